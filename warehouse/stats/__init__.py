@@ -1,0 +1,1 @@
+"""Numerical methods: arrays in, arrays or a frozen result out. No SQL, files or printing."""
