@@ -1,0 +1,172 @@
+"""Multifrontal Cholesky factorisation and selected inversion, as matrix products on dense fronts."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from warehouse.stats.sparse_order import elimination_forest
+from warehouse.stats.sparse_rounds import Floats, Graph, Indices
+
+_PANEL = 128
+
+
+@dataclass(frozen=True)
+class Front:
+    """A dense block over `unknowns`, of which the first `pivots` are eliminated here."""
+
+    unknowns: Indices
+    pivots: int
+    parent: int  # -1 for a root
+    in_parent: Indices  # where the other unknowns sit in the parent, ascending
+    slots: Indices  # the matrix entries in the pivots' columns
+    cells: Indices  # their flat places in the block's lower triangle
+
+
+@dataclass(frozen=True)
+class Panel:
+    """Columns `start:stop` of a front's factor: the inverse of the diagonal block, and the rows below."""
+
+    start: int
+    stop: int
+    inverse: Floats
+    below: Floats
+
+
+def plan_fronts(graph: Graph) -> list[Front]:
+    """Return the fronts of a graph, each just after its descendants."""
+    size = len(graph.unknowns)
+    nodes = elimination_forest(size, graph.low, graph.high)
+    if not nodes:
+        return []
+    order = np.concatenate([node.pivots for node in nodes])
+    position = np.argsort(order)
+    home = np.repeat(np.arange(len(nodes), dtype=np.uint16), [len(node.pivots) for node in nodes])
+    low, high = position.take(graph.low), position.take(graph.high)
+    columns = np.concatenate([np.minimum(low, high), position])
+    rows = np.concatenate([np.maximum(low, high), position])
+    slots = np.concatenate([graph.slots, graph.unknowns])
+    homes = home.take(columns)
+    entries = np.split(np.argsort(homes, kind="stable"), np.cumsum(np.bincount(homes))[:-1])
+    members = [np.sort(position[np.concatenate([node.pivots, node.boundary])]) for node in nodes]
+    local = np.empty(size, dtype=np.int64)
+    fronts = []
+    for node, own, mine in zip(nodes, members, entries, strict=True):
+        boundary = own[len(node.pivots) :]
+        parent = int(home[boundary[0]]) if len(boundary) else -1
+        local[own] = np.arange(len(own))
+        cells = local.take(rows.take(mine)) * len(own) + local.take(columns.take(mine))
+        in_parent = np.searchsorted(members[parent], boundary)
+        unknowns = graph.unknowns[order[own]]
+        fronts.append(Front(unknowns, len(node.pivots), parent, in_parent, slots.take(mine), cells))
+    return fronts
+
+
+def factor_fronts(fronts: list[Front], matrix: Floats) -> list[list[Panel]]:
+    """Return the panels of each front. Only the lower triangle of a block is meaningful."""
+    started: dict[int, Floats] = {}
+    factors = []
+    for index, front in enumerate(fronts):
+        size = len(front.unknowns)
+        block = started.pop(index) if index in started else np.zeros((size, size))
+        np.add.at(block.ravel(), front.cells, matrix.take(front.slots))
+        factor = block if front.parent < 0 else block[:, : front.pivots].copy()
+        factors.append(_factor_columns(factor))
+        if front.parent >= 0:
+            if front.parent not in started:
+                started[front.parent] = np.zeros((len(fronts[front.parent].unknowns),) * 2)
+            rest = slice(front.pivots, None)
+            _add_complement(started[front.parent], front.in_parent, block[rest, rest], factor[rest])
+    return factors
+
+
+def forward_fronts(fronts: list[Front], factors: list[list[Panel]], vectors: Floats) -> None:
+    """Replace each row b of `vectors` by the solution of Lx = b."""
+    for front, panels in zip(fronts, factors, strict=True):
+        local = vectors.take(front.unknowns, axis=1)
+        for panel in panels:
+            solved = local[:, panel.start : panel.stop] @ panel.inverse.T
+            local[:, panel.start : panel.stop] = solved
+            local[:, panel.stop :] -= solved @ panel.below.T
+        vectors[:, front.unknowns] = local
+
+
+def backward_fronts(fronts: list[Front], factors: list[list[Panel]], vector: Floats) -> None:
+    """Replace b by the solution of L'x = b."""
+    for front, panels in zip(fronts[::-1], factors[::-1], strict=True):
+        local = vector.take(front.unknowns)
+        for panel in panels[::-1]:
+            own = slice(panel.start, panel.stop)
+            local[own] = (local[own] - local[panel.stop :] @ panel.below) @ panel.inverse
+        vector[front.unknowns] = local
+
+
+def invert_fronts(fronts: list[Front], factors: list[list[Panel]], inverse: Floats) -> None:
+    """Write the inverse's entries into the fronts' slots (Takahashi's equations, by blocks)."""
+    ancestors: dict[int, Floats] = {}
+    last_child = {front.parent: index for index, front in reversed(list(enumerate(fronts)))}
+    for index in reversed(range(len(fronts))):
+        front = fronts[index]
+        block = np.empty((len(front.unknowns),) * 2)
+        if front.parent >= 0:
+            _copy_from_parent(block[front.pivots :, front.pivots :], ancestors[front.parent], front.in_parent)
+            if last_child[front.parent] == index:
+                del ancestors[front.parent]
+        for panel in factors[index][::-1]:
+            own, rest = slice(panel.start, panel.stop), slice(panel.stop, None)
+            unit = -panel.inverse.T @ panel.below.T
+            beside = unit @ block[rest, rest]
+            block[own, rest] = beside
+            block[rest, own] = beside.T
+            corner = panel.inverse.T @ panel.inverse + beside @ unit.T
+            block[own, own] = (corner + corner.T) / 2
+        inverse[front.slots] = block.take(front.cells)
+        if index in last_child:
+            ancestors[index] = block
+
+
+def _factor_columns(columns: Floats) -> list[Panel]:
+    """Overwrite a front's pivot columns, below the diagonal blocks, with those of the factor."""
+    panels = []
+    count = columns.shape[1]
+    for start in range(0, count, _PANEL):
+        stop = min(start + _PANEL, count)
+        panel = columns[start:, start:stop]
+        if start:
+            panel = panel - columns[start:, :start] @ columns[start:stop, :start].T
+        inverse = _inverse_factor(panel[: stop - start])
+        columns[stop:, start:stop] = panel[stop - start :] @ inverse.T
+        panels.append(Panel(start, stop, inverse, columns[stop:, start:stop]))
+    return panels
+
+
+def _inverse_factor(block: Floats) -> Floats:
+    """Return the inverse of the Cholesky factor, reading the lower triangle."""
+    size = len(block)
+    if size <= 48:
+        # LAPACK inverts an upper triangle without exchanging rows, which keeps tiny entries accurate.
+        return np.linalg.inv(np.linalg.cholesky(block).T).T
+    half = size // 2
+    inverse = np.zeros((size, size))
+    inverse[:half, :half] = first = _inverse_factor(block[:half, :half])
+    below = block[half:, :half] @ first.T
+    inverse[half:, half:] = second = _inverse_factor(block[half:, half:] - below @ below.T)
+    inverse[half:, :half] = -second @ (below @ first)
+    return inverse
+
+
+def _add_complement(parent: Floats, places: Indices, block: Floats, factor: Floats) -> None:
+    """Add the lower triangle of block − factor factor' to the parent, in strips that fit the cache."""
+    for start in range(0, len(places), _PANEL):
+        stop = start + _PANEL
+        strip = factor[start:stop] @ factor[:stop].T
+        np.subtract(block[start:stop, :stop], strip, out=strip)
+        cells = places[start:stop, np.newaxis] * len(parent) + places[:stop]
+        np.add.at(parent.ravel(), cells.ravel(), strip.ravel())
+
+
+def _copy_from_parent(block: Floats, parent: Floats, places: Indices) -> None:
+    for start in range(0, len(places), _PANEL):
+        stop = start + _PANEL
+        strip = parent.take(places[start:stop, np.newaxis] * len(parent) + places[:stop])
+        block[start:stop, :stop] = strip
+        block[:start, start:stop] = strip[:, :start].T
