@@ -195,7 +195,7 @@ def _whiten_in_order(
             keep[j] = True
             factor[j:, j] = column / np.sqrt(column[0])
     # The transpose is upper triangular, so LAPACK inverts it without exchanging rows.
-    return keep, np.linalg.inv(factor[keep][:, keep].T).T
+    return keep, np.asarray(np.linalg.inv(factor[keep][:, keep].T).T, dtype=np.float64)
 
 
 def _join(

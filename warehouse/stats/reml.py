@@ -283,9 +283,7 @@ def _maximise(equations: Equations, terms: int) -> tuple[Solution, Derivatives, 
                     fix="Leave out a random term with nearly as many levels as there are plots, "
                     "and check that values were not copied between plots.",
                 )
-            criterion = solution.criterion
-            del solution  # frees the factor before the next is made
-            solution = _descend(equations, here, criterion, target)
+            solution = _descend(equations, here, solution.criterion, target)
     except np.linalg.LinAlgError as error:
         raise _not_converged() from error
     raise _not_converged()
@@ -303,7 +301,6 @@ def _descend(equations: Equations, here: _Quadratic, criterion: float, target: F
         rise = solution.criterion - criterion
         if rise <= 1e-2 * share * slope + rounding:
             return solution
-        del solution
         share *= float(np.clip(-share * slope / (2 * (rise - share * slope)), 0.1, 0.6))
     raise _not_converged()
 

@@ -37,7 +37,7 @@ def elimination_forest(size: int, low: NDArray[np.int64], high: NDArray[np.int64
     home = np.empty(size, dtype=np.int64)
     for index, node in enumerate(nodes):
         home[node.pivots] = index
-    stack = []
+    stack: list[Supernode] = []
     for node in nodes:
         _absorb_children(node)
         (nodes[home[node.boundary].min()].children if len(node.boundary) else stack).append(node)

@@ -178,6 +178,8 @@ def _with_entries(graph: Graph, keys: Indices) -> tuple[Indices, Graph]:
     """Return the slots of the entries `low * size + high`, and the graph with the new ones added."""
     size = len(graph.unknowns)
     old = graph.low * size + graph.high
+    old_places: NDArray[np.integer]
+    places: NDArray[np.integer]
     if size**2 <= min(4 * _MAX_TABLE, 32 * len(keys)):
         present = np.zeros(size**2, dtype=np.bool_)
         present[old] = present[keys] = True
