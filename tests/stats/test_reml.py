@@ -185,12 +185,22 @@ def test_extreme_variance_ratios_match_the_analysis_of_variance(between):
 def test_a_variance_comes_back_from_zero(monkeypatch):
     tried, solve = [], reml.Equations.solve
     monkeypatch.setattr(reml.Equations, "solve", lambda self, r: tried.append(r) or solve(self, r))
+    monkeypatch.setattr(reml, "_FEW_DEGREES_OF_FREEDOM", 0)  # one search a fit
     returns = 0
     for seed in range(30):
         tried.clear()
         fit = fit_reml(*unbalanced(seed))
         returns += ((np.min(tried, axis=0) == 0) & (fit.variances[:-1] > 0)).sum()
     assert returns
+
+
+def test_a_tiny_design_with_two_optima_gets_the_better_one():
+    y = np.array([46.2, 38.5, -0.2, 6.8, 2.5, -0.4, 11.9, 15.6, 14.0, 3.4])
+    random = [np.array(list(map(int, c))) for c in ("0010011001", "0131132113", "1200400435", "3120220002")]
+    zs = [indicators(codes) for codes in random]
+    worse, gradient, _, _ = dense_reml(y, np.ones((10, 1)), zs, [0, 0, 4.25851, 429.18194, 4.62625])
+    assert (gradient[:2] > 0).all() and np.abs(gradient[2:]).max() < 1e-4
+    assert fit_reml(y, [intercept(y)], random).criterion < worse - 4
 
 
 def test_no_random_terms_is_least_squares():

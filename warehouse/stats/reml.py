@@ -5,6 +5,7 @@ limits are `design.MAX_FIXED_COLUMNS` and the `MAX_` constants of `sparse_order`
 """
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -27,6 +28,7 @@ _NEGLIGIBLE = 1e-7
 # The equations lose about as many digits as a variance ratio times the rows of its largest level has.
 _MAX_CONDITION = 1e11
 _SINGULAR = 1e-11
+_FEW_DEGREES_OF_FREEDOM = 100
 
 
 class NotIdentifiableError(DataError):
@@ -259,10 +261,24 @@ def _bounded_step(hessian: Floats, gradient: Floats, lowest: Floats) -> Floats:
 
 
 def _maximise(equations: Equations, terms: int) -> tuple[Solution, Derivatives, int]:
-    """Take Newton steps, bounded at zero, until none would move a variance."""
+    """Search once or, where few degrees of freedom allow several optima, keep the best of three starts."""
+    best = _search(equations, np.full(terms, 0.5))
+    if terms and equations.degrees_of_freedom <= _FEW_DEGREES_OF_FREEDOM:
+        ratios = best[0].ratios
+        for start in 30 * ratios.clip(min=1), np.where(ratios > 0, 0.0, max(1.0, ratios.max())):
+            with suppress(DataError):
+                other = _search(equations, start)
+                if other[0].criterion < best[0].criterion - 1e-4:
+                    best = other
+    return best
+
+
+def _search(equations: Equations, start: Floats) -> tuple[Solution, Derivatives, int]:
+    """Take Newton steps from the ratios `start`, bounded at zero, until none would move a variance."""
+    terms = len(start)
     path: list[_Quadratic] = []
     try:
-        solution = equations.solve(np.full(terms, 0.5))
+        solution = equations.solve(start)
         for iteration in range(1, MAX_ITERATIONS + 1):
             derivatives = equations.differentiate(solution)
             path.append(here := _quadratic(solution, derivatives, equations.degrees_of_freedom))
