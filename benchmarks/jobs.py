@@ -1,0 +1,108 @@
+"""The job table. Each entry builds its job from the work folder when that job is run."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import checks
+import inputs
+from inputs import BY_TRIAL, BY_YEAR, HISTORY, MIN_DP, MIN_GQ, MIN_MAF, VCF, WAREHOUSE
+from measure import HERE, PEERS, Side
+
+SCRIPTS = HERE / "peers"
+SCANNERS = {
+    "PANICLE": [PEERS / "python/bin/python", SCRIPTS / "panicle_loco.py"],
+    "JAMMA": [SCRIPTS / "jamma.sh"],
+    "gaston": [PEERS / "r/bin/Rscript", SCRIPTS / "gaston.R"],
+    "JanusX": [SCRIPTS / "janusx.sh"],
+    "GEMMA": [SCRIPTS / "gemma.sh"],
+}
+
+
+@dataclass(frozen=True)
+class Job:
+    peers: list[Side]
+    ours: Side
+    check: Callable[[Path, Path], checks.Agreement]
+
+
+@dataclass(frozen=True)
+class Entry:
+    data: str
+    build: Callable[[Path, str], Job]
+    speed_up: float  # the goal: the fastest peer's time over ours
+    megabytes: float | None = None  # the most that we may use
+
+
+def us(prepare, *arguments):
+    return Side("ours", [WAREHOUSE, "-C", ".", *arguments], prepare)
+
+
+def raw_to_gwas(work, data):
+    command = [SCRIPTS / "panicle_gwas.sh", BY_YEAR, MIN_MAF]
+    peer = Side("panicle-gwas", command, partial(inputs.raw_files, work, data))
+    ours = us(partial(inputs.unloaded_warehouse, work, data), "run", "gwas", "--trait", "hcn")
+    return Job([peer], ours, checks.scans)
+
+
+def gwas(work, data, peers, flags=()):
+    sides = [Side(name, SCANNERS[name], partial(inputs.blup_plink_files, work, data)) for name in peers]
+    ours = us(
+        partial(inputs.blup_warehouse, work, data), "run", "gwas", "--trait", "hcn", "--no-plots", *flags
+    )
+    return Job(sides, ours, checks.scans)
+
+
+def many_trait_gwas(work, data):
+    peer = Side("PANICLE", SCANNERS["PANICLE"], partial(inputs.many_trait_plink_files, work, data))
+    ours = us(partial(inputs.many_trait_warehouse, work, data), "run", "gwas", "--no-plots")
+    return Job([peer], ours, checks.scans)
+
+
+def load(work, data):
+    vcf = inputs.preset(work, data) / VCF
+    ours = us(partial(inputs.empty_warehouse, work, data), "load", vcf)
+    return Job([Side("plink2", [SCRIPTS / "plink2.sh", vcf])], ours, checks.calls)
+
+
+def masked_load(work, data, peer):
+    vcf = inputs.preset(work, data) / VCF
+    commands = {
+        "plink2": [SCRIPTS / "plink2.sh", vcf, "--vcf-min-dp", MIN_DP, "--vcf-min-gq", MIN_GQ],
+        "VCFtools": [SCRIPTS / "vcftools.sh", vcf, "--minDP", MIN_DP, "--minGQ", MIN_GQ],
+    }
+    ours = us(partial(inputs.masking_warehouse, work, data), "load", vcf)
+    return Job([Side(peer, commands[peer])], ours, checks.calls)
+
+
+def one_snp(work, data):
+    variant = inputs.planted_snp(work, data)
+    query = f"select accession, dosage from genotype_calls where variant = '{variant}'"
+    peer = Side("import duckdb", [sys.executable, "-c", "import duckdb"])
+    ours = us(partial(inputs.genotype_warehouse, work, data), "sql", query, "--format", "csv")
+    return Job([peer], ours, partial(checks.one_snp, inputs.preset(work, data) / VCF, variant))
+
+
+def blup(work, data, trait):
+    command = ["Rscript", SCRIPTS / "lme4.R", "plots.csv", "value", BY_TRIAL]
+    peer = Side("lme4", command, partial(inputs.plot_values, work, data, trait))
+    arguments = ["run", "blup", "--trait", trait, "--formula", BY_TRIAL, "--no-plots"]
+    return Job([peer], us(partial(inputs.trial_warehouse, work, data), *arguments), checks.fits)
+
+
+JOBS = {
+    "raw-to-gwas": Entry("cassava", raw_to_gwas, 7),
+    "loco": Entry("cassava", partial(gwas, peers=["PANICLE", "JAMMA", "gaston"]), 5),
+    # Each peer takes minutes at this size, so only the fastest one on `cassava` runs.
+    "loco-10x": Entry("cassava-10x", partial(gwas, peers=["PANICLE"]), 5, megabytes=2000),
+    "loco-20-traits": Entry("cassava", many_trait_gwas, 5),
+    "no-loco": Entry("cassava", partial(gwas, peers=["JanusX", "GEMMA"], flags=["--no-loco"]), 2.5),
+    "load": Entry("cassava-10x", load, 0.7, megabytes=500),
+    "load-depths": Entry("yam", partial(masked_load, peer="plink2"), 0.5),
+    "load-depths-vcftools": Entry("yam", partial(masked_load, peer="VCFtools"), 3),
+    "sql-snp": Entry("cassava-10x", one_snp, 0.33),
+    "blup-history": Entry(HISTORY, partial(blup, trait="DM"), 25),
+    "blup-network": Entry("network", partial(blup, trait="hcn"), 50),
+}
