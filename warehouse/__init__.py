@@ -1,3 +1,9 @@
 """A genomic data warehouse for plant breeders. The public names are those in `__all__`."""
 
 __version__ = "0.1.0"
+
+from warehouse.api import Warehouse
+from warehouse.errors import DataError, InputError, StoreError, UsageError, WarehouseError
+from warehouse.listener import Listener
+
+__all__ = ["DataError", "InputError", "Listener", "StoreError", "UsageError", "Warehouse", "WarehouseError"]

@@ -1,0 +1,105 @@
+"""What the commands do, shared by the Python API and the command line."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import duckdb
+
+from warehouse.errors import DataError, UsageError
+from warehouse.listener import Listener
+from warehouse.project import SETTINGS, lay_out, read_project
+from warehouse.session import file_errors, reading, writing
+from warehouse.store import readonly
+
+if TYPE_CHECKING:
+    from warehouse.loading.files import Loaded
+
+PLOT_FORMATS = ("png", "pdf", "svg")
+
+
+@dataclass(frozen=True)
+class Ran:
+    run_ids: list[int]
+    text: str  # the headline figures and top rows
+    plots: list[Path]
+
+
+def init(path: Path, example: bool) -> Path:
+    root = path.expanduser().resolve()
+    with file_errors():
+        lay_out(root, example=example)
+    with writing(read_project(root), Listener()):
+        return root
+
+
+def load(
+    root: Path, paths: list[Path], options: Mapping[str, Any], replace: bool, listener: Listener
+) -> "list[Loaded]":
+    from warehouse.loading import files
+
+    if not paths and (replace or any(value is not None for value in options.values())):
+        raise UsageError("Options need a file to apply to.", fix=f"Those of a source go in {SETTINGS}.")
+    project = read_project(root)
+    with writing(project, listener) as draft:
+        if paths:
+            loaded = files.load_files(draft, project, paths, options, replace, listener)
+        else:
+            loaded = files.load_sources(draft, project, listener)
+        messages = files.describe(loaded, draft)
+    for message in messages or [f"Nothing is new among the sources in {SETTINGS}."]:
+        listener.say(message)
+    return loaded
+
+
+def run(
+    root: Path,
+    analysis: str,
+    options: Mapping[str, Any],
+    plot_format: str | None,
+    force: bool,
+    listener: Listener,
+) -> Ran:
+    """Load new sources, update upstream results and run the analysis, all in one commit; then draw."""
+    from warehouse.loading import files
+    from warehouse.report import plots, summaries
+    from warehouse.runner import Runner, resolve_options
+
+    if plot_format not in (None, *PLOT_FORMATS):
+        raise UsageError(
+            f"The plot format is {plot_format!r}.", fix=f"Choose among {', '.join(PLOT_FORMATS)}."
+        )
+    project = read_project(root)
+    with file_errors():
+        resolve_options(
+            project, analysis, {**options, "accessions": None}
+        )  # a wrong call fails before any work
+    with writing(project, listener) as draft:
+        for message in files.describe(files.load_sources(draft, project, listener), draft):
+            listener.say(message)
+        runner = Runner(project, listener, draft)
+        stored = runner.run(analysis, options, force=force)
+        run_ids = [result.run_id for result in stored]
+        text = summaries.summarize(draft.connection, analysis, run_ids)
+        figures = plots.read_plots(draft.connection, analysis, run_ids) if plot_format else []
+    for result in stored:
+        heading = f"{analysis} for {result.trait}{'' if result.is_new else ' is up to date'}"
+        listener.say("\n  ".join([heading + (":" if result.notes else "."), *result.notes]))
+    with file_errors():
+        for result in (result for result in stored if result.is_new):
+            plots.remove_plots(root, analysis, result.trait, result.name)
+        paths = [path for figure in figures for path in plots.draw(root, figure, plot_format or "")]
+    return Ran(run_ids, text, paths)
+
+
+@contextmanager
+def query(root: Path, sql: str, parameters: Any, listener: Listener) -> Iterator[duckdb.DuckDBPyRelation]:
+    with reading(read_project(root), listener) as connection:
+        try:
+            yield readonly.query(connection, sql, parameters)
+        except duckdb.IOException:
+            raise
+        except duckdb.Error as error:
+            raise DataError(str(error), fix='To list the views: warehouse sql "show tables"') from None

@@ -1,0 +1,1 @@
+"""Analyses that relate genotypes to traits."""

@@ -1,0 +1,181 @@
+"""Fits y = mean + covariates + SNP + g + e for each SNP, with var(g) proportional to genomic kinship."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from warehouse.analytics import common
+from warehouse.analytics.association import loci
+from warehouse.analytics.association.options import Options
+from warehouse.analytics.association.panel import Panel, build_panel
+from warehouse.analytics.association.phenotype import covariate_rows, read_covariate, read_phenotype
+from warehouse.errors import DataError, UsageError, count, listing
+from warehouse.genotypes import Genotypes
+from warehouse.schema.analysis import Analysis, Outcomes, Read, Reader, Result
+from warehouse.stats import p_values
+from warehouse.stats.gls import Floats
+from warehouse.stats.kinship import centre
+from warehouse.stats.scan import Method, Scan, scan
+
+LEAST_ACCESSIONS = 4
+FEW_ACCESSIONS = 50
+MOST_KINSHIP_ACCESSIONS = 20_000
+UNTESTED = "constant as coded, or collinear with the covariates"
+
+
+@dataclass(frozen=True)
+class Inputs:
+    genotypes: Genotypes
+    phenotype: str
+    rows: pl.DataFrame  # accession, value and a column per covariate, sorted by accession
+    notes: list[str]
+
+
+def gather(options: Options, trait: str, read: Reader) -> Inputs:
+    if options.exact and options.model == "linear":
+        raise UsageError("--exact applies to the mixed model only.", fix="Plain regression is always exact.")
+    notes: list[str] = []
+    genotypes: Genotypes = read(Read("genotypes", dataset=options.dataset))
+    phenotype, values = read_phenotype(options, trait, read, notes)
+    values = common.chosen_accessions(values, options.accessions, notes).sort("accession")
+    rows = values.join(genotypes.samples, "accession", "semi", maintain_order="left")
+    if rows.is_empty():
+        raise DataError(
+            f"No accession has both genotypes and {trait}. {genotypes.dataset} has "
+            f"{listing(genotypes.samples['accession'], 3)}; {trait} has {listing(values['accession'], 3)}.",
+            fix="Load the genotypes again with --sample-pattern or --sample-map, or the table with "
+            "--column accession=NAME.",
+        )
+    if len(rows) < len(values):
+        notes.append(f"Left out {count(len(values) - len(rows), 'accession')} without genotypes.")
+    for index, name in enumerate(options.covariate):
+        covariate = read_covariate(options, trait, name, read, notes).rename({"value": str(index)})
+        before, rows = len(rows), rows.join(covariate, "accession", maintain_order="left")
+        if len(rows) < before:
+            notes.append(
+                f"Warning: left out {count(before - len(rows), 'accession')} without one value of {name}."
+            )
+    if len(rows) < LEAST_ACCESSIONS:
+        problem = f"Only {count(len(rows), 'accession')} can be analysed for {trait}."
+        raise DataError(" ".join([problem, *notes]), fix="Load more, or check that their names match.")
+    common.check_varies(trait, rows["value"], "genotyped accessions")
+    return Inputs(genotypes, phenotype, rows, notes)
+
+
+def compute(options: Options, inputs: Mapping[str, Inputs]) -> Outcomes:
+    """Scan together the traits that have the same accessions, since they share SNPs and kinship."""
+    by_accessions = defaultdict(dict)  # type: ignore[var-annotated]
+    for trait, own in inputs.items():
+        by_accessions[tuple(own.rows["accession"])][trait] = own
+    for alike in by_accessions.values():
+        try:
+            yield from _scan_together(options, alike).items()
+        except DataError as error:
+            # One trait may be the cause, and must not take the others with it.
+            for trait, own in alike.items():
+                yield from compute(options, {trait: own}) if len(alike) > 1 else [(trait, error)]
+
+
+def _scan_together(options: Options, inputs: dict[str, Inputs]) -> dict[str, Result]:
+    first = next(iter(inputs.values()))
+    n, mixed = len(first.rows), options.model == "mixed"
+    if n > MOST_KINSHIP_ACCESSIONS and (mixed or options.pcs):
+        problem = f"{n:,} accessions are past the limit of {MOST_KINSHIP_ACCESSIONS:,} for a kinship matrix."
+        raise DataError(problem, fix="Choose fewer with --accessions, or use --model linear.")
+    panel = build_panel(first.genotypes.of_accessions(first.rows["accession"].to_list()), options)
+    groups, notes = panel.groups, list(panel.notes)
+    loco = mixed and options.loco and len(groups) > 1
+    if mixed and options.loco and not loco:
+        notes.append(
+            "Warning: all SNPs are on one chromosome, so none can be left out: used the whole kinship."
+        )
+    if twice := (panel.genotypes.samples["n_samples"] > 1).sum():
+        notes.append(
+            f"Used the sample with most calls for {count(int(twice), 'accession')} genotyped more than once."
+        )
+    if n < FEW_ACCESSIONS:
+        notes.append(f"Warning: with only {n} accessions, p-values are rough and power is low.")
+    covariates = [covariate_rows(column) for column in first.rows.drop("accession", "value")]
+    covariates += [_conditioning_row(panel, variant) for variant in options.condition]
+    y = np.array([own.rows["value"].to_numpy() for own in inputs.values()])
+    method = Method(mixed=mixed, loco=loco, exact=options.exact, pcs=options.pcs, coding=options.coding)
+    found = scan(panel.dosages, groups, y, np.vstack([np.empty((0, n)), *covariates]), method)
+    return {
+        trait: _result(options, own, panel, loco, Scan(*(a[index] for a in vars(found).values())), notes)
+        for index, (trait, own) in enumerate(inputs.items())
+    }
+
+
+def _conditioning_row(panel: Panel, variant: str) -> Floats:
+    """Any variant of the dataset will do, also one that the filters drop."""
+    ids = panel.genotypes.variants.filter(variant=variant)["variant_id"].to_numpy()
+    if not len(ids):
+        fix = "Spell it as in the `variant` column of gwas_results."
+        raise DataError(f"{panel.genotypes.dataset} has no variant {variant!r}.", fix=fix)
+    values = panel.genotypes.calls(ids, with_ds=panel.with_ds).values(np.float64)
+    centre(values)
+    if np.ptp(values) < 1e-9:
+        raise DataError(
+            f"{variant} does not vary among the analysed accessions.", fix="Condition on another."
+        )
+    return values
+
+
+def _result(
+    options: Options, inputs: Inputs, panel: Panel, loco: bool, found: Scan, notes: list[str]
+) -> Result:
+    p = 10**-found.neg_log10_p
+    n_tests = int(np.count_nonzero(~np.isnan(p)))
+    if not n_tests:
+        raise DataError(f"Every SNP is {UNTESTED}.", fix="Use another --coding, or fewer covariates.")
+    fdr = p_values.false_discovery_rates(p)
+    numbers = {"effect": found.effect, "se": found.se, "p_value": p, "neg_log10_p": found.neg_log10_p}
+    numbers |= {"fdr": fdr, "variance_explained": found.variance_explained}
+    results = panel.snps.select(
+        *("variant_id", "variant", "chrom", "pos", "n_called"),
+        *(pl.Series(name, values, nan_to_null=True) for name, values in numbers.items()),
+        dataset=pl.lit(panel.genotypes.dataset),
+        effect_allele="alt",
+        other_allele="ref",
+        effect_allele_frequency="frequency",
+        untested_reason=pl.when(pl.Series(np.isnan(p))).then(pl.lit(UNTESTED)),
+    )
+    summary = {
+        "dataset": panel.genotypes.dataset,
+        "model": options.model,
+        "loco": loco,
+        "phenotype": inputs.phenotype,
+        "coding": options.coding,
+        "dosages": "DS" if panel.with_ds else "GT",
+        "n_accessions": len(inputs.rows),
+        "n_snps": n_tests,
+        "marker_h2": float(found.marker_h2),
+        "lambda_gc": p_values.inflation(p),
+        "bonferroni_p": options.alpha / n_tests,
+        "suggestive_p": 1 / n_tests,
+        "fdr_p": float(p[fdr <= options.alpha].max()) if (fdr <= options.alpha).any() else np.nan,
+    }
+    notes = inputs.notes + notes
+    if n_tests < len(p):
+        notes.append(f"No test for {count(len(p) - n_tests, 'SNP')}: {UNTESTED}.")
+    leads = loci.find_leads(results, panel, options, n_tests)
+    tables = {
+        "gwas_results": results,
+        "gwas_leads": leads,
+        "gwas_class_means": loci.class_means(leads, panel, inputs.rows["value"].to_numpy()),
+        "gwas_summary": pl.DataFrame([summary]),
+        "gwas_phenotypes": inputs.rows.select("accession", "value", sample=panel.genotypes.samples["sample"]),
+    }
+    return Result(tables, notes)
+
+
+ANALYSIS = Analysis(
+    Options,
+    gather,
+    compute,
+    writes=("gwas_results", "gwas_leads", "gwas_class_means", "gwas_summary", "gwas_phenotypes"),
+    revision=1,
+)

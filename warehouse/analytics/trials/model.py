@@ -1,0 +1,124 @@
+"""Turns a formula and a table of plots into the arrays of a mixed model, and picks the default formula."""
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from warehouse.analytics.trials.formula import Formula, Term, Variable, spell
+from warehouse.errors import DataError, count, listing
+from warehouse.stats.connectivity import linked_groups, shared_accessions
+from warehouse.stats.reml import Fixed
+
+Codes = NDArray[np.int64]
+DESIGN = (
+    "trial",
+    "year",
+    "season",
+    "location",
+    "rep",
+    "block",
+    "row",
+    "col",
+    "plot",
+    "accession",
+    "is_check",
+)
+WITHIN_TRIAL = ("rep", "block", "row", "col")
+WELL_LINKED = 5  # accessions in common
+ACCESSION: Term = (Variable("accession"),)
+
+
+def term_of(*names: str) -> Term:
+    return tuple(map(Variable, names))
+
+
+def level_codes(plots: pl.DataFrame, names: list[str]) -> Codes:
+    """Number the combinations of the columns from 0, in sorted order. Null is a value like any other."""
+    codes = np.zeros(len(plots), np.int64)
+    for name in names:
+        ranks = plots[name].rank("dense").fill_null(0).to_numpy().astype(np.int64)
+        codes = np.unique(codes * (ranks.max() + 1) + ranks, return_inverse=True)[1]
+    return codes
+
+
+def random_codes(plots: pl.DataFrame, term: Term) -> Codes:
+    """Return each plot's level of a random term, or -1 in a trial that lacks such replicates, blocks or rows."""
+    names = [variable.name for variable in term]
+    inner = [name for name in names if name in WITHIN_TRIAL]
+    if not inner or not any(plots[name].null_count() for name in inner):
+        return level_codes(plots, names)
+    has_level = plots.select(pl.any_horizontal(pl.col(inner).is_not_null())).to_series()
+    codes = np.full(len(plots), -1)
+    if has_level.any():
+        codes[has_level.to_numpy()] = level_codes(plots.filter(has_level), names)
+    return codes
+
+
+def fixed_terms(plots: pl.DataFrame, formula: Formula) -> list[Fixed]:
+    """Design columns and text are factors, even where they look like numbers. Other numbers are covariates."""
+    terms = [Fixed(np.zeros(len(plots), np.int64))] * formula.has_intercept
+    for term in formula.fixed:
+        factors = [
+            v.name for v in term if v.as_factor or v.name in DESIGN or plots[v.name].dtype == pl.String
+        ]
+        covariates = [plots[v.name].to_numpy() for v in term if v.name not in factors]
+        terms.append(Fixed(level_codes(plots, factors), np.prod(covariates, axis=0) if covariates else None))
+    return terms
+
+
+def default_formula(plots: pl.DataFrame, notes: list[str]) -> Formula:
+    """Return the full model of the design, less the terms that these plots cannot separate."""
+    trial, accession = level_codes(plots, ["trial"]), level_codes(plots, ["accession"])
+    if accession.max() + 1 == len(plots):
+        raise DataError(
+            "Every accession has a single plot, so genetic and residual variance cannot be told apart.",
+            fix="Load replicates or more trials. `warehouse run gwas` uses the values of one trial as they are.",
+        )
+    present = [name for name in WITHIN_TRIAL if plots[name].count()]
+    candidates = [term_of("accession", "trial")] if trial.max() else []
+    for name in present:
+        candidates.append(term_of("trial", *["rep"] * (name == "block" and "rep" in present), name))
+    groupings = {"trial": trial, "accession": accession, "the residual": np.arange(len(plots))}
+    random = [ACCESSION]
+    for term in candidates:
+        codes = random_codes(plots, term)
+        twin = next((name for name, other in groupings.items() if _same_groups(codes, other)), None)
+        if twin:
+            notes.append(f"Left out {spell(term)}: in these plots it cannot be told from {twin}.")
+        else:
+            groupings[spell(term)] = codes
+            random.append(term)
+    return Formula((term_of("trial"),) if trial.max() else (), tuple(random))
+
+
+def _same_groups(codes: Codes, other: Codes) -> bool:
+    own, other = codes[codes >= 0], other[codes >= 0]
+    if (other < 0).any():
+        return False
+    return bool(own.max() + 1 == len(np.unique(other)) == len(np.unique(own * (other.max() + 1) + other)))
+
+
+def design_warnings(plots: pl.DataFrame, formula: Formula) -> list[str]:
+    notes = []
+    trial = level_codes(plots, ["trial"])
+    for term in formula.fixed + formula.random:
+        names = [variable.name for variable in term]
+        has_inner = set(names) & set(WITHIN_TRIAL) and "accession" not in names
+        if has_inner and level_codes(plots, [*names, "trial"]).max() > level_codes(plots, names).max():
+            notes.append(
+                f"Warning: {spell(term)} takes equal labels in different trials for the same thing. "
+                "Put trial in the term if they are not."
+            )
+    shared = shared_accessions(trial, level_codes(plots, ["accession"]))
+    names = plots["trial"].unique().sort()
+    for least, shares in ((1, "no accession"), (WELL_LINKED, f"fewer than {WELL_LINKED} accessions")):
+        groups = linked_groups(shared >= least)
+        if groups.any():
+            apart = names.filter(groups != np.bincount(groups).argmax())
+            notes.append(
+                f"Warning: the trials fall into {len(np.unique(groups))} groups whose trials share {shares} "
+                "with those of another, so differences between the groups cannot be told from genetic "
+                f"ones. Outside the largest group: {count(len(apart), 'trial')} ({listing(apart, 3)})."
+            )
+            break
+    return notes

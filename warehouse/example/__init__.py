@@ -1,0 +1,1 @@
+"""The built-in example: a simulated cassava-like panel, and the simulator that made it."""

@@ -1,0 +1,172 @@
+"""Genotypes in memory: blocks of calls, their packed form, and a dataset that names its rows and columns."""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    import polars as pl
+
+Bytes = NDArray[np.uint8]
+Words = NDArray[np.uint16]
+Integers = NDArray[np.int64]
+
+MISSING = 255  # in arrays of bytes
+MISSING_WORD = 65535  # in arrays of 16-bit words
+DS_SCALE = 1000
+MOST_PLOIDY = 64  # the highest dosage in thousandths must fit a word
+
+
+class PackedRow(NamedTuple):
+    """One variant's columns of `stored.genotypes`."""
+
+    ploidy: int
+    width: int
+    calls: bytes
+    ploidies: bytes | None
+    dp: bytes | None
+    gq: bytes | None
+    ds: bytes | None
+
+
+class Counts(NamedTuple):
+    n_called: Integers
+    alt_count: Integers
+    allele_count: Integers
+
+
+@dataclass(frozen=True)
+class Calls:
+    """A block of (variants, samples) calls. An optional array is None if no call of the block has it."""
+
+    dosage: Bytes  # counts of non-REF alleles, or MISSING
+    ploidy: Bytes  # per variant: the highest among its calls
+    ploidies: Bytes | None = None  # per call, where a variant's calls differ in ploidy
+    dp: Words | None = None
+    gq: Bytes | None = None
+    ds: Words | None = None  # in thousandths
+
+    @property
+    def call_ploidy(self) -> Bytes:
+        """Each call's ploidy, in a shape that broadcasts against `dosage`."""
+        return self.ploidy[:, None] if self.ploidies is None else self.ploidies
+
+    def masked(self, min_dp: int, min_gq: int) -> "Calls":
+        """Make the calls below a threshold missing. A missing score is the highest value, so it passes."""
+        low = None
+        for scores, least in ((self.dp, min_dp), (self.gq, min_gq)):
+            if scores is not None and least:
+                low = scores < least if low is None else low | (scores < least)
+        if low is None:
+            return self
+        ds = None if self.ds is None else self.ds | (low * np.uint16(MISSING_WORD))
+        return dataclasses.replace(self, dosage=self.dosage | (low * np.uint8(MISSING)), ds=ds)
+
+    def of_samples(self, slots: Integers) -> "Calls":
+        if np.array_equal(slots, np.arange(self.dosage.shape[1])):
+            return self
+        arrays = {name: a.take(slots, axis=1) for name, a in vars(self).items() if np.ndim(a) == 2}
+        return dataclasses.replace(self, **arrays)
+
+    def counts(self) -> Counts:
+        """Count each variant's calls and alleles."""
+        n = self.dosage.shape[1]
+        n_missing = np.zeros(len(self.dosage), np.int64)
+        if self.dosage.max(initial=0) == MISSING:
+            n_missing = totals(self.dosage == MISSING, axis=1)
+        alt_count = totals(self.dosage, axis=1) - MISSING * n_missing
+        if self.ploidies is None:
+            return Counts(n - n_missing, alt_count, (n - n_missing) * self.ploidy)
+        return Counts(n - n_missing, alt_count, totals(self.ploidies * (self.dosage != MISSING), axis=1))
+
+    def values(self, dtype: type[np.floating[Any]]) -> NDArray[Any]:
+        """Return dosages as numbers, NaN where missing: DS where a call has it, else GT.
+
+        Where ploidy is mixed, each call is put on the scale of the variant's highest ploidy.
+        """
+        values = self.dosage.astype(dtype)
+        if self.dosage.max(initial=0) == MISSING:
+            np.putmask(values, self.dosage == MISSING, np.nan)
+        if self.ds is not None:
+            np.copyto(values, self.ds / dtype(DS_SCALE), where=self.ds != MISSING_WORD)
+        if self.ploidies is not None:
+            values *= self.ploidy[:, None] / self.ploidies.clip(min=1).astype(dtype)
+        return values
+
+
+def totals(values: NDArray[Any], axis: int) -> Integers:
+    """Sum booleans, bytes or words in the narrowest type that is safe, which is several times faster."""
+    highest = 1 if values.dtype == bool else int(values.max(initial=0))
+    narrow = np.promote_types(np.min_scalar_type(highest * values.shape[axis]), np.uint16)
+    unsigned = values.view(np.uint8) if values.dtype == bool else values
+    sums: Integers = unsigned.sum(axis=axis, dtype=narrow).astype(np.int64)
+    return sums
+
+
+def pack(calls: Calls) -> tuple[int, Bytes]:
+    """Return the bits per call, and each variant's calls in that width with the first in the top bits."""
+    highest = int(calls.ploidy.max(initial=0))
+    width = 2 if highest < 3 else 4 if highest < 15 else 8
+    per_byte = 8 // width
+    m, n = calls.dosage.shape
+    codes = np.zeros((m, -(-n // per_byte) * per_byte), np.uint8)
+    np.bitwise_and(calls.dosage, 2**width - 1, out=codes[:, :n])
+    # One multiplication moves all the codes of a little-endian word into its top byte.
+    words = codes.view(f"<u{per_byte}")
+    words *= {2: 0x40100401, 4: 0x1001, 8: 1}[width]
+    words >>= 8 * (per_byte - 1)
+    return width, words.astype(np.uint8)
+
+
+def unpack(rows: Sequence[PackedRow], n_samples: int) -> Calls:
+    ploidy, widths, calls, ploidies, dp, gq, ds = zip(*rows, strict=True)
+
+    def side(blobs: Sequence[bytes | None], dtype: str) -> Any:
+        if not any(blobs):
+            return None
+        absent = b"\xff" * (n_samples * np.dtype(dtype).itemsize)
+        stored = np.frombuffer(b"".join(blob or absent for blob in blobs), dtype).reshape(len(rows), -1)
+        return stored.astype(dtype.lstrip(">"), copy=False)
+
+    if len(set(widths)) == 1:
+        dosage = _widen(calls, widths[0], n_samples)
+    else:
+        dosage = np.vstack([_widen([c], w, n_samples) for c, w in zip(calls, widths, strict=True)])
+    highest = np.array(ploidy, np.uint8)
+    mixed = side(ploidies, "u1")
+    if mixed is not None:
+        mixed = np.minimum(mixed, highest[:, None])
+    return Calls(dosage, highest, mixed, side(dp, ">u2"), side(gq, "u1"), side(ds, ">u2"))
+
+
+def _widen(blobs: Sequence[bytes], width: int, n_samples: int) -> Bytes:
+    ones = 2**width - 1
+    codes = (np.arange(256)[:, None] >> np.arange(8 - width, -1, -width)) & ones
+    table = np.where(codes == ones, MISSING, codes).astype(np.uint8).view(f"u{8 // width}").ravel()
+    packed = np.frombuffer(b"".join(blobs), np.uint8).reshape(len(blobs), -1)
+    return table.take(packed).view(np.uint8)[:, :n_samples]
+
+
+@dataclass(frozen=True)
+class Genotypes:
+    """A dataset, read from the store a block at a time. Calls come masked, one sample per accession."""
+
+    dataset: str
+    has_ds: bool
+    min_maf: float  # the thresholds that an analysis applies among its own accessions
+    min_call_rate: float
+    samples: "pl.DataFrame"  # accession, sample, slot, n_samples; sorted by accession
+    variants: "pl.DataFrame"  # variant_id, variant, chrom, pos, ref, alt, is_eligible; in the file's order
+    fetch: Callable[[Integers, bool], Calls]
+
+    def of_accessions(self, accessions: Sequence[str]) -> "Genotypes":
+        """Keep these accessions, in this order."""
+        row = {accession: i for i, accession in enumerate(self.samples["accession"])}
+        return dataclasses.replace(self, samples=self.samples[[row[name] for name in accessions]])
+
+    def calls(self, variant_ids: Integers, *, with_ds: bool = False) -> Calls:
+        return self.fetch(variant_ids, with_ds).of_samples(self.samples["slot"].to_numpy())

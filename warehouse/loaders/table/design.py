@@ -1,0 +1,210 @@
+"""Works out which trial, plot and plant each row of a table describes."""
+
+import hashlib
+from collections.abc import Iterable, Mapping
+
+import polars as pl
+
+from warehouse.errors import count
+from warehouse.loaders import plain_name
+from warehouse.loaders.table.roles import is_breedbase, key
+from warehouse.loaders.table.sheet import Sheet
+from warehouse.loaders.table.values import parse_dates, without_missing
+
+TRIAL = ["trial_name", "location", "year", "season"]
+POSITION = ["rep", "block", "row", "col"]
+PLOT_COLUMNS = [*TRIAL, *POSITION, "plot", "accession", "is_check"]
+CHECK_WORDS = ["check", "control", "true", "yes", "y", "1"]
+SUMMARY_ROW = r"(?i)^(grand |overall )?(total|mean|average|sum|lsd|cv)s?\b[^\w]*$"
+PART_OF_PLOT = r"_(subplot|plant)_\d+.*$"
+
+
+def read_design(
+    sheet: Sheet, roles: Mapping[str, str], date_format: str | None, known: Mapping[str, Iterable[str]]
+) -> tuple[pl.DataFrame, list[str]]:
+    """Return notes, and for each row: the columns of a plot, `plot_id`, `level`, `unit`, `date` and `line`.
+
+    `known` has the stored spellings of trial names and locations, which other letter cases join.
+    """
+
+    def column(role: str) -> pl.Series:
+        if role not in roles:
+            return pl.Series(role, [None] * len(sheet.lines), pl.String)
+        cells = sheet.cells[roles[role]].alias(role)
+        return cells if role in ("accession", "plot") else without_missing(cells)
+
+    year = _plain_labels(column("year"))
+    is_number = year.str.contains(r"^\d{1,4}$")
+    rows = pl.DataFrame(
+        {
+            "trial_name": one_spelling(column("trial"), known["trial_name"]),
+            "location": one_spelling(column("location"), known["location"]),
+            "year": year.str.extract(r"^(\d{4}|\d{1,3}$)").cast(pl.Int64),
+            "season": one_spelling(_joined([year.set(is_number.fill_null(False), None), column("season")])),
+            "rep": one_spelling(_plain_labels(column("rep"))),
+            "block": one_spelling(_plain_labels(column("block"))),
+            "row": _whole_numbers(sheet, column("row"), roles),
+            "col": _whole_numbers(sheet, column("col"), roles),
+            "plot": column("plot"),
+            "accession": column("accession"),
+            "is_check": column("check").str.to_lowercase().is_in(CHECK_WORDS),
+            "unit": _plain_labels(column("plant")),
+            "date": parse_dates(sheet, column("date"), sheet.lines, date_format),
+            "trait": column("trait").str.to_lowercase(),
+            "line": sheet.lines,
+        }
+    ).with_columns(level=pl.when(pl.col("unit").is_null()).then(pl.lit("plot")).otherwise(pl.lit("plant")))
+    _check_names(sheet, rows, roles)
+    has_design = bool(roles.keys() - {"accession", "trait", "value", "check"})
+    if not has_design and not rows.select("accession", "trait").is_duplicated().any():
+        rows = rows.with_columns(level=pl.lit("accession"))
+        return rows.with_columns(plot_id=_ids(rows.select("accession"))), []
+
+    notes = []
+    if "trial" not in roles:
+        # The view `trials` adds the year where one name spans several.
+        rows = rows.with_columns(trial_name=pl.coalesce("location", pl.col("year").cast(pl.String), "season"))
+    if rows["trial_name"].null_count():
+        stem = plain_name(sheet.path).stem
+        rows = rows.with_columns(pl.col("trial_name").fill_null(stem))
+        notes.append(f"No column names the trial, location or year, so the trial is called {stem!r}.")
+    is_global = "plot" in roles and key(roles["plot"]) == "observationunitdbid"
+    if is_breedbase(sheet.cells.columns):
+        rows = _breedbase_units(sheet, rows)
+    return _identify_plots(sheet, rows, is_global, notes), notes
+
+
+def one_spelling(labels: pl.Series, known: Iterable[str] = ()) -> pl.Series:
+    """Spell alike the labels that differ only in letter case: as already stored, else as most often."""
+    counted = labels.drop_nulls().alias("label").value_counts().rows()
+    preferred = [label for label, _ in sorted(counted, key=lambda item: (-item[1], item[0]))]
+    spelling = {label.casefold(): label for label in reversed([*known, *preferred])}
+    respelt = [spelling[label.casefold()] for label in preferred]
+    return labels if respelt == preferred else labels.replace(preferred, respelt)
+
+
+def _joined(parts: list[pl.Series]) -> pl.Series:
+    return pl.select(pl.concat_str(parts, separator=" ", ignore_nulls=True).replace("", None)).to_series()
+
+
+def _plain_labels(labels: pl.Series) -> pl.Series:
+    """Write 01 and 1.0 as 1."""
+    return labels.str.replace(r"^0*(\d+)([.,]0+)?$", "${1}")
+
+
+def _whole_numbers(sheet: Sheet, cells: pl.Series, roles: Mapping[str, str]) -> pl.Series:
+    numbers = cells.str.extract(r"(?i)^(?:r|c|row|col)?[ _]?(-?\d{1,9})(?:[.,]0+)?$").cast(pl.Int64)
+    if (bad := numbers.is_null() & cells.is_not_null()).any():
+        name = roles[cells.name]
+        raise sheet.error(
+            sheet.lines.filter(bad)[0],
+            f"{name} is {cells.filter(bad)[0]!r}, which is not a whole number",
+            f"Correct the cell, or keep the column as text with --attribute {name}.",
+        )
+    return numbers
+
+
+def _check_names(sheet: Sheet, rows: pl.DataFrame, roles: Mapping[str, str]) -> None:
+    """Refuse rows whose trial is left to be guessed, and rows of totals."""
+    for role, columns in {
+        "trial": ["trial_name"],
+        "location": ["location"],
+        "year": ["year", "season"],
+    }.items():
+        is_blank = pl.all_horizontal(pl.col(columns).is_null())
+        # A trial may lack a year or location, but not in only some of its rows: those were merged cells.
+        named = ["trial_name"] if "trial" in roles else [pl.lit(0)]
+        is_gap = is_blank if role == "trial" else is_blank & ~is_blank.all().over(named)
+        if role in roles and len(gaps := rows.filter(is_gap)):
+            fix = "Fill in the cell; merged cells must be filled down. Remove notes and totals."
+            raise sheet.error(gaps["line"][0], f"{roles[role]} is empty", fix)
+    if len(totals := rows.filter(pl.col("accession").str.contains(SUMMARY_ROW))):
+        problem = f"the accession is {totals['accession'][0]!r}, which looks like a summary of other rows"
+        raise sheet.error(totals["line"][0], problem, "Remove the row.")
+
+
+def _breedbase_units(sheet: Sheet, rows: pl.DataFrame) -> pl.DataFrame:
+    """Put each plant and subplot into its plot, whose name starts theirs."""
+    columns = {key(column.name): column for column in sheet.cells}
+    if "observationunitname" not in columns:
+        return rows
+    name = pl.lit(columns["observationunitname"])
+    level = name.str.extract(r"_(subplot|plant)_\d+$").fill_null(pl.col("level"))
+    if "observationlevel" in columns:
+        level = pl.lit(columns["observationlevel"]).str.to_lowercase().fill_null(level)
+    rows = rows.with_columns(level=level, own=name)
+    is_part = pl.col("level") != "plot"
+    rows = rows.with_columns(
+        parent=pl.when(is_part).then(pl.col("own").str.replace(PART_OF_PLOT, "")).otherwise("own"),
+        unit=pl.when(is_part).then(
+            pl.col("own").str.extract(r"_((subplot|plant)_\d+.*)$").fill_null(pl.col("own"))
+        ),
+    )
+    if len(lost := rows.filter(is_part & (pl.col("parent") == pl.col("own")))):
+        problem = f"the plot of {lost['level'][0]} {lost['own'][0]!r} cannot be told from its name"
+        raise sheet.error(lost["line"][0], problem, "Download the data at the level of plots.")
+    # A plant takes the design of its plot's row, where the file has one.
+    described = [*POSITION, "plot", "is_check"]
+    plots = rows.filter(~is_part).unique([*TRIAL, "parent"]).select(*TRIAL, "parent", *described, found=True)
+    rows = rows.join(plots, [*TRIAL, "parent"], "left", suffix="_of", nulls_equal=True, maintain_order="left")
+    rows = rows.with_columns(
+        plot=pl.when(is_part | pl.col("plot").is_null()).then("parent").otherwise("plot")
+    )
+    return rows.with_columns(
+        pl.when(is_part & pl.col("found")).then(pl.coalesce(f"{c}_of", c)).otherwise(c).alias(c)
+        for c in described
+    )
+
+
+def _identify_plots(sheet: Sheet, rows: pl.DataFrame, is_global: bool, notes: list[str]) -> pl.DataFrame:
+    """Add `plot_id`: from the plot's id where it has one, else from its place and accession."""
+    measurement = ["trait", "unit", "date"]
+    has_id = pl.col("plot").is_not_null()
+    rows = rows.with_columns(scope=pl.lit(None, pl.String))
+    for within in () if is_global else (["rep"], ["rep", "block"]):
+        # Where most of a trial's ids recur, but never within a replicate or block, numbering restarts there.
+        scope = pl.concat_str(within, separator="\t", ignore_nulls=True)
+        recurs = scope.n_unique().over(*TRIAL, "scope", "plot") > 1
+        rows = rows.with_columns(recurs=recurs & has_id)
+        restarts = (pl.col("recurs").mean() > 0.5) & (pl.col("plot").n_unique() > 1)
+        rows = rows.with_columns(scope=pl.when(restarts.over(TRIAL)).then(scope).otherwise("scope"))
+    place = [*TRIAL, *POSITION, "accession"]
+    rows = rows.with_columns(repeat=pl.int_range(pl.len()).over(*place, "plot", *measurement))
+    # Without an id, an accession that recurs in one block is on another plot, unless row and column agree.
+    is_located = has_id | (pl.col("row").is_not_null() & pl.col("col").is_not_null())
+    parts = rows.select(
+        *(pl.when(~has_id | (not is_global)).then(name).alias(name) for name in TRIAL),
+        "scope",
+        "plot",
+        *(pl.when(~has_id).then(name).alias(name) for name in [*POSITION, "accession"]),
+        pl.when(~is_located).then("repeat").alias("repeat"),
+    )
+    rows = rows.with_columns(plot_id=_ids(parts))
+
+    first = pl.col("line").first().over("plot_id")
+    same = pl.col("line").first().over("plot_id", *measurement)
+    differs = pl.any_horizontal(pl.col(c).ne_missing(pl.col(c).first().over("plot_id")) for c in place)
+    clashes = rows.with_columns(earlier=pl.when(differs).then(first).otherwise(same))
+    if len(clashes := clashes.filter(pl.col("earlier") != pl.col("line"))):
+        row = clashes.row(0, named=True)
+        plot = repr(row["plot"]) if row["plot"] else f"at row {row['row']}, column {row['col']}"
+        raise sheet.error(
+            row["line"],
+            f"plot {plot} of trial {row['trial_name']!r} is also on line {row['earlier']}",
+            "Give each plot its own id, or remove the repeated row. Repeated measures need a date column, "
+            "and single plants a plant column.",
+        )
+    if len(again := rows.filter((pl.col("repeat") > 0) & pl.col("rep").is_not_null())):
+        notes.append(
+            f"Warning: in {count(len(again), 'row')} an accession recurs in its replicate and block (first on "
+            f"line {again['line'][0]}). Each is taken as a further plot."
+        )
+    return rows
+
+
+def _ids(parts: pl.DataFrame) -> pl.Series:
+    """Hash each row to a number that is the same in every file and release. This is part of the format."""
+    keys = parts.select(pl.concat_str(pl.all().cast(pl.String).fill_null(""), separator="\x1f")).to_series()
+    distinct = keys.unique().to_list()
+    ids = [int.from_bytes(hashlib.sha256(text.encode()).digest()[:8]) >> 1 for text in distinct]
+    return keys.replace_strict(distinct, ids, return_dtype=pl.Int64)

@@ -1,0 +1,41 @@
+"""Reads sample maps and lists of accessions."""
+
+from pathlib import Path
+
+from warehouse.loaders.table.roles import ROLE_NAMES, key
+from warehouse.loaders.table.sheet import open_text, read_sheet
+
+SAMPLE_NAMES = {"sample", "samplename", "sampleid"}
+ACCESSION_NAMES = set().union(*ROLE_NAMES["accession"])
+
+
+def read_sample_map(path: Path) -> dict[str, str]:
+    """Return each listed sample's accession."""
+
+    def score(names: list[str]) -> int:
+        keys = set(map(key, names))
+        return bool(keys & SAMPLE_NAMES and keys & ACCESSION_NAMES)
+
+    sheet = read_sheet(path, score, "A sample map needs the columns `sample` and `accession`.")
+    columns = []
+    for wanted in (SAMPLE_NAMES, ACCESSION_NAMES):
+        matches = [column for column in sheet.cells if key(column.name) in wanted]
+        if len(matches) > 1:
+            problem = f"either {matches[0].name!r} or {matches[1].name!r} could be meant"
+            raise sheet.error(sheet.header_line, problem, "Rename or remove one of them.")
+        columns += matches
+    mapping: dict[str, str] = {}
+    for line, sample, accession in zip(sheet.lines, *columns, strict=True):
+        if sample is None or accession is None:
+            raise sheet.error(line, "the sample or its accession is empty", "Fill it in, or remove the row.")
+        if mapping.setdefault(sample, accession) != accession:
+            problem = f"sample {sample!r} is mapped to both {mapping[sample]!r} and {accession!r}"
+            raise sheet.error(line, problem, "Keep one of the two rows.")
+    return mapping
+
+
+def read_names(path: Path) -> list[str]:
+    """Return the names in a file that has one on each line, perhaps under a heading such as `accession`."""
+    with open_text(path) as file:
+        names = [name for line in file if (name := line.strip().rstrip(",;").strip('"'))]
+    return names[1:] if names and key(names[0]) in ACCESSION_NAMES else names

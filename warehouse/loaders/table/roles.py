@@ -1,0 +1,101 @@
+"""Decides which column of a table plays which role, from its name."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+from warehouse.errors import UsageError, suggestion
+from warehouse.loaders.table.sheet import Sheet
+
+# For each role, names that settle it, then names that serve if none of those is there.
+USUAL_NAMES = {
+    "accession": (
+        "accession genotype gen clone line germplasmname germplasm variety varietyid cultivar taxa "
+        "accessionname genotypename clonename linename varietyname",
+        "geno entryname accessionid genotypeid cloneid lineid hybrid",
+    ),
+    "trial": ("trial env studyname", "environment experiment study trialname trialid"),
+    "year": ("year studyyear", "yr"),
+    "season": ("season", ""),
+    "location": ("location loc site locationname", "station"),
+    "rep": ("rep replicate", "replication repnumber repno reps"),
+    "block": ("block blocknumber", "iblock incompleteblock blk subblock blockno"),
+    "row": ("row rownumber", "rowno"),
+    "col": ("col column colnumber", "columnnumber colno range"),
+    "plot": ("plot observationunitdbid", "plotid plotname plotnumber plotno"),
+    "plant": ("plant plantnumber", "plantid plantno"),
+    "check": ("entrytype", "check ischeck isacontrol"),
+    "date": ("date observationdate", "timestamp observationtimestamp"),
+    "trait": ("trait observationvariablename", "variable traitname"),
+    "value": ("value", "traitvalue"),
+}
+ROLE_NAMES = {role: [set(tier.split()) for tier in tiers] for role, tiers in USUAL_NAMES.items()}
+BREEDBASE_MARKS = {"observationunitdbid", "observationunitname", "studyname", "germplasmname"}
+BREEDBASE_OWN = re.compile(
+    r"(program|study|location|germplasm|plantedseedlot|fieldtrial|intercrop|availablegermplasm).*"
+    r"|observation(unit|level).*|plot(width|length|number)|fieldsize|(planting|harvest)date|notes|.*phenotypeid"
+)
+
+
+def key(name: str) -> str:
+    """Return a column's name without letter case, spaces or punctuation."""
+    return re.sub(r"[\W_]+", "", name.casefold())
+
+
+def check_roles(chosen: Mapping[str, str]) -> None:
+    for role in chosen:
+        if role not in ROLE_NAMES:
+            raise UsageError(
+                f"--column: there is no role {role!r}.", fix=suggestion(role, ROLE_NAMES, "roles")
+            )
+
+
+def header_score(names: list[str], chosen: Mapping[str, str]) -> int:
+    """Rate a line as the header: 0 without an accession column, else the number of roles that it names."""
+    keys = set(map(key, names))
+    found = {role for role, tiers in ROLE_NAMES.items() if keys & (tiers[0] | tiers[1])}
+    found |= {role for role, name in chosen.items() if key(name) in keys}
+    return len(found) if "accession" in found else 0
+
+
+def is_breedbase(names: Iterable[str]) -> bool:
+    return len(BREEDBASE_MARKS & set(map(key, names))) >= 2
+
+
+def find_column(sheet: Sheet, name: str) -> str:
+    """Return the column that a user's spelling means."""
+    names = sheet.cells.columns
+    matches = [name] if name in names else [column for column in names if key(column) == key(name)]
+    if len(matches) != 1:
+        raise sheet.error(
+            sheet.header_line, f"there is no column {name!r}", suggestion(name, names, "columns")
+        )
+    return matches[0]
+
+
+def assign_roles(sheet: Sheet, chosen: Mapping[str, str], reserved: set[str]) -> dict[str, str]:
+    """Return each role's column. Columns that are `reserved` play no role."""
+    roles = {role: find_column(sheet, name) for role, name in chosen.items()}
+    free = [name for name in sheet.cells.columns if name not in reserved and name not in roles.values()]
+    if is_breedbase(free):  # plotNumber is a label there, and repeats
+        free = [name for name in free if key(name) != "plotnumber"]
+    doubts = {}
+    for role, tiers in ROLE_NAMES.items():
+        matches = next(filter(None, ([name for name in free if key(name) in tier] for tier in tiers)), [])
+        if role not in roles and matches:
+            roles[role] = matches[0]
+            if len(matches) > 1:
+                doubts[role] = matches
+    if doubts:
+        raise sheet.error(
+            sheet.header_line,
+            "; ".join(f"the {role} could be {' or '.join(map(repr, doubts[role]))}" for role in doubts),
+            "Say which, such as " + " ".join(f"--column {role}={doubts[role][0]}" for role in doubts) + ".",
+        )
+    if "accession" not in roles:
+        raise sheet.error(sheet.header_line, "no column names the accession", "Give --column accession=NAME.")
+    if "trait" not in roles and "value" not in chosen:
+        roles.pop("value", None)  # a wide table's trait of that name
+    if ("trait" in roles) != ("value" in roles):
+        problem = "a long table needs a trait column and a value column, and this has only one of them"
+        raise sheet.error(sheet.header_line, problem, "Give --column trait=NAME --column value=NAME.")
+    return roles

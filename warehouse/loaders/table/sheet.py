@@ -1,0 +1,152 @@
+"""Reads a CSV or TSV file as text cells, finding its header and separator."""
+
+import csv
+import gzip
+import itertools
+import zlib
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TextIO
+
+import polars as pl
+
+from warehouse.errors import InputError
+from warehouse.loaders import plain_name
+
+SEPARATORS = ",\t;|"
+HEADER_WITHIN = 50  # lines
+MOST_COLUMNS = 5_000
+MOST_CELLS = 100_000_000
+MOST_LINE_CHARACTERS = 2**20
+BATCH_CELLS = 500_000
+
+
+@dataclass(frozen=True)
+class Sheet:
+    path: Path
+    header_line: int
+    separator: str
+    cells: pl.DataFrame  # trimmed text under the file's own column names; null where empty
+    lines: pl.Series  # the line on which each row starts
+
+    def error(self, line: int, problem: str, fix: str) -> InputError:
+        return InputError(f"{self.path}, line {line}: {problem}.", fix=fix)
+
+
+@contextmanager
+def open_text(path: Path) -> Iterator[TextIO]:
+    opener = open if plain_name(path) == path else gzip.open
+    try:
+        with opener(path, "rt", encoding="utf-8-sig", newline="") as file:
+            yield file
+    except UnicodeDecodeError:
+        fix = 'Save it as UTF-8 (in Excel: "CSV UTF-8").'
+        raise InputError(f"{path} is not UTF-8 text.", fix=fix) from None
+    except (EOFError, gzip.BadGzipFile, zlib.error):
+        fix = "Copy or download the file again."
+        raise InputError(f"{path} is cut off, damaged or not gzip.", fix=fix) from None
+
+
+def read_sheet(path: Path, score: Callable[[list[str]], int], no_header_fix: str) -> Sheet:
+    """Read a table whose header is the first line that `score` rates highest, and above zero."""
+    with open_text(path) as file:
+        lines = _bounded_lines(path, file)
+        top = list(itertools.islice(lines, HEADER_WITHIN))
+        candidates = [
+            (score(names), -index, len(names), separator)
+            for index, line in enumerate(top)
+            for separator in SEPARATORS
+            if len(names := _names(line, separator)) > 1
+        ]
+        best, index, _, separator = max(candidates, default=(0, 0, 0, ""))
+        if not best:
+            raise _no_header(path, top, no_header_fix)
+        header_line = 1 - index
+        rows = csv.reader(itertools.chain(top[-index:], lines), delimiter=separator, skipinitialspace=True)
+        try:
+            return _read_rows(path, header_line, rows)
+        except csv.Error:
+            where = f"{path}, line {header_line + rows.line_num - 1} or before"
+            raise InputError(f"{where}: a quote is never closed.", fix="Close or remove it.") from None
+
+
+def _bounded_lines(path: Path, file: TextIO) -> Iterator[str]:
+    for number, line in enumerate(iter(lambda: file.readline(MOST_LINE_CHARACTERS), ""), 1):
+        if len(line) == MOST_LINE_CHARACTERS or "\0" in line:
+            problem = "the line holds NUL bytes or is past the limit of 1 MB"
+            raise InputError(f"{path}, line {number}: {problem}.", fix="Save the table as UTF-8 CSV.")
+        yield line
+
+
+def _names(line: str, separator: str) -> list[str]:
+    cells = next(csv.reader([line[: csv.field_size_limit()]], delimiter=separator, skipinitialspace=True), [])
+    return [cell.strip() for cell in cells if cell.strip()]
+
+
+def _no_header(path: Path, top: list[str], fix: str) -> InputError:
+    if not any(map(str.strip, top)):
+        return InputError(f"{path}, line 1: the file is empty.", fix="Export or copy it again.")
+    if top[0].startswith("##fileformat=VCF"):
+        return InputError(f"{path}, line 1: this is a VCF.", fix="End its name in .vcf or .vcf.gz.")
+    rows = [max((_names(line, separator) for separator in SEPARATORS), key=len) for line in top]
+    index = next(i for i, names in enumerate(rows) if 2 * len(names) > max(map(len, rows)) or not any(rows))
+    if len(rows[index]) < 2:
+        fix = "Separate the columns by commas, tabs or semicolons."
+    shown = ", ".join(rows[index][:30])[:400]
+    return InputError(f"{path}, line {index + 1}: the column needed is not among: {shown}.", fix=fix)
+
+
+def _read_rows(path: Path, header_line: int, rows: "csv.Reader") -> Sheet:  # type: ignore[name-defined]
+    def refuse(line: int, problem: str, fix: str) -> InputError:
+        return InputError(f"{path}, line {line}: {problem}.", fix=fix)
+
+    header = next(rows)
+    names = [" ".join(name.split()) for name in header]
+    while not names[-1]:
+        names.pop()
+    width = len(names)
+    if width > MOST_COLUMNS:
+        raise refuse(header_line, f"{width:,} columns are past the limit of {MOST_COLUMNS:,}", "Split it.")
+    if repeated := [name for name, times in Counter(names).items() if name and times > 1]:
+        raise refuse(header_line, f"two columns are named {repeated[0]!r}", "Rename or remove one.")
+
+    schema = {str(i): pl.String for i in range(width)}
+    batches, batch, numbers = [], [], []
+    usual = None  # cells in a row, which some programs pad
+    following = header_line + rows.line_num
+    for row in rows:
+        line, following = following, header_line + rows.line_num
+        if row == header or not (row and (row[0].strip() or "".join(row).strip())):
+            continue
+        usual = usual or len(row)
+        if len(row) < width or len(row) not in (usual, len(header), width) or "".join(row[width:]).strip():
+            raise refuse(
+                line,
+                f"the row has {len(row)} cells, but the header has {width}",
+                "Add or remove cells so that it matches, and put quotes around text that holds the "
+                "separator. Remove notes and totals below the table.",
+            )
+        if following > line + 1 and any(cell.count(rows.dialect.delimiter) >= width - 1 for cell in row):
+            raise refuse(line, "a quote is not closed, and swallows the next rows", "Close or remove it.")
+        batch.append(row[:width])
+        numbers.append(line)
+        if len(batch) * width >= BATCH_CELLS:
+            batches.append(pl.DataFrame(batch, schema, orient="row"))
+            batch = []
+            if len(numbers) * width > MOST_CELLS:
+                raise refuse(line, f"the table is past the limit of {MOST_CELLS:,} cells", "Split it.")
+    if not numbers:
+        raise refuse(header_line, "the header has no rows below it", "Export or copy the file again.")
+    cells = pl.concat([*batches, pl.DataFrame(batch, schema, orient="row")], rechunk=True)
+    cells = cells.select(pl.all().str.strip_chars().replace("", None))
+    columns = []
+    for index, (name, column) in enumerate(zip(names, cells, strict=True)):
+        # A first column without a name holds the row numbers that R and pandas write.
+        if name:
+            columns.append(column.alias(name))
+        elif index and column.null_count() < len(column):
+            raise refuse(header_line, f"column {index + 1} has values but no name", "Name or remove it.")
+    return Sheet(path, header_line, rows.dialect.delimiter, pl.DataFrame(columns), pl.Series("line", numbers))

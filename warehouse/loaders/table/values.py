@@ -1,0 +1,113 @@
+"""Turns text cells into numbers and dates, and refuses those that could be read in two ways."""
+
+import datetime
+import re
+from collections.abc import Iterable
+
+import polars as pl
+
+from warehouse.loaders.table.sheet import Sheet
+
+MISSING_CODES = ("na", "n/a", "nan", "null", ".", "-", "#n/a", "<na>")
+LOOKS_NUMERIC = r"^[-+−]?[.,]?\d[\d.,' \u00a0\u202f]*([eE][-+]?\d+)?$"
+# With each decimal mark: a plain number, and one with its thousands marked.
+PLAIN = {mark: rf"^[-+]?(\d+[{mark}]?\d*|[{mark}]\d+)([eE][-+]?\d+)?$" for mark in ".,"}
+GROUPED = {
+    mark: rf"^[-+]?[1-9]\d{{0,2}}([{other}' \u00a0\u202f]\d{{3}})+([{mark}]\d+)?$"
+    for mark, other in (".,", ",.")
+}
+TIME_OF_DAY = re.compile(r"[T_ ]\d{1,2}:\d\d.*$")
+DATE_FORMATS = (
+    "%Y-%m-%d",
+    "%Y-%B-%d",
+    "%Y-%b-%d",
+    "%Y%m%d",
+    "%d-%b-%Y",
+    "%d-%B-%Y",
+    "%d-%b-%y",
+    "%b-%d-%Y",
+    "%B-%d-%Y",
+)
+DAY_FIRST, MONTH_FIRST = ("%d-%m-%Y", "%d-%m-%y"), ("%m-%d-%Y", "%m-%d-%y")
+
+
+def without_missing(cells: pl.Series, codes: Iterable[str] = ()) -> pl.Series:
+    """Make null the cells that are a code for a missing value. A code that is a number matches -9.0 too."""
+    declared = pl.Series([code.casefold() for code in codes], dtype=pl.String)
+    is_missing = cells.str.to_lowercase().is_in([*MISSING_CODES, *declared])
+    if numbers := declared.cast(pl.Float64, strict=False).drop_nulls().to_list():
+        values = cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+        is_missing |= values.is_in(numbers).fill_null(False)
+    return cells.set(is_missing.fill_null(False), None)
+
+
+def looks_numeric(cells: pl.Series) -> pl.Series:
+    return cells.str.contains(LOOKS_NUMERIC)
+
+
+def _fits(cells: pl.Series, mark: str) -> pl.Series:
+    return cells.str.contains(f"{PLAIN[mark]}|{GROUPED[mark]}")
+
+
+def parse_numbers(sheet: Sheet, rows: pl.DataFrame, decimal: str | None) -> pl.Series:
+    """Return the numbers in the column `text` of rows that also have `trait` and `line`."""
+    texts = rows["text"].str.replace("−", "-", literal=True)
+    distinct = texts.unique()
+    mark = decimal or _decimal_mark(sheet, rows, texts, distinct)
+    fitting = distinct.filter(_fits(distinct, mark))
+    plain = fitting.str.replace_all(rf"[^\d{mark}eE+-]", "").str.replace(",", ".", literal=True)
+    numbers = texts.replace_strict(fitting, plain.cast(pl.Float64), default=None, return_dtype=pl.Float64)
+    if len(bad := rows.filter(~numbers.is_finite().fill_null(False))):
+        first = bad.sort("line").row(0, named=True)
+        raise sheet.error(
+            first["line"],
+            f"{first['trait']} is {first['text']!r}, which is not a number"
+            + (f" with the decimal mark {mark!r}" if re.match(LOOKS_NUMERIC, first["text"]) else ""),
+            "Correct the cell, or leave it empty if the plot was not measured. If it is a code for a missing "
+            "value, give --missing CODE; if the column is text, --attribute NAME or --categorical NAME.",
+        )
+    return numbers
+
+
+def _decimal_mark(sheet: Sheet, rows: pl.DataFrame, texts: pl.Series, distinct: pl.Series) -> str:
+    """Return the mark that more of the file's numbers need. 1,234 alone settles nothing."""
+    point, comma = _fits(distinct, "."), _fits(distinct, ",")
+    for_point, for_comma = (point & ~comma).sum(), (comma & ~point).sum()
+    if for_point or for_comma:
+        return "." if for_point >= for_comma else ","
+    doubtful = "," if sheet.separator != ";" else "[.,]"  # semicolons hint at decimal commas
+    if len(unclear := rows.filter(texts.str.contains(doubtful) & _fits(texts, "."))):
+        first = unclear.sort("line").row(0, named=True)
+        problem = f"{first['trait']} is {first['text']!r}, which could have decimals or thousands"
+        raise sheet.error(first["line"], problem, "Give the decimal mark: --decimal . or --decimal ,")
+    return "."
+
+
+def parse_dates(sheet: Sheet, cells: pl.Series, lines: pl.Series, date_format: str | None) -> pl.Series:
+    """Return the day of each cell. Whether day or month comes first is settled for the whole column."""
+    texts = cells.drop_nulls().unique(maintain_order=True).to_list()
+
+    def read(text: str, formats: Iterable[str]) -> datetime.date | None:
+        tidy = re.sub(r"[-/., ]+", "-", TIME_OF_DAY.sub("", text))
+        attempts = [(text, date_format)] if date_format else []
+        for spelling, form in [*attempts, *((tidy, form) for form in formats)]:
+            try:
+                return datetime.datetime.strptime(spelling, form).date()
+            except (ValueError, re.error):
+                continue
+        return None
+
+    def refuse(text: str, problem: str) -> Exception:
+        line = lines.filter(cells == text)[0]
+        fix = "Write dates as 2024-03-31, or give their format, such as --date-format %d/%m/%Y."
+        return sheet.error(line, f"the date {text!r} {problem}", fix)
+
+    orders = [()] if date_format else [DAY_FIRST, MONTH_FIRST]
+    readings = [[read(text, DATE_FORMATS + order) for text in texts] for order in orders]
+    complete = [dates for dates in readings if None not in dates]
+    if not complete:
+        raise refuse(texts[max(dates.index(None) for dates in readings)], "cannot be read")
+    for text, one, other in zip(texts, complete[0], complete[-1], strict=True):
+        if one != other:
+            raise refuse(text, "could have the day or the month first")
+    return cells.replace_strict(texts, complete[0], default=None, return_dtype=pl.Date)

@@ -1,0 +1,1 @@
+"""VCF 4.0 to 4.5, as callers and Breedbase write it."""

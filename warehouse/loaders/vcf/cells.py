@@ -1,0 +1,263 @@
+"""Parses the sample columns of many records that share a FORMAT, with whole-array operations.
+
+The usual spellings (`0/1`, `./.`, short numbers) are decoded by arithmetic on four bytes at a time.
+Any other goes through a dictionary of the distinct spellings, which Python parses once each.
+"""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from warehouse.genotypes import DS_SCALE, MISSING, MISSING_WORD, MOST_PLOIDY, Bytes, Calls, Integers, Words
+from warehouse.loaders.vcf.faults import RecordError
+
+TAB, LINE_FEED, COLON, DOT, SLASH, BAR, ZERO = b"\t\n:./|0"
+GT = re.compile(rb"[/|]?(\d+|\.)([/|](\d+|\.))*")
+NO_VALUE = {b"", b".", b"NA"}
+PADDING = bytes(8)  # lets a word be read at any field's start
+
+
+@dataclass(frozen=True)
+class Parsed:
+    calls: Calls
+    alleles: dict[int, list[str | None]]  # by row, for multi-allelic records
+    n_half_missing: int
+
+
+def parse_cells(texts: Sequence[bytes], keys: list[bytes], n_alleles: Integers, n: int, ds: bool) -> Parsed:
+    """Parse each record's sample columns, which end in a line feed."""
+    cells = _Cells(texts, len(keys), n)
+    if b"GT" in keys:
+        dosage, ploidy, ploidies, alleles, n_half = _genotypes(cells, keys.index(b"GT"), n_alleles)
+    else:
+        dosage, ploidy = np.full(cells.shape, MISSING, np.uint8), np.zeros(len(texts), np.uint8)
+        ploidies, alleles, n_half = None, {}, 0
+    dp = _whole_numbers(cells, keys.index(b"DP"), "DP", MISSING_WORD) if b"DP" in keys else None
+    gq = _whole_numbers(cells, keys.index(b"GQ"), "GQ", MISSING).astype(np.uint8) if b"GQ" in keys else None
+    imputed = _thousandths(cells, keys.index(b"DS")) if ds and b"DS" in keys else None
+    return Parsed(Calls(dosage, ploidy, ploidies, dp, gq, imputed), alleles, n_half)
+
+
+class _Cells:
+    """Locates the fields of (records, samples) cells in their joined text."""
+
+    def __init__(self, texts: Sequence[bytes], n_keys: int, n: int) -> None:
+        self.shape = (len(texts), n)
+        self.text = b"".join([*texts, PADDING])
+        self._texts, self._n_keys = texts, n_keys
+        self._bytes = np.frombuffer(self.text, np.uint8)[: -len(PADDING)]
+        self._words = np.ndarray(len(self.text) - 3, "<u4", self.text, strides=1)
+        self._bounds: Integers | None = None
+        self._first: Integers | None = None  # each cell's first field, where cells differ in their fields
+        self.is_four_bytes_each = n_keys == 1 and set(map(len, texts)) == {4 * n}
+
+    def aligned_words(self) -> NDArray[np.uint32]:
+        return self._bytes.view("<u4").reshape(self.shape)
+
+    def words(self, starts: Integers) -> NDArray[np.uint32]:
+        return self._words[starts]
+
+    def field(self, index: int) -> tuple[Integers, Integers]:
+        """Return the start and length of a field in every cell; the length is 0 where it is left off."""
+        bounds = self._find_bounds() if self._bounds is None else self._bounds
+        if self._first is None:
+            starts = bounds[index : -1 : self._n_keys] + 1
+            return starts, bounds[index + 1 :: self._n_keys] - starts
+        present = self._first[:-1] + index < self._first[1:]
+        before = np.where(present, self._first[:-1] + index, 0)
+        starts = bounds[before] + 1
+        return starts, (bounds[before + 1] - starts) * present
+
+    def _find_bounds(self) -> Integers:
+        """Find each separator's offset, after a first one at -1."""
+        m, n = self.shape
+        is_bound = np.ones(len(self._bytes) + 1, bool)
+        np.less_equal(self._bytes, LINE_FEED, out=is_bound[1:])
+        n_cells = np.count_nonzero(is_bound) - 1
+        is_bound[1:] |= self._bytes == COLON
+        bounds = np.flatnonzero(is_bound)
+        bounds -= 1
+        cell_ends = bounds[self._n_keys :: self._n_keys]
+        if len(bounds) - 1 != n_cells * self._n_keys or self._bytes[cell_ends].max() > LINE_FEED:
+            self._first = np.concatenate([[0], np.flatnonzero(self._bytes[bounds[1:]] <= LINE_FEED) + 1])
+            cell_ends = bounds[self._first[1:]]
+        if n_cells != m * n or (self._bytes[cell_ends[n - 1 :: n]] != LINE_FEED).any():
+            raise self._ragged()
+        if self._first is not None and (extra := np.flatnonzero(np.diff(self._first) > self._n_keys)).size:
+            raise self.fault(extra[0], "there are more fields than FORMAT names")
+        self._bounds = bounds
+        return bounds
+
+    def _ragged(self) -> RecordError:
+        for row, text in enumerate(self._texts):
+            if (found := text.count(b"\t") + 1) != self.shape[1]:
+                return RecordError(row, f"the record has {found:,} samples, the header {self.shape[1]:,}")
+        row = next(row for row, text in enumerate(self._texts) if min(text[:-1], default=TAB) < TAB)
+        return RecordError(row, "the record holds control characters")
+
+    def fault(self, cell: int, problem: str) -> RecordError:
+        row, slot = divmod(int(cell), self.shape[1])
+        return RecordError(row, problem, slot)
+
+    def by_spelling(
+        self, chosen: Integers, starts: Integers, lengths: Integers, parse: Callable[[bytes], Any]
+    ) -> tuple[list[Any], Integers]:
+        """Parse each distinct spelling among the chosen cells; return the results and each cell's index."""
+        starts, lengths = starts[chosen], lengths[chosen]
+        offsets = np.concatenate([[0], np.cumsum(lengths)])
+        data = self._bytes[np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)]
+        buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
+        encoded = pa.Array.from_buffers(pa.large_binary(), len(chosen), buffers).dictionary_encode()
+        indices = encoded.indices.to_numpy().astype(np.int64)
+        results = []
+        for index, spelling in enumerate(encoded.dictionary.to_pylist()):
+            try:
+                results.append(parse(spelling.strip()))
+            except ValueError as error:
+                shown = repr(spelling[:40].decode(errors="replace"))
+                raise self.fault(chosen[np.argmax(indices == index)], str(error).format(shown)) from None
+        return results, indices
+
+
+def _split(words: NDArray[np.uint32], count: int) -> list[Bytes]:
+    """Return the first bytes of little-endian words, each in an array of its own."""
+    return [(words >> 8 * i if i else words).astype(np.uint8) for i in range(count)]
+
+
+def _diploid(words: NDArray[np.uint32]) -> tuple[Bytes, NDArray[np.bool_]]:
+    """Decode three bytes of GT; also return where they are 0s and 1s, or two dots, around a separator."""
+    first, between, second = _split(words, 3)
+    is_missing = (first == DOT) & (second == DOT)
+    first -= ZERO
+    second -= ZERO
+    is_plain = (((first | second) < 2) | is_missing) & ((between == SLASH) | (between == BAR))
+    first += second
+    first |= np.negative(is_missing.view(np.uint8))
+    return first, is_plain
+
+
+def _genotypes(
+    cells: _Cells, index: int, n_alleles: Integers
+) -> tuple[Bytes, Bytes, Bytes | None, dict[int, list[str | None]], int]:
+    m, n = cells.shape
+    if cells.is_four_bytes_each and (n_alleles == 2).all():
+        words = cells.aligned_words()
+        dosage, is_plain = _diploid(words)
+        if is_plain.all() and np.count_nonzero(words >> 24 == TAB) == m * (n - 1):
+            return dosage, np.uint8(2) * (dosage.min(axis=1) != MISSING), None, {}, 0
+
+    starts, lengths = cells.field(index)
+    words = cells.words(starts)
+    dosage, is_plain = _diploid(words)
+    is_plain &= lengths == 3
+    is_plain.reshape(m, n)[n_alleles != 2] = False
+    odd = np.flatnonzero(~is_plain)
+    if not odd.size:
+        dosage = dosage.reshape(m, n)
+        return dosage, np.uint8(2) * (dosage.min(axis=1) != MISSING), None, {}, 0
+
+    spellings, which = cells.by_spelling(odd, starts, lengths, _parse_gt)
+    counts, sizes, highest, is_half, texts = (np.array(c, object) for c in zip(*spellings, strict=True))
+    if (beyond := np.flatnonzero(highest.astype(np.int64)[which] >= n_alleles[odd // n])).size:
+        raise cells.fault(odd[beyond[0]], f"GT has allele {highest[which[beyond[0]]]}, which ALT lacks")
+    ploidies = np.uint8(2) * (dosage != MISSING)
+    dosage[odd], ploidies[odd] = counts.astype(np.uint8)[which], sizes.astype(np.uint8)[which]
+    dosage, ploidies = dosage.reshape(m, n), ploidies.reshape(m, n)
+    ploidy = ploidies.max(axis=1)
+    ploidies = np.where(ploidies == 0, ploidy[:, None], ploidies)
+    multiallelic = np.flatnonzero(n_alleles > 2).tolist()
+    offsets = np.searchsorted(odd, np.array(multiallelic) * n)
+    alleles = {row: texts[which[at : at + n]].tolist() for row, at in zip(multiallelic, offsets, strict=True)}
+    is_mixed = (ploidies != ploidy[:, None]).any()
+    return dosage, ploidy, ploidies if is_mixed else None, alleles, int(is_half.astype(bool)[which].sum())
+
+
+def _parse_gt(text: bytes) -> tuple[int, int, int, bool, str | None]:
+    """Return the dosage, the ploidy, the highest allele, whether it is half missing, and the alleles."""
+    if text in NO_VALUE:
+        return MISSING, 0, 0, False, None
+    if not GT.fullmatch(text):
+        raise ValueError("GT is {}, which is not a genotype")
+    parts = re.split(rb"[/|]", text.lstrip(b"/|"))
+    if len(parts) > MOST_PLOIDY or max(map(len, parts)) > 6:
+        raise ValueError(f"GT is {{}}, past the limits of {MOST_PLOIDY} alleles and 6 digits")
+    known = sorted(int(part) for part in parts if part != b".")
+    if len(known) < len(parts):
+        return MISSING, 0, max(known, default=0), bool(known), None
+    return sum(map(bool, known)), len(known), known[-1], False, "/".join(map(str, known))
+
+
+def _whole_numbers(cells: _Cells, index: int, key: str, missing: int) -> Words:
+    """Parse DP or GQ, rounding down and capping below `missing`. A negative number is missing."""
+    starts, lengths = cells.field(index)
+    short = np.minimum(lengths, 4).astype(np.uint8)
+    first, *others = _split(cells.words(starts), 3)
+    is_missing = (short == 0) | ((short == 1) & (first == DOT))
+    first -= ZERO
+    values, is_plain = first.astype(np.uint16), (first < 10) & (short < 4)
+    for place, digit in enumerate(others, 1):
+        more = short > place
+        digit -= ZERO
+        digit *= more
+        is_plain &= digit < 10
+        values *= more * np.uint8(9) + np.uint8(1)
+        values += digit
+    np.minimum(values, missing - 1, out=values)
+    values[is_missing] = missing
+
+    def parse(text: bytes) -> int:
+        number = _number(text, key)
+        return missing if number is None or number < 0 else int(min(number, missing - 1))
+
+    return _with_odd(cells, values, is_plain | is_missing, starts, lengths, parse)
+
+
+def _thousandths(cells: _Cells, index: int) -> Words:
+    """Parse DS. The dosages of several ALT alleles are added."""
+    starts, lengths = cells.field(index)
+    short = np.minimum(lengths, 6).astype(np.uint8)
+    whole = cells.words(starts).astype(np.uint8) - ZERO
+    point, *decimals = _split(cells.words(starts + 1), 4)
+    values = whole * np.uint16(DS_SCALE)
+    is_plain = (whole < 10) & ((short == 1) | ((short > 2) & (short < 6) & (point == DOT)))
+    for place, digit in enumerate(decimals, 1):
+        digit -= ZERO
+        digit *= short > place + 1
+        is_plain &= digit < 10
+        values += digit * np.uint16(DS_SCALE // 10**place)
+
+    def parse(text: bytes) -> int:
+        numbers = [_number(item, "DS") for item in text.split(b",")]
+        total = sum(number or 0 for number in numbers)
+        if not -0.01 < total <= MOST_PLOIDY:
+            raise ValueError("DS is {}, which is not a dosage")
+        return MISSING_WORD if None in numbers else max(0, round(total * DS_SCALE))
+
+    return _with_odd(cells, values, is_plain, starts, lengths, parse)
+
+
+def _with_odd(
+    cells: _Cells,
+    values: Words,
+    is_plain: NDArray[np.bool_],
+    starts: Integers,
+    lengths: Integers,
+    parse: Callable[[bytes], int],
+) -> Words:
+    if (odd := np.flatnonzero(~is_plain)).size:
+        parsed, which = cells.by_spelling(odd, starts, lengths, parse)
+        values[odd] = np.array(parsed, np.uint16)[which]
+    return values.reshape(cells.shape)
+
+
+def _number(text: bytes, key: str) -> float | None:
+    try:
+        number = float("nan" if text in NO_VALUE else text)
+    except ValueError:
+        raise ValueError(f"{key} is {{}}, which is not a number") from None
+    return number if number == number else None

@@ -1,0 +1,145 @@
+"""Turns a chunk of a VCF's lines into checked variants and calls."""
+
+import dataclasses
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from warehouse.errors import InputError
+from warehouse.genotypes import DS_SCALE, MISSING, MISSING_WORD, Calls
+from warehouse.loaders.lines import Chunk
+from warehouse.loaders.vcf.cells import Parsed, parse_cells
+from warehouse.loaders.vcf.faults import RecordError
+from warehouse.loaders.vcf.header import Header
+from warehouse.loaders.vcf.sites import parse_sites
+
+DS_SLACK = 20  # thousandths by which rounding may take a dosage past the ploidy
+
+
+@dataclass(frozen=True)
+class Block:
+    sites: dict[str, pa.Array]
+    calls: Calls
+    alleles: dict[int, list[str | None]]
+    # half_missing and without_reads count calls made missing; ds_agrees and ds_opposes count calls
+    # whose DS is nearer to GT's count of ALT, or of REF.
+    tallies: Counter[str]
+    first_opposed_line: int | None
+
+
+def parse_records(header: Header, chunk: Chunk, with_ds: bool) -> Block | None:
+    """Return None for a chunk of empty lines."""
+    lines, numbers = chunk.lines, range(chunk.first_line, chunk.first_line + len(chunk.lines))
+    is_unended = bool(lines) and not lines[-1].endswith(b"\n")
+    kept: Any = numbers
+    if not all(line[-2:-1] > b" " for line in lines) or is_unended:
+        kept = [number for number, line in zip(numbers, lines, strict=True) if not line.isspace()]
+        lines = [_trimmed(line, len(header.samples)) for line in lines if not line.isspace()]
+    if not lines:
+        return None
+    try:
+        records = [line.split(b"\t", 9) for line in lines]
+        if is_unended:
+            _check_last_record(records[-1], len(header.samples))
+        block = _parse(header, records, with_ds)
+    except RecordError as error:
+        sample = "" if error.slot is None else f", sample {header.samples[error.slot]}"
+        message = f"{header.path}, line {kept[error.row]}{sample}: {error.problem}."
+        raise InputError(message, fix=error.fix) from None
+    row = block.first_opposed_line
+    return dataclasses.replace(block, first_opposed_line=None if row is None else kept[row])
+
+
+def _trimmed(line: bytes, n_samples: int) -> bytes:
+    line = line.rstrip(b"\r\n ")
+    if line.endswith(b"\t") and line.count(b"\t") > 8 + n_samples:
+        line = line[:-1]
+    return line + b"\n"
+
+
+def _check_last_record(record: list[bytes], n_samples: int) -> None:
+    """Accept a last line without a line break only if no cut could have changed what is read from it."""
+    cells = record[-1].rstrip().split(b"\t")
+    if len(record) == 10 and len(cells) == n_samples:
+        keys, fields = record[8].split(b":"), cells[-1].split(b":")
+        is_whole_gt = len(fields[-1]) >= max(3, len(cells[max(0, n_samples - 2)]))
+        is_whole = is_whole_gt if keys[-1] == b"GT" else keys[-1] not in (b"DP", b"GQ", b"DS")
+        if is_whole and len(fields) == len(keys):
+            return
+    fix = "Copy the file again. If it is whole, end its last line with a line break."
+    raise RecordError(-1, "the file is cut off in the middle of a record", fix=fix)
+
+
+def _parse(header: Header, records: list[list[bytes]], with_ds: bool) -> Block:
+    n = len(header.samples)
+    if min(map(len, records)) < 10:
+        row = next(row for row, record in enumerate(records) if len(record) < 10)
+        if records[row][0].startswith(b"#"):
+            raise RecordError(row, "a header line follows the records", fix="Join VCFs with bcftools concat.")
+        raise RecordError(row, f"the record has {len(records[row])} columns, the header {9 + n:,}")
+    *fixed, formats, texts = zip(*records, strict=True)
+    sites = parse_sites(fixed)
+    n_alleles = sites["n_alleles"].to_numpy()
+    groups = []
+    for keys in dict.fromkeys(formats):
+        rows = [row for row, own in enumerate(formats) if own == keys]
+        try:
+            parsed = parse_cells([texts[row] for row in rows], _keys(keys), n_alleles[rows], n, with_ds)
+        except RecordError as error:
+            error.row = rows[error.row]
+            raise
+        groups.append((rows, parsed))
+    calls = _merged(groups, len(records), n)
+    alleles = {rows[row]: texts for rows, parsed in groups for row, texts in parsed.alleles.items()}
+    tallies = Counter(half_missing=sum(parsed.n_half_missing for _, parsed in groups))
+    if calls.dp is not None and not header.is_imputed:
+        # GATK and GLnexus have written samples without reads as 0/0.
+        without_reads = (calls.dp == 0) & (calls.dosage == 0)
+        if calls.ds is not None:
+            without_reads &= calls.ds == MISSING_WORD
+        tallies["without_reads"] = int(np.count_nonzero(without_reads))
+        calls.dosage[without_reads] = MISSING
+    return Block(sites, calls, alleles, tallies, _compare_ds_with_gt(calls, tallies))
+
+
+def _keys(text: bytes) -> list[bytes]:
+    keys = text.strip().split(b":")
+    if len(set(keys)) < len(keys) or (text != b"." and not all(key[:1].isalpha() for key in keys)):
+        raise RecordError(0, f"FORMAT is {text.decode(errors='replace')!r}, which is not a list of keys")
+    return keys
+
+
+def _merged(groups: list[tuple[list[int], Parsed]], m: int, n: int) -> Calls:
+    """Put the records of several FORMATs back in the file's order."""
+    if len(groups) == 1:
+        return groups[0][1].calls
+    arrays: dict[str, Any] = {}
+    for rows, parsed in groups:
+        for name, values in vars(parsed.calls).items():
+            if values is not None:
+                if name not in arrays:
+                    arrays[name] = np.full((m, n)[: values.ndim], np.iinfo(values.dtype).max, values.dtype)
+                arrays[name][rows] = values
+    if "ploidies" in arrays:
+        arrays["ploidies"] = np.minimum(arrays["ploidies"], arrays["ploidy"][:, None])
+    return Calls(**arrays)
+
+
+def _compare_ds_with_gt(calls: Calls, tallies: Counter[str]) -> int | None:
+    """Tally the direction of DS, and return the first row in which it mostly opposes GT."""
+    if calls.ds is None:
+        return None
+    compared = (calls.ds != MISSING_WORD) & (calls.dosage != MISSING)
+    top = calls.call_ploidy.astype(np.int32) * DS_SCALE
+    if (beyond := np.argwhere(compared & (calls.ds > top + DS_SLACK))).size:
+        row, slot = beyond[0]
+        problem = f"DS is {calls.ds[row, slot] / DS_SCALE:g}, more than the ploidy"
+        raise RecordError(row, problem, slot, "Correct the file, or load GT alone with --ignore-ds.")
+    # Both are on the same side of the heterozygote if they count the same allele.
+    side = np.sign(2 * calls.ds.astype(np.int32) - top) * np.sign(np.int32(2 * DS_SCALE) * calls.dosage - top)
+    agrees, opposes = (compared & (side > 0)).sum(axis=1), (compared & (side < 0)).sum(axis=1)
+    tallies.update(ds_agrees=int(agrees.sum()), ds_opposes=int(opposes.sum()))
+    return int(np.argmax(opposes > agrees)) if (opposes > agrees).any() else None

@@ -1,0 +1,110 @@
+"""Parses the fixed columns of VCF records."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from warehouse.loaders.vcf.faults import RecordError
+
+SCORES = re.compile(rb"(?:^|;)(AR2|DR2|R2)=([^;]*)")
+BASES = re.compile(r"[ACGTNRYSWKMBDHV]+")
+ALLELE = re.compile(r"[^\s,]+")
+NO_VALUE = {b".", b"", b"NA"}
+
+
+def parse_sites(columns: Sequence[Sequence[bytes]]) -> dict[str, pa.Array]:
+    """Return the columns of `stored.variants`, but for the ids, from CHROM to INFO."""
+    chroms, positions, ids, refs, alts, qualities, filters, infos = columns
+    # Alleles repeat, so each pair is examined once.
+    pairs = list(zip(refs, alts, strict=True))
+    kinds: dict[tuple[bytes, bytes], int] = {}
+    kind_of = np.array([kinds.setdefault(pair, len(kinds)) for pair in pairs])
+    described = []
+    for pair in kinds:
+        try:
+            described.append(_alleles(*pair))
+        except ValueError as error:
+            raise RecordError(pairs.index(pair), str(error)) from None
+    pos = _positions(positions)
+    chrom = _texts(chroms, "CHROM")
+    if None in chrom:
+        chrom = [name or "Un" for name in chrom]
+    names = _texts(ids, "ID")
+    if None in names:
+        for row, name in enumerate(names):
+            ref, alt = described[kind_of[row]][:2]
+            names[row] = name or f"{chrom[row]}:{pos[row]}:{ref}:{alt or '.'}"
+    ar2, dr2 = _imputation_scores(infos)
+    types = {"ref": "string", "alt": "string", "n_alleles": "int64", "is_snp": "bool", "is_indel": "bool"}
+    return {
+        "variant": pa.array(names, pa.string()),
+        "chrom": pa.array(chrom, pa.string()),
+        "pos": pa.array(pos, mask=pos == 0),
+        "quality": pa.array(_qualities(qualities), pa.float64()),
+        "filter": pa.array(_texts(filters, "FILTER"), pa.string()),
+        "ar2": pa.array(ar2, pa.float64()),
+        "dr2": pa.array(dr2, pa.float64()),
+    } | {
+        name: pa.array(np.array(values, object)[kind_of], pa.type_for_alias(kind))
+        for (name, kind), values in zip(types.items(), zip(*described, strict=True), strict=True)
+    }
+
+
+def _texts(cells: Sequence[bytes], column: str) -> list[str | None]:
+    joined = b"\t".join(cells)
+    try:
+        texts = joined.decode().split("\t")
+    except UnicodeDecodeError as error:
+        raise RecordError(joined.count(b"\t", 0, error.start), f"{column} is not UTF-8 text") from None
+    if b" " in joined:
+        texts = [text.strip() for text in texts]
+    return [None if text in (".", "") else text for text in texts]
+
+
+def _positions(cells: Sequence[bytes]) -> np.typing.NDArray[np.int64]:
+    if not (b"".join(cells).isdigit() and all(cells) and max(map(len, cells)) < 19):
+        cells = [b"0" if cell.strip() == b"." else cell.strip() for cell in cells]
+        for row, cell in enumerate(cells):
+            if not cell.isdigit() or len(cell) >= 19:
+                raise RecordError(row, f"POS is {cell.decode(errors='replace')!r}, which is not a position")
+    return np.array(list(map(int, cells)), np.int64)
+
+
+def _qualities(cells: Sequence[bytes]) -> list[float | None]:
+    values = {}
+    for cell in dict.fromkeys(cells):
+        try:
+            values[cell] = None if cell in NO_VALUE else float(cell)
+        except ValueError:
+            problem = f"QUAL is {cell.decode(errors='replace')!r}, which is not a number"
+            raise RecordError(cells.index(cell), problem) from None
+    return [values[cell] for cell in cells]
+
+
+def _alleles(ref_cell: bytes, alt_cell: bytes) -> tuple[str, str | None, int, bool, bool]:
+    ref, alt = (cell.decode(errors="replace").strip() for cell in (ref_cell, alt_cell))
+    alts = [] if alt in (".", "") else alt.split(",")
+    if not ALLELE.fullmatch(ref) or not all(map(ALLELE.fullmatch, alts)):
+        raise ValueError(f"REF {ref!r} and ALT {alt!r} are not one allele and a list of alleles")
+    alleles = [a.upper() if BASES.fullmatch(a.upper()) else a for a in [ref, *alts]]
+    is_snp = bool(alts) and all(len(a) == 1 and a in "ACGT" for a in alleles)
+    # TASSEL writes indels as - and +.
+    is_indel = any(a in "+-*" or (BASES.fullmatch(a) and len(a) != len(ref)) for a in alleles)
+    return alleles[0], ",".join(alleles[1:]) or None, len(alleles), is_snp, is_indel
+
+
+def _imputation_scores(infos: Sequence[bytes]) -> tuple[list[float | None], list[float | None]]:
+    ar2: list[float | None] = [None] * len(infos)
+    dr2 = ar2.copy()
+    if b"R2=" in b"".join(infos):
+        for row, info in enumerate(infos):
+            for key, text in SCORES.findall(info):
+                try:
+                    scores = [float(item) for item in text.split(b",") if item not in NO_VALUE]
+                except ValueError:
+                    problem = f"{key.decode()} is {text.decode(errors='replace')!r}, which is not a number"
+                    raise RecordError(row, problem) from None
+                (ar2 if key == b"AR2" else dr2)[row] = min((s for s in scores if s == s), default=None)
+    return ar2, dr2

@@ -1,0 +1,44 @@
+"""Maps the samples of a genotype file to accessions."""
+
+import re
+from collections import Counter
+from pathlib import Path
+
+from warehouse.errors import InputError, UsageError, count, listing
+from warehouse.schema.settings import GenotypeOptions
+
+
+def accessions_of(path: Path, samples: list[str], options: GenotypeOptions) -> tuple[list[str], list[str]]:
+    """Return each sample's accession, and notes. The map comes first, then the pattern, then the name."""
+    found: dict[str, str] = {}
+    if options.sample_pattern:
+        found |= _by_pattern(samples, options.sample_pattern)
+    if options.sample_map:
+        from warehouse.loaders.table.names import read_sample_map
+
+        found |= read_sample_map(Path(options.sample_map))
+    notes = []
+    if (options.sample_pattern or options.sample_map) and (rest := [s for s in samples if s not in found]):
+        rule = "sample map" if options.sample_map else "sample pattern"
+        if len(rest) == len(samples):
+            raise InputError(f"{path}: the {rule} matches no sample.", fix=f"They are: {listing(samples)}.")
+        notes.append(f"The {rule} misses {count(len(rest), 'sample')}, kept by name: {listing(rest)}.")
+    accessions = [found.get(sample, sample) for sample in samples]
+    if repeated := [name for name, times in Counter(accessions).items() if times > 1]:
+        notes.append(
+            f"Genotyped more than once: {count(len(repeated), 'accession')} ({listing(repeated, 3)}). "
+            "Analyses use the sample with most calls; see samples.is_used."
+        )
+    return accessions, notes
+
+
+def _by_pattern(samples: list[str], pattern: str) -> dict[str, str]:
+    fix = "Put brackets around the part that is the accession, such as '^([^:]+):'."
+    try:
+        compiled = re.compile(pattern)
+    except re.error as error:
+        raise UsageError(f"The sample pattern {pattern!r} is not valid: {error}.", fix=fix) from None
+    if not compiled.groups:
+        raise UsageError(f"The sample pattern {pattern!r} has no group.", fix=fix)
+    group = compiled.groupindex.get("accession", 1)
+    return {sample: m[group] for sample in samples if (m := compiled.search(sample)) and m[group]}

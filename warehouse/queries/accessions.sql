@@ -1,0 +1,36 @@
+-- One row per accession named in a genotype or phenotype file.
+-- n_samples: Number of its samples, over all datasets.
+-- n_plots: Number of its plots.
+-- has_genotypes: Whether it has a sample.
+-- has_phenotypes: Whether it has a measurement.
+create or replace view accessions as
+with genotyped as (
+    select accession, count(*) as n_samples
+    from stored.samples
+    anti join stored.replacements on load_id = replaced_load_id
+    group by accession
+),
+
+measured as (
+    select plot_id
+    from stored.observations
+    anti join stored.replacements on load_id = replaced_load_id
+),
+
+grown as (
+    select
+        accession,
+        count(trial) as n_plots,
+        bool_or(plot_id in (select plot_id from measured)) as has_phenotypes
+    from main.plots
+    group by accession
+)
+
+select
+    accession,
+    coalesce(genotyped.n_samples, 0) as n_samples,
+    coalesce(grown.n_plots, 0) as n_plots,
+    genotyped.n_samples is not null as has_genotypes,
+    coalesce(grown.has_phenotypes, false) as has_phenotypes
+from genotyped
+full join grown using (accession);

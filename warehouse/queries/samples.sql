@@ -1,0 +1,24 @@
+-- One row per dataset and sample, with its quality over all variants.
+-- call_rate: Share of calls that are neither missing nor masked.
+-- heterozygosity: Share of those calls that have both REF and an ALT allele.
+-- is_used: Whether analyses use this sample for its accession: the one with most calls, then the first by name.
+-- ploidy: Highest ploidy among the sample's calls.
+-- mean_depth: Total read depth before masking, divided by the number of variants.
+create or replace view samples as
+select
+    datasets.dataset,
+    samples.sample,
+    samples.accession,
+    counts.n_called / datasets.n_variants as call_rate,
+    counts.n_heterozygous / nullif(counts.n_called, 0) as heterozygosity,
+    counts.mean_depth,
+    counts.n_called,
+    counts.n_masked,
+    counts.ploidy,
+    row_number() over (
+        partition by datasets.dataset, samples.accession order by counts.n_called desc, samples.sample
+    ) = 1 as is_used,
+    samples.slot
+from stored.samples
+inner join stored.sample_counts as counts using (load_id, slot)
+inner join main.datasets using (load_id);

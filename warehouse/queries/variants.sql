@@ -1,0 +1,35 @@
+-- One row per dataset and variant, before filtering. Statistics are over all samples, after masking calls.
+-- maf: Frequency of the rarer of REF and ALT; several ALT alleles count as one.
+-- alt_frequency: Frequency of the non-REF alleles.
+-- is_multiallelic: Whether there are several ALT alleles.
+-- imputation_r2: AR2, or DR2 where there is no AR2.
+-- mean_depth: Total read depth before masking, divided by the number of samples.
+create or replace view variants as
+select
+    datasets.dataset,
+    variants.variant,
+    variants.chrom,
+    variants.pos,
+    variants.ref,
+    variants.alt,
+    least(counts.alt_count, counts.allele_count - counts.alt_count) / nullif(counts.allele_count, 0) as maf,
+    counts.n_called / datasets.n_samples as call_rate,
+    counts.alt_count / nullif(counts.allele_count, 0) as alt_frequency,
+    counts.n_heterozygous / nullif(counts.n_called, 0) as heterozygosity,
+    counts.hwe_p,
+    counts.mean_depth,
+    coalesce(variants.ar2, variants.dr2) as imputation_r2,
+    variants.ar2,
+    variants.dr2,
+    counts.n_called,
+    counts.n_masked,
+    variants.n_alleles,
+    variants.n_alleles > 2 as is_multiallelic,
+    variants.is_snp,
+    variants.is_indel,
+    variants.quality,
+    variants.filter,
+    variants.variant_id
+from stored.variants
+inner join stored.variant_counts as counts using (load_id, variant_id)
+inner join main.datasets using (load_id);

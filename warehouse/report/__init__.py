@@ -1,0 +1,1 @@
+"""Shows stored results as text and plots. It fits nothing."""

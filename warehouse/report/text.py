@@ -1,0 +1,34 @@
+"""Lays out rows as an aligned table of plain text."""
+
+import re
+from collections.abc import Sequence
+from decimal import Decimal
+from typing import Any
+
+CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+
+
+def table(columns: Sequence[str], rows: Sequence[Sequence[Any]], *, digits: int = 4, null: str = "-") -> str:
+    cells = [list(map(printable, columns)), *([_cell(value, digits, null) for value in row] for row in rows)]
+    layouts = []
+    for index in range(len(columns)):
+        is_number = any(type(row[index]) in (int, float, Decimal) for row in rows)
+        layouts.append((str.rjust if is_number else str.ljust, max(len(row[index]) for row in cells)))
+    cells.insert(1, ["-" * width for _, width in layouts])
+    return "\n".join(
+        "  ".join(pad(cell, width) for cell, (pad, width) in zip(row, layouts, strict=True)).rstrip()
+        for row in cells
+    )
+
+
+def printable(text: str) -> str:
+    """Escape control characters, so that a name cannot break a table or steer the terminal."""
+    return CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
+
+
+def _cell(value: Any, digits: int, null: str) -> str:
+    if isinstance(value, float):
+        return f"{value:.0f}" if 10**digits <= abs(value) < 1e15 else f"{value:.{digits}g}"
+    if isinstance(value, bool):
+        return str(value).lower()
+    return null if value is None else printable(str(value))

@@ -1,0 +1,58 @@
+"""The records that declare an analysis to the runner."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from warehouse.errors import DataError
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+@dataclass(frozen=True)
+class Between:
+    """Annotates an option with its inclusive range."""
+
+    low: float
+    high: float = float("inf")
+
+
+class NamesOrFile:
+    """Annotates an option that takes names, or the path of a file of names."""
+
+
+@dataclass(frozen=True)
+class Read:
+    """The rows of a view that have the given values. The view `genotypes` gives a `Genotypes`."""
+
+    view: str
+    trait: str | None = None
+    name: str | None = None
+    dataset: str | None = None
+    attribute: str | None = None
+
+
+@dataclass(frozen=True)
+class Result:
+    tables: dict[str, "pl.DataFrame"]
+    notes: list[str]
+
+
+Reader = Callable[[Read], Any]
+Outcomes = Iterator[tuple[str, Result | DataError]]
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """An analysis in two steps, so that what it reads is recorded and several traits can share work.
+
+    `gather(options, trait, read)` returns one trait's inputs; `read` is its only way to the data.
+    `compute(options, inputs_by_trait)` yields each trait with its result, or with why it has none.
+    """
+
+    options: type
+    gather: Callable[[Any, str, Reader], Any]
+    compute: Callable[[Any, Mapping[str, Any]], Outcomes]
+    writes: tuple[str, ...]  # the main table first
+    revision: int

@@ -1,0 +1,75 @@
+"""Builds an options dataclass from flags, arguments or a table of warehouse.toml, checking each value."""
+
+import dataclasses
+import os
+import types
+import typing
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple, TypeVar
+
+from warehouse.errors import UsageError, suggestion
+from warehouse.schema.analysis import Between
+
+T = TypeVar("T")
+KIND_NAMES = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
+
+
+class Option(NamedTuple):
+    name: str
+    kind: Any  # without `| None`
+    help: str
+    marks: list[Any]
+    default: Any
+
+
+def options_of(cls: type) -> list[Option]:
+    options = []
+    for field in dataclasses.fields(cls):
+        kind, text, *marks = typing.get_args(field.type)
+        if typing.get_origin(kind) in (types.UnionType, typing.Union):
+            kind = typing.get_args(kind)[0]
+        default = {} if field.default is dataclasses.MISSING else field.default
+        options.append(Option(field.name, kind, text, marks, default))
+    return options
+
+
+def build(cls: type[T], values: Mapping[str, Any], where: str) -> T:
+    """Return `cls(**values)`. `where` names the values' origin in errors; None means the default."""
+    known = {option.name: option for option in options_of(cls)}
+    for key in values:
+        if key not in known:
+            raise UsageError(f"{where}: there is no option {key!r}.", fix=suggestion(key, known, "options"))
+    return cls(**{key: _checked(known[key], v, where) for key, v in values.items() if v is not None})
+
+
+def _checked(option: Option, value: Any, where: str) -> Any:
+    def refuse(expected: str) -> UsageError:
+        return UsageError(f"{where}: {option.name} is {value!r}, but must be {expected}.")
+
+    origin = typing.get_origin(option.kind)
+    if origin is Literal:
+        if value not in typing.get_args(option.kind):
+            raise refuse("one of " + ", ".join(map(repr, typing.get_args(option.kind))))
+        return value
+    if origin is dict:
+        if not isinstance(value, Mapping) or not all(isinstance(item, str) for item in value.values()):
+            raise refuse("a table of names")
+        return dict(value)
+    if origin is tuple:
+        items = [value] if isinstance(value, str) or not hasattr(value, "__iter__") else list(value)
+        if not all(isinstance(item, str | int | float) for item in items):
+            raise refuse("a list of names")
+        return tuple(dict.fromkeys(map(str, items)))
+    if isinstance(value, os.PathLike):
+        value = os.fspath(value)
+    elif hasattr(value, "item"):  # a numpy scalar
+        value = value.item()
+    if option.kind is float and type(value) is int:
+        value = float(value)
+    if type(value) is not option.kind:
+        raise refuse(KIND_NAMES[option.kind])
+    for mark in option.marks:
+        if isinstance(mark, Between) and not mark.low <= value <= mark.high:
+            bounded = mark.high < float("inf")
+            raise refuse(f"between {mark.low:g} and {mark.high:g}" if bounded else f"at least {mark.low:g}")
+    return value

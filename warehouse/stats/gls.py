@@ -1,0 +1,115 @@
+"""Generalized least squares for many SNPs at once, in a basis where the covariance is diagonal.
+
+With H = γK + I and fixed effects X, all that the tests need are products with
+P = H⁻¹ - H⁻¹X(X'H⁻¹X)⁻¹X'H⁻¹. Each function handles several H at once: one per trait, or one per
+point of a grid of the variance ratio γ = σ²g / σ²e.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from warehouse.stats.triangular import Matrix
+
+Floats = NDArray[np.float64]
+
+GRID_STEP = 0.25
+LOG_RATIOS = np.arange(-46, 47) * GRID_STEP  # 1e-5 to 1e5, the range that GEMMA searches
+RATIOS = np.exp(LOG_RATIOS)
+_TO_POLYNOMIAL = np.linalg.inv(np.vander(np.arange(-2.0, 3.0), increasing=True))
+
+
+@dataclass(frozen=True)
+class Projection:
+    """P = diag(weights) - basis' basis, for each of several models."""
+
+    weights: Floats  # (models, accessions)
+    basis: Floats  # (models, fixed effects, accessions)
+    log_det: Floats  # log|H| + log|X'H⁻¹X|
+
+    def apply(self, y: Floats) -> Floats:
+        """Return P y for (models, accessions) vectors."""
+        explained: Floats = ((self.basis @ y[..., None]).transpose(0, 2, 1) @ self.basis)[:, 0]
+        return self.weights * y - explained
+
+
+class Products(NamedTuple):
+    """x'Px, x'Py and y'Py, as (SNPs, models). x'Px is NaN where the SNP adds nothing to the fixed effects."""
+
+    xx: Floats
+    xy: Floats
+    yy: Floats
+    log_det: Floats  # of the model with everything but the SNP
+
+
+def project(weights: Floats, fixed: Floats) -> Projection:
+    """`fixed` is (fixed effects, accessions), already rotated."""
+    weighted = weights[:, None, :] * fixed
+    factor = np.linalg.cholesky(weighted @ fixed.T)
+    log_det = 2 * np.log(np.diagonal(factor, axis1=1, axis2=2)).sum(axis=1) - np.log(weights).sum(axis=1)
+    return Projection(weights, np.linalg.inv(factor) @ weighted, log_det)
+
+
+def products(projection: Projection, y: Floats, x: Matrix, nuisance: Matrix | None) -> Products:
+    """`x` is (SNPs, accessions). Each row of `nuisance` is one more fixed effect, for that SNP alone."""
+    models, p, n = projection.basis.shape
+    py = projection.apply(y)
+    columns = np.concatenate([projection.basis, py[:, None]], axis=1).reshape(-1, n).T.astype(x.dtype)
+    weights = projection.weights.T.astype(x.dtype)
+    lost = 1e-4 if x.dtype == np.float32 else 1e-8  # share of a sum of squares that may be rounding
+
+    def linear(a: Matrix) -> tuple[Floats, Floats]:
+        both = (a @ columns).astype(np.float64).reshape(len(a), models, p + 1)
+        return both[..., :p], both[..., p]
+
+    def weighted(a: Matrix, b: Matrix) -> Floats:
+        sums = np.vecdot(a, b)[:, None] if (weights == 1).all() else (a * b) @ weights
+        return sums.astype(np.float64)
+
+    x_fixed, xy = linear(x)
+    whole = weighted(x, x)
+    xx = whole - np.vecdot(x_fixed, x_fixed)
+    yy, log_det = np.vecdot(y, py), projection.log_det
+    if nuisance is not None:
+        a_fixed, ay = linear(nuisance)
+        a_whole = weighted(nuisance, nuisance)
+        aa = a_whole - np.vecdot(a_fixed, a_fixed)
+        counts = aa > lost * a_whole
+        ax, inverse = weighted(nuisance, x) - np.vecdot(a_fixed, x_fixed), counts / np.where(counts, aa, 1)
+        xx, xy, yy = xx - ax * ax * inverse, xy - ax * ay * inverse, yy - ay * ay * inverse
+        log_det = log_det + np.log(np.where(counts, aa, 1))
+    return Products(np.where(xx > lost * whole, xx, np.nan), xy, np.broadcast_to(yy, xy.shape), log_det)
+
+
+def peak(likelihood: Floats) -> Floats:
+    """Return where each row peaks, in steps of the grid, from a quartic through its best five points."""
+    best = likelihood.argmax(axis=1)
+    centre, c = _quartic(likelihood, best)
+    low, high = (np.clip(best + side, 0, len(RATIOS) - 1) - centre for side in (-1, 1))
+    t = (best - centre).astype(np.float64)
+    for _ in range(4):
+        slope = c[1] + t * (2 * c[2] + t * (3 * c[3] + t * 4 * c[4]))
+        curvature = 2 * c[2] + t * (6 * c[3] + t * 12 * c[4])
+        t = np.clip(t - slope / np.where(curvature < 0, curvature, -np.inf), low, high)
+    position: Floats = centre + t
+    return position
+
+
+def interpolate(values: Floats, position: Floats) -> Floats:
+    """Return each row's value between the points of the grid."""
+    centre, coefficients = _quartic(values, position.round().astype(np.int64))
+    result: Floats = np.polynomial.polynomial.polyval(position - centre, coefficients, tensor=False)
+    return result
+
+
+def best_ratios(likelihood: Floats) -> Floats:
+    """Return the γ that maximizes each row; the grid's lower end stands for zero."""
+    position = peak(likelihood)
+    return np.where(position > 0, np.exp(LOG_RATIOS[0] + GRID_STEP * position), 0.0)
+
+
+def _quartic(values: Floats, near: NDArray[np.int64]) -> tuple[NDArray[np.int64], Floats]:
+    centre = near.clip(2, len(RATIOS) - 3)
+    return centre, _TO_POLYNOMIAL @ np.take_along_axis(values, centre[:, None] + np.arange(-2, 3), axis=1).T

@@ -1,0 +1,156 @@
+"""Fits y = Xb + g + e, with var(g) = σ²g K, by REML, and gives the basis in which SNPs are then tested.
+
+An eigendecomposition of K serves any number of traits and finds the global optimum. For one trait of a
+large panel, two or three Cholesky factors in float32 reach the same optimum several times sooner.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from warehouse.stats import gls, triangular
+from warehouse.stats.gls import Floats, Projection
+from warehouse.stats.triangular import Matrix, Strips
+
+MOST_CONDITION = 3e4  # of γK + I in float32; beyond it float64 takes over
+LEAST_FACTORED_RATIO = 1e-3  # below it, float32 cannot see K beside I well enough to steer by
+MOST_FACTORS = 8
+PROBES, LANCZOS_STEPS = 15, 3
+
+
+@dataclass(frozen=True)
+class Kinship:
+    """K = strips / n_snps."""
+
+    strips: Strips
+    n_snps: int
+
+    def lower(self, scale: float = 1, dtype: Any = None) -> Matrix:
+        return triangular.lower(self.strips, scale / self.n_snps, dtype)
+
+    @property
+    def mean_diagonal(self) -> float:
+        diagonal = np.concatenate([strip[:, -len(strip) :].diagonal() for strip in self.strips])
+        return float(diagonal.mean(dtype=np.float64)) / self.n_snps
+
+
+@dataclass(frozen=True)
+class NullModel:
+    """The fitted null models of some traits. `y` and `fixed` are rotated, with accessions along rows."""
+
+    rotate: Callable[[Matrix], Matrix]
+    y: Floats
+    fixed: Floats
+    ratios: Floats  # γ = σ²g / σ²e of each trait
+    projection: Projection
+    eigenvalues: Floats | None = None
+    error: float = 0  # how far log γ may still be from the optimum
+
+
+def without_kinship(y: Floats, fixed: Floats) -> NullModel:
+    return NullModel(lambda x: x, y, fixed, np.zeros(len(y)), gls.project(np.ones(y.shape), fixed))
+
+
+def on_grid(eigenvalues: Floats, fixed: Floats) -> Projection:
+    return gls.project(1 / (1 + gls.RATIOS[:, None] * eigenvalues), fixed)
+
+
+def by_eigenvectors(kinship: Kinship, y: Floats, fixed: Floats, dtype: Any) -> NullModel:
+    if dtype == np.float32:
+        from warehouse.stats.eigen import eigh_float32
+
+        values, vectors = eigh_float32(kinship.lower())
+    else:
+        values, vectors = np.linalg.eigh(kinship.lower(dtype=np.float64))
+    eigenvalues = values.astype(np.float64).clip(min=0)
+
+    def rotate(x: Matrix) -> Matrix:
+        rotated: Matrix = x.astype(dtype, copy=False) @ vectors
+        return rotated
+
+    rotated_y, rotated_fixed = (rotate(rows).astype(np.float64) for rows in (y, fixed))
+    grid = on_grid(eigenvalues, rotated_fixed)
+    yy = grid.weights @ np.square(rotated_y.T) - np.square(grid.basis @ rotated_y.T).sum(axis=1)
+    ratios = gls.best_ratios(-grid.log_det - (y.shape[1] - len(fixed)) * np.log(yy.T))
+    if dtype == np.float32 and ratios.max() * eigenvalues[-1] > MOST_CONDITION:
+        return by_eigenvectors(kinship, y, fixed, np.float64)
+    projection = gls.project(1 / (1 + ratios[:, None] * eigenvalues), rotated_fixed)
+    return NullModel(rotate, rotated_y, rotated_fixed, ratios, projection, eigenvalues)
+
+
+def by_cholesky(kinship: Kinship, y: Floats, fixed: Floats, start: float, tolerance: float) -> NullModel:
+    """Fit one trait, from γ = `start`, until log γ is within `tolerance` of the optimum."""
+    # The Frobenius norm bounds the largest eigenvalue.
+    norm = np.sqrt(2 * sum(float(np.vdot(strip, strip)) for strip in kinship.strips)) / kinship.n_snps
+    ratio = start
+    for _ in range(MOST_FACTORS):
+        ratio = max(ratio, LEAST_FACTORED_RATIO)
+        if ratio * norm > MOST_CONDITION:
+            break
+        whitener = _whitener(kinship, ratio)
+        best = _predict_optimum(whitener, ratio, y, fixed)
+        if best <= ratio == LEAST_FACTORED_RATIO:
+            return (
+                _whitened(_whitener(kinship, best), best, y, fixed, 0) if best else without_kinship(y, fixed)
+            )
+        if best and (error := abs(np.log(best / ratio))) <= tolerance:
+            return _whitened(whitener, best, y, fixed, error)
+        ratio = best
+    return by_eigenvectors(kinship, y, fixed, np.float64)
+
+
+def _whitener(kinship: Kinship, ratio: float) -> Matrix:
+    """Return the lower triangular W with W'W = (γK + I)⁻¹."""
+    matrix = kinship.lower(ratio)
+    matrix.flat[:: len(matrix) + 1] += 1
+    triangular.invert_cholesky(matrix)
+    return matrix
+
+
+def _whitened(whitener: Matrix, ratio: float, y: Floats, fixed: Floats, error: float) -> NullModel:
+    def rotate(x: Matrix) -> Matrix:
+        return triangular.times_transposed(x.astype(whitener.dtype, copy=False), whitener)
+
+    y, fixed = (rotate(rows).astype(np.float64) for rows in (y, fixed))
+    return NullModel(rotate, y, fixed, np.array([ratio]), gls.project(np.ones(y.shape), fixed), error=error)
+
+
+def _predict_optimum(whitener: Matrix, ratio: float, y: Floats, fixed: Floats) -> float:
+    """Return the γ that maximizes a model of the likelihood whose slope at `ratio` is exact.
+
+    The likelihood depends on K only through the eigenvalues μ = 1 / (1 + γλ) of P and the share of y along
+    each. A few Lanczos steps give both as Gauss quadratures: from y, and from random probes. The probes'
+    weights are then tilted to give the exact tr(P), so they steer the search but do not affect its end.
+    """
+    dtype, n = whitener.dtype, len(whitener)
+    freedom = n - len(fixed)
+    basis = np.linalg.qr(triangular.times_transposed(fixed.astype(dtype), whitener).T)[0]
+    explained = triangular.times(np.ascontiguousarray(basis.T), whitener)
+    trace = np.vecdot(whitener, whitener).sum(dtype=np.float64) - np.square(explained, dtype=np.float64).sum()
+
+    vectors = np.vstack([y, np.random.default_rng(0).choice([-1.0, 1.0], (PROBES, n))])
+    vectors -= (vectors @ fixed.T) @ fixed
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    before, beta = np.zeros_like(vectors), np.zeros((len(vectors), 1))
+    tridiagonal = np.zeros((len(vectors), LANCZOS_STEPS + 1, LANCZOS_STEPS))
+    for step in range(LANCZOS_STEPS):
+        narrow = vectors.astype(dtype)
+        image = triangular.times(triangular.times_transposed(narrow, whitener), whitener)
+        image = (image - (narrow @ explained.T) @ explained).astype(np.float64)
+        alpha = np.vecdot(image, vectors)[:, None]
+        image -= alpha * vectors + beta * before
+        beta = np.linalg.norm(image, axis=1, keepdims=True)
+        tridiagonal[:, step : step + 2, step] = np.hstack([alpha, beta])
+        before, vectors = vectors, image / beta.clip(min=1e-30)
+    nodes, rotations = np.linalg.eigh(tridiagonal[:, :-1])
+    nodes, shares = nodes.clip(1e-9, 1), np.square(rotations[:, 0])
+
+    spectrum, weights = nodes[1:].ravel(), shares[1:].ravel() / PROBES
+    deviation = spectrum - weights @ spectrum
+    weights *= 1 + deviation * (trace / freedom - weights @ spectrum) / max(weights @ deviation**2, 1e-30)
+    relative = gls.RATIOS[:, None] / ratio  # 1 + γ'λ = 1 + (1/μ - 1) γ'/γ
+    log_det = np.log1p(relative * (1 / spectrum - 1)) @ weights
+    yy = 1 / (1 + relative * (1 / nodes[0] - 1)) @ shares[0]
+    return float(gls.best_ratios(-(log_det + np.log(yy))[None])[0])

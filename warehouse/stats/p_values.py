@@ -1,0 +1,53 @@
+"""Tail probabilities on the log scale, and corrections for many tests."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+MEDIAN_CHI2 = 0.454936423119572  # of one degree of freedom
+_erfc = np.frompyfunc(math.erfc, 1, 1)  # spares a small scan the import of scipy.special
+
+
+def normal_neg_log10_p(z: Floats) -> Floats:
+    """Return -log10 of the two-sided normal tail, also where the tail itself underflows."""
+    x = np.abs(z) / math.sqrt(2)
+    log_p: Floats = np.log(_erfc(x.clip(max=25)).astype(np.float64))
+    far = x[x > 25]
+    u = 1 / (2 * far**2)  # Abramowitz and Stegun 7.1.23
+    log_p[x > 25] = -(far**2) - np.log(far * math.sqrt(math.pi)) + np.log1p(u * (-1 + u * (3 - 15 * u)))
+    return np.abs(log_p) / math.log(10)
+
+
+def student_neg_log10_p(t: Floats, freedom: int) -> Floats:
+    """Return -log10 of the two-sided tail of Student's t, also where the tail itself underflows."""
+    from scipy import special
+
+    p = 2 * special.stdtr(freedom, -np.abs(t))
+    log_p: Floats = np.log(p.clip(min=1e-300))
+    far = p < 1e-280
+    # The tail is the incomplete beta function I_x(a, 1/2), whose series (DLMF 8.17.8) falls off as x^k.
+    a, x = freedom / 2, freedom / (freedom + t[far] ** 2)
+    term, series, k = np.ones_like(x), np.ones_like(x), 0
+    while term.max(initial=0) > 1e-16:
+        term *= x * (a + 0.5 + k) / (a + 1 + k)
+        series, k = series + term, k + 1
+    log_p[far] = a * np.log(x) + np.log1p(-x) / 2 - math.log(a) - special.betaln(a, 0.5) + np.log(series)
+    return np.abs(log_p) / math.log(10)
+
+
+def false_discovery_rates(p: Floats) -> Floats:
+    """Return Benjamini and Hochberg's adjusted p-values. NaN is no test."""
+    order = np.argsort(p)[: np.count_nonzero(~np.isnan(p))]
+    scaled = p[order] * len(order) / np.arange(1, len(order) + 1)
+    rates = np.full(len(p), np.nan)
+    rates[order] = np.minimum.accumulate(scaled[::-1])[::-1]
+    return rates
+
+
+def inflation(p: Floats) -> float:
+    """Return λ: the χ² that has the median p-value, over the χ² expected there."""
+    from statistics import NormalDist
+
+    return NormalDist().inv_cdf(max(float(np.nanmedian(p)), 1e-300) / 2) ** 2 / MEDIAN_CHI2

@@ -1,0 +1,252 @@
+"""Tests every SNP against one or more traits, by a mixed model or plain regression.
+
+Dosages are read a block at a time, twice: once for the kinship and once for the tests.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
+
+from warehouse.errors import DataError
+from warehouse.parallel import cores, ordered_map
+from warehouse.stats import gls, null_model, p_values, triangular
+from warehouse.stats.gls import Floats
+from warehouse.stats.kinship import centre, standardize
+from warehouse.stats.null_model import Kinship, NullModel
+from warehouse.stats.triangular import Matrix, Strips
+
+Rows = NDArray[np.int64]
+Coding = Literal["additive", "dominance", "heterozygote", "dominant", "recessive"]
+# Gives new (SNPs, accessions) dosages of the type asked for, NaN where missing, and each SNP's ploidy.
+Dosages = Callable[[Rows, Any], tuple[Matrix, NDArray[np.uint8]]]
+T = TypeVar("T")
+R = TypeVar("R")
+
+SMALL_PANEL = 400  # up to this many accessions, float64 eigenvectors are quick enough for everything
+MANY_TRAITS = 3  # from this many, one eigendecomposition is quicker than Cholesky factors for each
+BLOCK_CELLS = 2**24
+KEPT_KINSHIP_BYTES = 700e6  # chromosomes' own kinships beyond this are computed twice
+WORKER_BYTES = 1e9
+FIRST_TOLERANCE, LEAST_TOLERANCE = 2e-3, 2e-5  # of log γ
+ALLOWED_ERROR = 0.005  # in -log10 p, which moves by less than half its value per unit of log γ
+
+
+@dataclass(frozen=True, kw_only=True)
+class Method:
+    mixed: bool = True
+    loco: bool = True
+    exact: bool = False  # estimate the variances again for every SNP
+    pcs: int = 0
+    coding: Coding = "additive"
+
+
+@dataclass(frozen=True)
+class Scan:
+    """Arrays of (traits, SNPs), NaN where a SNP is constant or collinear with the covariates."""
+
+    effect: Floats
+    se: Floats
+    neg_log10_p: Floats
+    variance_explained: Floats
+    marker_h2: Floats  # per trait; NaN without a mixed model
+
+
+class _Tests(NamedTuple):
+    effect: Floats  # (traits, SNPs)
+    se: Floats
+    snp_variance: Floats  # (1, SNPs)
+
+
+def scan(dosages: Dosages, groups: Sequence[Rows], y: Floats, covariates: Floats, method: Method) -> Scan:
+    """Test the SNPs numbered in `groups`, which LOCO leaves out in turn.
+
+    `y` is (traits, accessions) and `covariates` (covariates, accessions), without the intercept.
+    """
+    scanner = _Scanner(dosages, groups, y.shape, method)
+    if method.mixed or method.pcs:
+        scanner.sum_kinship()
+    if method.pcs:
+        with threadpool_limits(cores()):
+            vectors = np.linalg.eigh(scanner.kinship.lower(dtype=np.float64))[1]
+        covariates = np.vstack([covariates, vectors[:, -method.pcs :].T])
+    fixed = orthonormal(np.vstack([np.ones(y.shape[1]), covariates]))
+    residuals = y - y.mean(axis=1, keepdims=True)
+    residuals -= (residuals @ fixed.T) @ fixed
+    scale = residuals.std(axis=1, keepdims=True)
+    freedom = y.shape[1] - len(fixed) - 1 - (method.coding == "dominance")
+    if freedom < 2 or (scale < 1e-7 * y.std(axis=1, keepdims=True)).any():
+        raise DataError("The covariates leave nothing of the trait to explain.", fix="Use fewer covariates.")
+
+    tests, marker_h2 = scanner.run(residuals / scale, fixed)
+    order = np.argsort(np.concatenate(groups))
+    effect, se, snp_variance = (values[:, order] for values in tests)
+    if method.mixed and not method.exact:
+        neg_log10_p = p_values.normal_neg_log10_p(effect / se)
+    else:
+        neg_log10_p = p_values.student_neg_log10_p(effect / se, freedom)
+    explained = np.minimum(np.square(effect * scale) * snp_variance / y.var(axis=1, keepdims=True), 1)
+    return Scan(effect * scale, se * scale, neg_log10_p, explained, marker_h2)
+
+
+def orthonormal(rows: Floats) -> Floats:
+    """Return an orthonormal basis of rows that start with the intercept, less any that are collinear."""
+    basis = rows[:1] / np.linalg.norm(rows[0])
+    for row in rows[1:] - rows[1:].mean(axis=1, keepdims=True):
+        rest = row - (basis @ row) @ basis
+        rest -= (basis @ rest) @ basis
+        if np.ptp(row) and np.linalg.norm(rest) > 1e-7 * np.linalg.norm(row):
+            basis = np.vstack([basis, rest / np.linalg.norm(rest)])
+    return basis
+
+
+def code(values: Matrix, ploidy: NDArray[np.uint8], coding: Coding) -> Matrix:
+    """Return the numbers that stand for genotypes in a test."""
+    if coding == "additive":
+        return values
+    has_alt, has_ref = values > 0, values < ploidy[:, None]
+    flags = {"dominant": has_alt, "recessive": ~has_ref}.get(coding, has_alt & has_ref)
+    return np.where(np.isnan(values), values, flags)
+
+
+class _Scanner:
+    def __init__(
+        self, dosages: Dosages, groups: Sequence[Rows], shape: tuple[int, ...], method: Method
+    ) -> None:
+        self.dosages, self.groups, self.method = dosages, groups, method
+        self.n_traits, self.n = shape
+        is_precise = self.n <= SMALL_PANEL or method.exact or not method.mixed
+        self.dtype = np.float64 if is_precise else np.float32
+        self.kinship = Kinship([], sum(map(len, groups)))
+        self.own: dict[int, Strips] = {}
+
+    def blocks(self, rows: Rows) -> list[Rows]:
+        width = max(self.n * np.dtype(self.dtype).itemsize // 4, 2000 * self.method.exact, 10 * self.n_traits)
+        return np.array_split(rows, -(-len(rows) * width // BLOCK_CELLS))
+
+    def parallel(self, function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
+        """Run items on threads, as many as memory allows, and give BLAS the cores that are left."""
+        each = np.dtype(self.dtype).itemsize * 4 * self.n**2 + 8 * BLOCK_CELLS
+        workers = max(1, min(cores(), len(items), int(WORKER_BYTES // each)))
+        with threadpool_limits(cores() // workers):
+            yield from ordered_map(function, items, workers)
+
+    def gram(self, rows: Rows) -> Strips:
+        first, *others = self.blocks(rows)
+        total = triangular.gram(standardize(*self.dosages(first, self.dtype)))
+        for block in others:
+            triangular.add_to(total, triangular.gram(standardize(*self.dosages(block, self.dtype))))
+        return total
+
+    def sum_kinship(self) -> None:
+        total: Strips = []
+        is_loco = self.method.mixed and self.method.loco
+        parts = self.groups if is_loco else self.shares(np.concatenate(self.groups))
+        for index, part in enumerate(self.parallel(self.gram, parts)):
+            total = triangular.add_to(total, part)
+            if is_loco and (index + 1) * sum(strip.nbytes for strip in part) <= KEPT_KINSHIP_BYTES:
+                self.own[index] = part
+        self.kinship = Kinship(total, self.kinship.n_snps)
+
+    def shares(self, rows: Rows) -> list[Rows]:
+        """Split SNPs among threads, in a way that does not depend on their number."""
+        return np.array_split(rows, max(len(self.blocks(rows)), min(12, -(-len(rows) // 2000))))
+
+    def fit(
+        self, kinship: Kinship, y: Floats, fixed: Floats, starts: Floats, tolerance: float
+    ) -> list[NullModel]:
+        if self.dtype == np.float64 or self.n_traits >= MANY_TRAITS:
+            return [null_model.by_eigenvectors(kinship, y, fixed, self.dtype)]
+        traits = zip(y[:, None], starts, strict=True)
+        return [null_model.by_cholesky(kinship, own, fixed, start, tolerance) for own, start in traits]
+
+    def run(self, y: Floats, fixed: Floats) -> tuple[_Tests, Floats]:
+        if self.method.mixed:
+            tolerance = FIRST_TOLERANCE * 10 if self.method.loco else LEAST_TOLERANCE * 5
+            whole = self.fit(self.kinship, y, fixed, np.ones(len(y)), tolerance)
+            genetic = np.concatenate([model.ratios for model in whole]) * self.kinship.mean_diagonal
+            marker_h2 = genetic / (genetic + 1)
+        else:
+            whole, marker_h2 = [null_model.without_kinship(y, fixed)], np.full(len(y), np.nan)
+        if not (self.method.mixed and self.method.loco):
+            parts = self.shares(np.concatenate(self.groups))
+            return _joined(self.parallel(lambda rows: self.test(whole, rows), parts)), marker_h2
+        starts = np.concatenate([model.ratios for model in whole])
+        del whole
+
+        def leave_out(index: int) -> _Tests:
+            rows = self.groups[index]
+            strips = self.own.pop(index, None) or self.gram(rows)
+            for own, total in zip(strips, self.kinship.strips, strict=True):
+                np.subtract(total, own, out=own)
+            kinship = Kinship(strips, self.kinship.n_snps - len(rows))
+            models = self.fit(kinship, y, fixed, starts, FIRST_TOLERANCE)
+            tests = self.test(models, rows)
+            # The stronger the best hit, the closer γ must be to its optimum.
+            strongest = np.nan_to_num(tests.effect / tests.se) ** 2 / (2 * np.log(10))
+            needed = max(2 * ALLOWED_ERROR / max(strongest.max(), 1), LEAST_TOLERANCE)
+            if max(model.error for model in models) > needed:
+                ratios = np.concatenate([model.ratios for model in models])
+                del models
+                tests = self.test(self.fit(kinship, y, fixed, ratios, needed), rows)
+            return tests
+
+        return _joined(self.parallel(leave_out, range(len(self.groups)))), marker_h2
+
+    def test(self, models: list[NullModel], rows: Rows) -> _Tests:
+        return _joined((self.test_block(models, block) for block in self.blocks(rows)))
+
+    def test_block(self, models: list[NullModel], rows: Rows) -> _Tests:
+        values, ploidy = self.dosages(rows, self.dtype)
+        x = code(values, ploidy, self.method.coding)
+        centre(x)
+        additive = values if self.method.coding == "dominance" else None
+        if additive is not None:
+            centre(additive)
+        pairs = []
+        for model in models:
+            rotated = model.rotate(x), None if additive is None else model.rotate(additive)
+            if self.method.exact and model.eigenvalues is not None:
+                pairs += _refitted(model, null_model.on_grid(model.eigenvalues, model.fixed), *rotated)
+            else:
+                pairs += _wald(model, self.method.mixed, *rotated)
+        effect, se = (np.array(column) for column in zip(*pairs, strict=True))
+        return _Tests(effect, se, np.vecdot(x, x)[None].astype(np.float64) / self.n)
+
+
+def _joined(parts: Iterator[_Tests]) -> _Tests:
+    return _Tests(*(np.hstack(column) for column in zip(*parts, strict=True)))
+
+
+def _residual(sums: gls.Products) -> Floats:
+    """Return y'Py with the SNP in the model, kept above rounding where the SNP explains everything."""
+    return np.maximum(sums.yy - sums.xy**2 / sums.xx, 1e-14 * np.abs(sums.yy) + 1e-300)
+
+
+def _wald(model: NullModel, mixed: bool, x: Matrix, nuisance: Matrix | None) -> list[tuple[Floats, Floats]]:
+    """The mixed model keeps the null model's variances; plain regression has each SNP's own residual."""
+    sums = gls.products(model.projection, model.y, x, nuisance)
+    freedom = x.shape[1] - len(model.fixed)
+    if mixed:
+        variance = np.vecdot(model.y, model.projection.apply(model.y)) / freedom
+    else:
+        variance = _residual(sums) / (freedom - 1 - (nuisance is not None))
+    return list(zip((sums.xy / sums.xx).T, np.sqrt(variance / sums.xx).T, strict=True))
+
+
+def _refitted(
+    model: NullModel, grid: gls.Projection, x: Matrix, nuisance: Matrix | None
+) -> list[tuple[Floats, Floats]]:
+    """Maximize each SNP's own restricted likelihood, as GEMMA's `-lmm 1` does."""
+    freedom = x.shape[1] - len(model.fixed) - 1 - (nuisance is not None)
+    pairs = []
+    for y in model.y:
+        sums = gls.products(grid, np.broadcast_to(y, grid.weights.shape), x, nuisance)
+        log_xx, log_residual = np.log(sums.xx), np.log(_residual(sums))
+        position = gls.peak(np.nan_to_num(-sums.log_det - log_xx - freedom * log_residual, nan=-1e100))
+        log_variance = gls.interpolate(log_residual - log_xx, position)
+        pairs.append((gls.interpolate(sums.xy / sums.xx, position), np.sqrt(np.exp(log_variance) / freedom)))
+    return pairs

@@ -1,0 +1,1 @@
+"""The only writer: Parquet files, the catalog of views, the lock and the manifest."""

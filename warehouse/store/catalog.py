@@ -1,0 +1,133 @@
+"""Defines the catalog: a DuckDB file of views over the Parquet files that a manifest lists."""
+
+import dataclasses
+import functools
+import hashlib
+import tempfile
+import uuid
+from pathlib import Path
+
+import duckdb
+
+from warehouse.queries import VIEWS, read_view
+from warehouse.schema.columns import columns_of, comment_of
+from warehouse.schema.options import options_of
+from warehouse.schema.results import RESULTS, WITHOUT_TRAIT
+from warehouse.schema.settings import Filters
+from warehouse.schema.tables import TABLES
+from warehouse.store.manifest import PUBLIC_CATALOG, Manifest, StoredFile
+
+Connection = duckdb.DuckDBPyConnection
+STORED: dict[str, type] = TABLES | RESULTS
+
+
+def literal(text: object) -> str:
+    return "'" + str(text).replace("'", "''") + "'"
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def connect(root: Path, catalog: Path, *, read_only: bool) -> Connection:
+    """Open a catalog in a database instance of its own, so that no other connection's state is shared."""
+    spill = Path(tempfile.gettempdir()) / f"warehouse-{uuid.uuid4().hex}"
+    connection = duckdb.connect(
+        config={
+            "autoinstall_known_extensions": False,
+            "python_enable_replacements": False,
+            "temp_directory": str(spill),
+        }
+    )
+    # The old storage version lets DuckDB 1.x clients open the published copy.
+    mode = "read_only" if read_only else "storage_version 'v1.0.0'"
+    connection.execute(
+        f"attach {literal(catalog)} as warehouse ({mode}); use warehouse;"
+        f"set variable warehouse_root = {literal(_folder(root))};"
+        "set enable_progress_bar = false; set parquet_metadata_cache = true"
+    )
+    return connection
+
+
+@functools.cache
+def definitions() -> str:
+    """Return a digest that changes whenever this release would define another catalog."""
+    parts: list[object] = [(name, comment_of(row), columns_of(row)) for name, row in STORED.items()]
+    parts += [read_view(name) for name in VIEWS]
+    return hashlib.sha256(repr(parts).encode() + Path(__file__).read_bytes()).hexdigest()
+
+
+def define_all(connection: Connection, root: Path, manifest: Manifest) -> None:
+    connection.execute("begin; create schema stored")
+    define_root(connection, root)
+    define_filters(connection, Filters(**manifest.filters))
+    glossary = {option.name: option.help for option in options_of(Filters)}
+    for name, row in STORED.items():
+        define_stored(connection, name, manifest.tables.get(name, ()))
+        glossary = {column.name: column.comment for column in columns_of(row)} | glossary
+    for view in map(read_view, VIEWS):
+        connection.execute(view.sql)
+        glossary |= view.column_comments
+        comments = {column: glossary[column] for column in connection.table(view.name).columns}
+        connection.execute(_comments(f"main.{view.name}", view.comment, comments))
+    for name, row in RESULTS.items():
+        keys = ["name"] if name in WITHOUT_TRAIT else ["name", "trait"]
+        connection.execute(
+            f"create view {name} as select {', '.join(f'runs.{key}' for key in keys)}, "
+            f"{name}.* exclude (run_id), run_id from stored.{name} "
+            "inner join main.runs using (run_id) where runs.is_current"
+        )
+        comments = {key: glossary[key] for key in keys} | {c.name: c.comment for c in columns_of(row)}
+        connection.execute(_comments(f"main.{name}", comment_of(row), comments))
+    connection.execute("commit")
+
+
+def define_root(connection: Connection, root: Path) -> None:
+    """Define how views find the folder, also after it has been moved or copied.
+
+    A client that opens the published catalog has `<that file>.tmp` as its default temporary folder,
+    which is the only trace of the file's path that a view can read. Clients that attach it instead get
+    the folder where it was written, unless they set the variable.
+    """
+    tail = f"{PUBLIC_CATALOG}.tmp"
+    connection.execute(
+        "create or replace macro warehouse_root() as coalesce(getvariable('warehouse_root'), "
+        f"case when current_setting('temp_directory') like '%{tail}' "
+        f"then current_setting('temp_directory')[:-{len(tail) + 1}] else {literal(_folder(root))} end)"
+    )
+
+
+def define_filters(connection: Connection, filters: Filters) -> None:
+    for name, value in dataclasses.asdict(filters).items():
+        constant = f"'{value!r}'::double" if isinstance(value, float) else str(value)
+        connection.execute(f"create or replace macro filter_{name}() as {constant}")
+
+
+def define_stored(connection: Connection, name: str, files: tuple[StoredFile, ...]) -> None:
+    columns = columns_of(STORED[name])
+    if files:
+        query = f"select * from {scan(files)}"
+    else:
+        nulls = ", ".join(f"null::{column.sql_type} as {identifier(column.name)}" for column in columns)
+        query = f"select {nulls} where false"
+    comments = _comments(f"stored.{name}", comment_of(STORED[name]), {c.name: c.comment for c in columns})
+    connection.execute(f"create or replace view stored.{name} as {query}; {comments}")
+
+
+def scan(files: tuple[StoredFile, ...]) -> str:
+    paths = (
+        literal(file.path) if Path(file.path).is_absolute() else f"warehouse_root() || {literal(file.path)}"
+        for file in files
+    )
+    return f"read_parquet([{', '.join(paths)}], hive_partitioning = false)"
+
+
+def _comments(view: str, comment: str, columns: dict[str, str]) -> str:
+    statements = [f"comment on view {view} is {literal(comment)}"]
+    statements += [f"comment on column {view}.{identifier(c)} is {literal(t)}" for c, t in columns.items()]
+    return ";".join(statements)
+
+
+def _folder(root: Path) -> str:
+    """Return the folder as a prefix of file patterns, with its own wildcard characters made literal."""
+    return "".join(f"[{c}]" if c in "*?[" else c for c in root.as_posix()) + "/"

@@ -1,0 +1,161 @@
+"""A draft: the next state of a warehouse, which can be queried while it is being written."""
+
+import dataclasses
+import hashlib
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from warehouse.schema.columns import columns_of
+from warehouse.schema.settings import Filters
+from warehouse.store import catalog
+from warehouse.store.catalog import STORED, Connection, identifier, literal
+from warehouse.store.manifest import Manifest, StoredFile, catalog_path
+
+if TYPE_CHECKING:
+    from warehouse.store.stream import Stream
+
+MOST_SMALL_FILES = 50  # queries slow down with the number of files
+SMALL_FILE_BYTES = 2**21
+
+
+class _ArrowStream:
+    """Shows DuckDB a frame's Arrow stream alone; given the frame itself, it would import pyarrow."""
+
+    def __init__(self, frame: Any) -> None:
+        self.__arrow_c_stream__ = frame.__arrow_c_stream__
+
+
+class Draft:
+    """Writes new files into `folder` and keeps a catalog there in step with them."""
+
+    def __init__(self, root: Path, base: Manifest, folder: Path) -> None:
+        self.root, self.base, self.folder = root, base, folder
+        self.manifest = dataclasses.replace(base, definitions=catalog.definitions())
+        self._n_files = 0
+        self._undefined: set[str] = set()
+        reusable = has_current_catalog(root, base)
+        if reusable:
+            shutil.copyfile(catalog_path(root, base.commit), folder / "catalog.duckdb")
+        self._connection = catalog.connect(root, folder / "catalog.duckdb", read_only=False)
+        if not reusable:
+            catalog.define_all(self._connection, root, base)
+        self.changed = not reusable
+
+    @property
+    def connection(self) -> Connection:
+        """A connection whose views show everything written so far."""
+        while self._undefined:
+            table = self._undefined.pop()
+            catalog.define_stored(self._connection, table, self.manifest.tables[table])
+        return self._connection
+
+    @property
+    def filters(self) -> Filters:
+        return Filters(**self.manifest.filters)
+
+    def set_filters(self, filters: Filters) -> None:
+        catalog.define_filters(self._connection, filters)
+        self._update(filters=dataclasses.asdict(filters))
+
+    def new_load_id(self) -> int:
+        self._update(last_load_id=self.manifest.last_load_id + 1)
+        return self.manifest.last_load_id
+
+    def new_run_id(self) -> int:
+        self._update(last_run_id=self.manifest.last_run_id + 1)
+        return self.manifest.last_run_id
+
+    def append(self, table: str, frame: Any, *, owner: int | None = None, **constants: int) -> None:
+        """Add the rows of a polars or Arrow table. With `owner`, they take the place of that load's rows."""
+        given = set(getattr(frame, "column_names", None) or frame.columns) | set(constants)
+        if given != {column.name for column in columns_of(STORED[table])}:
+            raise TypeError(f"{table} cannot hold the columns {sorted(given)}")
+        if len(frame):
+            self._connection.register("_frame", _ArrowStream(frame))
+            extra = "".join(f", {value:d} as {name}" for name, value in constants.items())
+            self._copy(table, f"(select *{extra} from _frame)", owner)
+            self._connection.unregister("_frame")
+
+    def append_row(self, table: str, row: Mapping[str, Any]) -> None:
+        source = "(select " + ", ".join(f"? as {identifier(name)}" for name in row) + ")"
+        self._copy(table, source, None, list(row.values()))
+
+    def rewrite(self, table: str, query: str, *, owner: int) -> None:
+        """Put the result of a query in the place of a load's rows."""
+        self.connection  # noqa: B018 (the query reads the views)
+        self._copy(table, f"({query})", owner)
+
+    @contextmanager
+    def stream(self, table: str, *, owner: int, rows_per_group: int) -> Iterator["Stream"]:
+        """Write a load's rows batch by batch, in the place of any that it has."""
+        from warehouse.store.stream import Stream
+
+        path = self._new_path(table)
+        stream = Stream(path, columns_of(STORED[table]), rows_per_group)
+        with stream:
+            yield stream
+        self._add(table, path, owner)
+
+    def compact(self) -> None:
+        """Merge each table's small files once they pile up. The old ones stay on disk for open readers."""
+        for table, files in self.manifest.tables.items():
+            small = tuple(file for file in files if file.size < SMALL_FILE_BYTES and file.load_id is None)
+            if len(small) > MOST_SMALL_FILES:
+                self._set_files(table, tuple(file for file in files if file not in small))
+                self._copy(table, catalog.scan(small), None)
+
+    def finish(self) -> Path:
+        """Complete the catalog on disk and return its path."""
+        catalog.define_root(self.connection, self.root)
+        self._connection.execute("checkpoint warehouse")
+        return self.folder / "catalog.duckdb"
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def _copy(self, table: str, source: str, owner: int | None, parameters: list[Any] | None = None) -> None:
+        casts = []
+        for column in columns_of(STORED[table]):
+            value = f"{identifier(column.name)}::{column.sql_type}"
+            value = f"nullif({value}, 'nan')" if column.sql_type == "double" else value
+            casts.append(f"{value} as {identifier(column.name)}")
+        path = self._new_path(table)
+        self._connection.execute(
+            f"copy (select {', '.join(casts)} from {source}) to {literal(path)} "
+            "(format parquet, compression zstd, compression_level 1, write_bloom_filter false)",
+            parameters,
+        )
+        self._add(table, path, owner)
+
+    def _new_path(self, table: str) -> Path:
+        self._n_files += 1
+        return self.folder / f"{self._n_files:03}-{table}.parquet"
+
+    def _add(self, table: str, path: Path, owner: int | None) -> None:
+        name = path.relative_to(self.root) if path.is_relative_to(self.root) else path
+        added = StoredFile(name.as_posix(), path.stat().st_size, sha256_of(path), owner)
+        kept = [
+            file for file in self.manifest.tables.get(table, ()) if owner is None or file.load_id != owner
+        ]
+        self._set_files(table, (*kept, added))
+
+    def _set_files(self, table: str, files: tuple[StoredFile, ...]) -> None:
+        self._update(tables=self.manifest.tables | {table: files})
+        self._undefined.add(table)
+
+    def _update(self, **fields: Any) -> None:
+        self.manifest = dataclasses.replace(self.manifest, **fields)
+        self.changed = True
+
+
+def has_current_catalog(root: Path, manifest: Manifest) -> bool:
+    """Whether the commit's own catalog is there and is the one that this release would define."""
+    return manifest.definitions == catalog.definitions() and catalog_path(root, manifest.commit).exists()
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

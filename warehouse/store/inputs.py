@@ -1,0 +1,119 @@
+"""Gives analyses the views that they ask for, each with a fingerprint of what it held."""
+
+import dataclasses
+import hashlib
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from warehouse.errors import DataError, listing, suggestion
+from warehouse.genotypes import Calls, Genotypes, Integers
+from warehouse.schema.analysis import Read
+from warehouse.schema.settings import Filters
+from warehouse.store import provenance
+from warehouse.store.calls import call_reader
+from warehouse.store.catalog import Connection, identifier, literal
+
+ORIGINS = ("load_id", "load_ids", "run_id")  # say where rows came from, and are no part of what they hold
+
+
+@dataclass(frozen=True)
+class Input:
+    value: Any
+    fingerprint: str
+    load_ids: frozenset[int]
+
+
+def frame(connection: Connection, query: str) -> pl.DataFrame:
+    return pl.DataFrame(connection.sql(query))
+
+
+class Inputs:
+    """Reads each input once. A view read for one of `traits` is fetched for all of them in one query."""
+
+    def __init__(self, connection: Connection, filters: Filters, traits: list[str]) -> None:
+        self._connection, self._filters, self._traits = connection, filters, traits
+        self._inputs: dict[Read, Input] = {}
+
+    def get(self, read: Read) -> Input:
+        if read not in self._inputs:
+            if read.view == "genotypes":
+                self._inputs[read] = self._genotypes(read.dataset)
+            else:
+                self._fetch(read)
+        return self._inputs[read]
+
+    def forget(self, views: tuple[str, ...]) -> None:
+        self._inputs = {read: held for read, held in self._inputs.items() if read.view not in views}
+
+    def _fetch(self, read: Read) -> None:
+        traits = self._traits if read.trait in self._traits else [read.trait]
+        given = {"name": [read.name], "attribute": [read.attribute], "trait": traits}
+        tests = [
+            f"{c} in ({', '.join(map(literal, names))})" for c, names in given.items() if names != [None]
+        ]
+        rows = frame(self._connection, f"from {identifier(read.view)} where {' and '.join(tests) or 'true'}")
+        held = [name for name in rows.columns if name not in ORIGINS]
+        for trait in traits:
+            # Sorting by content makes every result independent of the order of rows in the files.
+            own = (rows if trait is None else rows.filter(trait=trait)).sort(held)
+            text = own.select(held).write_csv().encode()
+            self._inputs[dataclasses.replace(read, trait=trait)] = Input(
+                own.select(held), hashlib.sha256(text).hexdigest(), self._load_ids(own)
+            )
+
+    def _load_ids(self, rows: pl.DataFrame) -> frozenset[int]:
+        if "run_id" in rows.columns and len(rows):
+            query = f"select load_id from stored.run_sources where run_id = {rows['run_id'][0]}"
+            rows = frame(self._connection, query)
+        if "load_ids" in rows.columns:
+            return frozenset(rows["load_ids"].explode().drop_nulls().unique())
+        return frozenset(rows["load_id"].unique() if "load_id" in rows.columns else ())
+
+    def _genotypes(self, name: str | None) -> Input:
+        query = "select * from datasets inner join stored.loads using (load_id) order by dataset"
+        datasets = {row["dataset"]: row for row in frame(self._connection, query).to_dicts()}
+        if not datasets:
+            raise DataError("No genotypes are loaded.", fix="Load a VCF: warehouse load FILE.vcf.gz")
+        if name is None and len(datasets) > 1:
+            raise DataError(
+                f"There are several datasets: {listing(datasets, 20)}.", fix="Choose with --dataset."
+            )
+        if name is not None and name not in datasets:
+            raise DataError(f"There is no dataset {name!r}.", fix=suggestion(name, datasets, "datasets"))
+        dataset = datasets[name or next(iter(datasets))]
+        own = f"dataset = {literal(dataset['dataset'])}"
+        samples = frame(
+            self._connection,
+            "select accession, sample, slot, count(*) over (partition by accession) as n_samples "
+            f"from samples where {own} qualify is_used order by accession",
+        )
+        variants = frame(
+            self._connection,
+            "select variant_id, variant, chrom, pos, ref, alt, "
+            "coalesce(drop_reason in ('call_rate', 'maf'), true) as is_eligible "
+            f"from snp_qc where {own} order by variant_id",
+        )
+        filters = self._filters
+        masks = {side for side in ("dp", "gq") if getattr(filters, f"min_{side}") and dataset[f"has_{side}"]}
+        plain, imputed = (
+            call_reader(self._connection, dataset["n_samples"], masks | s) for s in (set(), {"ds"})
+        )
+
+        def fetch(variant_ids: Integers, with_ds: bool) -> Calls:
+            return (imputed if with_ds else plain)(variant_ids).masked(filters.min_dp, filters.min_gq)
+
+        genotypes = Genotypes(
+            dataset["dataset"],
+            dataset["has_ds"],
+            filters.min_maf,
+            filters.min_call_rate,
+            samples,
+            variants,
+            fetch,
+        )
+        # Results point at variant_id, so another load of equal calls is another input.
+        identity = [dataset["load_id"], dataset["sha256"], vars(filters), samples.write_csv()]
+        fingerprint = hashlib.sha256(provenance.as_json(identity).encode()).hexdigest()
+        return Input(genotypes, fingerprint, frozenset([dataset["load_id"]]))

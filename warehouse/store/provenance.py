@@ -1,0 +1,24 @@
+"""What every load and run records about the circumstances in which it was made."""
+
+import datetime
+import json
+import platform
+import sys
+
+import warehouse
+
+LIBRARIES = ("duckdb", "numpy", "polars", "pyarrow", "scipy")
+
+
+def versions() -> str:
+    """Return, as JSON, the versions of this package, Python and the libraries in use."""
+    used = {name: sys.modules[name].__version__ for name in LIBRARIES if name in sys.modules}
+    return as_json({"warehouse": warehouse.__version__, "python": platform.python_version()} | used)
+
+
+def now() -> datetime.datetime:
+    return datetime.datetime.now(datetime.UTC).replace(tzinfo=None, microsecond=0)
+
+
+def as_json(value: object) -> str:
+    return json.dumps(value, sort_keys=True, ensure_ascii=False)

@@ -1,0 +1,46 @@
+"""Runs an analyst's SQL so that it cannot change a file.
+
+DuckDB's read-only mode still lets COPY and a few table functions write, also from inside a SELECT,
+so the statement is checked too. This prevents accidents; it is no sandbox, as queries may read any file.
+"""
+
+import re
+
+import duckdb
+
+from warehouse.errors import DataError, UsageError
+from warehouse.store.catalog import Connection
+
+OPENINGS = {"select", "from", "with", "values", "table", "pivot", "unpivot", "describe", "show", "summarize"}
+QUERY_TYPES = {"SELECT", "MULTI", "EXPLAIN"}  # a PIVOT is of type MULTI
+# Functions that write files or run SQL that is hidden in text.
+UNSAFE_FUNCTION = re.compile(
+    r"query|json_execute_serialized_sql|enable_\w+|\w*checkpoint|\w+_external_resource\w*"
+)
+READ_ONLY = "`warehouse sql` only reads. To save a result, give --output FILE."
+
+
+def query(connection: Connection, sql: str, parameters: object) -> duckdb.DuckDBPyRelation:
+    """Return the relation of one read-only query, and lock the connection's settings."""
+    statements = connection.extract_statements(sql)
+    if not statements:
+        raise UsageError("The query is empty.", fix="Give one, such as: select * from blups")
+    if len(statements) > 1 or statements[0].type.name not in QUERY_TYPES:
+        raise DataError("This is not a single query.", fix=READ_ONLY)
+    _check_words(sql)
+    connection.execute("set lock_configuration = true")
+    return connection.sql(sql, params=parameters)
+
+
+def _check_words(sql: str) -> None:
+    text = sql.encode()  # tokens are located by byte
+    tokens = [re.match(rb'"[^"]*"|\w+|.', text[start:], re.DOTALL) for start, _ in duckdb.tokenize(sql)]
+    words = [token[0].decode(errors="replace").lower() for token in tokens if token]
+    opening = next((word for word in words if word not in ("(", "explain", "analyze")), "")
+    if opening not in OPENINGS:
+        raise DataError(f"A query cannot start with {opening.upper()}.", fix=READ_ONLY)
+    for word, following in zip(words, [*words[1:], ""], strict=True):
+        if word == "copy":
+            raise DataError("COPY is not allowed.", fix=f'{READ_ONLY} Write a column of that name as "copy".')
+        if following == "(" and UNSAFE_FUNCTION.fullmatch(word.strip('"')):
+            raise DataError(f"The function {word} is not allowed.", fix=READ_ONLY)

@@ -1,0 +1,83 @@
+"""Commits a draft whole or not at all, one writer at a time. Readers take no lock."""
+
+import dataclasses
+import filecmp
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+import filelock
+
+from warehouse.store.draft import Draft
+from warehouse.store.manifest import (
+    MANIFEST,
+    PUBLIC_CATALOG,
+    STORE,
+    catalog_path,
+    commit_folder,
+    flush,
+    read_manifest,
+    write_manifest,
+)
+
+KEPT_CATALOGS = 10  # a reader opens its catalog right after reading the manifest; a missing one is rebuilt
+
+
+@contextmanager
+def transaction(root: Path, say: Callable[[str], None]) -> Iterator[Draft]:
+    """Yield a draft, and commit it if the block ends without an error."""
+    with _writer_lock(root, say):
+        base = read_manifest(root)
+        if not (root / MANIFEST).exists():
+            write_manifest(root, base)
+        commit = base.commit + 1
+        folder = commit_folder(root, commit)
+        shutil.rmtree(folder, ignore_errors=True)  # what a killed writer left
+        folder.mkdir()
+        try:
+            with closing(Draft(root, base, folder)) as draft:
+                yield draft
+                if draft.changed:
+                    draft.compact()
+                    draft.finish()
+            if draft.changed:
+                for path in [*folder.iterdir(), folder, folder.parent]:
+                    flush(path)
+                write_manifest(root, dataclasses.replace(draft.manifest, commit=commit))
+        finally:
+            # The manifest on disk decides, since an interrupt can come just after the rename.
+            if read_manifest(root).commit != commit:
+                shutil.rmtree(folder, ignore_errors=True)
+        try:
+            _publish(root, commit if draft.changed else base.commit)
+        except OSError as error:
+            say(f"Warning: {PUBLIC_CATALOG} is behind ({error.strerror}). The next load or run renews it.")
+
+
+@contextmanager
+def _writer_lock(root: Path, say: Callable[[str], None]) -> Iterator[None]:
+    (root / STORE).mkdir(exist_ok=True)
+    lock = filelock.FileLock(root / STORE / "lock")
+    try:
+        lock.acquire(blocking=False)
+    except filelock.Timeout:
+        say("Waiting for another load or run to finish.")
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _publish(root: Path, commit: int) -> None:
+    """Give outside clients a copy of the catalog, which they may lock or change without harm."""
+    public, own = root / PUBLIC_CATALOG, catalog_path(root, commit)
+    if not (public.exists() and filecmp.cmp(public, own, shallow=False)):
+        pending = root / STORE / f"{PUBLIC_CATALOG}.new"
+        shutil.copyfile(own, pending)
+        # A client's log belongs to the old copy, and would be replayed onto the new one.
+        (root / f"{PUBLIC_CATALOG}.wal").unlink(missing_ok=True)
+        pending.replace(public)
+    with suppress(OSError):
+        catalog_path(root, commit - KEPT_CATALOGS).unlink()
