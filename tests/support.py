@@ -1,11 +1,15 @@
-"""Real data and peer programs. Without them a test skips, except in CI, where it fails."""
+"""Shared by tests. Without real data or a peer program a test skips, except in CI, where it fails."""
 
+import hashlib
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
+
+from warehouse import Listener
 
 ROOT = Path(__file__).resolve().parent.parent
 SHARED = ROOT.parent / "shared"
@@ -42,3 +46,42 @@ def r_script(package, code, *arguments):
     if peer(program, "-e", f"cat(nzchar(system.file(package = '{package}')))") != "TRUE":
         unavailable(f"R package {package}")
     return peer(program, "-e", f"suppressMessages(library({package}))", "-e", code, *arguments)
+
+
+class Notes(Listener):
+    def __init__(self):
+        self.text = ""
+
+    def say(self, message):
+        self.text += message + "\n"
+
+
+def cli(*arguments, **options):
+    """Run the command line in a process of its own."""
+    command = [sys.executable, "-m", "warehouse", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, **options)
+
+
+def folder_state(folder):
+    """Each file's digest, to show that a command changed nothing."""
+    files = (path for path in Path(folder).rglob("*") if path.is_file())
+    return {str(path.relative_to(folder)): hashlib.sha256(path.read_bytes()).hexdigest() for path in files}
+
+
+def vcf_text(samples, records, keys="GT", header=()):
+    """A VCF. A record is a list of cells for an A/G SNP named m1, m2..., or a line with spaces for tabs."""
+    columns = ["#CHROM", "POS", "ID", "REF", "ALT", "QUAL", "FILTER", "INFO", "FORMAT", *samples]
+    lines = ["##fileformat=VCFv4.2", *header, "\t".join(columns)]
+    for number, record in enumerate(records, 1):
+        line = (
+            record
+            if isinstance(record, str)
+            else f"1 {number}00 m{number} A G . . . {keys} {' '.join(record)}"
+        )
+        lines.append(line.replace(" ", "\t"))
+    return "\n".join([*lines, ""])
+
+
+def write(path, text):
+    path.write_text(text, encoding="utf-8", newline="")
+    return path

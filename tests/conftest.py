@@ -1,0 +1,34 @@
+import shutil
+
+import pytest
+
+from tests.support import Notes
+from warehouse import Warehouse
+
+
+@pytest.fixture(autouse=True)
+def _no_ambient_warehouse(monkeypatch):
+    monkeypatch.delenv("WAREHOUSE_DIR", raising=False)
+
+
+@pytest.fixture(scope="session")
+def new_warehouse(tmp_path_factory):
+    """A function that gives a new empty warehouse; copying one is quicker than `init`."""
+    template = Warehouse.init(tmp_path_factory.mktemp("template")).path
+
+    def make(settings=None):
+        folder = shutil.copytree(template, tmp_path_factory.mktemp("warehouse"), dirs_exist_ok=True)
+        if settings is not None:
+            (folder / "warehouse.toml").write_text(settings)
+        notes = Notes()
+        warehouse = Warehouse(folder, listener=notes)
+        warehouse.notes = notes
+        return warehouse
+
+    return make
+
+
+@pytest.fixture
+def wh(new_warehouse):
+    """An empty warehouse. `wh.notes.text` is what it has said."""
+    return new_warehouse()
