@@ -31,7 +31,7 @@ class Warehouse:
 
     @classmethod
     def init(cls, path: PathName, *, example: bool = False, listener: Listener | None = None) -> "Warehouse":
-        """Make a warehouse in a new or existing folder, empty or with the simulated example as its sources."""
+        """Make a warehouse in a new or existing folder, empty or with the simulated example as sources."""
         from warehouse import actions
 
         return cls(actions.init(Path(path), example), listener=listener)
@@ -41,7 +41,8 @@ class Warehouse:
     ) -> "pl.DataFrame":
         """Load files, or without any the sources in warehouse.toml: all of them or none.
 
-        Return a row per file: `source`, `kind`, `outcome` (loaded, replaced or unchanged), `load_id`, `summary`.
+        Return a row per file: `source`, `kind`, `outcome` (loaded, replaced or unchanged), `load_id` and
+        `summary`. Of the sources in warehouse.toml, unchanged ones are left out.
         """
         import polars as pl
 
@@ -49,9 +50,8 @@ class Warehouse:
 
         files = [Path(p) for item in paths for p in ([item] if isinstance(item, str | os.PathLike) else item)]
         loaded = actions.load(self.path, files, options, replace, self._listener)
-        schema = pl.Schema(
-            {"source": str, "kind": str, "outcome": str, "load_id": int, "summary": pl.List(pl.String)}
-        )
+        schema: dict[str, Any] = dict.fromkeys(("source", "kind", "outcome"), pl.String)
+        schema |= {"load_id": pl.Int64, "summary": pl.List(pl.String)}
         return pl.DataFrame([vars(load) for load in loaded], schema)
 
     def run(
@@ -82,7 +82,8 @@ class Warehouse:
         from warehouse import actions
 
         with actions.query(self.path, query, parameters, self._listener) as relation:
-            return relation.pl()
+            frame: pl.DataFrame = relation.pl()
+        return frame
 
     def status(self) -> "pl.DataFrame":
         """Return a row per source, dataset, trait and result: its `kind`, `name`, `state` and `detail`."""

@@ -5,13 +5,14 @@ import shutil
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from warehouse.analytics import CATALOGUE
 from warehouse.errors import InputError, StoreError, UsageError, suggestion
 from warehouse.schema.options import build, options_of
 from warehouse.schema.settings import Filters, LoadOptions
 
+T = TypeVar("T")
 SETTINGS = "warehouse.toml"
 EXAMPLE = Path(__file__).parent / "example"
 EXAMPLE_FILES = ("simulated_genotypes.vcf.gz", "simulated_trials.csv")
@@ -47,7 +48,7 @@ def find_root(path: str | os.PathLike[str] | None) -> Path:
     given = path or os.environ.get("WAREHOUSE_DIR")
     start = Path(given or ".").expanduser().resolve()
     for folder in [start] if given else [start, *start.parents]:
-        if (folder / SETTINGS).is_file():
+        if os.path.isfile(folder / SETTINGS):  # noqa: PTH113 (Path.is_file raises without permission)
             return folder
     raise StoreError(
         f"There is no {SETTINGS} in {start}{'' if given else ' or above it'}.",
@@ -62,6 +63,8 @@ def read_project(root: Path) -> Project:
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         fix = "Correct it, and save it as UTF-8. Text needs quotes; use single quotes around backslashes."
         raise InputError(f"{path}: {error}.", fix=fix) from None
+    except OSError as error:
+        raise StoreError(f"{path}: {error.strerror}.", fix="Check the file and its permissions.") from None
     sources = settings.pop("sources", [])
     if not isinstance(sources, list) or not all(
         isinstance(source, dict) and isinstance(source.get("path"), str) for source in sources
@@ -69,6 +72,8 @@ def read_project(root: Path) -> Project:
         raise InputError(f'{path}: each source needs a line [[sources]] and a line path = "FILE".')
     sections = ["filters", *CATALOGUE]
     for section, table in settings.items():
+        if section in vars(Filters()):
+            raise InputError(f"{path}: {section} is outside its section.", fix="Put it under [filters].")
         if section not in sections:
             fix = suggestion(section, ["sources", *sections], "sections")
             raise InputError(f"{path}: there is no section [{section}].", fix=fix)
@@ -81,7 +86,7 @@ def read_project(root: Path) -> Project:
     return Project(root, listed, filters, settings)
 
 
-def checked(cls: type, values: dict[str, Any], where: str) -> Any:
+def checked(cls: type[T], values: dict[str, Any], where: str) -> T:
     """Build options from the settings file, where a wrong one is bad input and no wrong call."""
     try:
         return build(cls, values, where)

@@ -1,19 +1,20 @@
 """Opens a warehouse for reading or writing, with the thresholds that warehouse.toml has now."""
 
+import dataclasses
 import tempfile
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 import duckdb
 
-from warehouse.errors import StoreError
+from warehouse.errors import DataError, StoreError, WarehouseError
 from warehouse.listener import Listener
 from warehouse.project import Project
 from warehouse.schema.settings import Filters
 from warehouse.store import catalog
 from warehouse.store.draft import Draft, has_current_catalog
-from warehouse.store.manifest import catalog_path, read_manifest
+from warehouse.store.manifest import Manifest, catalog_path, check_files, read_manifest, stored_filters
 
 
 @contextmanager
@@ -21,7 +22,8 @@ def writing(project: Project, listener: Listener) -> Iterator[Draft]:
     """Yield a draft that is committed, whole, if the block ends without an error."""
     from warehouse.store.transaction import transaction
 
-    with file_errors(), transaction(project.root, listener.say) as draft:
+    root = project.root
+    with file_errors(), transaction(root, listener.say) as draft, _diagnosing(root, draft.base):
         _apply_filters(draft, project.filters, listener)
         yield draft
 
@@ -33,15 +35,21 @@ def reading(project: Project, listener: Listener) -> Iterator[catalog.Connection
     Thresholds changed since that commit apply through a draft in a temporary folder.
     """
     root = project.root
-    with file_errors(), tempfile.TemporaryDirectory(prefix="warehouse-") as scratch:
+    with file_errors(), ExitStack() as stack:
         manifest = read_manifest(root)
-        path = catalog_path(root, manifest.commit)
-        if not has_current_catalog(root, manifest) or Filters(**manifest.filters) != project.filters:
+        stack.enter_context(_diagnosing(root, manifest))
+        connection = _open_stored(root, manifest)
+        if connection is None or stored_filters(manifest) != project.filters:
+            if connection is None:
+                manifest = dataclasses.replace(manifest, definitions="")
+            else:
+                connection.close()
+            scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="warehouse-"))
             with closing(Draft(root, manifest, Path(scratch))) as draft:
                 _apply_filters(draft, project.filters, listener)
                 path = draft.finish()
-        with closing(catalog.connect(root, path, read_only=True)) as connection:
-            yield connection
+            connection = catalog.connect(root, path, read_only=True)
+        yield stack.enter_context(closing(connection))
 
 
 @contextmanager
@@ -57,6 +65,33 @@ def file_errors() -> Iterator[None]:
         raise StoreError(f"{where}{error.strerror or error}.", fix=fix) from None
     except (duckdb.IOException, duckdb.TransactionException, duckdb.FatalException) as error:
         raise StoreError(str(error).partition("\n")[0], fix=fix) from None
+    except (duckdb.OutOfMemoryException, MemoryError):
+        raise DataError("There is not enough memory.", fix="Free some, or take less data at once.") from None
+
+
+def _open_stored(root: Path, manifest: Manifest) -> catalog.Connection | None:
+    """Open the commit's own catalog, unless it is outdated, gone or damaged."""
+    if has_current_catalog(root, manifest):
+        with suppress(duckdb.Error):
+            return catalog.connect(root, catalog_path(root, manifest.commit), read_only=True)
+    return None
+
+
+@contextmanager
+def _diagnosing(root: Path, manifest: Manifest) -> Iterator[None]:
+    """Report a failure as its cause, where that is Ctrl-C or damage to a stored file."""
+    try:
+        yield
+    except Exception as error:
+        causes: list[BaseException] = [error]
+        while cause := causes[-1].__cause__ or causes[-1].__context__:
+            causes.append(cause)
+        if any(isinstance(cause, KeyboardInterrupt | duckdb.InterruptException) for cause in causes):
+            raise KeyboardInterrupt from None
+        # Reading every file takes long, so it is only done if nothing else explains the failure.
+        is_explained = isinstance(error, WarehouseError | OSError | MemoryError | duckdb.IOException)
+        check_files(root, manifest, digests=not is_explained)
+        raise
 
 
 def _apply_filters(draft: Draft, filters: Filters, listener: Listener) -> None:

@@ -6,13 +6,12 @@ from typing import NamedTuple
 
 from warehouse.errors import count, listing
 from warehouse.listener import Listener
-from warehouse.loading import files
+from warehouse.loading import sources
 from warehouse.project import Project, read_project
 from warehouse.runner import Runner
-from warehouse.schema.settings import Filters
 from warehouse.session import reading
 from warehouse.store.catalog import Connection
-from warehouse.store.manifest import PUBLIC_CATALOG, read_manifest
+from warehouse.store.manifest import PUBLIC_CATALOG, read_manifest, stored_filters
 
 
 class Item(NamedTuple):
@@ -35,19 +34,34 @@ def status(root: Path, listener: Listener) -> list[Item]:
 
 
 def _sources(project: Project, connection: Connection) -> list[Item]:
-    loads = files.current_loads(connection)
-    items = {load.source: Item("source", load.source, "loaded", f"load {load.load_id}") for load in loads}
-    for path, _ in files.changed_sources(project, loads):
-        name = files.source_name(project.root, path)
-        state = "missing" if not path.exists() else "changed" if name in items else "new"
-        items[name] = Item(
-            "source", name, state, "the next load or run reads it" if path.exists() else "no such file"
+    loads, listed = sources.current_loads(connection), sources.listed_files(project)
+    names = dict.fromkeys([*(load.source for load in loads), *listed])
+    return [
+        *(Item("source", name, *_source_state(project.root, name, loads, listed)) for name in names),
+        *(
+            Item("source", source.pattern, "missing", "no file matches")
+            for source in project.sources
+            if not sources.matches(project.root, source)
+        ),
+    ]
+
+
+def _source_state(
+    root: Path, name: str, loads: list[sources.Earlier], listed: dict[str, sources.Values]
+) -> tuple[str, str]:
+    ids = ", ".join(f"load {load.load_id}" for load in loads if load.source == name)
+    if not (root / name).is_file():
+        return (
+            ("loaded", f"{ids}; the file is gone, and its data stays") if ids else ("missing", "no such file")
         )
-    return list(items.values())
+    if load := sources.Candidate(root, root / name, loads, listed.get(name)).loaded_as(trust_time=True):
+        return "loaded", ids or f"a copy of {load.source}, load {load.load_id}"
+    step = "the next load or run reads it" if name in listed else "`warehouse load FILE` reads it again"
+    return "changed" if ids else "new", step
 
 
 def _filters(project: Project) -> list[Item]:
-    stored = dataclasses.asdict(Filters(**read_manifest(project.root).filters))
+    stored = dataclasses.asdict(stored_filters(read_manifest(project.root)))
     changed = [name for name, value in vars(project.filters).items() if value != stored[name]]
     detail = f"in force here, and in {PUBLIC_CATALOG} after the next load or run"
     return [Item("filters", listing(changed), "changed", detail)] if changed else []

@@ -22,7 +22,7 @@ def with_flags(command: Callable[..., None], cls: type) -> Callable[..., None]:
             kind = str
         elif typing.get_origin(kind) in (tuple, dict):
             kind = list[str]
-        if option.default is True:
+        if kind is bool:  # either value may have to beat warehouse.toml
             flag += f"/--no-{flag[2:]}"
         has_default = option.default not in (None, (), {}, False) or type(option.default) is int
         text = option.help + (

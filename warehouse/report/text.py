@@ -1,6 +1,7 @@
 """Lays out rows as an aligned table of plain text."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
@@ -13,10 +14,13 @@ def table(columns: Sequence[str], rows: Sequence[Sequence[Any]], *, digits: int 
     layouts = []
     for index in range(len(columns)):
         is_number = any(type(row[index]) in (int, float, Decimal) for row in rows)
-        layouts.append((str.rjust if is_number else str.ljust, max(len(row[index]) for row in cells)))
+        layouts.append((str.rjust if is_number else str.ljust, max(_width(row[index]) for row in cells)))
     cells.insert(1, ["-" * width for _, width in layouts])
     return "\n".join(
-        "  ".join(pad(cell, width) for cell, (pad, width) in zip(row, layouts, strict=True)).rstrip()
+        "  ".join(
+            pad(cell, width + len(cell) - _width(cell))
+            for cell, (pad, width) in zip(row, layouts, strict=True)
+        ).rstrip()
         for row in cells
     )
 
@@ -24,6 +28,13 @@ def table(columns: Sequence[str], rows: Sequence[Sequence[Any]], *, digits: int 
 def printable(text: str) -> str:
     """Escape control characters, so that a name cannot break a table or steer the terminal."""
     return CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
+
+
+def _width(text: str) -> int:
+    """Return the columns that text takes on a terminal: two for a Chinese character, none for an accent."""
+    if text.isascii():
+        return len(text)
+    return sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in text if not unicodedata.combining(c))
 
 
 def _cell(value: Any, digits: int, null: str) -> str:

@@ -1,18 +1,24 @@
 """The manifest: the one file that says what a warehouse holds. Renaming it into place is the commit."""
 
 import dataclasses
+import errno
+import hashlib
 import json
 import os
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from warehouse.errors import StoreError
 from warehouse.schema import FORMAT_VERSION
+from warehouse.schema.settings import Filters
 
 STORE = "store"
 MANIFEST = f"{STORE}/manifest.json"
 PUBLIC_CATALOG = "warehouse.duckdb"
+RESTORE = "Restore the folder from a backup, or load the sources into a new warehouse."
+UPGRADE = "Upgrade genomic-warehouse."
 
 
 @dataclass(frozen=True)
@@ -43,35 +49,67 @@ def catalog_path(root: Path, commit: int) -> Path:
     return commit_folder(root, commit) / "catalog.duckdb"
 
 
+def stored_filters(manifest: Manifest) -> Filters:
+    return Filters(**manifest.filters)
+
+
 def read_manifest(root: Path) -> Manifest:
     """Return the last commit, or an empty manifest if there has been none."""
     path = root / MANIFEST
-    restore = "Restore the folder from a backup."
     # Looking for data first means that a first commit landing in between is not mistaken for damage.
     has_data = not path.exists() and any((root / STORE).glob("*/*.parquet"))
     if not path.exists():
         if has_data:
-            raise StoreError(f"{path} is missing, though the warehouse holds data.", fix=restore)
+            raise StoreError(f"{path} is missing, though the warehouse holds data.", fix=RESTORE)
         return Manifest()
     try:
-        stored = json.loads(path.read_bytes())
-        if stored["format"] > FORMAT_VERSION:
-            raise StoreError(
-                f"{root} is in format {stored['format']}, and this release reads up to {FORMAT_VERSION}.",
-                fix="Upgrade genomic-warehouse.",
-            )
-        tables = {name: tuple(StoredFile(**f) for f in files) for name, files in stored["tables"].items()}
-        return Manifest(**stored | {"tables": tables})
+        return _parse(root, json.loads(path.read_bytes()))
     except (ValueError, KeyError, TypeError) as error:
-        raise StoreError(f"{path} is damaged ({error}).", fix=restore) from None
+        problem = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise StoreError(f"{path} is damaged ({problem}).", fix=RESTORE) from None
+
+
+def _parse(root: Path, stored: dict[str, Any]) -> Manifest:
+    if stored["format"] > FORMAT_VERSION:
+        problem = f"is in format {stored['format']}, and this release reads up to {FORMAT_VERSION}"
+        raise StoreError(f"{root} {problem}.", fix=UPGRADE)
+    # No default may stand in: a writer would take existing commits for a killed writer's remains.
+    for name, default in vars(Manifest()).items():
+        if type(stored[name]) is not type(default):
+            raise TypeError(f"{name} is {stored[name]!r}")
+    if unknown := sorted(stored["filters"].keys() - vars(Filters()).keys()):
+        raise StoreError(f"{root} uses the filter {unknown[0]}, which this release lacks.", fix=UPGRADE)
+    tables = {name: tuple(StoredFile(**file) for file in files) for name, files in stored["tables"].items()}
+    return Manifest(**stored | {"tables": tables})
+
+
+def check_files(root: Path, manifest: Manifest, *, digests: bool = False) -> None:
+    """Refuse a warehouse with a file that is missing, or of another size or content than it was written."""
+    for file in (file for files in manifest.tables.values() for file in files):
+        path = root / file.path
+        if not path.exists():
+            raise StoreError(f"{path} is missing.", fix=RESTORE) from None
+        if path.stat().st_size != file.size or (digests and _digest(path) != file.sha256):
+            raise StoreError(
+                f"{path} is damaged: it has changed since it was written.", fix=RESTORE
+            ) from None
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def write_manifest(root: Path, manifest: Manifest) -> None:
     pending = root / f"{MANIFEST}.new"
-    pending.write_text(json.dumps(dataclasses.asdict(manifest), indent=1), encoding="utf-8")
-    flush(pending)
-    pending.replace(root / MANIFEST)
-    flush(root / STORE)
+    try:
+        pending.write_text(json.dumps(dataclasses.asdict(manifest), indent=1), encoding="utf-8")
+        flush(pending)
+        pending.replace(root / MANIFEST)
+    finally:
+        pending.unlink(missing_ok=True)
+    with suppress(OSError):  # the commit has happened, and must not be reported as failed
+        flush(root / STORE)
 
 
 def flush(path: Path) -> None:
@@ -81,5 +119,8 @@ def flush(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
     try:
         os.fsync(descriptor)
+    except OSError as error:
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # some file systems cannot flush a folder
+            raise
     finally:
         os.close(descriptor)

@@ -17,11 +17,17 @@ QUERY_TYPES = {"SELECT", "MULTI", "EXPLAIN"}  # a PIVOT is of type MULTI
 UNSAFE_FUNCTION = re.compile(
     r"query|json_execute_serialized_sql|enable_\w+|\w*checkpoint|\w+_external_resource\w*"
 )
+WORD = re.compile(rb'"[^"]*"|[\w\x80-\xff]+|--|/\*|.', re.DOTALL)
 READ_ONLY = "`warehouse sql` only reads. To save a result, give --output FILE."
 
 
 def query(connection: Connection, sql: str, parameters: object) -> duckdb.DuckDBPyRelation:
     """Return the relation of one read-only query, and lock the connection's settings."""
+    sql = sql.removeprefix("\ufeff")  # editors on Windows start a file with this mark
+    try:
+        sql.encode()
+    except UnicodeEncodeError:
+        raise UsageError("The query is not valid UTF-8.", fix="Save it as UTF-8.") from None
     statements = connection.extract_statements(sql)
     if not statements:
         raise UsageError("The query is empty.", fix="Give one, such as: select * from blups")
@@ -32,11 +38,23 @@ def query(connection: Connection, sql: str, parameters: object) -> duckdb.DuckDB
     return connection.sql(sql, params=parameters)
 
 
-def _check_words(sql: str) -> None:
+def _words(sql: str) -> list[str]:
+    """Return the start of each token that is no comment, in lower case."""
     text = sql.encode()  # tokens are located by byte
-    tokens = [re.match(rb'"[^"]*"|\w+|.', text[start:], re.DOTALL) for start, _ in duckdb.tokenize(sql)]
-    words = [token[0].decode(errors="replace").lower() for token in tokens if token]
-    opening = next((word for word in words if word not in ("(", "explain", "analyze")), "")
+    tokens = (WORD.match(text, start) for start, _ in duckdb.tokenize(sql))
+    return [token[0].decode().lower() for token in tokens if token and token[0] not in (b"--", b"/*")]
+
+
+def _opening(words: list[str]) -> str:
+    """Return the first word of the query itself, after any EXPLAIN and its options."""
+    if words[:2] == ["explain", "("] and words[2] in ("format", "analyze", "analyse"):
+        words = words[words.index(")") + 1 :]
+    return next((word for word in words if word not in ("(", ";", "explain", "analyze", "analyse")), "")
+
+
+def _check_words(sql: str) -> None:
+    words = _words(sql)
+    opening = _opening(words)
     if opening not in OPENINGS:
         raise DataError(f"A query cannot start with {opening.upper()}.", fix=READ_ONLY)
     for word, following in zip(words, [*words[1:], ""], strict=True):

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
+import duckdb
 import filelock
 
 from warehouse.store.draft import Draft
@@ -14,7 +15,9 @@ from warehouse.store.manifest import (
     MANIFEST,
     PUBLIC_CATALOG,
     STORE,
+    Manifest,
     catalog_path,
+    check_files,
     commit_folder,
     flush,
     read_manifest,
@@ -29,6 +32,7 @@ def transaction(root: Path, say: Callable[[str], None]) -> Iterator[Draft]:
     """Yield a draft, and commit it if the block ends without an error."""
     with _writer_lock(root, say):
         base = read_manifest(root)
+        check_files(root, base)
         if not (root / MANIFEST).exists():
             write_manifest(root, base)
         commit = base.commit + 1
@@ -36,7 +40,7 @@ def transaction(root: Path, say: Callable[[str], None]) -> Iterator[Draft]:
         shutil.rmtree(folder, ignore_errors=True)  # what a killed writer left
         folder.mkdir()
         try:
-            with closing(Draft(root, base, folder)) as draft:
+            with closing(_open_draft(root, base, folder)) as draft:
                 yield draft
                 if draft.changed:
                     draft.compact()
@@ -53,6 +57,15 @@ def transaction(root: Path, say: Callable[[str], None]) -> Iterator[Draft]:
             _publish(root, commit if draft.changed else base.commit)
         except OSError as error:
             say(f"Warning: {PUBLIC_CATALOG} is behind ({error.strerror}). The next load or run renews it.")
+
+
+def _open_draft(root: Path, base: Manifest, folder: Path) -> Draft:
+    try:
+        return Draft(root, base, folder)
+    except duckdb.Error:  # the last catalog may be damaged, and holds nothing that the manifest lacks
+        shutil.rmtree(folder)
+        folder.mkdir()
+        return Draft(root, dataclasses.replace(base, definitions=""), folder)
 
 
 @contextmanager
@@ -73,11 +86,15 @@ def _writer_lock(root: Path, say: Callable[[str], None]) -> Iterator[None]:
 def _publish(root: Path, commit: int) -> None:
     """Give outside clients a copy of the catalog, which they may lock or change without harm."""
     public, own = root / PUBLIC_CATALOG, catalog_path(root, commit)
-    if not (public.exists() and filecmp.cmp(public, own, shallow=False)):
+    log = root / f"{PUBLIC_CATALOG}.wal"
+    if log.exists() or not (public.exists() and filecmp.cmp(public, own, shallow=False)):
         pending = root / STORE / f"{PUBLIC_CATALOG}.new"
-        shutil.copyfile(own, pending)
-        # A client's log belongs to the old copy, and would be replayed onto the new one.
-        (root / f"{PUBLIC_CATALOG}.wal").unlink(missing_ok=True)
-        pending.replace(public)
+        try:
+            shutil.copyfile(own, pending)
+            # A client's log belongs to the old copy, and would be replayed onto the new one.
+            log.unlink(missing_ok=True)
+            pending.replace(public)
+        finally:
+            pending.unlink(missing_ok=True)
     with suppress(OSError):
         catalog_path(root, commit - KEPT_CATALOGS).unlink()

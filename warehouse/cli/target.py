@@ -1,0 +1,70 @@
+"""Guards and writes the file that --output names."""
+
+import dataclasses
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from warehouse.errors import StoreError, UsageError
+from warehouse.listener import Listener
+from warehouse.project import SETTINGS, read_project
+from warehouse.session import file_errors, reading
+from warehouse.store.manifest import PUBLIC_CATALOG, STORE, read_manifest, stored_filters
+
+OWN_NAMES = (SETTINGS, STORE, PUBLIC_CATALOG, f"{PUBLIC_CATALOG}.wal")
+ELSEWHERE = "Write the result elsewhere."
+
+
+def check_target(root: Path, output: Path) -> None:
+    """Refuse a file of this or any other warehouse, and a source of this one."""
+    with file_errors():
+        target = output.resolve()
+        if any(target.is_relative_to((root / name).resolve()) for name in OWN_NAMES) or any(
+            path.name.lower() in OWN_NAMES and path.with_name(SETTINGS).exists()
+            for path in (target, *target.parents)
+        ):
+            raise UsageError(f"{output} is part of a warehouse.", fix=ELSEWHERE)
+        if output.is_dir() or not output.parent.is_dir():
+            problem = "this is a folder" if output.is_dir() else "its folder does not exist"
+            raise UsageError(f"{output}: {problem}.", fix=ELSEWHERE)
+        if output.is_file() and any(path.exists() and path.samefile(output) for path in _sources(root)):
+            raise UsageError(f"{output} is a source of the warehouse.", fix=ELSEWHERE)
+
+
+def _sources(root: Path) -> list[Path]:
+    """Return the files that are loaded or listed, with their sample maps."""
+    from warehouse.loading.sources import current_loads, listed_files
+
+    # Thresholds do not matter here, and applying new ones can take long.
+    project = dataclasses.replace(read_project(root), filters=stored_filters(read_manifest(root)))
+    with reading(project, Listener()) as connection:
+        files = [*listed_files(project).items(), *((x.source, x.options) for x in current_loads(connection))]
+    names = [name for source, options in files for name in (source, options.get("sample_map")) if name]
+    return [root / Path(name).expanduser() for name in names]
+
+
+@contextmanager
+def replacing(output: Path) -> Iterator[BinaryIO]:
+    """Yield a file that takes the place of `output` once it is complete."""
+    if output.exists() and not output.is_file():  # a pipe or a device
+        with output.open("wb") as file:
+            yield file
+        return
+    target = output.resolve()
+    pending = target.with_name(f".warehouse-{os.getpid()}.tmp")
+    try:
+        if target.exists():
+            target.open("ab").close()  # renaming alone would override a write protection
+        with pending.open("wb") as file:
+            yield file
+        if target.exists():
+            shutil.copymode(target, pending)
+        pending.replace(target)
+    except OSError as error:
+        raise StoreError(f"{output}: {error.strerror}.", fix=ELSEWHERE) from None
+    finally:
+        if pending.exists():
+            pending.unlink()
