@@ -1,5 +1,7 @@
 """The commands. Each imports what it needs when it runs, as start-up is most of a small command's time."""
 
+import gc
+import os
 import sys
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -161,6 +163,10 @@ def _analysis_command(analysis: str) -> Any:
 
 def main() -> None:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    # Imports make many objects and no garbage, and collecting among them takes a tenth of a short command.
+    gc.set_threshold(200_000)
+    # OpenBLAS's idle threads otherwise spin for about 0.1 s at start-up and after each call.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")
     try:
         app(prog_name="warehouse")
     except WarehouseError as error:
@@ -168,3 +174,4 @@ def main() -> None:
         sys.exit(2 if isinstance(error, UsageError) else 1)
     finally:
         console.close()
+        gc.freeze()  # nothing needs collecting on the way out

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 SEED = 2021
 CLONES, CHROMOSOMES, SNPS_EACH, CHROMOSOME_BP = 360, 18, 220, 30_000_000
-POOLS, PARENTS_PER_POOL, ANCESTORS = 3, 24, 18
+POOLS, PARENTS_PER_POOL, ANCESTORS = 3, 24, 9
 YEARS, LOCATIONS, REPS, BLOCK_SIZE, ENTRIES = (2021, 2022, 2023), ("North", "South"), 2, 12, 216
 PLANTED_SHARES = {16: 0.30, 14: 0.15}  # of the genetic variance of hcn, by chromosome
 # Each trait's mean, and the variances of clones, clones by trial, trials, replicates, blocks and plots.
@@ -85,7 +85,7 @@ def _chromosome(random: np.random.RandomState, parents: NDArray[np.int64]) -> ND
         np.int64
     )
     pool = np.repeat(np.arange(POOLS), 2 * PARENTS_PER_POOL)
-    founders = _recombine(random, ancestors, (pool[:, None] * 6 + np.arange(11)) % ANCESTORS, 14)
+    founders = _recombine(random, ancestors, (pool[:, None] * 3 + np.arange(6)) % ANCESTORS, 5)
     mother, father = (_recombine(random, founders, 2 * side[:, None] + np.arange(2), 3) for side in parents)
     return (mother + father).T
 

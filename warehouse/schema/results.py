@@ -97,7 +97,7 @@ class GwasSummary(OfRun):
     lambda_gc: Annotated[float, "Genomic inflation: the median χ² over its expectation."]
     bonferroni_p: Annotated[float, "alpha / n_snps."]
     suggestive_p: Annotated[float, "1 / n_snps."]
-    fdr_p: Annotated[float, "Highest p-value whose FDR is at most alpha; null if there is none."]
+    fdr_p: Annotated[float, "alpha × (SNPs whose FDR is at most alpha) / n_snps; null if there are none."]
 
 
 class GwasPhenotype(OfRun):

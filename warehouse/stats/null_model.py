@@ -17,6 +17,7 @@ from warehouse.stats.triangular import Matrix, Strips
 MOST_CONDITION = 3e4  # of γK + I in float32; beyond it float64 takes over
 LEAST_FACTORED_RATIO = 1e-3  # below it, float32 cannot see K beside I well enough to steer by
 MOST_FACTORS = 8
+MOST_RISE = 6  # of γ in one step, as the quadratures say little about far larger ones
 PROBES, LANCZOS_STEPS = 15, 3
 
 
@@ -97,7 +98,7 @@ def by_cholesky(kinship: Kinship, y: Floats, fixed: Floats, start: float, tolera
             )
         if best and (error := abs(np.log(best / ratio))) <= tolerance:
             return _whitened(whitener, best, y, fixed, error)
-        ratio = best
+        ratio = min(best, MOST_RISE * ratio)
     return by_eigenvectors(kinship, y, fixed, np.float64)
 
 

@@ -156,7 +156,7 @@ def _result(
         "lambda_gc": p_values.inflation(p),
         "bonferroni_p": options.alpha / n_tests,
         "suggestive_p": 1 / n_tests,
-        "fdr_p": float(p[fdr <= options.alpha].max()) if (fdr <= options.alpha).any() else np.nan,
+        "fdr_p": options.alpha * (np.count_nonzero(fdr <= options.alpha) or np.nan) / n_tests,
     }
     notes = inputs.notes + notes
     if n_tests < len(p):

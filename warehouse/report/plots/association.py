@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from warehouse.chromosomes import UNPLACED, chromosome_groups
@@ -23,7 +24,7 @@ def manhattan(results: pl.DataFrame, summary: pl.DataFrame, leads: pl.DataFrame)
     about = summary.row(0, named=True)
     snps, spans = _laid_out(results.drop_nulls("neg_log10_p"))
     figure = Figure(figsize=(style.PAGE_INCHES, 2.9))
-    axes = figure.add_axes((0.07, 0.15, 0.915, 0.69))
+    axes = figure.add_axes((0.075, 0.15, 0.91, 0.69))
     top = 1.12 * max(snps["neg_log10_p"].to_numpy().max(), -np.log10(about["bonferroni_p"]))
     for parity, colour in enumerate((style.BLUE, style.SKY)):
         own = snps.filter(pl.col("order") % 2 == parity)
@@ -37,6 +38,7 @@ def manhattan(results: pl.DataFrame, summary: pl.DataFrame, leads: pl.DataFrame)
             axes.axhline(-np.log10(p), color=colour, linestyle=dashes, linewidth=0.7, label=label)
     _label_leads(axes, snps.join(leads.filter(threshold="bonferroni"), "variant_id", "semi"), top)
     axes.set(xlim=(-GAP, 1 + GAP), ylim=(0, top), ylabel=LOG_P, xlabel="Chromosome")
+    axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=True))
     if len(spans) == 1 and UNPLACED not in spans and snps["pos"].n_unique() > 1:
         _mark_megabases(axes, snps)
     else:
@@ -44,9 +46,9 @@ def manhattan(results: pl.DataFrame, summary: pl.DataFrame, leads: pl.DataFrame)
     axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=3, borderaxespad=0, borderpad=0.2)
     model = "plain regression" if about["model"] == "linear" else "mixed model" + ", LOCO" * about["loco"]
     coding = "" if about["coding"] == "additive" else f", {about['coding']}"
-    figure.text(0.07, 0.93, _title(about, 100), size=9, weight="bold")
+    figure.text(0.075, 0.93, _title(about, 100), size=9, weight="bold")
     details = f"{about['n_accessions']:,} accessions, {about['n_snps']:,} SNPs; {model}{coding}"
-    figure.text(0.07, 0.865, details, size=7, color=style.GREY)
+    figure.text(0.075, 0.865, details, size=7, color=style.GREY)
     return figure
 
 
@@ -68,6 +70,7 @@ def qq(results: pl.DataFrame, summary: pl.DataFrame, _leads: pl.DataFrame) -> Fi
     axes.set(
         xlim=(0, 1.04 * expected[0]), ylim=(0, top), xlabel=f"Expected {LOG_P}", ylabel=f"Observed {LOG_P}"
     )
+    axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=True))
     axes.legend(loc="upper left", title=f"λ = {about['lambda_gc']:.3f}", alignment="left")
     axes.set_title(_title(about, 38), weight="bold")
     return figure
@@ -132,8 +135,6 @@ def _mark_chromosomes(axes: Axes, spans: dict[str, tuple[float, float]]) -> None
 
 
 def _mark_megabases(axes: Axes, snps: pl.DataFrame) -> None:
-    from matplotlib.ticker import MaxNLocator
-
     first, last = (bound(snps["pos"].to_numpy()) / 1e6 for bound in (np.min, np.max))
     ticks = [tick for tick in MaxNLocator(10).tick_values(first, last) if first <= tick <= last]
     axes.set_xticks([(tick - first) / (last - first) for tick in ticks], [f"{tick:.10g}" for tick in ticks])
