@@ -1,7 +1,14 @@
 """Says how many accessions have both genotypes and phenotypes, and why others may not."""
 
+import re
+import unicodedata
+
 from warehouse.errors import count, listing
 from warehouse.store.catalog import Connection
+
+MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
+DATE = re.compile(rf"(?i)\d\d?-{MONTH}(-\d+)?|{MONTH}-\d+|\d\d?/\d\d?/\d{{4}}|\d{{4}}-\d\d-\d\d")
+NUMBER = re.compile(r"[0-9]+(\.[0-9]+)?([eE]\+?[0-9]+)?")
 
 
 def describe_overlap(connection: Connection) -> list[str]:
@@ -22,7 +29,22 @@ def describe_overlap(connection: Connection) -> list[str]:
         )
     spellings: dict[str, list[str]] = {}
     for name, *_ in accessions:
-        spellings.setdefault("".join(name.casefold().split()), []).append(name)
+        spellings.setdefault("".join(unicodedata.normalize("NFKC", name).casefold().split()), []).append(name)
     if alike := [" and ".join(map(repr, names)) for names in spellings.values() if len(names) > 1]:
         notes.append(f"Warning: kept apart, though alike but for case or spaces: {listing(alike, 3)}.")
+    if only_genotyped and (damaged := _spreadsheet_damage(only_genotyped, only_measured)):
+        notes.append(
+            f"Warning: no genotypes match {listing(damaged, 3)}. Excel has likely turned these names into "
+            "dates or numbers: restore them in a column formatted as text."
+        )
     return notes
+
+
+def _spreadsheet_damage(genotyped: list[str], measured: list[str]) -> list[str]:
+    """Return the unmatched names that are dates, or another spelling of a genotyped name's number."""
+    numbers = {float(name) for name in genotyped if NUMBER.fullmatch(name)}
+    return [
+        repr(name)
+        for name in measured
+        if DATE.fullmatch(name) or (NUMBER.fullmatch(name) and float(name) in numbers)
+    ]

@@ -2,7 +2,10 @@
 
 from pathlib import Path
 
+import polars as pl
+
 from warehouse.errors import InputError, count, listing
+from warehouse.loaders.table.matching import match_plots
 from warehouse.loaders.table.phenotypes import Known, Phenotypes, read_phenotypes
 from warehouse.schema.settings import TableOptions
 from warehouse.store.catalog import Connection
@@ -21,16 +24,23 @@ def load_phenotypes(
     """Store the file's plots and measurements, and return the sentences that describe them."""
     known = _known(draft.connection)
     read = read_phenotypes(path, options, known)
+    notes = []
+    if known.traits:
+        read = match_plots(read, _stored_plots(draft.connection, read))
+        notes = _former_attributes(draft.connection, read)
     draft.append("plots", read.plots, load_id=load_id)
     draft.append("plot_attributes", read.attributes, load_id=load_id)
     draft.append("traits", read.traits, load_id=load_id)
     draft.append("observations", read.observations, load_id=load_id)
-    overlaps = []
     if known.traits:
-        if not (replace or read.has_global_ids):
-            _refuse_other_plots(draft.connection, load_id, path)
-        overlaps = _overlaps(draft.connection, load_id, path, replace)
-    return [_headline(read), *read.notes, *overlaps]
+        if not replace:
+            notes += _compare_plots(draft.connection, load_id, path, read.has_global_ids)
+        notes += _overlaps(draft.connection, load_id, path, replace)
+        notes += _other_dates(draft.connection, load_id)
+        notes += _look_alikes(draft.connection, load_id)
+        notes += _renamed_trials(draft.connection, load_id)
+        notes += _vague_trials(draft.connection, load_id)
+    return [_headline(read), *read.notes, *notes]
 
 
 def _known(connection: Connection) -> Known:
@@ -43,11 +53,44 @@ def _known(connection: Connection) -> Known:
     )
 
 
+def _stored_plots(connection: Connection, read: Phenotypes) -> pl.DataFrame:
+    """Return the stored plots of trials that the file names, each with its `unit_name` in Breedbase."""
+    plots = connection.execute(
+        f"""
+        with names as (
+            select plot_id, max(value) as unit_name from stored.plot_attributes {CURRENT}
+            where lower(attribute) = 'observationunitname' group by plot_id
+        )
+        select * from (select * from stored.plots {CURRENT}) left join names using (plot_id)
+        where trial_name in (select unnest($1::varchar[]))
+        qualify load_id = max(load_id) over (partition by plot_id)
+        """,
+        [read.plots["trial_name"].drop_nulls().unique().to_list()],
+    ).to_arrow_table()
+    return pl.DataFrame(plots)
+
+
+def _former_attributes(connection: Connection, read: Phenotypes) -> list[str]:
+    """Warn of traits that an earlier file holds as attributes, as when all its plots scored alike."""
+    rows = connection.execute(
+        f"""
+        select distinct attribute, source
+        from (select * from stored.plot_attributes {CURRENT}) inner join stored.loads using (load_id)
+        where lower(attribute) in (select lower(trait) from unnest($1::varchar[]) as new(trait))
+        order by all
+        """,
+        [read.traits["trait"].to_list()],
+    ).fetchall()
+    return [
+        f"Warning: {name} is a trait here, but an attribute in {source}. To count those values too, load "
+        "that file again with --numeric."
+        for name, source in rows
+    ]
+
+
 def _headline(read: Phenotypes) -> str:
-    plots, values = (
-        read.plots,
-        f"{count(len(read.observations), 'value')} of {count(len(read.traits), 'trait')}",
-    )
+    plots = read.plots
+    values = f"{count(len(read.observations), 'value')} of {count(len(read.traits), 'trait')}"
     accessions = count(plots["accession"].n_unique(), "accession")
     if plots["trial_name"].null_count():
         return f"One value per accession: {values} for {accessions}."
@@ -60,27 +103,39 @@ def _headline(read: Phenotypes) -> str:
     return headline
 
 
-def _refuse_other_plots(connection: Connection, load_id: int, path: Path) -> None:
-    """Refuse a plot that an earlier file gives to another accession."""
+def _compare_plots(connection: Connection, load_id: int, path: Path, has_global_ids: bool) -> list[str]:
+    """Refuse a plot that an earlier file gives to another accession or replicate.
+
+    Breedbase corrects those under the same id; but with another trial too, it is another database's plot.
+    """
     clashes = connection.execute(
         f"""
-        with listed as (select * from stored.plots {CURRENT})
-        select (select min(line) from stored.observations o where o.load_id = $1 and o.plot_id = new.plot_id),
-            new.plot, new.trial_name, new.accession, old.accession, loads.source
+        with listed as (select * from stored.plots {CURRENT}),
+        old as (
+            select * from listed where load_id != $1
+            qualify load_id = max(load_id) over (partition by plot_id)
+        ),
+        lines as (select plot_id, min(line) as line from stored.observations where load_id = $1 group by all)
+        select $2 and (new.trial_name = old.trial_name or new.accession = old.accession) as is_corrected,
+            line, new.plot, new.trial_name, new.accession, new.rep, old.accession, old.rep, loads.source
         from listed as new
-        inner join listed as old using (plot_id)
+        inner join old using (plot_id)
         inner join stored.loads on loads.load_id = old.load_id
-        semi join (select plot_id, max(load_id) as load_id from listed where load_id != $1 group by all) as last
-            on last.plot_id = old.plot_id and last.load_id = old.load_id
-        where new.load_id = $1 and new.accession != old.accession
-        order by 1 limit 1
+        left join lines using (plot_id)
+        where new.load_id = $1 and (new.accession != old.accession or new.rep != old.rep)
+        order by all limit 1
         """,
-        [load_id],
+        [load_id, has_global_ids],
     ).fetchall()
-    for line, plot, trial, new, old, source in clashes:
-        where = f"{path}, line {line}" if line else str(path)
-        problem = f"plot {plot!r} of trial {trial!r} holds {new!r}, but {old!r} in {source}"
-        raise InputError(f"{where}: {problem}.", fix=NOT_THE_SAME)
+    if not clashes:
+        return []
+    is_corrected, line, plot, trial, new, new_rep, old, old_rep, source = clashes[0]
+    change = f"holds {new!r}, but {old!r}" if new != old else f"is in replicate {new_rep}, but {old_rep}"
+    problem = f"plot {plot!r} of trial {trial!r} {change} in {source}"
+    if is_corrected:
+        return [f"Warning: {problem}. For this and any other such plot, the new file counts."]
+    where = f"{path}, line {line}" if line else str(path)
+    raise InputError(f"{where}: {problem}.", fix=NOT_THE_SAME)
 
 
 def _overlaps(connection: Connection, load_id: int, path: Path, replace: bool) -> list[str]:
@@ -116,7 +171,25 @@ def _overlaps(connection: Connection, load_id: int, path: Path, replace: bool) -
             raise InputError(f"{path}, line {line}: {problem}.", fix=NOT_THE_SAME)
         note = f"{source} has {shared:,} of these values too; they count once"
         notes.append(f"Warning: {note}, and this file changes {changed:,}." if changed else f"{note}.")
-    return notes + _look_alikes(connection, load_id)
+    return notes
+
+
+def _other_dates(connection: Connection, load_id: int) -> list[str]:
+    """Say where the file adds a date to a plot's trait, as the dates are averaged."""
+    traits = connection.execute(
+        f"""
+        select distinct trait from stored.observations {CURRENT}
+        where plot_id in (select plot_id from stored.plots where load_id = $1)
+        group by trait, plot_id, unit
+        having bool_or(load_id = $1)
+            and count(distinct [date]) > count(distinct [date]) filter (load_id = $1)
+        order by all
+        """,
+        [load_id],
+    ).fetchall()
+    names = listing(name for (name,) in traits)
+    note = f"Other files have {names} for these plots on other dates; a plot's value is the mean over dates."
+    return [note] if traits else []
 
 
 def _look_alikes(connection: Connection, load_id: int) -> list[str]:
@@ -135,6 +208,7 @@ def _look_alikes(connection: Connection, load_id: int) -> list[str]:
             and old.plot_id not in (select plot_id from plots where load_id = $1)
             and coalesce(new.year = old.year, true) and coalesce(new.location = old.location, true)
             and coalesce(new.season = old.season, true) and coalesce(new.rep = old.rep, true)
+            and coalesce(new.block = old.block, true)
         order by all
         """,
         [load_id],
@@ -144,4 +218,51 @@ def _look_alikes(connection: Connection, load_id: int) -> list[str]:
     return [
         f"Warning: another file has equal values for the same accessions in {listing(n for (n,) in trials)}, "
         "but describes the plots differently, so both count. Give both files the same design columns."
+    ]
+
+
+def _renamed_trials(connection: Connection, load_id: int) -> list[str]:
+    """Warn of a trial that repeats another's values, as when each is named after a version of one file."""
+    pairs = connection.execute(
+        f"""
+        with measured as (
+            select distinct load_id, trial_name, accession, trait, value
+            from (select * from stored.observations {CURRENT})
+            inner join stored.plots using (load_id, plot_id)
+            where year is null and location is null and trial_name is not null and value is not null
+        ),
+        sized as (select *, count(*) over (partition by load_id, trial_name) as size from measured)
+        select distinct new.trial_name, old.trial_name
+        from sized as new inner join sized as old using (accession, trait, value)
+        where new.load_id = $1 and old.load_id != $1 and new.trial_name != old.trial_name
+        group by new.trial_name, old.trial_name, old.load_id, new.size, old.size
+        having count(*) > 0.8 * least(new.size, old.size) and count(distinct value) > 2
+        order by all
+        """,
+        [load_id],
+    ).fetchall()
+    return [
+        f"Warning: trial {new!r} repeats the values of trial {old!r}, and both count. If they are one trial, "
+        "give both files a trial column with one name."
+        for new, old in pairs[:5]
+    ]
+
+
+def _vague_trials(connection: Connection, load_id: int) -> list[str]:
+    """Warn of a trial's name that one file gives with a year or location, and another without."""
+    trials = connection.execute(
+        f"""
+        select trial_name from stored.plots {CURRENT}
+        where trial_name in (select trial_name from stored.plots where load_id = $1)
+        group by trial_name
+        having count(year) not in (0, count(*)) or count(location) not in (0, count(*))
+        order by all
+        """,
+        [load_id],
+    ).fetchall()
+    if not trials:
+        return []
+    return [
+        f"Warning: {listing(name for (name,) in trials)} has a year or location in some plots and none in "
+        "others, so these count as separate trials. Give every file the same year and location columns."
     ]

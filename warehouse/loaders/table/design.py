@@ -7,12 +7,14 @@ import polars as pl
 
 from warehouse.errors import count
 from warehouse.loaders import plain_name
-from warehouse.loaders.table.roles import is_breedbase, key
+from warehouse.loaders.table.roles import is_breedbase, is_field_book, key
 from warehouse.loaders.table.sheet import Sheet
 from warehouse.loaders.table.values import parse_dates, without_missing
 
 TRIAL = ["trial_name", "location", "year", "season"]
 POSITION = ["rep", "block", "row", "col"]
+PLACE = [*TRIAL, *POSITION, "accession"]
+MEASUREMENT = ["trait", "unit", "date"]
 PLOT_COLUMNS = [*TRIAL, *POSITION, "plot", "accession", "is_check"]
 CHECK_WORDS = ["check", "control", "true", "yes", "y", "1"]
 SUMMARY_ROW = r"(?i)^(grand |overall )?(total|mean|average|sum|lsd|cv)s?\b[^\w]*$"
@@ -30,27 +32,28 @@ def read_design(
     def column(role: str) -> pl.Series:
         if role not in roles:
             return pl.Series(role, [None] * len(sheet.lines), pl.String)
-        cells = sheet.cells[roles[role]].alias(role)
+        cells = sheet.column(roles[role]).alias(role)
         return cells if role in ("accession", "plot") else without_missing(cells)
 
-    year = _plain_labels(column("year"))
+    year = _plain_labels(column("year").str.replace(r"^([12])[.,\s]([09]\d\d)$", "${1}${2}"))
     is_number = year.str.contains(r"^\d{1,4}$")
     rows = pl.DataFrame(
         {
             "trial_name": one_spelling(column("trial"), known["trial_name"]),
             "location": one_spelling(column("location"), known["location"]),
-            "year": year.str.extract(r"^(\d{4}|\d{1,3}$)").cast(pl.Int64),
+            "year": year.str.extract(r"^([0-9]{4}|[0-9]{1,3}$)").cast(pl.Int64),
             "season": one_spelling(_joined([year.set(is_number.fill_null(False), None), column("season")])),
             "rep": one_spelling(_plain_labels(column("rep"))),
             "block": one_spelling(_plain_labels(column("block"))),
             "row": _whole_numbers(sheet, column("row"), roles),
             "col": _whole_numbers(sheet, column("col"), roles),
-            "plot": column("plot"),
+            "plot": _plot_ids(column("plot")),
             "accession": column("accession"),
-            "is_check": column("check").str.to_lowercase().is_in(CHECK_WORDS),
+            "is_check": _plain_labels(column("check")).str.to_lowercase().is_in(CHECK_WORDS),
             "unit": _plain_labels(column("plant")),
             "date": parse_dates(sheet, column("date"), sheet.lines, date_format),
-            "trait": column("trait").str.to_lowercase(),
+            "moment": _moments(sheet, column("date")),
+            "trait": column("trait").str.replace_all(r"\s+", " ").str.to_lowercase(),
             "line": sheet.lines,
         }
     ).with_columns(level=pl.when(pl.col("unit").is_null()).then(pl.lit("plot")).otherwise(pl.lit("plant")))
@@ -83,6 +86,13 @@ def one_spelling(labels: pl.Series, known: Iterable[str] = ()) -> pl.Series:
     return labels if respelt == preferred else labels.replace(preferred, respelt)
 
 
+def _moments(sheet: Sheet, dates: pl.Series) -> pl.Series:
+    """Return what tells apart one day's measures of a plot: the time, and Field Book's `number`."""
+    names = sheet.cells.columns
+    numbers = [sheet.column(name) for name in names if key(name) == "number" and is_field_book(names)]
+    return _joined([dates.str.extract(r"(\d{1,2}:\d\d.*)$"), *numbers[-1:]])
+
+
 def _joined(parts: list[pl.Series]) -> pl.Series:
     return pl.select(pl.concat_str(parts, separator=" ", ignore_nulls=True).replace("", None)).to_series()
 
@@ -92,8 +102,13 @@ def _plain_labels(labels: pl.Series) -> pl.Series:
     return labels.str.replace(r"^0*(\d+)([.,]0+)?$", "${1}")
 
 
+def _plot_ids(cells: pl.Series) -> pl.Series:
+    """Ids are text, but pandas writes a whole column of them as 101.0 where one is missing."""
+    return cells.str.replace(r"[.,]0+$", "") if cells.str.contains(r"^\d+[.,]0+$").all() else cells
+
+
 def _whole_numbers(sheet: Sheet, cells: pl.Series, roles: Mapping[str, str]) -> pl.Series:
-    numbers = cells.str.extract(r"(?i)^(?:r|c|row|col)?[ _]?(-?\d{1,9})(?:[.,]0+)?$").cast(pl.Int64)
+    numbers = cells.str.extract(r"(?i)^(?:r|c|row|col)?[ _]?(-?[0-9]{1,9})(?:[.,]0+)?$").cast(pl.Int64)
     if (bad := numbers.is_null() & cells.is_not_null()).any():
         name = roles[cells.name]
         raise sheet.error(
@@ -125,7 +140,7 @@ def _check_names(sheet: Sheet, rows: pl.DataFrame, roles: Mapping[str, str]) -> 
 
 def _breedbase_units(sheet: Sheet, rows: pl.DataFrame) -> pl.DataFrame:
     """Put each plant and subplot into its plot, whose name starts theirs."""
-    columns = {key(column.name): column for column in sheet.cells}
+    columns = {key(name): sheet.column(name) for name in sheet.cells.columns}
     if "observationunitname" not in columns:
         return rows
     name = pl.lit(columns["observationunitname"])
@@ -158,18 +173,11 @@ def _breedbase_units(sheet: Sheet, rows: pl.DataFrame) -> pl.DataFrame:
 
 def _identify_plots(sheet: Sheet, rows: pl.DataFrame, is_global: bool, notes: list[str]) -> pl.DataFrame:
     """Add `plot_id`: from the plot's id where it has one, else from its place and accession."""
-    measurement = ["trait", "unit", "date"]
     has_id = pl.col("plot").is_not_null()
     rows = rows.with_columns(scope=pl.lit(None, pl.String))
-    for within in () if is_global else (["rep"], ["rep", "block"]):
-        # Where most of a trial's ids recur, but never within a replicate or block, numbering restarts there.
-        scope = pl.concat_str(within, separator="\t", ignore_nulls=True)
-        recurs = scope.n_unique().over(*TRIAL, "scope", "plot") > 1
-        rows = rows.with_columns(recurs=recurs & has_id)
-        restarts = (pl.col("recurs").mean() > 0.5) & (pl.col("plot").n_unique() > 1)
-        rows = rows.with_columns(scope=pl.when(restarts.over(TRIAL)).then(scope).otherwise("scope"))
-    place = [*TRIAL, *POSITION, "accession"]
-    rows = rows.with_columns(repeat=pl.int_range(pl.len()).over(*place, "plot", *measurement))
+    if not is_global:
+        rows = _scoped(_scoped(rows, ["rep"]), ["rep", "block"])
+    rows = rows.with_columns(repeat=pl.int_range(pl.len()).over(*PLACE, "plot", *MEASUREMENT))
     # Without an id, an accession that recurs in one block is on another plot, unless row and column agree.
     is_located = has_id | (pl.col("row").is_not_null() & pl.col("col").is_not_null())
     parts = rows.select(
@@ -180,10 +188,31 @@ def _identify_plots(sheet: Sheet, rows: pl.DataFrame, is_global: bool, notes: li
         pl.when(~is_located).then("repeat").alias("repeat"),
     )
     rows = rows.with_columns(plot_id=_ids(parts))
+    _refuse_repeated_plots(sheet, rows)
+    is_placed = pl.col("rep").is_not_null() | pl.col("block").is_not_null()
+    if len(again := rows.filter((pl.col("repeat") > 0) & is_placed & ~is_located)):
+        notes.append(
+            f"Warning: in {count(len(again), 'row')} an accession recurs in its replicate and block "
+            f"(first on line {again['line'][0]}). Each is taken as a further plot."
+        )
+    return rows
 
+
+def _scoped(rows: pl.DataFrame, within: list[str]) -> pl.DataFrame:
+    """Where most of a trial's plot ids recur in other replicates or blocks, numbering restarts in each."""
+    scope = pl.concat_str(within, separator="\t", ignore_nulls=True)
+    rows = rows.with_columns(recurs=scope.n_unique().over(*TRIAL, "scope", "plot") > 1)
+    ids = pl.col("plot").drop_nulls().n_unique()
+    recurring = pl.col("plot").filter("recurs").drop_nulls().n_unique()
+    restarts = ((2 * recurring > ids) & (ids > 1)).over(TRIAL)
+    return rows.with_columns(scope=pl.when(restarts).then(scope).otherwise("scope"))
+
+
+def _refuse_repeated_plots(sheet: Sheet, rows: pl.DataFrame) -> None:
+    """Refuse a plot that is in two places, holds two accessions, or has one measurement twice."""
     first = pl.col("line").first().over("plot_id")
-    same = pl.col("line").first().over("plot_id", *measurement)
-    differs = pl.any_horizontal(pl.col(c).ne_missing(pl.col(c).first().over("plot_id")) for c in place)
+    same = pl.col("line").first().over("plot_id", *MEASUREMENT, "moment")
+    differs = pl.any_horizontal(pl.col(c).ne_missing(pl.col(c).first().over("plot_id")) for c in PLACE)
     clashes = rows.with_columns(earlier=pl.when(differs).then(first).otherwise(same))
     if len(clashes := clashes.filter(pl.col("earlier") != pl.col("line"))):
         row = clashes.row(0, named=True)
@@ -194,12 +223,6 @@ def _identify_plots(sheet: Sheet, rows: pl.DataFrame, is_global: bool, notes: li
             "Give each plot its own id, or remove the repeated row. Repeated measures need a date column, "
             "and single plants a plant column.",
         )
-    if len(again := rows.filter((pl.col("repeat") > 0) & pl.col("rep").is_not_null())):
-        notes.append(
-            f"Warning: in {count(len(again), 'row')} an accession recurs in its replicate and block (first on "
-            f"line {again['line'][0]}). Each is taken as a further plot."
-        )
-    return rows
 
 
 def _ids(parts: pl.DataFrame) -> pl.Series:

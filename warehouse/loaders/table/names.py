@@ -19,11 +19,11 @@ def read_sample_map(path: Path) -> dict[str, str]:
     sheet = read_sheet(path, score, "A sample map needs the columns `sample` and `accession`.")
     columns = []
     for wanted in (SAMPLE_NAMES, ACCESSION_NAMES):
-        matches = [column for column in sheet.cells if key(column.name) in wanted]
+        matches = [name for name in sheet.cells.columns if key(name) in wanted]
         if len(matches) > 1:
-            problem = f"either {matches[0].name!r} or {matches[1].name!r} could be meant"
+            problem = f"either {matches[0]!r} or {matches[1]!r} could be meant"
             raise sheet.error(sheet.header_line, problem, "Rename or remove one of them.")
-        columns += matches
+        columns.append(sheet.column(matches[0]))
     mapping: dict[str, str] = {}
     for line, sample, accession in zip(sheet.lines, *columns, strict=True):
         if sample is None or accession is None:

@@ -1,7 +1,7 @@
 """Reads plot records, wide or long, and tables of one value per accession."""
 
 import dataclasses
-from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,11 +11,11 @@ from warehouse.errors import count, listing, suggestion
 from warehouse.loaders.table import roles as column_roles
 from warehouse.loaders.table.design import PLOT_COLUMNS, one_spelling, read_design
 from warehouse.loaders.table.sheet import Sheet, read_sheet
-from warehouse.loaders.table.traits import ONTOLOGY_TRAIT, name_traits, why_attribute
+from warehouse.loaders.table.summary import account_for_rows, describe_columns, magic_code_warnings
+from warehouse.loaders.table.traits import ONTOLOGY_TRAIT, doubt_about, is_label, name_traits, why_attribute
 from warehouse.loaders.table.values import looks_numeric, parse_dates, parse_numbers, without_missing
 from warehouse.schema.settings import TableOptions
 
-MAGIC_CODES = [-9.0, -99.0, -999.0, -9999.0]
 TIMESTAMP = r",\s*(\d{4}-\d\d-\d\d).*$"  # Breedbase can put one after a value
 
 
@@ -46,18 +46,20 @@ def read_phenotypes(path: Path, options: TableOptions, known: Known) -> Phenotyp
         "Name the column of accessions with --column accession=NAME.",
     )
     attributes = {column_roles.find_column(sheet, name): "as declared" for name in options.attribute}
-    declared = {column_roles.key(name): name for name in (*options.numeric, *options.categorical)}
-    reserved = {name for name in sheet.cells.columns if column_roles.key(name) in declared} | set(attributes)
-    roles = column_roles.assign_roles(sheet, options.column, reserved)
+    declared = _meant([*options.numeric, *options.categorical], sheet.cells.columns)
+    roles = column_roles.assign_roles(sheet, options.column, declared | set(attributes))
+    n_rows = len(sheet.lines)
     sheet = _named_rows(sheet, roles, options)
     design, notes = read_design(sheet, roles, options.date_format, known.labels)
     others = [name for name in sheet.cells.columns if name not in roles.values()]
     if "trait" in roles:
         attributes |= {name: "beside a long table" for name in others if name not in attributes}
         measured = _long_cells(sheet, roles, options)
+        _check_declared(sheet, options, sheet.column(roles["trait"]).drop_nulls().unique().sort().to_list())
     else:
-        trait_columns = _sort_columns(sheet, design, others, attributes, reserved, options, known, notes)
-        measured = pl.concat([_cells(cells.name, cells) for cells in trait_columns] or [_cells("", None)])
+        _check_declared(sheet, options, others)
+        columns = _sort_columns(sheet, design, others, attributes, declared, options, known, notes)
+        measured = pl.concat([_cells(name, cells) for name, cells in columns.items()] or [_cells("", None)])
     measured = _without_infinities(measured, sheet, notes)
     if measured.is_empty():
         raise sheet.error(
@@ -66,39 +68,50 @@ def read_phenotypes(path: Path, options: TableOptions, known: Known) -> Phenotyp
             + "".join(f"; {name} is an attribute ({why})" for name, why in list(attributes.items())[:8]),
             "A trait is a column of numbers that vary. Declare others with --numeric or --categorical.",
         )
-    found = {column_roles.key(name) for name in (*measured["trait"].unique(), *others)}
-    for name in (name for folded, name in declared.items() if folded not in found):
-        fix = suggestion(name, measured["trait"].unique(), "traits")
-        raise sheet.error(sheet.header_line, f"there is no trait {name!r}", fix)
     traits, observations = _observations(sheet, design, measured, options, known)
-    notes.append("Columns: " + ", ".join(f"{role} = {name}" for role, name in roles.items()) + ".")
-    notes.append(f"Traits: {listing(traits['trait'], 40)}.")
-    by_reason = defaultdict(list)
-    for name, why in attributes.items():
-        by_reason[why].append(name)
-    notes += [f"Attributes ({why}): {listing(names, 40)}." for why, names in by_reason.items()]
+    notes = [*account_for_rows(n_rows, design, observations), *notes]
+    notes += describe_columns(roles, traits["trait"], attributes)
     return Phenotypes(
         design.unique("plot_id", keep="first", maintain_order=True).select("plot_id", *PLOT_COLUMNS),
         _attribute_rows(sheet, design, list(attributes)),
         traits,
         observations,
         column_roles.key(roles.get("plot", "")) == "observationunitdbid",
-        notes + _magic_code_warnings(observations),
+        notes + magic_code_warnings(observations),
     )
+
+
+def _meant(spellings: Iterable[str], names: list[str]) -> set[str]:
+    """Return the names that a user's spellings mean: the very same, else those alike but for case."""
+    key = column_roles.key
+    return {
+        name
+        for spelling in spellings
+        for name in ([spelling] if spelling in names else [n for n in names if key(n) == key(spelling)])
+    }
+
+
+def _check_declared(sheet: Sheet, options: TableOptions, names: list[str]) -> None:
+    for name in (*options.numeric, *options.categorical):
+        if not _meant([name], names):
+            fix = suggestion(name, names, "traits")
+            raise sheet.error(sheet.header_line, f"there is no trait {name!r}", fix)
 
 
 def _named_rows(sheet: Sheet, roles: dict[str, str], options: TableOptions) -> Sheet:
     """Drop rows without an accession, such as filler plots, unless they hold something."""
-    unnamed = sheet.cells[roles["accession"]].is_null()
+    unnamed = sheet.column(roles["accession"]).is_null()
     holds = unnamed.filter(unnamed).not_()
-    for cells in sheet.cells.filter(unnamed):
-        if cells.name == roles.get("value") or cells.name not in roles.values():
+    for name in sheet.cells.columns if len(holds) else ():
+        if name == roles.get("value") or not (name in roles.values() or is_label(name, sheet.cells.columns)):
+            cells = sheet.column(name).filter(unnamed)
             holds |= looks_numeric(without_missing(cells, options.missing)).fill_null(False)
     if holds.any() or unnamed.all():
         line = sheet.lines.filter(unnamed)[holds.arg_max() or 0]
         fix = "Name the accession, or remove the row if it is a note or a total."
         raise sheet.error(line, f"{roles['accession']} is empty", fix)
-    return dataclasses.replace(sheet, cells=sheet.cells.filter(~unnamed), lines=sheet.lines.filter(~unnamed))
+    kept = pl.DataFrame([sheet.column(name).filter(~unnamed).alias(name) for name in sheet.cells.columns])
+    return dataclasses.replace(sheet, cells=kept, lines=sheet.lines.filter(~unnamed))
 
 
 def _sort_columns(
@@ -110,22 +123,22 @@ def _sort_columns(
     options: TableOptions,
     known: Known,
     notes: list[str],
-) -> list[pl.Series]:
+) -> dict[str, pl.Series]:
     """Return a wide table's trait columns, and add its other columns to `attributes`."""
     stored = {name.casefold() for name in known.traits}
-    traits, empty = [], []
+    traits, empty = {}, []
     for name in (name for name in names if name not in attributes):
-        cells = without_missing(sheet.cells[name], options.missing)
+        cells = without_missing(sheet.column(name), options.missing)
         if cells.null_count() == len(cells):
             empty.append(name)
         elif name in declared or name.casefold() in stored:
-            traits.append(cells)
-        elif why := why_attribute(cells, design, sheet.cells.columns):
+            traits[name] = cells
+        elif why := why_attribute(name, cells, design, sheet.cells.columns):
             attributes[name] = why
-            if why == "text" and looks_numeric(cells).mean() > 0.1:  # type: ignore[operator]
-                notes.append(f"Warning: {name} mixes words and numbers. If it is a trait, give --numeric.")
+            if doubt := doubt_about(name, cells, why):
+                notes.append(f"Warning: {name} {doubt}. If it is a trait, give --numeric.")
         else:
-            traits.append(cells)
+            traits[name] = cells
     if empty:
         notes.append(f"Empty columns: {listing(empty, 8)}.")
     return traits
@@ -138,8 +151,8 @@ def _cells(trait: str | pl.Series, cells: pl.Series | None) -> pl.DataFrame:
 
 
 def _long_cells(sheet: Sheet, roles: dict[str, str], options: TableOptions) -> pl.DataFrame:
-    names = one_spelling(sheet.cells[roles["trait"]])
-    measured = _cells(names, without_missing(sheet.cells[roles["value"]], options.missing))
+    names = one_spelling(sheet.column(roles["trait"]).str.replace_all(r"\s+", " "))
+    measured = _cells(names, without_missing(sheet.column(roles["value"]), options.missing))
     if len(unnamed := measured.filter(pl.col("trait").is_null())):
         raise sheet.error(sheet.lines[unnamed["index"][0]], f"{roles['trait']} is empty", "Name the trait.")
     return measured
@@ -161,8 +174,8 @@ def _observations(
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     headers = measured["trait"].unique(maintain_order=True).to_list()
     named = name_traits(headers, known.traits)
-    declared = set(map(column_roles.key, options.categorical))
-    categorical = [h for h in headers if column_roles.key(h) in declared or named[h][0] in known.categorical]
+    declared = _meant(options.categorical, headers)
+    categorical = [h for h in headers if h in declared or named[h][0] in known.categorical]
     for header in categorical:
         if named[header][0] in known.traits.keys() - known.categorical:
             problem = f"{header} is declared categorical, but is a numeric trait in files loaded before"
@@ -201,11 +214,11 @@ def _split_repeats(sheet: Sheet, rows: pl.DataFrame, traits: list[str]) -> pl.Da
 
 def _attribute_rows(sheet: Sheet, design: pl.DataFrame, names: list[str]) -> pl.DataFrame:
     """Return each plot's attributes; those of a plot's own row win over those of its plants."""
-    order = design["unit"].is_not_null().arg_sort()
+    order = design.select(pl.arg_sort_by(pl.col("unit").is_not_null(), "line")).to_series()
     ids = design["plot_id"].gather(order)
     frames = [
         pl.DataFrame(
-            {"plot_id": ids, "attribute": name, "value": without_missing(sheet.cells[name]).gather(order)}
+            {"plot_id": ids, "attribute": name, "value": without_missing(sheet.column(name)).gather(order)}
         )
         .drop_nulls()
         .unique("plot_id", keep="first", maintain_order=True)
@@ -213,16 +226,3 @@ def _attribute_rows(sheet: Sheet, design: pl.DataFrame, names: list[str]) -> pl.
     ]
     schema = {"plot_id": pl.Int64, "attribute": pl.String, "value": pl.String}
     return pl.concat(frames) if frames else pl.DataFrame(schema=schema)
-
-
-def _magic_code_warnings(observations: pl.DataFrame) -> list[str]:
-    """Flag codes such as -9 among values that are otherwise never negative."""
-    value = pl.col("value")
-    suspects = observations.filter(value < 0).filter(value.is_in(MAGIC_CODES).all().over("trait"))
-    return [
-        f"Warning: {trait} is {code:g} in {count(n, 'cell')} (first on line {line}) and is otherwise never "
-        f"negative. If that means missing, load the file again with --missing={code:g}."
-        for trait, code, n, line in suspects.group_by("trait", "value", maintain_order=True)
-        .agg(pl.len(), pl.min("line"))
-        .rows()
-    ]

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable, Mapping
 
+import polars as pl
+
 from warehouse.errors import UsageError, suggestion
 from warehouse.loaders.table.sheet import Sheet
 
@@ -29,11 +31,14 @@ USUAL_NAMES = {
     "value": ("value", "traitvalue"),
 }
 ROLE_NAMES = {role: [set(tier.split()) for tier in tiers] for role, tiers in USUAL_NAMES.items()}
+PLANT_COUNTS = {"plantnumber", "plantno"}
 BREEDBASE_MARKS = {"observationunitdbid", "observationunitname", "studyname", "germplasmname"}
 BREEDBASE_OWN = re.compile(
     r"(program|study|location|germplasm|plantedseedlot|fieldtrial|intercrop|availablegermplasm).*"
     r"|observation(unit|level).*|plot(width|length|number)|fieldsize|(planting|harvest)date|notes|.*phenotypeid"
 )
+FIELD_BOOK_MARKS = {"trait", "value", "timestamp", "person", "location", "number"}
+GPS_FIX = r"^-?\d+[.,]\d+ *[;, ] *-?\d+[.,]\d+"
 
 
 def key(name: str) -> str:
@@ -50,15 +55,20 @@ def check_roles(chosen: Mapping[str, str]) -> None:
 
 
 def header_score(names: list[str], chosen: Mapping[str, str]) -> int:
-    """Rate a line as the header: 0 without an accession column, else the number of roles that it names."""
+    """Rate a line as the header: 0 without an accession column, else higher for each role that it names."""
     keys = set(map(key, names))
     found = {role for role, tiers in ROLE_NAMES.items() if keys & (tiers[0] | tiers[1])}
     found |= {role for role, name in chosen.items() if key(name) in keys}
-    return len(found) if "accession" in found else 0
+    exact = sum(name in names for name in chosen.values())
+    return len(found) + exact if "accession" in found else 0
 
 
 def is_breedbase(names: Iterable[str]) -> bool:
     return len(BREEDBASE_MARKS & set(map(key, names))) >= 2
+
+
+def is_field_book(names: Iterable[str]) -> bool:
+    return set(map(key, names)) >= FIELD_BOOK_MARKS
 
 
 def find_column(sheet: Sheet, name: str) -> str:
@@ -76,8 +86,8 @@ def assign_roles(sheet: Sheet, chosen: Mapping[str, str], reserved: set[str]) ->
     """Return each role's column. Columns that are `reserved` play no role."""
     roles = {role: find_column(sheet, name) for role, name in chosen.items()}
     free = [name for name in sheet.cells.columns if name not in reserved and name not in roles.values()]
-    if is_breedbase(free):  # plotNumber is a label there, and repeats
-        free = [name for name in free if key(name) != "plotnumber"]
+    false_friends = _false_friends(sheet)
+    free = [name for name in free if name not in false_friends]
     doubts = {}
     for role, tiers in ROLE_NAMES.items():
         matches = next(filter(None, ([name for name in free if key(name) in tier] for tier in tiers)), [])
@@ -93,9 +103,31 @@ def assign_roles(sheet: Sheet, chosen: Mapping[str, str], reserved: set[str]) ->
         )
     if "accession" not in roles:
         raise sheet.error(sheet.header_line, "no column names the accession", "Give --column accession=NAME.")
+    if "plant" in roles and "plant" not in chosen and _counts_plants(sheet, roles):
+        del roles["plant"]
     if "trait" not in roles and "value" not in chosen:
         roles.pop("value", None)  # a wide table's trait of that name
     if ("trait" in roles) != ("value" in roles):
         problem = "a long table needs a trait column and a value column, and this has only one of them"
         raise sheet.error(sheet.header_line, problem, "Give --column trait=NAME --column value=NAME.")
     return roles
+
+
+def _false_friends(sheet: Sheet) -> list[str]:
+    """Return the columns that have a role's name but not its meaning."""
+    names = sheet.cells.columns
+    places = [name for name in names if key(name) == "location"]
+    found = [name for name in places if sheet.column(name).str.contains(GPS_FIX).any()]
+    if is_field_book(names) and not found:
+        found.append(places[-1])  # the GPS fix, which is empty where the device had none
+    if is_breedbase(names):
+        found += [name for name in names if key(name) == "plotnumber"]  # a label, which repeats
+    return found
+
+
+def _counts_plants(sheet: Sheet, roles: Mapping[str, str]) -> bool:
+    """Tell whether a "plant number" is a count: it is if no plot has a row for each of several plants."""
+    if key(roles["plant"]) not in PLANT_COUNTS or is_breedbase(sheet.cells.columns) or "trait" in roles:
+        return False
+    others = {role: sheet.column(name) for role, name in roles.items() if role != "plant"}
+    return not pl.DataFrame(others).is_duplicated().any()

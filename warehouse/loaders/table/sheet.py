@@ -32,6 +32,10 @@ class Sheet:
     cells: pl.DataFrame  # trimmed text under the file's own column names; null where empty
     lines: pl.Series  # the line on which each row starts
 
+    def column(self, name: str) -> pl.Series:
+        """Return a column's cells under a plain name, as polars takes `*` and `^a$` for patterns."""
+        return self.cells.get_column(name).alias("cell")
+
     def error(self, line: int, problem: str, fix: str) -> InputError:
         return InputError(f"{self.path}, line {line}: {problem}.", fix=fix)
 
@@ -51,7 +55,7 @@ def open_text(path: Path) -> Iterator[TextIO]:
 
 
 def read_sheet(path: Path, score: Callable[[list[str]], int], no_header_fix: str) -> Sheet:
-    """Read a table whose header is the first line that `score` rates highest, and above zero."""
+    """Read a table, taking for its header a line that `score` rates above zero."""
     with open_text(path) as file:
         lines = _bounded_lines(path, file)
         top = list(itertools.islice(lines, HEADER_WITHIN))
@@ -61,9 +65,11 @@ def read_sheet(path: Path, score: Callable[[list[str]], int], no_header_fix: str
             for separator in SEPARATORS
             if len(names := _names(line, separator)) > 1
         ]
-        best, index, _, separator = max(candidates, default=(0, 0, 0, ""))
+        best, _, width, _ = max(candidates, default=(0, 0, 0, ""))
         if not best:
             raise _no_header(path, top, no_header_fix)
+        # A row of data, or a second table's header, may outscore the header: rows above it are no title.
+        index, _, _, separator = max((i, s, n, sep) for s, i, n, sep in candidates if s and n >= width)
         header_line = 1 - index
         rows = csv.reader(itertools.chain(top[-index:], lines), delimiter=separator, skipinitialspace=True)
         try:

@@ -6,46 +6,83 @@ from collections.abc import Mapping
 import polars as pl
 
 from warehouse.loaders.table.design import TRIAL
-from warehouse.loaders.table.roles import BREEDBASE_OWN, ROLE_NAMES, is_breedbase, key
+from warehouse.loaders.table.roles import BREEDBASE_OWN, PLANT_COUNTS, ROLE_NAMES, is_breedbase, key
 from warehouse.loaders.table.values import looks_numeric
 
 ONTOLOGY_TRAIT = re.compile(r"(?:.* = )?(.+)\|([A-Za-z][\w.]*:\d+)")
-ID_NAME = re.compile(r"(^|[\W_])(?i:ids?|code|barcode)$|[a-z](ID|Id)s?$")
-OTHER_NAME = re.compile(
-    r"lat|latitude|lon|long|longitude|altitude|elevation|x|y|index|entry|entry(no|num|number)|sn|no|gid"
-    r"|name|notes?|comments?|remarks?|pedigree|family|(planting|sowing|harvest)date|unnamed\d+"
+ID_NAME = re.compile(r"(^|[\W_])(?i:(uu)?ids?|barcode)$|[a-z](ID|Id)s?$")
+CODE_NAME = re.compile(r"(?i)(.*)code")
+DESIGN_NAMES = {name for role, tiers in ROLE_NAMES.items() if role != "value" for t in tiers for name in t}
+LABEL_NAME = re.compile(
+    r"latitude|longitude|altitude|elevation|gid|.*name|notes?|comments?|remarks?|pedigree|family|cross|group"
+    r"|(entry|treatment|trt|parent)(no|num|number|\d)?|(planting|sowing|harvest)date|unnamed\d+"
 )
-LABEL_WORDS = re.compile(r"(?i)name|check|note|comment|parent|group|treatment")
-DESIGN_NAMES = set().union(*(tier for role, tiers in ROLE_NAMES.items() if role != "value" for tier in tiers))
+SERIAL_NAMES = {"index", "sn", "sno", "no", "x"}  # or a selection index, a seed number...
+COORDINATES = {"x": {"y"}, "y": {"x"}, "lat": {"lon", "long"}, "lon": {"lat"}, "long": {"lat"}}  # in pairs
+BY_NAME = "id, label or coordinate"
 CONSTANT = "never varies within a trial"
 
 
-def why_attribute(cells: pl.Series, design: pl.DataFrame, columns: list[str]) -> str | None:
+def why_attribute(name: str, cells: pl.Series, design: pl.DataFrame, columns: list[str]) -> str | None:
     """Return why a wide table's column is no trait, or None if it is one."""
-    name, filled = cells.name, cells.drop_nulls()
-    if ONTOLOGY_TRAIT.fullmatch(name):
-        return None
-    if is_breedbase(columns) and BREEDBASE_OWN.fullmatch(key(name)):
+    filled = cells.drop_nulls()
+    if ontology := ONTOLOGY_TRAIT.fullmatch(name):
+        return "treatment" if "TREATMENT" in ontology[2] else None
+    breedbase = is_breedbase(columns)
+    if breedbase and BREEDBASE_OWN.fullmatch(key(name)):
         return "Breedbase's own"
-    if any(map(ONTOLOGY_TRAIT.fullmatch, columns)) and is_breedbase(columns):
-        return "Breedbase's own"  # treatments follow the traits
-    if (
-        ID_NAME.search(name)
-        or key(name) in DESIGN_NAMES
-        or (key(name) != "y" and OTHER_NAME.fullmatch(key(name)))
-    ):
-        return "id, note or coordinate"
-    if key(name) == "y" and "x" in map(key, columns):
-        return "id, note or coordinate"
-    share = looks_numeric(filled).sum() / len(filled)
-    if share < 0.5 or (share < 1 and LABEL_WORDS.search(name)):
+    if breedbase and any(map(ONTOLOGY_TRAIT.fullmatch, columns)) and filled.is_in(["0", "1"]).all():
+        return "treatment"  # older releases mark the plots that got one
+    if is_label(name, columns):
+        return BY_NAME
+    is_number = looks_numeric(filled)
+    numbers, words = filled.filter(is_number), filled.filter(~is_number)
+    is_placeholder = numbers.n_unique() == 1 and words.n_unique() > 1  # such as 0 among names
+    if is_placeholder or (len(numbers) < len(words) and numbers.n_unique() <= words.n_unique()):
         return "text"
-    if not is_breedbase(columns):
-        spread = design.with_columns(cell=cells).drop_nulls("cell").group_by(TRIAL)
-        spread_by_trial = spread.agg(distinct=pl.col("cell").n_unique(), filled=pl.len())
-        if spread_by_trial["distinct"].max() == 1 and spread_by_trial["filled"].max() != 1:
-            return CONSTANT
+    rows = design.with_columns(cell=cells).drop_nulls("cell")
+    if _is_numbering(name, rows):
+        return BY_NAME
+    return CONSTANT if not breedbase and _is_constant(rows) else None
+
+
+def doubt_about(name: str, cells: pl.Series, why: str) -> str | None:
+    """Return what suggests that an attribute is a trait after all."""
+    filled = cells.drop_nulls()
+    if why == "text" and 10 * looks_numeric(filled).sum() > len(filled):
+        return "mixes words and numbers"
+    is_id = why == BY_NAME and ID_NAME.search(name)
+    if is_id and 2 * filled.str.contains(r"^-?\d+[.,]\d*[1-9]\d*$").sum() > len(filled):
+        return "is named like an id, but holds decimals"
     return None
+
+
+def is_label(name: str, columns: list[str]) -> bool:
+    """Tell whether the name alone shows that a column is no trait."""
+    folded = key(name)
+    if folded in COORDINATES:
+        return not COORDINATES[folded].isdisjoint(map(key, columns))
+    if code := CODE_NAME.fullmatch(folded):
+        folded = code[1] or "name"
+    return bool(ID_NAME.search(name) or folded in DESIGN_NAMES - PLANT_COUNTS or LABEL_NAME.fullmatch(folded))
+
+
+def _is_numbering(name: str, rows: pl.DataFrame) -> bool:
+    """Tell whether a column that may be an id, by its name, does number the rows or the accessions."""
+    if key(name) in SERIAL_NAMES:
+        numbers = rows["cell"].str.extract(r"^([0-9]{1,18})(?:[.,]0+)?$").cast(pl.Int64).unique().sort()
+        if numbers.null_count() or numbers[-1] - numbers[0] >= 2 * len(numbers):
+            return False
+    elif not CODE_NAME.fullmatch(key(name)):
+        return False
+    owners = min(rows.select(*TRIAL, "cell", owner).n_unique() for owner in ("accession", "line"))
+    return owners == rows.select(*TRIAL, "cell").n_unique()
+
+
+def _is_constant(rows: pl.DataFrame) -> bool:
+    value = pl.col("cell").str.replace(r"([.,]\d*?)0+$", "${1}").str.strip_chars_end(".,")
+    trials = rows.group_by(TRIAL).agg(distinct=value.n_unique(), filled=pl.len())
+    return trials["distinct"].max() == 1 and trials["filled"].max() != 1
 
 
 def name_traits(headers: list[str], known: Mapping[str, str | None]) -> dict[str, tuple[str, str | None]]:

@@ -10,6 +10,9 @@ from warehouse.loaders.table.sheet import Sheet
 
 MISSING_CODES = ("na", "n/a", "nan", "null", ".", "-", "#n/a", "<na>")
 LOOKS_NUMERIC = r"^[-+−]?[.,]?\d[\d.,' \u00a0\u202f]*([eE][-+]?\d+)?$"
+DOTTED_DATE = r"^(\d\d?\.\d\d?\.(\d\d|\d{4})|\d{4}\.\d\d?\.\d\d?)$"
+WITH_UNIT = r"(?i)^[<>~≤≥$€£]? ?[-+−]?[.,]?\d[\d.,]*\s?(%|[mk]?g|[cm]?m|(t|kg)/ha|ppm|[*?€])?$"
+ONE_GROUP = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 # With each decimal mark: a plain number, and one with its thousands marked.
 PLAIN = {mark: rf"^[-+]?(\d+[{mark}]?\d*|[{mark}]\d+)([eE][-+]?\d+)?$" for mark in ".,"}
 GROUPED = {
@@ -42,7 +45,9 @@ def without_missing(cells: pl.Series, codes: Iterable[str] = ()) -> pl.Series:
 
 
 def looks_numeric(cells: pl.Series) -> pl.Series:
-    return cells.str.contains(LOOKS_NUMERIC)
+    """Tell which cells are meant as numbers, even if they cannot be read, as 35% and <0.1 cannot."""
+    is_number = cells.str.contains(LOOKS_NUMERIC) | cells.str.contains(WITH_UNIT)
+    return is_number & ~cells.str.contains(DOTTED_DATE)
 
 
 def _fits(cells: pl.Series, mark: str) -> pl.Series:
@@ -56,17 +61,38 @@ def parse_numbers(sheet: Sheet, rows: pl.DataFrame, decimal: str | None) -> pl.S
     mark = decimal or _decimal_mark(sheet, rows, texts, distinct)
     fitting = distinct.filter(_fits(distinct, mark))
     plain = fitting.str.replace_all(rf"[^\d{mark}eE+-]", "").str.replace(",", ".", literal=True)
-    numbers = texts.replace_strict(fitting, plain.cast(pl.Float64), default=None, return_dtype=pl.Float64)
+    values = plain.cast(pl.Float64, strict=False)
+    numbers = texts.replace_strict(fitting, values, default=None, return_dtype=pl.Float64).cast(pl.Float64)
     if len(bad := rows.filter(~numbers.is_finite().fill_null(False))):
         first = bad.sort("line").row(0, named=True)
         raise sheet.error(
             first["line"],
             f"{first['trait']} is {first['text']!r}, which is not a number"
             + (f" with the decimal mark {mark!r}" if re.match(LOOKS_NUMERIC, first["text"]) else ""),
-            "Correct the cell, or leave it empty if the plot was not measured. If it is a code for a missing "
-            "value, give --missing CODE; if the column is text, --attribute NAME or --categorical NAME.",
+            "Write a bare number, or leave the cell empty if the plot was not measured. If it is a code for "
+            "a missing value, give --missing CODE; if the column is text, --attribute NAME or "
+            "--categorical NAME.",
         )
+    if not decimal:
+        grouped = fitting.filter(fitting.str.contains(ONE_GROUP) & ~fitting.str.contains(mark, literal=True))
+        if len(grouped):
+            _check_thousands(sheet, rows.with_columns(size=numbers.abs(), grouped=texts.is_in(list(grouped))))
     return numbers
+
+
+def _check_thousands(sheet: Sheet, rows: pl.DataFrame) -> None:
+    """Refuse 1,234 among values such as 1.5, where it is more likely a slip than a thousand."""
+    size, grouped = pl.col("size"), pl.col("grouped")
+    usual = size.filter(~grouped & (size > 0)).median().over("trait")
+    if len(odd := rows.filter(grouped & (size > usual * 1000**0.5))):
+        raise _unclear_mark(sheet, odd)
+
+
+def _unclear_mark(sheet: Sheet, rows: pl.DataFrame) -> Exception:
+    first = rows.sort("line").row(0, named=True)
+    problem = f"{first['trait']} is {first['text']!r}, which could have decimals or thousands"
+    fix = "Correct the cell, or give the decimal mark: --decimal . or --decimal ,"
+    return sheet.error(first["line"], problem, fix)
 
 
 def _decimal_mark(sheet: Sheet, rows: pl.DataFrame, texts: pl.Series, distinct: pl.Series) -> str:
@@ -77,9 +103,7 @@ def _decimal_mark(sheet: Sheet, rows: pl.DataFrame, texts: pl.Series, distinct: 
         return "." if for_point >= for_comma else ","
     doubtful = "," if sheet.separator != ";" else "[.,]"  # semicolons hint at decimal commas
     if len(unclear := rows.filter(texts.str.contains(doubtful) & _fits(texts, "."))):
-        first = unclear.sort("line").row(0, named=True)
-        problem = f"{first['trait']} is {first['text']!r}, which could have decimals or thousands"
-        raise sheet.error(first["line"], problem, "Give the decimal mark: --decimal . or --decimal ,")
+        raise _unclear_mark(sheet, unclear)
     return "."
 
 
