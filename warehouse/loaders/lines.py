@@ -1,6 +1,8 @@
 """Streams a large plain, gzip or BGZF file as chunks of whole lines."""
 
+import gzip
 import io
+import zlib
 from collections.abc import Callable, Generator, Iterator
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -17,6 +19,13 @@ GZIP_START = b"\x1f\x8b"
 BGZF_FIELD = b"\x06\x00BC\x02\x00"  # at byte 10 of each block; the block's size follows
 BGZF_HEADER_BYTES = 18
 BGZF_BLOCK_BYTES = 2**16
+DAMAGE: tuple[type[Exception], ...] = (
+    igzip.BadGzipFile,
+    gzip.BadGzipFile,
+    isal_zlib.error,  # type: ignore[assignment]  # its stub calls the class an instance
+    zlib.error,
+    deflate.DeflateError,
+)
 COPY_AGAIN = "Copy or download the file again."
 
 
@@ -45,7 +54,7 @@ def read_chunks(path: Path, workers: int, progress: Callable[[float], None]) -> 
                 progress(file.tell() / max(size, 1))
         except EOFError:
             raise InputError(f"{path}, line {number}: the file is cut off.", fix=COPY_AGAIN) from None
-        except (igzip.BadGzipFile, isal_zlib.error, deflate.DeflateError):
+        except DAMAGE:
             message = f"{path}, line {number} or later: the compressed data is damaged."
             raise InputError(message, fix=COPY_AGAIN) from None
     if rest:
@@ -57,20 +66,44 @@ def _texts(file: BinaryIO, workers: int) -> Iterator[bytes]:
     file.seek(0)
     if start.startswith(GZIP_START) and start[10:16] == BGZF_FIELD:
         yield from ordered_map(_inflate, _bgzf_blocks(file), workers)
-        # A file cut between two blocks shows it only by lacking the empty block that ends BGZF.
-        file.seek(-4, io.SEEK_END)
-        if any(file.read()):
+        end = file.tell()
+        file.seek(end - 4)
+        last_size = file.read(4)
+        if file.read(1):  # plain gzip follows, as when files are joined by cat
+            file.seek(end)
+            yield from _gzip_texts(file)
+        elif any(last_size):  # a cut between two blocks shows only by the lack of BGZF's empty last one
             raise EOFError
+    elif start.startswith(GZIP_START):
+        yield from _gzip_texts(file)
     else:
-        stream = igzip.open(file) if start.startswith(GZIP_START) else file  # type: ignore[no-untyped-call]
-        yield from iter(lambda: stream.read(CHUNK_BYTES), b"")
+        yield from iter(lambda: file.read(CHUNK_BYTES), b"")
+
+
+def _gzip_texts(file: BinaryIO) -> Iterator[bytes]:
+    start, done = file.tell(), 0
+    try:
+        with igzip.open(file) as stream:  # type: ignore[no-untyped-call]
+            while text := stream.read(CHUNK_BYTES):
+                done += len(text)
+                yield text
+    except EOFError:
+        # The failed read dropped its text. Small reads recover it, so that the error names the line cut.
+        file.seek(start)
+        with gzip.open(file) as again:
+            again.seek(done)
+            yield from iter(again.read1, b"")
+        raise
 
 
 def _bgzf_blocks(file: BinaryIO) -> Iterator[list[bytes]]:
     blocks = []
     while header := file.read(BGZF_HEADER_BYTES):
         if len(header) == BGZF_HEADER_BYTES and header[10:16] != BGZF_FIELD:
-            raise igzip.BadGzipFile
+            if not header.startswith(GZIP_START):
+                raise igzip.BadGzipFile
+            file.seek(-len(header), io.SEEK_CUR)
+            break
         size = int.from_bytes(header[16:], "little") + 1
         blocks.append(header + file.read(max(0, size - BGZF_HEADER_BYTES)))
         if len(blocks[-1]) != size or size <= BGZF_HEADER_BYTES:

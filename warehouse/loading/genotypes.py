@@ -10,13 +10,14 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from warehouse.errors import InputError, count
-from warehouse.genotypes import MISSING, MISSING_WORD, pack
+from warehouse.genotypes import MISSING, MISSING_WORD, Integers, pack
 from warehouse.listener import Listener
 from warehouse.loaders.lines import Chunk, read_chunks
+from warehouse.loaders.vcf.faults import CUT_OFF, CUT_OFF_FIX, DS_OPPOSED, DS_OPPOSED_FIX
 from warehouse.loaders.vcf.header import read_header
 from warehouse.loaders.vcf.records import Block, parse_records
 from warehouse.loading.counts import BlockCounts, count_block, counting, first_variant_id
-from warehouse.loading.sample_names import accessions_of
+from warehouse.loading.sample_names import Replicates, accessions_of
 from warehouse.parallel import cores, ordered_map
 from warehouse.schema.settings import GenotypeOptions
 from warehouse.store.calls import block_size
@@ -34,27 +35,31 @@ def load_genotypes(
     with closing(read_chunks(path, workers, lambda share: listener.progress(task, 0.99 * share))) as text:
         header, chunks = read_header(path, text)
         accessions, notes = accessions_of(path, header.samples, options)
+        replicates = Replicates(accessions)
 
-        def work(chunk: Chunk) -> tuple[Block, dict[str, Any], BlockCounts] | None:
+        def work(chunk: Chunk) -> tuple[Block, dict[str, Any], BlockCounts, Integers] | None:
             block = parse_records(header, chunk, not options.ignore_ds)
             if block is None:
                 return None
             counts = count_block(block.calls, block.sites["n_alleles"].to_numpy(), filters)
-            return block, _packed(block), counts
+            return block, _packed(block), counts, replicates.compare(block.calls)
 
         tallies: Counter[str] = Counter()
         opposed_line = None
+        compared: Any = 0
         rows_per_group = block_size(len(accessions))
         with (
             draft.stream("variants", owner=load_id, rows_per_group=2**15) as variants,
             draft.stream("genotypes", owner=load_id, rows_per_group=rows_per_group) as genotypes,
             counting(draft, load_id) as tally,
         ):
-            for block, packed, counts in filter(None, ordered_map(work, chunks, workers)):
+            for block, packed, counts, pairs in filter(None, ordered_map(work, chunks, workers)):
                 ids = first_variant_id(load_id) + tally.n_variants + np.arange(len(block.calls.ploidy))
                 variants.write({"load_id": np.full(len(ids), load_id), "variant_id": ids} | block.sites)
                 genotypes.write({"variant_id": ids} | packed)
                 tally.add(counts)
+                _check_open_gt(path, block, int(tally.samples["ploidy"].max()))
+                compared += pairs
                 tallies += block.tallies
                 tallies.update(name for name in ("dp", "gq", "ds") if packed[name].null_count < len(ids))
                 opposed_line = opposed_line or block.first_opposed_line
@@ -62,11 +67,7 @@ def load_genotypes(
     if not tally.n_variants:
         raise InputError(f"{path}: no record follows the header.", fix="Export or copy the file again.")
     if tallies["ds_opposes"] > tallies["ds_agrees"]:
-        raise InputError(
-            f"{path}, line {opposed_line}: DS runs opposite to GT, here and in most calls. It seems to count "
-            "REF alleles, as Breedbase's downloads did from 2020 to 2022.",
-            fix="Load GT alone with --ignore-ds, or download the file again.",
-        )
+        raise InputError(f"{path}, line {opposed_line}: {DS_OPPOSED}.", fix=DS_OPPOSED_FIX)
     samples = {"slot": np.arange(len(accessions)), "sample": header.samples, "accession": accessions}
     draft.append("samples", pa.table(samples), load_id=load_id)
     ploidies = sorted(set(tally.samples["ploidy"].tolist()) - {0})
@@ -84,17 +85,21 @@ def load_genotypes(
             "n_variants": tally.n_variants,
         },
     )
-    fields = ", ".join(["GT", *(name.upper() for name in ("dp", "gq", "ds") if tallies[name])])
-    summary = [
-        f"Dataset {options.dataset}: {count(tally.n_variants, 'variant')}, {count(len(accessions), 'sample')} "
-        f"of {count(len(set(accessions)), 'accession')}; {fields}; ploidy {' and '.join(map(str, ploidies))}."
-        if ploidies
-        else f"Warning: dataset {options.dataset} has no called genotype (GT), so every variant fails the filters."
+    return [
+        _describe_dataset(options.dataset, tally.n_variants, accessions, ploidies, tallies),
+        *_name_repeats_apart(draft, load_id),
+        *_describe_variants(draft, options.dataset),
+        *notes,
+        *replicates.describe(compared),
+        *_describe_calls(tallies, opposed_line),
     ]
-    for name, what in (("without_reads", "0/0 with DP 0"), ("half_missing", "half missing, such as 0/.")):
-        if tallies[name]:
-            notes.append(f"Taken as missing: {count(tallies[name], 'call')} ({what}).")
-    return summary + _name_repeats_apart(draft, load_id) + _describe_variants(draft, options.dataset) + notes
+
+
+def _check_open_gt(path: Path, block: Block, highest_ploidy: int) -> None:
+    """Refuse a last 0/1 without a line break in a file where it could be the start of 0/1/1/1."""
+    calls = block.calls
+    if block.open_gt_line and calls.dosage[-1, -1] != MISSING and calls.call_ploidy[-1, -1] < highest_ploidy:
+        raise InputError(f"{path}, line {block.open_gt_line}: {CUT_OFF}.", fix=CUT_OFF_FIX)
 
 
 def _packed(block: Block) -> dict[str, Any]:
@@ -129,11 +134,10 @@ def _blobs(rows: NDArray[Any], is_present: NDArray[np.bool_] | None = None) -> p
 
 def _name_repeats_apart(draft: Draft, load_id: int) -> list[str]:
     own = f"from stored.variants where load_id = {load_id}"
+    query = f"select count(*) - count(distinct variant) {own}"
     notes = []
     # A new name can itself be in the file, so this goes on until all differ.
-    while repeats := draft.connection.execute(f"select count(*) - count(distinct variant) {own}").fetchall()[
-        0
-    ][0]:
+    while repeats := draft.connection.execute(query).fetchall()[0][0]:
         draft.rewrite(
             "variants",
             "select * replace (variant || coalesce('#' || nullif(row_number() over "
@@ -142,6 +146,35 @@ def _name_repeats_apart(draft: Draft, load_id: int) -> list[str]:
         )
         notes.append(
             f"Named apart by #2, #3...: {count(repeats, 'variant')} with the name of an earlier one."
+        )
+    return notes
+
+
+def _describe_dataset(
+    dataset: str | None, n_variants: int, accessions: list[str], ploidies: list[int], tallies: Counter[str]
+) -> str:
+    if not ploidies:
+        return f"Warning: dataset {dataset} has no called genotype (GT), so every variant fails the filters."
+    fields = ", ".join(["GT", *(name.upper() for name in ("dp", "gq", "ds") if tallies[name])])
+    return (
+        f"Dataset {dataset}: {count(n_variants, 'variant')}, {count(len(accessions), 'sample')} of "
+        f"{count(len(set(accessions)), 'accession')}; {fields}; ploidy {' and '.join(map(str, ploidies))}."
+    )
+
+
+def _describe_calls(tallies: Counter[str], opposed_line: int | None) -> list[str]:
+    reasons = {
+        "without_reads": "0/0 with DP 0",
+        "half_missing": "half missing, such as 0/.",
+        "without_alt": "allele 1 where ALT is a dot",
+    }
+    notes = [
+        f"Taken as missing: {count(tallies[k], 'call')} ({why})." for k, why in reasons.items() if tallies[k]
+    ]
+    if opposed_line:
+        notes.append(
+            f"Warning: DS mostly contradicts GT at {count(tallies['opposed_records'], 'variant')}, first on "
+            f"line {opposed_line}. Analyses use DS; to use GT, load with --ignore-ds."
         )
     return notes
 

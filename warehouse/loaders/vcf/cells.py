@@ -35,6 +35,7 @@ def parse_cells(texts: Sequence[bytes], keys: list[bytes], n_alleles: Integers, 
     if b"GT" in keys:
         dosage, ploidy, ploidies, alleles, n_half = _genotypes(cells, keys.index(b"GT"), n_alleles)
     else:
+        cells.field(0)  # checks the number of samples
         dosage, ploidy = np.full(cells.shape, MISSING, np.uint8), np.zeros(len(texts), np.uint8)
         ploidies, alleles, n_half = None, {}, 0
     dp = _whole_numbers(cells, keys.index(b"DP"), "DP", MISSING_WORD) if b"DP" in keys else None
@@ -163,7 +164,8 @@ def _genotypes(
 
     spellings, which = cells.by_spelling(odd, starts, lengths, _parse_gt)
     counts, sizes, highest, is_half, texts = (np.array(c, object) for c in zip(*spellings, strict=True))
-    if (beyond := np.flatnonzero(highest.astype(np.int64)[which] >= n_alleles[odd // n])).size:
+    # The specification's own examples have allele 1 where ALT is a dot.
+    if (beyond := np.flatnonzero(highest.astype(np.int64)[which] >= n_alleles.clip(min=2)[odd // n])).size:
         raise cells.fault(odd[beyond[0]], f"GT has allele {highest[which[beyond[0]]]}, which ALT lacks")
     ploidies = np.uint8(2) * (dosage != MISSING)
     dosage[odd], ploidies[odd] = counts.astype(np.uint8)[which], sizes.astype(np.uint8)[which]
@@ -234,7 +236,7 @@ def _thousandths(cells: _Cells, index: int) -> Words:
     def parse(text: bytes) -> int:
         numbers = [_number(item, "DS") for item in text.split(b",")]
         total = sum(number or 0 for number in numbers)
-        if not -0.01 < total <= MOST_PLOIDY:
+        if min(number or 0 for number in numbers) <= -0.01 or total > MOST_PLOIDY:
             raise ValueError("DS is {}, which is not a dosage")
         return MISSING_WORD if None in numbers else max(0, round(total * DS_SCALE))
 
@@ -257,7 +259,7 @@ def _with_odd(
 
 def _number(text: bytes, key: str) -> float | None:
     try:
-        number = float("nan" if text in NO_VALUE else text)
+        number = float(b"nan" if text in NO_VALUE else text.replace(b"_", b"?"))  # Python allows 1_0
     except ValueError:
         raise ValueError(f"{key} is {{}}, which is not a number") from None
     return number if number == number else None

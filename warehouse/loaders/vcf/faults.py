@@ -1,5 +1,10 @@
 """Faults found inside a block of records, which the reader turns into errors with file, line and sample."""
 
+CUT_OFF = "the file is cut off in the middle of a record"
+CUT_OFF_FIX = "Copy the file again. If it is whole, end its last line with a line break."
+DS_OPPOSED = "DS runs opposite to GT. It seems to count REF alleles, as Breedbase's did from 2020 to 2022"
+DS_OPPOSED_FIX = "Load GT alone with --ignore-ds, or download the file again."
+
 
 class RecordError(Exception):
     def __init__(self, row: int, problem: str, slot: int | None = None, fix: str = "") -> None:

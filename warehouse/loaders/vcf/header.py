@@ -32,6 +32,11 @@ def read_header(path: Path, chunks: Iterator[Chunk]) -> tuple[Header, Iterator[C
     for chunk in chunks:
         for index, raw in enumerate(chunk.lines):
             number, line = chunk.first_line + index, raw.removeprefix(codecs.BOM_UTF8).strip()
+            if b"\r#" in line:
+                raise InputError(
+                    f"{path}, line {number}: lines end in carriage returns alone, which VCF forbids.",
+                    fix="Save the file with Unix (LF) or Windows (CRLF) line ends.",
+                )
             if line.upper().startswith(b"#CHROM"):
                 header = Header(path, _samples(path, number, line), assembly, ref_is_genome, is_imputed)
                 return header, itertools.chain([Chunk(number + 1, chunk.lines[index + 1 :])], chunks)
@@ -68,6 +73,8 @@ def _samples(path: Path, number: int, line: bytes) -> list[str]:
         raise refuse(f"{len(samples):,} samples are past the limit of {MOST_SAMPLES:,}", "Split the file.")
     if "" in samples:
         raise refuse(f"sample {samples.index('') + 1} has no name", "Name it, or remove the stray tab.")
+    if odd := [name for name in samples if min(name) < " "]:
+        raise refuse(f"sample {odd[0]!r} has a control character in its name", "Remove it.")
     if repeated := [name for name, times in Counter(samples).items() if times > 1]:
         raise refuse(
             f"sample {listing(map(repr, repeated))} is repeated",

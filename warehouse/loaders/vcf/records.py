@@ -1,6 +1,7 @@
 """Turns a chunk of a VCF's lines into checked variants and calls."""
 
 import dataclasses
+import re
 from collections import Counter
 from dataclasses import dataclass
 from typing import Any
@@ -11,12 +12,14 @@ import pyarrow as pa
 from warehouse.errors import InputError
 from warehouse.genotypes import DS_SCALE, MISSING, MISSING_WORD, Calls
 from warehouse.loaders.lines import Chunk
-from warehouse.loaders.vcf.cells import Parsed, parse_cells
-from warehouse.loaders.vcf.faults import RecordError
+from warehouse.loaders.vcf.cells import GT, Parsed, parse_cells
+from warehouse.loaders.vcf.faults import CUT_OFF, CUT_OFF_FIX, DS_OPPOSED, DS_OPPOSED_FIX, RecordError
 from warehouse.loaders.vcf.header import Header
 from warehouse.loaders.vcf.sites import parse_sites
 
 DS_SLACK = 20  # thousandths by which rounding may take a dosage past the ploidy
+FLIP_ODDS = 10  # a record's DS is flipped if it opposes GT this many times for each time it agrees, and one
+KEY = re.compile(rb"[A-Za-z_]\S*")
 
 
 @dataclass(frozen=True)
@@ -24,33 +27,38 @@ class Block:
     sites: dict[str, pa.Array]
     calls: Calls
     alleles: dict[int, list[str | None]]
-    # half_missing and without_reads count calls made missing; ds_agrees and ds_opposes count calls
-    # whose DS is nearer to GT's count of ALT, or of REF.
+    # half_missing, without_alt and without_reads count calls made missing. ds_agrees and ds_opposes count
+    # calls whose DS is nearer to GT's count of ALT, or of REF; opposed_records have more of the latter.
     tallies: Counter[str]
     first_opposed_line: int | None
+    # The last line, if it ends in a GT without a line break: a cut would show only as a lower ploidy.
+    open_gt_line: int | None = None
 
 
 def parse_records(header: Header, chunk: Chunk, with_ds: bool) -> Block | None:
     """Return None for a chunk of empty lines."""
     lines, numbers = chunk.lines, range(chunk.first_line, chunk.first_line + len(chunk.lines))
-    is_unended = bool(lines) and not lines[-1].endswith(b"\n")
+    is_unended = bool(lines) and not lines[-1].endswith((b"\n", b"\r")) and not lines[-1].isspace()
     kept: Any = numbers
-    if not all(line[-2:-1] > b" " for line in lines) or is_unended:
+    if not all(line[-2:-1] > b" " for line in lines) or (lines and not lines[-1].endswith(b"\n")):
         kept = [number for number, line in zip(numbers, lines, strict=True) if not line.isspace()]
         lines = [_trimmed(line, len(header.samples)) for line in lines if not line.isspace()]
     if not lines:
         return None
     try:
         records = [line.split(b"\t", 9) for line in lines]
-        if is_unended:
-            _check_last_record(records[-1], len(header.samples))
+        is_open_gt = is_unended and _check_last_record(records[-1], len(header.samples))
         block = _parse(header, records, with_ds)
     except RecordError as error:
         sample = "" if error.slot is None else f", sample {header.samples[error.slot]}"
         message = f"{header.path}, line {kept[error.row]}{sample}: {error.problem}."
         raise InputError(message, fix=error.fix) from None
     row = block.first_opposed_line
-    return dataclasses.replace(block, first_opposed_line=None if row is None else kept[row])
+    return dataclasses.replace(
+        block,
+        first_opposed_line=None if row is None else kept[row],
+        open_gt_line=kept[-1] if is_open_gt else None,
+    )
 
 
 def _trimmed(line: bytes, n_samples: int) -> bytes:
@@ -60,17 +68,17 @@ def _trimmed(line: bytes, n_samples: int) -> bytes:
     return line + b"\n"
 
 
-def _check_last_record(record: list[bytes], n_samples: int) -> None:
-    """Accept a last line without a line break only if no cut could have changed what is read from it."""
+def _check_last_record(record: list[bytes], n_samples: int) -> bool:
+    """Refuse a last line without a line break if a cut may have changed it. Return whether GT ends it."""
     cells = record[-1].rstrip().split(b"\t")
     if len(record) == 10 and len(cells) == n_samples:
         keys, fields = record[8].split(b":"), cells[-1].split(b":")
-        is_whole_gt = len(fields[-1]) >= max(3, len(cells[max(0, n_samples - 2)]))
+        # 0 may be the start of 0/1, and among ten ALT alleles 0/1 may be the start of 0/10.
+        is_whole_gt = len(fields[-1]) >= 3 and GT.fullmatch(fields[-1]) and record[4].count(b",") < 9
         is_whole = is_whole_gt if keys[-1] == b"GT" else keys[-1] not in (b"DP", b"GQ", b"DS")
         if is_whole and len(fields) == len(keys):
-            return
-    fix = "Copy the file again. If it is whole, end its last line with a line break."
-    raise RecordError(-1, "the file is cut off in the middle of a record", fix=fix)
+            return keys[-1] == b"GT"
+    raise RecordError(-1, CUT_OFF, fix=CUT_OFF_FIX)
 
 
 def _parse(header: Header, records: list[list[bytes]], with_ds: bool) -> Block:
@@ -95,6 +103,10 @@ def _parse(header: Header, records: list[list[bytes]], with_ds: bool) -> Block:
     calls = _merged(groups, len(records), n)
     alleles = {rows[row]: texts for rows, parsed in groups for row, texts in parsed.alleles.items()}
     tallies = Counter(half_missing=sum(parsed.n_half_missing for _, parsed in groups))
+    if (n_alleles == 1).any():
+        without_alt = (n_alleles == 1)[:, None] & (calls.dosage != 0) & (calls.dosage != MISSING)
+        tallies["without_alt"] = int(np.count_nonzero(without_alt))
+        calls.dosage[without_alt] = MISSING
     if calls.dp is not None and not header.is_imputed:
         # GATK and GLnexus have written samples without reads as 0/0.
         without_reads = (calls.dp == 0) & (calls.dosage == 0)
@@ -107,7 +119,7 @@ def _parse(header: Header, records: list[list[bytes]], with_ds: bool) -> Block:
 
 def _keys(text: bytes) -> list[bytes]:
     keys = text.strip().split(b":")
-    if len(set(keys)) < len(keys) or (text != b"." and not all(key[:1].isalpha() for key in keys)):
+    if len(set(keys)) < len(keys) or (text != b"." and not all(map(KEY.fullmatch, keys))):
         raise RecordError(0, f"FORMAT is {text.decode(errors='replace')!r}, which is not a list of keys")
     return keys
 
@@ -132,14 +144,18 @@ def _compare_ds_with_gt(calls: Calls, tallies: Counter[str]) -> int | None:
     """Tally the direction of DS, and return the first row in which it mostly opposes GT."""
     if calls.ds is None:
         return None
-    compared = (calls.ds != MISSING_WORD) & (calls.dosage != MISSING)
+    known = calls.ds != MISSING_WORD
+    compared = known & (calls.dosage != MISSING)
     top = calls.call_ploidy.astype(np.int32) * DS_SCALE
-    if (beyond := np.argwhere(compared & (calls.ds > top + DS_SLACK))).size:
+    if (beyond := np.argwhere(known & (top > 0) & (calls.ds > top + DS_SLACK))).size:
         row, slot = beyond[0]
         problem = f"DS is {calls.ds[row, slot] / DS_SCALE:g}, more than the ploidy"
         raise RecordError(row, problem, slot, "Correct the file, or load GT alone with --ignore-ds.")
     # Both are on the same side of the heterozygote if they count the same allele.
     side = np.sign(2 * calls.ds.astype(np.int32) - top) * np.sign(np.int32(2 * DS_SCALE) * calls.dosage - top)
     agrees, opposes = (compared & (side > 0)).sum(axis=1), (compared & (side < 0)).sum(axis=1)
-    tallies.update(ds_agrees=int(agrees.sum()), ds_opposes=int(opposes.sum()))
-    return int(np.argmax(opposes > agrees)) if (opposes > agrees).any() else None
+    if (flipped := np.flatnonzero(opposes >= FLIP_ODDS * (agrees + 1))).size:
+        raise RecordError(flipped[0], DS_OPPOSED, fix=DS_OPPOSED_FIX)
+    opposed = np.flatnonzero(opposes > agrees)
+    tallies.update(ds_agrees=int(agrees.sum()), ds_opposes=int(opposes.sum()), opposed_records=len(opposed))
+    return int(opposed[0]) if opposed.size else None

@@ -91,7 +91,7 @@ def _alleles(ref_cell: bytes, alt_cell: bytes) -> tuple[str, str | None, int, bo
     alleles = [a.upper() if BASES.fullmatch(a.upper()) else a for a in [ref, *alts]]
     is_snp = bool(alts) and all(len(a) == 1 and a in "ACGT" for a in alleles)
     # TASSEL writes indels as - and +.
-    is_indel = any(a in "+-*" or (BASES.fullmatch(a) and len(a) != len(ref)) for a in alleles)
+    is_indel = any(a in ("+", "-", "*") or (BASES.fullmatch(a) and len(a) != len(ref)) for a in alleles)
     return alleles[0], ",".join(alleles[1:]) or None, len(alleles), is_snp, is_indel
 
 
@@ -106,5 +106,6 @@ def _imputation_scores(infos: Sequence[bytes]) -> tuple[list[float | None], list
                 except ValueError:
                     problem = f"{key.decode()} is {text.decode(errors='replace')!r}, which is not a number"
                     raise RecordError(row, problem) from None
-                (ar2 if key == b"AR2" else dr2)[row] = min((s for s in scores if s == s), default=None)
+                if key != b"R2" or dr2[row] is None:
+                    (ar2 if key == b"AR2" else dr2)[row] = min((s for s in scores if s == s), default=None)
     return ar2, dr2
