@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+
+from warehouse.genotypes import MISSING, MISSING_WORD, Calls, PackedRow, pack, totals, unpack
+
+
+def packed_rows(calls):
+    width, packed = pack(calls)
+    return [
+        PackedRow(int(ploidy), width, row.tobytes(), None, None, None, None)
+        for ploidy, row in zip(calls.ploidy, packed, strict=True)
+    ]
+
+
+@pytest.mark.parametrize("n", [1, 2, 3, 4, 5, 67])
+def test_every_dosage_survives_packing_also_among_rows_of_other_widths(n):
+    rng = np.random.default_rng(n)
+    blocks = []
+    for ploidy in (1, 2, 3, 4, 14, 15, 64):
+        dosage = rng.choice([*range(ploidy + 1), ploidy, MISSING], (30, n)).astype(np.uint8)
+        blocks.append(Calls(dosage, np.full(30, ploidy, np.uint8)))
+        assert unpack(packed_rows(blocks[-1]), n).dosage.tolist() == dosage.tolist()
+    together = unpack([row for block in blocks for row in packed_rows(block)], n)
+    assert together.dosage.tolist() == [row for block in blocks for row in block.dosage.tolist()]
+
+
+def test_the_stored_layout_has_the_first_call_in_the_top_bits():
+    width, packed = pack(Calls(np.uint8([[0, 1, 2, MISSING, 1]]), np.uint8([2])))
+    assert (width, packed.tolist()) == (2, [[0b00_01_10_11, 0b01_00_00_00]])
+
+
+def test_masking_is_inclusive_and_spares_calls_without_a_score():
+    calls = Calls(
+        np.uint8([[1, 1, 1, 1]]),
+        np.uint8([2]),
+        dp=np.uint16([[4, 5, MISSING_WORD, 9]]),
+        gq=np.uint8([[99, 20, MISSING, 19]]),
+        ds=np.uint16([[900] * 4]),
+    ).masked(5, 20)
+    np.testing.assert_array_equal(calls.values(np.float64), [[np.nan, 0.9, 0.9, np.nan]])
+    assert [int(count[0]) for count in calls.counts()] == [2, 2, 4]
+
+
+def test_mixed_ploidy_is_counted_by_allele_and_scaled_to_the_highest():
+    calls = Calls(np.uint8([[1, 1, 1, MISSING]]), np.uint8([4]), np.uint8([[1, 2, 4, 4]]))
+    np.testing.assert_array_equal(calls.values(np.float32), [[4, 2, 1, np.nan]])
+    assert [int(count[0]) for count in calls.counts()] == [3, 3, 7]
+
+
+@pytest.mark.parametrize("value", [True, np.uint8(255), np.uint16(65534)])
+def test_totals_do_not_overflow(value):
+    assert totals(np.full((1, 70_000), value), 1).tolist() == [70_000 * int(value)]
