@@ -55,7 +55,7 @@ def _known(connection: Connection) -> Known:
 
 def _stored_plots(connection: Connection, read: Phenotypes) -> pl.DataFrame:
     """Return the stored plots of trials that the file names, each with its `unit_name` in Breedbase."""
-    plots = connection.execute(
+    plots = connection.sql(
         f"""
         with names as (
             select plot_id, max(value) as unit_name from stored.plot_attributes {CURRENT}
@@ -65,7 +65,7 @@ def _stored_plots(connection: Connection, read: Phenotypes) -> pl.DataFrame:
         where trial_name in (select unnest($1::varchar[]))
         qualify load_id = max(load_id) over (partition by plot_id)
         """,
-        [read.plots["trial_name"].drop_nulls().unique().to_list()],
+        params=[read.plots["trial_name"].drop_nulls().unique().to_list()],
     ).to_arrow_table()
     return pl.DataFrame(plots)
 
