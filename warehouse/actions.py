@@ -65,7 +65,8 @@ def run(
     """Load new sources, update upstream results and run the analysis, all in one commit; then draw."""
     from warehouse.loading import files
     from warehouse.report import plots, summaries
-    from warehouse.runner import Runner, resolve_options
+    from warehouse.run_options import resolve_options
+    from warehouse.runner import Runner
 
     if plot_format not in (None, *PLOT_FORMATS):
         raise UsageError(

@@ -9,19 +9,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import polars as pl
-
 from warehouse.analytics import MADE_BY, find_analysis
-from warehouse.analytics.common import match_name
-from warehouse.errors import DataError, UsageError, WarehouseError, listing, suggestion
+from warehouse.analytics.traits import chosen_traits
+from warehouse.errors import DataError, WarehouseError, listing
 from warehouse.listener import Listener
-from warehouse.project import SETTINGS, Project, checked
-from warehouse.schema.analysis import NamesOrFile, Read, Result
-from warehouse.schema.options import build, options_of
+from warehouse.project import Project
+from warehouse.run_options import resolve_options, with_names
+from warehouse.schema.analysis import Read
 from warehouse.store import provenance
 from warehouse.store.catalog import Connection
 from warehouse.store.draft import Draft
 from warehouse.store.inputs import Input, Inputs, frame
+from warehouse.store.runs import Finished, store_runs
 
 NAME_LISTS = ("traits", "attributes")  # only resolve names, so a new entry in them makes nothing stale
 
@@ -46,34 +45,6 @@ class Plan:
     reasons: list[str] = field(default_factory=list)
 
 
-def resolve_options(project: Project, analysis: str, given: Mapping[str, Any]) -> Any:
-    """An argument beats warehouse.toml, which beats the default."""
-    cls = find_analysis(analysis).options
-    from_file = with_names(cls, project.analyses.get(analysis, {}), project.root)
-    checked(cls, from_file, f"{project.root / SETTINGS}, [{analysis}]")
-    options = build(cls, from_file | dict(given), analysis)
-    if not options.name.strip():
-        raise UsageError(f"{analysis}: the name is empty.")
-    return options
-
-
-def with_names(cls: type, values: Mapping[str, Any], folder: Path) -> dict[str, Any]:
-    """Put the names that a file lists in the place of its path, so that a run records the names."""
-    values = {key: value for key, value in values.items() if value is not None}
-    for option in (
-        option for option in options_of(cls) if NamesOrFile in option.marks and option.name in values
-    ):
-        names = values[option.name]
-        if isinstance(names, str | Path):
-            from warehouse.loaders.table.names import read_names
-
-            names = read_names(folder / names)
-        if not hasattr(names, "__iter__") or not (names := sorted(set(map(str, names)))):
-            raise DataError(f"The list of {option.name} is empty.", fix="Give a file with one name a line.")
-        values[option.name] = names
-    return values
-
-
 class Runner:
     """With a draft, it can run analyses; with only a connection, say which results are stale."""
 
@@ -90,20 +61,21 @@ class Runner:
         return self._source.connection if isinstance(self._source, Draft) else self._source
 
     def run(self, analysis: str, given: Mapping[str, Any], *, force: bool) -> list[Stored]:
-        given = with_names(find_analysis(analysis).options, given, Path())
+        """A trait asked for by name must succeed. In a run of all traits, one that fails is reported."""
+        given = with_names(analysis, given, Path())
         options = resolve_options(self.project, analysis, given)
-        traits = self._traits(options)
+        traits = chosen_traits(
+            options.trait, options.spared_traits, lambda read: self._inputs.get(read).value
+        )
         self._inputs = Inputs(self.connection, self.project.filters, traits)
         outcomes = self._update(analysis, traits, options, given, force)
         failures = {trait: error for trait, error in outcomes.items() if isinstance(error, DataError)}
-        if failures and (
-            options.trait
-            or len({str(error) for error in failures.values()}) == 1
-            and len(failures) == len(traits)
-        ):
-            trait, error = next(iter(failures.items()))
-            raise DataError(_about(trait, error) if len(traits) > 1 else error.message, fix=error.fix)
+        all_fail_alike = len(failures) == len(traits) and len(set(map(str, failures.values()))) == 1
         for trait, error in failures.items():
+            if all_fail_alike:
+                raise error
+            if options.trait:
+                raise DataError(f"{trait}: {error.message}", fix=error.fix)
             self.listener.say(f"Warning: skipped {trait}. {error.message}")
         if len(failures) == len(traits):
             raise DataError("No trait could be analysed.", fix="Run one with --trait to see how to fix it.")
@@ -127,37 +99,6 @@ class Runner:
         given: dict[str, Any] = json.loads(record["given_options"]) if record else {}
         return given | {"name": name}
 
-    def _traits(self, options: Any) -> list[str]:
-        traits = self._inputs.get(Read("traits")).value
-        if not options.trait:
-            covariates = {name.casefold() for name in getattr(options, "covariate", ())}
-            names = [
-                name for name in traits.filter(type="numeric")["trait"] if name.casefold() not in covariates
-            ]
-            if not names:
-                raise DataError(
-                    "No numeric trait is loaded.", fix="Load plot records: warehouse load FILE.csv"
-                )
-            return names
-        return list(dict.fromkeys(self._find_trait(name, traits) for name in options.trait))
-
-    def _find_trait(self, name: str, traits: pl.DataFrame) -> str:
-        known = traits["trait"].to_list()
-        by_id = traits.filter(ontology_id=name.rpartition("|")[2])["trait"]
-        found = match_name(name, known) or (by_id[0] if len(by_id) else None)
-        if found is None and match_name(
-            name, self._inputs.get(Read("attributes")).value["attribute"].to_list()
-        ):
-            raise DataError(
-                f"{name} was loaded as an attribute, not a trait: it is constant within each trial, text or an id.",
-                fix=f"If it is a trait that varies, load the file again with --numeric {name}.",
-            )
-        if found is None:
-            raise DataError(f"There is no trait {name!r}.", fix=suggestion(name, known, "traits"))
-        if traits.filter(trait=found)["type"][0] == "categorical":
-            raise DataError(f"{found} is categorical.", fix="Choose a numeric trait.")
-        return found
-
     def _update(
         self, analysis: str, traits: list[str], options: Any, given: Mapping[str, Any], force: bool
     ) -> dict[str, Stored | DataError]:
@@ -178,17 +119,15 @@ class Runner:
             else:
                 record = self._records[analysis, trait, options.name]
                 outcomes[trait] = Stored(record["run_id"], trait, options.name, False, record["notes"])
-        results = {}
-        task = f"Running {analysis}"
-        for done, (trait, outcome) in enumerate(
-            declared.compute(options, {t: p.inputs for t, p in plans.items()}), 1
-        ):
-            self.listener.progress(task, done / len(plans))
+        finished = []
+        computed = declared.compute(options, {trait: plan.inputs for trait, plan in plans.items()})
+        for done, (trait, outcome) in enumerate(computed, 1):
+            self.listener.progress(f"Running {analysis}", done / len(plans))
             if isinstance(outcome, DataError):
                 outcomes[trait] = outcome
             else:
-                results[trait] = outcome
-        return outcomes | self._store(analysis, options, given, plans, results)
+                finished.append(Finished(trait, outcome, plans[trait].reads))
+        return outcomes | self._store(analysis, options, given, finished) if finished else outcomes
 
     def _plan(self, analysis: str, trait: str, options: Any) -> Plan:
         declared, plan = find_analysis(analysis), Plan()
@@ -241,54 +180,21 @@ class Runner:
         return []
 
     def _store(
-        self,
-        analysis: str,
-        options: Any,
-        given: Mapping[str, Any],
-        plans: dict[str, Plan],
-        results: dict[str, Result],
+        self, analysis: str, options: Any, given: Mapping[str, Any], finished: list[Finished]
     ) -> dict[str, Stored]:
-        draft, declared = self._source, find_analysis(analysis)
-        assert isinstance(draft, Draft)
-        if not results:
-            return {}
-        ids = {trait: draft.new_run_id() for trait in results}
-        for table in declared.writes:
-            frames = [
-                own.tables[table].with_columns(run_id=pl.lit(ids[t], pl.Int64)) for t, own in results.items()
-            ]
-            draft.append(table, pl.concat(frames))
-        sources = [
-            (ids[t], i)
-            for t in results
-            for i in sorted(set().union(*(r.load_ids for r in plans[t].reads.values())))
-        ]
-        draft.append("run_sources", pl.DataFrame(sources, ["run_id", "load_id"], orient="row"))
-        checked_given = {name: getattr(options, name) for name in given if name != "trait"}
-        records = [
-            {
-                "run_id": ids[trait],
-                "analysis": analysis,
-                "name": options.name,
-                "trait": trait,
-                "options": _as_json(options),
-                "given_options": provenance.as_json(checked_given),
-                "filters": provenance.as_json(vars(self.project.filters)),
-                "inputs": provenance.as_json(
-                    {key: held.fingerprint for key, held in plans[trait].reads.items()}
-                ),
-                "revision": declared.revision,
-                "notes": result.notes,
-                "versions": provenance.versions(),
-                "run_at": provenance.now(),
-            }
-            for trait, result in results.items()
-        ]
-        draft.append("runs", pl.DataFrame(records, schema_overrides={"notes": pl.List(pl.String)}))
+        assert isinstance(self._source, Draft)
+        declared = find_analysis(analysis)
+        shared = {
+            "analysis": analysis,
+            "name": options.name,
+            "options": _as_json(options),
+            "given_options": provenance.as_json({n: getattr(options, n) for n in given if n != "trait"}),
+            "revision": declared.revision,
+        }
+        records = store_runs(self._source, finished, shared)
         self._records |= {(analysis, record["trait"], options.name): record for record in records}
         self._inputs.forget(declared.writes)
-        draft.connection  # noqa: B018 (defines the views over what was written)
-        return {t: Stored(ids[t], t, options.name, True, result.notes) for t, result in results.items()}
+        return {r["trait"]: Stored(r["run_id"], r["trait"], options.name, True, r["notes"]) for r in records}
 
 
 def _as_json(options: Any) -> str:
@@ -299,7 +205,3 @@ def _as_json(options: Any) -> str:
 def _describe(read: Read) -> str:
     of = read.trait or read.attribute or read.dataset
     return f"{read.view} of {of}" if of else read.view
-
-
-def _about(trait: str, error: DataError) -> str:
-    return error.message if trait in error.message else f"{trait}: {error.message}"

@@ -1,13 +1,13 @@
 """Options and steps that every analysis of traits shares."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any
 
 import polars as pl
 
-from warehouse.errors import DataError, listing, suggestion
-from warehouse.schema.analysis import NamesOrFile, Outcomes, Read, Reader, Result
+from warehouse.errors import DataError, listing
+from warehouse.schema.analysis import NamesOrFile, Outcomes, Result
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,6 +17,11 @@ class CommonOptions:
     accessions: Annotated[
         tuple[str, ...], "File of accession names, one a line, to analyse alone.", NamesOrFile
     ] = ()
+
+    @property
+    def spared_traits(self) -> tuple[str, ...]:
+        """The traits that a run of all traits leaves out."""
+        return ()
 
 
 def each_trait(compute: Callable[[Any, str, Any], Result]) -> Callable[[Any, Mapping[str, Any]], Outcomes]:
@@ -43,23 +48,6 @@ def chosen_accessions(rows: pl.DataFrame, names: tuple[str, ...], notes: list[st
     if absent:
         notes.append(f"{len(absent):,} of the names in --accessions have no data: {listing(absent)}.")
     return rows.filter(pl.col("accession").is_in(names))
-
-
-def match_name(name: str, known: list[str]) -> str | None:
-    """Return the known name that is spelt so, or the only one that is but for letter case."""
-    alike = [name] if name in known else [item for item in known if item.casefold() == name.casefold()]
-    return alike[0] if len(alike) == 1 else None
-
-
-def find_variable(name: str, read: Reader, others: Iterable[str] = ()) -> tuple[str, str]:
-    """Return whether a covariate's name means a `trait` or an `attribute`, and its stored spelling."""
-    traits = read(Read("traits")).filter(type="numeric")["trait"].to_list()
-    attributes = read(Read("attributes"))["attribute"].to_list()
-    for kind, known in (("trait", traits), ("attribute", attributes)):
-        if found := match_name(name, known):
-            return kind, found
-    fix = suggestion(name, [*others, *traits, *attributes], "names that can be used")
-    raise DataError(f"There is no column, numeric trait or attribute {name!r}.", fix=fix)
 
 
 def as_numbers(labels: pl.Series) -> pl.Series:

@@ -74,7 +74,9 @@ def _recombine(
     random: np.random.RandomState, sources: NDArray[np.int64], options: NDArray[np.int64], crossovers: float
 ) -> NDArray[np.int64]:
     """Make a haplotype for each row of `options`, in stretches copied from the sources that it lists."""
-    stretch = np.cumsum(random.random_sample((len(options), SNPS_EACH)) < crossovers / SNPS_EACH, axis=1)
+    stretch: NDArray[np.int64] = np.cumsum(
+        random.random_sample((len(options), SNPS_EACH)) < crossovers / SNPS_EACH, axis=1
+    )
     picks = np.take_along_axis(options, random.randint(options.shape[1], size=stretch.shape), axis=1)
     return sources[np.take_along_axis(picks, stretch, axis=1), np.arange(SNPS_EACH)]
 

@@ -17,7 +17,7 @@ def centre(values: Matrix) -> Matrix:
         return means
     is_missing = np.isnan(values)
     np.putmask(values, is_missing, 0)
-    means = values.sum(axis=1) / (values.shape[1] - is_missing.sum(axis=1)).clip(min=1).astype(values.dtype)
+    means[:] = values.sum(axis=1) / (values.shape[1] - is_missing.sum(axis=1)).clip(min=1)
     values -= means[:, None]
     np.putmask(values, is_missing, 0)
     return means

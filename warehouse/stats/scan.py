@@ -175,7 +175,7 @@ class _Scanner:
             parts = self.shares(np.concatenate(self.groups))
             return _joined(self.parallel(lambda rows: self.test(whole, rows), parts)), marker_h2
         starts = np.concatenate([model.ratios for model in whole])
-        del whole
+        whole.clear()  # frees their factors
 
         def leave_out(index: int) -> _Tests:
             rows = self.groups[index]
@@ -197,7 +197,7 @@ class _Scanner:
         return _joined(self.parallel(leave_out, range(len(self.groups)))), marker_h2
 
     def test(self, models: list[NullModel], rows: Rows) -> _Tests:
-        return _joined((self.test_block(models, block) for block in self.blocks(rows)))
+        return _joined(self.test_block(models, block) for block in self.blocks(rows))
 
     def test_block(self, models: list[NullModel], rows: Rows) -> _Tests:
         values, ploidy = self.dosages(rows, self.dtype)

@@ -19,7 +19,7 @@ def block_size(n_samples: int) -> int:
 
 
 def call_reader(connection: Connection, n_samples: int, sides: set[str]) -> Callable[[Integers], Calls]:
-    """Return a function, safe on any thread, from variant ids to their calls with `sides` of dp, gq and ds."""
+    """Return a thread-safe function from variant ids to their calls, with `sides` among dp, gq and ds."""
     unread = {"dp", "gq", "ds"} - sides
     columns = ", ".join("null" if name in unread else name for name in PackedRow._fields)
     size = block_size(n_samples) * (1 if sides else 4)

@@ -47,10 +47,14 @@ class Draft:
     @property
     def connection(self) -> Connection:
         """A connection whose views show everything written so far."""
+        self.define_written()
+        return self._connection
+
+    def define_written(self) -> None:
+        """Point the views at the files written since they were last defined."""
         while self._undefined:
             table = self._undefined.pop()
             catalog.define_stored(self._connection, table, self.manifest.tables[table])
-        return self._connection
 
     @property
     def filters(self) -> Filters:
@@ -85,7 +89,7 @@ class Draft:
 
     def rewrite(self, table: str, query: str, *, owner: int) -> None:
         """Put the result of a query in the place of a load's rows."""
-        self.connection  # noqa: B018 (the query reads the views)
+        self.define_written()
         self._copy(table, f"({query})", owner)
 
     @contextmanager

@@ -30,7 +30,7 @@ def frame(connection: Connection, query: str) -> pl.DataFrame:
 
 
 class Inputs:
-    """Reads each input once. A view read for one of `traits` is fetched for all of them in one query."""
+    """Reads each input once. Data read for one of `traits` is fetched for all of them in one query."""
 
     def __init__(self, connection: Connection, filters: Filters, traits: list[str]) -> None:
         self._connection, self._filters, self._traits = connection, filters, traits
@@ -48,7 +48,7 @@ class Inputs:
         self._inputs = {read: held for read, held in self._inputs.items() if read.view not in views}
 
     def _fetch(self, read: Read) -> None:
-        traits = self._traits if read.trait in self._traits else [read.trait]
+        traits = self._traits if read.trait in self._traits and not read.name else [read.trait]
         given = {"name": [read.name], "attribute": [read.attribute], "trait": traits}
         tests = [
             f"{c} in ({', '.join(map(literal, names))})" for c, names in given.items() if names != [None]

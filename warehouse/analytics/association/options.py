@@ -40,3 +40,7 @@ class Options(CommonOptions):
     alpha: Annotated[float, "Level of the Bonferroni and FDR thresholds.", Between(1e-12, 1)] = 0.05
     clump_r2: Annotated[float, "A lead SNP takes in SNPs with at least this r².", Between(0, 1)] = 0.1
     clump_kb: Annotated[float, "A lead SNP takes in SNPs within this many kilobases.", Between(0)] = 10_000.0
+
+    @property
+    def spared_traits(self) -> tuple[str, ...]:
+        return self.covariate

@@ -48,11 +48,15 @@ def build_panel(genotypes: Genotypes, options: Options) -> Panel:
     maf = np.minimum(counts.alt_count, counts.allele_count - counts.alt_count) / alleles
     is_called = counts.n_called / n >= min_call_rate
     kept = is_called & (maf >= min_maf) & (maf > 0)
-    note = (
-        f"Of {count(len(genotypes.variants), 'variant')}, {len(genotypes.variants) - len(snps):,} fail the site "
-        f"filters; among these accessions {np.sum(~is_called):,} have a call rate under {min_call_rate:g} and "
-        f"{np.sum(is_called & ~kept):,} {f'a MAF under {min_maf:g}' if min_maf else 'no variation'}."
-    )
+    dropped = {
+        "by the site filters": len(genotypes.variants) - len(snps),
+        f"with a call rate under {min_call_rate:g} among these accessions": np.sum(~is_called),
+        f"with a MAF under {min_maf:g} among these accessions" if min_maf else "constant": np.sum(
+            is_called & ~kept
+        ),
+    }
+    note = f"Kept {kept.sum():,} of {count(len(genotypes.variants), 'variant')}"
+    note += "".join(f"; dropped {number:,} {why}" for why, number in dropped.items() if number) + "."
     if not kept.any():
         raise DataError(f"No SNP is left to test. {note}", fix=relax)
     snps = snps.with_columns(n_called=counts.n_called, frequency=counts.alt_count / alleles).filter(kept)

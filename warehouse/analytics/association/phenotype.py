@@ -5,6 +5,7 @@ import polars as pl
 
 from warehouse.analytics import common
 from warehouse.analytics.association.options import Options
+from warehouse.analytics.traits import find_variable
 from warehouse.errors import DataError, count
 from warehouse.schema.analysis import Read, Reader
 from warehouse.stats.gls import Floats
@@ -43,7 +44,7 @@ def read_phenotype(options: Options, trait: str, read: Reader, notes: list[str])
 
 def read_covariate(options: Options, trait: str, name: str, read: Reader, notes: list[str]) -> pl.DataFrame:
     """Return a covariate's `accession` and `value`: numbers, or text for a factor."""
-    kind, stored = common.find_variable(name, read)
+    kind, stored = find_variable(name, read)
     if kind == "trait":
         if stored == trait:
             raise DataError(
@@ -51,7 +52,7 @@ def read_covariate(options: Options, trait: str, name: str, read: Reader, notes:
             )
         own = Options(blup_name=options.blup_name, min_reliability=options.min_reliability)
         return read_phenotype(own, stored, read, notes)[1]
-    rows = read(Read("accession_attributes", attribute=stored))
+    rows: pl.DataFrame = read(Read("accession_attributes", attribute=stored))
     if rows.is_empty():
         fix = "A covariate of a scan belongs to the accession. Put one of plots in the formula of `blup`."
         raise DataError(f"{stored} differs between the plots of each accession.", fix=fix)
@@ -62,5 +63,4 @@ def covariate_rows(values: pl.Series) -> Floats:
     """Return a number as one row, and a factor as a row for each class but the first."""
     if values.dtype != pl.String:
         return values.to_numpy()[None]
-    codes = values.rank("dense").to_numpy()
-    return (codes == np.arange(2, codes.max() + 1)[:, None]).astype(np.float64)
+    return values.to_dummies(drop_first=True).to_numpy().T.astype(np.float64).reshape(-1, len(values))

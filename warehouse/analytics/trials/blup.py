@@ -1,4 +1,4 @@
-"""Fits a mixed model to a trait's plots by REML, with accessions random, and predicts their genetic values."""
+"""Fits a mixed model to a trait's plots by REML, with accessions random, to predict their genetic values."""
 
 import dataclasses
 from dataclasses import dataclass
@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from warehouse.analytics import common
+from warehouse.analytics.traits import find_variable
 from warehouse.analytics.trials import model
 from warehouse.analytics.trials.formula import Formula, Term, parse_formula, spell
 from warehouse.errors import DataError, UsageError, count
@@ -42,7 +43,7 @@ def gather(options: Options, trait: str, read: Reader) -> Inputs:
     if model.ACCESSION not in formula.random or model.ACCESSION in formula.fixed:
         raise UsageError("BLUPs need (1|accession) in the formula, and accession not as a fixed term.")
     for name in (name for name in formula.names if name not in model.DESIGN):
-        kind, stored = common.find_variable(name, read, model.DESIGN)
+        kind, stored = find_variable(name, read, model.DESIGN)
         rows = read(
             Read("plot_values", trait=stored)
             if kind == "trait"

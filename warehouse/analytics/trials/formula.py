@@ -76,8 +76,9 @@ def parse_formula(text: str) -> Formula:
 
     def product() -> list[Term]:
         terms = [interaction()]
-        while (is_crossed := take("*")) or take("/"):
-            inner = interaction()
+        operator = "*" if tokens[-1] == "*" else "/"  # a mix of the two must be written out
+        while take(operator):
+            inner, is_crossed = interaction(), operator == "*"
             terms += [inner, *(term + inner for term in terms)] if is_crossed else [terms[-1] + inner]
         return terms
 

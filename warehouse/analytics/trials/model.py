@@ -42,7 +42,7 @@ def level_codes(plots: pl.DataFrame, names: list[str]) -> Codes:
 
 
 def random_codes(plots: pl.DataFrame, term: Term) -> Codes:
-    """Return each plot's level of a random term, or -1 in a trial that lacks such replicates, blocks or rows."""
+    """Return each plot's level of a random term, or -1 where it has no such replicate, block or row."""
     names = [variable.name for variable in term]
     inner = [name for name in names if name in WITHIN_TRIAL]
     if not inner or not any(plots[name].null_count() for name in inner):
@@ -55,7 +55,7 @@ def random_codes(plots: pl.DataFrame, term: Term) -> Codes:
 
 
 def fixed_terms(plots: pl.DataFrame, formula: Formula) -> list[Fixed]:
-    """Design columns and text are factors, even where they look like numbers. Other numbers are covariates."""
+    """Design columns and text are factors, even if they look like numbers. Other numbers are covariates."""
     terms = [Fixed(np.zeros(len(plots), np.int64))] * formula.has_intercept
     for term in formula.fixed:
         factors = [
@@ -72,7 +72,7 @@ def default_formula(plots: pl.DataFrame, notes: list[str]) -> Formula:
     if accession.max() + 1 == len(plots):
         raise DataError(
             "Every accession has a single plot, so genetic and residual variance cannot be told apart.",
-            fix="Load replicates or more trials. `warehouse run gwas` uses the values of one trial as they are.",
+            fix="Load replicates or more trials. `warehouse run gwas` uses one trial's values as they are.",
         )
     present = [name for name in WITHIN_TRIAL if plots[name].count()]
     candidates = [term_of("accession", "trial")] if trial.max() else []
@@ -110,11 +110,11 @@ def design_warnings(plots: pl.DataFrame, formula: Formula) -> list[str]:
                 "Put trial in the term if they are not."
             )
     shared = shared_accessions(trial, level_codes(plots, ["accession"]))
-    names = plots["trial"].unique().sort()
+    trials = plots["trial"].unique().sort()
     for least, shares in ((1, "no accession"), (WELL_LINKED, f"fewer than {WELL_LINKED} accessions")):
         groups = linked_groups(shared >= least)
         if groups.any():
-            apart = names.filter(groups != np.bincount(groups).argmax())
+            apart = trials.filter(groups != np.bincount(groups).argmax())
             notes.append(
                 f"Warning: the trials fall into {len(np.unique(groups))} groups whose trials share {shares} "
                 "with those of another, so differences between the groups cannot be told from genetic "

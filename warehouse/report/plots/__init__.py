@@ -1,4 +1,4 @@
-"""Plots of stored results. Each plot is a function from frames to a figure; this module finds and saves them."""
+"""Plots of stored results. Each is a function from frames to a figure; this module finds and saves them."""
 
 import hashlib
 import importlib

@@ -77,14 +77,10 @@ def qq(results: pl.DataFrame, summary: pl.DataFrame, _leads: pl.DataFrame) -> Fi
 
 
 def _null_band(ranks: NDArray[np.int64], m: int) -> tuple[Floats, Floats]:
-    """Return the 95% range of -log10 of the kth smallest of m uniform p-values.
+    """Return the 95% range of -log10 of the kth smallest of m uniform p-values."""
+    from scipy.special import betaincinv
 
-    Its odds follow an F distribution, whose quantiles come from Paulson's (1942) cube-root approximation.
-    """
-    a, b = 1 / (9 * ranks), 1 / (9 * (m + 1 - ranks))
-    spread = 1.96 * np.sqrt((1 - a) ** 2 * b + (1 - b) ** 2 * a - 1.96**2 * a * b)
-    roots = (((1 - a) * (1 - b) + side * spread) / ((1 - b) ** 2 - 1.96**2 * b) for side in (1, -1))
-    low, high = (np.log10(1 + a / (b * root**3)) for root in roots)
+    low, high = (-np.log10(betaincinv(ranks, m + 1 - ranks, q)) for q in (0.975, 0.025))
     return low, high
 
 

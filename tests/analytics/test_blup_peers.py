@@ -1,0 +1,91 @@
+"""`blup` from the real files, against lme4 reading the same files for itself."""
+
+import numpy as np
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose
+
+from tests.analytics.panels import REAL_SETS
+from tests.support import r_script, real
+
+COLUMNS = {
+    "maize": "accession = Variety_ID, trial = Experiment, year = year, rep = Replicate, block = block, "
+    "row = Row, col = Column",
+    "cassava": "accession = germplasmName, trial = studyName, year = studyYear, rep = replicate, "
+    "block = blockNumber",
+    "yam": "accession = Accession, trial = paste(Trial, LOC), year = Year, rep = REP, block = Block",
+}
+# PEVs come from the inverse of the whole coefficient matrix, built from lme4's variances.
+LME4 = """
+arguments <- commandArgs(TRUE); raw <- read.csv(arguments[1]); raw <- raw[!is.na(raw[[arguments[2]]]), ]
+plots <- as.data.frame(lapply(with(raw, list(%s)), factor)); plots$y <- raw[[arguments[2]]]
+control <- lmerControl(optimizer = "bobyqa", optCtrl = list(rhoend = 1e-9), calc.derivs = FALSE)
+fit <- suppressMessages(lmer(as.formula(arguments[3]), plots, control = control))
+write.csv(as.data.frame(VarCorr(fit))[c("grp", "vcov")], file.path(arguments[4], "variances.csv"))
+w <- cbind(getME(fit, "Z") %%*%% getME(fit, "Lambda"), getME(fit, "X")); q <- ncol(getME(fit, "Z"))
+coefficients <- crossprod(w) + Diagonal(x = as.numeric(seq_len(ncol(w)) <= q))
+term <- which(names(getME(fit, "cnms")) == "accession")
+own <- (getME(fit, "Gp")[term] + 1):getME(fit, "Gp")[term + 1]
+inverse <- as.matrix(solve(Cholesky(coefficients), Diagonal(ncol(w))[, own])[own, ])
+blups <- ranef(fit, condVar = FALSE)$accession
+pev <- diag(inverse) * VarCorr(fit)$accession[1]
+predicted <- data.frame(accession = rownames(blups), blup = blups[, 1], pev)
+write.csv(predicted, file.path(arguments[4], "blups.csv"))
+cat(sprintf("%%.6f", REMLcrit(fit)))
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "formula"),
+    [
+        ("maize", None),
+        ("yam", None),
+        ("cassava", "y ~ trial + (1|accession) + (1|accession:trial) + (1|trial:rep) + (1|trial:rep:block)"),
+        ("cassava", "y ~ year + (1|accession) + (1|accession:year) + (1|year:rep)"),
+    ],
+)
+def test_variances_blups_and_pevs_match_lme4(real_set, tmp_path, name, formula):
+    warehouse, trait = real_set(name)
+    ours = warehouse.run("blup", trait=trait, formula=formula, name="lme4")
+    summary = warehouse.sql("from blup_summary where name = 'lme4'").row(0, named=True)
+    folder, _, plots, _ = REAL_SETS[name]
+    code = (LME4 % COLUMNS[name]).replace("\n", ";").strip(";")
+    criterion = r_script("lme4", code, real(folder) / plots, trait, summary["formula"], tmp_path)
+
+    assert summary["reml_criterion"] == pytest.approx(float(criterion), abs=1e-3)
+    variances = {term.lower(): v for _, term, v in pl.read_csv(tmp_path / "variances.csv").rows()}
+    components = warehouse.sql("select term, variance from variance_components where name = 'lme4'")
+    # lme4 stops just short of a variance at zero.
+    assert dict(components.rows()) == pytest.approx(variances, rel=1e-3, abs=1e-9 * variances["residual"])
+    theirs = pl.read_csv(tmp_path / "blups.csv", schema_overrides={"accession": pl.String}).sort("accession")
+    assert ours["accession"].equals(theirs["accession"])
+    for column in ("blup", "pev"):
+        assert_allclose(ours[column], theirs[column], rtol=0, atol=1e-4 * np.ptp(theirs[column].to_numpy()))
+
+
+def test_alpha_lattice_has_its_published_heritability(wh):
+    wh.load(real("trials-agridat/john.alpha.csv"))
+    wh.run("blup", formula="y ~ rep + (1|accession) + (1|rep:block)")
+    genetic = wh.sql("select variance from variance_components where term = 'accession'").item()
+    assert genetic == pytest.approx(0.142902, rel=1e-4)
+    assert wh.sql("select h2_cullis from blup_summary").item() == pytest.approx(0.809, abs=5e-4)
+
+
+def test_sixteen_thousand_accessions_in_three_hundred_trials(wh):
+    wh.load(real("cassava-iita-history/trials.csv.gz"))
+    blups = wh.run(
+        "blup", trait="DM", formula="y ~ (1|trial) + (1|accession) + (1|accession:trial) + (1|trial:rep)"
+    )
+    assert len(blups) == 15_936
+    # lme4 on the same file.
+    expected = {"trial": 18.32427, "accession": 9.290924, "accession:trial": 5.082243, "trial:rep": 0.692193}
+    variances = dict(wh.sql("select term, variance from variance_components").rows())
+    assert variances == pytest.approx(expected | {"residual": 9.059595}, rel=1e-3)
+    assert wh.sql("select reml_criterion from blup_summary").item() == pytest.approx(297692.386, abs=0.01)
+
+
+def test_disconnected_yam_trials_are_flagged(real_set):
+    warehouse, trait = real_set("yam")
+    warehouse.run("blup", trait=trait)
+    notes = warehouse.sql("select unnest(notes) from runs where analysis = 'blup' and name = 'default'")
+    assert notes.to_series().str.contains("share no accession.*TFE").any()

@@ -1,0 +1,114 @@
+"""Options, provenance and staleness."""
+
+import dataclasses
+import hashlib
+import json
+
+import pytest
+
+from tests.support import folder_state, write
+from warehouse import InputError, Warehouse
+from warehouse.analytics.trials import blup
+from warehouse.project import EXAMPLE_FILES
+
+FORMULA = "y ~ trial + (1|accession)"
+
+
+@pytest.fixture
+def wh(tmp_path):
+    warehouse = Warehouse.init(tmp_path / "example", example=True)
+    warehouse.run("gwas", trait="hcn", plots=False)
+    return warehouse
+
+
+def stale(wh):
+    return dict(wh.status().filter(kind="result", state="stale").select("name", "detail").rows())
+
+
+def edit(path, old, new):
+    assert old in path.read_text()
+    write(path, path.read_text().replace(old, new))
+
+
+def add_trial(wh, trait):
+    rows = [f"Extra,{rep},SIM{i:03},{(i * 7 + rep * 3) % 10}" for i in range(1, 30) for rep in (1, 2)]
+    wh.load(write(wh.path / f"{trait}.csv", "\n".join([f"trial,rep,accession,{trait}", *rows, ""])))
+
+
+def test_a_run_records_its_options_files_and_versions(wh):
+    run = wh.sql("from runs where analysis = 'gwas'").row(0, named=True)
+    assert json.loads(run["options"])["loco"] is True
+    assert json.loads(run["filters"])["min_maf"] == 0.05
+    assert json.loads(run["inputs"]).keys() == {"genotypes", "blups of hcn", "plot_values of hcn"}
+    assert json.loads(run["versions"]).keys() >= {"warehouse", "python", "numpy", "duckdb"}
+    digests = {name: hashlib.sha256((wh.path / name).read_bytes()).hexdigest() for name in EXAMPLE_FILES}
+    assert dict(wh.sql("select source, sha256 from run_sources where analysis = 'gwas'").rows()) == digests
+
+
+def test_a_fresh_result_is_not_computed_again(wh):
+    before = folder_state(wh.path)
+    wh.run("gwas", trait="hcn", plots=False)
+    assert folder_state(wh.path) == before
+    wh.run("gwas", trait="hcn", plots=False, force=True)
+    assert wh.sql("select analysis, is_current from runs order by run_id").rows() == [
+        ("blup", True),
+        ("gwas", False),
+        ("gwas", True),
+    ]
+    assert wh.sql("select count(*) = count(distinct variant) from gwas_results").item()
+
+
+def test_only_the_trait_s_own_data_makes_it_stale(wh):
+    add_trial(wh, "dry_matter")
+    add_trial(wh, "vigour")
+    assert stale(wh) == {}
+    add_trial(wh, "hcn")
+    assert stale(wh) == {
+        "blup hcn": "plot_values of hcn changed",
+        "gwas hcn": "blup is stale; plot_values of hcn changed",
+    }
+    wh.run("gwas", trait="hcn", plots=False)
+    assert stale(wh) == {}
+    assert wh.sql("select n_trials from blup_summary").item() == 7
+
+
+def test_stale_blups_are_recomputed_with_their_recorded_options(wh):
+    wh.run("blup", trait="hcn", formula=FORMULA)
+    assert stale(wh) == {"gwas hcn": "blups of hcn changed"}
+    add_trial(wh, "hcn")
+    wh.run("gwas", trait="hcn", plots=False)
+    assert wh.sql("select formula, n_trials from blup_summary").rows() == [(FORMULA, 7)]
+
+
+def test_settings_make_results_stale_and_arguments_beat_them(wh):
+    settings = wh.path / "warehouse.toml"
+    edit(settings, "min_maf = 0.05", "min_maf = 0.2")
+    assert stale(wh) == {"gwas hcn": "genotypes changed"}
+    edit(settings, "# [gwas]\n# pcs = 3", f'[blup]\nformula = "{FORMULA}"\n[gwas]\npcs = 3\nloco = false')
+    assert stale(wh)["blup hcn"] == "its options changed (formula)"
+    results = wh.run("gwas", trait="hcn", pcs=1, plots=False)
+    assert results["effect_allele_frequency"].min() >= 0.2
+    assert wh.sql("select formula from blup_summary").item() == FORMULA
+    options = json.loads(wh.sql("select options from runs order by run_id desc limit 1").item())
+    assert (options["pcs"], options["loco"]) == (1, False)
+    assert stale(wh) == {}
+    edit(settings, "pcs = 3", "psc = 3")
+    with pytest.raises(InputError, match=r"warehouse.toml, \[gwas\]: there is no option 'psc'"):
+        wh.run("gwas")
+
+
+def test_a_higher_revision_makes_results_stale(wh, monkeypatch):
+    monkeypatch.setattr(blup, "ANALYSIS", dataclasses.replace(blup.ANALYSIS, revision=99))
+    assert stale(wh) == {"blup hcn": "this release computes it differently", "gwas hcn": "blup is stale"}
+
+
+def test_named_results_stand_side_by_side(wh):
+    wh.run("blup", trait="hcn", formula=FORMULA, name="simple")
+    wh.run("gwas", trait="hcn", blup_name="simple", phenotype="blup", name="other", plots=False)
+    assert wh.sql("select distinct name from gwas_results order by 1")["name"].to_list() == [
+        "default",
+        "other",
+    ]
+    same = "from gwas_phenotypes as g join blups as b using (accession)"
+    same += " where g.name = 'other' and b.name = 'simple'"
+    assert wh.sql(f"select count_if(value = blup) {same}").item() == 360
