@@ -93,7 +93,8 @@ def define_root(connection: Connection, root: Path) -> None:
     connection.execute(
         "create or replace macro warehouse_root() as coalesce(getvariable('warehouse_root'), "
         f"case when current_setting('temp_directory') like '%{tail}' "
-        f"then current_setting('temp_directory')[:-{len(tail) + 1}] else {literal(_folder(root))} end)"
+        f"then regexp_replace(current_setting('temp_directory')[:-{len(tail) + 1}], '[*?[]', '[\\0]', 'g') "
+        f"else {literal(_folder(root))} end)"
     )
 
 
