@@ -14,7 +14,8 @@ from warehouse.project import Project
 from warehouse.schema.settings import Filters
 from warehouse.store import catalog
 from warehouse.store.draft import Draft, has_current_catalog
-from warehouse.store.manifest import Manifest, catalog_path, check_files, read_manifest, stored_filters
+from warehouse.store.interrupts import interruptible
+from warehouse.store.manifest import STORE, Manifest, catalog_path, check_files, read_manifest, stored_filters
 
 
 @contextmanager
@@ -49,7 +50,8 @@ def reading(project: Project, listener: Listener) -> Iterator[catalog.Connection
                 _apply_filters(draft, project.filters, listener)
                 path = draft.finish()
             connection = catalog.connect(root, path, read_only=True)
-        yield stack.enter_context(closing(connection))
+        with closing(connection), interruptible(connection):
+            yield connection
 
 
 @contextmanager
@@ -83,14 +85,12 @@ def _diagnosing(root: Path, manifest: Manifest) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        causes: list[BaseException] = [error]
-        while cause := causes[-1].__cause__ or causes[-1].__context__:
-            causes.append(cause)
-        if any(isinstance(cause, KeyboardInterrupt | duckdb.InterruptException) for cause in causes):
+        if isinstance(error, RuntimeError) and "Query interrupted" in str(error):  # DuckDB's form of Ctrl-C
             raise KeyboardInterrupt from None
-        # Reading every file takes long, so it is only done if nothing else explains the failure.
+        # Reading every file takes long, so it is only done if the failure points at one, or is unexplained.
         is_explained = isinstance(error, WarehouseError | OSError | MemoryError | duckdb.IOException)
-        check_files(root, manifest, digests=not is_explained)
+        names_a_file = f"{root.as_posix()}/{STORE}/" in str(error) and ".parquet" in str(error)
+        check_files(root, manifest, digests=names_a_file or not is_explained)
         raise
 
 

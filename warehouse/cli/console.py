@@ -24,7 +24,7 @@ class Console(Listener):
             self.close()
         elif sys.stderr.isatty():
             if self._bar is None:
-                self._bar = _start_bar()
+                self._bar = _start_bar(printable(task))
             self._bar.update(self._bar.task_ids[0], description=printable(task), completed=share)
 
     def close(self) -> None:
@@ -33,7 +33,7 @@ class Console(Listener):
             self._bar = None
 
 
-def _start_bar() -> Any:
+def _start_bar(task: str) -> Any:
     from rich import console, progress
 
     bar = progress.Progress(
@@ -44,6 +44,6 @@ def _start_bar() -> Any:
         console=console.Console(stderr=True),
         transient=True,
     )
-    bar.add_task("", total=1)
+    bar.add_task(task, total=1)
     bar.start()
     return bar

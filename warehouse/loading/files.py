@@ -140,6 +140,9 @@ def _replaced_by(file: Candidate) -> list[Earlier]:
 
 def _read(draft: Draft, load_id: int, file: Candidate, listener: Listener) -> list[str]:
     if file.kind == "genotypes":
+        if file.options.sample_map and not Path(file.options.sample_map).is_file():
+            fix = "Correct the path of the sample map."
+            raise InputError(f"{file.options.sample_map}: there is no such file.", fix=fix)
         from warehouse.loading.genotypes import load_genotypes
 
         summary = load_genotypes(draft, load_id, file.path, file.options, listener)

@@ -80,7 +80,7 @@ def _parse(root: Path, stored: dict[str, Any]) -> Manifest:
     if unknown := sorted(stored["filters"].keys() - vars(Filters()).keys()):
         raise StoreError(f"{root} uses the filter {unknown[0]}, which this release lacks.", fix=UPGRADE)
     tables = {name: tuple(StoredFile(**file) for file in files) for name, files in stored["tables"].items()}
-    return Manifest(**stored | {"tables": tables})
+    return dataclasses.replace(Manifest(**stored), tables=tables)
 
 
 def check_files(root: Path, manifest: Manifest, *, digests: bool = False) -> None:

@@ -1,0 +1,39 @@
+"""Lets Ctrl-C stop a query. DuckDB looks for signals only between tasks, and one task can take hours."""
+
+import os
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from warehouse.store.catalog import Connection
+
+
+@contextmanager
+def interruptible(connection: Connection) -> Iterator[None]:
+    """Watch for Ctrl-C on another thread, unless the calling program handles signals itself."""
+    is_main = threading.current_thread() is threading.main_thread()
+    if os.name != "posix" or not is_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        yield
+        return
+    receiver, sender = os.pipe()
+    os.set_blocking(sender, False)
+
+    def watch() -> None:
+        while (numbers := os.read(receiver, 64)) and 0 not in numbers:
+            if signal.SIGINT in numbers:
+                connection.interrupt()
+
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    previous = signal.set_wakeup_fd(sender)
+    try:
+        if previous != -1:  # an event loop needs it
+            signal.set_wakeup_fd(previous)
+        yield
+    finally:
+        signal.set_wakeup_fd(previous)
+        os.write(sender, b"\0")  # closing would not end the watcher if a forked child held the pipe too
+        watcher.join()
+        os.close(sender)
+        os.close(receiver)
