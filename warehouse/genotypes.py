@@ -94,7 +94,7 @@ class Calls:
         if self.ds is not None:
             np.copyto(values, self.ds / dtype(DS_SCALE), where=self.ds != MISSING_WORD)
         if self.ploidies is not None:
-            values *= self.ploidy[:, None] / self.ploidies.clip(min=1).astype(dtype)
+            values *= self.ploidy[:, None].clip(min=1) / self.ploidies.clip(min=1).astype(dtype)
         return values
 
 
@@ -122,25 +122,31 @@ def pack(calls: Calls) -> tuple[int, Bytes]:
     return width, words.astype(np.uint8)
 
 
+def byte_planes(values: Bytes | Words) -> Bytes:
+    """Return each row's high bytes, if it has any, and then its low bytes, which compresses quickest."""
+    low = values.astype(np.uint8, copy=False)
+    return low if values.itemsize == 1 else np.hstack([(values >> 8).astype(np.uint8), low])
+
+
 def unpack(rows: Sequence[PackedRow], n_samples: int) -> Calls:
     ploidy, widths, calls, ploidies, dp, gq, ds = zip(*rows, strict=True)
 
-    def side(blobs: Sequence[bytes | None], dtype: str) -> Any:
+    def side(blobs: Sequence[bytes | None], size: int) -> Any:
         if not any(blobs):
             return None
-        absent = b"\xff" * (n_samples * np.dtype(dtype).itemsize)
-        stored = np.frombuffer(b"".join(blob or absent for blob in blobs), dtype).reshape(len(rows), -1)
-        return stored.astype(dtype.lstrip(">"), copy=False)
+        absent = b"\xff" * (n_samples * size)
+        planes = np.frombuffer(b"".join(blob or absent for blob in blobs), np.uint8).reshape(len(rows), -1)
+        return planes if size == 1 else planes[:, :n_samples] * np.uint16(256) + planes[:, n_samples:]
 
     if len(set(widths)) == 1:
         dosage = _widen(calls, widths[0], n_samples)
     else:
         dosage = np.vstack([_widen([c], w, n_samples) for c, w in zip(calls, widths, strict=True)])
     highest = np.array(ploidy, np.uint8)
-    mixed = side(ploidies, "u1")
+    mixed = side(ploidies, 1)
     if mixed is not None:
         mixed = np.minimum(mixed, highest[:, None])
-    return Calls(dosage, highest, mixed, side(dp, ">u2"), side(gq, "u1"), side(ds, ">u2"))
+    return Calls(dosage, highest, mixed, side(dp, 2), side(gq, 1), side(ds, 2))
 
 
 def _widen(blobs: Sequence[bytes], width: int, n_samples: int) -> Bytes:

@@ -16,6 +16,9 @@ def cores() -> int:
 
 def ordered_map(function: Callable[[T], R], items: Iterable[T], workers: int) -> Iterator[R]:
     """Like `map`, on threads, reading only a few items ahead so that memory stays bounded."""
+    # Freeing one large block makes glibc keep freed memory for reuse. Otherwise it hands each temporary
+    # array back to the system, and faulting the pages in again takes a third of a VCF's load.
+    bytes(2**25 - 2**16)
     pool = ThreadPoolExecutor(workers)
     pending: deque[Future[R]] = deque()
     try:

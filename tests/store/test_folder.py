@@ -92,7 +92,6 @@ def test_duckdb_1_reads_the_views_alike(tmp_path):
     assert old["main.blups"][0] == 360
 
 
-@pytest.mark.xfail(reason="genotype_calls slices BLOBs, which DuckDB 1.1 cannot", raises=AssertionError)
 def test_duckdb_1_reads_genotype_calls_alike(wh):
     records = [["0/0:300:99:0.1", "0/1:2:3:1.25"], ["0/1/1/1:.:.:3", "./.:0:0:."]]
     records.append([f"{'/'.join('1' * 16)}:7:200:16", "0/1:65000:1:1"])

@@ -37,7 +37,7 @@ class Chunk(NamedTuple):
 def read_chunks(path: Path, workers: int, progress: Callable[[float], None]) -> Generator[Chunk, None, None]:
     size = path.stat().st_size
     number, rest = 1, b""
-    with path.open("rb") as file:
+    with path.open("rb", buffering=2**20) as file:
         try:
             for text in _texts(file, workers):
                 lines = io.BytesIO(text).readlines() or [b""]

@@ -10,7 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from warehouse.errors import InputError, count
-from warehouse.genotypes import MISSING, MISSING_WORD, Integers, pack
+from warehouse.genotypes import MISSING, MISSING_WORD, Integers, byte_planes, pack
 from warehouse.listener import Listener
 from warehouse.loaders.lines import Chunk, read_chunks
 from warehouse.loaders.vcf.faults import CUT_OFF, CUT_OFF_FIX, DS_OPPOSED, DS_OPPOSED_FIX
@@ -108,16 +108,12 @@ def _packed(block: Block) -> dict[str, Any]:
     m = len(calls.ploidy)
     width, packed = pack(calls)
     columns = {"ploidy": calls.ploidy.astype(np.int64), "width": np.full(m, width), "calls": _blobs(packed)}
-    for name, stored, absent in (
-        ("ploidies", "u1", calls.ploidy[:, None]),
-        ("dp", ">u2", MISSING_WORD),
-        ("gq", "u1", MISSING),
-        ("ds", ">u2", MISSING_WORD),
-    ):
+    absences = {"ploidies": calls.ploidy[:, None], "dp": MISSING_WORD, "gq": MISSING, "ds": MISSING_WORD}
+    for name, absent in absences.items():
         values = getattr(calls, name)
         columns[name] = pa.nulls(m, pa.binary())
         if values is not None:
-            columns[name] = _blobs(values.astype(stored, copy=False), (values != absent).any(axis=1))
+            columns[name] = _blobs(byte_planes(values), (values != absent).any(axis=1))
     texts = pa.list_(pa.string())
     columns["alleles"] = (
         pa.array(map(block.alleles.get, range(m)), texts) if block.alleles else pa.nulls(m, texts)

@@ -46,7 +46,7 @@ class View(NamedTuple):
 
 def read_view(name: str) -> View:
     text = (Path(__file__).parent / f"{name}.sql").read_text(encoding="utf-8")
-    header, create, body = text.partition("create or replace view")
+    header, create, body = text.partition("create or replace")
     sentences, columns = [], {}
     for line in header.splitlines():
         if match := re.fullmatch(r"-- ([a-z_0-9]+): (.+)", line):

@@ -6,19 +6,28 @@
 -- ds: Imputed dosage, to three decimals; null if absent or masked.
 -- alleles: At multi-allelic sites, the call's allele numbers, such as 1/2; 0 is REF.
 -- is_masked: Whether `min_dp` or `min_gq` masks the call.
+create or replace macro stored.byte_at(bits, place) as  -- bit by bit, as DuckDB 1.1 cannot slice a BLOB
+128 * get_bit(bits, 8 * place) + 64 * get_bit(bits, 8 * place + 1)
++ 32 * get_bit(bits, 8 * place + 2) + 16 * get_bit(bits, 8 * place + 3)
++ 8 * get_bit(bits, 8 * place + 4) + 4 * get_bit(bits, 8 * place + 5)
++ 2 * get_bit(bits, 8 * place + 6) + get_bit(bits, 8 * place + 7);
+
 create or replace view genotype_calls as
 with packed as (
     -- Casting before the join with samples casts once per variant, not once per call.
     select
         variants.load_id, variant_id, variants.variant, variants.chrom, variants.pos,
-        genotypes.ploidy, genotypes.width, genotypes.calls::bit as bits, genotypes.ploidies,
-        genotypes.dp, genotypes.gq, genotypes.ds, genotypes.alleles
+        genotypes.ploidy, genotypes.width, genotypes.calls::bit as bits, genotypes.alleles,
+        genotypes.ploidies::bit as ploidies, genotypes.dp::bit as dp, genotypes.gq::bit as gq,
+        genotypes.ds::bit as ds
     from stored.genotypes
     inner join stored.variants using (variant_id)
 ),
 
 named_samples as (
-    select load_id, datasets.dataset, samples.sample, samples.accession, samples.slot::integer as slot
+    select
+        load_id, datasets.dataset, samples.sample, samples.accession, samples.slot::integer as slot,
+        (datasets.n_samples + samples.slot)::integer as low  -- where dp and ds have the sample's low byte
     from stored.samples
     inner join main.datasets using (load_id)
 ),
@@ -32,12 +41,12 @@ unpacked as (
                 8 * get_bit(bits, 4 * slot) + 4 * get_bit(bits, 4 * slot + 1)
                 + 2 * get_bit(bits, 4 * slot + 2) + get_bit(bits, 4 * slot + 3), 15
             )
-            else nullif(('0x' || hex((bits::blob)[slot + 1:slot + 1]))::integer, 255)
+            else nullif(stored.byte_at(bits, slot), 255)
         end as called,
-        coalesce(('0x' || hex(ploidies[slot + 1:slot + 1]))::integer, ploidy::integer) as call_ploidy,
-        nullif(('0x' || hex(dp[2 * slot + 1:2 * slot + 2]))::integer, 65535) as depth,
-        nullif(('0x' || hex(gq[slot + 1:slot + 1]))::integer, 255) as quality,
-        nullif(('0x' || hex(ds[2 * slot + 1:2 * slot + 2]))::integer, 65535) / 1000 as imputed,
+        coalesce(stored.byte_at(ploidies, slot), ploidy::integer) as call_ploidy,
+        nullif(256 * stored.byte_at(dp, slot) + stored.byte_at(dp, low), 65535) as depth,
+        nullif(stored.byte_at(gq, slot), 255) as quality,
+        nullif(256 * stored.byte_at(ds, slot) + stored.byte_at(ds, low), 65535) / 1000 as imputed,
         alleles[slot + 1] as call_alleles
     from packed
     inner join named_samples using (load_id)

@@ -82,9 +82,9 @@ class Genotype:
     width: Annotated[int, "Bits per call: 2, 4 or 8."]
     calls: Annotated[bytes, "Counts of non-REF alleles, first slot in the top bits; all ones is missing."]
     ploidies: Annotated[bytes, "Each call's ploidy, a byte each; null if all are the same."]
-    dp: Annotated[bytes, "Read depths, 16 bits each, big-endian, capped at 65534; 65535 is missing."]
+    dp: Annotated[bytes, "Read depths up to 65534: all high bytes, then all low bytes; 65535 is missing."]
     gq: Annotated[bytes, "Genotype qualities, a byte each, rounded down, capped at 254; 255 is missing."]
-    ds: Annotated[bytes, "Imputed dosages in thousandths, 16 bits each, big-endian; 65535 is missing."]
+    ds: Annotated[bytes, "Imputed dosages in thousandths, laid out like dp."]
     alleles: Annotated[list[str], "At multi-allelic sites, each call's allele numbers, such as 1/2."]
 
 

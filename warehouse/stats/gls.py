@@ -88,7 +88,7 @@ def peak(likelihood: Floats) -> Floats:
     best = likelihood.argmax(axis=1)
     centre, c = _quartic(likelihood, best)
     low, high = (np.clip(best + side, 0, len(RATIOS) - 1) - centre for side in (-1, 1))
-    t: Floats = (best - centre).astype(np.float64)
+    t = np.asarray(best - centre, np.float64)
     for _ in range(4):
         slope = c[1] + t * (2 * c[2] + t * (3 * c[3] + t * 4 * c[4]))
         curvature = 2 * c[2] + t * (6 * c[3] + t * 12 * c[4])

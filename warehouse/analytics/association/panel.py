@@ -48,12 +48,11 @@ def build_panel(genotypes: Genotypes, options: Options) -> Panel:
     maf = np.minimum(counts.alt_count, counts.allele_count - counts.alt_count) / alleles
     is_called = counts.n_called / n >= min_call_rate
     kept = is_called & (maf >= min_maf) & (maf > 0)
+    too_rare = f"with a MAF under {min_maf:g}" if min_maf else "that are constant"
     dropped = {
         "by the site filters": len(genotypes.variants) - len(snps),
         f"with a call rate under {min_call_rate:g} among these accessions": np.sum(~is_called),
-        f"with a MAF under {min_maf:g} among these accessions" if min_maf else "constant": np.sum(
-            is_called & ~kept
-        ),
+        f"{too_rare} among these accessions": np.sum(is_called & ~kept),
     }
     note = f"Kept {kept.sum():,} of {count(len(genotypes.variants), 'variant')}"
     note += "".join(f"; dropped {number:,} {why}" for why, number in dropped.items() if number) + "."

@@ -1,6 +1,6 @@
 """Parses the sample columns of many records that share a FORMAT, with whole-array operations.
 
-The usual spellings (`0/1`, `./.`, short numbers) are decoded by arithmetic on four bytes at a time.
+The usual spellings (`0/1`, `./.`, short numbers) are decoded by arithmetic on arrays of their bytes.
 Any other goes through a dictionary of the distinct spellings, which Python parses once each.
 """
 
@@ -19,7 +19,7 @@ from warehouse.loaders.vcf.faults import RecordError
 TAB, LINE_FEED, COLON, DOT, SLASH, BAR, ZERO = b"\t\n:./|0"
 GT = re.compile(rb"[/|]?(\d+|\.)([/|](\d+|\.))*")
 NO_VALUE = {b"", b".", b"NA"}
-PADDING = bytes(8)  # lets a word be read at any field's start
+PADDING = b"\n" * 8  # around the text: a separator before its first field, and bytes to read after its last
 
 
 @dataclass(frozen=True)
@@ -49,10 +49,9 @@ class _Cells:
 
     def __init__(self, texts: Sequence[bytes], n_keys: int, n: int) -> None:
         self.shape = (len(texts), n)
-        self.text = b"".join([*texts, PADDING])
+        self._padded = np.frombuffer(b"".join([PADDING, *texts, PADDING]), np.uint8)
         self._texts, self._n_keys = texts, n_keys
-        self._bytes = np.frombuffer(self.text, np.uint8)[: -len(PADDING)]
-        self._words = np.ndarray(len(self.text) - 3, "<u4", self.text, strides=1)
+        self._bytes = self._padded[len(PADDING) : -len(PADDING)]
         self._bounds: Integers | None = None
         self._first: Integers | None = None  # each cell's first field, where cells differ in their fields
         self.is_four_bytes_each = n_keys == 1 and set(map(len, texts)) == {4 * n}
@@ -60,34 +59,33 @@ class _Cells:
     def aligned_words(self) -> NDArray[np.uint32]:
         return self._bytes.view("<u4").reshape(self.shape)
 
-    def words(self, starts: Integers) -> NDArray[np.uint32]:
-        return self._words[starts]
+    def leading_bytes(self, starts: Integers, count: int) -> list[Bytes]:
+        """Return the first, second... byte of each field."""
+        return [self._padded[len(PADDING) + offset :].take(starts) for offset in range(count)]
 
     def field(self, index: int) -> tuple[Integers, Integers]:
         """Return the start and length of a field in every cell; the length is 0 where it is left off."""
         bounds = self._find_bounds() if self._bounds is None else self._bounds
         if self._first is None:
-            starts = bounds[index : -1 : self._n_keys] + 1
-            return starts, bounds[index + 1 :: self._n_keys] - starts
+            starts = bounds[index : -1 : self._n_keys].copy()
+            return starts, bounds[index + 1 :: self._n_keys] - starts - 1
         present = self._first[:-1] + index < self._first[1:]
         before = np.where(present, self._first[:-1] + index, 0)
-        starts = bounds[before] + 1
-        return starts, (bounds[before + 1] - starts) * present
+        return bounds[before], (bounds[before + 1] - bounds[before] - 1) * present
 
     def _find_bounds(self) -> Integers:
-        """Find each separator's offset, after a first one at -1."""
+        """Find each field's start, and last the end of the text."""
         m, n = self.shape
-        is_bound = np.ones(len(self._bytes) + 1, bool)
-        np.less_equal(self._bytes, LINE_FEED, out=is_bound[1:])
+        before = self._padded[len(PADDING) - 1 : -len(PADDING)]  # at each offset, the byte before it
+        is_bound = before <= LINE_FEED
         n_cells = np.count_nonzero(is_bound) - 1
-        is_bound[1:] |= self._bytes == COLON
+        is_bound |= before == COLON
         bounds = np.flatnonzero(is_bound)
-        bounds -= 1
         cell_ends = bounds[self._n_keys :: self._n_keys]
-        if len(bounds) - 1 != n_cells * self._n_keys or self._bytes[cell_ends].max() > LINE_FEED:
-            self._first = np.concatenate([[0], np.flatnonzero(self._bytes[bounds[1:]] <= LINE_FEED) + 1])
+        if len(bounds) - 1 != n_cells * self._n_keys or before[cell_ends].max() > LINE_FEED:
+            self._first = np.concatenate([[0], np.flatnonzero(before[bounds[1:]] <= LINE_FEED) + 1])
             cell_ends = bounds[self._first[1:]]
-        if n_cells != m * n or (self._bytes[cell_ends[n - 1 :: n]] != LINE_FEED).any():
+        if n_cells != m * n or (before[cell_ends[n - 1 :: n]] != LINE_FEED).any():
             raise self._ragged()
         if self._first is not None and (extra := np.flatnonzero(np.diff(self._first) > self._n_keys)).size:
             raise self.fault(extra[0], "there are more fields than FORMAT names")
@@ -125,14 +123,8 @@ class _Cells:
         return results, indices
 
 
-def _split(words: NDArray[np.uint32], count: int) -> list[Bytes]:
-    """Return the first bytes of little-endian words, each in an array of its own."""
-    return [(words >> 8 * i if i else words).astype(np.uint8) for i in range(count)]
-
-
-def _diploid(words: NDArray[np.uint32]) -> tuple[Bytes, NDArray[np.bool_]]:
+def _diploid(first: Bytes, between: Bytes, second: Bytes) -> tuple[Bytes, NDArray[np.bool_]]:
     """Decode three bytes of GT; also return where they are 0s and 1s, or two dots, around a separator."""
-    first, between, second = _split(words, 3)
     is_missing = (first == DOT) & (second == DOT)
     first -= ZERO
     second -= ZERO
@@ -148,13 +140,12 @@ def _genotypes(
     m, n = cells.shape
     if cells.is_four_bytes_each and (n_alleles == 2).all():
         words = cells.aligned_words()
-        dosage, is_plain = _diploid(words)
+        dosage, is_plain = _diploid(*(part.astype(np.uint8) for part in (words, words >> 8, words >> 16)))
         if is_plain.all() and np.count_nonzero(words >> 24 == TAB) == m * (n - 1):
             return dosage, np.uint8(2) * (dosage.min(axis=1) != MISSING), None, {}, 0
 
     starts, lengths = cells.field(index)
-    words = cells.words(starts)
-    dosage, is_plain = _diploid(words)
+    dosage, is_plain = _diploid(*cells.leading_bytes(starts, 3))
     is_plain &= lengths == 3
     is_plain.reshape(m, n)[n_alleles != 2] = False
     odd = np.flatnonzero(~is_plain)
@@ -198,7 +189,7 @@ def _whole_numbers(cells: _Cells, index: int, key: str, missing: int) -> Words:
     """Parse DP or GQ, rounding down and capping below `missing`. A negative number is missing."""
     starts, lengths = cells.field(index)
     short = np.minimum(lengths, 4).astype(np.uint8)
-    first, *others = _split(cells.words(starts), 3)
+    first, *others = cells.leading_bytes(starts, 3)
     is_missing = (short == 0) | ((short == 1) & (first == DOT))
     first -= ZERO
     values, is_plain = first.astype(np.uint16), (first < 10) & (short < 4)
@@ -223,8 +214,8 @@ def _thousandths(cells: _Cells, index: int) -> Words:
     """Parse DS. The dosages of several ALT alleles are added."""
     starts, lengths = cells.field(index)
     short = np.minimum(lengths, 6).astype(np.uint8)
-    whole = cells.words(starts).astype(np.uint8) - ZERO
-    point, *decimals = _split(cells.words(starts + 1), 4)
+    whole, point, *decimals = cells.leading_bytes(starts, 5)
+    whole -= ZERO
     values = whole * np.uint16(DS_SCALE)
     is_plain = (whole < 10) & ((short == 1) | ((short > 2) & (short < 6) & (point == DOT)))
     for place, digit in enumerate(decimals, 1):
