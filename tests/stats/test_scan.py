@@ -176,7 +176,7 @@ def test_cholesky_search_converges_without_eigenvectors(h2):
     )
 
 
-@pytest.mark.parametrize("n", [1, 48, 49, 333, 700])
+@pytest.mark.parametrize("n", [1, 96, 97, 333, 700])
 def test_inverse_cholesky_factor_matches_lapack(n):
     z = np.random.default_rng(n).normal(size=(2 * n + 5, n))
     matrix = triangular.lower(triangular.gram(z), 1)

@@ -31,7 +31,7 @@ def _text(rows: pl.DataFrame, *columns: str) -> str:
 
 
 def _blup(tables: Tables) -> str:
-    summaries = tables("blup_summary").sort("run_id")
+    summaries = tables("blup_summary").sort("trait")
     if len(summaries) > MOST_TRAITS_IN_FULL:
         return _text(summaries, "trait", "n_plots", "n_accessions", "n_trials", "h2_holland", "h2_cullis")
     components, blups = tables("variance_components"), tables("blups").sort("blup", descending=True)
@@ -55,7 +55,7 @@ def _blup(tables: Tables) -> str:
 
 
 def _gwas(tables: Tables) -> str:
-    summaries = tables("gwas_summary").sort("run_id")
+    summaries = tables("gwas_summary").sort("trait")
     leads = tables("gwas_leads").sort("neg_log10_p", descending=True)
     if len(summaries) > MOST_TRAITS_IN_FULL:
         best = leads.group_by("run_id").agg(

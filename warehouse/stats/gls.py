@@ -100,7 +100,7 @@ def peak(likelihood: Floats) -> Floats:
 def interpolate(values: Floats, position: Floats) -> Floats:
     """Return each row's value between the points of the grid."""
     centre, coefficients = _quartic(values, position.round().astype(np.int64))
-    result: Floats = np.polynomial.polynomial.polyval(position - centre, coefficients, tensor=False)
+    result: Floats = np.vecdot(np.vander(position - centre, 5, increasing=True), coefficients.T)
     return result
 
 

@@ -12,11 +12,12 @@ from numpy.typing import NDArray
 
 Matrix = NDArray[np.floating[Any]]
 Strips = list[Matrix]  # a symmetric matrix's bands of rows, each up to its diagonal block
-SMALLEST_SPLIT = 48
+SMALLEST_SPLIT = 96
+MOST_BANDS, LEAST_BAND = 16, 96  # more bands skip more zeros, but narrow ones multiply slowly
 
 
-def _bands(n: int, most: int = 8) -> list[tuple[int, int]]:
-    return list(pairwise(np.linspace(0, n, 1 + max(1, min(most, n // 150))).astype(int).tolist()))
+def _bands(n: int) -> list[tuple[int, int]]:
+    return list(pairwise(np.linspace(0, n, 1 + max(1, min(MOST_BANDS, n // LEAST_BAND))).astype(int).tolist()))
 
 
 def gram(z: Matrix) -> Strips:
