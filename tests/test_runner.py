@@ -112,3 +112,19 @@ def test_named_results_stand_side_by_side(wh):
     same = "from gwas_phenotypes as g join blups as b using (accession)"
     same += " where g.name = 'other' and b.name = 'simple'"
     assert wh.sql(f"select count_if(value = blup) {same}").item() == 360
+
+
+def test_a_run_without_flags_follows_the_settings_from_then_on(wh):
+    settings = wh.path / "warehouse.toml"
+    wh.run("blup", trait="hcn", formula=FORMULA)
+    edit(settings, "# [gwas]", f'[blup]\nformula = "{FORMULA}"\n# [gwas]')
+    wh.run("blup", trait="hcn")
+    edit(settings, FORMULA, f"{FORMULA} + (1|trial:rep)")
+    assert stale(wh)["blup hcn"] == "its options changed (formula)"
+
+
+def test_a_scan_repeats_the_caveats_of_its_blups(wh):
+    wh.run("blup", trait="hcn", accessions=[f"SIM{i:03}" for i in range(1, 61)])
+    wh.run("gwas", trait="hcn", plots=False)
+    notes = wh.sql("select notes from runs order by run_id desc limit 1").item().to_list()
+    assert "From blup of hcn: Limited to the 60 accessions in --accessions." in notes

@@ -7,6 +7,7 @@ UNPLACED = "Un"
 BIN = re.compile(r"(?i)(.*ch(r|rom|romosome)?|s)?[_-]?(0+|u|un|unk|unknown|unplaced|unmapped|unanchored|na)")
 SCAFFOLD = re.compile(r"(?i).*(scaf|contig|random|unplaced|unloc|chrun).*|(n[wt]_|ctg|[up]?tig|un[_.\d]).*")
 MOST_CHROMOSOMES = 60
+LEAST_NAMED_SHARE = 0.25  # of the SNPs; sequences with fewer, such as organelles, are not the genome
 LEAST_SHARE = 0.01  # of the SNPs, for one of very many sequences to count as a chromosome
 
 
@@ -20,9 +21,11 @@ def chromosome_groups(snp_counts: Mapping[str, int]) -> dict[str, str]:
     placed = {name for name in snp_counts if not BIN.fullmatch(name)}
     named = {name for name in placed if not SCAFFOLD.fullmatch(name)}
     # Some assemblies call their chromosomes scaffolds, and de novo calls number thousands of loci.
-    chromosomes = named or placed
-    if not named or len(named) > MOST_CHROMOSOMES:
-        least = LEAST_SHARE * sum(snp_counts.values())
+    total = sum(snp_counts.values())
+    is_mostly_named = sum(snp_counts[name] for name in named) >= LEAST_NAMED_SHARE * total
+    chromosomes = named if is_mostly_named else placed
+    if not is_mostly_named or len(named) > MOST_CHROMOSOMES:
+        least = LEAST_SHARE * total
         chromosomes = {name for name in chromosomes if snp_counts[name] >= least}
     ordered = sorted(snp_counts, key=lambda name: (name not in chromosomes, natural_key(name), name))
     return {name: name if name in chromosomes else UNPLACED for name in ordered}

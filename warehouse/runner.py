@@ -15,13 +15,14 @@ from warehouse.errors import DataError, WarehouseError, listing
 from warehouse.listener import Listener
 from warehouse.project import Project
 from warehouse.run_options import resolve_options, with_names
-from warehouse.schema.analysis import Read
+from warehouse.schema.analysis import Read, Result
 from warehouse.store import provenance
 from warehouse.store.catalog import Connection
 from warehouse.store.draft import Draft
 from warehouse.store.inputs import Input, Inputs, frame
 from warehouse.store.runs import Finished, store_runs
 
+CAVEATS = ("Warning", "Limited")  # how the notes start that a later analysis repeats
 NAME_LISTS = ("traits", "attributes")  # only resolve names, so a new entry in them makes nothing stale
 
 
@@ -43,6 +44,7 @@ class Plan:
     inputs: Any = None
     reads: dict[str, Input] = field(default_factory=dict)
     reasons: list[str] = field(default_factory=list)
+    caveats: list[str] = field(default_factory=list)  # of the results that it reads
 
 
 class Runner:
@@ -114,7 +116,11 @@ class Runner:
                 if options.trait:
                     return outcomes
                 continue
-            if plan.reasons or force:
+            # The record must say what was given this time, as that decides what a later refresh does.
+            is_asked_otherwise = not plan.reasons and _given_json(options, given) != _given_json(
+                options, self._recorded_options(analysis, trait, options.name)
+            )
+            if plan.reasons or force or is_asked_otherwise:
                 plans[trait] = plan
             else:
                 record = self._records[analysis, trait, options.name]
@@ -126,7 +132,8 @@ class Runner:
             if isinstance(outcome, DataError):
                 outcomes[trait] = outcome
             else:
-                finished.append(Finished(trait, outcome, plans[trait].reads))
+                result = Result(outcome.tables, plans[trait].caveats + outcome.notes)
+                finished.append(Finished(trait, result, plans[trait].reads))
         return outcomes | self._store(analysis, options, given, finished) if finished else outcomes
 
     def _plan(self, analysis: str, trait: str, options: Any) -> Plan:
@@ -134,7 +141,7 @@ class Runner:
 
         def read(wanted: Read) -> Any:
             if wanted.view in MADE_BY:
-                plan.reasons += self._upstream(MADE_BY[wanted.view], wanted)
+                self._upstream(MADE_BY[wanted.view], wanted, plan)
             held = self._inputs.get(wanted)
             if wanted.view not in NAME_LISTS:
                 plan.reads[_describe(wanted)] = held
@@ -159,7 +166,7 @@ class Runner:
             plan.reasons.append("this release computes it differently")
         return plan
 
-    def _upstream(self, analysis: str, wanted: Read) -> list[str]:
+    def _upstream(self, analysis: str, wanted: Read, reader: Plan) -> None:
         """Bring a result that is about to be read up to date or, without a draft, say that it is stale."""
         trait, name = wanted.trait or "", wanted.name or "default"
         exists = (analysis, trait, name) in self._records
@@ -169,15 +176,20 @@ class Runner:
         given = self._recorded_options(analysis, trait, name)
         options = resolve_options(self.project, analysis, given)
         reasons = self._plan(analysis, trait, options).reasons
-        if not reasons or not isinstance(self._source, Draft):
-            return [f"{analysis} is stale"] * bool(reasons)
-        self.listener.say(f"Running {analysis} for {trait} first: {'; '.join(reasons)}.")
-        outcome = self._update(analysis, [trait], options, given, force=True)[trait]
-        if isinstance(outcome, DataError):
-            raise outcome
-        for note in outcome.notes:
-            self.listener.say(f"  {note}")
-        return []
+        if reasons and not isinstance(self._source, Draft):
+            reader.reasons.append(f"{analysis} is stale")
+            return
+        if reasons:
+            self.listener.say(f"Running {analysis} for {trait} first: {'; '.join(reasons)}.")
+            outcome = self._update(analysis, [trait], options, given, force=True)[trait]
+            if isinstance(outcome, DataError):
+                raise outcome
+            for note in (note for note in outcome.notes if not note.startswith(CAVEATS)):
+                self.listener.say(f"  {note}")
+        notes = self._records[analysis, trait, name]["notes"]
+        reader.caveats += [
+            f"From {analysis} of {trait}: {note}" for note in notes if note.startswith(CAVEATS)
+        ]
 
     def _store(
         self, analysis: str, options: Any, given: Mapping[str, Any], finished: list[Finished]
@@ -188,7 +200,7 @@ class Runner:
             "analysis": analysis,
             "name": options.name,
             "options": _as_json(options),
-            "given_options": provenance.as_json({n: getattr(options, n) for n in given if n != "trait"}),
+            "given_options": _given_json(options, given),
             "revision": declared.revision,
         }
         records = store_runs(self._source, finished, shared)
@@ -200,6 +212,10 @@ class Runner:
 def _as_json(options: Any) -> str:
     """The trait is left out: a result is the same whichever other traits were run with it."""
     return provenance.as_json({name: value for name, value in vars(options).items() if name != "trait"})
+
+
+def _given_json(options: Any, given: Mapping[str, Any]) -> str:
+    return provenance.as_json({name: getattr(options, name) for name in given.keys() - {"trait", "name"}})
 
 
 def _describe(read: Read) -> str:

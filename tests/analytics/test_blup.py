@@ -161,3 +161,25 @@ def test_mistakes_get_a_message_and_change_nothing(example, options, error, mess
     with pytest.raises(error, match=message):
         example.run("blup", **{"trait": "hcn"} | options)
     assert folder_state(example.path) == before
+
+
+def test_a_treatment_within_a_trial_enters_the_default_model(wh, tmp_path):
+    rows = [(*row, "wet") for row in random_plots(5)]
+    rows += [(t, rep + 2, clone, y - 4, "dry") for t, rep, clone, y, _ in rows if clone < "C08"]
+    shifted = [(*row[:3], row[3], row[3] + 40 * (row[4] == "dry"), row[4]) for row in rows]
+    load_plots(wh, tmp_path / "t.csv", shifted, "trial,rep,accession,height,shifted,treatment")
+    assert_allclose(*(wh.run("blup", trait=trait)["blup"] for trait in ("height", "shifted")), atol=1e-6)
+    assert "Model: y ~ trial + trial:treatment + (1|accession)" in wh.notes.text
+    wh.run("blup", formula="y ~ trial + (1|accession)")
+    assert "treatment differs within trials, and is not in the formula" in wh.notes.text
+
+
+def test_covariates_are_slopes_or_factors_as_said(wh, tmp_path):
+    rows = [(*row, f'"{row[0][1]},5"', 10 * int(row[0][1])) for row in random_plots(6)]
+    load_plots(wh, tmp_path / "t.csv", rows, "trial,rep,accession,height,rain,field")
+    origins = [(f"C{c:02}", "abc"[c % 3]) for c in range(25)]
+    text = "accession,origin\n" + "".join(f"{name},{origin}\n" for name, origin in origins)
+    wh.load(write(tmp_path / "origins.csv", text), categorical="origin")
+    wh.run("blup", trait="height", formula="y ~ rain + field + origin + (1|accession)")
+    for note in ("rain as a slope", "field as a factor with 3 levels", "origin as a factor with 3 levels"):
+        assert f"Fitted {note}." in wh.notes.text

@@ -135,6 +135,7 @@ def test_scaffolds_and_unplaced_snps_are_tested_as_one_group(wh, tmp_path, panel
         ({"10": 9, "2": 9, "0": 9, "chrUn": 9, "SL4.0ch00": 9, "NW_0123.1": 9, "X": 1}, ["2", "10", "X"]),
         ({"chr1B": 9, "chr1A": 9, "Chromosome10": 9, "Scaffold01": 9}, ["chr1A", "chr1B", "Chromosome10"]),
         ({"scaffold_1": 500, "scaffold_2": 400, "scaffold_99": 2}, ["scaffold_1", "scaffold_2"]),
+        ({"scaffold_1": 500, "scaffold_2": 400, "Pt": 3}, ["scaffold_1", "scaffold_2"]),
         ({str(locus): 2 for locus in range(1, 3000)}, []),
     ],
 )
@@ -186,6 +187,7 @@ def test_unreliable_blups_are_left_out_and_counted(example):
         ({"trait": "heigth"}, DataError, "Did you mean 'height'"),
         ({"trait": "flat"}, DataError, "flat is constant"),
         ({"trait": "strangers"}, DataError, "No accession has both genotypes and strangers"),
+        ({"blup_name": "other"}, DataError, "tested by its values"),
         ({"dataset": "h"}, DataError, "no dataset 'h'"),
         ({"condition": "m999"}, DataError, "no variant 'm999'"),
         ({"covariate": "height"}, DataError, "its own covariate"),
@@ -205,3 +207,33 @@ def test_mistakes_get_a_message_and_change_nothing(new_warehouse, tmp_path, pane
     with pytest.raises(error, match=message):
         wh.run("gwas", **{"trait": "height"} | options)
     assert folder_state(wh.path) == before
+
+
+def test_numbered_classes_are_fitted_as_factors(wh, tmp_path, panel):
+    dosages, y = panel
+    family = np.arange(80) % 4 + 1
+    values = write_values(tmp_path / "v.csv", height=y + 3 * (family == 2), family=family, pool=family)
+    wh.load(write_panel(tmp_path / "g.vcf", dosages), values)
+    expected = dense.mixed_scan(y, dosages, np.arange(120) // 40, [family == k for k in (2, 3, 4)])
+    for covariate in ("family", "factor(pool)"):
+        results = wh.run("gwas", trait="height", covariate=covariate, plots=False)
+        assert_allclose(results["neg_log10_p"], expected[2], atol=0.02)
+
+
+def test_a_few_stray_snps_do_not_stand_for_the_kinship(wh, tmp_path, panel):
+    dosages, y = panel
+    vcf = write_panel(tmp_path / "g.vcf", dosages, ["1"] * 117 + ["Un"] * 3)
+    wh.load(vcf, write_values(tmp_path / "v.csv", height=y))
+    assert_allclose(wh.run("gwas", plots=False)["neg_log10_p"], dense.mixed_scan(y, dosages)[2], atol=0.02)
+    assert "nearly all SNPs are on one chromosome" in wh.notes.text
+
+
+def test_a_trial_with_one_repeated_entry_is_tested_by_its_values(wh, tmp_path, panel):
+    dosages, y = panel
+    rows = [f"T,{name},{value}\n" for name, value in [*zip(names(80), y, strict=True), ("A000", y[0] + 2)]]
+    plots = write(tmp_path / "t.csv", "trial,accession,height\n" + "".join(rows))
+    wh.load(write_panel(tmp_path / "g.vcf", dosages), plots)
+    wh.run("gwas", plots=False)
+    assert_allclose(
+        wh.sql("select value from gwas_phenotypes order by accession")["value"], y + np.eye(80)[0]
+    )

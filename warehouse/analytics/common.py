@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import polars as pl
 
-from warehouse.errors import DataError, listing
+from warehouse.errors import DataError, count, listing
 from warehouse.schema.analysis import NamesOrFile, Outcomes, Result
 
 
@@ -47,13 +47,8 @@ def chosen_accessions(rows: pl.DataFrame, names: tuple[str, ...], notes: list[st
         raise DataError("None of the names in --accessions has data.", fix=fix)
     if absent:
         notes.append(f"{len(absent):,} of the names in --accessions have no data: {listing(absent)}.")
+    notes.append(f"Limited to the {count(len(names) - len(absent), 'accession')} in --accessions.")
     return rows.filter(pl.col("accession").is_in(names))
-
-
-def as_numbers(labels: pl.Series) -> pl.Series:
-    """Return text as numbers if all of it is numbers, else as it is."""
-    numbers = labels.cast(pl.Float64, strict=False)
-    return numbers if numbers.is_finite().sum() == labels.count() else labels
 
 
 def check_varies(trait: str, values: pl.Series, among: str) -> None:

@@ -17,7 +17,9 @@ MOST_BANDS, LEAST_BAND = 16, 96  # more bands skip more zeros, but narrow ones m
 
 
 def _bands(n: int) -> list[tuple[int, int]]:
-    return list(pairwise(np.linspace(0, n, 1 + max(1, min(MOST_BANDS, n // LEAST_BAND))).astype(int).tolist()))
+    return list(
+        pairwise(np.linspace(0, n, 1 + max(1, min(MOST_BANDS, n // LEAST_BAND))).astype(int).tolist())
+    )
 
 
 def gram(z: Matrix) -> Strips:

@@ -12,6 +12,7 @@ from warehouse.analytics.association import loci
 from warehouse.analytics.association.options import Options
 from warehouse.analytics.association.panel import Panel, build_panel
 from warehouse.analytics.association.phenotype import covariate_rows, read_covariate, read_phenotype
+from warehouse.analytics.traits import how_fitted
 from warehouse.errors import DataError, UsageError, count, listing
 from warehouse.genotypes import Genotypes
 from warehouse.schema.analysis import Analysis, Outcomes, Read, Reader, Result
@@ -22,6 +23,7 @@ from warehouse.stats.scan import Method, Scan, scan
 
 LEAST_ACCESSIONS = 4
 FEW_ACCESSIONS = 50
+MOST_LEFT_OUT = 0.8  # share of the SNPs; the rest must still describe kinship
 MOST_KINSHIP_ACCESSIONS = 20_000
 UNTESTED = "constant as coded, or collinear with the covariates"
 
@@ -40,6 +42,8 @@ def gather(options: Options, trait: str, read: Reader) -> Inputs:
     notes: list[str] = []
     genotypes: Genotypes = read(Read("genotypes", dataset=options.dataset))
     phenotype, values = read_phenotype(options, trait, read, notes)
+    if phenotype == "value" and options.blup_name != "default":
+        raise DataError(f"{trait} is tested by its values, not by BLUPs.", fix="Leave out --blup-name.")
     values = common.chosen_accessions(values, options.accessions, notes).sort("accession")
     rows = values.join(genotypes.samples, "accession", "semi", maintain_order="left")
     if rows.is_empty():
@@ -61,6 +65,7 @@ def gather(options: Options, trait: str, read: Reader) -> Inputs:
     if len(rows) < LEAST_ACCESSIONS:
         problem = f"Only {count(len(rows), 'accession')} can be analysed for {trait}."
         raise DataError(" ".join([problem, *notes]), fix="Load more, or check that their names match.")
+    notes += [how_fitted(name, rows[str(index)]) for index, name in enumerate(options.covariate)]
     common.check_varies(trait, rows["value"], "genotyped accessions")
     return Inputs(genotypes, phenotype, rows, notes)
 
@@ -87,11 +92,10 @@ def _scan_together(options: Options, inputs: dict[str, Inputs]) -> dict[str, Res
         raise DataError(problem, fix="Choose fewer with --accessions, or use --model linear.")
     panel = build_panel(first.genotypes.of_accessions(first.rows["accession"].to_list()), options)
     groups, notes = panel.groups, list(panel.notes)
-    loco = mixed and options.loco and len(groups) > 1
+    loco = mixed and options.loco and max(map(len, groups)) <= MOST_LEFT_OUT * len(panel.snps)
     if mixed and options.loco and not loco:
-        notes.append(
-            "Warning: all SNPs are on one chromosome, so none can be left out: used the whole kinship."
-        )
+        most = "all" if len(groups) == 1 else "nearly all"
+        notes.append(f"Warning: {most} SNPs are on one chromosome, so the whole kinship was used, not LOCO.")
     if twice := (panel.genotypes.samples["n_samples"] > 1).sum():
         notes.append(
             f"Used the sample with most calls for {count(int(twice), 'accession')} genotyped more than once."

@@ -1,5 +1,6 @@
 """The options of `gwas`."""
 
+import re
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
@@ -21,7 +22,9 @@ class Options(CommonOptions):
     loco: Annotated[bool, "Leave the tested chromosome out of the kinship."] = True
     exact: Annotated[bool, "Estimate the variances again for every SNP, as GEMMA does."] = False
     pcs: Annotated[int, "Principal components of the genotypes to fit as covariates.", Between(0, 100)] = 0
-    covariate: Annotated[tuple[str, ...], "Trait or attribute to fit as a covariate; repeatable."] = ()
+    covariate: Annotated[
+        tuple[str, ...], "Trait or attribute to fit as a covariate, or factor(NAME); repeatable."
+    ] = ()
     condition: Annotated[tuple[str, ...], "Variant whose dosage is fitted as a covariate; repeatable."] = ()
     coding: Annotated[
         Coding,
@@ -43,4 +46,4 @@ class Options(CommonOptions):
 
     @property
     def spared_traits(self) -> tuple[str, ...]:
-        return self.covariate
+        return tuple(re.sub(r"^factor\((.+)\)$", r"\1", name) for name in self.covariate)

@@ -1,33 +1,39 @@
 """Chooses the one value per accession that a scan tests, and its covariates."""
 
+import re
+
 import numpy as np
 import polars as pl
 
-from warehouse.analytics import common
 from warehouse.analytics.association.options import Options
-from warehouse.analytics.traits import find_variable
+from warehouse.analytics.traits import read_variable
 from warehouse.errors import DataError, count
 from warehouse.schema.analysis import Read, Reader
 from warehouse.stats.gls import Floats
+
+LEAST_REPEATS = 5  # further plots of the same accessions, for one trial to count as replicated
 
 
 def read_phenotype(options: Options, trait: str, read: Reader, notes: list[str]) -> tuple[str, pl.DataFrame]:
     """Return the kind of phenotype, and its `accession` and `value`."""
     rows = read(Read("plot_values", trait=trait))
     plots, given = rows.filter(pl.col("trial").is_not_null()), rows.filter(pl.col("trial").is_null())
-    is_replicated = plots["accession"].n_unique() < len(plots)
+    repeats, n_trials = len(plots) - plots["accession"].n_unique(), plots["trial"].n_unique()
     kind = options.phenotype
     if kind == "auto":
-        kind = "deregressed" if is_replicated else "value"
+        kind = "deregressed" if repeats >= (LEAST_REPEATS if n_trials == 1 else 1) else "value"
     if len(plots) and len(given):
         used = "the table's values" if kind == "value" else "the plots; --phenotype value uses the table"
         notes.append(f"Warning: {trait} has both plots and a table of one value per accession. Used {used}.")
     if kind == "value":
-        if given.is_empty() and (is_replicated or plots["trial"].n_unique() > 1):
-            reason = "several plots per accession" if is_replicated else "trials that share no accession"
-            fix = "Use its BLUPs, load trials that link them, or load a table of one value per accession."
-            raise DataError(f"{trait} has {reason}, so its values cannot be compared as they are.", fix=fix)
-        return kind, (given if len(given) else plots).select("accession", "value")
+        if len(given):
+            return kind, given.select("accession", "value")
+        if n_trials > 1:
+            fix = "Use BLUPs, for which trials must share accessions, or load one value per accession."
+            raise DataError(f"{trait} comes from several trials, so its raw values do not compare.", fix=fix)
+        if repeats:
+            notes.append(f"Used the mean of {trait} for the accessions that have several plots.")
+        return kind, plots.group_by("accession", maintain_order=True).agg(pl.mean("value"))
     blups = read(Read("blups", trait=trait, name=options.blup_name))
     reliable = blups.filter(pl.col("reliability") >= options.min_reliability, pl.col("reliability") > 0)
     if reliable.is_empty():
@@ -44,19 +50,18 @@ def read_phenotype(options: Options, trait: str, read: Reader, notes: list[str])
 
 def read_covariate(options: Options, trait: str, name: str, read: Reader, notes: list[str]) -> pl.DataFrame:
     """Return a covariate's `accession` and `value`: numbers, or text for a factor."""
-    kind, stored = find_variable(name, read)
-    if kind == "trait":
-        if stored == trait:
-            raise DataError(
-                f"{trait} cannot be its own covariate.", fix="Name the traits to test with --trait."
-            )
+    as_factor = re.fullmatch(r"factor\((.+)\)", name)
+    own_trait, rows = read_variable(as_factor[1] if as_factor else name, read)
+    if own_trait == trait:
+        raise DataError(f"{trait} cannot be its own covariate.", fix="Name the traits to test with --trait.")
+    if own_trait and not as_factor:
         own = Options(blup_name=options.blup_name, min_reliability=options.min_reliability)
-        return read_phenotype(own, stored, read, notes)[1]
-    rows: pl.DataFrame = read(Read("accession_attributes", attribute=stored))
+        return read_phenotype(own, own_trait, read, notes)[1]
+    rows = rows.select("accession", "value").unique().filter(pl.col("accession").is_unique())
     if rows.is_empty():
         fix = "A covariate of a scan belongs to the accession. Put one of plots in the formula of `blup`."
-        raise DataError(f"{stored} differs between the plots of each accession.", fix=fix)
-    return rows.select("accession", value=common.as_numbers(rows["value"]))
+        raise DataError(f"{name} differs between the plots of each accession.", fix=fix)
+    return rows.cast({"value": pl.String}) if as_factor else rows
 
 
 def covariate_rows(values: pl.Series) -> Floats:

@@ -1,6 +1,7 @@
 """Fits a mixed model to a trait's plots by REML, with accessions random, to predict their genetic values."""
 
 import dataclasses
+import re
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -8,13 +9,15 @@ import numpy as np
 import polars as pl
 
 from warehouse.analytics import common
-from warehouse.analytics.traits import find_variable
+from warehouse.analytics.traits import attribute_names, how_fitted, read_variable
 from warehouse.analytics.trials import model
 from warehouse.analytics.trials.formula import Formula, Term, parse_formula, spell
 from warehouse.errors import DataError, UsageError, count
 from warehouse.schema.analysis import Analysis, Read, Reader, Result
 from warehouse.stats.reml import NotIdentifiableError, RemlFit, fit_reml
 
+TREATMENT = re.compile(r"(?i)(treatment|trt|management|irrigation)s?[\W_]*(name|no|num|number|\d)?")
+FEW_REPEATS = 10
 NO_RELIABILITY = 1e-8  # zero but for rounding
 
 
@@ -30,35 +33,33 @@ class Options(common.CommonOptions):
 class Inputs:
     plots: pl.DataFrame  # with a column for each name in the formula
     formula: Formula | None
+    treatments: list[str]  # those that differ within a trial
 
 
 def gather(options: Options, trait: str, read: Reader) -> Inputs:
     plots = read(Read("plot_values", trait=trait)).filter(pl.col("trial").is_not_null())
     plots = plots.select(*model.DESIGN, "plot_id", **{"": "value"})  # no variable can have that name
-    if options.formula is None:
-        return Inputs(plots, None)
-    formula = parse_formula(options.formula)
-    if formula.response.casefold() not in ("y", trait.casefold()):
+    formula = None if options.formula is None else parse_formula(options.formula)
+    if formula and formula.response.casefold() not in ("y", trait.casefold()):
         raise UsageError(f"The formula starts with {formula.response!r}.", fix="Write y for the trait.")
-    if model.ACCESSION not in formula.random or model.ACCESSION in formula.fixed:
+    if formula and (model.ACCESSION not in formula.random or model.ACCESSION in formula.fixed):
         raise UsageError("BLUPs need (1|accession) in the formula, and accession not as a fixed term.")
-    for name in (name for name in formula.names if name not in model.DESIGN):
-        kind, stored = find_variable(name, read, model.DESIGN)
-        rows = read(
-            Read("plot_values", trait=stored)
-            if kind == "trait"
-            else Read("plot_attributes", attribute=stored)
-        )
-        values = rows.select("plot_id", common.as_numbers(rows["value"]).alias(name))
-        plots = plots.join(values, "plot_id", "left", maintain_order="left")
-    return Inputs(plots, formula)
+    treatments = [name for name in attribute_names(read) if TREATMENT.fullmatch(name)]
+    for name in dict.fromkeys([*treatments, *(formula.names if formula else ())]):
+        if name not in model.DESIGN:
+            rows = read_variable(name, read, model.DESIGN)[1]
+            # A table of one value per accession has no trial, and applies to all the accession's plots.
+            key = "plot_id" if rows["trial"].count() else "accession"
+            plots = plots.join(rows.select(key, **{name: "value"}), key, "left", maintain_order="left")
+    varying = [name for name in treatments if len(plots.unique(["trial", name])) > plots["trial"].n_unique()]
+    return Inputs(plots, formula, varying)
 
 
 def compute(options: Options, trait: str, inputs: Inputs) -> Result:
     notes: list[str] = []
     plots = _usable_plots(options, trait, inputs, notes)
-    formula, fit = _fit(plots, inputs.formula, notes)
-    notes = [f"Model: {formula}", *notes, *model.design_warnings(plots, formula)]
+    formula, fit = _fit(plots, inputs, notes)
+    notes = [f"Model: {formula}", *notes, *_remarks(plots, inputs, formula)]
     codes = [model.random_codes(plots, term) for term in formula.random]
     terms = [*map(spell, formula.random), "residual"]
     notes += [
@@ -117,9 +118,10 @@ def _usable_plots(options: Options, trait: str, inputs: Inputs, notes: list[str]
     return plots
 
 
-def _fit(plots: pl.DataFrame, given: Formula | None, notes: list[str]) -> tuple[Formula, RemlFit]:
+def _fit(plots: pl.DataFrame, inputs: Inputs, notes: list[str]) -> tuple[Formula, RemlFit]:
     """Fit the given model, or the default one less any term that proves inseparable."""
-    formula = given or model.default_formula(plots, notes)
+    given = inputs.formula
+    formula = given or model.default_formula(plots, inputs.treatments, notes)
     fixed = model.fixed_terms(plots, formula)
     while True:
         try:
@@ -135,6 +137,17 @@ def _fit(plots: pl.DataFrame, given: Formula | None, notes: list[str]) -> tuple[
                 raise DataError(f"In these plots {culprit} cannot be told from {others}.", fix=fix) from None
             notes.append(f"Left out {culprit}: in these plots it cannot be told from {others}.")
             formula = dataclasses.replace(formula, random=tuple(t for t in formula.random if t != spare[-1]))
+
+
+def _remarks(plots: pl.DataFrame, inputs: Inputs, formula: Formula) -> list[str]:
+    variables = dict.fromkeys(v for term in formula.fixed for v in term if v.name not in model.DESIGN)
+    notes = [how_fitted(v.name, plots[v.name].cast(str) if v.as_factor else plots[v.name]) for v in variables]
+    fitted = {name.casefold() for name in formula.names}
+    for name in (name for name in inputs.treatments if name.casefold() not in fitted):
+        notes.append(f"Warning: {name} differs within trials, and is not in the formula.")
+    if (repeats := len(plots) - plots["accession"].n_unique()) < FEW_REPEATS:
+        notes.append(f"Warning: the residual variance rests on only {count(repeats, 'repeated plot')}.")
+    return notes + model.design_warnings(plots, formula)
 
 
 def _holland(terms: tuple[Term, ...], codes: list[model.Codes], fit: RemlFit) -> float:

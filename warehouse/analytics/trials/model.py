@@ -66,7 +66,7 @@ def fixed_terms(plots: pl.DataFrame, formula: Formula) -> list[Fixed]:
     return terms
 
 
-def default_formula(plots: pl.DataFrame, notes: list[str]) -> Formula:
+def default_formula(plots: pl.DataFrame, treatments: list[str], notes: list[str]) -> Formula:
     """Return the full model of the design, less the terms that these plots cannot separate."""
     trial, accession = level_codes(plots, ["trial"]), level_codes(plots, ["accession"])
     if accession.max() + 1 == len(plots):
@@ -88,7 +88,9 @@ def default_formula(plots: pl.DataFrame, notes: list[str]) -> Formula:
         else:
             groupings[spell(term)] = codes
             random.append(term)
-    return Formula((term_of("trial"),) if trial.max() else (), tuple(random))
+    fixed = [term_of("trial")] if trial.max() else []
+    fixed += [(Variable("trial"), Variable(name, plots[name].dtype != pl.String)) for name in treatments]
+    return Formula(tuple(fixed), tuple(random))
 
 
 def _same_groups(codes: Codes, other: Codes) -> bool:

@@ -1,0 +1,42 @@
+"""A warehouse that the first release stored must open, whole, in every later one. Never make it again."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.support import write
+from warehouse import Warehouse
+
+
+@pytest.fixture
+def old(tmp_path):
+    shutil.unpack_archive(Path(__file__).with_name("format-1.zip"), tmp_path)
+    return Warehouse(tmp_path)
+
+
+def test_its_data_and_results_read_as_they_were_stored(old):
+    calls = old.sql(
+        "select dosage, ploidy, dp, gq, ds, alleles from genotype_calls "
+        "where dataset = 'odd' order by pos, sample"
+    )
+    assert calls.rows() == [
+        (0, 2, 300, 99, 0.1, None),
+        (3, 4, 7, None, 2.75, None),
+        (2, 2, 9, 30, None, "1/2"),
+        (None, None, None, None, None, None),
+    ]
+    assert old.sql("select count(*), sum(value) from observations").row(0) == (48, 48 * 49 / 2)
+    counts = [len(old.sql(f"from {view}")) for view in ("loads", "samples", "blups", "gwas_results")]
+    assert counts == [4, 14, 12, 20]
+
+
+def test_it_takes_new_loads_and_knows_its_plots_again(old):
+    old.load(
+        write(old.path / "again.csv", "trial,year,rep,plot,accession,height\nT1,2024,1,1,A000,1\n"),
+        numeric="height",
+    )
+    assert len(old.sql("from observations")) == 48
+    stored = old.sql("select effect from gwas_results order by variant_id")["effect"]
+    again = old.run("gwas", dataset="panel", force=True, plots=False)["effect"]
+    assert again.to_list() == pytest.approx(stored.to_list(), rel=1e-3)
