@@ -184,3 +184,20 @@ def test_inverse_cholesky_factor_matches_lapack(n):
     assert_allclose(matrix, np.linalg.inv(np.linalg.cholesky(z.T @ z)), atol=1e-12)
     assert_allclose(triangular.times(z, matrix), z @ matrix, atol=1e-12)
     assert_allclose(triangular.times_transposed(z, matrix), z @ matrix.T, atol=1e-12)
+
+
+def test_a_factor_near_the_optimum_is_carried_to_it():
+    rng = np.random.default_rng(16)
+    dosages = dense.structured_panel(rng, 500, 1500)
+    y, fixed = dense.polygenic_trait(rng, dosages, 0.7) + dosages[0], np.full((1, 500), 500**-0.5)
+    z = scan.standardize(dosages.astype(np.float32), np.full(1500, 2, np.uint8))
+    start = 1.02 * dense.reml_ratio(y, dense.kinship(dosages), fixed.T)
+    kinship = null_model.Kinship(triangular.gram(z), 1500)
+    near = null_model.by_cholesky(kinship, y[None] - y.mean(), fixed, start, 0.03)
+    effect, se, _ = dense.mixed_scan(y, dosages)
+
+    def error(model):
+        ((found, found_se),) = scan._wald(model, True, model.rotate(z), None)
+        return np.abs(found / found_se - effect / se).max()
+
+    assert error(near.sharper) < error(near) / 20

@@ -4,6 +4,7 @@ An eigendecomposition of K serves any number of traits and finds the global opti
 large panel, two or three Cholesky factors in float32 reach the same optimum several times sooner.
 """
 
+import dataclasses
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -18,6 +19,7 @@ MOST_CONDITION = 3e4  # of γK + I in float32; beyond it float64 takes over
 LEAST_FACTORED_RATIO = 1e-3  # below it, float32 cannot see K beside I well enough to steer by
 MOST_FACTORS = 8
 MOST_RISE = 6  # of γ in one step, as the quadratures say little about far larger ones
+STEP_ERROR = 0.03  # share of a step by which the probes may misplace the optimum
 PROBES, LANCZOS_STEPS = 15, 3
 
 
@@ -48,6 +50,7 @@ class NullModel:
     projection: Projection
     eigenvalues: Floats | None = None
     error: float = 0  # how far log γ may still be from the optimum
+    sharper: "NullModel | None" = None  # nearer the optimum, but three times as slow to rotate
 
 
 def without_kinship(y: Floats, fixed: Floats) -> NullModel:
@@ -93,11 +96,11 @@ def by_cholesky(kinship: Kinship, y: Floats, fixed: Floats, start: float, tolera
         whitener = _whitener(kinship, ratio)
         best = _predict_optimum(whitener, ratio, y, fixed)
         if best <= ratio == LEAST_FACTORED_RATIO:
-            return (
-                _whitened(_whitener(kinship, best), best, y, fixed, 0) if best else without_kinship(y, fixed)
-            )
+            return _whitened(_whitener(kinship, best), best, y, fixed) if best else without_kinship(y, fixed)
         if best and (error := abs(np.log(best / ratio))) <= tolerance:
-            return _whitened(whitener, best, y, fixed, error)
+            sharper = _whitened(whitener, best, y, fixed, shift=1 - ratio / best)
+            sharper = dataclasses.replace(sharper, error=error * (error + STEP_ERROR))
+            return dataclasses.replace(_whitened(whitener, best, y, fixed), error=error, sharper=sharper)
         ratio = min(best, MOST_RISE * ratio)
     return by_eigenvectors(kinship, y, fixed, np.float64)
 
@@ -110,12 +113,17 @@ def _whitener(kinship: Kinship, ratio: float) -> Matrix:
     return matrix
 
 
-def _whitened(whitener: Matrix, ratio: float, y: Floats, fixed: Floats, error: float) -> NullModel:
+def _whitened(whitener: Matrix, ratio: float, y: Floats, fixed: Floats, shift: float = 0) -> NullModel:
+    """With `shift` = 1 - γ/γ', W is carried from γ to γ' to first order, as (I + shift WW' / 2) W."""
+
     def rotate(x: Matrix) -> Matrix:
-        return triangular.times_transposed(x.astype(whitener.dtype, copy=False), whitener)
+        rotated = triangular.times_transposed(x.astype(whitener.dtype, copy=False), whitener)
+        if shift:
+            rotated += shift / 2 * triangular.times_transposed(triangular.times(rotated, whitener), whitener)
+        return rotated
 
     y, fixed = (rotate(rows).astype(np.float64) for rows in (y, fixed))
-    return NullModel(rotate, y, fixed, np.array([ratio]), gls.project(np.ones(y.shape), fixed), error=error)
+    return NullModel(rotate, y, fixed, np.array([ratio]), gls.project(np.ones(y.shape), fixed))
 
 
 def _predict_optimum(whitener: Matrix, ratio: float, y: Floats, fixed: Floats) -> float:

@@ -31,7 +31,7 @@ MANY_TRAITS = 3  # from this many, one eigendecomposition is quicker than Choles
 BLOCK_CELLS = 2**24
 KEPT_KINSHIP_BYTES = 700e6  # chromosomes' own kinships beyond this are computed twice
 WORKER_BYTES = 1e9
-FIRST_TOLERANCE, LEAST_TOLERANCE = 2e-3, 2e-5  # of log γ
+FIRST_TOLERANCE, LEAST_TOLERANCE = 8e-3, 2e-5  # of log γ
 ALLOWED_ERROR = 0.005  # in -log10 p, which moves by less than half its value per unit of log γ
 
 
@@ -165,7 +165,7 @@ class _Scanner:
 
     def run(self, y: Floats, fixed: Floats) -> tuple[_Tests, Floats]:
         if self.method.mixed:
-            tolerance = FIRST_TOLERANCE * 10 if self.method.loco else LEAST_TOLERANCE * 5
+            tolerance = FIRST_TOLERANCE * 4 if self.method.loco else LEAST_TOLERANCE * 5
             whole = self.fit(self.kinship, y, fixed, np.ones(len(y)), tolerance)
             genetic = np.concatenate([model.ratios for model in whole]) * self.kinship.mean_diagonal
             marker_h2 = genetic / (genetic + 1)
@@ -183,18 +183,24 @@ class _Scanner:
             for own, total in zip(strips, self.kinship.strips, strict=True):
                 np.subtract(total, own, out=own)
             kinship = Kinship(strips, self.kinship.n_snps - len(rows))
-            models = self.fit(kinship, y, fixed, starts, FIRST_TOLERANCE)
-            tests = self.test(models, rows)
-            # The stronger the best hit, the closer γ must be to its optimum.
-            strongest = np.nan_to_num(tests.effect / tests.se) ** 2 / (2 * np.log(10))
-            needed = max(2 * ALLOWED_ERROR / max(strongest.max(), 1), LEAST_TOLERANCE)
-            if max(model.error for model in models) > needed:
-                ratios = np.concatenate([model.ratios for model in models])
-                del models
-                tests = self.test(self.fit(kinship, y, fixed, ratios, needed), rows)
-            return tests
+            return self.fit_and_test(kinship, y, fixed, starts, rows)
 
         return _joined(self.parallel(leave_out, range(len(self.groups)))), marker_h2
+
+    def fit_and_test(self, kinship: Kinship, y: Floats, fixed: Floats, starts: Floats, rows: Rows) -> _Tests:
+        """The stronger a hit, the closer γ must be to its optimum, so the strong ones are tested again."""
+        models = self.fit(kinship, y, fixed, starts, FIRST_TOLERANCE)
+        tests = self.test(models, rows)
+        strength = np.square(np.nan_to_num(tests.effect / tests.se)).max(axis=0) / (2 * np.log(10))
+        needed = np.maximum(2 * ALLOWED_ERROR / strength.clip(min=1), LEAST_TOLERANCE)
+        if (strong := needed < max(model.error for model in models)).any():
+            models = [model.sharper or model for model in models]
+            if needed.min() < max(model.error for model in models):
+                ratios = np.concatenate([model.ratios for model in models])
+                models.clear()  # frees their factors
+                models = self.fit(kinship, y, fixed, ratios, needed.min())
+            tests.effect[:, strong], tests.se[:, strong], _ = self.test(models, rows[strong])
+        return tests
 
     def test(self, models: list[NullModel], rows: Rows) -> _Tests:
         return _joined(self.test_block(models, block) for block in self.blocks(rows))

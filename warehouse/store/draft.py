@@ -52,9 +52,12 @@ class Draft:
 
     def define_written(self) -> None:
         """Point the views at the files written since they were last defined."""
-        while self._undefined:
-            table = self._undefined.pop()
-            catalog.define_stored(self._connection, table, self.manifest.tables[table])
+        if self._undefined:
+            self._connection.execute("begin")
+            while self._undefined:
+                table = self._undefined.pop()
+                catalog.define_stored(self._connection, table, self.manifest.tables[table])
+            self._connection.execute("commit")
 
     @property
     def filters(self) -> Filters:

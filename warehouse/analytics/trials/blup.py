@@ -72,6 +72,7 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
     reliability[reliability < NO_RELIABILITY] = 0
     accessions = plots.group_by("accession").agg(n_plots=pl.len(), n_trials=pl.n_unique("trial"))
     blups = accessions.sort("accession").with_columns(
+        pl.col("accession").cast(pl.String),
         blup=blup,
         pev=pev,
         reliability=reliability,
@@ -115,7 +116,8 @@ def _usable_plots(options: Options, trait: str, inputs: Inputs, notes: list[str]
     if plots["accession"].n_unique() < 2:
         raise DataError(f"Only one accession has {trait}.", fix="BLUPs compare accessions: load more.")
     common.check_varies(trait, plots[""], "plots")
-    return plots
+    # Names are numbered once here, not for every term that has them.
+    return plots.cast({name: pl.Enum(plots[name].unique().sort()) for name in ("trial", "accession")})
 
 
 def _fit(plots: pl.DataFrame, inputs: Inputs, notes: list[str]) -> tuple[Formula, RemlFit]:

@@ -36,8 +36,9 @@ def level_codes(plots: pl.DataFrame, names: list[str]) -> Codes:
     """Number the combinations of the columns from 0, in sorted order. Null is a value like any other."""
     codes = np.zeros(len(plots), np.int64)
     for name in names:
-        ranks = plots[name].rank("dense").fill_null(0).to_numpy().astype(np.int64)
-        codes = np.unique(codes * (ranks.max() + 1) + ranks, return_inverse=True)[1]
+        column = plots[name].to_physical() if plots[name].dtype == pl.Enum else plots[name].rank("dense")
+        ranks = column.fill_null(0).to_numpy().astype(np.int64)
+        codes = pl.Series(codes * (ranks.max() + 1) + ranks).rank("dense").to_numpy().astype(np.int64) - 1
     return codes
 
 
