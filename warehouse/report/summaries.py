@@ -8,7 +8,7 @@ import polars as pl
 from warehouse.errors import count
 from warehouse.report.text import table
 from warehouse.store.catalog import Connection
-from warehouse.store.inputs import frame
+from warehouse.store.inputs import rows_of_runs
 
 Tables = Callable[[str], pl.DataFrame]
 TOP_ROWS = 10
@@ -21,7 +21,7 @@ LOCO_NOTE = (
 
 def summarize(connection: Connection, analysis: str, run_ids: list[int]) -> str:
     def tables(view: str) -> pl.DataFrame:
-        return frame(connection, f"from {view} where run_id in ({', '.join(map(str, run_ids))})")
+        return rows_of_runs(connection, view, run_ids)
 
     return {"blup": _blup, "gwas": _gwas}[analysis](tables)
 

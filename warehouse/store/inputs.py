@@ -29,6 +29,10 @@ def frame(connection: Connection, query: str) -> pl.DataFrame:
     return pl.DataFrame(connection.sql(query))
 
 
+def rows_of_runs(connection: Connection, view: str, run_ids: list[int]) -> pl.DataFrame:
+    return frame(connection, f"from {view} where run_id in ({', '.join(map(str, run_ids))})")
+
+
 class Inputs:
     """Reads each input once. Data read for one of `traits` is fetched for all of them in one query."""
 

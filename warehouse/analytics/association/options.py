@@ -9,6 +9,11 @@ from warehouse.schema.analysis import Between
 from warehouse.stats.scan import Coding
 
 
+def bare_name(covariate: str) -> str:
+    """Return a covariate's name without any `factor(...)` around it."""
+    return re.sub(r"^factor\((.+)\)$", r"\1", covariate)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Options(CommonOptions):
     dataset: Annotated[str | None, "Genotype dataset. Needed only if there are several."] = None
@@ -46,4 +51,4 @@ class Options(CommonOptions):
 
     @property
     def spared_traits(self) -> tuple[str, ...]:
-        return tuple(re.sub(r"^factor\((.+)\)$", r"\1", name) for name in self.covariate)
+        return tuple(bare_name(name) for name in self.covariate)

@@ -1,11 +1,9 @@
 """Chooses the one value per accession that a scan tests, and its covariates."""
 
-import re
-
 import numpy as np
 import polars as pl
 
-from warehouse.analytics.association.options import Options
+from warehouse.analytics.association.options import Options, bare_name
 from warehouse.analytics.traits import read_variable
 from warehouse.errors import DataError, count
 from warehouse.schema.analysis import Read, Reader
@@ -50,8 +48,8 @@ def read_phenotype(options: Options, trait: str, read: Reader, notes: list[str])
 
 def read_covariate(options: Options, trait: str, name: str, read: Reader, notes: list[str]) -> pl.DataFrame:
     """Return a covariate's `accession` and `value`: numbers, or text for a factor."""
-    as_factor = re.fullmatch(r"factor\((.+)\)", name)
-    own_trait, rows = read_variable(as_factor[1] if as_factor else name, read)
+    as_factor = bare_name(name) != name
+    own_trait, rows = read_variable(bare_name(name), read)
     if own_trait == trait:
         raise DataError(f"{trait} cannot be its own covariate.", fix="Name the traits to test with --trait.")
     if own_trait and not as_factor:

@@ -10,7 +10,7 @@ from pathlib import Path
 import polars as pl
 
 from warehouse.store.catalog import Connection
-from warehouse.store.inputs import frame
+from warehouse.store.inputs import rows_of_runs
 
 PLOTS = "plots"
 # For each analysis with plots: their module, their functions, and the views that each function takes.
@@ -28,9 +28,13 @@ class Plottable:
 def read_plots(connection: Connection, analysis: str, run_ids: list[int]) -> list[Plottable]:
     if analysis not in CATALOGUE:
         return []
-    chosen = f"where run_id in ({', '.join(map(str, run_ids))})"
-    frames = [frame(connection, f"from {view} {chosen}") for view in CATALOGUE[analysis][2]]
-    runs = connection.execute(f"select run_id, trait, name from stored.runs {chosen} order by 1").fetchall()
+    frames = [rows_of_runs(connection, view, run_ids) for view in CATALOGUE[analysis][2]]
+    runs = (
+        rows_of_runs(connection, "stored.runs", run_ids)
+        .select("run_id", "trait", "name")
+        .sort("run_id")
+        .rows()
+    )
     return [Plottable(analysis, trait, name, [f.filter(run_id=i) for f in frames]) for i, trait, name in runs]
 
 
