@@ -4,11 +4,13 @@ queries/internal/chromosomes.sql has the same rules, for the filter `mapped_only
 """
 
 import re
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 
 UNPLACED = "Un"
 BIN = re.compile(r"(?i)(.*ch(r|rom|romosome)?|s)?[_-]?(0+|u|un|unk|unknown|unplaced|unmapped|unanchored|na)")
 SCAFFOLD = re.compile(r"(?i).*(scaf|contig|random|unplaced|unloc|chrun).*|(n[wt]_|ctg|[up]?tig|un[_.\d]).*")
+PREFIX = re.compile(r"(?:.*?chr(?:om(?:osome)?)?|.*\dch|ch|s)?[_. -]?0*(\d+[a-z]?|[a-z]{1,2})")
 MOST_CHROMOSOMES = 60
 LEAST_NAMED_SHARE = 0.25  # of the SNPs; sequences with fewer, such as organelles, are not the genome
 LEAST_SHARE = 0.01  # of the SNPs, for one of very many sequences to count as a chromosome
@@ -17,6 +19,18 @@ LEAST_SHARE = 0.01  # of the SNPs, for one of very many sequences to count as a 
 def natural_key(name: str) -> list[tuple[int, str]]:
     """Sort chr2 before chr10."""
     return [(int(p), "") if p.isdecimal() else (2**63, p) for p in re.split(r"(\d+)", name.casefold()) if p]
+
+
+def match_chromosomes(names: Iterable[str], others: Iterable[str]) -> dict[str, str]:
+    """Map each name to its spelling among `others`, where just one of each side is that chromosome."""
+    names, others = set(names), set(others)
+    sides: dict[str, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
+    for side, own in enumerate((names - others, others - names)):
+        for name in own:
+            found = None if SCAFFOLD.fullmatch(name) else PREFIX.fullmatch(name.casefold())
+            sides[found[1] if found else name.casefold()][side].append(name)
+    matched = {a[0]: b[0] for a, b in sides.values() if len(a) == len(b) == 1}
+    return matched | {name: name for name in names & others}
 
 
 def chromosome_groups(snp_counts: Mapping[str, int]) -> dict[str, str]:

@@ -16,6 +16,9 @@ GENOTYPE_FORMATS = {
 }
 # In the order to load them in: each kind can change how the next ones are read.
 TABLE_FORMATS = ("synonyms", "traits", "phenotypes", "trials", "passports")
+REFERENCE_FORMATS = ("genome", "genes", "proteins")
+ANNOTATION_FORMATS = ("functions", "expression", "map", "predictions")
+FORMATS = (*GENOTYPE_FORMATS, *TABLE_FORMATS, *REFERENCE_FORMATS, *ANNOTATION_FORMATS)
 BY_ENDING = {".vcf": "vcf", ".bcf": "bcf", ".bed": "plink", ".hmp": "hapmap"}
 PLINK_ENDINGS = (".bed", ".bim", ".fam")
 COMPRESSED = (".gz", ".bgz")
@@ -45,8 +48,8 @@ def dataset_name(path: Path) -> str:
 def format_of(path: Path, given: str | None, sheet: str | None, marker_map: Path | None = None) -> str:
     """Return the format that was given, else the one that the file's name or first lines show."""
     if given:
-        if given not in (known := [*GENOTYPE_FORMATS, *TABLE_FORMATS]):
-            raise UsageError(f"There is no format {given!r}.", fix=suggestion(given, known, "formats"))
+        if given not in FORMATS:
+            raise UsageError(f"There is no format {given!r}.", fix=suggestion(given, FORMATS, "formats"))
         return given
     ending = plain_name(path).suffix.lower()
     if ending in UNREAD:

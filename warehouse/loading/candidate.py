@@ -10,10 +10,19 @@ import json
 from pathlib import Path
 from typing import Any
 
-from warehouse.loaders import companions, dataset_name, format_of, kind_of
+from warehouse.loaders import (
+    ANNOTATION_FORMATS,
+    REFERENCE_FORMATS,
+    companions,
+    dataset_name,
+    format_of,
+    kind_of,
+)
 from warehouse.loading.sources import FILE_OPTIONS, Earlier, Loads, Values, source_name
+from warehouse.schema.annotation_options import AnnotationOptions
 from warehouse.schema.genotype_options import GenotypeOptions
 from warehouse.schema.options import build, options_of
+from warehouse.schema.reference_options import ReferenceOptions
 from warehouse.schema.table_options import TableOptions
 from warehouse.store import provenance
 from warehouse.store.manifest import sha256_of
@@ -23,6 +32,10 @@ DIGEST = "_sha256"  # ends the recorded options that hold a further file's diges
 
 
 def options_class(kind: str) -> type:
+    if kind in REFERENCE_FORMATS:
+        return ReferenceOptions
+    if kind in ANNOTATION_FORMATS:
+        return AnnotationOptions
     return GenotypeOptions if kind == "genotypes" else TableOptions
 
 

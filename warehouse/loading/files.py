@@ -7,7 +7,7 @@ from typing import Any
 
 from warehouse.errors import InputError, UsageError, count, listing
 from warehouse.listener import Listener
-from warehouse.loaders import TABLE_FORMATS
+from warehouse.loaders import ANNOTATION_FORMATS, REFERENCE_FORMATS, TABLE_FORMATS
 from warehouse.loading import lapses, sources
 from warehouse.loading.arriving import still_arriving
 from warehouse.loading.candidate import Candidate
@@ -20,7 +20,7 @@ from warehouse.schema.settings import LoadOptions
 from warehouse.store import provenance
 from warehouse.store.draft import Draft
 
-KINDS = ("genotypes", *TABLE_FORMATS)
+KINDS = ("genotypes", *TABLE_FORMATS, *REFERENCE_FORMATS, *ANNOTATION_FORMATS)
 Found = tuple[sources.Listed, Candidate]
 
 
@@ -216,9 +216,11 @@ def _read(draft: Draft, load_id: int, file: Candidate, listener: Listener) -> li
             raise InputError(f"{other}: there is no such file.", fix=fix)
     try:
         if file.kind == "genotypes":
+            from warehouse.loading.genotype_extras import load_extras
             from warehouse.loading.genotypes import load_genotypes
 
             summary = load_genotypes(draft, load_id, file.path, file.format, file.options, listener)
+            summary += load_extras(draft, load_id, file.path, file.format)
         else:
             from warehouse.loading.tables import load_table
 

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from warehouse.schema.analysis import Between
+from warehouse.schema.annotation_options import AnnotationOptions
 from warehouse.schema.genotype_options import GenotypeOptions
-from warehouse.schema.table_options import TableOptions
+from warehouse.schema.reference_options import ReferenceOptions
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,7 +30,7 @@ class Filters:
 
 
 @dataclass(frozen=True, kw_only=True)
-class LoadOptions(TableOptions, GenotypeOptions):
+class LoadOptions(ReferenceOptions, AnnotationOptions, GenotypeOptions):
     """Each file takes the options that apply to its kind."""
 
 

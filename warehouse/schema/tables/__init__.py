@@ -4,10 +4,20 @@ Rows are never updated. A load hides an earlier one by naming it in `replacement
 earlier runs of its analysis, trait and name. Any column may be null unless its comment rules that out.
 """
 
-from warehouse.schema.tables import accessions, decisions, genotypes, loads, merges, runs, trials
+from warehouse.schema.tables import (
+    accessions,
+    annotation,
+    decisions,
+    genes,
+    genotypes,
+    loads,
+    merges,
+    runs,
+    trials,
+)
 
 TABLES: dict[str, type] = {
     name: row
-    for module in (loads, genotypes, merges, trials, accessions, decisions, runs)
+    for module in (loads, genotypes, merges, trials, accessions, decisions, genes, annotation, runs)
     for name, row in module.TABLES.items()
 }

@@ -11,7 +11,7 @@ class Loaded:
 class Load(Loaded):
     """One row per file that was loaded, replaced ones included."""
 
-    kind: Annotated[str, "genotypes, phenotypes, passports, synonyms, traits, trials or merge."]
+    kind: Annotated[str, "genotypes, merge, or the file's format, such as phenotypes or genes."]
     source: Annotated[str, "The file's path; relative if it lay inside the warehouse's folder."]
     sha256: Annotated[str, "SHA-256 of the file."]
     size: Annotated[int, "Size of the file in bytes."]

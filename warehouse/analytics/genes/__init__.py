@@ -1,0 +1,1 @@
+"""From loci to genes and their variants."""

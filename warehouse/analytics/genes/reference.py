@@ -1,0 +1,26 @@
+"""The gene models and the genome that go with a dataset, with chromosomes spelt as the dataset does."""
+
+import polars as pl
+
+from warehouse.chromosomes import match_chromosomes
+from warehouse.errors import DataError
+from warehouse.genome import Genome
+from warehouse.genotypes import Genotypes
+from warehouse.schema.analysis import Read, Reader
+
+
+def read_features(genotypes: Genotypes, read: Reader) -> pl.DataFrame:
+    """Return the rows of `gene_features`."""
+    features: pl.DataFrame = read(Read("gene_features"))
+    if features.is_empty():
+        raise DataError("No gene models are loaded.", fix="Load a GFF3: warehouse load genes.gff3")
+    names = match_chromosomes(features["chrom"].unique(), genotypes.variants["chrom"].unique())
+    return features.with_columns(pl.col("chrom").replace(names))
+
+
+def read_genome(genotypes: Genotypes, read: Reader) -> Genome:
+    genome: Genome = read(Read("genome", dataset=genotypes.dataset))
+    names = match_chromosomes(genome.lengths, genotypes.variants["chrom"].unique())
+    own = {names.get(name, name): name for name in genome.lengths}
+    lengths = {name: genome.lengths[original] for name, original in own.items()}
+    return Genome(genome.assembly, lengths, lambda chrom, start, end: genome.bases(own[chrom], start, end))

@@ -1,0 +1,1 @@
+"""Linkage disequilibrium, and the regions around hits."""

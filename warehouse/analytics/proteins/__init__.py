@@ -1,0 +1,1 @@
+"""A gene's sequences, their tree, and its protein."""

@@ -1,0 +1,1 @@
+"""Scans and models that follow a first GWAS."""

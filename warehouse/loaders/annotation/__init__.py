@@ -1,0 +1,1 @@
+"""Tables about genes and markers: functions, expression, genetic maps and predicted effects."""

@@ -1,0 +1,1 @@
+"""Genomes, gene models and proteins: FASTA and GFF3."""
