@@ -1,0 +1,95 @@
+"""The tables of `locus`."""
+
+from typing import Annotated
+
+from warehouse.schema.results.gwas import OfVariant
+from warehouse.schema.tables.runs import OfRun
+
+
+class Locus(OfVariant):
+    """One row per result and hit. `variant` is its lead SNP."""
+
+    chrom: Annotated[str, "Chromosome or scaffold."]
+    pos: Annotated[int, "Position of the lead; null if it has none."]
+    start_pos: Annotated[int, "First position of the interval in LD with the lead; null if it is unplaced."]
+    end_pos: Annotated[int, "Last position of that interval."]
+    n_linked: Annotated[int, "Number of SNPs in LD with the lead, itself included."]
+    ref: Annotated[str, "The lead's REF allele."]
+    alt: Annotated[str, "The lead's ALT allele."]
+    neg_log10_p: Annotated[float, "The lead's -log10 p in the scan; null if the scan did not test it."]
+    threshold: Annotated[str, "As in `gwas_leads`; null if the variant is no lead of the scan."]
+    better: Annotated[str, "higher or lower, from --better or `traits`; null if neither says."]
+    favourable_allele: Annotated[str, "The allele that moves the trait the better way; null if not known."]
+    favourable_frequency: Annotated[float, "Its frequency among the accessions of the scan."]
+    effect: Annotated[float, "Trait units per copy of ALT, with kinship and the scan's covariates fitted."]
+    effect_se: Annotated[float, "Standard error of effect."]
+    additive: Annotated[float, "Half of ALT/ALT minus REF/REF, in a model with dominance."]
+    additive_se: Annotated[float, "Standard error of additive."]
+    dominance: Annotated[float, "The heterozygote minus the midpoint of the homozygotes."]
+    dominance_se: Annotated[float, "Standard error of dominance."]
+    dominance_p: Annotated[float, "Wald test of dominance."]
+    n_credible: Annotated[int, "Number of SNPs in the credible set."]
+    credible_start_pos: Annotated[int, "Position of the credible set's first SNP."]
+    credible_end_pos: Annotated[int, "Position of its last SNP."]
+    null_reason: Annotated[str, "Why numbers of this row are null; otherwise null."]
+
+
+class OfLead(OfRun):
+    lead: Annotated[str, "The locus's lead SNP: `variant` in `loci`."]
+
+
+class LocusSnp(OfLead):
+    """One row per result, locus and SNP of the scan around its lead."""
+
+    variant: Annotated[str, "The SNP, as in `variants`."]
+    pos: Annotated[int, "Its position."]
+    neg_log10_p: Annotated[float, "Its -log10 p in the scan."]
+    r2: Annotated[float, "Its r² with the lead, among the accessions of the scan."]
+    pip: Annotated[float, "Posterior probability that it is the cause of the lead's signal."]
+    is_credible: Annotated[bool, "Whether it is in the credible set."]
+
+
+class Carrier(OfLead):
+    """One row per result, locus and genotyped accession with a call at the lead."""
+
+    accession: Annotated[str, "Name of the accession."]
+    genotype: Annotated[str, "Its alleles, such as A/G."]
+    dosage: Annotated[int, "Its copies of the ALT allele."]
+    favourable_copies: Annotated[int, "Its copies of the favourable allele; null if that is not known."]
+    value: Annotated[float, "Its phenotype in the scan; null if it was not in the scan."]
+
+
+class LocusPair(OfRun):
+    """One row per result and pair of loci: both leads in one model. Effects are per copy of ALT."""
+
+    lead_1: Annotated[str, "The stronger lead."]
+    lead_2: Annotated[str, "The other lead."]
+    r2: Annotated[float, "Squared correlation of their dosages."]
+    effect_1: Annotated[float, "Effect of lead_1 with lead_2 fitted."]
+    se_1: Annotated[float, "Its standard error."]
+    p_1: Annotated[float, "Its Wald test."]
+    effect_2: Annotated[float, "Effect of lead_2 with lead_1 fitted."]
+    se_2: Annotated[float, "Its standard error."]
+    p_2: Annotated[float, "Its Wald test."]
+    interaction: Annotated[float, "Effect of the product of the dosages, added to that model."]
+    interaction_se: Annotated[float, "Its standard error."]
+    interaction_p: Annotated[float, "Its Wald test."]
+    null_reason: Annotated[str, "Why numbers of this row are null; otherwise null."]
+
+
+class LocusGene(OfLead):
+    """One row per result, locus and gene on its regional plot."""
+
+    gene: Annotated[str, "Name of the gene."]
+    start_pos: Annotated[int, "Its first position."]
+    end_pos: Annotated[int, "Its last position."]
+    strand: Annotated[str, "+ or -; null if not known."]
+
+
+TABLES: dict[str, type] = {
+    "loci": Locus,
+    "locus_snps": LocusSnp,
+    "locus_carriers": Carrier,
+    "locus_pairs": LocusPair,
+    "locus_genes": LocusGene,
+}
