@@ -1,0 +1,176 @@
+"""Tells maps, predictions, functions and expression by their header, without heavy imports."""
+
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from warehouse.loaders import plain_name
+from warehouse.loaders.table.kinds import fields_of, key
+
+Fields = Mapping[str, str]
+
+GENE = "locusname geneid gene genes locusid locustag genemodel agi locus trackingid genename"
+CHROM = "chrom chromosome chr"
+# For each role, its usual names, the best first.
+MAP_FIELDS = {
+    "variant": "marker markername markerid markers snp snpid snpname variant locus rs name id",
+    "linkage_group": "linkagegroup lg group",
+    "chrom": CHROM,
+    "cm": "cm positioncm poscm cmposition cmpos geneticposition geneticpositioncm geneticmapcm mapcm "
+    "mapposition mappositioncm centimorgan centimorgans locationcm",
+    "pos": "bp posbp positionbp physicalposition physicalpositionbp physicalpos pos position",
+    "mb": "mb mbp posmb positionmb physicalpositionmb",
+    "map": "map mapname",
+}
+PREDICTION_FIELDS = {
+    "chrom": CHROM,
+    "pos": "pos position bp",
+    "ref": "ref refallele reference",
+    "alt": "alt altallele alternate",
+    "variant": "variant snp snpid marker",
+    "gene": GENE,
+    "transcript": "transcript transcriptid transcriptname protein proteinid",
+    "protein_change": "proteinchange substitution mutation aachange aminoacidchange hgvsp mutant",
+    "ref_aa": "refamino refaa wildtype wt wtaa wildres",
+    "aa_pos": "aminopos aapos residue proteinposition respos",
+    "alt_aa": "altamino altaa mut mutaa mutantres",
+    "sift": "siftscore sift sift4g sift4gscore",
+    "ddg": "ddg ddgkcalmol deltadeltag predictedddg ddgprediction ddgpred predddg",
+    "method": "method",
+    "score": "score",
+    "prediction": "siftprediction prediction consequence effect",
+}
+FUNCTION_FIELDS = {
+    "gene": GENE,
+    "symbol": "symbol genesymbol arabisymbol genename",
+    "description": "description genedescription function genefunction functionalannotation annotation "
+    "product defline arabidefline besthitarabidefline ricedefline besthitricedefline",
+    "best_hit": "besthit besthitarabiname besthitricename homolog homologue ortholog orthologue",
+    "pfam": "pfam pfams pfamid",
+    "panther": "panther",
+    "interpro": "interpro interproid",
+    "kog": "kog",
+    "ec": "ec keggec",
+    "ko": "ko keggko",
+    "go": "go gos goid goterm goterms gotermaccession geneontology",
+}
+EXPRESSION_FIELDS = {
+    "gene": GENE,
+    "sample": "sample samplename sampleid library run",
+    "tissue": "tissue organ tissuetype condition factor group treatment stage",
+    "rep": "rep replicate",
+    "value": "tpm fpkm rpkm cpm count counts readcount reads expression value",
+}
+PLOT_IDS = {
+    "plot",
+    "plotid",
+    "plotname",
+    "observationunitdbid",
+    "observationunitname",
+    "uniqueid",
+    "plantname",
+}
+# AT1G01010, Manes.01G000100, LOC_Os01g01010, Zm00001eb000010, TraesCS1A02G000100, LOC110600001
+GENE_NAME = re.compile(r"(?i)[a-z][\w.]*[\dcm]g\d{5,}\S*|(zm\d{5}[a-z]+|loc|ens[a-z]*g|dr\w*g_?)\d{5,}\S*")
+VCF_PREDICTIONS = re.compile(rb"##INFO=<ID=(ANN|SIFTINFO),")
+MOST_OTHER_MAP_COLUMNS = 4  # more may be the samples of a matrix of genotypes
+
+
+def roles_of(names: Iterable[str], usual: Fields) -> dict[str, str]:
+    """Return the column of each role that has one. No column plays two."""
+    plain = {re.sub("[Δ∆δ]", "d", name): name for name in names}
+    found: dict[str, str] = {}
+    for role, keys in usual.items():
+        for column in fields_of(plain, {role: keys}).values():
+            found[role] = plain.pop(column)
+    return found
+
+
+def is_map(roles: Fields) -> bool:
+    has_cm = "cm" in roles or ("linkage_group" in roles and key(roles.get("pos", "")) in ("pos", "position"))
+    has_group = "linkage_group" in roles or "chrom" in roles
+    return has_cm and has_group and ("variant" in roles or {"cm", "pos"} <= roles.keys())
+
+
+def is_prediction(roles: Fields) -> bool:
+    has_verdict = "sift" in roles or "ddg" in roles or ("method" in roles and "score" in roles)
+    return has_verdict and not roles.keys().isdisjoint(("alt", "variant", "protein_change", "alt_aa"))
+
+
+def is_function(roles: Fields) -> bool:
+    return "gene" in roles and len(roles) > 1
+
+
+def annotation_format(path: Path, rows: list[list[str]]) -> str | None:
+    """A table that could be loaded as plots, passports or genotypes is never taken for one of these."""
+    if is_plink_map(path, rows):
+        return "map"
+    rows = [row for row in rows if any(row)]
+    widths = [sum(map(bool, row)) for row in rows]
+    for index, (header, width) in enumerate(zip(rows, widths, strict=True)):
+        is_full = width > 1 and 2 * width >= max(widths)
+        if is_full and (form := _by_header(header, rows[index + 1 :])):
+            return None if _is_other_kind(path, rows, index, form) else form
+    return None
+
+
+def is_plink_map(path: Path, rows: list[list[str]]) -> bool:
+    first = " ".join(next(filter(any, rows), []))
+    return plain_name(path).suffix.lower() == ".map" and bool(
+        re.fullmatch(r"\S+\s+\S+\s+[-\d.eE]+\s+\d+", first)
+    )
+
+
+def has_predictions(path: Path) -> tuple[bool, bool]:
+    """Tell whether a VCF's header declares predictions, and whether it names samples."""
+    import gzip
+    import zlib
+
+    with path.open("rb") as raw:
+        file, is_declared = gzip.GzipFile(fileobj=raw) if raw.peek(2)[:2] == b"\x1f\x8b" else raw, False
+        try:
+            while (line := file.readline(2**20).removeprefix(b"\xef\xbb\xbf")) and line[:1] in b"#\r\nB":
+                if line.upper().startswith(b"#CHROM"):
+                    return is_declared, len(line.strip().split(b"\t", 10)) > 9
+                is_declared = is_declared or bool(VCF_PREDICTIONS.match(line))
+        except (EOFError, OSError, zlib.error):  # the loader of genotypes says what is wrong
+            pass
+    return False, True
+
+
+def is_annotated_sites(path: Path) -> bool:
+    """Tell a VCF that holds predictions and no genotypes."""
+    return has_predictions(path) == (True, False)
+
+
+def _by_header(header: list[str], below: list[list[str]]) -> str | None:
+    names = [name for name in header if name]
+    if is_prediction(roles_of(names, PREDICTION_FIELDS)):
+        return "predictions"
+    roles = roles_of(names, MAP_FIELDS)
+    if is_map(roles) and len(names) - len(roles) <= MOST_OTHER_MAP_COLUMNS:
+        return "map"
+    roles = roles_of(names, EXPRESSION_FIELDS)
+    if {"gene", "value"} <= roles.keys() and ("sample" in roles or "tissue" in roles):
+        return "expression"
+    functions = roles_of(names, FUNCTION_FIELDS)
+    cells = [cell for row in below for cell in row[1:] if cell]
+    is_numeric = 2 * sum(bool(re.match(r"[-+]?[.,]?\d[\d.,eE+-]*$", cell)) for cell in cells) > len(cells)
+    is_placed = not {"start", "end"}.isdisjoint(map(key, names))
+    if is_function(functions) and (is_placed or not is_numeric) and "length" not in map(key, names):
+        return "functions"
+    has_genes = 2 * sum(bool(GENE_NAME.fullmatch(row[0])) for row in below) > len(below)
+    is_gene_first = roles.get("gene") == header[0] and (has_genes or key(header[0]) != "locus")
+    return "expression" if is_numeric and (is_gene_first or has_genes) else None
+
+
+def _is_other_kind(path: Path, rows: list[list[str]], index: int, form: str) -> bool:
+    from warehouse.loaders.markers.signatures import marker_format
+    from warehouse.loaders.table.names import ACCESSION_NAMES
+    from warehouse.loaders.table.signatures import table_format
+
+    keys = {key(name) for row in rows[: index + 1] for name in row}
+    if keys & (ACCESSION_NAMES | PLOT_IDS | {"trait"}) or table_format(path, rows) != "phenotypes":
+        return True
+    # Small numbers beside the names of markers look like dosages.
+    return marker_format(path, rows) not in (None, "matrix" if form in ("map", "predictions") else None)

@@ -1,0 +1,45 @@
+"""Stores predictions of variants' effects that were made elsewhere."""
+
+from collections import Counter
+from pathlib import Path
+
+from warehouse.errors import count, listing
+from warehouse.loaders.annotation.signatures import has_predictions
+from warehouse.store.draft import Draft
+
+ROWS_PER_GROUP = 100_000
+
+
+def predictions_in_vcf(draft: Draft, load_id: int, path: Path, form: str) -> list[str]:
+    """Store what a file of genotypes holds of SnpEff's or SIFT4G's. Without any, only its header is read."""
+    if form not in ("vcf", "bcf") or not has_predictions(path)[0]:
+        return []
+    if form == "bcf":
+        return ["Predictions are not read from a BCF. Load them from: bcftools view -G FILE -o sites.vcf"]
+    methods, bad_lines = _store_vcf(draft, load_id, path)
+    notes = [_describe(methods)] if methods else []
+    if bad_lines:
+        notes.append(f"Warning: left out {count(len(bad_lines), 'prediction')} {_unreadable(bad_lines)}.")
+    return notes
+
+
+def _store_vcf(draft: Draft, load_id: int, path: Path) -> tuple[Counter[str], list[int]]:
+    from warehouse.loaders.annotation.vcf_predictions import read_vcf_predictions
+
+    methods, bad_lines = Counter[str](), []
+    with draft.stream("variant_predictions", owner=load_id, rows_per_group=ROWS_PER_GROUP) as stream:
+        for batch in read_vcf_predictions(path):
+            columns = {column.name: column.to_arrow() for column in batch.rows}
+            stream.write({"load_id": [load_id] * len(batch.rows), **columns})
+            methods.update(dict(batch.rows["method"].value_counts().rows()))
+            bad_lines += batch.bad_lines
+    return methods, bad_lines
+
+
+def _describe(methods: Counter[str]) -> str:
+    parts = (f"{count(n, 'prediction')} of {method}" for method, n in sorted(methods.items()))
+    return f"{listing(parts)}, in the view variant_predictions."
+
+
+def _unreadable(lines: list[int]) -> str:
+    return f"with too few fields or an allele that is not in ALT, on line {listing(dict.fromkeys(lines))}"
