@@ -1,5 +1,6 @@
 """Shared by tests. Without real data or a peer program a test skips, except in CI, where it fails."""
 
+import functools
 import hashlib
 import os
 import shutil
@@ -40,10 +41,15 @@ def peer(program, *arguments, cwd=None):
     return done.stdout
 
 
+@functools.cache
+def _has_r_package(program, package):
+    return peer(program, "-e", f"cat(nzchar(system.file(package = '{package}')))") == "TRUE"
+
+
 def r_script(package, code, *arguments):
     """Run R code that needs `package`. gaston and rrBLUP are in the peers' own R."""
     program = "r/bin/Rscript" if package in ("gaston", "rrBLUP") else "Rscript"
-    if peer(program, "-e", f"cat(nzchar(system.file(package = '{package}')))") != "TRUE":
+    if not _has_r_package(program, package):
         unavailable(f"R package {package}")
     return peer(program, "-e", f"suppressMessages(library({package}))", "-e", code, *arguments)
 

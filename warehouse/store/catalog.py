@@ -16,7 +16,7 @@ from warehouse.schema.results import RESULTS
 from warehouse.schema.settings import Filters
 from warehouse.schema.tables import TABLES
 from warehouse.schema.tables.runs import OfJointRun
-from warehouse.store.manifest import PUBLIC_CATALOG, Manifest, StoredFile
+from warehouse.store.manifest import PUBLIC_CATALOG, StoredFile
 
 Connection = duckdb.DuckDBPyConnection
 STORED: dict[str, type] = TABLES | RESULTS
@@ -58,13 +58,14 @@ def definitions() -> str:
     return hashlib.sha256(repr(parts).encode() + Path(__file__).read_bytes()).hexdigest()
 
 
-def define_all(connection: Connection, root: Path, manifest: Manifest) -> None:
+def define_all(connection: Connection) -> None:
+    """Define the views of an empty warehouse."""
     connection.execute("begin; create schema stored; create schema history")
-    define_root(connection, root)
-    define_filters(connection, Filters(**manifest.filters))
+    define_root(connection, Path())
+    define_filters(connection, Filters())
     glossary = {option.name: option.help for option in options_of(Filters)}
     for name, row in STORED.items():
-        define_stored(connection, name, manifest.tables.get(name, ()))
+        define_stored(connection, name, ())
         glossary = {column.name: column.comment for column in columns_of(row)} | glossary
     described: dict[str, dict[str, str]] = {}
     for view in read_views():

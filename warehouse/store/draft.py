@@ -11,6 +11,7 @@ from warehouse.schema import FORMAT_VERSION
 from warehouse.schema.columns import columns_of
 from warehouse.schema.settings import Filters
 from warehouse.store import catalog, own_views
+from warehouse.store.blank import write_blank_catalog
 from warehouse.store.catalog import STORED, Connection, identifier, literal
 from warehouse.store.manifest import Manifest, StoredFile, catalog_path, sha256_of
 
@@ -38,10 +39,15 @@ class Draft:
         reusable = has_current_catalog(root, base)
         if reusable:
             shutil.copyfile(catalog_path(root, base.commit), folder / "catalog.duckdb")
+        else:
+            write_blank_catalog(folder / "catalog.duckdb")
         self._connection = catalog.connect(root, folder / "catalog.duckdb", read_only=False)
+        self.manifest = base
         try:
             if not reusable:
-                catalog.define_all(self._connection, root, base)
+                catalog.define_filters(self._connection, self.filters)
+                self._undefined |= base.tables.keys() & STORED.keys()
+                self.define_written()
         except BaseException:
             self._connection.close()
             raise

@@ -1,29 +1,10 @@
 -- One row per exclusion and measurement that it sets aside.
+create or replace macro stored.sets_aside(rule, measured) as  -- of a plot that the rule concerns
+    coalesce(lower(rule.trait) = lower(measured.trait), true)
+    and (rule.unit is not distinct from measured.unit or (rule.unit is null and rule.is_exact is not true))
+    and (rule.date is not distinct from measured.date or (rule.date is null and rule.is_exact is not true));
+
 create or replace view stored.excluded_measurements as
-with rules as (
-    select * from stored.standing_exclusions where sample is null
-),
-
--- Apart, as a join on plot_id is quick however many single plots are excluded.
-by_plot as (
-    select * from rules where plot_id is not null
-    union all by name
-    select rules.* replace (plots.plot_id as plot_id)
-    from rules
-    inner join stored.named_plots as plots
-        on coalesce(rules.accession = plots.accession, true)
-        and (rules.trial_name is null or (
-            rules.trial_name = plots.trial_name
-            and rules.location is not distinct from plots.location
-            and rules.year is not distinct from plots.year
-            and rules.season is not distinct from plots.season
-        ))
-    where rules.plot_id is null
-)
-
-select distinct by_plot.exclusion_id, by_plot.reason, latest.*
+select distinct rules.exclusion_id, rules.reason, latest.*
 from stored.latest_observations as latest
-inner join by_plot using (plot_id)
-where coalesce(lower(by_plot.trait) = lower(latest.trait), true)
-    and (by_plot.unit is not distinct from latest.unit or (by_plot.unit is null and is_exact is not true))
-    and (by_plot.date is not distinct from latest.date or (by_plot.date is null and is_exact is not true));
+inner join stored.excluded_plots as rules on latest.plot_id = rules.plot_id and stored.sets_aside(rules, latest);
