@@ -206,6 +206,19 @@ class Warehouse:
 
         return vacuum(self.path, grace_minutes, self._listener)
 
+    def verify(self) -> "pl.DataFrame":
+        """Check the stored files' checksums. Return a row per fault: `file`, `table`, `problem`."""
+        from warehouse.tasks.verify import Damage, verify
+
+        return _frame(verify(self.path, self._listener), Damage)
+
+    def backup(self, folder: PathName) -> "Warehouse":
+        """Copy the last commit to a new or empty folder, and return the copy."""
+        from warehouse.tasks.backup import backup
+
+        backup(self.path, Path(folder), self._listener)
+        return Warehouse(folder, listener=self._listener)
+
 
 def _frame(rows: Sequence[Any], cls: type) -> "pl.DataFrame":
     """Return records as rows, with the same column types when there are none."""

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import shutil
 import subprocess
 import sys
 import threading
@@ -18,24 +19,6 @@ from warehouse.project import read_project
 from warehouse.session import reading, writing
 from warehouse.store import draft, transaction
 from warehouse.store.manifest import read_manifest
-
-# Loads two files, and exits without any cleaning up at a call of a function, before or after it runs.
-KILLED = """
-import os, pkgutil, sys
-from warehouse import Warehouse
-
-owner, name, when, folder = sys.argv[1:]
-owner = pkgutil.resolve_name(owner)
-real = getattr(owner, name)
-
-def die(*arguments, **options):
-    if when == "after":
-        real(*arguments, **options)
-    os._exit(9)
-
-setattr(owner, name, die)
-Warehouse(folder).load(f"{folder}/t2.csv", f"{folder}/t3.csv")
-"""
 
 
 @pytest.fixture(scope="module")
@@ -62,25 +45,33 @@ def unlisted_files(wh):
     return {path.relative_to(wh.path).as_posix() for path in found} - listed
 
 
-@pytest.mark.parametrize(
-    ("owner", "name", "when", "is_committed"),
-    [
-        ("warehouse.store.draft:Draft", "append_row", "after", False),  # between the two files
-        ("warehouse.store.draft:Draft", "finish", "before", False),
-        ("warehouse.store.transaction", "flush", "before", False),
-        ("pathlib:Path", "replace", "before", False),  # the manifest is written, and not yet renamed
-        ("pathlib:Path", "replace", "after", True),
-        ("filecmp", "cmp", "after", True),
-    ],
-)
-def test_a_killed_writer_leaves_the_state_before_or_after(wh, owner, name, when, is_committed):
-    assert subprocess.run([sys.executable, "-c", KILLED, owner, name, when, wh.path]).returncode == 9
-    assert heights(wh) == ([1, 2, 3, 4, 5, 6, 7] if is_committed else [1, 2, 3])
-    assert published(wh) == [1, 2, 3]
-    outcomes = wh.load(wh.path / "t2.csv", wh.path / "t3.csv")["outcome"]
-    assert set(outcomes) == {"unchanged" if is_committed else "loaded"}
-    assert heights(wh) == published(wh) == [1, 2, 3, 4, 5, 6, 7]
-    assert not unlisted_files(wh)
+def test_a_kill_at_any_step_leaves_the_state_before_or_after(wh, tmp_path):
+    """A kill leaves the folder as it is, so each state that it passes through, line by line, is tried."""
+    states = {}
+
+    def trace(frame, *_):
+        if Path(frame.f_code.co_filename).parent != Path(draft.__file__).parent:
+            return None
+        state = tuple(sorted((path, path.stat().st_size) for path in wh.path.rglob("*")))
+        if state not in states:
+            states[state] = Warehouse(shutil.copytree(wh.path, tmp_path / str(len(states))))
+        return trace if Path(frame.f_code.co_filename).stem in ("transaction", "manifest") else None
+
+    sys.settrace(trace)
+    try:
+        wh.load(wh.path / "t2.csv")
+    finally:
+        sys.settrace(None)
+    before, after, seen = [1, 2, 3], [1, 2, 3, 4, 5], []
+    for left in states.values():
+        assert left.verify().is_empty()
+        seen.append(heights(left))
+        assert published(left) in (before, seen[-1])
+        assert left.load(left.path / "t2.csv")["outcome"][0] == ("loaded", "unchanged")[seen[-1] == after]
+        assert published(left) == after
+        assert not unlisted_files(left)
+    assert seen == [before] * seen.count(before) + [after] * seen.count(after)
+    assert seen.count(before) > 8 and seen.count(after) > 1
 
 
 def test_a_bad_file_undoes_the_good_ones_before_it(wh):

@@ -86,13 +86,19 @@ def _parse(root: Path, stored: dict[str, Any]) -> Manifest:
 def check_files(root: Path, manifest: Manifest, *, digests: bool = False) -> None:
     """Refuse a warehouse with a file that is missing, or of another size or content than it was written."""
     for file in (file for files in manifest.tables.values() for file in files):
-        path = root / file.path
-        if not path.exists():
-            raise StoreError(f"{path} is missing.", fix=RESTORE) from None
-        if path.stat().st_size != file.size or (digests and sha256_of(path) != file.sha256):
-            raise StoreError(
-                f"{path} is damaged: it has changed since it was written.", fix=RESTORE
-            ) from None
+        if fault := fault_of(root, file, digest=digests):
+            raise StoreError(f"{root / file.path} {fault}.", fix=RESTORE) from None
+
+
+def fault_of(root: Path, file: StoredFile, *, digest: bool) -> str | None:
+    path = root / file.path
+    try:
+        is_intact = path.stat().st_size == file.size and (not digest or sha256_of(path) == file.sha256)
+    except FileNotFoundError:
+        return "is missing"
+    except OSError as error:
+        return f"cannot be read ({error.strerror})"
+    return None if is_intact else "is damaged: it has changed since it was written"
 
 
 def sha256_of(path: Path) -> str:

@@ -28,6 +28,8 @@ CATALOGUE = {
     "describe": ("sql", "Show a view's columns."),
     "export": ("export", "Write genotypes, tables or GWAS results for other programs."),
     "vacuum": ("data", "Remove replaced data and superseded results from the disk."),
+    "verify": ("safety", "Check every stored file against its checksum."),
+    "backup": ("safety", "Make a consistent copy, while loads and runs go on."),
 }
 Directory = Annotated[
     Path | None,

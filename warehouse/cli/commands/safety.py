@@ -1,0 +1,35 @@
+"""The commands that check the stored files and copy them."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from warehouse.cli.commands import AsJson, Directory, console, root_of
+from warehouse.report.text import table
+from warehouse.store.manifest import RESTORE
+
+
+def verify(context: typer.Context, as_json: AsJson = False, directory: Directory = None) -> None:
+    """The exit status is 1 if anything is damaged."""
+    from warehouse.tasks.verify import verify
+
+    found = verify(root_of(context, directory), console)
+    if as_json:
+        print(json.dumps(list(map(vars, found))))
+    elif found:
+        print(table(list(vars(found[0])), [list(vars(damage).values()) for damage in found]))
+        console.say(f"Copy each such file back from a backup, under the same name. Or else: {RESTORE}")
+    raise typer.Exit(bool(found))
+
+
+def backup(
+    context: typer.Context,
+    folder: Annotated[Path, typer.Argument(help="A new or empty folder, which becomes a warehouse.")],
+    directory: Directory = None,
+) -> None:
+    """It holds the data, results, warehouse.toml and your own views, but no source files or plots."""
+    from warehouse.tasks.backup import backup
+
+    backup(root_of(context, directory), folder, console)

@@ -1,0 +1,68 @@
+"""Copies one commit of a warehouse, while loads and runs go on."""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+from warehouse.errors import StoreError, UsageError, count
+from warehouse.listener import Listener
+from warehouse.project import SETTINGS, read_project
+from warehouse.session import file_errors, writing
+from warehouse.store import own_views
+from warehouse.store.manifest import STORE, Manifest, fault_of, flush, read_manifest, write_manifest
+
+
+def backup(root: Path, folder: Path, listener: Listener) -> int:
+    """Return the number of the commit copied. The folder appears only when it is complete and checked."""
+    folder = folder.expanduser().resolve()
+    with file_errors():
+        if folder.is_relative_to(root / STORE):
+            raise UsageError(f"{folder} lies among the stored files.", fix="Name a folder elsewhere.")
+        if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
+            raise UsageError(f"{folder} exists already.", fix="Name a new or empty folder.")
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=f".{folder.name}-", dir=folder.parent) as scratch:
+            pending = Path(scratch) / "copy"
+            (pending / STORE).mkdir(parents=True)
+            shutil.copyfile(root / SETTINGS, pending / SETTINGS)
+            read_project(root)
+            if (root / own_views.FOLDER).is_dir():
+                shutil.copytree(root / own_views.FOLDER, pending / own_views.FOLDER)
+            manifest = _copy_commit(root, pending, listener)
+            write_manifest(pending, manifest)
+            for path in [*pending.rglob("*"), pending]:
+                flush(path)
+            pending.replace(folder)
+        flush(folder.parent)
+    with writing(read_project(folder), Listener()):  # builds the catalog, for its new place
+        files = [file for own in manifest.tables.values() for file in own]
+    size = sum(file.size for file in files) / 1e6
+    listener.say(f"Copied commit {manifest.commit} to {folder}: {count(len(files), 'file')}, {size:,.1f} MB.")
+    return manifest.commit
+
+
+def _copy_commit(root: Path, copy: Path, listener: Listener) -> Manifest:
+    """If `vacuum` takes a file away meanwhile, go on with the latest commit, which no longer needs it."""
+    copied: set[str] = set()
+    while True:
+        manifest = read_manifest(root)
+        files = {file.path: file for own in manifest.tables.values() for file in own}
+        total, done = sum(file.size for file in files.values()), 0
+        try:
+            for name, file in files.items():
+                if name not in copied:
+                    (copy / name).parent.mkdir(exist_ok=True)
+                    shutil.copyfile(root / name, copy / name)
+                    if fault_of(copy, file, digest=True):
+                        fix = "No backup was made. `warehouse verify` names all damage."
+                        raise StoreError(f"{root / name} is damaged, or its copy is.", fix=fix)
+                    copied.add(name)
+                done += file.size
+                listener.progress("Copying", done / total)
+        except FileNotFoundError:
+            if read_manifest(root).commit == manifest.commit:
+                raise
+            continue
+        for name in copied - files.keys():
+            (copy / name).unlink()
+        return manifest
