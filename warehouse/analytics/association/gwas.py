@@ -2,32 +2,22 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
-from warehouse.analytics import common
 from warehouse.analytics.association import loci
+from warehouse.analytics.association.inputs import Inputs, covariates_of, gather, panel_of
 from warehouse.analytics.association.options import Options
 from warehouse.analytics.association.phenotype import (
     CLASS,
-    check_class,
-    covariate_rows,
-    read_covariate,
-    read_phenotype,
-    with_precision,
 )
-from warehouse.analytics.association.targets import LEAST_ACCESSIONS, known_target, result_names
-from warehouse.analytics.panel import Panel, build_panel, genotyped, read_genotypes
-from warehouse.analytics.traits import how_fitted
+from warehouse.analytics.association.targets import result_names
+from warehouse.analytics.panel import Panel
 from warehouse.chromosomes import UNPLACED
-from warehouse.errors import DataError, UsageError, count
-from warehouse.genotypes import Genotypes
-from warehouse.schema.analysis import Analysis, Outcomes, Reader, Result
+from warehouse.errors import DataError, count
+from warehouse.schema.analysis import Analysis, Outcomes, Result
 from warehouse.stats import p_values
-from warehouse.stats.gls import Floats
-from warehouse.stats.kinship import centre
 from warehouse.stats.scan import Method, Scan, scan
 from warehouse.stats.weights import residual_variances
 
@@ -35,46 +25,6 @@ FEW_ACCESSIONS = 50
 MOST_LEFT_OUT = 0.8  # share of the SNPs; the rest must still describe kinship
 MOST_KINSHIP_ACCESSIONS = 20_000
 UNTESTED = "constant as coded, or collinear with the covariates"
-
-
-@dataclass(frozen=True)
-class Inputs:
-    genotypes: Genotypes
-    phenotype: str
-    rows: pl.DataFrame  # those of `Values`, and a numbered column per covariate
-    notes: list[str]
-
-
-def gather(options: Options, trait: str, read: Reader) -> Inputs:
-    if options.exact and options.model == "linear":
-        raise UsageError("--exact applies to the mixed model only.", fix="Plain regression is always exact.")
-    if options.weighted and options.phenotype == "blup":
-        fix = "Use --phenotype deregressed, or leave out --weighted."
-        raise UsageError(
-            "BLUPs are already shrunk by their precision, and cannot be weighted by it.", fix=fix
-        )
-    notes: list[str] = []
-    genotypes = read_genotypes(options, read)
-    target = known_target(trait, read)
-    found = read_phenotype(options, target, read, notes)
-    rows = genotyped(common.chosen_accessions(found.rows, options.accessions, notes), genotypes, trait, notes)
-    if options.weighted:
-        rows = with_precision(trait, rows, notes)
-    for index, name in enumerate(options.covariate):
-        covariate = read_covariate(options, target.trait, name, read, notes).rename({"value": str(index)})
-        before, rows = len(rows), rows.join(covariate, "accession", maintain_order="left")
-        if len(rows) < before:
-            notes.append(
-                f"Warning: left out {count(before - len(rows), 'accession')} without one value of {name}."
-            )
-    if len(rows) < LEAST_ACCESSIONS:
-        problem = f"Only {count(len(rows), 'accession')} can be analysed for {trait}."
-        raise DataError(" ".join([problem, *notes]), fix="Load more, or check that their names match.")
-    notes += [how_fitted(name, rows[str(index)]) for index, name in enumerate(options.covariate)]
-    if found.kind == CLASS:
-        check_class(options, target, rows, notes)
-    common.check_varies(trait, rows["value"], "genotyped accessions")
-    return Inputs(genotypes, found.kind, rows, notes)
 
 
 def compute(options: Options, inputs: Mapping[str, Inputs]) -> Outcomes:
@@ -100,8 +50,7 @@ def _scan_together(options: Options, inputs: dict[str, Inputs]) -> dict[str, Res
     if n > MOST_KINSHIP_ACCESSIONS and (mixed or options.pcs):
         problem = f"{n:,} accessions are past the limit of {MOST_KINSHIP_ACCESSIONS:,} for a kinship matrix."
         raise DataError(problem, fix="Choose fewer with --accessions, or use --model linear.")
-    genotypes = first.genotypes.of_accessions(first.rows["accession"].to_list())
-    panel = build_panel(genotypes, options, needs_calls=options.coding != "additive")
+    panel = panel_of(options, first)
     groups, notes = panel.groups, list(panel.notes)
     if (pooled := panel.snps.filter(group=UNPLACED)["chrom"].n_unique()) > 1:
         notes.append(f"The SNPs of {pooled:,} scaffolds and unplaced bins form one group.")
@@ -115,15 +64,13 @@ def _scan_together(options: Options, inputs: dict[str, Inputs]) -> dict[str, Res
         )
     if n < FEW_ACCESSIONS:
         notes.append(f"Warning: with only {n} accessions, p-values are rough and power is low.")
-    covariates = [covariate_rows(first.rows[str(index)]) for index in range(len(options.covariate))]
-    covariates += [_conditioning_row(panel, variant) for variant in options.condition]
     y = np.array([own.rows["value"].to_numpy() for own in inputs.values()])
     method = Method(mixed=mixed, loco=loco, exact=options.exact, pcs=options.pcs, coding=options.coding)
     found = scan(
         panel.dosages,
         groups,
         y,
-        np.vstack([np.empty((0, n)), *covariates]),
+        covariates_of(options, first.rows, panel),
         method,
         errors=first.rows["error_variance"].to_numpy() if options.weighted else None,
         binary=[index for index, own in enumerate(inputs.values()) if own.phenotype == CLASS],
@@ -132,21 +79,6 @@ def _scan_together(options: Options, inputs: dict[str, Inputs]) -> dict[str, Res
         trait: _result(options, own, panel, loco, Scan(*(a[index] for a in vars(found).values())), notes)
         for index, (trait, own) in enumerate(inputs.items())
     }
-
-
-def _conditioning_row(panel: Panel, variant: str) -> Floats:
-    """Any variant of the dataset will do, also one that the filters drop."""
-    ids = panel.genotypes.variants.filter(variant=variant)["variant_id"].to_numpy()
-    if not len(ids):
-        fix = "Spell it as in the `variant` column of gwas_results."
-        raise DataError(f"{panel.genotypes.dataset} has no variant {variant!r}.", fix=fix)
-    values = panel.genotypes.calls(ids, with_ds=panel.with_ds).values(np.float64)
-    centre(values)
-    if np.ptp(values) < 1e-9:
-        raise DataError(
-            f"{variant} does not vary among the analysed accessions.", fix="Condition on another."
-        )
-    return values
 
 
 def _result(

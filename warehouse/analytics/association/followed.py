@@ -1,0 +1,120 @@
+"""How an analysis follows a stored scan: which scans it means, and the model that each one fitted.
+
+Read a scan's options here and not from `runs`, which every new run changes, the follower's own included.
+"""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import polars as pl
+
+from warehouse.analytics.association.inputs import Inputs, covariates_of, gather, panel_of
+from warehouse.analytics.association.options import Options
+from warehouse.analytics.association.targets import IN, IS, known_target, result_names, target_of
+from warehouse.analytics.panel import Panel
+from warehouse.analytics.traits import find_trait
+from warehouse.errors import DataError, UsageError, suggestion
+from warehouse.schema.analysis import Read, Reader
+from warehouse.schema.options import build
+from warehouse.spelling import match_name
+from warehouse.stats.gls import Floats
+from warehouse.stats.scan import Method
+
+
+@dataclass(frozen=True, kw_only=True)
+class FollowOptions:
+    """Has no --accessions or --dataset, as those are the scan's."""
+
+    name: Annotated[str, "Name of the result, to keep it beside others of the same analysis."] = "default"
+    trait: Annotated[
+        tuple[str, ...],
+        "Trait of the scan, also as TRAIT@ENVIRONMENT or TRAIT=CLASS; repeat for several. Default: all that "
+        "the scan has.",
+    ] = ()
+    gwas_name: Annotated[str, "The result of `gwas` to follow."] = "default"
+
+
+@dataclass(frozen=True)
+class FollowedScan:
+    """All arrays have the accessions in the order of `inputs.rows`."""
+
+    options: Options
+    inputs: Inputs
+    summary: dict[str, Any]  # its row of gwas_summary
+    weights: Floats | None  # 1 / residual variance, with --weighted
+
+    @property
+    def accessions(self) -> list[str]:
+        return self.inputs.rows["accession"].to_list()
+
+    @property
+    def y(self) -> Floats:
+        return self.inputs.rows["value"].cast(pl.Float64).to_numpy()
+
+    @property
+    def method(self) -> Method:
+        """`loco` is what the scan really did."""
+        own, loco = self.options, self.summary["loco"]
+        return Method(mixed=own.model == "mixed", loco=loco, exact=own.exact, pcs=own.pcs, coding=own.coding)
+
+    def panel(self) -> Panel:
+        """Return the scan's accessions and SNPs. It reads every call, so it is not for `gather`."""
+        return panel_of(self.options, self.inputs)
+
+    def covariates(self, panel: Panel) -> Floats:
+        """Return (covariates, accessions), without the intercept and the scan's `options.pcs` PCs."""
+        return covariates_of(self.options, self.inputs.rows, panel)
+
+
+def scanned_traits(options: FollowOptions, read: Reader) -> list[str]:
+    """For `Analysis.traits`."""
+    return traits_of_scan(options.gwas_name, options.trait, read)
+
+
+def traits_of_scan(name: str, wanted: Iterable[str], read: Reader) -> list[str]:
+    """A bare trait stands for its own scan or, without one, for those of its environments or classes."""
+    if not name.strip():
+        raise UsageError("The name of the scan is empty.", fix="Name a result of gwas.")
+    scans = read(Read("gwas_options"))
+    stored = sorted(scans.filter(name=name)["trait"])
+    if not stored and name != "default":
+        fix = f"Make it first: warehouse run gwas --name {name}"
+        if len(scans):
+            fix = f"{suggestion(name, sorted(set(scans['name'])), 'names')} {fix}"
+        raise DataError(f"There is no result of gwas named {name!r}.", fix=fix)
+    found = [trait for own in wanted for trait in _meant(own, stored, read)]
+    return list(dict.fromkeys(found or stored or result_names(Options(), read)))
+
+
+def _meant(wanted: str, stored: list[str], read: Reader) -> list[str]:
+    """What is not stored is named as `gwas` would; the runner makes a default scan when it is read."""
+    target = target_of(wanted, read) or known_target(find_trait(wanted, read), read)
+    sign = IS if target.is_categorical else IN
+    if found := match_name(target.trait + ("" if target.part is None else sign + target.part), stored):
+        return [found]
+    if target.part is None:
+        parts = [own for own in stored if (of := target_of(own, read)) and of.trait == target.trait]
+        if parts:
+            return parts
+    return result_names(Options(trait=(wanted,)), read)
+
+
+def read_scan(options: FollowOptions, trait: str, read: Reader) -> FollowedScan:
+    """For `gather`. The scan is first brought up to date; no calls are read."""
+    return read_named_scan(options.gwas_name, trait, read)
+
+
+def read_named_scan(name: str, trait: str, read: Reader) -> FollowedScan:
+    summary = read(Read("gwas_summary", trait=trait, name=name))  # first, as this may run the scan
+    recorded = read(Read("gwas_options", trait=trait, name=name))
+    if summary.is_empty():
+        fix = f"Make it first: warehouse run gwas --name {name}"
+        raise DataError(f"{trait} has no result of gwas named {name!r}.", fix=fix)
+    options = build(Options, json.loads(recorded["options"][0]), "gwas")
+    inputs, weights = gather(options, trait, read), None
+    if options.weighted:
+        stored = read(Read("gwas_weights", trait=trait, name=name)).select("accession", "weight")
+        weights = inputs.rows.join(stored, "accession", "left", maintain_order="left")["weight"].to_numpy()
+    return FollowedScan(options, inputs, summary.row(0, named=True), weights)
