@@ -1,97 +1,56 @@
-"""Z'Z for small whole numbers, exactly, in a third of the operations of a matrix product.
+"""Counts the alleles that pairs of diploid accessions differ in, 64 SNPs at a time."""
 
-A float32 holds 24 bits, so three accessions share one number, a byte each, and one product gives three
-sums. Rows are taken in runs short enough that no sum passes 255, which none can while those on the diagonal
-do not.
-"""
+from typing import Any
 
-from collections.abc import Iterator
-from itertools import pairwise
-
+import numba
 import numpy as np
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from warehouse.genotypes import Bytes
-from warehouse.parallel import cores, ordered_map
+from warehouse.genotypes import MISSING, Bytes
 
-Tile = tuple[int, int, int, int]  # first and last row, first and last column; all multiples of 3
-Run = tuple[NDArray[np.float32], NDArray[np.float32]]  # rows of Z, plain and packed
-LARGEST_TILE, SMALLEST_TILE = 1100, 260
-MOST_RUNS = 64  # whose sums fit an outer byte together with its empty neighbour
-STEP = 16  # rows between possible ends of a run
+Planes = NDArray[np.uint64]
+BAND = 32  # accessions whose bits stay in the fastest cache
 
 
-def packed_runs(z: Bytes) -> list[Run]:
-    """Prepare (rows, accessions) values of at most 2 for `Counter.add`."""
-    z = z[z.any(axis=1)]
-    rows, width = -(-len(z) // STEP) * STEP, -(-z.shape[1] // 3) * 3
-    if not rows:
-        return []
-    flat = np.zeros(rows * width + 1, np.uint8)
-    padded = flat[:-1].reshape(rows, width)
-    padded[: len(z), : z.shape[1]] = z
-    triples = np.ndarray((rows, width // 3), "<i4", flat, strides=(width, 3))  # with a fourth byte to drop
-    ends, reached = [0], np.zeros(width, np.uint16)
-    for start in range(0, rows, STEP):
-        step = np.square(padded[start : start + STEP]).sum(axis=0, dtype=np.uint8)
-        reached += step
-        if reached.max() > 255:
-            ends.append(start)
-            reached[:] = step
-    return [
-        (padded[start:stop].astype(np.float32), (triples[start:stop] & 0xFFFFFF).astype(np.float32))
-        for start, stop in pairwise([*ends, rows])
-    ]
+@intrinsic
+def _bits(_: Any, word: Any) -> Any:
+    return numba.int64(numba.uint64), lambda _, builder, __, words: builder.ctpop(words[0])
 
 
-class Counter:
-    """Sums Z'Z over blocks of rows. Its tiles run on threads, so BLAS should be held to one."""
-
-    def __init__(self, n: int) -> None:
-        self._n, width = n, -(-n // 3) * 3
-        self._square = np.zeros((width, width), np.int32)
-        tiles = sorted(_tiles(0, width, 0, width), key=lambda tile: tile[0] - tile[1])
-        # The sums of the packed numbers, and of their middle bytes alone.
-        self._sums = {t: np.zeros((2, (t[1] - t[0]) // 3, t[3] - t[2]), np.int32) for t in tiles}
-        self._n_runs = 0
-
-    def add(self, runs: list[Run]) -> None:
-        def add_tile(tile: Tile) -> None:
-            (top, bottom, left, right), (whole, middle) = tile, self._sums[tile]
-            for number, (plain, packed) in enumerate(runs, self._n_runs + 1):
-                sums = (packed[:, top // 3 : bottom // 3].T @ plain[:, left:right]).astype(np.int32)
-                whole += sums
-                sums &= 0xFF00
-                middle += sums
-                if number % MOST_RUNS == 0:
-                    self._unpack(tile)
-
-        list(ordered_map(add_tile, self._sums if runs else [], cores()))
-        self._n_runs += len(runs)
-
-    def total(self) -> NDArray[np.int32]:
-        for tile in self._sums if self._n_runs else []:
-            top, bottom, left, right = tile
-            self._unpack(tile)
-            if top != left:
-                self._square[left:right, top:bottom] = self._square[top:bottom, left:right].T
-        return self._square[: self._n, : self._n]
-
-    def _unpack(self, tile: Tile) -> None:
-        (top, bottom, left, right), (whole, middle) = tile, self._sums[tile]
-        outer = whole - middle
-        for byte, sums in enumerate((outer & 0xFFFF, middle >> 8, outer >> 16)):
-            self._square[top + byte : bottom : 3, left:right] += sums
-        self._sums[tile][:] = 0
+@numba.njit(cache=True, nogil=True)
+def bit_planes(dosage: Bytes) -> Planes:
+    """Turn (SNPs, accessions) into (accessions, 3, words): is it called, has it an ALT, has it two."""
+    m, n = dosage.shape
+    planes = np.zeros((n, 3, -(-m // 64)), np.uint64)
+    for word in range(planes.shape[2]):
+        own = np.zeros((3, n), np.uint64)
+        for bit in range(min(64, m - 64 * word)):
+            row, place = dosage[64 * word + bit], np.uint64(bit)
+            for i in range(n):
+                own[0, i] |= np.uint64(row[i] != MISSING) << place
+                own[1, i] |= np.uint64(row[i] > 0) << place
+                own[2, i] |= np.uint64(row[i] > 1) << place
+        planes[:, :, word] = own.T
+    return planes
 
 
-def _tiles(top: int, bottom: int, left: int, right: int) -> Iterator[Tile]:
-    """Cover the lower triangle with tiles: large ones multiply quickest, and small ones waste least."""
-    if bottom - top <= (SMALLEST_TILE if top == left else LARGEST_TILE):
-        yield top, bottom, left, right
-        return
-    row, column = (top + bottom) // 6 * 3, (left + right) // 6 * 3
-    for rows in ((top, row), (row, bottom)):
-        for columns in ((left, column), (column, right)):
-            if columns[0] <= rows[0]:
-                yield from _tiles(*rows, *columns)
+@numba.njit(cache=True, nogil=True)
+def add_band(planes: Planes, first: int, has_gaps: bool, counts: NDArray[np.int32]) -> None:
+    """Add to `counts`, for a band of accessions and those before: alleles that differ, and SNPs in both."""
+    last, words = min(first + BAND, len(planes)), planes.shape[2]
+    for j in range(last):
+        for i in range(max(first, j), last):
+            differing = shared = 0
+            if has_gaps:
+                for w in range(words):
+                    both = planes[i, 0, w] & planes[j, 0, w]
+                    shared += _bits(both)
+                    differing += _bits((planes[i, 1, w] ^ planes[j, 1, w]) & both)
+                    differing += _bits((planes[i, 2, w] ^ planes[j, 2, w]) & both)
+            else:
+                for w in range(words):
+                    differing += _bits(planes[i, 1, w] ^ planes[j, 1, w])
+                    differing += _bits(planes[i, 2, w] ^ planes[j, 2, w])
+            counts[i, j, 0] += differing
+            counts[i, j, 1] += shared

@@ -4,17 +4,16 @@ A block holds allele frequencies, dosage / ploidy, as (SNPs, accessions) with Na
 Each pair is compared on the SNPs called in both, and is NaN if there are none.
 """
 
+import functools
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from threadpoolctl import threadpool_limits
 
-from warehouse.genotypes import MISSING, Calls, totals
-from warehouse.parallel import ordered_map
-from warehouse.stats.counting import Counter, Run, packed_runs
+from warehouse.genotypes import MISSING, Calls
+from warehouse.parallel import cores, ordered_map
 
 Square = NDArray[np.float64]
 Block = NDArray[np.floating[Any]]
@@ -48,44 +47,28 @@ class PolyploidError(Exception):
 
 
 def diploid_ibs(blocks: Iterable[Calls], n: int) -> dict[str, Square]:
-    """Return what `marker_distances` does for ibs, several times faster; fastest if dosages are mostly 0.
+    """Return what `marker_distances` does for ibs, many times faster."""
+    from warehouse.stats.counting import BAND, add_band, bit_planes
 
-    For dosages x, |x - x'| = x + x' - 2 min(x, x'), and the minimum is [x > 0][x' > 0] + [x > 1][x' > 1].
-    With missing calls g, heterozygotes h, and w = x but 1 where missing, the term to take off is
-    ww' + hh' - gg', which leaves 0 if either is missing and counts as x = 0.
-    """
-
-    def prepare(calls: Calls) -> tuple[list[list[Run]], NDArray[np.int64], int]:
+    def prepare(calls: Calls) -> tuple[NDArray[np.uint64], int]:
         if calls.ploidy.max() > 2:
             raise PolyploidError
         x = calls.dosage
         if calls.call_ploidy.min() < 2:
             x = np.where((calls.call_ploidy == 1) & (x == 1), np.uint8(2), x)
-        has_gaps = x.max(axis=1) == MISSING
-        whole, holed = x[~has_gaps], x[has_gaps]
-        g = (holed == MISSING).view(np.uint8)
-        w = holed + g + g  # 255 wraps round to 1
-        planes = np.stack([whole > 0, whole > 1], axis=1), np.stack([w, holed == 1], axis=1), g
-        runs = [packed_runs(z.view(np.uint8).reshape(-1, n)) for z in planes]
-        return runs, totals(whole, axis=0) + totals(w - g, axis=0), len(x)
+        return bit_planes(np.ascontiguousarray(x)), 0 if x.max() == MISSING else len(x)
 
-    counters, sums, m = [Counter(n) for _ in range(3)], np.zeros(n, np.int32), 0
-    with threadpool_limits(1):
-        for runs, own, size in ordered_map(prepare, blocks, 1):
-            for counter, own_runs in zip(counters, runs, strict=True):
-                counter.add(own_runs)
-            sums, m = sums + own.astype(np.int32), m + size
-    differences, alike, gaps = (counter.total() for counter in counters)
-    differences *= -2
-    differences += sums[:, None] + sums
-    shared: Any = np.float64(m)
-    if (missing := gaps.diagonal()).any():
-        differences += gaps - alike
-        shared = gaps + (shared - missing)[:, None] - missing
+    counts, n_whole = np.zeros((n, n, 2), np.int32), 0
+    for planes, without_gaps in ordered_map(prepare, blocks, 1):
+        add = functools.partial(add_band, planes, has_gaps=not without_gaps, counts=counts)
+        list(ordered_map(add, range(0, n, BAND)[::-1], cores()))
+        n_whole += without_gaps
+    differing, shared = (np.maximum(own, own.T) for own in counts.transpose(2, 0, 1))
+    shared += n_whole
     with np.errstate(invalid="ignore"):
-        ibs = differences / (2 * shared)
+        ibs = differing / (2.0 * shared)
     np.fill_diagonal(ibs, 0)
-    return {"ibs": ibs, "shared": np.broadcast_to(shared, (n, n))}
+    return {"ibs": ibs, "shared": shared}
 
 
 def _block_sums(block: Block, metrics: Collection[str]) -> dict[str, Any]:

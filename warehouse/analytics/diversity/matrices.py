@@ -34,6 +34,7 @@ TRAIT_METRICS = ("gower", "euclidean", "manhattan", "mahalanobis")
 METRICS = (*TRAIT_METRICS, *MARKER_METRICS, "joint", "geographic")
 MOST_ACCESSIONS = 10_000
 BLOCK_SNPS = 2048
+IBS_SNPS = 8192
 FEW_SNPS = 50
 PRESENT = "<PRESENT>"  # the ALT of a dominant marker
 
@@ -189,24 +190,26 @@ def compute_matrices(
 def panel_distances(panel: Panel, metrics: Collection[str]) -> dict[str, Square]:
     """Return the metrics' matrices, and under `shared` each pair's number of SNPs."""
     if set(metrics) == {"ibs"}:
+        ids = panel.snps["variant_id"].to_numpy()
+        blocks = map(panel.genotypes.calls, np.split(ids, range(IBS_SNPS, len(ids), IBS_SNPS)))
         with contextlib.suppress(PolyploidError):
-            return diploid_ibs(_minor_calls(panel, BLOCK_SNPS // 2), len(panel.genotypes.samples))
+            return diploid_ibs(blocks, len(panel.genotypes.samples))
     return marker_distances(frequency_blocks(panel), metrics)
 
 
 def frequency_blocks(panel: Panel) -> Iterator[Block]:
     """Yield the frequency in each call of the minor allele or, for dominant markers, of the band."""
-    for calls in _minor_calls(panel, BLOCK_SNPS):
+    for calls in _minor_calls(panel):
         is_exact = calls.ploidies is None and not (calls.ploidy & (calls.ploidy - 1)).any()
         yield calls.values(np.float32 if is_exact else np.float64) / calls.ploidy[:, None]
 
 
-def _minor_calls(panel: Panel, size: int) -> Iterator[Calls]:
+def _minor_calls(panel: Panel) -> Iterator[Calls]:
     snps = panel.snps
     is_major = ((snps["frequency"] > 0.5) & snps["alt"].ne_missing(PRESENT)).to_numpy()
-    for start in range(0, len(snps), size):
-        calls = panel.genotypes.calls(snps["variant_id"].to_numpy()[start : start + size])
-        flipped, dosage = is_major[start : start + size], np.array(calls.dosage)
+    for start in range(0, len(snps), BLOCK_SNPS):
+        calls = panel.genotypes.calls(snps["variant_id"].to_numpy()[start : start + BLOCK_SNPS])
+        flipped, dosage = is_major[start : start + BLOCK_SNPS], np.array(calls.dosage)
         own = dosage[flipped]
         dosage[flipped] = (calls.call_ploidy[flipped] - own) | ((own == MISSING) * np.uint8(MISSING))
         yield Calls(dosage, calls.ploidy, calls.ploidies)
