@@ -32,6 +32,11 @@ UNREAD = {
     ".bz2": "Unpack it first.",
     ".xz": "Unpack it first.",
     ".tbi": "Indexes are not needed: load the VCF alone.",
+    ".fai": "Indexes are not needed: load the FASTA alone.",
+    ".gzi": "Indexes are not needed: load the FASTA alone.",
+    ".2bit": "Convert it with: twoBitToFa IN.2bit OUT.fa",
+    ".fastq": "These are reads. Call variants from them, and load the VCF.",
+    ".fq": "These are reads. Call variants from them, and load the VCF.",
     ".csi": "Indexes are not needed: load the VCF alone.",
 }
 
@@ -57,11 +62,12 @@ def format_of(path: Path, given: str | None, sheet: str | None, marker_map: Path
     if ending in BY_ENDING:
         return BY_ENDING[ending]
     from warehouse.loaders.markers.signatures import marker_format
+    from warehouse.loaders.reference.signatures import reference_format
     from warehouse.loaders.table.signatures import table_format
     from warehouse.loaders.text import top_rows
 
     rows = top_rows(path, sheet)
-    return marker_format(path, rows, marker_map) or table_format(path, rows)
+    return reference_format(path, rows) or marker_format(path, rows, marker_map) or table_format(path, rows)
 
 
 def kind_of(form: str) -> str:

@@ -12,7 +12,7 @@ from warehouse.errors import DataError, listing, suggestion
 from warehouse.genotypes import Calls, Genotypes, Integers
 from warehouse.schema.analysis import Read
 from warehouse.schema.settings import Filters
-from warehouse.store import provenance
+from warehouse.store import provenance, reference
 from warehouse.store.calls import call_reader
 from warehouse.store.catalog import Connection, identifier, literal
 
@@ -50,6 +50,8 @@ class Inputs:
         if read not in self._inputs:
             if read.view == "genotypes":
                 self._inputs[read] = self._genotypes(read.dataset)
+            elif read.view == "genome" or (read.view == "gene_features" and read.dataset):
+                self._inputs[read] = self._reference(read)
             else:
                 self._fetch(read)
         return self._inputs[read]
@@ -81,6 +83,23 @@ class Inputs:
                 frozenset(own["run_id"].unique() if "run_id" in own.columns else ()),
                 frozenset(i for i, of in self._exclusions if read.view in MEASURED and trait in (of, None)),
             )
+
+    def _reference(self, read: Read) -> Input:
+        """Give the genome or gene models of a dataset's assembly. Their files' digests stand for them."""
+        kind = "genome" if read.view == "genome" else "genes"
+        found = reference.reference_of(self._connection, kind, read.dataset)
+        value = (
+            reference.open_genome(self._connection, found)
+            if kind == "genome"
+            else frame(
+                self._connection, f"select * exclude (load_id) from stored.{read.view} where {found.test}"
+            )
+        )
+        identity = self._connection.execute(
+            f"select sha256, options ->> 'chrom_map_sha256' from stored.loads where {found.test} order by all"
+        ).fetchall()
+        fingerprint = hashlib.sha256(provenance.as_json(identity).encode()).hexdigest()
+        return Input(value, fingerprint, frozenset(found.load_ids))
 
     @functools.cached_property
     def _exclusions(self) -> list[tuple[int, str]]:

@@ -3,17 +3,14 @@
 import polars as pl
 
 from warehouse.chromosomes import match_chromosomes
-from warehouse.errors import DataError
 from warehouse.genome import Genome
 from warehouse.genotypes import Genotypes
 from warehouse.schema.analysis import Read, Reader
 
 
 def read_features(genotypes: Genotypes, read: Reader) -> pl.DataFrame:
-    """Return the rows of `gene_features`."""
-    features: pl.DataFrame = read(Read("gene_features"))
-    if features.is_empty():
-        raise DataError("No gene models are loaded.", fix="Load a GFF3: warehouse load genes.gff3")
+    """Return the rows of `gene_features` of the dataset's assembly, or raise DataError."""
+    features: pl.DataFrame = read(Read("gene_features", dataset=genotypes.dataset))
     names = match_chromosomes(features["chrom"].unique(), genotypes.variants["chrom"].unique())
     return features.with_columns(pl.col("chrom").replace(names))
 

@@ -1,0 +1,56 @@
+"""Reads a table of sequence names, each with the name to use."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from warehouse.errors import InputError, count, listing
+from warehouse.loaders.text import open_text
+
+REPORT_COLUMNS = 10  # of NCBI's assembly report
+
+
+def read_chrom_map(name: str | None) -> dict[str, str]:
+    """A header does no harm, as it names no sequence."""
+    if name is None:
+        return {}
+    path, names = Path(name), dict[str, str]()
+    with open_text(path) as file:
+        for number, line in enumerate(file, 1):
+            cells = [cell for part in re.split(r"[\t,;]" if number == 1 else r"[\t,; ]", line.strip())
+                     if (cell := part.strip('" '))]  # fmt: skip
+            if not cells or line.startswith("#"):
+                continue
+            if len(row := line.rstrip("\r\n").split("\t")) == REPORT_COLUMNS:
+                new = row[2] if row[1] == "assembled-molecule" else row[0]
+                names |= {accession: new for accession in (row[4], row[6]) if accession != "na"}
+                continue
+            cells = cells[0].split() if len(cells) == 1 else cells
+            if len(cells) != 2 and not names:
+                continue  # a title
+            if len(cells) != 2 or names.setdefault(cells[0], cells[1]) != cells[1]:
+                problem = "expected two names" if len(cells) != 2 else f"{cells[0]} has a name already"
+                raise InputError(
+                    f"{path}, line {number}: {problem}.",
+                    fix="Give a line to each sequence: its name in the file, then the name to use.",
+                )
+    return names
+
+
+def check_renaming(path: Path, found: Iterable[str], names: dict[str, str], table: str | None) -> list[str]:
+    """Refuse a table that renames nothing or joins sequences, and say what it did."""
+    if table is None:
+        return []
+    found, taken = list(found), dict[str, str]()
+    for name in found:
+        new = names.get(name, name)
+        if taken.setdefault(new, name) != name:
+            raise InputError(
+                f"{table}: both {taken[new]} and {name} would be called {new}.", fix="Give each its own name."
+            )
+    if not (n := sum(name in names for name in found)):
+        raise InputError(
+            f"{table} names none of the sequences of {path}, which are {listing(found)}.",
+            fix="Put those names in its first column, and the names to use in its second.",
+        )
+    return [f"Renamed {count(n, 'sequence')} by {Path(table).name}."]

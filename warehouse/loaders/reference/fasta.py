@@ -1,0 +1,121 @@
+"""Reads FASTA in bounded memory, however long its sequences and lines."""
+
+import codecs
+import re
+import string
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from warehouse.errors import InputError
+from warehouse.loaders.lines import read_bytes
+from warehouse.loaders.reference.signatures import is_nucleotides
+
+BASES = b"ACGTNRYSWKMBDHVX-"
+RESIDUES = string.ascii_uppercase.encode() + b"*-."
+CAPITALS = bytes.maketrans(string.ascii_lowercase.encode(), string.ascii_uppercase.encode())
+SPACE = b" \t\r\n"
+LINE_END = re.compile(rb"[\r\n]")
+MOST_HEADER_BYTES = 2**20
+MOST_SEQUENCES = 2_000_000
+MOST_RESIDUES = 100_000  # titin has 35,000
+MOST_PROTEIN_LETTERS = 500_000_000
+
+
+class Header(NamedTuple):
+    line: int
+    name: str
+    description: str
+
+
+def read_fasta(path: Path, alphabet: bytes, noun: str) -> Iterator[Header | bytes]:
+    """Yield each header, and then its letters in capitals, in pieces of any size."""
+    seen: dict[str, int] = {}
+    for line, is_header, text in _parts(path):
+        if is_header:
+            header = _header(path, line, text)
+            if header.name in seen:
+                raise InputError(
+                    f"{path}, line {line}: {header.name} is also the name on line {seen[header.name]}.",
+                    fix="A name ends at the first space. Give each sequence its own.",
+                )
+            seen[header.name] = line
+            if len(seen) > MOST_SEQUENCES:
+                raise InputError(f"{path} has more than the limit of {MOST_SEQUENCES:,} sequences.")
+            yield header
+        elif letters := text.translate(CAPITALS, SPACE):
+            odd = letters.translate(None, alphabet)[:1]
+            if odd or not seen:
+                line += text.count(b"\n", 0, text.upper().find(odd if seen else letters[:1]))
+                problem = f"{repr(odd)[1:]} is not {noun}" if seen else "expected a name that starts with >"
+                raise InputError(f"{path}, line {line}: {problem}.", fix="Check that this is plain FASTA.")
+            yield letters
+    if not seen:
+        raise InputError(f"{path} has no sequences.", fix="Copy or download the file again.")
+
+
+def _parts(path: Path) -> Iterator[tuple[int, bool, bytes]]:
+    """Yield the headers and the text between them, each with its first line's number."""
+    line, rest = 1, b""
+    for number, piece in enumerate(read_bytes(path, 1, lambda _: None)):
+        text, at, rest = rest + (piece if number else piece.removeprefix(codecs.BOM_UTF8)), 0, b""
+        while at < len(text):
+            start = text.find(b">", at)
+            between = text[at : len(text) if start < 0 else start]
+            yield line, False, between
+            line += between.count(b"\n")
+            if start < 0:
+                break
+            if not (end := LINE_END.search(text, start)):
+                rest = text[start:]
+                break
+            yield line, True, text[start : end.start()]
+            at = end.start()
+        if len(rest) > MOST_HEADER_BYTES:
+            raise InputError(f"{path}, line {line}: the name's line is longer than the limit of 1 MB.")
+    if rest:
+        yield line, True, rest
+
+
+def _header(path: Path, line: int, text: bytes) -> Header:
+    try:
+        words = text[1:].decode().split(maxsplit=1)
+    except UnicodeDecodeError:
+        raise InputError(f"{path}, line {line} is not UTF-8 text.", fix="Save it as UTF-8.") from None
+    if not words:
+        raise InputError(f"{path}, line {line}: the sequence has no name.", fix="Put one after the >.")
+    return Header(line, words[0], "".join(words[1:]).strip())
+
+
+def without_letters(path: Path, header: Header) -> InputError:
+    return InputError(
+        f"{path}, line {header.line}: {header.name} has no sequence.",
+        fix="Remove the line or, if the file is cut off, copy it again.",
+    )
+
+
+def read_proteins(path: Path) -> list[tuple[str, str | None, str]]:
+    """Return each protein's name, description and amino acids, without gaps or a final stop."""
+    records: list[tuple[Header, bytearray]] = []
+    total = 0
+    for item in read_fasta(path, RESIDUES, "an amino acid"):
+        if isinstance(item, Header):
+            records.append((item, bytearray()))
+            continue
+        header, letters = records[-1]
+        letters += item.translate(None, b"-.")
+        total += len(item)
+        if len(letters) > MOST_RESIDUES or total > MOST_PROTEIN_LETTERS:
+            raise InputError(
+                f"{path}, line {header.line}: {header.name} is past the limit of {MOST_RESIDUES:,} amino "
+                f"acids a protein, or {MOST_PROTEIN_LETTERS:,} a file.",
+                fix="If this is a genome, load it with --format genome.",
+            )
+    for header, letters in records:
+        if not letters.rstrip(b"*"):
+            raise without_letters(path, header)
+    proteins = [(h.name, h.description or None, letters.rstrip(b"*").decode()) for h, letters in records]
+    sample = "".join(sequence for *_, sequence in proteins[:50])
+    if len(sample) > 50 and is_nucleotides(sample):
+        raise InputError(f"{path} holds bases, not amino acids.", fix="Load the proteins' FASTA.")
+    return proteins

@@ -1,0 +1,133 @@
+"""Reads and checks the lines of GFF3 or GTF."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import unquote
+
+import polars as pl
+
+from warehouse.errors import InputError
+from warehouse.loaders.text import open_text
+
+COLUMNS = ["chrom", "source", "type", "start_pos", "end_pos", "score", "strand", "phase", "attributes"]
+PARTS = {
+    "cds": "cds",
+    "exon": "exon",
+    "pseudogenic_exon": "exon",
+    "noncoding_exon": "exon",
+    "stop_codon": "stop",
+    **dict.fromkeys(["five_prime_utr", "three_prime_utr", "utr", "5utr", "3utr"], "utr"),
+}
+UNUSED = "match|repeat|intron|codon|^(protein|polypeptide|chromosome|region|biological_region)$"
+BUILD = re.compile(r"#[#!]genome-build\s+(.*\S)")
+BATCH_CHARACTERS = 2**24
+MOST_FEATURES = 20_000_000
+
+
+class Lines(NamedTuple):
+    rows: pl.DataFrame  # line, chrom, type, part, start_pos, end_pos, strand, phase, id, parent, attributes
+    is_gtf: bool
+    assembly: str | None
+
+
+def read_lines(path: Path) -> Lines:
+    batches: list[pl.DataFrame] = []
+    assembly, is_gtf = None, None
+    for lines in _batches(path):
+        is_comment = pl.col("text").str.starts_with("#")
+        for comment in lines.head(100).filter(is_comment)["text"]:
+            if not assembly and (build := BUILD.match(comment)):
+                assembly = build[1].split()[-1]
+        rows = _checked(path, lines.filter(~is_comment, pl.col("text") != ""))
+        if is_gtf is None and len(rows):
+            is_gtf = bool(rows["attributes"].str.contains(r"(^|;) *(gene|transcript)_id +[^=]").any())
+        batches.append(_linked(rows, bool(is_gtf)))
+        if sum(map(len, batches)) > MOST_FEATURES:
+            raise InputError(f"{path} has more than the limit of {MOST_FEATURES:,} features.")
+    if is_gtf is None:
+        raise without_genes(path)
+    return Lines(pl.concat(batches), is_gtf, assembly)
+
+
+def without_genes(path: Path) -> InputError:
+    return InputError(
+        f"{path} has no genes, transcripts or coding stretches.", fix="Load the GFF3 of the gene models."
+    )
+
+
+def _batches(path: Path) -> Iterator[pl.DataFrame]:
+    first = 1
+    with open_text(path) as file:
+        while texts := file.readlines(BATCH_CHARACTERS):
+            lines = pl.DataFrame({"text": texts}).select(pl.col("text").str.strip_chars())
+            lines = lines.with_row_index("line", first)
+            ends = lines["text"].str.contains("^(>|##FASTA)").arg_true()
+            yield lines.head(ends[0]) if len(ends) else lines
+            if len(ends):
+                return
+            first += len(texts)
+
+
+def refuse(path: Path, bad: pl.DataFrame, problem: str, fix: str) -> None:
+    """Raise for the first of these rows. `problem` may name its columns in braces."""
+    if len(bad):
+        row = bad.sort("line").row(0, named=True)
+        raise InputError(f"{path}, line {row['line']}: {problem.format(**row)}.", fix=fix)
+
+
+def _checked(path: Path, lines: pl.DataFrame) -> pl.DataFrame:
+    cells = pl.col("text").str.splitn("\t", len(COLUMNS)).struct.rename_fields(COLUMNS)
+    rows = lines.select("line", cells).unnest("text").with_columns(pl.col(COLUMNS).str.strip_chars())
+    refuse(
+        path,
+        rows.filter(pl.col("phase").is_null()),
+        "expected nine columns, separated by tabs",
+        "Check that this is GFF3 or GTF, and that it is not cut off.",
+    )
+    start, end = (pl.col(name).cast(pl.Int64, strict=False) for name in ("start_pos", "end_pos"))
+    kind = pl.col("type").str.to_lowercase()
+    rows = rows.with_columns(part=kind.replace_strict(PARTS, default=None, return_dtype=pl.String))
+    rows = rows.filter(pl.col("part").is_not_null() | ~kind.str.contains(UNUSED))
+    is_cds = pl.col("part") == "cds"
+    for is_bad, problem, fix in [
+        (~((start >= 1) & (start <= end)).fill_null(False), "{start_pos} to {end_pos} is no range",
+         "Positions are whole numbers from 1, the lower first on either strand."),
+        (~pl.col("strand").is_in(["+", "-", ".", "?", "*"]), "the strand is {strand!r}", "Give +, - or a dot."),
+        (is_cds & ~pl.col("phase").is_in(["0", "1", "2", "."]), "the phase is {phase!r}", "Give 0, 1 or 2."),
+    ]:  # fmt: skip
+        refuse(path, rows.filter(is_bad), problem, fix)
+    return rows.select(
+        "line",
+        decoded(rows["chrom"]),
+        "type",
+        "part",
+        start,
+        end,
+        pl.when(pl.col("strand").is_in(["+", "-"])).then("strand"),
+        pl.col("phase").cast(pl.Int64, strict=False),
+        pl.col("attributes").fill_null(""),
+    )
+
+
+def _linked(rows: pl.DataFrame, is_gtf: bool) -> pl.DataFrame:
+    """Add `id` and `parent`, which in GTF are those of the transcript and its gene."""
+    own, parent = ("transcript_id", "gene_id") if is_gtf else ("ID", "Parent")
+    rows = rows.with_columns(id=attribute(own, is_gtf), parent=attribute(parent, is_gtf))
+    is_telling = pl.col("part").is_null() | pl.col("parent").is_null()
+    if is_gtf:
+        is_telling |= pl.col("id").is_first_distinct()
+    return rows.with_columns(pl.when(is_telling).then("attributes"))
+
+
+def attribute(key: str, is_gtf: bool) -> pl.Expr:
+    pattern = rf'(?:^|;) *{key} +(?:"([^"]*)"|([^;]*))' if is_gtf else rf"(?:^|;) *{key}=()([^;]*)"
+    groups = pl.col("attributes").str.extract_groups(pattern).struct
+    value = pl.concat_str(groups.field("1"), groups.field("2"), ignore_nulls=True).str.strip_chars()
+    return pl.when(value != "").then(value)
+
+
+def decoded(texts: pl.Series) -> pl.Series:
+    escaped = texts.filter(texts.str.contains("%", literal=True)).unique()
+    return texts.replace({text: unquote(text) for text in escaped}) if len(escaped) else texts

@@ -1,0 +1,29 @@
+"""Stores gene models."""
+
+from pathlib import Path
+
+import polars as pl
+
+from warehouse.errors import count
+from warehouse.loaders.reference.chrom_map import check_renaming, read_chrom_map
+from warehouse.loaders.reference.models import read_models
+from warehouse.loading import assemblies
+from warehouse.schema.reference_options import ReferenceOptions
+from warehouse.store.draft import Draft
+
+
+def load_genes(draft: Draft, load_id: int, path: Path, options: ReferenceOptions) -> list[str]:
+    names = read_chrom_map(options.chrom_map)
+    features, named, notes = read_models(path)
+    notes += check_renaming(path, features["chrom"].unique(maintain_order=True), names, options.chrom_map)
+    assembly = options.assembly or named
+    features = features.with_columns(pl.col("chrom").replace(names), assembly=pl.lit(assembly, pl.String))
+    draft.append("gene_features", features, load_id=load_id)
+    n_genes, n_transcripts = (len(features.filter(feature=kind)) for kind in ("gene", "transcript"))
+    size = (
+        f"Gene models{f' of the assembly {assembly}' if assembly else ''}: {count(n_genes, 'gene')} "
+        f"({features.filter(feature='cds')['gene'].n_unique():,} coding) with "
+        f"{count(n_transcripts, 'transcript')}, on {count(features['chrom'].n_unique(), 'sequence')}. "
+        f"The first is {features['gene'][0]}."
+    )
+    return [size, *notes, *assemblies.settle(draft, load_id, path, "genes", assembly)]

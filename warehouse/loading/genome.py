@@ -1,0 +1,87 @@
+"""Stores a genome's bases, a stretch a row."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import polars as pl
+
+from warehouse.errors import InputError, count
+from warehouse.loaders.reference.chrom_map import check_renaming, read_chrom_map
+from warehouse.loaders.reference.fasta import BASES, Header, read_fasta, without_letters
+from warehouse.loading import assemblies
+from warehouse.schema.reference_options import ReferenceOptions
+from warehouse.store.draft import Draft
+from warehouse.store.reference import CHUNK_BASES, WINDOW_BASES
+
+MOST_BASES = 20_000_000_000  # bread wheat has 15 billion
+MASKED = bytes.maketrans(b"X-", b"NN")
+
+
+def load_genome(draft: Draft, load_id: int, path: Path, options: ReferenceOptions) -> list[str]:
+    names = read_chrom_map(options.chrom_map)
+    lengths: dict[Header, int] = {}
+    n_like_genes = 0
+    with draft.stream("genome_chunks", owner=load_id, rows_per_group=1) as stream:
+        for group in _groups(path):
+            headers, starts, texts = zip(*group, strict=True)
+            chroms = [names.get(header.name, header.name) for header in headers]
+            stream.write(
+                {"load_id": [load_id] * len(group), "chrom": chroms, "start_pos": starts, "bases": texts}
+            )
+            lengths |= {header: start + len(text) - 1 for header, start, text in group}
+            n_like_genes += sum(
+                start == 1 and text.startswith("ATG") and text.endswith(("TAA", "TAG", "TGA"))
+                for _, start, text in group
+            )
+    if n_like_genes > max(1, len(lengths) / 2):
+        raise InputError(
+            f"{path} holds coding sequences, not a genome: most run from ATG to a stop codon.",
+            fix="Load the genome's FASTA and its GFF3, which give the coding sequences.",
+        )
+    notes = check_renaming(path, (header.name for header in lengths), names, options.chrom_map)
+    rows = pl.DataFrame(
+        [(options.assembly, names.get(h.name, h.name), n, h.description or None) for h, n in lengths.items()],
+        {"assembly": pl.String, "chrom": pl.String, "length": pl.Int64, "description": pl.String},
+        orient="row",
+    )
+    draft.append("genome_sequences", rows, load_id=load_id)
+    of = f" of the assembly {options.assembly}" if options.assembly else ""
+    size = f"Genome{of}: {count(len(rows), 'sequence')}, {count(sum(lengths.values()), 'base')}."
+    return [size, *notes, *assemblies.settle(draft, load_id, path, "genome", options.assembly)]
+
+
+def _groups(path: Path) -> Iterator[list[tuple[Header, int, str]]]:
+    """Yield as many stretches at a time as a reader takes at once."""
+    group, held, total = [], 0, 0
+    for chunk in _chunks(path):
+        group.append(chunk)
+        held += len(chunk[2])
+        if held >= WINDOW_BASES:
+            yield group
+            group, held, total = [], 0, total + held
+            if total > MOST_BASES:
+                raise InputError(f"{path} has more than the limit of {MOST_BASES:,} bases.")
+    if group:
+        yield group
+
+
+def _chunks(path: Path) -> Iterator[tuple[Header, int, str]]:
+    header, start, held = None, 1, b""
+    for item in _ended(read_fasta(path, BASES, "a base")):
+        if header and isinstance(item, bytes):
+            held += item.translate(MASKED)
+            whole = len(held) - len(held) % CHUNK_BASES
+            for at in range(0, whole, CHUNK_BASES):
+                yield header, start + at, held[at : at + CHUNK_BASES].decode()
+            start, held = start + whole, held[whole:]
+        elif isinstance(item, Header):
+            if header and held:
+                yield header, start, held.decode()
+            elif header and start == 1:
+                raise without_letters(path, header)
+            header, start, held = item, 1, b""
+
+
+def _ended(items: Iterator[Header | bytes]) -> Iterator[Header | bytes]:
+    yield from items
+    yield Header(0, "", "")

@@ -1,0 +1,29 @@
+"""Stores a set of proteins, named after its file."""
+
+from pathlib import Path
+
+import polars as pl
+
+from warehouse.errors import count
+from warehouse.loaders import dataset_name
+from warehouse.loaders.reference.fasta import read_proteins
+from warehouse.loading.assemblies import supersede
+from warehouse.schema.reference_options import ReferenceOptions
+from warehouse.store.draft import Draft
+
+
+def load_proteins(draft: Draft, load_id: int, path: Path, options: ReferenceOptions) -> list[str]:
+    name = dataset_name(path)
+    columns = dict.fromkeys(["protein", "description", "sequence"], pl.String)
+    rows = pl.DataFrame(read_proteins(path), columns, orient="row")
+    query = "select distinct load_id from proteins where protein_set = ?"
+    earlier = [number for (number,) in draft.connection.execute(query, [name]).fetchall()]
+    draft.append("proteins", rows.with_columns(protein_set=pl.lit(name)), load_id=load_id)
+    lengths = rows["sequence"].str.len_bytes().to_list()
+    notes = [
+        f"Protein set {name}: {count(len(rows), 'protein')} of {min(lengths):,} to {max(lengths):,} "
+        "amino acids."
+    ]
+    if broken := rows["sequence"].str.contains("*", literal=True).sum():
+        notes.append(f"Warning: a stop (*) lies inside {count(int(broken), 'protein')}.")
+    return notes + [supersede(draft, number, load_id, "a set of the same name") for number in earlier]

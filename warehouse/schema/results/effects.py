@@ -1,0 +1,34 @@
+"""The table of `effects`."""
+
+from typing import Annotated
+
+from warehouse.schema.tables.runs import OfJointRun
+
+
+class VariantEffect(OfJointRun):
+    """One row per result, ALT allele and transcript that it touches; one for an allele that touches none."""
+
+    dataset: Annotated[str, "The genotype dataset."]
+    variant_id: Annotated[int, "The variant, as in `variants`."]
+    variant: Annotated[str, "Its name."]
+    chrom: Annotated[str, "Its chromosome."]
+    pos: Annotated[int, "Its position."]
+    ref: Annotated[str, "The genome's allele, on the forward strand."]
+    alt: Annotated[str, "The one allele that is judged in its place, on the forward strand."]
+    allele: Annotated[int, "Which of the dataset's alleles that is: 1 for the first ALT, 0 for its REF."]
+    gene: Annotated[str, "The gene that it touches, or that it is upstream or downstream of."]
+    transcript: Annotated[str, "The transcript."]
+    is_primary: Annotated[bool, "Whether the transcript stands for its gene; null without a transcript."]
+    consequence: Annotated[str, "The gravest consequence, as bcftools csq names it, such as missense."]
+    consequences: Annotated[str, "All consequences, gravest first, joined by &."]
+    impact: Annotated[str, "high, moderate, low or modifier; null if the consequence is unknown."]
+    is_most_severe: Annotated[bool, "True on one row of each variant: that of its gravest consequence."]
+    cds_pos: Annotated[int, "First changed base of the coding sequence, from 1."]
+    protein_pos: Annotated[int, "First changed amino acid, from 1."]
+    protein_change: Annotated[str, "In one-letter code, such as A123T, A123A, W45*, K7del or L9fs."]
+    codon_change: Annotated[str, "The codons before and after a substitution, such as GCT>ACT."]
+    distance: Annotated[int, "Bases to the transcript, for a variant upstream or downstream of it."]
+    reason: Annotated[str, "Why the consequence is unknown, or what is amiss with the gene model."]
+
+
+TABLES: dict[str, type] = {"variant_effects": VariantEffect}
