@@ -61,13 +61,19 @@ def format_of(path: Path, given: str | None, sheet: str | None, marker_map: Path
         raise InputError(f"{path}: {ending} files cannot be loaded.", fix=UNREAD[ending])
     if ending in BY_ENDING:
         return BY_ENDING[ending]
+    from warehouse.loaders.annotation.signatures import annotation_format
     from warehouse.loaders.markers.signatures import marker_format
     from warehouse.loaders.reference.signatures import reference_format
     from warehouse.loaders.table.signatures import table_format
     from warehouse.loaders.text import top_rows
 
     rows = top_rows(path, sheet)
-    return reference_format(path, rows) or marker_format(path, rows, marker_map) or table_format(path, rows)
+    return (
+        reference_format(path, rows)
+        or annotation_format(path, rows)
+        or marker_format(path, rows, marker_map)
+        or table_format(path, rows)
+    )
 
 
 def kind_of(form: str) -> str:

@@ -2,12 +2,9 @@
 
 from pathlib import Path
 
+from warehouse.loading.predictions import predictions_in_vcf
 from warehouse.store.draft import Draft
 
 
 def load_extras(draft: Draft, load_id: int, path: Path, form: str) -> list[str]:
-    notes: list[str] = []
-    # check against the genome
-
-    # predictions in the VCF
-    return notes
+    return predictions_in_vcf(draft, load_id, path, form)

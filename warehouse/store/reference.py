@@ -80,7 +80,7 @@ def reference_of(connection: Connection, kind: str, dataset: str | None) -> Refe
     raise DataError(
         f"The dataset {dataset} {own}, and the {NOUNS[kind]} loaded: "
         f"{listing(repr(reference.assembly) for reference in loaded.values())}.",
-        fix=f"Load the {NOUNS[kind]} of its assembly, and give the files of one assembly one --assembly NAME.",
+        fix=f"Load the {NOUNS[kind]} of its assembly, and give its files the same --assembly NAME.",
     )
 
 

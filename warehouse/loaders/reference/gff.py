@@ -94,7 +94,7 @@ def _checked(path: Path, lines: pl.DataFrame) -> pl.DataFrame:
     for is_bad, problem, fix in [
         (~((start >= 1) & (start <= end)).fill_null(False), "{start_pos} to {end_pos} is no range",
          "Positions are whole numbers from 1, the lower first on either strand."),
-        (~pl.col("strand").is_in(["+", "-", ".", "?", "*"]), "the strand is {strand!r}", "Give +, - or a dot."),
+        (~pl.col("strand").is_in(["+", "-", ".", "?", "*"]), "the strand is {strand!r}", "Give + or -."),
         (is_cds & ~pl.col("phase").is_in(["0", "1", "2", "."]), "the phase is {phase!r}", "Give 0, 1 or 2."),
     ]:  # fmt: skip
         refuse(path, rows.filter(is_bad), problem, fix)

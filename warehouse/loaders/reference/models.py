@@ -59,7 +59,7 @@ def read_models(path: Path) -> Models:
         ],
         how="diagonal_relaxed",
     )
-    order = ["chrom", pl.min("start_pos").over("gene"), "gene", "transcript"]
+    order: list[str | pl.Expr] = ["chrom", pl.min("start_pos").over("gene"), "gene", "transcript"]
     features = features.sort(*order, pl.col("feature").cast(pl.Enum(FEATURES)), "start_pos", "end_pos")
     return Models(features.select(COLUMNS), lines.assembly, notes)
 
