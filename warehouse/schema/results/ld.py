@@ -29,7 +29,7 @@ class LdDecay(OfChromosome):
     n_snps: Annotated[int, "Number of SNPs analysed."]
     n_pairs: Annotated[int, "Number of pairs in the window that have an r², stored or not."]
     mean_r2: Annotated[float, "Their mean r²."]
-    share_significant: Annotated[float, "Share of them whose p-value is at most 0.001."]
+    share_significant: Annotated[float, "Share of them whose p-value is at most --alpha."]
     decay_r2: Annotated[float, "The r² at which LD counts as decayed."]
     decay_distance: Annotated[int, "Base pairs at which the Hill-Weir curve falls to decay_r2, or null."]
     decay_reason: Annotated[str, "Why decay_distance is null; otherwise null."]

@@ -45,8 +45,11 @@ class LocusSnp(OfLead):
     pos: Annotated[int, "Its position."]
     neg_log10_p: Annotated[float, "Its -log10 p in the scan."]
     r2: Annotated[float, "Its r² with the lead, among the accessions of the scan."]
-    pip: Annotated[float, "Posterior probability that it is the cause of the lead's signal."]
+    pip: Annotated[
+        float, "Posterior probability that it causes the lead's signal; null if their r² is under 0.1."
+    ]
     is_credible: Annotated[bool, "Whether it is in the credible set."]
+    cm_per_mb: Annotated[float, "The recombination rate there, if a genetic map is loaded."]
 
 
 class Carrier(OfLead):
@@ -62,7 +65,7 @@ class Carrier(OfLead):
 class LocusPair(OfRun):
     """One row per result and pair of loci: both leads in one model. Effects are per copy of ALT."""
 
-    lead_1: Annotated[str, "The stronger lead."]
+    lead_1: Annotated[str, "The stronger lead, or the one named first."]
     lead_2: Annotated[str, "The other lead."]
     r2: Annotated[float, "Squared correlation of their dosages."]
     effect_1: Annotated[float, "Effect of lead_1 with lead_2 fitted."]

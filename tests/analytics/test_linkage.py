@@ -1,0 +1,162 @@
+import numpy as np
+import polars as pl
+import pytest
+
+from tests.analytics.panels import write_panel, write_values
+from tests.support import peer, write
+from warehouse.analytics.linkage.curves import DecayOptions, decay_of
+from warehouse.errors import DataError
+from warehouse.stats.decay import Binned, hill_weir
+
+N, M = 240, 300
+FIRST, SECOND = 50, 150
+
+
+@pytest.fixture(scope="module")
+def planted(new_warehouse, tmp_path_factory):
+    """Two chromosomes and a bin. m50 has a = 1.5 and d = 1, m51 is its copy, and m150 has a = -1.2."""
+    random, folder = np.random.default_rng(5), tmp_path_factory.mktemp("linkage")
+    x = (np.cumsum(random.random((M, 2, N)) < np.r_[0.5, [0.06] * (M - 1)][:, None, None], axis=0) % 2).sum(
+        axis=1
+    )
+    x = x.astype(float)
+    y = 1.5 * x[FIRST] + (x[FIRST] == 1) - 1.2 * x[SECOND] + random.normal(0, 0.7, N)
+    y[-10:] = np.nan
+    x[random.random(x.shape) < 0.03] = np.nan
+    x[FIRST + 1] = x[FIRST]
+    vcf = write_panel(folder / "panel.vcf", x, ["1"] * 100 + ["2"] * 180 + ["Un"] * 20)
+    wh = new_warehouse()
+    wh.load(vcf, write_values(folder / "values.csv", y=y, noise=random.normal(size=N)))
+    return wh, vcf, x, y
+
+
+def rows(wh, query):
+    return pl.DataFrame(wh.sql(query))
+
+
+def test_pairs_are_plinks_and_a_sample_leaves_the_curves_alone(planted):
+    from scipy.stats import chi2
+
+    wh, vcf, _, _ = planted
+    wh.run(
+        "ld",
+        plots=False,
+        window_kb=40,
+        span=0.25,
+        region=["chr2:101,000-110000"],
+        variant=["m50", "m150"],
+        flank_kb=9,
+        max_snps=12,
+    )
+    flags = "--r2 --ld-window 999 --ld-window-kb 40 --ld-window-r2 0 --chr 1,2 --allow-extra-chr --memory 99"
+    peer("plink1.9", "--vcf", vcf, *flags.split(), cwd=vcf.parent)
+    lines = [line.split() for line in (vcf.parent / "plink.ld").read_text().splitlines()[1:]]
+    pairs = rows(wh, "from ld_pairs where name = 'default'")
+    ours = {(a, b): r2 for a, b, r2 in pairs.select("variant_1", "variant_2", "r2").rows()}
+    assert ours == pytest.approx({(c[2], c[5]): float(c[6]) for c in lines}, rel=1e-5)  # six digits
+    np.testing.assert_allclose(pairs["p_value"], chi2.sf(pairs["r2"] * pairs["n_called"], 1), rtol=1e-9)
+
+    cells = rows(wh, "from ld_regions")
+    sizes = {"2:101000-110000": 45, "around m50": 66, "around m150": 66, "chosen variants": 1}
+    assert dict(cells["region"].value_counts().rows()) == sizes
+    near = cells.filter(pl.col("region") != "chosen variants").select("variant_1", "variant_2", "r2")
+    assert all(ours[a, b] == pytest.approx(r2) for a, b, r2 in near.rows())
+
+    wh.run("ld", plots=False, name="few", window_kb=40, span=0.25, max_pairs=50, min_r2=0.5)
+    few = rows(wh, "from ld_pairs where name = 'few'")
+    assert len(few) == 50 and few["r2"].min() >= 0.5 and few["chrom"].n_unique() == 2
+    whole = rows(wh, "select distinct * exclude (name, run_id) from ld_decay order by chrom nulls first")
+    assert whole["chrom"].to_list() == [None, "1", "2"]
+    assert whole["n_pairs"][0] == len(pairs) and whole["mean_r2"][0] == pytest.approx(pairs["r2"].mean())
+    assert whole["share_significant"][0] == pytest.approx((pairs["p_value"] <= 0.005).mean())
+    # Each kilobase keeps 0.88 of the correlation.
+    assert whole["loess_distance"][0] == pytest.approx(1000 * np.log(0.2) / np.log(0.88**2), rel=0.2)
+
+
+@pytest.mark.parametrize(
+    ("rho", "reason"), [(1e-5, None), (1e-7, "still above 0.2 at 1,000,000 bp"), (0.1, "already below")]
+)
+def test_no_decay_distance_is_extrapolated(rho, reason):
+    distance = np.arange(1.0, 1001) * 1000
+    row, _ = decay_of(DecayOptions(), Binned(np.ones(1000), distance, hill_weir(rho * distance, 100)), 100)
+    if reason:
+        assert reason in row["decay_reason"] and reason in row["loess_reason"]
+        assert not {"decay_distance", "loess_distance"} & row.keys()
+    else:
+        assert hill_weir(rho * row["decay_distance"], 100) == pytest.approx(0.2, rel=1e-4)
+        assert row["loess_distance"] == pytest.approx(row["decay_distance"], rel=0.01)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [({"region": ["9"]}, "no region"), ({"variant": ["m290"]}, "no place"), ({"map": "x"}, "no genetic map")],
+)
+def test_what_cannot_be_drawn_is_refused(planted, options, message):
+    with pytest.raises(DataError, match=message):
+        planted[0].run("ld", plots=False, name="refused", **options)
+
+
+def test_loci_find_the_planted_effects_causes_and_carriers(planted):
+    wh, _, x, y = planted
+    wh.run("locus", plots=False, trait=["y", "noise"], better="higher")
+    assert rows(wh, "from loci where trait = 'noise'").is_empty()
+    assert "no hit" in rows(wh, "from runs where analysis = 'locus' and trait = 'noise'")["notes"][0][0]
+    loci = {row["variant"]: row for row in rows(wh, "from loci where name = 'default'").to_dicts()}
+    first, second = loci["m50"], loci["m150"]
+    assert (first["favourable_allele"], second["favourable_allele"]) == ("G", "A")
+    assert second["favourable_frequency"] == pytest.approx(1 - np.nanmean(x[SECOND, :-10]) / 2)
+    for row, a, d in ((first, 1.5, 1), (second, -1.2, 0)):
+        assert row["additive"] == pytest.approx(a, abs=2.5 * row["additive_se"])
+        assert row["dominance"] == pytest.approx(d, abs=2.5 * row["dominance_se"])
+    r2 = [np.ma.corrcoef(np.ma.masked_invalid(x[[FIRST, k], :-10]))[0, 1] ** 2 for k in range(40, 60)]
+    linked = 1000 * (41 + np.flatnonzero(np.array(r2) >= 0.8))
+    assert (first["start_pos"], first["end_pos"], first["n_linked"]) == (linked[0], linked[-1], len(linked))
+    causes = rows(wh, "select variant, pip from locus_snps where is_credible and lead in ('m50', 'm150')")
+    assert dict(causes.rows()) == pytest.approx({"m50": 0.5, "m51": 0.5, "m150": 1}, abs=0.03)
+
+    carriers = rows(wh, "from locus_carriers where lead = 'm150' and name = 'default' order by accession")
+    is_called = ~np.isnan(x[SECOND])
+    assert carriers["favourable_copies"].to_list() == (2 - x[SECOND, is_called]).tolist()
+    assert carriers["genotype"].to_list() == [("A/A", "A/G", "G/G")[int(d)] for d in x[SECOND, is_called]]
+    np.testing.assert_allclose(carriers["value"], y[is_called])
+    pair = rows(wh, "from locus_pairs where lead_1 = 'm50' and lead_2 = 'm150'").row(0, named=True)
+    assert (pair["effect_1"], pair["effect_2"]) == pytest.approx((1.5, -1.2), abs=0.25)
+    assert pair["interaction_p"] > 0.01
+
+
+def test_the_favourable_allele_follows_the_dictionary_and_is_never_guessed(planted, tmp_path):
+    wh = planted[0]
+    asked = {"trait": "y", "name": "named", "variant": ["m50", "M51", "m290"]}
+    query = "from loci where name = 'named' order by variant_id"
+    wh.run("locus", plots=False, **asked)
+    assert rows(wh, query)["favourable_allele"].null_count() == 3
+    assert rows(wh, "from locus_carriers where name = 'named'")["favourable_copies"].is_null().all()
+    wh.load(write(tmp_path / "dictionary.csv", "trait,unit,better\ny,cm,lower\n"))
+    wh.run("locus", plots=False, **asked)
+    loci = rows(wh, query)
+    assert loci["favourable_allele"].to_list() == ["A", "A", None]
+    assert "not significant" in loci["null_reason"][2] and "unplaced" in loci["null_reason"][2]
+    pair = rows(wh, "from locus_pairs where name = 'named' and lead_2 = 'm51'").row(0, named=True)
+    assert pair["effect_1"] is None and "told apart" in pair["null_reason"]
+
+
+def test_a_locus_has_the_covariates_of_its_scan(planted):
+    wh = planted[0]
+    wh.run(
+        "gwas",
+        plots=False,
+        trait="y",
+        name="plain",
+        model="linear",
+        pcs=2,
+        condition=["m150"],
+        covariate=["noise"],
+    )
+    wh.run("locus", plots=False, trait="y", name="plain", gwas_name="plain", variant=["m50", "m150"])
+    both = rows(
+        wh,
+        "select l.effect, effect_se, g.effect as scanned, se from loci l join gwas_results g "
+        "using (name, trait, variant) where name = 'plain' order by l.pos",
+    ).rows()
+    assert both[0][:2] == pytest.approx(both[0][2:], rel=1e-5)  # the kinship is summed in float32
+    assert both[1] == (None,) * 4

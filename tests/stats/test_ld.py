@@ -1,0 +1,114 @@
+import numpy as np
+import pytest
+
+from tests.support import r_script
+from warehouse.stats import decay, fine_mapping, ld, ld_window, recombination
+from warehouse.stats.few_snps import basis_of, fit, model_of
+
+
+def plain_r2(x, y):
+    both = ~np.isnan(x + y)
+    return np.corrcoef(x[both], y[both])[0, 1] ** 2 if np.ptp(x[both]) and np.ptp(y[both]) else np.nan
+
+
+@pytest.mark.parametrize("missing", [(0, 0), (0.2, 0), (0, 0.2), (0.2, 0.2)])
+def test_r2_uses_the_calls_present_on_either_side(missing):
+    random = np.random.default_rng(1)
+    a, b = (random.binomial(4, 0.3, (m, 30)).astype(np.float32) for m in (5, 7))
+    a[0] = 3
+    for x, share in zip((a, b), missing, strict=True):
+        x[random.random(x.shape) < share] = np.nan
+    r2, n = ld.r_squared(ld.block_of(a.copy()), ld.block_of(b.copy()))
+    np.testing.assert_allclose(r2, [[plain_r2(x, y) for y in b] for x in a], atol=1e-12)
+    assert (n == (~np.isnan(a[:, None] + b)).sum(axis=2)).all()
+
+
+@pytest.mark.parametrize(("size", "window"), [(7, 40), (7, 900), (150, 300), (500, 1)])
+def test_pieces_give_each_pair_of_the_window_once(size, window):
+    random = np.random.default_rng(size)
+    x = random.binomial(2, 0.5, (260, 40)).astype(np.float32)
+    sequences, positions = np.repeat([0, 1], 130), np.sort(random.integers(1, 1000, (2, 130))).ravel()
+    ends, block = ld_window.window_ends(sequences, positions, window), ld.block_of(x)
+    rules = ld_window.Rules(3000, 3.84, 0, 1, 1)
+    tallies, parts = zip(
+        *(
+            ld_window.tally(piece, block[piece.rows], block[piece.columns], positions, ends, rules)
+            for piece in ld_window.pieces(0, 260, ends, size)
+        ),
+        strict=True,
+    )
+    pairs = ld_window.joined(parts)
+    i, j = np.nonzero(
+        np.triu((sequences == sequences[:, None]) & (positions - positions[:, None] <= window), 1)
+    )
+    order, expected = np.lexsort((pairs.second, pairs.first)), np.corrcoef(x)[i, j] ** 2
+    assert (pairs.first[order] == i).all() and (pairs.second[order] == j).all()
+    np.testing.assert_allclose(pairs.r2[order], expected, atol=1e-12)
+    assert sum(own.n_significant for own in tallies) == np.sum(40 * expected >= 3.84)
+    np.testing.assert_allclose(sum(own.sums[2].sum() for own in tallies), expected.sum())
+
+
+def test_the_curves_are_those_of_nls_and_loess(tmp_path):
+    random = np.random.default_rng(2)
+    distance = random.integers(1, 2_000_000, 6000).astype(float)
+    r2 = np.minimum(decay.hill_weir(2e-5 * distance, 80) * random.chisquare(1, 6000), 1)
+    np.savetxt(tmp_path / "pairs", np.c_[distance, r2])
+    code = """d <- setNames(read.table(commandArgs(TRUE)[1]), c('x', 'y')); n <- 80;
+    hw <- function(C) (10+C)/((2+C)*(11+C)) * (1 + (3+C)*(12+12*C+C^2)/(n*(2+C)*(11+C)));
+    rho <- coef(nls(y ~ hw(r * x / 1e6), d, list(r = 10)))[[1]] / 1e6;
+    l <- loess(y ~ x, d, span = 0.1, surface = 'direct', statistics = 'none');
+    cat(rho, uniroot(function(x) hw(rho * x) - 0.2, c(1, 2e6))$root,
+        predict(l, data.frame(x = c(5e3, 1e5, 5e5, 1.9e6))))"""
+    rho, crossing, *smooth = map(
+        float, r_script("stats", code.replace("\n", " "), tmp_path / "pairs").split()
+    )
+    pairs = decay.binned(decay.bin_sums(distance, r2, 6000))
+    assert decay.fit_hill_weir(pairs, 80) == pytest.approx(rho, rel=1e-4)
+    assert decay.hill_weir_crossing(rho, 80, 0.2) == pytest.approx(crossing, rel=1e-5)
+    # A pair counts at its bin's mean distance, which is up to 0.25% off.
+    assert [decay.loess(pairs, 0.1, x) for x in (5e3, 1e5, 5e5, 1.9e6)] == pytest.approx(smooth, abs=3e-4)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_rates_follow_a_planted_map_past_misplaced_markers(sign):
+    pos = np.arange(1.0, 201) * 1e5
+    cm = sign * np.interp(pos, [0, 1e7, 2e7], [0, 30, 35])
+    cm[[0, 50, 150]] = sign * np.array([33, 0, 2])
+    rates = recombination.rates(pos, recombination.monotone_curve(pos, cm), 2e6)
+    assert np.isnan(rates[0]) and rates[1:88] == pytest.approx(3)
+    assert rates[112:] == pytest.approx(0.5)
+
+
+def test_effects_are_those_of_dense_reml_with_weights():
+    from scipy.optimize import minimize_scalar
+
+    random = np.random.default_rng(3)
+    z, x, weights = random.normal(size=(30, 60)), random.normal(size=(3, 60)), random.uniform(0.3, 3, 60)
+    kinship, design = z.T @ z / 30, np.c_[np.ones(60), x.T]
+    y = 5 + x.sum(axis=0) + random.normal(size=30) @ z / 4 + random.normal(size=60) / np.sqrt(weights)
+
+    def dense(log_ratio):
+        inverse = np.linalg.inv(np.exp(log_ratio) * kinship + np.diag(1 / weights))
+        information = design.T @ inverse @ design
+        effects = np.linalg.solve(information, design.T @ inverse @ y)
+        rest = (y - design @ effects) @ inverse @ (y - design @ effects)
+        deviance = np.linalg.slogdet(information)[1] - np.linalg.slogdet(inverse)[1] + 56 * np.log(rest)
+        return deviance, effects[2:], np.sqrt(np.diag(np.linalg.inv(information)) * rest / 56)[2:]
+
+    _, effects, ses = dense(minimize_scalar(lambda t: dense(t)[0], bounds=(-8, 8)).x)
+    model = model_of(y, x[:1], basis_of(kinship, weights))
+    np.testing.assert_allclose(np.array(fit(model, model.rotate(x[1:])))[:, :2].T, [effects, ses], rtol=1e-4)
+    assert fit(model, model.rotate(x[:2])) is None
+
+
+def test_credible_sets_hold_the_cause_and_keep_ties_together():
+    random = np.random.default_rng(4)
+    x = np.cumsum(random.random((30, 150)) < 0.04, axis=0) % 2 ^ (random.random(150) < 0.5)
+    x, held, sizes = x - x.mean(axis=1, keepdims=True), 0, []
+    for cause in random.integers(30, size=100):
+        model = model_of(x[cause] + random.normal(size=150), np.empty((0, 150)), basis_of(None, np.ones(150)))
+        evidence = fine_mapping.log_bayes_factors(model, model.weights(), x)
+        is_in = fine_mapping.credible_set(fine_mapping.posterior(evidence), 0.95)
+        held, sizes = held + is_in[cause], [*sizes, is_in.sum()]
+    assert held >= 90 and np.median(sizes) < 8
+    assert fine_mapping.credible_set(np.array([0.01, 0.33, 0.33, 0.33]), 0.5).tolist() == [False, *[True] * 3]

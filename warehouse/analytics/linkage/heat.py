@@ -1,0 +1,66 @@
+"""The SNPs of LD heat maps, and the r² of their every pair."""
+
+import numpy as np
+import polars as pl
+
+from warehouse.analytics.linkage.places import Region, around, called, placed
+from warehouse.chromosomes import UNPLACED
+from warehouse.errors import DataError, count, listing
+from warehouse.genotypes import Genotypes
+from warehouse.stats import ld
+
+OVERVIEW_SNPS, MOST_OVERVIEWS = 60, 30  # of the chromosomes' heat maps, drawn where none is asked for
+CHOSEN = "chosen variants"
+
+
+def heat_maps(
+    genotypes: Genotypes,
+    snps: pl.DataFrame,
+    regions: list[Region],
+    variants: pl.DataFrame,
+    flank_kb: float,
+    most: int,
+    notes: list[str],
+) -> pl.DataFrame:
+    """Return the rows of `ld_regions`. `snps` are the placed ones of the panel."""
+    if not regions and variants.is_empty():
+        chroms = snps.filter(pl.col("group") != UNPLACED)["chrom"].unique(maintain_order=True)
+        whole = {c: _thinned(snps.filter(chrom=c), min(most, OVERVIEW_SNPS)) for c in chroms[:MOST_OVERVIEWS]}
+        return _cells(genotypes, whole)
+    snps, variants = (rows.select("variant_id", "variant", "chrom", "pos") for rows in (snps, variants))
+    shown = {str(region): region.of(snps) for region in regions}
+    for variant in variants.iter_slices(1):
+        _, name, chrom, pos = variant.row(0)
+        if placed(variant).is_empty():
+            raise DataError(f"{name} has no place on a chromosome.", fix="Leave it out of --variant.")
+        shown[f"around {name}"] = around(chrom, pos, flank_kb).of(snps).vstack(variant).unique()
+    if empty := [name for name, own in shown.items() if len(own) < 2]:
+        problem = f"Under two SNPs pass the filters in the region {listing(empty)}."
+        raise DataError(problem, fix="Widen --region or --flank-kb. Positions are in base pairs.")
+    for name, own in shown.items():
+        if len(own) > most:
+            notes.append(f"The heat map {name} shows {most} of {count(len(own), 'SNP')}, evenly by rank.")
+        named = own.join(variants, "variant_id", "semi")
+        others = placed(own.join(variants, "variant_id", "anti"))
+        shown[name] = placed(_thinned(others, max(most - len(named), 1)).vstack(named))
+    return _cells(genotypes, shown | {CHOSEN: placed(variants)})
+
+
+def _thinned(snps: pl.DataFrame, most: int) -> pl.DataFrame:
+    return snps[np.linspace(0, len(snps) - 1, min(most, len(snps))).round().astype(np.int64)]
+
+
+def _cells(genotypes: Genotypes, shown: dict[str, pl.DataFrame]) -> pl.DataFrame:
+    maps = []
+    for name, snps in shown.items():
+        if len(snps) > 1:
+            block, (i, j) = called(genotypes, snps), np.triu_indices(len(snps), 1)
+            r2, n = (square[i, j] for square in ld.r_squared(block, block))
+            ends = {
+                f"{column}_{number}": snps[column].gather(rows)
+                for number, rows in ((1, i), (2, j))
+                for column in ("variant", "pos")
+            }
+            cells = pl.DataFrame(ends | {"r2": r2, "p_value": ld.p_values(r2, n)}, nan_to_null=True)
+            maps.append(cells.with_columns(region=pl.lit(name)))
+    return pl.concat(maps) if maps else pl.DataFrame()

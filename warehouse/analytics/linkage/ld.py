@@ -1,0 +1,185 @@
+"""Computes r² of all pairs of SNPs within a window, how it decays, heat maps and recombination rates."""
+
+import functools
+from dataclasses import dataclass, replace
+from statistics import NormalDist
+from typing import Annotated
+
+import numpy as np
+import polars as pl
+from threadpoolctl import threadpool_limits
+
+from warehouse.analytics import common
+from warehouse.analytics.linkage.curves import DecayOptions, decay_of
+from warehouse.analytics.linkage.heat import heat_maps
+from warehouse.analytics.linkage.maps import MapOptions, read_map, recombination
+from warehouse.analytics.linkage.places import Region, called, named_variants, parse_region, placed
+from warehouse.analytics.linkage.rows import table_of
+from warehouse.analytics.panel import CallOptions, build_panel, read_genotypes
+from warehouse.chromosomes import UNPLACED
+from warehouse.errors import DataError, UsageError, count
+from warehouse.genotypes import Genotypes, Integers
+from warehouse.parallel import cores, ordered_map
+from warehouse.schema.analysis import Analysis, Between, Reader, Result
+from warehouse.schema.results.ld import TABLES, LdDecay
+from warehouse.stats import decay, ld, ld_window
+from warehouse.stats.ld_window import Pairs, Piece, Rules, Tally
+
+LEAST_ACCESSIONS, FEW_ACCESSIONS = 4, 30
+MOST_PRODUCTS = 10**14  # pairs × accessions
+MOST_HEAT_MAPS = 20
+PIECE_CELLS, MOST_PIECE_SNPS = 2**23, 4608
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options(MapOptions, DecayOptions, CallOptions, common.ResultOptions):
+    window_kb: Annotated[float, "Pair the SNPs within this many kilobases.", Between(0.001, 1e7)] = 2000.0
+    min_r2: Annotated[float, "Store only pairs with this r². The curves use all.", Between(0, 1)] = 0.0
+    max_pairs: Annotated[int, "Most pairs to store; past it, a random sample.", Between(0, 10**8)] = 1_000_000
+    seed: Annotated[int, "Seed of that sample.", Between(0)] = 1
+    alpha: Annotated[float, "Level at which a pair counts as significant.", Between(1e-12, 1)] = 0.005
+    region: Annotated[
+        tuple[str, ...], "Heat map of CHROM or CHROM:START-END; repeatable. Default: each chromosome."
+    ] = ()
+    variant: Annotated[tuple[str, ...], "Heat map around this variant, and among several; repeatable."] = ()
+    flank_kb: Annotated[float, "Kilobases on each side of a --variant.", Between(0, 1e7)] = 500.0
+    max_snps: Annotated[int, "Most SNPs in a heat map; past it, they are thinned.", Between(2, 1000)] = 200
+
+
+@dataclass(frozen=True)
+class Inputs:
+    genotypes: Genotypes
+    regions: list[Region]
+    variants: pl.DataFrame
+    genetic_map: pl.DataFrame
+    notes: list[str]
+
+
+def gather(options: Options, _: str, read: Reader) -> Inputs:
+    if len(options.region) + len(options.variant) > MOST_HEAT_MAPS:
+        raise UsageError(
+            f"A result has at most {MOST_HEAT_MAPS} heat maps.", fix="Use another --name for more."
+        )
+    notes: list[str] = []
+    genotypes = read_genotypes(options, read)
+    regions = [parse_region(text, genotypes) for text in options.region]
+    variants = named_variants(genotypes, options.variant)
+    return Inputs(genotypes, regions, variants, read_map(options, read, notes), notes)
+
+
+def compute(options: Options, _: str, inputs: Inputs) -> Result:
+    notes = list(inputs.notes)
+    samples = common.chosen_accessions(inputs.genotypes.samples, options.accessions, notes)
+    if len(samples) < LEAST_ACCESSIONS:
+        raise DataError(f"LD cannot be measured in {count(len(samples), 'accession')}.", fix="Choose more.")
+    if len(samples) < FEW_ACCESSIONS:
+        notes.append(
+            f"Warning: {len(samples)} accessions give unlinked SNPs an r² near {1 / len(samples):.2g}."
+        )
+    if options.snps:
+        notes.append("Warning: a pruned set of SNPs has less LD than the genome, and understates its reach.")
+    panel = build_panel(replace(inputs.genotypes, samples=samples), options)
+    genotypes, snps = panel.genotypes, placed(panel.snps)
+    if snps.is_empty():
+        fix = "Load the markers with their chromosomes and positions."
+        raise DataError(f"No SNP of {genotypes.dataset} has a place on a chromosome.", fix=fix)
+    notes += panel.notes
+    if unplaced := len(panel.snps) - len(snps):
+        notes.append(f"Left out {count(unplaced, 'unplaced SNP')}, whose neighbours are not known.")
+    snps = snps.sort(pl.col("group") == UNPLACED, maintain_order=True)
+    cells = heat_maps(
+        genotypes, snps, inputs.regions, inputs.variants, options.flank_kb, options.max_snps, notes
+    )
+    tallies, pairs = _all_pairs(options, genotypes, snps)
+    if (eligible := sum(own.n_eligible for own in tallies.values())) > len(pairs.r2):
+        notes.append(
+            f"Stored a random {len(pairs.r2):,} of {count(eligible, 'pair')}; see --max-pairs and --min-r2. "
+            "The curves use all."
+        )
+    tables = {
+        "ld_pairs": _pair_rows(snps, pairs),
+        "ld_regions": cells,
+        "recombination_rates": recombination(options, inputs.genetic_map, genotypes, notes),
+    }
+    return Result(tables | _decay_rows(options, genotypes, snps, tallies), notes)
+
+
+def _all_pairs(options: Options, genotypes: Genotypes, snps: pl.DataFrame) -> tuple[dict[str, Tally], Pairs]:
+    """Return the totals of each group of `snps`, and the pairs to store."""
+    positions, n, window = snps["pos"].to_numpy(), len(genotypes.samples), round(1000 * options.window_kb)
+    ends = ld_window.window_ends(snps["chrom"].rle_id().to_numpy().astype(np.int64), positions, window)
+    total = int((ends - np.arange(len(ends)) - 1).sum())
+    if total * n > MOST_PRODUCTS:
+        problem = f"{total:,} pairs in {n:,} accessions are past the limit of {MOST_PRODUCTS:.0e} products."
+        raise DataError(problem, fix="Lower --window-kb, or raise --min-maf.")
+    # Without --min-r2, the lots that can win are known beforehand, with a wide margin.
+    highest_lot = 1.0 if options.min_r2 else (1.1 * options.max_pairs + 1000) / max(total, 1)
+    critical = NormalDist().inv_cdf(options.alpha / 2) ** 2
+    rules = Rules(
+        int(decay.bin_of(np.array(window))) + 1, critical, options.min_r2, highest_lot, options.seed
+    )
+    size = max(ld_window.STRIP, min(MOST_PIECE_SNPS, PIECE_CELLS // n))
+    spans = snps.with_row_index().group_by("group", maintain_order=True).agg(pl.min("index"), pl.len()).rows()
+    work = [(g, own) for g, start, m in spans for own in ld_window.pieces(start, start + m, ends, size)]
+    tallies: dict[str, Tally] = {}
+    kept: list[Pairs] = []
+    of_piece = functools.partial(_tally, genotypes, snps, ends, rules)
+    with threadpool_limits(1):
+        for (group, _), (own, pairs) in zip(
+            work, ordered_map(of_piece, [p for _, p in work], cores()), strict=True
+        ):
+            tallies[group] = tallies[group].plus(own) if group in tallies else own
+            kept.append(pairs)
+            if sum(len(part.r2) for part in kept) > 2 * options.max_pairs:
+                kept = [ld_window.joined(kept, options.max_pairs)]
+    return tallies, ld_window.joined(kept, options.max_pairs)
+
+
+def _tally(
+    genotypes: Genotypes, snps: pl.DataFrame, ends: Integers, rules: Rules, piece: Piece
+) -> tuple[Tally, Pairs]:
+    rows, columns = piece
+    b = called(genotypes, snps[columns])
+    a = b if rows.start == columns.start else called(genotypes, snps[rows])
+    return ld_window.tally(piece, a, b, snps["pos"].to_numpy(), ends, rules)
+
+
+def _pair_rows(snps: pl.DataFrame, pairs: Pairs) -> pl.DataFrame:
+    positions = snps["pos"].to_numpy()
+    columns = {
+        "variant_1": snps["variant"].gather(pairs.first),
+        "variant_2": snps["variant"].gather(pairs.second),
+        "distance": positions[pairs.second] - positions[pairs.first],
+        "r2": pairs.r2,
+        "chrom": snps["chrom"].gather(pairs.first),
+        "n_called": pairs.n.astype(np.int64),
+        "p_value": ld.p_values(pairs.r2, pairs.n),
+    }
+    return pl.DataFrame(columns)
+
+
+def _decay_rows(
+    options: Options, genotypes: Genotypes, snps: pl.DataFrame, tallies: dict[str, Tally]
+) -> dict[str, pl.DataFrame]:
+    """Scaffolds count towards the whole genome alone."""
+    parts = {None: list(tallies.values())} | {g: [own] for g, own in tallies.items() if g != UNPLACED}
+    rows, curves, n = [], [], len(genotypes.samples)
+    for chrom, own in parts.items():
+        row, curve = decay_of(options, decay.binned(np.sum([t.sums for t in own], axis=0)), n)
+        row |= {"chrom": chrom, "dataset": genotypes.dataset, "n_accessions": n}
+        row["n_snps"] = len(snps if chrom is None else snps.filter(group=chrom))
+        row["share_significant"] = sum(t.n_significant for t in own) / (row["n_pairs"] or np.nan)
+        rows.append(row)
+        if len(curve):
+            curves.append(curve.with_columns(chrom=pl.lit(chrom, pl.String)))
+    return {"ld_decay": table_of(LdDecay, rows), "ld_curves": pl.concat(curves) if curves else pl.DataFrame()}
+
+
+ANALYSIS = Analysis(
+    Options,
+    gather,
+    common.each_trait(compute),
+    writes=("ld_decay", *(table for table in TABLES if table != "ld_decay")),
+    revision=1,
+    is_joint=True,
+)

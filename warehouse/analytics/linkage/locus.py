@@ -1,0 +1,278 @@
+"""Looks closely at a scan's hits: the interval in LD, effects, credible sets, and who carries the alleles."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated, Any, Literal, get_args
+
+import numpy as np
+import polars as pl
+
+from warehouse.analytics import common
+from warehouse.analytics.association.followed import FollowedScan, FollowOptions, read_scan, scanned_traits
+from warehouse.analytics.association.targets import known_target
+from warehouse.analytics.genes.reference import read_features
+from warehouse.analytics.linkage import locus_model
+from warehouse.analytics.linkage.locus_model import LEAST_R2, SIGNIFICANT, Fitted
+from warehouse.analytics.linkage.maps import MapOptions, read_map, recombination
+from warehouse.analytics.linkage.places import Region, around, named_variants, placed
+from warehouse.analytics.linkage.rows import table_of
+from warehouse.errors import DataError, UsageError, count, listing
+from warehouse.genotypes import MISSING, Genotypes
+from warehouse.schema.analysis import Analysis, Between, Outcomes, Read, Reader, Result
+from warehouse.schema.results.locus import TABLES, Locus, LocusPair
+from warehouse.stats.few_snps import Estimate
+from warehouse.stats.fine_mapping import credible_set
+
+Threshold = Literal["bonferroni", "fdr", "suggestive"]
+MOST_PAIRED = 10  # loci, whose every pair is fitted
+MOST_SIGNALS = 20  # of the scan's other leads, that fine-mapping fits
+DIRECTED = ("additive", "dominant", "recessive")  # codings whose effect has the sign of ALT's
+LEAD = ("variant_id", "variant", "chrom", "pos", "ref", "alt")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options(MapOptions, FollowOptions):
+    variant: Annotated[
+        tuple[str, ...], "Variant to look at in the place of the scan's leads; repeatable."
+    ] = ()
+    threshold: Annotated[Threshold, "Take the leads that pass this threshold or a stricter one."] = (
+        "bonferroni"
+    )
+    max_loci: Annotated[int, "Most loci of a trait; the strongest are taken.", Between(1, 1000)] = 50
+    better: Annotated[
+        Literal["auto", "higher", "lower"],
+        "Which values are favourable. auto: as the view traits says, or else no allele is called favourable.",
+    ] = "auto"
+    min_r2: Annotated[float, "The interval spans the SNPs with this r² to the lead.", Between(0, 1)] = 0.8
+    window_kb: Annotated[
+        float, "Kilobases on each side of the lead in which LD and causes are sought.", Between(0, 1e7)
+    ] = 10_000.0
+    flank_kb: Annotated[float, "Kilobases that the regional plot adds on each side.", Between(0, 1e7)] = 500.0
+    coverage: Annotated[float, "Probability that a credible set holds.", Between(0.5, 0.9999)] = 0.95
+
+
+@dataclass(frozen=True)
+class Inputs:
+    scan: FollowedScan
+    results: pl.DataFrame
+    leads: pl.DataFrame  # of the scan, the strongest first
+    chosen: pl.DataFrame  # rows of `Genotypes.variants`
+    better: str | None
+    genes: pl.DataFrame | None
+    genetic_map: pl.DataFrame
+    notes: list[str]
+
+
+def gather(options: Options, trait: str, read: Reader) -> Inputs:
+    notes: list[str] = []
+    scan = read_scan(options, trait, read)
+    genotypes = scan.inputs.genotypes
+    results, leads = (
+        read(Read(v, trait=trait, name=options.gwas_name)) for v in ("gwas_results", "gwas_leads")
+    )
+    leads = leads.sort("neg_log10_p", "variant", descending=[True, False])
+    target, better = known_target(trait, read), None if options.better == "auto" else options.better
+    if better is None and not target.is_categorical:
+        better = read(Read("traits", trait=target.trait))["better"][0]
+    try:
+        genes = read_features(genotypes, read).filter(feature="gene")
+    except DataError:
+        genes = None
+    chosen = named_variants(genotypes, options.variant or _hits(options, leads, notes))
+    if len(chosen) > options.max_loci:
+        raise UsageError(
+            f"{len(chosen):,} variants are more than --max-loci.", fix="Raise it, or name fewer."
+        )
+    return Inputs(scan, results, leads, chosen, better, genes, read_map(options, read, notes), notes)
+
+
+def _hits(options: Options, leads: pl.DataFrame, notes: list[str]) -> list[str]:
+    levels = get_args(Threshold)
+    hits = leads.filter(pl.col("threshold").is_in(levels[: levels.index(options.threshold) + 1]))
+    if hits.is_empty():
+        notes.append(
+            f"Warning: the scan has no hit at the {options.threshold} threshold, so there is no locus."
+        )
+    if weaker := len(leads) - len(hits):
+        notes.append(f"--threshold suggestive would add {count(weaker, 'weaker lead')}.")
+    if len(hits) > options.max_loci:
+        notes.append(f"Limited to the strongest {options.max_loci:,} of {len(hits):,} loci by --max-loci.")
+    return hits["variant"].head(options.max_loci).to_list()
+
+
+def compute(options: Options, inputs: Mapping[str, Inputs]) -> Outcomes:
+    return common.each_trait(partial(_of_trait, locus_model.Fitter()))(options, inputs)
+
+
+def _of_trait(fitter: locus_model.Fitter, options: Options, trait: str, inputs: Inputs) -> Result:
+    scan, notes = inputs.scan, list(inputs.notes)
+    if inputs.chosen.is_empty():
+        return Result({}, notes)
+    if inputs.better is None:
+        notes.append(
+            f"Warning: no allele is called favourable, as the better direction of {trait} is not known. "
+            "Give --better, or load a trait dictionary."
+        )
+    if not scan.method.mixed:
+        notes.append("Warning: the scan fitted no kinship, and neither do these effects and credible sets.")
+    fitted, genotypes = fitter.fit(scan), scan.inputs.genotypes
+    signals = locus_model.separate_signals(
+        fitted, inputs.leads.head(MOST_SIGNALS), scan.summary["suggestive_p"]
+    )
+    rates = recombination(options, inputs.genetic_map, genotypes, notes)
+    tested = placed(inputs.results.drop_nulls("neg_log10_p"))
+    loci, doubled = [], []
+    parts: dict[str, list[pl.DataFrame]] = {"locus_snps": [], "locus_carriers": [], "locus_genes": []}
+    for lead in inputs.chosen.iter_slices(1):
+        reasons: list[str] = []
+        row = _effects(inputs, fitted, lead, reasons)
+        own = {"locus_carriers": _carriers(genotypes, scan.inputs.rows, row)}
+        if placed(lead).is_empty():
+            reasons.append("an unplaced SNP has no interval and no credible set")
+        else:
+            snps = _neighbours(options, fitted, lead, tested)
+            snps, is_doubled = _with_causes(options, scan, fitted, lead, snps, signals, reasons)
+            doubled += [row["variant"]] * is_doubled
+            row |= _spans(options, snps)
+            shown = _shown(options, row)
+            own["locus_snps"] = _with_rates(shown.of(snps), rates)
+            if inputs.genes is not None:
+                own["locus_genes"] = _genes(inputs.genes, shown)
+        loci.append(row | {"null_reason": "; ".join(reasons) or None})
+        for table, rows in own.items():
+            parts[table].append(rows.with_columns(lead=pl.lit(row["variant"])))
+    if doubled:
+        notes.append(
+            f"Warning: no one SNP explains the signal at {listing(doubled)}, so a credible set may miss the "
+            "causes. Scan again with --condition."
+        )
+    if len(loci) > MOST_PAIRED:
+        notes.append(f"Joint effects are those of the first {MOST_PAIRED} loci.")
+    pairs = locus_model.joint_effects(fitted, inputs.chosen.head(MOST_PAIRED))
+    tables = {table: pl.concat(own, how="vertical_relaxed") for table, own in parts.items() if own}
+    return Result({"loci": table_of(Locus, loci), "locus_pairs": table_of(LocusPair, pairs), **tables}, notes)
+
+
+def _effects(inputs: Inputs, fitted: Fitted, lead: pl.DataFrame, reasons: list[str]) -> dict[str, Any]:
+    row = lead.select(LEAD).row(0, named=True) | {
+        "dataset": fitted.genotypes.dataset,
+        "better": inputs.better,
+    }
+    in_scan, as_lead = (rows.filter(variant_id=row["variant_id"]) for rows in (inputs.results, inputs.leads))
+    row |= {"neg_log10_p": in_scan["neg_log10_p"].first(), "threshold": as_lead["threshold"].first()}
+    if row["neg_log10_p"] is None:
+        reasons.append("the scan did not test it")
+    if "," in str(row["alt"]):
+        reasons.append("its several ALT alleles count as one")
+    if (found := locus_model.effect(fitted, lead)) is None:
+        reasons.append(f"it is {locus_model.COLLINEAR}")
+        return row
+    row |= {"effect": found.effect, "effect_se": found.se} | locus_model.gene_action(fitted, lead, reasons)
+    scanned = in_scan.drop_nulls("effect")["effect"].to_list() if fitted.coding in DIRECTED else []
+    if doubt := _doubt(inputs.better, found, scanned, is_lead=len(as_lead) > 0):
+        reasons.append(f"no favourable allele, as {doubt}")
+        return row
+    counts = fitted.genotypes.calls(lead["variant_id"].to_numpy()).counts()
+    share = counts.alt_count[0] / max(counts.allele_count[0], 1)
+    is_alt = (found.effect > 0) == (inputs.better == "higher")
+    allele, share = (row["alt"], share) if is_alt else (row["ref"], 1 - share)
+    return row | {"favourable_allele": allele, "favourable_frequency": share}
+
+
+def _doubt(better: str | None, found: Estimate, scanned: list[float], *, is_lead: bool) -> str | None:
+    """Say why no allele can be called favourable. `scanned` has the scan's effect of ALT, if it has one."""
+    if better is None:
+        return "the better direction is not known"
+    if any(effect * found.effect < 0 for effect in scanned):
+        return "the effect has another sign than in the scan"
+    if found.p > SIGNIFICANT and not (is_lead and scanned):
+        return f"the effect is not significant at {SIGNIFICANT}"
+    return None
+
+
+def _carriers(genotypes: Genotypes, values: pl.DataFrame, locus: dict[str, Any]) -> pl.DataFrame:
+    calls = genotypes.calls(np.array([locus["variant_id"]]))
+    ploidy = np.broadcast_to(calls.call_ploidy, calls.dosage.shape)[0]
+    rows = genotypes.samples.select("accession").with_columns(
+        dosage=calls.dosage[0].astype(np.int64), of_ref=ploidy.astype(np.int64) - calls.dosage[0]
+    )
+    copies = {locus["alt"]: pl.col("dosage"), locus["ref"]: pl.col("of_ref")}
+    alleles = pl.concat_list(pl.lit(locus[a]).repeat_by(n) for a, n in (("ref", "of_ref"), ("alt", "dosage")))
+    rows = rows.filter(pl.col("dosage") != MISSING).select(
+        "accession",
+        "dosage",
+        genotype=alleles.list.join("/"),
+        favourable_copies=copies.get(locus.get("favourable_allele"), pl.lit(None, pl.Int64)),
+    )
+    return rows.join(values.select("accession", "value"), "accession", "left", maintain_order="left")
+
+
+def _neighbours(options: Options, fitted: Fitted, lead: pl.DataFrame, tested: pl.DataFrame) -> pl.DataFrame:
+    """Return the lead and the tested SNPs in its window, with their r² to it."""
+    snps = around(lead["chrom"][0], lead["pos"][0], options.window_kb).of(tested)
+    snps = snps.select(*LEAD[:4], "neg_log10_p")
+    snps = pl.concat([snps, lead.select(LEAD[:4]).join(snps, "variant_id", "anti")], how="diagonal")
+    r2 = pl.Series(locus_model.r2_with(fitted.genotypes, lead, snps), nan_to_null=True)
+    is_lead = pl.col("variant_id") == lead["variant_id"][0]
+    return snps.with_columns(r2=pl.when(is_lead).then(1.0).otherwise(r2)).sort("pos", "variant")
+
+
+def _with_causes(
+    options: Options,
+    scan: FollowedScan,
+    fitted: Fitted,
+    lead: pl.DataFrame,
+    snps: pl.DataFrame,
+    signals: pl.DataFrame,
+    reasons: list[str],
+) -> tuple[pl.DataFrame, bool]:
+    """Add `pip` and `is_credible`, and tell whether a second signal is left among the lead's SNPs."""
+    linked = snps.filter(pl.col("r2") >= LEAST_R2)
+    found = locus_model.fine_map(fitted, lead, linked, signals, scan.summary["bonferroni_p"])
+    if found is None:
+        reasons.append("no credible set, as no signal is left with all kinship and the other loci fitted")
+        return snps.with_columns(pip=pl.lit(None, pl.Float64), is_credible=False), False
+    causes = linked.select("variant_id").with_columns(
+        pip=found[0], is_credible=credible_set(found[0], options.coverage)
+    )
+    snps = snps.join(causes, "variant_id", "left", maintain_order="left")
+    return snps.with_columns(pl.col("is_credible").fill_null(False)), found[1]
+
+
+def _spans(options: Options, snps: pl.DataFrame) -> dict[str, Any]:
+    # Rounding must not cost a SNP whose r² is exactly the limit.
+    linked, credible = (
+        snps.filter(pl.col("r2") >= options.min_r2 - 1e-12)["pos"],
+        snps.filter("is_credible")["pos"],
+    )
+    return {
+        "start_pos": linked.min(),
+        "end_pos": linked.max(),
+        "n_linked": len(linked),
+        "n_credible": len(credible) or None,
+        "credible_start_pos": credible.min(),
+        "credible_end_pos": credible.max(),
+    }
+
+
+def _shown(options: Options, locus: dict[str, Any]) -> Region:
+    ends = [locus[f"{of}{end}_pos"] for of in ("", "credible_") for end in ("start", "end")]
+    ends, flank = [end for end in ends if end is not None], round(1000 * options.flank_kb)
+    return Region(locus["chrom"], (min(ends) - flank, max(ends) + flank))
+
+
+def _with_rates(snps: pl.DataFrame, rates: pl.DataFrame) -> pl.DataFrame:
+    rate: Any = np.full(len(snps), np.nan)
+    if len(rates) and len(own := rates.filter(chrom=snps["chrom"][0]).drop_nulls("cm_per_mb")):
+        rate = np.interp(snps["pos"], own["pos"], own["cm_per_mb"], np.nan, np.nan)
+    return snps.drop("variant_id", "chrom").with_columns(cm_per_mb=pl.Series(rate, nan_to_null=True))
+
+
+def _genes(genes: pl.DataFrame, shown: Region) -> pl.DataFrame:
+    start, end = shown.span or (0, 0)
+    own = genes.filter(pl.col("end_pos") >= start, pl.col("start_pos") <= end, chrom=shown.chrom)
+    return own.select("gene", "start_pos", "end_pos", "strand").sort("start_pos", "gene")
+
+
+ANALYSIS = Analysis(Options, gather, compute, writes=tuple(TABLES), revision=1, traits=scanned_traits)

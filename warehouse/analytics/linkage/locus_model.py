@@ -1,0 +1,178 @@
+"""The scan's model at a few loci: their effects alone and in pairs, and their credible sets."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from warehouse.analytics.association.followed import FollowedScan
+from warehouse.analytics.linkage.places import called
+from warehouse.analytics.panel import BLOCK_CELLS, Panel
+from warehouse.genotypes import MISSING, Genotypes
+from warehouse.stats import fine_mapping, ld
+from warehouse.stats.few_snps import Basis, Estimate, Model, basis_of, fit, kinship_of, model_of
+from warehouse.stats.gls import Floats
+from warehouse.stats.kinship import centre, standardize
+from warehouse.stats.scan import Coding, code
+
+LEAST_CLASS = 3  # accessions with a genotype, for its mean to count
+LEAST_R2 = 0.1  # with a lead, for a SNP to share its signal
+SIGNIFICANT = 0.05
+COLLINEAR = "constant, or collinear with the covariates"
+
+
+@dataclass(frozen=True)
+class Fitted:
+    model: Model
+    genotypes: Genotypes  # of the scan's accessions
+    with_ds: bool
+    coding: Coding
+
+    def coded(self, snps: pl.DataFrame, coding: Coding = "additive", *, as_called: bool = False) -> Floats:
+        """Return centred (SNPs, accessions) genotypes."""
+        calls = self.genotypes.calls(snps["variant_id"].to_numpy(), with_ds=self.with_ds and not as_called)
+        x = np.asarray(code(calls.values(np.float64), calls.ploidy, coding), np.float64)
+        centre(x)
+        return x
+
+    def tested(self, snps: pl.DataFrame) -> list[Floats]:
+        """Return the rotated terms that the scan gave these SNPs; it tested the first."""
+        codings: list[Coding] = [self.coding, "additive"] if self.coding == "dominance" else [self.coding]
+        return [self.model.rotate(self.coded(snps, coding)) for coding in codings]
+
+
+def in_blocks(snps: pl.DataFrame, genotypes: Genotypes) -> Iterator[pl.DataFrame]:
+    return snps.iter_slices(max(1, 4 * BLOCK_CELLS // len(genotypes.samples)))
+
+
+class Fitter:
+    """Fits scans in turn. One with the accessions and options of the last reuses its kinship."""
+
+    def __init__(self) -> None:
+        self._key: object = None
+        self._shared: tuple[Panel, Floats, Basis]
+
+    def fit(self, scan: FollowedScan) -> Fitted:
+        weights = np.ones(len(scan.y)) if scan.weights is None else scan.weights
+        key = (scan.options, scan.accessions, weights.tolist())
+        if key != self._key:
+            self._key, self._shared = key, _structure(scan, weights)
+        panel, components, basis = self._shared
+        model = model_of(scan.y, np.vstack([scan.covariates(panel), components]), basis)
+        return Fitted(model, panel.genotypes, panel.with_ds, scan.method.coding)
+
+
+def _structure(scan: FollowedScan, weights: Floats) -> tuple[Panel, Floats, Basis]:
+    """The kinship is that of all SNPs: the rest of a locus's chromosome would bias its effects otherwise."""
+    panel, method, kinship, components = scan.panel(), scan.method, None, np.empty((0, len(weights)))
+    if method.mixed or method.pcs:
+        blocks = in_blocks(panel.snps.select(pl.int_range(pl.len()).alias("row")), panel.genotypes)
+        kinship = kinship_of(standardize(*panel.dosages(b["row"].to_numpy(), np.float32)) for b in blocks)
+        if method.pcs:
+            components = np.linalg.eigh(kinship)[1][:, -method.pcs :].T
+    return panel, components, basis_of(kinship if method.mixed else None, weights)
+
+
+def r2_with(genotypes: Genotypes, lead: pl.DataFrame, snps: pl.DataFrame) -> Floats:
+    own = called(genotypes, lead)
+    parts = [ld.r_squared(own, called(genotypes, block))[0][0] for block in in_blocks(snps, genotypes)]
+    return np.concatenate([np.empty(0), *parts])
+
+
+def effect(fitted: Fitted, lead: pl.DataFrame) -> Estimate | None:
+    found = fit(fitted.model, fitted.model.rotate(fitted.coded(lead)))
+    return found[0] if found else None
+
+
+def gene_action(fitted: Fitted, lead: pl.DataFrame, reasons: list[str]) -> dict[str, float]:
+    """Return the additive and dominance effects, as far as the called genotypes allow."""
+    calls = fitted.genotypes.calls(lead["variant_id"].to_numpy())
+    if (calls.call_ploidy != 2).any():
+        reasons.append("additive and dominance effects need diploid calls")
+        return {}
+    n_ref, n_mixed, n_alt = np.bincount(calls.dosage[0], minlength=3)[:3]
+    if min(n_ref, n_alt) < LEAST_CLASS:
+        reasons.append(f"additive and dominance effects need {LEAST_CLASS} of each homozygote")
+        return {}
+    codings: list[Coding] = ["additive", "heterozygote"] if n_mixed else ["additive"]
+    terms = np.vstack([fitted.coded(lead, coding, as_called=True) for coding in codings])
+    if (found := fit(fitted.model, fitted.model.rotate(terms))) is None:
+        reasons.append("the genotypes are collinear with the covariates")
+        return {}
+    numbers = {"additive": found[0].effect, "additive_se": found[0].se}
+    if n_mixed < LEAST_CLASS:
+        reasons.append(f"dominance needs {LEAST_CLASS} heterozygotes")
+        return numbers
+    return numbers | dict(zip(("dominance", "dominance_se", "dominance_p"), found[1], strict=True))
+
+
+def separate_signals(fitted: Fitted, leads: pl.DataFrame, threshold: float) -> pl.DataFrame:
+    """Keep, from the strongest lead down, those that pass `threshold` with the ones kept before fitted."""
+    model, kept = fitted.model, []
+    for lead in leads.iter_slices(1):
+        terms = np.vstack(fitted.tested(lead))
+        found = fit(model.given(terms[1:]), terms[:1])
+        kept.append(bool(found and found[0].p <= threshold))
+        model = model.given(terms) if kept[-1] else model
+    return leads.filter(pl.Series(kept, dtype=pl.Boolean))
+
+
+def fine_map(
+    fitted: Fitted, lead: pl.DataFrame, snps: pl.DataFrame, signals: pl.DataFrame, threshold: float
+) -> tuple[Floats, bool] | None:
+    """Return the probability that each of `snps` causes the lead's signal, and whether one cannot alone.
+
+    The `signals` that are not the lead's own are fitted. Return None if that leaves the lead no signal.
+    """
+    others = signals.filter(r2_with(fitted.genotypes, lead, signals) < LEAST_R2)
+    model = fitted.model.given(np.vstack(fitted.tested(others))) if len(others) else fitted.model
+    terms = np.vstack(fitted.tested(lead))
+    found = fit(model.given(terms[1:]), terms[:1])
+    if not found or found[0].p > SIGNIFICANT:
+        return None
+    weights = model.given(terms).weights()
+
+    def evidence(model: Model) -> Floats:
+        blocks = in_blocks(snps, fitted.genotypes)
+        return np.concatenate(
+            [fine_mapping.log_bayes_factors(model, weights, *fitted.tested(b)) for b in blocks]
+        )
+
+    first = evidence(model)
+    if not np.isfinite(first).any():
+        return None
+    model = model.given(np.vstack(fitted.tested(snps[int(first.argmax())])))
+    second = np.vstack(fitted.tested(snps[int(evidence(model).argmax())]))
+    found = fit(model.given(second[1:]), second[:1])
+    return fine_mapping.posterior(first), bool(found and found[0].p <= threshold)
+
+
+def joint_effects(fitted: Fitted, leads: pl.DataFrame) -> list[dict[str, Any]]:
+    x, block, model, rows = fitted.coded(leads), called(fitted.genotypes, leads), fitted.model, []
+    rotated, r2 = model.rotate(x), ld.r_squared(block, block)[0]
+    for i, j in combinations(range(len(leads)), 2):
+        row = {"lead_1": leads["variant"][i], "lead_2": leads["variant"][j], "r2": r2[i, j]}
+        if both := fit(model, rotated[[i, j]]):
+            for number, own in enumerate(both, 1):
+                row |= dict(zip((f"effect_{number}", f"se_{number}", f"p_{number}"), own, strict=True))
+            product = x[i] * x[j]
+            terms = np.vstack([rotated[[i, j]], model.rotate(product - product.mean())])
+            if _are_crossed(fitted, leads[[i, j]]) and (three := fit(model, terms)):
+                row |= dict(zip(("interaction", "interaction_se", "interaction_p"), three[2], strict=True))
+            else:
+                row["null_reason"] = "too few accessions combine the alleles to fit an interaction"
+        else:
+            row["null_reason"] = "the two cannot be told apart, or one is " + COLLINEAR
+        rows.append(row)
+    return rows
+
+
+def _are_crossed(fitted: Fitted, pair: pl.DataFrame) -> bool:
+    """Whether the genotype classes of some size tell a product from a sum. Imputed values always would."""
+    dosage = fitted.genotypes.calls(pair["variant_id"].to_numpy()).dosage
+    classes, sizes = np.unique(dosage[:, (dosage != MISSING).all(axis=0)], axis=1, return_counts=True)
+    a, b = classes[:, sizes >= LEAST_CLASS].astype(np.float64)
+    return len(a) >= 4 and bool(np.linalg.matrix_rank(np.array([np.ones(len(a)), a, b, a * b])) == 4)

@@ -1,0 +1,80 @@
+"""Words about linkage disequilibrium."""
+
+from typing import Any
+
+import polars as pl
+
+from warehouse.chromosomes import natural_key
+from warehouse.errors import count
+from warehouse.report.texts import Methods, Run, Tables, shown
+from warehouse.report.texts.filtering import filtering_of
+
+HILL = "Hill WG, Weir BS (1988) Theoretical Population Biology 33:54-78."
+CLEVELAND = "Cleveland WS, Devlin SJ (1988) Journal of the American Statistical Association 83:596-610."
+CURVES = {"Hill-Weir": "decay", "LOESS": "loess"}
+
+
+def overall(tables: Tables) -> dict[str, Any]:
+    return tables("ld_decay").filter(pl.col("chrom").is_null()).row(0, named=True)
+
+
+def in_order(rows: pl.DataFrame, *then: str) -> pl.DataFrame:
+    """Sort by chromosome, and leave out the rows of the whole genome."""
+    order = pl.Enum(sorted(rows["chrom"].drop_nulls().unique(), key=natural_key))
+    return rows.drop_nulls("chrom").sort(pl.col("chrom").cast(order), *then)
+
+
+def length(base_pairs: float) -> str:
+    unit, size = ("Mb", 1e6) if base_pairs >= 999_500 else ("kb", 1e3) if base_pairs >= 1e3 else ("bp", 1)
+    return f"{base_pairs / size:.3g} {unit}"
+
+
+def _reach(row: dict[str, Any], curve: str) -> str:
+    distance = row[f"{curve}_distance"]
+    return f"no distance, as {row[f'{curve}_reason']}" if distance is None else length(distance)
+
+
+def summary(tables: Tables) -> str:
+    whole, rows = overall(tables), in_order(tables("ld_decay"))
+    lines = [f"{count(whole['n_pairs'], 'pair')} of {count(whole['n_snps'], 'SNP')} are in the window."]
+    if whole["n_pairs"]:
+        lines[0] += (
+            f" Their mean r² is {whole['mean_r2']:.3g}; {whole['share_significant']:.1%} are significant."
+        )
+    lines.append(f"Where r² falls to {whole['decay_r2']:g}:")
+    parts = ["\n".join(lines + [f"  {name}: {_reach(whole, curve)}" for name, curve in CURVES.items()])]
+    if len(rows) > 1:
+        parts.append(shown(rows, "chrom", "n_snps", "n_pairs", "mean_r2", "decay_distance", "loess_distance"))
+    views = "ld_decay, ld_curves, ld_pairs and ld_regions"
+    if len(rates := in_order(tables("recombination_rates")).drop_nulls("fitted_cm")):
+        spans = {name: pl.max(of) - pl.min(of) for name, of in (("cm", "fitted_cm"), ("mb", "pos"))}
+        each = rates.group_by("chrom", maintain_order=True).agg(
+            markers=pl.len(), cm=spans["cm"], mb=spans["mb"] / 1e6
+        )
+        each = each.with_columns(cm_per_mb=pl.col("cm") / pl.col("mb"))
+        parts.append(f"Recombination:\n{shown(each, *each.columns)}")
+        views = f"recombination_rates, {views}"
+    return "\n\n".join([*parts, f"The views are {views}."])
+
+
+def methods(run: Run, tables: Tables) -> Methods:
+    options, whole = run.options, overall(tables)
+    text = (
+        f"{filtering_of(run, whole['dataset'])} Linkage disequilibrium was the squared correlation (r²) of "
+        f"dosages, on the calls present in {count(whole['n_accessions'], 'accession')}, for all "
+        f"{count(whole['n_pairs'], 'pair')} within {options['window_kb']:,g} kb, tested by χ² = n r². "
+        "The expectation of Hill and Weir (1988) was fitted to r² against distance by non-linear least "
+        f"squares, as was LOESS (Cleveland and Devlin 1988; span {options['span']:g}). "
+        f"The decay distance is where a curve falls to r² = {options['decay_r2']:g}."
+    )
+    if len(tables("recombination_rates")):
+        text += (
+            f" Recombination rates were the slopes, over {options['rate_kb']:,g} kb, of genetic against "
+            "physical position, through the largest set of markers that both maps have in one order."
+        )
+    return text, [HILL, CLEVELAND]
+
+
+def changes(before: Tables, after: Tables) -> list[str]:
+    old, new = (_reach(overall(tables), "decay") for tables in (before, after))
+    return [] if old == new else [f"The decay of LD was: {old}. It is now: {new}."]

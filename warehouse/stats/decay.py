@@ -1,0 +1,89 @@
+"""Curves of r² against distance, fitted to all pairs through their sums in very narrow bins."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from warehouse.stats.gls import Floats
+
+BINS_PER_E = 400  # so a bin's distances differ by at most 0.25%
+LOG_RHOS = np.arange(-30.0, 6.0)  # of 4Nc per base pair
+LEAST_LOCAL_PAIRS = 10
+
+
+@dataclass(frozen=True)
+class Binned:
+    """The bins that hold a pair, from the nearest."""
+
+    n: Floats
+    distance: Floats
+    r2: Floats
+
+
+def bin_of(distances: NDArray[Any]) -> NDArray[np.intp]:
+    return np.asarray(np.log(distances + 1.0) * BINS_PER_E, np.intp)
+
+
+def bin_sums(distances: Floats, r2: Floats, n_bins: int) -> Floats:
+    """Return each bin's number of pairs, and its sums of distances and r²."""
+    bins = bin_of(distances)
+    return np.array([np.bincount(bins, weights, n_bins) for weights in (None, distances, r2)], np.float64)
+
+
+def binned(sums: Floats) -> Binned:
+    n, distance, r2 = sums[:, sums[0] > 0]
+    return Binned(n, distance / n, r2 / n)
+
+
+def hill_weir(c: Floats | float, n: int) -> Any:
+    """Return Hill and Weir's (1988) expected r² in a sample of n, where c is 4N times the recombination."""
+    product = (2 + c) * (11 + c)
+    return (10 + c) / product * (1 + (3 + c) * (12 + 12 * c + c * c) / (n * product))
+
+
+def fit_hill_weir(pairs: Binned, n: int) -> float | None:
+    """Return the least-squares 4Nc per base pair, or None if it is 0 or has no bound."""
+    from scipy.optimize import minimize_scalar
+
+    def squares(log_rho: float) -> float:
+        return float(pairs.n @ np.square(pairs.r2 - hill_weir(np.exp(log_rho) * pairs.distance, n)))
+
+    best = int(np.argmin([squares(log_rho) for log_rho in LOG_RHOS]))
+    if best in (0, len(LOG_RHOS) - 1):
+        return None
+    return float(np.exp(minimize_scalar(squares, bounds=LOG_RHOS[[best - 1, best + 1]]).x))
+
+
+def hill_weir_crossing(rho: float, n: int, r2: float) -> float:
+    """Return the distance at which the curve falls to r²: 0 if it starts lower, inf if it never does."""
+    from scipy.optimize import brentq
+
+    if not hill_weir(1e12, n) < r2 < hill_weir(0.0, n):
+        return 0.0 if r2 >= hill_weir(0.0, n) else np.inf
+    return float(brentq(lambda c: hill_weir(c, n) - r2, 0, 1e12, maxiter=500)) / rho
+
+
+def loess(pairs: Binned, span: float, at: float) -> float:
+    """Return the local quadratic with tricube weights through the nearest `span` of the pairs, or NaN."""
+    offsets = pairs.distance - at
+    order = np.argsort(np.abs(offsets), kind="stable")
+    wanted = np.floor(span * pairs.n.sum() + 1e-5)
+    near = order[: np.searchsorted(np.cumsum(pairs.n[order]), wanted) + 1]
+    if wanted < LEAST_LOCAL_PAIRS or len(near) < 5:
+        return np.nan
+    u = offsets[near] / abs(offsets[near[-1]])
+    powers = np.array([np.ones(len(u)), u, u * u])
+    weighted = powers * (pairs.n[near] * (1 - np.abs(u * u * u)) ** 3)
+    return float(np.linalg.lstsq(weighted @ powers.T, weighted @ pairs.r2[near])[0][0])
+
+
+def loess_crossing(pairs: Binned, span: float, r2: float, grid: Floats, curve: Floats) -> float:
+    """Return where the curve, given on a grid, first falls to r²: 0 if it starts lower, inf if never."""
+    from scipy.optimize import brentq
+
+    below = np.flatnonzero(curve <= r2)
+    if not len(below) or below[0] == 0:
+        return 0.0 if len(below) else np.inf
+    return float(brentq(lambda at: loess(pairs, span, at) - r2, *grid[below[0] - 1 : below[0] + 1], xtol=0.1))

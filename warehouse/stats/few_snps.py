@@ -1,0 +1,102 @@
+"""The mixed model for a few SNPs at a time, with the variances estimated again for each set of them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from warehouse.stats import gls, null_model, p_values
+from warehouse.stats.gls import Floats
+from warehouse.stats.scan import orthonormal
+from warehouse.stats.triangular import Matrix
+
+LEAST_FREEDOM = 2
+COLLINEAR = 1e-8  # share of a term's sum of squares that the others must leave
+
+
+class Estimate(NamedTuple):
+    effect: float
+    se: float
+    p: float
+
+
+class Basis(NamedTuple):
+    """Where the kinship is diagonal and the residual variances are equal."""
+
+    eigenvalues: Floats
+    rotation: Floats  # (accessions, accessions); without kinship, just its diagonal
+
+    def rotate(self, x: Matrix) -> Floats:
+        rotated: Floats = x @ self.rotation if self.rotation.ndim == 2 else x * self.rotation
+        return rotated
+
+
+@dataclass(frozen=True)
+class Model:
+    """A trait and its orthonormal fixed effects, both rotated."""
+
+    y: Floats
+    fixed: Floats
+    basis: Basis
+
+    def rotate(self, x: Matrix) -> Floats:
+        return self.basis.rotate(x)
+
+    def given(self, terms: Floats) -> "Model":
+        """Add rotated terms to the fixed effects, but for those that are collinear with them."""
+        fixed = self.fixed
+        for term in terms:
+            rest = term - (fixed @ term) @ fixed
+            if rest @ rest > COLLINEAR * (term @ term):
+                fixed = np.vstack([fixed, rest / np.linalg.norm(rest)])
+        return Model(self.y, fixed, self.basis)
+
+    @property
+    def freedom(self) -> int:
+        return len(self.y) - len(self.fixed)
+
+    def weights(self) -> Floats:
+        """Return the inverse variances, but for a factor, that maximize the restricted likelihood."""
+        rest = self.y - (self.fixed @ self.y) @ self.fixed
+        if not self.basis.eigenvalues.any() or rest @ rest < COLLINEAR * (self.y @ self.y):
+            return np.ones(len(rest))
+        ratio = gls.best_ratios(null_model.likelihoods(self.basis.eigenvalues, rest[None], self.fixed))
+        return 1 / (1 + ratio * self.basis.eigenvalues)
+
+
+def kinship_of(blocks: Iterable[Matrix]) -> Floats:
+    """Return Z'Z / m from blocks of standardized dosages."""
+    total, m = np.zeros(()), 0
+    for z in blocks:
+        total, m = total + (z.T @ z).astype(np.float64), m + len(z)
+    return total / m
+
+
+def basis_of(kinship: Floats | None, weights: Floats) -> Basis:
+    """`weights` are the inverses of the residual variances."""
+    roots = np.sqrt(weights)
+    if kinship is None:
+        return Basis(np.zeros(len(roots)), roots)
+    eigenvalues, vectors = np.linalg.eigh(kinship * roots * roots[:, None])
+    return Basis(eigenvalues.clip(min=0), roots[:, None] * vectors)
+
+
+def model_of(y: Floats, covariates: Floats, basis: Basis) -> Model:
+    fixed = basis.rotate(orthonormal(np.vstack([np.ones(len(y)), covariates])))
+    return Model(basis.rotate(y - y.mean()), np.linalg.qr(fixed.T)[0].T, basis)
+
+
+def fit(model: Model, terms: Floats) -> list[Estimate] | None:
+    """Fit rotated terms together, with Wald's t tests. Return None if they cannot be told apart."""
+    full = model.given(terms)
+    if full.freedom != model.freedom - len(terms) or full.freedom < LEAST_FREEDOM:
+        return None
+    roots = np.sqrt(full.weights())
+    q, r = np.linalg.qr((np.vstack([model.fixed, terms]) * roots).T)
+    y, inverse = model.y * roots, np.linalg.inv(r)[-len(terms) :]
+    rest = y - q @ (y @ q)
+    effects = inverse @ (y @ q)
+    ses = np.sqrt(np.vecdot(inverse, inverse) * max(rest @ rest, 1e-14 * (y @ y)) / full.freedom)
+    p = 10 ** -p_values.student_neg_log10_p(effects / ses, full.freedom)
+    return [Estimate(*map(float, own)) for own in zip(effects, ses, p, strict=True)]

@@ -1,0 +1,107 @@
+"""r² of every pair of SNPs within a window: sums by distance of them all, and a random sample."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from warehouse.stats import decay, ld
+from warehouse.stats.gls import Floats
+
+Integers = NDArray[np.int64]
+STRIP = 96  # SNPs multiplied at once; more would compute more pairs outside the window
+
+
+class Piece(NamedTuple):
+    """Pairs each SNP of `rows` with the later ones among `columns`."""
+
+    rows: slice
+    columns: slice
+
+
+class Pairs(NamedTuple):
+    first: Integers
+    second: Integers
+    r2: Floats
+    n: Floats
+    lot: Floats  # uniform; the pairs with the lowest are the sample
+
+
+@dataclass(frozen=True)
+class Rules:
+    n_bins: int
+    critical: float  # the χ² from which a pair is significant
+    min_r2: float  # of a pair that may be kept
+    highest_lot: float
+    seed: int
+
+
+class Tally(NamedTuple):
+    sums: Floats  # as `decay.bin_sums`
+    n_significant: int
+    n_eligible: int  # pairs that reach min_r2
+
+    def plus(self, other: "Tally") -> "Tally":
+        return Tally(
+            self.sums + other.sums,
+            self.n_significant + other.n_significant,
+            self.n_eligible + other.n_eligible,
+        )
+
+
+def window_ends(sequences: Integers, positions: Integers, window: int) -> Integers:
+    """Return, for sorted SNPs, the index after the last SNP within each one's window."""
+    places = sequences * (positions.max() + window + 1) + positions
+    return np.asarray(np.searchsorted(places, places + window, side="right"), np.int64)
+
+
+def pieces(start: int, stop: int, ends: Integers, size: int) -> list[Piece]:
+    """Cover the pairs of SNPs start:stop. No piece has over `size` rows or twice as many columns."""
+    found = []
+    for low in range(start, stop, size):
+        high = min(low + size, stop)
+        for left in range(low, last := int(ends[high - 1]), 2 * size):
+            found.append(Piece(slice(low, high), slice(left, min(left + 2 * size, last))))
+    return found
+
+
+def tally(
+    piece: Piece, a: ld.Block, b: ld.Block, positions: Integers, ends: Integers, rules: Rules
+) -> tuple[Tally, Pairs]:
+    """`a` and `b` are the calls of the piece's rows and columns."""
+    rows, columns = piece
+    random = np.random.default_rng([rules.seed, rows.start, columns.start])
+    sums, n_significant, n_eligible, kept = np.zeros((3, rules.n_bins)), 0, 0, []
+    for low in range(rows.start, rows.stop, STRIP):
+        high = min(low + STRIP, rows.stop)
+        left, right = max(low + 1, columns.start), min(int(ends[high - 1]), columns.stop)
+        if left >= right:
+            continue
+        own, others = a[low - rows.start : high - rows.start], b[left - columns.start : right - columns.start]
+        r2, n = ld.r_squared(own, others)
+        second = np.arange(left, right)
+        is_pair = (second > np.arange(low, high)[:, None]) & (second < ends[low:high, None]) & (r2 >= 0)
+        cells = np.flatnonzero(is_pair)
+        distances = (positions[left:right] - positions[low:high, None]).take(cells)
+        n_significant += int(np.count_nonzero((r2 * n >= rules.critical) & is_pair))
+        values = r2.take(cells)
+        sums += decay.bin_sums(distances.astype(np.float64), values, rules.n_bins)
+        if rules.min_r2:
+            cells = cells[values >= rules.min_r2 - 1e-12]
+        n_eligible += len(cells)
+        lots = random.random(len(cells))
+        is_drawn = lots <= rules.highest_lot
+        i, j = np.divmod(cells[is_drawn], right - left)
+        kept.append(Pairs(low + i, left + j, r2[i, j], n[i, j], lots[is_drawn]))
+    return Tally(sums, n_significant, n_eligible), joined(kept)
+
+
+def joined(parts: list[Pairs], most: int | None = None) -> Pairs:
+    """Join pairs in their order, keeping the `most` with the lowest lots."""
+    none = Pairs(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0), np.empty(0), np.empty(0))
+    pairs = Pairs(*map(np.concatenate, zip(none, *parts, strict=True)))
+    if most is None or len(pairs.lot) <= most:
+        return pairs
+    is_kept = pairs.lot < np.partition(pairs.lot, most)[most]
+    return Pairs._make(column[is_kept] for column in pairs)
