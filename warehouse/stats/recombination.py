@@ -47,5 +47,7 @@ def rates(pos: Floats, fitted: Floats, window: float) -> Floats:
     is_fitted, slopes = ~np.isnan(fitted), np.full(len(pos), np.nan)
     pos, fitted = pos[is_fitted], fitted[is_fitted]
     low, high = (np.clip(pos + side * window / 2, pos[0], pos[-1]) for side in (-1, 1))
-    slopes[is_fitted] = np.abs(np.interp(high, pos, fitted) - np.interp(low, pos, fitted)) / (high - low)
-    return 1e6 * slopes
+    slopes[is_fitted] = (
+        np.abs(np.interp(high, pos, fitted) - np.interp(low, pos, fitted)) / (high - low) * 1e6
+    )
+    return slopes
