@@ -3,11 +3,31 @@
 from collections import Counter
 from pathlib import Path
 
-from warehouse.errors import count, listing
+from warehouse.errors import InputError, count, listing
+from warehouse.loaders import plain_name
 from warehouse.loaders.annotation.signatures import has_predictions
+from warehouse.schema.annotation_options import AnnotationOptions
 from warehouse.store.draft import Draft
 
 ROWS_PER_GROUP = 100_000
+
+
+def load_predictions(draft: Draft, load_id: int, path: Path, options: AnnotationOptions) -> list[str]:
+    from warehouse.loading.annotation import describe_sites
+
+    if plain_name(path).suffix.lower() == ".vcf":
+        methods, bad_lines = _store_vcf(draft, load_id, path)
+        if not methods:
+            problem = (
+                f"its predictions all come {_unreadable(bad_lines)}" if bad_lines else "it has no predictions"
+            )
+            raise InputError(f"{path}: {problem}.", fix="Annotate it with SnpEff (ANN) or SIFT4G (SIFTINFO).")
+        notes = _left_out(bad_lines)
+    else:
+        from warehouse.loading.prediction_tables import store_table
+
+        methods, notes = store_table(draft, load_id, path, options)
+    return [_describe(methods), *notes, *describe_sites(draft, load_id)]
 
 
 def predictions_in_vcf(draft: Draft, load_id: int, path: Path, form: str) -> list[str]:
@@ -17,10 +37,7 @@ def predictions_in_vcf(draft: Draft, load_id: int, path: Path, form: str) -> lis
     if form == "bcf":
         return ["Predictions are not read from a BCF. Load them from: bcftools view -G FILE -o sites.vcf"]
     methods, bad_lines = _store_vcf(draft, load_id, path)
-    notes = [_describe(methods)] if methods else []
-    if bad_lines:
-        notes.append(f"Warning: left out {count(len(bad_lines), 'prediction')} {_unreadable(bad_lines)}.")
-    return notes
+    return [_describe(methods)] * bool(methods) + _left_out(bad_lines)
 
 
 def _store_vcf(draft: Draft, load_id: int, path: Path) -> tuple[Counter[str], list[int]]:
@@ -43,3 +60,7 @@ def _describe(methods: Counter[str]) -> str:
 
 def _unreadable(lines: list[int]) -> str:
     return f"with too few fields or an allele that is not in ALT, on line {listing(dict.fromkeys(lines))}"
+
+
+def _left_out(lines: list[int]) -> list[str]:
+    return [f"Warning: left out {count(len(lines), 'prediction')} {_unreadable(lines)}."] if lines else []

@@ -1,10 +1,21 @@
 """The options of a table of gene functions, expression, genetic positions or predicted effects."""
 
 from dataclasses import dataclass
+from typing import Annotated, Literal
 
+from warehouse.schema.file_options import InputFile
 from warehouse.schema.table_options import TableOptions
 
 
 @dataclass(frozen=True, kw_only=True)
 class AnnotationOptions(TableOptions):
-    """`column`, `decimal`, `sheet` and `missing` apply as to any table."""
+    """`column`, `rename`, `decimal`, `sheet` and `missing` apply as to any table."""
+
+    label: Annotated[str | None, "Name of a genetic map or expression matrix. Default: the file's."] = None
+    tissues: Annotated[
+        str | None, "Table of the tissue or condition of each sample of an expression matrix.", InputFile
+    ] = None
+    expression_unit: Annotated[
+        Literal["counts", "tpm", "fpkm", "rpkm", "cpm", "normalized", "log"] | None,
+        "What an expression matrix holds, where its header and values do not show it.",
+    ] = None

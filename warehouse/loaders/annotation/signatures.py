@@ -29,6 +29,7 @@ PREDICTION_FIELDS = {
     "alt": "alt altallele alternate",
     "variant": "variant snp snpid marker",
     "gene": GENE,
+    "gene_name": "genename",
     "transcript": "transcript transcriptid transcriptname protein proteinid",
     "protein_change": "proteinchange substitution mutation aachange aminoacidchange hgvsp mutant",
     "ref_aa": "refamino refaa wildtype wt wtaa wildres",
@@ -136,6 +137,12 @@ def has_predictions(path: Path) -> tuple[bool, bool]:
         except (EOFError, OSError, zlib.error):  # the loader of genotypes says what is wrong
             pass
     return False, True
+
+
+def is_sift_text(path: Path) -> bool:
+    """SIFT4G's table is text, though its name ends in .xls."""
+    with path.open("rb") as file:
+        return path.suffix.lower() == ".xls" and file.read(6) == b"CHROM\t"
 
 
 def is_annotated_sites(path: Path) -> bool:

@@ -75,7 +75,7 @@ def bare_name(name: pl.Expr) -> pl.Expr:
     return name.str.replace(r"^(gene|transcript|rna)[:-]", "").str.replace(r"\.(v\d+(\.\d+)*|TAIR10)$", "")
 
 
-def _gene(name: pl.Expr, gene_id: pl.Expr) -> pl.Expr:
+def gene_name(name: pl.Expr, gene_id: pl.Expr) -> pl.Expr:
     """The name may be a symbol, so it counts only where the ID is that name with a version."""
     is_versioned = gene_id.str.starts_with(name + ".") | gene_id.is_null()
     return pl.when(is_versioned).then(name).otherwise(bare_name(gene_id))
@@ -84,7 +84,7 @@ def _gene(name: pl.Expr, gene_id: pl.Expr) -> pl.Expr:
 def _snpeff() -> dict[str, pl.Expr]:
     return {
         "method": pl.lit("snpeff"),
-        "gene": pl.when(_field(5).ne_missing("intergenic_region")).then(_gene(_field(3), _field(4))),
+        "gene": pl.when(_field(5).ne_missing("intergenic_region")).then(gene_name(_field(3), _field(4))),
         "transcript": pl.when(_field(5) == "transcript").then(bare_name(_field(6))),
         "protein_change": one_letter(_field(10)),
         "prediction": _field(1),
@@ -96,7 +96,7 @@ def _sift() -> dict[str, pl.Expr]:
     residues = _field(6).str.extract_groups(r"^([A-Z*])/([A-Z*])$")
     return {
         "method": pl.lit("sift"),
-        "gene": _gene(_field(3), _field(2)),
+        "gene": gene_name(_field(3), _field(2)),
         "transcript": bare_name(_field(1)),
         "protein_change": residues.struct[0] + _field(7) + residues.struct[1],
         "prediction": sift_verdict(_field(12)),

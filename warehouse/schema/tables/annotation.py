@@ -30,7 +30,47 @@ class VariantPrediction(Loaded):
     score: Annotated[float, "SIFT's score, or the change in stability in kcal/mol, with the file's sign."]
 
 
+class GeneFunction(Loaded):
+    """One row per load and gene. Several terms of one kind are joined by commas."""
+
+    gene: Annotated[str, "Name of the gene."]
+    symbol: Annotated[str, "The short name of the gene, or of its best hit."]
+    description: Annotated[str, "The function of the gene, or of its best hit."]
+    best_hit: Annotated[str, "The most similar gene of a model species."]
+    pfam: Annotated[str, "Pfam domains."]
+    panther: Annotated[str, "PANTHER families."]
+    interpro: Annotated[str, "InterPro entries."]
+    kog: Annotated[str, "KOG groups."]
+    ec: Annotated[str, "Enzyme Commission numbers."]
+    ko: Annotated[str, "KEGG orthologues."]
+    go: Annotated[str, "Gene Ontology terms."]
+
+
+class OfExpressionSet(Loaded):
+    expression_set: Annotated[str, "Name of the expression matrix."]
+
+
+class ExpressionSample(OfExpressionSet):
+    """One row per expression matrix and sample."""
+
+    sample_number: Annotated[int, "The sample's place in each gene's list of values, from 1."]
+    sample: Annotated[str, "Name of the sample."]
+    tissue: Annotated[str, "Its tissue or condition."]
+    expression_unit: Annotated[str, "counts, tpm, fpkm, rpkm, cpm, normalized or log."]
+    size_factor: Annotated[float, "What its counts are divided by; 1 for other units."]
+
+
+class ExpressionProfile(OfExpressionSet):
+    """One row per expression matrix and gene."""
+
+    gene: Annotated[str, "Name of the gene."]
+    sample_values: Annotated[list[float], "The file's values, in the order of sample_number."]
+
+
 TABLES: dict[str, type] = {
     "genetic_maps": MapPosition,
     "variant_predictions": VariantPrediction,
+    "gene_functions": GeneFunction,
+    "expression_samples": ExpressionSample,
+    "expression_profiles": ExpressionProfile,
 }

@@ -1,0 +1,152 @@
+"""Opens a table about genes or markers, and gives its columns by their roles."""
+
+import io
+import itertools
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TextIO, cast
+
+import polars as pl
+
+from warehouse.errors import InputError, UsageError, listing, suggestion
+from warehouse.loaders.annotation.signatures import Fields, roles_of
+from warehouse.loaders.table.kinds import key
+from warehouse.loaders.table.mapping import new_name, renamed_columns
+from warehouse.loaders.table.roles import find_column
+from warehouse.loaders.table.sheet import Score, Sheet, _read_table, read_sheet
+from warehouse.loaders.table.values import parse_numbers, without_missing
+from warehouse.loaders.text import HEADER_WITHIN, MOST_LINE_CHARACTERS
+from warehouse.schema.annotation_options import AnnotationOptions
+
+OF_PLOTS_ALONE = ("constant", "cumulative", "numeric", "ordinal", "categorical", "date_format", "synonyms")
+NOT_A_NUMBER_FIX = (
+    "Write a bare number, or leave the cell empty. For a code of missing values: --missing CODE"
+)
+
+
+@dataclass(frozen=True)
+class Table:
+    sheet: Sheet
+    roles: dict[str, str]
+    options: AnnotationOptions
+
+    @property
+    def others(self) -> list[str]:
+        """The columns that play no role."""
+        return [name for name in self.sheet.cells.columns if name not in self.roles.values()]
+
+    def unread_note(self) -> list[str]:
+        return [f"Columns that are not read: {listing(self.others, 12)}."] if self.others else []
+
+    def text(self, role: str) -> pl.Series:
+        """Return a role's cells, null where missing and all null without a column."""
+        if role not in self.roles:
+            return pl.repeat(None, len(self.sheet.lines), dtype=pl.String, eager=True).alias(role)
+        return without_missing(self.sheet.column(self.roles[role]), self.options.missing).alias(role)
+
+    def filled(self, role: str) -> pl.Series:
+        cells = self.sheet.column(self.roles[role]).alias(role)
+        self.refuse(cells.is_null(), f"{self.roles[role]} is empty", "Fill it in, or remove the row.")
+        return cells
+
+    def number(self, role: str) -> pl.Series:
+        if role not in self.roles:
+            return self.text(role).cast(pl.Float64)
+        return self.numbers([self.roles[role]], self.options.decimal)[0].alias(role)
+
+    def position(self, role: str) -> pl.Series:
+        """Return whole numbers, in which a comma, or any mark among semicolons, parts thousands."""
+        if role not in self.roles:
+            return self.text(role).cast(pl.Int64)
+        cells = self.text(role)
+        is_grouped = cells.str.contains(r"^[1-9]\d{0,2}([.,' ]\d{3})+$").fill_null(False)
+        has_fractions = cells.filter(~is_grouped).str.contains(r"^\d+[.,]\d*[1-9]\d*$").any()
+        is_point_alone = self.sheet.separator != ";" and not cells.str.contains(r"\..*\.").any()
+        marks = r"[,' ]" if is_point_alone or has_fractions else r"[.,' ]"
+        plain = cells.str.replace_all(marks, "").zip_with(is_grouped, cells)
+        numbers = plain.str.replace(",", ".").cast(pl.Float64, strict=False)
+        is_whole = (numbers.is_between(0, 2**53) & (numbers == numbers.floor())).fill_null(False)
+        problem = f"{self.roles[role]} is {{}}, which is not a whole number of 0 or more"
+        self.refuse(cells.is_not_null() & ~is_whole, problem, NOT_A_NUMBER_FIX, cells)
+        return numbers.cast(pl.Int64)
+
+    def numbers(self, names: list[str], decimal: str | None) -> list[pl.Series]:
+        """Read columns together, as they share one decimal mark."""
+        n_rows = len(self.sheet.lines)
+        cells = pl.concat([self.sheet.column(name) for name in names], rechunk=True)
+        rows = pl.DataFrame({"text": without_missing(cells, self.options.missing)}).with_row_index()
+        rows = rows.drop_nulls().with_columns(
+            trait=pl.lit(pl.Series(names, dtype=pl.Categorical)).gather(pl.col("index") // n_rows),
+            line=pl.lit(self.sheet.lines).gather(pl.col("index") % n_rows),
+        )
+        values = pl.repeat(None, len(cells), dtype=pl.Float64, eager=True)
+        try:
+            values.scatter(rows["index"], parse_numbers(self.sheet, rows, decimal))
+        except InputError as error:
+            raise InputError(
+                error.message, fix=NOT_A_NUMBER_FIX if "plot" in error.fix else error.fix
+            ) from None
+        return [values.slice(index * n_rows, n_rows) for index in range(len(names))]
+
+    def refuse(self, is_bad: pl.Series, problem: str, fix: str, cells: pl.Series | None = None) -> None:
+        """Raise for the first bad row, whose cell takes the place of `{}` in the problem."""
+        if len(bad := is_bad.fill_null(False).arg_true()):
+            text = problem if cells is None else problem.replace("{}", repr(cells[bad[0]]))
+            raise self.sheet.error(self.sheet.lines[bad[0]], text, fix)
+
+
+def open_table(
+    path: Path,
+    options: AnnotationOptions,
+    usual: Fields,
+    is_enough: Callable[[Fields], bool],
+    needs: str,
+    read: Callable[[Score, str], Sheet] | None = None,
+) -> Table:
+    """`needs` says which columns `is_enough` asks for. `read` takes the place of `read_sheet`."""
+    for name in OF_PLOTS_ALONE:
+        if getattr(options, name):
+            fix = "If the file holds plots, give --format phenotypes."
+            raise UsageError(f"{path}: --{name.replace('_', '-')} applies to tables of plots.", fix=fix)
+    for role in options.column.keys() - usual.keys():
+        fix = f"{suggestion(role, usual, 'roles')} If the file holds plots, give --format phenotypes."
+        raise UsageError(f"--column: there is no role {role!r} in {path}.", fix=fix)
+
+    def roles(names: list[str], chosen: dict[str, str]) -> dict[str, str]:
+        free = [name for name in names if name not in (*chosen.values(), *options.attribute)]
+        return roles_of(free, {role: keys for role, keys in usual.items() if role not in chosen}) | chosen
+
+    def score(cells: list[str]) -> int:
+        names = {key(name): name for name in (new_name(cell, options.rename) for cell in cells)}
+        chosen = {role: names.get(key(name)) for role, name in options.column.items()}
+        found = roles(list(names.values()), {role: name for role, name in chosen.items() if name})
+        return len(found) if is_enough(found) else 0
+
+    fix = f"{needs} Name one with --column ROLE=NAME; the roles are {listing(usual, 20)}."
+    sheet = read(score, fix) if read else read_sheet(path, score, fix, options.sheet)
+    sheet = renamed_columns(sheet, options.rename)
+    chosen = {role: find_column(sheet, name) for role, name in options.column.items()}
+    return Table(sheet, roles(sheet.cells.columns, chosen), options)
+
+
+class _Lines(io.TextIOBase):
+    def __init__(self, lines: Iterator[str]) -> None:
+        self._lines = lines
+
+    def readline(self, size: int = -1, /) -> str:  # type: ignore[override]
+        return next(self._lines, "")
+
+
+def read_mended(
+    path: Path,
+    sheet: str | None,
+    file: TextIO,
+    mend: Callable[[list[str]], list[str]],
+    score: Score,
+    fix: str,
+) -> Sheet:
+    """Read an open table, after `mend` has corrected its first lines."""
+    lines = iter(lambda: file.readline(MOST_LINE_CHARACTERS), "")
+    top = mend(list(itertools.islice(lines, HEADER_WITHIN)))
+    return _read_table(path, sheet, cast(TextIO, _Lines(itertools.chain(top, lines))), score, fix)

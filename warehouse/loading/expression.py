@@ -1,0 +1,52 @@
+"""Stores an expression matrix, with the tissue and the scale of each sample."""
+
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from warehouse.errors import InputError, count, listing
+from warehouse.loaders import dataset_name
+from warehouse.loaders.annotation.expression import Expression, read_expression
+from warehouse.loading.annotation import check_labels, describe_genes
+from warehouse.schema.annotation_options import AnnotationOptions
+from warehouse.stats.expression import Floats, size_factors
+from warehouse.store.draft import Draft
+
+
+def load_expression(draft: Draft, load_id: int, path: Path, options: AnnotationOptions) -> list[str]:
+    read, label = read_expression(path, options), options.label or dataset_name(path)
+    check_labels(draft, path, "expression_samples", "expression_set", [label])
+    factors, notes = _scales(path, read)
+    samples = pl.DataFrame({"sample": read.samples, "tissue": read.tissues, "size_factor": factors})
+    own = {"expression_set": pl.lit(label)}
+    samples = samples.with_row_index("sample_number", 1).with_columns(
+        expression_unit=pl.lit(read.unit), **own
+    )
+    profiles = read.values.select(gene=read.genes, sample_values=pl.concat_list(pl.all()), **own)
+    draft.append("expression_samples", samples, load_id=load_id)
+    draft.append("expression_profiles", profiles.sort("gene"), load_id=load_id)
+    tissues = list(dict.fromkeys(read.tissues))
+    return [
+        f"The expression matrix {label}: {count(len(samples), 'sample')} of {count(len(tissues), 'tissue')} "
+        f"({listing(tissues, 12)}), and {count(len(profiles), 'gene')}.",
+        *describe_genes(draft, read.genes),
+        *read.notes,
+        *notes,
+    ]
+
+
+def _scales(path: Path, read: Expression) -> tuple[Floats, list[str]]:
+    if read.unit != "counts":
+        return np.ones(len(read.samples)), []
+    counts = read.values.to_numpy()
+    if empty := [name for name, n in zip(read.samples, np.nansum(counts, axis=0), strict=True) if not n]:
+        raise InputError(f"{path}: the sample {listing(empty)} has no reads.", fix="Remove it.")
+    factors, is_by_ratios = size_factors(counts)
+    span = f"{factors.min():.2f} to {factors.max():.2f}"
+    if is_by_ratios:
+        return factors, [f"Counts are scaled by each sample's median of ratios, {span}."]
+    return factors, [
+        f"Warning: few genes have reads in every sample, so counts are scaled by their totals, {span}. "
+        "That is right only if the file has all genes; else load normalized values."
+    ]

@@ -1,0 +1,22 @@
+"""Stores the functional annotation of genes."""
+
+from pathlib import Path
+
+from warehouse.errors import count, listing
+from warehouse.loaders.annotation.functions import read_functions
+from warehouse.loading.annotation import describe_genes
+from warehouse.schema.annotation_options import AnnotationOptions
+from warehouse.store.draft import Draft
+
+
+def load_functions(draft: Draft, load_id: int, path: Path, options: AnnotationOptions) -> list[str]:
+    rows, notes = read_functions(path, options)
+    draft.append("gene_functions", rows, load_id=load_id)
+    filled = listing(
+        (f"{column.name} ({column.count():,})" for column in rows.drop("gene") if column.count()), 10
+    )
+    return [
+        f"Functions of {count(len(rows), 'gene')}: {filled}.",
+        *describe_genes(draft, rows["gene"]),
+        *notes,
+    ]

@@ -1,0 +1,30 @@
+"""Stores a genetic map."""
+
+from pathlib import Path
+
+import polars as pl
+
+from warehouse.errors import count
+from warehouse.loaders.annotation.maps import read_map
+from warehouse.loading.annotation import check_labels
+from warehouse.schema.annotation_options import AnnotationOptions
+from warehouse.store.draft import Draft
+
+
+def load_map(draft: Draft, load_id: int, path: Path, options: AnnotationOptions) -> list[str]:
+    rows, notes = read_map(path, options)
+    check_labels(draft, path, "genetic_maps", "map", set(rows["map"]))
+    draft.append("genetic_maps", rows, load_id=load_id)
+    groups = rows.group_by("map", "linkage_group").agg(pl.len(), cm=pl.max("cm") - pl.min("cm"))
+    maps = groups.group_by("map").agg(pl.sum("len"), pl.sum("cm"), n_groups=pl.len()).sort("map")
+    summary = [
+        f"The genetic map {name}: {count(n, 'marker')} in {count(n_groups, 'linkage group')}, {cm:,.1f} cM."
+        for name, n, cm, n_groups in maps.rows()
+    ]
+    n_placed = rows["pos"].count()
+    if draft.manifest.tables.get("variants"):
+        query = "select count(*) from genetic_maps semi join variants using (variant) where load_id = ?"
+        n_known = draft.connection.execute(query, [load_id]).fetchall()[0][0]
+        warning = "" if n_known or n_placed else "Warning: "
+        summary.append(f"{warning}{n_known:,} of the markers are genotyped under the same name.")
+    return summary + [f"{n_placed:,} have a physical position."] * bool(n_placed) + notes
