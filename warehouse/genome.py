@@ -1,7 +1,14 @@
 """A genome in memory: its sequences' lengths, with bases read from the store when they are needed."""
 
-from collections.abc import Callable, Mapping
+import itertools
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+
+from warehouse.chromosomes import match_chromosomes
+
+AMINO_ACIDS = "FFLLSSSSYY**CC*WLLLLPPPPHHQQRRRRIIIMTTTTNNKKSSRRVVVVAAAADDEEGGGG"  # NCBI's table 1
+CODONS = dict(zip(map("".join, itertools.product("TCAG", repeat=3)), AMINO_ACIDS, strict=True))
+COMPLEMENT = str.maketrans("ACGTRYKMBDHV", "TGCAYRMKVHDB")
 
 
 @dataclass(frozen=True)
@@ -9,3 +16,19 @@ class Genome:
     assembly: str | None
     lengths: Mapping[str, int]  # by sequence name
     bases: Callable[[str, int, int], str]  # of a sequence, from 1 with both ends, cut to its length
+
+    def spelt_as(self, chroms: Iterable[str]) -> "Genome":
+        """Return the genome with those of its sequences renamed that are among these chromosomes."""
+        names = match_chromosomes(self.lengths, chroms)
+        own = {names.get(name, name): name for name in self.lengths}
+        lengths = {name: self.lengths[original] for name, original in own.items()}
+        return Genome(self.assembly, lengths, lambda chrom, start, end: self.bases(own[chrom], start, end))
+
+
+def reverse_complement(bases: str) -> str:
+    return bases.translate(COMPLEMENT)[::-1]
+
+
+def translate(bases: str) -> str:
+    """Translate the whole codons, through any stop (*). One with an unknown base gives X."""
+    return "".join([CODONS.get(bases[at : at + 3], "X") for at in range(0, len(bases) - 2, 3)])

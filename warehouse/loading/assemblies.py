@@ -4,6 +4,7 @@ from pathlib import Path
 
 from warehouse.chromosomes import match_chromosomes
 from warehouse.errors import InputError, listing
+from warehouse.loading.agreement import check_reference
 from warehouse.loading.moves import SUBJECTS
 from warehouse.store.draft import Draft
 from warehouse.store.reference import NOUNS, assembly_key, references
@@ -20,7 +21,7 @@ SIZES = {
 
 
 def settle(draft: Draft, load_id: int, path: Path, kind: str, assembly: str | None) -> list[str]:
-    """Let a new file replace or add to its assembly's earlier ones."""
+    """Let a new file replace or add to its assembly's earlier ones, and check it against the rest."""
     notes = []
     own = dict(draft.connection.execute(SIZES[kind].format(load_id)).fetchall())
     for earlier in references(draft.connection, kind)[assembly_key(assembly)].load_ids[:-1]:
@@ -36,7 +37,7 @@ def settle(draft: Draft, load_id: int, path: Path, kind: str, assembly: str | No
                 f"{path} repeats {listing(sorted(shared))} of load {earlier}, but lacks most of the rest.",
                 fix=f"Name another assembly with --assembly, or first: warehouse undo {earlier}",
             )
-    return notes
+    return notes + check_reference(draft.connection, load_id, path, kind)
 
 
 def supersede(draft: Draft, earlier: int, load_id: int, what: str) -> str:

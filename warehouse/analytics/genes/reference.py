@@ -17,7 +17,4 @@ def read_features(genotypes: Genotypes, read: Reader) -> pl.DataFrame:
 
 def read_genome(genotypes: Genotypes, read: Reader) -> Genome:
     genome: Genome = read(Read("genome", dataset=genotypes.dataset))
-    names = match_chromosomes(genome.lengths, genotypes.variants["chrom"].unique())
-    own = {names.get(name, name): name for name in genome.lengths}
-    lengths = {name: genome.lengths[original] for name, original in own.items()}
-    return Genome(genome.assembly, lengths, lambda chrom, start, end: genome.bases(own[chrom], start, end))
+    return genome.spelt_as(genotypes.variants["chrom"].unique())

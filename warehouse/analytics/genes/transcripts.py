@@ -1,25 +1,14 @@
 """Splices a transcript's coding sequence out of the genome, and translates it."""
 
-import itertools
 from dataclasses import dataclass
 
 import polars as pl
 
 from warehouse.genome import Genome
+from warehouse.genome import reverse_complement as reverse_complement
+from warehouse.genome import translate as translate
 
-AMINO_ACIDS = "FFLLSSSSYY**CC*WLLLLPPPPHHQQRRRRIIIMTTTTNNKKSSRRVVVVAAAADDEEGGGG"  # NCBI's table 1
-CODONS = dict(zip(map("".join, itertools.product("TCAG", repeat=3)), AMINO_ACIDS, strict=True))
-COMPLEMENT = str.maketrans("ACGTRYKMBDHV", "TGCAYRMKVHDB")
 Stretch = tuple[int, int]  # first and last position
-
-
-def reverse_complement(bases: str) -> str:
-    return bases.translate(COMPLEMENT)[::-1]
-
-
-def translate(bases: str) -> str:
-    """Translate the whole codons, through any stop (*). One with an unknown base gives X."""
-    return "".join([CODONS.get(bases[at : at + 3], "X") for at in range(0, len(bases) - 2, 3)])
 
 
 @dataclass(frozen=True)

@@ -88,6 +88,8 @@ def _checked(path: Path, lines: pl.DataFrame) -> pl.DataFrame:
     )
     start, end = (pl.col(name).cast(pl.Int64, strict=False) for name in ("start_pos", "end_pos"))
     kind = pl.col("type").str.to_lowercase()
+    # In a region cut out of a genome, a gene may begin before the cut.
+    start = pl.when(kind == "gene").then(start.clip(1)).otherwise(start)
     rows = rows.with_columns(part=kind.replace_strict(PARTS, default=None, return_dtype=pl.String))
     rows = rows.filter(pl.col("part").is_not_null() | ~kind.str.contains(UNUSED))
     is_cds = pl.col("part") == "cds"

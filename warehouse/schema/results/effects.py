@@ -6,7 +6,7 @@ from warehouse.schema.tables.runs import OfJointRun
 
 
 class VariantEffect(OfJointRun):
-    """One row per result, ALT allele and transcript that it touches; one for an allele that touches none."""
+    """One row per result, allele and transcript that it touches, else lies beside; or one without a gene."""
 
     dataset: Annotated[str, "The genotype dataset."]
     variant_id: Annotated[int, "The variant, as in `variants`."]
@@ -15,7 +15,7 @@ class VariantEffect(OfJointRun):
     pos: Annotated[int, "Its position."]
     ref: Annotated[str, "The genome's allele, on the forward strand."]
     alt: Annotated[str, "The one allele that is judged in its place, on the forward strand."]
-    allele: Annotated[int, "Which of the dataset's alleles that is: 1 for the first ALT, 0 for its REF."]
+    allele: Annotated[int, "That allele in the dataset: 1 for the first ALT, 0 for REF; null if unknown."]
     gene: Annotated[str, "The gene that it touches, or that it is upstream or downstream of."]
     transcript: Annotated[str, "The transcript."]
     is_primary: Annotated[bool, "Whether the transcript stands for its gene; null without a transcript."]

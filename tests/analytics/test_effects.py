@@ -1,0 +1,173 @@
+import random
+import re
+
+import polars as pl
+import pytest
+from Bio.Seq import reverse_complement, translate
+
+from tests.csq import as_csq_spells, compared, compared_case, effects, genome_of, planted, sequences_of
+from tests.reference_files import write_reference
+from tests.support import real
+from warehouse.analytics.genes.transcripts import transcripts_of
+from warehouse.errors import DataError
+from warehouse.loaders.reference.models import read_models
+from warehouse.report.plots.effects import figures
+from warehouse.report.texts import Run
+from warehouse.report.texts.effects import methods
+
+CHANGE = re.compile(r"([A-Z*])(\d+)(?:_([A-Z*])(\d+))?(delins|del|ins|fs|=|)([A-Z*]*)")
+
+
+@pytest.fixture(scope="module")
+def made(tmp_path_factory):
+    files = write_reference(tmp_path_factory.mktemp("made"))
+    return files, read_models(files.gff).features
+
+
+@pytest.fixture(scope="module")
+def tair():
+    features = read_models(real("arabidopsis-slice/tair10.gff")).features
+    return features.filter(chrom="Chr1"), sequences_of(real("arabidopsis-slice/tair10.fasta.gz"))
+
+
+def test_transcripts_give_the_planted_proteins(made):
+    files, features = made
+    for transcript, gene in zip(transcripts_of(features), files.genes, strict=True):
+        assert transcript.protein(genome_of(files.sequences)) == gene.protein
+        assert list(map(transcript.cds_position, gene.coding_positions)) == list(range(1, 301))
+
+
+def test_snps_match_csq_on_both_strands(tair, tmp_path):
+    rows = compared(tmp_path, planted(*tair, 3000, "snp"), *tair)
+    assert rows["consequences"].to_list() == rows["csq"].to_list()
+    assert {"splice_donor", "splice_acceptor", "stop_gained", "start_lost", "stop_lost"} <= set(rows["csq"])
+    coding = rows.drop_nulls("csq_change")
+    assert len(coding.filter(csq_change=as_csq_spells())) == len(coding) > 2000
+
+
+def test_indels_match_csq_away_from_the_ends_of_exons(tair, tmp_path):
+    """At the ends, csq calls a site lost that the indel leaves whole."""
+    ends = tair[0].filter(pl.col("feature") != "gene").select(pl.concat_list("start_pos", "end_pos"))
+    near = {pos + step for pair in ends.to_series() for pos in pair for step in range(-12, 13)}
+    variants = planted(*tair, 1000, "insertion") + planted(*tair, 1000, "deletion")
+    rows = compared(tmp_path, sorted(variant for variant in variants if variant[1] not in near), *tair)
+    # csq misses some stops that an in-frame deletion makes, and finds some that it does not.
+    ours, theirs = (rows[name].str.replace("stop_gained&", "").to_list() for name in ("consequences", "csq"))
+    assert ours == theirs
+    assert len(rows) > 1000
+
+
+@pytest.mark.parametrize("case", ["ENST00000218032", "ENST00000230048"])
+def test_csq_s_own_cases(tmp_path, case):
+    rows = compared_case(tmp_path, real(f"variant-effect-cases/{case}"))
+    ours, theirs = (rows[name].str.extract("^([^&]+)").to_list() for name in ("consequences", "csq"))
+    assert ours == theirs
+
+
+def applied(protein, change):
+    old, first, last_old, last, kind, new = CHANGE.fullmatch(change).groups()
+    first, last = int(first), int(last or first)
+    assert (protein[first - 1], protein[last - 1]) == (old, last_old or old)
+    if kind == "ins":
+        return protein[:first] + new + protein[first:]
+    return protein if kind == "=" else protein[: first - 1] + new + protein[last:]
+
+
+@pytest.mark.parametrize("kind", ["snp", "mnp", "insertion", "deletion"])
+def test_the_protein_change_turns_the_protein_into_that_of_the_changed_genome(made, kind):
+    files, features = made
+    rows = effects(planted(features, files.sequences, 1500, kind), features, files.sequences)
+    genes, n_checked = {gene.name: gene for gene in files.genes}, 0
+    for row in rows.filter(pl.col("protein_change") != "M1?").to_dicts():
+        gene, pos, ref, change = genes[row["gene"]], row["pos"], row["ref"], row["protein_change"]
+        bases, pieces = files.sequences[gene.chrom], []
+        if (
+            not any(a <= pos and pos + len(ref) <= b for a, b in gene.cds)
+            or "stop_lost" in row["consequences"]
+        ):
+            continue
+        for a, b in gene.cds:
+            is_hit = a <= pos <= b
+            pieces.append(
+                bases[a - 1 : pos - 1] + row["alt"] + bases[pos - 1 + len(ref) : b]
+                if is_hit
+                else bases[a - 1 : b]
+            )
+        coding = "".join(pieces) if gene.strand == "+" else reverse_complement("".join(pieces))
+        truth, protein, at = translate(coding[: len(coding) // 3 * 3]), gene.protein + "*", row["protein_pos"]
+        if change.endswith("fs"):
+            assert truth[: at - 1] == protein[: at - 1] and truth[at - 1 : at] != protein[at - 1], row
+        else:
+            assert applied(protein, change).partition("*")[0] == truth.partition("*")[0], row
+        n_checked += 1
+    assert n_checked > 500
+
+
+def test_an_indel_that_leaves_the_donor_whole_does_not_lose_it(made):
+    files, features = made
+    end, bases = files.genes[0].exons[0][1], files.sequences["Chr01"]
+    sequences = files.sequences | {"Chr01": bases[:end] + "GTGTAA" + bases[end + 6 :]}
+    last = bases[end - 1]
+    rows = effects(
+        [("Chr01", end, last + "GT", last), ("Chr01", end, last + "GTGT", last)], features, sequences
+    )
+    assert rows["consequence"].to_list() == ["splice_region", "splice_donor"]
+
+
+def test_each_allele_has_a_row_and_each_variant_one_gravest(made):
+    files, features = made
+    gene, bases = files.genes[0], files.sequences["Chr01"]
+    start, beside = gene.cds[0][0], gene.exons[0][0] - 7
+    variants = [
+        ("Chr01", start, "A", "*,G,<DEL>"),
+        ("Chr01", beside, bases[beside - 1], "AC"[bases[beside - 1] == "A"]),
+        ("Chr01", 1, bases[0], bases[0] + "A"),
+        ("Chr01", beside, bases[beside - 1 : beside + 600], bases[beside - 1]),
+        ("Chr01", 2, bases[1], None),
+        ("Chr01", 10**6, "A", "C"),
+        ("Chr01", None, "A", "C"),
+        ("scaffold", 5, "A", "C"),
+    ]
+    rows = effects(variants, features, files.sequences, flank=100)
+    assert rows.filter(variant_id=1).select("allele", "consequence", "protein_change").rows() == [
+        (2, "start_lost", "M1V"),
+        (1, "unknown", None),
+        (3, "unknown", None),
+    ]
+    gravest = rows.filter("is_most_severe")
+    assert gravest["consequence"].to_list() == [
+        "start_lost",
+        "upstream",
+        "intergenic",
+        "splice_acceptor",
+    ] + 4 * ["unknown"]
+    assert gravest.select("gene", "distance").row(1) == (gene.name, 7)
+    assert gravest["reason"].drop_nulls().n_unique() == 4
+
+    def tables(_):
+        return rows.with_columns(dataset=pl.lit("d"))
+
+    run = Run("", "default", {"flank": 100}, {})
+    assert "4 variants of d" in methods(run, tables)[0]
+    ((_, figure),) = figures(run, tables)
+    assert [bar.get_width() for bar in figure.axes[0].patches] == [1, 1, 1, 1, 4]
+
+
+def test_alleles_in_another_order_or_strand_give_the_same_effects(made):
+    files, features = made
+    rng, variants = random.Random(1), planted(features, files.sequences, 200, "snp")
+    expected = effects(variants, features, files.sequences)
+    swapped = effects([(c, pos, alt, ref) for c, pos, ref, alt in variants], features, files.sequences)
+    assert swapped.drop("allele").equals(expected.drop("allele"))
+    assert set(swapped["allele"]) == {0}
+    mixed = [(*v[:2], *map(rng.choice([reverse_complement, str]), v[2:])) for v in variants]
+    turned = effects(mixed, features, files.sequences, ref_is_genome=False)
+    assert turned.drop("allele").equals(expected.drop("allele"))
+    is_palindrome = [ref == reverse_complement(alt) for *_, ref, alt in variants]
+    assert turned["allele"].to_list() == [None if is_so else 1 for is_so in is_palindrome]
+    with pytest.raises(DataError, match="is on another assembly"):
+        effects(mixed, features, files.sequences)
+    with pytest.raises(DataError, match="is on another assembly"):
+        effects(
+            [(c, pos + 1, *rest) for c, pos, *rest in variants], features, files.sequences, is_stranded=False
+        )

@@ -1,0 +1,241 @@
+"""What one allele does to one transcript. Terms and splice windows are those of `bcftools csq`."""
+
+import bisect
+import itertools
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from warehouse.analytics.genes.transcripts import Transcript
+from warehouse.genome import Genome, reverse_complement, translate
+
+# Gravest first. The classes are those of Ensembl's VEP.
+IMPACTS = {
+    **dict.fromkeys(
+        ["splice_acceptor", "splice_donor", "stop_gained", "frameshift", "stop_lost", "start_lost"], "high"
+    ),
+    **dict.fromkeys(["inframe_insertion", "inframe_deletion", "missense"], "moderate"),
+    **dict.fromkeys(["splice_region", "stop_retained", "synonymous"], "low"),
+    **dict.fromkeys(["coding_sequence", "5_prime_utr", "3_prime_utr", "non_coding", "intron"], "modifier"),
+    **dict.fromkeys(["upstream", "downstream", "intergenic"], "modifier"),
+}
+RANKS = {term: rank for rank, term in enumerate(IMPACTS)}
+SITE, REGION_IN_INTRON, REGION_IN_EXON = 2, 8, 3  # bases from an intron's end
+SITES = {"splice_acceptor", "splice_donor"}
+SIGNALS = {*SITES, "start_lost", "stop_lost"}
+MOST_SHIFT = 50
+
+
+class Change(NamedTuple):
+    """The bases from `start` to `end` become `bases`. An insertion has `end` just before `start`."""
+
+    start: int
+    end: int
+    bases: str
+
+
+class Effect(NamedTuple):
+    terms: set[str]
+    cds_pos: int | None = None
+    protein_pos: int | None = None
+    protein_change: str | None = None
+    codon_change: str | None = None
+
+
+def _shared(one: str, other: str) -> int:
+    """Return the length of the start that two texts share."""
+    differing = (at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(differing, min(len(one), len(other)))
+
+
+def change_of(pos: int, ref: str, alt: str) -> Change:
+    """Drop the bases that the alleles share. An indel stays just after the record's first base if it can."""
+    shared = _shared(ref[::-1], alt[::-1])
+    if n := min(shared, min(len(ref), len(alt)) - (ref[0] == alt[0])):
+        ref, alt = ref[:-n], alt[:-n]
+    n = _shared(ref, alt)
+    return Change(pos + n, pos + len(ref) - 1, alt[n:])
+
+
+def placements(change: Change, base_at: Callable[[int], str]) -> Iterator[Change]:
+    """Yield the other places in a repeat where an insertion or deletion gives the same sequence."""
+    if change.bases and change.start <= change.end:
+        return
+    for step in (-1, 1):
+        start, end, bases = change
+        for _ in range(MOST_SHIFT):
+            passed = base_at(start - 1 if step < 0 else end + 1)
+            if passed != (bases[min(step, 0)] if bases else base_at(end if step < 0 else start)):
+                break
+            bases = bases and (passed + bases[:-1] if step < 0 else bases[1:] + passed)
+            start, end = start + step, end + step
+            yield Change(start, end, bases)
+
+
+class Model:
+    """A transcript, laid out for judging many alleles."""
+
+    def __init__(self, transcript: Transcript, genome: Genome) -> None:
+        self.transcript, self.genome, self.is_reverse = transcript, genome, transcript.strand == "-"
+        exons, cds = transcript.exons, transcript.cds
+        self.introns = [(a + 1, b - 1) for (_, a), (b, _) in itertools.pairwise(exons) if b - a > 1]
+        self.intron_ends = [end for _, end in self.introns]
+        self.cds_ends = [end for _, end in cds]
+        self.before = [0, *itertools.accumulate(end - start + 1 for start, end in cds)]
+        self.sequence = transcript.coding_sequence(genome)
+        self.protein = translate(self.sequence)
+        self.has_start = self.protein.startswith("M") and not transcript.phase
+        self.doubt = "The gene model has a stop codon inside it." if "*" in self.protein[:-1] else None
+
+    def effect(self, change: Change) -> Effect:
+        """Judge a change that touches the transcript. A signal that it can be placed beside is not lost."""
+        effect = self._as_placed(change)
+        if SIGNALS.isdisjoint(effect.terms):
+            return effect
+        chrom, exons = self.transcript.chrom, self.transcript.exons
+        for other in placements(change, lambda pos: self.genome.bases(chrom, pos, pos)):
+            is_inside = other.end >= exons[0][0] and other.start <= exons[-1][1]
+            if is_inside and SIGNALS.isdisjoint((milder := self._as_placed(other)).terms):
+                return milder
+        return effect
+
+    def _as_placed(self, change: Change) -> Effect:
+        start, end, _ = change
+        cds = self.transcript.cds
+        terms, is_exonic = self._splicing(start, end)
+        if not cds:
+            return Effect(terms | {"non_coding"})
+        if not is_exonic:
+            return Effect(terms or {"intron"})
+        is_insertion = end < start
+        left, right = ("3_prime_utr", "5_prime_utr") if self.is_reverse else ("5_prime_utr", "3_prime_utr")
+        if start - is_insertion < cds[0][0] and self._is_in_exon(
+            start, min(end, cds[0][0] - 1), is_insertion
+        ):
+            terms.add(left)
+        if end + is_insertion > cds[-1][1] and self._is_in_exon(
+            max(start, cds[-1][1] + 1), end, is_insertion
+        ):
+            terms.add(right)
+        if end < cds[0][0] or start > cds[-1][1]:
+            return Effect(terms or {"coding_sequence"})
+        effect = self._coding(change)
+        if terms & SITES:  # so the protein cannot be told
+            return Effect(terms | (effect.terms & SIGNALS), effect.cds_pos, effect.protein_pos)
+        effect.terms.update(terms)
+        return effect
+
+    def _is_in_exon(self, start: int, end: int, is_insertion: bool) -> bool:
+        return is_insertion or any(a <= end and start <= b for a, b in self.transcript.exons)
+
+    def _splicing(self, start: int, end: int) -> tuple[set[str], bool]:
+        """Return what the change does to splicing, and whether it reaches an exon.
+
+        With `end` before `start`, each test of overlap asks that an insertion be inside the stretch.
+        """
+        terms, is_exonic = set(), True
+        sites = ("splice_acceptor", "splice_donor")[:: 1 if self.is_reverse else -1]
+        for first, last in self.introns[bisect.bisect_left(self.intron_ends, start - REGION_IN_EXON - 1) :]:
+            if end < first - REGION_IN_EXON - 1:
+                break
+            is_exonic &= not (first <= min(start, end) and max(start, end) <= last)
+            if start < first + SITE and end >= first:
+                terms.add(sites[0])
+            if start <= last and end > last - SITE:
+                terms.add(sites[1])
+            if (start < first + REGION_IN_INTRON and end >= first - REGION_IN_EXON) or (
+                start <= last + REGION_IN_EXON + (end < start) and end > last - REGION_IN_INTRON
+            ):
+                terms.add("splice_region")
+        return (terms - {"splice_region"} or terms), is_exonic
+
+    def _offset(self, pos: int) -> int:
+        """Return the number of coding bases left of a position."""
+        at = bisect.bisect_left(self.cds_ends, pos)
+        return self.before[at] + (max(0, pos - self.transcript.cds[at][0]) if at < len(self.cds_ends) else 0)
+
+    def _coding(self, change: Change) -> Effect:
+        start, end, bases = change
+        first, stop = self._offset(start), self._offset(end + 1)
+        is_whole = stop - first == end - start + 1
+        if not is_whole and len(bases) == end - start + 1:
+            pieces = [(max(a, start), min(b, end)) for a, b in self.transcript.cds]
+            bases, is_whole = "".join(bases[a - start : b - start + 1] for a, b in pieces if a <= b), True
+        if self.is_reverse:
+            first, stop, bases = self.before[-1] - stop, self.before[-1] - first, reverse_complement(bases)
+        if is_whole and (bases or stop > first):
+            return self._translated(first, stop, bases)
+        # It takes bases of an intron or an untranslated end too, so the protein cannot be told.
+        terms = set()
+        if self.has_start and first < 3:
+            terms.add("start_lost")
+        if self.protein.endswith("*") and stop > 3 * len(self.protein) - 3:
+            terms.add("stop_lost")
+        return Effect(terms or {"coding_sequence"}, first + 1, first // 3 + 1)
+
+    def _translated(self, first: int, stop: int, bases: str) -> Effect:
+        """Judge putting `bases` in the place of `sequence[first:stop]`."""
+        sequence, at = self.sequence, first // 3
+        growth, reach = len(bases) - (stop - first), -(-stop // 3) * 3
+        codons, changed = sequence[3 * at : reach], sequence[3 * at : first] + bases + sequence[stop:reach]
+        old, new = translate(codons), translate(changed)
+        if growth:
+            return self._indel(first, growth, translate(changed + sequence[reach:]), old, new)
+        if "X" in old + new or len(codons) % 3:
+            return Effect({"coding_sequence"}, first + 1, at + 1)
+        terms = set()
+        for place, (a, b) in enumerate(zip(old, new, strict=True), at):
+            if a != b:
+                is_start = place == 0 and self.has_start
+                terms.add(
+                    "start_lost" if is_start else {a: "stop_lost", b: "stop_gained"}.get("*", "missense")
+                )
+            if "*" in (a, b):
+                break
+        terms = terms - {"missense"} or terms or {"stop_retained" if "*" in old else "synonymous"}
+        if old != new:
+            same = _shared(old, new)
+            at, (old, new) = at + same, _differing(old[same:], new[same:])
+        return Effect(terms, first + 1, at + 1, _spelt(self.protein, at, old, new), f"{codons}>{changed}")
+
+    def _indel(self, first: int, growth: int, rest: str, old: str, new: str) -> Effect:
+        """`rest` is the changed protein from the codon of `first` on; `old` and `new` are the codons hit."""
+        at, protein = first // 3, self.protein
+        terms = {"frameshift" if growth % 3 else "inframe_insertion" if growth > 0 else "inframe_deletion"}
+        same = _shared(protein[at:], rest)
+        if protein.endswith("*") and at + same >= len(protein):
+            return Effect({"stop_retained"}, first + 1, len(protein), f"*{len(protein)}*")
+        if at == same == 0 and self.has_start:
+            return Effect({"start_lost"}, first + 1, 1, "M1?")
+        at, rest = at + same, rest[same:]
+        if at >= len(protein):
+            return Effect(terms, first + 1, first // 3 + 1)
+        if ("*" in old and "*" not in new) or (growth % 3 and protein[at] == "*"):
+            terms.add("stop_lost")
+        if growth % 3 == 0 and "*" in new and "*" not in old:
+            terms.add("stop_gained")
+        if rest.startswith("*") and ("stop_gained" in terms or growth % 3):
+            spelt = f"{protein[at]}{at + 1}*"
+        elif growth % 3:
+            spelt = f"{protein[at]}{at + 1}fs"
+        else:
+            spelt = _spelt(protein, at, *_differing(protein[at:], rest))
+        return Effect(terms, first + 1, at + 1, spelt)
+
+
+def _differing(old: str, new: str) -> tuple[str, str]:
+    """Drop the end that both share, and what follows a new stop."""
+    n = _shared(old[::-1], new[::-1])
+    old, new = old[: len(old) - n], new[: len(new) - n]
+    return old, "".join(new.partition("*")[:2])
+
+
+def _spelt(protein: str, at: int, old: str, new: str) -> str:
+    """Spell a change from the index `at` as HGVS does, in one-letter code."""
+    if new == "*" or len(old) == len(new) == 1:
+        return f"{protein[at]}{at + 1}{new}"
+    if not old and at:
+        return f"{protein[at - 1]}{at}_{protein[at]}{at + 1}ins{new}"
+    if not old:
+        old, new = protein[0], new + protein[0]
+    span = f"{old[0]}{at + 1}" + (f"_{old[-1]}{at + len(old)}" if len(old) > 1 else "")
+    return f"{span}=" if old == new else f"{span}delins{new}" if new else f"{span}del"

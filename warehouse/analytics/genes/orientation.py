@@ -1,0 +1,73 @@
+"""Turns a dataset's variants into alleles against the genome's forward strand."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import polars as pl
+
+from warehouse.alleles import IS_PALINDROME, PAIRS, judge, with_fit
+from warehouse.errors import DataError, count
+from warehouse.genome import Genome
+
+VARIANT = ["variant_id", "variant", "chrom", "pos"]
+
+
+def oriented_alleles(
+    variants: pl.DataFrame, genome: Genome, dataset: Mapping[str, Any], notes: list[str]
+) -> pl.DataFrame:
+    """Return a row per allele other than the genome's, with a `reason` if it cannot be judged."""
+    rows = with_fit(variants.select(*VARIANT, "ref", "alt"), genome)
+    may_be_reversed = dataset["ref_is_genome"] is False or not dataset["is_stranded"]
+    outcome, evidence = judge(rows, may_be_reversed=may_be_reversed)
+    if outcome in ("other", "unclear"):
+        doubt = "is on another assembly" if outcome == "other" else "may be on another assembly or strand"
+        raise DataError(
+            f"The dataset {dataset['dataset']} {doubt} than the genome: {evidence}.",
+            fix="Load the genome of its assembly, or its genotypes with alleles of the forward strand.",
+        )
+    is_either_strand = outcome == "stranded" or not dataset["is_stranded"]
+    fit, alleles = pl.col("fit"), pl.col("alleles")
+    is_flipped = (fit == "complement") & is_either_strand
+    is_known = (fit.is_in(["ref", "alt"]) | is_flipped).fill_null(False)
+    given = pl.concat_str("ref", "alt", separator=",", ignore_nulls=True)
+    own = pl.col("bases").str.head(pl.col("ref").str.len_bytes())
+    rows = rows.with_columns(
+        alleles=pl.when(is_flipped).then(given.str.replace_many(PAIRS)).otherwise(given).str.split(","),
+        is_numbered=~(IS_PALINDROME.fill_null(False) & is_either_strand) & dataset["is_oriented"],
+        reason=_reason(genome, is_known),
+    ).with_columns(
+        ref=pl.when(~is_known).then("ref").when(alleles.list.contains(own)).then(own).otherwise("bases")
+    )
+    if n := len(rows.filter(fit="alt")):
+        notes.append(
+            f"At {count(n, 'variant')} the genome has ALT, so the dataset's REF is the allele judged."
+        )
+    if n := len(rows.filter(is_flipped)):
+        notes.append(f"The alleles of {count(n, 'variant')} were turned to the forward strand.")
+    rows = rows.with_columns(allele=pl.int_ranges(alleles.list.len()), n_alleles=alleles.list.len())
+    rows = rows.explode("alleles", "allele").with_columns(alt=pl.when(alleles != pl.col("ref")).then(alleles))
+    rows = rows.filter(pl.col("alt").is_not_null() | pl.col("variant_id").is_first_distinct())
+    rows = rows.filter(pl.col("alt").is_not_null() | pl.col("variant_id").is_unique())
+    no_bases = ~pl.col("alt").str.contains("^[ACGT]+$")
+    return rows.select(
+        *VARIANT,
+        "ref",
+        "alt",
+        pl.when("is_numbered", pl.col("alt").is_not_null()).then("allele"),
+        pl.coalesce(
+            "reason",
+            pl.when(pl.col("alt").is_null()).then(pl.lit("It has no allele but the genome's.")),
+            pl.when(no_bases).then(pl.lit("The allele is not spelt in bases.")),
+        ),
+    )
+
+
+def _reason(genome: Genome, is_known: pl.Expr) -> pl.Expr:
+    cases = {
+        "It has no position.": pl.col("pos").fill_null(0) < 1,
+        "The genome lacks its chromosome.": ~pl.col("chrom").is_in(list(genome.lengths)),
+        "It lies past the end of the genome's sequence.": pl.col("bases") == "",
+        "REF, or the genome there, is not spelt in A, C, G and T.": pl.col("fit").is_null(),
+        "The genome has none of its alleles.": ~is_known,
+    }
+    return pl.coalesce(pl.when(test).then(pl.lit(text)) for text, test in cases.items())

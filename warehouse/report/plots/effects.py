@@ -1,0 +1,32 @@
+"""Variants by their gravest consequence."""
+
+from collections.abc import Iterator
+
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+from matplotlib.ticker import NullLocator
+
+from warehouse.report.plots import style
+from warehouse.report.texts import Run, Tables
+from warehouse.report.texts.effects import tally
+
+COLOURS = {"high": style.VERMILION, "moderate": style.PALETTE[1], "low": style.SKY, "modifier": style.GREY}
+
+
+def figures(_: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
+    rows = tables("variant_effects")
+    counts = tally(rows)
+    figure = Figure(figsize=(style.PAGE_INCHES, 1.3 + 0.2 * len(counts)), layout="constrained")
+    axes, sizes = figure.subplots(), counts["n_variants"].to_list()
+    colours = [COLOURS.get(impact, "#CCCCCC") for impact in counts["impact"]]
+    bars = axes.barh(counts["consequence"].str.replace_all("_", " ").to_list(), sizes, color=colours)
+    axes.bar_label(bars, [f"{n:,}" for n in sizes], padding=3)
+    axes.set(xscale="log", xlim=(0.5, max(10, 3 * max(sizes))), ylim=(len(counts) - 0.4, -0.6))
+    axes.set_xlabel("Variants (log scale)")
+    axes.xaxis.set_major_formatter("{x:,.0f}")
+    axes.xaxis.set_minor_locator(NullLocator())
+    keys = [Patch(color=colour, label=name) for name, colour in COLOURS.items() if colour in colours]
+    figure.legend(handles=keys, title="Impact", loc="outside right center")
+    title = f"The gravest consequence of each of {sum(sizes):,} variants of {rows['dataset'][0]}"
+    figure.suptitle(title, x=0.01, ha="left", size=9, weight="bold")
+    yield "consequences", figure
