@@ -6,11 +6,14 @@ from typing import Any
 
 from warehouse.analytics import find_analysis
 from warehouse.errors import DataError, UsageError, suggestion
+from warehouse.loading.sources import source_name
 from warehouse.project import SETTINGS, Project, checked
-from warehouse.schema.analysis import NamesOrFile
+from warehouse.schema.analysis import NamesOrFile, Read
+from warehouse.schema.file_options import InputFile
 from warehouse.schema.options import build, options_of
 from warehouse.schema.result_lists import RESULT_LISTS
 from warehouse.store.catalog import Connection
+from warehouse.store.run_inputs import RunInputs, imputed_datasets
 
 LIST = "list"  # a run records {LIST: name} for a list, so that it follows the list when that changes
 RESULT = "result"  # beside it, the analysis and name of the result that the list is, if it is one
@@ -56,6 +59,26 @@ def _recorded(
         elif from_file.get(option) is not None:
             recorded[option] = as_recorded(connection, from_file[option], project.root)
     return recorded
+
+
+def recorded_paths(project: Project, analysis: str, given: Mapping[str, Any]) -> dict[str, str]:
+    """Spell the files among the arguments so that they are found again from any working folder."""
+    files = [o.name for o in options_of(find_analysis(analysis).options) if InputFile in o.marks]
+    return {o: source_name(project.root, Path(given[o]).expanduser()) for o in files if o in given}
+
+
+def pinned_datasets(
+    project: Project, given: Mapping[str, Any], connection: Connection, inputs: RunInputs
+) -> dict[str, str]:
+    """Settle what `impute` reads and makes, so that later loads and settings change neither."""
+    asked = resolve_options(project, "impute", given, None).dataset
+    dataset = inputs.get(Read("raw_calls", dataset=asked)).value.genotypes.dataset
+    into = resolve_options(project, "impute", {**given, "dataset": dataset}, None).into
+    if connection.execute("from datasets where dataset = ?", [into]).fetchall() and (
+        into not in imputed_datasets(connection)
+    ):
+        raise DataError(f"The dataset {into!r} exists already.", fix="Give --into a new name.")
+    return {"dataset": dataset, "into": into}
 
 
 def name_options(analysis: str) -> list[str]:

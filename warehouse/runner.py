@@ -17,15 +17,24 @@ from warehouse.analytics.traits import chosen_traits
 from warehouse.errors import DataError, InputError, UsageError, WarehouseError, listing, suggestion
 from warehouse.listener import Listener
 from warehouse.project import Project
-from warehouse.run_options import as_recorded, followed_results, list_note, name_options, resolve_options
+from warehouse.run_options import (
+    as_recorded,
+    followed_results,
+    list_note,
+    name_options,
+    pinned_datasets,
+    recorded_paths,
+    resolve_options,
+)
 from warehouse.run_records import CAVEATS, describe_read, given_json, inherited, merged, options_json
-from warehouse.schema.analysis import Analysis, Read, Reader, Result
+from warehouse.schema.analysis import Analysis, NewDataset, Read, Reader, Result
 from warehouse.schema.result_lists import RESULT_LISTS
 from warehouse.schema.results import MADE_BY
 from warehouse.store import provenance
 from warehouse.store.catalog import Connection
 from warehouse.store.draft import Draft
-from warehouse.store.inputs import Input, Inputs, frame
+from warehouse.store.inputs import Input, frame
+from warehouse.store.run_inputs import RunInputs
 from warehouse.store.runs import Finished, origin_changes, store_runs
 
 NAME_LISTS = ("traits", "attributes", "passport_columns")  # only resolve names, so make nothing stale
@@ -63,7 +72,7 @@ class Runner:
 
     def __init__(self, project: Project, listener: Listener, source: Draft | Connection) -> None:
         self.project, self.listener, self._source = project, listener, source
-        self._inputs = Inputs(self.connection, project.filters, [])
+        self._inputs = RunInputs(project.root, self.connection, project.filters, [])
         self.made: list[Stored] = []  # upstream results too
         self._lists: dict[tuple[str, str], Plan] = {}  # by analysis and name: the results taken as lists
         self._waiting: list[tuple[str, str]] = []  # the results whose inputs are being brought up to date
@@ -81,9 +90,12 @@ class Runner:
         given = {name: value for name, value in given.items() if value is not None}
         for name in given.keys() & name_options(analysis):
             given[name] = as_recorded(self.connection, given[name], Path())
+        given |= recorded_paths(self.project, analysis, given)
+        if analysis == "impute":
+            given |= pinned_datasets(self.project, given, self.connection, self._inputs)
         options = self._options(analysis, given)
         traits = _traits_of(find_analysis(analysis), options, lambda read: self._inputs.get(read).value)
-        self._inputs = Inputs(self.connection, self.project.filters, traits)
+        self._inputs = self._inputs.renewed(traits)
         is_named = len(traits) <= len(getattr(options, "trait", ()))  # and not split, as by environment
         outcomes = self._update(analysis, traits, options, given, force)
         failures = {trait: error for trait, error in outcomes.items() if isinstance(error, DataError)}
@@ -103,12 +115,12 @@ class Runner:
     def results(self) -> list[tuple[dict[str, Any], list[str]]]:
         """Return the record of each current result, with the reasons why it is stale."""
         traits = sorted({trait for _, trait, _ in self._records})
-        self._inputs = Inputs(self.connection, self.project.filters, traits)
+        self._inputs = self._inputs.renewed(traits)
         return [(record, self.why_stale(*key)) for key, record in self._records.items()]
 
     def refresh(self, stale: list[dict[str, Any]]) -> dict[int, Stored | WarehouseError]:
         """Run these results again as they were asked for. Return what became of each, by its old number."""
-        self._inputs = Inputs(self.connection, self.project.filters, sorted({r["trait"] for r in stale}))
+        self._inputs = self._inputs.renewed(sorted({r["trait"] for r in stale}))
         alike = defaultdict(list)
         for record in sorted(stale, key=lambda record: list(CATALOGUE).index(record["analysis"])):
             alike[record["analysis"], record["name"], record["given_options"]].append(record)
@@ -195,7 +207,10 @@ class Runner:
             if isinstance(outcome, DataError):
                 outcomes[trait] = outcome
             else:
-                result = Result(outcome.tables, merged(plans[trait].caveats) + outcome.notes)
+                notes = merged(plans[trait].caveats) + outcome.notes
+                if outcome.dataset:
+                    notes += self._store_dataset(outcome.dataset, given_json(declared, options, given))
+                result = Result(outcome.tables, notes)
                 finished.append(Finished(trait, result, plans[trait].reads))
         return outcomes | self._store(analysis, options, given, finished) if finished else outcomes
 
@@ -205,15 +220,26 @@ class Runner:
         recorded = json.loads(record["inputs"]) if record else {}
         plan = Plan(recorded, None, dict(lists.reads), list(lists.reasons), list(lists.caveats))
 
+        def follow(dataset: str | None) -> None:
+            """An imputed dataset is brought up to date as its result is."""
+            key, maker = f"the imputation {dataset}", ("impute", "", dataset)
+            if maker in self._records and key not in plan.reads and analysis != "impute":
+                self._upstream("impute", made := Read("imputations", name=dataset), plan)
+                plan.reads[key] = replace(
+                    self._inputs.get(made), fingerprint=str(self._records[maker]["run_id"])
+                )
+
         def read(wanted: Read) -> Any:
             if wanted.view in MADE_BY:
                 self._upstream(MADE_BY[wanted.view], wanted, plan)
+            follow(wanted.dataset)
             held = self._inputs.get(wanted)
             if wanted.view not in NAME_LISTS or wanted.trait:
                 plan.reads[describe_read(wanted)] = held
             return held.value
 
         with self._waits(analysis, options.name):
+            follow(getattr(options, "dataset", None))
             plan.inputs = declared.gather(options, trait, read)
         if record is None:
             plan.reasons.append("it has not been run")
@@ -271,6 +297,15 @@ class Runner:
                 self.listener.say(f"  {note}")
         notes = self._records[analysis, trait, name]["notes"]
         reader.caveats += inherited(title.replace(" for ", " of ", 1), notes)
+
+    def _store_dataset(self, new: NewDataset, given: str) -> list[str]:
+        from warehouse.loading.imputed import store_imputed
+
+        assert isinstance(self._source, Draft)
+        with self._source.attempt():
+            notes = store_imputed(self._source, new, json.loads(given), self.listener)
+        self._inputs = self._inputs.renewed()
+        return notes
 
     def _store(
         self, analysis: str, options: Any, given: Mapping[str, Any], finished: list[Finished]

@@ -26,8 +26,12 @@ class Item(NamedTuple):
 def status(root: Path, listener: Listener) -> list[Item]:
     project = read_project(root)
     with reading(project, listener) as connection:
-        items = [*_sources(project, connection), *_filters(project), *_contents(connection)]
-        for record, reasons in Runner(project, listener, connection).results():
+        results = Runner(project, listener, connection).results()
+        imputed = {
+            own["name"]: "stale" if why else "imputed" for own, why in results if own["analysis"] == "impute"
+        }
+        items = [*_sources(project, connection), *_filters(project), *_contents(connection, imputed)]
+        for record, reasons in results:
             detail = "; ".join(reasons) or f"run {record['run_id']}, {record['run_at']:%Y-%m-%d %H:%M} UTC"
             items.append(Item("result", title_of(record), "stale" if reasons else "fresh", detail))
     return items
@@ -42,7 +46,9 @@ def stale_results(root: Path, listener: Listener) -> list[str]:
 def _sources(project: Project, connection: Connection) -> list[Item]:
     loads, listed = sources.read_loads(connection), sources.listed_files(project)
     files: dict[tuple[str, str | None], sources.Values | None] = {
-        (load.source, load.options.get("sheet")): None for load in loads.current if load.kind != "merge"
+        (load.source, load.options.get("sheet")): None
+        for load in loads.current
+        if load.kind not in sources.DERIVED
     }
     files |= {(name, options.get("sheet")): options for name, options in listed}
     return [
@@ -93,7 +99,7 @@ def _filters(project: Project) -> list[Item]:
     return [Item("filters", listing(changed), "changed", detail)] if changed else []
 
 
-def _contents(connection: Connection) -> list[Item]:
+def _contents(connection: Connection, states: dict[str, str]) -> list[Item]:
     items = []
     for dataset, n_samples, n_variants, kept, measured in connection.execute(
         "select dataset, n_samples, n_variants, "
@@ -103,7 +109,12 @@ def _contents(connection: Connection) -> list[Item]:
     ).fetchall():
         detail = f"{count(n_samples, 'sample')}, {count(n_variants, 'variant')} ({kept:,} pass the filters); "
         items.append(
-            Item("dataset", dataset, "loaded", f"{detail}{count(measured, 'accession')} with phenotypes")
+            Item(
+                "dataset",
+                dataset,
+                states.get(dataset, "loaded"),
+                f"{detail}{count(measured, 'accession')} with phenotypes",
+            )
         )
     for trait, n_values, n_accessions, n_trials in connection.execute(
         "select trait, count(*), count(distinct accession), count(distinct trial) "

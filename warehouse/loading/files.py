@@ -195,6 +195,10 @@ def _replaced_by(file: Candidate) -> list[Earlier]:
     for load in file.loads.current if dataset else ():
         if load.options.get("dataset") != dataset or load in replaced:
             continue
+        if load.kind == "imputation":
+            raise InputError(
+                f"{file.path}: the dataset {dataset!r} is imputed.", fix="Name another with --dataset."
+            )
         if load.kind == "merge" and load.options.get("datasets"):
             fix = "Name another with --dataset, or join the file to one of the datasets that it merges."
             raise InputError(f"{file.path}: the dataset {dataset!r} is a merge of others.", fix=fix)

@@ -10,6 +10,7 @@ from warehouse.loading.merges import Load, Merger, read_genotype_loads
 from warehouse.loading.union.parts import Recipe
 from warehouse.project import read_project
 from warehouse.session import writing
+from warehouse.store.run_inputs import imputed_datasets
 
 
 def merge_datasets(
@@ -32,6 +33,9 @@ def merge_datasets(
         raise UsageError("The merge needs a name.", fix="Give it with --into.")
     recipe = Recipe(into.strip(), tuple(datasets), not all_variants, same_strand, fix_strand)
     with writing(read_project(root), listener) as draft:
+        if imputed := sorted(imputed_datasets(draft.connection).keys() & {*datasets, recipe.dataset}):
+            fix = "Merge raw datasets into a new name, and then impute the merge."
+            raise DataError(f"The dataset {imputed[0]!r} is imputed.", fix=fix)
         loads = read_genotype_loads(draft)
         _check(recipe, {load.dataset: load for load in loads.values() if load.is_current}, replace)
         merger = Merger(draft, loads, listener)

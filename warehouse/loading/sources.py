@@ -18,6 +18,7 @@ from warehouse.schema.settings import LoadOptions
 from warehouse.store.catalog import Connection
 
 Values = Mapping[str, Any]
+DERIVED = ("merge", "imputation")  # the kinds of load that have no file
 OVERRULED = "overruled"  # among recorded options: for each that a flag set, its value in warehouse.toml then
 FILE_OPTIONS = [option.name for option in options_of(LoadOptions) if InputFile in option.marks]
 # What browsers, copy programs and office programs leave beside a file; wildcards pass over it.

@@ -8,6 +8,9 @@ from warehouse.errors import DataError
 
 if TYPE_CHECKING:
     import polars as pl
+    from numpy.typing import NDArray
+
+    from warehouse.genotypes import Genotypes
 
 
 @dataclass(frozen=True)
@@ -34,9 +37,37 @@ class Read:
 
 
 @dataclass(frozen=True)
+class RawCalls:
+    """What the read `raw_calls` gives. Its variants also have raw_r2, the file's quality of imputation."""
+
+    genotypes: "Genotypes"
+    is_stranded: bool
+    is_oriented: bool
+
+
+@dataclass(frozen=True)
+class NewCalls:
+    sites: "pl.DataFrame"  # variant, chrom, pos, ref, alt, ploidy and r2
+    call: "NDArray[Any]"  # (variants, samples), as is dosage
+    dosage: "NDArray[Any]"
+
+
+@dataclass(frozen=True)
+class NewDataset:
+    """A dataset that a run makes of another. Its blocks are computed as they are stored."""
+
+    name: str
+    origin: str
+    samples: "pl.DataFrame"  # sample and accession
+    n_variants: int
+    blocks: Iterator[NewCalls]
+
+
+@dataclass(frozen=True)
 class Result:
     tables: dict[str, "pl.DataFrame"]
     notes: list[str]
+    dataset: NewDataset | None = None
 
 
 Reader = Callable[[Read], Any]

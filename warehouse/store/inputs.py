@@ -121,13 +121,15 @@ class Inputs:
         datasets = {row["dataset"]: row for row in frame(self._connection, query).to_dicts()}
         if not datasets:
             raise DataError("No genotypes are loaded.", fix="Load a VCF: warehouse load FILE.vcf.gz")
-        if name is None and len(datasets) > 1:
+        raw = [own for own, row in datasets.items() if row["kind"] != "imputation"]  # others must be named
+        if name is None and len(raw) != 1:
             raise DataError(
-                f"There are several datasets: {listing(datasets, 20)}.", fix="Choose with --dataset."
+                f"There are {'several' if raw else 'only imputed'} datasets: {listing(datasets, 20)}.",
+                fix="Choose with --dataset.",
             )
         if name is not None and name not in datasets:
             raise DataError(f"There is no dataset {name!r}.", fix=suggestion(name, datasets, "datasets"))
-        dataset = datasets[name or next(iter(datasets))]
+        dataset = datasets[name or raw[0]]
         own = f"dataset = {literal(dataset['dataset'])}"
         samples = frame(
             self._connection,

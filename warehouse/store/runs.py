@@ -79,7 +79,9 @@ def origin_changes(connection: Connection, run_id: int, reads: Iterable[Input]) 
         for table, column in (("run_sources", "load_id"), ("run_links", "exclusion_id"))
     )
     names = dict(
-        connection.execute("select load_id, source from stored.loads where kind != 'merge'").fetchall()
+        connection.execute(
+            "select load_id, source from stored.loads where kind not in ('merge', 'imputation')"
+        ).fetchall()
     )
     new, gone = ({names[n] for n in own if n in names} for own in (loads - loads_then, loads_then - loads))
     changes: dict[str, Any] = {

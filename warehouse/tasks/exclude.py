@@ -19,6 +19,7 @@ from warehouse.store import provenance
 from warehouse.store.catalog import Connection, identifier
 from warehouse.store.draft import Draft
 from warehouse.store.inputs import frame
+from warehouse.store.run_inputs import imputed_datasets
 
 QUERIED = {"plot_id": "bigint", "trait": "varchar", "unit": "varchar", "date": "date"}
 
@@ -156,6 +157,8 @@ def _sample(connection: Connection, name: str, dataset: str | None) -> dict[str,
     samples = frame(connection, "select dataset, sample, accession from samples order by all")
     if dataset:
         samples = samples.filter(dataset=_one(dataset, samples["dataset"].to_list(), "dataset"))
+    else:
+        samples = samples.filter(~pl.col("dataset").is_in(list(imputed_datasets(connection))))
     if name not in samples["sample"] and len(own := samples.filter(accession=name)):
         raise DataError(f"{name} is an accession.", fix=f"Its samples are: {listing(own['sample'], 20)}.")
     found = samples.filter(sample=_one(name, samples["sample"].to_list(), "sample"))

@@ -112,7 +112,7 @@ def as_text(trace: Trace) -> str:
     ]
     if len(files) > MOST_FILES:
         files[MOST_FILES:] = [f"and {len(files) - MOST_FILES:,} more; --json lists all"]
-    reads_genotypes = any(key.startswith("genotypes") for key in trace["inputs"])
+    reads_genotypes = any(key.startswith(("genotypes", "raw_calls")) for key in trace["inputs"])
     sections = {
         "Options": _wrapped(_settings(trace["options"])),
         "Filters": _wrapped(_settings(trace["filters"])) if reads_genotypes else [],

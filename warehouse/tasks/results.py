@@ -53,7 +53,14 @@ def drop(root: Path, result: str | int, trait: str | None, name: str | None, lis
             raise DataError(
                 f"Run {run['run_id']} is no current result.", fix="`warehouse status` lists those."
             )
-        draft.append("dropped_runs", pl.DataFrame({"dropped_at": [provenance.now()]}), run_id=run["run_id"])
+        if run["analysis"] == "impute":
+            from warehouse.loading.imputed import withdraw_imputed
+
+            withdraw_imputed(draft, run["name"], "Its result was dropped.")
+        else:
+            draft.append(
+                "dropped_runs", pl.DataFrame({"dropped_at": [provenance.now()]}), run_id=run["run_id"]
+            )
     with file_errors():
         remove_plots(root, run["analysis"], run["trait"], run["name"])
     listener.say(f"Dropped {title_of(run)}, run {run['run_id']}.")

@@ -10,10 +10,12 @@ from warehouse.loading import lapses
 from warehouse.loading.comparison import has_yielded
 from warehouse.loading.conditions import CURRENT
 from warehouse.loading.derived import follow_genotypes
-from warehouse.loading.sources import Earlier, listed_files, read_loads, source_name
+from warehouse.loading.imputed import withdraw_imputed
+from warehouse.loading.sources import DERIVED, Earlier, listed_files, read_loads, source_name
 from warehouse.loading.synonyms import check_synonyms
 from warehouse.project import read_project
-from warehouse.session import writing
+from warehouse.report.plots import remove_plots
+from warehouse.session import file_errors, writing
 from warehouse.store import provenance
 from warehouse.store.draft import Draft
 
@@ -22,7 +24,7 @@ HISTORY = "`warehouse history` lists the loads."
 
 def undo(root: Path, loads: Sequence[str], reason: str | None, listener: Listener) -> list[int]:
     """Each of `loads` is a load's number, its file, or "last". Return the numbers of those taken back."""
-    project, messages, undone = read_project(root), [], []
+    project, messages, undone, imputed = read_project(root), [], [], []
     with writing(project, listener) as draft:
         listed = {name for name, _ in listed_files(project)}
         # The latest first, as undoing it may bring back another of those asked for.
@@ -31,13 +33,20 @@ def undo(root: Path, loads: Sequence[str], reason: str | None, listener: Listene
             load = _undoable(draft, number, before)
             row = {"undone_load_id": number, "reason": reason, "undone_at": provenance.now()}
             excluded = lapses.reach(draft, load.kind)
-            draft.append_row("undos", row)
+            if load.kind == "imputation":
+                withdraw_imputed(draft, load.options["dataset"], reason)
+                imputed.append(load.options["dataset"])
+            else:
+                draft.append_row("undos", row)
             messages.append(_describe(draft, load, before, load.source in listed, excluded))
             undone.append(number)
         messages += _dependants(draft, undone)
         _check_datasets(read_loads(draft.connection).current)
         check_synonyms(draft.connection)
         messages += follow_genotypes(draft, listener)
+    with file_errors():
+        for name in imputed:
+            remove_plots(root, "impute", "", name)
     for message in messages:
         listener.say(message)
     return undone
@@ -64,8 +73,8 @@ def _number(draft: Draft, given: str) -> int:
 
 
 def _asked_at(draft: Draft, load: Earlier) -> int:
-    """Return the load's number or, as a merge is built again after its parts, that of its first build."""
-    if load.kind != "merge":
+    """Return the load's number or, as a derived dataset is built again and again, that of its first build."""
+    if load.kind not in DERIVED:
         return load.load_id
     query = (
         "select min(load_id) from loads "
@@ -104,7 +113,7 @@ def _describe(
         "semi join stored.purges on replaced_load_id = purged_load_id where by_load_id = ?",
         [load.load_id],
     ).fetchall()
-    if load.kind != "merge":
+    if load.kind not in DERIVED:
         lines += [f"Warning: it had replaced load {n}, which vacuum has since removed." for (n,) in lost]
     if is_listed:
         lines.append("ingest and run leave the file alone until it changes; `warehouse load FILE` does not.")
@@ -115,7 +124,7 @@ def _dependants(draft: Draft, undone: list[int]) -> list[str]:
     """Warn of the files that were read in the light of those now undone, and are wrong without them."""
     rows = draft.connection.execute("select load_id, source, kind, summary, is_current from loads").fetchall()
     gone = [(number, source, kind) for number, source, kind, *_ in rows if number in undone]
-    if all(kind in ("genotypes", "merge") for *_, kind in gone):
+    if all(kind in ("genotypes", *DERIVED) for *_, kind in gone):
         return []
     sources = {number: source for number, source, *_ in rows}
     again = "run `warehouse undo {}` and load it again"

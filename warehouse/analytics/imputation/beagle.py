@@ -1,0 +1,107 @@
+"""Imputes each chromosome through Beagle, with the reference panel where that has it."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from warehouse.analytics.imputation import beagle_files
+from warehouse.analytics.imputation.beagle_files import Program, Record
+from warehouse.analytics.imputation.reference import Reference
+from warehouse.analytics.imputation.target import Filled, Target
+from warehouse.errors import DataError
+from warehouse.genotypes import MISSING, Integers
+from warehouse.schema.analysis import NewCalls
+
+
+@dataclass(frozen=True)
+class Beagle:
+    program: Program
+    folder: Path
+    effective_size: int
+    panel: dict[str, Reference]
+
+    def impute(self, target: Target, chrom: str, rows: Integers) -> Iterator[Filled | NewCalls]:
+        """Yield the target's rows and, unless this is a test, the variants that the panel adds."""
+        rest = rows
+        if reference := self.panel.get(chrom):
+            yield from self._with_panel(target, chrom, reference)
+            rest = np.setdiff1d(rows, reference.sites["row"].drop_nulls().to_numpy())
+        if not len(rest):
+            return
+        steps = np.arange(len(rows))
+        places = np.maximum.accumulate(target.of("pos", rows) - steps) + steps
+        sites = pl.DataFrame({"place": places, "row": rows}).with_columns(is_swapped=False)
+        for own, records in self._run(
+            target, sites, sites.filter(pl.col("row").is_in(rest)), int(places[-1])
+        ):
+            yield _filled(own, records)
+
+    def _with_panel(self, target: Target, chrom: str, reference: Reference) -> Iterator[Filled | NewCalls]:
+        """A test also hides whole variants, which come back as the panel's own do."""
+        shared = reference.sites.drop_nulls("row")
+        n_hidden = int(np.ceil(target.hidden_share * len(shared)))
+        hidden = np.random.default_rng(target.seed).choice(shared["row"], n_hidden, replace=False)
+        is_hidden = pl.col("row").is_in(hidden)
+        wanted = reference.sites.filter(pl.col("row").is_not_null() | pl.col("is_added"))
+        given = shared.filter(~is_hidden)
+        end = reference.sites["place"][-1]
+        for own, records in self._run(target, given, shared if n_hidden else wanted, end, ref=reference.file):
+            kinds = own.with_row_index().with_columns(is_hidden=is_hidden)
+            for (was_hidden,), part in kinds.group_by("is_hidden", maintain_order=True):
+                theirs = [records[index] for index in part["index"]]
+                if was_hidden is None:
+                    yield _added(chrom, part, theirs)
+                else:
+                    yield _filled(part, theirs)._replace(is_from_panel=was_hidden)
+
+    def _run(
+        self, target: Target, given: pl.DataFrame, wanted: pl.DataFrame, end: int, **arguments: str | int
+    ) -> Iterator[tuple[pl.DataFrame, list[Record]]]:
+        """Give Beagle the calls of some sites, and yield the wanted sites in blocks, with their records."""
+        n = len(target.genotypes.samples)
+        with beagle_files.new_vcf(self.folder / beagle_files.TARGET, "s", n) as file:
+            for sites in given.iter_slices(target.block_size):
+                calls = target.shown(sites["row"].to_numpy())
+                calls = np.where(
+                    sites["is_swapped"].to_numpy()[:, None] & (calls != MISSING), 2 - calls, calls
+                )
+                for place, own in zip(sites["place"], calls, strict=True):
+                    file.write(beagle_files.record(place, beagle_files.spelt(own)))
+        arguments |= {"ne": self.effective_size, "seed": target.seed} | _window(
+            given["place"].to_numpy(), end
+        )
+        places = set(wanted["place"])
+        records = (
+            r for r in beagle_files.run_beagle(self.program, self.folder, **arguments) if r.place in places
+        )
+        for sites in wanted.iter_slices(target.block_size):
+            block = list(itertools.islice(records, len(sites)))
+            if [record.place for record in block] != sites["place"].to_list():
+                raise DataError("Beagle left out some variants.", fix="Try another release, or --method knn.")
+            yield sites, block
+
+
+def _window(places: Integers, end: int) -> dict[str, int]:
+    """Beagle refuses a window (40 Mb, overlapping by 2) with under two variants. Sparse ones get just one."""
+    is_sparse = np.diff(places, prepend=0).max() > 10**7 or end - places[-2] > 10**6
+    return {"window": end // 10**6 + 5} if is_sparse else {}
+
+
+def _filled(sites: pl.DataFrame, records: list[Record]) -> Filled:
+    is_swapped = sites["is_swapped"].to_numpy()[:, None]
+    call, dosage = np.array([r.call for r in records]), np.array([r.dosage for r in records])
+    call, dosage = (np.where(is_swapped, 2 - values, values) for values in (call, dosage))
+    return Filled(sites["row"].to_numpy(), call, dosage, None)
+
+
+def _added(chrom: str, sites: pl.DataFrame, records: list[Record]) -> NewCalls:
+    r2 = pl.Series([record.r2 or 0.0 for record in records])
+    return NewCalls(
+        sites.select("variant", "pos", "ref", "alt", chrom=pl.lit(chrom), ploidy=2, r2=r2),
+        np.array([record.call for record in records]),
+        np.array([record.dosage for record in records]),
+    )

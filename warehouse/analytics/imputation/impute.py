@@ -1,0 +1,143 @@
+"""Fills in missing calls, as a new dataset, after a test of the same method on hidden calls."""
+
+import tempfile
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from warehouse.analytics import common
+from warehouse.analytics.imputation import accuracy
+from warehouse.analytics.imputation.beagle import Beagle
+from warehouse.analytics.imputation.beagle_files import find_beagle
+from warehouse.analytics.imputation.options import Options
+from warehouse.analytics.imputation.reference import read_reference
+from warehouse.analytics.imputation.target import Filled, Target, choose_target
+from warehouse.analytics.imputation.windows import by_windows
+from warehouse.chromosomes import UNPLACED
+from warehouse.errors import DataError, count, listing
+from warehouse.genotypes import MISSING
+from warehouse.schema.analysis import Analysis, NewCalls, NewDataset, RawCalls, Read, Reader, Result
+
+POOR_R2 = 0.5
+FEW_HIDDEN = 200
+SPARSE = 0.5  # an accession's call rate
+
+
+class Inputs(NamedTuple):
+    raw: RawCalls
+    reference: Path | None
+
+
+def gather(options: Options, _: str, read: Reader) -> Inputs:
+    raw = read(Read("raw_calls", dataset=options.dataset))
+    return Inputs(raw, None if options.reference is None else read(Read("file", name=options.reference)))
+
+
+def compute(options: Options, _: str, inputs: Inputs) -> Result:
+    notes: list[str] = []
+    target = choose_target(inputs.raw.genotypes, options, notes)
+    if unplaced := len(target.groups.get(UNPLACED, ())):
+        notes.append(f"The built-in method imputed {count(unplaced, 'unplaced variant')}, by LD alone.")
+    steps = _steps(options, inputs, target, notes)
+    tables = next(steps)
+    assert isinstance(tables, dict)
+    samples, about = target.genotypes.samples, tables["imputations"].row(0, named=True)
+    blocks = (step for step in steps if isinstance(step, NewCalls))
+    n_variants = about["n_variants"] + about["n_added"]
+    return Result(
+        tables, notes, NewDataset(options.name, target.genotypes.dataset, samples, n_variants, blocks)
+    )
+
+
+def _steps(
+    options: Options, inputs: Inputs, target: Target, notes: list[str]
+) -> Iterator[dict[str, pl.DataFrame] | NewCalls]:
+    """Yield the tables of the test, and then, as the store asks for them, the new dataset's blocks."""
+    with tempfile.TemporaryDirectory(prefix="warehouse-") as folder:
+        beagle = _beagle(options, inputs, target, Path(folder), notes) if options.method == "beagle" else None
+        test = replace(target, hidden_share=options.hide)
+        sums = accuracy.score(test, (part for part in _imputed(test, beagle) if isinstance(part, Filled)))
+        table, n = accuracy.accuracy_table(sums), len(target.genotypes.samples)
+        notes += _warnings(table, target)
+        about = {
+            "dataset": options.name,
+            "raw_dataset": target.genotypes.dataset,
+            "program": f"Beagle {beagle.program.version}" if beagle else "LD-kNN",
+            "n_accessions": n,
+            "n_variants": len(target.variants),
+            "n_filled": (n - target.variants["n_called"]).sum(),
+            "n_added": sum(own.sites["is_added"].sum() for own in beagle.panel.values()) if beagle else 0,
+        }
+        yield {"imputations": pl.DataFrame([about]), "imputation_accuracy": table}
+        rates = accuracy.error_rates(sums, len(target.variants))
+        for part in _imputed(target, beagle):
+            yield _completed(target, part, rates) if isinstance(part, Filled) else part
+
+
+def _beagle(options: Options, inputs: Inputs, target: Target, folder: Path, notes: list[str]) -> Beagle:
+    placed, fix = target.variants.filter(pl.col("group") != UNPLACED), "Use the built-in --method knn."
+    if placed.is_empty():
+        raise DataError("Beagle needs positions on chromosomes, which these variants lack.", fix=fix)
+    if others := sorted(set(placed["ploidy"]) - {2}):
+        raise DataError(f"Beagle takes diploid calls, and these have the ploidy {listing(others)}.", fix=fix)
+    program, panel = find_beagle(), {}
+    if inputs.reference:
+        if not inputs.raw.is_oriented:
+            problem = "It is not known which allele the dataset counts, so a panel cannot be matched to it."
+            raise DataError(problem, fix="Load it again with --counted-allele.")
+        panel = read_reference(inputs.reference, folder, target, inputs.raw.is_stranded, notes)
+    return Beagle(program, folder, options.effective_size, panel)
+
+
+def _imputed(target: Target, beagle: Beagle | None) -> Iterator[Filled | NewCalls]:
+    groups = target.groups
+    for chrom in [chrom for chrom in groups if chrom != UNPLACED] if beagle else ():
+        assert beagle
+        yield from beagle.impute(target, chrom, groups.pop(chrom))
+    if groups:
+        yield from by_windows(target, groups)
+
+
+def _completed(target: Target, filled: Filled, rates: pl.DataFrame) -> NewCalls:
+    """Observed calls stay as they are, with their dosages."""
+    observed = target.genotypes.calls(target.of("variant_id", filled.rows), with_ds=target.genotypes.has_ds)
+    missing = observed.dosage == MISSING
+    dosage = np.where(missing, filled.dosage, observed.values(np.float32))
+    r2 = accuracy.quality(target, filled, missing, rates)
+    sites = target.variants[filled.rows].select(
+        "variant", "chrom", "pos", "ref", "alt", "ploidy", r2=pl.col("raw_r2").fill_null(1) * r2
+    )
+    return NewCalls(sites, np.where(missing, filled.call, observed.dosage), dosage)
+
+
+def _warnings(table: pl.DataFrame, target: Target) -> list[str]:
+    notes, overall = [], table.filter(maf_class="all")
+    if (n_hidden := int(overall["n_hidden"].sum())) < FEW_HIDDEN:
+        notes.append(f"Warning: the accuracy rests on {count(n_hidden, 'hidden call')}. Raise --hide.")
+    notes += [
+        f"Warning: hidden {hidden} came back with a dosage r² of only {r2:.2f}, so imputed ones are mostly "
+        "guesses. Set min_imputation_r2 under [filters]."
+        for hidden, r2 in overall.filter(pl.col("dosage_r2") < POOR_R2).select("hidden", "dosage_r2").rows()
+    ]
+    blocks = target.blocks(np.arange(len(target.variants)))
+    n_called = np.sum([(target.observed(rows) != MISSING).sum(axis=0) for rows in blocks], axis=0)
+    if len(sparse := target.genotypes.samples["accession"].filter(n_called < SPARSE * len(target.variants))):
+        notes.append(
+            f"Warning: most calls of {count(len(sparse), 'accession')} are imputed, and less surely than "
+            f"the test shows: {listing(sparse)}."
+        )
+    return notes
+
+
+ANALYSIS = Analysis(
+    Options,
+    gather,
+    common.each_trait(compute),
+    writes=("imputations", "imputation_accuracy"),
+    revision=1,
+    is_joint=True,
+)

@@ -1,0 +1,41 @@
+"""Runs the built-in method window by window."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from warehouse.analytics.imputation.target import Filled, Target
+from warehouse.chromosomes import UNPLACED
+from warehouse.genotypes import MISSING, Bytes, Integers
+from warehouse.parallel import cores, ordered_map
+
+WINDOW = 1500  # variants
+FLANK = 150
+ANCHORS = 1000  # variants from all over the genome, among which an unplaced one also finds its partners
+
+
+def by_windows(target: Target, groups: dict[str, Integers]) -> Iterator[Filled]:
+    from threadpoolctl import threadpool_limits
+
+    from warehouse.stats.neighbours import impute
+
+    def fill(window: tuple[Integers, Integers, Bytes, bool]) -> Filled:
+        rows, around, calls, is_ordered = window
+        own = np.searchsorted(around, rows)
+        found = impute(calls, calls == MISSING, is_ordered=is_ordered)
+        return Filled(rows, found.call[own], found.dosage[own], found.variance[own])
+
+    windows = (
+        (rows, around, target.shown(around), group != UNPLACED)
+        for group, own in groups.items()
+        for rows, around in _windows(own, len(target.variants), group == UNPLACED)
+    )
+    with threadpool_limits(1):
+        yield from ordered_map(fill, windows, cores())
+
+
+def _windows(rows: Integers, n_variants: int, is_unplaced: bool) -> Iterator[tuple[Integers, Integers]]:
+    """Yield each window's rows, and those together with the rows that inform them. `rows` has no gaps."""
+    anchors = np.linspace(0, n_variants - 1, ANCHORS * is_unplaced).astype(np.int64)
+    for own in np.array_split(rows, -(-len(rows) // WINDOW)):
+        yield own, np.union1d(rows[(rows >= own[0] - FLANK) & (rows <= own[-1] + FLANK)], anchors)

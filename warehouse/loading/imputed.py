@@ -1,0 +1,71 @@
+"""Stores the dataset that a run has made, and takes the two back together."""
+
+import hashlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+
+from warehouse.genotypes import DS_SCALE, Calls
+from warehouse.listener import Listener
+from warehouse.loaders.genotype_file import Block, GenotypeFile, sites_of
+from warehouse.loading.genotypes import store_dataset
+from warehouse.schema.analysis import NewCalls, NewDataset
+from warehouse.schema.genotype_options import GenotypeOptions
+from warehouse.store import provenance
+from warehouse.store.catalog import literal
+from warehouse.store.draft import Draft
+from warehouse.store.inputs import frame
+from warehouse.store.run_inputs import imputed_datasets
+
+
+def store_imputed(draft: Draft, new: NewDataset, given: dict[str, Any], listener: Listener) -> list[str]:
+    """Put the dataset in the place of any earlier build, and return the sentences that describe it."""
+    raw = frame(draft.connection, f"from datasets where dataset = {literal(new.origin)}").row(0, named=True)
+    earlier, load_id = imputed_datasets(draft.connection).get(new.name), draft.new_load_id()
+    if earlier:
+        draft.append_row("replacements", {"replaced_load_id": earlier, "by_load_id": load_id})
+    digest = hashlib.sha256()
+
+    def blocks() -> Iterator[Block]:
+        n_done = 0
+        for part in new.blocks:
+            digest.update(np.ascontiguousarray(part.dosage).data)
+            n_done += len(part.sites)
+            listener.progress(f"Making {new.name}", n_done / new.n_variants)
+            yield _block(part)
+
+    kept = ("format", "assembly", "ref_is_genome", "is_dominant", "is_stranded", "is_oriented")
+    samples, accessions = new.samples["sample"].to_list(), new.samples["accession"].to_list()
+    file = GenotypeFile(samples=samples, parts=blocks(), is_imputed=True, **{key: raw[key] for key in kept})
+    options = GenotypeOptions(dataset=new.name)
+    summary = store_dataset(draft, load_id, Path(new.name), file, accessions, options, is_derived=True)
+    row = {"load_id": load_id, "kind": "imputation", "source": f"imputation of {new.origin}"}
+    row |= {"sha256": digest.hexdigest(), "size": 0, "modified_ns": 0, "summary": summary}
+    asked = {name: value for name, value in given.items() if name not in ("dataset", "into", "name")}
+    row["options"] = provenance.as_json({"dataset": new.name, "impute": asked})
+    draft.append_row("loads", row | {"versions": provenance.versions(), "loaded_at": provenance.now()})
+    return summary
+
+
+def _block(part: NewCalls) -> Block:
+    texts = part.sites.select(pl.col("variant", "chrom", "pos", "ref", "alt").cast(pl.String).fill_null("."))
+    sites = sites_of(*(column.to_list() for column in texts))
+    sites["dr2"] = pa.array(part.sites["r2"].round(4).to_numpy(), pa.float64())
+    ploidy = part.sites["ploidy"].to_numpy().astype(np.uint8)
+    return Block(sites, Calls(part.call, ploidy, ds=np.rint(part.dosage * DS_SCALE).astype(np.uint16)))
+
+
+def withdraw_imputed(draft: Draft, name: str, reason: str | None) -> None:
+    """Drop the result and hide every build, since hiding the last alone would bring back the one before."""
+    now, own = provenance.now(), literal(name)
+    builds = f"from loads where kind = 'imputation' and not is_undone and (options ->> 'dataset') = {own}"
+    loads = frame(draft.connection, builds)
+    runs = frame(draft.connection, f"from runs where is_current and analysis = 'impute' and name = {own}")
+    draft.append(
+        "undos", loads.select(undone_load_id="load_id", reason=pl.lit(reason, pl.String), undone_at=now)
+    )
+    draft.append("dropped_runs", runs.select("run_id", dropped_at=now))

@@ -1,0 +1,164 @@
+"""Imputes calls from the accessions that are most alike at the SNPs in highest LD (LD-kNN).
+
+After Money et al. (2015). Likeness also takes in two predictions of the SNP itself: that of a hidden Markov
+model, which follows long shared segments, and that of a ridge regression, which follows the two haplotypes of
+an outbred accession although no single neighbour has both.
+"""
+
+import math
+from typing import NamedTuple
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Singles = NDArray[np.float32]
+Counts = NDArray[np.uint8]
+Flags = NDArray[np.bool_]
+
+N_PARTNERS = 30
+N_ROUNDS = 2  # the second sees the first's dosages where a partner is missing
+RIDGE = 0.02  # on the scale of correlations, for a partner with an r² of 1
+REGRESSION_WEIGHT = 0.25  # in a distance, beside all partners' 1
+SHARPNESS = 12.0  # a neighbour's weight falls by e for each 1/SHARPNESS standard deviations of distance
+LEAST_POWER, MOST_POWER = -8.0, 2.0  # of e, in a weight; the third nearest neighbour has the weight 1
+PRIOR_WEIGHT = 0.25  # of the SNP's genotype frequencies
+SWITCH, MISMATCH, UNKNOWN = np.float32(0.02), np.float32(0.02), np.float32(0.7)  # per SNP, in the HMM
+ZERO, TINY, ONE = np.float32(0), np.float32(1e-12), np.float32(1)
+
+
+class Imputed(NamedTuple):
+    """(SNPs, accessions) each. An observed call stays, with no variance."""
+
+    call: Counts  # the likeliest count of ALT
+    dosage: Singles  # its expectation
+    variance: Singles
+
+
+def impute(calls: Counts, missing: Flags, *, is_ordered: bool) -> Imputed:
+    """`calls` is (SNPs, accessions) counts of ALT, of any ploidy. A SNP without any call gets 0.
+
+    Unless the SNPs are in their order along a chromosome, the HMM is left out.
+    """
+    missing = np.ascontiguousarray(missing)
+    known = np.ascontiguousarray(np.where(missing, np.uint8(0), calls))
+    means = (known.sum(axis=1) / (~missing).sum(axis=1).clip(min=1)).astype(np.float32)[:, None]
+    found = Imputed(known, np.where(missing, means, known), np.zeros(calls.shape, np.float32))
+    rows = np.flatnonzero(missing.any(axis=1))
+    if not len(rows):
+        return found
+    # The SNP's own imputed dosages would only confirm the partners that they came from.
+    observed = _standardized((found.dosage - means)[rows])
+    copied = np.zeros_like(observed)
+    if is_ordered:
+        copied = _standardized(_copied(found.dosage - means, known, ~missing)[rows])
+    copied_r2 = np.square((observed * copied).mean(axis=1).clip(min=0))
+    most = min(N_PARTNERS, len(calls))
+    for _ in range(N_ROUNDS):
+        scaled = _standardized(found.dosage - means)
+        r2 = np.square(observed @ scaled.T / calls.shape[1])
+        r2[np.arange(len(rows)), rows] = 0
+        partners = np.sort(np.argpartition(-r2, most - 1, axis=1)[:, :most], axis=1)
+        for at, row in enumerate(rows):
+            if not missing[row].all():
+                predictors = np.vstack([scaled[partners[at]], copied[at]])
+                strengths = np.append(r2[at, partners[at]], copied_r2[at]).clip(min=1e-6)
+                _fill(predictors, strengths, missing[row], Imputed(*(values[row] for values in found)))
+    return found
+
+
+def _standardized(centred: Singles) -> Singles:
+    scaled: Singles = centred / np.sqrt(np.square(centred).mean(axis=1, keepdims=True)).clip(min=1e-4)
+    return scaled
+
+
+def _copied(values: Singles, calls: Counts, seen: Flags) -> Singles:
+    expected, paths = np.empty_like(values), np.empty((len(calls) + 1, calls.shape[1]), np.float32)
+    for own in range(calls.shape[1]):
+        _copy(own, values, calls, seen, paths, expected)
+    return expected
+
+
+def _fill(predictors: Singles, r2: Singles, missing: Flags, snp: Imputed) -> None:
+    calls = snp.call[~missing]
+    weights = np.append(r2**2 / np.sum(r2**2), np.float32(REGRESSION_WEIGHT))
+    features = np.vstack([predictors, _regress(predictors, r2, calls, ~missing)]) * weights[:, None]
+    neighbours, askers = features.compress(~missing, axis=1), features.compress(missing, axis=1)
+    votes = np.tile(PRIOR_WEIGHT * np.bincount(calls) / len(calls), (missing.sum(), 1)).astype(np.float32)
+    _vote(neighbours, askers, calls, votes, np.empty(len(calls), np.float32))
+    shares = votes / votes.sum(axis=1, keepdims=True)
+    counts = np.arange(shares.shape[1])
+    dosage = shares @ counts
+    snp.call[missing], snp.dosage[missing] = shares.argmax(axis=1), dosage
+    snp.variance[missing] = (shares @ counts**2 - dosage**2).clip(min=0)
+
+
+def _regress(predictors: Singles, r2: Singles, calls: Counts, seen: Flags) -> Singles:
+    """Predict each accession's standardized call, leaving its own call out."""
+    centred = predictors - predictors[:, seen].mean(axis=1, keepdims=True)
+    x, y = centred[:, seen], ((calls - calls.mean()) / max(calls.std(), 1e-4)).astype(np.float32)
+    solved = np.linalg.inv(x @ x.T + np.diag(RIDGE * len(seen) / r2)) @ x
+    fitted: Singles = solved @ y @ centred
+    leverage = (solved * x).sum(axis=0)
+    fitted[seen] = (fitted[seen] - leverage * y) / (1 - leverage)
+    return fitted
+
+
+# These take their arrays ready made and only loop, which numba compiles several times faster.
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def _vote(neighbours: Singles, askers: Singles, calls: Counts, votes: Singles, distances: Singles) -> None:
+    """Add the neighbours' weights to each asker's `votes`, by genotype. Features are in rows."""
+    for asker in range(len(votes)):
+        for k in range(len(calls)):
+            distances[k] = 0
+        for feature in range(len(askers)):
+            own = askers[feature, asker]
+            for k in range(len(calls)):
+                distances[k] += abs(neighbours[feature, k] - own)
+        first = second = third = np.float32(1e9)
+        for distance in distances:
+            if distance < first:
+                first, second, third = distance, first, second
+            elif distance < second:
+                second, third = distance, second
+            elif distance < third:
+                third = distance
+        for k in range(len(calls)):
+            power = SHARPNESS * (third - distances[k])
+            if power > LEAST_POWER:
+                votes[asker, calls[k]] += math.exp(power) if power < MOST_POWER else math.exp(MOST_POWER)
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def _copy(own: int, values: Singles, calls: Counts, seen: Flags, paths: Singles, expected: Singles) -> None:
+    """Predict an accession's value at each SNP from its other SNPs, as a mosaic of the others' genotypes.
+
+    This is Li and Stephens's (2003) model with genotypes in the place of haplotypes. It goes forward,
+    filling `paths`, whose last row holds the state, and then backward.
+    """
+    m, n = calls.shape
+    state = paths[m]
+    for step in range(2 * m):
+        snp = step if step < m else 2 * m - 1 - step
+        if step in (0, m):
+            for k in range(n):
+                state[k] = 1 / n
+        state[own] = 0
+        if step < m:
+            for k in range(n):
+                paths[snp, k] = state[k] if seen[snp, k] else ZERO
+        else:
+            total, weighted = TINY, ZERO
+            for k in range(n):
+                total += paths[snp, k] * state[k]
+                weighted += paths[snp, k] * state[k] * values[snp, k]
+            expected[snp, own] = weighted / total
+        total, call = TINY, calls[snp, own]
+        mismatch, unknown = (MISMATCH, UNKNOWN) if seen[snp, own] else (ONE, ONE)
+        for k in range(n):
+            agreement = ONE if calls[snp, k] == call else mismatch
+            state[k] *= agreement if seen[snp, k] else unknown
+            total += state[k]
+        stay, jump = (ONE - SWITCH) / total, SWITCH / np.float32(n)
+        for k in range(n):
+            state[k] = state[k] * stay + jump
