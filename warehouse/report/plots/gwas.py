@@ -33,20 +33,7 @@ def manhattan(
     figure = Figure(figsize=(style.PAGE_INCHES, 2.9))
     axes = figure.add_axes((0.075, 0.15, 0.91, 0.69))
     snps = along_genome(axes, results.drop_nulls("neg_log10_p"))
-    top = 1.12 * max(snps["neg_log10_p"].to_numpy().max(), -np.log10(about["bonferroni_p"]))
-    for parity, colour in enumerate((style.BLUE, style.SKY)):
-        own = snps.filter(pl.col("order") % 2 == parity)
-        _dots(axes, own["x"].to_numpy(), own["neg_log10_p"].to_numpy(), top, colour)
-    for label, p, colour, dashes in (
-        ("Bonferroni", about["bonferroni_p"], style.VERMILION, "-"),
-        ("FDR", about["fdr_p"], style.GREEN, "-."),
-        ("1/n", about["suggestive_p"], style.GREY, ":"),
-    ):
-        if p:
-            axes.axhline(-np.log10(p), color=colour, linestyle=dashes, linewidth=0.7, label=label)
-    _label_leads(axes, snps.join(leads.filter(threshold="bonferroni"), "variant_id", "semi"), top)
-    axes.set(ylim=(0, top), ylabel=LOG_P)
-    axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=True))
+    draw_scan(axes, snps, about, leads.filter(threshold="bonferroni"))
     axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=3, borderaxespad=0, borderpad=0.2)
     model = "plain regression" if about["model"] == "linear" else "mixed model" + ", LOCO" * about["loco"]
     coding = "" if about["coding"] == "additive" else f", {about['coding']}"
@@ -59,28 +46,48 @@ def manhattan(
     return figure
 
 
+def draw_scan(axes: Axes, snps: pl.DataFrame, about: dict[str, Any], leads: pl.DataFrame) -> None:
+    """Draw SNPs that `along_genome` has placed, the thresholds in `about`, and the names of `leads`."""
+    top = 1.12 * max(snps["neg_log10_p"].to_numpy().max(), -np.log10(about["bonferroni_p"]))
+    for parity, colour in enumerate((style.BLUE, style.SKY)):
+        own = snps.filter(pl.col("order") % 2 == parity)
+        _dots(axes, own["x"].to_numpy(), own["neg_log10_p"].to_numpy(), top, colour)
+    for label, p, colour, dashes in (
+        ("Bonferroni", about["bonferroni_p"], style.VERMILION, "-"),
+        ("FDR", about["fdr_p"], style.GREEN, "-."),
+        ("1/n", about["suggestive_p"], style.GREY, ":"),
+    ):
+        if p:
+            axes.axhline(-np.log10(p), color=colour, linestyle=dashes, linewidth=0.7, label=label)
+    _label_leads(axes, snps.join(leads, "variant_id", "semi"), top)
+    axes.set(ylim=(0, top), ylabel=LOG_P)
+    axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=True))
+
+
 def qq(results: pl.DataFrame, summary: pl.DataFrame) -> Figure:
     about = summary.row(0, named=True)
-    observed = np.sort(results["neg_log10_p"].drop_nulls().to_numpy())[::-1]
-    m = len(observed)
-    expected = -np.log10((np.arange(m) + 0.5) / m)
     figure = Figure(figsize=(style.COLUMN_INCHES, style.COLUMN_INCHES))
     axes = figure.add_axes((0.16, 0.13, 0.8, 0.78))
-    ranks = np.unique(np.geomspace(1, m, 120).round()).astype(int)
-    low, high = _null_band(ranks, m)
-    top = 1.05 * max(observed[0], high[0])
-    axes.fill_between(
-        expected[ranks - 1], low, high, color="0.88", linewidth=0, label="95% band, independent tests"
-    )
-    axes.plot([0, expected[0]], [0, expected[0]], color=style.GREY, linewidth=0.7)
-    _dots(axes, expected, observed, top, style.BLUE)
-    axes.set(
-        xlim=(0, 1.04 * expected[0]), ylim=(0, top), xlabel=f"Expected {LOG_P}", ylabel=f"Observed {LOG_P}"
-    )
-    axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=True))
+    draw_quantiles(axes, results["neg_log10_p"].drop_nulls().to_numpy())
     axes.legend(loc="upper left", title=f"λ = {about['lambda_gc']:.3f}", alignment="left")
     axes.set_title(_title(about, 38), weight="bold")
     return figure
+
+
+def draw_quantiles(axes: Axes, scores: Floats, places: NDArray[np.int64] | None = None) -> None:
+    """Draw -log10 p against its expectation. Of a thinned scan, give the SNPs' ranks, the last among them."""
+    observed = np.sort(scores)[::-1]
+    places = np.arange(1, len(scores) + 1) if places is None else np.sort(places)
+    m = int(places[-1])
+    ranks = np.unique(np.geomspace(1, m, 120).round()).astype(int)
+    expected, along = (-np.log10((own - 0.5) / m) for own in (places, ranks))
+    low, high = _null_band(ranks, m)
+    top = 1.05 * max(observed[0], high[0])
+    axes.fill_between(along, low, high, color="0.88", linewidth=0, label="95% band, independent tests")
+    axes.plot([0, along[0]], [0, along[0]], color=style.GREY, linewidth=0.7)
+    _dots(axes, expected, observed, top, style.BLUE)
+    axes.set(xlim=(0, 1.04 * along[0]), ylim=(0, top), xlabel=f"Expected {LOG_P}", ylabel=f"Observed {LOG_P}")
+    axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=True))
 
 
 def _null_band(ranks: NDArray[np.int64], m: int) -> tuple[Floats, Floats]:

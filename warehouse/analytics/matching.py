@@ -1,0 +1,142 @@
+"""Finds one dataset's variants in another, and says which have their alleles the other way round."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from warehouse.chromosomes import match_chromosomes
+from warehouse.errors import DataError, count
+from warehouse.loading.union.alleles import compare_alleles
+from warehouse.loading.union.parts import FASTA_ENDING
+from warehouse.loading.union.sites import ASSAYS, MOST_AT_ONE_PLACE
+from warehouse.schema.analysis import Read, Reader
+
+MOST_FLIPS = 0.01  # share of the matches; with more, two files that claim the forward strand are not on one
+LEAST_EVIDENCE = 20  # variants, to tell another assembly by
+SAME_STRAND = "The datasets are on one strand, so their A/T and C/G SNPs can be matched."
+RECODINGS = {"swapped": "with REF and ALT swapped", "complemented": "on the other strand"}
+REFUSALS = {
+    "ambiguous_strand": "A/T or C/G on an unknown strand (see --same-strand)",
+    "ambiguous_indel": "either a swap or another indel",
+    "other_alleles": "other alleles",
+    "other_marker": "another marker at that place",
+    "repeated": "several records fit",
+}
+
+
+@dataclass(frozen=True)
+class Side:
+    dataset: str
+    assembly: str | None
+    ploidy: int | None
+    format: str
+    is_dominant: bool
+    is_stranded: bool
+    is_oriented: bool
+    variants: pl.DataFrame  # as in `Genotypes`
+
+
+def read_side(dataset: str, read: Reader) -> Side:
+    variants = read(Read("genotypes", dataset=dataset)).variants
+    row = read(Read("datasets")).filter(dataset=dataset).row(0, named=True)
+    return Side(**{key: row[key] for key in Side.__annotations__ if key in row}, variants=variants)
+
+
+def check_comparable(one: Side, other: Side) -> None:
+    both = f"{one.dataset} and {other.dataset}"
+    if len({FASTA_ENDING.sub("", side.assembly.casefold()) for side in (one, other) if side.assembly}) > 1:
+        raise DataError(
+            f"{both} are on different assemblies, {one.assembly!r} and {other.assembly!r}.",
+            fix="Lift one over. If both names mean one assembly, load again with --assembly NAME.",
+        )
+    if blind := [side.dataset for side in (one, other) if not side.is_oriented]:
+        fix = "Load it again with a --marker-map that has the alleles."
+        raise DataError(f"Which allele {blind[0]} counts is unknown, so {both} cannot be aligned.", fix=fix)
+    if one.is_dominant != other.is_dominant:
+        raise DataError(f"One of {both} has dominant markers.", fix="Compare markers of one kind.")
+    if one.ploidy != other.ploidy:
+        fix = "A dose means something else in each. If a ploidy is wrong, load again with --ploidy."
+        raise DataError(f"{both} have the ploidies {one.ploidy} and {other.ploidy}.", fix=fix)
+
+
+def match_variants(known: Side, new: Side, *, same_strand: bool) -> pl.DataFrame:
+    """Return a row for each variant of `new` at the place of a known one.
+
+    It has `variant_id`, `known_id`, `is_swapped`, `is_complemented` and, unless they match, a `refusal`.
+    Variants meet by position or, where either has none, by name.
+    """
+    check_comparable(known, new)
+    old, own = _described(known), _described(new)
+    own = own.with_columns(
+        pl.col("chrom").replace(match_chromosomes(own["chrom"].unique(), old["chrom"].unique()))
+    )
+    by_place = own.filter("is_placed").join(old.filter("is_placed"), ["chrom", "pos"], coalesce=False)
+    by_name = own.join(old, "variant", coalesce=False)
+    are_placed = pl.col("is_placed") & pl.col("is_placed_right")
+    moved = by_name.filter(are_placed, pl.col("pos") != pl.col("pos_right"))
+    if len(moved) >= max(LEAST_EVIDENCE, len(by_place)):
+        raise _other_assembly(known, new, f"{len(moved):,} variants of one name are at different positions")
+    pairs = pl.concat([by_place, by_name.filter(~are_placed)])
+    pairs = pairs.with_columns(is_named=pl.col("variant") == pl.col("variant_right"))
+    is_one_assay = known.format == new.format and new.format in ASSAYS
+    judged = _judged(pairs, same_strand, is_one_assay)
+    matched = judged.filter(pl.col("refusal").is_null())
+    are_forward = known.is_stranded and new.is_stranded and not same_strand
+    if are_forward and matched["is_complemented"].sum() <= MOST_FLIPS * len(matched):
+        judged = _judged(pairs, True, is_one_assay)
+    if (wrong := len(judged.filter(refusal="other_alleles"))) >= max(LEAST_EVIDENCE, len(judged) / 2):
+        raise _other_assembly(known, new, f"{wrong:,} of {len(judged):,} shared variants have other alleles")
+    # Without letters, and on DArT's tags, a position alone does not tell a marker.
+    needs_name = pl.col("alleles").str.starts_with("<") | (known.format == new.format == "dart")
+    refusal = pl.when(needs_name & ~pl.col("is_named")).then(pl.lit("other_marker")).otherwise("refusal")
+    return _one_to_one(judged.with_columns(refusal=refusal))
+
+
+def _other_assembly(known: Side, new: Side, evidence: str) -> DataError:
+    problem = f"{known.dataset} and {new.dataset} seem to be on different assemblies: {evidence}."
+    return DataError(problem, fix="Lift one over, and load it again.")
+
+
+def _described(side: Side) -> pl.DataFrame:
+    is_placed = pl.col("pos").is_not_null() & (pl.len().over("chrom", "pos") <= MOST_AT_ONE_PLACE)
+    alleles = pl.concat_str("ref", "alt", separator=",", ignore_nulls=True)
+    return side.variants.select(
+        "variant_id", "variant", "chrom", "pos", alleles=alleles, is_placed=is_placed & (not side.is_dominant)
+    )
+
+
+def _judged(pairs: pl.DataFrame, is_one_strand: bool, is_one_assay: bool) -> pl.DataFrame:
+    kinds, verdicts = pairs.select("alleles_right", "alleles", "is_named").unique(), []
+    for known, new, is_named in kinds.rows():
+        is_sure = is_one_strand or (is_one_assay and is_named)
+        verdict = compare_alleles(known, new, is_one_strand=is_sure, fix_strand=True)
+        old, own = known.split(","), verdict.own.split(",")
+        is_swapped = own[0] != old[0]
+        # A dosage counts all ALT alleles together.
+        differs = verdict.merged.count(",") > 1 and (is_swapped or set(old) != set(own))
+        verdicts.append(
+            (verdict.refusal or ("other_alleles" if differs else None), is_swapped, verdict.own != new)
+        )
+    schema = pl.Schema({"refusal": pl.String, "is_swapped": pl.Boolean, "is_complemented": pl.Boolean})
+    return pairs.join(kinds.hstack(pl.DataFrame(verdicts, schema, orient="row")), kinds.columns)
+
+
+def _one_to_one(pairs: pl.DataFrame) -> pl.DataFrame:
+    """Where several records fit, only a shared name decides."""
+    fits = pl.col("refusal").is_null()
+    is_match = fits
+    for side in ("variant_id", "variant_id_right"):
+        is_match &= (fits.sum().over(side) == 1) | pl.col("is_named")
+    pairs = pairs.with_columns(refusal=pl.when(~is_match).then(pl.col("refusal").fill_null("repeated")))
+    best = pairs.sort("variant_id", "refusal", "variant_id_right").unique(
+        "variant_id", keep="first", maintain_order=True
+    )
+    return best.select("variant_id", "is_swapped", "is_complemented", "refusal", known_id="variant_id_right")
+
+
+def describe_matches(known: str, new: str, pairs: pl.DataFrame) -> str:
+    matched = pairs.filter(pl.col("refusal").is_null())
+    recoded = [f", {n:,} {words}" for kind, words in RECODINGS.items() if (n := matched[f"is_{kind}"].sum())]
+    refused = [f"{n:,}: {why}" for kind, why in REFUSALS.items() if (n := len(pairs.filter(refusal=kind)))]
+    text = f"Matched {count(len(matched), 'variant')} of {new} with {known}{''.join(recoded)}."
+    return f"{text} Not matched are {'; '.join(refused)}." if refused else text

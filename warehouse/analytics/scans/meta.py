@@ -1,0 +1,207 @@
+"""Combines the scans of a trait's environments, or those of several --gwas-name, SNP by SNP."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Annotated, Literal
+
+import numpy as np
+import polars as pl
+
+from warehouse.analytics import common
+from warehouse.analytics.association.loci import find_leads
+from warehouse.analytics.association.options import Options as GwasOptions
+from warehouse.analytics.association.phenotype import CLASS
+from warehouse.analytics.panel import Panel
+from warehouse.analytics.scans import stored
+from warehouse.analytics.scans.overlap import scan_correlations
+from warehouse.analytics.scans.stored import Scans, StoredScan
+from warehouse.errors import DataError, count, listing
+from warehouse.schema.analysis import Analysis, Between, Reader, Result
+from warehouse.schema.results.meta import TESTS
+from warehouse.stats import p_values
+from warehouse.stats.meta import Floats, chi2_neg_log10_p, combine
+
+SPREAD_RATIO = 5  # between the standard deviations of phenotypes, past which their units may differ
+KEYS = ("dataset", "variant_id", "variant")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options(stored.ScansOptions):
+    gwas_name: Annotated[
+        tuple[str, ...],
+        "The --name of a scan. With one, its environments are combined; with several, their scans.",
+    ] = ("default",)
+    correlation: Annotated[
+        Literal["shared", "all", "none"],
+        "Which scans' correlation is estimated and used: those that share accessions, all, or none, which "
+        "is the plain meta-analysis.",
+    ] = "shared"
+    min_scans: Annotated[int, "Fewest scans that must have tested a SNP.", Between(2)] = 2
+    clump_r2: Annotated[float, "A lead SNP takes in SNPs with at least this r².", Between(0, 1)] = 0.1
+    clump_kb: Annotated[float, "A lead SNP takes in SNPs within this many kilobases.", Between(0)] = 10_000.0
+
+
+def gather(options: Options, trait: str, read: Reader) -> tuple[Scans, list[str]]:
+    notes: list[str] = []
+    scans = [scan for name in options.gwas_name for scan in _scans_named(options, trait, name, read, notes)]
+    return stored.with_genotypes(scans, read), notes
+
+
+def _scans_named(options: Options, trait: str, name: str, read: Reader, notes: list[str]) -> list[StoredScan]:
+    """Among several names, each stands for its scan across environments, if it has one."""
+    if len(options.gwas_name) == 1 or options.environment:
+        return stored.read_environments(options, trait, name, read, notes)
+    try:
+        return [stored.read_scan(trait, name, read)]
+    except DataError as error:
+        try:
+            return stored.read_environments(options, trait, name, read, notes)
+        except DataError:
+            raise error from None
+
+
+def compute(options: Options, trait: str, inputs: tuple[Scans, list[str]]) -> Result:
+    found, notes = inputs[0], list(inputs[1])
+    scans = found.scans
+    _check_alike(options, trait, scans, notes)
+    variants = stored.common_variants(found, options.same_strand, notes)
+    rows = pl.concat(_effects(scan, variants).with_columns(column=index) for index, scan in enumerate(scans))
+    totals = rows.group_by("home_id").agg(
+        n_scans=pl.len(),
+        effect_allele_frequency=pl.col("effect_allele_frequency").dot("n_called") / pl.sum("n_called"),
+    )
+    snps = variants.filter(stored.IS_HOME).join(totals, "home_id", maintain_order="left")
+    snps = snps.filter(pl.col("n_scans") >= options.min_scans)
+    if snps.is_empty():
+        problem = " ".join([f"No SNP was tested in {options.min_scans} of the scans.", *notes])
+        raise DataError(
+            problem, fix="Check the datasets' assemblies and chromosome names, or use `replicate`."
+        )
+    if lone := len(totals) - len(snps):
+        notes.append(f"Left out {count(lone, 'SNP')} tested in fewer than {options.min_scans} scans.")
+    rows = rows.join(snps.select("home_id").with_row_index("row"), "home_id")
+    effects, errors = np.full((2, len(snps), len(scans)), np.nan)
+    cells = rows["row"].to_numpy(), rows["column"].to_numpy()
+    effects[cells], errors[cells] = rows["effect"].to_numpy(), rows["se"].to_numpy()
+    matrix, correlations = scan_correlations(scans, effects / errors, options.correlation, notes)
+    results = _results(snps, effects, errors, matrix)
+    leads = pl.concat(_leads(options, test, results, found) for test in TESTS)
+    of_leads = leads.select(KEYS).unique().join(rows, left_on="variant_id", right_on="home_id")
+    tables = {
+        "meta_results": results,
+        "meta_leads": leads,
+        "meta_effects": of_leads.sort("variant_id", "column").select(
+            *KEYS, "scan", "n_called", "effect_allele_frequency", "effect", "se"
+        ),
+        "meta_correlations": correlations,
+        "meta_summary": pl.DataFrame([_summary(options, test, results, scans) for test in TESTS]),
+    }
+    return Result(tables, notes)
+
+
+def _check_alike(options: Options, trait: str, scans: list[StoredScan], notes: list[str]) -> None:
+    if len(scans) < options.min_scans:
+        raise DataError(
+            " ".join(
+                [
+                    f"{trait} has {count(len(scans), 'scan')} to combine, and needs {options.min_scans}.",
+                    *notes,
+                ]
+            ),
+            fix="Load more environments, lower --min-accessions, or name scans by repeating --gwas-name.",
+        )
+    codings, kinds = (sorted({scan.summary[key] for scan in scans}) for key in ("coding", "phenotype"))
+    if len(codings) > 1:
+        raise DataError(f"The scans differ in coding: {listing(codings)}.", fix="Scan with one --coding.")
+    if "blup" in kinds:
+        notes.append(
+            "Warning: BLUPs are shrunk by each scan's own reliability, which Q takes for heterogeneity."
+        )
+    if len({(scan.summary["model"], scan.summary["loco"]) for scan in scans}) > 1:
+        notes.append("Warning: the scans differ in their model or in LOCO; see gwas_summary.")
+    spreads = sorted((scan.phenotypes["value"].to_numpy().std(), scan.label) for scan in scans)
+    if spreads[-1][0] > SPREAD_RATIO * spreads[0][0]:
+        notes.append(
+            f"Warning: the values of {spreads[-1][1]} spread {spreads[-1][0] / spreads[0][0]:.0f} times as "
+            f"widely as those of {spreads[0][1]}. Effects combine only if their units are the same."
+        )
+
+
+def _effects(scan: StoredScan, variants: pl.DataFrame) -> pl.DataFrame:
+    rows = stored.aligned(scan, variants).drop_nulls("effect").filter(pl.col("se") > 0)
+    if scan.summary["phenotype"] == CLASS:  # its p-values are more cautious than effect / se
+        from scipy.special import ndtri_exp
+
+        z = -ndtri_exp(-rows["neg_log10_p"].to_numpy() * math.log(10) - math.log(2))
+        rows = rows.with_columns(
+            se=pl.max_horizontal("se", pl.col("effect").abs() / pl.Series(z.clip(min=1)))
+        )
+    return rows.select(
+        "home_id", "n_called", "effect_allele_frequency", "effect", "se", scan=pl.lit(scan.label)
+    )
+
+
+def _results(snps: pl.DataFrame, effects: Floats, errors: Floats, correlation: Floats) -> pl.DataFrame:
+    fit = combine(effects, errors, correlation)
+    scores = {
+        "fixed": p_values.normal_neg_log10_p(fit.effect / fit.se),
+        "random": p_values.normal_neg_log10_p(fit.random_effect / fit.random_se),
+        "heterogeneity": chi2_neg_log10_p(fit.q, snps["n_scans"].to_numpy().astype(np.int64) - 1),
+    }
+    numbers = dict(vars(fit))
+    for test, prefix in TESTS.items():
+        p = 10 ** -scores[test]
+        numbers |= {f"{prefix}p_value": p, f"{prefix}neg_log10_p": scores[test]}
+        numbers[f"{prefix}fdr"] = p_values.false_discovery_rates(p)
+    return snps.select(
+        *(*KEYS, "chrom", "pos", "n_scans", "effect_allele_frequency"),
+        *(pl.Series(name, values) for name, values in numbers.items()),
+        effect_allele="alt",
+        other_allele="ref",
+        n_positive=pl.Series((effects > 0).sum(axis=1)),
+    )
+
+
+def _leads(options: Options, test: str, results: pl.DataFrame, found: Scans) -> pl.DataFrame:
+    """SNPs are clumped by their LD in their home dataset, among the accessions that were scanned."""
+    clumping = GwasOptions(alpha=options.alpha, clump_r2=options.clump_r2, clump_kb=options.clump_kb)
+    scores = [pl.col(TESTS[test] + name).alias(name) for name in ("p_value", "neg_log10_p", "fdr")]
+    leads = []
+    for own in results.select(*KEYS, "chrom", "pos", *scores).partition_by("dataset"):
+        genotypes = found.genotypes[own["dataset"][0]]
+        scanned = pl.concat(scan.phenotypes for scan in found.scans if scan.dataset == genotypes.dataset)
+        genotypes = replace(
+            genotypes, samples=genotypes.samples.join(scanned, "accession", "semi", maintain_order="left")
+        )
+        leads.append(find_leads(own, Panel(genotypes, own, False, []), clumping, len(results)))
+    spans = pl.concat(leads).select(
+        "variant_id", "threshold", "n_snps", "start_pos", "end_pos", test=pl.lit(test)
+    )
+    return spans.join(results, "variant_id", maintain_order="left")
+
+
+def _summary(
+    options: Options, test: str, results: pl.DataFrame, scans: list[StoredScan]
+) -> dict[str, object]:
+    n, prefix = len(results), TESTS[test]
+    discoveries = int((results[f"{prefix}fdr"] <= options.alpha).sum())
+    return {
+        "test": test,
+        "n_scans": len(scans),
+        "n_accessions": pl.concat(scan.phenotypes["accession"] for scan in scans).n_unique(),
+        "n_snps": n,
+        "lambda_gc": p_values.inflation(results[f"{prefix}p_value"].to_numpy()),
+        "bonferroni_p": options.alpha / n,
+        "suggestive_p": 1 / n,
+        "fdr_p": options.alpha * discoveries / n if discoveries else None,
+    }
+
+
+ANALYSIS = Analysis(
+    Options,
+    gather,
+    common.each_trait(compute),
+    writes=("meta_results", "meta_leads", "meta_effects", "meta_correlations", "meta_summary"),
+    revision=1,
+    traits=stored.scanned_traits,
+)

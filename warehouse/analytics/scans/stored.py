@@ -1,0 +1,192 @@
+"""Reads several stored scans, and puts their effects on the same variants and alleles."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Annotated, Any
+
+import polars as pl
+
+from warehouse.analytics.association.targets import IN, IS, known_target, target_of
+from warehouse.analytics.matching import SAME_STRAND, Side, describe_matches, match_variants, read_side
+from warehouse.analytics.traits import chosen_traits, find_trait
+from warehouse.chromosomes import match_chromosomes
+from warehouse.errors import DataError, count, listing, suggestion
+from warehouse.genotypes import Genotypes
+from warehouse.schema.analysis import Between, Read, Reader
+from warehouse.spelling import match_name
+
+MOST_SCANS = 200
+IS_HOME = pl.col("home_id") == pl.col("variant_id")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScansOptions:
+    name: Annotated[str, "Name of the result, to keep it beside others of the same analysis."] = "default"
+    trait: Annotated[
+        tuple[str, ...], "Trait, as `gwas` names it; repeatable. Default: all numeric ones."
+    ] = ()
+    environment: Annotated[tuple[str, ...], "Take the scan of this environment; repeatable."] = ()
+    blue_name: Annotated[str, "The --name of the BLUEs whose environments were scanned."] = "default"
+    min_accessions: Annotated[int, "Pass over environments with fewer analysed accessions.", Between(4)] = 30
+    same_strand: Annotated[bool, SAME_STRAND] = False
+    alpha: Annotated[float, "Level of significance, before correction for many tests.", Between(1e-12, 1)] = (
+        0.05
+    )
+
+
+@dataclass(frozen=True)
+class StoredScan:
+    trait: str
+    name: str
+    summary: dict[str, Any]
+    results: pl.DataFrame  # of the tested SNPs
+    phenotypes: pl.DataFrame
+
+    @property
+    def dataset(self) -> str:
+        return str(self.summary["dataset"])
+
+    @property
+    def label(self) -> str:
+        return self.trait if self.name == "default" else f"{self.trait} ({self.name})"
+
+    def shared_with(self, other: "StoredScan") -> pl.DataFrame:
+        """Return the accessions of both scans, with `value` and `value_right`."""
+        return self.phenotypes.join(other.phenotypes, "accession", maintain_order="left")
+
+
+@dataclass(frozen=True)
+class Scans:
+    scans: list[StoredScan]
+    genotypes: dict[str, Genotypes]
+    sides: dict[str, Side]  # only if there are several datasets
+
+
+def scanned_traits(options: ScansOptions, read: Reader) -> list[str]:
+    return list(dict.fromkeys(spelt(name, read) for name in options.trait)) or chosen_traits((), (), read)
+
+
+def spelt(name: str, read: Reader) -> str:
+    """Return the trait of a scan as it is stored, whatever the letter case it was typed in."""
+    target = target_of(name, read) or known_target(find_trait(name, read), read)
+    if target.part is None:
+        if target.is_categorical:
+            raise DataError(f"{target.trait} is categorical.", fix=f"Name a class: {target.trait}{IS}CLASS")
+        return target.trait
+    view, column, sign = (
+        ("observations", "category", IS) if target.is_categorical else ("plot_values", "trial", IN)
+    )
+    parts = read(Read(view, trait=target.trait))[column].drop_nulls().unique().to_list()
+    return target.trait + sign + (match_name(target.part, parts) or target.part)
+
+
+def read_scan(trait: str, name: str, read: Reader) -> StoredScan:
+    summary, results, phenotypes = (
+        read(Read(f"gwas_{table}", trait=trait, name=name)) for table in ("summary", "results", "phenotypes")
+    )
+    if summary.is_empty():  # only while staleness is checked, which runs nothing
+        raise DataError(f"{trait} has not been scanned.", fix="Run: warehouse refresh")
+    tested = results.drop_nulls("neg_log10_p").sort("variant_id")
+    return StoredScan(
+        trait, name, summary.row(0, named=True), tested, phenotypes.select("accession", "value")
+    )
+
+
+def read_environments(
+    options: ScansOptions, trait: str, name: str, read: Reader, notes: list[str]
+) -> list[StoredScan]:
+    """Return the scans of a trait's environments. Those of the name `default` are run if they are missing."""
+    sizes = _environment_sizes(options, trait, read)
+    chosen = [match_name(own, list(sizes)) or own for own in options.environment] or list(sizes)
+    if unknown := [own for own in chosen if own not in sizes]:
+        raise DataError(
+            f"{trait} has no environment {unknown[0]!r}.", fix=suggestion(unknown[0], sizes, "environments")
+        )
+    small = {own for own in chosen if sizes[own] < options.min_accessions}
+    large = sorted(set(chosen) - small)
+    if len(large) > MOST_SCANS:
+        fix = "Choose with --environment, raise --min-accessions, or group trials: blue --environment-by."
+        raise DataError(f"{len(large):,} environments are past the limit of {MOST_SCANS} scans.", fix=fix)
+    scans, failures = [], {}
+    for environment in large:
+        try:
+            scan = read_scan(trait + IN + environment, name, read)
+        except DataError as error:
+            failures[environment] = error
+            continue
+        if len(scan.phenotypes) < options.min_accessions:
+            small.add(environment)
+        else:
+            scans.append(scan)
+    if failures:
+        first = next(iter(failures.values()))
+        if options.environment or not scans:
+            fix = f"Scan them first: warehouse run gwas --trait {trait} --each-environment --name {name}"
+            raise DataError(first.message, fix=fix)
+        notes.append(f"Warning: there is no scan of {listing(failures, 3)}. {first.message}")
+    if small:
+        notes.append(
+            f"Limited to environments with {options.min_accessions} accessions (--min-accessions), which "
+            f"leaves out {count(len(small), 'environment')}: {listing(sorted(small), 3)}."
+        )
+    return scans
+
+
+def _environment_sizes(options: ScansOptions, trait: str, read: Reader) -> dict[str, int]:
+    target = known_target(trait, read)
+    if target.part is not None or not read(Read("plot_values", trait=trait))["trial"].count():
+        raise DataError(f"{trait} has no environments.", fix="Name the scans to compare; see --help.")
+    blues = read(Read("blues", trait=trait, name=options.blue_name)).drop_nulls("environment")
+    return dict(blues["environment"].value_counts().sort("environment").rows())
+
+
+def with_genotypes(scans: Sequence[StoredScan], read: Reader) -> Scans:
+    datasets = list(dict.fromkeys(scan.dataset for scan in scans))
+    genotypes = {name: read(Read("genotypes", dataset=name)) for name in datasets}
+    sides = {name: read_side(name, read) for name in datasets} if len(datasets) > 1 else {}
+    return Scans(list(scans), genotypes, sides)
+
+
+def common_variants(found: Scans, same_strand: bool, notes: list[str]) -> pl.DataFrame:
+    """Return every dataset's variants, each with its `home_id` and `is_swapped`.
+
+    A variant's home is in the first dataset that has it, and gives it its name and alleles. Chromosomes
+    are spelt as in the first dataset.
+    """
+    parts: dict[str, pl.DataFrame] = {}
+    for dataset, genotypes in found.genotypes.items():
+        own = genotypes.variants.with_columns(dataset=pl.lit(dataset), home_id="variant_id", is_swapped=False)
+        for earlier, known in parts.items():
+            pairs = match_variants(
+                *(
+                    replace(found.sides[name], variants=rows.filter(IS_HOME))
+                    for name, rows in ((earlier, known), (dataset, own))
+                ),
+                same_strand=same_strand,
+            )
+            notes.append(describe_matches(earlier, dataset, pairs))
+            matched = pairs.filter(pl.col("refusal").is_null())
+            own = own.update(matched.select("variant_id", "is_swapped", home_id="known_id"), "variant_id")
+        spellings = {name for known in parts.values() for name in known["chrom"].unique()}
+        parts[dataset] = own.with_columns(
+            pl.col("chrom").replace(match_chromosomes(own["chrom"].unique(), spellings))
+        )
+    return pl.concat(parts.values())
+
+
+def aligned(scan: StoredScan, variants: pl.DataFrame) -> pl.DataFrame:
+    """Return a scan's results with `home_id`, and with the effect and frequency of the home's ALT.
+
+    A dominant or recessive effect of one allele is not that of the other, so it is null after a swap.
+    """
+    swapped, effect, frequency = map(pl.col, ("is_swapped", "effect", "effect_allele_frequency"))
+    sign = {"additive": -1.0, "dominance": 1.0, "heterozygote": 1.0}.get(scan.summary["coding"])
+    places = variants.select("variant_id", "chrom", "home_id", "is_swapped")
+    return (
+        scan.results.drop("chrom")
+        .join(places, "variant_id", maintain_order="left")
+        .with_columns(
+            effect=pl.when(swapped).then(effect * pl.lit(sign, pl.Float64)).otherwise(effect),
+            effect_allele_frequency=pl.when(swapped).then(1 - frequency).otherwise(frequency),
+        )
+    )

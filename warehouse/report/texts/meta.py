@@ -1,0 +1,91 @@
+"""Words about combined scans."""
+
+import polars as pl
+
+from warehouse.errors import count, listing
+from warehouse.report.texts import MOST_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
+from warehouse.report.texts.gwas import FDR
+from warehouse.schema.results.meta import TESTS
+
+RANDOM = "DerSimonian R, Laird N (1986) Controlled Clinical Trials 7:177-188."
+I2 = "Higgins JPT, Thompson SG (2002) Statistics in Medicine 21:1539-1558."
+OVERLAP = "Lin DY, Sullivan PF (2009) American Journal of Human Genetics 85:862-872."
+LISTED = {
+    "fixed": ("Leads of the common effect", ("effect", "se", "neg_log10_p", "random_neg_log10_p", "i2")),
+    "heterogeneity": (
+        "Leads whose effect differs between scans (G×E)",
+        ("effect", "n_positive", "q_neg_log10_p", "i2"),
+    ),
+}
+
+
+def summary(tables: Tables) -> str:
+    leads = tables("meta_leads")
+    passed = leads.filter(threshold="bonferroni").group_by("run_id", "test").len("loci")
+    tests = (
+        tables("meta_summary")
+        .join(passed, ["run_id", "test"], "left")
+        .with_columns(pl.col("loci").fill_null(0))
+    )
+    tests = tests.sort("trait", pl.col("test").cast(pl.Enum(list(TESTS))))
+    parts = [
+        shown(tests, "trait", "test", "n_scans", "n_accessions", "n_snps", "lambda_gc", "loci")
+        + "\nloci counts lead SNPs past Bonferroni; see meta_leads. λ inherits that of the scans."
+    ]
+    runs = tests.filter(test="fixed").select("run_id", "trait").rows()
+    for run_id, trait in runs if len(runs) <= MOST_TRAITS_IN_FULL else []:
+        parts.append(f"{trait}: {_correlations(tables('meta_correlations').filter(run_id=run_id))}")
+        for test, (title, columns) in LISTED.items():
+            own = leads.filter(run_id=run_id, test=test).sort(f"{TESTS[test]}neg_log10_p", descending=True)
+            rows = shown(
+                own.head(TOP_ROWS), "variant", "chrom", "pos", "effect_allele", *columns, "threshold"
+            )
+            first = f", the first {TOP_ROWS} of {len(own)}" * (len(own) > TOP_ROWS)
+            parts.append(f"{title}{first}:\n{rows}" if len(own) else f"{title}: none.")
+    return "\n\n".join(parts)
+
+
+def _correlations(pairs: pl.DataFrame) -> str:
+    used = pairs["correlation"].to_numpy()
+    if not used.any():
+        return "the scans were taken as independent."
+    span = f"{used.min():.2f}" + f" to {used.max():.2f}" * (len(used) > 1)
+    return f"allowed for correlations of {span} between the scans (view meta_correlations)."
+
+
+def changes(before: Tables, after: Tables) -> list[str]:
+    old, new = (tables("meta_summary").row(0, named=True) for tables in (before, after))
+    lines = [f"Scans {old['n_scans']:,} to {new['n_scans']:,}; SNPs {old['n_snps']:,} to {new['n_snps']:,}."]
+    for test in LISTED:
+        was, now = (
+            set(t("meta_leads").filter(test=test, threshold="bonferroni")["variant"]) for t in (before, after)
+        )
+        for word, own in (("New", now - was), ("Former", was - now)):
+            lines += [f"{word} leads past Bonferroni ({test}): {listing(sorted(own))}."] if own else []
+    return lines
+
+
+def methods(run: Run, tables: Tables) -> Methods:
+    row, pairs = tables("meta_summary").row(0, named=True), tables("meta_correlations")
+    names = sorted({*pairs["scan_1"], *pairs["scan_2"]})
+    sentences = [
+        f"The effects of {count(row['n_snps'], 'SNP')} in {row['n_scans']} association scans "
+        f"({listing(names, 12)}; {count(row['n_accessions'], 'accession')}) were aligned to one allele and "
+        "combined by inverse-variance weighting, with fixed effects and with random effects (DerSimonian "
+        "and Laird 1986). Heterogeneity was tested by Cochran's Q and described by I² (Higgins and Thompson 2002)."
+    ]
+    references = [RANDOM, I2, FDR]
+    if len(used := pairs.filter(pl.col("correlation") != 0)):
+        basis = {"snps": "their z-scores, without outlying SNPs", "phenotypes": "their shared phenotypes"}
+        sentences.append(
+            "The means, Q and the variance between scans allowed for the correlation between scans (after Lin and "
+            f"Sullivan 2009), estimated from {' or '.join(basis[b] for b in sorted(set(used['estimated_from'])))}."
+        )
+        references.append(OVERLAP)
+    else:
+        sentences.append("The scans were taken as independent.")
+    sentences.append(
+        f"Each test was held to Bonferroni's threshold (p = {row['bonferroni_p']:.3g}) and to a false "
+        f"discovery rate of {run.options['alpha']:g} (Benjamini and Hochberg 1995)."
+    )
+    return " ".join(sentences), references
