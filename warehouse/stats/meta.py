@@ -86,6 +86,13 @@ def made_definite(correlation: Floats) -> Floats:
     return np.asarray(raised / np.outer(scale, scale))
 
 
+def chi2_inflation(q: Floats, freedom: NDArray[np.int64]) -> float:
+    """Return λ: the factor by which the median χ² exceeds its expectation."""
+    from scipy import special
+
+    return float(np.median(q / special.chdtri(np.arange(freedom.max() + 1), 0.5)[freedom]))
+
+
 def chi2_neg_log10_p(q: Floats, freedom: NDArray[np.int64]) -> Floats:
     """Return -log10 of the upper tail of χ², also where the tail itself underflows."""
     from scipy import special

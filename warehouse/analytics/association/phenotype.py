@@ -14,13 +14,15 @@ from warehouse.analytics.association.targets import (
     too_rare,
     unusable_trials,
 )
+from warehouse.analytics.panel import read_genotypes
 from warehouse.analytics.traits import read_variable
 from warehouse.analytics.values import ValueOptions, Values, read_values
 from warehouse.errors import DataError, count, listing
-from warehouse.schema.analysis import Reader
+from warehouse.schema.analysis import Read, Reader
 from warehouse.stats.gls import Floats
 
 CLASS = "class"  # the kind of phenotype of a categorical trait
+SOURCE = "sample_source"  # the covariate that tells apart the panels or batches of a dataset
 
 
 def read_phenotype(options: Options, target: Target, read: Reader, notes: list[str]) -> Values:
@@ -73,7 +75,9 @@ def check_class(options: Options, target: Target, rows: pl.DataFrame, notes: lis
 def read_covariate(options: Options, trait: str, name: str, read: Reader, notes: list[str]) -> pl.DataFrame:
     """Return a covariate's `accession` and `value`: numbers, or text for a factor."""
     as_factor = bare_name(name) != name
-    own_trait, rows = read_variable(bare_name(name), read)
+    if bare_name(name).casefold() == SOURCE:
+        return _sources(options, read)
+    own_trait, rows = read_variable(bare_name(name), read, [SOURCE])
     if own_trait == trait:
         raise DataError(f"{trait} cannot be its own covariate.", fix="Name the traits to test with --trait.")
     if own_trait and not as_factor:
@@ -84,6 +88,20 @@ def read_covariate(options: Options, trait: str, name: str, read: Reader, notes:
         fix = "A covariate of a scan belongs to the accession. Put one of plots in the formula of `blup`."
         raise DataError(f"{name} differs between the plots of each accession.", fix=fix)
     return rows.cast({"value": pl.String}) if as_factor else rows
+
+
+def _sources(options: Options, read: Reader) -> pl.DataFrame:
+    """Return the files that gave calls to the sample that stands for each accession."""
+    genotypes = read_genotypes(options, read)
+    files = read(Read("sample_sources")).filter(dataset=genotypes.dataset)
+    files = files.join(genotypes.samples, "sample", "semi")
+    rows: pl.DataFrame = files.group_by("accession").agg(
+        value=pl.col("source").unique().sort().str.join(", ")
+    )
+    if rows["value"].n_unique() == 1:
+        problem = f"All samples of {genotypes.dataset} come from the same files."
+        raise DataError(problem, fix=f"{SOURCE} is for a dataset made by `merge` or `load --join`.")
+    return rows
 
 
 def covariate_rows(values: pl.Series) -> Floats:

@@ -19,9 +19,10 @@ from warehouse.errors import DataError, count, listing
 from warehouse.schema.analysis import Analysis, Between, Reader, Result
 from warehouse.schema.results.meta import TESTS
 from warehouse.stats import p_values
-from warehouse.stats.meta import Floats, chi2_neg_log10_p, combine
+from warehouse.stats.meta import Floats, chi2_inflation, chi2_neg_log10_p, combine
 
 SPREAD_RATIO = 5  # between the standard deviations of phenotypes, past which their units may differ
+INFLATED = 1.1  # λ of Q; with many degrees of freedom, this much already gives false loci
 KEYS = ("dataset", "variant_id", "variant")
 
 
@@ -36,6 +37,9 @@ class Options(stored.ScansOptions):
         "Which scans' correlation is estimated and used: those that share accessions, all, or none, which "
         "is the plain meta-analysis.",
     ] = "shared"
+    genomic_control: Annotated[bool, "Widen each scan's standard errors by √λ, where its λ exceeds 1."] = (
+        False
+    )
     min_scans: Annotated[int, "Fewest scans that must have tested a SNP.", Between(2)] = 2
     clump_r2: Annotated[float, "A lead SNP takes in SNPs with at least this r².", Between(0, 1)] = 0.1
     clump_kb: Annotated[float, "A lead SNP takes in SNPs within this many kilobases.", Between(0)] = 10_000.0
@@ -83,10 +87,19 @@ def compute(options: Options, trait: str, inputs: tuple[Scans, list[str]]) -> Re
     effects, errors = np.full((2, len(snps), len(scans)), np.nan)
     cells = rows["row"].to_numpy(), rows["column"].to_numpy()
     effects[cells], errors[cells] = rows["effect"].to_numpy(), rows["se"].to_numpy()
+    if options.genomic_control:
+        errors *= np.sqrt([max(1, scan.summary["lambda_gc"]) for scan in scans])
+        rows = rows.with_columns(se=errors[cells])
     matrix, correlations = scan_correlations(scans, effects / errors, options.correlation, notes)
     results = _results(snps, effects, errors, matrix)
     leads = pl.concat(_leads(options, test, results, found) for test in TESTS)
     of_leads = leads.select(KEYS).unique().join(rows, left_on="variant_id", right_on="home_id")
+    summary = pl.DataFrame([_summary(options, test, results, scans) for test in TESTS])
+    if (inflation := summary.filter(test="heterogeneity")["lambda_gc"][0]) > INFLATED:
+        notes.append(
+            f"Warning: Q is inflated across the genome (λ = {inflation:.2f}), as by polygenic G×E, so its "
+            "p-values overstate single loci. Compare with --genomic-control, or with scans by --no-loco."
+        )
     tables = {
         "meta_results": results,
         "meta_leads": leads,
@@ -94,7 +107,7 @@ def compute(options: Options, trait: str, inputs: tuple[Scans, list[str]]) -> Re
             *KEYS, "scan", "n_called", "effect_allele_frequency", "effect", "se"
         ),
         "meta_correlations": correlations,
-        "meta_summary": pl.DataFrame([_summary(options, test, results, scans) for test in TESTS]),
+        "meta_summary": summary,
     }
     return Result(tables, notes)
 
@@ -185,12 +198,18 @@ def _summary(
 ) -> dict[str, object]:
     n, prefix = len(results), TESTS[test]
     discoveries = int((results[f"{prefix}fdr"] <= options.alpha).sum())
+    if test == "heterogeneity":
+        inflation = chi2_inflation(
+            results["q"].to_numpy(), results["n_scans"].to_numpy().astype(np.int64) - 1
+        )
+    else:
+        inflation = p_values.inflation(results[f"{prefix}p_value"].to_numpy())
     return {
         "test": test,
         "n_scans": len(scans),
         "n_accessions": pl.concat(scan.phenotypes["accession"] for scan in scans).n_unique(),
         "n_snps": n,
-        "lambda_gc": p_values.inflation(results[f"{prefix}p_value"].to_numpy()),
+        "lambda_gc": inflation,
         "bonferroni_p": options.alpha / n,
         "suggestive_p": 1 / n,
         "fdr_p": options.alpha * discoveries / n if discoveries else None,

@@ -38,7 +38,8 @@ def scan_correlations(
     sharing = table.filter(pl.col("n_shared") > 0)
     if which == "none" and len(sharing):
         notes.append(
-            "Warning: scans that share accessions were taken as independent, which inflates the effect's test and weakens Q."
+            "Warning: scans that share accessions were taken as independent, which inflates the "
+            "effect's test and weakens Q."
         )
     elif few := len(sharing.filter(estimated_from="phenotypes")):
         notes.append(
@@ -49,7 +50,8 @@ def scan_correlations(
     if which != "all" and len(alike):
         notes.append(
             f"Warning: {alike['scan_1'][0]} and {alike['scan_2'][0]} share no accession but correlate by "
-            f"{alike['estimate'][0]:.2f}. If they have the same lines under other names, use --correlation all."
+            f"{alike['estimate'][0]:.2f}. If they have the same lines under other names, "
+            "use --correlation all."
         )
     return matrix, table.with_columns(correlation=pl.Series([matrix[pair] for pair in pairs]))
 

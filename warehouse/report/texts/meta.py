@@ -72,14 +72,20 @@ def methods(run: Run, tables: Tables) -> Methods:
         f"The effects of {count(row['n_snps'], 'SNP')} in {row['n_scans']} association scans "
         f"({listing(names, 12)}; {count(row['n_accessions'], 'accession')}) were aligned to one allele and "
         "combined by inverse-variance weighting, with fixed effects and with random effects (DerSimonian "
-        "and Laird 1986). Heterogeneity was tested by Cochran's Q and described by I² (Higgins and Thompson 2002)."
+        "and Laird 1986). Heterogeneity was tested by Cochran's Q and described by I² (Higgins "
+        "and Thompson 2002)."
     ]
+    if run.options["genomic_control"]:
+        sentences.append(
+            "Each scan's standard errors were first widened by the root of its genomic inflation."
+        )
     references = [RANDOM, I2, FDR]
     if len(used := pairs.filter(pl.col("correlation") != 0)):
         basis = {"snps": "their z-scores, without outlying SNPs", "phenotypes": "their shared phenotypes"}
+        sources = " or ".join(basis[own] for own in sorted(set(used["estimated_from"])))
         sentences.append(
-            "The means, Q and the variance between scans allowed for the correlation between scans (after Lin and "
-            f"Sullivan 2009), estimated from {' or '.join(basis[b] for b in sorted(set(used['estimated_from'])))}."
+            "The means, Q and the variance between scans allowed for the scans' correlation (after Lin "
+            f"and Sullivan 2009), estimated from {sources}."
         )
         references.append(OVERLAP)
     else:

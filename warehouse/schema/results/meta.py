@@ -74,7 +74,7 @@ class MetaSummary(OfRun):
     n_scans: Annotated[int, "Number of scans combined."]
     n_accessions: Annotated[int, "Number of different accessions in them."]
     n_snps: Annotated[int, "Number of SNPs tested."]
-    lambda_gc: Annotated[float, "Genomic inflation, from the median p-value."]
+    lambda_gc: Annotated[float, "Genomic inflation: the median χ², or Q, over its expectation."]
     bonferroni_p: Annotated[float, "alpha / n_snps."]
     suggestive_p: Annotated[float, "1 / n_snps."]
     fdr_p: Annotated[float, "The p-value at which the FDR is alpha; null if no SNP passes."]
