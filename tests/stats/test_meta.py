@@ -9,14 +9,14 @@ from tests.support import r_script
 from warehouse.stats import meta
 
 CORRELATION = np.array([[1, 0.6, 0.3, 0], [0.6, 1, 0.4, 0], [0.3, 0.4, 1, 0], [0, 0, 0, 1]])
-METAFOR = """
-rows <- as.matrix(read.table(commandArgs(TRUE)[1])); r <- rows[1:4, 1:4]
+METAFOR = """rows <- as.matrix(read.table(commandArgs(TRUE)[1]))
 for (i in 5:nrow(rows)) {
-  k <- !is.na(rows[i, 1:4]); y <- rows[i, 1:4][k]; s <- rows[i, 5:8][k]; v <- r[k, k] * outer(s, s); id <- seq_along(y)
-  a <- rma(y, sei = s, method = "EE"); b <- rma(y, sei = s, method = "DL"); c <- rma.mv(y, v)
+  id <- which(!is.na(rows[i, 1:4])); y <- rows[i, id]; s <- rows[i, 4 + id]; v <- rows[id, id] * outer(s, s)
+  a <- rma(y, sei = s, method = "EE"); b <- rma(y, sei = s, method = "DL"); f <- rma.mv(y, v)
   d <- rma.mv(y, v, random = ~ 1 | id, sigma2 = rows[i, 9])
-  cat(sprintf("%.14g", c(a$b, a$se, a$QE, b$I2 / 100, b$tau2, b$b, b$se, c$b, c$se, c$QE, d$b, d$se, a$QEp)), "\n")
-}""".replace("; ", "\n")
+  plain <- c(a$b, a$se, a$QE, b$I2 / 100, b$tau2, b$b, b$se)
+  writeLines(paste(c(plain, f$b, f$se, f$QE, d$b, d$se, a$QEp), collapse = " "))
+}"""
 
 
 def simulated(seed, n, tau=0.0):

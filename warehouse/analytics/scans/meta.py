@@ -23,6 +23,7 @@ from warehouse.stats.meta import Floats, chi2_inflation, chi2_neg_log10_p, combi
 
 SPREAD_RATIO = 5  # between the standard deviations of phenotypes, past which their units may differ
 INFLATED = 1.1  # λ of Q; with many degrees of freedom, this much already gives false loci
+MODEL = ("model", "loco", "pcs", "covariate", "condition", "weighted")
 KEYS = ("dataset", "variant_id", "variant")
 
 
@@ -130,8 +131,8 @@ def _check_alike(options: Options, trait: str, scans: list[StoredScan], notes: l
         notes.append(
             "Warning: BLUPs are shrunk by each scan's own reliability, which Q takes for heterogeneity."
         )
-    if len({(scan.summary["model"], scan.summary["loco"]) for scan in scans}) > 1:
-        notes.append("Warning: the scans differ in their model or in LOCO; see gwas_summary.")
+    if differing := [key for key in MODEL if len({str(scan.options.get(key)) for scan in scans}) > 1]:
+        notes.append(f"Warning: the scans differ in their options: {listing(differing)}.")
     spreads = sorted((scan.phenotypes["value"].to_numpy().std(), scan.label) for scan in scans)
     if spreads[-1][0] > SPREAD_RATIO * spreads[0][0]:
         notes.append(

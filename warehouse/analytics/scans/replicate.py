@@ -2,20 +2,19 @@
 
 from dataclasses import dataclass
 from itertools import product
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any
 
 import numpy as np
 import polars as pl
 
 from warehouse.analytics import common
 from warehouse.analytics.scans import stored
-from warehouse.analytics.scans.stored import Scans, StoredScan
+from warehouse.analytics.scans.stored import Scans, StoredScan, Threshold
 from warehouse.chromosomes import BIN
 from warehouse.errors import DataError, UsageError, listing
 from warehouse.schema.analysis import Analysis, Between, Read, Reader, Result
 from warehouse.schema.results.replicate import Replication
 
-Threshold = Literal["bonferroni", "fdr", "suggestive"]
 MOST_LOOKUPS = 20_000
 LEAST_R = 0.3  # between a lead and a nearby SNP, for their alleles to go together
 DOTS_ALONG, DOTS_UP = 120, 60  # per chromosome; a stored track keeps one SNP for each
@@ -67,8 +66,7 @@ def gather(options: Options, trait: str, read: Reader) -> Inputs:
 def compute(options: Options, _: str, inputs: Inputs) -> Result:
     found, notes = inputs.found, list(inputs.notes)
     first, *others = found.scans
-    passed = get_args(Threshold)[: get_args(Threshold).index(options.threshold) + 1]
-    hits = inputs.leads.filter(pl.col("threshold").is_in(passed)).sort("variant_id")
+    hits = stored.passing(inputs.leads, options.threshold)
     if len(hits) * len(others) > MOST_LOOKUPS:
         problem = (
             f"{len(hits):,} hits in {len(others):,} scans are past the limit of {MOST_LOOKUPS:,} look-ups."

@@ -1,8 +1,9 @@
 """Reads several stored scans, and puts their effects on the same variants and alleles."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, get_args
 
 import polars as pl
 
@@ -15,6 +16,7 @@ from warehouse.genotypes import Genotypes
 from warehouse.schema.analysis import Between, Read, Reader
 from warehouse.spelling import match_name
 
+Threshold = Literal["bonferroni", "fdr", "suggestive"]
 MOST_SCANS = 200
 IS_HOME = pl.col("home_id") == pl.col("variant_id")
 
@@ -38,6 +40,7 @@ class ScansOptions:
 class StoredScan:
     trait: str
     name: str
+    options: dict[str, Any]
     summary: dict[str, Any]
     results: pl.DataFrame  # of the tested SNPs
     phenotypes: pl.DataFrame
@@ -80,15 +83,21 @@ def spelt(name: str, read: Reader) -> str:
     return target.trait + sign + (match_name(target.part, parts) or target.part)
 
 
+def passing(leads: pl.DataFrame, threshold: Threshold) -> pl.DataFrame:
+    levels = get_args(Threshold)
+    return leads.filter(pl.col("threshold").is_in(levels[: levels.index(threshold) + 1])).sort("variant_id")
+
+
 def read_scan(trait: str, name: str, read: Reader) -> StoredScan:
     summary, results, phenotypes = (
         read(Read(f"gwas_{table}", trait=trait, name=name)) for table in ("summary", "results", "phenotypes")
     )
     if summary.is_empty():  # only while staleness is checked, which runs nothing
         raise DataError(f"{trait} has not been scanned.", fix="Run: warehouse refresh")
+    options = json.loads(read(Read("gwas_options", trait=trait, name=name))["options"][0])
     tested = results.drop_nulls("neg_log10_p").sort("variant_id")
     return StoredScan(
-        trait, name, summary.row(0, named=True), tested, phenotypes.select("accession", "value")
+        trait, name, options, summary.row(0, named=True), tested, phenotypes.select("accession", "value")
     )
 
 

@@ -1,0 +1,125 @@
+"""Order sheets, and the calls that come back."""
+
+import gzip
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import stats
+
+from tests.analytics.panels import names, write_values
+from tests.support import real, vcf_text, write
+from warehouse.analytics.assays.flanks import Site, Stretch, design, foreign_share
+from warehouse.stats.leave_one_out import leave_one_out
+
+GENOME = Stretch(1, "ACGT" * 50)  # position 101 is an A
+
+
+def written(site, *neighbours, as_n=False):
+    return design(Site(*site), [Site(*own) for own in neighbours], GENOME, 6, as_n=as_n)
+
+
+@pytest.mark.parametrize(
+    ("sites", "sequence"),
+    [
+        ([(101, ("A", "G"))], "GTACGT[A/G]CGTACG"),
+        ([(101, ("G", "A"))], "GTACGT[G/A]CGTACG"),
+        ([(101, ("T", "C"))], "GTACGT[A/G]CGTACG"),
+        ([(101, ("ACG", "A"))], "TACGTA[CG/-]TACGTA"),
+        ([(101, ("A", "ATT"))], "TACGTA[-/TT]CGTACG"),
+        ([(3, ("G", "T"))], "AC[G/T]TACGTA"),
+        ([(101, ("A", "G")), (99, ("G", "A")), (102, ("C", "T")), (102, ("C", "A"))], "GTACRT[A/G]HGTACG"),
+        ([(101, ("A", "G")), (93, ("ACGT", "A")), (104, ("A", "G"))], "NNACGT[A/G]CGYACG"),
+        ([(101, ("C", "G"))], None),
+        ([(101, ("A", "C", "G"))], None),
+        ([(101, ("<REF>", "<ALT>"))], None),
+        ([(900, ("A", "G"))], None),
+    ],
+)
+def test_sequences(sites, sequence):
+    assert written(*sites).sequence == sequence
+
+
+def test_doubtful_assays_are_flagged():
+    site, before, after = (101, ("A", "G")), (99, ("G", "A")), (102, ("C", "T"))
+    assert written(site, before, as_n=True).sequence == "GTACNT[A/G]CGTACG"
+    assert "both sides" not in str(written(site, before).warnings)
+    assert "both sides" in str(written(site, before, after).warnings)
+    assert design(Site(*site), [], GENOME, 50, as_n=False).warnings == []
+    poor = design(Site(*site), [], Stretch(1, "AT" * 100), 50, as_n=False)
+    assert poor.warnings == ["GC content is 0%", "a simple repeat lies within 50 bases"]
+
+
+def test_a_neighbour_counts_by_how_often_it_differs_from_the_genome():
+    shares = [
+        foreign_share(Site(101, own), 0.0, GENOME) for own in (("A", "G"), ("G", "A"), ("C", "T"), ("G",))
+    ]
+    assert shares == [0, 1, 1, 1]
+
+
+def test_leave_one_out_equals_refitting():
+    rng = np.random.default_rng(1)
+    x = np.vstack([rng.binomial(2, 0.4, (2, 25)), np.arange(25) == 3]).astype(float)
+    y, missed, plain = x[0] + rng.normal(size=25), [], []
+    for left_out, others in enumerate(~np.eye(25, dtype=bool)):
+        design_matrix = np.vstack([np.ones(25), x]).T
+        fit = np.linalg.lstsq(design_matrix[others], y[others], rcond=None)[0]
+        missed.append(y[left_out] - design_matrix[left_out] @ fit)
+        plain.append(y[left_out] - y[others].mean())
+    assert leave_one_out(x, y).predicted_r2 == pytest.approx(
+        1 - np.sum(np.square(missed)) / np.sum(np.square(plain))
+    )
+
+
+def test_from_a_scan_to_an_order_and_back(wh, tmp_path):
+    fasta = real("arabidopsis-slice") / "tair10.fasta.gz"
+    bases = "".join(gzip.decompress(fasta.read_bytes()).decode().split(">")[1].splitlines()[1:]).upper()
+    rng, other = np.random.default_rng(2), dict(zip("ACGT", "GTAC", strict=True))
+    places = [*range(1000, 41000, 1000), 5010]
+    dosages = rng.binomial(2, 0.4, (len(places), 120))
+    y = 2 * dosages[4] + rng.normal(size=120)
+    alleles = [(bases[pos - 1], other[bases[pos - 1]]) for pos in places]
+    alleles[8] = (bases[8999:9002], bases[8999])
+    records = [
+        f"1 {pos} s:{pos} {ref} {alt} . . . GT " + " ".join(np.array(["0/0", "0/1", "1/1"])[row[:80]])
+        for pos, (ref, alt), row in zip(places, alleles, dosages, strict=True)
+    ]
+    wh.load(
+        write(tmp_path / "g.vcf", vcf_text(names(80), records)),
+        write_values(tmp_path / "p.csv", hcn=y),
+        fasta,
+    )
+    wh.run("gwas", trait="hcn", dataset="g", plots=False)
+    lead, indel = wh.run("kasp", trait="hcn", threshold="bonferroni", variant="s:9000").to_dicts()
+    code = "R" if bases[5009] in "AG" else "Y"
+    assert (
+        lead["sequence"]
+        == f"{bases[4899:4999]}[{'/'.join(alleles[4])}]{bases[5000:5009]}{code}{bases[5010:5100]}"
+    )
+    assert indel["sequence"] == f"{bases[8900:9000]}[{bases[9000:9002]}/-]{bases[9002:9102]}"
+
+    returned = dosages[[4, 8]].copy()
+    returned[0, :4] = (returned[0, :4] + 1) % 3
+    lines = ["MarkerName,SampleName,SNPcall"]
+    for assay, row in zip((lead, indel), returned, strict=True):
+        calls = [":".join([assay["ref"]] * (2 - dosage) + [assay["alt"]] * dosage) for dosage in row]
+        lines += [
+            f"{assay['marker']},{name},{call}"
+            for name, call in zip(names(120), [*calls[:-6], *"??????"], strict=True)
+        ]
+    results = write(tmp_path / "returned.csv", "\n".join(lines))
+    wh.export("kasp_order", output=tmp_path / "order.csv")
+    for options in ({}, {"marker_map": tmp_path / "order.csv", "replace": True}):
+        wh.load(results, **options)
+        markers = wh.run("assay", trait="hcn", gwas_name="default", plots=bool(options), plot_format="svg")
+        assert markers.select("call_rate", "n_compared", "concordance").rows() == [
+            (0.95, 80, 0.95),
+            (0.95, 80, 1),
+        ]
+    fit = wh.sql("from assay_predictions where variant = 's_5000'").row(0, named=True)
+    line = stats.linregress(dosages[4, 80:114], y[80:114])
+    assert_allclose(
+        [fit[key] for key in ("effect", "se", "p_value", "r2")],
+        [line.slope, line.stderr, line.pvalue, line.rvalue**2],
+    )
+    assert 0.4 < fit["predicted_r2"] < fit["r2"]

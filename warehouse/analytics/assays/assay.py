@@ -1,0 +1,218 @@
+"""Judges returned KASP calls: call rate, agreement with other genotypes, and prediction of traits."""
+
+from dataclasses import dataclass, replace
+from typing import Annotated, Any
+
+import numpy as np
+import polars as pl
+
+from warehouse.analytics import common
+from warehouse.analytics.assays.flanks import BASES, marker_name, trimmed
+from warehouse.analytics.matching import (
+    REFUSALS,
+    SAME_STRAND,
+    Side,
+    check_comparable,
+    match_variants,
+    read_side,
+)
+from warehouse.analytics.traits import chosen_traits
+from warehouse.analytics.values import ValueOptions, read_values
+from warehouse.errors import DataError, UsageError, count, listing
+from warehouse.genotypes import Genotypes
+from warehouse.schema.analysis import Analysis, Read, Reader, Result
+from warehouse.stats.leave_one_out import Floats, leave_one_out
+
+MOST_MARKERS = 5000
+LEAST_ACCESSIONS = 10
+ACCESSIONS_A_MARKER = 5  # for all markers to be fitted together
+LEAST_CALL_RATE = LEAST_CONCORDANCE = 0.9
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options(ValueOptions, common.ResultOptions):
+    dataset: Annotated[str | None, "The dataset of returned calls. Default: the only one of KASP."] = None
+    against: Annotated[str | None, "The dataset to compare the calls with. Default: the only other one."] = (
+        None
+    )
+    same_strand: Annotated[bool, SAME_STRAND] = False
+    trait: Annotated[tuple[str, ...], "Trait that the markers should predict; repeatable."] = ()
+    gwas_name: Annotated[
+        str | None, "The scan that chose the markers. Its accessions are left out of the prediction."
+    ] = None
+
+
+@dataclass(frozen=True)
+class Inputs:
+    calls: Genotypes
+    other: Genotypes | None
+    sides: list[Side]  # of `other` and `calls`
+    values: dict[str, pl.DataFrame]  # by trait
+    notes: list[str]
+
+
+def gather(options: Options, _: str, read: Reader) -> Inputs:
+    notes: list[str] = []
+    formats = dict(read(Read("datasets")).select("dataset", "format").rows())
+    kasp = [name for name, own in formats.items() if own == "kasp"]
+    if options.dataset is None and len(kasp) != 1:
+        problem = f"There are {count(len(kasp), 'dataset')} of KASP calls."
+        raise DataError(problem, fix="Load the laboratory's file, and name it with --dataset.")
+    calls = read(Read("genotypes", dataset=options.dataset or kasp[0]))
+    if len(calls.variants) > MOST_MARKERS:
+        problem = f"{calls.dataset} has {len(calls.variants):,} markers, past the limit of {MOST_MARKERS:,}."
+        raise DataError(problem, fix="--dataset names the returned calls, and --against the other genotypes.")
+    if options.against == calls.dataset:
+        raise UsageError("--against names the returned calls themselves.", fix="Name the other genotypes.")
+    others = [options.against] if options.against else [name for name in formats if name != calls.dataset]
+    other = read(Read("genotypes", dataset=others[0])) if len(others) == 1 else None
+    if len(others) > 1:
+        notes.append(f"To compare the calls with genotypes, choose with --against: {listing(others)}.")
+    sides = [read_side(own.dataset, read) for own in (other, calls)] if other else []
+    try:
+        if sides:
+            check_comparable(*sides)
+    except DataError as error:
+        if options.against:
+            raise
+        other = None
+        notes.append(f"Warning: the calls were not compared. {error.message} {error.fix}")
+    traits = chosen_traits(options.trait, (), read) if options.trait else []
+    if traits and options.gwas_name is None:
+        notes.append(
+            "Warning: markers predict too well in the accessions that they were found in. If any of those "
+            "were assayed, leave them out with --gwas-name."
+        )
+    return Inputs(calls, other, sides, {t: _values(options, t, calls, read, notes) for t in traits}, notes)
+
+
+def _values(options: Options, trait: str, calls: Genotypes, read: Reader, notes: list[str]) -> pl.DataFrame:
+    rows = read_values(options, trait, read, notes).rows.join(calls.samples, "accession", "semi")
+    if options.gwas_name is None:
+        return rows
+    fresh = rows.join(read(Read("gwas_phenotypes", trait=trait, name=options.gwas_name)), "accession", "anti")
+    notes.append(f"Left out {count(len(rows) - len(fresh), 'accession')} of the scan of {trait}.")
+    return fresh
+
+
+def compute(options: Options, _: str, inputs: Inputs) -> Result:
+    notes = list(inputs.notes)
+    names = common.chosen_accessions(inputs.calls.samples, options.accessions, notes)["accession"]
+    genotypes = inputs.calls.of_accessions(names.to_list())
+    calls = genotypes.calls(genotypes.variants["variant_id"].to_numpy())
+    dosages, counts = calls.values(np.float64), calls.counts()
+    markers = genotypes.variants.select(
+        *("variant_id", "variant", "ref", "alt"),
+        dataset=pl.lit(genotypes.dataset),
+        n_accessions=len(names),
+        call_rate=counts.n_called / len(names),
+        alt_frequency=(pl.Series(counts.alt_count) / pl.Series(counts.allele_count)).fill_nan(None),
+    )
+    markers = markers.hstack(_agreement(options, inputs, names, dosages))
+    for column, least, words in (
+        ("call_rate", LEAST_CALL_RATE, "call rate"),
+        ("concordance", LEAST_CONCORDANCE, "concordance"),
+    ):
+        if poor := markers.filter(pl.col(column) < least)["variant"].to_list():
+            notes.append(f"Warning: {words} is under {least:g} for {listing(poor)}.")
+    predictions, classes = [], []
+    for trait, rows in inputs.values.items():
+        y = names.to_frame().join(rows, "accession", "left", maintain_order="left")["value"].to_numpy()
+        for marker, x in zip(markers.to_dicts(), dosages, strict=True):
+            about = {"trait": trait, "variant": marker["variant"]}
+            predictions.append(about | _prediction(x[None], y))
+            classes += [about | own for own in _classes(marker, x, y, int(calls.ploidy.max()))]
+        if len(markers) > 1:
+            predictions.append({"trait": trait, "variant": None} | _prediction(dosages, y))
+    tables = {"assay_markers": markers}
+    for name, own in (("assay_predictions", predictions), ("assay_class_means", classes)):
+        tables[name] = pl.DataFrame(own, infer_schema_length=None)
+    return Result(tables, notes)
+
+
+def _agreement(options: Options, inputs: Inputs, names: pl.Series, dosages: Floats) -> pl.DataFrame:
+    schema = {"compared_dataset": pl.String, "compared_variant": pl.String, "is_swapped": pl.Boolean}
+    schema |= {"n_compared": pl.Int64, "concordance": pl.Float64, "problem": pl.String}
+    if inputs.other is None:
+        return pl.DataFrame([{"problem": "no dataset to compare with"}] * len(dosages), schema)
+    known, returned = inputs.sides
+    ordered = replace(known, variants=_as_ordered(known.variants, returned.variants))
+    pairs = {
+        row["variant_id"]: row
+        for row in match_variants(ordered, returned, same_strand=options.same_strand).to_dicts()
+    }
+    is_shared = names.is_in(inputs.other.samples["accession"].implode())
+    other, rows = inputs.other.of_accessions(names.filter(is_shared).to_list()), []
+    for variant_id, own in zip(
+        returned.variants["variant_id"], dosages[:, is_shared.to_numpy()], strict=True
+    ):
+        row: dict[str, Any] = {"compared_dataset": other.dataset}
+        if (pair := pairs.get(variant_id)) is None or pair["refusal"]:
+            rows.append(
+                row | {"problem": REFUSALS[pair["refusal"]] if pair else "no variant of its name or position"}
+            )
+            continue
+        theirs = other.calls(np.array([pair["known_id"]]))
+        expected = theirs.values(np.float64)[0]
+        expected = theirs.ploidy[0] - expected if pair["is_swapped"] else expected
+        n = int(np.sum(~np.isnan(own + expected)))
+        row |= {"compared_variant": known.variants.filter(variant_id=pair["known_id"])["variant"][0]}
+        row |= {"is_swapped": pair["is_swapped"], "n_compared": n}
+        rows.append(
+            row
+            | (
+                {"concordance": np.sum(own == expected) / n}
+                if n
+                else {"problem": "no accession is called in both"}
+            )
+        )
+    return pl.DataFrame(rows, schema)
+
+
+def _as_ordered(variants: pl.DataFrame, returned: pl.DataFrame) -> pl.DataFrame:
+    """Give variants the names and alleles of an order sheet, which the returned calls have."""
+    is_long = pl.col("ref").str.len_chars() + pl.col("alt").str.len_chars() > 2
+    long = variants.filter(is_long).select("variant_id", "ref", "alt")
+    rows = [(i, *trimmed(*alleles)[1:]) for i, *alleles in long.rows() if all(map(BASES.fullmatch, alleles))]
+    variants = variants.update(pl.DataFrame(rows, long.schema, orient="row"), "variant_id")
+    is_renamed = ~pl.col("variant").is_in(returned["variant"].implode())
+    names = pl.col("variant").map_elements(marker_name, pl.String)
+    return variants.with_columns(variant=pl.when(is_renamed).then(names).otherwise("variant"))
+
+
+def _prediction(dosages: Floats, y: Floats) -> dict[str, Any]:
+    """One marker is fitted where it is called. Among several, a missing call takes the marker's mean."""
+    is_called = ~np.isnan(dosages)
+    kept = ~np.isnan(y) & is_called.any(axis=0)
+    x, y = dosages[is_called[:, kept].any(axis=1)][:, kept], y[kept]
+    row: dict[str, Any] = dict.fromkeys(["effect", "se", "p_value", "r2", "predicted_r2", "problem"])
+    row["n_accessions"] = len(y)
+    if len(y) < (least := max(LEAST_ACCESSIONS, ACCESSIONS_A_MARKER * len(x))):
+        return row | {"problem": f"under {least} accessions have calls and a value"}
+    fit = leave_one_out(np.nan_to_num(x - np.nanmean(x, axis=1, keepdims=True)), y)
+    if fit is None:
+        return row | {"problem": "the calls or the values do not vary"}
+    row |= {"p_value": fit.p_value, "r2": fit.r2, "predicted_r2": fit.predicted_r2}
+    return row | ({"effect": float(fit.effects[0]), "se": float(fit.errors[0])} if len(dosages) == 1 else {})
+
+
+def _classes(marker: dict[str, Any], x: Floats, y: Floats, ploidy: int) -> list[dict[str, Any]]:
+    rows = pl.DataFrame({"dosage": x, "value": y}).drop_nans().cast({"dosage": pl.Int64})
+    means = rows.group_by("dosage").agg(
+        n_accessions=pl.len(), mean_value=pl.mean("value"), sd=pl.std("value")
+    )
+    return [
+        row
+        | {"genotype": "/".join([marker["ref"]] * (ploidy - row["dosage"]) + [marker["alt"]] * row["dosage"])}
+        for row in means.sort("dosage").to_dicts()
+    ]
+
+
+ANALYSIS = Analysis(
+    Options,
+    gather,
+    common.each_trait(compute),
+    writes=("assay_markers", "assay_predictions", "assay_class_means"),
+    revision=1,
+    is_joint=True,
+)

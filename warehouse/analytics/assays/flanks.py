@@ -1,0 +1,126 @@
+"""Spells a variant with its flanks, as `ACGT[A/G]TRCA`, and says what may make its assay fail."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from Bio.Data.IUPACData import ambiguous_dna_values
+
+from warehouse.loading.union.alleles import COMPLEMENTS
+
+CODES = {frozenset(bases): code for code, bases in ambiguous_dna_values.items() if code != "X"}
+BASES = re.compile("[ACGT]+")
+LEAST_FLANK = 50
+PRIMER = 20  # bases beside the variant, on one side of which the allele-specific primers must lie
+GC_RANGE = (0.3, 0.7)
+REPEAT = re.compile(r"([ACGT])\1{7}|([ACGT]{2})\2{5}")
+
+
+class Site(NamedTuple):
+    pos: int
+    alleles: tuple[str, ...]  # REF first
+
+
+@dataclass(frozen=True)
+class Stretch:
+    start: int
+    bases: str
+
+    def at(self, pos: int, length: int) -> str:
+        return self.bases[max(pos - self.start, 0) : max(pos - self.start + length, 0)]
+
+
+@dataclass(frozen=True)
+class Design:
+    warnings: list[str] = field(default_factory=list)
+    sequence: str | None = None
+    ref: str | None = None
+    alt: str | None = None
+    n_masked: int | None = None
+    gc_share: float | None = None
+
+
+def marker_name(variant: str) -> str:
+    """Return a name that a laboratory's software and a spreadsheet both leave alone."""
+    return re.sub(r"[^A-Za-z0-9_.-]+", "_", variant).lstrip("-")
+
+
+def trimmed(ref: str, alt: str) -> tuple[int, str, str]:
+    """Return the number of bases that both alleles start with, and the alleles without what they share."""
+    shared = _n_alike(ref, alt)
+    ref, alt = ref[shared:], alt[shared:]
+    tail = _n_alike(ref[::-1], alt[::-1])
+    return shared, ref[: len(ref) - tail] or "-", alt[: len(alt) - tail] or "-"
+
+
+def _n_alike(one: str, other: str) -> int:
+    return [*(a == b for a, b in zip(one, other, strict=False)), False].index(False)
+
+
+def design(site: Site, neighbours: Sequence[Site], genome: Stretch, flank: int, *, as_n: bool) -> Design:
+    if len(site.alleles) != 2 or not all(map(BASES.fullmatch, site.alleles)):
+        return Design([f"an assay needs two alleles spelt in bases, not {'/'.join(site.alleles)[:40]}"])
+    if (alleles := _on_genome(site, genome)) is None:
+        found = genome.at(site.pos, len(site.alleles[0]))[:40] or "ended"
+        return Design([f"the genome has {found} here, which fits neither allele"])
+    shared, ref, alt = trimmed(*alleles)
+    start, end = site.pos + shared, site.pos + shared + len(ref.strip("-"))
+    masked = _masked(genome, neighbours, as_n)
+    left, right = masked.at(start - flank, flank), masked.at(end, flank)
+    plain = genome.at(start - flank, flank), genome.at(end, flank)
+    core = plain[0][-LEAST_FLANK:], plain[1][:LEAST_FLANK]
+    known = re.sub("[^ACGT]", "", "".join(core))
+    gc = sum(map(known.count, "GC")) / len(known) if known else None
+    is_blocked = not any(BASES.fullmatch(side) for side in (left[-PRIMER:], right[:PRIMER]))
+    doubts = {
+        "the dataset has its alleles on the other strand": alleles != site.alleles,
+        f"a flank is shorter than {LEAST_FLANK} bases": min(map(len, core)) < LEAST_FLANK,
+        f"both sides have a variant or unknown base within {PRIMER} bases": is_blocked,
+        f"the genome has unknown bases within {LEAST_FLANK} bases": len(known) < sum(map(len, core)),
+        f"GC content is {gc or 0:.0%}": gc is not None and not GC_RANGE[0] <= gc <= GC_RANGE[1],
+        f"a simple repeat lies within {LEAST_FLANK} bases": any(map(REPEAT.search, core)),
+        "an indel: check that its alleles differ at the primers' ends": len(alleles[0]) != len(alleles[1]),
+        "another variant overlaps it": any(
+            own.pos < max(end, start + 1) and own.pos + len(own.alleles[0]) > start for own in neighbours
+        ),
+    }
+    n_masked = sum(a != b for a, b in zip(left + right, "".join(plain), strict=True))
+    warnings = [text for text, applies in doubts.items() if applies]
+    return Design(warnings, f"{left}[{ref}/{alt}]{right}", ref, alt, n_masked, gc)
+
+
+def foreign_share(site: Site, alt_frequency: float, genome: Stretch) -> float:
+    """Return the share of a site's alleles that differ from the genome."""
+    if (alleles := _on_genome(site, genome)) is None:
+        return 1.0 if len(site.alleles[0]) == 1 else alt_frequency
+    if genome.at(site.pos, len(alleles[0])) == alleles[0]:
+        return alt_frequency
+    return 1 - alt_frequency if len(alleles) == 2 else 1.0
+
+
+def _on_genome(site: Site, genome: Stretch) -> tuple[str, ...] | None:
+    """Return the alleles on the genome's strand. REF need not be the genome's base of a SNP."""
+    found = genome.at(site.pos, len(site.alleles[0]))
+    if any(len(allele) != 1 for allele in site.alleles):
+        return site.alleles if found == site.alleles[0] else None
+    flipped = tuple(allele.translate(COMPLEMENTS) for allele in site.alleles)
+    return next((own for own in (site.alleles, flipped) if found in own), None)
+
+
+def _masked(genome: Stretch, neighbours: Sequence[Site], as_n: bool) -> Stretch:
+    """A SNP becomes its IUPAC code. Any other variant turns the bases that it touches into N."""
+    seen: dict[int, set[str]] = {}
+    for site in neighbours:
+        alleles = _on_genome(site, genome)
+        if alleles and not as_n and set(alleles) <= set("ACGT"):
+            seen.setdefault(site.pos, set()).update(alleles)
+            continue
+        length = len(site.alleles[0]) if BASES.fullmatch(site.alleles[0]) else 1
+        for pos in range(site.pos, site.pos + length):
+            seen[pos] = set("ACGT")
+    bases = (
+        CODES[frozenset(seen[pos])] if pos in seen else base
+        for pos, base in enumerate(genome.bases, genome.start)
+    )
+    return Stretch(genome.start, "".join(bases))

@@ -1,0 +1,139 @@
+"""Writes the sequences to order KASP assays by, for the leads of scans or for named variants."""
+
+from collections import Counter
+from dataclasses import asdict, dataclass, replace
+from typing import Annotated, Any, Literal
+
+import numpy as np
+import polars as pl
+
+from warehouse.analytics import common
+from warehouse.analytics.assays.flanks import (
+    LEAST_FLANK,
+    Design,
+    Site,
+    Stretch,
+    design,
+    foreign_share,
+    marker_name,
+)
+from warehouse.analytics.genes.reference import read_genome
+from warehouse.analytics.scans.stored import Threshold, passing, spelt
+from warehouse.errors import DataError, UsageError, count, listing
+from warehouse.genome import Genome
+from warehouse.genotypes import Genotypes
+from warehouse.schema.analysis import Analysis, Between, Read, Reader, Result
+
+MOST_ASSAYS = 5000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options(common.ResultOptions):
+    trait: Annotated[tuple[str, ...], "Take the lead SNPs of this trait's scan; repeatable."] = ()
+    gwas_name: Annotated[str, "The --name of those scans."] = "default"
+    threshold: Annotated[Threshold, "The weakest threshold that a lead SNP must pass."] = "fdr"
+    variant: Annotated[tuple[str, ...], "Take this variant; repeatable."] = ()
+    dataset: Annotated[str | None, "Genotype dataset. Default: that of the scans, or the only one."] = None
+    flank: Annotated[int, "Bases on each side.", Between(LEAST_FLANK, 1000)] = 100
+    mask: Annotated[Literal["iupac", "n"], "How neighbouring SNPs are written."] = "iupac"
+    mask_frequency: Annotated[
+        float,
+        "Mask a neighbour if more than this share of its alleles differ from the genome.",
+        Between(0, 1),
+    ] = 0.0
+
+
+@dataclass(frozen=True)
+class Inputs:
+    genotypes: Genotypes
+    genome: Genome
+    wanted: dict[str, list[str]]  # each variant's traits
+    notes: list[str]
+
+
+def gather(options: Options, _: str, read: Reader) -> Inputs:
+    if not options.trait and not options.variant:
+        raise UsageError("No markers are named.", fix="Give --trait for a scan's leads, or --variant.")
+    wanted: dict[str, list[str]] = {variant: [] for variant in options.variant}
+    datasets, notes = {options.dataset} - {None}, []
+    for trait in dict.fromkeys(spelt(name, read) for name in options.trait):
+        datasets |= set(read(Read("gwas_summary", trait=trait, name=options.gwas_name))["dataset"])
+        leads = passing(read(Read("gwas_leads", trait=trait, name=options.gwas_name)), options.threshold)
+        if leads.is_empty():
+            notes.append(f"No lead SNP of {trait} passes --threshold {options.threshold}.")
+        for variant in leads["variant"]:
+            wanted.setdefault(variant, []).append(trait)
+    if len(datasets) > 1:
+        problem = f"One order takes one dataset, not {listing(sorted(map(str, datasets)))}."
+        raise DataError(problem, fix="Leave out --dataset, or make an order for each with its own --name.")
+    genotypes = read(Read("genotypes", dataset=next(iter(datasets), None)))
+    return Inputs(genotypes, read_genome(genotypes, read), wanted, notes)
+
+
+def compute(options: Options, _: str, inputs: Inputs) -> Result:
+    notes, genotypes = list(inputs.notes), inputs.genotypes
+    if not inputs.wanted:
+        raise DataError(" ".join(notes), fix="Use --threshold suggestive, or name variants with --variant.")
+    if len(inputs.wanted) > MOST_ASSAYS:
+        raise DataError(
+            f"{len(inputs.wanted):,} assays are past the limit of {MOST_ASSAYS:,}.", fix="Order fewer."
+        )
+    chosen = genotypes.variants.filter(pl.col("variant").is_in(list(inputs.wanted)))
+    if absent := sorted(inputs.wanted.keys() - set(chosen["variant"])):
+        raise DataError(
+            f"{genotypes.dataset} has no variant {listing(absent)}.", fix="Spell it as in `variants`."
+        )
+    genotypes = genotypes.of_accessions(
+        common.chosen_accessions(genotypes.samples, options.accessions, notes)["accession"].to_list()
+    )
+    markers = Counter(map(marker_name, chosen["variant"]))
+    if clashes := [name for name, n in markers.items() if n > 1]:
+        raise DataError(f"Several variants would be named {clashes[0]}.", fix="Order them apart.")
+    rows = []
+    for variant in chosen.to_dicts():
+        made = _design(options, variant, genotypes, inputs.genome)
+        rows.append(
+            {key: variant[key] for key in ("variant_id", "variant", "chrom", "pos")}
+            | asdict(made)
+            | {"marker": marker_name(variant["variant"]), "dataset": genotypes.dataset}
+            | {
+                "warnings": "; ".join(made.warnings) or None,
+                "traits": ", ".join(inputs.wanted[variant["variant"]]) or None,
+            }
+        )
+    sheet = pl.DataFrame(rows, infer_schema_length=None)
+    if not sheet["sequence"].count():
+        problem = f"No assay can be written. For {rows[0]['variant']}, {rows[0]['warnings']}."
+        raise DataError(problem, fix="Choose other variants, or check the genome's assembly.")
+    if failed := sheet.filter(pl.col("sequence").is_null())["variant"].to_list():
+        notes.append(f"Warning: no sequence for {count(len(failed), 'variant')}: {listing(failed)}.")
+    return Result({"kasp_order": sheet}, notes)
+
+
+def _design(options: Options, variant: dict[str, Any], genotypes: Genotypes, genome: Genome) -> Design:
+    chrom, pos = variant["chrom"], variant["pos"]
+    if pos is None or chrom not in genome.lengths:
+        return Design(["it has no position in the genome"])
+    first, last = max(1, pos - options.flank), pos + len(variant["ref"]) + options.flank
+    stretch = Stretch(first, genome.bases(chrom, first, last))
+    reaches = pl.col("pos") + pl.col("ref").str.len_chars() > first
+    near = genotypes.variants.filter(reaches, pl.col("pos") <= last, chrom=chrom)
+    counts = genotypes.calls(near["variant_id"].to_numpy()).counts()
+    frequencies = counts.alt_count / np.where(counts.allele_count, counts.allele_count, np.nan)
+    neighbours, doubts = [], []
+    for own, frequency in zip(near.to_dicts(), frequencies, strict=True):
+        if own["variant_id"] == variant["variant_id"]:
+            doubts += ["it does not vary among the accessions"] * (not 0 < frequency < 1)
+        elif not foreign_share(_site(own), frequency, stretch) <= options.mask_frequency:
+            neighbours.append(_site(own))
+    made = design(_site(variant), neighbours, stretch, options.flank, as_n=options.mask == "n")
+    return replace(made, warnings=made.warnings + doubts)
+
+
+def _site(variant: dict[str, Any]) -> Site:
+    return Site(variant["pos"], (variant["ref"], *filter(None, (variant["alt"] or "").split(","))))
+
+
+ANALYSIS = Analysis(
+    Options, gather, common.each_trait(compute), writes=("kasp_order",), revision=1, is_joint=True
+)

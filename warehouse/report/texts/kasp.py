@@ -1,0 +1,30 @@
+"""Words about an order of KASP assays."""
+
+import shlex
+
+from warehouse.errors import count
+from warehouse.report.texts import TOP_ROWS, Methods, Run, Tables, shown
+
+
+def summary(tables: Tables) -> str:
+    rows = tables("kasp_order").sort("variant_id")
+    name = shlex.quote(rows["name"][0])
+    written = rows.drop_nulls("sequence")
+    return "\n".join(
+        [
+            f"{count(len(written), 'assay')}, {written['warnings'].count():,} with warnings:",
+            shown(rows.head(2 * TOP_ROWS), "marker", "chrom", "pos", "ref", "alt", "n_masked", "warnings"),
+            f"For the order sheet: warehouse export kasp_order --name {name} -o order.xlsx",
+        ]
+    )
+
+
+def methods(run: Run, tables: Tables) -> Methods:
+    rows, options = tables("kasp_order").drop_nulls("sequence"), run.options
+    text = (
+        f"For KASP assays of {count(len(rows), 'variant')}, up to {options['flank']} bases on each side were "
+        f"taken from the reference genome. Other variants of {rows['dataset'][0]} at which more than "
+        f"{options['mask_frequency']:.3g} of the alleles differed from the genome were masked with "
+        f"{'N' if options['mask'] == 'n' else 'IUPAC codes, or with N for indels'}."
+    )
+    return text, []
