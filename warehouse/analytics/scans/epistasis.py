@@ -1,0 +1,183 @@
+"""Fits y = mean + covariates + SNP 1 + SNP 2 + their product + g + e for each pair, and tests the product.
+
+var(g) is proportional to genomic kinship. Only the best pairs are stored.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, Literal
+
+import numpy as np
+import polars as pl
+
+from warehouse.analytics import common
+from warehouse.analytics.association.inputs import Inputs
+from warehouse.analytics.linkage.places import parse_region
+from warehouse.analytics.panel import Panel
+from warehouse.analytics.scans import mixed, pair_tables
+from warehouse.errors import DataError, UsageError, count
+from warehouse.schema.analysis import Analysis, Between, Reader, Result
+from warehouse.stats import p_values, pair_tests
+from warehouse.stats.gls import Floats
+from warehouse.stats.pair_search import Found, Pairs, Search, search_pairs, with_screen
+from warehouse.stats.scan import Rows
+
+# An exact test costs accessions², and a screened one 18 × accessions, in floating-point operations.
+SCREENED_FROM = 1e11  # pairs × accessions²
+MOST_EXACT, MOST_SCREENED = 5e14, 5e13  # pairs × accessions², and pairs × accessions: hours of one core
+MOST_RANKED = 5_000_000  # pairs whose p-values are all held, for an exact FDR
+OVERFLOW = 10  # times --keep
+INFLATED = 1.15  # λ
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options(mixed.ModelOptions):
+    region: Annotated[
+        tuple[str, ...], "Pair only the SNPs of this CHROM or CHROM:START-END; repeatable."
+    ] = ()
+    variant: Annotated[tuple[str, ...], "Test only pairs that have this variant; repeatable."] = ()
+    pairs: Annotated[
+        Literal["all", "within", "between", "named"],
+        "Pairs within or between chromosomes, or named: those of one --variant with another.",
+    ] = "all"
+    min_class_size: Annotated[
+        int, "Fewest accessions in each combination of the two SNPs' low and high dosages.", Between(1)
+    ] = 5
+    alpha: Annotated[float, "Level of the Bonferroni and FDR thresholds.", Between(1e-12, 1)] = 0.05
+    keep: Annotated[
+        int, "Store the pairs with p up to this number over the number of pairs.", Between(1, 100_000)
+    ] = 10_000
+    screen: Annotated[bool, "Screen a large search, and test exactly only the pairs that can be stored."] = (
+        True
+    )
+    seed: Annotated[int, "Seed of the sample of pairs that sets the screen and λ.", Between(0)] = 1
+
+
+def gather(options: Options, trait: str, read: Reader) -> Inputs:
+    if options.pairs == "named" and (len(options.variant) < 2 or options.region):
+        raise UsageError("--pairs named needs --variant at least twice, and no --region.")
+    return mixed.gather(options, trait, read)
+
+
+def _chosen(options: Options, panel: Panel) -> tuple[Rows, Pairs]:
+    """Return the panel's rows in the order of the search: named variants, then the others by place."""
+    named = sorted({mixed.row_of(panel, variant) for variant in options.variant})
+    snps = panel.snps.with_row_index().with_columns(number=pl.col("chrom").rank("dense").cast(pl.Int64))
+    others = snps.filter(~pl.col("index").is_in(named) & pl.lit(options.pairs != "named"))
+    if options.region:
+        inside = [parse_region(text, panel.genotypes).of(others) for text in options.region]
+        others = pl.concat(inside).unique("index")
+    rows = np.array([*named, *others.sort("number", "pos", "index")["index"]], np.int64)
+    scope = "all" if options.pairs == "named" else options.pairs
+    pairs = Pairs(snps["number"].to_numpy()[rows], len(named) or len(rows), scope)
+    if not len(pairs):
+        raise DataError("There is no such pair of SNPs.", fix="Check --region, --variant and --pairs.")
+    return rows, pairs
+
+
+def _check_size(options: Options, n_pairs: int, n: int) -> None:
+    if n_pairs > (most := int(MOST_SCREENED / n if options.screen else MOST_EXACT / n**2)):
+        raise DataError(
+            f"{n_pairs:,} pairs are past the limit of {most:,} for {n:,} accessions"
+            f"{'' if options.screen else ' with --no-screen'}.",
+            fix="Choose fewer with --region or --variant, or with --snps and a set from `run prune`.",
+        )
+
+
+def _fdr(scores: Floats, n_tested: int) -> Floats:
+    """Adjust the best of `n_tested` p-values. The others could only lower these rates."""
+    return (p_values.false_discovery_rates(10**-scores) * n_tested / max(len(scores), 1)).clip(max=1)
+
+
+def compute(options: Options, trait: str, inputs: Inputs) -> Result:
+    panel, n = mixed.panel_of(options, inputs), len(inputs.rows)
+    rows, pairs = _chosen(options, panel)
+    _check_size(options, len(pairs), n)
+    kinship = mixed.kinship_sum(panel, np.arange(len(panel.snps))) / len(panel.snps)
+    null = mixed.null_of(options, inputs, panel, kinship)
+    model = pair_tests.fit_null(kinship, null.y / null.y.std(), null.fixed, null.variances)
+    genetic, freedom = model.ratio * kinship.diagonal().mean(), model.freedom - 3
+    del kinship
+    singles, lengths = pair_tables.single_tests(panel, model)
+
+    def dosages(snps: Rows) -> Floats:
+        return np.asarray(panel.dosages(rows[snps], np.float64)[0])
+
+    max_p, most = min(options.keep / len(pairs), 1), OVERFLOW * options.keep
+    search = Search(model, pairs, options.min_class_size, pair_tests.share_at(max_p, freedom), most)
+    is_screened = options.screen and len(pairs) * n**2 > SCREENED_FROM and max_p < 1
+    ranks_all = not is_screened and len(pairs) <= MOST_RANKED
+    if ranks_all:
+        search = replace(search, share=0, most=len(pairs))
+    else:
+        screened, sample = with_screen(search, dosages, lengths[rows], options.seed)
+        search = screened if is_screened else search
+    found = search_pairs(search, dosages)
+    if not found.n_tested:
+        raise DataError(
+            f"None of {count(len(pairs), 'pair')} can be tested: each lacks {options.min_class_size} "
+            "accessions in some combination of genotypes, or is collinear with the covariates.",
+            fix="Lower --min-class-size, or choose commoner SNPs that are not in LD.",
+        )
+    scores = pair_tests.neg_log10_p(found.share, freedom)
+    fdr, null_scores = (
+        _fdr(scores, found.n_tested),
+        scores if ranks_all else pair_tests.neg_log10_p(sample, freedom),
+    )
+    n_bonferroni = int(np.sum(scores >= -np.log10(options.alpha / found.n_tested)))
+    n_fdr = int(np.sum(fdr <= options.alpha))
+    n_stored = min(max(int(np.sum(scores >= -np.log10(max_p))), n_bonferroni, n_fdr), most)
+    summary = mixed.described(inputs, panel) | {
+        "n_snps": len(rows),
+        "n_pairs": len(pairs),
+        "n_tested": found.n_tested,
+        "n_refitted": found.n_refitted if search.screen else None,
+        "n_stored": n_stored,
+        "complete_to_p": 10 ** -scores[most - 1] if n_stored == most else max_p,
+        "bonferroni_p": options.alpha / found.n_tested,
+        "n_bonferroni": n_bonferroni,
+        "n_fdr": n_fdr,
+        "fdr_is_exact": len(scores) == found.n_tested,
+        "lambda_gc": p_values.inflation(10**-null_scores) if len(null_scores) >= 100 else None,
+        "marker_h2": genetic / (genetic + 1),
+    }
+    ends = np.sort(rows[np.array([found.first, found.second])[:, :n_stored]], axis=0)
+    tests = pl.DataFrame({"neg_log10_p": scores[:n_stored], "fdr": fdr[:n_stored]})
+    thresholds = ["bonferroni"] * n_bonferroni + ["fdr"] * (n_fdr - n_bonferroni) + [None] * n_stored
+    tests = tests.with_columns(threshold=pl.Series(thresholds[:n_stored], dtype=pl.String))
+    notes = [*inputs.notes, *panel.notes, *_notes(options, summary, found)]
+    tables = {"epistasis_summary": pl.DataFrame([summary])}
+    if n_stored:
+        stored = pair_tables.pair_rows(panel, model, singles, ends, tests, float(null.y.std()), notes)
+        means = pair_tables.class_means(stored, panel, inputs.rows["value"].to_numpy())
+        tables |= {"epistasis_pairs": stored, "epistasis_class_means": means}
+    return Result(tables, notes)
+
+
+def _notes(options: Options, summary: dict[str, Any], found: Found) -> list[str]:
+    notes = []
+    if untested := summary["n_pairs"] - found.n_tested:
+        notes.append(
+            f"No test for {count(untested, 'pair')} with under {options.min_class_size} accessions in some "
+            "combination of low and high dosages, or collinear with the covariates."
+        )
+    if summary["n_stored"] < found.n_tested and (
+        summary["n_fdr"] > summary["n_stored"]
+        or (not summary["fdr_is_exact"] and summary["n_fdr"] >= 0.9 * summary["n_stored"] > 0)
+    ):
+        notes.append("Warning: more pairs pass the FDR than are stored. Raise --keep, or use --condition.")
+    if (summary["lambda_gc"] or 0) > INFLATED and found.n_tested >= 10_000:
+        notes.append(
+            f"Warning: the tests are inflated (λ = {summary['lambda_gc']:.2f}), so p-values are too small. "
+            "A strong locus can do this, and --condition takes it out; so can a skewed trait."
+        )
+    return notes
+
+
+ANALYSIS = Analysis(
+    Options,
+    gather,
+    common.each_trait(compute),
+    writes=("epistasis_pairs", "epistasis_class_means", "epistasis_summary"),
+    revision=1,
+    traits=mixed.result_names,
+)

@@ -1,0 +1,125 @@
+"""The options and the null model that `partition` and `epistasis` take over from a scan."""
+
+from dataclasses import dataclass, fields
+from typing import Annotated, Any
+
+import numpy as np
+import polars as pl
+
+from warehouse.analytics.association import inputs, targets
+from warehouse.analytics.association.inputs import Inputs
+from warehouse.analytics.association.options import Options as ScanOptions
+from warehouse.analytics.association.options import bare_name
+from warehouse.analytics.common import CommonOptions
+from warehouse.analytics.linkage.places import named_variants
+from warehouse.analytics.panel import Panel, PanelOptions
+from warehouse.analytics.values import ValueOptions
+from warehouse.errors import DataError
+from warehouse.schema.analysis import Between, Reader
+from warehouse.stats import weights
+from warehouse.stats.gls import Floats
+from warehouse.stats.kinship import centre, standardize
+from warehouse.stats.scan import Rows, orthonormal
+
+LEAST_FREEDOM = 20
+MOST_ACCESSIONS = 8000
+BLOCK_CELLS = 2**22
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelOptions(PanelOptions, ValueOptions, CommonOptions):
+    weighted: Annotated[bool, "Weight accessions by the precision of their values."] = False
+    pcs: Annotated[int, "Principal components of the genotypes to fit as covariates.", Between(0, 100)] = 0
+    covariate: Annotated[
+        tuple[str, ...], "Trait or attribute to fit as a covariate, or factor(NAME); repeatable."
+    ] = ()
+    condition: Annotated[tuple[str, ...], "Variant whose dosage is fitted as a covariate; repeatable."] = ()
+
+    @property
+    def spared_traits(self) -> tuple[str, ...]:
+        return tuple(bare_name(name) for name in self.covariate)
+
+    @property
+    def of_scan(self) -> ScanOptions:
+        return ScanOptions(**{field.name: getattr(self, field.name) for field in fields(ModelOptions)})
+
+
+@dataclass(frozen=True)
+class Null:
+    y: Floats  # less its mean
+    fixed: Floats  # (effects, accessions), orthonormal
+    variances: Floats  # of the residuals, with mean 1
+
+
+def result_names(options: ModelOptions, read: Reader) -> list[str]:
+    return targets.result_names(options.of_scan, read)
+
+
+def gather(options: ModelOptions, trait: str, read: Reader) -> Inputs:
+    if (target := targets.known_target(trait, read)).is_categorical:
+        raise DataError(f"{target.trait} is categorical.", fix="This model is for numeric traits.")
+    return inputs.gather(options.of_scan, trait, read)
+
+
+def panel_of(options: ModelOptions, given: Inputs) -> Panel:
+    if (n := len(given.rows)) > MOST_ACCESSIONS:
+        problem = f"{n:,} accessions are past the limit of {MOST_ACCESSIONS:,}."
+        raise DataError(problem, fix="Choose fewer with --accessions.")
+    return inputs.panel_of(options.of_scan, given)
+
+
+def blocks(panel: Panel, rows: Rows) -> list[Rows]:
+    return np.array_split(rows, -(-len(rows) * len(panel.genotypes.samples) // BLOCK_CELLS))
+
+
+def centred(panel: Panel, rows: Rows) -> Floats:
+    x = np.asarray(panel.dosages(rows, np.float64)[0], np.float64)
+    centre(x)
+    return x
+
+
+def kinship_sum(panel: Panel, rows: Rows) -> Floats:
+    """Return Z'Z of some SNPs: their kinship times their number."""
+    total = np.zeros((len(panel.genotypes.samples),) * 2)
+    for block in blocks(panel, rows):
+        z = standardize(*panel.dosages(block, np.float64))
+        total += z.T @ z
+    return total
+
+
+def null_of(options: ModelOptions, given: Inputs, panel: Panel, kinship: Floats) -> Null:
+    """The PCs and the weights come from `kinship`, which is that of all the panel's SNPs."""
+    y = given.rows["value"].cast(pl.Float64).to_numpy()
+    y, rows = y - y.mean(), [np.ones(len(y)), inputs.covariates_of(options.of_scan, given.rows, panel)]
+    if options.pcs:
+        rows.append(np.linalg.eigh(kinship)[1][:, -options.pcs :].T)
+    fixed = orthonormal(np.vstack(rows))
+    if len(y) - len(fixed) < LEAST_FREEDOM:
+        problem = f"{len(y):,} accessions are too few: this model needs {len(fixed) + LEAST_FREEDOM}."
+        raise DataError(problem, fix="Load more, or use fewer covariates.")
+    if (y - fixed @ y @ fixed).std() < 1e-7 * y.std():
+        raise DataError("The covariates leave nothing of the trait to explain.", fix="Use fewer covariates.")
+    if not options.weighted:
+        return Null(y, fixed, np.ones(len(y)))
+    errors = given.rows["error_variance"].to_numpy()
+    return Null(y, fixed, weights.residual_variances(errors, weights.equal_share(kinship, y, fixed, errors)))
+
+
+def described(given: Inputs, panel: Panel) -> dict[str, Any]:
+    """Return the columns that both summaries start with."""
+    return {
+        "dataset": panel.genotypes.dataset,
+        "phenotype": given.phenotype,
+        "dosages": "DS" if panel.with_ds else "GT",
+        "n_accessions": len(given.rows),
+    }
+
+
+def row_of(panel: Panel, variant: str) -> int:
+    rows = (
+        panel.snps["variant_id"] == named_variants(panel.genotypes, [variant])["variant_id"][0]
+    ).arg_true()
+    if rows.is_empty():
+        fix = "Lower --min-maf or --min-call-rate, or leave out --snps."
+        raise DataError(f"{variant} does not pass the filters among these accessions.", fix=fix)
+    return int(rows[0])

@@ -1,0 +1,198 @@
+"""Fits y = mean + covariates + g₁ + g₂ + ... + e, with a kinship matrix for each part of the genome.
+
+Without --variant, --region or --snp-set, each chromosome is a part. With them, the other SNPs are one more.
+"""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+import polars as pl
+from scipy.special import chdtrc
+
+from warehouse.analytics import common
+from warehouse.analytics.association.inputs import Inputs as ScanInputs
+from warehouse.analytics.linkage.places import parse_region
+from warehouse.analytics.panel import CallOptions, Panel, read_genotypes
+from warehouse.analytics.scans import mixed
+from warehouse.chromosomes import BIN, chromosome_groups
+from warehouse.errors import DataError, UsageError, count, listing
+from warehouse.schema.analysis import Analysis, Between, Reader, Result
+from warehouse.stats import kernel_reml
+from warehouse.stats.dense_reml import one_thread
+from warehouse.stats.gls import Floats
+from warehouse.stats.kernel_reml import Fit, Model
+from warehouse.stats.pair_tests import unit_rows
+from warehouse.stats.scan import Rows
+
+REST, RESIDUAL = "rest", "residual"
+MOST_PARTS, MOST_BYTES = 100, 4e9
+ACCESSIONS_PER_PART = 5
+FEW_PER_PART = 30
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options(mixed.ModelOptions):
+    variant: Annotated[
+        tuple[str, ...], "Make this variant a part; repeatable. Those given as PART=VARIANT share that part."
+    ] = ()
+    ld_r2: Annotated[
+        float | None, "Add to each --variant the SNPs of its chromosome with at least this r².", Between(0, 1)
+    ] = None
+    region: Annotated[
+        tuple[str, ...], "Make CHROM or CHROM:START-END a part; repeatable, and also as PART=REGION."
+    ] = ()
+    snp_set: Annotated[tuple[str, ...], "Make this result of `run prune` a part; repeatable."] = ()
+
+
+@dataclass(frozen=True)
+class Inputs:
+    scan: ScanInputs
+    sets: dict[str, pl.Series]  # the variant_id of each --snp-set
+
+
+def gather(options: Options, trait: str, read: Reader) -> Inputs:
+    if options.ld_r2 is not None and not options.variant:
+        raise UsageError("--ld-r2 needs a --variant.")
+    scan = mixed.gather(options, trait, read)
+    dataset = scan.genotypes.dataset
+    sets = {name: read_genotypes(CallOptions(dataset=dataset, snps=name), read) for name in options.snp_set}
+    return Inputs(scan, {name: own.variants.filter("is_in_set")["variant_id"] for name, own in sets.items()})
+
+
+def _labelled(text: str, known: pl.Series) -> tuple[str | None, str]:
+    label, sign, item = text.partition("=")
+    return (label.strip() or None, item) if sign and text not in known else (None, text)
+
+
+def _tagging(panel: Panel, row: int, least_r2: float | None) -> Rows:
+    chrom = panel.snps["chrom"][row]
+    if least_r2 is None or BIN.fullmatch(chrom):
+        return np.array([row])
+    lead, rows = (
+        unit_rows(mixed.centred(panel, np.array([row])))[0],
+        (panel.snps["chrom"] == chrom).arg_true(),
+    )
+    blocks = mixed.blocks(panel, rows.to_numpy().astype(np.int64))
+    return np.concatenate(
+        [own[(unit_rows(mixed.centred(panel, own)) @ lead) ** 2 >= least_r2 - 1e-9] for own in blocks]
+    )
+
+
+def _parts(options: Options, inputs: Inputs, panel: Panel, notes: list[str]) -> dict[str, Rows]:
+    """A SNP belongs to the first part that claims it: variants, then regions, then sets."""
+    snps, claims = panel.snps.with_row_index(), list[tuple[str, Rows]]()
+    for label, text in (_labelled(own, snps["variant"]) for own in options.variant):
+        row = mixed.row_of(panel, text)
+        claims.append((label or snps["variant"][row], _tagging(panel, row, options.ld_r2)))
+    for label, text in (_labelled(own, snps["chrom"]) for own in options.region):
+        region = parse_region(text, panel.genotypes)
+        claims.append((label or str(region), region.of(snps)["index"].to_numpy()))
+    for name, ids in inputs.sets.items():
+        claims.append((name, snps.filter(pl.col("variant_id").is_in(ids.implode()))["index"].to_numpy()))
+    if not claims:
+        groups = dict.fromkeys(chromosome_groups(dict(snps["chrom"].value_counts().rows())).values())
+        return {name: np.flatnonzero(snps["group"] == name) for name in groups}
+    names, part_of = list(dict.fromkeys(name for name, _ in claims)), np.full(len(snps), -1)
+    if taken := {REST, RESIDUAL}.intersection(names):
+        raise UsageError(f"A part cannot be called {taken.pop()!r}.", fix="Give it another name.")
+    for name, rows in claims:
+        is_taken = ~np.isin(part_of[rows], (-1, names.index(name)))
+        if is_taken.all():
+            problem = (
+                f"Every SNP of {name} is in an earlier part."
+                if len(rows)
+                else f"No SNP that passes the filters is in {name}."
+            )
+            raise DataError(problem, fix="Widen it, or leave it out.")
+        if is_taken.any():
+            notes.append(f"Left out of {name} the {count(int(is_taken.sum()), 'SNP')} of earlier parts.")
+        part_of[rows[~is_taken]] = names.index(name)
+    parts = {name: np.flatnonzero(part_of == index) for index, name in enumerate(names)}
+    return parts | ({REST: np.flatnonzero(part_of < 0)} if (part_of < 0).any() else {})
+
+
+def _check_size(n_parts: int, n: int, notes: list[str]) -> None:
+    if n_parts > (most := min(MOST_PARTS, int(MOST_BYTES / 8 / n**2), n // ACCESSIONS_PER_PART)):
+        problem = f"{count(n_parts, 'part')} are past the limit of {most:,} for {n:,} accessions."
+        raise DataError(problem, fix="Name fewer with --region or --variant.")
+    if n < FEW_PER_PART * n_parts:
+        notes.append(f"Warning: with {n:,} accessions for {count(n_parts, 'part')}, the shares are rough.")
+
+
+@one_thread()
+def compute(options: Options, trait: str, inputs: Inputs) -> Result:
+    panel = mixed.panel_of(options, inputs.scan)
+    notes = [*inputs.scan.notes, *panel.notes]
+    parts = _parts(options, inputs, panel, notes)
+    _check_size(len(parts), len(inputs.scan.rows), notes)
+    kernels = [mixed.kinship_sum(panel, rows) for rows in parts.values()]
+    whole = np.asarray(sum(kernels)) / len(panel.snps)
+    null = mixed.null_of(options, inputs.scan, panel, whole)
+    for kernel in (*kernels, whole):
+        kernel /= kernel.diagonal().mean() or 1  # so that a variance is in squared trait units
+    scale = float((null.y - null.fixed @ null.y @ null.fixed).std())
+    model, names = Model(null.y / scale, null.fixed, kernels, null.variances), [*parts, RESIDUAL]
+    if alike := kernel_reml.inseparable(model):
+        raise DataError(
+            f"The variance of {listing(names[index] for index in alike)} cannot be told from "
+            f"{'one another' if len(alike) > 1 else 'the covariates'}.",
+            fix="Join such parts as PART=VARIANT, or leave one out.",
+        )
+    single = kernel_reml.estimate(Model(model.y, null.fixed, [whole], null.variances))
+    snp_shares = np.array([len(rows) for rows in parts.values()]) / len(panel.snps)
+    fit = kernel_reml.estimate(model, np.append(snp_shares * single.variances[0], single.variances[1]))
+    if not fit.is_free[-1]:
+        notes.append("Warning: the residual variance is zero, so the shares of the total are doubtful.")
+    if options.variant or options.region:
+        notes.append(
+            "A part chosen for its hits in these same data has too high a share, and too low a p-value."
+        )
+    components = pl.DataFrame(
+        {
+            "part": names,
+            "position": range(1, len(names) + 1),
+            "n_snps": [*map(len, parts.values()), None],
+            "snp_share": [*snp_shares, None],
+            **_estimates(fit, kernel_reml.without_each(model, fit), scale),
+        }
+    ).fill_nan(None)
+    equal = max(2 * (fit.log_likelihood - single.log_likelihood), 0) if len(parts) > 1 else None
+    shares, errors = fit.shares(len(names))
+    summary = mixed.described(inputs.scan, panel) | {
+        "n_snps": len(panel.snps),
+        "marker_h2": single.shares(2)[0][0],
+        "n_parts": len(parts),
+        "parts_h2": 1 - shares[-1],
+        "parts_h2_se": errors[-1] or None,
+        "lrt": equal,
+        "p_value": None if equal is None else chdtrc(len(parts) - 1, equal),
+    }
+    return Result({"partition_components": components, "partition_summary": pl.DataFrame([summary])}, notes)
+
+
+def _estimates(fit: Fit, reduced: Floats, scale: float) -> dict[str, Floats]:
+    n_terms, known = len(fit.variances), np.where(fit.is_free, 1, np.nan)
+    share, share_se = fit.shares(n_terms)
+    genetic, genetic_se = (np.append(own, np.nan) for own in fit.shares(n_terms - 1))
+    lrt = np.append(2 * (fit.log_likelihood - reduced).clip(min=0), np.nan)
+    return {
+        "variance": fit.variances * scale**2,
+        "se": np.sqrt(fit.covariance.diagonal()) * scale**2 * known,
+        "share": share,
+        "share_se": np.where(share < 1, share_se, np.nan) * known,
+        "genetic_share": genetic,
+        "genetic_share_se": np.where(genetic < 1, genetic_se, np.nan) * known,
+        "lrt": lrt,
+        "p_value": np.where(lrt == 0, 1, chdtrc(1, lrt) / 2),
+    }
+
+
+ANALYSIS = Analysis(
+    Options,
+    gather,
+    common.each_trait(compute),
+    writes=("partition_components", "partition_summary"),
+    revision=1,
+    traits=mixed.result_names,
+)

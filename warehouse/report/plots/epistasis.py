@@ -1,0 +1,163 @@
+"""Pairs of SNPs across the genome, their p-values against chance, and the trait by two-locus genotype."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import polars as pl
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from warehouse.report.plots import style
+from warehouse.report.plots.genome import along_genome, short
+from warehouse.report.plots.gwas import LOG_P
+from warehouse.report.texts import Run, Tables
+
+MOST_PANELS = 6
+
+
+def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
+    pairs, about = tables("epistasis_pairs").sort("pair"), tables("epistasis_summary").row(0, named=True)
+    if len(pairs) > 1:
+        yield "pairs", across_genome(pairs, about)
+        yield "qq", qq(pairs, about)
+    if len(pairs):
+        yield "genotypes", by_genotype(pairs, tables("epistasis_class_means"), about)
+
+
+def across_genome(pairs: pl.DataFrame, about: dict[str, Any]) -> Figure:
+    figure = Figure(figsize=(style.PAGE_INCHES, 6.4), layout="constrained")
+    axes = figure.subplots()
+    ends = pl.concat(
+        pairs.select("pair", chrom=f"chrom_{side}", pos=f"pos_{side}", snp=f"variant_id_{side}")
+        for side in (1, 2)
+    )
+    snps = along_genome(axes, ends.drop("pair").unique().sort("snp"))
+    places = ends.join(snps, "snp").group_by("pair").agg(x=pl.min("x"), y=pl.max("x"))
+    pairs = pairs.join(places, "pair").sort("neg_log10_p")
+    axes.set_yticks(axes.get_xticks(), [label.get_text() for label in axes.get_xticklabels()])
+    axes.set(ylim=axes.get_xlim(), ylabel=axes.get_xlabel(), aspect="equal")
+    for (start,) in snps.group_by("order").agg(pl.min("x")).filter(pl.col("order") > 0).select("x").rows():
+        axes.plot([0, start, start], [start, start, 1], color="0.85", linewidth=0.4, zorder=0)
+    axes.plot([0, 1], [0, 1], color="0.85", linewidth=0.4, zorder=0)
+    weak, passing = pairs.filter(pl.col("threshold").is_null()), pairs.drop_nulls("threshold")
+    size = 1.5 if len(pairs) > 500 else 4
+    axes.plot(
+        weak["x"], weak["y"], "o", color="0.7", ms=size, mew=0, rasterized=True, label="Not significant"
+    )
+    if len(passing):
+        scores = passing["neg_log10_p"].to_numpy()
+        scale: dict[str, Any] = {"cmap": "viridis_r", "vmin": scores.min() - 0.5, "vmax": scores.max() + 0.5}
+        for is_sound, marker, label in (
+            (False, "x", "Significant, with a caution"),
+            (True, "o", "Significant"),
+        ):
+            own = passing.filter(pl.col("caution").is_null() == is_sound)
+            dots = axes.scatter(
+                own["x"],
+                own["y"],
+                16,
+                own["neg_log10_p"],
+                marker=marker,
+                lw=0.7,
+                zorder=3,
+                rasterized=True,
+                **scale,
+            )
+            axes.plot([], [], marker, color=style.BLUE, ms=4, label=f"{label} ({len(own):,})")
+        figure.colorbar(
+            dots, axes.inset_axes((0.62, 0.26, 0.33, 0.02)), orientation="horizontal", label=LOG_P
+        )
+    axes.legend(loc="lower right", borderaxespad=2)
+    axes.set_title(
+        f"Interactions for {short(about['trait'], 50)}: the best {len(pairs):,} of "
+        f"{about['n_tested']:,} pairs",
+        weight="bold",
+    )
+    return figure
+
+
+def qq(pairs: pl.DataFrame, about: dict[str, Any]) -> Figure:
+    figure = Figure(figsize=(style.COLUMN_INCHES, style.COLUMN_INCHES), layout="constrained")
+    axes = figure.subplots()
+    expected = -np.log10((pairs["pair"].to_numpy() - 0.5) / about["n_tested"])
+    axes.plot(expected[[0, -1]], expected[[0, -1]], color=style.GREY, linewidth=0.7)
+    is_sound = pairs["caution"].is_null().to_numpy()
+    for own, colour, label in (
+        (~is_sound, style.PALETTE[1], "With a caution"),
+        (is_sound, style.BLUE, "Without"),
+    ):
+        scores = pairs["neg_log10_p"].to_numpy()[own]
+        axes.plot(expected[own], scores, "o", color=colour, ms=2.5, mew=0, rasterized=True, label=label)
+    axes.axhline(-np.log10(about["bonferroni_p"]), color=style.VERMILION, linewidth=0.7, label="Bonferroni")
+    axes.set(xlabel=f"Expected {LOG_P}", ylabel=f"Observed {LOG_P}")
+    figure.legend(loc="outside lower center", ncols=3, columnspacing=1)
+    inflation = "" if about["lambda_gc"] is None else f", λ = {about['lambda_gc']:.2f}"
+    axes.set_title(f"{short(about['trait'], 20)}: best pairs{inflation}", weight="bold", size=8)
+    return figure
+
+
+def by_genotype(pairs: pl.DataFrame, means: pl.DataFrame, about: dict[str, Any]) -> Figure:
+    leads = pairs.filter("is_lead").sort("clump")
+    leads = leads.head(min(MOST_PANELS, max(leads["threshold"].count(), 3)))
+    n_columns, n_rows = min(len(leads), 3), -(-len(leads) // 3)
+    width = style.PAGE_INCHES if n_columns > 1 else style.COLUMN_INCHES
+    figure = Figure(figsize=(width, 0.4 + 2.8 * n_rows), layout="constrained")
+    for index, lead in enumerate(leads.to_dicts()):
+        axes = figure.add_subplot(n_rows, n_columns, index + 1)
+        _panel(axes, lead, means.filter(pair=lead["pair"]))
+        if not index % n_columns:
+            axes.set_ylabel(f"{short(about['trait'])}, mean ± SE")
+    figure.suptitle(
+        "Trait by two-locus genotype, with numbers of accessions", x=0.01, ha="left", size=8, weight="bold"
+    )
+    return figure
+
+
+def _panel(axes: Axes, lead: dict[str, Any], means: pl.DataFrame) -> None:
+    across, lines = (
+        means.sort(f"dosage_{side}", f"genotype_{side}")[f"genotype_{side}"]
+        .unique(maintain_order=True)
+        .to_list()
+        for side in (1, 2)
+    )
+    colours = (
+        style.PALETTE if len(lines) <= 3 else list(colormaps["viridis"](np.linspace(0, 0.9, len(lines))))
+    )
+    for index, genotype in enumerate(lines):
+        own = means.filter(genotype_2=genotype).sort("dosage_1", "genotype_1")
+        x = np.array([across.index(name) for name in own["genotype_1"]]) + 0.6 * (
+            (index + 0.5) / len(lines) - 0.5
+        )
+        y, errors = own["mean_value"], own["se"].fill_null(0)
+        axes.errorbar(x, y, errors, fmt="o-", ms=3, lw=0.8, color=colours[index], label=short(genotype, 12))
+        for place, n in zip(x, own["n_accessions"], strict=True):
+            where = axes.get_xaxis_transform()
+            axes.text(
+                place,
+                0.01,
+                n,
+                transform=where,
+                ha="center",
+                va="bottom",
+                size=5.5,
+                rotation=90,
+                color=colours[index],
+            )
+    axes.set_xticks(range(len(across)), [short(name, 12) for name in across], rotation=30 * (len(across) > 3))
+    axes.margins(0.1, 0.18)
+    axes.set_xlabel(short(lead["variant_1"], 30))
+    axes.legend(
+        title=short(lead["variant_2"], 30),
+        title_fontsize=7,
+        loc="lower center",
+        bbox_to_anchor=(0.5, 0.98),
+        ncols=3,
+        columnspacing=0.8,
+        handlelength=1.2,
+    )
+    verdict = "not significant" if lead["threshold"] is None else lead["caution"] or lead["threshold"]
+    axes.set_title(
+        f"{LOG_P} {lead['neg_log10_p']:.1f}, {verdict}", pad=20 + 11 * -(-len(lines) // 3), loc="center"
+    )

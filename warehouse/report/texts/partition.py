@@ -1,0 +1,79 @@
+"""Words about variance by part of the genome."""
+
+from typing import Any
+
+import polars as pl
+
+from warehouse.errors import count, listing
+from warehouse.report.texts import MOST_TRAITS_IN_FULL, Methods, Run, Tables, shown
+from warehouse.report.texts.epistasis import heading, model_words
+from warehouse.report.texts.gwas import KINSHIP
+
+AVERAGE_INFORMATION = "Gilmour AR, Thompson R, Cullis BR (1995) Biometrics 51:1440-1450."
+BOUNDARY = "Self SG, Liang KY (1987) Journal of the American Statistical Association 82:605-610."
+MOVED = 0.02  # of the whole variance
+
+
+def summary(tables: Tables) -> str:
+    summaries, parts = (
+        tables("partition_summary").sort("trait"),
+        tables("partition_components").sort("position"),
+    )
+    if len(summaries) > MOST_TRAITS_IN_FULL:
+        text = shown(summaries, "trait", "n_accessions", "n_parts", "marker_h2", "parts_h2", "p_value")
+        return f"{text}\np_value tests equal variance per SNP. The parts are in partition_components."
+    return "\n\n".join(_of_trait(row, parts.filter(run_id=row["run_id"])) for row in summaries.to_dicts())
+
+
+def _of_trait(row: dict[str, Any], parts: pl.DataFrame) -> str:
+    error = "" if row["parts_h2_se"] is None else f" ± {row['parts_h2_se']:.2f}"
+    lines = [
+        heading(row),
+        f"Marker heritability {row['parts_h2']:.2f}{error} in {count(row['n_parts'], 'part')}, and "
+        f"{row['marker_h2']:.2f} with one kinship.",
+    ]
+    if row["p_value"] is not None:
+        lines.append(f"Test of equal variance per SNP: χ² = {row['lrt']:.1f}, p = {row['p_value']:.3g}.")
+    columns = "part", "n_snps", "variance", "se", "share", "genetic_share", "genetic_share_se", "p_value"
+    return "\n".join([*lines, "", shown(parts, *columns)])
+
+
+def changes(before: Tables, after: Tables) -> list[str]:
+    old, new = (tables("partition_components").sort("position") for tables in (before, after))
+    moved = old.join(new, "part", maintain_order="left").filter(
+        (pl.col("share") - pl.col("share_right")).abs() >= MOVED
+    )
+    rows = moved.select("part", "share", "share_right").rows()
+    return [f"Share of {part}: {was:.2f} to {now:.2f}." for part, was, now in rows] or [
+        f"No share moved by {MOVED}."
+    ]
+
+
+def methods(run: Run, tables: Tables) -> Methods:
+    row, parts = (
+        tables("partition_summary").row(0, named=True),
+        tables("partition_components").sort("position"),
+    )
+    named = listing(
+        (f"{part}, {count(n, 'SNP')}".join("()") for part, n in parts.select("part", "n_snps").rows()[:-1]), 8
+    )
+    is_by_chromosome = not any(run.options[name] for name in ("variant", "region", "snp_set"))
+    sentences = [
+        model_words(run, row),
+        "A mixed model had one genetic effect for each of "
+        + (
+            count(row["n_parts"], "chromosome")
+            if is_by_chromosome
+            else f"{count(row['n_parts'], 'set')} of SNPs: {named}"
+        )
+        + ". Each had its own standardized genomic relationship matrix (Yang et al. 2011), scaled to a mean "
+        "diagonal of 1.",
+    ]
+    if (r2 := run.options["ld_r2"]) is not None:
+        sentences.append(f"A variant's set held the SNPs of its chromosome with an r² of at least {r2:g}.")
+    sentences.append(
+        "Variances were estimated by average-information REML (Gilmour et al. 1995), and standard errors of "
+        "their shares by the delta method. Each variance was tested by a likelihood ratio against an even "
+        "mixture of χ² with 0 and 1 degrees of freedom (Self and Liang 1987)."
+    )
+    return " ".join(sentences), [KINSHIP, AVERAGE_INFORMATION, BOUNDARY]

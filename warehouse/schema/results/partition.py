@@ -1,0 +1,36 @@
+"""The tables of `partition`."""
+
+from typing import Annotated
+
+from warehouse.schema.results.epistasis import OfModel
+from warehouse.schema.tables.runs import OfRun
+
+
+class Part(OfRun):
+    """One row per result and part of the genome, and one for the residual."""
+
+    part: Annotated[str, "A chromosome, region, variant or named part; rest for the other SNPs; or residual."]
+    position: Annotated[int, "Its place in the model, from 1."]
+    n_snps: Annotated[int, "Number of its SNPs; null for the residual."]
+    snp_share: Annotated[float, "Its share of the SNPs: the genetic share to expect if all are alike."]
+    variance: Annotated[float, "REML estimate, in squared trait units."]
+    se: Annotated[float, "Its standard error; null, as are the others, where the variance is at zero."]
+    share: Annotated[float, "Its share of all the variances, the residual included."]
+    share_se: Annotated[float, "Standard error of that share."]
+    genetic_share: Annotated[float, "Its share of the parts' variances; null if all are zero."]
+    genetic_share_se: Annotated[float, "Standard error of that share."]
+    lrt: Annotated[float, "Twice the restricted log-likelihood lost by leaving the part out."]
+    p_value: Annotated[float, "That its variance is zero, from an even mix of χ² with 0 and 1 degrees."]
+
+
+class PartitionSummary(OfModel):
+    """One row per result of `partition`."""
+
+    n_parts: Annotated[int, "Number of kinship matrices."]
+    parts_h2: Annotated[float, "Share of the variance that the parts explain together."]
+    parts_h2_se: Annotated[float, "Its standard error; null where that share is 0 or 1."]
+    lrt: Annotated[float, "Twice the restricted log-likelihood gained over one kinship; null for one part."]
+    p_value: Annotated[float, "That all parts have the same variance per SNP: χ² with n_parts - 1 degrees."]
+
+
+TABLES: dict[str, type] = {"partition_components": Part, "partition_summary": PartitionSummary}

@@ -1,0 +1,219 @@
+"""Searches all pairs of SNPs, a tile at a time, for those whose interaction passes a threshold."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
+
+from warehouse.parallel import cores, ordered_map
+from warehouse.stats.gls import Floats
+from warehouse.stats.kinship import centre
+from warehouse.stats.pair_screen import Screen, fit_bound, screen_of
+from warehouse.stats.pair_tests import Model, fit_pairs, unit_rows
+from warehouse.stats.scan import Rows
+from warehouse.stats.triangular import Matrix
+
+Scope = Literal["all", "within", "between"]
+Flags = NDArray[np.bool_]
+Dosages = Callable[[Rows], Matrix]  # new (SNPs, accessions) dosages, NaN where missing
+
+TILE_CELLS, MOST_TILE_SNPS = 2**22, 3072  # of the dosages along one side of a tile
+STEP = 384  # SNPs along a side of one matrix product
+SAMPLED_SNPS, SAMPLED_PAIRS = 2000, 20_000
+LEAST_SAMPLE = 1000  # pairs; with fewer there is no bound, and so no screen
+ROUNDING = 0.98  # a pair this near the threshold in float32 is tested again in float64
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """Each of the first `n_first` SNPs with each later one. `chrom` numbers the SNPs' chromosomes."""
+
+    chrom: Rows
+    n_first: int
+    scope: Scope = "all"
+
+    def __len__(self) -> int:
+        every = np.bincount(self.chrom)
+        first = np.bincount(self.chrom[: self.n_first], minlength=len(every))
+        within = int((first * every - first * (first + 1) // 2).sum())
+        total = self.n_first * len(self.chrom) - self.n_first * (self.n_first + 1) // 2
+        return {"all": total, "within": within, "between": total - within}[self.scope]
+
+    def has(self, first: Rows, second: Rows) -> Flags:
+        wanted: Flags = (first < second) & (first < self.n_first)
+        if self.scope != "all":
+            wanted &= (self.chrom[first] == self.chrom[second]) == (self.scope == "within")
+        return wanted
+
+
+class Found(NamedTuple):
+    first: Rows
+    second: Rows
+    share: Floats  # the squared partial correlation, in float64
+    n_tested: int
+    n_refitted: int
+
+
+@dataclass(frozen=True)
+class Search:
+    model: Model
+    pairs: Pairs
+    least_class: int
+    share: float  # the lowest that is kept
+    most: int  # pairs kept
+    screen: Screen | None = None
+
+
+class Tile(NamedTuple):
+    search: Search
+    snps: Rows
+    values: Matrix
+    rows: slice  # of `snps`, as is the next
+    columns: slice
+
+
+def halves(values: Matrix) -> tuple[Flags, Flags]:
+    """Split each SNP's called accessions into low and high dosages, as evenly as whole dosages allow."""
+    whole = np.rint(values)
+    called = ~np.isnan(whole)
+    n_called, cut, best = called.sum(axis=1), np.zeros(len(values)), np.zeros(len(values))
+    for dosage in range(int(whole.max(initial=0, where=called))):
+        below = (whole <= dosage).sum(axis=1)
+        smaller = np.minimum(below, n_called - below)
+        cut[smaller > best], best = dosage, np.maximum(best, smaller)
+    return whole <= cut[:, None], whole > cut[:, None]
+
+
+def smallest_class(low: Flags, high: Flags, first: Rows, second: Rows) -> Rows:
+    """Return the fewest accessions in any of each pair's four combinations of halves."""
+    bits = [np.packbits(half, axis=1) for half in (low, high)]
+    sizes = [np.bitwise_count(a[first] & b[second]).sum(axis=1, dtype=np.int64) for a in bits for b in bits]
+    return np.asarray(np.min(sizes, axis=0))
+
+
+def _smallest_classes(a: Matrix, b: Matrix) -> Matrix:
+    """The same for all pairs of two blocks, each (halves, SNPs, accessions). Full calls take one product."""
+    both = a[1] @ b[1].T
+    sizes_a, sizes_b, n = a.sum(axis=2), b.sum(axis=2), a.shape[2]
+    if min(sizes_a.sum(axis=0).min(), sizes_b.sum(axis=0).min()) < n:
+        others = a[1] @ b[0].T, a[0] @ b[1].T, a[0] @ b[0].T
+    else:
+        only_a = sizes_a[1, :, None] - both
+        others = only_a, sizes_b[1] - both, sizes_b[0] - only_a
+    for other in others:
+        np.minimum(both, other, out=both)
+    return np.asarray(both)
+
+
+def prepared(model: Model, values: Matrix) -> tuple[Matrix, Matrix]:
+    """Return the two arrays that `fit_pairs` takes, in the model's precision."""
+    x = values.astype(model.root.dtype)
+    centre(x)
+    return x, unit_rows(model.whiten_centred(x))
+
+
+def search_tile(tile: Tile) -> Found:
+    search, snps, values, rows, columns = tile
+    model = search.model.as_type(np.float32) if search.screen else search.model
+    x, units = prepared(model, values)
+    terms = search.screen.terms(model, x, units) if search.screen else None
+    split, n_tested, survivors = np.array(halves(values), np.float32), 0, [np.empty((0, 2), np.int64)]
+    for a in _steps(rows, STEP):
+        for b in _steps(columns, 2 * STEP):
+            if not (wanted := search.pairs.has(snps[a, None], snps[b])).any():
+                continue
+            wanted &= _smallest_classes(split[:, a], split[:, b]) >= search.least_class
+            n_tested += int(np.count_nonzero(wanted))
+            if search.screen and terms:
+                wanted &= search.screen.may_pass(terms[a], terms[b], ROUNDING * search.share)
+            survivors.append(np.argwhere(wanted) + np.array([a.start, b.start]))
+    first, second = np.vstack(survivors).T
+    share, n_refitted = fit_pairs(model, x, units, first, second).share, len(first)
+    if search.screen:
+        near = ~(share < ROUNDING * search.share)
+        first, second = first[near], second[near]
+        used, places = np.unique([first, second], return_inverse=True)
+        share = fit_pairs(search.model, *prepared(search.model, values[used]), *places.reshape(2, -1)).share
+    n_tested -= int(np.isnan(share).sum())
+    kept = share >= search.share
+    return Found(snps[first[kept]], snps[second[kept]], np.asarray(share[kept], float), n_tested, n_refitted)
+
+
+def _steps(span: slice, most: int) -> list[slice]:
+    size = span.stop - span.start
+    step = -(-size // -(-size // most))
+    return [slice(start, min(start + step, span.stop)) for start in range(span.start, span.stop, step)]
+
+
+def _tiles(search: Search, dosages: Dosages) -> Iterator[Tile]:
+    pairs, m = search.pairs, len(search.pairs.chrom)
+    side = min(TILE_CELLS // len(search.model.y), MOST_TILE_SNPS, max(m // 4, 128))
+    side = side if search.screen else min(side, 2 * STEP)
+    for a in _steps(slice(0, pairs.n_first), side):
+        own = np.arange(a.start, a.stop)
+        values, rows = dosages(own), slice(0, len(own))
+        yield Tile(search, own, values, rows, rows)
+        for b in _steps(slice(a.stop, m), side) if a.stop < m else []:
+            others = np.arange(b.start, b.stop)
+            if pairs.has(own[:, None], others).any():
+                both = np.concatenate([own, others]), np.vstack([values, dosages(others)])
+                yield Tile(search, *both, rows, slice(len(own), len(own) + len(others)))
+
+
+def search_pairs(search: Search, dosages: Dosages) -> Found:
+    """Return the best pairs that pass, from the best."""
+    parts = []
+    with threadpool_limits(1):
+        for part in ordered_map(search_tile, _tiles(search, dosages), cores()):
+            parts.append(part)
+            if sum(len(own.share) for own in parts) > 2 * search.most:
+                parts = [_best(parts, search.most)]
+    return _best(parts, search.most)
+
+
+def _best(parts: list[Found], most: int) -> Found:
+    columns: list[Any] = list(zip(*parts, strict=True))
+    first, second, share = map(np.concatenate, columns[:3])
+    order = np.lexsort((second, first, -share))[:most]
+    return Found(first[order], second[order], share[order], sum(columns[3]), sum(columns[4]))
+
+
+def with_screen(search: Search, dosages: Dosages, lengths: Floats, seed: int) -> tuple[Search, Floats]:
+    """Fit the screen's bound, and return also the squared partial correlations of some random pairs.
+
+    The bound sees random pairs, and the kinds that the diagonal fits worst: neighbours, and SNPs that follow
+    kinship, which have low `lengths`.
+    """
+    rng, pairs, m = np.random.default_rng(seed), search.pairs, len(lengths)
+    named = rng.permutation(pairs.n_first)[: SAMPLED_SNPS // 2]
+    drawn = np.union1d(named, rng.permutation(m)[: SAMPLED_SNPS // 2])
+    runs = (rng.integers(m, size=(SAMPLED_SNPS // 40, 1)) + np.arange(20)).clip(max=m - 1)
+    worst = np.argsort(lengths, kind="stable")[: min(SAMPLED_SNPS // 10, m // 5)]
+    snps = np.union1d(drawn, np.append(runs, worst))
+    model, values = search.model.as_type(np.float32), dosages(snps)
+    screen, (x, units), split = screen_of(model), prepared(model, values), halves(values)
+    terms, shares, points = screen.terms(model, x, units), [], []
+    kinds = [(drawn, drawn, 1), (worst, worst, 8), (worst, drawn, 8), (drawn, worst, 8)]
+    samples = [_some(rng, pairs, a[:, None], b, SAMPLED_PAIRS // part) for a, b, part in kinds]
+    samples.append(_some(rng, pairs, runs[:, :, None], runs[:, None], SAMPLED_PAIRS // 4))
+    for sample in samples:
+        first, second = np.searchsorted(snps, sample)
+        is_tested = smallest_class(*split, first, second) >= search.least_class
+        first, second = first[is_tested], second[is_tested]
+        fits = fit_pairs(model, x, units, first, second)
+        shares.append(fits.share[~np.isnan(fits.share)].astype(np.float64))
+        for own in _steps(slice(0, len(first)), 2000) if len(first) else []:
+            points.append(screen.bound_points(terms, x, first[own], second[own], fits.information[own]))
+    if len(shares[0]) < LEAST_SAMPLE:
+        return search, shares[0]
+    return replace(search, screen=replace(screen, bound=fit_bound(np.vstack(points)))), shares[0]
+
+
+def _some(rng: np.random.Generator, pairs: Pairs, first: Rows, second: Rows, most: int) -> Rows:
+    """Draw, as two rows, from the wanted pairs among those that the two arrays broadcast to."""
+    wanted = pairs.has(first, second)
+    both = np.array([np.broadcast_to(side, wanted.shape)[wanted] for side in (first, second)])
+    return both[:, rng.choice(both.shape[1], min(most, both.shape[1]), replace=False)]
