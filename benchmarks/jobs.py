@@ -9,6 +9,7 @@ from pathlib import Path
 import blue
 import checks
 import distances
+import epistasis
 import ingest
 import inputs
 import pca
@@ -109,6 +110,7 @@ JOBS = {
     "ibs": Entry("cassava-10x", distances.ibs, 1),
     "pca": Entry("cassava-10x", pca.of_genotypes, 1.5),
     "mantel": Entry("cassava", distances.mantel, 50),
+    "epistasis": Entry("cassava", epistasis.all_pairs, 3),
     "blup-history": Entry(HISTORY, partial(blup, trait="DM"), 25),
     "blup-network": Entry("network", partial(blup, trait="hcn"), 50),
 }
