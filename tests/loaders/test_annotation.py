@@ -53,6 +53,8 @@ def read(tmp_path):
         ("gene_id,description,leaf,root\ng1,kinase,1.5,3\n", "expression"),
         ("\ta\tb\nAT1G01010\t10\t20\n", "expression"),
         ("a\tb\nManes.01G000100\t10\t20\n", "expression"),
+        ("leaf,root,gene\n1.5,3,g1\n", "expression"),
+        ("gene,ec,start,end,evalue\ng1,2.7.1.1,10,20,1e-9\n", "functions"),
         ("gene,tissue,tpm\ng1,leaf,3.5\n", "expression"),
         ("gene,clone,tissue,value\ng1,A,leaf,3.5\n", None),
         ("gene,plot,yield\ng1,1,3.5\n", None),
@@ -77,6 +79,7 @@ def test_headers_tell_the_kind_and_other_kinds_are_left_alone(tmp_path, text, fo
             "Map\nSNP;Chr;Position;Genetic position\nm1;1;1.000;0\n\nm2;1;2.500.000;1,5\nm2;1;2500000;1,5\n",
         ),
         ("a.tsv", "locus\tLG\tMb\tcm\nm1\t1\t0.001\t0\nm2\t1\t2.5\t1.5\nm3\t1\t3\t2\nm3\t2\t3\t7\n"),
+        ("a.csv", "marker,chrom,bp,cM\nm1,1.0,1\xa0000,0\nm2,1.0,2500000.0,1.5\n"),
         ("a.map", "1 m1 0 1000\n1\tm2  1.5\t2.5e6\n0 m3 0 0\n"),
     ],
 )
@@ -139,6 +142,13 @@ def test_bare_substitutions_read_alike(read, text):
     ]
 
 
+def test_a_consequence_beside_a_sift_score_is_no_verdict(read):
+    rows = read(read_predictions, "gene,mutation,effect,sift\ng1,A1T,missense,0.04\ng1,A2T,missense,0.05\n")[
+        1
+    ]
+    assert rows["prediction"].to_list() == ["deleterious", "tolerated"]
+
+
 def test_phytozome_transcripts_are_joined_by_gene(read):
     rows, notes = read(read_functions, PHYTOZOME)
     assert rows.select("gene", "symbol", "description", "pfam", "ec", "go").rows() == [
@@ -197,6 +207,7 @@ def test_units(read, name, text, unit):
         (read_functions, "gene,description\n,kinase\n", "line 2: gene is empty"),
         (read_expression, "gene,a,b\ng1,1,2\ng1,3,4\n", "line 3: the gene 'g1' has a second row"),
         (read_expression, "gene,a,b\ng1,1,2\ng2,3,x\n", "line 3: b is 'x', which is not a number"),
+        (read_expression, "gene,a,b\ng1,1,2\nTotal,1,2\n", "line 3: the row 'Total' sums up the others"),
         (read_expression, "gene,a,b\ng1,1,-9\n", "some values are negative"),
         (read_expression, "gene,baseMean,padj\ng1,1,0.5\n", "padj is the result of a test"),
         (read_expression, "gene,FPKM,TPM\ng1,1,0.5\n", "several units"),

@@ -10,7 +10,7 @@ import polars as pl
 
 from warehouse.errors import InputError, listing
 from warehouse.loaders.annotation.signatures import EXPRESSION_FIELDS, FUNCTION_FIELDS, roles_of
-from warehouse.loaders.annotation.table import Table, open_table, read_mended
+from warehouse.loaders.annotation.table import TOTALS, Table, open_table, read_mended
 from warehouse.loaders.annotation.tissues import tissues_by_name, tissues_from_file
 from warehouse.loaders.annotation.vcf_predictions import bare_name
 from warehouse.loaders.table.kinds import key
@@ -22,6 +22,7 @@ from warehouse.schema.annotation_options import AnnotationOptions
 NO_SAMPLES = re.compile(
     r"chr(om(osome)?)?|start|end|stop|strand|(gene|effective)?length|locus|(gene)?(short)?name|(gene)?(bio)?type"
     r"|(gene|transcript|tss)ids?|reference|coverage|classcode|nearestrefid|basemean"
+    rf"|remarks?|notes?|comments?|{TOTALS}"
 )
 TEST_RESULTS = {"log2foldchange", "logfc", "pvalue", "padj", "fdr", "qvalue"}
 TALLIES = r"^(__[a-z_]+|N_(unmapped|multimapping|noFeature|ambiguous))$"  # of HTSeq and STAR

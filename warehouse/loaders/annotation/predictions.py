@@ -87,7 +87,6 @@ def _judged(table: Table, subjects: pl.DataFrame, role: str) -> pl.DataFrame | N
     by_score = (
         pl.when(score < SIFT_CUTOFF).then(pl.lit("deleterious")).when(score >= 0).then(pl.lit("tolerated"))
     )
-    verdict = (
-        pl.when(is_sift).then(sift_verdict(pl.col("prediction")).fill_null(by_score)).otherwise("prediction")
-    )
+    stated = sift_verdict(pl.col("prediction")).str.extract(r"^((deleterious|tolerated).*)")
+    verdict = pl.when(is_sift).then(stated.fill_null(by_score)).otherwise("prediction")
     return rows.with_columns(prediction=verdict).select("line", "variant", *COLUMNS)

@@ -73,6 +73,10 @@ PLOT_IDS = {
 }
 # AT1G01010, Manes.01G000100, LOC_Os01g01010, Zm00001eb000010, TraesCS1A02G000100, LOC110600001
 GENE_NAME = re.compile(r"(?i)[a-z][\w.]*[\dcm]g\d{5,}\S*|(zm\d{5}[a-z]+|loc|ens[a-z]*g|dr\w*g_?)\d{5,}\S*")
+NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,eE+-]*$")
+OF_GENES = re.compile(
+    r"chr(om(osome)?)?|(gene)?(start|end|stop|length)(bp)?|e?value|(bit)?score|p?ident(ity)?"
+)
 VCF_PREDICTIONS = re.compile(rb"##INFO=<ID=(ANN|SIFTINFO),")
 MOST_OTHER_MAP_COLUMNS = 4  # more may be the samples of a matrix of genotypes
 
@@ -161,14 +165,15 @@ def _by_header(header: list[str], below: list[list[str]]) -> str | None:
     if {"gene", "value"} <= roles.keys() and ("sample" in roles or "tissue" in roles):
         return "expression"
     functions = roles_of(names, FUNCTION_FIELDS)
-    cells = [cell for row in below for cell in row[1:] if cell]
-    is_numeric = 2 * sum(bool(re.match(r"[-+]?[.,]?\d[\d.,eE+-]*$", cell)) for cell in cells) > len(cells)
-    is_placed = not {"start", "end"}.isdisjoint(map(key, names))
-    if is_function(functions) and (is_placed or not is_numeric) and "length" not in map(key, names):
+    others = [i for i, name in enumerate(header) if name not in functions.values()]
+    columns = ([row[i] for row in below if i < len(row) and row[i]] for i in others)
+    n_numeric = sum(2 * sum(bool(NUMBER.match(cell)) for cell in cells) > len(cells) for cells in columns)
+    n_measures = sum(bool(OF_GENES.fullmatch(key(name))) for name in names)
+    if is_function(functions) and n_numeric - n_measures < 2:
         return "functions"
     has_genes = 2 * sum(bool(GENE_NAME.fullmatch(row[0])) for row in below) > len(below)
-    is_gene_first = roles.get("gene") == header[0] and (has_genes or key(header[0]) != "locus")
-    return "expression" if is_numeric and (is_gene_first or has_genes) else None
+    is_named = key(roles.get("gene", "locus")) != "locus"  # a locus may be a marker
+    return "expression" if n_numeric and (is_named or has_genes) else None
 
 
 def _is_other_kind(path: Path, rows: list[list[str]], index: int, form: str) -> bool:

@@ -19,6 +19,7 @@ from warehouse.loaders.table.values import parse_numbers, without_missing
 from warehouse.loaders.text import HEADER_WITHIN, MOST_LINE_CHARACTERS
 from warehouse.schema.annotation_options import AnnotationOptions
 
+TOTALS = "(grand )?totals?|sum|mean|average"
 OF_PLOTS_ALONE = ("constant", "cumulative", "numeric", "ordinal", "categorical", "date_format", "synonyms")
 NOT_A_NUMBER_FIX = (
     "Write a bare number, or leave the cell empty. For a code of missing values: --missing CODE"
@@ -43,7 +44,10 @@ class Table:
         """Return a role's cells, null where missing and all null without a column."""
         if role not in self.roles:
             return pl.repeat(None, len(self.sheet.lines), dtype=pl.String, eager=True).alias(role)
-        return without_missing(self.sheet.column(self.roles[role]), self.options.missing).alias(role)
+        cells = without_missing(self.sheet.column(self.roles[role]), self.options.missing).alias(role)
+        # pandas writes 2.0 in a column that has a gap.
+        is_numbered = role in ("chrom", "linkage_group") and cells.str.contains(r"^\d+\.0$").all()
+        return cells.str.strip_suffix(".0") if is_numbered else cells
 
     def filled(self, role: str) -> pl.Series:
         cells = self.sheet.column(self.roles[role]).alias(role)
@@ -60,10 +64,10 @@ class Table:
         if role not in self.roles:
             return self.text(role).cast(pl.Int64)
         cells = self.text(role)
-        is_grouped = cells.str.contains(r"^[1-9]\d{0,2}([.,' ]\d{3})+$").fill_null(False)
+        is_grouped = cells.str.contains(r"^[1-9]\d{0,2}([.,'\s]\d{3})+$").fill_null(False)
         has_fractions = cells.filter(~is_grouped).str.contains(r"^\d+[.,]\d*[1-9]\d*$").any()
         is_point_alone = self.sheet.separator != ";" and not cells.str.contains(r"\..*\.").any()
-        marks = r"[,' ]" if is_point_alone or has_fractions else r"[.,' ]"
+        marks = r"[,'\s]" if is_point_alone or has_fractions else r"[.,'\s]"
         plain = cells.str.replace_all(marks, "").zip_with(is_grouped, cells)
         numbers = plain.str.replace(",", ".").cast(pl.Float64, strict=False)
         is_whole = (numbers.is_between(0, 2**53) & (numbers == numbers.floor())).fill_null(False)
@@ -127,7 +131,11 @@ def open_table(
     sheet = read(score, fix) if read else read_sheet(path, score, fix, options.sheet)
     sheet = renamed_columns(sheet, options.rename)
     chosen = {role: find_column(sheet, name) for role, name in options.column.items()}
-    return Table(sheet, roles(sheet.cells.columns, chosen), options)
+    table = Table(sheet, roles(sheet.cells.columns, chosen), options)
+    for names in map(table.text, ("gene", "variant")):
+        is_total = names.str.contains(f"(?i)^({TOTALS}):?$")
+        table.refuse(is_total, "the row {} sums up the others", "Remove it.", names)
+    return table
 
 
 class _Lines(io.TextIOBase):
