@@ -1,0 +1,49 @@
+"""Finds the genes in intervals, and the sites in genes."""
+
+import polars as pl
+
+from warehouse.errors import DataError, count, listing
+
+GENE_SPAN = ["gene", "chrom", "start_pos", "end_pos"]
+MOST_GENES = 50_000  # of one trait, over all its hits
+
+
+def genes_around(hits: pl.DataFrame, genes: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
+    """Return each hit with the genes that overlap its interval or, if none does, with the nearest."""
+    start, end, lead = pl.col("start_pos"), pl.col("end_pos"), pl.col("lead_pos")
+    measures = {
+        "is_in_interval": (start <= pl.col("interval_end")) & (end >= pl.col("interval_start")),
+        "distance": pl.max_horizontal(start - lead, lead - end, 0),
+    }
+    parts, geneless, n_genes = [], [], 0
+    for hit in hits.iter_slices(1):
+        near = hit.join(genes, "chrom").with_columns(**measures).sort("distance", "start_pos", "gene")
+        within = near.filter("is_in_interval")
+        parts.append((within if len(within) else near.head(1)).with_row_index("distance_rank", 1))
+        geneless += [f"{hit['lead'][0]} (on {hit['chrom'][0]})"] * near.is_empty()
+        if (n_genes := n_genes + len(within)) > MOST_GENES:
+            problem = f"The intervals hold more than the limit of {MOST_GENES:,} genes."
+            raise DataError(problem, fix="Narrow them with --window-kb.")
+    if geneless:
+        names = listing(genes["chrom"].unique().sort(), 3)
+        notes.append(
+            f"Warning: no gene model is on the sequence of {listing(geneless)}. They are on {names}."
+        )
+    rows = pl.concat(parts) if parts else pl.DataFrame()
+    if len(rows) and (n_empty := len(rows.filter(~pl.col("is_in_interval")))):
+        notes.append(f"For {count(n_empty, 'interval')} without a gene, the nearest gene is listed.")
+    return rows
+
+
+def inside(genes: pl.DataFrame, sites: pl.DataFrame) -> pl.DataFrame:
+    """Return each gene with each of the sites, given by `chrom` and `pos`, that lie within it."""
+    parts = []
+    for (chrom,), own in genes.partition_by("chrom", as_dict=True).items():
+        near = sites.filter(chrom=chrom).drop("chrom").drop_nulls("pos").sort("pos")
+        first, last = (
+            near["pos"].search_sorted(own["start_pos"]),
+            near["pos"].search_sorted(own["end_pos"], "right"),
+        )
+        pairs = own.with_columns(index=pl.int_ranges(first, last)).filter(last > first).explode("index")
+        parts.append(pairs.drop("index").hstack(near[pairs["index"]]))
+    return pl.concat(parts)

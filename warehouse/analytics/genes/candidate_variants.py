@@ -1,0 +1,159 @@
+"""Puts side by side what `effects` and the loaded predictions say of the alleles in candidate genes."""
+
+import polars as pl
+
+from warehouse.analytics.genes.candidate_intervals import inside
+from warehouse.chromosomes import match_chromosomes
+from warehouse.errors import count
+from warehouse.genotypes import Genotypes
+
+SITE = ["chrom", "pos", "ref", "alt"]
+ALLELE = ["gene", *SITE]
+IMPACTS = ("high", "moderate", "low", "modifier")
+BY_IMPACT = pl.col("impact").cast(pl.Enum(IMPACTS))
+OUTSIDE_GENES = r"^(upstream_gene_variant|downstream_gene_variant|intergenic_region)$"
+# SnpEff's terms of high or moderate impact.
+CHANGES_PROTEIN = (
+    r"missense|frameshift|stop_(gained|lost)|start_lost|inframe|splice_(acceptor|donor)|exon_loss|ablation"
+    r"|rare_amino"
+)
+OWN = dict.fromkeys([*ALLELE, "transcript", "consequence", "impact", "protein_change"], pl.String())
+
+
+def judged_alleles(
+    genes: pl.DataFrame,
+    features: pl.DataFrame,
+    genotypes: Genotypes,
+    effects: pl.DataFrame | None,
+    predictions: pl.DataFrame,
+    notes: list[str],
+) -> pl.DataFrame:
+    """Return the rows of `candidate_variants`, with `variant_id` in the place of the p-value."""
+    own = _own(genes, effects)
+    loaded = _with_model_genes(predictions, features)
+    by_site = _by_site(genes, loaded, genotypes, notes)
+    changes = pl.concat(part.select(*ALLELE, "transcript", "protein_change") for part in (own, by_site))
+    judged = pl.concat([by_site, _by_substitution(changes, loaded).select(by_site.columns)])
+    gravest = own.unique(ALLELE, keep="first", maintain_order=True).drop("transcript")
+    rows = gravest.join(_side_by_side(judged), ALLELE, "full", coalesce=True, suffix="_loaded")
+    rows = rows.join(_genotyped(genotypes, rows), SITE, "left", suffix="_loaded")
+    merged = ("variant_id", "protein_change")
+    rows = rows.with_columns(pl.coalesce(name, f"{name}_loaded") for name in merged)
+    rows = rows.join(genotypes.variants.select("variant_id", "variant"), "variant_id", "left")
+    _note_other_refs(rows, genotypes, notes)
+    residues = pl.col("protein_change").str.extract_groups(r"^(\D)\d+(\D)$")
+    is_changing = pl.coalesce(
+        pl.col("impact").is_in(IMPACTS[:2]),
+        pl.col("snpeff").str.contains(CHANGES_PROTEIN),
+        residues.struct[0] != residues.struct[1],
+    )
+    return rows.with_columns(is_protein_changing=is_changing).drop(f"{n}_loaded" for n in merged).sort(ALLELE)
+
+
+def per_gene(genes: pl.DataFrame, alleles: pl.DataFrame, *, is_known: bool) -> pl.DataFrame:
+    """With `is_known`, a gene without a judged allele has none that changes its protein."""
+    changing, verdict = pl.col("is_protein_changing"), pl.col("sift")
+    counted = (
+        alleles.sort(BY_IMPACT, "pos", "alt", nulls_last=True)
+        .group_by("gene")
+        .agg(
+            pl.first("consequence"),
+            n_protein_changing=pl.when(changing.count() > 0).then(changing.sum()),
+            n_deleterious=pl.when(verdict.count() > 0).then(verdict.str.starts_with("deleterious").sum()),
+        )
+    )
+    rows = genes.select("gene").unique().join(counted, "gene", "left")
+    is_clean = ~pl.col("gene").is_in(alleles["gene"].implode()) & is_known
+    return rows.with_columns(n_protein_changing=pl.when(is_clean).then(0).otherwise("n_protein_changing"))
+
+
+def _own(genes: pl.DataFrame, effects: pl.DataFrame | None) -> pl.DataFrame:
+    """Return a row per allele and transcript, the gravest first."""
+    if effects is None:
+        return pl.DataFrame(schema=OWN | {"pos": pl.Int64(), "variant_id": pl.Int64()})
+    rows = effects.filter(pl.col("distance").is_null()).join(genes, ["gene", "chrom"], "semi")
+    order = (BY_IMPACT, ~pl.col("is_primary"), "transcript", "variant_id")
+    return rows.sort(order, nulls_last=True).select(*OWN, "variant_id")
+
+
+def _with_model_genes(predictions: pl.DataFrame, features: pl.DataFrame) -> pl.DataFrame:
+    """Spell genes and transcripts as the models do. A gene that they do not know becomes null."""
+    named = features.select("gene", "transcript").unique().sort(pl.all())
+
+    def spelt(column: str, by: str, to: str) -> pl.Expr:
+        pairs = (
+            named.select(key=pl.col(by).str.to_lowercase(), to=to).drop_nulls().unique("key", keep="first")
+        )
+        name = pl.col(column).str.to_lowercase().str.strip_suffix(".p")  # Phytozome's name for a protein
+        return name.replace_strict(pairs["key"], pairs["to"], default=None, return_dtype=pl.String)
+
+    sources = [("gene", "gene"), ("transcript", "transcript"), ("gene", "transcript"), ("transcript", "gene")]
+    return predictions.with_columns(
+        gene=pl.coalesce(spelt(column, by, "gene") for column, by in sources),
+        transcript=pl.coalesce(
+            spelt(column, "transcript", "transcript") for column in ("transcript", "gene")
+        ),
+    )
+
+
+def _by_site(
+    genes: pl.DataFrame, loaded: pl.DataFrame, genotypes: Genotypes, notes: list[str]
+) -> pl.DataFrame:
+    is_outside = pl.col("prediction").str.contains(OUTSIDE_GENES).fill_null(False)
+    sites = loaded.drop_nulls("chrom").filter(~is_outside).rename({"gene": "named"})
+    # Name by name, as each file may spell the chromosomes in its own way.
+    foreign, wanted = (
+        set(sites["chrom"].unique()) - set(genotypes.variants["chrom"].unique()),
+        set(genes["chrom"]),
+    )
+    names = {old: new for name in foreign for old, new in match_chromosomes([name], wanted).items()}
+    rows = inside(genes, sites.with_columns(pl.col("chrom").replace(names)))
+    rows = rows.filter((pl.col("named") == pl.col("gene")).fill_null(True))
+    if n_unnamed := rows["named"].null_count():
+        notes.append(
+            f"Placed {count(n_unnamed, 'prediction')} by position alone, as no model has their gene."
+        )
+    return rows.select(*ALLELE, "transcript", "protein_change", "method", "prediction", "score")
+
+
+def _by_substitution(changes: pl.DataFrame, loaded: pl.DataFrame) -> pl.DataFrame:
+    bare = loaded.filter(pl.col("chrom").is_null()).drop(SITE)
+    rows = changes.join(bare, ["gene", "protein_change"], suffix="_bare")
+    return rows.filter((pl.col("transcript") == pl.col("transcript_bare")).fill_null(True))
+
+
+def _side_by_side(judged: pl.DataFrame) -> pl.DataFrame:
+    method, score, verdict = pl.col("method"), pl.col("score"), pl.col("prediction")
+    others = pl.format("{}={}", method, pl.coalesce(score.cast(pl.String), verdict))
+    ddg = score.filter(method == "ddg").drop_nulls()
+    texts = {
+        "snpeff": verdict.filter(method == "snpeff").str.split("&").explode().drop_nulls(),
+        "other_predictions": others.filter(~method.is_in(["snpeff", "sift", "ddg"])),
+    }
+    return (
+        judged.sort("score", "method", "transcript", "prediction", "protein_change", nulls_last=True)
+        .group_by(ALLELE)
+        .agg(
+            pl.col("protein_change").drop_nulls().first(),
+            texts["snpeff"].unique().sort().str.join("&").alias("snpeff"),
+            texts["other_predictions"].unique().sort().str.join("; ").alias("other_predictions"),
+            sift_score=score.filter(method == "sift").first(),
+            sift=verdict.filter(method == "sift").first(),
+            ddg=pl.when(ddg.max() >= -ddg.min()).then(ddg.max()).otherwise(ddg.min()),
+        )
+        .with_columns(pl.col(*texts).replace("", None))
+    )
+
+
+def _genotyped(genotypes: Genotypes, rows: pl.DataFrame) -> pl.DataFrame:
+    """Return the variant of each pair of alleles, whichever of the two the dataset calls REF."""
+    near = genotypes.variants.join(rows, ["chrom", "pos"], "semi").select("variant_id", *SITE)
+    pairs = near.with_columns(pl.col("alt").str.split(",")).explode("alt")
+    both = pl.concat([pairs, pairs.with_columns(ref="alt", alt="ref")])
+    return both.unique(SITE, keep="first", maintain_order=True)
+
+
+def _note_other_refs(rows: pl.DataFrame, genotypes: Genotypes, notes: list[str]) -> None:
+    unmatched = rows.filter(pl.col("variant").is_null()).select(SITE).unique()
+    if n_other := len(unmatched.join(genotypes.variants, ["chrom", "pos"], "semi")):
+        notes.append(f"At {count(n_other, 'genotyped position')}, loaded predictions are of other alleles.")

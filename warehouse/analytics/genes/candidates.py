@@ -1,0 +1,184 @@
+"""Lists the genes around each hit of a scan, with their functions, variants and expression."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+import polars as pl
+
+from warehouse.analytics import common
+from warehouse.analytics.association.followed import FollowOptions, scanned_traits
+from warehouse.analytics.genes.candidate_expression import Matrix, by_tissue, read_matrix
+from warehouse.analytics.genes.candidate_intervals import GENE_SPAN, genes_around, inside
+from warehouse.analytics.genes.candidate_variants import judged_alleles, per_gene
+from warehouse.analytics.genes.reference import read_features, read_genome
+from warehouse.chromosomes import BIN
+from warehouse.errors import DataError, UsageError, count, listing
+from warehouse.genotypes import Genotypes
+from warehouse.schema.analysis import Analysis, Between, Read, Reader, Result
+from warehouse.schema.results.candidates import TABLES
+
+FUNCTIONS = ("symbol", "description", "best_hit", "pfam", "go")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options(FollowOptions):
+    interval: Annotated[
+        Literal["ld", "decay"],
+        "ld: the interval in LD with the lead, from `locus`. decay: the LD decay distance on each side.",
+    ] = "ld"
+    window_kb: Annotated[
+        float | None, "Search this many kilobases on each side of the lead instead.", Between(0, 1e7)
+    ] = None
+    locus_name: Annotated[
+        str | None, "The result of `locus` that has the hits. Default: the scan's name."
+    ] = None
+    ld_name: Annotated[str, "The result of `ld` that has the decay distance."] = "default"
+    effects_name: Annotated[str, "The result of `effects` to use."] = "default"
+    expression: Annotated[str | None, "The expression matrix to use, where several are loaded."] = None
+
+
+@dataclass(frozen=True)
+class Inputs:
+    hits: pl.DataFrame  # lead, chrom, lead_pos, lead_neg_log10_p, interval_start, interval_end
+    results: pl.DataFrame
+    genotypes: Genotypes
+    features: pl.DataFrame
+    functions: pl.DataFrame
+    effects: pl.DataFrame | None
+    predictions: pl.DataFrame
+    matrix: Matrix | None
+    notes: list[str]
+
+
+def gather(options: Options, trait: str, read: Reader) -> Inputs:
+    if options.window_kb is not None and options.interval == "decay":
+        raise UsageError("--window-kb and --interval decay exclude each other.")
+    notes: list[str] = []
+    results = read(Read("gwas_results", trait=trait, name=options.gwas_name))
+    if results.is_empty():
+        raise DataError(f"{trait} has no scan.", fix="Make it first: warehouse run gwas")
+    genotypes = read(Read("genotypes", dataset=results["dataset"][0]))
+    features = read_features(genotypes, read)
+    hits = _hits(options, _loci(options, trait, results, read), genotypes.dataset, read, notes)
+    functions = read(Read("gene_functions"))
+    if functions.is_empty():
+        notes.append("No functional annotation is loaded, so functions come from the gene models alone.")
+    effects = _effects(options, genotypes, read, notes) if len(hits) else None
+    predictions, matrix = read(Read("variant_predictions")), read_matrix(options.expression, read, notes)
+    return Inputs(hits, results, genotypes, features, functions, effects, predictions, matrix, notes)
+
+
+def _loci(options: Options, trait: str, results: pl.DataFrame, read: Reader) -> pl.DataFrame:
+    name = options.locus_name or options.gwas_name
+    fix = f"Make it from this scan: warehouse run locus --name {name} --gwas-name {options.gwas_name}"
+    try:
+        loci: pl.DataFrame = read(Read("loci", trait=trait, name=name))
+    except DataError as error:
+        raise DataError(error.message, fix=fix if "run locus" in error.fix else error.fix) from None
+    if len(loci.drop_nulls("neg_log10_p").join(results, ["dataset", "variant_id", "neg_log10_p"], "anti")):
+        raise DataError(
+            f"The result {name!r} of locus follows another scan than {options.gwas_name!r}.", fix=fix
+        )
+    return loci
+
+
+def _hits(options: Options, loci: pl.DataFrame, dataset: str, read: Reader, notes: list[str]) -> pl.DataFrame:
+    bins = [name for name in loci["chrom"].drop_nulls().unique() if BIN.fullmatch(name)]
+    is_placed = ((pl.col("pos") > 0) & ~pl.col("chrom").is_in(bins)).fill_null(False)
+    if len(unplaced := loci.filter(~is_placed)):
+        notes.append(f"Warning: no genes can be found for the unplaced {listing(unplaced['variant'])}.")
+    loci, pos = loci.filter(is_placed), pl.col("pos")
+    start, end = pl.coalesce("start_pos", pos), pl.coalesce("end_pos", pos)
+    if len(loci) and (options.window_kb is not None or options.interval == "decay"):
+        is_given = options.window_kb is not None
+        reach = round(1000 * (options.window_kb or 0)) if is_given else _decay(options, dataset, read, notes)
+        start, end = (pos - reach).clip(1), pos + reach
+    hits = loci.select(
+        "chrom",
+        lead="variant",
+        lead_pos=pos,
+        lead_neg_log10_p="neg_log10_p",
+        interval_start=start,
+        interval_end=end,
+    )
+    return hits.sort("lead_neg_log10_p", "lead", descending=[True, False], nulls_last=True)
+
+
+def _decay(options: Options, dataset: str, read: Reader, notes: list[str]) -> int:
+    overall = read(Read("ld_decay", name=options.ld_name)).filter(pl.col("chrom").is_null(), dataset=dataset)
+    if overall.is_empty():
+        fix = f"Run ld with --dataset {dataset}, and name its result with --ld-name."
+        raise DataError(f"The result {options.ld_name!r} of ld has no decay distance for {dataset}.", fix=fix)
+    row = overall.row(0, named=True)
+    if row["decay_distance"] is None:
+        fix = "Give --window-kb, or use --interval ld."
+        raise DataError(f"LD has no decay distance: {row['decay_reason']}.", fix=fix)
+    notes.append(f"LD decays to r² = {row['decay_r2']:g} within {row['decay_distance']:,} bp.")
+    return int(row["decay_distance"])
+
+
+def _effects(options: Options, genotypes: Genotypes, read: Reader, notes: list[str]) -> pl.DataFrame | None:
+    try:
+        read_genome(genotypes, read)
+        effects: pl.DataFrame = read(Read("variant_effects", name=options.effects_name))
+    except DataError as error:
+        if options.effects_name != "default":
+            raise
+        notes.append(f"The consequences of variants are left empty. {error.message}")
+        return None
+    if genotypes.dataset not in effects["dataset"].head(1):
+        notes.append(
+            f"The consequences of variants are left empty, as the result {options.effects_name!r} of effects "
+            f"is not of {genotypes.dataset}. Name one that is with --effects-name."
+        )
+        return None
+    return effects
+
+
+def compute(options: Options, trait: str, inputs: Inputs) -> Result:
+    notes = list(inputs.notes)
+    models = inputs.features.filter(feature="gene").unique(GENE_SPAN, keep="first", maintain_order=True)
+    rows = genes_around(inputs.hits, models.select(*GENE_SPAN, "strand", "symbol", "description"), notes)
+    if rows.is_empty():
+        return Result({}, notes)
+    genes = rows.select(GENE_SPAN).unique(maintain_order=True)
+    tested = inputs.results.drop_nulls("neg_log10_p")
+    alleles = judged_alleles(
+        genes, inputs.features, inputs.genotypes, inputs.effects, inputs.predictions, notes
+    )
+    alleles = alleles.join(
+        tested.select("variant_id", "neg_log10_p"), "variant_id", "left", maintain_order="left"
+    )
+    tests, expression = by_tissue(genes["gene"].unique().sort(), inputs.matrix, notes)
+    rows = _with_functions(rows, inputs.functions, notes)
+    rows = rows.join(_best_snps(genes, tested), GENE_SPAN, "left", maintain_order="left")
+    for part in (per_gene(genes, alleles, is_known=inputs.effects is not None), tests):
+        rows = rows.join(part, "gene", "left", maintain_order="left")
+    tables = {"candidate_genes": rows.with_columns(pl.col("n_snps").fill_null(0))}
+    return Result(tables | {"candidate_variants": alleles.drop("variant_id")} | expression, notes)
+
+
+def _with_functions(rows: pl.DataFrame, functions: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
+    folded = pl.col("gene").str.to_lowercase()
+    known = functions.select(*FUNCTIONS, key=folded).unique("key", keep="first", maintain_order=True)
+    rows = rows.with_columns(key=folded)
+    if len(known) and (n_unknown := rows.join(known, "key", "anti")["gene"].n_unique()):
+        notes.append(f"The functional annotation lacks {count(n_unknown, 'candidate gene')}.")
+    rows = rows.join(known, "key", "left", suffix="_loaded", maintain_order="left")
+    both = ("symbol", "description")
+    merged = (pl.coalesce(f"{name}_loaded", name).alias(name) for name in both)
+    return rows.with_columns(merged).drop("key", *(f"{name}_loaded" for name in both))
+
+
+def _best_snps(genes: pl.DataFrame, tested: pl.DataFrame) -> pl.DataFrame:
+    snps = inside(genes, tested.select("chrom", "pos", "variant", "neg_log10_p"))
+    return (
+        snps.sort("neg_log10_p", "pos", "variant", descending=[True, False, False])
+        .group_by(GENE_SPAN)
+        .agg(n_snps=pl.len(), best_variant=pl.first("variant"), best_neg_log10_p=pl.first("neg_log10_p"))
+    )
+
+
+ANALYSIS = Analysis(
+    Options, gather, common.each_trait(compute), tuple(TABLES), revision=1, traits=scanned_traits
+)
