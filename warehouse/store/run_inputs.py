@@ -54,12 +54,17 @@ class RunInputs(Inputs):
     def _apart_from_imputed(self, read: Read, held: Input) -> Input:
         """Rows about imputed datasets make nothing stale. A run that uses one follows its result instead."""
         rows = held.value
-        if read.view in RESULTS or read.dataset or "dataset" not in getattr(rows, "columns", ()):
+        if (
+            read.view in RESULTS
+            or read.dataset in self._imputed
+            or "dataset" not in getattr(rows, "columns", ())
+        ):
             return held
         raw = rows.filter(~pl.col("dataset").is_in(list(self._imputed)).fill_null(False))
         if len(raw) == len(rows):
             return held
-        digest = hashlib.sha256(raw.write_csv().encode()).hexdigest()
+        text = raw.with_columns(pl.col(pl.List(pl.String)).list.join("\x1f")).write_csv()  # as in `_fetch`
+        digest = hashlib.sha256(text.encode()).hexdigest()
         return replace(held, fingerprint=digest, load_ids=held.load_ids - set(self._imputed.values()))
 
     def _file(self, path: Path) -> Input:
