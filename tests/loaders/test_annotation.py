@@ -211,6 +211,7 @@ def test_units(read, name, text, unit):
         (read_expression, "gene,a,b\ng1,1,-9\n", "some values are negative"),
         (read_expression, "gene,baseMean,padj\ng1,1,0.5\n", "padj is the result of a test"),
         (read_expression, "gene,FPKM,TPM\ng1,1,0.5\n", "several units"),
+        (read_expression, "gene,a_count,a_TPM\ng1,1,0.5\n", "several units"),
         (read_expression, "gene,sample,count\ng1,a,0.5\n", "called counts, but are not whole"),
         (
             read_expression,

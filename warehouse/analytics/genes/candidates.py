@@ -124,7 +124,8 @@ def _effects(options: Options, genotypes: Genotypes, read: Reader, notes: list[s
     except DataError as error:
         if options.effects_name != "default":
             raise
-        notes.append(f"The consequences of variants are left empty. {error.message}")
+        hint = f" Run effects with --dataset {genotypes.dataset}." if "--dataset" in error.fix else ""
+        notes.append(f"The consequences of variants are left empty. {error.message}{hint}")
         return None
     if genotypes.dataset not in effects["dataset"].head(1):
         notes.append(

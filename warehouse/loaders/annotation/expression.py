@@ -155,7 +155,7 @@ def _unit(
             raise InputError(f"{path}: {unit} cannot be negative.", fix=fix)
         return unit
     in_headings = [{found.lower() for found in UNIT.findall(name)} for name in headings]
-    if len({frozenset(found) for found in in_headings if found}) > 1:
+    if len({frozenset(found - {"log"}) for found in in_headings}) > 1:  # a sample may be log_phase
         fix = "Keep the columns of one unit, or skip the others with --attribute NAME."
         raise InputError(f"{path}: the columns are in several units.", fix=fix)
     named = set.intersection(*in_headings) or {found.lower() for found in UNIT.findall(path.name)}
