@@ -2,12 +2,14 @@
 
 import re
 
+import polars as pl
 from duckdb import DuckDBPyRelation as Relation
 
 from warehouse.errors import DataError, UsageError, count, listing, suggestion
 from warehouse.export.options import ExportOptions
 from warehouse.spelling import match_name
-from warehouse.store.catalog import identifier, literal
+from warehouse.store.catalog import Connection, identifier, literal
+from warehouse.store.inputs import frame
 
 REGION = re.compile(r"(.+):(\d[\d,]*)(-(\d[\d,]*)?)?")
 
@@ -27,6 +29,22 @@ def spelt(name: str, known: list[str], noun: str) -> str:
     if (found := match_name(name, known)) is None:
         raise DataError(f"There is no {noun} {name!r} to export.", fix=suggestion(name, known, f"{noun}s"))
     return found
+
+
+def one_result(
+    connection: Connection, kind: str, analysis: str, source: str, name: str | None
+) -> pl.DataFrame:
+    """Return the rows of the named result, or else of the only or the default one."""
+    names = frame(connection, f"select distinct name from {source} order by name")["name"].to_list()
+    fix = f"Make one: warehouse run {analysis}"
+    if kind == "tree":
+        fix += ". For a result of cluster: warehouse export dendrogram"
+    if not names:
+        raise DataError(f"There is no {kind}.", fix=fix)
+    if name is None and len(names) > 1 and "default" not in names:
+        raise DataError(f"A file holds one {kind}, of: {listing(names, 20)}.", fix="Choose with --name.")
+    name = spelt(name or (names[0] if len(names) == 1 else "default"), names, kind)
+    return frame(connection, f"from {source} where name = {literal(name)}")
 
 
 def of_accessions(relation: Relation, names: tuple[str, ...], notes: list[str]) -> Relation:

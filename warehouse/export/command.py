@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import duckdb
+import polars as pl
 from duckdb import DuckDBPyRelation as Relation
 
 from warehouse.errors import DataError, UsageError, count, listing
@@ -46,10 +47,10 @@ class Job:
 def export(
     root: Path, what: str | Sequence[str], output: Path, given: Mapping[str, Any], listener: Listener
 ) -> list[Path]:
-    """Write `genotypes`, `gwas`, `wide_blups`, a tree, or views and queries; return the files written."""
+    """Write one of WORK, such as `genotypes`, or else views and queries; return the files written."""
     what, output = [what] if isinstance(what, str) else list(what), output.expanduser()
     if not what or (len(what) > 1 and WORK.keys() & set(what)):
-        raise UsageError(f"Export one of {listing(WORK)}, or else views and queries.")
+        raise UsageError(f"Export one of {listing(WORK, 10)}, or else views and queries.")
     subject = what[0] if what[0] in WORK else "tables"
     given = {name: value for name, value in given.items() if value is not None}
     accessions = given.pop("accessions", None)
@@ -109,14 +110,51 @@ def _wide_blups(job: Job) -> str:
 
 
 def _newick(job: Job) -> str:
-    refuse_others(job.options, job.what[0], "name")
-    nodes = newick.choose_nodes(job.connection, job.what[0], job.options.name)
-    job.notes.extend(stale_warnings(job.project, job.connection, [nodes["run_id"][0]]))
+    refuse_others(job.options, job.what[0], "name", *["method"] * (job.what[0] == "phylogeny"))
+    nodes = newick.choose_nodes(job.connection, job.what[0], job.options)
     if odd := [name for name in nodes["accession"].drop_nulls() if "'" in name]:
         job.notes.append(f"Warning: R's ape reads as NA the names with a quote in them: {listing(odd)}.")
+    _write_result(job, nodes, newick.newick(nodes))
+    kind, noun = job.what[0], "accession"
+    if kind == "phylogeny":
+        kind, noun = f"{nodes['method'][0]} tree", "sequence"
+    return f"the {kind} {nodes['name'][0]}, of {count(nodes['accession'].count(), noun)}"
+
+
+def _sequences(job: Job) -> str:
+    from warehouse.export import fasta
+
+    refuse_others(job.options, "sequences", "name", "accessions", "molecule")
+    rows = choices.one_result(
+        job.connection, "set of sequences", "sequences", "gene_sequences", job.options.name
+    )
+    chosen = choices.of_accessions(
+        job.connection.from_arrow(rows.to_arrow()), job.options.accessions, job.notes
+    )
+    rows = pl.DataFrame(chosen).sort("accession", pl.col("haplotype").str.len_bytes(), "haplotype")
+    is_protein = plain_name(job.output).suffix.lower() == ".faa"
+    molecule = job.options.molecule or ("protein" if is_protein else "cds")
+    _write_result(job, rows, fasta.sequences_text(rows, molecule, job.notes))
+    return (
+        f"{count(len(rows), 'coding sequence' if molecule == 'cds' else molecule)} of {rows['transcript'][0]}"
+    )
+
+
+def _alignment(job: Job) -> str:
+    from warehouse.export import fasta
+
+    refuse_others(job.options, "alignment", "name")
+    rows = choices.one_result(job.connection, "alignment", "phylogeny", "alignments", job.options.name).sort(
+        "label"
+    )
+    _write_result(job, rows, fasta.fasta_text(rows["label"], rows["aligned"], job.notes))
+    return f"the alignment {rows['name'][0]}, of {count(len(rows), 'sequence')}"
+
+
+def _write_result(job: Job, rows: pl.DataFrame, text: str) -> None:
+    job.notes.extend(stale_warnings(job.project, job.connection, [rows["run_id"][0]]))
     with replacing(job.output) as file:
-        write_text(job.output, file, newick.newick(nodes).encode(), bytes, [])
-    return f"the {job.what[0]} {nodes['name'][0]}, of {count(nodes['accession'].count(), 'accession')}"
+        write_text(job.output, file, text.encode(), bytes, [])
 
 
 def _tables(job: Job) -> str:
@@ -166,4 +204,7 @@ WORK = {
     "wide_blups": _wide_blups,
     "tree": _newick,
     "dendrogram": _newick,
+    "phylogeny": _newick,
+    "sequences": _sequences,
+    "alignment": _alignment,
 }

@@ -1,13 +1,12 @@
-"""Writes a neighbour-joining tree or a dendrogram as Newick."""
+"""Writes a neighbour-joining tree, a dendrogram or a phylogeny as Newick."""
 
 import re
 
 import polars as pl
 
-from warehouse.errors import DataError, listing
-from warehouse.export.choices import spelt
-from warehouse.store.catalog import Connection, literal
-from warehouse.store.inputs import frame
+from warehouse.export.choices import one_result, spelt
+from warehouse.export.options import ExportOptions
+from warehouse.store.catalog import Connection
 
 # A dendrogram's branches are half its heights, so that the path between two leaves is where they merge.
 KINDS = {
@@ -22,27 +21,22 @@ KINDS = {
 BARE = re.compile(r"[A-Za-z0-9.+/-]+")  # no underscore, which would stand for a space
 
 
-def choose_nodes(connection: Connection, kind: str, name: str | None) -> pl.DataFrame:
-    analysis, source = KINDS[kind]
-    names = frame(connection, f"select distinct name from {source} order by name")["name"].to_list()
-    fix = f"Make one: warehouse run {analysis}"
-    if kind == "tree":
-        fix += ". For a result of cluster: warehouse export dendrogram"
-    if not names:
-        raise DataError(f"There is no {kind}.", fix=fix)
-    if name is None and len(names) > 1 and "default" not in names:
-        raise DataError(f"A file holds one {kind}, of: {listing(names, 20)}.", fix="Choose with --name.")
-    name = spelt(name or (names[0] if len(names) == 1 else "default"), names, kind)
-    return frame(connection, f"from {source} where name = {literal(name)} order by node")
+def choose_nodes(connection: Connection, kind: str, options: ExportOptions) -> pl.DataFrame:
+    if kind != "phylogeny":
+        return one_result(connection, kind, *KINDS[kind], options.name).sort("node")
+    nodes = one_result(connection, kind, kind, "phylogeny_nodes", options.name).rename({"label": "accession"})
+    methods = nodes["method"].unique().sort().to_list()  # ml first
+    return nodes.filter(method=spelt(options.method or methods[0], methods, "method")).sort("node")
 
 
 def newick(nodes: pl.DataFrame) -> str:
-    """Take rows in which children come before their parent."""
+    """Take rows in which children come before their parent. Any `support` becomes the label of a join."""
     below: dict[int, list[str]] = {}
-    for node, parent, length, accession in nodes.select(
-        "node", "parent", "branch_length", "accession"
-    ).rows():
+    for row in nodes.iter_rows(named=True):
+        node, parent, length, accession = row["node"], row["parent"], row["branch_length"], row["accession"]
         text = f"({','.join(below.pop(node))})" if accession is None else quoted(accession)
+        if row.get("support") is not None:
+            text += f"{row['support']:.4g}"
         if parent is not None:
             below.setdefault(parent, []).append(f"{text}:{length:.12g}")
     return f"{text};\n"

@@ -10,6 +10,7 @@ from warehouse.loaders import COMPRESSED, plain_name
 from warehouse.schema.analysis import NamesOrFile
 
 NEWICK = dict.fromkeys((".nwk", ".newick", ".tre", ".tree"), "newick")
+FASTA = dict.fromkeys((".fasta", ".fa", ".fas", ".fna", ".faa"), "fasta")
 # What can be exported other than views and queries, with the format that each ending means.
 BY_ENDING = {
     "genotypes": {".vcf": "vcf", ".bed": "plink", ".hmp": "hapmap", ".hmp.txt": "hapmap"},
@@ -17,6 +18,9 @@ BY_ENDING = {
     "wide_blups": tables.BY_ENDING,
     "tree": NEWICK,
     "dendrogram": NEWICK,
+    "phylogeny": NEWICK,
+    "sequences": FASTA,
+    "alignment": FASTA,
     "tables": tables.BY_ENDING,
 }
 BY_FLAG_ONLY = {"wide_blups": ("spreadsheet", "plink", "gemma", "tassel"), "tables": ("spreadsheet",)}
@@ -27,8 +31,8 @@ NOT_COMPRESSED = ("plink", "xlsx", "parquet")
 class ExportOptions:
     format: Annotated[
         str | None,
-        "vcf, plink, hapmap, gwas-ssf, newick, csv, tsv, spreadsheet, xlsx, json, parquet, gemma or tassel. "
-        "Default: by the output's ending.",
+        "vcf, plink, hapmap, gwas-ssf, newick, fasta, csv, tsv, spreadsheet, xlsx, json, parquet, gemma or "
+        "tassel. Default: by the output's ending.",
     ] = None
     dataset: Annotated[str | None, "Genotype dataset. Needed only if there are several."] = None
     accessions: Annotated[
@@ -40,6 +44,12 @@ class ExportOptions:
     trait: Annotated[tuple[str, ...], "Only this trait; repeatable."] = ()
     name: Annotated[str | None, "Only the results that were run with this --name."] = None
     value: Annotated[Literal["blup", "deregressed"] | None, "What wide_blups holds. Default: blup."] = None
+    molecule: Annotated[
+        Literal["cds", "protein"] | None, "What sequences holds. Default: protein for .faa, else cds."
+    ] = None
+    method: Annotated[
+        Literal["ml", "nj"] | None, "Which tree of a phylogeny. Default: ml, if it has one."
+    ] = None
 
 
 def format_for(subject: str, output: Path, given: str | None) -> str:

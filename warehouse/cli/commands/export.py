@@ -13,7 +13,11 @@ from warehouse.export.options import ExportOptions
 def export(
     context: typer.Context,
     what: Annotated[
-        list[str], typer.Argument(help="genotypes, gwas, wide_blups, tree, dendrogram, or views and queries.")
+        list[str],
+        typer.Argument(
+            help="genotypes, gwas, wide_blups, tree, dendrogram, sequences, alignment, phylogeny, "
+            "or views and queries."
+        ),
     ],
     output: Annotated[Path, typer.Option("--output", "-o", help="File to write.")],
     *,
@@ -27,6 +31,7 @@ def export(
     warehouse export gwas --trait hcn -o hcn.tsv  (GWAS-SSF)
     warehouse export wide_blups --format plink -o phenotypes.txt
     warehouse export tree -o tree.nwk             (or dendrogram, of cluster)
+    warehouse export sequences --name GENE -o cds.fna  (or .faa; alignment; phylogeny)
     warehouse export blups trials "from gwas_leads where fdr < 0.01" -o results.xlsx
     """
     from warehouse.export import command

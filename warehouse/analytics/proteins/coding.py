@@ -1,0 +1,193 @@
+"""A gene's coding sequence, and the variants and calls that lie in it."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+import polars as pl
+
+from warehouse.analytics import common
+from warehouse.analytics.genes.reference import read_features, read_genome
+from warehouse.analytics.genes.transcripts import Transcript, reverse_complement, transcripts_of
+from warehouse.analytics.proteins.spelling import Edit, edit_of, spell, trimmed
+from warehouse.errors import DataError, count, listing, suggestion
+from warehouse.genome import Genome
+from warehouse.genotypes import MISSING, Bytes, Genotypes
+from warehouse.schema.analysis import Read, Reader
+from warehouse.spelling import match_name
+
+SPLICE_BASES = 2
+NOT_BASES, NOT_OF_GENOME = "whose alleles are not spelt as bases", "of which no allele is the genome's"
+NO_STRAND = "with alleles A/T or C/G on an unknown strand"
+
+
+@dataclass(frozen=True, kw_only=True)
+class GeneOptions(common.ResultOptions):
+    name: Annotated[str, "Name of the result. Default: the gene, so that each gene keeps its own."] = (
+        "default"
+    )
+    gene: Annotated[str | None, "The gene, for its primary transcript; or a transcript."] = None
+    dataset: Annotated[str | None, "Genotype dataset. Needed only if there are several."] = None
+    filtered_only: Annotated[
+        bool, "Apply only the variants that pass the site filters, other than MAF and call rate."
+    ] = False
+
+    def __post_init__(self) -> None:
+        if self.name == "default" and self.subject:
+            object.__setattr__(self, "name", self.subject)
+
+    @property
+    def subject(self) -> str | None:
+        return self.gene
+
+
+@dataclass(frozen=True)
+class Gene:
+    transcript: Transcript
+    genome: Genome
+    genotypes: Genotypes
+    dataset: dict[str, object]  # its row of `datasets`
+
+    @property
+    def cds(self) -> str:
+        return self.transcript.coding_sequence(self.genome)
+
+    @property
+    def protein(self) -> str:
+        return spell(self.cds, []).protein
+
+
+@dataclass(frozen=True)
+class Site:
+    variant: str
+    edits: list[Edit]  # of each allele that is not the genome's
+
+    @property
+    def is_indel(self) -> bool:
+        return any(slot % 2 or not text for edit in self.edits for slot, text in edit.items())
+
+
+@dataclass(frozen=True)
+class CodingCalls:
+    """The arrays are (accessions, sites). A dosage counts the alleles that are not the genome's."""
+
+    accessions: list[str]
+    sites: list[Site]
+    dosages: Bytes
+    ploidies: Bytes
+
+
+def read_gene(name: str, dataset: str | None, read: Reader) -> Gene:
+    genotypes: Genotypes = read(Read("genotypes", dataset=dataset))
+    features = read_features(genotypes, read)
+    for column in ("gene", "transcript"):
+        if found := match_name(name, features[column].drop_nulls().unique().to_list()):
+            break
+    else:
+        raise DataError(
+            f"There is no gene {name!r}.", fix=suggestion(name, features["gene"].unique(), "genes")
+        )
+    coding = [own for own in transcripts_of(features.filter(pl.col(column) == found)) if own.cds]
+    if not coding:
+        raise DataError(f"{found} has no coding sequence.", fix="Choose a gene that codes for a protein.")
+    transcript, genome = max(coding, key=lambda own: own.is_primary), read_genome(genotypes, read)
+    if transcript.strand is None:
+        raise DataError(f"{transcript.name} does not lie on one known strand.", fix="Correct the GFF3.")
+    if transcript.cds[-1][1] > genome.lengths.get(transcript.chrom, 0):
+        problem = f"The genome lacks the bases of {transcript.name}, on {transcript.chrom}."
+        raise DataError(problem, fix="Load the genome that goes with the gene models.")
+    row = read(Read("datasets")).filter(dataset=genotypes.dataset).row(0, named=True)
+    return Gene(transcript, genome, genotypes, row)
+
+
+def check_reading_frame(gene: Gene, notes: list[str]) -> None:
+    if (length := len(gene.protein)) < len(gene.cds) // 3 - 1:
+        notes.append(
+            f"Warning: the genome's own {gene.transcript.name} has a stop at codon {length + 1:,} of "
+            f"{len(gene.cds) // 3:,}, and its protein ends there. Check that the gene models fit the genome."
+        )
+
+
+def coding_calls(gene: Gene, options: GeneOptions, notes: list[str]) -> CodingCalls:
+    genotypes, transcript = gene.genotypes, gene.transcript
+    if gene.dataset["is_dominant"] or not gene.dataset["is_oriented"]:
+        problem = f"The calls of {genotypes.dataset} do not say which bases an accession has."
+        raise DataError(problem, fix="Choose another with --dataset; a matrix needs --counted-allele.")
+    names = common.chosen_accessions(genotypes.samples, options.accessions, notes)["accession"].to_list()
+    near = _near(gene, options.filtered_only, notes)
+    positions = [pos for start, end in transcript.cds for pos in range(start, end + 1)]
+    is_minus = transcript.strand == "-"
+    slot_at = {pos: 2 * at for at, pos in enumerate(positions[::-1] if is_minus else positions)}
+    sites, ids, swaps, spliced, left_out = [], [], [], [], dict[str, list[str]]()
+    for variant_id, variant, pos, ref, alt in near.select(
+        "variant_id", "variant", "pos", "ref", "alt"
+    ).rows():
+        oriented = _oriented(gene, pos, ref.upper(), alt.upper().split(","))
+        if isinstance(oriented, str):
+            left_out.setdefault(oriented, []).append(variant)
+            continue
+        ref, alts, is_swapped = oriented
+        if any(_touches_splice_site(transcript, *trimmed(pos, ref, own)[:2]) for own in alts):
+            spliced.append(variant)
+        if any(edits := [edit_of(pos, ref, own, slot_at, is_minus=is_minus) for own in alts]):
+            sites.append(Site(variant, edits))
+            ids.append(variant_id)
+            swaps.append(is_swapped)
+    for why, own in left_out.items():
+        notes.append(f"Warning: left out {count(len(own), 'variant')} {why}: {listing(own)}.")
+    if spliced:
+        notes.append(
+            f"Warning: splicing is taken as annotated, though a splice site varies: {listing(spliced)}."
+        )
+    if not sites:
+        notes.append(
+            f"Warning: {genotypes.dataset} has no variant in the coding sequence of {transcript.name}."
+        )
+        return CodingCalls(names, [], *np.zeros((2, len(names), 0), np.uint8))
+    if doubtful := near.filter(~pl.col("is_eligible"), pl.col("variant_id").is_in(ids))["variant"].to_list():
+        notes.append(f"Used variants that the site filters drop (see --filtered-only): {listing(doubtful)}.")
+    order = np.argsort(ids)
+    calls, back = genotypes.of_accessions(names).calls(np.array(ids)[order]), np.argsort(order)
+    dosages, ploidies = calls.dosage[back].T, np.broadcast_to(calls.call_ploidy, calls.dosage.shape)[back].T
+    return CodingCalls(
+        names, sites, np.where(swaps & (dosages != MISSING), ploidies - dosages, dosages), ploidies
+    )
+
+
+def _near(gene: Gene, filtered_only: bool, notes: list[str]) -> pl.DataFrame:
+    """Return the variants that reach a coding stretch or the splice sites beside it."""
+    last = pl.col("pos") + pl.col("ref").str.len_chars() - 1
+    reaches = (
+        (pl.col("pos") <= b + SPLICE_BASES) & (last >= a - SPLICE_BASES) for a, b in gene.transcript.cds
+    )
+    near = gene.genotypes.variants.filter(pl.col("chrom") == gene.transcript.chrom).drop_nulls("alt")
+    near = near.filter(pl.any_horizontal(reaches)).sort("pos", "ref", "alt", "variant")
+    if filtered_only and (dropped := len(near) - near["is_eligible"].sum()):
+        notes.append(f"Left out {count(int(dropped), 'variant')} that the site filters drop.")
+    return near.filter("is_eligible") if filtered_only else near
+
+
+def _oriented(gene: Gene, pos: int, ref: str, alts: list[str]) -> tuple[str, list[str], bool] | str:
+    """Return the genome's allele, the others, and whether REF is one of those; or why that is not known."""
+    # An overlapping deletion, *, has a record of its own, and so changes nothing here.
+    alts = [ref if alt == "*" else alt for alt in alts if alt not in ("<NON_REF>", "<*>")]
+    if set("".join([ref, *alts])) - set("ACGTN"):
+        return NOT_BASES
+    own = gene.genome.bases(gene.transcript.chrom, pos, pos + len(ref) - 1)
+    if not gene.dataset["is_stranded"] and len(own) == 1:
+        if alts == [reverse_complement(ref)]:
+            return NO_STRAND
+        if own not in (ref, *alts):
+            ref, alts = reverse_complement(ref), list(map(reverse_complement, alts))
+    if ref == own:
+        return ref, alts, False
+    return (own, [ref], True) if alts == [own] else NOT_OF_GENOME
+
+
+def _touches_splice_site(transcript: Transcript, pos: int, gone: str) -> bool:
+    """Say whether bases of an intron's ends are replaced, or have others put between them and the exon."""
+    last = pos + len(gone) - 1
+    introns = [(a[1] + 1, b[0] - 1) for a, b in zip(transcript.cds, transcript.cds[1:], strict=False)]
+    ends = [end for a, b in introns for end in ((a, a + SPLICE_BASES - 1), (b - SPLICE_BASES + 1, b))]
+    slack = not gone
+    return any(pos <= b + slack and last >= a - slack for a, b in ends)

@@ -1,0 +1,74 @@
+"""The sequences that a phylogeny is made of: rows of label, accession, group_name and sequence."""
+
+import numpy as np
+import polars as pl
+
+from warehouse.analytics.proteins.coding import CodingCalls, Gene
+from warehouse.analytics.proteins.haplotypes import accession_sequences, labels
+from warehouse.analytics.proteins.homologues import HomologueOptions, Query, find_homologues
+from warehouse.errors import DataError, count, listing, suggestion
+from warehouse.genotypes import MISSING, Genotypes
+from warehouse.spelling import match_name
+
+
+def allele_leaves(
+    gene: Gene,
+    calls: CodingCalls,
+    molecule: str,
+    groups: pl.DataFrame | None,
+    notes: list[str],
+    *,
+    with_unphased: bool,
+) -> pl.DataFrame:
+    rows = accession_sequences(gene.cds, calls, [])
+    if n := rows["haplotype"].null_count():
+        unknown = f"{count(n, 'accession')} with several heterozygous sites or an unknown call"
+        notes.append(
+            f"Warning: the sequences of {unknown} are no haplotypes. Their open sites are "
+            "taken as unknown, which shortens branches and blurs the tree."
+            if with_unphased
+            else f"Limited to known haplotypes: left out {unknown}. See --with-unphased."
+        )
+    rows = rows if with_unphased else rows.drop_nulls("haplotype")
+    if groups is None:
+        groups = pl.DataFrame(schema={"accession": pl.String, "group": pl.String})
+    rows = rows.with_columns(label=labels(rows)).join(groups, "accession", "left", maintain_order="left")
+    has_letters = pl.col(molecule).str.contains("[^X]")
+    if len(blank := rows.filter(~has_letters)):
+        notes.append(
+            f"Left out {count(len(blank), 'protein')} of no known residue: {listing(blank['label'])}."
+        )
+    return rows.filter(has_letters).select("label", "accession", group_name="group", sequence=molecule)
+
+
+def genotype_groups(genotypes: Genotypes, variant: str) -> pl.DataFrame:
+    """Return each accession's call at a variant, such as A/G, as its `group`."""
+    names = genotypes.variants["variant"].to_list()
+    if (found := match_name(variant, names)) is None:
+        raise DataError(
+            f"There is no variant {variant!r}.", fix=suggestion(variant, names[:5000], "variants")
+        )
+    row = genotypes.variants.filter(variant=found).row(0, named=True)
+    calls = genotypes.calls(np.array([row["variant_id"]]))
+    dosages, ploidies = calls.dosage[0].tolist(), np.broadcast_to(calls.call_ploidy, calls.dosage.shape)[0]
+    groups = [
+        None if dosage == MISSING else "/".join([row["ref"]] * (ploidy - dosage) + [row["alt"]] * dosage)
+        for dosage, ploidy in zip(dosages, ploidies.tolist(), strict=True)
+    ]
+    return genotypes.samples.select("accession", group=pl.Series(groups, dtype=pl.String))
+
+
+def homologue_leaves(
+    query: Query | None, candidates: pl.DataFrame, options: HomologueOptions, notes: list[str]
+) -> pl.DataFrame:
+    """A name that several sets have gets its set's name in front."""
+    if query:
+        own = pl.DataFrame({"protein_set": "query", "protein": query.name, "sequence": query.sequence})
+        candidates = pl.concat([own, find_homologues(query, candidates, options, notes)])
+    in_full = pl.format("{}|{}", "protein_set", "protein")
+    return candidates.select(
+        label=pl.when(pl.col("protein").is_duplicated()).then(in_full).otherwise("protein"),
+        accession=pl.lit(None, pl.String),
+        group_name="protein_set",
+        sequence="sequence",
+    )

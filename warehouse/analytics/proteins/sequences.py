@@ -1,0 +1,88 @@
+"""Writes each accession's variants into a gene, and groups the accessions by their haplotypes.
+
+Calls have no phase. With at most one heterozygous site, both haplotypes are known. With more, or with a
+missing call, an accession has one sequence, in which what is open is an IUPAC code, N or X.
+"""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+import polars as pl
+
+from warehouse.analytics import common
+from warehouse.analytics.proteins.coding import (
+    Gene,
+    GeneOptions,
+    check_reading_frame,
+    coding_calls,
+    read_gene,
+)
+from warehouse.analytics.proteins.haplotypes import KNOWN, accession_sequences
+from warehouse.analytics.traits import chosen_traits
+from warehouse.analytics.values import ValueOptions, Values, read_values
+from warehouse.errors import DataError, UsageError
+from warehouse.schema.analysis import Analysis, Reader, Result
+
+Inputs = tuple[Gene, dict[str, Values], list[str]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options(ValueOptions, GeneOptions):
+    trait: Annotated[tuple[str, ...], "Trait to average by group; repeat for several."] = ()
+
+
+def gather(options: Options, _: str, read: Reader) -> Inputs:
+    if not options.gene:
+        raise UsageError("No gene is named.", fix="Give --gene NAME.")
+    gene, notes = read_gene(options.gene, options.dataset, read), list[str]()
+    traits = chosen_traits(options.trait, (), read) if options.trait else []
+    return gene, {trait: read_values(options, trait, read, notes) for trait in traits}, notes
+
+
+def compute(options: Options, _: str, inputs: Inputs) -> Result:
+    gene, values, notes = inputs
+    check_reading_frame(gene, notes)
+    rows = accession_sequences(gene.cds, coding_calls(gene, options, notes), notes)
+    each = rows.drop_nulls("haplotype_group").group_by("accession", "haplotype_group", maintain_order=True)
+    members = each.agg(
+        (pl.first("status") == KNOWN).alias("is_phased"),
+        pl.col("protein_changes").replace("", "none").str.join(" / "),
+    )
+    groups = pl.concat(_groups(members, trait, values.get(trait)) for trait in values or [""])
+    names = {
+        "gene": gene.transcript.gene,
+        "transcript": gene.transcript.name,
+        "dataset": gene.genotypes.dataset,
+    }
+    tables = {"gene_sequences": rows, "haplotype_groups": groups}
+    constants = [pl.lit(value).alias(column) for column, value in names.items()]
+    return Result({table: own.with_columns(constants) for table, own in tables.items()}, notes)
+
+
+def _groups(members: pl.DataFrame, trait: str, values: Values | None) -> pl.DataFrame:
+    known = values.rows if values else pl.DataFrame(schema={"accession": pl.String, "value": pl.Float64})
+    rows = members.join(known, "accession", "left", maintain_order="left")
+    if values and len(rows) and not rows["value"].count():
+        problem = f"No accession with a haplotype group has a value of {trait}."
+        raise DataError(problem, fix="`warehouse check` lists unmatched names.")
+    value = pl.col("value")
+    groups = rows.group_by("haplotype_group").agg(
+        pl.first("is_phased", "protein_changes"),
+        n_accessions=pl.len(),
+        n_values=value.count(),
+        mean=value.mean(),
+        std_error=value.std() / value.count().sqrt(),
+    )
+    return groups.sort("n_accessions", "haplotype_group", descending=[True, False]).with_columns(
+        trait=pl.lit(trait or None, pl.String), phenotype=pl.lit(values and values.kind, pl.String)
+    )
+
+
+ANALYSIS = Analysis(
+    Options,
+    gather,
+    common.each_trait(compute),
+    writes=("gene_sequences", "haplotype_groups"),
+    revision=1,
+    is_joint=True,
+)

@@ -1,0 +1,37 @@
+"""Writes a gene's sequences, or an alignment, as FASTA."""
+
+from collections.abc import Iterable
+
+import polars as pl
+
+from warehouse.analytics.proteins.haplotypes import labels
+from warehouse.errors import DataError
+from warehouse.export.panel import respelt
+
+WIDTH = 60
+
+
+def sequences_text(rows: pl.DataFrame, molecule: str, notes: list[str]) -> str:
+    """Each header says whether its sequence is a known haplotype."""
+    facts = rows.select("transcript", "status", "haplotype", copies="n_copies", group="haplotype_group")
+    details = [
+        "".join(f" {key}={'_'.join(str(value).split())}" for key, value in row.items() if value is not None)
+        for row in facts.to_dicts()
+    ]
+    if open_ones := len(rows) - rows["haplotype"].count():
+        notes.append(
+            f"Not known haplotypes, but with IUPAC codes, N or X where they are open: {open_ones:,}."
+        )
+    return fasta_text(labels(rows), rows[molecule], notes, details)
+
+
+def fasta_text(
+    names: pl.Series, sequences: Iterable[str], notes: list[str], details: list[str] | None = None
+) -> str:
+    if len(twice := names.filter(names.is_duplicated())):
+        raise DataError(f"Two sequences would both be written {twice[0]}.", fix="Rename an accession.")
+    records = zip(respelt(names, r"\s", "name", notes), details or [""] * len(names), sequences, strict=True)
+    return "".join(
+        f">{name}{detail}\n" + "".join(f"{text[at : at + WIDTH]}\n" for at in range(0, len(text), WIDTH))
+        for name, detail, text in records
+    )

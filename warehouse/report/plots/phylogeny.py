@@ -1,0 +1,73 @@
+"""Trees with their bootstrap support, and a heat map of percent identity."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+from matplotlib.figure import Figure
+
+from warehouse.report.plots import branches, style
+from warehouse.report.plots.anova import short_name
+from warehouse.report.plots.tree import phylogram, unrooted
+from warehouse.report.texts import Run, Tables
+from warehouse.report.texts.phylogeny import kind_of, replicates, subject, trees
+from warehouse.stats import tree_layout
+
+LEAST_SHOWN = 50  # percent
+MOST_LABELS, MOST_NUMBERED = 80, 20
+
+
+def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
+    heading = run.options["by"] or run.options["variant"]
+    for nodes in trees(tables):
+        method, title = nodes["method"][0], f"{kind_of(nodes)}\n{run.name}: {subject(tables)}"
+        tree = branches.tree_of(nodes.rename({"label": "accession"}), "group_name")
+        lengths = nodes["branch_length"].fill_null(0).to_numpy().clip(min=0)
+        if lengths.any():
+            yield method, branches.finish(_with_support(tree, lengths, nodes), tree, title, heading)
+            yield f"{method}-unrooted", branches.finish(unrooted(tree, lengths), tree, title, heading)
+    yield "identity", _identity(run, tables)
+
+
+def _with_support(tree: branches.Tree, lengths: tree_layout.Floats, nodes: pl.DataFrame) -> Figure:
+    figure = phylogram(tree, lengths)
+    axes, order = figure.axes[0], tree_layout.leaf_order(tree.parents)
+    x, y = tree_layout.depths(tree.parents, lengths).real, tree_layout.places(tree.parents, order)
+    n, label = len(order), "Changes per site from the middle of the tree, which is no root"
+    axes.scatter(
+        x[:n], y[:n], s=6 * tree.line_width, c=tree.colours[:n], linewidths=0, zorder=3, clip_on=False
+    )
+    support = nodes["support"].fill_null(0).to_numpy()
+    for node in np.flatnonzero(support >= LEAST_SHOWN):
+        where = {"xytext": (-1.5, 1), "textcoords": "offset points", "ha": "right", "va": "bottom"}
+        axes.annotate(f"{int(support[node])}", (x[node], y[node]), size=6 if n < 60 else 4, **where)  # type: ignore[arg-type]
+    if nodes["n_replicates"][0]:
+        label += f"\nOn branches: percent of {replicates(nodes)}, where {LEAST_SHOWN} or more"
+    axes.set(xlabel=label, xlim=(-0.03 * x.max(), x.max()))
+    return figure
+
+
+def _identity(run: Run, tables: Tables) -> Figure:
+    """Draw the distinct sequences in the order of the neighbour-joining tree."""
+    nodes, pairs = trees(tables)[0], tables("sequence_identities")
+    copies = dict(tables("alignments")["same_as"].value_counts().rows())
+    leaves = nodes["label"].gather(tree_layout.leaf_order(nodes["parent"].fill_null(0).to_numpy() - 1))
+    place = {label: at for at, label in enumerate(label for label in leaves if label in copies)}
+    first, second = (pairs[column].replace_strict(place).to_numpy() for column in ("label_1", "label_2"))
+    n, square = len(place), np.full((len(place), len(place)), 100.0)
+    square[first, second] = square[second, first] = pairs["percent_identity"].to_numpy()
+    figure = Figure(figsize=(style.PAGE_INCHES, 6.4), layout="compressed")
+    axes, low = figure.subplots(), min(square.min(), 99.9)
+    image = axes.imshow(square, "viridis", vmin=low, vmax=100, interpolation="nearest")
+    figure.colorbar(image, label="Identity (%)", shrink=0.6)
+    axes.set_title(f"Percent identity of {n:,} distinct sequences: {run.name}\nIn the order of their tree.")
+    names = [short_name(name) + f" (+{copies[name] - 1:,})" * (copies[name] > 1) for name in place]
+    names = names if n <= MOST_LABELS else []
+    axes.set_xticks(range(len(names)), names, rotation=90)
+    axes.set_yticks(range(len(names)), names)
+    axes.tick_params(length=0, labelsize=min(7, 310 / min(n, MOST_LABELS)))
+    axes.spines[:].set_visible(False)
+    for (row, column), value in np.ndenumerate(square if n <= MOST_NUMBERED else square[:0]):
+        colour = "black" if value > (low + 100) / 2 else "white"
+        axes.text(column, row, f"{value:.1f}", ha="center", va="center", size=min(7, 90 / n), color=colour)
+    return figure

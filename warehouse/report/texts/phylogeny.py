@@ -1,0 +1,103 @@
+"""Words about alignments and their trees."""
+
+import shlex
+
+import polars as pl
+
+from warehouse.errors import count
+from warehouse.report.texts import Methods, Run, Tables
+from warehouse.report.texts.tree import SAITOU
+
+WELL_SUPPORTED = {False: 70, True: 95}  # percent, by whether the bootstrap is ultrafast
+KATOH = "Katoh K, Standley DM (2013) Molecular Biology and Evolution 30:772-780."
+FELSENSTEIN = "Felsenstein J (1985) Evolution 39:783-791."
+MINH = "Minh BQ et al. (2020) Molecular Biology and Evolution 37:1530-1534."
+HOANG = "Hoang DT et al. (2018) Molecular Biology and Evolution 35:518-522."
+PRICE = "Price MN, Dehal PS, Arkin AP (2010) PLoS ONE 5:e9490."
+
+
+def trees(tables: Tables) -> list[pl.DataFrame]:
+    return tables("phylogeny_nodes").sort("method", "node", descending=[True, False]).partition_by("method")
+
+
+def is_ultrafast(nodes: pl.DataFrame) -> bool:
+    return bool(nodes["program"][0].startswith("IQ-TREE"))
+
+
+def kind_of(nodes: pl.DataFrame) -> str:
+    first = nodes.row(0, named=True)
+    if first["method"] == "nj":
+        return f"Neighbour-joining tree ({first['model']})"
+    return f"Maximum-likelihood tree ({first['program']}, {first['model']})"
+
+
+def replicates(nodes: pl.DataFrame) -> str:
+    return count(nodes["n_replicates"][0], "ultrafast " * is_ultrafast(nodes) + "bootstrap replicate")
+
+
+def subject(tables: Tables) -> str:
+    rows = tables("alignments")
+    noun = "protein" if rows["molecule"][0] == "protein" else "coding sequence"
+    return f"{count(len(rows), noun)}, {rows['same_as'].n_unique():,} distinct"
+
+
+def summary(tables: Tables) -> str:
+    rows, identity = tables("alignments"), tables("sequence_identities")["percent_identity"].to_numpy()
+    lines = [
+        f"{subject(tables)}, in {len(rows['aligned'][0]):,} columns. Aligner: {rows['aligner'][0]}.",
+        f"Distinct sequences are {identity.min():.1f}% to {identity.max():.1f}% identical.",
+    ]
+    for nodes in trees(tables):
+        support, least = nodes["support"].drop_nulls(), WELL_SUPPORTED[is_ultrafast(nodes)]
+        line = f"{kind_of(nodes)}: length {nodes['branch_length'].sum():.4g}"
+        if len(support):
+            line += f"; {(support >= least).sum()} of {len(support)} inner branches are in {least}% of "
+            line += f"{replicates(nodes)} or more"
+        lines.append(f"{line}.")
+    name = shlex.quote(rows["name"][0])
+    return (
+        "\n".join(lines)
+        + "\n\nSee the views alignments, sequence_identities and phylogeny_nodes. As files:\n"
+        f"  warehouse export phylogeny --name {name} -o tree.nwk\n"
+        f"  warehouse export alignment --name {name} -o aligned.fasta"
+    )
+
+
+def alignment_methods(run: Run, aligner: str) -> Methods:
+    text = ""
+    if run.options["homologues"] and (run.options["gene"] or run.options["protein"]):
+        text = (
+            f"Homologues were the proteins of {', '.join(run.options['homologues'])} whose Smith-Waterman "
+            f"alignment (BLOSUM62) had an E-value of at most {run.options['max_e_value']:g}, up to the best "
+            f"{run.options['max_homologues']}. "
+        )
+    if aligner.startswith("MAFFT"):
+        return f"{text}Sequences were aligned with {aligner} (Katoh and Standley 2013).", [KATOH]
+    if aligner.startswith("none"):
+        return "The alleles had no indel, and needed no alignment.", []
+    return f"{text}Sequences were aligned by {aligner}.", []
+
+
+def methods(run: Run, tables: Tables) -> Methods:
+    text, references = alignment_methods(run, tables("alignments")["aligner"][0])
+    if not run.options["homologues"]:
+        fate = "entered with ambiguity codes" if run.options["with_unphased"] else "were left out"
+        text += f" Accessions with several heterozygous sites or an unknown call {fate}."
+    joined, *likely = trees(tables)
+    has_support = run.options["bootstraps"] > 0
+    text += (
+        f" Among the {subject(tables)}, identity was counted in the columns where both of a pair had an "
+        "unambiguous letter, and a tree was built by neighbour joining (Saitou and Nei 1987) on the "
+        "uncorrected distances" + f", with {replicates(joined)} (Felsenstein 1985)" * has_support + "."
+    )
+    references += [SAITOU] + [FELSENSTEIN] * has_support
+    for nodes in likely:
+        is_iqtree = is_ultrafast(nodes)
+        support = f", with {replicates(nodes)}" + " (Hoang et al. 2018)" * is_iqtree
+        text += (
+            f" A maximum-likelihood tree was inferred with {nodes['program'][0]} "
+            f"({'Minh et al. 2020' if is_iqtree else 'Price et al. 2010'}) under {nodes['model'][0]}"
+            f"{support * has_support}."
+        )
+        references += [MINH] + [HOANG] * has_support if is_iqtree else [PRICE]
+    return f"{text} The seed was {run.options['seed']}.", references
