@@ -61,6 +61,8 @@ def with_fit(variants: pl.DataFrame, genome: Genome) -> pl.DataFrame:
 def judge(fitted: pl.DataFrame, *, may_be_reversed: bool) -> Verdict:
     """Where alleles may be of either strand, only A/T and C/G SNPs can contradict a genome."""
     rows = fitted.drop_nulls("fit").with_columns(is_off=pl.col("fit").is_in(["complement", "none"]))
+    if may_be_reversed:  # nor need an indel's REF be the genome's
+        rows = rows.filter(pl.col("bases").str.len_bytes() == 1)
     if not (evidence := _contradiction(rows)):
         return Verdict("same", "")
     if not may_be_reversed:

@@ -171,3 +171,10 @@ def test_alleles_in_another_order_or_strand_give_the_same_effects(made):
         effects(
             [(c, pos + 1, *rest) for c, pos, *rest in variants], features, files.sequences, is_stranded=False
         )
+
+
+def test_an_indel_of_plink_s_that_fits_both_ways_is_unknown(made):
+    files, features = made
+    variants = [("Chr01", files.genes[0].cds[0][0], "A", alt) for alt in ("AT", "AC")]
+    rows = effects(variants, features, files.sequences, ref_is_genome=False)
+    assert [term == "unknown" for term in rows["consequence"]] == [True, False]

@@ -53,6 +53,10 @@ def test_another_assembly_is_refused_in_either_order(loaded, copy_of, old, new, 
     ]:
         with pytest.raises(InputError, match=f"different assemblies.*{evidence}"):
             wh.load(path, **options)
+    with pytest.raises(InputError, match="holds transcripts, such as G1_1"):
+        wh.load(write(tmp_path / "cdna.fa", ">G1_1.1\nACGT\n"))
+    with pytest.raises(InputError, match="on other sequences than load 3"):
+        wh.load(write(tmp_path / "ncbi.gff", old.gff.read_text().replace("Chr0", "NC_")))
     assert wh.sql("select count(*) from loads").item() == 3
 
 

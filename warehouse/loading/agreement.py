@@ -74,7 +74,7 @@ def _check_dataset(
         )
         return [problem] if loaded else []
     if load_id is not None and load_id not in found[0].load_ids:
-        return []
+        return [f"The dataset {dataset.name} keeps the {noun} of load {listing(found[0].load_ids)}."]
     placed = f"stored.variants where load_id = {dataset.load_id} and pos is not null"
     sizes = dict(connection.execute(f"select chrom, count(*) from {placed} group by all").fetchall())
     if kind == "genes":

@@ -31,10 +31,11 @@ def oriented_alleles(
     is_known = (fit.is_in(["ref", "alt"]) | is_flipped).fill_null(False)
     given = pl.concat_str("ref", "alt", separator=",", ignore_nulls=True)
     own = pl.col("bases").str.head(pl.col("ref").str.len_bytes())
+    is_twofold = (fit == "ref") & (pl.col("alt") == pl.col("bases")) & (pl.col("alt") != pl.col("ref"))
     rows = rows.with_columns(
         alleles=pl.when(is_flipped).then(given.str.replace_many(PAIRS)).otherwise(given).str.split(","),
         is_numbered=~(IS_PALINDROME.fill_null(False) & is_either_strand) & dataset["is_oriented"],
-        reason=_reason(genome, is_known),
+        reason=_reason(genome, is_known, is_twofold & may_be_reversed),
     ).with_columns(
         ref=pl.when(~is_known).then("ref").when(alleles.list.contains(own)).then(own).otherwise("bases")
     )
@@ -62,12 +63,13 @@ def oriented_alleles(
     )
 
 
-def _reason(genome: Genome, is_known: pl.Expr) -> pl.Expr:
+def _reason(genome: Genome, is_known: pl.Expr, is_twofold: pl.Expr) -> pl.Expr:
     cases = {
         "It has no position.": pl.col("pos").fill_null(0) < 1,
         "The genome lacks its chromosome.": ~pl.col("chrom").is_in(list(genome.lengths)),
         "It lies past the end of the genome's sequence.": pl.col("bases") == "",
         "REF, or the genome there, is not spelt in A, C, G and T.": pl.col("fit").is_null(),
         "The genome has none of its alleles.": ~is_known,
+        "Both alleles fit the genome, so it may be an insertion or a deletion.": is_twofold,
     }
     return pl.coalesce(pl.when(test).then(pl.lit(text)) for text, test in cases.items())

@@ -17,8 +17,7 @@ def read_chrom_map(name: str | None) -> dict[str, str]:
     path, names = Path(name), dict[str, str]()
     with open_text(path) as file:
         for number, line in enumerate(file, 1):
-            cells = [cell for part in re.split(r"[\t,;]" if number == 1 else r"[\t,; ]", line.strip())
-                     if (cell := part.strip('" '))]  # fmt: skip
+            cells = [cell for part in re.split(r"[\t,;]", line) if (cell := part.strip().strip('"'))]
             if not cells or line.startswith("#"):
                 continue
             if len(row := line.rstrip("\r\n").split("\t")) == REPORT_COLUMNS:
@@ -27,7 +26,7 @@ def read_chrom_map(name: str | None) -> dict[str, str]:
                 continue
             cells = cells[0].split() if len(cells) == 1 else cells
             if len(cells) != 2 and not names:
-                continue  # a title
+                continue  # a title or a header
             if len(cells) != 2 or names.setdefault(cells[0], cells[1]) != cells[1]:
                 problem = "expected two names" if len(cells) != 2 else f"{cells[0]} has a name already"
                 raise InputError(
