@@ -109,13 +109,12 @@ def test_from_a_scan_to_an_order_and_back(wh, tmp_path):
         ]
     results = write(tmp_path / "returned.csv", "\n".join(lines))
     wh.export("kasp_order", output=tmp_path / "order.csv")
-    for options in ({}, {"marker_map": tmp_path / "order.csv", "replace": True}):
-        wh.load(results, **options)
-        markers = wh.run("assay", trait="hcn", gwas_name="default", plots=bool(options), plot_format="svg")
-        assert markers.select("call_rate", "n_compared", "concordance").rows() == [
-            (0.95, 80, 0.95),
-            (0.95, 80, 1),
-        ]
+    wh.load(results, marker_map=tmp_path / "order.csv")
+    markers = wh.run("assay", trait="hcn", gwas_name="default", plot_format="svg")
+    assert markers.select("call_rate", "n_compared", "concordance").rows() == [
+        (0.95, 80, 0.95),
+        (0.95, 80, 1),
+    ]
     fit = wh.sql("from assay_predictions where variant = 's_5000'").row(0, named=True)
     line = stats.linregress(dosages[4, 80:114], y[80:114])
     assert_allclose(

@@ -38,7 +38,7 @@ class Side:
 
 def read_side(dataset: str, read: Reader) -> Side:
     variants = read(Read("genotypes", dataset=dataset)).variants
-    row = read(Read("datasets")).filter(dataset=dataset).row(0, named=True)
+    row = read(Read("datasets", dataset=dataset)).row(0, named=True)
     return Side(**{key: row[key] for key in Side.__annotations__ if key in row}, variants=variants)
 
 

@@ -53,7 +53,8 @@ class Inputs:
 
 def gather(options: Options, _: str, read: Reader) -> Inputs:
     notes: list[str] = []
-    formats = dict(read(Read("datasets")).select("dataset", "format").rows())
+    is_settled = options.dataset and options.against  # then other datasets make nothing stale
+    formats = {} if is_settled else dict(read(Read("datasets")).select("dataset", "format").rows())
     kasp = [name for name, own in formats.items() if own == "kasp"]
     if options.dataset is None and len(kasp) != 1:
         problem = f"There are {count(len(kasp), 'dataset')} of KASP calls."

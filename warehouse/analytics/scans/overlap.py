@@ -33,7 +33,12 @@ def scan_correlations(
         if which == "all" or (which == "shared" and len(shared)):
             matrix[i, j] = matrix[j, i] = r
         rows.append((one.label, other.label, len(shared), "snps" if from_snps else "phenotypes", r))
-    matrix = made_definite(matrix)
+    estimated, matrix = matrix, made_definite(matrix)
+    if matrix is not estimated:
+        notes.append(
+            "Warning: some scan all but follows from the others, as a joint scan does from its parts. The "
+            "correlations were weakened to fit together; leave such a scan out."
+        )
     table = pl.DataFrame(rows, ["scan_1", "scan_2", "n_shared", "estimated_from", "estimate"], orient="row")
     sharing = table.filter(pl.col("n_shared") > 0)
     if which == "none" and len(sharing):

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Annotated, Any, Literal, get_args
 
 import polars as pl
@@ -166,15 +166,14 @@ def common_variants(found: Scans, same_strand: bool, notes: list[str]) -> pl.Dat
     for dataset, genotypes in found.genotypes.items():
         own = genotypes.variants.with_columns(dataset=pl.lit(dataset), home_id="variant_id", is_swapped=False)
         for earlier, known in parts.items():
-            pairs = match_variants(
-                *(
-                    replace(found.sides[name], variants=rows.filter(IS_HOME))
-                    for name, rows in ((earlier, known), (dataset, own))
-                ),
-                same_strand=same_strand,
-            )
+            pairs = match_variants(found.sides[earlier], found.sides[dataset], same_strand=same_strand)
             notes.append(describe_matches(earlier, dataset, pairs))
-            matched = pairs.filter(pl.col("refusal").is_null())
+            matched = pairs.filter(pl.col("refusal").is_null()).join(
+                own.filter(IS_HOME), "variant_id", "semi"
+            )
+            matched = matched.join(
+                known.filter(IS_HOME), left_on="known_id", right_on="variant_id", how="semi"
+            )
             own = own.update(matched.select("variant_id", "is_swapped", home_id="known_id"), "variant_id")
         spellings = {name for known in parts.values() for name in known["chrom"].unique()}
         parts[dataset] = own.with_columns(
