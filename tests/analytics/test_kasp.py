@@ -108,7 +108,8 @@ def test_from_a_scan_to_an_order_and_back(wh, tmp_path):
             for name, call in zip(names(120), [*calls[:-6], *"??????"], strict=True)
         ]
     results = write(tmp_path / "returned.csv", "\n".join(lines))
-    wh.export("kasp_order", output=tmp_path / "order.csv")
+    swap = "if(pos = 5000, alt, ref) as ref, if(pos = 5000, ref, alt) as alt"
+    wh.export(f"select * replace ({swap}) from kasp_order", output=tmp_path / "order.csv")
     wh.load(results, marker_map=tmp_path / "order.csv")
     markers = wh.run("assay", trait="hcn", gwas_name="default", plot_format="svg")
     assert markers.select("call_rate", "n_compared", "concordance").rows() == [
@@ -116,7 +117,7 @@ def test_from_a_scan_to_an_order_and_back(wh, tmp_path):
         (0.95, 80, 1),
     ]
     fit = wh.sql("from assay_predictions where variant = 's_5000'").row(0, named=True)
-    line = stats.linregress(dosages[4, 80:114], y[80:114])
+    line = stats.linregress(2 - dosages[4, 80:114], y[80:114])
     assert_allclose(
         [fit[key] for key in ("effect", "se", "p_value", "r2")],
         [line.slope, line.stderr, line.pvalue, line.rvalue**2],

@@ -1,22 +1,16 @@
 """The numerics of `meta`, against metafor and planted truths."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from tests.support import r_script
 from warehouse.stats import meta
 
 CORRELATION = np.array([[1, 0.6, 0.3, 0], [0.6, 1, 0.4, 0], [0.3, 0.4, 1, 0], [0, 0, 0, 1]])
-METAFOR = """rows <- as.matrix(read.table(commandArgs(TRUE)[1]))
-for (i in 5:nrow(rows)) {
-  id <- which(!is.na(rows[i, 1:4])); y <- rows[i, id]; s <- rows[i, 4 + id]; v <- rows[id, id] * outer(s, s)
-  a <- rma(y, sei = s, method = "EE"); b <- rma(y, sei = s, method = "DL"); f <- rma.mv(y, v)
-  d <- rma.mv(y, v, random = ~ 1 | id, sigma2 = rows[i, 9])
-  plain <- c(a$b, a$se, a$QE, b$I2 / 100, b$tau2, b$b, b$se)
-  writeLines(paste(c(plain, f$b, f$se, f$QE, d$b, d$se, a$QEp), collapse = " "))
-}"""
+REFERENCE = Path(__file__).parent / "reference"
 
 
 def simulated(seed, n, tau=0.0):
@@ -27,17 +21,13 @@ def simulated(seed, n, tau=0.0):
     return effects, errors
 
 
-def test_matches_metafor_with_and_without_correlation(tmp_path):
-    effects, errors = simulated(1, 8, tau=1.2)
+def test_matches_metafor_with_and_without_correlation():
+    effects, errors, _ = np.hsplit(np.loadtxt(REFERENCE / "metafor-input.txt")[4:], [4, 8])
     plain, full = (meta.combine(effects, errors, r) for r in (np.eye(4), CORRELATION))
-    rows = np.vstack([np.pad(CORRELATION, ((0, 0), (0, 5))), np.column_stack([effects, errors, full.tau2])])
-    np.savetxt(tmp_path / "rows", rows)
-    (tmp_path / "peer.R").write_text(METAFOR)
-    text = r_script("metafor", f"source('{tmp_path / 'peer.R'}')", tmp_path / "rows")
     p = 10 ** -meta.chi2_neg_log10_p(plain.q, np.sum(~np.isnan(effects), axis=1) - 1)
     ours = [*vars(plain).values(), full.effect, full.se, full.q, full.random_effect, full.random_se, p]
     assert 0 < np.count_nonzero(plain.tau2) < 8
-    assert_allclose(np.transpose(ours), np.loadtxt(text.splitlines()), rtol=1e-9, atol=1e-12)
+    assert_allclose(np.transpose(ours), np.loadtxt(REFERENCE / "metafor-output.txt"), rtol=1e-9, atol=1e-12)
 
 
 def test_null_p_values_are_uniform_only_with_the_correlation():
