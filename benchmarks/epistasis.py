@@ -36,9 +36,9 @@ def same_pairs(ours, peer):
     """All the pairs, and effects alike where both sides report a pair. Only ours fits kinship."""
     header, *rows = (line.split() for line in (peer / "results.epi.qt").read_text().splitlines())
     theirs = pl.DataFrame(rows, header, orient="row").select(
-        variant_1="SNP1", variant_2="SNP2", peer=pl.col("BETA_INT").cast(pl.Float64).abs()
+        variant_1="SNP1", variant_2="SNP2", peer=pl.col("BETA_INT").cast(pl.Float64)
     )
-    query = "select variant_1, variant_2, abs(effect) as ours from epistasis_pairs"
+    query = "select variant_1, variant_2, effect as ours from epistasis_pairs"
     both = inputs.table(ours, query).join(theirs, ["variant_1", "variant_2"])
     n, r = (
         inputs.table(ours, "select n_pairs from epistasis_summary").item(),
@@ -51,7 +51,7 @@ def same_pairs(ours, peer):
 def all_pairs(work, data):
     folder = thinned_files(work, data)
     command = ["plink1.9", "--bfile", "some", "--pheno", "pheno.txt", "--allow-no-sex", "--epistasis"]
-    command += ["--epi1", PEER_P, "--threads", CORES, "--out", "results"]
+    command += ["--keep-allele-order", "--epi1", PEER_P, "--threads", CORES, "--out", "results"]
     scale = n_pairs(folder / "all.bim") / n_pairs(folder / "some.bim")
     peer = Side("plink1.9", command, partial(thinned_files, work, data), scale)
     return Job([peer], Side("ours", OURS, partial(inputs.blup_warehouse, work, data)), same_pairs)

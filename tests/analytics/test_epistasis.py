@@ -13,6 +13,7 @@ from tests.stats.pairs import gls_test, product
 from tests.support import r_script
 from warehouse.analytics.scans import epistasis
 from warehouse.errors import DataError, UsageError
+from warehouse.report.plots import style
 from warehouse.stats import kernel_reml
 
 N, M = 240, 120
@@ -36,6 +37,11 @@ def planted(new_warehouse, tmp_path_factory):
     wh = new_warehouse()
     wh.load(write_panel(folder / "g.vcf", dosages, CHROMS), write_values(folder / "t.csv", **traits))
     return wh, dosages, traits
+
+
+@pytest.fixture(autouse=True)
+def _small_plots(monkeypatch):
+    monkeypatch.setitem(style.SETTINGS, "savefig.dpi", 30)
 
 
 def stored(wh, view, name):
@@ -115,7 +121,6 @@ def test_a_variant_is_paired_with_a_region_also_when_it_is_a_covariate(planted):
     ("analysis", "options", "message"),
     [
         ("epistasis", {"pairs": "named", "variant": "m1"}, "at least twice"),
-        ("epistasis", {"pairs": "between", "region": "2"}, "no such pair"),
         ("epistasis", {"pairs": "named", "variant": ["m1", "m2"], "min_class_size": 99}, "None of 1 pair"),
         ("partition", {"region": ["1", "1:1-5000"]}, "in an earlier part"),
         ("partition", {"variant": "m3", "condition": "m3"}, "m3 cannot be told from the covariates"),

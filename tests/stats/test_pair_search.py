@@ -8,6 +8,7 @@ from scipy import stats
 from tests import dense
 from tests.stats.pairs import gls_test, linked_panel, product
 from warehouse.stats import pair_search, pair_tests
+from warehouse.stats.pair_screen import Screen
 from warehouse.stats.pair_search import Pairs, Search, search_pairs, with_screen
 from warehouse.stats.scan import orthonormal
 
@@ -21,7 +22,8 @@ def every_pair(dosages, model):
     return Search(model, Pairs(np.arange(len(dosages)) // 100, len(dosages)), 5, 0.0, 10**7)
 
 
-def test_the_screen_loses_no_pair_under_strong_kinship_and_ld(monkeypatch):
+@pytest.mark.parametrize("is_rough", [False, True])
+def test_the_screen_loses_no_pair_under_strong_kinship_and_ld(monkeypatch, is_rough):
     rng = np.random.default_rng(1)
     dosages = linked_panel(rng, 200, 420, missing=0.02)
     y = dense.polygenic_trait(rng, dosages, 0.98)
@@ -34,11 +36,13 @@ def test_the_screen_loses_no_pair_under_strong_kinship_and_ld(monkeypatch):
     x = pair_search.prepared(model, dosages)[0]
     lengths = np.linalg.norm(model.whiten(x), axis=1) / np.linalg.norm(x, axis=1)
     monkeypatch.setattr(pair_search, "SAMPLED_PAIRS", 4000)  # so that most pairs are new to the bound
+    fit = Screen.fitted
+    monkeypatch.setattr(Screen, "fitted", lambda own, *rest: (own.is_rough != is_rough, fit(own, *rest)[1]))
     search = pickle.loads(pickle.dumps(with_screen(search, dosages.__getitem__, lengths, 1)[0]))
     found, n = search_pairs(search, dosages.__getitem__), np.sum(exact.share >= search.share)
     assert exact.share[5] > pair_tests.share_at(0.05 / exact.n_tested, model.freedom - 3)
     assert found.n_tested == exact.n_tested > 40_000
-    assert 100 < n < found.n_refitted < found.n_tested / 5
+    assert 100 < n < found.n_refitted < found.n_tested / (2 if is_rough else 5)
     assert set(zip(found.first, found.second, strict=True)) == set(
         zip(exact.first[:n], exact.second[:n], strict=True)
     )

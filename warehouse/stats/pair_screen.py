@@ -1,21 +1,25 @@
-"""Finds the pairs of SNPs whose product may pass a threshold, with nine matrix products for all pairs.
+"""Finds the pairs of SNPs whose product may pass a threshold, with a few matrix products for all pairs.
 
 The score of a test is exact. Its information, w'Pw beside the main effects, costs n² a pair, so the screen
 takes it with the diagonal of P alone, and lowers it by a bound that is fitted to a sample of exact tests.
 """
 
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from warehouse.stats import triangular
+from warehouse.stats import p_values, triangular
 from warehouse.stats.gls import Floats
 from warehouse.stats.pair_tests import Model
 from warehouse.stats.scan import Rows
 from warehouse.stats.triangular import Matrix
 
+Dot = Callable[[Matrix, Matrix], Matrix]
+
+REFIT_OVERHEAD = 700  # operations an accession, beside the product with T
 SLACK = 0.9  # of the bound, below the lowest pair of the sample
 CLASS_EDGES = (0.25, 0.4, 0.6)  # quantiles of the sample
 LEAST_REST = 1e-4  # of 1 - r², in float32
@@ -62,6 +66,7 @@ class Screen:
     weights: Matrix  # D
     py: Matrix
     total: float  # y'Py
+    is_rough: bool = False  # three matrix products fewer, and more pairs to refit
     bound: Bound | None = None
 
     def terms(self, model: Model, x: Matrix, units: Matrix) -> Terms:
@@ -73,48 +78,73 @@ class Screen:
 
     def may_pass(self, a: Terms, b: Terms, share: float) -> NDArray[np.bool_]:
         """Return, as (a, b), whether the squared partial correlation can reach `share`."""
-        information, r2 = self._information(a, b, lambda left, right: left @ right.T)
-        information *= self.bound.ratios(a.log_length, b.log_length, r2) if self.bound else 0
-        ab, wa, wb = a.back @ b.x.T, a.x_back @ b.x.T, a.x @ b.x_back.T
-        ab /= b.length.clip(min=1e-20)
+        ab, wa, wb, rest = mains = _mains(a, b, _each_with_each)
+        squares, r2, explained = self._approximate(a, b, _each_with_each, mains)
+        squares *= self.bound.ratios(a.log_length, b.log_length, r2) if self.bound else 0
         ya = a.along[:, None]
         yb = b.along - ab * ya
-        rest = 1 - ab**2
-        slope_b = yb / rest.clip(min=LEAST_REST)
-        score = (a.x * self.py) @ b.x.T - wa * ya - (wb - ab * wa) * slope_b
+        slope_b = yb / rest
+        score = (a.x * self.py) @ b.x.T - wa * ya - wb * slope_b
         left = self.total - ya**2 - yb * slope_b
-        passes: NDArray[np.bool_] = (score**2 >= share * left * information) | (rest < LEAST_REST)
+        passes: NDArray[np.bool_] = (score**2 >= share * left * (squares - explained)) | (rest <= LEAST_REST)
         return passes
 
-    def _information(self, a: Terms, b: Terms, dot: Any) -> tuple[Matrix, Matrix]:
-        """Return the product's weighted sum of squares beside the mean and both SNPs, and their r²."""
-        x, squares = a.x * self.weights, a.squares * self.weights
+    def _approximate(
+        self, a: Terms, b: Terms, dot: Dot, mains: Sequence[Matrix]
+    ) -> tuple[Matrix, Matrix, Any]:
+        """Return a weighted sum of squares of the product, r², and what is then still to be taken off.
+
+        The rough form takes the main effects off after the bound, which is loose where they explain much.
+        """
+        squares = a.squares * self.weights
+        if self.is_rough:
+            ab, wa, wb, rest = mains
+            return dot(squares, b.squares), ab**2, wa**2 + wb**2 / rest
+        x = a.x * self.weights
         r, wa = dot(x, b.x), dot(squares, b.x)
         r2, wb = r**2, dot(x, b.squares) - r * wa
         explained = r2 / self.weights.sum() + wa**2 + wb**2 / (1 - r2).clip(min=LEAST_REST)
-        return dot(squares, b.squares) - explained, r2
+        return dot(squares, b.squares) - explained, r2, 0
 
     def bound_points(self, terms: Terms, x: Matrix, first: Rows, second: Rows, exact: Matrix) -> Floats:
-        """Return rows for `fit_bound`, from the `exact` information of some pairs of rows of `x`."""
+        """Return rows for `fitted`, from the `exact` information of some pairs of rows of `x`."""
         a, b = terms[first], terms[second]
-        information, r2 = self._information(a, b, np.vecdot)
+        squares, r2, explained = self._approximate(a, b, np.vecdot, _mains(a, b, np.vecdot))
         scales = np.vecdot(x * self.weights, terms.x) ** 2
         with np.errstate(divide="ignore", invalid="ignore"):
-            ratio = np.log(exact / information / scales[first] / scales[second])
-        la, lb = a.log_length, b.log_length
-        points = np.column_stack([la + lb, la * lb, r2, np.minimum(la, lb), ratio])
+            exact = exact / scales[first] / scales[second]
+            ratio, la, lb = np.log((exact + explained) / squares), a.log_length, b.log_length
+            points = np.column_stack([la + lb, la * lb, r2, np.minimum(la, lb), ratio, explained / exact])
         return np.asarray(points[np.isfinite(ratio)], np.float64)
+
+    def fitted(self, points: Floats, n_random: int, chi2: float) -> tuple[float, "Screen"]:
+        """Return the operations that a pair will cost, and the screen with its bound.
+
+        The first points are of random pairs. A class's floor lies under all its points, and under those of
+        the classes of longer SNPs.
+        """
+        terms, (shorter, ratios, explained) = points[:, :3], points[:, 3:].T
+        slopes = np.linalg.lstsq(terms - terms.mean(axis=0), ratios, rcond=1e-4)[0]
+        residuals, edges = ratios - terms @ slopes, np.quantile(shorter, CLASS_EDGES)
+        floors = np.array([residuals[shorter >= edge].min() for edge in (-np.inf, *edges)]) + np.log(SLACK)
+        bound = Bound(tuple(slopes.tolist()), edges.astype(np.float32), floors.astype(np.float32))
+        kept = np.exp(floors[np.searchsorted(edges, shorter)] - residuals) * (1 + explained) - explained
+        passing = np.mean(10 ** -p_values.normal_neg_log10_p(np.sqrt(chi2 * kept[:n_random].clip(min=0))))
+        n = len(self.py)
+        return float(passing * n * (n + REFIT_OVERHEAD) + 2 * n * (6 if self.is_rough else 9)), replace(
+            self, bound=bound
+        )
+
+
+def _each_with_each(left: Matrix, right: Matrix) -> Matrix:
+    return left @ right.T
+
+
+def _mains(a: Terms, b: Terms, dot: Dot) -> tuple[Matrix, Matrix, Matrix, Matrix]:
+    """Under P: the SNPs' correlation, the product along the first and the rest of the second, and 1 - r²."""
+    ab, wa = dot(a.back, b.x) / np.where(b.length > 0, b.length, np.inf), dot(a.x_back, b.x)
+    return ab, wa, dot(a.x, b.x_back) - ab * wa, (1 - ab**2).clip(min=LEAST_REST)
 
 
 def screen_of(model: Model) -> Screen:
     return Screen(np.square(model.root).sum(axis=0), model.y @ model.root, float(model.y @ model.y))
-
-
-def fit_bound(points: Floats) -> Bound:
-    """A class's floor lies under all its points, and under those of the classes of longer SNPs."""
-    terms, shorter, ratios = points[:, :3], points[:, 3], points[:, 4]
-    slopes = np.linalg.lstsq(terms - terms.mean(axis=0), ratios, rcond=1e-4)[0]
-    residuals = ratios - terms @ slopes
-    edges = np.quantile(shorter, CLASS_EDGES)
-    floors = np.array([residuals[shorter >= edge].min() for edge in (-np.inf, *edges)]) + np.log(SLACK)
-    return Bound(tuple(slopes.tolist()), edges.astype(np.float32), floors.astype(np.float32))

@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 from warehouse.parallel import cores, ordered_map
 from warehouse.stats.gls import Floats
 from warehouse.stats.kinship import centre
-from warehouse.stats.pair_screen import Screen, fit_bound, screen_of
+from warehouse.stats.pair_screen import Screen, screen_of
 from warehouse.stats.pair_tests import Model, fit_pairs, unit_rows
 from warehouse.stats.scan import Rows
 from warehouse.stats.triangular import Matrix
@@ -182,7 +182,7 @@ def _best(parts: list[Found], most: int) -> Found:
 
 
 def with_screen(search: Search, dosages: Dosages, lengths: Floats, seed: int) -> tuple[Search, Floats]:
-    """Fit the screen's bound, and return also the squared partial correlations of some random pairs.
+    """Fit the quicker screen, and return also the squared partial correlations of some random pairs.
 
     The bound sees random pairs, and the kinds that the diagonal fits worst: neighbours, and SNPs that follow
     kinship, which have low `lengths`.
@@ -195,7 +195,8 @@ def with_screen(search: Search, dosages: Dosages, lengths: Floats, seed: int) ->
     snps = np.union1d(drawn, np.append(runs, worst))
     model, values = search.model.as_type(np.float32), dosages(snps)
     screen, (x, units), split = screen_of(model), prepared(model, values), halves(values)
-    terms, shares, points = screen.terms(model, x, units), [], []
+    terms, shares = screen.terms(model, x, units), []
+    forms: list[tuple[Screen, list[Floats]]] = [(screen, []), (replace(screen, is_rough=True), [])]
     kinds = [(drawn, drawn, 1), (worst, worst, 8), (worst, drawn, 8), (drawn, worst, 8)]
     samples = [_some(rng, pairs, a[:, None], b, SAMPLED_PAIRS // part) for a, b, part in kinds]
     samples.append(_some(rng, pairs, runs[:, :, None], runs[:, None], SAMPLED_PAIRS // 4))
@@ -206,10 +207,14 @@ def with_screen(search: Search, dosages: Dosages, lengths: Floats, seed: int) ->
         fits = fit_pairs(model, x, units, first, second)
         shares.append(fits.share[~np.isnan(fits.share)].astype(np.float64))
         for own in _steps(slice(0, len(first)), 2000) if len(first) else []:
-            points.append(screen.bound_points(terms, x, first[own], second[own], fits.information[own]))
+            for form, points in forms:
+                points.append(form.bound_points(terms, x, first[own], second[own], fits.information[own]))
     if len(shares[0]) < LEAST_SAMPLE:
         return search, shares[0]
-    return replace(search, screen=replace(screen, bound=fit_bound(np.vstack(points)))), shares[0]
+    fitted = (
+        form.fitted(np.vstack(own), len(shares[0]), search.share * model.freedom) for form, own in forms
+    )
+    return replace(search, screen=min(fitted, key=lambda own: own[0])[1]), shares[0]
 
 
 def _some(rng: np.random.Generator, pairs: Pairs, first: Rows, second: Rows, most: int) -> Rows:

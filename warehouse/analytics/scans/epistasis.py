@@ -21,7 +21,7 @@ from warehouse.stats.gls import Floats
 from warehouse.stats.pair_search import Found, Pairs, Search, search_pairs, with_screen
 from warehouse.stats.scan import Rows
 
-# An exact test costs accessions², and a screened one 18 × accessions, in floating-point operations.
+# An exact test costs accessions², and a screened one up to 18 × accessions, in floating-point operations.
 SCREENED_FROM = 1e11  # pairs × accessions²
 MOST_EXACT, MOST_SCREENED = 5e14, 5e13  # pairs × accessions², and pairs × accessions: hours of one core
 MOST_RANKED = 5_000_000  # pairs whose p-values are all held, for an exact FDR
@@ -45,7 +45,7 @@ class Options(mixed.ModelOptions):
     alpha: Annotated[float, "Level of the Bonferroni and FDR thresholds.", Between(1e-12, 1)] = 0.05
     keep: Annotated[
         int, "Store the pairs with p up to this number over the number of pairs.", Between(1, 100_000)
-    ] = 10_000
+    ] = 2000
     screen: Annotated[bool, "Screen a large search, and test exactly only the pairs that can be stored."] = (
         True
     )

@@ -55,7 +55,7 @@ def methods(run: Run, tables: Tables) -> Methods:
         tables("partition_components").sort("position"),
     )
     named = listing(
-        (f"{part}, {count(n, 'SNP')}".join("()") for part, n in parts.select("part", "n_snps").rows()[:-1]), 8
+        (f"{part} ({count(n, 'SNP')})" for part, n in parts.select("part", "n_snps").rows()[:-1]), 8
     )
     is_by_chromosome = not any(run.options[name] for name in ("variant", "region", "snp_set"))
     sentences = [
