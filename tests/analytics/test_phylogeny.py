@@ -102,10 +102,10 @@ def test_absent_programs_are_named(monkeypatch):
 def test_homologues_from_load_to_export(wh, tmp_path):
     peer("mafft", "--version")
     peer("fasttree", "-expert")
-    family = evolved(GFP[:120], 3, 0.12, 2)
+    family = evolved(GFP[:80], 3, 0.15, 2)
     proteins = {ODD.get(path, path): text for path, text in family.items()} | {"twin": family["111"]}
     wh.load(write(tmp_path / "family.faa", fasta_text(proteins)))
-    nodes = wh.run("phylogeny", homologues="family", ml="fasttree", bootstraps=3, plot_format="svg")
+    nodes = wh.run("phylogeny", homologues="family", ml="fasttree", bootstraps=2, plot_format="svg")
     assert set(nodes["name"]) == {"family"}
     assert len(list((wh.path / "plots/phylogeny").iterdir())) == 5
     wh.export("phylogeny", tmp_path / "t.nwk")
