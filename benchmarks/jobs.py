@@ -12,6 +12,7 @@ import distances
 import epistasis
 import ingest
 import inputs
+import ld
 import pca
 import predict
 from inputs import BY_TRIAL, BY_YEAR, HISTORY, MIN_DP, MIN_GQ, MIN_MAF, VCF, WAREHOUSE
@@ -111,6 +112,7 @@ JOBS = {
     "pca": Entry("cassava-10x", pca.of_genotypes, 1.5),
     "mantel": Entry("cassava", distances.mantel, 50),
     "epistasis": Entry("cassava", epistasis.all_pairs, 3),
+    "ld": Entry("cassava-10x", ld.in_windows, 1),
     "blup-history": Entry(HISTORY, partial(blup, trait="DM"), 25),
     "blup-network": Entry("network", partial(blup, trait="hcn"), 50),
 }

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from tests.support import r_script
-from warehouse.stats import decay, fine_mapping, ld, ld_window, recombination
+from warehouse.genotypes import MISSING, Calls
+from warehouse.stats import decay, fine_mapping, ld, ld_bits, ld_window, recombination
 from warehouse.stats.few_snps import basis_of, fit, model_of
 
 
@@ -23,16 +24,30 @@ def test_r2_uses_the_calls_present_on_either_side(missing):
     assert (n == (~np.isnan(a[:, None] + b)).sum(axis=2)).all()
 
 
-@pytest.mark.parametrize(("size", "window"), [(7, 40), (7, 900), (150, 300), (500, 1)])
-def test_pieces_give_each_pair_of_the_window_once(size, window):
+@pytest.mark.parametrize("share", [0, 0.002, 0.3])
+def test_counting_bits_gives_the_same_r2(share):
+    random = np.random.default_rng(1)
+    dosage = random.binomial(2, random.uniform(0, 1, (40, 1)) ** 3, (40, 131)).astype(np.uint8)
+    dosage[random.random(dosage.shape) < share] = MISSING
+    dosage[:, 5] = MISSING
+    planes, block = ld_bits.planes_of(dosage), ld.block_of(Calls(dosage, np.full(40, 2)).values(np.float32))
+    expected = ld.r_squared(block[:15], block[10:])
+    assert np.isnan(expected[0]).any()
+    np.testing.assert_allclose(ld_bits.r_squared(planes[:15], planes[10:]), expected, atol=1e-14)
+
+
+@pytest.mark.parametrize(("size", "window", "ploidy"), [(7, 40, 2), (7, 900, 4), (150, 300, 1), (500, 1, 2)])
+def test_pieces_give_each_pair_of_the_window_once(size, window, ploidy):
     random = np.random.default_rng(size)
-    x = random.binomial(2, 0.5, (260, 40)).astype(np.float32)
+    x = random.binomial(ploidy, 0.5, (260, 40)).astype(np.uint8)
     sequences, positions = np.repeat([0, 1], 130), np.sort(random.integers(1, 1000, (2, 130))).ravel()
-    ends, block = ld_window.window_ends(sequences, positions, window), ld.block_of(x)
-    rules = ld_window.Rules(3000, 3.84, 0, 1, 1)
+    ends = ld_window.window_ends(sequences, positions, window)
+    rules = ld_window.Rules(3000, 3.84, 0, 1, 1, by_bits=True)
     tallies, parts = zip(
         *(
-            ld_window.tally(piece, block[piece.rows], block[piece.columns], positions, ends, rules)
+            ld_window.tally(
+                piece, *(Calls(x[own], np.full(260, ploidy)[own]) for own in piece), positions, ends, rules
+            )
             for piece in ld_window.pieces(0, 260, ends, size)
         ),
         strict=True,

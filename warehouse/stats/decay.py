@@ -1,5 +1,6 @@
 """Curves of r² against distance, fitted to all pairs through their sums in very narrow bins."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 
 from warehouse.stats.gls import Floats
 
-BINS_PER_E = 400  # so a bin's distances differ by at most 0.25%
+BINS_PER_E, OFFSET = 400, 1000  # so a bin is 2.5 base pairs and 0.25% of its distance wide
 LOG_RHOS = np.arange(-30.0, 6.0)  # of 4Nc per base pair
 LEAST_LOCAL_PAIRS = 10
 
@@ -23,7 +24,7 @@ class Binned:
 
 
 def bin_of(distances: NDArray[Any]) -> NDArray[np.intp]:
-    return np.asarray(np.log(distances + 1.0) * BINS_PER_E, np.intp)
+    return np.asarray(np.log(distances / OFFSET + 1) * BINS_PER_E, np.intp)
 
 
 def bin_sums(distances: Floats, r2: Floats, n_bins: int) -> Floats:
@@ -45,7 +46,6 @@ def hill_weir(c: Floats | float, n: int) -> Any:
 
 def fit_hill_weir(pairs: Binned, n: int) -> float | None:
     """Return the least-squares 4Nc per base pair, or None if it is 0 or has no bound."""
-    from scipy.optimize import minimize_scalar
 
     def squares(log_rho: float) -> float:
         return float(pairs.n @ np.square(pairs.r2 - hill_weir(np.exp(log_rho) * pairs.distance, n)))
@@ -53,16 +53,18 @@ def fit_hill_weir(pairs: Binned, n: int) -> float | None:
     best = int(np.argmin([squares(log_rho) for log_rho in LOG_RHOS]))
     if best in (0, len(LOG_RHOS) - 1):
         return None
-    return float(np.exp(minimize_scalar(squares, bounds=LOG_RHOS[[best - 1, best + 1]]).x))
+    return float(
+        np.exp(
+            _turn(lambda at: squares(at + 1e-4) < squares(at - 1e-4), LOG_RHOS[best - 1], LOG_RHOS[best + 1])
+        )
+    )
 
 
 def hill_weir_crossing(rho: float, n: int, r2: float) -> float:
     """Return the distance at which the curve falls to r²: 0 if it starts lower, inf if it never does."""
-    from scipy.optimize import brentq
-
     if not hill_weir(1e12, n) < r2 < hill_weir(0.0, n):
         return 0.0 if r2 >= hill_weir(0.0, n) else np.inf
-    return float(brentq(lambda c: hill_weir(c, n) - r2, 0, 1e12, maxiter=500)) / rho
+    return float(np.exp(_turn(lambda log_c: hill_weir(np.exp(log_c), n) > r2, -28, 28, 40))) / rho
 
 
 def loess(pairs: Binned, span: float, at: float) -> float:
@@ -81,9 +83,15 @@ def loess(pairs: Binned, span: float, at: float) -> float:
 
 def loess_crossing(pairs: Binned, span: float, r2: float, grid: Floats, curve: Floats) -> float:
     """Return where the curve, given on a grid, first falls to r²: 0 if it starts lower, inf if never."""
-    from scipy.optimize import brentq
-
     below = np.flatnonzero(curve <= r2)
     if not len(below) or below[0] == 0:
         return 0.0 if len(below) else np.inf
-    return float(brentq(lambda at: loess(pairs, span, at) - r2, *grid[below[0] - 1 : below[0] + 1], xtol=0.1))
+    return _turn(lambda at: loess(pairs, span, at) > r2, grid[below[0] - 1], grid[below[0]], 16)
+
+
+def _turn(is_before: Callable[[float], bool], low: float, high: float, steps: int = 22) -> float:
+    """Bisect to where `is_before` turns false. Importing scipy.optimize would take longer than all fits."""
+    for _ in range(steps):
+        middle = (low + high) / 2
+        low, high = (middle, high) if is_before(middle) else (low, middle)
+    return float(low + high) / 2

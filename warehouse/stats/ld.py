@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from warehouse.stats.gls import Floats
+from warehouse.stats.p_values import normal_neg_log10_p
 from warehouse.stats.triangular import Matrix
 
 LEAST_SPREAD = 1e-6  # of a sum of squares; under it a SNP is constant but for rounding
@@ -68,7 +69,4 @@ def _where_called(own: Block, other: Block, n: Floats) -> tuple[Floats, Floats]:
 
 def p_values(r2: Floats, n: Floats) -> Floats:
     """Return the tail of χ² = n r² on one degree of freedom."""
-    from scipy.special import erfc
-
-    p: Floats = erfc(np.sqrt(n * r2 / 2))
-    return p
+    return 10 ** -normal_neg_log10_p(np.sqrt(n * r2))

@@ -1,16 +1,16 @@
 """r² of every pair of SNPs within a window: sums by distance of them all, and a random sample."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from warehouse.genotypes import Calls, Integers
 from warehouse.stats import decay, ld
 from warehouse.stats.gls import Floats
 
-Integers = NDArray[np.int64]
-STRIP = 96  # SNPs multiplied at once; more would compute more pairs outside the window
+STRIP = 64  # SNPs multiplied at once; more would compute more pairs outside the window
 
 
 class Piece(NamedTuple):
@@ -35,6 +35,7 @@ class Rules:
     min_r2: float  # of a pair that may be kept
     highest_lot: float
     seed: int
+    by_bits: bool = False  # several times faster, once numba has loaded
 
 
 class Tally(NamedTuple):
@@ -67,9 +68,10 @@ def pieces(start: int, stop: int, ends: Integers, size: int) -> list[Piece]:
 
 
 def tally(
-    piece: Piece, a: ld.Block, b: ld.Block, positions: Integers, ends: Integers, rules: Rules
+    piece: Piece, a: Calls, b: Calls, positions: Integers, ends: Integers, rules: Rules
 ) -> tuple[Tally, Pairs]:
-    """`a` and `b` are the calls of the piece's rows and columns."""
+    """`b` has the calls of the piece's columns, and `a` starts with those of its rows."""
+    own, others, r_squared = _prepared(a, b, rules.by_bits)
     rows, columns = piece
     random = np.random.default_rng([rules.seed, rows.start, columns.start])
     sums, n_significant, n_eligible, kept = np.zeros((3, rules.n_bins)), 0, 0, []
@@ -78,8 +80,9 @@ def tally(
         left, right = max(low + 1, columns.start), min(int(ends[high - 1]), columns.stop)
         if left >= right:
             continue
-        own, others = a[low - rows.start : high - rows.start], b[left - columns.start : right - columns.start]
-        r2, n = ld.r_squared(own, others)
+        r2, n = r_squared(
+            own[low - rows.start : high - rows.start], others[left - columns.start : right - columns.start]
+        )
         second = np.arange(left, right)
         is_pair = (second > np.arange(low, high)[:, None]) & (second < ends[low:high, None]) & (r2 >= 0)
         cells = np.flatnonzero(is_pair)
@@ -95,6 +98,17 @@ def tally(
         i, j = np.divmod(cells[is_drawn], right - left)
         kept.append(Pairs(low + i, left + j, r2[i, j], n[i, j], lots[is_drawn]))
     return Tally(sums, n_significant, n_eligible), joined(kept)
+
+
+def _prepared(a: Calls, b: Calls, by_bits: bool) -> tuple[Any, Any, Callable[..., tuple[Floats, Floats]]]:
+    sides = [a] if a is b else [a, b]
+    if by_bits and all(calls.ploidies is None and calls.ploidy.max() <= 2 for calls in sides):
+        from warehouse.stats import ld_bits
+
+        planes = [ld_bits.planes_of(calls.dosage) for calls in sides]
+        return planes[0], planes[-1], ld_bits.r_squared
+    blocks = [ld.block_of(calls.values(np.float32)) for calls in sides]
+    return blocks[0], blocks[-1], ld.r_squared
 
 
 def joined(parts: list[Pairs], most: int | None = None) -> Pairs:

@@ -13,7 +13,7 @@ from warehouse.analytics import common
 from warehouse.analytics.linkage.curves import DecayOptions, decay_of
 from warehouse.analytics.linkage.heat import heat_maps
 from warehouse.analytics.linkage.maps import MapOptions, read_map, recombination
-from warehouse.analytics.linkage.places import Region, called, named_variants, parse_region, placed
+from warehouse.analytics.linkage.places import Region, named_variants, parse_region, placed
 from warehouse.analytics.linkage.rows import table_of
 from warehouse.analytics.panel import CallOptions, build_panel, read_genotypes
 from warehouse.chromosomes import UNPLACED
@@ -26,7 +26,7 @@ from warehouse.stats import decay, ld, ld_window
 from warehouse.stats.ld_window import Pairs, Piece, Rules, Tally
 
 LEAST_ACCESSIONS, FEW_ACCESSIONS = 4, 30
-MOST_PRODUCTS = 10**14  # pairs × accessions
+MANY_PRODUCTS, MOST_PRODUCTS = 10**10, 10**14  # pairs × accessions
 MOST_HEAT_MAPS = 20
 PIECE_CELLS, MOST_PIECE_SNPS = 2**23, 4608
 
@@ -116,7 +116,12 @@ def _all_pairs(options: Options, genotypes: Genotypes, snps: pl.DataFrame) -> tu
     highest_lot = 1.0 if options.min_r2 else (1.1 * options.max_pairs + 1000) / max(total, 1)
     critical = NormalDist().inv_cdf(options.alpha / 2) ** 2
     rules = Rules(
-        int(decay.bin_of(np.array(window))) + 1, critical, options.min_r2, highest_lot, options.seed
+        int(decay.bin_of(np.array(window))) + 1,
+        critical,
+        options.min_r2,
+        highest_lot,
+        options.seed,
+        total * n >= MANY_PRODUCTS,
     )
     size = max(ld_window.STRIP, min(MOST_PIECE_SNPS, PIECE_CELLS // n))
     spans = snps.with_row_index().group_by("group", maintain_order=True).agg(pl.min("index"), pl.len()).rows()
@@ -139,8 +144,9 @@ def _tally(
     genotypes: Genotypes, snps: pl.DataFrame, ends: Integers, rules: Rules, piece: Piece
 ) -> tuple[Tally, Pairs]:
     rows, columns = piece
-    b = called(genotypes, snps[columns])
-    a = b if rows.start == columns.start else called(genotypes, snps[rows])
+    ids = snps["variant_id"].to_numpy()
+    b = genotypes.calls(ids[columns])
+    a = b if rows.start == columns.start else genotypes.calls(ids[rows])
     return ld_window.tally(piece, a, b, snps["pos"].to_numpy(), ends, rules)
 
 
