@@ -1,3 +1,6 @@
+import functools
+import importlib
+
 import numpy as np
 import polars as pl
 import pytest
@@ -6,6 +9,7 @@ from tests.analytics.panels import write_panel, write_values
 from tests.support import peer, write
 from warehouse.analytics.linkage.curves import DecayOptions, decay_of
 from warehouse.errors import DataError
+from warehouse.report.texts import run_of, texts_of
 from warehouse.stats.decay import Binned, hill_weir
 
 N, M = 240, 300
@@ -26,18 +30,11 @@ def planted(new_warehouse, tmp_path_factory):
     x[FIRST + 1] = x[FIRST]
     vcf = write_panel(folder / "panel.vcf", x, ["1"] * 100 + ["2"] * 180 + ["Un"] * 20)
     wh = new_warehouse()
-    wh.load(vcf, write_values(folder / "values.csv", y=y, noise=random.normal(size=N)))
-    return wh, vcf, x, y
-
-
-def rows(wh, query):
-    return pl.DataFrame(wh.sql(query))
-
-
-def test_pairs_are_plinks_and_a_sample_leaves_the_curves_alone(planted):
-    from scipy.stats import chi2
-
-    wh, vcf, _, _ = planted
+    markers = [f"m{k},{'IV' if k == 20 else 'I'},{50 - k * 0.002:.3f}" for k in range(0, 100, 5)]
+    genetic_map = write(folder / "map.csv", "\n".join(["marker,linkage_group,cm", *markers]))
+    genes = [f"Chr01\t.\tgene\t{at}\t{at + 99}\t.\t+\t.\tID=g{at}\n" for at in (50_000, 900_000)]
+    gff = write(folder / "genes.gff3", "".join(["##gff-version 3\n", *genes]))
+    wh.load(vcf, genetic_map, gff, write_values(folder / "values.csv", y=y, noise=random.normal(size=N)))
     wh.run(
         "ld",
         plots=False,
@@ -48,24 +45,35 @@ def test_pairs_are_plinks_and_a_sample_leaves_the_curves_alone(planted):
         flank_kb=9,
         max_snps=12,
     )
+    wh.run("locus", plots=False, trait=["y", "noise"], better="higher")
+    return wh, vcf, x, y
+
+
+def test_pairs_are_plinks_and_a_sample_leaves_the_curves_alone(planted):
+    from scipy.stats import chi2
+
+    wh, vcf, _, _ = planted
     flags = "--r2 --ld-window 999 --ld-window-kb 40 --ld-window-r2 0 --chr 1,2 --allow-extra-chr --memory 99"
     peer("plink1.9", "--vcf", vcf, *flags.split(), cwd=vcf.parent)
     lines = [line.split() for line in (vcf.parent / "plink.ld").read_text().splitlines()[1:]]
-    pairs = rows(wh, "from ld_pairs where name = 'default'")
+    pairs = wh.sql("from ld_pairs where name = 'default'")
     ours = {(a, b): r2 for a, b, r2 in pairs.select("variant_1", "variant_2", "r2").rows()}
     assert ours == pytest.approx({(c[2], c[5]): float(c[6]) for c in lines}, rel=1e-5)  # six digits
     np.testing.assert_allclose(pairs["p_value"], chi2.sf(pairs["r2"] * pairs["n_called"], 1), rtol=1e-9)
 
-    cells = rows(wh, "from ld_regions")
+    cells = wh.sql("from ld_regions")
     sizes = {"2:101000-110000": 45, "around m50": 66, "around m150": 66, "chosen variants": 1}
     assert dict(cells["region"].value_counts().rows()) == sizes
     near = cells.filter(pl.col("region") != "chosen variants").select("variant_1", "variant_2", "r2")
     assert all(ours[a, b] == pytest.approx(r2) for a, b, r2 in near.rows())
 
+    rates = wh.sql("select cm_per_mb from recombination_rates where name = 'default'")["cm_per_mb"]
+    assert rates.to_list() == pytest.approx([2] * 19)  # the map runs backwards, and m20 is in another group
+
     wh.run("ld", plots=False, name="few", window_kb=40, span=0.25, max_pairs=50, min_r2=0.5)
-    few = rows(wh, "from ld_pairs where name = 'few'")
+    few = wh.sql("from ld_pairs where name = 'few'")
     assert len(few) == 50 and few["r2"].min() >= 0.5 and few["chrom"].n_unique() == 2
-    whole = rows(wh, "select distinct * exclude (name, run_id) from ld_decay order by chrom nulls first")
+    whole = wh.sql("select distinct * exclude (name, run_id) from ld_decay order by chrom nulls first")
     assert whole["chrom"].to_list() == [None, "1", "2"]
     assert whole["n_pairs"][0] == len(pairs) and whole["mean_r2"][0] == pytest.approx(pairs["r2"].mean())
     assert whole["share_significant"][0] == pytest.approx((pairs["p_value"] <= 0.005).mean())
@@ -98,10 +106,9 @@ def test_what_cannot_be_drawn_is_refused(planted, options, message):
 
 def test_loci_find_the_planted_effects_causes_and_carriers(planted):
     wh, _, x, y = planted
-    wh.run("locus", plots=False, trait=["y", "noise"], better="higher")
-    assert rows(wh, "from loci where trait = 'noise'").is_empty()
-    assert "no hit" in rows(wh, "from runs where analysis = 'locus' and trait = 'noise'")["notes"][0][0]
-    loci = {row["variant"]: row for row in rows(wh, "from loci where name = 'default'").to_dicts()}
+    assert wh.sql("from loci where trait = 'noise'").is_empty()
+    assert "no hit" in wh.sql("from runs where analysis = 'locus' and trait = 'noise'")["notes"][0][0]
+    loci = {row["variant"]: row for row in wh.sql("from loci where name = 'default'").to_dicts()}
     first, second = loci["m50"], loci["m150"]
     assert (first["favourable_allele"], second["favourable_allele"]) == ("G", "A")
     assert second["favourable_frequency"] == pytest.approx(1 - np.nanmean(x[SECOND, :-10]) / 2)
@@ -111,15 +118,19 @@ def test_loci_find_the_planted_effects_causes_and_carriers(planted):
     r2 = [np.ma.corrcoef(np.ma.masked_invalid(x[[FIRST, k], :-10]))[0, 1] ** 2 for k in range(40, 60)]
     linked = 1000 * (41 + np.flatnonzero(np.array(r2) >= 0.8))
     assert (first["start_pos"], first["end_pos"], first["n_linked"]) == (linked[0], linked[-1], len(linked))
-    causes = rows(wh, "select variant, pip from locus_snps where is_credible and lead in ('m50', 'm150')")
+    causes = wh.sql("select variant, pip from locus_snps where is_credible and lead in ('m50', 'm150')")
     assert dict(causes.rows()) == pytest.approx({"m50": 0.5, "m51": 0.5, "m150": 1}, abs=0.03)
 
-    carriers = rows(wh, "from locus_carriers where lead = 'm150' and name = 'default' order by accession")
+    assert wh.sql("select gene from locus_genes where lead = 'm50' and name = 'default'").rows() == [
+        ("g50000",)
+    ]
+
+    carriers = wh.sql("from locus_carriers where lead = 'm150' and name = 'default' order by accession")
     is_called = ~np.isnan(x[SECOND])
     assert carriers["favourable_copies"].to_list() == (2 - x[SECOND, is_called]).tolist()
     assert carriers["genotype"].to_list() == [("A/A", "A/G", "G/G")[int(d)] for d in x[SECOND, is_called]]
     np.testing.assert_allclose(carriers["value"], y[is_called])
-    pair = rows(wh, "from locus_pairs where lead_1 = 'm50' and lead_2 = 'm150'").row(0, named=True)
+    pair = wh.sql("from locus_pairs where lead_1 = 'm50' and lead_2 = 'm150'").row(0, named=True)
     assert (pair["effect_1"], pair["effect_2"]) == pytest.approx((1.5, -1.2), abs=0.25)
     assert pair["interaction_p"] > 0.01
 
@@ -129,14 +140,14 @@ def test_the_favourable_allele_follows_the_dictionary_and_is_never_guessed(plant
     asked = {"trait": "y", "name": "named", "variant": ["m50", "M51", "m290"]}
     query = "from loci where name = 'named' order by variant_id"
     wh.run("locus", plots=False, **asked)
-    assert rows(wh, query)["favourable_allele"].null_count() == 3
-    assert rows(wh, "from locus_carriers where name = 'named'")["favourable_copies"].is_null().all()
+    assert wh.sql(query)["favourable_allele"].null_count() == 3
+    assert wh.sql("from locus_carriers where name = 'named'")["favourable_copies"].is_null().all()
     wh.load(write(tmp_path / "dictionary.csv", "trait,unit,better\ny,cm,lower\n"))
     wh.run("locus", plots=False, **asked)
-    loci = rows(wh, query)
+    loci = wh.sql(query)
     assert loci["favourable_allele"].to_list() == ["A", "A", None]
     assert "not significant" in loci["null_reason"][2] and "unplaced" in loci["null_reason"][2]
-    pair = rows(wh, "from locus_pairs where name = 'named' and lead_2 = 'm51'").row(0, named=True)
+    pair = wh.sql("from locus_pairs where name = 'named' and lead_2 = 'm51'").row(0, named=True)
     assert pair["effect_1"] is None and "told apart" in pair["null_reason"]
 
 
@@ -153,10 +164,29 @@ def test_a_locus_has_the_covariates_of_its_scan(planted):
         covariate=["noise"],
     )
     wh.run("locus", plots=False, trait="y", name="plain", gwas_name="plain", variant=["m50", "m150"])
-    both = rows(
-        wh,
+    both = wh.sql(
         "select l.effect, effect_se, g.effect as scanned, se from loci l join gwas_results g "
         "using (name, trait, variant) where name = 'plain' order by l.pos",
     ).rows()
     assert both[0][:2] == pytest.approx(both[0][2:], rel=1e-5)  # the kinship is summed in float32
     assert both[1] == (None,) * 4
+
+
+@pytest.mark.parametrize(
+    ("analysis", "kinds", "phrase"),
+    [
+        ("ld", ["decay", "decay-by-chromosome", "heat-2-101000-110000"], "Hill and Weir"),
+        ("locus", ["region-m50"], "95% credible"),
+    ],
+)
+def test_results_have_words_and_figures(planted, analysis, kinds, phrase):
+    wh = planted[0]
+    record = wh.sql("from runs where name = 'default' and trait != 'noise' and analysis = ?", [analysis]).row(
+        0, named=True
+    )
+    tables = functools.cache(lambda view: wh.sql(f"from {view} where name = 'default'").reverse())
+    figures = importlib.import_module(f"warehouse.report.plots.{analysis}").figures(run_of(record), tables)
+    assert [kind for kind, _ in figures][: len(kinds)] == kinds
+    assert phrase in texts_of(analysis).methods(run_of(record), tables)[0]
+    assert "The views are" in texts_of(analysis).summary(tables)
+    assert texts_of(analysis).changes(tables, tables) == []

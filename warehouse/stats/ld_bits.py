@@ -6,7 +6,7 @@ A dosage less 1 is -1, 0 or 1, so two bits give its square and its sign, and sum
 import numba
 import numpy as np
 
-from warehouse.genotypes import MISSING, Bytes
+from warehouse.genotypes import MISSING, Bytes, Integers
 from warehouse.stats.counting import Planes, _bits
 from warehouse.stats.gls import Floats
 
@@ -23,31 +23,39 @@ def planes_of(dosage: Bytes) -> Planes:
     return planes.view(np.uint64)
 
 
-@numba.njit(cache=True, nogil=True, inline="always")
-def _sums(a: Planes, i: int, b: Planes, j: int) -> tuple[int, int, int]:
-    """Return the calls, sum and sum of squares of a[i] where b[j] is called."""
+@numba.njit(cache=True, nogil=True)
+def _counts(a: Planes, i: int, b: Planes, j: int) -> tuple[int, int, int]:
+    """Count the bits of each plane of a[i] where b[j] is called."""
     n = squares = twos = 0
     for w in range(a.shape[2]):
         n += _bits(a[i, CALLED, w] & b[j, CALLED, w])
         squares += _bits(a[i, NOT_ONE, w] & b[j, CALLED, w])
         twos += _bits(a[i, TWO, w] & b[j, CALLED, w])
-    return n, 2 * twos - squares, squares
+    return n, squares, twos
+
+
+def r_squared(a: Planes, b: Planes) -> tuple[Floats, Floats]:
+    r2, called = np.full((len(a), len(b)), np.nan), np.empty((len(a), len(b)))
+    # Where a SNP has every call that any SNP here has, its partners' own sums serve.
+    anywhere = np.bitwise_or.reduce(a[:, CALLED]) | np.bitwise_or.reduce(b[:, CALLED])
+    own, others = (np.bitwise_count(planes).sum(axis=2, dtype=np.int64) for planes in (a, b))
+    _fill(a, b, own, others, int(np.bitwise_count(anywhere).sum()), r2, called)
+    return r2, called
 
 
 @numba.njit(cache=True, nogil=True)
-def r_squared(a: Planes, b: Planes) -> tuple[Floats, Floats]:
-    r2, called = np.full((len(a), len(b)), np.nan), np.empty((len(a), len(b)))
-    own, others = [_sums(a, i, a, i) for i in range(len(a))], [_sums(b, j, b, j) for j in range(len(b))]
-    # Two SNPs that have every call which any SNP here has need no sums of their own.
-    anywhere = np.zeros((1, 3, a.shape[2]), np.uint64)
-    for planes in (a, b):
-        for i in range(len(planes)):
-            anywhere[0, CALLED] |= planes[i, CALLED]
-    most = _sums(anywhere, 0, anywhere, 0)[0]
+def _fill(
+    a: Planes, b: Planes, own: Integers, others: Integers, most: int, r2: Floats, called: Floats
+) -> None:
     for j in range(len(b)):
         for i in range(len(a)):
-            n, x, xx = own[i] if others[j][0] == most else _sums(a, i, b, j)
-            _, y, yy = others[j] if own[i][0] == most else _sums(b, j, a, i)
+            n, xx, x = own[i, CALLED], own[i, NOT_ONE], own[i, TWO]
+            yy, y = others[j, NOT_ONE], others[j, TWO]
+            if others[j, CALLED] < most:
+                n, xx, x = _counts(a, i, b, j)
+            if own[i, CALLED] < most:
+                _, yy, y = _counts(b, j, a, i)
+            x, y = 2 * x - xx, 2 * y - yy
             both = opposed = 0
             for w in range(a.shape[2]):
                 neither_one = a[i, NOT_ONE, w] & b[j, NOT_ONE, w]
@@ -56,4 +64,3 @@ def r_squared(a: Planes, b: Planes) -> tuple[Floats, Floats]:
             called[i, j], spread = n, float(n * xx - x * x) * float(n * yy - y * y)
             if spread > 0:
                 r2[i, j] = min(float(n * (both - 2 * opposed) - x * y) ** 2 / spread, 1.0)
-    return r2, called

@@ -164,7 +164,8 @@ def _effects(inputs: Inputs, fitted: Fitted, lead: pl.DataFrame, reasons: list[s
     if row["neg_log10_p"] is None:
         reasons.append("the scan did not test it")
     if "," in str(row["alt"]):
-        reasons.append("its several ALT alleles count as one")
+        reasons.append("it has several ALT alleles, whose effects cannot be told apart")
+        return row
     if (found := locus_model.effect(fitted, lead)) is None:
         reasons.append(f"it is {locus_model.COLLINEAR}")
         return row

@@ -58,7 +58,7 @@ def _panels(n: int, title: str, x: str, y: str, most_columns: int = 5) -> tuple[
     panels = [figure.add_subplot(grid[index]) for index in range(n)]
     for axes in panels:
         axes.tick_params(labelsize=6)
-        axes.locator_params(nbins=3)
+        axes.locator_params(nbins=3 if columns > 2 else 7)
     return figure, panels
 
 

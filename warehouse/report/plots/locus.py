@@ -67,12 +67,14 @@ def regional(run: Run, locus: Row, snps: pl.DataFrame, genes: pl.DataFrame) -> F
     if len(rates := snps.drop_nulls("cm_per_mb").sort("x")):
         right = top.twinx()
         right.plot(rates["x"], rates["cm_per_mb"], color=style.GREY, linewidth=0.7)
-        right.set(ylabel="Recombination (line), cM/Mb", ylim=(0, None))
+        right.set(
+            ylabel="Recombination (line), cM/Mb", ylim=(0, 0.1 + 1.5 * rates["cm_per_mb"].to_numpy().max())
+        )
         right.spines["right"].set_visible(True)
     for axes in track:
         _gene_track(axes, genes, locus["pos"])
     bottom = (track or [causes])[0]
-    bottom.set_xlabel(f"Position on {locus['chrom']}, Mb")
+    bottom.set_xlabel(f"Position, Mb (chromosome {locus['chrom']})")
     bottom.ticklabel_format(axis="x", useOffset=False)
     title = f"{_short(run.trait, 50)} around {_short(locus['variant'], 40)}"
     figure.suptitle(title, x=0.01, ha="left", size=9, weight="bold")
