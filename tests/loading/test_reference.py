@@ -127,3 +127,8 @@ def test_a_vcf_whose_ref_is_the_major_allele_is_no_other_assembly(loaded, copy_o
     swapped = [("1", pos, "AC"[bases[pos - 1] == "A"], bases[pos - 1]) for pos in range(1, 31)]
     wh.load(write(tmp_path / "tassel.vcf", variants_text(swapped)))
     assert "REF at 0 of 30 variants of tassel checked, and ALT at 30." in wh.notes.text
+
+
+def test_a_set_of_proteins_replaces_that_of_its_name(wh, tmp_path):
+    wh.load(write(tmp_path / "mate.faa", ">a\nMKL\n"), write(tmp_path / "mate.pep", ">b c\nMEL*\n"))
+    assert wh.sql("select protein_set, protein, sequence from proteins").rows() == [("mate", "b", "MEL")]

@@ -19,7 +19,7 @@ NONE_LOADED = {
 NOUNS = {"genome": "genome", "genes": "gene models"}
 FILE_ENDING = re.compile(r"(?i)\.(fa|fasta|fna|fas|2bit)(\.b?gz)?$")
 CHUNK_BASES = 2**18
-WINDOW_BASES = 2**21  # read at once
+WINDOW_BASES = 2**23  # read at once
 CACHED_BASES = 2**27
 
 

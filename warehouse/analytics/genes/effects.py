@@ -18,7 +18,7 @@ from warehouse.genome import Genome
 from warehouse.genotypes import Genotypes
 from warehouse.schema.analysis import Analysis, Between, Read, Reader, Result
 
-MOST_VARIANTS = 10_000_000
+MOST_VARIANTS = 5_000_000
 LONG = 100  # bases; the few alleles that are longer are tried against every transcript
 FOUND = {
     "index": pl.UInt32,
