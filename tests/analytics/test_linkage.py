@@ -135,41 +135,23 @@ def test_loci_find_the_planted_effects_causes_and_carriers(planted):
     assert pair["interaction_p"] > 0.01
 
 
-def test_the_favourable_allele_follows_the_dictionary_and_is_never_guessed(planted, tmp_path):
-    wh = planted[0]
-    asked = {"trait": "y", "name": "named", "variant": ["m50", "M51", "m290"]}
-    query = "from loci where name = 'named' order by variant_id"
-    wh.run("locus", plots=False, **asked)
-    assert wh.sql(query)["favourable_allele"].null_count() == 3
-    assert wh.sql("from locus_carriers where name = 'named'")["favourable_copies"].is_null().all()
-    wh.load(write(tmp_path / "dictionary.csv", "trait,unit,better\ny,cm,lower\n"))
-    wh.run("locus", plots=False, **asked)
-    loci = wh.sql(query)
-    assert loci["favourable_allele"].to_list() == ["A", "A", None]
-    assert "not significant" in loci["null_reason"][2] and "unplaced" in loci["null_reason"][2]
-    pair = wh.sql("from locus_pairs where name = 'named' and lead_2 = 'm51'").row(0, named=True)
+def test_named_variants_take_the_scans_covariates_and_the_dictionarys_direction(planted, tmp_path):
+    wh, asked = planted[0], {"trait": "y", "name": "plain", "plots": False}
+    wh.run("gwas", model="linear", pcs=2, condition=["m150"], covariate=["noise"], **asked)
+    asked |= {"gwas_name": "plain", "variant": ["m50", "M51", "m150", "m290"]}
+    loci = wh.run("locus", **asked).sort("pos")
+    scanned = wh.sql("select effect, se from gwas_results where name = 'plain' and variant = 'm50'").row(0)
+    assert loci["effect", "effect_se"].row(0) == pytest.approx(scanned, rel=1e-5)  # PCs come from float32
+    assert loci["effect"][2] is None and "collinear" in loci["null_reason"][2]
+    assert loci["favourable_allele"].is_null().all()
+    assert wh.sql("from locus_carriers where name = 'plain'")["favourable_copies"].is_null().all()
+    pair = wh.sql("from locus_pairs where name = 'plain' and lead_2 = 'm51'").row(0, named=True)
     assert pair["effect_1"] is None and "told apart" in pair["null_reason"]
 
-
-def test_a_locus_has_the_covariates_of_its_scan(planted):
-    wh = planted[0]
-    wh.run(
-        "gwas",
-        plots=False,
-        trait="y",
-        name="plain",
-        model="linear",
-        pcs=2,
-        condition=["m150"],
-        covariate=["noise"],
-    )
-    wh.run("locus", plots=False, trait="y", name="plain", gwas_name="plain", variant=["m50", "m150"])
-    both = wh.sql(
-        "select l.effect, effect_se, g.effect as scanned, se from loci l join gwas_results g "
-        "using (name, trait, variant) where name = 'plain' order by l.pos",
-    ).rows()
-    assert both[0][:2] == pytest.approx(both[0][2:], rel=1e-5)  # the kinship is summed in float32
-    assert both[1] == (None,) * 4
+    wh.load(write(tmp_path / "dictionary.csv", "trait,unit,better\ny,cm,lower\n"))
+    loci = wh.run("locus", **asked).sort("pos")
+    assert loci["favourable_allele"].to_list() == ["A", "A", None, None]
+    assert "not significant" in loci["null_reason"][3] and "unplaced" in loci["null_reason"][3]
 
 
 @pytest.mark.parametrize(
