@@ -78,22 +78,12 @@ def scan(
     `y` is (traits, accessions) and `covariates` (covariates, accessions), without the intercept.
     `errors`, the error variances of a single trait, weight it. `binary` numbers the traits that are 0 or 1.
     """
-    scanner = _Scanner(dosages, groups, y.shape, method)
+    scanner = Scanner(dosages, groups, y.shape, method)
     if method.mixed or method.pcs:
         scanner.sum_kinship()
-    if method.pcs:
-        with threadpool_limits(cores()):
-            vectors = np.linalg.eigh(scanner.kinship.lower(dtype=np.float64))[1]
-        covariates = np.vstack([covariates, vectors[:, -method.pcs :].T])
-    fixed = orthonormal(np.vstack([np.ones(y.shape[1]), covariates]))
-    residuals = y - y.mean(axis=1, keepdims=True)
-    residuals -= (residuals @ fixed.T) @ fixed
-    scale = residuals.std(axis=1, keepdims=True)
+    fixed = scanner.fixed_effects(covariates)
     freedom = y.shape[1] - len(fixed) - 1 - (method.coding == "dominance")
-    if freedom < 2 or (scale < 1e-7 * y.std(axis=1, keepdims=True)).any():
-        raise DataError("The covariates leave nothing of the trait to explain.", fix="Use fewer covariates.")
-
-    residuals, share = residuals / scale, 1.0
+    (residuals, scale), share = scaled_residuals(y, fixed, freedom), 1.0
     if errors is not None:
         (only,) = residuals
         share = weights.equal_share(scanner.kinship.lower() if method.mixed else None, only, fixed, errors)
@@ -111,6 +101,16 @@ def scan(
         scanner.allow_for_skew(neg_log10_p[trait], z[trait], float(y[trait].mean()))
     explained = np.minimum(np.square(effect * scale) * snp_variance / y.var(axis=1, keepdims=True), 1)
     return Scan(effect * scale, se * scale, neg_log10_p, explained, marker_h2, np.full(len(y), share))
+
+
+def scaled_residuals(y: Floats, fixed: Floats, freedom: int) -> tuple[Floats, Floats]:
+    """Return what the fixed effects leave of each trait, with a deviation of 1, and the divisors."""
+    residuals = y - y.mean(axis=1, keepdims=True)
+    residuals -= (residuals @ fixed.T) @ fixed
+    scale = residuals.std(axis=1, keepdims=True)
+    if freedom < 2 or (scale < 1e-7 * y.std(axis=1, keepdims=True)).any():
+        raise DataError("The covariates leave nothing of the trait to explain.", fix="Use fewer covariates.")
+    return residuals / scale, scale
 
 
 def orthonormal(rows: Floats) -> Floats:
@@ -133,7 +133,9 @@ def code(values: Matrix, ploidy: NDArray[np.uint8], coding: Coding) -> Matrix:
     return np.where(np.isnan(values), values, flags)
 
 
-class _Scanner:
+class Scanner:
+    """The steps of a scan, for `scan` and for what repeats it on other traits."""
+
     def __init__(
         self, dosages: Dosages, groups: Sequence[Rows], shape: tuple[int, ...], method: Method
     ) -> None:
@@ -177,6 +179,21 @@ class _Scanner:
                 self.own[index] = part
         self.kinship = Kinship(total, self.kinship.n_snps)
         self.mean_diagonal = self.kinship.mean_diagonal
+
+    def fixed_effects(self, covariates: Floats) -> Floats:
+        """Return an orthonormal basis of the intercept, the covariates and the PCs of the summed kinship."""
+        if self.method.pcs:
+            with threadpool_limits(cores()):
+                vectors = np.linalg.eigh(self.kinship.lower(dtype=np.float64))[1]
+            covariates = np.vstack([covariates, vectors[:, -self.method.pcs :].T])
+        return orthonormal(np.vstack([np.ones(self.n), covariates]))
+
+    def kinship_without(self, index: int) -> Kinship:
+        rows = self.groups[index]
+        strips = self.own.pop(index, None) or self.gram(rows)
+        for own, total in zip(strips, self.kinship.strips, strict=True):
+            np.subtract(total, own, out=own)
+        return Kinship(strips, self.kinship.n_snps - len(rows))
 
     def weigh(self, variances: Floats, y: Floats, fixed: Floats) -> tuple[Floats, Floats]:
         """Divide each accession's data and kinships by its residual deviation, which makes those equal."""
@@ -228,12 +245,7 @@ class _Scanner:
         whole.clear()  # frees their factors
 
         def leave_out(index: int) -> _Tests:
-            rows = self.groups[index]
-            strips = self.own.pop(index, None) or self.gram(rows)
-            for own, total in zip(strips, self.kinship.strips, strict=True):
-                np.subtract(total, own, out=own)
-            kinship = Kinship(strips, self.kinship.n_snps - len(rows))
-            return self.fit_and_test(kinship, y, fixed, starts, rows)
+            return self.fit_and_test(self.kinship_without(index), y, fixed, starts, self.groups[index])
 
         return _joined(self.parallel(leave_out, range(len(self.groups)))), marker_h2
 

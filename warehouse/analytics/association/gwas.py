@@ -12,19 +12,17 @@ from warehouse.analytics.association.options import Options
 from warehouse.analytics.association.phenotype import (
     CLASS,
 )
+from warehouse.analytics.association.tables import sample_notes, snp_rows, summary_row, untested_notes
 from warehouse.analytics.association.targets import result_names
 from warehouse.analytics.panel import Panel
 from warehouse.chromosomes import UNPLACED
-from warehouse.errors import DataError, count
+from warehouse.errors import DataError
 from warehouse.schema.analysis import Analysis, Outcomes, Result
-from warehouse.stats import p_values
 from warehouse.stats.scan import Method, Scan, scan
 from warehouse.stats.weights import residual_variances
 
-FEW_ACCESSIONS = 50
 MOST_LEFT_OUT = 0.8  # share of the SNPs; the rest must still describe kinship
 MOST_KINSHIP_ACCESSIONS = 20_000
-UNTESTED = "constant as coded, or collinear with the covariates"
 
 
 def compute(options: Options, inputs: Mapping[str, Inputs]) -> Outcomes:
@@ -58,12 +56,7 @@ def _scan_together(options: Options, inputs: dict[str, Inputs]) -> dict[str, Res
     if mixed and options.loco and not loco:
         most = "all" if len(groups) == 1 else "nearly all"
         notes.append(f"Warning: {most} SNPs are on one chromosome, so the whole kinship was used, not LOCO.")
-    if twice := (panel.genotypes.samples["n_samples"] > 1).sum():
-        notes.append(
-            f"Used the sample with most calls for {count(int(twice), 'accession')} genotyped more than once."
-        )
-    if n < FEW_ACCESSIONS:
-        notes.append(f"Warning: with only {n} accessions, p-values are rough and power is low.")
+    notes += sample_notes(panel)
     y = np.array([own.rows["value"].to_numpy() for own in inputs.values()])
     method = Method(mixed=mixed, loco=loco, exact=options.exact, pcs=options.pcs, coding=options.coding)
     found = scan(
@@ -84,41 +77,12 @@ def _scan_together(options: Options, inputs: dict[str, Inputs]) -> dict[str, Res
 def _result(
     options: Options, inputs: Inputs, panel: Panel, loco: bool, found: Scan, notes: list[str]
 ) -> Result:
-    p = 10**-found.neg_log10_p
-    n_tests = int(np.count_nonzero(~np.isnan(p)))
-    if not n_tests:
-        raise DataError(f"Every SNP is {UNTESTED}.", fix="Use another --coding, or fewer covariates.")
-    fdr = p_values.false_discovery_rates(p)
-    numbers = {"effect": found.effect, "se": found.se, "p_value": p, "neg_log10_p": found.neg_log10_p}
-    numbers |= {"fdr": fdr, "variance_explained": found.variance_explained}
-    results = panel.snps.select(
-        *("variant_id", "variant", "chrom", "pos", "n_called"),
-        *(pl.Series(name, values, nan_to_null=True) for name, values in numbers.items()),
-        dataset=pl.lit(panel.genotypes.dataset),
-        effect_allele="alt",
-        other_allele="ref",
-        effect_allele_frequency="frequency",
-        untested_reason=pl.when(pl.Series(np.isnan(p))).then(pl.lit(UNTESTED)),
-    )
-    summary = {
-        "dataset": panel.genotypes.dataset,
-        "model": options.model,
-        "loco": loco,
-        "phenotype": inputs.phenotype,
-        "coding": options.coding,
-        "dosages": "DS" if panel.with_ds else "GT",
-        "n_accessions": len(inputs.rows),
-        "n_snps": n_tests,
-        "marker_h2": float(found.marker_h2),
-        "lambda_gc": p_values.inflation(p),
-        "bonferroni_p": options.alpha / n_tests,
-        "suggestive_p": 1 / n_tests,
-        "fdr_p": options.alpha * (np.count_nonzero(fdr <= options.alpha) or np.nan) / n_tests,
-    }
-    notes = inputs.notes + notes
-    if n_tests < len(p):
-        notes.append(f"No test for {count(len(p) - n_tests, 'SNP')}: {UNTESTED}.")
-    leads = loci.find_leads(results, panel, options, n_tests)
+    results = snp_rows(panel, found.effect, found.se, found.neg_log10_p, found.variance_explained)
+    summary = summary_row(results, inputs, panel, options.alpha)
+    summary |= {"model": options.model, "loco": loco, "coding": options.coding}
+    summary["marker_h2"] = float(found.marker_h2)
+    notes = inputs.notes + notes + untested_notes(results)
+    leads = loci.find_leads(results, panel, options, summary["n_snps"])
     tables = {
         "gwas_results": results,
         "gwas_leads": leads,

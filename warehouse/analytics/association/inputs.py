@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from warehouse.analytics import common
-from warehouse.analytics.association.options import Options
+from warehouse.analytics.association.options import Options, ScanOptions
 from warehouse.analytics.association.phenotype import (
     CLASS,
     check_class,
@@ -33,8 +33,8 @@ class Inputs:
     notes: list[str]
 
 
-def gather(options: Options, trait: str, read: Reader) -> Inputs:
-    if options.exact and options.model == "linear":
+def gather(options: ScanOptions, trait: str, read: Reader) -> Inputs:
+    if isinstance(options, Options) and options.exact and options.model == "linear":
         raise UsageError("--exact applies to the mixed model only.", fix="Plain regression is always exact.")
     if options.weighted and options.phenotype == "blup":
         fix = "Use --phenotype deregressed, or leave out --weighted."
@@ -65,12 +65,13 @@ def gather(options: Options, trait: str, read: Reader) -> Inputs:
     return Inputs(genotypes, found.kind, rows, notes)
 
 
-def panel_of(options: Options, inputs: Inputs) -> Panel:
+def panel_of(options: ScanOptions, inputs: Inputs) -> Panel:
     genotypes = inputs.genotypes.of_accessions(inputs.rows["accession"].to_list())
-    return build_panel(genotypes, options, needs_calls=options.coding != "additive")
+    is_recoded = isinstance(options, Options) and options.coding != "additive"
+    return build_panel(genotypes, options, needs_calls=is_recoded)
 
 
-def covariates_of(options: Options, rows: pl.DataFrame, panel: Panel) -> Floats:
+def covariates_of(options: ScanOptions, rows: pl.DataFrame, panel: Panel) -> Floats:
     """Return --covariate and --condition as (covariates, accessions), without intercept or PCs."""
     covariates = [covariate_rows(rows[str(index)]) for index in range(len(options.covariate))]
     covariates += [_conditioning_row(panel, variant) for variant in options.condition]

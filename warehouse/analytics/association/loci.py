@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from warehouse.analytics.association.options import Options
+from warehouse.analytics.association.options import ScanOptions
 from warehouse.analytics.panel import Panel
 from warehouse.chromosomes import BIN
 from warehouse.genotypes import MISSING
@@ -13,7 +13,7 @@ from warehouse.stats.gls import Floats
 MOST_CLUMPED_CELLS = 2**25  # of a chromosome's dosages; past it, its weakest hits are left out of clumps
 
 
-def find_leads(results: pl.DataFrame, panel: Panel, options: Options, n_tests: int) -> pl.DataFrame:
+def find_leads(results: pl.DataFrame, panel: Panel, options: ScanOptions, n_tests: int) -> pl.DataFrame:
     """`results` has a row for each of the panel's SNPs, in its order."""
     p = pl.col("p_value")
     threshold = (

@@ -1,4 +1,4 @@
-"""The options of `gwas`."""
+"""The options of `gwas`, and those that other scans share with it."""
 
 import re
 from dataclasses import dataclass
@@ -17,7 +17,9 @@ def bare_name(covariate: str) -> str:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(PanelOptions, ValueOptions, CommonOptions):
+class ScanOptions(PanelOptions, ValueOptions, CommonOptions):
+    """What enters a scan of any kind, and what counts as a locus."""
+
     trait: Annotated[
         tuple[str, ...],
         "Trait to scan; repeat for several. A categorical one is scanned class by class, and TRAIT=CLASS "
@@ -28,19 +30,11 @@ class Options(PanelOptions, ValueOptions, CommonOptions):
     min_class_size: Annotated[
         int, "Fewest accessions in a scanned class of a categorical trait, and in the rest.", Between(2)
     ] = 10
-    model: Annotated[Literal["mixed", "linear"], "mixed fits kinship; linear is plain regression."] = "mixed"
-    loco: Annotated[bool, "Leave the tested chromosome out of the kinship."] = True
-    exact: Annotated[bool, "Estimate the variances again for every SNP, as GEMMA does."] = False
     pcs: Annotated[int, "Principal components of the genotypes to fit as covariates.", Between(0, 100)] = 0
     covariate: Annotated[
         tuple[str, ...], "Trait or attribute to fit as a covariate, or factor(NAME); repeatable."
     ] = ()
     condition: Annotated[tuple[str, ...], "Variant whose dosage is fitted as a covariate; repeatable."] = ()
-    coding: Annotated[
-        Coding,
-        "dominance tests heterozygotes with the additive effect fitted too, heterozygote without it; "
-        "dominant and recessive refer to the ALT allele.",
-    ] = "additive"
     alpha: Annotated[float, "Level of the Bonferroni and FDR thresholds.", Between(1e-12, 1)] = 0.05
     clump_r2: Annotated[float, "A lead SNP takes in SNPs with at least this r².", Between(0, 1)] = 0.1
     clump_kb: Annotated[float, "A lead SNP takes in SNPs within this many kilobases.", Between(0)] = 10_000.0
@@ -48,3 +42,15 @@ class Options(PanelOptions, ValueOptions, CommonOptions):
     @property
     def spared_traits(self) -> tuple[str, ...]:
         return tuple(bare_name(name) for name in self.covariate)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options(ScanOptions):
+    model: Annotated[Literal["mixed", "linear"], "mixed fits kinship; linear is plain regression."] = "mixed"
+    loco: Annotated[bool, "Leave the tested chromosome out of the kinship."] = True
+    exact: Annotated[bool, "Estimate the variances again for every SNP, as GEMMA does."] = False
+    coding: Annotated[
+        Coding,
+        "dominance tests heterozygotes with the additive effect fitted too, heterozygote without it; "
+        "dominant and recessive refer to the ALT allele.",
+    ] = "additive"

@@ -5,7 +5,7 @@ import dataclasses
 import numpy as np
 import polars as pl
 
-from warehouse.analytics.association.options import Options, bare_name
+from warehouse.analytics.association.options import ScanOptions, bare_name
 from warehouse.analytics.association.targets import (
     LEAST_ACCESSIONS,
     Target,
@@ -25,12 +25,12 @@ CLASS = "class"  # the kind of phenotype of a categorical trait
 SOURCE = "sample_source"  # the covariate that tells apart the panels or batches of a dataset
 
 
-def read_phenotype(options: Options, target: Target, read: Reader, notes: list[str]) -> Values:
+def read_phenotype(options: ScanOptions, target: Target, read: Reader, notes: list[str]) -> Values:
     """A class's rows have each accession's `category`, and no error variance."""
     trait = target.trait
     if target.is_categorical:
         numeric_only = [*vars(ValueOptions()), "each_environment", "weighted"]
-        if given := [name for name in numeric_only if getattr(options, name) != getattr(Options(), name)]:
+        if given := [name for name in numeric_only if getattr(options, name) != getattr(ScanOptions(), name)]:
             fix = f"Leave out --{given[0].replace('_', '-')}."
             raise DataError(f"{trait} is categorical, and is scanned by each accession's class.", fix=fix)
         classes = read_classes(trait, read, notes)
@@ -62,7 +62,7 @@ def with_precision(trait: str, rows: pl.DataFrame, notes: list[str]) -> pl.DataF
     return known
 
 
-def check_class(options: Options, target: Target, rows: pl.DataFrame, notes: list[str]) -> None:
+def check_class(options: ScanOptions, target: Target, rows: pl.DataFrame, notes: list[str]) -> None:
     rare, size = rare_classes(rows["category"], options.min_class_size), int(rows["value"].sum())
     if not size or target.part in rare:
         raise too_rare(f"{target.part} cannot be scanned", rows["category"], options.min_class_size)
@@ -72,7 +72,9 @@ def check_class(options: Options, target: Target, rows: pl.DataFrame, notes: lis
         notes.append(f"Classes under --min-class-size have no scan, and count among the rest: {sizes}.")
 
 
-def read_covariate(options: Options, trait: str, name: str, read: Reader, notes: list[str]) -> pl.DataFrame:
+def read_covariate(
+    options: ScanOptions, trait: str, name: str, read: Reader, notes: list[str]
+) -> pl.DataFrame:
     """Return a covariate's `accession` and `value`: numbers, or text for a factor."""
     as_factor = bare_name(name) != name
     if bare_name(name).casefold() == SOURCE:
@@ -90,7 +92,7 @@ def read_covariate(options: Options, trait: str, name: str, read: Reader, notes:
     return rows.cast({"value": pl.String}) if as_factor else rows
 
 
-def _sources(options: Options, read: Reader) -> pl.DataFrame:
+def _sources(options: ScanOptions, read: Reader) -> pl.DataFrame:
     """Return the files that gave calls to the sample that stands for each accession."""
     genotypes = read_genotypes(options, read)
     files = read(Read("sample_sources")).filter(dataset=genotypes.dataset)

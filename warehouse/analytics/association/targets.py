@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from warehouse.analytics.association.options import Options
+from warehouse.analytics.association.options import ScanOptions
 from warehouse.analytics.panel import read_genotypes
 from warehouse.analytics.traits import chosen_traits, find_trait
 from warehouse.analytics.trials.plots import Grouping, with_environments
@@ -42,7 +42,7 @@ def known_target(name: str, read: Reader) -> Target:
     return target
 
 
-def result_names(options: Options, read: Reader) -> list[str]:
+def result_names(options: ScanOptions, read: Reader) -> list[str]:
     if options.each_environment and options.environment is not None:
         raise UsageError("--each-environment and --environment exclude each other.")
     names = []
@@ -56,7 +56,7 @@ def result_names(options: Options, read: Reader) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def _environment_names(options: Options, target: Target, read: Reader) -> list[str]:
+def _environment_names(options: ScanOptions, target: Target, read: Reader) -> list[str]:
     wanted = options.environment if target.part is None else target.part
     if wanted is None and not options.each_environment:
         return [target.trait]
@@ -74,7 +74,7 @@ def _environment_names(options: Options, target: Target, read: Reader) -> list[s
     return [target.trait + IN + name for name in chosen] or [target.trait]
 
 
-def _environments(options: Options, trait: str, read: Reader) -> dict[str, bool]:
+def _environments(options: ScanOptions, trait: str, read: Reader) -> dict[str, bool]:
     """Return the trait's environments, and whether each has enough to scan.
 
     They are worked out from the plots, as the BLUEs may be missing or stale until a scan reads them.
@@ -92,18 +92,18 @@ def _environments(options: Options, trait: str, read: Reader) -> dict[str, bool]
     return dict(usable.sort("environment").rows())
 
 
-def unusable_trials(options: Options, target: Target, read: Reader) -> list[str]:
+def unusable_trials(options: ScanOptions, target: Target, read: Reader) -> list[str]:
     """Return the trials that a scan of each environment passes over, if its environments are trials."""
     trials = _environments(dataclasses.replace(options, phenotype="mean"), target.trait, read)
     return [name for name, is_usable in trials.items() if not is_usable and target.part in trials]
 
 
-def _is_analysed(options: Options, read: Reader) -> pl.Expr:
+def _is_analysed(options: ScanOptions, read: Reader) -> pl.Expr:
     names = set(read_genotypes(options, read).samples["accession"])
     return pl.col("accession").is_in(list(names.intersection(options.accessions or names)))
 
 
-def _class_names(options: Options, target: Target, read: Reader) -> list[str]:
+def _class_names(options: ScanOptions, target: Target, read: Reader) -> list[str]:
     classes = read_classes(target.trait, read, [])
     if target.part is not None:
         known = classes["category"].unique().sort().to_list()

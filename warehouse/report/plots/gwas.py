@@ -16,6 +16,7 @@ from warehouse.report.plots.genome import along_genome
 from warehouse.report.texts import Run, Tables
 
 Floats = NDArray[np.float64]
+Line = tuple[str, float, str, str]  # a threshold's label, p-value, colour and dashes
 LOG_P = "−log₁₀ p"
 MOST_LABELS = 6
 
@@ -30,36 +31,65 @@ def manhattan(
     results: pl.DataFrame, summary: pl.DataFrame, leads: pl.DataFrame, weighted: bool = False
 ) -> Figure:
     about = summary.row(0, named=True)
+    coding = "" if about["coding"] == "additive" else f", {about['coding']}"
+    details = model_name(about) + coding + ", weighted" * weighted
+    return scan_plot(results, about, threshold_lines(about), leads.filter(threshold="bonferroni"), details)
+
+
+def model_name(about: dict[str, Any]) -> str:
+    return (
+        "plain regression" if about["model"] == "linear" else "mixed model" + ", LOCO" * bool(about["loco"])
+    )
+
+
+def threshold_lines(about: dict[str, Any]) -> list[Line]:
+    return [
+        ("Bonferroni", about["bonferroni_p"], style.VERMILION, "-"),
+        ("FDR", about["fdr_p"], style.GREEN, "-."),
+        ("1/n", about["suggestive_p"], style.GREY, ":"),
+    ]
+
+
+def scan_plot(
+    results: pl.DataFrame,
+    about: dict[str, Any],
+    lines: list[Line],
+    leads: pl.DataFrame,
+    model: str,
+    *,
+    rings_all: bool = False,
+) -> Figure:
+    """Draw a Manhattan plot. The best of `leads` on each chromosome is ringed, or else all of them."""
     figure = Figure(figsize=(style.PAGE_INCHES, 2.9))
     axes = figure.add_axes((0.075, 0.15, 0.91, 0.69))
     snps = along_genome(axes, results.drop_nulls("neg_log10_p"))
-    draw_scan(axes, snps, about, leads.filter(threshold="bonferroni"))
+    draw_scan(axes, snps, about, leads, lines, rings_all=rings_all)
     axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=3, borderaxespad=0, borderpad=0.2)
-    model = "plain regression" if about["model"] == "linear" else "mixed model" + ", LOCO" * about["loco"]
-    coding = "" if about["coding"] == "additive" else f", {about['coding']}"
     figure.text(0.075, 0.93, _title(about, 100), size=9, weight="bold")
-    details = (
-        f"{about['n_accessions']:,} accessions, {about['n_snps']:,} SNPs; {model}{coding}"
-        + ", weighted" * weighted
-    )
+    details = f"{about['n_accessions']:,} accessions, {about['n_snps']:,} SNPs; {model}"
     figure.text(0.075, 0.865, details, size=7, color=style.GREY)
     return figure
 
 
-def draw_scan(axes: Axes, snps: pl.DataFrame, about: dict[str, Any], leads: pl.DataFrame) -> None:
-    """Draw SNPs that `along_genome` has placed, the thresholds in `about`, and the names of `leads`."""
-    top = 1.12 * max(snps["neg_log10_p"].to_numpy().max(), -np.log10(about["bonferroni_p"]))
+def draw_scan(
+    axes: Axes,
+    snps: pl.DataFrame,
+    about: dict[str, Any],
+    leads: pl.DataFrame,
+    lines: list[Line] | None = None,
+    *,
+    rings_all: bool = False,
+) -> None:
+    """Draw SNPs that `along_genome` has placed, `lines` or the thresholds in `about`, and name `leads`."""
+    lines = [line for line in lines or threshold_lines(about) if line[1]]
+    top = 1.12 * max(snps["neg_log10_p"].to_numpy().max(), *(-np.log10(line[1]) for line in lines))
     for parity, colour in enumerate((style.BLUE, style.SKY)):
         own = snps.filter(pl.col("order") % 2 == parity)
         _dots(axes, own["x"].to_numpy(), own["neg_log10_p"].to_numpy(), top, colour)
-    for label, p, colour, dashes in (
-        ("Bonferroni", about["bonferroni_p"], style.VERMILION, "-"),
-        ("FDR", about["fdr_p"], style.GREEN, "-."),
-        ("1/n", about["suggestive_p"], style.GREY, ":"),
-    ):
-        if p:
-            axes.axhline(-np.log10(p), color=colour, linestyle=dashes, linewidth=0.7, label=label)
-    _label_leads(axes, snps.join(leads, "variant_id", "semi"), top)
+    for label, p, colour, dashes in lines:
+        axes.axhline(-np.log10(p), color=colour, linestyle=dashes, linewidth=0.7, label=label)
+    best = snps.join(leads, "variant_id", "semi").sort("neg_log10_p", descending=True)
+    _label_leads(axes, best if rings_all else best.unique("order", keep="first", maintain_order=True), top)
     axes.set(ylim=(0, top), ylabel=LOG_P)
     axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=True))
 
@@ -111,9 +141,8 @@ def _dots(axes: Axes, x: Floats, y: Floats, top: float, colour: str) -> None:
         axes.plot(x[shown], y[shown], "o", color=colour, markersize=2.2, markeredgewidth=0, rasterized=True)
 
 
-def _label_leads(axes: Axes, leads: pl.DataFrame, top: float) -> None:
-    """Ring the best lead of each chromosome, and name those whose names have room."""
-    best = leads.sort("neg_log10_p", descending=True).unique("order", keep="first", maintain_order=True)
+def _label_leads(axes: Axes, best: pl.DataFrame, top: float) -> None:
+    """Ring the leads, given from the strongest, and name those whose names have room."""
     axes.plot(
         best["x"], best["neg_log10_p"], "o", color=style.VERMILION, markersize=4.5, fillstyle="none", mew=0.8
     )

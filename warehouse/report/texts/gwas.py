@@ -80,30 +80,35 @@ def _heading(row: dict[str, Any]) -> str:
     lines = [
         f"{row['trait']}: {PHENOTYPES[row['phenotype']]} of {count(row['n_accessions'], 'accession')}, "
         f"{count(row['n_snps'], 'SNP')} ({row['dosages']}, {row['coding']}), {model}",
-        f"Thresholds: Bonferroni p = {row['bonferroni_p']:.3g}, 1/n p = {row['suggestive_p']:.3g}, "
-        + ("no SNP passes the FDR" if row["fdr_p"] is None else f"FDR p = {row['fdr_p']:.3g}"),
+        thresholds(row),
         ("" if row["marker_h2"] is None else f"Marker heritability {row['marker_h2']:.2f}; ")
         + f"λ = {row['lambda_gc']:.3f}",
     ]
     return "\n".join(lines + [LOCO_NOTE] * (row["loco"] and row["lambda_gc"] > 1))
 
 
-def changes(before: Tables, after: Tables) -> list[str]:
+def thresholds(row: dict[str, Any]) -> str:
+    return f"Thresholds: Bonferroni p = {row['bonferroni_p']:.3g}, 1/n p = {row['suggestive_p']:.3g}, " + (
+        "no SNP passes the FDR" if row["fdr_p"] is None else f"FDR p = {row['fdr_p']:.3g}"
+    )
+
+
+def changes(before: Tables, after: Tables, scan: str = "gwas") -> list[str]:
     """A locus is a clump whose lead SNP passes Bonferroni or the FDR."""
-    old, new = (tables("gwas_summary").row(0, named=True) for tables in (before, after))
+    old, new = (tables(f"{scan}_summary").row(0, named=True) for tables in (before, after))
     lines = [
         f"Accessions {old['n_accessions']:,} to {new['n_accessions']:,}; SNPs {old['n_snps']:,} "
         f"to {new['n_snps']:,}."
     ]
     was, now = (
-        tables("gwas_leads").filter(pl.col("threshold") != "suggestive").sort("p_value").to_dicts()
+        tables(f"{scan}_leads").filter(pl.col("threshold") != "suggestive").sort("p_value").to_dicts()
         for tables in (before, after)
     )
     for word, own, others in (("Gained", now, was), ("Lost", was, now)):
         apart = [lead for lead in own if not any(_is_same_locus(lead, other) for other in others)]
         for lead in apart[:TOP_ROWS]:
             scores = (
-                t("gwas_results").filter(variant=lead["variant"])["neg_log10_p"].to_list()
+                t(f"{scan}_results").filter(variant=lead["variant"])["neg_log10_p"].to_list()
                 for t in (before, after)
             )
             move = " to ".join(
@@ -128,19 +133,8 @@ def _is_same_locus(one: dict[str, Any], other: dict[str, Any]) -> bool:
 
 def methods(run: Run, tables: Tables) -> Methods:
     row, options = tables("gwas_summary").row(0, named=True), run.options
-    filters = {
-        name: value if options.get(name) is None else options[name] for name, value in run.filters.items()
-    }
-    sentences, references = [filtering(row["dataset"], filters, options["snps"])], [FDR]
-    if row["phenotype"] in ("deregressed", "blup"):
-        sentences.append(
-            f"Accessions whose BLUP had a reliability under {options['min_reliability']:g} were left out."
-        )
-    if row["phenotype"] == "deregressed":
-        sentences.append("BLUPs were deregressed by dividing by their reliability (Garrick et al. 2009).")
-        references.append(DEREGRESSION)
-    covariates = [*options["covariate"], *options["condition"]]
-    covariates += [count(options["pcs"], "principal component")] * bool(options["pcs"])
+    sentences, references = inputs_methods(run, row)
+    covariates = covariate_names(run)
     sentences.append(
         f"Each of {count(row['n_snps'], 'SNP')} was tested against the {PHENOTYPES[row['phenotype']]} of "
         f"{run.trait} in {count(row['n_accessions'], 'accession')} by a Wald test, with "
@@ -165,6 +159,38 @@ def methods(run: Run, tables: Tables) -> Methods:
             f"were estimated by REML {variances}."
         )
         references += [KINSHIP, EXACT if options["exact"] else EMMAX, *[LOCO] * row["loco"]]
+    return closing_methods(run, row, sentences, references)
+
+
+def covariate_names(run: Run) -> list[str]:
+    pcs = run.options["pcs"]
+    return [
+        *run.options["covariate"],
+        *run.options["condition"],
+        *[count(pcs, "principal component")] * bool(pcs),
+    ]
+
+
+def inputs_methods(run: Run, row: dict[str, Any]) -> tuple[list[str], list[str]]:
+    """Return the sentences on a scan's SNPs and phenotype, and their references."""
+    options = run.options
+    filters = {
+        name: value if options.get(name) is None else options[name] for name, value in run.filters.items()
+    }
+    sentences, references = [filtering(row["dataset"], filters, options["snps"])], [FDR]
+    if row["phenotype"] in ("deregressed", "blup"):
+        sentences.append(
+            f"Accessions whose BLUP had a reliability under {options['min_reliability']:g} were left out."
+        )
+    if row["phenotype"] == "deregressed":
+        sentences.append("BLUPs were deregressed by dividing by their reliability (Garrick et al. 2009).")
+        references.append(DEREGRESSION)
+    return sentences, references
+
+
+def closing_methods(run: Run, row: dict[str, Any], sentences: list[str], references: list[str]) -> Methods:
+    """Finish a scan's paragraph with its weights, classes and thresholds."""
+    options = run.options
     if options["weighted"]:
         sentences.append(
             "Each accession's residual variance had one part common to all and one proportional to the error "

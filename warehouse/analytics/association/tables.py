@@ -1,0 +1,66 @@
+"""The rows that scans of any kind store: a test per SNP, and the thresholds."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from warehouse.analytics.association.inputs import Inputs
+from warehouse.analytics.panel import Panel
+from warehouse.errors import DataError, count
+from warehouse.stats import p_values
+from warehouse.stats.gls import Floats
+
+FEW_ACCESSIONS = 50
+UNTESTED = "constant as coded, or collinear with the covariates"
+
+
+def snp_rows(
+    panel: Panel, effect: Floats, se: Floats, neg_log10_p: Floats, explained: Floats
+) -> pl.DataFrame:
+    p = 10**-neg_log10_p
+    if np.isnan(p).all():
+        raise DataError(f"Every SNP is {UNTESTED}.", fix="Use another --coding, or fewer covariates.")
+    fdr = p_values.false_discovery_rates(p)
+    numbers = {"effect": effect, "se": se, "p_value": p, "neg_log10_p": neg_log10_p}
+    numbers |= {"fdr": fdr, "variance_explained": explained}
+    return panel.snps.select(
+        *("variant_id", "variant", "chrom", "pos", "n_called"),
+        *(pl.Series(name, values, nan_to_null=True) for name, values in numbers.items()),
+        dataset=pl.lit(panel.genotypes.dataset),
+        effect_allele="alt",
+        other_allele="ref",
+        effect_allele_frequency="frequency",
+        untested_reason=pl.when(pl.Series(np.isnan(p))).then(pl.lit(UNTESTED)),
+    )
+
+
+def summary_row(results: pl.DataFrame, inputs: Inputs, panel: Panel, alpha: float) -> dict[str, Any]:
+    n_tests = results["p_value"].count()
+    return {
+        "dataset": panel.genotypes.dataset,
+        "phenotype": inputs.phenotype,
+        "dosages": "DS" if panel.with_ds else "GT",
+        "n_accessions": len(inputs.rows),
+        "n_snps": n_tests,
+        "lambda_gc": p_values.inflation(results["p_value"].to_numpy()),
+        "bonferroni_p": alpha / n_tests,
+        "suggestive_p": 1 / n_tests,
+        "fdr_p": alpha * (int((results["fdr"] <= alpha).sum()) or np.nan) / n_tests,
+    }
+
+
+def untested_notes(results: pl.DataFrame) -> list[str]:
+    untested = results["p_value"].null_count()
+    return [f"No test for {count(untested, 'SNP')}: {UNTESTED}."] if untested else []
+
+
+def sample_notes(panel: Panel) -> list[str]:
+    n, notes = len(panel.genotypes.samples), []
+    if twice := (panel.genotypes.samples["n_samples"] > 1).sum():
+        notes.append(
+            f"Used the sample with most calls for {count(int(twice), 'accession')} genotyped more than once."
+        )
+    if n < FEW_ACCESSIONS:
+        notes.append(f"Warning: with only {n} accessions, p-values are rough and power is low.")
+    return notes

@@ -1,0 +1,17 @@
+"""Manhattan and QQ plots of FarmCPU."""
+
+from collections.abc import Iterator
+
+from matplotlib.figure import Figure
+
+from warehouse.errors import count
+from warehouse.report.plots.gwas import qq, scan_plot, threshold_lines
+from warehouse.report.texts import Run, Tables
+
+
+def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
+    results, summary = tables("farmcpu_results"), tables("farmcpu_summary")
+    about, qtns = summary.row(0, named=True), results.filter("is_pseudo_qtn")
+    model = f"FarmCPU, {count(len(qtns), 'pseudo-QTN')}" + " (ringed)" * bool(len(qtns))
+    yield "manhattan", scan_plot(results, about, threshold_lines(about), qtns, model, rings_all=True)
+    yield "qq", qq(results, summary)

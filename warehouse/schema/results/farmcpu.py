@@ -1,0 +1,42 @@
+"""The tables of `farmcpu`."""
+
+from typing import Annotated
+
+from warehouse.schema.results.gwas import Association, Lead
+from warehouse.schema.tables.runs import OfRun
+
+
+class Modelled:
+    is_pseudo_qtn: Annotated[bool, "Whether the SNP was a covariate in the tests of all others."]
+
+
+class FarmcpuAssociation(Modelled, Association):
+    """One row per result of `farmcpu` and SNP, tested with the pseudo-QTNs as covariates."""
+
+
+class FarmcpuLead(Modelled, Lead):
+    """One row per result of `farmcpu` and locus: the best SNP of each clump that passes a threshold."""
+
+
+class FarmcpuSummary(OfRun):
+    """One row per result of `farmcpu`: the model, its fit and its thresholds."""
+
+    dataset: Annotated[str, "Name of the genotype dataset."]
+    phenotype: Annotated[str, "What was tested: deregressed, blup, blue, mean, value or class."]
+    dosages: Annotated[str, "GT for called genotypes, DS for imputed dosages."]
+    n_accessions: Annotated[int, "Number of accessions analysed."]
+    n_snps: Annotated[int, "Number of SNPs with a p-value."]
+    n_pseudo_qtns: Annotated[int, "Number of SNPs fitted as covariates."]
+    n_rounds: Annotated[int, "Number of scans made; 1 if no SNP was strong enough to become a covariate."]
+    converged: Annotated[bool, "False if the pseudo-QTNs were still changing after --max-rounds."]
+    lambda_gc: Annotated[float, "Genomic inflation: the median χ² over its expectation."]
+    bonferroni_p: Annotated[float, "alpha / n_snps."]
+    suggestive_p: Annotated[float, "1 / n_snps."]
+    fdr_p: Annotated[float, "alpha × (SNPs whose FDR is at most alpha) / n_snps; null if there are none."]
+
+
+TABLES: dict[str, type] = {
+    "farmcpu_results": FarmcpuAssociation,
+    "farmcpu_leads": FarmcpuLead,
+    "farmcpu_summary": FarmcpuSummary,
+}

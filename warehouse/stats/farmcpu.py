@@ -1,0 +1,173 @@
+"""FarmCPU (Liu et al. 2016): a regression scan whose covariates, the pseudo-QTNs, are its own best SNPs.
+
+Bins shrink on the fixed schedule that PANICLE has by default. A pseudo-QTN leaves again when it
+explains little beside the others. Its p-value is that of the model with all pseudo-QTNs, and not the
+smallest that it had in the tests of the other SNPs.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from warehouse.stats import p_values
+from warehouse.stats.gls import Floats
+from warehouse.stats.kinship import centre
+from warehouse.stats.scan import Dosages, Rows, orthonormal, scaled_residuals
+from warehouse.stats.triangular import Matrix
+
+BIN_SIZES = (5e7, 5e6, 5e5)  # base pairs, in the second, third and later rounds
+FIRST_LEVEL = 0.01  # family-wise; without so strong a SNP, the first scan is the result
+ENTRY_P, STAY_P = 0.01, 0.001
+MOST_CORRELATION = 0.7  # between two pseudo-QTNs
+LOST = 1e-4  # share of a SNP's sum of squares that may be rounding
+BLOCK_CELLS, KEPT_CELLS = 2**21, 2**26  # blocks past the second are read again in each round
+
+
+class Markers:
+    """Centred dosages, times the roots of any weights. A SNP whose position is NaN is a bin of its own."""
+
+    def __init__(
+        self, dosages: Dosages, chromosomes: Rows, positions: Floats, n: int, weights: Floats | None = None
+    ) -> None:
+        self.dosages, self.n_snps = dosages, len(positions)
+        self.roots = np.ones(n) if weights is None else np.sqrt(weights)
+        rows = np.arange(self.n_snps)
+        along = (chromosomes * 1e6 + positions // size for size in BIN_SIZES)
+        self.bins = [np.where(np.isnan(own), -1 - rows, own) for own in along]
+        self._parts = np.array_split(rows, min(len(rows), 1 + len(rows) * n // BLOCK_CELLS))
+        self._kept: list[Matrix] = []
+        variances, squares = [], []
+        for index, part in enumerate(self._parts):
+            x = self.read(part, np.float32)
+            variances.append(np.square(x) @ (self.roots**-2 / n).astype(np.float32))
+            squares.append(np.vecdot(x, x))
+            if (index + 1) * BLOCK_CELLS <= KEPT_CELLS:
+                self._kept.append(x)
+        self.variances, self.squares = (np.concatenate(a, dtype=np.float64) for a in (variances, squares))
+
+    def read(self, rows: Rows, dtype: type = np.float64) -> Matrix:
+        if not len(rows):
+            return np.empty((0, len(self.roots)))
+        values = self.dosages(rows, dtype)[0]
+        centre(values)
+        values *= self.roots.astype(dtype)
+        return values
+
+    def blocks(self) -> Iterator[Matrix]:
+        yield from self._kept
+        yield from (self.read(part, np.float32) for part in self._parts[len(self._kept) :])
+
+
+@dataclass(frozen=True)
+class Fit:
+    """Arrays over SNPs, NaN where a SNP is collinear with the covariates and pseudo-QTNs."""
+
+    effect: Floats
+    se: Floats
+    neg_log10_p: Floats
+    score: Floats  # the normal statistic that goes with each t
+    qtns: Rows
+    n_rounds: int
+    converged: bool
+
+
+class _Tests(NamedTuple):
+    effect: Floats
+    se: Floats
+    freedom: int  # of a SNP that is no pseudo-QTN
+
+    @property
+    def strength(self) -> Floats:
+        return np.nan_to_num(np.abs(self.effect / self.se))
+
+
+def farmcpu(markers: Markers, y: Floats, covariates: Floats, max_rounds: int = 10) -> Fit:
+    """`covariates` is (covariates, accessions), without the intercept."""
+    fixed = orthonormal(np.vstack([np.ones(len(y)), covariates]))
+    (y,), scale = scaled_residuals(y[None], fixed, len(y) - len(fixed) - 1)
+    fixed = np.linalg.qr((fixed * markers.roots).T)[0].T
+    y = _without(y * markers.roots, fixed)
+    models = [np.zeros(0, np.int64)]
+    tests = _scan(markers, y, fixed, models[0])
+    converged = bool(tests.strength.max() < _critical(FIRST_LEVEL / markers.n_snps, tests.freedom))
+    while not converged:
+        bins = markers.bins[min(len(models), len(BIN_SIZES)) - 1]
+        qtns = _next_qtns(markers, y, fixed, models[-1], tests, bins)
+        # A cycle of models has settled as far as it will.
+        converged = any(np.array_equal(qtns, earlier) for earlier in models)
+        if converged or len(models) == max_rounds:
+            break
+        models.append(qtns)
+        tests = _scan(markers, y, fixed, qtns)
+    qtns, t, freedom = models[-1], tests.effect / tests.se, tests.freedom
+    neg_log10_p = p_values.student_neg_log10_p(t, freedom)
+    neg_log10_p[qtns] = p_values.student_neg_log10_p(t[qtns], freedom + 1)
+    score = t * np.sqrt((freedom + 1) / (freedom + t**2))
+    effect, se = tests.effect * scale.item(), tests.se * scale.item()
+    return Fit(effect, se, neg_log10_p, score, qtns, len(models), converged)
+
+
+def _without(rows: Matrix, basis: Floats) -> Floats:
+    rest: Floats = rows - (rows @ basis.T) @ basis
+    return rest
+
+
+def _critical(p: float, freedom: int) -> float:
+    from scipy.special import stdtrit
+
+    return float(-stdtrit(freedom, p / 2))
+
+
+def _jointly(x: Floats, y: Floats, freedom: int) -> _Tests:
+    """Regress y on all rows of x together; `freedom` is what the fixed effects leave."""
+    inverse, freedom = np.linalg.inv(x @ x.T), freedom - len(x)
+    effect = inverse @ (x @ y)
+    residual = max(np.square(y - effect @ x).sum(), 1e-14 * len(y))
+    return _Tests(effect, np.sqrt(inverse.diagonal() * residual / freedom), freedom)
+
+
+def _scan(markers: Markers, y: Floats, fixed: Floats, qtns: Rows) -> _Tests:
+    """Each SNP is tested beside the covariates and pseudo-QTNs."""
+    own = _without(markers.read(qtns), fixed)
+    basis = np.vstack([fixed, np.linalg.qr(own.T)[0].T])
+    rest, freedom = _without(y, basis), len(y) - len(basis) - 1
+    columns = np.vstack([basis, rest]).T.astype(np.float32)
+    products = np.concatenate([x @ columns for x in markers.blocks()], dtype=np.float64)
+    xx, xy = markers.squares - np.vecdot(products[:, :-1], products[:, :-1]), products[:, -1]
+    xx[xx <= LOST * markers.squares] = np.nan
+    residual = np.maximum(rest @ rest - xy**2 / xx, 1e-14 * len(y))
+    effect, se = xy / xx, np.sqrt(residual / freedom / xx)
+    effect[qtns], se[qtns], _ = _jointly(own, y, len(y) - len(fixed))
+    return _Tests(effect, se, freedom)
+
+
+def _next_qtns(markers: Markers, y: Floats, fixed: Floats, qtns: Rows, tests: _Tests, bins: Floats) -> Rows:
+    """Add the best SNPs of the best bins, then keep those that are needed beside the others."""
+    strength, freedom = tests.strength, len(y) - len(fixed)
+    ranked = np.flatnonzero(strength > _critical(ENTRY_P, tests.freedom))
+    ranked = ranked[np.argsort(-strength[ranked].round(4), kind="stable")]  # of equal SNPs, the first
+    most = round(np.sqrt(len(y) / np.log10(len(y))))
+    qtns = np.union1d(qtns, ranked[np.sort(np.unique(bins[ranked], return_index=True)[1])[:most]])
+    qtns = qtns[np.argsort(-strength[qtns], kind="stable")]
+    dosages = markers.read(qtns)
+    kept, x = _distinct(dosages, fixed)[: freedom // 2], _without(dosages, fixed)
+    while kept:
+        together = _jointly(x[kept], y, freedom)
+        if together.strength.min() > _critical(STAY_P, together.freedom):
+            break
+        del kept[together.strength.argmin()]
+    return np.sort(qtns[kept])
+
+
+def _distinct(x: Matrix, fixed: Floats) -> list[int]:
+    """Number the rows that are neither in strong LD with an earlier one nor a sum of earlier ones."""
+    x = x / np.linalg.norm(x, axis=1, keepdims=True)
+    kept: list[int] = []
+    for index, row in enumerate(x):
+        rest = _without(row, fixed)
+        if rest @ rest > LOST and not (np.abs(x[kept] @ row) > MOST_CORRELATION).any():
+            kept.append(index)
+            fixed = np.vstack([fixed, rest / np.linalg.norm(rest)])
+    return kept

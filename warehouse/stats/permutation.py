@@ -1,0 +1,142 @@
+"""The null distribution of a scan's best test, from permutations that keep the trait's covariance.
+
+After Abney (2015): the residuals of the null model are turned into uncorrelated contrasts, which are
+exchangeable. Those are permuted, and given the fitted covariance γK + I again.
+"""
+
+import functools
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from warehouse.stats import null_model, p_values
+from warehouse.stats.gls import Floats
+from warehouse.stats.kinship import centre
+from warehouse.stats.null_model import Kinship, NullModel
+from warehouse.stats.scan import Dosages, Method, Rows, Scanner, code, scaled_residuals
+from warehouse.stats.triangular import Matrix
+
+TOLERANCE = 0.02  # of log γ, which moves a threshold far less than chance does
+PRODUCT_CELLS = 2**22
+LOST = 1e-4  # share of a SNP's sum of squares that may be rounding
+
+
+class Rescan:
+    """A scan's fitted model, which tests any number of other traits with the scan's own γ."""
+
+    def __init__(
+        self,
+        dosages: Dosages,
+        groups: Sequence[Rows],
+        y: Floats,
+        covariates: Floats,
+        method: Method,
+        weights: Floats | None = None,
+    ) -> None:
+        self.method, self.scanner = method, Scanner(dosages, groups, (1, len(y)), method)
+        self.scanner.sum_kinship()
+        self.fixed = self.scanner.fixed_effects(covariates)
+        self.freedom = len(y) - len(self.fixed)
+        self.y = scaled_residuals(y[None], self.fixed, self.freedom - 1)[0]
+        if weights is not None:
+            self.y, self.fixed = self.scanner.weigh(1 / weights, self.y, self.fixed)
+        self.ratio = float(self._fit(self.scanner.kinship, 1).ratios[0])
+
+    @property
+    def marker_h2(self) -> float:
+        genetic = self.ratio * self.scanner.mean_diagonal
+        return genetic / (genetic + 1)
+
+    def _fit(self, kinship: Kinship, start: float) -> NullModel:
+        return self.scanner.fit(kinship, self.y, self.fixed, np.array([start]), TOLERANCE)[0]
+
+    def null_traits(self, number: int, seed: int) -> Matrix:
+        """Return (permutations, accessions), weighted as `y` is. Each permutation has its own seed."""
+        from scipy import linalg
+
+        covariance = self.scanner.kinship.lower(self.ratio, np.float64)
+        covariance.flat[:: len(covariance) + 1] += 1
+        root = linalg.cholesky(covariance, lower=True, overwrite_a=True, check_finite=False)
+        white = linalg.solve_triangular(root, np.vstack([self.y, self.fixed]).T, lower=True)
+        # Householder's basis is nearly the identity, so null traits keep the residuals' outliers and skew.
+        basis = np.linalg.qr(white[:, 1:], mode="complete")[0][:, len(self.fixed) :]
+        contrasts = (white[:, 0] @ basis).astype(np.float32)
+        shuffled = np.array([np.random.default_rng([seed, i]).permutation(contrasts) for i in range(number)])
+        traits: Matrix = shuffled @ (root @ basis).T.astype(np.float32)
+        return traits
+
+    def maxima(self, traits: Matrix) -> Floats:
+        """Return the highest -log10 p of each trait's scan."""
+        scanner, method = self.scanner, self.method
+        if method.mixed and method.loco:
+
+            def leave_out(index: int) -> Floats:
+                model = self._fit(scanner.kinship_without(index), self.ratio)
+                return _best_shares(scanner, model, traits, scanner.groups[index])
+
+            parts = scanner.parallel(leave_out, range(len(scanner.groups)))
+        else:
+            plain = null_model.without_kinship(self.y, self.fixed)
+            model = self._fit(scanner.kinship, self.ratio) if method.mixed else plain
+            best = functools.partial(_best_shares, scanner, model, traits)
+            parts = scanner.parallel(best, scanner.shares(np.concatenate(scanner.groups)))
+        share = np.max(list(parts), axis=0).clip(max=1 - 1e-7)
+        if method.mixed:
+            return p_values.normal_neg_log10_p(np.sqrt(self.freedom * share))
+        freedom = self.freedom - 1 - (method.coding == "dominance")
+        return p_values.student_neg_log10_p(np.sqrt(freedom * share / (1 - share)), freedom)
+
+
+def _directions(model: NullModel, values: Matrix, nuisance: Matrix | None = None) -> Matrix:
+    """Whiten rows, take off the fixed effects, and scale them to length 1, or 0 if nothing is left."""
+    roots = np.sqrt(model.projection.weights[0])
+    basis = (model.projection.basis[0] / roots).astype(np.float32)
+    white: Matrix = model.rotate(values).astype(np.float32, copy=False) * roots.astype(np.float32)
+    whole = np.vecdot(white, white)
+    white -= (white @ basis.T) @ basis
+    if nuisance is not None:
+        white -= np.vecdot(white, nuisance)[:, None] * nuisance
+    left = np.vecdot(white, white)
+    white /= np.sqrt(np.where(left > LOST * whole, left, np.inf))[:, None]
+    return white
+
+
+def _best_shares(scanner: Scanner, model: NullModel, traits: Matrix, rows: Rows) -> Floats:
+    """Return the largest share of each trait's y'Py that one of these SNPs explains."""
+    method, y, best = scanner.method, _directions(model, traits).T, np.zeros(len(traits))
+    for block in scanner.blocks(rows):
+        values, ploidy = scanner.dosages(block, scanner.dtype)
+        x, additive = code(values, ploidy, method.coding), None
+        centre(x)
+        if method.coding == "dominance":
+            centre(values)
+            additive = _directions(model, scanner.weighted(values))
+        x, step = _directions(model, scanner.weighted(x), additive), max(1, PRODUCT_CELLS // len(traits))
+        for start in range(0, len(x), step):
+            shares = np.square(x[start : start + step] @ y)
+            if additive is not None and not method.mixed:  # regression takes it off the residual too
+                shares /= (1 - np.square(additive[start : start + step] @ y)).clip(min=1e-7)
+            best = np.maximum(best, shares.max(axis=0))
+    return best
+
+
+def family_wise_p(neg_log10_p: Floats, maxima: Floats) -> Floats:
+    """Return (1 + permutations whose best test is as strong) / (1 + permutations). NaN is no test."""
+    as_strong = len(maxima) - np.searchsorted(np.sort(maxima), neg_log10_p)
+    return np.where(np.isnan(neg_log10_p), np.nan, (1 + as_strong) / (1 + len(maxima)))
+
+
+def threshold_rank(permutations: int, alpha: float) -> int:
+    """A test stronger than the maximum of this rank has a family-wise p of at most alpha; 0 if none can."""
+    return math.floor(alpha * (permutations + 1) + 1e-9)
+
+
+def threshold(maxima: Floats, alpha: float) -> tuple[float, float, float]:
+    """Return the threshold and its 95% interval, from order statistics. A bound past the sample is NaN."""
+    from scipy.special import bdtr
+
+    n = len(maxima)
+    ranked = np.concatenate([[np.nan], np.sort(maxima)[::-1], [np.nan]])
+    fewest, most = np.searchsorted(bdtr(np.arange(n + 1), n, alpha), [0.025, 0.975])
+    return float(ranked[threshold_rank(n, alpha)]), float(ranked[most + 1]), float(ranked[fewest])
