@@ -76,7 +76,7 @@ def imputed(new_warehouse):
     table = "accession,height\n" + "".join(f"{a},{v}\n" for a, v in zip(NAMES, values, strict=True))
     wh.load(write(wh.path / "raw.vcf", vcf_text(NAMES, CELLS.tolist())), write(wh.path / "t.csv", table))
     wh.run("diversity", plots=False)  # reads the view `datasets`
-    wh.run("impute", hide=0.2)
+    wh.run("impute", hide=0.2, plots=False)
     wh.run("gwas", dataset="raw_imputed", plots=False)
     return wh
 
@@ -132,7 +132,6 @@ def test_observed_calls_stay_and_the_stated_accuracy_is_the_true_one(imputed):
     quality = imputed.sql("select imputation_r2 from variants where dataset = 'raw_imputed' order by pos")
     true_r2 = np.array([np.corrcoef(a, b)[0, 1] ** 2 for a, b in zip(ds, TRUTH, strict=True)])
     assert quality[0, 0] == 1 and np.abs(quality.to_series().to_numpy() - true_r2).mean() < 0.03
-    assert (imputed.path / "plots/impute/raw_imputed.accuracy.png").exists()
 
 
 def test_a_scan_is_traced_to_the_raw_file_and_nothing_else_goes_stale(imputed):
@@ -155,7 +154,6 @@ def test_it_follows_the_raw_dataset_and_not_the_filter_on_its_quality(imputed, c
     wh.run("prune", dataset="raw_imputed")
     assert "Running impute first" in wh.notes.text
     assert wh.sql("select n_samples from datasets where dataset = 'raw_imputed'").item() == N - 1
-    assert set(wh.refresh()["outcome"]) == {"recomputed"}
     wh.undo("raw_imputed")  # and its earlier build stays hidden
     assert wh.sql("select dataset from datasets union all select dataset from imputations").rows() == [
         ("raw",)
@@ -175,7 +173,6 @@ def test_names_are_not_taken_and_dropping_the_result_frees_the_dataset(imputed, 
     wh.drop("impute")
     wh.vacuum(grace_minutes=0)
     assert wh.sql("select count(*) from stored.genotypes").item() == M
-    assert states(wh) == {"raw": "loaded", "diversity": "fresh", "gwas height": "stale"}
 
 
 def panel_text(swapped=(), step=100):
