@@ -1,90 +1,54 @@
-"""Compares variants' alleles with a genome's bases, and judges whether they are of its assembly."""
+"""Decides whether two records at one place are the same variant."""
 
-from typing import Literal, NamedTuple
+import re
+from typing import NamedTuple
 
-import polars as pl
+from warehouse.genome import reverse_complement
 
-from warehouse.genome import Genome
-
-WINDOW = 2**21
-MOST_CONTRADICTED = 0.1  # on another assembly, the base is neither allele at half the SNPs
-MOST_ON_A_CHROMOSOME = 0.25
-LEAST_TELLING = 20
-PAIRS = {"A": "T", "C": "G", "G": "C", "T": "A"}
-IS_PALINDROME = pl.col("ref").replace_strict(PAIRS, default="") == pl.col("alt")
+FILE_ENDING = re.compile(r"(?i)\.(fa|fasta|fna|fas|2bit)(\.b?gz)?$")
+MOST_AT_ONE_PLACE = 20  # more records of a dataset share a position only if that stands for "unknown"
+ASSAYS = ("dart", "kasp")  # in these formats a marker's id fixes its strand
 
 
 class Verdict(NamedTuple):
-    outcome: Literal["same", "stranded", "unclear", "other"]  # `stranded`: the same, but on either strand
-    evidence: str
+    refusal: str | None  # why they are not matched
+    rank: int  # among several candidates the lowest counts
+    own: str = ""  # the new record's alleles, on the strand of the known one
+    merged: str = ""  # the known record's alleles, followed by any that it lacked
 
 
-def with_fit(variants: pl.DataFrame, genome: Genome) -> pl.DataFrame:
-    """Add `bases`, the genome's from `pos` on, and `fit`: which allele they are.
-
-    That is ref, alt, complement (of an allele of a SNP) or none. It is null where nothing can be compared.
-    """
-    rows = variants.with_columns(pl.col("ref", "alt").str.to_uppercase()).sort("chrom", "pos")
-    alts = pl.col("alt").str.split(",")
-    size = pl.max_horizontal(
-        pl.col("ref").str.len_bytes(), alts.list.eval(pl.element().str.len_bytes()).list.max(), 1
-    )
-    places = rows.select("chrom", pl.col("pos").fill_null(0), size=size.cast(pl.Int64))
-    windows = places.group_by("chrom", window=pl.col("pos") // WINDOW, maintain_order=True).agg(
-        "pos", "size", last=(pl.col("pos") + pl.col("size")).max()
-    )
-    found: list[str] = []
-    for chrom, _, positions, sizes, last in windows.iter_rows():
-        first = max(positions[0], 1)
-        text = genome.bases(chrom, first, last) if chrom in genome.lengths else ""
-        found += [
-            text[p - first : p - first + n] if p > 0 else "" for p, n in zip(positions, sizes, strict=True)
-        ]
-    rows = rows.with_columns(bases=pl.Series(found, dtype=pl.String))
-    bases, ref = pl.col("bases"), pl.col("ref")
-    own = bases.str.head(ref.str.len_bytes())
-    other = bases.replace_strict(PAIRS, default="")
-    is_comparable = ref.str.contains("^[ACGT]+$") & own.str.contains("^[ACGT]+$")
-    return rows.with_columns(
-        fit=pl.when(~is_comparable.fill_null(False) | (own.str.len_bytes() < ref.str.len_bytes()))
-        .then(None)
-        .when(own == ref)
-        .then(pl.lit("ref"))
-        .when(alts.list.contains(own) | alts.list.contains(bases))
-        .then(pl.lit("alt"))
-        .when((other == ref) | alts.list.contains(other))
-        .then(pl.lit("complement"))
-        .otherwise(pl.lit("none"))
-    )
+def assembly_key(name: str | None) -> str | None:
+    """Return what the spellings of an assembly's name share. A VCF often names the FASTA file instead."""
+    return FILE_ENDING.sub("", name).casefold() if name else None
 
 
-def judge(fitted: pl.DataFrame, *, may_be_reversed: bool) -> Verdict:
-    """Where alleles may be of either strand, only A/T and C/G SNPs can contradict a genome."""
-    rows = fitted.drop_nulls("fit").with_columns(is_off=pl.col("fit").is_in(["complement", "none"]))
-    if may_be_reversed:  # nor need an indel's REF be the genome's
-        rows = rows.filter(pl.col("bases").str.len_bytes() == 1)
-    if not (evidence := _contradiction(rows)):
-        return Verdict("same", "")
-    if not may_be_reversed:
-        return Verdict("other", evidence)
-    telling = rows.filter(IS_PALINDROME)
-    if len(telling) < LEAST_TELLING:
-        return Verdict("unclear", evidence)
-    return Verdict("other" if _contradiction(telling) else "stranded", evidence)
+def compare_alleles(known: str, new: str, *, is_one_strand: bool, fix_strand: bool) -> Verdict:
+    """Alleles are joined by commas, REF first. `is_one_strand` says that both are on the same strand."""
+    old, own = known.split(","), new.split(",")
+    flipped = [_complement(allele) for allele in own]
+    fits, fits_flipped = (_fits(old, alleles, is_one_strand) for alleles in (own, flipped))
+    if fits and fits_flipped and flipped != own and not is_one_strand and len({*old, *own}) > 1:
+        return Verdict("ambiguous_strand", 10)
+    if not fits:
+        if not fits_flipped:
+            return Verdict("other_alleles", 13)
+        if len({*old, *flipped}) == 1:  # A alone and T alone may be the two alleles of one site
+            return Verdict("ambiguous_strand", 10)
+        if not fix_strand:
+            return Verdict("strand_flip", 11)
+        own = flipped
+    # A/AT is an insertion and AT/A a deletion, unless a program has swapped the alleles.
+    if len(old[0]) != len(own[0]) and not {"-", "+"} & {*old, *own}:
+        return Verdict("ambiguous_indel" if set(old) == set(own) else "other_alleles", 12)
+    rank = (0 if old == own else 1 if set(old) == set(own) else 2) + (0 if fits else 3)
+    return Verdict(None, rank, ",".join(own), ",".join(dict.fromkeys([*old, *own])))
 
 
-def _contradiction(rows: pl.DataFrame) -> str | None:
-    n_off, where = rows["is_off"].sum(), ""
-    if not (n_off > MOST_CONTRADICTED * len(rows) and n_off >= min(2, len(rows))):
-        is_off = (pl.len() >= LEAST_TELLING) & (pl.mean("is_off") > MOST_ON_A_CHROMOSOME)
-        rows = rows.filter(is_off.over("chrom"))
-        if rows.is_empty():
-            return None
-        rows = rows.filter(chrom=rows["chrom"][0])
-        where = f" on {rows['chrom'][0]}"
-    off = rows.filter("is_off")
-    chrom, pos, ref, bases = off.select("chrom", "pos", "ref", "bases").row(0)
-    return (
-        f"at {len(off):,} of {len(rows):,} variants checked{where} the genome has none of the alleles "
-        f"({chrom}:{pos} has REF {ref[:20]}, and the genome {bases[: len(ref)][:20]})"
-    )
+def _fits(old: list[str], own: list[str], is_one_strand: bool) -> bool:
+    """A batch lists only the alleles that it has seen, so one list may be part of the other."""
+    fewer, more = sorted((set(old), set(own)), key=len)
+    return fewer == more or (fewer < more and (is_one_strand or len(more) == 2))
+
+
+def _complement(allele: str) -> str:
+    return allele if allele.strip("ACGT") else reverse_complement(allele)

@@ -123,7 +123,7 @@ class Warehouse:
         replace: bool = False,
     ) -> int:
         """Make the dataset `into`, which from then on follows `datasets`. Return the number of its load."""
-        from warehouse.loading.merge_datasets import merge_datasets
+        from warehouse.tasks.merge import merge_datasets
 
         flags = {"all_variants": all_variants, "same_strand": same_strand, "fix_strand": fix_strand}
         return merge_datasets(self.path, datasets, into, self._listener, replace=replace, **flags)

@@ -272,3 +272,8 @@ def test_each_kind_is_ingested_replaced_undone_and_vacuumed(new_warehouse):
     assert len(wh.status().filter(kind="source")) >= 4
     with pytest.raises(InputError, match="the name 'genetic_maps' is taken"):
         wh.load(write(wh.path / "other.txt", "marker,lg,cm\nm1,1,3\n"), label="genetic_maps")
+
+
+def test_a_table_whose_accessions_are_headed_gene_is_no_expression_matrix(wh):
+    wh.load(write(wh.path / "t.csv", "gene,height,weight\na,1.5,2\nb,2.5,7\n"), column={"accession": "gene"})
+    assert wh.sql("select sum(value) from observations").item() == 13

@@ -1,6 +1,6 @@
 import pytest
 
-from warehouse.loading.union.alleles import compare_alleles
+from warehouse.alleles import compare_alleles
 from warehouse.loading.union.sites import chromosome_keys
 
 

@@ -4,11 +4,9 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from warehouse.alleles import ASSAYS, MOST_AT_ONE_PLACE, assembly_key, compare_alleles
 from warehouse.chromosomes import match_chromosomes
 from warehouse.errors import DataError, count
-from warehouse.loading.union.alleles import compare_alleles
-from warehouse.loading.union.parts import FASTA_ENDING
-from warehouse.loading.union.sites import ASSAYS, MOST_AT_ONE_PLACE
 from warehouse.schema.analysis import Read, Reader
 
 MOST_FLIPS = 0.01  # share of the matches; with more, two files that claim the forward strand are not on one
@@ -44,7 +42,7 @@ def read_side(dataset: str, read: Reader) -> Side:
 
 def check_comparable(one: Side, other: Side) -> None:
     both = f"{one.dataset} and {other.dataset}"
-    if len({FASTA_ENDING.sub("", side.assembly.casefold()) for side in (one, other) if side.assembly}) > 1:
+    if len({assembly_key(side.assembly) for side in (one, other) if side.assembly}) > 1:
         raise DataError(
             f"{both} are on different assemblies, {one.assembly!r} and {other.assembly!r}.",
             fix="Lift one over. If both names mean one assembly, load again with --assembly NAME.",

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import polars as pl
 
-from warehouse.alleles import judge, with_fit
 from warehouse.chromosomes import BIN, match_chromosomes
 from warehouse.errors import InputError, count, listing
 from warehouse.genome import Genome, reverse_complement, translate
+from warehouse.genome_fit import judge, with_fit
 from warehouse.loading.stored_plots import fetch
 from warehouse.store.catalog import Connection
 from warehouse.store.reference import (

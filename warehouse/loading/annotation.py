@@ -6,15 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from warehouse.errors import InputError, listing
-from warehouse.loading.moves import SUBJECTS
 from warehouse.store.draft import Draft
-
-SUBJECTS.update(
-    map={"stored.genetic_maps": "variant"},
-    predictions={"stored.variant_predictions": "method, pos, alt, gene, protein_change"},
-    functions={"stored.gene_functions": "gene"},
-    expression={"stored.expression_samples": "sample", "stored.expression_profiles": "gene"},
-)
 
 
 def check_labels(draft: Draft, path: Path, view: str, column: str, labels: Iterable[str]) -> None:

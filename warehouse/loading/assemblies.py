@@ -2,18 +2,13 @@
 
 from pathlib import Path
 
+from warehouse.alleles import assembly_key
 from warehouse.chromosomes import match_chromosomes
 from warehouse.errors import InputError, listing
 from warehouse.loading.agreement import check_reference
-from warehouse.loading.moves import SUBJECTS
 from warehouse.store.draft import Draft
-from warehouse.store.reference import NOUNS, assembly_key, references
+from warehouse.store.reference import NOUNS, references
 
-SUBJECTS.update(
-    genome={"stored.genome_sequences": "chrom, length"},
-    genes={"stored.gene_features": "gene"},
-    proteins={"stored.proteins": "protein"},
-)
 SIZES = {
     "genome": "select chrom, length from stored.genome_sequences where load_id = {:d}",
     "genes": "select chrom, count(*) from stored.gene_features where load_id = {:d} group by chrom",

@@ -82,7 +82,9 @@ class Candidate:
         found = format_of(self.path, form, sheet, marker_map and self.root / Path(marker_map).expanduser())
         has_traits = any(map(self._reading.get, ("numeric", "categorical")))
         had_traits = any(load.kind == "phenotypes" for load in self._own)
-        return "phenotypes" if found == "passports" and not form and (has_traits or had_traits) else found
+        names_accessions = found in ANNOTATION_FORMATS and "accession" in (self._reading.get("column") or {})
+        is_doubtful = not form and found in ("passports", *ANNOTATION_FORMATS)
+        return "phenotypes" if is_doubtful and (has_traits or had_traits or names_accessions) else found
 
     @functools.cached_property
     def sha256(self) -> str:

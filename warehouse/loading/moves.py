@@ -15,6 +15,13 @@ SUBJECTS = {
     "synonyms": {"stored.synonyms": "synonym"},
     "traits": {"stored.trait_definitions": "trait"},
     "trials": {"stored.trial_attributes": "trial_name, location, year"},
+    "genome": {"stored.genome_sequences": "chrom, length"},
+    "genes": {"stored.gene_features": "gene"},
+    "proteins": {"stored.proteins": "protein"},
+    "functions": {"stored.gene_functions": "gene"},
+    "expression": {"stored.expression_samples": "sample", "stored.expression_profiles": "gene"},
+    "map": {"stored.genetic_maps": "variant"},
+    "predictions": {"stored.variant_predictions": "method, pos, alt, gene, protein_change"},
 }
 
 

@@ -14,7 +14,7 @@ BAND = 32  # accessions whose bits stay in the fastest cache
 
 
 @intrinsic
-def _bits(_: Any, word: Any) -> Any:
+def count_bits(_: Any, word: Any) -> Any:
     return numba.int64(numba.uint64), lambda _, builder, __, words: builder.ctpop(words[0])
 
 
@@ -45,12 +45,12 @@ def add_band(planes: Planes, first: int, has_gaps: bool, counts: NDArray[np.int3
             if has_gaps:
                 for w in range(words):
                     both = planes[i, 0, w] & planes[j, 0, w]
-                    shared += _bits(both)
-                    differing += _bits((planes[i, 1, w] ^ planes[j, 1, w]) & both)
-                    differing += _bits((planes[i, 2, w] ^ planes[j, 2, w]) & both)
+                    shared += count_bits(both)
+                    differing += count_bits((planes[i, 1, w] ^ planes[j, 1, w]) & both)
+                    differing += count_bits((planes[i, 2, w] ^ planes[j, 2, w]) & both)
             else:
                 for w in range(words):
-                    differing += _bits(planes[i, 1, w] ^ planes[j, 1, w])
-                    differing += _bits(planes[i, 2, w] ^ planes[j, 2, w])
+                    differing += count_bits(planes[i, 1, w] ^ planes[j, 1, w])
+                    differing += count_bits(planes[i, 2, w] ^ planes[j, 2, w])
             counts[i, j, 0] += differing
             counts[i, j, 1] += shared

@@ -7,7 +7,7 @@ import numba
 import numpy as np
 
 from warehouse.genotypes import MISSING, Bytes, Integers
-from warehouse.stats.counting import Planes, _bits
+from warehouse.stats.counting import Planes, count_bits
 from warehouse.stats.gls import Floats
 
 CALLED, NOT_ONE, TWO = range(3)
@@ -28,9 +28,9 @@ def _counts(a: Planes, i: int, b: Planes, j: int) -> tuple[int, int, int]:
     """Count the bits of each plane of a[i] where b[j] is called."""
     n = squares = twos = 0
     for w in range(a.shape[2]):
-        n += _bits(a[i, CALLED, w] & b[j, CALLED, w])
-        squares += _bits(a[i, NOT_ONE, w] & b[j, CALLED, w])
-        twos += _bits(a[i, TWO, w] & b[j, CALLED, w])
+        n += count_bits(a[i, CALLED, w] & b[j, CALLED, w])
+        squares += count_bits(a[i, NOT_ONE, w] & b[j, CALLED, w])
+        twos += count_bits(a[i, TWO, w] & b[j, CALLED, w])
     return n, squares, twos
 
 
@@ -59,8 +59,8 @@ def _fill(
             both = opposed = 0
             for w in range(a.shape[2]):
                 neither_one = a[i, NOT_ONE, w] & b[j, NOT_ONE, w]
-                both += _bits(neither_one)
-                opposed += _bits(neither_one & (a[i, TWO, w] ^ b[j, TWO, w]))
+                both += count_bits(neither_one)
+                opposed += count_bits(neither_one & (a[i, TWO, w] ^ b[j, TWO, w]))
             called[i, j], spread = n, float(n * xx - x * x) * float(n * yy - y * y)
             if spread > 0:
                 r2[i, j] = min(float(n * (both - 2 * opposed) - x * y) ** 2 / spread, 1.0)

@@ -62,7 +62,7 @@ class Inputs:
     def _fetch(self, read: Read) -> None:
         traits = self._traits if read.trait in self._traits and not read.name else [read.trait]
         given = {"name": [read.name], "attribute": [read.attribute], "trait": traits}
-        given["dataset"] = [read.dataset if read.view == "datasets" else None]
+        given["dataset"] = [read.dataset if read.view in ("datasets", "sample_sources") else None]
         tests = [
             f"{c} in ({', '.join(map(literal, names))})" for c, names in given.items() if names != [None]
         ]

@@ -1,12 +1,12 @@
 """Finds the genome and the gene models that go with an assembly, and reads stored bases."""
 
 import bisect
-import re
 import threading
 from collections import OrderedDict
 from collections.abc import Callable
 from typing import NamedTuple
 
+from warehouse.alleles import FILE_ENDING, assembly_key
 from warehouse.errors import DataError, listing
 from warehouse.genome import Genome
 from warehouse.store.catalog import Connection, literal
@@ -17,7 +17,6 @@ NONE_LOADED = {
     "genes": ("No gene models are loaded.", "Load a GFF3: warehouse load genes.gff3"),
 }
 NOUNS = {"genome": "genome", "genes": "gene models"}
-FILE_ENDING = re.compile(r"(?i)\.(fa|fasta|fna|fas|2bit)(\.b?gz)?$")
 CHUNK_BASES = 2**18
 WINDOW_BASES = 2**23  # read at once
 CACHED_BASES = 2**27
@@ -32,10 +31,6 @@ class Reference(NamedTuple):
     @property
     def test(self) -> str:
         return f"load_id in ({', '.join(map(str, self.load_ids))})"
-
-
-def assembly_key(name: str | None) -> str | None:
-    return FILE_ENDING.sub("", name).casefold() if name else None
 
 
 def references(connection: Connection, kind: str) -> dict[str | None, Reference]:

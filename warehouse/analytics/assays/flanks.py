@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from Bio.Data.IUPACData import ambiguous_dna_values
 
-from warehouse.loading.union.alleles import COMPLEMENTS
+from warehouse.genome import COMPLEMENT
 
 CODES = {frozenset(bases): code for code, bases in ambiguous_dna_values.items() if code != "X"}
 BASES = re.compile("[ACGT]+")
@@ -104,7 +104,7 @@ def _on_genome(site: Site, genome: Stretch) -> tuple[str, ...] | None:
     found = genome.at(site.pos, len(site.alleles[0]))
     if any(len(allele) != 1 for allele in site.alleles):
         return site.alleles if found == site.alleles[0] else None
-    flipped = tuple(allele.translate(COMPLEMENTS) for allele in site.alleles)
+    flipped = tuple(allele.translate(COMPLEMENT) for allele in site.alleles)
     return next((own for own in (site.alleles, flipped) if found in own), None)
 
 

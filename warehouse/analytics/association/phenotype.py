@@ -95,7 +95,7 @@ def read_covariate(
 def _sources(options: ScanOptions, read: Reader) -> pl.DataFrame:
     """Return the files that gave calls to the sample that stands for each accession."""
     genotypes = read_genotypes(options, read)
-    files = read(Read("sample_sources")).filter(dataset=genotypes.dataset)
+    files = read(Read("sample_sources", dataset=genotypes.dataset))
     files = files.join(genotypes.samples, "sample", "semi")
     rows: pl.DataFrame = files.group_by("accession").agg(
         value=pl.col("source").unique().sort().str.join(", ")

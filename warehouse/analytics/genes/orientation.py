@@ -5,9 +5,9 @@ from typing import Any
 
 import polars as pl
 
-from warehouse.alleles import IS_PALINDROME, PAIRS, judge, with_fit
 from warehouse.errors import DataError, count
 from warehouse.genome import Genome
+from warehouse.genome_fit import IS_PALINDROME, PAIRS, judge, with_fit
 
 VARIANT = ["variant_id", "variant", "chrom", "pos"]
 

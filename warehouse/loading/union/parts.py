@@ -1,14 +1,12 @@
 """The loads that a dataset is made of, and whether they can be put together."""
 
 import dataclasses
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from warehouse.alleles import assembly_key
 from warehouse.errors import DataError
 from warehouse.store.catalog import Connection
-
-FASTA_ENDING = re.compile(r"\.(fa|fasta|fna)(\.b?gz)?$")
 
 
 @dataclass(frozen=True)
@@ -59,8 +57,7 @@ def check_parts(parts: Sequence[Part]) -> None:
     if pair := _differing(parts, [part.ploidy for part in parts]):
         a, b = pair
         raise DataError(f"{a.label} has ploidy {a.ploidy}, but {b.label} has ploidy {b.ploidy}.", fix=apart)
-    names = [part.assembly and FASTA_ENDING.sub("", part.assembly.casefold()) for part in parts]
-    if pair := _differing(parts, names):
+    if pair := _differing(parts, [assembly_key(part.assembly) for part in parts]):
         a, b = pair
         raise DataError(
             f"{a.label} is on the assembly {a.assembly!r}, but {b.label} on {b.assembly!r}.",

@@ -5,16 +5,14 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from warehouse.alleles import ASSAYS, MOST_AT_ONE_PLACE, Verdict, compare_alleles
 from warehouse.chromosomes import natural_key
 from warehouse.errors import DataError
-from warehouse.loading.union.alleles import Verdict, compare_alleles
 from warehouse.loading.union.parts import Part, Recipe
 from warehouse.store.catalog import Connection
 from warehouse.store.inputs import frame
 
 PREFIX = re.compile(r"^(chr(omosome|om)?[_ -]?|(ch|s)(?=\d))?0*(?=.)")
-MOST_AT_ONE_PLACE = 20  # more records of a part share a position only if that stands for "unknown"
-ASSAYS = ("dart", "kasp")  # in these formats a marker's id fixes its strand
 
 
 def chromosome_keys(names_by_part: Sequence[Sequence[str]]) -> dict[str, str]:

@@ -1,0 +1,90 @@
+"""Compares variants' alleles with a genome's bases, and judges whether they are of its assembly."""
+
+from typing import Literal, NamedTuple
+
+import polars as pl
+
+from warehouse.genome import Genome
+
+WINDOW = 2**21
+MOST_CONTRADICTED = 0.1  # on another assembly, the base is neither allele at half the SNPs
+MOST_ON_A_CHROMOSOME = 0.25
+LEAST_TELLING = 20
+PAIRS = {"A": "T", "C": "G", "G": "C", "T": "A"}
+IS_PALINDROME = pl.col("ref").replace_strict(PAIRS, default="") == pl.col("alt")
+
+
+class Verdict(NamedTuple):
+    outcome: Literal["same", "stranded", "unclear", "other"]  # `stranded`: the same, but on either strand
+    evidence: str
+
+
+def with_fit(variants: pl.DataFrame, genome: Genome) -> pl.DataFrame:
+    """Add `bases`, the genome's from `pos` on, and `fit`: which allele they are.
+
+    That is ref, alt, complement (of an allele of a SNP) or none. It is null where nothing can be compared.
+    """
+    rows = variants.with_columns(pl.col("ref", "alt").str.to_uppercase()).sort("chrom", "pos")
+    alts = pl.col("alt").str.split(",")
+    size = pl.max_horizontal(
+        pl.col("ref").str.len_bytes(), alts.list.eval(pl.element().str.len_bytes()).list.max(), 1
+    )
+    places = rows.select("chrom", pl.col("pos").fill_null(0), size=size.cast(pl.Int64))
+    windows = places.group_by("chrom", window=pl.col("pos") // WINDOW, maintain_order=True).agg(
+        "pos", "size", last=(pl.col("pos") + pl.col("size")).max()
+    )
+    found: list[str] = []
+    for chrom, _, positions, sizes, last in windows.iter_rows():
+        first = max(positions[0], 1)
+        text = genome.bases(chrom, first, last) if chrom in genome.lengths else ""
+        found += [
+            text[p - first : p - first + n] if p > 0 else "" for p, n in zip(positions, sizes, strict=True)
+        ]
+    rows = rows.with_columns(bases=pl.Series(found, dtype=pl.String))
+    bases, ref = pl.col("bases"), pl.col("ref")
+    own = bases.str.head(ref.str.len_bytes())
+    other = bases.replace_strict(PAIRS, default="")
+    is_comparable = ref.str.contains("^[ACGT]+$") & own.str.contains("^[ACGT]+$")
+    return rows.with_columns(
+        fit=pl.when(~is_comparable.fill_null(False) | (own.str.len_bytes() < ref.str.len_bytes()))
+        .then(None)
+        .when(own == ref)
+        .then(pl.lit("ref"))
+        .when(alts.list.contains(own) | alts.list.contains(bases))
+        .then(pl.lit("alt"))
+        .when((other == ref) | alts.list.contains(other))
+        .then(pl.lit("complement"))
+        .otherwise(pl.lit("none"))
+    )
+
+
+def judge(fitted: pl.DataFrame, *, may_be_reversed: bool) -> Verdict:
+    """Where alleles may be of either strand, only A/T and C/G SNPs can contradict a genome."""
+    rows = fitted.drop_nulls("fit").with_columns(is_off=pl.col("fit").is_in(["complement", "none"]))
+    if may_be_reversed:  # nor need an indel's REF be the genome's
+        rows = rows.filter(pl.col("bases").str.len_bytes() == 1)
+    if not (evidence := _contradiction(rows)):
+        return Verdict("same", "")
+    if not may_be_reversed:
+        return Verdict("other", evidence)
+    telling = rows.filter(IS_PALINDROME)
+    if len(telling) < LEAST_TELLING:
+        return Verdict("unclear", evidence)
+    return Verdict("other" if _contradiction(telling) else "stranded", evidence)
+
+
+def _contradiction(rows: pl.DataFrame) -> str | None:
+    n_off, where = rows["is_off"].sum(), ""
+    if not (n_off > MOST_CONTRADICTED * len(rows) and n_off >= min(2, len(rows))):
+        is_off = (pl.len() >= LEAST_TELLING) & (pl.mean("is_off") > MOST_ON_A_CHROMOSOME)
+        rows = rows.filter(is_off.over("chrom"))
+        if rows.is_empty():
+            return None
+        rows = rows.filter(chrom=rows["chrom"][0])
+        where = f" on {rows['chrom'][0]}"
+    off = rows.filter("is_off")
+    chrom, pos, ref, bases = off.select("chrom", "pos", "ref", "bases").row(0)
+    return (
+        f"at {len(off):,} of {len(rows):,} variants checked{where} the genome has none of the alleles "
+        f"({chrom}:{pos} has REF {ref[:20]}, and the genome {bases[: len(ref)][:20]})"
+    )
