@@ -151,6 +151,11 @@ def test_it_follows_the_raw_dataset_and_not_the_filter_on_its_quality(imputed, c
     wh.exclude(sample=NAMES[0], reason="mixed up")
     now = states(wh)
     assert now["raw_imputed"] == now["gwas height"] == "stale"
+    assert wh.sql("select max(n_samples) from accessions").item() == 1
+    assert "./." in wh.export("genotypes", wh.path / "a.vcf")[0].read_text()
+    assert "is stale" not in wh.notes.text
+    assert "GT:DS" in wh.export("genotypes", wh.path / "b.vcf", dataset="raw_imputed")[0].read_text()
+    assert "impute (raw_imputed) is stale" in wh.notes.text
     wh.run("prune", dataset="raw_imputed")
     assert "Running impute first" in wh.notes.text
     assert wh.sql("select n_samples from datasets where dataset = 'raw_imputed'").item() == N - 1

@@ -5,7 +5,10 @@ from collections.abc import Iterator
 from warehouse.checks import Finding
 from warehouse.store.catalog import Connection
 
-SOURCES = "(select dataset, is_dominant, source from datasets inner join stored.loads using (load_id))"
+SOURCES = """(
+    select dataset, is_dominant, source from datasets inner join stored.loads using (load_id)
+    where kind != 'imputation'
+)"""
 LEAST_SAMPLES = 10  # for a dataset to have a usual heterozygosity
 LEAST_CALLS = 20
 MOST_MIXED = 0.05  # a greater share of heterozygous samples is a group, such as hybrids among inbreds

@@ -78,6 +78,10 @@ def export(
 def _genotypes(job: Job) -> str:
     refuse_others(job.options, "genotypes", *SAMPLE_OPTIONS, "region", "all_variants")
     panel = choose_panel(job.connection, job.project.filters, job.options, job.listener, job.notes)
+    made_by = job.connection.execute(
+        "select run_id from imputations where dataset = ?", [panel.dataset["dataset"]]
+    ).fetchall()
+    job.notes.extend(stale_warnings(job.project, job.connection, [run_id for (run_id,) in made_by]))
     panel = importlib.import_module(f"warehouse.export.{job.form}").write(panel, job.output)
     samples = count(len(panel.samples), "sample" if job.options.all_samples else "accession")
     return f"{count(len(panel.variants), 'variant')} and {samples} of {panel.dataset['dataset']}"

@@ -1,5 +1,5 @@
 -- One row per accession named in a genotype, phenotype or passport file.
--- n_samples: Number of its samples, over all datasets.
+-- n_samples: Number of its samples, over all datasets but imputed ones.
 -- n_plots: Number of its plots.
 -- has_genotypes: Whether it has a sample.
 -- has_phenotypes: Whether it has a measurement.
@@ -8,7 +8,7 @@ create or replace view accessions as
 with genotyped as (
     select accession, count(*) as n_samples
     from stored.named_samples
-    where not is_excluded
+    where not is_excluded and load_id not in (select load_id from stored.loads where kind = 'imputation')
     group by accession
 ),
 
