@@ -1,6 +1,6 @@
 """Counts the planted and the false loci that FarmCPU finds here and in PANICLE.
 
-    python -m benchmarks.accuracy.farmcpu GENOTYPES FOLDER REPLICATES SEED PANICLE_PYTHON
+    python -m benchmarks.accuracy.farmcpu GENOTYPES FOLDER REPLICATES SEED PANICLE_PYTHON [QTN_P]
 
 Traits alternate between 10 loci (50% of the variance) and 20 loci (60%, and 10% polygenic), and between
 3 principal components and none. A SNP past Bonferroni finds a locus within 1 Mb; other such SNPs are false,
@@ -46,23 +46,25 @@ def score(panel: dict[str, np.ndarray], p: np.ndarray) -> np.ndarray:
     return np.array(counts)
 
 
-def ours(panel: dict[str, np.ndarray]) -> np.ndarray:
+def ours(panel: dict[str, np.ndarray], stay_p: float) -> np.ndarray:
     from warehouse.stats.farmcpu import Markers, farmcpu
 
     markers = Markers(
         reader(panel["dosages"]), panel["chrom"], panel["pos"].astype(float), len(panel["pcs"].T)
     )
     traits = zip(panel["traits"], panel["n_pcs"], strict=True)
-    return 10 ** -np.array([farmcpu(markers, y, panel["pcs"][:pcs]).neg_log10_p for y, pcs in traits])
+    return 10 ** -np.array(
+        [farmcpu(markers, y, panel["pcs"][:pcs], stay_p=stay_p).neg_log10_p for y, pcs in traits]
+    )
 
 
-def main(source: str, folder: str, replicates: str, seed: str, python: str) -> None:
+def main(source: str, folder: str, replicates: str, seed: str, python: str, qtn_p: str = "0.001") -> None:
     if not Path(folder, "panicle.npz").exists():
         Path(folder).mkdir(parents=True, exist_ok=True)
         plant(Path(source).resolve(), Path(folder), int(replicates), int(seed))
         subprocess.run([python, Path(__file__).parents[1] / "peers/panicle_farmcpu.py", folder], check=True)
     panel, peer = dict(np.load(Path(folder, "panel.npz"))), np.load(Path(folder, "panicle.npz"))
-    start, p = time.process_time(), ours(panel)
+    start, p = time.process_time(), ours(panel, float(qtn_p))
     seconds = time.process_time() - start
     own, other = score(panel, p), score(panel, peer["p"])
     print(f"{panel['dosages'].shape} SNPs and accessions; {(panel['planted'] >= 0).sum()} planted")

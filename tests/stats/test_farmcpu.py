@@ -56,6 +56,13 @@ def test_small_loci_that_large_ones_hide_are_found_without_false_ones(x):
     assert false <= 3
 
 
+def test_a_stricter_stay_p_keeps_only_the_strong_pseudo_qtn(x):
+    full = dense.imputed(x)
+    y = 3 * full[10] + 0.7 * full[120] + np.random.default_rng(5).normal(size=N)
+    assert 120 in farmcpu(markers(x), y, NONE).qtns
+    assert farmcpu(markers(x), y, NONE, stay_p=1e-12).qtns.tolist() == [10]
+
+
 def test_null_traits_give_uniform_p_values(x):
     rng, own = np.random.default_rng(4), markers(x)
     p = 10 ** -np.array([farmcpu(own, rng.normal(size=N), NONE).neg_log10_p for _ in range(100)])

@@ -19,7 +19,7 @@ from warehouse.stats.triangular import Matrix
 
 BIN_SIZES = (5e7, 5e6, 5e5)  # base pairs, in the second, third and later rounds
 FIRST_LEVEL = 0.01  # family-wise; without so strong a SNP, the first scan is the result
-ENTRY_P, STAY_P = 0.01, 0.001
+ENTRY_P = 0.01
 MOST_CORRELATION = 0.7  # between two pseudo-QTNs
 LOST = 1e-4  # share of a SNP's sum of squares that may be rounding
 BLOCK_CELLS, KEPT_CELLS = 2**21, 2**26  # blocks past the second are read again in each round
@@ -83,7 +83,9 @@ class _Tests(NamedTuple):
         return np.nan_to_num(np.abs(self.effect / self.se))
 
 
-def farmcpu(markers: Markers, y: Floats, covariates: Floats, max_rounds: int = 10) -> Fit:
+def farmcpu(
+    markers: Markers, y: Floats, covariates: Floats, max_rounds: int = 10, stay_p: float = 0.001
+) -> Fit:
     """`covariates` is (covariates, accessions), without the intercept."""
     fixed = orthonormal(np.vstack([np.ones(len(y)), covariates]))
     (y,), scale = scaled_residuals(y[None], fixed, len(y) - len(fixed) - 1)
@@ -94,7 +96,7 @@ def farmcpu(markers: Markers, y: Floats, covariates: Floats, max_rounds: int = 1
     converged = bool(tests.strength.max() < _critical(FIRST_LEVEL / markers.n_snps, tests.freedom))
     while not converged:
         bins = markers.bins[min(len(models), len(BIN_SIZES)) - 1]
-        qtns = _next_qtns(markers, y, fixed, models[-1], tests, bins)
+        qtns = _next_qtns(markers, y, fixed, models[-1], tests, bins, stay_p)
         # A cycle of models has settled as far as it will.
         converged = any(np.array_equal(qtns, earlier) for earlier in models)
         if converged or len(models) == max_rounds:
@@ -143,7 +145,9 @@ def _scan(markers: Markers, y: Floats, fixed: Floats, qtns: Rows) -> _Tests:
     return _Tests(effect, se, freedom)
 
 
-def _next_qtns(markers: Markers, y: Floats, fixed: Floats, qtns: Rows, tests: _Tests, bins: Floats) -> Rows:
+def _next_qtns(
+    markers: Markers, y: Floats, fixed: Floats, qtns: Rows, tests: _Tests, bins: Floats, stay_p: float
+) -> Rows:
     """Add the best SNPs of the best bins, then keep those that are needed beside the others."""
     strength, freedom = tests.strength, len(y) - len(fixed)
     ranked = np.flatnonzero(strength > _critical(ENTRY_P, tests.freedom))
@@ -155,7 +159,7 @@ def _next_qtns(markers: Markers, y: Floats, fixed: Floats, qtns: Rows, tests: _T
     kept, x = _distinct(dosages, fixed)[: freedom // 2], _without(dosages, fixed)
     while kept:
         together = _jointly(x[kept], y, freedom)
-        if together.strength.min() > _critical(STAY_P, together.freedom):
+        if together.strength.min() > _critical(stay_p, together.freedom):
             break
         del kept[together.strength.argmin()]
     return np.sort(qtns[kept])

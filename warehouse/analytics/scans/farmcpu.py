@@ -29,6 +29,11 @@ INFLATED = 1.3  # λ
 @dataclass(frozen=True, kw_only=True)
 class Options(ScanOptions):
     pcs: Annotated[int, "Principal components of the genotypes to fit as covariates.", Between(0, 100)] = 3
+    qtn_p: Annotated[
+        float,
+        "A pseudo-QTN stays with a p-value under this. Lower gives fewer false loci.",
+        Between(1e-12, 0.01),
+    ] = 0.001
     max_rounds: Annotated[int, "Most scans to make while the pseudo-QTNs change.", Between(2, 100)] = 10
 
 
@@ -44,12 +49,12 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
         scanner.sum_kinship()
     covariates = scanner.fixed_effects(covariates_of(options, inputs.rows, panel))[1:]
     markers = _markers(panel, None)
-    fit = farmcpu(markers, y, covariates, options.max_rounds)
+    fit = farmcpu(markers, y, covariates, options.max_rounds, options.qtn_p)
     if options.weighted:
         # Without the loci found so far, their variance would pass for error that is alike in all.
         fixed = orthonormal(np.vstack([np.ones(len(y)), covariates, markers.read(fit.qtns)]))
         markers = _markers(panel, _weights(y, fixed, inputs.rows["error_variance"].to_numpy(), notes))
-        fit = farmcpu(markers, y, covariates, options.max_rounds)
+        fit = farmcpu(markers, y, covariates, options.max_rounds, options.qtn_p)
     if inputs.phenotype == CLASS:
         scanner.allow_for_skew(fit.neg_log10_p, fit.score, float(y.mean()))
     explained = np.minimum(fit.effect**2 * markers.variances / y.var(), 1)

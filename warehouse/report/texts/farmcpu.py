@@ -47,6 +47,6 @@ def methods(run: Run, tables: Tables) -> Methods:
         f"missing calls at the SNP's mean and with {', '.join(covariates)} as covariates, in "
         f"{count(row['n_rounds'], 'round')}. Pseudo-QTNs were the best SNPs of bins of 50, 5 and then "
         "0.5 Mb, on a fixed schedule. Unlike in the published method, each stayed only "
-        "with p < 0.001 in the regression on all of them, which also gave its p-value."
+        f"with p < {run.options['qtn_p']:g} in the regression on all of them, which also gave its p-value."
     )
     return gwas.closing_methods(run, row, sentences, [*references, FARMCPU])
