@@ -27,10 +27,10 @@ class Ran:
     plots: list[Path]
 
 
-def init(path: Path, example: bool) -> Path:
+def init(path: Path, example: bool, recipe: str | None = None) -> Path:
     root = path.expanduser().resolve()
     with file_errors():
-        lay_out(root, example=example)
+        lay_out(root, example=example, recipe=recipe)
     with writing(read_project(root), Listener()):
         return root
 
@@ -68,12 +68,9 @@ def run(
     from warehouse.run_options import resolve_options
     from warehouse.runner import Runner
 
-    if plot_format not in (None, *plots.FORMATS):
-        raise UsageError(
-            f"The plot format is {plot_format!r}.", fix=f"Choose among {', '.join(plots.FORMATS)}."
-        )
+    check_plot_format(plot_format)
     project = read_project(root)
-    resolve_options(project, analysis, options, None)  # a wrong call fails before any work
+    settled = resolve_options(project, analysis, options, None)  # a wrong call fails before any work
     with writing(project, listener) as draft:
         for message in files.finish(files.load_sources(draft, project, listener), draft, listener):
             listener.say(message)
@@ -90,13 +87,24 @@ def run(
     with file_errors():
         for result in runner.made:
             plots.remove_plots(root, result.analysis, result.trait, result.name)
-    paths, drawn = [], run_ids[:MOST_ENVIRONMENTS_DRAWN] if options.get("each_environment") else run_ids
+    paths, drawn = [], run_ids[: most_drawn(settled)]
     if plot_format and len(drawn) < len(run_ids):
         listener.say(f"Only the first {len(drawn)} are drawn. For another, give --environment NAME.")
     if plot_format and plots.has_plots(analysis):
         with reading(project, listener) as connection:
             paths = [path for run_id in drawn for path in plots.draw(root, connection, run_id, plot_format)]
     return Ran(run_ids, text, paths)
+
+
+def check_plot_format(plot_format: str | None) -> None:
+    from warehouse.report.plots import FORMATS
+
+    if plot_format not in (None, *FORMATS):
+        raise UsageError(f"The plot format is {plot_format!r}.", fix=f"Choose among {', '.join(FORMATS)}.")
+
+
+def most_drawn(options: Any) -> int | None:
+    return MOST_ENVIRONMENTS_DRAWN if getattr(options, "each_environment", False) else None
 
 
 @contextmanager

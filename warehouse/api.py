@@ -30,11 +30,21 @@ class Warehouse:
         return f"Warehouse({str(self.path)!r})"
 
     @classmethod
-    def init(cls, path: PathName, *, example: bool = False, listener: Listener | None = None) -> "Warehouse":
-        """Make a warehouse in a new or existing folder, empty or with the simulated example as sources."""
+    def init(
+        cls,
+        path: PathName,
+        *,
+        example: bool = False,
+        recipe: str | None = None,
+        listener: Listener | None = None,
+    ) -> "Warehouse":
+        """Make a warehouse in a new or existing folder, empty or with the simulated example as sources.
+
+        `recipe` names a study to start from, such as "cassava-gwas".
+        """
         from warehouse import actions
 
-        return cls(actions.init(Path(path), example), listener=listener)
+        return cls(actions.init(Path(path), example, recipe), listener=listener)
 
     def load(
         self, *paths: PathName | Sequence[PathName], replace: bool = False, **options: Any
@@ -71,6 +81,15 @@ class Warehouse:
         return self.sql(
             f"select * exclude (is_current) from history.{view} where run_id in ({ids}) order by all"
         )
+
+    def run_all(self, *, plots: bool = True, plot_format: str = "png", force: bool = False) -> "pl.DataFrame":
+        """Run the [[analyses]] of warehouse.toml or, without any, those that suit the loaded data.
+
+        Return a row for each: `analysis`, `name`, `outcome` (ran, fresh, skipped or failed) and `detail`.
+        """
+        from warehouse.tasks.study import Outcome, run_all
+
+        return _frame(run_all(self.path, plot_format if plots else None, force, self._listener), Outcome)
 
     def sql(self, query: str, parameters: Sequence[Any] | dict[str, Any] | None = None) -> "pl.DataFrame":
         """Run one read-only query. `parameters` fill its `?` or `$name` placeholders."""

@@ -20,6 +20,7 @@ from warehouse.schema.settings import Filters, IngestOptions, LoadOptions
 T = TypeVar("T")
 SETTINGS = "warehouse.toml"
 EXAMPLE = Path(__file__).parent / "example"
+RECIPES = Path(__file__).parent / "recipes"
 EXAMPLE_FILES = ("simulated_genotypes.vcf.gz", "simulated_trials.csv")
 SOURCE_HINT = """
 # Files to load before each run, if new or changed. Paths are relative to this file and may hold wildcards.
@@ -38,6 +39,12 @@ ANALYSIS_HINT = """
 # Defaults for an analysis; see `warehouse run gwas --help`.
 # [gwas]
 # pcs = 3
+
+# A study, which `warehouse run all` runs. Without entries, it runs what suits the loaded data.
+# [[analyses]]
+# analysis = "gwas"
+# name = "dominant"
+# coding = "dominant"
 """
 
 
@@ -49,6 +56,16 @@ class Source:
 
 
 @dataclass(frozen=True)
+class Entry:
+    """One of [[analyses]]. Its options are checked when they are used, as that imports the analysis."""
+
+    analysis: str
+    options: dict[str, Any]
+    where: str  # for errors
+    is_optional: bool = False  # absent data is no failure
+
+
+@dataclass(frozen=True)
 class Project:
     root: Path
     sources: list[Source]
@@ -56,6 +73,7 @@ class Project:
     analyses: dict[str, dict[str, Any]]  # options that warehouse.toml sets
     servers: list[Server]
     ingest: IngestOptions
+    entries: list[Entry]
 
 
 def find_root(path: str | os.PathLike[str] | None) -> Path:
@@ -87,12 +105,13 @@ def read_project(root: Path) -> Project:
     ):
         problem = 'each source needs a line [[sources]] and a line path = "FILE" or brapi = "URL"'
         raise InputError(f"{path}: {problem}.")
+    entries = _read_entries(settings.pop("analyses", []), path)
     sections = ["filters", "ingest", *CATALOGUE]
     for section, table in settings.items():
         if section in vars(Filters()):
             raise InputError(f"{path}: {section} is outside its section.", fix="Put it under [filters].")
         if section not in sections:
-            fix = suggestion(section, ["sources", *sections], "sections")
+            fix = suggestion(section, ["sources", "analyses", *sections], "sections")
             raise InputError(f"{path}: there is no section [{section}].", fix=fix)
         if not isinstance(table, dict):
             raise InputError(f"{path}: {section} must be a section, written [{section}].")
@@ -112,7 +131,25 @@ def read_project(root: Path) -> Project:
         checked(LoadOptions, source.options, f"{path}, source {source.pattern}")
     filters = checked(Filters, settings.pop("filters", {}), f"{path}, [filters]")
     ingest = checked(IngestOptions, settings.pop("ingest", {}), f"{path}, [ingest]")
-    return Project(root, listed, filters, settings, servers, ingest)
+    return Project(root, listed, filters, settings, servers, ingest, entries)
+
+
+def _read_entries(tables: Any, path: Path) -> list[Entry]:
+    if not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
+        raise InputError(f"{path}: each analysis of a study needs a line [[analyses]], in double brackets.")
+    entries = []
+    for number, table in enumerate(tables, 1):
+        where = f"{path}, [[analyses]] {number}"
+        analysis, is_optional = table.pop("analysis", None), table.pop("optional", False)
+        if not isinstance(analysis, str):
+            raise InputError(f"{where} names no analysis.", fix='Give it a line such as analysis = "gwas".')
+        if analysis not in CATALOGUE:
+            fix = suggestion(analysis, CATALOGUE, "analyses")
+            raise InputError(f"{where}: there is no analysis {analysis!r}.", fix=fix)
+        if not isinstance(is_optional, bool):
+            raise InputError(f"{where}: optional is {is_optional!r}, but must be true or false.")
+        entries.append(Entry(analysis, table, f"{where} ({analysis})", is_optional))
+    return entries
 
 
 def _read_server(entry: dict[str, Any], where: str) -> tuple[Server, list[Source]]:
@@ -156,8 +193,14 @@ def checked(cls: type[T], values: dict[str, Any], where: str) -> T:
         raise InputError(error.message, fix=error.fix) from None
 
 
-def lay_out(root: Path, *, example: bool) -> None:
-    """Write a new warehouse's settings, and the example's files if wanted."""
+def recipe_names() -> list[str]:
+    return sorted(path.stem for path in RECIPES.glob("*.toml"))
+
+
+def lay_out(root: Path, *, example: bool, recipe: str | None = None) -> None:
+    """Write a new warehouse's settings, which a recipe may give, and the example's files if wanted."""
+    if recipe is not None and recipe not in recipe_names():
+        raise UsageError(f"There is no recipe {recipe!r}.", fix=suggestion(recipe, recipe_names(), "recipes"))
     names = [SETTINGS, "store", "warehouse.duckdb", *(EXAMPLE_FILES if example else ())]
     if taken := [name for name in names if (root / name).exists()]:
         raise StoreError(f"{root / taken[0]} exists already.", fix="Use that warehouse, or another folder.")
@@ -168,9 +211,17 @@ def lay_out(root: Path, *, example: bool) -> None:
         text += "\n".join(f'[[sources]]\npath = "{name}"\n' for name in EXAMPLE_FILES)
         for name in EXAMPLE_FILES:
             shutil.copyfile(EXAMPLE / name, root / name)
-    text += (
+    if recipe is None:
+        text += _default_settings()
+    else:
+        text = (RECIPES / f"{recipe}.toml").read_text(encoding="utf-8") + text
+    (root / SETTINGS).write_text(text.lstrip(), encoding="utf-8")
+
+
+def _default_settings() -> str:
+    text = (
         "\n# Thresholds of filtered_snps and of analyses. They are inclusive; 0 turns one off.\n[filters]\n"
     )
     for option in options_of(Filters):
         text += f"{f'{option.name} = {str(option.default).lower()}':24} # {option.help}\n"
-    (root / SETTINGS).write_text(text.lstrip() + ANALYSIS_HINT, encoding="utf-8")
+    return text + ANALYSIS_HINT

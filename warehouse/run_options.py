@@ -1,13 +1,14 @@
 """Settles the options of a run from arguments, warehouse.toml and defaults."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from warehouse.analytics import find_analysis
-from warehouse.errors import DataError, UsageError, suggestion
+from warehouse.errors import DataError, InputError, UsageError, suggestion
 from warehouse.loading.sources import source_name
-from warehouse.project import SETTINGS, Project, checked
+from warehouse.project import SETTINGS, Entry, Project, checked
 from warehouse.schema.analysis import NamesOrFile, Read
 from warehouse.schema.file_options import InputFile
 from warehouse.schema.options import build, options_of
@@ -22,23 +23,63 @@ RESULT = "result"  # beside it, the analysis and name of the result that the lis
 def resolve_options(
     project: Project, analysis: str, given: Mapping[str, Any], connection: Connection | None
 ) -> Any:
-    """An argument beats warehouse.toml, which beats the default. Without a connection, names are left out."""
-    cls, from_file = find_analysis(analysis).options, dict(project.analyses.get(analysis, {}))
+    """An argument beats the entry of its name, then the section, then the default.
+
+    Without a connection, names of accessions are left out.
+    """
     given = {name: value for name, value in given.items() if value is not None}
     names = {}
     if connection:
         names = {
             o: _members(connection, v) for o, v in _recorded(project, analysis, given, connection).items()
         }
-    for option in name_options(analysis):
-        from_file.pop(option, None)
-        given.pop(option, None)
-    checked(cls, from_file, f"{project.root / SETTINGS}, [{analysis}]")
-    implied = find_analysis(analysis).implied.get(str((from_file | given).get("name")), {})
-    options: Any = build(cls, {**from_file, **implied, **given, **names}, analysis)
+    chosen = _without_lists(analysis, {**entry_options(project, analysis, given), **given})
+    return _built(project, analysis, chosen | names, analysis)
+
+
+def _built(project: Project, analysis: str, chosen: Mapping[str, Any], where: str) -> Any:
+    declared, section = find_analysis(analysis), _without_lists(analysis, project.analyses.get(analysis, {}))
+    checked(declared.options, section, f"{project.root / SETTINGS}, [{analysis}]")
+    implied = declared.implied.get(str({**section, **chosen}.get("name")), {})
+    options: Any = build(declared.options, {**section, **implied, **chosen}, where)
     if not options.name.strip():
-        raise UsageError(f"{analysis}: the name is empty.")
+        raise UsageError(f"{where}: the name is empty.")
     return options
+
+
+def _without_lists(analysis: str, options: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if name not in name_options(analysis)}
+
+
+def named_entries(project: Project, analysis: str) -> dict[str, Entry]:
+    """Check an analysis's entries, and return them by their results' names, which options may imply."""
+    found: dict[str, Entry] = {}
+    for entry in (entry for entry in project.entries if entry.analysis == analysis):
+        try:
+            name = _built(project, analysis, _without_lists(analysis, entry.options), entry.where).name
+        except UsageError as error:
+            message = f"{entry.where}: {error.message.removeprefix(f'{entry.where}: ')}"
+            raise InputError(message, fix=error.fix) from None
+        for option in name_options(analysis):
+            if not isinstance(entry.options.get(option, ""), str | list):
+                raise InputError(f"{entry.where}: {option} must be a list's name, a file or a list of names.")
+        if analysis == "impute" and name == "default":
+            raise InputError(f"{entry.where} must name the new dataset.", fix='Add into = "NAME".')
+        if found.setdefault(name, entry) is not entry:
+            fix = 'Give each its own: name = "NAME".'
+            raise InputError(f"{entry.where}: an earlier entry of {analysis} is named {name!r} too.", fix=fix)
+    return found
+
+
+def entry_options(project: Project, analysis: str, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the options of the entry whose result these arguments would make, if there is one."""
+    if not (entries := named_entries(project, analysis)):
+        return {}
+    name = str(given.get("name", "default"))
+    if "name" not in given or name not in entries:
+        with suppress(UsageError):
+            name = _built(project, analysis, _without_lists(analysis, given), analysis).name
+    return entries[name].options if name in entries else {}
 
 
 def followed_results(
@@ -52,7 +93,7 @@ def followed_results(
 def _recorded(
     project: Project, analysis: str, given: Mapping[str, Any], connection: Connection
 ) -> dict[str, Any]:
-    from_file, recorded = project.analyses.get(analysis, {}), {}
+    from_file, recorded = project.analyses.get(analysis, {}) | entry_options(project, analysis, given), {}
     for option in name_options(analysis):
         if given.get(option) is not None:
             recorded[option] = given[option]

@@ -22,6 +22,7 @@ from warehouse.run_options import (
     followed_results,
     list_note,
     name_options,
+    named_entries,
     pinned_datasets,
     recorded_paths,
     resolve_options,
@@ -74,6 +75,7 @@ class Runner:
         self.project, self.listener, self._source = project, listener, source
         self._inputs = RunInputs(project.root, self.connection, project.filters, [])
         self.made: list[Stored] = []  # upstream results too
+        self.skipped: list[str] = []  # the traits that a run of all traits went on without
         self._lists: dict[tuple[str, str], Plan] = {}  # by analysis and name: the results taken as lists
         self._waiting: list[tuple[str, str]] = []  # the results whose inputs are being brought up to date
         self._records = {
@@ -85,8 +87,13 @@ class Runner:
     def connection(self) -> Connection:
         return self._source.connection if isinstance(self._source, Draft) else self._source
 
-    def run(self, analysis: str, given: Mapping[str, Any], *, force: bool) -> list[Stored]:
-        """A trait asked for by name must succeed. In a run of all traits, one that fails is reported."""
+    def run(
+        self, analysis: str, given: Mapping[str, Any], *, force: bool, keep: bool = False
+    ) -> list[Stored]:
+        """A trait asked for by name must succeed. In a run of all traits, one that fails is reported.
+
+        With `keep`, a result that exists keeps the options that it was given.
+        """
         given = {name: value for name, value in given.items() if value is not None}
         for name in given.keys() & name_options(analysis):
             given[name] = as_recorded(self.connection, given[name], Path())
@@ -97,7 +104,10 @@ class Runner:
         traits = _traits_of(find_analysis(analysis), options, lambda read: self._inputs.get(read).value)
         self._inputs = self._inputs.renewed(traits)
         is_named = len(traits) <= len(getattr(options, "trait", ()))  # and not split, as by environment
-        outcomes = self._update(analysis, traits, options, given, force)
+        if keep:
+            outcomes = self._update_as_recorded(analysis, traits, options.name, force)
+        else:
+            outcomes = self._update(analysis, traits, options, given, force)
         failures = {trait: error for trait, error in outcomes.items() if isinstance(error, DataError)}
         all_fail_alike = len(failures) == len(traits) and len(set(map(str, failures.values()))) == 1
         for trait, error in failures.items():
@@ -105,6 +115,7 @@ class Runner:
                 raise error
             if is_named:
                 raise DataError(f"{trait}: {error.message}", fix=error.fix)
+            self.skipped.append(trait)
             self.listener.say(f"Warning: skipped {trait}. {error.message}")
         if len(failures) == len(traits):
             raise DataError("No trait could be analysed.", fix="Run one with --trait to see how to fix it.")
@@ -135,6 +146,18 @@ class Runner:
             except (DataError, InputError, UsageError) as error:
                 done = dict.fromkeys(traits, error)
             outcomes |= {record["run_id"]: done[record["trait"]] for record in records}
+        return outcomes
+
+    def _update_as_recorded(
+        self, analysis: str, traits: list[str], name: str, force: bool
+    ) -> dict[str, Stored | DataError]:
+        alike = defaultdict(list)
+        for trait in traits:
+            alike[provenance.as_json(self._recorded_options(analysis, trait, name))].append(trait)
+        outcomes: dict[str, Stored | DataError] = {}
+        for text, own in alike.items():
+            given = json.loads(text)
+            outcomes |= self._update(analysis, own, self._options(analysis, given), given, force)
         return outcomes
 
     def _options(self, analysis: str, given: Mapping[str, Any]) -> Any:
@@ -264,7 +287,8 @@ class Runner:
             raise UsageError(problem, fix="Give this result another --name.")
         exists = (analysis, trait, name) in self._records
         on_demand = declared.implied or ["default"]
-        if not exists and name not in (*on_demand, self.project.analyses.get(analysis, {}).get("name")):
+        listed = [self.project.analyses.get(analysis, {}).get("name"), *named_entries(self.project, analysis)]
+        if not exists and name not in (*on_demand, *listed):
             fix = f"Make it first: warehouse run {analysis} --name {name}"
             if declared.implied:
                 made = [own for of, _, own in self._records if of == analysis]

@@ -17,6 +17,7 @@ from warehouse.cli.commands import CATALOGUE, Directory, console
 from warehouse.errors import UsageError, WarehouseError
 
 PLAIN: dict[str, Any] = {"add_completion": False, "rich_markup_mode": None, "pretty_exceptions_enable": False}
+RUNS = {"all": ("", "Run the study in warehouse.toml, and skip what is fresh."), **analytics.CATALOGUE}
 
 
 class Commands(TyperGroup):
@@ -34,7 +35,7 @@ class Analyses(TyperGroup):
         from warehouse.cli.commands.run import command_of
 
         name, command, rest = super().resolve_command(ctx, args)
-        return name, _built(name, analytics.CATALOGUE[name][1], command_of(name)) if name else command, rest
+        return name, _built(name, RUNS[name][1], command_of(name)) if name else command, rest
 
 
 def _built(name: str, summary: str, function: Callable[..., None]) -> Any:
@@ -51,7 +52,7 @@ analyses = typer.Typer(
     cls=Analyses, no_args_is_help=True, help="Run an analysis and store its results.", **PLAIN
 )
 app.add_typer(analyses, name="run")
-for _group, _catalogue in ((app, CATALOGUE), (analyses, analytics.CATALOGUE)):
+for _group, _catalogue in ((app, CATALOGUE), (analyses, RUNS)):
     for _name, (_, _summary) in _catalogue.items():
         _group.command(_name, help=_summary, short_help=_summary)(lambda: None)
 

@@ -8,6 +8,7 @@ import typer
 from warehouse.cli.commands import Directory, console, root_of
 from warehouse.cli.console import say
 from warehouse.cli.flags import typed, with_flags
+from warehouse.project import recipe_names
 from warehouse.schema.settings import LoadOptions
 
 
@@ -15,11 +16,18 @@ def init(
     context: typer.Context,
     folder: Annotated[Path, typer.Argument(help="Where to make it.")] = Path(),
     example: Annotated[bool, typer.Option("--example", help="Start with the simulated example.")] = False,
+    recipe: Annotated[
+        str | None, typer.Option(metavar="NAME", help=f"Start from a study: {', '.join(recipe_names())}.")
+    ] = None,
 ) -> None:
     from warehouse import actions
 
-    root = actions.init((context.obj or Path()) / folder, example)
+    root = actions.init((context.obj or Path()) / folder, example, recipe)
     step = "warehouse run gwas (the example's data is simulated)" if example else "warehouse load FILE..."
+    if recipe:
+        step = (
+            f"read warehouse.toml, then {'' if example else 'warehouse load FILE... and '}warehouse run all"
+        )
     say(f"Made a warehouse in {root}. Next, in that folder: {step}")
 
 

@@ -7,19 +7,46 @@ from typing import Annotated, Any, Literal
 import typer
 
 from warehouse.analytics import find_analysis
-from warehouse.cli.commands import Directory, console, root_of
+from warehouse.cli.commands import AsJson, Directory, console, root_of
 from warehouse.cli.flags import typed, with_flags
+
+Plots = Annotated[bool, typer.Option(help="Draw the analysis's plots, if it has any.")]
+PlotFormat = Annotated[Literal["png", "pdf", "svg"], typer.Option(help="Format of plots.")]
+Force = Annotated[bool, typer.Option("--force", help="Compute even if the result is fresh.")]
+
+
+def run_all(
+    context: typer.Context,
+    plots: Plots = True,
+    plot_format: PlotFormat = "png",
+    force: Force = False,
+    as_json: AsJson = False,
+    directory: Directory = None,
+) -> None:
+    """New sources are loaded first. Without [[analyses]], it runs those that suit the loaded data. A failure
+    stops no other analysis, and makes the exit status 1."""
+    from warehouse.cli.commands.results import print_json, print_text
+    from warehouse.tasks import study
+
+    done = study.run_all(root_of(context, directory), plot_format if plots else None, force, console)
+    if as_json:
+        print_json(list(map(vars, done)))
+    else:
+        print_text(study.describe(done))
+    raise typer.Exit(any(own.outcome == "failed" for own in done))
 
 
 def command_of(analysis: str) -> Callable[..., None]:
+    if analysis == "all":
+        return run_all
     cls = find_analysis(analysis).options
 
     def run(
         context: typer.Context,
         *,
-        plots: Annotated[bool, typer.Option(help="Draw the analysis's plots, if it has any.")] = True,
-        plot_format: Annotated[Literal["png", "pdf", "svg"], typer.Option(help="Format of plots.")] = "png",
-        force: Annotated[bool, typer.Option("--force", help="Compute even if the result is fresh.")] = False,
+        plots: Plots = True,
+        plot_format: PlotFormat = "png",
+        force: Force = False,
         directory: Directory = None,
         **flags: Any,
     ) -> None:

@@ -1,0 +1,218 @@
+import json
+import random
+
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+from warehouse import Warehouse
+from warehouse.analytics import CATALOGUE
+from warehouse.cli.main import app
+from warehouse.errors import DataError, InputError, UsageError
+from warehouse.project import read_project, recipe_names
+from warehouse.run_options import resolve_options
+from warehouse.runner import Runner
+from warehouse.tasks.study_data import DEFAULT_STUDY, TAKES
+from warehouse.tasks.study_order import ordered_steps
+
+SOURCES = '[[sources]]\npath = "calls.vcf"\n[[sources]]\npath = "plots.csv"\nnumeric = ["flat"]\n'
+
+
+def entry(analysis, **options):
+    lines = (f"{key} = {json.dumps(value)}\n" for key, value in {"analysis": analysis, **options}.items())
+    return "[[analyses]]\n" + "".join(lines)
+
+
+def project_of(folder, *entries):
+    (folder / "warehouse.toml").write_text("".join(entries))
+    return read_project(folder)
+
+
+def outcomes(table):
+    return {(analysis, name): outcome for analysis, name, outcome, _ in table.rows()}
+
+
+def write_sources(folder):
+    """40 accessions in one trial, of which A39 is a clone of A00; `flat` is constant."""
+    rng = np.random.default_rng(1)
+    calls, names = rng.binomial(2, 0.4, (80, 40)), [f"A{n:02}" for n in range(40)]
+    calls[:, 39] = calls[:, 0]
+    lines = ["##fileformat=VCFv4.2", "#CHROM POS ID REF ALT QUAL FILTER INFO FORMAT " + " ".join(names)]
+    for n, row in enumerate(calls):
+        cells = " ".join(["0/0", "0/1", "1/1"][call] for call in row)
+        lines.append(f"{1 + n // 40} {1000 * (n + 1)} s{n} A G . . . GT {cells}")
+    (folder / "calls.vcf").write_text("\n".join(lines).replace(" ", "\t") + "\n")
+    rows = [
+        f"T,{rep},{name},{3 * call + rng.normal():.2f},1.5\n"
+        for rep in (1, 2)
+        for name, call in zip(names, calls[5], strict=True)
+    ]
+    (folder / "plots.csv").write_text("trial,rep,accession,hcn,flat\n" + "".join(rows))
+
+
+STUDY = [
+    entry("gwas", name="unique", trait="hcn", accessions="unique-near", blup_name="plain", pcs=1),
+    entry("duplicates", name="near", max_distance=0.01),
+    entry("blup", name="plain", trait=["hcn", "flat"]),
+    entry("parentage", optional=True),
+    entry("kinship", metric="standardized"),
+]
+
+
+@pytest.fixture(scope="module")
+def studied(new_warehouse):
+    study = "".join(STUDY).replace(', "flat"', "")
+    wh = new_warehouse(f"{SOURCES}[gwas]\npcs = 2\nalpha = 0.01\n{study}")
+    write_sources(wh.path)
+    wh.first = wh.run_all(plots=False)
+    return wh
+
+
+def edit(wh, old, new):
+    path = wh.path / "warehouse.toml"
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+
+
+def test_a_study_runs_from_raw_files_with_each_entry_s_options(studied):
+    assert studied.first.select("analysis", "name", "outcome").rows() == [
+        ("blup", "plain", "ran"),
+        ("duplicates", "near", "ran"),
+        ("gwas", "unique", "ran"),
+        ("kinship", "standardized", "ran"),
+        ("parentage", "default", "skipped"),
+    ]
+    assert studied.first["detail"][-1] == "No parents are recorded."
+    options = json.loads(studied.sql("select options from runs where analysis = 'gwas'").item())
+    assert (options["pcs"], options["alpha"], len(options["accessions"])) == (1, 0.01, 39)
+    assert studied.sql("select variant from gwas_results order by p_value limit 1").item() == "s5"
+
+
+def test_only_an_edited_entry_is_stale_and_runs_again(studied, copy_of):
+    wh = copy_of(studied)
+    edit(wh, "pcs = 1", "pcs = 0")
+    stale = wh.status().filter(state="stale")
+    assert stale.select("name", "detail").rows() == [("gwas hcn (unique)", "its options changed (pcs)")]
+    assert wh.run_all(plots=False)["outcome"].to_list() == ["fresh", "fresh", "ran", "fresh", "skipped"]
+    last = wh.sql("select max(run_id) from runs").item()
+    assert set(wh.run("gwas", name="unique", plots=False)["run_id"]) == {last}
+
+
+def test_one_run_makes_the_entries_that_it_reads(studied, copy_of):
+    wh = copy_of(studied)
+    edit(wh, '"plain"', '"renamed"')
+    wh.run("gwas", name="unique", plots=False)
+    assert wh.sql("select count(*) from blups where name = 'renamed'").item() == 40
+
+
+def test_failures_lose_no_other_result(studied, copy_of, monkeypatch):
+    wh, run = copy_of(studied), Runner.run
+    more = entry("effects") + entry("describe") + entry("pca", optional=True, accessions=["nobody"])
+    (wh.path / "warehouse.toml").write_text(SOURCES + "".join(STUDY).replace("plain", "both") + more)
+    monkeypatch.setattr(
+        Runner, "run", lambda self, a, *r, **k: 1 / 0 if a == "describe" else run(self, a, *r, **k)
+    )
+    done = CliRunner().invoke(app, ["run", "all", "--no-plots", "--json", "-C", str(wh.path)])
+    assert done.exit_code == 1
+    rows = {row["analysis"]: (row["outcome"], row["detail"]) for row in json.loads(done.stdout)}
+    assert rows["gwas"] == ("failed", "It needs blup (both), which failed.")
+    assert rows["effects"] == ("failed", "No gene models are loaded.")
+    assert "ZeroDivisionError" in rows["describe"][1]
+    assert [rows[own][0] for own in ("blup", "pca", "kinship")] == ["failed", "failed", "fresh"]
+    assert wh.sql("select distinct trait from blups where name = 'both'").item() == "hcn"
+
+
+def test_plots_are_drawn_once_and_again_if_gone(studied, copy_of, monkeypatch):
+    def draw(root, _, run_id, ending):
+        path = root / f"plots/kinship/standardized.heatmap.{ending}"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch()
+        return [path]
+
+    wh = copy_of(studied)
+    monkeypatch.setattr("warehouse.report.plots.draw", draw)
+    (wh.path / "warehouse.toml").write_text(STUDY[-1])
+    details = [wh.run_all(plot_format=ending)["detail"].item() for ending in ("png", "png", "svg")]
+    assert details == ["1 plot drawn", "", "1 plot drawn"]
+
+
+def test_the_default_study_suits_the_data_and_keeps_chosen_options(wh):
+    with pytest.raises(DataError, match="nothing to analyse"):
+        wh.run_all()
+    write_sources(wh.path)
+    wh.load(wh.path / "plots.csv")
+    chosen = wh.run("describe", trait="hcn", alpha=0.2, plots=False)["run_id"][0]
+    done = outcomes(wh.run_all(plots=False))
+    assert (
+        {"describe", "anova", "blue", "blup"}
+        <= {analysis for analysis, _ in done}
+        <= {*list(DEFAULT_STUDY)[:5]}
+    )
+    assert done["blup", "default"] == "ran"
+    assert wh.sql("select is_current from runs where run_id = ?", [chosen]).item()
+
+
+def test_order_follows_need_whatever_the_file_s(tmp_path):
+    entries = [
+        entry("impute", into="full", accessions="core"),
+        entry("core", size=5, distance="far"),
+        entry("distance", name="far", snps="thin"),
+        entry("prune", name="thin"),
+        entry("gwas", dataset="full"),
+        entry("cluster", name="b"),
+        entry("cluster", name="a", compare=["b"]),
+        entry("fst", by="cluster:a"),
+    ]
+    for seed in range(5):
+        random.Random(seed).shuffle(entries)
+        names = [step.options.name for step in ordered_steps(project_of(tmp_path, *entries))]
+        assert names == ["thin", "far", "default", "full", "default", "b", "a", "default"]
+
+
+@pytest.mark.parametrize(
+    ("text", "problem"),
+    [
+        ('[analyses]\nanalysis = "gwas"', "double brackets"),
+        ('[[analyses]]\nname = "x"', "1 names no analysis"),
+        (entry("gwsa"), "Did you mean 'gwas'"),
+        (entry("blup") + entry("gwas", pcz=1), r"2 \(gwas\): there is no option 'pcz'"),
+        (entry("gwas", pcs="three"), "must be a whole number"),
+        (entry("gwas", optional="yes"), "true or false"),
+        (entry("gwas", accessions=3), "must be a list's name"),
+        (entry("pca") + entry("pca", name="genotypes"), "named 'genotypes' too"),
+        (entry("impute"), "must name the new dataset"),
+        (
+            entry("prune", accessions="unique") + entry("duplicates", snps="default"),
+            "prune needs duplicates needs",
+        ),
+    ],
+)
+def test_a_wrong_entry_stops_all_work(tmp_path, text, problem):
+    (tmp_path / "warehouse.toml").write_text(SOURCES + text)
+    with pytest.raises(InputError, match=problem):
+        Warehouse(tmp_path).run_all()
+    assert not (tmp_path / "store").exists()
+
+
+def test_an_entry_is_found_by_the_name_that_options_imply(tmp_path):
+    project = project_of(tmp_path, entry("pca", components=3), entry("distance", metric="nei", min_maf=0.2))
+    assert resolve_options(project, "pca", {}, None).components == 3
+    assert resolve_options(project, "pca", {"components": 4}, None).components == 4
+    assert resolve_options(project, "pca", {"of": "traits"}, None).components == 10
+    assert resolve_options(project, "distance", {"name": "nei"}, None).min_maf == 0.2
+    assert resolve_options(project, "distance", {}, None).min_maf is None
+
+
+def test_every_analysis_says_what_data_it_takes():
+    assert TAKES.keys() == CATALOGUE.keys()
+    assert list(DEFAULT_STUDY) == [analysis for analysis in CATALOGUE if analysis in DEFAULT_STUDY]
+
+
+def test_each_recipe_makes_a_warehouse_with_sound_entries(tmp_path):
+    with pytest.raises(UsageError, match="Did you mean 'cassava-gwas'"):
+        Warehouse.init(tmp_path / "none", recipe="casava-gwas")
+    assert not (tmp_path / "none").exists()
+    for name in recipe_names():
+        project = read_project(Warehouse.init(tmp_path / name, recipe=name, example=True).path)
+        assert len(ordered_steps(project)) == len(project.entries) > 0
+        assert len(project.sources) >= 2

@@ -1,0 +1,137 @@
+"""Runs a whole study. Each analysis is a commit of its own, so a failure or Ctrl-C loses no other."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+from warehouse.actions import check_plot_format, most_drawn
+from warehouse.errors import DataError, InputError, UsageError, WarehouseError, count, listing
+from warehouse.listener import Listener
+from warehouse.loading import files
+from warehouse.project import SETTINGS, Project, read_project
+from warehouse.report import plots
+from warehouse.report.text import table
+from warehouse.run_options import resolve_options
+from warehouse.runner import Runner, Stored
+from warehouse.session import file_errors, reading, writing
+from warehouse.tasks.study_data import absent_data, default_study
+from warehouse.tasks.study_order import Key, Step, ordered_steps, title
+
+OUTCOMES = ("ran", "fresh", "skipped", "failed")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    analysis: str
+    name: str
+    outcome: str  # one of OUTCOMES
+    detail: str
+
+
+@dataclass(frozen=True)
+class Study:
+    project: Project
+    listener: Listener
+    plot_format: str | None
+    force: bool
+    last_run_id: int  # before the study: a later one is its own, even if made for another step
+
+
+def run_all(root: Path, plot_format: str | None, force: bool, listener: Listener) -> list[Outcome]:
+    check_plot_format(plot_format)
+    project = read_project(root)
+    steps = ordered_steps(project)
+    with writing(project, listener) as draft:
+        for message in files.finish(files.load_sources(draft, project, listener), draft, listener):
+            listener.say(message)
+        study = Study(project, listener, plot_format, force, draft.manifest.last_run_id)
+        suited = [] if steps else default_study(draft.connection)
+    if suited:
+        listener.say(f"{SETTINGS} has no [[analyses]], so these suit the data: {', '.join(suited)}.")
+        steps = [Step(own, resolve_options(project, own, {}, None), is_optional=True) for own in suited]
+    if not steps:
+        raise DataError(
+            "There is nothing to analyse.", fix="Load genotypes or trials: warehouse load FILE..."
+        )
+    done: dict[Key, Outcome] = {}
+    for number, step in enumerate(steps, 1):
+        listener.say(f"[{number}/{len(steps)}] {title(step.key)}")
+        done[step.key] = Outcome(*step.key, *(_blocked(step, done) or _attempt(study, step)))
+    return list(done.values())
+
+
+def describe(done: list[Outcome]) -> str:
+    counts = Counter(own.outcome for own in done)
+    tally = ", ".join(f"{counts[outcome]} {outcome}" for outcome in OUTCOMES if counts[outcome])
+    return f"{table(list(Outcome.__annotations__), [list(vars(own).values()) for own in done])}\n\n{tally}."
+
+
+def _blocked(step: Step, done: dict[Key, Outcome]) -> tuple[str, str] | None:
+    for outcome, verb in (("failed", "failed"), ("skipped", "was skipped")):
+        for key in step.needs:
+            if done[key].outcome == outcome:
+                return outcome if step.is_optional else "failed", f"It needs {title(key)}, which {verb}."
+    return None
+
+
+def _attempt(study: Study, step: Step) -> tuple[str, str]:
+    try:
+        return _run(study, step)
+    except WarehouseError as error:
+        return _failed(study, error)
+    except Exception as error:  # a fault in one analysis must not cost a night's other results
+        fix = f"To see where: warehouse run {step.analysis} --name {step.options.name}"
+        return _failed(study, WarehouseError(f"Unexpected {error!r}.", fix=fix))
+
+
+def _failed(study: Study, error: WarehouseError) -> tuple[str, str]:
+    study.listener.say(f"Error: {error}")
+    return "failed", error.message
+
+
+def _run(study: Study, step: Step) -> tuple[str, str]:
+    project, listener, stored, ending = study.project, study.listener, [], None
+    with writing(project, listener) as draft:
+        runner = Runner(project, listener, draft)
+        try:
+            given = {"name": step.options.name}
+            stored = runner.run(step.analysis, given, force=study.force, keep=not project.entries)
+        except (DataError, InputError, UsageError) as error:  # its other traits are committed all the same
+            may_skip = step.is_optional and isinstance(error, DataError)
+            absent = absent_data(draft.connection, step.analysis, step.options) if may_skip else None
+            if may_skip and not project.entries:  # nobody asked for it
+                absent = error.message
+            ending = ("skipped", absent) if absent else _failed(study, error)
+    with file_errors():
+        for result in runner.made:
+            plots.remove_plots(project.root, result.analysis, result.trait, result.name)
+    if ending:
+        return ending
+    new = [result for result in stored if result.run_id > study.last_run_id]
+    for result in new:
+        for note in (note for note in result.notes if note.startswith("Warning")):
+            listener.say(f"  {result.trait}: {note}" if result.trait else f"  {note}")
+    parts = [listing((result.trait for result in new or stored if result.trait), 3)]
+    if new and len(new) < len(stored):
+        parts.append(f"{len(stored) - len(new):,} fresh")
+    if runner.skipped:
+        parts.append(f"not possible for {listing(runner.skipped, 3)}")
+    if n_plots := _draw_missing(study, stored[: most_drawn(step.options)]):
+        parts.append(f"{count(n_plots, 'plot')} drawn")
+    return "ran" if new else "fresh", "; ".join(filter(None, parts))
+
+
+def _draw_missing(study: Study, stored: list[Stored]) -> int:
+    root, ending = study.project.root, study.plot_format
+    bare = [own.run_id for own in stored if plots.has_plots(own.analysis) and not _is_drawn(study, own)]
+    if not ending or not bare:
+        return 0
+    with reading(study.project, study.listener) as connection:
+        return sum(len(plots.draw(root, connection, run_id, ending)) for run_id in bare)
+
+
+def _is_drawn(study: Study, result: Stored) -> bool:
+    stem = plots._stem(study.project.root, result.analysis, result.trait, result.name)
+    own = re.compile(rf"{re.escape(stem.name)}\.[\w-]+\.{study.plot_format}")
+    return any(own.fullmatch(path.name) for path in stem.parent.glob("*"))

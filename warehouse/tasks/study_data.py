@@ -1,0 +1,143 @@
+"""What data each analysis takes: it tells absent data from a failure, and chooses the default study."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from warehouse.analytics.traits import PASSPORT
+from warehouse.store.catalog import Connection
+
+SEVERAL = "from plot_values group by trait having count(distinct trial) >= "
+# Each kind of data: a query that has rows if it is loaded, and what to say if not.
+KINDS = {
+    "genotypes": ("from datasets", "No genotypes are loaded."),
+    "mapped": ("from variants where pos > 0", "No genotypes with positions are loaded."),
+    "kasp": ("from datasets where format = 'kasp'", "No KASP calls are loaded."),
+    "traits": ("from traits", "No traits are loaded."),
+    "numbers": ("from traits where type <> 'categorical'", "No numeric trait is loaded."),
+    "two traits": (
+        "from traits where type <> 'categorical' offset 1",
+        "Under two numeric traits are loaded.",
+    ),
+    "plots": (
+        "select 1 from plot_values where trial is not null group by trait, accession having count(*) > 1",
+        "No replicated plots are loaded.",
+    ),
+    "field": ("from plot_values where row is not null and col is not null", "No plot has a row and column."),
+    "two trials": (f"select 1 {SEVERAL} 2", "No trait is measured in two trials."),
+    "three trials": (f"select 1 {SEVERAL} 3", "No trait is measured in three trials."),
+    "years": (
+        "select 1 from plot_values group by trait having count(distinct year) > 2",
+        "No trait is measured in three years.",
+    ),
+    "both": (
+        "from accession_qc inner join accessions using (accession) where has_phenotypes",
+        "No accession has both genotypes and phenotypes.",
+    ),
+    "genes": ("from genes", "No gene models are loaded."),
+    "genome": ("from genome_sequences", "No genome is loaded."),
+    "proteins": ("from proteins", "No proteins are loaded."),
+    "map": ("from genetic_maps", "No genetic map is loaded."),
+    "places": (
+        "from passports where country is not null or latitude is not null",
+        "No passport gives a country or coordinates.",
+    ),
+    "coordinates": ("from passports where latitude is not null", "No passport gives coordinates."),
+    "parents": ("from passports where coalesce(female, male) is not null", "No parents are recorded."),
+}
+SCAN = ("genotypes", "traits")
+TAKES = {
+    **dict.fromkeys(["describe", "correlation", "select"], ("numbers",)),
+    **dict.fromkeys(["anova", "blue", "blup"], ("plots",)),
+    **dict.fromkeys(["stability", "ammi", "gge"], ("three trials",)),
+    **dict.fromkeys(["gwas", "permute", "farmcpu", "partition", "epistasis", "locus", "predict"], SCAN),
+    **dict.fromkeys(["meta", "replicate"], (*SCAN, "two trials")),
+    **dict.fromkeys(["impute", "prune", "kinship", "ancestry", "markers", "fst"], ("genotypes",)),
+    **dict.fromkeys(["duplicates", "core", "tree"], ("genotypes",)),
+    **dict.fromkeys(["ld", "sweeps"], ("mapped",)),
+    **dict.fromkeys(["effects", "sequences"], ("genotypes", "genes", "genome")),
+    **dict.fromkeys(["phylogeny", "protein"], ("genes", "genome", "proteins")),
+    **dict.fromkeys(["distance", "cluster", "mantel", "pca", "diversity"], SCAN),
+    "spatial": ("field",),
+    "gain": ("years",),
+    "candidates": (*SCAN, "genes"),
+    "kasp": ("genotypes", "genome"),
+    "assay": ("kasp",),
+    "parentage": ("genotypes", "parents"),
+    "map": ("places",),
+}
+# Quick analyses that need no choice from the user, in order of need, with the data that calls for each.
+DEFAULT_STUDY = {
+    "describe": ("numbers",),
+    "anova": ("plots",),
+    "blue": ("plots",),
+    "blup": ("plots",),
+    "correlation": ("two traits",),
+    "stability": ("three trials",),
+    "gwas": ("both", "numbers"),
+    "ld": ("mapped",),
+    "locus": ("both", "numbers", "mapped"),
+    "effects": ("mapped", "genes", "genome"),
+    "candidates": ("both", "numbers", "mapped", "genes"),
+    "predict": ("both", "numbers"),
+    "cluster": ("genotypes",),
+    "pca": ("genotypes",),
+    "markers": ("genotypes",),
+    "duplicates": ("genotypes",),
+    "parentage": ("genotypes", "parents"),
+    "map": ("places",),
+}
+# The options that name data: its noun, and a query for the names that are loaded.
+COLUMNS = (
+    "select trait from traits union select attribute from attributes "
+    "union select attribute from passport_columns"
+)
+NAMED = {
+    "trait": ("trait", "select trait from traits union select ontology_id from traits"),
+    "by": ("column", f"{COLUMNS} union select '{PASSPORT}' || attribute from passport_columns"),
+    "dataset": ("dataset", "select dataset from datasets"),
+    "gene": ("gene", "select gene from genes union select primary_transcript from genes"),
+    "protein": ("protein", "select protein from proteins"),
+}
+
+
+def default_study(connection: Connection) -> list[str]:
+    loaded = {kind for kind, (query, _) in KINDS.items() if _has_rows(connection, query)}
+    return [analysis for analysis, kinds in DEFAULT_STUDY.items() if loaded.issuperset(kinds)]
+
+
+def absent_data(connection: Connection, analysis: str, options: Any) -> str | None:
+    """Return what is not loaded, of the data that an analysis which has failed may have needed."""
+    for kind in _kinds(analysis, options):
+        query, problem = KINDS[kind]
+        if not _has_rows(connection, query):
+            return problem
+    for option, (noun, query) in NAMED.items():
+        value = getattr(options, option, None) or ()
+        names = [value] if isinstance(value, str) else value
+        known = (
+            {name.casefold() for (name,) in connection.execute(query).fetchall() if name} if names else set()
+        )
+        for name in names:
+            stem = name.partition("@")[0].partition("=")[0]  # of a scan's environment or class
+            if not known & {name.casefold(), stem.casefold()} and name.partition(":")[0] != "cluster":
+                return f"No {noun} {name!r} is loaded."
+    return None
+
+
+def _kinds(analysis: str, options: Any) -> Iterator[str]:
+    settings = vars(options)
+    yield from TAKES.get(analysis, ())
+    if settings.get("each_environment"):
+        yield "two trials"
+    if settings.get("spatial"):
+        yield "field"
+    if settings.get("map"):
+        yield "map"
+    if settings.get("snp") or settings.get("ancestry"):
+        yield "genotypes"
+    if settings.get("surface") or "geographic" in (settings.get("metric"), *(settings.get("distance") or ())):
+        yield "coordinates"
+
+
+def _has_rows(connection: Connection, query: str) -> bool:
+    return bool(connection.execute(f"select 1 from ({query}) limit 1").fetchall())

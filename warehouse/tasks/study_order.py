@@ -1,0 +1,80 @@
+"""Puts the entries of a study in order of need."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from warehouse.analytics import CATALOGUE
+from warehouse.errors import InputError
+from warehouse.project import SETTINGS, Project
+from warehouse.run_options import name_options, named_entries, resolve_options
+from warehouse.run_records import title_of
+from warehouse.schema.result_lists import RESULT_LISTS
+
+Key = tuple[str, str]  # an analysis, and its result's name
+# The options that name another analysis's result, besides those spelt ANALYSIS_name.
+NAMES_A_RESULT = {
+    "against": "impute",
+    "compare": "cluster",
+    "dataset": "impute",
+    "distance": "distance",
+    "other_name": "gwas",
+    "snp_set": "prune",
+    "snps": "prune",
+}
+
+
+@dataclass(frozen=True)
+class Step:
+    analysis: str
+    options: Any  # settled, but for the names of accessions
+    is_optional: bool
+    needs: tuple[Key, ...] = ()  # the other steps that its settings name
+
+    @property
+    def key(self) -> Key:
+        return self.analysis, self.options.name
+
+
+def title(key: Key) -> str:
+    return title_of({"analysis": key[0], "trait": "", "name": key[1]})
+
+
+def ordered_steps(project: Project) -> list[Step]:
+    """Check every entry. The catalogue's order serves what is read by default; what is named goes first."""
+    entries = {(a, name): entry for a in CATALOGUE for name, entry in named_entries(project, a).items()}
+    steps: dict[Key, Step] = {}
+
+    def add(key: Key, waiting: tuple[Key, ...]) -> None:
+        if key in waiting:
+            circle = " needs ".join(map(title, [*waiting[waiting.index(key) :], key]))
+            fix = "Add an entry of another name for the first step, such as on all accessions."
+            raise InputError(f"{project.root / SETTINGS}: {circle}.", fix=fix)
+        if key in steps:
+            return
+        (analysis, name), entry = key, entries[key]
+        named = _named_results(analysis, project.analyses.get(analysis, {}) | entry.options, list(entries))
+        needs = tuple(other for other in named if other in entries)
+        for other in needs:
+            add(other, (*waiting, key))
+        options = resolve_options(project, analysis, {"name": name}, None)
+        steps[key] = Step(analysis, options, entry.is_optional, needs)
+
+    for key in entries:
+        add(key, ())
+    return list(steps.values())
+
+
+def _named_results(analysis: str, settings: dict[str, Any], listed: list[Key]) -> Iterator[Key]:
+    lists = {RESULT_LISTS[of].name_of(name): (of, name) for of, name in listed if of in RESULT_LISTS}
+    for option, value in settings.items():
+        if option in name_options(analysis):
+            if isinstance(value, str) and value in lists:
+                yield lists[value]
+        elif option == "by":
+            word, _, name = value.partition(":")
+            if word == "cluster":
+                yield word, name or "default"
+        elif option in NAMES_A_RESULT or option.endswith("_name"):
+            maker = NAMES_A_RESULT.get(option, option.removesuffix("_name"))
+            yield from ((maker, str(name)) for name in (value if isinstance(value, list) else [value]))
