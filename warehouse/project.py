@@ -13,9 +13,10 @@ from urllib.parse import urlsplit
 
 from warehouse.analytics import CATALOGUE
 from warehouse.errors import InputError, StoreError, UsageError, suggestion
+from warehouse.resources import Limits, read_limits
 from warehouse.schema.options import build, options_of
 from warehouse.schema.server import PASSPORTS, STUDIES, TRAITS, Server
-from warehouse.schema.settings import Filters, IngestOptions, LoadOptions
+from warehouse.schema.settings import Filters, IngestOptions, LoadOptions, Resources
 
 T = TypeVar("T")
 SETTINGS = "warehouse.toml"
@@ -39,6 +40,11 @@ ANALYSIS_HINT = """
 # Defaults for an analysis; see `warehouse run gwas --help`.
 # [gwas]
 # pcs = 3
+
+# By default, what the machine and its container allow.
+# [resources]
+# memory = "4GB"
+# threads = 2
 
 # A study, which `warehouse run all` runs. Without entries, it runs what suits the loaded data.
 # [[analyses]]
@@ -74,6 +80,7 @@ class Project:
     servers: list[Server]
     ingest: IngestOptions
     entries: list[Entry]
+    limits: Limits
 
 
 def find_root(path: str | os.PathLike[str] | None) -> Path:
@@ -106,7 +113,7 @@ def read_project(root: Path) -> Project:
         problem = 'each source needs a line [[sources]] and a line path = "FILE" or brapi = "URL"'
         raise InputError(f"{path}: {problem}.")
     entries = _read_entries(settings.pop("analyses", []), path)
-    sections = ["filters", "ingest", *CATALOGUE]
+    sections = ["filters", "ingest", "resources", *CATALOGUE]
     for section, table in settings.items():
         if section in vars(Filters()):
             raise InputError(f"{path}: {section} is outside its section.", fix="Put it under [filters].")
@@ -131,7 +138,10 @@ def read_project(root: Path) -> Project:
         checked(LoadOptions, source.options, f"{path}, source {source.pattern}")
     filters = checked(Filters, settings.pop("filters", {}), f"{path}, [filters]")
     ingest = checked(IngestOptions, settings.pop("ingest", {}), f"{path}, [ingest]")
-    return Project(root, listed, filters, settings, servers, ingest, entries)
+    where = f"{path}, [resources]"
+    caps = checked(Resources, settings.pop("resources", {}), where)
+    limits = read_limits(caps.memory, caps.threads, where)
+    return Project(root, listed, filters, settings, servers, ingest, entries, limits)
 
 
 def _read_entries(tables: Any, path: Path) -> list[Entry]:

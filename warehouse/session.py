@@ -11,6 +11,7 @@ import duckdb
 from warehouse.errors import DataError, StoreError, WarehouseError
 from warehouse.listener import Listener
 from warehouse.project import Project
+from warehouse.resources import capped
 from warehouse.schema.settings import Filters
 from warehouse.store import catalog, own_views
 from warehouse.store.draft import Draft, has_current_catalog, has_current_own_views
@@ -24,7 +25,12 @@ def writing(project: Project, listener: Listener) -> Iterator[Draft]:
     from warehouse.store.transaction import transaction
 
     root = project.root
-    with file_errors(), transaction(root, listener.say) as draft, _diagnosing(root, draft.base):
+    with (
+        capped(project.limits),
+        file_errors(),
+        transaction(root, listener.say) as draft,
+        _diagnosing(root, draft.base),
+    ):
         apply_filters(draft, project.filters, listener)
         yield draft
 
@@ -36,7 +42,7 @@ def reading(project: Project, listener: Listener) -> Iterator[catalog.Connection
     Thresholds and own views changed since that commit apply through a draft in a temporary folder.
     """
     root = project.root
-    with file_errors(), ExitStack() as stack:
+    with capped(project.limits), file_errors(), ExitStack() as stack:
         manifest = read_manifest(root)
         stack.enter_context(_diagnosing(root, manifest))
         connection = _open_stored(root, manifest)

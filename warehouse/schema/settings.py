@@ -1,4 +1,4 @@
-"""The options under [filters], [ingest] and [[sources]] in warehouse.toml."""
+"""The options under [filters], [ingest], [resources] and [[sources]] in warehouse.toml."""
 
 from dataclasses import dataclass
 from typing import Annotated
@@ -39,3 +39,9 @@ class IngestOptions:
     settle_seconds: Annotated[
         float, "A file counts as still being copied until it has not changed for this long.", Between(0)
     ] = 2.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Resources:
+    memory: Annotated[str | None, "Most memory to use, such as 4GB."] = None
+    threads: Annotated[int | None, "Most threads to use.", Between(1)] = None

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from warehouse.genotypes import Calls, Integers, PackedRow, unpack
+from warehouse.resources import memory
 from warehouse.store.catalog import Connection
 
 CACHE_BYTES = 2**27
@@ -41,9 +42,9 @@ def call_reader(connection: Connection, n_samples: int, sides: set[str]) -> Call
     """Return a thread-safe function from variant ids to their calls, with `sides` among dp, gq and ds."""
     columns = _columns(sides)
     size = block_size(n_samples) * (1 if sides else 4)
-    lock = threading.Lock()
+    lock, room = threading.Lock(), min(CACHE_BYTES, memory() / 16)
 
-    @functools.lru_cache(max(2, int(CACHE_BYTES / (size * (200 + n_samples * (0.3 + 2 * len(sides)))))))
+    @functools.lru_cache(max(2, int(room / (size * (200 + n_samples * (0.3 + 2 * len(sides)))))))
     def block(number: int) -> dict[int, Any]:
         rows = connection.execute(
             f"select variant_id, {columns} from stored.genotypes "

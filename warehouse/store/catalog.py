@@ -10,6 +10,7 @@ from pathlib import Path
 import duckdb
 
 from warehouse.queries import read_views, view_files
+from warehouse.resources import duckdb_settings
 from warehouse.schema.columns import columns_of, comment_of
 from warehouse.schema.options import options_of
 from warehouse.schema.results import RESULTS
@@ -38,6 +39,7 @@ def connect(root: Path, catalog: Path, *, read_only: bool) -> Connection:
             "autoinstall_known_extensions": False,
             "python_enable_replacements": False,
             "temp_directory": str(spill),
+            **duckdb_settings(),
         }
     )
     # The old storage version lets DuckDB 1.x clients open the published copy.
