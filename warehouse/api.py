@@ -9,6 +9,7 @@ from warehouse.listener import Listener
 
 if TYPE_CHECKING:
     import polars as pl
+    from matplotlib.figure import Figure
 
 PathName = str | os.PathLike[str]
 
@@ -212,6 +213,22 @@ class Warehouse:
         from warehouse.tasks.explain import explain
 
         return explain(self.path, result, trait, name, self._listener)
+
+    def plot(
+        self, result: str | int, *, trait: str | None = None, name: str | None = None, kind: str | None = None
+    ) -> "Figure":
+        """Return a stored result's first figure, or that of a `kind` such as "qq". No file is written."""
+        from warehouse.tasks.plot import Wanted, first_figure
+
+        return first_figure(self.path, Wanted(result, trait, name, kind), self._listener)
+
+    def plots(
+        self, result: str | int, *, trait: str | None = None, name: str | None = None
+    ) -> "dict[str, Figure]":
+        """Return all the figures of a stored result, by their kind."""
+        from warehouse.tasks.plot import Wanted, figures
+
+        return figures(self.path, Wanted(result, trait, name), self._listener)
 
     def drop(self, result: str | int, *, trait: str | None = None, name: str | None = None) -> int:
         """Remove one result from the views, and return its run's number."""

@@ -22,6 +22,7 @@ CATALOGUE = {
     "refresh": ("results", "Recompute the stale results, and say what moved."),
     "history": ("results", "List loads, runs, undos and exclusions."),
     "explain": ("results", "Trace a result to its files and options, with a methods paragraph."),
+    "plot": ("plot", "Draw stored results again, as PNG, SVG or PDF."),
     "drop": ("results", "Remove a result from the views."),
     "sql": ("sql", "Run a read-only query, or without one an interactive shell."),
     "tables": ("sql", "List the views."),
@@ -30,6 +31,7 @@ CATALOGUE = {
     "vacuum": ("data", "Remove replaced data and superseded results from the disk."),
     "verify": ("safety", "Check every stored file against its checksum."),
     "backup": ("safety", "Make a consistent copy, while loads and runs go on."),
+    "completion": ("completion", "Print the script that makes Tab complete commands, flags and traits."),
 }
 Directory = Annotated[
     Path | None,

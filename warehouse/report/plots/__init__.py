@@ -8,11 +8,16 @@ import importlib
 import importlib.util
 import os
 import re
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from warehouse.report.texts import run_of, tables_of
 from warehouse.store.catalog import Connection
 from warehouse.store.inputs import rows_of_runs
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 PLOTS = "plots"
 FORMATS = ("png", "pdf", "svg")
@@ -22,25 +27,46 @@ def has_plots(analysis: str) -> bool:
     return importlib.util.find_spec(f"{__name__}.{analysis}") is not None
 
 
-def draw(root: Path, connection: Connection, run_id: int, ending: str) -> list[Path]:
-    from warehouse.report.plots.style import styled
+def figures_of(connection: Connection, record: Mapping[str, Any]) -> "Iterator[tuple[str, Figure]]":
+    """Yield the figures of a row of `runs`, each with its kind as file names spell it."""
+    from warehouse.report.plots.style import keeping_style, styled
 
-    record, paths = rows_of_runs(connection, "stored.runs", [run_id]).row(0, named=True), []
-    stem = _stem(root, record["analysis"], record["trait"], record["name"])
     module = importlib.import_module(f"{__name__}.{record['analysis']}")
-    with styled():
-        for kind, figure in module.figures(run_of(record), tables_of(connection, [run_id])):
-            path = stem.with_name(f"{stem.name}.{_file_name(kind, 'A-Za-z0-9_-')}.{ending}")
-            path.parent.mkdir(parents=True, exist_ok=True)
-            pending = path.with_name(f".{os.getpid()}-{path.name}")
-            figure.savefig(pending)
-            paths.append(pending.replace(path))
-    return paths
+    figures = module.figures(run_of(record), tables_of(connection, [record["run_id"]]))
+    while True:
+        with styled():  # not held over the yield, where the caller's settings apply
+            found = next(figures, None)
+        if found is None:
+            return
+        yield _file_name(found[0], "A-Za-z0-9_-"), keeping_style(found[1])
+
+
+def draw(root: Path, connection: Connection, run_id: int, ending: str) -> list[Path]:
+    record = rows_of_runs(connection, "stored.runs", [run_id]).row(0, named=True)
+    return [
+        save(figure, path_of(root / PLOTS, record, kind, ending))
+        for kind, figure in figures_of(connection, record)
+    ]
+
+
+def path_of(folder: Path, record: Mapping[str, Any], kind: str, ending: str) -> Path:
+    stem = _stem(folder, record["analysis"], record["trait"], record["name"])
+    return stem.with_name(f"{stem.name}.{kind}.{ending}")
+
+
+def save(figure: "Figure", path: Path, dpi: int | None = None) -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    pending = path.with_name(f".{os.getpid()}-{path.name}")
+    try:
+        figure.savefig(pending, dpi=dpi)
+        return pending.replace(path)
+    finally:
+        pending.unlink(missing_ok=True)
 
 
 def remove_plots(root: Path, analysis: str, trait: str, name: str) -> set[str]:
     """Remove a superseded result's plots, lest they be taken for the new one's. Return their formats."""
-    stem = _stem(root, analysis, trait, name)
+    stem = _stem(root / PLOTS, analysis, trait, name)
     own = re.compile(rf"{re.escape(stem.name)}\.[\w-]+\.({'|'.join(FORMATS)})")
     paths = [path for path in stem.parent.glob("*") if own.fullmatch(path.name)]
     for path in paths:
@@ -48,9 +74,9 @@ def remove_plots(root: Path, analysis: str, trait: str, name: str) -> set[str]:
     return {path.suffix[1:] for path in paths}
 
 
-def _stem(root: Path, analysis: str, trait: str, name: str) -> Path:
+def _stem(folder: Path, analysis: str, trait: str, name: str) -> Path:
     parts = [trait] if trait and name == "default" else filter(None, [trait, name])
-    return root / PLOTS / analysis / "--".join(_file_name(part, r"\w.") for part in parts)
+    return folder / analysis / "--".join(_file_name(part, r"\w.") for part in parts)
 
 
 def _file_name(text: str, allowed: str) -> str:

@@ -3,11 +3,9 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-import matplotlib
 import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
-from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
@@ -16,10 +14,6 @@ from warehouse.report.plots import biplot, style
 from warehouse.report.texts import Run, Tables
 from warehouse.report.texts.ancestry import main_ancestries, size
 
-COLOURS = [
-    *style.PALETTE,
-    *(to_hex(matplotlib.colormaps["tab20b"](7 * i % 20)) for i in range(2, 20)),
-]
 MOST_NAMED, MOST_GROUPS = 60, 30
 LABELS_ACROSS = 55  # how many upright labels fit side by side
 
@@ -49,7 +43,7 @@ def _bars(run: Run, tables: Tables) -> Figure:
     for i in range(k):
         low, high = (np.append(tops[:, j], tops[-1, j]) for j in (i, i + 1))
         axes.fill_between(
-            np.arange(n + 1), low, high, step="post", color=COLOURS[i], linewidth=0, label=str(i + 1)
+            np.arange(n + 1), low, high, step="post", color=style.MANY[i], linewidth=0, label=str(i + 1)
         )
     edges = np.cumsum([0, *(len(block) for _, block in blocks)])
     if n <= MOST_NAMED:

@@ -28,7 +28,7 @@ def variance_components(trait: str, variances: pl.DataFrame) -> Figure:
     axes = figure.subplots()
     rows, places = variances.with_columns(pl.col("se").fill_null(0)), np.arange(len(variances))
     colours = [
-        style.BLUE if term == "accession" else style.SKY if "accession" in term else "#BBBBBB"
+        style.BLUE if term == "accession" else style.SKY if "accession" in term else style.PALE
         for term in rows["term"]
     ]
     axes.barh(places, rows["variance"], xerr=rows["se"], color=colours, error_kw={"linewidth": 0.7})
@@ -63,7 +63,7 @@ def named_trials(trait: str, trials: pl.DataFrame) -> Figure:
     right.barh(places, trials["cv"].fill_null(np.nan), 0.6, color=style.SKY)
     left.set_yticks(places, [*map(short_name, trials["trial"])], size=7)
     left.set(xlim=(-0.03, 1.03), ylim=(len(trials) - 0.4, -0.6), xlabel=H2)
-    left.grid(axis="y", color="#EEEEEE")
+    left.grid(axis="y", color=style.GRID)
     left.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, borderaxespad=0, columnspacing=1)
     right.set(xlabel=CV, xlim=(0, None))
     figure.suptitle(f"Heritability and precision of {trait}, by trial", size=9, weight="bold")

@@ -14,7 +14,6 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from warehouse.countries import Extent, all_countries, land
 from warehouse.report.plots import style
 
-LAND, SEA, BORDER = "#F1EFE9", "#DDE8EF", "#8C8C8C"
 WIDEST, TALLEST = 5.6, 5.6  # inches
 LEAST_NAMED = 0.004  # share of the map that a country covers if it is named
 
@@ -53,12 +52,12 @@ def blank_map(base: Base) -> tuple[Figure, Axes, PathPatch]:
     left, bottom = 0.5 + (WIDEST - base.width) / 2, height - 0.4 - base.height
     inches = figure.get_figwidth()
     axes = figure.add_axes((left / inches, bottom / height, base.width / inches, base.height / height))
-    ground = PathPatch(base.outline, facecolor=LAND, linewidth=0)
+    ground = PathPatch(base.outline, facecolor=style.LAND, linewidth=0)
     axes.add_artist(ground)
-    axes.add_artist(PathPatch(base.outline, fill=False, edgecolor=BORDER, linewidth=0.3, zorder=2))
+    axes.add_artist(PathPatch(base.outline, fill=False, edgecolor=style.BORDER, linewidth=0.3, zorder=2))
     for x, y, name in base.names:
         axes.text(x, y, name, size=5, color=style.GREY, ha="center", va="center", zorder=2)
-    axes.set(xlim=base.extent[0::2], ylim=base.extent[1::2], facecolor=SEA)
+    axes.set(xlim=base.extent[0::2], ylim=base.extent[1::2], facecolor=style.SEA)
     axes.spines[:].set_visible(True)
     for axis, letters, size in ((axes.xaxis, "WE", base.width), (axes.yaxis, "SN", base.height)):
         axis.set_major_locator(MaxNLocator(int(size * 1.4) + 1, steps=[1, 2, 3, 5, 10]))

@@ -25,7 +25,7 @@ def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
         yield "environments", environments(run.trait, within, across)
 
 
-def means(trait: str, ranked: pl.DataFrame) -> Figure:
+def means(trait: str, ranked: pl.DataFrame, column: str = "blue", plural: str = "means") -> Figure:
     """Name every accession or, of many, those at both ends."""
     end = MOST_ACCESSIONS // 2
     parts = {"": ranked}
@@ -33,19 +33,19 @@ def means(trait: str, ranked: pl.DataFrame) -> Figure:
         parts = {f"Highest {end}": ranked.head(end), f"Lowest {end}": ranked.tail(end)}
     rows = max(map(len, parts.values()))
     figure = Figure(figsize=(style.PAGE_INCHES, 1.3 + ROW_INCHES * rows), layout="constrained")
-    average = float(ranked["blue"].to_numpy().mean())
+    average = float(ranked[column].to_numpy().mean())
     for index, (title, own) in enumerate(parts.items(), 1):
         axes = figure.add_subplot(1, len(parts), index)
-        _intervals(axes, own)
+        _intervals(axes, own, column)
         axes.axvline(average, color=style.GREY, linestyle=":", linewidth=0.7)
-        axes.set(title=title, xlabel=f"BLUE of {trait} (dotted: the average)")
+        axes.set(title=title, xlabel=f"{column.upper()} of {trait} (dotted: the average)")
     bars = "with 95% intervals" if ranked["se"].count() else "without an estimate of error"
-    figure.suptitle(f"{trait}: means of {len(ranked):,} accessions, {bars}", x=0.01, ha="left", fontsize=9)
+    figure.suptitle(f"{trait}: {plural} of {len(ranked):,} accessions, {bars}", x=0.01, ha="left", fontsize=9)
     return figure
 
 
-def _intervals(axes: Axes, rows: pl.DataFrame) -> None:
-    places, blue, half = np.arange(len(rows)), rows["blue"].to_numpy(), Z_95 * rows["se"].to_numpy()
+def _intervals(axes: Axes, rows: pl.DataFrame, column: str) -> None:
+    places, blue, half = np.arange(len(rows)), rows[column].to_numpy(), Z_95 * rows["se"].to_numpy()
     axes.hlines(places, blue - half, blue + half, color=style.SKY, linewidth=1.2)
     axes.plot(blue, places, "o", color=style.BLUE, markersize=3)
     axes.set_yticks(places, _short(rows["accession"]), fontsize=7)
@@ -65,7 +65,7 @@ def environments(trait: str, within: pl.DataFrame, across: pl.DataFrame) -> Figu
 
     figure = Figure(figsize=(style.PAGE_INCHES, 2.2 + ROW_INCHES * len(accessions)), layout="constrained")
     axes, reach = figure.add_subplot(), float(np.nanquantile(np.abs(grid), 0.98)) or 1.0
-    colours = matplotlib.colormaps["RdBu"].with_extremes(bad="#C8C8C8")
+    colours = matplotlib.colormaps[style.DIVERGING].with_extremes(bad=style.MISSING)
     image = axes.imshow(grid, cmap=colours, vmin=-reach, vmax=reach, aspect="auto", interpolation="nearest")
     axes.set_yticks(range(len(accessions)), _short(accessions), fontsize=7)
     is_crowded = len(places) * max(map(len, _short(places))) > 70

@@ -15,12 +15,6 @@ from warehouse.report.plots.anova import short_name
 from warehouse.stats import tree_layout
 from warehouse.stats.tree_layout import Floats, Parents
 
-# Okabe and Ito's colours, and then Tol's.
-COLOURS = (
-    style.BLUE, style.VERMILION, style.GREEN, "#CC79A7", "#E69F00", style.SKY, "#332288", "#999933",
-    "#882255", "#000000",
-)  # fmt: skip
-NEUTRAL = "#999999"
 MOST_LABELS = 250
 SWEEP = np.radians(345)  # the rest of the circle holds the scale
 
@@ -41,13 +35,15 @@ def tree_of(nodes: pl.DataFrame, column: str, prefix: str = "") -> Tree:
     """Take rows in the order of nodes. The largest groups in `column` get a colour each."""
     parents, leaves = nodes["parent"].fill_null(0).to_numpy() - 1, nodes.drop_nulls("accession")
     sizes = leaves[column].drop_nulls().value_counts(name="n").sort("n", column, descending=[True, False])
-    top = sizes.head(len(COLOURS)).sort(pl.col(column).cast(pl.Int64, strict=False), column)
+    top = sizes.head(len(style.LINES)).sort(pl.col(column).cast(pl.Int64, strict=False), column)
     index = {group: at for at, group in enumerate(top[column])}
     labels = np.array([index.get(group, -1) for group in leaves[column]])
-    legend = {f"{prefix}{short_name(str(group))} ({n:,})": COLOURS[index[group]] for group, n in top.rows()}
+    legend = {
+        f"{prefix}{short_name(str(group))} ({n:,})": style.LINES[index[group]] for group, n in top.rows()
+    }
     if legend and (rest := (labels < 0).sum()):
-        legend[f"Others ({rest:,})"] = NEUTRAL
-    colours = np.array([*COLOURS, NEUTRAL if legend else "#333333"])[
+        legend[f"Others ({rest:,})"] = style.NEUTRAL
+    colours = np.array([*style.LINES, style.NEUTRAL if legend else style.INK])[
         tree_layout.shared_labels(parents, labels)
     ]
     return Tree(parents, [short_name(name) for name in leaves["accession"]], colours, legend)

@@ -58,7 +58,7 @@ def heat_map(tree: Tree, heights: Floats, blocks: pl.DataFrame, metric: str) -> 
     grid["l"].set_xlim(1.02 * heights.max(), 0)
     low, high = np.quantile(cells[~np.eye(len(cells), dtype=bool)], [0.001, 0.999])
     axes = grid["m"]
-    mesh = axes.pcolormesh(edges, edges, cells, cmap="viridis_r", vmin=low, vmax=high, rasterized=True)
+    mesh = axes.pcolormesh(edges, edges, cells, cmap=style.FALLING, vmin=low, vmax=high, rasterized=True)
     axes.set(ylim=(n - 0.5, -0.5), xticks=[])
     axes.spines[:].set_visible(False)
     branches.name_leaves(axes, tree, order, min(7, 310 / n) if n <= MOST_HEAT_LABELS else 0, "right")
@@ -74,7 +74,7 @@ def choice(fits: pl.DataFrame) -> Figure:
     linkages = sorted(set(pairs["linkage"]))
     for at, (_, own) in enumerate(pairs.sort("metric", "linkage").group_by("metric", maintain_order=True)):
         x, label = np.arange(len(own)) + 0.08 * at, f"{own['metric'][0]} ({own['n_accessions'][0]:,})"
-        left.plot(x, own["cophenetic"], "os^D"[at], color=branches.COLOURS[at], ms=4, label=label)
+        left.plot(x, own["cophenetic"], "os^D"[at], color=style.LINES[at], ms=4, label=label)
         if own["metric"][0] == best["metric"] and best["cophenetic"] is not None:
             left.plot(x[linkages.index(best["linkage"])], best["cophenetic"], "ko", ms=10, mfc="none")
     left.set_xticks(np.arange(len(linkages)) + 0.04 * at, linkages)

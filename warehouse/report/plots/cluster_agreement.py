@@ -42,7 +42,7 @@ def tanglegram(one: pl.DataFrame, other: pl.DataFrame, fit: dict[str, Any]) -> F
     agrees = agree(shared["cluster"].to_numpy(), shared["cluster_right"].to_numpy())
     lines = np.array([[np.zeros(len(shared)), at(0)], [np.ones(len(shared)), at(1)]]).transpose(2, 0, 1)
     width = min(0.9, 8 / np.sqrt(len(shared))) / (1 + (len(shared) > branches.MOST_LABELS))
-    middle.add_collection(LineCollection(list(lines[~agrees]), colors="#BBBBBB", lw=width))
+    middle.add_collection(LineCollection(list(lines[~agrees]), colors=style.PALE, lw=width))
     middle.add_collection(
         LineCollection(list(lines[agrees]), colors=trees[0].colours[leaves[0]][agrees], lw=width)
     )
@@ -69,7 +69,7 @@ def venn(clusterings: list[pl.DataFrame]) -> Figure:
     centres = 0.55 * np.exp(1j * np.radians([180, 0] if size == 2 else [150, 30, 270]))
     figure = Figure(figsize=(5, 3.8 if size == 2 else 5.2), layout="constrained")
     axes = figure.subplots()
-    for nodes, centre, colour in zip(clusterings, centres, branches.COLOURS, strict=False):
+    for nodes, centre, colour in zip(clusterings, centres, style.LINES, strict=False):
         axes.add_patch(Circle((centre.real, centre.imag), 1, facecolor=f"{colour}33", edgecolor=colour))
         y = centre.imag + (-1.13 if centre.imag < -0.1 else 1.1)
         name = short_name(nodes["clustering"][0])

@@ -23,7 +23,7 @@ def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
     grid = figure.add_gridspec(len(measures), 2, width_ratios=[3, 2])
     axes, area = figure.add_subplot(grid[:, 0]), min(20, 250 / len(rows) ** 0.5)
     kinds = (
-        ("Other accessions", ~pl.col("is_entry"), "#BBBBBB", "o", 1),
+        ("Other accessions", ~pl.col("is_entry"), style.PALE, "o", 1),
         ("Entries", pl.col("is_entry") & ~pl.col("is_required"), style.BLUE, "o", 1.6),
         ("Required entries", pl.col("is_required"), style.VERMILION, "^", 2.4),
     )

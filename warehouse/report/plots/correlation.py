@@ -56,7 +56,7 @@ def correlogram(pairs: pl.DataFrame, noun: str, title: str) -> Figure:
     side = float(np.clip(0.45 * size, 2.2, 5.6)) + margin
     figure = Figure(figsize=(side + 1.1, side + 0.9), layout="compressed")
     axes = figure.subplots()
-    colours = colormaps["RdBu"].with_extremes(bad="#CCCCCC")
+    colours = colormaps[style.DIVERGING].with_extremes(bad=style.MISSING)
     edges = np.arange(size + 1) - 0.5
     mesh = axes.pcolormesh(edges, edges, cells, cmap=colours, vmin=-1, vmax=1, edgecolors="white", lw=0.3)
     axes.bar(range(size), 1, 1, edges[:-1], color="white")

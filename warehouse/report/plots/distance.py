@@ -22,7 +22,7 @@ TAIL = 0.001  # share of the pairs at each end that take the last colour, lest a
 def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
     rows = tables("distance_matrices").sort("position")
     pairs = pair_values(rows, "distances", 0)
-    yield "heatmap", heat_map(rows["accession"], pairs, pairs, 0, TITLES[rows["metric"][0]], "viridis_r")
+    yield "heatmap", heat_map(rows["accession"], pairs, pairs, 0, TITLES[rows["metric"][0]], style.FALLING)
 
 
 def heat_map(names: pl.Series, pairs: Any, distances: Any, diagonal: Any, label: str, colours: str) -> Figure:
@@ -36,7 +36,7 @@ def heat_map(names: pl.Series, pairs: Any, distances: Any, diagonal: Any, label:
     low, high = np.quantile(known, [TAIL, 1 - TAIL])
     figure = Figure(figsize=(style.PAGE_INCHES, 6.4), layout="compressed")
     axes = figure.subplots()
-    palette = colormaps[colours].with_extremes(bad="#CCCCCC")
+    palette = colormaps[colours].with_extremes(bad=style.MISSING)
     image = axes.imshow(square[np.ix_(shown, shown)], palette, vmin=low, vmax=high, interpolation="nearest")
     figure.colorbar(image, label=label, shrink=0.6, extend="both")
     details = "In the order of a UPGMA tree." + f" One accession in {step} is drawn." * (step > 1)

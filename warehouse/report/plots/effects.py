@@ -10,7 +10,7 @@ from warehouse.report.plots import style
 from warehouse.report.texts import Run, Tables
 from warehouse.report.texts.effects import tally
 
-COLOURS = {"high": style.VERMILION, "moderate": style.PALETTE[1], "low": style.SKY, "modifier": style.GREY}
+COLOURS = {"high": style.VERMILION, "moderate": style.ORANGE, "low": style.SKY, "modifier": style.GREY}
 
 
 def figures(_: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
@@ -18,7 +18,7 @@ def figures(_: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
     counts = tally(rows)
     figure = Figure(figsize=(style.PAGE_INCHES, 1.3 + 0.2 * len(counts)), layout="constrained")
     axes, sizes = figure.subplots(), counts["n_variants"].to_list()
-    colours = [COLOURS.get(impact, "#CCCCCC") for impact in counts["impact"]]
+    colours = [COLOURS.get(impact, style.MISSING) for impact in counts["impact"]]
     bars = axes.barh(counts["consequence"].str.replace_all("_", " ").to_list(), sizes, color=colours)
     axes.bar_label(bars, [f"{n:,}" for n in sizes], padding=3)
     axes.set(xscale="log", xlim=(0.5, max(10, 3 * max(sizes))), ylim=(len(counts) - 0.4, -0.6))

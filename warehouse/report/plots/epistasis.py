@@ -48,7 +48,11 @@ def across_genome(pairs: pl.DataFrame, about: dict[str, Any]) -> Figure:
     )
     if len(passing):
         scores = passing["neg_log10_p"].to_numpy()
-        scale: dict[str, Any] = {"cmap": "viridis_r", "vmin": scores.min() - 0.5, "vmax": scores.max() + 0.5}
+        scale: dict[str, Any] = {
+            "cmap": style.FALLING,
+            "vmin": scores.min() - 0.5,
+            "vmax": scores.max() + 0.5,
+        }
         for is_sound, marker, label in (
             (False, "x", "Significant, with a caution"),
             (True, "o", "Significant"),
@@ -85,7 +89,7 @@ def qq(pairs: pl.DataFrame, about: dict[str, Any]) -> Figure:
     axes.plot(expected[[0, -1]], expected[[0, -1]], color=style.GREY, linewidth=0.7)
     is_sound = pairs["caution"].is_null().to_numpy()
     for own, colour, label in (
-        (~is_sound, style.PALETTE[1], "With a caution"),
+        (~is_sound, style.ORANGE, "With a caution"),
         (is_sound, style.BLUE, "Without"),
     ):
         scores = pairs["neg_log10_p"].to_numpy()[own]
@@ -123,7 +127,7 @@ def _panel(axes: Axes, lead: dict[str, Any], means: pl.DataFrame) -> None:
         for side in (1, 2)
     )
     colours = (
-        style.PALETTE if len(lines) <= 3 else list(colormaps["viridis"](np.linspace(0, 0.9, len(lines))))
+        style.PALETTE if len(lines) <= 3 else list(colormaps[style.RISING](np.linspace(0, 0.9, len(lines))))
     )
     for index, genotype in enumerate(lines):
         own = means.filter(genotype_2=genotype).sort("dosage_1", "genotype_1")

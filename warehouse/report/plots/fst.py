@@ -32,7 +32,7 @@ def heat_map(by: str, pairs: pl.DataFrame) -> Figure:
     figure = Figure(figsize=(inches, 0.88 * inches), layout="constrained")
     axes = figure.subplots()
     top = max(np.nan_to_num(values).max(), 0.01)
-    image = axes.imshow(values, cmap="Blues", vmin=0, vmax=top)
+    image = axes.imshow(values, cmap=style.SHADES, vmin=0, vmax=top)
     if n < MOST_NUMBERED:
         for row, column in np.argwhere(np.isfinite(values)):
             fst = values[row, column]

@@ -116,7 +116,7 @@ def _square(axes: Axes, cells: pl.DataFrame, n_ticks: int) -> tuple[AxesImage, l
     ticks = np.unique(np.linspace(0, len(names) - 1, n_ticks).round().astype(int))
     digits = int(np.clip(np.ceil(7.5 - np.log10(max(np.ptp(positions), 1))), 0, 6))
     labels = [f"{positions[tick] / 1e6:.{digits}f}" for tick in ticks]
-    image = axes.imshow(square, cmap="YlOrRd", vmin=0, vmax=1, interpolation="none")
+    image = axes.imshow(square, cmap=style.HEAT, vmin=0, vmax=1, interpolation="none")
     axes.set_xticks(ticks, labels)
     axes.set_yticks(ticks, labels)
     return image, names

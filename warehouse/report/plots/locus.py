@@ -17,8 +17,8 @@ from warehouse.report.texts.locus import strongest_first
 
 Row = dict[str, Any]
 MOST_REGIONS, MOST_BOXES, MOST_PAIRS = 5, 6, 3
-R2_COLOURS = ["#332288", style.SKY, style.GREEN, "#E69F00", style.VERMILION]
-LEAD_COLOUR = "#AA3399"
+R2_COLOURS = [style.INDIGO, style.SKY, style.GREEN, style.ORANGE, style.VERMILION]
+LEAD_COLOUR = style.PURPLE
 GENE_ROWS, MOST_NAMED_GENES = 4, 30
 
 

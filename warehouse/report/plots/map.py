@@ -26,7 +26,7 @@ from warehouse.report.texts.map import MOST_DRAWN, layers_of
 Colours = dict[str, str] | ScalarMappable  # of classes, or of numbers
 
 # Okabe and Ito's palette, then five of Paul Tol's.
-OTHER = "#BBBBBB"
+OTHER = style.PALE
 MOST_GROUPS = 40
 WIDEST_SYMBOL = 17  # points
 
@@ -63,7 +63,7 @@ def _colours(rows: pl.DataFrame, kind: str) -> Colours:
         return dict(zip(ordered, style.PALETTE, strict=False))
     values = rows["value"].to_numpy()
     limits = (0, 1) if kind == "allele" else np.quantile(values, [0.01, 0.99], method="nearest")
-    return ScalarMappable(Normalize(*limits), colormaps["viridis"])
+    return ScalarMappable(Normalize(*limits), colormaps[style.RISING])
 
 
 def _points(base: Base, rows: pl.DataFrame, colours: Colours, title: str) -> Figure:
@@ -242,7 +242,7 @@ def _groups(means: pl.DataFrame, colours: Colours, title: str, by: str) -> Figur
     else:
         axes.errorbar(kept["mean"], rows, xerr=kept["se"].fill_null(0), fmt="o", ms=3, lw=0.8, c=style.BLUE)
         axes.set_xlabel("Mean ± standard error (none for one accession)")
-        axes.grid(axis="y", linewidth=0.3, color="#DDDDDD")
+        axes.grid(axis="y", linewidth=0.3, color=style.GRID)
     axes.set_yticks(
         rows, [f"{_short(g, 32)} ({n:,})" for g, n in kept.select("group_name", "n_accessions").rows()]
     )

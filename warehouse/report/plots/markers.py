@@ -51,7 +51,7 @@ def density(snps: pl.DataFrame, chromosomes: list[str]) -> Figure:
         edges = np.arange(len(own) + 1) * size / 1e6
         axes.barh(row, edges[-1], 0.7, color="0.9", zorder=0)
         cells = np.ma.masked_equal(own[None], 0)
-        mesh = axes.pcolormesh(edges, [row - 0.35, row + 0.35], cells, norm=scale, cmap="viridis_r")
+        mesh = axes.pcolormesh(edges, [row - 0.35, row + 0.35], cells, norm=scale, cmap=style.FALLING)
     axes.set_yticks(range(len(counts)), [short(name) for name in chromosomes], size=min(8, 500 / len(counts)))
     axes.set(ylim=(len(counts) - 0.4, -0.6), xlabel="Position (Mb)", ylabel="Chromosome")
     axes.tick_params("y", length=0)

@@ -12,7 +12,7 @@ from warehouse.report.texts import Run, Tables
 COLOURS = {
     "consistent": style.BLUE,
     "untested": style.GREY,
-    "doubtful": "#E69F00",
+    "doubtful": style.ORANGE,
     "rejected": style.VERMILION,
 }
 MARKERS = dict(zip(COLOURS, "os^X", strict=True))
@@ -32,7 +32,7 @@ def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
         colours, labels = [COLOURS[v] for v in rates], [v.capitalize() for v in rates]
         recorded.hist(list(rates.values()), 40, range=span, stacked=True, color=colours, label=labels)
     recorded.set(title="Offspring and recorded parent", ylabel="Pairs")
-    unrelated.stairs(bins["n_pairs"], [0, *bins["high"] * 100], fill=True, color="#BBBBBB")
+    unrelated.stairs(bins["n_pairs"], [0, *bins["high"] * 100], fill=True, color=style.PALE)
     unrelated.set(title="Random pairs, not recorded as kin", xlabel="Opposite homozygotes, % of SNPs")
     unrelated.set(ylabel="Pairs", xlim=(0, None))
     for axes in (recorded, unrelated):

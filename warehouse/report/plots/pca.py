@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from warehouse.report.plots import biplot, style
-from warehouse.report.plots.ancestry import COLOURS, in_natural_order
+from warehouse.report.plots.ancestry import in_natural_order
 from warehouse.report.texts import Run, Tables
 from warehouse.report.texts.pca import size
 
@@ -81,7 +81,9 @@ def _draw_groups(axes: Axes, points: biplot.Floats, groups: pl.Series, by: str |
         return
     sizes = groups.drop_nulls().value_counts().sort("count", groups.name, descending=[True, False])
     named = in_natural_order(sizes[groups.name].head(MOST_GROUPS))
-    layers = [(name, groups == name, COLOURS[i], MARKERS[i % len(MARKERS)]) for i, name in enumerate(named)]
+    layers = [
+        (name, groups == name, style.MANY[i], MARKERS[i % len(MARKERS)]) for i, name in enumerate(named)
+    ]
     layers.append((f"{len(sizes) - len(named)} smaller groups", ~groups.is_in(named), "0.65", "P"))
     layers.append(("no group", groups.is_null(), "0.8", "X"))
     for name, is_in, colour, marker in layers:
@@ -126,7 +128,7 @@ def _contributions(components: pl.DataFrame, loadings: pl.DataFrame) -> Figure:
     traits, values = rows.filter(component=1), 100 * rows["contribution"].to_numpy().reshape(-1, k)
     figure = Figure(figsize=(max(5, 2.6 + 0.4 * k), 1.3 + 0.19 * len(traits)), layout="constrained")
     axes = figure.subplots()
-    axes.imshow(values, cmap="Blues", vmin=0, aspect="auto")
+    axes.imshow(values, cmap=style.SHADES, vmin=0, aspect="auto")
     for (row, column), value in np.ndenumerate(values):
         colour = "white" if value > 0.6 * values.max() else "black"
         axes.text(column, row, f"{value:.0f}", ha="center", va="center", size=7, color=colour)

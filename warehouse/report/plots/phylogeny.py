@@ -58,7 +58,7 @@ def _identity(run: Run, tables: Tables) -> Figure:
     square[first, second] = square[second, first] = pairs["percent_identity"].to_numpy()
     figure = Figure(figsize=(style.PAGE_INCHES, 6.4), layout="compressed")
     axes, low = figure.subplots(), min(square.min(), 99.9)
-    image = axes.imshow(square, "viridis", vmin=low, vmax=100, interpolation="nearest")
+    image = axes.imshow(square, style.RISING, vmin=low, vmax=100, interpolation="nearest")
     figure.colorbar(image, label="Identity (%)", shrink=0.6)
     axes.set_title(f"Percent identity of {n:,} distinct sequences: {run.name}\nIn the order of their tree.")
     names = [short_name(name) + f" (+{copies[name] - 1:,})" * (copies[name] > 1) for name in place]

@@ -51,7 +51,7 @@ def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
     for number, start, end, is_strong in helices:
         for axes in panels:
             axes.axvspan(
-                start - 0.5, end + 0.5, color="#E69F00", alpha=0.3 if is_strong else 0.13, lw=0, zorder=0
+                start - 0.5, end + 0.5, color=style.ORANGE, alpha=0.3 if is_strong else 0.13, lw=0, zorder=0
             )
         last.text(
             (start + end) / 2, 0.02, str(number), ha="center", size=6, transform=last.get_xaxis_transform()

@@ -26,7 +26,10 @@ def _groups(groups: pl.DataFrame) -> Figure:
     rows, trait = groups.head(MOST_GROUPS), groups["trait"][0]
     figure = Figure(figsize=(style.PAGE_INCHES, 1.4 + 0.2 * len(rows)), layout="constrained")
     panels = figure.subplots(1, 2 if trait else 1, sharey=True, squeeze=False)[0]
-    y, colours = range(len(rows)), [style.BLUE if is_phased else "#999999" for is_phased in rows["is_phased"]]
+    y, colours = (
+        range(len(rows)),
+        [style.BLUE if is_phased else style.NEUTRAL for is_phased in rows["is_phased"]],
+    )
     panels[0].bar_label(panels[0].barh(y, rows["n_accessions"], color=colours), padding=2, size=6)
     names = [
         f"{group}: {shorten(own, 36, placeholder=' …')}"
@@ -40,7 +43,7 @@ def _groups(groups: pl.DataFrame) -> Figure:
         panels[1].hlines(y, means - errors, means + errors, colours, lw=1)
         panels[1].scatter(means, y, s=14, c=colours)
         panels[1].set_xlabel(f"{short_name(trait)} ({rows['phenotype'][0]}), mean ± SE")
-        panels[1].grid(axis="y", color="#EEEEEE")
+        panels[1].grid(axis="y", color=style.GRID)
         panels[1].set_axisbelow(True)
     title = f"Haplotype groups of {rows['transcript'][0]}, with their protein changes"
     details = [f"The {len(rows)} largest of {len(groups):,}."] * (len(groups) > len(rows))

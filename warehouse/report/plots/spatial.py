@@ -36,17 +36,17 @@ def field_maps(plots: pl.DataFrame, about: dict[str, Any]) -> Figure:
     reach = float(np.quantile(distances, 0.98)) or float(distances.max())
     figure = Figure(figsize=(style.PAGE_INCHES, 6.2), layout="constrained")
     panels = (
-        ("value", "Before: plot values", mean, "viridis"),
-        ("field", "Trend, with block, row and column effects", 0, "RdBu"),
-        ("corrected", "After: corrected values", mean, "viridis"),
-        ("residual", "Residuals", 0, "RdBu"),
+        ("value", "Before: plot values", mean, style.RISING),
+        ("field", "Trend, with block, row and column effects", 0, style.DIVERGING),
+        ("corrected", "After: corrected values", mean, style.RISING),
+        ("residual", "Residuals", 0, style.DIVERGING),
     )
     for axes, (name, title, centre, colours) in zip(figure.subplots(2, 2).flat, panels, strict=True):
         grid = np.full((plots["y"].to_numpy().max() + 1, plots["x"].to_numpy().max() + 1), np.nan)
         grid[plots["y"], plots["x"]] = plots[name]
         image = axes.imshow(
             grid,
-            colormaps[colours].with_extremes(bad="#bbbbbb"),
+            colormaps[colours].with_extremes(bad=style.PALE),
             vmin=centre - reach,
             vmax=centre + reach,
             origin="lower",

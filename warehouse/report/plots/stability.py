@@ -12,8 +12,7 @@ from warehouse.report.plots import biplot, style
 from warehouse.report.texts import Run, Tables
 from warehouse.report.texts.stability import best_first
 
-COLOURS = (style.BLUE, style.VERMILION, style.GREEN, "#CC79A7", "#E69F00", "black")
-MOST_DRAWN = 500
+MOST_DRAWN, MOST_NAMED = 500, 6
 
 
 def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
@@ -81,7 +80,9 @@ def lines(about: Mapping[str, Any], slopes: pl.DataFrame, environments: pl.DataF
     axes.plot(
         span, span, color=style.GREY, linestyle="--", linewidth=0.9, label="Average accession (slope 1)"
     )
-    for segment, row, colour in zip(segments, slopes.iter_rows(named=True), COLOURS, strict=False):
+    for segment, row, colour in zip(
+        segments, slopes.iter_rows(named=True), style.LINES[:MOST_NAMED], strict=False
+    ):
         label = f"{biplot.cut(row['accession'], 30)} (slope {row['slope']:.2f})"
         axes.plot(*segment.T, color=colour, linewidth=1.1, label=f" {label}")  # a leading _ would hide it
     axes.plot(means, np.full(len(means), 0.01), "|", color="black", transform=axes.get_xaxis_transform())

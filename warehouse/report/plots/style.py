@@ -1,20 +1,36 @@
 """The one look of all plots: a journal's column widths, and colours safe for colour-blind readers."""
 
+import io
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, cast
 
 import matplotlib
+import matplotlib.style
+from matplotlib.colors import to_hex
+from matplotlib.figure import Figure
 
-# From Okabe and Ito's palette.
-BLUE, SKY, VERMILION, GREEN, GREY = "#0072B2", "#56B4E9", "#D55E00", "#009E73", "#666666"
-# For groups: all of that palette, then four of Tol's and black.
-PALETTE = [BLUE, "#E69F00", GREEN, "#CC79A7", SKY, VERMILION, "#F0E442"]
-PALETTE += ["#332288", "#882255", "#999933", "#117733", "#000000"]
+# Okabe and Ito's palette.
+BLUE, SKY, VERMILION, GREEN = "#0072B2", "#56B4E9", "#D55E00", "#009E73"
+ORANGE, PINK, YELLOW, BLACK = "#E69F00", "#CC79A7", "#F0E442", "#000000"
+# Three of Tol's, and two that stay apart from all of the palette in each kind of colour blindness.
+INDIGO, WINE, PURPLE, BROWN, MINT = "#332288", "#882255", "#AA4499", "#554400", "#AAEEDD"
+# For groups, and for groups drawn as lines or text, in which yellow and mint are too faint.
+PALETTE = [BLUE, ORANGE, GREEN, PINK, SKY, VERMILION, YELLOW, INDIGO, WINE, BROWN, MINT, BLACK]
+LINES = [BLUE, VERMILION, GREEN, PINK, ORANGE, SKY, INDIGO, BROWN, WINE, BLACK]
+# Past the palette no colours are safe for all readers, so position or shape must tell groups apart too.
+MANY = [*PALETTE, *(to_hex(matplotlib.colormaps["tab20b"](7 * i % 20)) for i in range(2, 20))]
+# From dark to light: plain lines, guides, the ungrouped, the background's marks, missing cells, grids.
+INK, GREY, NEUTRAL, PALE, MISSING, GRID = "#333333", "#666666", "#B0B0B0", "#BBBBBB", "#CCCCCC", "#E6E6E6"
+LAND, SEA, BORDER = "#F1EFE9", "#DDE8EF", "#8C8C8C"
+# Colour maps. The first four change steadily in lightness, and the last has no green.
+RISING, FALLING, SHADES, HEAT, DIVERGING = "viridis", "viridis_r", "Blues", "YlOrRd", "RdBu"
 PAGE_INCHES, COLUMN_INCHES = 7.2, 3.4
+SCREEN_DPI = 130
 SETTINGS: dict[Any, Any] = {
     "font.size": 8,
+    "axes.prop_cycle": matplotlib.rcsetup.cycler(color=LINES),
     "axes.titlesize": 9,
     "axes.titlelocation": "left",
     "axes.spines.top": False,
@@ -32,6 +48,40 @@ SETTINGS: dict[Any, Any] = {
 
 @contextmanager
 def styled() -> Iterator[None]:
-    with matplotlib.rc_context(SETTINGS), warnings.catch_warnings():
+    """Apply the style to matplotlib's defaults, whatever the caller or a matplotlibrc has set."""
+    with matplotlib.style.context(["default", SETTINGS]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         yield
+
+
+class StyledFigure(Figure):
+    """Takes the style along: matplotlib reads its settings again for ticks, layout and fonts as it draws."""
+
+    def draw(self, renderer: Any) -> None:
+        with styled():
+            super().draw(renderer)
+
+    def get_tightbbox(self, *arguments: Any, **options: Any) -> Any:
+        with styled():
+            return super().get_tightbbox(*arguments, **options)
+
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        with styled():
+            super().savefig(*arguments, **options)
+
+    def show(self, warn: bool = True) -> None:
+        """Open a window, for which pyplot has to adopt the figure."""
+        from matplotlib import pyplot
+
+        pyplot.figure(self)
+        pyplot.show()
+
+    def _repr_png_(self) -> bytes:
+        """A notebook shows this, also where pyplot was never imported."""
+        self.savefig(image := io.BytesIO(), format="png", dpi=SCREEN_DPI)
+        return image.getvalue()
+
+
+def keeping_style(figure: Figure) -> StyledFigure:
+    figure.__class__ = StyledFigure
+    return cast(StyledFigure, figure)

@@ -53,7 +53,7 @@ def phylogram(tree: Tree, lengths: Floats) -> Figure:
     axes = figure.subplots()
     branches.draw_elbows(axes, tree, order, depths)
     if font:
-        axes.hlines(range(len(order)), depths[order], depths.max(), "#DDDDDD", lw=0.3, zorder=0)
+        axes.hlines(range(len(order)), depths[order], depths.max(), style.GRID, lw=0.3, zorder=0)
     axes.set(
         xlim=(-0.01 * depths.max(), depths.max()), xlabel="Distance from the last join, which is no root"
     )

@@ -1,0 +1,149 @@
+"""Draws stored results again. Nothing is computed, and nothing stored."""
+
+from collections.abc import Generator, Iterator, Mapping
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from warehouse.errors import DataError, UsageError, listing, suggestion
+from warehouse.export.target import check_target
+from warehouse.listener import Listener
+from warehouse.project import read_project
+from warehouse.report import plots
+from warehouse.run_records import title_of
+from warehouse.runner import Runner
+from warehouse.session import file_errors, reading
+from warehouse.store.catalog import Connection
+from warehouse.store.inputs import frame
+from warehouse.tasks.results import find_runs
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Record = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """Results as `explain` names them, or without `result` all that are current."""
+
+    result: str | int | None = None
+    trait: str | None = None
+    name: str | None = None
+    kind: str | None = None
+
+
+@dataclass(frozen=True)
+class Drawn:
+    result: str
+    run_id: int
+    state: str  # fresh, stale or superseded
+    kind: str
+    path: Path
+
+
+def figures(root: Path, wanted: Wanted, listener: Listener) -> "dict[str, Figure]":
+    """Return the figures of one result, by their kind."""
+    return {kind: figure for _, kind, figure in _figures(root, wanted, listener, only_one=True)}
+
+
+def first_figure(root: Path, wanted: Wanted, listener: Listener) -> "Figure":
+    with closing(_figures(root, wanted, listener, only_one=True)) as found:
+        return next(found)[2]
+
+
+def plot(
+    root: Path, wanted: Wanted, form: str | None, output: Path | None, dpi: int | None, listener: Listener
+) -> list[Drawn]:
+    """Write to plots/, or to `output`: a folder in its place, or the file of a single plot."""
+    ending = output.suffix.lower()[1:] if output and not output.is_dir() else ""
+    if output:
+        _check_output(root, output, ending, form)
+    drawn = []
+    with closing(_figures(root, wanted, listener, only_one=bool(ending))) as found:
+        for run, kind, figure in _single(found) if ending else found:
+            if run["state"] == "superseded" and not output:
+                raise UsageError(
+                    f"Run {run['run_id']} is superseded, and {plots.PLOTS}/ is for current results.",
+                    fix="Give --output.",
+                )
+            usual = plots.path_of(output or root / plots.PLOTS, run, kind, form or "png")
+            with file_errors():
+                path = plots.save(figure, output if output and ending else usual, dpi)
+            drawn.append(Drawn(title_of(run), run["run_id"], run["state"], kind, path))
+    return drawn
+
+
+def _check_output(root: Path, output: Path, ending: str, form: str | None) -> None:
+    if ending and ending not in plots.FORMATS:
+        fix = f"End its name in .{', .'.join(plots.FORMATS)}, or name a folder."
+        raise UsageError(f"The format of {output} is unclear.", fix=fix)
+    if ending and form not in (None, ending):
+        raise UsageError(f"{output} is not named as a {form} file.", fix="Leave out --format.")
+    check_target(root, output / "plot" if output.is_dir() else output)
+
+
+def _single(found: "Iterator[tuple[Record, str, Figure]]") -> "list[tuple[Record, str, Figure]]":
+    first = next(found)
+    if others := [kind for _, kind, _ in found]:
+        raise UsageError(
+            f"{title_of(first[0])} has several plots: {listing([first[1], *others], 20)}.",
+            fix="Choose one with --kind, or give a folder as --output.",
+        )
+    return [first]
+
+
+def _figures(
+    root: Path, wanted: Wanted, listener: Listener, *, only_one: bool
+) -> "Generator[tuple[Record, str, Figure], None, None]":
+    """Yield at least one figure, or say why there is none."""
+    project, kinds, is_found = read_project(root), [], False
+    with reading(project, listener) as connection:
+        runs = _runs(connection, wanted)
+        if only_one and len(runs) > 1:
+            raise UsageError(f"That could be {listing(map(title_of, runs), 20)}.", fix="Name one of them.")
+        runner = Runner(project, listener, connection)
+        for done, run in enumerate(runs, 1):
+            for kind, figure in plots.figures_of(connection, run):
+                kinds.append(kind)
+                if wanted.kind is None or wanted.kind.casefold() == kind.casefold():
+                    run["state"], is_found = run.get("state") or _state(runner, run, listener), True
+                    yield run, kind, figure
+                    if wanted.kind:
+                        break
+            listener.progress("Drawing", done / len(runs))
+    if kinds and not is_found:
+        raise DataError(
+            f"There is no plot {wanted.kind!r}.", fix=suggestion(str(wanted.kind), kinds, "kinds")
+        )
+    if not is_found:
+        raise DataError(f"There is nothing to draw in {listing(map(title_of, runs))}.")
+
+
+def _runs(connection: Connection, wanted: Wanted) -> list[dict[str, Any]]:
+    if wanted.result is not None:
+        runs = find_runs(connection, wanted.result, wanted.trait, wanted.name)
+    else:
+        runs = frame(connection, "from runs where is_current order by run_id").to_dicts()
+        for column, value in (("trait", wanted.trait), ("name", wanted.name)):
+            known = [run[column] for run in runs if run[column]]
+            runs = [run for run in runs if not value or value.casefold() == (run[column] or "").casefold()]
+            if value and not runs:
+                raise DataError(
+                    f"No result has the {column} {value!r}.", fix=suggestion(value, known, f"{column}s")
+                )
+    if not runs:
+        raise DataError("There are no results to draw.", fix="Next: warehouse run all")
+    if not (drawable := [run for run in runs if plots.has_plots(run["analysis"])]):
+        raise DataError(f"There are no plots of {listing(dict.fromkeys(run['analysis'] for run in runs))}.")
+    return drawable
+
+
+def _state(runner: Runner, run: Record, listener: Listener) -> str:
+    if not run["is_current"]:
+        listener.say(f"Warning: run {run['run_id']} is no longer the current {title_of(run)}.")
+        return "superseded"
+    if reasons := runner.why_stale(run["analysis"], run["trait"], run["name"]):
+        listener.say(f"Warning: {title_of(run)} is stale: {'; '.join(reasons)}. Next: warehouse refresh")
+    return "stale" if reasons else "fresh"
