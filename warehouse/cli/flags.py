@@ -28,7 +28,9 @@ def with_flags(command: Callable[..., None], cls: type) -> Callable[..., None]:
         text = option.help + (
             f" Default: {'on' if option.default is True else option.default}." if has_default else ""
         )
-        annotation = Annotated[kind | None, typer.Option(flag, help=text, show_default=False)]  # type: ignore[valid-type]
+        metavar = "<str>" if kind == list[str] else None
+        declared = typer.Option(flag, help=text, metavar=metavar, show_default=False)
+        annotation = Annotated[kind | None, declared]  # type: ignore[valid-type]
         added.append(
             inspect.Parameter(
                 option.name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation

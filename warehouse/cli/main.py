@@ -9,18 +9,18 @@ from collections.abc import Callable
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperGroup
 
 import warehouse
 from warehouse import analytics
 from warehouse.cli.commands import CATALOGUE, Directory, console
+from warehouse.cli.parsing import Command, Group
 from warehouse.errors import UsageError, WarehouseError
 
 PLAIN: dict[str, Any] = {"add_completion": False, "rich_markup_mode": None, "pretty_exceptions_enable": False}
 RUNS = {"all": ("", "Run the study in warehouse.toml, and skip what is fresh."), **analytics.CATALOGUE}
 
 
-class Commands(TyperGroup):
+class Commands(Group):
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
         name, command, rest = super().resolve_command(ctx, args)
         if name in CATALOGUE:
@@ -30,7 +30,7 @@ class Commands(TyperGroup):
         return name, command, rest
 
 
-class Analyses(TyperGroup):
+class Analyses(Group):
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
         from warehouse.cli.commands.run import command_of
 
@@ -41,7 +41,7 @@ class Analyses(TyperGroup):
 def _built(name: str, summary: str, function: Callable[..., None]) -> Any:
     """A function's docstring goes on from the summary."""
     single = typer.Typer(**PLAIN)
-    single.command(name, help=f"{summary}\n\n{inspect.getdoc(function) or ''}")(function)
+    single.command(name, cls=Command, help=f"{summary}\n\n{inspect.getdoc(function) or ''}")(function)
     return typer.main.get_command(single)
 
 

@@ -26,13 +26,8 @@ def export(
 ) -> None:
     """Genotypes are the filtered SNPs, with masked calls missing and one sample per accession.
 
-    \b
-    warehouse export genotypes -o panel.vcf.gz    (or .bed, .hmp.txt)
-    warehouse export gwas --trait hcn -o hcn.tsv  (GWAS-SSF)
-    warehouse export wide_blups --format plink -o phenotypes.txt
-    warehouse export tree -o tree.nwk             (or dendrogram, of cluster)
-    warehouse export sequences --name GENE -o cds.fna  (or .faa; alignment; phylogeny)
-    warehouse export blups trials "from gwas_leads where fdr < 0.01" -o results.xlsx
+    Their format follows the ending: .vcf.gz, .bed or .hmp.txt. gwas is written as GWAS-SSF, tree and
+    dendrogram as Newick, and sequences as .fna or .faa.
     """
     from warehouse.export import command
 

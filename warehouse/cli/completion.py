@@ -1,0 +1,126 @@
+"""Completes a command line. Each shell's script passes the line up to the cursor, and reads a word a line."""
+
+import contextlib
+import re
+import shlex
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from warehouse import analytics
+from warehouse.errors import WarehouseError
+from warehouse.listener import Listener
+from warehouse.project import find_root
+
+SCRIPTS = {
+    "bash": """\
+_warehouse() {
+    local word
+    COMPREPLY=()
+    while IFS= read -r word; do
+        COMPREPLY+=("$word")
+    done < <(warehouse completion bash --line="${COMP_LINE:0:COMP_POINT}" --word="$2" 2>/dev/null)
+}
+complete -o default -F _warehouse warehouse""",
+    "zsh": """\
+#compdef warehouse
+_warehouse() {
+    local -a found
+    found=(${(f)"$(warehouse completion zsh --line="${(j: :)words[1,CURRENT]}" 2>/dev/null)"})
+    if (( $#found )); then compadd -a found; else _files; fi
+}
+if [[ $funcstack[1] == _warehouse ]]; then _warehouse "$@"; else compdef _warehouse warehouse; fi""",
+    "fish": """\
+function __warehouse_words
+    set -l line (commandline -cp | string collect)
+    warehouse completion fish --line="$line" 2>/dev/null | string match -r '.+'
+    or __fish_complete_path (commandline -ct)
+end
+complete -c warehouse -f -a '(__warehouse_words)'""",
+}
+TRAITS = "select trait from traits"
+# The query that has the values of a flag.
+VALUES = {
+    "trait": TRAITS,
+    "other_trait": TRAITS,
+    "dataset": "select dataset from datasets",
+    "datasets": "select dataset from datasets",
+    "trial": "select trial from trials",
+    "accessions": "select distinct list from accession_lists",
+    "gwas_name": "select name from runs where is_current and analysis = 'gwas'",
+    "view": "select view_name from duckdb_views() where schema_name = 'main' and not internal",
+}
+
+
+def completions(top: Any, line: str) -> list[str]:
+    """Return the words that the line's last may become. With none, the shell offers files."""
+    (_, *before, word), _ = _split(line)
+    flag, is_joined, value = word.partition("=") if word.startswith("--") else ("", "", "")
+    with contextlib.suppress(WarehouseError):
+        found = _candidates(top, [*before, flag], value) if is_joined else _candidates(top, before, word)
+        whole = {f"{flag}={own}" if is_joined else own for own in found if own.isprintable()}
+        return sorted(own for own in whole if own.startswith(word))
+    return []
+
+
+def for_bash(found: list[str], line: str, word: str) -> list[str]:
+    """Bash replaces only `word`, which starts after the last = or :, and leaves the quoting to us."""
+    words, quote = _split(line)
+    kept = len(words[-1]) - len(_split(quote + word)[0][-1])
+    special = {"": r"[^\w.,/@%+=:-]", '"': r'["$`\\]', "'": "'"}[quote]
+    return [re.sub(special, r"'\\''" if quote == "'" else r"\\\g<0>", own[kept:]) for own in found]
+
+
+def _split(line: str) -> tuple[list[str], str]:
+    """Return the words, of which the last may be empty, and the quote that is still open."""
+    for quote in ("", '"', "'"):
+        with contextlib.suppress(ValueError):
+            *words, last = shlex.split(f"{line}.{quote}")
+            return [*words, last[:-1]], quote
+    return [line], ""
+
+
+def _candidates(command: Any, before: list[str], word: str) -> Iterable[str]:
+    context, directory, waiting = command.context_class(command), None, None
+    arguments: list[str] = []
+    for own in before:
+        if waiting:
+            directory, waiting = own if waiting.name == "directory" else directory, None
+        elif own.startswith("-"):
+            waiting = next((p for p in command.params if own in p.opts and not p.is_flag), None)
+            directory = own.partition("=")[2] if own.startswith("--directory=") else directory
+        elif hasattr(command, "commands"):
+            if own not in command.commands:
+                return []
+            command = command.resolve_command(context, [own])[1]
+        else:
+            arguments.append(own)
+    if waiting:
+        return _values(waiting, context, directory)
+    if word.startswith("-"):
+        options = [own for own in command.params if own.param_type_name == "option" and not own.hidden]
+        return ["--help", *(flag for own in options for flag in (*own.opts, *own.secondary_opts))]
+    if hasattr(command, "commands"):
+        return list(command.commands)
+    argument = next((own for own in command.params if own.param_type_name == "argument"), None)
+    if argument and argument.name == "result":
+        if not arguments:
+            return _stored("select analysis from runs where is_current", directory)
+        is_analysis = len(arguments) == 1 and arguments[0] in analytics.CATALOGUE
+        query = f"select trait from runs where is_current and analysis = '{arguments[0]}'"
+        return _stored(query, directory) if is_analysis else []
+    return _values(argument, context, directory) if argument else []
+
+
+def _values(parameter: Any, context: Any, directory: str | None) -> Iterable[str]:
+    if parameter.name in VALUES:
+        return _stored(VALUES[parameter.name], directory)
+    return [own.value for own in parameter.shell_complete(context, "") if own.type == "plain" and own.value]
+
+
+def _stored(query: str, directory: str | None) -> list[str]:
+    from warehouse import actions
+
+    root = find_root(Path(directory).expanduser() if directory else None)
+    with actions.query(root, query, None, Listener()) as relation:
+        return [value for (value,) in relation.fetchall() if value]
