@@ -3,7 +3,8 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from contextvars import ContextVar
+from typing import Protocol, TypeVar
 
 from warehouse import resources
 
@@ -17,9 +18,7 @@ def cores() -> int:
 
 def ordered_map(function: Callable[[T], R], items: Iterable[T], workers: int) -> Iterator[R]:
     """Like `map`, on threads, reading only a few items ahead so that memory stays bounded."""
-    # Freeing one large block makes glibc keep freed memory for reuse. Otherwise it hands each temporary
-    # array back to the system, and faulting the pages in again takes a third of a VCF's load.
-    bytes(2**25 - 2**16)
+    _keep_freed_memory()
     pool = ThreadPoolExecutor(workers)
     pending: deque[Future[R]] = deque()
     try:
@@ -31,3 +30,42 @@ def ordered_map(function: Callable[[T], R], items: Iterable[T], workers: int) ->
             yield pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def _keep_freed_memory() -> None:
+    """Freeing one large block makes glibc keep freed memory for reuse.
+
+    Otherwise it hands each temporary array back to the system, and faulting the pages in again takes a
+    third of a VCF's load.
+    """
+    bytes(2**25 - 2**16)
+
+
+class Elsewhere(Protocol):
+    """A cluster."""
+
+    @property
+    def size(self) -> int:
+        """The number of tasks that it runs at once."""
+
+    def map(self, function: Callable[[T], R], pieces: Iterable[T]) -> Iterator[R]: ...
+
+
+# Threads do not inherit it, so work that is on a thread already stays here.
+CLUSTER: ContextVar[Elsewhere | None] = ContextVar("cluster", default=None)
+
+
+def cluster_size() -> int:
+    return cluster.size if (cluster := CLUSTER.get()) else 0
+
+
+def spread(function: Callable[[T], R], pieces: Iterable[T], workers: int = 1) -> Iterator[R]:
+    """Like `map`, on the run's cluster if it has one, and else on this many threads.
+
+    Each worker of a cluster gets one read-only copy of the function and all that it refers to, so what
+    pieces share belongs there. A piece may be run twice, and only what it returns comes back.
+    """
+    if cluster := CLUSTER.get():
+        return cluster.map(function, pieces)
+    _keep_freed_memory()
+    return ordered_map(function, pieces, workers) if workers > 1 else map(function, pieces)

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from warehouse.parallel import cores, ordered_map
+from warehouse.parallel import cores, spread
 from warehouse.stats.gls import Floats
 from warehouse.stats.kinship import centre
 from warehouse.stats.pair_screen import Screen, screen_of
@@ -68,9 +69,7 @@ class Search:
 
 
 class Tile(NamedTuple):
-    search: Search
     snps: Rows
-    values: Matrix
     rows: slice  # of `snps`, as is the next
     columns: slice
 
@@ -115,8 +114,9 @@ def prepared(model: Model, values: Matrix) -> tuple[Matrix, Matrix]:
     return x, unit_rows(model.whiten_centred(x))
 
 
-def search_tile(tile: Tile) -> Found:
-    search, snps, values, rows, columns = tile
+def search_tile(search: Search, dosages: Dosages, tile: Tile) -> Found:
+    snps, rows, columns = tile
+    values = dosages(snps)
     model = search.model.as_type(np.float32) if search.screen else search.model
     x, units = prepared(model, values)
     terms = search.screen.terms(model, x, units) if search.screen else None
@@ -148,26 +148,25 @@ def _steps(span: slice, most: int) -> list[slice]:
     return [slice(start, min(start + step, span.stop)) for start in range(span.start, span.stop, step)]
 
 
-def _tiles(search: Search, dosages: Dosages) -> Iterator[Tile]:
+def _tiles(search: Search) -> Iterator[Tile]:
     pairs, m = search.pairs, len(search.pairs.chrom)
     side = min(TILE_CELLS // len(search.model.y), MOST_TILE_SNPS, max(m // 4, 128))
     side = side if search.screen else min(side, 2 * STEP)
     for a in _steps(slice(0, pairs.n_first), side):
         own = np.arange(a.start, a.stop)
-        values, rows = dosages(own), slice(0, len(own))
-        yield Tile(search, own, values, rows, rows)
+        rows = slice(0, len(own))
+        yield Tile(own, rows, rows)
         for b in _steps(slice(a.stop, m), side) if a.stop < m else []:
             others = np.arange(b.start, b.stop)
             if pairs.has(own[:, None], others).any():
-                both = np.concatenate([own, others]), np.vstack([values, dosages(others)])
-                yield Tile(search, *both, rows, slice(len(own), len(own) + len(others)))
+                yield Tile(np.concatenate([own, others]), rows, slice(len(own), len(own) + len(others)))
 
 
 def search_pairs(search: Search, dosages: Dosages) -> Found:
     """Return the best pairs that pass, from the best."""
     parts = []
     with threadpool_limits(1):
-        for part in ordered_map(search_tile, _tiles(search, dosages), cores()):
+        for part in spread(partial(search_tile, search, dosages), _tiles(search), cores()):
             parts.append(part)
             if sum(len(own.share) for own in parts) > 2 * search.most:
                 parts = [_best(parts, search.most)]

@@ -71,11 +71,10 @@ class Rescan:
         scanner, method = self.scanner, self.method
         if method.mixed and method.loco:
 
-            def leave_out(index: int) -> Floats:
-                model = self._fit(scanner.kinship_without(index), self.ratio)
-                return _best_shares(scanner, model, traits, scanner.groups[index])
+            def of_group(kinship: Kinship, rows: Rows) -> Floats:
+                return _best_shares(scanner, self._fit(kinship, self.ratio), traits, rows)
 
-            parts = scanner.parallel(leave_out, range(len(scanner.groups)))
+            parts = scanner.leaving_out(of_group)
         else:
             plain = null_model.without_kinship(self.y, self.fixed)
             model = self._fit(scanner.kinship, self.ratio) if method.mixed else plain

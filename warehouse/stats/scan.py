@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from warehouse.errors import DataError
-from warehouse.parallel import cores, ordered_map
+from warehouse.parallel import cores, spread
 from warehouse.stats import gls, null_model, p_values, saddlepoint, triangular, weights
 from warehouse.stats.gls import Floats
 from warehouse.stats.kinship import centre, standardize
@@ -157,7 +157,7 @@ class Scanner:
         each = np.dtype(self.dtype).itemsize * 4 * self.n**2 + 8 * BLOCK_CELLS
         workers = max(1, min(cores(), len(items), int(WORKER_BYTES // each)))
         with threadpool_limits(cores() // workers):
-            yield from ordered_map(function, items, workers)
+            yield from spread(function, items, workers)
 
     def gram(self, rows: Rows) -> Strips:
         def of(block: Rows) -> Strips:
@@ -188,12 +188,18 @@ class Scanner:
             covariates = np.vstack([covariates, vectors[:, -self.method.pcs :].T])
         return orthonormal(np.vstack([np.ones(self.n), covariates]))
 
-    def kinship_without(self, index: int) -> Kinship:
-        rows = self.groups[index]
-        strips = self.own.pop(index, None) or self.gram(rows)
-        for own, total in zip(strips, self.kinship.strips, strict=True):
-            np.subtract(total, own, out=own)
-        return Kinship(strips, self.kinship.n_snps - len(rows))
+    def leaving_out(self, function: Callable[[Kinship, Rows], R]) -> Iterator[R]:
+        """Call a function with each group's SNPs and the kinship of all the others."""
+
+        def of_group(piece: tuple[Rows, Strips]) -> R:
+            rows, kept = piece
+            strips = kept.copy() or self.gram(rows)
+            kept.clear()  # so that they are freed with this call
+            for own, total in zip(strips, self.kinship.strips, strict=True):
+                np.subtract(total, own, out=own)
+            return function(Kinship(strips, self.kinship.n_snps - len(rows)), rows)
+
+        return self.parallel(of_group, [(rows, self.own.pop(i, [])) for i, rows in enumerate(self.groups)])
 
     def weigh(self, variances: Floats, y: Floats, fixed: Floats) -> tuple[Floats, Floats]:
         """Divide each accession's data and kinships by its residual deviation, which makes those equal."""
@@ -243,11 +249,8 @@ class Scanner:
             return _joined(self.parallel(lambda rows: self.test(whole, rows), parts)), marker_h2
         starts = np.concatenate([model.ratios for model in whole])
         whole.clear()  # frees their factors
-
-        def leave_out(index: int) -> _Tests:
-            return self.fit_and_test(self.kinship_without(index), y, fixed, starts, self.groups[index])
-
-        return _joined(self.parallel(leave_out, range(len(self.groups)))), marker_h2
+        tests = self.leaving_out(lambda kinship, rows: self.fit_and_test(kinship, y, fixed, starts, rows))
+        return _joined(tests), marker_h2
 
     def fit_and_test(self, kinship: Kinship, y: Floats, fixed: Floats, starts: Floats, rows: Rows) -> _Tests:
         """The stronger a hit, the closer γ must be to its optimum, so the strong ones are tested again."""

@@ -3,13 +3,15 @@
 import functools
 import threading
 from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from warehouse.genotypes import Calls, Integers, PackedRow, unpack
 from warehouse.resources import memory
-from warehouse.store.catalog import Connection
+from warehouse.store.catalog import Connection, connect, literal
 
 CACHE_BYTES = 2**27
 
@@ -57,4 +59,32 @@ def call_reader(connection: Connection, n_samples: int, sides: set[str]) -> Call
             rows = {i: block(i // size)[i] for i in np.sort(variant_ids).tolist()}
         return unpack([rows[i] for i in variant_ids.tolist()], n_samples)
 
-    return read
+    return _Reader(read, connection, lock, n_samples, sides)
+
+
+@dataclass(frozen=True)
+class _Reader:
+    """Pickles as the names of the Parquet files, so that another process can read even those of a draft."""
+
+    read: Callable[[Integers], Calls]
+    connection: Connection
+    lock: threading.Lock
+    n_samples: int
+    sides: set[str]
+
+    def __call__(self, variant_ids: Integers) -> Calls:
+        return self.read(variant_ids)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        with self.lock:
+            ((folder, view),) = self.connection.execute(
+                "select warehouse_root(), sql from duckdb_views() "
+                "where schema_name = 'stored' and view_name = 'genotypes'"
+            ).fetchall()
+        return _reopened, (folder, view, self.n_samples, self.sides)
+
+
+def _reopened(folder: str, view: str, n_samples: int, sides: set[str]) -> Callable[[Integers], Calls]:
+    connection = connect(Path(), Path(":memory:"), read_only=False)
+    connection.execute(f"create schema stored; create macro warehouse_root() as {literal(folder)}; {view}")
+    return call_reader(connection, n_samples, sides)

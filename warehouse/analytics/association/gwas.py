@@ -17,12 +17,14 @@ from warehouse.analytics.association.targets import result_names
 from warehouse.analytics.panel import Panel
 from warehouse.chromosomes import UNPLACED
 from warehouse.errors import DataError
+from warehouse.parallel import cluster_size, spread
 from warehouse.schema.analysis import Analysis, Outcomes, Result
 from warehouse.stats.scan import Method, Scan, scan
 from warehouse.stats.weights import residual_variances
 
 MOST_LEFT_OUT = 0.8  # share of the SNPs; the rest must still describe kinship
 MOST_KINSHIP_ACCESSIONS = 20_000
+MANY_SCANS = 10  # about as many as one scan has chromosomes
 
 
 def compute(options: Options, inputs: Mapping[str, Inputs]) -> Outcomes:
@@ -33,13 +35,22 @@ def compute(options: Options, inputs: Mapping[str, Inputs]) -> Outcomes:
     by_accessions = defaultdict(dict)  # type: ignore[var-annotated]
     for trait, own in inputs.items():
         by_accessions[trait if options.weighted else tuple(own.rows["accession"])][trait] = own
-    for alike in by_accessions.values():
+    scans = list(by_accessions.values())
+
+    def of_scan(number: int) -> Mapping[str, Result | DataError]:
+        alike = scans[number]
         try:
-            yield from _scan_together(options, alike).items()
+            return _scan_together(options, alike)
         except DataError as error:
-            # One trait may be the cause, and must not take the others with it.
-            for trait, own in alike.items():
-                yield from compute(options, {trait: own}) if len(alike) > 1 else [(trait, error)]
+            if len(alike) == 1:
+                return dict.fromkeys(alike, error)
+        # One trait may be the cause, and must not take the others with it.
+        return dict(outcome for trait, own in alike.items() for outcome in compute(options, {trait: own}))
+
+    # A cluster takes whole scans if those keep it busy, and else the chromosomes of each.
+    is_whole = len(scans) >= max(2, min(cluster_size(), MANY_SCANS))
+    for outcomes in (spread if is_whole else map)(of_scan, range(len(scans))):
+        yield from outcomes.items()
 
 
 def _scan_together(options: Options, inputs: dict[str, Inputs]) -> dict[str, Result]:

@@ -11,6 +11,7 @@ import polars as pl
 from warehouse.analytics.prediction.phenotypes import Phenotypes
 from warehouse.analytics.prediction.training import Kinship, Trained, train
 from warehouse.errors import DataError, count
+from warehouse.parallel import spread
 from warehouse.stats.gblup import correlation
 
 LEAST_TESTED = 5
@@ -63,15 +64,13 @@ def trial_folds(phenotypes: Phenotypes, kinship: Kinship, notes: list[str]) -> I
 def validate(
     trait: str, folds: list[Fold], kinship: Kinship, notes: list[str], *, weighted: bool
 ) -> dict[str, pl.DataFrame]:
-    scores, predictions = [], []
-    for fold in folds:
-        about = {"scheme": fold.scheme, "fold": fold.name, "heritability": fold.heritability}
+    def predict(number: int) -> pl.DataFrame | DataError:
+        fold = folds[number]
         try:
             trained = train(trait, kinship, fold.training(), weighted=weighted)
         except DataError as error:
-            scores.append(about | {"tested": "all", "n_tested": 0, "problem": error.message})
-            continue
-        rows = fold.observed.select(
+            return error
+        return fold.observed.select(
             "accession",
             scheme=pl.lit(fold.scheme),
             fold=pl.lit(fold.name),
@@ -79,6 +78,13 @@ def validate(
             gebv=trained.gebv(kinship, fold.observed["place"].to_numpy()),
             observed="value",
         )
+
+    scores, predictions = [], []
+    for fold, rows in zip(folds, spread(predict, range(len(folds))), strict=True):
+        about = {"scheme": fold.scheme, "fold": fold.name, "heritability": fold.heritability}
+        if isinstance(rows, DataError):
+            scores.append(about | {"tested": "all", "n_tested": 0, "problem": rows.message})
+            continue
         predictions.append(rows)
         groups = {"all": rows, "seen": rows.filter("is_seen"), "new": rows.filter(is_seen=False)}
         for tested in groups if fold.scheme == "trial" else ["all"]:
