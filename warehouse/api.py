@@ -161,6 +161,12 @@ class Warehouse:
 
         return export(self.path, what, Path(output), options, self._listener)
 
+    def report(self, output: PathName | None = None) -> list[Path]:
+        """Write the report, by default as report.html in the warehouse, and its workbook. Return both."""
+        from warehouse.tasks.report import report
+
+        return report(self.path, None if output is None else Path(output), self._listener)
+
     def refresh(self) -> "pl.DataFrame":
         """Recompute the stale results. Return a row for each, with its `outcome`, `reasons` and `changes`."""
         from warehouse.tasks.refresh import Refreshed, refresh

@@ -27,6 +27,7 @@ CATALOGUE = {
     "sql": ("sql", "Run a read-only query, or without one an interactive shell."),
     "tables": ("sql", "List the views."),
     "describe": ("sql", "Show a view's columns."),
+    "report": ("report", "Write all results as one web page to read and send, with a workbook."),
     "export": ("export", "Write genotypes, tables or GWAS results for other programs."),
     "vacuum": ("data", "Remove replaced data and superseded results from the disk."),
     "verify": ("safety", "Check every stored file against its checksum."),

@@ -1,0 +1,29 @@
+"""The command that writes the report."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from warehouse.cli.commands import Directory, console, root_of
+
+
+def report(
+    context: typer.Context,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", help="File to write. Default: report.html in the warehouse."),
+    ] = None,
+    directory: Directory = None,
+) -> None:
+    """It works offline, and shows the stored results: it fits nothing, and marks those that are stale.
+    The main tables go into an Excel workbook of the same name.
+
+    \b
+    warehouse report -o season-2026.html
+    """
+    from warehouse.tasks import report as task
+
+    for path in task.report(root_of(context, directory), output, console):
+        size = path.stat().st_size
+        console.say(f"Wrote {path} ({f'{size / 1e6:.1f} MB' if size >= 1e6 else f'{size / 1e3:.0f} kB'}).")

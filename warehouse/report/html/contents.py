@@ -1,0 +1,90 @@
+"""Gathers all that the page and the workbook show, but the plots."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from warehouse.report.html import opening
+from warehouse.report.html.loci import Loci, read_loci
+from warehouse.report.html.results import Result, of_analysis, rows_of
+from warehouse.report.html.tables import Table, of_view
+from warehouse.store.catalog import Connection
+from warehouse.store.inputs import frame
+from warehouse.store.views import list_columns
+
+# The views of the data itself, by section: each one's title, and its filter and order.
+DATA = {
+    "quality": {
+        "datasets": ("Genotype datasets", "order by dataset"),
+        "filter_summary": ("SNPs kept and dropped", "order by dataset, n_variants desc"),
+        "filter_settings": ("Filters", "where exists (from datasets)"),
+        "accession_qc": ("Samples, the lowest call rate first", "order by call_rate, dataset, accession"),
+        "exclusions": ("Data set aside", "where is_current order by exclusion_id"),
+    },
+    "trials": {"traits": ("Traits", "order by trait"), "trials": ("Trials", "order by year, trial")},
+}
+COUNTS = """
+select
+    (select count(*) from accessions) as accession,
+    (select count(*) from trials) as trial,
+    (select count(*) from traits) as trait,
+    (select count(*) from datasets) as "genotype dataset"
+"""
+
+
+@dataclass(frozen=True)
+class Contents:
+    name: str
+    made_at: str
+    counts: dict[str, int]  # by noun
+    results: list[Result]
+    values: pl.DataFrame
+    rankings: list[opening.Ranking]
+    parents: list[tuple[Result, list[dict[str, Any]]]]
+    loci: Loci
+    trials: opening.Trials
+    problems: Table
+    data: dict[str, list[Table]]  # by section
+
+    @property
+    def listing(self) -> Table:
+        rows = [(r.title, r.run_id, r.day, "; ".join(r.reasons) or None, r.is_stale) for r in self.results]
+        schema = {"result": str, "run": int, "computed_on": str, "why_stale": str, "stale": bool}
+        return Table("Results", pl.DataFrame(rows, schema, orient="row"), source="warehouse status")
+
+
+def gather(
+    connection: Connection,
+    name: str,
+    made_at: str,
+    results: list[Result],
+    findings: Sequence[Mapping[str, Any]],
+) -> Contents:
+    values, columns = opening.read_values(connection, results), list_columns(connection)
+    data = {
+        section: [
+            table
+            for view, (title, rest) in views.items()
+            if len((table := of_view(connection, title, view, rest, columns[view])).rows)
+        ]
+        for section, views in DATA.items()
+    }
+    parents = [
+        (result, rows_of(connection, "parents", [result]).sort("rank").head(opening.N_BEST).to_dicts())
+        for result in of_analysis(results, "select")
+    ]
+    return Contents(
+        name,
+        made_at,
+        frame(connection, COUNTS).row(0, named=True),
+        results,
+        values,
+        opening.rankings(results, values),
+        parents,
+        read_loci(connection, results),
+        opening.rate_trials(connection, results),
+        opening.problems_table(findings),
+        data,
+    )

@@ -1,0 +1,122 @@
+"""The loci of the scans, with their genes."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from warehouse.errors import listing
+from warehouse.report.html.result_tables import meanings_of
+from warehouse.report.html.results import Result, of_analysis, rows_of
+from warehouse.report.html.tables import Table, export_command, tidy
+from warehouse.store.catalog import Connection
+
+MOST_LOCI = 3_000
+MOST_GENES = 30  # of a locus
+KEY = ("run_id", "variant")
+SHOWN = ["result", "variant", "chrom", "pos", "neg_log10_p", "threshold", "genes", "effect_allele", "effect"]
+SHOWN += ["favourable_allele", "effect_allele_frequency", "variance_explained", "stale"]
+MEANINGS = {
+    "result": "The trait, and the name of the scan if it has one.",
+    "genes": "The genes nearest to the lead SNP, from `candidates` or else `locus`.",
+    "favourable_allele": "The allele that moves the trait the better way; empty if that way is not declared.",
+}
+
+
+@dataclass(frozen=True)
+class Loci:
+    """Rows belong to a lead SNP by `run_id`, that of its scan, and `variant`."""
+
+    leads: pl.DataFrame  # the strongest first
+    genes: pl.DataFrame  # the nearest first
+    means: pl.DataFrame
+
+    @property
+    def significant(self) -> pl.DataFrame:
+        return self.leads.filter(pl.col("threshold") != "suggestive")
+
+    @property
+    def table(self) -> Table:
+        return Table(
+            "Significant loci",
+            tidy(self.significant.select(SHOWN)),
+            meanings=meanings_of("gwas_leads") | MEANINGS,
+            kept="the most significant",
+            source=export_command("gwas_leads"),
+        )
+
+    @property
+    def parts(self) -> dict[str, Table]:
+        """What the page needs to open a locus."""
+        leads = self.leads.head(MOST_LOCI)
+        genes, means = (
+            own.join(leads, KEY, "semi", maintain_order="left") for own in (self.genes, self.means)
+        )
+        genes = genes.filter(pl.int_range(pl.len()).over(KEY) < MOST_GENES)
+        return {
+            "leads": Table("Leads", leads, total=len(self.leads)),
+            "genes": Table("Genes", genes, meanings=meanings_of("candidate_genes")),
+            "means": Table("Means", means, meanings=meanings_of("gwas_class_means")),
+        }
+
+
+def read_loci(connection: Connection, results: list[Result]) -> Loci:
+    scans = of_analysis(results, "gwas")
+    genes = _genes(connection, results)
+    name = pl.col("gene") + (" (" + pl.col("symbol") + ")").fill_null("")
+    nearest = genes.group_by(KEY).agg(names=name, n_genes=pl.len(), genes_stale=pl.col("stale").any())
+    nearest = nearest.with_columns(
+        genes=pl.Series([listing(own, 3) for own in nearest["names"]], dtype=pl.String)
+    )
+    signs = {
+        scan.run_id: {"higher": 1, "lower": -1}.get(scan.better or "", 0)
+        for scan in scans
+        if scan.run.options["coding"] == "additive"
+    }
+    toward = pl.col("effect") * pl.col("run_id").replace_strict(signs, default=0, return_dtype=pl.Int64)
+    leads = (
+        rows_of(connection, "gwas_leads", scans)
+        .join(nearest.drop("names"), KEY, "left", maintain_order="left")
+        .with_columns(
+            favourable_allele=pl.when(toward > 0).then("effect_allele").when(toward < 0).then("other_allele"),
+            effect_per=pl.when(pl.col("run_id").is_in(list(signs)))
+            .then("per " + pl.col("effect_allele"))
+            .otherwise("for " + pl.col("effect_allele") + ", not additive"),
+            stale=pl.col("stale") | pl.col("genes_stale").fill_null(False),
+        )
+        .sort(pl.col("threshold") == "suggestive", -pl.col("neg_log10_p"), maintain_order=True)
+    )
+    means = rows_of(connection, "gwas_class_means", scans)
+    return Loci(leads, genes, means.select(*KEY, "genotype", "n_accessions", "mean_value", "stale"))
+
+
+def scan_of(result: Result, results: list[Result]) -> int | None:
+    """Return the run of the scan that a result follows."""
+    followed = (result.run.trait, result.run.options.get("gwas_name"))
+    scans = of_analysis(results, "gwas")
+    return next((scan.run_id for scan in scans if (scan.run.trait, scan.run.name) == followed), None)
+
+
+def _genes(connection: Connection, results: list[Result]) -> pl.DataFrame:
+    """A lead's genes come from one result: a fresh one before a stale one, `candidates` before `locus`."""
+    followers, closer = of_analysis(results, "candidates"), of_analysis(results, "locus")
+    places = rows_of(connection, "loci", closer).select("run_id", "pos", lead="variant")
+    pos = pl.col("pos")
+    plotted = (
+        rows_of(connection, "locus_genes", closer)
+        .join(places, ["run_id", "lead"], maintain_order="left")
+        .with_columns(distance=pl.max_horizontal(pl.col("start_pos") - pos, pos - pl.col("end_pos"), 0))
+    )
+    rows = pl.concat([rows_of(connection, "candidate_genes", followers), plotted], how="diagonal_relaxed")
+    scans = {result.run_id: scan_of(result, results) for result in followers + closer}
+    return (
+        rows.with_columns(scan=pl.col("run_id").replace_strict(scans, default=None, return_dtype=pl.Int64))
+        .drop_nulls("scan")
+        .sort("stale", maintain_order=True)
+        .filter(pl.col("run_id") == pl.col("run_id").first().over("scan", "lead"))
+        .sort("distance", "gene")
+        .select(
+            pl.col("scan").alias("run_id"),
+            pl.col("lead").alias("variant"),
+            *("gene", "symbol", "distance", "description", "consequence", "top_tissue", "stale"),
+        )
+    )

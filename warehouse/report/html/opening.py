@@ -1,0 +1,108 @@
+"""The answers that the report opens with: the best accessions, failed trials and data problems."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from warehouse.report.html.result_tables import meanings_of
+from warehouse.report.html.results import Result, of_analysis, rows_of
+from warehouse.report.html.tables import Table, export_command
+from warehouse.store.catalog import Connection
+
+N_BEST = 5
+LEAST_HERITABILITY = 0.2
+ALPHA = 0.05
+# The analyses that rank accessions, the preferred first: their view, its column, and its name for a reader.
+VALUES = {
+    "blup": ("blups", "blup", "BLUP"),
+    "predict": ("breeding_values", "gebv", "GEBV"),
+    "blue": ("blues", "blue", "BLUE"),
+}
+PROBLEM_COLUMNS = ("kind", "level", "subject", "problem", "fix", "file", "line")
+
+
+@dataclass(frozen=True)
+class Ranking:
+    result: Result
+    measure: str
+    n_accessions: int
+    ends: dict[str, list[dict[str, Any]]]  # both if no direction is declared; none if all values are equal
+
+
+@dataclass(frozen=True)
+class Trials:
+    failed: Table
+    n_rated: int
+    n_unrated: int  # pairs of trial and trait
+    traits: list[str]  # those rated
+    is_stale: bool
+
+
+def read_values(connection: Connection, results: list[Result]) -> pl.DataFrame:
+    """Return each accession's `value` in each result that ranks accessions."""
+    parts = []
+    for analysis, (view, column, measure) in VALUES.items():
+        rows = rows_of(connection, view, of_analysis(results, analysis))
+        if analysis == "blue":
+            rows = rows.filter(pl.col("environment").is_null()).with_columns(reliability=None)
+        parts.append(
+            rows.drop_nulls(column).select(
+                "run_id", "result", "accession", "reliability", "stale", measure=pl.lit(measure), value=column
+            )
+        )
+    return pl.concat(parts, how="vertical_relaxed")
+
+
+def rankings(results: list[Result], values: pl.DataFrame) -> list[Ranking]:
+    """Rank each trait by one result: of the preferred analysis, and the unnamed one if there is one."""
+    by_run, found = values.partition_by("run_id", as_dict=True), {}
+    for result in of_analysis(results, *VALUES):
+        if result.run.trait in found or (rows := by_run.get((result.run_id,))) is None:
+            continue
+        ends = {
+            word: rows.sort("value", "accession", descending=[better == "higher", False])
+            .head(N_BEST)
+            .to_dicts()
+            for better, word in (("higher", "Highest"), ("lower", "Lowest"))
+            if result.better in (better, None) and rows["value"].n_unique() > 1
+        }
+        found[result.run.trait] = Ranking(result, VALUES[result.analysis][2], len(rows), ends)
+    return sorted(found.values(), key=lambda own: (not own.result.better, own.result.run.trait.casefold()))
+
+
+def rate_trials(connection: Connection, results: list[Result]) -> Trials:
+    analyses = of_analysis(results, "anova")
+    rows = rows_of(connection, "anova_trials", analyses)
+    h2, p = pl.col("h2_cullis"), pl.col("p_value")
+    why = pl.concat_str(
+        pl.when(h2 < LEAST_HERITABILITY).then(pl.lit("low heritability")),
+        pl.when(p > ALPHA).then(pl.lit("accessions do not differ")),
+        separator="; ",
+        ignore_nulls=True,
+    )
+    rated = rows.filter(h2.is_not_null() | p.is_not_null()).with_columns(why=why)
+    failed = rated.filter(pl.col("why") != "").sort("h2_cullis", "trial", maintain_order=True)
+    table = Table(
+        "Failed trials",
+        failed.select("trial", "result", "why", "h2_cullis", "p_value", "cv", "n_plots", "note", "stale"),
+        meanings=meanings_of("anova_trials") | {"result": "The trait, and the result's name if it has one."},
+        kept="those of lowest heritability",
+        source=export_command("anova_trials"),
+    )
+    traits = list(dict.fromkeys(result.run.trait for result in analyses))
+    is_stale = any(result.is_stale for result in analyses)
+    return Trials(table, rated["trial"].n_unique(), len(rows) - len(rated), traits, is_stale)
+
+
+def problems_table(findings: Sequence[Mapping[str, Any]]) -> Table:
+    schema = dict.fromkeys(PROBLEM_COLUMNS, pl.String) | {"line": pl.Int64}
+    rows = pl.DataFrame([{name: own.get(name) for name in schema} for own in findings], schema)
+    rows = rows.sort(pl.col("level") != "warning", maintain_order=True)
+    return Table("Data problems", rows, kept="the warnings first", source="warehouse check --all")
+
+
+def problem_kinds(problems: Table) -> list[dict[str, Any]]:
+    kinds = problems.rows.group_by("kind", "level", maintain_order=True)
+    return kinds.agg(pl.len(), pl.first("problem", "fix")).to_dicts()

@@ -1,0 +1,166 @@
+"""Puts the page together, within its size."""
+
+import base64
+import hashlib
+import re
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from markupsafe import Markup, escape
+
+from warehouse import __version__
+from warehouse.analytics import CATALOGUE, find_analysis
+from warehouse.errors import count, listing
+from warehouse.listener import Listener
+from warehouse.report import texts
+from warehouse.report.html import opening
+from warehouse.report.html.accessions import accession_parts
+from warehouse.report.html.contents import Contents
+from warehouse.report.html.figures import draw_all
+from warehouse.report.html.guide import GUIDE, SECTIONS, Entry
+from warehouse.report.html.loci import scan_of
+from warehouse.report.html.result_tables import LEADING, MOST_ROWS, UNSHOWN, read_tables, side_by_side
+from warehouse.report.html.results import Result, of_analysis
+from warehouse.report.html.tables import Table
+from warehouse.store.catalog import Connection
+
+ASSETS = Path(__file__).parent / "assets"
+SCRIPTS = ("tables.js", "loci.js", "accessions.js", "page.js")
+MOST_BYTES = 9_800_000
+FEWEST_ROWS = 10
+
+
+@dataclass(frozen=True)
+class Chapter:
+    """An analysis that has results."""
+
+    analysis: str
+    entry: Entry
+    results: list[Result]
+    leading: tuple[str, ...]  # the views that open with a result
+    unshown: list[str]
+    overviews: list[Table]
+
+
+@dataclass(frozen=True)
+class Page:
+    html: bytes
+    left_out: list[str]
+
+
+def render(connection: Connection, contents: Contents, workbook: str, listener: Listener) -> Page:
+    """The tables take the room that the rest leaves: the longest are cut, all to the same length."""
+    results = contents.results
+    tables, galleries = read_tables(connection, results), draw_all(connection, results, listener)
+    parts = accession_parts(connection, results, contents.values, contents.loci, tables) | contents.loci.parts
+    script = '"use strict";\n' + "".join((ASSETS / name).read_text("utf-8") for name in SCRIPTS)
+    style = (ASSETS / "report.css").read_text("utf-8")
+    n_undrawn = sum(gallery.is_cut for gallery in galleries.values())
+    lacking = [f"Some or all plots of {count(n_undrawn, 'result')}."] * bool(n_undrawn)
+    lacking += [
+        f"In the search for accessions, part of: {own.title}." for own in parts.values() if own.left_out
+    ]
+    if (leads := parts["leads"]).is_cut:
+        lacking.append(f"Of {leads.total:,} lead SNPs, only the {len(leads.rows):,} strongest open a locus.")
+    context = {
+        **vars(contents),
+        "listing_table": contents.listing,
+        "loci_table": contents.loci.table,
+        "problem_kinds": opening.problem_kinds(contents.problems),
+        "chapters": _chapters(results, tables),
+        "tables": tables,
+        "galleries": galleries,
+        "methods": {result.run_id: _methods(connection, result) for result in results},
+        "scans": {result.run_id: scan_of(result, results) for result in of_analysis(results, "locus")},
+        "parts": parts,
+        "workbook": workbook,
+        "script": Markup(script),
+        "style": Markup(style),
+        "policy": f"default-src 'none'; img-src data:; script-src {_digest(script)}; "
+        f"style-src {_digest(style)}; base-uri 'none'; form-action 'none'",
+    }
+    most = MOST_ROWS
+    while True:
+        page, n_bytes, longest = _fill(context, most, lacking)
+        excess = len(page.html) - MOST_BYTES
+        if excess <= 0 or most == FEWEST_ROWS:
+            return page
+        most = max(FEWEST_ROWS, int(longest * min(0.8, max(0.1, 1 - 1.5 * excess / n_bytes))))
+
+
+def _fill(context: dict[str, Any], most: int, lacking: list[str]) -> tuple[Page, int, int]:
+    """Return the page with tables of `most` rows at most, their bytes, and the rows of the longest."""
+    shown: list[Table] = []
+
+    def fitted(table: Table) -> Table:
+        shown.append(table.head(most))
+        return shown[-1]
+
+    def left_out() -> list[str]:
+        cut = Counter(table.title for table in shown if table.is_cut)
+        return [f"Some rows of {count(cut.total(), 'table')}: {listing(cut, 8)}."] * bool(cut) + lacking
+
+    environment = _environment()
+    environment.globals["fitted"] = fitted
+    html = environment.get_template("page.html").render(context, left_out=left_out).encode()
+    return (
+        Page(html, left_out()),
+        sum(len(t.packed) for t in shown),
+        max((len(t.rows) for t in shown), default=0),
+    )
+
+
+def _chapters(results: list[Result], tables: dict[int, dict[str, Table]]) -> dict[str, list[Chapter]]:
+    entries = {section: dict(own) for section, own in GUIDE.items()}
+    for analysis, (_, summary) in CATALOGUE.items():
+        if not any(analysis in own for own in GUIDE.values()):
+            entries["quality"][analysis] = Entry(analysis, summary)
+    chapters: dict[str, list[Chapter]] = {section: [] for section in SECTIONS}
+    for section, own in entries.items():
+        for analysis, entry in own.items():
+            if made := of_analysis(results, analysis):
+                views = find_analysis(analysis).writes
+                leading = LEADING.get(analysis) or tuple(tables[made[0].run_id])[:1]
+                unshown = [view for view in views if view in UNSHOWN]
+                chapters[section].append(
+                    Chapter(analysis, entry, made, leading, unshown, side_by_side(made, tables))
+                )
+    return chapters
+
+
+def _methods(connection: Connection, result: Result) -> texts.Methods:
+    tables = texts.tables_of(connection, [result.run_id])
+    text, references = texts.texts_of(result.analysis).methods(result.run, tables)
+    return text, sorted(set(references))
+
+
+def _digest(text: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
+
+
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(ASSETS),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"count": count, "listing": listing, "number": _number, "prose": _prose}
+    environment.globals |= {"sections": SECTIONS, "version": __version__, "rules": opening}
+    return environment
+
+
+def _number(value: float | None, sign: str = "") -> str:
+    if value is None:
+        return "–"
+    is_long = isinstance(value, int) or abs(value) >= 999.5
+    return (f"{value:{sign},.0f}" if is_long else f"{value:{sign}#.3g}".rstrip(".")).replace("-", "−")
+
+
+def _prose(text: str) -> Markup:
+    """Set what stands in backticks as code."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))

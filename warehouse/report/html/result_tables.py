@@ -1,0 +1,185 @@
+"""Reads the tables of results, with the rows that matter most first."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+import polars as pl
+
+from warehouse.report.html.results import Result, of_analysis, rows_of
+from warehouse.report.html.tables import Table, export_command, tidy
+from warehouse.schema.columns import columns_of, comment_of
+from warehouse.schema.results import MADE_BY, RESULTS
+from warehouse.store.catalog import Connection
+from warehouse.store.inputs import frame
+
+MOST_ROWS = 20_000
+MOST_SNP_ROWS = 1_000
+MOST_ROWS_IN_ALL = 400_000
+N_RELATIVES = 5
+
+
+class Order(NamedTuple):
+    column: str
+    descending: bool
+    kept: str
+    by_size: bool = False  # keeps both ends
+
+
+STRONGEST = Order("neg_log10_p", True, "the most significant")
+ORDERS = {
+    "blups": Order("blup", True, "the furthest from the mean, either way", by_size=True),
+    "breeding_values": Order("gebv", True, "the furthest from the mean, either way", by_size=True),
+    "marker_effects": Order("effect", True, "the largest effects, either way", by_size=True),
+    "outliers": Order("score", True, "the most extreme", by_size=True),
+    "blues": Order("environment", False, "the means across environments first, then by environment"),
+    "fst_snps": Order("fst", True, "those of highest Fst"),
+    "ld_pairs": Order("r2", True, "those of highest r²"),
+    "core_accessions": Order("is_entry", True, "the entries first"),
+    "sweep_windows": Order("is_candidate", True, "the candidates first"),
+    "parents": Order("rank", False, "the best"),
+}
+# The tables that open with their result, where that is not just the analysis's first.
+LEADING = {
+    "gwas": ("gwas_summary", "gwas_leads"),
+    "blup": ("blup_summary", "blups"),
+    "anova": ("anova_summary", "anova_trials"),
+    "farmcpu": ("farmcpu_summary", "farmcpu_leads"),
+    "permute": ("permute_summary", "permute_results"),
+    "meta": ("meta_leads",),
+    "predict": ("prediction_summary", "breeding_values"),
+    "select": ("parents", "crosses"),
+    "ld": ("ld_decay",),
+    "spatial": ("spatial_trials",),
+    "pca": ("pca_components",),
+}
+TITLES = {
+    "gwas_results": "SNPs",
+    "gwas_leads": "Lead SNPs",
+    "gwas_class_means": "Means by genotype",
+    "anova_trials": "Trials",
+    "anova_terms": "Analysis of variance",
+    "descriptives": "Statistics by trial",
+}
+ACRONYMS = "AMMI AMOVA ANOVA BLUE BLUEs BLUP BLUPs FarmCPU GGE GWAS KASP LD PCA SNP SNPs"
+CAPITALS = {word.lower(): word for word in ACRONYMS.split()}
+# Matrices, and what only a plot can use.
+UNSHOWN = {
+    "kinship_matrices",
+    "distance_matrices",
+    "cluster_blocks",
+    "mantel_bins",
+    "map_surfaces",
+    "replication_tracks",
+}
+PAIRS = {"kinships": ("kinship", "max_by"), "distances": ("distance", "min_by")}
+
+
+def read_tables(connection: Connection, results: list[Result]) -> dict[int, dict[str, Table]]:
+    """Return each run's tables that have rows, by view."""
+    sizes = {
+        view: dict(connection.execute(f"select run_id, count(*) from stored.{view} group by all").fetchall())
+        for view, analysis in MADE_BY.items()
+        if view not in UNSHOWN and view not in PAIRS and of_analysis(results, analysis)
+    }
+    wanted = [min(own.get(r.run_id, 0), _most_rows(view)) for view, own in sizes.items() for r in results]
+    most = MOST_ROWS
+    while most > 100 and sum(min(size, most) for size in wanted) > MOST_ROWS_IN_ALL:
+        most = most * 3 // 4
+    tables: dict[int, dict[str, Table]] = defaultdict(dict)
+    for view, size in sizes.items():
+        own = [result for result in of_analysis(results, MADE_BY[view]) if result.run_id in size]
+        limit = min(most, _most_rows(view))
+        whole = rows_of(connection, view, [result for result in own if size[result.run_id] <= limit])
+        for result in own:
+            rows = whole.filter(run_id=result.run_id).drop("result", "stale")
+            if size[result.run_id] > limit:
+                query = f"from stored.{view} where run_id = {result.run_id} {_order_by(view)} limit {limit}"
+                rows = frame(connection, query)
+            tables[result.run_id][view] = _table(view, result, rows, size[result.run_id])
+    for view in PAIRS:
+        for result in of_analysis(results, MADE_BY[view]):
+            tables[result.run_id][view] = _closest(connection, view, result)
+    return tables
+
+
+def meanings_of(view: str) -> dict[str, str]:
+    return {column.name: column.comment for column in columns_of(RESULTS[view])}
+
+
+def title_of_view(view: str) -> str:
+    words = " ".join(CAPITALS.get(word, word) for word in view.split("_"))
+    return TITLES.get(view, words[0].upper() + words[1:])
+
+
+def _most_rows(view: str) -> int:
+    names = meanings_of(view)
+    return (
+        MOST_SNP_ROWS if {"variant", "variant_1"} & names.keys() and "accession" not in names else MOST_ROWS
+    )
+
+
+def _order(view: str) -> Order | None:
+    return ORDERS.get(view, STRONGEST if STRONGEST.column in meanings_of(view) else None)
+
+
+def _order_by(view: str) -> str:
+    if not (order := _order(view)):
+        return ""
+    key = f"abs({order.column})" if order.by_size else order.column
+    return f"order by {key} {'desc nulls last' if order.descending else 'nulls first'}"
+
+
+def _table(view: str, result: Result, rows: pl.DataFrame, total: int) -> Table:
+    shown = None
+    if order := _order(view):
+        key = pl.col(order.column).abs() if order.by_size else pl.col(order.column)
+        rows = rows.sort(key, descending=order.descending, nulls_last=order.descending, maintain_order=True)
+        if order.by_size:
+            is_upward = result.better == "lower" and order.column in ("blup", "gebv")
+            shown = (order.column, not is_upward)
+    return Table(
+        title_of_view(view),
+        tidy(rows).with_columns(stale=result.is_stale),
+        comment_of(RESULTS[view]),
+        meanings_of(view),
+        total,
+        order.kept if order else "the first",
+        export_command(view),
+        sort=shown,
+    )
+
+
+def _closest(connection: Connection, view: str, result: Result) -> Table:
+    value, pick = PAIRS[view]
+    rows = frame(
+        connection,
+        f"select accession, unnest(closest, recursive := true), metric from ("
+        f"select accession_1 as accession, any_value(metric) as metric, "
+        f"{pick}({{'relative': accession_2, '{value}': {value}}}, {value}, {N_RELATIVES}) as closest "
+        f"from stored.{view} where run_id = {result.run_id} and accession_1 != accession_2 "
+        f"and {value} is not null group by accession_1)",
+    )
+    rows = rows.sort(value, "accession", "relative", descending=[pick == "max_by", False, False])
+    return Table(
+        "Closest accessions",
+        rows.with_columns(stale=result.is_stale),
+        f"The {N_RELATIVES} closest to each accession. All pairs are in the view `{view}`.",
+        meanings_of(view),
+        kept="the closest",
+        source=export_command(view),
+    )
+
+
+def side_by_side(results: list[Result], tables: dict[int, dict[str, Table]]) -> list[Table]:
+    """Return one table for each view in which several results have one row each."""
+    found = []
+    for view in tables[results[0].run_id] if len(results) > 1 else ():
+        own = [tables[result.run_id].get(view) for result in results]
+        if view.endswith("_summary") and all(table and len(table.rows) == 1 for table in own):
+            rows = [
+                table.rows.select(pl.lit(result.label or "default").alias("result"), pl.all())
+                for result, table in zip(results, own, strict=True)
+                if table
+            ]
+            found.append(Table("All results", pl.concat(rows, how="diagonal_relaxed"), "", meanings_of(view)))
+    return found

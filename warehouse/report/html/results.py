@@ -1,0 +1,48 @@
+"""The current results, as the report names them."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from warehouse.report.texts import Run
+from warehouse.store.catalog import Connection
+from warehouse.store.inputs import rows_of_runs
+
+
+@dataclass(frozen=True)
+class Result:
+    run_id: int
+    analysis: str
+    title: str  # as `status` gives it
+    run: Run
+    day: str
+    reasons: list[str]  # why it is stale
+    warnings: list[str]
+    notes: list[str]
+    better: str | None
+    unit: str | None
+
+    @property
+    def label(self) -> str:
+        """The title without the analysis."""
+        own = self.title.removeprefix(self.analysis).strip()
+        return own if self.run.trait else own[1:-1]
+
+    @property
+    def is_stale(self) -> bool:
+        return bool(self.reasons)
+
+
+def of_analysis(results: list[Result], *analyses: str) -> list[Result]:
+    return [result for analysis in analyses for result in results if result.analysis == analysis]
+
+
+def rows_of(connection: Connection, view: str, results: list[Result]) -> pl.DataFrame:
+    """Return these results' rows, in their order, with each one's `result` (its label) and `stale`."""
+    about = pl.DataFrame(
+        [(result.run_id, result.label, result.is_stale) for result in results],
+        {"run_id": pl.Int64, "result": pl.String, "stale": pl.Boolean},
+        orient="row",
+    )
+    rows = rows_of_runs(connection, f"stored.{view}", [result.run_id for result in results] or [-1])
+    return about.join(rows, "run_id", maintain_order="left_right")

@@ -1,0 +1,115 @@
+"""A table of the report, and its packing for the page, which assets/tables.js undoes."""
+
+import base64
+import functools
+import gzip
+import json
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import polars as pl
+
+from warehouse.errors import count, listing
+from warehouse.store.catalog import Connection
+from warehouse.store.inputs import frame
+from warehouse.store.views import Column
+
+DIGITS = 6
+IDS = ("run_id", "load_id", "load_ids", "variant_id", "variant_id_1", "variant_id_2", "plot_id")
+
+
+@dataclass(frozen=True)
+class Table:
+    """A column `stale` marks its rows."""
+
+    title: str
+    rows: pl.DataFrame
+    about: str = ""
+    meanings: Mapping[str, str] = field(default_factory=dict)
+    total: int = 0  # of rows, before any were left out
+    kept: str = "the first"  # which rows stay
+    source: str = ""  # the command that gives all rows
+    left_out: str = ""  # what else is missing
+    digits: int = DIGITS
+    sort: tuple[str, bool] | None = None  # the column by which it is shown, and whether descending
+
+    @property
+    def is_cut(self) -> bool:
+        return len(self.rows) < self.total
+
+    @property
+    def is_stale(self) -> bool:
+        return "stale" in self.rows.columns and self.rows["stale"].any()
+
+    @functools.cached_property
+    def packed(self) -> str:
+        rows = self.rows
+        if self.sort and self.sort[0] in rows.columns:
+            rows = rows.sort(self.sort[0], descending=self.sort[1], nulls_last=True, maintain_order=True)
+        columns = [
+            {"name": column.name, "meaning": self.meanings.get(column.name), **_column(column, self.digits)}
+            for column in rows
+            if column.name != "stale" or self.is_stale
+        ]
+        content = {"length": len(self.rows), "total": max(self.total, len(self.rows)), "columns": columns}
+        text = json.dumps(content, separators=(",", ":"), default=str)
+        return base64.b64encode(gzip.compress(text.encode(), 6, mtime=0)).decode()
+
+    def head(self, n_rows: int) -> "Table":
+        if len(self.rows) <= n_rows:
+            return self
+        return replace(self, rows=self.rows.head(n_rows), total=max(self.total, len(self.rows)))
+
+    def within(self, n_bytes: int, key: str, noun: str) -> "Table":
+        """Leave out the rows of the last values of `key` until the table fits, and say which."""
+        keys = self.rows[key].unique(maintain_order=True)
+        table, n_kept, share = self, len(keys), n_bytes / max(len(self.rows), 1)  # a row takes a byte or more
+        while n_kept and (share < 1 or (share := n_bytes / len(table.packed)) < 1):
+            n_kept, share = min(n_kept - 1, int(n_kept * share)), 1
+            rest = keys[n_kept:]
+            note = f"To keep the file small, this leaves out {count(len(rest), noun)}: {listing(rest)}."
+            rows = self.rows.filter(pl.col(key).is_in(keys[:n_kept].to_list()))
+            table = replace(self, rows=rows, left_out=f"{self.left_out} {note}".strip())
+        return table
+
+
+def _column(column: pl.Series, digits: int) -> dict[str, Any]:
+    """Text is stored once, with steps between its codes, which compress well."""
+    if isinstance(column.dtype, pl.List):
+        column = column.cast(pl.List(pl.String)).list.join("; ")
+    if column.dtype.is_float():
+        return {"kind": "real", "values": [_number(value, digits) for value in column.to_list()]}
+    if column.dtype.is_integer() or column.dtype == pl.Boolean:
+        return {"kind": "whole" if column.dtype.is_integer() else "flag", "values": column.to_list()}
+    column = column.cast(pl.String)
+    levels = column.drop_nulls().unique(maintain_order=True)
+    codes = column.cast(pl.Enum(levels)).to_physical().cast(pl.Int64).fill_null(-1)
+    return {
+        "kind": "text",
+        "levels": levels.to_list(),
+        "steps": (codes - codes.shift(fill_value=0)).to_list(),
+    }
+
+
+def _number(value: float | None, digits: int) -> float | str | None:
+    if value is None or math.isnan(value):
+        return None
+    return json.dumps(value) if math.isinf(value) else float(f"{value:.{digits}g}")
+
+
+def tidy(rows: pl.DataFrame) -> pl.DataFrame:
+    """Drop the columns that tell a reader nothing: the store's numbers, and empty ones."""
+    return rows.select(own for own in rows if own.name not in IDS and own.null_count() < max(len(rows), 1))
+
+
+def export_command(view: str) -> str:
+    return f"warehouse export {view} -o {view}.csv"
+
+
+def of_view(connection: Connection, title: str, view: str, rest: str, columns: list[Column]) -> Table:
+    rows = tidy(frame(connection, f"from {view} {rest}"))
+    return Table(
+        title, rows, meanings={c.column: c.description for c in columns}, source=export_command(view)
+    )

@@ -1,0 +1,131 @@
+"""Writes the report and its workbook. It only reads the warehouse."""
+
+import zipfile
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from warehouse import checks, status
+from warehouse.checks.run import check
+from warehouse.errors import UsageError, count
+from warehouse.export.target import check_target, replacing_all
+from warehouse.export.workbook import write_workbook
+from warehouse.listener import Listener
+from warehouse.project import Project, read_project
+from warehouse.report.html import page
+from warehouse.report.html.contents import gather
+from warehouse.report.html.results import Result
+from warehouse.report.html.sheets import FIRST_SHEET, sheets_of
+from warehouse.report.texts import run_of
+from warehouse.run_records import CAVEATS, INHERITED, title_of
+from warehouse.runner import Runner
+from warehouse.session import file_errors, reading
+from warehouse.store import provenance
+from warehouse.store.catalog import Connection
+from warehouse.store.inputs import frame
+
+DEFAULT_NAME = "report.html"
+WAITING = {
+    "new": "has not been loaded",
+    "changed": "has changed since it was loaded",
+    "missing": "is missing",
+    "unreadable": "cannot be read",
+}
+
+
+def report(root: Path, output: Path | None, listener: Listener) -> list[Path]:
+    """Return the page's path and the workbook's."""
+    output = output or root / DEFAULT_NAME
+    if output.suffix.lower() not in (".html", ".htm"):
+        raise UsageError(f"{output} is no name for a web page.", fix="End it in .html.")
+    paths = [output, output.with_suffix(".xlsx")]
+    check_target(root, *paths)
+    _check_workbook(paths[1])
+    findings = [vars(own) | {"kind": checks.CATALOGUE[own.check][1]} for own in check(root, listener)]
+    project, made_at = read_project(root), f"{provenance.now():%Y-%m-%d %H:%M} UTC"
+    with reading(project, listener) as connection:
+        results = _results(connection, Runner(project, listener, connection).results())
+        findings = _waiting_files(project, connection) + findings
+        contents = gather(connection, root.resolve().name, made_at, results, findings)
+        made = page.render(connection, contents, paths[1].name, listener)
+        sheets = {
+            name: connection.from_arrow(rows.to_arrow())
+            for name, rows in sheets_of(connection, contents).items()
+        }
+        with replacing_all(paths) as (html, workbook):
+            html.write(made.html)
+            write_workbook(sheets, workbook)
+    if not results:
+        listener.say("There are no results yet. `warehouse run --help` lists the analyses.")
+    if stale := sum(result.is_stale for result in results):
+        listener.say(f"Warning: the report marks {count(stale, 'result')} as stale. Run `warehouse refresh`.")
+    if undirected := sum(not own.result.better for own in contents.rankings):
+        listener.say(
+            f"For {count(undirected, 'trait')}, no dictionary says whether higher or lower is `better`, "
+            "so the report shows both ends."
+        )
+    if made.left_out:
+        listener.say("\n  ".join(["Left out, to keep the report small:", *made.left_out]))
+    if len(made.html) > page.MOST_BYTES:
+        listener.say(f"Warning: {len(results):,} results take over 10 MB. `warehouse drop` removes one.")
+    return paths
+
+
+def _results(connection: Connection, records: Iterable[tuple[Mapping[str, Any], list[str]]]) -> list[Result]:
+    """Take rows of `runs`, each with the reasons why it is stale."""
+    traits = {row["trait"]: row for row in frame(connection, "from traits").to_dicts()}
+    results = []
+    for record, reasons in records:
+        trait, notes = _trait_of(record["trait"], traits), record["notes"]
+        warnings = [note for note in notes if note.startswith(CAVEATS) or INHERITED.fullmatch(note)]
+        results.append(
+            Result(
+                record["run_id"],
+                record["analysis"],
+                title_of(record),
+                run_of(record),
+                f"{record['run_at']:%Y-%m-%d}",
+                reasons,
+                warnings,
+                [note for note in notes if note not in warnings],
+                trait.get("better"),
+                trait.get("unit"),
+            )
+        )
+    return sorted(results, key=lambda r: (r.run.trait.casefold(), r.run.name != "default", r.title))
+
+
+def _trait_of(name: str, traits: dict[str, dict[str, Any]]) -> dict[str, Any]:
+    """A scan of one environment is named as in yield@Kano."""
+    meant = [trait for trait in traits if name == trait or name.startswith(f"{trait}@")]
+    return traits[max(meant, key=len)] if meant else {}
+
+
+def _check_workbook(path: Path) -> None:
+    """The user did not name this file, so only an earlier report's is replaced."""
+    with file_errors():
+        if not path.exists():
+            return
+        if zipfile.is_zipfile(path):
+            with zipfile.ZipFile(path) as book:
+                index = zipfile.Path(book, "xl/workbook.xml")
+                if index.exists() and f'name="{FIRST_SHEET}"'.encode() in index.read_bytes():
+                    return
+    raise UsageError(
+        f"The report's workbook would replace {path}, which is not of a report.",
+        fix="Move that file, or give the report another name with -o.",
+    )
+
+
+def _waiting_files(project: Project, connection: Connection) -> list[dict[str, Any]]:
+    return [
+        {
+            "kind": "Files whose data is not in this report",
+            "level": "warning",
+            "subject": item.name,
+            "problem": f"{item.name} {WAITING[item.state]}",
+            "fix": "`warehouse status` says what to do for each.",
+        }
+        for item in status._sources(project, connection)
+        if item.state in WAITING
+    ]
