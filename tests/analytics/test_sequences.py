@@ -49,7 +49,7 @@ def test_what_is_open_is_never_spelt_as_known():
     assert (unphased.cds, unphased.protein, unphased.changes) == (
         "ATGAARCTGTGGRCTTTCGATTAA",
         "MKLWXFD",
-        ("A5X",),
+        ("A5?",),
     )
     assert spell(CDS, [], unknown=[edit(15, "T", "C")]).protein == "MKLWAFD"  # GCN
     assert spell(CDS, [], unknown=[edit(6, "A", "AGGG")]).protein == "MKXLWAFD"

@@ -123,7 +123,11 @@ def _changes(
 
 def _named(first: int, old: str, new: str, *, is_shifted: bool) -> str:
     shared = len(commonprefix([old, new]))  # noqa: RUF071
-    number, gone, come = first + shared + 1, old[shared:], new[shared:]
+    number, gone, come = (
+        first + shared + 1,
+        old[shared:],
+        new[shared:].replace("X", "?"),
+    )  # W20X can mean a stop
     if not gone:
         return f"{old[-1]}{number - 1}ins{come}"
     if come == "*" or (len(gone) == len(come) == 1 and not is_shifted):

@@ -26,7 +26,7 @@ class GeneSequence(OfTranscript):
     variants: Annotated[
         str, "Variants at which it differs from the genome; (1/2) marks 1 unphased copy in 2."
     ]
-    protein_changes: Annotated[str, "Such as A12T, W20* or K31fs. A12X and K31fs? are possible changes."]
+    protein_changes: Annotated[str, "Such as A12T, W20* or K31fs. A12? and K31fs? are possible changes."]
     cds: Annotated[str, "Coding sequence from 5' to 3'. IUPAC codes are unphased sites, and N is unknown."]
     protein: Annotated[str, "Its translation up to the first stop. X is a residue that is not known."]
 
