@@ -17,6 +17,7 @@ from warehouse.report.plots import cluster as plots
 from warehouse.report.plots import diversity as diversity_plots
 from warehouse.report.plots import tree as tree_plots
 from warehouse.report.plots.cluster_agreement import regions
+from warehouse.report.plots.cluster_profiles import standardized
 from warehouse.report.texts import run_of, texts_of
 from warehouse.stats import hierarchy
 from warehouse.stats.diversity_indices import INDICES, classes_of
@@ -121,6 +122,31 @@ def test_a_distance_that_places_fewer_accessions_does_not_win():
     choice = choose(Options(), [few, every], [])
     assert choice.distances.metric == "gower"
     assert choice.fits.filter(metric="mahalanobis")["cophenetic"].max() == pytest.approx(1)
+
+
+def test_min_share_passes_over_a_cut_that_only_splits_off_an_outlier():
+    line, notes = on_a_line(*range(10), *range(30, 40), 80), []
+    assert choose(Options(k=2), [line], []).fits.filter("is_chosen")["n_largest"].item() == 20
+    choice = choose(Options(k=2, min_share=10 / 21), [line], notes)
+    assert choice.fits.filter("is_chosen").select("linkage", "n_largest").row(0) == ("ward", 11)
+    assert "Passed over ibs with" in notes[0]
+    assert "smallest cluster, of 1," in notes[0]
+    notes = []
+    choose(Options(k=2, min_share=0.5), [line], notes)
+    assert notes[0].startswith("Warning: no tree has a cut whose clusters each hold 50%")
+
+
+def test_profiles_are_coloured_in_deviations_of_all_accessions(planted):
+    wh, population, _, traits = planted
+    rows = standardized(query(wh, "from cluster_profiles where name = 'default'"))
+    for variable, category, values in (
+        ("height", None, traits["height"].to_numpy()),
+        ("colour", "white", (population == 2).astype(float)),
+    ):
+        own = rows.filter(pl.col("category").eq_missing(category), variable=variable, cluster=3)
+        expected = (values[population == 2].mean() - values.mean()) / values.std(ddof=1)
+        assert own["z"].item() == pytest.approx(expected)
+    assert not rows.filter(source="markers")["z"].count()
 
 
 def test_refusals():
@@ -312,7 +338,12 @@ def test_each_circle_of_the_venn_diagram_holds_every_accession():
 @pytest.mark.parametrize(
     ("analysis", "module", "kinds", "words"),
     [
-        ("cluster", plots, "dendrogram circular heatmap choice tanglegram-traits venn", "into 3 clusters"),
+        (
+            "cluster",
+            plots,
+            "dendrogram circular heatmap choice profiles tanglegram-traits venn",
+            "into 3 clusters",
+        ),
         ("tree", tree_plots, "unrooted phylogram", "tree of 24 accessions"),
         ("diversity", diversity_plots, "groups traits", "and by cluster"),
     ],

@@ -45,19 +45,38 @@ def choose(options: Options, candidates: list[Distances], notes: list[str]) -> C
             fit["cophenetic"] = hierarchy.pearson(pairs, hierarchy.cophenetic(merges))
             rows += [fit | own for own in _cuts(options, matrix.values, merges)]
     fits = pl.DataFrame(rows, schema_overrides={"cophenetic": pl.Float64})
-    ranked = fits.filter(n_accessions=n, **({"k": options.k} if options.k else {}))
-    # Rounding keeps the last bits from choosing between equal trees; the first in order then wins.
-    ranked = (
-        ranked.sort(-pl.col("silhouette").round(12), maintain_order=True)
-        .unique(["metric", "linkage"], keep="first", maintain_order=True)
-        .join(fits.select("metric", "linkage", "k").with_row_index(), ["metric", "linkage", "k"])
-        .sort(-pl.col("cophenetic").round(12), "index", nulls_last=True)
-    )
+    competing = fits.with_row_index().filter(n_accessions=n, **({"k": options.k} if options.k else {}))
+    ranked = _ranked(_large_enough(options, competing, notes))
     best = ranked.row(0, named=True)
     notes += _warnings(options, ranked, usable[best["metric"]], trees[best["metric"], best["linkage"]])
     is_chosen = pl.all_horizontal(pl.col(name) == best[name] for name in ("metric", "linkage", "k"))
     merges = trees[best["metric"], best["linkage"]]
-    return Choice(usable[best["metric"]], merges, best["k"], fits.with_columns(is_chosen=is_chosen))
+    fits = fits.drop("n_smallest").with_columns(is_chosen=is_chosen)
+    return Choice(usable[best["metric"]], merges, best["k"], fits)
+
+
+def _ranked(fits: pl.DataFrame) -> pl.DataFrame:
+    """Rounding keeps the last bits from choosing between equal trees; the first in order then wins."""
+    return (
+        fits.sort(-pl.col("silhouette").round(12), maintain_order=True)
+        .unique(["metric", "linkage"], keep="first", maintain_order=True)
+        .sort(-pl.col("cophenetic").round(12), "index", nulls_last=True)
+    )
+
+
+def _large_enough(options: Options, fits: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
+    is_large = pl.col("n_smallest") / pl.col("n_accessions") >= options.min_share
+    share, best = f"{100 * options.min_share:g}% of the accessions", _ranked(fits).head(1)
+    if (large := fits.filter(is_large)).is_empty():
+        notes.append(f"Warning: no tree has a cut whose clusters each hold {share}, so all compete.")
+        return fits
+    if best.filter(is_large).is_empty():
+        own = best.row(0, named=True)
+        notes.append(
+            f"Passed over {own['metric']} with {own['linkage']} in {own['k']} clusters, which fits best: its "
+            f"smallest cluster, of {own['n_smallest']:,}, has under {share}."
+        )
+    return large
 
 
 def _cuts(options: Options, square: Floats, merges: Floats) -> list[dict[str, Any]]:
@@ -65,8 +84,8 @@ def _cuts(options: Options, square: Floats, merges: Floats) -> list[dict[str, An
     for k in sorted({*range(2, min(options.max_k + 1, len(square))), options.k or 2}):
         sizes = np.bincount(labels := hierarchy.cut(merges, k))
         width = float(hierarchy.silhouettes(square, labels).mean())
-        singletons = int((sizes == 1).sum())
-        rows.append({"k": k, "silhouette": width, "n_largest": int(sizes.max()), "n_singletons": singletons})
+        ends = {"n_smallest": int(sizes.min()), "n_largest": int(sizes.max())}
+        rows.append({"k": k, "silhouette": width, **ends, "n_singletons": int((sizes == 1).sum())})
     return rows
 
 

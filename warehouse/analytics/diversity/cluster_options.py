@@ -32,6 +32,9 @@ class Options(MatrixOptions):
     ] = "auto"
     k: Annotated[int | None, "Number of clusters. Default: by mean silhouette.", Between(2)] = None
     max_k: Annotated[int, "Most clusters to try.", Between(2, 100)] = 10
+    min_share: Annotated[
+        float, "Choose among the cuts whose every cluster has this share of the accessions.", Between(0, 0.5)
+    ] = 0.0
     profile: Annotated[
         Literal["auto", "traits", "markers", "joint"],
         "What to describe the clusters by; joint is both. auto: what they were made from.",

@@ -43,6 +43,9 @@ PRESENT = "<PRESENT>"  # the ALT of a dominant marker
 class MatrixOptions(TraitTableOptions, CallOptions, common.ResultOptions):
     standardize: Annotated[bool, "Scale traits to unit variance, for euclidean and manhattan."] = True
     trait_weight: Annotated[float, "Weight of Gower in joint; IBS has the rest.", Between(0, 1)] = 0.5
+    discriminant: Annotated[
+        bool, "Use the traits that `pca --of traits` finds discriminant, and the categorical ones."
+    ] = False
 
 
 @dataclass(frozen=True)
@@ -136,7 +139,9 @@ def gather_sources(options: MatrixOptions, metrics: Collection[str], read: Reade
     if {*MARKER_METRICS, "joint"} & set(metrics):
         genotypes = read_genotypes(options, read)
     if {*TRAIT_METRICS, "joint"} & set(metrics):
-        traits = read_trait_table(options, read, notes, with_classes=bool({"gower", "joint"} & set(metrics)))
+        with_classes = bool({"gower", "joint"} & set(metrics))
+        among = _discriminant(options, read, notes) if options.discriminant else None
+        traits = read_trait_table(options, read, notes, with_classes=with_classes, among=among)
     if "geographic" in metrics:
         north, east = (
             read(Read("passport_attributes", attribute=name)).select("accession", **{name: "value"})
@@ -148,6 +153,18 @@ def gather_sources(options: MatrixOptions, metrics: Collection[str], read: Reade
                 "No accession has coordinates.", fix="Load passports with latitude and longitude."
             )
     return Sources(traits, genotypes, places, notes)
+
+
+def _discriminant(options: MatrixOptions, read: Reader, notes: list[str]) -> set[str]:
+    if options.trait:
+        raise UsageError("--discriminant already chooses the traits.", fix="Give --trait to pca instead.")
+    loadings = read(Read("pca_loadings", name="traits"))
+    chosen = set(loadings.filter("is_discriminant")["trait"])
+    if not chosen:
+        raise DataError("The PCA of traits finds none discriminant.", fix="Lower its --min-loading.")
+    if others := sorted(set(loadings["trait"]) - chosen):
+        notes.append(f"Left out {count(len(others), 'trait')} as not discriminant: {listing(others)}.")
+    return chosen
 
 
 def compute_matrices(

@@ -1,5 +1,7 @@
 """A table of accessions by traits of any type, with missing values."""
 
+import re
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 
@@ -13,6 +15,7 @@ from warehouse.schema.analysis import Between, Read, Reader
 from warehouse.spelling import match_name
 from warehouse.stats.trait_distances import Table
 
+UNESTIMABLE = re.compile(r"Warning: left out ([\d,]+) accessions? with no estimable BLUE of (.+)\.")
 WORDS = {"blup": "BLUPs", "deregressed": "deregressed BLUPs", "blue": "BLUEs", "mean": "raw means"}
 
 
@@ -25,6 +28,9 @@ class TraitTableOptions(ValueOptions):
         "one environment. mean: the raw mean of its plots.",
     ] = "auto"
     min_reliability: Annotated[float, "Take less reliable BLUPs for missing.", Between(0, 1)] = 0.0
+    max_missing: Annotated[
+        float, "Leave out accessions that lack more than this share of the traits.", Between(0, 1)
+    ] = 1.0
 
 
 @dataclass(frozen=True)
@@ -97,16 +103,23 @@ class TraitTable:
 
 
 def read_trait_table(
-    options: TraitTableOptions, read: Reader, notes: list[str], *, with_classes: bool = True
+    options: TraitTableOptions,
+    read: Reader,
+    notes: list[str],
+    *,
+    with_classes: bool = True,
+    among: Collection[str] | None = None,
 ) -> TraitTable:
     """Read the traits in --trait, which must all have values, or else all that do.
 
-    An accession's class is its commonest one, and missing if two tie.
+    `among` limits the numeric and ordinal traits. An accession's class is its commonest one, and missing
+    if two tie.
     """
     known = {row["trait"]: row for row in read(Read("traits")).to_dicts()}
     classes = [name for name, row in known.items() if row["type"] == "categorical" and with_classes]
     named = [match_name(name, classes) or chosen_traits([name], (), read)[0] for name in options.trait]
-    every = [name for name, row in known.items() if row["type"] != "categorical" or with_classes]
+    numbers = [name for name, row in known.items() if row["type"] != "categorical"]
+    every = classes + [name for name in numbers if among is None or name in among]
     traits, columns, failures = [], [], []
     for name in sorted(set(named or every)):
         try:
@@ -135,7 +148,31 @@ def read_trait_table(
     table = np.full((len(accessions), len(traits)), np.nan)
     for index, (own, values) in enumerate(columns):
         table[accessions.search_sorted(own).to_numpy(), index] = values.to_numpy()
-    return TraitTable(accessions.to_list(), traits, table)
+    _merge_unestimable(notes)
+    return _complete_enough(TraitTable(accessions.to_list(), traits, table), options.max_missing, notes)
+
+
+def _merge_unestimable(notes: list[str]) -> None:
+    """Trials that share no accession cost every trait its BLUEs, which is one finding."""
+    found = [match for note in notes if (match := UNESTIMABLE.fullmatch(note))]
+    if len(found) > 1:
+        notes[:] = [note for note in notes if not UNESTIMABLE.fullmatch(note)]
+        most = count(max(int(match[1].replace(",", "")) for match in found), "accession")
+        notes.append(
+            f"Warning: up to {most} had no estimable BLUE of {listing(match[2] for match in found)}. "
+            "The column `problem` of blues says why."
+        )
+
+
+def _complete_enough(table: TraitTable, most: float, notes: list[str]) -> TraitTable:
+    is_sparse, names = np.isnan(table.values).mean(axis=1) > most, pl.Series(table.accessions)
+    lack = f"over {100 * most:g}% of the traits"
+    if is_sparse.all():
+        raise DataError(f"Every accession lacks {lack}.", fix="Raise --max-missing, or choose other traits.")
+    if is_sparse.any():
+        lost = names.filter(is_sparse)
+        notes.append(f"Left out {count(len(lost), 'accession')} lacking {lack}: {listing(lost)}.")
+    return table.of_accessions(names.filter(~is_sparse).to_list())
 
 
 def _numbers(options: TraitTableOptions, trait: str, read: Reader, notes: list[str]) -> Values:

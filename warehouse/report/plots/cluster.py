@@ -7,7 +7,7 @@ import polars as pl
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from warehouse.report.plots import branches, cluster_agreement, style
+from warehouse.report.plots import branches, cluster_agreement, cluster_profiles, style
 from warehouse.report.plots.branches import Tree
 from warehouse.report.texts import Run, Tables
 from warehouse.report.texts.cluster import chosen_fit, headline
@@ -28,6 +28,8 @@ def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
     yield "circular", branches.finish(branches.circle(tree, 1 - heights / top, ticks), tree, title)
     yield "heatmap", branches.finish(heat_map(tree, heights, tables("cluster_blocks"), metric), tree, title)
     yield "choice", choice(tables("cluster_fits"))
+    if len(profiles := tables("cluster_profiles")):
+        yield "profiles", cluster_profiles.means(profiles, tables("clusters"), title)
     others = {name: every.filter(clustering=name) for name in run.options["compare"]}
     for name, other in others.items():
         fit = tables("cluster_agreements").filter(clustering_1=run.name, clustering_2=name)

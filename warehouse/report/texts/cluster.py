@@ -1,13 +1,13 @@
 """Words about clusters."""
 
-from typing import Any
+from typing import Any, cast
 
 import polars as pl
 
 from warehouse.errors import count, listing
 from warehouse.report.text import table
 from warehouse.report.texts import Methods, Run, Tables, shown
-from warehouse.report.texts.distance import DEFINITIONS, GOWER, NEI, TITLES, marker_methods
+from warehouse.report.texts.distance import DEFINITIONS, GOWER, NEI, TITLES, marker_methods, trait_methods
 from warehouse.stats import hierarchy
 
 MOST_COLUMNS, MOST_ROWS = 10, 30
@@ -91,19 +91,23 @@ def methods(run: Run, tables: Tables) -> Methods:
     text = f"{marker_methods(run)} " if on_markers else ""
     text += (
         f"The {count(fit['n_accessions'], 'accession')} were clustered by {LINKAGES[fit['linkage']]} on "
-        f"{DEFINITIONS.get(metric, joint)}."
+        f"{DEFINITIONS.get(metric, joint)}.{trait_methods(run, metric)}"
     )
     references = [GOWER] * (metric in ("gower", "joint")) + [NEI] * (metric == "nei") + [ROUSSEEUW]
+    share, smallest = run.options.get("min_share", 0), tables("clusters")["cluster"].unique_counts().min()
+    among = f", among the cuts whose clusters each held {100 * share:g}% of the accessions"
+    among *= 0 < share <= cast(int, smallest) / fit["n_accessions"]
     if fit["cophenetic"] is not None:
         tried = len(fits.filter(k=2, n_accessions=fit["n_accessions"]))
         text += f" The cophenetic correlation (Sokal and Rohlf 1962) was {fit['cophenetic']:.3f}"
-        text += f", the highest of {tried} pairs of distance and linkage." if tried > 1 else "."
+        text += f", the highest of {tried} pairs of distance and linkage{among}." if tried > 1 else "."
         references.append(SOKAL)
     text += (
         f" The tree was cut into {fit['k']} clusters, with a mean silhouette width (Rousseeuw 1987) of "
         f"{fit['silhouette']:.3f}"
     )
-    text += "." if run.options["k"] else f", the highest for 2 to {fits.select(pl.max('k')).item()} clusters."
+    most = fits.select(pl.max("k")).item()
+    text += "." if run.options["k"] else f", the highest for 2 to {most} clusters{among}."
     if run.options["compare"]:
         text += (
             " Clusterings were compared on their shared accessions by the adjusted Rand index (Hubert and "

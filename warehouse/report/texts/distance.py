@@ -78,6 +78,17 @@ def marker_methods(run: Run) -> str:
     return filtering(run.options["dataset"] or "the dataset", {**run.filters, **own}, run.options["snps"])
 
 
+def trait_methods(run: Run, metric: str) -> str:
+    if metric not in ("gower", "euclidean", "manhattan", "mahalanobis", "joint") or run.options.get(
+        "distance"
+    ):
+        return ""
+    text = " Of the numeric traits, only those found discriminant by their principal components were used."
+    most: float = run.options.get("max_missing", 1)
+    sparse = f" Accessions that lacked over {100 * most:g}% of the traits were left out."
+    return text * bool(run.options.get("discriminant")) + sparse * (most < 1)
+
+
 def methods(run: Run, tables: Tables) -> Methods:
     metric, weight = run.options["metric"], run.options["trait_weight"]
     joint = f"{weight:g} times {DEFINITIONS['gower']}; plus {1 - weight:g} times {DEFINITIONS['ibs']}"
@@ -88,4 +99,5 @@ def methods(run: Run, tables: Tables) -> Methods:
         text += f" on {scale} numeric traits, with a pair's sum scaled up for the traits that either lacked"
     elif metric in ("ibs", "nei", "jaccard", "rogers", "joint"):
         text = f"{marker_methods(run)} {text}, over the markers called in both"
-    return f"{text}.", [GOWER] * (metric in ("gower", "joint")) + [NEI] * (metric == "nei")
+    text += f".{trait_methods(run, metric)}"
+    return text, [GOWER] * (metric in ("gower", "joint")) + [NEI] * (metric == "nei")

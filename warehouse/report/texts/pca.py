@@ -39,10 +39,11 @@ def summary(tables: Tables) -> str:
         )
         chosen, important = discriminant(loadings), components.filter(pl.col("eigenvalue") > 1 + 1e-9)
         flags = " ".join(f"--trait {printable(shlex.quote(trait))}" for trait in chosen)
+        short = "--discriminant, or " * (components["name"][0] == "traits")
         parts.append(
             f"Eigenvalue over 1: {count(len(important), 'component')}, with {important['share'].sum():.1%} "
             f"of the variance. Discriminant: {len(chosen)} of {len(wide)} traits."
-            + f" To use them in distance or cluster:\n  {flags}"
+            + f" To use them in distance or cluster:\n  {short}{flags}"
             * bool(chosen)
         )
     return "\n\n".join(

@@ -1,0 +1,82 @@
+"""What sets each cluster apart: its means, coloured by how far they lie from the mean of all."""
+
+import numpy as np
+import polars as pl
+from matplotlib import colormaps
+from matplotlib.figure import Figure
+
+from warehouse.report.plots import style
+from warehouse.report.plots.anova import short_name
+
+MOST_CLUSTERS, MOST_ROWS, MOST_WITH_SD, REACH = 10, 45, 5, 2
+KEY = ("source", "variable", "category")
+OF_MARKERS = {
+    "maf": "Minor allele frequency",
+    "ho": "Observed heterozygosity",
+    "he": "Expected heterozygosity",
+    "pic": "PIC",
+    "polymorphic": "Share polymorphic",
+    "band_frequency": "Band frequency",
+}
+
+
+def standardized(profiles: pl.DataFrame) -> pl.DataFrame:
+    """Add `z`: a cluster's mean of a trait less that of all accessions, in their standard deviations."""
+    n, mean = pl.col("n").cast(pl.Float64), pl.col("mean")
+    is_class = pl.col("category").is_not_null()
+    within = pl.when(is_class).then(n * mean * (1 - mean)).otherwise((n - 1) * pl.col("sd") ** 2).fill_null(0)
+    rows = profiles.drop_nulls("mean").with_columns(gap=mean - ((n * mean).sum() / n.sum()).over(KEY))
+    variance = ((within + n * pl.col("gap") ** 2).sum() / (n.sum() - 1)).over(KEY)
+    z = pl.when(pl.col("source") == "traits", variance > 0).then(pl.col("gap") / variance.sqrt())
+    return rows.with_columns(z=z.fill_nan(None))
+
+
+def means(profiles: pl.DataFrame, clusters: pl.DataFrame, title: str) -> Figure:
+    every = clusters.group_by("cluster").len().sort("len", "cluster", descending=[True, False])
+    sizes = every.head(MOST_CLUSTERS).sort("cluster").with_row_index("x")
+    is_share = (pl.col("source") == "markers") & (pl.col("variable") == "polymorphic")
+    cells = standardized(profiles).join(sizes, "cluster").with_columns(sd=pl.when(~is_share).then("sd"))
+    weight = (pl.col("n") * pl.col("z") ** 2).sum() / pl.sum("n")
+    ranked = (
+        cells.group_by(KEY).agg(weight=weight).sort(pl.col("source") == "traits", -pl.col("weight"), *KEY)
+    )
+    rows = ranked.head(MOST_ROWS).sort(pl.col("source") != "traits", maintain_order=True).with_row_index("y")
+    cells = cells.join(rows, KEY, nulls_equal=True)
+    z = np.full((len(rows), len(sizes)), np.nan)
+    z[cells["y"], cells["x"]] = cells["z"].to_numpy()
+
+    figure = Figure(figsize=(style.PAGE_INCHES, 1.5 + 0.19 * len(rows)), layout="constrained")
+    axes = figure.subplots()
+    colours = colormaps["RdBu_r"].with_extremes(bad="#EEEEEE")
+    mesh = axes.pcolormesh(z, cmap=colours, vmin=-REACH, vmax=REACH, edgecolors="white", lw=0.5)
+    with_sd = len(sizes) <= MOST_WITH_SD
+    for cell in cells.iter_rows(named=True):
+        text = f"{cell['mean']:.0%}" if cell["category"] is not None else _number(cell["mean"])
+        text += f" ± {_number(cell['sd'])}" if with_sd and cell["sd"] is not None else ""
+        ink = "white" if abs(cell["z"] or 0) > 0.6 * REACH else "black"
+        axes.text(cell["x"] + 0.5, cell["y"] + 0.5, text, ha="center", va="center", size=7, color=ink)
+    heads = [f"{cluster}\nn = {n:,}" for cluster, n in sizes.select("cluster", "len").rows()]
+    axes.set_xticks(np.arange(len(sizes)) + 0.5, heads, size=7)
+    axes.set_yticks(np.arange(len(rows)) + 0.5, [_label(*key) for key in rows.select(KEY).rows()], size=7)
+    axes.set(ylim=(len(rows), 0), xlabel="Cluster")
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
+    detail = "Means" + " ± SD" * with_sd
+    if cells["z"].count():
+        figure.colorbar(mesh, shrink=0.7, extend="both", label="SDs from the mean of all")
+        detail += "; the traits that differ most come first"
+    detail += f". {len(rows)} of {len(ranked):,} rows" * (len(rows) < len(ranked))
+    detail += f". The {len(sizes)} largest clusters" * (len(sizes) < len(every))
+    axes.set_title(f"{detail}.", size=7, color=style.GREY)
+    figure.suptitle(title, size=9)
+    return figure
+
+
+def _number(value: float) -> str:
+    return (f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}").replace("-", "−")
+
+
+def _label(source: str, variable: str, category: str | None) -> str:
+    if source == "markers":
+        return OF_MARKERS[variable]
+    return short_name(variable if category is None else f"{variable}: {category}")
