@@ -3,7 +3,7 @@ import pytest
 
 from tests.analytics.families import families, plain_kinship
 from warehouse.stats import vanraden
-from warehouse.stats.gblup import fit_gblup, precision_weights
+from warehouse.stats.gblup import decompose, fit_gblup, precision_weights
 
 
 @pytest.mark.parametrize("ploidy", [1, 2, 4, 6])
@@ -32,7 +32,7 @@ def test_weighted_fit_is_the_optimum_of_a_dense_model(seed):
     k, n = plain_kinship(material.dosages), 55
     weights = rng.uniform(0.3, 3, n)
     y = 1e4 + material.truth["dm"].to_numpy()[:n] + 1.5 * rng.normal(size=n) / np.sqrt(weights)
-    fit = fit_gblup(k[:n, :n], y, weights)
+    fit = fit_gblup(decompose(k[:n, :n], weights), y)
 
     def dense(genetic, residual):
         inverse = np.linalg.inv(genetic * k[:n, :n] + np.diag(residual / weights))
@@ -50,7 +50,7 @@ def test_weighted_fit_is_the_optimum_of_a_dense_model(seed):
 
 
 def test_identical_genotypes_explain_nothing():
-    fit = fit_gblup(np.ones((20, 20)), np.random.default_rng(0).normal(size=20))
+    fit = fit_gblup(decompose(np.ones((20, 20))), np.random.default_rng(0).normal(size=20))
     assert fit.genetic_variance == 0 and not fit.coefficients.any()
 
 
@@ -60,7 +60,9 @@ def test_weights_improve_predictions_where_precision_differs_and_stay_bounded():
     errors = np.where(np.arange(len(k)) % 3, 40, 1e-6)
     y = truth + rng.normal(size=len(k)) * np.sqrt(errors)
     weights = precision_weights(y, errors)
-    plain, weighted = (np.corrcoef(k @ fit_gblup(k, y, w).coefficients, truth)[0, 1] for w in (None, weights))
+    plain, weighted = (
+        np.corrcoef(k @ fit_gblup(decompose(k, w), y).coefficients, truth)[0, 1] for w in (None, weights)
+    )
     assert weighted > plain + 0.1
     assert weights.max() / weights.min() == pytest.approx(40.4 / 0.4, rel=0.4)  # σ²g is about 4
 
@@ -70,7 +72,7 @@ def test_pev_is_the_squared_error_of_trained_accessions_and_of_candidates():
     k, centred, errors, pevs = plain_kinship(dosages), dosages - dosages.mean(axis=1, keepdims=True), [], []
     for _ in range(60):
         truth = rng.normal(size=len(dosages)) @ centred / 14
-        fit = fit_gblup(k[:130, :130], truth[:130] + rng.normal(size=130))
+        fit = fit_gblup(decompose(k[:130, :130]), truth[:130] + rng.normal(size=130))
         errors.append(np.square(k[:, :130] @ fit.coefficients - truth))
         pevs.append(fit.pev(k[:, :130], k.diagonal()))
     for group in (slice(130), slice(130, None)):

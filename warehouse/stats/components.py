@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from warehouse.stats import marker_space
 from warehouse.stats.gls import Floats
 from warehouse.stats.trait_distances import Table
 from warehouse.stats.triangular import Matrix
@@ -49,6 +50,15 @@ def of_relationships(square: Matrix, k: int) -> Components:
     """A score is the eigenvector times the root of its eigenvalue, which keeps the accessions' distances."""
     values, vectors = leading_eigen(square, k)
     return Components(values, float(square.trace(dtype=np.float64)), vectors * np.sqrt(values))
+
+
+def of_markers(z: Matrix, k: int) -> Components:
+    """Return what `of_relationships` does for ZZ' / m, given the (accessions, m) standardized dosages."""
+    products = marker_space.gram(z)
+    products /= z.shape[1]
+    values, vectors = leading_eigen(products, k)
+    scores = marker_space.scores(z, vectors) / np.sqrt(z.shape[1])
+    return Components(values, float(products.trace()), scores * _signs(scores))
 
 
 def of_traits(table: Table) -> Components:

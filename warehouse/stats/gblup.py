@@ -1,10 +1,11 @@
 """Fits y = mean + g + e by REML, with var(g) = σ²g K and var(e) = σ²e / weight, and predicts g."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from warehouse.stats import gls
+from warehouse.stats import gls, marker_space
 from warehouse.stats.gls import Floats
 from warehouse.stats.known_errors import fit_known_errors
 from warehouse.stats.triangular import Matrix
@@ -14,8 +15,17 @@ BLOCK_CELLS = 2**22
 STEP = 1e-3  # of log γ, in the last step towards the optimum
 
 
+class Spectrum(NamedTuple):
+    """What any trait with the same accessions and weights can be fitted from."""
+
+    eigenvalues: Floats
+    vectors: Floats
+
+
 @dataclass(frozen=True)
 class Gblup:
+    """After `fit_on_markers`, an accession's markers take the place of its K with the fitted ones."""
+
     mean: float
     genetic_variance: float
     residual_variance: float  # at a weight of 1
@@ -38,13 +48,35 @@ class Gblup:
         return pev
 
 
-def fit_gblup(kinship: Matrix, y: Floats, weights: Floats | None = None) -> Gblup:
-    """`y` must vary."""
-    roots = np.ones(len(y)) if weights is None else np.sqrt(weights)
+def decompose(kinship: Matrix, weights: Floats | None = None) -> Spectrum:
+    roots = np.ones(len(kinship)) if weights is None else np.sqrt(weights)
     eigenvalues, vectors = np.linalg.eigh(roots[:, None] * kinship * roots)
-    eigenvalues = eigenvalues.clip(min=0)
     vectors *= roots[:, None]
-    rotated, ones = (y - y.mean()) @ vectors, vectors.sum(axis=0)[None]
+    return Spectrum(eigenvalues.clip(min=0), vectors)
+
+
+def fit_gblup(spectrum: Spectrum, y: Floats) -> Gblup:
+    """`y` must vary."""
+    return _fit(spectrum, y, (y - y.mean()) @ spectrum.vectors, spectrum.vectors.sum(axis=0)[None])
+
+
+def fit_on_markers(
+    spectrum: Spectrum, z: Matrix, rows: marker_space.Rows, y: Floats, weights: Floats
+) -> Gblup:
+    """Fit K = ZZ' to some of Z's rows, from `marker_space.spectrum` of their weighted products.
+
+    What the markers leave of the values and of the mean's column takes two more coordinates.
+    """
+    both = np.array([(y - y.mean()) / y.std(), np.ones(len(y))])
+    inside = marker_space.summed(both * weights, z, rows) @ spectrum.vectors / spectrum.eigenvalues
+    squares, axes = np.linalg.eigh(both * weights @ both.T - inside @ inside.T)
+    rotated = np.hstack([inside, axes * np.sqrt(squares.clip(min=0))])
+    wider = Spectrum(np.pad(spectrum.eigenvalues, (0, 2)), np.pad(spectrum.vectors, ((0, 0), (0, 2))))
+    return _fit(wider, y, rotated[0] * y.std(), rotated[1:])
+
+
+def _fit(spectrum: Spectrum, y: Floats, rotated: Floats, ones: Floats) -> Gblup:
+    eigenvalues, vectors = spectrum
 
     def project(ratios: Floats) -> gls.Projection:
         return gls.project(1 / (1 + ratios[:, None] * eigenvalues), ones)
@@ -65,7 +97,7 @@ def fit_gblup(kinship: Matrix, y: Floats, weights: Floats | None = None) -> Gblu
     residual = float(py @ rotated) / (len(y) - 1)
     weighted_ones = best.weights[0] * ones[0]
     mean = float(y.mean() + weighted_ones @ rotated / (weighted_ones @ ones[0]))
-    return Gblup(mean, float(ratio * residual), residual, ratio * vectors @ py, vectors, best)
+    return Gblup(mean, float(ratio * residual), residual, ratio * (vectors @ py), vectors, best)
 
 
 def variance_beyond_errors(y: Floats, errors: Floats) -> float:

@@ -29,6 +29,7 @@ class Kinship:
 
     strips: Strips
     n_snps: int
+    hidden: int = 0  # dimensions left out of K and the data, as all are zero there; see `scan.MarkerScanner`
 
     def lower(self, scale: float = 1, dtype: Any = None) -> Matrix:
         return triangular.lower(self.strips, scale / self.n_snps, dtype)
@@ -51,6 +52,11 @@ class NullModel:
     eigenvalues: Floats | None = None
     error: float = 0  # how far log γ may still be from the optimum
     sharper: "NullModel | None" = None  # nearer the optimum, but three times as slow to rotate
+    hidden: int = 0  # as in `Kinship`
+
+    @property
+    def freedom(self) -> int:
+        return int(self.y.shape[1]) + self.hidden - len(self.fixed)
 
 
 def without_kinship(y: Floats, fixed: Floats) -> NullModel:
@@ -61,11 +67,11 @@ def on_grid(eigenvalues: Floats, fixed: Floats) -> Projection:
     return gls.project(1 / (1 + gls.RATIOS[:, None] * eigenvalues), fixed)
 
 
-def likelihoods(eigenvalues: Floats, y: Floats, fixed: Floats) -> Floats:
+def likelihoods(eigenvalues: Floats, y: Floats, fixed: Floats, hidden: int = 0) -> Floats:
     """Return twice the restricted log-likelihood, but for a constant, as (rotated traits, grid of γ)."""
     grid = on_grid(eigenvalues, fixed)
     yy = grid.weights @ np.square(y.T) - np.square(grid.basis @ y.T).sum(axis=1)
-    twice: Floats = -grid.log_det - (y.shape[1] - len(fixed)) * np.log(yy.T)
+    twice: Floats = -grid.log_det - (y.shape[1] + hidden - len(fixed)) * np.log(yy.T)
     return twice
 
 
@@ -83,11 +89,11 @@ def by_eigenvectors(kinship: Kinship, y: Floats, fixed: Floats, dtype: Any) -> N
         return rotated
 
     rotated_y, rotated_fixed = (rotate(rows).astype(np.float64) for rows in (y, fixed))
-    ratios = gls.best_ratios(likelihoods(eigenvalues, rotated_y, rotated_fixed))
+    ratios = gls.best_ratios(likelihoods(eigenvalues, rotated_y, rotated_fixed, kinship.hidden))
     if dtype == np.float32 and ratios.max() * eigenvalues[-1] > MOST_CONDITION:
         return by_eigenvectors(kinship, y, fixed, np.float64)
     projection = gls.project(1 / (1 + ratios[:, None] * eigenvalues), rotated_fixed)
-    return NullModel(rotate, rotated_y, rotated_fixed, ratios, projection, eigenvalues)
+    return NullModel(rotate, rotated_y, rotated_fixed, ratios, projection, eigenvalues, hidden=kinship.hidden)
 
 
 def by_cholesky(kinship: Kinship, y: Floats, fixed: Floats, start: float, tolerance: float) -> NullModel:
@@ -100,13 +106,15 @@ def by_cholesky(kinship: Kinship, y: Floats, fixed: Floats, start: float, tolera
         if ratio * norm > MOST_CONDITION:
             break
         whitener = _whitener(kinship, ratio)
-        best = _predict_optimum(whitener, ratio, y, fixed)
+        best = _predict_optimum(whitener, ratio, y, fixed, kinship.hidden)
         if best <= ratio == LEAST_FACTORED_RATIO:
-            return _whitened(_whitener(kinship, best), best, y, fixed) if best else without_kinship(y, fixed)
+            model = _whitened(_whitener(kinship, best), best, y, fixed) if best else without_kinship(y, fixed)
+            return dataclasses.replace(model, hidden=kinship.hidden)
         if best and (error := abs(np.log(best / ratio))) <= tolerance:
             sharper = _whitened(whitener, best, y, fixed, shift=1 - ratio / best)
-            sharper = dataclasses.replace(sharper, error=error * (error + STEP_ERROR))
-            return dataclasses.replace(_whitened(whitener, best, y, fixed), error=error, sharper=sharper)
+            sharper = dataclasses.replace(sharper, error=error * (error + STEP_ERROR), hidden=kinship.hidden)
+            model = _whitened(whitener, best, y, fixed)
+            return dataclasses.replace(model, error=error, sharper=sharper, hidden=kinship.hidden)
         ratio = min(best, MOST_RISE * ratio)
     return by_eigenvectors(kinship, y, fixed, np.float64)
 
@@ -132,7 +140,7 @@ def _whitened(whitener: Matrix, ratio: float, y: Floats, fixed: Floats, shift: f
     return NullModel(rotate, y, fixed, np.array([ratio]), gls.project(np.ones(y.shape), fixed))
 
 
-def _predict_optimum(whitener: Matrix, ratio: float, y: Floats, fixed: Floats) -> float:
+def _predict_optimum(whitener: Matrix, ratio: float, y: Floats, fixed: Floats, hidden: int) -> float:
     """Return the γ that maximizes a model of the likelihood whose slope at `ratio` is exact.
 
     The likelihood depends on K only through the eigenvalues μ = 1 / (1 + γλ) of P and the share of y along
@@ -166,6 +174,6 @@ def _predict_optimum(whitener: Matrix, ratio: float, y: Floats, fixed: Floats) -
     deviation = spectrum - weights @ spectrum
     weights *= 1 + deviation * (trace / freedom - weights @ spectrum) / max(weights @ deviation**2, 1e-30)
     relative = gls.RATIOS[:, None] / ratio  # 1 + γ'λ = 1 + (1/μ - 1) γ'/γ
-    log_det = np.log1p(relative * (1 / spectrum - 1)) @ weights
+    log_det = np.log1p(relative * (1 / spectrum - 1)) @ weights * freedom / (freedom + hidden)
     yy = 1 / (1 + relative * (1 / nodes[0] - 1)) @ shares[0]
     return float(gls.best_ratios(-(log_det + np.log(yy))[None])[0])

@@ -1,10 +1,12 @@
 """Tests every SNP against one or more traits, by a mixed model or plain regression.
 
-Dosages are read a block at a time, twice: once for the kinship and once for the tests.
+Dosages are read a block at a time, twice: once for the kinship and once for the tests. Where
+accessions outnumber SNPs they are held instead, as they take less room than the kinship.
 """
 
+import functools
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
@@ -13,7 +15,17 @@ from threadpoolctl import threadpool_limits
 
 from warehouse.errors import DataError
 from warehouse.parallel import cores, spread
-from warehouse.stats import gls, null_model, p_values, saddlepoint, triangular, weights
+from warehouse.resources import check_memory, spare
+from warehouse.stats import (
+    components,
+    gls,
+    marker_space,
+    null_model,
+    p_values,
+    saddlepoint,
+    triangular,
+    weights,
+)
 from warehouse.stats.gls import Floats
 from warehouse.stats.kinship import centre, standardize
 from warehouse.stats.null_model import Kinship, NullModel
@@ -31,6 +43,7 @@ MANY_TRAITS = 3  # from this many, one eigendecomposition is quicker than Choles
 BLOCK_CELLS = 2**24
 KEPT_KINSHIP_BYTES = 700e6  # chromosomes' own kinships beyond this are computed twice
 WORKER_BYTES = 1e9
+RESULT_BYTES = 150  # of a SNP's test, until it is stored
 FIRST_TOLERANCE, LEAST_TOLERANCE = 8e-3, 2e-5  # of log γ
 NORMAL_UP_TO = 2.0  # |z| within which a 0/1 trait's statistic is as good as normal
 ALLOWED_ERROR = 0.005  # in -log10 p, which moves by less than half its value per unit of log γ
@@ -78,7 +91,7 @@ def scan(
     `y` is (traits, accessions) and `covariates` (covariates, accessions), without the intercept.
     `errors`, the error variances of a single trait, weight it. `binary` numbers the traits that are 0 or 1.
     """
-    scanner = Scanner(dosages, groups, y.shape, method)
+    scanner = scanner_for(dosages, groups, y.shape, method)
     if method.mixed or method.pcs:
         scanner.sum_kinship()
     fixed = scanner.fixed_effects(covariates)
@@ -86,7 +99,8 @@ def scan(
     (residuals, scale), share = scaled_residuals(y, fixed, freedom), 1.0
     if errors is not None:
         (only,) = residuals
-        share = weights.equal_share(scanner.kinship.lower() if method.mixed else None, only, fixed, errors)
+        kinship = scanner.kinship_among(weights.sample_of(errors)) if method.mixed else None
+        share = weights.equal_share(kinship, only, fixed, errors)
         residuals, fixed = scanner.weigh(weights.residual_variances(errors, share), residuals, fixed)
     tests, marker_h2 = scanner.run(residuals, fixed)
     order = np.argsort(np.concatenate(groups))
@@ -141,12 +155,29 @@ class Scanner:
     ) -> None:
         self.dosages, self.groups, self.method = dosages, groups, method
         self.n_traits, self.n = shape
-        is_precise = self.n <= SMALL_PANEL or method.exact or not method.mixed
-        self.dtype = np.float64 if is_precise else np.float32
         self.kinship = Kinship([], sum(map(len, groups)))
+        is_precise = self.side <= SMALL_PANEL or method.exact or not method.mixed
+        self.dtype = np.float64 if is_precise else np.float32
         self.own: dict[int, Strips] = {}
         self.mean_diagonal = np.nan  # of the kinship, before any weights
         self.roots: Matrix | None = None  # of the accessions' weights
+
+    @property
+    def side(self) -> int:
+        """Of the square matrices."""
+        return self.n
+
+    @property
+    def peak_bytes(self) -> float:
+        """On one thread, without kept kinships."""
+        per_cell = 12 if self.n_traits < MANY_TRAITS else 22
+        if self.dtype == np.float64 or self.method.pcs:
+            per_cell = 50 if self.dtype == np.float64 else 44
+        squares = per_cell * self.side**2 * bool(self.method.mixed or self.method.pcs)
+        return squares + self.n_traits * RESULT_BYTES * self.kinship.n_snps
+
+    def check_memory(self) -> None:
+        check_memory(self.peak_bytes, f"A scan of {self.n:,} accessions and {self.kinship.n_snps:,} SNPs")
 
     def blocks(self, rows: Rows) -> list[Rows]:
         width = max(self.n * np.dtype(self.dtype).itemsize // 4, 2000 * self.method.exact, 10 * self.n_traits)
@@ -154,38 +185,46 @@ class Scanner:
 
     def parallel(self, function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
         """Run items on threads, as many as memory allows, and give BLAS the cores that are left."""
-        each = np.dtype(self.dtype).itemsize * 4 * self.n**2 + 8 * BLOCK_CELLS
-        workers = max(1, min(cores(), len(items), int(WORKER_BYTES // each)))
+        each = np.dtype(self.dtype).itemsize * 4 * self.side**2 + 8 * BLOCK_CELLS
+        room = min(WORKER_BYTES, each + spare(self.peak_bytes) / 2)
+        workers = max(1, min(cores(), len(items), int(room // each)))
         with threadpool_limits(cores() // workers):
             yield from spread(function, items, workers)
 
-    def gram(self, rows: Rows) -> Strips:
-        def of(block: Rows) -> Strips:
-            return triangular.gram(self.weighted(standardize(*self.dosages(block, self.dtype))))
+    def standardized(self, rows: Rows) -> Matrix:
+        return self.weighted(standardize(*self.dosages(rows, self.dtype)))
 
+    def gram(self, rows: Rows) -> Strips:
         first, *others = self.blocks(rows)
-        total = of(first)
+        total = triangular.gram(self.standardized(first))
         for block in others:
-            triangular.add_to(total, of(block))
+            triangular.add_to(total, triangular.gram(self.standardized(block)))
         return total
 
     def sum_kinship(self) -> None:
+        self.check_memory()
         total: Strips = []
+        room = min(KEPT_KINSHIP_BYTES, spare(self.peak_bytes) / 2)
         is_loco = self.method.mixed and self.method.loco
         parts = self.groups if is_loco else self.shares(np.concatenate(self.groups))
         for index, part in enumerate(self.parallel(self.gram, parts)):
             total = triangular.add_to(total, part)
-            if is_loco and (index + 1) * sum(strip.nbytes for strip in part) <= KEPT_KINSHIP_BYTES:
+            if is_loco and (index + 1) * sum(strip.nbytes for strip in part) <= room:
                 self.own[index] = part
-        self.kinship = Kinship(total, self.kinship.n_snps)
+        self.kinship = replace(self.kinship, strips=total)
         self.mean_diagonal = self.kinship.mean_diagonal
+
+    def kinship_among(self, accessions: Rows) -> Matrix:
+        return self.kinship.lower()[np.ix_(accessions, accessions)]
+
+    def principal_components(self) -> Matrix:
+        return np.linalg.eigh(self.kinship.lower(dtype=np.float64))[1][:, -self.method.pcs :].T
 
     def fixed_effects(self, covariates: Floats) -> Floats:
         """Return an orthonormal basis of the intercept, the covariates and the PCs of the summed kinship."""
         if self.method.pcs:
             with threadpool_limits(cores()):
-                vectors = np.linalg.eigh(self.kinship.lower(dtype=np.float64))[1]
-            covariates = np.vstack([covariates, vectors[:, -self.method.pcs :].T])
+                covariates = np.vstack([covariates, self.principal_components()])
         return orthonormal(np.vstack([np.ones(self.n), covariates]))
 
     def leaving_out(self, function: Callable[[Kinship, Rows], R]) -> Iterator[R]:
@@ -197,7 +236,7 @@ class Scanner:
             kept.clear()  # so that they are freed with this call
             for own, total in zip(strips, self.kinship.strips, strict=True):
                 np.subtract(total, own, out=own)
-            return function(Kinship(strips, self.kinship.n_snps - len(rows)), rows)
+            return function(Kinship(strips, self.kinship.n_snps - len(rows), self.kinship.hidden), rows)
 
         return self.parallel(of_group, [(rows, self.own.pop(i, [])) for i, rows in enumerate(self.groups)])
 
@@ -270,7 +309,8 @@ class Scanner:
     def test(self, models: list[NullModel], rows: Rows) -> _Tests:
         return _joined(self.test_block(models, block) for block in self.blocks(rows))
 
-    def test_block(self, models: list[NullModel], rows: Rows) -> _Tests:
+    def terms(self, rows: Rows) -> tuple[Matrix, Matrix | None, Floats]:
+        """Return the weighted term to test, any that is fitted beside it, and the first's plain variance."""
         values, ploidy = self.dosages(rows, self.dtype)
         x = code(values, ploidy, self.method.coding)
         centre(x)
@@ -280,6 +320,10 @@ class Scanner:
         if additive is not None:
             centre(additive)
             self.weighted(additive)
+        return x, additive, snp_variance
+
+    def test_block(self, models: list[NullModel], rows: Rows) -> _Tests:
+        x, additive, snp_variance = self.terms(rows)
         pairs = []
         for model in models:
             rotated = model.rotate(x), None if additive is None else model.rotate(additive)
@@ -289,6 +333,103 @@ class Scanner:
                 pairs += _wald(model, self.method.mixed, *rotated)
         effect, se = (np.array(column) for column in zip(*pairs, strict=True))
         return _Tests(effect, se, snp_variance)
+
+
+class MarkerScanner(Scanner):
+    """The same model, in an orthonormal basis of the SNPs, the traits and the fixed effects.
+
+    The kinship and the data are zero outside that basis, so the dimensions there only add degrees of freedom.
+    A coding other than the additive one does reach outside, by a length that takes one more coordinate.
+    """
+
+    z: Matrix  # (accessions, SNPs), standardized
+    deviations: Floats  # z times these gives centred dosages
+    variances: Floats  # of the dosages
+    others: Floats  # the traits and fixed effects, as they enter the basis
+    eigenvalues: Floats
+    coordinates: Floats | None = None  # of the SNPs, then of the others
+
+    @property
+    def side(self) -> int:
+        return self.kinship.n_snps
+
+    @property
+    def peak_bytes(self) -> float:
+        results = self.n_traits * (RESULT_BYTES * self.side + 50 * self.n)
+        return 4 * self.n * self.side + 52 * (self.side + self.n_traits) ** 2 + results
+
+    def sum_kinship(self) -> None:
+        """Only read the SNPs: the basis waits for the weights and the fixed effects."""
+        self.check_memory()
+        self.variances, squares = np.zeros((2, self.side))
+
+        def read(rows: Rows) -> Matrix:
+            values, ploidy = self.dosages(rows, np.float64)
+            z = standardize(values.copy(), ploidy)
+            centre(values)
+            self.variances[rows], squares[rows] = np.vecdot(values, values) / self.n, np.vecdot(z, z) / self.n
+            return z
+
+        self.z = marker_space.held(read, self.n, self.side)
+        self.deviations = np.sqrt(self.variances / squares.clip(min=1e-300))
+        self.mean_diagonal = float(squares.mean())
+
+    @functools.cached_property
+    def products(self) -> Floats:
+        return marker_space.gram(self.z)
+
+    def kinship_among(self, accessions: Rows) -> Matrix:
+        own = self.z[accessions].astype(np.float64)
+        return own @ own.T / self.side
+
+    def principal_components(self) -> Matrix:
+        return marker_space.scores(self.z, components.leading_eigen(self.products, self.method.pcs)[1]).T
+
+    def weigh(self, variances: Floats, y: Floats, fixed: Floats) -> tuple[Floats, Floats]:
+        weighed = super().weigh(variances, y, fixed)
+        self.weighted(self.z.T)
+        vars(self).pop("products", None)
+        return weighed
+
+    def run(self, y: Floats, fixed: Floats) -> tuple[_Tests, Floats]:
+        if not self.method.mixed:
+            return super().run(y, fixed)
+        self.others = np.vstack([y, fixed * self.n**0.5])
+        border = marker_space.summed(self.others, self.z)
+        whole = np.block([[self.products, border.T], [border, self.others @ self.others.T]])
+        del self.products
+        if self.method.coding == "additive":
+            del self.z
+        self.eigenvalues, coordinates = marker_space.spectrum(whole)
+        self.coordinates = np.pad(coordinates, ((0, 0), (0, 1)))
+        del whole, coordinates
+        self.kinship = replace(self.kinship, hidden=self.n - self.coordinates.shape[1])
+        mean_diagonal = self.mean_diagonal
+        super().sum_kinship()
+        self.mean_diagonal = mean_diagonal
+        y, fixed = np.split(self.coordinates[self.side :], [len(y)])
+        return super().run(y, fixed / self.n**0.5)
+
+    def standardized(self, rows: Rows) -> Matrix:
+        assert self.coordinates is not None
+        return np.asarray(self.coordinates[rows], self.dtype)
+
+    def terms(self, rows: Rows) -> tuple[Matrix, Matrix | None, Floats]:
+        if self.coordinates is None:
+            return super().terms(rows)
+        additive: Matrix = np.asarray(self.coordinates[rows] * self.deviations[rows, None], self.dtype)
+        if self.method.coding == "additive":
+            return additive, None, self.variances[None, rows]
+        coded, beside, variances = super().terms(rows)
+        x = np.hstack([marker_space.summed(coded, self.z), coded @ self.others.T]) @ self.coordinates
+        x[:, :-1] /= self.eigenvalues
+        x[:, -1] = np.sqrt((np.square(coded, dtype=np.float64).sum(axis=1) - np.vecdot(x, x)).clip(min=0))
+        return x.astype(self.dtype), None if beside is None else additive, variances
+
+
+def scanner_for(dosages: Dosages, groups: Sequence[Rows], shape: tuple[int, ...], method: Method) -> Scanner:
+    is_tall = (method.mixed or method.pcs) and marker_space.is_smaller(shape[1], sum(map(len, groups)))
+    return (MarkerScanner if is_tall else Scanner)(dosages, groups, shape, method)
 
 
 def _joined(parts: Iterator[_Tests]) -> _Tests:
@@ -303,7 +444,7 @@ def _residual(sums: gls.Products) -> Floats:
 def _wald(model: NullModel, mixed: bool, x: Matrix, nuisance: Matrix | None) -> list[tuple[Floats, Floats]]:
     """The mixed model keeps the null model's variances; plain regression has each SNP's own residual."""
     sums = gls.products(model.projection, model.y, x, nuisance)
-    freedom = x.shape[1] - len(model.fixed)
+    freedom = model.freedom
     if mixed:
         variance = np.vecdot(model.y, model.projection.apply(model.y)) / freedom
     else:
@@ -315,7 +456,7 @@ def _refitted(
     model: NullModel, grid: gls.Projection, x: Matrix, nuisance: Matrix | None
 ) -> list[tuple[Floats, Floats]]:
     """Maximize each SNP's own restricted likelihood, as GEMMA's `-lmm 1` does."""
-    freedom = x.shape[1] - len(model.fixed) - 1 - (nuisance is not None)
+    freedom = model.freedom - 1 - (nuisance is not None)
     pairs = []
     for y in model.y:
         sums = gls.products(grid, np.broadcast_to(y, grid.weights.shape), x, nuisance)

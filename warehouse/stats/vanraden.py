@@ -13,6 +13,8 @@ from threadpoolctl import threadpool_limits
 
 from warehouse.errors import DataError
 from warehouse.parallel import cores, ordered_map
+from warehouse.resources import spare
+from warehouse.stats import marker_space
 from warehouse.stats.gls import Floats
 from warehouse.stats.kinship import centre
 from warehouse.stats.triangular import Matrix
@@ -27,12 +29,16 @@ WORKER_BYTES = 1e9
 
 @dataclass(frozen=True)
 class Relationships:
-    """K between all the accessions and the first few of them. The rest of K is never formed."""
+    """K between all the accessions and the first few of them. The rest of K is never formed.
 
-    columns: Matrix  # (all, first)
+    With `of_markers`, the columns are those of the Z for which K = ZZ'.
+    """
+
+    columns: Matrix  # (all, first), or (all, SNPs)
     diagonal: Floats
     means: Floats  # each SNP's mean dosage
     divisor: float
+    of_markers: bool = False
 
 
 def relationships(dosages: Dosages, n_snps: int, n_all: int, n_first: int) -> Relationships:
@@ -42,7 +48,7 @@ def relationships(dosages: Dosages, n_snps: int, n_all: int, n_first: int) -> Re
         first, products = values[:, :n_first], np.empty((n_all, n_first), np.float32)
         np.matmul(first.T, first, out=products[:n_first])
         np.matmul(values[:, n_first:].T, first, out=products[n_first:])
-        spread = (means * (1 - means / ploidy.clip(min=1))).sum(dtype=np.float64)
+        spread = _spread(means, ploidy)
         others = values[:, n_first:]
         return products, np.concatenate([products.diagonal(), np.square(others).sum(axis=0)]), means, spread
 
@@ -52,17 +58,43 @@ def relationships(dosages: Dosages, n_snps: int, n_all: int, n_first: int) -> Re
         diagonal += squares
         divisor += spread
         means.append(own)
-    if not diagonal.any():
-        raise DataError("All the accessions have the same genotypes.", fix="Load others, or more SNPs.")
+    _check_differ(diagonal)
     columns /= divisor
     return Relationships(columns, diagonal / divisor, np.concatenate(means, dtype=np.float64), float(divisor))
+
+
+def marker_columns(dosages: Dosages, n_snps: int, n_all: int) -> Relationships:
+    means, spreads, diagonal = np.zeros(n_snps), [], np.zeros(n_all)
+
+    def read(rows: Rows) -> Matrix:
+        values, ploidy = dosages(rows, np.float32)
+        means[rows] = centre(values)
+        spreads.append(_spread(means[rows], ploidy))
+        return values
+
+    columns, divisor = marker_space.held(read, n_all, n_snps), sum(spreads)
+    _check_differ(columns)
+    columns /= divisor**0.5
+    np.einsum("ij,ij->i", columns, columns, dtype=np.float64, out=diagonal)
+    return Relationships(columns, diagonal, means, divisor, of_markers=True)
+
+
+def _spread(means: Matrix, ploidy: NDArray[np.uint8]) -> float:
+    return float((means * (1 - means / ploidy.clip(min=1))).sum(dtype=np.float64))
+
+
+def _check_differ(deviations: Matrix) -> None:
+    if not deviations.any():
+        raise DataError("All the accessions have the same genotypes.", fix="Load others, or more SNPs.")
 
 
 def marker_effects(dosages: Dosages, kinship: Relationships, coefficients: Floats) -> Floats:
     """Return the (SNPs, traits) effects a for which W'a = Kc.
 
-    `dosages` gives the first accessions alone, and c is (first accessions, traits).
+    `dosages` gives the first accessions alone, and c is (columns, traits).
     """
+    if kinship.of_markers:
+        return coefficients / float(np.sqrt(kinship.divisor))
 
     def of_block(rows: Rows) -> Floats:
         values = dosages(rows, np.float32)[0]
@@ -76,6 +108,7 @@ def marker_effects(dosages: Dosages, kinship: Relationships, coefficients: Float
 def _each_block(work: Callable[[Rows], R], n_snps: int, n_accessions: int, held_bytes: int) -> Iterator[R]:
     size = max(LEAST_BLOCK, BLOCK_CELLS // n_accessions)
     blocks = np.array_split(np.arange(n_snps), -(-n_snps // size))
-    workers = max(1, min(cores(), len(blocks), int(WORKER_BYTES // (held_bytes + 12 * size * n_accessions))))
+    room = min(WORKER_BYTES, spare(held_bytes))
+    workers = max(1, min(cores(), len(blocks), int(room // (held_bytes + 12 * size * n_accessions))))
     with threadpool_limits(cores() // workers):
         yield from ordered_map(work, blocks, workers)

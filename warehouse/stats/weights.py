@@ -5,6 +5,7 @@ in size between accessions, so the variance is σ²e (θ + (1 - θ) d / mean(d))
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from warehouse.stats import gls, null_model
 from warehouse.stats.gls import Floats
@@ -21,10 +22,20 @@ def residual_variances(errors: Floats, share: float) -> Floats:
     return variances
 
 
+def sample_of(errors: Floats) -> NDArray[np.int64]:
+    """Return the accessions that θ is chosen on."""
+    ranks = np.linspace(0, len(errors) - 1, min(len(errors), MOST_ACCESSIONS)).round().astype(np.int64)
+    return np.sort(np.argsort(errors, kind="stable")[ranks])
+
+
 def equal_share(kinship: Matrix | None, y: Floats, fixed: Floats, errors: Floats) -> float:
-    """Return the θ with the highest restricted likelihood. `kinship` is given by its lower triangle."""
-    ranks = np.linspace(0, len(y) - 1, min(len(y), MOST_ACCESSIONS)).round().astype(np.int64)
-    used = np.sort(np.argsort(errors, kind="stable")[ranks])
+    """Return the θ with the highest restricted likelihood.
+
+    `kinship` is the lower triangle of that of all accessions, or of `sample_of` them.
+    """
+    used = sample_of(errors)
+    if kinship is not None and len(kinship) > len(used):
+        kinship = kinship[np.ix_(used, used)]
     _, sizes, basis = np.linalg.svd(fixed[:, used], full_matrices=False)
     rows = np.vstack([y[used], basis[sizes > 1e-7]])
     likelihoods = []
@@ -32,7 +43,7 @@ def equal_share(kinship: Matrix | None, y: Floats, fixed: Floats, errors: Floats
         roots = residual_variances(errors, share)[used] ** -0.5
         values, rotated = np.zeros(len(used)), rows * roots
         if kinship is not None:
-            values, vectors = np.linalg.eigh(kinship[np.ix_(used, used)] * roots * roots[:, None])
+            values, vectors = np.linalg.eigh(kinship * roots * roots[:, None])
             rotated = rotated @ vectors
         profile = null_model.likelihoods(values.clip(min=0), rotated[:1], rotated[1:])
         likelihoods.append(gls.interpolate(profile, gls.peak(profile))[0] + 2 * np.log(roots).sum())

@@ -20,6 +20,7 @@ from warehouse.analytics.traits import chosen_traits
 from warehouse.analytics.values import ValueOptions, read_values
 from warehouse.errors import DataError, UsageError, count, listing
 from warehouse.genotypes import Genotypes
+from warehouse.resources import check_memory
 from warehouse.schema.analysis import Analysis, Read, Reader, Result
 from warehouse.stats.leave_one_out import Floats, leave_one_out
 
@@ -100,6 +101,7 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
     notes = list(inputs.notes)
     names = common.chosen_accessions(inputs.calls.samples, options.accessions, notes)["accession"]
     genotypes = inputs.calls.of_accessions(names.to_list())
+    check_memory(20 * len(names) * len(genotypes.variants), f"Holding the calls of {len(names):,} accessions")
     calls = genotypes.calls(genotypes.variants["variant_id"].to_numpy())
     dosages, counts = calls.values(np.float64), calls.counts()
     markers = genotypes.variants.select(

@@ -19,6 +19,7 @@ from warehouse.chromosomes import UNPLACED
 from warehouse.errors import DataError
 from warehouse.parallel import cluster_size, spread
 from warehouse.schema.analysis import Analysis, Outcomes, Result
+from warehouse.stats.marker_space import is_smaller
 from warehouse.stats.scan import Method, Scan, scan
 from warehouse.stats.weights import residual_variances
 
@@ -56,10 +57,11 @@ def compute(options: Options, inputs: Mapping[str, Inputs]) -> Outcomes:
 def _scan_together(options: Options, inputs: dict[str, Inputs]) -> dict[str, Result]:
     first = next(iter(inputs.values()))
     n, mixed = len(first.rows), options.model == "mixed"
-    if n > MOST_KINSHIP_ACCESSIONS and (mixed or options.pcs):
-        problem = f"{n:,} accessions are past the limit of {MOST_KINSHIP_ACCESSIONS:,} for a kinship matrix."
-        raise DataError(problem, fix="Choose fewer with --accessions, or use --model linear.")
     panel = panel_of(options, first)
+    if n > MOST_KINSHIP_ACCESSIONS and (mixed or options.pcs) and not is_smaller(n, len(panel.snps)):
+        problem = f"{n:,} accessions are past the limit of {MOST_KINSHIP_ACCESSIONS:,} for a kinship matrix."
+        fix = "Choose fewer with --accessions, fewer SNPs than accessions with --snps, or --model linear."
+        raise DataError(problem, fix=fix)
     groups, notes = panel.groups, list(panel.notes)
     if (pooled := panel.snps.filter(group=UNPLACED)["chrom"].n_unique()) > 1:
         notes.append(f"The SNPs of {pooled:,} scaffolds and unplaced bins form one group.")

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from warehouse.analytics.association.options import ScanOptions
-from warehouse.analytics.panel import Panel
+from warehouse.analytics.panel import BLOCK_CELLS, Panel
 from warehouse.chromosomes import BIN
 from warehouse.genotypes import MISSING
 from warehouse.stats.clump import clump
@@ -41,10 +41,10 @@ def find_leads(results: pl.DataFrame, panel: Panel, options: ScanOptions, n_test
 
 def class_means(leads: pl.DataFrame, panel: Panel, y: Floats) -> pl.DataFrame:
     rows = []
-    if len(leads):
-        calls = panel.genotypes.calls(leads["variant_id"].to_numpy())
+    for block in leads.iter_slices(max(1, BLOCK_CELLS // len(y))):
+        calls = panel.genotypes.calls(block["variant_id"].to_numpy())
         ploidies = np.broadcast_to(calls.call_ploidy, calls.dosage.shape).astype(np.int64)
-        described = leads.select("dataset", "variant_id", "variant", "other_allele", "effect_allele").rows()
+        described = block.select("dataset", "variant_id", "variant", "other_allele", "effect_allele").rows()
         for (*keys, ref, alt), dosages, ploidy in zip(described, calls.dosage, ploidies, strict=True):
             classes = ploidy * 256 + dosages
             for own in np.unique(classes[dosages != MISSING]).tolist():

@@ -99,10 +99,11 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
 def _distances(options: Options, inputs: Inputs, notes: list[str]) -> Distances:
     if inputs.stored:
         chosen = common.chosen_accessions(inputs.stored.rows.select("accession"), options.accessions, notes)
+        matrices.check_size(len(chosen), 40)
         return inputs.stored.distances.of_accessions(chosen["accession"].to_list())
     assert inputs.genotypes
     names = chosen_names(inputs.genotypes, options, notes)
-    matrices.check_size(len(names))
+    matrices.check_size(len(names), 40)
     panel = build_panel(inputs.genotypes.of_accessions(names), options, needs_calls=True)
     notes += panel.notes
     return Distances(names, "ibs", matrices.panel_distances(panel, ["ibs"])["ibs"])

@@ -47,7 +47,7 @@ def gather(options: Options, _: str, read: Reader) -> Inputs:
 def compute(options: Options, _: str, inputs: Inputs) -> Result:
     notes: list[str] = []
     names = chosen_names(inputs.genotypes, options, notes)
-    check_size(len(names))
+    check_size(len(names), 40)
     panel = build_panel(inputs.genotypes.of_accessions(names), options, needs_calls=True)
     squares = panel_distances(panel, ["ibs"])
     distances = np.where(squares["shared"] >= options.min_snps, squares["ibs"], np.nan)

@@ -15,6 +15,7 @@ from warehouse.analytics.diversity.matrices import PRESENT
 from warehouse.analytics.panel import CallOptions, Panel, build_panel, read_genotypes
 from warehouse.errors import DataError, count, listing
 from warehouse.genotypes import MISSING, Bytes, Genotypes
+from warehouse.resources import check_memory
 from warehouse.schema.analysis import Analysis, Between, Read, Reader, Result
 from warehouse.schema.columns import columns_of
 from warehouse.schema.results.parentage import Parentage
@@ -64,6 +65,9 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
     children = _children(inputs, options, notes)
     panel = build_panel(inputs.genotypes, options, needs_calls=True)
     notes += panel.notes
+    check_memory(
+        0.8 * len(names) * len(panel.snps), f"Holding {len(panel.snps):,} SNPs", "Choose fewer with --snps"
+    )
     calls = zygosities(_diploid_dosages(panel))
     unrelated = _unrelated_rates(calls, names, pedigrees, options.seed)
     judge = _judge(calls, panel, unrelated, options, notes)

@@ -13,6 +13,7 @@ from warehouse.analytics.groups import GroupOptions, read_groups
 from warehouse.analytics.panel import CallOptions, Panel, build_panel, read_genotypes
 from warehouse.errors import DataError, count, listing
 from warehouse.genotypes import MISSING, Genotypes
+from warehouse.resources import check_memory
 from warehouse.schema.analysis import Analysis, Between, Reader, Result
 from warehouse.stats import admixture
 from warehouse.stats.triangular import Matrix
@@ -81,6 +82,7 @@ def _allele_counts(panel: Panel, most: int, notes: list[str]) -> tuple[list[str]
             f"There are {len(snps) * len(names):,} calls to fit; the limit is {MOST_CALLS:,}.",
             fix=f"Use --max-snps {MOST_CALLS // len(names)}.",
         )
+    check_memory(24 * len(snps) * len(names), f"Fitting {len(snps) * len(names):,} calls", "Lower --max-snps")
     if (snps["alt"] == "<PRESENT>").any():
         notes.append(
             "Warning: dominant markers are taken for haploid calls. A band hides heterozygotes, so the "

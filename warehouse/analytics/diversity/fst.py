@@ -13,6 +13,7 @@ from warehouse.analytics.diversity.populations import SNP_COLUMNS, PopulationOpt
 from warehouse.analytics.diversity.windows import WindowOptions, check_windows, lay_windows
 from warehouse.analytics.panel import Panel
 from warehouse.errors import DataError, UsageError, count, listing
+from warehouse.resources import check_memory
 from warehouse.schema.analysis import Analysis, Between, Reader, Result
 from warehouse.stats.alleles import Floats, Tally, fst_components, ratio
 from warehouse.stats.amova import amova
@@ -133,6 +134,8 @@ def _amova(options: Options, populations: Populations, panel: Panel, notes: list
         is_exact = not (ploidy & (ploidy - 1)).any()
         return dosages / ploidy[:, None].astype(np.float32 if is_exact else np.float64)
 
+    n = len(panel.genotypes.samples)
+    check_memory(60 * n**2, f"An AMOVA of {n:,} accessions")
     distances = marker_distances(map(frequencies, shared.blocks_of(panel)), ["rogers"])
     is_kept = 2 * distances["shared"].diagonal() > len(panel.snps)  # so that any two share a call
     if len(sparse := populations.genotypes.samples["accession"].filter(~is_kept)):

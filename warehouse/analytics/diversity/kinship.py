@@ -37,7 +37,7 @@ def gather(options: Options, _: str, read: Reader) -> Genotypes:
 def compute(options: Options, _: str, genotypes: Genotypes) -> Result:
     notes: list[str] = []
     names = common.chosen_accessions(genotypes.samples, options.accessions, notes)["accession"].to_list()
-    matrices.check_size(len(names))
+    matrices.check_size(len(names), 34)
     panel = build_panel(genotypes.of_accessions(names), options)
     notes += panel.notes + ["Used imputed dosages (DS)."] * panel.with_ds
     n_missing = np.zeros(len(names))

@@ -10,6 +10,7 @@ import polars as pl
 from warehouse.analytics import common
 from warehouse.analytics.diversity.matrices import Distances, StoredMatrix, read_matrix
 from warehouse.errors import DataError, UsageError, count
+from warehouse.resources import check_memory
 from warehouse.schema.analysis import Analysis, Between, Reader, Result
 from warehouse.stats.mantel import TIE, MantelTest, mantel_test
 
@@ -41,6 +42,11 @@ def compute(options: Options, _: str, stored: dict[str, StoredMatrix]) -> Result
     notes: list[str] = []
     every = pl.concat(matrix.rows.select("accession") for matrix in stored.values()).unique()
     chosen = set(common.chosen_accessions(every.sort("accession"), options.accessions, notes)["accession"])
+    check_memory(
+        (50 + 16 * len(stored)) * len(every) ** 2,
+        f"Comparing distances of {len(every):,} accessions",
+        "Make the distances of fewer",
+    )
     tests, bins = [], []
     for one, other in combinations(stored, 2):
         own: list[str] = []

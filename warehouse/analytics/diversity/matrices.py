@@ -19,6 +19,7 @@ from warehouse.analytics.diversity.trait_table import (
 from warehouse.analytics.panel import CallOptions, Panel, build_panel, read_genotypes
 from warehouse.errors import DataError, UsageError, count, listing
 from warehouse.genotypes import MISSING, Calls, Genotypes
+from warehouse.resources import check_memory
 from warehouse.schema.analysis import Between, Read, Reader
 from warehouse.stats import trait_distances
 from warehouse.stats.distances import (
@@ -177,6 +178,7 @@ def compute_matrices(
     notes += sources.notes
     names = _shared_accessions(options, sources, notes)
     parts = {*metrics, *(("gower", "ibs") if "joint" in metrics else ())}
+    check_size(len(names), 32 if parts == {"ibs"} else 56 + 10 * len(parts))
     found: dict[str, Distances] = {}
     if sources.traits:
         table = sources.traits.of_accessions(names).varying(notes)
@@ -232,14 +234,20 @@ def _minor_calls(panel: Panel) -> Iterator[Calls]:
         yield Calls(dosage, calls.ploidy, calls.ploidies)
 
 
-def check_size(n: int) -> None:
+def check_several(n: int) -> None:
     if n < 2:
         raise DataError("It takes two accessions or more.", fix="Load more, or check --accessions.")
+
+
+def check_size(n: int, cell_bytes: float) -> None:
+    """`cell_bytes` is the work's peak memory for each cell of a square matrix."""
+    check_several(n)
     if n > MOST_ACCESSIONS:
         raise DataError(
             f"There are {n:,} accessions to compare; the limit is {MOST_ACCESSIONS:,}.",
             fix="Choose some with --accessions.",
         )
+    check_memory(cell_bytes * n**2, f"Comparing {n:,} accessions")
 
 
 def _shared_accessions(options: MatrixOptions, sources: Sources, notes: list[str]) -> list[str]:
@@ -261,7 +269,6 @@ def _shared_accessions(options: MatrixOptions, sources: Sources, notes: list[str
         if lacking := (every.intersection(options.accessions) if options.accessions else every) - names:
             notes.append(f"Left out {count(len(lacking), 'accession')} without {what}.")
     rows = common.chosen_accessions(pl.DataFrame({"accession": sorted(shared)}), options.accessions, notes)
-    check_size(len(rows))
     return rows["accession"].to_list()
 
 

@@ -8,16 +8,19 @@ import polars as pl
 
 from warehouse.analytics import common
 from warehouse.analytics.diversity import trait_table
+from warehouse.analytics.diversity.matrices import check_size
 from warehouse.analytics.diversity.pca_panel import chosen_genotypes, with_groups
 from warehouse.analytics.diversity.trait_table import TraitTable, TraitTableOptions
 from warehouse.analytics.groups import GroupOptions, read_groups
 from warehouse.analytics.panel import PanelOptions, build_panel, read_genotypes
 from warehouse.errors import DataError, UsageError, count, listing
 from warehouse.genotypes import Bytes, Genotypes, Integers
+from warehouse.resources import check_memory
 from warehouse.schema.analysis import Analysis, Between, Reader, Result
-from warehouse.stats import components
+from warehouse.stats import components, marker_space
 from warehouse.stats.components import Components
 from warehouse.stats.gls import Floats
+from warehouse.stats.kinship import standardize
 from warehouse.stats.relationship import relationship_matrix
 from warehouse.stats.triangular import Matrix
 
@@ -106,7 +109,7 @@ def _of_genotypes(options: Options, genotypes: Genotypes, notes: list[str]) -> F
     panel = build_panel(chosen_genotypes(genotypes, options.accessions, notes), options)
     notes += panel.notes + ["Used imputed dosages (DS)."] * panel.with_ds
     names, m = panel.genotypes.samples["accession"], len(panel.snps)
-    n_missing = np.zeros(len(names))
+    n, n_missing = len(names), np.zeros(len(names))
 
     def block(rows: Integers) -> tuple[Matrix, Bytes]:
         values, ploidy = panel.dosages(rows, np.float32)
@@ -114,8 +117,15 @@ def _of_genotypes(options: Options, genotypes: Genotypes, notes: list[str]) -> F
             n_missing[:] += missing.sum(axis=0)
         return values, ploidy
 
-    blocks = map(block, np.array_split(np.arange(m), -(-m // BLOCK_SNPS)))
-    found = components.of_relationships(relationship_matrix(blocks, standardized=True), options.components)
+    if marker_space.is_smaller(n, m):
+        check_memory(4 * n * m + 26 * m**2, f"A PCA of {n:,} accessions and {m:,} SNPs")
+        z = marker_space.held(lambda rows: standardize(*block(rows)), n, m)
+        found = components.of_markers(z, options.components)
+    else:
+        check_size(n, 34)
+        blocks = map(block, np.array_split(np.arange(m), -(-m // BLOCK_SNPS)))
+        square = relationship_matrix(blocks, standardized=True)
+        found = components.of_relationships(square, options.components)
     if not found.eigenvalues.size:
         raise DataError("All the accessions have the same genotypes.", fix="Load others, or more SNPs.")
     if len(sparse := names.filter(n_missing / m > MUCH_MISSING)):

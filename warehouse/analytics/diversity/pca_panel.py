@@ -3,7 +3,7 @@
 import polars as pl
 
 from warehouse.analytics import common
-from warehouse.analytics.diversity.matrices import check_size
+from warehouse.analytics.diversity.matrices import check_several
 from warehouse.analytics.groups import grouped
 from warehouse.errors import count
 from warehouse.genotypes import Genotypes
@@ -11,7 +11,7 @@ from warehouse.genotypes import Genotypes
 
 def chosen_genotypes(genotypes: Genotypes, accessions: tuple[str, ...], notes: list[str]) -> Genotypes:
     names = common.chosen_accessions(genotypes.samples, accessions, notes)["accession"].to_list()
-    check_size(len(names))
+    check_several(len(names))
     return genotypes.of_accessions(names)
 
 

@@ -5,6 +5,7 @@ import polars as pl
 from warehouse.analytics import common
 from warehouse.analytics.diversity.matrices import Distances, StoredMatrix
 from warehouse.errors import DataError
+from warehouse.resources import check_memory
 from warehouse.stats.tree_layout import Parents
 
 MOST_ACCESSIONS = 5_000
@@ -16,6 +17,7 @@ def check_size(n: int) -> None:
             f"There are {n:,} accessions; the limit for a tree is {MOST_ACCESSIONS:,}.",
             fix="Choose some with --accessions.",
         )
+    check_memory(48 * n**2, f"A tree of {n:,} accessions")
 
 
 def chosen_distances(stored: StoredMatrix, names: tuple[str, ...], notes: list[str]) -> Distances:

@@ -12,6 +12,7 @@ from warehouse.analytics.association.followed import FollowedScan
 from warehouse.analytics.linkage.places import called
 from warehouse.analytics.panel import BLOCK_CELLS, Panel
 from warehouse.genotypes import MISSING, Genotypes
+from warehouse.resources import check_memory
 from warehouse.stats import fine_mapping, ld
 from warehouse.stats.few_snps import Basis, Estimate, Model, basis_of, fit, kinship_of, model_of
 from warehouse.stats.gls import Floats
@@ -69,6 +70,7 @@ def _structure(scan: FollowedScan, weights: Floats) -> tuple[Panel, Floats, Basi
     """The kinship is that of all SNPs: the rest of a locus's chromosome would bias its effects otherwise."""
     panel, method, kinship, components = scan.panel(), scan.method, None, np.empty((0, len(weights)))
     if method.mixed or method.pcs:
+        check_memory(52 * len(weights) ** 2, f"A kinship of {len(weights):,} accessions", "Scan fewer")
         blocks = in_blocks(panel.snps.select(pl.int_range(pl.len()).alias("row")), panel.genotypes)
         kinship = kinship_of(standardize(*panel.dosages(b["row"].to_numpy(), np.float32)) for b in blocks)
         if method.pcs:

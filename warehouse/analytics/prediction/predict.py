@@ -17,12 +17,15 @@ from warehouse.analytics.values import ValueOptions
 from warehouse.chromosomes import UNPLACED
 from warehouse.errors import DataError, UsageError, count
 from warehouse.genotypes import Genotypes
+from warehouse.resources import TooLargeError, check_memory, spare
 from warehouse.schema.analysis import Analysis, Between, Outcomes, Reader, Result
 from warehouse.stats.gls import Floats
-from warehouse.stats.vanraden import marker_effects, relationships
+from warehouse.stats.marker_space import is_smaller
+from warehouse.stats.vanraden import marker_columns, marker_effects, relationships
 
 MOST_RECORDED = 10_000
 MOST_KINSHIP_CELLS = 4e8
+KEPT_BYTES = 1e9
 FEW_TRAINING = 50
 FEW_SNPS = 200
 BY_CHANCE = 2.5  # over √n: about one trait of pure noise in 30 has a higher predictive ability
@@ -63,17 +66,28 @@ def gather(options: Options, trait: str, read: Reader) -> Inputs:
         values = values.filter(pl.col("accession").is_in(options.accessions))
     check_trainable(trait, genotyped(values, genotypes, trait, notes), weighted=options.weighted)
     recorded = chosen.join(phenotypes.views["plot_values"], "accession", "semi")["accession"].to_list()
-    if _is_too_large(len(recorded), len(chosen)):
-        raise DataError(
-            f"{len(recorded):,} phenotyped accessions among {len(chosen):,} are past the limit of "
-            f"{MOST_RECORDED:,}, or of {MOST_KINSHIP_CELLS:,.0f} for their product.",
-            fix="Choose fewer with --accessions.",
-        )
     return Inputs(genotypes, phenotypes, recorded, notes)
 
 
-def _is_too_large(n_recorded: int, n_all: int) -> bool:
-    return n_recorded > MOST_RECORDED or n_recorded * n_all > MOST_KINSHIP_CELLS
+def _kinship(options: Options, panel: Panel, n_recorded: int, n_traits: int) -> Kinship:
+    names, m = panel.genotypes.samples["accession"], len(panel.snps)
+    n_all, of_markers = len(names), is_smaller(n_recorded, m)
+    if (n_recorded > MOST_RECORDED or n_recorded * n_all > MOST_KINSHIP_CELLS) and not is_smaller(n_all, m):
+        raise DataError(
+            f"{n_recorded:,} phenotyped accessions among {n_all:,} are past the limit of "
+            f"{MOST_RECORDED:,}, or of {MOST_KINSHIP_CELLS:,.0f} for their product.",
+            fix="Choose fewer with --accessions, or fewer SNPs than accessions with --snps.",
+        )
+    side = min(n_recorded, m)
+    needed = (5 if of_markers else 12) * n_all * side + 60 * side**2
+    check_memory(needed, f"Predicting {n_all:,} accessions from {n_recorded:,} with {m:,} SNPs")
+    if of_markers:
+        matrix = marker_columns(panel.dosages, m, n_all)
+    else:
+        matrix = relationships(panel.dosages, m, n_all, n_recorded)
+    room = min(KEPT_BYTES, spare(needed)) if n_traits > 1 and not options.weighted else 0
+    places = names.to_frame().with_columns(place=np.arange(n_all))
+    return Kinship(places, matrix, n_recorded, int(room // (8 * side**2)))
 
 
 def compute(options: Options, inputs: Mapping[str, Inputs]) -> Outcomes:
@@ -83,17 +97,19 @@ def compute(options: Options, inputs: Mapping[str, Inputs]) -> Outcomes:
     genotypes = next(iter(inputs.values())).genotypes
     recorded = sorted({name for own in inputs.values() for name in own.recorded})
     names = recorded + sorted(set(genotypes.samples["accession"]).difference(recorded))
-    if _is_too_large(len(recorded), len(names)):
-        for trait, own in inputs.items():
-            yield from compute(options, {trait: own})
-        return
     try:
         panel = build_panel(genotypes.of_accessions(names), options)
-        matrix = relationships(panel.dosages, len(panel.snps), len(names), len(recorded))
-    except DataError as error:
-        yield from dict.fromkeys(inputs, error).items()
+        kinship = _kinship(options, panel, len(recorded), len(inputs))
+    except (DataError, TooLargeError) as error:
+        if any(len(own.recorded) < len(recorded) for own in inputs.values()):  # alone, a trait may fit
+            for trait, own in inputs.items():
+                yield from compute(options, {trait: own})
+        elif isinstance(error, DataError):
+            yield from dict.fromkeys(inputs, error).items()
+        else:
+            raise
         return
-    kinship = Kinship(pl.DataFrame({"accession": names, "place": np.arange(len(names))}), matrix)
+    matrix = kinship.matrix
     fits = {trait: _predict(options, trait, own, panel, kinship) for trait, own in inputs.items()}
     of_recorded = dataclasses.replace(panel, genotypes=genotypes.of_accessions(recorded))
     effects = marker_effects(of_recorded.dosages, matrix, np.column_stack([c for _, c in fits.values()]))
@@ -116,10 +132,10 @@ def _predict(
     phenotypes, matrix, notes = inputs.phenotypes, kinship.matrix, inputs.notes + panel.notes
     trained = train(trait, kinship, phenotypes.rows, weighted=options.weighted)
     fit, n = trained.fit, len(trained.rows)
-    coefficients = np.zeros(matrix.columns.shape[1])
-    coefficients[trained.places] = fit.coefficients
+    coefficients, used = np.zeros(matrix.columns.shape[1]), kinship.columns_of(trained.places)
+    coefficients[used] = fit.coefficients
     gebv = np.einsum("ij,j", matrix.columns, coefficients)
-    pev = fit.pev(matrix.columns[:, trained.places], matrix.diagonal)
+    pev = fit.pev(matrix.columns[:, used], matrix.diagonal)
     prior = fit.genetic_variance * matrix.diagonal
     mean = phenotypes.offset + fit.mean
     values = kinship.accessions.with_columns(

@@ -7,6 +7,7 @@ import polars as pl
 
 from warehouse.analytics.panel import PanelOptions, build_panel
 from warehouse.genotypes import Genotypes
+from warehouse.resources import check_memory
 from warehouse.stats.gls import Floats
 from warehouse.stats.pedigree import additive_relationships
 from warehouse.stats.vanraden import relationships
@@ -52,6 +53,11 @@ def _genomic(names: list[str], genotypes: Genotypes, notes: list[str]) -> Floats
             f"Warning: relatedness is rough, as it rests on {len(panel.snps):,} SNPs and on the allele "
             f"frequencies of {len(everyone):,} accessions."
         )
+    check_memory(
+        len(names) * (12 * len(everyone) + 50 * len(names)),
+        f"Relating {len(names):,} parents",
+        "Choose fewer",
+    )
     kinship = relationships(panel.dosages, len(panel.snps), len(everyone), len(names))
     return _scaled(kinship.columns[: len(names)].astype(np.float64))
 

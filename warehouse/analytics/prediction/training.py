@@ -1,14 +1,17 @@
 """Fits GBLUP to some accessions' values, by their names."""
 
-from dataclasses import dataclass
+import functools
+from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
 
 from warehouse.analytics.common import check_varies
 from warehouse.errors import DataError, count
-from warehouse.stats.gblup import Gblup, fit_gblup, precision_weights
+from warehouse.stats import gblup, marker_space
+from warehouse.stats.gblup import Gblup, Spectrum
 from warehouse.stats.gls import Floats
+from warehouse.stats.triangular import Matrix
 from warehouse.stats.vanraden import Relationships, Rows
 
 LEAST_TRAINING = 10
@@ -20,10 +23,39 @@ class Kinship:
 
     accessions: pl.DataFrame
     matrix: Relationships
+    n_recorded: int
+    most_kept: int = 0  # decompositions, for later traits with the same accessions
+    kept: dict[bytes, Spectrum] = field(default_factory=dict)
 
     def placed(self, values: pl.DataFrame) -> pl.DataFrame:
         """Keep the rows of the accessions in K, with their `place`."""
         return values.join(self.accessions, "accession").sort("accession")
+
+    def columns_of(self, places: Rows) -> Rows | slice:
+        """Return the columns that a fit to these accessions has coefficients for."""
+        return slice(None) if self.matrix.of_markers else places
+
+    def fit(self, places: Rows, y: Floats, weights: Floats) -> Gblup:
+        key = places.tobytes() + weights.tobytes()
+        self.kept[key] = spectrum = self.kept.pop(key, None) or self._decompose(places, weights)
+        if len(self.kept) > self.most_kept:
+            del self.kept[next(iter(self.kept))]
+        if self.matrix.of_markers:
+            return gblup.fit_on_markers(spectrum, self.matrix.columns, places, y, weights)
+        return gblup.fit_gblup(spectrum, y)
+
+    def _decompose(self, places: Rows, weights: Floats) -> Spectrum:
+        columns = self.matrix.columns
+        if not self.matrix.of_markers:
+            return gblup.decompose(columns[np.ix_(places, places)], weights)
+        others = np.setdiff1d(np.arange(self.n_recorded), places)
+        if len(others) < len(places) and (weights == 1).all():
+            return Spectrum(*marker_space.spectrum(self._products - marker_space.gram(columns, others)))
+        return Spectrum(*marker_space.spectrum(marker_space.gram(columns, places, weights)))
+
+    @functools.cached_property
+    def _products(self) -> Floats:
+        return marker_space.gram(self.matrix.columns[: self.n_recorded])
 
 
 @dataclass(frozen=True)
@@ -36,7 +68,8 @@ class Trained:
         return self.rows["place"].to_numpy()
 
     def gebv(self, kinship: Kinship, places: Rows) -> Floats:
-        values: Floats = kinship.matrix.columns[np.ix_(places, self.places)] @ self.fit.coefficients
+        own: Matrix = kinship.matrix.columns[places][:, kinship.columns_of(self.places)]
+        values: Floats = np.einsum("ij,j", own, self.fit.coefficients)
         return values
 
 
@@ -54,6 +87,5 @@ def train(trait: str, kinship: Kinship, values: pl.DataFrame, *, weighted: bool)
     rows = kinship.placed(values)
     check_trainable(trait, rows, weighted=weighted)
     y, places = rows["value"].to_numpy(), rows["place"].to_numpy()
-    weights = precision_weights(y, rows["error_variance"].to_numpy()) if weighted else np.ones(len(y))
-    fit = fit_gblup(kinship.matrix.columns[np.ix_(places, places)], y, weights)
-    return Trained(rows.with_columns(weight=weights), fit)
+    weights = gblup.precision_weights(y, rows["error_variance"].to_numpy()) if weighted else np.ones(len(y))
+    return Trained(rows.with_columns(weight=weights), kinship.fit(places, y, weights))

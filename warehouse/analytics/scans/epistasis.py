@@ -15,6 +15,7 @@ from warehouse.analytics.linkage.places import parse_region
 from warehouse.analytics.panel import Panel
 from warehouse.analytics.scans import mixed, pair_tables
 from warehouse.errors import DataError, UsageError, count
+from warehouse.resources import check_memory
 from warehouse.schema.analysis import Analysis, Between, Reader, Result
 from warehouse.stats import p_values, pair_tests
 from warehouse.stats.gls import Floats
@@ -92,6 +93,7 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
     panel, n = mixed.panel_of(options, inputs), len(inputs.rows)
     rows, pairs = _chosen(options, panel)
     _check_size(options, len(pairs), n)
+    check_memory(60 * n**2, f"A search of pairs in {n:,} accessions")
     kinship = mixed.kinship_sum(panel, np.arange(len(panel.snps))) / len(panel.snps)
     null = mixed.null_of(options, inputs, panel, kinship)
     model = pair_tests.fit_null(kinship, null.y / null.y.std(), null.fixed, null.variances)

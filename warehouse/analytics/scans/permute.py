@@ -10,6 +10,7 @@ from warehouse.analytics import common
 from warehouse.analytics.association.followed import FollowedScan, FollowOptions, read_scan, scanned_traits
 from warehouse.analytics.association.phenotype import CLASS
 from warehouse.errors import DataError, UsageError, count
+from warehouse.resources import check_memory
 from warehouse.schema.analysis import Analysis, Between, Read, Reader, Result
 from warehouse.stats import permutation
 
@@ -56,6 +57,8 @@ def gather(options: Options, trait: str, read: Reader) -> Inputs:
 
 def compute(options: Options, trait: str, inputs: Inputs) -> Result:
     scan, panel = inputs.scan, inputs.scan.panel()
+    n = len(scan.y)
+    check_memory(n * (44 * n + 24 * options.permutations), f"Permuting {n:,} accessions", "Scan fewer")
     model = permutation.Rescan(
         panel.dosages, panel.groups, scan.y, scan.covariates(panel), scan.method, scan.weights
     )
