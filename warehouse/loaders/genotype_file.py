@@ -2,8 +2,8 @@
 
 import importlib
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from warehouse.genotypes import Calls
 from warehouse.loaders import GENOTYPE_FORMATS
+from warehouse.loaders.limits import check_samples
 from warehouse.loaders.vcf.sites import parse_sites
 from warehouse.parallel import cores
 from warehouse.schema.genotype_options import GenotypeOptions
@@ -55,12 +56,14 @@ class GenotypeFile:
     notes: list[str] = field(default_factory=list)  # reported after the last part, so they may grow till then
 
 
+@contextmanager
 def open_genotypes(
     path: Path, form: str, options: GenotypeOptions, progress: Progress
-) -> AbstractContextManager[GenotypeFile]:
+) -> Iterator[GenotypeFile]:
     module = importlib.import_module(f"warehouse.loaders.{GENOTYPE_FORMATS[form]}")
-    opened: AbstractContextManager[GenotypeFile] = module.read(path, options, progress)
-    return opened
+    with module.read(path, options, progress) as file:
+        check_samples(path, len(file.samples))
+        yield file
 
 
 def workers() -> int:

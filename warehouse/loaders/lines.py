@@ -3,7 +3,7 @@
 import gzip
 import io
 import zlib
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -12,10 +12,10 @@ import deflate
 from isal import igzip, isal_zlib
 
 from warehouse.errors import InputError
+from warehouse.loaders.limits import LINE_FIX, MOST_LINE_BYTES, check_empty_lines, in_units, past_limit
 from warehouse.parallel import ordered_map
 
 CHUNK_BYTES = 2**22
-MOST_LINE_BYTES = 2**26
 GZIP_START = b"\x1f\x8b"
 BGZF_FIELD = b"\x06\x00BC\x02\x00"  # at byte 10 of each block; the block's size follows
 BGZF_HEADER_BYTES = 18
@@ -52,21 +52,34 @@ def read_bytes(
             raise InputError(f"{path}{where}: the compressed data is damaged.", fix=COPY_AGAIN) from None
 
 
+def filled(path: Path, texts: Iterable[bytes]) -> Iterator[bytes]:
+    """Pass on pieces of text. Each byte of a piece that is all white space counts as an empty line."""
+    n_empty = 0
+    for text in filter(None, texts):
+        n_empty = n_empty + len(text) if text.isspace() else 0
+        check_empty_lines(path, n_empty)
+        yield text
+
+
 def read_chunks(path: Path, workers: int, progress: Callable[[float], None]) -> Generator[Chunk, None, None]:
-    number, rest = 1, b""
+    number = 1
     with closing(read_bytes(path, workers, progress, lambda: f", line {number}")) as texts:
-        for text in texts:
-            lines = io.BytesIO(text).readlines() or [b""]
-            lines[0] = rest + lines[0]
-            if len(lines[0]) > MOST_LINE_BYTES:
-                raise InputError(
-                    f"{path}, line {number}: the line is longer than the limit of 64 MB.",
-                    fix="Check that the file is text and that its lines end in line feeds.",
-                )
-            rest = b"" if lines[-1].endswith(b"\n") else lines.pop()
-            if lines:
-                yield Chunk(number, lines)
-            number += len(lines)
+        for chunk in chunks_of(path, texts):
+            yield chunk
+            number += len(chunk.lines)
+
+
+def chunks_of(path: Path, texts: Iterable[bytes]) -> Iterator[Chunk]:
+    number, rest = 1, b""
+    for text in filled(path, texts):
+        lines = io.BytesIO(text).readlines()
+        lines[0] = rest + lines[0]
+        if len(lines[0]) > MOST_LINE_BYTES:
+            raise past_limit(f"{path}, line {number}", "the line", in_units(MOST_LINE_BYTES), LINE_FIX)
+        rest = b"" if lines[-1].endswith(b"\n") else lines.pop()
+        if lines:
+            yield Chunk(number, lines)
+        number += len(lines)
     if rest:
         yield Chunk(number, [rest])
 

@@ -8,10 +8,19 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, TextIO
+from typing import IO, TYPE_CHECKING, TextIO, cast
 
 from warehouse.errors import InputError
 from warehouse.loaders import WORKBOOKS, plain_name
+from warehouse.loaders.limits import (
+    LINE_FIX,
+    MOST_HELD_BYTES,
+    MOST_HELD_ROWS,
+    MOST_TABLE_LINE_BYTES,
+    check_empty_lines,
+    in_units,
+    past_limit,
+)
 from warehouse.loaders.table.kinds import OF_PLOTS, key
 
 if TYPE_CHECKING:
@@ -19,12 +28,20 @@ if TYPE_CHECKING:
 
 SEPARATORS = ",\t;|"
 HEADER_WITHIN = 50  # lines
-MOST_LINE_CHARACTERS = 2**20
+PADDING = SEPARATORS + ' "\r'  # all that an empty row holds
+BEST_PACKING = 1032  # deflate makes nothing smaller than this many times
 TOP_CHARACTERS = 2**18
+BAD_CELL = f"a quote is never closed, or a cell is past the limit of {csv.field_size_limit():,} characters"
 
 
 def is_workbook(path: Path) -> bool:
     return path.suffix.lower() in WORKBOOKS
+
+
+def is_sift_text(path: Path) -> bool:
+    """SIFT4G's table is text, though its name ends in .xls."""
+    with path.open("rb") as file:
+        return path.suffix.lower() == ".xls" and file.read(6) == b"CHROM\t"
 
 
 @contextmanager
@@ -35,21 +52,73 @@ def open_text(path: Path, sheet: str | None = None) -> Iterator[TextIO]:
 
         yield max(read_pages(path, sheet), key=_likeness_to_data).open()
         return
-    opener = open if plain_name(path) == path else gzip.open
     try:
-        if path.suffix.lower() == ".zip":
-            with zipfile.ZipFile(path) as archive, archive.open(_export_in(path, archive)) as member:
-                yield io.TextIOWrapper(member, encoding="utf-8-sig", newline="")
-            return
-        with opener(path, "rt", encoding="utf-8-sig", newline="") as file:
+        with _open_bytes(path) as data, io.TextIOWrapper(data, encoding="utf-8-sig", newline="") as file:
             yield file
     except UnicodeDecodeError:
         fix = 'Save it as UTF-8 (in Excel: "CSV UTF-8").'
         raise InputError(f"{path} is not UTF-8 text.", fix=fix) from None
+
+
+@contextmanager
+def _open_bytes(path: Path) -> Iterator[IO[bytes]]:
+    try:
+        if path.suffix.lower() == ".zip":
+            with zipfile.ZipFile(path) as archive, archive.open(_export_in(path, archive)) as member:
+                yield member
+            return
+        with (open if plain_name(path) == path else gzip.open)(path, "rb") as file:
+            yield cast(IO[bytes], file)
     except (EOFError, gzip.BadGzipFile, zipfile.BadZipFile, zlib.error):
         packing = "zip" if path.suffix.lower() == ".zip" else "gzip"
         fix = "Copy or download the file again."
         raise InputError(f"{path} is cut off, damaged or not {packing}.", fix=fix) from None
+
+
+def bounded_lines(path: Path, file: TextIO, most: int = MOST_TABLE_LINE_BYTES) -> Iterator[str]:
+    """Yield the lines of an open file, reading no more of one than the limit."""
+    last_filled, empty = 0, PADDING + "\n"
+    for number, line in enumerate(iter(lambda: file.readline(most + 1), ""), 1):
+        if len(line) > most:
+            raise past_limit(f"{path}, line {number}", "the line", in_units(most), LINE_FIX)
+        if "\0" in line:
+            fix = "Save it as UTF-8 text (a table as CSV), or copy it again."
+            raise InputError(f"{path}, line {number}: the line holds NUL bytes.", fix=fix)
+        if line[0] not in empty or line.lstrip(empty):
+            last_filled = number
+        elif not number % 1000:
+            check_empty_lines(f"{path}, line {last_filled + 1}", number - last_filled)
+        yield line
+
+
+def held_lines(path: Path) -> Iterator[str]:
+    """Yield the lines of a file whose content will be held in memory."""
+    check_size(path)
+    with open_text(path) as file:
+        yield from bounded_lines(path, file)
+
+
+def check_size(path: Path, most_rows: int = MOST_HELD_ROWS, limit: str = "") -> None:
+    """Refuse a file that is too large to hold, by a pass that keeps nothing. `limit` words `most_rows`."""
+    is_packed = plain_name(path) != path or path.suffix.lower() == ".zip"
+    largest = path.stat().st_size * (BEST_PACKING if is_packed else 1)
+    if largest <= most_rows or (is_workbook(path) and not is_sift_text(path)):
+        return
+    import numpy as np
+
+    size, n_rows, last = 0 if is_packed else path.stat().st_size, 0, b"\n"
+    line_feeds, padding = bytes.maketrans(b"\r", b"\n"), PADDING.rstrip("\r").encode()
+    with _open_bytes(path) as file:
+        while size <= MOST_HELD_BYTES and (piece := file.read(2**20)):
+            size += len(piece) * is_packed
+            if b"\n" in piece or b"\r" in piece:
+                text = last + piece.translate(line_feeds, padding)
+                is_end, last = np.frombuffer(text, np.uint8) == ord("\n"), text[-1:]
+                n_rows += int(np.count_nonzero(is_end[:-1] > is_end[1:]))
+            if n_rows > most_rows:
+                raise past_limit(path, "the file", limit or f"{most_rows:,} rows")
+    if size > MOST_HELD_BYTES:
+        raise past_limit(path, "the file", f"{in_units(MOST_HELD_BYTES)} unpacked")
 
 
 def _likeness_to_data(page: "Page") -> tuple[bool, bool, int]:

@@ -15,6 +15,7 @@ from xml.etree import ElementTree
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from warehouse.errors import InputError, suggestion
+from warehouse.loaders.limits import in_units, past_limit
 
 MOST_CELLS = 20_000_000  # of a sheet, empty ones included
 MOST_BYTES = 2**30  # unpacked
@@ -22,7 +23,7 @@ ALL_SHEETS = "*"
 NOTES_NAME = re.compile(
     r"(?i)(^|[\W_])(examples?|template|read ?me|notes?|info|instructions?|metadata|legend|summary)($|[\W_])"
 )
-FILLED_CELL = re.compile(rb'<c r="([A-Z]+)(\d+)"[^>]*(?<!/)>(?!</c>)')
+FILLED_CELL = re.compile(rb'<(?:\w+:)?c (?:[^<>]* )??r="([A-Za-z]+)(\d+)"[^>]*(?<!/)>(?!</(?:\w+:)?c>)')
 # Calamine gives both of these as empty, which would pass for "not measured".
 ERROR_CELL = re.compile(rb'<c r="([A-Z]+)(\d+)"[^>]* t="e"[^>]*>(?:<f[^>]*>(?:[^<]*</f>)?)?<v>([^<]+)')
 UNCALCULATED = re.compile(rb'<c r="([A-Z]+)(\d+)"(?![^>]* t="str")[^>]*><f>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
@@ -81,7 +82,9 @@ def _xml_parts(path: Path) -> dict[str, str]:
         return {}
     with zipfile.ZipFile(path) as archive:
         if sum(member.file_size for member in archive.infolist()) > MOST_BYTES:
-            raise InputError(f"{path} is past the limit of 1 GB unpacked.", fix="Save its sheets as CSV.")
+            raise past_limit(
+                path, "the workbook", f"{in_units(MOST_BYTES)} unpacked", "Save its sheets as CSV."
+            )
         if "xl/workbook.xml" not in archive.namelist():
             return {}
         links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
@@ -98,7 +101,7 @@ def _page(path: Path, book: CalamineWorkbook, name: str, part: str | None) -> Pa
     # Calamine sets memory aside for every cell up to the last one, so look for that first.
     letters, height = set(), 0
     for cell in FILLED_CELL.finditer(xml):
-        letters.add(cell[1])
+        letters.add(cell[1].upper())
         height = max(height, int(cell[2]))
     _check_size(path, name, height, max(map(_column_number, letters), default=0))
     sheet = book.get_sheet_by_name(name)

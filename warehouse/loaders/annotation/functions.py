@@ -1,8 +1,7 @@
 """Reads what genes do, from Phytozome's annotation_info or a plain table."""
 
-import csv
-import io
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 import polars as pl
@@ -11,8 +10,8 @@ from warehouse.errors import InputError, count
 from warehouse.loaders.annotation.signatures import FUNCTION_FIELDS, is_function
 from warehouse.loaders.annotation.table import open_table
 from warehouse.loaders.annotation.vcf_predictions import bare_name
-from warehouse.loaders.table.sheet import Score, Sheet, _read_table, read_sheet
-from warehouse.loaders.text import MOST_LINE_CHARACTERS, is_workbook, open_text
+from warehouse.loaders.table.sheet import Score, Sheet, read_sheet, read_table
+from warehouse.loaders.text import bounded_lines, is_workbook, open_text
 from warehouse.schema.annotation_options import AnnotationOptions
 
 TEXTS = ("symbol", "description", "best_hit")
@@ -25,12 +24,12 @@ def read_functions(path: Path, options: AnnotationOptions) -> tuple[pl.DataFrame
     """Return the rows of `gene_functions`, and notes. A gene's rows, one for each transcript, are joined."""
 
     def read(score: Score, fix: str) -> Sheet:
-        quoted = None if is_workbook(path) else _phytozome(path)
-        return (
-            _read_table(path, None, quoted, score, fix)
-            if quoted
-            else read_sheet(path, score, fix, options.sheet)
-        )
+        if not is_workbook(path):
+            with open_text(path) as file:
+                lines = bounded_lines(path, file)
+                if PHYTOZOME.match(header := next(lines, "")):
+                    return read_table(path, None, _quoted(header, lines), score, fix)
+        return read_sheet(path, score, fix, options.sheet)
 
     table = open_table(path, options, FUNCTION_FIELDS, is_function, NEEDS, read)
     rows = pl.DataFrame([table.filled("gene"), *map(table.text, TEXTS + TERMS)])
@@ -54,15 +53,9 @@ def read_functions(path: Path, options: AnnotationOptions) -> tuple[pl.DataFrame
     return known, notes
 
 
-def _phytozome(path: Path) -> io.StringIO | None:
+def _quoted(header: str, lines: Iterator[str]) -> Iterator[str]:
     """Phytozome quotes nothing, though its text holds quotes, and may leave out a row's last cells."""
-    with open_text(path) as file:
-        header = file.readline(MOST_LINE_CHARACTERS)
-        if not PHYTOZOME.match(header):
-            return None
-        text, width = io.StringIO(), header.count("\t") + 1
-        rows = (line.rstrip("\r\n").split("\t") for line in file)
-        text.write(header)
-        csv.writer(text, delimiter="\t").writerows(row + [""] * (width - len(row)) for row in rows)
-    text.seek(0)
-    return text
+    yield header
+    for line in lines:
+        cells = line.rstrip("\r\n").replace('"', '""').split("\t")
+        yield '"' + '"\t"'.join(cells) + '"' + "\t" * (header.count("\t") + 1 - len(cells)) + "\n"

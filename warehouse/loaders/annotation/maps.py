@@ -11,7 +11,7 @@ from warehouse.loaders.annotation.signatures import MAP_FIELDS, Fields, is_plink
 from warehouse.loaders.annotation.table import Table, open_table
 from warehouse.loaders.table.kinds import key
 from warehouse.loaders.table.sheet import Sheet
-from warehouse.loaders.text import open_text, top_rows
+from warehouse.loaders.text import held_lines, top_rows
 from warehouse.schema.annotation_options import AnnotationOptions
 
 MOST_CM = 5_000  # of one linkage group; larger positions are bases
@@ -58,8 +58,7 @@ def _is_enough(roles: Fields) -> bool:
 
 
 def _plink(path: Path, options: AnnotationOptions) -> Table:
-    with open_text(path) as file:
-        rows = {number: cells for number, line in enumerate(file, 1) if (cells := line.split())}
+    rows = {number: cells for number, line in enumerate(held_lines(path), 1) if (cells := line.split())}
     for number, cells in rows.items():
         if len(cells) != len(PLINK_COLUMNS):
             fix = "PLINK's map has four: chromosome, marker, cM and base pairs."

@@ -6,11 +6,12 @@ from pathlib import Path
 import polars as pl
 
 from warehouse.errors import InputError, count
-from warehouse.loaders.annotation.signatures import PREDICTION_FIELDS, is_prediction, is_sift_text
+from warehouse.loaders.annotation.signatures import PREDICTION_FIELDS, is_prediction
 from warehouse.loaders.annotation.substitutions import SUBSTITUTION, one_letter
 from warehouse.loaders.annotation.table import Table, open_table, read_mended
 from warehouse.loaders.annotation.vcf_predictions import COLUMNS, bare_name, gene_name, sift_verdict
 from warehouse.loaders.table.sheet import Score, Sheet
+from warehouse.loaders.text import is_sift_text
 from warehouse.schema.annotation_options import AnnotationOptions
 
 SIFT_CUTOFF = 0.05

@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import closing, suppress
 from pathlib import Path
 
+from warehouse.errors import InputError
 from warehouse.loaders import plain_name
 from warehouse.loaders.table.kinds import fields_of, key
 
@@ -128,25 +130,19 @@ def is_plink_map(path: Path, rows: list[list[str]]) -> bool:
 
 def has_predictions(path: Path) -> tuple[bool, bool]:
     """Tell whether a VCF's header declares predictions, and whether it names samples."""
-    import gzip
-    import zlib
+    from warehouse.loaders.lines import read_chunks
+    from warehouse.loaders.vcf.header import header_lines
 
-    with path.open("rb") as raw:
-        file, is_declared = gzip.GzipFile(fileobj=raw) if raw.peek(2)[:2] == b"\x1f\x8b" else raw, False
-        try:
-            while (line := file.readline(2**20).removeprefix(b"\xef\xbb\xbf")) and line[:1] in b"#\r\nB":
-                if line.upper().startswith(b"#CHROM"):
-                    return is_declared, len(line.strip().split(b"\t", 10)) > 9
-                is_declared = is_declared or bool(VCF_PREDICTIONS.match(line))
-        except (EOFError, OSError, zlib.error):  # the loader of genotypes says what is wrong
-            pass
+    is_declared = False
+    # The loader of genotypes says what is wrong.
+    with suppress(InputError, OSError), closing(read_chunks(path, 1, lambda _: None)) as chunks:
+        for _, _, line in header_lines(path, chunks):
+            if line[:6].upper() == b"#CHROM":
+                return is_declared, len(line.split(b"\t", 10)) > 9
+            if not line.startswith((b"#", b"BCF")):
+                break
+            is_declared = is_declared or bool(VCF_PREDICTIONS.match(line))
     return False, True
-
-
-def is_sift_text(path: Path) -> bool:
-    """SIFT4G's table is text, though its name ends in .xls."""
-    with path.open("rb") as file:
-        return path.suffix.lower() == ".xls" and file.read(6) == b"CHROM\t"
 
 
 def is_annotated_sites(path: Path) -> bool:

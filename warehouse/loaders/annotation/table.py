@@ -1,11 +1,10 @@
 """Opens a table about genes or markers, and gives its columns by their roles."""
 
-import io
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TextIO, cast
+from typing import TextIO
 
 import polars as pl
 
@@ -14,9 +13,9 @@ from warehouse.loaders.annotation.signatures import Fields, roles_of
 from warehouse.loaders.table.kinds import key
 from warehouse.loaders.table.mapping import new_name, renamed_columns
 from warehouse.loaders.table.roles import find_column
-from warehouse.loaders.table.sheet import Score, Sheet, _read_table, read_sheet
+from warehouse.loaders.table.sheet import Score, Sheet, read_sheet, read_table
 from warehouse.loaders.table.values import parse_numbers, without_missing
-from warehouse.loaders.text import HEADER_WITHIN, MOST_LINE_CHARACTERS
+from warehouse.loaders.text import HEADER_WITHIN, bounded_lines
 from warehouse.schema.annotation_options import AnnotationOptions
 
 TOTALS = "(grand )?totals?|sum|mean|average"
@@ -138,14 +137,6 @@ def open_table(
     return table
 
 
-class _Lines(io.TextIOBase):
-    def __init__(self, lines: Iterator[str]) -> None:
-        self._lines = lines
-
-    def readline(self, size: int = -1, /) -> str:  # type: ignore[override]
-        return next(self._lines, "")
-
-
 def read_mended(
     path: Path,
     sheet: str | None,
@@ -155,6 +146,6 @@ def read_mended(
     fix: str,
 ) -> Sheet:
     """Read an open table, after `mend` has corrected its first lines."""
-    lines = iter(lambda: file.readline(MOST_LINE_CHARACTERS), "")
+    lines = bounded_lines(path, file)
     top = mend(list(itertools.islice(lines, HEADER_WITHIN)))
-    return _read_table(path, sheet, cast(TextIO, _Lines(itertools.chain(top, lines))), score, fix)
+    return read_table(path, sheet, itertools.chain(top, lines), score, fix)

@@ -14,9 +14,12 @@ import warehouse
 from warehouse.errors import InputError, count
 from warehouse.listener import Listener
 from warehouse.loaders.brapi.records import Record, field, items, text
+from warehouse.loaders.limits import in_units, past_limit
 from warehouse.schema.server import Server
 
 FIRST_WAIT, LONGEST_WAIT = 1.0, 300.0  # seconds before a further try
+MOST_REPLY_BYTES = 2**29  # unpacked
+MOST_RECORDS = 10_000_000  # of one list
 PASSING = {408, 425, 429, 500, 502, 503, 504}
 NOT_OFFERED = {404, 405, 501}
 PAST_THE_END = {400, 404, 416}
@@ -75,6 +78,9 @@ class Client:
             total = text(reply, "metadata", "pagination", "totalCount")
             if total.isdecimal() and (len(found) > before or not page):
                 totals.append(int(total))
+            if max([len(found), *totals[-1:]]) > MOST_RECORDS:
+                fix = "Choose fewer programmes, trials or studies in warehouse.toml."
+                raise past_limit(f"/{endpoint}", "the list", f"{MOST_RECORDS:,} records", fix)
             if len(found) == before:
                 break
             page += 1
@@ -122,15 +128,17 @@ class Client:
                 sleep(wait)
         raise error
 
-    def _fetch(self, url: str, parameters: dict[str, Any]) -> tuple[httpx.Response, bytes]:
+    def _fetch(self, url: str, parameters: dict[str, Any]) -> tuple[httpx.Response, bytearray]:
         """httpx times each read, so a reply that trickles needs a deadline too."""
-        deadline, chunks = monotonic() + self.server.timeout, []
+        deadline, body = monotonic() + self.server.timeout, bytearray()
         with self._http.stream("GET", url, params=parameters) as response:
             for chunk in response.iter_bytes():
                 if monotonic() > deadline:
                     raise httpx.ReadTimeout("too slow")
-                chunks.append(chunk)
-        return response, b"".join(chunks)
+                if len(body) + len(chunk) > MOST_REPLY_BYTES:
+                    raise past_limit(url, "the reply", in_units(MOST_REPLY_BYTES), "Lower page_size.")
+                body += chunk
+        return response, body
 
     def _failure(self, url: str, cause: Exception) -> InputError:
         reason = self._hidden(str(cause)).rstrip(".")
@@ -173,7 +181,7 @@ def _token(server: Server) -> str:
     return token
 
 
-def _parsed(body: bytes) -> Any:
+def _parsed(body: bytearray) -> Any:
     try:
         return json.loads(body, parse_float=str)  # as text, so that no digit changes
     except (ValueError, RecursionError):

@@ -1,5 +1,6 @@
 """Reads BCF 2.2, compressed or raw, into what the same records as VCF give."""
 
+import io
 import itertools
 import re
 import struct
@@ -13,11 +14,12 @@ import numpy as np
 
 from warehouse.errors import InputError
 from warehouse.loaders.genotype_file import Block, GenotypeFile, Progress, workers
-from warehouse.loaders.lines import COPY_AGAIN, Chunk, read_bytes
+from warehouse.loaders.limits import in_units, past_limit
+from warehouse.loaders.lines import CHUNK_BYTES, COPY_AGAIN, chunks_of, read_bytes
 from warehouse.loaders.markers.bcf_calls import CHARACTER, TYPES, Field, parse_fields
 from warehouse.loaders.vcf.faults import RecordError
 from warehouse.loaders.vcf.file import described
-from warehouse.loaders.vcf.header import Header, read_header
+from warehouse.loaders.vcf.header import Header, check_header_size, read_header
 from warehouse.loaders.vcf.records import checked_block
 from warehouse.loaders.vcf.sites import parse_sites
 from warehouse.schema.genotype_options import GenotypeOptions
@@ -28,6 +30,7 @@ SITE = struct.Struct(
     "<iiifHHI"
 )  # CHROM, POS, length, QUAL, INFO count, allele count, sample and field counts
 MOST_RECORD_BYTES = 2**28
+BLOCK_CELLS = 2**23
 DECLARATION = re.compile(rb"##(contig|FILTER|INFO|FORMAT)=<(?:.*?,)??ID=([^,>]+)")
 INDEX = re.compile(rb",IDX=(\d+)>\s*$")
 SCORES = {b"AR2", b"DR2", b"R2"}
@@ -48,29 +51,39 @@ class Names:
 @contextmanager
 def read(path: Path, options: GenotypeOptions, progress: Progress) -> Iterator[GenotypeFile]:
     with closing(read_bytes(path, workers(), progress)) as data:
-        lines, rest = _header_lines(path, data)
-        header, _ = read_header(path, iter([Chunk(1, lines)]))
-        names = _names(lines, not options.ignore_ds)
-        parts = _records(path, itertools.chain([rest], data))
+        text, rest = _header_text(path, data)
+        header, _ = read_header(path, chunks_of(path, _pieces(text)))
+        names = _names(text, not options.ignore_ds)
+        parts = _records(path, itertools.chain([rest], data), len(header.samples))
         yield described("bcf", header, options, parts, lambda part: _parse(header, names, *part))
 
 
-def _header_lines(path: Path, data: Iterator[bytes]) -> tuple[list[bytes], bytes]:
-    held, start = b"", len(MAGIC) + 4
+def _header_text(path: Path, data: Iterator[bytes]) -> tuple[bytes, bytes]:
+    """Return the header, which ends at a NUL, and the bytes that were read after it."""
+    held, start = bytearray(), len(MAGIC) + 4
     for piece in data:
         held += piece
         if not MAGIC.startswith(held[: len(MAGIC)]):
             fix = "If it is a VCF, give --format vcf; else convert it with bcftools view."
             raise InputError(f"{path} is not BCF 2.2.", fix=fix)
-        if len(held) >= (end := start + int.from_bytes(held[len(MAGIC) : start], "little")):
-            return held[start:end].rstrip(b"\0").splitlines(), held[end:]
+        end = start + int.from_bytes(held[len(MAGIC) : start], "little")
+        check_header_size(path, end)
+        nul = held.find(0, max(start, len(held) - len(piece)), end)
+        if nul >= 0 and (end - nul > CHUNK_BYTES or held[nul:end].strip(b"\0")):
+            raise InputError(f"{path}: the header is damaged.", fix=COPY_AGAIN)
+        if len(held) >= end:
+            return bytes(memoryview(held)[start:end]).rstrip(b"\0"), bytes(held[end:])
     raise InputError(f"{path}: the file ends within its header.", fix=COPY_AGAIN)
 
 
-def _names(lines: list[bytes], with_ds: bool) -> Names:
+def _pieces(text: bytes) -> Iterator[bytes]:
+    return (text[start : start + CHUNK_BYTES] for start in range(0, len(text), CHUNK_BYTES))
+
+
+def _names(text: bytes, with_ds: bool) -> Names:
     contigs: dict[bytes, int] = {}
     keys = {b"PASS": 0}
-    for line in lines:
+    for line in io.BytesIO(text):
         if declared := DECLARATION.match(line):
             known = contigs if declared[1] == b"contig" else keys
             index = INDEX.search(line)
@@ -80,26 +93,34 @@ def _names(lines: list[bytes], with_ds: bool) -> Names:
         keys={index: name for name, index in keys.items()},
         has_scores=bool(SCORES & keys.keys()),
         fields={b"GT", b"DP", b"GQ", *([b"DS"] if with_ds else [])},
-        n_header_lines=len(lines),
+        n_header_lines=text.rstrip().count(b"\n") + 1,
     )
 
 
-def _records(path: Path, data: Iterator[bytes]) -> Iterator[tuple[int, list[memoryview]]]:
+def _records(path: Path, data: Iterator[bytes], n: int) -> Iterator[tuple[int, list[memoryview]]]:
     """Yield whole records, with the number of the first."""
-    held, number = b"", 1
+    held, number, needed = b"", 1, 0
+    step = max(1, BLOCK_CELLS // n)  # a record without fields is short, however many the samples
+    waiting: list[bytes] = []
     for piece in data:
-        held += piece
+        waiting.append(piece)
+        if (needed := needed - len(piece)) > 0:
+            continue
+        held, waiting = b"".join([held, *waiting]), []
         view, records, start = memoryview(held), list[memoryview](), 0
         while start + LENGTHS.size <= len(held):
             size = LENGTHS.size + sum(LENGTHS.unpack_from(held, start))
-            if not SITE.size < size < MOST_RECORD_BYTES:
+            if size > MOST_RECORD_BYTES:
+                place = f"{path}, record {number + len(records)}"
+                raise past_limit(place, f"{DAMAGED}, or", in_units(MOST_RECORD_BYTES), COPY_AGAIN)
+            if size <= SITE.size:
                 raise InputError(f"{path}, record {number + len(records)}: {DAMAGED}.", fix=COPY_AGAIN)
-            if start + size > len(held):
+            if (needed := start + size - len(held)) > 0:
                 break
             records.append(view[start : start + size])
             start += size
-        if records:
-            yield number, records
+        for at in range(0, len(records), step):
+            yield number + at, records[at : at + step]
         held, number = held[start:], number + len(records)
     if held:
         raise InputError(f"{path}, record {number}: the file is cut off.", fix=COPY_AGAIN)

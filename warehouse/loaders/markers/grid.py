@@ -16,10 +16,12 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from warehouse.errors import InputError
-from warehouse.loaders.text import HEADER_WITHIN, SEPARATORS, open_text
+from warehouse.loaders.limits import MOST_LINE_BYTES, past_limit
+from warehouse.loaders.text import BAD_CELL, HEADER_WITHIN, PADDING, SEPARATORS, bounded_lines, open_text
 
 BLOCK_CHARACTERS = 2**21
-MOST_LINE_CHARACTERS = 2**26
+MOST_COLUMNS = 10_000_000  # a matrix may have a column per marker
+TOP_CHARACTERS = 2**24  # fewer lines are searched for the header once three or more hold so much
 # Common cells of two characters get a byte that text lacks, so that every cell of a block has one width.
 SHORTENED = {"NA": "\x01", "-1": "\x02"}
 BYTE_TEXTS = ["", *SHORTENED, *map(chr, range(1 + len(SHORTENED), 128))]
@@ -96,7 +98,7 @@ class Grid:
         labels, tails = [], []
         for line in lines:
             if '"' in line.text or (mark == " " and "  " in line.text):
-                cells = _cells(self.path, line, mark)
+                cells = cells_of(self.path, line, mark)
                 cells[n_labels:] = [mark.join(cells[n_labels:])] * (len(cells) > n_labels)
             else:
                 cells = line.text.split(mark, n_labels)
@@ -143,7 +145,11 @@ def open_grid(
 ) -> Iterator[Grid]:
     with open_text(path, sheet) as file:
         lines = _lines(path, file, progress)
-        top = list(itertools.islice(lines, HEADER_WITHIN))
+        top: list[Line] = []
+        for line in itertools.islice(lines, HEADER_WITHIN):
+            top.append(line)
+            if len(top) >= 3 and sum(len(own.text) for own in top) > TOP_CHARACTERS:
+                break
         if not top:
             raise line_error(path, 1, "the file is empty", "Export or copy it again.")
         mark = _separator([line.text for line in top])
@@ -152,11 +158,10 @@ def open_grid(
 
 def _lines(path: Path, file: TextIO, progress: Callable[[float], None]) -> Iterator[Line]:
     size, unreported = path.stat().st_size, 0
-    for number, text in enumerate(iter(lambda: file.readline(MOST_LINE_CHARACTERS), ""), 1):
-        if len(text) == MOST_LINE_CHARACTERS or "\0" in text:
-            problem = "the line holds NUL bytes or is past the limit of 64 MB"
-            raise line_error(path, number, problem, "Save the table as UTF-8 CSV.")
-        if text.lstrip(SEPARATORS + ' "\r\n'):
+    for number, text in enumerate(bounded_lines(path, file, MOST_LINE_BYTES), 1):
+        if len(text) > MOST_COLUMNS and max(map(text.count, SEPARATORS + " ")) >= MOST_COLUMNS:
+            raise past_limit(f"{path}, line {number}", "the row", f"{MOST_COLUMNS:,} columns")
+        if text.lstrip(PADDING + "\n"):
             yield Line(number, text.rstrip("\r\n").strip(" "))
         unreported += len(text)
         if unreported >= BLOCK_CHARACTERS and not isinstance(file, io.StringIO):
@@ -171,15 +176,15 @@ def _separator(texts: list[str]) -> str:
     return mark if 2 * np.count_nonzero(counts[mark]) >= len(counts[mark]) else " "
 
 
-def _cells(path: Path, line: Line, mark: str) -> list[str]:
+def cells_of(path: Path, line: Line, mark: str) -> list[str]:
     try:
         return next(csv.reader([line.text], delimiter=mark, skipinitialspace=True))
     except csv.Error:
-        raise line_error(path, line.number, "a quote is never closed", "Close or remove it.") from None
+        raise line_error(path, line.number, BAD_CELL, "Close or remove it.") from None
 
 
 def _row(path: Path, line: Line, mark: str) -> Row:
-    cells = [cell.strip() for cell in _cells(path, line, mark)]
+    cells = [cell.strip() for cell in cells_of(path, line, mark)]
     while len(cells) > 1 and not cells[-1]:
         cells.pop()
     return Row(line.number, cells)

@@ -1,6 +1,5 @@
 """Reads HapMap files. The first of a marker's `alleles` becomes REF, which need not be the genome's base."""
 
-import csv
 import itertools
 import re
 import threading
@@ -13,10 +12,12 @@ from pathlib import Path
 from warehouse.errors import InputError, count
 from warehouse.loaders import WORKBOOKS
 from warehouse.loaders.genotype_file import Block, GenotypeFile, Progress, sites_of, workers
+from warehouse.loaders.limits import MOST_LINE_BYTES, check_samples
 from warehouse.loaders.lines import CHUNK_BYTES, Chunk, read_chunks
+from warehouse.loaders.markers.grid import Line, cells_of
 from warehouse.loaders.markers.hapmap_calls import Coding, parse_calls
 from warehouse.loaders.markers.marker_map import told_apart
-from warehouse.loaders.text import HEADER_WITHIN, open_text
+from warehouse.loaders.text import HEADER_WITHIN, PADDING, bounded_lines, open_text
 from warehouse.loaders.vcf.faults import CUT_OFF, CUT_OFF_FIX, RecordError
 from warehouse.schema.genotype_options import GenotypeOptions
 
@@ -50,8 +51,10 @@ class Layout:
 def read(path: Path, options: GenotypeOptions, progress: Progress) -> Iterator[GenotypeFile]:
     with ExitStack() as stack:
         file = stack.enter_context(open_text(path, options.sheet))
-        number, line, separator = _find_header(path, file)
-        samples = _samples(path, number, _cells(line, separator))
+        lines = bounded_lines(path, file, MOST_LINE_BYTES)
+        number, line, separator = _find_header(path, lines)
+        check_samples(f"{path}, line {number}", line.rstrip(PADDING + "\n").count(separator) + 1 - FIXED)
+        samples = _samples(path, number, _cells(path, number, line, separator))
         if (
             separator == "\t"
             and '"' not in line
@@ -60,7 +63,7 @@ def read(path: Path, options: GenotypeOptions, progress: Progress) -> Iterator[G
         ):
             chunks = _after(number, stack.enter_context(closing(read_chunks(path, workers(), progress))))
         else:
-            chunks = _retyped(number, file, separator)
+            chunks = _retyped(path, number, lines, separator)
         first = next(chunks, Chunk(number, [b""]))
         assembly = b"".join(first.lines[0].split(b"\t")[5:6]).decode(errors="replace").strip()
         layout = Layout(path, samples, Coding(options.ploidy, frozenset(map(str.upper, options.missing))))
@@ -84,9 +87,8 @@ def _find_header(path: Path, lines: Iterator[str]) -> tuple[int, str, str]:
     raise InputError(f"{path} has no HapMap header.", fix=f"Its columns must start: {' '.join(COLUMNS)}")
 
 
-def _cells(line: str, separator: str) -> list[str]:
-    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-    return [cell.strip() for cell in cells]
+def _cells(path: Path, number: int, line: str, separator: str) -> list[str]:
+    return [cell.strip() for cell in cells_of(path, Line(number, line), separator)]
 
 
 def _samples(path: Path, number: int, names: list[str]) -> list[str]:
@@ -107,11 +109,12 @@ def _after(number: int, chunks: Iterator[Chunk]) -> Iterator[Chunk]:
             yield Chunk(max(first, number + 1), rest)
 
 
-def _retyped(number: int, lines: Iterator[str], separator: str) -> Iterator[Chunk]:
+def _retyped(path: Path, number: int, lines: Iterator[str], separator: str) -> Iterator[Chunk]:
     """Give a file with quotes, other separators or other line ends the tabs and line feeds of a usual one."""
     held, size = [], 0
     for line in lines:
-        held.append("\t".join(_cells(line, separator)).encode() + b"\n" * line.endswith(("\r", "\n")))
+        cells = _cells(path, number + len(held) + 1, line, separator)
+        held.append("\t".join(cells).encode() + b"\n" * line.endswith(("\r", "\n")))
         if (size := size + len(line)) >= CHUNK_BYTES:
             yield Chunk(number + 1, held)
             number, held, size = number + len(held), [], 0

@@ -9,6 +9,7 @@ import numpy as np
 from warehouse.errors import InputError, count, listing
 from warehouse.genotypes import MISSING, MOST_PLOIDY, Calls
 from warehouse.loaders.genotype_file import Block, GenotypeFile, Progress
+from warehouse.loaders.limits import MOST_HELD_CALLS, past_limit
 from warehouse.loaders.markers.grid import line_error, open_grid
 from warehouse.loaders.markers.kasp_tables import Call, read_results
 from warehouse.loaders.markers.marker_map import UNSPELT, Marker, describe_absent, read_map, sites, told_apart
@@ -27,6 +28,8 @@ def read(path: Path, options: GenotypeOptions, progress: Progress) -> Iterator[G
     wells = results.wells
     if not wells:
         raise InputError(f"{path}: no sample follows the header.", fix="Export or copy the file again.")
+    if len(wells) * len(results.markers) > MOST_HELD_CALLS:
+        raise past_limit(path, "the grid of samples and markers", f"{MOST_HELD_CALLS:,} calls")
     notes = ["Read as KASP results.", *describe_absent(path, list(results.markers), mapped)]
     every = (call for well in wells for calls in well.calls.values() for call in calls)
     alleles = _split_calls(path, every, options)

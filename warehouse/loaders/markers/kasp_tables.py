@@ -4,11 +4,15 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from warehouse.loaders.limits import check_samples, past_limit
 from warehouse.loaders.markers.grid import Grid, Row
 from warehouse.loaders.markers.signatures import NO_KASP_CALLS, SAMPLE_CORNERS, kasp_columns
 from warehouse.loaders.table.kinds import key
+from warehouse.loaders.text import check_size
 
 WATER = "NTC"
+MOST_CALLS = 20_000_000
+MOST_REPLICATES = 20_000  # of one sample, such as the control on every plate
 FACTS = {"masterplate": "plate", "masterwell": "well", "customerid": "customer_id"}
 
 
@@ -38,6 +42,7 @@ def read_results(grid: Grid) -> Results:
         for row in grid.top:
             if len(row.cells) > 1 and key(row.cells[0]) in SAMPLE_CORNERS:
                 return _wide(grid, row)
+    check_size(grid.path, MOST_CALLS, f"{MOST_CALLS:,} calls")
     rows = list(grid.rows())
     for index, row in enumerate(rows):
         if columns := kasp_columns(row.cells):
@@ -72,6 +77,8 @@ def _long(grid: Grid, above: list[Row], header: Row, columns: dict[str, int], be
         markers.setdefault(marker, listed.get(marker, ("", "")))
         facts = {name: cells[place] for name, place in places.items()}
         times[sample, marker] += 1
+        if times[sample, marker] > MOST_REPLICATES:
+            raise past_limit(f"{grid.path}, line {line}", sample, f"{MOST_REPLICATES:,} replicates")
         where = (facts.get("plate"), facts["well"]) if facts.get("well") else (times[sample, marker],)
         well = wells.setdefault((sample, *where), Well(sample, sample, facts))
         well.calls.setdefault(marker, []).append(Call(line, call))
@@ -113,8 +120,10 @@ def _wide(grid: Grid, header: Row) -> Results:
     markers = grid.names(header, 1)
     if repeated := [name for name, times in Counter(markers).items() if times > 1]:
         raise grid.error(header.number, f"two columns are named {repeated[0]!r}", "Rename or remove one.")
-    wells = []
+    check_size(grid.path, MOST_CALLS // len(markers) + header.number, f"{MOST_CALLS:,} calls")
+    wells: list[Well] = []
     for lines in grid.blocks(header.number):
+        check_samples(grid.path, len(wells))
         cells = grid.split(lines, 1, markers)
         for row, (line, codes) in enumerate(zip(cells.numbers, cells.codes.tolist(), strict=True)):
             sample = name = cells.labels[row][0].strip()

@@ -15,6 +15,7 @@ from warehouse.loaders.genotype_file import sites_of
 from warehouse.loaders.markers.grid import line_error, open_grid
 from warehouse.loaders.markers.signatures import MAP_COLUMNS
 from warehouse.loaders.table.kinds import key
+from warehouse.loaders.text import check_size
 from warehouse.loaders.vcf.faults import RecordError
 
 # What stands for alleles that a file does not spell. snp_qc.sql lets these pass `snps_only`.
@@ -75,6 +76,7 @@ def read_map(name: str | None) -> dict[str, Marker]:
         return {}
     path = Path(name)
     with open_grid(path) as grid:
+        check_size(path)
         header = next((row for row in grid.top if len(map_columns(row.cells)) > 1), None)
         columns = map_columns(header.cells) if header else PLINK_COLUMNS.get(plain_name(path).suffix.lower())
         if columns and "alias" in columns:

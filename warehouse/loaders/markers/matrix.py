@@ -9,6 +9,7 @@ import numpy as np
 from warehouse.errors import InputError, UsageError, count
 from warehouse.genotypes import DS_SCALE, MISSING, MISSING_WORD, Calls, Words
 from warehouse.loaders.genotype_file import Block, GenotypeFile, Progress, workers
+from warehouse.loaders.limits import MOST_HELD_CALLS, check_samples, past_limit
 from warehouse.loaders.markers.grid import Cells, Grid, Line, open_grid
 from warehouse.loaders.markers.marker_map import (
     UNORIENTED,
@@ -26,7 +27,6 @@ from warehouse.parallel import ordered_map
 from warehouse.schema.genotype_options import GenotypeOptions
 
 BLOCK_CELLS = 2**21
-MOST_TURNED_CELLS = 10**9  # a matrix with samples in its rows is held in memory, at two bytes a cell
 CELL_FIX = (
     "Give --ploidy for a polyploid, --dosage-coding centred for -1, 0, 1, or --missing for a code "
     "that means no call. Otherwise correct the cell."
@@ -107,15 +107,17 @@ def _turned(
 ) -> tuple[list[str], Iterator[Part]]:
     samples: list[str] = []
     held = []
+    most_rows = MOST_HELD_CALLS // len(layout.columns)
     for cells, values in rows:
         names = [labels[layout.roles["name"]].strip() for labels in cells.labels]
         if "" in names:
             raise cells.error(names.index(""), "the sample has no name", "Name it, or remove the row.")
         samples += names
         held.append(values)
-        if len(samples) * len(layout.columns) > MOST_TURNED_CELLS:
-            problem = f"{path} is past the limit of {MOST_TURNED_CELLS:,} calls for samples in rows."
-            raise InputError(problem, fix="Export it with markers in rows, or as VCF or PLINK bed.")
+        check_samples(path, len(samples))
+        if len(samples) > most_rows:
+            fix = "Export it with markers in rows, or as VCF or PLINK bed."
+            raise past_limit(path, "a matrix with samples in rows", f"{MOST_HELD_CALLS:,} calls", fix)
     size = max(1, BLOCK_CELLS // len(samples))
     cuts = (slice(start, start + size) for start in range(0, len(layout.columns), size))
     return samples, (

@@ -12,9 +12,10 @@ from warehouse.errors import InputError, count, listing
 from warehouse.genotypes import MISSING, Bytes, Calls
 from warehouse.loaders import companions
 from warehouse.loaders.genotype_file import Block, GenotypeFile, Progress, sites_of, workers
+from warehouse.loaders.limits import MOST_SAMPLES
 from warehouse.loaders.lines import CHUNK_BYTES, read_bytes
 from warehouse.loaders.markers.marker_map import told_apart
-from warehouse.loaders.text import open_text
+from warehouse.loaders.text import bounded_lines, check_size, open_text
 from warehouse.loaders.vcf.faults import RecordError
 from warehouse.schema.genotype_options import GenotypeOptions
 
@@ -24,6 +25,8 @@ DOSAGES = CODES[(np.arange(256)[:, None] >> np.arange(0, 8, 2)) & 3].view(np.uin
 UNSEEN = ("0", ".")
 HUMAN_NAMES = ("X", "Y", "XY", "MT")
 LEAST_SUSPECT_VARIANTS = 100
+# How far the longer of two files that disagree is read, to say by how much.
+COUNTED_SURPLUS_BYTES, COUNTED_SURPLUS_ROWS = 2**24, 1_000_000
 MISMATCH_FIX = "Use the .bed, .bim and .fam of one run of PLINK, whole and unedited."
 
 Row = tuple[int, list[str]]  # a line's number and its cells
@@ -36,6 +39,7 @@ def read(path: Path, options: GenotypeOptions, progress: Progress) -> Iterator[G
     if absent := [other.name for other in others if not other.exists()]:
         raise InputError(f"{path}: {' and '.join(absent)} must lie beside it.", fix=MISMATCH_FIX)
     bim, fam = others
+    check_size(fam, MOST_SAMPLES, f"{MOST_SAMPLES:,} samples")
     people = [cells for _, cells in _rows(fam, (6,))]
     if not people:
         raise InputError(f"{fam} has no samples.", fix=MISMATCH_FIX)
@@ -59,7 +63,7 @@ def read(path: Path, options: GenotypeOptions, progress: Progress) -> Iterator[G
 
 def _rows(path: Path, widths: tuple[int, ...]) -> Iterator[Row]:
     with open_text(path) as file:
-        for number, line in enumerate(file, 1):
+        for number, line in enumerate(bounded_lines(path, file), 1):
             cells = line.split()
             if cells and len(cells) != widths[0]:
                 # Other programs than PLINK put names with spaces between tabs.
@@ -102,12 +106,18 @@ def _parts(path: Path, data: Iterator[bytes], n: int, notes: list[str]) -> Itera
             packed = whole[start : start + step]
             sites = list(itertools.islice(rows, len(packed)))
             m += len(sites)
-            if len(sites) == len(packed):
-                last_bytes.update(packed[:, -1].tolist())
-                chroms.update(cells[0] for _, cells in sites)
-                yield sites, packed
+            if len(sites) < len(packed):
+                break
+            last_bytes.update(packed[:, -1].tolist())
+            chroms.update(cells[0] for _, cells in sites)
+            yield sites, packed
         held = held[whole.size :]
-    m += sum(1 for _ in rows)
+        if size > m * width + COUNTED_SURPLUS_BYTES:
+            problem = f"{path} is far longer than the {count(m, 'variant')} in {bim.name} need."
+            raise InputError(problem, fix=MISMATCH_FIX)
+    m += sum(1 for _ in itertools.islice(rows, COUNTED_SURPLUS_ROWS))
+    if next(rows, None):
+        raise InputError(f"{bim} has far more variants than {path.name} holds.", fix=MISMATCH_FIX)
     if size != (needed := len(MAGIC) + m * width):
         raise InputError(
             f"{path} has {count(size, 'byte')}, but {count(m, 'variant')} in {bim.name} and "

@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from warehouse.errors import InputError, listing
+from warehouse.loaders.limits import in_units, past_limit
 from warehouse.loaders.table.kinds import TRAIT_FIELDS, fields_of, key
 from warehouse.loaders.table.mapping import new_name, renamed_columns
 from warehouse.loaders.table.sheet import Sheet, read_sheet
@@ -42,6 +43,7 @@ SCHEMA: dict[str, Any] = {
     **dict.fromkeys(["min_value", "max_value"], pl.Float64),
     "levels": pl.List(pl.String),
 }
+MOST_JSON_BYTES = 2**24
 
 
 def read_dictionary(path: Path, options: TableOptions) -> tuple[pl.DataFrame, list[str]]:
@@ -77,9 +79,11 @@ def _json_sheet(path: Path) -> Sheet | None:
     if path.suffix.lower() != ".trt":
         return None
     with open_text(path) as file:
-        text = file.read(2**24)
+        text = file.read(MOST_JSON_BYTES + 1)
     if not text.lstrip().startswith("{"):
         return None
+    if len(text) > MOST_JSON_BYTES:
+        raise past_limit(path, "the list of traits", in_units(MOST_JSON_BYTES))
     names = {
         "trait": "name",
         "type": "format",

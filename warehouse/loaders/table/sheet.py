@@ -7,12 +7,19 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TextIO
 
 import polars as pl
 
 from warehouse.errors import InputError, count, listing
-from warehouse.loaders.text import HEADER_WITHIN, MOST_LINE_CHARACTERS, SEPARATORS, is_workbook, open_text
+from warehouse.loaders.text import (
+    BAD_CELL,
+    HEADER_WITHIN,
+    SEPARATORS,
+    bounded_lines,
+    check_size,
+    is_workbook,
+    open_text,
+)
 
 MOST_COLUMNS = 5_000
 MOST_CELLS = 100_000_000
@@ -58,7 +65,7 @@ def read_sheet(path: Path, score: Score, no_header_fix: str, sheet: str | None =
         )
     if not is_workbook(path):
         with open_text(path) as file:
-            return _read_table(path, None, file, score, no_header_fix)
+            return read_table(path, None, bounded_lines(path, file), score, no_header_fix)
     from warehouse.loaders.workbook import read_pages
 
     pages = read_pages(path, sheet)
@@ -67,7 +74,7 @@ def read_sheet(path: Path, score: Score, no_header_fix: str, sheet: str | None =
     notes = [f"Read the sheet {page.name!r}, and not {listing(others, 8)}."] if others else []
     if page.n_merged:
         notes.append(f"Filled down {count(page.n_merged, 'merged range')}: each row has the range's value.")
-    table = _read_table(path, page.name, page.open(), score, no_header_fix)
+    table = read_table(path, page.name, bounded_lines(path, page.open()), score, no_header_fix)
     return dataclasses.replace(table, notes=tuple(notes))
 
 
@@ -87,8 +94,8 @@ def sheets_with_header(path: Path, score: Score, sheet: str | None = None) -> li
     return [page.name for page in [page for page in found if not page.is_notes] or found]
 
 
-def _read_table(path: Path, name: str | None, file: TextIO, score: Score, no_header_fix: str) -> Sheet:
-    lines = _bounded_lines(path, file)
+def read_table(path: Path, name: str | None, lines: Iterator[str], score: Score, no_header_fix: str) -> Sheet:
+    """Like `read_sheet`, for the lines of the file or of its sheet `name`."""
     top = list(itertools.islice(lines, HEADER_WITHIN))
     candidates = [
         (score(names), -index, len(names), separator)
@@ -107,15 +114,7 @@ def _read_table(path: Path, name: str | None, file: TextIO, score: Score, no_hea
         return dataclasses.replace(_read_rows(path, name, header_line, rows), title="".join(top[:-index]))
     except csv.Error:
         place = where(path, name, header_line + rows.line_num - 1)
-        raise InputError(f"{place} or before: a quote is never closed.", fix="Close or remove it.") from None
-
-
-def _bounded_lines(path: Path, file: TextIO) -> Iterator[str]:
-    for number, line in enumerate(iter(lambda: file.readline(MOST_LINE_CHARACTERS), ""), 1):
-        if len(line) == MOST_LINE_CHARACTERS or "\0" in line:
-            problem = "the line holds NUL bytes or is past the limit of 1 MB"
-            raise InputError(f"{path}, line {number}: {problem}.", fix="Save the table as UTF-8 CSV.")
-        yield line
+        raise InputError(f"{place} or before: {BAD_CELL}.", fix="Close or remove it.") from None
 
 
 def _names(line: str, separator: str) -> list[str]:
@@ -151,6 +150,7 @@ def _read_rows(path: Path, sheet: str | None, header_line: int, rows: "csv.Reade
         raise refuse(header_line, f"{width:,} columns are past the limit of {MOST_COLUMNS:,}", "Split it.")
     if repeated := [name for name, times in Counter(names).items() if name and times > 1]:
         raise refuse(header_line, f"two columns are named {repeated[0]!r}", "Rename or remove one.")
+    check_size(path, MOST_CELLS // width + header_line, f"{MOST_CELLS:,} cells")
 
     schema = {str(i): pl.String for i in range(width)}
     batches, batch, numbers = [], [], []
@@ -177,8 +177,6 @@ def _read_rows(path: Path, sheet: str | None, header_line: int, rows: "csv.Reade
         if len(batch) * width >= BATCH_CELLS:
             batches.append(pl.DataFrame(batch, schema, orient="row"))
             batch = []
-            if len(numbers) * width > MOST_CELLS:
-                raise refuse(line, f"the table is past the limit of {MOST_CELLS:,} cells", "Split it.")
     if not numbers:
         raise refuse(header_line, "the header has no rows below it", "Export or copy the file again.")
     cells = pl.concat([*batches, pl.DataFrame(batch, schema, orient="row")], rechunk=True)

@@ -79,13 +79,15 @@ class _Cells:
         before = self._padded[len(PADDING) - 1 : -len(PADDING)]  # at each offset, the byte before it
         is_bound = before <= LINE_FEED
         n_cells = np.count_nonzero(is_bound) - 1
+        if n_cells != m * n:
+            raise self._ragged()
         is_bound |= before == COLON
         bounds = np.flatnonzero(is_bound)
         cell_ends = bounds[self._n_keys :: self._n_keys]
         if len(bounds) - 1 != n_cells * self._n_keys or before[cell_ends].max() > LINE_FEED:
             self._first = np.concatenate([[0], np.flatnonzero(before[bounds[1:]] <= LINE_FEED) + 1])
             cell_ends = bounds[self._first[1:]]
-        if n_cells != m * n or (before[cell_ends[n - 1 :: n]] != LINE_FEED).any():
+        if (before[cell_ends[n - 1 :: n]] != LINE_FEED).any():
             raise self._ragged()
         if self._first is not None and (extra := np.flatnonzero(np.diff(self._first) > self._n_keys)).size:
             raise self.fault(extra[0], "there are more fields than FORMAT names")
