@@ -59,14 +59,17 @@ def format_of(path: Path, given: str | None, sheet: str | None, marker_map: Path
     ending = plain_name(path).suffix.lower()
     if ending in UNREAD:
         raise InputError(f"{path}: {ending} files cannot be loaded.", fix=UNREAD[ending])
+    from warehouse.loaders.annotation.signatures import annotation_format, is_annotated_sites
+
     if ending in BY_ENDING:
-        return BY_ENDING[ending]
-    from warehouse.loaders.annotation.signatures import annotation_format
+        return "predictions" if ending == ".vcf" and is_annotated_sites(path) else BY_ENDING[ending]
     from warehouse.loaders.markers.signatures import marker_format
     from warehouse.loaders.reference.signatures import reference_format
     from warehouse.loaders.table.signatures import table_format
-    from warehouse.loaders.text import top_rows
+    from warehouse.loaders.text import is_sift_text, top_rows
 
+    if is_sift_text(path):
+        return "predictions"
     rows = top_rows(path, sheet)
     return (
         reference_format(path, rows)

@@ -12,12 +12,16 @@ MOST_HELD_CALLS = 10**9  # of KASP results, or of a matrix with samples in its r
 LINE_FIX = "Check that the file is text, and that its lines end in line feeds."
 
 
+class PastLimit(InputError):
+    """A file is larger than a loader takes."""
+
+
 def in_units(size: int) -> str:
     return f"{size / 2**30:g} GB" if size >= 2**30 else f"{size / 2**20:g} MB"
 
 
-def past_limit(place: object, what: str, limit: str, fix: str = "Split the file.") -> InputError:
-    return InputError(f"{place}: {what} is past the limit of {limit}.", fix=fix)
+def past_limit(place: object, what: str, limit: str, fix: str = "Split the file.") -> PastLimit:
+    return PastLimit(f"{place}: {what} is past the limit of {limit}.", fix=fix)
 
 
 def check_samples(place: object, n: int) -> None:

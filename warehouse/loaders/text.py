@@ -40,8 +40,10 @@ def is_workbook(path: Path) -> bool:
 
 def is_sift_text(path: Path) -> bool:
     """SIFT4G's table is text, though its name ends in .xls."""
+    if path.suffix.lower() != ".xls":
+        return False
     with path.open("rb") as file:
-        return path.suffix.lower() == ".xls" and file.read(6) == b"CHROM\t"
+        return file.read(6) == b"CHROM\t"
 
 
 @contextmanager

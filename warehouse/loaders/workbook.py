@@ -109,7 +109,7 @@ def _page(path: Path, book: CalamineWorkbook, name: str, part: str | None) -> Pa
     rows = [list(map(_text, row)) for row in sheet.to_python(skip_empty_area=False)]
     faults = [(*cell, b"#UNCALCULATED") for cell in UNCALCULATED.findall(xml)] if b"<f>" in xml else []
     for column, row, shown in faults + (ERROR_CELL.findall(xml) if b't="e"' in xml else []):
-        _put(rows, int(row) - 1, _column_number(column) - 1, shown.decode())
+        _put(rows, int(row) - 1, _column_number(column) - 1, shown.decode(errors="replace"))
     n_merged = 0
     for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
         if top < bottom and top < len(rows) and left < len(rows[top]) and rows[top][left]:

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 
 from warehouse.errors import InputError
 from warehouse.loaders import plain_name
+from warehouse.loaders.limits import PastLimit
 from warehouse.loaders.table.kinds import fields_of, key
 
 Fields = Mapping[str, str]
@@ -134,14 +135,18 @@ def has_predictions(path: Path) -> tuple[bool, bool]:
     from warehouse.loaders.vcf.header import header_lines
 
     is_declared = False
-    # The loader of genotypes says what is wrong.
-    with suppress(InputError, OSError), closing(read_chunks(path, 1, lambda _: None)) as chunks:
-        for _, _, line in header_lines(path, chunks):
-            if line[:6].upper() == b"#CHROM":
-                return is_declared, len(line.split(b"\t", 10)) > 9
-            if not line.startswith((b"#", b"BCF")):
-                break
-            is_declared = is_declared or bool(VCF_PREDICTIONS.match(line))
+    try:
+        with closing(read_chunks(path, 1, lambda _: None)) as chunks:
+            for _, _, line in header_lines(path, chunks):
+                if line[:6].upper() == b"#CHROM":
+                    return is_declared, len(line.split(b"\t", 10)) > 9
+                if not line.startswith((b"#", b"BCF")):
+                    break
+                is_declared = is_declared or bool(VCF_PREDICTIONS.match(line))
+    except PastLimit:
+        raise
+    except (InputError, OSError):  # the loader of genotypes says what is wrong
+        pass
     return False, True
 
 

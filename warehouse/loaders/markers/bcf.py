@@ -34,6 +34,7 @@ BLOCK_CELLS = 2**23
 DECLARATION = re.compile(rb"##(contig|FILTER|INFO|FORMAT)=<(?:.*?,)??ID=([^,>]+)")
 INDEX = re.compile(rb",IDX=(\d+)>\s*$")
 SCORES = {b"AR2", b"DR2", b"R2"}
+INTEGER_BYTES = {0x11: 1, 0x12: 2, 0x13: 4}  # by the type of a single integer
 DAMAGED = "the record is damaged"
 
 
@@ -112,7 +113,7 @@ def _records(path: Path, data: Iterator[bytes], n: int) -> Iterator[tuple[int, l
             size = LENGTHS.size + sum(LENGTHS.unpack_from(held, start))
             if size > MOST_RECORD_BYTES:
                 place = f"{path}, record {number + len(records)}"
-                raise past_limit(place, f"{DAMAGED}, or", in_units(MOST_RECORD_BYTES), COPY_AGAIN)
+                raise past_limit(place, "the record's stated length", in_units(MOST_RECORD_BYTES), COPY_AGAIN)
             if size <= SITE.size:
                 raise InputError(f"{path}, record {number + len(records)}: {DAMAGED}.", fix=COPY_AGAIN)
             if (needed := start + size - len(held)) > 0:
@@ -166,7 +167,9 @@ def _record(names: Names, record: memoryview, n: int) -> tuple[list[bytes], dict
     contig, pos, _, quality, n_info, n_alleles, counts = SITE.unpack_from(record, LENGTHS.size)
     at, texts = LENGTHS.size + SITE.size, []
     for _ in range(1 + n_alleles):
-        _, _, value, at = _typed(record, at)
+        kind, _, value, at = _typed(record, at)
+        if kind not in (0, CHARACTER):
+            raise ValueError
         texts.append(value.tobytes().rstrip(b"\0") or b".")
     kind, _, value, at = _typed(record, at)
     filters = [names.keys[index] for index in np.frombuffer(value, TYPES[kind]).tolist()] if value else []
@@ -176,15 +179,19 @@ def _record(names: Names, record: memoryview, n: int) -> tuple[list[bytes], dict
         kind, _, value, at = _typed(record, at)
         if value and names.keys[key] in SCORES:
             scores.append(names.keys[key] + b"=" + _spelt(kind, value))
-    at, fields = LENGTHS.size + site_bytes, {}
+    if at > LENGTHS.size + site_bytes:
+        raise ValueError
+    at, fields, seen = LENGTHS.size + site_bytes, {}, set()
     for _ in range(counts >> 24):
         key, at = _integer(record, at)
         kind, length, value, at = _typed(record, at, n)
+        seen.add(names.keys[key])
         if value and names.keys[key] in names.fields:
             fields[Field(names.keys[key], kind, length)] = value
-    if at != len(record) or counts & 0xFFFFFF != n:
+    alts = b",".join(texts[2:])
+    if at != len(record) or counts != len(seen) << 24 | n or alts.count(b",") != max(0, n_alleles - 2):
         raise ValueError
-    site = [names.contigs[contig], b"%d" % (pos + 1), texts[0], texts[1], b",".join(texts[2:])]
+    site = [names.contigs[contig], b"%d" % (pos + 1), texts[0], texts[1], alts]
     spelt_quality = str(np.float32(quality)).encode() if quality == quality else b"."
     return [*site, spelt_quality, b";".join(filters), b";".join(scores)], fields
 
@@ -196,11 +203,13 @@ def _typed(record: memoryview, at: int, times: int = 1) -> tuple[int, int, memor
     if length == 15:
         length, at = _integer(record, at)
     end = at + times * length * TYPES[kind].itemsize
+    if end > len(record) or (length and not kind):
+        raise ValueError
     return kind, length, record[at:end], end
 
 
 def _integer(record: memoryview, at: int) -> tuple[int, int]:
-    end = at + 1 + TYPES[record[at] & 15].itemsize
+    end = at + 1 + INTEGER_BYTES[record[at]]
     return int.from_bytes(record[at + 1 : end], "little"), end
 
 

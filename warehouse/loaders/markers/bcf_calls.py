@@ -54,6 +54,8 @@ def _genotypes(codes: NDArray[Any], n_alleles: Integers) -> Parsed:
         slot, place = divmod(int(codes[beyond[0]].argmax()), codes.shape[2])
         problem = f"GT has allele {codes[beyond[0], slot, place] // 2 - 1}, which ALT lacks"
         raise RecordError(beyond[0], problem, slot)
+    if codes.min() < 0:
+        _check_marks(codes)
     written, known, dosage = np.zeros((3, *codes.shape[:2]), np.uint8)
     for place in range(codes.shape[2]):
         code = codes[:, :, place].copy()
@@ -65,6 +67,17 @@ def _genotypes(codes: NDArray[Any], n_alleles: Integers) -> Parsed:
     dosage |= np.negative((known == 0).view(np.uint8))
     alleles = {row: _allele_texts(codes[row]) for row in np.flatnonzero(n_alleles > 2).tolist()}
     return Parsed(Calls(dosage, *settled_ploidy(known)), alleles, int(np.count_nonzero(is_half)))
+
+
+def _check_marks(codes: NDArray[Any]) -> None:
+    """Only padding may follow a call's alleles, and nothing else is negative but a call that is missing."""
+    missing, is_mark = np.iinfo(codes.dtype).min, codes < 0
+    is_wrong = is_mark & (codes > missing + 1)
+    later = codes[:, :, 1:]
+    is_wrong[:, :, 1:] |= np.where(is_mark[:, :, :-1], later >= 0, later == missing)
+    if is_wrong.any():
+        row, slot, _ = np.argwhere(is_wrong)[0]
+        raise RecordError(row, "GT is damaged", slot)
 
 
 def _allele_texts(codes: NDArray[Any]) -> list[str | None]:

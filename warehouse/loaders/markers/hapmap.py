@@ -52,13 +52,14 @@ def read(path: Path, options: GenotypeOptions, progress: Progress) -> Iterator[G
     with ExitStack() as stack:
         file = stack.enter_context(open_text(path, options.sheet))
         lines = bounded_lines(path, file, MOST_LINE_BYTES)
-        number, line, separator = _find_header(path, lines)
+        top, separator = _find_header(path, lines)
+        number, line = len(top), top[-1]
         check_samples(f"{path}, line {number}", line.rstrip(PADDING + "\n").count(separator) + 1 - FIXED)
         samples = _samples(path, number, _cells(path, number, line, separator))
         if (
             separator == "\t"
             and '"' not in line
-            and line[-1] == "\n"
+            and all(own[-1] == "\n" for own in top)
             and path.suffix.lower() not in WORKBOOKS
         ):
             chunks = _after(number, stack.enter_context(closing(read_chunks(path, workers(), progress))))
@@ -80,10 +81,13 @@ def read(path: Path, options: GenotypeOptions, progress: Progress) -> Iterator[G
         )
 
 
-def _find_header(path: Path, lines: Iterator[str]) -> tuple[int, str, str]:
-    for number, line in enumerate(itertools.islice(lines, HEADER_WITHIN), 1):
+def _find_header(path: Path, lines: Iterator[str]) -> tuple[list[str], str]:
+    """Return the lines up to and with the header, and the separator."""
+    top = []
+    for line in itertools.islice(lines, HEADER_WITHIN):
+        top.append(line)
         if found := HEADER.match(line):
-            return number, line, found[1]
+            return top, found[1]
     raise InputError(f"{path} has no HapMap header.", fix=f"Its columns must start: {' '.join(COLUMNS)}")
 
 
@@ -111,7 +115,7 @@ def _after(number: int, chunks: Iterator[Chunk]) -> Iterator[Chunk]:
 
 def _retyped(path: Path, number: int, lines: Iterator[str], separator: str) -> Iterator[Chunk]:
     """Give a file with quotes, other separators or other line ends the tabs and line feeds of a usual one."""
-    held, size = [], 0
+    held, size = list[bytes](), 0
     for line in lines:
         cells = _cells(path, number + len(held) + 1, line, separator)
         held.append("\t".join(cells).encode() + b"\n" * line.endswith(("\r", "\n")))

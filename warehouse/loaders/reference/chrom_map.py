@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from warehouse.errors import InputError, count, listing
-from warehouse.loaders.text import open_text
+from warehouse.loaders.text import held_lines
 
 REPORT_COLUMNS = 10  # of NCBI's assembly report
 
@@ -15,24 +15,23 @@ def read_chrom_map(name: str | None) -> dict[str, str]:
     if name is None:
         return {}
     path, names = Path(name), dict[str, str]()
-    with open_text(path) as file:
-        for number, line in enumerate(file, 1):
-            cells = [cell for part in re.split(r"[\t,;]", line) if (cell := part.strip().strip('"'))]
-            if not cells or line.startswith("#"):
-                continue
-            if len(row := line.rstrip("\r\n").split("\t")) == REPORT_COLUMNS:
-                new = row[2] if row[1] == "assembled-molecule" else row[0]
-                names |= {accession: new for accession in (row[4], row[6]) if accession != "na"}
-                continue
-            cells = cells[0].split() if len(cells) == 1 else cells
-            if len(cells) != 2 and not names:
-                continue  # a title or a header
-            if len(cells) != 2 or names.setdefault(cells[0], cells[1]) != cells[1]:
-                problem = "expected two names" if len(cells) != 2 else f"{cells[0]} has a name already"
-                raise InputError(
-                    f"{path}, line {number}: {problem}.",
-                    fix="Give a line to each sequence: its name in the file, then the name to use.",
-                )
+    for number, line in enumerate(held_lines(path), 1):
+        cells = [cell for part in re.split(r"[\t,;]", line) if (cell := part.strip().strip('"'))]
+        if not cells or line.startswith("#"):
+            continue
+        if len(row := line.rstrip("\r\n").split("\t")) == REPORT_COLUMNS:
+            new = row[2] if row[1] == "assembled-molecule" else row[0]
+            names |= {accession: new for accession in (row[4], row[6]) if accession != "na"}
+            continue
+        cells = cells[0].split() if len(cells) == 1 else cells
+        if len(cells) != 2 and not names:
+            continue  # a title or a header
+        if len(cells) != 2 or names.setdefault(cells[0], cells[1]) != cells[1]:
+            problem = "expected two names" if len(cells) != 2 else f"{cells[0]} has a name already"
+            raise InputError(
+                f"{path}, line {number}: {problem}.",
+                fix="Give a line to each sequence: its name in the file, then the name to use.",
+            )
     return names
 
 

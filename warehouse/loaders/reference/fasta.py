@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from warehouse.errors import InputError
-from warehouse.loaders.lines import read_bytes
+from warehouse.loaders.limits import LINE_FIX, MOST_HELD_BYTES, in_units, past_limit
+from warehouse.loaders.lines import filled, read_bytes
 from warehouse.loaders.reference.signatures import is_nucleotides
 
 BASES = b"ACGTNRYSWKMBDHVX-"
@@ -31,6 +32,7 @@ class Header(NamedTuple):
 def read_fasta(path: Path, alphabet: bytes, noun: str) -> Iterator[Header | bytes]:
     """Yield each header, and then its letters in capitals, in pieces of any size."""
     seen: dict[str, int] = {}
+    header_bytes = 0
     for line, is_header, text in _parts(path):
         if is_header:
             header = _header(path, line, text)
@@ -41,7 +43,9 @@ def read_fasta(path: Path, alphabet: bytes, noun: str) -> Iterator[Header | byte
                 )
             seen[header.name] = line
             if len(seen) > MOST_SEQUENCES:
-                raise InputError(f"{path} has more than the limit of {MOST_SEQUENCES:,} sequences.")
+                raise past_limit(path, "the file", f"{MOST_SEQUENCES:,} sequences", "Leave out the shortest.")
+            if (header_bytes := header_bytes + len(text)) > MOST_HELD_BYTES:
+                raise past_limit(path, "the text of the names", in_units(MOST_HELD_BYTES), "Shorten them.")
             yield header
         elif letters := text.translate(CAPITALS, SPACE):
             odd = letters.translate(None, alphabet)[:1]
@@ -57,7 +61,7 @@ def read_fasta(path: Path, alphabet: bytes, noun: str) -> Iterator[Header | byte
 def _parts(path: Path) -> Iterator[tuple[int, bool, bytes]]:
     """Yield the headers and the text between them, each with its first line's number."""
     line, rest = 1, b""
-    for number, piece in enumerate(read_bytes(path, 1, lambda _: None)):
+    for number, piece in enumerate(filled(path, read_bytes(path, 1, lambda _: None))):
         text, at, rest = rest + (piece if number else piece.removeprefix(codecs.BOM_UTF8)), 0, b""
         while at < len(text):
             start = text.find(b">", at)
@@ -72,7 +76,7 @@ def _parts(path: Path) -> Iterator[tuple[int, bool, bytes]]:
             yield line, True, text[start : end.start()]
             at = end.start()
         if len(rest) > MOST_HEADER_BYTES:
-            raise InputError(f"{path}, line {line}: the name's line is longer than the limit of 1 MB.")
+            raise past_limit(f"{path}, line {line}", "the name's line", in_units(MOST_HEADER_BYTES), LINE_FIX)
     if rest:
         yield line, True, rest
 

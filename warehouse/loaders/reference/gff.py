@@ -9,7 +9,8 @@ from urllib.parse import unquote
 import polars as pl
 
 from warehouse.errors import InputError
-from warehouse.loaders.text import open_text
+from warehouse.loaders.limits import MOST_LINE_BYTES, check_empty_lines, past_limit
+from warehouse.loaders.text import bounded_lines, open_text
 
 COLUMNS = ["chrom", "source", "type", "start_pos", "end_pos", "score", "strand", "phase", "attributes"]
 PARTS = {
@@ -34,18 +35,21 @@ class Lines(NamedTuple):
 
 def read_lines(path: Path) -> Lines:
     batches: list[pl.DataFrame] = []
-    assembly, is_gtf = None, None
+    assembly, is_gtf, n_empty = None, None, 0
     for lines in _batches(path):
         is_comment = pl.col("text").str.starts_with("#")
         for comment in lines.head(100).filter(is_comment)["text"]:
             if not assembly and (build := BUILD.match(comment)):
                 assembly = build[1].split()[-1]
-        rows = _checked(path, lines.filter(~is_comment, pl.col("text") != ""))
+        records = lines.filter(~is_comment, pl.col("text") != "")
+        n_empty = 0 if len(records) else n_empty + len(lines)
+        check_empty_lines(path, n_empty)
+        rows = _checked(path, records)
         if is_gtf is None and len(rows):
             is_gtf = bool(rows["attributes"].str.contains(r"(^|;) *(gene|transcript)_id +[^=]").any())
         batches.append(_linked(rows, bool(is_gtf)))
         if sum(map(len, batches)) > MOST_FEATURES:
-            raise InputError(f"{path} has more than the limit of {MOST_FEATURES:,} features.")
+            raise past_limit(path, "the file", f"{MOST_FEATURES:,} features", "Keep only the gene models.")
     if is_gtf is None:
         raise without_genes(path)
     return Lines(pl.concat(batches), is_gtf, assembly)
@@ -58,16 +62,17 @@ def without_genes(path: Path) -> InputError:
 
 
 def _batches(path: Path) -> Iterator[pl.DataFrame]:
-    first = 1
+    """Stop before any sequences, as their lines may be of any length."""
+    first, texts, size = 1, list[str](), 0
     with open_text(path) as file:
-        while texts := file.readlines(BATCH_CHARACTERS):
-            lines = pl.DataFrame({"text": texts}).select(pl.col("text").str.strip_chars())
-            lines = lines.with_row_index("line", first)
-            ends = lines["text"].str.contains("^(>|##FASTA)").arg_true()
-            yield lines.head(ends[0]) if len(ends) else lines
-            if len(ends):
-                return
-            first += len(texts)
+        for line in bounded_lines(path, file, MOST_LINE_BYTES):
+            if (text := line.strip()).startswith((">", "##FASTA")):
+                break
+            texts.append(text)
+            if (size := size + len(line)) >= BATCH_CHARACTERS:
+                yield pl.DataFrame({"text": texts}).with_row_index("line", first)
+                first, texts, size = first + len(texts), [], 0
+    yield pl.DataFrame({"text": texts}, {"text": pl.String}).with_row_index("line", first)
 
 
 def refuse(path: Path, bad: pl.DataFrame, problem: str, fix: str) -> None:

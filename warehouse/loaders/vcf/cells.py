@@ -79,7 +79,7 @@ class _Cells:
         before = self._padded[len(PADDING) - 1 : -len(PADDING)]  # at each offset, the byte before it
         is_bound = before <= LINE_FEED
         n_cells = np.count_nonzero(is_bound) - 1
-        if n_cells != m * n:
+        if n_cells != m * n or self._bytes.min() < TAB:
             raise self._ragged()
         is_bound |= before == COLON
         bounds = np.flatnonzero(is_bound)

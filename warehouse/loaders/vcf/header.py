@@ -68,7 +68,7 @@ def header_lines(path: Path, chunks: Iterator[Chunk]) -> Iterator[tuple[Chunk, i
     """Yield each trimmed line that is no ##contig, with its chunk and index. The caller stops at #CHROM."""
     size, n_others, last = 0, 0, 1
     for chunk in chunks:
-        for index, raw in enumerate(chunk.lines):
+        for index, raw in enumerate(() if _are_contigs(chunk.lines) else chunk.lines):
             if raw[:9] != b"##contig=" or b"\r#" in raw:
                 if (n_others := n_others + 1) > MOST_HEADER_LINES:
                     raise past_limit(path, "the header", f"{MOST_HEADER_LINES:,} lines", HEADER_FIX)
@@ -80,6 +80,11 @@ def header_lines(path: Path, chunks: Iterator[Chunk]) -> Iterator[tuple[Chunk, i
         f"{path}, line {last}: the file ends before its #CHROM line.",
         fix="It is empty or cut off: copy it again.",
     )
+
+
+def _are_contigs(lines: list[bytes]) -> bool:
+    text = b"".join(lines) if lines[-1].startswith(b"##contig=") else b""
+    return text.startswith(b"##contig=") and text.count(b"\n##contig=") == len(lines) - 1
 
 
 def check_header_size(path: Path, size: int) -> None:

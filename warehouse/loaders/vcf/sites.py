@@ -58,6 +58,8 @@ def _texts(cells: Sequence[bytes], column: str) -> list[str | None]:
         texts = joined.decode().split("\t")
     except UnicodeDecodeError as error:
         raise RecordError(joined.count(b"\t", 0, error.start), f"{column} is not UTF-8 text") from None
+    if len(texts) != len(cells):
+        raise RecordError([b"\t" in cell for cell in cells].index(True), f"{column} holds a tab")
     if b" " in joined:
         texts = [text.strip() for text in texts]
     return [None if text in (".", "") else text for text in texts]

@@ -1,0 +1,80 @@
+"""Fuzzes parsers with atheris: python -m tests.fuzz.run FOLDER CPU_SECONDS_EACH [PARSER...]
+
+FOLDER keeps each parser's corpus, and the shortest input and traceback of each kind of finding.
+"""
+
+import importlib
+import os
+import random
+import signal
+import sys
+import time
+import traceback
+import warnings
+from collections import Counter
+from pathlib import Path
+
+import atheris
+
+HANG_SECONDS = 5  # of CPU time
+
+
+def hang(*_):
+    raise RuntimeError("the parser hangs")
+
+
+def fuzz(name, target, mutated, folder, seconds):
+    (corpus := folder / name).mkdir(parents=True, exist_ok=True)
+    for number, seed in enumerate(target.seeds):
+        (corpus / f"seed{number}").write_bytes(seed)
+    tally, shortest = Counter(), {}
+
+    def run(data):
+        signal.setitimer(signal.ITIMER_PROF, HANG_SECONDS)
+        try:
+            tally["loaded" if target.loads(data, folder) else "refused"] += 1
+        except BaseException as error:  # a panic in Rust is no Exception
+            tally["failed"] += 1
+            frames = traceback.extract_tb(error.__traceback__)
+            frame = [frame for frame in frames if "site-packages" not in frame.filename][-1]
+            kind = f"{name}-{type(error).__name__}-{Path(frame.filename).stem}-{frame.lineno}"
+            if len(data) < shortest.get(kind, len(data) + 1):
+                shortest[kind] = len(data)
+                (folder / f"{kind}.input").write_bytes(data)
+                (folder / f"{kind}.txt").write_text(traceback.format_exc(), errors="replace")
+        if time.process_time() > seconds:
+            print(f"{name}: {tally.total():,} inputs, {dict(tally)}", *shortest, sep="\n  ", flush=True)
+            os._exit(bool(shortest))
+
+    def mutate(data, most, seed):
+        rng = random.Random(seed)
+        if rng.random() < 0.5:  # most of a corpus is refused early, so start afresh often
+            data = rng.choice(target.seeds)
+        return mutated(data, rng)[:most] if rng.random() < 0.8 else atheris.Mutate(data, most)
+
+    signal.signal(signal.SIGPROF, hang)
+    options = ["-max_len=2000", "-verbosity=0", f"-artifact_prefix={corpus}-"]
+    atheris.Setup([name, str(corpus), *options], run, custom_mutator=mutate)
+    atheris.Fuzz()
+
+
+def main(folder, seconds, *names):
+    os.environ["NUMBA_BOUNDSCHECK"] = "1"
+    warnings.simplefilter("error", RuntimeWarning)
+    with atheris.instrument_imports(include=["warehouse"]):
+        from tests.fuzz.seeds import mutated
+        from tests.fuzz.targets import TARGETS
+        from warehouse.loaders import GENOTYPE_FORMATS
+
+        for module in GENOTYPE_FORMATS.values():
+            importlib.import_module(f"warehouse.loaders.{module}")
+    has_failed = False
+    for name in names or TARGETS:
+        if not os.fork():  # libFuzzer runs once in a process
+            fuzz(name, TARGETS[name], mutated, Path(folder), float(seconds))
+        has_failed |= bool(os.wait()[1])
+    return has_failed
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))

@@ -1,0 +1,114 @@
+"""What must hold for any bytes: a parser refuses them as bad input, or reads what a plain parser reads."""
+
+import gzip
+from collections.abc import Callable
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from tests.fuzz import plain, seeds
+from tests.loaders.stored import read
+from warehouse.errors import InputError, UsageError
+from warehouse.loaders import format_of
+from warehouse.loaders.annotation import expression, functions, maps, predictions, vcf_predictions
+from warehouse.loaders.genotype_file import open_genotypes
+from warehouse.loaders.reference.fasta import read_proteins
+from warehouse.loaders.reference.models import read_models
+from warehouse.loaders.table import dictionary, passports, phenotypes, synonyms, trials
+from warehouse.loaders.workbook import _read_pages, read_pages
+from warehouse.loading.genotypes import _packed
+from warehouse.schema.annotation_options import AnnotationOptions
+from warehouse.schema.genotype_options import GenotypeOptions
+from warehouse.schema.table_options import TableOptions
+
+NOTHING = phenotypes.Known({}, set(), {"trial_name": [], "location": []})
+READERS = {
+    "phenotypes": lambda path: phenotypes.read_phenotypes(path, TableOptions(), NOTHING),
+    "passports": lambda path: passports.read_passports(path, TableOptions()),
+    "traits": lambda path: dictionary.read_dictionary(path, TableOptions()),
+    "synonyms": lambda path: synonyms.read_synonyms(path, TableOptions()),
+    "trials": lambda path: trials.read_trials(path, TableOptions()),
+    "map": lambda path: maps.read_map(path, AnnotationOptions()),
+    "predictions": lambda path: predictions.read_predictions(path, AnnotationOptions()),
+    "functions": lambda path: functions.read_functions(path, AnnotationOptions()),
+    "expression": lambda path: expression.read_expression(path, AnnotationOptions()),
+}
+
+
+def genotypes(path, form):
+    """numpy checks its own bounds. Arrow arrays that are made of raw buffers are checked here."""
+    with open_genotypes(path, form, GenotypeOptions(format=form), lambda _: None) as file:
+        assert len(set(file.samples)) == len(file.samples)
+        for block in filter(None, map(file.parse, file.parts)):
+            table = pa.table(block.sites | block.details | _packed(block))
+            table.validate(full=True)
+            assert block.calls.dosage.shape == (len(table), len(file.samples))
+
+
+def compared(path, form, parse):
+    genotypes(path, form)
+    found = []
+    for variant in read(path, format=form)[1]:
+        absent = [None] * len(variant["dosage"])
+        columns = (variant[name] or absent for name in ("dosage", "ploidy", "dp", "gq", "ds"))
+        found.append((variant["pos"] or 0, list(zip(*columns, strict=True))))
+    assert found == parse(path.read_bytes())
+
+
+def unpacked_vcf(data):
+    return plain.vcf(gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data)
+
+
+def plink(path):
+    parts = [*path.read_bytes().split(b"\n\n\n", 2), b"", b""]
+    for ending, data in zip((".fam", ".bim", ".bed"), parts, strict=False):
+        path.with_suffix(ending).write_bytes(data)
+    genotypes(path.with_suffix(".bed"), "plink")
+
+
+def by_content(path):
+    if reader := READERS.get(format_of(path, None, None)):
+        reader(path)
+
+
+def sheet(path):
+    path.write_bytes(seeds.workbook(path.read_bytes()))
+    _read_pages.cache_clear()
+    read_pages(path, None)
+
+
+class Target(NamedTuple):
+    ending: str
+    samples: list
+    check: Callable
+
+    @property
+    def seeds(self):
+        return [seed if isinstance(seed, bytes) else seed.encode() for seed in self.samples]
+
+    def loads(self, data, folder):
+        """Return whether the bytes load. Any exception is a finding."""
+        (path := folder / f"input{self.ending}").write_bytes(data)
+        try:
+            self.check(path)
+        except (InputError, UsageError):
+            return False
+        return True
+
+
+TARGETS = {
+    "vcf": Target(".vcf", seeds.VCF, lambda path: compared(path, "vcf", plain.vcf)),
+    "gzip": Target(".vcf.gz", seeds.PACKED, lambda path: compared(path, "vcf", unpacked_vcf)),
+    "bcf": Target(".bcf", seeds.BCF, lambda path: compared(path, "bcf", plain.bcf)),
+    "hapmap": Target(".hmp", seeds.HAPMAP, lambda path: compared(path, "hapmap", plain.hapmap)),
+    "plink": Target(".all", seeds.PLINK, plink),
+    "dart": Target(".csv", seeds.DART, lambda path: genotypes(path, "dart")),
+    "matrix": Target(".csv", seeds.MATRIX, lambda path: genotypes(path, "matrix")),
+    "kasp": Target(".csv", seeds.KASP, lambda path: genotypes(path, "kasp")),
+    "tables": Target(".csv", seeds.TABLES, by_content),
+    "annotation": Target(".txt", seeds.ANNOTATION, by_content),
+    "ann": Target(".vcf", [seeds.ANNOTATED], lambda path: list(vcf_predictions.read_vcf_predictions(path))),
+    "fasta": Target(".fa", seeds.FASTA, read_proteins),
+    "gff": Target(".gff3", seeds.GFF, read_models),
+    "sheet": Target(".xlsx", seeds.SHEET, sheet),
+}

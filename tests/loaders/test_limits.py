@@ -1,0 +1,178 @@
+"""Each limit refuses what is past it and names itself, and the manual states them all."""
+
+import csv
+import gzip
+import importlib
+import re
+import struct
+
+import pytest
+
+from tests.fuzz import seeds
+from tests.fuzz.targets import READERS, genotypes, plink
+from tests.loaders.brapi_server import Api, programme
+from tests.support import ROOT, Notes, vcf_text, write
+from warehouse.errors import InputError
+from warehouse.loaders import format_of, lines
+from warehouse.loaders.brapi.client import Client
+from warehouse.loaders.genotype_file import open_genotypes
+from warehouse.loaders.limits import in_units
+from warehouse.loaders.markers.marker_map import read_map
+from warehouse.loaders.reference.chrom_map import read_chrom_map
+from warehouse.loaders.reference.fasta import read_proteins
+from warehouse.loaders.reference.models import read_models
+from warehouse.loaders.table.names import read_names, read_sample_map
+from warehouse.schema.genotype_options import GenotypeOptions
+from warehouse.schema.server import Server
+
+# In the order of the manual's table.
+LIMITS = """
+    limits.EMPTY_LINES limits.SAMPLES .genotypes.PLOIDY limits.LINE_BYTES vcf.header.HEADER_BYTES
+    vcf.header.HEADER_LINES markers.bcf.RECORD_BYTES markers.grid.COLUMNS limits.HELD_CALLS
+    markers.kasp_tables.CALLS markers.kasp_tables.REPLICATES limits.TABLE_LINE_BYTES csv table.sheet.COLUMNS
+    table.sheet.CELLS limits.HELD_BYTES limits.HELD_ROWS table.dictionary.JSON_BYTES workbook.BYTES
+    workbook.CELLS reference.fasta.HEADER_BYTES reference.fasta.SEQUENCES .loading.genome.BASES
+    reference.fasta.RESIDUES reference.fasta.PROTEIN_LETTERS reference.gff.FEATURES brapi.client.REPLY_BYTES
+    brapi.client.RECORDS
+"""
+VCF, HAPMAP, KASP = seeds.VCF[0], seeds.HAPMAP[0], seeds.KASP[0]
+
+
+def stated(name):
+    if name == "csv":
+        return f"{csv.field_size_limit():,}"
+    module, _, constant = name.rpartition(".")
+    value = getattr(importlib.import_module(f".{module}", "warehouse.loaders"), f"MOST_{constant}")
+    return in_units(value) if constant.endswith("BYTES") else f"{value:,}"
+
+
+def test_the_manual_states_the_limits():
+    table = (ROOT / "docs/limits.md").read_text().partition("\n## ")[0]
+    assert re.findall(r"(?m)\| (\d[^|]*) \|$", table) == list(map(stated, LIMITS.split()))
+
+
+def load(path):
+    form = "traits" if ".trt" in path.name else format_of(path, None, None)
+    others = {"genes": read_models, "proteins": read_proteins} | READERS
+    return others[form](path) if form in others else genotypes(path, form)
+
+
+def packed(path, *parts):
+    path.write_bytes(b"".join(gzip.compress(p if isinstance(p, bytes) else p.encode(), 1) for p in parts))
+    return path
+
+
+@pytest.mark.parametrize(
+    ("constant", "limit", "name", "text"),
+    [
+        *(
+            ("limits.MOST_SAMPLES", 2, name, text)
+            for name, text in [
+                ("a.vcf", VCF),
+                ("a.bcf", seeds.bcf_file([], "ABC")),
+                ("a.hmp", HAPMAP),
+                ("dart.csv", seeds.DART[0]),
+                ("matrix.csv", seeds.MATRIX[0]),
+                ("kasp.csv", KASP),
+            ]
+        ),
+        ("limits.MOST_EMPTY_LINES", 500, "a.vcf", VCF + "\n" * 3000),
+        ("limits.MOST_EMPTY_LINES", 500, "a.fa", seeds.FASTA[0] + " " * 3000),
+        ("limits.MOST_EMPTY_LINES", 500, "dart.csv", seeds.DART[0] + ",,\n" * 3000),
+        ("limits.MOST_EMPTY_LINES", 500, "a.csv", seeds.TABLES[0] + "\r\n" * 3000),
+        ("limits.MOST_EMPTY_LINES", 500, "a.gff3", "#\n" * 3000),
+        ("lines.MOST_LINE_BYTES", 2000, "a.vcf", VCF + "1" * 4000),
+        ("markers.hapmap.MOST_LINE_BYTES", 50, "a.hmp", HAPMAP),
+        ("markers.grid.MOST_LINE_BYTES", 50, "dart.csv", seeds.DART[0]),
+        ("reference.gff.MOST_LINE_BYTES", 30, "a.gff3", seeds.GFF[0]),
+        ("vcf.header.MOST_HEADER_LINES", 9, "a.vcf", "##a\n" * 9 + VCF),
+        ("vcf.header.MOST_HEADER_BYTES", 2000, "a.vcf", "##contig=<ID=1>\n" * 300 + VCF),
+        ("vcf.header.MOST_HEADER_BYTES", 2**30, "a.bcf", b"BCF\2\2\xff\xff\xff\xff##"),
+        ("markers.bcf.MOST_RECORD_BYTES", 2**28, "a.bcf", seeds.bcf_file([struct.pack("<II", 2**31, 9)])),
+        ("markers.grid.MOST_COLUMNS", 3, "matrix.csv", seeds.MATRIX[0]),
+        ("markers.matrix.MOST_HELD_CALLS", 3, "a.raw", seeds.MATRIX[2]),
+        ("markers.kasp.MOST_HELD_CALLS", 5, "kasp.csv", KASP),
+        ("markers.kasp_tables.MOST_CALLS", 5, "kasp.csv", KASP),
+        ("markers.kasp_tables.MOST_CALLS", 3, "kasp.csv", seeds.KASP[1]),
+        ("markers.kasp_tables.MOST_REPLICATES", 2, "kasp.csv", KASP + "m0,s0,A:A\n" * 2),
+        ("table.sheet.MOST_CELLS", 5, "a.txt", seeds.ANNOTATION[2]),
+        ("table.sheet.MOST_CELLS", 5, "a.txt", seeds.ANNOTATION[3]),
+        ("table.dictionary.MOST_JSON_BYTES", 10, "a.trt", '{"traits": []}'),
+        ("reference.fasta.MOST_HEADER_BYTES", 10, "a.faa", ">p\nMEEP\n>" + "x" * 30),
+        ("reference.fasta.MOST_HELD_BYTES", 14, "a.faa", seeds.FASTA[0]),
+        ("reference.fasta.MOST_SEQUENCES", 1, "a.faa", seeds.FASTA[0]),
+        ("reference.gff.MOST_FEATURES", 3, "a.gff3", seeds.GFF[0]),
+    ],
+    ids=lambda value: str(value)[:40],
+)
+def test_a_file_past_a_limit_is_refused_by_name(tmp_path, monkeypatch, constant, limit, name, text):
+    monkeypatch.setattr(f"warehouse.loaders.{constant}", limit)
+    monkeypatch.setattr(lines, "CHUNK_BYTES", 1000)
+    words = in_units(limit) if constant.endswith("BYTES") else f"{limit:,} "
+    with pytest.raises(InputError, match=f"past the limit of {re.escape(words)}"):
+        load(packed(tmp_path / f"{name}.gz", text) if name != "a.trt" else write(tmp_path / name, text))
+
+
+@pytest.mark.parametrize("read", [read_names, read_sample_map, read_map, read_chrom_map])
+def test_files_that_options_name_are_measured_first(tmp_path, monkeypatch, read):
+    monkeypatch.setattr("warehouse.loaders.text.MOST_HELD_BYTES", 2**20)
+    monkeypatch.setattr("warehouse.loaders.text.BEST_PACKING", 10**6)
+    with pytest.raises(InputError, match="past the limit of 1 MB unpacked"):
+        read(packed(tmp_path / "a.csv.gz", "sample,accession\n", f"a,{'b' * 1000}\n" * 1100))
+
+
+def test_empty_rows_and_long_lines_of_bases_count_for_nothing(tmp_path, monkeypatch):
+    monkeypatch.setattr("warehouse.loaders.table.sheet.MOST_CELLS", 2)
+    assert read_sample_map(write(tmp_path / "a.csv", "sample,accession\r\na,b\r\n" + ",\r\n" * 99)) == {
+        "a": "b"
+    }
+    monkeypatch.setattr("warehouse.loaders.reference.gff.MOST_LINE_BYTES", 99)
+    assert load(write(tmp_path / "a.gff3", seeds.GFF[0] + "A" * 999))
+
+
+@pytest.mark.parametrize(
+    ("constant", "start", "end", "message"),
+    [
+        ("MOST_SAMPLES", b"f z 0 0 1 -9\n", b"", "past the limit of 1 samples"),
+        ("COUNTED_SURPLUS_BYTES", b"", bytes(9), "far longer than the 2 variants"),
+    ],
+)
+def test_plink_files_that_promise_too_much(tmp_path, monkeypatch, constant, start, end, message):
+    monkeypatch.setattr(f"warehouse.loaders.markers.plink.{constant}", 1)
+    (tmp_path / "a").write_bytes(start + seeds.PLINK[0] + end)
+    with pytest.raises(InputError, match=message):
+        plink(tmp_path / "a")
+
+
+def test_bcf_records_without_fields_come_in_bounded_blocks(tmp_path, monkeypatch):
+    monkeypatch.setattr("warehouse.loaders.markers.bcf.BLOCK_CELLS", 4)
+    path = packed(tmp_path / "a.bcf", seeds.bcf_file([seeds.bcf_record(seeds.SNP, [])] * 5))
+    with open_genotypes(path, "bcf", GenotypeOptions(), lambda _: None) as file:
+        assert [file.parse(part).calls.dosage.size for part in file.parts] == [4, 4, 2]
+
+
+def test_brapi_replies_and_lists(monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr("warehouse.loaders.brapi.client.MOST_REPLY_BYTES", 2**20)
+    with Api(programme()) as api:
+        client = Client(Server(brapi=api.url, name="test"), Notes())
+        api.fault = lambda *_: (200, gzip.compress(b" " * 2**21), ("Content-Encoding", "gzip"))
+        with pytest.raises(InputError, match="the reply is past the limit of 1 MB"):
+            client.records("studies", "studyDbId")
+        api.fault = lambda endpoint, query: api.page(endpoint, query, total=10**9)
+        with pytest.raises(InputError, match="the list is past the limit of 10,000,000 records"):
+            client.records("studies", "studyDbId")
+        client.close()
+        api.shutdown()
+    assert len(api.requests) == 2
+
+
+def test_predictions_without_genotypes_need_no_format(wh, tmp_path):
+    header = ['##INFO=<ID=ANN,Number=.,Type=String,Description="">']
+    text = vcf_text("A", seeds.ANNOTATED.splitlines()[2:3], header=header)
+    assert format_of(write(tmp_path / "calls.vcf", text), None, None) == "vcf"
+    sites = write(tmp_path / "sites.vcf", text.replace("\tFORMAT\tA", "").replace("\tGT\t0/1", ""))
+    sift = write(tmp_path / "a.xls", "CHROM\tPOS\tREF_ALLELE\tALT_ALLELE\tSIFT_SCORE\n1\t7\tA\tG\t0.01\n")
+    wh.load([sites, sift])
+    found = wh.sql("select pos, prediction from variant_predictions order by pos").rows()
+    assert found == [(5, "missense_variant"), (7, "deleterious")]
