@@ -122,8 +122,8 @@ def command_page() -> str:
 
     parts = [
         f"# Command reference\n{NOTICE}",
-        "`-C FOLDER` names the warehouse. `N` is a whole number, `X` any number, and `...` marks what can be\n"
-        "repeated. [Commands and Python](usage.md) has the exit statuses and `warehouse.toml`.",
+        "`-C FOLDER` names the warehouse. `N` is a whole number, `X` any number, and `...` marks what\n"
+        "can be repeated. [Commands and Python](usage.md) has the exit statuses and `warehouse.toml`.",
         _index(guide.COMMANDS, "", others),
         "`warehouse run` takes one of these:",
         _index(guide.ANALYSES, "run ", runs),
@@ -165,8 +165,8 @@ def table_page(root: Path) -> str:
     titles = {None: "Data and records"} | {a: f"Results of {a}" for a in analytics.CATALOGUE if a in groups}
     parts = [
         f"# Table reference\n{NOTICE}",
-        "`warehouse describe VIEW` prints the same, with the columns in order. [SQL](sql.md) says how to query,\n"
-        "and the [cookbook](cookbook.md) has examples.",
+        "`warehouse describe VIEW` prints the same, with the columns in order. [SQL](sql.md) says how\n"
+        "to query, and the [cookbook](cookbook.md) has examples.",
         "\n".join(f"- **{title}:** {_links(groups[group])}" for group, title in titles.items()),
         "## Shared columns",
         "These mean the same in each view that names them as shared.",
