@@ -1,5 +1,12 @@
 """How long work tells its caller what it is doing."""
 
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import TypeVar
+
+T = TypeVar("T")
+
 
 class Listener:
     """Ignores everything. The command line prints."""
@@ -8,4 +15,35 @@ class Listener:
         """Take a sentence about what was read, decided or left out."""
 
     def progress(self, task: str, share: float) -> None:
-        """Take the share of a task that is done; 1 ends it."""
+        """Take the share of a task that is done; 1 ends it. One task may run within another."""
+
+
+_current: ContextVar[Listener | None] = ContextVar("listener", default=None)
+
+
+@contextmanager
+def listening(listener: Listener) -> Iterator[None]:
+    """Tell `listener` of the loops that are `tracked` in this thread, however deep in the numerics."""
+    token = _current.set(listener)
+    try:
+        yield
+    finally:
+        _current.reset(token)
+
+
+def tracked(items: Iterable[T], task: str, steps: int | Sequence[float] | None = None) -> Iterator[T]:
+    """Yield the items, and report progress. `steps` is their number or the work of each, if not `len`."""
+    steps = len(items := list(items)) if steps is None else steps
+    work = [1.0] * steps if isinstance(steps, int) else steps
+    listener, total, done, left = _current.get(), sum(work), 0.0, iter(work)
+    if listener is None or len(work) < 2:
+        yield from items
+        return
+    listener.progress(task, 0)
+    try:
+        for item in items:
+            yield item
+            if (done := done + next(left, 0)) < total:
+                listener.progress(task, done / total)
+    finally:
+        listener.progress(task, 1)

@@ -9,7 +9,7 @@ from pathlib import Path
 import duckdb
 
 from warehouse.errors import DataError, StoreError, WarehouseError
-from warehouse.listener import Listener
+from warehouse.listener import Listener, listening
 from warehouse.project import Project
 from warehouse.resources import capped
 from warehouse.schema.settings import Filters
@@ -30,6 +30,7 @@ def writing(project: Project, listener: Listener) -> Iterator[Draft]:
         file_errors(),
         transaction(root, listener.say) as draft,
         _diagnosing(root, draft.base),
+        listening(listener),
     ):
         apply_filters(draft, project.filters, listener)
         yield draft

@@ -14,26 +14,32 @@ def say(message: str) -> None:
 class Console(Listener):
     def __init__(self) -> None:
         self._bar: Any = None
+        self._lines: dict[str, int] = {}
 
     def say(self, message: str) -> None:
         self.close()
         say(message)
 
     def progress(self, task: str, share: float) -> None:
+        """Each task that is under way has a line."""
         if share >= 1:
-            self.close()
+            if task in self._lines:
+                self._bar.remove_task(self._lines.pop(task))
+            if not self._lines:
+                self.close()
         elif sys.stderr.isatty():
-            if self._bar is None:
-                self._bar = _start_bar(printable(task))
-            self._bar.update(self._bar.task_ids[0], description=printable(task), completed=share)
+            self._bar = self._bar or _start_bar()
+            if task not in self._lines:
+                self._lines[task] = self._bar.add_task(printable(task), total=1, completed=share)
+            self._bar.update(self._lines[task], completed=share)
 
     def close(self) -> None:
         if self._bar is not None:
             self._bar.stop()
-            self._bar = None
+            self._bar, self._lines = None, {}
 
 
-def _start_bar(task: str) -> Any:
+def _start_bar() -> Any:
     from rich import console, progress
 
     bar = progress.Progress(
@@ -43,7 +49,7 @@ def _start_bar(task: str) -> Any:
         progress.TimeRemainingColumn(),
         console=console.Console(stderr=True),
         transient=True,
+        redirect_stdout=False,  # or results would go to stderr
     )
-    bar.add_task(task, total=1)
     bar.start()
     return bar

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from warehouse.listener import tracked
 from warehouse.stats.components import leading_eigen
 from warehouse.stats.gls import Floats
 from warehouse.stats.triangular import Matrix
@@ -71,7 +72,7 @@ def cross_validate(alt: Matrix, ref: Matrix, most: int, seed: int) -> Validation
     snp, accession = np.nonzero(masked)
     truth = alt[masked] / (alt[masked] + ref[masked])
     data, sums = _compress(alt * ~masked, ref * ~masked, 2 * most), np.empty((most, len(alt)))
-    for k in range(1, most + 1):
+    for k in tracked(range(1, most + 1), "Trying numbers of populations"):
         q, f = _least_squares(data, k, seed)
         predicted = (f.astype(np.float32) @ q.astype(np.float32).T)[snp, accession]
         sums[k - 1] = np.bincount(snp, (predicted - truth) ** 2, len(alt))
@@ -153,7 +154,7 @@ def _maximize(alt: Matrix, ref: Matrix, both: Floats) -> tuple[Floats, bool]:
     """Run EM with the squared extrapolation of Varadhan and Roland (2008). `both` is q above f."""
     n, longest, calm = alt.shape[1], 4.0, 0
     once, likelihood = _em_step(alt, ref, both, with_likelihood=True)
-    for _ in range(MOST_CYCLES):
+    for _ in tracked(range(MOST_CYCLES), "Fitting ancestries (may end early)"):
         twice = _em_step(alt, ref, once)[0]
         first, second = once - both, twice - 2 * once + both
         length = float(np.clip(np.linalg.norm(first) / (np.linalg.norm(second) + 1e-30), 1, longest))

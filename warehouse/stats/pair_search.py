@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
+from warehouse.listener import tracked
 from warehouse.parallel import cores, spread
 from warehouse.stats.gls import Floats
 from warehouse.stats.kinship import centre
@@ -152,7 +153,8 @@ def _tiles(search: Search) -> Iterator[Tile]:
     pairs, m = search.pairs, len(search.pairs.chrom)
     side = min(TILE_CELLS // len(search.model.y), MOST_TILE_SNPS, max(m // 4, 128))
     side = side if search.screen else min(side, 2 * STEP)
-    for a in _steps(slice(0, pairs.n_first), side):
+    bands = _steps(slice(0, pairs.n_first), side)
+    for a in tracked(bands, "Testing pairs", [2 * m - a.start - a.stop for a in bands]):
         own = np.arange(a.start, a.stop)
         rows = slice(0, len(own))
         yield Tile(own, rows, rows)

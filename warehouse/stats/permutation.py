@@ -10,6 +10,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from warehouse.listener import tracked
 from warehouse.stats import null_model, p_values
 from warehouse.stats.gls import Floats
 from warehouse.stats.kinship import centre
@@ -74,12 +75,13 @@ class Rescan:
             def of_group(kinship: Kinship, rows: Rows) -> Floats:
                 return _best_shares(scanner, self._fit(kinship, self.ratio), traits, rows)
 
-            parts = scanner.leaving_out(of_group)
+            parts = scanner.leaving_out(of_group, "Permuting")
         else:
             plain = null_model.without_kinship(self.y, self.fixed)
             model = self._fit(scanner.kinship, self.ratio) if method.mixed else plain
             best = functools.partial(_best_shares, scanner, model, traits)
-            parts = scanner.parallel(best, scanner.shares(np.concatenate(scanner.groups)))
+            shares = scanner.shares(np.concatenate(scanner.groups))
+            parts = tracked(scanner.parallel(best, shares), "Permuting", len(shares))
         share = np.max(list(parts), axis=0).clip(max=1 - 1e-7)
         if method.mixed:
             return p_values.normal_neg_log10_p(np.sqrt(self.freedom * share))

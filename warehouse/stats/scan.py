@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from warehouse.errors import DataError
+from warehouse.listener import tracked
 from warehouse.parallel import cores, spread
 from warehouse.resources import check_memory, spare
 from warehouse.stats import (
@@ -207,7 +208,9 @@ class Scanner:
         room = min(KEPT_KINSHIP_BYTES, spare(self.peak_bytes) / 2)
         is_loco = self.method.mixed and self.method.loco
         parts = self.groups if is_loco else self.shares(np.concatenate(self.groups))
-        for index, part in enumerate(self.parallel(self.gram, parts)):
+        for index, part in enumerate(
+            tracked(self.parallel(self.gram, parts), "Summing the kinship", len(parts))
+        ):
             total = triangular.add_to(total, part)
             if is_loco and (index + 1) * sum(strip.nbytes for strip in part) <= room:
                 self.own[index] = part
@@ -227,7 +230,7 @@ class Scanner:
                 covariates = np.vstack([covariates, self.principal_components()])
         return orthonormal(np.vstack([np.ones(self.n), covariates]))
 
-    def leaving_out(self, function: Callable[[Kinship, Rows], R]) -> Iterator[R]:
+    def leaving_out(self, function: Callable[[Kinship, Rows], R], task: str = "Testing SNPs") -> Iterator[R]:
         """Call a function with each group's SNPs and the kinship of all the others."""
 
         def of_group(piece: tuple[Rows, Strips]) -> R:
@@ -238,7 +241,8 @@ class Scanner:
                 np.subtract(total, own, out=own)
             return function(Kinship(strips, self.kinship.n_snps - len(rows), self.kinship.hidden), rows)
 
-        return self.parallel(of_group, [(rows, self.own.pop(i, [])) for i, rows in enumerate(self.groups)])
+        pieces = [(rows, self.own.pop(i, [])) for i, rows in enumerate(self.groups)]
+        return tracked(self.parallel(of_group, pieces), task, len(pieces))
 
     def weigh(self, variances: Floats, y: Floats, fixed: Floats) -> tuple[Floats, Floats]:
         """Divide each accession's data and kinships by its residual deviation, which makes those equal."""
@@ -285,7 +289,8 @@ class Scanner:
             whole, marker_h2 = [null_model.without_kinship(y, fixed)], np.full(len(y), np.nan)
         if not (self.method.mixed and self.method.loco):
             parts = self.shares(np.concatenate(self.groups))
-            return _joined(self.parallel(lambda rows: self.test(whole, rows), parts)), marker_h2
+            tests = self.parallel(lambda rows: self.test(whole, rows), parts)
+            return _joined(tracked(tests, "Testing SNPs", len(parts))), marker_h2
         starts = np.concatenate([model.ratios for model in whole])
         whole.clear()  # frees their factors
         tests = self.leaving_out(lambda kinship, rows: self.fit_and_test(kinship, y, fixed, starts, rows))

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from warehouse.errors import DataError
+from warehouse.listener import tracked
 from warehouse.parallel import cores, ordered_map
 from warehouse.resources import spare
 from warehouse.stats import marker_space
@@ -111,4 +112,4 @@ def _each_block(work: Callable[[Rows], R], n_snps: int, n_accessions: int, held_
     room = min(WORKER_BYTES, spare(held_bytes))
     workers = max(1, min(cores(), len(blocks), int(room // (held_bytes + 12 * size * n_accessions))))
     with threadpool_limits(cores() // workers):
-        yield from ordered_map(work, blocks, workers)
+        yield from tracked(ordered_map(work, blocks, workers), "Reading SNPs", len(blocks))

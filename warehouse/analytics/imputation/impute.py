@@ -20,6 +20,7 @@ from warehouse.analytics.imputation.windows import by_windows
 from warehouse.chromosomes import UNPLACED
 from warehouse.errors import DataError, count, listing
 from warehouse.genotypes import MISSING
+from warehouse.listener import tracked
 from warehouse.schema.analysis import Analysis, NewCalls, NewDataset, RawCalls, Read, Reader, Result
 
 POOR_R2 = 0.5
@@ -95,7 +96,9 @@ def _beagle(options: Options, inputs: Inputs, target: Target, folder: Path, note
 
 def _imputed(target: Target, beagle: Beagle | None) -> Iterator[Filled | NewCalls]:
     groups = target.groups
-    for chrom in [chrom for chrom in groups if chrom != UNPLACED] if beagle else ():
+    for chrom in tracked(
+        [chrom for chrom in groups if chrom != UNPLACED] if beagle else (), "Running Beagle"
+    ):
         assert beagle
         yield from beagle.impute(target, chrom, groups.pop(chrom))
     if groups:

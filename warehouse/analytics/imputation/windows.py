@@ -7,6 +7,7 @@ import numpy as np
 from warehouse.analytics.imputation.target import Filled, Target
 from warehouse.chromosomes import UNPLACED
 from warehouse.genotypes import MISSING, Bytes, Integers
+from warehouse.listener import tracked
 from warehouse.parallel import cores, ordered_map
 
 WINDOW = 1500  # variants
@@ -31,7 +32,8 @@ def by_windows(target: Target, groups: dict[str, Integers]) -> Iterator[Filled]:
         for rows, around in _windows(own, len(target.variants), group == UNPLACED)
     )
     with threadpool_limits(1):
-        yield from ordered_map(fill, windows, cores())
+        n_windows = sum(-(-len(own) // WINDOW) for own in groups.values())
+        yield from tracked(ordered_map(fill, windows, cores()), "Imputing", n_windows)
 
 
 def _windows(rows: Integers, n_variants: int, is_unplaced: bool) -> Iterator[tuple[Integers, Integers]]:

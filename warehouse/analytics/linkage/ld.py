@@ -19,6 +19,7 @@ from warehouse.analytics.panel import CallOptions, build_panel, read_genotypes
 from warehouse.chromosomes import UNPLACED
 from warehouse.errors import DataError, UsageError, count
 from warehouse.genotypes import Genotypes, Integers
+from warehouse.listener import tracked
 from warehouse.parallel import cores, ordered_map
 from warehouse.schema.analysis import Analysis, Between, Reader, Result
 from warehouse.schema.results.ld import TABLES, LdDecay
@@ -131,7 +132,7 @@ def _all_pairs(options: Options, genotypes: Genotypes, snps: pl.DataFrame) -> tu
     of_piece = functools.partial(_tally, genotypes, snps, ends, rules)
     with threadpool_limits(1):
         for (group, _), (own, pairs) in zip(
-            work, ordered_map(of_piece, [p for _, p in work], cores()), strict=True
+            tracked(work, "Computing LD"), ordered_map(of_piece, [p for _, p in work], cores()), strict=True
         ):
             tallies[group] = tallies[group].plus(own) if group in tallies else own
             kept.append(pairs)

@@ -11,6 +11,7 @@ import polars as pl
 from warehouse.analytics.prediction.phenotypes import Phenotypes
 from warehouse.analytics.prediction.training import Kinship, Trained, train
 from warehouse.errors import DataError, count
+from warehouse.listener import tracked
 from warehouse.parallel import spread
 from warehouse.stats.gblup import correlation
 
@@ -80,7 +81,9 @@ def validate(
         )
 
     scores, predictions = [], []
-    for fold, rows in zip(folds, spread(predict, range(len(folds))), strict=True):
+    for fold, rows in zip(
+        tracked(folds, "Cross-validating"), spread(predict, range(len(folds))), strict=True
+    ):
         about = {"scheme": fold.scheme, "fold": fold.name, "heritability": fold.heritability}
         if isinstance(rows, DataError):
             scores.append(about | {"tested": "all", "n_tested": 0, "problem": rows.message})
