@@ -45,6 +45,7 @@ def test_output_is_a_file_or_a_folder(call, tmp_path):
         ("gwas -o a.png", "several plots: manhattan, qq"),
         ("gwas -o a.jpg", "format of a.jpg is unclear"),
         ("gwas -o store", "part of a warehouse"),
+        ("gwsa", "Did you mean 'gwas'"),
         ("gwas hieght", "Did you mean 'gwas height'"),
         ("--trait hieght", "Did you mean 'height'"),
         ("prune", "no plots of prune"),

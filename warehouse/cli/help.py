@@ -1,5 +1,6 @@
 """Lays out --help: commands by field, long lists of flags under headings, and examples."""
 
+import difflib
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -10,6 +11,18 @@ MOST_UNGROUPED_FLAGS = 14
 
 def words_of(context: Any) -> list[str]:
     return [*words_of(context.parent), context.info_name] if context.parent else []
+
+
+def no_such_command(context: Any, word: str) -> str:
+    """Suggest commands and analyses alike, as either gets typed in the other's place."""
+    commands = context.find_root().command.commands
+    analyses = {name: f"warehouse run {name}" for name in commands["run"].commands}
+    own = {name: f"warehouse {name}" for name in commands}
+    lines = own | analyses if context.parent else analyses | own
+    typed = word.lower()
+    near = [typed] if typed in lines else difflib.get_close_matches(typed, lines)
+    fix = f" Did you mean {' or '.join(repr(lines[name]) for name in near)}?" if near else ""
+    return f"There is no {'analysis' if context.parent else 'command'} {word!r}.{fix}"
 
 
 def write_commands(group: Any, context: Any, formatter: Any) -> None:

@@ -21,6 +21,17 @@ RUNS = {"all": ("", "Run the study in warehouse.toml, and skip what is fresh."),
 
 
 class Commands(Group):
+    def invoke(self, ctx: Any) -> Any:
+        as_json = "--json" in ctx.args
+        try:
+            return super().invoke(ctx)
+        except (WarehouseError, typer.TyperException) as error:
+            if as_json:
+                from warehouse.cli.scripts import SO_FAR, print_error
+
+                print_error(error, ctx.meta.get(SO_FAR, {}))
+            raise
+
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
         name, command, rest = super().resolve_command(ctx, args)
         if name in CATALOGUE:

@@ -1,10 +1,12 @@
 """Finds the results that a user names, and drops them."""
 
+import difflib
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
+from warehouse.analytics import CATALOGUE
 from warehouse.errors import DataError, UsageError, listing, suggestion
 from warehouse.listener import Listener
 from warehouse.project import read_project
@@ -36,9 +38,10 @@ def find_runs(connection: Connection, result: str | int, trait: str | None, name
         ]
     if not found:
         asked = " ".join(dict.fromkeys(filter(None, [*text.split(), trait, name and f"({name})"])))
-        raise DataError(
-            f"There is no result {asked!r}.", fix=suggestion(asked, map(title_of, current), "results")
-        )
+        analyses = [run["analysis"] for run in current]
+        is_misspelt = asked == word and meant not in CATALOGUE and difflib.get_close_matches(word, analyses)
+        fix = suggestion(asked, analyses if is_misspelt else map(title_of, current), "results")
+        raise DataError(f"There is no result {asked!r}.", fix=fix)
     return found
 
 

@@ -1,6 +1,5 @@
 """The command that lists what needs a look."""
 
-import json
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +7,7 @@ import typer
 
 from warehouse.checks import CATALOGUE
 from warehouse.cli.commands import AsJson, Directory, console, root_of
+from warehouse.cli.scripts import print_json
 from warehouse.errors import UsageError, count
 
 
@@ -48,6 +48,9 @@ def check(
         console.say(f"Wrote {written}. Remove the wrong ones, then: warehouse load {synonyms}")
     elif synonyms:
         console.say("There is no synonym to suggest, so no file was written.")
-    print(json.dumps(list(map(vars, findings))) if as_json else output.as_text(findings, show_all=show_all))
+    if as_json:
+        print_json(list(map(vars, findings)))
+    else:
+        print(output.as_text(findings, show_all=show_all))
     if strict and any(finding.level == "warning" for finding in findings):
         raise typer.Exit(1)

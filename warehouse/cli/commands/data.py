@@ -5,9 +5,10 @@ from typing import Annotated, Any
 
 import typer
 
-from warehouse.cli.commands import Directory, console, root_of
+from warehouse.cli.commands import AsJson, Directory, console, root_of
 from warehouse.cli.console import say
 from warehouse.cli.flags import typed, with_flags
+from warehouse.cli.scripts import print_json
 from warehouse.project import recipe_names
 from warehouse.schema.settings import LoadOptions
 
@@ -40,12 +41,17 @@ def load(
     replace: Annotated[
         bool, typer.Option("--replace", help="Overrule another file's dataset or plots.")
     ] = False,
+    as_json: AsJson = False,
     directory: Directory = None,
     **flags: Any,
 ) -> None:
     from warehouse import actions
 
-    actions.load(root_of(context, directory), files or [], typed(flags, LoadOptions), replace, console)
+    loaded = actions.load(
+        root_of(context, directory), files or [], typed(flags, LoadOptions), replace, console
+    )
+    if as_json:
+        print_json(list(map(vars, loaded)))
 
 
 with_flags(load, LoadOptions)
@@ -56,9 +62,12 @@ def vacuum(
     grace_minutes: Annotated[
         float, typer.Option(help="Keep files that were in use this recently, for clients still reading them.")
     ] = 60,
+    as_json: AsJson = False,
     directory: Directory = None,
 ) -> None:
     """Afterwards, undo cannot bring back a replaced load, and earlier runs leave the schema `history`."""
     from warehouse.tasks.vacuum import vacuum
 
-    vacuum(root_of(context, directory), grace_minutes, console)
+    freed = vacuum(root_of(context, directory), grace_minutes, console)
+    if as_json:
+        print_json({"bytes_freed": freed})

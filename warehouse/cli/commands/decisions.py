@@ -5,9 +5,10 @@ from typing import Annotated, Any
 
 import typer
 
-from warehouse.cli.commands import Directory, console, root_of
+from warehouse.cli.commands import AsJson, Directory, console, root_of
 from warehouse.cli.commands.results import show, warn_of_stale
 from warehouse.cli.flags import typed, with_flags
+from warehouse.cli.scripts import print_json
 from warehouse.errors import UsageError
 from warehouse.schema.options import build
 from warehouse.schema.scope import Scope
@@ -18,23 +19,26 @@ def exclude(
     *,
     reason: Annotated[str, typer.Option(help="Why; it is kept with the exclusion.", show_default=False)] = "",
     restore: Annotated[int | None, typer.Option(help="Take back the exclusion with this number.")] = None,
+    as_json: AsJson = False,
     directory: Directory = None,
     **flags: Any,
 ) -> None:
     """Whatever matches all the flags is set aside, also in files loaded later. Alone, it lists exclusions."""
     root, given = root_of(context, directory), typed(flags, Scope)
     if not given and not reason and restore is None:
-        show(root, "from exclusions order by exclusion_id", "Nothing has been excluded.")
+        show(root, "from exclusions order by exclusion_id", "Nothing has been excluded.", as_json)
         return
     from warehouse.tasks import exclude as task
 
     if restore is None:
-        task.exclude(root, build(Scope, given, "exclude"), reason, console)
+        number = task.exclude(root, build(Scope, given, "exclude"), reason, console)
     elif given:
         raise UsageError("--restore takes a whole exclusion back.", fix="Give it alone.")
     else:
-        task.restore(root, restore, console)
-    warn_of_stale(root)
+        task.restore(root, number := restore, console)
+    stale = warn_of_stale(root)
+    if as_json:
+        print_json({"exclusion_id": number, "stale": stale})
 
 
 with_flags(exclude, Scope)
@@ -44,14 +48,17 @@ def undo(
     context: typer.Context,
     loads: Annotated[list[str], typer.Argument(help="A load's number, file or dataset, or `last`.")],
     reason: Annotated[str | None, typer.Option(help="Why; it is kept in the history.")] = None,
+    as_json: AsJson = False,
     directory: Directory = None,
 ) -> None:
     """What it replaced counts again. `warehouse history` has the numbers."""
     from warehouse.tasks.undo import undo
 
     root = root_of(context, directory)
-    undo(root, loads, reason, console)
-    warn_of_stale(root)
+    load_ids = undo(root, loads, reason, console)
+    stale = warn_of_stale(root)
+    if as_json:
+        print_json({"load_ids": load_ids, "stale": stale})
 
 
 def list_(
@@ -62,6 +69,7 @@ def list_(
     ] = None,
     file: Annotated[Path | None, typer.Option(help="Make it of a file with a name a line.")] = None,
     drop: Annotated[bool, typer.Option("--drop", help="Remove it.")] = False,
+    as_json: AsJson = False,
     directory: Directory = None,
 ) -> None:
     """Every analysis takes a list as --accessions NAME, and goes stale when the list changes."""
@@ -73,13 +81,18 @@ def list_(
             "select list, count(*) as n_accessions, made_at, origin from accession_lists group "
             "by all order by 1"
         )
-        show(root, query, "There are no lists.")
+        show(root, query, "There are no lists.", as_json)
         return
     from warehouse.tasks import lists
 
+    members: list[str] = []
     if drop:
         lists.drop_list(root, name, console)
     elif sql or file:
-        lists.save_list(root, name, file, sql, console)
+        members = lists.save_list(root, name, file, sql, console)
     else:
-        print(*lists.members(root, name, console), sep="\n")
+        members = lists.members(root, name, console)
+    if as_json:
+        print_json({"list": name, "accessions": members})
+    elif not (drop or sql or file):
+        print(*members, sep="\n")

@@ -1,12 +1,15 @@
 """The command that writes files for other programs."""
 
+import difflib
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from warehouse.cli.commands import Directory, console, root_of
+from warehouse.cli.commands import AsJson, Directory, console, root_of
 from warehouse.cli.flags import typed, with_flags
+from warehouse.cli.scripts import print_json
+from warehouse.errors import WarehouseError
 from warehouse.export.options import ExportOptions
 
 
@@ -21,6 +24,7 @@ def export(
     ],
     output: Annotated[Path, typer.Option("--output", "-o", help="File to write.")],
     *,
+    as_json: AsJson = False,
     directory: Directory = None,
     **flags: Any,
 ) -> None:
@@ -31,7 +35,16 @@ def export(
     """
     from warehouse.export import command
 
-    command.export(root_of(context, directory), what, output, typed(flags, ExportOptions), console)
+    root = root_of(context, directory)
+    try:
+        paths = command.export(root, what, output, typed(flags, ExportOptions), console)
+    except WarehouseError as error:
+        near = difflib.get_close_matches(what[0].lower(), command.WORK, 1, 0.75)
+        if not near or what[0] in command.WORK:
+            raise
+        raise type(error)(error.message, fix=f"Did you mean {near[0]!r}? {error.fix}") from None
+    if as_json:
+        print_json({"files": [path.resolve() for path in paths]})
 
 
 with_flags(export, ExportOptions)

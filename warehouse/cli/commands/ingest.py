@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from warehouse.cli.commands import AsJson, Directory, console, root_of
-from warehouse.cli.commands.results import print_json, print_text
+from warehouse.cli.commands.results import print_text
+from warehouse.cli.scripts import SO_FAR, print_json
 from warehouse.errors import UsageError
 from warehouse.listener import Listener
 
@@ -43,15 +44,12 @@ def ingest(
     listener = console if verbose or dry_run or sys.stderr.isatty() else Quiet()
     outcomes, done = ingest(root, dry_run, listener), []
     listener.say(tally(outcomes, dry_run))
-    try:
-        if refresh:
-            from warehouse.tasks import refresh as task
+    so_far = context.meta[SO_FAR] = {"dry_run": dry_run, "sources": list(map(vars, outcomes)), "results": []}
+    if refresh:
+        from warehouse.tasks import refresh as task
 
-            if (done := task.refresh(root, listener)) and not as_json:
-                print_text(task.describe(done))
-    finally:
-        if as_json:
-            print_json(
-                {"dry_run": dry_run, "sources": list(map(vars, outcomes)), "results": list(map(vars, done))}
-            )
+        if (done := task.refresh(root, listener)) and not as_json:
+            print_text(task.describe(done))
+    if as_json:
+        print_json(so_far | {"results": list(map(vars, done))})
     raise typer.Exit("failed" in [*(own.outcome for own in outcomes), *(own.outcome for own in done)])

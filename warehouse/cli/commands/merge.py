@@ -4,7 +4,8 @@ from typing import Annotated
 
 import typer
 
-from warehouse.cli.commands import Directory, console, root_of
+from warehouse.cli.commands import AsJson, Directory, console, root_of
+from warehouse.cli.scripts import print_json
 
 
 def merge(
@@ -22,6 +23,7 @@ def merge(
         bool, typer.Option("--fix-strand", help="Match a site on the other strand, as T/C with A/G.")
     ] = False,
     replace: Annotated[bool, typer.Option("--replace", help="Overrule another merge of that name.")] = False,
+    as_json: AsJson = False,
     directory: Directory = None,
 ) -> None:
     """Swapped REF and ALT are recoded, and the view merged_variants lists what is not matched.
@@ -31,4 +33,6 @@ def merge(
     from warehouse.tasks.merge import merge_datasets
 
     choices = {"all_variants": all_variants, "same_strand": same_strand, "fix_strand": fix_strand}
-    merge_datasets(root_of(context, directory), datasets, into, console, replace=replace, **choices)
+    load_id = merge_datasets(root_of(context, directory), datasets, into, console, replace=replace, **choices)
+    if as_json:
+        print_json({"dataset": into, "load_id": load_id})

@@ -6,7 +6,8 @@ from typing import Annotated, Literal
 import typer
 
 from warehouse.cli.commands import AsJson, Directory, console, root_of
-from warehouse.cli.commands.results import Name, Trait, print_json, print_text
+from warehouse.cli.commands.results import Name, Trait, print_text
+from warehouse.cli.scripts import print_json
 
 
 def plot(
@@ -37,7 +38,7 @@ def plot(
     wanted = Wanted(" ".join(result) if result else None, trait, name, kind)
     drawn = plot(root_of(context, directory), wanted, form, output, dpi, console)
     if as_json:
-        print_json(list(map(vars, drawn)))
+        print_json([vars(own) | {"path": own.path.resolve()} for own in drawn])
     else:
         print_text("\n".join(str(nearby(own.path)) for own in drawn))
 

@@ -1,12 +1,12 @@
 """The commands that report on results and keep them current."""
 
-import json
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from warehouse.cli.commands import AsJson, Directory, console, root_of
+from warehouse.cli.scripts import print_json
 from warehouse.errors import count, listing
 from warehouse.listener import Listener
 from warehouse.report.text import printable, table
@@ -81,40 +81,44 @@ def drop(
     result: Result,
     trait: Trait = None,
     name: Name = None,
+    as_json: AsJson = False,
     directory: Directory = None,
 ) -> None:
     """Its rows stay in the schema `history` until `warehouse vacuum`."""
     from warehouse.tasks.results import drop
 
-    drop(root_of(context, directory), " ".join(result), trait, name, console)
-
-
-def print_json(value: Any) -> None:
-    print(json.dumps(value, indent=1, default=str))
+    run_id = drop(root_of(context, directory), " ".join(result), trait, name, console)
+    if as_json:
+        print_json({"run_id": run_id})
 
 
 def print_text(text: str) -> None:
     print("\n".join(map(printable, text.split("\n"))))
 
 
-def show(root: Path, query: str, if_empty: str, as_json: bool = False) -> None:
+def rows_of(root: Path, query: str) -> list[dict[str, Any]]:
     from warehouse import actions
 
     with actions.query(root, query, None, console) as relation:
-        columns, rows = relation.columns, relation.fetchall()
+        return [dict(zip(relation.columns, row, strict=True)) for row in relation.fetchall()]
+
+
+def show(root: Path, query: str, if_empty: str, as_json: bool = False) -> None:
+    rows = rows_of(root, query)
     if as_json:
-        print_json([dict(zip(columns, row, strict=True)) for row in rows])
+        print_json(rows)
     elif rows:
-        print(table(columns, [list(map(_short, row)) for row in rows]))
+        print(table(list(rows[0]), [list(map(_short, row.values())) for row in rows]))
     else:
         console.say(if_empty)
 
 
-def warn_of_stale(root: Path) -> None:
+def warn_of_stale(root: Path) -> list[str]:
     from warehouse.status import stale_results
 
     if stale := stale_results(root, Listener()):
         console.say(f"Stale now: {count(len(stale), 'result')} ({listing(stale)}). Next: warehouse refresh")
+    return stale
 
 
 def _short(value: Any) -> Any:

@@ -8,7 +8,10 @@ import typer
 
 from warehouse.analytics import find_analysis
 from warehouse.cli.commands import AsJson, Directory, console, root_of
+from warehouse.cli.commands.plot import nearby
+from warehouse.cli.commands.results import print_text, rows_of
 from warehouse.cli.flags import typed, with_flags
+from warehouse.cli.scripts import print_json
 
 Plots = Annotated[bool, typer.Option(help="Draw the analysis's plots, if it has any.")]
 PlotFormat = Annotated[Literal["png", "pdf", "svg"], typer.Option(help="Format of plots.")]
@@ -25,7 +28,6 @@ def run_all(
 ) -> None:
     """New sources are loaded first. Without [[analyses]], it runs those that suit the loaded data. A failure
     stops no other analysis, and makes the exit status 1."""
-    from warehouse.cli.commands.results import print_json, print_text
     from warehouse.tasks import study
 
     done = study.run_all(root_of(context, directory), plot_format if plots else None, force, console)
@@ -47,6 +49,7 @@ def command_of(analysis: str) -> Callable[..., None]:
         plots: Plots = True,
         plot_format: PlotFormat = "png",
         force: Force = False,
+        as_json: AsJson = False,
         directory: Directory = None,
         **flags: Any,
     ) -> None:
@@ -54,12 +57,26 @@ def command_of(analysis: str) -> Callable[..., None]:
 
         root = root_of(context, directory)
         ran = actions.run(root, analysis, typed(flags, cls), plot_format if plots else None, force, console)
+        if as_json:
+            print_json(_described(root, analysis, ran.run_ids) | {"text": ran.text, "plots": ran.plots})
+            return
         print(ran.text)
         if ran.plots:
-            paths = (
-                path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
-                for path in ran.plots
-            )
-            print("\nPlots:", *paths, sep="\n  ")
+            print("\nPlots:", *map(nearby, ran.plots), sep="\n  ")
 
     return with_flags(run, cls)
+
+
+def _described(root: Path, analysis: str, run_ids: list[int]) -> dict[str, Any]:
+    """Return the results' records and headline figures, and the views that have the rest."""
+    views, own = (
+        find_analysis(analysis).writes,
+        f"where run_id in ({', '.join(map(str, run_ids))}) order by run_id",
+    )
+    summaries = [rows_of(root, f"from history.{view} {own}") for view in views if view.endswith("_summary")]
+    return {
+        "analysis": analysis,
+        "results": rows_of(root, f"select run_id, trait, name, notes from runs {own}"),
+        "summary": [row for rows in summaries for row in rows],
+        "views": views,
+    }

@@ -1,6 +1,5 @@
 """The commands that query."""
 
-import json
 import sys
 from pathlib import Path
 from typing import Annotated, Literal
@@ -8,6 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 from warehouse.cli.commands import AsJson, Directory, console, root_of
+from warehouse.cli.scripts import print_json
 from warehouse.errors import UsageError
 
 
@@ -24,6 +24,7 @@ def sql(
         ),
     ] = None,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="File to write.")] = None,
+    as_json: AsJson = False,
     directory: Directory = None,
 ) -> None:
     """Piped input runs as a script, which stops at the first error."""
@@ -35,7 +36,11 @@ def sql(
         raise UsageError("Give a query or --file, not both.")
     if file and output and file.resolve() == output.resolve():
         raise UsageError(f"{output} is the script itself.", fix="Write the result elsewhere.")
-    chosen = choose_format(root, form, output)
+    if as_json and (form not in (None, "json") or query is None):
+        raise UsageError(
+            "--json takes one query, and no other format.", fix="For a script, give --format json."
+        )
+    chosen = choose_format(root, "json" if as_json else form, output)
     if query is not None:
         with actions.query(root, sys.stdin.read() if query == "-" else query, None, console) as relation:
             write(relation, chosen, output)
@@ -57,7 +62,7 @@ def tables(context: typer.Context, as_json: AsJson = False, directory: Directory
 
     views = browsing.tables(root_of(context, directory), console)
     if as_json:
-        print(json.dumps([view._asdict() for view in views], indent=1))
+        print_json([view._asdict() for view in views])
     else:
         print_views(views)
 
@@ -73,6 +78,6 @@ def describe(
 
     found, columns = browsing.describe(root_of(context, directory), view, console)
     if as_json:
-        print(json.dumps(found._asdict() | {"columns": [column._asdict() for column in columns]}, indent=1))
+        print_json(found._asdict() | {"columns": [column._asdict() for column in columns]})
     else:
         print_columns(found, columns)
