@@ -12,7 +12,7 @@ from warehouse.errors import InputError, count, listing
 from warehouse.genotypes import MISSING, Bytes, Calls
 from warehouse.loaders import companions
 from warehouse.loaders.genotype_file import Block, GenotypeFile, Progress, sites_of, workers
-from warehouse.loaders.limits import MOST_SAMPLES
+from warehouse.loaders.limits import MOST_LINE_BYTES, MOST_SAMPLES
 from warehouse.loaders.lines import CHUNK_BYTES, read_bytes
 from warehouse.loaders.markers.marker_map import told_apart
 from warehouse.loaders.text import bounded_lines, check_size, open_text
@@ -63,7 +63,7 @@ def read(path: Path, options: GenotypeOptions, progress: Progress) -> Iterator[G
 
 def _rows(path: Path, widths: tuple[int, ...]) -> Iterator[Row]:
     with open_text(path) as file:
-        for number, line in enumerate(bounded_lines(path, file), 1):
+        for number, line in enumerate(bounded_lines(path, file, MOST_LINE_BYTES), 1):
             cells = line.split()
             if cells and len(cells) != widths[0]:
                 # Other programs than PLINK put names with spaces between tabs.
