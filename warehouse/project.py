@@ -17,6 +17,7 @@ from warehouse.resources import Limits, read_limits
 from warehouse.schema.options import build, options_of
 from warehouse.schema.server import PASSPORTS, STUDIES, TRAITS, Server
 from warehouse.schema.settings import Filters, IngestOptions, LoadOptions, Resources
+from warehouse.schema.study_values import Query, filled, read_values
 
 T = TypeVar("T")
 SETTINGS = "warehouse.toml"
@@ -67,6 +68,7 @@ class Entry:
 
     analysis: str
     options: dict[str, Any]
+    queries: dict[str, Query]  # the further options, which results so far give
     where: str  # for errors
     is_optional: bool = False  # absent data is no failure
 
@@ -112,13 +114,14 @@ def read_project(root: Path) -> Project:
     ):
         problem = 'each source needs a line [[sources]] and a line path = "FILE" or brapi = "URL"'
         raise InputError(f"{path}: {problem}.")
-    entries = _read_entries(settings.pop("analyses", []), path)
+    values = read_values(settings.pop("values", {}), f"{path}, [values]")
+    entries = _read_entries(settings.pop("analyses", []), values, path)
     sections = ["filters", "ingest", "resources", *CATALOGUE]
     for section, table in settings.items():
         if section in vars(Filters()):
             raise InputError(f"{path}: {section} is outside its section.", fix="Put it under [filters].")
         if section not in sections:
-            fix = suggestion(section, ["sources", "analyses", *sections], "sections")
+            fix = suggestion(section, ["sources", "analyses", "values", *sections], "sections")
             raise InputError(f"{path}: there is no section [{section}].", fix=fix)
         if not isinstance(table, dict):
             raise InputError(f"{path}: {section} must be a section, written [{section}].")
@@ -144,7 +147,7 @@ def read_project(root: Path) -> Project:
     return Project(root, listed, filters, settings, servers, ingest, entries, limits)
 
 
-def _read_entries(tables: Any, path: Path) -> list[Entry]:
+def _read_entries(tables: Any, values: dict[str, Any], path: Path) -> list[Entry]:
     if not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
         raise InputError(f"{path}: each analysis of a study needs a line [[analyses]], in double brackets.")
     entries = []
@@ -158,7 +161,10 @@ def _read_entries(tables: Any, path: Path) -> list[Entry]:
             raise InputError(f"{where}: there is no analysis {analysis!r}.", fix=fix)
         if not isinstance(is_optional, bool):
             raise InputError(f"{where}: optional is {is_optional!r}, but must be true or false.")
-        entries.append(Entry(analysis, table, f"{where} ({analysis})", is_optional))
+        where += f" ({analysis})"
+        options = filled(table, values, where)
+        queries = {name: options.pop(name) for name, own in list(options.items()) if isinstance(own, Query)}
+        entries.append(Entry(analysis, options, queries, where, is_optional))
     return entries
 
 

@@ -1,5 +1,6 @@
 """Settles the options of a run from arguments, warehouse.toml and defaults."""
 
+import typing
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -13,6 +14,7 @@ from warehouse.schema.analysis import NamesOrFile, Read
 from warehouse.schema.file_options import InputFile
 from warehouse.schema.options import build, options_of
 from warehouse.schema.result_lists import RESULT_LISTS
+from warehouse.store.answers import answer
 from warehouse.store.catalog import Connection
 from warehouse.store.run_inputs import RunInputs, imputed_datasets
 
@@ -25,7 +27,7 @@ def resolve_options(
 ) -> Any:
     """An argument beats the entry of its name, then the section, then the default.
 
-    Without a connection, names of accessions are left out.
+    Without a connection, names of accessions and the answers to queries are left out.
     """
     given = {name: value for name, value in given.items() if value is not None}
     names = {}
@@ -33,8 +35,13 @@ def resolve_options(
         names = {
             o: _members(connection, v) for o, v in _recorded(project, analysis, given, connection).items()
         }
-    chosen = _without_lists(analysis, {**entry_options(project, analysis, given), **given})
-    return _built(project, analysis, chosen | names, analysis)
+    name, entry = _entry_of(project, analysis, given)
+    wanted = _without_lists(analysis, entry.queries).keys() - given.keys() if entry else ()
+    chosen = _without_lists(analysis, _entry_options(entry, sorted(wanted), connection) | given)
+    options = _built(project, analysis, chosen | names, analysis)
+    if entry and wanted and options.name != name:
+        raise InputError(f"{entry.where} would be named by a query.", fix='Add name = "NAME".')
+    return options
 
 
 def _built(project: Project, analysis: str, chosen: Mapping[str, Any], where: str) -> Any:
@@ -56,13 +63,16 @@ def named_entries(project: Project, analysis: str) -> dict[str, Entry]:
     found: dict[str, Entry] = {}
     for entry in (entry for entry in project.entries if entry.analysis == analysis):
         try:
-            name = _built(project, analysis, _without_lists(analysis, entry.options), entry.where).name
+            known = _without_lists(analysis, entry.options) | dict.fromkeys(entry.queries)
+            name = _built(project, analysis, known, entry.where).name
         except UsageError as error:
             message = f"{entry.where}: {error.message.removeprefix(f'{entry.where}: ')}"
             raise InputError(message, fix=error.fix) from None
         for option in name_options(analysis):
             if not isinstance(entry.options.get(option, ""), str | list):
                 raise InputError(f"{entry.where}: {option} must be a list's name, a file or a list of names.")
+        if "name" in entry.queries:
+            raise InputError(f"{entry.where}: the name cannot come from a query.")
         if analysis == "impute" and name == "default":
             raise InputError(f"{entry.where} must name the new dataset.", fix='Add into = "NAME".')
         if found.setdefault(name, entry) is not entry:
@@ -71,15 +81,36 @@ def named_entries(project: Project, analysis: str) -> dict[str, Entry]:
     return found
 
 
-def entry_options(project: Project, analysis: str, given: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the options of the entry whose result these arguments would make, if there is one."""
-    if not (entries := named_entries(project, analysis)):
-        return {}
-    name = str(given.get("name", "default"))
-    if "name" not in given or name not in entries:
+def _entry_of(project: Project, analysis: str, given: Mapping[str, Any]) -> tuple[str, Entry | None]:
+    """Return the name of the result that these arguments would make, and its entry if it has one."""
+    entries, name = named_entries(project, analysis), str(given.get("name", "default"))
+    if entries and ("name" not in given or name not in entries):
         with suppress(UsageError):
             name = _built(project, analysis, _without_lists(analysis, given), analysis).name
-    return entries[name].options if name in entries else {}
+    return name, entries.get(name)
+
+
+def _entry_options(
+    entry: Entry | None, wanted: Iterable[str], connection: Connection | None
+) -> dict[str, Any]:
+    """Return an entry's options, with the answers to the queries of those that are wanted."""
+    if entry is None:
+        return {}
+    found, kinds = (
+        dict(entry.options),
+        {o.name: o.kind for o in options_of(find_analysis(entry.analysis).options)},
+    )
+    for option in wanted:
+        if connection and (query := entry.queries.get(option)):
+            rows = answer(query, connection)
+            if typing.get_origin(kinds[option]) is tuple:
+                found[option] = [row for row in rows if row != ""]
+            elif len(rows) > 1:
+                problem = f"{option} takes one value, and the query of ${query.name} finds {len(rows):,}"
+                raise InputError(f"{entry.where}: {problem}.", fix="End it with `limit 1`.")
+            elif rows != [""]:
+                found[option] = rows[0]
+    return found
 
 
 def followed_results(
@@ -93,7 +124,9 @@ def followed_results(
 def _recorded(
     project: Project, analysis: str, given: Mapping[str, Any], connection: Connection
 ) -> dict[str, Any]:
-    from_file, recorded = project.analyses.get(analysis, {}) | entry_options(project, analysis, given), {}
+    wanted = [option for option in name_options(analysis) if given.get(option) is None]
+    entry = _entry_options(_entry_of(project, analysis, given)[1], wanted, connection)
+    from_file, recorded = project.analyses.get(analysis, {}) | entry, {}
     for option in name_options(analysis):
         if given.get(option) is not None:
             recorded[option] = given[option]
@@ -112,7 +145,7 @@ def pinned_datasets(
     project: Project, given: Mapping[str, Any], connection: Connection, inputs: RunInputs
 ) -> dict[str, str]:
     """Settle what `impute` reads and makes, so that later loads and settings change neither."""
-    asked = resolve_options(project, "impute", given, None).dataset
+    asked = resolve_options(project, "impute", given, connection).dataset
     dataset = inputs.get(Read("raw_calls", dataset=asked)).value.genotypes.dataset
     into = resolve_options(project, "impute", {**given, "dataset": dataset}, None).into
     if connection.execute("from datasets where dataset = ?", [into]).fetchall() and (

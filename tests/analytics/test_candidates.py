@@ -122,6 +122,10 @@ def test_the_plots_and_the_methods_show_the_stored_numbers(planted):
     means = np.reshape([FPKM["G1_2"], FPKM["g1_3"]], (2, 3, 3)).mean(axis=2)
     np.testing.assert_allclose(drawn["expression"].axes[0].images[0].get_array(), np.log2(means + 1))
     assert [bar.get_height() for bar in drawn["tissues"].axes[0].patches] == pytest.approx(means[0])
+    model, gene = drawn["models"].axes[0], planted.reference.genes[1]
+    boxes = [(round(1000 * box.get_x() + 0.5), round(1000 * box.get_width())) for box in model.patches]
+    assert boxes == [(start, end - start + 1) for start, end in gene.exons + gene.cds]
+    assert planted.change in [text.get_text() for text in model.texts]
     assert "among 3 tissues" in methods(run, tables)[0]
 
 

@@ -1,6 +1,7 @@
 import json
 import random
 
+import duckdb
 import numpy as np
 import pytest
 from typer.testing import CliRunner
@@ -9,7 +10,7 @@ from warehouse import Warehouse
 from warehouse.analytics import CATALOGUE
 from warehouse.cli.main import app
 from warehouse.errors import DataError, InputError, UsageError
-from warehouse.project import read_project, recipe_names
+from warehouse.project import RECIPES, lay_out, read_project, recipe_names
 from warehouse.run_options import resolve_options
 from warehouse.runner import Runner
 from warehouse.tasks.study_data import DEFAULT_STUDY, TAKES
@@ -213,6 +214,72 @@ def test_each_recipe_makes_a_warehouse_with_sound_entries(tmp_path):
         Warehouse.init(tmp_path / "none", recipe="casava-gwas")
     assert not (tmp_path / "none").exists()
     for name in recipe_names():
-        project = read_project(Warehouse.init(tmp_path / name, recipe=name, example=True).path)
+        lay_out(tmp_path / name, example=True, recipe=name)
+        project = read_project(tmp_path / name)
         assert len(ordered_steps(project)) == len(project.entries) > 0
         assert len(project.sources) >= 2
+
+
+VALUES = """
+[values]
+traits = []
+dataset = ""
+focus = "hcn"
+best.sql = "select variant from gwas_results where trait in $focus order by p_value limit 1"
+chrom.sql = "select chrom from variants where variant in $best"
+none = { sql = "select trait from traits where false", if_empty = "Nothing hit." }
+"""
+
+
+def test_entries_follow_queries_of_earlier_results(studied, copy_of):
+    wh = copy_of(studied)
+    more = entry("ld", variant="$best", region="$chrom", dataset="$dataset")
+    more += entry("describe", trait="$none", optional=True)
+    edit(wh, "[gwas]", f"{VALUES}{more}[gwas]")
+    done = wh.run_all(plots=False)
+    assert done.row(0) == ("describe", "default", "skipped", "Nothing hit.")
+    options = json.loads(wh.sql("select options from runs where analysis = 'ld'").item())
+    assert (options["variant"], options["region"], options["dataset"]) == (["s5"], ["1"], None)
+    edit(wh, "p_value limit 1", "p_value limit 2")
+    assert wh.status().filter(state="stale")["name"].to_list() == ["ld"]
+
+
+def test_a_query_waits_for_the_entries_whose_views_it_reads(tmp_path):
+    entries = [entry("blup", trait="$chrom"), entry("gwas", name="given", condition="$best"), entry("gwas")]
+    steps = ordered_steps(project_of(tmp_path, VALUES, *entries))
+    assert steps[0].key == ("gwas", "default")
+
+
+@pytest.mark.parametrize(
+    ("sql", "problem"),
+    [
+        ("select unnest(['a', 'b'])", "takes one value, and the query of .x finds 2"),
+        ("select 1, 2", "several columns"),
+        ("select nothing", "fails: Binder Error"),
+        ("copy (select 1) to 'written.csv'", "not a single query"),
+        ("select $later", r"\[values\] has no later"),
+        ("select 'G1'", "would be named by a query"),
+    ],
+)
+def test_a_wrong_query_is_explained(tmp_path, sql, problem):
+    def settle():
+        project = project_of(
+            tmp_path, f'[values]\nx.sql = "{sql}"\nlater = 1\n', entry("sequences", gene="$x")
+        )
+        return resolve_options(project, "sequences", {}, duckdb.connect())
+
+    with pytest.raises(InputError, match=problem):
+        settle()
+
+
+@pytest.mark.parametrize(
+    ("years", "is_the_paper_s"), [([1, 2], True), ([1, 1, 2], False), ([None, None], False)]
+)
+def test_the_cassava_recipe_takes_the_paper_s_model_only_for_one_trial_a_year(
+    tmp_path, years, is_the_paper_s
+):
+    project = project_of(tmp_path, (RECIPES / "cassava-gwas.toml").read_text())
+    connection = duckdb.connect()
+    connection.execute("create table trials as select unnest(?::int[]) as year", [years])
+    model = "y ~ year + (1|accession) + (1|accession:year) + (1|year:rep)"
+    assert resolve_options(project, "blup", {}, connection).formula == (model if is_the_paper_s else None)

@@ -14,6 +14,7 @@ from warehouse.report import plots
 from warehouse.report.text import table
 from warehouse.run_options import resolve_options
 from warehouse.runner import Runner, Stored
+from warehouse.schema.study_values import NothingFoundError
 from warehouse.session import file_errors, reading, writing
 from warehouse.tasks.study_data import absent_data, default_study
 from warehouse.tasks.study_order import Key, Step, ordered_steps, title
@@ -98,10 +99,15 @@ def _run(study: Study, step: Step) -> tuple[str, str]:
             given = {"name": step.options.name}
             stored = runner.run(step.analysis, given, force=study.force, keep=not project.entries)
         except (DataError, InputError, UsageError) as error:  # its other traits are committed all the same
-            may_skip = step.is_optional and isinstance(error, DataError)
-            absent = absent_data(draft.connection, step.analysis, step.options) if may_skip else None
-            if may_skip and not project.entries:  # nobody asked for it
-                absent = error.message
+            absent = None
+            if step.is_optional and isinstance(error, DataError):
+                absent = absent_data(draft.connection, step.analysis, step.options)
+                if not project.entries:  # nobody asked for it
+                    absent = error.message
+                elif isinstance(error, NothingFoundError):
+                    absent = absent or error.message
+            if absent:
+                listener.say(f"  Skipped: {error.message}")
             ending = ("skipped", absent) if absent else _failed(study, error)
     with file_errors():
         for result in runner.made:

@@ -1,15 +1,17 @@
 """Puts the entries of a study in order of need."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from warehouse.analytics import CATALOGUE
 from warehouse.errors import InputError
-from warehouse.project import SETTINGS, Project
+from warehouse.project import SETTINGS, Entry, Project
 from warehouse.run_options import name_options, named_entries, resolve_options
 from warehouse.run_records import title_of
 from warehouse.schema.result_lists import RESULT_LISTS
+from warehouse.schema.results import MADE_BY
 
 Key = tuple[str, str]  # an analysis, and its result's name
 # The options that name another analysis's result, besides those spelt ANALYSIS_name.
@@ -55,7 +57,7 @@ def ordered_steps(project: Project) -> list[Step]:
         (analysis, name), entry = key, entries[key]
         named = _named_results(analysis, project.analyses.get(analysis, {}) | entry.options, list(entries))
         needs = tuple(other for other in named if other in entries)
-        for other in needs:
+        for other in (*needs, *_queried(entry, entries)):
             add(other, (*waiting, key))
         options = resolve_options(project, analysis, {"name": name}, None)
         steps[key] = Step(analysis, options, entry.is_optional, needs)
@@ -63,6 +65,17 @@ def ordered_steps(project: Project) -> list[Step]:
     for key in entries:
         add(key, ())
     return list(steps.values())
+
+
+def _queried(entry: Entry, entries: dict[Key, Entry]) -> Iterator[Key]:
+    """Yield the entries whose views an entry's queries read, but for those that wait for the same query."""
+
+    def queries(of: Entry) -> dict[str, str]:
+        return {own.name: own.sql for query in of.queries.values() for own in query.with_those_used()}
+
+    for name, sql in queries(entry).items():
+        makers = {MADE_BY.get(word) for word in re.findall(r"\w+", sql.lower())}
+        yield from (key for key, other in entries.items() if key[0] in makers and name not in queries(other))
 
 
 def _named_results(analysis: str, settings: dict[str, Any], listed: list[Key]) -> Iterator[Key]:

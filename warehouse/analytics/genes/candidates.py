@@ -156,6 +156,9 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
     for part in (per_gene(genes, alleles, is_known=inputs.effects is not None), tests):
         rows = rows.join(part, "gene", "left", maintain_order="left")
     tables = {"candidate_genes": rows.with_columns(pl.col("n_snps").fill_null(0))}
+    parts = inputs.features.filter(pl.col("feature").is_in(["exon", "cds"]), "is_primary")
+    parts = parts.join(rows.filter(distance_rank=1), ["gene", "chrom"], "semi", maintain_order="left")
+    tables["candidate_exons"] = parts.select("gene", "transcript", "feature", "start_pos", "end_pos")
     return Result(tables | {"candidate_variants": alleles.drop("variant_id")} | expression, notes)
 
 
@@ -181,5 +184,5 @@ def _best_snps(genes: pl.DataFrame, tested: pl.DataFrame) -> pl.DataFrame:
 
 
 ANALYSIS = Analysis(
-    Options, gather, common.each_trait(compute), tuple(TABLES), revision=1, traits=scanned_traits
+    Options, gather, common.each_trait(compute), tuple(TABLES), revision=2, traits=scanned_traits
 )

@@ -1,4 +1,4 @@
-"""The expression of candidate genes: a heat map, and the tissues of the nearest genes."""
+"""Candidate genes: the models of the nearest, a heat map of expression, and the tissues of the nearest."""
 
 from collections.abc import Iterator
 
@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 
 from warehouse.chromosomes import natural_key
 from warehouse.report.plots import style
+from warehouse.report.plots.gene_models import gene_models
 from warehouse.report.plots.genome import short
 from warehouse.report.texts import Run, Tables
 from warehouse.report.texts.candidates import nearest_first
@@ -17,6 +18,11 @@ UNITS = {"counts": "scaled counts", "normalized": "normalized value", "log": "lo
 
 
 def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
+    exons = tables("candidate_exons")
+    nearest = tables("candidate_genes").filter(distance_rank=1).join(exons, "gene", "semi")
+    if len(nearest):
+        nearest = nearest_first(nearest, len(nearest)).unique("gene", keep="first", maintain_order=True)
+        yield "models", gene_models(run.trait, nearest, exons, tables("candidate_variants"))
     means = tables("candidate_expression")
     if means.is_empty():
         return

@@ -29,6 +29,7 @@ def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
         yield f"region-{locus['variant']}", regional(run, locus, snps, genes)
     if len(carriers):
         yield "genotypes", by_genotype(run, loci.head(MOST_BOXES), carriers)
+        yield "values", distribution(run, carriers.unique("accession")["value"])
     if len(pairs := strongest_first(tables, "locus_pairs").drop_nulls("effect_1")):
         yield "pairs", by_two_genotypes(run, pairs.head(MOST_PAIRS), carriers)
 
@@ -128,6 +129,13 @@ def by_genotype(run: Run, loci: pl.DataFrame, carriers: pl.DataFrame) -> Figure:
         good = f"; {_short(allele, 6)} is favourable" if allele else ""
         axes.set_title(f"{_short(locus['variant'], 22)}{good}\n{numbers}", size=7)
         axes.set(xlabel="Genotype, and accessions", ylabel=_short(run.trait, 30))
+    return figure
+
+
+def distribution(run: Run, values: pl.Series) -> Figure:
+    figure, (axes,) = _panels(f"{_short(run.trait, 50)} as scanned, in {len(values):,} accessions", 1)
+    axes.hist(values.to_numpy(), "sturges" if len(values) < 200 else 25, color=style.BLUE)
+    axes.set(xlabel=_short(run.trait, 30), ylabel="Accessions")
     return figure
 
 

@@ -67,6 +67,15 @@ class CandidateVariant(OfGene):
     other_predictions: Annotated[str, "Those of other methods, as METHOD=SCORE or METHOD=VERDICT."]
 
 
+class CandidateExon(OfGene):
+    """One row per result, gene nearest to a hit, and exon or coding stretch of its primary transcript."""
+
+    transcript: Annotated[str, "Name of the transcript."]
+    feature: Annotated[str, "exon or cds."]
+    start_pos: Annotated[int, "First position."]
+    end_pos: Annotated[int, "Last position."]
+
+
 class CandidateExpression(OfGene):
     """One row per result, candidate gene and tissue or condition."""
 
@@ -93,6 +102,7 @@ class CandidateContrast(OfGene):
 TABLES: dict[str, type] = {
     "candidate_genes": CandidateGene,
     "candidate_variants": CandidateVariant,
+    "candidate_exons": CandidateExon,
     "candidate_expression": CandidateExpression,
     "candidate_contrasts": CandidateContrast,
 }

@@ -1,0 +1,65 @@
+"""Gene models, with their variants above them at the height of their p-values."""
+
+from typing import Any
+
+import polars as pl
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from warehouse.report.plots import style
+from warehouse.report.plots.genome import short
+from warehouse.report.plots.gwas import LOG_P
+
+MOST_GENES, MOST_LABELS = 4, 8
+KINDS = {  # each with its colour and marker
+    "Deleterious by SIFT": (style.VERMILION, "v"),
+    "Changes the protein": (style.BLUE, "s"),
+    "Other variant": (style.GREY, "o"),
+}
+
+
+def gene_models(trait: str, genes: pl.DataFrame, exons: pl.DataFrame, variants: pl.DataFrame) -> Figure:
+    genes = genes.head(MOST_GENES)
+    figure = Figure(figsize=(style.PAGE_INCHES, 0.7 + 1.7 * len(genes)), layout="constrained")
+    is_harmful = pl.col("sift").str.to_lowercase().str.starts_with("deleterious")
+    kind = pl.when(is_harmful).then(0).when("is_protein_changing").then(1).otherwise(2)
+    variants = variants.with_columns(kind=kind, x=pl.col("pos") / 1000, y=pl.col("neg_log10_p").fill_null(0))
+    for axes, gene in zip(figure.subplots(len(genes), squeeze=False)[:, 0], genes.to_dicts(), strict=True):
+        _model(axes, gene, exons.filter(gene=gene["gene"]), variants.filter(gene=gene["gene"]))
+    handles = [Line2D([], [], color=colour, marker=marker, ls="", ms=4) for colour, marker in KINDS.values()]
+    handles.append(Line2D([], [], color="black", ls=":", lw=0.8))
+    figure.legend(handles, [*KINDS, "Lead SNP"], loc="outside lower center", ncols=4)
+    title = f"Genes nearest to hits for {short(trait)}. Thick boxes are coding; untested variants stand at 0"
+    figure.suptitle(title, fontsize=9)
+    return figure
+
+
+def _model(axes: Axes, gene: dict[str, Any], exons: pl.DataFrame, variants: pl.DataFrame) -> None:
+    top = max([1.0, *variants["y"]])
+    level, start, end = -0.2 * top, gene["start_pos"] / 1000, gene["end_pos"] / 1000
+    axes.plot([start, end], [level] * 2, color="black", linewidth=0.7)
+    for feature, height in (("exon", 0.08), ("cds", 0.18)):
+        own = exons.filter(feature=feature).sort("start_pos")
+        widths, lefts = (own["end_pos"] - own["start_pos"] + 1) / 1000, (own["start_pos"] - 0.5) / 1000
+        axes.barh(level, widths, height * top, lefts, color="0.25")
+    axes.vlines(variants["x"], level, variants["y"], color="0.8", linewidth=0.6, zorder=0)
+    for index, (colour, marker) in enumerate(KINDS.values()):
+        own = variants.filter(kind=index)
+        axes.scatter(own["x"], own["y"], 16, colour, marker=marker, linewidths=0, zorder=5 - index)
+    if not gene["distance"]:
+        axes.axvline(gene["lead_pos"] / 1000, color="black", ls=":", lw=0.8)
+    named: list[float] = []
+    changes = variants.filter(pl.col("kind") < 2).drop_nulls("protein_change").sort(-pl.col("y"), "kind", "x")
+    for x, y, change in changes.select("x", "y", "protein_change").rows():
+        if len(named) < MOST_LABELS and all(abs(x - other) > (end - start) / 16 for other in named):
+            named.append(x)
+            axes.text(x, y + 0.06 * top, short(change, 9), size=6, ha="center", va="bottom")
+    place = f"{gene['distance'] / 1000:,.1f} kb from" if gene["distance"] else "holds"
+    strand = {"+": " →", "-": " ←"}.get(gene["strand"], "")
+    axes.set_title(f"{short(exons['transcript'][0])}{strand}  {place} {short(gene['lead'])}", size=7.5)
+    axes.set(
+        xlabel=f"Position, kb (chromosome {gene['chrom']})", ylabel=LOG_P, ylim=(-0.35 * top, 1.25 * top)
+    )
+    axes.set_yticks([tick for tick in axes.get_yticks() if 0 <= tick <= 1.2 * top])
+    axes.ticklabel_format(axis="x", useOffset=False, style="plain")
