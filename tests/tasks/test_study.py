@@ -10,9 +10,11 @@ from warehouse import Warehouse
 from warehouse.analytics import CATALOGUE
 from warehouse.cli.main import app
 from warehouse.errors import DataError, InputError, UsageError
+from warehouse.listener import Listener
 from warehouse.project import RECIPES, lay_out, read_project, recipe_names
 from warehouse.run_options import resolve_options
 from warehouse.runner import Runner
+from warehouse.session import reading
 from warehouse.tasks.study_data import DEFAULT_STUDY, TAKES
 from warehouse.tasks.study_order import ordered_steps
 
@@ -283,3 +285,15 @@ def test_the_cassava_recipe_takes_the_paper_s_model_only_for_one_trial_a_year(
     connection.execute("create table trials as select unnest(?::int[]) as year", [years])
     model = "y ~ year + (1|accession) + (1|accession:year) + (1|year:rep)"
     assert resolve_options(project, "blup", {}, connection).formula == (model if is_the_paper_s else None)
+
+
+def test_the_queries_of_every_recipe_fit_the_views(studied, tmp_path):
+    texts = [path.read_text() for path in RECIPES.glob("*.toml")]
+    entries = [own for text in texts for own in project_of(tmp_path, text).entries]
+    queries = {
+        own.sql: own for of in entries for query in of.queries.values() for own in query.with_those_used()
+    }
+    with reading(read_project(studied.path), Listener()) as connection:
+        for sql, query in queries.items():
+            assert len(connection.execute(sql, {name: ["s5"] for name in query.uses}).description) == 1
+    assert len(queries) >= 9

@@ -28,7 +28,7 @@ def gene_models(trait: str, genes: pl.DataFrame, exons: pl.DataFrame, variants: 
     for axes, gene in zip(figure.subplots(len(genes), squeeze=False)[:, 0], genes.to_dicts(), strict=True):
         _model(axes, gene, exons.filter(gene=gene["gene"]), variants.filter(gene=gene["gene"]))
     handles = [Line2D([], [], color=colour, marker=marker, ls="", ms=4) for colour, marker in KINDS.values()]
-    handles.append(Line2D([], [], color="black", ls=":", lw=0.8))
+    handles.append(Line2D([], [], color="black", marker="*", ls="", ms=5))
     figure.legend(handles, [*KINDS, "Lead SNP"], loc="outside lower center", ncols=4)
     title = f"Genes nearest to hits for {short(trait)}. Thick boxes are coding; untested variants stand at 0"
     figure.suptitle(title, fontsize=9)
@@ -36,6 +36,7 @@ def gene_models(trait: str, genes: pl.DataFrame, exons: pl.DataFrame, variants: 
 
 
 def _model(axes: Axes, gene: dict[str, Any], exons: pl.DataFrame, variants: pl.DataFrame) -> None:
+    axes.use_sticky_edges = False
     top = max([1.0, *variants["y"]])
     level, start, end = -0.2 * top, gene["start_pos"] / 1000, gene["end_pos"] / 1000
     axes.plot([start, end], [level] * 2, color="black", linewidth=0.7)
@@ -48,7 +49,7 @@ def _model(axes: Axes, gene: dict[str, Any], exons: pl.DataFrame, variants: pl.D
         own = variants.filter(kind=index)
         axes.scatter(own["x"], own["y"], 16, colour, marker=marker, linewidths=0, zorder=5 - index)
     if not gene["distance"]:
-        axes.axvline(gene["lead_pos"] / 1000, color="black", ls=":", lw=0.8)
+        axes.plot(gene["lead_pos"] / 1000, 1.8 * level, "*", color="black", ms=5)
     named: list[float] = []
     changes = variants.filter(pl.col("kind") < 2).drop_nulls("protein_change").sort(-pl.col("y"), "kind", "x")
     for x, y, change in changes.select("x", "y", "protein_change").rows():
@@ -59,7 +60,7 @@ def _model(axes: Axes, gene: dict[str, Any], exons: pl.DataFrame, variants: pl.D
     strand = {"+": " →", "-": " ←"}.get(gene["strand"], "")
     axes.set_title(f"{short(exons['transcript'][0])}{strand}  {place} {short(gene['lead'])}", size=7.5)
     axes.set(
-        xlabel=f"Position, kb (chromosome {gene['chrom']})", ylabel=LOG_P, ylim=(-0.35 * top, 1.25 * top)
+        xlabel=f"Position, kb (chromosome {gene['chrom']})", ylabel=LOG_P, ylim=(-0.45 * top, 1.25 * top)
     )
     axes.set_yticks([tick for tick in axes.get_yticks() if 0 <= tick <= 1.2 * top])
     axes.ticklabel_format(axis="x", useOffset=False, style="plain")
