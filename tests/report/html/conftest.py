@@ -1,0 +1,90 @@
+"""A small study with awkward names and a planted locus, its report, and a browser that watches the page."""
+
+import csv
+import shutil
+
+import numpy as np
+import pytest
+
+from tests.reference_files import write_reference
+from tests.support import unavailable, write
+
+NAMES = {"S001": "<b>x</b>", "S002": "</script>", "S003": "=1+1", "S004": "a\"'&#%é"}
+TRAIT = "<i>rot</i>"
+PLANTED = "v10"
+
+
+@pytest.fixture(scope="package")
+def study(new_warehouse):
+    """The four awkward names have the least rot, which is better. Trial =T3 is pure noise."""
+    wh, rng = new_warehouse(), np.random.default_rng(1)
+    write_reference(wh.path, n_snps=40, n_samples=48)
+    lines = [line.split("\t") for line in (wh.path / "panel.vcf").read_text().splitlines()]
+    header = next(cells for cells in lines if cells[0] == "#CHROM")
+    header[:] = [NAMES.get(name, name) for name in header]
+    planted = next(cells for cells in lines if cells[2:3] == [PLANTED])
+    planted[9:13] = ["0/0"] * 4
+    write(wh.path / "panel.vcf", "".join("\t".join(cells) + "\n" for cells in lines))
+    names, dosages = header[9:], np.array([call.count("1") for call in planted[9:]])
+    genetic = 4 * dosages + rng.normal(0, 0.2, 48) - np.r_[4, 3.3, 2.6, 2, np.zeros(44)]
+    with (wh.path / "trials.csv").open("w", newline="", encoding="utf-8") as file:
+        rows = csv.writer(file)
+        rows.writerow(["trial", "rep", "accession", TRAIT, "height"])
+        for trial in ("T1", "T2", "=T3"):
+            noise = rng.normal(0, 0.2, 48)
+            for rep, sign in ((1, 1), (2, -1)):
+                rot = 20 + rng.normal(0, 0.1, 48) + (sign * noise if trial == "=T3" else genetic)
+                height = 90 + np.arange(48) + rng.normal(size=48)
+                rows.writerows(zip([trial] * 48, [rep] * 48, names, rot, height, strict=True))
+    traits = write(wh.path / "traits.csv", f"trait,unit,better,max\n{TRAIT},%,lower,\nheight,cm,,135\n")
+    passports = write(wh.path / "passports.csv", "accession,country,female\n</script>,<u>Peru</u>,S010\n")
+    synonyms = write(wh.path / "synonyms.csv", "synonym,accession\nMavuno,</script>\n")
+    wh.load(*(wh.path / name for name in ("panel.vcf", "trials.csv", "genes.gff3")), traits, passports, synonyms)
+    wh.run("blup", plots=False)
+    for analysis in ("anova", "candidates"):
+        wh.run(analysis, trait=TRAIT, plots=False)
+    wh.run("kinship", plots=False)
+    wh.planted = dict(zip(names, ([planted[3 + int(a)] for a in c.split("/")] for c in planted[9:]), strict=True))
+    wh.report()
+    return wh
+
+
+@pytest.fixture(scope="package")
+def browser():
+    if not (program := shutil.which("chromium")):
+        unavailable("chromium")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture(scope="package")
+def watched(browser):
+    page, faults = browser.new_page(viewport={"width": 1366, "height": 768}, offline=True), []
+    page.set_default_timeout(120_000)
+    page.on("console", lambda message: faults.append(message.text))
+    page.on("pageerror", lambda error: faults.append(str(error)))
+    page.on("request", lambda asked: is_own(asked) or faults.append(asked.url))
+    return page, faults
+
+
+def is_own(request):
+    is_page = request.is_navigation_request() and request.url.startswith("file:")
+    return is_page or request.url.startswith(("data:", "blob:"))
+
+
+@pytest.fixture
+def visit(watched):
+    """A function that opens a warehouse's report. Any request or console message fails the test."""
+    page, faults = watched
+
+    def go(wh, fragment="summary"):
+        page.goto(f"{(wh.path / 'report.html').as_uri()}#{fragment}")
+        page.wait_for_selector("html[data-state=ready]")
+        page.wait_for_selector(f"#{fragment.partition('=')[0]}")
+        return page
+
+    faults.clear()
+    yield go
+    assert not faults

@@ -1,0 +1,145 @@
+import base64
+import gzip
+import html
+import itertools
+import json
+import re
+import zipfile
+
+import numpy as np
+import polars as pl
+import pytest
+from filelock import FileLock
+from matplotlib.figure import Figure
+from python_calamine import CalamineWorkbook
+
+from tests.report.html.conftest import NAMES, TRAIT
+from tests.support import ROOT, folder_state, vcf_text, write
+from warehouse import Warehouse
+from warehouse.analytics import CATALOGUE
+from warehouse.errors import UsageError
+from warehouse.report.html import figures, page, result_tables
+from warehouse.report.html.guide import GUIDE, SECTIONS
+from warehouse.report.html.tables import Table
+from warehouse.runner import Runner
+from warehouse.schema.results import RESULTS
+
+
+def unpacked(packed):
+    columns = json.loads(gzip.decompress(base64.b64decode(packed)))["columns"]
+    return {
+        own["name"]: own["values"]
+        if "values" in own
+        else [[*own["levels"], None][code] for code in itertools.accumulate(own["steps"])]
+        for own in columns
+    }
+
+
+def test_every_analysis_has_one_section_and_a_sentence():
+    assert list(GUIDE) == list(SECTIONS)
+    assert sorted(analysis for own in GUIDE.values() for analysis in own) == sorted(CATALOGUE)
+    for heading, reading in (entry for own in GUIDE.values() for entry in own.values()):
+        assert heading and reading.endswith(".") and len(reading.split()) > 10
+
+
+def test_the_views_and_columns_that_the_report_names_exist():
+    leading = [view for views in result_tables.LEADING.values() for view in views]
+    assert {*leading, *result_tables.TITLES, *result_tables.UNSHOWN, *figures.SCANS.values()} <= set(RESULTS)
+    assert all(order.column in result_tables.meanings_of(view) for view, order in result_tables.ORDERS.items())
+
+
+def test_every_result_of_an_old_warehouse_shows_with_tables_and_methods(tmp_path, monkeypatch):
+    zipfile.ZipFile(ROOT / "tests/store/format-2.zip").extractall(tmp_path)
+    monkeypatch.setattr(figures, "MOST_FIGURES", 0)
+    monkeypatch.setattr(Runner, "why_stale", lambda *_: [])  # slow, and tested elsewhere
+    wh = Warehouse(tmp_path)
+    text = wh.report()[0].read_text()
+    for run in wh.sql("from runs where is_current").to_dicts():
+        section = next(name for name, own in GUIDE.items() if run["analysis"] in own)
+        within = text.split(f'<section id="{section}">')[1].split("</section>")[0]
+        own = html.unescape(within.split(f'id="run-{run["run_id"]}"')[1].split('class="result"')[0])
+        assert GUIDE[section][run["analysis"]].reading in html.unescape(within)
+        assert 'class="table"' in own and re.search(r"Methods and notes</summary>\s*<p>.{40}", own)
+        assert all(note in re.sub("</?code>", "`", own) for note in run["notes"])
+    assert "plots of this result are left out" in text
+
+
+def test_the_workbook_keeps_names_as_text_and_numbers_whole(study):
+    book = CalamineWorkbook.from_path(study.path / "report.xlsx")
+    assert {"Best accessions", "Significant loci", "Failed trials", "Data problems"} < set(book.sheet_names)
+    heading, *rows = book.get_sheet_by_name("BLUPs").to_python()
+    values = {row[0]: row[heading.index(f"BLUP {TRAIT}")] for row in rows}
+    assert set(NAMES.values()) < values.keys()
+    stored = dict(study.sql("from blups").filter(trait=TRAIT).select("accession", "blup").rows())
+    assert values == pytest.approx(stored, rel=1e-14)
+    with zipfile.ZipFile(study.path / "report.xlsx") as file:
+        assert not any(b"<f>" in file.read(name) for name in file.namelist())
+
+
+def test_a_full_page_cuts_tables_and_says_so_without_writing_or_locking(study, tmp_path, monkeypatch):
+    monkeypatch.setattr(figures, "MOST_FIGURES", 0)
+    monkeypatch.setattr(page, "MOST_BYTES", 1)
+    before = folder_state(study.path)
+    with FileLock(study.path / "store/lock"):
+        text = study.report(tmp_path / "small.html")[0].read_text()
+    assert folder_state(study.path) == before
+    table = text.split('data-name="blup height BLUPs"')[1].split("</details>")[0]
+    assert "hold 10 of 48 rows: the furthest from the mean" in table
+    assert "Some rows of" in text.split('<section id="about">')[1]
+    assert "Left out" in study.notes.text and "over 10 MB" in study.notes.text
+    extremes = study.sql("from blups where trait = 'height' order by abs(blup) desc limit 10")
+    shown = unpacked(re.search('octet-stream">(.*?)<', table)[1])
+    assert shown["accession"] == extremes.sort("blup", descending=True)["accession"].to_list()
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "said"),
+    [
+        ("a.csv", "trial,accession,dm\nT,A,1\nT,B,2\n", "warehouse run anova"),
+        ("a.vcf", vcf_text(["A", "B"], [["0/0", "0/1"]]), "No trials are loaded"),
+    ],
+)
+def test_trials_or_genotypes_alone_give_a_report(wh, name, content, said):
+    wh.load(write(wh.path / name, content))
+    write(wh.path / name, content + "\n")
+    text = wh.report()[0].read_text()
+    assert said in text and "2 accessions" in text and "No trial failed" not in text
+    assert f"{name} has changed since it was loaded" in text
+
+
+def test_other_files_are_not_replaced(wh):
+    own = write(wh.path / "notes.xlsx", "mine")
+    with pytest.raises(UsageError, match="not of a report"):
+        wh.report(wh.path / "notes.html")
+    with pytest.raises(UsageError, match=r"End it in \.html"):
+        wh.report(own)
+    assert own.read_text() == "mine" and not own.with_suffix(".html").exists()
+
+
+def test_packing_keeps_text_gaps_and_extremes():
+    rows = {
+        "text": ["</script>", None, "", "</script>"],
+        "real": [1e-310, float("nan"), float("inf"), -1.23456789],
+        "empty": pl.Series([None] * 4, dtype=pl.String),
+    }
+    expected = rows | {"real": [1e-310, None, "Infinity", -1.23457], "empty": [None] * 4}
+    assert unpacked(Table("", pl.DataFrame(rows)).packed) == expected
+
+
+def test_a_part_that_is_too_large_loses_whole_groups_and_names_them():
+    rng = np.random.default_rng(0)
+    rows = pl.DataFrame({"trait": np.repeat(list("abcd"), 500), "value": rng.normal(size=2000)})
+    table = Table("", rows).within(7000, "trait", "trait")
+    assert len(table.packed) <= 7000 and table.rows.equals(rows.head(1000))
+    assert table.left_out.endswith("2 traits: c, d.")
+
+
+def test_a_thinned_scan_keeps_its_peaks():
+    rng, n = np.random.default_rng(0), 50_000
+    scan = pl.DataFrame({"pos": np.arange(n), "neg_log10_p": -np.log10(rng.random(n))})
+    scan = scan.with_columns(variant=pl.col("pos").cast(str), chrom=pl.lit("1"))
+    figure = Figure()
+    figure.add_subplot(ylim=(0, 6))
+    points = figures._points(figure, scan, 1000)
+    assert len(points.rows) <= 1000 and points.total == n
+    assert set(scan.top_k(250, by="neg_log10_p")["variant"]) < set(points.rows["variant"])
