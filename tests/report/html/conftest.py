@@ -5,9 +5,12 @@ import shutil
 
 import numpy as np
 import pytest
+from filelock import FileLock
 
 from tests.reference_files import write_reference
-from tests.support import unavailable, write
+from tests.support import Notes, folder_state, unavailable, write
+from warehouse import Warehouse
+from warehouse.report.html import figures
 
 NAMES = {"S001": "<b>x</b>", "S002": "</script>", "S003": "=1+1", "S004": "a\"'&#%é"}
 TRAIT = "<i>rot</i>"
@@ -39,13 +42,35 @@ def study(new_warehouse):
     traits = write(wh.path / "traits.csv", f"trait,unit,better,max\n{TRAIT},%,lower,\nheight,cm,,135\n")
     passports = write(wh.path / "passports.csv", "accession,country,female\n</script>,<u>Peru</u>,S010\n")
     synonyms = write(wh.path / "synonyms.csv", "synonym,accession\nMavuno,</script>\n")
-    wh.load(*(wh.path / name for name in ("panel.vcf", "trials.csv", "genes.gff3")), traits, passports, synonyms)
+    wh.load(
+        *(wh.path / name for name in ("panel.vcf", "trials.csv", "genes.gff3")), traits, passports, synonyms
+    )
     wh.run("blup", plots=False)
     for analysis in ("anova", "candidates"):
         wh.run(analysis, trait=TRAIT, plots=False)
     wh.run("kinship", plots=False)
-    wh.planted = dict(zip(names, ([planted[3 + int(a)] for a in c.split("/")] for c in planted[9:]), strict=True))
-    wh.report()
+    wh.planted = dict(
+        zip(names, ([planted[3 + int(a)] for a in c.split("/")] for c in planted[9:]), strict=True)
+    )
+    with pytest.MonkeyPatch.context() as patch:  # drawing is slow
+        patch.setattr(figures, "FIRST_FIGURES", 1)
+        patch.setattr(figures, "MOST_OF_RESULT", 1)
+        patch.setattr("warehouse.report.plots.has_plots", lambda analysis: analysis in ("gwas", "locus"))
+        wh.report()
+    return wh
+
+
+@pytest.fixture(scope="package")
+def cramped(study, tmp_path_factory):
+    """The study with rot's results stale, reported with no room and while a writer holds the lock."""
+    folder, notes = tmp_path_factory.mktemp("cramped"), Notes()
+    wh = Warehouse(shutil.copytree(study.path, folder, dirs_exist_ok=True), listener=notes)
+    wh.exclude(trial="T1", trait=TRAIT, reason="flooded")
+    wh.notes, wh.before = notes, folder_state(folder)
+    with pytest.MonkeyPatch.context() as patch, FileLock(folder / "store/lock"):
+        patch.setattr(figures, "MOST_FIGURES", 0)
+        patch.setattr("warehouse.report.html.page.MOST_BYTES", 1)
+        wh.report()
     return wh
 
 

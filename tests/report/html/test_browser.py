@@ -7,7 +7,6 @@ from PIL import Image
 from python_calamine import CalamineWorkbook
 
 from tests.report.html.conftest import NAMES, PLANTED, TRAIT
-from warehouse.report.html import figures
 from warehouse.report.plots import style
 
 
@@ -124,11 +123,8 @@ def test_no_section_is_wider_than_a_phone_and_all_are_printed(study, visit):
     page.emulate_media(media="screen")
 
 
-def test_stale_numbers_are_marked_wherever_they_show(study, visit, copy_of, monkeypatch):
-    wh = copy_of(study)
-    wh.exclude(trial="T1", trait=TRAIT, reason="flooded")
-    monkeypatch.setattr(figures, "MOST_FIGURES", 0)
-    wh.report()
+def test_stale_numbers_are_marked_wherever_they_show(cramped, visit):
+    wh = cramped
     assert "as stale" in wh.notes.text
     page = visit(wh)
     marks = "own => own.map(one => one.querySelector('.stale') !== null)"
@@ -136,9 +132,9 @@ def test_stale_numbers_are_marked_wherever_they_show(study, visit, copy_of, monk
     assert page.locator(".tiles a").evaluate_all(marks) == [True, True, True, False]
     assert all(page.locator(".stacked tbody tr").evaluate_all(marks))
     stale = set(wh.sql("from runs").filter(trait=TRAIT)["run_id"])
-    assert set(page.locator(".result:has(> .notice.stale)").evaluate_all("own => own.map(one => one.id)")) == {
-        f"run-{run_id}" for run_id in stale
-    }
+    assert set(
+        page.locator(".result:has(> .notice.stale)").evaluate_all("own => own.map(one => one.id)")
+    ) == {f"run-{run_id}" for run_id in stale}
     page.locator("a[data-lead]").first.click()
     assert page.locator("dialog[open] h3").inner_text().endswith("stale")
     page = visit(wh, "accession=S010")

@@ -9,7 +9,6 @@ import zipfile
 import numpy as np
 import polars as pl
 import pytest
-from filelock import FileLock
 from matplotlib.figure import Figure
 from python_calamine import CalamineWorkbook
 
@@ -18,7 +17,7 @@ from tests.support import ROOT, folder_state, vcf_text, write
 from warehouse import Warehouse
 from warehouse.analytics import CATALOGUE
 from warehouse.errors import UsageError
-from warehouse.report.html import figures, page, result_tables
+from warehouse.report.html import figures, result_tables
 from warehouse.report.html.guide import GUIDE, SECTIONS
 from warehouse.report.html.tables import Table
 from warehouse.runner import Runner
@@ -45,13 +44,16 @@ def test_every_analysis_has_one_section_and_a_sentence():
 def test_the_views_and_columns_that_the_report_names_exist():
     leading = [view for views in result_tables.LEADING.values() for view in views]
     assert {*leading, *result_tables.TITLES, *result_tables.UNSHOWN, *figures.SCANS.values()} <= set(RESULTS)
-    assert all(order.column in result_tables.meanings_of(view) for view, order in result_tables.ORDERS.items())
+    assert all(
+        order.column in result_tables.meanings_of(view) for view, order in result_tables.ORDERS.items()
+    )
 
 
 def test_every_result_of_an_old_warehouse_shows_with_tables_and_methods(tmp_path, monkeypatch):
     zipfile.ZipFile(ROOT / "tests/store/format-2.zip").extractall(tmp_path)
     monkeypatch.setattr(figures, "MOST_FIGURES", 0)
     monkeypatch.setattr(Runner, "why_stale", lambda *_: [])  # slow, and tested elsewhere
+    monkeypatch.setattr("warehouse.tasks.report.check", lambda *_: [])
     wh = Warehouse(tmp_path)
     text = wh.report()[0].read_text()
     for run in wh.sql("from runs where is_current").to_dicts():
@@ -62,6 +64,8 @@ def test_every_result_of_an_old_warehouse_shows_with_tables_and_methods(tmp_path
         assert 'class="table"' in own and re.search(r"Methods and notes</summary>\s*<p>.{40}", own)
         assert all(note in re.sub("</?code>", "`", own) for note in run["notes"])
     assert "plots of this result are left out" in text
+    n_outliers = len(wh.sql("from outliers where verdict != 'unreplicated'"))
+    assert n_outliers and re.search(rf">{n_outliers} plot values?</a> flagged", text)
 
 
 def test_the_workbook_keeps_names_as_text_and_numbers_whole(study):
@@ -76,18 +80,15 @@ def test_the_workbook_keeps_names_as_text_and_numbers_whole(study):
         assert not any(b"<f>" in file.read(name) for name in file.namelist())
 
 
-def test_a_full_page_cuts_tables_and_says_so_without_writing_or_locking(study, tmp_path, monkeypatch):
-    monkeypatch.setattr(figures, "MOST_FIGURES", 0)
-    monkeypatch.setattr(page, "MOST_BYTES", 1)
-    before = folder_state(study.path)
-    with FileLock(study.path / "store/lock"):
-        text = study.report(tmp_path / "small.html")[0].read_text()
-    assert folder_state(study.path) == before
+def test_a_full_page_cuts_tables_and_says_so_without_writing_or_locking(cramped):
+    changed = dict(folder_state(cramped.path).items() - cramped.before.items())
+    assert changed.keys() == {"report.html", "report.xlsx"}
+    text = (cramped.path / "report.html").read_text()
     table = text.split('data-name="blup height BLUPs"')[1].split("</details>")[0]
     assert "hold 10 of 48 rows: the furthest from the mean" in table
     assert "Some rows of" in text.split('<section id="about">')[1]
-    assert "Left out" in study.notes.text and "over 10 MB" in study.notes.text
-    extremes = study.sql("from blups where trait = 'height' order by abs(blup) desc limit 10")
+    assert "Left out" in cramped.notes.text and "over 10 MB" in cramped.notes.text
+    extremes = cramped.sql("from blups where trait = 'height' order by abs(blup) desc limit 10")
     shown = unpacked(re.search('octet-stream">(.*?)<', table)[1])
     assert shown["accession"] == extremes.sort("blup", descending=True)["accession"].to_list()
 

@@ -76,7 +76,7 @@ def _relatives(results: list[Result], tables: dict[int, dict[str, Table]]) -> Ta
     if not found:
         return Table("Relatives", pl.DataFrame(schema={"accession": pl.String}))
     result, view = min(found, key=lambda own: own[0].is_stale)
-    table = replace(tables[result.run_id][view], digits=3)
+    table = replace(tables[result.run_id][view], digits=4)
     ranked = table.rows.with_columns(rank=pl.int_range(1, pl.len() + 1).over("accession"))
     return replace(table, rows=ranked.sort("rank", "accession")).within(PART_BYTES, "rank", "rank")
 

@@ -46,6 +46,7 @@ class Contents:
     loci: Loci
     trials: opening.Trials
     problems: Table
+    doubts: list[dict[str, Any]]
     data: dict[str, list[Table]]  # by section
 
     @property
@@ -86,5 +87,6 @@ def gather(
         read_loci(connection, results),
         opening.rate_trials(connection, results),
         opening.problems_table(findings),
+        opening.doubts(connection, results),
         data,
     )

@@ -23,7 +23,7 @@ from warehouse.store.catalog import Connection
 MOST_FIGURES = 160
 MOST_BYTES = 3_800_000
 FIRST_FIGURES, MOST_OF_RESULT = 4, 12
-DPI, MOST_PIXELS, SHOWN_DPI = 160, 1800, 125
+DPI, MOST_PIXELS, SHOWN_DPI = 160, 1800, 112
 SCANS = {"gwas": "gwas_results", "farmcpu": "farmcpu_results"}  # whose Manhattan plots answer the pointer
 MOST_POINTS, MOST_POINTS_IN_ALL = 20_000, 60_000
 

@@ -131,8 +131,8 @@ GUIDE = {
         ),
         "kinship": Entry(
             "Kinship",
-            "Kinship is about 0 for an average pair of this panel, 0.5 for full sibs or parent and "
-            "offspring, and 1 or more for identical clones.",
+            "Kinship is about 0 for an average pair of this panel; it is near 0.5 for full sibs and 1 for "
+            "identical clones, and up to twice that among inbred lines.",
         ),
         "distance": Entry(
             "Distances",

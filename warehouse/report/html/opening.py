@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from warehouse.errors import count
 from warehouse.report.html.result_tables import meanings_of
 from warehouse.report.html.results import Result, of_analysis, rows_of
 from warehouse.report.html.tables import Table, export_command
@@ -19,6 +20,17 @@ VALUES = {
     "blup": ("blups", "blup", "BLUP"),
     "predict": ("breeding_values", "gebv", "GEBV"),
     "blue": ("blues", "blue", "BLUE"),
+}
+# What analyses find wrong with the data: their view, which of its rows, and the words for those.
+DOUBTS = {
+    "describe": ("outliers", pl.col("verdict") != "unreplicated", "plot value", "flagged as outlying"),
+    "duplicates": (
+        "duplicates",
+        pl.col("accession") != pl.col("representative"),
+        "accession",
+        "found to duplicate another",
+    ),
+    "parentage": ("parentage", pl.col("verdict") == "rejected", "recorded parent", "rejected by the markers"),
 }
 PROBLEM_COLUMNS = ("kind", "level", "subject", "problem", "fix", "file", "line")
 
@@ -106,3 +118,14 @@ def problems_table(findings: Sequence[Mapping[str, Any]]) -> Table:
 def problem_kinds(problems: Table) -> list[dict[str, Any]]:
     kinds = problems.rows.group_by("kind", "level", maintain_order=True)
     return kinds.agg(pl.len(), pl.first("problem", "fix")).to_dicts()
+
+
+def doubts(connection: Connection, results: list[Result]) -> list[dict[str, Any]]:
+    """Count what analyses flagged. Of a trait's several results, only the first counts."""
+    found = []
+    for analysis, (view, is_doubted, noun, words) in DOUBTS.items():
+        own = {result.run.trait: result for result in reversed(of_analysis(results, analysis))}
+        if len(rows := rows_of(connection, view, list(own.values())).filter(is_doubted)):
+            amount, is_stale = count(len(rows), noun), rows["stale"].any()
+            found.append({"analysis": analysis, "amount": amount, "words": words, "is_stale": is_stale})
+    return found

@@ -1,6 +1,7 @@
 """Puts the page together, within its size."""
 
 import base64
+import functools
 import hashlib
 import re
 from collections import Counter
@@ -54,7 +55,10 @@ class Page:
 def render(connection: Connection, contents: Contents, workbook: str, listener: Listener) -> Page:
     """The tables take the room that the rest leaves: the longest are cut, all to the same length."""
     results = contents.results
-    tables, galleries = read_tables(connection, results), draw_all(connection, results, listener)
+    by_strength = contents.loci.significant["run_id"].unique(maintain_order=True)
+    places = {run_id: place for place, run_id in enumerate(by_strength)}
+    ranked = sorted(results, key=lambda result: places.get(result.run_id, len(places)))
+    tables, galleries = read_tables(connection, results), draw_all(connection, ranked, listener)
     parts = accession_parts(connection, results, contents.values, contents.loci, tables) | contents.loci.parts
     script = '"use strict";\n' + "".join((ASSETS / name).read_text("utf-8") for name in SCRIPTS)
     style = (ASSETS / "report.css").read_text("utf-8")
@@ -71,6 +75,7 @@ def render(connection: Connection, contents: Contents, workbook: str, listener: 
         "loci_table": contents.loci.table,
         "problem_kinds": opening.problem_kinds(contents.problems),
         "chapters": _chapters(results, tables),
+        "opened": {result.analysis: result.run_id for result in reversed(ranked)},
         "tables": tables,
         "galleries": galleries,
         "methods": {result.run_id: _methods(connection, result) for result in results},
@@ -103,9 +108,7 @@ def _fill(context: dict[str, Any], most: int, lacking: list[str]) -> tuple[Page,
         cut = Counter(table.title for table in shown if table.is_cut)
         return [f"Some rows of {count(cut.total(), 'table')}: {listing(cut, 8)}."] * bool(cut) + lacking
 
-    environment = _environment()
-    environment.globals["fitted"] = fitted
-    html = environment.get_template("page.html").render(context, left_out=left_out).encode()
+    html = _environment().get_template("page.html").render(context, fitted=fitted, left_out=left_out).encode()
     return (
         Page(html, left_out()),
         sum(len(t.packed) for t in shown),
@@ -141,6 +144,7 @@ def _digest(text: str) -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
 
 
+@functools.cache
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(ASSETS),

@@ -111,7 +111,7 @@ async function showAccession(name) {
     ),
     block(
       "Alleles at the loci found",
-      view(allelesOf(alleles, leads, name), "alleles") || none("It has no calls at the lead SNP of a significant locus."),
+      view(allelesOf(alleles, leads, name), "alleles") || none("The report has no call of it at a lead SNP."),
       cut("alleles"),
     ),
   );

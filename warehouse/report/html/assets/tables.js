@@ -10,6 +10,7 @@ const LABELS = {
 };
 const CAPITALS = /\b(blup|blue|gebv|pev|se|sd|cv|lsd|sed|fdr|maf|snp|reml|loco|pic|hwe|lrt|dp|gq|ds|i?pc\d)\b/g;
 const ACCESSION_COLUMN = /^(accession(_\d)?|parent_\d|relative|representative|nearest_(other|entry)|likeliest)$/;
+const NULL_IS_ALL = /null for (all(?! others)|the whole|the \w+ across all)/;
 const collator = new Intl.Collator("en", { numeric: true });
 const unpacked = new WeakMap();
 
@@ -79,7 +80,7 @@ function real(value) {
 }
 
 function textOf(column, value) {
-  if (value === null) return "–";
+  if (value === null) return column.kind === "text" && NULL_IS_ALL.test(column.meaning) ? "all" : "–";
   if (column.name === "reliability") return value.toFixed(2);
   if (column.kind === "flag") return value ? "yes" : "no";
   if (column.kind === "whole") return /^(year|run|line)$/.test(column.name) ? String(value) : whole(value);
