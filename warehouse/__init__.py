@@ -3,7 +3,16 @@
 __version__ = "0.1.0"
 
 from warehouse.api import Warehouse
-from warehouse.errors import DataError, InputError, StoreError, UsageError, WarehouseError
+from warehouse.errors import ClusterError, DataError, InputError, StoreError, UsageError, WarehouseError
 from warehouse.listener import Listener
 
-__all__ = ["DataError", "InputError", "Listener", "StoreError", "UsageError", "Warehouse", "WarehouseError"]
+__all__ = [
+    "ClusterError",
+    "DataError",
+    "InputError",
+    "Listener",
+    "StoreError",
+    "UsageError",
+    "Warehouse",
+    "WarehouseError",
+]

@@ -68,29 +68,43 @@ class Warehouse:
         plots: bool = True,
         plot_format: str = "png",
         force: bool = False,
+        scheduler: str | None = None,
         **options: Any,
     ) -> "pl.DataFrame":
-        """Run an analysis, unless its result is fresh, and return its main table, such as `gwas_results`."""
-        from warehouse import actions
+        """Run an analysis, unless its result is fresh, and return its main table, such as `gwas_results`.
+
+        `scheduler` is the address of a Dask scheduler, whose workers then take scans, SNP pairs and folds.
+        """
+        from warehouse import actions, cluster
         from warehouse.analytics import find_analysis
 
-        stored = actions.run(
-            self.path, analysis, options, plot_format if plots else None, force, self._listener
-        )
+        with cluster.using(scheduler, self.path, self._listener):
+            stored = actions.run(
+                self.path, analysis, options, plot_format if plots else None, force, self._listener
+            )
         view, ids = find_analysis(analysis).writes[0], ", ".join(map(str, stored.run_ids))
         # `history` still has these rows if another writer has superseded the run meanwhile.
         return self.sql(
             f"select * exclude (is_current) from history.{view} where run_id in ({ids}) order by all"
         )
 
-    def run_all(self, *, plots: bool = True, plot_format: str = "png", force: bool = False) -> "pl.DataFrame":
+    def run_all(
+        self,
+        *,
+        plots: bool = True,
+        plot_format: str = "png",
+        force: bool = False,
+        scheduler: str | None = None,
+    ) -> "pl.DataFrame":
         """Run the [[analyses]] of warehouse.toml or, without any, those that suit the loaded data.
 
         Return a row for each: `analysis`, `name`, `outcome` (ran, fresh, skipped or failed) and `detail`.
         """
+        from warehouse import cluster
         from warehouse.tasks.study import Outcome, run_all
 
-        return _frame(run_all(self.path, plot_format if plots else None, force, self._listener), Outcome)
+        with cluster.using(scheduler, self.path, self._listener):
+            return _frame(run_all(self.path, plot_format if plots else None, force, self._listener), Outcome)
 
     def sql(self, query: str, parameters: Sequence[Any] | dict[str, Any] | None = None) -> "pl.DataFrame":
         """Run one read-only query. `parameters` fill its `?` or `$name` placeholders."""
@@ -167,11 +181,13 @@ class Warehouse:
 
         return report(self.path, None if output is None else Path(output), self._listener)
 
-    def refresh(self) -> "pl.DataFrame":
+    def refresh(self, *, scheduler: str | None = None) -> "pl.DataFrame":
         """Recompute the stale results. Return a row for each, with its `outcome`, `reasons` and `changes`."""
+        from warehouse import cluster
         from warehouse.tasks.refresh import Refreshed, refresh
 
-        return _frame(refresh(self.path, self._listener), Refreshed)
+        with cluster.using(scheduler, self.path, self._listener):
+            return _frame(refresh(self.path, self._listener), Refreshed)
 
     def history(self) -> "pl.DataFrame":
         """Return the view `events`, oldest first."""

@@ -28,6 +28,10 @@ class StoreError(WarehouseError):
     """The warehouse's folder is missing, damaged, unwritable or from a newer release."""
 
 
+class ClusterError(WarehouseError):
+    """The scheduler or a worker cannot do the work."""
+
+
 def listing(names: Iterable[object], most: int = 5) -> str:
     """Join the first few names, and count the rest."""
     texts = [str(name) for name in names]

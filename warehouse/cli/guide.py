@@ -123,7 +123,7 @@ LOAD_FLAGS = {
     "synonyms",
     "Genomes and annotation": "label tissues expression_unit chrom_map",
 }
-GENERAL_FLAGS = {"General": "as_json directory help"}
+GENERAL_FLAGS = {"General": "as_json scheduler directory help"}
 
 
 def examples(*words: str) -> list[str]:

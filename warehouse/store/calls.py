@@ -1,6 +1,7 @@
 """Reads stored genotypes block by block."""
 
 import functools
+import re
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,7 +12,8 @@ import numpy as np
 
 from warehouse.genotypes import Calls, Integers, PackedRow, unpack
 from warehouse.resources import memory
-from warehouse.store.catalog import Connection, connect, literal
+from warehouse.store.catalog import Connection, connect, define_stored, literal
+from warehouse.store.manifest import StoredFile
 
 CACHE_BYTES = 2**27
 
@@ -81,10 +83,18 @@ class _Reader:
                 "select warehouse_root(), sql from duckdb_views() "
                 "where schema_name = 'stored' and view_name = 'genotypes'"
             ).fetchall()
-        return _reopened, (folder, view, self.n_samples, self.sides)
+        # The view's own text would do, but DuckDB gives it back in a syntax that it refuses.
+        texts = (text.replace("''", "'") for text in re.findall(r"'((?:[^']|'')*)'", view))
+        return _reopened, (
+            folder,
+            [text for text in texts if text.endswith(".parquet")],
+            self.n_samples,
+            self.sides,
+        )
 
 
-def _reopened(folder: str, view: str, n_samples: int, sides: set[str]) -> Callable[[Integers], Calls]:
+def _reopened(folder: str, paths: list[str], n_samples: int, sides: set[str]) -> Callable[[Integers], Calls]:
     connection = connect(Path(), Path(":memory:"), read_only=False)
-    connection.execute(f"create schema stored; create macro warehouse_root() as {literal(folder)}; {view}")
+    connection.execute(f"create schema stored; create macro warehouse_root() as {literal(folder)}")
+    define_stored(connection, "genotypes", tuple(StoredFile(path, 0, "") for path in paths))
     return call_reader(connection, n_samples, sides)

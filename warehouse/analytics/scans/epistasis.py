@@ -15,6 +15,7 @@ from warehouse.analytics.linkage.places import parse_region
 from warehouse.analytics.panel import Panel
 from warehouse.analytics.scans import mixed, pair_tables
 from warehouse.errors import DataError, UsageError, count
+from warehouse.parallel import cluster_size
 from warehouse.resources import check_memory
 from warehouse.schema.analysis import Analysis, Between, Reader, Result
 from warehouse.stats import p_values, pair_tests
@@ -76,11 +77,13 @@ def _chosen(options: Options, panel: Panel) -> tuple[Rows, Pairs]:
 
 
 def _check_size(options: Options, n_pairs: int, n: int) -> None:
-    if n_pairs > (most := int(MOST_SCREENED / n if options.screen else MOST_EXACT / n**2)):
+    each = MOST_SCREENED / n if options.screen else MOST_EXACT / n**2
+    if n_pairs > (most := int(each * max(1, cluster_size()))):
         raise DataError(
             f"{n_pairs:,} pairs are past the limit of {most:,} for {n:,} accessions"
             f"{'' if options.screen else ' with --no-screen'}.",
-            fix="Choose fewer with --region or --variant, or with --snps and a set from `run prune`.",
+            fix="Choose fewer with --region or --variant, or with --snps and a set from `run prune`. "
+            "With --scheduler, the limit holds for each thread of the cluster.",
         )
 
 

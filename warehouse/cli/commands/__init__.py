@@ -41,6 +41,12 @@ Directory = Annotated[
     ),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
+Scheduler = Annotated[
+    str | None,
+    typer.Option(
+        metavar="ADDRESS", help="Spread scans, SNP pairs and folds over this Dask scheduler's workers."
+    ),
+]
 console = Console()
 
 

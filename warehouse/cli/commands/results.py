@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from warehouse.cli.commands import AsJson, Directory, console, root_of
+from warehouse.cli.commands import AsJson, Directory, Scheduler, console, root_of
 from warehouse.cli.scripts import print_json
 from warehouse.errors import count, listing
 from warehouse.listener import Listener
@@ -29,11 +29,16 @@ def status(context: typer.Context, as_json: AsJson = False, directory: Directory
         print(table(Item._fields, items) if items else "The warehouse is empty. Next: warehouse load FILE...")
 
 
-def refresh(context: typer.Context, as_json: AsJson = False, directory: Directory = None) -> None:
+def refresh(
+    context: typer.Context, scheduler: Scheduler = None, as_json: AsJson = False, directory: Directory = None
+) -> None:
     """It loads nothing: `warehouse ingest --refresh` does both."""
+    from warehouse import cluster
     from warehouse.tasks.refresh import describe, refresh
 
-    done = refresh(root_of(context, directory), console)
+    root = root_of(context, directory)
+    with cluster.using(scheduler, root, console):
+        done = refresh(root, console)
     if as_json:
         print_json(list(map(vars, done)))
     elif done:

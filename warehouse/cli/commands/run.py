@@ -6,8 +6,9 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from warehouse import cluster
 from warehouse.analytics import find_analysis
-from warehouse.cli.commands import AsJson, Directory, console, root_of
+from warehouse.cli.commands import AsJson, Directory, Scheduler, console, root_of
 from warehouse.cli.commands.plot import nearby
 from warehouse.cli.commands.results import print_text, rows_of
 from warehouse.cli.flags import typed, with_flags
@@ -23,6 +24,7 @@ def run_all(
     plots: Plots = True,
     plot_format: PlotFormat = "png",
     force: Force = False,
+    scheduler: Scheduler = None,
     as_json: AsJson = False,
     directory: Directory = None,
 ) -> None:
@@ -30,7 +32,9 @@ def run_all(
     stops no other analysis, and makes the exit status 1."""
     from warehouse.tasks import study
 
-    done = study.run_all(root_of(context, directory), plot_format if plots else None, force, console)
+    root = root_of(context, directory)
+    with cluster.using(scheduler, root, console):
+        done = study.run_all(root, plot_format if plots else None, force, console)
     if as_json:
         print_json(list(map(vars, done)))
     else:
@@ -49,6 +53,7 @@ def command_of(analysis: str) -> Callable[..., None]:
         plots: Plots = True,
         plot_format: PlotFormat = "png",
         force: Force = False,
+        scheduler: Scheduler = None,
         as_json: AsJson = False,
         directory: Directory = None,
         **flags: Any,
@@ -56,7 +61,10 @@ def command_of(analysis: str) -> Callable[..., None]:
         from warehouse import actions
 
         root = root_of(context, directory)
-        ran = actions.run(root, analysis, typed(flags, cls), plot_format if plots else None, force, console)
+        with cluster.using(scheduler, root, console):
+            ran = actions.run(
+                root, analysis, typed(flags, cls), plot_format if plots else None, force, console
+            )
         if as_json:
             print_json(_described(root, analysis, ran.run_ids) | {"text": ran.text, "plots": ran.plots})
             return
