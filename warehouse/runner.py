@@ -75,7 +75,7 @@ class Runner:
         self.project, self.listener, self._source = project, listener, source
         self._inputs = RunInputs(project.root, self.connection, project.filters, [])
         self.made: list[Stored] = []  # upstream results too
-        self.skipped: list[str] = []  # the traits that a run of all traits went on without
+        self.outcomes: dict[str, Stored | DataError] = {}  # of the last run by trait, also if it raised
         self._lists: dict[tuple[str, str], Plan] = {}  # by analysis and name: the results taken as lists
         self._waiting: list[tuple[str, str]] = []  # the results whose inputs are being brought up to date
         self._records = {
@@ -108,6 +108,7 @@ class Runner:
             outcomes = self._update_as_recorded(analysis, traits, options.name, force)
         else:
             outcomes = self._update(analysis, traits, options, given, force)
+        self.outcomes = {trait: outcomes[trait] for trait in traits}
         failures = {trait: error for trait, error in outcomes.items() if isinstance(error, DataError)}
         all_fail_alike = len(failures) == len(traits) and len(set(map(str, failures.values()))) == 1
         for trait, error in failures.items():
@@ -115,7 +116,6 @@ class Runner:
                 raise error
             if is_named:
                 raise DataError(f"{trait}: {error.message}", fix=error.fix)
-            self.skipped.append(trait)
             self.listener.say(f"Warning: skipped {trait}. {error.message}")
         if len(failures) == len(traits):
             raise DataError("No trait could be analysed.", fix="Run one with --trait to see how to fix it.")

@@ -110,7 +110,8 @@ def test_one_run_makes_the_entries_that_it_reads(studied, copy_of):
 
 def test_failures_lose_no_other_result(studied, copy_of, monkeypatch):
     wh, run = copy_of(studied), Runner.run
-    more = entry("effects") + entry("describe") + entry("pca", optional=True, accessions=["nobody"])
+    more = entry("candidates", effects_name="default")
+    more += entry("effects") + entry("describe") + entry("pca", optional=True, accessions=["nobody"])
     (wh.path / "warehouse.toml").write_text(SOURCES + "".join(STUDY).replace("plain", "both") + more)
     monkeypatch.setattr(
         Runner, "run", lambda self, a, *r, **k: 1 / 0 if a == "describe" else run(self, a, *r, **k)
@@ -118,7 +119,9 @@ def test_failures_lose_no_other_result(studied, copy_of, monkeypatch):
     done = CliRunner().invoke(app, ["run", "all", "--no-plots", "--json", "-C", str(wh.path)])
     assert done.exit_code == 1
     rows = {row["analysis"]: (row["outcome"], row["detail"]) for row in json.loads(done.stdout)}
-    assert rows["gwas"] == ("failed", "It needs blup (both), which failed.")
+    assert rows["gwas"] == ("ran", "hcn")
+    assert rows["blup"][1].startswith("hcn; not possible for flat. flat: flat is constant")
+    assert rows["candidates"] == ("failed", "It needs effects, which failed.")
     assert rows["effects"] == ("failed", "No gene models are loaded.")
     assert "ZeroDivisionError" in rows["describe"][1]
     assert [rows[own][0] for own in ("blup", "pca", "kinship")] == ["failed", "failed", "fresh"]

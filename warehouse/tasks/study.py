@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from warehouse.actions import check_plot_format, most_drawn
@@ -16,6 +16,7 @@ from warehouse.run_options import resolve_options
 from warehouse.runner import Runner, Stored
 from warehouse.schema.study_values import NothingFoundError
 from warehouse.session import file_errors, reading, writing
+from warehouse.store.catalog import Connection
 from warehouse.tasks.study_data import absent_data, default_study
 from warehouse.tasks.study_order import Key, Step, ordered_steps, title
 
@@ -37,6 +38,7 @@ class Study:
     plot_format: str | None
     force: bool
     last_run_id: int  # before the study: a later one is its own, even if made for another step
+    with_results: set[Key] = field(default_factory=set)  # the steps that have some, if not for every trait
 
 
 def run_all(root: Path, plot_format: str | None, force: bool, listener: Listener) -> list[Outcome]:
@@ -58,7 +60,7 @@ def run_all(root: Path, plot_format: str | None, force: bool, listener: Listener
     done: dict[Key, Outcome] = {}
     for number, step in enumerate(steps, 1):
         listener.say(f"[{number}/{len(steps)}] {title(step.key)}")
-        done[step.key] = Outcome(*step.key, *(_blocked(step, done) or _attempt(study, step)))
+        done[step.key] = Outcome(*step.key, *(_blocked(study, step, done) or _attempt(study, step)))
     return list(done.values())
 
 
@@ -68,10 +70,10 @@ def describe(done: list[Outcome]) -> str:
     return f"{table(list(Outcome.__annotations__), [list(vars(own).values()) for own in done])}\n\n{tally}."
 
 
-def _blocked(step: Step, done: dict[Key, Outcome]) -> tuple[str, str] | None:
+def _blocked(study: Study, step: Step, done: dict[Key, Outcome]) -> tuple[str, str] | None:
     for outcome, verb in (("failed", "failed"), ("skipped", "was skipped")):
         for key in step.needs:
-            if done[key].outcome == outcome:
+            if done[key].outcome == outcome and key not in study.with_results:
                 return outcome if step.is_optional else "failed", f"It needs {title(key)}, which {verb}."
     return None
 
@@ -92,28 +94,24 @@ def _failed(study: Study, error: WarehouseError) -> tuple[str, str]:
 
 
 def _run(study: Study, step: Step) -> tuple[str, str]:
-    project, listener, stored, ending = study.project, study.listener, [], None
+    project, listener, ending = study.project, study.listener, None
     with writing(project, listener) as draft:
         runner = Runner(project, listener, draft)
         try:
-            given = {"name": step.options.name}
-            stored = runner.run(step.analysis, given, force=study.force, keep=not project.entries)
+            runner.run(
+                step.analysis, {"name": step.options.name}, force=study.force, keep=not project.entries
+            )
         except (DataError, InputError, UsageError) as error:  # its other traits are committed all the same
-            absent = None
-            if step.is_optional and isinstance(error, DataError):
-                absent = absent_data(draft.connection, step.analysis, step.options)
-                if not project.entries:  # nobody asked for it
-                    absent = error.message
-                elif isinstance(error, NothingFoundError):
-                    absent = absent or error.message
-            if absent:
+            if absent := _excuse(project, step, error, draft.connection):
                 listener.say(f"  Skipped: {error.message}")
             ending = ("skipped", absent) if absent else _failed(study, error)
     with file_errors():
         for result in runner.made:
             plots.remove_plots(project.root, result.analysis, result.trait, result.name)
-    if ending:
+    stored = [own for own in runner.outcomes.values() if isinstance(own, Stored)]
+    if ending and not stored:
         return ending
+    study.with_results.add(step.key)
     new = [result for result in stored if result.run_id > study.last_run_id]
     for result in new:
         for note in (note for note in result.notes if note.startswith("Warning")):
@@ -121,11 +119,22 @@ def _run(study: Study, step: Step) -> tuple[str, str]:
     parts = [listing((result.trait for result in new or stored if result.trait), 3)]
     if new and len(new) < len(stored):
         parts.append(f"{len(stored) - len(new):,} fresh")
-    if runner.skipped:
-        parts.append(f"not possible for {listing(runner.skipped, 3)}")
+    if failed := [trait for trait, own in runner.outcomes.items() if isinstance(own, DataError)]:
+        parts.append(f"not possible for {listing(failed, 3)}")
     if n_plots := _draw_missing(study, stored[: most_drawn(step.options)]):
         parts.append(f"{count(n_plots, 'plot')} drawn")
-    return "ran" if new else "fresh", "; ".join(filter(None, parts))
+    detail = "; ".join(filter(None, parts))
+    return (ending[0], f"{detail}. {ending[1]}") if ending else ("ran" if new else "fresh", detail)
+
+
+def _excuse(project: Project, step: Step, error: WarehouseError, connection: Connection) -> str | None:
+    """Return why a step that cannot run is skipped, unless it has failed."""
+    if not (step.is_optional and isinstance(error, DataError)):
+        return None
+    if not project.entries:  # nobody asked for it
+        return error.message
+    absent = absent_data(connection, step.analysis, step.options)
+    return absent or (error.message if isinstance(error, NothingFoundError) else None)
 
 
 def _draw_missing(study: Study, stored: list[Stored]) -> int:
