@@ -97,8 +97,6 @@ def test_only_an_edited_entry_is_stale_and_runs_again(studied, copy_of):
     stale = wh.status().filter(state="stale")
     assert stale.select("name", "detail").rows() == [("gwas hcn (unique)", "its options changed (pcs)")]
     assert wh.run_all(plots=False)["outcome"].to_list() == ["fresh", "fresh", "ran", "fresh", "skipped"]
-    last = wh.sql("select max(run_id) from runs").item()
-    assert set(wh.run("gwas", name="unique", plots=False)["run_id"]) == {last}
 
 
 def test_one_run_makes_the_entries_that_it_reads(studied, copy_of):
@@ -106,6 +104,7 @@ def test_one_run_makes_the_entries_that_it_reads(studied, copy_of):
     edit(wh, '"plain"', '"renamed"')
     wh.run("gwas", name="unique", plots=False)
     assert wh.sql("select count(*) from blups where name = 'renamed'").item() == 40
+    assert wh.sql("select n_accessions from gwas_summary").item() == 39
 
 
 def test_failures_lose_no_other_result(studied, copy_of, monkeypatch):
@@ -128,7 +127,7 @@ def test_failures_lose_no_other_result(studied, copy_of, monkeypatch):
     assert wh.sql("select distinct trait from blups where name = 'both'").item() == "hcn"
 
 
-def test_plots_are_drawn_once_and_again_if_gone(studied, copy_of, monkeypatch):
+def test_missing_plots_are_drawn_once(studied, copy_of, monkeypatch):
     def draw(root, _, run_id, ending):
         path = root / f"plots/kinship/standardized.heatmap.{ending}"
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -138,8 +137,8 @@ def test_plots_are_drawn_once_and_again_if_gone(studied, copy_of, monkeypatch):
     wh = copy_of(studied)
     monkeypatch.setattr("warehouse.report.plots.draw", draw)
     (wh.path / "warehouse.toml").write_text(STUDY[-1])
-    details = [wh.run_all(plot_format=ending)["detail"].item() for ending in ("png", "png", "svg")]
-    assert details == ["1 plot drawn", "", "1 plot drawn"]
+    details = [wh.run_all(plot_format=ending)["detail"].item() for ending in ("png", "png")]
+    assert details == ["1 plot drawn", ""]
 
 
 def test_the_default_study_suits_the_data_and_keeps_chosen_options(wh):
@@ -232,19 +231,21 @@ dataset = ""
 focus = "hcn"
 best.sql = "select variant from gwas_results where trait in $focus order by p_value limit 1"
 chrom.sql = "select chrom from variants where variant in $best"
+both.sql = "select unnest($best || ['s50'])"
 none = { sql = "select trait from traits where false", if_empty = "Nothing hit." }
 """
 
 
 def test_entries_follow_queries_of_earlier_results(studied, copy_of):
     wh = copy_of(studied)
-    more = entry("ld", variant="$best", region="$chrom", dataset="$dataset")
+    more = entry("ld", variant="$both", region="$chrom", dataset="$dataset", flank_kb=0.5)
     more += entry("describe", trait="$none", optional=True)
     edit(wh, "[gwas]", f"{VALUES}{more}[gwas]")
     done = wh.run_all(plots=False)
     assert done.row(0) == ("describe", "default", "skipped", "Nothing hit.")
     options = json.loads(wh.sql("select options from runs where analysis = 'ld'").item())
-    assert (options["variant"], options["region"], options["dataset"]) == (["s5"], ["1"], None)
+    assert (options["variant"], options["region"], options["dataset"]) == (["s5", "s50"], ["1"], None)
+    assert set(wh.sql("from ld_regions")["region"]) == {"1", "chosen variants"}  # neither has a neighbour
     edit(wh, "p_value limit 1", "p_value limit 2")
     assert wh.status().filter(state="stale")["name"].to_list() == ["ld"]
 

@@ -33,7 +33,11 @@ def heat_maps(
         _, name, chrom, pos = variant.row(0)
         if placed(variant).is_empty():
             raise DataError(f"{name} has no place on a chromosome.", fix="Leave it out of --variant.")
-        shown[f"around {name}"] = around(chrom, pos, flank_kb).of(snps).vstack(variant).unique()
+        near = around(chrom, pos, flank_kb).of(snps).vstack(variant).unique()
+        if len(near) > 1 or len(variants) == 1:
+            shown[f"around {name}"] = near
+        else:  # it still has its place among the other variants
+            notes.append(f"{name} has no heat map of its own, as no SNP lies within {flank_kb:g} kb.")
     if empty := [name for name, own in shown.items() if len(own) < 2]:
         problem = f"Under two SNPs pass the filters in the region {listing(empty)}."
         raise DataError(problem, fix="Widen --region or --flank-kb. Positions are in base pairs.")
