@@ -147,6 +147,6 @@ def _draw_missing(study: Study, stored: list[Stored]) -> int:
 
 
 def _is_drawn(study: Study, result: Stored) -> bool:
-    stem = plots._stem(study.project.root, result.analysis, result.trait, result.name)
-    own = re.compile(rf"{re.escape(stem.name)}\.[\w-]+\.{study.plot_format}")
-    return any(own.fullmatch(path.name) for path in stem.parent.glob("*"))
+    bare = plots.path_of(study.project.root / plots.PLOTS, vars(result), "", "")
+    own = re.compile(rf"{re.escape(bare.name.removesuffix('..'))}\.[\w-]+\.{study.plot_format}")
+    return any(own.fullmatch(path.name) for path in bare.parent.glob("*"))
