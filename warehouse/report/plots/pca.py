@@ -20,7 +20,7 @@ MOST_GROUPS, MOST_ARROWS, MOST_ROWS, MOST_COLUMNS = 12, 30, 60, 12
 
 def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
     components, loadings = tables("pca_components").sort("component"), tables("pca_loadings")
-    for x, y in ((1, 2), (3, 4) if len(components) > 3 else (1, 3)):
+    for x, y in ((1, 2), (3, 4)) if len(components) > 3 else ((1, 2), (1, 3), (2, 3)):
         if y <= len(components):
             yield f"pc{x}-pc{y}", _scores(run, tables, x, y)
     yield "scree", _scree(run, components)
