@@ -180,3 +180,11 @@ def test_founders_may_fill_the_top_of_a_passport_table(wh):
     founders = "".join(f"f{number},NGA,,\n" for number in range(60))
     wh.load(write(wh.path / "p.csv", f"accession,country,female,male\n{founders}c,NGA,f1,f2\n"))
     assert wh.sql("select accession, male from passports where female = 'f1'").rows() == [("c", "f2")]
+
+
+def test_a_trait_declared_for_one_file_leaves_the_others_what_they_are(wh):
+    plots = write(wh.path / "t.csv", "trial,accession,coat\nT,a,red\nT,b,white\n")
+    passports = write(wh.path / "p.csv", "accession,country\na,NGA\nb,GHA\n")
+    genetic_map = write(wh.path / "m.csv", "marker,chrom,cM\nm1,1,0\nm2,1,2.5\n")
+    loaded = wh.load(plots, passports, genetic_map, categorical="Coat", column={"accession": "accession"})
+    assert loaded["kind"].to_list() == ["phenotypes", "passports", "map"]

@@ -67,6 +67,9 @@ class Candidate:
         self.kind = last.kind if last and is_as_before and self.is_untouched(last) else kind_of(self.format)
 
         names = {option.name for option in options_of(options_class(self.kind))}
+        if self.kind in ("passports", *ANNOTATION_FORMATS) and not self._reading.get("format"):
+            for_others = _of_plots(self._flags, self.kind)
+            self._flags = {name: value for name, value in self._flags.items() if name not in for_others}
         self.flags = {name: value for name, value in self._flags.items() if name in names}
         self.previous = self._previous(self.flags.get("dataset"), (listed or {}).get("dataset"))
         standing = self._standing_options(self.previous)
@@ -80,11 +83,22 @@ class Candidate:
     def format(self) -> str:
         form, sheet, marker_map = map(self._reading.get, READING)
         found = format_of(self.path, form, sheet, marker_map and self.root / Path(marker_map).expanduser())
-        has_traits = any(map(self._reading.get, ("numeric", "categorical")))
+        if form or found not in ("passports", *ANNOTATION_FORMATS):
+            return found
         had_traits = any(load.kind == "phenotypes" for load in self._own)
-        names_accessions = found in ANNOTATION_FORMATS and "accession" in (self._reading.get("column") or {})
-        is_doubtful = not form and found in ("passports", *ANNOTATION_FORMATS)
-        return "phenotypes" if is_doubtful and (has_traits or had_traits or names_accessions) else found
+        return "phenotypes" if had_traits or self._has_columns(_of_plots(self._reading, found)) else found
+
+    def _has_columns(self, given: Values) -> bool:
+        """The flags of a load go to all its files, and the columns that they name may be in another."""
+        if not given:
+            return False
+        from warehouse.loaders.table.measurements import meant
+        from warehouse.loaders.text import top_rows
+
+        options = build(TableOptions, {**given, "rename": self._reading.get("rename")}, str(self.path))
+        named = [*options.numeric, *options.categorical, *options.rename, options.column.get("accession", "")]
+        cells = [cell for row in top_rows(self.path, self._reading.get("sheet")) for cell in row if cell]
+        return bool(meant(named, cells))
 
     @functools.cached_property
     def sha256(self) -> str:
@@ -174,6 +188,12 @@ class Candidate:
         if others := companions(self.path):
             recorded["companions" + DIGEST] = [_digest(other) for other in others]
         return options, json.loads(provenance.as_json(recorded))
+
+
+def _of_plots(given: Values, kind: str) -> Values:
+    """Return the options that suit a table of plots, and not one of this kind."""
+    names_accessions = kind in ANNOTATION_FORMATS and "accession" in (given.get("column") or {})
+    return {k: given[k] for k in ("numeric", "categorical", *["column"] * names_accessions) if given.get(k)}
 
 
 def _digest(path: Path) -> str | None:
