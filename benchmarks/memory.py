@@ -43,6 +43,7 @@ from warehouse import resources
 
 estimates, check = [0], resources.check_memory
 resources.check_memory = lambda needed, *rest: (estimates.append(needed), check(needed, *rest))
+resources.spare = lambda needed: 0  # as when the cap is the estimate
 
 @atexit.register
 def report():

@@ -9,6 +9,7 @@ from warehouse.chromosomes import UNPLACED
 from warehouse.genotypes import MISSING, Bytes, Integers
 from warehouse.listener import tracked
 from warehouse.parallel import cores, ordered_map
+from warehouse.resources import check_memory, spare
 
 WINDOW = 1500  # variants
 FLANK = 150
@@ -31,9 +32,12 @@ def by_windows(target: Target, groups: dict[str, Integers]) -> Iterator[Filled]:
         for group, own in groups.items()
         for rows, around in _windows(own, len(target.variants), group == UNPLACED)
     )
+    n, widest = len(target.genotypes.samples), WINDOW + 2 * FLANK + ANCHORS * (UNPLACED in groups)
+    check_memory(each := 40 * n * min(widest, len(target.variants)), f"Imputing {n:,} accessions")
     with threadpool_limits(1):
+        workers = int(min(cores(), 1 + spare(each) / each))
         n_windows = sum(-(-len(own) // WINDOW) for own in groups.values())
-        yield from tracked(ordered_map(fill, windows, cores()), "Imputing", n_windows)
+        yield from tracked(ordered_map(fill, windows, workers), "Imputing", n_windows)
 
 
 def _windows(rows: Integers, n_variants: int, is_unplaced: bool) -> Iterator[tuple[Integers, Integers]]:

@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Annotated
 
 import numpy as np
@@ -110,7 +111,11 @@ def compute(options: Options, inputs: Mapping[str, Inputs]) -> Outcomes:
             raise
         return
     matrix = kinship.matrix
-    fits = {trait: _predict(options, trait, own, panel, kinship) for trait, own in inputs.items()}
+    fits = {}
+    for _, alike in groupby(sorted(inputs, key=lambda t: inputs[t].recorded), lambda t: inputs[t].recorded):
+        kinship.kept.clear()
+        fits |= {trait: _predict(options, trait, inputs[trait], panel, kinship) for trait in alike}
+    fits = {trait: fits[trait] for trait in inputs}
     of_recorded = dataclasses.replace(panel, genotypes=genotypes.of_accessions(recorded))
     effects = marker_effects(of_recorded.dosages, matrix, np.column_stack([c for _, c in fits.values()]))
     markers = panel.snps.select(

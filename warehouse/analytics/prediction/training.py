@@ -37,9 +37,9 @@ class Kinship:
 
     def fit(self, places: Rows, y: Floats, weights: Floats) -> Gblup:
         key = places.tobytes() + weights.tobytes()
-        self.kept[key] = spectrum = self.kept.pop(key, None) or self._decompose(places, weights)
-        if len(self.kept) > self.most_kept:
-            del self.kept[next(iter(self.kept))]
+        spectrum = self.kept.get(key) or self._decompose(places, weights)
+        if len(self.kept) < self.most_kept:
+            self.kept[key] = spectrum
         if self.matrix.of_markers:
             return gblup.fit_on_markers(spectrum, self.matrix.columns, places, y, weights)
         return gblup.fit_gblup(spectrum, y)
