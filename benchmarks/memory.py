@@ -25,7 +25,7 @@ JOBS = {
     "gower": "distance --metric gower",
     "mantel": "mantel --distance ibs --distance nei --permutations 9",
     "tree": "tree",
-    "cluster": "cluster --data genotypes",
+    "cluster": "cluster --data markers",
     "duplicates": "duplicates",
     "core": "core --size 20",
     "fst": "fst --by country --permutations 9",
