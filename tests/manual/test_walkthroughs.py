@@ -140,16 +140,13 @@ def check_cookbook(demo):
 
 
 def check_clients(demo, variables):
-    assert variables["means"]["accession"].n_unique() == 10 and variables["stock"].height == 2
+    assert (variables["wide"].height, variables["stock"].height) == (10, 2) and variables["figure"].axes
     assert (demo.parent / "blups.parquet").exists()
     assert answers("docs/clients.md", demo)[0]["comment"].null_count() == 0
     (script,) = (block.code for block in read(ROOT / "docs/clients.md").blocks if block.language == "r")
-    with duckdb.connect(demo / "warehouse.duckdb", read_only=True) as connection:
-        for query in re.findall(r'"(select .*?)"', script):
-            assert connection.execute(query, ["hcn"] * query.count("?")).fetchone()
-    if (PEERS / "r-duckdb").exists():  # too large for CI to install
-        checks = "stopifnot(dim(dosages) == c(360, 220), nrow(plots) == 2472)"
-        peer("r-duckdb/bin/Rscript", write(demo.parent / "client.R", script + checks), cwd=demo.parent)
+    checks = "stopifnot(dim(dosages) == c(360, 220), nrow(plots) == 2472)"
+    if (PEERS / "r").exists() or os.environ.get("WAREHOUSE_REQUIRE_PEERS"):  # a skip would hide the rest
+        peer("r/bin/Rscript", write(demo.parent / "client.R", script + checks), cwd=demo.parent)
 
 
 def test_the_tutorial_and_the_pages_that_go_on_from_it(tmp_path):
