@@ -56,7 +56,7 @@ def test_results_are_fresh_until_what_they_read_changes(tmp_path):
     write(trials, "".join(trials.read_text().splitlines(keepends=True)[:-20]))
     wh.load()
     assert results(wh) == {"blup hcn": "stale", "gwas hcn": "stale"}
-    assert wh.run("blup", trait="hcn").height == 360
+    assert wh.run("blup", plots=False, trait="hcn").height == 360
     assert results(wh) == {"blup hcn": "fresh", "gwas hcn": "stale"}
 
 

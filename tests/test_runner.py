@@ -79,7 +79,7 @@ def test_only_the_trait_s_own_data_makes_it_stale(wh):
 
 
 def test_stale_blups_are_recomputed_with_their_recorded_options(wh):
-    wh.run("blup", trait="hcn", formula=FORMULA)
+    wh.run("blup", plots=False, trait="hcn", formula=FORMULA)
     assert stale(wh) == {"gwas hcn": "blups of hcn changed"}
     add_trial(wh, "hcn")
     wh.run("gwas", trait="hcn", plots=False)
@@ -109,7 +109,7 @@ def test_a_higher_revision_makes_results_stale(wh, monkeypatch):
 
 
 def test_named_results_stand_side_by_side(wh):
-    wh.run("blup", trait="hcn", formula=FORMULA, name="simple")
+    wh.run("blup", plots=False, trait="hcn", formula=FORMULA, name="simple")
     wh.run("gwas", trait="hcn", blup_name="simple", phenotype="blup", name="other", plots=False)
     assert wh.sql("select distinct name from gwas_results order by 1")["name"].to_list() == [
         "default",
@@ -122,15 +122,15 @@ def test_named_results_stand_side_by_side(wh):
 
 def test_a_run_without_flags_follows_the_settings_from_then_on(wh):
     settings = wh.path / "warehouse.toml"
-    wh.run("blup", trait="hcn", formula=FORMULA)
+    wh.run("blup", plots=False, trait="hcn", formula=FORMULA)
     edit(settings, "# [gwas]", f'[blup]\nformula = "{FORMULA}"\n# [gwas]')
-    wh.run("blup", trait="hcn")
+    wh.run("blup", plots=False, trait="hcn")
     edit(settings, FORMULA, f"{FORMULA} + (1|trial:rep)")
     assert stale(wh)["blup hcn"] == "its options changed (formula)"
 
 
 def test_a_scan_repeats_the_caveats_of_its_blups(wh):
-    wh.run("blup", trait="hcn", accessions=[f"SIM{i:03}" for i in range(1, 61)])
+    wh.run("blup", plots=False, trait="hcn", accessions=[f"SIM{i:03}" for i in range(1, 61)])
     wh.run("gwas", trait="hcn", plots=False)
     notes = wh.sql("select notes from runs order by run_id desc limit 1").item().to_list()
     assert "From blup of hcn: Limited to the 60 accessions in --accessions." in notes

@@ -168,7 +168,7 @@ def test_a_sample_map_counts_by_its_content(wh):
 def test_mistakes_in_the_settings(wh, text, message):
     write(wh.path / "warehouse.toml", text)
     with pytest.raises(InputError, match=message) as raised:
-        wh.run("blup")
+        wh.run("blup", plots=False)
     assert "warehouse.toml" in raised.value.message
 
 

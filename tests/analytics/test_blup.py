@@ -23,7 +23,7 @@ def random_plots(seed, trials=3, reps=2, clones=25):
 
 
 def test_blups_recover_the_planted_genetic_values(example):
-    blups = example.run("blup", trait="hcn")
+    blups = example.run("blup", plots=False, trait="hcn")
     # Reliability is the expected squared correlation with the truth; its sampling error here is 0.02.
     accuracy = np.corrcoef(blups["blup"], simulate().genetic_values["hcn"])[0, 1]
     assert accuracy**2 == pytest.approx(blups["reliability"].mean(), abs=0.05)
@@ -41,7 +41,7 @@ def test_pev_includes_the_uncertainty_of_the_mean(wh, tmp_path):
         [("T", f"C{i}", m + d) for i, m in enumerate(means) for d in (-(0.5**0.5), 0.5**0.5)],
         "trial,accession,height",
     )
-    blups = wh.run("blup")
+    blups = wh.run("blup", plots=False)
     assert_allclose(blups["pev"], 0.5, rtol=1e-5)
     assert_allclose(blups["reliability"], 0.5, rtol=1e-5)
     assert_allclose(blups["blup"], means * 2 / 3, rtol=1e-5)
@@ -51,6 +51,7 @@ def test_pev_includes_the_uncertainty_of_the_mean(wh, tmp_path):
 def test_holland_heritability_uses_harmonic_means(example):
     example.run(
         "blup",
+        plots=False,
         trait="hcn",
         name="paper",
         formula="y ~ year + (1|accession) + (1|accession:year) + (1|year:rep)",
@@ -81,7 +82,7 @@ def test_holland_heritability_uses_harmonic_means(example):
 def test_default_model_has_only_terms_that_the_design_separates(wh, tmp_path, trials, reps, formula):
     rows = [(*row, row[1]) for row in random_plots(1, trials, reps)]  # blocks that are just the replicates
     load_plots(wh, tmp_path / "t.csv", rows, "trial,rep,accession,height,block")
-    wh.run("blup")
+    wh.run("blup", plots=False)
     assert wh.sql("select formula from blup_summary").item() == formula
     assert f"Model: {formula}" in wh.notes.text
     assert "Left out trial:rep:block" in wh.notes.text
@@ -91,7 +92,7 @@ def test_a_variance_at_zero_is_a_flagged_result(wh, tmp_path):
     plots = pl.DataFrame(random_plots(2), ["trial", "rep", "accession", "height"], orient="row")
     plots = plots.with_columns(pl.col("height") - pl.col("height").mean().over("trial", "rep"))
     load_plots(wh, tmp_path / "t.csv", plots.rows())
-    wh.run("blup")
+    wh.run("blup", plots=False)
     row = wh.sql("select variance, se, at_zero, n_levels from variance_components where term = 'trial:rep'")
     assert row.row(0) == (0, None, True, 6)
     assert "The variance of trial:rep is zero" in wh.notes.text
@@ -104,7 +105,7 @@ def test_without_genetic_variance_there_is_nothing_to_deregress(wh, tmp_path):
         [("T", f"C{i}", 5 + sign * i) for i in range(1, 9) for sign in (-1, 1)],
         "trial,accession,height",
     )
-    blups = wh.run("blup")
+    blups = wh.run("blup", plots=False)
     assert blups.select("blup", "reliability", "deregressed").unique().rows() == [(0, 0, None)]
 
 
@@ -117,7 +118,9 @@ def test_attributes_and_other_traits_can_be_covariates(wh, tmp_path):
     ]
     load_plots(wh, tmp_path / "t.csv", rows, "trial,rep,accession,height,weight,plant count,water")
     formula = "y ~ trial + `plant count` + water + (1|accession)"
-    height, weight = (wh.run("blup", trait=trait, formula=formula)["blup"] for trait in ("height", "weight"))
+    height, weight = (
+        wh.run("blup", plots=False, trait=trait, formula=formula)["blup"] for trait in ("height", "weight")
+    )
     assert_allclose(weight, height, atol=1e-6)
 
 
@@ -125,14 +128,14 @@ def test_a_list_of_accessions_limits_the_model(example, tmp_path):
     listed = write(
         tmp_path / "list.txt", "accession\n" + "".join(f"SIM{i:03}\n" for i in range(1, 61)) + "nobody\n"
     )
-    assert len(example.run("blup", trait="hcn", accessions=listed, name="few")) == 60
+    assert len(example.run("blup", plots=False, trait="hcn", accessions=listed, name="few")) == 60
     assert "have no data: nobody" in example.notes.text
 
 
 def test_one_trait_that_cannot_be_fitted_does_not_stop_the_rest(wh, tmp_path):
     rows = [(*row, row[3] if row[:2] == ("T0", 1) else "") for row in random_plots(4)]
     load_plots(wh, tmp_path / "t.csv", rows, "trial,rep,accession,height,once")
-    assert wh.run("blup")["trait"].unique().to_list() == ["height"]
+    assert wh.run("blup", plots=False)["trait"].unique().to_list() == ["height"]
     assert "skipped once. Every accession has a single plot" in wh.notes.text
 
 
@@ -159,7 +162,7 @@ def test_one_trait_that_cannot_be_fitted_does_not_stop_the_rest(wh, tmp_path):
 def test_mistakes_get_a_message_and_change_nothing(example, options, error, message):
     before = folder_state(example.path)
     with pytest.raises(error, match=message):
-        example.run("blup", **{"trait": "hcn"} | options)
+        example.run("blup", plots=False, **{"trait": "hcn"} | options)
     assert folder_state(example.path) == before
 
 
@@ -168,9 +171,11 @@ def test_a_treatment_within_a_trial_enters_the_default_model(wh, tmp_path):
     rows += [(t, rep + 2, clone, y - 4, "dry") for t, rep, clone, y, _ in rows if clone < "C08"]
     shifted = [(*row[:3], row[3], row[3] + 40 * (row[4] == "dry"), row[4]) for row in rows]
     load_plots(wh, tmp_path / "t.csv", shifted, "trial,rep,accession,height,shifted,treatment")
-    assert_allclose(*(wh.run("blup", trait=trait)["blup"] for trait in ("height", "shifted")), atol=1e-6)
+    assert_allclose(
+        *(wh.run("blup", plots=False, trait=trait)["blup"] for trait in ("height", "shifted")), atol=1e-6
+    )
     assert "Model: y ~ trial + trial:treatment + (1|accession)" in wh.notes.text
-    wh.run("blup", formula="y ~ trial + (1|accession)")
+    wh.run("blup", plots=False, formula="y ~ trial + (1|accession)")
     assert "treatment differs within trials, and is not in the formula" in wh.notes.text
 
 
@@ -180,6 +185,6 @@ def test_covariates_are_slopes_or_factors_as_said(wh, tmp_path):
     origins = [(f"C{c:02}", "abc"[c % 3]) for c in range(25)]
     text = "accession,origin\n" + "".join(f"{name},{origin}\n" for name, origin in origins)
     wh.load(write(tmp_path / "origins.csv", text), categorical="origin")
-    wh.run("blup", trait="height", formula="y ~ rain + field + origin + (1|accession)")
+    wh.run("blup", plots=False, trait="height", formula="y ~ rain + field + origin + (1|accession)")
     for note in ("rain as a slope", "field as a factor with 3 levels", "origin as a factor with 3 levels"):
         assert f"Fitted {note}." in wh.notes.text

@@ -46,7 +46,7 @@ cat(sprintf("%%.6f", REMLcrit(fit)))
 )
 def test_variances_blups_and_pevs_match_lme4(real_set, tmp_path, name, formula):
     warehouse, trait = real_set(name)
-    ours = warehouse.run("blup", trait=trait, formula=formula, name="lme4")
+    ours = warehouse.run("blup", plots=False, trait=trait, formula=formula, name="lme4")
     summary = warehouse.sql("from blup_summary where name = 'lme4'").row(0, named=True)
     folder, _, plots, _ = REAL_SETS[name]
     code = (LME4 % COLUMNS[name]).replace("\n", ";").strip(";")
@@ -65,7 +65,7 @@ def test_variances_blups_and_pevs_match_lme4(real_set, tmp_path, name, formula):
 
 def test_alpha_lattice_has_its_published_heritability(wh):
     wh.load(real("trials-agridat/john.alpha.csv"))
-    wh.run("blup", formula="y ~ rep + (1|accession) + (1|rep:block)")
+    wh.run("blup", plots=False, formula="y ~ rep + (1|accession) + (1|rep:block)")
     genetic = wh.sql("select variance from variance_components where term = 'accession'").item()
     assert genetic == pytest.approx(0.142902, rel=1e-4)
     assert wh.sql("select h2_cullis from blup_summary").item() == pytest.approx(0.809, abs=5e-4)
@@ -74,7 +74,10 @@ def test_alpha_lattice_has_its_published_heritability(wh):
 def test_sixteen_thousand_accessions_in_three_hundred_trials(wh):
     wh.load(real("cassava-iita-history/trials.csv.gz"))
     blups = wh.run(
-        "blup", trait="DM", formula="y ~ (1|trial) + (1|accession) + (1|accession:trial) + (1|trial:rep)"
+        "blup",
+        plots=False,
+        trait="DM",
+        formula="y ~ (1|trial) + (1|accession) + (1|accession:trial) + (1|trial:rep)",
     )
     assert len(blups) == 15_936
     # lme4 on the same file.
@@ -86,6 +89,6 @@ def test_sixteen_thousand_accessions_in_three_hundred_trials(wh):
 
 def test_disconnected_yam_trials_are_flagged(real_set):
     warehouse, trait = real_set("yam")
-    warehouse.run("blup", trait=trait)
+    warehouse.run("blup", plots=False, trait=trait)
     notes = warehouse.sql("select unnest(notes) from runs where analysis = 'blup' and name = 'default'")
     assert notes.to_series().str.contains("share no accession.*TFE").any()

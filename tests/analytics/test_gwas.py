@@ -175,7 +175,7 @@ def test_all_traits_in_one_run_equal_each_alone(wh, tmp_path, panel):
 def test_unreliable_blups_are_left_out_and_counted(example):
     example.run("gwas", trait="hcn", min_reliability=0.85, name="reliable", plots=False)
     used = example.sql("select accession, value from gwas_phenotypes where name = 'reliable' order by 1")
-    reliable = example.run("blup", trait="hcn").filter(pl.col("reliability") >= 0.85)
+    reliable = example.run("blup", plots=False, trait="hcn").filter(pl.col("reliability") >= 0.85)
     assert 0 < len(used) < 360
     assert used.rows() == reliable.select("accession", "deregressed").rows()
     assert f"Left out {360 - len(used)} accessions whose BLUP" in example.notes.text

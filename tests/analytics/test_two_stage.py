@@ -48,7 +48,7 @@ def test_both_stages_match_lme4_and_a_dense_model_on_the_damesa_trials(wh, tmp_p
     wh.load(path)
     rest = " + trial + (1|accession:trial) + (1|trial:rep) + (1|trial:rep:block)"
     blues = wh.run("blue", two_stage=True, formula="y ~ accession" + rest, plots=False).filter(ACROSS)
-    blups = wh.run("blup", two_stage=True, formula="y ~ (1|accession)" + rest)
+    blups = wh.run("blup", plots=False, two_stage=True, formula="y ~ (1|accession)" + rest)
     for ours, value, error in ((blues, "blue", "se"), (blups, "blup", "pev")):
         assert_allclose(ours[value], theirs[value], rtol=0, atol=1e-4 * np.ptp(theirs[value].to_numpy()))
         assert_allclose(ours[error], theirs[error], rtol=1e-3)

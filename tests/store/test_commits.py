@@ -87,7 +87,7 @@ def test_a_failed_run_undoes_its_loads(wh):
     write(wh.path / "warehouse.toml", '[[sources]]\npath = "t2.csv"\n[filters]\nmin_maf = 0.3')
     before = folder_state(wh.path)
     with pytest.raises(DataError, match="no trait 'weight'"):
-        wh.run("blup", trait="weight")
+        wh.run("blup", plots=False, trait="weight")
     assert folder_state(wh.path) == before
 
 

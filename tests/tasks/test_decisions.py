@@ -126,7 +126,7 @@ def test_an_excluded_sample_leaves_calls_counts_and_scans(done):
 
 def test_a_result_follows_its_list(done):
     assert done.save_list("best", sql="select accession from blups order by blup desc limit 20")
-    done.run("blup", accessions="best", name="best")
+    done.run("blup", plots=False, accessions="best", name="best")
     assert states(done)["blup hcn (best)"] == "fresh"
     done.save_list("best", [*names(30), "007"])
     assert "nothing is loaded for 1 of them: 007" in done.notes.text
@@ -137,4 +137,4 @@ def test_a_result_follows_its_list(done):
     done.drop_list("best")
     assert done.refresh()["outcome"].to_list() == ["failed"]
     with pytest.raises(DataError, match="no such file or list"):
-        done.run("blup", accessions="best")
+        done.run("blup", plots=False, accessions="best")
