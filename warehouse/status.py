@@ -30,7 +30,7 @@ def status(root: Path, listener: Listener) -> list[Item]:
         imputed = {
             own["name"]: "stale" if why else "imputed" for own, why in results if own["analysis"] == "impute"
         }
-        items = [*_sources(project, connection), *_filters(project), *_contents(connection, imputed)]
+        items = [*source_items(project, connection), *_filters(project), *_contents(connection, imputed)]
         for record, reasons in results:
             detail = "; ".join(reasons) or f"run {record['run_id']}, {record['run_at']:%Y-%m-%d %H:%M} UTC"
             items.append(Item("result", title_of(record), "stale" if reasons else "fresh", detail))
@@ -43,7 +43,7 @@ def stale_results(root: Path, listener: Listener) -> list[str]:
         return [title_of(record) for record, why in Runner(project, listener, connection).results() if why]
 
 
-def _sources(project: Project, connection: Connection) -> list[Item]:
+def source_items(project: Project, connection: Connection) -> list[Item]:
     loads, listed = sources.read_loads(connection), sources.listed_files(project)
     files: dict[tuple[str, str | None], sources.Values | None] = {
         (load.source, load.options.get("sheet")): None

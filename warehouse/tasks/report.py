@@ -126,6 +126,6 @@ def _waiting_files(project: Project, connection: Connection) -> list[dict[str, A
             "problem": f"{item.name} {WAITING[item.state]}",
             "fix": "`warehouse status` says what to do for each.",
         }
-        for item in status._sources(project, connection)
+        for item in status.source_items(project, connection)
         if item.state in WAITING
     ]
