@@ -1,11 +1,12 @@
 """Writes commands.md from the commands' own flags, and tables.md from the views' comments."""
 
+import inspect
 import re
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar, get_args, get_origin
+from typing import Any, Literal, NamedTuple, TypeVar, get_args, get_origin
 
 import typer
 
@@ -41,7 +42,7 @@ def commands(group: Any = None, words: tuple[str, ...] = ()) -> Iterator[tuple[s
 
 
 def flags(command: Any) -> list[Flag]:
-    found = []
+    found, declared = [], inspect.signature(command.callback).parameters
     for parameter in command.params:
         names, text = parameter.opts, parameter.help or ""
         if parameter.param_type_name == "argument":
@@ -52,7 +53,8 @@ def flags(command: Any) -> list[Flag]:
             name = max(names, key=len)
             usage = f"--[no-]{name[2:]}" if parameter.secondary_opts else ", ".join(names)
             if not parameter.is_flag:
-                usage += f" {_value(parameter)}{'...' * parameter.multiple}"
+                value = parameter.metavar or _value(declared[parameter.name].annotation)
+                usage += f" {value}{'...' * parameter.multiple}"
             if parameter.default not in (None, False, (), []) and "Default" not in text:
                 text += f" Default: {'on' if parameter.default is True else parameter.default}."
         if not parameter.hidden:
@@ -60,15 +62,12 @@ def flags(command: Any) -> list[Flag]:
     return found
 
 
-def _value(parameter: Any) -> str:
-    kind = parameter.type_descriptor.annotation
-    if get_origin(kind) is list:
-        (kind,) = get_args(kind)
-    return (
-        parameter.metavar
-        or "|".join(get_args(kind))
-        or {int: "N", float: "X", Path: "PATH"}.get(kind, "TEXT")
-    )
+def _value(kind: Any) -> str:
+    if get_origin(kind) is Literal:
+        return "|".join(get_args(kind))
+    if get_args(kind):  # annotated, optional or a list
+        return _value(get_args(kind)[0])
+    return {int: "N", float: "X", Path: "PATH"}.get(kind, "TEXT")
 
 
 def _text(text: str) -> str:
