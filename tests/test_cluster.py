@@ -13,6 +13,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+import cloudpickle
 import distributed
 import numpy as np
 import pytest
@@ -25,6 +26,7 @@ from warehouse.analytics import find_analysis
 from warehouse.cluster import client, parcels, worker
 from warehouse.project import read_project
 from warehouse.session import reading
+from warehouse.stats import marker_space
 from warehouse.stats import scan as scans
 from warehouse.store.inputs import rows_of_runs
 
@@ -35,6 +37,7 @@ WORK = {
     "pairs": ("epistasis", {"trait": "height"}),
     "permutations": ("permute", {"trait": "height", "permutations": 200}),
     "folds": ("predict", {"trait": "height", "folds": 3, "leave_trial_out": True}),
+    "marker space": ("gwas", {"trait": "height", "name": "few", "min_maf": 0.465, "coding": "dominance"}),
 }
 
 
@@ -170,7 +173,9 @@ def assert_same(found, expected):
 def test_several_workers_give_the_local_results(farm, study, local, work):
     assert_same(tables_of(study, work, scheduler=farm.address), local[work])
     n_tasks = int(re.search(r"The cluster ran (\d+) tasks on 2 workers", study.notes.text)[1])
-    assert n_tasks == {"chromosomes": 12, "traits": 3, "pairs": 6, "permutations": 12, "folds": 6}[work]
+    assert n_tasks == {"traits": 3, "pairs": 6, "folds": 6}.get(work, 12)  # two for each chromosome
+    if work == "marker space":
+        assert marker_space.is_smaller(N - 5, len(local[work]["gwas_results"]))
     assert not list(study.path.glob("store/cluster-*"))
 
 
@@ -289,9 +294,10 @@ def test_every_task_checks_the_release_for_workers_that_join_later(farm, study, 
 
 
 def test_a_worker_without_warehouse_says_so(monkeypatch):
-    wanted = worker.release()
-    monkeypatch.setitem(sys.modules, "warehouse.cluster.worker", None)
-    assert client._entry()(wanted, "")[0].startswith("lacks warehouse 0.")
+    wanted, sent = worker.release(), cloudpickle.dumps(client._entry())
+    for name in [name for name in sys.modules if name.partition(".")[0] == "warehouse"]:
+        monkeypatch.setitem(sys.modules, name, None)
+    assert pickle.loads(sent)(wanted, "")[0].startswith("lacks warehouse 0.")
 
 
 def test_a_worker_that_cannot_see_the_folder(farm, study, monkeypatch):
@@ -373,7 +379,7 @@ def test_ctrl_c_cancels_the_tasks(farm, study, tmp_path):
     assert started() == 2
 
 
-def test_losing_the_scheduler_and_having_no_workers(study, monkeypatch):
+def test_losing_the_scheduler_and_having_no_workers(study, monkeypatch, caplog):
     with new_scheduler() as scheduler:
         with monkeypatch.context() as patch, refused(study, ClusterError, "has no workers"):
             patch.setattr(client, "FIRST_WORKER_SECONDS", 0)
@@ -385,6 +391,7 @@ def test_losing_the_scheduler_and_having_no_workers(study, monkeypatch):
         ):
             threading.Timer(0.3, scheduler.close).start()
             list(parallel.spread(abs, range(3)))
+    assert not [own for own in caplog.records if own.name == "distributed.client" and own.exc_info]
 
 
 def test_a_task_that_kills_every_worker_and_then_a_worker_s_share(farm, study, monkeypatch):

@@ -1,6 +1,7 @@
 """Sends tasks to a Dask scheduler, and turns what can go wrong there into plain errors."""
 
 import asyncio
+import logging
 import pickle
 import re
 import time
@@ -41,11 +42,14 @@ class Cluster:
 
     def close(self) -> None:
         """The scheduler cancels the tasks of a client that has left."""
+        log = logging.getLogger("distributed.client")  # prints a traceback if it is trying to reconnect
+        was_disabled, log.disabled = log.disabled, True
         try:
             self._client.close(timeout=CONNECT_SECONDS)
         except (OSError, CancelledError):
             pass
         finally:
+            log.disabled = was_disabled
             self._sender.close()
 
     def check_workers(self) -> None:
