@@ -9,7 +9,7 @@ from tests.csq import as_csq_spells, compared, compared_case, planted, sequences
 from tests.support import real
 from warehouse.loaders.reference.models import read_models
 
-N_PLANTED = 20_000  # of each kind
+N_PLANTED = 3000  # of each kind
 
 
 def report(label: str, rows: pl.DataFrame) -> None:

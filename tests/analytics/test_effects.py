@@ -57,11 +57,41 @@ def test_indels_match_csq_away_from_the_ends_of_exons(tair, tmp_path):
     assert len(rows) > 1000
 
 
-@pytest.mark.parametrize("case", ["ENST00000218032", "ENST00000230048"])
+# The folders with hard alleles. Where csq is wrong: the position, the right term and csq's.
+CASES = {
+    **dict.fromkeys(["218032", "227471", "230048", "294661", "318249.2", "329454"], ()),
+    **dict.fromkeys(["368801", "368801.2", "375992", "390520", "519442", "545279"], ()),
+    "341065": [
+        *((pos, "intron", "intergenic") for pos in (16255, 18365, 18498)),  # csq says nothing
+        (19026, "inframe_deletion", "splice_acceptor"),  # cag|GTGGCC becomes cag|GCC
+    ],
+    "360372": [(4391, "stop_gained", "missense")],  # EE becomes D*
+    "382647": [(1443, "splice_region", "splice_donor")],  # the intron still starts with GT
+    "518414": [(11397, "coding_sequence", "stop_lost")],  # the model has no stop codon
+    "573035-bt2212": [(374, "frameshift", "inframe_deletion")],  # AAG becomes T
+}
+
+
+@pytest.mark.parametrize("case", CASES)
 def test_csq_s_own_cases(tmp_path, case):
-    rows = compared_case(tmp_path, real(f"variant-effect-cases/{case}"))
-    ours, theirs = (rows[name].str.extract("^([^&]+)").to_list() for name in ("consequences", "csq"))
-    assert ours == theirs
+    rows = compared_case(tmp_path, real(f"variant-effect-cases/ENST00000{case}"))
+    rows = rows.select("pos", pl.col("consequences", "csq").str.extract("^([^&]+)"))
+    assert len(rows)
+    assert sorted(rows.filter(pl.col("consequences") != pl.col("csq")).rows()) == list(CASES[case])
+
+
+@pytest.mark.parametrize("strand", "+-")
+@pytest.mark.parametrize(("after", "terms"), [("GA", "stop_retained"), ("CA", "stop_lost")])
+def test_a_deletion_past_the_stop_loses_it_unless_it_makes_another(made, strand, after, terms):
+    files, features = made
+    gene = next(gene for gene in files.genes if gene.strand == strand)
+    bases, new = files.sequences[gene.chrom], "TAACCC" + after
+    first = gene.cds[-1][1] - 2 if strand == "+" else gene.cds[0][0] - 5
+    bases = bases[: first - 1] + (new if strand == "+" else reverse_complement(new)) + bases[first + 7 :]
+    pos = first + (strand == "-")
+    variant = (gene.chrom, pos, bases[pos - 1 : pos + 5], bases[pos - 1])
+    (found,) = effects([variant], features, {gene.chrom: bases})["consequences"]
+    assert found.removeprefix("frameshift&").removesuffix("&3_prime_utr") == terms
 
 
 def applied(protein, change):

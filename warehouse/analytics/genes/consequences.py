@@ -14,7 +14,7 @@ IMPACTS = {
         ["splice_acceptor", "splice_donor", "stop_gained", "frameshift", "stop_lost", "start_lost"], "high"
     ),
     **dict.fromkeys(["inframe_insertion", "inframe_deletion", "missense"], "moderate"),
-    **dict.fromkeys(["splice_region", "stop_retained", "synonymous"], "low"),
+    **dict.fromkeys(["splice_region", "start_retained", "stop_retained", "synonymous"], "low"),
     **dict.fromkeys(["coding_sequence", "5_prime_utr", "3_prime_utr", "non_coding", "intron"], "modifier"),
     **dict.fromkeys(["upstream", "downstream", "intergenic"], "modifier"),
 }
@@ -31,6 +31,7 @@ class Change(NamedTuple):
     start: int
     end: int
     bases: str
+    padding: int = 0  # unchanged bases that the record has after them
 
 
 class Effect(NamedTuple):
@@ -48,12 +49,11 @@ def _shared(one: str, other: str) -> int:
 
 
 def change_of(pos: int, ref: str, alt: str) -> Change:
-    """Drop the bases that the alleles share. An indel stays just after the record's first base if it can."""
-    shared = _shared(ref[::-1], alt[::-1])
-    if n := min(shared, min(len(ref), len(alt)) - (ref[0] == alt[0])):
-        ref, alt = ref[:-n], alt[:-n]
+    """Drop the bases that the alleles share. An insertion stays after the record's first base if it can."""
+    padding = min(_shared(ref[::-1], alt[::-1]), len(ref) - (ref[0] == alt[0]))
+    ref, alt = ref[: len(ref) - padding], alt[: len(alt) - padding]
     n = _shared(ref, alt)
-    return Change(pos + n, pos + len(ref) - 1, alt[n:])
+    return Change(pos + n, pos + len(ref) - 1, alt[n:], padding)
 
 
 def placements(change: Change, base_at: Callable[[int], str]) -> Iterator[Change]:
@@ -61,7 +61,7 @@ def placements(change: Change, base_at: Callable[[int], str]) -> Iterator[Change
     if change.bases and change.start <= change.end:
         return
     for step in (-1, 1):
-        start, end, bases = change
+        start, end, bases, _ = change
         for _ in range(MOST_SHIFT):
             passed = base_at(start - 1 if step < 0 else end + 1)
             if passed != (bases[min(step, 0)] if bases else base_at(end if step < 0 else start)):
@@ -88,6 +88,14 @@ class Model:
 
     def effect(self, change: Change) -> Effect:
         """Judge a change that touches the transcript. A signal that it can be placed beside is not lost."""
+        effect = self._at_mildest(change)
+        if not change.bases and self.has_start and effect.terms == {"5_prime_utr"}:
+            first, stop = self._offset(change.start), self._offset(change.end + change.padding + 1)
+            if stop > first:
+                effect.terms.add("start_retained")
+        return effect
+
+    def _at_mildest(self, change: Change) -> Effect:
         effect = self._as_placed(change)
         if SIGNALS.isdisjoint(effect.terms):
             return effect
@@ -99,7 +107,7 @@ class Model:
         return effect
 
     def _as_placed(self, change: Change) -> Effect:
-        start, end, _ = change
+        start, end, *_ = change
         cds = self.transcript.cds
         terms, is_exonic = self._splicing(start, end)
         if not cds:
@@ -131,14 +139,15 @@ class Model:
         """Return what the change does to splicing, and whether it reaches an exon.
 
         With `end` before `start`, each test of overlap asks that an insertion be inside the stretch.
+        One between an exon and an intron goes with whichever is on its right, as in csq.
         """
         terms, is_exonic = set(), True
         sites = ("splice_acceptor", "splice_donor")[:: 1 if self.is_reverse else -1]
         for first, last in self.introns[bisect.bisect_left(self.intron_ends, start - REGION_IN_EXON - 1) :]:
             if end < first - REGION_IN_EXON - 1:
                 break
-            is_exonic &= not (first <= min(start, end) and max(start, end) <= last)
-            if start < first + SITE and end >= first:
+            is_exonic &= not (first <= start and max(start, end) <= last)
+            if start < first + SITE and max(start, end) >= first:
                 terms.add(sites[0])
             if start <= last and end > last - SITE:
                 terms.add(sites[1])
@@ -154,7 +163,7 @@ class Model:
         return self.before[at] + (max(0, pos - self.transcript.cds[at][0]) if at < len(self.cds_ends) else 0)
 
     def _coding(self, change: Change) -> Effect:
-        start, end, bases = change
+        start, end, bases, _ = change
         first, stop = self._offset(start), self._offset(end + 1)
         is_whole = stop - first == end - start + 1
         if not is_whole and len(bases) == end - start + 1:
@@ -168,9 +177,23 @@ class Model:
         terms = set()
         if self.has_start and first < 3:
             terms.add("start_lost")
-        if self.protein.endswith("*") and stop > 3 * len(self.protein) - 3:
+        if self.protein.endswith("*") and stop > (last := 3 * len(self.protein) - 3):
+            codon = self.sequence[last:first] + bases + self._after(change)
+            if first >= last and stop == self.before[-1] and translate(codon[:3]) == "*":
+                return Effect({"stop_retained"}, first + 1, len(self.protein), f"*{len(self.protein)}*")
             terms.add("stop_lost")
+        # csq adds the frame only where two or more coding bases go, at the deletion's left end.
+        if terms and not bases and stop - first > 1 and self.transcript.cds_position(start):
+            terms.add("frameshift" if (stop - first) % 3 else "inframe_deletion")
         return Effect(terms or {"coding_sequence"}, first + 1, first // 3 + 1)
+
+    def _after(self, change: Change) -> str:
+        """Return the genome's three bases on the 3' side of a change."""
+        if self.is_reverse:
+            return reverse_complement(
+                self.genome.bases(self.transcript.chrom, change.start - 3, change.start - 1)
+            )
+        return self.genome.bases(self.transcript.chrom, change.end + 1, change.end + 3)
 
     def _translated(self, first: int, stop: int, bases: str) -> Effect:
         """Judge putting `bases` in the place of `sequence[first:stop]`."""
@@ -189,7 +212,7 @@ class Model:
                 terms.add(
                     "start_lost" if is_start else {a: "stop_lost", b: "stop_gained"}.get("*", "missense")
                 )
-            if "*" in (a, b):
+            if "*" in (a, b) or "start_lost" in terms:
                 break
         terms = terms - {"missense"} or terms or {"stop_retained" if "*" in old else "synonymous"}
         if old != new:

@@ -178,5 +178,5 @@ def _flaw(transcript: Transcript, genome: Genome) -> str | None:
 
 
 ANALYSIS = Analysis(
-    Options, gather, common.each_trait(compute), writes=("variant_effects",), revision=1, is_joint=True
+    Options, gather, common.each_trait(compute), writes=("variant_effects",), revision=2, is_joint=True
 )

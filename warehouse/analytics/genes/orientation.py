@@ -10,6 +10,28 @@ from warehouse.genome import Genome
 from warehouse.genome_fit import IS_PALINDROME, PAIRS, judge, with_fit
 
 VARIANT = ["variant_id", "variant", "chrom", "pos"]
+MOST_CHECKED = 20_000
+
+
+def may_be_reversed(dataset: Mapping[str, Any]) -> bool:
+    return dataset["ref_is_genome"] is False or not dataset["is_stranded"]
+
+
+def is_on_either_strand(variants: pl.DataFrame, genome: Genome, dataset: Mapping[str, Any]) -> bool:
+    """Judge by a sample of all the dataset's variants, and refuse a genome that they contradict."""
+    sample = variants.select(*VARIANT, "ref", "alt").gather_every(len(variants) // MOST_CHECKED + 1)
+    return _is_either_strand(with_fit(sample, genome), dataset)
+
+
+def _is_either_strand(fitted: pl.DataFrame, dataset: Mapping[str, Any]) -> bool:
+    outcome, evidence = judge(fitted, may_be_reversed=may_be_reversed(dataset))
+    if outcome in ("other", "unclear"):
+        doubt = "is on another assembly" if outcome == "other" else "may be on another assembly or strand"
+        raise DataError(
+            f"The dataset {dataset['dataset']} {doubt} than the genome: {evidence}.",
+            fix="Load the genome of its assembly, or its genotypes with alleles of the forward strand.",
+        )
+    return outcome == "stranded" or not dataset["is_stranded"]
 
 
 def oriented_alleles(
@@ -17,15 +39,13 @@ def oriented_alleles(
 ) -> pl.DataFrame:
     """Return a row per allele other than the genome's, with a `reason` if it cannot be judged."""
     rows = with_fit(variants.select(*VARIANT, "ref", "alt"), genome)
-    may_be_reversed = dataset["ref_is_genome"] is False or not dataset["is_stranded"]
-    outcome, evidence = judge(rows, may_be_reversed=may_be_reversed)
-    if outcome in ("other", "unclear"):
-        doubt = "is on another assembly" if outcome == "other" else "may be on another assembly or strand"
-        raise DataError(
-            f"The dataset {dataset['dataset']} {doubt} than the genome: {evidence}.",
-            fix="Load the genome of its assembly, or its genotypes with alleles of the forward strand.",
-        )
-    is_either_strand = outcome == "stranded" or not dataset["is_stranded"]
+    is_cut = (pl.col("bases") != "") & pl.col("ref").str.starts_with(pl.col("bases"))
+    is_cut &= pl.col("bases").str.len_bytes() < pl.col("ref").str.len_bytes()  # by the sequence's end
+    rows = rows.with_columns(
+        fit=pl.when(is_cut).then(pl.lit("ref")).otherwise("fit"),
+        bases=pl.when(is_cut).then("ref").otherwise("bases"),
+    )
+    is_either_strand = _is_either_strand(rows, dataset)
     fit, alleles = pl.col("fit"), pl.col("alleles")
     is_flipped = (fit == "complement") & is_either_strand
     is_known = (fit.is_in(["ref", "alt"]) | is_flipped).fill_null(False)
@@ -35,7 +55,7 @@ def oriented_alleles(
     rows = rows.with_columns(
         alleles=pl.when(is_flipped).then(given.str.replace_many(PAIRS)).otherwise(given).str.split(","),
         is_numbered=~(IS_PALINDROME.fill_null(False) & is_either_strand) & dataset["is_oriented"],
-        reason=_reason(genome, is_known, is_twofold & may_be_reversed),
+        reason=_reason(genome, is_known, is_twofold & may_be_reversed(dataset)),
     ).with_columns(
         ref=pl.when(~is_known).then("ref").when(alleles.list.contains(own)).then(own).otherwise("bases")
     )
