@@ -10,13 +10,14 @@ from scipy import stats
 from tests.analytics.panels import names, write_values
 from tests.support import real, vcf_text, write
 from warehouse.analytics.assays.flanks import Site, Stretch, design, foreign_share
+from warehouse.errors import DataError
 from warehouse.stats.leave_one_out import leave_one_out
 
 GENOME = Stretch(1, "ACGT" * 50)  # position 101 is an A
 
 
-def written(site, *neighbours, as_n=False):
-    return design(Site(*site), [Site(*own) for own in neighbours], GENOME, 6, as_n=as_n)
+def written(site, *neighbours, as_n=False, **dataset):
+    return design(Site(*site), [Site(*own) for own in neighbours], GENOME, 6, as_n=as_n, **dataset)
 
 
 @pytest.mark.parametrize(
@@ -24,7 +25,7 @@ def written(site, *neighbours, as_n=False):
     [
         ([(101, ("A", "G"))], "GTACGT[A/G]CGTACG"),
         ([(101, ("G", "A"))], "GTACGT[G/A]CGTACG"),
-        ([(101, ("T", "C"))], "GTACGT[A/G]CGTACG"),
+        ([(101, ("T", "C"))], None),
         ([(101, ("ACG", "A"))], "TACGTA[CG/-]TACGTA"),
         ([(101, ("A", "ATT"))], "TACGTA[-/TT]CGTACG"),
         ([(3, ("G", "T"))], "AC[G/T]TACGTA"),
@@ -38,6 +39,29 @@ def written(site, *neighbours, as_n=False):
 )
 def test_sequences(sites, sequence):
     assert written(*sites).sequence == sequence
+
+
+def test_alleles_that_may_be_swapped_or_of_the_other_strand():
+    loose = {"may_be_swapped": True, "is_either_strand": True}
+    assert written((101, ("T", "C")), **loose).sequence == "GTACGT[A/G]CGTACG"
+    assert "strand is unknown" in str(written((101, ("A", "T")), **loose).warnings)
+    assert "strand" not in str(written((101, ("A", "T"))).warnings)
+    assert written((101, ("ATT", "A")), **loose).sequence == "TACGTA[TT/-]CGTACG"
+    assert written((101, ("A", "ACG")), **loose).sequence is None
+    assert written((101, ("A", "G")), (103, ("G", "GTA")), **loose).sequence == "GTACGT[A/G]CNNNCG"
+
+
+def test_no_order_comes_from_a_genome_that_may_be_another(wh, tmp_path):
+    """Any base fits an A/G SNP on one strand or the other, so the load can only warn."""
+    records = [f"1 {pos} s{pos} A G . . . GT 0/0 0/1" for pos in range(61, 141)]
+    vcf = vcf_text(
+        names(2),
+        records,
+        header=['##Tassel=<ID=GenotypeTable,Version=5,Description="Reference allele is not known">'],
+    )
+    wh.load(write(tmp_path / "g.vcf", vcf), write(tmp_path / "g.fa", f">1\n{GENOME.bases}\n"))
+    with pytest.raises(DataError, match="may be on another assembly"):
+        wh.run("kasp", variant="s101")
 
 
 def test_doubtful_assays_are_flagged():

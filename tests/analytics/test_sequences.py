@@ -74,12 +74,18 @@ def test_a_residue_that_is_shown_holds_under_every_phase():
 def test_alleles_are_turned_to_the_genome_or_left_out():
     transcript = Transcript("t", "g", "1", "+", True, (), ((1, 6), (13, 24)), 0)
     genome = Genome(None, {"1": len(CDS)}, lambda _, start, end: CDS[start - 1 : end])
-    vcf, array = (Gene(transcript, genome, None, {"is_stranded": known}) for known in (True, False))
-    assert _oriented(vcf, 1, "G", ["A"]) == ("A", ["G"], True)
-    assert _oriented(array, 1, "T", ["C"]) == ("A", ["G"], False)
-    assert "no allele" in _oriented(vcf, 1, "T", ["C"])
-    assert "unknown strand" in _oriented(array, 1, "A", ["T"])
-    assert "not spelt" in _oriented(vcf, 1, "A", ["<DEL>"])
+    vcf, array = (
+        Gene(transcript, genome, None, {"is_stranded": known, "ref_is_genome": None})
+        for known in (True, False)
+    )
+    assert _oriented(vcf, 1, "G", ["A"], False) == ("A", ["G"], True)
+    assert _oriented(array, 1, "T", ["C"], True) == ("A", ["G"], False)
+    assert "no allele" in _oriented(vcf, 1, "T", ["C"], False)
+    assert "unknown strand" in _oriented(array, 1, "A", ["T"], True)
+    assert "not spelt" in _oriented(vcf, 1, "A", ["<DEL>"], False)
+    assert _oriented(vcf, 1, "A", ["AT"], False) == ("A", ["AT"], False)
+    assert "insertion or a deletion" in _oriented(array, 1, "A", ["AT"], True)
+    assert _oriented(array, 1, "AC", ["A"], True) == ("A", ["AC"], True)
     assert [pos for pos in range(1, 25) if _touches_splice_site(transcript, pos, "A")] == [7, 8, 11, 12]
 
 

@@ -30,6 +30,9 @@ class Stretch:
     def at(self, pos: int, length: int) -> str:
         return self.bases[max(pos - self.start, 0) : max(pos - self.start + length, 0)]
 
+    def has(self, pos: int, allele: str) -> bool:
+        return self.at(pos, len(allele)) == allele
+
 
 @dataclass(frozen=True)
 class Design:
@@ -58,15 +61,29 @@ def _n_alike(one: str, other: str) -> int:
     return [*(a == b for a, b in zip(one, other, strict=False)), False].index(False)
 
 
-def design(site: Site, neighbours: Sequence[Site], genome: Stretch, flank: int, *, as_n: bool) -> Design:
+def design(
+    site: Site,
+    neighbours: Sequence[Site],
+    genome: Stretch,
+    flank: int,
+    *,
+    as_n: bool,
+    may_be_swapped: bool = False,
+    is_either_strand: bool = False,
+) -> Design:
+    """The last two are of the dataset: REF may not be the genome's, and SNPs may be of the reverse strand."""
     if len(site.alleles) != 2 or not all(map(BASES.fullmatch, site.alleles)):
         return Design([f"an assay needs two alleles spelt in bases, not {'/'.join(site.alleles)[:40]}"])
-    if (alleles := _on_genome(site, genome)) is None:
+    alleles = _on_genome(site, genome, may_be_swapped)
+    if alleles is None or (alleles != site.alleles and not is_either_strand):
         found = genome.at(site.pos, len(site.alleles[0]))[:40] or "ended"
         return Design([f"the genome has {found} here, which fits neither allele"])
+    fits = [genome.has(site.pos, allele) for allele in alleles]
+    if all(fits) and may_be_swapped:
+        return Design(["both alleles fit the genome, so it may be an insertion or a deletion"])
     shared, ref, alt = trimmed(*alleles)
-    start, end = site.pos + shared, site.pos + shared + len(ref.strip("-"))
-    masked = _masked(genome, neighbours, as_n)
+    start, end = site.pos + shared, site.pos + shared + len((ref if fits[0] else alt).strip("-"))
+    masked = _masked(genome, neighbours, as_n, may_be_swapped)
     left, right = masked.at(start - flank, flank), masked.at(end, flank)
     plain = genome.at(start - flank, flank), genome.at(end, flank)
     core = plain[0][-LEAST_FLANK:], plain[1][:LEAST_FLANK]
@@ -75,6 +92,8 @@ def design(site: Site, neighbours: Sequence[Site], genome: Stretch, flank: int, 
     is_blocked = not any(BASES.fullmatch(side) for side in (left[-PRIMER:], right[:PRIMER]))
     doubts = {
         "the dataset has its alleles on the other strand": alleles != site.alleles,
+        "its strand is unknown, so each allele may be the dataset's other one": is_either_strand
+        and {ref, alt} in ({"A", "T"}, {"C", "G"}),
         f"a flank is shorter than {LEAST_FLANK} bases": min(map(len, core)) < LEAST_FLANK,
         f"both sides have a variant or unknown base within {PRIMER} bases": is_blocked,
         f"the genome has unknown bases within {LEAST_FLANK} bases": len(known) < sum(map(len, core)),
@@ -94,21 +113,22 @@ def foreign_share(site: Site, alt_frequency: float, genome: Stretch) -> float:
     """Return the share of a site's alleles that differ from the genome."""
     if (alleles := _on_genome(site, genome)) is None:
         return 1.0 if len(site.alleles[0]) == 1 else alt_frequency
-    if genome.at(site.pos, len(alleles[0])) == alleles[0]:
+    if genome.has(site.pos, alleles[0]):
         return alt_frequency
     return 1 - alt_frequency if len(alleles) == 2 else 1.0
 
 
-def _on_genome(site: Site, genome: Stretch) -> tuple[str, ...] | None:
-    """Return the alleles on the genome's strand. REF need not be the genome's base of a SNP."""
+def _on_genome(site: Site, genome: Stretch, may_be_swapped: bool = True) -> tuple[str, ...] | None:
+    """Return the alleles on the genome's strand. REF need not be the genome's allele."""
     found = genome.at(site.pos, len(site.alleles[0]))
     if any(len(allele) != 1 for allele in site.alleles):
-        return site.alleles if found == site.alleles[0] else None
+        is_swapped = len(site.alleles) == 2 and genome.has(site.pos, site.alleles[1])
+        return site.alleles if found == site.alleles[0] or (is_swapped and may_be_swapped) else None
     flipped = tuple(allele.translate(COMPLEMENT) for allele in site.alleles)
     return next((own for own in (site.alleles, flipped) if found in own), None)
 
 
-def _masked(genome: Stretch, neighbours: Sequence[Site], as_n: bool) -> Stretch:
+def _masked(genome: Stretch, neighbours: Sequence[Site], as_n: bool, may_be_swapped: bool) -> Stretch:
     """A SNP becomes its IUPAC code. Any other variant turns the bases that it touches into N."""
     seen: dict[int, set[str]] = {}
     for site in neighbours:
@@ -117,6 +137,8 @@ def _masked(genome: Stretch, neighbours: Sequence[Site], as_n: bool) -> Stretch:
             seen.setdefault(site.pos, set()).update(alleles)
             continue
         length = len(site.alleles[0]) if BASES.fullmatch(site.alleles[0]) else 1
+        if may_be_swapped:
+            length = max([length, *(len(own) for own in site.alleles if genome.has(site.pos, own))])
         for pos in range(site.pos, site.pos + length):
             seen[pos] = set("ACGT")
     bases = (

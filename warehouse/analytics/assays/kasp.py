@@ -17,6 +17,7 @@ from warehouse.analytics.assays.flanks import (
     foreign_share,
     marker_name,
 )
+from warehouse.analytics.genes.orientation import is_on_either_strand, may_be_reversed
 from warehouse.analytics.genes.reference import read_genome
 from warehouse.analytics.scans.stored import Threshold, passing, spelt
 from warehouse.errors import DataError, UsageError, count, listing
@@ -46,6 +47,7 @@ class Options(common.ResultOptions):
 @dataclass(frozen=True)
 class Inputs:
     genotypes: Genotypes
+    dataset: dict[str, Any]  # its row of `datasets`
     genome: Genome
     wanted: dict[str, list[str]]  # each variant's traits
     notes: list[str]
@@ -67,7 +69,8 @@ def gather(options: Options, _: str, read: Reader) -> Inputs:
         problem = f"One order takes one dataset, not {listing(sorted(map(str, datasets)))}."
         raise DataError(problem, fix="Leave out --dataset, or make an order for each with its own --name.")
     genotypes = read(Read("genotypes", dataset=next(iter(datasets), None)))
-    return Inputs(genotypes, read_genome(genotypes, read), wanted, notes)
+    dataset = read(Read("datasets", dataset=genotypes.dataset)).row(0, named=True)
+    return Inputs(genotypes, dataset, read_genome(genotypes, read), wanted, notes)
 
 
 def compute(options: Options, _: str, inputs: Inputs) -> Result:
@@ -89,9 +92,9 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
     markers = Counter(map(marker_name, chosen["variant"]))
     if clashes := [name for name, n in markers.items() if n > 1]:
         raise DataError(f"Several variants would be named {clashes[0]}.", fix="Order them apart.")
-    rows = []
+    rows, is_either_strand = [], is_on_either_strand(genotypes.variants, inputs.genome, inputs.dataset)
     for variant in chosen.to_dicts():
-        made = _design(options, variant, genotypes, inputs.genome)
+        made = _design(options, variant, replace(inputs, genotypes=genotypes), is_either_strand)
         rows.append(
             {key: variant[key] for key in ("variant_id", "variant", "chrom", "pos")}
             | asdict(made)
@@ -110,11 +113,12 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
     return Result({"kasp_order": sheet}, notes)
 
 
-def _design(options: Options, variant: dict[str, Any], genotypes: Genotypes, genome: Genome) -> Design:
+def _design(options: Options, variant: dict[str, Any], inputs: Inputs, is_either_strand: bool) -> Design:
+    genotypes, genome = inputs.genotypes, inputs.genome
     chrom, pos = variant["chrom"], variant["pos"]
     if pos is None or chrom not in genome.lengths:
         return Design(["it has no position in the genome"])
-    first, last = max(1, pos - options.flank), pos + len(variant["ref"]) + options.flank
+    first, last = max(1, pos - options.flank), pos + max(map(len, _site(variant).alleles)) + options.flank
     stretch = Stretch(first, genome.bases(chrom, first, last))
     reaches = pl.col("pos") + pl.col("ref").str.len_chars() > first
     near = genotypes.variants.filter(reaches, pl.col("pos") <= last, chrom=chrom)
@@ -126,7 +130,15 @@ def _design(options: Options, variant: dict[str, Any], genotypes: Genotypes, gen
             doubts += ["it does not vary among the accessions"] * (not 0 < frequency < 1)
         elif not foreign_share(_site(own), frequency, stretch) <= options.mask_frequency:
             neighbours.append(_site(own))
-    made = design(_site(variant), neighbours, stretch, options.flank, as_n=options.mask == "n")
+    made = design(
+        _site(variant),
+        neighbours,
+        stretch,
+        options.flank,
+        as_n=options.mask == "n",
+        may_be_swapped=may_be_reversed(inputs.dataset),
+        is_either_strand=is_either_strand,
+    )
     return replace(made, warnings=made.warnings + doubts)
 
 
@@ -135,5 +147,5 @@ def _site(variant: dict[str, Any]) -> Site:
 
 
 ANALYSIS = Analysis(
-    Options, gather, common.each_trait(compute), writes=("kasp_order",), revision=1, is_joint=True
+    Options, gather, common.each_trait(compute), writes=("kasp_order",), revision=2, is_joint=True
 )

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from warehouse.analytics import common
+from warehouse.analytics.genes.orientation import is_on_either_strand, may_be_reversed
 from warehouse.analytics.genes.reference import read_features, read_genome
 from warehouse.analytics.genes.transcripts import Transcript, reverse_complement, transcripts_of
 from warehouse.analytics.proteins.spelling import Edit, edit_of, spell, trimmed
@@ -19,6 +20,7 @@ from warehouse.spelling import match_name
 SPLICE_BASES = 2
 NOT_BASES, NOT_OF_GENOME = "whose alleles are not spelt as bases", "of which no allele is the genome's"
 NO_STRAND = "with alleles A/T or C/G on an unknown strand"
+TWOFOLD = "that may be an insertion or a deletion, as both alleles fit the genome"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,7 +98,7 @@ def read_gene(name: str, dataset: str | None, read: Reader) -> Gene:
     if transcript.cds[-1][1] > genome.lengths.get(transcript.chrom, 0):
         problem = f"The genome lacks the bases of {transcript.name}, on {transcript.chrom}."
         raise DataError(problem, fix="Load the genome that goes with the gene models.")
-    row = read(Read("datasets")).filter(dataset=genotypes.dataset).row(0, named=True)
+    row = read(Read("datasets", dataset=genotypes.dataset)).row(0, named=True)
     return Gene(transcript, genome, genotypes, row)
 
 
@@ -114,6 +116,7 @@ def coding_calls(gene: Gene, options: GeneOptions, notes: list[str]) -> CodingCa
         problem = f"The calls of {genotypes.dataset} do not say which bases an accession has."
         raise DataError(problem, fix="Choose another with --dataset; a matrix needs --counted-allele.")
     names = common.chosen_accessions(genotypes.samples, options.accessions, notes)["accession"].to_list()
+    is_either_strand = is_on_either_strand(genotypes.variants, gene.genome, gene.dataset)
     near = _near(gene, options.filtered_only, notes)
     positions = [pos for start, end in transcript.cds for pos in range(start, end + 1)]
     is_minus = transcript.strand == "-"
@@ -122,7 +125,7 @@ def coding_calls(gene: Gene, options: GeneOptions, notes: list[str]) -> CodingCa
     for variant_id, variant, pos, ref, alt in near.select(
         "variant_id", "variant", "pos", "ref", "alt"
     ).rows():
-        oriented = _oriented(gene, pos, ref.upper(), alt.upper().split(","))
+        oriented = _oriented(gene, pos, ref.upper(), alt.upper().split(","), is_either_strand)
         if isinstance(oriented, str):
             left_out.setdefault(oriented, []).append(variant)
             continue
@@ -167,21 +170,28 @@ def _near(gene: Gene, filtered_only: bool, notes: list[str]) -> pl.DataFrame:
     return near.filter("is_eligible") if filtered_only else near
 
 
-def _oriented(gene: Gene, pos: int, ref: str, alts: list[str]) -> tuple[str, list[str], bool] | str:
+def _oriented(
+    gene: Gene, pos: int, ref: str, alts: list[str], is_either_strand: bool
+) -> tuple[str, list[str], bool] | str:
     """Return the genome's allele, the others, and whether REF is one of those; or why that is not known."""
     # An overlapping deletion, *, has a record of its own, and so changes nothing here.
     alts = [ref if alt == "*" else alt for alt in alts if alt not in ("<NON_REF>", "<*>")]
     if set("".join([ref, *alts])) - set("ACGTN"):
         return NOT_BASES
     own = gene.genome.bases(gene.transcript.chrom, pos, pos + len(ref) - 1)
-    if not gene.dataset["is_stranded"] and len(own) == 1:
+    if is_either_strand and all(len(allele) == 1 for allele in (ref, *alts)):
         if alts == [reverse_complement(ref)]:
             return NO_STRAND
         if own not in (ref, *alts):
             ref, alts = reverse_complement(ref), list(map(reverse_complement, alts))
+    is_alt = alts == [own]
+    if may_be_reversed(gene.dataset) and len(alts) == 1 and len(alts[0]) != len(ref):
+        is_alt = alts[0] == gene.genome.bases(gene.transcript.chrom, pos, pos + len(alts[0]) - 1)
+        if is_alt and ref == own:
+            return TWOFOLD
     if ref == own:
         return ref, alts, False
-    return (own, [ref], True) if alts == [own] else NOT_OF_GENOME
+    return (alts[0], [ref], True) if is_alt else NOT_OF_GENOME
 
 
 def _touches_splice_site(transcript: Transcript, pos: int, gone: str) -> bool:

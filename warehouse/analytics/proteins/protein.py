@@ -141,6 +141,6 @@ ANALYSIS = Analysis(
     gather,
     common.each_trait(compute),
     writes=("protein_residues", "protein_helices", "protein_mutations"),
-    revision=1,
+    revision=2,
     is_joint=True,
 )

@@ -83,6 +83,6 @@ ANALYSIS = Analysis(
     gather,
     common.each_trait(compute),
     writes=("gene_sequences", "haplotype_groups"),
-    revision=1,
+    revision=2,
     is_joint=True,
 )
