@@ -134,6 +134,9 @@ def test_from_a_scan_to_an_order_and_back(wh, tmp_path):
     results = write(tmp_path / "returned.csv", "\n".join(lines))
     swap = "if(pos = 5000, alt, ref) as ref, if(pos = 5000, ref, alt) as alt"
     wh.export(f"select * replace ({swap}) from kasp_order", output=tmp_path / "order.csv")
+    wh.run("impute", dataset="g", plots=False)
+    wh.run("kasp", variant="s:5000", dataset="g_imputed", name="imputed", plots=False)
+    assert "are not masked" in wh.notes.text
     wh.load(results, marker_map=tmp_path / "order.csv")
     markers = wh.run("assay", trait="hcn", gwas_name="default", plot_format="svg")
     assert markers.select("call_rate", "n_compared", "concordance").rows() == [

@@ -55,8 +55,8 @@ class Inputs:
 def gather(options: Options, _: str, read: Reader) -> Inputs:
     notes: list[str] = []
     is_settled = options.dataset and options.against  # then other datasets make nothing stale
-    formats = {} if is_settled else dict(read(Read("datasets")).select("dataset", "format").rows())
-    kasp = [name for name, own in formats.items() if own == "kasp"]
+    datasets = [] if is_settled else read(Read("datasets")).to_dicts()
+    kasp = [own["dataset"] for own in datasets if own["format"] == "kasp" and not own["is_imputed"]]
     if options.dataset is None and len(kasp) != 1:
         problem = f"There are {count(len(kasp), 'dataset')} of KASP calls."
         raise DataError(problem, fix="Load the laboratory's file, and name it with --dataset.")
@@ -66,7 +66,9 @@ def gather(options: Options, _: str, read: Reader) -> Inputs:
         raise DataError(problem, fix="--dataset names the returned calls, and --against the other genotypes.")
     if options.against == calls.dataset:
         raise UsageError("--against names the returned calls themselves.", fix="Name the other genotypes.")
-    others = [options.against] if options.against else [name for name in formats if name != calls.dataset]
+    rest = [own for own in datasets if own["dataset"] != calls.dataset]
+    rest = [own for own in rest if not own["is_imputed"]] or rest
+    others = [options.against] if options.against else [own["dataset"] for own in rest]
     other = read(Read("genotypes", dataset=others[0])) if len(others) == 1 else None
     if len(others) > 1:
         notes.append(f"To compare the calls with genotypes, choose with --against: {listing(others)}.")

@@ -70,6 +70,11 @@ def gather(options: Options, _: str, read: Reader) -> Inputs:
         raise DataError(problem, fix="Leave out --dataset, or make an order for each with its own --name.")
     genotypes = read(Read("genotypes", dataset=next(iter(datasets), None)))
     dataset = read(Read("datasets", dataset=genotypes.dataset)).row(0, named=True)
+    if dataset["is_imputed"]:
+        notes.append(
+            f"Warning: {genotypes.dataset} is imputed, and neighbours that only its raw calls have are not "
+            "masked. Name the markers with --variant, and the raw --dataset."
+        )
     return Inputs(genotypes, dataset, read_genome(genotypes, read), wanted, notes)
 
 

@@ -199,6 +199,7 @@ def _carriers(genotypes: Genotypes, values: pl.DataFrame, locus: dict[str, Any])
         dosage=calls.dosage[0].astype(np.int64), of_ref=ploidy.astype(np.int64) - calls.dosage[0]
     )
     copies = {locus["alt"]: pl.col("dosage"), locus["ref"]: pl.col("of_ref")}
+    copies.pop(None, None)  # a site without ALT has no favourable allele
     alleles = pl.concat_list(pl.lit(locus[a]).repeat_by(n) for a, n in (("ref", "of_ref"), ("alt", "dosage")))
     rows = rows.filter(pl.col("dosage") != MISSING).select(
         "accession",

@@ -116,6 +116,8 @@ def coding_calls(gene: Gene, options: GeneOptions, notes: list[str]) -> CodingCa
         problem = f"The calls of {genotypes.dataset} do not say which bases an accession has."
         raise DataError(problem, fix="Choose another with --dataset; a matrix needs --counted-allele.")
     names = common.chosen_accessions(genotypes.samples, options.accessions, notes)["accession"].to_list()
+    if gene.dataset["is_imputed"]:
+        notes.append(f"Warning: {genotypes.dataset} is imputed, and may lack indels that its raw calls have.")
     is_either_strand = is_on_either_strand(genotypes.variants, gene.genome, gene.dataset)
     near = _near(gene, options.filtered_only, notes)
     positions = [pos for start, end in transcript.cds for pos in range(start, end + 1)]
