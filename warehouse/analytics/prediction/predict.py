@@ -111,7 +111,7 @@ def compute(options: Options, inputs: Mapping[str, Inputs]) -> Outcomes:
             raise
         return
     matrix = kinship.matrix
-    fits = {}
+    fits: dict[str, tuple[Result, Floats]] = {}
     for _, alike in groupby(sorted(inputs, key=lambda t: inputs[t].recorded), lambda t: inputs[t].recorded):
         kinship.kept.clear()
         fits |= {trait: _predict(options, trait, inputs[trait], panel, kinship) for trait in alike}
