@@ -17,6 +17,7 @@ from warehouse.analytics.traits import chosen_traits
 from warehouse.errors import DataError, InputError, UsageError, WarehouseError, listing, suggestion
 from warehouse.listener import Listener
 from warehouse.project import Project
+from warehouse.resources import TooLargeError
 from warehouse.run_options import (
     as_recorded,
     followed_results,
@@ -143,7 +144,7 @@ class Runner:
             try:
                 options = self._options(analysis, given)
                 done = self._update(analysis, traits, options, given, force=False)
-            except (DataError, InputError, UsageError) as error:
+            except (DataError, InputError, TooLargeError, UsageError) as error:
                 done = dict.fromkeys(traits, error)
             outcomes |= {record["run_id"]: done[record["trait"]] for record in records}
         return outcomes

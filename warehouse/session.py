@@ -70,6 +70,9 @@ def file_errors() -> Iterator[None]:
         yield
     except BrokenPipeError:
         raise
+    except RuntimeError as error:
+        _raise_interrupt(error)
+        raise
     except OSError as error:
         where = f"{error.filename}: " if error.filename else ""
         raise StoreError(f"{where}{error.strerror or error}.", fix=fix) from None
@@ -77,6 +80,11 @@ def file_errors() -> Iterator[None]:
         raise StoreError(str(error).partition("\n")[0], fix=fix) from None
     except (duckdb.OutOfMemoryException, MemoryError):
         raise DataError("There is not enough memory.", fix="Free some, or take less data at once.") from None
+
+
+def _raise_interrupt(error: Exception) -> None:
+    if isinstance(error, RuntimeError) and "Query interrupted" in str(error):  # DuckDB's form of Ctrl-C
+        raise KeyboardInterrupt from None
 
 
 def _open_stored(root: Path, manifest: Manifest) -> catalog.Connection | None:
@@ -93,8 +101,7 @@ def _diagnosing(root: Path, manifest: Manifest) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        if isinstance(error, RuntimeError) and "Query interrupted" in str(error):  # DuckDB's form of Ctrl-C
-            raise KeyboardInterrupt from None
+        _raise_interrupt(error)
         # Reading every file takes long, so it is only done if the failure points at one, or is unexplained.
         is_explained = isinstance(error, WarehouseError | OSError | MemoryError | duckdb.IOException)
         names_a_file = f"{root.as_posix()}/{STORE}/" in str(error) and ".parquet" in str(error)

@@ -103,6 +103,16 @@ def test_ctrl_c_during_a_load_changes_nothing(wh):
     assert folder_state(wh.path) == before
 
 
+def test_ctrl_c_while_the_catalog_opens_is_no_fault(wh, monkeypatch):
+    def interrupted(*_, **__):
+        raise RuntimeError("Query interrupted")
+
+    monkeypatch.setattr("warehouse.store.catalog.connect", interrupted)
+    for call in (wh.load, wh.tables):
+        with pytest.raises(KeyboardInterrupt):
+            call()
+
+
 def test_an_interrupt_just_after_the_rename_keeps_the_commit(wh, monkeypatch):
     def interrupted(root, manifest, real=transaction.write_manifest):
         real(root, manifest)

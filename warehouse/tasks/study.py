@@ -1,7 +1,7 @@
 """Runs a whole study. Each analysis is a commit of its own, so a failure or Ctrl-C loses no other."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from warehouse.loading import files
 from warehouse.project import SETTINGS, Project, read_project
 from warehouse.report import plots
 from warehouse.report.text import table
+from warehouse.resources import TooLargeError
 from warehouse.run_options import resolve_options
 from warehouse.runner import Runner, Stored
 from warehouse.schema.study_values import NothingFoundError
@@ -39,6 +40,7 @@ class Study:
     force: bool
     last_run_id: int  # before the study: a later one is its own, even if made for another step
     with_results: set[Key] = field(default_factory=set)  # the steps that have some, if not for every trait
+    warned: set[tuple[str, str]] = field(default_factory=set)  # traits, and what has been said of them
 
 
 def run_all(root: Path, plot_format: str | None, force: bool, listener: Listener) -> list[Outcome]:
@@ -101,7 +103,7 @@ def _run(study: Study, step: Step) -> tuple[str, str]:
             runner.run(
                 step.analysis, {"name": step.options.name}, force=study.force, keep=not project.entries
             )
-        except (DataError, InputError, UsageError) as error:  # its other traits are committed all the same
+        except (DataError, InputError, TooLargeError, UsageError) as error:  # other traits stay committed
             if absent := _excuse(project, step, error, draft.connection):
                 listener.say(f"  Skipped: {error.message}")
             ending = ("skipped", absent) if absent else _failed(study, error)
@@ -113,9 +115,7 @@ def _run(study: Study, step: Step) -> tuple[str, str]:
         return ending
     study.with_results.add(step.key)
     new = [result for result in stored if result.run_id > study.last_run_id]
-    for result in new:
-        for note in (note for note in result.notes if note.startswith("Warning")):
-            listener.say(f"  {result.trait}: {note}" if result.trait else f"  {note}")
+    _warn(study, new)
     parts = [listing((result.trait for result in new or stored if result.trait), 3)]
     if new and len(new) < len(stored):
         parts.append(f"{len(stored) - len(new):,} fresh")
@@ -125,6 +125,18 @@ def _run(study: Study, step: Step) -> tuple[str, str]:
         parts.append(f"{count(n_plots, 'plot')} drawn")
     detail = "; ".join(filter(None, parts))
     return (ending[0], f"{detail}. {ending[1]}") if ending else ("ran" if new else "fresh", detail)
+
+
+def _warn(study: Study, results: list[Stored]) -> None:
+    """Say each warning once in a study, with the traits that it first came up for."""
+    traits_of = defaultdict(list)
+    for result in results:
+        for note in result.notes:
+            if note.startswith("Warning") and (result.trait, note) not in study.warned:
+                study.warned.add((result.trait, note))
+                traits_of[note].append(result.trait)
+    for note, traits in traits_of.items():
+        study.listener.say(f"  {listing(traits)}: {note}" if any(traits) else f"  {note}")
 
 
 def _excuse(project: Project, step: Step, error: WarehouseError, connection: Connection) -> str | None:

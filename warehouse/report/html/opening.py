@@ -46,7 +46,8 @@ class Ranking:
 @dataclass(frozen=True)
 class Trials:
     failed: Table
-    n_rated: int
+    n_rated: int  # trials
+    n_pairs: int  # of trial and trait, rated
     n_unrated: int  # pairs of trial and trait
     traits: list[str]  # those rated
     is_stale: bool
@@ -105,7 +106,7 @@ def rate_trials(connection: Connection, results: list[Result]) -> Trials:
     )
     traits = list(dict.fromkeys(result.run.trait for result in analyses))
     is_stale = any(result.is_stale for result in analyses)
-    return Trials(table, rated["trial"].n_unique(), len(rows) - len(rated), traits, is_stale)
+    return Trials(table, rated["trial"].n_unique(), len(rated), len(rows) - len(rated), traits, is_stale)
 
 
 def problems_table(findings: Sequence[Mapping[str, Any]]) -> Table:
