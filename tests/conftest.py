@@ -1,6 +1,7 @@
 import gc
 import os
 import shutil
+import signal
 
 import pytest
 
@@ -15,6 +16,12 @@ if "PYTEST_XDIST_WORKER" in os.environ:  # each core has a worker, so more threa
 @pytest.fixture(autouse=True)
 def _no_ambient_warehouse(monkeypatch):
     monkeypatch.delenv("WAREHOUSE_DIR", raising=False)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _ctrl_c_works():
+    """A shell starts a background job with Ctrl-C ignored, which its children inherit."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

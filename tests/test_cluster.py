@@ -356,7 +356,8 @@ def test_a_changed_parcel_is_not_unpickled_and_a_killed_run_s_are_removed(tmp_pa
 def test_ctrl_c_cancels_the_tasks(farm, study, tmp_path):
     def wait(number):
         (tmp_path / f"{number}.started").touch()
-        while not (tmp_path / "go").exists():
+        deadline = time.monotonic() + 60 * (number < 2)  # so that a lost Ctrl-C fails, and does not hang
+        while not (tmp_path / "go").exists() and time.monotonic() < deadline:
             time.sleep(0.02)
 
     def started():

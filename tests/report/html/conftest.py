@@ -74,8 +74,9 @@ def cramped(study, tmp_path_factory):
     return wh
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def browser():
+    """Playwright takes over Ctrl-C for as long as it runs, so it must end before other tests."""
     if not (program := shutil.which("chromium")):
         unavailable("chromium")
     from playwright.sync_api import sync_playwright
@@ -84,7 +85,7 @@ def browser():
         yield playwright.chromium.launch(executable_path=program)
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def watched(browser):
     page, faults = browser.new_page(viewport={"width": 1366, "height": 768}, offline=True), []
     page.set_default_timeout(120_000)
