@@ -59,6 +59,16 @@ def copy_of(tmp_path):
 
 
 @pytest.fixture(autouse=True, scope="session")
+def _coarse_plots():
+    """Few tests look at pixels, and those choose their resolution."""
+    from warehouse.report.plots import style
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(style.SETTINGS, "savefig.dpi", 72)
+        yield
+
+
+@pytest.fixture(autouse=True, scope="session")
 def _no_waiting_for_the_disk():
     """No test cuts the power, and on a shared disk flushing takes most of a small commit's time."""
     with pytest.MonkeyPatch.context() as patch:

@@ -47,7 +47,7 @@ def means(profiles: pl.DataFrame, clusters: pl.DataFrame, title: str) -> Figure:
 
     figure = Figure(figsize=(style.PAGE_INCHES, 1.5 + 0.19 * len(rows)), layout="constrained")
     axes = figure.subplots()
-    colours = colormaps["RdBu_r"].with_extremes(bad="#EEEEEE")
+    colours = colormaps[style.DIVERGING].reversed().with_extremes(bad=style.GRID)
     mesh = axes.pcolormesh(z, cmap=colours, vmin=-REACH, vmax=REACH, edgecolors="white", lw=0.5)
     with_sd = len(sizes) <= MOST_WITH_SD
     for cell in cells.iter_rows(named=True):
