@@ -26,8 +26,7 @@ from warehouse.analytics import find_analysis
 from warehouse.cluster import client, parcels, worker
 from warehouse.project import read_project
 from warehouse.session import reading
-from warehouse.stats import marker_space
-from warehouse.stats import scan as scans
+from warehouse.stats import marker_space, scanner
 from warehouse.store.inputs import rows_of_runs
 
 N = 100
@@ -151,7 +150,7 @@ def tables_of(wh, work, scheduler=None):
     with pytest.MonkeyPatch.context() as patch, cluster.using(scheduler, wh.path, wh.notes):
         patch.setenv(resources.THREADS, "1")  # as in a task: BLAS may sum otherwise on more
         if work != "traits":  # whose scans start in the workers
-            patch.setattr(scans, "SMALL_PANEL", 0)  # in float32, another order of sums would show
+            patch.setattr(scanner, "SMALL_PANEL", 0)  # in float32, another order of sums would show
         run_ids = actions.run(wh.path, analysis, options, None, True, wh.notes).run_ids
     with reading(read_project(wh.path), wh.notes) as connection:
         views = find_analysis(analysis).writes

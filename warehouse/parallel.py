@@ -1,5 +1,6 @@
 """Threads for work that numpy and the compression libraries do outside Python's lock."""
 
+import functools
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -32,6 +33,7 @@ def ordered_map(function: Callable[[T], R], items: Iterable[T], workers: int) ->
         pool.shutdown(cancel_futures=True)
 
 
+@functools.cache
 def _keep_freed_memory() -> None:
     """Freeing one large block makes glibc keep freed memory for reuse.
 

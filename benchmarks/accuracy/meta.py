@@ -12,7 +12,8 @@ import polars as pl
 
 from warehouse import Listener, Warehouse
 from warehouse.stats import meta, p_values
-from warehouse.stats.scan import Method, scan
+from warehouse.stats.scan import scan
+from warehouse.stats.scanner import Method
 
 ENVIRONMENTS, EVERY = 4, 10  # one SNP in EVERY is used
 METHOD = Method(mixed=True, loco=False, exact=False, pcs=0, coding="additive")

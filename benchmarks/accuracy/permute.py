@@ -13,7 +13,7 @@ import numpy as np
 from benchmarks.accuracy.planted_panels import read_genotypes, reader
 from warehouse.stats.kinship import standardize
 from warehouse.stats.permutation import Rescan, threshold
-from warehouse.stats.scan import Method
+from warehouse.stats.scanner import Method
 
 PERMUTATIONS, ALPHA = 199, 0.05
 

@@ -5,8 +5,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from tests import dense
-from warehouse.stats import gblup, marker_space, null_model, scan, weights
-from warehouse.stats.scan import Method
+from warehouse.stats import gblup, marker_space, null_model, scan, scanner, weights
+from warehouse.stats.scanner import Method
 
 
 def both_ways(monkeypatch, dosages, y, covariates, options, **given):
@@ -17,7 +17,7 @@ def both_ways(monkeypatch, dosages, y, covariates, options, **given):
     assert isinstance(scan.scanner_for(read, groups, y.shape, Method(**options)), scan.MarkerScanner)
     found = scan.scan(read, groups, y, covariates, Method(**options), **given)
     monkeypatch.setattr(marker_space, "is_smaller", lambda *_: False)
-    monkeypatch.setattr(scan, "SMALL_PANEL", 10**6)
+    monkeypatch.setattr(scanner, "SMALL_PANEL", 10**6)
     return found, scan.scan(read, groups, y, covariates, Method(**options), **given)
 
 
@@ -47,7 +47,7 @@ def assert_alike(found, expected):
     ],
 )
 def test_a_scan_is_that_of_the_kinship(monkeypatch, h2s, options, in_float32):
-    monkeypatch.setattr(scan, "SMALL_PANEL", 0 if in_float32 else 400)
+    monkeypatch.setattr(scanner, "SMALL_PANEL", 0 if in_float32 else 400)
     monkeypatch.setattr(marker_space, "BLOCK_CELLS", 5000)
     rng = np.random.default_rng(len(h2s))
     dosages = dense.structured_panel(rng, 300, 60, missing=0.03)
@@ -73,7 +73,7 @@ def test_a_weighted_scan_is_that_of_the_kinship(monkeypatch, options):
 @pytest.mark.parametrize("n", [90, 240])
 def test_many_traits_share_each_decomposition(monkeypatch, n):
     fitted, plain = [], null_model.by_eigenvectors
-    monkeypatch.setattr(scan, "SMALL_PANEL", 0)
+    monkeypatch.setattr(scanner, "SMALL_PANEL", 0)
     monkeypatch.setattr(null_model, "by_cholesky", None)
     monkeypatch.setattr(
         null_model, "by_eigenvectors", lambda k, y, *rest: fitted.append(len(y)) or plain(k, y, *rest)

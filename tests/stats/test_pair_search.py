@@ -10,7 +10,7 @@ from tests.stats.pairs import gls_test, linked_panel, product
 from warehouse.stats import pair_search, pair_tests
 from warehouse.stats.pair_screen import Screen
 from warehouse.stats.pair_search import Pairs, Search, search_pairs, with_screen
-from warehouse.stats.scan import orthonormal
+from warehouse.stats.scanner import orthonormal
 
 
 def null_model(dosages, y, covariates=()):

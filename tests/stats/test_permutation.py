@@ -4,7 +4,8 @@ from numpy.testing import assert_allclose
 
 from tests import dense
 from warehouse.stats.permutation import Rescan, family_wise_p, threshold
-from warehouse.stats.scan import Method, Scanner, scan
+from warehouse.stats.scan import scan
+from warehouse.stats.scanner import Method, Scanner
 from warehouse.stats.weights import residual_variances
 
 

@@ -4,10 +4,10 @@ from numpy.testing import assert_allclose
 
 from tests import dense
 from warehouse.errors import DataError
-from warehouse.stats import null_model, p_values, scan, triangular
-from warehouse.stats.scan import Method
+from warehouse.stats import null_model, p_values, scan, scanner, triangular
+from warehouse.stats.scanner import Method
 
-LARGE = scan.SMALL_PANEL + 60  # takes the float32 paths
+LARGE = scanner.SMALL_PANEL + 60  # takes the float32 paths
 P_TOLERANCE = 0.02  # in -log10 p, the agreement that the manual promises
 
 
@@ -144,8 +144,8 @@ def test_blocks_and_recomputed_kinships_change_nothing(monkeypatch):
     dosages, chroms = dense.structured_panel(rng, 80, 400, missing=0.02), rng.integers(4, size=400)
     y = dense.polygenic_trait(rng, dosages, 0.5)
     whole = run(dosages, y, chroms)
-    monkeypatch.setattr(scan, "BLOCK_CELLS", 5000)
-    monkeypatch.setattr(scan, "KEPT_KINSHIP_BYTES", 0)
+    monkeypatch.setattr(scanner, "BLOCK_CELLS", 5000)
+    monkeypatch.setattr(scanner, "KEPT_KINSHIP_BYTES", 0)
     assert_allclose(run(dosages, y, chroms).effect, whole.effect, atol=1e-9)
 
 
@@ -166,7 +166,7 @@ def test_cholesky_search_converges_without_eigenvectors(h2):
     rng = np.random.default_rng(15)
     dosages = dense.structured_panel(rng, 600, 1500)
     y, fixed = dense.polygenic_trait(rng, dosages, h2), np.full((1, 600), 600**-0.5)
-    z = scan.standardize(dosages.astype(np.float32), np.full(1500, 2, np.uint8))
+    z = scanner.standardize(dosages.astype(np.float32), np.full(1500, 2, np.uint8))
     model = null_model.by_cholesky(
         null_model.Kinship(triangular.gram(z), 1500), y[None] - y.mean(), fixed, 1, 1e-3
     )
@@ -190,14 +190,14 @@ def test_a_factor_near_the_optimum_is_carried_to_it():
     rng = np.random.default_rng(16)
     dosages = dense.structured_panel(rng, 500, 1500)
     y, fixed = dense.polygenic_trait(rng, dosages, 0.7) + dosages[0], np.full((1, 500), 500**-0.5)
-    z = scan.standardize(dosages.astype(np.float32), np.full(1500, 2, np.uint8))
+    z = scanner.standardize(dosages.astype(np.float32), np.full(1500, 2, np.uint8))
     start = 1.02 * dense.reml_ratio(y, dense.kinship(dosages), fixed.T)
     kinship = null_model.Kinship(triangular.gram(z), 1500)
     near = null_model.by_cholesky(kinship, y[None] - y.mean(), fixed, start, 0.03)
     effect, se, _ = dense.mixed_scan(y, dosages)
 
     def error(model):
-        ((found, found_se),) = scan._wald(model, True, model.rotate(z), None)
+        ((found, found_se),) = scanner._wald(model, True, model.rotate(z), None)
         return np.abs(found / found_se - effect / se).max()
 
     assert error(near.sharper) < error(near) / 20

@@ -8,11 +8,11 @@ from scipy import optimize, stats
 
 from tests import dense
 from tests.support import peer, write
-from warehouse.stats import p_values
+from warehouse.stats import p_values, scanner
 from warehouse.stats import scan as scanning
 from warehouse.stats.known_errors import fit_known_errors
 from warehouse.stats.saddlepoint import binary_neg_log10_p
-from warehouse.stats.scan import Method
+from warehouse.stats.scanner import Method
 from warehouse.stats.weights import EQUAL_SHARES, residual_variances
 
 
@@ -41,7 +41,7 @@ def divided(found, errors, y, k, fixed):
 
 @pytest.mark.parametrize(("n", "loco"), [(90, True), (90, False), (420, True)])
 def test_weighted_scan_matches_the_dense_model(n, loco, monkeypatch):
-    monkeypatch.setattr(scanning, "KEPT_KINSHIP_BYTES", 6 * n * n)  # some are kept, some made again
+    monkeypatch.setattr(scanner, "KEPT_KINSHIP_BYTES", 6 * n * n)  # some are kept, some made again
     dosages, y, errors, covariates = uneven(n, 150)
     found = scan(dosages, y, covariates, errors, loco=loco)
     assert found.equal_share[0] < 1

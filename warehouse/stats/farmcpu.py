@@ -14,7 +14,8 @@ import numpy as np
 from warehouse.stats import p_values
 from warehouse.stats.gls import Floats
 from warehouse.stats.kinship import centre
-from warehouse.stats.scan import Dosages, Rows, orthonormal, scaled_residuals
+from warehouse.stats.scan import scaled_residuals
+from warehouse.stats.scanner import Dosages, Rows, orthonormal
 from warehouse.stats.triangular import Matrix
 
 BIN_SIZES = (5e7, 5e6, 5e5)  # base pairs, in the second, third and later rounds

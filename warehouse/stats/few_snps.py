@@ -8,7 +8,7 @@ import numpy as np
 
 from warehouse.stats import gls, null_model, p_values
 from warehouse.stats.gls import Floats
-from warehouse.stats.scan import orthonormal
+from warehouse.stats.scanner import orthonormal
 from warehouse.stats.triangular import Matrix
 
 LEAST_FREEDOM = 2

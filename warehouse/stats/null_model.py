@@ -29,7 +29,7 @@ class Kinship:
 
     strips: Strips
     n_snps: int
-    hidden: int = 0  # dimensions left out of K and the data, as all are zero there; see `scan.MarkerScanner`
+    hidden: int = 0  # dimensions left out of K and the data, as all are zero there; see `marker_scanner`
 
     def lower(self, scale: float = 1, dtype: Any = None) -> Matrix:
         return triangular.lower(self.strips, scale / self.n_snps, dtype)

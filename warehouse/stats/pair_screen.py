@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from warehouse.stats import p_values, triangular
 from warehouse.stats.gls import Floats
 from warehouse.stats.pair_tests import Model
-from warehouse.stats.scan import Rows
+from warehouse.stats.scanner import Rows
 from warehouse.stats.triangular import Matrix
 
 Dot = Callable[[Matrix, Matrix], Matrix]

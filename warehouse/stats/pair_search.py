@@ -15,7 +15,7 @@ from warehouse.stats.gls import Floats
 from warehouse.stats.kinship import centre
 from warehouse.stats.pair_screen import Screen, screen_of
 from warehouse.stats.pair_tests import Model, fit_pairs, unit_rows
-from warehouse.stats.scan import Rows
+from warehouse.stats.scanner import Rows
 from warehouse.stats.triangular import Matrix
 
 Scope = Literal["all", "within", "between"]

@@ -13,7 +13,7 @@ import numpy as np
 from warehouse.stats import null_model, p_values, triangular
 from warehouse.stats.gls import Floats
 from warehouse.stats.null_model import Kinship
-from warehouse.stats.scan import Rows
+from warehouse.stats.scanner import Rows
 from warehouse.stats.triangular import Matrix
 
 BATCH = 512  # pairs at a time, so that their products stay in the cache

@@ -15,7 +15,8 @@ from warehouse.stats import null_model, p_values
 from warehouse.stats.gls import Floats
 from warehouse.stats.kinship import centre
 from warehouse.stats.null_model import Kinship, NullModel
-from warehouse.stats.scan import Dosages, Method, Rows, Scanner, code, scaled_residuals
+from warehouse.stats.scan import scaled_residuals
+from warehouse.stats.scanner import Dosages, Method, Rows, Scanner, code
 from warehouse.stats.triangular import Matrix
 
 TOLERANCE = 0.02  # of log γ, which moves a threshold far less than chance does

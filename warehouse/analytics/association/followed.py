@@ -20,7 +20,7 @@ from warehouse.schema.analysis import Read, Reader
 from warehouse.schema.options import build
 from warehouse.spelling import match_name
 from warehouse.stats.gls import Floats
-from warehouse.stats.scan import Method
+from warehouse.stats.scanner import Method
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -20,7 +20,8 @@ from warehouse.errors import DataError
 from warehouse.parallel import cluster_size, spread
 from warehouse.schema.analysis import Analysis, Outcomes, Result
 from warehouse.stats.marker_space import is_smaller
-from warehouse.stats.scan import Method, Scan, scan
+from warehouse.stats.scan import Scan, scan
+from warehouse.stats.scanner import Method
 from warehouse.stats.weights import residual_variances
 
 MOST_LEFT_OUT = 0.8  # share of the SNPs; the rest must still describe kinship

@@ -8,7 +8,7 @@ from warehouse.analytics.common import CommonOptions
 from warehouse.analytics.panel import PanelOptions
 from warehouse.analytics.values import ValueOptions
 from warehouse.schema.analysis import Between
-from warehouse.stats.scan import Coding
+from warehouse.stats.scanner import Coding
 
 
 def bare_name(covariate: str) -> str:

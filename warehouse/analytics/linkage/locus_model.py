@@ -17,7 +17,7 @@ from warehouse.stats import fine_mapping, ld
 from warehouse.stats.few_snps import Basis, Estimate, Model, basis_of, fit, kinship_of, model_of
 from warehouse.stats.gls import Floats
 from warehouse.stats.kinship import centre, standardize
-from warehouse.stats.scan import Coding, code
+from warehouse.stats.scanner import Coding, code
 
 LEAST_CLASS = 3  # accessions with a genotype, for its mean to count
 LEAST_R2 = 0.1  # with a lead, for a SNP to share its signal

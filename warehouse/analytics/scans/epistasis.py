@@ -21,7 +21,7 @@ from warehouse.schema.analysis import Analysis, Between, Reader, Result
 from warehouse.stats import p_values, pair_tests
 from warehouse.stats.gls import Floats
 from warehouse.stats.pair_search import Found, Pairs, Search, search_pairs, with_screen
-from warehouse.stats.scan import Rows
+from warehouse.stats.scanner import Rows
 
 # An exact test costs accessions², and a screened one up to 18 × accessions, in floating-point operations.
 SCREENED_FROM = 1e11  # pairs × accessions²

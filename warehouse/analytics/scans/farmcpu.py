@@ -20,7 +20,8 @@ from warehouse.schema.analysis import Analysis, Between, Result
 from warehouse.stats import weights
 from warehouse.stats.farmcpu import Markers, farmcpu
 from warehouse.stats.gls import Floats
-from warehouse.stats.scan import Method, Scanner, orthonormal, scaled_residuals
+from warehouse.stats.scan import scaled_residuals
+from warehouse.stats.scanner import Method, Scanner, orthonormal
 
 MOST_PC_ACCESSIONS = 20_000
 INFLATED = 1.3  # λ

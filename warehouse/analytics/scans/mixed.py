@@ -19,7 +19,7 @@ from warehouse.schema.analysis import Between, Reader
 from warehouse.stats import weights
 from warehouse.stats.gls import Floats
 from warehouse.stats.kinship import centre, standardize
-from warehouse.stats.scan import Rows, orthonormal
+from warehouse.stats.scanner import Rows, orthonormal
 
 LEAST_FREEDOM = 20
 MOST_ACCESSIONS = 8000

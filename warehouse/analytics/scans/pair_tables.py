@@ -12,7 +12,7 @@ from warehouse.stats import pair_tests
 from warehouse.stats.gls import Floats
 from warehouse.stats.pair_search import halves, prepared, smallest_class
 from warehouse.stats.pair_tests import Model, unit_rows
-from warehouse.stats.scan import Rows
+from warehouse.stats.scanner import Rows
 
 MOST_LOCI, LOCUS_CANDIDATES = 20, 2000
 LINKED_BP, LINKED_R2 = 10_000_000, 0.1  # as in the clumps of `gwas`

@@ -24,7 +24,7 @@ from warehouse.stats.dense_reml import one_thread
 from warehouse.stats.gls import Floats
 from warehouse.stats.kernel_reml import Fit, Model
 from warehouse.stats.pair_tests import unit_rows
-from warehouse.stats.scan import Rows
+from warehouse.stats.scanner import Rows
 
 REST, RESIDUAL = "rest", "residual"
 MOST_PARTS, MOST_BYTES = 100, 4e9

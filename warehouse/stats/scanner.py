@@ -1,0 +1,302 @@
+"""The steps of a scan. Dosages are read a block at a time, twice: for the kinship, and for the tests."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
+
+from warehouse.listener import tracked
+from warehouse.parallel import cores, spread
+from warehouse.resources import check_memory, spare
+from warehouse.stats import (
+    gls,
+    null_model,
+    saddlepoint,
+    triangular,
+)
+from warehouse.stats.gls import Floats
+from warehouse.stats.kinship import centre, standardize
+from warehouse.stats.null_model import Kinship, NullModel
+from warehouse.stats.triangular import Matrix, Strips
+
+Rows = NDArray[np.int64]
+Coding = Literal["additive", "dominance", "heterozygote", "dominant", "recessive"]
+# Gives new (SNPs, accessions) dosages of the type asked for, NaN where missing, and each SNP's ploidy.
+Dosages = Callable[[Rows, Any], tuple[Matrix, NDArray[np.uint8]]]
+T = TypeVar("T")
+R = TypeVar("R")
+
+SMALL_PANEL = 400  # up to this many accessions, float64 eigenvectors are quick enough for everything
+MANY_TRAITS = 3  # from this many, one eigendecomposition is quicker than Cholesky factors for each
+BLOCK_CELLS = 2**24
+KEPT_KINSHIP_BYTES = 700e6  # chromosomes' own kinships beyond this are computed twice
+WORKER_BYTES = 1e9
+RESULT_BYTES = 150  # of a SNP's test, until it is stored
+FIRST_TOLERANCE, LEAST_TOLERANCE = 8e-3, 2e-5  # of log γ
+NORMAL_UP_TO = 2.0  # |z| within which a 0/1 trait's statistic is as good as normal
+ALLOWED_ERROR = 0.005  # in -log10 p, which moves by less than half its value per unit of log γ
+
+
+@dataclass(frozen=True, kw_only=True)
+class Method:
+    mixed: bool = True
+    loco: bool = True
+    exact: bool = False  # estimate the variances again for every SNP
+    pcs: int = 0
+    coding: Coding = "additive"
+
+
+class Tests(NamedTuple):
+    effect: Floats  # (traits, SNPs)
+    se: Floats
+    snp_variance: Floats  # (1, SNPs)
+
+
+def orthonormal(rows: Floats) -> Floats:
+    """Return an orthonormal basis of rows that start with the intercept, less any that are collinear."""
+    basis = rows[:1] / np.linalg.norm(rows[0])
+    for row in rows[1:] - rows[1:].mean(axis=1, keepdims=True):
+        rest = row - (basis @ row) @ basis
+        rest -= (basis @ rest) @ basis
+        if np.ptp(row) and np.linalg.norm(rest) > 1e-7 * np.linalg.norm(row):
+            basis = np.vstack([basis, rest / np.linalg.norm(rest)])
+    return basis
+
+
+def code(values: Matrix, ploidy: NDArray[np.uint8], coding: Coding) -> Matrix:
+    """Return the numbers that stand for genotypes in a test."""
+    if coding == "additive":
+        return values
+    has_alt, has_ref = values > 0, values < ploidy[:, None]
+    flags = {"dominant": has_alt, "recessive": ~has_ref}.get(coding, has_alt & has_ref)
+    return np.where(np.isnan(values), values, flags)
+
+
+class Scanner:
+    """The steps of a scan, for `scan` and for what repeats it on other traits."""
+
+    def __init__(
+        self, dosages: Dosages, groups: Sequence[Rows], shape: tuple[int, ...], method: Method
+    ) -> None:
+        self.dosages, self.groups, self.method = dosages, groups, method
+        self.n_traits, self.n = shape
+        self.kinship = Kinship([], sum(map(len, groups)))
+        is_precise = self.side <= SMALL_PANEL or method.exact or not method.mixed
+        self.dtype = np.float64 if is_precise else np.float32
+        self.own: dict[int, Strips] = {}
+        self.mean_diagonal = np.nan  # of the kinship, before any weights
+        self.roots: Matrix | None = None  # of the accessions' weights
+
+    @property
+    def side(self) -> int:
+        """Of the square matrices."""
+        return self.n
+
+    @property
+    def peak_bytes(self) -> float:
+        """On one thread, without kept kinships."""
+        per_cell = 12 if self.n_traits < MANY_TRAITS else 22
+        if self.dtype == np.float64 or self.method.pcs:
+            per_cell = 50 if self.dtype == np.float64 else 44
+        squares = per_cell * self.side**2 * bool(self.method.mixed or self.method.pcs)
+        return squares + self.n_traits * RESULT_BYTES * self.kinship.n_snps
+
+    def check_memory(self) -> None:
+        check_memory(self.peak_bytes, f"A scan of {self.n:,} accessions and {self.kinship.n_snps:,} SNPs")
+
+    def blocks(self, rows: Rows) -> list[Rows]:
+        width = max(self.n * np.dtype(self.dtype).itemsize // 4, 2000 * self.method.exact, 10 * self.n_traits)
+        return np.array_split(rows, -(-len(rows) * width // BLOCK_CELLS))
+
+    def parallel(self, function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
+        """Run items on threads, as many as memory allows, and give BLAS the cores that are left."""
+        each = np.dtype(self.dtype).itemsize * 4 * self.side**2 + 8 * BLOCK_CELLS
+        room = min(WORKER_BYTES, each + spare(self.peak_bytes) / 2)
+        workers = max(1, min(cores(), len(items), int(room // each)))
+        with threadpool_limits(cores() // workers):
+            yield from spread(function, items, workers)
+
+    def standardized(self, rows: Rows) -> Matrix:
+        return self.weighted(standardize(*self.dosages(rows, self.dtype)))
+
+    def gram(self, rows: Rows) -> Strips:
+        first, *others = self.blocks(rows)
+        total = triangular.gram(self.standardized(first))
+        for block in others:
+            triangular.add_to(total, triangular.gram(self.standardized(block)))
+        return total
+
+    def sum_kinship(self) -> None:
+        self.check_memory()
+        total: Strips = []
+        room = min(KEPT_KINSHIP_BYTES, spare(self.peak_bytes) / 2)
+        is_loco = self.method.mixed and self.method.loco
+        parts = self.groups if is_loco else self.shares(np.concatenate(self.groups))
+        for index, part in enumerate(
+            tracked(self.parallel(self.gram, parts), "Summing the kinship", len(parts))
+        ):
+            total = triangular.add_to(total, part)
+            if is_loco and (index + 1) * sum(strip.nbytes for strip in part) <= room:
+                self.own[index] = part
+        self.kinship = replace(self.kinship, strips=total)
+        self.mean_diagonal = self.kinship.mean_diagonal
+
+    def kinship_among(self, accessions: Rows) -> Matrix:
+        return self.kinship.lower()[np.ix_(accessions, accessions)]
+
+    def principal_components(self) -> Matrix:
+        return np.linalg.eigh(self.kinship.lower(dtype=np.float64))[1][:, -self.method.pcs :].T
+
+    def fixed_effects(self, covariates: Floats) -> Floats:
+        """Return an orthonormal basis of the intercept, the covariates and the PCs of the summed kinship."""
+        if self.method.pcs:
+            with threadpool_limits(cores()):
+                covariates = np.vstack([covariates, self.principal_components()])
+        return orthonormal(np.vstack([np.ones(self.n), covariates]))
+
+    def leaving_out(self, function: Callable[[Kinship, Rows], R], task: str = "Testing SNPs") -> Iterator[R]:
+        """Call a function with each group's SNPs and the kinship of all the others."""
+
+        def of_group(piece: tuple[Rows, Strips]) -> R:
+            rows, kept = piece
+            strips = kept.copy() or self.gram(rows)
+            kept.clear()  # so that they are freed with this call
+            for own, total in zip(strips, self.kinship.strips, strict=True):
+                np.subtract(total, own, out=own)
+            return function(Kinship(strips, self.kinship.n_snps - len(rows), self.kinship.hidden), rows)
+
+        pieces = [(rows, self.own.pop(i, [])) for i, rows in enumerate(self.groups)]
+        return tracked(self.parallel(of_group, pieces), task, len(pieces))
+
+    def weigh(self, variances: Floats, y: Floats, fixed: Floats) -> tuple[Floats, Floats]:
+        """Divide each accession's data and kinships by its residual deviation, which makes those equal."""
+        roots: Matrix = np.asarray(variances**-0.5, self.dtype)
+        self.roots = roots
+        for strip in (strip for strips in (self.kinship.strips, *self.own.values()) for strip in strips):
+            stop = strip.shape[1]
+            strip *= roots[stop - len(strip) : stop, None] * roots[:stop]
+        y, fixed = y * roots, np.linalg.qr((fixed * roots).T)[0].T
+        return y - (y @ fixed.T) @ fixed, fixed
+
+    def weighted(self, values: Matrix) -> Matrix:
+        if self.roots is not None:
+            values *= self.roots
+        return values
+
+    def allow_for_skew(self, neg_log10_p: Floats, z: Floats, share: float) -> None:
+        """Weaken, in place, the p-values of a 0/1 trait that the normal tail overstates."""
+        far = np.flatnonzero(np.abs(z) > NORMAL_UP_TO)
+        for rows in self.blocks(far) if len(far) else []:
+            x = code(*self.dosages(rows, self.dtype), self.method.coding)
+            centre(x)
+            neg_log10_p[rows] = np.fmin(neg_log10_p[rows], saddlepoint.binary_neg_log10_p(z[rows], x, share))
+
+    def shares(self, rows: Rows) -> list[Rows]:
+        """Split SNPs among threads, in a way that does not depend on their number."""
+        return np.array_split(rows, max(len(self.blocks(rows)), min(12, -(-len(rows) // 2000))))
+
+    def fit(
+        self, kinship: Kinship, y: Floats, fixed: Floats, starts: Floats, tolerance: float
+    ) -> list[NullModel]:
+        if self.dtype == np.float64 or self.n_traits >= MANY_TRAITS:
+            return [null_model.by_eigenvectors(kinship, y, fixed, self.dtype)]
+        traits = zip(y[:, None], starts, strict=True)
+        return [null_model.by_cholesky(kinship, own, fixed, start, tolerance) for own, start in traits]
+
+    def run(self, y: Floats, fixed: Floats) -> tuple[Tests, Floats]:
+        if self.method.mixed:
+            tolerance = FIRST_TOLERANCE * 4 if self.method.loco else LEAST_TOLERANCE * 5
+            whole = self.fit(self.kinship, y, fixed, np.ones(len(y)), tolerance)
+            genetic = np.concatenate([model.ratios for model in whole]) * self.mean_diagonal
+            marker_h2 = genetic / (genetic + 1)
+        else:
+            whole, marker_h2 = [null_model.without_kinship(y, fixed)], np.full(len(y), np.nan)
+        if not (self.method.mixed and self.method.loco):
+            parts = self.shares(np.concatenate(self.groups))
+            tests = self.parallel(lambda rows: self.test(whole, rows), parts)
+            return _joined(tracked(tests, "Testing SNPs", len(parts))), marker_h2
+        starts = np.concatenate([model.ratios for model in whole])
+        whole.clear()  # frees their factors
+        tests = self.leaving_out(lambda kinship, rows: self.fit_and_test(kinship, y, fixed, starts, rows))
+        return _joined(tests), marker_h2
+
+    def fit_and_test(self, kinship: Kinship, y: Floats, fixed: Floats, starts: Floats, rows: Rows) -> Tests:
+        """The stronger a hit, the closer γ must be to its optimum, so the strong ones are tested again."""
+        models = self.fit(kinship, y, fixed, starts, FIRST_TOLERANCE)
+        tests = self.test(models, rows)
+        strength = np.square(np.nan_to_num(tests.effect / tests.se)).max(axis=0) / (2 * np.log(10))
+        needed = np.maximum(2 * ALLOWED_ERROR / strength.clip(min=1), LEAST_TOLERANCE)
+        if (strong := needed < max(model.error for model in models)).any():
+            models = [model.sharper or model for model in models]
+            if needed.min() < max(model.error for model in models):
+                ratios = np.concatenate([model.ratios for model in models])
+                models.clear()  # frees their factors
+                models = self.fit(kinship, y, fixed, ratios, needed.min())
+            tests.effect[:, strong], tests.se[:, strong], _ = self.test(models, rows[strong])
+        return tests
+
+    def test(self, models: list[NullModel], rows: Rows) -> Tests:
+        return _joined(self.test_block(models, block) for block in self.blocks(rows))
+
+    def terms(self, rows: Rows) -> tuple[Matrix, Matrix | None, Floats]:
+        """Return the weighted term to test, any that is fitted beside it, and the first's plain variance."""
+        values, ploidy = self.dosages(rows, self.dtype)
+        x = code(values, ploidy, self.method.coding)
+        centre(x)
+        snp_variance = np.vecdot(x, x)[None].astype(np.float64) / self.n
+        self.weighted(x)
+        additive = values if self.method.coding == "dominance" else None
+        if additive is not None:
+            centre(additive)
+            self.weighted(additive)
+        return x, additive, snp_variance
+
+    def test_block(self, models: list[NullModel], rows: Rows) -> Tests:
+        x, additive, snp_variance = self.terms(rows)
+        pairs = []
+        for model in models:
+            rotated = model.rotate(x), None if additive is None else model.rotate(additive)
+            if self.method.exact and model.eigenvalues is not None:
+                pairs += _refitted(model, null_model.on_grid(model.eigenvalues, model.fixed), *rotated)
+            else:
+                pairs += _wald(model, self.method.mixed, *rotated)
+        effect, se = (np.array(column) for column in zip(*pairs, strict=True))
+        return Tests(effect, se, snp_variance)
+
+
+def _joined(parts: Iterator[Tests]) -> Tests:
+    return Tests(*(np.hstack(column) for column in zip(*parts, strict=True)))
+
+
+def _residual(sums: gls.Products) -> Floats:
+    """Return y'Py with the SNP in the model, kept above rounding where the SNP explains everything."""
+    return np.maximum(sums.yy - sums.xy**2 / sums.xx, 1e-14 * np.abs(sums.yy) + 1e-300)
+
+
+def _wald(model: NullModel, mixed: bool, x: Matrix, nuisance: Matrix | None) -> list[tuple[Floats, Floats]]:
+    """The mixed model keeps the null model's variances; plain regression has each SNP's own residual."""
+    sums = gls.products(model.projection, model.y, x, nuisance)
+    freedom = model.freedom
+    if mixed:
+        variance = np.vecdot(model.y, model.projection.apply(model.y)) / freedom
+    else:
+        variance = _residual(sums) / (freedom - 1 - (nuisance is not None))
+    return list(zip((sums.xy / sums.xx).T, np.sqrt(variance / sums.xx).T, strict=True))
+
+
+def _refitted(
+    model: NullModel, grid: gls.Projection, x: Matrix, nuisance: Matrix | None
+) -> list[tuple[Floats, Floats]]:
+    """Maximize each SNP's own restricted likelihood, as GEMMA's `-lmm 1` does."""
+    freedom = model.freedom - 1 - (nuisance is not None)
+    pairs = []
+    for y in model.y:
+        sums = gls.products(grid, np.broadcast_to(y, grid.weights.shape), x, nuisance)
+        log_xx, log_residual = np.log(sums.xx), np.log(_residual(sums))
+        position = gls.peak(np.nan_to_num(-sums.log_det - log_xx - freedom * log_residual, nan=-1e100))
+        log_variance = gls.interpolate(log_residual - log_xx, position)
+        pairs.append((gls.interpolate(sums.xy / sums.xx, position), np.sqrt(np.exp(log_variance) / freedom)))
+    return pairs
