@@ -1,7 +1,13 @@
 import numpy as np
 import pytest
 
+from tests.support import vcf_text, write
+from warehouse import Listener
 from warehouse.genotypes import MISSING, MISSING_WORD, Calls, PackedRow, pack, totals, unpack
+from warehouse.project import read_project
+from warehouse.schema.analysis import Read
+from warehouse.session import reading
+from warehouse.store.inputs import Inputs
 
 
 def packed_rows(calls):
@@ -50,3 +56,19 @@ def test_mixed_ploidy_is_counted_by_allele_and_scaled_to_the_highest():
 @pytest.mark.parametrize("value", [True, np.uint8(255), np.uint16(65534)])
 def test_totals_do_not_overflow(value):
     assert totals(np.full((1, 70_000), value), 1).tolist() == [70_000 * int(value)]
+
+
+def test_the_counts_of_a_load_serve_only_for_all_its_samples_and_follow_the_masks(wh):
+    rng = np.random.default_rng(3)
+    spellings = ["0/0", "0/1", "1/1", "./.", "1", "0/1/1/1"]
+    records = [[f"{rng.choice(spellings)}:{rng.integers(1, 9)}" for _ in range(12)] for _ in range(40)]
+    wh.load(write(wh.path / "g.vcf", vcf_text(list("abcdefghijkl"), records, "GT:DP")))
+    write(wh.path / "warehouse.toml", "[filters]\nmin_dp = 4\n")
+    project = read_project(wh.path)
+    with reading(project, Listener()) as connection:
+        genotypes = Inputs(connection, project.filters, []).get(Read("genotypes")).value
+        ids = genotypes.variants["variant_id"].to_numpy()[1::3]
+        turned = genotypes.of_accessions(list("lkjihgfedcba"))
+        np.testing.assert_array_equal(turned.known_counts(ids), turned.calls(ids).counts())
+        for others in ("abcdefghijk", "aacdefghijkl"):
+            assert genotypes.of_accessions(list(others)).known_counts(ids) is None

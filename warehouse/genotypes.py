@@ -169,6 +169,7 @@ class Genotypes:
     variants: "pl.DataFrame"  # variant_id, variant, chrom, pos, ref, alt, is_eligible; in the file's order
     fetch: Callable[[Integers, bool], Calls]
     snp_set: str | None = None  # with one, `variants` has is_in_set, and no other variant is eligible
+    whole: "tuple[int, pl.DataFrame] | None" = None  # the number of samples, and `Counts` over them all
 
     def of_accessions(self, accessions: Sequence[str]) -> "Genotypes":
         """Keep these accessions, in this order."""
@@ -177,3 +178,11 @@ class Genotypes:
 
     def calls(self, variant_ids: Integers, *, with_ds: bool = False) -> Calls:
         return self.fetch(variant_ids, with_ds).of_samples(self.samples["slot"].to_numpy())
+
+    def known_counts(self, variant_ids: Integers) -> Counts | None:
+        """Return what the load has counted, if these are just the samples that it counted."""
+        if not self.whole or not self.whole[0] == len(self.samples) == self.samples["slot"].n_unique():
+            return None
+        counts = self.whole[1]
+        rows = np.searchsorted(counts["variant_id"].to_numpy(), variant_ids)
+        return Counts(*(counts[name].to_numpy()[rows] for name in Counts._fields))

@@ -92,6 +92,14 @@ def genotyped(values: pl.DataFrame, genotypes: Genotypes, trait: str, notes: lis
     return rows
 
 
+def _counts(genotypes: Genotypes, ids: Integers) -> Counts:
+    if known := genotypes.known_counts(ids):
+        return known
+    blocks = np.array_split(ids, min(len(ids), 1 + len(ids) * len(genotypes.samples) // BLOCK_CELLS))
+    counted = ordered_map(lambda own: genotypes.calls(own).counts(), blocks, cores())
+    return Counts(*map(np.concatenate, zip(*counted, strict=True)))
+
+
 def build_panel(genotypes: Genotypes, options: FilterOptions, *, needs_calls: bool = False) -> Panel:
     """Filter the SNPs among the accessions of `genotypes`, which `Genotypes.of_accessions` chooses."""
     if isinstance(options, CallOptions) and options.snps not in (None, genotypes.snp_set):
@@ -103,9 +111,7 @@ def build_panel(genotypes: Genotypes, options: FilterOptions, *, needs_calls: bo
     relax = "See filter_summary, and relax [filters] in warehouse.toml."
     if snps.is_empty():
         raise DataError(f"No variant of {genotypes.dataset} passes the filters.", fix=relax)
-    blocks = np.array_split(snps["variant_id"].to_numpy(), min(len(snps), 1 + len(snps) * n // BLOCK_CELLS))
-    counted = ordered_map(lambda ids: genotypes.calls(ids).counts(), blocks, cores())
-    counts = Counts(*map(np.concatenate, zip(*counted, strict=True)))
+    counts = _counts(genotypes, snps["variant_id"].to_numpy())
     alleles = counts.allele_count.clip(min=1)
     maf = np.minimum(counts.alt_count, counts.allele_count - counts.alt_count) / alleles
     is_called = counts.n_called / n >= min_call_rate

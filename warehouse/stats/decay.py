@@ -27,7 +27,7 @@ def bin_of(distances: NDArray[Any]) -> NDArray[np.intp]:
     return np.asarray(np.log(distances / OFFSET + 1) * BINS_PER_E, np.intp)
 
 
-def bin_sums(distances: Floats, r2: Floats, n_bins: int) -> Floats:
+def bin_sums(distances: NDArray[Any], r2: Floats, n_bins: int) -> Floats:
     """Return each bin's number of pairs, and its sums of distances and r²."""
     bins = bin_of(distances)
     return np.array([np.bincount(bins, weights, n_bins) for weights in (None, distances, r2)], np.float64)

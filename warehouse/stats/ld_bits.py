@@ -8,6 +8,7 @@ import numpy as np
 
 from warehouse.genotypes import MISSING, Bytes, Integers
 from warehouse.stats.counting import Planes, count_bits
+from warehouse.stats.decay import BINS_PER_E, OFFSET
 from warehouse.stats.gls import Floats
 
 CALLED, NOT_ONE, TWO = range(3)
@@ -64,3 +65,15 @@ def _fill(
             called[i, j], spread = n, float(n * xx - x * x) * float(n * yy - y * y)
             if spread > 0:
                 r2[i, j] = min(float(n * (both - 2 * opposed) - x * y) ** 2 / spread, 1.0)
+
+
+@numba.njit(cache=True, nogil=True, boundscheck=True)
+def bin_sums(distances: Integers, r2: Floats, n_bins: int) -> Floats:
+    """As `decay.bin_sums`, in one pass that lets other threads run."""
+    sums = np.zeros((3, n_bins))
+    for i in range(len(r2)):
+        own = min(int(np.log(distances[i] / OFFSET + 1) * BINS_PER_E), n_bins - 1)
+        sums[0, own] += 1
+        sums[1, own] += distances[i]
+        sums[2, own] += r2[i]
+    return sums

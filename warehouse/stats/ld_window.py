@@ -71,7 +71,7 @@ def tally(
     piece: Piece, a: Calls, b: Calls, positions: Integers, ends: Integers, rules: Rules
 ) -> tuple[Tally, Pairs]:
     """`b` has the calls of the piece's columns, and `a` starts with those of its rows."""
-    own, others, r_squared = _prepared(a, b, rules.by_bits)
+    own, others, r_squared, bin_sums = _prepared(a, b, rules.by_bits)
     rows, columns = piece
     random = np.random.default_rng([rules.seed, rows.start, columns.start])
     sums, n_significant, n_eligible, kept = np.zeros((3, rules.n_bins)), 0, 0, []
@@ -89,7 +89,7 @@ def tally(
         distances = (positions[left:right] - positions[low:high, None]).take(cells)
         n_significant += int(np.count_nonzero((r2 * n >= rules.critical) & is_pair))
         values = r2.take(cells)
-        sums += decay.bin_sums(distances.astype(np.float64), values, rules.n_bins)
+        sums += bin_sums(distances, values, rules.n_bins)
         if rules.min_r2:
             cells = cells[values >= rules.min_r2 - 1e-12]
         n_eligible += len(cells)
@@ -100,15 +100,16 @@ def tally(
     return Tally(sums, n_significant, n_eligible), joined(kept)
 
 
-def _prepared(a: Calls, b: Calls, by_bits: bool) -> tuple[Any, Any, Callable[..., tuple[Floats, Floats]]]:
+def _prepared(a: Calls, b: Calls, by_bits: bool) -> tuple[Any, Any, Callable[..., Any], Callable[..., Any]]:
+    """Return each side as the function for r² takes it, that function, and one for the bins' sums."""
     sides = [a] if a is b else [a, b]
     if by_bits and all(calls.ploidies is None and calls.ploidy.max() <= 2 for calls in sides):
         from warehouse.stats import ld_bits
 
         planes = [ld_bits.planes_of(calls.dosage) for calls in sides]
-        return planes[0], planes[-1], ld_bits.r_squared
+        return planes[0], planes[-1], ld_bits.r_squared, ld_bits.bin_sums
     blocks = [ld.block_of(calls.values(np.float32)) for calls in sides]
-    return blocks[0], blocks[-1], ld.r_squared
+    return blocks[0], blocks[-1], ld.r_squared, decay.bin_sums
 
 
 def joined(parts: list[Pairs], most: int | None = None) -> Pairs:

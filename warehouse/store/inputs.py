@@ -159,6 +159,7 @@ class Inputs:
             samples,
             variants,
             fetch,
+            whole=(len(samples), self._counts(dataset)) if len(samples) == dataset["n_samples"] else None,
         )
         # Results point at variant_id, so another load of equal calls is another input.
         thresholds = {name: v for name, v in vars(filters).items() if v or name not in LATER_FILTERS}
@@ -175,6 +176,13 @@ class Inputs:
             f"(from stored.datasets where load_id in ({', '.join(map(str, origins))})) using (dataset)"
         ).fetchall()
         return Input(genotypes, fingerprint, origins, exclusion_ids=frozenset(i for (i,) in bearing))
+
+    def _counts(self, dataset: dict[str, Any]) -> pl.DataFrame:
+        return frame(
+            self._connection,
+            "select variant_id, n_called, alt_count, allele_count from stored.variant_counts "
+            f"where load_id = {dataset['load_id']:d} order by variant_id",
+        )
 
     def _origins(self, load_id: int) -> frozenset[int]:
         """Return a dataset's load, those that it was made of, and those that renamed its accessions."""
