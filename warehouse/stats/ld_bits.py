@@ -12,12 +12,13 @@ from warehouse.stats.decay import BINS_PER_E, OFFSET
 from warehouse.stats.gls import Floats
 
 CALLED, NOT_ONE, TWO = range(3)
+WORDS = 16  # that the compiled loops take at once; any left over would go one by one
 
 
 def planes_of(dosage: Bytes) -> Planes:
     """Turn (SNPs, accessions) into (SNPs, 3, words)."""
     m, n = dosage.shape
-    planes = np.zeros((m, 3, 8 * -(-n // 64)), np.uint8)
+    planes = np.zeros((m, 3, 8 * WORDS * -(-n // (64 * WORDS))), np.uint8)
     for plane, flags in enumerate((dosage != MISSING, dosage != 1, dosage == 2)):
         planes[:, plane, : -(-n // 8)] = np.packbits(flags, axis=1)
     planes[:, NOT_ONE] &= planes[:, CALLED]
@@ -35,11 +36,21 @@ def _counts(a: Planes, i: int, b: Planes, j: int) -> tuple[int, int, int]:
     return n, squares, twos
 
 
+@numba.njit(cache=True, nogil=True)
+def _totals(planes: Planes, anywhere: Planes) -> Integers:
+    """Count the bits of each SNP's planes, and add its calls to `anywhere`."""
+    totals = np.empty((len(planes), 3), np.int64)
+    for i in range(len(planes)):
+        totals[i, CALLED], totals[i, NOT_ONE], totals[i, TWO] = _counts(planes, i, planes, i)
+        anywhere |= planes[i, CALLED]
+    return totals
+
+
 def r_squared(a: Planes, b: Planes) -> tuple[Floats, Floats]:
     r2, called = np.full((len(a), len(b)), np.nan), np.empty((len(a), len(b)))
     # Where a SNP has every call that any SNP here has, its partners' own sums serve.
-    anywhere = np.bitwise_or.reduce(a[:, CALLED]) | np.bitwise_or.reduce(b[:, CALLED])
-    own, others = (np.bitwise_count(planes).sum(axis=2, dtype=np.int64) for planes in (a, b))
+    anywhere = np.zeros(a.shape[2], np.uint64)
+    own, others = _totals(a, anywhere), _totals(b, anywhere)
     _fill(a, b, own, others, int(np.bitwise_count(anywhere).sum()), r2, called)
     return r2, called
 
