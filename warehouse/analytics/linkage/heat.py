@@ -13,20 +13,18 @@ OVERVIEW_SNPS, MOST_OVERVIEWS = 60, 30  # of the chromosomes' heat maps, drawn w
 CHOSEN = "chosen variants"
 
 
-def heat_maps(
-    genotypes: Genotypes,
+def shown_snps(
     snps: pl.DataFrame,
     regions: list[Region],
     variants: pl.DataFrame,
     flank_kb: float,
     most: int,
     notes: list[str],
-) -> pl.DataFrame:
-    """Return the rows of `ld_regions`. `snps` are the placed ones of the panel."""
+) -> dict[str, pl.DataFrame]:
+    """Return the SNPs of each heat map. `snps` are the placed ones of the panel."""
     if not regions and variants.is_empty():
         chroms = snps.filter(pl.col("group") != UNPLACED)["chrom"].unique(maintain_order=True)
-        whole = {c: _thinned(snps.filter(chrom=c), min(most, OVERVIEW_SNPS)) for c in chroms[:MOST_OVERVIEWS]}
-        return _cells(genotypes, whole)
+        return {c: _thinned(snps.filter(chrom=c), min(most, OVERVIEW_SNPS)) for c in chroms[:MOST_OVERVIEWS]}
     snps, variants = (rows.select("variant_id", "variant", "chrom", "pos") for rows in (snps, variants))
     shown = {str(region): region.of(snps) for region in regions}
     for variant in variants.iter_slices(1):
@@ -47,14 +45,15 @@ def heat_maps(
         named = own.join(variants, "variant_id", "semi")
         others = placed(own.join(variants, "variant_id", "anti"))
         shown[name] = placed(_thinned(others, max(most - len(named), 1)).vstack(named))
-    return _cells(genotypes, shown | {CHOSEN: placed(variants)})
+    return shown | {CHOSEN: placed(variants)}
 
 
 def _thinned(snps: pl.DataFrame, most: int) -> pl.DataFrame:
     return snps[np.linspace(0, len(snps) - 1, min(most, len(snps))).round().astype(np.int64)]
 
 
-def _cells(genotypes: Genotypes, shown: dict[str, pl.DataFrame]) -> pl.DataFrame:
+def heat_maps(genotypes: Genotypes, shown: dict[str, pl.DataFrame]) -> pl.DataFrame:
+    """Return the rows of `ld_regions`."""
     maps = []
     for name, snps in shown.items():
         if len(snps) > 1:

@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from warehouse.analytics import common
 from warehouse.analytics.linkage.curves import DecayOptions, decay_of
-from warehouse.analytics.linkage.heat import heat_maps
+from warehouse.analytics.linkage.heat import heat_maps, shown_snps
 from warehouse.analytics.linkage.maps import MapOptions, read_map, recombination
 from warehouse.analytics.linkage.places import Region, named_variants, parse_region, placed
 from warehouse.analytics.linkage.rows import table_of
@@ -88,9 +88,7 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
     if unplaced := len(panel.snps) - len(snps):
         notes.append(f"Left out {count(unplaced, 'unplaced SNP')}, whose neighbours are not known.")
     snps = snps.sort(pl.col("group") == UNPLACED, maintain_order=True)
-    cells = heat_maps(
-        genotypes, snps, inputs.regions, inputs.variants, options.flank_kb, options.max_snps, notes
-    )
+    shown = shown_snps(snps, inputs.regions, inputs.variants, options.flank_kb, options.max_snps, notes)
     tallies, pairs = _all_pairs(options, genotypes, snps)
     if (eligible := sum(own.n_eligible for own in tallies.values())) > len(pairs.r2):
         notes.append(
@@ -99,7 +97,7 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
         )
     tables = {
         "ld_pairs": _pair_rows(snps, pairs),
-        "ld_regions": cells,
+        "ld_regions": heat_maps(genotypes, shown),  # now that the calls have been read
         "recombination_rates": recombination(options, inputs.genetic_map, genotypes, notes),
     }
     return Result(tables | _decay_rows(options, genotypes, snps, tallies), notes)
