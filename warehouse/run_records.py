@@ -46,11 +46,13 @@ def inherited(title: str, notes: list[str]) -> list[str]:
 
 def merged(caveats: list[str]) -> list[str]:
     """Say once what many traits have alike but for the numbers."""
-    alike = defaultdict(list)
     # One that comes by several ways may have been merged on some of them, and the fullest form stands.
-    for caveat in {
-        own.partition(" Likewise for ")[0]: own for own in [*caveats, *sorted(caveats, key=len)]
-    }.values():
+    fullest: dict[str, str] = {}
+    for caveat in caveats:
+        plain = caveat.partition(" Likewise for ")[0]
+        fullest[plain] = max(caveat, fullest.get(plain, ""), key=len)
+    alike = defaultdict(list)
+    for caveat in fullest.values():
         match = INHERITED.fullmatch(caveat)
         key = (
             (match[1], re.sub(r"\d[\d,.]*", "", match[3].replace(match[2], "")))
