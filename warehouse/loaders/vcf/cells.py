@@ -15,11 +15,12 @@ from numpy.typing import NDArray
 
 from warehouse.genotypes import DS_SCALE, MISSING, MISSING_WORD, MOST_PLOIDY, Bytes, Calls, Integers, Words
 from warehouse.loaders.vcf.faults import RecordError
+from warehouse.loaders.vcf.marks import WORD_BITS, Finder, Numbers, find_fields, places
 
 TAB, LINE_FEED, COLON, DOT, SLASH, BAR, ZERO = b"\t\n:./|0"
 GT = re.compile(rb"[/|]?(\d+|\.)([/|](\d+|\.))*")
 NO_VALUE = {b"", b".", b"NA"}
-PADDING = b"\n" * 8  # around the text: a separator before its first field, and bytes to read after its last
+LEAD = b"       \n"  # a separator before the first cell, which stays aligned
 
 
 @dataclass(frozen=True)
@@ -49,50 +50,37 @@ class _Cells:
 
     def __init__(self, texts: Sequence[bytes], n_keys: int, n: int) -> None:
         self.shape = (len(texts), n)
-        self._padded = np.frombuffer(b"".join([PADDING, *texts, PADDING]), np.uint8)
         self._texts, self._n_keys = texts, n_keys
-        self._bytes = self._padded[len(PADDING) : -len(PADDING)]
-        self._bounds: Integers | None = None
-        self._first: Integers | None = None  # each cell's first field, where cells differ in their fields
+        self._end = len(LEAD) + sum(map(len, texts))
+        tail = b" " * (2 * WORD_BITS + -self._end % WORD_BITS)  # to be read after the last field
+        self._bytes = np.frombuffer(b"".join([LEAD, *texts, tail]), np.uint8)
+        self._finder: Finder | None = None
         self.is_four_bytes_each = n_keys == 1 and set(map(len, texts)) == {4 * n}
 
     def aligned_words(self) -> NDArray[np.uint32]:
-        return self._bytes.view("<u4").reshape(self.shape)
+        return self._bytes[len(LEAD) : self._end].view("<u4").reshape(self.shape)
 
     def leading_bytes(self, starts: Integers, count: int) -> list[Bytes]:
         """Return the first, second... byte of each field."""
-        return [self._padded[len(PADDING) + offset :].take(starts) for offset in range(count)]
+        return [self._bytes[offset:].take(starts) for offset in range(count)]
 
-    def field(self, index: int) -> tuple[Integers, Integers]:
+    def field(self, index: int) -> tuple[Integers, Numbers]:
         """Return the start and length of a field in every cell; the length is 0 where it is left off."""
-        bounds = self._find_bounds() if self._bounds is None else self._bounds
-        if self._first is None:
-            starts = bounds[index : -1 : self._n_keys].copy()
-            return starts, bounds[index + 1 :: self._n_keys] - starts - 1
-        present = self._first[:-1] + index < self._first[1:]
-        before = np.where(present, self._first[:-1] + index, 0)
-        return bounds[before], (bounds[before + 1] - bounds[before] - 1) * present
+        self._finder = self._finder or self._find_fields()
+        return self._finder(index)
 
-    def _find_bounds(self) -> Integers:
-        """Find each field's start, and last the end of the text."""
+    def _find_fields(self) -> Finder:
         m, n = self.shape
-        before = self._padded[len(PADDING) - 1 : -len(PADDING)]  # at each offset, the byte before it
-        is_bound = before <= LINE_FEED
-        n_cells = np.count_nonzero(is_bound) - 1
-        if n_cells != m * n or self._bytes.min() < TAB:
+        flags = self._bytes <= LINE_FEED
+        separators = places(flags)
+        is_even = len(separators) == m * n + 1 and (self._bytes[separators[::n]] == LINE_FEED).all()
+        if not is_even or self._bytes.min() < TAB:
             raise self._ragged()
-        is_bound |= before == COLON
-        bounds = np.flatnonzero(is_bound)
-        cell_ends = bounds[self._n_keys :: self._n_keys]
-        if len(bounds) - 1 != n_cells * self._n_keys or before[cell_ends].max() > LINE_FEED:
-            self._first = np.concatenate([[0], np.flatnonzero(before[bounds[1:]] <= LINE_FEED) + 1])
-            cell_ends = bounds[self._first[1:]]
-        if (before[cell_ends[n - 1 :: n]] != LINE_FEED).any():
-            raise self._ragged()
-        if self._first is not None and (extra := np.flatnonzero(np.diff(self._first) > self._n_keys)).size:
-            raise self.fault(extra[0], "there are more fields than FORMAT names")
-        self._bounds = bounds
-        return bounds
+        separators += 1
+        n_fields, finder = find_fields(np.equal(self._bytes, COLON, out=flags), separators)
+        if n_fields.max() > self._n_keys:
+            raise self.fault(int(np.argmax(n_fields > self._n_keys)), "there are more fields than FORMAT names")
+        return finder
 
     def _ragged(self) -> RecordError:
         for row, text in enumerate(self._texts):
@@ -106,10 +94,10 @@ class _Cells:
         return RecordError(row, problem, slot)
 
     def by_spelling(
-        self, chosen: Integers, starts: Integers, lengths: Integers, parse: Callable[[bytes], Any]
+        self, chosen: Integers, starts: Integers, lengths: Numbers, parse: Callable[[bytes], Any]
     ) -> tuple[list[Any], Integers]:
         """Parse each distinct spelling among the chosen cells; return the results and each cell's index."""
-        starts, lengths = starts[chosen], lengths[chosen]
+        starts, lengths = starts[chosen], lengths[chosen].astype(np.int64)
         offsets = np.concatenate([[0], np.cumsum(lengths)])
         data = self._bytes[np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)]
         buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
@@ -195,20 +183,20 @@ def _parse_gt(text: bytes) -> tuple[int, int, int, bool, str | None]:
 def _whole_numbers(cells: _Cells, index: int, key: str, missing: int) -> Words:
     """Parse DP or GQ, rounding down and capping below `missing`. A negative number is missing."""
     starts, lengths = cells.field(index)
-    short = np.minimum(lengths, 4).astype(np.uint8)
-    first, *others = cells.leading_bytes(starts, 3)
-    is_missing = (short == 0) | ((short == 1) & (first == DOT))
+    first, *others = cells.leading_bytes(starts, int(lengths.max().clip(1, 4)))
+    is_missing = (lengths == 0) | ((lengths == 1) & (first == DOT))
     first -= ZERO
-    values, is_plain = first.astype(np.uint16), (first < 10) & (short < 4)
+    values, is_plain = first.astype(np.uint16), (first < 10) & (lengths <= 4)
     for place, digit in enumerate(others, 1):
-        more = short > place
+        more = lengths > place
         digit -= ZERO
         digit *= more
         is_plain &= digit < 10
         values *= more * np.uint8(9) + np.uint8(1)
         values += digit
-    np.minimum(values, missing - 1, out=values)
-    values[is_missing] = missing
+    if values.max() >= missing:
+        np.minimum(values, missing - 1, out=values)
+    values |= is_missing * np.uint16(missing)
 
     def parse(text: bytes) -> int:
         number = _number(text, key)
@@ -220,14 +208,13 @@ def _whole_numbers(cells: _Cells, index: int, key: str, missing: int) -> Words:
 def _thousandths(cells: _Cells, index: int) -> Words:
     """Parse DS. The dosages of several ALT alleles are added."""
     starts, lengths = cells.field(index)
-    short = np.minimum(lengths, 6).astype(np.uint8)
     whole, point, *decimals = cells.leading_bytes(starts, 5)
     whole -= ZERO
     values = whole * np.uint16(DS_SCALE)
-    is_plain = (whole < 10) & ((short == 1) | ((short > 2) & (short < 6) & (point == DOT)))
+    is_plain = (whole < 10) & ((lengths == 1) | ((lengths > 2) & (lengths < 6) & (point == DOT)))
     for place, digit in enumerate(decimals, 1):
         digit -= ZERO
-        digit *= short > place + 1
+        digit *= lengths > place + 1
         is_plain &= digit < 10
         values += digit * np.uint16(DS_SCALE // 10**place)
 
@@ -246,7 +233,7 @@ def _with_odd(
     values: Words,
     is_plain: NDArray[np.bool_],
     starts: Integers,
-    lengths: Integers,
+    lengths: Numbers,
     parse: Callable[[bytes], int],
 ) -> Words:
     if (odd := np.flatnonzero(~is_plain)).size:

@@ -1,0 +1,81 @@
+"""Finds the fields of many cells, from one bit for each byte of their text.
+
+A cell's colons fit in one machine word, so its fields are found by a few operations on that word. This
+is several times quicker than listing the place of every colon.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from warehouse.genotypes import Bytes, Integers
+
+WORD_BITS = 64
+Numbers = NDArray[np.integer[Any]]
+# From a field's index, its start and length in every cell. The length is 0 where the cell leaves it off.
+Finder = Callable[[int], tuple[Integers, Numbers]]
+
+
+def places(is_marked: NDArray[np.bool_]) -> Integers:
+    """As `np.flatnonzero`, but quicker where no eight bytes hold two marks."""
+    bits = np.packbits(is_marked, bitorder="little")
+    found = np.flatnonzero(bits != 0)
+    own = bits.take(found)
+    below = own - np.uint8(1)
+    if (own & below).any():
+        return np.flatnonzero(is_marked)
+    found <<= 3
+    found += np.bitwise_count(below)
+    return found
+
+
+def find_fields(is_colon: NDArray[np.bool_], bounds: Integers) -> tuple[Numbers, Finder]:
+    """Return each cell's number of fields, and their finder.
+
+    `bounds` has each cell's start, and last the end of the text. A cell's last byte is its separator.
+    `is_colon` is a whole number of words long, and runs on for over a word after the text.
+    """
+    sizes = np.diff(bounds)
+    if (longest := sizes.max()) > WORD_BITS:
+        return _from_list(is_colon, bounds)
+    bits = np.packbits(is_colon, bitorder="little").view("<u4" if longest <= 32 else "<u8")
+    return _from_words(bits, bounds[:-1], sizes)
+
+
+def _from_words(bits: Numbers, starts: Integers, sizes: Integers) -> tuple[Numbers, Finder]:
+    width = 8 * bits.itemsize
+    word, shift = starts >> (width.bit_length() - 1), starts.astype(bits.dtype) & (width - 1)
+    marks = bits.take(word) >> shift
+    marks |= bits[1:].take(word) << (width - shift)
+    separator = 1 << (sizes.astype(bits.dtype) - 1)
+    marks &= separator - 1
+    marks |= separator
+    n_fields = np.bitwise_count(marks)
+    offsets: list[Bytes] = [np.zeros(len(starts), np.uint8)]  # of the fields found so far, in their cells
+
+    def field(index: int) -> tuple[Integers, Numbers]:
+        while len(offsets) < index + 2:
+            below = marks - 1
+            offsets.append(np.bitwise_count(marks ^ below))  # the bits up to the lowest mark
+            np.bitwise_and(marks, below, out=marks)
+        lengths = (offsets[index + 1] - offsets[index] - 1) * (n_fields > index)
+        return starts + offsets[index] if index else starts, lengths
+
+    return n_fields, field
+
+
+def _from_list(is_colon: NDArray[np.bool_], bounds: Integers) -> tuple[Numbers, Finder]:
+    is_colon[bounds - 1] = True
+    ends = np.flatnonzero(is_colon)
+    first = np.searchsorted(ends, bounds - 1)
+    n_fields = np.diff(first)
+
+    def field(index: int) -> tuple[Integers, Numbers]:
+        is_present = n_fields > index
+        before = (first[:-1] + index) * is_present
+        starts = ends[before] + 1
+        return starts, (ends[before + 1] - starts) * is_present
+
+    return n_fields, field
