@@ -172,7 +172,7 @@ def assert_same(found, expected):
 def test_several_workers_give_the_local_results(farm, study, local, work):
     assert_same(tables_of(study, work, scheduler=farm.address), local[work])
     n_tasks = int(re.search(r"The cluster ran (\d+) tasks on 2 workers", study.notes.text)[1])
-    assert n_tasks == {"traits": 3, "pairs": 6, "folds": 6}.get(work, 12)  # two for each chromosome
+    assert n_tasks == {"traits": 3, "chromosomes": 12, "permutations": 12}.get(work, 6)
     if work == "marker space":
         assert marker_space.is_smaller(N - 5, len(local[work]["gwas_results"]))
     assert not list(study.path.glob("store/cluster-*"))

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from tests import dense
-from warehouse.stats import gblup, marker_space, null_model, scan, scanner, weights
+from warehouse.stats import gblup, marker_models, marker_space, null_model, scan, scanner, weights
 from warehouse.stats.scanner import Method
 
 
@@ -31,7 +31,7 @@ def assert_alike(found, expected):
     assert_allclose(found.equal_share, expected.equal_share)
 
 
-@pytest.mark.parametrize("in_float32", [False, True])
+@pytest.mark.parametrize("by_low_rank", [True, False])
 @pytest.mark.parametrize(
     ("h2s", "options"),
     [
@@ -46,8 +46,9 @@ def assert_alike(found, expected):
         ([0.5], {"mixed": False, "pcs": 2}),
     ],
 )
-def test_a_scan_is_that_of_the_kinship(monkeypatch, h2s, options, in_float32):
-    monkeypatch.setattr(scanner, "SMALL_PANEL", 0 if in_float32 else 400)
+def test_a_scan_is_that_of_the_kinship(monkeypatch, h2s, options, by_low_rank):
+    monkeypatch.setattr(scanner, "SMALL_PANEL", 0)
+    monkeypatch.setattr(marker_models, "are_quicker", lambda *_: by_low_rank)
     monkeypatch.setattr(marker_space, "BLOCK_CELLS", 5000)
     rng = np.random.default_rng(len(h2s))
     dosages = dense.structured_panel(rng, 300, 60, missing=0.03)
@@ -70,6 +71,24 @@ def test_a_weighted_scan_is_that_of_the_kinship(monkeypatch, options):
     assert_alike(found, expected)
 
 
+def test_far_more_accessions_than_snps_need_no_decomposition_per_chromosome(monkeypatch):
+    monkeypatch.setattr(scanner, "SMALL_PANEL", 0)
+    monkeypatch.setattr(null_model, "by_eigenvectors", None)
+    rng = np.random.default_rng(7)
+    dosages, chroms = dense.structured_panel(rng, 250, 20, ploidy=4, missing=0.02), np.arange(20) % 4
+    y = dense.polygenic_trait(rng, dosages, 0.7)
+
+    def read(rows, dtype):
+        return dosages[rows].astype(dtype), np.full(len(rows), 4, np.uint8)
+
+    groups = [np.flatnonzero(chroms == chrom) for chrom in range(4)]
+    found = scan.scan(read, groups, y[None], np.empty((0, 250)), Method())
+    effect, se, _ = dense.mixed_scan(y, dosages, chroms, ploidy=4)
+    # γ is interpolated on a grid.
+    assert_allclose(found.effect[0], effect, atol=1e-4 * se.min())
+    assert_allclose(found.se[0], se, rtol=1e-4)
+
+
 @pytest.mark.parametrize("n", [90, 240])
 def test_many_traits_share_each_decomposition(monkeypatch, n):
     fitted, plain = [], null_model.by_eigenvectors
@@ -86,7 +105,7 @@ def test_many_traits_share_each_decomposition(monkeypatch, n):
         return dosages[rows].astype(dtype), np.full(len(rows), 2, np.uint8)
 
     scan.scan(read, np.split(np.arange(150), 3), y, np.empty((0, n)), Method())
-    assert fitted == [12] * 4  # the whole kinship, and each chromosome's
+    assert fitted == [12] * (3 + (n < 150))  # each chromosome's; the whole is diagonal in marker space
 
 
 @pytest.mark.parametrize(

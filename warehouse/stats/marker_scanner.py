@@ -1,22 +1,20 @@
 """A scan where accessions outnumber SNPs. It holds the dosages, which take less room than the kinship."""
 
 import functools
-from dataclasses import replace
 
 import numpy as np
 
-from warehouse.stats import (
-    components,
-    marker_space,
-)
+from warehouse.listener import tracked
+from warehouse.stats import components, marker_models, marker_space, null_model
 from warehouse.stats.gls import Floats
 from warehouse.stats.kinship import centre, standardize
+from warehouse.stats.null_model import Kinship, NullModel
 from warehouse.stats.scanner import RESULT_BYTES, Rows, Scanner, Tests
 from warehouse.stats.triangular import Matrix
 
 
 class MarkerScanner(Scanner):
-    """The same model, in an orthonormal basis of the SNPs, the traits and the fixed effects.
+    """The same model, in an orthonormal basis: the kinship's eigenvectors, then the rest of the data.
 
     The kinship and the data are zero outside that basis, so the dimensions there only add degrees of freedom.
     A coding other than the additive one does reach outside, by a length that takes one more coordinate.
@@ -25,9 +23,11 @@ class MarkerScanner(Scanner):
     z: Matrix  # (accessions, SNPs), standardized
     deviations: Floats  # z times these gives centred dosages
     variances: Floats  # of the dosages
-    others: Floats  # the traits and fixed effects, as they enter the basis
-    eigenvalues: Floats
-    coordinates: Floats | None = None  # of the SNPs, then of the others
+    squares: Floats  # the eigenvalues of Z'Z that are not zero
+    coordinates: Floats  # of the SNPs, along the eigenvectors
+    others: Floats  # the traits and fixed effects
+    inside: Floats  # their coordinates along the eigenvectors
+    to_outside: Floats  # turns products with the rest of them into the further coordinates
 
     @property
     def side(self) -> int:
@@ -74,34 +74,59 @@ class MarkerScanner(Scanner):
     def run(self, y: Floats, fixed: Floats) -> tuple[Tests, Floats]:
         if not self.method.mixed:
             return super().run(y, fixed)
+        y, fixed = self._change_basis(y, fixed)
+        whole = marker_models.of_whole(self._eigenvalues(self.side), y, fixed, self.n - y.shape[1])
+        genetic = whole.ratios * self.mean_diagonal
+
+        def test(rows: Rows) -> Tests:
+            return self.test(self._leaving_out(rows, y, fixed) if self.method.loco else [whole], rows)
+
+        parts = self.groups if self.method.loco else self.shares(np.concatenate(self.groups))
+        tests = tracked(self.parallel(test, parts), "Testing SNPs", len(parts))
+        return Tests(*map(np.hstack, zip(*tests, strict=True))), genetic / (genetic + 1)
+
+    def _change_basis(self, y: Floats, fixed: Floats) -> list[Floats]:
+        """Return the coordinates of the traits and of the fixed effects."""
         self.others = np.vstack([y, fixed * self.n**0.5])
         border = marker_space.summed(self.others, self.z)
-        whole = np.block([[self.products, border.T], [border, self.others @ self.others.T]])
+        products = self.products
         del self.products
         if self.method.coding == "additive":
             del self.z
-        self.eigenvalues, coordinates = marker_space.spectrum(whole)
-        self.coordinates = np.pad(coordinates, ((0, 0), (0, 1)))
-        del whole, coordinates
-        self.kinship = replace(self.kinship, hidden=self.n - self.coordinates.shape[1])
-        mean_diagonal = self.mean_diagonal
-        super().sum_kinship()
-        self.mean_diagonal = mean_diagonal
-        y, fixed = np.split(self.coordinates[self.side :], [len(y)])
-        return super().run(y, fixed / self.n**0.5)
+        self.squares, self.coordinates = marker_space.spectrum(products)
+        self.inside = border @ self.coordinates / self.squares
+        squares, outside = marker_space.spectrum(self.others @ self.others.T - self.inside @ self.inside.T)
+        self.to_outside = outside / squares
+        y, fixed = np.split(self._padded(np.hstack([self.inside, outside])), [len(y)])
+        return [y, fixed / self.n**0.5]
 
-    def standardized(self, rows: Rows) -> Matrix:
-        assert self.coordinates is not None
-        return np.asarray(self.coordinates[rows], self.dtype)
+    def _padded(self, rows: Floats) -> Floats:
+        """Give zeros for the coordinates that are lacking."""
+        width = len(self.squares) + self.to_outside.shape[1] + 1
+        return np.pad(rows, ((0, 0), (0, width - rows.shape[1])))
+
+    def _eigenvalues(self, n_snps: int) -> Floats:
+        eigenvalues: Floats = self._padded(self.squares[None] / n_snps)[0]
+        return eigenvalues
+
+    def _leaving_out(self, rows: Rows, y: Floats, fixed: Floats) -> list[NullModel]:
+        n_snps, hidden = self.side - len(rows), self.n - y.shape[1]
+        snps = self._padded(self.coordinates[rows] / n_snps**0.5)
+        if not self.method.exact and marker_models.are_quicker(len(rows), self.side, len(y)):
+            return marker_models.leaving_out(self._eigenvalues(n_snps), snps, y, fixed, hidden)
+        square = -snps.T @ snps
+        square.flat[:: len(square) + 1] += self._eigenvalues(n_snps)
+        return [null_model.by_eigenvectors(Kinship([square], 1, hidden), y, fixed, self.dtype)]
 
     def terms(self, rows: Rows) -> tuple[Matrix, Matrix | None, Floats]:
-        if self.coordinates is None:
+        if not self.method.mixed:
             return super().terms(rows)
-        additive: Matrix = np.asarray(self.coordinates[rows] * self.deviations[rows, None], self.dtype)
+        additive = self._padded(self.coordinates[rows] * self.deviations[rows, None])
         if self.method.coding == "additive":
             return additive, None, self.variances[None, rows]
         coded, beside, variances = super().terms(rows)
-        x = np.hstack([marker_space.summed(coded, self.z), coded @ self.others.T]) @ self.coordinates
-        x[:, :-1] /= self.eigenvalues
+        inside = marker_space.summed(coded, self.z) @ self.coordinates / self.squares
+        outside = (coded @ self.others.T - inside @ self.inside.T) @ self.to_outside
+        x = self._padded(np.hstack([inside, outside]))
         x[:, -1] = np.sqrt((np.square(coded, dtype=np.float64).sum(axis=1) - np.vecdot(x, x)).clip(min=0))
-        return x.astype(self.dtype), None if beside is None else additive, variances
+        return x, None if beside is None else additive, variances

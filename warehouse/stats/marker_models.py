@@ -1,0 +1,81 @@
+"""The null models of a scan in the kinship's eigenvectors, with any chromosome left out.
+
+The whole kinship is diagonal there, and leaving out k SNPs subtracts a matrix of rank k. Woodbury's identity
+then needs only a factor of k by k, so one eigendecomposition serves all chromosomes and all traits.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from warehouse.stats import gls, null_model, triangular
+from warehouse.stats.gls import Floats
+from warehouse.stats.null_model import NullModel
+from warehouse.stats.triangular import Matrix
+
+COARSE = 4  # steps of the grid of γ between the first likelihoods
+
+
+def of_whole(eigenvalues: Floats, y: Floats, fixed: Floats, hidden: int) -> NullModel:
+    ratios = gls.best_ratios(null_model.likelihoods(eigenvalues, y, fixed, hidden))
+    projection = gls.project(1 / (1 + ratios[:, None] * eigenvalues), fixed)
+    return NullModel(lambda x: x, y, fixed, ratios, projection, eigenvalues, hidden=hidden)
+
+
+def are_quicker(n_left_out: int, n_snps: int, n_traits: int) -> bool:
+    """Than an eigendecomposition of the other SNPs' kinship. It also bounds the memory of the factors."""
+    return (30 + 4 * n_traits) * n_left_out**2 < 5 * n_snps**2
+
+
+def leaving_out(eigenvalues: Floats, snps: Floats, y: Floats, fixed: Floats, hidden: int) -> list[NullModel]:
+    """Fit each trait with K = diag(eigenvalues) - snps' snps."""
+    freedom, both = y.shape[1] + hidden - len(fixed), np.vstack([y, fixed])
+
+    def likelihood(ratio: float) -> Floats:
+        rotate, log_det = _whitening(eigenvalues, snps, ratio)
+        own_y, own_fixed = np.split(np.asarray(rotate(both), np.float64), [len(y)])
+        plain = gls.project(np.ones((1, own_y.shape[1])), own_fixed)
+        squares = np.vecdot(own_y, own_y) - np.square(own_y @ plain.basis[0].T).sum(axis=1)
+        twice: Floats = -log_det - plain.log_det - freedom * np.log(squares)
+        return twice
+
+    models = []
+    for own, ratio in zip(y, _best_ratios(likelihood, len(y)), strict=True):
+        rotate = _whitening(eigenvalues, snps, ratio)[0]
+        own_y, own_fixed = np.split(np.asarray(rotate(np.vstack([own, fixed])), np.float64), [1])
+        plain = gls.project(np.ones(own_y.shape), own_fixed)
+        models.append(
+            NullModel(rotate, own_y, own_fixed, np.array([ratio]), plain, hidden=hidden - len(snps))
+        )
+    return models
+
+
+def _whitening(eigenvalues: Floats, snps: Floats, ratio: float) -> tuple[Callable[[Matrix], Matrix], float]:
+    """Return a map under which x'H⁻¹y is a plain product, and log|H|, for H = γK + I.
+
+    With D = I + γ diag(eigenvalues) and B = √γ snps D^-½, H⁻¹ = D^-½ (I + B'(I - BB')⁻¹B) D^-½. The map
+    adds a coordinate for each SNP.
+    """
+    roots = (1 + ratio * eigenvalues) ** -0.5
+    scaled = snps * (ratio**0.5 * roots)
+    whitener = np.eye(len(snps)) - scaled @ scaled.T
+    triangular.invert_cholesky(whitener)
+
+    def rotate(x: Matrix) -> Matrix:
+        x = x * roots
+        return np.hstack([x, triangular.times_transposed(x * (ratio**0.5 * roots) @ snps.T, whitener)])
+
+    return rotate, -2 * float(np.log(roots).sum() + np.log(whitener.diagonal()).sum())
+
+
+def _best_ratios(likelihood: Callable[[float], Floats], n_traits: int) -> Floats:
+    """Take likelihoods on a coarse grid, and then on the fine one around each trait's best."""
+    size = len(gls.RATIOS)
+    found, wanted, done = np.full((n_traits, size), -np.inf), set(range(0, size, COARSE)), set[int]()
+    while wanted:
+        for point in wanted:
+            found[:, point] = likelihood(gls.RATIOS[point])
+        done |= wanted
+        centres = found.argmax(axis=1).clip(2, size - 3)
+        wanted = set((centres[:, None] + np.arange(-2, 3)).ravel().tolist()) - done
+    return gls.best_ratios(found)
