@@ -1,4 +1,4 @@
-"""A made-up warehouse of format 2, with every kind of decision and result. Never make it again."""
+"""Made-up warehouses of format 2, which hold every kind of decision and result. Never make them again."""
 
 import json
 import shutil
@@ -9,8 +9,9 @@ import duckdb
 from warehouse import Warehouse
 
 
-def test_every_view_keeps_its_columns_and_rows(tmp_path):
-    shutil.unpack_archive(Path(__file__).with_name("format-2.zip"), tmp_path)
+def opened_whole(archive, tmp_path):
+    """Return the warehouse, once every view is seen to keep its columns and rows."""
+    shutil.unpack_archive(Path(__file__).with_name(archive), tmp_path)
     old = Warehouse(tmp_path)
     old.load()  # stores this release's views
     with duckdb.connect(tmp_path / "warehouse.duckdb", read_only=True) as client:
@@ -19,6 +20,11 @@ def test_every_view_keeps_its_columns_and_rows(tmp_path):
                 len(client.sql(f"from {view}").select(*map(duckdb.ColumnExpression, columns)).fetchall())
                 == n_rows
             )
+    return old
+
+
+def test_decisions_and_results_of_trials_and_diversity_are_kept(tmp_path):
+    old = opened_whole("format-2.zip", tmp_path)
     assert old.sql("select max(value) from observations").item() < 100  # the load with 999 was undone
     assert old.sql("select accession from accession_lists where list = 'first' order by 1").rows() == [
         ("A000",),
@@ -26,3 +32,13 @@ def test_every_view_keeps_its_columns_and_rows(tmp_path):
     ]
     old.undo("both")
     assert old.sql("select dataset from datasets order by 1").rows() == [("a",), ("b",)]
+
+
+def test_genes_annotations_and_results_that_follow_a_scan_are_kept(tmp_path):
+    old = opened_whole("format-2-genes.zip", tmp_path)
+    order = "select marker, sequence from kasp_order order by marker"
+    stored = old.sql(order)
+    old.run(
+        "kasp", variant=stored["marker"].to_list(), dataset="panel", force=True, plots=False
+    )  # reads the packed genome
+    assert len(stored) and old.sql(order).equals(stored)
