@@ -1,29 +1,11 @@
 """BLUEs of the Texas maize trials, across trials and in each."""
 
-from functools import cache, partial
+from functools import partial
 
 import inputs
 import polars as pl
 from checks import Agreement
-from measure import HERE, BenchmarkError, Job, Side
-
-DATA = "barrero.maize"
-
-
-@cache
-def loaded(work, data):
-    path = inputs.SHARED / "data" / "trials-agridat" / f"{data}.csv.gz"
-    if not path.exists():
-        raise BenchmarkError(f"{path} is missing.")
-    return inputs.new_warehouse(work, data, "trials", path)
-
-
-def plot_values(work, data):
-    folder = inputs.new_folder(work, data, "plot-values")
-    (folder / "plots.csv").write_text(
-        inputs.sql(loaded(work, data), "from plot_values where trait = 'yield'")
-    )
-    return folder
+from measure import HERE, Job, Side
 
 
 def same_means(ours, peer):
@@ -50,6 +32,8 @@ def same_means(ours, peer):
 
 def means(work, data):
     command = ["Rscript", HERE / "peers" / "emmeans.R", "plots.csv"]
-    peer = Side("lme4 and emmeans", command, partial(plot_values, work, data))
-    ours = [inputs.WAREHOUSE, "-C", ".", "run", "blue", "--trait", "yield", "--no-plots"]
-    return Job([peer], Side("ours", ours, partial(loaded, work, data)), same_means)
+    peer = Side("lme4 and emmeans", command, partial(inputs.plot_values, work, data, "yield"))
+    ours = inputs.us(
+        partial(inputs.trial_warehouse, work, data), "run", "blue", "--trait", "yield", "--no-plots"
+    )
+    return Job([peer], ours, same_means)

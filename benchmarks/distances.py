@@ -7,7 +7,6 @@ import inputs
 import numpy as np
 from measure import HERE, Job, Side, call
 
-RUN = [inputs.WAREHOUSE, "-C", ".", "run"]
 PEER_PERMUTATIONS = 999
 
 
@@ -18,15 +17,9 @@ def pairs(folder, name):
     return values.to_numpy(), inputs.table(folder, f"select accession {rows}")["accession"].to_list()
 
 
-def bed_files(work, data):
-    folder = inputs.new_folder(work, data, "bed")
-    inputs.make_bed(inputs.preset(work, data) / inputs.VCF, folder)
-    return folder
-
-
 def same_distances(ours, peer):
     values, names = pairs(ours, "ibs")
-    theirs = [line.split()[1] for line in (peer / "results.mdist.id").read_text().splitlines()]
+    theirs = inputs.names_in(peer / "results.mdist.id")
     if sorted(theirs) != names:
         return checks.Agreement(False, f"{len(theirs):,} accessions against our {len(names):,}")
     order = np.argsort(theirs)
@@ -36,20 +29,20 @@ def same_distances(ours, peer):
 
 
 def ibs(work, data):
-    peer = Side("plink1.9", [HERE / "peers/plink_distance.sh"], partial(bed_files, work, data))
-    ours = Side("ours", [*RUN, "distance", "--no-plots"], partial(inputs.genotype_warehouse, work, data))
+    peer = Side("plink1.9", [HERE / "peers/plink_distance.sh"], partial(inputs.bed_files, work, data))
+    ours = inputs.us(partial(inputs.genotype_warehouse, work, data), "run", "distance", "--no-plots")
     return Job([peer], ours, same_distances)
 
 
 @cache
 def two_distances(work, data):
-    files = inputs.preset(work, data) / inputs.VCF, inputs.many_traits(work, data)
-    folder = inputs.new_warehouse(work, data, "two-distances", *files)
+    folder = inputs.new_folder(work, data, "two-distances", inputs.many_trait_warehouse(work, data))
     for metric in ("gower", "ibs"):
-        call(*RUN, "distance", "--metric", metric, "--no-plots", cwd=folder)
+        call(inputs.WAREHOUSE, "-C", folder, "run", "distance", "--metric", metric, "--no-plots")
     return folder
 
 
+@cache
 def triangles(work, data):
     folder = inputs.new_folder(work, data, "triangles")
     for metric in ("gower", "ibs"):
@@ -69,5 +62,5 @@ def mantel(work, data):
     """vegan runs a tenth of the permutations, and its time is multiplied by ten."""
     command = ["Rscript", HERE / "peers/vegan.R", PEER_PERMUTATIONS]
     peer = Side("vegan", command, partial(triangles, work, data), scale=10)
-    ours = Side("ours", [*RUN, "mantel", "--no-plots"], partial(two_distances, work, data))
+    ours = inputs.us(partial(two_distances, work, data), "run", "mantel", "--no-plots")
     return Job([peer], ours, same_test)

@@ -10,7 +10,6 @@ from measure import CORES, Job, Side, call
 
 EVERY = 6
 PEER_P = 1e-4  # PLINK's own default for what it writes
-OURS = [inputs.WAREHOUSE, "-C", ".", "run", "epistasis", "--trait", "hcn", "--min-maf", 0, "--no-plots"]
 
 
 @cache
@@ -19,7 +18,7 @@ def thinned_files(work, data):
     folder = inputs.new_folder(work, data, "thinned-plink")
     vcf = inputs.preset(work, data) / inputs.VCF
     call("plink2", "--vcf", vcf, "--double-id", "--mac", 1, "--make-bed", "--out", "all", cwd=folder)
-    variants = [line.split()[1] for line in (folder / "all.bim").read_text().splitlines()]
+    variants = inputs.names_in(folder / "all.bim")
     (folder / "some.txt").write_text("\n".join(variants[::EVERY]))
     call("plink2", "--bfile", "all", "--extract", "some.txt", "--make-bed", "--out", "some", cwd=folder)
     query = "select accession as FID, accession as IID, deregressed from blups where reliability >= 0.1"
@@ -28,7 +27,7 @@ def thinned_files(work, data):
 
 
 def n_pairs(bim):
-    m = len(bim.read_text().splitlines())
+    m = len(inputs.names_in(bim))
     return m * (m - 1) // 2
 
 
@@ -40,12 +39,16 @@ def same_pairs(ours, peer):
     )
     query = "select variant_1, variant_2, effect as ours from epistasis_pairs"
     both = inputs.table(ours, query).join(theirs, ["variant_1", "variant_2"])
-    n, r = (
-        inputs.table(ours, "select n_pairs from epistasis_summary").item(),
-        np.corrcoef(both["ours"], both["peer"])[0, 1],
-    )
+    n = inputs.table(ours, "select n_pairs from epistasis_summary").item()
+    r = np.corrcoef(both["ours"], both["peer"])[0, 1]
     figures = f"{n:,} pairs; r = {r:.2f} between the effects of the {len(both):,} that both report"
     return checks.Agreement(n == n_pairs(peer / "all.bim") and r > 0.9, figures)
+
+
+def our_side(work, data, regions=()):
+    arguments = ["run", "epistasis", "--trait", "hcn", "--min-maf", 0, "--no-plots"]
+    arguments += [f"--region={region}" for region in regions]
+    return inputs.us(partial(inputs.blup_warehouse, work, data), *arguments)
 
 
 def all_pairs(work, data):
@@ -54,4 +57,4 @@ def all_pairs(work, data):
     command += ["--keep-allele-order", "--epi1", PEER_P, "--threads", CORES, "--out", "results"]
     scale = n_pairs(folder / "all.bim") / n_pairs(folder / "some.bim")
     peer = Side("plink1.9", command, partial(thinned_files, work, data), scale)
-    return Job([peer], Side("ours", OURS, partial(inputs.blup_warehouse, work, data)), same_pairs)
+    return Job([peer], our_side(work, data), same_pairs)

@@ -12,7 +12,7 @@ from measure import Job, Side, call
 # The files are complete, and waiting for them to rest would only add the same pause to both sides.
 SETTINGS = '[ingest]\nsettle_seconds = 0\n[[sources]]\npath = "trials/*.csv"\n'
 INGEST = [inputs.WAREHOUSE, "-C", ".", "ingest"]
-ONE_MORE = "trials/472.csv"
+ONE_MORE = "trials/new.csv"
 
 
 @cache
@@ -29,13 +29,14 @@ def one_waiting(work, data):
     return folder
 
 
+@cache
 def all_loaded(work, data):
-    folder = inputs.new_folder(work, data, "all-loaded")
-    shutil.copytree(one_waiting(work, data), folder, dirs_exist_ok=True)
+    folder = inputs.new_folder(work, data, "all-loaded", one_waiting(work, data))
     call(*INGEST, cwd=folder)
     return folder
 
 
+@cache
 def alone(work, data):
     folder = inputs.new_warehouse(work, data, "alone", settings=SETTINGS)
     (folder / "trials").mkdir()

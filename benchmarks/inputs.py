@@ -1,6 +1,6 @@
 """Untimed preparation: the presets, warehouses ready for a job, and the peers' own input files.
 
-Presets are kept under WORK/PRESET. Everything under WORK/inputs is made again by each benchmark
+Presets are kept under WORK/PRESET. Everything under WORK/inputs is made once by each benchmark
 run, because it depends on the code being measured.
 """
 
@@ -13,15 +13,22 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from measure import HERE, BenchmarkError, call, fresh
+import tenfold
+from measure import HERE, BenchmarkError, Side, call, fresh
 
 SHARED = HERE.parent.parent / "shared"
 WAREHOUSE = Path(sys.executable).parent / "warehouse"
 VCF, TRIALS = "genotypes.vcf.gz", "trials.csv"
-HISTORY = "cassava-iita-history"
+HISTORY, MAIZE = "cassava-iita-history", "barrero.maize"
+REAL = {HISTORY: f"{HISTORY}/trials.csv.gz", MAIZE: f"trials-agridat/{MAIZE}.csv.gz"}
 BY_YEAR = "y ~ year + (1|accession) + (1|accession:year) + (1|year:rep)"
 BY_TRIAL = "y ~ (1|trial) + (1|accession) + (1|accession:trial) + (1|trial:rep)"
 MIN_MAF, MIN_DP, MIN_GQ = 0.05, 5, 20
+
+
+def us(prepare, *arguments):
+    """Our side of a job: a command, in a copy of the warehouse that `prepare` returns."""
+    return Side("ours", [WAREHOUSE, "-C", ".", *arguments], prepare)
 
 
 def sql(folder, query):
@@ -37,14 +44,20 @@ def preset(work, data):
     """The folder of a simulated data set."""
     folder = work / data
     if not (folder / "truth.json").exists():  # the simulator writes it last
-        call(sys.executable, SHARED / "tools" / "simulate.py", data, folder, "--seed", 1)
+        call(sys.executable, HERE / "presets.py", SHARED / "tools" / "simulate.py", data, folder, "--seed", 1)
     return folder
 
 
+@cache
 def plot_records(work, data):
-    if data != HISTORY:
+    if data.endswith("-10x") and (original := data.removesuffix("-10x")) in tenfold.COLUMNS:
+        path = new_folder(work, data, "plots") / TRIALS
+        plots = pl.read_csv(plot_records(work, original), infer_schema=False)
+        tenfold.network(plots, *tenfold.COLUMNS[original]).write_csv(path)
+        return path
+    if data not in REAL:
         return preset(work, data) / TRIALS
-    path = SHARED / "data" / HISTORY / "trials.csv.gz"
+    path = SHARED / "data" / REAL[data]
     if not path.exists():
         raise BenchmarkError(f"{path} is missing.")
     return path
@@ -54,8 +67,8 @@ def planted_snp(work, data):
     return next(iter(json.loads((preset(work, data) / "truth.json").read_text())["planted"]))
 
 
-def new_folder(work, data, name):
-    return fresh(work / "inputs" / data / name)
+def new_folder(work, data, name, source=None):
+    return fresh(work / "inputs" / data / name, source)
 
 
 def new_warehouse(work, data, name, *files, settings=None):
@@ -69,14 +82,17 @@ def new_warehouse(work, data, name, *files, settings=None):
     return folder
 
 
+@cache
 def empty_warehouse(work, data):
     return new_warehouse(work, data, "empty")
 
 
+@cache
 def masking_warehouse(work, data):
     return new_warehouse(work, data, "masking", settings=f"[filters]\nmin_dp = {MIN_DP}\nmin_gq = {MIN_GQ}\n")
 
 
+@cache
 def unloaded_warehouse(work, data):
     """A warehouse that names the raw files and the model, and has loaded nothing."""
     paths = [json.dumps(str(preset(work, data) / name), ensure_ascii=False) for name in [VCF, TRIALS]]
@@ -84,6 +100,7 @@ def unloaded_warehouse(work, data):
     return new_warehouse(work, data, "unloaded", settings=f'{sources}[blup]\nformula = "{BY_YEAR}"\n')
 
 
+@cache
 def genotype_warehouse(work, data):
     return new_warehouse(work, data, "genotypes", preset(work, data) / VCF)
 
@@ -93,31 +110,50 @@ def trial_warehouse(work, data):
     return new_warehouse(work, data, "trials", plot_records(work, data))
 
 
+def with_genotypes(work, data, name, phenotypes):
+    folder = new_folder(work, data, name, genotype_warehouse(work, data))
+    call(WAREHOUSE, "-C", folder, "load", phenotypes)
+    return folder
+
+
 @cache
 def blup_warehouse(work, data):
     """Genotypes and plots loaded, and the BLUPs of hcn fresh."""
-    folder = new_warehouse(work, data, "blups", preset(work, data) / VCF, plot_records(work, data))
+    folder = with_genotypes(work, data, "blups", plot_records(work, data))
     call(WAREHOUSE, "-C", folder, "run", "blup", "--trait", "hcn", "--no-plots")
     return folder
 
 
+@cache
 def many_trait_warehouse(work, data):
-    return new_warehouse(work, data, "many-traits", preset(work, data) / VCF, many_traits(work, data))
+    return with_genotypes(work, data, "many-traits", many_traits(work, data))
 
 
 def make_bed(vcf, folder, *options):
     """Write the common SNPs as folder/genotypes.bed, .bim and .fam; return the accessions in order."""
     options = ["--double-id", "--maf", MIN_MAF, *options]
     call("plink2", "--vcf", vcf, *options, "--make-bed", "--out", "genotypes", cwd=folder)
-    return [line.split()[1] for line in (folder / "genotypes.fam").read_text().splitlines()]
+    return names_in(folder / "genotypes.fam")
+
+
+def names_in(path):
+    """The accessions of a .fam or .id file of PLINK, or the SNPs of a .bim."""
+    return [line.split()[1] for line in path.read_text().splitlines()]
+
+
+@cache
+def bed_files(work, data):
+    folder = new_folder(work, data, "bed")
+    make_bed(preset(work, data) / VCF, folder)
+    return folder
 
 
 @cache
 def many_traits(work, data):
     """A CSV file of 20 traits, each with 200 causal SNPs, with heritabilities from 0.1 to 0.9."""
-    folder = new_folder(work, data, "many-traits-table")
-    accessions = make_bed(preset(work, data) / VCF, folder)
-    bed = np.fromfile(folder / "genotypes.bed", np.uint8, offset=3).reshape(-1, (len(accessions) + 3) // 4)
+    folder, files = new_folder(work, data, "many-traits-table"), bed_files(work, data)
+    accessions = names_in(files / "genotypes.fam")
+    bed = np.fromfile(files / "genotypes.bed", np.uint8, offset=3).reshape(-1, (len(accessions) + 3) // 4)
     rng = np.random.default_rng(1)
     columns = {"accession": accessions}
     for number, heritability in enumerate(np.linspace(0.1, 0.9, 20), 1):
@@ -151,10 +187,12 @@ def blup_plink_files(work, data):
     return plink_files(work, data, "blups-plink", table(blup_warehouse(work, data), query))
 
 
+@cache
 def many_trait_plink_files(work, data):
     return plink_files(work, data, "many-traits-plink", pl.read_csv(many_traits(work, data)))
 
 
+@cache
 def raw_files(work, data):
     """A copy of the preset's files, since PANICLE writes a cache beside the VCF."""
     folder = new_folder(work, data, "raw")
@@ -163,9 +201,10 @@ def raw_files(work, data):
     return folder
 
 
+@cache
 def plot_values(work, data, trait):
     """The rows that our model is fitted to, as plots.csv."""
-    folder = new_folder(work, data, "plot-values")
+    folder = new_folder(work, data, f"values-of-{trait}")
     query = f"select * from plot_values where trait = '{trait}'"
     (folder / "plots.csv").write_text(sql(trial_warehouse(work, data), query))
     return folder

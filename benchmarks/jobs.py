@@ -15,7 +15,7 @@ import inputs
 import ld
 import pca
 import predict
-from inputs import BY_TRIAL, BY_YEAR, HISTORY, MIN_DP, MIN_GQ, MIN_MAF, VCF, WAREHOUSE
+from inputs import BY_TRIAL, BY_YEAR, HISTORY, MAIZE, MIN_DP, MIN_GQ, MIN_MAF, VCF, us
 from measure import HERE, PEERS, Job, Side
 
 SCRIPTS = HERE / "peers"
@@ -34,10 +34,6 @@ class Entry:
     build: Callable[[Path, str], Job]
     speed_up: float  # the goal: the fastest peer's time over ours
     megabytes: float | None = None  # the most that we may use
-
-
-def us(prepare, *arguments):
-    return Side("ours", [WAREHOUSE, "-C", ".", *arguments], prepare)
 
 
 def raw_to_gwas(work, data):
@@ -105,9 +101,8 @@ JOBS = {
     "sql-snp": Entry("cassava-10x", one_snp, 0.33),
     "ingest-nothing": Entry(HISTORY, ingest.nothing_new, 0.33),
     "ingest-one-more": Entry(HISTORY, ingest.one_more, 0.7),
-    "blue": Entry(blue.DATA, blue.means, 10),
+    "blue": Entry(MAIZE, blue.means, 10),
     "predict": Entry("cassava", predict.gblup, 5),
-    "predict-candidates": Entry("cassava-10x", predict.with_candidates, 5),
     "ibs": Entry("cassava-10x", distances.ibs, 1),
     "pca": Entry("cassava-10x", pca.of_genotypes, 1.5),
     "mantel": Entry("cassava", distances.mantel, 50),

@@ -6,7 +6,6 @@ import checks
 import inputs
 import polars as pl
 from measure import HERE, Job, Side
-from pca import bed
 
 LEAST_R2 = 0.2
 
@@ -20,13 +19,12 @@ def same_pairs(ours, peer):
     # A pair that one side lacks must lie at the limit.
     both = pairs.join(theirs, ["variant_1", "variant_2"], "full")
     gap = (both["r2"].fill_null(LEAST_R2) - both["theirs"].fill_null(LEAST_R2)).abs().max()
-    return checks.Agreement(
-        gap < 1e-6, f"{len(both):,} pairs, r² within {gap:.0e}"
-    )  # PLINK prints six digits
+    is_same = gap < 1e-6  # PLINK prints six digits
+    return checks.Agreement(is_same, f"{len(both):,} pairs, r² within {gap:.0e}")
 
 
 def in_windows(work, data):
-    peer = Side("plink1.9", [HERE / "peers/plink_r2.sh"], partial(bed, work, data))
+    peer = Side("plink1.9", [HERE / "peers/plink_r2.sh"], partial(inputs.bed_files, work, data))
     flags = ["--min-r2", LEAST_R2, "--max-pairs", 10**8, "--no-plots"]
-    command = [inputs.WAREHOUSE, "-C", ".", "run", "ld", *flags]
-    return Job([peer], Side("ours", command, partial(inputs.genotype_warehouse, work, data)), same_pairs)
+    ours = inputs.us(partial(inputs.genotype_warehouse, work, data), "run", "ld", *flags)
+    return Job([peer], ours, same_pairs)

@@ -9,12 +9,6 @@ import polars as pl
 from measure import HERE, Job, Side
 
 
-def bed(work, data):
-    folder = inputs.new_folder(work, data, "pca-plink")
-    inputs.make_bed(inputs.preset(work, data) / inputs.VCF, folder)
-    return folder
-
-
 def same_components(ours, peer):
     vectors = pl.read_csv(peer / "results.eigenvec", separator="\t", schema_overrides={"IID": pl.String})
     scores = inputs.table(ours, "select accession, 'PC' || component as pc, score from pca_scores")
@@ -30,6 +24,6 @@ def same_components(ours, peer):
 
 
 def of_genotypes(work, data):
-    peer = Side("plink2", [HERE / "peers/plink2_pca.sh"], partial(bed, work, data))
-    command = [inputs.WAREHOUSE, "-C", ".", "run", "pca", "--no-plots"]
-    return Job([peer], Side("ours", command, partial(inputs.genotype_warehouse, work, data)), same_components)
+    peer = Side("plink2", [HERE / "peers/plink2_pca.sh"], partial(inputs.bed_files, work, data))
+    ours = inputs.us(partial(inputs.genotype_warehouse, work, data), "run", "pca", "--no-plots")
+    return Job([peer], ours, same_components)

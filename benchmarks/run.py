@@ -2,11 +2,13 @@
 
     benchmarks/install-peers
     python benchmarks/run.py                      # every job
+    python benchmarks/run.py --once-over 30       # the same, without repeating the slow sides
     python benchmarks/run.py loco --only ours     # one side of one job, for tuning
 
-Inputs are prepared untimed. The peers and we then run in turn as whole processes, each from a fresh
-copy of its inputs, so that no cache or stored result carries over. A first run under 30 s is
-discarded as a warm-up. Time is the median wall time; memory is the highest peak RSS of any one process.
+Each input is prepared once, untimed. The peers and we then run in turn as whole processes, each from
+a fresh copy of its inputs, so that no cache or stored result carries over. A first run under 30 s is
+discarded as a warm-up. Time is the median wall time, or a single run's where marked ¹; CPU is the processor
+seconds of all threads; memory is the highest peak RSS of any one process.
 Speed-up is the fastest peer's time over ours. A goal is met only if both sides' results also agree.
 
 Peers come from PATH and from $WAREHOUSE_PEERS (default: .peers in the repository). Each side's last
@@ -15,6 +17,7 @@ missed goal only shows in the table.
 """
 
 import argparse
+import math
 import platform
 import re
 import sys
@@ -23,7 +26,7 @@ from pathlib import Path
 
 from inputs import WAREHOUSE
 from jobs import JOBS
-from measure import CORES, HERE, PEERS, BenchmarkError, call, measure
+from measure import CORES, HERE, PEERS, BenchmarkError, call, compile_bytecode, measure
 
 COLUMNS = ["Job", "Data", "Peers", "Ours", "Speed-up", "Goal", "Met", "Agreement"]
 
@@ -44,7 +47,10 @@ VERSION_COMMANDS = {
     "gaston": r_package(PEERS / "r/bin/Rscript", "gaston"),
     "rrBLUP": r_package(PEERS / "r/bin/Rscript", "rrBLUP"),
     "lme4": r_package("Rscript", "lme4"),
+    "emmeans": r_package("Rscript", "emmeans"),
+    "vegan": r_package("Rscript", "vegan"),
     "GEMMA": ["gemma"],
+    "plink1.9": ["plink1.9", "--version"],
     "plink2": ["plink2", "--version"],
     "VCFtools": ["vcftools", "--version"],
 }
@@ -71,8 +77,13 @@ def print_row(cells):
     print("|", " | ".join(cells), "|", flush=True)
 
 
+def print_header(columns):
+    print_row(columns)
+    print_row("---" for _ in columns)
+
+
 def cost(measurement):
-    return f"{measurement.seconds:.2f} s, {measurement.megabytes:,.0f} MB"
+    return f"{measurement}{' ¹' if measurement.n_runs == 1 else ''}"
 
 
 def run_job(name, args):
@@ -80,7 +91,7 @@ def run_job(name, args):
     entry, folder = JOBS[name], args.work / "runs" / name
     job = entry.build(args.work, entry.data)
     sides = {"peers": job.peers, "ours": [job.ours], None: [*job.peers, job.ours]}[args.only]
-    peers = measure(sides, folder, args.repeats, args.warm_up)
+    peers = measure(sides, folder, args.repeats, args.warm_up, args.once_over)
     ours = peers.pop(job.ours.name, None)
     row = {
         "Job": name,
@@ -102,17 +113,24 @@ def run_job(name, args):
     return same
 
 
-def parse_arguments():
+def parser_of(description):
+    """The arguments that growth.py has too."""
     parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+        description=description, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"default: all of {', '.join(JOBS)}")
     parser.add_argument("--repeats", type=int, default=3, help="timed runs of each side (default: 3)")
     parser.add_argument(
         "--work", type=Path, default=HERE / "work", help="folder for data and runs (default: benchmarks/work)"
     )
-    parser.add_argument("--only", choices=["ours", "peers"], help="time one side, and compare nothing")
+    parser.add_argument(
+        "--once-over", type=float, default=math.inf, metavar="SECONDS", help="do not repeat a slower side"
+    )
     parser.add_argument("--no-warm-up", dest="warm_up", action="store_false", help="count every run")
+    return parser
+
+
+def parse_arguments(parser):
     args = parser.parse_intermixed_args()
     if unknown := [name for name in args.jobs if name not in JOBS]:
         parser.error(f"no job named {', '.join(unknown)}; choose from {', '.join(JOBS)}")
@@ -123,10 +141,12 @@ def parse_arguments():
 
 
 def main():
-    args = parse_arguments()
+    parser = parser_of(__doc__)
+    parser.add_argument("--only", choices=["ours", "peers"], help="time one side, and compare nothing")
+    args = parse_arguments(parser)
+    compile_bytecode()
     print(describe_machine())
-    print_row(COLUMNS)
-    print_row("---" for _ in COLUMNS)
+    print_header(COLUMNS)
     sound = True
     for name in args.jobs or JOBS:
         try:
