@@ -4,13 +4,13 @@ from typing import Literal, NamedTuple
 
 import polars as pl
 
-from warehouse.genome import Genome
+from warehouse.genome import Genome, reverse_complement
 
 WINDOW = 2**21
 MOST_CONTRADICTED = 0.1  # on another assembly, the base is neither allele at half the SNPs
 MOST_ON_A_CHROMOSOME = 0.25
 LEAST_TELLING = 20
-PAIRS = {"A": "T", "C": "G", "G": "C", "T": "A"}
+PAIRS = {base: reverse_complement(base) for base in "ACGT"}
 IS_PALINDROME = pl.col("ref").replace_strict(PAIRS, default="") == pl.col("alt")
 
 

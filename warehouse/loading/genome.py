@@ -6,6 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from warehouse.errors import InputError, count
+from warehouse.loaders.limits import past_limit
 from warehouse.loaders.reference.chrom_map import check_renaming, read_chrom_map
 from warehouse.loaders.reference.fasta import BASES, Header, read_fasta, without_letters
 from warehouse.loading import assemblies
@@ -60,7 +61,9 @@ def _groups(path: Path) -> Iterator[list[tuple[Header, int, str]]]:
             yield group
             group, held, total = [], 0, total + held
             if total > MOST_BASES:
-                raise InputError(f"{path} has more than the limit of {MOST_BASES:,} bases.")
+                raise past_limit(
+                    path, "the genome", f"{MOST_BASES:,} bases", "Leave out the shortest sequences."
+                )
     if group:
         yield group
 

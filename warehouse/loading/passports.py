@@ -4,9 +4,9 @@ from pathlib import Path
 
 from warehouse.errors import count, listing
 from warehouse.loaders.table.passports import read_passports
+from warehouse.loading.conditions import CURRENT
 from warehouse.loading.overlap import NAMES_IN_FILES
 from warehouse.loading.synonyms import store_listed
-from warehouse.loading.trial_warnings import CURRENT
 from warehouse.schema.table_options import TableOptions
 from warehouse.store.catalog import Connection
 from warehouse.store.draft import Draft

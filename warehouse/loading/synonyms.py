@@ -8,8 +8,8 @@ import polars as pl
 
 from warehouse.errors import DataError, InputError, count, listing
 from warehouse.loaders.table.synonyms import Pair, read_synonyms
+from warehouse.loading.conditions import CURRENT
 from warehouse.loading.overlap import NAMES_IN_FILES, joined_twice
-from warehouse.loading.trial_warnings import CURRENT
 from warehouse.schema.table_options import TableOptions
 from warehouse.store.catalog import Connection
 from warehouse.store.draft import Draft

@@ -8,10 +8,10 @@ import polars as pl
 from warehouse.errors import InputError, count
 from warehouse.loaders.annotation.signatures import PREDICTION_FIELDS, is_prediction
 from warehouse.loaders.annotation.substitutions import SUBSTITUTION, one_letter
-from warehouse.loaders.annotation.table import Table, open_table, read_mended
+from warehouse.loaders.annotation.table import Table, open_table
 from warehouse.loaders.annotation.vcf_predictions import COLUMNS, bare_name, gene_name, sift_verdict
-from warehouse.loaders.table.sheet import Score, Sheet
-from warehouse.loaders.text import is_sift_text
+from warehouse.loaders.table.sheet import Score, Sheet, read_table
+from warehouse.loaders.text import bounded_lines, is_sift_text
 from warehouse.schema.annotation_options import AnnotationOptions
 
 SIFT_CUTOFF = 0.05
@@ -27,13 +27,13 @@ def read_predictions(path: Path, options: AnnotationOptions) -> tuple[Table, pl.
 
     def as_text(score: Score, fix: str) -> Sheet:
         with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-            return read_mended(path, None, file, list, score, fix)
+            return read_table(path, None, bounded_lines(path, file), score, fix)
 
     read = as_text if is_sift_text(path) else None
     table = open_table(path, options, PREDICTION_FIELDS, is_prediction, NEEDS, read)
     subjects = _subjects(table)
-    parts = [_judged(table, subjects, role) for role in ("sift", "ddg", "score") if role in table.roles]
-    judged = pl.concat(part for part in parts if part is not None)
+    scores = ["sift", "ddg", *["score"] * ("method" in table.roles)]
+    judged = pl.concat(_judged(table, subjects, role) for role in scores if role in table.roles)
     rows = judged.filter(pl.col("score").is_not_null() | pl.col("prediction").is_not_null())
     if rows.is_empty():
         raise InputError(f"{path}: no row has a score or a verdict.", fix=NEEDS)
@@ -73,9 +73,7 @@ def _subjects(table: Table) -> pl.DataFrame:
     return rows.with_columns(pl.when(~is_bare).then(name).alias(name) for name in SITE)
 
 
-def _judged(table: Table, subjects: pl.DataFrame, role: str) -> pl.DataFrame | None:
-    if role == "score" and "method" not in table.roles:
-        return None
+def _judged(table: Table, subjects: pl.DataFrame, role: str) -> pl.DataFrame:
     methods = table.filled("method").str.to_lowercase() if role == "score" else pl.lit(role)
     is_own_verdict = role != "ddg" or "sift" not in table.roles
     verdicts = table if is_own_verdict else dataclasses.replace(table, roles={})

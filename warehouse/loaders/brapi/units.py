@@ -4,12 +4,12 @@ import re
 from collections import Counter, defaultdict
 
 from warehouse.loaders.brapi.records import Record, Row, field, items, text
+from warehouse.loaders.table.design import PART_OF_PLOT
 
 LEVELS = {"replicate": "rep", "replication": "rep", "sub-plot": "subplot", "sub_plot": "subplot"}
 PARTS = {"subplot", "plant", "pot", "sample", "tissue_sample", "leaf", "fruit"}
 ABOVE_PLOTS = {"study", "field", "rep", "block", "sub-block"}
 AXES = {"GRID_ROW": "rowNumber", "PLANTED_ROW": "rowNumber", "GRID_COL": "colNumber"}
-PART_OF_PLOT = re.compile(r"_(subplot|plant)_\d+.*$")
 
 
 def describe_units(units: list[Record], study_id: str) -> dict[str, Row]:
@@ -38,7 +38,7 @@ def describe_units(units: list[Record], study_id: str) -> dict[str, Row]:
     rows = dict(plots)
     for key in parts:
         name = plots[key]["observationUnitName"]
-        if names[name] > 1 or PART_OF_PLOT.search(name):
+        if names[name] > 1 or re.search(PART_OF_PLOT, name):
             plots[key]["observationUnitName"] = f"{name} ({key})".replace("_", " ")
         rows |= _parts(plots[key], parts[key])
     return rows
@@ -54,7 +54,7 @@ def _name(unit: Record) -> str:
 
 def _stem(unit: Record) -> str:
     """Return the plot's name within a plant's name, as Breedbase writes those."""
-    return PART_OF_PLOT.sub("", _name(unit)) if PART_OF_PLOT.search(_name(unit)) else ""
+    return _name(unit)[: part.start()] if (part := re.search(PART_OF_PLOT, _name(unit))) else ""
 
 
 def _level_name(level: object) -> str:

@@ -6,12 +6,12 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from warehouse.genome import COMPLEMENT
 from warehouse.loaders.markers.dart_header import Header, is_ref_row
 from warehouse.loaders.markers.grid import Cells
 from warehouse.loaders.markers.marker_map import BLANKS, DOMINANT, UNSPELT, Marker, position
 
 CHANGE = re.compile(r"(?i)(\d+):([ACGT])>([ACGT])$")
-COMPLEMENT = str.maketrans("ACGT", "TGCA")
 DIRECTIONS = {"plus": 1, "+": 1, "minus": -1, "-": -1}
 PAIRS_FIX = "A two-row report has each REF row just above its SNP row. Load it unsorted, as delivered."
 

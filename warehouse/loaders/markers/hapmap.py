@@ -10,14 +10,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from warehouse.errors import InputError, count
-from warehouse.loaders import WORKBOOKS
+from warehouse.genome import COMPLEMENT
 from warehouse.loaders.genotype_file import Block, GenotypeFile, Progress, sites_of, workers
 from warehouse.loaders.limits import MOST_LINE_BYTES, check_samples
 from warehouse.loaders.lines import CHUNK_BYTES, Chunk, read_chunks
 from warehouse.loaders.markers.grid import Line, cells_of
 from warehouse.loaders.markers.hapmap_calls import Coding, parse_calls
 from warehouse.loaders.markers.marker_map import told_apart
-from warehouse.loaders.text import HEADER_WITHIN, PADDING, bounded_lines, open_text
+from warehouse.loaders.text import HEADER_WITHIN, PADDING, bounded_lines, is_workbook, open_text
 from warehouse.loaders.vcf.faults import CUT_OFF, CUT_OFF_FIX, RecordError
 from warehouse.schema.genotype_options import GenotypeOptions
 
@@ -27,7 +27,6 @@ FIXED = len(COLUMNS)
 HEADER = re.compile(r'(?i)"? *rs\w*[#.]? *"?([\t,;| ]) *"?allele')
 # Spellings vary, so columns go by position. These show that none was removed or moved.
 LANDMARKS = {2: "chr", 3: "pos|bp", 10: "^q.?c|code"}
-COMPLEMENT = str.maketrans("ACGT", "TGCA")
 UNKNOWN = ("", ".", "NA", "N/A")
 R_POWER = re.compile(r"\d+(\.\d+)?e\+\d+")  # R writes 100000 as 1e+05; Excel's rounded form has a capital E
 NOTES = {
@@ -60,7 +59,7 @@ def read(path: Path, options: GenotypeOptions, progress: Progress) -> Iterator[G
             separator == "\t"
             and '"' not in line
             and all(own[-1] == "\n" for own in top)
-            and path.suffix.lower() not in WORKBOOKS
+            and not is_workbook(path)
         ):
             chunks = _after(number, stack.enter_context(closing(read_chunks(path, workers(), progress))))
         else:

@@ -12,6 +12,7 @@ from warehouse.loading.union.parts import Part, Recipe
 from warehouse.store.catalog import Connection
 from warehouse.store.inputs import frame
 
+# Narrower than that of chromosomes.py: SL2.50ch01 and SL4.0ch01 name their assemblies, and must stay apart.
 PREFIX = re.compile(r"^(chr(omosome|om)?[_ -]?|(ch|s)(?=\d))?0*(?=.)")
 
 
