@@ -56,6 +56,8 @@ def read(tmp_path):
         ("leaf,root,gene\n1.5,3,g1\n", "expression"),
         ("gene,ec,start,end,evalue\ng1,2.7.1.1,10,20,1e-9\n", "functions"),
         ("gene,tissue,tpm\ng1,leaf,3.5\n", "expression"),
+        ("gene,WT,KO\ng1,5,7\n", "expression"),
+        ("gene,KO\ng1,K00844\n", "functions"),
         ("gene,clone,tissue,value\ng1,A,leaf,3.5\n", None),
         ("gene,plot,yield\ng1,1,3.5\n", None),
         ("accession,marker,chrom,cm\nA,m1,1,3\n", None),
@@ -199,6 +201,7 @@ def test_units(read, name, text, unit):
     [
         (read_map, "marker,chrom,pos\nm1,1,100\nm2,1,90000\n", "line 3: pos is 90000.0, which is too many"),
         (read_map, "marker,chrom,cm,bp\nm1,1,2,1.5\n", "line 2: bp is '1.5', which is not a whole"),
+        (read_map, "marker,chrom,cm,Mb\nm1,1,2,1e30\n", "line 2: the position 1e.30 is too many megabases"),
         (read_map, "marker,chrom,cm\nm1,1,0\nm2,1,0\n", "no marker has a genetic position"),
         (read_map, "marker,chrom,cm\nm1,1,x\n", "line 2: cm is 'x', which is not a number"),
         (read_predictions, "gene,mutation,sift\ng1,A1T,5\n", "line 2: the SIFT score 5.0 is not between"),
@@ -223,6 +226,10 @@ def test_units(read, name, text, unit):
 def test_bad_input_is_refused_with_its_place(read, reader, text, message):
     with pytest.raises(InputError, match=message):
         read(reader, text)
+
+
+def test_a_knock_out_is_a_sample_and_an_enzyme_is_none(read):
+    assert read(read_expression, "gene,EC,WT,KO\ng1,2.7.1.1,5,7\n").samples == ["WT", "KO"]
 
 
 def test_columns_can_be_named(read):

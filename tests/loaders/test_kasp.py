@@ -81,6 +81,7 @@ def test_long_form(tmp_path, calls, alleles, dosages):
     [
         (LGC.replace("T:C", "A:G"), "snp has the call A:G, but its alleles are T and C"),
         (LONG + "m,a,A:C\nm,b,G:G\n", "line 3: m has the call G:G"),
+        (LONG + "m,a,A:G\nm,b,X:X\n", "line 3: m has the call X:X, but its alleles are A and G"),
         (LONG + "m,a,maybe\n", "line 2: 'maybe' is not a KASP call"),
         (LONG + "m,,A:C\n", "line 2: the row names no sample"),
         (LONG + "m,a,A:C\nm,b,A:A:A:C\n", "line 2: .* no dosage at ploidy 4"),

@@ -159,3 +159,8 @@ def test_wide_tables_of_traits_are_not_taken_for_dosages(tmp_path, design, value
     rows = [f"a{index},{'1,' * bool(design)}{row}" for index, row in enumerate(cells)]
     path = write(tmp_path / "wide.csv", "\n".join([header, *rows, ""]))
     assert marker_format(path, top_rows(path, None)) is None
+
+
+def test_decimal_commas_in_quotes_stay_in_their_cell(tmp_path):
+    path = write(tmp_path / "g.csv", 'marker,a,b,c\nm1,"1,0",2,\nm2,0,"1,9","0,2"\n')
+    assert opened(path).dosage.tolist() == [[1, 2, NONE], [0, 2, 0]]

@@ -169,6 +169,13 @@ def test_synonyms_come_in_lists_and_in_several_columns(tmp_path):
         read_synonyms(write(tmp_path / "s.csv", "synonym,accession\nA,\n"), TableOptions())
 
 
+def test_columns_can_be_renamed(read, tmp_path):
+    rename = {"Nr": "accession", "Land": "country", "auch": "synonym"}
+    assert read("Nr,Land\nA,NGA\n", rename=rename)[0] == {("A", "country"): "NGA"}
+    path = write(tmp_path / "s.csv", "Nr,auch\nA,a\n")
+    assert read_synonyms(path, TableOptions(rename=rename)) == [(2, "a", "A")]
+
+
 def test_any_names_survive_a_list():
     generator = random.Random(2)
     for _ in range(1000):

@@ -43,6 +43,13 @@ def read(tmp_path):
     return read
 
 
+@pytest.fixture(scope="module")
+def clean(tmp_path_factory):
+    return content(
+        read_phenotypes(write(tmp_path_factory.mktemp("clean") / "t.csv", WIDE), TableOptions(), NOTHING)
+    )
+
+
 def values(result, columns=("accession", "trait", "value")):
     return sorted(result.observations.join(result.plots, "plot_id").select(columns).rows())
 
@@ -90,9 +97,9 @@ def said(result):
         WIDE.replace("0,\n", "0,NA\n").replace("-", "−"),
     ],
 )
-def test_ways_of_saving_give_one_result(read, text):
-    assert values(read(text)) == WIDE_VALUES
-    assert content(read(text)) == content(read(WIDE))
+def test_ways_of_saving_give_one_result(read, clean, text):
+    assert values(result := read(text)) == WIDE_VALUES
+    assert content(result) == clean
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -134,6 +141,20 @@ def test_magic_codes_are_flagged_and_missing_only_if_declared(read):
     assert [v for _, t, v in values(read(text, missing=("-9",))) if t == "height"] == [120, 135]
 
 
+def test_a_declared_code_is_missing_among_repeats_and_in_covariates_but_not_in_labels(read):
+    rows = 'S,A,1,a,1,"-9,2020-05-03 10:00|4,2020-06-03",-9,0\nS,B,2,b,2,3|-9,5.5,1\n'
+    result = read(f"{BREEDBASE},pH,treatment\n{rows}", missing=("-9", "0"), attribute=("pH",))
+    assert values(result) == [("A", "weight", 4), ("B", "weight", 3)]
+    kept = [result.attributes.filter(attribute=name)["value"].to_list() for name in ("pH", "treatment")]
+    assert kept == [["5.5"], ["0", "1"]]
+
+
+def test_synonyms_beside_plots_are_split_as_in_a_table_of_their_own(read):
+    rows = [["accession", "alias", "y"], ["A", '"x,1"; b', 1], ["B", "NA", 2], ["C", "none", 3]]
+    result = read(as_csv(rows), synonyms=("alias",), missing=("none",))
+    assert result.synonyms == [(2, "b", "A"), (2, "x,1", "A")]
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -165,6 +186,7 @@ def test_magic_codes_are_flagged_and_missing_only_if_declared(read):
         ("trial,accession,y\nT,A,5\nT,B,5\nU,A,6\nU,B,6\n", "y is an attribute .never varies"),
         ("accession,date,y\nA,01/02/2024,1\nA,03/02/2024,2\n", "line 2: .* day or the month first"),
         ("accession,date,y\nA,45000,1\nB,45000,2\n", "line 2: the date '45000' cannot be read"),
+        ("accession,date,y\nA,310324,1\nB,150424,2\n", "line 2: the date '310324' cannot be read"),
         (with_column("dm", "35%|36%|30%|31%|32%|33%"), "line 2: dm is '35%'"),
         (with_column("dm", "dead|dead|dead|dead|32|33"), "line 2: dm is 'dead'"),
         (with_column("maturity group", "1|2|3|late|2|3"), "line 5: maturity group is 'late'"),
@@ -267,6 +289,7 @@ def test_a_column_named_line(read):
         ("2020-05-03", "2020/07/21 10:00", None),
         ("3/5/2020", "21/7/2020", None),
         ("5/3/20", "7/21/20", None),
+        ("20200503", "20200721", None),
         ("2020-May-03", '"July 21, 2020"', None),
         ("20.05.03", "20.07.21", "%y.%m.%d"),
     ],

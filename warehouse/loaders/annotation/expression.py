@@ -2,6 +2,7 @@
 
 import csv
 import dataclasses
+import itertools
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,13 +10,14 @@ from pathlib import Path
 import polars as pl
 
 from warehouse.errors import InputError, listing
-from warehouse.loaders.annotation.signatures import EXPRESSION_FIELDS, FUNCTION_FIELDS, roles_of
-from warehouse.loaders.annotation.table import TOTALS, Table, open_table, read_mended
+from warehouse.loaders.annotation.signatures import EXPRESSION_FIELDS, function_roles
+from warehouse.loaders.annotation.table import TOTALS, Table, open_table
 from warehouse.loaders.annotation.tissues import tissues_by_name, tissues_from_file
 from warehouse.loaders.annotation.vcf_predictions import bare_name
 from warehouse.loaders.table.kinds import key
-from warehouse.loaders.table.sheet import Score, Sheet, read_sheet, sheets_with_header
-from warehouse.loaders.text import SEPARATORS, is_workbook, open_text
+from warehouse.loaders.table.sheet import Score, Sheet, read_sheet, read_table, sheets_with_header
+from warehouse.loaders.table.values import without_missing
+from warehouse.loaders.text import HEADER_WITHIN, SEPARATORS, bounded_lines, is_workbook, open_text
 from warehouse.schema.annotation_options import AnnotationOptions
 
 # Columns that featureCounts, Cufflinks, StringTie, RSEM and DESeq2 put beside the samples.
@@ -47,7 +49,7 @@ def read_expression(path: Path, options: AnnotationOptions) -> Expression:
         of_matrix = dataclasses.replace(options, column=own)
     table = _open(path, of_matrix)
     notes = list(table.sheet.notes)
-    is_long = "value" in table.roles and any(map(_has_text, [table] * 2, ("sample", "tissue")))
+    is_long = "value" in table.roles and ("sample" in table.roles or _has_tissues(table))
     genes, values, samples, tissues = (_long if is_long else _wide)(table, notes)
     is_tally = genes.str.contains(TALLIES)
     if is_tally.any():
@@ -67,7 +69,9 @@ def _open(path: Path, options: AnnotationOptions) -> Table:
         if is_workbook(path) and sheets_with_header(path, score, options.sheet):
             return read_sheet(path, score, fix, options.sheet)
         with open_text(path, options.sheet) as file:
-            return read_mended(path, None, file, lambda top: _with_corner(top, score), score, fix)
+            lines = bounded_lines(path, file)
+            top = _with_corner(list(itertools.islice(lines, HEADER_WITHIN)), score)
+            return read_table(path, None, itertools.chain(top, lines), score, fix)
 
     return open_table(path, options, EXPRESSION_FIELDS, lambda roles: "gene" in roles, NEEDS, read)
 
@@ -91,11 +95,9 @@ def _with_corner(top: list[str], score: Score) -> list[str]:
     return top
 
 
-def _has_text(table: Table, role: str) -> bool:
+def _has_tissues(table: Table) -> bool:
     """A wide matrix may have samples named `treatment` and `counts`."""
-    return role in table.roles and (
-        role == "sample" or table.text(role).str.contains(r"[A-DF-Za-df-z]").any()
-    )
+    return table.text("tissue").str.contains(r"[A-DF-Za-df-z]").any()
 
 
 def _genes(table: Table) -> pl.Series:
@@ -110,7 +112,9 @@ def _wide(table: Table, notes: list[str]) -> tuple[pl.Series, pl.DataFrame, list
         raise sheet.error(
             sheet.header_line, problem, "Load the matrix of samples, or skip it: --attribute NAME"
         )
-    described = roles_of(names, FUNCTION_FIELDS).values()
+    described = function_roles(
+        names, lambda name: without_missing(sheet.column(name)).drop_nulls().to_list()
+    ).values()
     aside = [n for n in names if NO_SAMPLES.fullmatch(key(n)) or n in (*described, *table.options.attribute)]
     if not (samples := [name for name in names if name not in aside]):
         raise sheet.error(sheet.header_line, "no column holds a sample", NEEDS)

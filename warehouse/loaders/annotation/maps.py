@@ -15,6 +15,7 @@ from warehouse.loaders.text import held_lines, top_rows
 from warehouse.schema.annotation_options import AnnotationOptions
 
 MOST_CM = 5_000  # of one linkage group; larger positions are bases
+MOST_MB = 20_000  # of one chromosome; faba bean's longest has over 3,000
 PLINK_COLUMNS = ["chrom", "variant", "cm", "pos"]
 NEEDS = "A genetic map needs columns for the marker, its linkage group or chromosome, and its position in cM."
 
@@ -30,7 +31,7 @@ def read_map(path: Path, options: AnnotationOptions) -> tuple[pl.DataFrame, list
     cm = table.number("cm")
     fix = "A genetic map needs positions in cM; name their column with --column cm=NAME."
     table.refuse(cm.abs() > MOST_CM, f"{table.roles['cm']} is {{}}, which is too many centimorgans", fix, cm)
-    pos = table.position("pos") if "pos" in table.roles else (1e6 * table.number("mb")).round().cast(pl.Int64)
+    pos = table.position("pos") if "pos" in table.roles else _from_megabases(table)
     group = table.text("linkage_group" if "linkage_group" in table.roles else "chrom")
     rows = pl.DataFrame(
         {"line": table.sheet.lines, "linkage_group": group, "cm": cm, "pos": pos}
@@ -49,6 +50,12 @@ def read_map(path: Path, options: AnnotationOptions) -> tuple[pl.DataFrame, list
         notes.append(f"Left out {count(len(rows) - len(placed), 'marker')} without a genetic position.")
     placed = _on_own_chromosome(_once_each(table, placed, notes), notes)
     return placed.drop("line", "chrom"), notes
+
+
+def _from_megabases(table: Table) -> pl.Series:
+    mb, fix = table.number("mb"), "If they are bases, name their column with --column pos=NAME."
+    table.refuse(mb.abs() > MOST_MB, "the position {} is too many megabases", fix, mb)
+    return (1e6 * mb).round().cast(pl.Int64)
 
 
 def _is_enough(roles: Fields) -> bool:

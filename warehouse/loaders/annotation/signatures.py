@@ -1,7 +1,7 @@
 """Tells maps, predictions, functions and expression by their header, without heavy imports."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
 from pathlib import Path
 
@@ -65,18 +65,10 @@ EXPRESSION_FIELDS = {
     "rep": "rep replicate",
     "value": "tpm fpkm rpkm cpm count counts readcount reads expression value",
 }
-PLOT_IDS = {
-    "plot",
-    "plotid",
-    "plotname",
-    "observationunitdbid",
-    "observationunitname",
-    "uniqueid",
-    "plantname",
-}
 # AT1G01010, Manes.01G000100, LOC_Os01g01010, Zm00001eb000010, TraesCS1A02G000100, LOC110600001
 GENE_NAME = re.compile(r"(?i)[a-z][\w.]*[\dcm]g\d{5,}\S*|(zm\d{5}[a-z]+|loc|ens[a-z]*g|dr\w*g_?)\d{5,}\S*")
 NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,eE+-]*$")
+AMOUNT = re.compile(r"-?[\d,]*\.?\d+([eE][-+]?\d+)?")  # unlike the enzyme 2.7.1.1
 OF_GENES = re.compile(
     r"chr(om(osome)?)?|(gene)?(start|end|stop|length)(bp)?|e?value|(bit)?score|p?ident(ity)?"
 )
@@ -92,6 +84,16 @@ def roles_of(names: Iterable[str], usual: Fields) -> dict[str, str]:
         for column in fields_of(plain, {role: keys}).values():
             found[role] = plain.pop(column)
     return found
+
+
+def function_roles(names: Iterable[str], cells_of: Callable[[str], list[str]]) -> dict[str, str]:
+    """Return the columns that describe genes. Numbers under KO or EC are a sample's, such as a knock-out."""
+    roles = roles_of(names, FUNCTION_FIELDS)
+    for role in roles.keys() & {"ko", "ec"}:
+        cells = cells_of(roles[role])
+        if 2 * sum(bool(AMOUNT.fullmatch(cell)) for cell in cells) > len(cells):
+            del roles[role]
+    return roles
 
 
 def is_map(roles: Fields) -> bool:
@@ -165,7 +167,8 @@ def _by_header(header: list[str], below: list[list[str]]) -> str | None:
     roles = roles_of(names, EXPRESSION_FIELDS)
     if {"gene", "value"} <= roles.keys() and ("sample" in roles or "tissue" in roles):
         return "expression"
-    functions = roles_of(names, FUNCTION_FIELDS)
+    cells_of = {name: [row[i] for row in below if i < len(row) and row[i]] for i, name in enumerate(header)}
+    functions = function_roles(names, cells_of.__getitem__)
     others = [i for i, name in enumerate(header) if name not in functions.values()]
     columns = ([row[i] for row in below if i < len(row) and row[i]] for i in others)
     n_numeric = sum(2 * sum(bool(NUMBER.match(cell)) for cell in cells) > len(cells) for cells in columns)
@@ -180,10 +183,11 @@ def _by_header(header: list[str], below: list[list[str]]) -> str | None:
 def _is_other_kind(path: Path, rows: list[list[str]], index: int, form: str) -> bool:
     from warehouse.loaders.markers.signatures import marker_format
     from warehouse.loaders.table.names import ACCESSION_NAMES
+    from warehouse.loaders.table.roles import PLOT_ID_NAMES
     from warehouse.loaders.table.signatures import table_format
 
     keys = {key(name) for row in rows[: index + 1] for name in row}
-    if keys & (ACCESSION_NAMES | PLOT_IDS | {"trait"}) or table_format(path, rows) != "phenotypes":
+    if keys & {*ACCESSION_NAMES, *PLOT_ID_NAMES, "plot", "trait"} or table_format(path, rows) != "phenotypes":
         return True
     # Small numbers beside the names of markers look like dosages.
     return marker_format(path, rows) not in (None, "matrix" if form in ("map", "predictions") else None)

@@ -1,10 +1,8 @@
 """Opens a table about genes or markers, and gives its columns by their roles."""
 
-import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TextIO
 
 import polars as pl
 
@@ -13,9 +11,8 @@ from warehouse.loaders.annotation.signatures import Fields, roles_of
 from warehouse.loaders.table.kinds import key
 from warehouse.loaders.table.mapping import new_name, renamed_columns
 from warehouse.loaders.table.roles import find_column
-from warehouse.loaders.table.sheet import Score, Sheet, read_sheet, read_table
+from warehouse.loaders.table.sheet import Score, Sheet, read_sheet
 from warehouse.loaders.table.values import parse_numbers, without_missing
-from warehouse.loaders.text import HEADER_WITHIN, bounded_lines
 from warehouse.schema.annotation_options import AnnotationOptions
 
 TOTALS = "(grand )?totals?|sum|mean|average"
@@ -135,17 +132,3 @@ def open_table(
         is_total = names.str.contains(f"(?i)^({TOTALS}):?$")
         table.refuse(is_total, "the row {} sums up the others", "Remove it.", names)
     return table
-
-
-def read_mended(
-    path: Path,
-    sheet: str | None,
-    file: TextIO,
-    mend: Callable[[list[str]], list[str]],
-    score: Score,
-    fix: str,
-) -> Sheet:
-    """Read an open table, after `mend` has corrected its first lines."""
-    lines = bounded_lines(path, file)
-    top = mend(list(itertools.islice(lines, HEADER_WITHIN)))
-    return read_table(path, sheet, itertools.chain(top, lines), score, fix)

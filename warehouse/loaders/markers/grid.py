@@ -99,7 +99,8 @@ class Grid:
         for line in lines:
             if '"' in line.text or (mark == " " and "  " in line.text):
                 cells = cells_of(self.path, line, mark)
-                cells[n_labels:] = [mark.join(cells[n_labels:])] * (len(cells) > n_labels)
+                calls = [cell.replace(",", ".") for cell in cells[n_labels:]]  # "1,5" must stay one cell
+                cells[n_labels:] = [mark.join(calls)] if calls else []
             else:
                 cells = line.text.split(mark, n_labels)
             if len(cells) <= n_labels:

@@ -45,7 +45,9 @@ def read(path: Path, options: GenotypeOptions, progress: Progress) -> Iterator[G
             by_alphabet += [name] * (not all(axes) and not set(seen) <= set(AXES))
             ref, alt = axes if all(axes) else _unlisted(seen)
             marker = marker._replace(ref=ref, alt=alt)
-        letters = dict(zip(AXES, axes if all(axes) else (marker.ref, marker.alt), strict=True))
+        # The alphabet does not say which allele is X.
+        meant = AXES if by_alphabet[-1:] == [name] else axes if all(axes) else (marker.ref, marker.alt)
+        letters = dict(zip(AXES, meant, strict=True))
         counts = {
             text: _dosage(path, call, [letters.get(a, a) for a in alleles[text]], marker, ploidy)
             for text, call in firsts.items()
@@ -91,9 +93,9 @@ def _split_calls(path: Path, calls: Iterator[Call], options: GenotypeOptions) ->
 
 
 def _unlisted(seen: list[str]) -> tuple[str, str]:
-    if set(seen) <= set(AXES):
+    if not (letters := [allele for allele in seen if allele not in AXES]):
         return ("<X>", "<Y>") if seen else UNSPELT
-    return seen[0], seen[1] if len(seen) > 1 else ""
+    return letters[0], letters[1] if len(letters) > 1 else ""
 
 
 def _dosage(path: Path, call: Call, alleles: list[str], marker: Marker, ploidy: int) -> int:

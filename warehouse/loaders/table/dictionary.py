@@ -11,8 +11,8 @@ import polars as pl
 from warehouse.errors import InputError, listing
 from warehouse.loaders.limits import in_units, past_limit
 from warehouse.loaders.table.kinds import TRAIT_FIELDS, fields_of, key
-from warehouse.loaders.table.mapping import new_name, renamed_columns
-from warehouse.loaders.table.sheet import Sheet, read_sheet
+from warehouse.loaders.table.mapping import read_renamed
+from warehouse.loaders.table.sheet import Sheet
 from warehouse.loaders.table.traits import ONTOLOGY_TRAIT
 from warehouse.loaders.table.values import parse_numbers, without_missing
 from warehouse.loaders.text import open_text
@@ -50,11 +50,11 @@ def read_dictionary(path: Path, options: TableOptions) -> tuple[pl.DataFrame, li
     """Return a row per trait, and notes."""
 
     def score(names: list[str]) -> int:
-        fields = fields_of([new_name(name, options.rename) for name in names], TRAIT_FIELDS)
+        fields = fields_of(names, TRAIT_FIELDS)
         return len(fields) if "trait" in fields else 0
 
     fix = "Name the column of traits `trait`, or give --rename NAME=trait."
-    sheet = renamed_columns(_json_sheet(path) or read_sheet(path, score, fix, options.sheet), options.rename)
+    sheet = _json_sheet(path) or read_renamed(path, score, fix, options)
     fields = fields_of(sheet.cells.columns, TRAIT_FIELDS)
     columns = {field: without_missing(sheet.column(name), options.missing) for field, name in fields.items()}
     columns |= {"trait": sheet.column(fields["trait"])} | _limits(sheet, columns, options.decimal)

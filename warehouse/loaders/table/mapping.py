@@ -1,16 +1,14 @@
 """Opens a table of plots under the names and constants that its options give it."""
 
 import dataclasses
-import re
 from pathlib import Path
 
 import polars as pl
 
 from warehouse.errors import UsageError, suggestion
 from warehouse.loaders.table.exports import field_name
-from warehouse.loaders.table.roles import find_column, header_score, is_field_book
+from warehouse.loaders.table.roles import header_score, is_field_book
 from warehouse.loaders.table.sheet import Score, Sheet, read_sheet
-from warehouse.loaders.table.values import without_missing
 from warehouse.schema.table_options import TableOptions
 
 CONSTANT_ROLES = ("trial", "year", "season", "location", "rep", "block", "date")
@@ -56,6 +54,15 @@ def open_table(path: Path, options: TableOptions, has_layouts: bool) -> tuple[Sh
     return renamed_columns(sheet, options.rename), options
 
 
+def read_renamed(path: Path, score: Score, no_header_fix: str, options: TableOptions) -> Sheet:
+    """Like `read_sheet`, under the names that --rename gives."""
+
+    def renamed_score(names: list[str]) -> int:
+        return score([new_name(name, options.rename) for name in names])
+
+    return renamed_columns(read_sheet(path, renamed_score, no_header_fix, options.sheet), options.rename)
+
+
 def new_name(name: str, rename: dict[str, str]) -> str:
     """Letter case and spacing are ignored, but not punctuation, which may tell `DM` from `DM%`."""
     alike = (new for old, new in rename.items() if old.casefold().split() == name.casefold().split())
@@ -87,19 +94,3 @@ def with_constants(
         roles[role] = f"the constant {value.strip()!r} ({role})"
         cells = cells.hstack([pl.repeat(value.strip(), len(cells), eager=True).alias(roles[role])])
     return dataclasses.replace(sheet, cells=cells, notes=tuple(notes)), roles
-
-
-def listed_synonyms(sheet: Sheet, accession: str, columns: tuple[str, ...]) -> list[tuple[int, str, str]]:
-    """Return the line, synonym and accession of each other name in these columns."""
-    lines: dict[tuple[str, str], int] = {}
-    for column in columns:
-        cells = sheet.column(find_column(sheet, column))
-        rows = pl.DataFrame(
-            {"line": sheet.lines, "main": sheet.column(accession), "cell": without_missing(cells)}
-        )
-        for line, main, cell in (
-            rows.drop_nulls().unique(["main", "cell"], keep="first", maintain_order=True).rows()
-        ):
-            for name in filter(None, map(str.strip, re.split(r"[,;|]", cell))):
-                lines.setdefault((name, main), line)
-    return [(line, name, main) for (name, main), line in lines.items() if name != main]

@@ -28,11 +28,9 @@ class Known:
 
 def meant(spellings: Iterable[str], names: list[str]) -> set[str]:
     """Return the names that a user's spellings mean: the very same, else those alike but for case."""
-    return {
-        name
-        for spelling in spellings
-        for name in ([spelling] if spelling in names else [n for n in names if key(n) == key(spelling)])
-    }
+    exact = (given := set(spellings)).intersection(names)
+    folded = set(map(key, given - exact))
+    return exact | {name for name in names if key(name) in folded}
 
 
 def read_observations(
@@ -49,7 +47,7 @@ def read_observations(
     may_repeat = is_breedbase(sheet.cells.columns)
     is_class = {h for h in headers if named[h][0] in known.categorical or h in options.categorical}
     if joined := [h for h in headers if ONTOLOGY_TRAIT.fullmatch(h) or (may_repeat and h not in is_class)]:
-        rows = _split_repeats(sheet, rows, joined)
+        rows = _split_repeats(sheet, rows, joined, options.missing)
     if is_field_book:
         rows = rows.with_columns(pl.col("text").str.replace(r"^([\d.]+)%$", "${1}"))
     types = _types(sheet, rows, {header: name for header, (name, _) in named.items()}, options, known, notes)
@@ -138,11 +136,15 @@ def _ranked(sheet: Sheet, rows: pl.DataFrame, levels: list[str]) -> pl.DataFrame
     return rows.with_columns(category=pl.Series(levels).gather(rows["value"].cast(pl.Int64) - 1))
 
 
-def _split_repeats(sheet: Sheet, rows: pl.DataFrame, traits: list[str]) -> pl.DataFrame:
+def _split_repeats(
+    sheet: Sheet, rows: pl.DataFrame, traits: list[str], codes: tuple[str, ...]
+) -> pl.DataFrame:
     """Give a row to each value of Breedbase's cells, which join `value,timestamp` repeats by bars."""
     is_joined = pl.col("trait").is_in(traits) & pl.col("text").str.contains(rf"\||{TIMESTAMP}")
     joined = rows.filter(is_joined).with_columns(pl.col("text").str.split("|")).explode("text")
     dates = parse_dates(sheet, joined["text"].str.extract(TIMESTAMP), joined["line"], None)
-    texts = without_missing(joined["text"].str.replace(TIMESTAMP, "").str.strip_chars().replace("", None))
+    texts = without_missing(
+        joined["text"].str.replace(TIMESTAMP, "").str.strip_chars().replace("", None), codes
+    )
     joined = joined.with_columns(date=pl.coalesce(dates, "date"), text=texts).drop_nulls("text")
     return pl.concat([rows.filter(~is_joined), joined])

@@ -9,9 +9,10 @@ import polars as pl
 from warehouse.errors import UsageError, count, listing, suggestion
 from warehouse.loaders.table.coordinates import AXES, degrees
 from warehouse.loaders.table.design import SUMMARY_ROW
+from warehouse.loaders.table.mapping import read_renamed
 from warehouse.loaders.table.names import accession_column, names_accessions
 from warehouse.loaders.table.roles import find_column, key
-from warehouse.loaders.table.sheet import Sheet, read_sheet
+from warehouse.loaders.table.sheet import Sheet
 from warehouse.loaders.table.synonyms import Pair, listed_pairs
 from warehouse.loaders.table.values import parse_numbers, without_missing
 from warehouse.schema.table_options import TableOptions
@@ -82,7 +83,7 @@ def read_passports(path: Path, options: TableOptions, known: Collection[str] = (
         return names_accessions(header, own) and 1 + len(described.intersection(map(key, header)))
 
     fix = "Name the column of accessions with --column accession=NAME."
-    sheet = read_sheet(path, score, fix, options.sheet)
+    sheet = read_renamed(path, score, fix, options)
     accession = accession_column(sheet, own)
     names = _accessions(sheet, accession)
     columns = _field_columns(sheet, accession, options)
@@ -112,7 +113,9 @@ def read_passports(path: Path, options: TableOptions, known: Collection[str] = (
     roles = [f"accession = {accession}", *(f"{f} = {' or '.join(used)}" for f, used in columns.items())]
     filled = [name for name, column in cells.items() if column.count()]
     notes = [f"Columns: {', '.join(roles)}.", f"Attributes: {listing([*fields, *filled], 12)}.", *notes]
-    return Passports(entries, values, listed_pairs(sheet, accession, options.synonyms, options), notes)
+    return Passports(
+        entries, values, listed_pairs(sheet, accession, options.synonyms, options.missing), notes
+    )
 
 
 def _check_options(path: Path, options: TableOptions) -> None:

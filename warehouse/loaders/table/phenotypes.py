@@ -16,8 +16,10 @@ from warehouse.loaders.table.measurements import Known as Known
 from warehouse.loaders.table.measurements import meant, read_observations
 from warehouse.loaders.table.sheet import Sheet, sheets_with_header, where
 from warehouse.loaders.table.summary import account_for_rows, describe_columns, magic_code_warnings
+from warehouse.loaders.table.synonyms import Pair, listed_pairs
 from warehouse.loaders.table.traits import (
     CONSTANT,
+    TREATMENT,
     doubt_about,
     is_label,
     is_text,
@@ -25,7 +27,7 @@ from warehouse.loaders.table.traits import (
     why_attribute,
 )
 from warehouse.loaders.table.trials import facts_beside_plots
-from warehouse.loaders.table.values import looks_numeric, without_missing
+from warehouse.loaders.table.values import MISSING_CODES, looks_numeric, without_missing
 from warehouse.schema.table_options import TableOptions
 
 MEDIA = r"(?i)^(content|file)://|\.(jpe?g|png|mp[34]|wav|3gp|m4a)$"
@@ -43,7 +45,7 @@ class Phenotypes:
     rows: pl.DataFrame  # each line's plot and plant and, in a long table, its trait
     ids: pl.DataFrame  # each plot's `id` in each `column` that may identify it in a layout
     columns: set[str]  # the traits that the table has a place for, filled or not
-    synonyms: list[tuple[int, str, str]]
+    synonyms: list[Pair]
     export: Export | None
     has_global_ids: bool
     names_trial: bool
@@ -129,7 +131,7 @@ def read_phenotypes(path: Path, options: TableOptions, known: Known, trial: str 
     return Phenotypes(
         sheet=sheet,
         plots=design.unique("plot_id", keep="first", maintain_order=True).select("plot_id", *PLOT_COLUMNS),
-        attributes=pl.concat([remarks, _attribute_rows(sheet, design, list(attributes))]).unique(
+        attributes=pl.concat([remarks, _attribute_rows(sheet, design, attributes, options.missing)]).unique(
             ["plot_id", "attribute"], keep="first", maintain_order=True
         ),
         traits=traits,
@@ -138,15 +140,20 @@ def read_phenotypes(path: Path, options: TableOptions, known: Known, trial: str 
         rows=rows,
         ids=_layout_ids(sheet, design, roles, is_field_book),
         columns={*traits["trait"], *(name for header, name in named.items() if header not in attributes)},
-        synonyms=mapping.listed_synonyms(sheet, roles["accession"], options.synonyms)
-        if "accession" in roles
-        else [],
+        synonyms=_synonyms(sheet, roles, options),
         export=export,
         has_global_ids=column_roles.key(roles.get("plot", "")) == "observationunitdbid",
         names_trial="trial" in roles,
         file_trial=own_name if is_unnamed and "trial" not in roles else None,
         notes=notes + magic_code_warnings(observations),
     )
+
+
+def _synonyms(sheet: Sheet, roles: dict[str, str], options: TableOptions) -> list[Pair]:
+    """Beside measurements, NA and its like are missing."""
+    if "accession" not in roles:
+        return []
+    return listed_pairs(sheet, roles["accession"], options.synonyms, (*MISSING_CODES, *options.missing))
 
 
 def _layout_ids(
@@ -286,8 +293,14 @@ def _without_remarks(
     return measured.filter(~is_remark), texts
 
 
-def _attribute_rows(sheet: Sheet, design: pl.DataFrame, names: list[str]) -> pl.DataFrame:
+def _attribute_rows(
+    sheet: Sheet, design: pl.DataFrame, reasons: dict[str, str], codes: tuple[str, ...]
+) -> pl.DataFrame:
     """Return each row's attributes; those of plots' own rows come first, to win over their plants'."""
-    cells = _stacked(_filled(sheet, names), "attribute", "value").drop_nulls("value")
+    columns = _filled(sheet, list(reasons))
+    if codes:  # a covariate may be missing as -9, but entry 99 and treatment 0 are what they say
+        names = [name for name, why in reasons.items() if why != TREATMENT and not is_label(name, [])]
+        columns |= _filled(sheet, names, codes)
+    cells = _stacked(columns, "attribute", "value").drop_nulls("value")
     cells = cells.hstack(design.select("plot_id", is_part=pl.col("unit").is_not_null())[cells["index"]])
     return cells.sort("is_part", maintain_order=True).select(ATTRIBUTES.names())

@@ -4,10 +4,13 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+import polars as pl
+
 from warehouse.errors import UsageError
+from warehouse.loaders.table.mapping import read_renamed
 from warehouse.loaders.table.names import SYNONYM_NAME, accession_column, names_accessions
 from warehouse.loaders.table.roles import find_column, key
-from warehouse.loaders.table.sheet import Sheet, read_sheet
+from warehouse.loaders.table.sheet import Sheet
 from warehouse.schema.table_options import TableOptions
 
 Pair = tuple[int, str, str]  # line, synonym, accession
@@ -43,8 +46,10 @@ def read_synonyms(path: Path, options: TableOptions) -> list[Pair]:
     def score(header: list[str]) -> int:
         return bool(lists(header)) and names_accessions(header, own)
 
-    sheet = read_sheet(path, score, COLUMNS, options.sheet)
-    pairs = listed_pairs(sheet, accession_column(sheet, own), chosen or lists(sheet.cells.columns), options)
+    sheet = read_renamed(path, score, COLUMNS, options)
+    pairs = listed_pairs(
+        sheet, accession_column(sheet, own), chosen or lists(sheet.cells.columns), options.missing
+    )
     return [(line, synonym, _unquoted(accession)) for line, synonym, accession in pairs]
 
 
@@ -53,14 +58,19 @@ def _unquoted(cell: str) -> str:
     return names[0] if names and as_cell(names[0]) == cell else cell
 
 
-def listed_pairs(sheet: Sheet, accession: str, columns: Iterable[str], options: TableOptions) -> list[Pair]:
-    """Return the names in some columns. NA is a name like any other, unless it is declared missing."""
-    missing = {"-", ".", *(code.casefold() for code in options.missing)}
+def listed_pairs(sheet: Sheet, accession: str, columns: Iterable[str], codes: Iterable[str]) -> list[Pair]:
+    """Return the names in some columns. NA is a name like any other, unless `codes` has it as missing."""
+    missing = {"-", ".", *map(str.casefold, codes)}
     pairs = []
     for column in (find_column(sheet, name) for name in columns):
-        for line, cell, main in zip(sheet.lines, sheet.column(column), sheet.column(accession), strict=True):
-            names = [name for name in split_names(cell or "") if name.casefold() not in missing]
+        rows = pl.DataFrame(
+            {"line": sheet.lines, "cell": sheet.column(column), "main": sheet.column(accession)}
+        )
+        for line, cell, main in (
+            rows.drop_nulls("cell").unique(["cell", "main"], keep="first", maintain_order=True).rows()
+        ):
+            names = [name for name in split_names(cell) if name.casefold() not in missing]
             if names and main is None:
                 raise sheet.error(line, f"{accession} is empty", "Name the accession, or remove the row.")
-            pairs += [(line, name, main) for name in names]
+            pairs += [(line, name, main) for name in names if name != main]
     return sorted(pairs)

@@ -23,6 +23,7 @@ SERIAL_NAMES = {"index", "sn", "sno", "no", "x"}  # or a selection index, a seed
 COORDINATES = {"x": {"y"}, "y": {"x"}, "lat": {"lon", "long"}, "lon": {"lat"}, "long": {"lat"}}  # in pairs
 BY_NAME = "id, label or coordinate"
 OF_ACCESSION = "describes the accession"
+TREATMENT = "treatment"
 CONSTANT = "never varies within a trial"
 
 
@@ -30,12 +31,12 @@ def why_attribute(name: str, cells: pl.Series, design: pl.DataFrame, columns: li
     """Return why a wide table's column is no trait, or None if it is one."""
     filled = cells.drop_nulls()
     if ontology := ONTOLOGY_TRAIT.fullmatch(name):
-        return "treatment" if "TREATMENT" in ontology[2] else None
+        return TREATMENT if "TREATMENT" in ontology[2] else None
     breedbase = is_breedbase(columns)
     if breedbase and BREEDBASE_OWN.fullmatch(key(name)):
         return "Breedbase's own"
     if breedbase and any(map(ONTOLOGY_TRAIT.fullmatch, columns)) and filled.is_in(["0", "1"]).all():
-        return "treatment"  # older releases mark the plots that got one
+        return TREATMENT  # older releases mark the plots that got one
     if is_label(name, columns):
         return BY_NAME
     if is_text(filled):
@@ -50,6 +51,8 @@ def why_attribute(name: str, cells: pl.Series, design: pl.DataFrame, columns: li
 
 def is_text(filled: pl.Series) -> bool:
     """Tell whether cells are mostly words, and not numbers with a stray word among them."""
+    if filled.cast(pl.Float64, strict=False).is_finite().sum() == len(filled):
+        return False  # as most columns are, found without patterns
     is_number = looks_numeric(filled)
     numbers, words = filled.filter(is_number), filled.filter(~is_number)
     is_placeholder = numbers.n_unique() == 1 and words.n_unique() > 1  # such as 0 among names
@@ -119,12 +122,12 @@ def name_traits(headers: list[str], known: Mapping[str, str | None]) -> dict[str
     ids = Counter(known.values())
     by_case = {name.casefold(): name for name in known}
     parts = {h: (m[1].strip(), m[2]) if (m := ONTOLOGY_TRAIT.fullmatch(h)) else (h, None) for h in headers}
-    labels = [label.casefold() for label, _ in parts.values()]
+    labels = Counter(label.casefold() for label, _ in parts.values())
     named = {}
     for header, (label, ontology_id) in parts.items():
         name = label if label in known else by_case.get(label.casefold(), label)
         is_taken = ontology_id and known.get(name) not in (None, ontology_id)
-        if labels.count(label.casefold()) > 1 or is_taken:
+        if labels[label.casefold()] > 1 or is_taken:
             name = header
         if ontology_id and not (known.get(name) == ontology_id and ids[ontology_id] > 1):
             name = by_id.get(ontology_id, name)

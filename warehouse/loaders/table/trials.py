@@ -7,8 +7,8 @@ import polars as pl
 from warehouse.errors import InputError
 from warehouse.loaders.table.design import TRIAL, refuse_totals, trial_columns
 from warehouse.loaders.table.kinds import TRIAL_FIELDS, fields_of
-from warehouse.loaders.table.mapping import new_name, renamed_columns
-from warehouse.loaders.table.sheet import Sheet, read_sheet
+from warehouse.loaders.table.mapping import read_renamed
+from warehouse.loaders.table.sheet import Sheet
 from warehouse.loaders.table.values import parse_dates, without_missing
 from warehouse.schema.table_options import TableOptions
 
@@ -24,13 +24,12 @@ def read_trials(path: Path, options: TableOptions) -> tuple[pl.DataFrame, list[s
     """Return a row per trial and attribute, and notes."""
 
     def score(names: list[str]) -> int:
-        fields = fields_of([new_name(name, options.rename) for name in names], TRIAL_FIELDS)
+        fields = fields_of(names, TRIAL_FIELDS)
         return len(fields) if "trial" in fields else 0
 
-    sheet = read_sheet(
-        path, score, "Name the column of trials `trial`, or give --rename NAME=trial.", options.sheet
+    sheet = read_renamed(
+        path, score, "Name the column of trials `trial`, or give --rename NAME=trial.", options
     )
-    sheet = renamed_columns(sheet, options.rename)
     fields = fields_of(sheet.cells.columns, TRIAL_FIELDS)
     trials = pl.DataFrame(trial_columns(sheet, fields, {"trial_name": [], "location": []}))
     if (is_unnamed := trials["trial_name"].is_null()).any():

@@ -133,6 +133,8 @@ def parse_dates(sheet: Sheet, cells: pl.Series, lines: pl.Series, date_format: s
     def read(text: str, formats: Iterable[str]) -> datetime.date | None:
         tidy = re.sub(r"[-/., ]+", "-", TIME_OF_DAY.sub("", text))
         attempts = [(text, date_format)] if date_format else []
+        if tidy.isdecimal() and len(tidy) != len("20240331"):
+            formats = ()  # strptime takes 310324 for a day of the year 3103
         for spelling, form in [*attempts, *((tidy, form) for form in formats)]:
             try:
                 return datetime.datetime.strptime(spelling, form).date()
