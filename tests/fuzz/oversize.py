@@ -8,7 +8,7 @@ import sys
 import zipfile
 from pathlib import Path
 
-from tests.fuzz import seeds
+from tests.fuzz import seeds, tables
 from tests.support import cli, vcf_text
 
 VCF, HAPMAP = vcf_text("AB", []), seeds.HAPMAP[0].partition("\n")[0]
@@ -32,7 +32,7 @@ ENDLESS = {
     "line.csv.gz": ("accession,y\nA,", "1"),
     "rows.csv.gz": ("accession,a,b,c,d\n", "A,1,2,3,4\n"),
     "bytes.csv.gz": ("accession,note\n", "A," + "x" * 1000 + "\n"),
-    "functions.txt.gz": (seeds.ANNOTATION[2], "x"),
+    "functions.txt.gz": (next(seed for seed in tables.ANNOTATION if "pacId" in seed), "x"),
     "newlines.fa.gz": (">1\nACGT\n", "\n"),
     "name.fa.gz": (">", "x"),
     "line.gff3.gz": ("", "x"),

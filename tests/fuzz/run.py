@@ -23,7 +23,7 @@ def hang(*_):
     raise RuntimeError("the parser hangs")
 
 
-def fuzz(name, target, mutated, folder, seconds):
+def fuzz(name, target, folder, seconds):
     (corpus := folder / name).mkdir(parents=True, exist_ok=True)
     for number, seed in enumerate(target.seeds):
         (corpus / f"seed{number}").write_bytes(seed)
@@ -50,7 +50,7 @@ def fuzz(name, target, mutated, folder, seconds):
         rng = random.Random(seed)
         if rng.random() < 0.5:  # most of a corpus is refused early, so start afresh often
             data = rng.choice(target.seeds)
-        return mutated(data, rng)[:most] if rng.random() < 0.8 else atheris.Mutate(data, most)
+        return target.mutated(data, rng)[:most] if rng.random() < 0.9 else atheris.Mutate(data, most)
 
     signal.signal(signal.SIGPROF, hang)
     options = ["-max_len=2000", "-verbosity=0", f"-artifact_prefix={corpus}-"]
@@ -60,9 +60,9 @@ def fuzz(name, target, mutated, folder, seconds):
 
 def main(folder, seconds, *names):
     os.environ["NUMBA_BOUNDSCHECK"] = "1"
+    os.environ["POLARS_MAX_THREADS"] = "1"  # on files this small, more only wait for each other
     warnings.simplefilter("error", RuntimeWarning)
     with atheris.instrument_imports(include=["warehouse"]):
-        from tests.fuzz.seeds import mutated
         from tests.fuzz.targets import TARGETS
         from warehouse.loaders import GENOTYPE_FORMATS
 
@@ -71,7 +71,7 @@ def main(folder, seconds, *names):
     has_failed = False
     for name in names or TARGETS:
         if not os.fork():  # libFuzzer runs once in a process
-            fuzz(name, TARGETS[name], mutated, Path(folder), float(seconds))
+            fuzz(name, TARGETS[name], Path(folder), float(seconds))
         has_failed |= bool(os.wait()[1])
     return has_failed
 

@@ -45,13 +45,6 @@ VCF = [
         header=["##reference=a/b", '##SynonymsOfAccessions="A=(x, y) B=(z)"', "##source=beagle"],
     ),
 ]
-ANNOTATED = vcf_text(
-    "A",
-    [
-        "1 5 . A G . . ANN=G|missense_variant|LOW|g|g.v1|transcript|t|coding|1/2|c.1A>G|p.Ala1Thr GT 0/1",
-        "1 6 . A G . . SIFTINFO=G|t|g|g|CDS|NONSYNONYMOUS|A/T|1|0.01|3|9|novel|DELETERIOUS GT 0/1",
-    ],
-)
 PACKED = [
     gzip.compress(VCF[0].encode(), mtime=0),
     b"".join(map(bgzf_block, [VCF[0][:90].encode(), VCF[0][90:].encode(), b""])),
@@ -119,32 +112,7 @@ KASP = [
     "SNPs\nSNPID,AlleleY,AlleleX\nm1,A,G\nData\nMasterPlate,MasterWell,Call,SNPID,SubjectID\n"
     "p,A01,A:G,m1,a\np,A01,G:G,m1,a\np,A02,X:Y,m2,a\n",
 ]
-TABLES = [
-    "trial,year,rep,plot,accession,yield,sown\nT,2020,1,1,A,1.5,2020-01-31\nT,2020,2,2,B,0,\nU,2021,1,1,A,4,NA\n",
-    'Title\naccession;row;col;trait;value\nA;1;1;h;1,5\n"B";1;2;h;12\n',
-    "ACCENUMB,ORIGCTY,DECLATITUDE,LONGITUDE,ELEVATION,synonyms\nA,NGA,7.5,0035400E,200,x|y\nB,NA,,,,\n",
-    "trait,type,unit,min,max,levels\nh,numeric,cm,0,500,\nc,ordinal,,,,1=low/2=high\n",
-    "accession,synonym\nA,a1\nB,b1\n",
-    "trial,location,year,latitude,planting_date\nT,Ibadan,2020,7.5,2020-04-01\n",
-]
-ANNOTATION = [
-    'marker,lg,chrom,cm,pos\nm1,LG1,Chr01,0.5,"1,000"\nm2,LG1,Chr01,2,2000\n',
-    "chrom,pos,ref,alt,gene,protein_change,sift_score\n1,5,A,G,g,A12T,0.01\n,,,,g,p.Ala1Thr,1\n",
-    tabbed('#pacId locusName Pfam GO arabi-defline\n1 g1 PF1,PF2 GO:1 a"b\n2 g2\n'),
-    "gene,leaf_r1,leaf_r2\ng1,1,20\ng2,0,3\n",
-    "gene,tissue,rep,tpm\ng1,leaf,1,0.5\ng1,root,1,2\n",
-]
 FASTA = [">p1 a protein\nMKLV\nwyee*\n>p2\r\nMM-Q\n"]
-GFF = [
-    tabbed(
-        "##gff-version 3\n1 s gene 1 90 . + . ID=g;Name=a%20b\n1 s mRNA 1 90 . + . ID=t;Parent=g\n"
-        "1 s exon 1 40 . + . Parent=t\n1 s CDS 10 39 . + 0 Parent=t\n##FASTA\n>1\nAC\n"
-    ),
-    "".join(
-        tabbed(f"1 s {kind} . - 0 ") + 'gene_id "g"; transcript_id "t";\n'
-        for kind in ("exon 1 90", "CDS 13 39", "stop_codon 10 12")
-    ),
-]
 SHEET = [
     '<worksheet><sheetData><row r="1"><c r="A1" t="inlineStr"><is><t>accession</t></is></c></row><row r="2">'
     '<c r="A2"><v>7</v></c><c r="B2" t="e"><v>#N/A</v></c><c r="C2"><f>1+1</f></c></row></sheetData>'

@@ -6,33 +6,14 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from tests.fuzz import plain, seeds
+from tests.fuzz import genes, plain, seeds, tables
 from tests.loaders.stored import read
 from warehouse.errors import InputError, UsageError
-from warehouse.loaders import format_of
-from warehouse.loaders.annotation import expression, functions, maps, predictions, vcf_predictions
 from warehouse.loaders.genotype_file import open_genotypes
 from warehouse.loaders.reference.fasta import read_proteins
-from warehouse.loaders.reference.models import read_models
-from warehouse.loaders.table import dictionary, passports, phenotypes, synonyms, trials
 from warehouse.loaders.workbook import _read_pages, read_pages
 from warehouse.loading.genotypes import _packed
-from warehouse.schema.annotation_options import AnnotationOptions
 from warehouse.schema.genotype_options import GenotypeOptions
-from warehouse.schema.table_options import TableOptions
-
-NOTHING = phenotypes.Known({}, set(), {"trial_name": [], "location": []})
-READERS = {
-    "phenotypes": lambda path: phenotypes.read_phenotypes(path, TableOptions(), NOTHING),
-    "passports": lambda path: passports.read_passports(path, TableOptions()),
-    "traits": lambda path: dictionary.read_dictionary(path, TableOptions()),
-    "synonyms": lambda path: synonyms.read_synonyms(path, TableOptions()),
-    "trials": lambda path: trials.read_trials(path, TableOptions()),
-    "map": lambda path: maps.read_map(path, AnnotationOptions()),
-    "predictions": lambda path: predictions.read_predictions(path, AnnotationOptions()),
-    "functions": lambda path: functions.read_functions(path, AnnotationOptions()),
-    "expression": lambda path: expression.read_expression(path, AnnotationOptions()),
-}
 
 
 def genotypes(path, form):
@@ -66,11 +47,6 @@ def plink(path):
     genotypes(path.with_suffix(".bed"), "plink")
 
 
-def by_content(path):
-    if reader := READERS.get(format_of(path, None, None)):
-        reader(path)
-
-
 def sheet(path):
     path.write_bytes(seeds.workbook(path.read_bytes()))
     _read_pages.cache_clear()
@@ -81,10 +57,15 @@ class Target(NamedTuple):
     ending: str
     samples: list
     check: Callable
+    mutate: Callable = seeds.mutated
 
     @property
     def seeds(self):
         return [seed if isinstance(seed, bytes) else seed.encode() for seed in self.samples]
+
+    def mutated(self, data, rng):
+        """Edits that know the format get past its first checks; blind ones try those."""
+        return (self.mutate if rng.random() < 0.8 else seeds.mutated)(data, rng)
 
     def loads(self, data, folder):
         """Return whether the bytes load. Any exception is a finding."""
@@ -105,10 +86,11 @@ TARGETS = {
     "dart": Target(".csv", seeds.DART, lambda path: genotypes(path, "dart")),
     "matrix": Target(".csv", seeds.MATRIX, lambda path: genotypes(path, "matrix")),
     "kasp": Target(".csv", seeds.KASP, lambda path: genotypes(path, "kasp")),
-    "tables": Target(".csv", seeds.TABLES, by_content),
-    "annotation": Target(".txt", seeds.ANNOTATION, by_content),
-    "ann": Target(".vcf", [seeds.ANNOTATED], lambda path: list(vcf_predictions.read_vcf_predictions(path))),
+    "plots": Target(".table", tables.PLOTS, tables.check, tables.mutated),
+    "records": Target(".table", tables.RECORDS, tables.check, tables.mutated),
+    "annotation": Target(".table", tables.ANNOTATION, tables.check, tables.mutated),
+    "ann": Target(".vcf", genes.ANNOTATED, genes.check_predictions, genes.mutated),
     "fasta": Target(".fa", seeds.FASTA, read_proteins),
-    "gff": Target(".gff3", seeds.GFF, read_models),
+    "gff": Target(".gff3", genes.GFF, genes.check_models, genes.mutated),
     "sheet": Target(".xlsx", seeds.SHEET, sheet),
 }
