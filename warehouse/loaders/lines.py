@@ -120,7 +120,8 @@ def _gzip_texts(file: BinaryIO) -> Iterator[bytes]:
 
 
 def _bgzf_blocks(file: BinaryIO) -> Iterator[list[bytes]]:
-    blocks = []
+    """The batches start small, as some readers want the header alone."""
+    blocks, batch_bytes = [], min(BGZF_BLOCK_BYTES, CHUNK_BYTES)
     while header := file.read(BGZF_HEADER_BYTES):
         if len(header) == BGZF_HEADER_BYTES and header[10:16] != BGZF_FIELD:
             if not header.startswith(GZIP_START):
@@ -134,9 +135,9 @@ def _bgzf_blocks(file: BinaryIO) -> Iterator[list[bytes]]:
             yield blocks[:-1]
             yield blocks[-1:]
             return
-        if len(blocks) * BGZF_BLOCK_BYTES >= CHUNK_BYTES:
+        if len(blocks) * BGZF_BLOCK_BYTES >= batch_bytes:
             yield blocks
-            blocks = []
+            blocks, batch_bytes = [], min(4 * batch_bytes, CHUNK_BYTES)
     yield blocks
 
 

@@ -85,7 +85,8 @@ def _count_all(raw: Calls, n_alleles: Integers, filters: Filters) -> BlockCounts
     depths = None if known is None else raw.dp * known
     for columns, axis, size in ((variants, 1, m), (samples, 0, n)):
         columns["n_heterozygous"] = totals(between, axis)
-        for name, values in (("n_masked", masked), ("n_depths", known), ("depth", depths)):
+        columns["has_depth"] = np.zeros(size, bool) if known is None else known.any(axis=axis)
+        for name, values in (("n_masked", masked), ("depth", depths)):
             columns[name] = np.zeros(size, np.int64) if values is None else totals(values, axis)
     # The variant's own ploidy may be that of an excluded sample.
     is_diploid = (
@@ -112,7 +113,7 @@ class Tally:
 
     def add(self, block: BlockCounts) -> None:
         for name, values in block.samples.items():
-            combine = np.maximum if name == "ploidy" else np.add
+            combine = np.maximum if name in ("ploidy", "has_depth") else np.add
             self.samples[name] = combine(self.samples.get(name, 0), values)
         self._pending.append(block.variants)
         self.n_variants += len(block.variants["n_called"])
@@ -125,13 +126,25 @@ class Tally:
         rows = {name: np.concatenate([block[name] for block in self._pending]) for name in self._pending[0]}
         tested = rows.pop("is_diploid") & (rows["n_called"] > 0)
         hwe_p = np.zeros(len(tested))
-        hwe_p[tested] = hwe_p_values(*(rows[c][tested] for c in ("n_called", "alt_count", "n_heterozygous")))
+        hwe_p[tested] = _hwe(*(rows[c][tested] for c in ("n_called", "alt_count", "n_heterozygous")))
         ids = first_variant_id(self._load_id) + np.arange(self._n_written, self.n_variants)
         keys = {"load_id": np.full(len(ids), self._load_id), "variant_id": ids}
         self._stream.write(
             keys | _with_mean_depth(rows, max(self._n_counted, 1)) | {"hwe_p": pa.array(hwe_p, mask=~tested)}
         )
         self._pending, self._n_written = [], self.n_variants
+
+
+def _hwe(n_called: Integers, alt_count: Integers, n_heterozygous: Integers) -> NDArray[np.float64]:
+    """Test on all cores. Variants that share a distribution go to the same one."""
+    core_of = np.minimum(alt_count, 2 * n_called - alt_count) % cores()
+    shares = [np.flatnonzero(core_of == core) for core in range(cores())]
+    p = np.empty(len(n_called))
+    tested = ordered_map(
+        lambda i: hwe_p_values(n_called[i], alt_count[i], n_heterozygous[i]), shares, cores()
+    )
+    p[np.concatenate(shares)] = np.concatenate(list(tested))
+    return p
 
 
 def first_variant_id(load_id: int) -> int:
@@ -153,8 +166,8 @@ def counting(draft: Draft, load_id: int, n_counted: int) -> Iterator[Tally]:
 
 
 def _with_mean_depth(columns: Columns, divisor: int) -> dict[str, Any]:
-    kept: dict[str, Any] = {name: v for name, v in columns.items() if name not in ("depth", "n_depths")}
-    return kept | {"mean_depth": pa.array(columns["depth"] / divisor, mask=columns["n_depths"] == 0)}
+    kept: dict[str, Any] = {name: v for name, v in columns.items() if name not in ("depth", "has_depth")}
+    return kept | {"mean_depth": pa.array(columns["depth"] / divisor, mask=columns["has_depth"] == 0)}
 
 
 def shown_datasets(draft: Draft) -> list[Shown]:

@@ -79,7 +79,9 @@ class _Cells:
         separators += 1
         n_fields, finder = find_fields(np.equal(self._bytes, COLON, out=flags), separators)
         if n_fields.max() > self._n_keys:
-            raise self.fault(int(np.argmax(n_fields > self._n_keys)), "there are more fields than FORMAT names")
+            raise self.fault(
+                int(np.argmax(n_fields > self._n_keys)), "there are more fields than FORMAT names"
+            )
         return finder
 
     def _ragged(self) -> RecordError:

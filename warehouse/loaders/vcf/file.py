@@ -8,7 +8,6 @@ from typing import Any
 
 from warehouse.loaders.genotype_file import Block, GenotypeFile, Progress, workers
 from warehouse.loaders.lines import read_chunks
-from warehouse.loaders.markers.marker_map import told_apart
 from warehouse.loaders.vcf.header import Header, read_header
 from warehouse.loaders.vcf.records import parse_records
 from warehouse.schema.genotype_options import GenotypeOptions
@@ -32,11 +31,15 @@ def described(
     parse: Callable[[Any], Block | None],
 ) -> GenotypeFile:
     """Return the file that a VCF's or BCF's header describes."""
-    # Breedbase heads each sample of an accession with the accession's name, or with name|id.
-    names = [BREEDBASE_ID.sub("", name) for name in header.samples] if header.is_breedbase else header.samples
+    samples = names = header.samples
+    if header.is_breedbase:
+        from warehouse.loaders.markers.marker_map import told_apart
+
+        # Breedbase heads each sample of an accession with the accession's name, or with name|id.
+        samples, names = told_apart(samples), [BREEDBASE_ID.sub("", name) for name in names]
     return GenotypeFile(
         format=form,
-        samples=told_apart(header.samples),
+        samples=samples,
         accessions=header.samples if options.sample_pattern or options.sample_map else names,
         sample_attributes={"synonyms": [header.synonyms.get(name) for name in names]},
         parts=parts,

@@ -2,7 +2,7 @@
 
 import dataclasses
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from typing import Any
 
 import numpy as np
@@ -75,9 +75,10 @@ def _parse(header: Header, records: list[list[bytes]], with_ds: bool) -> Block:
     *fixed, formats, texts = zip(*records, strict=True)
     sites = parse_sites(fixed)
     n_alleles = sites["n_alleles"].to_numpy()
-    groups = []
-    for keys in dict.fromkeys(formats):
-        rows = [row for row, own in enumerate(formats) if own == keys]
+    groups, rows_of = [], defaultdict(list)
+    for row, keys in enumerate(formats):
+        rows_of[keys].append(row)
+    for keys, rows in rows_of.items():
         try:
             parsed = parse_cells([texts[row] for row in rows], _keys(keys), n_alleles[rows], n, with_ds)
         except RecordError as error:

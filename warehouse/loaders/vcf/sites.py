@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 
-import numpy as np
 import pyarrow as pa
 
 from warehouse.loaders.vcf.faults import RecordError
@@ -19,40 +18,38 @@ def parse_sites(columns: Sequence[Sequence[bytes]]) -> dict[str, pa.Array]:
     chroms, positions, ids, refs, alts, qualities, filters, infos = columns
     # Alleles repeat, so each pair is examined once.
     pairs = list(zip(refs, alts, strict=True))
-    kinds: dict[tuple[bytes, bytes], int] = {}
-    kind_of = np.array([kinds.setdefault(pair, len(kinds)) for pair in pairs])
-    described = []
-    for pair in kinds:
+    described = {}
+    for pair in dict.fromkeys(pairs):
         try:
-            described.append(describe_alleles(*pair))
+            described[pair] = describe_alleles(*pair)
         except ValueError as error:
             raise RecordError(pairs.index(pair), str(error)) from None
+    ref, alt, n_alleles, is_snp, is_indel = zip(*map(described.__getitem__, pairs), strict=True)
     pos = _positions(positions)
     chrom = _texts(chroms, "CHROM")
-    if None in chrom:
+    if not all(chrom):
         chrom = [name or "Un" for name in chrom]
     names = _texts(ids, "ID")
-    if None in names:
-        for row, name in enumerate(names):
-            ref, alt = described[kind_of[row]][:2]
-            names[row] = name or f"{chrom[row]}:{pos[row]}:{ref}:{alt or '.'}"
+    if not all(names):
+        names = [name or f"{chrom[i]}:{pos[i]}:{ref[i]}:{alt[i] or '.'}" for i, name in enumerate(names)]
     ar2, dr2 = _imputation_scores(infos)
-    types = {"ref": "string", "alt": "string", "n_alleles": "int64", "is_snp": "bool", "is_indel": "bool"}
     return {
         "variant": pa.array(names, pa.string()),
         "chrom": pa.array(chrom, pa.string()),
-        "pos": pa.array(pos, mask=pos == 0),
+        "pos": pa.array(pos if all(pos) else [own or None for own in pos], pa.int64()),
         "quality": pa.array(_qualities(qualities), pa.float64()),
         "filter": pa.array(_texts(filters, "FILTER"), pa.string()),
         "ar2": pa.array(ar2, pa.float64()),
         "dr2": pa.array(dr2, pa.float64()),
-    } | {
-        name: pa.array(np.array(values, object)[kind_of], pa.type_for_alias(kind))
-        for (name, kind), values in zip(types.items(), zip(*described, strict=True), strict=True)
+        "ref": pa.array(ref, pa.string()),
+        "alt": pa.array(alt, pa.string()),
+        "n_alleles": pa.array(n_alleles, pa.int64()),
+        "is_snp": pa.array(is_snp, pa.bool_()),
+        "is_indel": pa.array(is_indel, pa.bool_()),
     }
 
 
-def _texts(cells: Sequence[bytes], column: str) -> list[str | None]:
+def _texts(cells: Sequence[bytes], column: str) -> Sequence[str | None]:
     joined = b"\t".join(cells)
     try:
         texts = joined.decode().split("\t")
@@ -62,16 +59,18 @@ def _texts(cells: Sequence[bytes], column: str) -> list[str | None]:
         raise RecordError([b"\t" in cell for cell in cells].index(True), f"{column} holds a tab")
     if b" " in joined:
         texts = [text.strip() for text in texts]
+    if b"." not in joined and all(texts):
+        return texts
     return [None if text in (".", "") else text for text in texts]
 
 
-def _positions(cells: Sequence[bytes]) -> np.typing.NDArray[np.int64]:
+def _positions(cells: Sequence[bytes]) -> list[int]:
     if not (b"".join(cells).isdigit() and all(cells) and max(map(len, cells)) < 19):
         cells = [b"0" if cell.strip() == b"." else cell.strip() for cell in cells]
         for row, cell in enumerate(cells):
             if not cell.isdigit() or len(cell) >= 19:
                 raise RecordError(row, f"POS is {cell.decode(errors='replace')!r}, which is not a position")
-    return np.array(list(map(int, cells)), np.int64)
+    return list(map(int, cells))
 
 
 def _qualities(cells: Sequence[bytes]) -> list[float | None]:
@@ -82,7 +81,7 @@ def _qualities(cells: Sequence[bytes]) -> list[float | None]:
         except ValueError:
             problem = f"QUAL is {cell.decode(errors='replace')!r}, which is not a number"
             raise RecordError(cells.index(cell), problem) from None
-    return [values[cell] for cell in cells]
+    return list(map(values.__getitem__, cells))
 
 
 def describe_alleles(ref_cell: bytes, alt_cell: bytes) -> tuple[str, str | None, int, bool, bool]:
