@@ -3,7 +3,7 @@ import pytest
 
 from tests.support import r_script
 from warehouse.genotypes import MISSING, Calls
-from warehouse.stats import decay, fine_mapping, ld, ld_bits, ld_window, recombination
+from warehouse.stats import decay, fine_mapping, ld, ld_window, recombination
 from warehouse.stats.few_snps import basis_of, fit, model_of
 
 
@@ -30,10 +30,18 @@ def test_counting_bits_gives_the_same_r2(share):
     dosage = random.binomial(2, random.uniform(0, 1, (40, 1)) ** 3, (40, 131)).astype(np.uint8)
     dosage[random.random(dosage.shape) < share] = MISSING
     dosage[:, 5] = MISSING
-    planes, block = ld_bits.planes_of(dosage), ld.block_of(Calls(dosage, np.full(40, 2)).values(np.float32))
-    expected = ld.r_squared(block[:15], block[10:])
-    assert np.isnan(expected[0]).any()
-    np.testing.assert_allclose(ld_bits.r_squared(planes[:15], planes[10:]), expected, atol=1e-14)
+    piece, positions = ld_window.Piece(slice(0, 15), slice(10, 40)), np.arange(40) * 50
+    sides = [Calls(dosage[own], np.full(40, 2)[own]) for own in piece]
+    (tally, pairs), (plain_tally, plain_pairs) = (
+        ld_window.tally(
+            piece, *sides, positions, np.full(40, 40), ld_window.Rules(500, 1.0, 1e-3, 0.9, 1, by_bits)
+        )
+        for by_bits in (True, False)
+    )
+    assert 0 < len(pairs.r2) < tally.n_eligible < tally.sums[0].sum() < 435  # some SNPs are constant
+    assert tally[1:] == plain_tally[1:]
+    np.testing.assert_allclose(tally.sums, plain_tally.sums, atol=1e-13)
+    np.testing.assert_allclose(pairs, plain_pairs, atol=1e-14)
 
 
 @pytest.mark.parametrize(("size", "window", "ploidy"), [(7, 40, 2), (7, 900, 4), (150, 300, 1), (500, 1, 2)])
@@ -81,7 +89,18 @@ def test_the_curves_are_those_of_nls_and_loess(tmp_path):
     assert decay.fit_hill_weir(pairs, 80) == pytest.approx(rho, rel=1e-4)
     assert decay.hill_weir_crossing(rho, 80, 0.2) == pytest.approx(crossing, rel=1e-5)
     # A pair counts at its bin's mean distance, which is up to 0.25% off.
-    assert [decay.loess(pairs, 0.1, x) for x in (5e3, 1e5, 5e5, 1.9e6)] == pytest.approx(smooth, abs=3e-4)
+    assert [decay.loess(pairs, 0.1)(x) for x in (5e3, 1e5, 5e5, 1.9e6)] == pytest.approx(smooth, abs=3e-4)
+
+
+@pytest.mark.parametrize("span", [0.03, 0.3, 1])
+def test_loess_finds_the_nearest_pairs_among_uneven_bins(span):
+    random = np.random.default_rng(5)
+    pairs = decay.Binned(random.integers(1, 9, 400) * 1.0, np.cumsum(random.random(400)), random.random(400))
+    x, y = (np.repeat(values, pairs.n.astype(int)) for values in (pairs.distance, pairs.r2))
+    for at in (x[0], 17.3, x[500], 190, x[-1]):
+        u = (x - at) / np.sort(abs(x - at))[int(span * len(x)) - 1]
+        expected = np.polyfit(u, y, 2, w=(1 - abs(u) ** 3).clip(min=0) ** 1.5)[-1]
+        assert decay.loess(pairs, span)(at) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("sign", [1, -1])

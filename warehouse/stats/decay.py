@@ -53,11 +53,8 @@ def fit_hill_weir(pairs: Binned, n: int) -> float | None:
     best = int(np.argmin([squares(log_rho) for log_rho in LOG_RHOS]))
     if best in (0, len(LOG_RHOS) - 1):
         return None
-    return float(
-        np.exp(
-            _turn(lambda at: squares(at + 1e-4) < squares(at - 1e-4), LOG_RHOS[best - 1], LOG_RHOS[best + 1])
-        )
-    )
+    low, high = LOG_RHOS[[best - 1, best + 1]]
+    return float(np.exp(_turn(lambda at: squares(at + 1e-4) < squares(at - 1e-4), low, high)))
 
 
 def hill_weir_crossing(rho: float, n: int, r2: float) -> float:
@@ -67,26 +64,41 @@ def hill_weir_crossing(rho: float, n: int, r2: float) -> float:
     return float(np.exp(_turn(lambda log_c: hill_weir(np.exp(log_c), n) > r2, -28, 28, 40))) / rho
 
 
-def loess(pairs: Binned, span: float, at: float) -> float:
-    """Return the local quadratic with tricube weights through the nearest `span` of the pairs, or NaN."""
-    offsets = pairs.distance - at
-    order = np.argsort(np.abs(offsets), kind="stable")
-    wanted = np.floor(span * pairs.n.sum() + 1e-5)
-    near = order[: np.searchsorted(np.cumsum(pairs.n[order]), wanted) + 1]
-    if wanted < LEAST_LOCAL_PAIRS or len(near) < 5:
-        return np.nan
-    u = offsets[near] / abs(offsets[near[-1]])
-    powers = np.array([np.ones(len(u)), u, u * u])
-    weighted = powers * (pairs.n[near] * (1 - np.abs(u * u * u)) ** 3)
-    return float(np.linalg.lstsq(weighted @ powers.T, weighted @ pairs.r2[near])[0][0])
+def loess(pairs: Binned, span: float) -> Callable[[float], float]:
+    """Return the curve of local quadratics with tricube weights through the nearest `span` of the pairs.
+
+    It is NaN where they are too few.
+    """
+    x, before = pairs.distance, np.concatenate([[0], np.cumsum(pairs.n)])
+    wanted = np.floor(span * before[-1] + 1e-5)
+    if wanted < LEAST_LOCAL_PAIRS:
+        return lambda _: np.nan
+    # From each bin, the shortest run that holds enough pairs. The nearest pairs are one of these runs.
+    stops = np.searchsorted(before, before[before + wanted <= before[-1]] + wanted)
+    lows, highs = x[: len(stops)], x[stops - 1]
+    middles = (lows + highs) / 2
+
+    def curve(at: float) -> float:
+        run = int(middles.searchsorted(at))
+        reach = min(max(at - lows[i], highs[i] - at) for i in (max(run - 1, 0), min(run, len(stops) - 1)))
+        near = slice(*x.searchsorted((at - reach * (1 + 1e-9), at + reach * (1 + 1e-9))))
+        if near.stop - near.start < 5:
+            return np.nan
+        u = (x[near] - at) / reach
+        powers = np.array([np.ones(len(u)), u, u * u])
+        nearness = 1 - np.abs(u * powers[2])
+        weighted = powers * (pairs.n[near] * nearness * nearness * nearness)
+        return float(np.linalg.lstsq(weighted @ powers.T, weighted @ pairs.r2[near])[0][0])
+
+    return curve
 
 
-def loess_crossing(pairs: Binned, span: float, r2: float, grid: Floats, curve: Floats) -> float:
-    """Return where the curve, given on a grid, first falls to r²: 0 if it starts lower, inf if never."""
-    below = np.flatnonzero(curve <= r2)
+def loess_crossing(curve: Callable[[float], float], r2: float, grid: Floats, values: Floats) -> float:
+    """Return where a curve, with `values` on a grid, first falls to r²: 0 if it starts lower, or inf."""
+    below = np.flatnonzero(values <= r2)
     if not len(below) or below[0] == 0:
         return 0.0 if len(below) else np.inf
-    return _turn(lambda at: loess(pairs, span, at) > r2, grid[below[0] - 1], grid[below[0]], 16)
+    return _turn(lambda at: curve(at) > r2, grid[below[0] - 1], grid[below[0]], 16)
 
 
 def _turn(is_before: Callable[[float], bool], low: float, high: float, steps: int = 22) -> float:

@@ -3,8 +3,11 @@
 A dosage less 1 is -1, 0 or 1, so two bits give its square and its sign, and sums are counts of bits.
 """
 
+from typing import NamedTuple
+
 import numba
 import numpy as np
+from numpy.typing import NDArray
 
 from warehouse.genotypes import MISSING, Bytes, Integers
 from warehouse.stats.counting import Planes, count_bits
@@ -15,12 +18,28 @@ CALLED, NOT_ONE, TWO = range(3)
 WORDS = 16  # that the compiled loops take at once; any left over would go one by one
 
 
-def planes_of(dosage: Bytes) -> Planes:
-    """Turn (SNPs, accessions) into (SNPs, 3, words)."""
+class Bits(NamedTuple):
+    planes: Planes  # (SNPs, 3, words)
+    totals: Integers  # (SNPs, 3): the bits set in each plane
+    is_whole: NDArray[np.bool_]  # the SNP has every call that another has, so its partners' totals serve
+
+
+def bits_of(dosages: list[Bytes]) -> list[Bits]:
+    """Turn blocks of (SNPs, accessions) into bits that can be paired with each other."""
+    blocks = list(map(_planes, dosages))
+    anywhere = np.bitwise_or.reduce([np.bitwise_or.reduce(planes[:, CALLED]) for planes in blocks])
+    totals = [np.bitwise_count(planes).sum(axis=2, dtype=np.int64) for planes in blocks]
+    most = int(np.bitwise_count(anywhere).sum())
+    return [Bits(planes, own, own[:, CALLED] == most) for planes, own in zip(blocks, totals, strict=True)]
+
+
+def _planes(dosage: Bytes) -> Planes:
     m, n = dosage.shape
     planes = np.zeros((m, 3, 8 * WORDS * -(-n // (64 * WORDS))), np.uint8)
-    for plane, flags in enumerate((dosage != MISSING, dosage != 1, dosage == 2)):
-        planes[:, plane, : -(-n // 8)] = np.packbits(flags, axis=1)
+    flags = np.empty((m, n), bool)
+    tests = ((np.not_equal, MISSING), (np.not_equal, 1), (np.equal, 2))
+    for plane, (test, value) in enumerate(tests):
+        planes[:, plane, : -(-n // 8)] = np.packbits(test(dosage, value, out=flags), axis=1)
     planes[:, NOT_ONE] &= planes[:, CALLED]
     return planes.view(np.uint64)
 
@@ -37,54 +56,50 @@ def _counts(a: Planes, i: int, b: Planes, j: int) -> tuple[int, int, int]:
 
 
 @numba.njit(cache=True, nogil=True)
-def _totals(planes: Planes, anywhere: Planes) -> Integers:
-    """Count the bits of each SNP's planes, and add its calls to `anywhere`."""
-    totals = np.empty((len(planes), 3), np.int64)
-    for i in range(len(planes)):
-        totals[i, CALLED], totals[i, NOT_ONE], totals[i, TWO] = _counts(planes, i, planes, i)
-        anywhere |= planes[i, CALLED]
-    return totals
-
-
-def r_squared(a: Planes, b: Planes) -> tuple[Floats, Floats]:
-    r2, called = np.full((len(a), len(b)), np.nan), np.empty((len(a), len(b)))
-    # Where a SNP has every call that any SNP here has, its partners' own sums serve.
-    anywhere = np.zeros(a.shape[2], np.uint64)
-    own, others = _totals(a, anywhere), _totals(b, anywhere)
-    _fill(a, b, own, others, int(np.bitwise_count(anywhere).sum()), r2, called)
-    return r2, called
-
-
-@numba.njit(cache=True, nogil=True)
-def _fill(
-    a: Planes, b: Planes, own: Integers, others: Integers, most: int, r2: Floats, called: Floats
-) -> None:
-    for j in range(len(b)):
-        for i in range(len(a)):
-            n, xx, x = own[i, CALLED], own[i, NOT_ONE], own[i, TWO]
-            yy, y = others[j, NOT_ONE], others[j, TWO]
-            if others[j, CALLED] < most:
+def strip(
+    own: Bits,
+    others: Bits,
+    starts: tuple[int, int],
+    spans: Integers,
+    positions: Integers,
+    limits: tuple[float, float],
+    sums: Floats,
+) -> tuple[int, Integers, Integers, Floats, Floats]:
+    """As `ld_window._strip`, in one pass."""
+    a, b, (critical, least_r2) = own.planes, others.planes, limits
+    size = 0
+    for row in range(len(spans)):
+        size += max(spans[row, 2] - spans[row, 1], 0)
+    firsts, seconds = np.empty(size, np.int64), np.empty(size, np.int64)
+    values, called = np.empty(size), np.empty(size)
+    n_significant = n_kept = 0
+    for row in range(len(spans)):
+        first = spans[row, 0]
+        for second in range(spans[row, 1], spans[row, 2]):
+            i, j = first - starts[0], second - starts[1]
+            n, xx, x = own.totals[i, CALLED], own.totals[i, NOT_ONE], own.totals[i, TWO]
+            yy, y = others.totals[j, NOT_ONE], others.totals[j, TWO]
+            if not others.is_whole[j]:
                 n, xx, x = _counts(a, i, b, j)
-            if own[i, CALLED] < most:
+            if not own.is_whole[i]:
                 _, yy, y = _counts(b, j, a, i)
             x, y = 2 * x - xx, 2 * y - yy
+            spread = float(n * xx - x * x) * float(n * yy - y * y)
+            if spread <= 0:
+                continue
             both = opposed = 0
             for w in range(a.shape[2]):
                 neither_one = a[i, NOT_ONE, w] & b[j, NOT_ONE, w]
                 both += count_bits(neither_one)
                 opposed += count_bits(neither_one & (a[i, TWO, w] ^ b[j, TWO, w]))
-            called[i, j], spread = n, float(n * xx - x * x) * float(n * yy - y * y)
-            if spread > 0:
-                r2[i, j] = min(float(n * (both - 2 * opposed) - x * y) ** 2 / spread, 1.0)
-
-
-@numba.njit(cache=True, nogil=True, boundscheck=True)
-def bin_sums(distances: Integers, r2: Floats, n_bins: int) -> Floats:
-    """As `decay.bin_sums`, in one pass that lets other threads run."""
-    sums = np.zeros((3, n_bins))
-    for i in range(len(r2)):
-        own = min(int(np.log(distances[i] / OFFSET + 1) * BINS_PER_E), n_bins - 1)
-        sums[0, own] += 1
-        sums[1, own] += distances[i]
-        sums[2, own] += r2[i]
-    return sums
+            r2 = min(float(n * (both - 2 * opposed) - x * y) ** 2 / spread, 1.0)
+            distance = positions[second] - positions[first]
+            at = min(int(np.log(distance / OFFSET + 1) * BINS_PER_E), sums.shape[1] - 1)
+            sums[0, at] += 1
+            sums[1, at] += distance
+            sums[2, at] += r2
+            n_significant += r2 * n >= critical
+            if r2 >= least_r2:
+                firsts[n_kept], seconds[n_kept], values[n_kept], called[n_kept] = first, second, r2, n
+                n_kept += 1
+    return n_significant, firsts[:n_kept], seconds[:n_kept], values[:n_kept], called[:n_kept]

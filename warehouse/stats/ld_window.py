@@ -71,45 +71,67 @@ def tally(
     piece: Piece, a: Calls, b: Calls, positions: Integers, ends: Integers, rules: Rules
 ) -> tuple[Tally, Pairs]:
     """`b` has the calls of the piece's columns, and `a` starts with those of its rows."""
-    own, others, r_squared, bin_sums = _prepared(a, b, rules.by_bits)
+    own, others, strip = _prepared(a, b, rules.by_bits)
     rows, columns = piece
+    first = np.arange(rows.start, rows.stop)
+    spans = np.stack([first, (first + 1).clip(min=columns.start), ends[rows].clip(max=columns.stop)], axis=1)
+    starts, limits = (int(rows.start), int(columns.start)), (rules.critical, rules.min_r2 - 1e-12)
+    positions = positions.view()
+    positions.flags.writeable = False  # as polars gives them; numba would compile for each kind
     random = np.random.default_rng([rules.seed, rows.start, columns.start])
     sums, n_significant, n_eligible, kept = np.zeros((3, rules.n_bins)), 0, 0, []
-    for low in range(rows.start, rows.stop, STRIP):
-        high = min(low + STRIP, rows.stop)
-        left, right = max(low + 1, columns.start), min(int(ends[high - 1]), columns.stop)
-        if left >= right:
-            continue
-        r2, n = r_squared(
-            own[low - rows.start : high - rows.start], others[left - columns.start : right - columns.start]
-        )
-        second = np.arange(left, right)
-        is_pair = (second > np.arange(low, high)[:, None]) & (second < ends[low:high, None]) & (r2 >= 0)
-        cells = np.flatnonzero(is_pair)
-        distances = (positions[left:right] - positions[low:high, None]).take(cells)
-        n_significant += int(np.count_nonzero((r2 * n >= rules.critical) & is_pair))
-        values = r2.take(cells)
-        sums += bin_sums(distances, values, rules.n_bins)
-        if rules.min_r2:
-            cells = cells[values >= rules.min_r2 - 1e-12]
-        n_eligible += len(cells)
-        lots = random.random(len(cells))
-        is_drawn = lots <= rules.highest_lot
-        i, j = np.divmod(cells[is_drawn], right - left)
-        kept.append(Pairs(low + i, left + j, r2[i, j], n[i, j], lots[is_drawn]))
+    for low in range(0, len(spans), STRIP):
+        n_more, *eligible = strip(own, others, starts, spans[low : low + STRIP], positions, limits, sums)
+        lots = random.random(len(eligible[0]))
+        n_significant, n_eligible = n_significant + n_more, n_eligible + len(lots)
+        drawn = np.flatnonzero(lots <= rules.highest_lot)
+        kept.append(Pairs._make(column[drawn] for column in (*eligible, lots)))
     return Tally(sums, n_significant, n_eligible), joined(kept)
 
 
-def _prepared(a: Calls, b: Calls, by_bits: bool) -> tuple[Any, Any, Callable[..., Any], Callable[..., Any]]:
-    """Return each side as the function for r² takes it, that function, and one for the bins' sums."""
+def _strip(
+    own: ld.Block,
+    others: ld.Block,
+    starts: tuple[int, int],
+    spans: Integers,
+    positions: Integers,
+    limits: tuple[float, float],
+    sums: Floats,
+) -> tuple[int, Integers, Integers, Floats, Floats]:
+    """Add pairs to `sums`; return how many reach the χ² of `limits`, and those that reach its r².
+
+    A row of `spans` is a SNP and the start and stop of its partners. The two blocks begin at `starts`.
+    """
+    first, lefts, rights = spans.T
+    left, right = lefts[0], max(lefts[0], rights[-1])
+    r2, n = ld.r_squared(
+        own[first[0] - starts[0] : first[-1] + 1 - starts[0]], others[left - starts[1] : right - starts[1]]
+    )
+    second = np.arange(left, right)
+    is_pair = (second >= lefts[:, None]) & (second < rights[:, None]) & (r2 >= 0)
+    i, j = np.nonzero(is_pair)
+    first, second, r2, n = first[i], second[j], r2[is_pair], n[is_pair]
+    sums += decay.bin_sums(positions[second] - positions[first], r2, sums.shape[1])
+    is_kept = r2 >= limits[1]
+    return int(np.sum(r2 * n >= limits[0])), first[is_kept], second[is_kept], r2[is_kept], n[is_kept]
+
+
+def _prepared(a: Calls, b: Calls, by_bits: bool) -> tuple[Any, Any, Callable[..., Any]]:
+    """Return each side as the function for a strip takes it, and that function."""
     sides = [a] if a is b else [a, b]
     if by_bits and all(calls.ploidies is None and calls.ploidy.max() <= 2 for calls in sides):
         from warehouse.stats import ld_bits
 
-        planes = [ld_bits.planes_of(calls.dosage) for calls in sides]
-        return planes[0], planes[-1], ld_bits.r_squared, ld_bits.bin_sums
+        bits = ld_bits.bits_of([calls.dosage for calls in sides])
+        return bits[0], bits[-1], ld_bits.strip
     blocks = [ld.block_of(calls.values(np.float32)) for calls in sides]
-    return blocks[0], blocks[-1], ld.r_squared, decay.bin_sums
+    return blocks[0], blocks[-1], _strip
+
+
+def warm_up(sample: Calls, rules: Rules) -> None:
+    """Load any compiled code that calls like these need, which takes most of a second on one core."""
+    one = np.ones(1, np.int64)
+    tally(Piece(slice(0, 1), slice(0, 1)), sample, sample, one, one, rules)
 
 
 def joined(parts: list[Pairs], most: int | None = None) -> Pairs:

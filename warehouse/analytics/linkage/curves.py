@@ -41,11 +41,12 @@ def decay_of(options: DecayOptions, pairs: Binned, n: int) -> tuple[dict[str, An
         row |= {"rho_per_bp": rho} | _reached("decay", decay.hill_weir_crossing(rho, n, level), pairs, level)
 
     grid = np.array([pairs.distance[0], *means.distance, pairs.distance[-1]])
-    smooth = np.array([decay.loess(pairs, options.span, at) for at in grid])
+    loess = decay.loess(pairs, options.span)
+    smooth = np.array([loess(at) for at in grid])
     if np.isnan(smooth).any():
         row["loess_reason"] = "too few pairs or distances for this --span"
     else:
-        row |= _reached("loess", decay.loess_crossing(pairs, options.span, level, grid, smooth), pairs, level)
+        row |= _reached("loess", decay.loess_crossing(loess, level, grid, smooth), pairs, level)
     curves = {"distance": means.distance, "n_pairs": means.n.astype(np.int64), "mean_r2": means.r2}
     return row, pl.DataFrame(curves | {"hill_weir_r2": expected, "loess_r2": smooth[1:-1]}, nan_to_null=True)
 

@@ -7,10 +7,10 @@ from warehouse.analytics.linkage.places import Region, around, called, placed
 from warehouse.chromosomes import UNPLACED
 from warehouse.errors import DataError, count, listing
 from warehouse.genotypes import Genotypes
+from warehouse.schema.results.ld import CHOSEN
 from warehouse.stats import ld
 
 OVERVIEW_SNPS, MOST_OVERVIEWS = 60, 30  # of the chromosomes' heat maps, drawn where none is asked for
-CHOSEN = "chosen variants"
 
 
 def shown_snps(

@@ -1,7 +1,8 @@
 """Computes r² of all pairs of SNPs within a window, how it decays, heat maps and recombination rates."""
 
-import functools
+import operator
 from dataclasses import dataclass, replace
+from functools import partial
 from statistics import NormalDist
 from typing import Annotated
 
@@ -79,7 +80,8 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
         )
     if options.snps:
         notes.append("Warning: a pruned set of SNPs has less LD than the genome, and understates its reach.")
-    panel = build_panel(replace(inputs.genotypes, samples=samples), options)
+    # In the file's order, the calls need no rearranging.
+    panel = build_panel(replace(inputs.genotypes, samples=samples.sort("slot")), options)
     genotypes, snps = panel.genotypes, placed(panel.snps)
     if snps.is_empty():
         fix = "Load the markers with their chromosomes and positions."
@@ -89,7 +91,13 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
         notes.append(f"Left out {count(unplaced, 'unplaced SNP')}, whose neighbours are not known.")
     snps = snps.sort(pl.col("group") == UNPLACED, maintain_order=True)
     shown = shown_snps(snps, inputs.regions, inputs.variants, options.flank_kb, options.max_snps, notes)
-    tallies, pairs = _all_pairs(options, genotypes, snps)
+    ends, rules = _plan(options, snps, len(samples))
+    # The heat maps bring the calls into the cache while numba starts.
+    sample = genotypes.calls(snps["variant_id"].to_numpy()[:1])
+    jobs = [partial(heat_maps, genotypes, shown), partial(ld_window.warm_up, sample, rules)]
+    with threadpool_limits(1):
+        regions, _ready = ordered_map(operator.call, jobs, cores())
+        tallies, pairs = _all_pairs(genotypes, snps, ends, rules, options.max_pairs)
     if (eligible := sum(own.n_eligible for own in tallies.values())) > len(pairs.r2):
         notes.append(
             f"Stored a random {len(pairs.r2):,} of {count(eligible, 'pair')}; see --max-pairs and --min-r2. "
@@ -97,15 +105,15 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
         )
     tables = {
         "ld_pairs": _pair_rows(snps, pairs),
-        "ld_regions": heat_maps(genotypes, shown),  # now that the calls have been read
+        "ld_regions": regions,
         "recombination_rates": recombination(options, inputs.genetic_map, genotypes, notes),
     }
     return Result(tables | _decay_rows(options, genotypes, snps, tallies), notes)
 
 
-def _all_pairs(options: Options, genotypes: Genotypes, snps: pl.DataFrame) -> tuple[dict[str, Tally], Pairs]:
-    """Return the totals of each group of `snps`, and the pairs to store."""
-    positions, n, window = snps["pos"].to_numpy(), len(genotypes.samples), round(1000 * options.window_kb)
+def _plan(options: Options, snps: pl.DataFrame, n: int) -> tuple[Integers, Rules]:
+    """Return the end of each SNP's window, and the rules for pairs in `n` accessions."""
+    positions, window = snps["pos"].to_numpy(), round(1000 * options.window_kb)
     ends = ld_window.window_ends(snps["chrom"].rle_id().to_numpy().astype(np.int64), positions, window)
     total = int((ends - np.arange(len(ends)) - 1).sum())
     if total * n > MOST_PRODUCTS:
@@ -114,29 +122,29 @@ def _all_pairs(options: Options, genotypes: Genotypes, snps: pl.DataFrame) -> tu
     # Without --min-r2, the lots that can win are known beforehand, with a wide margin.
     highest_lot = 1.0 if options.min_r2 else (1.1 * options.max_pairs + 1000) / max(total, 1)
     critical = NormalDist().inv_cdf(options.alpha / 2) ** 2
-    rules = Rules(
-        int(decay.bin_of(np.array(window))) + 1,
-        critical,
-        options.min_r2,
-        highest_lot,
-        options.seed,
-        total * n >= MANY_PRODUCTS,
+    n_bins = int(decay.bin_of(np.array(window))) + 1
+    return ends, Rules(
+        n_bins, critical, options.min_r2, highest_lot, options.seed, total * n >= MANY_PRODUCTS
     )
-    size = max(ld_window.STRIP, min(MOST_PIECE_SNPS, PIECE_CELLS // n))
+
+
+def _all_pairs(
+    genotypes: Genotypes, snps: pl.DataFrame, ends: Integers, rules: Rules, max_pairs: int
+) -> tuple[dict[str, Tally], Pairs]:
+    """Return the totals of each group of `snps`, and the pairs to store."""
+    size = max(ld_window.STRIP, min(MOST_PIECE_SNPS, PIECE_CELLS // len(genotypes.samples)))
     spans = snps.with_row_index().group_by("group", maintain_order=True).agg(pl.min("index"), pl.len()).rows()
     work = [(g, own) for g, start, m in spans for own in ld_window.pieces(start, start + m, ends, size)]
     tallies: dict[str, Tally] = {}
     kept: list[Pairs] = []
-    of_piece = functools.partial(_tally, genotypes, snps, ends, rules)
-    with threadpool_limits(1):
-        for (group, _), (own, pairs) in zip(
-            tracked(work, "Computing LD"), ordered_map(of_piece, [p for _, p in work], cores()), strict=True
-        ):
-            tallies[group] = tallies[group].plus(own) if group in tallies else own
-            kept.append(pairs)
-            if sum(len(part.r2) for part in kept) > 2 * options.max_pairs:
-                kept = [ld_window.joined(kept, options.max_pairs)]
-    return tallies, ld_window.joined(kept, options.max_pairs)
+    done = ordered_map(partial(_tally, genotypes, snps, ends, rules), [piece for _, piece in work], cores())
+    n_kept = 0
+    for (group, _), (own, pairs) in zip(tracked(work, "Computing LD"), done, strict=True):
+        tallies[group] = tallies[group].plus(own) if group in tallies else own
+        kept.append(pairs)
+        if (n_kept := n_kept + len(pairs.r2)) > 2 * max_pairs:
+            kept, n_kept = [ld_window.joined(kept, max_pairs)], max_pairs
+    return tallies, ld_window.joined(kept, max_pairs)
 
 
 def _tally(
@@ -169,10 +177,11 @@ def _decay_rows(
     """Scaffolds count towards the whole genome alone."""
     parts = {None: list(tallies.values())} | {g: [own] for g, own in tallies.items() if g != UNPLACED}
     rows, curves, n = [], [], len(genotypes.samples)
+    sizes = {None: len(snps)} | dict(snps["group"].value_counts().rows())
     for chrom, own in parts.items():
         row, curve = decay_of(options, decay.binned(np.sum([t.sums for t in own], axis=0)), n)
         row |= {"chrom": chrom, "dataset": genotypes.dataset, "n_accessions": n}
-        row["n_snps"] = len(snps if chrom is None else snps.filter(group=chrom))
+        row["n_snps"] = sizes[chrom]
         row["share_significant"] = sum(t.n_significant for t in own) / (row["n_pairs"] or np.nan)
         rows.append(row)
         if len(curve):

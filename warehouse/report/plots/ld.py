@@ -9,11 +9,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 
-from warehouse.analytics.linkage.heat import CHOSEN
 from warehouse.chromosomes import natural_key
 from warehouse.report.plots import style
 from warehouse.report.texts import Run, Tables
 from warehouse.report.texts.ld import in_order, length, overall
+from warehouse.schema.results.ld import CHOSEN
 
 MOST_DOTS, MOST_PANELS, MOST_NAMED = 20_000, 30, 30
 

@@ -4,6 +4,8 @@ from typing import Annotated
 
 from warehouse.schema.tables.runs import OfJointRun
 
+CHOSEN = "chosen variants"  # the region of the heat map among several --variant
+
 
 class LdPair(OfJointRun):
     """One row per result and stored pair of variants: all those in the window, or a random sample."""
