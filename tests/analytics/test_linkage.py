@@ -9,6 +9,7 @@ from tests.analytics.panels import write_panel, write_values
 from tests.support import peer, write
 from warehouse.analytics.linkage.curves import DecayOptions, decay_of
 from warehouse.errors import DataError
+from warehouse.report.plots.ld import _kinds
 from warehouse.report.texts import run_of, texts_of
 from warehouse.stats.decay import Binned, hill_weir
 
@@ -102,6 +103,12 @@ def test_no_decay_distance_is_extrapolated(rho, reason):
 def test_what_cannot_be_drawn_is_refused(planted, options, message):
     with pytest.raises(DataError, match=message):
         planted[0].run("ld", plots=False, name="refused", **options)
+
+
+def test_heat_maps_of_oddly_named_markers_get_files_of_their_own():
+    kinds = _kinds(["1:5-9", "around 7|F|0-3:A/G", "around m.1", "around M/1", "around " + "x" * 300])
+    assert kinds[:4] == ["heat-1-5-9", "heat-around-7-F-0-3-A-G", "heat-around-m-1", "heat-around-M-1-"]
+    assert len(kinds[4]) < 100
 
 
 def test_loci_find_the_planted_effects_causes_and_carriers(planted):

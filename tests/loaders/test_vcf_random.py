@@ -9,6 +9,8 @@ import pytest
 from tests.support import vcf_text, write
 from warehouse.genotypes import MISSING, MISSING_WORD, PackedRow, unpack
 from warehouse.loaders import lines
+from warehouse.loaders.vcf.cells import parse_cells
+from warehouse.loaders.vcf.faults import RecordError
 from warehouse.loaders.vcf.header import read_header
 from warehouse.loaders.vcf.records import parse_records
 from warehouse.loading.genotypes import _packed
@@ -34,7 +36,7 @@ SCORES = [
 ABSENT = [".", "", "NA"]
 
 
-def random_cell(rng, keys, n_alleles, ploidy, is_tidy):
+def random_cell(rng, keys, n_alleles, ploidy, is_tidy, filler):
     alleles = [str(rng.randrange(n_alleles)) for _ in range(ploidy)]
     dosage = sum(allele != "0" for allele in alleles)
     if rng.random() < 0.15:
@@ -48,7 +50,7 @@ def random_cell(rng, keys, n_alleles, ploidy, is_tidy):
         if "." in alleles
         else rng.choice(["{:.0f}", "{:.1f}", "{:.2f}", "{:.3f}", "{:.5f}"]).format(ds),
     }
-    fields = [values.get(key, "3,14") for key in keys]
+    fields = [values.get(key, "3,14" * filler) for key in keys]
     if not is_tidy:
         if keys[0] == "GT" and rng.random() < 0.1:
             fields[0] = "|" + fields[0]
@@ -63,12 +65,14 @@ def random_records(rng, n, n_runs):
     records = []
     for _ in range(n_runs):
         keys, is_tidy = rng.choice(FORMATS), rng.random() < 0.5
+        filler = rng.choice([1, 1, 2, 6, 70])  # cells of up to 32 bytes, of up to 64, and longer
         ploidies = rng.choice([[2], [2], [2], [1], [3], [4], [6], [16], [2, 4], [1, 2, 3]])
         for _ in range(rng.randint(1, 8)):
             n_alleles = 2 if is_tidy else rng.choice([1, 2, 2, 3, 12])
             alt = ",".join("G" * size for size in range(1, n_alleles)) or "."
             cells = [
-                random_cell(rng, keys.split(":"), n_alleles, rng.choice(ploidies), is_tidy) for _ in range(n)
+                random_cell(rng, keys.split(":"), n_alleles, rng.choice(ploidies), is_tidy, filler)
+                for _ in range(n)
             ]
             records.append(f"1 {len(records) + 1} . A {alt} . . . {keys} {' '.join(cells)}")
     return records
@@ -92,6 +96,16 @@ def plain_calls(record):
         else:
             text = "/".join(sorted(alleles, key=int)) if "," in columns[4] else None
             yield len(alleles) - alleles.count("0"), len(alleles), dp, gq, ds, text
+
+
+@pytest.mark.parametrize("size", [31, 32, 33, 63, 64, 65, 300])
+def test_cells_that_fill_a_word(size):
+    full = b"0/1:%s:7" % (b"9" * (size - 7))
+    texts = [b"%s\t1/1\t%s\n" % (full, full)] * 33
+    calls = parse_cells(texts, [b"GT", b"AD", b"DP"], np.full(33, 2), 3, True).calls
+    assert (calls.dosage == [1, 2, 1]).all() and (calls.dp == [7, MISSING_WORD, 7]).all()
+    with pytest.raises(RecordError, match="more fields"):
+        parse_cells(texts, [b"GT", b"AD"], np.full(33, 2), 3, True)
 
 
 def unpacked_calls(path, n):

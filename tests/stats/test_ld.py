@@ -34,7 +34,7 @@ def test_counting_bits_gives_the_same_r2(share):
     sides = [Calls(dosage[own], np.full(40, 2)[own]) for own in piece]
     (tally, pairs), (plain_tally, plain_pairs) = (
         ld_window.tally(
-            piece, *sides, positions, np.full(40, 40), ld_window.Rules(500, 1.0, 1e-3, 0.9, 1, by_bits)
+            piece, *sides, positions, np.full(40, 40), ld_window.Rules(500, 1.0, 1e-3, 0.9, 435, 1, by_bits)
         )
         for by_bits in (True, False)
     )
@@ -50,7 +50,7 @@ def test_pieces_give_each_pair_of_the_window_once(size, window, ploidy):
     x = random.binomial(ploidy, 0.5, (260, 40)).astype(np.uint8)
     sequences, positions = np.repeat([0, 1], 130), np.sort(random.integers(1, 1000, (2, 130))).ravel()
     ends = ld_window.window_ends(sequences, positions, window)
-    rules = ld_window.Rules(3000, 3.84, 0, 1, 1, by_bits=True)
+    rules = ld_window.Rules(3000, 3.84, 0, 1, 260**2, 1, by_bits=True)
     tallies, parts = zip(
         *(
             ld_window.tally(
@@ -69,6 +69,19 @@ def test_pieces_give_each_pair_of_the_window_once(size, window, ploidy):
     np.testing.assert_allclose(pairs.r2[order], expected, atol=1e-12)
     assert sum(own.n_significant for own in tallies) == np.sum(40 * expected >= 3.84)
     np.testing.assert_allclose(sum(own.sums[2].sum() for own in tallies), expected.sum())
+
+
+def test_a_piece_holds_few_pairs_and_still_those_with_the_lowest_lots():
+    calls = Calls(np.random.default_rng(1).binomial(2, 0.5, (200, 30)).astype(np.uint8), np.full(200, 2))
+    piece, ends = ld_window.Piece(slice(0, 200), slice(0, 200)), np.full(200, 200)
+    few, every = (
+        ld_window.tally(piece, calls, calls, np.arange(200), ends, ld_window.Rules(99, 1, 0.01, 1, most, 1))[
+            1
+        ]
+        for most in (50, 200**2)
+    )
+    assert len(few.r2) <= 100 < len(every.r2)
+    np.testing.assert_array_equal(ld_window.joined([few], 50), ld_window.joined([every], 50))
 
 
 def test_the_curves_are_those_of_nls_and_loess(tmp_path):

@@ -34,6 +34,7 @@ class Rules:
     critical: float  # the χ² from which a pair is significant
     min_r2: float  # of a pair that may be kept
     highest_lot: float
+    most_pairs: int  # that are kept
     seed: int
     by_bits: bool = False  # several times faster, once numba has loaded
 
@@ -85,7 +86,7 @@ def tally(
         lots = random.random(len(eligible[0]))
         n_significant, n_eligible = n_significant + n_more, n_eligible + len(lots)
         drawn = np.flatnonzero(lots <= rules.highest_lot)
-        kept.append(Pairs._make(column[drawn] for column in (*eligible, lots)))
+        add(kept, Pairs._make(column[drawn] for column in (*eligible, lots)), rules.most_pairs)
     return Tally(sums, n_significant, n_eligible), joined(kept)
 
 
@@ -132,6 +133,14 @@ def warm_up(sample: Calls, rules: Rules) -> None:
     """Load any compiled code that calls like these need, which takes most of a second on one core."""
     one = np.ones(1, np.int64)
     tally(Piece(slice(0, 1), slice(0, 1)), sample, sample, one, one, rules)
+
+
+def add(kept: list[Pairs], more: Pairs, most: int) -> None:
+    """Append pairs, and now and then drop those that cannot be among the `most` with the lowest lots."""
+    if len(more.lot):
+        kept.append(more)
+        if sum(len(part.lot) for part in kept) > 2 * most:
+            kept[:] = [joined(kept, most)]
 
 
 def joined(parts: list[Pairs], most: int | None = None) -> Pairs:

@@ -22,6 +22,7 @@ from warehouse.errors import DataError, UsageError, count
 from warehouse.genotypes import Genotypes, Integers
 from warehouse.listener import tracked
 from warehouse.parallel import cores, ordered_map
+from warehouse.resources import check_memory
 from warehouse.schema.analysis import Analysis, Between, Reader, Result
 from warehouse.schema.results.ld import TABLES, LdDecay
 from warehouse.stats import decay, ld, ld_window
@@ -30,6 +31,7 @@ from warehouse.stats.ld_window import Pairs, Piece, Rules, Tally
 LEAST_ACCESSIONS, FEW_ACCESSIONS = 4, 30
 MANY_PRODUCTS, MOST_PRODUCTS = 10**10, 10**14  # pairs × accessions
 MOST_HEAT_MAPS = 20
+PAIR_BYTES = 200  # at the peak, for each pair stored
 PIECE_CELLS, MOST_PIECE_SNPS = 2**23, 4608
 
 
@@ -97,7 +99,7 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
     jobs = [partial(heat_maps, genotypes, shown), partial(ld_window.warm_up, sample, rules)]
     with threadpool_limits(1):
         regions, _ready = ordered_map(operator.call, jobs, cores())
-        tallies, pairs = _all_pairs(genotypes, snps, ends, rules, options.max_pairs)
+        tallies, pairs = _all_pairs(genotypes, snps, ends, rules)
     if (eligible := sum(own.n_eligible for own in tallies.values())) > len(pairs.r2):
         notes.append(
             f"Stored a random {len(pairs.r2):,} of {count(eligible, 'pair')}; see --max-pairs and --min-r2. "
@@ -119,17 +121,19 @@ def _plan(options: Options, snps: pl.DataFrame, n: int) -> tuple[Integers, Rules
     if total * n > MOST_PRODUCTS:
         problem = f"{total:,} pairs in {n:,} accessions are past the limit of {MOST_PRODUCTS:.0e} products."
         raise DataError(problem, fix="Lower --window-kb, or raise --min-maf.")
+    if not options.min_r2:  # with it, the number shows only as the work goes on
+        _check_room(min(total, options.max_pairs))
     # Without --min-r2, the lots that can win are known beforehand, with a wide margin.
     highest_lot = 1.0 if options.min_r2 else (1.1 * options.max_pairs + 1000) / max(total, 1)
     critical = NormalDist().inv_cdf(options.alpha / 2) ** 2
-    n_bins = int(decay.bin_of(np.array(window))) + 1
+    n_bins, by_bits = int(decay.bin_of(np.array(window))) + 1, total * n >= MANY_PRODUCTS
     return ends, Rules(
-        n_bins, critical, options.min_r2, highest_lot, options.seed, total * n >= MANY_PRODUCTS
+        n_bins, critical, options.min_r2, highest_lot, options.max_pairs, options.seed, by_bits
     )
 
 
 def _all_pairs(
-    genotypes: Genotypes, snps: pl.DataFrame, ends: Integers, rules: Rules, max_pairs: int
+    genotypes: Genotypes, snps: pl.DataFrame, ends: Integers, rules: Rules
 ) -> tuple[dict[str, Tally], Pairs]:
     """Return the totals of each group of `snps`, and the pairs to store."""
     size = max(ld_window.STRIP, min(MOST_PIECE_SNPS, PIECE_CELLS // len(genotypes.samples)))
@@ -138,13 +142,15 @@ def _all_pairs(
     tallies: dict[str, Tally] = {}
     kept: list[Pairs] = []
     done = ordered_map(partial(_tally, genotypes, snps, ends, rules), [piece for _, piece in work], cores())
-    n_kept = 0
     for (group, _), (own, pairs) in zip(tracked(work, "Computing LD"), done, strict=True):
         tallies[group] = tallies[group].plus(own) if group in tallies else own
-        kept.append(pairs)
-        if (n_kept := n_kept + len(pairs.r2)) > 2 * max_pairs:
-            kept, n_kept = [ld_window.joined(kept, max_pairs)], max_pairs
-    return tallies, ld_window.joined(kept, max_pairs)
+        ld_window.add(kept, pairs, rules.most_pairs)
+        _check_room(min(sum(own.n_eligible for own in tallies.values()), rules.most_pairs))
+    return tallies, ld_window.joined(kept, rules.most_pairs)
+
+
+def _check_room(n_pairs: int) -> None:
+    check_memory(PAIR_BYTES * n_pairs, f"Storing {n_pairs:,} pairs", "Lower --max-pairs")
 
 
 def _tally(

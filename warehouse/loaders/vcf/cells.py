@@ -20,7 +20,7 @@ from warehouse.loaders.vcf.marks import WORD_BITS, Finder, Numbers, find_fields,
 TAB, LINE_FEED, COLON, DOT, SLASH, BAR, ZERO = b"\t\n:./|0"
 GT = re.compile(rb"[/|]?(\d+|\.)([/|](\d+|\.))*")
 NO_VALUE = {b"", b".", b"NA"}
-LEAD = b"       \n"  # a separator before the first cell, which stays aligned
+LEAD = b"\n"  # a separator before the first cell
 
 
 @dataclass(frozen=True)
@@ -57,8 +57,10 @@ class _Cells:
         self._finder: Finder | None = None
         self.is_four_bytes_each = n_keys == 1 and set(map(len, texts)) == {4 * n}
 
-    def aligned_words(self) -> NDArray[np.uint32]:
-        return self._bytes[len(LEAD) : self._end].view("<u4").reshape(self.shape)
+    def four_bytes(self) -> list[Bytes]:
+        """Return the first to fourth byte of cells that have four. A cast is the quickest way to them."""
+        shifted = (self._bytes[len(LEAD) + offset : self._end + offset] for offset in range(4))
+        return [own.view("<u4").astype(np.uint8).reshape(self.shape) for own in shifted]
 
     def leading_bytes(self, starts: Integers, count: int) -> list[Bytes]:
         """Return the first, second... byte of each field."""
@@ -131,9 +133,9 @@ def _genotypes(
 ) -> tuple[Bytes, Bytes, Bytes | None, dict[int, list[str | None]], int]:
     m, n = cells.shape
     if cells.is_four_bytes_each and (n_alleles == 2).all():
-        words = cells.aligned_words()
-        dosage, is_plain = _diploid(*(part.astype(np.uint8) for part in (words, words >> 8, words >> 16)))
-        if is_plain.all() and np.count_nonzero(words >> 24 == TAB) == m * (n - 1):
+        *call, separator = cells.four_bytes()
+        dosage, is_plain = _diploid(*call)
+        if is_plain.all() and np.count_nonzero(separator == TAB) == m * (n - 1):
             return dosage, np.uint8(2) * (dosage.min(axis=1) != MISSING), None, {}, 0
 
     starts, lengths = cells.field(index)

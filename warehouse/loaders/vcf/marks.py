@@ -41,15 +41,15 @@ def find_fields(is_colon: NDArray[np.bool_], bounds: Integers) -> tuple[Numbers,
     if (longest := sizes.max()) > WORD_BITS:
         return _from_list(is_colon, bounds)
     bits = np.packbits(is_colon, bitorder="little").view("<u4" if longest <= 32 else "<u8")
-    return _from_words(bits, bounds[:-1], sizes)
+    return _from_words(bits, bounds[:-1], sizes.astype(bits.dtype))
 
 
-def _from_words(bits: Numbers, starts: Integers, sizes: Integers) -> tuple[Numbers, Finder]:
+def _from_words(bits: Numbers, starts: Integers, sizes: Numbers) -> tuple[Numbers, Finder]:
     width = 8 * bits.itemsize
     word, shift = starts >> (width.bit_length() - 1), starts.astype(bits.dtype) & (width - 1)
     marks = bits.take(word) >> shift
     marks |= bits[1:].take(word) << (width - shift)
-    separator = 1 << (sizes.astype(bits.dtype) - 1)
+    separator = 1 << (sizes - 1)
     marks &= separator - 1
     marks |= separator
     n_fields = np.bitwise_count(marks)
@@ -60,7 +60,7 @@ def _from_words(bits: Numbers, starts: Integers, sizes: Integers) -> tuple[Numbe
             below = marks - 1
             offsets.append(np.bitwise_count(marks ^ below))  # the bits up to the lowest mark
             np.bitwise_and(marks, below, out=marks)
-        lengths = (offsets[index + 1] - offsets[index] - 1) * (n_fields > index)
+        lengths = (offsets[index + 1] - offsets[index] - 1) * (n_fields > index).view(np.uint8)
         return starts + offsets[index] if index else starts, lengths
 
     return n_fields, field

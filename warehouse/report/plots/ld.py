@@ -1,5 +1,6 @@
 """The decay of LD, heat maps, and genetic against physical position."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -28,12 +29,22 @@ def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
         yield "decay-by-chromosome", decay_by_chromosome(rows, curves.drop_nulls("chrom"))
     maps = sorted(tables("ld_regions").partition_by("region"), key=lambda own: natural_key(own["region"][0]))
     if run.options["region"] or run.options["variant"] or len(maps) == 1:
-        for cells in maps:
-            yield f"heat-{cells['region'][0].replace(' ', '-').replace(':', '-')}", heat_map(cells)
+        yield from zip(_kinds([cells["region"][0] for cells in maps]), map(heat_map, maps), strict=True)
     elif maps:
         yield "heat", heat_maps(maps)
     if len(rates := tables("recombination_rates")):
         yield "recombination", marey_maps(in_order(rates, "pos"))
+
+
+def _kinds(regions: list[str]) -> list[str]:
+    """Name the files of heat maps. Markers' names may hold any character, and differ in those alone."""
+    kinds: list[str] = []
+    for region in regions:
+        kind = "heat-" + re.sub(r"[^\w-]", "-", region[:60])
+        while kind.lower() in map(str.lower, kinds):
+            kind += "-"
+        kinds.append(kind)
+    return kinds
 
 
 def _panels(n: int, title: str, x: str, y: str, most_columns: int = 5) -> tuple[Figure, list[Axes]]:
