@@ -80,7 +80,7 @@ def tally(
     positions = positions.view()
     positions.flags.writeable = False  # as polars gives them; numba would compile for each kind
     random = np.random.default_rng([rules.seed, rows.start, columns.start])
-    sums, n_significant, n_eligible, kept = np.zeros((3, rules.n_bins)), 0, 0, []
+    sums, n_significant, n_eligible, kept = np.zeros((3, rules.n_bins)), 0, 0, list[Pairs]()
     for low in range(0, len(spans), STRIP):
         n_more, *eligible = strip(own, others, starts, spans[low : low + STRIP], positions, limits, sums)
         lots = random.random(len(eligible[0]))

@@ -1,10 +1,10 @@
 """Computes r² of all pairs of SNPs within a window, how it decays, heat maps and recombination rates."""
 
-import operator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from statistics import NormalDist
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 import polars as pl
@@ -96,9 +96,12 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
     ends, rules = _plan(options, snps, len(samples))
     # The heat maps bring the calls into the cache while numba starts.
     sample = genotypes.calls(snps["variant_id"].to_numpy()[:1])
-    jobs = [partial(heat_maps, genotypes, shown), partial(ld_window.warm_up, sample, rules)]
+    jobs: list[Callable[[], Any]] = [
+        partial(heat_maps, genotypes, shown),
+        partial(ld_window.warm_up, sample, rules),
+    ]
     with threadpool_limits(1):
-        regions, _ready = ordered_map(operator.call, jobs, cores())
+        regions, _ready = ordered_map(lambda job: job(), jobs, cores())
         tallies, pairs = _all_pairs(genotypes, snps, ends, rules)
     if (eligible := sum(own.n_eligible for own in tallies.values())) > len(pairs.r2):
         notes.append(
