@@ -139,6 +139,9 @@ def test_without_genotypes_pedigrees_set_the_limit(wh, tmp_path):
     first = view(wh, "parents", "mean").filter(accession="A000").row(0, named=True)
     blup = wh.sql("select blup from blups where accession = 'A000'").item()
     assert first["merit"] == pytest.approx(2 * blup) and first["expected"].endswith("hcn unknown")
+    gains, crosses = view(wh, "index_traits", "mean"), view(wh, "crosses", "mean")
+    assert crosses["expected"].str.ends_with("unknown").any()
+    assert (gains["weight"] * gains["gain"]).sum() == pytest.approx(crosses["merit"].mean())
     wh.run("select", weight=WEIGHTS, missing="mean", min_reliability=first["reliability"] + 1e-3, scale="raw")
     assert "A000" not in view(wh, "parents")["accession"]
 

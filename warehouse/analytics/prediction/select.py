@@ -95,13 +95,16 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
         n_crosses=np.bincount(pairs.ravel(), minlength=len(candidates)),
         expected=_in_words(_values(candidates, traits), traits),
     )
-    by_trait = list(zip(traits, progeny, strict=True))
+    crossed = _values(pool[pairs.ravel()], traits)
     index = [
         {"trait": t.name, "source": t.source, "weight": t.weight, "divisor": t.divisor, "mean": t.mean}
-        | {"gain": values.mean()}
-        for t, values in by_trait
+        | {"gain": (own.fill_null(0) if t.weight else own).mean()}  # as in merit, under --missing mean
+        for t, own in zip(traits, crossed, strict=True)
     ]
-    values = [keys.with_columns(trait=pl.lit(t.name), expected=t.mean + own) for t, own in by_trait]
+    values = [
+        keys.with_columns(trait=pl.lit(t.name), expected=t.mean + own)
+        for t, own in zip(traits, progeny, strict=True)
+    ]
     tables = {
         "crosses": crosses,
         "cross_values": pl.concat(values).sort("rank", "trait"),
@@ -147,6 +150,6 @@ ANALYSIS = Analysis(
     gather,
     common.each_trait(compute),
     writes=("crosses", "cross_values", "parents", "index_traits"),
-    revision=1,
+    revision=2,
     is_joint=True,
 )
