@@ -18,6 +18,7 @@ JOBS = {
     "gwas-traits": "gwas --name traits --pcs 3",
     "gwas-exact": "gwas --trait a --name exact --exact --no-loco",
     "predict": "predict --trait a",
+    "select": "select --weight a=1",
     "pca": "pca",
     "kinship": "kinship",
     "ibs": "distance",

@@ -6,6 +6,7 @@ from graphlib import CycleError, TopologicalSorter
 import numpy as np
 
 from warehouse.errors import DataError, listing
+from warehouse.resources import check_memory
 from warehouse.stats.gls import Floats
 
 MOST_ANCESTORS = 20_000
@@ -21,12 +22,13 @@ def additive_relationships(names: Sequence[str], parents: Mapping[str, Sequence[
             pending += lineage[name]
     if len(lineage) > MOST_ANCESTORS:
         problem = f"The pedigrees have {len(lineage):,} accessions, past the limit of {MOST_ANCESTORS:,}."
-        raise DataError(problem, fix="Choose fewer parents.")
+        raise DataError(problem, fix="Lower --parents.")
     try:
         place = {name: i for i, name in enumerate(TopologicalSorter(lineage).static_order())}
     except CycleError as error:
         problem = f"The pedigrees make an accession its own ancestor: {listing(error.args[1])}."
         raise DataError(problem, fix="Correct its parents, and load the passports again.") from None
+    check_memory(4 * len(place) ** 2, f"A pedigree of {len(place):,} accessions", "Lower --parents")
     a = np.zeros((len(place), len(place)), np.float32)
     for name, i in place.items():
         own = [place[parent] for parent in lineage[name]]

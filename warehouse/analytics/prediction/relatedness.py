@@ -6,13 +6,15 @@ import numpy as np
 import polars as pl
 
 from warehouse.analytics.panel import PanelOptions, build_panel
+from warehouse.errors import DataError
 from warehouse.genotypes import Genotypes
-from warehouse.resources import check_memory
+from warehouse.listener import tracked
 from warehouse.stats.gls import Floats
+from warehouse.stats.kinship import centre
 from warehouse.stats.pedigree import additive_relationships
-from warehouse.stats.vanraden import relationships
 
 FEW_ACCESSIONS, FEW_SNPS = 30, 200
+BLOCK_CELLS = 2**22
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,10 @@ def relatedness_of(
 
 
 def _genomic(names: list[str], genotypes: Genotypes, notes: list[str]) -> Floats:
-    """Allele frequencies are the whole dataset's: against their own, full sibs would seem unrelated."""
+    """Allele frequencies are the whole dataset's: against their own, full sibs would seem unrelated.
+
+    The divisor of VanRaden's K cancels in the coefficient.
+    """
     everyone = names + sorted(set(genotypes.samples["accession"]).difference(names))
     panel = build_panel(genotypes.of_accessions(everyone), PanelOptions())
     if len(everyone) < FEW_ACCESSIONS or len(panel.snps) < FEW_SNPS:
@@ -53,13 +58,17 @@ def _genomic(names: list[str], genotypes: Genotypes, notes: list[str]) -> Floats
             f"Warning: relatedness is rough, as it rests on {len(panel.snps):,} SNPs and on the allele "
             f"frequencies of {len(everyone):,} accessions."
         )
-    check_memory(
-        len(names) * (12 * len(everyone) + 50 * len(names)),
-        f"Relating {len(names):,} parents",
-        "Choose fewer",
-    )
-    kinship = relationships(panel.dosages, len(panel.snps), len(everyone), len(names))
-    return _scaled(kinship.columns[: len(names)].astype(np.float64))
+    products, differ = np.zeros((len(names),) * 2), False
+    blocks = np.array_split(np.arange(m := len(panel.snps)), min(m, 1 + m * len(everyone) // BLOCK_CELLS))
+    for rows in tracked(blocks, "Reading SNPs"):
+        values = panel.dosages(rows, np.float32)[0]
+        centre(values)
+        own = values[:, : len(names)]
+        products += own.T @ own
+        differ = differ or bool(values.any())
+    if not differ:
+        raise DataError("All the accessions have the same genotypes.", fix="Load others, or more SNPs.")
+    return _scaled(products)
 
 
 def _scaled(kinship: Floats) -> Floats:
