@@ -21,14 +21,18 @@ STATE = """
         (select round(sum(value), 3) from observations), (select round(sum(abs(blup)), 3) from blups),
         (select round(sum(neg_log10_p), 1) from gwas_results)
 """
-# Loads a file with more and more room, until that succeeds.
+# Aims a backup at the bare disk, then loads a file with more and more room, until that succeeds.
 CRAMPED = """
 import os, shutil, sys
 from pathlib import Path
 from tests.store.small import heights
 from tests.support import folder_state
-from warehouse import StoreError, Warehouse
+from warehouse import StoreError, UsageError, Warehouse
 
+try:
+    Warehouse(sys.argv[1]).backup("disk")
+except UsageError as error:
+    print("top of a disk" in error.message)
 wh, filler = Warehouse(shutil.copytree(sys.argv[1], "disk/w")), Path("disk/filler")
 before, free = folder_state(wh.path), shutil.disk_usage("disk").free
 for room in range(0, free, os.path.getsize(wh.path / "warehouse.duckdb") // 2 + 4096):

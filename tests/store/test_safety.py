@@ -92,7 +92,7 @@ def test_a_backup_outlasts_a_reload_and_a_vacuum(wh, tmp_path):
 
 
 def test_no_backup_is_made_of_damage_or_over_other_files(wh, tmp_path):
-    for taken in (wh.path, wh.path / "t1.csv", wh.path / "store/000009"):
+    for taken in (wh.path, wh.path / "t1.csv", wh.path / "store/000009", wh.path / "views/safe"):
         with pytest.raises(UsageError):
             wh.backup(taken)
     flip(wh.path / read_manifest(wh.path).tables["plots"][0].path, 50)

@@ -1,5 +1,6 @@
 """Copies one commit of a warehouse, while loads and runs go on."""
 
+import os
 import shutil
 import tempfile
 from pathlib import Path
@@ -16,8 +17,10 @@ def backup(root: Path, folder: Path, listener: Listener) -> int:
     """Return the number of the commit copied. The folder appears only when it is complete and checked."""
     folder = folder.expanduser().resolve()
     with file_errors():
-        if folder.is_relative_to(root / STORE):
-            raise UsageError(f"{folder} lies among the stored files.", fix="Name a folder elsewhere.")
+        if any(folder.is_relative_to(root / copied) for copied in (STORE, own_views.FOLDER)):
+            raise UsageError(f"{folder} lies among the files to copy.", fix="Name a folder elsewhere.")
+        if os.path.ismount(folder):  # the finished copy is renamed into place, from the folder above
+            raise UsageError(f"{folder} is the top of a disk.", fix="Name a new folder inside it.")
         if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
             raise UsageError(f"{folder} exists already.", fix="Name a new or empty folder.")
         folder.parent.mkdir(parents=True, exist_ok=True)
