@@ -89,7 +89,9 @@ def test_default_takes_blups_for_traits_and_blues_for_environments(trials):
 def test_raw_means_of_chosen_accessions(trials):
     warehouse, plots = trials
     names = [f"G{number}" for number in range(6)]
-    ours = run(warehouse, name="means", phenotype="mean", accessions=names, between="environments")
+    options = {"phenotype": "mean", "accessions": names, "between": "environments", "environment": "A"}
+    ours = run(warehouse, name="means", **options)
+    assert "--environment applies between traits only" in warehouse.notes.text
     chosen = plots.filter(pl.col("accession").is_in(names))
     assert ours.filter(trait_1="y").select("n", "pearson").row(0) == (
         6,

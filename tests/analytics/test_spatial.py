@@ -48,7 +48,7 @@ def test_the_fitted_fields_are_mapped(fields):
 
 
 @pytest.mark.parametrize(
-    ("trial", "message"), [("unmapped", "no rows or columns"), ("hily", "No trial 'hily'")]
+    ("trial", "message"), [("UNMAPPED", "no rows or columns"), ("hily", "No trial 'hily'")]
 )
 def test_a_named_trial_that_cannot_be_fitted_is_an_error(fields, trial, message):
     with pytest.raises(DataError, match=message):

@@ -44,6 +44,8 @@ def gather(options: Options, _: str, read: Reader) -> Inputs:
     of_environments = options.between == "environments" or (
         options.between == "both" and options.environment is None
     )
+    if options.between == "environments" and options.environment is not None:
+        inputs.notes.append("Warning: --environment applies between traits only, so none is left out.")
     for trait in traits:
         plots = read(Read("plot_values", trait=trait)).filter(pl.col("trial").is_not_null())
         if of_traits:

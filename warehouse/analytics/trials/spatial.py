@@ -14,6 +14,7 @@ from warehouse.errors import DataError, count, listing, suggestion
 from warehouse.schema.analysis import Analysis, Reader, Result
 from warehouse.schema.columns import columns_of
 from warehouse.schema.results.spatial import SpatialTrial
+from warehouse.spelling import match_name
 from warehouse.stats.dense_reml import predict
 
 
@@ -31,10 +32,11 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
     plots = usable_plots(trait, inputs, options.accessions, notes).cast({"trial": str, "accession": str})
     if options.trial:
         known = plots["trial"].unique().sort().to_list()
-        for name in (name for name in options.trial if name not in known):
+        found = {name: match_name(name, known) for name in options.trial}
+        for name in (name for name in found if found[name] is None):
             raise DataError(f"No trial {name!r} has {trait}.", fix=suggestion(name, known, "trials"))
-        plots = plots.filter(pl.col("trial").is_in(options.trial))
-        notes.append(f"Limited to the {count(len(options.trial), 'trial')} in --trial.")
+        plots = plots.filter(pl.col("trial").is_in(list(found.values())))
+        notes.append(f"Limited to the {count(plots['trial'].n_unique(), 'trial')} in --trial.")
     if not plots["row"].count() + plots["col"].count():
         raise DataError("The plots have no rows or columns.", fix=LAYOUT_FIX)
     summaries, corrected, errors, remarks = [], [], [], defaultdict(list)
