@@ -4,7 +4,7 @@ import pytest
 
 from tests.analytics.fields import agridat, field
 from tests.support import r_script, real
-from warehouse.analytics.trials.field import design_model, field_blups, field_means, find_layout, fit_field
+from warehouse.analytics.trials.field import design_model, field_means, find_layout, fit_field
 from warehouse.errors import DataError
 from warehouse.stats import dense_reml
 
@@ -61,7 +61,9 @@ def test_a_real_field_agrees_with_mgcv_and_gains_heritability():
     assert fitted.fit.prediction.heritability > flat_prediction(plots, fitted).heritability + 0.02
     output = r_script("mgcv", MGCV, real("trials-agridat/gilmour.serpentine.csv"))
     peer = pl.read_csv(output.encode()).sort("accession")
-    ours = field_blups(fitted).join(field_means(fitted)[0], "accession", maintain_order="left")
+    ours = field_means(fitted)[0].with_columns(
+        blup=fitted.fit.prediction.blups, pev=fitted.fit.prediction.pev
+    )
     assert ours["accession"].equals(peer["accession"])
     # mgcv approaches a variance of zero on a log scale, and stops short of it.
     for name in ("blup", "blue"):
@@ -128,13 +130,11 @@ def test_a_single_column_has_a_trend_along_it(col):
     assert correlation(fitted.fit.trend, plots["true_trend"]) > 0.97
 
 
-def test_an_unreplicated_trial_is_corrected_but_has_no_errors_or_blups():
+def test_an_unreplicated_trial_is_corrected_but_has_no_errors():
     fitted = fit_field(plots := field(3, n_reps=1))
     means = field_means(fitted)[0]
     assert error_of(means["blue"], plots) < 0.5 * error_of(raw_means(plots), plots)
     assert means["se"].count() == means["weight"].count() == 0
-    with pytest.raises(DataError, match="cannot be told apart"):
-        field_blups(fitted)
 
 
 def test_checks_carry_the_trend_of_an_augmented_trial():
@@ -160,7 +160,7 @@ def test_a_treatment_is_not_taken_for_trend():
 def test_units_and_the_order_of_plots_change_nothing():
     plots = field(6)
     other = plots.sample(fraction=1, shuffle=True, seed=0).with_columns(pl.col("") * 1e4 + 1e9)
-    first, second = (field_blups(fit_field(own))["blup"] for own in (plots, other))
+    first, second = (fit_field(own).fit.prediction.blups for own in (plots, other))
     np.testing.assert_allclose(second / 1e4, first, atol=1e-3)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warehouse.errors import DataError
-from warehouse.stats.design import Fixed
+from warehouse.stats.design import Fixed, is_nested
 
 Floats = NDArray[np.float64]
 Codes = NDArray[np.int64]
@@ -27,13 +27,6 @@ class Squares:
     @property
     def mean(self) -> float:
         return self.sum / self.df if self.df else np.nan
-
-
-def is_nested(inner: Codes, outer: Codes) -> bool:
-    """Say whether each level of `inner` lies within one level of `outer`."""
-    outer_of = np.zeros(inner.max() + 1, dtype=np.int64)
-    outer_of[inner] = outer
-    return bool((outer_of[inner] == outer).all())
 
 
 def residual_squares(y: Floats, terms: Sequence[Fixed]) -> Squares:

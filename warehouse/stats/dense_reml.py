@@ -87,10 +87,6 @@ class Means:
             return np.nan
         return float(2 * (self.own.mean() + self.shared.var(axis=0, ddof=1).sum()))
 
-    @property
-    def covariance(self) -> Floats:
-        return np.diag(self.own) + self.shared @ self.shared.T
-
 
 class _Products(NamedTuple):
     """Cross-products of [fixed, terms, y]: within accessions, and between those of each number of plots."""

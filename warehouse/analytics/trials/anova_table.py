@@ -10,8 +10,8 @@ from warehouse.analytics.trials import model
 from warehouse.analytics.trials.formula import Formula, Term, spell
 from warehouse.analytics.trials.plots import VALUE
 from warehouse.errors import DataError
-from warehouse.stats.anova import Squares, explained, f_test, is_nested, residual_squares
-from warehouse.stats.design import Fixed
+from warehouse.stats.anova import Squares, explained, f_test, residual_squares
+from warehouse.stats.design import Fixed, is_nested
 
 ENVIRONMENTS = {"trial", "location", "year", "season"}
 STRATA = ENVIRONMENTS | {"rep", "block"}

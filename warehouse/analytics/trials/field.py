@@ -1,4 +1,4 @@
-"""Turns one trial's plots into a model with a field trend, and that into means or BLUPs."""
+"""Turns one trial's plots into a model with a field trend, and that into means."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -79,16 +79,6 @@ def field_means(field: Field) -> tuple[pl.DataFrame, float]:
     means = dense_reml.fixed_means(model, field.fit.variances)
     rows = _accessions(field).with_columns(blue=means.values, se=means.se, weight=means.weights)
     return rows, means.mean_difference_variance
-
-
-def field_blups(field: Field) -> pl.DataFrame:
-    """Return accession, blup, pev and n_plots. The variances and heritability are in `field.fit`."""
-    if not field.fit.model.is_replicated:
-        raise DataError(
-            "Without repeated accessions to compare, its genetic and residual variance cannot be told apart.",
-            fix="Use its corrected values, which `warehouse run spatial` stores.",
-        )
-    return _accessions(field).with_columns(blup=field.fit.prediction.blups, pev=field.fit.prediction.pev)
 
 
 def _accessions(field: Field) -> pl.DataFrame:

@@ -8,7 +8,7 @@ import polars as pl
 from matplotlib.figure import Figure
 
 from warehouse.errors import count
-from warehouse.report.plots import style
+from warehouse.report.plots import biplot, style
 from warehouse.report.texts import Run, Tables
 
 MOST_NAMED_TRIALS = 50
@@ -86,5 +86,4 @@ def many_trials(trait: str, trials: pl.DataFrame) -> Figure:
 
 
 def short_name(name: str) -> str:
-    """Cut the middle of a long name, as names mostly differ at their ends."""
-    return name if len(name) <= 32 else f"{name[:15]}…{name[-16:]}"
+    return biplot.cut(name, 32)

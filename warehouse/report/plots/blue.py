@@ -8,7 +8,7 @@ import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from warehouse.report.plots import style
+from warehouse.report.plots import biplot, style
 from warehouse.report.texts import Run, Tables
 
 MOST_ACCESSIONS, MOST_ENVIRONMENTS, LONGEST_NAME = 60, 40, 28
@@ -89,5 +89,4 @@ def _commonest(cells: pl.DataFrame, column: str, most: int) -> pl.DataFrame:
 
 
 def _short(names: pl.Series) -> list[str]:
-    half = LONGEST_NAME // 2
-    return [name if len(name) <= LONGEST_NAME else f"{name[: half - 1]}…{name[-half:]}" for name in names]
+    return [biplot.cut(name, LONGEST_NAME) for name in names]

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from warehouse.report.plots import style
+from warehouse.report.plots import biplot, style
 from warehouse.report.texts import Run, Tables
 from warehouse.report.texts.describe import classes, overall
 
@@ -39,9 +39,7 @@ def _axes(width: float, height: float, title: str) -> tuple[Figure, Axes]:
 
 
 def _short(name: str) -> str:
-    """Cut the middle, as the names of trials often differ only at the end."""
-    half = LONGEST_NAME // 2
-    return name if len(name) <= LONGEST_NAME else f"{name[:half]}…{name[-half:]}"
+    return biplot.cut(name, LONGEST_NAME)
 
 
 def histogram(bins: pl.DataFrame, title: str, label: str, noun: str) -> Figure:

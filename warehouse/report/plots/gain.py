@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from warehouse.report.plots import style
+from warehouse.report.plots import biplot, style
 from warehouse.report.texts import Run, Tables
 
 
@@ -16,7 +16,7 @@ def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
         ("genetic", origin, "accessions", style.BLUE),
         ("non-genetic", "Year of trial", "trials", style.GREEN),
     )
-    trait = run.trait if len(run.trait) <= 40 else f"{run.trait[:39]}…"
+    trait = biplot.cut(run.trait, 40)
     for axes, (trend, label, units, colour) in zip(figure.subplots(1, 2, sharey=True), panels, strict=True):
         years = tables("gain_years").filter(trend=trend).sort("year")
         row = tables("gains").filter(trend=trend).row(0, named=True)
