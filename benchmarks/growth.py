@@ -8,6 +8,8 @@ largest terms, with n accessions and m SNPs. Start-up does not grow, so a quick 
 
 All pairs of epistasis would take most of an hour. It runs on two shares of them, and the line through
 the two times is extended to all pairs, so that the kinship and REML count once. Its memory is the shares'.
+
+The first run also simulates yam-10x and ingests 4,729 files, for many minutes, and keeps both in WORK.
 """
 
 import sys

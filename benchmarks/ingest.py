@@ -15,16 +15,31 @@ INGEST = [inputs.WAREHOUSE, "-C", ".", "ingest"]
 ONE_MORE = "trials/new.csv"
 
 
-@cache
-def one_waiting(work, data):
-    """All trials but the one of median size are loaded."""
+def ingested(work, data, trials):
     folder = inputs.new_warehouse(work, data, "one-waiting", settings=SETTINGS)
     (folder / "trials").mkdir()
-    trials = pl.read_csv(inputs.plot_records(work, data), infer_schema=False).partition_by("studyName")
-    last = trials.pop(sorted(range(len(trials)), key=lambda i: len(trials[i]))[len(trials) // 2])
     for number, trial in enumerate(trials):
         trial.write_csv(folder / f"trials/{number:03}.csv")
     call(*INGEST, cwd=folder)
+    return folder
+
+
+def ingested_earlier(work, data, trials):
+    """Thousands of files take many minutes to load, so their warehouse is kept, as presets are."""
+    kept = work / data
+    if not kept.exists():
+        ingested(work, data, trials).rename(kept)
+    folder = inputs.new_folder(work, data, "one-waiting", kept)
+    call(*INGEST, cwd=folder)  # stores the views of the code being measured
+    return folder
+
+
+@cache
+def one_waiting(work, data):
+    """All trials but the one of median size are loaded."""
+    trials = pl.read_csv(inputs.plot_records(work, data), infer_schema=False).partition_by("studyName")
+    last = trials.pop(sorted(range(len(trials)), key=lambda i: len(trials[i]))[len(trials) // 2])
+    folder = (ingested if data == inputs.HISTORY else ingested_earlier)(work, data, trials)
     last.write_csv(folder / ONE_MORE)
     return folder
 
