@@ -8,6 +8,7 @@ import pytest
 
 from tests.support import unavailable, vcf_text, write
 from warehouse.analytics.imputation import beagle_files
+from warehouse.analytics.imputation.impute import _completed
 from warehouse.analytics.imputation.options import Options
 from warehouse.analytics.imputation.reference import read_reference
 from warehouse.analytics.imputation.target import choose_target
@@ -50,6 +51,7 @@ def in_memory(calls, chroms="1", ploidy=2, ploidies=None, **options):
         ref=pl.lit("A"),
         alt=pl.lit("G"),
         is_eligible=True,
+        raw_r2=pl.lit(None, pl.Float64),
     )
 
     def fetch(ids, _):
@@ -107,14 +109,22 @@ def test_what_cannot_be_imputed_is_refused():
     mixed[:, 3] = 3
     with pytest.raises(DataError, match="m0 differ in ploidy"):
         in_memory(TRUTH, ploidy=3, ploidies=mixed)
-    others = tuple(f"a{i:03}" for i in range(4, N))
-    assert set(in_memory(TRUTH, ploidy=3, ploidies=mixed, accessions=others).variants["ploidy"]) == {2}
     with pytest.raises(DataError, match="from 5 accessions"):
         in_memory(TRUTH[:, :5])
     with pytest.raises(DataError, match="no chromosome '7'"):
         in_memory(TRUTH, chromosome=("chr01", "7"))
     with pytest.raises(UsageError, match="Only Beagle"):
         Options(reference="panel.vcf")
+
+
+def test_accessions_that_are_imputed_apart_keep_their_own_ploidy():
+    mixed = np.full(TRUTH.shape, 2, np.uint8)
+    mixed[:, 0] = 3
+    target = in_memory(TRUTH, ploidy=3, ploidies=mixed, accessions=tuple(f"a{i:03}" for i in range(1, N)))
+    (filled,) = by_windows(target, target.groups)
+    new = _completed(target, filled, pl.DataFrame({"n": [0] * M, "error": 0, "ratio": 1}))
+    assert (new.dosage == TRUTH[:, 1:]).all()
+    assert set(new.sites["ploidy"]) == {2}
 
 
 def test_observed_calls_stay_and_the_stated_accuracy_is_the_true_one(imputed):

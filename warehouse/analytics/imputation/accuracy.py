@@ -28,13 +28,17 @@ def _sums(target: Target, filled: Filled) -> pl.DataFrame:
     genotypes = range(target.of("ploidy", filled.rows).max() + 1)
     commonest = np.argmax([(shown == call).sum(axis=1) for call in genotypes], axis=0)
     mean = target.of("mean", filled.rows)[:, None]
-    x, y = filled.dosage - mean, observed - mean
-    terms = {"n": 1, "x": x, "y": y, "xx": x * x, "yy": y * y, "xy": x * y, "error": (x - y) ** 2}
-    terms |= {"right": filled.call == observed, "baseline": commonest[:, None] == observed}
-    terms["expected"] = _variance(target, filled)
-    return pl.DataFrame(
-        {"row": filled.rows} | {name: (hidden * term).sum(axis=1) for name, term in terms.items()}
-    ).with_columns(hidden=pl.lit("variants" if filled.is_from_panel else "calls"))
+    x, y = (hidden * (own - mean) for own in (filled.dosage, observed))
+    terms = {"n": hidden, "x": x, "y": y, "expected": hidden * _variance(target, filled)}
+    terms |= {
+        "right": hidden & (filled.call == observed),
+        "baseline": hidden & (commonest[:, None] == observed),
+    }
+    sums = {name: term.sum(axis=1) for name, term in terms.items()}
+    sums |= {"xx": np.vecdot(x, x), "yy": np.vecdot(y, y), "xy": np.vecdot(x, y)}
+    sums["error"] = sums["xx"] - 2 * sums["xy"] + sums["yy"]
+    kind = "variants" if filled.is_from_panel else "calls"
+    return pl.DataFrame({"row": filled.rows} | sums).with_columns(hidden=pl.lit(kind))
 
 
 def _variance(target: Target, filled: Filled) -> Singles:

@@ -109,7 +109,8 @@ def _completed(target: Target, filled: Filled, rates: pl.DataFrame) -> NewCalls:
     """Observed calls stay as they are, with their dosages."""
     observed = target.genotypes.calls(target.of("variant_id", filled.rows), with_ds=target.genotypes.has_ds)
     missing = observed.dosage == MISSING
-    dosage = np.where(missing, filled.dosage, observed.values(np.float32))
+    unscaled = replace(observed, ploidies=None)  # by the ploidy of any accessions that are left out
+    dosage = np.where(missing, filled.dosage, unscaled.values(np.float32))
     r2 = accuracy.quality(target, filled, missing, rates)
     sites = target.variants[filled.rows].select(
         "variant", "chrom", "pos", "ref", "alt", "ploidy", r2=pl.col("raw_r2").fill_null(1) * r2
@@ -141,6 +142,6 @@ ANALYSIS = Analysis(
     gather,
     common.each_trait(compute),
     writes=("imputations", "imputation_accuracy"),
-    revision=1,
+    revision=2,
     is_joint=True,
 )
