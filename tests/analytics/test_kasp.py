@@ -28,6 +28,9 @@ def written(site, *neighbours, as_n=False, **dataset):
         ([(101, ("T", "C"))], None),
         ([(101, ("ACG", "A"))], "TACGTA[CG/-]TACGTA"),
         ([(101, ("A", "ATT"))], "TACGTA[-/TT]CGTACG"),
+        ([(101, ("ACGTA", "ATA"))], "TACGTA[CG/-]TACGTA"),
+        ([(101, ("ACGTACG", "ACG"))], "TACGTA[CGTA/-]CGTACG"),
+        ([(101, ("AC", "C"))], "GTACGT[A/-]CGTACG"),
         ([(3, ("G", "T"))], "AC[G/T]TACGTA"),
         ([(101, ("A", "G")), (99, ("G", "A")), (102, ("C", "T")), (102, ("C", "A"))], "GTACRT[A/G]HGTACG"),
         ([(101, ("A", "G")), (93, ("ACGT", "A")), (104, ("A", "G"))], "NNACGT[A/G]CGYACG"),
@@ -114,7 +117,7 @@ def test_from_a_scan_to_an_order_and_back(wh, tmp_path):
         fasta,
     )
     wh.run("gwas", trait="hcn", dataset="g", plots=False)
-    lead, indel = wh.run("kasp", trait="hcn", threshold="bonferroni", variant="s:9000").to_dicts()
+    lead, indel = wh.run("kasp", trait="hcn", threshold="bonferroni", variant="S:9000").to_dicts()
     code = "R" if bases[5009] in "AG" else "Y"
     assert (
         lead["sequence"]

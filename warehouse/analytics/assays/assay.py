@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from warehouse.analytics import common
-from warehouse.analytics.assays.flanks import BASES, marker_name, trimmed
+from warehouse.analytics.assays.flanks import BASES, as_ordered, marker_name
 from warehouse.analytics.matching import (
     REFUSALS,
     SAME_STRAND,
@@ -16,6 +16,7 @@ from warehouse.analytics.matching import (
     match_variants,
     read_side,
 )
+from warehouse.analytics.spelt_calls import spelt_calls
 from warehouse.analytics.traits import chosen_traits
 from warehouse.analytics.values import ValueOptions, read_values
 from warehouse.errors import DataError, UsageError, count, listing
@@ -123,10 +124,10 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
     predictions, classes = [], []
     for trait, rows in inputs.values.items():
         y = names.to_frame().join(rows, "accession", "left", maintain_order="left")["value"].to_numpy()
-        for marker, x in zip(markers.to_dicts(), dosages, strict=True):
-            about = {"trait": trait, "variant": marker["variant"]}
-            predictions.append(about | _prediction(x[None], y))
-            classes += [about | own for own in _classes(marker, x, y, int(calls.ploidy.max()))]
+        for row, (variant, ref, alt) in enumerate(markers.select("variant", "ref", "alt").rows()):
+            about = {"trait": trait, "variant": variant}
+            predictions.append(about | _prediction(dosages[[row]], y))
+            classes += [about | own for own in _classes(spelt_calls(calls, ref, alt, row), y)]
         if len(markers) > 1:
             predictions.append({"trait": trait, "variant": None} | _prediction(dosages, y))
     tables = {"assay_markers": markers}
@@ -141,7 +142,7 @@ def _agreement(options: Options, inputs: Inputs, names: pl.Series, dosages: Floa
     if inputs.other is None:
         return pl.DataFrame([{"problem": "no dataset to compare with"}] * len(dosages), schema)
     known, returned = inputs.sides
-    ordered = replace(known, variants=_as_ordered(known.variants, returned.variants))
+    ordered = replace(known, variants=_as_in_order(known.variants, returned.variants))
     pairs = {
         row["variant_id"]: row
         for row in match_variants(ordered, returned, same_strand=options.same_strand).to_dicts()
@@ -174,11 +175,11 @@ def _agreement(options: Options, inputs: Inputs, names: pl.Series, dosages: Floa
     return pl.DataFrame(rows, schema)
 
 
-def _as_ordered(variants: pl.DataFrame, returned: pl.DataFrame) -> pl.DataFrame:
+def _as_in_order(variants: pl.DataFrame, returned: pl.DataFrame) -> pl.DataFrame:
     """Give variants the names and alleles of an order sheet, which the returned calls have."""
     is_long = pl.col("ref").str.len_chars() + pl.col("alt").str.len_chars() > 2
     long = variants.filter(is_long).select("variant_id", "ref", "alt")
-    rows = [(i, *trimmed(*alleles)[1:]) for i, *alleles in long.rows() if all(map(BASES.fullmatch, alleles))]
+    rows = [(i, *as_ordered(0, *own)[1:]) for i, *own in long.rows() if all(map(BASES.fullmatch, own))]
     variants = variants.update(pl.DataFrame(rows, long.schema, orient="row"), "variant_id")
     is_renamed = ~pl.col("variant").is_in(returned["variant"].implode())
     names = pl.col("variant").map_elements(marker_name, pl.String)
@@ -201,16 +202,12 @@ def _prediction(dosages: Floats, y: Floats) -> dict[str, Any]:
     return row | ({"effect": float(fit.effects[0]), "se": float(fit.errors[0])} if len(dosages) == 1 else {})
 
 
-def _classes(marker: dict[str, Any], x: Floats, y: Floats, ploidy: int) -> list[dict[str, Any]]:
-    rows = pl.DataFrame({"dosage": x, "value": y}).drop_nans().cast({"dosage": pl.Int64})
-    means = rows.group_by("dosage").agg(
+def _classes(calls: pl.DataFrame, y: Floats) -> list[dict[str, Any]]:
+    rows = calls.with_columns(value=pl.Series(y, nan_to_null=True)).drop_nulls()
+    means = rows.group_by("dosage", "genotype").agg(
         n_accessions=pl.len(), mean_value=pl.mean("value"), sd=pl.std("value")
     )
-    return [
-        row
-        | {"genotype": "/".join([marker["ref"]] * (ploidy - row["dosage"]) + [marker["alt"]] * row["dosage"])}
-        for row in means.sort("dosage").to_dicts()
-    ]
+    return means.sort("dosage", "genotype").to_dicts()
 
 
 ANALYSIS = Analysis(
@@ -218,6 +215,6 @@ ANALYSIS = Analysis(
     gather,
     common.each_trait(compute),
     writes=("assay_markers", "assay_predictions", "assay_class_means"),
-    revision=1,
+    revision=2,
     is_joint=True,
 )

@@ -5,11 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from Bio.Data.IUPACData import ambiguous_dna_values
-
+from warehouse.analytics.genes.bases import IUPAC_CODES, trimmed
 from warehouse.genome import COMPLEMENT
 
-CODES = {frozenset(bases): code for code, bases in ambiguous_dna_values.items() if code != "X"}
 BASES = re.compile("[ACGT]+")
 LEAST_FLANK = 50
 PRIMER = 20  # bases beside the variant, on one side of which the allele-specific primers must lie
@@ -49,16 +47,10 @@ def marker_name(variant: str) -> str:
     return re.sub(r"[^A-Za-z0-9_.-]+", "_", variant).lstrip("-")
 
 
-def trimmed(ref: str, alt: str) -> tuple[int, str, str]:
-    """Return the number of bases that both alleles start with, and the alleles without what they share."""
-    shared = _n_alike(ref, alt)
-    ref, alt = ref[shared:], alt[shared:]
-    tail = _n_alike(ref[::-1], alt[::-1])
-    return shared, ref[: len(ref) - tail] or "-", alt[: len(alt) - tail] or "-"
-
-
-def _n_alike(one: str, other: str) -> int:
-    return [*(a == b for a, b in zip(one, other, strict=False)), False].index(False)
+def as_ordered(pos: int, ref: str, alt: str) -> tuple[int, str, str]:
+    """Return where the alleles part, and each as an order has it."""
+    start, ref, alt = trimmed(pos, ref, alt)
+    return start, ref or "-", alt or "-"
 
 
 def design(
@@ -81,8 +73,8 @@ def design(
     fits = [genome.has(site.pos, allele) for allele in alleles]
     if all(fits) and may_be_swapped:
         return Design(["both alleles fit the genome, so it may be an insertion or a deletion"])
-    shared, ref, alt = trimmed(*alleles)
-    start, end = site.pos + shared, site.pos + shared + len((ref if fits[0] else alt).strip("-"))
+    start, ref, alt = as_ordered(site.pos, *alleles)
+    end = start + len((ref if fits[0] else alt).strip("-"))
     masked = _masked(genome, neighbours, as_n, may_be_swapped)
     left, right = masked.at(start - flank, flank), masked.at(end, flank)
     plain = genome.at(start - flank, flank), genome.at(end, flank)
@@ -142,7 +134,7 @@ def _masked(genome: Stretch, neighbours: Sequence[Site], as_n: bool, may_be_swap
         for pos in range(site.pos, site.pos + length):
             seen[pos] = set("ACGT")
     bases = (
-        CODES[frozenset(seen[pos])] if pos in seen else base
+        IUPAC_CODES[frozenset(seen[pos])] if pos in seen else base
         for pos, base in enumerate(genome.bases, genome.start)
     )
     return Stretch(genome.start, "".join(bases))

@@ -19,6 +19,7 @@ from warehouse.analytics.assays.flanks import (
 )
 from warehouse.analytics.genes.orientation import is_on_either_strand, may_be_reversed
 from warehouse.analytics.genes.reference import read_genome
+from warehouse.analytics.linkage.places import named_variants
 from warehouse.analytics.scans.stored import Threshold, passing, spelt
 from warehouse.errors import DataError, UsageError, count, listing
 from warehouse.genome import Genome
@@ -56,7 +57,7 @@ class Inputs:
 def gather(options: Options, _: str, read: Reader) -> Inputs:
     if not options.trait and not options.variant:
         raise UsageError("No markers are named.", fix="Give --trait for a scan's leads, or --variant.")
-    wanted: dict[str, list[str]] = {variant: [] for variant in options.variant}
+    wanted: dict[str, list[str]] = {}
     datasets, notes = {options.dataset} - {None}, []
     for trait in dict.fromkeys(spelt(name, read) for name in options.trait):
         datasets |= set(read(Read("gwas_summary", trait=trait, name=options.gwas_name))["dataset"])
@@ -69,6 +70,8 @@ def gather(options: Options, _: str, read: Reader) -> Inputs:
         problem = f"One order takes one dataset, not {listing(sorted(map(str, datasets)))}."
         raise DataError(problem, fix="Leave out --dataset, or make an order for each with its own --name.")
     genotypes = read(Read("genotypes", dataset=next(iter(datasets), None)))
+    for variant in named_variants(genotypes, options.variant)["variant"]:
+        wanted.setdefault(variant, [])
     dataset = read(Read("datasets", dataset=genotypes.dataset)).row(0, named=True)
     if dataset["is_imputed"]:
         notes.append(
@@ -87,10 +90,6 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
             f"{len(inputs.wanted):,} assays are past the limit of {MOST_ASSAYS:,}.", fix="Order fewer."
         )
     chosen = genotypes.variants.filter(pl.col("variant").is_in(list(inputs.wanted)))
-    if absent := sorted(inputs.wanted.keys() - set(chosen["variant"])):
-        raise DataError(
-            f"{genotypes.dataset} has no variant {listing(absent)}.", fix="Spell it as in `variants`."
-        )
     genotypes = genotypes.of_accessions(
         common.chosen_accessions(genotypes.samples, options.accessions, notes)["accession"].to_list()
     )
@@ -152,5 +151,5 @@ def _site(variant: dict[str, Any]) -> Site:
 
 
 ANALYSIS = Analysis(
-    Options, gather, common.each_trait(compute), writes=("kasp_order",), revision=2, is_joint=True
+    Options, gather, common.each_trait(compute), writes=("kasp_order",), revision=3, is_joint=True
 )

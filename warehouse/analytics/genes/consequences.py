@@ -5,20 +5,10 @@ import itertools
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from warehouse.analytics.genes.bases import n_shared
 from warehouse.analytics.genes.transcripts import Transcript
 from warehouse.genome import Genome, reverse_complement, translate
 
-# Gravest first. The classes are those of Ensembl's VEP.
-IMPACTS = {
-    **dict.fromkeys(
-        ["splice_acceptor", "splice_donor", "stop_gained", "frameshift", "stop_lost", "start_lost"], "high"
-    ),
-    **dict.fromkeys(["inframe_insertion", "inframe_deletion", "missense"], "moderate"),
-    **dict.fromkeys(["splice_region", "start_retained", "stop_retained", "synonymous"], "low"),
-    **dict.fromkeys(["coding_sequence", "5_prime_utr", "3_prime_utr", "non_coding", "intron"], "modifier"),
-    **dict.fromkeys(["upstream", "downstream", "intergenic"], "modifier"),
-}
-RANKS = {term: rank for rank, term in enumerate(IMPACTS)}
 SITE, REGION_IN_INTRON, REGION_IN_EXON = 2, 8, 3  # bases from an intron's end
 SITES = {"splice_acceptor", "splice_donor"}
 SIGNALS = {*SITES, "start_lost", "stop_lost"}
@@ -42,17 +32,11 @@ class Effect(NamedTuple):
     codon_change: str | None = None
 
 
-def _shared(one: str, other: str) -> int:
-    """Return the length of the start that two texts share."""
-    differing = (at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
-    return next(differing, min(len(one), len(other)))
-
-
 def change_of(pos: int, ref: str, alt: str) -> Change:
     """Drop the bases that the alleles share. An insertion stays after the record's first base if it can."""
-    padding = min(_shared(ref[::-1], alt[::-1]), len(ref) - (ref[0] == alt[0]))
+    padding = min(n_shared(ref[::-1], alt[::-1]), len(ref) - (ref[0] == alt[0]))
     ref, alt = ref[: len(ref) - padding], alt[: len(alt) - padding]
-    n = _shared(ref, alt)
+    n = n_shared(ref, alt)
     return Change(pos + n, pos + len(ref) - 1, alt[n:], padding)
 
 
@@ -216,7 +200,7 @@ class Model:
                 break
         terms = terms - {"missense"} or terms or {"stop_retained" if "*" in old else "synonymous"}
         if old != new:
-            same = _shared(old, new)
+            same = n_shared(old, new)
             at, (old, new) = at + same, _differing(old[same:], new[same:])
         return Effect(terms, first + 1, at + 1, _spelt(self.protein, at, old, new), f"{codons}>{changed}")
 
@@ -224,7 +208,7 @@ class Model:
         """`rest` is the changed protein from the codon of `first` on; `old` and `new` are the codons hit."""
         at, protein = first // 3, self.protein
         terms = {"frameshift" if growth % 3 else "inframe_insertion" if growth > 0 else "inframe_deletion"}
-        same = _shared(protein[at:], rest)
+        same = n_shared(protein[at:], rest)
         if protein.endswith("*") and at + same >= len(protein):
             return Effect({"stop_retained"}, first + 1, len(protein), f"*{len(protein)}*")
         if at == same == 0 and self.has_start:
@@ -247,7 +231,7 @@ class Model:
 
 def _differing(old: str, new: str) -> tuple[str, str]:
     """Drop the end that both share, and what follows a new stop."""
-    n = _shared(old[::-1], new[::-1])
+    n = n_shared(old[::-1], new[::-1])
     old, new = old[: len(old) - n], new[: len(new) - n]
     return old, "".join(new.partition("*")[:2])
 

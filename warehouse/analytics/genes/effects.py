@@ -9,7 +9,7 @@ from typing import Annotated, Any, NamedTuple
 import polars as pl
 
 from warehouse.analytics import common
-from warehouse.analytics.genes.consequences import IMPACTS, RANKS, Change, Model, change_of
+from warehouse.analytics.genes.consequences import Change, Model, change_of
 from warehouse.analytics.genes.orientation import oriented_alleles
 from warehouse.analytics.genes.reference import read_features, read_genome
 from warehouse.analytics.genes.transcripts import Transcript, transcripts_of
@@ -17,6 +17,7 @@ from warehouse.errors import DataError, count, listing
 from warehouse.genome import Genome
 from warehouse.genotypes import Genotypes
 from warehouse.schema.analysis import Analysis, Between, Read, Reader, Result
+from warehouse.schema.results.effects import IMPACTS, RANKS
 
 MOST_VARIANTS = 5_000_000
 LONG = 100  # bases; the few alleles that are longer are tried against every transcript

@@ -4,9 +4,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from warehouse.genome import Genome
-from warehouse.genome import reverse_complement as reverse_complement
-from warehouse.genome import translate as translate
+from warehouse.genome import Genome, reverse_complement, translate
 
 Stretch = tuple[int, int]  # first and last position
 

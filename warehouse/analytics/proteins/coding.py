@@ -7,12 +7,13 @@ import numpy as np
 import polars as pl
 
 from warehouse.analytics import common
+from warehouse.analytics.genes.bases import trimmed
 from warehouse.analytics.genes.orientation import is_on_either_strand, may_be_reversed
 from warehouse.analytics.genes.reference import read_features, read_genome
-from warehouse.analytics.genes.transcripts import Transcript, reverse_complement, transcripts_of
-from warehouse.analytics.proteins.spelling import Edit, edit_of, spell, trimmed
+from warehouse.analytics.genes.transcripts import Transcript, transcripts_of
+from warehouse.analytics.proteins.spelling import Edit, edit_of, spell
 from warehouse.errors import DataError, count, listing, suggestion
-from warehouse.genome import Genome
+from warehouse.genome import Genome, reverse_complement
 from warehouse.genotypes import MISSING, Bytes, Genotypes
 from warehouse.schema.analysis import Read, Reader
 from warehouse.spelling import match_name

@@ -3,12 +3,13 @@
 import numpy as np
 import polars as pl
 
+from warehouse.analytics.linkage.places import named_variants
 from warehouse.analytics.proteins.coding import CodingCalls, Gene
 from warehouse.analytics.proteins.haplotypes import accession_sequences, labels
 from warehouse.analytics.proteins.homologues import HomologueOptions, Query, find_homologues
-from warehouse.errors import DataError, count, listing, suggestion
-from warehouse.genotypes import MISSING, Genotypes
-from warehouse.spelling import match_name
+from warehouse.analytics.spelt_calls import spelt_calls
+from warehouse.errors import count, listing
+from warehouse.genotypes import Genotypes
 
 
 def allele_leaves(
@@ -43,19 +44,9 @@ def allele_leaves(
 
 def genotype_groups(genotypes: Genotypes, variant: str) -> pl.DataFrame:
     """Return each accession's call at a variant, such as A/G, as its `group`."""
-    names = genotypes.variants["variant"].to_list()
-    if (found := match_name(variant, names)) is None:
-        raise DataError(
-            f"There is no variant {variant!r}.", fix=suggestion(variant, names[:5000], "variants")
-        )
-    row = genotypes.variants.filter(variant=found).row(0, named=True)
-    calls = genotypes.calls(np.array([row["variant_id"]]))
-    dosages, ploidies = calls.dosage[0].tolist(), np.broadcast_to(calls.call_ploidy, calls.dosage.shape)[0]
-    groups = [
-        None if dosage == MISSING else "/".join([row["ref"]] * (ploidy - dosage) + [row["alt"]] * dosage)
-        for dosage, ploidy in zip(dosages, ploidies.tolist(), strict=True)
-    ]
-    return genotypes.samples.select("accession", group=pl.Series(groups, dtype=pl.String))
+    variant_id, ref, alt = named_variants(genotypes, [variant]).select("variant_id", "ref", "alt").row(0)
+    calls = spelt_calls(genotypes.calls(np.array([variant_id])), ref, alt)
+    return genotypes.samples.select("accession", group=calls["genotype"])
 
 
 def homologue_leaves(

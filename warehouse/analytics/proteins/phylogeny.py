@@ -163,6 +163,6 @@ ANALYSIS = Analysis(
     gather,
     common.each_trait(compute),
     writes=("phylogeny_nodes", "alignments", "sequence_identities"),
-    revision=2,
+    revision=3,
     is_joint=True,
 )

@@ -141,6 +141,6 @@ ANALYSIS = Analysis(
     gather,
     common.each_trait(compute),
     writes=("protein_residues", "protein_helices", "protein_mutations"),
-    revision=2,
+    revision=3,
     is_joint=True,
 )

@@ -83,6 +83,6 @@ ANALYSIS = Analysis(
     gather,
     common.each_trait(compute),
     writes=("gene_sequences", "haplotype_groups"),
-    revision=2,
+    revision=3,
     is_joint=True,
 )

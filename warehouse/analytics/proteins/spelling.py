@@ -6,9 +6,9 @@ A coding sequence is held as slots: its bases at the even places, and insertions
 import functools
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from os.path import commonprefix
 
-from warehouse.analytics.genes.transcripts import reverse_complement
+from warehouse.analytics.genes.bases import IUPAC_CODES, n_shared, trimmed
+from warehouse.genome import reverse_complement
 
 Edit = Mapping[int, str]  # the slots that an allele changes, with what it puts there
 
@@ -18,14 +18,6 @@ class Spelt:
     cds: str
     protein: str  # up to the first stop, without it
     changes: tuple[str, ...]  # such as A12T, numbered on the reference
-
-
-def trimmed(pos: int, ref: str, alt: str) -> tuple[int, str, str]:
-    """Drop the bases that two alleles share. An insertion then comes before the position."""
-    while min(len(ref), len(alt)) > 1 and ref[-1] == alt[-1]:
-        ref, alt = ref[:-1], alt[:-1]
-    shared = len(commonprefix([ref, alt]))  # noqa: RUF071 (letters, not paths)
-    return pos + shared, ref[shared:], alt[shared:]
 
 
 def edit_of(pos: int, ref: str, alt: str, slot_at: Mapping[int, int], *, is_minus: bool) -> Edit:
@@ -74,12 +66,9 @@ def spell(
 
 
 def _either(texts: set[str]) -> str:
-    from Bio.Data.IUPACData import ambiguous_dna_values
-
     if len({len(text) for text in texts}) > 1:
         return "N" * max(map(len, texts))
-    codes = {frozenset(bases): code for code, bases in ambiguous_dna_values.items() if code != "X"}
-    return "".join(codes.get(frozenset(bases), "N") for bases in zip(*texts, strict=True))
+    return "".join(IUPAC_CODES.get(frozenset(bases), "N") for bases in zip(*texts, strict=True))
 
 
 @functools.cache
@@ -122,12 +111,9 @@ def _changes(
 
 
 def _named(first: int, old: str, new: str, *, is_shifted: bool) -> str:
-    shared = len(commonprefix([old, new]))  # noqa: RUF071
-    number, gone, come = (
-        first + shared + 1,
-        old[shared:],
-        new[shared:].replace("X", "?"),
-    )  # W20X can mean a stop
+    shared = n_shared(old, new)
+    number, gone = first + shared + 1, old[shared:]
+    come = new[shared:].replace("X", "?")  # W20X can mean a stop
     if not gone:
         return f"{old[-1]}{number - 1}ins{come}"
     if come == "*" or (len(gone) == len(come) == 1 and not is_shifted):

@@ -5,9 +5,9 @@ import polars as pl
 
 from warehouse.analytics.panel import Panel
 from warehouse.analytics.scans.mixed import BLOCK_CELLS, blocks, centred
+from warehouse.analytics.spelt_calls import spelt_calls
 from warehouse.chromosomes import BIN
 from warehouse.errors import listing
-from warehouse.genotypes import MISSING
 from warehouse.stats import pair_tests
 from warehouse.stats.gls import Floats
 from warehouse.stats.pair_search import halves, prepared, smallest_class
@@ -152,11 +152,6 @@ def class_means(pairs: pl.DataFrame, panel: Panel, y: Floats) -> pl.DataFrame:
 
 
 def _genotypes(panel: Panel, variant_id: int, side: int) -> pl.DataFrame:
-    calls = panel.genotypes.calls(np.array([variant_id]))
     ref, alt = panel.snps.filter(variant_id=variant_id).select("ref", "alt").row(0)
-    ploidies = np.broadcast_to(calls.call_ploidy, calls.dosage.shape)[0].tolist()
-    rows = [
-        (None, None) if own == MISSING else (own, "/".join([ref] * (ploidy - own) + [alt] * own))
-        for own, ploidy in zip(calls.dosage[0].tolist(), ploidies, strict=True)
-    ]
-    return pl.DataFrame(rows, {f"dosage_{side}": pl.Int64, f"genotype_{side}": pl.String}, orient="row")
+    rows = spelt_calls(panel.genotypes.calls(np.array([variant_id])), ref, alt)
+    return rows.select(pl.col("dosage", "genotype").name.suffix(f"_{side}"))

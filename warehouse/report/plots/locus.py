@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from warehouse.report.plots import style
+from warehouse.report.plots.genome import short
 from warehouse.report.plots.gwas import LOG_P
 from warehouse.report.texts import Run, Tables
 from warehouse.report.texts.locus import strongest_first
@@ -32,10 +33,6 @@ def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
         yield "values", distribution(run, carriers.unique("accession")["value"])
     if len(pairs := strongest_first(tables, "locus_pairs").drop_nulls("effect_1")):
         yield "pairs", by_two_genotypes(run, pairs.head(MOST_PAIRS), carriers)
-
-
-def _short(text: str, width: int) -> str:
-    return text if len(text) <= width else text[: width - 1] + "…"
 
 
 def regional(run: Run, locus: Row, snps: pl.DataFrame, genes: pl.DataFrame) -> Figure:
@@ -77,7 +74,7 @@ def regional(run: Run, locus: Row, snps: pl.DataFrame, genes: pl.DataFrame) -> F
     bottom = (track or [causes])[0]
     bottom.set_xlabel(f"Position, Mb (chromosome {locus['chrom']})")
     bottom.ticklabel_format(axis="x", useOffset=False)
-    title = f"{_short(run.trait, 50)} around {_short(locus['variant'], 40)}"
+    title = f"{short(run.trait, 50)} around {short(locus['variant'], 40)}"
     figure.suptitle(title, x=0.01, ha="left", size=9, weight="bold")
     return figure
 
@@ -91,7 +88,7 @@ def _gene_track(axes: Axes, genes: pl.DataFrame, lead: int) -> None:
     away = pl.max_horizontal(pl.col("start_pos") - lead, lead - pl.col("end_pos"))
     near = genes.sort(away).head(MOST_NAMED_GENES).select("gene", "start_pos", "end_pos", "strand")
     for gene, start, end, strand in near.rows():
-        label = {"+": "{}→", "-": "←{}"}.get(strand, "{}").format(_short(gene, 24))
+        label = {"+": "{}→", "-": "←{}"}.get(strand, "{}").format(short(gene, 24))
         half = 0.0046 * (len(label) + 1) * (right - left)
         x = min(max((start + end) / 2e6, left + half), right - half)
         for row, others in enumerate(taken, 1):
@@ -112,7 +109,7 @@ def _panels(title: str, n: int) -> tuple[Figure, list[Axes]]:
 
 
 def by_genotype(run: Run, loci: pl.DataFrame, carriers: pl.DataFrame) -> Figure:
-    figure, panels = _panels(f"{_short(run.trait, 50)} by genotype, not adjusted", len(loci))
+    figure, panels = _panels(f"{short(run.trait, 50)} by genotype, not adjusted", len(loci))
     for axes, locus in zip(panels, loci.to_dicts(), strict=True):
         own = carriers.filter(lead=locus["variant"]).sort("dosage", "genotype")
         groups, labels = own.partition_by("genotype"), []
@@ -123,28 +120,28 @@ def by_genotype(run: Run, loci: pl.DataFrame, carriers: pl.DataFrame) -> Figure:
             axes.boxplot(values, positions=[x], widths=0.6, showfliers=False, medianprops={"color": "black"})
             labels.append(f"{_genotype(group['genotype'][0])}\n{len(values):,}")
         axes.set_xticks(range(len(groups)), labels, size=7 if len(groups) < 5 else 5)
-        effects = {"per " + _short(locus["alt"], 6): "effect", "a": "additive", "d": "dominance"}
+        effects = {"per " + short(locus["alt"], 6): "effect", "a": "additive", "d": "dominance"}
         numbers = ", ".join(f"{k} {locus[c]:+.3g}" for k, c in effects.items() if locus[c] is not None)
         allele = locus["favourable_allele"]
-        good = f"; {_short(allele, 6)} is favourable" if allele else ""
-        axes.set_title(f"{_short(locus['variant'], 22)}{good}\n{numbers}", size=7)
-        axes.set(xlabel="Genotype, and accessions", ylabel=_short(run.trait, 30))
+        good = f"; {short(allele, 6)} is favourable" if allele else ""
+        axes.set_title(f"{short(locus['variant'], 22)}{good}\n{numbers}", size=7)
+        axes.set(xlabel="Genotype, and accessions", ylabel=short(run.trait, 30))
     return figure
 
 
 def distribution(run: Run, values: pl.Series) -> Figure:
-    figure, (axes,) = _panels(f"{_short(run.trait, 50)} as scanned, in {len(values):,} accessions", 1)
+    figure, (axes,) = _panels(f"{short(run.trait, 50)} as scanned, in {len(values):,} accessions", 1)
     axes.hist(values.to_numpy(), "sturges" if len(values) < 200 else 25, color=style.BLUE)
-    axes.set(xlabel=_short(run.trait, 30), ylabel="Accessions")
+    axes.set(xlabel=short(run.trait, 30), ylabel="Accessions")
     return figure
 
 
 def _genotype(text: str) -> str:
-    return _short(text if text.count("/") < 2 else text.replace("/", ""), 10)
+    return short(text if text.count("/") < 2 else text.replace("/", ""), 10)
 
 
 def by_two_genotypes(run: Run, pairs: pl.DataFrame, carriers: pl.DataFrame) -> Figure:
-    figure, panels = _panels(f"{_short(run.trait, 50)} by two loci: means ± SE, not adjusted", len(pairs))
+    figure, panels = _panels(f"{short(run.trait, 50)} by two loci: means ± SE, not adjusted", len(pairs))
     for axes, pair in zip(panels, pairs.to_dicts(), strict=True):
         first, second = (carriers.filter(lead=pair[lead]) for lead in ("lead_1", "lead_2"))
         order = first.sort("dosage", "genotype")["genotype"].unique(maintain_order=True).to_list()
@@ -158,8 +155,8 @@ def by_two_genotypes(run: Run, pairs: pl.DataFrame, carriers: pl.DataFrame) -> F
             x, label = own["x"].to_numpy() + 0.05 * (index - len(lines) // 2), _genotype(own["other"][0])
             axes.errorbar(x, own["mean"], own["se"], color=colour, marker="o", ms=3, lw=0.9, label=label)
         axes.set_xticks(range(len(order)), list(map(_genotype, order)))
-        axes.set(xlabel=_short(pair["lead_1"], 28), ylabel=_short(run.trait, 30))
-        axes.legend(title=_short(pair["lead_2"], 22), title_fontsize=6.5, fontsize=6.5)
+        axes.set(xlabel=short(pair["lead_1"], 28), ylabel=short(run.trait, 30))
+        axes.legend(title=short(pair["lead_2"], 22), title_fontsize=6.5, fontsize=6.5)
         p = pair["interaction_p"]
         axes.set_title("No test of interaction" if p is None else f"Interaction p = {p:.2g}", size=7)
     return figure

@@ -4,6 +4,18 @@ from typing import Annotated
 
 from warehouse.schema.tables.runs import OfJointRun
 
+# Gravest first. The classes are those of Ensembl's VEP.
+IMPACTS = {
+    **dict.fromkeys(
+        ["splice_acceptor", "splice_donor", "stop_gained", "frameshift", "stop_lost", "start_lost"], "high"
+    ),
+    **dict.fromkeys(["inframe_insertion", "inframe_deletion", "missense"], "moderate"),
+    **dict.fromkeys(["splice_region", "start_retained", "stop_retained", "synonymous"], "low"),
+    **dict.fromkeys(["coding_sequence", "5_prime_utr", "3_prime_utr", "non_coding", "intron"], "modifier"),
+    **dict.fromkeys(["upstream", "downstream", "intergenic"], "modifier"),
+}
+RANKS = {term: rank for rank, term in enumerate(IMPACTS)}
+
 
 class VariantEffect(OfJointRun):
     """One row per result, allele and transcript that it touches, else lies beside; or one without a gene."""
