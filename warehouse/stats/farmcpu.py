@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from warehouse.resources import spare
 from warehouse.stats import p_values
 from warehouse.stats.gls import Floats
 from warehouse.stats.kinship import centre
@@ -23,7 +24,7 @@ FIRST_LEVEL = 0.01  # family-wise; without so strong a SNP, the first scan is th
 ENTRY_P = 0.01
 MOST_CORRELATION = 0.7  # between two pseudo-QTNs
 LOST = 1e-4  # share of a SNP's sum of squares that may be rounding
-BLOCK_CELLS, KEPT_CELLS = 2**21, 2**26  # blocks past the second are read again in each round
+BLOCK_CELLS, KEPT_CELLS = 2**21, 2**26  # calls past the latter are read again in each round
 
 
 class Markers:
@@ -39,12 +40,12 @@ class Markers:
         self.bins = [np.where(np.isnan(own), -1 - rows, own) for own in along]
         self._parts = np.array_split(rows, min(len(rows), 1 + len(rows) * n // BLOCK_CELLS))
         self._kept: list[Matrix] = []
-        variances, squares = [], []
+        variances, squares, room = [], [], min(KEPT_CELLS, spare(0) / 16)  # a weighted run has two of these
         for index, part in enumerate(self._parts):
             x = self.read(part, np.float32)
             variances.append(np.square(x) @ (self.roots**-2 / n).astype(np.float32))
             squares.append(np.vecdot(x, x))
-            if (index + 1) * BLOCK_CELLS <= KEPT_CELLS:
+            if (index + 1) * BLOCK_CELLS <= room:
                 self._kept.append(x)
         self.variances, self.squares = (np.concatenate(a, dtype=np.float64) for a in (variances, squares))
 
@@ -137,8 +138,9 @@ def _scan(markers: Markers, y: Floats, fixed: Floats, qtns: Rows) -> _Tests:
     basis = np.vstack([fixed, np.linalg.qr(own.T)[0].T])
     rest, freedom = _without(y, basis), len(y) - len(basis) - 1
     columns = np.vstack([basis, rest]).T.astype(np.float32)
-    products = np.concatenate([x @ columns for x in markers.blocks()], dtype=np.float64)
-    xx, xy = markers.squares - np.vecdot(products[:, :-1], products[:, :-1]), products[:, -1]
+    products = ((x @ columns).astype(np.float64) for x in markers.blocks())
+    explained, xy = np.hstack([np.array([np.vecdot(p[:, :-1], p[:, :-1]), p[:, -1]]) for p in products])
+    xx = markers.squares - explained
     xx[xx <= LOST * markers.squares] = np.nan
     residual = np.maximum(rest @ rest - xy**2 / xx, 1e-14 * len(y))
     effect, se = xy / xx, np.sqrt(residual / freedom / xx)

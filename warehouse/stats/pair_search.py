@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from warehouse.listener import tracked
 from warehouse.parallel import cores, spread
+from warehouse.resources import spare
 from warehouse.stats.gls import Floats
 from warehouse.stats.kinship import centre
 from warehouse.stats.pair_screen import Screen, screen_of
@@ -26,6 +27,7 @@ TILE_CELLS, MOST_TILE_SNPS = 2**22, 3072  # of the dosages along one side of a t
 STEP = 384  # SNPs along a side of one matrix product
 SAMPLED_SNPS, SAMPLED_PAIRS = 2000, 20_000
 LEAST_SAMPLE = 1000  # pairs; with fewer there is no bound, and so no screen
+CELL_BYTES, PAIR_BYTES = 60, 60  # of a tile's dosage, and of a pair that is kept
 ROUNDING = 0.98  # a pair this near the threshold in float32 is tested again in float64
 
 
@@ -149,9 +151,22 @@ def _steps(span: slice, most: int) -> list[slice]:
     return [slice(start, min(start + step, span.stop)) for start in range(span.start, span.stop, step)]
 
 
+def _side(n: int, m: int) -> int:
+    return min(TILE_CELLS // n, MOST_TILE_SNPS, max(m // 4, 128))
+
+
+def _tile_bytes(n: int, m: int) -> int:
+    return 4 * n**2 + CELL_BYTES * n * 2 * _side(n, m)
+
+
+def peak_bytes(n: int, m: int, n_kept: int) -> int:
+    """Of a search among m SNPs of n accessions, on one thread."""
+    return 8 * n**2 + _tile_bytes(n, m) + PAIR_BYTES * n_kept
+
+
 def _tiles(search: Search) -> Iterator[Tile]:
     pairs, m = search.pairs, len(search.pairs.chrom)
-    side = min(TILE_CELLS // len(search.model.y), MOST_TILE_SNPS, max(m // 4, 128))
+    side = _side(len(search.model.y), m)
     side = side if search.screen else min(side, 2 * STEP)
     bands = _steps(slice(0, pairs.n_first), side)
     for a in tracked(bands, "Testing pairs", [2 * m - a.start - a.stop for a in bands]):
@@ -166,9 +181,10 @@ def _tiles(search: Search) -> Iterator[Tile]:
 
 def search_pairs(search: Search, dosages: Dosages) -> Found:
     """Return the best pairs that pass, from the best."""
-    parts = []
+    parts, n, m = [], len(search.model.y), len(search.pairs.chrom)
+    workers = int(min(cores(), 1 + spare(peak_bytes(n, m, search.most)) / _tile_bytes(n, m)))
     with threadpool_limits(1):
-        for part in spread(partial(search_tile, search, dosages), _tiles(search), cores()):
+        for part in spread(partial(search_tile, search, dosages), _tiles(search), workers):
             parts.append(part)
             if sum(len(own.share) for own in parts) > 2 * search.most:
                 parts = [_best(parts, search.most)]

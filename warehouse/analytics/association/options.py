@@ -17,7 +17,23 @@ def bare_name(covariate: str) -> str:
 
 
 @dataclass(frozen=True, kw_only=True)
-class ScanOptions(PanelOptions, ValueOptions, CommonOptions):
+class ModelOptions(PanelOptions, ValueOptions, CommonOptions):
+    """What a model of a trait has beside the SNPs that it tests."""
+
+    weighted: Annotated[bool, "Weight accessions by the precision of their values."] = False
+    pcs: Annotated[int, "Principal components of the genotypes to fit as covariates.", Between(0, 100)] = 0
+    covariate: Annotated[
+        tuple[str, ...], "Trait or attribute to fit as a covariate, or factor(NAME); repeatable."
+    ] = ()
+    condition: Annotated[tuple[str, ...], "Variant whose dosage is fitted as a covariate; repeatable."] = ()
+
+    @property
+    def spared_traits(self) -> tuple[str, ...]:
+        return tuple(bare_name(name) for name in self.covariate)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScanOptions(ModelOptions):
     """What enters a scan of any kind, and what counts as a locus."""
 
     trait: Annotated[
@@ -26,22 +42,12 @@ class ScanOptions(PanelOptions, ValueOptions, CommonOptions):
         "scans one class. Default: all numeric ones.",
     ] = ()
     each_environment: Annotated[bool, "Scan each environment apart, as TRAIT@ENVIRONMENT."] = False
-    weighted: Annotated[bool, "Weight accessions by the precision of their values."] = False
     min_class_size: Annotated[
         int, "Fewest accessions in a scanned class of a categorical trait, and in the rest.", Between(2)
     ] = 10
-    pcs: Annotated[int, "Principal components of the genotypes to fit as covariates.", Between(0, 100)] = 0
-    covariate: Annotated[
-        tuple[str, ...], "Trait or attribute to fit as a covariate, or factor(NAME); repeatable."
-    ] = ()
-    condition: Annotated[tuple[str, ...], "Variant whose dosage is fitted as a covariate; repeatable."] = ()
     alpha: Annotated[float, "Level of the Bonferroni and FDR thresholds.", Between(1e-12, 1)] = 0.05
     clump_r2: Annotated[float, "A lead SNP takes in SNPs with at least this r².", Between(0, 1)] = 0.1
     clump_kb: Annotated[float, "A lead SNP takes in SNPs within this many kilobases.", Between(0)] = 10_000.0
-
-    @property
-    def spared_traits(self) -> tuple[str, ...]:
-        return tuple(bare_name(name) for name in self.covariate)
 
 
 @dataclass(frozen=True, kw_only=True)

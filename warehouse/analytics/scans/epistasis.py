@@ -11,6 +11,7 @@ import polars as pl
 
 from warehouse.analytics import common
 from warehouse.analytics.association.inputs import Inputs
+from warehouse.analytics.association.options import ModelOptions
 from warehouse.analytics.linkage.places import parse_region
 from warehouse.analytics.panel import Panel
 from warehouse.analytics.scans import mixed, pair_tables
@@ -20,7 +21,7 @@ from warehouse.resources import check_memory
 from warehouse.schema.analysis import Analysis, Between, Reader, Result
 from warehouse.stats import p_values, pair_tests
 from warehouse.stats.gls import Floats
-from warehouse.stats.pair_search import Found, Pairs, Search, search_pairs, with_screen
+from warehouse.stats.pair_search import Found, Pairs, Search, peak_bytes, search_pairs, with_screen
 from warehouse.stats.scanner import Rows
 
 # An exact test costs accessions², and a screened one up to 18 × accessions, in floating-point operations.
@@ -32,7 +33,7 @@ INFLATED = 1.15  # λ
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(mixed.ModelOptions):
+class Options(ModelOptions):
     region: Annotated[
         tuple[str, ...], "Pair only the SNPs of this CHROM or CHROM:START-END; repeatable."
     ] = ()
@@ -96,7 +97,11 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
     panel, n = mixed.panel_of(options, inputs), len(inputs.rows)
     rows, pairs = _chosen(options, panel)
     _check_size(options, len(pairs), n)
-    check_memory(60 * n**2, f"A search of pairs in {n:,} accessions")
+    max_p, most = min(options.keep / len(pairs), 1), OVERFLOW * options.keep
+    is_screened = options.screen and len(pairs) * n**2 > SCREENED_FROM and max_p < 1
+    ranks_all = not is_screened and len(pairs) <= MOST_RANKED
+    needed = max(60 * n**2, peak_bytes(n, len(rows), len(pairs) if ranks_all else most))
+    check_memory(needed, f"A search of {count(len(pairs), 'pair')} in {n:,} accessions")
     kinship = mixed.kinship_sum(panel, np.arange(len(panel.snps))) / len(panel.snps)
     null = mixed.null_of(options, inputs, panel, kinship)
     model = pair_tests.fit_null(kinship, null.y / null.y.std(), null.fixed, null.variances)
@@ -107,10 +112,7 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
     def dosages(snps: Rows) -> Floats:
         return np.asarray(panel.dosages(rows[snps], np.float64)[0])
 
-    max_p, most = min(options.keep / len(pairs), 1), OVERFLOW * options.keep
     search = Search(model, pairs, options.min_class_size, pair_tests.share_at(max_p, freedom), most)
-    is_screened = options.screen and len(pairs) * n**2 > SCREENED_FROM and max_p < 1
-    ranks_all = not is_screened and len(pairs) <= MOST_RANKED
     if ranks_all:
         search = replace(search, share=0, most=len(pairs))
     else:

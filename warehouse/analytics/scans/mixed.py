@@ -1,21 +1,18 @@
-"""The options and the null model that `partition` and `epistasis` take over from a scan."""
+"""The inputs and the null model that `partition` and `epistasis` take over from a scan."""
 
 from dataclasses import dataclass, fields
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from warehouse.analytics.association import inputs, targets
 from warehouse.analytics.association.inputs import Inputs
-from warehouse.analytics.association.options import Options as ScanOptions
-from warehouse.analytics.association.options import bare_name
-from warehouse.analytics.common import CommonOptions
+from warehouse.analytics.association.options import ModelOptions, ScanOptions
 from warehouse.analytics.linkage.places import named_variants
-from warehouse.analytics.panel import Panel, PanelOptions
-from warehouse.analytics.values import ValueOptions
+from warehouse.analytics.panel import Panel
 from warehouse.errors import DataError
-from warehouse.schema.analysis import Between, Reader
+from warehouse.schema.analysis import Reader
 from warehouse.stats import weights
 from warehouse.stats.gls import Floats
 from warehouse.stats.kinship import centre, standardize
@@ -26,24 +23,6 @@ MOST_ACCESSIONS = 8000
 BLOCK_CELLS = 2**22
 
 
-@dataclass(frozen=True, kw_only=True)
-class ModelOptions(PanelOptions, ValueOptions, CommonOptions):
-    weighted: Annotated[bool, "Weight accessions by the precision of their values."] = False
-    pcs: Annotated[int, "Principal components of the genotypes to fit as covariates.", Between(0, 100)] = 0
-    covariate: Annotated[
-        tuple[str, ...], "Trait or attribute to fit as a covariate, or factor(NAME); repeatable."
-    ] = ()
-    condition: Annotated[tuple[str, ...], "Variant whose dosage is fitted as a covariate; repeatable."] = ()
-
-    @property
-    def spared_traits(self) -> tuple[str, ...]:
-        return tuple(bare_name(name) for name in self.covariate)
-
-    @property
-    def of_scan(self) -> ScanOptions:
-        return ScanOptions(**{field.name: getattr(self, field.name) for field in fields(ModelOptions)})
-
-
 @dataclass(frozen=True)
 class Null:
     y: Floats  # less its mean
@@ -51,21 +30,25 @@ class Null:
     variances: Floats  # of the residuals, with mean 1
 
 
+def _of_scan(options: ModelOptions) -> ScanOptions:
+    return ScanOptions(**{field.name: getattr(options, field.name) for field in fields(ModelOptions)})
+
+
 def result_names(options: ModelOptions, read: Reader) -> list[str]:
-    return targets.result_names(options.of_scan, read)
+    return targets.result_names(_of_scan(options), read)
 
 
 def gather(options: ModelOptions, trait: str, read: Reader) -> Inputs:
     if (target := targets.known_target(trait, read)).is_categorical:
         raise DataError(f"{target.trait} is categorical.", fix="This model is for numeric traits.")
-    return inputs.gather(options.of_scan, trait, read)
+    return inputs.gather(_of_scan(options), trait, read)
 
 
 def panel_of(options: ModelOptions, given: Inputs) -> Panel:
     if (n := len(given.rows)) > MOST_ACCESSIONS:
         problem = f"{n:,} accessions are past the limit of {MOST_ACCESSIONS:,}."
         raise DataError(problem, fix="Choose fewer with --accessions.")
-    return inputs.panel_of(options.of_scan, given)
+    return inputs.panel_of(_of_scan(options), given)
 
 
 def blocks(panel: Panel, rows: Rows) -> list[Rows]:
@@ -78,11 +61,11 @@ def centred(panel: Panel, rows: Rows) -> Floats:
     return x
 
 
-def kinship_sum(panel: Panel, rows: Rows) -> Floats:
+def kinship_sum(panel: Panel, rows: Rows, dtype: type = np.float64) -> Floats:
     """Return Z'Z of some SNPs: their kinship times their number."""
     total = np.zeros((len(panel.genotypes.samples),) * 2)
     for block in blocks(panel, rows):
-        z = standardize(*panel.dosages(block, np.float64))
+        z = standardize(*panel.dosages(block, dtype))
         total += z.T @ z
     return total
 
@@ -90,7 +73,7 @@ def kinship_sum(panel: Panel, rows: Rows) -> Floats:
 def null_of(options: ModelOptions, given: Inputs, panel: Panel, kinship: Floats) -> Null:
     """The PCs and the weights come from `kinship`, which is that of all the panel's SNPs."""
     y = given.rows["value"].cast(pl.Float64).to_numpy()
-    y, rows = y - y.mean(), [np.ones(len(y)), inputs.covariates_of(options.of_scan, given.rows, panel)]
+    y, rows = y - y.mean(), [np.ones(len(y)), inputs.covariates_of(_of_scan(options), given.rows, panel)]
     if options.pcs:
         rows.append(np.linalg.eigh(kinship)[1][:, -options.pcs :].T)
     fixed = orthonormal(np.vstack(rows))

@@ -12,6 +12,7 @@ from scipy.special import chdtrc
 
 from warehouse.analytics import common
 from warehouse.analytics.association.inputs import Inputs as ScanInputs
+from warehouse.analytics.association.options import ModelOptions
 from warehouse.analytics.linkage.places import parse_region
 from warehouse.analytics.panel import CallOptions, Panel, read_genotypes
 from warehouse.analytics.scans import mixed
@@ -33,7 +34,7 @@ FEW_PER_PART = 30
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(mixed.ModelOptions):
+class Options(ModelOptions):
     variant: Annotated[
         tuple[str, ...], "Make this variant a part; repeatable. Those given as PART=VARIANT share that part."
     ] = ()

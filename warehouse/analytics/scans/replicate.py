@@ -66,7 +66,7 @@ def gather(options: Options, trait: str, read: Reader) -> Inputs:
 def compute(options: Options, _: str, inputs: Inputs) -> Result:
     found, notes = inputs.found, list(inputs.notes)
     first, *others = found.scans
-    hits = stored.passing(inputs.leads, options.threshold)
+    hits = stored.passing(inputs.leads, options.threshold).sort("variant_id")
     if len(hits) * len(others) > MOST_LOOKUPS:
         problem = (
             f"{len(hits):,} hits in {len(others):,} scans are past the limit of {MOST_LOOKUPS:,} look-ups."

@@ -85,7 +85,7 @@ def spelt(name: str, read: Reader) -> str:
 
 def passing(leads: pl.DataFrame, threshold: Threshold) -> pl.DataFrame:
     levels = get_args(Threshold)
-    return leads.filter(pl.col("threshold").is_in(levels[: levels.index(threshold) + 1])).sort("variant_id")
+    return leads.filter(pl.col("threshold").is_in(levels[: levels.index(threshold) + 1]))
 
 
 def read_scan(trait: str, name: str, read: Reader) -> StoredScan:
