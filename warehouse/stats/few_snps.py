@@ -1,6 +1,5 @@
 """The mixed model for a few SNPs at a time, with the variances estimated again for each set of them."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -63,14 +62,6 @@ class Model:
             return np.ones(len(rest))
         ratio = gls.best_ratios(null_model.likelihoods(self.basis.eigenvalues, rest[None], self.fixed))
         return 1 / (1 + ratio * self.basis.eigenvalues)
-
-
-def kinship_of(blocks: Iterable[Matrix]) -> Floats:
-    """Return Z'Z / m from blocks of standardized dosages."""
-    total, m = np.zeros(()), 0
-    for z in blocks:
-        total, m = total + (z.T @ z).astype(np.float64), m + len(z)
-    return total / m
 
 
 def basis_of(kinship: Floats | None, weights: Floats) -> Basis:

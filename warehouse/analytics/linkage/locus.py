@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import polars as pl
@@ -17,14 +17,15 @@ from warehouse.analytics.linkage.locus_model import LEAST_R2, SIGNIFICANT, Fitte
 from warehouse.analytics.linkage.maps import MapOptions, read_map, recombination
 from warehouse.analytics.linkage.places import Region, around, named_variants, placed
 from warehouse.analytics.linkage.rows import table_of
+from warehouse.analytics.scans.stored import Threshold, passing
+from warehouse.analytics.spelt_calls import spelt_calls
 from warehouse.errors import DataError, UsageError, count, listing
-from warehouse.genotypes import MISSING, Genotypes
+from warehouse.genotypes import Genotypes
 from warehouse.schema.analysis import Analysis, Between, Outcomes, Read, Reader, Result
 from warehouse.schema.results.locus import TABLES, Locus, LocusPair
 from warehouse.stats.few_snps import Estimate
 from warehouse.stats.fine_mapping import credible_set
 
-Threshold = Literal["bonferroni", "fdr", "suggestive"]
 MOST_PAIRED = 10  # loci, whose every pair is fitted
 MOST_SIGNALS = 20  # of the scan's other leads, that fine-mapping fits
 DIRECTED = ("additive", "dominant", "recessive")  # codings whose effect has the sign of ALT's
@@ -88,8 +89,7 @@ def gather(options: Options, trait: str, read: Reader) -> Inputs:
 
 
 def _hits(options: Options, leads: pl.DataFrame, notes: list[str]) -> list[str]:
-    levels = get_args(Threshold)
-    hits = leads.filter(pl.col("threshold").is_in(levels[: levels.index(options.threshold) + 1]))
+    hits = passing(leads, options.threshold)
     if hits.is_empty():
         notes.append(
             f"Warning: the scan has no hit at the {options.threshold} threshold, so there is no locus."
@@ -193,19 +193,15 @@ def _doubt(better: str | None, found: Estimate, scanned: list[float], *, is_lead
 
 
 def _carriers(genotypes: Genotypes, values: pl.DataFrame, locus: dict[str, Any]) -> pl.DataFrame:
-    calls = genotypes.calls(np.array([locus["variant_id"]]))
-    ploidy = np.broadcast_to(calls.call_ploidy, calls.dosage.shape)[0]
-    rows = genotypes.samples.select("accession").with_columns(
-        dosage=calls.dosage[0].astype(np.int64), of_ref=ploidy.astype(np.int64) - calls.dosage[0]
-    )
-    copies = {locus["alt"]: pl.col("dosage"), locus["ref"]: pl.col("of_ref")}
-    copies.pop(None, None)  # a site without ALT has no favourable allele
-    alleles = pl.concat_list(pl.lit(locus[a]).repeat_by(n) for a, n in (("ref", "of_ref"), ("alt", "dosage")))
-    rows = rows.filter(pl.col("dosage") != MISSING).select(
+    calls = spelt_calls(genotypes.calls(np.array([locus["variant_id"]])), locus["ref"], locus["alt"])
+    copies = {locus["alt"]: pl.col("dosage"), locus["ref"]: pl.col("ploidy") - pl.col("dosage")}
+    favourable = locus.get("favourable_allele")
+    rows = genotypes.samples.select("accession").hstack(calls).drop_nulls()
+    rows = rows.select(
         "accession",
         "dosage",
-        genotype=alleles.list.join("/"),
-        favourable_copies=copies.get(locus.get("favourable_allele"), pl.lit(None, pl.Int64)),
+        "genotype",
+        favourable_copies=copies[favourable] if favourable else pl.lit(None, pl.Int64),
     )
     return rows.join(values.select("accession", "value"), "accession", "left", maintain_order="left")
 
@@ -277,4 +273,4 @@ def _genes(genes: pl.DataFrame, shown: Region) -> pl.DataFrame:
     return own.select("gene", "start_pos", "end_pos", "strand").sort("start_pos", "gene")
 
 
-ANALYSIS = Analysis(Options, gather, compute, writes=tuple(TABLES), revision=1, traits=scanned_traits)
+ANALYSIS = Analysis(Options, gather, compute, writes=tuple(TABLES), revision=2, traits=scanned_traits)

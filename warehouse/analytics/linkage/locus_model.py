@@ -11,12 +11,13 @@ import polars as pl
 from warehouse.analytics.association.followed import FollowedScan
 from warehouse.analytics.linkage.places import called
 from warehouse.analytics.panel import BLOCK_CELLS, Panel
+from warehouse.analytics.scans.mixed import kinship_sum
 from warehouse.genotypes import MISSING, Genotypes
 from warehouse.resources import check_memory
 from warehouse.stats import fine_mapping, ld
-from warehouse.stats.few_snps import Basis, Estimate, Model, basis_of, fit, kinship_of, model_of
+from warehouse.stats.few_snps import Basis, Estimate, Model, basis_of, fit, model_of
 from warehouse.stats.gls import Floats
-from warehouse.stats.kinship import centre, standardize
+from warehouse.stats.kinship import centre
 from warehouse.stats.scanner import Coding, code
 
 LEAST_CLASS = 3  # accessions with a genotype, for its mean to count
@@ -32,9 +33,9 @@ class Fitted:
     with_ds: bool
     coding: Coding
 
-    def coded(self, snps: pl.DataFrame, coding: Coding = "additive", *, as_called: bool = False) -> Floats:
+    def coded(self, snps: pl.DataFrame, coding: Coding = "additive") -> Floats:
         """Return centred (SNPs, accessions) genotypes."""
-        calls = self.genotypes.calls(snps["variant_id"].to_numpy(), with_ds=self.with_ds and not as_called)
+        calls = self.genotypes.calls(snps["variant_id"].to_numpy(), with_ds=self.with_ds)
         x = np.asarray(code(calls.values(np.float64), calls.ploidy, coding), np.float64)
         centre(x)
         return x
@@ -71,8 +72,7 @@ def _structure(scan: FollowedScan, weights: Floats) -> tuple[Panel, Floats, Basi
     panel, method, kinship, components = scan.panel(), scan.method, None, np.empty((0, len(weights)))
     if method.mixed or method.pcs:
         check_memory(52 * len(weights) ** 2, f"A kinship of {len(weights):,} accessions", "Scan fewer")
-        blocks = in_blocks(panel.snps.select(pl.int_range(pl.len()).alias("row")), panel.genotypes)
-        kinship = kinship_of(standardize(*panel.dosages(b["row"].to_numpy(), np.float32)) for b in blocks)
+        kinship = kinship_sum(panel, np.arange(len(panel.snps)), np.float32) / len(panel.snps)
         if method.pcs:
             components = np.linalg.eigh(kinship)[1][:, -method.pcs :].T
     return panel, components, basis_of(kinship if method.mixed else None, weights)
@@ -92,15 +92,16 @@ def effect(fitted: Fitted, lead: pl.DataFrame) -> Estimate | None:
 def gene_action(fitted: Fitted, lead: pl.DataFrame, reasons: list[str]) -> dict[str, float]:
     """Return the additive and dominance effects, as far as the called genotypes allow."""
     calls = fitted.genotypes.calls(lead["variant_id"].to_numpy())
-    if (calls.call_ploidy != 2).any():
+    is_called = calls.dosage != MISSING
+    if (is_called & (calls.call_ploidy != 2)).any():
         reasons.append("additive and dominance effects need diploid calls")
         return {}
     n_ref, n_mixed, n_alt = np.bincount(calls.dosage[0], minlength=3)[:3]
     if min(n_ref, n_alt) < LEAST_CLASS:
         reasons.append(f"additive and dominance effects need {LEAST_CLASS} of each homozygote")
         return {}
-    codings: list[Coding] = ["additive", "heterozygote"] if n_mixed else ["additive"]
-    terms = np.vstack([fitted.coded(lead, coding, as_called=True) for coding in codings])
+    terms = np.where(is_called, np.vstack([calls.dosage, calls.dosage == 1]), np.nan)[: 2 if n_mixed else 1]
+    centre(terms)
     if (found := fit(fitted.model, fitted.model.rotate(terms))) is None:
         reasons.append("the genotypes are collinear with the covariates")
         return {}
