@@ -55,6 +55,8 @@ def test_only_a_name_decides_between_repeated_records():
     known = side("a 1 5 A G", "b 1 5 A G")
     assert outcomes(known, side("b 1 5 A G")) == [(1, False)]
     assert outcomes(known, side("c 1 5 A G")) == ["repeated"]
+    once, twice = side("a Un . A G"), side("a Un . A G", "a Un . G A")
+    assert outcomes(once, twice) + outcomes(twice, once) == ["repeated"] * 3
 
 
 @pytest.mark.parametrize(

@@ -120,11 +120,11 @@ def _judged(pairs: pl.DataFrame, is_one_strand: bool, is_one_assay: bool) -> pl.
 
 
 def _one_to_one(pairs: pl.DataFrame) -> pl.DataFrame:
-    """Where several records fit, only a shared name decides."""
+    """Where several records fit, only a name that just one pair shares decides."""
     fits = pl.col("refusal").is_null()
-    is_match = fits
+    is_match, is_named = fits, fits & pl.col("is_named")
     for side in ("variant_id", "variant_id_right"):
-        is_match &= (fits.sum().over(side) == 1) | pl.col("is_named")
+        is_match &= (fits.sum().over(side) == 1) | (is_named & (is_named.sum().over(side) == 1))
     pairs = pairs.with_columns(refusal=pl.when(~is_match).then(pl.col("refusal").fill_null("repeated")))
     best = pairs.sort("variant_id", "refusal", "variant_id_right").unique(
         "variant_id", keep="first", maintain_order=True
