@@ -146,7 +146,8 @@ def _around(latitude: Degrees, longitude: Degrees) -> Extent:
 def _key(text: str) -> str:
     """Make "Iran (Islamic Republic of)" and "Islamic Republic of Iran" the same."""
     plain = "".join(c for c in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(c))
-    return " ".join(sorted(set(re.findall(r"\w+", plain.replace(".", ""))) - {"of", "the", "and"}))
+    words = set(re.findall(r"\w+", plain.replace(".", "")))
+    return " ".join(sorted(words - {"of", "the", "and"} or words))  # AND is Andorra
 
 
 @functools.cache

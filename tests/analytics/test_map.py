@@ -144,6 +144,7 @@ def test_frequencies_count_alleles_where_ploidy_is_mixed_and_bands_where_dominan
         ("COG", ["Congo", "Republic of Congo"]),
         ("NER", ["Niger", "NE"]),
         ("NAM", ["NA"]),
+        ("AND", ["AND"]),
         ("FRA", ["FR", "France"]),
         ("AUS", ["AU", "Australia"]),
         ("BRA", ["BR", "Brasil"]),
