@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from warehouse.stats.ld import block_of, r_squared
+
 Block = NDArray[np.floating[Any]]  # (SNPs, accessions) dosages, NaN where missing
 TILE = 64  # SNPs compared with their windows at once
 ROUNDING = 1e-12
@@ -33,33 +35,14 @@ def prune(
     kept, frequency = [True] * m, maf.round(12).tolist()
     for start in range(0, m, block):
         stop = min(start + block, m)
-        values = dosages(start, ends[stop - 1])
+        values = block_of(dosages(start, ends[stop - 1]))
         for low in range(start, stop, TILE):
             rows = np.arange(low, min(low + TILE, stop))
             columns = np.arange(low, ends[rows[-1]])
             near = values[low - start : columns[-1] + 1 - start]
-            is_linked = leading_r2(near, len(rows)) > max_r2 + ROUNDING
+            is_linked = r_squared(near[: len(rows)], near)[0] > max_r2 + ROUNDING
             is_linked &= (columns > rows[:, None]) & (columns < ends[rows, None])
             for i, j in (np.argwhere(is_linked) + low).tolist():
                 if kept[i] and kept[j]:
                     kept[i if frequency[i] < frequency[j] else j] = False
     return np.array(kept)
-
-
-def leading_r2(dosages: Block, n_first: int) -> NDArray[np.float64]:
-    """Return r² of the first SNPs with all, over the calls that both have; 0 where either is constant."""
-    missing = np.isnan(dosages)
-    x = np.where(missing, 0, dosages)
-    squares, own = x * x, slice(n_first)
-    if missing.any():
-        called = (~missing).astype(x.dtype)
-        sums = [called[own] @ called.T, x[own] @ called.T, called[own] @ x.T]
-        sums += [squares[own] @ called.T, called[own] @ squares.T]
-    else:
-        total, square = x.sum(axis=1), squares.sum(axis=1)
-        sums = [np.array(x.shape[1]), total[own, None], total, square[own, None], square]
-    # Sums of whole numbers are exact in float32, but their products are not.
-    n, sx, sy, sxx, syy, sxy = (part.astype(np.float64) for part in (*sums, x[own] @ x.T))
-    spread = (n * sxx - sx**2) * (n * syy - sy**2)
-    r2: NDArray[np.float64] = (n * sxy - sx * sy) ** 2 / np.where(spread > 0, spread, np.inf)
-    return r2
