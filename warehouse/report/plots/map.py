@@ -20,12 +20,12 @@ from warehouse.countries import framed
 from warehouse.errors import count
 from warehouse.report.plots import style
 from warehouse.report.plots.atlas import Base, base_of, blank_map
+from warehouse.report.plots.genome import short
 from warehouse.report.texts import Run, Tables
 from warehouse.report.texts.map import MOST_DRAWN, layers_of
 
 Colours = dict[str, str] | ScalarMappable  # of classes, or of numbers
 
-# Okabe and Ito's palette, then five of Paul Tol's.
 OTHER = style.PALE
 MOST_GROUPS = 40
 WIDEST_SYMBOL = 17  # points
@@ -40,17 +40,13 @@ def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
         )
         colours = _colours(rows, key["kind"])
         name = key["kind"] if key["kind"] in ("origin", "group", "ancestry") else "-".join(key.values())
-        name, title = name.replace(" + ", "-"), _short(title, 80)
+        name, title = name.replace(" + ", "-"), short(title, 80)
         if base and rows["latitude"].count():
             yield name, _points(base, rows.drop_nulls("latitude"), colours, title)
         if base and len(cells):
             yield f"{name}-surface", _surface(base, rows, cells, colours, title)
         if means["mean"].count():
             yield f"{name}-groups", _groups(means, colours, title, run.options["by"] or "country")
-
-
-def _short(text: str, most: int) -> str:
-    return text if len(text) <= most else f"{text[: most - 1]}…"
 
 
 def _colours(rows: pl.DataFrame, kind: str) -> Colours:
@@ -193,7 +189,7 @@ def _class_handles(colours: dict[str, str], rows: pl.DataFrame) -> list[Any]:
     present = set(rows["category"].drop_nulls())
     prefix = "Population " if len(rows) and rows["kind"][0] == "ancestry" else ""
     handles: list[Any] = [
-        Patch(color=c, label=prefix + _short(name, 22)) for name, c in colours.items() if name in present
+        Patch(color=c, label=prefix + short(name, 22)) for name, c in colours.items() if name in present
     ]
     others = len(present - set(colours))
     return handles + [Patch(color=OTHER, label=count(others, "other"))] * bool(others)
@@ -244,9 +240,9 @@ def _groups(means: pl.DataFrame, colours: Colours, title: str, by: str) -> Figur
         axes.set_xlabel("Mean ± standard error (none for one accession)")
         axes.grid(axis="y", linewidth=0.3, color=style.GRID)
     axes.set_yticks(
-        rows, [f"{_short(g, 32)} ({n:,})" for g, n in kept.select("group_name", "n_accessions").rows()]
+        rows, [f"{short(g, 32)} ({n:,})" for g, n in kept.select("group_name", "n_accessions").rows()]
     )
     few = f", the {len(kept)} largest of {len(groups):,}" if len(kept) < len(groups) else ""
-    axes.set(ylim=(-0.7, len(kept) - 0.3), ylabel=f"{_short(by, 20)} (accessions){few}")
+    axes.set(ylim=(-0.7, len(kept) - 0.3), ylabel=f"{short(by, 20)} (accessions){few}")
     figure.suptitle(title, x=0.01, ha="left", size=9, weight="bold")
     return figure

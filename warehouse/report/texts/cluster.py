@@ -94,7 +94,7 @@ def methods(run: Run, tables: Tables) -> Methods:
         f"{DEFINITIONS.get(metric, joint)}.{trait_methods(run, metric)}"
     )
     references = [GOWER] * (metric in ("gower", "joint")) + [NEI] * (metric == "nei") + [ROUSSEEUW]
-    share, smallest = run.options.get("min_share", 0), tables("clusters")["cluster"].unique_counts().min()
+    share, smallest = run.options["min_share"], tables("clusters")["cluster"].unique_counts().min()
     among = f", among the cuts whose clusters each held {100 * share:g}% of the accessions"
     among *= 0 < share <= cast(int, smallest) / fit["n_accessions"]
     if fit["cophenetic"] is not None:

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from warehouse.errors import count
 from warehouse.report.texts import Methods, Run, Tables, shown
-from warehouse.report.texts.filtering import filtering
+from warehouse.report.texts.filtering import filtering_of
 
 EXTREMES = 3
 GOWER = "Gower JC (1971) Biometrics 27:857-871."
@@ -74,8 +74,7 @@ def summary(tables: Tables) -> str:
 
 
 def marker_methods(run: Run) -> str:
-    own = {key: run.options[key] for key in ("min_maf", "min_call_rate") if run.options[key] is not None}
-    return filtering(run.options["dataset"] or "the dataset", {**run.filters, **own}, run.options["snps"])
+    return filtering_of(run, run.options["dataset"] or "the dataset")
 
 
 def trait_methods(run: Run, metric: str) -> str:
@@ -84,9 +83,9 @@ def trait_methods(run: Run, metric: str) -> str:
     ):
         return ""
     text = " Of the numeric traits, only those found discriminant by their principal components were used."
-    most: float = run.options.get("max_missing", 1)
+    most: float = run.options["max_missing"]
     sparse = f" Accessions that lacked over {100 * most:g}% of the traits were left out."
-    return text * bool(run.options.get("discriminant")) + sparse * (most < 1)
+    return text * bool(run.options["discriminant"]) + sparse * (most < 1)
 
 
 def methods(run: Run, tables: Tables) -> Methods:

@@ -4,7 +4,7 @@ import polars as pl
 
 from warehouse.errors import count
 from warehouse.report.texts import TOP_ROWS, Methods, Run, Tables, shown
-from warehouse.report.texts.filtering import filtering_of
+from warehouse.report.texts.distance import marker_methods
 
 WEIR = "Weir BS, Cockerham CC (1984) Evolution 38:1358-1370."
 EXCOFFIER = "Excoffier L, Smouse PE, Quattro JM (1992) Genetics 131:479-491."
@@ -48,7 +48,7 @@ def summary(tables: Tables) -> str:
 def methods(run: Run, tables: Tables) -> Methods:
     options, windows, has_amova = run.options, tables("fst_windows"), len(tables("amova")) > 0
     sentences = [
-        filtering_of(run, options["dataset"] or "the dataset"),
+        marker_methods(run),
         f"Fst between groups by {options['by']} ({overall(tables)[1]}) was estimated after Weir and "
         "Cockerham (1984), per SNP and as a ratio of variances summed over the genome"
         + (f" and over windows of {window_size(windows)}." if len(windows) else "."),

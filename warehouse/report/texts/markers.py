@@ -5,7 +5,7 @@ import polars as pl
 from warehouse.chromosomes import UNPLACED, natural_key
 from warehouse.errors import count
 from warehouse.report.texts import Methods, Run, Tables, shown
-from warehouse.report.texts.filtering import filtering_of
+from warehouse.report.texts.distance import marker_methods
 
 BOTSTEIN = "Botstein D, White RL, Skolnick M, Davis RW (1980) American Journal of Human Genetics 32:314-331."
 WIGGINTON = "Wigginton JE, Cutler DJ, Abecasis GR (2005) American Journal of Human Genetics 76:887-893."
@@ -43,7 +43,7 @@ def methods(run: Run, tables: Tables) -> Methods:
     total = tables("marker_summary").filter(pl.col("group_name").is_null(), pl.col("chrom").is_null())
     groups = f", and in each group by {run.options['by']}" if run.options["by"] else ""
     text = (
-        f"{filtering_of(run, run.options['dataset'] or 'the dataset')} Minor allele frequency, observed and "
+        f"{marker_methods(run)} Minor allele frequency, observed and "
         "expected (2pq) heterozygosity and polymorphism information content (Botstein et al. 1980) were "
         f"computed from the calls present at {count(total['n_snps'].item(), 'SNP')} in "
         f"{count(total['n_accessions'].item(), 'accession')}{groups}."

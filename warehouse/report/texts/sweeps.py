@@ -4,7 +4,7 @@ import polars as pl
 
 from warehouse.errors import count
 from warehouse.report.texts import TOP_ROWS, Methods, Run, Tables, shown
-from warehouse.report.texts.filtering import filtering_of
+from warehouse.report.texts.distance import marker_methods
 from warehouse.report.texts.fst import WEIR, window_size
 
 TAJIMA = "Tajima F (1989) Genetics 123:585-595."
@@ -39,7 +39,7 @@ def methods(run: Run, tables: Tables) -> Methods:
     step = f" that moved by {options['step_kb']:,} kb" if options["step_kb"] else ""
     targets, reference = ", ".join(options["target"]) or "each group", options["reference"] or OTHERS
     return (
-        f"{filtering_of(run, options['dataset'] or 'the dataset')} Accessions were grouped by "
+        f"{marker_methods(run)} Accessions were grouped by "
         f"{options['by']}, and {targets} was compared with {reference} in windows of {window_size(windows)}"
         f"{step}, by nucleotide diversity (π), Tajima's (1989) D and Weir and Cockerham's (1984) weighted "
         f"Fst. Among windows of {options['min_snps']} or more SNPs, those that reached the "
