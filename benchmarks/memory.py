@@ -30,7 +30,7 @@ JOBS = {
     "duplicates": "duplicates",
     "core": "core --size 20",
     "fst": "fst --by country --permutations 9",
-    "ancestry": "ancestry --k 2",
+    "ancestry": "ancestry --max-k 3",
     "parentage": "parentage",
     "locus": "locus --trait a",
     "permute": "permute --trait a --permutations 100",

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy.optimize import linear_sum_assignment
 
+from warehouse.stats import admixture
 from warehouse.stats.admixture import Validation, cross_validate, fit_admixture
 
 
@@ -40,6 +41,15 @@ def test_uneven_missingness_makes_no_population_and_no_admixture():
     q, alt, ref = planted(90, 1500, 2, missing=missing)
     found = matched(q, fit_admixture(alt, ref, 2, seed=1).proportions)
     assert found[:45:3].max(axis=1).mean() > 0.98
+
+
+def test_more_accessions_than_snps_need_no_square_of_accessions(monkeypatch):
+    q, alt, ref = planted(300, 120, 2, fst=0.5)
+    sizes, plain = [], admixture.leading_eigen
+    monkeypatch.setattr(admixture, "leading_eigen", lambda x, k: sizes.append(len(x)) or plain(x, k))
+    assert cross_validate(alt, ref, 3, seed=1).best == 2
+    assert np.abs(matched(q, fit_admixture(alt, ref, 2, seed=1).proportions) - q).mean() < 0.04
+    assert sizes == [120, 120]
 
 
 def test_the_fit_is_a_maximum_of_the_likelihood_whatever_the_seed():

@@ -8,6 +8,7 @@ gives the starting point. Accelerated EM then maximizes the binomial likelihood 
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from warehouse.listener import tracked
 from warehouse.stats.components import leading_eigen
@@ -71,7 +72,7 @@ def cross_validate(alt: Matrix, ref: Matrix, most: int, seed: int) -> Validation
     masked = (np.random.default_rng(seed).random(alt.shape, np.float32) < MASKED_SHARE) & (alt + ref > 0)
     snp, accession = np.nonzero(masked)
     truth = alt[masked] / (alt[masked] + ref[masked])
-    data, sums = _compress(alt * ~masked, ref * ~masked, 2 * most), np.empty((most, len(alt)))
+    data, sums = _compress(alt, ref, 2 * most, masked), np.empty((most, len(alt)))
     for k in tracked(range(1, most + 1), "Trying numbers of populations"):
         q, f = _least_squares(data, k, seed)
         predicted = (f.astype(np.float32) @ q.astype(np.float32).T)[snp, accession]
@@ -93,14 +94,28 @@ def fit_admixture(alt: Matrix, ref: Matrix, k: int, seed: int) -> Admixture:
     return Admixture(q[:, order], f[:, order], converged)
 
 
-def _compress(alt: Matrix, ref: Matrix, rank: int) -> _Compressed:
-    alleles = alt + ref
-    means = alt.sum(axis=1) / alleles.sum(axis=1).clip(min=1)
-    centred = (alt - means[:, None] * alleles) / alleles.clip(min=0.5)
+def _compress(alt: Matrix, ref: Matrix, rank: int, masked: NDArray[np.bool_] | None = None) -> _Compressed:
+    (m, n), centred = alt.shape, np.empty_like(alt)
+    means, n_calls = np.empty(m), np.zeros(n, np.float32)
+    for rows in _blocks(m, n):
+        is_seen = True if masked is None else ~masked[rows]
+        alts, alleles = alt[rows] * is_seen, (alt[rows] + ref[rows]) * is_seen
+        means[rows] = own = alts.sum(axis=1) / alleles.sum(axis=1).clip(min=1)
+        centred[rows] = (alts - own[:, None] * alleles) / alleles.clip(min=0.5)
+        n_calls += np.count_nonzero(alleles, axis=0)
     # Taking missing calls for the mean would draw an accession towards the centre by its call rate.
-    centred /= (alleles > 0).mean(axis=0, dtype=np.float32).clip(min=0.2)
-    axes = leading_eigen(centred.T @ centred, rank)[1]
-    return _Compressed(means.astype(np.float64), (centred @ axes.astype(np.float32)).astype(np.float64), axes)
+    centred /= (n_calls / m).clip(min=0.2)
+    if m < n:
+        values, vectors = leading_eigen(centred @ centred.T, rank)
+        axes = centred.T @ vectors.astype(np.float32) / np.sqrt(values)
+    else:
+        axes = leading_eigen(centred.T @ centred, rank)[1]
+    return _Compressed(means, (centred @ axes.astype(np.float32)).astype(np.float64), axes)
+
+
+def _blocks(m: int, n: int) -> list[slice]:
+    size = max(16, BLOCK_CELLS // n)
+    return [slice(start, start + size) for start in range(0, m, size)]
 
 
 def _least_squares(data: _Compressed, k: int, seed: int) -> tuple[Floats, Floats]:
@@ -180,9 +195,7 @@ def _em_step(alt: Matrix, ref: Matrix, both: Floats, with_likelihood: bool = Fal
     q, f = both[:n].astype(np.float32), both[n:].astype(np.float32)
     by_population, by_accession = np.ascontiguousarray(q.T), np.zeros((n, q.shape[1]))
     sides = [(alt, f, np.empty_like(f)), (ref, 1 - f, np.empty_like(f))]
-    size = max(16, BLOCK_CELLS // n)
-    for start in range(0, len(f), size):
-        rows = slice(start, start + size)
+    for rows in _blocks(len(f), n):
         for counts, frequencies, by_snp in sides:
             chances = frequencies[rows] @ by_population
             if with_likelihood:
