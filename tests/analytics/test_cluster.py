@@ -1,16 +1,21 @@
 import functools
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 import pytest
 from scipy.spatial.distance import pdist, squareform
 
+from tests.analytics.test_curation import dataset, founders
 from tests.support import r_script, vcf_text, write
+from warehouse.analytics.diversity import distance, indices
 from warehouse.analytics.diversity.cluster_choice import choose
 from warehouse.analytics.diversity.cluster_options import Options
-from warehouse.analytics.diversity.matrices import Distances
+from warehouse.analytics.diversity.cluster_profiles import marker_profiles
+from warehouse.analytics.diversity.matrices import Distances, StoredMatrix
 from warehouse.analytics.diversity.tree_parts import check_size
+from warehouse.analytics.panel import build_panel
 from warehouse.errors import DataError, UsageError
 from warehouse.export.newick import quoted
 from warehouse.report.plots import cluster as plots
@@ -35,8 +40,11 @@ for (method in a[-1]) {
 
 
 def stored_square(wh, name):
-    rows = wh.sql(f"select distances from distance_matrices where name = '{name}' order by position")
-    return squareform(pl.DataFrame(rows)["distances"].head(-1).explode().to_numpy())
+    rows = query(wh, f"from distance_matrices where name = '{name}' order by position")
+    square = squareform(rows["distances"].head(-1).explode().to_numpy())
+    part = StoredMatrix(rows).of_accessions(rows["accession"][1::3].to_list())
+    np.testing.assert_array_equal(part.values, square[1::3, 1::3])
+    return square
 
 
 def query(wh, sql):
@@ -222,6 +230,36 @@ def test_profiles_equal_plain_means(planted):
     for name, values in expected.items():
         assert found[name, None] == pytest.approx((values.mean(), values.std(ddof=1)))
     assert (found["colour", "white"], found["colour", "yellow"]) == ((1, None), (0, None))
+
+
+def test_a_tetraploid_cluster_in_equilibrium_has_the_expected_heterozygosity():
+    genotypes = dataset(founders(np.random.default_rng(1), 500, 60, 4), 4)
+    clusters = genotypes.samples.select("accession", cluster=1)
+    means = dict(marker_profiles(build_panel(genotypes, Options()), clusters)["variable", "mean"].rows())
+    assert means["ho"] == pytest.approx(means["he"], abs=0.005)
+
+
+def test_discriminant_asks_for_traits_unless_snps_are_named():
+    assert distance.Options(discriminant=True).metric == "gower"
+    assert distance.Options(discriminant=True, snps="thin").metric == "ibs"
+
+
+def test_indices_take_imputed_dosages_on_request():
+    genotypes = dataset(np.array([[0.0, 1], [0, 1]]))
+    ds = np.uint16([[200, 1000], [600, 600]])
+    genotypes = replace(
+        genotypes,
+        has_ds=True,
+        fetch=lambda ids, with_ds, plain=genotypes.fetch: replace(
+            plain(ids, False), ds=ds[ids] if with_ds else None
+        ),
+    )
+    for given, simpson, own in (({}, 2 * 0.25 * 0.75, None), ({"dosages": "auto"}, 2 * 0.3 * 0.7, 0.375)):
+        tables = indices.compute(
+            indices.Options(**given), "", indices.Inputs(None, genotypes, None, [])
+        ).tables
+        assert tables["diversity_indices"]["simpson"][0] == pytest.approx(simpson)
+        assert tables["accession_indices"]["simpson"][0] == pytest.approx(own)
 
 
 def test_comparisons_cannot_go_in_a_circle(planted):

@@ -164,7 +164,8 @@ def test_a_metric_is_made_on_demand_and_follows_the_data(new_warehouse):
     places = "".join(f"{name},0,{east}\n" for name, east in zip("edcba", [4, 3, 2, 1, 0], strict=True))
     wh.load(write(wh.path / "p.csv", "accession,latitude,longitude\n" + places))
     km = square(wh.run("distance", metric="geographic", plots=False))
-    assert km[0] == pytest.approx(111.19508 * np.arange(5))
+    assert km[0] == pytest.approx(111.19508 * np.arange(4))
+    assert "both zero for missing: a" in wh.notes.text
     wh.load(write(wh.path / "t.csv", table.replace("e,9", "e,0")), replace=True)
     assert set(wh.status().filter(kind="result", state="stale")["name"]) == {"distance (gower)", "mantel"}
     wh.refresh()

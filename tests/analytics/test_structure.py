@@ -9,7 +9,7 @@ import pytest
 from tests.analytics.panels import names, write_panel
 from tests.stats.test_admixture import matched, planted
 from tests.support import peer, r_script, real, write
-from warehouse.analytics.diversity import pca
+from warehouse.analytics.diversity import pca, trait_table
 from warehouse.analytics.diversity.trait_table import Trait, TraitTable
 from warehouse.errors import DataError, UsageError, WarehouseError
 from warehouse.report.plots.pca import figures
@@ -98,6 +98,19 @@ def test_a_pca_of_too_little_is_refused_and_of_sparse_traits_is_flagged():
         pca.Options(name="genotypes", trait=("a", "b"))
     values[:4, 1] = np.nan
     assert any(note.startswith("Warning") and "t01" in note for note in of_traits(values).notes)
+
+
+def test_max_missing_counts_only_the_traits_of_the_pca(monkeypatch):
+    traits = [Trait(name, "numeric" if name in "ab" else "categorical", "value") for name in "abcde"]
+    values = np.array([[1, 2, np.nan, np.nan, np.nan], [1, np.nan, 0, 0, 0]])
+    monkeypatch.setattr(
+        trait_table,
+        "read_trait_table",
+        lambda own, *_: trait_table.complete_enough(
+            TraitTable(["x", "y"], traits, values), own.max_missing, []
+        ),
+    )
+    assert pca.gather(pca.Options(of="traits", max_missing=0.4), "", None).data.accessions == ["x"]
 
 
 def test_a_pca_of_traits_is_summarized_and_drawn():

@@ -9,7 +9,7 @@ from warehouse import DataError
 from warehouse.analytics.diversity.matrices import Distances
 from warehouse.analytics.diversity.trait_table import Trait, TraitTable
 from warehouse.genotypes import MISSING, Calls
-from warehouse.stats import trait_distances
+from warehouse.stats import surface, trait_distances
 from warehouse.stats.distances import MARKER_METRICS, PolyploidError, diploid_ibs, marker_distances
 from warehouse.stats.mantel import correlation_grid, mantel_test, unit_scaled
 from warehouse.stats.relationship import relationship_matrix
@@ -90,7 +90,7 @@ def test_mahalanobis_refuses_a_trait_that_follows_from_others():
 
 
 def test_great_circles():
-    km = trait_distances.great_circle(np.array([0, 90, 0, 0]), np.array([179.5, 0, -179.5, -0.5]))
+    km = surface.great_circle(np.array([0, 90, 0, 0]), np.array([179.5, 0, -179.5, -0.5]))
     assert km[0] == pytest.approx(np.array([0, 90, 1, 180]) * 111.19508)
 
 

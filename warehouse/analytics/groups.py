@@ -46,3 +46,16 @@ def grouped(rows: pl.DataFrame, groups: pl.DataFrame, by: str, notes: list[str])
     if lacking := rows["accession"].n_unique() - kept["accession"].n_unique():
         notes.append(f"Left out {count(lacking, 'accession')} without one {by}.")
     return kept
+
+
+def with_groups(
+    names: list[str], groups: pl.DataFrame | None, by: str | None, notes: list[str]
+) -> pl.DataFrame:
+    """Return `accession` and `group_name`, for analyses in which those without a group stay in."""
+    rows = pl.DataFrame({"accession": names})
+    if groups is None or by is None:
+        return rows.with_columns(group_name=pl.lit(None, pl.String))
+    known = grouped(rows, groups, by, []).rename({"group": "group_name"})
+    if lacking := len(rows) - len(known):
+        notes.append(f"Analysed {count(lacking, 'accession')} without one {by} too.")
+    return rows.join(known, "accession", "left", maintain_order="left")

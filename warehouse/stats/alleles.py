@@ -57,28 +57,32 @@ def tally(calls: Calls, members: NDArray[np.bool_]) -> Tally:
 
 
 def marker_statistics(counts: Tally) -> dict[str, Floats]:
-    """Describe one group's SNPs.
+    """Describe the SNPs in each group.
 
     Observed heterozygosity is the chance that two alleles of one accession differ. In diploids that is the
     share of heterozygotes, and at any ploidy it is 2pq under random mating.
     """
     p = counts.frequency
     expected = 2 * p * (1 - p)
-    is_diploid = (counts.alleles == 2 * counts.calls) & (counts.ploidy_squares == 4 * counts.calls)
-    is_diploid &= counts.calls > 0
-    hwe = np.full(len(p), np.nan)
-    whole = (
-        sums[is_diploid].round().astype(np.int64) for sums in (counts.calls, counts.alt, 2 * counts.within)
-    )
-    hwe[is_diploid] = hwe_p_values(*whole)
     return {
         "alt_frequency": p,
         "maf": ratio(np.minimum(counts.alt, counts.alleles - counts.alt), counts.alleles),
         "observed_het": ratio(2 * counts.within, counts.alleles - counts.calls),
         "expected_het": expected,
         "pic": expected - expected**2 / 2,
-        "hwe_p": hwe,
     }
+
+
+def hwe_tests(counts: Tally) -> Floats:
+    """Return the p-values of one group's SNPs whose calls are all diploid."""
+    is_diploid = (counts.alleles == 2 * counts.calls) & (counts.ploidy_squares == 4 * counts.calls)
+    is_diploid &= counts.calls > 0
+    hwe = np.full(len(is_diploid), np.nan)
+    whole = (
+        sums[is_diploid].round().astype(np.int64) for sums in (counts.calls, counts.alt, 2 * counts.within)
+    )
+    hwe[is_diploid] = hwe_p_values(*whole)
+    return hwe
 
 
 def fst_components(counts: Tally) -> tuple[Floats, Floats]:

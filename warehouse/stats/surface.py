@@ -1,12 +1,13 @@
-"""Smooths values over the globe with a Gaussian kernel (Nadaraya 1964, Watson 1964)."""
+"""Distances on the globe, and smoothing over it with a Gaussian kernel (Nadaraya 1964, Watson 1964)."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from warehouse.stats.trait_distances import EARTH_RADIUS_KM
+from warehouse.stats.trait_distances import Table, minkowski
 from warehouse.stats.triangular import Matrix
 
+EARTH_RADIUS_KM = 6371.0088
 BLOCK_CELLS = 2**21
 MOST_HELD_OUT = 1000
 N_BANDWIDTHS = 16
@@ -18,7 +19,7 @@ class Bandwidth:
     r2: float  # share of the variance between sites that is predicted when each is left out
 
 
-def on_sphere(latitude: Matrix, longitude: Matrix) -> Matrix:
+def on_sphere(latitude: Matrix, longitude: Matrix) -> Table:
     """Return (points, 3) unit vectors."""
     north, east = np.radians(latitude), np.radians(longitude)
     return np.column_stack([np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)])
@@ -28,8 +29,16 @@ def nearest_km(points: Matrix, sites: Matrix) -> Matrix:
     """Return the great-circle distance from each point to the nearest site."""
     from scipy.spatial import KDTree
 
-    chords = KDTree(sites, balanced_tree=False, compact_nodes=False).query(points)[0]
-    km: Matrix = 2 * EARTH_RADIUS_KM * np.arcsin((chords / 2).clip(max=1))
+    return _arcs(KDTree(sites, balanced_tree=False, compact_nodes=False).query(points)[0])
+
+
+def great_circle(latitude: Matrix, longitude: Matrix) -> Table:
+    """Return the kilometres between each two points, which are given in degrees."""
+    return _arcs(minkowski(on_sphere(latitude, longitude), 2))
+
+
+def _arcs(chords: Matrix) -> Table:
+    km: Table = 2 * EARTH_RADIUS_KM * np.arcsin((chords / 2).clip(max=1))
     return km
 
 

@@ -12,7 +12,6 @@ from warehouse.stats.distances import Square
 Table = NDArray[np.float64]
 BAND = 64  # rows at a time, which keeps the work in the processor's cache
 SINGULAR = 1e-10
-EARTH_RADIUS_KM = 6371.0088
 
 
 def gower(values: Table, is_categorical: NDArray[np.bool_]) -> Square:
@@ -45,14 +44,6 @@ def mahalanobis(values: Table) -> Square:
         "accessions that have them all: a trait follows from the others, or there are too few accessions.",
         fix="Choose fewer traits with --trait, or use --metric gower.",
     )
-
-
-def great_circle(latitude: Table, longitude: Table) -> Square:
-    """Return kilometres between points given in degrees, on a sphere."""
-    north, east = np.radians(latitude), np.radians(longitude)
-    points = np.column_stack([np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)])
-    distances: Square = 2 * EARTH_RADIUS_KM * np.arcsin((minkowski(points, 2) / 2).clip(max=1))
-    return distances
 
 
 def _mean_difference(values: Table, power: int, most: float = np.inf) -> Square:

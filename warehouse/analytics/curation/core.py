@@ -9,9 +9,11 @@ import polars as pl
 from numpy.typing import NDArray
 
 from warehouse.analytics import common
-from warehouse.analytics.curation.shared import blocks_of, chosen_names
+from warehouse.analytics.curation.shared import blocks_of
 from warehouse.analytics.diversity import matrices
+from warehouse.analytics.diversity.calls import chosen_genotypes
 from warehouse.analytics.diversity.matrices import Distances, StoredMatrix
+from warehouse.analytics.diversity.metrics import panel_distances
 from warehouse.analytics.panel import CallOptions, build_panel, read_genotypes
 from warehouse.errors import DataError, UsageError, count, listing
 from warehouse.genotypes import MISSING, Genotypes, Integers
@@ -100,13 +102,14 @@ def _distances(options: Options, inputs: Inputs, notes: list[str]) -> Distances:
     if inputs.stored:
         chosen = common.chosen_accessions(inputs.stored.rows.select("accession"), options.accessions, notes)
         matrices.check_size(len(chosen), 40)
-        return inputs.stored.distances.of_accessions(chosen["accession"].to_list())
+        return inputs.stored.of_accessions(chosen["accession"].to_list())
     assert inputs.genotypes
-    names = chosen_names(inputs.genotypes, options, notes)
+    genotypes = chosen_genotypes(inputs.genotypes, options.accessions, notes)
+    names = genotypes.samples["accession"].to_list()
     matrices.check_size(len(names), 40)
-    panel = build_panel(inputs.genotypes.of_accessions(names), options, needs_calls=True)
+    panel = build_panel(genotypes, options)
     notes += panel.notes
-    return Distances(names, "ibs", matrices.panel_distances(panel, ["ibs"])["ibs"])
+    return Distances(names, "ibs", panel_distances(panel, ["ibs"])["ibs"])
 
 
 def _required(options: Options, matrix: Distances, size: int) -> Integers:
@@ -131,7 +134,7 @@ def _alleles(genotypes: Genotypes, names: list[str], options: Options, notes: li
         problem = f"The distance has accessions that {genotypes.dataset} lacks: {listing(absent)}."
         raise DataError(problem, fix="Give the --dataset that the distance was computed on.")
     every = dataclasses.replace(options, min_maf=options.min_maf or 0)
-    panel = build_panel(genotypes.of_accessions(names), every, needs_calls=True)
+    panel = build_panel(genotypes.of_accessions(names), every)
     snps = panel.snps.gather_every(-(-len(panel.snps) // MOST_SNPS))
     spaced = f", evenly spaced among {len(panel.snps):,}" * (len(snps) < len(panel.snps))
     notes.append(f"Allele coverage is of the {2 * len(snps):,} alleles of {count(len(snps), 'SNP')}{spaced}.")

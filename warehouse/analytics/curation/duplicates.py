@@ -8,8 +8,10 @@ import numpy as np
 import polars as pl
 
 from warehouse.analytics import common
-from warehouse.analytics.curation.shared import blocks_of, chosen_names, histogram
-from warehouse.analytics.diversity.matrices import check_size, panel_distances
+from warehouse.analytics.curation.shared import blocks_of, histogram
+from warehouse.analytics.diversity.calls import chosen_genotypes
+from warehouse.analytics.diversity.matrices import check_size
+from warehouse.analytics.diversity.metrics import panel_distances
 from warehouse.analytics.panel import CallOptions, Panel, build_panel, read_genotypes
 from warehouse.errors import DataError, count, listing
 from warehouse.genotypes import Genotypes
@@ -46,7 +48,7 @@ def gather(options: Options, _: str, read: Reader) -> Inputs:
 
 def compute(options: Options, _: str, inputs: Inputs) -> Result:
     notes: list[str] = []
-    names = chosen_names(inputs.genotypes, options, notes)
+    names = chosen_genotypes(inputs.genotypes, options.accessions, notes).samples["accession"].to_list()
     check_size(len(names), 40)
     panel = build_panel(inputs.genotypes.of_accessions(names), options, needs_calls=True)
     squares = panel_distances(panel, ["ibs"])

@@ -11,7 +11,7 @@ import polars as pl
 from warehouse.analytics import common
 from warehouse.analytics.curation.shared import blocks_of, histogram
 from warehouse.analytics.curation.verdicts import Judge
-from warehouse.analytics.diversity.matrices import PRESENT
+from warehouse.analytics.diversity.calls import PRESENT
 from warehouse.analytics.panel import CallOptions, Panel, build_panel, read_genotypes
 from warehouse.errors import DataError, count, listing
 from warehouse.genotypes import MISSING, Bytes, Genotypes

@@ -5,19 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from warehouse.analytics import common
+from warehouse.analytics.diversity.calls import block_size
 from warehouse.genotypes import Calls, Genotypes
 from warehouse.stats.gls import Floats
 
-BLOCK_SNPS = 2048
-
-
-def chosen_names(genotypes: Genotypes, options: common.ResultOptions, notes: list[str]) -> list[str]:
-    return common.chosen_accessions(genotypes.samples, options.accessions, notes)["accession"].to_list()
-
 
 def blocks_of(genotypes: Genotypes, snps: pl.DataFrame) -> Iterator[Calls]:
-    for block in snps.iter_slices(BLOCK_SNPS):
+    for block in snps.iter_slices(block_size(genotypes)):
         yield genotypes.calls(block["variant_id"].to_numpy())
 
 

@@ -8,8 +8,8 @@ import polars as pl
 from threadpoolctl import threadpool_limits
 
 from warehouse.analytics import common
-from warehouse.analytics.diversity.pca_panel import chosen_genotypes, with_groups
-from warehouse.analytics.groups import GroupOptions, read_groups
+from warehouse.analytics.diversity.calls import PRESENT, chosen_genotypes
+from warehouse.analytics.groups import GroupOptions, read_groups, with_groups
 from warehouse.analytics.panel import CallOptions, Panel, build_panel, read_genotypes
 from warehouse.errors import DataError, count, listing
 from warehouse.genotypes import MISSING, Genotypes
@@ -77,13 +77,14 @@ def _allele_counts(panel: Panel, most: int, notes: list[str]) -> tuple[list[str]
     if len(snps) > most:
         notes.append(f"Thinned them to {most:,}, evenly by rank along the genome (--max-snps).")
         snps = snps[np.arange(most) * len(snps) // most]
-    if len(snps) * len(names) > MOST_CALLS:
+    if (size := len(snps) * len(names)) > MOST_CALLS:
         raise DataError(
-            f"There are {len(snps) * len(names):,} calls to fit; the limit is {MOST_CALLS:,}.",
+            f"There are {size:,} calls to fit; the limit is {MOST_CALLS:,}.",
             fix=f"Use --max-snps {MOST_CALLS // len(names)}.",
         )
-    check_memory(24 * len(snps) * len(names), f"Fitting {len(snps) * len(names):,} calls", "Lower --max-snps")
-    if (snps["alt"] == "<PRESENT>").any():
+    needed = 18 * size + 12 * min(len(snps), len(names)) ** 2
+    check_memory(needed, f"Fitting {size:,} calls", "Lower --max-snps")
+    if (snps["alt"] == PRESENT).any():
         notes.append(
             "Warning: dominant markers are taken for haploid calls. A band hides heterozygotes, so the "
             "proportions of admixed accessions are approximate."

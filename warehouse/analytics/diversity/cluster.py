@@ -6,12 +6,12 @@ import numpy as np
 import polars as pl
 
 from warehouse.analytics import common
-from warehouse.analytics.diversity import matrices
 from warehouse.analytics.diversity.cluster_agreement import agreements, read_trees
 from warehouse.analytics.diversity.cluster_choice import Choice, choose
 from warehouse.analytics.diversity.cluster_options import METRICS_OF, Options
 from warehouse.analytics.diversity.cluster_profiles import marker_profiles, trait_profiles
-from warehouse.analytics.diversity.matrices import Distances, Sources, StoredMatrix
+from warehouse.analytics.diversity.matrices import Distances, StoredMatrix, read_matrix
+from warehouse.analytics.diversity.metrics import Sources, compute_matrices, gather_sources
 from warehouse.analytics.diversity.tree_parts import check_size, chosen_distances, node_rows
 from warehouse.analytics.panel import build_panel
 from warehouse.errors import DataError
@@ -34,15 +34,15 @@ def gather(options: Options, _: str, read: Reader) -> Inputs:
     others = read_trees(options.name, options.compare, read)
     described = None
     if options.profile != "auto":
-        described = matrices.gather_sources(options, METRICS_OF[options.profile], read)
+        described = gather_sources(options, METRICS_OF[options.profile], read)
     if options.distance is not None:
-        return Inputs((), matrices.read_matrix(options.distance, read), described, others)
+        return Inputs((), read_matrix(options.distance, read), described, others)
     data = options.data
     if data == "auto":
-        on_markers = not options.trait and (options.dataset or len(read(Read("datasets"))))
+        on_markers = not options.asks_for_traits and (options.dataset or len(read(Read("datasets"))))
         data = "markers" if on_markers else "traits"
     metrics = METRICS_OF[data] if options.metric == "auto" else (options.metric,)
-    sources = matrices.gather_sources(options, metrics, read)
+    sources = gather_sources(options, metrics, read)
     return Inputs(metrics, sources, described or sources, others)
 
 
@@ -55,6 +55,8 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
         warnings: list[str] = []
         choice = choose(options, candidates, warnings)
         notes = own_notes[choice.distances.metric] + notes + warnings
+    if options.trait and not (isinstance(inputs.source, Sources) and inputs.source.traits):
+        notes.append("--trait has no bearing on these clusters.")
     labels = hierarchy.cut(choice.merges, choice.k)
     widths = hierarchy.silhouettes(choice.distances.values, labels)
     columns = {"accession": choice.distances.accessions, "cluster": labels + 1, "silhouette": widths}
@@ -85,7 +87,7 @@ def _candidates(
     for batch in [metrics] if sources.genotypes else [(metric,) for metric in metrics]:
         shared: list[str] = []
         try:
-            computed = matrices.compute_matrices(options, batch, sources, shared)
+            computed = compute_matrices(options, batch, sources, shared)
         except DataError as error:
             if not found:
                 raise
@@ -128,7 +130,7 @@ def _profiles(
     if sources and sources.genotypes:
         names = sorted(set(clusters["accession"]) & set(sources.genotypes.samples["accession"]))
         if names:
-            panel = build_panel(sources.genotypes.of_accessions(names), options, needs_calls=True)
+            panel = build_panel(sources.genotypes.of_accessions(names), options)
             parts.append(marker_profiles(panel, clusters))
         if len(names) < len(clusters):
             notes.append(f"The profiles of markers are of the {len(names):,} accessions with genotypes.")
@@ -143,7 +145,7 @@ ANALYSIS = Analysis(
         "clusters", "cluster_fits", "cluster_profiles", "cluster_agreements", "cluster_nodes",
         "cluster_blocks",
     ),
-    revision=1,
+    revision=2,
     is_joint=True,
     implied={"default": {}} | {data: {"data": data} for data in METRICS_OF},
 )  # fmt: skip

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
-from warehouse.analytics.diversity.matrices import TRAIT_METRICS, MatrixOptions
+from warehouse.analytics.diversity.metrics import TRAIT_METRICS, MatrixOptions
 from warehouse.errors import UsageError
 from warehouse.schema.analysis import Between
 from warehouse.stats.distances import MARKER_METRICS
@@ -16,7 +16,8 @@ MOST_COMPARED = 5
 class Options(MatrixOptions):
     data: Annotated[
         Literal["auto", "traits", "markers", "joint"],
-        "What to cluster on. auto: traits with --trait or without genotypes, else markers.",
+        "What to cluster on. auto: traits with --trait or --discriminant, or without genotypes; "
+        "else markers.",
     ] = "auto"
     metric: Annotated[
         Literal[

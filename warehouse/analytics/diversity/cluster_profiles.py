@@ -4,14 +4,15 @@ from collections import defaultdict
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from warehouse.analytics.diversity.matrices import PRESENT
+from warehouse.analytics.diversity.calls import PRESENT, block_size
 from warehouse.analytics.diversity.trait_table import TraitTable
-from warehouse.analytics.panel import BLOCK_CELLS, Panel
-from warehouse.genotypes import MISSING
-from warehouse.stats.hierarchy import Floats, Labels, membership
+from warehouse.analytics.panel import Panel
+from warehouse.stats.alleles import Floats, marker_statistics, tally
 
 COLUMNS = ("cluster", "source", "variable", "category", "n", "mean", "sd")
+OF_ALLELES = {"maf": "maf", "ho": "observed_het", "he": "expected_het", "pic": "pic"}
 NO_CLASS = pl.lit(None, pl.String)
 
 
@@ -34,10 +35,11 @@ def trait_profiles(table: TraitTable, clusters: pl.DataFrame) -> pl.DataFrame:
 def marker_profiles(panel: Panel, clusters: pl.DataFrame) -> pl.DataFrame:
     """Average each statistic over the markers called in the cluster, those that are fixed there included."""
     own = panel.genotypes.samples.join(clusters, "accession", maintain_order="left")["cluster"].to_numpy()
-    numbers, labels = np.unique(own, return_inverse=True)
+    numbers = np.unique(own)
+    members = own == numbers[:, None]
     sums: dict[str, Floats] = defaultdict(lambda: np.zeros((3, len(numbers))))
-    for block in panel.snps.iter_slices(max(1, BLOCK_CELLS // len(labels))):
-        for name, values in _by_marker(panel, block, labels).items():
+    for block in panel.snps.iter_slices(block_size(panel.genotypes)):
+        for name, values in _by_marker(panel, block, members).items():
             sums[name] += [(~np.isnan(values)).sum(axis=1), np.nansum(values, 1), np.nansum(values**2, 1)]
     parts = []
     for name, (n, total, squares) in sums.items():
@@ -48,26 +50,11 @@ def marker_profiles(panel: Panel, clusters: pl.DataFrame) -> pl.DataFrame:
     return pl.concat(parts).with_columns(source=pl.lit("markers"), category=NO_CLASS).select(COLUMNS)
 
 
-def _by_marker(panel: Panel, block: pl.DataFrame, labels: Labels) -> dict[str, Floats]:
+def _by_marker(panel: Panel, block: pl.DataFrame, members: NDArray[np.bool_]) -> dict[str, Floats]:
     """Return (clusters, markers) statistics, NaN where there is no call or they do not apply."""
-    calls, members = panel.genotypes.calls(block["variant_id"].to_numpy()), membership(labels)
-    is_called = calls.dosage != MISSING
-    is_mixed = (calls.dosage > 0) & (calls.dosage < calls.call_ploidy)
-    can_mix = is_called & (calls.call_ploidy > 1)
-    alt, alleles, mixed, tested = (
-        members @ np.ascontiguousarray(cells.T)
-        for cells in (calls.dosage * is_called, calls.call_ploidy * is_called, is_mixed, can_mix)
-    )
-    is_band = block["alt"].eq_missing(PRESENT).to_numpy()
-    with np.errstate(invalid="ignore"):
-        frequency, ho = alt / alleles, mixed / tested
-    p = np.where(is_band, np.nan, frequency)
-    he = 2 * p * (1 - p)
-    return {
-        "maf": np.minimum(p, 1 - p),
-        "ho": np.where(is_band, np.nan, ho),
-        "he": he,
-        "pic": he - he**2 / 2,
-        "polymorphic": np.where(alleles > 0, (alt > 0) & (alt < alleles), np.nan),
-        "band_frequency": np.where(is_band, frequency, np.nan),
+    counts = tally(panel.genotypes.calls(block["variant_id"].to_numpy()), members)
+    found, is_band = marker_statistics(counts), block["alt"].eq_missing(PRESENT).to_numpy()
+    return {name: np.where(is_band, np.nan, found[key]) for name, key in OF_ALLELES.items()} | {
+        "polymorphic": np.where(counts.calls > 0, counts.varies, np.nan),
+        "band_frequency": np.where(is_band, counts.frequency, np.nan),
     }

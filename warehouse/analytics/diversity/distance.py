@@ -7,7 +7,14 @@ import numpy as np
 
 from warehouse.analytics import common
 from warehouse.analytics.diversity import matrices
-from warehouse.analytics.diversity.matrices import METRICS, TRAIT_METRICS, MatrixOptions, Sources
+from warehouse.analytics.diversity.metrics import (
+    METRICS,
+    TRAIT_METRICS,
+    MatrixOptions,
+    Sources,
+    compute_matrices,
+    gather_sources,
+)
 from warehouse.errors import DataError, count
 from warehouse.schema.analysis import Analysis, Reader, Result
 
@@ -23,24 +30,25 @@ class Options(MatrixOptions):
     metric: Annotated[
         Metric,
         "On traits: gower, euclidean, manhattan, mahalanobis. On markers: ibs, nei, jaccard, rogers "
-        "(modified). joint: gower and ibs. geographic: km. auto: gower with --trait, else ibs.",
+        "(modified). joint: gower and ibs. geographic: km. auto: gower with --trait or --discriminant, "
+        "else ibs.",
     ] = "auto"
 
     def __post_init__(self) -> None:
         if self.metric == "auto":
-            object.__setattr__(self, "metric", "gower" if self.trait else "ibs")
+            object.__setattr__(self, "metric", "gower" if self.asks_for_traits else "ibs")
         object.__setattr__(self, "name", matrices.result_name(self.name, self.metric, METRICS))
 
 
 def gather(options: Options, _: str, read: Reader) -> Sources:
-    return matrices.gather_sources(options, [options.metric], read)
+    return gather_sources(options, [options.metric], read)
 
 
 def compute(options: Options, _: str, sources: Sources) -> Result:
     notes: list[str] = []
     if options.trait and options.metric not in (*TRAIT_METRICS, "joint"):
         notes.append(f"--trait has no bearing on {options.metric}.")
-    found = matrices.compute_matrices(options, [options.metric], sources, notes)[options.metric]
+    found = compute_matrices(options, [options.metric], sources, notes)[options.metric]
     n = len(found.accessions)
     if (unknown := int(np.isnan(found.values).sum())) == n * (n - 1):
         raise DataError("No two accessions have anything to compare.", fix="Choose other traits or markers.")
@@ -58,7 +66,7 @@ ANALYSIS = Analysis(
     gather,
     common.each_trait(compute),
     writes=("distances", "distance_matrices"),
-    revision=1,
+    revision=2,
     is_joint=True,
     implied={metric: {"metric": metric} for metric in METRICS},
 )

@@ -9,6 +9,7 @@ import polars as pl
 
 from warehouse.analytics import common
 from warehouse.analytics.diversity import populations as shared
+from warehouse.analytics.diversity.calls import frequency_blocks
 from warehouse.analytics.diversity.populations import SNP_COLUMNS, PopulationOptions, Populations
 from warehouse.analytics.diversity.windows import WindowOptions, check_windows, lay_windows
 from warehouse.analytics.panel import Panel
@@ -50,7 +51,7 @@ def compute(options: Options, _: str, populations: Populations) -> Result:
         problem = f"{sizes.sum():,} accessions are past the AMOVA's limit of {MOST_AMOVA_ACCESSIONS:,}."
         raise DataError(problem, fix="Add --no-amova, or choose fewer with --accessions.")
     panel, counts = shared.count_alleles(options, populations)
-    notes, snps = populations.notes + panel.notes[:1], panel.snps.select(SNP_COLUMNS)
+    notes, snps = populations.notes + panel.notes, panel.snps.select(SNP_COLUMNS)
     if populations.is_dominant:
         notes.append(
             "Warning: the markers are dominant, so Fst compares frequencies of bands, not of alleles."
@@ -129,14 +130,9 @@ def _pairs(
 
 
 def _amova(options: Options, populations: Populations, panel: Panel, notes: list[str]) -> pl.DataFrame:
-    def frequencies(rows: Any) -> Any:
-        dosages, ploidy = panel.dosages(rows, np.float32)
-        is_exact = not (ploidy & (ploidy - 1)).any()
-        return dosages / ploidy[:, None].astype(np.float32 if is_exact else np.float64)
-
     n = len(panel.genotypes.samples)
-    check_memory(60 * n**2, f"An AMOVA of {n:,} accessions")
-    distances = marker_distances(map(frequencies, shared.blocks_of(panel)), ["rogers"])
+    check_memory(60 * n**2, f"An AMOVA of {n:,} accessions", "Add --no-amova")
+    distances = marker_distances(frequency_blocks(panel), ["rogers"])
     is_kept = 2 * distances["shared"].diagonal() > len(panel.snps)  # so that any two share a call
     if len(sparse := populations.genotypes.samples["accession"].filter(~is_kept)):
         without = f"{count(len(sparse), 'accession')} with calls at no more than half of the SNPs"

@@ -1,23 +1,23 @@
 """Gives each index in two senses: over the classes in a group, and over each accession's own values."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal
 
 import numpy as np
 import polars as pl
 
 from warehouse.analytics import common
-from warehouse.analytics.diversity.matrices import PRESENT, frequency_blocks
+from warehouse.analytics.diversity.calls import PRESENT, USED_DS, block_size, frequency_blocks
 from warehouse.analytics.diversity.trait_table import (
     TraitTable,
     TraitTableOptions,
     describe_table,
     read_trait_table,
 )
-from warehouse.analytics.groups import GroupOptions, grouped, read_groups
-from warehouse.analytics.panel import BLOCK_CELLS, Panel, PanelOptions, build_panel, read_genotypes
+from warehouse.analytics.groups import GroupOptions, read_groups, with_groups
+from warehouse.analytics.panel import Panel, PanelOptions, build_panel, read_genotypes
 from warehouse.errors import DataError, count, listing
-from warehouse.genotypes import MISSING, Genotypes
+from warehouse.genotypes import Genotypes
 from warehouse.schema.analysis import Analysis, Between, Read, Reader, Result
 from warehouse.stats.diversity_indices import INDICES, Floats, abundance_sums, classes_of, indices
 
@@ -36,6 +36,9 @@ class Options(GroupOptions, TraitTableOptions, PanelOptions, common.ResultOption
         "Each accession's value. mean is the raw mean of its plots. BLUPs, which auto takes, are deviations, "
         "and give no indices per accession.",
     ] = "mean"
+    dosages: Annotated[Literal["auto", "calls"], "auto uses imputed dosages (DS) where there are any."] = (
+        "calls"
+    )
     classes: Annotated[int, "Classes of equal width for a measured trait.", Between(2, 100)] = 10
 
 
@@ -81,8 +84,8 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
         names = inputs.genotypes.samples["accession"].to_list()
         members = _members(options, names, inputs.groups, "markers", notes)
         genotypes = inputs.genotypes.of_accessions(members.rows["accession"].to_list())
-        panel = build_panel(genotypes, options, needs_calls=True)
-        notes += panel.notes
+        panel = build_panel(genotypes, options)
+        notes += panel.notes + [USED_DS] * panel.with_ds
         if panel.snps["alt"].eq_missing(PRESENT).any():
             notes.append("The classes of a dominant marker are its band's presence and absence, not alleles.")
         sums = np.add.reduce([abundance_sums(block) for block in frequency_blocks(panel)])
@@ -103,21 +106,18 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
 def _members(
     options: Options, names: list[str], groups: pl.DataFrame | None, source: str, notes: list[str]
 ) -> Members:
-    rows = common.chosen_accessions(pl.DataFrame({"accession": names}), options.accessions, notes)
-    if groups is None or options.by is None:
-        return Members(rows.with_columns(group_name=pl.lit(None, pl.String)), [None], np.ones((len(rows), 1)))
-    known = grouped(rows, groups, options.by, []).rename({"group": "group_name"})
-    sizes = known["group_name"].value_counts().sort("group_name")
+    chosen = common.chosen_accessions(pl.DataFrame({"accession": names}), options.accessions, notes)
+    rows = with_groups(chosen["accession"].to_list(), groups, options.by, [])
+    sizes = rows["group_name"].drop_nulls().value_counts().sort("group_name")
     if len(sizes) > MOST_GROUPS:
         problem = f"{options.by} makes {len(sizes):,} groups; the limit is {MOST_GROUPS}."
         raise DataError(problem, fix="Group by something coarser, or choose some with --accessions.")
-    if lacking := len(rows) - len(known):
+    if options.by and (lacking := rows["group_name"].null_count()):
         notes.append(f"In no group, but in the overall indices of {source}: {count(lacking, 'accession')}.")
     if len(small := sizes.filter(pl.col("count") < SMALL_GROUP)["group_name"]):
         notes.append(
             f"Warning: groups of under {SMALL_GROUP} look less diverse than they are: {listing(small)}."
         )
-    rows = rows.join(known, "accession", "left", maintain_order="left")
     within = [np.ones(len(rows)), *(rows["group_name"].eq_missing(name) for name in sizes["group_name"])]
     return Members(rows, [None, *sizes["group_name"]], np.column_stack(within))
 
@@ -163,10 +163,11 @@ def _trait_sums(table: TraitTable, notes: list[str]) -> Floats | None:
 
 def _marker_classes(panel: Panel, members: Members) -> pl.DataFrame:
     totals = np.zeros((2, len(INDICES), len(members.names)))
-    for block in panel.snps.iter_slices(max(1, BLOCK_CELLS // (len(members.rows) + len(members.names)))):
-        calls = panel.genotypes.calls(block["variant_id"].to_numpy())
-        is_called = calls.dosage != MISSING
-        alt, every = ((cells * is_called) @ members.within for cells in (calls.dosage, calls.call_ploidy))
+    for block in panel.snps.iter_slices(block_size(panel.genotypes)):
+        calls = panel.genotypes.calls(block["variant_id"].to_numpy(), with_ds=panel.with_ds)
+        dosages = replace(calls, ploidies=None).values(np.float64)  # each on the scale of its own ploidy
+        alt = np.nan_to_num(dosages) @ members.within
+        every = (calls.call_ploidy * ~np.isnan(dosages)) @ members.within
         values = np.array(list(indices(abundance_sums(np.array([alt, every - alt]))).values()))
         totals += [np.nansum(values, axis=1), (~np.isnan(values)).sum(axis=1)]
     means = totals[0] / np.where(totals[1] > 0, totals[1], np.nan)

@@ -7,12 +7,11 @@ import numpy as np
 
 from warehouse.analytics import common
 from warehouse.analytics.diversity import matrices
+from warehouse.analytics.diversity.calls import USED_DS, Dosages, chosen_genotypes
 from warehouse.analytics.panel import PanelOptions, build_panel, read_genotypes
 from warehouse.errors import count, listing
-from warehouse.genotypes import Bytes, Genotypes
+from warehouse.genotypes import Genotypes
 from warehouse.schema.analysis import Analysis, Reader, Result
-from warehouse.stats.distances import Block
-from warehouse.stats.relationship import relationship_matrix
 
 METRICS = ("vanraden", "standardized")
 LEAST_CALL_RATE = 0.8
@@ -36,21 +35,15 @@ def gather(options: Options, _: str, read: Reader) -> Genotypes:
 
 def compute(options: Options, _: str, genotypes: Genotypes) -> Result:
     notes: list[str] = []
-    names = common.chosen_accessions(genotypes.samples, options.accessions, notes)["accession"].to_list()
+    genotypes = chosen_genotypes(genotypes, options.accessions, notes)
+    names = genotypes.samples["accession"].to_list()
     matrices.check_size(len(names), 34)
-    panel = build_panel(genotypes.of_accessions(names), options)
-    notes += panel.notes + ["Used imputed dosages (DS)."] * panel.with_ds
-    n_missing = np.zeros(len(names))
-
-    def block(start: int) -> tuple[Block, Bytes]:
-        rows = np.arange(start, min(start + matrices.BLOCK_SNPS, len(panel.snps)))
-        values, ploidy = panel.dosages(rows, np.float32)
-        n_missing[:] += np.isnan(values).sum(axis=0)
-        return values, ploidy
-
-    blocks = map(block, range(0, len(panel.snps), matrices.BLOCK_SNPS))
-    square = relationship_matrix(blocks, standardized=options.metric == "standardized")
-    if sparse := [names[i] for i in np.flatnonzero(1 - n_missing / len(panel.snps) < LEAST_CALL_RATE)]:
+    panel = build_panel(genotypes, options)
+    notes += panel.notes + [USED_DS] * panel.with_ds
+    dosages = Dosages(panel)
+    square = dosages.relationships(standardized=options.metric == "standardized")
+    call_rates = 1 - dosages.n_missing / len(panel.snps)
+    if sparse := [names[i] for i in np.flatnonzero(call_rates < LEAST_CALL_RATE)]:
         notes.append(
             f"Warning: a missing call takes the SNP's mean, which draws towards 0 the relationships of "
             f"{count(len(sparse), 'accession')} with a call rate under {LEAST_CALL_RATE}: {listing(sparse)}."

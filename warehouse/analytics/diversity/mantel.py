@@ -43,14 +43,14 @@ def compute(options: Options, _: str, stored: dict[str, StoredMatrix]) -> Result
     every = pl.concat(matrix.rows.select("accession") for matrix in stored.values()).unique()
     chosen = set(common.chosen_accessions(every.sort("accession"), options.accessions, notes)["accession"])
     check_memory(
-        (50 + 16 * len(stored)) * len(every) ** 2,
+        66 * len(chosen) ** 2 + 8 * len(stored) * len(every) ** 2,
         f"Comparing distances of {len(every):,} accessions",
         "Make the distances of fewer",
     )
     tests, bins = [], []
     for one, other in combinations(stored, 2):
         own: list[str] = []
-        first, second = _shared(stored[one].distances, stored[other].distances, chosen, own)
+        first, second = _shared(stored[one], stored[other], chosen, own)
         n, names = len(first.accessions), {"distance_1": one, "distance_2": other}
         x, y = (matrix.values[np.tri(n, k=-1, dtype=bool)] for matrix in (first, second))
         row: dict[str, Any] = {**names, "method": options.method, "n_accessions": n, "r": None}
@@ -80,13 +80,13 @@ def compute(options: Options, _: str, stored: dict[str, StoredMatrix]) -> Result
 
 
 def _shared(
-    first: Distances, second: Distances, chosen: set[str], notes: list[str]
+    one: StoredMatrix, other: StoredMatrix, chosen: set[str], notes: list[str]
 ) -> tuple[Distances, Distances]:
-    ones, others = chosen.intersection(first.accessions), chosen.intersection(second.accessions)
+    ones, others = chosen.intersection(one.accessions), chosen.intersection(other.accessions)
     if ones != others:
         notes.append(f"Left out {count(len(ones ^ others), 'accession')} with only one of the distances.")
-    first = first.of_accessions(ones & others).complete(notes)
-    second = second.of_accessions(first.accessions).complete(notes)
+    first = one.of_accessions(ones & others).complete(notes)
+    second = other.of_accessions(first.accessions).complete(notes)
     return first.of_accessions(second.accessions), second
 
 

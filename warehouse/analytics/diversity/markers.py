@@ -10,7 +10,7 @@ from warehouse.analytics.diversity import populations as shared
 from warehouse.analytics.diversity.populations import SNP_COLUMNS, PopulationOptions, Populations
 from warehouse.chromosomes import UNPLACED
 from warehouse.schema.analysis import Analysis, Reader, Result
-from warehouse.stats.alleles import marker_statistics
+from warehouse.stats.alleles import hwe_tests, marker_statistics
 
 SUBSTITUTIONS = [f"{ref}>{alt}" for ref, alt in permutations("ACGT", 2)]
 TRANSITIONS = ["A>G", "C>T", "G>A", "T>C"]
@@ -34,7 +34,8 @@ def compute(options: PopulationOptions, _: str, populations: Populations) -> Res
     stats, summaries, substitutions = [], [], []
     for index in [-1, *range(len(populations.groups))]:
         own, label = counts.of(index), pl.lit(names[index], pl.String).alias("group_name")
-        rows = snps.with_columns(n_called=own.calls.astype(np.int64), **marker_statistics(own)).fill_nan(None)
+        figures = marker_statistics(own) | {"hwe_p": hwe_tests(own)}
+        rows = snps.with_columns(n_called=own.calls.astype(np.int64), **figures).fill_nan(None)
         stats.append(rows.drop("group", "substitution").with_columns(label))
         by_chromosome = rows.with_columns(chrom="group")
         for part in (

@@ -8,21 +8,19 @@ import polars as pl
 
 from warehouse.analytics import common
 from warehouse.analytics.diversity import trait_table
+from warehouse.analytics.diversity.calls import USED_DS, Dosages, chosen_genotypes
 from warehouse.analytics.diversity.matrices import check_size
-from warehouse.analytics.diversity.pca_panel import chosen_genotypes, with_groups
 from warehouse.analytics.diversity.trait_table import TraitTable, TraitTableOptions
-from warehouse.analytics.groups import GroupOptions, read_groups
+from warehouse.analytics.groups import GroupOptions, read_groups, with_groups
 from warehouse.analytics.panel import PanelOptions, build_panel, read_genotypes
 from warehouse.errors import DataError, UsageError, count, listing
-from warehouse.genotypes import Bytes, Genotypes, Integers
+from warehouse.genotypes import Genotypes
 from warehouse.resources import check_memory
 from warehouse.schema.analysis import Analysis, Between, Reader, Result
 from warehouse.stats import components, marker_space
 from warehouse.stats.components import Components
 from warehouse.stats.gls import Floats
 from warehouse.stats.kinship import standardize
-from warehouse.stats.relationship import relationship_matrix
-from warehouse.stats.triangular import Matrix
 
 KINDS = ("genotypes", "traits")
 BLOCK_SNPS = 4096
@@ -77,7 +75,8 @@ def gather(options: Options, _: str, read: Reader) -> Inputs:
     notes: list[str] = []
     data: Genotypes | TraitTable
     if options.of == "traits":
-        data = trait_table.read_trait_table(options, read, notes).without_classes(notes)
+        every = trait_table.read_trait_table(replace(options, max_missing=1), read, notes)
+        data = trait_table.complete_enough(every.without_classes(notes), options.max_missing, notes)
     else:
         data = read_genotypes(options, read)
     return Inputs(data, None if options.by is None else read_groups(options.by, read), notes)
@@ -107,33 +106,25 @@ def _of_genotypes(options: Options, genotypes: Genotypes, notes: list[str]) -> F
     if options.trait:
         notes.append("--trait has no bearing on a PCA of genotypes.")
     panel = build_panel(chosen_genotypes(genotypes, options.accessions, notes), options)
-    notes += panel.notes + ["Used imputed dosages (DS)."] * panel.with_ds
+    notes += panel.notes + [USED_DS] * panel.with_ds
     names, m = panel.genotypes.samples["accession"], len(panel.snps)
-    n, n_missing = len(names), np.zeros(len(names))
-
-    def block(rows: Integers) -> tuple[Matrix, Bytes]:
-        values, ploidy = panel.dosages(rows, np.float32)
-        if (missing := np.isnan(values)).any():
-            n_missing[:] += missing.sum(axis=0)
-        return values, ploidy
-
+    n, dosages = len(names), Dosages(panel)
     if marker_space.is_smaller(n, m):
         check_memory(4 * n * m + 26 * m**2, f"A PCA of {n:,} accessions and {m:,} SNPs")
-        z = marker_space.held(lambda rows: standardize(*block(rows)), n, m)
+        z = marker_space.held(lambda rows: standardize(*dosages.block(rows)), n, m)
         found = components.of_markers(z, options.components)
     else:
         check_size(n, 34)
-        blocks = map(block, np.array_split(np.arange(m), -(-m // BLOCK_SNPS)))
-        square = relationship_matrix(blocks, standardized=True)
+        square = dosages.relationships(BLOCK_SNPS, standardized=True)
         found = components.of_relationships(square, options.components)
     if not found.eigenvalues.size:
         raise DataError("All the accessions have the same genotypes.", fix="Load others, or more SNPs.")
-    if len(sparse := names.filter(n_missing / m > MUCH_MISSING)):
+    if len(sparse := names.filter(dosages.n_missing / m > MUCH_MISSING)):
         notes.append(
             f"Warning: a missing call takes the SNP's mean, which draws towards 0 the scores of "
             f"{count(len(sparse), 'accession')} with over {MUCH_MISSING:.0%} missing: {listing(sparse)}."
         )
-    return Found(names.to_list(), n_missing / m, m, found, {})
+    return Found(names.to_list(), dosages.n_missing / m, m, found, {})
 
 
 def _of_traits(options: Options, table: TraitTable, notes: list[str]) -> Found:
@@ -182,7 +173,7 @@ ANALYSIS = Analysis(
     gather,
     common.each_trait(compute),
     writes=("pca_scores", "pca_components", "pca_loadings"),
-    revision=1,
+    revision=2,
     is_joint=True,
     implied={kind: {"of": kind} for kind in KINDS},
 )

@@ -9,11 +9,12 @@ import polars as pl
 from numpy.typing import NDArray
 
 from warehouse.analytics import common
+from warehouse.analytics.diversity.calls import block_size
 from warehouse.analytics.groups import GroupOptions, grouped, read_groups
-from warehouse.analytics.panel import BLOCK_CELLS, CallOptions, Panel, build_panel, read_genotypes
+from warehouse.analytics.panel import CallOptions, Panel, build_panel, read_genotypes
 from warehouse.chromosomes import natural_key
 from warehouse.errors import DataError, UsageError, count, listing, suggestion
-from warehouse.genotypes import Genotypes, Integers
+from warehouse.genotypes import Genotypes
 from warehouse.parallel import cores, ordered_map
 from warehouse.schema.analysis import Between, Read, Reader
 from warehouse.stats.alleles import Tally, tally
@@ -92,12 +93,6 @@ def refuse_dominant(populations: Populations, what: str) -> None:
         )
 
 
-def blocks_of(panel: Panel) -> list[Integers]:
-    """Split the panel's rows into blocks that fit in memory."""
-    m, n = len(panel.snps), len(panel.genotypes.samples)
-    return np.array_split(np.arange(m), min(m, 1 + m * n // BLOCK_CELLS))
-
-
 def count_alleles(
     options: PopulationOptions, populations: Populations, *, with_all: bool = False
 ) -> tuple[Panel, Tally]:
@@ -113,8 +108,6 @@ def count_alleles(
         )
     if with_all:
         members = np.vstack([members, np.ones(members.shape[1], bool)])
-    ids = panel.snps["variant_id"].to_numpy()
-    parts = ordered_map(
-        lambda rows: tally(panel.genotypes.calls(ids[rows]), members), blocks_of(panel), cores()
-    )
+    blocks = (own["variant_id"].to_numpy() for own in panel.snps.iter_slices(block_size(panel.genotypes)))
+    parts = ordered_map(lambda ids: tally(panel.genotypes.calls(ids), members), blocks, cores())
     return panel, Tally(*map(np.hstack, zip(*parts, strict=True)))

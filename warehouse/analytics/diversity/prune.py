@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 
 from warehouse.analytics import common
-from warehouse.analytics.panel import BLOCK_CELLS, FilterOptions, build_panel
+from warehouse.analytics.diversity.calls import block_size
+from warehouse.analytics.panel import FilterOptions, build_panel
 from warehouse.chromosomes import BIN
 from warehouse.errors import DataError, UsageError, count
 from warehouse.genotypes import Genotypes
@@ -52,7 +53,7 @@ def compute(options: Options, _: str, genotypes: Genotypes) -> Result:
         window=options.window,
         step=options.step,
         max_r2=options.max_r2,
-        block=max(options.window, BLOCK_CELLS // len(samples)),
+        block=max(options.window, block_size(panel.genotypes)),
     )
     notes += [
         panel.notes[0],

@@ -45,7 +45,7 @@ def gather(options: Options, _: str, read: Reader) -> Populations:
 def compute(options: Options, _: str, populations: Populations) -> Result:
     panel, counts = shared.count_alleles(options, populations)
     notes, groups, sizes = (
-        populations.notes + panel.notes[:1],
+        populations.notes + panel.notes,
         populations.groups,
         populations.members.sum(axis=1),
     )

@@ -10,7 +10,7 @@ import polars as pl
 
 from warehouse.analytics.traits import chosen_traits
 from warehouse.analytics.values import ValueOptions, Values, read_values
-from warehouse.errors import DataError, count, listing
+from warehouse.errors import DataError, count, listing, suggestion
 from warehouse.schema.analysis import Between, Read, Reader
 from warehouse.spelling import match_name
 from warehouse.stats.trait_distances import Table
@@ -149,7 +149,7 @@ def read_trait_table(
     for index, (own, values) in enumerate(columns):
         table[accessions.search_sorted(own).to_numpy(), index] = values.to_numpy()
     _merge_unestimable(notes)
-    return _complete_enough(TraitTable(accessions.to_list(), traits, table), options.max_missing, notes)
+    return complete_enough(TraitTable(accessions.to_list(), traits, table), options.max_missing, notes)
 
 
 def _merge_unestimable(notes: list[str]) -> None:
@@ -164,7 +164,7 @@ def _merge_unestimable(notes: list[str]) -> None:
         )
 
 
-def _complete_enough(table: TraitTable, most: float, notes: list[str]) -> TraitTable:
+def complete_enough(table: TraitTable, most: float, notes: list[str]) -> TraitTable:
     is_sparse, names = np.isnan(table.values).mean(axis=1) > most, pl.Series(table.accessions)
     lack = f"over {100 * most:g}% of the traits"
     if is_sparse.all():
@@ -186,7 +186,11 @@ def _numbers(options: TraitTableOptions, trait: str, read: Reader, notes: list[s
 def _classes(options: TraitTableOptions, trait: str, read: Reader, notes: list[str]) -> Values:
     rows = read(Read("observations", trait=trait)).drop_nulls("category")
     if options.environment is not None and rows["trial"].count():
-        rows = rows.filter(pl.col("trial").str.to_lowercase() == options.environment.lower())
+        known = rows["trial"].drop_nulls().unique().sort().to_list()
+        if (trial := match_name(options.environment, known)) is None:
+            fix = suggestion(options.environment, known, "environments")
+            raise DataError(f"{trait} has no classes in an environment {options.environment!r}.", fix=fix)
+        rows = rows.filter(trial=trial)
     votes = rows.group_by("accession", value="category").len()
     commonest = votes.filter(pl.col("len") == pl.max("len").over("accession"))
     clear = commonest.filter(pl.col("accession").is_unique())

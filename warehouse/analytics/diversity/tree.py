@@ -9,8 +9,8 @@ import polars as pl
 from warehouse.analytics import common
 from warehouse.analytics.diversity.matrices import StoredMatrix, read_matrix
 from warehouse.analytics.diversity.tree_parts import chosen_distances, node_rows
-from warehouse.analytics.groups import GroupOptions, grouped, read_groups
-from warehouse.errors import DataError, count
+from warehouse.analytics.groups import GroupOptions, read_groups, with_groups
+from warehouse.errors import DataError
 from warehouse.schema.analysis import Analysis, Reader, Result
 from warehouse.stats.neighbour_joining import TIE, neighbour_joining
 
@@ -30,18 +30,11 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
     notes: list[str] = []
     stored, groups = inputs
     matrix = chosen_distances(stored, options.accessions, notes)
-    leaves = pl.DataFrame({"accession": matrix.accessions})
+    leaves = with_groups(matrix.accessions, groups, options.by, notes)
     if len(leaves) < 3:
         raise DataError(f"A tree takes 3 accessions, and there are {len(leaves)}.", fix="Add accessions.")
     if not matrix.values.any():
         raise DataError("All the distances are 0.", fix="Choose other traits or markers.")
-    if options.by and groups is not None:
-        known = grouped(leaves, groups, options.by, []).rename({"group": "group_name"})
-        leaves = leaves.join(known, "accession", "left", maintain_order="left")
-        if lacking := len(leaves) - len(known):
-            notes.append(f"The tree includes {count(lacking, 'accession')} without one {options.by}.")
-    else:
-        leaves = leaves.with_columns(group_name=pl.lit(None, pl.String))
     parents, lengths = neighbour_joining(matrix.values)
     lengths[np.abs(lengths) < TIE * lengths.max()] = 0
     if negative := int((lengths < 0).sum()):

@@ -23,7 +23,7 @@ def check_size(n: int) -> None:
 def chosen_distances(stored: StoredMatrix, names: tuple[str, ...], notes: list[str]) -> Distances:
     chosen = common.chosen_accessions(stored.rows.select("accession"), names, notes)["accession"]
     check_size(len(chosen))
-    return stored.distances.of_accessions(chosen.to_list()).complete(notes)
+    return stored.of_accessions(chosen.to_list()).complete(notes)
 
 
 def node_rows(parents: Parents, leaves: pl.DataFrame) -> pl.DataFrame:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from warehouse.analytics.diversity.calls import PRESENT
 from warehouse.errors import DataError, listing
 from warehouse.genotypes import MISSING, Genotypes
 
@@ -52,7 +53,7 @@ def snp_layers(genotypes: Genotypes, names: tuple[str, ...], notes: list[str]) -
         alt = f"non-{ref}" if "," in alt else alt
         pairs = rows.select("dosage", "weight").rows()
         labels = ["/".join([ref] * (ploidy - dosage) + [alt] * dosage) for dosage, ploidy in pairs]
-        if alt == "<PRESENT>":
+        if alt == PRESENT:
             alt, labels = "band", ["present" if dosage else "absent" for dosage, _ in pairs]
         alleles.append(layer_of(name, "allele", rows.with_columns(category=pl.lit(alt))))
         classes.append(layer_of(name, "genotype", rows.select("accession", category=pl.Series(labels))))

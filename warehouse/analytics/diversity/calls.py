@@ -1,0 +1,57 @@
+"""The genotypes of the chosen accessions, a block of SNPs at a time."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from warehouse.analytics import common
+from warehouse.analytics.diversity.matrices import check_several
+from warehouse.analytics.panel import BLOCK_CELLS, Panel
+from warehouse.genotypes import Bytes, Genotypes, Integers
+from warehouse.stats.distances import Block, Square
+from warehouse.stats.relationship import relationship_matrix
+
+BLOCK_SNPS = 2048
+PRESENT = "<PRESENT>"  # the ALT of a dominant marker
+USED_DS = "Used imputed dosages (DS)."
+
+
+def chosen_genotypes(genotypes: Genotypes, accessions: tuple[str, ...], notes: list[str]) -> Genotypes:
+    names = common.chosen_accessions(genotypes.samples, accessions, notes)["accession"].to_list()
+    check_several(len(names))
+    return genotypes.of_accessions(names)
+
+
+def block_size(genotypes: Genotypes) -> int:
+    """Return SNPs, in whole words of bits. Few accessions get no more, as all samples are read for them."""
+    return min(BLOCK_SNPS, 64 * max(1, BLOCK_CELLS // (64 * len(genotypes.samples))))
+
+
+def frequency_blocks(panel: Panel) -> Iterator[Block]:
+    """Yield the frequency in each call of the minor allele or, for dominant markers, of the band."""
+    for snps in panel.snps.iter_slices(BLOCK_SNPS):
+        calls = panel.genotypes.calls(snps["variant_id"].to_numpy(), with_ds=panel.with_ds)
+        is_exact = calls.ploidies is None and not (calls.ploidy & (calls.ploidy - 1)).any()
+        values, ploidy = calls.values(np.float32 if is_exact else np.float64), calls.ploidy[:, None]
+        is_major = ((snps["frequency"] > 0.5) & snps["alt"].ne_missing(PRESENT)).to_numpy()
+        np.subtract(ploidy, values, out=values, where=is_major[:, None])
+        values /= ploidy
+        yield values
+
+
+class Dosages:
+    """Reads a panel for methods that give a missing call its SNP's mean, and counts those calls."""
+
+    def __init__(self, panel: Panel) -> None:
+        self._panel, self.n_missing = panel, np.zeros(len(panel.genotypes.samples))
+
+    def block(self, rows: Integers) -> tuple[Block, Bytes]:
+        values, ploidy = self._panel.dosages(rows, np.float32)
+        if (missing := np.isnan(values)).any():
+            self.n_missing += missing.sum(axis=0)
+        return values, ploidy
+
+    def relationships(self, block_snps: int = BLOCK_SNPS, *, standardized: bool) -> Square:
+        rows = np.arange(len(self._panel.snps))
+        blocks = map(self.block, np.array_split(rows, -(-len(rows) // block_snps)))
+        return relationship_matrix(blocks, standardized=standardized)
