@@ -76,6 +76,18 @@ def test_planted_duplicates_are_found_despite_errors_and_gaps(ploidy):
     assert rows["representative"][:2].to_list() == ["A031", "A032"]
 
 
+def test_a_pair_checked_alone_keeps_its_distance():
+    rng = np.random.default_rng(5)
+    x = 2 * founders(rng, 1000, 30, 1)
+    x[:, [1, 2]] = x[:, [0]]
+    x[:20, 1] = 2 - x[:20, 1]
+    for pair, distance in (("A001", 0.02), ("A002", 0)):
+        rows, notes = find_duplicates(x, accessions=("A000", pair))
+        assert rows.select("representative", "distance").row(1) == ("A000", pytest.approx(distance, abs=1e-3))
+        assert "in the whole dataset" in notes
+    assert "whole dataset" not in find_duplicates(x, accessions=tuple(names(25)))[1]
+
+
 def test_groups_never_hold_a_pair_beyond_the_threshold():
     for seed in range(8):
         points = np.random.default_rng(seed).random(40)
@@ -239,6 +251,19 @@ def test_parents_that_markers_cannot_vouch_for(families):
     ]:
         with pytest.raises(DataError, match=problem):
             check_parents(genotypes, parents)
+
+
+def test_hybrids_of_inbred_lines_show_a_self_and_a_related_male():
+    rng = np.random.default_rng(4)
+    x = 2 * founders(rng, 2000, 40, 1)
+    x[:, 3] = np.r_[x[:1100, 2], x[1100:, 4]]  # a sister line of A002
+    x[:, 37:] = cross(rng, x[:, [0, 0, 0]], x[:, [1, 2, 0]])
+    parents = {"A037": ("A000", "A001"), "A038": ("A000", "A003"), "A039": ("A000", "A001")}
+    rows = check_parents(dataset(x), parents | {"A003": ("A002", "A004")})
+    assert rows["verdict"].to_list() == [OK, OK, OK, NO, "doubtful", NO, UNTESTED, UNTESTED]
+    assert rows["reason"][5] == "the offspring is a self of the other parent"
+    p = x.mean(axis=1) / 2
+    assert rows["max_error"][0] == pytest.approx(np.mean(p * (1 - p)) / 5, rel=0.1)
 
 
 @pytest.fixture(scope="module")

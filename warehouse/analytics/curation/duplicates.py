@@ -1,6 +1,7 @@
 """Groups the accessions that markers cannot tell apart, and keeps one of each group in a unique panel."""
 
 import dataclasses
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -21,6 +22,8 @@ from warehouse.stats.duplicates import ROUNDING, identical_groups, widest_gap
 
 BIN = 0.005
 FEW_SNPS, FEW_CHROMOSOMES = 300, 4
+FEW_PAIRS = 45  # fewer may all be suspected copies, whose median says nothing of distinct clones
+LEAST_KEPT = 0.8  # of the number of SNPs that the whole dataset keeps
 MARGIN = 0.2  # a pair this near the threshold, as a share of it, could as well lie on its other side
 
 
@@ -48,9 +51,8 @@ def gather(options: Options, _: str, read: Reader) -> Inputs:
 
 def compute(options: Options, _: str, inputs: Inputs) -> Result:
     notes: list[str] = []
-    names = chosen_genotypes(inputs.genotypes, options.accessions, notes).samples["accession"].to_list()
-    check_size(len(names), 40)
-    panel = build_panel(inputs.genotypes.of_accessions(names), options, needs_calls=True)
+    panel = _panel(inputs.genotypes, options, notes)
+    names = panel.genotypes.samples["accession"].to_list()
     squares = panel_distances(panel, ["ibs"])
     distances = np.where(squares["shared"] >= options.min_snps, squares["ibs"], np.nan)
     pairs = distances[~np.tri(len(names), dtype=bool)]
@@ -70,6 +72,25 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
     step = 1 / (len(panel.snps) * 2)  # bins hold equally many of the values that diploids can have
     bins = histogram(step * max(1, round(BIN / step)), n_pairs=pairs, n_repeats=repeats)
     return Result({"duplicates": rows, "duplicate_histogram": bins}, notes)
+
+
+def _panel(genotypes: Genotypes, options: Options, notes: list[str]) -> Panel:
+    """Among few or alike accessions the MAF filter keeps just their differences, and hides duplicates."""
+    chosen, whole, n_own = chosen_genotypes(genotypes, options.accessions, notes), None, 0
+    check_size(len(chosen.samples), 40)
+    with suppress(DataError):
+        whole = build_panel(genotypes, options) if options.accessions else None
+    if whole is None:
+        return build_panel(chosen, options)
+    with suppress(DataError):
+        own = build_panel(chosen, options)
+        if (n_own := len(own.snps)) >= LEAST_KEPT * len(whole.snps):
+            return own
+    note = (
+        f"Used the {count(len(whole.snps), 'SNP')} that pass the filters in the whole dataset. Only "
+        f"{n_own:,} do among these accessions, which would inflate their distances."
+    )
+    return dataclasses.replace(whole, genotypes=chosen, notes=[note])
 
 
 def _grouped(rows: pl.DataFrame, distances: Square, shared: Square, options: Options) -> pl.DataFrame:
@@ -136,7 +157,7 @@ def _threshold_notes(pairs: Square, repeats: Square, options: Options) -> list[s
     n_within = int(np.sum(pairs <= limit + ROUNDING))
     n_marginal = int(np.sum(np.abs(pairs - limit) <= MARGIN * limit)) if limit else 0
     notes = [f"{n_within:,} of {count(len(pairs), 'pair')} are within {limit:g}; the median is {median:.3f}."]
-    if limit > median / 2:
+    if limit > median / 2 and len(pairs) >= FEW_PAIRS:
         notes.append(
             "Warning: the threshold is over half the median distance, so it may join distinct clones. "
             "Lower --max-distance, or raise --min-maf."
@@ -166,6 +187,6 @@ ANALYSIS = Analysis(
     gather,
     common.each_trait(compute),
     writes=("duplicates", "duplicate_histogram"),
-    revision=1,
+    revision=2,
     is_joint=True,
 )

@@ -10,11 +10,11 @@ import polars as pl
 
 from warehouse.analytics import common
 from warehouse.analytics.curation.shared import blocks_of, histogram
-from warehouse.analytics.curation.verdicts import Judge
+from warehouse.analytics.curation.verdicts import Judge, inbred_lines
 from warehouse.analytics.diversity.calls import PRESENT
 from warehouse.analytics.panel import CallOptions, Panel, build_panel, read_genotypes
 from warehouse.errors import DataError, count, listing
-from warehouse.genotypes import MISSING, Bytes, Genotypes
+from warehouse.genotypes import MISSING, Bytes, Genotypes, Integers
 from warehouse.resources import check_memory
 from warehouse.schema.analysis import Analysis, Between, Read, Reader, Result
 from warehouse.schema.columns import columns_of
@@ -63,14 +63,17 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
     notes: list[str] = []
     names, pedigrees = inputs.genotypes.samples["accession"].to_list(), inputs.pedigrees
     children = _children(inputs, options, notes)
-    panel = build_panel(inputs.genotypes, options, needs_calls=True)
+    panel = build_panel(inputs.genotypes, options)
     notes += panel.notes
     check_memory(
         0.8 * len(names) * len(panel.snps), f"Holding {len(panel.snps):,} SNPs", "Choose fewer with --snps"
     )
     calls = zygosities(_diploid_dosages(panel))
-    unrelated = _unrelated_rates(calls, names, pedigrees, options.seed)
-    judge = _judge(calls, panel, unrelated, options, notes)
+    p = panel.snps["frequency"].to_numpy()
+    heterozygosity = float(np.mean(2 * p * (1 - p)))
+    is_inbred = inbred_lines(calls, heterozygosity)
+    unrelated = _unrelated_rates(calls, names, pedigrees, np.flatnonzero(~is_inbred), options.seed)
+    judge = Judge(calls, names, is_inbred, *_rates(p, unrelated, options, notes), heterozygosity)
     offspring = defaultdict(list)
     for name, parents in pedigrees.items():
         for parent in parents:
@@ -115,18 +118,26 @@ def _diploid_dosages(panel: Panel) -> Iterator[Bytes]:
         yield np.where(calls.call_ploidy == 2, calls.dosage, np.uint8(MISSING))
 
 
-def _unrelated_rates(calls: Zygosities, names: list[str], pedigrees: Pedigrees, seed: int) -> Floats:
-    """Draw pairs that are not recorded as parent and offspring, or as sibs."""
+def _unrelated_rates(
+    calls: Zygosities, names: list[str], pedigrees: Pedigrees, outbred: Integers, seed: int
+) -> Floats:
+    """Draw pairs that are not recorded as parent and offspring, or as sibs.
+
+    One of each is no inbred line, as no tested offspring is: two lines differ twice as often.
+    """
+    if not len(outbred):
+        return np.empty(0)
     kin = [{name, *pedigrees.get(name, ())} - {None} for name in names]
-    drawn = np.sort(np.random.default_rng(seed).integers(len(names), size=(DRAWS, 2))).tolist()
+    rng = np.random.default_rng(seed)
+    drawn = np.sort(np.c_[rng.choice(outbred, DRAWS), rng.integers(len(names), size=DRAWS)]).tolist()
     pairs = list(dict.fromkeys((i, j) for i, j in drawn if kin[i].isdisjoint(kin[j])))[:MOST_PAIRS]
     rates = np.array([calls.of_pair(i, j).rate for i, j in pairs])
     known: Floats = rates[~np.isnan(rates)]
     return known
 
 
-def _judge(calls: Zygosities, panel: Panel, unrelated: Floats, options: Options, notes: list[str]) -> Judge:
-    p = panel.snps["frequency"].to_numpy()
+def _rates(p: Floats, unrelated: Floats, options: Options, notes: list[str]) -> tuple[float, float]:
+    """Return the usual rate of opposite homozygotes in unrelated pairs, and the highest in a parent."""
     if len(unrelated) >= FEWEST_PAIRS:
         usual, basis = float(np.median(unrelated)), f"the median of {len(unrelated):,} pairs"
     else:
@@ -141,8 +152,7 @@ def _judge(calls: Zygosities, panel: Panel, unrelated: Floats, options: Options,
             f"Warning: {passing:.0%} of pairs not recorded as close kin would pass as parent and offspring, "
             "so a consistent or likeliest parent is weak evidence."
         )
-    names = panel.genotypes.samples["accession"].to_list()
-    return Judge(calls, names, usual, limit, float(np.mean(2 * p * (1 - p))))
+    return usual, limit
 
 
 def _doubts(rows: pl.DataFrame) -> list[str]:
@@ -168,6 +178,6 @@ ANALYSIS = Analysis(
     gather,
     common.each_trait(compute),
     writes=("parentage", "parentage_histogram"),
-    revision=1,
+    revision=2,
     is_joint=True,
 )

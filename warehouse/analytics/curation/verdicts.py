@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import bdtrc
 
 from warehouse.genotypes import Integers
@@ -17,6 +18,7 @@ LEAST_EXPECTED = 10  # errors that an unrelated accession would show, for their 
 INBRED_SHARE = 0.2  # of the expected heterozygosity
 CLONE_SHARE = 0.2  # of the expected heterozygosity, in calls that differ; a self differs in about 0.5
 SCREENING_WORDS, MOST_PAIRED = 64, 30
+SAME_CLONE = "the same clone as the offspring"
 
 Row = dict[str, Any]
 
@@ -25,6 +27,7 @@ Row = dict[str, Any]
 class Judge:
     calls: Zygosities
     names: list[str]
+    is_inbred: NDArray[np.bool_]
     unrelated_rate: float
     max_error: float
     expected_heterozygosity: float
@@ -53,9 +56,8 @@ class Judge:
                 else:
                     for side in sides:
                         side |= {"verdict": "doubtful", "reason": "fits alone, but not with the other"}
-        if self.calls.heterozygosity(child) < INBRED_SHARE * self.expected_heterozygosity:
-            for side in (side for side in sides if "n_snps" in side):
-                side |= {"verdict": "untested", "reason": "an inbred line, so no direct offspring"}
+        if self.is_inbred[child]:
+            _as_inbred(sides)
         elif any(side["verdict"] != "consistent" for side in sides):
             self._suggest(child, sides, anchors, offspring)
         return sides
@@ -69,7 +71,7 @@ class Judge:
         if verdict != "rejected" and not self._is_telling(errors):
             verdict, reason = "untested", "too few SNPs"
         elif self._is_clone(child, row):
-            verdict, reason = "doubtful", "the same clone as the offspring"
+            verdict, reason = "doubtful", SAME_CLONE
         return {"verdict": verdict, "reason": reason, **errors._asdict(), "error_rate": float(errors.rate)}
 
     def _is_telling(self, errors: Errors) -> Any:
@@ -119,6 +121,22 @@ class Judge:
             rate = float(self.calls.of_pair(child, candidates[0]).rate)
             found |= {"likeliest": self.names[candidates[0]], "likeliest_rate": rate}
         return found | {"n_fitting": len(candidates)}
+
+
+def inbred_lines(calls: Zygosities, expected_heterozygosity: float) -> NDArray[np.bool_]:
+    found = np.array([calls.heterozygosity(row) for row in range(len(calls.called))])
+    return found < INBRED_SHARE * expected_heterozygosity
+
+
+def _as_inbred(sides: list[Row]) -> None:
+    """A line may descend from its cross by selfing, unless it is just one of its two parents again."""
+    others = [side for side in sides if side["reason"] != SAME_CLONE]
+    if len(others) == 1 and others[0]["parent"]:
+        if others[0]["verdict"] in ("doubtful", "rejected"):
+            others[0]["reason"] = "the offspring is a self of the other parent"
+        return
+    for side in (side for side in sides if "n_snps" in side):
+        side |= {"verdict": "untested", "reason": "an inbred line, so no direct offspring"}
 
 
 def _verdict(errors: Errors, limit: float) -> str:

@@ -47,8 +47,10 @@ def moves(what: str, old: pl.DataFrame, new: pl.DataFrame) -> str:
 
 def methods(run: Run, tables: Tables) -> Methods:
     rows, preferred = tables("duplicates"), "a preferred accession, then " * bool(run.options["prefer"])
+    whole = " Had that left under 80% as many as in the whole dataset, the latter's were used."
     return (
-        f"{marker_methods(run)} Accessions were taken as one clone if every pair of them had an "
+        f"{marker_methods(run)}{whole * bool(run.options['accessions'])} "
+        "Accessions were taken as one clone if every pair of them had an "
         f"identity-by-state distance of at most {run.options['max_distance']:g} (complete linkage), over at "
         f"least {run.options['min_snps']:,} markers called in both. Each group was represented by {preferred}"
         f"the accession with most plots, then most calls, which left {rows['is_kept'].sum():,} of "
