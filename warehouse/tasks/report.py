@@ -35,7 +35,7 @@ WAITING = {
 
 def report(root: Path, output: Path | None, listener: Listener) -> list[Path]:
     """Return the page's path and the workbook's."""
-    output = output or root / DEFAULT_NAME
+    output = output.expanduser() if output else root / DEFAULT_NAME
     if output.suffix.lower() not in (".html", ".htm"):
         raise UsageError(f"{output} is no name for a web page.", fix="End it in .html.")
     paths = [output, output.with_suffix(".xlsx")]

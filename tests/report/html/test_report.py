@@ -17,9 +17,11 @@ from tests.support import ROOT, folder_state, vcf_text, write
 from warehouse import Warehouse
 from warehouse.analytics import CATALOGUE
 from warehouse.errors import UsageError
-from warehouse.report.html import figures, result_tables
+from warehouse.report.html import accessions, figures, opening, result_tables
 from warehouse.report.html.guide import GUIDE, SECTIONS
+from warehouse.report.html.results import Result
 from warehouse.report.html.tables import Table
+from warehouse.report.texts import Run
 from warehouse.runner import Runner
 from warehouse.schema.results import RESULTS
 
@@ -115,6 +117,29 @@ def test_other_files_are_not_replaced(wh):
     with pytest.raises(UsageError, match=r"End it in \.html"):
         wh.report(own)
     assert own.read_text() == "mine" and not own.with_suffix(".html").exists()
+
+
+def result(run_id, analysis, trait="", name="default", **options):
+    return Result(run_id, analysis, analysis, Run(trait, name, options, {}), "", [], [], [], None, None)
+
+
+def test_relatives_are_by_markers_alone():
+    results = [
+        result(n, "distance", metric=metric) for n, metric in enumerate(["geographic", "gower", "ibs"])
+    ]
+    tables = {
+        own.run_id: {"distances": Table("", pl.DataFrame({"accession": "a", **own.run.options}))}
+        for own in results
+    }
+    assert accessions._relatives(results, tables).rows["metric"].to_list() == ["ibs"]
+    assert accessions._relatives(results[:2], tables).rows.is_empty()
+
+
+def test_a_named_result_neither_ranks_before_an_unnamed_one_nor_counts_twice():
+    results = [result(1, "blue", "dm"), result(2, "blup", "dm", "elite"), result(3, "blue", "dm", "elite")]
+    values = pl.DataFrame({"run_id": [1, 2, 3], "accession": "a", "value": 1.0})
+    assert [own.result.run_id for own in opening.rankings(results, values)] == [1]
+    assert opening._one_per_trait(results, "blue") == results[:1]
 
 
 def test_packing_keeps_text_gaps_and_extremes():

@@ -10,6 +10,7 @@ from warehouse.report.html.result_tables import PAIRS
 from warehouse.report.html.results import Result, of_analysis
 from warehouse.report.html.tables import Table
 from warehouse.schema.results import MADE_BY
+from warehouse.stats.distances import MARKER_METRICS
 from warehouse.store.catalog import Connection
 from warehouse.store.inputs import frame
 
@@ -71,8 +72,13 @@ def _values(results: list[Result], values: pl.DataFrame) -> Table:
 
 
 def _relatives(results: list[Result], tables: dict[int, dict[str, Table]]) -> Table:
-    """Take one result: a fresh one before a stale one, and kinship before distance."""
-    found = [(result, view) for view in PAIRS for result in of_analysis(results, MADE_BY[view])]
+    """Take one result of markers: a fresh one before a stale one, and kinship before distance."""
+    found = [
+        (result, view)
+        for view in PAIRS
+        for result in of_analysis(results, MADE_BY[view])
+        if view == "kinships" or result.run.options["metric"] in MARKER_METRICS
+    ]
     if not found:
         return Table("Relatives", pl.DataFrame(schema={"accession": pl.String}))
     result, view = min(found, key=lambda own: own[0].is_stale)

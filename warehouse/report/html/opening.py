@@ -69,9 +69,9 @@ def read_values(connection: Connection, results: list[Result]) -> pl.DataFrame:
 
 
 def rankings(results: list[Result], values: pl.DataFrame) -> list[Ranking]:
-    """Rank each trait by one result: of the preferred analysis, and the unnamed one if there is one."""
+    """Rank each trait by one result: an unnamed one if there is one, and of the preferred analysis."""
     by_run, found = values.partition_by("run_id", as_dict=True), {}
-    for result in of_analysis(results, *VALUES):
+    for result in sorted(of_analysis(results, *VALUES), key=lambda own: own.run.name != "default"):
         if result.run.trait in found or (rows := by_run.get((result.run_id,))) is None:
             continue
         ends = {
@@ -86,7 +86,7 @@ def rankings(results: list[Result], values: pl.DataFrame) -> list[Ranking]:
 
 
 def rate_trials(connection: Connection, results: list[Result]) -> Trials:
-    analyses = of_analysis(results, "anova")
+    analyses = _one_per_trait(results, "anova")
     rows = rows_of(connection, "anova_trials", analyses)
     h2, p = pl.col("h2_cullis"), pl.col("p_value")
     why = pl.concat_str(
@@ -104,7 +104,7 @@ def rate_trials(connection: Connection, results: list[Result]) -> Trials:
         kept="those of lowest heritability",
         source=export_command("anova_trials"),
     )
-    traits = list(dict.fromkeys(result.run.trait for result in analyses))
+    traits = [result.run.trait for result in analyses]
     is_stale = any(result.is_stale for result in analyses)
     return Trials(table, rated["trial"].n_unique(), len(rated), len(rows) - len(rated), traits, is_stale)
 
@@ -122,11 +122,18 @@ def problem_kinds(problems: Table) -> list[dict[str, Any]]:
 
 
 def doubts(connection: Connection, results: list[Result]) -> list[dict[str, Any]]:
-    """Count what analyses flagged. Of a trait's several results, only the first counts."""
+    """Count what analyses flagged."""
     found = []
     for analysis, (view, is_doubted, noun, words) in DOUBTS.items():
-        own = {result.run.trait: result for result in reversed(of_analysis(results, analysis))}
-        if len(rows := rows_of(connection, view, list(own.values())).filter(is_doubted)):
+        if len(rows := rows_of(connection, view, _one_per_trait(results, analysis)).filter(is_doubted)):
             amount, is_stale = count(len(rows), noun), rows["stale"].any()
             found.append({"analysis": analysis, "amount": amount, "words": words, "is_stale": is_stale})
     return found
+
+
+def _one_per_trait(results: list[Result], analysis: str) -> list[Result]:
+    """Keep each trait's first result, which is the unnamed one, so that nothing counts twice."""
+    first: dict[str, Result] = {}
+    for result in of_analysis(results, analysis):
+        first.setdefault(result.run.trait, result)
+    return list(first.values())
