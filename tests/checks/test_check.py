@@ -7,7 +7,8 @@ import shutil
 import numpy as np
 import pytest
 
-from tests.support import cli, folder_state, real, vcf_text, write
+from tests.support import folder_state, real, vcf_text, write
+from tests.tasks.programme import command
 from warehouse import Listener, Warehouse
 from warehouse.checks import output
 from warehouse.checks.run import check
@@ -55,8 +56,8 @@ def faulty(new_warehouse):
 
 def test_each_planted_fault_is_found_and_nothing_else(faulty):
     before = folder_state(faulty.path)
-    done = cli("check", "--json", cwd=faulty.path)
-    assert (done.returncode, folder_state(faulty.path)) == (0, before)
+    done = command(faulty, "check", "--json")
+    assert (done.exit_code, folder_state(faulty.path)) == (0, before)
     findings = json.loads(done.stdout)
     warnings = [(f["check"], f["subject"], f["file"], f["line"]) for f in findings if f["level"] == "warning"]
     assert sorted(warnings, key=str) == sorted(
@@ -81,8 +82,8 @@ def test_each_planted_fault_is_found_and_nothing_else(faulty):
 @pytest.mark.parametrize("ending", ["csv", "xlsx"])
 def test_suggested_synonyms_load_as_they_are(faulty, tmp_path, ending):
     wh = Warehouse(shutil.copytree(faulty.path, tmp_path / "copy"))
-    done = cli("check", "--only", "codes", "--strict", "--synonyms", f"s.{ending}", cwd=wh.path)
-    assert done.returncode == 1
+    done = command(wh, "check", "--only", "codes", "--strict", "--synonyms", wh.path / f"s.{ending}")
+    assert done.exit_code == 1
     assert "line 28: yield is -9 in 1 cell" in done.stdout
     assert wh.sql("from synonyms").is_empty()
     wh.load(wh.path / f"s.{ending}")

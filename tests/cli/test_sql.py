@@ -1,4 +1,5 @@
 import datetime
+import gzip
 import io
 import json
 import os
@@ -110,6 +111,8 @@ def test_output_takes_its_format_from_the_name_and_is_whole(call, tmp_path):
         path = write(tmp_path / f"it's [1].{ending}", "old")
         assert call("sql", "select 7 as a", "-o", path).out == ""
         assert read(io.BytesIO(path.read_bytes())).to_dicts() == [{"a": 7}]
+    call("sql", "-", "-o", tmp_path / "a.csv.gz", stdin="\ufeffselect 7 as a")
+    assert gzip.decompress((tmp_path / "a.csv.gz").read_bytes()) == b"a\n7\n"
     before = folder_state(tmp_path)
     assert call("sql", "select error('late') from range(9)", "-o", path).status == 1
     for wrong in (tmp_path / "a.docx", tmp_path / "absent/a.csv", tmp_path):

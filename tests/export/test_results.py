@@ -11,7 +11,8 @@ import polars as pl
 import pytest
 from python_calamine import CalamineWorkbook
 
-from tests.support import cli, peer, vcf_text, write
+from tests.support import peer, vcf_text, write
+from tests.tasks.programme import command
 from warehouse.errors import DataError, UsageError
 
 NAMES = ["007", "1E5", "=1+1", "MARCH1", "XR 1", *(f"s{i}" for i in range(35))]
@@ -140,7 +141,7 @@ def test_wide_blups_for_tassel_and_excel(wh, export, tmp_path):
 
 
 def test_gwas_ssf(wh, tmp_path):
-    done = cli("export", "gwas", "--trait", "hcn", "-o", tmp_path / "a.tsv", cwd=wh.path)
+    done = command(wh, "export", "gwas", "--trait", "hcn", "-o", tmp_path / "a.tsv")
     assert "not allow the 10 SNPs on a chromosome other than 1 to 25" in done.stderr
     assert "is stale" not in done.stderr
     table = pl.read_csv(tmp_path / "a.tsv", separator="\t", schema_overrides={"chromosome": pl.String})
@@ -162,11 +163,13 @@ def test_gwas_ssf(wh, tmp_path):
     )
 
 
-def test_stale_results_are_exported_with_a_warning(export, new_warehouse):
-    other = build(new_warehouse())
+def test_stale_results_are_exported_with_a_warning(wh, export, copy_of):
+    other = copy_of(wh)
+    other.run("pca", of="traits", phenotype="blup", plots=False)
     other.load(write(other.path / "more.csv", "accession,rep,hcn\n007,1,5\n007,2,6\ns1,1,2\ns1,2,3\n"))
     assert "gwas hcn is stale" in export("gwas", "a.tsv", other, trait="hcn")
     assert "blup hcn is stale" in export("wide_blups", "a.csv", other)
     assert "gwas hcn is stale" in export("select * from GWAS_leads", "a.csv", other)
+    assert "pca (traits) is stale" in export("pca_loadings", "a.csv", other, trait="hcn")
     assert "is stale" not in export("blups", "a.csv", other, trait="root yield")
     assert "is stale" not in export("trials", "a.csv", other)

@@ -1,9 +1,11 @@
 """A small made-up breeding programme, whose trait `hcn` follows the SNP m0."""
 
 import numpy as np
+from typer.testing import CliRunner
 
 from tests.analytics.panels import names, write_panel
 from tests.support import write
+from warehouse.cli.main import app
 
 N = 40
 DOSAGES = np.random.default_rng(0).binomial(2, 0.4, (45, N)).astype(float)
@@ -40,6 +42,11 @@ def analysed(wh):
     write_panel(wh.path / "in/panel.vcf", DOSAGES)
     wh.run("gwas", trait="hcn", plots=False)
     return wh
+
+
+def command(wh, *words):
+    """Run a command in this process, which saves a second of start-up."""
+    return CliRunner().invoke(app, ["-C", str(wh.path), *map(str, words)], catch_exceptions=False)
 
 
 def states(wh):

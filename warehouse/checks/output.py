@@ -1,8 +1,8 @@
 """Lays out findings as text, and suggested synonyms as a table to review and load."""
 
-import csv
-import io
 import itertools
+
+import duckdb
 
 from warehouse.checks import CATALOGUE, Finding
 from warehouse.errors import count
@@ -33,28 +33,10 @@ def _line(finding: Finding) -> str:
     return f"line {finding.line}: " if finding.line else ""
 
 
-def synonym_rows(findings: list[Finding]) -> list[list[str]]:
+def synonym_table(findings: list[Finding]) -> duckdb.DuckDBPyRelation:
     rows = [
-        [as_cell(own.subject), as_cell(own.synonym_of), own.problem] for own in findings if own.synonym_of
+        {"synonym": as_cell(own.subject), "accession": as_cell(own.synonym_of), "reason": own.problem}
+        for own in findings
+        if own.synonym_of
     ]
-    return [["synonym", "accession", "reason"], *rows]
-
-
-def as_csv(rows: list[list[str]]) -> bytes:
-    text = io.StringIO()
-    csv.writer(text).writerows(rows)
-    return text.getvalue().encode()
-
-
-def as_workbook(rows: list[list[str]]) -> bytes:
-    """Every cell is text, and stays text when it is edited."""
-    import xlsxwriter
-
-    data = io.BytesIO()
-    with xlsxwriter.Workbook(data, {"in_memory": True}) as book:
-        sheet = book.add_worksheet("synonyms")
-        sheet.set_column(0, 2, 30, book.add_format({"num_format": "@"}))
-        for index, row in enumerate(rows):
-            for column, cell in enumerate(row):
-                sheet.write_string(index, column, cell)
-    return data.getvalue()
+    return duckdb.connect().sql("select unnest(?, recursive := true)", params=[rows])

@@ -1,12 +1,13 @@
 """Gives the SQL shell a history and completion, where Python has readline."""
 
 import json
-import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+
+import platformdirs
 
 from warehouse.errors import WarehouseError
 from warehouse.listener import Listener
@@ -23,8 +24,7 @@ class Editor:
         self._root, self._commands = root, commands
         self._matches: list[str] = []
         self._readline: Any = None
-        state = os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state"
-        self._history = Path(state) / "warehouse/sql_history.json"
+        self._history = platformdirs.user_state_path("warehouse") / "sql_history.json"
         with suppress(ImportError):
             import readline
 

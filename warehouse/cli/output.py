@@ -1,7 +1,6 @@
 """Prints a query's result, or writes it to the file that --output names."""
 
 import sys
-from contextlib import nullcontext
 from pathlib import Path
 from typing import BinaryIO
 
@@ -9,7 +8,7 @@ from duckdb import DuckDBPyRelation as Relation
 
 from warehouse.cli.console import say
 from warehouse.errors import UsageError
-from warehouse.export.tables import BY_ENDING, NUMBER_TYPE, write_table
+from warehouse.export.tables import NUMBER_TYPE, write_file, write_table
 from warehouse.export.target import check_target, replacing
 from warehouse.report.text import printable, table
 
@@ -23,22 +22,26 @@ def choose_format(root: Path, chosen: str | None, output: Path | None) -> str:
             problem = f"{BINARY[chosen]} cannot be shown on a terminal."
             raise UsageError(problem, fix=f"Give --output FILE.{chosen}.")
         return chosen or "table"
+    from warehouse.export.options import format_for
+
     check_target(root, output)
-    if not chosen and output.suffix.lower() not in BY_ENDING:
-        raise UsageError(f"The format of {output} is unclear.", fix="Give --format.")
-    return chosen or BY_ENDING[output.suffix.lower()]
+    return chosen if chosen == "table" else format_for("tables", output, chosen)
 
 
 def write(relation: Relation, form: str, output: Path | None) -> None:
-    is_cut = False
-    with replacing(output) if output else nullcontext(sys.stdout.buffer) as target:
-        if form == "table":
-            is_cut = _write_aligned(relation, target, None if output else MOST_TABLE_ROWS)
-        else:
-            write_table(relation, form, target)
-        target.flush()
-    if is_cut:
-        say(f"These are the first {MOST_TABLE_ROWS:,} rows; --format csv gives all.")
+    if output and form == "table":
+        with replacing(output) as file:
+            _write_aligned(relation, file, None)
+    elif output:
+        write_file({"query": relation}, form, output)
+    elif form == "table":
+        is_cut = _write_aligned(relation, sys.stdout.buffer, MOST_TABLE_ROWS)
+        sys.stdout.buffer.flush()
+        if is_cut:
+            say(f"These are the first {MOST_TABLE_ROWS:,} rows; --format csv gives all.")
+    else:
+        write_table(relation, form, sys.stdout.buffer)
+        sys.stdout.buffer.flush()
 
 
 def _write_aligned(relation: Relation, file: BinaryIO, most: int | None) -> bool:

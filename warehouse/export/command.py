@@ -1,7 +1,6 @@
 """The work of `warehouse export`."""
 
 import importlib
-import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +8,6 @@ from typing import Any
 
 import duckdb
 import polars as pl
-from duckdb import DuckDBPyRelation as Relation
 
 from warehouse.errors import DataError, UsageError, count, listing
 from warehouse.export import choices, gwas_ssf, newick, plink, wide_blups
@@ -17,11 +15,10 @@ from warehouse.export.bgzf import write_text
 from warehouse.export.options import ExportOptions, format_for, refuse_others
 from warehouse.export.panel import choose_panel
 from warehouse.export.stale import runs_read, stale_warnings
-from warehouse.export.tables import write_table
+from warehouse.export.tables import write_file
 from warehouse.export.target import check_target, replacing
 from warehouse.listener import Listener
 from warehouse.loaders import plain_name
-from warehouse.loaders.lines import CHUNK_BYTES
 from warehouse.project import Project, read_project
 from warehouse.run_options import accession_names
 from warehouse.schema.options import build
@@ -108,7 +105,7 @@ def _wide_blups(job: Job) -> str:
         with replacing(job.output) as file:
             write_text(job.output, file, text.encode(), bytes, [])
     else:
-        _write_sheets(job, {"wide_blups": job.connection.from_arrow(wide.to_arrow())})
+        write_file({"wide_blups": job.connection.from_arrow(wide.to_arrow())}, job.form, job.output)
     value = "deregressed BLUPs" if job.options.value == "deregressed" else "BLUPs"
     return f"{value} of {count(wide.width - 1, 'trait')} and {count(len(wide), 'accession')}"
 
@@ -179,27 +176,13 @@ def _tables(job: Job) -> str:
             readonly.check(job.connection, sql)
         sheets = {name: job.connection.sql(sql) for name, sql in queries.items()}
         refuse_others(job.options, "tables without such a column", *choices.applying(list(sheets.values())))
-        _write_sheets(job, {name: choices.narrowed(x, job.options, job.notes) for name, x in sheets.items()})
+        sheets = {name: choices.narrowed(rows, job.options, job.notes) for name, rows in sheets.items()}
+        write_file(sheets, job.form, job.output)
     except duckdb.IOException:
         raise
     except duckdb.Error as error:
         raise DataError(str(error), fix="To list the views: warehouse tables") from None
     return listing(queries, 20)
-
-
-def _write_sheets(job: Job, sheets: dict[str, Relation]) -> None:
-    with replacing(job.output) as file:
-        if job.form == "xlsx":
-            from warehouse.export.workbook import write_workbook
-
-            write_workbook(sheets, file)
-        elif plain_name(job.output) == job.output:
-            write_table(next(iter(sheets.values())), job.form, file)
-        else:
-            with tempfile.TemporaryFile() as plain:
-                write_table(next(iter(sheets.values())), job.form, plain)
-                plain.seek(0)
-                write_text(job.output, file, b"", bytes, iter(lambda: plain.read(CHUNK_BYTES), b""))
 
 
 WORK = {

@@ -54,11 +54,15 @@ def write(
     if untested == len(rows):
         raise DataError(f"No tested SNP lies in {listing(regions)}.", fix="Widen --region.")
     # The dataset that was analysed, which a later load may have replaced.
-    dataset = frame(
+    found = frame(
         connection,
         "from stored.datasets left join stored.dataset_details using (load_id) where load_id = "
         f"(select load_id from stored.variants where variant_id = {rows['variant_id'][0]})",
-    ).row(0, named=True)
+    )
+    if found.is_empty():
+        fix = "Run `warehouse refresh`, or export the view gwas_results."
+        raise DataError("This scan is stale, and vacuum has removed the genotypes that it tested.", fix=fix)
+    dataset = found.row(0, named=True)
     table = _table(
         rows.drop_nulls("p_value"),
         dataset["ref_is_genome"] is not False and dataset["format"] in (None, "vcf", "bcf"),

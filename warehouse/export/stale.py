@@ -7,7 +7,7 @@ from warehouse.export.options import ExportOptions
 from warehouse.listener import Listener
 from warehouse.project import Project
 from warehouse.run_records import title_of
-from warehouse.schema.results import RESULTS
+from warehouse.schema.results import MADE_BY
 from warehouse.store.catalog import Connection
 
 VIEWS = "select lower(view_name), lower(sql) from duckdb_views() where schema_name = 'main' and not internal"
@@ -23,20 +23,20 @@ def runs_read(connection: Connection, queries: list[str], options: ExportOptions
         words = set(re.findall(r"\w+", text)) | set(re.findall(r'"([^"]+)"', text))
         found = words & views.keys() - named
         named |= found
-        pending += [views[name] for name in found - RESULTS.keys()]
-    runs: set[int] = set()
-    traits = [trait.casefold() for trait in options.trait]
-    for view in named & RESULTS.keys():
-        rows = connection.execute(
-            f"select run_id, trait, name from runs where run_id in (select run_id from {view})"
-        )
-        runs |= {
-            run_id
-            for run_id, trait, name in rows.fetchall()
-            if (not traits or trait.casefold() in traits)
-            and (options.name or name).casefold() == name.casefold()
-        }
-    return runs
+        pending += [views[name] for name in found - MADE_BY.keys()]
+    # By analysis, as a stale result may have no row in the view. A joint result has no trait of its own.
+    analyses, traits = (
+        {MADE_BY[view] for view in named & MADE_BY.keys()},
+        set(map(str.casefold, options.trait)),
+    )
+    runs = connection.execute("select run_id, analysis, trait, name from runs where is_current").fetchall()
+    return {
+        run_id
+        for run_id, analysis, trait, name in runs
+        if analysis in analyses
+        and (not traits or not trait or trait.casefold() in traits)
+        and (options.name or name).casefold() == name.casefold()
+    }
 
 
 def stale_warnings(project: Project, connection: Connection, run_ids: Collection[int]) -> list[str]:

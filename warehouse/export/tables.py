@@ -4,17 +4,41 @@ import codecs
 import re
 import shutil
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 from typing import BinaryIO
 
 from duckdb import DuckDBPyRelation as Relation
 
+from warehouse.export.target import replacing
+from warehouse.loaders import plain_name
 from warehouse.store.catalog import identifier
 
 BY_ENDING = {".csv": "csv", ".tsv": "tsv", ".json": "json", ".parquet": "parquet", ".xlsx": "xlsx"}
+PIECE_BYTES = 2**22
 FORMULA_START = r"^([=+\-@\t\r])"
 NUMBER_TYPE = re.compile(r"double|float|decimal|u?(integer|(tiny|small|big|huge)int)")
 TEXT_OR_NOT_FINITE = re.compile(rb'("(?:[^"\\]|\\.)*")|-?(?:NaN|Infinity)')
+
+
+def write_file(sheets: Mapping[str, Relation], form: str, output: Path) -> None:
+    """Only a workbook takes several tables. A name that ends in .gz or .bgz gets BGZF."""
+    with replacing(output) as file:
+        if form == "xlsx":
+            from warehouse.export.workbook import write_workbook
+
+            write_workbook(sheets, file)
+            return
+        (relation,) = sheets.values()
+        if plain_name(output) == output:
+            write_table(relation, form, file)
+            return
+        from warehouse.export.bgzf import write_text
+
+        with tempfile.TemporaryFile() as plain:
+            write_table(relation, form, plain)
+            plain.seek(0)
+            write_text(output, file, b"", bytes, iter(lambda: plain.read(PIECE_BYTES), b""))
 
 
 def write_table(relation: Relation, form: str, file: BinaryIO) -> None:

@@ -63,7 +63,8 @@ def _write_sheet(book: Any, title: str, relation: Relation) -> None:
     styles = [book.add_format({"num_format": STYLES[kind]}) if kind in STYLES else None for kind in kinds]
     heading = book.add_format({"bold": True, "num_format": STYLES["text"]})
     for column, name in enumerate(relation.columns):
-        sheet.set_column(column, column, min(40, max(len(name) + 4, 20 if styles[column] else 12)))
+        width = min(40, max(len(name) + 4, 20 if styles[column] else 12))
+        sheet.set_column(column, column, width, styles[column])  # so that what is typed in stays text too
         _write_text(sheet, 0, column, name, heading)
     selected = (f"#{i}::varchar" if kind == "text" else f"#{i}" for i, kind in enumerate(kinds, 1))
     row = 0

@@ -1,5 +1,6 @@
 """The command that lists what needs a look."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -28,24 +29,23 @@ def check(
 ) -> None:
     """It changes nothing: names are joined only by synonyms that you load."""
     from warehouse.checks import output, run
-    from warehouse.export.target import check_target, replacing
+    from warehouse.export.tables import write_file
+    from warehouse.export.target import check_target
 
     root = root_of(context, directory)
-    layouts = {".csv": output.as_csv, ".xlsx": output.as_workbook}
     if synonyms:
         check_target(root, synonyms)
-        if synonyms.suffix.lower() not in layouts:
+        if synonyms.suffix.lower() not in (".csv", ".xlsx"):
             raise UsageError(f"The format of {synonyms} is unclear.", fix="End its name in .xlsx or .csv.")
         if synonyms.exists():
             raise UsageError(
                 f"{synonyms} exists, and may hold a review.", fix="Remove it, or name another file."
             )
     findings = run.check(root, console, [*only, "near_matches"] if only and synonyms else only or ())
-    if synonyms and len(rows := output.synonym_rows(findings)) > 1:
-        with replacing(synonyms) as file:
-            file.write(layouts[synonyms.suffix.lower()](rows))
-        written = count(len(rows) - 1, "suggested synonym")
-        console.say(f"Wrote {written}. Remove the wrong ones, then: warehouse load {synonyms}")
+    if synonyms and (n_rows := sum(bool(finding.synonym_of) for finding in findings)):
+        write_file({"synonyms": output.synonym_table(findings)}, synonyms.suffix.lower()[1:], synonyms)
+        written, path = count(n_rows, "suggested synonym"), shlex.quote(str(synonyms))
+        console.say(f"Wrote {written}. Remove the wrong ones, then: warehouse load {path}")
     elif synonyms:
         console.say("There is no synonym to suggest, so no file was written.")
     if as_json:

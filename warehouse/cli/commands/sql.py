@@ -42,7 +42,11 @@ def sql(
         )
     chosen = choose_format(root, "json" if as_json else form, output)
     if query is not None:
-        with actions.query(root, sys.stdin.read() if query == "-" else query, None, console) as relation:
+        if query == "-":
+            from warehouse.cli.shell import read_script
+
+            query = read_script(None)
+        with actions.query(root, query, None, console) as relation:
             write(relation, chosen, output)
         return
     from warehouse.cli import shell
