@@ -6,8 +6,7 @@ import json
 import duckdb
 import pytest
 
-from tests.support import cli
-from tests.tasks.programme import one, plots, states, write_plots
+from tests.tasks.programme import command, one, plots, states, write_plots
 from warehouse import DataError
 from warehouse.store.manifest import read_manifest
 
@@ -40,11 +39,30 @@ def test_refresh_recomputes_just_the_stale_and_says_what_moved(done):
     assert one(done, "select count(distinct run_id) from history.gwas_results where trait = 'yield'") == 2
 
 
+def test_an_interrupted_refresh_leaves_no_old_plot_beside_a_new_result(done, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    for name in ("blup/hcn.ranking.png", "gwas/hcn.qq.png"):
+        (done.path / "plots" / name).parent.mkdir(parents=True)
+        (done.path / "plots" / name).touch()
+    done.exclude(trial="t1", plot="100", reason="eaten by goats")
+    monkeypatch.setattr("warehouse.report.plots.draw", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        done.refresh()
+    assert not list(done.path.glob("plots/*/*"))
+
+
 def test_a_result_that_cannot_be_refreshed_stays_stale_until_dropped(done):
     done.undo("panel")
-    refused = cli("refresh", cwd=done.path)
-    assert refused.returncode == 1 and "No genotypes are loaded" in refused.stdout
+    refused = command(done, "refresh")
+    assert refused.exit_code == 1 and "No genotypes are loaded" in refused.stdout
     assert states(done) == {"blup hcn": "fresh", "gwas hcn": "stale"}
+    done.vacuum()
+    with pytest.raises(DataError, match="vacuum has removed the genotypes"):
+        done.export("gwas", done.path / "hcn.tsv")
+    with pytest.raises(DataError, match="no result"):
+        done.drop("gwas hcn", trait="yield")
     done.drop("gwas hcn")
     assert states(done) == {"blup hcn": "fresh"}
     assert done.sql("from gwas_results").is_empty()
@@ -57,7 +75,7 @@ def test_explain_traces_files_exclusions_and_upstream_runs(done):
     done.exclude(trial="y1", reason="nothing to do with hcn")
     assert done.explain("gwas")[0]["state"] == "stale"
     done.run("gwas", trait="hcn", pcs=1, plots=False)
-    (trace,) = json.loads(cli("explain", "gwas_results", "--trait", "HCN", "--json", cwd=done.path).stdout)
+    (trace,) = json.loads(command(done, "explain", "gwas_results", "--trait", "HCN", "--json").stdout)
     assert {file["source"]: file["sha256"] for file in trace["files"]} == {
         name: hashlib.sha256((done.path / name).read_bytes()).hexdigest()
         for name in ("in/panel.vcf", "in/t1.csv")

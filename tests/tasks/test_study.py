@@ -4,11 +4,10 @@ import random
 import duckdb
 import numpy as np
 import pytest
-from typer.testing import CliRunner
 
+from tests.tasks.programme import command
 from warehouse import Warehouse
 from warehouse.analytics import CATALOGUE
-from warehouse.cli.main import app
 from warehouse.errors import DataError, InputError, UsageError
 from warehouse.listener import Listener
 from warehouse.project import RECIPES, lay_out, read_project, recipe_names
@@ -115,7 +114,7 @@ def test_failures_lose_no_other_result(studied, copy_of, monkeypatch):
     monkeypatch.setattr(
         Runner, "run", lambda self, a, *r, **k: 1 / 0 if a == "describe" else run(self, a, *r, **k)
     )
-    done = CliRunner().invoke(app, ["run", "all", "--no-plots", "--json", "-C", str(wh.path)])
+    done = command(wh, "run", "all", "--no-plots", "--json")
     assert done.exit_code == 1
     rows = {row["analysis"]: (row["outcome"], row["detail"]) for row in json.loads(done.stdout)}
     assert rows["gwas"] == ("ran", "hcn")
@@ -139,6 +138,7 @@ def test_missing_plots_are_drawn_once(studied, copy_of, monkeypatch):
     (wh.path / "warehouse.toml").write_text(STUDY[-1])
     details = [wh.run_all(plot_format=ending)["detail"].item() for ending in ("png", "png")]
     assert details == ["1 plot drawn", ""]
+    assert "the study leaves 2 results stale: duplicates (near), gwas hcn (unique)." in wh.notes.text
 
 
 def test_the_default_study_suits_the_data_and_keeps_chosen_options(wh):
@@ -172,6 +172,12 @@ def test_order_follows_need_whatever_the_file_s(tmp_path):
         random.Random(seed).shuffle(entries)
         names = [step.options.name for step in ordered_steps(project_of(tmp_path, *entries))]
         assert names == ["thin", "far", "default", "full", "default", "b", "a", "default"]
+
+
+def test_the_pca_of_traits_goes_before_what_takes_its_discriminant_ones(tmp_path):
+    project = project_of(tmp_path, (RECIPES / "yam-diversity.toml").read_text())
+    keys = [step.key for step in ordered_steps(project)]
+    assert keys.index(("pca", "traits")) < keys.index(("distance", "gower"))
 
 
 @pytest.mark.parametrize(
@@ -249,6 +255,19 @@ def test_entries_follow_queries_of_earlier_results(studied, copy_of):
     edit(wh, "p_value limit 1", "p_value limit 2")
     assert wh.status().filter(state="stale")["name"].to_list() == ["ld"]
 
+    # Only the new scan makes `ld` stale, and one refresh follows it there.
+    edit(wh, "p_value limit 2", "p_value limit 1")
+    edit(wh, "pcs = 1", "pcs = 1\nmin_maf = 0.47")
+    assert wh.refresh()["result", "outcome"].rows() == [
+        ("gwas hcn (unique)", "recomputed"),
+        ("ld", "recomputed"),
+    ]
+    best = wh.sql("select variant from gwas_results order by p_value limit 1").item()
+    assert (
+        best != "s5"
+        and best in wh.sql("select options from runs where analysis = 'ld' and is_current").item()
+    )
+
 
 def test_a_query_waits_for_the_entries_whose_views_it_reads(tmp_path):
     entries = [entry("blup", trait="$chrom"), entry("gwas", name="given", condition="$best"), entry("gwas")]
@@ -289,6 +308,24 @@ def test_the_cassava_recipe_takes_the_paper_s_model_only_for_one_trial_a_year(
     connection.execute("create table trials as select unnest(?::int[]) as year", [years])
     model = "y ~ year + (1|accession) + (1|accession:year) + (1|year:rep)"
     assert resolve_options(project, "blup", {}, connection).formula == (model if is_the_paper_s else None)
+
+
+@pytest.mark.parametrize(
+    ("traits", "focus", "leads"),
+    [("[]", "hcn", ("peak", "other")), ('["DM"]', "dm", ("weak",)), ('["CO:1"]', "dm", ("weak",))],
+)
+def test_the_cassava_recipe_follows_distinct_loci_of_the_chosen_traits(tmp_path, traits, focus, leads):
+    text = (RECIPES / "cassava-gwas.toml").read_text().replace("traits = []", f"traits = {traits}")
+    connection = duckdb.connect()
+    connection.execute("""
+        create table traits as from (values ('hcn', null), ('dm', 'CO:1')) as own(trait, ontology_id);
+        create table loci as select *, 'default' as name from (
+            values ('hcn', 'peak', 30, 1), ('hcn', 'shadow', 20, null), ('hcn', 'other', 9, 2),
+                ('dm', 'weak', 6, 3)
+        ) as own(trait, variant, neg_log10_p, n_credible)
+    """)
+    options = resolve_options(project_of(tmp_path, text), "partition", {"name": "leads"}, connection)
+    assert (options.trait, set(options.variant)) == ((focus,), set(leads))
 
 
 def test_the_queries_of_every_recipe_fit_the_views(studied, tmp_path):

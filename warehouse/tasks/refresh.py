@@ -1,17 +1,22 @@
 """Recomputes the stale results, and says what moved."""
 
+import shlex
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from warehouse.errors import WarehouseError
 from warehouse.listener import Listener
-from warehouse.project import read_project
+from warehouse.project import Project, read_project
 from warehouse.report import plots, texts
 from warehouse.run_records import CAVEATS, title_of
 from warehouse.runner import Runner, Stored
-from warehouse.session import reading, writing
+from warehouse.session import file_errors, reading, writing
 from warehouse.store.catalog import Connection
+from warehouse.store.draft import Draft
+
+Key = tuple[str, str, str]  # a result's analysis, trait and name
+Attempt = tuple[dict[str, Any], list[str], Stored | WarehouseError]  # a stale run, why, and what became of it
 
 
 @dataclass(frozen=True)
@@ -28,17 +33,43 @@ def refresh(root: Path, listener: Listener) -> list[Refreshed]:
     """A result that fails stays as it was, and stale. Plots are drawn again where there were some."""
     project = read_project(root)
     with writing(project, listener) as draft:
-        stale = [
-            (record, why) for record, why in Runner(project, listener, draft.connection).results() if why
+        attempts, made = _recompute(project, listener, draft)
+        done = [_report(draft.connection, *attempt) for attempt in attempts]
+    # All old plots go before any is drawn, so that Ctrl-C leaves none beside a new result.
+    with file_errors():
+        drawn = [
+            (run_id, ending) for key, run_id in made.items() for ending in plots.remove_plots(root, *key)
         ]
-        outcomes = Runner(project, listener, draft).refresh([record for record, _ in stale])
-        done = [_report(draft.connection, r, reasons, outcomes[r["run_id"]]) for r, reasons in stale]
-    with reading(project, listener) as connection:
-        for (record, _), own in zip(stale, done, strict=True):
-            if own.outcome == "recomputed":
-                for ending in plots.remove_plots(root, record["analysis"], record["trait"], record["name"]):
-                    plots.draw(root, connection, own.run_id, ending)
+    if drawn:
+        with reading(project, listener) as connection:
+            for run_id, ending in drawn:
+                plots.draw(root, connection, run_id, ending)
     return done
+
+
+def _recompute(project: Project, listener: Listener, draft: Draft) -> tuple[list[Attempt], dict[Key, int]]:
+    """Return the attempts and the new runs.
+
+    A study's queries take options from results, so new results can make others stale in their turn.
+    """
+    attempts: dict[Key, Attempt] = {}
+    made: dict[Key, int] = {}
+    for _ in range(1 + sum(bool(entry.queries) for entry in project.entries)):
+        found = Runner(project, listener, draft.connection).results()
+        stale = [(record, reasons) for record, reasons in found if reasons]
+        runner = Runner(project, listener, draft)
+        outcomes = runner.refresh([record for record, _ in stale])
+        for record, reasons in stale:
+            first, why, _ = attempts.get(_key(record), (record, reasons, None))
+            attempts[_key(record)] = first, why, outcomes[record["run_id"]]
+        made |= {_key(vars(result)): result.run_id for result in runner.made}
+        if not runner.made:
+            break
+    return list(attempts.values()), made
+
+
+def _key(record: dict[str, Any]) -> Key:
+    return record["analysis"], record["trait"], record["name"]
 
 
 def describe(done: list[Refreshed]) -> str:
@@ -55,7 +86,7 @@ def _report(
 ) -> Refreshed:
     title, before = title_of(record), record["run_id"]
     if isinstance(outcome, WarehouseError):
-        advice = f"It stays stale. To remove it: warehouse drop {before}"
+        advice = f"It stays stale. To remove it: warehouse drop {shlex.quote(title)}"
         return Refreshed(title, "failed", before, before, reasons, [*str(outcome).splitlines(), advice])
     if outcome.run_id == before:  # what it reads was recomputed, and came out the same
         return Refreshed(title, "unchanged", before, before, reasons, [])

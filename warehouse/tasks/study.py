@@ -1,6 +1,5 @@
 """Runs a whole study. Each analysis is a commit of its own, so a failure or Ctrl-C loses no other."""
 
-import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,6 +16,7 @@ from warehouse.run_options import resolve_options
 from warehouse.runner import Runner, Stored
 from warehouse.schema.study_values import NothingFoundError
 from warehouse.session import file_errors, reading, writing
+from warehouse.status import stale_results
 from warehouse.store.catalog import Connection
 from warehouse.tasks.study_data import absent_data, default_study
 from warehouse.tasks.study_order import Key, Step, ordered_steps, title
@@ -63,6 +63,11 @@ def run_all(root: Path, plot_format: str | None, force: bool, listener: Listener
     for number, step in enumerate(steps, 1):
         listener.say(f"[{number}/{len(steps)}] {title(step.key)}")
         done[step.key] = Outcome(*step.key, *(_blocked(study, step, done) or _attempt(study, step)))
+    if stale := stale_results(root, Listener()):  # of skipped steps, of former traits, or made by hand
+        listener.say(
+            f"Warning: the study leaves {count(len(stale), 'result')} stale: {listing(stale)}. "
+            "`warehouse status` says why; `refresh` recomputes them, and `drop` removes one."
+        )
     return list(done.values())
 
 
@@ -159,6 +164,5 @@ def _draw_missing(study: Study, stored: list[Stored]) -> int:
 
 
 def _is_drawn(study: Study, result: Stored) -> bool:
-    bare = plots.path_of(study.project.root / plots.PLOTS, vars(result), "", "")
-    own = re.compile(rf"{re.escape(bare.name.removesuffix('..'))}\.[\w-]+\.{study.plot_format}")
-    return any(own.fullmatch(path.name) for path in bare.parent.glob("*"))
+    files = plots.files_of(study.project.root, result.analysis, result.trait, result.name)
+    return any(path.suffix[1:] == study.plot_format for path in files)

@@ -24,6 +24,8 @@ NAMES_A_RESULT = {
     "snp_set": "prune",
     "snps": "prune",
 }
+# `discriminant` reads this, which the catalogue lists later. It is no need, as marker distances ignore it.
+TRAIT_PCA = ("pca", "traits")
 
 
 @dataclass(frozen=True)
@@ -55,9 +57,11 @@ def ordered_steps(project: Project) -> list[Step]:
         if key in steps:
             return
         (analysis, name), entry = key, entries[key]
-        named = _named_results(analysis, project.analyses.get(analysis, {}) | entry.options, list(entries))
+        settings = project.analyses.get(analysis, {}) | entry.options
+        named = _named_results(analysis, settings, list(entries))
         needs = tuple(other for other in named if other in entries)
-        for other in (*needs, *_queried(entry, entries)):
+        implied = [TRAIT_PCA] if settings.get("discriminant") and TRAIT_PCA in entries else []
+        for other in (*needs, *implied, *_queried(entry, entries)):
             add(other, (*waiting, key))
         options = resolve_options(project, analysis, {"name": name}, None)
         steps[key] = Step(analysis, options, entry.is_optional, needs)

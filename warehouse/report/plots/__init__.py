@@ -64,11 +64,16 @@ def save(figure: "Figure", path: Path, dpi: int | None = None) -> Path:
         pending.unlink(missing_ok=True)
 
 
-def remove_plots(root: Path, analysis: str, trait: str, name: str) -> set[str]:
-    """Remove a superseded result's plots, lest they be taken for the new one's. Return their formats."""
+def files_of(root: Path, analysis: str, trait: str, name: str) -> list[Path]:
+    """Return the plots of a result that are in the warehouse's folder."""
     stem = _stem(root / PLOTS, analysis, trait, name)
     own = re.compile(rf"{re.escape(stem.name)}\.[\w-]+\.({'|'.join(FORMATS)})")
-    paths = [path for path in stem.parent.glob("*") if own.fullmatch(path.name)]
+    return [path for path in stem.parent.glob("*") if own.fullmatch(path.name)]
+
+
+def remove_plots(root: Path, analysis: str, trait: str, name: str) -> set[str]:
+    """Remove a superseded result's plots, lest they be taken for the new one's. Return their formats."""
+    paths = files_of(root, analysis, trait, name)
     for path in paths:
         path.unlink(missing_ok=True)
     return {path.suffix[1:] for path in paths}
