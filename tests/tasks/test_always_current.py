@@ -16,7 +16,12 @@ from polars.testing import assert_frame_equal
 from tests.analytics.panels import names
 from tests.support import vcf_text, write
 from tests.tasks.programme import DOSAGES, SOURCES, N, plots, write_plots
-from warehouse import DataError
+from warehouse import DataError, Listener
+from warehouse.project import read_project
+from warehouse.run_records import title_of
+from warehouse.runner import Runner
+from warehouse.session import reading, writing
+from warehouse.store.inputs import frame
 
 COLUMNS = {"trial": 0, "plot": 2, "accession": 3, "trait": 4}
 RUNS = [
@@ -25,7 +30,10 @@ RUNS = [
     ("gwas", {"trait": "yield"}),
     ("blup", {"trait": "hcn", "name": "some", "accessions": "some"}),
 ]
-COMPARED = {"blup": ["accession", "blup", "pev", "n_plots"], "gwas": ["variant", "effect", "se", "n_called"]}
+COMPARED = {
+    "blup": "accession, blup, pev, n_plots from blups",
+    "gwas": "variant, effect, se, n_called from gwas_results",
+}
 
 
 def write_vcf(path, columns):
@@ -135,19 +143,22 @@ class Model:
     def check(self, new_warehouse):
         """Compare each fresh result, and return how many there were."""
         fresh = set(self.wh.status().filter(kind="result", state="fresh")["name"])
-        clean = self.from_nothing(new_warehouse()) if fresh else None
-        for analysis, options in RUNS:
-            name = options.get("name", "default")
-            if f"{analysis} {options['trait']}{f' ({name})' * ('name' in options)}" in fresh:
-                given = options | ({"accessions": self.listed} if "accessions" in options else {})
-                view = "blups" if analysis == "blup" else "gwas_results"
-                stored = self.wh.sql(f"from {view} where trait = ? and name = ?", [options["trait"], name])
-                both = (
-                    rows.select(COMPARED[analysis]).sort(COMPARED[analysis][0])
-                    for rows in (stored, clean.run(analysis, plots=False, **given))
-                )
-                # Scans work in float32, whose sums depend on the order of the SNPs.
-                assert_frame_equal(*both, rel_tol=1e-4, abs_tol=1e-5)
+        if not fresh:
+            return 0
+        ours, clean = read_project(self.wh.path), read_project(self.from_nothing(new_warehouse()).path)
+        with reading(ours, Listener()) as connection, writing(clean, Listener()) as draft:
+            runner = Runner(clean, Listener(), draft)
+            for analysis, options in RUNS:
+                trait, name = options["trait"], options.get("name", "default")
+                if title_of({"analysis": analysis, "trait": trait, "name": name}) in fresh:
+                    listed = {"accessions": self.listed} if "accessions" in options else {}
+                    runner.run(analysis, options | listed, force=False)
+                    query = (
+                        f"select {COMPARED[analysis]} where trait = '{trait}' and name = '{name}' order by 1"
+                    )
+                    both = (frame(own, query) for own in (connection, draft.connection))
+                    # Scans work in float32, whose sums depend on the order of the SNPs.
+                    assert_frame_equal(*both, rel_tol=1e-4, abs_tol=1e-5)
         return len(fresh)
 
 
