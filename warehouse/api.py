@@ -130,12 +130,9 @@ class Warehouse:
 
     def status(self) -> "pl.DataFrame":
         """Return a row per source, dataset, trait and result: its `kind`, `name`, `state` and `detail`."""
-        import polars as pl
-
         from warehouse.status import Item, status
 
-        schema = dict.fromkeys(Item._fields, pl.String)
-        return pl.DataFrame(status(self.path, self._listener), schema, orient="row")
+        return _frame(status(self.path, self._listener), Item)
 
     def ingest(self, *, dry_run: bool = False) -> "pl.DataFrame":
         """Pull the BrAPI servers, and load each source that is new or changed. A bad file stops no other.

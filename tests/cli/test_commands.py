@@ -35,6 +35,7 @@ def test_exit_status_and_streams(wh):
         "run gwas --pcs x",
         "load --replace",
         "load t1.csv --column x",
+        "run select --weight height=1 --weight height=-1",
         "sql 1 --format x",
     ],
 )

@@ -4,8 +4,8 @@ import pytest
 
 from tests.analytics.panels import names, write_panel
 from tests.store.small import heights, trial
-from tests.support import cli, write
-from tests.tasks.programme import DOSAGES, one, states
+from tests.support import write
+from tests.tasks.programme import DOSAGES, command, one, states
 from warehouse import DataError, UsageError
 
 YEARS = "trial,year,plot,accession,height,weight\n"
@@ -87,6 +87,14 @@ def test_an_exclusion_holds_when_its_trial_is_renamed_and_corrected(wh):
     assert wh.sql("select sum(mean_value) from trial_means").item() == 17.5
 
 
+def test_a_trial_without_a_year_can_be_excluded_beside_its_namesake(wh):
+    undated = write(wh.path / "a.csv", "trial,plot,accession,height\nAYT,1,b,1\n")
+    wh.load(undated, write(wh.path / "b.csv", YEARS + "AYT,2021,2,a,2,20\n"))
+    assert set(wh.sql("from trials")["trial"]) == {"AYT", "AYT (2021)"}
+    wh.exclude(trial="AYT", reason="undated")
+    assert heights(wh) == [2, 20]
+
+
 def test_a_query_excludes_exactly_its_rows(wh):
     rows = "t,1,,a,100\nt,1,1,a,1\nt,1,2,a,3\nt,2,1,b,200\nt,2,2,b,5\n"
     wh.load(write(wh.path / "a.csv", "trial,plot,plant,accession,height\n" + rows))
@@ -133,7 +141,7 @@ def test_a_result_follows_its_list(done):
     assert states(done)["blup hcn (best)"] == "stale"
     done.refresh()
     assert one(done, "select count(*) from blups where name = 'best'") == 30
-    assert cli("list", "best", cwd=done.path).stdout.split() == ["007", *names(30)]
+    assert command(done, "list", "best").stdout.split() == ["007", *names(30)]
     done.drop_list("best")
     assert done.refresh()["outcome"].to_list() == ["failed"]
     with pytest.raises(DataError, match="no such file or list"):

@@ -12,11 +12,11 @@ from warehouse.schema.analysis import NamesOrFile
 from warehouse.schema.options import options_of
 
 
-def with_flags(command: Callable[..., None], cls: type) -> Callable[..., None]:
+def with_flags(command: Callable[..., None], cls: type | None) -> Callable[..., None]:
     """Declare a flag for each option, in the place of the command's `**flags`. One not typed is None."""
     *own, _ = inspect.signature(command).parameters.values()
     added = []
-    for option in options_of(cls):
+    for option in options_of(cls) if cls else ():
         kind, flag = option.kind, f"--{option.name.replace('_', '-')}"
         if NamesOrFile in option.marks:
             kind = str
@@ -46,7 +46,13 @@ def typed(flags: dict[str, Any], cls: type) -> dict[str, Any]:
     """Return the flags that were typed, with `KEY=VALUE` lists as tables."""
     given = {name: value for name, value in flags.items() if value is not None and value != []}
     for name in (o.name for o in options_of(cls) if o.name in given and typing.get_origin(o.kind) is dict):
-        if bare := [item for item in given[name] if "=" not in item]:
-            raise UsageError(f"--{name} is {bare[0]!r}.", fix="Write it as KEY=VALUE; see --help.")
-        given[name] = dict(item.split("=", 1) for item in given[name])
+        flag = f"--{name.replace('_', '-')}"
+        table: dict[str, str] = {}
+        for item in given[name]:
+            key, equals, value = item.partition("=")
+            if not equals:
+                raise UsageError(f"{flag} is {item!r}.", fix="Write it as KEY=VALUE; see --help.")
+            if table.setdefault(key, value) != value:
+                raise UsageError(f"{flag} gives {key} both {table[key]!r} and {value!r}.", fix="Keep one.")
+        given[name] = table
     return given

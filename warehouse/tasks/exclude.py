@@ -142,7 +142,8 @@ def _outliers(project: Project, connection: Connection, scope: Scope) -> tuple[p
 
 
 def _trial(plots: pl.DataFrame, name: str) -> str:
-    if len(spanned := plots.filter(trial_name=name)["trial"].unique().sort()) > 1:
+    spanned = plots.filter(trial_name=name)["trial"].unique().sort()
+    if len(spanned) > 1 and name not in spanned:  # one without a year or location has the bare name
         raise DataError(f"{name} is several trials.", fix=f"Name one: {listing(spanned, 20)}.")
     return _one(name, plots["trial"].drop_nulls().unique().sort().to_list(), "trial")
 

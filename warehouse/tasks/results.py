@@ -25,17 +25,10 @@ def find_runs(connection: Connection, result: str | int, trait: str | None, name
     current = [run for run in runs if run["is_current"]]
     found = [run for run in runs if str(run["run_id"]) == text]
     found = found or [run for run in current if title_of(run).casefold() == text.casefold() and not name]
-    if not found:
-        word, _, rest = text.partition(" ")
-        meant = MADE_BY.get(word, word)
-        trait = trait or rest
-        found = [
-            run
-            for run in current
-            if run["analysis"] == meant
-            and name in (None, run["name"])
-            and (not trait or trait.casefold() == (run["trait"] or "").casefold())
-        ]
+    word, _, rest = text.partition(" ")
+    meant = MADE_BY.get(word, word)
+    found = found or [run for run in current if run["analysis"] == meant and _is_of(run, rest)]
+    found = [run for run in found if _is_of(run, trait) and name in (None, run["name"])]
     if not found:
         asked = " ".join(dict.fromkeys(filter(None, [*text.split(), trait, name and f"({name})"])))
         analyses = [run["analysis"] for run in current]
@@ -43,6 +36,10 @@ def find_runs(connection: Connection, result: str | int, trait: str | None, name
         fix = suggestion(asked, analyses if is_misspelt else map(title_of, current), "results")
         raise DataError(f"There is no result {asked!r}.", fix=fix)
     return found
+
+
+def _is_of(run: dict[str, Any], trait: str | None) -> bool:
+    return not trait or trait.casefold() == (run["trait"] or "").casefold()
 
 
 def drop(root: Path, result: str | int, trait: str | None, name: str | None, listener: Listener) -> int:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from warehouse.cli.commands import AsJson, Directory, console, root_of
-from warehouse.cli.commands.results import show, warn_of_stale
+from warehouse.cli.commands.results import print_text, show, warn_of_stale
 from warehouse.cli.flags import typed, with_flags
 from warehouse.cli.scripts import print_json
 from warehouse.errors import UsageError
@@ -95,4 +95,4 @@ def list_(
     if as_json:
         print_json({"list": name, "accessions": members})
     elif not (drop or sql or file):
-        print(*members, sep="\n")
+        print_text("\n".join(members))

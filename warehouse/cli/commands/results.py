@@ -92,7 +92,9 @@ def drop(
     """Its rows stay in the schema `history` until `warehouse vacuum`."""
     from warehouse.tasks.results import drop
 
-    run_id = drop(root_of(context, directory), " ".join(result), trait, name, console)
+    root = root_of(context, directory)
+    run_id = drop(root, " ".join(result), trait, name, console)
+    warn_of_stale(root)
     if as_json:
         print_json({"run_id": run_id})
 

@@ -14,27 +14,43 @@ from warehouse.cli.commands.results import print_text, rows_of
 from warehouse.cli.flags import typed, with_flags
 from warehouse.cli.scripts import print_json
 
-Plots = Annotated[bool, typer.Option(help="Draw the analysis's plots, if it has any.")]
-PlotFormat = Annotated[Literal["png", "pdf", "svg"], typer.Option(help="Format of plots.")]
-Force = Annotated[bool, typer.Option("--force", help="Compute even if the result is fresh.")]
+STUDY_HELP = (
+    "New sources are loaded first. Without [[analyses]], it runs those that suit the loaded data. A failure "
+    "stops no other analysis, and makes the exit status 1."
+)
 
 
-def run_all(
-    context: typer.Context,
-    plots: Plots = True,
-    plot_format: PlotFormat = "png",
-    force: Force = False,
-    scheduler: Scheduler = None,
-    as_json: AsJson = False,
-    directory: Directory = None,
-) -> None:
-    """New sources are loaded first. Without [[analyses]], it runs those that suit the loaded data. A failure
-    stops no other analysis, and makes the exit status 1."""
+def command_of(analysis: str) -> Callable[..., None]:
+    """Return the command of an analysis, or of `all`, which has no flags of its own."""
+
+    def run(
+        context: typer.Context,
+        *,
+        plots: Annotated[bool, typer.Option(help="Draw the analysis's plots, if it has any.")] = True,
+        plot_format: Annotated[Literal["png", "pdf", "svg"], typer.Option(help="Format of plots.")] = "png",
+        force: Annotated[bool, typer.Option("--force", help="Compute even if the result is fresh.")] = False,
+        scheduler: Scheduler = None,
+        as_json: AsJson = False,
+        directory: Directory = None,
+        **flags: Any,
+    ) -> None:
+        root, ending = root_of(context, directory), plot_format if plots else None
+        if analysis == "all":
+            _run_all(root, ending, force, scheduler, as_json)
+        else:
+            _run_one(root, analysis, flags, ending, force, scheduler, as_json)
+
+    if analysis == "all":
+        run.__doc__ = STUDY_HELP
+        return with_flags(run, None)
+    return with_flags(run, find_analysis(analysis).options)
+
+
+def _run_all(root: Path, ending: str | None, force: bool, scheduler: str | None, as_json: bool) -> None:
     from warehouse.tasks import study
 
-    root = root_of(context, directory)
     with cluster.using(scheduler, root, console):
-        done = study.run_all(root, plot_format if plots else None, force, console)
+        done = study.run_all(root, ending, force, console)
     if as_json:
         print_json(list(map(vars, done)))
     else:
@@ -42,37 +58,26 @@ def run_all(
     raise typer.Exit(any(own.outcome == "failed" for own in done))
 
 
-def command_of(analysis: str) -> Callable[..., None]:
-    if analysis == "all":
-        return run_all
-    cls = find_analysis(analysis).options
+def _run_one(
+    root: Path,
+    analysis: str,
+    flags: dict[str, Any],
+    ending: str | None,
+    force: bool,
+    scheduler: str | None,
+    as_json: bool,
+) -> None:
+    from warehouse import actions
 
-    def run(
-        context: typer.Context,
-        *,
-        plots: Plots = True,
-        plot_format: PlotFormat = "png",
-        force: Force = False,
-        scheduler: Scheduler = None,
-        as_json: AsJson = False,
-        directory: Directory = None,
-        **flags: Any,
-    ) -> None:
-        from warehouse import actions
-
-        root = root_of(context, directory)
-        with cluster.using(scheduler, root, console):
-            ran = actions.run(
-                root, analysis, typed(flags, cls), plot_format if plots else None, force, console
-            )
-        if as_json:
-            print_json(_described(root, analysis, ran.run_ids) | {"text": ran.text, "plots": ran.plots})
-            return
-        print(ran.text)
-        if ran.plots:
-            print("\nPlots:", *map(nearby, ran.plots), sep="\n  ")
-
-    return with_flags(run, cls)
+    given = typed(flags, find_analysis(analysis).options)
+    with cluster.using(scheduler, root, console):
+        ran = actions.run(root, analysis, given, ending, force, console)
+    if as_json:
+        print_json(_described(root, analysis, ran.run_ids) | {"text": ran.text, "plots": ran.plots})
+        return
+    print_text(ran.text)
+    if ran.plots:
+        print("\nPlots:", *map(nearby, ran.plots), sep="\n  ")
 
 
 def _described(root: Path, analysis: str, run_ids: list[int]) -> dict[str, Any]:
