@@ -9,11 +9,12 @@ Codes = NDArray[np.int64]
 def shared_accessions(trials: Codes, accessions: Codes) -> NDArray[np.float32]:
     """Return the (trials, trials) numbers of accessions in common, leaving out those in one trial only."""
     n_trials = int(trials.max()) + 1
-    accession, trial = np.divmod(np.unique(accessions * n_trials + trials), n_trials)
-    recurs = np.bincount(accession)[accession] > 1
-    kept, column = np.unique(accession[recurs], return_inverse=True)
-    grown = np.zeros((n_trials, len(kept)), np.float32)
-    grown[trial[recurs], column] = 1
+    one_trial = np.zeros(int(accessions.max()) + 1, np.int64)
+    one_trial[accessions] = trials
+    recurs = np.bincount(accessions, trials != one_trial[accessions]) > 0
+    kept = recurs[accessions]
+    grown = np.zeros((n_trials, recurs.sum()), np.float32)
+    grown[trials[kept], np.cumsum(recurs)[accessions[kept]] - 1] = 1
     return grown @ grown.T
 
 

@@ -144,7 +144,8 @@ def design_warnings(plots: pl.DataFrame, formula: Formula) -> list[str]:
     for least, shares in ((1, "no accession"), (WELL_LINKED, f"fewer than {WELL_LINKED} accessions")):
         groups = linked_groups(shared >= least)
         if groups.any():
-            of_accessions = np.unique([groups[trial], accession], axis=1)[0]
+            pairs = pl.DataFrame({"group": groups[trial], "accession": accession}).unique()
+            of_accessions = pairs["group"].to_numpy()
             apart = trials.filter(groups != np.bincount(of_accessions).argmax())
             notes.append(
                 f"Warning: the trials fall into {len(np.unique(groups))} groups whose trials share {shares} "

@@ -1,16 +1,29 @@
 -- One row per plot. Each column is as the latest file that fills it has it, and the accession has its main name.
 -- load_ids: The loads that list the plot.
 create or replace view stored.named_plots as
-with latest as (
+with listed as not materialized (
+    select * from stored.plots anti join stored.hidden_loads on load_id = hidden_load_id
+),
+
+-- Most plots are in one file, and grouping them all would take most of a query's time.
+repeated as (
+    select plot_id from listed group by plot_id having count(*) > 1
+),
+
+latest as (
     select
         plot_id,
         arg_max_null(columns('^(trial_name|year|season|location)$'), load_id),
         arg_max(columns('^(rep|block|row|col|plot|accession|is_check)$'), load_id),
         max(load_id) as load_id,
         list(load_id) as load_ids
-    from stored.plots
-    anti join stored.hidden_loads on load_id = hidden_load_id
+    from listed semi join repeated using (plot_id)
     group by plot_id
+    union all by name
+    select
+        plot_id, trial_name, year, season, location, rep, block, row, col, plot, accession, is_check,
+        load_id, [load_id] as load_ids
+    from listed anti join repeated using (plot_id)
 )
 
 select
