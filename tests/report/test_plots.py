@@ -1,6 +1,7 @@
 import numpy as np
 import polars as pl
 import pytest
+from scipy.special import betaincinv
 
 from tests import dense
 from tests.analytics.panels import write_panel, write_values
@@ -44,6 +45,13 @@ def test_qq_band_holds_most_uniform_p_values():
     low, high = gwas._null_band(ranks, m)
     observed = -np.log10(np.sort(np.random.default_rng(1).random((4000, m)))[:, ranks - 1])
     assert ((low < observed) & (observed < high)).mean(axis=0) == pytest.approx(0.95, abs=0.015)
+
+
+@pytest.mark.parametrize("m", [1, 7, 3_000_000])
+def test_qq_band_has_the_quantiles_of_the_beta_distribution(m):
+    ranks = np.unique(np.geomspace(1, m, 30).round()).astype(int)
+    expected = [-np.log10(betaincinv(ranks, m + 1 - ranks, share)) for share in (0.975, 0.025)]
+    np.testing.assert_allclose(gwas._null_band(ranks, m), expected, atol=1e-3)
 
 
 def test_plots_of_an_odd_trait_stay_in_their_folder_and_go_with_their_result(wh, tmp_path):

@@ -121,10 +121,17 @@ def draw_quantiles(axes: Axes, scores: Floats, places: NDArray[np.int64] | None 
 
 
 def _null_band(ranks: NDArray[np.int64], m: int) -> tuple[Floats, Floats]:
-    """Return the 95% range of -log10 of the kth smallest of m uniform p-values."""
-    from scipy.special import betaincinv
+    """Return the 95% range of -log10 of the kth smallest of m uniform p-values, which is beta distributed.
 
-    low, high = (-np.log10(betaincinv(ranks, m + 1 - ranks, q)) for q in (0.975, 0.025))
+    Its density is summed over the log odds, as importing scipy would take longer than drawing the plot.
+    """
+    a, b = ranks[:, None], m + 1 - ranks[:, None]
+    log_odds = np.log(a / b) + np.sqrt(1 / a + 1 / b) * np.linspace(-12, 12, 1201)
+    log_density = a * log_odds - (m + 1) * np.logaddexp(0, log_odds)
+    density = np.exp(log_density - log_density.max(axis=1, keepdims=True))
+    shares = (density.cumsum(axis=1) - density / 2) / density.sum(axis=1, keepdims=True)
+    bounds = np.array([np.interp([0.975, 0.025], *own) for own in zip(shares, log_odds, strict=True)])
+    low, high = np.logaddexp(0, -bounds.T) / np.log(10)
     return low, high
 
 
