@@ -5,9 +5,8 @@ from tests.support import vcf_text, write
 from warehouse import Listener
 from warehouse.genotypes import MISSING, MISSING_WORD, Calls, PackedRow, pack, totals, unpack
 from warehouse.project import read_project
-from warehouse.schema.analysis import Read
 from warehouse.session import reading
-from warehouse.store.inputs import Inputs
+from warehouse.store.dataset_inputs import genotypes_input
 
 
 def packed_rows(calls):
@@ -66,7 +65,7 @@ def test_the_counts_of_a_load_serve_only_for_all_its_samples_and_follow_the_mask
     write(wh.path / "warehouse.toml", "[filters]\nmin_dp = 4\n")
     project = read_project(wh.path)
     with reading(project, Listener()) as connection:
-        genotypes = Inputs(connection, project.filters, []).get(Read("genotypes")).value
+        genotypes = genotypes_input(connection, project.filters, None).value
         ids = genotypes.variants["variant_id"].to_numpy()[1::3]
         turned = genotypes.of_accessions(list("lkjihgfedcba"))
         np.testing.assert_array_equal(turned.known_counts(ids), turned.calls(ids).counts())

@@ -3,7 +3,6 @@
 A result is fresh if its options, its revision and the fingerprints of all that it reads are as recorded.
 """
 
-import hashlib
 import json
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -35,7 +34,7 @@ from warehouse.schema.results import MADE_BY
 from warehouse.store import provenance
 from warehouse.store.catalog import Connection
 from warehouse.store.draft import Draft
-from warehouse.store.inputs import Input, frame
+from warehouse.store.inputs import Input, fingerprint_of, frame
 from warehouse.store.run_inputs import RunInputs
 from warehouse.store.runs import Finished, origin_changes, store_runs
 
@@ -304,7 +303,7 @@ class Runner:
         reasons = plan.reasons
         # A reader may go on without a result that fails. It is then fresh while that would fail again.
         attempt = [plan.fingerprints, options_json(declared, options), declared.revision]
-        failure = Input(None, hashlib.sha256(provenance.as_json(attempt).encode()).hexdigest(), frozenset())
+        failure = Input(None, fingerprint_of(attempt), frozenset())
         failed = f"what {title} failed on"
         if reasons and not isinstance(self._source, Draft):
             if reader.recorded.get(failed) == failure.fingerprint:

@@ -27,7 +27,10 @@ class NamesOrFile:
 
 @dataclass(frozen=True)
 class Read:
-    """The rows of a view that have the given values. The view `genotypes` gives a `Genotypes`."""
+    """The rows of a view that have the given values.
+
+    `genotypes`, `raw_calls` and `genome` give objects of a dataset, and `file` the path in `name`.
+    """
 
     view: str
     trait: str | None = None

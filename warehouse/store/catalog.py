@@ -9,6 +9,7 @@ from pathlib import Path
 
 import duckdb
 
+from warehouse import schema
 from warehouse.queries import read_views, view_files
 from warehouse.resources import duckdb_settings
 from warehouse.schema.columns import columns_of, comment_of
@@ -20,6 +21,7 @@ from warehouse.schema.tables.runs import OfJointRun
 from warehouse.store.manifest import PUBLIC_CATALOG, StoredFile
 
 Connection = duckdb.DuckDBPyConnection
+QUIET = "set enable_progress_bar = false"
 STORED: dict[str, type] = TABLES | RESULTS
 
 
@@ -47,17 +49,24 @@ def connect(root: Path, catalog: Path, *, read_only: bool) -> Connection:
     connection.execute(
         f"attach {literal(catalog)} as warehouse ({mode}); use warehouse;"
         f"set variable warehouse_root = {literal(_folder(root))};"
-        "set enable_progress_bar = false; set parquet_metadata_cache = true"
+        f"set parquet_metadata_cache = true; {QUIET}"
     )
     return connection
+
+
+def beside(connection: Connection) -> Connection:
+    """Return another connection to an open catalog, for a query on another thread."""
+    ((folder,),) = connection.execute("select warehouse_root()").fetchall()
+    other = connection.cursor()
+    other.execute(f"use warehouse; set variable warehouse_root = {literal(folder)}; {QUIET}")
+    return other
 
 
 @functools.cache
 def definitions() -> str:
     """Return a digest that changes whenever this release would define another catalog."""
-    parts: list[object] = [(name, comment_of(row), columns_of(row)) for name, row in STORED.items()]
-    parts += [(name, path.read_bytes()) for name, path in view_files().items()]
-    return hashlib.sha256(repr(parts).encode() + Path(__file__).read_bytes()).hexdigest()
+    sources = [*sorted(Path(schema.__file__).parent.rglob("*.py")), *view_files().values(), Path(__file__)]
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
 
 
 def define_all(connection: Connection) -> None:

@@ -1,4 +1,4 @@
-"""The inputs of runs, where a run can make a dataset.
+"""Gives analyses what they ask for, each input with a fingerprint of what it held.
 
 An imputed dataset is a load of the kind imputation, and has the name of the result of `impute` that made it.
 """
@@ -11,13 +11,16 @@ from pathlib import Path
 import polars as pl
 
 from warehouse.errors import DataError
-from warehouse.schema.analysis import RawCalls, Read
+from warehouse.schema.analysis import Read
 from warehouse.schema.results import RESULTS
 from warehouse.schema.settings import Filters
-from warehouse.store import provenance
-from warehouse.store.catalog import Connection, literal
-from warehouse.store.inputs import Input, Inputs, frame
+from warehouse.store.catalog import Connection, identifier, literal
+from warehouse.store.dataset_inputs import genotypes_input, raw_calls_input, reference_input
+from warehouse.store.inputs import Input, frame, rows_of_runs
 from warehouse.store.manifest import sha256_of
+
+ORIGINS = ("load_id", "load_ids", "run_id")  # say where rows came from, and are no part of what they hold
+MEASURED = ("observations", "plot_values")
 
 
 def imputed_datasets(connection: Connection) -> dict[str, int]:
@@ -26,65 +29,100 @@ def imputed_datasets(connection: Connection) -> dict[str, int]:
     return dict(connection.execute(query).fetchall())
 
 
-class RunInputs(Inputs):
-    """Adds two reads to the views: `file`, the path in `name`, and `raw_calls`, a dataset to impute."""
+class RunInputs:
+    """Reads each input once. Data read for one of `traits` is fetched for all of them in one query."""
 
     def __init__(self, root: Path, connection: Connection, filters: Filters, traits: list[str]) -> None:
-        super().__init__(connection, filters, traits)
-        self._root = root
+        self._root, self._connection, self._filters, self._traits = root, connection, filters, traits
+        self._inputs: dict[Read, Input] = {}
 
     def renewed(self, traits: list[str] | None = None) -> "RunInputs":
         """Return inputs that have read nothing yet."""
         return RunInputs(self._root, self._connection, self._filters, traits or self._traits)
 
+    def forget(self, views: tuple[str, ...]) -> None:
+        self._inputs = {read: held for read, held in self._inputs.items() if read.view not in views}
+
     def get(self, read: Read) -> Input:
         if read not in self._inputs:
-            if read.view == "file":
-                self._inputs[read] = self._file(self._root / (read.name or ""))
-            elif read.view == "raw_calls":
-                self._inputs[read] = self._raw_calls(read.dataset)
-            else:
-                self._inputs[read] = self._apart_from_imputed(read, super().get(read))
+            self._inputs |= self._read(read)
         return self._inputs[read]
+
+    def _read(self, read: Read) -> dict[Read, Input]:
+        if read.view == "genotypes":
+            return {read: genotypes_input(self._connection, self._filters, read.dataset)}
+        if read.view == "genome" or (read.view == "gene_features" and read.dataset):
+            return {read: reference_input(self._connection, read.view, read.dataset)}
+        if read.view == "raw_calls":
+            if read.dataset in self._imputed:
+                fix = "Give --dataset the one that it was made from."
+                raise DataError(f"{read.dataset} is imputed already.", fix=fix)
+            genotypes = self.get(Read("genotypes", dataset=read.dataset))
+            return {read: raw_calls_input(self._connection, self._filters, genotypes)}
+        if read.view == "file":
+            return {read: _file(self._root / (read.name or ""))}
+        return self._rows(read)
+
+    def _rows(self, read: Read) -> dict[Read, Input]:
+        traits = self._traits if read.trait in self._traits and not read.name else [read.trait]
+        given = {
+            "name": [read.name],
+            "attribute": [read.attribute],
+            "dataset": [read.dataset],
+            "trait": traits,
+        }
+        tests = [
+            f"{c} in ({', '.join(map(literal, names))})" for c, names in given.items() if names != [None]
+        ]
+        rows = frame(self._connection, f"from {identifier(read.view)} where {' and '.join(tests) or 'true'}")
+        # Rows about imputed datasets make nothing stale. A run that uses one follows its result instead.
+        is_of_all = "dataset" in rows.columns and read.view not in RESULTS and not read.dataset
+        ignored = list(self._imputed) if is_of_all else []
+        return {
+            replace(read, trait=trait): self._held(
+                rows if trait is None else rows.filter(trait=trait),
+                ignored,
+                frozenset(i for i, of in self._exclusions if trait in (of, None))
+                if read.view in MEASURED
+                else frozenset(),
+            )
+            for trait in traits
+        }
+
+    def _held(self, rows: pl.DataFrame, ignored: list[str], exclusion_ids: frozenset[int]) -> Input:
+        held = [name for name in rows.columns if name not in ORIGINS]
+        matrices = [name for name in held if rows.schema[name] == pl.List(pl.Float64)]
+        plain = [name for name in held if name not in matrices]
+        # Sorting by content makes every result independent of the order of rows in the files.
+        rows = rows.sort(plain)
+        counted = rows.filter(~pl.col("dataset").is_in(ignored).fill_null(False)) if ignored else rows
+        flat = pl.col(pl.List(pl.String)).list.join("\x1f")
+        digest = hashlib.sha256(counted.select(plain).with_columns(flat).write_csv().encode())
+        for name in matrices:  # millions of numbers are too slow to spell out
+            digest.update(counted[name].explode().to_numpy().data)
+        run_ids = frozenset(rows["run_id"].unique() if "run_id" in rows.columns else ())
+        return Input(rows.select(held), digest.hexdigest(), self._load_ids(counted), run_ids, exclusion_ids)
+
+    def _load_ids(self, rows: pl.DataFrame) -> frozenset[int]:
+        if "run_id" in rows.columns and len(rows):
+            rows = rows_of_runs(self._connection, "stored.run_sources", rows["run_id"].unique().to_list())
+        if "load_ids" in rows.columns:
+            return frozenset(rows["load_ids"].explode().drop_nulls().unique())
+        return frozenset(rows["load_id"].unique() if "load_id" in rows.columns else ())
 
     @functools.cached_property
     def _imputed(self) -> dict[str, int]:
         return imputed_datasets(self._connection)
 
-    def _apart_from_imputed(self, read: Read, held: Input) -> Input:
-        """Rows about imputed datasets make nothing stale. A run that uses one follows its result instead."""
-        rows = held.value
-        if (
-            read.view in RESULTS
-            or read.dataset in self._imputed
-            or "dataset" not in getattr(rows, "columns", ())
-        ):
-            return held
-        raw = rows.filter(~pl.col("dataset").is_in(list(self._imputed)).fill_null(False))
-        if len(raw) == len(rows):
-            return held
-        text = raw.with_columns(pl.col(pl.List(pl.String)).list.join("\x1f")).write_csv()  # as in `_fetch`
-        digest = hashlib.sha256(text.encode()).hexdigest()
-        return replace(held, fingerprint=digest, load_ids=held.load_ids - set(self._imputed.values()))
+    @functools.cached_property
+    def _exclusions(self) -> list[tuple[int, str]]:
+        if not self._connection.execute("select 1 from stored.exclusions limit 1").fetchall():
+            return []  # quicker than planning the next query
+        query = "select distinct exclusion_id, trait from stored.excluded_measurements"
+        return self._connection.execute(query).fetchall()
 
-    def _file(self, path: Path) -> Input:
-        if not path.is_file():
-            raise DataError(f"{path}: there is no such file.", fix="Correct the path, or put the file back.")
-        return Input(path, sha256_of(path), frozenset())
 
-    def _raw_calls(self, name: str | None) -> Input:
-        """Imputing is slow, so a threshold counts only if it changes the variants or calls that it gets."""
-        if name in self._imputed:
-            raise DataError(
-                f"{name} is imputed already.", fix="Give --dataset the one that it was made from."
-            )
-        held = self.get(Read("genotypes", dataset=name))
-        genotypes, own = held.value, f"where dataset = {literal(held.value.dataset)}"
-        about = frame(self._connection, f"from datasets {own}").row(0, named=True)
-        r2 = frame(self._connection, f"select variant_id, imputation_r2 as raw_r2 from variants {own}")
-        variants = genotypes.variants.join(r2, "variant_id", maintain_order="left")
-        masks = [getattr(self._filters, f"min_{side}") * about[f"has_{side}"] for side in ("dp", "gq")]
-        digest = hashlib.sha256(provenance.as_json([masks, genotypes.samples.write_csv()]).encode())
-        digest.update(variants.filter("is_eligible")["variant_id"].to_numpy().tobytes())
-        raw = RawCalls(replace(genotypes, variants=variants), about["is_stranded"], about["is_oriented"])
-        return replace(held, value=raw, fingerprint=digest.hexdigest())
+def _file(path: Path) -> Input:
+    if not path.is_file():
+        raise DataError(f"{path}: there is no such file.", fix="Correct the path, or put the file back.")
+    return Input(path, sha256_of(path), frozenset())

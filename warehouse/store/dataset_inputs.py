@@ -1,0 +1,139 @@
+"""A dataset's genotypes and reference as inputs. Their files' digests stand for them in a fingerprint."""
+
+import hashlib
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
+
+from warehouse.errors import DataError, listing, suggestion
+from warehouse.genotypes import Calls, Genotypes, Integers
+from warehouse.schema.analysis import RawCalls
+from warehouse.schema.settings import Filters
+from warehouse.store import provenance, reference
+from warehouse.store.calls import call_reader
+from warehouse.store.catalog import Connection, beside, literal
+from warehouse.store.inputs import Input, fingerprint_of, frame
+
+LATER_FILTERS = ("min_reproducibility", "mapped_only")  # while off, they leave format 1's results fresh
+
+
+def chosen_dataset(connection: Connection, name: str | None) -> dict[str, Any]:
+    """Return the row of the dataset named, or of the only one that is not imputed, with that of its load."""
+    query = "select * from datasets inner join stored.loads using (load_id) order by dataset"
+    datasets = {row["dataset"]: row for row in frame(connection, query).to_dicts()}
+    if not datasets:
+        raise DataError("No genotypes are loaded.", fix="Load a VCF: warehouse load FILE.vcf.gz")
+    raw = [own for own, row in datasets.items() if row["kind"] != "imputation"]
+    if name is None and len(raw) != 1:
+        raise DataError(
+            f"There are {'several' if raw else 'only imputed'} datasets: {listing(datasets, 20)}.",
+            fix="Choose with --dataset.",
+        )
+    if name is not None and name not in datasets:
+        raise DataError(f"There is no dataset {name!r}.", fix=suggestion(name, datasets, "datasets"))
+    return datasets[name or raw[0]]
+
+
+def genotypes_input(connection: Connection, filters: Filters, name: str | None) -> Input:
+    dataset = chosen_dataset(connection, name)
+    own = f"dataset = {literal(dataset['dataset'])}"
+    # Planning a query keeps one core busy, and the variants take as long as all the rest.
+    with closing(beside(connection)) as other, ThreadPoolExecutor(1) as thread:
+        variants = thread.submit(
+            frame,
+            other,
+            "select variant_id, variant, chrom, pos, ref, alt, "
+            "coalesce(drop_reason in ('call_rate', 'maf'), true) as is_eligible "
+            f"from snp_qc where {own} order by variant_id",
+        )
+        samples = frame(
+            connection,
+            "select accession, sample, slot, count(*) over (partition by accession) as n_samples "
+            f"from samples where {own} and not is_excluded qualify is_used order by accession",
+        )
+        whole = (len(samples), _counts(connection, dataset)) if len(samples) == dataset["n_samples"] else None
+        origins = _origins(connection, dataset["load_id"])
+        exclusions = connection.execute(  # those in the parts of a merge too
+            f"select exclusion_id, sample, {own} from stored.standing_exclusions semi join "
+            f"(from stored.datasets where load_id in ({', '.join(map(str, origins))})) using (dataset)"
+        ).fetchall()
+
+    masks = {side for side in ("dp", "gq") if getattr(filters, f"min_{side}") and dataset[f"has_{side}"]}
+    plain, imputed = (call_reader(connection, dataset["n_samples"], masks | s) for s in (set(), {"ds"}))
+
+    def fetch(variant_ids: Integers, with_ds: bool) -> Calls:
+        return (imputed if with_ds else plain)(variant_ids).masked(filters.min_dp, filters.min_gq)
+
+    genotypes = Genotypes(
+        dataset["dataset"],
+        dataset["has_ds"],
+        filters.min_maf,
+        filters.min_call_rate,
+        samples,
+        variants.result(),
+        fetch,
+        whole=whole,
+    )
+    # Results point at variant_id, so another load of equal calls is another input.
+    thresholds = {name: v for name, v in vars(filters).items() if v or name not in LATER_FILTERS}
+    identity = [dataset["load_id"], dataset["sha256"], thresholds, samples.write_csv()]
+    # Excluded samples count towards the site filters even where they stand for no accession.
+    if excluded := {sample for _, sample, is_own in exclusions if is_own}:
+        identity.append(sorted(excluded))
+    bearing = frozenset(number for number, *_ in exclusions)
+    return Input(genotypes, fingerprint_of(identity), origins, exclusion_ids=bearing)
+
+
+def _counts(connection: Connection, dataset: dict[str, Any]) -> pl.DataFrame:
+    return frame(
+        connection,
+        "select variant_id, n_called, alt_count, allele_count from stored.variant_counts "
+        f"where load_id = {dataset['load_id']:d} order by variant_id",
+    )
+
+
+def _origins(connection: Connection, load_id: int) -> frozenset[int]:
+    """Return a dataset's load, those that it was made of, and those that renamed its accessions."""
+    rows = connection.execute(
+        """
+        with recursive parts as (
+            select $1::bigint as load_id
+            union select part_load_id from stored.merge_parts inner join parts using (load_id)
+        )
+        select load_id from parts
+        union select load_id from synonyms
+        where synonym in (select accession from stored.samples where load_id = $1)
+        """,
+        [load_id],
+    ).fetchall()
+    return frozenset(number for (number,) in rows)
+
+
+def raw_calls_input(connection: Connection, filters: Filters, held: Input) -> Input:
+    """Imputing is slow, so a threshold counts only if it changes the variants or calls that it gets."""
+    genotypes, own = held.value, f"where dataset = {literal(held.value.dataset)}"
+    about = frame(connection, f"from datasets {own}").row(0, named=True)
+    r2 = frame(connection, f"select variant_id, imputation_r2 as raw_r2 from variants {own}")
+    variants = genotypes.variants.join(r2, "variant_id", maintain_order="left")
+    masks = [getattr(filters, f"min_{side}") * about[f"has_{side}"] for side in ("dp", "gq")]
+    digest = hashlib.sha256(provenance.as_json([masks, genotypes.samples.write_csv()]).encode())
+    digest.update(variants.filter("is_eligible")["variant_id"].to_numpy().tobytes())
+    raw = RawCalls(replace(genotypes, variants=variants), about["is_stranded"], about["is_oriented"])
+    return replace(held, value=raw, fingerprint=digest.hexdigest())
+
+
+def reference_input(connection: Connection, view: str, dataset: str | None) -> Input:
+    """Give the `genome` or `gene_features` of a dataset's assembly."""
+    found = reference.reference_of(connection, "genome" if view == "genome" else "genes", dataset)
+    value = (
+        reference.open_genome(connection, found)
+        if view == "genome"
+        else frame(connection, f"select * exclude (load_id) from stored.{view} where {found.test}")
+    )
+    identity = connection.execute(
+        f"select sha256, options ->> 'chrom_map_sha256' from stored.loads where {found.test} order by all"
+    ).fetchall()
+    return Input(value, fingerprint_of(identity), frozenset(found.load_ids))
