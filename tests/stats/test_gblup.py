@@ -3,7 +3,7 @@ import pytest
 
 from tests.analytics.families import families, plain_kinship
 from warehouse.stats import vanraden
-from warehouse.stats.gblup import decompose, fit_gblup, precision_weights
+from warehouse.stats.gblup import decompose, fit_alone, fit_gblup, precision_weights
 
 
 @pytest.mark.parametrize("ploidy", [1, 2, 4, 6])
@@ -47,6 +47,21 @@ def test_weighted_fit_is_the_optimum_of_a_dense_model(seed):
     np.testing.assert_allclose(k[:, :n] @ fit.coefficients, g * k[:, :n] @ p @ y, atol=1e-8)
     pev = (g * k - g**2 * k[:, :n] @ p @ k[:n]).diagonal()
     np.testing.assert_allclose(fit.pev(k[:, :n], k.diagonal()), pev, atol=1e-8)
+
+
+@pytest.mark.parametrize("noise", [0, 0.3, 2, 1000])
+def test_cholesky_factors_give_the_fit_of_the_eigenvectors(noise):
+    rng, material = np.random.default_rng(1), families(1, 15, 30)
+    k, n = plain_kinship(material.dosages), 420
+    weights = rng.uniform(0.3, 3, n)
+    y = 1e4 + material.truth["dm"].to_numpy()[:n] + noise * rng.normal(size=n) / np.sqrt(weights)
+    found, expected = fit_alone(k[:n, :n], y, weights), fit_gblup(decompose(k[:n, :n], weights), y)
+    assert found.mean == pytest.approx(expected.mean, abs=1e-5 * y.std())
+    for name in ("genetic_variance", "residual_variance"):
+        assert getattr(found, name) == pytest.approx(getattr(expected, name), rel=1e-4, abs=1e-6 * y.var())
+    fits = found, expected
+    np.testing.assert_allclose(*(k[:, :n] @ fit.coefficients for fit in fits), atol=2e-5 * y.std())
+    np.testing.assert_allclose(*(fit.pev(k[:, :n], k.diagonal()) for fit in fits), atol=2e-5 * y.var())
 
 
 def test_identical_genotypes_explain_nothing():

@@ -3,6 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from tests import dense
+from warehouse import resources
 from warehouse.errors import DataError
 from warehouse.stats import null_model, p_values, scan, scanner, triangular
 from warehouse.stats.scanner import Method
@@ -201,3 +202,11 @@ def test_a_factor_near_the_optimum_is_carried_to_it():
         return np.abs(found / found_se - effect / se).max()
 
     assert error(near.sharper) < error(near) / 20
+
+
+def test_a_fall_back_on_float64_is_refused_if_it_cannot_fit(monkeypatch):
+    dosages = dense.structured_panel(np.random.default_rng(0), LARGE, 600)
+    without_error = np.nan_to_num(dosages - np.nanmean(dosages, axis=1, keepdims=True)).sum(axis=0)
+    monkeypatch.setattr(resources, "memory", lambda: resources.RESERVED_BYTES + 20 * LARGE**2)
+    with pytest.raises(resources.TooLargeError, match="in float64"):
+        run(dosages, without_error)

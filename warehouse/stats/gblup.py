@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from warehouse.stats import gls, marker_space
+from warehouse.stats import gls, marker_space, null_model
 from warehouse.stats.gls import Floats
 from warehouse.stats.known_errors import fit_known_errors
 from warehouse.stats.triangular import Matrix
 
 UNMARKED_SHARE = 0.1  # of the genetic variance, which weights assume that the markers miss
 BLOCK_CELLS = 2**22
-STEP = 1e-3  # of log γ, in the last step towards the optimum
+TOLERANCE = 1e-3  # of the last step in log γ, which leaves a few hundredths of itself
 
 
 class Spectrum(NamedTuple):
@@ -60,6 +60,23 @@ def fit_gblup(spectrum: Spectrum, y: Floats) -> Gblup:
     return _fit(spectrum, y, (y - y.mean()) @ spectrum.vectors, spectrum.vectors.sum(axis=0)[None])
 
 
+def fit_alone(kinship: Matrix, y: Floats, weights: Floats) -> Gblup:
+    """Fit a trait that shares no decomposition. Cholesky factors give a large panel the same fit sooner."""
+    if len(y) <= null_model.SMALL_PANEL or np.ptp(kinship) < 1e-3:  # or the likelihood is flat
+        return fit_gblup(decompose(kinship, weights), y)
+    roots = np.sqrt(weights)
+    mean, scaled = roots / np.linalg.norm(roots), roots * (y - np.average(y, weights=weights)) / y.std()
+    weighted = roots[:, None] * kinship * roots
+    rough = null_model.Kinship([weighted.astype(np.float32)], 1)
+    model = null_model.by_cholesky(rough, scaled[None], mean[None], 1, TOLERANCE)
+    if model.eigenvalues is not None:  # too ill-conditioned for factors
+        return fit_gblup(decompose(kinship, weights), y)
+    (ratio,) = model.ratios
+    vectors: Floats = roots[:, None] * null_model.whitener_of(null_model.Kinship([weighted], 1), ratio).T
+    whitened = Spectrum(np.zeros(len(y)), vectors)
+    return _at(ratio, whitened, y, (y - y.mean()) @ vectors, vectors.sum(axis=0)[None])
+
+
 def fit_on_markers(
     spectrum: Spectrum, z: Matrix, rows: marker_space.Rows, y: Floats, weights: Floats
 ) -> Gblup:
@@ -76,23 +93,18 @@ def fit_on_markers(
 
 
 def _fit(spectrum: Spectrum, y: Floats, rotated: Floats, ones: Floats) -> Gblup:
-    eigenvalues, vectors = spectrum
-
-    def project(ratios: Floats) -> gls.Projection:
-        return gls.project(1 / (1 + ratios[:, None] * eigenvalues), ones)
-
     def likelihood(ratios: Floats) -> Floats:
-        at = project(ratios)
+        at = gls.project(1 / (1 + ratios[:, None] * spectrum.eigenvalues), ones)
         squares = at.apply(np.broadcast_to(rotated, at.weights.shape)) @ rotated
         doubled: Floats = -at.log_det - (len(y) - 1) * np.log(squares)
         return doubled
 
-    on_grid = likelihood(gls.RATIOS)
-    ratio = float(gls.best_ratios(on_grid[None])[0]) if np.ptp(on_grid) > 1e-6 else 0.0
-    low, middle, high = likelihood(ratio * np.exp([-STEP, 0, STEP]))
-    if abs(high - low) < 20 * (curvature := 2 * middle - low - high):
-        ratio *= np.exp(STEP * (high - low) / (2 * curvature))
-    best = project(np.array([ratio]))
+    return _at(gls.best_ratio(likelihood), spectrum, y, rotated, ones)
+
+
+def _at(ratio: float, spectrum: Spectrum, y: Floats, rotated: Floats, ones: Floats) -> Gblup:
+    eigenvalues, vectors = spectrum
+    best = gls.project(1 / (1 + ratio * eigenvalues[None]), ones)
     py = best.apply(rotated[None])[0]
     residual = float(py @ rotated) / (len(y) - 1)
     weighted_ones = best.weights[0] * ones[0]

@@ -5,6 +5,7 @@ P = H⁻¹ - H⁻¹X(X'H⁻¹X)⁻¹X'H⁻¹. Each function handles several H at
 point of a grid of the variance ratio γ = σ²g / σ²e.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -15,7 +16,7 @@ from warehouse.stats.triangular import Matrix
 
 Floats = NDArray[np.float64]
 
-GRID_STEP = 0.25
+GRID_STEP, FINE_STEP = 0.25, 1e-3  # of log γ
 LOG_RATIOS = np.arange(-46, 47) * GRID_STEP  # 1e-5 to 1e5, the range that GEMMA searches
 RATIOS = np.exp(LOG_RATIOS)
 _TO_POLYNOMIAL = np.linalg.inv(np.vander(np.arange(-2.0, 3.0), increasing=True))
@@ -108,6 +109,16 @@ def best_ratios(likelihood: Floats) -> Floats:
     """Return the γ that maximizes each row; the grid's lower end stands for zero."""
     position = peak(likelihood)
     return np.where(position > 0, np.exp(LOG_RATIOS[0] + GRID_STEP * position), 0.0)
+
+
+def best_ratio(likelihood: Callable[[Floats], Floats]) -> float:
+    """Return the γ that maximizes a function of γ, or zero if that is flat. It refines the grid's optimum."""
+    on_grid = likelihood(RATIOS)
+    ratio = float(best_ratios(on_grid[None])[0]) if np.ptp(on_grid) > 1e-6 else 0.0
+    low, middle, high = likelihood(ratio * np.exp([-FINE_STEP, 0, FINE_STEP]))
+    if abs(high - low) < 20 * (curvature := 2 * middle - low - high):
+        ratio *= np.exp(FINE_STEP * (high - low) / (2 * curvature))
+    return ratio
 
 
 def _quartic(values: Floats, near: NDArray[np.int64]) -> tuple[NDArray[np.int64], Floats]:

@@ -11,10 +11,14 @@ from typing import Any
 
 import numpy as np
 
+from warehouse.resources import check_memory
 from warehouse.stats import gls, triangular
 from warehouse.stats.gls import Floats, Projection
 from warehouse.stats.triangular import Matrix, Strips
 
+SMALL_PANEL = 400  # up to this many accessions, float64 eigenvectors are quick enough for everything
+MANY_TRAITS = 3  # from this many, one eigendecomposition is quicker than Cholesky factors for each
+FLOAT64_BYTES = 50  # per cell of the kinship, while it is decomposed
 MOST_CONDITION = 3e4  # of γK + I in float32; beyond it float64 takes over
 LEAST_FACTORED_RATIO = 1e-3  # below it, float32 cannot see K beside I well enough to steer by
 MOST_FACTORS = 8
@@ -81,6 +85,8 @@ def by_eigenvectors(kinship: Kinship, y: Floats, fixed: Floats, dtype: Any) -> N
 
         values, vectors = eigh_float32(kinship.lower())
     else:
+        side = kinship.strips[-1].shape[1]  # a scan that began in float32 has not counted on this
+        check_memory(FLOAT64_BYTES * side**2, f"A model of {side:,} accessions in float64")
         values, vectors = np.linalg.eigh(kinship.lower(dtype=np.float64))
     eigenvalues = values.astype(np.float64).clip(min=0)
 
@@ -105,10 +111,12 @@ def by_cholesky(kinship: Kinship, y: Floats, fixed: Floats, start: float, tolera
         ratio = max(ratio, LEAST_FACTORED_RATIO)
         if ratio * norm > MOST_CONDITION:
             break
-        whitener = _whitener(kinship, ratio)
+        whitener = whitener_of(kinship, ratio)
         best = _predict_optimum(whitener, ratio, y, fixed, kinship.hidden)
         if best <= ratio == LEAST_FACTORED_RATIO:
-            model = _whitened(_whitener(kinship, best), best, y, fixed) if best else without_kinship(y, fixed)
+            model = (
+                _whitened(whitener_of(kinship, best), best, y, fixed) if best else without_kinship(y, fixed)
+            )
             return dataclasses.replace(model, hidden=kinship.hidden)
         if best and (error := abs(np.log(best / ratio))) <= tolerance:
             sharper = _whitened(whitener, best, y, fixed, shift=1 - ratio / best)
@@ -119,7 +127,7 @@ def by_cholesky(kinship: Kinship, y: Floats, fixed: Floats, start: float, tolera
     return by_eigenvectors(kinship, y, fixed, np.float64)
 
 
-def _whitener(kinship: Kinship, ratio: float) -> Matrix:
+def whitener_of(kinship: Kinship, ratio: float) -> Matrix:
     """Return the lower triangular W with W'W = (γK + I)⁻¹."""
     matrix = kinship.lower(ratio)
     matrix.flat[:: len(matrix) + 1] += 1
@@ -173,7 +181,11 @@ def _predict_optimum(whitener: Matrix, ratio: float, y: Floats, fixed: Floats, h
     spectrum, weights = nodes[1:].ravel(), shares[1:].ravel() / PROBES
     deviation = spectrum - weights @ spectrum
     weights *= 1 + deviation * (trace / freedom - weights @ spectrum) / max(weights @ deviation**2, 1e-30)
-    relative = gls.RATIOS[:, None] / ratio  # 1 + γ'λ = 1 + (1/μ - 1) γ'/γ
-    log_det = np.log1p(relative * (1 / spectrum - 1)) @ weights * freedom / (freedom + hidden)
-    yy = 1 / (1 + relative * (1 / nodes[0] - 1)) @ shares[0]
-    return float(gls.best_ratios(-(log_det + np.log(yy))[None])[0])
+
+    def likelihood(ratios: Floats) -> Floats:
+        relative = ratios[:, None] / ratio  # 1 + γ'λ = 1 + (1/μ - 1) γ'/γ
+        log_det = np.log1p(relative * (1 / spectrum - 1)) @ weights * freedom / (freedom + hidden)
+        doubled: Floats = -log_det - np.log(1 / (1 + relative * (1 / nodes[0] - 1)) @ shares[0])
+        return doubled
+
+    return gls.best_ratio(likelihood)

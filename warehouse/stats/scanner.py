@@ -19,7 +19,7 @@ from warehouse.stats import (
 )
 from warehouse.stats.gls import Floats
 from warehouse.stats.kinship import centre, standardize
-from warehouse.stats.null_model import Kinship, NullModel
+from warehouse.stats.null_model import MANY_TRAITS, SMALL_PANEL, Kinship, NullModel
 from warehouse.stats.triangular import Matrix, Strips
 
 Rows = NDArray[np.int64]
@@ -29,8 +29,6 @@ Dosages = Callable[[Rows, Any], tuple[Matrix, NDArray[np.uint8]]]
 T = TypeVar("T")
 R = TypeVar("R")
 
-SMALL_PANEL = 400  # up to this many accessions, float64 eigenvectors are quick enough for everything
-MANY_TRAITS = 3  # from this many, one eigendecomposition is quicker than Cholesky factors for each
 BLOCK_CELLS = 2**24
 KEPT_KINSHIP_BYTES = 700e6  # chromosomes' own kinships beyond this are computed twice
 WORKER_BYTES = 1e9
@@ -100,7 +98,7 @@ class Scanner:
         """On one thread, without kept kinships."""
         per_cell = 12 if self.n_traits < MANY_TRAITS else 22
         if self.dtype == np.float64 or self.method.pcs:
-            per_cell = 50 if self.dtype == np.float64 else 44
+            per_cell = null_model.FLOAT64_BYTES if self.dtype == np.float64 else 44
         squares = per_cell * self.side**2 * bool(self.method.mixed or self.method.pcs)
         return squares + self.n_traits * RESULT_BYTES * self.kinship.n_snps
 

@@ -100,7 +100,8 @@ def marker_effects(dosages: Dosages, kinship: Relationships, coefficients: Float
     def of_block(rows: Rows) -> Floats:
         values = dosages(rows, np.float32)[0]
         values -= kinship.means[rows, None].astype(np.float32)
-        np.putmask(values, np.isnan(values), 0)
+        if np.isnan(values.max()):
+            np.putmask(values, np.isnan(values), 0)
         return (values @ coefficients.astype(np.float32)).astype(np.float64)
 
     return np.vstack([*_each_block(of_block, len(kinship.means), len(coefficients), 0)]) / kinship.divisor

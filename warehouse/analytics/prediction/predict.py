@@ -22,6 +22,7 @@ from warehouse.resources import TooLargeError, check_memory, spare
 from warehouse.schema.analysis import Analysis, Between, Outcomes, Reader, Result
 from warehouse.stats.gls import Floats
 from warehouse.stats.marker_space import is_smaller
+from warehouse.stats.null_model import MANY_TRAITS
 from warehouse.stats.vanraden import marker_columns, marker_effects, relationships
 
 MOST_RECORDED = 10_000
@@ -88,7 +89,8 @@ def _kinship(options: Options, panel: Panel, n_recorded: int, n_traits: int) -> 
         matrix = relationships(panel.dosages, m, n_all, n_recorded)
     room = min(KEPT_BYTES, spare(needed)) if n_traits > 1 and not options.weighted else 0
     places = names.to_frame().with_columns(place=np.arange(n_all))
-    return Kinship(places, matrix, n_recorded, int(room // (8 * side**2)))
+    is_shared = n_traits >= MANY_TRAITS and not options.weighted
+    return Kinship(places, matrix, n_recorded, is_shared, int(room // (8 * side**2)))
 
 
 def compute(options: Options, inputs: Mapping[str, Inputs]) -> Outcomes:

@@ -24,7 +24,8 @@ class Kinship:
     accessions: pl.DataFrame
     matrix: Relationships
     n_recorded: int
-    most_kept: int = 0  # decompositions, for later traits with the same accessions
+    is_shared: bool = False  # by enough traits for decompositions to pay
+    most_kept: int = 0  # of those, for later traits with the same accessions
     kept: dict[bytes, Spectrum] = field(default_factory=dict)
 
     def placed(self, values: pl.DataFrame) -> pl.DataFrame:
@@ -36,6 +37,8 @@ class Kinship:
         return slice(None) if self.matrix.of_markers else places
 
     def fit(self, places: Rows, y: Floats, weights: Floats) -> Gblup:
+        if not (self.is_shared or self.matrix.of_markers):
+            return gblup.fit_alone(self.matrix.columns[np.ix_(places, places)], y, weights)
         key = places.tobytes() + weights.tobytes()
         spectrum = self.kept.get(key) or self._decompose(places, weights)
         if len(self.kept) < self.most_kept:
