@@ -111,6 +111,16 @@ def test_an_accession_is_found_by_a_synonym_with_all_that_is_known(study, visit)
     assert page.locator("#accession h2").inner_text() == NAMES["S004"]
 
 
+def test_no_accession_is_ranked_where_all_are_equal(study, visit):
+    rows = [{"accession": name, "key": "flat", "value": 0} for name in "ab"]
+    rows += [
+        {"accession": name, "key": "tied", "value": value}
+        for name, value in zip("abc", (1, 1, 2), strict=True)
+    ]
+    ranks = "rows => valuesOf(rankedValues(tableOf(rows, Object.keys(rows[0])), 'a'), 'rank')"
+    assert visit(study).evaluate(ranks, rows) == [None, 2]
+
+
 def test_no_section_is_wider_than_a_phone_and_all_are_printed(study, visit):
     page = visit(study)
     page.set_viewport_size({"width": 390, "height": 800})

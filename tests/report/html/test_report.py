@@ -17,7 +17,7 @@ from tests.support import ROOT, folder_state, vcf_text, write
 from warehouse import Warehouse
 from warehouse.analytics import CATALOGUE
 from warehouse.errors import UsageError
-from warehouse.report.html import accessions, figures, opening, result_tables
+from warehouse.report.html import accessions, figures, loci, opening, result_tables
 from warehouse.report.html.guide import GUIDE, SECTIONS
 from warehouse.report.html.results import Result
 from warehouse.report.html.tables import Table
@@ -140,6 +140,13 @@ def test_a_named_result_neither_ranks_before_an_unnamed_one_nor_counts_twice():
     values = pl.DataFrame({"run_id": [1, 2, 3], "accession": "a", "value": 1.0})
     assert [own.result.run_id for own in opening.rankings(results, values)] == [1]
     assert opening._one_per_trait(results, "blue") == results[:1]
+
+
+def test_a_lead_of_several_scans_of_a_trait_counts_once():
+    leads = pl.DataFrame(
+        {"run_id": [1, 2, 3], "trait": ["dm", "dm", "hcn"], "variant": "m1", "threshold": "fdr"}
+    )
+    assert loci.Loci(leads, leads, leads).distinct["run_id"].to_list() == [1, 3]
 
 
 def test_packing_keeps_text_gaps_and_extremes():

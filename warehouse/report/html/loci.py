@@ -35,6 +35,11 @@ class Loci:
         return self.leads.filter(pl.col("threshold") != "suggestive")
 
     @property
+    def distinct(self) -> pl.DataFrame:
+        """The significant leads, once where several scans of a trait have the same."""
+        return self.significant.unique(["trait", "variant"], keep="first", maintain_order=True)
+
+    @property
     def table(self) -> Table:
         return Table(
             "Significant loci",
@@ -72,11 +77,13 @@ def read_loci(connection: Connection, results: list[Result]) -> Loci:
         for scan in scans
         if scan.run.options["coding"] == "additive"
     }
+    traits = {scan.run_id: scan.run.trait for scan in scans}
     toward = pl.col("effect") * pl.col("run_id").replace_strict(signs, default=0, return_dtype=pl.Int64)
     leads = (
         rows_of(connection, "gwas_leads", scans)
         .join(nearest.drop("names"), KEY, "left", maintain_order="left")
         .with_columns(
+            trait=pl.col("run_id").replace_strict(traits, default=None, return_dtype=pl.String),
             favourable_allele=pl.when(toward > 0).then("effect_allele").when(toward < 0).then("other_allele"),
             effect_per=pl.when(pl.col("run_id").is_in(list(signs)))
             .then("per " + pl.col("effect_allele"))

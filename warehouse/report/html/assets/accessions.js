@@ -25,15 +25,17 @@ async function suggest() {
 
 function rankedValues(data, name) {
   const [keys, values] = [valuesOf(data, "key"), valuesOf(data, "value")];
-  const rows = new Map(rowsWhere(data, "accession", name).map((row) => [row.key, { ...row, rank: 1, of: 0 }]));
+  const rows = new Map(rowsWhere(data, "accession", name).map((row) => [row.key, { ...row, rank: 1, of: 0, ties: 0 }]));
   keys.forEach((key, i) => {
     const row = rows.get(key);
     if (!row) return;
     row.of += 1;
+    row.ties += values[i] === row.value;
     row.rank += row.better === "lower" ? values[i] < row.value : values[i] > row.value;
   });
   const end = (row) => (row.better ? `best (${row.better} is better)` : "highest");
-  const all = [...rows.values()].map((row) => ({ ...row, trait: row.result, counted_from: end(row) }));
+  const place = (row) => (row.ties < row.of ? { counted_from: end(row) } : { rank: null, counted_from: "all are equal" });
+  const all = [...rows.values()].map((row) => ({ ...row, trait: row.result, ...place(row) }));
   return tableOf(all, ["trait", "measure", "value", "reliability", "rank", "of", "counted_from"]);
 }
 
