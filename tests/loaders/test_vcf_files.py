@@ -11,8 +11,8 @@ import pytest
 from tests.support import folder_state, vcf_text
 from warehouse.errors import InputError
 from warehouse.loaders import lines
-from warehouse.loaders.vcf.header import read_header
-from warehouse.loaders.vcf.records import parse_records
+from warehouse.loaders.vcf.file import read
+from warehouse.schema.genotype_options import GenotypeOptions
 
 rng = random.Random(1)
 DOSAGES = [[rng.randrange(3) for _ in range(5)] for _ in range(30)]
@@ -38,8 +38,8 @@ FORMS = {
 
 def parsed(path, data):
     path.write_bytes(data)
-    header, chunks = read_header(path, lines.read_chunks(path, 2, lambda share: None))
-    blocks = filter(None, (parse_records(header, chunk, True) for chunk in chunks))
+    with read(path, GenotypeOptions(), lambda share: None) as file:
+        blocks = list(filter(None, map(file.parse, file.parts)))
     return [call for block in blocks for call in calls_of(block.calls)]
 
 

@@ -11,9 +11,9 @@ from warehouse.genotypes import MISSING, MISSING_WORD, PackedRow, unpack
 from warehouse.loaders import lines
 from warehouse.loaders.vcf.cells import parse_cells
 from warehouse.loaders.vcf.faults import RecordError
-from warehouse.loaders.vcf.header import read_header
-from warehouse.loaders.vcf.records import parse_records
+from warehouse.loaders.vcf.file import read
 from warehouse.loading.genotypes import _packed
+from warehouse.schema.genotype_options import GenotypeOptions
 
 FORMATS = ["GT", "GT", "GT:DP", "GT:DS", "GT:AD:DP:GQ:PL", "GT:GQ:DS:DP", "GT:NT:GQ", "DP:GQ"]
 SCORES = [
@@ -74,7 +74,8 @@ def random_records(rng, n, n_runs):
                 random_cell(rng, keys.split(":"), n_alleles, rng.choice(ploidies), is_tidy, filler)
                 for _ in range(n)
             ]
-            records.append(f"1 {len(records) + 1} . A {alt} . . . {keys} {' '.join(cells)}")
+            info = "X" * rng.choice([1, 1, 1, 70, 75, 80, 2000])
+            records.append(f"1 {len(records) + 1} . A {alt} . . {info} {keys} {' '.join(cells)}")
     return records
 
 
@@ -109,9 +110,10 @@ def test_cells_that_fill_a_word(size):
 
 
 def unpacked_calls(path, n):
-    header, chunks = read_header(path, lines.read_chunks(path, 1, lambda share: None))
+    with read(path, GenotypeOptions(), lambda share: None) as file:
+        blocks = list(filter(None, map(file.parse, file.parts)))
     rows = []
-    for block in filter(None, (parse_records(header, chunk, True) for chunk in chunks)):
+    for block in blocks:
         columns = _packed(block)
         rows += map(
             PackedRow._make, zip(*(columns[name].tolist() for name in PackedRow._fields), strict=True)

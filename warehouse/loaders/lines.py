@@ -9,7 +9,9 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 import deflate
+import numpy as np
 from isal import igzip, isal_zlib
+from numpy.typing import NDArray
 
 from warehouse.errors import InputError
 from warehouse.loaders.limits import LINE_FIX, MOST_LINE_BYTES, check_empty_lines, in_units, past_limit
@@ -33,6 +35,20 @@ COPY_AGAIN = "Copy or download the file again."
 class Chunk(NamedTuple):
     first_line: int
     lines: list[bytes]  # each ends in a line feed, except perhaps the file's last
+
+
+class Passage(NamedTuple):
+    """A chunk that is not yet cut into lines, which only one thread at a time can do."""
+
+    first_line: int
+    start: bytes  # of the first line, from before `text`
+    text: bytes
+    stops: NDArray[np.int64]  # of the lines, in `text`; what follows the last belongs to the next passage
+
+    def chunk(self) -> Chunk:
+        lines = io.BytesIO(self.text).readlines()[: len(self.stops)]
+        lines[0] = self.start + lines[0]
+        return Chunk(self.first_line, lines)
 
 
 def read_bytes(
@@ -61,27 +77,38 @@ def filled(path: Path, texts: Iterable[bytes]) -> Iterator[bytes]:
         yield text
 
 
-def read_chunks(path: Path, workers: int, progress: Callable[[float], None]) -> Generator[Chunk, None, None]:
+def read_passages(
+    path: Path, workers: int, progress: Callable[[float], None]
+) -> Generator[Passage, None, None]:
     number = 1
     with closing(read_bytes(path, workers, progress, lambda: f", line {number}")) as texts:
-        for chunk in chunks_of(path, texts):
-            yield chunk
-            number += len(chunk.lines)
+        for passage in _passages(path, texts):
+            yield passage
+            number += len(passage.stops)
+
+
+def read_chunks(path: Path, workers: int, progress: Callable[[float], None]) -> Generator[Chunk, None, None]:
+    with closing(read_passages(path, workers, progress)) as passages:
+        yield from map(Passage.chunk, passages)
 
 
 def chunks_of(path: Path, texts: Iterable[bytes]) -> Iterator[Chunk]:
+    return map(Passage.chunk, _passages(path, texts))
+
+
+def _passages(path: Path, texts: Iterable[bytes]) -> Iterator[Passage]:
     number, rest = 1, b""
     for text in filled(path, texts):
-        lines = io.BytesIO(text).readlines()
-        lines[0] = rest + lines[0]
-        if len(lines[0]) > MOST_LINE_BYTES:
+        stops = np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n")) + 1
+        if len(rest) + (stops[0] if len(stops) else len(text)) > MOST_LINE_BYTES:
             raise past_limit(f"{path}, line {number}", "the line", in_units(MOST_LINE_BYTES), LINE_FIX)
-        rest = b"" if lines[-1].endswith(b"\n") else lines.pop()
-        if lines:
-            yield Chunk(number, lines)
-        number += len(lines)
+        if len(stops):
+            yield Passage(number, rest, text, stops)
+            number, rest = number + len(stops), text[stops[-1] :]
+        else:
+            rest += text
     if rest:
-        yield Chunk(number, [rest])
+        yield Passage(number, b"", rest, np.array([len(rest)]))
 
 
 def _texts(file: BinaryIO, workers: int) -> Iterator[bytes]:

@@ -14,13 +14,13 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from warehouse.genotypes import DS_SCALE, MISSING, MISSING_WORD, MOST_PLOIDY, Bytes, Calls, Integers, Words
+from warehouse.loaders.vcf.columns import Spans
 from warehouse.loaders.vcf.faults import RecordError
 from warehouse.loaders.vcf.marks import WORD_BITS, Finder, Numbers, find_fields, places
 
 TAB, LINE_FEED, COLON, DOT, SLASH, BAR, ZERO = b"\t\n:./|0"
 GT = re.compile(rb"[/|]?(\d+|\.)([/|](\d+|\.))*")
 NO_VALUE = {b"", b".", b"NA"}
-LEAD = b"\n"  # a separator before the first cell
 
 
 @dataclass(frozen=True)
@@ -32,12 +32,16 @@ class Parsed:
 
 def parse_cells(texts: Sequence[bytes], keys: list[bytes], n_alleles: Integers, n: int, ds: bool) -> Parsed:
     """Parse each record's sample columns, which end in a line feed."""
+    return parse_spans(Spans.of(texts), keys, n_alleles, n, ds)
+
+
+def parse_spans(texts: Spans, keys: list[bytes], n_alleles: Integers, n: int, ds: bool) -> Parsed:
     cells = _Cells(texts, len(keys), n)
     if b"GT" in keys:
         dosage, ploidy, ploidies, alleles, n_half = _genotypes(cells, keys.index(b"GT"), n_alleles)
     else:
         cells.field(0)  # checks the number of samples
-        dosage, ploidy = np.full(cells.shape, MISSING, np.uint8), np.zeros(len(texts), np.uint8)
+        dosage, ploidy = np.full(cells.shape, MISSING, np.uint8), np.zeros(len(n_alleles), np.uint8)
         ploidies, alleles, n_half = None, {}, 0
     dp = _whole_numbers(cells, keys.index(b"DP"), "DP", MISSING_WORD) if b"DP" in keys else None
     gq = _whole_numbers(cells, keys.index(b"GQ"), "GQ", MISSING).astype(np.uint8) if b"GQ" in keys else None
@@ -48,18 +52,17 @@ def parse_cells(texts: Sequence[bytes], keys: list[bytes], n_alleles: Integers, 
 class _Cells:
     """Locates the fields of (records, samples) cells in their joined text."""
 
-    def __init__(self, texts: Sequence[bytes], n_keys: int, n: int) -> None:
-        self.shape = (len(texts), n)
-        self._texts, self._n_keys = texts, n_keys
-        self._end = len(LEAD) + sum(map(len, texts))
-        tail = b" " * (2 * WORD_BITS + -self._end % WORD_BITS)  # to be read after the last field
-        self._bytes = np.frombuffer(b"".join([LEAD, *texts, tail]), np.uint8)
+    def __init__(self, texts: Spans, n_keys: int, n: int) -> None:
+        sizes = texts.stops - texts.starts
+        self.shape = (len(sizes), n)
+        self._texts, self._n_keys, self._size = texts, n_keys, int(sizes.sum())
+        self._bytes = texts.joined(2 * WORD_BITS + -(1 + self._size) % WORD_BITS)
         self._finder: Finder | None = None
-        self.is_four_bytes_each = n_keys == 1 and set(map(len, texts)) == {4 * n}
+        self.is_four_bytes_each = n_keys == 1 and (sizes == 4 * n).all()
 
     def four_bytes(self) -> list[Bytes]:
         """Return the first to fourth byte of cells that have four. A cast is the quickest way to them."""
-        shifted = (self._bytes[len(LEAD) + offset : self._end + offset] for offset in range(4))
+        shifted = (self._bytes[offset : offset + self._size] for offset in range(1, 5))
         return [own.view("<u4").astype(np.uint8).reshape(self.shape) for own in shifted]
 
     def leading_bytes(self, starts: Integers, count: int) -> list[Bytes]:
@@ -87,10 +90,12 @@ class _Cells:
         return finder
 
     def _ragged(self) -> RecordError:
-        for row, text in enumerate(self._texts):
+        bounds = zip(self._texts.starts, self._texts.stops, strict=True)
+        texts = [self._texts.text[start:stop].tobytes() for start, stop in bounds]
+        for row, text in enumerate(texts):
             if (found := text.count(b"\t") + 1) != self.shape[1]:
                 return RecordError(row, f"the record has {found:,} samples, the header {self.shape[1]:,}")
-        row = next(row for row, text in enumerate(self._texts) if min(text[:-1], default=TAB) < TAB)
+        row = next(row for row, text in enumerate(texts) if min(text[:-1], default=TAB) < TAB)
         return RecordError(row, "the record holds control characters")
 
     def fault(self, cell: int, problem: str) -> RecordError:

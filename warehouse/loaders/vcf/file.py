@@ -1,5 +1,6 @@
 """Opens a VCF."""
 
+import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
@@ -7,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from warehouse.loaders.genotype_file import Block, GenotypeFile, Progress, workers
-from warehouse.loaders.lines import read_chunks
+from warehouse.loaders.lines import Passage, read_passages
 from warehouse.loaders.vcf.header import Header, read_header
 from warehouse.loaders.vcf.records import parse_records
 from warehouse.schema.genotype_options import GenotypeOptions
@@ -17,10 +18,11 @@ BREEDBASE_ID = re.compile(r"(?<=.)\|\d+$")
 
 @contextmanager
 def read(path: Path, options: GenotypeOptions, progress: Progress) -> Iterator[GenotypeFile]:
-    with closing(read_chunks(path, workers(), progress)) as text:
-        header, chunks = read_header(path, text)
+    with closing(read_passages(path, workers(), progress)) as passages:
+        header, chunks = read_header(path, map(Passage.chunk, passages))
+        parts = itertools.chain([next(chunks)], passages)
         with_ds = not options.ignore_ds
-        yield described("vcf", header, options, chunks, lambda chunk: parse_records(header, chunk, with_ds))
+        yield described("vcf", header, options, parts, lambda part: parse_records(header, part, with_ds))
 
 
 def described(

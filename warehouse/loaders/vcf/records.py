@@ -2,7 +2,8 @@
 
 import dataclasses
 import re
-from collections import Counter, defaultdict
+from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,39 +11,48 @@ import pyarrow as pa
 
 from warehouse.genotypes import DS_SCALE, MISSING, MISSING_WORD, Calls
 from warehouse.loaders.genotype_file import Block
-from warehouse.loaders.lines import Chunk
-from warehouse.loaders.vcf.cells import GT, Parsed, parse_cells
+from warehouse.loaders.lines import Chunk, Passage
+from warehouse.loaders.vcf.cells import GT, Parsed, parse_spans
+from warehouse.loaders.vcf.columns import Spans, split_columns
 from warehouse.loaders.vcf.faults import CUT_OFF, CUT_OFF_FIX, DS_OPPOSED, DS_OPPOSED_FIX, RecordError
 from warehouse.loaders.vcf.header import Header
-from warehouse.loaders.vcf.sites import parse_sites
+from warehouse.loaders.vcf.sites import distinct, parse_sites
 
 DS_SLACK = 20  # thousandths by which rounding may take a dosage past the ploidy
 FLIP_ODDS = 10  # a record's DS is flipped if it opposes GT this many times for each time it agrees, and one
 KEY = re.compile(rb"[A-Za-z_]\S*")
 
 
-def parse_records(header: Header, chunk: Chunk, with_ds: bool) -> Block | None:
-    """Return None for a chunk of empty lines."""
-    lines, numbers = chunk.lines, range(chunk.first_line, chunk.first_line + len(chunk.lines))
-    is_unended = bool(lines) and not lines[-1].endswith((b"\n", b"\r")) and not lines[-1].isspace()
-    kept: Any = numbers
-    if not all(line[-2:-1] > b" " for line in lines) or (lines and not lines[-1].endswith(b"\n")):
-        kept = [number for number, line in zip(numbers, lines, strict=True) if not line.isspace()]
-        lines = [_trimmed(line, len(header.samples)) for line in lines if not line.isspace()]
-    if not lines:
+def parse_records(header: Header, part: Chunk | Passage, with_ds: bool) -> Block | None:
+    """Return None for empty lines alone."""
+    lines, numbers, unended = _tidy_lines(part, len(header.samples))
+    if not numbers:
         return None
     try:
-        records = [line.split(b"\t", 9) for line in lines]
-        is_open_gt = is_unended and _check_last_record(records[-1], len(header.samples))
-        block = _parse(header, records, with_ds)
+        is_open_gt = bool(unended) and _check_last_record(unended.split(b"\t", 9), len(header.samples))
+        block = _parse(header, lines, with_ds)
     except RecordError as error:
-        raise error.at(f"{header.path}, line {kept[error.row]}", header.samples) from None
+        raise error.at(f"{header.path}, line {numbers[error.row]}", header.samples) from None
     row = block.first_opposed_line
     return dataclasses.replace(
         block,
-        first_opposed_line=None if row is None else kept[row],
-        open_gt_line=kept[-1] if is_open_gt else None,
+        first_opposed_line=None if row is None else numbers[row],
+        open_gt_line=numbers[-1] if is_open_gt else None,
     )
+
+
+def _tidy_lines(part: Chunk | Passage, n_samples: int) -> tuple[Spans, Sequence[int], bytes]:
+    """Return the filled lines, each ending in a bare line feed; their numbers; and the last, if unended."""
+    if isinstance(part, Passage):
+        text, stops = Spans.of([part.start, part.text]).text, part.stops + 1 + len(part.start)
+        if (text[stops - 1] == ord("\n")).all() and (text[stops - 2] > ord(" ")).all():
+            lines = Spans(text, np.concatenate([[1], stops[:-1]]), stops)
+            return lines, range(part.first_line, part.first_line + len(stops)), b""
+        part = part.chunk()
+    filled = {number: line for number, line in enumerate(part.lines, part.first_line) if not line.isspace()}
+    trimmed = [_trimmed(line, n_samples) for line in filled.values()]
+    is_unended = filled and not part.lines[-1].endswith((b"\n", b"\r")) and not part.lines[-1].isspace()
+    return Spans.of(trimmed), list(filled), trimmed[-1] if is_unended else b""
 
 
 def _trimmed(line: bytes, n_samples: int) -> bytes:
@@ -65,26 +75,21 @@ def _check_last_record(record: list[bytes], n_samples: int) -> bool:
     raise RecordError(-1, CUT_OFF, fix=CUT_OFF_FIX)
 
 
-def _parse(header: Header, records: list[list[bytes]], with_ds: bool) -> Block:
+def _parse(header: Header, lines: Spans, with_ds: bool) -> Block:
     n = len(header.samples)
-    if min(map(len, records)) < 10:
-        row = next(row for row, record in enumerate(records) if len(record) < 10)
-        if records[row][0].startswith(b"#"):
-            raise RecordError(row, "a header line follows the records", fix="Join VCFs with bcftools concat.")
-        raise RecordError(row, f"the record has {len(records[row])} columns, the header {9 + n:,}")
-    *fixed, formats, texts = zip(*records, strict=True)
+    (*fixed, formats), cells = split_columns(lines, n)
     sites = parse_sites(fixed)
     n_alleles = sites["n_alleles"].to_numpy()
-    groups, rows_of = [], defaultdict(list)
-    for row, keys in enumerate(formats):
-        rows_of[keys].append(row)
-    for keys, rows in rows_of.items():
+    kinds, kind_of = distinct(formats)
+    groups = []
+    for kind, keys in enumerate(kinds):
+        rows = np.flatnonzero(kind_of == kind)
         try:
-            parsed = parse_cells([texts[row] for row in rows], _keys(keys), n_alleles[rows], n, with_ds)
+            parsed = parse_spans(cells[rows], _keys(keys), n_alleles[rows], n, with_ds)
         except RecordError as error:
-            error.row = rows[error.row]
+            error.row = int(rows[error.row])
             raise
-        groups.append((rows, parsed))
+        groups.append((rows.tolist(), parsed))
     return checked_block(header, sites, groups)
 
 

@@ -1,12 +1,17 @@
 """Parses the fixed columns of VCF records."""
 
+import functools
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
+import numpy as np
 import pyarrow as pa
 
+from warehouse.genotypes import Integers
 from warehouse.loaders.vcf.faults import RecordError
 
+T = TypeVar("T")
 SCORES = re.compile(rb"(?:^|;)(AR2|DR2|R2)=([^;]*)")
 BASES = re.compile(r"[ACGTNRYSWKMBDHV]+")
 ALLELE = re.compile(r"[^\s,]+")
@@ -16,37 +21,51 @@ NO_VALUE = {b".", b"", b"NA"}
 def parse_sites(columns: Sequence[Sequence[bytes]]) -> dict[str, pa.Array]:
     """Return the columns of `stored.variants`, but for the ids, from CHROM to INFO."""
     chroms, positions, ids, refs, alts, qualities, filters, infos = columns
-    # Alleles repeat, so each pair is examined once.
-    pairs = list(zip(refs, alts, strict=True))
-    described = {}
-    for pair in dict.fromkeys(pairs):
+    # Most columns repeat a few values, so each is examined once.
+    pairs, pair_of = distinct(list(zip(refs, alts, strict=True)))
+    described = []
+    for pair in pairs:
         try:
-            described[pair] = describe_alleles(*pair)
+            described.append(describe_alleles(*pair))
         except ValueError as error:
-            raise RecordError(pairs.index(pair), str(error)) from None
-    ref, alt, n_alleles, is_snp, is_indel = zip(*map(described.__getitem__, pairs), strict=True)
+            raise RecordError(int(np.argmax(pair_of == len(described))), str(error)) from None
     pos = _positions(positions)
-    chrom = _texts(chroms, "CHROM")
-    if not all(chrom):
-        chrom = [name or "Un" for name in chrom]
+    chrom = _by_value(chroms, lambda cells: [name or "Un" for name in _texts(cells, "CHROM")], pa.string())
     names = _texts(ids, "ID")
     if not all(names):
-        names = [name or f"{chrom[i]}:{pos[i]}:{ref[i]}:{alt[i] or '.'}" for i, name in enumerate(names)]
+        places = zip(names, chrom.to_pylist(), pos, map(described.__getitem__, pair_of.tolist()), strict=True)
+        names = [name or f"{own}:{at}:{ref}:{alt or '.'}" for name, own, at, (ref, alt, *_) in places]
     ar2, dr2 = _imputation_scores(infos)
+    types = {"ref": "string", "alt": "string", "n_alleles": "int64", "is_snp": "bool", "is_indel": "bool"}
     return {
         "variant": pa.array(names, pa.string()),
-        "chrom": pa.array(chrom, pa.string()),
+        "chrom": chrom,
         "pos": pa.array(pos if all(pos) else [own or None for own in pos], pa.int64()),
-        "quality": pa.array(_qualities(qualities), pa.float64()),
-        "filter": pa.array(_texts(filters, "FILTER"), pa.string()),
-        "ar2": pa.array(ar2, pa.float64()),
-        "dr2": pa.array(dr2, pa.float64()),
-        "ref": pa.array(ref, pa.string()),
-        "alt": pa.array(alt, pa.string()),
-        "n_alleles": pa.array(n_alleles, pa.int64()),
-        "is_snp": pa.array(is_snp, pa.bool_()),
-        "is_indel": pa.array(is_indel, pa.bool_()),
+        "quality": _by_value(qualities, _qualities, pa.float64()),
+        "filter": _by_value(filters, lambda cells: _texts(cells, "FILTER"), pa.string()),
+        "ar2": ar2,
+        "dr2": dr2,
+    } | {
+        name: pa.array(values, pa.type_for_alias(kind)).take(pair_of)
+        for (name, kind), values in zip(types.items(), zip(*described, strict=True), strict=True)
     }
+
+
+def distinct(cells: Sequence[T]) -> tuple[list[T], Integers]:
+    """Return the different cells, in the order in which they first occur, and each cell's index in them."""
+    if cells.count(cells[0]) == len(cells):
+        return [cells[0]], np.zeros(len(cells), np.int64)
+    index_of = {cell: index for index, cell in enumerate(dict.fromkeys(cells))}
+    return list(index_of), np.fromiter(map(index_of.__getitem__, cells), np.int64, len(cells))
+
+
+def _by_value(cells: Sequence[bytes], parse: Callable[[list[bytes]], Any], kind: pa.DataType) -> pa.Array:
+    values, value_of = distinct(cells)
+    try:
+        return pa.array(parse(values), kind).take(value_of)
+    except RecordError as error:
+        error.row = cells.index(values[error.row])
+        raise
 
 
 def _texts(cells: Sequence[bytes], column: str) -> Sequence[str | None]:
@@ -74,16 +93,18 @@ def _positions(cells: Sequence[bytes]) -> list[int]:
 
 
 def _qualities(cells: Sequence[bytes]) -> list[float | None]:
-    values = {}
-    for cell in dict.fromkeys(cells):
+    values = []
+    for row, cell in enumerate(cells):
         try:
-            values[cell] = None if cell in NO_VALUE else float(cell)
+            values.append(None if cell in NO_VALUE else float(cell))
         except ValueError:
-            problem = f"QUAL is {cell.decode(errors='replace')!r}, which is not a number"
-            raise RecordError(cells.index(cell), problem) from None
-    return list(map(values.__getitem__, cells))
+            raise RecordError(
+                row, f"QUAL is {cell.decode(errors='replace')!r}, which is not a number"
+            ) from None
+    return values
 
 
+@functools.lru_cache(64)
 def describe_alleles(ref_cell: bytes, alt_cell: bytes) -> tuple[str, str | None, int, bool, bool]:
     ref, alt = (cell.decode(errors="replace").strip() for cell in (ref_cell, alt_cell))
     alts = [] if alt in (".", "") else alt.split(",")
@@ -96,17 +117,18 @@ def describe_alleles(ref_cell: bytes, alt_cell: bytes) -> tuple[str, str | None,
     return alleles[0], ",".join(alleles[1:]) or None, len(alleles), is_snp, is_indel
 
 
-def _imputation_scores(infos: Sequence[bytes]) -> tuple[list[float | None], list[float | None]]:
+def _imputation_scores(infos: Sequence[bytes]) -> tuple[pa.Array, pa.Array]:
+    if b"R2=" not in b"".join(infos):
+        return pa.nulls(len(infos), pa.float64()), pa.nulls(len(infos), pa.float64())
     ar2: list[float | None] = [None] * len(infos)
     dr2 = ar2.copy()
-    if b"R2=" in b"".join(infos):
-        for row, info in enumerate(infos):
-            for key, text in SCORES.findall(info):
-                try:
-                    scores = [float(item) for item in text.split(b",") if item not in NO_VALUE]
-                except ValueError:
-                    problem = f"{key.decode()} is {text.decode(errors='replace')!r}, which is not a number"
-                    raise RecordError(row, problem) from None
-                if key != b"R2" or dr2[row] is None:
-                    (ar2 if key == b"AR2" else dr2)[row] = min((s for s in scores if s == s), default=None)
-    return ar2, dr2
+    for row, info in enumerate(infos):
+        for key, text in SCORES.findall(info):
+            try:
+                scores = [float(item) for item in text.split(b",") if item not in NO_VALUE]
+            except ValueError:
+                problem = f"{key.decode()} is {text.decode(errors='replace')!r}, which is not a number"
+                raise RecordError(row, problem) from None
+            if key != b"R2" or dr2[row] is None:
+                (ar2 if key == b"AR2" else dr2)[row] = min((s for s in scores if s == s), default=None)
+    return pa.array(ar2, pa.float64()), pa.array(dr2, pa.float64())
