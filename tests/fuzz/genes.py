@@ -6,11 +6,12 @@ from urllib.parse import unquote
 
 from tests.fuzz.seeds import tabbed
 from tests.support import vcf_text
+from warehouse.errors import InputError
 from warehouse.loaders.annotation.vcf_predictions import read_vcf_predictions
 from warehouse.loaders.reference.models import read_models
 
 
-def _lines(*features):
+def lines(*features):
     """A feature is its type, start, end, strand, phase and attributes."""
     split = (feature.split(" ", 5) for feature in features)
     return "".join("1\ts\t{}\t{}\t{}\t.\t{}\t{}\t{}\n".format(*cells) for cells in split)
@@ -19,21 +20,21 @@ def _lines(*features):
 _IDS = 'gene_id "g"; transcript_id "t";'
 GFF = [
     "##gff-version 3\n#!genome-build v1\n"
-    + _lines(
+    + lines(
         "gene 1 90 + . ID=g;Name=a%20b", "mRNA 1 90 + . ID=t;Parent=g", "exon 1 40 + . Parent=t,u",
         "CDS 10 39 + 0 Parent=t", "mRNA 1 60 + . ID=u;Parent=g;longest=1",
     )
     + tabbed("##FASTA\n>1\nAC\n"),
-    _lines(
+    lines(
         "gene 1 90 - . ID=g.v1;Name=g;Note=pseudogene", "mRNA 5 80 - . ID=PAC:1;Name=g.1;Parent=g.v1",
         "CDS 50 60 - . Parent=PAC:1", "CDS 10 22 - . Parent=PAC:1", "three_prime_UTR 5 9 - . Parent=PAC:1",
         "CDS 100 129 + 0 ID=cds-c;product=a kinase", "gene 200 300 + . ID=gene:g",
     ),
-    _lines(
+    lines(
         "ncRNA_gene 1 90 + . ID=gene:g;biotype=miRNA", "primary_transcript 1 90 + . ID=t;Parent=gene:g",
         "miRNA 5 25 + . ID=u;Parent=t", "exon 5 25 . . Parent=u", "repeat_region 0 0 x . ID=r",
     ),
-    _lines(
+    lines(
         'gene 1 90 - . gene_id "g"; transcript_id ""; gene_name "G";',
         *(f"{part} - 0 {_IDS}" for part in ("exon 1 90", "CDS 13 39", "stop_codon 10 12")),
         'CDS 100 110 + . gene_id h; transcript_id u; tag "Ensembl_canonical";',
@@ -62,18 +63,18 @@ WORDS = (
 
 def mutated(data, rng):
     """Put a word in the place of another, or move, drop or repeat lines."""
-    lines = data.splitlines(keepends=True) or [b""]
+    rows = data.splitlines(keepends=True) or [b""]
     for _ in range(rng.randint(1, 3)):
-        at = rng.randrange(len(lines))
-        parts = re.split(rb"([\t;=|, \n])", lines[at])
+        at = rng.randrange(len(rows))
+        parts = re.split(rb"([\t;=|, \n])", rows[at])
         word = rng.randrange(0, len(parts), 2)
         words = NUMBERS if re.fullmatch(rb"[\d.]+", parts[word]) else WORDS
         parts[word] = rng.choice(["", *words.split()]).encode()
         edited = b"".join(parts)
-        lines[at : at + 1] = rng.choice([[edited], [edited], [lines[at], edited], [b""]])
+        rows[at : at + 1] = rng.choice([[edited], [edited], [rows[at], edited], [b""]])
         if rng.random() < 0.2:
-            lines.insert(rng.randrange(len(lines)), lines.pop())
-    return b"".join(lines)
+            rows.insert(rng.randrange(len(rows)), rows.pop())
+    return b"".join(rows)
 
 
 def check_models(path):
@@ -115,7 +116,9 @@ def check_predictions(path):
         if len(cells) > 7 and re.fullmatch(r"\s*[-+]?[0-9]+\s*", cells[1], re.ASCII)
         for alt in cells[4].strip().upper().split(",")
     }
-    for batch in read_vcf_predictions(path):
-        for row in batch.rows.to_dicts():
-            assert (row["chrom"], row["pos"], row["alt"]) in sites and row["pos"] >= 0 and row["prediction"]
-            assert 0 <= (row["score"] or 0) <= 1
+    if not (rows := [row for batch in read_vcf_predictions(path) for row in batch.rows.to_dicts()]):
+        raise InputError("It has no predictions.")  # as a load says
+    for row in rows:
+        assert (row["chrom"], row["pos"], row["alt"]) in sites and row["prediction"]
+        assert row["chrom"] and row["ref"] and row["alt"] and row["pos"] >= 0
+        assert 0 <= (row["score"] or 0) <= 1

@@ -4,10 +4,12 @@ import random
 
 import pytest
 
-from tests.fuzz import seeds
+from tests.fuzz import genes, seeds
 from tests.fuzz.targets import TARGETS
-from tests.support import vcf_text
+from tests.support import vcf_text, write
 from warehouse.errors import InputError
+from warehouse.loaders.annotation.vcf_predictions import read_vcf_predictions
+from warehouse.loaders.reference.models import read_models
 
 SLOW = ("plots", "records", "annotation", "ann", "gff", "sheet")
 
@@ -59,3 +61,33 @@ def test_an_error_cell_that_is_not_text(tmp_path):
 
 def test_a_lone_carriage_return_above_a_hapmap_header_costs_no_marker(tmp_path):
     assert TARGETS["hapmap"].loads(b"Title\r\r\n" + seeds.HAPMAP[0].encode(), tmp_path)
+
+
+def test_predictions_with_a_damaged_site_or_score_are_left_out(tmp_path):
+    record = "{} {} . {} G . . SIFTINFO=G|t|g|g|CDS|X|A/T|1|{}|3|9|novel|DELETERIOUS GT 0/1".format
+    damaged = [(1, -1, "A", 0), (1, 5, "", 0), (1, 5, "A", 40), (1, 5, "A", "nan"), (1, 5, "A", "A/T")]
+    text = vcf_text("A", [record(*cells) for cells in [*damaged, (1, 5, "A", 0.5), (1, 6, "A", "NA")]])
+    (batch,) = read_vcf_predictions(write(tmp_path / "a.vcf", text))
+    assert (batch.bad_lines, batch.rows["score"].to_list()) == ([3, 4, 5, 6, 7], [0.5, None])
+
+
+def test_every_gene_has_a_name_of_its_own_and_a_lacking_phase_follows_the_first(tmp_path):
+    text = genes.lines(
+        *(f"gene {at} 99 + . ID={name}" for at, name in enumerate(["g", "gene:g", "g#2", "gene:"], 1)),
+        *("CDS 1 11 + 2 Parent=g", "CDS 21 29 + . Parent=g"),
+    )
+    features = read_models(write(tmp_path / "a.gff3", text)).features
+    assert features.filter(feature="gene")["gene"].to_list() == ["g", "g#3", "g#2", "gene:"]
+    assert features["phase"].drop_nulls().to_list() == [2, 0]
+
+
+def test_genes_that_share_a_transcript_id_keep_their_own_coding_stretches(tmp_path):
+    line = 'CDS {} {} + 0 gene_id "{}"; transcript_id "t"; product "{}";'.format
+    text = genes.lines(line(1, 9, "g", "one"), line(101, 109, "h", "two"))
+    features = read_models(write(tmp_path / "a.gtf", text)).features
+    assert features.filter(feature="transcript").select(
+        "transcript", "end_pos", "phase", "description"
+    ).rows() == [
+        ("g.t", 9, None, "one"),
+        ("h.t", 109, None, "two"),
+    ]

@@ -59,7 +59,8 @@ def _describe(methods: Counter[str]) -> str:
 
 
 def _unreadable(lines: list[int]) -> str:
-    return f"with too few fields or an allele that is not in ALT, on line {listing(dict.fromkeys(lines))}"
+    faults = "too few fields, a damaged site or score, or an allele that is not in ALT"
+    return f"with {faults}, on line {listing(dict.fromkeys(lines))}"
 
 
 def _left_out(lines: list[int]) -> list[str]:

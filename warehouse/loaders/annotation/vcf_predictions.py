@@ -23,6 +23,7 @@ COLUMNS = (
     "score",
 )
 LEAST_FIELDS = {"ANN": 11, "SIFTINFO": 13}
+IS_PLACED = (pl.col("chrom") != "") & (pl.col("pos") >= 0) & (pl.col("ref") != "")
 
 
 @dataclass(frozen=True)
@@ -58,8 +59,10 @@ def _batch(records: pl.DataFrame) -> Batch:
         entries = entries.with_columns(pl.col("entry").str.split("|")).with_columns(
             alt=_field(0).str.to_uppercase(), **columns
         )
-        is_whole = (pl.col("entry").list.len() >= LEAST_FIELDS[tag]) & pl.col("pos").is_not_null()
-        is_read = (is_whole & pl.col("alts").list.contains(pl.col("alt"))).fill_null(False)
+        is_whole = pl.col("entry").list.len() >= LEAST_FIELDS[tag]
+        if tag == "SIFTINFO":
+            is_whole &= _field(8).is_null() | pl.col("score").is_between(0, 1)
+        is_read = (is_whole & IS_PLACED & pl.col("alts").list.contains(pl.col("alt"))).fill_null(False)
         bad += entries.filter(~is_read)["line"].to_list()
         parts.append(entries.filter(is_read).select(COLUMNS).drop_nulls("prediction"))
     return Batch(pl.concat(parts).unique(maintain_order=True), sorted(bad))

@@ -124,7 +124,7 @@ def _linked(rows: pl.DataFrame, is_gtf: bool) -> pl.DataFrame:
     rows = rows.with_columns(id=attribute(own, is_gtf), parent=attribute(parent, is_gtf))
     is_telling = pl.col("part").is_null() | pl.col("parent").is_null()
     if is_gtf:
-        is_telling |= pl.col("id").is_first_distinct()
+        is_telling |= pl.struct("id", "parent").is_first_distinct()
     return rows.with_columns(pl.when(is_telling).then("attributes"))
 
 

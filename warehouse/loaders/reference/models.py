@@ -32,7 +32,7 @@ class Models(NamedTuple):
 def read_models(path: Path) -> Models:
     lines = read_lines(path)
     nodes, parts = (_from_gtf if lines.is_gtf else _from_gff)(path, lines.rows)
-    nodes = nodes.group_by(KEY).agg(*SPAN, pl.exclude("start_pos", "end_pos").first()).sort("line")
+    nodes = nodes.group_by(KEY).agg(*SPAN, pl.exclude("start_pos", "end_pos", "phase").first()).sort("line")
     nodes = naming.with_facts(nodes, lines.is_gtf)
     transcripts = _transcripts(nodes, parts)
     own = transcripts.select("chrom", id="gene_id")
@@ -100,7 +100,12 @@ def _from_gtf(path: Path, rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFram
         "the {type} lacks a gene_id or a transcript_id",
         "Give each line of GTF both.",
     )
-    rows = rows.drop_nulls("parent").with_columns(pl.format("gene:{}", "parent").alias("parent"))
+    # NCBI gives the genes of an organelle one transcript_id, unknown_transcript_1.
+    is_shared = pl.col("parent").n_unique().over(KEY) > 1
+    rows = rows.drop_nulls("parent").with_columns(
+        id=pl.when(is_shared).then(pl.format("{}.{}", "parent", "id")).otherwise("id"),
+        parent=pl.format("gene:{}", "parent"),
+    )
     genes = rows.sort(pl.col("type") != "gene", "line").with_columns(
         id="parent", parent=pl.lit(None, pl.String), type=pl.lit("gene")
     )
@@ -145,7 +150,8 @@ def _coding(parts: pl.DataFrame, is_gtf: bool, notes: list[str]) -> pl.DataFrame
     if lacking := cds.filter(pl.col("phase").is_null())["transcript"].n_unique():
         notes.append(f"Phases were lacking in {count(lacking, 'transcript')}, taken to start at a codon.")
         cds = cds.sort(pl.when(pl.col("strand") == "-").then(-pl.col("start_pos")).otherwise("start_pos"))
-        cds = cds.with_columns(pl.col("phase").fill_null((LENGTH - LENGTH.cum_sum().over("transcript")) % 3))
+        implied = (pl.first("phase").fill_null(0) + LENGTH - LENGTH.cum_sum()).over("transcript") % 3
+        cds = cds.with_columns(pl.col("phase").fill_null(implied))
     return cds
 
 

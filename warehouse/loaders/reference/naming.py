@@ -3,9 +3,10 @@
 import polars as pl
 
 from warehouse.errors import count, listing
+from warehouse.loaders.markers.marker_map import told_apart
 from warehouse.loaders.reference.gff import attribute, decoded
 
-PREFIX = r"^(gene|transcript|mRNA|rna|cds|id)[:-]"  # Ensembl, Sol Genomics and NCBI
+PREFIX = r"^(gene|transcript|mRNA|rna|cds|id)[:-](.)"  # Ensembl, Sol Genomics and NCBI
 COUNTER = r"^(gene|rna|mRNA|cds|id|PAC:)\d+$"  # IDs that only number the lines
 MARKS = r"(^|;) *(longest=1|canonical_transcript=1)( *;|$)|Ensembl_canonical|(MANE|RefSeq)[ _]Select"
 TAIR_KINDS = r"^(protein_coding_gene|transposable_element_gene|pseudogene|other_RNA|(mi|sno?|[rt])RNA)$"
@@ -40,7 +41,7 @@ def with_facts(nodes: pl.DataFrame, is_gtf: bool) -> pl.DataFrame:
 
 def named(rows: pl.DataFrame, kind: str, notes: list[str]) -> pl.DataFrame:
     """Add the column `kind`: the ID without its prefix, or Name where the ID is that plus a version."""
-    rows = rows.with_columns(bare=decoded(rows["id"]).str.replace(PREFIX, ""))
+    rows = rows.with_columns(bare=decoded(rows["id"]).str.replace(PREFIX, "${2}"))
     name, bare = pl.col("name"), pl.col("bare")
     is_better = bare.str.starts_with(name + ".") | bare.str.contains(COUNTER)
     is_better &= name.is_not_null() & ~name.str.contains(" ") & name.is_unique()
@@ -57,8 +58,5 @@ def named(rows: pl.DataFrame, kind: str, notes: list[str]) -> pl.DataFrame:
             f"Warning: {count(len(repeated), f'{kind} name')} recurred, and the repeats end in #2, #3...: "
             f"{listing(repeated)}."
         )
-        turn = pl.col(kind).cum_count().over(kind)
-        rows = rows.with_columns(
-            pl.when(turn > 1).then(pl.format("{}#{}", kind, turn)).otherwise(kind).alias(kind)
-        )
+        rows = rows.with_columns(pl.Series(kind, told_apart(rows[kind])))
     return rows
