@@ -27,12 +27,14 @@ def fuzz(name, target, folder, seconds):
     (corpus := folder / name).mkdir(parents=True, exist_ok=True)
     for number, seed in enumerate(target.seeds):
         (corpus / f"seed{number}").write_bytes(seed)
-    tally, shortest = Counter(), {}
+    tally, shortest, loaded = Counter(), {}, set()
 
     def run(data):
         signal.setitimer(signal.ITIMER_PROF, HANG_SECONDS)
         try:
-            tally["loaded" if target.loads(data, folder) else "refused"] += 1
+            if has_loaded := target.loads(data, folder):
+                loaded.add(hash(data))
+            tally["loaded" if has_loaded else "refused"] += 1
         except BaseException as error:  # a panic in Rust is no Exception
             tally["failed"] += 1
             frames = traceback.extract_tb(error.__traceback__)
@@ -48,7 +50,8 @@ def fuzz(name, target, folder, seconds):
 
     def mutate(data, most, seed):
         rng = random.Random(seed)
-        if rng.random() < 0.5:  # most of a corpus is refused early, so start afresh often
+        # Start afresh often: coverage is blind to polars, and edits of a refused input are mostly refused.
+        if rng.random() < (0.4 if hash(data) in loaded else 0.95):
             data = rng.choice(target.seeds)
         return target.mutated(data, rng)[:most] if rng.random() < 0.9 else atheris.Mutate(data, most)
 
