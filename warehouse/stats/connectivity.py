@@ -4,18 +4,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 Codes = NDArray[np.int64]
+FEW_TRIALS = 40
 
 
 def shared_accessions(trials: Codes, accessions: Codes) -> NDArray[np.float32]:
     """Return the (trials, trials) numbers of accessions in common, leaving out those in one trial only."""
     n_trials = int(trials.max()) + 1
-    one_trial = np.zeros(int(accessions.max()) + 1, np.int64)
-    one_trial[accessions] = trials
-    recurs = np.bincount(accessions, trials != one_trial[accessions]) > 0
-    kept = recurs[accessions]
-    grown = np.zeros((n_trials, recurs.sum()), np.float32)
-    grown[trials[kept], np.cumsum(recurs)[accessions[kept]] - 1] = 1
-    return grown @ grown.T
+    keys = np.sort(accessions * n_trials + trials)
+    accession, trial = np.divmod(keys[np.diff(keys, prepend=-1) > 0], n_trials)
+    sizes = np.bincount(accession)[accession]
+    # A product suits the checks, which are in many trials. The pairs of the others' trials are counted.
+    is_wide = sizes > FEW_TRIALS
+    columns = np.cumsum(np.diff(accession[is_wide], prepend=-1) > 0) - 1
+    grown = np.zeros((n_trials, columns.max(initial=-1) + 1), np.float32)
+    grown[trial[is_wide], columns] = 1
+    shared = grown @ grown.T
+    for size in range(2, FEW_TRIALS + 1):
+        own = trial[sizes == size].reshape(-1, size)
+        np.add.at(shared.ravel(), (own[:, :, None] * n_trials + own[:, None]).ravel(), np.float32(1))
+    return shared
 
 
 def linked_groups(is_linked: NDArray[np.bool_]) -> Codes:
