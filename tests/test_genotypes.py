@@ -1,9 +1,10 @@
 import numpy as np
+import polars as pl
 import pytest
 
 from tests.support import vcf_text, write
 from warehouse import Listener
-from warehouse.genotypes import MISSING, MISSING_WORD, Calls, PackedRow, pack, totals, unpack
+from warehouse.genotypes import MISSING, MISSING_WORD, Calls, Genotypes, PackedRow, pack, totals, unpack
 from warehouse.project import read_project
 from warehouse.session import reading
 from warehouse.store.dataset_inputs import genotypes_input
@@ -71,3 +72,22 @@ def test_the_counts_of_a_load_serve_only_for_all_its_samples_and_follow_the_mask
         np.testing.assert_array_equal(turned.known_counts(ids), turned.calls(ids).counts())
         for others in ("abcdefghijk", "aacdefghijkl"):
             assert genotypes.of_accessions(list(others)).known_counts(ids) is None
+
+
+def test_a_few_samples_of_many_are_read_in_pieces_that_join_to_the_same_calls(monkeypatch):
+    rng, sizes = np.random.default_rng(0), []
+    dosage, depths = rng.integers(3, size=(2, 40, 100), dtype=np.uint8)
+    ploidies, depths = np.full_like(dosage, 2), depths.astype(np.uint16)
+    ploidies[-1, ::2], depths[5:] = 4, MISSING_WORD
+
+    def fetch(ids, _):
+        sizes.append(len(ids))
+        mixed, dp = ploidies[ids] if 39 in ids else None, depths[ids] if min(ids) < 5 else None
+        return Calls(dosage[ids], ploidies[ids].max(axis=1), mixed, dp)
+
+    samples = pl.DataFrame({"slot": [7, 2]})
+    few = Genotypes("d", False, 0, 0, samples, pl.DataFrame(), fetch, n_stored=100)
+    whole = vars(few.calls(np.arange(40)))
+    monkeypatch.setattr("warehouse.genotypes.MOST_DROPPED_CALLS", 1000)
+    np.testing.assert_equal(vars(few.calls(np.arange(40))), whole)
+    assert sizes == [40, 10, 10, 10, 10]

@@ -18,6 +18,7 @@ Integers = NDArray[np.int64]
 MISSING = 255  # in arrays of bytes
 MISSING_WORD = 65535  # in arrays of 16-bit words
 DS_SCALE = 1000
+MOST_DROPPED_CALLS = 2**23  # of the samples left out, in one read
 MOST_PLOIDY = 64  # the highest dosage in thousandths must fit a word
 
 
@@ -98,6 +99,32 @@ class Calls:
         return values
 
 
+def stacked(blocks: Sequence[Calls]) -> Calls:
+    """Join blocks of the same samples."""
+    if len(blocks) == 1:
+        return blocks[0]
+
+    def side(name: str, absent: Callable[[Calls], Any]) -> Any:
+        arrays = [getattr(block, name) for block in blocks]
+        if all(array is None for array in arrays):
+            return None
+        return np.vstack(
+            [
+                np.broadcast_to(absent(block), block.dosage.shape) if array is None else array
+                for block, array in zip(blocks, arrays, strict=True)
+            ]
+        )
+
+    return Calls(
+        np.vstack([block.dosage for block in blocks]),
+        np.concatenate([block.ploidy for block in blocks]),
+        side("ploidies", lambda block: block.call_ploidy),
+        side("dp", lambda _: np.uint16(MISSING_WORD)),
+        side("gq", lambda _: np.uint8(MISSING)),
+        side("ds", lambda _: np.uint16(MISSING_WORD)),
+    )
+
+
 def totals(values: NDArray[Any], axis: int) -> Integers:
     """Sum booleans, bytes or words in the narrowest type that is safe, which is several times faster."""
     highest = 1 if values.dtype == bool else int(values.max(initial=0))
@@ -169,7 +196,8 @@ class Genotypes:
     variants: "pl.DataFrame"  # variant_id, variant, chrom, pos, ref, alt, is_eligible; in the file's order
     fetch: Callable[[Integers, bool], Calls]
     snp_set: str | None = None  # with one, `variants` has is_in_set, and no other variant is eligible
-    whole: "tuple[int, pl.DataFrame] | None" = None  # the number of samples, and `Counts` over them all
+    n_stored: int = 0  # the samples that `fetch` gives
+    stored_counts: "pl.DataFrame | None" = None  # variant_id, and `Counts` over all of those
 
     def of_accessions(self, accessions: Sequence[str]) -> "Genotypes":
         """Keep these accessions, in this order."""
@@ -177,12 +205,16 @@ class Genotypes:
         return dataclasses.replace(self, samples=self.samples[[row[name] for name in accessions]])
 
     def calls(self, variant_ids: Integers, *, with_ds: bool = False) -> Calls:
-        return self.fetch(variant_ids, with_ds).of_samples(self.samples["slot"].to_numpy())
+        """Callers size their blocks by the samples kept, so for a few of many a block is read in pieces."""
+        slots = self.samples["slot"].to_numpy()
+        n_pieces = len(variant_ids) * (self.n_stored - len(slots)) // MOST_DROPPED_CALLS
+        pieces = np.array_split(variant_ids, 1 + max(n_pieces, 0))
+        return stacked([self.fetch(ids, with_ds).of_samples(slots) for ids in pieces])
 
     def known_counts(self, variant_ids: Integers) -> Counts | None:
         """Return what the load has counted, if these are just the samples that it counted."""
-        if not self.whole or not self.whole[0] == len(self.samples) == self.samples["slot"].n_unique():
+        counts = self.stored_counts
+        if counts is None or not self.n_stored == len(self.samples) == self.samples["slot"].n_unique():
             return None
-        counts = self.whole[1]
         rows = np.searchsorted(counts["variant_id"].to_numpy(), variant_ids)
         return Counts(*(counts[name].to_numpy()[rows] for name in Counts._fields))

@@ -54,7 +54,7 @@ def genotypes_input(connection: Connection, filters: Filters, name: str | None) 
             "select accession, sample, slot, count(*) over (partition by accession) as n_samples "
             f"from samples where {own} and not is_excluded qualify is_used order by accession",
         )
-        whole = (len(samples), _counts(connection, dataset)) if len(samples) == dataset["n_samples"] else None
+        counts = _counts(connection, dataset) if len(samples) == dataset["n_samples"] else None
         origins = _origins(connection, dataset["load_id"])
         exclusions = connection.execute(  # those in the parts of a merge too
             f"select exclusion_id, sample, {own} from stored.standing_exclusions semi join "
@@ -75,7 +75,8 @@ def genotypes_input(connection: Connection, filters: Filters, name: str | None) 
         samples,
         variants.result(),
         fetch,
-        whole=whole,
+        n_stored=dataset["n_samples"],
+        stored_counts=counts,
     )
     # Results point at variant_id, so another load of equal calls is another input.
     thresholds = {name: v for name, v in vars(filters).items() if v or name not in LATER_FILTERS}
