@@ -59,6 +59,7 @@ def test_traits_share_the_decompositions_of_their_folds(tall, monkeypatch, of_ma
     monkeypatch.setattr(np.linalg, "eigh", lambda square: sizes.append(len(square)) or plain(square))
     if not of_markers:
         use_kinship(monkeypatch)
+        monkeypatch.setattr(predict, "MANY_TRAITS", 2)
     tall.run("predict", trait=["a", "b"], folds=3, name="shared", plots=False, force=True)
     assert sum(size > 2 for size in sizes) == 4
 
