@@ -10,7 +10,7 @@ from warehouse import DataError, WarehouseError, resources
 from warehouse.analytics.association import gwas
 from warehouse.analytics.diversity import matrices
 from warehouse.analytics.prediction import predict
-from warehouse.stats import marker_space
+from warehouse.stats import gblup, marker_gblup, marker_space
 
 VIEWS = {
     "predict": ["breeding_values", "marker_effects", "prediction_summary", "prediction_accuracy"],
@@ -55,13 +55,14 @@ def test_marker_space_has_the_kinships_results_without_its_limit(tall, monkeypat
 
 @pytest.mark.parametrize("of_markers", [True, False])
 def test_traits_share_the_decompositions_of_their_folds(tall, monkeypatch, of_markers):
-    sizes, plain = [], np.linalg.eigh
-    monkeypatch.setattr(np.linalg, "eigh", lambda square: sizes.append(len(square)) or plain(square))
+    module, name = (marker_gblup, "reduce") if of_markers else (gblup, "decompose")
+    calls, plain = [], getattr(module, name)
+    monkeypatch.setattr(module, name, lambda *given: calls.append(1) or plain(*given))
     if not of_markers:
         use_kinship(monkeypatch)
         monkeypatch.setattr(predict, "MANY_TRAITS", 2)
     tall.run("predict", trait=["a", "b"], folds=3, name="shared", plots=False, force=True)
-    assert sum(size > 2 for size in sizes) == 4
+    assert len(calls) == 4
 
 
 def test_work_that_cannot_fit_is_refused_and_makes_nothing_stale(tall, monkeypatch):

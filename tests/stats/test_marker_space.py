@@ -5,7 +5,16 @@ import pytest
 from numpy.testing import assert_allclose
 
 from tests import dense
-from warehouse.stats import gblup, marker_models, marker_space, null_model, scan, scanner, weights
+from warehouse.stats import (
+    gblup,
+    marker_gblup,
+    marker_models,
+    marker_space,
+    null_model,
+    scan,
+    scanner,
+    weights,
+)
 from warehouse.stats.scanner import Method
 
 
@@ -111,16 +120,16 @@ def test_many_traits_share_each_decomposition(monkeypatch, n):
 @pytest.mark.parametrize(
     ("n", "noise", "scale"), [(150, 1, 1), (150, 1, 1e-7), (150, 1e-2, 1), (25, 0.5, 1e5)]
 )
-def test_gblup_is_that_of_the_kinship(n, noise, scale):
+@pytest.mark.parametrize("m", [1, 2, 40, 110])
+def test_gblup_is_that_of_the_kinship(n, noise, scale, m):
     rng = np.random.default_rng(n)
-    z = rng.binomial(2, 0.3, (200, 40)).astype(np.float32)
-    z[:, 1] = z[:, 0]
+    z = rng.binomial(2, 0.3, (200, m)).astype(np.float32)
+    z[:, -1] = z[:, 0]
     z = (z - z.mean(axis=0)) / 4
     k, rows, own = z.astype(float) @ z.T, rng.permutation(200)[:n], rng.uniform(0.3, 3, n)
-    y = scale * (50 + z[rows] @ rng.normal(size=40) + noise * rng.normal(size=n))
+    y = scale * (50 + z[rows] @ rng.normal(size=m) + noise * rng.normal(size=n))
     expected = gblup.fit_gblup(gblup.decompose(k[np.ix_(rows, rows)], own), y)
-    spectrum = gblup.Spectrum(*marker_space.spectrum(marker_space.gram(z, rows, own)))
-    found = gblup.fit_on_markers(spectrum, z, rows, y, own)
+    found = marker_gblup.fit(marker_gblup.reduce(marker_space.gram(z, rows, own)), z, rows, y, own)
     for name in ("mean", "genetic_variance", "residual_variance"):
         assert_allclose(getattr(found, name), getattr(expected, name), rtol=1e-6)
     assert_allclose(z @ found.coefficients, k[:, rows] @ expected.coefficients, atol=1e-6 * scale)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from warehouse.stats import gls, marker_space, null_model
+from warehouse.stats import gls, null_model
 from warehouse.stats.gls import Floats
 from warehouse.stats.known_errors import fit_known_errors
 from warehouse.stats.triangular import Matrix
@@ -24,8 +24,6 @@ class Spectrum(NamedTuple):
 
 @dataclass(frozen=True)
 class Gblup:
-    """After `fit_on_markers`, an accession's markers take the place of its K with the fitted ones."""
-
     mean: float
     genetic_variance: float
     residual_variance: float  # at a weight of 1
@@ -57,7 +55,15 @@ def decompose(kinship: Matrix, weights: Floats | None = None) -> Spectrum:
 
 def fit_gblup(spectrum: Spectrum, y: Floats) -> Gblup:
     """`y` must vary."""
-    return _fit(spectrum, y, (y - y.mean()) @ spectrum.vectors, spectrum.vectors.sum(axis=0)[None])
+    rotated, ones = (y - y.mean()) @ spectrum.vectors, spectrum.vectors.sum(axis=0)[None]
+
+    def likelihood(ratios: Floats) -> Floats:
+        at = gls.project(1 / (1 + ratios[:, None] * spectrum.eigenvalues), ones)
+        squares = at.apply(np.broadcast_to(rotated, at.weights.shape)) @ rotated
+        doubled: Floats = -at.log_det - (len(y) - 1) * np.log(squares)
+        return doubled
+
+    return _at(gls.best_ratio(likelihood), spectrum, y, rotated, ones)
 
 
 def fit_alone(kinship: Matrix, y: Floats, weights: Floats) -> Gblup:
@@ -75,31 +81,6 @@ def fit_alone(kinship: Matrix, y: Floats, weights: Floats) -> Gblup:
     vectors: Floats = roots[:, None] * null_model.whitener_of(null_model.Kinship([weighted], 1), ratio).T
     whitened = Spectrum(np.zeros(len(y)), vectors)
     return _at(ratio, whitened, y, (y - y.mean()) @ vectors, vectors.sum(axis=0)[None])
-
-
-def fit_on_markers(
-    spectrum: Spectrum, z: Matrix, rows: marker_space.Rows, y: Floats, weights: Floats
-) -> Gblup:
-    """Fit K = ZZ' to some of Z's rows, from `marker_space.spectrum` of their weighted products.
-
-    What the markers leave of the values and of the mean's column takes two more coordinates.
-    """
-    both = np.array([(y - y.mean()) / y.std(), np.ones(len(y))])
-    inside = marker_space.summed(both * weights, z, rows) @ spectrum.vectors / spectrum.eigenvalues
-    squares, axes = np.linalg.eigh(both * weights @ both.T - inside @ inside.T)
-    rotated = np.hstack([inside, axes * np.sqrt(squares.clip(min=0))])
-    wider = Spectrum(np.pad(spectrum.eigenvalues, (0, 2)), np.pad(spectrum.vectors, ((0, 0), (0, 2))))
-    return _fit(wider, y, rotated[0] * y.std(), rotated[1:])
-
-
-def _fit(spectrum: Spectrum, y: Floats, rotated: Floats, ones: Floats) -> Gblup:
-    def likelihood(ratios: Floats) -> Floats:
-        at = gls.project(1 / (1 + ratios[:, None] * spectrum.eigenvalues), ones)
-        squares = at.apply(np.broadcast_to(rotated, at.weights.shape)) @ rotated
-        doubled: Floats = -at.log_det - (len(y) - 1) * np.log(squares)
-        return doubled
-
-    return _at(gls.best_ratio(likelihood), spectrum, y, rotated, ones)
 
 
 def _at(ratio: float, spectrum: Spectrum, y: Floats, rotated: Floats, ones: Floats) -> Gblup:

@@ -33,7 +33,7 @@ class Kinship:
 
     strips: Strips
     n_snps: int
-    hidden: int = 0  # dimensions left out of K and the data, as all are zero there; see `marker_scanner`
+    hidden: int = 0  # dimensions left out of K and the data, as all are zero there; `by_eigenvectors` only
 
     def lower(self, scale: float = 1, dtype: Any = None) -> Matrix:
         return triangular.lower(self.strips, scale / self.n_snps, dtype)
@@ -112,17 +112,16 @@ def by_cholesky(kinship: Kinship, y: Floats, fixed: Floats, start: float, tolera
         if ratio * norm > MOST_CONDITION:
             break
         whitener = whitener_of(kinship, ratio)
-        best = _predict_optimum(whitener, ratio, y, fixed, kinship.hidden)
+        best = _predict_optimum(whitener, ratio, y, fixed)
         if best <= ratio == LEAST_FACTORED_RATIO:
-            model = (
+            return (
                 _whitened(whitener_of(kinship, best), best, y, fixed) if best else without_kinship(y, fixed)
             )
-            return dataclasses.replace(model, hidden=kinship.hidden)
         if best and (error := abs(np.log(best / ratio))) <= tolerance:
             sharper = _whitened(whitener, best, y, fixed, shift=1 - ratio / best)
-            sharper = dataclasses.replace(sharper, error=error * (error + STEP_ERROR), hidden=kinship.hidden)
+            sharper = dataclasses.replace(sharper, error=error * (error + STEP_ERROR))
             model = _whitened(whitener, best, y, fixed)
-            return dataclasses.replace(model, error=error, sharper=sharper, hidden=kinship.hidden)
+            return dataclasses.replace(model, error=error, sharper=sharper)
         ratio = min(best, MOST_RISE * ratio)
     return by_eigenvectors(kinship, y, fixed, np.float64)
 
@@ -148,7 +147,7 @@ def _whitened(whitener: Matrix, ratio: float, y: Floats, fixed: Floats, shift: f
     return NullModel(rotate, y, fixed, np.array([ratio]), gls.project(np.ones(y.shape), fixed))
 
 
-def _predict_optimum(whitener: Matrix, ratio: float, y: Floats, fixed: Floats, hidden: int) -> float:
+def _predict_optimum(whitener: Matrix, ratio: float, y: Floats, fixed: Floats) -> float:
     """Return the γ that maximizes a model of the likelihood whose slope at `ratio` is exact.
 
     The likelihood depends on K only through the eigenvalues μ = 1 / (1 + γλ) of P and the share of y along
@@ -184,7 +183,7 @@ def _predict_optimum(whitener: Matrix, ratio: float, y: Floats, fixed: Floats, h
 
     def likelihood(ratios: Floats) -> Floats:
         relative = ratios[:, None] / ratio  # 1 + γ'λ = 1 + (1/μ - 1) γ'/γ
-        log_det = np.log1p(relative * (1 / spectrum - 1)) @ weights * freedom / (freedom + hidden)
+        log_det = np.log1p(relative * (1 / spectrum - 1)) @ weights
         doubled: Floats = -log_det - np.log(1 / (1 + relative * (1 / nodes[0] - 1)) @ shares[0])
         return doubled
 

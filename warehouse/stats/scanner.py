@@ -164,7 +164,7 @@ class Scanner:
             kept.clear()  # so that they are freed with this call
             for own, total in zip(strips, self.kinship.strips, strict=True):
                 np.subtract(total, own, out=own)
-            return function(Kinship(strips, self.kinship.n_snps - len(rows), self.kinship.hidden), rows)
+            return function(Kinship(strips, self.kinship.n_snps - len(rows)), rows)
 
         pieces = [(rows, self.own.pop(i, [])) for i, rows in enumerate(self.groups)]
         return tracked(self.parallel(of_group, pieces), task, len(pieces))

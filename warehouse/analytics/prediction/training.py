@@ -8,9 +8,10 @@ import polars as pl
 
 from warehouse.analytics.common import check_varies
 from warehouse.errors import DataError, count
-from warehouse.stats import gblup, marker_space
+from warehouse.stats import gblup, marker_gblup, marker_space
 from warehouse.stats.gblup import Gblup, Spectrum
 from warehouse.stats.gls import Floats
+from warehouse.stats.marker_gblup import MarkerGblup, Reduced
 from warehouse.stats.triangular import Matrix
 from warehouse.stats.vanraden import Relationships, Rows
 
@@ -26,7 +27,7 @@ class Kinship:
     n_recorded: int
     is_shared: bool = False  # by enough traits for decompositions to pay
     most_kept: int = 0  # of those, for later traits with the same accessions
-    kept: dict[bytes, Spectrum] = field(default_factory=dict)
+    kept: dict[bytes, Spectrum | Reduced] = field(default_factory=dict)
 
     def placed(self, values: pl.DataFrame) -> pl.DataFrame:
         """Keep the rows of the accessions in K, with their `place`."""
@@ -36,25 +37,25 @@ class Kinship:
         """Return the columns that a fit to these accessions has coefficients for."""
         return slice(None) if self.matrix.of_markers else places
 
-    def fit(self, places: Rows, y: Floats, weights: Floats) -> Gblup:
+    def fit(self, places: Rows, y: Floats, weights: Floats) -> Gblup | MarkerGblup:
         if not (self.is_shared or self.matrix.of_markers):
             return gblup.fit_alone(self.matrix.columns[np.ix_(places, places)], y, weights)
         key = places.tobytes() + weights.tobytes()
         spectrum = self.kept.get(key) or self._decompose(places, weights)
         if len(self.kept) < self.most_kept:
             self.kept[key] = spectrum
-        if self.matrix.of_markers:
-            return gblup.fit_on_markers(spectrum, self.matrix.columns, places, y, weights)
+        if isinstance(spectrum, Reduced):
+            return marker_gblup.fit(spectrum, self.matrix.columns, places, y, weights)
         return gblup.fit_gblup(spectrum, y)
 
-    def _decompose(self, places: Rows, weights: Floats) -> Spectrum:
+    def _decompose(self, places: Rows, weights: Floats) -> Spectrum | Reduced:
         columns = self.matrix.columns
         if not self.matrix.of_markers:
             return gblup.decompose(columns[np.ix_(places, places)], weights)
         others = np.setdiff1d(np.arange(self.n_recorded), places)
         if len(others) < len(places) and (weights == 1).all():
-            return Spectrum(*marker_space.spectrum(self._products - marker_space.gram(columns, others)))
-        return Spectrum(*marker_space.spectrum(marker_space.gram(columns, places, weights)))
+            return marker_gblup.reduce(self._products - marker_space.gram(columns, others))
+        return marker_gblup.reduce(marker_space.gram(columns, places, weights))
 
     @functools.cached_property
     def _products(self) -> Floats:
@@ -64,7 +65,7 @@ class Kinship:
 @dataclass(frozen=True)
 class Trained:
     rows: pl.DataFrame  # accession, value, error_variance, place and weight
-    fit: Gblup
+    fit: Gblup | MarkerGblup
 
     @property
     def places(self) -> Rows:

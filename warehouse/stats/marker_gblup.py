@@ -1,0 +1,89 @@
+"""GBLUP with K = ZZ', from the markers' products G = Z'WZ.
+
+With G = QTQ' for a tridiagonal T, the likelihood at any γ costs one pass along T. That form takes less than
+half the time of G's eigenvectors.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from warehouse.stats import gls, marker_space, triangular
+from warehouse.stats.gls import Floats
+from warehouse.stats.triangular import Matrix
+
+
+class Reduced(NamedTuple):
+    """What any trait with the same accessions and weights can be fitted from. The layout is LAPACK's."""
+
+    packed: Floats  # Q's reflectors below the subdiagonal, and G above the diagonal
+    scales: Floats  # of the reflectors
+    bands: Floats  # T's diagonal and subdiagonal
+    diagonal: Floats  # of G
+
+    def rotated(self, columns: Floats, *, back: bool = False) -> Floats:
+        """Return Q' times the columns or, back, Q times them."""
+        columns, order = columns.copy(), range(len(self.scales))
+        for i in reversed(order) if back else order:
+            reflector = np.append(1, self.packed[i + 2 :, i])
+            columns[i + 1 :] -= self.scales[i] * np.multiply.outer(reflector, reflector @ columns[i + 1 :])
+        return columns
+
+
+@dataclass(frozen=True)
+class MarkerGblup:
+    mean: float
+    genetic_variance: float
+    residual_variance: float  # at a weight of 1
+    coefficients: Floats  # g = Zc
+    reduced: Reduced
+    of_mean: Floats  # Z'W1 / √(1'W1)
+
+    def pev(self, z: Matrix, diagonal: Floats) -> Floats:
+        """Return the prediction error variances of Z's rows, whose squared lengths are `diagonal`."""
+        ratio = self.genetic_variance / self.residual_variance
+        if not ratio:
+            return np.zeros(len(z))
+        whitener = ratio * (self.reduced.packed.T - np.outer(self.of_mean, self.of_mean))
+        np.fill_diagonal(whitener, 1 + ratio * (self.reduced.diagonal - np.square(self.of_mean)))
+        triangular.invert_cholesky(whitener)
+        narrow = whitener.astype(z.dtype)
+        blocks = np.array_split(z, min(len(z), 1 + z.size // marker_space.BLOCK_CELLS))
+        errors = (triangular.times_transposed(block, narrow) for block in blocks)
+        shares = np.concatenate([np.square(own).sum(axis=1, dtype=np.float64) for own in errors])
+        pev: Floats = self.genetic_variance * np.minimum(shares, diagonal)
+        return pev
+
+
+def reduce(products: Floats) -> Reduced:
+    """It overwrites the products."""
+    from scipy.linalg import lapack
+
+    own, room = products.diagonal().copy(), 64 * len(products)
+    packed, diagonal, below, scales, _ = lapack.dsytrd(products.T, lower=1, lwork=room, overwrite_a=1)
+    return Reduced(packed, scales, np.array([diagonal, np.append(below, 0)]), own)
+
+
+def fit(reduced: Reduced, z: Matrix, rows: marker_space.Rows, y: Floats, weights: Floats) -> MarkerGblup:
+    """Fit some of Z's rows, whose weighted products were reduced. `y` must vary."""
+    from scipy.linalg import cho_solve_banded, cholesky_banded
+
+    both = np.array([y - y.mean(), np.ones(len(y))])
+    border, plain = marker_space.summed(both * weights, z, rows).T, both * weights @ both.T
+    rotated = reduced.rotated(border)
+
+    def solve(ratio: float) -> tuple[float, float, float, Floats]:
+        """Return twice the restricted log-likelihood, y'Py, the mean's shift, and the rotated effects."""
+        factor = cholesky_banded(ratio * reduced.bands + [[1], [0]], lower=True)
+        effects = ratio * cho_solve_banded((factor, True), rotated)
+        (yy, one_y), (_, ones) = plain - rotated.T @ effects
+        shift, log_det = one_y / ones, 2 * np.log(factor[0]).sum() + np.log(ones)
+        squares = yy - shift * one_y
+        return -log_det - (len(y) - 1) * np.log(squares), squares, shift, effects @ [1, -shift]
+
+    ratio = gls.best_ratio(lambda ratios: np.array([solve(own)[0] for own in ratios]))
+    _, squares, shift, effects = solve(ratio)
+    residual, coefficients = float(squares) / (len(y) - 1), reduced.rotated(effects, back=True)
+    of_mean = border[:, 1] / np.sqrt(plain[1, 1])
+    return MarkerGblup(float(y.mean() + shift), ratio * residual, residual, coefficients, reduced, of_mean)
