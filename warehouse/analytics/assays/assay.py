@@ -215,6 +215,6 @@ ANALYSIS = Analysis(
     gather,
     common.each_trait(compute),
     writes=("assay_markers", "assay_predictions", "assay_class_means"),
-    revision=2,
+    revision=3,
     is_joint=True,
 )

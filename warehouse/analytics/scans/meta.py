@@ -222,6 +222,6 @@ ANALYSIS = Analysis(
     gather,
     common.each_trait(compute),
     writes=("meta_results", "meta_leads", "meta_effects", "meta_correlations", "meta_summary"),
-    revision=1,
+    revision=2,
     traits=stored.scanned_traits,
 )

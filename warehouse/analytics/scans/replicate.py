@@ -198,6 +198,6 @@ ANALYSIS = Analysis(
     gather,
     common.each_trait(compute),
     writes=("replications", "replication_scans", "replication_tracks"),
-    revision=1,
+    revision=2,
     traits=stored.scanned_traits,
 )
