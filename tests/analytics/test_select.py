@@ -112,7 +112,11 @@ def test_the_command_line_gives_a_workbook(selected, tmp_path):
     done = cli("-C", selected.path, "run", "select", "--weight", "dm=2", "--weight", "hcn=-1")
     assert "select is up to date" in done.stderr and selected.crosses["expected"][0] in done.stdout
     selected.export("crosses", tmp_path / "crosses.xlsx", name="default")
-    header, *rows = CalamineWorkbook.from_path(tmp_path / "crosses.xlsx").get_sheet_by_index(0).to_python()
+    header, *rows = (
+        CalamineWorkbook.from_path(tmp_path / "crosses.xlsx")
+        .get_sheet_by_index(0, load_merged_cells=False)
+        .to_python()
+    )
     assert [row[header.index("parent_1")] for row in rows] == selected.crosses["parent_1"].to_list()
 
 

@@ -44,7 +44,9 @@ def wh(new_warehouse):
 
 def sheets(path):
     book = CalamineWorkbook.from_path(path)
-    return {name: book.get_sheet_by_name(name).to_python() for name in book.sheet_names}
+    return {
+        name: book.get_sheet_by_name(name, load_merged_cells=False).to_python() for name in book.sheet_names
+    }
 
 
 def test_a_workbook_keeps_text_as_text(wh, export, tmp_path):

@@ -144,7 +144,9 @@ def test_only_clear_marks_make_a_passport(tmp_path, text, form):
 def test_every_cell_of_a_real_passport_table_is_kept(name, column, form, n):
     path = real(name)
     if path.suffix == ".xlsx":
-        header, *rows = CalamineWorkbook.from_path(path).get_sheet_by_name("DATA").to_python()
+        header, *rows = (
+            CalamineWorkbook.from_path(path).get_sheet_by_name("DATA", load_merged_cells=False).to_python()
+        )
     else:
         header, *rows = csv.reader(path.read_text().splitlines(), delimiter="," if "csv" in name else "\t")
     rows = [dict(zip(header, row, strict=False)) for row in rows if any(row)]

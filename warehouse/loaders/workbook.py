@@ -104,7 +104,7 @@ def _page(path: Path, book: CalamineWorkbook, name: str, part: str | None) -> Pa
         letters.add(cell[1].upper())
         height = max(height, int(cell[2]))
     _check_size(path, name, height, max(map(_column_number, letters), default=0))
-    sheet = book.get_sheet_by_name(name)
+    sheet = book.get_sheet_by_name(name, load_merged_cells=path.suffix.lower() != ".ods")
     _check_size(path, name, *(index + 1 for index in sheet.end or (0, 0)))
     rows = [list(map(_text, row)) for row in sheet.to_python(skip_empty_area=False)]
     faults = [(*cell, b"#UNCALCULATED") for cell in UNCALCULATED.findall(xml)] if b"<f>" in xml else []

@@ -151,7 +151,11 @@ def test_stale_numbers_are_marked_wherever_they_show(cramped, visit):
     values = page.locator("#accession .card").nth(1)
     assert [row[0] for row in cells(values)] == [f"{TRAIT} stale", "height"]
     assert [row["stale"] for row in downloaded(page, values)[1]] == ["true", "false"]
-    blups = CalamineWorkbook.from_path(wh.path / "report.xlsx").get_sheet_by_name("BLUPs").to_python()
+    blups = (
+        CalamineWorkbook.from_path(wh.path / "report.xlsx")
+        .get_sheet_by_name("BLUPs", load_merged_cells=False)
+        .to_python()
+    )
     assert blups[0] == ["accession", f"BLUP {TRAIT} (stale)", "BLUP height"]
 
 

@@ -73,7 +73,7 @@ def test_every_result_of_an_old_warehouse_shows_with_tables_and_methods(tmp_path
 def test_the_workbook_keeps_names_as_text_and_numbers_whole(study):
     book = CalamineWorkbook.from_path(study.path / "report.xlsx")
     assert {"Best accessions", "Significant loci", "Failed trials", "Data problems"} < set(book.sheet_names)
-    heading, *rows = book.get_sheet_by_name("BLUPs").to_python()
+    heading, *rows = book.get_sheet_by_name("BLUPs", load_merged_cells=False).to_python()
     values = {row[0]: row[heading.index(f"BLUP {TRAIT}")] for row in rows}
     assert set(NAMES.values()) < values.keys()
     stored = dict(study.sql("from blups").filter(trait=TRAIT).select("accession", "blup").rows())
