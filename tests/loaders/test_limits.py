@@ -8,8 +8,8 @@ import struct
 
 import pytest
 
-from tests.fuzz import seeds
-from tests.fuzz.targets import READERS, genotypes, plink
+from tests.fuzz import genes, seeds, tables
+from tests.fuzz.targets import genotypes, plink
 from tests.loaders.brapi_server import Api, programme
 from tests.support import ROOT, Notes, vcf_text, write
 from warehouse.errors import InputError
@@ -22,6 +22,8 @@ from warehouse.loaders.reference.chrom_map import read_chrom_map
 from warehouse.loaders.reference.fasta import read_proteins
 from warehouse.loaders.reference.models import read_models
 from warehouse.loaders.table.names import read_names, read_sample_map
+from warehouse.loaders.table.phenotypes import read_phenotypes
+from warehouse.schema.annotation_options import AnnotationOptions
 from warehouse.schema.genotype_options import GenotypeOptions
 from warehouse.schema.server import Server
 
@@ -53,7 +55,11 @@ def test_the_manual_states_the_limits():
 
 def load(path):
     form = "traits" if ".trt" in path.name else format_of(path, None, None)
-    others = {"genes": read_models, "proteins": read_proteins} | READERS
+    if form in tables.CHECKS:
+        return tables.CHECKS[form](path, AnnotationOptions())
+    if form == "phenotypes":
+        return read_phenotypes(path, AnnotationOptions(), tables.NOTHING)
+    others = {"genes": read_models, "proteins": read_proteins}
     return others[form](path) if form in others else genotypes(path, form)
 
 
@@ -79,12 +85,12 @@ def packed(path, *parts):
         ("limits.MOST_EMPTY_LINES", 500, "a.vcf", VCF + "\n" * 3000),
         ("limits.MOST_EMPTY_LINES", 500, "a.fa", seeds.FASTA[0] + " " * 3000),
         ("limits.MOST_EMPTY_LINES", 500, "dart.csv", seeds.DART[0] + ",,\n" * 3000),
-        ("limits.MOST_EMPTY_LINES", 500, "a.csv", seeds.TABLES[0] + "\r\n" * 3000),
+        ("limits.MOST_EMPTY_LINES", 500, "a.csv", tables.PLOTS[0] + "\r\n" * 3000),
         ("limits.MOST_EMPTY_LINES", 500, "a.gff3", "#\n" * 3000),
         ("lines.MOST_LINE_BYTES", 2000, "a.vcf", VCF + "1" * 4000),
         ("markers.hapmap.MOST_LINE_BYTES", 50, "a.hmp", HAPMAP),
         ("markers.grid.MOST_LINE_BYTES", 50, "dart.csv", seeds.DART[0]),
-        ("reference.gff.MOST_LINE_BYTES", 30, "a.gff3", seeds.GFF[0]),
+        ("reference.gff.MOST_LINE_BYTES", 30, "a.gff3", genes.GFF[0]),
         ("vcf.header.MOST_HEADER_LINES", 9, "a.vcf", "##a\n" * 9 + VCF),
         ("vcf.header.MOST_HEADER_BYTES", 2000, "a.vcf", "##contig=<ID=1>\n" * 300 + VCF),
         ("vcf.header.MOST_HEADER_BYTES", 2**30, "a.bcf", b"BCF\2\2\xff\xff\xff\xff##"),
@@ -95,13 +101,13 @@ def packed(path, *parts):
         ("markers.kasp_tables.MOST_CALLS", 5, "kasp.csv", KASP),
         ("markers.kasp_tables.MOST_CALLS", 3, "kasp.csv", seeds.KASP[1]),
         ("markers.kasp_tables.MOST_REPLICATES", 2, "kasp.csv", KASP + "m0,s0,A:A\n" * 2),
-        ("table.sheet.MOST_CELLS", 5, "a.txt", seeds.ANNOTATION[2]),
-        ("table.sheet.MOST_CELLS", 5, "a.txt", seeds.ANNOTATION[3]),
+        ("table.sheet.MOST_CELLS", 5, "a.txt", tables.ANNOTATION[7]),
+        ("table.sheet.MOST_CELLS", 5, "a.txt", tables.ANNOTATION[9]),
         ("table.dictionary.MOST_JSON_BYTES", 10, "a.trt", '{"traits": []}'),
         ("reference.fasta.MOST_HEADER_BYTES", 10, "a.faa", ">p\nMEEP\n>" + "x" * 30),
         ("reference.fasta.MOST_HELD_BYTES", 14, "a.faa", seeds.FASTA[0]),
         ("reference.fasta.MOST_SEQUENCES", 1, "a.faa", seeds.FASTA[0]),
-        ("reference.gff.MOST_FEATURES", 3, "a.gff3", seeds.GFF[0]),
+        ("reference.gff.MOST_FEATURES", 3, "a.gff3", genes.GFF[0]),
     ],
     ids=lambda value: str(value)[:40],
 )
@@ -127,7 +133,7 @@ def test_empty_rows_and_long_lines_of_bases_count_for_nothing(tmp_path, monkeypa
         "a": "b"
     }
     monkeypatch.setattr("warehouse.loaders.reference.gff.MOST_LINE_BYTES", 99)
-    assert load(write(tmp_path / "a.gff3", seeds.GFF[0] + "A" * 999))
+    assert load(write(tmp_path / "a.gff3", genes.GFF[0] + "A" * 999))
 
 
 @pytest.mark.parametrize(
@@ -169,7 +175,7 @@ def test_brapi_replies_and_lists(monkeypatch):
 
 def test_predictions_without_genotypes_need_no_format(wh, tmp_path):
     header = ['##INFO=<ID=ANN,Number=.,Type=String,Description="">']
-    text = vcf_text("A", seeds.ANNOTATED.splitlines()[2:3], header=header)
+    text = vcf_text("A", genes.ANNOTATED[0].splitlines()[2:3], header=header)
     assert format_of(write(tmp_path / "calls.vcf", text), None, None) == "vcf"
     sites = write(tmp_path / "sites.vcf", text.replace("\tFORMAT\tA", "").replace("\tGT\t0/1", ""))
     sift = write(tmp_path / "a.xls", "CHROM\tPOS\tREF_ALLELE\tALT_ALLELE\tSIFT_SCORE\n1\t7\tA\tG\t0.01\n")
