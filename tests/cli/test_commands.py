@@ -35,13 +35,20 @@ def test_exit_status_and_streams(wh):
         "run gwas --pcs x",
         "load --replace",
         "load t1.csv --column x",
-        "run select --weight height=1 --weight height=-1",
         "sql 1 --format x",
     ],
 )
 def test_wrong_calls(call, arguments):
     done = call(*arguments.split())
     assert (done.status, done.out) == (2, "")
+
+
+def test_the_last_value_of_a_key_counts_with_a_warning(call, new_warehouse):
+    own = new_warehouse()
+    path = write(own.path / "a.csv", "trial,plot,accession,girth\nT9,1,a,3\n")
+    done = call("load", path, "--constant", "year=2020", "--constant", "year=2021", "-C", own.path)
+    assert "gives year both '2020' and '2021'" in done.err
+    assert own.sql("select year from trials").item() == 2021
 
 
 def test_the_warehouse_is_found_by_flag_then_variable_then_search(

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
+from warehouse.cli.console import say
 from warehouse.errors import UsageError
 from warehouse.schema.analysis import NamesOrFile
 from warehouse.schema.options import options_of
@@ -52,7 +53,8 @@ def typed(flags: dict[str, Any], cls: type) -> dict[str, Any]:
             key, equals, value = item.partition("=")
             if not equals:
                 raise UsageError(f"{flag} is {item!r}.", fix="Write it as KEY=VALUE; see --help.")
-            if table.setdefault(key, value) != value:
-                raise UsageError(f"{flag} gives {key} both {table[key]!r} and {value!r}.", fix="Keep one.")
+            if table.get(key, value) != value:
+                say(f"Warning: {flag} gives {key} both {table[key]!r} and {value!r}. The last one counts.")
+            table[key] = value
         given[name] = table
     return given
