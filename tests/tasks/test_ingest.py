@@ -14,7 +14,7 @@ from tests.store.small import VCF, heights, trial
 from tests.support import cli, folder_state, write
 from tests.tasks.programme import SOURCES
 from warehouse import StoreError
-from warehouse.loading import files
+from warehouse.loading import candidate, files
 from warehouse.store.draft import Draft
 from warehouse.tasks import ingest
 
@@ -62,6 +62,18 @@ def test_new_changed_copied_and_bad_files(wh):
     found = outcomes(wh)
     assert [found[name] for name in ("a.csv", "b.csv", "c copy.csv")] == ["replaced", "loaded", "unchanged"]
     assert heights(wh) == [1, 4, 5, 6, 7, 8, 20]
+
+
+def test_a_new_time_alone_has_no_file_parsed_again(wh, monkeypatch):
+    same, edited = (drop(wh, f"{name}.csv", trial(name, 1, 2)) for name in "ab")
+    wh.ingest()
+    write(edited, trial("b", 1, 3))
+    for path in (same, edited):
+        os.utime(path, (1e9, 1e9))
+    parsed, plain = set(), candidate.format_of
+    monkeypatch.setattr(candidate, "format_of", lambda path, *rest: parsed.add(path) or plain(path, *rest))
+    assert outcomes(wh) == {"a.csv": "unchanged", "b.csv": "replaced"}
+    assert parsed == {edited}
 
 
 def test_a_bad_correction_leaves_the_earlier_rows(wh):

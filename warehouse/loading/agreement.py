@@ -9,8 +9,8 @@ from warehouse.chromosomes import BIN, match_chromosomes
 from warehouse.errors import InputError, count, listing
 from warehouse.genome import Genome, reverse_complement, translate
 from warehouse.genome_fit import judge, with_fit
-from warehouse.loading.stored_plots import fetch
 from warehouse.store.catalog import Connection
+from warehouse.store.inputs import frame
 from warehouse.store.reference import (
     NOUNS,
     Reference,
@@ -83,7 +83,7 @@ def _check_dataset(
         return _unmatched(sizes, chroms, f"variant{{}} of {dataset.name}", noun)
     genome = open_genome(connection, found[0])
     notes = _unmatched(sizes, list(genome.lengths), f"variant{{}} of {dataset.name}", noun)
-    variants = fetch(connection, f"select chrom, pos, ref, alt from {placed} order by variant_id")
+    variants = frame(connection, f"select chrom, pos, ref, alt from {placed} order by variant_id")
     return notes + _check_alleles(path, dataset, variants, genome.spelt_as(sizes))
 
 
@@ -141,7 +141,7 @@ def _check_alleles(path: Path, dataset: Dataset, variants: pl.DataFrame, genome:
 
 def _check_models(connection: Connection, path: Path, genes: Reference, genome: Genome) -> list[str]:
     """On their own assembly, coding stretches hold no stop codon and genes end before their sequences do."""
-    features = fetch(
+    features = frame(
         connection,
         "select chrom, start_pos, end_pos, strand, phase, gene, feature from stored.gene_features "
         f"where {genes.test} and (feature = 'gene' or feature = 'cds' and strand is not null "

@@ -57,14 +57,13 @@ class Candidate:
         self.source = source = source or source_name(root, path)
         self.stat, self.is_listed = path.stat(), listed is not None
         self._listed, self._flags = listed, flags or {}
-        own = [load for load in loads.current if load.source == source and load.kind != "merge"]
+        own = [load for load in loads.by_source.get(source, ()) if load.kind != "merge"]
         sheet = self._flags.get("sheet") or (listed or {}).get("sheet")
         on_sheet = [load for load in own if load.options.get("sheet") == sheet]
         self._own = on_sheet if on_sheet or sheet else own
         last = self._own[-1] if self._own else None
         self._reading = self._standing_options(last) | dict(self._flags)
-        is_as_before = last and all(self._reading.get(k) == last.options.get(k) for k in READING)
-        self.kind = last.kind if last and is_as_before and self.is_untouched(last) else kind_of(self.format)
+        self.kind = last.kind if last and self._reads_as(last) else kind_of(self.format)
 
         names = {option.name for option in options_of(options_class(self.kind))}
         if self.kind in ("passports", *ANNOTATION_FORMATS) and not self._reading.get("format"):
@@ -78,6 +77,11 @@ class Candidate:
         overruled = sorted({*self._held(self.previous), *self.flags})
         self.overruled = {name: (listed or {}).get(name) for name in overruled}
         self.options, self.recorded = self._resolve(self._given)
+
+    def _reads_as(self, load: Earlier) -> bool:
+        """A copied folder has new times, and a digest is quicker than telling each file's format."""
+        has_same_options = all(self._reading.get(name) == load.options.get(name) for name in READING)
+        return has_same_options and (self.is_untouched(load) or self._has_content_of(load))
 
     @functools.cached_property
     def format(self) -> str:

@@ -12,8 +12,9 @@ from warehouse.loaders.table.matching import with_ids
 from warehouse.loaders.table.phenotypes import Phenotypes
 from warehouse.loaders.table.roles import PLOT_ID_NAMES, key
 from warehouse.loading.conditions import CURRENT, one_of
-from warehouse.loading.stored_plots import coalesced, fetch, main_names
+from warehouse.loading.stored_plots import coalesced, main_names
 from warehouse.store.catalog import Connection
+from warehouse.store.inputs import frame
 
 COUNTER = r"^\d{1,4}$"  # an id that every trial may have
 
@@ -50,7 +51,7 @@ def join_layout(connection: Connection, read: Phenotypes) -> Phenotypes | None:
 def _candidates(connection: Connection, read: Phenotypes) -> pl.DataFrame:
     """Pair each of the file's ids with the stored plots that have it, as their id or in a column of ids."""
     ids = read.ids["id"].unique()
-    found = fetch(
+    found = frame(
         connection,
         f"""
         select plot_id, plot as id, 'plot' as attribute
@@ -65,7 +66,7 @@ def _candidates(connection: Connection, read: Phenotypes) -> pl.DataFrame:
     )
     if found.is_empty():
         return found
-    rows = fetch(
+    rows = frame(
         connection,
         f"""
         select *, load_id not in (select load_id from stored.traits) as is_layout

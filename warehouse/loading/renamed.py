@@ -5,15 +5,16 @@ import polars as pl
 from warehouse.loaders.table.design import POSITION
 from warehouse.loaders.table.phenotypes import Phenotypes
 from warehouse.loading.conditions import CURRENT, one_of
-from warehouse.loading.stored_plots import fetch, main_names
+from warehouse.loading.stored_plots import main_names
 from warehouse.store.catalog import Connection
+from warehouse.store.inputs import frame
 
 MANY_VALUES = 12  # more than a scale of scores has
 
 
 def earlier_name(connection: Connection, read: Phenotypes) -> tuple[str | None, list[str]]:
     """Return the stored trial that this table repeats, or else warnings of those that it may repeat."""
-    old = fetch(
+    old = frame(
         connection,
         f"""
         select trial_name, accession, rep, block, row, col, plot, trait, value

@@ -38,10 +38,19 @@ class Earlier:
     overruled: dict[str, Any]
 
 
-class Loads(NamedTuple):
+@dataclass(frozen=True)
+class Loads:
     current: list[Earlier]
     withdrawn: list[Earlier]  # undone, or replaced by another file: being listed does not bring these back
     corrected: list[Earlier]  # earlier versions of a file: nor does a listed copy bring these back
+
+    @functools.cached_property
+    def by_source(self) -> dict[str, list[Earlier]]:
+        """The current loads of each path."""
+        found: dict[str, list[Earlier]] = {}
+        for load in self.current:
+            found.setdefault(load.source, []).append(load)
+        return found
 
 
 class Listed(NamedTuple):

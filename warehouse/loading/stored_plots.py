@@ -7,10 +7,7 @@ from warehouse.loaders.table.measurements import Known
 from warehouse.loaders.table.phenotypes import Phenotypes
 from warehouse.loading.conditions import CURRENT, one_of
 from warehouse.store.catalog import Connection
-
-
-def fetch(connection: Connection, query: str) -> pl.DataFrame:
-    return pl.DataFrame(connection.sql(query))
+from warehouse.store.inputs import frame
 
 
 def read_known(connection: Connection, has_dictionary: bool) -> Known:
@@ -51,7 +48,7 @@ def related_plots(connection: Connection, read: Phenotypes) -> pl.DataFrame:
     conditions = [one_of("trial_name", names), "trial_name is null" if names.null_count() else "false"]
     if read.has_global_ids:
         conditions.append(one_of("plot_id", read.plots["plot_id"], "bigint"))
-    return fetch(connection, f"from stored.plots {CURRENT} where {' or '.join(conditions)} order by load_id")
+    return frame(connection, f"from stored.plots {CURRENT} where {' or '.join(conditions)} order by load_id")
 
 
 def coalesced(rows: pl.DataFrame) -> pl.DataFrame:
@@ -67,7 +64,7 @@ def main_names(connection: Connection, *names: pl.Series) -> dict[str, str]:
 
 def unit_names(connection: Connection, rows: pl.DataFrame) -> pl.DataFrame:
     """Return the names that Breedbase gives these plots."""
-    return fetch(
+    return frame(
         connection,
         f"""
         select plot_id, max(value) as unit_name from stored.plot_attributes

@@ -10,8 +10,8 @@ from warehouse.loaders.table.design import PLOT_COLUMNS, TRIAL
 from warehouse.loaders.table.exports import BREEDBASE, DATABASE_FORM, DECLARED, FIELD_BOOK, Export
 from warehouse.loaders.table.phenotypes import Phenotypes
 from warehouse.loading.conditions import one_of
-from warehouse.loading.stored_plots import fetch
 from warehouse.store.catalog import Connection
+from warehouse.store.inputs import frame
 
 SUBJECT = ["plot_id", "trait", "unit"]
 SAME_DAY = (pl.col("date") == pl.col("date_other")).fill_null(True)
@@ -63,8 +63,8 @@ def stored_versions(connection: Connection, shared: pl.DataFrame) -> list[Versio
     wanted = (
         f"{one_of('plot_id', shared['plot_id'].unique(), 'bigint')} or {one_of('load_id', whole, 'bigint')}"
     )
-    plots = fetch(connection, f"from stored.plots where {in_loads} and ({wanted})")
-    observations = fetch(connection, f"from stored.observations where {in_loads} and ({wanted})")
+    plots = frame(connection, f"from stored.plots where {in_loads} and ({wanted})")
+    observations = frame(connection, f"from stored.observations where {in_loads} and ({wanted})")
     return [
         Version(
             load_id,

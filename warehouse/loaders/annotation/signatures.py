@@ -65,6 +65,7 @@ EXPRESSION_FIELDS = {
     "rep": "rep replicate",
     "value": "tpm fpkm rpkm cpm count counts readcount reads expression value",
 }
+ANY_FIELD = {"any": " ".join([*MAP_FIELDS.values(), *PREDICTION_FIELDS.values()])}  # each kind needs one
 # AT1G01010, Manes.01G000100, LOC_Os01g01010, Zm00001eb000010, TraesCS1A02G000100, LOC110600001
 GENE_NAME = re.compile(r"(?i)[a-z][\w.]*[\dcm]g\d{5,}\S*|(zm\d{5}[a-z]+|loc|ens[a-z]*g|dr\w*g_?)\d{5,}\S*")
 NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,eE+-]*$")
@@ -73,12 +74,13 @@ OF_GENES = re.compile(
     r"chr(om(osome)?)?|(gene)?(start|end|stop|length)(bp)?|e?value|(bit)?score|p?ident(ity)?"
 )
 VCF_PREDICTIONS = re.compile(rb"##INFO=<ID=(ANN|SIFTINFO),")
+DELTAS = str.maketrans("Δ∆δ", "ddd")
 MOST_OTHER_MAP_COLUMNS = 4  # more may be the samples of a matrix of genotypes
 
 
 def roles_of(names: Iterable[str], usual: Fields) -> dict[str, str]:
     """Return the column of each role that has one. No column plays two."""
-    plain = {re.sub("[Δ∆δ]", "d", name): name for name in names}
+    plain = {name.translate(DELTAS): name for name in names}
     found: dict[str, str] = {}
     for role, keys in usual.items():
         for column in fields_of(plain, {role: keys}).values():
@@ -159,6 +161,9 @@ def is_annotated_sites(path: Path) -> bool:
 
 def _by_header(header: list[str], below: list[list[str]]) -> str | None:
     names = [name for name in header if name]
+    has_genes = 2 * sum(bool(GENE_NAME.fullmatch(row[0])) for row in below) > len(below)
+    if not (has_genes or roles_of(names, ANY_FIELD)):  # as in most rows of a table of plots
+        return None
     if is_prediction(roles_of(names, PREDICTION_FIELDS)):
         return "predictions"
     roles = roles_of(names, MAP_FIELDS)
@@ -175,7 +180,6 @@ def _by_header(header: list[str], below: list[list[str]]) -> str | None:
     n_measures = sum(bool(OF_GENES.fullmatch(key(name))) for name in names)
     if is_function(functions) and n_numeric - n_measures < 2:
         return "functions"
-    has_genes = 2 * sum(bool(GENE_NAME.fullmatch(row[0])) for row in below) > len(below)
     is_named = key(roles.get("gene", "locus")) != "locus"  # a locus may be a marker
     return "expression" if n_numeric and (is_named or has_genes) else None
 
