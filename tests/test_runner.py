@@ -9,8 +9,8 @@ import pytest
 from tests.support import folder_state, write
 from warehouse import InputError, Warehouse
 from warehouse.analytics.trials import blup
-from warehouse.project import EXAMPLE_FILES
 from warehouse.run_records import inherited, merged
+from warehouse.starter import EXAMPLE_FILES
 
 FORMULA = "y ~ trial + (1|accession)"
 

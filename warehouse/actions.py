@@ -10,8 +10,9 @@ import duckdb
 
 from warehouse.errors import DataError, UsageError
 from warehouse.listener import Listener
-from warehouse.project import SETTINGS, lay_out, read_project
+from warehouse.project import SETTINGS, read_project
 from warehouse.session import file_errors, reading, writing
+from warehouse.starter import lay_out
 from warehouse.store import readonly
 
 if TYPE_CHECKING:

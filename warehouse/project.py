@@ -1,9 +1,8 @@
-"""Finds a warehouse's folder, reads its warehouse.toml, and lays out a new one."""
+"""Finds a warehouse's folder, and reads its warehouse.toml."""
 
 import dataclasses
 import os
 import re
-import shutil
 import tomllib
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,45 +13,15 @@ from urllib.parse import urlsplit
 from warehouse.analytics import CATALOGUE
 from warehouse.errors import InputError, StoreError, UsageError, suggestion
 from warehouse.resources import Limits, read_limits
-from warehouse.schema.options import build, options_of
+from warehouse.schema.options import build
 from warehouse.schema.server import PASSPORTS, STUDIES, TRAITS, Server
 from warehouse.schema.settings import Filters, IngestOptions, LoadOptions, Resources
 from warehouse.schema.study_values import Query, filled, read_values
 
 T = TypeVar("T")
 SETTINGS = "warehouse.toml"
-EXAMPLE = Path(__file__).parent / "example"
-RECIPES = Path(__file__).parent / "recipes"
-EXAMPLE_FILES = ("simulated_genotypes.vcf.gz", "simulated_trials.csv")
-SOURCE_HINT = """
-# Files to load before each run, if new or changed. Paths are relative to this file and may hold wildcards.
-# [[sources]]
-# path = "trials/*.csv"
-# column = { accession = "Variety_ID" }
-
-# A BrAPI v2 server, which `warehouse ingest` pulls from.
-# [[sources]]
-# brapi = "https://breedbase.example.org/brapi/v2"
-# token_env = "BRAPI_TOKEN"
-"""
 SECRET_KEY = re.compile(r"(?!token_env$).*(token|password|secret|api_?key|authorization).*", re.IGNORECASE)
 TOKEN_FIX = 'Keep the token in an environment variable, and name that: token_env = "BRAPI_TOKEN".'
-ANALYSIS_HINT = """
-# Defaults for an analysis; see `warehouse run gwas --help`.
-# [gwas]
-# pcs = 3
-
-# By default, what the machine and its container allow.
-# [resources]
-# memory = "4GB"
-# threads = 2
-
-# A study, which `warehouse run all` runs. Without entries, it runs what suits the loaded data.
-# [[analyses]]
-# analysis = "gwas"
-# name = "dominant"
-# coding = "dominant"
-"""
 
 
 @dataclass(frozen=True)
@@ -207,37 +176,3 @@ def checked(cls: type[T], values: dict[str, Any], where: str) -> T:
         return build(cls, values, where)
     except UsageError as error:
         raise InputError(error.message, fix=error.fix) from None
-
-
-def recipe_names() -> list[str]:
-    return sorted(path.stem for path in RECIPES.glob("*.toml"))
-
-
-def lay_out(root: Path, *, example: bool, recipe: str | None = None) -> None:
-    """Write a new warehouse's settings, which a recipe may give, and the example's files if wanted."""
-    if recipe is not None and recipe not in recipe_names():
-        raise UsageError(f"There is no recipe {recipe!r}.", fix=suggestion(recipe, recipe_names(), "recipes"))
-    names = [SETTINGS, "store", "warehouse.duckdb", *(EXAMPLE_FILES if example else ())]
-    if taken := [name for name in names if (root / name).exists()]:
-        raise StoreError(f"{root / taken[0]} exists already.", fix="Use that warehouse, or another folder.")
-    root.mkdir(parents=True, exist_ok=True)
-    text = SOURCE_HINT
-    if example:
-        text = "\n# The built-in example. Its data is simulated.\n"
-        text += "\n".join(f'[[sources]]\npath = "{name}"\n' for name in EXAMPLE_FILES)
-        for name in EXAMPLE_FILES:
-            shutil.copyfile(EXAMPLE / name, root / name)
-    if recipe is None:
-        text += _default_settings()
-    else:
-        text = (RECIPES / f"{recipe}.toml").read_text(encoding="utf-8") + text
-    (root / SETTINGS).write_text(text.lstrip(), encoding="utf-8")
-
-
-def _default_settings() -> str:
-    text = (
-        "\n# Thresholds of filtered_snps and of analyses. They are inclusive; 0 turns one off.\n[filters]\n"
-    )
-    for option in options_of(Filters):
-        text += f"{f'{option.name} = {str(option.default).lower()}':24} # {option.help}\n"
-    return text + ANALYSIS_HINT

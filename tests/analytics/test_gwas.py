@@ -12,7 +12,7 @@ from tests.support import folder_state, vcf_text, write
 from warehouse import DataError, UsageError
 from warehouse.chromosomes import chromosome_groups
 from warehouse.example.simulate import simulate
-from warehouse.project import EXAMPLE, EXAMPLE_FILES
+from warehouse.starter import EXAMPLE, EXAMPLE_FILES
 
 
 @pytest.fixture

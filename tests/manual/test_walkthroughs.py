@@ -14,8 +14,9 @@ from tests.manual.pages import read, shell_commands, warehouse_arguments
 from tests.support import PEERS, ROOT, peer, write
 from warehouse import Listener
 from warehouse.cli.main import app
-from warehouse.project import EXAMPLE, read_project
+from warehouse.project import read_project
 from warehouse.session import reading
+from warehouse.starter import EXAMPLE
 from warehouse.tasks import study_data
 
 PLANTED = ["S16_1613987", "S14_11394854"]

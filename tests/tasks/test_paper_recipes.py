@@ -10,10 +10,11 @@ import pytest
 from tests.loaders.marker_files import table
 from tests.support import ROOT, vcf_text, write
 from warehouse.errors import UsageError
-from warehouse.project import RECIPES, read_project
+from warehouse.project import read_project
 from warehouse.report.plots import figures_of
 from warehouse.runner import Runner
 from warehouse.session import reading, writing
+from warehouse.starter import RECIPES
 from warehouse.store.inputs import frame
 from warehouse.tasks.study_order import ordered_steps
 

@@ -10,10 +10,11 @@ from warehouse import Warehouse
 from warehouse.analytics import CATALOGUE
 from warehouse.errors import DataError, InputError, UsageError
 from warehouse.listener import Listener
-from warehouse.project import RECIPES, lay_out, read_project, recipe_names
+from warehouse.project import read_project
 from warehouse.run_options import resolve_options
 from warehouse.runner import Runner
 from warehouse.session import reading
+from warehouse.starter import RECIPES, lay_out, recipe_names
 from warehouse.tasks.study_data import DEFAULT_STUDY, TAKES
 from warehouse.tasks.study_order import ordered_steps
 

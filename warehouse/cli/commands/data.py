@@ -9,8 +9,8 @@ from warehouse.cli.commands import AsJson, Directory, console, root_of
 from warehouse.cli.console import say
 from warehouse.cli.flags import typed, with_flags
 from warehouse.cli.scripts import print_json
-from warehouse.project import recipe_names
 from warehouse.schema.settings import LoadOptions
+from warehouse.starter import recipe_names
 
 
 def init(
