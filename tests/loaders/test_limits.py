@@ -180,5 +180,5 @@ def test_predictions_without_genotypes_need_no_format(wh, tmp_path):
     sites = write(tmp_path / "sites.vcf", text.replace("\tFORMAT\tA", "").replace("\tGT\t0/1", ""))
     sift = write(tmp_path / "a.xls", "CHROM\tPOS\tREF_ALLELE\tALT_ALLELE\tSIFT_SCORE\n1\t7\tA\tG\t0.01\n")
     wh.load([sites, sift])
-    found = wh.sql("select pos, prediction from variant_predictions order by pos").rows()
-    assert found == [(5, "missense_variant"), (7, "deleterious")]
+    found = wh.sql("select pos, prediction from variant_predictions order by pos, alt").rows()
+    assert found == [(5, "missense_variant"), (5, "intergenic_region"), (7, "deleterious")]
