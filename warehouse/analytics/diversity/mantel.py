@@ -43,7 +43,7 @@ def compute(options: Options, _: str, stored: dict[str, StoredMatrix]) -> Result
     every = pl.concat(matrix.rows.select("accession") for matrix in stored.values()).unique()
     chosen = set(common.chosen_accessions(every.sort("accession"), options.accessions, notes)["accession"])
     check_memory(
-        66 * len(chosen) ** 2 + 8 * len(stored) * len(every) ** 2,
+        74 * len(chosen) ** 2 + 8 * len(stored) * len(every) ** 2,
         f"Comparing distances of {len(every):,} accessions",
         "Make the distances of fewer",
     )

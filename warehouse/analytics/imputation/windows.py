@@ -33,7 +33,7 @@ def by_windows(target: Target, groups: dict[str, Integers]) -> Iterator[Filled]:
         for rows, around in _windows(own, len(target.variants), group == UNPLACED)
     )
     n, widest = len(target.genotypes.samples), WINDOW + 2 * FLANK + ANCHORS * (UNPLACED in groups)
-    check_memory(each := 40 * n * min(widest, len(target.variants)), f"Imputing {n:,} accessions")
+    check_memory(each := 100 * n * min(widest, len(target.variants)), f"Imputing {n:,} accessions")
     with threadpool_limits(1):
         workers = int(min(cores(), 1 + spare(each) / each))
         n_windows = sum(-(-len(own) // WINDOW) for own in groups.values())

@@ -118,7 +118,7 @@ def _check_size(n_parts: int, n: int, notes: list[str]) -> None:
     if n_parts > (most := min(MOST_PARTS, int(MOST_BYTES / 8 / n**2), n // ACCESSIONS_PER_PART)):
         problem = f"{count(n_parts, 'part')} are past the limit of {most:,} for {n:,} accessions."
         raise DataError(problem, fix="Name fewer with --region or --variant.")
-    check_memory((48 + 16 * n_parts) * n**2, f"Fitting {count(n_parts, 'part')} to {n:,} accessions")
+    check_memory((48 + 8 * n_parts) * n**2, f"Fitting {count(n_parts, 'part')} to {n:,} accessions")
     if n < FEW_PER_PART * n_parts:
         notes.append(f"Warning: with {n:,} accessions for {count(n_parts, 'part')}, the shares are rough.")
 
