@@ -7,7 +7,7 @@ import pytest
 
 from tests.analytics.panels import write_panel, write_values
 from tests.support import peer, write
-from warehouse.analytics.linkage.curves import DecayOptions, decay_of
+from warehouse.analytics.linkage.curves import DecayOptions, decay_of, misfit_warnings
 from warehouse.errors import DataError
 from warehouse.report.plots.ld import _kinds
 from warehouse.report.texts import run_of, texts_of
@@ -80,6 +80,15 @@ def test_pairs_are_plinks_and_a_sample_leaves_the_curves_alone(planted):
     assert whole["share_significant"][0] == pytest.approx((pairs["p_value"] <= 0.005).mean())
     # Each kilobase keeps 0.88 of the correlation.
     assert whole["loess_distance"][0] == pytest.approx(1000 * np.log(0.2) / np.log(0.88**2), rel=0.2)
+
+
+@pytest.mark.parametrize(("share", "is_warned"), [(1, False), (0.3, True)])
+def test_a_distance_that_the_data_do_not_bear_out_has_a_warning(share, is_warned):
+    distance = np.arange(1.0, 1001) * 1000
+    pairs = Binned(np.ones(1000), distance, share * hill_weir(1e-5 * distance, 100))
+    row, curves = decay_of(DecayOptions(), pairs, 100)
+    assert row["decay_distance"] > 0
+    assert bool(misfit_warnings(curves, row["decay_distance"], 0.2)) == is_warned
 
 
 @pytest.mark.parametrize(

@@ -51,6 +51,16 @@ def decay_of(options: DecayOptions, pairs: Binned, n: int) -> tuple[dict[str, An
     return row, pl.DataFrame(curves | {"hill_weir_r2": expected, "loess_r2": smooth[1:-1]}, nan_to_null=True)
 
 
+def misfit_warnings(curves: pl.DataFrame, distance: int | None, level: float) -> list[str]:
+    """Hill and Weir's curve always starts near 0.46, so it can cross a level that the data never reach."""
+    if distance is None or (highest := float(curves["mean_r2"].to_numpy().max())) >= level:
+        return []
+    return [
+        f"Warning: the mean r² is under {level:g} in every class of distance (at most {highest:.2g}), so the "
+        "Hill-Weir distance rests on the curve's shape alone. Lower --decay-r2, or --window-kb."
+    ]
+
+
 def _reached(curve: str, distance: float, pairs: Binned, level: float) -> dict[str, Any]:
     """A distance outside those of the pairs would be an extrapolation."""
     if distance > pairs.distance[-1]:

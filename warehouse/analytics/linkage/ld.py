@@ -11,7 +11,7 @@ import polars as pl
 from threadpoolctl import threadpool_limits
 
 from warehouse.analytics import common
-from warehouse.analytics.linkage.curves import DecayOptions, decay_of
+from warehouse.analytics.linkage.curves import DecayOptions, decay_of, misfit_warnings
 from warehouse.analytics.linkage.heat import heat_maps, shown_snps
 from warehouse.analytics.linkage.maps import MapOptions, read_map, recombination
 from warehouse.analytics.linkage.places import Region, named_variants, parse_region, placed
@@ -113,7 +113,7 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
         "ld_regions": regions,
         "recombination_rates": recombination(options, inputs.genetic_map, genotypes, notes),
     }
-    return Result(tables | _decay_rows(options, genotypes, snps, tallies), notes)
+    return Result(tables | _decay_rows(options, genotypes, snps, tallies, notes), notes)
 
 
 def _plan(options: Options, snps: pl.DataFrame, n: int) -> tuple[Integers, Rules]:
@@ -181,7 +181,7 @@ def _pair_rows(snps: pl.DataFrame, pairs: Pairs) -> pl.DataFrame:
 
 
 def _decay_rows(
-    options: Options, genotypes: Genotypes, snps: pl.DataFrame, tallies: dict[str, Tally]
+    options: Options, genotypes: Genotypes, snps: pl.DataFrame, tallies: dict[str, Tally], notes: list[str]
 ) -> dict[str, pl.DataFrame]:
     """Scaffolds count towards the whole genome alone."""
     parts = {None: list(tallies.values())} | {g: [own] for g, own in tallies.items() if g != UNPLACED}
@@ -189,6 +189,8 @@ def _decay_rows(
     sizes = {None: len(snps)} | dict(snps["group"].value_counts().rows())
     for chrom, own in parts.items():
         row, curve = decay_of(options, decay.binned(np.sum([t.sums for t in own], axis=0)), n)
+        if chrom is None:
+            notes += misfit_warnings(curve, row.get("decay_distance"), options.decay_r2)
         row |= {"chrom": chrom, "dataset": genotypes.dataset, "n_accessions": n}
         row["n_snps"] = sizes[chrom]
         row["share_significant"] = sum(t.n_significant for t in own) / (row["n_pairs"] or np.nan)
