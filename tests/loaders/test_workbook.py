@@ -47,6 +47,20 @@ def test_a_sheet_among_notes_equals_its_csv(book, tmp_path):
     assert len(read(path, sheet="example").plots) == 4
 
 
+def test_an_open_document_sheet_equals_its_workbook(book, tmp_path):
+    def cell(value):
+        kind = '"string"' if isinstance(value, str) else f'"float" office:value="{value}"'
+        return f"<table:table-cell office:value-type={kind}><text:p>{value}</text:p></table:table-cell>"
+
+    rows = "".join(f"<table:table-row>{''.join(map(cell, row))}</table:table-row>" for row in ROWS)
+    body = f'<office:spreadsheet><table:table table:name="Plots">{rows}</table:table></office:spreadsheet>'
+    with zipfile.ZipFile(tmp_path / "t.ods", "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        archive.writestr("content.xml", f"<office:document-content>{body}</office:document-content>")
+    assert content(read(tmp_path / "t.ods")) == content(read(book({"Plots": ROWS})))
+
+
 def test_typed_cells(book):
     day, long_id = datetime.datetime(2024, 2, 1, 9, 30), "12345678901234567890"
     rows = [

@@ -104,14 +104,15 @@ def _page(path: Path, book: CalamineWorkbook, name: str, part: str | None) -> Pa
         letters.add(cell[1].upper())
         height = max(height, int(cell[2]))
     _check_size(path, name, height, max(map(_column_number, letters), default=0))
-    sheet = book.get_sheet_by_name(name, load_merged_cells=path.suffix.lower() != ".ods")
+    shows_merges = path.suffix.lower() != ".ods"
+    sheet = book.get_sheet_by_name(name, load_merged_cells=shows_merges)
     _check_size(path, name, *(index + 1 for index in sheet.end or (0, 0)))
     rows = [list(map(_text, row)) for row in sheet.to_python(skip_empty_area=False)]
     faults = [(*cell, b"#UNCALCULATED") for cell in UNCALCULATED.findall(xml)] if b"<f>" in xml else []
     for column, row, shown in faults + (ERROR_CELL.findall(xml) if b't="e"' in xml else []):
         _put(rows, int(row) - 1, _column_number(column) - 1, shown.decode(errors="replace"))
     n_merged = 0
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+    for (top, left), (bottom, _) in (shows_merges and sheet.merged_cell_ranges) or ():
         if top < bottom and top < len(rows) and left < len(rows[top]) and rows[top][left]:
             n_merged += 1
             for row in filter(any, rows[top + 1 : bottom + 1]):
