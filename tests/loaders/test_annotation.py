@@ -57,6 +57,8 @@ def read(tmp_path):
         ("gene,ec,start,end,evalue\ng1,2.7.1.1,10,20,1e-9\n", "functions"),
         ("gene,tissue,tpm\ng1,leaf,3.5\n", "expression"),
         ("gene,WT,KO\ng1,5,7\n", "expression"),
+        ("gene;KO;WT\ng1;5,5;1,5\n", "expression"),
+        ("gene,go\ng1,GO:1;GO:2\n", "functions"),
         ("gene,KO\ng1,K00844\n", "functions"),
         ("gene,clone,tissue,value\ng1,A,leaf,3.5\n", None),
         ("gene,plot,yield\ng1,1,3.5\n", None),
@@ -228,8 +230,9 @@ def test_bad_input_is_refused_with_its_place(read, reader, text, message):
         read(reader, text)
 
 
-def test_a_knock_out_is_a_sample_and_an_enzyme_is_none(read):
-    assert read(read_expression, "gene,EC,WT,KO\ng1,2.7.1.1,5,7\n").samples == ["WT", "KO"]
+@pytest.mark.parametrize("amount", ["7", "7,5", "1 200", "1.200,5", "1.200.300,5", "1e3"])
+def test_a_knock_out_is_a_sample_and_an_enzyme_is_none(read, amount):
+    assert read(read_expression, f"gene;EC;WT;KO\ng1;2.7.1.1;5;{amount}\n").samples == ["WT", "KO"]
 
 
 def test_columns_can_be_named(read):

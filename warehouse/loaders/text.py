@@ -147,8 +147,11 @@ def top_rows(path: Path, sheet: str | None) -> list[list[str]]:
     """Return the trimmed cells of the first lines, each split by the separator that gives most."""
     with open_text(path, sheet) as file:
         lines = file.read(TOP_CHARACTERS).splitlines()[:HEADER_WITHIN]
-    splits = (
-        (next(csv.reader([line[: csv.field_size_limit()]], delimiter=mark), []) for mark in SEPARATORS[:3])
-        for line in lines
-    )
+    by_mark = [
+        [next(csv.reader([line[: csv.field_size_limit()]], delimiter=mark), []) for line in lines]
+        for mark in SEPARATORS[:3]
+    ]
+    # Decimal commas tie with semicolons. The mark that is in most lines, as in the header, then wins.
+    by_mark.sort(key=lambda rows: -sum(len(row) > 1 for row in rows))
+    splits = zip(*by_mark, strict=True)
     return [[cell.strip() for cell in max(split, key=len)] for split in splits]

@@ -69,7 +69,7 @@ ANY_FIELD = {"any": " ".join([*MAP_FIELDS.values(), *PREDICTION_FIELDS.values()]
 # AT1G01010, Manes.01G000100, LOC_Os01g01010, Zm00001eb000010, TraesCS1A02G000100, LOC110600001
 GENE_NAME = re.compile(r"(?i)[a-z][\w.]*[\dcm]g\d{5,}\S*|(zm\d{5}[a-z]+|loc|ens[a-z]*g|dr\w*g_?)\d{5,}\S*")
 NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,eE+-]*$")
-AMOUNT = re.compile(r"-?[\d,]*\.?\d+([eE][-+]?\d+)?")  # unlike the enzyme 2.7.1.1
+AMOUNT = re.compile(r"(?!\d\.\d\d?\.)[-+]?[\d.,'\s]*\d([eE][-+]?\d+)?")  # unlike the enzyme 2.7.1.1
 OF_GENES = re.compile(
     r"chr(om(osome)?)?|(gene)?(start|end|stop|length)(bp)?|e?value|(bit)?score|p?ident(ity)?"
 )
