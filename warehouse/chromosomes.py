@@ -21,6 +21,11 @@ def natural_key(name: str) -> list[tuple[int, str]]:
     return [(int(p), "") if p.isdecimal() else (2**63, p) for p in re.split(r"(\d+)", name.casefold()) if p]
 
 
+def without_decimals(name: str) -> str:
+    """pandas writes chromosome 1 as 1.0 once a cell of its column is empty."""
+    return name[:-2] if name.endswith(".0") and name[:-2].isdecimal() else name
+
+
 def match_chromosomes(names: Iterable[str], others: Iterable[str]) -> dict[str, str]:
     """Map each name to its spelling among `others`, where just one of each side is that chromosome."""
     names, others = set(names), set(others)

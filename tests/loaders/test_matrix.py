@@ -88,6 +88,11 @@ def test_columns_that_describe_markers_are_no_samples(tmp_path, text):
     assert (file.samples, file.variant, file.pos) == (["Reference", "b"], ["m"], [7])
 
 
+def test_chromosomes_that_pandas_wrote_as_decimals(tmp_path):
+    text = "marker,chrom,pos,a,b\nm1,1.0,12.0,0,1\nm2,10.0,9.0,2,1\nm3,NC_1.0,5.0,0,2\n"
+    assert opened(write(tmp_path / "g.csv", text), format="matrix").chrom == ["1", "10", "NC_1.0"]
+
+
 def test_tassel_writes_shares(tmp_path):
     text = "<Numeric>\n" + matrix(SQUARE, "<Marker>", [0, 0.5, 1], turned=True, separator="\t")
     file = opened(write(tmp_path / "g.txt", text))

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from warehouse.chromosomes import without_decimals
 from warehouse.genome import COMPLEMENT
 from warehouse.loaders.markers.dart_header import Header, is_ref_row
 from warehouse.loaders.markers.grid import Cells
@@ -65,7 +66,7 @@ def read_markers(header: Header, cells: Cells) -> tuple[list[Marker], int]:
     for row, (name, snp, chrom, place, strand) in enumerate(rows):
         if not name:
             raise cells.error(row, "the marker has no name", "Name it, or remove the row.")
-        chrom = "" if chrom.upper() in (*BLANKS, "-") else chrom
+        chrom = "" if chrom.upper() in (*BLANKS, "-") else without_decimals(chrom)
         pos = position(cells.path, cells.numbers[row], place) if chrom else 0
         direction = DIRECTIONS.get(strand.lower(), 0) if pos else 0
         ref, alt = DOMINANT if header.kind == "silico" else UNSPELT

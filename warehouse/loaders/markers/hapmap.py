@@ -9,6 +9,7 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from warehouse.chromosomes import without_decimals
 from warehouse.errors import InputError, count
 from warehouse.genome import COMPLEMENT
 from warehouse.loaders.genotype_file import Block, GenotypeFile, Progress, sites_of, workers
@@ -163,7 +164,7 @@ def _block(layout: Layout, lines: list[bytes]) -> tuple[Block, Counter[str]]:
         alleles[row] = alleles[row].translate(COMPLEMENT)
         tallies["minus"] += 1
     refs, alts = [own[:1] or "N" for own in alleles], [",".join(own[1:]) for own in alleles]
-    sites = sites_of(names, chroms, list(map(_position, positions)), refs, alts)
+    sites = sites_of(names, list(map(without_decimals, chroms)), list(map(_position, positions)), refs, alts)
     return Block(sites, parsed.calls, parsed.alleles, Counter(half_missing=parsed.n_half_missing)), tallies
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from warehouse.chromosomes import UNPLACED
+from warehouse.chromosomes import UNPLACED, without_decimals
 from warehouse.errors import InputError, count, listing
 from warehouse.loaders import plain_name
 from warehouse.loaders.genotype_file import sites_of
@@ -67,7 +67,7 @@ def marker_of(path: Path, line: int, cells: Sequence[str], columns: dict[str, in
     ref, alt = ("" if allele == "0" else allele.upper() for allele in (ref, alt))
     if ref and ref == alt:
         raise line_error(path, line, f"both alleles of {own['name']} are {ref}", "Correct one.")
-    return Marker(own["name"], chrom, position(path, line, own.get("pos", "")), ref, alt)
+    return Marker(own["name"], without_decimals(chrom), position(path, line, own.get("pos", "")), ref, alt)
 
 
 def read_map(name: str | None) -> dict[str, Marker]:
