@@ -7,7 +7,7 @@ import duckdb
 import pytest
 
 from tests.tasks.programme import command, one, plots, states, write_plots
-from warehouse import DataError
+from warehouse import DataError, UsageError
 from warehouse.store.manifest import read_manifest
 
 
@@ -37,6 +37,13 @@ def test_refresh_recomputes_just_the_stale_and_says_what_moved(done):
     assert one(done, "select count(*) from runs where trait = 'hcn'") == 2
     assert picture.read_text() != "old"
     assert one(done, "select count(distinct run_id) from history.gwas_results where trait = 'yield'") == 2
+
+
+def test_a_joint_result_is_explained_but_not_dropped_for_one_trait(done):
+    done.run("pca", plots=False)
+    assert done.explain("pca", trait="hcn") == done.explain("pca")
+    with pytest.raises(UsageError, match="one result for all its traits"):
+        done.drop("pca", trait="hcn")
 
 
 def test_an_interrupted_refresh_leaves_no_old_plot_beside_a_new_result(done, monkeypatch):

@@ -20,7 +20,10 @@ from warehouse.store.inputs import frame
 
 
 def find_runs(connection: Connection, result: str | int, trait: str | None, name: str | None) -> list[Any]:
-    """Return the rows of `runs` for a run's number, a title as `status` gives it, an analysis or a view."""
+    """Return the rows of `runs` for a run's number, a title as `status` gives it, an analysis or a view.
+
+    A joint result is of every trait.
+    """
     runs, text = frame(connection, "from runs order by run_id").to_dicts(), str(result).strip()
     current = [run for run in runs if run["is_current"]]
     found = [run for run in runs if str(run["run_id"]) == text]
@@ -28,7 +31,7 @@ def find_runs(connection: Connection, result: str | int, trait: str | None, name
     word, _, rest = text.partition(" ")
     meant = MADE_BY.get(word, word)
     found = found or [run for run in current if run["analysis"] == meant and _is_of(run, rest)]
-    found = [run for run in found if _is_of(run, trait) and name in (None, run["name"])]
+    found = [run for run in found if _is_of(run, run["trait"] and trait) and name in (None, run["name"])]
     if not found:
         asked = " ".join(dict.fromkeys(filter(None, [*text.split(), trait, name and f"({name})"])))
         analyses = [run["analysis"] for run in current]
@@ -49,6 +52,8 @@ def drop(root: Path, result: str | int, trait: str | None, name: str | None, lis
         if len(runs) > 1:
             raise UsageError(f"That could be {listing(map(title_of, runs), 20)}.", fix="Name one of them.")
         run = runs[0]
+        if not _is_of(run, trait):
+            raise UsageError(f"{title_of(run)} is one result for all its traits.", fix="Leave off --trait.")
         if not run["is_current"]:
             raise DataError(
                 f"Run {run['run_id']} is no current result.", fix="`warehouse status` lists those."
