@@ -10,6 +10,7 @@ from warehouse.cli.console import say
 from warehouse.errors import UsageError
 from warehouse.export.tables import NUMBER_TYPE, write_file, write_table
 from warehouse.export.target import check_target, replacing
+from warehouse.loaders import plain_name
 from warehouse.report.text import printable, table
 
 MOST_TABLE_ROWS = 1000
@@ -25,6 +26,8 @@ def choose_format(root: Path, chosen: str | None, output: Path | None) -> str:
     from warehouse.export.options import format_for
 
     check_target(root, output)
+    if chosen == "table" and plain_name(output) != output:
+        say(f"Warning: a table is not compressed, though its name ends in {output.suffix}.")
     return chosen if chosen == "table" else format_for("tables", output, chosen)
 
 
