@@ -67,6 +67,13 @@ class Calls:
         ds = None if self.ds is None else self.ds | (low * np.uint16(MISSING_WORD))
         return dataclasses.replace(self, dosage=self.dosage | (low * np.uint8(MISSING)), ds=ds)
 
+    def with_sample_ploidy(self, highest: Bytes) -> "Calls":
+        """Give a DS without a GT its sample's ploidy, where that is known. Otherwise it has the variant's."""
+        if self.ds is None:
+            return self
+        is_open = (self.dosage == MISSING) & (self.ds != MISSING_WORD) & (highest > 0)
+        return dataclasses.replace(self, ploidies=np.where(is_open, highest, self.call_ploidy))
+
     def of_samples(self, slots: Integers) -> "Calls":
         if np.array_equal(slots, np.arange(self.dosage.shape[1])):
             return self

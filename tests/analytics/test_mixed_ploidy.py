@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+from tests.support import vcf_text, write
 from warehouse.analytics.linkage.locus_model import Fitted, gene_action
 from warehouse.analytics.spelt_calls import spelt_calls
 from warehouse.genotypes import MISSING, Calls
@@ -28,3 +29,20 @@ def test_gene_action_is_per_copy_whatever_the_ploidy_of_a_missing_call():
     fitted = Fitted(model, SimpleNamespace(calls=lambda _: calls), False, "additive")
     found = gene_action(fitted, pl.DataFrame({"variant_id": [1]}), [])
     assert (found["additive"], found["dominance"]) == pytest.approx((2, 1))
+
+
+@pytest.mark.parametrize("missing", ["./.", "."])
+def test_a_dosage_without_a_call_has_its_samples_ploidy(new_warehouse, missing):
+    """C and D are diploids with equal dosages, and E and F tetraploids."""
+    cells = [
+        f"0/0:0 0/1:1 1/1:2 {missing}:2 0/0/0/1:1 0/0/0/1:1",
+        f"0/1:1 0/0:0 0/1:1 0/1:1 0/1/1/1:3 {missing}:3",
+        "1/1:2 0/1:1 0/0:0 0/0:0 0/0/1/1:2 0/0/1/1:2",
+    ]
+    wh, records = new_warehouse(), [f"1 {i} . A G . . . GT:DS {own}" for i, own in enumerate(cells, 1)]
+    wh.load(write(wh.path / "a.vcf", vcf_text("ABCDEF", records)))
+    wh.run("kinship", min_call_rate=0, plots=False)
+    for one, other in ("CD", "EF"):
+        query = "select kinship from kinships where accession_1 = ? order by accession_2"
+        first, second = (wh.sql(query, [name])["kinship"].to_list() for name in (one, other))
+        assert first == pytest.approx(second)

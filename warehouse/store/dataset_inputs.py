@@ -6,10 +6,11 @@ from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from warehouse.errors import DataError, listing, suggestion
-from warehouse.genotypes import Calls, Genotypes, Integers
+from warehouse.genotypes import Bytes, Calls, Genotypes, Integers
 from warehouse.schema.analysis import RawCalls
 from warehouse.schema.settings import Filters
 from warehouse.store import provenance, reference
@@ -55,6 +56,7 @@ def genotypes_input(connection: Connection, filters: Filters, name: str | None) 
             f"from samples where {own} and not is_excluded qualify is_used order by accession",
         )
         counts = _counts(connection, dataset) if len(samples) == dataset["n_samples"] else None
+        ploidies = _mixed_ploidies(connection, dataset["load_id"]) if dataset["has_ds"] else None
         origins = _origins(connection, dataset["load_id"])
         exclusions = connection.execute(  # those in the parts of a merge too
             f"select exclusion_id, sample, {own} from stored.standing_exclusions semi join "
@@ -65,7 +67,8 @@ def genotypes_input(connection: Connection, filters: Filters, name: str | None) 
     plain, imputed = (call_reader(connection, dataset["n_samples"], masks | s) for s in (set(), {"ds"}))
 
     def fetch(variant_ids: Integers, with_ds: bool) -> Calls:
-        return (imputed if with_ds else plain)(variant_ids).masked(filters.min_dp, filters.min_gq)
+        calls = (imputed if with_ds else plain)(variant_ids).masked(filters.min_dp, filters.min_gq)
+        return calls if ploidies is None else calls.with_sample_ploidy(ploidies)
 
     genotypes = Genotypes(
         dataset["dataset"],
@@ -84,6 +87,8 @@ def genotypes_input(connection: Connection, filters: Filters, name: str | None) 
     # Excluded samples count towards the site filters even where they stand for no accession.
     if excluded := {sample for _, sample, is_own in exclusions if is_own}:
         identity.append(sorted(excluded))
+    if ploidies is not None:
+        identity.append(ploidies.tolist())
     bearing = frozenset(number for number, *_ in exclusions)
     return Input(genotypes, fingerprint_of(identity), origins, exclusion_ids=bearing)
 
@@ -94,6 +99,13 @@ def _counts(connection: Connection, dataset: dict[str, Any]) -> pl.DataFrame:
         "select variant_id, n_called, alt_count, allele_count from stored.variant_counts "
         f"where load_id = {dataset['load_id']:d} order by variant_id",
     )
+
+
+def _mixed_ploidies(connection: Connection, load_id: int) -> Bytes | None:
+    """Return each stored sample's ploidy, or 0, if they differ."""
+    query = f"select coalesce(ploidy, 0) from stored.sample_counts where load_id = {load_id:d} order by slot"
+    ploidies = frame(connection, query).to_series().to_numpy().astype(np.uint8)
+    return ploidies if len({*ploidies.tolist()} - {0}) > 1 else None
 
 
 def _origins(connection: Connection, load_id: int) -> frozenset[int]:
