@@ -127,6 +127,6 @@ ANALYSIS = Analysis(
     gather,
     common.each_trait(compute),
     writes=("ancestries", "ancestry_fits"),
-    revision=1,
+    revision=2,
     is_joint=True,
 )

@@ -185,6 +185,6 @@ ANALYSIS = Analysis(
     gather,
     common.each_trait(compute),
     writes=("diversity_indices", "accession_indices"),
-    revision=1,
+    revision=2,
     is_joint=True,
 )
