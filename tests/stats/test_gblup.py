@@ -93,3 +93,15 @@ def test_pev_is_the_squared_error_of_trained_accessions_and_of_candidates():
     for group in (slice(130), slice(130, None)):
         # PEV takes the variances as known. Estimated from 130 values, they add up to a fifth to the errors.
         assert 0.95 < np.array(errors)[:, group].mean() / np.array(pevs)[:, group].mean() < 1.3
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_copied_records_give_the_highest_peak_as_with_many_traits(seed):
+    rng = np.random.default_rng(seed)
+    z, errors, n = rng.normal(size=(410, 1500)) / 1500**0.5, rng.normal(size=410), 4 + seed
+    z[:n], errors[:n] = z[n : 2 * n], errors[n : 2 * n] + rng.normal(0, 0.01, n)
+    kinship, y = z @ z.T, z @ rng.normal(size=1500) + errors
+    weights = rng.uniform(0.5, 2, 410) ** (seed % 2)
+    alone, shared = fit_alone(kinship, y, weights), fit_gblup(decompose(kinship, weights), y)
+    assert shared.residual_variance < 0.01
+    assert alone.residual_variance == pytest.approx(shared.residual_variance, rel=1e-3)

@@ -54,6 +54,19 @@ def test_strong_hits_with_covariates_match_the_dense_model(n_traits):
         assert_matches(found, dense.mixed_scan(y[trait], dosages, chroms, covariates), trait)
 
 
+@pytest.mark.parametrize("loco", [True, False])
+def test_copied_records_give_the_highest_peak_as_with_many_traits(loco):
+    rng = np.random.default_rng(3)
+    dosages = dense.structured_panel(rng, LARGE, 1500)
+    y = dense.polygenic_trait(rng, dosages, 0.3)
+    dosages[:, :14], y[:14] = dosages[:, -14:], y[-14:] + rng.normal(0, 0.005, 14)
+    chroms = np.arange(1500) // 500 if loco else None
+    alone, among = (run(dosages, [y] * n, chroms) for n in (1, 3))
+    assert alone.marker_h2[0] == pytest.approx(among.marker_h2[0], abs=1e-4)
+    assert alone.marker_h2[0] > 0.99
+    assert_matches(alone, dense.mixed_scan(y, dosages, chroms))
+
+
 def test_identical_clones_and_fewer_snps_than_accessions():
     rng = np.random.default_rng(4)
     dosages = np.tile(dense.structured_panel(rng, LARGE // 2, 120), 2)

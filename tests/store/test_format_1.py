@@ -43,8 +43,13 @@ def test_it_takes_new_loads_and_knows_its_plots_again(old):
     assert again.to_list() == pytest.approx(stored.to_list(), rel=1e-3)
 
 
-def test_its_results_are_as_fresh_as_they_were(old):
-    assert set(old.status().filter(kind="result")["state"]) == {"fresh"}
+def test_its_results_are_stale_only_where_the_method_was_corrected(old):
+    results = old.status().filter(kind="result")
+    stale = results.filter(state="stale")
+    assert set(results["state"]) == {"fresh", "stale"}
+    assert [name.split()[0] for name in stale["name"]] == ["gwas"]
+    assert stale["detail"].str.ends_with("this release computes it differently").all()
+    assert not stale["detail"].str.contains("changed").any()
 
 
 def test_its_loads_can_be_undone_and_its_data_excluded(old):

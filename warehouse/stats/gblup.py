@@ -74,8 +74,8 @@ def fit_alone(kinship: Matrix, y: Floats, weights: Floats) -> Gblup:
     mean, scaled = roots / np.linalg.norm(roots), roots * (y - np.average(y, weights=weights)) / y.std()
     weighted = roots[:, None] * kinship * roots
     rough = null_model.Kinship([weighted.astype(np.float32)], 1)
-    model = null_model.by_cholesky(rough, scaled[None], mean[None], 1, TOLERANCE)
-    if model.eigenvalues is not None:  # too ill-conditioned for factors
+    model = null_model.by_cholesky(rough, scaled[None], mean[None], np.nan, TOLERANCE)
+    if model.eigenvalues is not None:  # too ill-conditioned for factors, or with two peaks
         return fit_gblup(decompose(kinship, weights), y)
     (ratio,) = model.ratios
     vectors: Floats = roots[:, None] * null_model.whitener_of(null_model.Kinship([weighted], 1), ratio).T

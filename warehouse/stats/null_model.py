@@ -12,13 +12,13 @@ from typing import Any
 import numpy as np
 
 from warehouse.resources import check_memory
-from warehouse.stats import gls, triangular
+from warehouse.stats import gls, triangular, twins
 from warehouse.stats.gls import Floats, Projection
 from warehouse.stats.triangular import Matrix, Strips
 
 SMALL_PANEL = 400  # up to this many accessions, float64 eigenvectors are quick enough for everything
 MANY_TRAITS = 3  # from this many, one eigendecomposition is quicker than Cholesky factors for each
-FLOAT64_BYTES = 50  # per cell of the kinship, while it is decomposed
+FLOAT32_BYTES, FLOAT64_BYTES = 22, 50  # per cell of the kinship, while it is decomposed
 MOST_CONDITION = 3e4  # of γK + I in float32; beyond it float64 takes over
 LEAST_FACTORED_RATIO = 1e-3  # below it, float32 cannot see K beside I well enough to steer by
 MOST_FACTORS = 8
@@ -80,12 +80,13 @@ def likelihoods(eigenvalues: Floats, y: Floats, fixed: Floats, hidden: int = 0) 
 
 
 def by_eigenvectors(kinship: Kinship, y: Floats, fixed: Floats, dtype: Any) -> NullModel:
+    side = kinship.strips[-1].shape[1]  # a scan that began with factors has not counted on this
     if dtype == np.float32:
         from warehouse.stats.eigen import eigh_float32
 
+        check_memory(FLOAT32_BYTES * side**2, f"Decomposing the kinship of {side:,} accessions")
         values, vectors = eigh_float32(kinship.lower())
     else:
-        side = kinship.strips[-1].shape[1]  # a scan that began in float32 has not counted on this
         check_memory(FLOAT64_BYTES * side**2, f"A model of {side:,} accessions in float64")
         values, vectors = np.linalg.eigh(kinship.lower(dtype=np.float64))
     eigenvalues = values.astype(np.float64).clip(min=0)
@@ -103,7 +104,23 @@ def by_eigenvectors(kinship: Kinship, y: Floats, fixed: Floats, dtype: Any) -> N
 
 
 def by_cholesky(kinship: Kinship, y: Floats, fixed: Floats, start: float, tolerance: float) -> NullModel:
-    """Fit one trait, from γ = `start`, until log γ is within `tolerance` of the optimum."""
+    """Fit one trait until log γ is within `tolerance` of the optimum.
+
+    `start` is the γ of a like kinship, whose peak the search keeps to. Without one it is NaN.
+    """
+    if not np.isnan(start):
+        return _climb(kinship, y, fixed, start, tolerance)
+    model = _climb(kinship, y, fixed, 1, tolerance)
+    residual = np.vdot(model.y, model.projection.apply(model.y)) / model.freedom
+    if model.eigenvalues is None and twins.may_peak_again(
+        kinship.strips, 1 / kinship.n_snps, y[0], model.ratios[0], residual
+    ):
+        del model
+        return by_eigenvectors(kinship, y, fixed, np.float32)
+    return model
+
+
+def _climb(kinship: Kinship, y: Floats, fixed: Floats, start: float, tolerance: float) -> NullModel:
     # The Frobenius norm bounds the largest eigenvalue.
     norm = np.sqrt(2 * sum(float(np.vdot(strip, strip)) for strip in kinship.strips)) / kinship.n_snps
     ratio = start

@@ -43,7 +43,7 @@ class Rescan:
         self.y = scaled_residuals(y[None], self.fixed, self.freedom - 1)[0]
         if weights is not None:
             self.y, self.fixed = self.scanner.weigh(1 / weights, self.y, self.fixed)
-        self.ratio = float(self._fit(self.scanner.kinship, 1).ratios[0])
+        self.ratio = float(self._fit(self.scanner.kinship, np.nan).ratios[0])
 
     @property
     def marker_h2(self) -> float:

@@ -96,7 +96,7 @@ class Scanner:
     @property
     def peak_bytes(self) -> float:
         """On one thread, without kept kinships."""
-        per_cell = 12 if self.n_traits < MANY_TRAITS else 22
+        per_cell = 12 if self.n_traits < MANY_TRAITS else null_model.FLOAT32_BYTES
         if self.dtype == np.float64 or self.method.pcs:
             per_cell = null_model.FLOAT64_BYTES if self.dtype == np.float64 else 44
         squares = per_cell * self.side**2 * bool(self.method.mixed or self.method.pcs)
@@ -207,7 +207,7 @@ class Scanner:
     def run(self, y: Floats, fixed: Floats) -> tuple[Tests, Floats]:
         if self.method.mixed:
             tolerance = FIRST_TOLERANCE * 4 if self.method.loco else LEAST_TOLERANCE * 5
-            whole = self.fit(self.kinship, y, fixed, np.ones(len(y)), tolerance)
+            whole = self.fit(self.kinship, y, fixed, np.full(len(y), np.nan), tolerance)
             genetic = np.concatenate([model.ratios for model in whole]) * self.mean_diagonal
             marker_h2 = genetic / (genetic + 1)
         else:

@@ -132,6 +132,6 @@ ANALYSIS = Analysis(
         "gwas_phenotypes",
         "gwas_weights",
     ),
-    revision=1,
+    revision=2,
     traits=result_names,
 )

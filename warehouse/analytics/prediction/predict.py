@@ -213,5 +213,5 @@ ANALYSIS = Analysis(
         "prediction_accuracy",
         "held_out_predictions",
     ),
-    revision=1,
+    revision=2,
 )

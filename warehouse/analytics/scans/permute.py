@@ -106,6 +106,6 @@ ANALYSIS = Analysis(
     gather,
     common.each_trait(compute),
     writes=("permute_results", "permute_maxima", "permute_summary"),
-    revision=1,
+    revision=2,
     traits=scanned_traits,
 )
