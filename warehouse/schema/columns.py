@@ -1,4 +1,7 @@
-"""Reads a row class: its annotations give each column's name, SQL type and comment."""
+"""Reads a row class: its annotations give each column's name, SQL type and comment.
+
+Their modules postpone annotations, as evaluating those of all tables would add 20 ms to every command.
+"""
 
 import datetime
 import functools
@@ -30,7 +33,7 @@ def columns_of(row: type) -> list[Column]:
     """Return the columns of a row class, those of its base classes first."""
     columns = []
     for base in reversed(row.__mro__):
-        for name, annotation in inspect.get_annotations(base).items():
+        for name, annotation in inspect.get_annotations(base, eval_str=True).items():
             kind, comment = typing.get_args(annotation)
             columns.append(Column(name, SQL_TYPES[kind], comment))
     return columns

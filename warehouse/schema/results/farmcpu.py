@@ -1,5 +1,7 @@
 """The tables of `farmcpu`."""
 
+from __future__ import annotations
+
 from typing import Annotated
 
 from warehouse.schema.results.gwas import Association, Lead

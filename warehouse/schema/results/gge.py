@@ -1,5 +1,7 @@
 """The tables of `gge`."""
 
+from __future__ import annotations
+
 from typing import Annotated
 
 from warehouse.schema.results.ammi import OfBiplot, OfCore

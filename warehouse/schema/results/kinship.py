@@ -1,5 +1,7 @@
 """The tables of `kinship`. Only the matrices are stored: queries/internal/kinships.sql spells out pairs."""
 
+from __future__ import annotations
+
 from typing import Annotated
 
 from warehouse.schema.tables.runs import OfJointRun

@@ -1,5 +1,7 @@
 """The tables of `partition`."""
 
+from __future__ import annotations
+
 from typing import Annotated
 
 from warehouse.schema.results.epistasis import OfModel

@@ -1,5 +1,7 @@
 """The tables of `predict`."""
 
+from __future__ import annotations
+
 from typing import Annotated
 
 from warehouse.schema.results.gwas import OfVariant

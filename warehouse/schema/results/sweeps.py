@@ -1,5 +1,7 @@
 """The tables of `sweeps`."""
 
+from __future__ import annotations
+
 from typing import Annotated
 
 from warehouse.schema.tables.runs import OfJointRun

@@ -1,5 +1,7 @@
 """What is known of accessions, apart from their genotypes and plots."""
 
+from __future__ import annotations
+
 from typing import Annotated
 
 from warehouse.schema.tables.loads import Loaded

@@ -1,5 +1,7 @@
 """What analysts decide: which data to set aside, and which accessions to list under a name."""
 
+from __future__ import annotations
+
 import datetime
 from typing import Annotated
 

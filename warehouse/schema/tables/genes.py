@@ -1,5 +1,7 @@
 """The reference: a genome's bases, its gene models, and proteins."""
 
+from __future__ import annotations
+
 from typing import Annotated
 
 from warehouse.schema.tables.loads import Loaded

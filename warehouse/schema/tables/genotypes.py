@@ -1,5 +1,7 @@
 """Genotype datasets."""
 
+from __future__ import annotations
+
 from typing import Annotated
 
 from warehouse.schema.tables.loads import Loaded

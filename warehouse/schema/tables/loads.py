@@ -1,5 +1,7 @@
 """The record of loads, and of what hides one."""
 
+from __future__ import annotations
+
 import datetime
 from typing import Annotated
 

@@ -1,5 +1,7 @@
 """Datasets made of others, what counts were made under, and how samples of one accession compare."""
 
+from __future__ import annotations
+
 from typing import Annotated
 
 from warehouse.schema.tables.loads import Loaded

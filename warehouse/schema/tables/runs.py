@@ -1,5 +1,7 @@
 """The record of runs."""
 
+from __future__ import annotations
+
 import datetime
 from typing import Annotated
 

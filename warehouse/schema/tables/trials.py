@@ -1,5 +1,7 @@
 """Plots and their measurements."""
 
+from __future__ import annotations
+
 import datetime
 from typing import Annotated
 
