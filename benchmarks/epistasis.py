@@ -45,8 +45,8 @@ def same_pairs(ours, peer):
     return checks.Agreement(n == n_pairs(peer / "all.bim") and r > 0.9, figures)
 
 
-def our_side(work, data, regions=()):
-    arguments = ["run", "epistasis", "--trait", "hcn", "--min-maf", 0, "--no-plots"]
+def our_side(work, data, regions=(), flags=()):
+    arguments = ["run", "epistasis", "--trait", "hcn", "--min-maf", 0, "--no-plots", *flags]
     arguments += [f"--region={region}" for region in regions]
     return inputs.us(partial(inputs.blup_warehouse, work, data), *arguments)
 

@@ -79,7 +79,8 @@ METHODS = {
 }
 SAME_COMMAND = {"loco-10x": "loco", "load-depths-vcftools": "load-depths"}
 FEW_PAIRS = ["1:1-10000000"]
-MANY_PAIRS = {"cassava": range(1, 7), "cassava-10x": range(1, 3)}  # chromosomes
+MANY_PAIRS = {"cassava": range(1, 7), "cassava-10x": range(1, 4)}  # chromosomes
+CHROMOSOMES, KEPT_PAIRS = 18, 2000
 
 
 @dataclass(frozen=True)
@@ -97,8 +98,9 @@ class Result:
 def all_pairs(work, data, timed, folder):
     """The cost of all pairs of SNPs from that of two shares of them, and a note of the larger share."""
     costs, pairs = [], []
+    keep = round(KEPT_PAIRS * (len(MANY_PAIRS[data]) / CHROMOSOMES) ** 2)  # the threshold of all pairs
     for regions in (FEW_PAIRS, MANY_PAIRS[data]):
-        costs.append(timed(epistasis.our_side(work, data, regions)))
+        costs.append(timed(epistasis.our_side(work, data, regions, ["--keep", keep])))
         pairs.append(inputs.table(folder, "select n_pairs from epistasis_summary").item())
     total = inputs.table(folder, "select count(*) * (count(*) - 1) // 2 from variants").item()
     (few, many), scale = costs, (total - pairs[0]) / (pairs[1] - pairs[0])

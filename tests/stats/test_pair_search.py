@@ -99,7 +99,10 @@ def test_without_kinship_the_robust_test_is_nearly_hc3():
 
 @pytest.mark.parametrize("scope", ["all", "within", "between"])
 @pytest.mark.parametrize("n_first", [7, 40])
-def test_tiles_visit_each_wanted_pair_once(monkeypatch, scope, n_first):
+@pytest.mark.parametrize("room", [0, 1e9])
+def test_tiles_visit_each_wanted_pair_once(monkeypatch, scope, n_first, room):
+    monkeypatch.setattr(pair_search, "TILE_CELLS", 9 * 60)
+    monkeypatch.setattr(pair_search, "spare", lambda _: room)  # which widens the tiles
     rng = np.random.default_rng(4)
     dosages, chrom = rng.integers(3, size=(40, 60)).astype(float), rng.integers(3, size=40)
     monkeypatch.setattr(pair_search, "STEP", 7)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from warehouse.listener import tracked
-from warehouse.parallel import cores, spread
+from warehouse.parallel import cluster_size, cores, spread
 from warehouse.resources import spare
 from warehouse.stats.gls import Floats
 from warehouse.stats.kinship import centre
@@ -151,22 +151,21 @@ def _steps(span: slice, most: int) -> list[slice]:
     return [slice(start, min(start + step, span.stop)) for start in range(span.start, span.stop, step)]
 
 
-def _side(n: int, m: int) -> int:
+def _least_side(n: int, m: int) -> int:
     return min(TILE_CELLS // n, MOST_TILE_SNPS, max(m // 4, 128))
 
 
-def _tile_bytes(n: int, m: int) -> int:
-    return 4 * n**2 + CELL_BYTES * n * 2 * _side(n, m)
+def _tile_bytes(n: int, side: int) -> int:
+    return 4 * n**2 + CELL_BYTES * n * 2 * side
 
 
 def peak_bytes(n: int, m: int, n_kept: int) -> int:
     """Of a search among m SNPs of n accessions, on one thread."""
-    return 8 * n**2 + _tile_bytes(n, m) + PAIR_BYTES * n_kept
+    return 8 * n**2 + _tile_bytes(n, _least_side(n, m)) + PAIR_BYTES * n_kept
 
 
-def _tiles(search: Search) -> Iterator[Tile]:
+def _tiles(search: Search, side: int) -> Iterator[Tile]:
     pairs, m = search.pairs, len(search.pairs.chrom)
-    side = _side(len(search.model.y), m)
     side = side if search.screen else min(side, 2 * STEP)
     bands = _steps(slice(0, pairs.n_first), side)
     for a in tracked(bands, "Testing pairs", [2 * m - a.start - a.stop for a in bands]):
@@ -182,9 +181,14 @@ def _tiles(search: Search) -> Iterator[Tile]:
 def search_pairs(search: Search, dosages: Dosages) -> Found:
     """Return the best pairs that pass, from the best."""
     parts, n, m = [], len(search.model.y), len(search.pairs.chrom)
-    workers = int(min(cores(), 1 + spare(peak_bytes(n, m, search.most)) / _tile_bytes(n, m)))
+    side, room = _least_side(n, m), spare(peak_bytes(n, m, search.most))
+    workers = int(min(cores(), 1 + room / _tile_bytes(n, side)))
+    # A tile whitens its SNPs at n² each, so its side must grow with n if a pair is to cost no more than n.
+    wide = min(n // 2, max(m // 4, 128))
+    if not cluster_size() and wide > side and workers * _tile_bytes(n, wide) <= room / 2:
+        side = wide
     with threadpool_limits(1):
-        for part in spread(partial(search_tile, search, dosages), _tiles(search), workers):
+        for part in spread(partial(search_tile, search, dosages), _tiles(search, side), workers):
             parts.append(part)
             if sum(len(own.share) for own in parts) > 2 * search.most:
                 parts = [_best(parts, search.most)]
