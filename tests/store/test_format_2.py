@@ -7,6 +7,8 @@ from pathlib import Path
 import duckdb
 
 from warehouse import Warehouse
+from warehouse.store.catalog import select_rows
+from warehouse.store.manifest import StoredFile
 
 
 def opened_whole(archive, tmp_path):
@@ -42,3 +44,12 @@ def test_genes_annotations_and_results_that_follow_a_scan_are_kept(tmp_path):
         "kasp", variant=stored["marker"].to_list(), dataset="panel", force=True, plots=False
     )  # reads the packed genome
     assert len(stored) and old.sql(order).equals(stored)
+
+
+def test_a_column_that_an_older_format_lacks_is_null(tmp_path):
+    old, new = tmp_path / "old.parquet", tmp_path / "new.parquet"
+    duckdb.sql("select 1::bigint as replaced_load_id").write_parquet(str(old))
+    duckdb.sql("select 2::bigint as replaced_load_id, 3::bigint as by_load_id").write_parquet(str(new))
+    files = (StoredFile(str(old), 0, "", format=2), StoredFile(str(new), 0, ""))
+    assert duckdb.sql(select_rows("replacements", files)).fetchall() == [(1, None), (2, 3)]
+    assert duckdb.sql(select_rows("replacements", files[:1])).fetchall() == [(1, None)]

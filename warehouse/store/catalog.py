@@ -124,13 +124,22 @@ def define_filters(connection: Connection, filters: Filters) -> None:
 
 
 def define_stored(connection: Connection, name: str, files: tuple[StoredFile, ...]) -> None:
-    columns = columns_of(STORED[name])
-    if files:
-        query = f"select * from {scan(files)}"
-    else:
-        nulls = ", ".join(f"null::{column.sql_type} as {identifier(column.name)}" for column in columns)
-        query = f"select {nulls} where false"
-    connection.execute(f"create or replace view stored.{name} as {query}")
+    connection.execute(f"create or replace view stored.{name} as {select_rows(name, files)}")
+
+
+def select_rows(table: str, files: tuple[StoredFile, ...]) -> str:
+    """Return a query of the rows in these files. A column that an older format lacks is null."""
+    formats = sorted({file.format for file in files})
+    parts = [f"select * from {scan(tuple(f for f in files if f.format == number))}" for number in formats]
+    if formats == [schema.FORMAT_VERSION]:
+        return parts[0]
+    columns = columns_of(STORED[table])
+    nulls = ", ".join(f"null::{column.sql_type} as {identifier(column.name)}" for column in columns)
+    no_rows = f"select {nulls} where false"
+    if not files:
+        return no_rows
+    names = ", ".join(identifier(column.name) for column in columns)
+    return f"select {names} from ({' union all by name '.join([no_rows, *parts])})"
 
 
 def scan(files: tuple[StoredFile, ...]) -> str:

@@ -151,7 +151,7 @@ class Draft:
         if owned or mixed:
             self._set_files(table, tuple(file for file in files if file not in owned + mixed))
         if mixed:
-            self._copy(table, f"(from {catalog.scan(tuple(mixed))} where not {test})", None)
+            self._copy(table, f"(from ({catalog.select_rows(table, tuple(mixed))}) where not {test})", None)
 
     def compact(self) -> None:
         """Merge each table's small files once they pile up. The old ones stay on disk for open readers."""
@@ -159,7 +159,7 @@ class Draft:
             small = tuple(file for file in files if file.size < SMALL_FILE_BYTES and file.load_id is None)
             if len(small) > MOST_SMALL_FILES:
                 self._set_files(table, tuple(file for file in files if file not in small))
-                self._copy(table, catalog.scan(small), None)
+                self._copy(table, f"({catalog.select_rows(table, small)})", None)
 
     def finish(self) -> Path:
         """Complete the catalog on disk and return its path."""

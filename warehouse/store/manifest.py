@@ -27,6 +27,7 @@ class StoredFile:
     size: int
     sha256: str
     load_id: int | None = None  # set where a load's file is swapped as a whole, which rules out merging it
+    format: int = FORMAT_VERSION  # the files of a table that have the same format have the same columns
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,10 @@ def _parse(root: Path, stored: dict[str, Any]) -> Manifest:
             raise TypeError(f"{name} is {stored[name]!r}")
     if unknown := sorted(stored["filters"].keys() - vars(Filters()).keys()):
         raise StoreError(f"{root} uses the filter {unknown[0]}, which this release lacks.", fix=UPGRADE)
-    tables = {name: tuple(StoredFile(**file) for file in files) for name, files in stored["tables"].items()}
+    tables = {
+        name: tuple(StoredFile(**{"format": stored["format"]} | file) for file in files)
+        for name, files in stored["tables"].items()
+    }
     return dataclasses.replace(Manifest(**stored), tables=tables)
 
 
