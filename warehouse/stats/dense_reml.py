@@ -66,6 +66,9 @@ class Prediction:
     parts: list[Floats]  # each term's share of each plot's fitted value
     dimensions: list[float]  # each term's effective degrees of freedom
     residuals: Floats
+    fixed: Floats  # the fixed effects
+    fixed_covariance: Floats
+    cross_covariance: Floats  # (accessions, fixed effects), of their prediction errors
 
 
 @dataclass(frozen=True)
@@ -259,6 +262,9 @@ def predict(model: Model, variances: Variances) -> Prediction:
         parts=[columns[:, span] @ effects[span] for span in spans],
         dimensions=[float(len(span) - np.square(root[span]).sum()) for span in spans],
         residuals=left - blups[model.accession],
+        fixed=effects[: widths[0]] + model.y.mean() * (np.arange(widths[0]) == 0),
+        fixed_covariance=root[: widths[0]] @ root[: widths[0]].T * variances.residual,
+        cross_covariance=-shared @ root[: widths[0]].T * variances.residual,
     )
 
 

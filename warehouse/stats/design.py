@@ -95,6 +95,7 @@ class FixedDesign:
         self.log_det_in_r = 0.0
         self._factors: list[NDArray[np.int64]] = []
         self._whitener = np.zeros((0, 0))  # R with R X'X R' = I
+        self._given = [Columns(term.codes, int(term.codes.max()) + 1, term.values) for term in fixed]
         _check_size(fixed)
         for term in fixed:
             self._add(term)
@@ -103,13 +104,42 @@ class FixedDesign:
     def rank(self) -> int:
         return len(self._whitener)
 
+    def coefficients(self, by_row: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Return the least-squares coefficients of a vector on the basis."""
+        sums = np.concatenate([np.zeros(0), *(term.sums(by_row) for term in self.terms)])
+        return (self._whitener @ sums) @ self._whitener
+
+    def on_basis(self, functions: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """Rewrite linear functions (rows) of the effects of all given columns as functions on the basis.
+
+        Dropped columns get an effect of zero. The second array is the bias that this causes, for arbitrary
+        effects of about 1. It is zero for an estimable function.
+        """
+        if not self.terms:
+            return functions[:, :0], np.zeros(len(functions))
+        is_kept = ~np.concatenate(self.dropped)
+        starts = np.cumsum([0, *(term.count for term in self._given)])
+        places = np.cumsum(is_kept) - 1
+        rewritten = functions[:, is_kept]
+        # Only covariates differ from their basis columns, and only by multiples of earlier columns.
+        for term, start in zip(self._given, starts, strict=False):
+            kept = np.flatnonzero(is_kept[start : start + term.count])
+            if term.values is not None and len(kept):
+                earlier = places[start + kept[0]]
+                multiples = self._whitener.T @ (self._whitener @ cross_products(self.terms, [term])[:, kept])
+                rewritten[:, earlier : earlier + len(kept)] -= rewritten[:, :earlier] @ multiples[:earlier]
+        effects = np.random.default_rng(0).standard_normal(starts[-1])
+        y = np.zeros(len(self.terms[0].codes))
+        for term, part in zip(self._given, np.split(effects, starts[1:-1]), strict=True):
+            part /= 1 if term.values is None else np.abs(term.values).max() or 1
+            y += term.spread(part)
+        return rewritten, rewritten @ self.coefficients(y) - functions @ effects
+
     def project_out(self, by_row: NDArray[np.float64]) -> NDArray[np.float64]:
         """Return the least-squares residuals of a vector."""
         if not self.terms:
             return by_row
-        sums = np.concatenate([term.sums(by_row) for term in self.terms])
-        coefficients = (self._whitener @ sums) @ self._whitener
-        start = 0
+        coefficients, start = self.coefficients(by_row), 0
         for term in self.terms:
             by_row = by_row - term.spread(coefficients[start : start + term.count])
             start += term.count

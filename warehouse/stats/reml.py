@@ -74,6 +74,9 @@ class RemlFit:
     pev: list[Floats]  # prediction error variances, which include the uncertainty of the fixed effects
     mean_difference_pev: list[float]  # mean variance of a difference of two BLUPs; NaN for one level
     residuals: Floats
+    design: FixedDesign
+    least_squares: Floats  # of y on the design's basis; the optimum's unknowns are what to add to these
+    optimum: "Optimum"
 
 
 @dataclass(frozen=True)
@@ -169,6 +172,9 @@ def fit_reml(
             for own, total in zip(pev, totals, strict=True)
         ],
         residuals=solution.residuals * scale / best.roots,
+        design=design,
+        least_squares=design.coefficients(y),
+        optimum=best,
     )
 
 

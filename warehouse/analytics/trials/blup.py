@@ -1,5 +1,6 @@
 """Fits a mixed model to a trait's plots by REML, with accessions random, to predict their genetic values."""
 
+import dataclasses
 import re
 from dataclasses import dataclass
 from typing import Annotated
@@ -8,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from warehouse.analytics import common
-from warehouse.analytics.trials import heritability, model, two_stage
+from warehouse.analytics.trials import adjusted_means, heritability, model, two_stage
 from warehouse.analytics.trials.formula import Formula, Term, spell
 from warehouse.analytics.trials.plots import (
     ERROR,
@@ -22,10 +23,9 @@ from warehouse.analytics.trials.plots import (
     usable_plots,
 )
 from warehouse.errors import DataError, UsageError, count
-from warehouse.schema.analysis import Analysis, Reader, Result
+from warehouse.schema.analysis import Analysis, Read, Reader, Result
+from warehouse.stats.genetic_values import JointPrediction
 from warehouse.stats.sparse_rounds import Floats
-
-NO_RELIABILITY = 1e-8  # zero but for rounding
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,8 +45,8 @@ class Fitted:
     terms: tuple[Term, ...]
     variances: Floats  # per term, then the residual
     variance_se: Floats
-    blups: Floats
-    pev: Floats
+    values: pl.DataFrame  # as `adjusted_means.values_table` gives them
+    groups: model.Codes  # each accession's group of connected trials
     cullis: float
     criterion: float
 
@@ -56,7 +56,8 @@ def gather(options: Options, trait: str, read: Reader) -> Inputs:
     if formula and (model.ACCESSION not in formula.random or model.ACCESSION in formula.fixed):
         raise UsageError("BLUPs need (1|accession) in the formula, and accession not as a fixed term.")
     two_stage.check_options(options, formula)
-    return read_plots(trait, formula, read)
+    better = read(Read("traits", trait=trait))["better"].first()
+    return dataclasses.replace(read_plots(trait, formula, read), better=better)
 
 
 def compute(options: Options, trait: str, inputs: Inputs) -> Result:
@@ -69,7 +70,7 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
         fit = trended or _in_one_stage(plots, inputs, notes)
     terms = [*map(spell, fit.terms), "residual"]
     zeros = [f"The variance of {t} is zero." for t, v in zip(terms, fit.variances, strict=True) if not v]
-    return Result(_tables(plots, fit, terms), [f"Model: {fit.formula}", *notes, *zeros])
+    return Result(_tables(plots, fit, terms, inputs.better), [f"Model: {fit.formula}", *notes, *zeros])
 
 
 def _in_one_stage(plots: pl.DataFrame, inputs: Inputs, notes: list[str]) -> Fitted:
@@ -96,15 +97,15 @@ def _by_reml(
     rows: pl.DataFrame, formula: Formula, notes: list[str], *, is_given: bool
 ) -> tuple[Formula, Fitted]:
     formula, fit = fit_model(rows, formula, notes, is_given=is_given)
-    own = formula.random.index(model.ACCESSION)
+    groups = model.trial_groups(rows)
     return formula, Fitted(
         formula=str(formula),
         rows=rows,
         terms=formula.random,
         variances=fit.variances,
         variance_se=fit.variance_se,
-        blups=fit.effects[own],
-        pev=fit.pev[own],
+        values=adjusted_means.accession_values(rows, formula, fit, groups, ()),
+        groups=groups,
         cullis=heritability.cullis(formula, fit),
         criterion=fit.criterion,
     )
@@ -123,33 +124,46 @@ def _with_trend(plots: pl.DataFrame, inputs: Inputs, notes: list[str]) -> Fitted
     terms = tuple(model.term_of(*own.split(":")) for own in re.findall(r"\(1\|([\w:]+)\)", field.formula))
     found, predicted = field.fit.variances, field.fit.prediction
     ratios = np.array([found.genetic_ratio, *found.ratios[: len(terms) - 1], 1.0])
+    joint = JointPrediction(
+        found.genetic_ratio * found.residual,
+        predicted.blups,
+        predicted.pev,
+        predicted.fixed,
+        predicted.fixed_covariance,
+        predicted.cross_covariance,
+    )
+    groups = np.zeros(len(predicted.blups), np.int64)
+    loadings = np.eye(len(predicted.fixed))[groups]  # the intercept alone
     return Fitted(
         formula=field.formula,
         rows=plots,
         terms=terms,
         variances=ratios * found.residual,
         variance_se=np.full(len(ratios), np.nan),
-        blups=predicted.blups,
-        pev=predicted.pev,
+        values=adjusted_means.values_table(joint, loadings, np.arange(0), groups),
+        groups=groups,
         cullis=predicted.heritability,
         criterion=found.criterion,
     )
 
 
-def _tables(plots: pl.DataFrame, fit: Fitted, terms: list[str]) -> dict[str, pl.DataFrame]:
-    codes = [model.random_codes(fit.rows, term) for term in fit.terms]
-    variance = fit.variances[fit.terms.index(model.ACCESSION)]
-    reliability = 1 - fit.pev / variance if variance else np.zeros(len(fit.pev))
-    reliability[reliability < NO_RELIABILITY] = 0
+def _blups(plots: pl.DataFrame, fit: Fitted, better: str | None) -> pl.DataFrame:
     n_plots = pl.sum(N_PLOTS) if N_PLOTS in fit.rows.columns else pl.len()
     accessions = fit.rows.group_by("accession").agg(n_plots=n_plots, n_trials=pl.n_unique("trial"))
-    blups = accessions.sort("accession").with_columns(
-        pl.col("accession").cast(pl.String),
-        blup=fit.blups,
-        pev=fit.pev,
-        reliability=reliability,
-        deregressed=fit.blups / np.where(reliability > 0, reliability, np.nan),
+    checks = plots.group_by("accession").agg(pl.col("is_check").any())
+    blups = accessions.join(checks, "accession").sort("accession").hstack(fit.values)
+    # Rounding makes ties of means that differ only by floating-point error.
+    mean = pl.col("adjusted_mean").round_sig_figs(12)
+    return blups.with_columns(pl.col("accession").cast(pl.String), trial_group=fit.groups + 1).with_columns(
+        rank=mean.rank("min", descending=better != "lower").over("trial_group")
     )
+
+
+def _tables(
+    plots: pl.DataFrame, fit: Fitted, terms: list[str], better: str | None
+) -> dict[str, pl.DataFrame]:
+    codes = [model.random_codes(fit.rows, term) for term in fit.terms]
+    blups = _blups(plots, fit, better)
     components = {
         "term": terms,
         "variance": fit.variances,
@@ -181,5 +195,5 @@ ANALYSIS = Analysis(
     gather,
     common.each_trait(compute),
     writes=("blups", "variance_components", "blup_summary"),
-    revision=1,
+    revision=2,
 )

@@ -127,6 +127,14 @@ def _same_groups(codes: Codes, other: Codes) -> bool:
     return bool(own.max() + 1 == len(np.unique(other)) == len(np.unique(own * (other.max() + 1) + other)))
 
 
+def trial_groups(plots: pl.DataFrame) -> Codes:
+    """Return each accession's group of trials that shared accessions connect. Group 0 has most accessions."""
+    trial, accession = level_codes(plots, ["trial"]), level_codes(plots, ["accession"])
+    groups = np.zeros(accession.max() + 1, np.int64)
+    groups[accession] = linked_groups(shared_accessions(trial, accession) >= 1)[trial]
+    return np.argsort(np.argsort(-np.bincount(groups), kind="stable"))[groups]
+
+
 def design_warnings(plots: pl.DataFrame, formula: Formula) -> list[str]:
     notes = []
     trial = level_codes(plots, ["trial"])

@@ -31,6 +31,7 @@ class Inputs:
     plots: pl.DataFrame  # the design, plot_id, VALUE, and a column for each name in the formula
     formula: Formula | None
     treatments: list[str]  # those that differ within a trial
+    better: str | None = None  # higher or lower, for an analysis that ranks
 
 
 def given_formula(text: str | None, trait: str) -> Formula | None:

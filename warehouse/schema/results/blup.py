@@ -17,6 +17,16 @@ class Blup(OfRun):
     deregressed: Annotated[float, "blup / reliability; null if the reliability is zero."]
     n_plots: Annotated[int, "Number of plots of the accession in the model."]
     n_trials: Annotated[int, "Number of trials of the accession in the model."]
+    adjusted_mean: Annotated[float, "The model's mean of the accession in an average trial of its group."]
+    se: Annotated[float, "Standard error of adjusted_mean, including the uncertainty of the average trial."]
+    rank: Annotated[
+        int, "Rank of adjusted_mean within trial_group. 1 is the highest, or the lowest if lower is `better`."
+    ]
+    trial_group: Annotated[
+        int, "Group of trials connected by shared accessions; 1 is the largest. Groups cannot be compared."
+    ]
+    is_check: Annotated[bool, "Whether the accession is a check, by --check or by a mark in any trial."]
+    error_variance: Annotated[float, "Variance of the error of deregressed; its inverse is the weight."]
 
 
 class VarianceComponent(OfRun):

@@ -1,0 +1,115 @@
+"""Turns a fitted model with (1|accession) into BLUPs and adjusted means.
+
+An adjusted mean adds up the effects that belong to the accession, and averages the other fixed effects as
+emmeans does. The average covers only the trials of the accession's own group of connected trials.
+"""
+
+from collections.abc import Collection
+
+import numpy as np
+import polars as pl
+
+from warehouse.analytics.trials import model
+from warehouse.analytics.trials.blue_grid import averaged_terms
+from warehouse.analytics.trials.formula import Formula, Term
+from warehouse.stats.design import Columns, Fixed
+from warehouse.stats.genetic_values import JointPrediction, genetic_values, joint_prediction
+from warehouse.stats.reml import RemlFit
+from warehouse.stats.sparse_rounds import Floats
+
+
+def accession_values(
+    rows: pl.DataFrame, formula: Formula, fit: RemlFit, groups: model.Codes, genetic: Collection[str]
+) -> pl.DataFrame:
+    """Return the estimates of `blups`, by accession in sorted order.
+
+    `groups` numbers each accession's group of connected trials from 0. Terms made of the variables in
+    `genetic`, such as the cohort, are part of the BLUP.
+    """
+    accession = model.level_codes(rows, ["accession"])
+    first_rows = np.unique(accession, return_index=True)[1]
+    names = _accession_variables(rows, formula, accession, first_rows)
+    terms: list[Term] = [()] * formula.has_intercept + [*formula.fixed, *formula.random]
+    fixed = model.fixed_terms(rows, formula)
+    widths = [int(term.codes.max()) + 1 for term in fixed]
+    starts = np.cumsum([0, *widths])
+
+    # One function for each effect that belongs to accessions, then one for each group's average.
+    owned = [i for i, term in enumerate(terms) if term and {v.name for v in term} <= names]
+    columns = [fixed[i] if i < len(fixed) else Fixed(model.random_codes(rows, terms[i])) for i in owned]
+    blocks = [_loadings(term, first_rows) for term in columns]
+    owners = np.repeat(np.array(owned, np.int64), [block.shape[1] for block in blocks])
+    loadings = np.hstack([*blocks, _loadings(Fixed(groups), np.arange(len(groups)))])
+    on_fixed, on_random = np.zeros((loadings.shape[1], starts[-1])), {}
+    for index, block in zip(owned, blocks, strict=True):
+        places, levels = np.flatnonzero(owners == index), np.arange(block.shape[1])
+        if index < len(fixed):
+            on_fixed[places, starts[index] + levels] = 1
+        else:
+            on_random[index - len(fixed)] = np.eye(len(on_fixed), len(levels), -places[0])
+
+    others = [index for index in range(len(fixed)) if index not in owned]
+    is_by_trial = any(v.name == "trial" for term in formula.fixed for v in term)
+    row_groups = groups[accession] * is_by_trial
+    for is_weighted in (False, True):  # with an empty cell, only the average over the plots is estimable
+        averages = _averages(rows, [terms[i] for i in others], row_groups, is_weighted=is_weighted)
+        for index, average in zip(others, averages, strict=True):
+            on_fixed[len(owners) :, starts[index] : starts[index + 1]] = average
+        on_basis, bias = fit.design.on_basis(on_fixed)
+        if np.abs(loadings @ bias).max() < 1e-6:
+            break
+
+    joint = joint_prediction(fit, formula.random.index(model.ACCESSION), on_basis, on_random)
+    is_genetic = [all(v.name in genetic for v in terms[index]) for index in owners]
+    return values_table(joint, loadings, np.flatnonzero(is_genetic), groups)
+
+
+def values_table(
+    joint: JointPrediction, loadings: Floats, genetic: model.Codes, groups: model.Codes
+) -> pl.DataFrame:
+    """`loadings` give the adjusted means. Their columns `genetic`, centred in each group, give the BLUPs."""
+    of_blups, levels = np.zeros_like(loadings), Columns(groups, int(groups.max()) + 1)
+    for index in genetic:
+        column = loadings[:, index]
+        of_blups[:, index] = column - levels.spread(levels.sums(column) / levels.squares())
+    means, variances = joint.sums(loadings)
+    values = vars(genetic_values(joint, of_blups)) | {"adjusted_mean": means, "se": np.sqrt(variances)}
+    return pl.DataFrame(values, nan_to_null=True)
+
+
+def _accession_variables(
+    rows: pl.DataFrame, formula: Formula, accession: model.Codes, first_rows: model.Codes
+) -> set[str]:
+    """Return the variables that have one value per accession, and no fixed interaction with any other."""
+    names = set()
+    for name in (name for name in formula.names if name == "is_check" or name not in model.DESIGN):
+        codes = model.level_codes(rows, [name])
+        if (codes[first_rows][accession] == codes).all():
+            names.add(name)
+    in_terms = [{variable.name for variable in term} for term in formula.fixed]
+    return names.difference(*(in_term for in_term in in_terms if not in_term <= names))
+
+
+def _loadings(term: Fixed, rows: model.Codes) -> Floats:
+    """Return the given rows of a term's design matrix. The code −1 has no column."""
+    matrix = (term.codes[rows, np.newaxis] == np.arange(term.codes.max() + 1)).astype(np.float64)
+    return matrix if term.values is None else matrix * term.values[rows, np.newaxis]
+
+
+def _averages(
+    rows: pl.DataFrame, terms: list[Term], groups: model.Codes, *, is_weighted: bool
+) -> list[Floats]:
+    """Return for each fixed term the (groups, columns) coefficients of its average in each group of rows."""
+    by_group, averages = Columns(groups, int(groups.max()) + 1), []
+    for item in averaged_terms(rows, terms):
+        term = Columns(item.term.codes, len(item.shares), item.term.values if is_weighted else None)
+        group, column, sums = by_group.cross(term)
+        average = np.zeros((by_group.count, term.count))
+        if is_weighted:
+            average[group, column] = sums / by_group.squares()[group]
+        else:
+            shares = item.shares[column]
+            totals = np.bincount(group, shares)[group] / item.shares.sum()
+            average[group, column] = item.at * shares / totals
+        averages.append(average)
+    return averages
