@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 from warehouse.analytics import common
 from warehouse.analytics.trials import heritability, model
 from warehouse.analytics.trials import plots as shared
-from warehouse.analytics.trials.anova_table import RESIDUAL, anova_table, tested_terms
+from warehouse.analytics.trials.anova_table import RESIDUAL, anova_table, tested_terms, treatment_interactions
 from warehouse.analytics.trials.anova_trials import rate_trials
 from warehouse.analytics.trials.formula import Formula, spell
 from warehouse.analytics.trials.plots import VALUE, Inputs
@@ -57,12 +57,15 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
         inputs = replace(inputs, plots=grouped)
     plots = shared.usable_plots(trait, inputs, options.accessions, notes)
     formula = inputs.formula or _default_formula(plots, inputs, options.environment_by, notes)
+    treatments = [] if inputs.formula else shared.varying_treatments(plots, inputs.treatments)
     terms = anova_table(
         plots,
-        tested_terms(formula, is_given=inputs.formula is not None),
+        tested_terms(formula, is_given=inputs.formula is not None)
+        + treatment_interactions(plots, treatments),
         notes,
         is_sequential=options.sequential,
         random_environments=options.random_environments,
+        treatments=treatments,
     )
     summary: dict[str, Any] = dict.fromkeys(["formula", "reml_criterion", *HERITABILITIES]) | {
         "sum_of_squares_type": "I" if options.sequential else "II",
@@ -165,5 +168,5 @@ ANALYSIS = Analysis(
     gather,
     common.each_trait(compute),
     writes=("anova_terms", "anova_variances", "anova_trials", "anova_summary"),
-    revision=1,
+    revision=2,
 )

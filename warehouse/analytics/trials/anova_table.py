@@ -1,6 +1,7 @@
 """The classical analysis of variance: which terms it has, what each is adjusted for and tested against."""
 
 import functools
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,13 +10,16 @@ import polars as pl
 from warehouse.analytics.trials import model
 from warehouse.analytics.trials.formula import Formula, Term, spell
 from warehouse.analytics.trials.plots import VALUE
+from warehouse.analytics.trials.split_plots import factor_named, unreplicated_treatments
 from warehouse.errors import DataError
 from warehouse.stats.anova import Squares, explained, f_test, residual_squares
 from warehouse.stats.design import Fixed, is_nested
 
 ENVIRONMENTS = {"trial", "location", "year", "season"}
-STRATA = ENVIRONMENTS | {"rep", "block"}
+BLOCKING = {"rep", "block"}
+STRATA = ENVIRONMENTS | BLOCKING
 RESIDUAL = "residual"
+UNREPLICATED = "The treatment is on whole plots, and no replicates or blocks measure their error."
 
 
 def names_of(term: Term) -> set[str]:
@@ -25,9 +29,18 @@ def names_of(term: Term) -> set[str]:
 def tested_terms(formula: Formula, *, is_given: bool) -> list[Term]:
     """By default, rows and columns are fixed effects only where no replicates or blocks are."""
     terms = list(dict.fromkeys(formula.fixed + formula.random))
-    if is_given or not any(names_of(term) & {"rep", "block"} for term in terms):
+    if is_given or not any(names_of(term) & BLOCKING for term in terms):
         return terms
     return [term for term in terms if not names_of(term) & {"row", "col"}]
+
+
+def treatment_interactions(plots: pl.DataFrame, treatments: Sequence[str]) -> list[Term]:
+    """Return the interactions of accessions with the treatments, within trials as the treatments are."""
+    return [
+        (*model.term_of("accession", "trial"), factor_named(plots, name, treatments))
+        for name in treatments
+        if plots.n_unique(["trial", "accession", name]) > plots.n_unique(["trial", "accession"])
+    ]
 
 
 def anova_table(
@@ -37,8 +50,12 @@ def anova_table(
     *,
     is_sequential: bool,
     random_environments: bool,
+    treatments: Sequence[str] = (),
 ) -> pl.DataFrame:
-    """Test the terms, all taken as fixed. Those with accession come last."""
+    """Test the terms, all taken as fixed. Those with accession come last.
+
+    Any of `treatments` whose whole plots are not replicated gets no test.
+    """
     y = plots[VALUE].to_numpy()
     terms = sorted(terms, key=lambda term: ("accession" in names_of(term)) * len(term))
     arrays = dict(zip(terms, model.fixed_terms(plots, Formula(tuple(terms), (), False)), strict=True))
@@ -64,11 +81,16 @@ def anova_table(
         squares[term] = explained(y, left_by(others), left_by(others | {term}))
     residual = left_by(frozenset(terms))
 
-    rows = []
-    for term, own in squares.items():
-        strata = _strata(term, [t for t in terms if squares[t].df], arrays, random_environments)
-        error = squares[strata[0]] if strata else residual
-        rows.append(_row(spell(term), own) | _test(own, error, spell(strata[0]) if strata else RESIDUAL))
+    rows, untestable = [], set(unreplicated_treatments(plots, treatments))
+    for term, effect in squares.items():
+        stratum = _error_term(term, squares, arrays, random_environments)
+        row = _row(spell(term), effect)
+        row |= (
+            _test(effect, squares[stratum], spell(stratum)) if stratum else _test(effect, residual, RESIDUAL)
+        )
+        if effect.df and not stratum and names_of(term) & untestable and "accession" not in names_of(term):
+            row |= {"f": np.nan, "p_value": np.nan, "problem": UNREPLICATED}
+        rows.append(row)
     rows.append(dict.fromkeys(rows[0]) | _row(RESIDUAL, residual))
     return pl.DataFrame(rows).with_row_index("position", 1)
 
@@ -90,29 +112,41 @@ def _is_finer(term: Term, other: Term, arrays: dict[Term, Fixed]) -> bool:
     return _contains(term, other, arrays) and not _contains(other, term, arrays)
 
 
-def _strata(
-    term: Term, terms: list[Term], arrays: dict[Term, Fixed], random_environments: bool
-) -> list[Term]:
-    """Return the terms that could be this one's error, the coarsest first."""
-    if names_of(term) <= ENVIRONMENTS:
-        found = [t for t in terms if names_of(t) <= STRATA]
-    elif random_environments and "accession" in names_of(term):
-        found = [t for t in terms if names_of(t) - names_of(term) <= ENVIRONMENTS]
+def _error_term(
+    term: Term, squares: dict[Term, Squares], arrays: dict[Term, Fixed], random_environments: bool
+) -> Term | None:
+    """Return the term that this one is tested against, or None for the residual."""
+    names = names_of(term)
+    finer = [t for t in squares if squares[t].df and _is_finer(t, term, arrays)]
+    if names <= ENVIRONMENTS:
+        found = [t for t in finer if names_of(t) <= STRATA]
+    elif names & BLOCKING:
+        # A replicate holds the errors of its whole plots. Strips have two, and the larger one is taken.
+        whole_plots = [t for t in finer if names_of(t) - names - STRATA]
+        fewest = min(map(len, whole_plots), default=0)
+        return max((t for t in whole_plots if len(t) == fewest), key=lambda t: squares[t].mean, default=None)
     else:
-        return []
-    return sorted((t for t in found if _is_finer(t, term, arrays)), key=lambda t: np.max(arrays[t].codes))
+        found = [t for t in finer if names_of(t) & BLOCKING and names_of(t) - names <= STRATA]
+        if random_environments and "accession" in names:
+            found += [t for t in finer if names_of(t) - names <= ENVIRONMENTS]
+    return min(found, key=lambda t: np.max(arrays[t].codes), default=None)
 
 
-def _row(name: str, own: Squares) -> dict[str, Any]:
-    return {"term": name, "df": own.df, "sum_of_squares": own.sum, "mean_square": own.mean}
+def _row(name: str, effect: Squares) -> dict[str, Any]:
+    return {"term": name, "df": effect.df, "sum_of_squares": effect.sum, "mean_square": effect.mean}
 
 
-def _test(own: Squares, error: Squares, name: str) -> dict[str, Any]:
+def _test(effect: Squares, error: Squares, name: str) -> dict[str, Any]:
     problem = None
-    if not own.df:
+    if not effect.df:
         problem = "It cannot be told from the other terms."
     elif not error.sum:
         problem = f"The mean square of {name} is zero."
-    f = np.nan if problem else own.mean / error.mean
-    test = {"f": f, "denominator": name, "denominator_df": error.df, "p_value": f_test(f, own.df, error.df)}
+    f = np.nan if problem else effect.mean / error.mean
+    test = {
+        "f": f,
+        "denominator": name,
+        "denominator_df": error.df,
+        "p_value": f_test(f, effect.df, error.df),
+    }
     return test | {"problem": problem}

@@ -8,8 +8,8 @@ import polars as pl
 
 from warehouse.analytics import common
 from warehouse.analytics.trials import heritability, model
-from warehouse.analytics.trials.anova_table import names_of, tested_terms
-from warehouse.analytics.trials.formula import Formula
+from warehouse.analytics.trials.anova_table import BLOCKING, names_of, tested_terms
+from warehouse.analytics.trials.formula import Formula, Term
 from warehouse.analytics.trials.plots import VALUE, Inputs, fit_model, numbered, varying_treatments
 from warehouse.errors import DataError
 from warehouse.schema.columns import columns_of
@@ -43,7 +43,10 @@ def rate_trials(trait: str, plots: pl.DataFrame, inputs: Inputs, alpha: float) -
 
 
 def _formula(trait: str, plots: pl.DataFrame, inputs: Inputs) -> Formula:
-    """Return the terms that vary within the trial, with accessions random and without their interactions."""
+    """Return the terms that vary within the trial, with accessions random.
+
+    Of the interactions of accessions, only the error of their whole plots stays.
+    """
     if plots["accession"].n_unique() < 2:
         raise DataError("The trial has one accession.")
     if plots["accession"].is_unique().all():
@@ -53,10 +56,14 @@ def _formula(trait: str, plots: pl.DataFrame, inputs: Inputs) -> Formula:
     if not inputs.formula and REPLICATES in formula.random:
         formula = Formula((*formula.fixed, REPLICATES), tuple(t for t in formula.random if t != REPLICATES))
     fixed, random = (
-        [t for t in terms if "accession" not in names_of(t) and plots.n_unique(list(names_of(t))) > 1]
+        [t for t in terms if _describes_field(t) and plots.n_unique(list(names_of(t))) > 1]
         for terms in (formula.fixed, formula.random)
     )
     return Formula(tuple(fixed), (model.ACCESSION, *random))
+
+
+def _describes_field(term: Term) -> bool:
+    return "accession" not in names_of(term) or bool(names_of(term) & BLOCKING)
 
 
 def _add_variances(row: Row, plots: pl.DataFrame, formula: Formula, notes: list[str]) -> Formula:
@@ -109,9 +116,13 @@ def _add_comparison(row: Row, plots: pl.DataFrame, formula: Formula, alpha: floa
 def _add_test_within_blocks(row: Row, plots: pl.DataFrame, formula: Formula, notes: list[str]) -> None:
     """Kenward and Roger's approximation fails with many accessions and few repeats; the usual F does not."""
     y, terms = plots[VALUE].to_numpy(), tested_terms(formula, is_given=False)
+    whole_plots = [term for term in terms[1:] if "accession" in names_of(term)]
+    terms = [term for term in terms if term not in whole_plots]
     entries, *others = model.fixed_terms(plots, Formula(tuple(terms), (), has_intercept=False))
     error = residual_squares(y, [entries, *others])
     effect = explained(y, residual_squares(y, others), error)
+    if whole_plots:
+        error = explained(y, error, residual_squares(y, [model.fixed_term(plots, whole_plots[0]), *others]))
     if not error.sum or not effect.df:
         raise DataError("Too few degrees of freedom are left to test the accessions.")
     f = effect.mean / error.mean
