@@ -70,7 +70,7 @@ def read_design(
             "col": _whole_numbers(sheet, column("col"), roles),
             "plot": plot,
             "accession": column("accession"),
-            "is_check": _plain_labels(column("check")).str.to_lowercase().is_in(CHECK_WORDS),
+            "is_check": _check_marks(column("check")),
             "unit": unit,
             "date": parse_dates(sheet, column("date"), sheet.lines, date_format),
             "moment": _moments(sheet, column("date")),
@@ -106,6 +106,12 @@ def one_spelling(labels: pl.Series, known: Iterable[str] = ()) -> pl.Series:
     spelling = {label.casefold(): label for label in reversed([*known, *preferred])}
     respelt = [spelling[label.casefold()] for label in preferred]
     return labels if respelt == preferred else labels.replace(preferred, respelt)
+
+
+def _check_marks(cells: pl.Series) -> pl.Series:
+    """An empty mark is false, unless the whole column is empty and so says nothing."""
+    marks = _plain_labels(cells).str.to_lowercase().is_in(CHECK_WORDS)
+    return marks.fill_null(False) if marks.null_count() < len(marks) else marks
 
 
 def _moments(sheet: Sheet, dates: pl.Series) -> pl.Series:

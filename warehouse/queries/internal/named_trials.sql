@@ -1,11 +1,18 @@
 -- One row per trial: one name at one location in one year and season.
 -- trial: The trial. A name that spans several locations, years or seasons has them added in brackets.
+-- marks_checks: Whether a file of the trial says which entries are checks.
 create or replace view stored.named_trials as
-with listed as (
-    select distinct trial_name, location, year, season
+with by_load as (
+    select trial_name, location, year, season,
+        bool_or(count(is_check) > 0) over (partition by load_id) as marks_checks
     from stored.plots
     anti join stored.hidden_loads on load_id = hidden_load_id
     where trial_name is not null
+    group by trial_name, location, year, season, load_id
+),
+
+listed as (
+    select trial_name, location, year, season, bool_or(marks_checks) as marks_checks from by_load group by all
 ),
 
 spans as (
@@ -25,6 +32,6 @@ select
         case when by_year then year end,
         case when by_season then season end
     ), '') || ')', '') as trial,
-    trial_name, year, season, location
+    trial_name, year, season, location, marks_checks
 from listed
 inner join spans using (trial_name);

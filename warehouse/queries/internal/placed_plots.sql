@@ -1,6 +1,6 @@
--- One row per plot, with the name of its trial.
+-- One row per plot, with the name of its trial. Where a file marks checks, a plot without a mark is no check.
 create or replace view stored.placed_plots as
-select trials.trial, plots.*
+select trials.trial, plots.* replace (coalesce(plots.is_check, if(trials.marks_checks, false, null)) as is_check)
 from stored.named_plots as plots
 left join stored.named_trials as trials
     on plots.trial_name = trials.trial_name
