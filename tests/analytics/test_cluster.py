@@ -62,7 +62,7 @@ def yam(real_set):
     wh, _ = real_set("yam")
     names = query(wh, "select accession from samples order by accession")["accession"][::5].to_list()
     wh.run("distance", metric="ibs", name="fifth", accessions=names, plots=False)
-    wh.run("cluster", distance="fifth", name="peer", plots=False)
+    wh.run("cluster", distance="fifth", name="peer", min_share=0, plots=False)
     return wh, names, stored_square(wh, "fifth")
 
 
@@ -116,7 +116,7 @@ def test_adjusted_rand_equals_its_definition_by_pairs():
 
 def test_warns_of_singletons_and_of_a_cut_between_ties():
     notes = []
-    assert choose(Options(), [on_a_line(0, 1, 2, 10, 11, 12, 200)], notes).k == 2
+    assert choose(Options(min_share=0), [on_a_line(0, 1, 2, 10, 11, 12, 200)], notes).k == 2
     assert "only splits off 1 singleton from the other 6" in notes[0]
     notes = []
     assert choose(Options(), [on_a_line(0, 1, 2, 10, 11, 12, 30, 31)], notes).k == 3
@@ -134,14 +134,44 @@ def test_a_distance_that_places_fewer_accessions_does_not_win():
 
 def test_min_share_passes_over_a_cut_that_only_splits_off_an_outlier():
     line, notes = on_a_line(*range(10), *range(30, 40), 80), []
-    assert choose(Options(k=2), [line], []).fits.filter("is_chosen")["n_largest"].item() == 20
+    assert choose(Options(k=2, min_share=0), [line], []).fits.filter("is_chosen")["n_largest"].item() == 20
     choice = choose(Options(k=2, min_share=10 / 21), [line], notes)
     assert choice.fits.filter("is_chosen").select("linkage", "n_largest").row(0) == ("ward", 11)
     assert "Passed over ibs with" in notes[0]
-    assert "smallest cluster, of 1," in notes[0]
+    assert "smallest cluster has 1 accession" in notes[0]
     notes = []
     choose(Options(k=2, min_share=0.5), [line], notes)
-    assert notes[0].startswith("Warning: no tree has a cut whose clusters each hold 50%")
+    assert notes[0].startswith("Warning: No tree has a cut whose clusters each hold 11")
+
+
+@pytest.mark.parametrize("options", [{}, {"k": 3}, {"linkage": "upgma"}, {"linkage": "ward"}])
+@pytest.mark.parametrize("reach", [25, 300])
+def test_outliers_never_make_the_automatic_clusters(options, reach):
+    rng = np.random.default_rng(reach)
+    truth = np.repeat([0, 1, 2], [60, 30, 15])
+    points = 12 * np.eye(3, 5)[truth] + rng.normal(size=(105, 5))
+    outliers = reach * rng.normal(size=(3, 5))
+    matrix = Distances([f"A{i:03}" for i in range(108)], "ibs", squareform(pdist(np.r_[points, outliers])))
+    choice = choose(Options(**options), [matrix], [])
+    np.testing.assert_array_equal(choice.labels[:105], truth)
+    fit = choice.fits.filter("is_chosen").row(0, named=True)
+    assert (fit["k"], fit["n_largest"]) == (3, np.bincount(choice.labels).max())
+    assert fit["silhouette"] > 0.6
+    as_asked = choose(Options(k=2, linkage="upgma"), [matrix], [])
+    np.testing.assert_array_equal(as_asked.labels, hierarchy.cut(as_asked.merges, 2))
+    assert np.bincount(as_asked.labels).min() <= 3
+
+
+def test_a_tree_that_only_sheds_outliers_is_refused():
+    with pytest.raises(DataError, match="No tree"):
+        choose(Options(linkage="single"), [on_a_line(*1.1 ** np.arange(30))], [])
+
+
+def test_the_yam_clones_fall_into_two_large_clusters(real_set):
+    wh, _ = real_set("yam")
+    wh.run("cluster", name="all", plots=False)
+    sizes = query(wh, "from clusters where name = 'all'")["cluster"].unique_counts()
+    assert sorted(sizes) == [128, 671]
 
 
 def test_profiles_are_coloured_in_deviations_of_all_accessions(planted):

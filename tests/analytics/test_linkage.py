@@ -6,12 +6,12 @@ import polars as pl
 import pytest
 
 from tests.analytics.panels import write_panel, write_values
-from tests.support import peer, write
-from warehouse.analytics.linkage.curves import DecayOptions, decay_of, misfit_warnings
+from tests.support import peer, real, write
+from warehouse.analytics.linkage.curves import DecayOptions, decay_of
 from warehouse.errors import DataError
 from warehouse.report.plots.ld import _kinds
 from warehouse.report.texts import run_of, texts_of
-from warehouse.stats.decay import Binned, hill_weir
+from warehouse.stats.decay import Binned, bin_sums, binned, hill_weir
 
 N, M = 240, 300
 FIRST, SECOND = 50, 150
@@ -82,13 +82,36 @@ def test_pairs_are_plinks_and_a_sample_leaves_the_curves_alone(planted):
     assert whole["loess_distance"][0] == pytest.approx(1000 * np.log(0.2) / np.log(0.88**2), rel=0.2)
 
 
-@pytest.mark.parametrize(("share", "is_warned"), [(1, False), (0.3, True)])
-def test_a_distance_that_the_data_do_not_bear_out_has_a_warning(share, is_warned):
+def test_no_decay_distance_is_given_where_r2_never_reaches_the_level():
     distance = np.arange(1.0, 1001) * 1000
-    pairs = Binned(np.ones(1000), distance, share * hill_weir(1e-5 * distance, 100))
-    row, curves = decay_of(DecayOptions(), pairs, 100)
-    assert row["decay_distance"] > 0
-    assert bool(misfit_warnings(curves, row["decay_distance"], 0.2)) == is_warned
+    r2 = 0.3 * hill_weir(1e-5 * distance, 100)
+    r2[:3] = 1  # a few close pairs are no evidence
+    pairs = Binned(np.ones(1000), distance, r2)
+    row, _ = decay_of(DecayOptions(), pairs, 100)
+    assert "decay_distance" not in row and row["hill_weir_distance"] > 0
+    for curve, column in (("hill-weir", "hill_weir_distance"), ("loess", "loess_distance")):
+        assert decay_of(DecayOptions(decay_curve=curve), pairs, 100)[0]["decay_distance"] == row.get(column)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_decay_distance_is_the_planted_crossing_whatever_the_shape(seed):
+    # A steep fall to the high background of a structured panel. The mean is 0.2 at 80 kb.
+    rng = np.random.default_rng(seed)
+    distance = rng.uniform(1, 2e6, 400_000)
+    mean = 0.12 + 0.48 * (1 / 6) ** (distance / 80e3)
+    pairs = binned(bin_sums(distance, rng.beta(mean, 1 - mean), 4000))
+    row, _ = decay_of(DecayOptions(), pairs, 200)
+    assert row["decay_distance"] == pytest.approx(80e3, rel=0.1)
+    assert row["hill_weir_distance"] > 160e3
+    assert "decay_distance" not in decay_of(DecayOptions(), pairs, 8)[0]
+
+
+def test_ld_in_the_drops_panel_decays_where_its_mean_r2_crosses(new_warehouse):
+    wh = new_warehouse()
+    wh.load(real("maize-drops/genotypes.vcf.gz"))
+    wh.run("ld", max_pairs=0, region="1:1-100000", plots=False)
+    row = wh.sql("from ld_decay where chrom is null").row(0, named=True)
+    assert 74_000 < row["decay_distance"] < 87_000 < 170_000 < row["hill_weir_distance"]
 
 
 @pytest.mark.parametrize(
@@ -102,6 +125,7 @@ def test_no_decay_distance_is_extrapolated(rho, reason):
         assert not {"decay_distance", "loess_distance"} & row.keys()
     else:
         assert hill_weir(rho * row["decay_distance"], 100) == pytest.approx(0.2, rel=1e-4)
+        assert row["hill_weir_distance"] == pytest.approx(row["decay_distance"], rel=1e-3)
         assert row["loess_distance"] == pytest.approx(row["decay_distance"], rel=0.01)
 
 

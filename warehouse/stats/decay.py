@@ -38,6 +38,24 @@ def binned(sums: Floats) -> Binned:
     return Binned(n, distance / n, r2 / n)
 
 
+def observed_crossing(pairs: Binned, r2: float, min_pairs: int) -> float:
+    """Return the distance at which the mean r² falls to `r2`: 0 if it starts lower, inf if it never does.
+
+    This is where the best decreasing fit to the pairs (isotonic regression) crosses `r2`, which is where
+    the running sum of their excess over `r2` peaks. It needs no class width and assumes no shape.
+    Fewer than `min_pairs` pairs on one side are too few to show a crossing.
+    """
+    excess = np.cumsum(pairs.n * (pairs.r2 - r2))
+    last = int(excess.argmax())
+    n_before = pairs.n[: last + 1].sum()
+    if excess[last] <= 0 or n_before < min(min_pairs, pairs.n.sum() / 2):
+        return 0.0
+    if pairs.n.sum() - n_before < min_pairs:
+        return np.inf
+    around = [last + 1, last]
+    return float(np.interp(r2, pairs.r2[around], pairs.distance[around]))
+
+
 def hill_weir(c: Floats | float, n: int) -> Any:
     """Return Hill and Weir's (1988) expected r² in a sample of n, where c is 4N times the recombination."""
     product = (2 + c) * (11 + c)

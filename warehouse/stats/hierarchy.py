@@ -11,6 +11,7 @@ from scipy.optimize import linear_sum_assignment
 
 Floats = NDArray[np.float64]
 Labels = NDArray[np.int64]
+MAX_OUTLIER_SHARE = 0.25
 
 # Lance and Williams's distance of a union to the other clusters, from those of its parts (a, b), that between
 # them (ab), and the sizes. The order of operations decides ties, so it is R's.
@@ -84,8 +85,43 @@ def cut(merges: Floats, k: int) -> Labels:
     top = np.where((parents >= 0) & (parents < 2 * n - k), parents, np.arange(len(parents)))
     for _ in range(n.bit_length()):
         top = top[top]
-    _, first, labels = np.unique(top[:n], return_index=True, return_inverse=True)
-    return np.asarray(np.argsort(np.argsort(first))[labels])
+    return _in_order_of_appearance(top[:n])
+
+
+def cuts_without_outliers(
+    merges: Floats, square: Floats, min_size: int, max_k: int
+) -> dict[int, tuple[Labels, NDArray[np.bool_]]]:
+    """Return, by k, the clusters of at least `min_size` members, and which members are outliers.
+
+    Merges are undone from the top until k branches have that size. The members of smaller branches are
+    outliers, and each joins the cluster to which its mean distance is least. Without any, this is `cut`.
+    The search ends once the outliers pass `MAX_OUTLIER_SHARE`.
+    """
+    n = len(square)
+    sizes = np.r_[np.ones(n), merges[:, 3]]
+    found: dict[int, tuple[Labels, NDArray[np.bool_]]] = {}
+    k, n_outliers = 1, 0
+    for n_branches, (first, second, _, size) in enumerate(merges[::-1], 2):
+        if size < min_size:
+            continue
+        parts = sizes[[int(first), int(second)]]
+        k += int(np.sum(parts >= min_size)) - 1
+        n_outliers += int(parts[parts < min_size].sum())
+        if k > max_k or n_outliers > MAX_OUTLIER_SHARE * n:
+            break
+        if k >= 2 and k not in found:
+            branches = cut(merges, n_branches)
+            counts = np.bincount(branches)
+            large, is_outlier = np.flatnonzero(counts >= min_size), counts[branches] < min_size
+            means = (membership(branches)[large] @ square[:, is_outlier]) / counts[large, None]
+            branches[is_outlier] = large[means.argmin(axis=0)]
+            found[k] = _in_order_of_appearance(branches), is_outlier
+    return found
+
+
+def _in_order_of_appearance(labels: Labels) -> Labels:
+    _, first, codes = np.unique(labels, return_index=True, return_inverse=True)
+    return np.asarray(np.argsort(np.argsort(first))[codes])
 
 
 def cophenetic(merges: Floats) -> Floats:

@@ -18,18 +18,24 @@ from warehouse.errors import DataError, count, listing
 from warehouse.genotypes import Genotypes
 from warehouse.schema.analysis import Analysis, Between, NamesOrFile, Read, Reader, Result
 from warehouse.stats.distances import Square
-from warehouse.stats.duplicates import ROUNDING, identical_groups, widest_gap
+from warehouse.stats.duplicates import ROUNDING, find_gap, identical_groups
 
 BIN = 0.005
 FEW_SNPS, FEW_CHROMOSOMES = 300, 4
 FEW_PAIRS = 45  # fewer may all be suspected copies, whose median says nothing of distinct clones
+MAX_ERROR = 0.06  # the largest distance that is put down to genotyping error, unless repeats show more
+MAX_ERROR_SHARE = 0.2  # of the typical distance; a self differs from its parent by about 0.3 of it
 LEAST_KEPT = 0.8  # of the number of SNPs that the whole dataset keeps
 MARGIN = 0.2  # a pair this near the threshold, as a share of it, could as well lie on its other side
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options(CallOptions, common.ResultOptions):
-    max_distance: Annotated[float, "Highest IBS distance between identical clones.", Between(0, 0.5)] = 0.05
+    max_distance: Annotated[
+        float | None,
+        "Highest IBS distance between identical clones. Default: from the gap in the distances.",
+        Between(0, 0.5),
+    ] = None
     min_snps: Annotated[int, "Fewest SNPs called in both for a pair to be judged.", Between(1)] = 50
     prefer: Annotated[
         tuple[str, ...], "A list's name, or a file of names: these represent their groups.", NamesOrFile
@@ -66,9 +72,14 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
     rows = pl.DataFrame({"accession": names, "n_called": squares["shared"].diagonal()}).join(
         inputs.accessions.select("accession", "n_plots"), "accession", "left", maintain_order="left"
     )
-    rows = _grouped(rows, distances, squares["shared"], options)
+    notes += panel.notes
     repeats = _repeats(panel, inputs.samples, options.min_snps)
-    notes += [*panel.notes, *_doubts(rows, panel, options), *_threshold_notes(pairs, repeats, options)]
+    if (threshold := options.max_distance) is None:
+        threshold = _threshold_from_gap(panel, distances, pairs, repeats, notes)
+    else:
+        notes += _given_threshold_notes(pairs, threshold)
+    rows = _grouped(rows, distances, squares["shared"], threshold, options.prefer)
+    notes += _doubts(rows, panel, threshold, options.min_snps) + _repeat_notes(repeats, threshold)
     step = 1 / (len(panel.snps) * 2)  # bins hold equally many of the values that diploids can have
     bins = histogram(step * max(1, round(BIN / step)), n_pairs=pairs, n_repeats=repeats)
     return Result({"duplicates": rows, "duplicate_histogram": bins}, notes)
@@ -93,25 +104,70 @@ def _panel(genotypes: Genotypes, options: Options, notes: list[str]) -> Panel:
     return dataclasses.replace(whole, genotypes=chosen, notes=[note])
 
 
-def _grouped(rows: pl.DataFrame, distances: Square, shared: Square, options: Options) -> pl.DataFrame:
-    labels, own = identical_groups(distances, options.max_distance), np.arange(len(rows))
-    merits = [pl.col("accession").is_in(options.prefer), "n_plots", "n_called", "accession"]
+def _threshold_from_gap(
+    panel: Panel, distances: Square, pairs: Square, repeats: Square, notes: list[str]
+) -> float | None:
+    # If most pairs are copies, the allele frequencies still tell how far apart distinct accessions are.
+    frequency = panel.snps["frequency"].to_numpy()
+    typical = max(float(np.median(pairs)), float(np.mean(frequency * (1 - frequency))))
+    max_error = min(MAX_ERROR, MAX_ERROR_SHARE * typical)
+    if len(repeats):
+        max_error = max(max_error, min(1.5 * float(np.median(repeats)), typical / 3))
+    # On a few chromosomes, some full sibs are nearly identical, so the gap must be wider and empty.
+    min_ratio, stray_share = (4, 0.0) if _n_chromosomes(panel) < FEW_CHROMOSOMES else (2, 0.1)
+    gap = find_gap(
+        distances,
+        len(panel.snps),
+        max_error=max_error,
+        typical=typical,
+        min_ratio=min_ratio,
+        stray_share=stray_share,
+    )
+    if gap:
+        notes.append(
+            f"The threshold, {gap.threshold:.2g}, is the middle of the gap in the distances from "
+            f"{gap.low:.2g} to {gap.high:.2g}. The median distance is {np.median(pairs):.3f}."
+        )
+        return gap.threshold
+    if n_close := int(np.sum(pairs <= max_error)):
+        notes.append(
+            f"No gap in the distances separates the {count(n_close, 'pair')} within {max_error:.2g} from "
+            "close relatives, so nothing is called identical. To choose a threshold from the histogram, give "
+            "--max-distance."
+        )
+    else:
+        notes.append(f"No pair is within {max_error:.2g}, the most that is put down to genotyping error.")
+    return None
+
+
+def _n_chromosomes(panel: Panel) -> int:
+    """Markers without a map are assumed to cover the genome."""
+    return panel.snps["chrom"].n_unique() if panel.snps["pos"].n_unique() > 1 else FEW_CHROMOSOMES
+
+
+def _grouped(
+    rows: pl.DataFrame, distances: Square, shared: Square, threshold: float | None, prefer: tuple[str, ...]
+) -> pl.DataFrame:
+    index = np.arange(len(rows))
+    labels = index if threshold is None else identical_groups(distances, threshold)
+    merits = [pl.col("accession").is_in(prefer), "n_plots", "n_called", "accession"]
     best = pl.col("index").sort_by(merits, descending=[True, True, True, False]).first().over("label")
     chosen = rows.with_row_index().with_columns(label=labels).select(best).to_series().to_numpy()
     sizes = np.bincount(chosen, minlength=len(rows))
     numbers = np.argsort(np.argsort(-sizes, kind="stable")) + 1
     outside = np.where((labels[:, None] == labels) | np.isnan(distances), np.inf, distances)
     nearest = outside.argmin(axis=1)
-    has_other = pl.Series(np.isfinite(outside[own, nearest]))
+    has_other = pl.Series(np.isfinite(outside[index, nearest]))
     return rows.select(
         "accession",
         duplicate_group=pl.when(pl.Series(sizes[chosen] > 1)).then(pl.Series(numbers[chosen])),
         representative=rows["accession"][chosen],
-        is_kept=chosen == own,
-        distance=np.where(chosen == own, 0, distances[own, chosen]),
-        n_snps=shared[own, chosen].astype(np.int64),
+        is_kept=chosen == index,
+        distance=np.where(chosen == index, 0, distances[index, chosen]),
+        n_snps=shared[index, chosen].astype(np.int64),
         nearest_other=pl.when(has_other).then(rows["accession"][nearest]),
-        nearest_distance=pl.when(has_other).then(pl.Series(outside[own, nearest])),
+        nearest_distance=pl.when(has_other).then(pl.Series(outside[index, nearest])),
+        threshold=pl.lit(threshold, pl.Float64),
     )
 
 
@@ -130,10 +186,9 @@ def _repeats(panel: Panel, samples: pl.DataFrame, min_snps: int) -> Square:
     return distances
 
 
-def _doubts(rows: pl.DataFrame, panel: Panel, options: Options) -> list[str]:
-    notes = []
-    n_placed = panel.snps["chrom"].n_unique() if panel.snps["pos"].n_unique() > 1 else FEW_CHROMOSOMES
-    if len(panel.snps) < FEW_SNPS or n_placed < FEW_CHROMOSOMES:
+def _doubts(rows: pl.DataFrame, panel: Panel, threshold: float | None, min_snps: int) -> list[str]:
+    notes, n_placed = [], _n_chromosomes(panel)
+    if not rows["is_kept"].all() and (len(panel.snps) < FEW_SNPS or n_placed < FEW_CHROMOSOMES):
         where = f" on {count(n_placed, 'chromosome')}" * (n_placed < FEW_CHROMOSOMES)
         notes.append(
             f"Warning: with {count(len(panel.snps), 'SNP')}{where}, full sibs can look identical. "
@@ -142,9 +197,9 @@ def _doubts(rows: pl.DataFrame, panel: Panel, options: Options) -> list[str]:
     if len(alone := rows.filter(pl.col("nearest_other").is_null(), pl.col("duplicate_group").is_null())):
         notes.append(
             f"Warning: kept {count(len(alone), 'accession')} unchecked, for sharing fewer than "
-            f"{options.min_snps:,} called SNPs with any other: {listing(alone['accession'])}."
+            f"{min_snps:,} called SNPs with any other: {listing(alone['accession'])}."
         )
-    if len(torn := rows.filter(pl.col("nearest_distance") <= options.max_distance + ROUNDING)):
+    if threshold is not None and len(torn := rows.filter(pl.col("nearest_distance") <= threshold + ROUNDING)):
         notes.append(
             f"{len(torn):,} accessions are within the threshold of one outside their group, and stay apart "
             f"from it since not all their groups' members are: {listing(torn['accession'], 3)}."
@@ -152,8 +207,8 @@ def _doubts(rows: pl.DataFrame, panel: Panel, options: Options) -> list[str]:
     return notes
 
 
-def _threshold_notes(pairs: Square, repeats: Square, options: Options) -> list[str]:
-    limit, median = options.max_distance, float(np.median(pairs))
+def _given_threshold_notes(pairs: Square, limit: float) -> list[str]:
+    median = float(np.median(pairs))
     n_within = int(np.sum(pairs <= limit + ROUNDING))
     n_marginal = int(np.sum(np.abs(pairs - limit) <= MARGIN * limit)) if limit else 0
     notes = [f"{n_within:,} of {count(len(pairs), 'pair')} are within {limit:g}; the median is {median:.3f}."]
@@ -168,17 +223,19 @@ def _threshold_notes(pairs: Square, repeats: Square, options: Options) -> list[s
             f"{limit * (1 - MARGIN):.3g} and {limit * (1 + MARGIN):.3g}. See the histogram, and "
             "--max-distance."
         )
-    if (gap := widest_gap(pairs, median / 2)) and gap[1] - gap[0] >= 2 * BIN:
-        notes.append(f"The widest gap among close pairs is from {gap[0]:.3f} to {gap[1]:.3f}.")
-    if len(repeats):
-        beyond = int(np.sum(repeats > limit + ROUNDING))
-        spread = f"{repeats.min():.3f} to {repeats.max():.3f} (median {np.median(repeats):.3f})"
-        notes.append(f"Repeated samples of an accession differ by {spread}.")
-        if beyond:
-            notes.append(
-                f"Warning: the threshold would miss {beyond:,} of {count(len(repeats), 'repeated sample')}. "
-                "Unless those are mix-ups (see sample_pairs), raise --max-distance."
-            )
+    return notes
+
+
+def _repeat_notes(repeats: Square, threshold: float | None) -> list[str]:
+    if not len(repeats):
+        return []
+    spread = f"{repeats.min():.3f} to {repeats.max():.3f} (median {np.median(repeats):.3f})"
+    notes = [f"Repeated samples of an accession differ by {spread}."]
+    if threshold is not None and (beyond := int(np.sum(repeats > threshold + ROUNDING))):
+        notes.append(
+            f"Warning: {beyond:,} of {count(len(repeats), 'repeated sample')} differ by more than the "
+            "threshold. They may be mix-ups (see sample_pairs). If not, give a higher --max-distance."
+        )
     return notes
 
 
@@ -187,6 +244,6 @@ ANALYSIS = Analysis(
     gather,
     common.each_trait(compute),
     writes=("duplicates", "duplicate_histogram"),
-    revision=2,
+    revision=3,
     is_joint=True,
 )

@@ -57,7 +57,7 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
         notes = own_notes[choice.distances.metric] + notes + warnings
     if options.trait and not (isinstance(inputs.source, Sources) and inputs.source.traits):
         notes.append("--trait has no bearing on these clusters.")
-    labels = hierarchy.cut(choice.merges, choice.k)
+    labels = choice.labels
     widths = hierarchy.silhouettes(choice.distances.values, labels)
     columns = {"accession": choice.distances.accessions, "cluster": labels + 1, "silhouette": widths}
     clusters = pl.DataFrame(columns)
@@ -145,7 +145,7 @@ ANALYSIS = Analysis(
         "clusters", "cluster_fits", "cluster_profiles", "cluster_agreements", "cluster_nodes",
         "cluster_blocks",
     ),
-    revision=2,
+    revision=3,
     is_joint=True,
     implied={"default": {}} | {data: {"data": data} for data in METRICS_OF},
 )  # fmt: skip

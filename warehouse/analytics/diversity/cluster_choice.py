@@ -1,19 +1,24 @@
 """Tries distances, linkages and numbers of clusters, and chooses among them."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 from scipy.spatial.distance import squareform
 
 from warehouse.analytics.diversity.cluster_options import Options
 from warehouse.analytics.diversity.matrices import Distances
-from warehouse.errors import DataError, count
+from warehouse.errors import DataError, count, listing
 from warehouse.stats import hierarchy
-from warehouse.stats.hierarchy import Floats
+from warehouse.stats.hierarchy import Floats, Labels
 
 LEAST_ACCESSIONS = 3
+MIN_SHARE = 0.05  # of the accessions; a smaller branch holds outliers
+KEY = ["metric", "linkage", "k"]
+FEW_ACCESSIONS = 20  # so few may have no groups at all, and are then cut as they are
 MOST_OF_ALL = 0.95  # a cluster with this share leaves only outliers for the others
 WEAK = 0.25  # Kaufman and Rousseeuw's mean silhouette for no substantial structure
 
@@ -23,6 +28,7 @@ class Choice:
     distances: Distances
     merges: Floats
     k: int
+    labels: Labels
     fits: pl.DataFrame
 
 
@@ -44,15 +50,63 @@ def choose(options: Options, candidates: list[Distances], notes: list[str]) -> C
             fit = {"metric": metric, "linkage": linkage, "n_accessions": len(matrix.accessions)}
             fit["cophenetic"] = hierarchy.pearson(pairs, hierarchy.cophenetic(merges))
             rows += [fit | own for own in _cuts(options, matrix.values, merges)]
-    fits = pl.DataFrame(rows, schema_overrides={"cophenetic": pl.Float64})
-    competing = fits.with_row_index().filter(n_accessions=n, **({"k": options.k} if options.k else {}))
-    ranked = _ranked(_large_enough(options, competing, notes))
-    best = ranked.row(0, named=True)
-    notes += _warnings(options, ranked, usable[best["metric"]], trees[best["metric"], best["linkage"]])
-    is_chosen = pl.all_horizontal(pl.col(name) == best[name] for name in ("metric", "linkage", "k"))
-    merges = trees[best["metric"], best["linkage"]]
-    fits = fits.drop("n_smallest").with_columns(is_chosen=is_chosen)
-    return Choice(usable[best["metric"]], merges, best["k"], fits)
+    fits = pl.DataFrame(rows, schema_overrides={"cophenetic": pl.Float64}).with_row_index()
+    competing = fits.filter(n_accessions=n, **({"k": options.k} if options.k else {}))
+    min_size, ranked = _min_size(options, n), _ranked(competing)
+    # Trees that give large enough clusters as they are come before those that must set outliers aside.
+    preferred = _ranked(competing.filter(pl.col("n_smallest") >= min_size))
+    for best in pl.concat([preferred, ranked]).iter_rows(named=True):
+        matrix, merges = usable[best["metric"]], trees[best["metric"], best["linkage"]]
+        if found := _best_cut(options, matrix, merges, min_size, notes):
+            labels, cuts = found
+            fits = fits.update(
+                cuts.with_columns(metric=pl.lit(matrix.metric), linkage=pl.lit(best["linkage"])), on=KEY
+            )
+            best |= cuts.filter(k=labels.max() + 1).row(0, named=True)
+            notes += _passed_over(ranked.row(0, named=True), min_size)
+            break
+    else:
+        problem = f"No tree has a cut whose clusters each hold {count(min_size, 'accession')}."
+        if options.min_share is None and not options.k and n >= FEW_ACCESSIONS:
+            raise DataError(problem, fix="Use --linkage ward, or allow smaller clusters with --min-share 0.")
+        notes.append(f"Warning: {problem} All cuts compete.")
+        best = ranked.row(0, named=True)
+        matrix, merges = usable[best["metric"]], trees[best["metric"], best["linkage"]]
+        labels = hierarchy.cut(merges, best["k"])
+    notes += _warnings(options, best, ranked, merges, labels)
+    is_chosen = pl.all_horizontal(pl.col(name) == best[name] for name in KEY)
+    fits = fits.drop("index", "n_smallest").with_columns(is_chosen=is_chosen)
+    return Choice(matrix, merges, best["k"], labels, fits)
+
+
+def _min_size(options: Options, n: int) -> int:
+    """Return the fewest accessions of a cluster. The default is lower where --k asks for many clusters."""
+    if options.min_share is not None:
+        return max(1, math.ceil(options.min_share * n - 1e-9))
+    k = options.k or 2
+    if n < 2 * k or (options.k and options.linkage != "auto"):
+        return 1
+    return max(2, math.ceil(min(MIN_SHARE, 0.25 / k) * n - 1e-9))
+
+
+def _best_cut(
+    options: Options, matrix: Distances, merges: Floats, min_size: int, notes: list[str]
+) -> tuple[Labels, pl.DataFrame] | None:
+    """Return the best clusters of at least `min_size`, and the measures of each such cut of the tree."""
+    max_k = options.k or min(options.max_k, len(merges))
+    cuts = hierarchy.cuts_without_outliers(merges, matrix.values, min_size, max_k)
+    if not cuts or (options.k and options.k not in cuts):
+        return None
+    # Far outliers would make every cluster look wide. Those of the first cut are outliers in all cuts.
+    is_judged = ~cuts[min(cuts)][1]
+    rows = [_measures(matrix.values, labels, is_judged) for labels, _ in cuts.values()]
+    labels, is_outlier = cuts[options.k or max(rows, key=lambda row: round(row["silhouette"], 12))["k"]]
+    if len(outliers := pl.Series(matrix.accessions).filter(is_outlier)):
+        notes.append(
+            f"{count(len(outliers), 'outlier')}, on branches of under {min_size:,} accessions, joined the "
+            f"nearest cluster: {listing(outliers)}."
+        )
+    return labels, pl.DataFrame(rows)
 
 
 def _ranked(fits: pl.DataFrame) -> pl.DataFrame:
@@ -64,39 +118,43 @@ def _ranked(fits: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _large_enough(options: Options, fits: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
-    is_large = pl.col("n_smallest") / pl.col("n_accessions") >= options.min_share
-    share, best = f"{100 * options.min_share:g}% of the accessions", _ranked(fits).head(1)
-    if (large := fits.filter(is_large)).is_empty():
-        notes.append(f"Warning: no tree has a cut whose clusters each hold {share}, so all compete.")
-        return fits
-    if best.filter(is_large).is_empty():
-        own = best.row(0, named=True)
-        notes.append(
-            f"Passed over {own['metric']} with {own['linkage']} in {own['k']} clusters, which fits best: its "
-            f"smallest cluster, of {own['n_smallest']:,}, has under {share}."
-        )
-    return large
+def _passed_over(fit: dict[str, Any], min_size: int) -> list[str]:
+    if fit["n_smallest"] >= min_size:
+        return []
+    return [
+        f"Passed over {fit['metric']} with {fit['linkage']} in {fit['k']} clusters, which fits best: its "
+        f"smallest cluster has {count(fit['n_smallest'], 'accession')}, and {min_size:,} are required."
+    ]
 
 
 def _cuts(options: Options, square: Floats, merges: Floats) -> list[dict[str, Any]]:
-    rows = []
-    for k in sorted({*range(2, min(options.max_k + 1, len(square))), options.k or 2}):
-        sizes = np.bincount(labels := hierarchy.cut(merges, k))
-        width = float(hierarchy.silhouettes(square, labels).mean())
-        ends = {"n_smallest": int(sizes.min()), "n_largest": int(sizes.max())}
-        rows.append({"k": k, "silhouette": width, **ends, "n_singletons": int((sizes == 1).sum())})
-    return rows
+    tried = sorted({*range(2, min(options.max_k + 1, len(square))), options.k or 2})
+    return [_measures(square, hierarchy.cut(merges, k)) for k in tried]
 
 
-def _warnings(options: Options, ranked: pl.DataFrame, matrix: Distances, merges: Floats) -> list[str]:
-    best, n, notes = ranked.row(0, named=True), len(matrix.accessions), []
-    is_real = (pl.col("n_singletons") < pl.col("k") - 1) & (pl.col("n_largest") < MOST_OF_ALL * n)
-    if ranked.head(1).filter(is_real).is_empty():
+def _measures(square: Floats, labels: Labels, is_judged: NDArray[np.bool_] | None = None) -> dict[str, Any]:
+    sizes = np.bincount(labels)
+    if is_judged is not None and not is_judged.all():
+        square, labels = square[np.ix_(is_judged, is_judged)], labels[is_judged]
+    return {
+        "k": len(sizes),
+        "silhouette": float(hierarchy.silhouettes(square, labels).mean()),
+        "n_smallest": int(sizes.min()),
+        "n_largest": int(sizes.max()),
+        "n_singletons": int((sizes == 1).sum()),
+    }
+
+
+def _warnings(
+    options: Options, best: dict[str, Any], ranked: pl.DataFrame, merges: Floats, labels: Labels
+) -> list[str]:
+    n, notes = len(labels), []
+    is_real = (pl.col("n_singletons") < pl.col("k") - 1) & (pl.col("n_largest") <= MOST_OF_ALL * n)
+    if pl.DataFrame([best]).filter(is_real).is_empty():
         advice = "a higher --k" + " or --linkage ward" * (best["linkage"] != "ward")
         if len(others := ranked.filter(is_real)):
             advice = f"a higher --k, or --metric {others['metric'][0]} --linkage {others['linkage'][0]}"
-            advice = advice.replace(f"--metric {matrix.metric} ", "") if options.distance else advice
+            advice = advice.replace(f"--metric {best['metric']} ", "") if options.distance else advice
         what = "singleton" if best["n_singletons"] == best["k"] - 1 else "outlier"
         notes.append(
             f"Warning: {best['metric']} with {best['linkage']} only splits off "
@@ -107,7 +165,8 @@ def _warnings(options: Options, ranked: pl.DataFrame, matrix: Distances, merges:
         notes.append(f"The mean silhouette is {best['silhouette']:.2f}: the clusters are not well separated.")
     if not options.k and best["k"] == options.max_k < n - 1:
         notes.append(f"The best k is the highest tried, {best['k']}; a higher --max-k may find a better one.")
-    if np.isclose(merges[-best["k"], 2], merges[1 - best["k"], 2], rtol=1e-12, atol=0):
+    is_plain_cut = np.array_equal(labels, hierarchy.cut(merges, best["k"]))
+    if is_plain_cut and np.isclose(merges[-best["k"], 2], merges[1 - best["k"], 2], rtol=1e-12, atol=0):
         notes.append("Warning: the cut falls between merges of equal height, so the names' order decides it.")
     if (np.diff(merges[:, 2]) < -1e-12 * merges[:, 2].max()).any():
         notes.append("Some merges lie below earlier ones, so the tree is cut by their order, not by height.")

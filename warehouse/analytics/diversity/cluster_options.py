@@ -34,8 +34,10 @@ class Options(MatrixOptions):
     k: Annotated[int | None, "Number of clusters. Default: by mean silhouette.", Between(2)] = None
     max_k: Annotated[int, "Most clusters to try.", Between(2, 100)] = 10
     min_share: Annotated[
-        float, "Choose among the cuts whose every cluster has this share of the accessions.", Between(0, 0.5)
-    ] = 0.0
+        float | None,
+        "Smallest share of the accessions in a cluster. Default: 0.05, or 0 with both --k and --linkage.",
+        Between(0, 0.5),
+    ] = None
     profile: Annotated[
         Literal["auto", "traits", "markers", "joint"],
         "What to describe the clusters by; joint is both. auto: what they were made from.",

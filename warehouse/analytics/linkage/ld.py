@@ -11,7 +11,7 @@ import polars as pl
 from threadpoolctl import threadpool_limits
 
 from warehouse.analytics import common
-from warehouse.analytics.linkage.curves import DecayOptions, decay_of, misfit_warnings
+from warehouse.analytics.linkage.curves import DecayOptions, decay_of
 from warehouse.analytics.linkage.heat import heat_maps, shown_snps
 from warehouse.analytics.linkage.maps import MapOptions, read_map, recombination
 from warehouse.analytics.linkage.places import Region, named_variants, parse_region, placed
@@ -189,8 +189,6 @@ def _decay_rows(
     sizes = {None: len(snps)} | dict(snps["group"].value_counts().rows())
     for chrom, own in parts.items():
         row, curve = decay_of(options, decay.binned(np.sum([t.sums for t in own], axis=0)), n)
-        if chrom is None:
-            notes += misfit_warnings(curve, row.get("decay_distance"), options.decay_r2)
         row |= {"chrom": chrom, "dataset": genotypes.dataset, "n_accessions": n}
         row["n_snps"] = sizes[chrom]
         row["share_significant"] = sum(t.n_significant for t in own) / (row["n_pairs"] or np.nan)
@@ -205,6 +203,6 @@ ANALYSIS = Analysis(
     gather,
     common.each_trait(compute),
     writes=("ld_decay", *(table for table in TABLES if table != "ld_decay")),
-    revision=1,
+    revision=2,
     is_joint=True,
 )

@@ -13,10 +13,11 @@ from matplotlib.image import AxesImage
 from warehouse.chromosomes import natural_key
 from warehouse.report.plots import style
 from warehouse.report.texts import Run, Tables
-from warehouse.report.texts.ld import in_order, length, overall
+from warehouse.report.texts.ld import CURVES, decay_curve, distance_columns, in_order, length, overall
 from warehouse.schema.results.ld import CHOSEN
 
 MOST_DOTS, MOST_PANELS, MOST_NAMED = 20_000, 30, 30
+COLOURS = {"observed": "black", "hill-weir": style.VERMILION, "loess": style.BLUE}
 
 
 def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
@@ -76,14 +77,16 @@ def _panels(n: int, title: str, x: str, y: str, most_columns: int = 5) -> tuple[
 def _curves(axes: Axes, row: dict[str, Any], curves: pl.DataFrame) -> None:
     x = curves["distance"] / 1e3
     axes.plot(x, curves["mean_r2"], "o", color="black", ms=1.8, mew=0, label="Mean of a class of distance")
-    for name, column, own, colour in (
-        ("Hill-Weir", "hill_weir_r2", "decay_distance", style.VERMILION),
-        ("LOESS", "loess_r2", "loess_distance", style.BLUE),
-    ):
-        reach = "no distance" if row[own] is None else length(row[own])
-        axes.plot(x, curves[column], color=colour, linewidth=1.1, label=f"{name}: {reach}")
-        if row[own] is not None:
-            axes.vlines(row[own] / 1e3, 0, row["decay_r2"], color=colour, linewidth=0.6, linestyle=":")
+    for curve, prefix in distance_columns(row).items():
+        distance, colour = row[f"{prefix}_distance"], COLOURS[curve]
+        label = f"{CURVES[curve]}: {'no distance' if distance is None else length(distance)}"
+        if curve == "observed":
+            point = ([], []) if distance is None else (distance / 1e3, row["decay_r2"])
+            axes.plot(*point, "D", color=colour, mec="white", mew=0.5, ms=4, zorder=3, label=label)
+        else:
+            axes.plot(x, curves[f"{curve.replace('-', '_')}_r2"], color=colour, linewidth=1.1, label=label)
+        if distance is not None and prefix == "decay":
+            axes.vlines(distance / 1e3, 0, row["decay_r2"], color=colour, linewidth=0.6, linestyle=":")
     axes.axhline(row["decay_r2"], color=style.GREY, lw=0.6, linestyle="--", label=f"r² = {row['decay_r2']:g}")
     axes.set(xlim=(0, None), ylim=(0, None))
 
@@ -106,7 +109,7 @@ def decay(row: dict[str, Any], curves: pl.DataFrame, pairs: pl.DataFrame) -> Fig
 
 def decay_by_chromosome(rows: pl.DataFrame, curves: pl.DataFrame) -> Figure:
     shown = rows.join(curves, "chrom", "semi", maintain_order="left").head(MOST_PANELS).to_dicts()
-    title = "Decay of LD by chromosome: Hill-Weir (red, with its distance) and LOESS (blue)"
+    title = f"{CURVES[decay_curve(shown[0])]} decay distances, with Hill-Weir (red) and LOESS (blue) curves"
     figure, panels = _panels(len(shown), title, "Distance, kb", "Mean r²")
     for axes, row in zip(panels, shown, strict=True):
         _curves(axes, row, curves.filter(chrom=row["chrom"]))

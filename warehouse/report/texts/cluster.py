@@ -95,8 +95,11 @@ def methods(run: Run, tables: Tables) -> Methods:
     )
     references = [GOWER] * (metric in ("gower", "joint")) + [NEI] * (metric == "nei") + [ROUSSEEUW]
     share, smallest = run.options["min_share"], tables("clusters")["cluster"].unique_counts().min()
-    among = f", among the cuts whose clusters each held {100 * share:g}% of the accessions"
-    among *= 0 < share <= cast(int, smallest) / fit["n_accessions"]
+    among = ""
+    if share is None and not (run.options["k"] and run.options["linkage"] != "auto"):
+        among = ", among the cuts in which no cluster consisted of a few outliers"
+    elif share and share <= cast(int, smallest) / fit["n_accessions"]:
+        among = f", among the cuts whose clusters each held {100 * share:g}% of the accessions"
     if fit["cophenetic"] is not None:
         tried = len(fits.filter(k=2, n_accessions=fit["n_accessions"]))
         text += f" The cophenetic correlation (Sokal and Rohlf 1962) was {fit['cophenetic']:.3f}"
@@ -108,6 +111,8 @@ def methods(run: Run, tables: Tables) -> Methods:
     )
     most = fits.select(pl.max("k")).item()
     text += "." if run.options["k"] else f", the highest for 2 to {most} clusters{among}."
+    if among:
+        text += " Any accessions on smaller branches joined the nearest cluster."
     if run.options["compare"]:
         text += (
             " Clusterings were compared on their shared accessions by the adjusted Rand index (Hubert and "

@@ -9,6 +9,12 @@ from warehouse.report.texts.distance import marker_methods
 COLUMNS = ("group", "size", "representative", "farthest", "others")
 
 
+def threshold_of(run: Run, rows: pl.DataFrame) -> float | None:
+    """Return the threshold that was given or found, or None if there was no gap."""
+    given: float | None = run.options["max_distance"]
+    return rows["threshold"][0] if given is None else given
+
+
 def summary(tables: Tables) -> str:
     rows = tables("duplicates")
     groups = (
@@ -21,8 +27,8 @@ def summary(tables: Tables) -> str:
     if groups.is_empty():
         closest = rows.sort("nearest_distance", "accession", nulls_last=True).row(0, named=True)
         return (
-            f"No duplicates among {count(len(rows), 'accession')}. The closest are {closest['accession']} "
-            f"and {closest['nearest_other']}, at {closest['nearest_distance']:.3g}."
+            f"No duplicates were called among {count(len(rows), 'accession')}. The closest are "
+            f"{closest['accession']} and {closest['nearest_other']}, at {closest['nearest_distance']:.3g}."
         )
     top = groups.head(TOP_ROWS)
     top = top.with_columns(others=pl.Series([listing(names, 2) for names in top["others"]]))
@@ -48,10 +54,17 @@ def moves(what: str, old: pl.DataFrame, new: pl.DataFrame) -> str:
 def methods(run: Run, tables: Tables) -> Methods:
     rows, preferred = tables("duplicates"), "a preferred accession, then " * bool(run.options["prefer"])
     whole = " Had that left under 80% as many as in the whole dataset, the latter's were used."
+    markers = marker_methods(run) + whole * bool(run.options["accessions"])
+    if (threshold := threshold_of(run, rows)) is None:
+        return (
+            f"{markers} No gap in the identity-by-state distances set copies apart from distinct "
+            f"accessions, so all {count(len(rows), 'accession')} were kept.",
+            [],
+        )
+    origin = ", the middle of the gap in the distances" if run.options["max_distance"] is None else ""
     return (
-        f"{marker_methods(run)}{whole * bool(run.options['accessions'])} "
-        "Accessions were taken as one clone if every pair of them had an "
-        f"identity-by-state distance of at most {run.options['max_distance']:g} (complete linkage), over at "
+        f"{markers} Accessions were taken as one clone if every pair of them had an "
+        f"identity-by-state distance of at most {threshold:.3g}{origin} (complete linkage), over at "
         f"least {run.options['min_snps']:,} markers called in both. Each group was represented by {preferred}"
         f"the accession with most plots, then most calls, which left {rows['is_kept'].sum():,} of "
         f"{count(len(rows), 'accession')}.",

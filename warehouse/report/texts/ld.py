@@ -11,7 +11,12 @@ from warehouse.report.texts.filtering import filtering_of
 
 HILL = "Hill WG, Weir BS (1988) Theoretical Population Biology 33:54-78."
 CLEVELAND = "Cleveland WS, Devlin SJ (1988) Journal of the American Statistical Association 83:596-610."
-CURVES = {"Hill-Weir": "decay", "LOESS": "loess"}
+CURVES = {"observed": "Observed", "hill-weir": "Hill-Weir", "loess": "LOESS"}
+CROSSINGS = {
+    "observed": "the observed mean r², made monotone by isotonic regression,",
+    "hill-weir": "the curve of Hill and Weir",
+    "loess": "the LOESS curve",
+}
 
 
 def overall(tables: Tables) -> dict[str, Any]:
@@ -29,6 +34,18 @@ def length(base_pairs: float) -> str:
     return f"{base_pairs / size:.3g} {unit}"
 
 
+def decay_curve(row: dict[str, Any]) -> str:
+    """Return what gave the decay distance. Results of revision 1 do not store it."""
+    return row.get("decay_curve") or "hill-weir"
+
+
+def distance_columns(row: dict[str, Any]) -> dict[str, str]:
+    """Return the prefix of each reported curve's columns, starting with that of the decay distance."""
+    chosen = decay_curve(row)
+    fitted = [curve for curve in ("hill-weir", "loess") if curve != chosen]
+    return {chosen: "decay"} | {curve: curve.replace("-", "_") for curve in fitted}
+
+
 def _reach(row: dict[str, Any], curve: str) -> str:
     distance = row[f"{curve}_distance"]
     return f"no distance, as {row[f'{curve}_reason']}" if distance is None else length(distance)
@@ -41,10 +58,13 @@ def summary(tables: Tables) -> str:
         lines[0] += (
             f" Their mean r² is {whole['mean_r2']:.3g}; {whole['share_significant']:.1%} are significant."
         )
-    lines.append(f"Where r² falls to {whole['decay_r2']:g}:")
-    parts = ["\n".join(lines + [f"  {name}: {_reach(whole, curve)}" for name, curve in CURVES.items()])]
+    chosen, *others = (
+        f"{CURVES[c]}: {_reach(whole, prefix)}" for c, prefix in distance_columns(whole).items()
+    )
+    lines += [f"Decay distance, where r² falls to {whole['decay_r2']:g}:", f"  {chosen}"]
+    parts = ["\n".join([*lines, "Fitted curves, for comparison:", *(f"  {line}" for line in others)])]
     if len(rows) > 1:
-        parts.append(shown(rows, "chrom", "n_snps", "n_pairs", "mean_r2", "decay_distance", "loess_distance"))
+        parts.append(shown(rows, "chrom", "n_snps", "n_pairs", "mean_r2", "decay_distance"))
     views = "ld_decay, ld_curves, ld_pairs and ld_regions"
     if len(rates := in_order(tables("recombination_rates")).drop_nulls("fitted_cm")):
         spans = {name: pl.max(of) - pl.min(of) for name, of in (("cm", "fitted_cm"), ("mb", "pos"))}
@@ -65,7 +85,7 @@ def methods(run: Run, tables: Tables) -> Methods:
         f"{count(whole['n_pairs'], 'pair')} within {options['window_kb']:,g} kb, tested by χ² = n r². "
         "The expectation of Hill and Weir (1988) was fitted to r² against distance by non-linear least "
         f"squares, as was LOESS (Cleveland and Devlin 1988; span {options['span']:g}). "
-        f"The decay distance is where a curve falls to r² = {options['decay_r2']:g}."
+        f"The decay distance is where {CROSSINGS[decay_curve(whole)]} falls to {options['decay_r2']:g}."
     )
     if len(tables("recombination_rates")):
         text += (

@@ -18,6 +18,7 @@ class Duplicate(OfJointRun):
     n_snps: Annotated[int, "SNPs called in both it and its representative."]
     nearest_other: Annotated[str, "The closest accession outside its group; null if none can be compared."]
     nearest_distance: Annotated[float, "IBS distance to that accession."]
+    threshold: Annotated[float, "Highest distance within a group; null if the distances show no gap."]
 
 
 class DuplicateBin(OfJointRun):

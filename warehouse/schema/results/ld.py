@@ -35,11 +35,14 @@ class LdDecay(OfChromosome):
     mean_r2: Annotated[float, "Their mean r²."]
     share_significant: Annotated[float, "Share of them whose p-value is at most --alpha."]
     decay_r2: Annotated[float, "The r² at which LD counts as decayed."]
-    decay_distance: Annotated[int, "Base pairs at which the Hill-Weir curve falls to decay_r2, or null."]
+    decay_distance: Annotated[int, "Base pairs at which r² falls to decay_r2, by decay_curve, or null."]
     decay_reason: Annotated[str, "Why decay_distance is null; otherwise null."]
     rho_per_bp: Annotated[float, "The Hill-Weir curve's parameter: 4Nc per base pair."]
     loess_distance: Annotated[int, "Base pairs at which the LOESS curve first falls to decay_r2, or null."]
     loess_reason: Annotated[str, "Why loess_distance is null; otherwise null."]
+    decay_curve: Annotated[str, "What gave decay_distance: observed (the mean r²), hill-weir or loess."]
+    hill_weir_distance: Annotated[int, "Base pairs at which the Hill-Weir curve falls to decay_r2, or null."]
+    hill_weir_reason: Annotated[str, "Why hill_weir_distance is null; otherwise null."]
 
 
 class LdCurve(OfChromosome):
