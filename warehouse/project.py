@@ -14,14 +14,15 @@ from warehouse.analytics import CATALOGUE
 from warehouse.errors import InputError, StoreError, UsageError, suggestion
 from warehouse.resources import Limits, read_limits
 from warehouse.schema.options import build
-from warehouse.schema.server import PASSPORTS, STUDIES, TRAITS, Server
+from warehouse.schema.server import LOGIN_FIX, PASSPORTS, STUDIES, TRAITS, Server
 from warehouse.schema.settings import Filters, IngestOptions, LoadOptions, Resources
 from warehouse.schema.study_values import Query, filled, read_values
 
 T = TypeVar("T")
 SETTINGS = "warehouse.toml"
-SECRET_KEY = re.compile(r"(?!token_env$).*(token|password|secret|api_?key|authorization).*", re.IGNORECASE)
-TOKEN_FIX = 'Keep the token in an environment variable, and name that: token_env = "BRAPI_TOKEN".'
+CREDENTIAL_VARIABLES = ("token_env", "username_env", "password_env")
+SECRET_KEY = re.compile(r".*(token|password|secret|api_?key|authorization).*|user(name)?", re.IGNORECASE)
+CREDENTIALS_FIX = f'{LOGIN_FIX} For a token: token_env = "BRAPI_TOKEN".'
 
 
 @dataclass(frozen=True)
@@ -101,6 +102,7 @@ def read_project(root: Path) -> Project:
         if server.name.lower() in (other.name.lower() for other in servers):
             fix = 'Give each its own: name = "NAME".'
             raise InputError(f"{path}: two BrAPI sources are named {server.name}.", fix=fix)
+        _check_secrets_apart(server, servers, path)
         if server.id_prefix is None:  # each server numbers its plots from 1
             same = (other.id_prefix for other in servers if other.brapi == server.brapi)
             server = dataclasses.replace(server, id_prefix=next(same, f"{server.name}:" if servers else ""))
@@ -141,10 +143,19 @@ def _read_server(entry: dict[str, Any], where: str) -> tuple[Server, list[Source
     """Return a server and the sources that its snapshots are. No error repeats what may be a secret."""
     if "path" in entry:
         raise InputError(f"{where} has a path too.", fix="Give the path a [[sources]] of its own.")
-    if secret := next(filter(SECRET_KEY.fullmatch, entry), None):
-        raise InputError(f"{where}: {secret} must not be written in this file.", fix=TOKEN_FIX)
-    if not re.fullmatch(r"[A-Z_][A-Z_0-9]*|[a-z_]+", str(entry.get("token_env", "_"))):
-        raise InputError(f"{where}: token_env must be the name of a variable, in capitals.", fix=TOKEN_FIX)
+    if secret := next(
+        (key for key in entry if key not in CREDENTIAL_VARIABLES and SECRET_KEY.fullmatch(key)), None
+    ):
+        raise InputError(f"{where}: {secret} must not be written in this file.", fix=CREDENTIALS_FIX)
+    for key in CREDENTIAL_VARIABLES:
+        # Messages repeat the name, so a password that was written in its place must not pass for one.
+        pattern = r"[A-Z_][A-Z_0-9]*" + ("|[a-z_]+" if key == "token_env" else "")
+        if not re.fullmatch(pattern, str(entry.get(key, "_"))):
+            raise InputError(
+                f"{where}: {key} must be the name of a variable, in capitals.", fix=CREDENTIALS_FIX
+            )
+    if ("username_env" in entry) != ("password_env" in entry):
+        raise InputError(f"{where}: a login needs both username_env and password_env.", fix=LOGIN_FIX)
     host = _host(str(entry["brapi"]), where)
     server = checked(Server, {"name": re.sub(r"[^\w.-]", "_", host).lstrip(".")} | entry, where)
     if not re.fullmatch(r"\w[\w.-]*", server.name):
@@ -160,9 +171,25 @@ def _read_server(entry: dict[str, Any], where: str) -> tuple[Server, list[Source
     return dataclasses.replace(server, brapi=server.brapi.strip().rstrip("/")), snapshots
 
 
+def _check_secrets_apart(server: Server, others: list[Server], path: Path) -> None:
+    """Refuse to give one site's secret to another, as a copied [[sources]] section would."""
+    for other in others:
+        shared = {server.token_env, server.password_env} & {other.token_env, other.password_env} - {None}
+        if shared and _origin(server.brapi) != _origin(other.brapi):
+            raise InputError(
+                f"{path}: {shared.pop()} would go to two sites, those of {other.name} and {server.name}.",
+                fix="Give each site an environment variable of its own.",
+            )
+
+
+def _origin(address: str) -> tuple[str, str | None, int]:
+    url = urlsplit(address)
+    return url.scheme, url.hostname, url.port or (443 if url.scheme == "https" else 80)
+
+
 def _host(address: str, where: str) -> str:
     if set("@?#") & set(address):
-        raise InputError(f"{where}: the address must hold no user, password or query.", fix=TOKEN_FIX)
+        raise InputError(f"{where}: the address must hold no user, password or query.", fix=CREDENTIALS_FIX)
     with suppress(ValueError):
         url = urlsplit(address.strip())
         if url.scheme in ("http", "https") and url.hostname and url.port != 0:

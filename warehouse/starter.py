@@ -20,7 +20,8 @@ SOURCE_HINT = """
 # A BrAPI v2 server, which `warehouse ingest` pulls from.
 # [[sources]]
 # brapi = "https://breedbase.example.org/brapi/v2"
-# token_env = "BRAPI_TOKEN"
+# username_env = "BRAPI_USER"
+# password_env = "BRAPI_PASSWORD"
 """
 ANALYSIS_HINT = """
 # Defaults for an analysis; see `warehouse run gwas --help`.

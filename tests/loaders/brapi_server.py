@@ -11,9 +11,20 @@ HEIGHT, COLOUR = "plant height|CO_334:0000018", "leaf colour"
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         url = urlsplit(self.path)
-        endpoint, query = url.path.removeprefix("/brapi/v2/"), dict(parse_qsl(url.query))
+        endpoint, query = url.path.removeprefix(f"{self.server.prefix}/"), dict(parse_qsl(url.query))
         self.server.requests.append((endpoint, query, self.headers["Authorization"]))
-        status, body, *headers = self.server.fault(endpoint, query) or self.server.page(endpoint, query)
+        self.server.received.append(f"{self.requestline}\n{self.headers}")
+        reply = self.server.fault(endpoint, query)
+        if not reply and not self.server.admits(self.headers):
+            reply = 401, b"You must log in"
+        self.answer(*(reply or self.server.page(endpoint, query)))
+
+    def do_POST(self):
+        body = self.rfile.read(int(self.headers["Content-Length"])).decode()
+        self.server.received.append(f"{self.requestline}\n{self.headers}{body}")
+        self.answer(*(self.server.fault("token", {}) or self.server.log_in(self.path, self.headers, body)))
+
+    def answer(self, status, body, *headers):
         body = body if isinstance(body, bytes) else json.dumps(body).encode()
         self.send_response(status)
         for header in {"Content-Length": len(body), **dict(headers)}.items():
@@ -28,21 +39,33 @@ class Handler(BaseHTTPRequestHandler):
 class Api(ThreadingHTTPServer):
     """`fault(endpoint, query)` may return a status, a body and headers in the place of the right page."""
 
+    prefix = "/brapi/v2"
+
     def __init__(self, lists):
         super().__init__(("127.0.0.1", 0), Handler)
         self.lists, self.requests, self.largest_page = lists, [], 1000
+        self.received = []  # each request in full
         self.fault = lambda endpoint, query: None
-        self.url = f"http://127.0.0.1:{self.server_port}/brapi/v2"
+        self.url = f"http://127.0.0.1:{self.server_port}{self.prefix}"
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
     def handle_error(self, *_):
         """A client that has timed out is gone."""
 
+    def admits(self, headers):
+        return True
+
+    def log_in(self, path, headers, body):
+        return 404, b"Not found"
+
+    def records(self, endpoint):
+        return self.lists[endpoint]
+
     def page(self, endpoint, query, total=None):
         if endpoint not in self.lists:
             return 404, b"Not found"
         filters = {key: value for key, value in query.items() if key.endswith("DbId")}
-        records = [r for r in self.lists[endpoint] if all(r.get(k, v) == v for k, v in filters.items())]
+        records = [r for r in self.records(endpoint) if all(r.get(k, v) == v for k, v in filters.items())]
         page, size = int(query.get("page", 0)), min(int(query.get("pageSize", 1000)), self.largest_page)
         data, total = records[page * size : (page + 1) * size], len(records) if total is None else total
         pages = {

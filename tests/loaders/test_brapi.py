@@ -10,7 +10,7 @@ import pytest
 from tests.loaders.brapi_server import COLOUR, HEIGHT, Api, observe, programme, unit
 from tests.support import Notes, cli, folder_state, real, write
 from warehouse import InputError
-from warehouse.loaders.brapi import client, pull, snapshots
+from warehouse.loaders.brapi import pull, session, snapshots
 from warehouse.project import read_project
 from warehouse.schema.server import Server
 from warehouse.tasks.ingest import ingest
@@ -37,7 +37,7 @@ def api(serve):
 @pytest.fixture
 def waits(monkeypatch):
     asked = []
-    monkeypatch.setattr(client, "sleep", asked.append)
+    monkeypatch.setattr(session, "sleep", asked.append)
     return asked
 
 
@@ -120,7 +120,7 @@ ERROR = {
         ("observations", "0", (200, b"<html>Log in"), "did not answer with JSON"),
         ("observations", "0", (200, {"result": None}), "did not answer with a BrAPI list"),
         ("observations", "0", (200, b"{", ("Content-Length", 99)), "failed"),
-        ("observations", "0", (200, ERROR), "bad [token]"),
+        ("observations", "0", (200, ERROR), "bad [hidden]"),
         ("observations", "0", (401, ERROR), "token in BRAPI_TOKEN"),
         ("observationunits", "0", _empty(0), "lacks 25 observed units"),
         ("observationunits", "0", (404, b""), "no longer gives any replicate"),
@@ -247,6 +247,13 @@ def test_the_specifications_examples(api, fetch, tmp_path):
         (f'brapi = "https://host/brapi/v2?access_token={TOKEN}"', "no user, password"),
         (f'brapi = "https://host"\ntoken = "{TOKEN}"', "must not be written"),
         (f'brapi = "https://host"\ntoken_env = "{TOKEN}"', "name of a variable"),
+        (f'brapi = "https://host"\npassword = "{TOKEN}"', "must not be written"),
+        (f'brapi = "https://host"\nusername_env = "U"\npassword_env = "{TOKEN}"', "name of a variable"),
+        ('brapi = "https://host"\npassword_env = "P"', "needs both"),
+        (
+            'brapi = "https://a"\ntoken_env = "T"\n[[sources]]\nbrapi = "https://b"\ntoken_env = "T"',
+            "T would go to two sites",
+        ),
         ('brapi = "host/brapi/v2"', "no web address"),
         ('brapi = "https://host"\nname = "../store"', "cannot be its name"),
         ('brapi = "https://host"\npagesize = 5', "page_size"),

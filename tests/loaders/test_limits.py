@@ -34,7 +34,7 @@ LIMITS = """
     markers.kasp_tables.CALLS markers.kasp_tables.REPLICATES limits.TABLE_LINE_BYTES csv table.sheet.COLUMNS
     table.sheet.CELLS limits.HELD_BYTES limits.HELD_ROWS table.dictionary.JSON_BYTES workbook.BYTES
     workbook.CELLS reference.fasta.HEADER_BYTES reference.fasta.SEQUENCES .loading.genome.BASES
-    reference.fasta.RESIDUES reference.fasta.PROTEIN_LETTERS reference.gff.FEATURES brapi.client.REPLY_BYTES
+    reference.fasta.RESIDUES reference.fasta.PROTEIN_LETTERS reference.gff.FEATURES brapi.session.REPLY_BYTES
     brapi.client.RECORDS
 """
 VCF, HAPMAP, KASP = seeds.VCF[0], seeds.HAPMAP[0], seeds.KASP[0]
@@ -159,7 +159,7 @@ def test_bcf_records_without_fields_come_in_bounded_blocks(tmp_path, monkeypatch
 
 def test_brapi_replies_and_lists(monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    monkeypatch.setattr("warehouse.loaders.brapi.client.MOST_REPLY_BYTES", 2**20)
+    monkeypatch.setattr("warehouse.loaders.brapi.session.MOST_REPLY_BYTES", 2**20)
     with Api(programme()) as api:
         client = Client(Server(brapi=api.url, name="test"), Notes())
         api.fault = lambda *_: (200, gzip.compress(b" " * 2**21), ("Content-Encoding", "gzip"))

@@ -7,6 +7,10 @@ from warehouse.schema.analysis import Between
 
 SNAPSHOTS = "brapi"
 TRAITS, PASSPORTS, STUDIES = "traits", "passports", "studies"  # subfolders of a server's snapshots
+LOGIN_FIX = (
+    'Keep the login in environment variables, and name those: username_env = "BRAPI_USER" and '
+    'password_env = "BRAPI_PASSWORD".'
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -14,6 +18,8 @@ class Server:
     brapi: Annotated[str, "The address of the API, such as https://host/brapi/v2."] = ""
     name: Annotated[str, "Names the folder of snapshots. Default: the host."] = ""
     token_env: Annotated[str | None, "The environment variable that holds the access token."] = None
+    username_env: Annotated[str | None, "The environment variable that holds the name to log in with."] = None
+    password_env: Annotated[str | None, "The environment variable that holds that user's password."] = None
     studies: Annotated[tuple[str, ...], "Ids or names of the studies to pull. Default: all."] = ()
     programs: Annotated[tuple[str, ...], "Ids or names of the programmes whose studies to pull."] = ()
     trials: Annotated[tuple[str, ...], "Ids or names of the BrAPI trials whose studies to pull."] = ()

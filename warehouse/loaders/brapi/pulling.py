@@ -5,11 +5,15 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from warehouse.errors import InputError, StoreError, WarehouseError, count, listing
+from warehouse.errors import InputError, StoreError, WarehouseError, listing
 from warehouse.listener import Listener
-from warehouse.loaders.brapi import germplasm, snapshots, studies, variables
-from warehouse.loaders.brapi.client import Client, Unreachable
-from warehouse.loaders.brapi.records import Record, Row, items, text
+from warehouse.loaders.brapi import germplasm, plant_means, snapshots, studies, variables
+from warehouse.loaders.brapi.client import Client
+from warehouse.loaders.brapi.observations import fetch_study
+from warehouse.loaders.brapi.records import Record, Row, text
+from warehouse.loaders.brapi.session import Refused, Unavailable
+from warehouse.loaders.brapi.treatments import is_treatment, separate_treatments
+from warehouse.loaders.brapi.units import describe_units
 from warehouse.schema.server import PASSPORTS, STUDIES, TRAITS, Server
 
 DICTIONARY, PASSPORT_TABLE = f"{TRAITS}/variables.csv", f"{PASSPORTS}/germplasm.csv"
@@ -22,7 +26,7 @@ class Pull:
     client: Client
     folder: Path
     listener: Listener
-    variables: dict[str, Record]
+    variables: dict[str, Record] | None  # None if they must be asked for by study
     seasons: dict[str, str]
     traits: dict[str, Row]
     passports: dict[str, Row]
@@ -33,7 +37,7 @@ def pull_server(server: Server, folder: Path, listener: Listener) -> list[Wareho
     with _noting(failures), closing(Client(server, listener)) as client:
         chosen = studies.choose_studies(client, failures)
         if not chosen and not failures:
-            raise InputError("the server lists no study.", fix="Check the token's rights and the filters.")
+            raise InputError("the server lists no study.", fix="Check the user's rights and the filters.")
         if chosen:
             _pull_studies(_start(client, folder, listener), chosen, failures)
     return [_placed(error, f"BrAPI source {server.name}") for error in failures]
@@ -55,14 +59,26 @@ def _placed(error: WarehouseError, where: str) -> WarehouseError:
 
 
 def _start(client: Client, folder: Path, listener: Listener) -> Pull:
-    traits = {row.get("trait", ""): row for row in snapshots.read(folder / DICTIONARY)}
+    stored = snapshots.read(folder / DICTIONARY)
+    traits = {
+        row["trait"]: row for row in stored if "trait" in row and not is_treatment(variables.heading(row))
+    }
     passports = {row.get("accession", ""): row for row in snapshots.read(folder / PASSPORT_TABLE)}
     # A failure here ends the pull: without these lists, traits and trials could get other names.
-    listed = client.optional("variables", "observationVariableDbId") or []
+    try:
+        by_id = _list_variables(client)
+    except Refused as error:
+        if error.status != 403:
+            raise
+        by_id = None  # BMS shows a user of single programmes only the variables of a given study
     seasons = client.optional("seasons", "seasonDbId") or []
     years = {text(season, "seasonDbId"): text(season, "year") for season in seasons}
-    by_id = {variables.variable_id(variable): variable for variable in listed}
     return Pull(client, folder, listener, by_id, years, traits, passports)
+
+
+def _list_variables(client: Client, **filters: str) -> dict[str, Record]:
+    listed = client.optional("variables", "observationVariableDbId", **filters) or []
+    return {variables.variable_id(variable): variable for variable in listed}
 
 
 def _pull_studies(pull: Pull, chosen: list[Record], failures: list[WarehouseError]) -> None:
@@ -71,7 +87,7 @@ def _pull_studies(pull: Pull, chosen: list[Record], failures: list[WarehouseErro
         pull.listener.progress(task, index / len(chosen))
         with _noting(failures, f"study {text(study, 'studyName') or text(study, 'studyDbId')}"):
             _pull_study(pull, study)
-        if failures and isinstance(failures[-1], Unreachable):
+        if failures and isinstance(failures[-1], Unavailable):
             break
     pull.listener.progress(task, 1)
     if pull.passports:
@@ -89,57 +105,60 @@ def _pull_study(pull: Pull, study: Record) -> None:
     study_id, server = text(study, "studyDbId"), pull.client.server
     if not study_id:
         raise InputError("it has no studyDbId.")
-    units, observations = _fetch(pull.client, study_id)
-    observations = [o for o in observations if not variables.is_missing(text(o, "value"), server)]
-    own = studies.describe_study(study, pull.seasons, [*units, *observations])
-    traits = variables.describe_variables(pull.variables, observations, pull.traits, server)
+    units, observations = separate_treatments(*fetch_study(pull.client, study_id))
+    layout = describe_units(units, study_id)
+    observations = [
+        o
+        for o in observations
+        if text(o, "observationUnitDbId") not in layout.computed
+        and not variables.is_missing(text(o, "value"), server)
+    ]
+    heading = studies.describe_study(study, pull.seasons, [*units, *observations])
+    listed = _list_variables(pull.client, studyDbId=study_id) if pull.variables is None else pull.variables
+    traits = variables.describe_variables(listed, observations, pull.traits, server)
+    means, of_plots = plant_means.average_by_entry(
+        layout.unplaced_plants, observations, traits, server.decimal or "."
+    )
     warnings: list[str] = []
-    rows = [own | row for row in studies.long_table(study_id, units, observations, traits, warnings.append)]
+    if means:
+        names = listing(sorted(set[str]().union(*means.values())))
+        warnings.append(
+            f"the server does not say which plot a plant is in. Kept as plot attributes: {names}."
+        )
+    rows = [
+        heading | row | means.get(plant_means.entry_of(row), {})
+        for row in studies.long_table(layout.rows, of_plots, traits, warnings.append)
+    ]
     for row in rows:
         row["observationUnitDbId"] = (server.id_prefix or "") + row["observationUnitDbId"]
     path = pull.folder / STUDIES / snapshots.file_name(study_id)
-    snapshots.check_no_loss(path, rows)
-    if rows:
+    snapshots.check_no_loss(path, rows, len(observations) - len(of_plots))
+    if used := {row["observationVariableName"] for row in rows if row.get("value")}:
         # The dictionary goes first: without it, a study with words among its values cannot be loaded.
-        _write_dictionary(pull, traits.values())
-    if not rows or snapshots.write(path, studies.COLUMNS, rows):
+        _write_dictionary(pull, (t for t in traits.values() if variables.heading(t) in used), bool(listed))
+    # A study that has no values is written only to replace an earlier snapshot.
+    is_kept = bool(rows) and bool(used or means or path.exists())
+    if not is_kept or snapshots.write(path, studies.columns_of(rows), rows):
         for warning in warnings:
-            pull.listener.say(f"Warning: BrAPI source {server.name}: study {own['studyName']}: {warning}")
-    if rows:
-        names = {row["germplasmName"] for row in rows}
-        found = pull.client.optional("germplasm", "germplasmDbId", studyDbId=study_id) or []
-        found.sort(key=lambda record: text(record, "germplasmDbId"))
-        passports = (row for row in map(germplasm.passport, found) if row["accession"] in names)
-        pull.passports.update((row["accession"], row) for row in passports)
+            pull.listener.say(f"Warning: BrAPI source {server.name}: study {heading['studyName']}: {warning}")
+    if is_kept:
+        _add_passports(pull, study_id, {row["germplasmName"] for row in rows})
 
 
-def _write_dictionary(pull: Pull, traits: Iterable[Row]) -> None:
+def _add_passports(pull: Pull, study_id: str, names: set[str]) -> None:
+    found = pull.client.optional("germplasm", "germplasmDbId", studyDbId=study_id) or []
+    found.sort(key=lambda record: text(record, "germplasmDbId"))
+    passports = (row for row in map(germplasm.passport, found) if row["accession"] in names)
+    pull.passports.update((row["accession"], row) for row in passports)
+
+
+def _write_dictionary(pull: Pull, traits: Iterable[Row], are_described: bool) -> None:
+    """Add a study's traits. If the server has not described them, their stored units and ranges stay."""
     for trait in traits:
         name, ontology_id = trait["trait"], trait.get("ontology_id")
         stored = pull.traits.get(name, {})
         for other, row in list(pull.traits.items()):
             if other.casefold() == name.casefold() or (ontology_id and row.get("ontology_id") == ontology_id):
                 del pull.traits[other]  # the server has renamed it
-        pull.traits[name] = trait if pull.variables else trait | stored | {"type": trait["type"]}
+        pull.traits[name] = trait if are_described else trait | stored | {"type": trait["type"]}
     snapshots.write(pull.folder / DICTIONARY, variables.COLUMNS, (r for _, r in sorted(pull.traits.items())))
-
-
-def _fetch(client: Client, study_id: str) -> tuple[list[Record], list[Record]]:
-    """Return a study's units and observations. Where the server lacks one list, the other stands in."""
-    key = "observationUnitDbId"
-    observations = client.optional("observations", "observationDbId", studyDbId=study_id)
-    if observations is None:
-        units = client.records("observationunits", key, studyDbId=study_id, includeObservations="true")
-        observations = [
-            o | {key: text(u, key)} for u in units for o in items(u, "observations") if isinstance(o, dict)
-        ]
-    elif (listed := client.optional("observationunits", key, studyDbId=study_id)) is None:
-        units = list({text(o, key): o for o in observations if text(o, key)}.values())
-    else:
-        units = listed
-    if lost := {text(o, key) for o in observations} - {text(unit, key) for unit in units} - {""}:
-        problem = f"/observationunits lacks {count(len(lost), 'observed unit')}: {listing(sorted(lost))}."
-        raise InputError(problem, fix="Try again; the study may have changed while it was being read.")
-    if not all(map(variables.variable_id, observations)):
-        raise InputError("an observation names no variable.")
-    return units, observations

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from warehouse.errors import InputError, count
 from warehouse.loaders.brapi.records import Row
+from warehouse.loaders.brapi.treatments import is_treatment
 
 DESIGN = ("studyYear", "locationName", "replicate", "blockNumber", "rowNumber", "colNumber")
 
@@ -55,13 +56,14 @@ def write(path: Path, columns: Sequence[str], rows: Iterable[Row]) -> bool:
     return True
 
 
-def check_no_loss(path: Path, rows: list[Row]) -> None:
-    """Refuse a study that has lost most of its values or a part of its design, as a server's fault would."""
+def check_no_loss(path: Path, rows: list[Row], n_averaged: int) -> None:
+    """Refuse a study that has lost most of its values or a part of its design, as a server's fault would.
+
+    `n_averaged` counts the study's values that are in `rows` only as means.
+    """
     earlier = read(path)
     fix = f"The earlier data is kept. If the change is meant, delete {path} and ingest again."
-    before, now = (
-        sum(len(row["value"].split("|")) for row in table if row.get("value")) for table in (earlier, rows)
-    )
+    before, now = _count_values(earlier), _count_values(rows) + n_averaged
     if 2 * now < before:
         if not now:
             fix = "The earlier data is kept. If it was withdrawn, take its load back with `warehouse undo`."
@@ -69,3 +71,8 @@ def check_no_loss(path: Path, rows: list[Row]) -> None:
     for column in DESIGN:
         if any(row.get(column) for row in earlier) and not any(row.get(column) for row in rows):
             raise InputError(f"the server no longer gives any {column}.", fix=fix)
+
+
+def _count_values(rows: list[Row]) -> int:
+    measured = (row for row in rows if not is_treatment(row.get("observationVariableName", "")))
+    return sum(len(row["value"].split("|")) for row in measured if row.get("value"))

@@ -7,7 +7,6 @@ from collections.abc import Callable
 from warehouse.errors import InputError, WarehouseError, count, suggestion
 from warehouse.loaders.brapi.client import Client
 from warehouse.loaders.brapi.records import Record, Row, items, text
-from warehouse.loaders.brapi.units import describe_units
 from warehouse.loaders.brapi.variables import heading, is_number, variable_id
 
 COLUMNS = (
@@ -63,9 +62,9 @@ def describe_study(study: Record, seasons: dict[str, str], records: list[Record]
         return next(filter(None, found), "")
 
     start = re.match(r"\d{4}-\d\d-\d\d", text(study, "startDate"))
-    own = [seasons.get(text(s)) or text(s, "year") or text(s) for s in items(study, "seasons")]
+    stated = [seasons.get(text(s)) or text(s, "year") or text(s) for s in items(study, "seasons")]
     observed = (text(s, "year") or text(s, "seasonName") for r in records for s in items(r, "season"))
-    years = (YEAR.findall(" ".join(labels)) for labels in (own, observed, [text(study, "startDate")]))
+    years = (YEAR.findall(" ".join(labels)) for labels in (stated, observed, [text(study, "startDate")]))
     return {
         "studyName": first("studyName", "studyDbId"),
         "studyYear": min(next(filter(None, years), [""])),
@@ -75,17 +74,12 @@ def describe_study(study: Record, seasons: dict[str, str], records: list[Record]
 
 
 def long_table(
-    study_id: str,
-    units: list[Record],
-    observations: list[Record],
-    traits: dict[str, Row],
-    warn: Callable[[str], None],
+    described: dict[str, Row], observations: list[Record], traits: dict[str, Row], warn: Callable[[str], None]
 ) -> list[Row]:
     """Return a row per observation, and one per plot that has none.
 
     Words among a numeric variable's values become a categorical trait, which is added to `traits`.
     """
-    described = describe_units(units, study_id)
     rows, words, n_unplaced = [], Counter[str](), 0
     for observation in observations:
         unit, key = described.get(text(observation, "observationUnitDbId")), variable_id(observation)
@@ -104,13 +98,19 @@ def long_table(
     for name, n in sorted(words.items()):
         warn(f"{name} is no number in {count(n, 'observation')}, kept as the trait '{name} (text)'.")
     if n_unplaced:
-        warn(f"{count(n_unplaced, 'observation')} left out, of units that have no germplasm or are no plot.")
-    if not rows:
-        return []
+        warn(f"{count(n_unplaced, 'observation')} left out, of units that lack germplasm or a known plot.")
     rows = _joined_repeats(rows)
     measured = {row["observationUnitDbId"] for row in rows}
-    rows += [u for key, u in described.items() if key not in measured and u["observationLevel"] == "plot"]
+    plots = {
+        row["observationUnitDbId"]: row for row in described.values() if row["observationLevel"] == "plot"
+    }
+    rows += [row for key, row in plots.items() if key not in measured]
     return sorted(rows, key=lambda row: [row.get(column, "") for column in COLUMNS])
+
+
+def columns_of(rows: list[Row]) -> list[str]:
+    """Return a snapshot's columns: the usual ones, then further attributes of plots."""
+    return [*COLUMNS, *sorted(set[str]().union(*rows) - set(COLUMNS))]
 
 
 def _joined_repeats(rows: list[Row]) -> list[Row]:

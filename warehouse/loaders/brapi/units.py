@@ -2,37 +2,52 @@
 
 import re
 from collections import Counter, defaultdict
+from dataclasses import dataclass
 
 from warehouse.loaders.brapi.records import Record, Row, field, items, text
+from warehouse.loaders.brapi.treatments import treatment_columns
 from warehouse.loaders.table.design import PART_OF_PLOT
 
 LEVELS = {"replicate": "rep", "replication": "rep", "sub-plot": "subplot", "sub_plot": "subplot"}
-PARTS = {"subplot", "plant", "pot", "sample", "tissue_sample", "leaf", "fruit"}
+TIME_POINT = "timeseries"  # in BMS, one of several measurements of a plot
+PARTS = {"subplot", "plant", "pot", "sample", "tissue_sample", "leaf", "fruit", "custom", TIME_POINT}
 ABOVE_PLOTS = {"study", "field", "rep", "block", "sub-block"}
+COMPUTED = {"means", "summary_statistics"}  # in BMS, the results of an analysis of the plots
 AXES = {"GRID_ROW": "rowNumber", "PLANTED_ROW": "rowNumber", "GRID_COL": "colNumber"}
 
 
-def describe_units(units: list[Record], study_id: str) -> dict[str, Row]:
-    """Return the row of each plot and of each part of one, by id. Units without germplasm have none."""
+@dataclass(frozen=True)
+class Layout:
+    """A study's units, by id."""
+
+    rows: dict[str, Row]  # plots, and parts of known plots
+    unplaced_plants: dict[str, Row]  # plants and subplots that may be in any of several plots
+    computed: set[str]  # units whose values repeat those of the plots
+
+
+def describe_units(units: list[Record], study_id: str) -> Layout:
+    """Put each part of a plot into its plot. Units without germplasm, and those above plots, get no row."""
     by_id = {
         text(unit, "observationUnitDbId"): unit
         for unit in sorted(units, key=lambda unit: text(unit, "observationUnitDbId"))
         if _germplasm(unit) and _level(unit) not in ABOVE_PLOTS
     }
-    plots = {key: _plot(unit) for key, unit in by_id.items() if _level(unit) not in PARTS}
-    known: dict[object, list[str]] = defaultdict(list)
-    for key, plot in plots.items():
-        known[plot["observationUnitName"]].append(key)
-        known[_place(by_id[key])].append(key)
-    parts = defaultdict(list)
-    for key, unit in by_id.items():
-        if _level(unit) in PARTS:
-            parent = _parent(unit, plots, known, study_id)
-            if parent not in plots:
-                plots[parent] = _plot(unit) | {"observationUnitDbId": parent}
-                plots[parent]["observationUnitName"] = _stem(unit) or parent
-            if parent != key:
-                parts[parent].append(unit)
+    has_plots = any(_level(unit) not in COMPUTED for unit in by_id.values())
+    computed = {text(u, "observationUnitDbId") for u in units if has_plots and _level(u) in COMPUTED}
+    plots = {key: _plot(u) for key, u in by_id.items() if _level(u) not in PARTS and key not in computed}
+    parents = _parents(by_id, plots, study_id)
+    parts, unplaced = defaultdict(list), {}
+    for key, parent in parents.items():
+        unit = by_id[key]
+        if parent is None:
+            if _level(unit) in ("plant", "subplot"):
+                unplaced[key] = _plot(unit)
+            continue
+        if parent not in plots:
+            plots[parent] = _plot(unit) | {"observationUnitDbId": parent}
+            plots[parent]["observationUnitName"] = _stem(unit) or parent
+        if parent != key:
+            parts[parent].append(unit)
     # The loader finds a plant's plot by its name, which must therefore be unique.
     names = Counter(plot["observationUnitName"] for plot in plots.values())
     rows = dict(plots)
@@ -41,11 +56,47 @@ def describe_units(units: list[Record], study_id: str) -> dict[str, Row]:
         if names[name] > 1 or re.search(PART_OF_PLOT, name):
             plots[key]["observationUnitName"] = f"{name} ({key})".replace("_", " ")
         rows |= _parts(plots[key], parts[key])
-    return rows
+    return Layout(rows, unplaced, computed)
+
+
+def _parents(by_id: dict[str, Record], plots: dict[str, Row], study_id: str) -> dict[str, str | None]:
+    """Return the id of each part's plot: its own id if it stands alone, None if several plots fit."""
+    known: dict[object, list[str]] = defaultdict(list)
+    by_entry = defaultdict(list)
+    for key, plot in plots.items():
+        known[plot["observationUnitName"]].append(key)
+        known[_place(by_id[key])].append(key)
+        by_entry[_entry(by_id[key])].append(key)
+    parents: dict[str, str | None] = {}
+    inferred, undecided_levels = [], set()
+    for key, unit in by_id.items():
+        if _level(unit) not in PARTS:
+            continue
+        parents[key] = _stated_parent(unit, plots, known, study_id)
+        if parents[key] is None:
+            fitting = _fitting(_plot(unit), by_entry[_entry(unit)], plots, "treatment")
+            parents[key] = fitting[0] if fitting else key
+            inferred.append(key)
+            if len(fitting) > 1:
+                undecided_levels.add(_level(unit))
+    # Placing only the plants of unreplicated entries would part them from the checks.
+    return parents | {key: None for key in inferred if _level(by_id[key]) in undecided_levels}
+
+
+def _fitting(part: Row, candidates: list[str], plots: dict[str, Row], *columns: str) -> list[str]:
+    """Return the plots that agree with whatever a part states of its replicate, block and `columns`."""
+    stated = [column for column in ("replicate", "blockNumber", *columns) if part[column]]
+    return [key for key in candidates if all(part[column] == plots[key][column] for column in stated)]
 
 
 def _germplasm(unit: Record) -> str:
-    return text(unit, "germplasmName") or text(unit, "crossName") or text(unit, "germplasmDbId")
+    """In Breedbase, a plot holds an accession, a cross or a family."""
+    names = (text(unit, "germplasmName"), text(unit, "crossName"), text(unit, "additionalInfo", "familyName"))
+    return next(filter(None, names), text(unit, "germplasmDbId"))
+
+
+def _entry(unit: Record) -> tuple[str, str]:
+    return _germplasm(unit), text(unit, "additionalInfo", "ENTRY_NO")
 
 
 def _name(unit: Record) -> str:
@@ -82,10 +133,7 @@ def _place(unit: Record) -> tuple[str, ...]:
 def _plot(unit: Record) -> Row:
     position = field(unit, "observationUnitPosition")
     blocks = (_related(unit, "block") or text(unit, "blockNumber"), _related(unit, "sub-block"))
-    treatments = (
-        ": ".join(filter(None, (text(treatment, "factor"), text(treatment, "modality"))))
-        for treatment in items(unit, "treatments")
-    )
+    entry_type = text(position, "entryType").lower()
     row = {
         "observationUnitDbId": text(unit, "observationUnitDbId"),
         "observationUnitName": _name(unit),
@@ -93,9 +141,9 @@ def _plot(unit: Record) -> Row:
         "germplasmName": _germplasm(unit),
         "replicate": _related(unit, "rep") or text(unit, "replicate"),
         "blockNumber": "-".join(filter(None, blocks)),
-        "entryType": text(position, "entryType").lower(),
-        "treatment": "; ".join(sorted(filter(None, treatments))),
-    }
+        # BMS has "Check entry", "Disease check" and "Stress check".
+        "entryType": "check" if re.search(r"(?<!non.)\bcheck\b", entry_type) else entry_type,
+    } | treatment_columns(unit)
     for axis, usual in (("X", "colNumber"), ("Y", "rowNumber")):
         kind = text(position, f"positionCoordinate{axis}Type").upper()
         value = text(position, f"positionCoordinate{axis}")
@@ -105,28 +153,27 @@ def _plot(unit: Record) -> Row:
     return row
 
 
-def _parent(unit: Record, plots: dict[str, Row], known: dict[object, list[str]], study_id: str) -> str:
-    """Return the id of a part's plot: a listed one, a made-up one, or its own if it stands alone."""
+def _stated_parent(
+    unit: Record, plots: dict[str, Row], known: dict[object, list[str]], study_id: str
+) -> str | None:
+    """Return the id of the plot that a part names: a listed one or a made-up one. None if it names none."""
     stated = _related(unit, "plot", "observationUnitDbId")
     for key in (stated, text(unit, "additionalInfo", "observationUnitParent")):
         if key in plots:
             return key
-    own, code = _plot(unit), _related(unit, "plot")
+    part, code = _plot(unit), _related(unit, "plot")
     for candidates in (known.get(_stem(unit), []), known.get(_place(unit), []) if code else []):
-        same = [
-            key
-            for key in candidates
-            if all(own[column] in ("", plots[key][column]) for column in ("replicate", "blockNumber"))
-        ]
-        if len(same) == 1:
-            return same[0]
+        if len(fitting := _fitting(part, candidates, plots)) == 1:
+            return fitting[0]
     if label := code or _stem(unit):
-        return stated or "/".join([study_id, own["replicate"], own["blockNumber"], label, _germplasm(unit)])
-    return stated or own["observationUnitDbId"]
+        return stated or "/".join([study_id, part["replicate"], part["blockNumber"], label, _germplasm(unit)])
+    return stated or None
 
 
 def _parts(plot: Row, units: list[Record]) -> dict[str, Row]:
-    rows, stem = {}, plot["observationUnitName"]
+    # A time point's values are repeated measures of the plot itself.
+    rows = {text(unit, "observationUnitDbId"): plot for unit in units if _level(unit) == TIME_POINT}
+    units, stem = [unit for unit in units if _level(unit) != TIME_POINT], plot["observationUnitName"]
     is_named = all(_stem(unit) == stem for unit in units) and len(set(map(_name, units))) == len(units)
     for number, unit in enumerate(units, 1):
         level, key = "subplot" if _level(unit) == "subplot" else "plant", text(unit, "observationUnitDbId")
