@@ -32,10 +32,12 @@ class ValueOptions:
 
 @dataclass(frozen=True)
 class Values:
-    """`rows` has `accession`, `value` and `error_variance`, sorted by accession.
+    """`rows` has `accession`, `value`, `error_variance`, `trial_group` and `offset`, sorted by accession.
 
     The error variance is in squared trait units, and null where unknown. A BLUP's is its PEV, which
-    shrinks with the BLUP and so is no weight for it. BLUPs, deregressed or not, are deviations from a mean.
+    shrinks with the BLUP and so is no weight for it. BLUPs, deregressed or not, are deviations:
+    value + offset is on the scale of the adjusted means. Other values have an offset of 0.
+    Values of different trial groups come from trials that share no accession, and cannot be compared.
     """
 
     kind: str  # any phenotype but auto
@@ -61,7 +63,10 @@ def read_values(options: ValueOptions, trait: str, read: Reader, notes: list[str
         values = _blues(options, trait, read, notes)
     else:
         values = _blups(options, kind, trait, read, notes)
-    return Values(kind, values.select("accession", "value", "error_variance").sort("accession"))
+    if kind not in ("deregressed", "blup"):
+        values = values.with_columns(trial_group=pl.lit(1, pl.Int64), offset=0.0)
+    columns = ("accession", "value", "error_variance", "trial_group", "offset")
+    return Values(kind, values.select(columns).sort("accession"))
 
 
 def _kind(options: ValueOptions, plots: pl.DataFrame) -> str:
@@ -156,8 +161,11 @@ def _blups(options: ValueOptions, kind: str, trait: str, read: Reader, notes: li
     if unreliable := len(blups) - len(reliable):
         limit = f"reliability under {options.min_reliability:g}"
         notes.append(f"Left out {count(unreliable, 'accession')} whose BLUP of {trait} has {limit}.")
-    error = pl.col("pev") / (pl.col("reliability") if kind == "deregressed" else 1)
-    return reliable.with_columns(value=kind, error_variance=error)
+    return reliable.with_columns(
+        value=kind,
+        error_variance="error_variance" if kind == "deregressed" else "pev",
+        offset=pl.col("adjusted_mean") - pl.col("blup"),
+    )
 
 
 def _shrunk(trait: str, blues: pl.DataFrame) -> pl.DataFrame:
@@ -170,4 +178,10 @@ def _shrunk(trait: str, blues: pl.DataFrame) -> pl.DataFrame:
     )
     reliability = 1 - fit.pev / fit.variance if fit.variance else np.zeros(len(blues))
     blups = blues.select("accession").with_columns(blup=fit.blup, pev=fit.pev, reliability=reliability)
-    return blups.with_columns(deregressed=pl.col("blup") / pl.col("reliability"))
+    precision = 1 / (fit.variance + blues["error_variance"].to_numpy())
+    return blups.with_columns(
+        deregressed=pl.col("blup") / pl.col("reliability"),
+        error_variance=pl.col("pev") / pl.col("reliability"),
+        adjusted_mean=pl.col("blup") + np.average(blues["value"].to_numpy(), weights=precision),
+        trial_group=pl.lit(1, pl.Int64),
+    )
