@@ -15,6 +15,7 @@ COLUMNS = {
     "block = blockNumber",
     "yam": "accession = Accession, trial = paste(Trial, LOC), year = Year, rep = REP, block = Block",
 }
+BY_BLOCK = "y ~ trial + (1|accession) + (1|accession:trial) + (1|trial:rep) + (1|trial:rep:block)"
 # PEVs come from the inverse of the whole coefficient matrix, built from lme4's variances.
 LME4 = """
 arguments <- commandArgs(TRUE); raw <- read.csv(arguments[1]); raw <- raw[!is.na(raw[[arguments[2]]]), ]
@@ -38,9 +39,9 @@ cat(sprintf("%%.6f", REMLcrit(fit)))
 @pytest.mark.parametrize(
     ("name", "formula"),
     [
-        ("maize", None),
-        ("yam", None),
-        ("cassava", "y ~ trial + (1|accession) + (1|accession:trial) + (1|trial:rep) + (1|trial:rep:block)"),
+        ("maize", BY_BLOCK + " + (1|trial:row) + (1|trial:col)"),
+        ("yam", BY_BLOCK),
+        ("cassava", BY_BLOCK),
         ("cassava", "y ~ year + (1|accession) + (1|accession:year) + (1|year:rep)"),
     ],
 )

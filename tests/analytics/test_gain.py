@@ -7,7 +7,7 @@ from tests.support import r_script, real, write
 from warehouse import DataError
 from warehouse.analytics.interaction import gain
 from warehouse.analytics.trials import model
-from warehouse.analytics.trials.plots import Inputs
+from warehouse.analytics.trials.plots import Inputs, with_checks
 
 
 def programme(seed, years=8, size=15, checks=3, stay=4):
@@ -33,7 +33,8 @@ def programme(seed, years=8, size=15, checks=3, stay=4):
 def computed(plots, origins=None, **options):
     empty = {name: pl.lit(None, pl.String) for name in model.DESIGN if name not in plots.columns}
     plots = plots.rename({"grain": ""}).with_columns(**empty | {"is_check": False})
-    inputs = gain.Inputs(Inputs(plots, None, []), plots.select("accession", "year", "is_check"), origins)
+    entries = with_checks(plots.select("accession", "year", "season", "is_check"), options.get("check"), None)
+    inputs = gain.Inputs(Inputs(plots, None, []), entries, None if origins is None else ("origin", origins))
     return gain.compute(gain.Options(**options), "grain", inputs)
 
 
@@ -82,7 +83,7 @@ def test_origins_may_be_dates_and_checks_named():
     given, default = computed(plots, origins, origin="crossed"), computed(plots)
     assert_allclose(given.tables["gains"]["slope"], default.tables["gains"]["slope"])
     assert given.tables["gain_years"]["year"][0] == 2006
-    assert any("3 undated accessions" in note for note in given.notes)
+    assert given.tables["gains"]["n_accessions"][0] == 8 * 15
     assert computed(plots, check=("l3-1",)).tables["gains"]["n_accessions"][0] == 8 * 15 - 1
     with pytest.raises(DataError, match="holds no years"):
         computed(plots, origins.with_columns(value=pl.lit("C2")), origin="cycle")
@@ -100,9 +101,12 @@ def test_trends_of_texan_maize_match_lme4(wh, tmp_path):
     code = (
         "d <- transform(read.csv(commandArgs(TRUE)[1]), y = yield, cohort = yor, "
         "origin_year = yor - min(yor), trial_year = year - min(year)); "
+        "n_years <- tapply(d$year, d$accession, function(years) length(unique(years))); "
+        "d$off_trend <- d$yor == 2000 & n_years[d$accession] > length(unique(d$year)) / 2; "
+        "d$cohort[d$off_trend] <- 0; "
         'control <- lmerControl("bobyqa", calc.derivs = FALSE); '
         "m <- lmer(as.formula(commandArgs(TRUE)[2]), d, control = control); "
-        "v <- as.matrix(vcov(m))[2:3, 2:3]; cat(fixef(m), sqrt(diag(v)), sqrt(sum(v)))"
+        "v <- as.matrix(vcov(m))[2:3, 2:3]; cat(fixef(m)[1:3], sqrt(diag(v)), sqrt(sum(v)))"
     )
     baseline, *theirs = map(float, r_script("lme4", code, path, ours["formula"][0]).split())
     assert_allclose(ours["slope"][:2], theirs[:2], atol=1e-3 * min(theirs[2:]))

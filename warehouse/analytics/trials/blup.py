@@ -2,6 +2,7 @@
 
 import dataclasses
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -9,22 +10,26 @@ import numpy as np
 import polars as pl
 
 from warehouse.analytics import common
-from warehouse.analytics.trials import adjusted_means, heritability, model, two_stage
+from warehouse.analytics.traits import attribute_names, read_variable
+from warehouse.analytics.trials import adjusted_means, blup_model, cohorts, heritability, model, two_stage
 from warehouse.analytics.trials.formula import Formula, Term, spell
 from warehouse.analytics.trials.plots import (
     ERROR,
     N_PLOTS,
     VALUE,
+    CheckOption,
     Inputs,
     fit_model,
     given_formula,
     model_remarks,
     read_plots,
     usable_plots,
+    year_label,
 )
 from warehouse.errors import DataError, UsageError, count
 from warehouse.schema.analysis import Analysis, Read, Reader, Result
 from warehouse.stats.genetic_values import JointPrediction
+from warehouse.stats.reml import RemlFit
 from warehouse.stats.sparse_rounds import Floats
 
 
@@ -34,6 +39,7 @@ class Options(two_stage.StageOptions):
         str | None,
         'Model in lme4\'s notation, such as "y ~ trial + (1|accession)". Default: from the design.',
     ] = None
+    check: CheckOption = ()
 
 
 @dataclass(frozen=True)
@@ -57,54 +63,92 @@ def gather(options: Options, trait: str, read: Reader) -> Inputs:
         raise UsageError("BLUPs need (1|accession) in the formula, and accession not as a fixed term.")
     two_stage.check_options(options, formula)
     better = read(Read("traits", trait=trait))["better"].first()
-    return dataclasses.replace(read_plots(trait, formula, read), better=better)
+    return dataclasses.replace(read_inputs(trait, formula, read, options.check), better=better)
+
+
+def read_inputs(trait: str, formula: Formula | None, read: Reader, checks: Sequence[str] = ()) -> Inputs:
+    """Read the plots, and the years of origin if a column has them. A formula may name the cohorts."""
+    inputs = read_plots(trait, formula, read, checks, derived=cohorts.VARIABLES)
+    if _needs_cohorts(inputs) and (name := cohorts.origin_column(attribute_names(read))):
+        return dataclasses.replace(inputs, origins=(name, read_variable(name, read)[1]))
+    return inputs
 
 
 def compute(options: Options, trait: str, inputs: Inputs) -> Result:
     notes: list[str] = []
-    plots = usable_plots(trait, inputs, options.accessions, notes)
-    if plots["trial"].n_unique() > 1 and (options.two_stage or options.spatial):
-        fit = _in_two_stages(plots, inputs, options, notes)
-    else:
-        trended = _with_trend(plots, inputs, notes) if options.spatial else None
-        fit = trended or _in_one_stage(plots, inputs, notes)
+    plots, fit = _fit(options, trait, inputs, notes)
     terms = [*map(spell, fit.terms), "residual"]
     zeros = [f"The variance of {t} is zero." for t, v in zip(terms, fit.variances, strict=True) if not v]
     return Result(_tables(plots, fit, terms, inputs.better), [f"Model: {fit.formula}", *notes, *zeros])
 
 
-def _in_one_stage(plots: pl.DataFrame, inputs: Inputs, notes: list[str]) -> Fitted:
-    formula = inputs.formula or model.default_formula(plots, inputs.treatments, notes)
-    formula, fit = _by_reml(plots, formula, notes, is_given=inputs.formula is not None)
-    notes += model_remarks(plots, inputs.treatments, formula)
-    return fit
+def fit_blups(trait: str, inputs: Inputs, options: Options | None = None) -> pl.DataFrame:
+    """Return the rows of `blups` from a new fit, such as to the training plots of a cross-validation."""
+    return _blups(*_fit(options or Options(), trait, inputs, []), inputs.better)
 
 
-def _in_two_stages(plots: pl.DataFrame, inputs: Inputs, options: Options, notes: list[str]) -> Fitted:
+def _needs_cohorts(inputs: Inputs) -> bool:
+    return inputs.formula is None or not set(inputs.formula.names) <= set(inputs.plots.columns)
+
+
+def _fit(options: Options, trait: str, inputs: Inputs, notes: list[str]) -> tuple[pl.DataFrame, Fitted]:
+    plots = usable_plots(trait, inputs, options.accessions, notes)
+    derived = [name for name in cohorts.VARIABLES if name not in plots.columns]
+    cohort_notes: list[str] = []
+    if _needs_cohorts(inputs):
+        dates = cohorts.date_accessions(inputs.plots, inputs.origins, cohort_notes)
+        dated = cohorts.with_cohorts(plots.select("accession"), dates)
+        plots = plots.hstack(dated.select(derived)).with_columns(year=year_label())
+        cohort_notes += cohorts.off_trend_notes(plots, dates)
+    if plots["trial"].n_unique() > 1 and (options.two_stage or options.spatial):
+        fit = _in_two_stages(plots, inputs, options, derived, notes)
+    else:
+        trended = _with_trend(plots, inputs, notes) if options.spatial else None
+        fit = trended or _in_one_stage(plots, inputs, derived, notes)
+    if any(name in fit.formula for name in derived):
+        notes += cohort_notes
+    return plots, fit
+
+
+def _in_one_stage(plots: pl.DataFrame, inputs: Inputs, derived: list[str], notes: list[str]) -> Fitted:
+    if inputs.formula:
+        formula, fit = fit_model(plots, inputs.formula, notes, is_given=True)
+    else:
+        design = model.default_formula(plots, inputs.treatments, notes)
+        formula, fit = blup_model.fit_default(plots, design, notes)
+    fixed = tuple(term for term in formula.fixed if term[0].name not in derived)
+    notes += model_remarks(plots, inputs.treatments, dataclasses.replace(formula, fixed=fixed))
+    return _fitted(plots, formula, fit, derived)
+
+
+def _in_two_stages(
+    plots: pl.DataFrame, inputs: Inputs, options: Options, derived: list[str], notes: list[str]
+) -> Fitted:
     first = two_stage.each_trial(plots, inputs, spatial=options.spatial, notes=notes)
     notes += two_stage.models_used(first, "trial")
     across = two_stage.split_formula(plots, inputs.formula)[1]
-    means = two_stage.weighted_means(plots, first, across, notes)
+    further = [] if inputs.formula else ["year", "location", *derived]
+    means = two_stage.weighted_means(plots, first, across, notes, further)
     if lost := plots["accession"].n_unique() - means["accession"].n_unique():
         notes.append(f"Warning: no BLUP for {count(lost, 'accession')} without a mean in any trial.")
     formula = Formula(across.fixed, (model.ACCESSION, *across.random))
-    formula, fit = _by_reml(means, formula, notes, is_given=False)
+    if inputs.formula:
+        formula, fit = fit_model(means, formula, notes, is_given=False)
+    else:
+        formula, fit = blup_model.fit_default(means, formula, notes)
     notes += model.design_warnings(means, formula)
-    return fit
+    return _fitted(means, formula, fit, derived)
 
 
-def _by_reml(
-    rows: pl.DataFrame, formula: Formula, notes: list[str], *, is_given: bool
-) -> tuple[Formula, Fitted]:
-    formula, fit = fit_model(rows, formula, notes, is_given=is_given)
+def _fitted(rows: pl.DataFrame, formula: Formula, fit: RemlFit, derived: list[str]) -> Fitted:
     groups = model.trial_groups(rows)
-    return formula, Fitted(
+    return Fitted(
         formula=str(formula),
         rows=rows,
         terms=formula.random,
         variances=fit.variances,
         variance_se=fit.variance_se,
-        values=adjusted_means.accession_values(rows, formula, fit, groups, ()),
+        values=adjusted_means.accession_values(rows, formula, fit, groups, derived),
         groups=groups,
         cullis=heritability.cullis(formula, fit),
         criterion=fit.criterion,
@@ -113,8 +157,12 @@ def _by_reml(
 
 def _with_trend(plots: pl.DataFrame, inputs: Inputs, notes: list[str]) -> Fitted | None:
     """Fit one trial together with its field trend, so that the PEVs carry the trend's uncertainty."""
+    # The mean of the checks is fitted like a treatment, in the column after the intercept.
+    checks = [spell(term) for term in blup_model.cohort_terms(plots)[0] if term == blup_model.OFF_TREND]
     try:
-        field = two_stage.field_of(plots, inputs)
+        field = two_stage.field_of(
+            plots, dataclasses.replace(inputs, treatments=[*checks, *inputs.treatments])
+        )
     except DataError as error:
         notes.append(f"No field trend in {plots['trial'][0]}. {error.message}")
         return None
@@ -133,14 +181,15 @@ def _with_trend(plots: pl.DataFrame, inputs: Inputs, notes: list[str]) -> Fitted
         predicted.cross_covariance,
     )
     groups = np.zeros(len(predicted.blups), np.int64)
-    loadings = np.eye(len(predicted.fixed))[groups]  # the intercept alone
+    loadings = field.fit.model.fixed[np.unique(field.fit.model.accession, return_index=True)[1]]
+    loadings[:, 1 + len(checks) :] = 0  # treatments are averaged
     return Fitted(
         formula=field.formula,
         rows=plots,
         terms=terms,
         variances=ratios * found.residual,
         variance_se=np.full(len(ratios), np.nan),
-        values=adjusted_means.values_table(joint, loadings, np.arange(0), groups),
+        values=adjusted_means.values_table(joint, loadings, 1 + np.arange(len(checks)), groups),
         groups=groups,
         cullis=predicted.heritability,
         criterion=found.criterion,

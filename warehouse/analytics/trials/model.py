@@ -109,7 +109,7 @@ def design_formula(plots: pl.DataFrame, treatments: list[str], notes: list[str])
     random = [ACCESSION]
     for term in candidates:
         codes = random_codes(plots, term)
-        twin = next((name for name, other in groupings.items() if _same_groups(codes, other)), None)
+        twin = next((name for name, other in groupings.items() if same_groups(codes, other)), None)
         if twin:
             notes.append(f"Left out {spell(term)}: in these plots it cannot be told from {twin}.")
         else:
@@ -120,11 +120,13 @@ def design_formula(plots: pl.DataFrame, treatments: list[str], notes: list[str])
     return Formula(tuple(fixed), tuple(random))
 
 
-def _same_groups(codes: Codes, other: Codes) -> bool:
-    own, other = codes[codes >= 0], other[codes >= 0]
+def same_groups(codes: Codes, other: Codes) -> bool:
+    """Say whether two factors group alike the plots that have a level of the first."""
+    levels, other = codes[codes >= 0], other[codes >= 0]
     if (other < 0).any():
         return False
-    return bool(own.max() + 1 == len(np.unique(other)) == len(np.unique(own * (other.max() + 1) + other)))
+    n_pairs = _dense(levels * (other.max() + 1) + other).max()
+    return bool(levels.max() == _dense(other).max() == n_pairs)
 
 
 def trial_groups(plots: pl.DataFrame) -> Codes:

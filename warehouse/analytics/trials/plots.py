@@ -2,7 +2,7 @@
 
 import dataclasses
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal, TypeVar
 
@@ -12,18 +12,23 @@ from warehouse.analytics import common
 from warehouse.analytics.traits import attribute_names, how_fitted, read_variable
 from warehouse.analytics.trials import model
 from warehouse.analytics.trials.formula import Formula, parse_formula, spell
-from warehouse.errors import DataError, UsageError, count
+from warehouse.errors import DataError, UsageError, count, listing, suggestion
 from warehouse.schema.analysis import Read, Reader
+from warehouse.spelling import match_name
 from warehouse.stats.reml import NotIdentifiableError, RemlFit, fit_reml
 
 VALUE = ""  # the column of the trait: no variable can have that name
 ERROR, N_PLOTS = "`error`", "`n_plots`"  # in stage two, a mean's known variance and its plots
 TREATMENT = re.compile(r"(?i)(treatment|trt|management|irrigation)s?[\W_]*(name|no|num|number|\d)?")
 FEW_REPEATS = 10
+MIN_SHARE_OF_ENTRY_CODES = 0.9  # of a column's codes in a trial that each belong to one accession
 
 Fit = TypeVar("Fit")
 Grouping = Literal["trial", "location", "year", "location-year"]
 EnvironmentOption = Annotated[Grouping, "What makes an environment: trial, location, year or location-year."]
+CheckOption = Annotated[
+    tuple[str, ...], "An accession that is a check; repeat for several. Overrides the marks in the files."
+]
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,8 @@ class Inputs:
     formula: Formula | None
     treatments: list[str]  # those that differ within a trial
     better: str | None = None  # higher or lower, for an analysis that ranks
+    origins: tuple[str, pl.DataFrame] | None = None  # the name and rows of a column with years of origin
+    entry_codes: tuple[str, ...] = ()  # columns headed like treatments that number the entries of some trial
 
 
 def given_formula(text: str | None, trait: str) -> Formula | None:
@@ -41,17 +48,66 @@ def given_formula(text: str | None, trait: str) -> Formula | None:
     return formula
 
 
-def read_plots(trait: str, formula: Formula | None, read: Reader) -> Inputs:
+def read_plots(
+    trait: str,
+    formula: Formula | None,
+    read: Reader,
+    checks: Sequence[str] = (),
+    derived: Collection[str] = (),
+) -> Inputs:
+    """`checks` replace the marks in the files. A name in `derived` is read only if it has been loaded."""
     plots = read(Read("plot_values", trait=trait)).filter(pl.col("trial").is_not_null())
-    plots = plots.select(*model.DESIGN, "plot_id", **{VALUE: "value"})
+    plots = with_checks(plots.select(*model.DESIGN, "plot_id", **{VALUE: "value"}), checks, read)
     treatments = [name for name in attribute_names(read) if TREATMENT.fullmatch(name)]
-    for name in dict.fromkeys([*treatments, *(formula.names if formula else ())]):
-        if name not in model.DESIGN:
-            rows = read_variable(name, read, model.DESIGN)[1]
-            # A table of one value per accession has no trial, and applies to all the accession's plots.
-            key = "plot_id" if rows["trial"].count() else "accession"
-            plots = plots.join(rows.select(key, **{name: "value"}), key, "left", maintain_order="left")
-    return Inputs(plots, formula, varying_treatments(plots, treatments))
+    named = formula.names if formula else []
+    for name in dict.fromkeys([*treatments, *named]):
+        if name in model.DESIGN:
+            continue
+        try:
+            rows = read_variable(name, read, [*model.DESIGN, *derived])[1]
+        except DataError:
+            if name in derived:
+                continue
+            raise
+        # A table of one value per accession has no trial, and applies to all the accession's plots.
+        key = "plot_id" if rows["trial"].count() else "accession"
+        plots = plots.join(rows.select(key, **{name: "value"}), key, "left", maintain_order="left")
+    entry_codes = []
+    for name in (name for name in treatments if name not in named):
+        if (is_code := _is_entry_code(plots, name)).any():
+            entry_codes.append(name)
+            plots = plots.with_columns(pl.when(~is_code).then(name).alias(name))
+    return Inputs(plots, formula, varying_treatments(plots, treatments), entry_codes=tuple(entry_codes))
+
+
+def with_checks(plots: pl.DataFrame, checks: Sequence[str], read: Reader) -> pl.DataFrame:
+    """Mark the named accessions as the only checks, if any are named. A check need not be in `plots`."""
+    if not checks:
+        return plots
+    known, found = plots["accession"].unique().sort().to_list(), []
+    if not all(match_name(name, known) for name in checks):
+        known = read(Read("plots"))["accession"].unique().sort().to_list()
+    for name in checks:
+        if (match := match_name(name, known)) is None:
+            raise DataError(f"No trial has the check {name!r}.", fix=suggestion(name, known, "accessions"))
+        found.append(match)
+    return plots.with_columns(is_check=pl.col("accession").is_in(found))
+
+
+def _is_entry_code(plots: pl.DataFrame, name: str) -> pl.Series:
+    """Mark the plots of the trials in which a column numbers the entries, as designs often call them.
+
+    A real treatment is given to several accessions. A check may have several entry numbers.
+    """
+    coded = plots.drop_nulls(name)
+    codes = coded.group_by("trial", name).agg(is_single=pl.n_unique("accession") == 1)
+    codes = codes.group_by("trial").agg(share=pl.mean("is_single"), n_codes=pl.len())
+    trials = codes.join(coded.group_by("trial").agg(n_accessions=pl.n_unique("accession")), "trial").filter(
+        pl.col("share") >= MIN_SHARE_OF_ENTRY_CODES,
+        2 * pl.col("n_accessions") > pl.col("n_codes"),
+        pl.col("n_codes") > 1,
+    )
+    return plots["trial"].is_in(trials["trial"].implode())
 
 
 def varying_treatments(plots: pl.DataFrame, treatments: Sequence[str]) -> list[str]:
@@ -64,9 +120,11 @@ def usable_plots(trait: str, inputs: Inputs, accessions: tuple[str, ...], notes:
         fix = "A table of one value per accession needs no model: `warehouse run gwas` uses it as it is."
         raise DataError(f"{trait} has no plot records.", fix=fix)
     plots = common.chosen_accessions(inputs.plots, accessions, notes)
-    names = inputs.formula.names if inputs.formula else []
+    if inputs.entry_codes:
+        notes.append(f"Where {listing(inputs.entry_codes)} only numbers the entries, it is not a treatment.")
+    names = [name for name in inputs.formula.names if name in plots.columns] if inputs.formula else []
     if "year" in names:  # such as 2019/20 and Y1, which `year` alone would lose
-        plots = plots.with_columns(year=pl.coalesce(pl.col("year").cast(pl.String), "season"))
+        plots = plots.with_columns(year=year_label())
     for name in names:
         if not plots[name].count():
             raise DataError(f"No plot of {trait} has a value for {name}.", fix="Leave it out of the formula.")
@@ -79,6 +137,10 @@ def usable_plots(trait: str, inputs: Inputs, accessions: tuple[str, ...], notes:
     return numbered(plots)
 
 
+def year_label() -> pl.Expr:
+    return pl.coalesce(pl.col("year").cast(pl.String), "season")
+
+
 def numbered(plots: pl.DataFrame) -> pl.DataFrame:
     """Make `trial` and `accession` sorted Enums, so that names are numbered once, not for every term."""
     names = ("trial", "accession")
@@ -87,7 +149,7 @@ def numbered(plots: pl.DataFrame) -> pl.DataFrame:
 
 def with_environments(plots: pl.DataFrame, by: Grouping, notes: list[str]) -> pl.DataFrame:
     """Add the text column `environment`, such as "Ibadan 2019". Plots that have none are left out."""
-    year = pl.coalesce(pl.col("year").cast(pl.String), "season")
+    year = year_label()
     label = {
         "trial": pl.col("trial").cast(pl.String),
         "location": pl.col("location"),

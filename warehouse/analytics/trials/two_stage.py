@@ -1,7 +1,7 @@
 """Fits each trial by a model of its own, and prepares its means for a weighted model across trials."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated
 
@@ -121,10 +121,15 @@ def _with_trend(plots: pl.DataFrame, inputs: Inputs) -> Estimate:
 
 
 def weighted_means(
-    plots: pl.DataFrame, estimates: Mapping[str, Estimate], formula: Formula, notes: list[str]
+    plots: pl.DataFrame,
+    estimates: Mapping[str, Estimate],
+    formula: Formula,
+    notes: list[str],
+    further: Sequence[str] = (),
 ) -> pl.DataFrame:
     """Return the rows of stage two: each trial's means as VALUE, with ERROR, N_PLOTS and the variables.
 
+    The variables are those of the formula and `further`.
     A trial with too little replication to measure its own error takes the pooled residual variance.
     """
     measured = {trial: own for trial, own in estimates.items() if "residual" in own.variances}
@@ -151,7 +156,7 @@ def weighted_means(
         )
     keys = ["trial", "accession"]
     means = pl.concat(parts).drop_nulls(VALUE).cast({key: plots[key].dtype for key in keys})
-    variables = plots.select(*dict.fromkeys([*keys, *formula.names])).unique(keys, keep="first")
+    variables = plots.select(*dict.fromkeys([*keys, *formula.names, *further])).unique(keys, keep="first")
     return means.join(variables, keys, maintain_order="left")
 
 

@@ -1,0 +1,93 @@
+"""The default model of BLUPs: the design's terms, cohorts, checks, and interactions with years and sites."""
+
+import dataclasses
+
+import numpy as np
+import polars as pl
+
+from warehouse.analytics.trials import cohorts, model
+from warehouse.analytics.trials.formula import Formula, Term, spell
+from warehouse.analytics.trials.plots import fit_model
+from warehouse.errors import DataError
+from warehouse.stats.genetic_values import joint_prediction
+from warehouse.stats.reml import RemlFit
+
+SLOPE, COHORT, OFF_TREND = map(model.term_of, cohorts.VARIABLES)
+MIN_ON_TREND = 10  # accessions, to estimate a genetic variance without the checks
+MIN_INTERACTION_DF = 10
+MIN_SLOPE_T = 2.0  # standard errors
+
+
+def fit_default(rows: pl.DataFrame, design: Formula, notes: list[str]) -> tuple[Formula, RemlFit]:
+    """Fit the design's model with every further term that these rows can carry.
+
+    `rows` has the columns of `cohorts.with_cohorts`. The interactions go if they take all the genetic
+    variance, which leaves nothing to rank by. If the fit fails, they go first, and then the cohorts.
+    """
+    fixed, random = cohort_terms(rows)
+    grouped = Formula((*design.fixed, *fixed), (*design.random, *random))
+    full = dataclasses.replace(grouped, random=(*grouped.random, *_interactions(rows)))
+    *richer, _ = candidates = list(dict.fromkeys([full, grouped, design]))
+    for formula, simpler in zip(richer, candidates[1:], strict=True):
+        fit_notes: list[str] = []
+        try:
+            fitted, fit = _fit_with_clear_slope(rows, formula, fit_notes)
+        except DataError as error:
+            reason = error.message
+        else:
+            if formula == grouped or fit.variances[fitted.random.index(model.ACCESSION)]:
+                notes += fit_notes
+                return fitted, fit
+            reason = "No variance of accessions remains."
+        dropped = [
+            term for term in formula.fixed + formula.random if term not in simpler.fixed + simpler.random
+        ]
+        notes.append(f"Left out {' and '.join(map(spell, dropped))} after trying the larger model. {reason}")
+    return fit_model(rows, design, notes, is_given=False)
+
+
+def cohort_terms(rows: pl.DataFrame) -> tuple[list[Term], list[Term]]:
+    """Return the fixed and the random terms for checks and cohorts."""
+    bred = rows.select("accession", "cohort").drop_nulls()
+    if bred["accession"].n_unique() < MIN_ON_TREND:
+        return [], []
+    fixed = [OFF_TREND] if len(bred) < len(rows) else []
+    n_cohorts = bred["cohort"].n_unique()
+    if n_cohorts > 1:
+        fixed.append(SLOPE)
+    return fixed, [COHORT] if n_cohorts > 2 else []
+
+
+def _interactions(rows: pl.DataFrame) -> list[Term]:
+    """Return accession:year and accession:location, where enough accessions span years or locations."""
+    if rows["trial"].n_unique() == 1:
+        return []
+    n_accessions, terms = rows["accession"].n_unique(), []
+    groupings = [model.level_codes(rows, ["accession", "trial"])]
+    for name in ("year", "location"):
+        term = model.term_of("accession", name)
+        codes = model.random_codes(rows, term)
+        degrees = codes.max() + 1 - n_accessions - (rows[name].n_unique() - 1)
+        if degrees >= MIN_INTERACTION_DF and not any(model.same_groups(codes, other) for other in groupings):
+            groupings.append(codes)
+            terms.append(term)
+    return terms
+
+
+def _fit_with_clear_slope(rows: pl.DataFrame, formula: Formula, notes: list[str]) -> tuple[Formula, RemlFit]:
+    """A slope is not shrunk, so one that is mostly error would tilt the whole ranking.
+
+    Without it the cohorts keep their random effects, which are shrunk.
+    """
+    formula, fit = fit_model(rows, formula, notes, is_given=False)
+    if SLOPE not in formula.fixed:
+        return formula, fit
+    widths = [len(dropped) for dropped in fit.dropped]
+    slope = np.eye(1, sum(widths), sum(widths[: 1 + formula.fixed.index(SLOPE)]))
+    joint = joint_prediction(fit, formula.random.index(model.ACCESSION), fit.design.on_basis(slope)[0], {})
+    if joint.shared[0] ** 2 > MIN_SLOPE_T**2 * joint.shared_covariance[0, 0]:
+        return formula, fit
+    notes.append("Left out origin_year: these plots show no clear trend over the cohorts.")
+    fixed = tuple(term for term in formula.fixed if term != SLOPE)
+    random = tuple(dict.fromkeys([*formula.random, COHORT]))
+    return fit_model(rows, Formula(fixed, random), notes, is_given=False)

@@ -1,0 +1,111 @@
+"""Dates the accessions of a breeding programme, and decides which of them follow its genetic trend.
+
+A cohort is the accessions of one year of origin. Checks, undated accessions and material that is older than
+the records are off the trend. Those that entered the trials in the same year share a mean. One mean for all
+of them would tie the years together wrongly wherever later checks are better or worse than earlier ones.
+"""
+
+import re
+from collections.abc import Iterable
+
+import polars as pl
+
+from warehouse.errors import DataError, count, listing
+
+VARIABLES = ("origin_year", "cohort", "off_trend")  # the columns that `with_cohorts` adds
+ON_TREND = "-"  # a level of off_trend that sorts before the years
+YEAR = r"(?:^|\D)(1[89]\d\d|2[01]\d\d)(?:\D|$)"  # alone, or in a date or a season such as 2019/20
+ORIGIN = re.compile(
+    r"(?i)yor|(year|yr)[\W_]*(of[\W_]*)?(release|origin|cross)(d|ed|ing)?|(release|origin|cross(ing)?)[\W_]*(year|yr)"
+)
+CHECK_NAME = r"(?i)^(local[\W_]*)?(check|chk|control)[\W_]*\d*$"
+MIN_YEARS_OF_OLD = 5
+
+
+def trial_year() -> pl.Expr:
+    return pl.coalesce(pl.col("year").cast(pl.Int64, strict=False), _year_in(pl.col("season")))
+
+
+def _year_in(text: pl.Expr) -> pl.Expr:
+    return text.cast(pl.String).str.replace(r"^(\d+)\.\d+$", "${1}").str.extract(YEAR).cast(pl.Int64)
+
+
+def origin_column(attributes: Iterable[str]) -> str | None:
+    """Return the attribute whose name says that it is a year of release or crossing, if there is one."""
+    return next((name for name in sorted(attributes) if ORIGIN.fullmatch(name)), None)
+
+
+def _years_of_origin(name: str, rows: pl.DataFrame, notes: list[str], is_chosen: bool) -> pl.DataFrame:
+    """Return `accession` and `origin` from the `accession` and `value` of a column of years or dates."""
+    rows = rows.with_columns(origin=_year_in(pl.col("value")))
+    odd = rows.filter(pl.col("origin").is_null())["value"].drop_nulls().unique().sort()
+    if not rows["origin"].count() and is_chosen:
+        raise DataError(f"{name} holds no years, but {listing(odd, 3)}.", fix="Years need four digits.")
+    notes.append(f"Took the years of origin from {name}.")
+    if len(odd):
+        notes.append(f"Values of {name} that are not years count as undated: {listing(odd, 3)}.")
+    origins = rows.drop_nulls("origin").group_by("accession").agg(pl.min("origin"), n=pl.n_unique("origin"))
+    if len(several := origins.filter(pl.col("n") > 1)["accession"].sort()):
+        notes.append(f"Warning: {name} has several years for {listing(several, 3)}. Used the earliest.")
+    return origins.drop("n")
+
+
+def date_accessions(
+    entries: pl.DataFrame,
+    origins: tuple[str, pl.DataFrame] | None,
+    notes: list[str],
+    *,
+    is_chosen: bool = False,
+) -> pl.DataFrame:
+    """Return each accession's `cohort`, `first_year` and `kind`. Only those of the kind "bred" have a cohort.
+
+    `entries` has the accession, year, season and is_check of each plot. `origins` has the name and rows of a
+    column with years of origin. Unless the user chose it, it must date most accessions, and not only a few
+    released varieties. Without it, an accession's year of origin is that of its first plot.
+    """
+    entries = entries.select(pl.col("accession").cast(pl.String), "is_check", year=trial_year())
+    years = entries["year"].drop_nulls()
+    accessions = entries.group_by("accession").agg(
+        first_year=pl.min("year"),
+        n_years=pl.col("year").drop_nulls().n_unique(),
+        is_check=pl.col("is_check").any() & (pl.len() > 1),  # a single plot links nothing
+    )
+    is_check, is_old, origin = pl.col("is_check"), pl.lit(False), pl.col("first_year")
+    if years.n_unique() < 2:
+        origin = pl.lit(years.first() or 0, pl.Int64)
+    else:
+        is_check |= pl.col("accession").str.contains(CHECK_NAME)
+        if origins:
+            origin_notes: list[str] = []
+            dated = accessions.join(_years_of_origin(*origins, origin_notes, is_chosen), "accession", "left")
+            if is_chosen or 2 * dated["origin"].count() > len(dated):
+                accessions, origin = dated, pl.col("origin")
+                notes += origin_notes
+        # What was there from the start and stayed is older than the records show, unless most stayed.
+        is_first = (pl.col("first_year") == years.min()) & (origin == years.min())
+        stayed = is_first & (pl.col("n_years") > max(years.n_unique() / 2, MIN_YEARS_OF_OLD - 1))
+        is_old = stayed & (2 * stayed.sum() < is_first.sum())
+    kind = pl.when(is_check | is_old).then(pl.lit("check")).when(origin.is_null()).then(pl.lit("undated"))
+    accessions = accessions.with_columns(kind=kind.otherwise(pl.lit("bred")))
+    return accessions.select("accession", "kind", "first_year", cohort=pl.when(kind.is_null()).then(origin))
+
+
+def with_cohorts(plots: pl.DataFrame, dates: pl.DataFrame) -> pl.DataFrame:
+    """Add `cohort`, `origin_year`, which counts from the first cohort, and the factor `off_trend`."""
+    entered = pl.col("first_year").cast(pl.String).fill_null("undated")
+    dates = dates.select(
+        pl.col("accession").cast(plots["accession"].dtype, strict=False),
+        "cohort",
+        off_trend=pl.when(pl.col("cohort").is_null()).then(entered).otherwise(pl.lit(ON_TREND)),
+    )
+    plots = plots.join(dates, "accession", "left", maintain_order="left")
+    return plots.with_columns(origin_year=(pl.col("cohort") - pl.min("cohort")).fill_null(0).cast(pl.Float64))
+
+
+def off_trend_notes(plots: pl.DataFrame, dates: pl.DataFrame) -> list[str]:
+    analysed = dates.filter(pl.col("accession").is_in(plots["accession"].unique().cast(pl.String).implode()))
+    return [
+        f"Kept {count(len(names), noun)} off the trend, with means of their own: {listing(names)}."
+        for kind, noun in (("check", "check"), ("undated", "undated accession"))
+        if len(names := analysed.filter(kind=kind)["accession"].sort())
+    ]
