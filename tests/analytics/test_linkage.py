@@ -109,7 +109,7 @@ def test_the_decay_distance_is_the_planted_crossing_whatever_the_shape(seed):
 def test_ld_in_the_drops_panel_decays_where_its_mean_r2_crosses(new_warehouse):
     wh = new_warehouse()
     wh.load(real("maize-drops/genotypes.vcf.gz"))
-    wh.run("ld", max_pairs=0, region="1:1-100000", plots=False)
+    wh.run("ld", max_pairs=0, plots=False)
     row = wh.sql("from ld_decay where chrom is null").row(0, named=True)
     assert 74_000 < row["decay_distance"] < 87_000 < 170_000 < row["hill_weir_distance"]
 
