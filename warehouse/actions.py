@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from warehouse.loading.files import Loaded
 
 MOST_ENVIRONMENTS_DRAWN = 20
+MAX_CHECKED_BYTES = 2**25  # Checking a larger file would take longer than a query for one SNP.
 
 
 @dataclass(frozen=True)
@@ -110,7 +111,7 @@ def most_drawn(options: Any) -> int | None:
 
 @contextmanager
 def query(root: Path, sql: str, parameters: Any, listener: Listener) -> Iterator[duckdb.DuckDBPyRelation]:
-    with reading(read_project(root), listener) as connection:
+    with reading(read_project(root), listener, MAX_CHECKED_BYTES) as connection:
         try:
             yield readonly.query(connection, sql, parameters)
         except duckdb.IOException:

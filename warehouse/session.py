@@ -1,6 +1,7 @@
 """Opens a warehouse for reading or writing, with the thresholds that warehouse.toml has now."""
 
 import dataclasses
+import math
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -15,6 +16,7 @@ from warehouse.resources import capped
 from warehouse.schema.settings import Filters
 from warehouse.store import catalog, own_views
 from warehouse.store.draft import Draft, has_current_catalog, has_current_own_views
+from warehouse.store.integrity import checking_reads
 from warehouse.store.interrupts import interruptible
 from warehouse.store.manifest import STORE, Manifest, catalog_path, check_files, read_manifest, stored_filters
 
@@ -28,8 +30,8 @@ def writing(project: Project, listener: Listener) -> Iterator[Draft]:
     with (
         capped(project.limits),
         file_errors(),
+        _diagnosing(root),
         transaction(root, listener.say) as draft,
-        _diagnosing(root, draft.base),
         listening(listener),
     ):
         apply_filters(draft, project.filters, listener)
@@ -37,15 +39,17 @@ def writing(project: Project, listener: Listener) -> Iterator[Draft]:
 
 
 @contextmanager
-def reading(project: Project, listener: Listener) -> Iterator[catalog.Connection]:
+def reading(
+    project: Project, listener: Listener, max_checked_bytes: float = math.inf
+) -> Iterator[catalog.Connection]:
     """Yield a read-only connection to the last commit. It takes no lock and writes nothing in the folder.
 
     Thresholds and own views changed since that commit apply through a draft in a temporary folder.
+    Reading a damaged file is an error, unless the file is larger than `max_checked_bytes`.
     """
     root = project.root
-    with capped(project.limits), file_errors(), ExitStack() as stack:
+    with capped(project.limits), file_errors(), _diagnosing(root), ExitStack() as stack:
         manifest = read_manifest(root)
-        stack.enter_context(_diagnosing(root, manifest))
         connection = _open_stored(root, manifest)
         is_current = has_current_own_views(manifest, own_views.read_files(root))
         if connection is None or not is_current or stored_filters(manifest) != project.filters:
@@ -55,10 +59,15 @@ def reading(project: Project, listener: Listener) -> Iterator[catalog.Connection
                 connection.close()
             scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="warehouse-"))
             with closing(Draft(root, manifest, Path(scratch))) as draft:
-                apply_filters(draft, project.filters, listener)
+                with checking_reads(root, manifest, draft.connection, max_checked_bytes):
+                    apply_filters(draft, project.filters, listener)
                 path = draft.finish()
             connection = catalog.connect(root, path, read_only=True)
-        with closing(connection), interruptible(connection):
+        with (
+            closing(connection),
+            checking_reads(root, manifest, connection, max_checked_bytes),
+            interruptible(connection),
+        ):
             yield connection
 
 
@@ -96,7 +105,7 @@ def _open_stored(root: Path, manifest: Manifest) -> catalog.Connection | None:
 
 
 @contextmanager
-def _diagnosing(root: Path, manifest: Manifest) -> Iterator[None]:
+def _diagnosing(root: Path) -> Iterator[None]:
     """Report a failure as its cause, where that is Ctrl-C or damage to a stored file."""
     try:
         yield
@@ -105,7 +114,7 @@ def _diagnosing(root: Path, manifest: Manifest) -> Iterator[None]:
         # Reading every file takes long, so it is only done if the failure points at one, or is unexplained.
         is_explained = isinstance(error, WarehouseError | OSError | MemoryError | duckdb.IOException)
         names_a_file = f"{root.as_posix()}/{STORE}/" in str(error) and ".parquet" in str(error)
-        check_files(root, manifest, digests=names_a_file or not is_explained)
+        check_files(root, read_manifest(root), digests=names_a_file or not is_explained)
         raise
 
 

@@ -24,3 +24,10 @@ def heights(wh):
 def fill(wh):
     wh.load(write(wh.path / "g.vcf", VCF), write(wh.path / "t1.csv", trial("t1", 1, 2, 3)))
     return wh
+
+
+def flip(path, place):
+    """Flip one bit of a file. Doing it twice repairs the file."""
+    content = bytearray(path.read_bytes())
+    content[place % len(content)] ^= 1
+    path.write_bytes(content)

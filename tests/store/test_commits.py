@@ -55,7 +55,11 @@ def test_a_kill_at_any_step_leaves_the_state_before_or_after(wh, tmp_path):
         state = tuple(sorted((path, path.stat().st_size) for path in wh.path.rglob("*")))
         if state not in states:
             states[state] = Warehouse(shutil.copytree(wh.path, tmp_path / str(len(states))))
-        return trace if Path(frame.f_code.co_filename).stem in ("transaction", "manifest") else None
+        return (
+            trace
+            if Path(frame.f_code.co_filename).stem in ("transaction", "manifest", "public_catalog")
+            else None
+        )
 
     sys.settrace(trace)
     try:
@@ -214,7 +218,7 @@ def test_any_write_renews_a_public_catalog_that_a_client_changed(wh):
 
 
 def test_compaction_keeps_every_row_and_old_files(wh, monkeypatch):
-    monkeypatch.setattr(draft, "MOST_SMALL_FILES", 2)
+    monkeypatch.setattr(draft, "MAX_SMALL_FILES", 2)
     wh.load(wh.path / "t2.csv")
     before = {name: digest for name, digest in folder_state(wh.path).items() if name.endswith(".parquet")}
     wh.load(wh.path / "t3.csv")

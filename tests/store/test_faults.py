@@ -45,6 +45,18 @@ for room in range(0, free, os.path.getsize(wh.path / "warehouse.duckdb") // 2 + 
         print("No space" in error.message)
 print(heights(wh), len(wh.verify()))
 """
+FULL = """
+import shutil, sys, duckdb
+from pathlib import Path
+from warehouse import Warehouse
+
+wh = Warehouse(shutil.copytree(sys.argv[1], "disk/w"))
+Path("disk/filler").write_bytes(bytes(shutil.disk_usage("disk").free))
+wh.vacuum(grace_minutes=0)
+with duckdb.connect("disk/w/warehouse.duckdb", read_only=True) as client:
+    stored = client.sql("select count(*), sum(value) from stored.observations").fetchall()[0]
+print(shutil.disk_usage("disk").free > 0, *stored, len(wh.verify()))
+"""
 
 
 @pytest.fixture(scope="module")
@@ -121,14 +133,27 @@ def test_a_read_only_folder_can_be_queried_and_copied_but_not_written(filled, co
     subprocess.run(["chmod", "-R", "u+w", wh.path], check=True)
 
 
-def test_a_disk_that_is_really_full_is_one_message_and_no_change(filled, tmp_path):
-    (tmp_path / "disk").mkdir()
-    write(tmp_path / "t2.csv", trial("t2", 4))
+def on_a_small_disk(script, warehouse, folder):
+    """Run a script in `folder`, where disk/ is a file system of 12 MB."""
+    (folder / "disk").mkdir()
     mounted = ["unshare", "-rm", "sh", "-c", 'mount -t tmpfs -o size=12m none disk && exec "$@"', "-"]
-    if not shutil.which("unshare") or subprocess.run([*mounted, "true"], cwd=tmp_path).returncode:
+    if not shutil.which("unshare") or subprocess.run([*mounted, "true"], cwd=folder).returncode:
         pytest.skip("this system lets no process mount a small disk of its own")
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
-    command = [*mounted, sys.executable, "-c", CRAMPED, filled.path]
-    ran = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+    command = [*mounted, sys.executable, "-c", script, warehouse.path]
+    return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+
+
+def test_a_disk_that_is_really_full_is_one_message_and_no_change(filled, tmp_path):
+    write(tmp_path / "t2.csv", trial("t2", 4))
+    ran = on_a_small_disk(CRAMPED, filled, tmp_path)
     *refusals, last = ran.stdout.splitlines() or [""]
     assert (set(refusals), last) == ({"True"}, "[1.0, 2.0, 3.0, 4.0] 0"), ran.stderr
+
+
+def test_vacuum_frees_a_full_disk(filled, copy_of, tmp_path):
+    wh = copy_of(filled)
+    wh.vacuum(grace_minutes=0)  # so that one old catalog is all that can be deleted without a commit
+    wh.load(write(wh.path / "t1.csv", trial("t1", 8, 9)))
+    ran = on_a_small_disk(FULL, wh, tmp_path)
+    assert ran.stdout.split() == ["True", "2", "17.0", "0"], ran.stderr

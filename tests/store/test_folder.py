@@ -1,5 +1,6 @@
 """The stored format: its views, other clients, moving, and damage."""
 
+import dataclasses
 import json
 import shutil
 import subprocess
@@ -11,7 +12,7 @@ import pytest
 from tests.store.small import CALLS, DOSAGES, VCF, column, fill, heights, trial
 from tests.support import folder_state, peer, vcf_text, write
 from warehouse import StoreError, Warehouse
-from warehouse.store.manifest import catalog_path, read_manifest
+from warehouse.store.manifest import catalog_path, read_manifest, write_manifest
 
 PROMISED = {
     "accessions": "accession",
@@ -143,7 +144,7 @@ def test_a_moved_warehouse_needs_no_write(new_warehouse, tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda m: {"format": 3}, "is in format 3, and this release reads up to 2"),
+        (lambda m: {"format": 4}, "is in format 4, and this release reads up to 3"),
         (lambda m: m | {"filters": {"min_qual": 3}}, "filter min_qual, which this release lacks"),
         (lambda m: {"format": 1, "tables": {}}, "is damaged .it lacks 'commit'"),
         (lambda m: m | {"tables": []}, "is damaged"),
@@ -202,7 +203,7 @@ def test_a_catalog_is_rebuilt(filled, copy_of, fault):
     else:
         with duckdb.connect(path) as client:
             client.execute("create or replace view observations as select 0 as value")
-        edit_manifest(wh, lambda manifest: manifest | {"definitions": "older"})
+        write_manifest(wh.path, dataclasses.replace(read_manifest(wh.path), definitions="older"))
     before = folder_state(wh.path)
     assert heights(wh) == [1, 2, 3]
     assert folder_state(wh.path) == before

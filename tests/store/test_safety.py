@@ -5,7 +5,7 @@ import json
 import duckdb
 import pytest
 
-from tests.store.small import CALLS, DOSAGES, column, fill, heights, trial
+from tests.store.small import CALLS, DOSAGES, column, fill, flip, heights, trial
 from tests.support import cli, folder_state, write
 from warehouse import Listener, StoreError, UsageError, Warehouse
 from warehouse.project import read_project
@@ -21,12 +21,6 @@ def filled(new_warehouse):
 @pytest.fixture
 def wh(filled, copy_of):
     return copy_of(filled)
-
-
-def flip(path, place):
-    content = bytearray(path.read_bytes())
-    content[place % len(content)] ^= 1
-    path.write_bytes(content)
 
 
 def test_one_flipped_bit_in_any_file_is_named(wh):
@@ -52,16 +46,19 @@ def test_the_command_names_all_damage_and_a_backup_mends_it(wh, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "table"),
+    ("old", "new"),
     [
-        ('"observations":', '"observatioms":', "observatioms"),
-        ('load_id": 2,\n "', 'load_id": 1,\n "', "loads"),
+        ('"observations":', '"observatioms":'),
+        ('load_id": 2,\n "', 'load_id": 1,\n "'),
+        ("checksum", "checksun"),
     ],
 )
-def test_a_manifest_that_still_parses_is_checked_too(wh, old, new, table):
+def test_a_manifest_that_still_parses_is_checked_too(wh, old, new):
     path = wh.path / "store/manifest.json"
     write(path, path.read_text().replace(old, new))
-    assert wh.verify().select("file", "table").rows() == [("store/manifest.json", table)]
+    for action in (wh.verify, wh.vacuum, lambda: heights(wh)):
+        with pytest.raises(StoreError, match=r"manifest\.json is damaged"):
+            action()
 
 
 def test_a_backup_waits_for_no_writer_and_stands_alone(wh, tmp_path):

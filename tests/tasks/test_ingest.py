@@ -180,7 +180,7 @@ ingest.COMMIT_SECONDS, left = 0, [int(sys.argv[2])]
 
 def count(frame, event, _):
     name = frame.f_code.co_filename
-    if event == "c_return" and name.endswith(("draft.py", "transaction.py", "manifest.py")):
+    if event == "c_return" and name.endswith(("draft.py", "transaction.py", "manifest.py", "_catalog.py")):
         left[0] -= 1
         if not left[0]:
             os.kill(os.getpid(), signal.SIGKILL)

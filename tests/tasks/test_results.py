@@ -104,7 +104,9 @@ def test_vacuum_keeps_what_shows_and_spares_open_readers(done):
     views = ("observations", "genotype_calls", "variants", "blups", "gwas_results", "events", "run_sources")
     before = [done.sql(f"from {view} order by all") for view in views]
     with duckdb.connect(done.path / "warehouse.duckdb", read_only=True) as client:
-        assert done.vacuum() == 0
+        files = set(done.path.glob("store/*/*.parquet"))
+        done.vacuum()
+        assert files <= set(done.path.glob("store/*/*.parquet"))
         assert client.execute("select count(*) from history.blups").fetchall() == [(80,)]
     assert one(done, "select count(*) from history.blups") == 40
     assert done.vacuum(grace_minutes=0) > 0

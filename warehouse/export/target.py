@@ -13,6 +13,7 @@ from warehouse.listener import Listener
 from warehouse.loaders import companions
 from warehouse.project import SETTINGS, read_project
 from warehouse.session import file_errors, reading
+from warehouse.store.integrity import check_reads
 from warehouse.store.manifest import PUBLIC_CATALOG, STORE, read_manifest, stored_filters
 
 OWN_NAMES = (SETTINGS, STORE, PUBLIC_CATALOG, f"{PUBLIC_CATALOG}.wal")
@@ -70,6 +71,7 @@ def replacing(output: Path) -> Iterator[BinaryIO]:
             target.open("ab").close()  # renaming alone would override a write protection
         with pending.open("wb") as file:
             yield file
+        check_reads()
         if target.exists():
             shutil.copymode(target, pending)
         pending.replace(target)

@@ -79,6 +79,8 @@ class _Reader:
 
     def __reduce__(self) -> tuple[Any, ...]:
         with self.lock:
+            # Opening the files here has their checksums checked, which the workers do not do.
+            self.connection.execute("select count(*) from stored.genotypes").fetchall()
             ((folder, view),) = self.connection.execute(
                 "select warehouse_root(), sql from duckdb_views() "
                 "where schema_name = 'stored' and view_name = 'genotypes'"

@@ -49,7 +49,8 @@ def connect(root: Path, catalog: Path, *, read_only: bool) -> Connection:
     connection.execute(
         f"attach {literal(catalog)} as warehouse ({mode}); use warehouse;"
         f"set variable warehouse_root = {literal(_folder(root))};"
-        f"set parquet_metadata_cache = true; {QUIET}"
+        f"set parquet_metadata_cache = true; {QUIET};"
+        "call enable_logging('FileSystem', storage = 'memory')"  # tells `integrity` which files were read
     )
     return connection
 

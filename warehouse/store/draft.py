@@ -2,7 +2,7 @@
 
 import dataclasses
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,7 +18,7 @@ from warehouse.store.manifest import Manifest, StoredFile, catalog_path, sha256_
 if TYPE_CHECKING:
     from warehouse.store.stream import Stream
 
-MOST_SMALL_FILES = 50  # queries slow down with the number of files
+MAX_SMALL_FILES = 50  # queries slow down with the number of files
 SMALL_FILE_BYTES = 2**21
 
 
@@ -137,35 +137,45 @@ class Draft:
             yield stream
         self._add(table, path, owner)
 
-    def remove_rows(self, table: str, column: str | None, numbers: list[int]) -> None:
-        """Drop the rows with one of these numbers in `column`; without one, the files of those loads."""
-        files = self.manifest.tables.get(table, ())
-        owned = [file for file in files if file.load_id in numbers]
-        shared = tuple(file for file in files if file.load_id is None)
-        test, mixed = f"{column} in ({', '.join(map(str, numbers))})", []
-        for file in shared if column and numbers else ():
-            if self._connection.execute(
-                f"select 1 from {catalog.scan((file,))} where {test} limit 1"
-            ).fetchall():
-                mixed.append(file)
-        if owned or mixed:
-            self._set_files(table, tuple(file for file in files if file not in owned + mixed))
+    def remove_files_of(self, table: str, owners: list[int]) -> None:
+        """Drop the files that these loads own."""
+        self._drop_files(table, [f for f in self.manifest.tables.get(table, ()) if f.load_id in owners])
+
+    def remove_rows(self, table: str, column: str, numbers: list[int], *, rewrite: bool) -> None:
+        """Drop the rows with one of these numbers in `column`, from the files that no load owns.
+
+        Without `rewrite`, only files that hold no other rows are dropped.
+        """
+        test, whole, mixed = f"{column} in ({', '.join(map(str, numbers))})", [], []
+        for file in self.manifest.tables.get(table, ()):
+            if numbers and file.load_id is None:
+                query = f"select bool_and({test}), bool_or({test}) from {catalog.scan((file,))}"
+                ((are_all, are_any),) = self._connection.execute(query).fetchall()
+                if are_all:
+                    whole.append(file)
+                elif are_any and rewrite:
+                    mixed.append(file)
+        self._drop_files(table, whole + mixed)
         if mixed:
             self._copy(table, f"(from ({catalog.select_rows(table, tuple(mixed))}) where not {test})", None)
+
+    def _drop_files(self, table: str, dropped: Collection[StoredFile]) -> None:
+        if dropped:
+            self._set_files(table, tuple(f for f in self.manifest.tables[table] if f not in dropped))
 
     def compact(self) -> None:
         """Merge each table's small files once they pile up. The old ones stay on disk for open readers."""
         for table, files in self.manifest.tables.items():
             small = tuple(file for file in files if file.size < SMALL_FILE_BYTES and file.load_id is None)
-            if len(small) > MOST_SMALL_FILES:
-                self._set_files(table, tuple(file for file in files if file not in small))
+            if len(small) > MAX_SMALL_FILES:
+                self._drop_files(table, small)
                 self._copy(table, f"({catalog.select_rows(table, small)})", None)
 
     def finish(self) -> Path:
         """Complete the catalog on disk and return its path."""
         catalog.define_root(self.connection, self.root)
         self._connection.execute("checkpoint warehouse")
-        used = {self.root / file.path for files in self.manifest.tables.values() for file in files}
+        used = {self.root / file.path for file in self.manifest.files}
         for path in set(self.folder.glob("*.parquet")) - used:
             path.unlink()
         return self.folder / "catalog.duckdb"

@@ -40,6 +40,10 @@ class Manifest:
     last_run_id: int = 0
     tables: dict[str, tuple[StoredFile, ...]] = field(default_factory=dict)
 
+    @property
+    def files(self) -> list[StoredFile]:
+        return [file for files in self.tables.values() for file in files]
+
 
 def commit_folder(root: Path, commit: int) -> Path:
     """Return the folder of the files that a commit added."""
@@ -74,12 +78,15 @@ def _parse(root: Path, stored: dict[str, Any]) -> Manifest:
     if stored["format"] > FORMAT_VERSION:
         problem = f"is in format {stored['format']}, and this release reads up to {FORMAT_VERSION}"
         raise StoreError(f"{root} {problem}.", fix=UPGRADE)
+    checksum = stored.pop("checksum", None)  # Formats 1 and 2 have none.
     # No default may stand in: a writer would take existing commits for a killed writer's remains.
     for name, default in vars(Manifest()).items():
         if type(stored[name]) is not type(default):
             raise TypeError(f"{name} is {stored[name]!r}")
     if unknown := sorted(stored["filters"].keys() - vars(Filters()).keys()):
         raise StoreError(f"{root} uses the filter {unknown[0]}, which this release lacks.", fix=UPGRADE)
+    if (checksum or stored["format"] >= 3) and checksum != _checksum(stored):
+        raise ValueError("it has changed since it was written")
     tables = {
         name: tuple(StoredFile(**{"format": stored["format"]} | file) for file in files)
         for name, files in stored["tables"].items()
@@ -87,11 +94,19 @@ def _parse(root: Path, stored: dict[str, Any]) -> Manifest:
     return dataclasses.replace(Manifest(**stored), tables=tables)
 
 
+def _checksum(content: dict[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(content).encode()).hexdigest()
+
+
 def check_files(root: Path, manifest: Manifest, *, digests: bool = False) -> None:
     """Refuse a warehouse with a file that is missing, or of another size or content than it was written."""
-    for file in (file for files in manifest.tables.values() for file in files):
-        if fault := fault_of(root, file, digest=digests):
-            raise StoreError(f"{root / file.path} {fault}.", fix=RESTORE) from None
+    for file in manifest.files:
+        check_file(root, file, digest=digests)
+
+
+def check_file(root: Path, file: StoredFile, *, digest: bool) -> None:
+    if fault := fault_of(root, file, digest=digest):
+        raise StoreError(f"{root / file.path} {fault}.", fix=RESTORE) from None
 
 
 def fault_of(root: Path, file: StoredFile, *, digest: bool) -> str | None:
@@ -112,8 +127,9 @@ def sha256_of(path: Path) -> str:
 
 def write_manifest(root: Path, manifest: Manifest) -> None:
     pending = root / f"{MANIFEST}.new"
+    content = dataclasses.asdict(manifest)
     try:
-        pending.write_text(json.dumps(dataclasses.asdict(manifest), indent=1), encoding="utf-8")
+        pending.write_text(json.dumps(content | {"checksum": _checksum(content)}, indent=1), encoding="utf-8")
         flush(pending)
         pending.replace(root / MANIFEST)
     finally:

@@ -1,7 +1,6 @@
 """Commits a draft whole or not at all, one writer at a time. Readers take no lock."""
 
 import dataclasses
-import filecmp
 import os
 import shutil
 from collections.abc import Callable, Iterator
@@ -12,6 +11,7 @@ import duckdb
 import filelock
 
 from warehouse.store.draft import Draft
+from warehouse.store.integrity import checking_reads
 from warehouse.store.manifest import (
     MANIFEST,
     PUBLIC_CATALOG,
@@ -24,6 +24,7 @@ from warehouse.store.manifest import (
     read_manifest,
     write_manifest,
 )
+from warehouse.store.public_catalog import check_replaceable, publish
 
 KEPT_CATALOGS = 10  # a reader opens its catalog right after reading the manifest; a missing one is rebuilt
 
@@ -31,9 +32,10 @@ KEPT_CATALOGS = 10  # a reader opens its catalog right after reading the manifes
 @contextmanager
 def transaction(root: Path, say: Callable[[str], None]) -> Iterator[Draft]:
     """Yield a draft, and commit it if the block ends without an error."""
-    with _writer_lock(root, say):
+    with writer_lock(root, say):
         base = read_manifest(root)
         check_files(root, base)
+        check_replaceable(root)
         if not (root / MANIFEST).exists():
             write_manifest(root, base)
         commit = base.commit + 1
@@ -42,13 +44,16 @@ def transaction(root: Path, say: Callable[[str], None]) -> Iterator[Draft]:
         folder.mkdir()
         try:
             with closing(_open_draft(root, base, folder)) as draft:
-                yield draft
+                with checking_reads(root, base, draft.connection):
+                    yield draft
+                    if draft.changed:
+                        draft.compact()
                 if draft.changed:
-                    draft.compact()
                     draft.finish()
             if draft.changed:
                 for path in [*folder.iterdir(), folder, folder.parent]:
                     flush(path)
+                check_replaceable(root)
                 _mark_dropped(root, base, draft.manifest)
                 write_manifest(root, dataclasses.replace(draft.manifest, commit=commit))
         finally:
@@ -56,15 +61,18 @@ def transaction(root: Path, say: Callable[[str], None]) -> Iterator[Draft]:
             if read_manifest(root).commit != commit:
                 shutil.rmtree(folder, ignore_errors=True)
         try:
-            _publish(root, commit if draft.changed else base.commit)
+            publish(root, commit if draft.changed else base.commit)
         except OSError as error:
-            say(f"Warning: {PUBLIC_CATALOG} is behind ({error.strerror}). The next load or run renews it.")
+            problem = f"{PUBLIC_CATALOG} could not be written ({error.strerror})"
+            say(f"Warning: {problem}. The next load or run writes it.")
+        with suppress(OSError):
+            catalog_path(root, commit - KEPT_CATALOGS).unlink()
 
 
 def _mark_dropped(root: Path, base: Manifest, manifest: Manifest) -> None:
     """Give the files that go out of use the present time, from which `vacuum` counts its grace period."""
-    before, after = ({file.path for files in m.tables.values() for file in files} for m in (base, manifest))
-    for path in [catalog_path(root, base.commit), *(root / name for name in before - after)]:
+    before, after = ({file.path for file in m.files} for m in (base, manifest))
+    for path in (root / name for name in before - after):
         with suppress(OSError):
             os.utime(path)
 
@@ -79,7 +87,7 @@ def _open_draft(root: Path, base: Manifest, folder: Path) -> Draft:
 
 
 @contextmanager
-def _writer_lock(root: Path, say: Callable[[str], None]) -> Iterator[None]:
+def writer_lock(root: Path, say: Callable[[str], None]) -> Iterator[None]:
     (root / STORE).mkdir(exist_ok=True)
     lock = filelock.FileLock(root / STORE / "lock")
     try:
@@ -91,20 +99,3 @@ def _writer_lock(root: Path, say: Callable[[str], None]) -> Iterator[None]:
         yield
     finally:
         lock.release()
-
-
-def _publish(root: Path, commit: int) -> None:
-    """Give outside clients a copy of the catalog, which they may lock or change without harm."""
-    public, own = root / PUBLIC_CATALOG, catalog_path(root, commit)
-    log = root / f"{PUBLIC_CATALOG}.wal"
-    if log.exists() or not (public.exists() and filecmp.cmp(public, own, shallow=False)):
-        pending = root / STORE / f"{PUBLIC_CATALOG}.new"
-        try:
-            shutil.copyfile(own, pending)
-            # A client's log belongs to the old copy, and would be replayed onto the new one.
-            log.unlink(missing_ok=True)
-            pending.replace(public)
-        finally:
-            pending.unlink(missing_ok=True)
-    with suppress(OSError):
-        catalog_path(root, commit - KEPT_CATALOGS).unlink()

@@ -1,6 +1,8 @@
 """Removes hidden rows from the tables, and files that no table uses from the disk."""
 
+import shutil
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -11,9 +13,11 @@ from warehouse.schema.columns import columns_of
 from warehouse.schema.results import RESULTS
 from warehouse.store.catalog import STORED
 from warehouse.store.draft import Draft
-from warehouse.store.manifest import STORE, catalog_path
+from warehouse.store.manifest import STORE, catalog_path, check_files, read_manifest
+from warehouse.store.transaction import writer_lock
 
 RECORDS = ("loads", "run_sources", "merge_parts")  # say what happened, and are kept for good
+CATALOGS_PER_COMMIT = 3  # the new catalog, its log, and the copy for outside clients
 
 
 class Swept(NamedTuple):
@@ -21,48 +25,83 @@ class Swept(NamedTuple):
     waiting_bytes: int  # of files still within the grace period
 
 
-def purge(draft: Draft) -> tuple[list[int], list[int]]:
-    """Drop the rows of hidden loads and superseded runs, and return the numbers of each."""
+def mark_purged(draft: Draft) -> tuple[list[int], list[int]]:
+    """Give up hidden loads and superseded runs for good, and return the numbers of each.
+
+    The files that hold nothing else go out of use, which needs almost no free space.
+    """
     loads, runs = (
-        [
-            number
-            for (number,) in draft.connection.execute(
-                f"select {kind}_id from {kind}s anti join stored.purges on {kind}_id = purged_{kind}_id "
-                "where not is_current order by 1"
-            ).fetchall()
-        ]
+        _numbers(
+            draft,
+            f"select {kind}_id from {kind}s anti join stored.purges on {kind}_id = purged_{kind}_id "
+            "where not is_current",
+        )
         for kind in ("load", "run")
     )
-    for table, row in STORED.items():
-        if table in RESULTS:
-            draft.remove_rows(table, "run_id", runs)
-        elif table not in RECORDS:
-            has_id = any(column.name == "load_id" for column in columns_of(row))
-            draft.remove_rows(table, "load_id" if has_id else None, loads)
     numbers = {"purged_load_id": loads + [None] * len(runs), "purged_run_id": [None] * len(loads) + runs}
     draft.append("purges", pa.table({name: pa.array(ids, pa.int64()) for name, ids in numbers.items()}))
+    remove_purged(draft, rewrite=False)
     return loads, runs
 
 
-def sweep(draft: Draft, grace_seconds: float) -> Swept:
-    """Delete what the last commit does not use. A file's time is that of the commit which dropped it."""
-    root = draft.root
-    used = {root / file.path for files in draft.base.tables.values() for file in files}
-    used.add(catalog_path(root, draft.base.commit))
+def remove_purged(draft: Draft, *, rewrite: bool) -> None:
+    """Drop the files that hold only purged rows. With `rewrite`, take such rows out of the others too."""
+    loads, runs = (
+        _numbers(draft, f"select {column} from stored.purges where {column} is not null")
+        for column in ("purged_load_id", "purged_run_id")
+    )
+    for table, row in STORED.items():
+        if table in RESULTS:
+            draft.remove_rows(table, "run_id", runs, rewrite=rewrite)
+        elif table not in RECORDS:
+            draft.remove_files_of(table, loads)
+            if any(column.name == "load_id" for column in columns_of(row)):
+                draft.remove_rows(table, "load_id", loads, rewrite=rewrite)
+
+
+def _numbers(draft: Draft, query: str) -> list[int]:
+    return sorted(number for (number,) in draft.connection.execute(query).fetchall())
+
+
+def sweep(root: Path, grace_seconds: float, say: Callable[[str], None]) -> Swept:
+    """Delete what the last commit does not use. This writes nothing, so it works on a full disk.
+
+    A Parquet file's time is that of the commit which dropped it. Old catalogs go at once: a reader that has
+    one open keeps it, and any other builds its own.
+    """
     freed = waiting = 0
-    for folder in (root / STORE).iterdir():
-        if not (folder.is_dir() and folder.name.isdigit()) or folder == draft.folder:
-            continue
-        for path in filter(_is_ours, set(folder.iterdir()) - used):
-            stat = path.stat()
-            if grace_seconds and time.time() - stat.st_mtime < grace_seconds:
-                waiting += stat.st_size
-            else:
-                path.unlink()
-                freed += stat.st_size
-        with suppress(OSError):
-            folder.rmdir()
+    with writer_lock(root, say):
+        manifest = read_manifest(root)
+        check_files(root, manifest)
+        used = {root / file.path for file in manifest.files} | {catalog_path(root, manifest.commit)}
+        for folder in (root / STORE).iterdir():
+            if not (folder.is_dir() and folder.name.isdigit()):
+                continue
+            for path in filter(_is_ours, set(folder.iterdir()) - used):
+                stat = path.stat()
+                is_recent = grace_seconds and time.time() - stat.st_mtime < grace_seconds
+                if not (is_recent and path.suffix == ".parquet") and _delete(path):
+                    freed += stat.st_size
+                else:
+                    waiting += stat.st_size
+            with suppress(OSError):
+                folder.rmdir()
     return Swept(freed, waiting)
+
+
+def make_room(root: Path) -> None:
+    """If the disk has no room for a commit, delete the last commit's catalog, which the next one rebuilds."""
+    path = catalog_path(root, read_manifest(root).commit)
+    if path.exists() and shutil.disk_usage(root).free < CATALOGS_PER_COMMIT * path.stat().st_size:
+        _delete(path)
+
+
+def _delete(path: Path) -> bool:
+    try:
+        path.unlink()
+    except PermissionError:  # Windows keeps a file that a reader has open.
+        return False
+    return True
 
 
 def _is_ours(path: Path) -> bool:

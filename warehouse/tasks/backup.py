@@ -38,7 +38,7 @@ def backup(root: Path, folder: Path, listener: Listener) -> int:
             pending.replace(folder)
         flush(folder.parent)
     with writing(read_project(folder), Listener()):  # builds the catalog, for its new place
-        files = [file for own in manifest.tables.values() for file in own]
+        files = manifest.files
     size = sum(file.size for file in files) / 1e6
     listener.say(f"Copied commit {manifest.commit} to {folder}: {count(len(files), 'file')}, {size:,.1f} MB.")
     return manifest.commit
@@ -49,7 +49,7 @@ def _copy_commit(root: Path, copy: Path, listener: Listener) -> Manifest:
     copied: set[str] = set()
     while True:
         manifest = read_manifest(root)
-        files = {file.path: file for own in manifest.tables.values() for file in own}
+        files = {file.path: file for file in manifest.files}
         total, done = sum(file.size for file in files.values()), 0
         try:
             for name, file in files.items():

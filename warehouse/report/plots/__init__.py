@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 from warehouse.report.texts import run_of, tables_of
 from warehouse.store.catalog import Connection
 from warehouse.store.inputs import rows_of_runs
+from warehouse.store.integrity import check_reads
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -59,6 +60,7 @@ def save(figure: "Figure", path: Path, dpi: int | None = None) -> Path:
     pending = path.with_name(f".{os.getpid()}-{path.name}")
     try:
         figure.savefig(pending, dpi=dpi)
+        check_reads()
         return pending.replace(path)
     finally:
         pending.unlink(missing_ok=True)
