@@ -211,6 +211,20 @@ class Warehouse:
 
         restore(self.path, exclusion_id, self._listener)
 
+    def accept(self, *, reason: str, **scope: Any) -> int:
+        """Let in the suspect values that match `scope`, the command's flags. Return its number."""
+        from warehouse.schema.options import build
+        from warehouse.schema.suspects import SuspectScope
+        from warehouse.tasks.accept import accept
+
+        return accept(self.path, build(SuspectScope, scope, "accept"), reason, self._listener)
+
+    def revoke(self, acceptance_id: int) -> None:
+        """Take an acceptance back."""
+        from warehouse.tasks.accept import revoke
+
+        revoke(self.path, acceptance_id, self._listener)
+
     def save_list(
         self, name: str, accessions: PathName | Iterable[str] | None = None, *, sql: str | None = None
     ) -> list[str]:

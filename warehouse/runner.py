@@ -67,6 +67,12 @@ class Plan:
     def fingerprints(self) -> dict[str, str]:
         return {key: held.fingerprint for key, held in self.reads.items()}
 
+    @property
+    def input_notes(self) -> list[str]:
+        """What the inputs report, such as suspect values, unless an upstream result passes it on already."""
+        notes = (note for held in self.reads.values() for note in held.notes)
+        return [note for note in notes if not any(note in caveat for caveat in self.caveats)]
+
 
 class Runner:
     """With a draft, it can run analyses; with only a connection, say which results are stale."""
@@ -230,7 +236,7 @@ class Runner:
             if isinstance(outcome, DataError):
                 outcomes[trait] = outcome
             else:
-                notes = merged(plans[trait].caveats) + outcome.notes
+                notes = merged(plans[trait].caveats) + plans[trait].input_notes + outcome.notes
                 if outcome.dataset:
                     notes += self._store_dataset(outcome.dataset, given_json(declared, options, given))
                 result = Result(outcome.tables, notes)

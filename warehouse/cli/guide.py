@@ -15,6 +15,7 @@ COMMANDS: Fields = {
     "Curate": {
         "check": ["--synonyms suggested.xlsx"],
         "exclude": ['--trial AYT-2024 --trait yield --reason "flooded"', "--restore 1"],
+        "accept": ['--trait yield --trial AYT-2024 --reason "larger plots"', "--revoke 1"],
         "undo": ['last --reason "wrong file"'],
         "list": ["elite --file elite.txt"],
     },

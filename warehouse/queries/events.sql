@@ -1,7 +1,7 @@
 -- One row per thing that was done to the warehouse: what `warehouse history` lists.
 -- happened_at: When, in UTC.
--- event: load, undo, run, drop, exclude, restore or list.
--- id: The number of the load, run, exclusion or version of a list.
+-- event: load, undo, run, drop, exclude, restore, accept, revoke or list.
+-- id: The number of the load, run, exclusion, acceptance or version of a list.
 -- subject: The file, result, excluded data or list.
 -- state: What has become of it since, such as current, replaced or superseded.
 -- detail: The first sentence of its report, or the reason given.
@@ -30,5 +30,10 @@ select decided_at, 'exclude', exclusion_id, scope, case when is_current then 'cu
 from main.exclusions
 union all
 select restored_at, 'restore', exclusion_id, scope, null, null from main.exclusions where not is_current
+union all
+select decided_at, 'accept', acceptance_id, scope, case when is_current then 'current' else 'revoked' end, reason
+from main.acceptances
+union all
+select revoked_at, 'revoke', acceptance_id, scope, null, null from main.acceptances where not is_current
 union all
 select made_at, 'list', list_id, list, null, coalesce(origin, 'dropped') from stored.list_members group by all;

@@ -17,6 +17,8 @@ class Input:
     load_ids: frozenset[int]
     run_ids: frozenset[int] = frozenset()
     exclusion_ids: frozenset[int] = frozenset()
+    acceptance_ids: frozenset[int] = frozenset()
+    notes: tuple[str, ...] = ()  # what every run that reads it must report
 
 
 def fingerprint_of(identity: object) -> str:

@@ -16,8 +16,9 @@ from warehouse.schema.results import RESULTS
 from warehouse.schema.settings import Filters
 from warehouse.store.catalog import Connection, identifier, literal
 from warehouse.store.dataset_inputs import genotypes_input, raw_calls_input, reference_input
-from warehouse.store.inputs import Input, frame, rows_of_runs
+from warehouse.store.inputs import Input, fingerprint_of, frame, rows_of_runs
 from warehouse.store.manifest import sha256_of
+from warehouse.store.screening import SCREENED_VIEW, screen
 
 ORIGINS = ("load_id", "load_ids", "run_id")  # say where rows came from, and are no part of what they hold
 MEASURED = ("observations", "plot_values")
@@ -74,7 +75,15 @@ class RunInputs:
         tests = [
             f"{c} in ({', '.join(map(literal, names))})" for c, names in given.items() if names != [None]
         ]
-        rows = frame(self._connection, f"from {identifier(read.view)} where {' and '.join(tests) or 'true'}")
+        is_screened = read.view == "plot_values" and read.trait is not None
+        view = SCREENED_VIEW if is_screened else identifier(read.view)
+        rows = frame(self._connection, f"from {view} where {' and '.join(tests) or 'true'}")
+        if is_screened:
+            return {
+                replace(read, trait=t): self._screened(t, rows.filter(trait=t))
+                for t in traits
+                if t is not None
+            }
         # Rows about imputed datasets make nothing stale. A run that uses one follows its result instead.
         is_of_all = "dataset" in rows.columns and read.view not in RESULTS and not read.dataset
         ignored = list(self._imputed) if is_of_all else []
@@ -82,12 +91,27 @@ class RunInputs:
             replace(read, trait=trait): self._held(
                 rows if trait is None else rows.filter(trait=trait),
                 ignored,
-                frozenset(i for i, of in self._exclusions if trait in (of, None))
-                if read.view in MEASURED
-                else frozenset(),
+                self._exclusion_ids(trait) if read.view in MEASURED else frozenset(),
             )
             for trait in traits
         }
+
+    def _screened(self, trait: str, rows: pl.DataFrame) -> Input:
+        screened = screen(trait, rows)
+        held = self._held(screened.rows, [], self._exclusion_ids(trait))
+        if not screened.notes:
+            return held
+        # A result reports what was left out or accepted, so it is stale when that changes.
+        return replace(
+            held,
+            fingerprint=fingerprint_of([held.fingerprint, screened.facts]),
+            load_ids=self._load_ids(rows),
+            acceptance_ids=screened.acceptance_ids,
+            notes=screened.notes,
+        )
+
+    def _exclusion_ids(self, trait: str | None) -> frozenset[int]:
+        return frozenset(number for number, of in self._exclusions if trait in (of, None))
 
     def _held(self, rows: pl.DataFrame, ignored: list[str], exclusion_ids: frozenset[int]) -> Input:
         held = [name for name in rows.columns if name not in ORIGINS]

@@ -14,6 +14,9 @@ from warehouse.store.catalog import Connection
 from warehouse.store.draft import Draft
 from warehouse.store.inputs import Input, rows_of_runs
 
+# Each column of `run_links`, and the field of Input that fills it.
+LINKS = {"upstream_run_id": "run_ids", "exclusion_id": "exclusion_ids", "acceptance_id": "acceptance_ids"}
+
 
 @dataclass(frozen=True)
 class Finished:
@@ -38,16 +41,12 @@ def store_runs(draft: Draft, finished: list[Finished], shared: Mapping[str, Any]
     }
     draft.append("run_sources", pl.DataFrame(sorted(sources), ["run_id", "load_id"], orient="row"))
     links = [
-        *((run_id, i, None) for run_id, run in runs.items() for r in run.reads.values() for i in r.run_ids),
-        *(
-            (run_id, None, i)
-            for run_id, run in runs.items()
-            for r in run.reads.values()
-            for i in r.exclusion_ids
-        ),
+        {"run_id": run_id, column: number}
+        for run_id, run in runs.items()
+        for column, field in LINKS.items()
+        for number in sorted({number for read in run.reads.values() for number in getattr(read, field)})
     ]
-    columns = dict.fromkeys(["run_id", "upstream_run_id", "exclusion_id"], pl.Int64)
-    draft.append("run_links", pl.DataFrame(list(dict.fromkeys(links)), columns, orient="row"))
+    draft.append("run_links", pl.DataFrame(links, dict.fromkeys(["run_id", *LINKS], pl.Int64)))
     circumstances = {
         "filters": provenance.as_json(vars(draft.filters)),
         "versions": provenance.versions(),
@@ -74,9 +73,14 @@ def origin_changes(connection: Connection, run_id: int, reads: Iterable[Input]) 
     reads = list(reads)
     loads = {number for read in reads for number in read.load_ids}
     exclusions = {number for read in reads for number in read.exclusion_ids}
-    loads_then, exclusions_then = (
+    acceptances = {number for read in reads for number in read.acceptance_ids}
+    loads_then, exclusions_then, acceptances_then = (
         set(rows_of_runs(connection, f"stored.{table}", [run_id])[column].drop_nulls())
-        for table, column in (("run_sources", "load_id"), ("run_links", "exclusion_id"))
+        for table, column in (
+            ("run_sources", "load_id"),
+            ("run_links", "exclusion_id"),
+            ("run_links", "acceptance_id"),
+        )
     )
     names = dict(
         connection.execute(
@@ -90,5 +94,7 @@ def origin_changes(connection: Connection, run_id: int, reads: Iterable[Input]) 
         "no longer": gone - new,
         "new exclusion": exclusions - exclusions_then,
         "restored exclusion": exclusions_then - exclusions,
+        "new acceptance": acceptances - acceptances_then,
+        "acceptance no longer applies": acceptances_then - acceptances,
     }
     return [f"{word}: {listing(sorted(items), 3)}" for word, items in changes.items() if items]

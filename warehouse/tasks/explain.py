@@ -14,6 +14,7 @@ from warehouse.runner import Runner
 from warehouse.session import reading
 from warehouse.store.catalog import Connection
 from warehouse.store.inputs import frame, rows_of_runs
+from warehouse.store.screening import LEFT_OUT
 from warehouse.tasks.results import find_runs
 
 Trace = dict[str, Any]
@@ -41,20 +42,23 @@ def _trace(connection: Connection, runner: Runner, run: dict[str, Any]) -> Trace
         f"semi join (from stored.run_sources where run_id = {run['run_id']}) using "
         "(load_id) order by load_id",
     ).to_dicts()
-    exclusions = frame(
-        connection,
-        "select exclusion_id, scope, reason from exclusions "
-        f"semi join (from stored.run_links where run_id in ({ids})) using (exclusion_id) "
-        "order by exclusion_id",
-    ).to_dicts()
+    exclusions, acceptances = (
+        frame(
+            connection,
+            f"select {noun}_id, scope, reason from {noun}s "
+            f"semi join (from stored.run_links where run_id in ({ids})) using ({noun}_id) order by 1",
+        ).to_dicts()
+        for noun in ("exclusion", "acceptance")
+    )
     reasons = runner.why_stale(run["analysis"], run["trait"], run["name"]) if run["is_current"] else []
-    methods, references = _methods(connection, chain, exclusions)
+    methods, references = _methods(connection, chain, exclusions, acceptances)
     return _record(run) | {
         "state": "stale" if reasons else "fresh" if run["is_current"] else "superseded",
         "reasons": reasons,
         "upstream": [_record(own) for own in chain[:-1]],
         "files": [file | {"options": json.loads(file["options"])} for file in files],
         "exclusions": exclusions,
+        "acceptances": acceptances,
         "methods": methods,
         "references": references,
     }
@@ -78,13 +82,24 @@ def _record(run: dict[str, Any]) -> Trace:
     }
 
 
-def _methods(connection: Connection, chain: list[dict[str, Any]], exclusions: list[Trace]) -> texts.Methods:
+def _methods(
+    connection: Connection, chain: list[dict[str, Any]], exclusions: list[Trace], acceptances: list[Trace]
+) -> texts.Methods:
     sentences, references = [], set()
     if exclusions:
         reasons = "; ".join(dict.fromkeys(own["reason"] for own in exclusions))
         sentences.append(
             f"Data were set aside before analysis by {count(len(exclusions), 'exclusion')} ({reasons})."
         )
+    if acceptances:
+        reasons = "; ".join(dict.fromkeys(acceptance["reason"] for acceptance in acceptances))
+        sentences.append(f"Values that screening had found suspect were accepted ({reasons}).")
+    sentences += [
+        f"Screening left out {found[1]}."
+        for run in chain
+        for note in run["notes"]
+        if (found := LEFT_OUT.match(note))
+    ]
     for run in chain:
         tables = texts.tables_of(connection, [run["run_id"]])
         if len(frame(connection, f"from stored.purges where purged_run_id = {run['run_id']}")):
@@ -122,6 +137,7 @@ def as_text(trace: Trace) -> str:
         ],
         "Files": files,
         "Exclusions": [f"{e['exclusion_id']}: {e['scope']} ({e['reason']})" for e in trace["exclusions"]],
+        "Acceptances": [f"{a['acceptance_id']}: {a['scope']} ({a['reason']})" for a in trace["acceptances"]],
         "Notes": trace["notes"],
         "Versions": [", ".join(f"{name} {version}" for name, version in trace["versions"].items())],
         "Methods": _wrapped(trace["methods"]),

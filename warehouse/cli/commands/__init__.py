@@ -16,6 +16,7 @@ CATALOGUE = {
     "merge": ("merge", "Make one dataset of several, matched by position and alleles."),
     "check": ("check", "List the names, values and samples that need a look."),
     "exclude": ("decisions", "Set observations, trials or samples aside, or take them back."),
+    "accept": ("accept", "Let suspect values into the analyses, or take that back."),
     "undo": ("decisions", "Take a load back."),
     "list": ("decisions", "Make, show or drop a named list of accessions."),
     "status": ("results", "Show what is loaded, and which results are stale."),

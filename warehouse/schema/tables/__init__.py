@@ -5,6 +5,7 @@ earlier runs of its analysis, trait and name. Any column may be null unless its 
 """
 
 from warehouse.schema.tables import (
+    acceptances,
     accessions,
     annotation,
     decisions,
@@ -18,6 +19,17 @@ from warehouse.schema.tables import (
 
 TABLES: dict[str, type] = {
     name: row
-    for module in (loads, genotypes, merges, trials, accessions, decisions, genes, annotation, runs)
+    for module in (
+        loads,
+        genotypes,
+        merges,
+        trials,
+        accessions,
+        decisions,
+        acceptances,
+        genes,
+        annotation,
+        runs,
+    )
     for name, row in module.TABLES.items()
 }

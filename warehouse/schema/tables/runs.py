@@ -37,10 +37,11 @@ class RunSource(OfRun):
 
 
 class RunLink(OfRun):
-    """One row per run and result that it read, or exclusion that kept data from it."""
+    """One row per run and result that it read, or exclusion or acceptance that changed its data."""
 
     upstream_run_id: Annotated[int, "The run whose result it read."]
     exclusion_id: Annotated[int, "The exclusion, as in `exclusions`."]
+    acceptance_id: Annotated[int, "The acceptance, as in `acceptances`."]
 
 
 class DroppedRun(OfRun):

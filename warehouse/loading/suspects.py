@@ -1,0 +1,42 @@
+"""Says after a load which of the warehouse's values are suspect."""
+
+from warehouse.errors import count, listing
+from warehouse.schema.suspects import count_kinds
+from warehouse.store.catalog import Connection, literal
+
+# A value is judged against all of its trait's, which a small load into a large warehouse should not wait for.
+MAX_VALUES_SCREENED = 200_000
+MIN_SHARE_LOADED = 0.25
+
+
+def describe_suspects(connection: Connection, load_ids: list[int]) -> list[str]:
+    """Count the suspect values of the traits that these loads measure or describe."""
+    if not load_ids:
+        return []
+    is_new = f"load_id in ({', '.join(map(str, load_ids))})"
+    traits, n_values, n_new = connection.execute(
+        f"""
+        with concerned as (
+            select trait from stored.traits
+            where {is_new}
+                or lower(trait) in (select lower(trait) from stored.trait_definitions where {is_new})
+        )
+        select (select list(distinct trait) from concerned), count(*), count(*) filter ({is_new})
+        from stored.observations semi join concerned using (trait)
+        """
+    ).fetchall()[0]
+    if not n_values:
+        return []
+    if n_values > MAX_VALUES_SCREENED and n_new < MIN_SHARE_LOADED * n_values:
+        return ["Analyses leave out values that cannot be right. To list any: warehouse check"]
+    rows = connection.execute(
+        "select trait, kind from stored.suspect_observations "
+        f"where acceptance_id is null and trait in ({', '.join(map(literal, traits))})"
+    ).fetchall()
+    if not rows:
+        return []
+    return [
+        f"Warning: analyses leave out {count(len(rows), 'suspect value')} of "
+        f"{listing(sorted({trait for trait, _ in rows}))}: {count_kinds(kind for _, kind in rows)}. "
+        "See `warehouse check` or the view `suspect_values`; `warehouse accept` lets them in."
+    ]

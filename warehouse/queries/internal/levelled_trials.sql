@@ -1,0 +1,112 @@
+-- One row per numeric trait, trial and level, with the effects of its dates where its plots have unequal ones.
+-- They are the least squares fit of value = plot + occasion. Only plots that were measured repeatedly inform it, so
+-- a harvest that takes three days is left as it is. Lists are sorted, so that every query gets the same bits.
+-- days: The days with a measurement, as `stored.day_number` gives them; null if no levels are removed.
+-- effects: What to subtract from the values of each of those days.
+create or replace macro stored.day_number(date) as coalesce(date - date '1970-01-01', -1000000);
+
+create or replace view stored.levelled_trials as
+with dated as (
+    select
+        trait, is_part, measurements, kinds,
+        case when has_dates then list_sort([
+            {'plot_id': pair[1].plot_id, 'day': stored.day_number(pair[1].date), 'value': pair[1].value,
+                'unit': coalesce(pair[1].unit, '')}
+            for pair in list_zip(measurements, kinds) if pair[2] is null or pair[1].acceptance_id is not null
+        ]) end as readings
+    from stored.screened_trials
+),
+
+split as (
+    select
+        * exclude (readings),
+        list_sort(list_distinct([r.day for r in readings])) as days,
+        [
+            [readings[ends[1]:coalesce(ends[2] - 1, -1)] for ends in list_zip(starts, starts[2:])]
+            for starts in [[
+                i for i in range(1, len(readings) + 1) if i = 1 or readings[i].plot_id != readings[i - 1].plot_id
+            ]]
+        ][1] as plots
+    from dated
+),
+
+linked as (
+    select
+        * exclude (plots),
+        [list_distinct([r.day for r in plot]) for plot in plots] as days_of_plots,
+        -- Plants that are each scored once within two weeks, as at flowering, are not repeats.
+        case when list_unique([array_to_string([r.day for r in plot], ' ') for plot in plots]) > 1 then [
+            plot for plot in plots
+            if plot[-1].day - plot[1].day > case when list_unique([r.unit for r in plot]) < len(plot) then 0 else 14 end
+        ] end as repeated
+    from split
+),
+
+counted as (
+    select
+        * exclude (days_of_plots),
+        [len([1 for of_plot in days_of_plots if list_contains(of_plot, d)]) for d in days] as n_plots,
+        [len([1 for plot in repeated if list_contains([r.day for r in plot], d)]) for d in days] as n_repeated
+    from linked
+),
+
+-- A day with few repeated plots joins the nearest within three days that has enough, or else the other such days.
+merged as (
+    select
+        *,
+        [
+            coalesce(list_sort([
+                [abs(days[i] - d), i] for i in range(1, len(days) + 1)
+                if abs(days[i] - d) <= 3 and n_repeated[i] >= least(20, n_plots[i] / 10)
+            ])[1][2], len(days) + 1)
+            for d in days
+        ] as occasions
+    from counted
+),
+
+tabulated as (
+    select
+        * exclude (repeated),
+        range(1, len(days) + 2) as all_occasions,
+        [
+            [{'occasion': occasions[list_position(days, r.day)], 'value': r.value} for r in plot]
+            for plot in repeated
+        ] as links
+    from merged
+),
+
+-- Backfitting: each round takes the plots' levels from the effects, and the effects from what those levels leave.
+fitted as (
+    select
+        * exclude (links),
+        case when len(links) > 0 then list_reduce(
+            [[0::double for o in all_occasions] for step in range(31)],
+            lambda last, unused: [
+                [list_avg([r.value for r in residuals if r.occasion = o]) for o in all_occasions]
+                for residuals in [flatten([
+                    [
+                        [{'occasion': r.occasion, 'value': r.value - level} for r in plot]
+                        for level in [list_avg([r.value - last[r.occasion] for r in plot])]
+                    ][1]
+                    for plot in links
+                ])]
+            ][1]
+        ) end as by_occasion
+    from tabulated
+),
+
+spread as (
+    select *, [by_occasion[o] for o in occasions] as by_day from fitted
+)
+
+-- Values are brought to the mean level of the days on which most plots were measured.
+select
+    trait, is_part, measurements, kinds,
+    case when by_occasion is not null then days end as days,
+    [
+        [effect - level for effect in by_day]
+        for level in [coalesce(list_avg([
+            pair[1] for pair in list_zip(by_day, n_plots) if pair[2] >= list_max(n_plots) / 2
+        ]), 0)]
+    ][1] as effects
+from spread;

@@ -1,0 +1,132 @@
+-- One row per numeric trait, trial and level, with the rule that each of its measurements breaks, if any.
+-- kinds: For each measurement: range, code, outlier, units, sorted or null. Null if no measurement is suspect.
+
+-- The changes of value from place to place, for items {date, place, tie, value}. Plots of one place come
+-- in the arbitrary order of `tie`, as an order by value would make steps that are not there.
+create or replace macro stored.steps_along(items) as
+    list_concat([], [
+        [
+            pair[2].value - pair[1].value for pair in list_zip(ordered, ordered[2:])
+            if pair[2].place != pair[1].place and pair[2].value != pair[1].value
+                and pair[2].date is not distinct from pair[1].date
+        ]
+        for ordered in [list_sort([item for item in items if item.place is not null])]
+    ][1]);
+
+-- Even steps are a serial number, such as the order of harvest, and no measurement.
+create or replace macro stored.run_one_way(steps, share) as
+    len(steps) >= 14 and abs(list_sum([sign(step) for step in steps])) >= share * len(steps)
+    and list_unique([round(abs(step), 6) for step in steps]) > 2;
+
+-- How far a value lies from the centre, as a share of how far another does.
+create or replace macro stored.share_of(near, far, centre) as (near - centre) / (far - centre);
+
+create or replace view stored.screened_trials as
+with marked as (
+    select
+        *,
+        case when is_within_limits then [] else [
+            case
+                when m.value < min_value or m.value > max_value then 'range'
+                when m.is_code and (m.value < low_code_limit or m.value > high_code_limit) then 'code'
+                when m.value < lower_limit or m.value > upper_limit then 'far'
+            end
+            for m in measurements
+        ] end as marks,
+        case when has_trend then [m for m in measurements if not m.is_code] end as trending,
+        -- A file that was sorted whole, by value, follows none of the orders of the field.
+        case when has_trend then list_bool_or([
+            stored.run_one_way(steps, 0.9) for steps in [
+                stored.steps_along([
+                    {'date': m.date, 'place': [m.plot_number, m.row * 100000::bigint + m.col,
+                        m.col * 100000::bigint + m.row][listing], 'tie': hash(m.plot_id, m.unit), 'value': m.value}
+                    for m in trending
+                ])
+                for listing in [1, 2, 3]
+            ]
+        ]) end as is_sorted_in_field,
+        -- Without places, the lines of a replicated trial must be in the order of its replicates or accessions.
+        case when has_trend and trending[1].plot_number is null
+            and list_unique([m.accession for m in trending]) <= 0.75 * len(trending)
+        then list_bool_or([
+            stored.run_one_way(steps, 1) for steps in [
+                stored.steps_along([
+                    {'date': m.date, 'place': {'name': case when by_rep then m.rep else m.accession end, 'line': m.line},
+                        'tie': 0, 'value': m.value}
+                    for m in trending
+                ])
+                for by_rep in [list_unique([m.rep for m in trending]) > 1, false]
+            ]
+        ]) end as is_sorted_in_file
+    from stored.trial_limits
+),
+
+sifted as (
+    select
+        * exclude (trending),
+        case when list_contains(marks, 'far') then [
+            {'m': pair[1], 'is_far': pair[2] is not null} for pair in list_zip(measurements, marks)
+            if coalesce(pair[2], 'far') = 'far' and abs(pair[1].value - centre) > 2 * reach
+        ] end as extremes
+    from marked
+),
+
+named as (
+    select
+        *,
+        flatten(list([e.m.accession for e in extremes if e.is_far]) over (partition by trait, is_part))
+            as far_accessions
+    from sifted
+),
+
+-- The values that the accessions with a far value have in all trials, in reaches from those trials' centres.
+gathered as (
+    select
+        *,
+        flatten(list(case when len(far_accessions) > 0 then [
+            {'accession': m.accession, 'trial_key': trial_key, 'score': (m.value - centre) / reach}
+            for m in measurements if not m.is_code and list_contains(far_accessions, m.accession)
+        ] end) over (partition by trait, is_part)) as scores
+    from named
+),
+
+judged as (
+    select
+        *,
+        case when is_off_scale then 'units' when is_sorted_in_field or is_sorted_in_file then 'sorted' end
+            as trial_kind
+    from gathered
+)
+
+select
+    trait, trial_key, is_part, measurements, has_dates, middle, usual, centre, min_value, max_value,
+    case when trial_kind is not null or list_count(marks) > 0 then [
+        case
+            when pair[2] is distinct from 'far' then coalesce(pair[2], trial_kind)
+            -- A far value stands if another bears it out: one within the limits, so that there is no gap,
+            when list_bool_or([
+                (not e.is_far and stored.share_of(e.m.value, pair[1].value, centre) >= 0.6)
+                -- or one of the same accession or of a neighbouring plot.
+                or (
+                    e.m.plot_id != pair[1].plot_id and abs(e.m.value - centre) > 3 * reach
+                    and stored.share_of(e.m.value, pair[1].value, centre) between 0.35 and 3
+                    and (
+                        e.m.accession = pair[1].accession or abs(e.m.plot_number::bigint - pair[1].plot_number) = 1
+                        or (abs(e.m.row - pair[1].row) <= 1 and abs(e.m.col - pair[1].col) <= 1)
+                    )
+                )
+                for e in extremes
+            ]) then trial_kind
+            -- So does the accession in other trials,
+            when list_median([
+                s.score for s in scores if s.accession = pair[1].accession and s.trial_key != trial_key
+            ]) / ((pair[1].value - centre) / reach) between 0.35 and 3 then trial_kind
+            -- and the other plots of its day, as a trait may grow.
+            when pair[1].date is not null and stored.share_of(list_median([
+                m.value for m in measurements if m.date = pair[1].date and m.plot_id != pair[1].plot_id
+            ]), pair[1].value, centre) between 0.35 and 3 then trial_kind
+            else 'outlier'
+        end
+        for pair in list_zip(measurements, marks)
+    ] end as kinds
+from judged;
