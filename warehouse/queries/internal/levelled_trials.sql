@@ -64,32 +64,33 @@ merged as (
     from counted
 ),
 
+-- A row per repeated plot, with its mean on each occasion.
 tabulated as (
     select
         * exclude (repeated),
         range(1, len(days) + 2) as all_occasions,
         [
-            [{'occasion': occasions[list_position(days, r.day)], 'value': r.value} for r in plot]
-            for plot in repeated
-        ] as links
+            means for means in [
+                [
+                    list_avg([r.value for r in plot if occasions[list_position(days, r.day)] = o])
+                    for o in range(1, len(days) + 2)
+                ]
+                for plot in repeated
+            ]
+            if list_count(means) > 1
+        ] as cells
     from merged
 ),
 
 -- Backfitting: each round takes the plots' levels from the effects, and the effects from what those levels leave.
 fitted as (
     select
-        * exclude (links),
-        case when len(links) > 0 then list_reduce(
+        * exclude (cells),
+        case when len(cells) > 0 then list_reduce(
             [[0::double for o in all_occasions] for step in range(31)],
             lambda last, unused: [
-                [list_avg([r.value for r in residuals if r.occasion = o]) for o in all_occasions]
-                for residuals in [flatten([
-                    [
-                        [{'occasion': r.occasion, 'value': r.value - level} for r in plot]
-                        for level in [list_avg([r.value - last[r.occasion] for r in plot])]
-                    ][1]
-                    for plot in links
-                ])]
+                [list_avg([cells[p][o] - levels[p] for p in range(1, len(cells) + 1)]) for o in all_occasions]
+                for levels in [[list_avg([means[o] - last[o] for o in all_occasions]) for means in cells]]
             ][1]
         ) end as by_occasion
     from tabulated

@@ -74,28 +74,33 @@ sifted as (
 named as (
     select
         *,
-        flatten(list([e.m.accession for e in extremes if e.is_far]) over (partition by trait, is_part))
-            as far_accessions
+        -- By way of text, as `flatten` crashes DuckDB 1.1.
+        string_split(
+            string_agg(list_aggregate([e.m.accession for e in extremes if e.is_far], 'string_agg', chr(31)), chr(31))
+                over (partition by trait, is_part),
+            chr(31)
+        ) as far_accessions
     from sifted
 ),
 
 -- The values that the accessions with a far value have in all trials, in reaches from those trials' centres.
-gathered as (
+scored as (
     select
-        *,
-        flatten(list(case when len(far_accessions) > 0 then [
+        * exclude (far_accessions),
+        case when len(far_accessions) > 0 then [
             {'accession': m.accession, 'trial_key': trial_key, 'score': (m.value - centre) / reach}
             for m in measurements if not m.is_code and list_contains(far_accessions, m.accession)
-        ] end) over (partition by trait, is_part)) as scores
+        ] end as scores
     from named
 ),
 
 judged as (
     select
         *,
+        list(scores) filter (len(scores) > 0) over (partition by trait, is_part) as scores_by_trial,
         case when is_off_scale then 'units' when is_sorted_in_field or is_sorted_in_file then 'sorted' end
             as trial_kind
-    from gathered
+    from scored
 )
 
 select
@@ -119,7 +124,8 @@ select
             ]) then trial_kind
             -- So does the accession in other trials,
             when list_median([
-                s.score for s in scores if s.accession = pair[1].accession and s.trial_key != trial_key
+                list_avg([s.score for s in of_trial if s.accession = pair[1].accession and s.trial_key != trial_key])
+                for of_trial in scores_by_trial
             ]) / ((pair[1].value - centre) / reach) between 0.35 and 3 then trial_kind
             -- and the other plots of its day, as a trait may grow.
             when pair[1].date is not null and stored.share_of(list_median([
