@@ -5,6 +5,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from warehouse.analytics.trials.formula import Formula, Term, Variable, spell
+from warehouse.analytics.trials.split_plots import whole_plot_terms
 from warehouse.errors import DataError, count, listing
 from warehouse.stats.connectivity import linked_groups, shared_accessions
 from warehouse.stats.reml import Fixed
@@ -105,6 +106,7 @@ def design_formula(plots: pl.DataFrame, treatments: list[str], notes: list[str])
     candidates = [term_of("accession", "trial")] if trial.max() else []
     for name in present:
         candidates.append(term_of("trial", *["rep"] * (name == "block" and "rep" in present), name))
+    candidates += whole_plot_terms(plots, treatments)
     groupings = {"trial": trial, "accession": accession, "the residual": np.arange(len(plots))}
     random = [ACCESSION]
     for term in candidates:
