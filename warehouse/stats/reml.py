@@ -29,6 +29,7 @@ __all__ = [
 ]
 
 MAX_ITERATIONS = 200
+START = 0.5  # the ratio of each variance to the residual one at which a search begins
 
 # The search ends when the next step would move no variance by more than this share of itself.
 _TOLERANCE = 1e-5
@@ -100,7 +101,11 @@ class Optimum:
 
 
 def find_optimum(
-    y: Floats, design: FixedDesign | AbsorbedDesign, terms: list[Columns], errors: Floats | None
+    y: Floats,
+    design: FixedDesign | AbsorbedDesign,
+    terms: list[Columns],
+    errors: Floats | None,
+    start: Floats | None = None,
 ) -> Optimum:
     """Estimate the variances, from inputs that `checked` has passed."""
     # REML sees y only through its least-squares residuals, which are free of a large mean.
@@ -118,7 +123,9 @@ def find_optimum(
         roots = by_row = scale / np.sqrt(errors)
         fixed, random = ([term.times(by_row) for term in part] for part in (design.terms, terms))
         equations = Equations(y * by_row / scale, fixed, random, is_known=True)
-    return Optimum(equations, *_maximise(equations, len(terms)), scale, roots)
+    return Optimum(
+        equations, *_maximise(equations, np.full(len(terms), START) if start is None else start), scale, roots
+    )
 
 
 def _residual_scale(unexplained: Floats, rank: int) -> float:
@@ -137,18 +144,22 @@ def _residual_scale(unexplained: Floats, rank: int) -> float:
 
 
 def fit_reml(
-    y: Floats, fixed: Sequence[Fixed], random: Sequence[NDArray[np.int64]], errors: Floats | None = None
+    y: Floats,
+    fixed: Sequence[Fixed],
+    random: Sequence[NDArray[np.int64]],
+    errors: Floats | None = None,
+    start: Floats | None = None,
 ) -> RemlFit:
     """Estimate the variances, BLUPs and PEVs of a mixed model.
 
     A random term gives each row's level, from 0, or −1 for a row that has none. `errors` are the rows'
-    residual variances, if they are known; the fit's residual variance is then their mean. A model that
-    cannot be fitted raises `DataError` or one of its two subclasses here; an unconverged fit is never
-    returned.
+    residual variances, if they are known; the fit's residual variance is then their mean. `start` has the
+    ratios of the variances to the residual one at which the search begins. A model that cannot be fitted
+    raises `DataError` or one of its two subclasses here; an unconverged fit is never returned.
     """
     y, fixed, terms = checked(y, fixed, random)
     design = FixedDesign(fixed)
-    best = find_optimum(y, design, terms, errors)
+    best = find_optimum(y, design, terms, errors, start)
     equations, solution, derivatives, scale = best.equations, best.solution, best.derivatives, best.scale
 
     variances = best.variances
@@ -324,10 +335,10 @@ def _bounded_step(hessian: Floats, gradient: Floats, lowest: Floats) -> Floats:
     raise _not_converged()
 
 
-def _maximise(equations: Equations, terms: int) -> tuple[Solution, Derivatives, int]:
+def _maximise(equations: Equations, first_start: Floats) -> tuple[Solution, Derivatives, int]:
     """Search once or, where few degrees of freedom allow several optima, keep the best of three starts."""
-    best = _search(equations, np.full(terms, 0.5))
-    if terms and equations.degrees_of_freedom <= _FEW_DEGREES_OF_FREEDOM:
+    best = _search(equations, first_start)
+    if len(first_start) and equations.degrees_of_freedom <= _FEW_DEGREES_OF_FREEDOM:
         ratios = best[0].ratios
         for start in 30 * ratios.clip(min=1), np.where(ratios > 0, 0.0, max(1.0, ratios.max())):
             with suppress(DataError):
@@ -376,7 +387,7 @@ def _search(equations: Equations, start: Floats) -> tuple[Solution, Derivatives,
 def _descend(equations: Equations, here: _Quadratic, criterion: float, target: Floats) -> Solution:
     """Go to `target`, or as far towards it as lowers the criterion, allowing for rounding."""
     condition = _condition(equations, here.variances[:-1] / here.variances[-1])
-    rounding = 1e-12 * equations.degrees_of_freedom + 1e-14 * condition
+    rounding = 1e-10 * equations.degrees_of_freedom + 1e-14 * condition
     slope = here.gradient @ (target - here.variances)
     share = 1.0
     for _ in range(20):

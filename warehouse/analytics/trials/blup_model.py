@@ -13,9 +13,10 @@ from warehouse.stats.genetic_values import joint_prediction
 from warehouse.stats.reml import RemlFit
 
 SLOPE, COHORT, OFF_TREND = map(model.term_of, cohorts.VARIABLES)
-MIN_ON_TREND = 10  # accessions, to estimate a genetic variance without the checks
+MIN_ACCESSIONS = 10  # beside the checks to give those a mean, and beside the largest cohort to fit a trend
 MIN_INTERACTION_DF = 10
 MIN_SLOPE_T = 2.0  # standard errors
+MIN_LIKELIHOOD_RATIO = 5.41  # p = 0.01 for a variance on its boundary
 
 
 def fit_default(rows: pl.DataFrame, design: Formula, notes: list[str]) -> tuple[Formula, RemlFit]:
@@ -31,7 +32,7 @@ def fit_default(rows: pl.DataFrame, design: Formula, notes: list[str]) -> tuple[
     for formula, simpler in zip(richer, candidates[1:], strict=True):
         fit_notes: list[str] = []
         try:
-            fitted, fit = _fit_with_clear_slope(rows, formula, fit_notes)
+            fitted, fit = _fit_with_clear_cohorts(rows, formula, fit_notes)
         except DataError as error:
             reason = error.message
         else:
@@ -48,14 +49,15 @@ def fit_default(rows: pl.DataFrame, design: Formula, notes: list[str]) -> tuple[
 
 def cohort_terms(rows: pl.DataFrame) -> tuple[list[Term], list[Term]]:
     """Return the fixed and the random terms for checks and cohorts."""
-    bred = rows.select("accession", "cohort").drop_nulls()
-    if bred["accession"].n_unique() < MIN_ON_TREND:
+    sizes = (
+        rows.select("accession", "cohort").drop_nulls().unique().group_by("cohort").len()["len"].to_numpy()
+    )
+    if sizes.sum() < MIN_ACCESSIONS:
         return [], []
-    fixed = [OFF_TREND] if len(bred) < len(rows) else []
-    n_cohorts = bred["cohort"].n_unique()
-    if n_cohorts > 1:
-        fixed.append(SLOPE)
-    return fixed, [COHORT] if n_cohorts > 2 else []
+    fixed = [OFF_TREND] if rows["cohort"].has_nulls() else []
+    if sizes.sum() - sizes.max() < MIN_ACCESSIONS:  # one panel, with at most a few late additions
+        return fixed, []
+    return [*fixed, SLOPE], [COHORT] if len(sizes) > 2 else []
 
 
 def _interactions(rows: pl.DataFrame) -> list[Term]:
@@ -74,20 +76,40 @@ def _interactions(rows: pl.DataFrame) -> list[Term]:
     return terms
 
 
-def _fit_with_clear_slope(rows: pl.DataFrame, formula: Formula, notes: list[str]) -> tuple[Formula, RemlFit]:
-    """A slope is not shrunk, so one that is mostly error would tilt the whole ranking.
+def _fit_with_clear_cohorts(
+    rows: pl.DataFrame, formula: Formula, notes: list[str]
+) -> tuple[Formula, RemlFit]:
+    """Leave out a slope that is not clear, and with it the cohorts, unless they clearly differ.
 
-    Without it the cohorts keep their random effects, which are shrunk.
+    Cohorts are compared through a few checks and retested accessions. Where there is no gain, the errors of
+    those comparisons would move whole cohorts up or down the ranking.
     """
     formula, fit = fit_model(rows, formula, notes, is_given=False)
-    if SLOPE not in formula.fixed:
+    if SLOPE not in formula.fixed or _is_slope_clear(formula, fit):
         return formula, fit
-    widths = [len(dropped) for dropped in fit.dropped]
+    if (
+        COHORT in formula.random
+        and _likelihood_ratio(fit, formula.random.index(COHORT)) > MIN_LIKELIHOOD_RATIO
+    ):
+        notes.append("Left out origin_year: the cohorts differ, but show no clear trend.")
+        unclear = [SLOPE]
+    else:
+        notes.append("Left out the cohorts: these plots show no clear difference between them.")
+        unclear = [SLOPE, COHORT]
+    fixed, random = (tuple(t for t in terms if t not in unclear) for terms in (formula.fixed, formula.random))
+    start = dict(zip(formula.random, fit.optimum.solution.ratios, strict=True))
+    return fit_model(rows, Formula(fixed, random), notes, is_given=False, start=start)
+
+
+def _is_slope_clear(formula: Formula, fit: RemlFit) -> bool:
+    widths = [len(dropped) for dropped in fit.dropped]  # the intercept comes first
     slope = np.eye(1, sum(widths), sum(widths[: 1 + formula.fixed.index(SLOPE)]))
     joint = joint_prediction(fit, formula.random.index(model.ACCESSION), fit.design.on_basis(slope)[0], {})
-    if joint.shared[0] ** 2 > MIN_SLOPE_T**2 * joint.shared_covariance[0, 0]:
-        return formula, fit
-    notes.append("Left out origin_year: these plots show no clear trend over the cohorts.")
-    fixed = tuple(term for term in formula.fixed if term != SLOPE)
-    random = tuple(dict.fromkeys([*formula.random, COHORT]))
-    return fit_model(rows, Formula(fixed, random), notes, is_given=False)
+    return bool(joint.shared[0] ** 2 > MIN_SLOPE_T**2 * joint.shared_covariance[0, 0])
+
+
+def _likelihood_ratio(fit: RemlFit, term: int) -> float:
+    """Return how much the REML criterion rises without a random term, at the other terms' fitted ratios."""
+    ratios = fit.optimum.solution.ratios.copy()
+    ratios[term] = 0
+    return fit.optimum.equations.solve(ratios).criterion - fit.optimum.solution.criterion

@@ -2,20 +2,21 @@
 
 import dataclasses
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal, TypeVar
 
+import numpy as np
 import polars as pl
 
 from warehouse.analytics import common
 from warehouse.analytics.traits import attribute_names, how_fitted, read_variable
 from warehouse.analytics.trials import model
-from warehouse.analytics.trials.formula import Formula, parse_formula, spell
+from warehouse.analytics.trials.formula import Formula, Term, parse_formula, spell
 from warehouse.errors import DataError, UsageError, count, listing, suggestion
 from warehouse.schema.analysis import Read, Reader
 from warehouse.spelling import match_name
-from warehouse.stats.reml import NotIdentifiableError, RemlFit, fit_reml
+from warehouse.stats.reml import START, NotIdentifiableError, RemlFit, fit_reml
 
 VALUE = ""  # the column of the trait: no variable can have that name
 ERROR, N_PLOTS = "`error`", "`n_plots`"  # in stage two, a mean's known variance and its plots
@@ -165,15 +166,24 @@ def with_environments(plots: pl.DataFrame, by: Grouping, notes: list[str]) -> pl
 
 
 def fit_model(
-    plots: pl.DataFrame, formula: Formula, notes: list[str], *, is_given: bool
+    plots: pl.DataFrame,
+    formula: Formula,
+    notes: list[str],
+    *,
+    is_given: bool,
+    start: Mapping[Term, float] | None = None,
 ) -> tuple[Formula, RemlFit]:
-    """Fit a model by REML. One that the user has not given loses any term that proves inseparable."""
+    """Fit a model by REML. One that the user has not given loses any term that proves inseparable.
+
+    `start` has the variance ratios of a similar model, from which the search is shorter.
+    """
     fixed = model.fixed_terms(plots, formula)
     errors = plots[ERROR].to_numpy() if ERROR in plots.columns else None
 
     def fit(tried: Formula) -> RemlFit:
         random = [model.random_codes(plots, term) for term in tried.random]
-        return fit_reml(plots[VALUE].to_numpy(), fixed, random, errors)
+        ratios = np.array([start.get(term, START) for term in tried.random]) if start else None
+        return fit_reml(plots[VALUE].to_numpy(), fixed, random, errors, ratios)
 
     return fit_separable(fit, formula, notes, is_given=is_given)
 
