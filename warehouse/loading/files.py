@@ -13,6 +13,7 @@ from warehouse.loading.arriving import still_arriving
 from warehouse.loading.candidate import Candidate
 from warehouse.loading.moves import follow_move, relate
 from warehouse.loading.overlap import describe_overlap
+from warehouse.loading.suspects import KINDS_SCREENED, describe_suspects
 from warehouse.loading.sources import Earlier, read_loads, source_name
 from warehouse.project import SETTINGS, Project
 from warehouse.schema.options import build
@@ -132,7 +133,13 @@ def finish(loaded: list[Loaded], draft: Draft, listener: Listener) -> list[str]:
     """Bring up to date what follows from these loads, and return the messages that describe it all."""
     verbs = {"loaded": "Loaded", "replaced": "Reloaded", "unchanged": "Already loaded, so nothing changed:"}
     messages = ["\n  ".join([f"{verbs[load.outcome]} {load.source}", *load.summary]) for load in loaded]
-    return messages + follow(loaded, draft, listener) + describe_overlap(draft.connection) if loaded else []
+    if not loaded:
+        return []
+    messages += follow(loaded, draft, listener) + describe_overlap(draft.connection)
+    load_ids = [
+        load.load_id for load in loaded if load.outcome != "unchanged" and load.kind in KINDS_SCREENED
+    ]
+    return messages + describe_suspects(draft.connection, load_ids)
 
 
 def follow(loaded: list[Loaded], draft: Draft, listener: Listener) -> list[str]:

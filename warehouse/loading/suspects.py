@@ -4,6 +4,7 @@ from warehouse.errors import count, listing
 from warehouse.schema.suspects import count_kinds
 from warehouse.store.catalog import Connection, literal
 
+KINDS_SCREENED = ("phenotypes", "traits")  # the loads that bring values or their ranges
 # A value is judged against all of its trait's, which a small load into a large warehouse should not wait for.
 MAX_VALUES_SCREENED = 200_000
 MIN_SHARE_LOADED = 0.25

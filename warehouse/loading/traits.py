@@ -47,7 +47,7 @@ def invalid_values(connection: Connection, condition: str) -> list[str]:
     ).fetchall()
     sources = dict(connection.execute("select load_id, source from stored.loads").fetchall()) if rows else {}
     return [
-        f"Warning: {trait} is {_fault(low, high, levels)} in {count(n, 'cell')}, which still count (first on "
+        f"Warning: {trait} is {_fault(low, high, levels)} in {count(n, 'cell')} (first on "
         f"line {line}{f' of {sources[load_id]}' if load_id in sources else ''}: {value})."
         for trait, low, high, levels, n, load_id, line, value in rows
     ]

@@ -13,6 +13,7 @@ KINDS = {
     "units": "in a trial in other units",
     "sorted": "in a trial sorted apart from its plots",
 }
+WHOLE_TRIAL_KINDS = ("units", "sorted")
 
 
 @dataclass(frozen=True, kw_only=True)

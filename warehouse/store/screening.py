@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from warehouse.errors import count, listing
-from warehouse.schema.suspects import count_kinds
+from warehouse.schema.suspects import WHOLE_TRIAL_KINDS, count_kinds
 
 SCREENED_VIEW = "stored.screened_plot_values"
 MAX_TRIALS_NAMED = 3
@@ -26,7 +26,7 @@ def screen(trait: str, rows: pl.DataFrame) -> Screened:
     notes = []
     left_out = rows.select("trial", kind="left_out").drop_nulls("kind").explode("kind")
     if len(left_out):
-        whole = left_out.filter(pl.col("kind").is_in(["units", "sorted"]))["trial"].unique().sort()
+        whole = left_out.filter(pl.col("kind").is_in(WHOLE_TRIAL_KINDS))["trial"].unique().sort()
         trials = f" ({listing(whole, MAX_TRIALS_NAMED)})" if len(whole) else ""
         notes.append(
             f"Warning: left out {count(len(left_out), 'suspect value')} of {trait}: "

@@ -19,6 +19,7 @@ from warehouse.loading import files, sources
 from warehouse.loading.arriving import still_arriving
 from warehouse.loading.candidate import Candidate
 from warehouse.loading.overlap import describe_overlap
+from warehouse.loading.suspects import KINDS_SCREENED, describe_suspects
 from warehouse.project import SETTINGS, Project, read_project
 from warehouse.schema.server import Server
 from warehouse.session import apply_filters, file_errors, writing
@@ -61,6 +62,8 @@ def ingest(root: Path, dry_run: bool, listener: Listener) -> list[Outcome]:
                 done = _load_some(draft, queue, until, listener)
                 has_loaded = any(outcome.load_id for outcome in done)
                 notes = describe_overlap(draft.connection) if has_loaded and not queue else []
+                load_ids = [o.load_id for o in done if o.load_id and o.kind in KINDS_SCREENED]
+                notes += describe_suspects(draft.connection, load_ids)
             for message in [*(_message(o, dry_run) for o in done if o.outcome != "unchanged"), *notes]:
                 listener.say(message)
             outcomes += done

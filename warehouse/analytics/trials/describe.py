@@ -1,4 +1,8 @@
-"""Describes a trait's values, overall and by trial, and flags the plots that do not fit their trial."""
+"""Describes a trait's values, overall and by trial, and flags the plots that do not fit their trial.
+
+The figures are of the values that models use. The flags also cover single suspect values, so that they list
+every plot to look up in the field book.
+"""
 
 from dataclasses import dataclass
 from typing import Annotated, Any
@@ -11,6 +15,7 @@ from warehouse.analytics.trials import describe_classes
 from warehouse.analytics.trials.plots import VALUE, read_plots
 from warehouse.errors import DataError, count
 from warehouse.schema.analysis import Analysis, Between, Read, Reader, Result
+from warehouse.schema.suspects import WHOLE_TRIAL_KINDS
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,6 +31,7 @@ class Inputs:
     values: pl.DataFrame  # a row per plot, with VALUE unless the trait is categorical
     classes: pl.DataFrame | None  # a row per measurement, unless the trait is numeric
     treatments: list[str]
+    tested: pl.DataFrame  # `values`, and the plots whose only values are suspect
 
 
 def traits(options: Options, read: Reader) -> list[str]:
@@ -48,15 +54,45 @@ def gather(options: Options, trait: str, read: Reader) -> Inputs:
     kind, unit = about.select("type", "unit").row(0)
     classes = None if kind == "numeric" else read(Read("observations", trait=trait))
     if classes is not None and kind == "categorical":
-        return Inputs(kind, unit, classes.unique("plot_id", maintain_order=True), classes, [])
+        plots = classes.unique("plot_id", maintain_order=True)
+        return Inputs(kind, unit, plots, classes, [], plots)
+    suspects = read(Read("suspect_values", trait=trait))
+    if classes is not None:
+        classes = classes.join(suspects, ["plot_id", "unit", "date", "value"], "anti", nulls_equal=True)
+    values, _ = _values(trait, read)
+
+    def with_suspects(wanted: Read) -> Any:
+        rows = read(wanted)
+        if wanted != Read("plot_values", trait=trait):
+            return rows
+        single = suspects.filter(~pl.col("kind").is_in(WHOLE_TRIAL_KINDS)).join(rows, "plot_id", "anti")
+        if single.is_empty():
+            return rows
+        means = single.group_by("plot_id").agg(pl.mean("value"))
+        design = (
+            read(Read("observations", trait=trait))
+            .drop("value")
+            .unique("plot_id", keep="first", maintain_order=True)
+        )
+        plots = design.join(means, "plot_id", maintain_order="left").select(
+            pl.selectors.by_name(rows.columns, require_all=False)
+        )
+        return pl.concat([rows, plots], how="diagonal_relaxed")
+
+    tested, treatments = _values(trait, with_suspects)
+    return Inputs(kind, unit, values, classes, treatments, tested)
+
+
+def _values(trait: str, read: Reader) -> tuple[pl.DataFrame, list[str]]:
+    """Return the rows of plots and of accessions without one, and the treatments that vary."""
     inputs = read_plots(trait, None, read)
     given = read(Read("plot_values", trait=trait)).filter(pl.col("trial").is_null()).rename({"value": VALUE})
-    return Inputs(kind, unit, pl.concat([inputs.plots, given], how="diagonal"), classes, inputs.treatments)
+    return pl.concat([inputs.plots, given], how="diagonal"), inputs.treatments
 
 
 def compute(options: Options, trait: str, inputs: Inputs) -> Result:
     if inputs.values.is_empty():
-        raise DataError(f"{trait} has no values.", fix="Load some, or restore those that are excluded.")
+        raise DataError(f"{trait} has no values.", fix="Load some, or restore or accept those left out.")
     notes: list[str] = []
     plots = common.chosen_accessions(inputs.values, options.accessions, notes)
     if 0 < (n_given := plots["trial"].null_count()) < len(plots):
@@ -73,7 +109,10 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
     else:
         from warehouse.analytics.trials.describe_outliers import flag_outliers
 
-        tables["outliers"], tested = flag_outliers(plots, inputs.treatments, options.alpha, notes)
+        recorded = common.chosen_accessions(inputs.tested, options.accessions, [])
+        if plots["trial"].count():
+            recorded = recorded.drop_nulls("trial")
+        tables["outliers"], tested = flag_outliers(recorded, inputs.treatments, options.alpha, notes)
         table = _statistics(plots).join(tested, "trial", "left", nulls_equal=True, maintain_order="left")
     table = table.with_columns(type=pl.lit(inputs.type), unit=pl.lit(inputs.unit, pl.String))
     return Result({"descriptives": table} | tables, notes)
@@ -106,6 +145,7 @@ ANALYSIS = Analysis(
     gather,
     common.each_trait(compute),
     writes=("descriptives", "frequencies", "outliers"),
-    revision=1,
+    revision=2,
+    revision_reason="its figures leave out suspect values",
     traits=traits,
 )

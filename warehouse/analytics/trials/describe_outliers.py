@@ -15,7 +15,6 @@ from warehouse.stats.outliers import Flag, find_outliers
 FEWEST_PLOTS = 8
 SUSPICIOUS = 20  # plots, before a pattern in them is past chance
 COPIED = "Most repeated plots have exactly the value of another of their accession, as if copied."
-SORTED = "Its values run in order across the field, as if their column alone was sorted."
 FLAG = {"plot_id": pl.Int64, "expected": pl.Float64, "score": pl.Float64, "verdict": pl.String}
 TESTED = {"trial": pl.String, "n_flagged": pl.Int64, "reason": pl.String}
 
@@ -38,7 +37,7 @@ def flag_outliers(
         flags += [(own["plot_id"][flag.plot], *flag[1:]) for flag in found]
         tested.append((trial, len(found), None))
     for reason, trials in untested.items():
-        start = "Warning: no" if reason in (COPIED, SORTED) else "No"
+        start = "Warning: no" if reason == COPIED else "No"
         where = f" ({count(len(trials), 'trial')}: {listing(trials, 3)})" if trials[0] else ""
         notes.append(f"{start} test for outliers. {reason}{where}")
     if plots["trial"].count():
@@ -58,8 +57,6 @@ def _flags(plots: pl.DataFrame, treatments: list[str], alpha: float, step: float
         return find_outliers(model, alpha, floor=max(step, span / 2))
     if _is_copied(plots):
         raise DataError(COPIED)
-    if _is_sorted(plots):
-        raise DataError(SORTED)
     layout = None
     with suppress(DataError):
         layout = find_layout(plots)
@@ -72,19 +69,6 @@ def _is_copied(plots: pl.DataFrame) -> bool:
     rare = plots.filter(counts[value] <= len(plots) / 10)  # common values agree by chance
     repeats, equal = (len(rare) - rare.n_unique(key) for key in (["accession"], ["accession", VALUE]))
     return len(counts) > SUSPICIOUS and equal > max(2, repeats / 2)
-
-
-def _is_sorted(plots: pl.DataFrame) -> bool:
-    if plots["row"].null_count() or plots["col"].null_count():
-        return False
-    y, row, col = (plots[name].to_numpy() for name in (VALUE, "row", "col"))
-    for order in np.lexsort((col, row)), np.lexsort((row, col)):
-        steps = np.sign(np.diff(y[order]))
-        # Plots of one position come in any order, and may well be sorted by value.
-        steps = steps[(np.diff(row[order]) != 0) | (np.diff(col[order]) != 0)]
-        if abs(steps.sum()) > max(SUSPICIOUS, 0.9 * np.abs(steps).sum()):
-            return True
-    return False
 
 
 def _step(values: pl.Series) -> float:
