@@ -43,12 +43,12 @@ def test_wrong_calls(call, arguments):
     assert (done.status, done.out) == (2, "")
 
 
-def test_the_last_value_of_a_key_counts_with_a_warning(call, new_warehouse):
+def test_two_values_for_one_key_are_refused(call, new_warehouse):
     own = new_warehouse()
     path = write(own.path / "a.csv", "trial,plot,accession,girth\nT9,1,a,3\n")
     done = call("load", path, "--constant", "year=2020", "--constant", "year=2021", "-C", own.path)
     assert "gives year both '2020' and '2021'" in done.err
-    assert own.sql("select year from trials").item() == 2021
+    assert (done.status, own.sql("select count(*) from trials").item()) == (2, 0)
 
 
 def test_the_warehouse_is_found_by_flag_then_variable_then_search(

@@ -287,3 +287,16 @@ def test_each_kind_is_ingested_replaced_undone_and_vacuumed(new_warehouse):
 def test_a_table_whose_accessions_are_headed_gene_is_no_expression_matrix(wh):
     wh.load(write(wh.path / "t.csv", "gene,height,weight\na,1.5,2\nb,2.5,7\n"), column={"accession": "gene"})
     assert wh.sql("select sum(value) from observations").item() == 13
+
+
+def test_counts_are_scaled_by_totals_only_with_many_genes(wh, tmp_path):
+    def counts(n_genes):
+        rows = (f"g{n},{n % 2},{4 * (1 - n % 2)}\n" for n in range(n_genes))  # no gene has reads in both
+        return write(tmp_path / "counts.csv", "gene,leaf,root\n" + "".join(rows))
+
+    with pytest.raises(InputError, match="counts of 6 genes"):
+        wh.load(counts(6), format="expression")
+    wh.load(counts(1000), format="expression")
+    assert wh.sql("select distinct normalized from gene_expression where value > 0").item() == pytest.approx(
+        2
+    )

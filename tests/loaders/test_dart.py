@@ -101,8 +101,20 @@ def test_resaved_reports_read_the_same(tmp_path, resave):
 
 @pytest.mark.parametrize(("codes", "how"), [("012", "1 and 2"), ("120", "REF and SNP")])
 def test_recoded_calls_contradict_the_freq_columns(tmp_path, codes, how):
-    with pytest.raises(InputError, match=f"only with {how} exchanged"):
-        opened(write(tmp_path / "r.csv", dartseq(random_calls(3, 40, 50), codes=codes)))
+    recoded = dartseq(random_calls(3, 40, 50), codes=codes).splitlines(keepends=True)
+    delivered = dartseq(random_calls(3, 40, 50)).splitlines(keepends=True)
+    for n_lines in (46, 34):  # all 40 markers, and 28 of them
+        with pytest.raises(InputError, match=f"with {how} exchanged"):
+            opened(write(tmp_path / "r.csv", "".join(recoded[:n_lines] + delivered[n_lines:])))
+
+
+def test_a_report_with_gaps_in_its_strand_column_is_not_stranded(wh, tmp_path):
+    text = dartseq(random_calls(3, 4, 5))
+    wh.load(write(tmp_path / "full.csv", text), write(tmp_path / "gaps.csv", text.replace("Minus", "", 1)))
+    assert wh.sql("select dataset, is_stranded from datasets order by 1").rows() == [
+        ("full", True),
+        ("gaps", False),
+    ]
 
 
 def test_positions_come_from_the_tag_its_strand_and_the_offset(tmp_path):
@@ -135,11 +147,13 @@ def test_calls_that_say_nothing_are_missing_and_counted(tmp_path):
 
 def test_dartag_counts_ref_up_to_its_ploidy(tmp_path):
     dosage = np.array([[0, 1, 4], [3, NONE, 2]])
+    with pytest.raises(InputError, match="highest dose is 4, in 1 call"):
+        opened(write(tmp_path / "few.csv", dartag(dosage + 2 * (dosage != NONE), ploidy=6)))
+    dosage = np.tile(dosage, (20, 1))
     path = write(tmp_path / "r.csv", dartag(dosage, ploidy=4))
     file = opened(path)
     assert np.array_equal(file.dosage, dosage)
     assert (file.ref[0], file.alt[0]) == ("<REF>", "<ALT>")
-    assert "highest dose, 4" in file.said
     assert opened(path, ploidy=6).dosage[0].tolist() == [2, 3, 6]
     with pytest.raises(InputError, match="line 2: s0 has '4'"):
         opened(path, ploidy=2)
@@ -160,7 +174,7 @@ def test_dartag_counts_ref_up_to_its_ploidy(tmp_path):
         ("r", HEAD + "m,01:05,1,0,1\n", "line 2: the SNP is '01:05'"),
         ("r", HEAD, "no rows below"),
         ("r", "AlleleID,SNP,RepAvg,a,,b\nm,1:A>G,1,0,1,1\n", "column 5 has no name"),
-        ("r", "MarkerID,AvgCountRef,Chrom,ChromPos,a\nm,1,1,1.23E+07,2\n", "line 2: the position"),
+        ("r", "MarkerID,AvgCountRef,Chrom,ChromPos,a\n" + "m,1,1,1.23E+07,2\n" * 20, "line 2: the position"),
         ("r", "MarkerID,AvgCountRef,a\nm,1,3\n", "Give --ploidy"),
     ],
 )

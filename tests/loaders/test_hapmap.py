@@ -54,12 +54,17 @@ def test_each_spelling_of_calls(tmp_path, monkeypatch, chunk):
 
 def test_every_cell_has_its_own_width_unless_ploidy_is_given(tmp_path):
     path = write(tmp_path / "a.hmp", hapmap_text(["C/A AA CCCC CCCA ?"]))
-    file, variants = read(path)
-    assert columns(variants, "dosage", "ploidy") == [([2, 0, 1, None], [2, 4, 4, 0])]
-    assert "--ploidy" in file.notes[0]
+    assert columns(read(path)[1], "dosage", "ploidy") == [([2, 0, 1, None], [2, 4, 4, 0])]
     assert columns(read(path, ploidy=4)[1], "dosage", "ploidy") == [([4, 0, 1, None], [4, 4, 4, 0])]
     with pytest.raises(InputError, match="sample c: the call 'CCCA' gives no dosage at ploidy 2"):
         read(path, ploidy=2)
+
+
+def test_shortened_homozygotes_of_a_polyploid_need_the_ploidy(tmp_path):
+    path = write(tmp_path / "a.hmp", hapmap_text(["C/A A C CCCA ?", "C/A CCAA C A ?"]))
+    with pytest.raises(InputError, match=r"(?s)line 2, sample a: .*--ploidy 4"):
+        read(path)
+    assert columns(read(path, ploidy=4)[1], "dosage") == [([4, 0, 1, None],), ([2, 0, 4, None],)]
 
 
 def test_the_minus_strand_repeated_names_and_declared_missing_codes(tmp_path):

@@ -63,7 +63,8 @@ def test_files_that_do_not_belong_together(tmp_path):
         with pytest.raises(InputError, match=problem):
             read(fileset(tmp_path, **files))
     long_fam = fileset(tmp_path, BED + BED[3:] * 49, BIM * 50, FAM + "f g 0 0 0 -9\n")
-    assert "a line too many" in read(long_fam)[0].notes[0]
+    with pytest.raises(InputError, match=r"surplus line of a\.fam"):
+        read(long_fam)
     (tmp_path / "a.fam").unlink()
     with pytest.raises(InputError, match=r"a\.fam must lie beside it"):
         read(long_fam)

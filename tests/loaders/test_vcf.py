@@ -96,12 +96,13 @@ def test_ds_opposite_to_gt_stops_the_load_and_offers_gt(wh, load):
     assert (calls(wh), calls(wh, "ds")) == ([0, 1, 2], [None] * 3)
 
 
-def test_ds_opposite_at_a_minority_of_variants_is_not_hidden(load):
+def test_ds_opposite_at_a_minority_of_variants_is_not_used(wh, load):
     names, right = [f"s{i}" for i in range(12)], [["0/0:0", "1/1:2"] * 6] * 5
     with pytest.raises(InputError, match="line 8: DS runs opposite"):
         load(vcf_text(names, [*right, ["0/0:2", "1/1:0"] * 6], "GT:DS"))
     said = load(vcf_text(names, [*right, ["0/0:1.2"] + ["./.:1"] * 11], "GT:DS"))
     assert "DS mostly contradicts GT at 1 variant, first on line 8" in said
+    assert calls(wh, "ds") == [0, 2] * 30 + [None] * 12
 
 
 BAD_RECORDS = {

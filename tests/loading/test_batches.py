@@ -46,6 +46,18 @@ def test_repeated_positions_and_markers_without_one_need_their_id(wh, add):
     assert "position differs for 1 id (u)" in wh.notes.text
 
 
+def test_batches_on_different_assemblies_are_refused(wh, add):
+    def records(shift, alleles="A G"):
+        return [f"1 {100 * n + shift} snp{n} {alleles} . . . GT 0/1" for n in range(1, 13)]
+
+    add("a", "A", records(0))
+    with pytest.raises(DataError, match="differs for 12 of their 12 shared markers"):
+        add("b", "B", records(7, "G A"))
+    assert wh.sql("select count(*) from variants").item() == 12
+    add("c", "A", records(7, "C T"))  # other markers, numbered alike
+    assert wh.sql("select count(*) from variants").item() == 24
+
+
 def test_names_outlast_later_and_corrected_batches_and_undos_are_followed(wh, add):
     first = add("a", ["CHK1", "A"], [["0/0", "0/0"]])
     add("b", ["B", "CHK1"], [["0/1", "0/1"]])

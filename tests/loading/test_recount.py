@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from tests.loading.steps import exclude, undo
 from tests.support import vcf_text, write
@@ -54,6 +55,14 @@ def test_a_check_in_two_batches_is_compared_under_the_masks_in_force(wh, add):
     assert wh.sql(PAIRS).rows() == [("CHK1", "CHK1#2", 14, 1, False)]
     exclude(wh, "main", "CHK1#2")
     assert wh.sql(PAIRS).is_empty()
+
+
+@pytest.mark.parametrize("n_right", [2, 12])
+def test_a_sample_that_the_others_outvote_is_not_used(wh, add, n_right):
+    names = ["CHK:wrong", *(f"CHK:{n:02}" for n in range(n_right))]
+    records = [["1/1", *["0/0"] * n_right]] * 20 + [["1/1", *["./."] * n_right]]
+    add("a", names, records, sample_pattern="^([^:]+):")
+    assert wh.sql("select sample from accession_qc").rows() == [("CHK:00",)]
 
 
 def test_samples_that_a_synonym_joins_are_compared(wh, add):

@@ -130,5 +130,18 @@ def test_a_vcf_whose_ref_is_the_major_allele_is_no_other_assembly(loaded, copy_o
 
 
 def test_a_set_of_proteins_replaces_that_of_its_name(wh, tmp_path):
-    wh.load(write(tmp_path / "mate.faa", ">a\nMKL\n"), write(tmp_path / "mate.pep", ">b c\nMEL*\n"))
-    assert wh.sql("select protein_set, protein, sequence from proteins").rows() == [("mate", "b", "MEL")]
+    wh.load(write(tmp_path / "mate.faa", ">a\nMKL\n"), write(tmp_path / "mate.pep", ">a c\nMEL*\n"))
+    with pytest.raises(InputError, match="lacks most of its proteins"):
+        wh.load(write(tmp_path / "mate.fa", ">other\nMKLEEF\n"), format="proteins")
+    assert wh.sql("select protein_set, protein, sequence from proteins").rows() == [("mate", "a", "MEL")]
+
+
+def test_a_few_genes_do_not_replace_the_annotation(wh, tmp_path):
+    def genes(name, n):
+        lines = (f"1\t.\tgene\t{100 * i + 1}\t{100 * i + 50}\t.\t+\t.\tID={name}{i}\n" for i in range(n))
+        return write(tmp_path / f"{name}.gff3", "##gff-version 3\n" + "".join(lines))
+
+    wh.load(genes("all", 10))
+    with pytest.raises(InputError, match="lacks most of the rest"):
+        wh.load(genes("rna", 2))
+    assert wh.sql("select count(*) from genes").item() == 10

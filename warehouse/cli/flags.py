@@ -7,7 +7,6 @@ from typing import Annotated, Any
 
 import typer
 
-from warehouse.cli.console import say
 from warehouse.errors import UsageError
 from warehouse.schema.analysis import NamesOrFile
 from warehouse.schema.options import options_of
@@ -54,7 +53,7 @@ def typed(flags: dict[str, Any], cls: type) -> dict[str, Any]:
             if not equals:
                 raise UsageError(f"{flag} is {item!r}.", fix="Write it as KEY=VALUE; see --help.")
             if table.get(key, value) != value:
-                say(f"Warning: {flag} gives {key} both {table[key]!r} and {value!r}. The last one counts.")
+                raise UsageError(f"{flag} gives {key} both {table[key]!r} and {value!r}.", fix="Give one.")
             table[key] = value
         given[name] = table
     return given

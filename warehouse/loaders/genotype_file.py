@@ -30,6 +30,7 @@ class Block:
     alleles: dict[int, list[str | None]] = field(default_factory=dict)  # by row, at multi-allelic sites
     # half_missing, without_alt and without_reads count calls made missing. ds_agrees and ds_opposes count
     # calls whose DS is nearer to GT's count of ALT, or of REF; opposed_records have more of the latter.
+    # unstranded counts placed markers whose strand the file leaves empty.
     tallies: Counter[str] = field(default_factory=Counter)
     first_opposed_line: int | None = None
     # The last line, if it ends in a GT without a line break: a cut would show only as a lower ploidy.

@@ -37,7 +37,7 @@ def settle(draft: Draft, load_id: int, path: Path, kind: str, assembly: str | No
                 )
         if not shared:
             notes.append(f"It adds its sequences to the {NOUNS[kind]} of load {earlier}.")
-        elif 2 * sum(sizes[name] for name in shared) >= sum(sizes.values()):
+        elif 2 * min(sum(sizes[name] for name in shared), sum(own.values())) >= sum(sizes.values()):
             notes.append(supersede(draft, earlier, load_id, f"the {NOUNS[kind]} of the same sequences"))
             notes[-1] += " If it is of another assembly, undo this and load it with --assembly NAME."
         else:

@@ -13,6 +13,8 @@ from warehouse.schema.annotation_options import AnnotationOptions
 from warehouse.stats.expression import Floats, size_factors
 from warehouse.store.draft import Draft
 
+MIN_GENES_FOR_TOTALS = 1000  # the total of fewer genes follows their own expression, not the depth
+
 
 def load_expression(draft: Draft, load_id: int, path: Path, options: AnnotationOptions) -> list[str]:
     read, label = read_expression(path, options), options.label or dataset_name(path)
@@ -46,7 +48,9 @@ def _scales(path: Path, read: Expression) -> tuple[Floats, list[str]]:
     span = f"{factors.min():.2f} to {factors.max():.2f}"
     if is_by_ratios:
         return factors, [f"Counts are scaled by each sample's median of ratios, {span}."]
-    return factors, [
-        f"Warning: few genes have reads in every sample, so counts are scaled by their totals, {span}. "
-        "That is right only if the file has all genes; else load normalized values."
-    ]
+    if len(counts) < MIN_GENES_FOR_TOTALS:
+        raise InputError(
+            f"{path}: sequencing depth cannot be estimated from the counts of {count(len(counts), 'gene')}.",
+            fix="Load the counts of all genes, or normalized values with --expression-unit.",
+        )
+    return factors, [f"Few genes have reads in every sample, so counts are scaled by their totals, {span}."]

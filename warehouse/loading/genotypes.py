@@ -99,8 +99,9 @@ def store_dataset(
         },
     )
     if file.format != "vcf":
-        kinds = ("format", "is_dominant", "is_stranded", "is_oriented")
-        draft.append_row("dataset_details", {"load_id": load_id} | {k: getattr(file, k) for k in kinds})
+        kinds = {name: getattr(file, name) for name in ("format", "is_dominant", "is_oriented")}
+        kinds["is_stranded"] = file.is_stranded and not tallies["unstranded"]
+        draft.append_row("dataset_details", {"load_id": load_id} | kinds)
     has_repeats = len(set(accessions)) < len(accessions)
     title = f"{'Batch of' if is_batch else 'Dataset'} {options.dataset}"
     return [
@@ -210,8 +211,8 @@ def _describe_calls(tallies: Counter[str], opposed_line: int | None) -> list[str
     ]
     if opposed_line:
         notes.append(
-            f"Warning: DS mostly contradicts GT at {count(tallies['opposed_records'], 'variant')}, first on "
-            f"line {opposed_line}. Analyses use DS; to use GT, load with --ignore-ds."
+            f"DS mostly contradicts GT at {count(tallies['opposed_records'], 'variant')}, first on "
+            f"line {opposed_line}. Only GT is stored there."
         )
     return notes
 

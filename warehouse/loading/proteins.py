@@ -4,12 +4,22 @@ from pathlib import Path
 
 import polars as pl
 
-from warehouse.errors import count
+from warehouse.errors import InputError, count
 from warehouse.loaders import dataset_name
 from warehouse.loaders.reference.fasta import read_proteins
 from warehouse.loading.assemblies import supersede
 from warehouse.schema.reference_options import ReferenceOptions
 from warehouse.store.draft import Draft
+
+
+def _check_same_proteins(draft: Draft, earlier: int, path: Path, names: pl.Series) -> None:
+    """Only a new version may replace a set: two species' files are often both called proteins.faa."""
+    stored = draft.connection.execute("select protein from proteins where load_id = ?", [earlier]).fetchall()
+    if 2 * len(set(names) & {name for (name,) in stored}) < len(stored):
+        raise InputError(
+            f"{path} has the name of the protein set of load {earlier}, but lacks most of its proteins.",
+            fix=f"Rename the file to keep both, or first: warehouse undo {earlier}",
+        )
 
 
 def load_proteins(draft: Draft, load_id: int, path: Path, options: ReferenceOptions) -> list[str]:
@@ -18,6 +28,8 @@ def load_proteins(draft: Draft, load_id: int, path: Path, options: ReferenceOpti
     rows = pl.DataFrame(read_proteins(path), columns, orient="row")
     query = "select distinct load_id from proteins where protein_set = ?"
     earlier = [number for (number,) in draft.connection.execute(query, [name]).fetchall()]
+    for number in earlier:
+        _check_same_proteins(draft, number, path, rows["protein"])
     draft.append("proteins", rows.with_columns(protein_set=pl.lit(name)), load_id=load_id)
     lengths = rows["sequence"].str.len_bytes().to_list()
     notes = [

@@ -88,7 +88,7 @@ def _describe(draft: Draft, dataset: str) -> list[str]:
     lines = [
         f"Genotyped more than once in {dataset}: {count(len(accessions), 'accession')} "
         f"({listing(sorted(row[0] for row in accessions), 3)}). "
-        "Analyses use the sample with most calls; see samples.is_used."
+        "Analyses use the sample with most calls, unless the others outvote it; see samples.is_used."
     ]
     if compared := [row for row in accessions if row[3]]:
         share = sum(row[4] for row in compared) / sum(row[3] for row in compared)

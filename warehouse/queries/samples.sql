@@ -1,10 +1,17 @@
 -- One row per dataset and sample, with its quality over all variants.
 -- call_rate: Share of calls that are neither missing nor masked.
 -- heterozygosity: Share of those calls that have both REF and an ALT allele; null for dominant markers.
--- is_used: Whether analyses use this sample for its accession: the one with most calls, then the first by name.
+-- is_used: Whether analyses use this sample for its accession: the one with most calls, unless it is outvoted.
 -- ploidy: Highest ploidy among the sample's calls.
 -- mean_depth: Total read depth before masking, divided by the number of variants.
 create or replace view samples as
+with outvoted as (
+    -- Discordant with most of the accession's samples, itself included. Of two, neither is outvoted.
+    select dataset, sample
+    from (select dataset, unnest([sample_1, sample_2]) as sample, is_discordant from main.sample_pairs)
+    group by dataset, sample
+    having 2 * count_if(is_discordant) > count(*) + 1
+)
 select
     samples.dataset,
     samples.sample,
@@ -19,10 +26,11 @@ select
     counts.ploidy,
     row_number() over (
         partition by samples.dataset, samples.accession
-        order by samples.is_excluded, counts.n_called desc, samples.sample
+        order by samples.is_excluded, outvoted.sample is not null, counts.n_called desc, samples.sample
     ) = 1 and not samples.is_excluded as is_used,
     samples.slot,
     samples.is_excluded
 from stored.named_samples as samples
 inner join stored.sample_counts as counts using (load_id, slot)
-left join stored.dataset_details as kinds using (load_id);
+left join stored.dataset_details as kinds using (load_id)
+left join outvoted on samples.dataset = outvoted.dataset and samples.sample = outvoted.sample;

@@ -31,6 +31,7 @@ READINGS = {"as_read": [0, 1, 2], "1 and 2 exchanged": [0, 2, 1], "REF and SNP e
 ROUNDING = 0.005  # of a share, as a spreadsheet may have left two decimals
 LEAST_CHECKED = 20  # markers; fewer can fit another reading by chance
 MOST_INFERRED_PLOIDY = 8
+MIN_TOP_DOSES = 20  # calls; with fewer, a higher dose may be absent by chance
 CELL_FIX = "Correct the cell, or declare it with --missing. Files of read counts cannot be loaded."
 
 
@@ -66,16 +67,17 @@ def _ploidy(path: Path, header: Header, options: GenotypeOptions, notes: list[st
         return options.ploidy
     with open_grid(path, options.sheet) as grid:
         split = (grid.split(lines, len(header.labels), header.samples) for lines in grid.blocks(header.line))
-        doses = (_codes(cells, MOST_PLOIDY, options) for cells in split)
-        highest = max(int(own.max(initial=0, where=own != MISSING)) for own in doses)
-    if highest not in range(2, MOST_INFERRED_PLOIDY + 1, 2):
+        n_by_dose = np.zeros(MISSING + 1, np.int64)
+        for cells in split:
+            n_by_dose += np.bincount(_codes(cells, MOST_PLOIDY, options).ravel(), minlength=MISSING + 1)
+    highest = int(np.flatnonzero(n_by_dose[:MISSING]).max(initial=0))
+    evidence = f"highest dose is {highest}, in {count(int(n_by_dose[highest]), 'call')}"
+    if highest not in range(2, MOST_INFERRED_PLOIDY + 1, 2) or n_by_dose[highest] < MIN_TOP_DOSES:
         raise InputError(
-            f"{path} does not state its ploidy, and its highest dose is {highest}.",
+            f"{path} does not state its ploidy, and its {evidence}.",
             fix="Give --ploidy. Files of read counts cannot be loaded.",
         )
-    notes.append(
-        f"Warning: took the highest dose, {highest}, for the ploidy. If it is higher, give --ploidy."
-    )
+    notes.append(f"The ploidy is taken to be {highest}, as the {evidence}.")
     return highest
 
 
@@ -101,7 +103,8 @@ def _blocks(
             markers = [_on_map(header, marker, mapped) for marker in markers]
         tally.update(markers=len(markers), unplaced=sum(not marker.pos for marker in markers))
         calls = Calls(dosage, np.where(dosage.min(axis=1) == MISSING, 0, ploidy).astype(np.uint8))
-        return Block(sites(grid.path, markers), calls, details=dart_markers.details(header, cells)), tally
+        details, unstranded = dart_markers.details(header, cells), Counter(unstranded=tally["unstranded"])
+        return Block(sites(grid.path, markers), calls, tallies=unstranded, details=details), tally
 
     names: list[str] = []
     total = Counter[str]()
@@ -166,12 +169,11 @@ def _describe_shares(path: Path, total: Counter[str]) -> list[str]:
     checked, agreeing = total["checked"], total["as_read"]
     best = max(READINGS, key=total.__getitem__)
     if checked >= LEAST_CHECKED and total[best] > agreeing + 0.5 * (checked - agreeing):
-        if total[best] >= 0.9 * checked:
-            raise InputError(
-                f"{path}: the calls fit FreqHomRef, FreqHomSnp and FreqHets only with {best}.",
-                fix="They seem recoded. Load the report as delivered, or the calls alone as a matrix.",
-            )
-        return [f"Warning: the calls fit the report's Freq columns better with {best}. Were they recoded?"]
+        raise InputError(
+            f"{path}: the calls of {total[best]:,} of {count(checked, 'marker')} fit FreqHomRef, FreqHomSnp "
+            f"and FreqHets with {best}, and only {agreeing:,} as they are.",
+            fix="They seem recoded. Load the report as delivered, or the calls alone as a matrix.",
+        )
     if not checked:
         return []
     note = f"The calls give the report's Freq columns at {agreeing:,} of {count(checked, 'marker')}."
@@ -191,7 +193,7 @@ def _describe_places(header: Header, total: Counter[str], has_map: bool) -> list
             notes.append(f"The report has no positions of SNPs, so these are approximate: {how}.")
         if total["unstranded"]:
             notes.append(
-                f"{'Warning: no' if 'strand' in header.columns else 'No'} strand is given for "
+                "No strand is given for "
                 f"{count(total['unstranded'], 'placed marker')}, whose alleles stay on the tag's strand."
             )
     return notes

@@ -33,8 +33,7 @@ R_POWER = re.compile(r"\d+(\.\d+)?e\+\d+")  # R writes 100000 as 1e+05; Excel's 
 NOTES = {
     "minus": "Complemented to the forward strand: the alleles of {} whose strand is -.",
     "unlisted": "Warning: the calls of {} have alleles that the alleles column lacks, and were followed.",
-    "mixed": "Warning: the calls of {} differ in their number of letters, so in ploidy. If shortened "
-    "homozygotes are the cause, load with --ploidy.",
+    "mixed": "The calls of {} differ in their number of letters, so in ploidy.",
 }
 
 

@@ -67,10 +67,25 @@ def parse_calls(
                 if len(found) > 2:
                     texts_of_row[place] = _allele_texts(row_codes.tolist(), calls, found)
             tallies["unlisted"] += len(places) * bool(named and set(found) - set(named))
+    _refuse_shortened_homozygotes(dosage, ploidies)
     ploidy, mixed = settled_ploidy(ploidies)
     if mixed is not None:
         tallies["mixed"] = int(np.count_nonzero(mixed.min(axis=1) != ploidy))
     return Parsed(Calls(dosage, ploidy, mixed), texts_of_row, n_half), alleles, tallies
+
+
+def _refuse_shortened_homozygotes(dosage: NDArray[np.uint8], ploidies: NDArray[np.uint8]) -> None:
+    """Refuse a polyploid sample whose homozygotes are written as `G` or `GG`: their dosage would be 2."""
+    if ploidies.max() <= 2:
+        return
+    is_short = ploidies == 2
+    is_shortened = is_short.any(axis=0) & (ploidies.max(axis=0) > 2) & ~(is_short & (dosage == 1)).any(axis=0)
+    if is_shortened.any():
+        slot = int(is_shortened.argmax())
+        ploidy = ploidies[:, slot].max()
+        problem = f"the call has one or two letters, but others of this sample have {ploidy}"
+        fix = f"If homozygotes are shortened, give --ploidy {ploidy}."
+        raise RecordError(int(is_short[:, slot].argmax()), problem, slot, fix)
 
 
 def _encode(texts: list[bytes], n: int) -> tuple[NDArray[Any], dict[int, str]]:

@@ -130,7 +130,10 @@ def _parts(path: Path, data: Iterator[bytes], n: int, notes: list[str]) -> Itera
             f"{path} has calls for more than the {count(n, 'sample')} in {fam.name}.", fix=MISMATCH_FIX
         )
     if used_bits > 2 and m >= LEAST_SUSPECT_VARIANTS and max(last_bytes) < 2 ** (used_bits - 2):
-        notes.append(f"Warning: the last sample has only allele 1. Check {fam.name} for a line too many.")
+        raise InputError(
+            f"{path}: the last sample has only allele 1, which is how the padding of a .bed reads.",
+            fix=f"Remove the surplus line of {fam.name}. If the sample is real, convert the files to VCF.",
+        )
     if "22" in chroms and (renamed := [name for name in HUMAN_NAMES if name in chroms]):
         notes.append(
             f"Warning: there are chromosomes named {listing(renamed)}. Without --chr-set, PLINK writes "

@@ -139,7 +139,7 @@ def _merged(groups: list[tuple[list[int], Parsed]], m: int, n: int) -> Calls:
 
 
 def _compare_ds_with_gt(calls: Calls, tallies: Counter[str]) -> int | None:
-    """Tally the direction of DS, and return the first row in which it mostly opposes GT."""
+    """Tally the direction of DS, drop it from the rows where it mostly opposes GT, and return the first."""
     if calls.ds is None:
         return None
     known = calls.ds != MISSING_WORD
@@ -156,4 +156,5 @@ def _compare_ds_with_gt(calls: Calls, tallies: Counter[str]) -> int | None:
         raise RecordError(flipped[0], DS_OPPOSED, fix=DS_OPPOSED_FIX)
     opposed = np.flatnonzero(opposes > agrees)
     tallies.update(ds_agrees=int(agrees.sum()), ds_opposes=int(opposes.sum()), opposed_records=len(opposed))
+    calls.ds[opposed] = MISSING_WORD
     return int(opposed[0]) if opposed.size else None

@@ -12,6 +12,7 @@ from warehouse.loading.union.parts import Part, Recipe, check_parts
 from warehouse.loading.union.sites import match_variants, merged_sites, read_variants
 from warehouse.store.catalog import Connection
 
+MIN_MOVED_MARKERS = 10
 RECODED = {
     "swapped": "with REF and ALT swapped",
     "complemented": "from the other strand",
@@ -44,6 +45,7 @@ def make_plan(
 ) -> Plan:
     check_parts(parts)
     members = match_variants(read_variants(connection, parts), parts, recipe)
+    _refuse_other_assembly(members, parts)
     rows = members.group_by("row").agg("part")
     teams = rows.group_by("part").agg("row")  # each set of parts that have a row, with those rows
     team_list = [set(team) for team in teams["part"].to_list()]
@@ -69,6 +71,33 @@ def make_plan(
     notes = _describe(members, recipe) + _doubts(members, parts, overlaps, columns)
     members = members.select("part", "variant_id", "own", "merged", "line", "outcome")
     return Plan(recipe, parts, columns, sites.drop("row", "line"), members, notes)
+
+
+def _named_markers(members: pl.DataFrame) -> pl.DataFrame:
+    """Return the placed variants whose id is unique in their part."""
+    return members.drop_nulls(["id", "pos"]).filter(pl.len().over("part", "id") == 1)
+
+
+def _refuse_other_assembly(members: pl.DataFrame, parts: Sequence[Part]) -> None:
+    """Refuse parts that have most of their shared markers at different positions.
+
+    Each such marker would count twice, with some samples missing from each copy. The alleles must agree
+    too, as ids such as snp1, snp2... mean other markers in each file.
+    """
+    shared = _named_markers(members).filter(pl.len().over("chrom_key", "id") > 1)
+    markers = shared.group_by("chrom_key", "id").agg(
+        "part",
+        is_moved=(pl.col("pos").n_unique() > 1)
+        & (pl.col("alleles").str.split(",").list.sort().n_unique() == 1),
+    )
+    moved = markers.filter("is_moved").sort("id")
+    if len(moved) >= MIN_MOVED_MARKERS and 2 * len(moved) > len(markers):
+        labels = listing(parts[number].label for number in moved["part"][0])
+        raise DataError(
+            f"{labels} seem to be on different assemblies: the position differs for {len(moved):,} of their "
+            f"{count(len(markers), 'shared marker')}, such as {moved['id'][0]}.",
+            fix="Lift one over to the other, or keep them as separate datasets.",
+        )
 
 
 def _outcome() -> pl.Expr:
@@ -113,11 +142,11 @@ def _doubts(
         for number, part in enumerate(parts)
         if number and all((earlier, number) not in related for earlier in range(number))
     ]
-    named = members.drop_nulls(["id", "pos"]).filter(pl.len().over("part", "id") == 1)
+    named = _named_markers(members)
     moved = named.group_by("chrom_key", "id").agg(pl.col("pos").n_unique()).filter(pl.col("pos") > 1)["id"]
     if len(moved):
         notes.append(
-            f"Warning: the position differs for {count(len(moved), 'id')} ({listing(moved.sort(), 3)}), "
-            "as between assemblies. Variants are matched by position, not by id."
+            f"Warning: the position differs for {count(len(moved), 'id')} ({listing(moved.sort(), 3)}). "
+            "Variants are matched by position, not by id."
         )
     return notes
