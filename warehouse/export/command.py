@@ -106,8 +106,9 @@ def _wide_blups(job: Job) -> str:
             write_text(job.output, file, text.encode(), bytes, [])
     else:
         write_file({"wide_blups": job.connection.from_arrow(wide.to_arrow())}, job.form, job.output)
-    value = "deregressed BLUPs" if job.options.value == "deregressed" else "BLUPs"
-    return f"{value} of {count(wide.width - 1, 'trait')} and {count(len(wide), 'accession')}"
+    nouns = {"deregressed": "deregressed BLUPs", "adjusted_mean": "adjusted means"}
+    value = nouns.get(job.options.value or "", "BLUPs")
+    return f"{value} of {count(blups['trait'].n_unique(), 'trait')} and {count(len(wide), 'accession')}"
 
 
 def _newick(job: Job) -> str:

@@ -43,7 +43,9 @@ class ExportOptions:
     all_samples: Annotated[bool, "Every sample under its own name, not one per accession."] = False
     trait: Annotated[tuple[str, ...], "Only this trait; repeatable."] = ()
     name: Annotated[str | None, "Only the results that were run with this --name."] = None
-    value: Annotated[Literal["blup", "deregressed"] | None, "What wide_blups holds. Default: blup."] = None
+    value: Annotated[
+        Literal["blup", "deregressed", "adjusted_mean"] | None, "What wide_blups holds. Default: blup."
+    ] = None
     molecule: Annotated[
         Literal["cds", "protein"] | None, "What sequences holds. Default: protein for .faa, else cds."
     ] = None
