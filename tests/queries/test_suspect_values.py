@@ -3,9 +3,11 @@
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pytest
 
-from tests.support import cli
+from tests.queries.planted_values import SOUND, planted_table
+from tests.support import cli, peer, real
 from warehouse.errors import DataError, UsageError
 
 FAULTS = Path(__file__).parent.parent / "faults" / "values"
@@ -101,3 +103,104 @@ def test_an_acceptance_is_traced_is_reversible_and_covers_only_its_value(wh, tmp
     assert suspects(wh, "value") == [(320,)]
     with pytest.raises(DataError):
         wh.revoke(number)
+
+
+def test_planted_faults_go_and_unusual_traits_stay_in_any_order_of_loads(new_warehouse, tmp_path):
+    certain = ["yield, cell x100", "score of 55", "yield, 60 codes 999", "counts, 10 codes -9"]
+    certain += ["centred, 3 codes -99", "dry matter, trial /100", "yield, trial x1000", "yield, trial sorted"]
+    sound = [case for case in SOUND if case not in ("heavy tails", "severe drought trial")]
+    table, truth = planted_table([*sound, *certain], range(2))
+    paths = [tmp_path / f"{number}.csv" for number in range(3)]
+    for path, trial in zip(paths, table.partition_by("trial"), strict=True):
+        trial.write_csv(path)
+    for order in paths, paths[::-1]:
+        wh = new_warehouse()
+        wh.load(*order)
+        assert suspects(wh, "trait, trial, plot") == sorted(truth.rows())
+
+
+def test_a_table_of_means_and_a_covariate_are_screened(wh, tmp_path):
+    heights = np.random.default_rng(1).normal(150, 10, 40).round()
+    heights[3] = 15000
+    pl.DataFrame({"accession": [f"G{i:02}" for i in range(40)], "height": heights}).write_csv(
+        tmp_path / "h.csv"
+    )
+    wh.load(FAULTS / "clean.csv", tmp_path / "h.csv")
+    assert suspects(wh, "trial, accession, kind") == [(None, "G03", "outlier")]
+    wh.run("blup", trait="dm", formula="y ~ trial + height + (1|accession)", plots=False)
+    assert "1 suspect value of height" in notes(wh, "blup")
+
+
+def test_describe_flags_a_suspect_value_and_leaves_it_out_of_its_figures(wh):
+    wh.load(FAULTS / "range.csv")
+    wh.run("describe", plots=False)
+    assert wh.sql("select n_plots, max < 55 from descriptives where trial is null").rows() == [(239, True)]
+    assert (230, "outlier") in wh.sql("select value, verdict from outliers").rows()
+
+
+@pytest.mark.parametrize("name", ["dates.csv", "dates10.csv"])
+def test_a_plot_that_lacks_a_date_is_not_biased_by_it(wh, name):
+    wh.load(FAULTS / name)
+    cells = pl.read_csv(FAULTS / name, schema_overrides={"plot": pl.String})
+    expected = least_squares_levels(cells)
+    found = wh.sql("select value from plot_values order by plot")["value"].to_numpy()
+    np.testing.assert_allclose(found - found.mean(), expected - expected.mean(), atol=1e-9)
+
+
+def least_squares_levels(cells):
+    plots = cells.select("plot").to_dummies()
+    design = np.hstack(
+        [plots.select(sorted(plots.columns)), cells.select("date").to_dummies(drop_first=True)]
+    )
+    return np.linalg.lstsq(design, cells["value"].to_numpy())[0][: plots.width]
+
+
+def test_plants_with_gaps_are_levelled_and_a_harvest_of_several_days_is_not(wh, tmp_path):
+    rng = np.random.default_rng(2)
+    level = rng.normal(50, 5, 30)
+    growth = {"2024-05-01": 0, "2024-06-01": 30, "2024-07-01": 70, "2024-08-01": 90}
+    rows = [
+        (plot, plant, "height", f"{day} {8 + plant:02}:{plot:02}:00", level[plot] + gain)
+        for plot in range(30)
+        for plant in (1, 2)
+        for day, gain in growth.items()
+        if rng.random() < 0.6
+    ]
+    rows[0] = (*rows[0][:4], -999)
+    rows += [
+        (plot, 1, "weight", f"2024-09-0{1 + (level[plot] > 50)} 10:00:00", level[plot]) for plot in range(30)
+    ]
+    table = pl.DataFrame(rows, ["plot", "plant", "trait", "timestamp", "value"], orient="row")
+    table.with_columns(trial=pl.lit("T"), accession=pl.format("G{}", "plot")).write_csv(tmp_path / "p.csv")
+    wh.load(tmp_path / "p.csv")
+    height, weight = (
+        wh.sql("select value from plot_values where trait = ? order by plot::integer", [trait])[
+            "value"
+        ].to_numpy()
+        for trait in ("height", "weight")
+    )
+    np.testing.assert_allclose(height - height.mean(), level - level.mean(), atol=1e-6)
+    np.testing.assert_allclose(weight, level)
+
+
+def test_an_old_client_gets_the_same_values(wh):
+    wh.load(*(FAULTS / name for name in ("dates.csv", "range.csv", "sorted.csv")))
+    query = "select count(*), round(sum(value), 6), (select count(*) from suspect_values) from plot_values"
+    code = (
+        "import duckdb, sys; print(duckdb.connect(sys.argv[1], read_only=True).sql(sys.argv[2]).fetchall())"
+    )
+    assert peer("duckdb1/bin/python", "-c", code, wh.path / "warehouse.duckdb", query).strip() == str(
+        wh.sql(query).rows()
+    )
+
+
+def test_the_cassava_history_loses_its_known_faults_and_little_else(wh, tmp_path):
+    table = pl.read_csv(real("cassava-iita-history/trials.csv.gz"), infer_schema=False)
+    table.select("studyName", "observationUnitName", "germplasmName", "SHTWT", "DYLD").write_csv(
+        tmp_path / "h.csv"
+    )
+    wh.load(tmp_path / "h.csv")
+    found = suspects(wh, "trait, trial, value")
+    assert ("SHTWT", 28718.9) in [(trait, value) for trait, _, value in found]
+    assert [trial for trait, trial, _ in found if trait == "DYLD"] == ["17DCT11IK"] * 22
+    assert len(found) < 0.001 * wh.sql("select count(*) from observations").item()

@@ -13,10 +13,10 @@ create or replace macro stored.steps_along(items) as
         for ordered in [list_sort([item for item in items if item.place is not null])]
     ][1]);
 
--- Even steps are a serial number, such as the order of harvest, and no measurement.
-create or replace macro stored.run_one_way(steps, share) as
-    len(steps) >= 14 and abs(list_sum([sign(step) for step in steps])) >= share * len(steps)
-    and list_unique([round(abs(step), 6) for step in steps]) > 2;
+-- Even steps are a serial number, such as the order of harvest, unless the trait is known to be a score.
+create or replace macro stored.run_one_way(steps, share, is_score) as
+    abs(list_sum([sign(step) for step in steps])) >= share * len(steps)
+    and ((len(steps) >= 7 and list_unique([round(abs(step), 6) for step in steps]) > 2) or (len(steps) >= 2 and is_score));
 
 -- How far a value lies from the centre, as a share of how far another does.
 create or replace macro stored.share_of(near, far, centre) as (near - centre) / (far - centre);
@@ -36,7 +36,7 @@ with marked as (
         case when has_trend then [m for m in measurements if not m.is_code] end as trending,
         -- A file that was sorted whole, by value, follows none of the orders of the field.
         case when has_trend then list_bool_or([
-            stored.run_one_way(steps, 0.9) for steps in [
+            stored.run_one_way(steps, 0.9, is_ordinal and len(trending) >= 40) for steps in [
                 stored.steps_along([
                     {'date': m.date, 'place': [m.plot_number, m.row * 100000::bigint + m.col,
                         m.col * 100000::bigint + m.row][listing], 'tie': hash(m.plot_id, m.unit), 'value': m.value}
@@ -49,7 +49,7 @@ with marked as (
         case when has_trend and trending[1].plot_number is null
             and list_unique([m.accession for m in trending]) <= 0.75 * len(trending)
         then list_bool_or([
-            stored.run_one_way(steps, 1) for steps in [
+            stored.run_one_way(steps, 1, is_ordinal and len(trending) >= 40) for steps in [
                 stored.steps_along([
                     {'date': m.date, 'place': {'name': case when by_rep then m.rep else m.accession end, 'line': m.line},
                         'tie': 0, 'value': m.value}
@@ -110,18 +110,20 @@ select
             when pair[2] is distinct from 'far' then coalesce(pair[2], trial_kind)
             -- A far value stands if another bears it out: one within the limits, so that there is no gap,
             when list_bool_or([
-                (not e.is_far and stored.share_of(e.m.value, pair[1].value, centre) >= 0.6)
-                -- or one of the same accession or of a neighbouring plot.
-                or (
-                    e.m.plot_id != pair[1].plot_id and abs(e.m.value - centre) > 3 * reach
-                    and stored.share_of(e.m.value, pair[1].value, centre) between 0.35 and 3
-                    and (
-                        e.m.accession = pair[1].accession or abs(e.m.plot_number::bigint - pair[1].plot_number) = 1
-                        or (abs(e.m.row - pair[1].row) <= 1 and abs(e.m.col - pair[1].col) <= 1)
-                    )
-                )
-                for e in extremes
+                stored.share_of(e.m.value, pair[1].value, centre) >= 0.6 for e in extremes if not e.is_far
             ]) then trial_kind
+            -- one of the same accession, or two of neighbouring plots. Zeros side by side are often codes.
+            when list_sum([
+                case
+                    when e.m.accession = pair[1].accession then 2
+                    when pair[1].value = 0 then 0
+                    when abs(e.m.plot_number::bigint - pair[1].plot_number) <= 2 then 1
+                    when abs(e.m.row - pair[1].row) <= 1 and abs(e.m.col - pair[1].col) <= 1 then 1
+                end
+                for e in extremes
+                if e.m.plot_id != pair[1].plot_id and abs(e.m.value - centre) > 3 * reach
+                    and stored.share_of(e.m.value, pair[1].value, centre) between 0.25 and 4
+            ]) >= 2 then trial_kind
             -- So does the accession in other trials,
             when list_median([
                 list_avg([s.score for s in of_trial if s.accession = pair[1].accession and s.trial_key != trial_key])

@@ -7,6 +7,7 @@
 -- measurements: The measurements that are not excluded, with their plots' places.
 -- has_dates: Whether the measurements are of more than one day.
 -- has_trend: Whether the values follow some order of the plots closely enough to have been sorted.
+-- is_ordinal: Whether the trait is declared a score.
 -- is_off_scale: Whether the trial is in other units than the rest.
 -- middle: The median of the values that are not zero.
 -- usual: The same in the middle trial of the trait.
@@ -62,6 +63,7 @@ summaries as (
         quantile_disc(value, [0.1, 0.5, 0.9]) filter (value != 0 and not is_code) as quantiles,
         min(value) as smallest, max(value) as largest,
         min(value) filter (not is_code) as smallest_plain, max(value) filter (not is_code) as largest_plain,
+        min(value) filter (value > 9) as smallest_over_nine,
         count(*) filter (value = 0) / count(*) as zero_share,
         bool_and(value = floor(value)) as is_whole,
         trial_key != '' and count(*) >= 15 and list_max([
@@ -77,7 +79,7 @@ summaries as (
 
 trials as (
     select
-        summaries.*, traits.min_value, traits.max_value,
+        summaries.*, traits.min_value, traits.max_value, traits.type = 'ordinal' as is_ordinal,
         quantiles[1] as low, quantiles[2] as middle, quantiles[3] as high,
         -- In fewer than ten values, the 10th and 90th percentiles are the extremes themselves.
         n > 10 as is_large,
@@ -117,7 +119,7 @@ compared as (
             and (ratio >= 50 or (
                 greatest(zero_share, usual_zero_share) < 0.1
                 -- A change of unit keeps the relative spread, which a drought or an epidemic does not.
-                and ln(high / low) between ln(usual_width) / 2 and ln(usual_width) * case when middle < usual then 1.6 else 2 end
+                and ln(high / low) between ln(usual_width) / 2 and ln(usual_width) * case when middle < usual then 1.3 else 2 end
             )), false) as is_off_scale
     from weighed
     window peers as (partition by trait, is_part)
@@ -133,6 +135,9 @@ pooled as (
         quantile_disc(case when is_large then low else middle end, 0.1) filter (not is_off_scale) over peers as trait_low,
         median((high - middle) / case when is_signed then 1 else middle end) filter (is_large) over peers as usual_reach,
         median(zero_share) over peers as trait_zero_share,
+        -- Whole numbers up to 9, and nothing from there to 21: scores, of which one may have been typed twice.
+        bool_and(is_whole) over peers and min(smallest_over_nine) over peers > 21 and n_pooled >= 50
+            and max(high) over peers <= 5 and min(smallest_plain) over peers >= 1 as is_score,
         min(smallest_plain) over peers as trait_smallest, max(largest_plain) over peers as trait_largest
     from compared
     window peers as (partition by trait, is_part)
@@ -152,10 +157,14 @@ bounded as (
     select
         *,
         greatest(reach, centre - case when is_large then low else trait_low end) as low_reach,
-        -- A value that is common in other trials is never far.
-        case when reach is not null then greatest(
-            stored.far_above(centre, reach, is_signed), case when not is_off_scale then trait_high + abs(trait_high) / 2 end
-        ) end as upper_limit,
+        case
+            when is_score then 21
+            -- A value that is common in other trials is never far.
+            when reach is not null then greatest(
+                stored.far_above(centre, reach, is_signed),
+                case when not is_off_scale then trait_high + abs(trait_high) / 2 end
+            )
+        end as upper_limit,
         case
             when reach is null then null
             when is_signed then least(centre - 6 * low_reach, trait_low - abs(trait_low) / 2)
@@ -177,7 +186,7 @@ bounded as (
 )
 
 select
-    trait, trial_key, is_part, measurements, has_dates, has_trend, is_off_scale, middle, usual, centre, reach,
+    trait, trial_key, is_part, measurements, has_dates, has_trend, is_ordinal, is_off_scale, middle, usual, centre, reach,
     min_value, max_value, lower_limit, upper_limit, low_code_limit, high_code_limit,
     coalesce(smallest >= greatest(min_value, lower_limit, low_code_limit), true)
         and coalesce(largest <= least(max_value, upper_limit, high_code_limit), true) as is_within_limits
