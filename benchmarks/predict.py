@@ -21,5 +21,5 @@ def predictions(ours, peer):
 
 def gblup(work, data):
     peer = Side("rrBLUP", RRBLUP, partial(inputs.blup_plink_files, work, data))
-    arguments = ["run", "predict", "--trait", "hcn", "--folds", 0, "--no-plots"]
+    arguments = ["run", "predict", "--trait", "hcn", "--folds", 0, "--no-weighted", "--no-plots"]
     return Job([peer], inputs.us(partial(inputs.blup_warehouse, work, data), *arguments), predictions)

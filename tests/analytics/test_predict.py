@@ -7,7 +7,7 @@ from tests.analytics.families import families, plain_kinship
 from tests.analytics.panels import names, read_panel, write_panel, write_values
 from tests.support import r_script, real
 from warehouse import actions
-from warehouse.errors import DataError, UsageError
+from warehouse.errors import UsageError
 from warehouse.listener import Listener
 
 MATERIAL = families(1)
@@ -40,7 +40,7 @@ def test_real_data_agree_with_rrblup(real_set, tmp_path):
     ours = {}
     for name, (trait, vcf) in cases.items():
         warehouse = real_set(name)[0]
-        values = warehouse.run("predict", trait=trait, folds=0, name="peer", plots=False)
+        values = warehouse.run("predict", trait=trait, folds=0, weighted=False, name="peer", plots=False)
         samples = warehouse.sql("select accession, sample from samples where is_used")
         values = values.join(samples, "accession")
         _, _, called, dosages = read_panel(vcf, values["sample"])
@@ -120,7 +120,7 @@ def test_a_trial_tells_seen_accessions_from_new_ones(wh, tmp_path):
     only_in_first = MATERIAL.plots.filter(trial="T0")["accession"].unique().sort()[:25].to_list()
     plots = MATERIAL.plots.filter((pl.col("trial") == "T0") | ~pl.col("accession").is_in(only_in_first))
     MATERIAL.load(wh, tmp_path, plots)
-    wh.run("predict", trait="dm", leave_trial_out=True, weighted=True, folds=0, plots=False)
+    wh.run("predict", trait="dm", leave_trial_out=True, folds=0, plots=False)
     assert held_out(wh, "trial").filter(is_seen=False)["accession"].to_list() == only_in_first
     tested = dict(wh.sql("select tested, n_tested from prediction_accuracy where fold = 'T0'").rows())
     assert tested["new"] == 25 == tested["all"] - tested["seen"]
@@ -151,8 +151,7 @@ def test_null_traits_have_no_predictive_ability_and_tetraploids_work(wh, tmp_pat
     assert "skipped rare. Training needs 10" in wh.notes.text
     assert "the markers explain none of null" in wh.notes.text
     assert "does not show that the markers predict real" not in wh.notes.text
-    with pytest.raises(DataError, match="precision of real is unknown"):
-        wh.run("predict", trait="real", weighted=True)
+    assert not wh.sql("from prediction_summary")["is_weighted"].any()
 
 
 def test_the_seed_deals_the_folds_and_moves_no_breeding_value(predicted):
@@ -166,7 +165,7 @@ def test_the_seed_deals_the_folds_and_moves_no_breeding_value(predicted):
 
 @pytest.mark.parametrize(
     "options",
-    [{"folds": 1}, {"weighted": True, "phenotype": "blup"}, {"leave_trial_out": True, "environment": "T0"}],
+    [{"folds": 1}, {"leave_trial_out": True, "environment": "T0"}],
 )
 def test_contradictory_options_are_refused(predicted, options):
     with pytest.raises(UsageError):
@@ -198,3 +197,25 @@ def test_differences_between_trials_do_not_inflate_the_accuracy_of_raw_means(pre
     query = "select distinct heritability, marker_h2 from prediction_accuracy join prediction_summary"
     heritability, marker_h2 = predicted.sql(f"{query} using (run_id, name) where name = 'raw'").row(0)
     assert heritability == pytest.approx(marker_h2)
+
+
+def test_precision_sets_reliabilities_by_default_and_not_without_weights(wh, tmp_path):
+    rng, truth = np.random.default_rng(0), MATERIAL.truth
+    plots = pl.concat([truth, *[truth[:48]] * 12]).select("accession", "dm", trial=pl.lit("T"))
+    MATERIAL.load(wh, tmp_path, plots.with_columns(pl.col("dm") + pl.Series(rng.normal(30, 3, len(plots)))))
+    gaps = []
+    for options in ({}, {"weighted": False, "name": "plain"}):
+        rows = wh.run("predict", trait="dm", folds=0, plots=False, **options).sort("accession")
+        gaps.append(rows["reliability"][:48].mean() - rows["reliability"][48:].mean())
+    assert gaps[0] > 0.12 and abs(gaps[1]) < 0.03
+
+
+def test_reliabilities_of_maize_yield_allow_for_its_error(real_set):
+    warehouse = real_set("maize")[0]
+    rows = warehouse.run("predict", trait="grain.yield", folds=0, name="bounded", plots=False)
+    residual = warehouse.sql("select residual_variance from prediction_summary where name = 'bounded'").item()
+    rows = rows.join(
+        warehouse.sql("from blups where trait = 'grain.yield' and name = 'default'"), "accession"
+    )
+    assert (residual / rows["weight"] >= rows["error_variance"] * (1 - 1e-9)).all()
+    assert rows["reliability"].mean() < 0.98

@@ -36,6 +36,14 @@ def relationship(dosages):
     return k / np.sqrt(np.outer(k.diagonal(), k.diagonal()))
 
 
+def higher_relationship(dosages):
+    """The higher of VanRaden's coefficient and twice KING's kinship."""
+    x = dosages[np.abs(dosages.mean(axis=1) - 1) <= 0.9 + 1e-12]
+    is_mixed, is_ref, is_alt = (1.0 * (x == dosage) for dosage in (1, 0, 2))
+    shared = is_mixed.T @ is_mixed - 2 * (is_ref.T @ is_alt + is_alt.T @ is_ref)
+    return np.maximum(relationship(dosages), 2 * shared / np.add.outer(*[is_mixed.sum(axis=0)] * 2))
+
+
 def test_parents_and_crosses_beat_those_picked_on_raw_means(new_warehouse, tmp_path):
     gains = []
     for seed in range(3):
@@ -46,7 +54,7 @@ def test_parents_and_crosses_beat_those_picked_on_raw_means(new_warehouse, tmp_p
         means = material.plots.group_by("accession").agg(pl.mean("dm", "hcn")).sort("accession")
         raw = (2 * means["dm"] / means["dm"].std() - means["hcn"] / means["hcn"].std()).to_numpy()
         order = np.argsort(-raw)
-        allowed = relationship(material.dosages)[np.ix_(order, order)] <= 0.2
+        allowed = higher_relationship(material.dosages)[np.ix_(order, order)] <= 0.2
         best = [int(name[1:]) for name in view(warehouse, "parents")["accession"][:16]]
         naive = order[best_crosses(raw[order], allowed, 20, 4)]
         gains.append(
@@ -57,7 +65,9 @@ def test_parents_and_crosses_beat_those_picked_on_raw_means(new_warehouse, tmp_p
 
 def test_the_limits_hold_and_bind(selected):
     crosses, pairs = selected.crosses, places(selected.crosses)
-    np.testing.assert_allclose(crosses["relatedness"], relationship(MATERIAL.dosages)[*pairs.T], atol=1e-5)
+    np.testing.assert_allclose(
+        crosses["relatedness"], higher_relationship(MATERIAL.dosages)[*pairs.T], atol=1e-5
+    )
     assert (
         len(crosses) == 20 and crosses["relatedness"].max() <= 0.2 and np.bincount(pairs.ravel()).max() == 4
     )

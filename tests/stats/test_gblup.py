@@ -3,7 +3,7 @@ import pytest
 
 from tests.analytics.families import families, plain_kinship
 from warehouse.stats import vanraden
-from warehouse.stats.gblup import decompose, fit_alone, fit_gblup, precision_weights
+from warehouse.stats.gblup import Records, decompose, fit_alone, fit_gblup, fit_with_errors
 
 
 @pytest.mark.parametrize("ploidy", [1, 2, 4, 6])
@@ -32,18 +32,22 @@ def test_weighted_fit_is_the_optimum_of_a_dense_model(seed):
     k, n = plain_kinship(material.dosages), 55
     weights = rng.uniform(0.3, 3, n)
     y = 1e4 + material.truth["dm"].to_numpy()[:n] + 1.5 * rng.normal(size=n) / np.sqrt(weights)
-    fit = fit_gblup(decompose(k[:n, :n], weights), y)
+    records = Records(y, weights, np.arange(n) % (1 + seed), min_residual=9.0 * (seed == 2))
+    fit, x = fit_gblup(decompose(k[:n, :n], weights), records), records.fixed
 
     def dense(genetic, residual):
         inverse = np.linalg.inv(genetic * k[:n, :n] + np.diag(residual / weights))
-        p = inverse - np.outer(inverse.sum(0), inverse.sum(0)) / inverse.sum()
-        criterion = np.log(inverse.sum()) - np.linalg.slogdet(inverse)[1] + (y - 1e4) @ p @ (y - 1e4)
-        return criterion, p, inverse.sum(0) @ y / inverse.sum()
+        to_means = np.linalg.solve(x @ inverse @ x.T, x @ inverse)
+        p = inverse - inverse @ x.T @ to_means
+        log_det = np.linalg.slogdet(x @ inverse @ x.T)[1] - np.linalg.slogdet(inverse)[1]
+        return log_det + (y - 1e4) @ p @ (y - 1e4), p, to_means @ y
 
     g, e = fit.genetic_variance, fit.residual_variance
-    best, p, mean = dense(g, e)
-    assert all(best < dense(g * a, e * b)[0] for a, b in [(1.001, 1), (0.999, 1), (1, 1.001), (1, 0.999)])
-    assert fit.mean == pytest.approx(mean, abs=1e-8)
+    best, p, means = dense(g, e)
+    assert (e == records.min_residual) == (seed == 2)
+    steps = [(1.001, 1), (0.999, 1), (1, 1.001), (1, 0.999)]
+    assert all(best < dense(g * a, e * b)[0] for a, b in steps if e * b >= records.min_residual)
+    assert fit.means == pytest.approx(means, abs=1e-8)
     np.testing.assert_allclose(k[:, :n] @ fit.coefficients, g * k[:, :n] @ p @ y, atol=1e-8)
     pev = (g * k - g**2 * k[:, :n] @ p @ k[:n]).diagonal()
     np.testing.assert_allclose(fit.pev(k[:, :n], k.diagonal()), pev, atol=1e-8)
@@ -55,8 +59,9 @@ def test_cholesky_factors_give_the_fit_of_the_eigenvectors(noise):
     k, n = plain_kinship(material.dosages), 420
     weights = rng.uniform(0.3, 3, n)
     y = 1e4 + material.truth["dm"].to_numpy()[:n] + noise * rng.normal(size=n) / np.sqrt(weights)
-    found, expected = fit_alone(k[:n, :n], y, weights), fit_gblup(decompose(k[:n, :n], weights), y)
-    assert found.mean == pytest.approx(expected.mean, abs=1e-5 * y.std())
+    records = Records(y, weights, np.arange(n) % 3 if noise == 2 else None, min_residual=0.5 * (noise == 0.3))
+    found, expected = fit_alone(k[:n, :n], records), fit_gblup(decompose(k[:n, :n], weights), records)
+    assert found.means == pytest.approx(expected.means, abs=1e-5 * y.std())
     for name in ("genetic_variance", "residual_variance"):
         assert getattr(found, name) == pytest.approx(getattr(expected, name), rel=1e-4, abs=1e-6 * y.var())
     fits = found, expected
@@ -65,21 +70,41 @@ def test_cholesky_factors_give_the_fit_of_the_eigenvectors(noise):
 
 
 def test_identical_genotypes_explain_nothing():
-    fit = fit_gblup(decompose(np.ones((20, 20))), np.random.default_rng(0).normal(size=20))
+    fit = fit_gblup(
+        decompose(np.ones((20, 20))), Records(np.random.default_rng(0).normal(size=20), np.ones(20))
+    )
     assert fit.genetic_variance == 0 and not fit.coefficients.any()
 
 
-def test_weights_improve_predictions_where_precision_differs_and_stay_bounded():
-    material, rng = families(0), np.random.default_rng(0)
-    k, truth = plain_kinship(material.dosages), material.truth["dm"].to_numpy()
-    errors = np.where(np.arange(len(k)) % 3, 40, 1e-6)
-    y = truth + rng.normal(size=len(k)) * np.sqrt(errors)
-    weights = precision_weights(y, errors)
-    plain, weighted = (
-        np.corrcoef(k @ fit_gblup(decompose(k, w), y).coefficients, truth)[0, 1] for w in (None, weights)
-    )
-    assert weighted > plain + 0.1
-    assert weights.max() / weights.min() == pytest.approx(40.4 / 0.4, rel=0.4)  # σ²g is about 4
+def test_reliabilities_are_honest_with_one_plot_or_thirteen():
+    rng, dosages = np.random.default_rng(0), families(0, 10, 20).dosages
+    k, centred = plain_kinship(dosages), dosages - dosages.mean(axis=1, keepdims=True)
+    is_precise = np.arange(len(k)) < 60
+    errors, squares, pevs = np.where(is_precise, 2 / 13, 2), [], []
+    for _ in range(25):
+        truth = rng.normal(size=len(dosages)) @ centred / 14
+        y = truth + rng.normal(size=len(k)) * np.sqrt(errors)
+        weighted, weights = fit_with_errors(lambda records: fit_alone(k, records), y, errors)
+        assert (weighted.residual_variance / weights >= errors * (1 - 1e-9)).all()
+        fits = weighted, fit_alone(k, Records(y, np.ones(len(y))))
+        squares.append([np.square(k @ fit.coefficients - truth) for fit in fits])
+        pevs.append([fit.pev(k, k.diagonal()) for fit in fits])
+    squares, pevs = np.mean(squares, axis=0), np.mean(pevs, axis=0)
+    for group in (is_precise, ~is_precise):
+        assert 0.8 < squares[0, group].mean() / pevs[0, group].mean() < 1.2
+        assert squares[0, group].mean() < squares[1, group].mean()
+    assert pevs[0, is_precise].mean() < pevs[0, ~is_precise].mean() / 2
+
+
+def test_the_weights_allow_for_what_the_markers_miss():
+    rng, material = np.random.default_rng(0), families(0, 10, 30)
+    k, errors = plain_kinship(material.dosages), np.where(np.arange(300) < 90, 0.1, 4)
+    centred, residuals = material.dosages - material.dosages.mean(axis=1, keepdims=True), []
+    for _ in range(12):
+        y = rng.normal(size=len(centred)) @ centred / 7 + rng.normal(size=300) * np.sqrt(errors + 3)
+        fit, weights = fit_with_errors(lambda records: fit_alone(k, records), y, errors)
+        residuals.append(fit.residual_variance / weights)
+    assert np.mean(residuals, axis=0) == pytest.approx(errors + 3, abs=0.5)  # each has an SE of about 0.6
 
 
 def test_pev_is_the_squared_error_of_trained_accessions_and_of_candidates():
@@ -87,7 +112,7 @@ def test_pev_is_the_squared_error_of_trained_accessions_and_of_candidates():
     k, centred, errors, pevs = plain_kinship(dosages), dosages - dosages.mean(axis=1, keepdims=True), [], []
     for _ in range(60):
         truth = rng.normal(size=len(dosages)) @ centred / 14
-        fit = fit_gblup(decompose(k[:130, :130]), truth[:130] + rng.normal(size=130))
+        fit = fit_gblup(decompose(k[:130, :130]), Records(truth[:130] + rng.normal(size=130), np.ones(130)))
         errors.append(np.square(k[:, :130] @ fit.coefficients - truth))
         pevs.append(fit.pev(k[:, :130], k.diagonal()))
     for group in (slice(130), slice(130, None)):
@@ -102,6 +127,9 @@ def test_copied_records_give_the_highest_peak_as_with_many_traits(seed):
     z[:n], errors[:n] = z[n : 2 * n], errors[n : 2 * n] + rng.normal(0, 0.01, n)
     kinship, y = z @ z.T, z @ rng.normal(size=1500) + errors
     weights = rng.uniform(0.5, 2, 410) ** (seed % 2)
-    alone, shared = fit_alone(kinship, y, weights), fit_gblup(decompose(kinship, weights), y)
+    alone, shared = (
+        fit_alone(kinship, Records(y, weights)),
+        fit_gblup(decompose(kinship, weights), Records(y, weights)),
+    )
     assert shared.residual_variance < 0.01
     assert alone.residual_variance == pytest.approx(shared.residual_variance, rel=1e-3)

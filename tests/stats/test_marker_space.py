@@ -128,9 +128,10 @@ def test_gblup_is_that_of_the_kinship(n, noise, scale, m):
     z = (z - z.mean(axis=0)) / 4
     k, rows, own = z.astype(float) @ z.T, rng.permutation(200)[:n], rng.uniform(0.3, 3, n)
     y = scale * (50 + z[rows] @ rng.normal(size=m) + noise * rng.normal(size=n))
-    expected = gblup.fit_gblup(gblup.decompose(k[np.ix_(rows, rows)], own), y)
-    found = marker_gblup.fit(marker_gblup.reduce(marker_space.gram(z, rows, own)), z, rows, y, own)
-    for name in ("mean", "genetic_variance", "residual_variance"):
+    records = gblup.Records(y, own, np.arange(n) % (1 + m % 3), min_residual=0.7 * scale**2 * (m == 40))
+    expected = gblup.fit_gblup(gblup.decompose(k[np.ix_(rows, rows)], own), records)
+    found = marker_gblup.fit(marker_gblup.reduce(marker_space.gram(z, rows, own)), z, rows, records)
+    for name in ("means", "genetic_variance", "residual_variance"):
         assert_allclose(getattr(found, name), getattr(expected, name), rtol=1e-6)
     assert_allclose(z @ found.coefficients, k[:, rows] @ expected.coefficients, atol=1e-6 * scale)
     assert_allclose(found.pev(z, k.diagonal()), expected.pev(k[:, rows], k.diagonal()), rtol=1e-5)

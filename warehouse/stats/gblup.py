@@ -1,18 +1,59 @@
-"""Fits y = mean + g + e by REML, with var(g) = σ²g K and var(e) = σ²e / weight, and predicts g."""
+"""Fits y = mean + g + e by REML, with var(g) = σ²g K and var(e) = σ²e / weight, and predicts g.
 
+Each group of values has a mean of its own, and σ²e may have a lower bound.
+"""
+
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from warehouse.stats import gls, null_model
 from warehouse.stats.gls import Floats
 from warehouse.stats.known_errors import fit_known_errors
 from warehouse.stats.triangular import Matrix
 
-UNMARKED_SHARE = 0.1  # of the genetic variance, which weights assume that the markers miss
 BLOCK_CELLS = 2**22
 TOLERANCE = 1e-3  # of the last step in log γ, which leaves a few hundredths of itself
+START_UNMARKED_SHARE = 0.1  # of the genetic variance, as in the weights of Garrick et al. (2009)
+MAX_ROUNDS = 5
+BOUND_STEP = 4
+WEIGHT_TOLERANCE = 0.05  # the mean change of the log weights at which another fit is not worth its time
+
+
+class HasResidual(Protocol):
+    @property
+    def residual_variance(self) -> float: ...
+
+
+Fit = TypeVar("Fit", bound=HasResidual)
+
+
+@dataclass(frozen=True)
+class Records:
+    """The values to fit, which must vary within some group."""
+
+    y: Floats
+    weights: Floats
+    groups: NDArray[np.int64] | None = None  # numbered from 0 without gaps; None for one group
+    min_residual: float = 0.0
+
+    @property
+    def fixed(self) -> Floats:
+        """The (groups, values) indicators."""
+        return indicators(self.groups, len(self.y))
+
+    def profile(self, log_det: Floats | float, squares: Floats | float) -> tuple[Floats, Floats]:
+        """Return twice the restricted log-likelihood and the best σ²e, from log|H| + log|X'H⁻¹X| and y'Py."""
+        degrees = len(self.y) - (1 if self.groups is None else self.groups.max() + 1)
+        residual = np.maximum(squares / degrees, self.min_residual)
+        return -log_det - degrees * np.log(residual) - squares / residual, residual
+
+
+def indicators(groups: NDArray[np.int64] | None, n: int) -> Floats:
+    return np.ones((1, n)) if groups is None else np.eye(groups.max() + 1)[:, groups]
 
 
 class Spectrum(NamedTuple):
@@ -24,7 +65,7 @@ class Spectrum(NamedTuple):
 
 @dataclass(frozen=True)
 class Gblup:
-    mean: float
+    means: Floats  # of the groups
     genetic_variance: float
     residual_variance: float  # at a weight of 1
     coefficients: Floats  # g = K c, for any accession's K with the fitted ones
@@ -32,15 +73,15 @@ class Gblup:
     projection: gls.Projection
 
     def pev(self, kinship: Matrix, diagonal: Floats) -> Floats:
-        """Return prediction error variances, which include the uncertainty of the mean.
+        """Return prediction error variances, which include the uncertainty of the means.
 
         `kinship` is K between some accessions and the fitted ones, and `diagonal` their own K.
         """
         explained = []
         for block in np.array_split(kinship, min(len(kinship), 1 + kinship.size // BLOCK_CELLS)):
             rotated = block @ self.vectors
-            of_mean = rotated @ self.projection.basis[0, 0]
-            explained.append(np.square(rotated) @ self.projection.weights[0] - np.square(of_mean))
+            of_means = np.square(rotated @ self.projection.basis[0].T).sum(axis=1)
+            explained.append(np.square(rotated) @ self.projection.weights[0] - of_means)
         ratio = self.genetic_variance / self.residual_variance
         pev: Floats = self.genetic_variance * (diagonal - ratio * np.concatenate(explained)).clip(0, diagonal)
         return pev
@@ -53,59 +94,81 @@ def decompose(kinship: Matrix, weights: Floats | None = None) -> Spectrum:
     return Spectrum(eigenvalues.clip(min=0), vectors)
 
 
-def fit_gblup(spectrum: Spectrum, y: Floats) -> Gblup:
-    """`y` must vary."""
-    rotated, ones = (y - y.mean()) @ spectrum.vectors, spectrum.vectors.sum(axis=0)[None]
+def fit_gblup(spectrum: Spectrum, records: Records) -> Gblup:
+    rotated, fixed = (records.y - records.y.mean()) @ spectrum.vectors, records.fixed @ spectrum.vectors
 
     def likelihood(ratios: Floats) -> Floats:
-        at = gls.project(1 / (1 + ratios[:, None] * spectrum.eigenvalues), ones)
-        squares = at.apply(np.broadcast_to(rotated, at.weights.shape)) @ rotated
-        doubled: Floats = -at.log_det - (len(y) - 1) * np.log(squares)
-        return doubled
+        at = gls.project(1 / (1 + ratios[:, None] * spectrum.eigenvalues), fixed)
+        return records.profile(at.log_det, at.apply(np.broadcast_to(rotated, at.weights.shape)) @ rotated)[0]
 
-    return _at(gls.best_ratio(likelihood), spectrum, y, rotated, ones)
+    return _at(gls.best_ratio(likelihood), spectrum, records)
 
 
-def fit_alone(kinship: Matrix, y: Floats, weights: Floats) -> Gblup:
+def fit_alone(kinship: Matrix, records: Records) -> Gblup:
     """Fit a trait that shares no decomposition. Cholesky factors give a large panel the same fit sooner."""
-    if len(y) <= null_model.SMALL_PANEL or np.ptp(kinship) < 1e-3:  # or the likelihood is flat
-        return fit_gblup(decompose(kinship, weights), y)
-    roots = np.sqrt(weights)
-    mean, scaled = roots / np.linalg.norm(roots), roots * (y - np.average(y, weights=weights)) / y.std()
+    is_large = len(records.y) > null_model.SMALL_PANEL and np.ptp(kinship) >= 1e-3  # else it is flat
+    fit = _by_cholesky(kinship, records) if is_large else None
+    if fit and fit.residual_variance > records.min_residual:
+        return fit
+    return fit_gblup(decompose(kinship, records.weights), records)
+
+
+def _by_cholesky(kinship: Matrix, records: Records) -> Gblup | None:
+    """Search without the bound on σ²e. Return None if K is too ill-conditioned, or there are two peaks."""
+    y, roots = records.y, np.sqrt(records.weights)
+    fixed = records.fixed * roots
+    fixed /= np.linalg.norm(fixed, axis=1, keepdims=True)
+    scaled = roots * (y - y.mean()) / y.std()
+    scaled -= fixed @ scaled @ fixed
     weighted = roots[:, None] * kinship * roots
     rough = null_model.Kinship([weighted.astype(np.float32)], 1)
-    model = null_model.by_cholesky(rough, scaled[None], mean[None], np.nan, TOLERANCE)
-    if model.eigenvalues is not None:  # too ill-conditioned for factors, or with two peaks
-        return fit_gblup(decompose(kinship, weights), y)
+    model = null_model.by_cholesky(rough, scaled[None], fixed, np.nan, TOLERANCE)
+    if model.eigenvalues is not None:
+        return None
     (ratio,) = model.ratios
     vectors: Floats = roots[:, None] * null_model.whitener_of(null_model.Kinship([weighted], 1), ratio).T
-    whitened = Spectrum(np.zeros(len(y)), vectors)
-    return _at(ratio, whitened, y, (y - y.mean()) @ vectors, vectors.sum(axis=0)[None])
+    return _at(ratio, Spectrum(np.zeros(len(y)), vectors), records)
 
 
-def _at(ratio: float, spectrum: Spectrum, y: Floats, rotated: Floats, ones: Floats) -> Gblup:
+def _at(ratio: float, spectrum: Spectrum, records: Records) -> Gblup:
     eigenvalues, vectors = spectrum
-    best = gls.project(1 / (1 + ratio * eigenvalues[None]), ones)
+    rotated, fixed = (records.y - records.y.mean()) @ vectors, records.fixed @ vectors
+    best = gls.project(1 / (1 + ratio * eigenvalues[None]), fixed)
     py = best.apply(rotated[None])[0]
-    residual = float(py @ rotated) / (len(y) - 1)
-    weighted_ones = best.weights[0] * ones[0]
-    mean = float(y.mean() + weighted_ones @ rotated / (weighted_ones @ ones[0]))
-    return Gblup(mean, float(ratio * residual), residual, ratio * (vectors @ py), vectors, best)
+    residual = float(records.profile(0.0, py @ rotated)[1])
+    weighted = best.weights[0] * fixed
+    means = records.y.mean() + np.linalg.solve(weighted @ fixed.T, weighted @ rotated)
+    return Gblup(means, float(ratio * residual), residual, ratio * (vectors @ py), vectors, best)
 
 
-def variance_beyond_errors(y: Floats, errors: Floats) -> float:
-    """Return the genetic variance of values whose error variances are known, without markers."""
-    return fit_known_errors(y, errors, np.ones((1, len(y)))).variance
+def variance_beyond_errors(y: Floats, errors: Floats, groups: NDArray[np.int64] | None = None) -> float:
+    """Return the genetic variance within groups of values with known error variances, without markers."""
+    return fit_known_errors(y, errors, indicators(groups, len(y))).variance
 
 
-def precision_weights(y: Floats, errors: Floats) -> Floats:
-    """Return the weights of Garrick et al. (2009), scaled to give the residuals a mean variance of σ²e.
+def fit_with_errors(
+    fit: Callable[[Records], Fit], y: Floats, errors: Floats, groups: NDArray[np.int64] | None = None
+) -> tuple[Fit, Floats]:
+    """Fit var(e) = known error variance + u, where u ≥ 0 is the genetic variance that the markers miss.
 
-    What the markers miss does not shrink with more plots, so a check in every trial gets a bounded weight.
+    Return the fit and its weights, which give the residuals a mean variance of σ²e. Each round takes the
+    weights from u, estimates σ²e with no residual under its known error, and takes u from that.
     """
-    variances = errors + UNMARKED_SHARE * variance_beyond_errors(y, errors)
-    weights: Floats = variances.mean() / variances
-    return weights
+
+    def weights_at(unmarked: float) -> Floats:
+        # Rounding lets traits with equal errors share a decomposition.
+        return np.asarray((errors.mean() + unmarked) / (errors + unmarked)).round(9)
+
+    weights = weights_at(START_UNMARKED_SHARE * variance_beyond_errors(y, errors, groups))
+    for _ in range(MAX_ROUNDS):
+        found, used = fit(Records(y, weights, groups, float((errors * weights).max()))), weights
+        # At the bound, only the least precise value is down to its error, and u must go lower for the rest.
+        is_bound = found.residual_variance <= (errors * used).max()
+        unmarked = (found.residual_variance - (errors * used).mean()) / used.mean()
+        weights = weights_at(unmarked / BOUND_STEP if is_bound else unmarked)
+        if np.abs(np.log(weights / used)).mean() < WEIGHT_TOLERANCE:
+            break
+    return found, used
 
 
 def correlation(predicted: Floats, observed: Floats) -> float:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from warehouse.stats import gls, marker_space, triangular
+from warehouse.stats.gblup import Records
 from warehouse.stats.gls import Floats
 from warehouse.stats.triangular import Matrix
 
@@ -33,20 +34,20 @@ class Reduced(NamedTuple):
 
 @dataclass(frozen=True)
 class MarkerGblup:
-    mean: float
+    means: Floats  # of the groups
     genetic_variance: float
     residual_variance: float  # at a weight of 1
     coefficients: Floats  # g = Zc
     reduced: Reduced
-    of_mean: Floats  # Z'W1 / √(1'W1)
+    of_means: Floats  # (markers, groups): Z'Wx / √(x'Wx) for each group's indicator x
 
     def pev(self, z: Matrix, diagonal: Floats) -> Floats:
         """Return the prediction error variances of Z's rows, whose squared lengths are `diagonal`."""
         ratio = self.genetic_variance / self.residual_variance
         if not ratio:
             return np.zeros(len(z))
-        whitener = ratio * (self.reduced.packed.T - np.outer(self.of_mean, self.of_mean))
-        np.fill_diagonal(whitener, 1 + ratio * (self.reduced.diagonal - np.square(self.of_mean)))
+        whitener = ratio * (self.reduced.packed.T - self.of_means @ self.of_means.T)
+        np.fill_diagonal(whitener, 1 + ratio * (self.reduced.diagonal - np.square(self.of_means).sum(axis=1)))
         triangular.invert_cholesky(whitener)
         narrow = whitener.astype(z.dtype)
         blocks = np.array_split(z, min(len(z), 1 + z.size // marker_space.BLOCK_CELLS))
@@ -65,25 +66,29 @@ def reduce(products: Floats) -> Reduced:
     return Reduced(packed, scales, np.array([diagonal, np.append(below, 0)]), own)
 
 
-def fit(reduced: Reduced, z: Matrix, rows: marker_space.Rows, y: Floats, weights: Floats) -> MarkerGblup:
-    """Fit some of Z's rows, whose weighted products were reduced. `y` must vary."""
+def fit(reduced: Reduced, z: Matrix, rows: marker_space.Rows, records: Records) -> MarkerGblup:
+    """Fit some of Z's rows, whose weighted products were reduced."""
     from scipy.linalg import cho_solve_banded, cholesky_banded
 
-    both = np.array([y - y.mean(), np.ones(len(y))])
+    y, weights = records.y, records.weights
+    both = np.vstack([y - y.mean(), records.fixed])
     border, plain = marker_space.summed(both * weights, z, rows).T, both * weights @ both.T
     rotated = reduced.rotated(border)
 
-    def solve(ratio: float) -> tuple[float, float, float, Floats]:
-        """Return twice the restricted log-likelihood, y'Py, the mean's shift, and the rotated effects."""
+    def solve(ratio: float) -> tuple[float, float, Floats, Floats]:
+        """Return twice the restricted log-likelihood, σ²e, the means' shifts, and the rotated effects."""
         factor = cholesky_banded(ratio * reduced.bands + [[1], [0]], lower=True)
         effects = ratio * cho_solve_banded((factor, True), rotated)
-        (yy, one_y), (_, ones) = plain - rotated.T @ effects
-        shift, log_det = one_y / ones, 2 * np.log(factor[0]).sum() + np.log(ones)
-        squares = yy - shift * one_y
-        return -log_det - (len(y) - 1) * np.log(squares), squares, shift, effects @ [1, -shift]
+        products = plain - rotated.T @ effects
+        shifts = np.linalg.solve(products[1:, 1:], products[0, 1:])
+        log_det = 2 * np.log(factor[0]).sum() + np.linalg.slogdet(products[1:, 1:])[1]
+        likelihood, residual = records.profile(log_det, products[0, 0] - shifts @ products[0, 1:])
+        return float(likelihood), float(residual), shifts, effects @ np.append(1, -shifts)
 
-    ratio = gls.best_ratio(lambda ratios: np.array([solve(own)[0] for own in ratios]))
-    _, squares, shift, effects = solve(ratio)
-    residual, coefficients = float(squares) / (len(y) - 1), reduced.rotated(effects, back=True)
-    of_mean = border[:, 1] / np.sqrt(plain[1, 1])
-    return MarkerGblup(float(y.mean() + shift), ratio * residual, residual, coefficients, reduced, of_mean)
+    ratio = gls.best_ratio(lambda ratios: np.array([solve(ratio)[0] for ratio in ratios]))
+    _, residual, shifts, effects = solve(ratio)
+    coefficients, of_means = (
+        reduced.rotated(effects, back=True),
+        border[:, 1:] / np.sqrt(plain.diagonal()[1:]),
+    )
+    return MarkerGblup(y.mean() + shifts, ratio * residual, residual, coefficients, reduced, of_means)

@@ -1,7 +1,7 @@
 """The selection index: its traits and weights, and each accession's merit."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Literal
 
 import polars as pl
@@ -45,10 +45,14 @@ class Trait:
     weight: float
     source: str
     dataset: str | None  # that the predictions were made with
-    mean: float
     genetic_sd: float
     divisor: float
-    rows: pl.DataFrame  # accession, reliability, and value as a deviation from the mean
+    rows: pl.DataFrame  # accession, reliability, trial_group, its mean, and value as a deviation from that
+
+    @property
+    def mean(self) -> float:
+        """The mean in trait units, once `comparable` has left one group of trials."""
+        return float(self.rows["mean"][0])
 
 
 def read_traits(options: IndexOptions, read: Reader, notes: list[str]) -> list[Trait]:
@@ -129,25 +133,57 @@ def _read_trait(options: IndexOptions, source: str, name: str, weight: float, re
         return rows
 
     if source == "predict":
-        rows = view("breeding_values").select("accession", "reliability", value="gebv")
         dataset, mean, sd = view("prediction_summary").select("dataset", "mean", "genetic_sd").row(0)
+        # Markers link all the groups of trials.
+        rows = view("breeding_values").select(
+            "accession", "reliability", value="gebv", mean=mean, trial_group=1
+        )
     else:
-        rows = view("blups").select("accession", "reliability", value="blup")
-        dataset, mean = None, view("blup_summary")["mean"].item()
+        # A check for staleness may read BLUPs that were stored without groups or adjusted means.
+        blups, dataset = view("blups").with_columns(pl.col("trial_group").fill_null(1)), None
+        mean = (pl.col("adjusted_mean") - pl.col("blup")).mean().over("trial_group")
+        rows = blups.select(
+            "accession", "reliability", "trial_group", mean=mean, value=pl.col("adjusted_mean") - mean
+        )
         sd = math.sqrt(view("variance_components").filter(term="accession")["variance"].item())
     if weight and not sd:
         raise DataError(f"Its genetic variance is zero in {source}.")
     unit = read(Read("traits", trait=name))["unit"].item()
     divisor = sd if options.scale == "standardized" and sd else 1.0
-    return Trait(name, unit, weight, source, dataset, mean, sd, divisor, rows)
+    return Trait(name, unit, weight, source, dataset, sd, divisor, rows)
+
+
+def comparable(
+    traits: list[Trait], names: pl.DataFrame, notes: list[str]
+) -> tuple[pl.DataFrame, list[Trait]]:
+    """Keep the candidates, and each trait's values, of one group of connected trials.
+
+    Groups that share no accession have no common scale. The one with most candidates stays.
+    """
+    kept = {}
+    for trait in sorted(traits, key=lambda trait: not trait.weight):
+        sizes = trait.rows.join(names, "accession", "semi")["trial_group"].value_counts()
+        sizes = sizes.sort("count", "trial_group", descending=[True, False])
+        is_inside = pl.col("trial_group") == (sizes["trial_group"][0] if len(sizes) else 1)
+        kept[trait.name] = replace(trait, rows=trait.rows.filter(is_inside))
+        if trait.weight and len(sizes) > 1:
+            outside = names.join(trait.rows.filter(~is_inside), "accession", "semi")
+            names = names.join(outside, "accession", "anti")
+            notes.append(
+                f"Warning: left out {count(len(outside), 'accession')} ({listing(outside['accession'], 3)}) "
+                f"whose trials of {trait.name} share no accession with those of the other candidates. "
+                "Select among them with --accessions (see trial_group in blups), or among all with "
+                "--source predict."
+            )
+    return names, [kept[trait.name] for trait in traits]
 
 
 def ranked(options: IndexOptions, traits: list[Trait], names: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
     """Return `accession`, `merit`, `reliability` and each trait's value under its number, the best first."""
     rows, counted = names, {str(i): trait for i, trait in enumerate(traits) if trait.weight}
     for i, trait in enumerate(traits):
-        own = trait.rows.rename({"value": str(i), "reliability": f"r{i}"})
-        rows = rows.join(own, "accession", "left")
+        values = trait.rows.select("accession", **{str(i): "value", f"r{i}": "reliability"})
+        rows = rows.join(values, "accession", "left")
     if lacking := len(rows) - len(rows.drop_nulls(list(counted))):
         which = listing(trait.name for i, trait in counted.items() if rows[i].null_count())
         who = f"{count(lacking, 'accession')} lacking any of {which}"

@@ -5,17 +5,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import polars as pl
 
-from warehouse.analytics.trials import model
-from warehouse.analytics.trials.formula import Formula, parse_formula
-from warehouse.analytics.trials.plots import VALUE, Inputs, fit_model, read_plots, usable_plots
+from warehouse.analytics.prediction.training import group_codes
+from warehouse.analytics.trials import blup
+from warehouse.analytics.trials.formula import parse_formula
+from warehouse.analytics.trials.plots import VALUE, Inputs, read_plots, usable_plots, varying_treatments
 from warehouse.analytics.values import LEAST_REPEATS, ValueOptions, read_values
 from warehouse.errors import DataError
 from warehouse.schema.analysis import Read, Reader
 from warehouse.stats.gblup import variance_beyond_errors
 from warehouse.stats.gls import Floats
+from warehouse.stats.vanraden import Rows
 
 FROM_BLUPS = ("deregressed", "blup")
 
@@ -25,7 +26,6 @@ class Phenotypes:
     trait: str
     options: ValueOptions  # its phenotype is never auto
     rows: pl.DataFrame  # as in `Values`
-    offset: float  # puts the values in trait units, if they are deviations
     views: dict[str, Any]  # all that the values were read from
     plots: Inputs | None  # with the formula of the BLUPs, if one model of plots gave the values
 
@@ -37,13 +37,14 @@ class Phenotypes:
 
     def heritability(self, rows: pl.DataFrame) -> float | None:
         """Return the share of the variance of some of `rows` that is genetic, if their errors are known."""
-        if "blups" in self.views:
-            return _heritability(self.views["blups"].join(rows, "accession", "semi"), self.options.phenotype)
+        if self.options.phenotype == "blup" and "blups" in self.views:
+            return float(self.views["blups"].join(rows, "accession", "semi")["reliability"].mean())
         y, errors = rows["value"].to_numpy(), self.errors(rows)
         if errors is None:
             return None
-        genetic = y.var() if self.options.phenotype == "blup" else variance_beyond_errors(y, errors)
-        return float(genetic / (genetic + errors.mean()))
+        if self.options.phenotype == "blup":
+            return float(y.var() / (y.var() + errors.mean()))
+        return _heritability(y, errors, group_codes(rows))
 
     def without_accessions(self, accessions: Sequence[str]) -> pl.DataFrame:
         """BLUEs are not fitted again: an accession's own fixed effect takes up all its genetic value."""
@@ -72,12 +73,15 @@ class Phenotypes:
         if len(plots) - len(means) < LEAST_REPEATS:
             return means, None
         try:
-            blups = _blups(self.trait, Inputs(plots, None, self.plots.treatments))
+            blups = _blups(self.trait, dataclasses.replace(self.plots, plots=plots, formula=None))
         except DataError:
             return means, None
         if not blups["reliability"].to_numpy().all():
             return means, 0.0
-        return blups.select("accession", value="deregressed"), _heritability(blups, "deregressed")
+        heritability = _heritability(
+            blups["deregressed"].to_numpy(), blups["error_variance"].to_numpy(), None
+        )
+        return blups.select("accession", value="deregressed"), heritability
 
     def _values_of(self, is_kept: pl.Expr, views: dict[str, Any]) -> pl.DataFrame:
         def read(wanted: Read) -> Any:
@@ -98,20 +102,16 @@ def read_phenotypes(
     views: dict[str, Any] = {}
     values = read_values(options, trait, lambda wanted: views.setdefault(wanted.view, read(wanted)), notes)
     options = dataclasses.replace(options, phenotype=values.kind)  # type: ignore[arg-type]
-    offset, plots = 0.0, None
+    plots = None
     if "blups" in views:
         summary = read(Read("blup_summary", trait=trait, name=options.blup_name)).row(0, named=True)
-        offset = summary["mean"]
         if by_accession or by_trial:
             plots = _plots_of_blups(trait, summary, views["blups"], read)
     elif options.blup_name != "default":
         raise DataError(f"{trait} is not predicted from stored BLUPs.", fix="Leave out --blup-name.")
-    elif values.kind in FROM_BLUPS:
-        blues = read_values(dataclasses.replace(options, phenotype="blue"), trait, read, [])
-        offset = float(blues.rows["value"].to_numpy().mean())
-    elif by_trial and values.kind != "value":
+    elif by_trial and values.kind not in (*FROM_BLUPS, "value"):
         plots = read_plots(trait, None, read)
-    return Phenotypes(trait, options, values.rows, offset, views, plots)
+    return Phenotypes(trait, options, values.rows, views, plots)
 
 
 def _plots_of_blups(trait: str, summary: dict[str, Any], blups: pl.DataFrame, read: Reader) -> Inputs:
@@ -119,28 +119,28 @@ def _plots_of_blups(trait: str, summary: dict[str, Any], blups: pl.DataFrame, re
     components = read(Read("variance_components", trait=trait, name=summary["name"]))
     is_staged = components.filter(term="residual")["n_levels"].item() != summary["n_plots"]
     formula = None if is_staged or "trend(" in summary["formula"] else parse_formula(summary["formula"])
-    inputs = read_plots(trait, formula, read)
+    inputs = blup.read_inputs(trait, formula, read)
     fitted = inputs.plots.join(blups, "accession", "semi", maintain_order="left")
+    if not formula or "is_check" not in formula.names:  # --check may have overridden the marks
+        checks = blups.filter("is_check")["accession"].implode()
+        fitted = fitted.with_columns(is_check=pl.col("accession").is_in(checks))
     return dataclasses.replace(inputs, plots=fitted)
 
 
-def _heritability(blups: pl.DataFrame, kind: str) -> float:
-    """A BLUP's variance is σ²g r², and a deregressed one's σ²g / r²."""
-    reliability = blups["reliability"].sort().to_numpy()
-    return float(reliability.mean() if kind == "blup" else 1 / np.mean(1 / reliability))
+def _heritability(y: Floats, errors: Floats, groups: Rows | None) -> float:
+    genetic = variance_beyond_errors(y, errors, groups)
+    return float(genetic / (genetic + errors.mean()))
 
 
 def _blups(trait: str, inputs: Inputs) -> pl.DataFrame:
-    """Return the columns of `blups` that values are made of, from a new fit to these plots."""
-    plots = usable_plots(trait, inputs, (), [])
-    formula: Formula = inputs.formula or model.default_formula(plots, inputs.treatments, [])
-    formula = dataclasses.replace(
-        formula, random=tuple(term for term in formula.random if model.random_codes(plots, term).max() >= 0)
-    )
-    formula, fit = fit_model(plots, formula, [], is_given=False)
-    genetic = formula.random.index(model.ACCESSION)
-    variance, pev = fit.variances[genetic], fit.pev[genetic]
-    reliability = (1 - pev / variance).round(8).clip(min=0) if variance else np.zeros(len(pev))
-    blups = plots.select(pl.col("accession").unique().sort().cast(pl.String))
-    blups = blups.with_columns(blup=fit.effects[genetic], pev=pev, reliability=reliability)
-    return blups.with_columns(deregressed=pl.col("blup") / pl.col("reliability"))
+    """Return the rows of `blups` from a new fit to these plots.
+
+    Plots that cannot separate the terms of the formula get the default model.
+    """
+    inputs = dataclasses.replace(inputs, treatments=varying_treatments(inputs.plots, inputs.treatments))
+    try:
+        return blup.fit_blups(trait, inputs)
+    except DataError:
+        if inputs.formula is None:
+            raise
+    return blup.fit_blups(trait, dataclasses.replace(inputs, formula=None))

@@ -25,8 +25,8 @@ from warehouse.stats.marker_space import is_smaller
 from warehouse.stats.null_model import MANY_TRAITS
 from warehouse.stats.vanraden import marker_columns, marker_effects, relationships
 
-MOST_RECORDED = 10_000
-MOST_KINSHIP_CELLS = 4e8
+MAX_RECORDED = 10_000
+MAX_KINSHIP_CELLS = 4e8
 KEPT_BYTES = 1e9
 FEW_TRAINING = 50
 FEW_SNPS = 200
@@ -35,7 +35,9 @@ BY_CHANCE = 2.5  # over √n: about one trait of pure noise in 30 has a higher p
 
 @dataclass(frozen=True, kw_only=True)
 class Options(PanelOptions, ValueOptions, common.CommonOptions):
-    weighted: Annotated[bool, "Weight accessions by the precision of their values."] = False
+    weighted: Annotated[
+        bool, "Weight values by their precision, and keep the residual above their error, where it is known."
+    ] = True
     folds: Annotated[int, "Folds of the cross-validation over accessions; 0 for none.", Between(0, 100)] = 5
     leave_trial_out: Annotated[bool, "Also predict each trial from all the others."] = False
     seed: Annotated[int, "Seed that deals accessions into folds.", Between(0)] = 1
@@ -52,8 +54,6 @@ class Inputs:
 def gather(options: Options, trait: str, read: Reader) -> Inputs:
     if options.folds == 1:
         raise UsageError("One fold leaves nothing to train on.", fix="Give --folds 2 or more, or 0 for none.")
-    if options.weighted and options.phenotype == "blup":
-        raise UsageError("BLUPs are shrunk by their precision already.", fix="Weight deregressed ones.")
     if options.leave_trial_out and options.environment is not None:
         raise UsageError("--leave-trial-out needs all trials.", fix="Leave out --environment.")
     notes: list[str] = []
@@ -66,7 +66,7 @@ def gather(options: Options, trait: str, read: Reader) -> Inputs:
     values = phenotypes.rows
     if options.accessions:
         values = values.filter(pl.col("accession").is_in(options.accessions))
-    check_trainable(trait, genotyped(values, genotypes, trait, notes), weighted=options.weighted)
+    check_trainable(trait, genotyped(values, genotypes, trait, notes))
     recorded = chosen.join(phenotypes.views["plot_values"], "accession", "semi")["accession"].to_list()
     return Inputs(genotypes, phenotypes, recorded, notes)
 
@@ -74,10 +74,10 @@ def gather(options: Options, trait: str, read: Reader) -> Inputs:
 def _kinship(options: Options, panel: Panel, n_recorded: int, n_traits: int) -> Kinship:
     names, m = panel.genotypes.samples["accession"], len(panel.snps)
     n_all, of_markers = len(names), is_smaller(n_recorded, m)
-    if (n_recorded > MOST_RECORDED or n_recorded * n_all > MOST_KINSHIP_CELLS) and not is_smaller(n_all, m):
+    if (n_recorded > MAX_RECORDED or n_recorded * n_all > MAX_KINSHIP_CELLS) and not is_smaller(n_all, m):
         raise DataError(
             f"{n_recorded:,} phenotyped accessions among {n_all:,} are past the limit of "
-            f"{MOST_RECORDED:,}, or of {MOST_KINSHIP_CELLS:,.0f} for their product.",
+            f"{MAX_RECORDED:,}, or of {MAX_KINSHIP_CELLS:,.0f} for their product.",
             fix="Choose fewer with --accessions, or fewer SNPs than accessions with --snps.",
         )
     side = min(n_recorded, m)
@@ -87,9 +87,9 @@ def _kinship(options: Options, panel: Panel, n_recorded: int, n_traits: int) -> 
         matrix = marker_columns(panel.dosages, m, n_all)
     else:
         matrix = relationships(panel.dosages, m, n_all, n_recorded)
-    room = min(KEPT_BYTES, spare(needed)) if n_traits > 1 and not options.weighted else 0
+    room = min(KEPT_BYTES, spare(needed)) if n_traits > 1 else 0
     places = names.to_frame().with_columns(place=np.arange(n_all))
-    is_shared = n_traits >= MANY_TRAITS and not options.weighted
+    is_shared = n_traits >= MANY_TRAITS
     return Kinship(places, matrix, n_recorded, is_shared, int(room // (8 * side**2)))
 
 
@@ -98,15 +98,15 @@ def compute(options: Options, inputs: Mapping[str, Inputs]) -> Outcomes:
     if not inputs:
         return
     genotypes = next(iter(inputs.values())).genotypes
-    recorded = sorted({name for own in inputs.values() for name in own.recorded})
+    recorded = sorted({name for given in inputs.values() for name in given.recorded})
     names = recorded + sorted(set(genotypes.samples["accession"]).difference(recorded))
     try:
         panel = build_panel(genotypes.of_accessions(names), options)
         kinship = _kinship(options, panel, len(recorded), len(inputs))
     except (DataError, TooLargeError) as error:
-        if any(len(own.recorded) < len(recorded) for own in inputs.values()):  # alone, a trait may fit
-            for trait, own in inputs.items():
-                yield from compute(options, {trait: own})
+        if any(len(given.recorded) < len(recorded) for given in inputs.values()):  # alone, a trait may fit
+            for trait, given in inputs.items():
+                yield from compute(options, {trait: given})
         elif isinstance(error, DataError):
             yield from dict.fromkeys(inputs, error).items()
         else:
@@ -137,14 +137,16 @@ def _predict(
 ) -> tuple[Result, Floats]:
     """Return the result but for its marker effects, and the coefficient of each column of the kinship."""
     phenotypes, matrix, notes = inputs.phenotypes, kinship.matrix, inputs.notes + panel.notes
-    trained = train(trait, kinship, phenotypes.rows, weighted=options.weighted)
+    # BLUPs are shrunk by their precision already.
+    weighted = options.weighted and phenotypes.options.phenotype != "blup"
+    trained = train(trait, kinship, phenotypes.rows, weighted=weighted)
     fit, n = trained.fit, len(trained.rows)
     coefficients, used = np.zeros(matrix.columns.shape[1]), kinship.columns_of(trained.places)
     coefficients[used] = fit.coefficients
     gebv = np.einsum("ij,j", matrix.columns, coefficients)
     pev = fit.pev(matrix.columns[:, used], matrix.diagonal)
     prior = fit.genetic_variance * matrix.diagonal
-    mean = phenotypes.offset + fit.mean
+    mean = trained.mean
     values = kinship.accessions.with_columns(
         gebv=gebv,
         predicted=mean + gebv,
@@ -157,6 +159,8 @@ def _predict(
         "dataset": panel.genotypes.dataset,
         "phenotype": phenotypes.options.phenotype,
         "dosages": "DS" if panel.with_ds else "GT",
+        "is_weighted": trained.is_weighted,
+        "n_trial_groups": len(fit.means),
         "n_training": n,
         "n_accessions": len(values),
         "n_snps": len(panel.snps),
@@ -168,9 +172,15 @@ def _predict(
     }
     errors = None if summary["phenotype"] == "blup" else phenotypes.errors(trained.rows)
     is_overfitted = marker_h2 > 0.99 or (errors is not None and fit.residual_variance < errors.mean() / 2)
+    if len(fit.means) > 1:
+        notes.append(
+            f"The trials of {trait} fall into {len(fit.means)} groups that share no accession. Each has its "
+            "own mean, so only the markers compare them."
+        )
     remarks = {
         f"Warning: the markers explain none of {trait}, so every breeding value is zero.": not marked,
-        f"Warning: the markers fit even the errors of {trait}, so reliabilities are too high.": is_overfitted,
+        f"Warning: the markers fit even the errors of {trait}, so reliabilities are too high.": is_overfitted
+        and not trained.is_weighted,
         "Warning: all SNPs are on one chromosome, so they miss most genes.": len(panel.groups) == 1
         and UNPLACED not in panel.snps["group"],
         f"Warning: with only {n} accessions in training, predictions are rough.": n < FEW_TRAINING,
@@ -179,10 +189,10 @@ def _predict(
     notes += [remark for remark, applies in remarks.items() if applies]
 
     folds: list[validation.Fold] = []
-    if options.folds and n < options.folds * validation.LEAST_TESTED:
+    if options.folds and n < options.folds * validation.MIN_TESTED:
         notes.append(
             f"Warning: not cross-validated, as {n:,} accessions are too few for {options.folds} folds of "
-            f"{validation.LEAST_TESTED}. Lower --folds."
+            f"{validation.MIN_TESTED}. Lower --folds."
         )
     elif options.folds:
         if (h2 := phenotypes.heritability(trained.rows)) is None:
@@ -193,7 +203,7 @@ def _predict(
         folds += validation.trial_folds(phenotypes, kinship, notes)
     if folds and "blups" in phenotypes.views and phenotypes.plots and not phenotypes.plots.formula:
         notes.append("Cross-validation trained on BLUPs of the default model, without stages or trends.")
-    tables = validation.validate(trait, folds, kinship, notes, weighted=options.weighted)
+    tables = validation.validate(trait, folds, kinship, notes, weighted=weighted)
     overall = tables["prediction_accuracy"].filter(pl.col("fold").is_null(), scheme="accessions")
     if len(overall.filter(pl.col("predictive_ability") <= BY_CHANCE / np.sqrt(n))):
         notes.append(f"Warning: cross-validation does not show that the markers predict {trait}.")
@@ -213,5 +223,5 @@ ANALYSIS = Analysis(
         "prediction_accuracy",
         "held_out_predictions",
     ),
-    revision=2,
+    revision=3,
 )

@@ -1,74 +1,113 @@
-"""Coefficients of relationship between candidate parents, from markers or else from pedigrees."""
+"""Coefficients of relationship between candidate parents: the higher of those by markers and by pedigree."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from warehouse.analytics.panel import PanelOptions, build_panel
-from warehouse.errors import DataError
+from warehouse.errors import DataError, count
 from warehouse.genotypes import Genotypes
 from warehouse.listener import tracked
+from warehouse.schema.analysis import Read, Reader
 from warehouse.stats.gls import Floats
 from warehouse.stats.kinship import centre
 from warehouse.stats.pedigree import additive_relationships
+from warehouse.stats.robust_relationship import robust_relationships, robust_sums
 
-FEW_ACCESSIONS, FEW_SNPS = 30, 200
+MIN_SNPS = 50  # to overrule a pedigree. With fewer, the standard error is over half of a half sib's 0.25.
+FEW_SNPS = 200
 BLOCK_CELLS = 2**22
+SINGLE_CROSS = re.compile(r"([^/×*()\[\]]+?)\s*(?:/|×|\s[xX]\s)\s*([^/×*()\[\]]+)")
+UNKNOWN_PARENTS = {"na", "?", "-", "0", "op", "open", "unknown", "none", "null"}
 
 
 @dataclass(frozen=True)
 class Relatedness:
-    """Square matrices, NaN for a pair that the source does not know."""
+    """Square matrices."""
 
-    by_markers: Floats
-    by_pedigree: Floats
+    coefficients: Floats  # NaN for a pair that neither source knows
+    is_by_markers: np.ndarray
 
-    @property
-    def best(self) -> Floats:
-        return np.where(np.isnan(self.by_markers), self.by_pedigree, self.by_markers)
+
+def read_parents(read: Reader) -> pl.DataFrame:
+    """Return `accession` and a row for each known `parent`.
+
+    An accession with neither `female` nor `male` takes them from a `pedigree` such as A/B or A x B.
+    """
+
+    def attribute(name: str) -> pl.DataFrame:
+        rows: pl.DataFrame = read(Read("passport_attributes", attribute=name))
+        return rows.select("accession", parent="value").drop_nulls()
+
+    named = pl.concat([attribute("female"), attribute("male")])
+    written = [
+        (accession, parent)
+        for accession, text in attribute("pedigree").join(named, "accession", "anti").rows()
+        for parent in _parents_in(text)
+        if parent != accession
+    ]
+    if not written:
+        return named
+    main_names = dict(read(Read("synonyms")).select("synonym", "accession").rows())
+    rows = pl.DataFrame(written, named.schema, orient="row").with_columns(
+        pl.col("parent").replace(main_names)
+    )
+    return pl.concat([named, rows.filter(pl.col("parent") != pl.col("accession"))])
+
+
+def _parents_in(pedigree: str) -> list[str]:
+    cross = SINGLE_CROSS.fullmatch(pedigree.strip())
+    if not cross or pedigree.strip().casefold() == "n/a":
+        return []
+    return [name for name in cross.groups() if name.casefold() not in UNKNOWN_PARENTS]
 
 
 def relatedness_of(
     names: list[str], genotypes: Genotypes | None, pedigrees: pl.DataFrame, notes: list[str]
 ) -> Relatedness:
-    """`pedigrees` has `accession` and a row for each known `parent`."""
+    """`pedigrees` is as `read_parents` returns it."""
     by_markers, by_pedigree = np.full((2, len(names), len(names)), np.nan)
-    genotyped = set(genotypes.samples["accession"] if genotypes else ())
-    if genotypes and len(known := [i for i, name in enumerate(names) if name in genotyped]) > 1:
-        by_markers[np.ix_(known, known)] = _genomic([names[i] for i in known], genotypes, notes)
     recorded = {*pedigrees["accession"], *pedigrees["parent"]}
     if known := [i for i, name in enumerate(names) if name in recorded]:
         parents = dict(pedigrees.group_by("accession").agg("parent").rows())
-        by_pedigree[np.ix_(known, known)] = _scaled(
-            additive_relationships([names[i] for i in known], parents)
-        )
-    return Relatedness(by_markers, by_pedigree)
+        relationships = additive_relationships([names[i] for i in known], parents)
+        by_pedigree[np.ix_(known, known)] = _scaled(relationships)
+    genotyped = set(genotypes.samples["accession"] if genotypes else ())
+    if genotypes and len(known := [i for i, name in enumerate(names) if name in genotyped]) > 1:
+        by_markers[np.ix_(known, known)], n_snps = _genomic([names[i] for i in known], genotypes)
+        if n_snps < MIN_SNPS:
+            by_markers[~np.isnan(by_pedigree)] = np.nan
+        if n_snps < FEW_SNPS and not np.isnan(by_markers).all():
+            notes.append(f"Warning: relatedness by markers rests on only {count(n_snps, 'SNP')}.")
+    coefficients = np.fmax(by_markers, by_pedigree)
+    return Relatedness(coefficients, coefficients == by_markers)
 
 
-def _genomic(names: list[str], genotypes: Genotypes, notes: list[str]) -> Floats:
-    """Allele frequencies are the whole dataset's: against their own, full sibs would seem unrelated.
+def _genomic(names: list[str], genotypes: Genotypes) -> tuple[Floats, int]:
+    """Return the higher of two estimates for each pair, and the number of SNPs.
 
-    The divisor of VanRaden's K cancels in the coefficient.
+    VanRaden's serves inbred lines too, but is relative to the dataset's average pair: in a dataset of one
+    family, full sibs score zero. The robust one needs no allele frequencies, but only heterozygous calls
+    inform it.
     """
     everyone = names + sorted(set(genotypes.samples["accession"]).difference(names))
     panel = build_panel(genotypes.of_accessions(everyone), PanelOptions())
-    if len(everyone) < FEW_ACCESSIONS or len(panel.snps) < FEW_SNPS:
-        notes.append(
-            f"Warning: relatedness is rough, as it rests on {len(panel.snps):,} SNPs and on the allele "
-            f"frequencies of {len(everyone):,} accessions."
-        )
-    products, differ = np.zeros((len(names),) * 2), False
-    blocks = np.array_split(np.arange(m := len(panel.snps)), min(m, 1 + m * len(everyone) // BLOCK_CELLS))
+    n, m = len(names), len(panel.snps)
+    products, sums, differ = np.zeros((n, n)), np.zeros((2, n, n)), False
+    blocks = np.array_split(np.arange(m), min(m, 1 + m * len(everyone) // BLOCK_CELLS))
     for rows in tracked(blocks, "Reading SNPs"):
-        values = panel.dosages(rows, np.float32)[0]
+        values, ploidy = panel.dosages(rows, np.float32)
+        # A fractional dosage is an uncertain call, which would pass for a heterozygous one.
+        called = replace(panel, with_ds=False).dosages(rows, np.float32)[0] if panel.with_ds else values
+        sums += robust_sums(called[:, :n], ploidy)
         centre(values)
-        own = values[:, : len(names)]
-        products += own.T @ own
+        products += values[:, :n].T @ values[:, :n]
         differ = differ or bool(values.any())
     if not differ:
         raise DataError("All the accessions have the same genotypes.", fix="Load others, or more SNPs.")
-    return _scaled(products)
+    return np.fmax(_scaled(products), robust_relationships(sums).round(6)), m
 
 
 def _scaled(kinship: Floats) -> Floats:

@@ -7,22 +7,20 @@ import numpy as np
 import polars as pl
 
 from warehouse.analytics import common
-from warehouse.analytics.prediction.index import IndexOptions, Trait, ranked, read_traits
-from warehouse.analytics.prediction.relatedness import Relatedness, relatedness_of
-from warehouse.errors import DataError, listing
+from warehouse.analytics.prediction.index import IndexOptions, Trait, comparable, ranked, read_traits
+from warehouse.analytics.prediction.relatedness import read_parents, relatedness_of
+from warehouse.errors import DataError
 from warehouse.genotypes import Genotypes
 from warehouse.schema.analysis import Analysis, Between, Read, Reader, Result
-from warehouse.stats.mating import Pairs, best_crosses
+from warehouse.stats.mating import best_crosses
 
-MOST_PARENTS = 1000
+MAX_PARENTS = 1000
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options(IndexOptions, common.ResultOptions):
     crosses: Annotated[int, "Number of crosses to choose.", Between(1, 300)] = 20
-    parents: Annotated[int, "Cross only among this many of the best.", Between(2, MOST_PARENTS)] = (
-        MOST_PARENTS
-    )
+    parents: Annotated[int, "Cross only among this many of the best.", Between(2, MAX_PARENTS)] = MAX_PARENTS
     max_crosses_per_parent: Annotated[int, "Most crosses that one parent may be in.", Between(1)] = 4
     max_relatedness: Annotated[
         float,
@@ -51,18 +49,18 @@ def gather(options: Options, _: str, read: Reader) -> Inputs:
     dataset = options.dataset or (datasets.pop() if len(datasets) == 1 else None)
     if dataset or len(read(Read("datasets"))):
         genotypes = read(Read("genotypes", dataset=dataset))
-    sides = [read(Read("passport_attributes", attribute=side)) for side in ("female", "male")]
-    return Inputs(traits, genotypes, pl.concat(sides).select("accession", parent="value"), notes)
+    return Inputs(traits, genotypes, read_parents(read), notes)
 
 
 def compute(options: Options, _: str, inputs: Inputs) -> Result:
     traits, notes = inputs.traits, list(inputs.notes)
     names = pl.concat(trait.rows.select("accession") for trait in traits if trait.weight).unique()
     names = common.chosen_accessions(names.sort("accession"), options.accessions, notes)
+    names, traits = comparable(traits, names, notes)
     candidates = ranked(options, traits, names, notes)
     pool = candidates.head(options.parents)
     related = relatedness_of(pool["accession"].to_list(), inputs.genotypes, inputs.pedigrees, notes)
-    allowed = ~(related.best > options.max_relatedness)
+    allowed = ~(related.coefficients > options.max_relatedness)
     cap = min(options.max_crosses_per_parent, options.crosses)
     pairs = best_crosses(pool["merit"].to_numpy(), allowed, options.crosses, cap)
     relax = "Raise --max-relatedness, --max-crosses-per-parent or --parents."
@@ -78,17 +76,21 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
     first, second = pool[pairs[:, 0]], pool[pairs[:, 1]]
     progeny = (_values(first, traits) + _values(second, traits)) / 2
     both = (pairs[:, 0], pairs[:, 1])
-    sources = np.where(np.isnan(related.by_markers[both]), "pedigree", "markers")
+    sources = np.where(related.is_by_markers[both], "markers", "pedigree")
     keys = first.select(
         rank=pl.int_range(1, pl.len() + 1), parent_1="accession", parent_2=second["accession"]
     )
     crosses = keys.with_columns(
         merit=(first["merit"] + second["merit"]) / 2,
         expected=_in_words(progeny, traits),
-        relatedness=pl.Series(related.best[both], nan_to_null=True),
-        relatedness_from=pl.when(pl.Series(~np.isnan(related.best[both]))).then(pl.Series(sources)),
+        relatedness=pl.Series(related.coefficients[both], nan_to_null=True),
+        relatedness_from=pl.when(pl.Series(~np.isnan(related.coefficients[both]))).then(pl.Series(sources)),
     )
-    notes += _doubts(options, crosses, related, pairs)
+    if options.max_relatedness < 1 and (unknown := crosses["relatedness"].null_count()):
+        notes.append(
+            f"Warning: no limit on relatedness applies to {unknown:,} of the {len(crosses):,} chosen, whose "
+            "parents lack genotypes and pedigrees. Load either, with `female` and `male` for pedigrees."
+        )
     parents = candidates.select(
         *("accession", "merit", "reliability"),
         rank=pl.int_range(1, pl.len() + 1),
@@ -98,12 +100,12 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
     crossed = _values(pool[pairs.ravel()], traits)
     index = [
         {"trait": t.name, "source": t.source, "weight": t.weight, "divisor": t.divisor, "mean": t.mean}
-        | {"gain": (own.fill_null(0) if t.weight else own).mean()}  # as in merit, under --missing mean
-        for t, own in zip(traits, crossed, strict=True)
+        | {"gain": (values.fill_null(0) if t.weight else values).mean()}  # as in merit, under --missing mean
+        for t, values in zip(traits, crossed, strict=True)
     ]
     values = [
-        keys.with_columns(trait=pl.lit(t.name), expected=t.mean + own)
-        for t, own in zip(traits, progeny, strict=True)
+        keys.with_columns(trait=pl.lit(t.name), expected=t.mean + deviations)
+        for t, deviations in zip(traits, progeny, strict=True)
     ]
     tables = {
         "crosses": crosses,
@@ -130,26 +132,11 @@ def _in_words(deviations: pl.DataFrame, traits: list[Trait]) -> pl.Series:
     return pl.Series(["; ".join(row) for row in zip(*columns, strict=True)])
 
 
-def _doubts(options: Options, crosses: pl.DataFrame, related: Relatedness, pairs: Pairs) -> list[str]:
-    notes = []
-    if options.max_relatedness < 1 and (unknown := crosses["relatedness"].null_count()):
-        notes.append(
-            f"Warning: no limit on relatedness applies to {unknown:,} of the {len(crosses):,} chosen, whose "
-            "parents lack genotypes and pedigrees. Load either, with `female` and `male` for pedigrees."
-        )
-    if close := crosses.filter(related.by_pedigree[*pairs.T] > options.max_relatedness)["rank"].to_list():
-        notes.append(
-            f"Warning: by pedigree, though not by markers, the parents of rank {listing(close, 10)} are "
-            "related beyond the limit."
-        )
-    return notes
-
-
 ANALYSIS = Analysis(
     Options,
     gather,
     common.each_trait(compute),
     writes=("crosses", "cross_values", "parents", "index_traits"),
-    revision=2,
+    revision=3,
     is_joint=True,
 )

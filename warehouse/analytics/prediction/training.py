@@ -7,15 +7,15 @@ import numpy as np
 import polars as pl
 
 from warehouse.analytics.common import check_varies
-from warehouse.errors import DataError, count
+from warehouse.errors import DataError
 from warehouse.stats import gblup, marker_gblup, marker_space
-from warehouse.stats.gblup import Gblup, Spectrum
+from warehouse.stats.gblup import Gblup, Records, Spectrum
 from warehouse.stats.gls import Floats
 from warehouse.stats.marker_gblup import MarkerGblup, Reduced
 from warehouse.stats.triangular import Matrix
 from warehouse.stats.vanraden import Relationships, Rows
 
-LEAST_TRAINING = 10
+MIN_TRAINING = 10
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Kinship:
     matrix: Relationships
     n_recorded: int
     is_shared: bool = False  # by enough traits for decompositions to pay
-    most_kept: int = 0  # of those, for later traits with the same accessions
+    max_kept: int = 0  # of those, for later traits with the same accessions
     kept: dict[bytes, Spectrum | Reduced] = field(default_factory=dict)
 
     def placed(self, values: pl.DataFrame) -> pl.DataFrame:
@@ -37,16 +37,19 @@ class Kinship:
         """Return the columns that a fit to these accessions has coefficients for."""
         return slice(None) if self.matrix.of_markers else places
 
-    def fit(self, places: Rows, y: Floats, weights: Floats) -> Gblup | MarkerGblup:
-        if not (self.is_shared or self.matrix.of_markers):
-            return gblup.fit_alone(self.matrix.columns[np.ix_(places, places)], y, weights)
-        key = places.tobytes() + weights.tobytes()
-        spectrum = self.kept.get(key) or self._decompose(places, weights)
-        if len(self.kept) < self.most_kept:
-            self.kept[key] = spectrum
+    def fit(self, places: Rows, records: Records) -> Gblup | MarkerGblup:
+        is_weighted = bool((records.weights != 1).any())  # no other trait has the same weights
+        if not self.matrix.of_markers and (is_weighted or not self.is_shared):
+            return gblup.fit_alone(self.matrix.columns[np.ix_(places, places)], records)
+        if is_weighted:
+            spectrum = self._decompose(places, records.weights)
+        else:
+            spectrum = self.kept.get(places.tobytes()) or self._decompose(places, records.weights)
+            if len(self.kept) < self.max_kept:
+                self.kept[places.tobytes()] = spectrum
         if isinstance(spectrum, Reduced):
-            return marker_gblup.fit(spectrum, self.matrix.columns, places, y, weights)
-        return gblup.fit_gblup(spectrum, y)
+            return marker_gblup.fit(spectrum, self.matrix.columns, places, records)
+        return gblup.fit_gblup(spectrum, records)
 
     def _decompose(self, places: Rows, weights: Floats) -> Spectrum | Reduced:
         columns = self.matrix.columns
@@ -64,32 +67,54 @@ class Kinship:
 
 @dataclass(frozen=True)
 class Trained:
-    rows: pl.DataFrame  # accession, value, error_variance, place and weight
+    rows: pl.DataFrame  # the columns of `Values.rows`, place and weight
     fit: Gblup | MarkerGblup
+    is_weighted: bool
 
     @property
     def places(self) -> Rows:
         return self.rows["place"].to_numpy()
 
+    @property
+    def mean(self) -> float:
+        """The value in trait units at a gebv of zero, averaged over the groups of trials by their sizes."""
+        return float((self.fit.means[group_codes(self.rows)] + self.rows["offset"].to_numpy()).mean())
+
     def gebv(self, kinship: Kinship, places: Rows) -> Floats:
-        own: Matrix = kinship.matrix.columns[places][:, kinship.columns_of(self.places)]
-        values: Floats = np.einsum("ij,j", own, self.fit.coefficients)
+        columns: Matrix = kinship.matrix.columns[places][:, kinship.columns_of(self.places)]
+        values: Floats = np.einsum("ij,j", columns, self.fit.coefficients)
         return values
 
 
-def check_trainable(trait: str, rows: pl.DataFrame, *, weighted: bool) -> None:
-    if len(rows) < LEAST_TRAINING:
-        problem = f"Training needs {LEAST_TRAINING} accessions with genotypes and {trait}, not {len(rows)}."
+def group_codes(rows: pl.DataFrame) -> Rows:
+    return np.unique(rows["trial_group"].to_numpy(), return_inverse=True)[1]
+
+
+def within_groups(column: str) -> pl.Expr:
+    return pl.col(column) - pl.mean(column).over("trial_group")
+
+
+def check_trainable(trait: str, rows: pl.DataFrame) -> None:
+    # Each further group of trials spends one value on its mean.
+    if (n := len(rows) - max(rows["trial_group"].n_unique() - 1, 0)) < MIN_TRAINING:
+        problem = f"Training needs {MIN_TRAINING} accessions with genotypes and {trait}, not {n}."
         raise DataError(problem, fix="Load more, or check that their names match.")
     check_varies(trait, rows["value"], "genotyped accessions")
-    if weighted and (lacking := len(rows) - int((rows["error_variance"] > 0).sum())):
-        problem = f"The precision of {trait} is unknown for {count(lacking, 'accession')}."
-        raise DataError(problem, fix="Leave out --weighted: it needs replicated plots.")
+    if rows.n_unique(["trial_group", "value"]) == rows["trial_group"].n_unique():
+        raise DataError(
+            f"{trait} is constant within each group of trials.", fix="Choose a trait that varies."
+        )
 
 
 def train(trait: str, kinship: Kinship, values: pl.DataFrame, *, weighted: bool) -> Trained:
+    """Give each group of trials its own mean. With `weighted`, use the values' errors if they are known."""
     rows = kinship.placed(values)
-    check_trainable(trait, rows, weighted=weighted)
-    y, places = rows["value"].to_numpy(), rows["place"].to_numpy()
-    weights = gblup.precision_weights(y, rows["error_variance"].to_numpy()) if weighted else np.ones(len(y))
-    return Trained(rows.with_columns(weight=weights), kinship.fit(places, y, weights))
+    check_trainable(trait, rows)
+    y, errors, groups = rows["value"].to_numpy(), rows["error_variance"].to_numpy(), group_codes(rows)
+    fit = functools.partial(kinship.fit, rows["place"].to_numpy())
+    if is_weighted := weighted and bool((errors > 0).all()):
+        found, weights = gblup.fit_with_errors(fit, y, errors, groups)
+    else:
+        weights = np.ones(len(y))
+        found = fit(Records(y, weights, groups))
+    return Trained(rows.with_columns(weight=weights), found, is_weighted)

@@ -9,14 +9,14 @@ import numpy as np
 import polars as pl
 
 from warehouse.analytics.prediction.phenotypes import Phenotypes
-from warehouse.analytics.prediction.training import Kinship, Trained, train
+from warehouse.analytics.prediction.training import Kinship, Trained, train, within_groups
 from warehouse.errors import DataError, count
 from warehouse.listener import tracked
 from warehouse.parallel import spread
 from warehouse.stats.gblup import correlation
 
-LEAST_TESTED = 5
-LEAST_HERITABILITY = 0.2  # below it, dividing by its root mostly magnifies noise
+MIN_TESTED = 5
+MIN_HERITABILITY = 0.2  # below it, dividing by its root mostly magnifies noise
 NO_RANKING = "the markers explain nothing in training, which counts as 0 in the mean"
 COLUMNS = {"scheme": pl.String, "fold": pl.String, "tested": pl.String, "n_tested": pl.Int64}
 COLUMNS |= dict.fromkeys(["predictive_ability", "se", "heritability", "accuracy"], pl.Float64)
@@ -27,7 +27,7 @@ COLUMNS |= {"problem": pl.String}
 class Fold:
     scheme: str
     name: str
-    observed: pl.DataFrame  # accession, value and place
+    observed: pl.DataFrame  # accession, value, trial_group and place
     heritability: float | None  # of the observed values
     training: Callable[[], pl.DataFrame]
 
@@ -53,13 +53,13 @@ def trial_folds(phenotypes: Phenotypes, kinship: Kinship, notes: list[str]) -> I
         notes.append("With a trial left out, the BLUEs of the others came from the default model.")
     plots = phenotypes.plots.plots
     sizes = kinship.placed(plots.select("trial", "accession").unique())["trial"].value_counts()
-    trials = sizes.filter(pl.col("count") >= LEAST_TESTED)["trial"].sort()
+    trials = sizes.filter(pl.col("count") >= MIN_TESTED)["trial"].sort()
     if small := plots["trial"].n_unique() - len(trials):
-        notes.append(f"Did not test {count(small, 'trial')} with under {LEAST_TESTED} genotyped accessions.")
+        notes.append(f"Did not test {count(small, 'trial')} with under {MIN_TESTED} genotyped accessions.")
     for trial in trials:
         values, heritability = phenotypes.of_trial(trial)
         training = partial(phenotypes.without_trial, trial)
-        yield Fold("trial", trial, kinship.placed(values), heritability, training)
+        yield Fold("trial", trial, kinship.placed(values).with_columns(trial_group=1), heritability, training)
 
 
 def validate(
@@ -73,6 +73,7 @@ def validate(
             return error
         return fold.observed.select(
             "accession",
+            "trial_group",
             scheme=pl.lit(fold.scheme),
             fold=pl.lit(fold.name),
             is_seen=pl.col("accession").is_in(trained.rows["accession"].to_list()),
@@ -88,7 +89,7 @@ def validate(
         if isinstance(rows, DataError):
             scores.append(about | {"tested": "all", "n_tested": 0, "problem": rows.message})
             continue
-        predictions.append(rows)
+        predictions.append(rows.drop("trial_group"))
         groups = {"all": rows, "seen": rows.filter("is_seen"), "new": rows.filter(is_seen=False)}
         for tested in groups if fold.scheme == "trial" else ["all"]:
             if len(groups[tested]):
@@ -100,7 +101,7 @@ def validate(
             f"Without {'fold ' * (first['scheme'] != 'trial')}{first['fold']}: {first['problem']}"
         )
     by_fold = pl.DataFrame(scores, COLUMNS)
-    overall = [_overall(own) for own in by_fold.partition_by("scheme", "tested")]
+    overall = [_overall(folds_alike) for folds_alike in by_fold.partition_by("scheme", "tested")]
     return {
         "prediction_accuracy": _with_accuracy(pl.concat([pl.DataFrame(overall, COLUMNS), by_fold])),
         "held_out_predictions": pl.concat(predictions) if predictions else pl.DataFrame(),
@@ -108,14 +109,17 @@ def validate(
 
 
 def _score(rows: pl.DataFrame) -> dict[str, Any]:
+    """Compare within groups of trials, as the observed values of different groups have no common scale."""
     score: dict[str, Any] = {"n_tested": len(rows)}
-    if len(rows) < LEAST_TESTED:
-        return score | {"problem": f"under {LEAST_TESTED} accessions were tested"}
-    if rows["observed"].n_unique() == 1:
+    if len(rows) - rows["trial_group"].n_unique() + 1 < MIN_TESTED:
+        return score | {"problem": f"under {MIN_TESTED} accessions were tested"}
+    varies = rows.select((pl.n_unique("observed", "gebv").over("trial_group") > 1).any())
+    if not varies["observed"].item():
         return score | {"problem": "the observed values are all equal"}
-    if rows["gebv"].n_unique() == 1:
+    if not varies["gebv"].item():
         return score | {"problem": NO_RANKING}
-    return score | {"predictive_ability": correlation(rows["gebv"].to_numpy(), rows["observed"].to_numpy())}
+    gebv, observed = rows.select(within_groups("gebv"), within_groups("observed"))
+    return score | {"predictive_ability": correlation(gebv.to_numpy(), observed.to_numpy())}
 
 
 def _overall(scores: pl.DataFrame) -> dict[str, Any]:
@@ -140,7 +144,7 @@ def _with_accuracy(scores: pl.DataFrame) -> pl.DataFrame:
     problem = pl.coalesce(
         "problem",
         pl.when(heritability.is_null()).then(pl.lit("too few replicates to estimate heritability")),
-        pl.when(heritability < LEAST_HERITABILITY).then(pl.lit(f"heritability under {LEAST_HERITABILITY}")),
+        pl.when(heritability < MIN_HERITABILITY).then(pl.lit(f"heritability under {MIN_HERITABILITY}")),
     )
     accuracy = pl.when(problem.is_null()).then(pl.col("predictive_ability") / heritability.sqrt())
     return scores.with_columns(accuracy=accuracy, problem=problem)

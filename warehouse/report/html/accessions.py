@@ -14,8 +14,8 @@ from warehouse.stats.distances import MARKER_METRICS
 from warehouse.store.catalog import Connection
 from warehouse.store.inputs import frame
 
-MOST_SNPS = 100
-MOST_CALLS = 500_000
+MAX_SNPS = 100
+MAX_CALLS = 500_000
 VALUE_BYTES, PART_BYTES = 2_000_000, 450_000
 
 
@@ -63,6 +63,8 @@ def _values(results: list[Result], values: pl.DataFrame) -> Table:
         "result",
         "measure",
         "value",
+        "adjusted_mean",
+        "trial_group",
         pl.col("reliability").cast(float).round(2),
         "stale",
         better=pl.col("run_id").replace_strict(better, default=None, return_dtype=pl.String),
@@ -81,7 +83,7 @@ def _relatives(results: list[Result], tables: dict[int, dict[str, Table]]) -> Ta
     ]
     if not found:
         return Table("Relatives", pl.DataFrame(schema={"accession": pl.String}))
-    result, view = min(found, key=lambda own: own[0].is_stale)
+    result, view = min(found, key=lambda pair: pair[0].is_stale)
     table = replace(tables[result.run_id][view], digits=4)
     ranked = table.rows.with_columns(rank=pl.int_range(1, pl.len() + 1).over("accession"))
     return replace(table, rows=ranked.sort("rank", "accession")).within(PART_BYTES, "rank", "rank")
@@ -91,7 +93,7 @@ def _alleles(connection: Connection, loci: Loci, n_accessions: int) -> Table:
     """Return the calls at the lead SNPs, each trait's strongest first."""
     leads = loci.significant.sort(pl.int_range(pl.len()).over("run_id"), maintain_order=True)
     snps = leads["variant_id"].unique(maintain_order=True)
-    kept = snps.head(min(MOST_SNPS, MOST_CALLS // max(n_accessions, 1))).to_list()
+    kept = snps.head(min(MAX_SNPS, MAX_CALLS // max(n_accessions, 1))).to_list()
     ids = ", ".join(map(str, kept or [-1]))
     rows = frame(
         connection,
@@ -99,7 +101,7 @@ def _alleles(connection: Connection, loci: Loci, n_accessions: int) -> Table:
         select accession, variant_id as snp, case
             when dosage is null then 'no call'
             when alleles is not null then list_transform(
-                string_split(alleles, '/'), lambda own: string_split(ref || ',' || alt, ',')[own::int + 1]
+                string_split(alleles, '/'), lambda code: string_split(ref || ',' || alt, ',')[code::int + 1]
             ).array_to_string('/')
             else rtrim(repeat(ref || '/', ploidy - dosage) || repeat(alt || '/', dosage), '/')
         end as genotype

@@ -6,8 +6,9 @@ from typing import Any
 
 import polars as pl
 
-from warehouse.report.html import opening
+from warehouse.report.html import opening, rankings
 from warehouse.report.html.loci import Loci, read_loci
+from warehouse.report.html.rankings import Ranking
 from warehouse.report.html.results import Result, of_analysis, rows_of
 from warehouse.report.html.tables import Table, of_view
 from warehouse.store.catalog import Connection
@@ -41,7 +42,7 @@ class Contents:
     counts: dict[str, int]  # by noun
     results: list[Result]
     values: pl.DataFrame
-    rankings: list[opening.Ranking]
+    rankings: list[Ranking]
     parents: list[tuple[Result, list[dict[str, Any]]]]
     loci: Loci
     trials: opening.Trials
@@ -63,7 +64,7 @@ def gather(
     results: list[Result],
     findings: Sequence[Mapping[str, Any]],
 ) -> Contents:
-    values, columns = opening.read_values(connection, results), list_columns(connection)
+    values, columns = rankings.read_values(connection, results), list_columns(connection)
     data = {
         section: [
             table
@@ -73,7 +74,7 @@ def gather(
         for section, views in DATA.items()
     }
     parents = [
-        (result, rows_of(connection, "parents", [result]).sort("rank").head(opening.N_BEST).to_dicts())
+        (result, rows_of(connection, "parents", [result]).sort("rank").head(rankings.N_BEST).to_dicts())
         for result in of_analysis(results, "select")
     ]
     return Contents(
@@ -82,7 +83,7 @@ def gather(
         frame(connection, COUNTS).row(0, named=True),
         results,
         values,
-        opening.rankings(results, values),
+        rankings.rank_traits(results, values),
         parents,
         read_loci(connection, results),
         opening.rate_trials(connection, results),

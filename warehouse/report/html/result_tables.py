@@ -137,6 +137,8 @@ def _table(view: str, result: Result, rows: pl.DataFrame, total: int) -> Table:
         if order.by_size:
             is_upward = result.better == "lower" and order.column in ("blup", "gebv")
             shown = (order.column, not is_upward)
+    if view == "blups" and rows["trial_group"].n_unique() > 1:
+        rows, shown = rows.sort("trial_group", "rank"), ("trial_group", False)
     return Table(
         title_of_view(view),
         tidy(rows).with_columns(stale=result.is_stale),

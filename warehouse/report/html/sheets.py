@@ -3,7 +3,7 @@
 import polars as pl
 
 from warehouse.report.html.contents import Contents
-from warehouse.report.html.opening import VALUES
+from warehouse.report.html.rankings import VALUES
 from warehouse.report.html.result_tables import title_of_view
 from warehouse.report.html.results import of_analysis, rows_of
 from warehouse.report.html.tables import Table, export_command, tidy
@@ -12,7 +12,9 @@ from warehouse.store.catalog import Connection
 from warehouse.store.inputs import frame
 
 FIRST_SHEET = "About this report"
-MOST_ROWS = 50_000
+MAX_ROWS = 50_000
+MAX_TRIAL_GROUPS = 20
+FURTHER_GROUPS = f"Only the {MAX_TRIAL_GROUPS} largest trial groups. For all: {export_command('blups')}"
 VIEWS = ("parents", "crosses", "blup_summary", "anova_trials", "outliers", "candidate_genes", "clusters")
 
 
@@ -29,7 +31,7 @@ def sheets_of(connection: Connection, contents: Contents) -> dict[str, pl.DataFr
         tables.append(Table(title_of_view(view), rows, source=export_command(view)))
     passports = tidy(frame(connection, "from passports order by accession"))
     tables += [Table("Passports", passports, source=export_command("passports")), contents.listing]
-    tables = [table.head(MOST_ROWS) for table in tables if len(table.rows)]
+    tables = [table.head(MAX_ROWS) for table in tables if len(table.rows)]
     about = [(FIRST_SHEET, None, f"{contents.name}, {contents.made_at}")]
     listed = [(table.title, len(table.rows), _note(table)) for table in tables]
     first = pl.DataFrame([*about, *listed], {"sheet": str, "n_rows": int, "note": str}, orient="row")
@@ -43,29 +45,40 @@ def _note(table: Table) -> str:
 
 
 def _best(contents: Contents) -> Table:
+    columns = ["measure", "value", "reliability", "stale", "adjusted_mean"]
+    if any(ranking.n_unconnected for ranking in contents.rankings):
+        columns.append("trial_group")
     rows = [
-        {"result": row["result"], "better": own.result.better or "not declared", "end": end.lower()}
+        {"result": row["result"], "better": ranking.result.better or "not declared", "end": end.lower()}
         | {"rank": rank, "accession": row["accession"]}
-        | {name: row[name] for name in ("measure", "value", "reliability", "stale")}
-        for own in contents.rankings
-        for end, best in own.ends.items()
+        | {name: row[name] for name in columns}
+        for ranking in contents.rankings
+        for end, best in ranking.ends.items()
         for rank, row in enumerate(best, 1)
     ]
     return Table("Best accessions", pl.DataFrame(rows, infer_schema_length=None))
 
 
 def _wide(contents: Contents) -> list[Table]:
-    """Return a row per accession and a column per result, whose heading says if it is stale."""
+    """Return a row per accession and a column per result, whose heading says if it is stale.
+
+    A result with several groups of trials has a column for each, so that sorting one never mixes them.
+    """
     stale = pl.when("stale").then(pl.lit(" (stale)")).otherwise(pl.lit(""))
+    group = pl.format(", trial group {}", "trial_group").fill_null("")
+    is_shown = pl.col("trial_group").fill_null(1) <= MAX_TRIAL_GROUPS
     tables = []
     for view, _, measure in VALUES.values():
-        rows = contents.values.filter(measure=measure)
+        values = contents.values.filter(measure=measure).sort("trial_group", maintain_order=True)
+        about = "" if values.filter(~is_shown).is_empty() else FURTHER_GROUPS
         for column, title, lead in (
             ("value", f"{measure}s", measure),
+            ("adjusted_mean", f"{measure} adjusted means", "Adjusted mean"),
             ("reliability", f"{measure} reliabilities", "Reliability"),
         ):
-            own = rows.drop_nulls(column).with_columns(heading=f"{lead} " + pl.col("result") + stale)
-            if len(own):
-                wide = own.pivot("heading", index="accession", values=column).sort("accession")
-                tables.append(Table(title, wide, source=export_command(view)))
+            rows = values.filter(is_shown).drop_nulls(column)
+            if len(rows):
+                rows = rows.with_columns(heading=f"{lead} " + pl.col("result") + group + stale)
+                wide = rows.pivot("heading", index="accession", values=column).sort("accession")
+                tables.append(Table(title, wide, about, source=export_command(view)))
     return tables

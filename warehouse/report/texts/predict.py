@@ -86,9 +86,16 @@ def methods(run: Run, tables: Tables) -> Methods:
         "mean) and variances estimated by REML.",
     ]
     references = [VANRADEN]
-    if options["weighted"]:
+    if row["is_weighted"]:
+        sentences.append(
+            "Each value's residual variance was its known error variance plus an estimated variance common "
+            "to all, for the genetic effects that the markers miss."
+        )
+    elif row["is_weighted"] is None and options["weighted"]:  # stored by revision 2
         sentences.append("Values were weighted by their precision (Garrick et al. 2009, with c = 0.1).")
         references.append(DEREGRESSION)
+    if (row["n_trial_groups"] or 1) > 1:
+        sentences.append(f"Each of {row['n_trial_groups']} unconnected groups of trials had its own mean.")
     scores = overall(tables).drop_nulls("predictive_ability")
     for score in scores.to_dicts():
         test = {

@@ -7,7 +7,15 @@ from warehouse.report.texts import TOP_ROWS
 
 
 def rank_changes(before: pl.DataFrame, after: pl.DataFrame, column: str) -> list[str]:
-    """Rank 1 is the highest value. Both ends are reported, as for many traits the lowest is best."""
+    """Rank 1 is the highest value. Both ends are reported, as for many traits the lowest is best.
+
+    Groups of trials that share no accession have no common ranking, so only the largest is followed.
+    """
+    if "trial_group" in after.columns and after["trial_group"].n_unique() > 1:
+        largest = after.filter(trial_group=1).drop("trial_group")
+        apart = after.join(largest, "accession", "anti")
+        lines = rank_changes(before.join(apart, "accession", "anti"), largest, column)
+        return [*lines, "These ranks are within the largest group of connected trials."]
     old, new = (rows.select("accession", value=pl.col(column).round_sig_figs(9)) for rows in (before, after))
     rank = pl.col("value").rank("min", descending=True).cast(pl.Int64)
     both = old.join(new, "accession").with_columns(

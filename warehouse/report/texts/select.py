@@ -6,7 +6,8 @@ from warehouse.errors import count, listing
 from warehouse.report.texts import TOP_ROWS, Methods, Run, Tables, shown
 from warehouse.report.texts.predict import VANRADEN
 
-MOST_SHOWN = 30
+KING = "Manichaikul A, Mychaleckyj JC, Rich SS, Daly K, Sale M, Chen WM (2010) Bioinformatics 26:2867-2873."
+MAX_SHOWN = 30
 SOURCES = {"predict": "genomic breeding values", "blup": "BLUPs"}
 
 
@@ -25,7 +26,7 @@ def summary(tables: Tables) -> str:
             f"Crosses: {len(crosses):,}, among {count(len(_crossed(tables)), 'parent')} "
             "(warehouse export crosses -o crosses.xlsx):\n"
             + shown(
-                crosses.head(MOST_SHOWN), "rank", "parent_1", "parent_2", "merit", "relatedness", "expected"
+                crosses.head(MAX_SHOWN), "rank", "parent_1", "parent_2", "merit", "relatedness", "expected"
             ),
         ]
     )
@@ -61,14 +62,14 @@ def methods(run: Run, tables: Tables) -> Methods:
         "crosses with the highest total mid-parent index were chosen, with each parent in at most "
         f"{options['max_crosses_per_parent']}."
     ]
-    origins = {"markers": "markers (VanRaden 2008)", "pedigree": "pedigrees"}
+    origins = {"markers": "markers (VanRaden 2008; Manichaikul et al. 2010)", "pedigree": "pedigrees"}
     used = [text for origin, text in origins.items() if origin in crosses["relatedness_from"]]
     if not used or options["max_relatedness"] == 1:
         return f"{sentences[0]} No limit on relatedness applied.", []
     sentences.append(
-        f"The coefficient of relationship of two parents, from {' or else '.join(used)}, was at most "
+        f"The coefficient of relationship of two parents, the highest from {' and '.join(used)}, was at most "
         f"{options['max_relatedness']:g}."
     )
     if unknown := crosses["relatedness"].null_count():
         sentences.append(f"It was unknown for {unknown:,} of the crosses.")
-    return " ".join(sentences), [VANRADEN] * ("markers" in crosses["relatedness_from"])
+    return " ".join(sentences), [VANRADEN, KING] if "markers" in crosses["relatedness_from"] else []

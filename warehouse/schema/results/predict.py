@@ -13,7 +13,7 @@ class BreedingValue(OfRun):
 
     accession: Annotated[str, "Name of the accession."]
     gebv: Annotated[float, "Breeding value, in trait units, from the mean of the predicted accessions."]
-    predicted: Annotated[float, "gebv plus the trait's mean."]
+    predicted: Annotated[float, "Adjusted mean in trait units: gebv plus `mean` of `prediction_summary`."]
     pev: Annotated[float, "Prediction error variance of gebv, including the uncertainty of the mean."]
     reliability: Annotated[float, "1 - pev / (genetic variance times the accession's kinship with itself)."]
     observed: Annotated[float, "The value that the model was trained on; null if markers alone predict it."]
@@ -37,6 +37,10 @@ class PredictionSummary(OfRun):
     dataset: Annotated[str, "Name of the genotype dataset."]
     phenotype: Annotated[str, "The kind of value that the model was trained on, as in --phenotype."]
     dosages: Annotated[str, "DS if imputed dosages were used, else GT."]
+    is_weighted: Annotated[bool, "Whether the values' known errors set their weights and bound the residual."]
+    n_trial_groups: Annotated[
+        int, "Number of groups of trials that share no accession. Each has its own mean."
+    ]
     n_training: Annotated[int, "Number of accessions with genotypes and a value."]
     n_accessions: Annotated[int, "Number of accessions predicted, those in training included."]
     n_snps: Annotated[int, "Number of SNPs in the kinship."]

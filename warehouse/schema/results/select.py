@@ -16,7 +16,7 @@ class Cross(OfJointRun):
     merit: Annotated[float, "Expected merit of the progeny: the mean of the parents'."]
     expected: Annotated[str, "Expected progeny mean of each trait, in its units. Numbers: `cross_values`."]
     relatedness: Annotated[float, "Coefficient of relationship: 0.5 for full sibs. Null if unknown."]
-    relatedness_from: Annotated[str, "`markers` or `pedigree`; null if the relatedness is unknown."]
+    relatedness_from: Annotated[str, "`markers` or `pedigree`, whichever is higher; null if it is unknown."]
 
 
 class CrossValue(OfJointRun):

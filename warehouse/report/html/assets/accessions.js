@@ -24,11 +24,11 @@ async function suggest() {
 }
 
 function rankedValues(data, name) {
-  const [keys, values] = [valuesOf(data, "key"), valuesOf(data, "value")];
+  const [keys, values, groups] = ["key", "value", "trial_group"].map((column) => valuesOf(data, column));
   const rows = new Map(rowsWhere(data, "accession", name).map((row) => [row.key, { ...row, rank: 1, of: 0, ties: 0 }]));
   keys.forEach((key, i) => {
     const row = rows.get(key);
-    if (!row) return;
+    if (!row || groups[i] !== row.trial_group) return; // groups of trials that share nothing are ranked apart
     row.of += 1;
     row.ties += values[i] === row.value;
     row.rank += row.better === "lower" ? values[i] < row.value : values[i] > row.value;
@@ -36,7 +36,7 @@ function rankedValues(data, name) {
   const end = (row) => (row.better ? `best (${row.better} is better)` : "highest");
   const place = (row) => (row.ties < row.of ? { counted_from: end(row) } : { rank: null, counted_from: "all are equal" });
   const all = [...rows.values()].map((row) => ({ ...row, trait: row.result, ...place(row) }));
-  return tableOf(all, ["trait", "measure", "value", "reliability", "rank", "of", "counted_from"]);
+  return tableOf(all, ["trait", "measure", "value", "adjusted_mean", "reliability", "rank", "of", "trial_group", "counted_from"]);
 }
 
 function trialsOf(trials, means, name) {

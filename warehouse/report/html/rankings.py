@@ -1,0 +1,76 @@
+"""The accessions' genetic values, and the best accessions of each trait."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from warehouse.report.html.results import Result, of_analysis, rows_of
+from warehouse.store.catalog import Connection
+
+N_BEST = 5
+# The analyses that rank accessions, the preferred first: their view, its column, and its name for a reader.
+VALUES = {
+    "blup": ("blups", "blup", "BLUP"),
+    "predict": ("breeding_values", "gebv", "GEBV"),
+    "blue": ("blues", "blue", "BLUE"),
+}
+
+
+@dataclass(frozen=True)
+class Ranking:
+    result: Result
+    measure: str
+    n_accessions: int
+    n_unconnected: int  # further accessions, whose trials share none with those of the ranked ones
+    ends: dict[str, list[dict[str, Any]]]  # both if no direction is declared; none if all values are equal
+
+
+def read_values(connection: Connection, results: list[Result]) -> pl.DataFrame:
+    """Return each accession's `value` in each result that ranks accessions.
+
+    `adjusted_mean` is in trait units, and null for a BLUE, which is that already. `trial_group` is null
+    unless the result has several groups, whose values cannot be compared.
+    """
+    parts = []
+    for analysis, (view, column, measure) in VALUES.items():
+        rows = rows_of(connection, view, of_analysis(results, analysis))
+        if analysis == "blup":
+            group = pl.col("trial_group")
+            rows = rows.with_columns(pl.when(group.n_unique().over("run_id") > 1).then(group))
+        elif analysis == "predict":
+            rows = rows.with_columns(adjusted_mean="predicted", trial_group=None)
+        else:
+            rows = rows.filter(pl.col("environment").is_null())
+            rows = rows.with_columns(reliability=None, adjusted_mean=None, trial_group=None)
+        shared = ("run_id", "result", "accession", "reliability", "stale", "adjusted_mean", "trial_group")
+        parts.append(rows.drop_nulls(column).select(*shared, measure=pl.lit(measure), value=column))
+    return pl.concat(parts, how="vertical_relaxed")
+
+
+def rank_traits(results: list[Result], values: pl.DataFrame) -> list[Ranking]:
+    """Rank each trait by one result: an unnamed one if there is one, and of the preferred analysis.
+
+    Where trials fall into unconnected groups, predictions come first, as markers link the groups.
+    Without them, the largest group is ranked.
+    """
+    by_run, found = values.partition_by("run_id", as_dict=True), {}
+    divided = set(values.drop_nulls("trial_group")["run_id"])
+
+    def preference(result: Result) -> tuple[bool, bool]:
+        return result.run.name != "default", result.run_id in divided or result.analysis == "blue"
+
+    for result in sorted(of_analysis(results, *VALUES), key=preference):
+        if result.run.trait in found or (everyone := by_run.get((result.run_id,))) is None:
+            continue
+        rows = everyone.filter(pl.col("trial_group").fill_null(1) == 1)
+        ends = {
+            word: rows.sort("value", "accession", descending=[better == "higher", False])
+            .head(N_BEST)
+            .to_dicts()
+            for better, word in (("higher", "Highest"), ("lower", "Lowest"))
+            if result.better in (better, None) and rows["value"].n_unique() > 1
+        }
+        measure = VALUES[result.analysis][2]
+        found[result.run.trait] = Ranking(result, measure, len(rows), len(everyone) - len(rows), ends)
+    return sorted(found.values(), key=lambda item: (not item.result.better, item.result.run.trait.casefold()))
