@@ -359,27 +359,39 @@ def test_indices_equal_vegan_in_both_senses(planted, yam, tmp_path):
     minor = np.where(np.nanmean(dosages, axis=1, keepdims=True) > 1, 2 - dosages, dosages)
     own, amounts = minor[:, population == 2], traits.select("height", "weight").to_numpy()
     real, names, _ = yam
-    real.run("diversity", name="peer", trait=["DMC", "YIELD", "ATW"], accessions=names, plots=False)
+    real.run(
+        "diversity",
+        name="peer",
+        trait=["DMC", "YIELD", "ATW"],
+        accessions=names,
+        phenotype="mean",
+        plots=False,
+    )
     means = query(
         real,
         "select accession, trait, avg(value) as x from plot_values where trait in ('DMC', 'YIELD', 'ATW') "
         "group by all",
     ).filter(pl.col("accession").is_in(names))
     wide = means.pivot("trait", index="accession", values="x").drop("accession")
+    complete = minor[~np.isnan(minor).any(axis=1)]
+    wh.run("diversity", by="cluster", name="complete", min_maf=0, min_call_rate=1, plots=False)
     cases = [
-        (wh, "accessions", "markers", None, None, np.nan_to_num(minor.T)),
-        (wh, "accessions", "markers", None, "3", np.nan_to_num(own.T)),
+        (wh, "accessions", "markers", None, None, complete.T),
+        (wh, "accessions", "markers", None, "3", complete.T[population == 2]),
         (wh, "accessions", "traits", None, "1", amounts[population == 0]),
         (wh, "classes", "markers", None, "3", np.c_[np.nansum(own, 1), np.nansum(2 - own, 1)]),
         (wh, "classes", "traits", "colour", None, [[8, 16]]),
         (wh, "classes", "traits", "height", None, [np.histogram(amounts[:, 0], 10)[0]]),
-        (real, "accessions", "traits", None, None, wide.fill_null(0).to_numpy()),
+        (real, "accessions", "traits", None, None, wide.drop_nulls().to_numpy()),
         (real, "classes", "traits", "DMC", None, [np.histogram(wide["DMC"].drop_nulls(), 10)[0]]),
     ]
     for number, case in enumerate(cases):
         np.savetxt(tmp_path / str(number), case[-1])
     lines = r_script("vegan", R_INDICES, *(tmp_path / str(number) for number in range(len(cases))))
-    stored = [query(source, "from diversity_indices") for source in (real, wh)]
+    chosen = (
+        "from diversity_indices where (name = 'complete') = (sense = 'accessions' and source = 'markers')"
+    )
+    stored = [query(source, chosen) for source in (real, wh)]
     for (source, *key, _), line in zip(cases, lines.splitlines(), strict=True):
         rows = stored[source is wh]
         found = {

@@ -96,7 +96,8 @@ def test_tests_use_the_pooled_error_of_the_blocks(trials):
     anova = {row["source"]: row for row in wh.sql("from ammi_anova where name = 'fixed'").to_dicts()}
     assert anova["error"]["mean_square"] == pytest.approx(errors.mean())
     second = anova["IPC2"]
-    assert second["p_value"] == pytest.approx(stats.f.sf(second["mean_square"] / errors.mean(), 13, freedom))
+    assert second["f_value"] == pytest.approx(second["mean_square"] / errors.mean())
+    assert second["p_value"] > stats.f.sf(second["f_value"], 13, freedom)  # Gollob's test is too liberal
     weight = anova["IPC1"]["sum_of_squares"] / second["sum_of_squares"]
     assert_allclose(scores["stability_value"], np.hypot(weight * scores["ipc1"], scores["ipc2"]))
     slopes = wh.run("stability", **options)

@@ -111,6 +111,7 @@ def test_from_a_scan_to_an_order_and_back(wh, tmp_path):
         f"1 {pos} s:{pos} {ref} {alt} . . . GT " + " ".join(np.array(["0/0", "0/1", "1/1"])[row[:80]])
         for pos, (ref, alt), row in zip(places, alleles, dosages, strict=True)
     ]
+    records[-1] = " ".join(records[-1].split()[:19] + ["./."] * 70)  # too few calls to be imputed
     wh.load(
         write(tmp_path / "g.vcf", vcf_text(names(80), records)),
         write_values(tmp_path / "p.csv", hcn=y),
@@ -138,10 +139,11 @@ def test_from_a_scan_to_an_order_and_back(wh, tmp_path):
     swap = "if(pos = 5000, alt, ref) as ref, if(pos = 5000, ref, alt) as alt"
     wh.export(f"select * replace ({swap}) from kasp_order", output=tmp_path / "order.csv")
     wh.run("impute", dataset="g", plots=False)
-    wh.run("kasp", variant="s:5000", dataset="g_imputed", name="imputed", plots=False)
-    assert "are not masked" in wh.notes.text
+    imputed = wh.run("kasp", variant="s:5000", dataset="g_imputed", name="imputed", plots=False)
+    assert "s:5010" not in wh.sql("from variants where dataset = 'g_imputed'")["variant"]
+    assert imputed["sequence"][0] == lead["sequence"]
     wh.load(results, marker_map=tmp_path / "order.csv")
-    markers = wh.run("assay", trait="hcn", gwas_name="default", plot_format="svg")
+    markers = wh.run("assay", trait="hcn", plot_format="svg")
     assert markers.select("call_rate", "n_compared", "concordance").rows() == [
         (0.95, 80, 0.95),
         (0.95, 80, 1),
@@ -153,3 +155,5 @@ def test_from_a_scan_to_an_order_and_back(wh, tmp_path):
         [line.slope, line.stderr, line.pvalue, line.rvalue**2],
     )
     assert 0.4 < fit["predicted_r2"] < fit["r2"]
+    wh.run("assay", trait="hcn", hold_out=False, name="all", plots=False)
+    assert wh.sql("from assay_predictions where name = 'all'")["n_accessions"].to_list() == [114] * 3

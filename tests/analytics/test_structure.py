@@ -44,7 +44,7 @@ def test_pca_of_genotypes_is_plinks_with_missing_calls(wh, tmp_path):
     flags = ["--bfile", "UNL", "--fam", folder / "UNL.fam", "--maf", 0.05, "--geno", 0.2, "--threads", 1]
     peer("plink2", *flags, "--pca", "meanimpute", "--memory", 1000, cwd=tmp_path)
     wh.load(folder / "UNL.bed.gz")
-    wh.run("pca", plots=False)
+    wh.run("pca", missing_calls="mean", plots=False)
     scores = wh.sql("from pca_scores")
     assert scores["share_missing"].mean() > 0.02
     values = wh.sql("from pca_components order by component")["eigenvalue"].to_numpy()

@@ -48,13 +48,16 @@ def group_differences(values: Floats, groups: NDArray[np.int64], *, with_pairs: 
         means = np.nan_to_num(values) @ member / sizes
         grand = np.nansum(values, axis=1) / n
         within = np.nansum((values - means[:, groups]) ** 2, axis=1)
-        has_error = (n > n_groups) & (n_groups > 1) & (within > 1e-20 * np.nansum(values**2, axis=1))
-        variance = np.where(has_error, within / (n - n_groups), np.nan)
+        # A group that is 0 throughout is below detection, and says nothing about the others' variance.
+        is_detected = np.abs(np.nan_to_num(values)) @ member > 0
+        freedom = ((sizes - 1) * is_detected).sum(axis=1)
+        has_error = (freedom > 0) & (n_groups > 1) & (within > 1e-20 * np.nansum(values**2, axis=1))
+        variance = np.where(has_error, within / freedom, np.nan)
         f = np.nansum(sizes * (means - grand[:, None]) ** 2, axis=1) / (n_groups - 1) / variance
         difference = means[:, first] - means[:, second]
         t = difference / np.sqrt(variance[:, None] * (1 / sizes[:, first] + 1 / sizes[:, second]))
-    pair_p = 2 * special.stdtr((n - n_groups)[:, None], -np.abs(t))
-    return Differences(f, special.fdtrc(n_groups - 1, n - n_groups, f), difference, pair_p, _holm(pair_p))
+    pair_p = 2 * special.stdtr(freedom[:, None], -np.abs(t))
+    return Differences(f, special.fdtrc(n_groups - 1, freedom, f), difference, pair_p, _holm(pair_p))
 
 
 def _holm(p: Floats) -> Floats:

@@ -10,21 +10,37 @@ from warehouse.stats.distances import Block, Square
 from warehouse.stats.kinship import centre, standardize
 
 
-def relationship_matrix(blocks: Iterable[tuple[Block, NDArray[np.uint8]]], *, standardized: bool) -> Square:
+def relationship_matrix(
+    blocks: Iterable[tuple[Block, NDArray[np.uint8]]], *, standardized: bool, pairwise: bool = False
+) -> Square:
     """Take (SNPs, accessions) dosages, which are overwritten, with each SNP's ploidy k.
 
     VanRaden's (2008) matrix is Z'Z / Σkp(1 - p) for centred dosages, and the standardized one is Z'Z / m
-    with each SNP scaled by √(kp(1 - p)). A missing call takes the SNP's mean.
+    with each SNP scaled by √(kp(1 - p)). A missing call takes the SNP's mean, which shrinks an accession's
+    relationships by its call rate. `pairwise` undoes that: each pair's divisor counts only the SNPs called
+    in both. A pair that shares none gets 0.
     """
     total: triangular.Strips = []
-    scale = 0.0
+    scale, complete_scale = 0.0, 0.0
+    shared: Square | None = None  # each pair's divisor from the blocks that have missing calls
     for values, ploidy in blocks:
+        is_called = ~np.isnan(values) if pairwise else None
         if standardized:
-            scale += len(standardize(values, ploidy))
+            weights = np.ones(len(standardize(values, ploidy)))
         else:
             means = centre(values).astype(np.float64)
-            scale += np.sum(means * (1 - means / ploidy))
+            weights = means * (1 - means / ploidy)
+        scale += weights.sum()
+        if is_called is None or is_called.all():
+            complete_scale += weights.sum()
+        else:
+            roots = is_called * np.sqrt(weights.clip(min=0)[:, None]).astype(values.dtype)
+            shared = np.zeros((values.shape[1],) * 2) if shared is None else shared
+            shared += roots.T @ roots
         part = triangular.gram(values)
         total = triangular.add_to(total, part) if total else [strip.astype(np.float64) for strip in part]
     lower = np.tril(triangular.lower(total, 1 / scale))
+    if shared is not None:
+        shared += complete_scale
+        lower = lower * np.divide(scale, shared, out=shared, where=shared > 0)
     return np.asarray(lower + np.tril(lower, -1).T, np.float64)

@@ -58,6 +58,30 @@ def gollob_freedom(n_accessions: int, n_environments: int) -> NDArray[np.int64]:
     return n_accessions + n_environments - 1 - 2 * np.arange(1, min(n_accessions, n_environments))
 
 
+def axis_statistic(table: Floats, axis: int, max_imputed_axes: int) -> tuple[float, float]:
+    """Return the mean square and degrees of freedom for an F test of an AMMI axis against the error.
+
+    `axis` counts from 0. Both are scaled to the largest axis that noise would leave after the
+    earlier ones. Holes are imputed from earlier axes alone, so that they cannot support the one tested.
+    """
+    filled = impute(table, min(axis, max_imputed_axes))
+    squares = np.linalg.svd(interaction(filled), compute_uv=False)[axis] ** 2
+    mean, variance = _largest_axis_moments(table.shape[0] - 1 - axis, table.shape[1] - 1 - axis)
+    return float(squares / mean), 2 * mean**2 / variance
+
+
+def _largest_axis_moments(n_rows: int, n_columns: int) -> tuple[float, float]:
+    """Return the mean and variance of the largest squared singular value of a table of standard normals.
+
+    These are from the Tracy-Widom approximation, with the centring that suits small tables (Ma 2012).
+    """
+    if min(n_rows, n_columns) == 1:
+        return n_rows * n_columns, 2 * n_rows * n_columns
+    roots = np.sqrt(np.array([n_rows, n_columns]) - 0.5)
+    scale = roots.sum() * np.sum(1 / roots) ** (1 / 3)
+    return float(roots.sum() ** 2 - 1.2065 * scale), float(1.6078 * scale**2)
+
+
 def impute(table: Floats, n_axes: int) -> Floats:
     """Fill each NaN by EM-SVD: from main effects and `n_axes` axes of interaction, until it stays put.
 

@@ -17,6 +17,7 @@ from warehouse.analytics.matching import (
     read_side,
 )
 from warehouse.analytics.spelt_calls import spelt_calls
+from warehouse.analytics.trait_units import in_trait_units
 from warehouse.analytics.traits import chosen_traits
 from warehouse.analytics.values import ValueOptions, read_values
 from warehouse.errors import DataError, UsageError, count, listing
@@ -40,8 +41,13 @@ class Options(ValueOptions, common.ResultOptions):
     same_strand: Annotated[bool, SAME_STRAND] = False
     trait: Annotated[tuple[str, ...], "Trait that the markers should predict; repeatable."] = ()
     gwas_name: Annotated[
-        str | None, "The scan that chose the markers. Its accessions are left out of the prediction."
+        str | None,
+        "The scan that chose the markers, whose accessions are left out of the prediction. Default: the "
+        "trait's default scan, if there is one.",
     ] = None
+    hold_out: Annotated[
+        bool, "Leave out the scan's accessions. Turn off if no scan here chose the markers."
+    ] = True
 
 
 @dataclass(frozen=True)
@@ -83,20 +89,25 @@ def gather(options: Options, _: str, read: Reader) -> Inputs:
         other = None
         notes.append(f"Warning: the calls were not compared. {error.message} {error.fix}")
     traits = chosen_traits(options.trait, (), read) if options.trait else []
-    if traits and options.gwas_name is None:
-        notes.append(
-            "Warning: markers predict too well in the accessions that they were found in. If any of those "
-            "were assayed, leave them out with --gwas-name."
-        )
     return Inputs(calls, other, sides, {t: _values(options, t, calls, read, notes) for t in traits}, notes)
 
 
 def _values(options: Options, trait: str, calls: Genotypes, read: Reader, notes: list[str]) -> pl.DataFrame:
-    rows = read_values(options, trait, read, notes).rows.join(calls.samples, "accession", "semi")
-    if options.gwas_name is None:
+    values = in_trait_units(read_values(options, trait, read, notes), notes)
+    rows = values.rows.join(calls.samples, "accession", "semi")
+    if not options.hold_out:
         return rows
-    fresh = rows.join(read(Read("gwas_phenotypes", trait=trait, name=options.gwas_name)), "accession", "anti")
-    notes.append(f"Left out {count(len(rows) - len(fresh), 'accession')} of the scan of {trait}.")
+    name = options.gwas_name or "default"
+    if (
+        not options.gwas_name
+        and read(Read("runs", trait=trait, name=name)).filter("is_current", analysis="gwas").is_empty()
+    ):
+        return rows
+    fresh = rows.join(read(Read("gwas_phenotypes", trait=trait, name=name)), "accession", "anti")
+    notes.append(
+        f"Left out {count(len(rows) - len(fresh), 'accession')} of the scan of {trait}, in which markers "
+        "that it chose would predict too well. If the markers came from elsewhere, add --no-hold-out."
+    )
     return fresh
 
 
@@ -215,6 +226,6 @@ ANALYSIS = Analysis(
     gather,
     common.each_trait(compute),
     writes=("assay_markers", "assay_predictions", "assay_class_means"),
-    revision=3,
+    revision=4,
     is_joint=True,
 )

@@ -52,6 +52,7 @@ class Inputs:
     genome: Genome
     wanted: dict[str, list[str]]  # each variant's traits
     notes: list[str]
+    raw: Genotypes | None = None  # what an imputed dataset was made from, which can have more neighbours
 
 
 def gather(options: Options, _: str, read: Reader) -> Inputs:
@@ -73,12 +74,11 @@ def gather(options: Options, _: str, read: Reader) -> Inputs:
     for variant in named_variants(genotypes, options.variant)["variant"]:
         wanted.setdefault(variant, [])
     dataset = read(Read("datasets", dataset=genotypes.dataset)).row(0, named=True)
+    raw = None
     if dataset["is_imputed"]:
-        notes.append(
-            f"Warning: {genotypes.dataset} is imputed, and neighbours that only its raw calls have are not "
-            "masked. Name the markers with --variant, and the raw --dataset."
-        )
-    return Inputs(genotypes, dataset, read_genome(genotypes, read), wanted, notes)
+        raw_name = read(Read("imputations", name=genotypes.dataset))["raw_dataset"][0]
+        raw = read(Read("genotypes", dataset=raw_name))
+    return Inputs(genotypes, dataset, read_genome(genotypes, read), wanted, notes, raw)
 
 
 def compute(options: Options, _: str, inputs: Inputs) -> Result:
@@ -96,9 +96,12 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
     markers = Counter(map(marker_name, chosen["variant"]))
     if clashes := [name for name, n in markers.items() if n > 1]:
         raise DataError(f"Several variants would be named {clashes[0]}.", fix="Order them apart.")
+    raw = inputs.raw
+    if raw and options.accessions:
+        raw = raw.of_accessions(sorted(set(raw.samples["accession"]) & set(genotypes.samples["accession"])))
     rows, is_either_strand = [], is_on_either_strand(genotypes.variants, inputs.genome, inputs.dataset)
     for variant in chosen.to_dicts():
-        made = _design(options, variant, replace(inputs, genotypes=genotypes), is_either_strand)
+        made = _design(options, variant, replace(inputs, genotypes=genotypes, raw=raw), is_either_strand)
         rows.append(
             {key: variant[key] for key in ("variant_id", "variant", "chrom", "pos")}
             | asdict(made)
@@ -124,16 +127,20 @@ def _design(options: Options, variant: dict[str, Any], inputs: Inputs, is_either
         return Design(["it has no position in the genome"])
     first, last = max(1, pos - options.flank), pos + max(map(len, _site(variant).alleles)) + options.flank
     stretch = Stretch(first, genome.bases(chrom, first, last))
-    reaches = pl.col("pos") + pl.col("ref").str.len_chars() > first
-    near = genotypes.variants.filter(reaches, pl.col("pos") <= last, chrom=chrom)
-    counts = genotypes.calls(near["variant_id"].to_numpy()).counts()
-    frequencies = counts.alt_count / np.where(counts.allele_count, counts.allele_count, np.nan)
-    neighbours, doubts = [], []
-    for own, frequency in zip(near.to_dicts(), frequencies, strict=True):
-        if own["variant_id"] == variant["variant_id"]:
-            doubts += ["it does not vary among the accessions"] * (not 0 < frequency < 1)
-        elif not foreign_share(_site(own), frequency, stretch) <= options.mask_frequency:
-            neighbours.append(_site(own))
+    is_near = (
+        (pl.col("pos") + pl.col("ref").str.len_chars() > first)
+        & (pl.col("pos") <= last)
+        & (pl.col("chrom") == chrom)
+    )
+    near = _frequencies(genotypes, is_near)
+    if inputs.raw:
+        near = _frequencies(inputs.raw, is_near) | near
+    doubts = [] if 0 < near.pop(_site(variant)) < 1 else ["it does not vary among the accessions"]
+    neighbours = [
+        site
+        for site, frequency in near.items()
+        if not foreign_share(site, frequency, stretch) <= options.mask_frequency
+    ]
     made = design(
         _site(variant),
         neighbours,
@@ -146,10 +153,18 @@ def _design(options: Options, variant: dict[str, Any], inputs: Inputs, is_either
     return replace(made, warnings=made.warnings + doubts)
 
 
+def _frequencies(genotypes: Genotypes, is_near: pl.Expr) -> dict[Site, float]:
+    """Return the ALT frequency of each nearby site, or NaN if it has no calls."""
+    near = genotypes.variants.filter(is_near)
+    counts = genotypes.calls(near["variant_id"].to_numpy()).counts()
+    frequencies = counts.alt_count / np.where(counts.allele_count, counts.allele_count, np.nan)
+    return dict(zip(map(_site, near.to_dicts()), frequencies, strict=True))
+
+
 def _site(variant: dict[str, Any]) -> Site:
     return Site(variant["pos"], (variant["ref"], *filter(None, (variant["alt"] or "").split(","))))
 
 
 ANALYSIS = Analysis(
-    Options, gather, common.each_trait(compute), writes=("kasp_order",), revision=3, is_joint=True
+    Options, gather, common.each_trait(compute), writes=("kasp_order",), revision=4, is_joint=True
 )

@@ -1,19 +1,32 @@
 """The genotypes of the chosen accessions, a block of SNPs at a time."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Annotated, Literal
 
 import numpy as np
 
 from warehouse.analytics import common
 from warehouse.analytics.diversity.matrices import check_several
 from warehouse.analytics.panel import BLOCK_CELLS, Panel
+from warehouse.errors import count, listing
 from warehouse.genotypes import Bytes, Genotypes, Integers
 from warehouse.stats.distances import Block, Square
 from warehouse.stats.relationship import relationship_matrix
 
 BLOCK_SNPS = 2048
+FEW_CALLS = 100
 PRESENT = "<PRESENT>"  # the ALT of a dominant marker
 USED_DS = "Used imputed dosages (DS)."
+
+
+@dataclass(frozen=True, kw_only=True)
+class MissingCallOptions:
+    missing_calls: Annotated[
+        Literal["rescale", "mean"],
+        "rescale corrects for each accession's missing calls. mean gives them the SNP's mean, which draws "
+        "the accession towards 0.",
+    ] = "rescale"
 
 
 def chosen_genotypes(genotypes: Genotypes, accessions: tuple[str, ...], notes: list[str]) -> Genotypes:
@@ -45,13 +58,30 @@ class Dosages:
     def __init__(self, panel: Panel) -> None:
         self._panel, self.n_missing = panel, np.zeros(len(panel.genotypes.samples))
 
+    @property
+    def n_called(self) -> Square:
+        return len(self._panel.snps) - self.n_missing
+
     def block(self, rows: Integers) -> tuple[Block, Bytes]:
         values, ploidy = self._panel.dosages(rows, np.float32)
         if (missing := np.isnan(values)).any():
             self.n_missing += missing.sum(axis=0)
         return values, ploidy
 
-    def relationships(self, block_snps: int = BLOCK_SNPS, *, standardized: bool) -> Square:
+    def relationships(
+        self, block_snps: int = BLOCK_SNPS, *, standardized: bool, pairwise: bool = False
+    ) -> Square:
         rows = np.arange(len(self._panel.snps))
         blocks = map(self.block, np.array_split(rows, -(-len(rows) // block_snps)))
-        return relationship_matrix(blocks, standardized=standardized)
+        return relationship_matrix(blocks, standardized=standardized, pairwise=pairwise)
+
+
+def few_calls_notes(what: str, names: list[str], dosages: Dosages) -> list[str]:
+    """Name the accessions that lack most calls, and have too few left for a precise result."""
+    is_sparse = dosages.n_called < np.minimum(FEW_CALLS, dosages.n_missing)
+    if not (sparse := [names[i] for i in np.flatnonzero(is_sparse)]):
+        return []
+    return [
+        f"Warning: the {what} of {count(len(sparse), 'accession')} rest on fewer than {FEW_CALLS} calls: "
+        f"{listing(sparse)}."
+    ]

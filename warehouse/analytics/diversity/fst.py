@@ -1,6 +1,6 @@
 """Measures how groups differ: Weir and Cockerham's Fst, AMOVA, and the SNPs that tell two groups apart."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Annotated, Any
 
@@ -15,10 +15,10 @@ from warehouse.analytics.diversity.windows import WindowOptions, check_windows, 
 from warehouse.analytics.panel import Panel
 from warehouse.errors import DataError, UsageError, count, listing
 from warehouse.resources import check_memory
-from warehouse.schema.analysis import Analysis, Between, Reader, Result
+from warehouse.schema.analysis import Analysis, Between, Read, Reader, Result
 from warehouse.stats.alleles import Floats, Tally, fst_components, ratio
 from warehouse.stats.amova import amova
-from warehouse.stats.distances import marker_distances
+from warehouse.stats.distances import MARKER_METRICS, marker_distances
 
 MOST_AMOVA_ACCESSIONS = 5000
 MOST_INFORMATIVE = 5_000_000
@@ -42,6 +42,10 @@ def gather(options: Options, _: str, read: Reader) -> Populations:
     if len(options.group) == 1:
         raise UsageError("One group cannot be compared.", fix="Repeat --group for two or more.")
     found = shared.read_compared(options, options.group, read)
+    word, _, cluster_name = (options.by or "").partition(":")
+    if word == "cluster":
+        metric = read(Read("cluster_fits", name=cluster_name or "default")).filter("is_chosen")["metric"][0]
+        found = replace(found, is_from_markers=metric in (*MARKER_METRICS, "joint"))
     return found.only(name for name in found.groups if name in (options.group or found.groups))
 
 
@@ -62,7 +66,13 @@ def compute(options: Options, _: str, populations: Populations) -> Result:
         raise DataError(
             "No SNP varies and has calls in two groups.", fix="Check call rates in the view samples."
         )
-    pairs, informative = _pairs(options, populations, counts, snps)
+    candidates = counts, snps
+    # An allele that is fixed in a small group can be rare overall, and must not be filtered out.
+    rarest = options.min_difference * options.min_calls / sizes.sum()
+    if options.min_maf is None and rarest < populations.genotypes.min_maf:
+        unfiltered, all_counts = shared.count_alleles(replace(options, min_maf=0), populations)
+        candidates = all_counts, unfiltered.snps.select(SNP_COLUMNS)
+    pairs, informative = _pairs(options, populations, counts, *candidates)
     n_informative = informative["variant_id"].n_unique() if np.sum(sizes >= options.min_calls) > 1 else None
     overall = _figures(among, total) | {"n_informative": n_informative}
     if few := [name for name, size in zip(groups, sizes, strict=True) if size < options.min_calls]:
@@ -98,11 +108,11 @@ def _figures(among: Floats, total: Floats) -> dict[str, Any]:
 
 
 def _pairs(
-    options: Options, populations: Populations, counts: Tally, snps: pl.DataFrame
+    options: Options, populations: Populations, counts: Tally, candidates: Tally, snps: pl.DataFrame
 ) -> tuple[list[dict[str, Any]], pl.DataFrame]:
-    """Return the Fst of each pair of groups, and the SNPs that tell each pair apart."""
+    """Return the Fst of each pair of groups, and which of the candidate `snps` tell each pair apart."""
     groups, sizes = populations.groups, populations.members.sum(axis=1)
-    frequency = np.where(counts.calls >= options.min_calls, counts.frequency, np.nan)
+    frequency = np.where(candidates.calls >= options.min_calls, candidates.frequency, np.nan)
     pairs, informative, n_rows = [], [], 0
     for i, j in combinations(range(len(groups)), 2):
         rows = np.flatnonzero(np.abs(frequency[i] - frequency[j]) >= options.min_difference - ROUNDING)
@@ -142,7 +152,11 @@ def _amova(options: Options, populations: Populations, panel: Panel, notes: list
         notes.append("Warning: too few accessions are left for an AMOVA.")
         return pl.DataFrame()
     squared = distances["rogers"][np.ix_(is_kept, is_kept)] ** 2 * len(panel.snps)
-    found = amova(squared, labels, options.permutations, options.seed)
+    if populations.is_from_markers:
+        notes.append(
+            "The AMOVA has no p-value, as clusters that were made from markers always differ in them."
+        )
+    found = amova(squared, labels, 0 if populations.is_from_markers else options.permutations, options.seed)
     columns = {
         "source": ["among groups", "within groups", "total"],
         "df": found.df,
@@ -159,6 +173,6 @@ ANALYSIS = Analysis(
     gather,
     common.each_trait(compute),
     writes=("fst_summary", "fst_snps", "fst_windows", "amova", "informative_snps"),
-    revision=1,
+    revision=2,
     is_joint=True,
 )

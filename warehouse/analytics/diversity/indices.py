@@ -33,9 +33,8 @@ class Options(GroupOptions, TraitTableOptions, PanelOptions, common.ResultOption
     ] = "auto"
     phenotype: Annotated[
         Literal["auto", "deregressed", "blup", "blue", "mean", "value"],
-        "Each accession's value. mean is the raw mean of its plots. BLUPs, which auto takes, are deviations, "
-        "and give no indices per accession.",
-    ] = "mean"
+        "Each accession's value. blue is adjusted for its trials, and mean is not. auto takes BLUPs.",
+    ] = "blue"
     dosages: Annotated[Literal["auto", "calls"], "auto uses imputed dosages (DS) where there are any."] = (
         "calls"
     )
@@ -88,8 +87,7 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
         notes += panel.notes + [USED_DS] * panel.with_ds
         if panel.snps["alt"].eq_missing(PRESENT).any():
             notes.append("The classes of a dominant marker are its band's presence and absence, not alleles.")
-        sums = np.add.reduce([abundance_sums(block) for block in frequency_blocks(panel)])
-        found["markers"] = members, _marker_classes(panel, members), sums
+        found["markers"] = members, _marker_classes(panel, members), _marker_sums(panel)
     rows, each = [], []
     for source, (members, classes, own_sums) in found.items():
         rows.append(classes.with_columns(sense=pl.lit("classes"), source=pl.lit(source)))
@@ -147,8 +145,6 @@ def _trait_sums(table: TraitTable, notes: list[str]) -> Floats | None:
     if others := [name for name, fits in zip(table.names, is_amount, strict=True) if not fits]:
         notes.append(
             f"The indices per accession leave out classes and traits with negative values: {listing(others)}."
-            + " --phenotype mean or blue keeps traits whose BLUPs are centred on 0."
-            * any(trait.phenotype in ("blup", "deregressed") for trait in table.traits)
         )
     if is_amount.sum() < 2:
         notes.append(
@@ -156,9 +152,20 @@ def _trait_sums(table: TraitTable, notes: list[str]) -> Floats | None:
         )
         return None
     values = table.values[:, is_amount]
-    if gaps := int(np.isnan(values).any(axis=1).sum()):
-        notes.append(f"Missing traits lower the own indices of {count(gaps, 'accession')}.")
-    return abundance_sums(values.T)
+    has_gaps = np.isnan(values).any(axis=1)
+    if has_gaps.any():
+        lacking = count(int(has_gaps.sum()), "accession")
+        notes.append(f"There are no indices per accession for {lacking} with a missing trait.")
+    return np.where(has_gaps, 0, abundance_sums(values.T))
+
+
+def _marker_sums(panel: Panel) -> Floats:
+    """Scale each accession's sums up to all markers, so that missing calls do not lower its indices."""
+    sums, n_called = np.zeros((4, len(panel.genotypes.samples))), np.zeros(len(panel.genotypes.samples))
+    for block in frequency_blocks(panel):
+        sums += abundance_sums(block)
+        n_called += np.isfinite(block).sum(axis=0)
+    return sums * (len(panel.snps) / n_called.clip(min=1))
 
 
 def _marker_classes(panel: Panel, members: Members) -> pl.DataFrame:
@@ -185,6 +192,6 @@ ANALYSIS = Analysis(
     gather,
     common.each_trait(compute),
     writes=("diversity_indices", "accession_indices"),
-    revision=2,
+    revision=3,
     is_joint=True,
 )

@@ -3,22 +3,24 @@
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
-import numpy as np
-
 from warehouse.analytics import common
 from warehouse.analytics.diversity import matrices
-from warehouse.analytics.diversity.calls import USED_DS, Dosages, chosen_genotypes
+from warehouse.analytics.diversity.calls import (
+    USED_DS,
+    Dosages,
+    MissingCallOptions,
+    chosen_genotypes,
+    few_calls_notes,
+)
 from warehouse.analytics.panel import PanelOptions, build_panel, read_genotypes
-from warehouse.errors import count, listing
 from warehouse.genotypes import Genotypes
 from warehouse.schema.analysis import Analysis, Reader, Result
 
 METRICS = ("vanraden", "standardized")
-LEAST_CALL_RATE = 0.8
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(PanelOptions, common.ResultOptions):
+class Options(MissingCallOptions, PanelOptions, common.ResultOptions):
     name: Annotated[str, "Name of the result. By default, that of its metric."] = "default"
     metric: Annotated[
         Literal["vanraden", "standardized"],
@@ -37,17 +39,14 @@ def compute(options: Options, _: str, genotypes: Genotypes) -> Result:
     notes: list[str] = []
     genotypes = chosen_genotypes(genotypes, options.accessions, notes)
     names = genotypes.samples["accession"].to_list()
-    matrices.check_size(len(names), 34)
+    matrices.check_size(len(names), cell_bytes=42 if options.missing_calls == "rescale" else 34)
     panel = build_panel(genotypes, options)
     notes += panel.notes + [USED_DS] * panel.with_ds
     dosages = Dosages(panel)
-    square = dosages.relationships(standardized=options.metric == "standardized")
-    call_rates = 1 - dosages.n_missing / len(panel.snps)
-    if sparse := [names[i] for i in np.flatnonzero(call_rates < LEAST_CALL_RATE)]:
-        notes.append(
-            f"Warning: a missing call takes the SNP's mean, which draws towards 0 the relationships of "
-            f"{count(len(sparse), 'accession')} with a call rate under {LEAST_CALL_RATE}: {listing(sparse)}."
-        )
+    square = dosages.relationships(
+        standardized=options.metric == "standardized", pairwise=options.missing_calls == "rescale"
+    )
+    notes += few_calls_notes("relationships", names, dosages)
     rows = matrices.triangle_rows(names, options.metric, square, "kinships", with_diagonal=True)
     return Result({"kinship_matrices": rows}, notes)
 
@@ -57,7 +56,7 @@ ANALYSIS = Analysis(
     gather,
     common.each_trait(compute),
     writes=("kinships", "kinship_matrices"),
-    revision=1,
+    revision=2,
     is_joint=True,
     implied={metric: {"metric": metric} for metric in METRICS},
 )

@@ -8,7 +8,13 @@ import polars as pl
 
 from warehouse.analytics import common
 from warehouse.analytics.diversity import trait_table
-from warehouse.analytics.diversity.calls import USED_DS, Dosages, chosen_genotypes
+from warehouse.analytics.diversity.calls import (
+    USED_DS,
+    Dosages,
+    MissingCallOptions,
+    chosen_genotypes,
+    few_calls_notes,
+)
 from warehouse.analytics.diversity.matrices import check_size
 from warehouse.analytics.diversity.trait_table import TraitTable, TraitTableOptions
 from warehouse.analytics.groups import GroupOptions, read_groups, with_groups
@@ -28,7 +34,7 @@ MUCH_MISSING = 0.2
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(GroupOptions, TraitTableOptions, PanelOptions, common.ResultOptions):
+class Options(MissingCallOptions, GroupOptions, TraitTableOptions, PanelOptions, common.ResultOptions):
     name: Annotated[str, "Name of the result. By default genotypes or traits, as --of."] = "default"
     of: Annotated[
         Literal["auto", "genotypes", "traits"], "What to analyse. auto: traits with --trait, else genotypes."
@@ -119,11 +125,10 @@ def _of_genotypes(options: Options, genotypes: Genotypes, notes: list[str]) -> F
         found = components.of_relationships(square, options.components)
     if not found.eigenvalues.size:
         raise DataError("All the accessions have the same genotypes.", fix="Load others, or more SNPs.")
-    if len(sparse := names.filter(dosages.n_missing / m > MUCH_MISSING)):
-        notes.append(
-            f"Warning: a missing call takes the SNP's mean, which draws towards 0 the scores of "
-            f"{count(len(sparse), 'accession')} with over {MUCH_MISSING:.0%} missing: {listing(sparse)}."
-        )
+    if options.missing_calls == "rescale":
+        # A score is a sum over SNPs, to which a missing call adds nothing.
+        found = replace(found, scores=found.scores * (m / dosages.n_called.clip(min=1))[:, None])
+    notes += few_calls_notes("scores", names.to_list(), dosages)
     return Found(names.to_list(), dosages.n_missing / m, m, found, {})
 
 
@@ -173,7 +178,7 @@ ANALYSIS = Analysis(
     gather,
     common.each_trait(compute),
     writes=("pca_scores", "pca_components", "pca_loadings"),
-    revision=2,
+    revision=3,
     is_joint=True,
     implied={kind: {"of": kind} for kind in KINDS},
 )

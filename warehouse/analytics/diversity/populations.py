@@ -35,6 +35,7 @@ class Populations:
     is_dominant: bool
     groups: list[str]
     notes: list[str]
+    is_from_markers: bool = False  # whether the groups are clusters that were made from markers
 
     def only(self, groups: Iterable[str]) -> "Populations":
         """Keep these groups and their accessions."""

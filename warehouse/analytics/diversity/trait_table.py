@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 import numpy as np
 import polars as pl
 
+from warehouse.analytics.trait_units import in_trait_units
 from warehouse.analytics.traits import chosen_traits
 from warehouse.analytics.values import ValueOptions, Values, read_values
 from warehouse.errors import DataError, count, listing, suggestion
@@ -180,7 +181,7 @@ def _numbers(options: TraitTableOptions, trait: str, read: Reader, notes: list[s
         return read_values(ValueOptions(phenotype="value"), trait, read, notes)
     if options.phenotype == "auto" and read_values(options, trait, read, []).kind == "deregressed":
         options = replace(options, phenotype="blup")
-    return read_values(options, trait, read, notes)
+    return in_trait_units(read_values(options, trait, read, notes), notes)
 
 
 def _classes(options: TraitTableOptions, trait: str, read: Reader, notes: list[str]) -> Values:

@@ -184,5 +184,5 @@ def _best_snps(genes: pl.DataFrame, tested: pl.DataFrame) -> pl.DataFrame:
 
 
 ANALYSIS = Analysis(
-    Options, gather, common.each_trait(compute), tuple(TABLES), revision=2, traits=scanned_traits
+    Options, gather, common.each_trait(compute), tuple(TABLES), revision=3, traits=scanned_traits
 )

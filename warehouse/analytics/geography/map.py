@@ -11,6 +11,7 @@ from warehouse.analytics.geography import surfaces
 from warehouse.analytics.geography.layers import Layer, by_group, layer_of, snp_layers
 from warehouse.analytics.geography.places import place, read_origins
 from warehouse.analytics.groups import GroupOptions, read_groups
+from warehouse.analytics.trait_units import trial_group_notes
 from warehouse.analytics.traits import PASSPORT, chosen_traits
 from warehouse.analytics.values import ValueOptions, read_values
 from warehouse.countries import extent_of, framed
@@ -80,7 +81,7 @@ def gather(options: Options, _: str, read: Reader) -> Inputs:
         values = read_values(options, trait, read, own)
         if options.phenotype == "auto" and values.kind == "deregressed":
             values = read_values(replace(options, phenotype="blup"), trait, read, [])
-        notes += own
+        notes += own + [note for note in trial_group_notes(values) if note not in notes]
         layers.append(layer_of(trait, values.kind, values.rows))
     if options.ancestry or options.ancestry_name:
         name = options.ancestry_name or "default"

@@ -45,35 +45,43 @@ def compute(options: CoreOptions, trait: str, inputs: table.Inputs) -> Result:
     summary = core.summary(inputs) | {"ipc1_share": axes.shares[0], "ipc2_share": axes.shares[1]}
     tables = {
         "ammi_scores": core.scores(filled, accessions, environments),
-        "ammi_anova": _anova(filled, axes.singular**2, filled.size - len(cells), error, error_df),
+        "ammi_anova": _anova(options, core.values, filled, axes.singular**2, error, error_df),
         "ammi_summary": pl.DataFrame([summary]),
     }
     return Result(tables, notes)
 
 
 def _anova(
-    filled: Floats, squares: Floats, n_holes: int, error: float, error_df: float | None
+    options: CoreOptions,
+    values: Floats,
+    filled: Floats,
+    squares: Floats,
+    error: float,
+    error_df: float | None,
 ) -> pl.DataFrame:
     """Each imputed cell takes a degree of freedom from the interaction and from its residual."""
-    g, e = filled.shape
+    (g, e), n_holes = filled.shape, int(np.isnan(values).sum())
     gollob, freedom = two_way.gollob_freedom(g, e), (g - 1) * (e - 1) - n_holes
     n_axes = min(LISTED_AXES, int(np.sum(gollob.cumsum() <= freedom - (n_holes > 0))))
     parts = [("interaction", freedom, squares.sum())]
     parts += [(f"IPC{k + 1}", int(gollob[k]), squares[k]) for k in range(n_axes)]
     if rest := freedom - int(gollob[:n_axes].sum()):
         parts.append(("residual", rest, squares[n_axes:].sum()))
+    axis_tests = {
+        f"IPC{k + 1}": two_way.axis_statistic(values, k, options.impute_axes) for k in range(n_axes)
+    }
     rows = [
         {"source": source, "df": df, "sum_of_squares": filled.size * filled.mean(axis).var()}
         for source, df, axis in (("environment", e - 1, 0), ("accession", g - 1, 1))
     ]
-    for source, df, own in parts:
-        f = own / df / error
+    for source, df, total in parts:
+        mean_square, test_df = axis_tests.get(source, (total / df, df))
         tested = {
-            "share": own / squares.sum(),
-            "f_value": f,
-            "p_value": special.fdtrc(df, error_df or np.nan, f),
+            "share": total / squares.sum(),
+            "f_value": total / df / error,
+            "p_value": special.fdtrc(test_df, error_df or np.nan, mean_square / error),
         }
-        rows.append({"source": source, "df": df, "sum_of_squares": own} | tested)
+        rows.append({"source": source, "df": df, "sum_of_squares": total} | tested)
     if error_df:
         rows.append({"source": "error", "df": round(error_df), "sum_of_squares": error * round(error_df)})
     anova = pl.DataFrame(rows).with_row_index("position", 1)
@@ -85,5 +93,5 @@ ANALYSIS = Analysis(
     table.gather,
     common.each_trait(compute),
     writes=("ammi_scores", "ammi_anova", "ammi_summary"),
-    revision=1,
+    revision=2,
 )

@@ -18,6 +18,7 @@ from warehouse.analytics.proteins.coding import (
     read_gene,
 )
 from warehouse.analytics.proteins.haplotypes import KNOWN, accession_sequences
+from warehouse.analytics.trait_units import in_trait_units
 from warehouse.analytics.traits import chosen_traits
 from warehouse.analytics.values import ValueOptions, Values, read_values
 from warehouse.errors import DataError, UsageError
@@ -36,7 +37,8 @@ def gather(options: Options, _: str, read: Reader) -> Inputs:
         raise UsageError("No gene is named.", fix="Give --gene NAME.")
     gene, notes = read_gene(options.gene, options.dataset, read), list[str]()
     traits = chosen_traits(options.trait, (), read) if options.trait else []
-    return gene, {trait: read_values(options, trait, read, notes) for trait in traits}, notes
+    values = {trait: in_trait_units(read_values(options, trait, read, notes), notes) for trait in traits}
+    return gene, values, notes
 
 
 def compute(options: Options, _: str, inputs: Inputs) -> Result:
@@ -83,6 +85,6 @@ ANALYSIS = Analysis(
     gather,
     common.each_trait(compute),
     writes=("gene_sequences", "haplotype_groups"),
-    revision=3,
+    revision=4,
     is_joint=True,
 )

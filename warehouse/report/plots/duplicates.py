@@ -1,8 +1,10 @@
-"""The distribution of IBS distances, whole and around the threshold."""
+"""The distribution of IBS distances, and the closest accessions, among which any gap shows."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import polars as pl
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter
 
@@ -17,26 +19,42 @@ def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
     limit, edges = threshold_of(run, rows), [0, *bins["high"]]
     repeats = bins.filter(pl.col("n_repeats") > 0)
     whole, near = figure.subplots(1, 2)
-    for axes in (whole, near):
-        axes.stairs(bins["n_pairs"], edges, fill=True, color=style.SKY, label="Pairs of accessions")
-        if limit is not None:
-            axes.axvline(limit, color=style.VERMILION, lw=1, linestyle="--", label=f"Threshold, {limit:.3g}")
-        if len(repeats):
-            middles, label = (repeats["low"] + repeats["high"]) / 2, "Repeated samples of an accession"
-            axes.plot(middles, repeats["n_repeats"], "o", color="black", ms=2.5, label=label)
-        axes.set(xlabel="IBS distance", ylabel="Pairs")
+    whole.stairs(bins["n_pairs"], edges, fill=True, color=style.SKY, label="Pairs of accessions")
+    if limit is not None:
+        line: dict[str, Any] = {"color": style.VERMILION, "linewidth": 1, "linestyle": "--"}
+        whole.axvline(limit, label=f"Threshold, {limit:.2g}", **line)
+        near.axhline(limit, **line)
+    if len(repeats):
+        middles, label = (repeats["low"] + repeats["high"]) / 2, "Repeated samples of an accession"
+        whole.plot(middles, repeats["n_repeats"], "o", color="black", ms=2.5, label=label)
+    whole.set(xlabel="IBS distance", ylabel="Pairs")
     whole.set(title="All pairs", yscale="log", xlim=(0, None))
     whole.set_ylim(0.5, max(10, 1.5 * bins["n_pairs"].to_numpy().max()))
     whole.yaxis.set_major_formatter("{x:,.0f}")
     whole.yaxis.set_minor_formatter(NullFormatter())
-    close = 0.04 if limit is None else limit
-    end = max(2.5 * close, 0.05)
-    tallest = bins.filter(pl.col("low") <= 1.4 * close).select("n_pairs", "n_repeats").to_numpy().max()
-    near.set(title="Close pairs (taller bars are cut off)", xlim=(0, end), ylim=(0, max(5, 1.3 * tallest)))
-    near.yaxis.get_major_locator().set_params(integer=True)
-    figure.legend(*whole.get_legend_handles_labels(), loc="outside lower center", ncols=3)
+    _closest(near, rows)
+    figure.legend(loc="outside lower center", ncols=3)
     title = f"Duplicates: the unique panel keeps {rows['is_kept'].sum():,} of {len(rows):,} accessions"
     if limit is None:
         title += ", as no gap sets copies apart"
     figure.suptitle(title, x=0.01, ha="left", size=9, weight="bold")
     yield "histogram", figure
+
+
+def _closest(axes: Axes, rows: pl.DataFrame) -> None:
+    """Rank the copies by distance to their representative, and the others by that to their nearest."""
+    distance = pl.when("is_kept").then("nearest_distance").otherwise("distance")
+    ranked = rows.select("is_kept", distance=distance).drop_nulls().sort("distance").with_row_index("rank", 1)
+    shown = ranked.head(max(60, 3 * len(ranked.filter(~pl.col("is_kept")))))
+    for is_kept, colour, label in (
+        (False, style.VERMILION, "Copy: to its representative"),
+        (True, style.BLUE, "Kept: to the nearest other"),
+    ):
+        if len(part := shown.filter(is_kept=is_kept)):
+            axes.plot(
+                part["rank"], part["distance"], "o", color=colour, ms=2.5, mew=0, label=label, clip_on=False
+            )
+    axes.set_yscale("symlog", linthresh=0.001, linscale=0.5)
+    axes.set(title="The closest accessions", xlabel="Rank", ylabel="IBS distance", ylim=(0, 1))
+    axes.yaxis.set_major_formatter("{x:g}")
+    axes.xaxis.get_major_locator().set_params(integer=True)

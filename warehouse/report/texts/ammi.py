@@ -52,7 +52,9 @@ def summary(tables: Tables) -> str:
 
 def methods(run: Run, tables: Tables) -> Methods:
     row = tables("ammi_summary").row(0, named=True)
-    tested = " and were tested against the pooled error" * bool(tables("ammi_anova")["f_value"].count())
+    tested = ""
+    if tables("ammi_anova")["f_value"].count():
+        tested = ", and each was tested against the largest axis that the pooled error alone would give"
     text = (
         f"{core_methods(run, row)} It was analysed by additive main effects and multiplicative interaction "
         f"(AMMI; Gauch 1988), with symmetrically scaled scores. The axes had the degrees of freedom of "

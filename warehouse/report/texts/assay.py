@@ -35,7 +35,9 @@ def methods(run: Run, tables: Tables) -> Methods:
             "after aligning alleles, among the accessions called in both."
         )
     if traits:
-        apart = ", among accessions outside the scan that chose the markers" * bool(run.options["gwas_name"])
+        apart = ""
+        if run.options.get("hold_out", run.options["gwas_name"]):
+            apart = ", among accessions outside any scan that chose the markers"
         sentences.append(
             f"The values of {listing(traits)} were regressed on each marker's dosage and on all together"
             f"{apart}. Prediction was measured by leave-one-out cross-validation."

@@ -62,6 +62,6 @@ def methods(run: Run, tables: Tables) -> Methods:
         sentences.append(
             "Squared Euclidean distances between accessions with calls at over half of the SNPs, scaled up "
             "from the SNPs called in both, were partitioned "
-            f"by AMOVA (Excoffier et al. 1992){test if options['permutations'] else ''}."
+            f"by AMOVA (Excoffier et al. 1992){test if tables('amova')['p_value'].count() else ''}."
         )
     return " ".join(sentences), [WEIR] + [EXCOFFIER] * has_amova

@@ -53,9 +53,13 @@ def summary(tables: Tables) -> str:
 
 def methods(run: Run, tables: Tables) -> Methods:
     if run.options["of"] == "genotypes":
+        rescaled = ""
+        if run.options.get("missing_calls") == "rescale":
+            rescaled = " Each accession's scores were divided by its call rate."
         return (
             f"{marker_methods(run)} Principal components of {size(tables)} were taken from the relationship "
             "matrix of standardized dosages (Yang et al. 2011), with each missing call set to its SNP's mean."
+            f"{rescaled}"
         ), [YANG]
     text, references = (
         f"Principal components of {size(tables)} were taken with traits scaled to unit variance.",

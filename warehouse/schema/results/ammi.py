@@ -41,7 +41,7 @@ class AmmiSource(OfRun):
     mean_square: Annotated[float, "sum_of_squares / df; for error, the mean error variance of a BLUE."]
     share: Annotated[float, "Share of the interaction's sum of squares."]
     f_value: Annotated[float, "mean_square over that of error; null for main effects, or without error."]
-    p_value: Annotated[float, "Of that F test. For an axis it is liberal: noise alone often passes."]
+    p_value: Annotated[float, "Of that F test. For an axis, against the largest axis that noise would give."]
 
 
 class AmmiSummary(OfCore):

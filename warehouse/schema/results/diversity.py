@@ -32,7 +32,9 @@ class AccessionIndex(OfJointRun):
     source: Annotated[str, "traits, or markers: dosages of the minor allele, or bands."]
     accession: Annotated[str, "The accession."]
     group_name: Annotated[str, "Its group under --by; null without one."]
-    richness: Annotated[float, "Number of its values above 0; null, like the indices, if it has none."]
+    richness: Annotated[
+        float, "Number of its values above 0; null, like the indices, if none or a trait is missing."
+    ]
     shannon: Annotated[float, "Shannon's H, with natural logarithms."]
     simpson: Annotated[float, "1 - D, where D is the sum of squared shares."]
     inverse_simpson: Annotated[float, "1 / D."]

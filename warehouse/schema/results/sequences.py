@@ -40,7 +40,9 @@ class HaplotypeGroup(OfTranscript):
     n_accessions: Annotated[int, "Accessions in the group."]
     protein_changes: Annotated[str, "Those of each distinct haplotype, with / between the haplotypes."]
     trait: Annotated[str, "The trait that is averaged; null without --trait."]
-    phenotype: Annotated[str, "The kind of value averaged. BLUPs, deregressed or not, are deviations."]
+    phenotype: Annotated[
+        str, "The kind of value averaged. BLUPs are in trait units if all trials are connected."
+    ]
     n_values: Annotated[int, "Accessions of the group that have a value."]
     mean: Annotated[float, "Their plain mean, not corrected for kinship or structure."]
     std_error: Annotated[float, "Their standard deviation over the root of n_values; null for one value."]
