@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 
 from warehouse.analytics import CATALOGUE
 from warehouse.errors import InputError, StoreError, UsageError, suggestion
+from warehouse.loaders.brapi.id_prefixes import with_id_prefixes
 from warehouse.resources import Limits, read_limits
 from warehouse.schema.options import build
 from warehouse.schema.server import LOGIN_FIX, PASSPORTS, STUDIES, TRAITS, Server
@@ -103,11 +104,9 @@ def read_project(root: Path) -> Project:
             fix = 'Give each its own: name = "NAME".'
             raise InputError(f"{path}: two BrAPI sources are named {server.name}.", fix=fix)
         _check_secrets_apart(server, servers, path)
-        if server.id_prefix is None:  # each server numbers its plots from 1
-            same = (other.id_prefix for other in servers if other.brapi == server.brapi)
-            server = dataclasses.replace(server, id_prefix=next(same, f"{server.name}:" if servers else ""))
         servers.append(server)
         listed += snapshots
+    servers = with_id_prefixes(servers, root)
     for source in listed:
         checked(LoadOptions, source.options, f"{path}, source {source.pattern}")
     filters = checked(Filters, settings.pop("filters", {}), f"{path}, [filters]")

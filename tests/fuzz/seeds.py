@@ -54,7 +54,7 @@ _MARKER = "m{0} {1} 1 {0}00 {2} v1 . . . . . {3}\n".format
 HAPMAP = [
     tabbed(_HAPMAP + _MARKER(1, "A/G", "+", "AA AG NN") + _MARKER(2, "C/T", "-", "TT CT CA")),
     tabbed(_HAPMAP + _MARKER(1, "A/G", "+", "A R N") + _MARKER(2, "+/-", "+", "0 - +")),
-    (_HAPMAP + _MARKER(1, "A/G/T", "+", 'AAGT "A/G" NA') + _MARKER(2, "NA", "+", "C AN CC")).replace(
+    (_HAPMAP + _MARKER(1, "A/G/T", "+", 'AAGT "A/G" NA') + _MARKER(2, "NA", "+", "CCCC AN CC")).replace(
         " ", ","
     ),
 ]
@@ -97,7 +97,7 @@ PLINK = [
 DART = [
     marker_files.dartseq(CALLS),
     marker_files.dartseq(CALLS[:2], two_rows=True),
-    marker_files.dartag(CALLS),
+    marker_files.dartag(marker_files.random_calls(1, 12, 12)),  # enough calls to show the ploidy
     marker_files.silico(CALLS),
 ]
 MATRIX = [

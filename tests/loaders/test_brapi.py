@@ -382,3 +382,17 @@ def test_a_download_counts_once_and_another_server_apart(api, serve, new_warehou
     ingested(wh)
     counts = wh.sql("select trial, count(*) from observations group by all order by all").rows()
     assert counts == [("Elsewhere", 5), ("Study 2", 5)]
+
+
+def test_plot_ids_do_not_change_with_the_order_of_servers(api, serve, tmp_path):
+    urls = {"a": api.url, "b": serve(programme()).url, "c": serve(programme()).url}
+
+    def servers(order):
+        sources = (f'[[sources]]\nbrapi = "{urls[name]}"\nname = "{name}"\n' for name in order)
+        write(tmp_path / "warehouse.toml", "".join(sources))
+        return read_project(tmp_path).servers
+
+    for server in servers("ab"):
+        assert pull(server, tmp_path / server.folder, Notes()) == []
+    assert [server.id_prefix for server in servers("cba")] == ["c:", "b:", ""]
+    assert [server.id_prefix for server in servers("b")] == ["b:"]
