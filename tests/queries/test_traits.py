@@ -44,7 +44,7 @@ def test_a_dictionary_before_or_after_the_data(wh, load, is_first):
     else:
         assert "again with --ordinal vigour" in summary and "again with --categorical colour" in summary
         summary += load("plots.csv", PLOTS, ordinal=["vigour"])
-    assert "outside its range of 5 to 50 in 1 cell, which still count (first on line 3" in summary
+    assert "outside its range of 5 to 50 in 1 cell (first on line 3" in summary
     assert "levels (1, 2, 3) in 1 cell" in summary and "levels (white, yellow) in 1 cell" in summary
     assert wh.sql("select * replace (lower(trait) as trait) from traits order by 1").rows() == [
         ("cmd", "ordinal", None, None, 1, 3, "lower", "1;2;3"),
