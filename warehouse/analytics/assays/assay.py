@@ -227,5 +227,6 @@ ANALYSIS = Analysis(
     common.each_trait(compute),
     writes=("assay_markers", "assay_predictions", "assay_class_means"),
     revision=4,
+    revision_reason="the scan's accessions are left out, and means are in trait units",
     is_joint=True,
 )

@@ -166,5 +166,11 @@ def _site(variant: dict[str, Any]) -> Site:
 
 
 ANALYSIS = Analysis(
-    Options, gather, common.each_trait(compute), writes=("kasp_order",), revision=4, is_joint=True
+    Options,
+    gather,
+    common.each_trait(compute),
+    writes=("kasp_order",),
+    revision=4,
+    revision_reason="the raw neighbours of imputed variants are masked",
+    is_joint=True,
 )

@@ -245,5 +245,6 @@ ANALYSIS = Analysis(
     common.each_trait(compute),
     writes=("duplicates", "duplicate_histogram"),
     revision=3,
+    revision_reason="the default threshold comes from the gap in the distances",
     is_joint=True,
 )

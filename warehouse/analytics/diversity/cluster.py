@@ -145,7 +145,7 @@ ANALYSIS = Analysis(
         "clusters", "cluster_fits", "cluster_profiles", "cluster_agreements", "cluster_nodes",
         "cluster_blocks",
     ),
-    revision=3,
+    revision=3, revision_reason="outliers do not make clusters by default, and profiles are in trait units",
     is_joint=True,
     implied={"default": {}} | {data: {"data": data} for data in METRICS_OF},
 )  # fmt: skip

@@ -174,5 +174,6 @@ ANALYSIS = Analysis(
     common.each_trait(compute),
     writes=("fst_summary", "fst_snps", "fst_windows", "amova", "informative_snps"),
     revision=2,
+    revision_reason="rare informative SNPs are kept, and clusters of markers get no p-value",
     is_joint=True,
 )

@@ -77,6 +77,8 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
     if inputs.traits:
         members = _members(options, inputs.traits.accessions, inputs.groups, "traits", notes)
         table = inputs.traits.of_accessions(members.rows["accession"].to_list())
+        # A BLUE of an unreplicated score must be that score, without the fit's rounding error.
+        table = replace(table, values=table.values.round(10))
         notes.append(describe_table(table))
         found["traits"] = members, _trait_classes(table, members, options.classes), _trait_sums(table, notes)
     if inputs.genotypes:
@@ -193,5 +195,6 @@ ANALYSIS = Analysis(
     common.each_trait(compute),
     writes=("diversity_indices", "accession_indices"),
     revision=3,
+    revision_reason="indices allow for trials and for missing values",
     is_joint=True,
 )

@@ -57,6 +57,7 @@ ANALYSIS = Analysis(
     common.each_trait(compute),
     writes=("kinships", "kinship_matrices"),
     revision=2,
+    revision_reason="missing calls do not shrink relationships",
     is_joint=True,
     implied={metric: {"metric": metric} for metric in METRICS},
 )

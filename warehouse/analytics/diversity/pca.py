@@ -179,6 +179,7 @@ ANALYSIS = Analysis(
     common.each_trait(compute),
     writes=("pca_scores", "pca_components", "pca_loadings"),
     revision=3,
+    revision_reason="missing calls do not draw scores towards 0",
     is_joint=True,
     implied={kind: {"of": kind} for kind in KINDS},
 )

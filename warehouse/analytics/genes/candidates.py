@@ -184,5 +184,11 @@ def _best_snps(genes: pl.DataFrame, tested: pl.DataFrame) -> pl.DataFrame:
 
 
 ANALYSIS = Analysis(
-    Options, gather, common.each_trait(compute), tuple(TABLES), revision=3, traits=scanned_traits
+    Options,
+    gather,
+    common.each_trait(compute),
+    tuple(TABLES),
+    revision=3,
+    revision_reason="tissues without expression do not lower the error variance",
+    traits=scanned_traits,
 )

@@ -94,4 +94,5 @@ ANALYSIS = Analysis(
     common.each_trait(compute),
     writes=("ammi_scores", "ammi_anova", "ammi_summary"),
     revision=2,
+    revision_reason="each axis is tested against the largest axis of noise",
 )

@@ -204,5 +204,6 @@ ANALYSIS = Analysis(
     common.each_trait(compute),
     writes=("ld_decay", *(table for table in TABLES if table != "ld_decay")),
     revision=2,
+    revision_reason="the decay distance is that of the observed r²",
     is_joint=True,
 )

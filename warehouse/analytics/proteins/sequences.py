@@ -86,5 +86,6 @@ ANALYSIS = Analysis(
     common.each_trait(compute),
     writes=("gene_sequences", "haplotype_groups"),
     revision=4,
+    revision_reason="haplotype means are in trait units",
     is_joint=True,
 )
