@@ -57,6 +57,18 @@ def r_script(package, code, *arguments):
 class Notes(Listener):
     def __init__(self):
         self.text = ""
+        self.records = []
+
+    def report(self, notes, *arguments, **options):
+        self.records += notes
+        super().report(notes, *arguments, **options)
+
+    def of(self, code):
+        """The text of all notes with this code, in which a test can look for numbers and names."""
+        return "\n".join(note.text for note in self.records if note.code == code)
+
+    def clear(self):
+        self.text, self.records = "", []
 
     def say(self, message):
         self.text += message + "\n"

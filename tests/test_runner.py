@@ -9,7 +9,7 @@ import pytest
 from tests.support import folder_state, write
 from warehouse import InputError, Warehouse
 from warehouse.analytics.trials import blup
-from warehouse.run_records import inherited, merged
+from warehouse.notes import condense, info, inherit, warning
 from warehouse.starter import EXAMPLE_FILES
 
 FORMULA = "y ~ trial + (1|accession)"
@@ -45,7 +45,7 @@ def test_a_run_records_its_options_files_and_versions(wh):
     run = wh.sql("from runs where analysis = 'gwas'").row(0, named=True)
     assert json.loads(run["options"])["loco"] is True
     assert json.loads(run["filters"])["min_maf"] == 0.05
-    assert json.loads(run["inputs"]).keys() == {"genotypes", "blups of hcn", "plot_values of hcn"}
+    assert json.loads(run["inputs"]).keys() == {"genotypes", "blups/hcn", "plot_values/hcn"}
     assert json.loads(run["versions"]).keys() >= {"warehouse", "python", "numpy", "duckdb"}
     digests = {name: hashlib.sha256((wh.path / name).read_bytes()).hexdigest() for name in EXAMPLE_FILES}
     assert dict(wh.sql("select source, sha256 from run_sources where analysis = 'gwas'").rows()) == digests
@@ -137,9 +137,11 @@ def test_a_scan_repeats_the_caveats_of_its_blups(wh):
 
 
 def test_warnings_pass_down_a_chain_and_many_alike_are_said_once():
-    notes = [f"From blup of t{n}: Warning: t{n} has {n} loose trials." for n in range(5)]
-    own = "Warning: few SNPs."
-    assert merged(inherited("predict of t0", [*notes, "Kept 5.", own])) == [
-        "From blup of t0: Warning: t0 has 0 loose trials. Likewise for 4 other traits.",
-        "From predict of t0: Warning: few SNPs.",
-    ]
+    loose = [warning("loose_trials", f"t{n} has {n} loose trials.") for n in range(5)]
+    upstream = [inherit([note], f"blup of t{n}")[0] for n, note in enumerate(loose)]
+    notes = inherit([*upstream, info("kept", "Kept 5."), warning("few", "few.")], "predict of t0")
+    assert [note.source for note in notes] == [*(f"blup of t{n}" for n in range(5)), "predict of t0"]
+    first, last = condense(notes)
+    assert (first.source, last.code) == ("blup of t0", "few")
+    assert "4 other" in first.text
+    assert condense(notes[2:]) == notes[2:]

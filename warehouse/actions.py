@@ -85,7 +85,7 @@ def run(
             not result.is_new
         )
         if result.notes or not result.is_new:
-            listener.say("\n  ".join([heading + (":" if result.notes else "."), *result.notes]))
+            listener.report(result.notes, heading + (":" if result.notes else "."))
     with file_errors():
         for result in runner.made:
             plots.remove_plots(root, result.analysis, result.trait, result.name)

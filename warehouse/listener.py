@@ -5,6 +5,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TypeVar
 
+from warehouse.notes import Note, condense
+
 T = TypeVar("T")
 
 
@@ -13,6 +15,13 @@ class Listener:
 
     def say(self, message: str) -> None:
         """Take a sentence about what was read, decided or left out."""
+
+    def report(self, notes: Sequence[Note], heading: str = "", *, indent: bool = False) -> None:
+        """Take notes as records. Unless this is overridden, they reach `say` as one message."""
+        margin = "  " if heading or indent else ""
+        lines = [f"{margin}{note}" for note in condense(list(notes))]
+        if heading or lines:
+            self.say("\n".join([heading, *lines] if heading else lines))
 
     def progress(self, task: str, share: float) -> None:
         """Take the share of a task that is done; 1 ends it. One task may run within another."""

@@ -15,6 +15,8 @@ from warehouse.analytics import CATALOGUE, find_analysis
 from warehouse.analytics.traits import chosen_traits
 from warehouse.errors import DataError, InputError, UsageError, WarehouseError, listing, suggestion
 from warehouse.listener import Listener
+from warehouse.migration import parse_note
+from warehouse.notes import Note, inherit, notes_from_json, warning
 from warehouse.project import Project
 from warehouse.resources import TooLargeError
 from warehouse.run_options import (
@@ -27,8 +29,9 @@ from warehouse.run_options import (
     recorded_paths,
     resolve_options,
 )
-from warehouse.run_records import CAVEATS, describe_read, given_json, inherited, merged, options_json
-from warehouse.schema.analysis import Analysis, NewDataset, Read, Reader, Result
+from warehouse.run_records import given_json, is_outdated, options_json
+from warehouse.schema.analysis import Analysis, NewDataset, Read, Reader
+from warehouse.schema.input_keys import InputKey
 from warehouse.schema.result_lists import RESULT_LISTS
 from warehouse.schema.results import MADE_BY
 from warehouse.store import provenance
@@ -50,28 +53,38 @@ class Stored:
     trait: str
     name: str
     is_new: bool
-    notes: list[str]
+    notes: list[Note]
 
 
 @dataclass
 class Plan:
     """One trait's inputs, and why its stored result, if any, no longer follows from them."""
 
-    recorded: dict[str, str]  # the fingerprints of what the stored result read
+    recorded: dict[InputKey, str]  # the fingerprints of what the stored result read
     inputs: Any = None
-    reads: dict[str, Input] = field(default_factory=dict)
+    reads: dict[InputKey, Input] = field(default_factory=dict)
     reasons: list[str] = field(default_factory=list)
-    caveats: list[str] = field(default_factory=list)  # of the results that it reads
+    caveats: list[Note] = field(default_factory=list)  # of the results that it reads
 
     @property
-    def fingerprints(self) -> dict[str, str]:
+    def fingerprints(self) -> dict[InputKey, str]:
         return {key: held.fingerprint for key, held in self.reads.items()}
 
     @property
-    def input_notes(self) -> list[str]:
-        """What the inputs report, such as suspect values, unless an upstream result passes it on already."""
-        notes = (note for held in self.reads.values() for note in held.notes)
-        return [note for note in notes if not any(note in caveat for caveat in self.caveats)]
+    def changed_inputs(self) -> list[InputKey]:
+        before, now = self.recorded, self.fingerprints
+        return [key for key in sorted(before | now) if before.get(key) != now.get(key)]
+
+    @property
+    def notes(self) -> list[Note]:
+        """The upstream results' caveats, and what the inputs report beyond those, such as suspect values."""
+        inherited = {note.text for note in self.caveats}
+        of_inputs = [_as_note(note) for held in self.reads.values() for note in held.notes]
+        return [*dict.fromkeys(self.caveats), *(note for note in of_inputs if note.text not in inherited)]
+
+
+def _as_note(note: Note | str) -> Note:
+    return note if isinstance(note, Note) else parse_note(note)
 
 
 class Runner:
@@ -122,7 +135,7 @@ class Runner:
                 raise error
             if is_named:
                 raise DataError(f"{trait}: {error.message}", fix=error.fix)
-            self.listener.say(f"Warning: skipped {trait}. {error.message}")
+            self.listener.report([warning("trait_skipped", f"skipped {trait}. {error.message}")])
         if len(failures) == len(traits):
             raise DataError("No trait could be analysed.", fix="Run one with --trait to see how to fix it.")
         if analysis in RESULT_LISTS:
@@ -176,7 +189,7 @@ class Runner:
                     self._upstream(maker, wanted, lists)
                 # Only the members bear on the result, and they are among its options.
                 origins = replace(self._inputs.get(wanted), fingerprint="")
-                lists.reads[f"the list {RESULT_LISTS[maker].name_of(name)}"] = origins
+                lists.reads[InputKey("list", RESULT_LISTS[maker].name_of(name))] = origins
         options = resolve_options(self.project, analysis, given, self.connection)
         self._lists[analysis, options.name] = lists
         return options
@@ -195,10 +208,10 @@ class Runner:
             plan = self._plan(analysis, trait, options)
         except WarehouseError as error:
             return [f"it can no longer be run ({error.message})"]
-        if not any(reason.endswith(" changed") for reason in plan.reasons):
+        record = self._records[analysis, trait, name]
+        if not plan.changed_inputs or is_outdated(record):
             return plan.reasons
-        run_id = self._records[analysis, trait, name]["run_id"]
-        return plan.reasons + origin_changes(self.connection, run_id, plan.reads.values())
+        return plan.reasons + origin_changes(self.connection, record["run_id"], plan.reads.values())
 
     def _recorded_options(self, analysis: str, trait: str, name: str) -> dict[str, Any]:
         record = self._records.get((analysis, trait, name))
@@ -225,10 +238,7 @@ class Runner:
             if plan.reasons or force or is_asked_otherwise:
                 plans[trait] = plan
             else:
-                record = self._records[analysis, trait, options.name]
-                outcomes[trait] = Stored(
-                    record["run_id"], analysis, trait, options.name, False, record["notes"]
-                )
+                outcomes[trait] = _stored(self._records[analysis, trait, options.name], is_new=False)
         finished = []
         computed = declared.compute(options, {trait: plan.inputs for trait, plan in plans.items()})
         for done, (trait, outcome) in enumerate(computed, 1):
@@ -236,22 +246,25 @@ class Runner:
             if isinstance(outcome, DataError):
                 outcomes[trait] = outcome
             else:
-                notes = merged(plans[trait].caveats) + plans[trait].input_notes + outcome.notes
+                notes = list(outcome.notes)
                 if outcome.dataset:
                     notes += self._store_dataset(outcome.dataset, given_json(declared, options, given))
-                result = Result(outcome.tables, notes)
-                finished.append(Finished(trait, result, plans[trait].reads))
+                plan = plans[trait]
+                finished.append(
+                    Finished(trait, outcome.tables, [*plan.notes, *map(_as_note, notes)], plan.reads)
+                )
         return outcomes | self._store(analysis, options, given, finished) if finished else outcomes
 
     def _plan(self, analysis: str, trait: str, options: Any) -> Plan:
         declared, record = find_analysis(analysis), self._records.get((analysis, trait, options.name))
         lists = self._lists[analysis, options.name]
-        recorded = json.loads(record["inputs"]) if record else {}
+        inputs = json.loads(record["inputs"]) if record else {}
+        recorded = {InputKey.decode(key): fingerprint for key, fingerprint in inputs.items()}
         plan = Plan(recorded, None, dict(lists.reads), list(lists.reasons), list(lists.caveats))
 
         def follow(dataset: str | None) -> None:
             """An imputed dataset is brought up to date as its result is."""
-            key, maker = f"the imputation {dataset}", ("impute", "", dataset)
+            key, maker = InputKey("dataset", dataset or ""), ("impute", "", dataset)
             if maker in self._records and key not in plan.reads and analysis != "impute":
                 self._upstream("impute", made := Read("imputations", name=dataset), plan)
                 plan.reads[key] = replace(
@@ -264,7 +277,7 @@ class Runner:
             follow(wanted.dataset)
             held = self._inputs.get(wanted)
             if wanted.view not in NAME_LISTS or wanted.trait:
-                plan.reads[describe_read(wanted)] = held
+                plan.reads[InputKey.of(wanted)] = held
             return held.value
 
         with self._waits(analysis, options.name):
@@ -272,16 +285,14 @@ class Runner:
             plan.inputs = declared.gather(options, trait, read)
         if record is None:
             plan.reasons.append("it has not been run")
-            return plan
-        before, now = plan.recorded, plan.fingerprints
-        plan.reasons += [f"{key} changed" for key in sorted(before | now) if before.get(key) != now.get(key)]
-        # An option that a later release added is absent from the record, which then had its default.
-        before = json.loads(options_json(declared, declared.options())) | json.loads(record["options"])
-        now = json.loads(options_json(declared, options))
-        if changed := [name for name in now if now[name] != before[name]]:
-            plan.reasons.append(f"its options changed ({listing(changed)})")
-        if record["revision"] != declared.revision:
-            plan.reasons.append("this release computes it differently")
+        elif is_outdated(record):
+            because = f": {declared.revision_reason}" if declared.revision_reason else ""
+            plan.reasons.append(f"this release computes it differently{because}")
+        else:
+            plan.reasons += [f"{key.describe()} changed" for key in plan.changed_inputs]
+            before, now = json.loads(record["options"]), json.loads(options_json(declared, options))
+            if changed := [name for name in now if name not in before or now[name] != before[name]]:
+                plan.reasons.append(f"its options changed ({listing(changed)})")
         return plan
 
     def _upstream(self, analysis: str, wanted: Read, reader: Plan) -> None:
@@ -308,9 +319,9 @@ class Runner:
         title += f" ({name})" if declared.implied else ""
         reasons = plan.reasons
         # A reader may go on without a result that fails. It is then fresh while that would fail again.
-        attempt = [plan.fingerprints, options_json(declared, options), declared.revision]
+        attempt = [sorted(plan.fingerprints.items()), options_json(declared, options), declared.revision]
         failure = Input(None, fingerprint_of(attempt), frozenset())
-        failed = f"what {title} failed on"
+        failed = InputKey("failure", title)
         if reasons and not isinstance(self._source, Draft):
             if reader.recorded.get(failed) == failure.fingerprint:
                 reader.reads[failed] = failure
@@ -323,10 +334,10 @@ class Runner:
             if isinstance(outcome, DataError):
                 reader.reads[failed] = failure
                 raise outcome
-            for note in (note for note in outcome.notes if not note.startswith((*CAVEATS, "From "))):
-                self.listener.say(f"  {note}")
-        notes = self._records[analysis, trait, name]["notes"]
-        reader.caveats += inherited(title.replace(" for ", " of ", 1), notes)
+            self.listener.report([note for note in outcome.notes if not note.is_caveat], indent=True)
+        notes = notes_from_json(self._records[analysis, trait, name]["note_records"])
+        source = f"{analysis} of {trait}" if trait else analysis
+        reader.caveats += inherit(notes, source + (f" ({name})" if declared.implied else ""))
 
     def _store_dataset(self, new: NewDataset, given: str) -> list[str]:
         from warehouse.loading.imputed import store_imputed
@@ -352,9 +363,14 @@ class Runner:
         records = store_runs(self._source, finished, shared)
         self._records |= {(analysis, record["trait"], options.name): record for record in records}
         self._inputs.forget(declared.writes)
-        stored = [Stored(r["run_id"], analysis, r["trait"], options.name, True, r["notes"]) for r in records]
+        stored = [_stored(record, is_new=True) for record in records]
         self.made += stored
         return {result.trait: result for result in stored}
+
+
+def _stored(record: Mapping[str, Any], *, is_new: bool) -> Stored:
+    notes = notes_from_json(record["note_records"])
+    return Stored(record["run_id"], record["analysis"], record["trait"], record["name"], is_new, notes)
 
 
 def _traits_of(declared: Analysis, options: Any, read: Reader) -> list[str]:

@@ -13,6 +13,7 @@ from warehouse.errors import DataError, StoreError, WarehouseError
 from warehouse.listener import Listener, listening
 from warehouse.project import Project
 from warehouse.resources import capped
+from warehouse.schema import FORMAT_VERSION
 from warehouse.schema.settings import Filters
 from warehouse.store import catalog, own_views
 from warehouse.store.draft import Draft, has_current_catalog, has_current_own_views
@@ -119,7 +120,11 @@ def _diagnosing(root: Path) -> Iterator[None]:
 
 
 def apply_filters(draft: Draft, filters: Filters, listener: Listener) -> None:
-    """Start the work on a draft: pass on its warnings about own views, and set its thresholds."""
+    """Start the work on a draft: migrate it, pass on its warnings about own views, and set its filters."""
+    if draft.base.format < FORMAT_VERSION:
+        from warehouse.migration import migrate
+
+        migrate(draft)
     for warning in draft.warnings:
         listener.say(warning)
     before = draft.filters

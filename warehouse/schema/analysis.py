@@ -1,10 +1,11 @@
 """The records that declare an analysis to the runner."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from warehouse.errors import DataError
+from warehouse.notes import Note
 
 if TYPE_CHECKING:
     import polars as pl
@@ -69,7 +70,7 @@ class NewDataset:
 @dataclass(frozen=True)
 class Result:
     tables: dict[str, "pl.DataFrame"]
-    notes: list[str]
+    notes: Sequence[Note | str]
     dataset: NewDataset | None = None
 
 
@@ -93,6 +94,7 @@ class Analysis:
     compute: Callable[[Any, Mapping[str, Any]], Outcomes]
     writes: tuple[str, ...]  # the main table first
     revision: int
+    revision_reason: str = ""  # what this revision does differently, shown as the reason for staleness
     traits: Callable[[Any, Reader], list[str]] | None = None
     is_joint: bool = False
     implied: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)

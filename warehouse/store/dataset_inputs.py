@@ -18,8 +18,6 @@ from warehouse.store.calls import call_reader
 from warehouse.store.catalog import Connection, beside, literal
 from warehouse.store.inputs import Input, fingerprint_of, frame
 
-LATER_FILTERS = ("min_reproducibility", "mapped_only")  # while off, they leave format 1's results fresh
-
 
 def chosen_dataset(connection: Connection, name: str | None) -> dict[str, Any]:
     """Return the row of the dataset named, or of the only one that is not imputed, with that of its load."""
@@ -82,8 +80,7 @@ def genotypes_input(connection: Connection, filters: Filters, name: str | None) 
         stored_counts=counts,
     )
     # Results point at variant_id, so another load of equal calls is another input.
-    thresholds = {name: v for name, v in vars(filters).items() if v or name not in LATER_FILTERS}
-    identity = [dataset["load_id"], dataset["sha256"], thresholds, samples.write_csv()]
+    identity = [dataset["load_id"], dataset["sha256"], vars(filters), samples.write_csv()]
     # Excluded samples count towards the site filters even where they stand for no accession.
     if excluded := {sample for _, sample, is_own in exclusions if is_own}:
         identity.append(sorted(excluded))

@@ -117,6 +117,10 @@ class Draft:
             self._copy(table, f"(select *{extra} from _frame)", owner)
             self._connection.unregister("_frame")
 
+    def replace_rows(self, table: str, frame: Any) -> None:
+        self._set_files(table, ())
+        self.append(table, frame)
+
     def append_row(self, table: str, row: Mapping[str, Any]) -> None:
         source = "(select " + ", ".join(f"? as {identifier(name)}" for name in row) + ")"
         self._copy(table, source, None, list(row.values()))

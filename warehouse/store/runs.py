@@ -8,7 +8,8 @@ from typing import Any
 import polars as pl
 
 from warehouse.errors import listing
-from warehouse.schema.analysis import Result
+from warehouse.notes import Note, condense, notes_to_json
+from warehouse.schema.input_keys import InputKey
 from warehouse.store import provenance
 from warehouse.store.catalog import Connection
 from warehouse.store.draft import Draft
@@ -21,8 +22,9 @@ LINKS = {"upstream_run_id": "run_ids", "exclusion_id": "exclusion_ids", "accepta
 @dataclass(frozen=True)
 class Finished:
     trait: str
-    result: Result
-    reads: Mapping[str, Input]
+    tables: Mapping[str, pl.DataFrame]
+    notes: list[Note]
+    reads: Mapping[InputKey, Input]
 
 
 def store_runs(draft: Draft, finished: list[Finished], shared: Mapping[str, Any]) -> list[dict[str, Any]]:
@@ -30,7 +32,7 @@ def store_runs(draft: Draft, finished: list[Finished], shared: Mapping[str, Any]
     runs = {draft.new_run_id(): run for run in finished}
     frames = defaultdict(list)
     for run_id, run in runs.items():
-        for table, rows in run.result.tables.items():
+        for table, rows in run.tables.items():
             if len(rows):
                 frames[table].append(rows.with_columns(run_id=run_id))
     for table, own in frames.items():
@@ -56,8 +58,9 @@ def store_runs(draft: Draft, finished: list[Finished], shared: Mapping[str, Any]
         {
             "run_id": run_id,
             "trait": run.trait,
-            "inputs": provenance.as_json({key: read.fingerprint for key, read in run.reads.items()}),
-            "notes": run.result.notes,
+            "inputs": provenance.as_json({key.encode(): read.fingerprint for key, read in run.reads.items()}),
+            "notes": [str(note) for note in condense(run.notes)],
+            "note_records": notes_to_json(run.notes),
             **shared,
             **circumstances,
         }

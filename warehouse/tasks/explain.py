@@ -9,7 +9,7 @@ from warehouse.errors import count
 from warehouse.listener import Listener
 from warehouse.project import read_project
 from warehouse.report import texts
-from warehouse.run_records import title_of
+from warehouse.run_records import is_outdated, title_of
 from warehouse.runner import Runner
 from warehouse.session import reading
 from warehouse.store.catalog import Connection
@@ -105,6 +105,11 @@ def _methods(
         if len(frame(connection, f"from stored.purges where purged_run_id = {run['run_id']}")):
             sentences.append(
                 f"[The figures of {title_of(run)}, run {run['run_id']}, were removed by vacuum.]"
+            )
+            continue
+        if is_outdated(run):
+            sentences.append(
+                f"[An earlier release computed {title_of(run)}, run {run['run_id']}, by another method.]"
             )
             continue
         text, cited = texts.texts_of(run["analysis"]).methods(texts.run_of(run), tables)

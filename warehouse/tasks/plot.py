@@ -11,7 +11,7 @@ from warehouse.export.target import check_target
 from warehouse.listener import Listener
 from warehouse.project import read_project
 from warehouse.report import plots
-from warehouse.run_records import title_of
+from warehouse.run_records import is_outdated, title_of
 from warehouse.runner import Runner
 from warehouse.session import file_errors, reading
 from warehouse.store.catalog import Connection
@@ -103,6 +103,9 @@ def _figures(
         runs = _runs(connection, wanted)
         if only_one and len(runs) > 1:
             raise UsageError(f"That could be {listing(map(title_of, runs), 20)}.", fix="Name one of them.")
+        if outdated := [title_of(run) for run in runs if is_outdated(run)]:
+            problem = f"An earlier release computed {listing(outdated)} by another method."
+            raise DataError(problem, fix="Run `warehouse refresh`, then draw the new result.")
         runner = Runner(project, listener, connection)
         for done, run in enumerate(runs, 1):
             for kind, figure in plots.figures_of(connection, run):

@@ -9,7 +9,7 @@ from warehouse.errors import WarehouseError
 from warehouse.listener import Listener
 from warehouse.project import Project, read_project
 from warehouse.report import plots, texts
-from warehouse.run_records import CAVEATS, title_of
+from warehouse.run_records import title_of
 from warehouse.runner import Runner, Stored
 from warehouse.session import file_errors, reading, writing
 from warehouse.store.catalog import Connection
@@ -90,7 +90,9 @@ def _report(
         return Refreshed(title, "failed", before, before, reasons, [*str(outcome).splitlines(), advice])
     if outcome.run_id == before:  # what it reads was recomputed, and came out the same
         return Refreshed(title, "unchanged", before, before, reasons, [])
-    changes = [note for note in outcome.notes if note.startswith(CAVEATS) and note not in record["notes"]]
+    changes = [
+        str(n) for n in outcome.notes if n.is_caveat and not n.source and str(n) not in record["notes"]
+    ]
     if compare := getattr(texts.texts_of(record["analysis"]), "changes", None):
         changes += compare(*(texts.tables_of(connection, [run_id]) for run_id in (before, outcome.run_id)))
     return Refreshed(title, "recomputed", outcome.run_id, before, reasons, changes)

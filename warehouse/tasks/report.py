@@ -11,13 +11,14 @@ from warehouse.errors import UsageError, count
 from warehouse.export.target import check_target, replacing_all
 from warehouse.export.workbook import write_workbook
 from warehouse.listener import Listener
+from warehouse.notes import condense, notes_from_json, warning
 from warehouse.project import Project, read_project
 from warehouse.report.html import page
 from warehouse.report.html.contents import gather
 from warehouse.report.html.results import Result
 from warehouse.report.html.sheets import FIRST_SHEET, sheets_of
 from warehouse.report.texts import run_of
-from warehouse.run_records import CAVEATS, INHERITED, title_of
+from warehouse.run_records import is_outdated, title_of
 from warehouse.runner import Runner
 from warehouse.session import file_errors, reading
 from warehouse.store import provenance
@@ -44,8 +45,10 @@ def report(root: Path, output: Path | None, listener: Listener) -> list[Path]:
     findings = [vars(own) | {"kind": checks.CATALOGUE[own.check][1]} for own in check(root, listener)]
     project, made_at = read_project(root), f"{provenance.now():%Y-%m-%d %H:%M} UTC"
     with reading(project, listener) as connection:
-        results = _results(connection, Runner(project, listener, connection).results())
-        findings = _waiting_files(project, connection) + findings
+        records = Runner(project, listener, connection).results()
+        results = _results(connection, [(record, why) for record, why in records if not is_outdated(record)])
+        outdated = [_outdated(record, why) for record, why in records if is_outdated(record)]
+        findings = outdated + _waiting_files(project, connection) + findings
         contents = gather(connection, root.resolve().name, made_at, results, findings)
         made = page.render(connection, contents, paths[1].name, listener)
         sheets = {
@@ -55,7 +58,10 @@ def report(root: Path, output: Path | None, listener: Listener) -> list[Path]:
         with replacing_all(paths) as (html, workbook):
             html.write(made.html)
             write_workbook(sheets, workbook)
-    if not results:
+    if outdated:
+        text = f"the report leaves out {count(len(outdated), 'result')} of an earlier release's methods."
+        listener.report([warning("outdated_results", f"{text} Run `warehouse refresh`.")])
+    elif not results:
         listener.say("There are no results yet. `warehouse run --help` lists the analyses.")
     if stale := sum(result.is_stale for result in results):
         listener.say(f"Warning: the report marks {count(stale, 'result')} as stale. Run `warehouse refresh`.")
@@ -76,8 +82,7 @@ def _results(connection: Connection, records: Iterable[tuple[Mapping[str, Any], 
     traits = {row["trait"]: row for row in frame(connection, "from traits").to_dicts()}
     results = []
     for record, reasons in records:
-        trait, notes = _trait_of(record["trait"], traits), record["notes"]
-        warnings = [note for note in notes if note.startswith(CAVEATS) or INHERITED.fullmatch(note)]
+        trait, notes = _trait_of(record["trait"], traits), condense(notes_from_json(record["note_records"]))
         results.append(
             Result(
                 record["run_id"],
@@ -86,8 +91,8 @@ def _results(connection: Connection, records: Iterable[tuple[Mapping[str, Any], 
                 run_of(record),
                 f"{record['run_at']:%Y-%m-%d}",
                 reasons,
-                warnings,
-                [note for note in notes if note not in warnings],
+                [str(note) for note in notes if note.is_caveat],
+                [str(note) for note in notes if not note.is_caveat],
                 trait.get("better"),
                 trait.get("unit"),
             )
@@ -115,6 +120,16 @@ def _check_workbook(path: Path) -> None:
         f"The report's workbook would replace {path}, which is not of a report.",
         fix="Move that file, or give the report another name with -o.",
     )
+
+
+def _outdated(record: Mapping[str, Any], reasons: list[str]) -> dict[str, Any]:
+    return {
+        "kind": "Results of an earlier release, which are not in this report",
+        "level": "warning",
+        "subject": title_of(record),
+        "problem": f"{title_of(record)} is stale, as {'; '.join(reasons)}.",
+        "fix": "Run `warehouse refresh`.",
+    }
 
 
 def _waiting_files(project: Project, connection: Connection) -> list[dict[str, Any]]:

@@ -8,6 +8,7 @@ from warehouse.actions import check_plot_format, most_drawn
 from warehouse.errors import DataError, InputError, UsageError, WarehouseError, count, listing
 from warehouse.listener import Listener
 from warehouse.loading import files
+from warehouse.notes import Note
 from warehouse.project import SETTINGS, Project, read_project
 from warehouse.report import plots
 from warehouse.report.text import table
@@ -40,7 +41,7 @@ class Study:
     force: bool
     last_run_id: int  # before the study: a later one is its own, even if made for another step
     with_results: set[Key] = field(default_factory=set)  # the steps that have some, if not for every trait
-    warned: set[tuple[str, str]] = field(default_factory=set)  # traits, and what has been said of them
+    warned: set[tuple[str, Note]] = field(default_factory=set)  # traits, and what has been said of them
 
 
 def run_all(root: Path, plot_format: str | None, force: bool, listener: Listener) -> list[Outcome]:
@@ -137,7 +138,7 @@ def _warn(study: Study, results: list[Stored]) -> None:
     traits_of = defaultdict(list)
     for result in results:
         for note in result.notes:
-            if note.startswith("Warning") and (result.trait, note) not in study.warned:
+            if note.level == "warning" and not note.source and (result.trait, note) not in study.warned:
                 study.warned.add((result.trait, note))
                 traits_of[note].append(result.trait)
     for note, traits in traits_of.items():

@@ -15,7 +15,6 @@ from typing import Any
 
 import polars as pl
 
-from warehouse.analytics import find_analysis
 from warehouse.report.text import table
 from warehouse.store.catalog import Connection
 from warehouse.store.inputs import rows_of_runs
@@ -35,9 +34,8 @@ class Run:
 
 
 def run_of(record: Mapping[str, Any]) -> Run:
-    """Take a row of `runs`. An option that a later release added is absent from it, and had its default."""
-    options = vars(find_analysis(record["analysis"]).options()) | json.loads(record["options"])
-    return Run(record["trait"], record["name"], options, json.loads(record["filters"]))
+    """Take a row of `runs`."""
+    return Run(record["trait"], record["name"], json.loads(record["options"]), json.loads(record["filters"]))
 
 
 def texts_of(analysis: str) -> ModuleType:

@@ -26,6 +26,7 @@ class Run(OfRun):
     inputs: Annotated[str, "Each table read, with the SHA-256 of what it held, as JSON."]
     revision: Annotated[int, "Revision of the analysis; it rises when the same inputs give other numbers."]
     notes: Annotated[list[str], "What the run reported, a sentence an item."]
+    note_records: Annotated[str, "The same notes as JSON, each with its level, code, text and source."]
     versions: Annotated[str, "Versions of warehouse, Python and the libraries used, as JSON."]
     run_at: Annotated[datetime.datetime, "When the run was stored, in UTC."]
 

@@ -1,0 +1,97 @@
+"""Brings the records of runs from formats 1 and 2 to format 3. All knowledge of those formats is here.
+
+They kept notes and the names of inputs as English sentences, and had no entry for an option or filter
+that was added later. No result becomes stale through the migration.
+"""
+
+import hashlib
+import json
+import re
+from contextlib import suppress
+from types import SimpleNamespace
+from typing import Any, cast
+
+import polars as pl
+
+from warehouse.analytics import find_analysis
+from warehouse.errors import DataError
+from warehouse.notes import Level, Note, notes_to_json
+from warehouse.schema.input_keys import InputKey
+from warehouse.schema.results import RESULTS
+from warehouse.schema.settings import Filters
+from warehouse.store.catalog import Connection
+from warehouse.store.dataset_inputs import genotypes_input
+from warehouse.store.draft import Draft
+from warehouse.store.inputs import frame
+from warehouse.store.provenance import as_json
+
+NOTE = re.compile(
+    r"(?:From (?P<source>\w+(?: of (?P<trait>.+?))?(?: \(.+?\))?): (?=Warning|Limited))?"
+    r"(?P<warning>Warning: )?(?P<text>.*)",
+    re.DOTALL,
+)
+NAMED_INPUTS = {"the list ": "list", "the imputation ": "dataset", "what ": "failure"}
+FILTERS_OF_FORMAT_2 = ("min_reproducibility", "mapped_only")  # were left out of fingerprints while off
+
+
+def migrate(draft: Draft) -> None:
+    runs = frame(draft.connection, "from stored.runs order by run_id")
+    if runs.is_empty():
+        return
+    names = set(runs["name"])
+    fingerprints = _new_fingerprints(draft.connection, set(runs["filters"]))
+    records = runs.to_dicts()
+    for record in records:
+        inputs = json.loads(record["inputs"]).items()
+        record["inputs"] = as_json(
+            {input_key(text, names).encode(): fingerprints.get(f, f) for text, f in inputs}
+        )
+        record["note_records"] = notes_to_json(map(parse_note, record["notes"]))
+        record["filters"] = as_json(vars(Filters(**json.loads(record["filters"]))))
+        record["options"] = as_json(_all_options(record))
+    draft.replace_rows("runs", pl.DataFrame(records, schema=runs.schema))
+
+
+def parse_note(sentence: str) -> Note:
+    """Notes that differ only in their numbers and trait get the same code."""
+    match = NOTE.fullmatch(sentence)
+    assert match
+    text = match["text"]
+    level: Level = "warning" if match["warning"] else "scope" if text.startswith("Limited") else "info"
+    pattern = re.sub(r"\d[\d,.]*", "", text.replace(match["trait"] or "", ""))
+    code = f"migrated_{hashlib.sha256(pattern.encode()).hexdigest()[:8]}"
+    return Note(level, code, text, match["source"] or "")
+
+
+def input_key(text: str, result_names: set[str]) -> InputKey:
+    """Read such as "blups of yield (paper)", where the trait itself may end in brackets."""
+    for start, view in NAMED_INPUTS.items():
+        if text.startswith(start):
+            return InputKey(view, text.removeprefix(start).removesuffix(" failed on"))
+    view, _, rest = text.partition(" ")
+    if view == "file" or rest.startswith("("):
+        return InputKey(view, name=rest[1:-1])
+    endings = (name for name in result_names if view in RESULTS and rest.endswith(f" ({name})"))
+    name = max(endings, key=len, default="")
+    return InputKey(view, rest.removeprefix("of ").removesuffix(f" ({name})" if name else ""), name)
+
+
+def _all_options(record: dict[str, Any]) -> dict[str, Any]:
+    """An option that the run lacks had its default, unless the analysis has been revised since."""
+    declared, options = find_analysis(record["analysis"]), json.loads(record["options"])
+    defaults = vars(declared.options()) if record["revision"] == declared.revision else {}
+    return {**{name: value for name, value in defaults.items() if name != "trait"}, **options}
+
+
+def _new_fingerprints(connection: Connection, recorded_filters: set[str]) -> dict[str, str]:
+    """Map the fingerprints that the loaded genotypes had under these filters to those they have now."""
+    fingerprints = {}
+    for (dataset,) in connection.execute("select dataset from datasets").fetchall():
+        for filters in {Filters(**json.loads(text)) for text in recorded_filters}:
+            counted = {
+                k: value for k, value in vars(filters).items() if value or k not in FILTERS_OF_FORMAT_2
+            }
+            with suppress(DataError):
+                old = genotypes_input(connection, cast(Filters, SimpleNamespace(**counted)), dataset)
+                fingerprints[old.fingerprint] = genotypes_input(connection, filters, dataset).fingerprint
+    return fingerprints
