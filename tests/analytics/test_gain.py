@@ -112,3 +112,29 @@ def test_trends_of_texan_maize_match_lme4(wh, tmp_path):
     assert_allclose(ours["slope"][:2], theirs[:2], atol=1e-3 * min(theirs[2:]))
     assert_allclose(ours["se"], theirs[2:], rtol=1e-3)
     assert_allclose(ours["baseline"], baseline, rtol=1e-4)
+
+
+def test_undated_entries_of_unequal_merit_do_not_tilt_the_trend(wh, tmp_path):
+    # Each year has other undated entries, each year's 1.5 worse. One mean for all would double the gain.
+    rng, plots = np.random.default_rng(0), programme(3).with_columns(yor=pl.min("year").over("accession"))
+    means = plots.group_by("trial", "year", "location", maintain_order=True).agg(pl.mean("grain"))
+    undated = means.join(pl.DataFrame({"n": range(10)}), how="cross").select(
+        "trial",
+        "year",
+        "location",
+        accession=pl.format("U{}-{}", "year", "n"),
+        grain=pl.col("grain") - 1.5 * (pl.col("year") - 2010) + rng.normal(size=160),
+    )
+    wh.load(write(tmp_path / "p.csv", pl.concat([plots, undated], how="diagonal").write_csv()))
+    found = wh.run("gain", trait="grain", plots=False).filter(trend="genetic").row(0, named=True)
+    without = computed(plots.drop("yor")).tables["gains"].filter(trend="genetic").row(0, named=True)
+    assert (found["origin"], found["n_accessions"]) == ("yor", 8 * 15)
+    assert abs(found["slope"] - without["slope"]) < without["se"] / 2
+
+
+def test_the_undated_entries_of_texan_maize_stay_off_the_trend(wh):
+    wh.load(real("trials-agridat/barrero.maize.csv.gz"))
+    found = wh.run("gain", trait="yield", plots=False).filter(trend="genetic").row(0, named=True)
+    assert found["origin"] == "yor"
+    assert found["n_accessions"] <= 847 - 87
+    assert found["slope"] == pytest.approx(0.066, abs=0.01)  # the slope with the 87 deleted; its SE is 0.025

@@ -13,6 +13,7 @@ CATALOGUE = {
     "scales": ("values", "Trials in other units"),
     "sorted_trials": ("values", "Trials sorted apart from their plots"),
     "positions": ("plots", "Plots in the same position"),
+    "check_marks": ("plots", "Marks of checks that contradict the design"),
     "copies": ("plots", "Trials that repeat another's values"),
     "poor_samples": ("samples", "Poor samples"),
     "discordant": ("samples", "Repeated samples that disagree"),

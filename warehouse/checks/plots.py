@@ -1,4 +1,4 @@
-"""Checks for plots and trials that are there twice."""
+"""Checks for plots and trials that are there twice, and for wrongly marked checks."""
 
 from collections.abc import Iterator
 
@@ -6,8 +6,9 @@ from warehouse.checks import Finding
 from warehouse.errors import count, listing
 from warehouse.store.catalog import Connection
 
-LEAST_SHARE = 0.8
-LEAST_DISTINCT = 5
+MIN_SHARE = 0.8
+MIN_DISTINCT = 5
+MIN_REPEAT_RATIO = 3  # an accession with this many times the usual number of plots is grown as a check
 
 
 def positions(connection: Connection) -> Iterator[Finding]:
@@ -47,6 +48,35 @@ def positions(connection: Connection) -> Iterator[Finding]:
         yield Finding(trial, problem, source, line, fix)
 
 
+def check_marks(connection: Connection) -> Iterator[Finding]:
+    """Find trials that repeat an unmarked accession like a check, and none of the marked ones."""
+    rows = connection.execute(
+        f"""
+        with entries as (
+            select trial, accession, count(*) as n, bool_or(is_check) as is_marked, max(load_id) as load_id
+            from plots where trial is not null group by trial, accession
+        ),
+        rated as (select *, n / quantile_disc(n, 0.5) over (partition by trial) as ratio from entries),
+        contradicted as (
+            select trial, max(load_id) as load_id,
+                list(accession order by accession) filter (is_marked) as marked,
+                list(accession order by n desc, accession) filter (ratio >= {MIN_REPEAT_RATIO}) as repeated
+            from rated group by trial
+            having max(ratio) >= {MIN_REPEAT_RATIO} and max(ratio) filter (is_marked) <= 1
+        )
+        select trial, marked, repeated, source from contradicted inner join stored.loads using (load_id)
+        order by trial
+        """
+    ).fetchall()
+    fix = "Correct the marks and load the file again, or name the checks of a run with --check NAME."
+    for trial, marked, repeated, source in rows:
+        problem = (
+            f"{trial} repeats {listing(map(repr, repeated), 3)} like a check, but marks "
+            f"{count(len(marked), 'other accession')} instead: {listing(map(repr, marked), 3)}"
+        )
+        yield Finding(trial, problem, source, None, fix)
+
+
 def copies(connection: Connection) -> Iterator[Finding]:
     """Compare only values that are rare in their trial, as scores agree by chance."""
     rows = connection.execute(
@@ -57,7 +87,7 @@ def copies(connection: Connection) -> Iterator[Finding]:
             from observations where trial is not null and unit is null and value is not null
             group by trial, trait, value
             qualify n <= 0.25 * sum(n) over (partition by trial, trait)
-                and count(*) over (partition by trial, trait) >= {LEAST_DISTINCT}
+                and count(*) over (partition by trial, trait) >= {MIN_DISTINCT}
         ),
         telling as (select trial, trait, value, unnest(accessions) as accession from counted),
         sizes as (
@@ -67,7 +97,7 @@ def copies(connection: Connection) -> Iterator[Finding]:
             select trait, one.trial as trial, other.trial as original, count(*) as n
             from telling as one inner join telling as other using (trait, accession, value)
             where one.trial != other.trial
-            group by all having least(count(distinct value), count(distinct accession)) >= {LEAST_DISTINCT}
+            group by all having least(count(distinct value), count(distinct accession)) >= {MIN_DISTINCT}
         ),
         copied as (
             select shared.trial, original, list(shared.trait order by shared.trait) as traits,
@@ -75,7 +105,7 @@ def copies(connection: Connection) -> Iterator[Finding]:
             from shared
             inner join sizes as own using (trial, trait)
             inner join sizes as other on other.trial = original and other.trait = shared.trait
-            where n >= {LEAST_SHARE} * least(own.size, other.size)
+            where n >= {MIN_SHARE} * least(own.size, other.size)
             group by all
         )
         select own.trial, own.original, own.traits, source, own.first[2]

@@ -10,7 +10,6 @@ import numpy as np
 import polars as pl
 
 from warehouse.analytics import common
-from warehouse.analytics.traits import attribute_names, read_variable
 from warehouse.analytics.trials import cohorts, model
 from warehouse.analytics.trials.formula import Formula, Term, Variable
 from warehouse.analytics.trials.plots import (
@@ -60,8 +59,7 @@ class Inputs:
 def gather(options: Options, trait: str, read: Reader) -> Inputs:
     entries = read(Read("plots")).filter(pl.col("trial").is_not_null())
     entries = with_checks(entries.select("accession", "year", "season", "is_check"), options.check, read)
-    origin = options.origin or cohorts.origin_column(attribute_names(read))
-    origins = (origin, read_variable(origin, read)[1]) if origin else None
+    origins = cohorts.read_origins(options.origin, entries, read)
     return Inputs(read_plots(trait, None, read), entries, origins)
 
 
@@ -86,6 +84,7 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
         baseline=baseline,
         n_accessions=plots.drop_nulls("cohort")["accession"].n_unique(),
         formula=pl.lit(str(formula)),
+        origin=pl.lit(inputs.origins[0] if inputs.origins else None, pl.String),
     )
     if baseline <= 0:
         notes.append("No percentages: the trend does not start from a positive value.")
@@ -103,7 +102,7 @@ def _dated_plots(options: Options, trait: str, inputs: Inputs, notes: list[str])
     if len(plots) and dated.is_empty():
         raise DataError(f"No plot of {trait} is from these years.", fix="See --first-year and --last-year.")
     plots = usable_plots(trait, Plots(dated, None, []), options.accessions, notes)
-    dates = cohorts.date_accessions(inputs.entries, inputs.origins, notes, is_chosen=bool(options.origin))
+    dates = cohorts.date_accessions(inputs.entries, inputs.origins, notes)
     notes += cohorts.off_trend_notes(plots, dates)
     trial_year = (pl.col("year") - pl.min("year")).cast(pl.Float64)
     return cohorts.with_cohorts(plots, dates).with_columns(trial_year=trial_year)
@@ -204,4 +203,11 @@ def _trends(slopes: Floats, covariance: Floats, n_years: model.Codes) -> pl.Data
     )
 
 
-ANALYSIS = Analysis(Options, gather, common.each_trait(compute), writes=("gains", "gain_years"), revision=2)
+ANALYSIS = Analysis(
+    Options,
+    gather,
+    common.each_trait(compute),
+    writes=("gains", "gain_years"),
+    revision=2,
+    revision_reason="undated and old accessions are kept off the trend",
+)

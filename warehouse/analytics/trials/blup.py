@@ -10,7 +10,6 @@ import numpy as np
 import polars as pl
 
 from warehouse.analytics import common
-from warehouse.analytics.traits import attribute_names, read_variable
 from warehouse.analytics.trials import adjusted_means, blup_model, cohorts, heritability, model, two_stage
 from warehouse.analytics.trials.formula import Formula, Term, spell
 from warehouse.analytics.trials.plots import (
@@ -69,8 +68,8 @@ def gather(options: Options, trait: str, read: Reader) -> Inputs:
 def read_inputs(trait: str, formula: Formula | None, read: Reader, checks: Sequence[str] = ()) -> Inputs:
     """Read the plots, and the years of origin if a column has them. A formula may name the cohorts."""
     inputs = read_plots(trait, formula, read, checks, derived=cohorts.VARIABLES)
-    if _needs_cohorts(inputs) and (name := cohorts.origin_column(attribute_names(read))):
-        return dataclasses.replace(inputs, origins=(name, read_variable(name, read)[1]))
+    if _needs_cohorts(inputs):
+        return dataclasses.replace(inputs, origins=cohorts.read_origins(None, inputs.plots, read))
     return inputs
 
 
@@ -105,6 +104,8 @@ def _fit(options: Options, trait: str, inputs: Inputs, notes: list[str]) -> tupl
     else:
         trended = _with_trend(plots, inputs, notes) if options.spatial else None
         fit = trended or _in_one_stage(plots, inputs, derived, notes)
+    if n_groups := int(fit.groups.max()):
+        notes.append(f"Ranked each of the {n_groups + 1:,} groups of trials apart: see trial_group in blups.")
     if any(name in fit.formula for name in derived):
         notes += cohort_notes
     return plots, fit
@@ -157,7 +158,7 @@ def _fitted(rows: pl.DataFrame, formula: Formula, fit: RemlFit, derived: list[st
 
 def _with_trend(plots: pl.DataFrame, inputs: Inputs, notes: list[str]) -> Fitted | None:
     """Fit one trial together with its field trend, so that the PEVs carry the trend's uncertainty."""
-    # The mean of the checks is fitted like a treatment, in the column after the intercept.
+    # The means of the checks are fitted like a treatment, in the columns after the intercept.
     checks = [spell(term) for term in blup_model.cohort_terms(plots)[0] if term == blup_model.OFF_TREND]
     try:
         field = two_stage.field_of(
@@ -182,14 +183,15 @@ def _with_trend(plots: pl.DataFrame, inputs: Inputs, notes: list[str]) -> Fitted
     )
     groups = np.zeros(len(predicted.blups), np.int64)
     loadings = field.fit.model.fixed[np.unique(field.fit.model.accession, return_index=True)[1]]
-    loadings[:, 1 + len(checks) :] = 0  # treatments are averaged
+    n_levels = plots[checks[0]].n_unique() if checks else 1
+    loadings[:, n_levels:] = 0  # treatments are averaged
     return Fitted(
         formula=field.formula,
         rows=plots,
         terms=terms,
         variances=ratios * found.residual,
         variance_se=np.full(len(ratios), np.nan),
-        values=adjusted_means.values_table(joint, loadings, 1 + np.arange(len(checks)), groups),
+        values=adjusted_means.values_table(joint, loadings, np.arange(1, n_levels), groups),
         groups=groups,
         cullis=predicted.heritability,
         criterion=found.criterion,
@@ -245,4 +247,5 @@ ANALYSIS = Analysis(
     common.each_trait(compute),
     writes=("blups", "variance_components", "blup_summary"),
     revision=2,
+    revision_reason="the default model allows for cohorts, checks, years and locations",
 )

@@ -6,11 +6,12 @@ of them would tie the years together wrongly wherever later checks are better or
 """
 
 import re
-from collections.abc import Iterable
 
 import polars as pl
 
+from warehouse.analytics.traits import attribute_names, read_variable
 from warehouse.errors import DataError, count, listing
+from warehouse.schema.analysis import Reader
 
 VARIABLES = ("origin_year", "cohort", "off_trend")  # the columns that `with_cohorts` adds
 ON_TREND = "-"  # a level of off_trend that sorts before the years
@@ -30,16 +31,26 @@ def _year_in(text: pl.Expr) -> pl.Expr:
     return text.cast(pl.String).str.replace(r"^(\d+)\.\d+$", "${1}").str.extract(YEAR).cast(pl.Int64)
 
 
-def origin_column(attributes: Iterable[str]) -> str | None:
-    """Return the attribute whose name says that it is a year of release or crossing, if there is one."""
-    return next((name for name in sorted(attributes) if ORIGIN.fullmatch(name)), None)
+def read_origins(name: str | None, entries: pl.DataFrame, read: Reader) -> tuple[str, pl.DataFrame] | None:
+    """Return the name and rows of the column with years of origin, if one is named or can be found.
+
+    An attribute is found by its name. It must date most of the accessions, not only a few released ones.
+    """
+    if name:
+        return name, read_variable(name, read)[1]
+    for found in filter(ORIGIN.fullmatch, sorted(attribute_names(read))):
+        rows = read_variable(found, read)[1]
+        dated = rows.filter(_year_in(pl.col("value")).is_not_null()).join(entries, "accession", "semi")
+        if 2 * dated["accession"].n_unique() > entries["accession"].n_unique():
+            return found, rows
+    return None
 
 
-def _years_of_origin(name: str, rows: pl.DataFrame, notes: list[str], is_chosen: bool) -> pl.DataFrame:
+def _years_of_origin(name: str, rows: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
     """Return `accession` and `origin` from the `accession` and `value` of a column of years or dates."""
     rows = rows.with_columns(origin=_year_in(pl.col("value")))
     odd = rows.filter(pl.col("origin").is_null())["value"].drop_nulls().unique().sort()
-    if not rows["origin"].count() and is_chosen:
+    if not rows["origin"].count():
         raise DataError(f"{name} holds no years, but {listing(odd, 3)}.", fix="Years need four digits.")
     notes.append(f"Took the years of origin from {name}.")
     if len(odd):
@@ -51,17 +62,12 @@ def _years_of_origin(name: str, rows: pl.DataFrame, notes: list[str], is_chosen:
 
 
 def date_accessions(
-    entries: pl.DataFrame,
-    origins: tuple[str, pl.DataFrame] | None,
-    notes: list[str],
-    *,
-    is_chosen: bool = False,
+    entries: pl.DataFrame, origins: tuple[str, pl.DataFrame] | None, notes: list[str]
 ) -> pl.DataFrame:
     """Return each accession's `cohort`, `first_year` and `kind`. Only those of the kind "bred" have a cohort.
 
-    `entries` has the accession, year, season and is_check of each plot. `origins` has the name and rows of a
-    column with years of origin. Unless the user chose it, it must date most accessions, and not only a few
-    released varieties. Without it, an accession's year of origin is that of its first plot.
+    `entries` has the accession, year, season and is_check of each plot. Without `origins`, as from
+    `read_origins`, an accession's year of origin is that of its first plot.
     """
     entries = entries.select(pl.col("accession").cast(pl.String), "is_check", year=trial_year())
     years = entries["year"].drop_nulls()
@@ -76,11 +82,8 @@ def date_accessions(
     else:
         is_check |= pl.col("accession").str.contains(CHECK_NAME)
         if origins:
-            origin_notes: list[str] = []
-            dated = accessions.join(_years_of_origin(*origins, origin_notes, is_chosen), "accession", "left")
-            if is_chosen or 2 * dated["origin"].count() > len(dated):
-                accessions, origin = dated, pl.col("origin")
-                notes += origin_notes
+            accessions = accessions.join(_years_of_origin(*origins, notes), "accession", "left")
+            origin = pl.col("origin")
         # What was there from the start and stayed is older than the records show, unless most stayed.
         is_first = (pl.col("first_year") == years.min()) & (origin == years.min())
         stayed = is_first & (pl.col("n_years") > max(years.n_unique() / 2, MIN_YEARS_OF_OLD - 1))

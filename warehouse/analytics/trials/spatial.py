@@ -87,5 +87,10 @@ def _corrected(field: Field) -> pl.DataFrame:
 
 
 ANALYSIS = Analysis(
-    Options, gather, common.each_trait(compute), writes=("spatial_plots", "spatial_trials"), revision=1
+    Options,
+    gather,
+    common.each_trait(compute),
+    writes=("spatial_plots", "spatial_trials"),
+    revision=2,
+    revision_reason="entry numbers are not fitted as a treatment",
 )

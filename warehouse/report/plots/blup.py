@@ -8,16 +8,27 @@ from matplotlib.figure import Figure
 
 from warehouse.report.plots import anova, blue, style
 from warehouse.report.texts import Run, Tables
+from warehouse.report.texts.blup import rankings
 
 
 def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
     variances, h2 = tables("variance_components"), tables("blup_summary")["h2_cullis"][0]
-    blups = tables("blups").drop_nulls("blup").sort("blup", "accession", descending=[True, False])
-    if (blups["blup"] != 0).any():  # without genetic variance there is no ranking
-        yield "ranking", blue.means(run.trait, blups.with_columns(se=pl.col("pev").sqrt()), "blup", "BLUPs")
+    for index, (group, blups) in enumerate(rankings(tables("blups"))):
+        if (blups["blup"] != 0).any():  # without genetic variance there is no ranking
+            yield f"ranking-{index + 1}" if index else "ranking", _ranking(run.trait, group, blups)
     if variances["variance"].sum():
         rows = variances.with_columns(share=pl.col("variance") / pl.sum("variance"), p_value=None)
         figure = anova.variance_components(textwrap.fill(run.trait, 70), rows)
         heritability = "" if h2 is None else f". Heritability (Cullis): {h2:.2f}"
         figure.axes[0].set_title(f"Share of the total{heritability}", size=7, color=style.GREY)
         yield "variances", figure
+
+
+def _ranking(trait: str, group: str, blups: pl.DataFrame) -> Figure:
+    ranked = blups.sort("adjusted_mean", "blup", "accession", descending=[True, True, False])
+    if not ranked["adjusted_mean"].count():  # a result of an earlier release
+        return blue.means(trait, ranked.with_columns(se=pl.col("pev").sqrt()), "blup", "BLUPs")
+    figure = blue.means(trait + group, ranked, "adjusted_mean", "BLUPs")
+    for axes in figure.axes:
+        axes.set_xlabel(f"Adjusted mean of {trait} (dotted: the average)")
+    return figure

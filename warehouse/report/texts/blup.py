@@ -1,5 +1,7 @@
 """Words about BLUPs."""
 
+import polars as pl
+
 from warehouse.errors import count
 from warehouse.report.texts import MOST_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
 from warehouse.report.texts.ranks import rank_changes
@@ -12,13 +14,23 @@ CULLIS = (
 )
 SMITH = "Smith A, Cullis B, Gilmour A (2001) Australian & New Zealand Journal of Statistics 43:129-145."
 SPLINES = "Rodríguez-Álvarez MX, Boer MP, van Eeuwijk FA, Eilers PHC (2018) Spatial Statistics 23:52-71."
+MAX_GROUPS_SHOWN = 3
+
+
+def rankings(blups: pl.DataFrame) -> list[tuple[str, pl.DataFrame]]:
+    """Return the largest groups of trials, each with words that name it and its accessions by rank."""
+    groups = blups.sort("trial_group", "rank", "accession").partition_by("trial_group")
+    return [
+        (f" in trial group {number} of {len(groups):,}" if len(groups) > 1 else "", rows)
+        for number, rows in enumerate(groups[:MAX_GROUPS_SHOWN], 1)
+    ]
 
 
 def summary(tables: Tables) -> str:
     summaries = tables("blup_summary").sort("trait")
     if len(summaries) > MOST_TRAITS_IN_FULL:
         return shown(summaries, "trait", "n_plots", "n_accessions", "n_trials", "h2_holland", "h2_cullis")
-    components, blups = tables("variance_components"), tables("blups").sort("blup", descending=True)
+    components, blups = tables("variance_components"), tables("blups")
     parts = []
     for row in summaries.to_dicts():
         parts += [
@@ -26,15 +38,18 @@ def summary(tables: Tables) -> str:
             f"{count(row['n_trials'], 'trial')}\n{row['formula']}\n"
             f"Heritability {row['h2_holland']:.2f} (Holland), {row['h2_cullis']:.2f} (Cullis)",
             shown(components.filter(run_id=row["run_id"]), "term", "variance", "se", "n_levels"),
-            "Highest BLUPs (all are in the view blups):\n"
-            + shown(
-                blups.filter(run_id=row["run_id"]).head(TOP_ROWS),
-                "accession",
-                "blup",
-                "reliability",
-                "n_plots",
-            ),
         ]
+        for group, rows in rankings(blups.filter(run_id=row["run_id"])):
+            is_ascending = (
+                rows["adjusted_mean"].count() and rows["adjusted_mean"][0] < rows["adjusted_mean"][-1]
+            )
+            if not rows["rank"].count():  # a result of an earlier release
+                rows = rows.sort("blup", descending=True)
+            columns = ("rank", "accession", "adjusted_mean", "se", "blup", "reliability", "n_plots")
+            parts.append(
+                f"{'Lowest' if is_ascending else 'Highest'} BLUPs{group} (all are in the view blups):\n"
+                + shown(rows.head(TOP_ROWS), *columns)
+            )
     return "\n\n".join(parts)
 
 
@@ -44,7 +59,11 @@ def changes(before: Tables, after: Tables) -> list[str]:
         f"Plots {old['n_plots']:,} to {new['n_plots']:,}; "
         f"heritability (Cullis) {old['h2_cullis']:.2f} to {new['h2_cullis']:.2f}."
     )
-    return [heading, *rank_changes(before("blups"), after("blups"), "blup")]
+    was, now = before("blups"), after("blups")
+    if len(apart := now.filter(pl.col("trial_group") > 1)):
+        heading += " Ranks are those in the largest group of trials."
+        was, now = (rows.join(apart, "accession", "anti") for rows in (was, now))
+    return [heading, *rank_changes(was, now, "blup")]
 
 
 def stages(run: Run, n_trials: int, formula: str) -> Methods:
@@ -71,11 +90,21 @@ def methods(run: Run, tables: Tables) -> Methods:
     row = tables("blup_summary").row(0, named=True)
     staged, cited = stages(run, row["n_trials"], row["formula"])
     method = "" if "trend(" in row["formula"] else "average-information "
+    cohorts = ""
+    if "origin_year" in row["formula"] or "(1|cohort)" in row["formula"]:
+        cohorts = (
+            "A cohort is the accessions of one year of origin, which is the year of their first trial unless "
+            "a year of release or crossing was recorded. The cohorts' fitted means were included in the "
+            "BLUPs and their PEVs; reliabilities and heritabilities refer to differences within cohorts. "
+        )
+    if "off_trend" in row["formula"]:
+        cohorts += "Checks had separate means (off_trend), which were included in their BLUPs. "
     text = (
         f"{run.trait} was analysed on {count(row['n_plots'], 'plot')} of "
         f"{count(row['n_accessions'], 'accession')} in {count(row['n_trials'], 'trial')} "
         "with the linear mixed "
-        f"model {row['formula']}, in which (1|term) is a random effect. {staged}Variances were estimated by "
+        f"model {row['formula']}, in which (1|term) is a random effect. {cohorts}{staged}"
+        "Variances were estimated by "
         f"{method}REML (Gilmour et al. 1995). The reliability of each accession's best linear "
         "unbiased prediction (BLUP) was 1 − PEV/σ²g, with PEV its prediction error variance. Broad-sense "
         f"heritability was {row['h2_holland']:.2f} on an entry-mean basis (Holland et al. 2003) and "

@@ -26,14 +26,16 @@ def changes(before: Tables, after: Tables) -> list[str]:
 def methods(run: Run, tables: Tables) -> Methods:
     row = tables("gains").filter(trend="genetic").row(0, named=True)
     years = tables("gain_years").filter(pl.col("trend") != "genetic")["year"].sort()
-    origin = f"given by {run.options['origin']}" if run.options["origin"] else "that of its first trial"
+    column = row["origin"] or run.options["origin"]  # results of earlier releases have only the option
+    origin = f"given by {column}" if column else "that of its first trial"
     return (
         f"Genetic and non-genetic trends of {run.trait} from {years[0]} to {years[-1]} were estimated "
         "together (after Piepho et al. 2014), by REML on plot values with the model "
         f"{row['formula']}. The genetic trend was the slope on the year of origin of "
         f"{count(row['n_accessions'], 'accession')}, each one's "
-        f"being {origin}; a cohort is the accessions of one such year. Any checks linked the years, and had "
-        "a mean of their own. Confidence limits used Student's t on two degrees of freedom fewer than years. "
+        f"being {origin}; a cohort is the accessions of one such year. Checks and undated accessions "
+        "were off the trend, with a mean for each year in which they entered the trials. "
+        "Confidence limits used Student's t on two degrees of freedom fewer than years. "
         "Percentages refer to the fitted value of the oldest cohort in the first year.",
         [TRENDS],
     )

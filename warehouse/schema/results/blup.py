@@ -11,10 +11,16 @@ class Blup(OfRun):
     """One row per result and accession: its predicted genetic value."""
 
     accession: Annotated[str, "Name of the accession."]
-    blup: Annotated[float, "Best linear unbiased prediction, as a deviation from the mean, in trait units."]
-    pev: Annotated[float, "Prediction error variance, including the uncertainty of the fixed effects."]
-    reliability: Annotated[float, "1 - pev / genetic variance."]
-    deregressed: Annotated[float, "blup / reliability; null if the reliability is zero."]
+    blup: Annotated[float, "Predicted genetic value with its cohort's mean, as a deviation in trait units."]
+    pev: Annotated[
+        float, "Prediction error variance of blup, with the uncertainty of cohorts and fixed effects."
+    ]
+    reliability: Annotated[
+        float, "Reliability within the cohort. Without cohorts or checks, 1 - pev / genetic variance."
+    ]
+    deregressed: Annotated[
+        float, "blup without its shrinkage to the cohort's mean; null if the reliability is zero."
+    ]
     n_plots: Annotated[int, "Number of plots of the accession in the model."]
     n_trials: Annotated[int, "Number of trials of the accession in the model."]
     adjusted_mean: Annotated[float, "The model's mean of the accession in an average trial of its group."]

@@ -23,6 +23,9 @@ class Gain(OfRun):
     n_years: Annotated[int, "Number of years of origin or of trial; for the total, the lesser."]
     n_accessions: Annotated[int, "Number of accessions on the genetic trend, so without the checks."]
     formula: Annotated[str, "The model that was fitted."]
+    origin: Annotated[
+        str, "The column that gave the years of origin; null if they are those of first trials."
+    ]
 
 
 class GainYear(OfRun):
