@@ -211,3 +211,12 @@ def test_one_trial_with_a_field_trend_adds_back_the_mean_of_its_checks():
     means = blups.group_by("is_check").agg(pl.mean("adjusted_mean", "blup")).sort("is_check")
     assert_allclose(means["adjusted_mean"], raw["y"], atol=1)
     assert_allclose(np.diff(means["blup"]), np.diff(means["adjusted_mean"]))
+
+
+def test_treatments_in_the_columns_of_breedbase_are_fitted(wh, tmp_path):
+    rng, lines = np.random.default_rng(0), ["trial,accession,wet|EXPERIMENT_TREATMENT:0000002,height"]
+    for number in range(6):
+        for is_wet in (0, 0, 1, 1, number % 2):
+            lines.append(f"T,A{number},{is_wet},{number + 10 * is_wet + rng.normal(0, 0.1)}")
+    wh.load(write(tmp_path / "p.csv", "\n".join(lines)))
+    assert_allclose(wh.run("blup", trait="height", plots=False)["adjusted_mean"], np.arange(5, 11), atol=0.2)

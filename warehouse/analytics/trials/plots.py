@@ -21,6 +21,7 @@ from warehouse.stats.reml import START, NotIdentifiableError, RemlFit, fit_reml
 VALUE = ""  # the column of the trait: no variable can have that name
 ERROR, N_PLOTS = "`error`", "`n_plots`"  # in stage two, a mean's known variance and its plots
 TREATMENT = re.compile(r"(?i)(treatment|trt|management|irrigation)s?[\W_]*(name|no|num|number|\d)?")
+BREEDBASE_TREATMENT = re.compile(r".+\|\w*TREATMENT\w*:\d+")  # as in nitrogen|EXPERIMENT_TREATMENT:0000002
 FEW_REPEATS = 10
 MIN_SHARE_OF_ENTRY_CODES = 0.9  # of a column's codes in a trial that each belong to one accession
 
@@ -60,8 +61,9 @@ def read_plots(
     plots = read(Read("plot_values", trait=trait)).filter(pl.col("trial").is_not_null())
     plots = with_checks(plots.select(*model.DESIGN, "plot_id", **{VALUE: "value"}), checks, read)
     treatments = [name for name in attribute_names(read) if TREATMENT.fullmatch(name)]
+    factors = [name for name in attribute_names(read) if BREEDBASE_TREATMENT.fullmatch(name)]
     named = formula.names if formula else []
-    for name in dict.fromkeys([*treatments, *named]):
+    for name in dict.fromkeys([*treatments, *factors, *named]):
         if name in model.DESIGN:
             continue
         try:
@@ -73,12 +75,22 @@ def read_plots(
         # A table of one value per accession has no trial, and applies to all the accession's plots.
         key = "plot_id" if rows["trial"].count() else "accession"
         plots = plots.join(rows.select(key, **{name: "value"}), key, "left", maintain_order="left")
+    if factors := [name for name in factors if name not in named]:
+        plots, treatments = _with_one_treatment(plots, factors), [*dict.fromkeys([*treatments, "treatment"])]
     entry_codes = []
     for name in (name for name in treatments if name not in named):
         if (is_code := _is_entry_code(plots, name)).any():
             entry_codes.append(name)
             plots = plots.with_columns(pl.when(~is_code).then(name).alias(name))
     return Inputs(plots, formula, varying_treatments(plots, treatments), entry_codes=tuple(entry_codes))
+
+
+def _with_one_treatment(plots: pl.DataFrame, factors: list[str]) -> pl.DataFrame:
+    """Fill `treatment` from Breedbase's columns, each of which may hold a factor or mark one level of it."""
+    labels = (pl.lit(f"{name.rpartition('|')[0]}: ") + pl.col(name).cast(pl.String) for name in factors)
+    combined = pl.concat_str(labels, separator="; ", ignore_nulls=True).replace("", None)
+    given = [pl.col("treatment").cast(pl.String)] if "treatment" in plots.columns else []
+    return plots.with_columns(treatment=pl.coalesce(*given, combined))
 
 
 def with_checks(plots: pl.DataFrame, checks: Sequence[str], read: Reader) -> pl.DataFrame:
