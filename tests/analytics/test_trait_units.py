@@ -59,7 +59,8 @@ def test_markers_link_the_groups_in_predictions(divided, copy_of):
     found, true = (
         rows.filter(is_apart)[c].mean() - rows.filter(~is_apart)[c].mean() for c in ("predicted", "dm")
     )
-    assert true > 1.2 and found > 0.55 * true, (found, true)
+    # The difference is shrunk. Over 12 seeds 0.53 of it is found, and at most 0.32 with one mean for both.
+    assert true > 1.2 and found > 0.4 * true
     assert rows.select(pl.corr("gebv", "dm")).item() > 0.85
     assert warehouse.sql("select n_trial_groups from prediction_summary").item() == 2
 

@@ -3,7 +3,14 @@ import pytest
 
 from tests.analytics.families import families, plain_kinship
 from warehouse.stats import vanraden
-from warehouse.stats.gblup import Records, decompose, fit_alone, fit_gblup, fit_with_errors
+from warehouse.stats.gblup import (
+    Records,
+    decompose,
+    fit_alone,
+    fit_gblup,
+    fit_with_errors,
+    fit_without_errors,
+)
 
 
 @pytest.mark.parametrize("ploidy", [1, 2, 4, 6])
@@ -105,6 +112,19 @@ def test_the_weights_allow_for_what_the_markers_miss():
         fit, weights = fit_with_errors(lambda records: fit_alone(k, records), y, errors)
         residuals.append(fit.residual_variance / weights)
     assert np.mean(residuals, axis=0) == pytest.approx(errors + 3, abs=0.5)  # each has an SE of about 0.6
+
+
+def test_unknown_errors_are_not_taken_for_zero():
+    rng, ratios = np.random.default_rng(0), []
+    z = rng.normal(size=(80, 400)) / 20
+    k = z @ z.T
+    for _ in range(40):
+        truth = z @ rng.normal(size=400)
+        records = Records(truth + rng.normal(0, 0.6, 80), np.ones(80))
+        if fit_alone(k, records).residual_variance < 1e-3:
+            fit = fit_without_errors(lambda given: fit_alone(k, given), records)
+            ratios.append(np.square(k @ fit.coefficients - truth).mean() / fit.pev(k, k.diagonal()).mean())
+    assert len(ratios) > 3 and 0.7 < np.mean(ratios) < 2  # plain REML gives these a PEV of almost zero
 
 
 def test_pev_is_the_squared_error_of_trained_accessions_and_of_candidates():

@@ -4,7 +4,7 @@ Each group of values has a mean of its own, and σ²e may have a lower bound.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -18,6 +18,7 @@ from warehouse.stats.triangular import Matrix
 BLOCK_CELLS = 2**22
 TOLERANCE = 1e-3  # of the last step in log γ, which leaves a few hundredths of itself
 START_UNMARKED_SHARE = 0.1  # of the genetic variance, as in the weights of Garrick et al. (2009)
+NEAR_ZERO = 0.1  # of the variance of the values
 MAX_ROUNDS = 5
 BOUND_STEP = 4
 WEIGHT_TOLERANCE = 0.05  # the mean change of the log weights at which another fit is not worth its time
@@ -39,6 +40,7 @@ class Records:
     weights: Floats
     groups: NDArray[np.int64] | None = None  # numbered from 0 without gaps; None for one group
     min_residual: float = 0.0
+    avoids_zero: bool = False  # add log σe to the log-likelihood, as Chung et al. (2013) do
 
     @property
     def fixed(self) -> Floats:
@@ -47,7 +49,7 @@ class Records:
 
     def profile(self, log_det: Floats | float, squares: Floats | float) -> tuple[Floats, Floats]:
         """Return twice the restricted log-likelihood and the best σ²e, from log|H| + log|X'H⁻¹X| and y'Py."""
-        degrees = len(self.y) - (1 if self.groups is None else self.groups.max() + 1)
+        degrees = len(self.y) - (1 if self.groups is None else self.groups.max() + 1) - self.avoids_zero
         residual = np.maximum(squares / degrees, self.min_residual)
         return -log_det - degrees * np.log(residual) - squares / residual, residual
 
@@ -107,7 +109,7 @@ def fit_gblup(spectrum: Spectrum, records: Records) -> Gblup:
 def fit_alone(kinship: Matrix, records: Records) -> Gblup:
     """Fit a trait that shares no decomposition. Cholesky factors give a large panel the same fit sooner."""
     is_large = len(records.y) > null_model.SMALL_PANEL and np.ptp(kinship) >= 1e-3  # else it is flat
-    fit = _by_cholesky(kinship, records) if is_large else None
+    fit = _by_cholesky(kinship, records) if is_large and not records.avoids_zero else None
     if fit and fit.residual_variance > records.min_residual:
         return fit
     return fit_gblup(decompose(kinship, records.weights), records)
@@ -169,6 +171,18 @@ def fit_with_errors(
         if np.abs(np.log(weights / used)).mean() < WEIGHT_TOLERANCE:
             break
     return found, used
+
+
+def fit_without_errors(fit: Callable[[Records], Fit], records: Records) -> Fit:
+    """Fit values whose errors are unknown, but are not zero.
+
+    With more markers than values, REML often ends at σ²e = 0, where every reliability is 1. Near that
+    boundary a weak penalty moves σ²e to about its standard error.
+    """
+    found = fit(records)
+    if found.residual_variance >= NEAR_ZERO * records.y.var():
+        return found
+    return fit(replace(records, avoids_zero=True))
 
 
 def correlation(predicted: Floats, observed: Floats) -> float:

@@ -180,7 +180,7 @@ def _predict(
     remarks = {
         f"Warning: the markers explain none of {trait}, so every breeding value is zero.": not marked,
         f"Warning: the markers fit even the errors of {trait}, so reliabilities are too high.": is_overfitted
-        and not trained.is_weighted,
+        and not weighted,
         "Warning: all SNPs are on one chromosome, so they miss most genes.": len(panel.groups) == 1
         and UNPLACED not in panel.snps["group"],
         f"Warning: with only {n} accessions in training, predictions are rough.": n < FEW_TRAINING,
@@ -224,4 +224,5 @@ ANALYSIS = Analysis(
         "held_out_predictions",
     ),
     revision=3,
+    revision_reason="values are weighted by their precision, and predictions are adjusted means",
 )

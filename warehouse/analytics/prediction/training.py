@@ -107,7 +107,7 @@ def check_trainable(trait: str, rows: pl.DataFrame) -> None:
 
 
 def train(trait: str, kinship: Kinship, values: pl.DataFrame, *, weighted: bool) -> Trained:
-    """Give each group of trials its own mean. With `weighted`, use the values' errors if they are known."""
+    """Give each group of trials its own mean. Unless `weighted`, fit plain REML, as rrBLUP does."""
     rows = kinship.placed(values)
     check_trainable(trait, rows)
     y, errors, groups = rows["value"].to_numpy(), rows["error_variance"].to_numpy(), group_codes(rows)
@@ -116,5 +116,6 @@ def train(trait: str, kinship: Kinship, values: pl.DataFrame, *, weighted: bool)
         found, weights = gblup.fit_with_errors(fit, y, errors, groups)
     else:
         weights = np.ones(len(y))
-        found = fit(Records(y, weights, groups))
+        records = Records(y, weights, groups)
+        found = gblup.fit_without_errors(fit, records) if weighted else fit(records)
     return Trained(rows.with_columns(weight=weights), found, is_weighted)

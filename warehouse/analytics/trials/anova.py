@@ -29,6 +29,7 @@ class Options(common.CommonOptions):
         "Mixed model in lme4's notation; the F tests take all its terms. Default: from the design.",
     ] = None
     environment_by: shared.EnvironmentOption = "trial"
+    check: shared.CheckOption = ()
     sequential: Annotated[bool, "Use sequential (type I) sums of squares, not type II."] = False
     random_environments: Annotated[
         bool, "Test accessions against their interaction with environments, not against the residual."
@@ -46,7 +47,7 @@ def gather(options: Options, trait: str, read: Reader) -> Inputs:
         raise UsageError(
             "--environment-by shapes the default model, so it cannot go with --formula.", fix=fix
         )
-    return shared.read_plots(trait, formula, read)
+    return shared.read_plots(trait, formula, read, options.check)
 
 
 def compute(options: Options, trait: str, inputs: Inputs) -> Result:
@@ -169,4 +170,5 @@ ANALYSIS = Analysis(
     common.each_trait(compute),
     writes=("anova_terms", "anova_variances", "anova_trials", "anova_summary"),
     revision=2,
+    revision_reason="split plots are tested against the error of their whole plots",
 )

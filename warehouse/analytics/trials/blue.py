@@ -19,6 +19,7 @@ from warehouse.analytics.trials.blue_model import (
 )
 from warehouse.analytics.trials.formula import Formula, parse_formula
 from warehouse.analytics.trials.plots import (
+    CheckOption,
     EnvironmentOption,
     Inputs,
     given_formula,
@@ -41,6 +42,7 @@ class Options(two_stage.StageOptions):
         'Model in lme4\'s notation, such as "y ~ accession + (1|trial:rep)". Default: from the design.',
     ] = None
     environment_by: EnvironmentOption = "trial"
+    check: CheckOption = ()
 
 
 def gather(options: Options, trait: str, read: Reader) -> Inputs:
@@ -48,7 +50,7 @@ def gather(options: Options, trait: str, read: Reader) -> Inputs:
     if formula and (model.ACCESSION not in formula.fixed or model.ACCESSION in formula.random):
         raise UsageError("BLUEs need accession in the formula as a fixed term, and not as (1|accession).")
     two_stage.check_options(options, formula)
-    return read_plots(trait, formula, read)
+    return read_plots(trait, formula, read, options.check)
 
 
 def compute(options: Options, trait: str, inputs: Inputs) -> Result:
@@ -163,5 +165,6 @@ ANALYSIS = Analysis(
     gather,
     common.each_trait(compute),
     writes=("blues", "blue_summary", "blue_variances"),
-    revision=2,
+    revision=3,
+    revision_reason="the default model has the error of whole plots, and entry codes are no treatment",
 )
