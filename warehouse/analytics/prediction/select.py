@@ -138,6 +138,6 @@ ANALYSIS = Analysis(
     common.each_trait(compute),
     writes=("crosses", "cross_values", "parents", "index_traits"),
     revision=3,
-    revision_reason="relatedness is limited by both pedigree and markers, and expected values are adjusted means",
+    revision_reason="both pedigree and markers limit relatedness, and expected values are adjusted means",
     is_joint=True,
 )
