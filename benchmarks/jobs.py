@@ -36,24 +36,34 @@ class Entry:
     megabytes: float | None = None  # the most that we may use
 
 
+PLAIN = ("--no-weighted", "--transform", "none")  # the model that the peers fit
+
+
 def raw_to_gwas(work, data):
     command = [SCRIPTS / "panicle_gwas.sh", BY_YEAR, MIN_MAF]
     peer = Side("panicle-gwas", command, partial(inputs.raw_files, work, data))
-    ours = us(partial(inputs.unloaded_warehouse, work, data), "run", "gwas", "--trait", "hcn")
+    ours = us(partial(inputs.unloaded_warehouse, work, data), "run", "gwas", "--trait", "hcn", *PLAIN)
     return Job([peer], ours, checks.scans)
 
 
 def gwas(work, data, peers, flags=()):
     sides = [Side(name, SCANNERS[name], partial(inputs.blup_plink_files, work, data)) for name in peers]
     ours = us(
-        partial(inputs.blup_warehouse, work, data), "run", "gwas", "--trait", "hcn", "--no-plots", *flags
+        partial(inputs.blup_warehouse, work, data),
+        "run",
+        "gwas",
+        "--trait",
+        "hcn",
+        "--no-plots",
+        *PLAIN,
+        *flags,
     )
     return Job(sides, ours, checks.scans)
 
 
 def many_trait_gwas(work, data):
     peer = Side("PANICLE", SCANNERS["PANICLE"], partial(inputs.many_trait_plink_files, work, data))
-    ours = us(partial(inputs.many_trait_warehouse, work, data), "run", "gwas", "--no-plots")
+    ours = us(partial(inputs.many_trait_warehouse, work, data), "run", "gwas", "--no-plots", *PLAIN)
     return Job([peer], ours, checks.scans)
 
 

@@ -6,13 +6,14 @@ Run as: python benchmarks/accuracy/meta.py GENOTYPES.vcf.gz [TRAITS]
 import sys
 import tempfile
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
 
 from warehouse import Listener, Warehouse
 from warehouse.stats import meta, p_values
-from warehouse.stats.scan import scan
+from warehouse.stats.scan import Trait, scan_traits
 from warehouse.stats.scanner import Method
 
 ENVIRONMENTS, EVERY = 4, 10  # one SNP in EVERY is used
@@ -34,7 +35,9 @@ def scanned(dosages: np.ndarray, y: np.ndarray, covariates: np.ndarray, method: 
     def fetch(rows, dtype):
         return dosages[rows].astype(dtype), np.full(len(rows), 2, np.uint8)
 
-    return scan(fetch, [np.arange(len(dosages))], y, covariates, method)
+    scans = scan_traits(fetch, [np.arange(len(dosages))], [Trait(values) for values in y], covariates, method)
+    found = [vars(tests) for _, tests, _ in scans]
+    return SimpleNamespace(**{name: np.array([tests[name] for tests in found]) for name in found[0]})
 
 
 def rates(case: str, p: np.ndarray) -> dict[str, object]:

@@ -30,7 +30,9 @@ def test_the_example_files_are_what_the_simulator_makes():
 
 def test_the_example_s_planted_loci_lead_the_scan(example):
     results = example.run("gwas", trait="HCN", plots=False)
-    leads = example.sql("from gwas_leads where name = 'default' and trait = 'hcn' order by p_value limit 2")
+    leads = example.sql(
+        "from gwas_leads where name = 'default' and trait = 'hcn' and threshold != 'suggestive'"
+    )
     assert set(leads["variant"]) == set(simulate().planted)
     assert leads["threshold"].to_list() == ["bonferroni"] * 2
     assert leads["effect"].min() > 0

@@ -30,7 +30,9 @@ def scanned(real_set, tmp_path_factory):
     @functools.cache
     def get(name):
         warehouse, trait = real_set(name)
-        run = functools.partial(warehouse.run, "gwas", trait=trait, plots=False)
+        run = functools.partial(
+            warehouse.run, "gwas", trait=trait, weighted=False, transform="none", plots=False
+        )
         results = run(dosages="calls", name="calls")
         used = warehouse.sql("from gwas_phenotypes where name = 'calls' order by sample")
         vcf = real(REAL_SETS[name][0]) / REAL_SETS[name][1]
@@ -82,7 +84,7 @@ def gap(results, theirs):
 
 
 @pytest.mark.parametrize("name", REAL_SETS)
-def test_default_scan_matches_the_dense_model(scanned, name):
+def test_the_plain_scan_matches_the_dense_model(scanned, name):
     s = scanned(name)
     results = s.run()
     effect, se, neg_log10_p = dense.mixed_scan(s.y, s.imputed, None if name == "cassava" else s.chroms)
@@ -127,13 +129,13 @@ def test_plain_regression_matches_plink(scanned):
         assert_allclose(ours[column], theirs[other], rtol=1e-5)  # PLINK prints six digits
 
 
-def test_lead_snps_match_plink_clumps(scanned, wh, tmp_path):
+def test_the_first_lead_has_plinks_clump(scanned, wh, tmp_path):
     s = scanned("maize")
     # PLINK clumps by the r² of haplotypes, which is that of dosages only without heterozygotes.
     dosages = np.where(s.called == 1, np.nan, s.called)[s.chroms == "6"]
     vcf = write_panel(tmp_path / "g.vcf", dosages)
     wh.load(vcf, write_values(tmp_path / "v.csv", grain=s.y))
-    wh.run("gwas", model="linear", clump_r2=0.2, clump_kb=100.5, plots=False)
+    wh.run("gwas", model="linear", transform="none", clump_r2=0.2, clump_kb=100.5, plots=False)
     # Ranks stand for p-values, so that ties are broken alike.
     hits = wh.sql(
         "select variant as SNP, row_number() over (order by neg_log10_p desc, variant_id) / 1e5 as P "
@@ -143,9 +145,9 @@ def test_lead_snps_match_plink_clumps(scanned, wh, tmp_path):
     limits = ["--clump-p1", 1, "--clump-p2", 1, "--clump-r2", 0.2, "--clump-kb", 100.5]
     peer("plink1.9", "--vcf", vcf, "--clump", "hits", *limits, "--out", "clumps", cwd=tmp_path)
     rows = [line.split() for line in (tmp_path / "clumps.clumped").read_text().splitlines()[1:] if line]
-    leads = wh.sql("select variant, n_snps from gwas_leads")
-    assert len(leads) > 100
-    assert dict(leads.rows()) == {row[2]: int(row[5]) + 1 for row in rows}
+    leads = wh.sql("select variant, n_snps from gwas_leads order by step")
+    assert len(rows) > 100 > 10 > len(leads) > 1  # most of PLINK's clumps do not hold given the others
+    assert leads.row(0) == (rows[0][2], int(rows[0][5]) + 1)
 
 
 def test_commands_find_the_published_maize_yield_locus(tmp_path):

@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from tests import dense
+from tests.stats import scans
 from warehouse.stats import (
     gblup,
     marker_gblup,
@@ -24,10 +25,10 @@ def both_ways(monkeypatch, dosages, y, covariates, options, **given):
 
     groups = [np.arange(start, len(dosages), 3) for start in range(3)]
     assert isinstance(scan.scanner_for(read, groups, y.shape, Method(**options)), scan.MarkerScanner)
-    found = scan.scan(read, groups, y, covariates, Method(**options), **given)
+    found = scans.scan(read, groups, y, covariates, Method(**options), **given)
     monkeypatch.setattr(marker_space, "is_smaller", lambda *_: False)
     monkeypatch.setattr(scanner, "SMALL_PANEL", 10**6)
-    return found, scan.scan(read, groups, y, covariates, Method(**options), **given)
+    return found, scans.scan(read, groups, y, covariates, Method(**options), **given)
 
 
 def assert_alike(found, expected):
@@ -71,7 +72,7 @@ def test_a_scan_is_that_of_the_kinship(monkeypatch, h2s, options, by_low_rank):
 
 @pytest.mark.parametrize("options", [{"pcs": 2}, {"coding": "dominant"}, {"mixed": False, "pcs": 1}])
 def test_a_weighted_scan_is_that_of_the_kinship(monkeypatch, options):
-    monkeypatch.setattr(weights, "MOST_ACCESSIONS", 120)
+    monkeypatch.setattr(weights, "MAX_ACCESSIONS", 120)
     rng = np.random.default_rng(5)
     dosages, errors = dense.structured_panel(rng, 200, 50, missing=0.03), rng.choice([0.1, 4], 200)
     y = dense.polygenic_trait(rng, dosages, 0.9) + rng.normal(size=200) * np.sqrt(errors)
@@ -91,7 +92,7 @@ def test_far_more_accessions_than_snps_need_no_decomposition_per_chromosome(monk
         return dosages[rows].astype(dtype), np.full(len(rows), 4, np.uint8)
 
     groups = [np.flatnonzero(chroms == chrom) for chrom in range(4)]
-    found = scan.scan(read, groups, y[None], np.empty((0, 250)), Method())
+    found = scans.scan(read, groups, y[None], np.empty((0, 250)), Method())
     effect, se, _ = dense.mixed_scan(y, dosages, chroms, ploidy=4)
     # γ is interpolated on a grid.
     assert_allclose(found.effect[0], effect, atol=1e-4 * se.min())
@@ -113,7 +114,7 @@ def test_many_traits_share_each_decomposition(monkeypatch, n):
     def read(rows, dtype):
         return dosages[rows].astype(dtype), np.full(len(rows), 2, np.uint8)
 
-    scan.scan(read, np.split(np.arange(150), 3), y, np.empty((0, n)), Method())
+    scans.scan(read, np.split(np.arange(150), 3), y, np.empty((0, n)), Method())
     assert fitted == [12] * (3 + (n < 150))  # each chromosome's; the whole is diagonal in marker space
 
 

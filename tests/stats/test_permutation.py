@@ -3,8 +3,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from tests import dense
+from tests.stats.scans import scan
 from warehouse.stats.permutation import Rescan, family_wise_p, threshold
-from warehouse.stats.scan import scan
 from warehouse.stats.scanner import Method, Scanner
 from warehouse.stats.weights import residual_variances
 

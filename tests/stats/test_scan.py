@@ -3,9 +3,10 @@ import pytest
 from numpy.testing import assert_allclose
 
 from tests import dense
+from tests.stats.scans import scan
 from warehouse import resources
 from warehouse.errors import DataError
-from warehouse.stats import null_model, p_values, scan, scanner, triangular
+from warehouse.stats import null_model, p_values, scanner, triangular
 from warehouse.stats.scanner import Method
 
 LARGE = scanner.SMALL_PANEL + 60  # takes the float32 paths
@@ -20,7 +21,7 @@ def run(dosages, y, chroms=None, covariates=(), ploidy=2, **method):
         [np.arange(len(dosages))] if chroms is None else [np.flatnonzero(chroms == c) for c in set(chroms)]
     )
     covariates = np.reshape(covariates, (-1, dosages.shape[1]))
-    return scan.scan(read, groups, np.atleast_2d(y), covariates, Method(loco=chroms is not None, **method))
+    return scan(read, groups, np.atleast_2d(y), covariates, Method(loco=chroms is not None, **method))
 
 
 def assert_matches(found, expected, trait=0):

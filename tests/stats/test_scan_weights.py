@@ -7,11 +7,10 @@ from numpy.testing import assert_allclose
 from scipy import optimize, stats
 
 from tests import dense
+from tests.stats import scans
 from tests.support import peer, write
-from warehouse.stats import p_values, scanner
-from warehouse.stats import scan as scanning
+from warehouse.stats import p_values, saddlepoint, scanner
 from warehouse.stats.known_errors import fit_known_errors
-from warehouse.stats.saddlepoint import binary_neg_log10_p
 from warehouse.stats.scanner import Method
 from warehouse.stats.weights import EQUAL_SHARES, residual_variances
 
@@ -23,7 +22,7 @@ def scan(dosages, y, covariates=(), errors=None, binary=(), **method):
     groups = np.array_split(np.arange(len(dosages)), 3)
     covariates = np.reshape(covariates, (-1, dosages.shape[1]))
     y = np.atleast_2d(y)
-    return scanning.scan(read, groups, y, covariates, Method(**method), errors=errors, binary=binary)
+    return scans.scan(read, groups, y, covariates, Method(**method), errors=errors, binary=binary)
 
 
 def uneven(n, m, seed=0):
@@ -92,7 +91,7 @@ def test_weighted_exact_scan_matches_gemma_on_divided_data(tmp_path):
     assert_allclose(found.neg_log10_p[0], -theirs["p_wald"].log10(), atol=0.01)
 
 
-def test_the_equal_share_maximizes_the_dense_likelihood():
+def test_the_equal_share_is_nearest_to_the_dense_optimum():
     for seed in range(3):
         dosages, y, errors, _ = uneven(100, 200, seed)
         k, contrasts = dense.kinship(dosages), np.linalg.svd(np.ones((100, 1)))[0][:, 1:]
@@ -101,8 +100,9 @@ def test_the_equal_share_maximizes_the_dense_likelihood():
             v = contrasts.T @ (np.exp(log_ratio) * k + np.diag(residual_variances(errors, share))) @ contrasts
             return np.linalg.slogdet(v)[1] + 99 * np.log(y @ contrasts @ np.linalg.solve(v, y @ contrasts))
 
-        best = [optimize.minimize_scalar(deviance, bounds=(-11, 11), args=(s,)).fun for s in EQUAL_SHARES]
-        assert scan(dosages, y, errors=errors).equal_share[0] == EQUAL_SHARES[np.argmin(best)]
+        best = optimize.minimize(lambda both: deviance(*both), [0, 0.5], bounds=[(-11, 11), (0.05, 1)]).x[1]
+        nearest = EQUAL_SHARES[np.argmin(np.abs(np.log(np.array(EQUAL_SHARES) / best)))]
+        assert scan(dosages, y, errors=errors).equal_share[0] == nearest
 
 
 def test_equal_errors_change_nothing():
@@ -138,7 +138,8 @@ def test_saddlepoint_tails_match_the_exact_distribution():
     limits = np.array([3.0, 5, 7, 9])
     exact = [-np.log10(chance[z > limit].sum()) for limit in limits]
     # The exact tail falls in steps. The normal one is out by 0.4 at z = 3, and by 11 at z = 9.
-    assert_allclose(binary_neg_log10_p(limits, np.tile(x, (4, 1)), share), exact, atol=0.1)
+    y = (np.arange(100) < 100 * share).astype(float)
+    assert_allclose(saddlepoint.neg_log10_p(limits, np.tile(x, (4, 1)), y), exact, atol=0.1)
 
 
 @pytest.mark.parametrize("method", [{"loco": False}, {"loco": False, "exact": True}])

@@ -1,4 +1,4 @@
-"""Groups associated SNPs into loci, as PLINK's --clump does."""
+"""Tells which SNPs belong to a lead SNP's clump, by the rule of PLINK's --clump."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -6,25 +6,17 @@ from numpy.typing import NDArray
 from warehouse.stats.triangular import Matrix
 
 
-def clump(dosages: Matrix, positions: NDArray[np.float64], min_r2: float, window: float) -> NDArray[np.int64]:
-    """Return each SNP's lead, given one chromosome's SNPs from the most to the least significant.
+def in_ld(dosages: Matrix, lead: Matrix, min_r2: float) -> NDArray[np.bool_]:
+    """Return whether each SNP's r² with the lead, over the calls that both have, is at least `min_r2`.
 
-    The best SNP not yet taken leads all others within `window` whose r² with it, over the calls that
-    both have, is at least `min_r2`. A SNP whose position is NaN is near every other.
+    `dosages` is (SNPs, accessions) and `lead` is one such row, with NaN where a call is missing.
     """
-    is_called = (~np.isnan(dosages)).astype(dosages.dtype)
-    values = np.nan_to_num(dosages - np.nanmean(dosages, axis=1, keepdims=True))
-    leads = np.full(len(values), -1)
-    for lead in range(len(values)):
-        if leads[lead] >= 0:
-            continue
-        near = np.flatnonzero((leads < 0) & ~(np.abs(positions - positions[lead]) > window))
-        x, called = values[near], is_called[near]
-        y, y_called = values[lead], is_called[lead]
-        n = (called @ y_called).clip(min=1)
-        sum_x, sum_y = x @ y_called, called @ y
-        covariance = x @ y - sum_x * sum_y / n
-        spread = (np.square(x) @ y_called - sum_x**2 / n) * (called @ np.square(y) - sum_y**2 / n)
-        leads[near[(covariance**2 >= min_r2 * spread * (1 - 1e-5)) & (spread > 0)]] = lead
-        leads[lead] = lead
-    return leads
+    called, y_called = (~np.isnan(dosages)).astype(dosages.dtype), (~np.isnan(lead)).astype(dosages.dtype)
+    x = np.nan_to_num(dosages - np.nanmean(dosages, axis=1, keepdims=True))
+    y = np.nan_to_num(lead - np.nanmean(lead))
+    n = (called @ y_called).clip(min=1)
+    sum_x, sum_y = x @ y_called, called @ y
+    covariance = x @ y - sum_x * sum_y / n
+    spread = (np.square(x) @ y_called - sum_x**2 / n) * (called @ np.square(y) - sum_y**2 / n)
+    is_linked: NDArray[np.bool_] = (covariance**2 >= min_r2 * spread * (1 - 1e-5)) & (spread > 0)
+    return is_linked

@@ -89,10 +89,7 @@ def farmcpu(
     markers: Markers, y: Floats, covariates: Floats, max_rounds: int = 10, stay_p: float = 0.001
 ) -> Fit:
     """`covariates` is (covariates, accessions), without the intercept."""
-    fixed = orthonormal(np.vstack([np.ones(len(y)), covariates]))
-    (y,), scale = scaled_residuals(y[None], fixed, len(y) - len(fixed) - 1)
-    fixed = np.linalg.qr((fixed * markers.roots).T)[0].T
-    y = _without(y * markers.roots, fixed)
+    y, fixed, scale = _weighted_residuals(markers, y, covariates)
     models = [np.zeros(0, np.int64)]
     tests = _scan(markers, y, fixed, models[0])
     converged = bool(tests.strength.max() < _critical(FIRST_LEVEL / markers.n_snps, tests.freedom))
@@ -108,9 +105,24 @@ def farmcpu(
     qtns, t, freedom = models[-1], tests.effect / tests.se, tests.freedom
     neg_log10_p = p_values.student_neg_log10_p(t, freedom)
     neg_log10_p[qtns] = p_values.student_neg_log10_p(t[qtns], freedom + 1)
-    score = t * np.sqrt((freedom + 1) / (freedom + t**2))
-    effect, se = tests.effect * scale.item(), tests.se * scale.item()
+    score = p_values.score_of_t(t, freedom)
+    effect, se = tests.effect * scale, tests.se * scale
     return Fit(effect, se, neg_log10_p, score, qtns, len(models), converged)
+
+
+def effects_beside(markers: Markers, y: Floats, covariates: Floats, qtns: Rows) -> tuple[Floats, Floats]:
+    """Return each SNP's effect and its standard error, beside pseudo-QTNs that are already chosen."""
+    y, fixed, scale = _weighted_residuals(markers, y, covariates)
+    tests = _scan(markers, y, fixed, qtns)
+    return tests.effect * scale, tests.se * scale
+
+
+def _weighted_residuals(markers: Markers, y: Floats, covariates: Floats) -> tuple[Floats, Floats, float]:
+    """Return the scaled residuals, the orthonormal fixed effects, and the divisor of the residuals."""
+    fixed = orthonormal(np.vstack([np.ones(len(y)), covariates]))
+    (y,), scale = scaled_residuals(y[None], fixed, len(y) - len(fixed) - 1)
+    fixed = np.linalg.qr((fixed * markers.roots).T)[0].T
+    return _without(y * markers.roots, fixed), fixed, scale.item()
 
 
 def _without(rows: Matrix, basis: Floats) -> Floats:

@@ -1,5 +1,6 @@
 """A scan where accessions outnumber SNPs. It holds the dosages, which take less room than the kinship."""
 
+import copy
 import functools
 
 import numpy as np
@@ -9,7 +10,7 @@ from warehouse.stats import components, marker_models, marker_space, null_model
 from warehouse.stats.gls import Floats
 from warehouse.stats.kinship import centre, standardize
 from warehouse.stats.null_model import Kinship, NullModel
-from warehouse.stats.scanner import RESULT_BYTES, Rows, Scanner, Tests
+from warehouse.stats.scanner import RESULT_BYTES, Rows, Scanner, Tests, WholeModels
 from warehouse.stats.triangular import Matrix
 
 
@@ -71,11 +72,23 @@ class MarkerScanner(Scanner):
         vars(self).pop("products", None)
         return weighed
 
-    def run(self, y: Floats, fixed: Floats) -> tuple[Tests, Floats]:
+    def fork(self) -> Scanner:
+        other = copy.copy(self)
+        other.z = self.z.copy()
+        return other
+
+    def fit_whole(self, y: Floats, fixed: Floats, starts: Floats | None = None) -> list[NullModel]:
+        """This changes the basis, so it can be called only once."""
+        if not self.method.mixed:
+            return super().fit_whole(y, fixed)
+        y, fixed = self._change_basis(y, fixed)
+        return [marker_models.of_whole(self._eigenvalues(self.side), y, fixed, self.n - y.shape[1])]
+
+    def run(self, y: Floats, fixed: Floats) -> tuple[Tests, Floats, WholeModels]:
         if not self.method.mixed:
             return super().run(y, fixed)
-        y, fixed = self._change_basis(y, fixed)
-        whole = marker_models.of_whole(self._eigenvalues(self.side), y, fixed, self.n - y.shape[1])
+        (whole,) = self.fit_whole(y, fixed)
+        y, fixed = whole.y, whole.fixed
         genetic = whole.ratios * self.mean_diagonal
 
         def test(rows: Rows) -> Tests:
@@ -83,7 +96,7 @@ class MarkerScanner(Scanner):
 
         parts = self.groups if self.method.loco else self.shares(np.concatenate(self.groups))
         tests = tracked(self.parallel(test, parts), "Testing SNPs", len(parts))
-        return Tests(*map(np.hstack, zip(*tests, strict=True))), genetic / (genetic + 1)
+        return Tests(*map(np.hstack, zip(*tests, strict=True))), genetic / (genetic + 1), lambda: [whole]
 
     def _change_basis(self, y: Floats, fixed: Floats) -> list[Floats]:
         """Return the coordinates of the traits and of the fixed effects."""

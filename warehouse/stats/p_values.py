@@ -37,6 +37,30 @@ def student_neg_log10_p(t: Floats, freedom: int) -> Floats:
     return np.abs(log_p) / math.log(10)
 
 
+def normal_deviates(neg_log10_p: Floats) -> Floats:
+    """Return the |z| whose two-sided normal tail is p, by Newton's method from above."""
+    z = np.sqrt(2 * math.log(10) * neg_log10_p)
+    for _ in range(4):
+        log_p = -math.log(10) * normal_neg_log10_p(z)
+        z = z + (log_p + math.log(10) * neg_log10_p) * math.sqrt(math.pi / 2) * np.exp(log_p + z**2 / 2)
+    return np.abs(z)
+
+
+def normal_of_t(t: Floats, freedom: int) -> Floats:
+    """Return the normal deviate with the tail of Student's t, by Hill's (1970) series. It needs no scipy."""
+    a = freedom - 0.5
+    b, y = 48 * a**2, a * np.log1p(t**2 / freedom)
+    correction = (((-0.4 * y - 3.3) * y - 24) * y - 85.5) / (0.8 * y**2 + 100 + b)
+    z: Floats = np.sign(t) * ((correction + y + 3) / b + 1) * np.sqrt(y)
+    return z
+
+
+def score_of_t(t: Floats, freedom: int) -> Floats:
+    """Return the score statistic that goes with a regression's t."""
+    score: Floats = t * np.sqrt((freedom + 1) / (freedom + t**2))
+    return score
+
+
 def false_discovery_rates(p: Floats) -> Floats:
     """Return Benjamini and Hochberg's adjusted p-values. NaN is no test."""
     order = np.argsort(p)[: np.count_nonzero(~np.isnan(p))]

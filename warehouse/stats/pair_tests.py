@@ -12,6 +12,7 @@ import numpy as np
 
 from warehouse.stats import null_model, p_values, triangular
 from warehouse.stats.gls import Floats
+from warehouse.stats.kinship import centre
 from warehouse.stats.null_model import Kinship
 from warehouse.stats.scanner import Rows
 from warehouse.stats.triangular import Matrix
@@ -79,6 +80,18 @@ def unit_rows(rows: Matrix, least: Any = 0) -> Matrix:
     squares = np.vecdot(rows, rows)
     units: Matrix = rows / np.sqrt(np.where(squares > least, squares, np.inf))[:, None]
     return units
+
+
+def products_beside_main_effects(first: Matrix, second: Matrix) -> Matrix:
+    """Return what the two dosages of each pair leave of their product. The dosages are overwritten."""
+    centre(first)
+    centre(second)
+    product, first = first * second, unit_rows(first)
+    second = unit_rows(second - np.vecdot(second, first)[:, None] * first, LOST)
+    for main in (first, second):
+        product -= np.vecdot(product, main)[:, None] * main
+    centre(product)
+    return product
 
 
 def fit_pairs(model: Model, x: Matrix, units: Matrix, first: Rows, second: Rows) -> Fits:

@@ -12,6 +12,7 @@ import numpy as np
 
 from warehouse.listener import tracked
 from warehouse.stats import null_model, p_values
+from warehouse.stats.calibration import normal_scores
 from warehouse.stats.gls import Floats
 from warehouse.stats.kinship import centre
 from warehouse.stats.null_model import Kinship, NullModel
@@ -53,8 +54,11 @@ class Rescan:
     def _fit(self, kinship: Kinship, start: float) -> NullModel:
         return self.scanner.fit(kinship, self.y, self.fixed, np.array([start]), TOLERANCE)[0]
 
-    def null_traits(self, number: int, seed: int) -> Matrix:
-        """Return (permutations, accessions), weighted as `y` is. Each permutation has its own seed."""
+    def null_traits(self, number: int, seed: int, *, normal: bool = False) -> Matrix:
+        """Return (permutations, accessions), weighted as `y` is. Each permutation has its own seed.
+
+        With `normal`, the contrasts are replaced by their normal scores.
+        """
         from scipy import linalg
 
         covariance = self.scanner.kinship.lower(self.ratio, np.float64)
@@ -63,7 +67,8 @@ class Rescan:
         white = linalg.solve_triangular(root, np.vstack([self.y, self.fixed]).T, lower=True)
         # Householder's basis is nearly the identity, so null traits keep the residuals' outliers and skew.
         basis = np.linalg.qr(white[:, 1:], mode="complete")[0][:, len(self.fixed) :]
-        contrasts = (white[:, 0] @ basis).astype(np.float32)
+        contrasts = white[:, 0] @ basis
+        contrasts = (normal_scores(contrasts) if normal else contrasts).astype(np.float32)
         shuffled = np.array([np.random.default_rng([seed, i]).permutation(contrasts) for i in range(number)])
         traits: Matrix = shuffled @ (root @ basis).T.astype(np.float32)
         return traits

@@ -1,72 +1,151 @@
 """Tests every SNP against one or more traits, by a mixed model or plain regression."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from warehouse.errors import DataError
-from warehouse.stats import (
-    marker_space,
-    p_values,
-    weights,
-)
+from warehouse.stats import marker_space, p_values, weights
+from warehouse.stats.calibration import Calibration
+from warehouse.stats.conditional import TraitModel
 from warehouse.stats.gls import Floats
 from warehouse.stats.marker_scanner import MarkerScanner
 from warehouse.stats.scanner import Dosages, Method, Rows, Scanner
 
 
 @dataclass(frozen=True)
-class Scan:
-    """Arrays of (traits, SNPs), NaN where a SNP is constant or collinear with the covariates."""
+class Trait:
+    values: Floats
+    errors: Floats | None = None  # the error variances of the values, which weight them
+    calibration: Calibration = field(default_factory=Calibration)
 
-    effect: Floats
+
+@dataclass(frozen=True)
+class Scan:
+    """One trait's tests. Arrays are NaN where a SNP is constant or collinear with the covariates."""
+
+    effect: Floats  # in trait units, whatever the calibration
     se: Floats
     neg_log10_p: Floats
+    z: Floats  # the normal deviate that has this p-value, with the sign of the tested effect
     variance_explained: Floats
-    marker_h2: Floats  # per trait; NaN without a mixed model
-    equal_share: Floats  # per trait: the θ of `weights`; 1 without weights
+    marker_h2: float  # NaN without a mixed model
+    equal_share: float  # the θ of `weights`; 1 without weights
 
 
-def scan(
-    dosages: Dosages,
-    groups: Sequence[Rows],
-    y: Floats,
-    covariates: Floats,
-    method: Method,
-    *,
-    errors: Floats | None = None,
-    binary: Sequence[int] = (),
-) -> Scan:
-    """Test the SNPs numbered in `groups`, which LOCO leaves out in turn.
+def scan_traits(
+    dosages: Dosages, groups: Sequence[Rows], traits: Sequence[Trait], covariates: Floats, method: Method
+) -> Iterator[tuple[int, Scan, TraitModel]]:
+    """Test the SNPs numbered in `groups`, which LOCO leaves out in turn, and yield each trait's number.
 
-    `y` is (traits, accessions) and `covariates` (covariates, accessions), without the intercept.
-    `errors`, the error variances of a single trait, weight it. `binary` numbers the traits that are 0 or 1.
+    `covariates` is (covariates, accessions), without the intercept. All traits share the summed kinship,
+    and those with the same weights also share its decompositions. Each model holds large arrays.
     """
-    scanner = scanner_for(dosages, groups, y.shape, method)
+    shape = (sum(len(_columns(trait)) for trait in traits), covariates.shape[1])
+    scanner = summed_scanner(dosages, groups, shape, method)
+    fixed = scanner.fixed_effects(covariates)
+    shares = [_equal_share(scanner, trait, fixed) for trait in traits]
+    variances = [
+        None if trait.errors is None or share == 1 else weights.residual_variances(trait.errors, share)
+        for trait, share in zip(traits, shares, strict=True)
+    ]
+    batches = defaultdict(list)
+    for index, residual in enumerate(variances):
+        batches[None if residual is None else residual.round(5).tobytes()].append(index)
+    for number, batch in enumerate(batches.values(), 1):
+        kept = scanner.fork() if number < len(batches) and scanner.can_fork else None
+        found = _scan_alike(
+            scanner, [traits[i] for i in batch], fixed, variances[batch[0]], [shares[i] for i in batch]
+        )
+        for index, (tests, model) in zip(batch, found, strict=True):
+            yield index, tests, model
+        if number < len(batches):
+            del scanner, model
+            scanner = kept or summed_scanner(dosages, groups, shape, method)
+
+
+def null_model_of(
+    scanner: Scanner, y: Floats, calibration: Calibration, fixed: Floats, variances: Floats | None
+) -> TraitModel:
+    """Fit one trait's model with the whole kinship, which `scanner` has summed, and test no SNP."""
+    residuals, scales, fixed = _prepared(scanner, _columns(Trait(y, None, calibration)), fixed, variances)
+    whole = scanner.fit_whole(residuals, fixed)
+    return TraitModel(scanner, lambda: whole, 0, scales, y, calibration)
+
+
+def summed_scanner(
+    dosages: Dosages, groups: Sequence[Rows], shape: tuple[int, int], method: Method
+) -> Scanner:
+    """Return a scanner that has summed the kinship, if the method needs it."""
+    scanner = scanner_for(dosages, groups, shape, method)
     if method.mixed or method.pcs:
         scanner.sum_kinship()
-    fixed = scanner.fixed_effects(covariates)
-    freedom = y.shape[1] - len(fixed) - 1 - (method.coding == "dominance")
-    (residuals, scale), share = scaled_residuals(y, fixed, freedom), 1.0
-    if errors is not None:
-        (only,) = residuals
-        kinship = scanner.kinship_among(weights.sample_of(errors)) if method.mixed else None
-        share = weights.equal_share(kinship, only, fixed, errors)
-        residuals, fixed = scanner.weigh(weights.residual_variances(errors, share), residuals, fixed)
-    tests, marker_h2 = scanner.run(residuals, fixed)
-    order = np.argsort(np.concatenate(groups))
-    effect, se, snp_variance = (values[:, order] for values in tests)
-    z = effect / se
-    if method.mixed and not method.exact:
-        neg_log10_p = p_values.normal_neg_log10_p(z)
+    return scanner
+
+
+def _columns(trait: Trait) -> list[Floats]:
+    """Return the values that give the effects and, if they are others, those that give the p-values."""
+    return [trait.values] if trait.calibration.scores is None else [trait.values, trait.calibration.scores]
+
+
+def _freedom(scanner: Scanner, fixed: Floats) -> int:
+    return scanner.n - len(fixed) - 1 - (scanner.method.coding == "dominance")
+
+
+def _equal_share(scanner: Scanner, trait: Trait, fixed: Floats) -> float:
+    if trait.errors is None or not weights.are_unequal(trait.errors):
+        return 1.0
+    (residuals,), _ = scaled_residuals(_columns(trait)[-1][None], fixed, _freedom(scanner, fixed))
+    kinship = scanner.kinship_among(weights.sample_of(trait.errors)) if scanner.method.mixed else None
+    return weights.equal_share(kinship, residuals, fixed, trait.errors)
+
+
+def _prepared(
+    scanner: Scanner, columns: list[Floats], fixed: Floats, variances: Floats | None
+) -> tuple[Floats, Floats, Floats]:
+    """Weight the scanner, and return the residuals to test, their divisors and the fixed effects."""
+    scanner.n_traits = len(columns)
+    residuals, scales = scaled_residuals(np.array(columns), fixed, _freedom(scanner, fixed))
+    if variances is not None:
+        residuals, fixed = scanner.weigh(variances, residuals, fixed)
+    return residuals, scales[:, 0], fixed
+
+
+def _scan_alike(
+    scanner: Scanner, traits: list[Trait], fixed: Floats, variances: Floats | None, shares: list[float]
+) -> Iterator[tuple[Scan, TraitModel]]:
+    columns = [column for trait in traits for column in _columns(trait)]
+    residuals, scales, fixed = _prepared(scanner, columns, fixed, variances)
+    tests, marker_h2, whole = scanner.run(residuals, fixed)
+    order, first = np.argsort(np.concatenate(scanner.groups)), 0
+    for trait, share in zip(traits, shares, strict=True):
+        last = first + len(_columns(trait)) - 1
+        effect, se = tests.effect[first, order] * scales[first], tests.se[first, order] * scales[first]
+        ratio, skewed = (tests.effect[last] / tests.se[last])[order], None
+        if trait.calibration.saddlepoint:
+            skewed = residuals[last]
+        neg_log10_p, z = _significance(scanner, ratio, _freedom(scanner, fixed), skewed)
+        explained = np.minimum(np.square(effect) * tests.snp_variance[0, order] / trait.values.var(), 1)
+        model = TraitModel(scanner, whole, first, scales[first : last + 1], trait.values, trait.calibration)
+        yield Scan(effect, se, neg_log10_p, z, explained, float(marker_h2[first]), share), model
+        first = last + 1
+
+
+def _significance(
+    scanner: Scanner, ratio: Floats, freedom: int, skewed: Floats | None
+) -> tuple[Floats, Floats]:
+    """Return -log10 p and its normal deviate, from effect / se and any residuals that are not normal."""
+    if is_normal := scanner.method.mixed and not scanner.method.exact:
+        neg_log10_p, score = p_values.normal_neg_log10_p(ratio), ratio
     else:
-        neg_log10_p = p_values.student_neg_log10_p(z, freedom)
-        z *= np.sqrt((freedom + 1) / (freedom + z**2))  # the score statistic that goes with this t
-    for trait in binary:
-        scanner.allow_for_skew(neg_log10_p[trait], z[trait], float(y[trait].mean()))
-    explained = np.minimum(np.square(effect * scale) * snp_variance / y.var(axis=1, keepdims=True), 1)
-    return Scan(effect * scale, se * scale, neg_log10_p, explained, marker_h2, np.full(len(y), share))
+        neg_log10_p, score = p_values.student_neg_log10_p(ratio, freedom), p_values.score_of_t(ratio, freedom)
+    if skewed is not None:
+        scanner.allow_for_skew(neg_log10_p, score, skewed)
+    elif is_normal:
+        return neg_log10_p, ratio
+    return neg_log10_p, np.sign(ratio) * p_values.normal_deviates(neg_log10_p)
 
 
 def scaled_residuals(y: Floats, fixed: Floats, freedom: int) -> tuple[Floats, Floats]:

@@ -1,5 +1,7 @@
 """The steps of a scan. Dosages are read a block at a time, twice: for the kinship, and for the tests."""
 
+import copy
+import functools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple, TypeVar
@@ -26,15 +28,17 @@ Rows = NDArray[np.int64]
 Coding = Literal["additive", "dominance", "heterozygote", "dominant", "recessive"]
 # Gives new (SNPs, accessions) dosages of the type asked for, NaN where missing, and each SNP's ploidy.
 Dosages = Callable[[Rows, Any], tuple[Matrix, NDArray[np.uint8]]]
+WholeModels = Callable[[], list[NullModel]]
 T = TypeVar("T")
 R = TypeVar("R")
 
 BLOCK_CELLS = 2**24
 KEPT_KINSHIP_BYTES = 700e6  # chromosomes' own kinships beyond this are computed twice
+MAX_KEPT_SIDE = 2000  # a larger model of the whole kinship is fitted again after LOCO, if it is needed
 WORKER_BYTES = 1e9
 RESULT_BYTES = 150  # of a SNP's test, until it is stored
 FIRST_TOLERANCE, LEAST_TOLERANCE = 8e-3, 2e-5  # of log γ
-NORMAL_UP_TO = 2.0  # |z| within which a 0/1 trait's statistic is as good as normal
+NORMAL_UP_TO = 2.0  # |z| within which a skewed trait's statistic is as good as normal
 ALLOWED_ERROR = 0.005  # in -log10 p, which moves by less than half its value per unit of log γ
 
 
@@ -169,6 +173,18 @@ class Scanner:
         pieces = [(rows, self.own.pop(i, [])) for i, rows in enumerate(self.groups)]
         return tracked(self.parallel(of_group, pieces), task, len(pieces))
 
+    def fork(self) -> "Scanner":
+        """Return a scanner with a copy of the summed kinships, which weights and LOCO overwrite."""
+        other = copy.copy(self)
+        other.kinship = replace(self.kinship, strips=[strip.copy() for strip in self.kinship.strips])
+        other.own = {index: [strip.copy() for strip in strips] for index, strips in self.own.items()}
+        return other
+
+    @property
+    def can_fork(self) -> bool:
+        kept = sum(strip.nbytes for strips in self.own.values() for strip in strips)
+        return kept <= KEPT_KINSHIP_BYTES / 2 and spare(2 * (self.peak_bytes + kept)) > 0
+
     def weigh(self, variances: Floats, y: Floats, fixed: Floats) -> tuple[Floats, Floats]:
         """Divide each accession's data and kinships by its residual deviation, which makes those equal."""
         roots: Matrix = np.asarray(variances**-0.5, self.dtype)
@@ -184,13 +200,21 @@ class Scanner:
             values *= self.roots
         return values
 
-    def allow_for_skew(self, neg_log10_p: Floats, z: Floats, share: float) -> None:
-        """Weaken, in place, the p-values of a 0/1 trait that the normal tail overstates."""
+    def coded(self, rows: Rows, dtype: Any = None) -> Matrix:
+        """Return the centred term to test, without weights."""
+        x = code(*self.dosages(rows, dtype or self.dtype), self.method.coding)
+        centre(x)
+        return x
+
+    def allow_for_skew(self, neg_log10_p: Floats, z: Floats, y: Floats, rows: Rows | None = None) -> None:
+        """Weaken, in place, the p-values that the normal tail overstates for a trait distributed like y.
+
+        The p-values and scores are those of `rows`, or of all SNPs.
+        """
         far = np.flatnonzero(np.abs(z) > NORMAL_UP_TO)
-        for rows in self.blocks(far) if len(far) else []:
-            x = code(*self.dosages(rows, self.dtype), self.method.coding)
-            centre(x)
-            neg_log10_p[rows] = np.fmin(neg_log10_p[rows], saddlepoint.binary_neg_log10_p(z[rows], x, share))
+        for part in np.array_split(far, 1 + len(far) * max(self.n, 500) // 2**20) if len(far) else []:
+            x = self.weighted(self.coded(part if rows is None else rows[part]))
+            neg_log10_p[part] = np.fmin(neg_log10_p[part], saddlepoint.neg_log10_p(z[part], x, y))
 
     def shares(self, rows: Rows) -> list[Rows]:
         """Split SNPs among threads, in a way that does not depend on their number."""
@@ -204,22 +228,29 @@ class Scanner:
         traits = zip(y[:, None], starts, strict=True)
         return [null_model.by_cholesky(kinship, own, fixed, start, tolerance) for own, start in traits]
 
-    def run(self, y: Floats, fixed: Floats) -> tuple[Tests, Floats]:
-        if self.method.mixed:
-            tolerance = FIRST_TOLERANCE * 4 if self.method.loco else LEAST_TOLERANCE * 5
-            whole = self.fit(self.kinship, y, fixed, np.full(len(y), np.nan), tolerance)
-            genetic = np.concatenate([model.ratios for model in whole]) * self.mean_diagonal
-            marker_h2 = genetic / (genetic + 1)
-        else:
-            whole, marker_h2 = [null_model.without_kinship(y, fixed)], np.full(len(y), np.nan)
+    def fit_whole(self, y: Floats, fixed: Floats, starts: Floats | None = None) -> list[NullModel]:
+        """Fit the null models with the kinship of all SNPs, if the method has a kinship."""
+        if not self.method.mixed:
+            return [null_model.without_kinship(y, fixed)]
+        tolerance = FIRST_TOLERANCE * 4 if self.method.loco else LEAST_TOLERANCE * 5
+        return self.fit(
+            self.kinship, y, fixed, np.full(len(y), np.nan) if starts is None else starts, tolerance
+        )
+
+    def run(self, y: Floats, fixed: Floats) -> tuple[Tests, Floats, WholeModels]:
+        """Return the tests, each trait's marker heritability, and a way to get the models of `fit_whole`."""
+        whole = self.fit_whole(y, fixed)
+        starts = np.concatenate([model.ratios for model in whole])
+        genetic = starts * self.mean_diagonal if self.method.mixed else np.full(len(y), np.nan)
+        marker_h2 = genetic / (genetic + 1)
         if not (self.method.mixed and self.method.loco):
             parts = self.shares(np.concatenate(self.groups))
             tests = self.parallel(lambda rows: self.test(whole, rows), parts)
-            return _joined(tracked(tests, "Testing SNPs", len(parts))), marker_h2
-        starts = np.concatenate([model.ratios for model in whole])
-        whole.clear()  # frees their factors
+            return _joined(tracked(tests, "Testing SNPs", len(parts))), marker_h2, lambda: whole
+        if self.side > MAX_KEPT_SIDE:
+            whole.clear()  # frees their factors
         tests = self.leaving_out(lambda kinship, rows: self.fit_and_test(kinship, y, fixed, starts, rows))
-        return _joined(tests), marker_h2
+        return _joined(tests), marker_h2, functools.cache(lambda: whole or self.fit_whole(y, fixed, starts))
 
     def fit_and_test(self, kinship: Kinship, y: Floats, fixed: Floats, starts: Floats, rows: Rows) -> Tests:
         """The stronger a hit, the closer γ must be to its optimum, so the strong ones are tested again."""

@@ -5,10 +5,8 @@ Read a scan's options here and not from `runs`, which every new run changes, the
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any
-
-import polars as pl
 
 from warehouse.analytics.association.inputs import Inputs, covariates_of, gather, panel_of
 from warehouse.analytics.association.options import Options
@@ -19,7 +17,11 @@ from warehouse.errors import DataError, UsageError, suggestion
 from warehouse.schema.analysis import Read, Reader
 from warehouse.schema.options import build
 from warehouse.spelling import match_name
+from warehouse.stats import calibration
+from warehouse.stats.calibration import Calibration
+from warehouse.stats.conditional import TraitModel
 from warehouse.stats.gls import Floats
+from warehouse.stats.scan import null_model_of, summed_scanner
 from warehouse.stats.scanner import Method
 
 
@@ -43,7 +45,7 @@ class FollowedScan:
     options: Options
     inputs: Inputs
     summary: dict[str, Any]  # its row of gwas_summary
-    weights: Floats | None  # 1 / residual variance, with --weighted
+    weights: Floats | None  # 1 / residual variance, if the scan was weighted
 
     @property
     def accessions(self) -> list[str]:
@@ -51,7 +53,7 @@ class FollowedScan:
 
     @property
     def y(self) -> Floats:
-        return self.inputs.rows["value"].cast(pl.Float64).to_numpy()
+        return self.inputs.y
 
     @property
     def method(self) -> Method:
@@ -65,7 +67,18 @@ class FollowedScan:
 
     def covariates(self, panel: Panel) -> Floats:
         """Return (covariates, accessions), without the intercept and the scan's `options.pcs` PCs."""
-        return covariates_of(self.options, self.inputs.rows, panel)
+        return covariates_of(self.options, self.inputs, panel)
+
+    def calibration(self, covariates: Floats) -> Calibration:
+        return calibration.named(self.summary["calibration"], self.y, covariates)
+
+    def null_model(self, panel: Panel) -> TraitModel:
+        """Fit the scan's model with the kinship of all SNPs."""
+        covariates, method = self.covariates(panel), replace(self.method, loco=False, exact=False)
+        scanner = summed_scanner(panel.dosages, panel.groups, (1, len(self.y)), method)
+        variances = None if self.weights is None else 1 / self.weights
+        fixed = scanner.fixed_effects(covariates)
+        return null_model_of(scanner, self.y, self.calibration(covariates), fixed, variances)
 
 
 def scanned_traits(options: FollowOptions, read: Reader) -> list[str]:
@@ -114,7 +127,7 @@ def read_named_scan(name: str, trait: str, read: Reader) -> FollowedScan:
         raise DataError(f"{trait} has no result of gwas named {name!r}.", fix=fix)
     options = build(Options, json.loads(recorded["options"][0]), "gwas")
     inputs, weights = gather(options, trait, read), None
-    if options.weighted:
+    if summary["weighted"][0]:
         stored = read(Read("gwas_weights", trait=trait, name=name)).select("accession", "weight")
         weights = inputs.rows.join(stored, "accession", "left", maintain_order="left")["weight"].to_numpy()
     return FollowedScan(options, inputs, summary.row(0, named=True), weights)

@@ -3,24 +3,27 @@
 from collections import defaultdict
 from collections.abc import Mapping
 
-import numpy as np
 import polars as pl
 
 from warehouse.analytics.association import loci
-from warehouse.analytics.association.inputs import Inputs, covariates_of, gather, panel_of
+from warehouse.analytics.association.inputs import Inputs, calibrations_of, covariates_of, gather, panel_of
 from warehouse.analytics.association.options import Options
-from warehouse.analytics.association.phenotype import (
-    CLASS,
+from warehouse.analytics.association.tables import (
+    calibration_notes,
+    sample_notes,
+    snp_rows,
+    summary_row,
+    untested_notes,
 )
-from warehouse.analytics.association.tables import sample_notes, snp_rows, summary_row, untested_notes
 from warehouse.analytics.association.targets import result_names
 from warehouse.analytics.panel import Panel
 from warehouse.chromosomes import UNPLACED
 from warehouse.errors import DataError
 from warehouse.parallel import cluster_size, spread
 from warehouse.schema.analysis import Analysis, Outcomes, Result
+from warehouse.stats.conditional import TraitModel
 from warehouse.stats.marker_space import is_smaller
-from warehouse.stats.scan import Scan, scan
+from warehouse.stats.scan import Scan, Trait, scan_traits
 from warehouse.stats.scanner import Method
 from warehouse.stats.weights import residual_variances
 
@@ -30,13 +33,10 @@ MANY_SCANS = 10  # about as many as one scan has chromosomes
 
 
 def compute(options: Options, inputs: Mapping[str, Inputs]) -> Outcomes:
-    """Scan together the traits that have the same accessions, since they share SNPs and kinship.
-
-    Weights make the kinship a trait's own.
-    """
-    by_accessions = defaultdict(dict)  # type: ignore[var-annotated]
-    for trait, own in inputs.items():
-        by_accessions[trait if options.weighted else tuple(own.rows["accession"])][trait] = own
+    """Scan together the traits that have the same accessions, since they share SNPs and kinship."""
+    by_accessions: dict[object, dict[str, Inputs]] = defaultdict(dict)
+    for trait, given in inputs.items():
+        by_accessions[tuple(given.rows["accession"]), tuple(given.trial_groups)][trait] = given
     scans = list(by_accessions.values())
 
     def of_scan(number: int) -> Mapping[str, Result | DataError]:
@@ -71,53 +71,47 @@ def _scan_together(options: Options, inputs: dict[str, Inputs]) -> dict[str, Res
         most = "all" if len(groups) == 1 else "nearly all"
         notes.append(f"Warning: {most} SNPs are on one chromosome, so the whole kinship was used, not LOCO.")
     notes += sample_notes(panel)
-    y = np.array([own.rows["value"].to_numpy() for own in inputs.values()])
+    names, covariates = list(inputs), covariates_of(options, first, panel)
+    calibrations = calibrations_of(options.transform, list(inputs.values()), panel, covariates)
+    traits = [
+        Trait(given.y, given.errors, how) for given, how in zip(inputs.values(), calibrations, strict=True)
+    ]
     method = Method(mixed=mixed, loco=loco, exact=options.exact, pcs=options.pcs, coding=options.coding)
-    found = scan(
-        panel.dosages,
-        groups,
-        y,
-        covariates_of(options, first.rows, panel),
-        method,
-        errors=first.rows["error_variance"].to_numpy() if options.weighted else None,
-        binary=[index for index, own in enumerate(inputs.values()) if own.phenotype == CLASS],
-    )
-    return {
-        trait: _result(options, own, panel, loco, Scan(*(a[index] for a in vars(found).values())), notes)
-        for index, (trait, own) in enumerate(inputs.items())
-    }
+    results = {}
+    for index, found, model in scan_traits(panel.dosages, groups, traits, covariates, method):
+        results[names[index]] = _result(options, inputs[names[index]], panel, found, model, notes)
+        del model  # frees its kinship before the next is made
+    return {name: results[name] for name in names}
 
 
 def _result(
-    options: Options, inputs: Inputs, panel: Panel, loco: bool, found: Scan, notes: list[str]
+    options: Options, inputs: Inputs, panel: Panel, found: Scan, model: TraitModel, notes: list[str]
 ) -> Result:
-    results = snp_rows(panel, found.effect, found.se, found.neg_log10_p, found.variance_explained)
-    summary = summary_row(results, inputs, panel, options.alpha)
-    summary |= {"model": options.model, "loco": loco, "coding": options.coding}
-    summary["marker_h2"] = float(found.marker_h2)
-    notes = inputs.notes + notes + untested_notes(results)
-    leads = loci.find_leads(results, panel, options, summary["n_snps"])
+    results = snp_rows(panel, found.effect, found.se, found.neg_log10_p, found.z, found.variance_explained)
+    leads = loci.find_leads(results, panel, options, lambda: model)
+    summary = summary_row(results, inputs, panel, options.alpha) | loci.totals(leads)
+    summary |= {"model": options.model, "loco": model.scanner.method.loco, "coding": options.coding}
+    summary |= {"marker_h2": found.marker_h2, "weighted": found.equal_share < 1}
+    summary["calibration"] = model.calibration.name
+    notes = inputs.notes + notes + calibration_notes(inputs, model.calibration) + untested_notes(results)
     tables = {
         "gwas_results": results,
         "gwas_leads": leads,
-        "gwas_class_means": loci.class_means(leads, panel, inputs.rows["value"].to_numpy()),
+        "gwas_class_means": loci.class_means(leads, panel, inputs.y),
         "gwas_summary": pl.DataFrame([summary]),
         "gwas_phenotypes": inputs.rows.select("accession", "value", sample=panel.genotypes.samples["sample"]),
     }
-    if options.weighted:
-        tables["gwas_weights"] = _weights(inputs.rows, float(found.equal_share), notes)
+    if inputs.errors is not None:
+        weights = 1 / residual_variances(inputs.errors, found.equal_share)
+        tables["gwas_weights"] = inputs.rows.select("accession", "error_variance", weight=weights)
+        if found.equal_share < 1:
+            notes.append(
+                f"Weighted by precision, from {weights.min():.2f} to {weights.max():.2f}; "
+                f"{found.equal_share:.0%} of the residual variance is the same for all accessions."
+            )
+        elif options.weighted:
+            notes.append("The weights are all 1: the residual variances of the accessions hardly differ.")
     return Result(tables, notes)
-
-
-def _weights(rows: pl.DataFrame, equal_share: float, notes: list[str]) -> pl.DataFrame:
-    weights = 1 / residual_variances(rows["error_variance"].to_numpy(), equal_share)
-    notes.append(
-        f"Weights run from {weights.min():.2f} to {weights.max():.2f}; {equal_share:.0%} of the residual "
-        "variance is alike for all accessions."
-        if equal_share < 1
-        else "The weights are all 1: the residuals of less precise values are no larger than the others."
-    )
-    return rows.select("accession", "error_variance", weight=weights)
 
 
 ANALYSIS = Analysis(
@@ -132,6 +126,7 @@ ANALYSIS = Analysis(
         "gwas_phenotypes",
         "gwas_weights",
     ),
-    revision=2,
+    revision=3,
+    revision_reason="values are weighted, skewed traits calibrated, and leads conditional",
     traits=result_names,
 )

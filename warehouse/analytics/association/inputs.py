@@ -1,5 +1,6 @@
 """What enters a scan: the accessions, their values and genotypes, and the covariates."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,16 +14,20 @@ from warehouse.analytics.association.phenotype import (
     covariate_rows,
     read_covariate,
     read_phenotype,
+    with_default_precision,
     with_precision,
 )
 from warehouse.analytics.association.targets import LEAST_ACCESSIONS, known_target
-from warehouse.analytics.panel import Panel, build_panel, genotyped, read_genotypes
+from warehouse.analytics.panel import BLOCK_CELLS, Panel, build_panel, genotyped, read_genotypes
 from warehouse.analytics.traits import how_fitted
 from warehouse.errors import DataError, UsageError, count
 from warehouse.genotypes import Genotypes
 from warehouse.schema.analysis import Reader
+from warehouse.stats import calibration
+from warehouse.stats.calibration import Calibration, Transform
 from warehouse.stats.gls import Floats
 from warehouse.stats.kinship import centre
+from warehouse.stats.triangular import Matrix
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,21 @@ class Inputs:
     phenotype: str
     rows: pl.DataFrame  # those of `Values`, and a numbered column per covariate
     notes: list[str]
+    is_weighted: bool = False
+
+    @property
+    def y(self) -> Floats:
+        return self.rows["value"].cast(pl.Float64).to_numpy()
+
+    @property
+    def errors(self) -> Floats | None:
+        """The error variances of the values, if they are to be weighted."""
+        return self.rows["error_variance"].to_numpy() if self.is_weighted else None
+
+    @property
+    def trial_groups(self) -> pl.Series:
+        groups = self.rows.get_column("trial_group", default=pl.repeat(1, len(self.rows), eager=True))
+        return groups.cast(pl.String)
 
 
 def gather(options: ScanOptions, trait: str, read: Reader) -> Inputs:
@@ -62,7 +82,14 @@ def gather(options: ScanOptions, trait: str, read: Reader) -> Inputs:
     if found.kind == CLASS:
         check_class(options, target, rows, notes)
     common.check_varies(trait, rows["value"], "genotyped accessions")
-    return Inputs(genotypes, found.kind, rows, notes)
+    is_known = found.kind not in (CLASS, "blup") and bool(rows["error_variance"].sum())
+    is_weighted = is_known and options.weighted is not False
+    inputs = Inputs(
+        genotypes, found.kind, with_default_precision(rows) if is_weighted else rows, notes, is_weighted
+    )
+    if (n_groups := inputs.trial_groups.n_unique()) > 1:
+        notes.append(f"Fitted a mean for each of the {n_groups:,} groups of trials that share no accession.")
+    return inputs
 
 
 def panel_of(options: ScanOptions, inputs: Inputs) -> Panel:
@@ -71,11 +98,33 @@ def panel_of(options: ScanOptions, inputs: Inputs) -> Panel:
     return build_panel(genotypes, options, needs_calls=is_recoded)
 
 
-def covariates_of(options: ScanOptions, rows: pl.DataFrame, panel: Panel) -> Floats:
-    """Return --covariate and --condition as (covariates, accessions), without intercept or PCs."""
+def covariates_of(options: ScanOptions, inputs: Inputs, panel: Panel) -> Floats:
+    """Return --covariate, --condition and the trial groups as (covariates, accessions), without PCs."""
+    rows = inputs.rows
     covariates = [covariate_rows(rows[str(index)]) for index in range(len(options.covariate))]
+    if inputs.trial_groups.n_unique() > 1:
+        covariates.append(covariate_rows(inputs.trial_groups))
     covariates += [_conditioning_row(panel, variant) for variant in options.condition]
     return np.vstack([np.empty((0, len(rows))), *covariates])
+
+
+def calibrations_of(
+    transform: Transform, traits: Sequence[Inputs], panel: Panel, covariates: Floats
+) -> list[Calibration]:
+    """Choose how to test each of some traits that have the same accessions."""
+
+    def snp_blocks() -> Iterator[Matrix]:
+        step = max(1, BLOCK_CELLS // covariates.shape[1])
+        for start in range(0, len(panel.snps), step):
+            values = panel.dosages(np.arange(start, min(start + step, len(panel.snps))), np.float32)[0]
+            centre(values)
+            yield values
+
+    chosen = calibration.choose([inputs.y for inputs in traits], covariates, snp_blocks, transform)
+    return [
+        Calibration(saddlepoint=True) if inputs.phenotype == CLASS else found
+        for inputs, found in zip(traits, chosen, strict=True)
+    ]
 
 
 def _conditioning_row(panel: Panel, variant: str) -> Floats:

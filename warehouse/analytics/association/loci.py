@@ -1,42 +1,112 @@
-"""Turns the SNPs that pass a threshold into loci, each with a lead SNP and its genotypes' means."""
+"""Turns the SNPs that pass a threshold into independent loci, with their leads and genotypes' means."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Protocol
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from warehouse.analytics.association.options import ScanOptions
 from warehouse.analytics.panel import BLOCK_CELLS, Panel
 from warehouse.chromosomes import BIN
-from warehouse.genotypes import MISSING
-from warehouse.stats.clump import clump
+from warehouse.genotypes import MISSING, Genotypes
+from warehouse.stats import p_values, stepwise
+from warehouse.stats.clump import in_ld
+from warehouse.stats.conditional import Candidates, TraitModel
 from warehouse.stats.gls import Floats
 
-MOST_CLUMPED_CELLS = 2**25  # of a chromosome's dosages; past it, its weakest hits are left out of clumps
+MAX_CANDIDATE_CELLS, MIN_CANDIDATES = 2**22, 200  # the cells are SNPs × accessions
+CANDIDATE_BIN = 1_000_000  # base pairs
 
 
-def find_leads(results: pl.DataFrame, panel: Panel, options: ScanOptions, n_tests: int) -> pl.DataFrame:
-    """`results` has a row for each of the panel's SNPs, in its order."""
-    p = pl.col("p_value")
-    threshold = (
-        pl.when(p <= options.alpha / n_tests)
-        .then(pl.lit("bonferroni"))
-        .when(pl.col("fdr") <= options.alpha)
-        .then(pl.lit("fdr"))
-        .when(p <= 1 / n_tests)
-        .then(pl.lit("suggestive"))
-    )
-    hits = results.with_row_index().with_columns(threshold=threshold).drop_nulls("threshold")
+class LocusOptions(Protocol):
+    @property
+    def alpha(self) -> float: ...
+    @property
+    def clump_r2(self) -> float: ...
+    @property
+    def clump_kb(self) -> float: ...
+
+
+def find_hits(results: pl.DataFrame, alpha: float, n_values: int) -> tuple[pl.DataFrame, stepwise.Thresholds]:
+    """Return the SNPs that pass a threshold, the strongest first, with `row` and `is_candidate`.
+
+    The candidates are tested again, each against `n_values` values. If there are too many hits for that,
+    they are the best of each megabase, so that one wide peak does not crowd out the others.
+    """
+    n_tests = results["p_value"].count()
+    n_discoveries = int((results["fdr"] <= alpha).sum())
+    limits = alpha / n_tests, alpha * n_discoveries / n_tests, 1 / n_tests
+    thresholds = stepwise.Thresholds(*limits, p_values.inflation(results["p_value"].to_numpy()))
+    hits = results.with_row_index("row").filter(pl.col("p_value") <= max(limits))
     hits = hits.sort("neg_log10_p", descending=True, maintain_order=True)
-    most = MOST_CLUMPED_CELLS // len(panel.genotypes.samples)
-    hits = hits.filter(pl.int_range(pl.len()).over("chrom") < most)
-    index, lead_of = hits["index"].to_numpy().astype(np.int64), np.zeros(len(hits), np.int64)
-    positions = hits["pos"].cast(pl.Float64).to_numpy()
-    for chrom, own in hits.select("chrom").with_row_index().group_by("chrom").agg("index").rows():
-        places = np.full(len(own), np.nan) if BIN.fullmatch(chrom) else positions[own]
-        dosages = panel.dosages(index[own], np.float32)[0]
-        lead_of[own] = index[own][clump(dosages, places, options.clump_r2, 1000 * options.clump_kb)]
-    spans = {"n_snps": pl.len(), "start_pos": pl.min("pos"), "end_pos": pl.max("pos")}
-    hits = hits.with_columns(lead=lead_of).with_columns(e.over("lead").alias(n) for n, e in spans.items())
-    return hits.filter(pl.col("index") == pl.col("lead")).drop("index", "lead")
+    place = pl.int_range(pl.len()).over("chrom", pl.col("pos") // CANDIDATE_BIN)
+    limit = max(MIN_CANDIDATES, MAX_CANDIDATE_CELLS // n_values)
+    return hits.with_columns(is_candidate=place.rank("ordinal") <= limit), thresholds
+
+
+def choose_leads(
+    hits: pl.DataFrame,
+    thresholds: stepwise.Thresholds,
+    tests_given: Callable[[Sequence[int]], Floats],
+    genotypes: Mapping[str, Genotypes],
+    options: LocusOptions,
+    *,
+    with_ds: bool = False,
+) -> pl.DataFrame:
+    """Return the hits that lead, in the order of their choice. `tests_given` is as in `stepwise`."""
+    ids, positions = hits["variant_id"].to_numpy(), hits["pos"].cast(pl.Float64).to_numpy()
+
+    def linked_to(lead: int) -> NDArray[np.bool_]:
+        dataset, chrom = hits.select("dataset", "chrom").row(int(lead))
+        is_linked = ((hits["dataset"] == dataset) & (hits["chrom"] == chrom)).to_numpy().copy()
+        if not BIN.fullmatch(chrom):  # a SNP without a place is near every other
+            is_linked &= ~(np.abs(positions - positions[lead]) > 1000 * options.clump_kb)
+        source, near = genotypes[dataset], np.flatnonzero(is_linked)
+        (dosages,) = source.calls(ids[[lead]], with_ds=with_ds).values(np.float32)
+        for block in np.array_split(near, min(len(near), 1 + len(near) * len(dosages) // BLOCK_CELLS)):
+            others = source.calls(ids[block], with_ds=with_ds).values(np.float32)
+            is_linked[block] = in_ld(others, dosages, options.clump_r2)
+        return is_linked
+
+    candidates, scores = np.flatnonzero(hits["is_candidate"].to_numpy()), hits["neg_log10_p"].to_numpy()
+    leads = stepwise.choose_leads(scores, tests_given, linked_to, candidates, thresholds) if len(hits) else []
+    spans = [hits["pos"].filter(lead.members) for lead in leads]
+    conditional = np.array([lead.conditional_neg_log10_p for lead in leads], np.float64)
+    return hits[np.array([lead.hit for lead in leads], np.int64)].with_columns(
+        threshold=pl.Series([lead.threshold for lead in leads], dtype=pl.String),
+        n_snps=pl.Series([len(span) for span in spans], dtype=pl.Int64),
+        start_pos=pl.Series([span.min() for span in spans], dtype=pl.Int64),
+        end_pos=pl.Series([span.max() for span in spans], dtype=pl.Int64),
+        step=pl.int_range(1, pl.len() + 1),
+        conditional_p_value=10**-conditional,
+        conditional_neg_log10_p=conditional,
+    )
+
+
+def find_leads(
+    results: pl.DataFrame, panel: Panel, options: LocusOptions, model: Callable[[], TraitModel]
+) -> pl.DataFrame:
+    """`results` has a row for each of the panel's SNPs, in its order. `model` is called if there are hits."""
+    hits, thresholds = find_hits(results, options.alpha, len(panel.genotypes.samples))
+    rows = hits.filter("is_candidate")["row"].to_numpy().astype(np.int64)
+    candidates = Candidates(model(), rows) if len(rows) else None
+
+    def tests_given(places: Sequence[int]) -> Floats:
+        return p_values.normal_neg_log10_p(candidates.z(places)) if candidates else np.empty(0)
+
+    genotypes = {panel.genotypes.dataset: panel.genotypes}
+    leads = choose_leads(hits, thresholds, tests_given, genotypes, options, with_ds=panel.with_ds)
+    chosen = leads["row"].to_numpy().astype(np.int64)
+    shares = candidates.model.joint_shares(chosen) if candidates and len(chosen) else np.empty(0)
+    return leads.drop("row", "is_candidate").with_columns(joint_variance_explained=shares)
+
+
+def totals(leads: pl.DataFrame) -> dict[str, Any]:
+    """Return a summary's columns about the significant loci."""
+    significant = leads.filter(pl.col("threshold") != "suggestive")
+    share = leads["joint_variance_explained"][significant["step"][-1] - 1] if len(significant) else 0.0
+    return {"n_loci": len(significant), "loci_variance_explained": share}
 
 
 def class_means(leads: pl.DataFrame, panel: Panel, y: Floats) -> pl.DataFrame:

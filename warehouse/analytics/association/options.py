@@ -8,6 +8,7 @@ from warehouse.analytics.common import CommonOptions
 from warehouse.analytics.panel import PanelOptions
 from warehouse.analytics.values import ValueOptions
 from warehouse.schema.analysis import Between
+from warehouse.stats.calibration import Transform
 from warehouse.stats.scanner import Coding
 
 
@@ -20,7 +21,9 @@ def bare_name(covariate: str) -> str:
 class ModelOptions(PanelOptions, ValueOptions, CommonOptions):
     """What a model of a trait has beside the SNPs that it tests."""
 
-    weighted: Annotated[bool, "Weight accessions by the precision of their values."] = False
+    weighted: Annotated[
+        bool | None, "Weight accessions by the precision of their values. Default: whenever it is known."
+    ] = None
     pcs: Annotated[int, "Principal components of the genotypes to fit as covariates.", Between(0, 100)] = 0
     covariate: Annotated[
         tuple[str, ...], "Trait or attribute to fit as a covariate, or factor(NAME); repeatable."
@@ -33,7 +36,18 @@ class ModelOptions(PanelOptions, ValueOptions, CommonOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ScanOptions(ModelOptions):
+class CalibratedOptions(ModelOptions):
+    """A model in which SNPs get p-values."""
+
+    transform: Annotated[
+        Transform,
+        "auto takes p-values from ranks if the trait is skewed, and from the saddlepoint approximation if "
+        "most values are tied. rank always uses ranks. Effects are always in trait units.",
+    ] = "auto"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScanOptions(CalibratedOptions):
     """What enters a scan of any kind, and what counts as a locus."""
 
     trait: Annotated[

@@ -29,8 +29,11 @@ def read_phenotype(options: ScanOptions, target: Target, read: Reader, notes: li
     """A class's rows have each accession's `category`, and no error variance."""
     trait = target.trait
     if target.is_categorical:
-        numeric_only = [*vars(ValueOptions()), "each_environment", "weighted"]
-        if given := [name for name in numeric_only if getattr(options, name) != getattr(ScanOptions(), name)]:
+        numeric_only = [*vars(ValueOptions()), "each_environment"]
+        given = [name for name in numeric_only if getattr(options, name) != getattr(ScanOptions(), name)]
+        if options.weighted:
+            given.append("weighted")
+        if given:
             fix = f"Leave out --{given[0].replace('_', '-')}."
             raise DataError(f"{trait} is categorical, and is scanned by each accession's class.", fix=fix)
         classes = read_classes(trait, read, notes)
@@ -60,6 +63,12 @@ def with_precision(trait: str, rows: pl.DataFrame, notes: list[str]) -> pl.DataF
     if lacking := len(rows) - len(known):
         notes.append(f"Warning: left out {count(lacking, 'accession')} whose precision is not known.")
     return known
+
+
+def with_default_precision(rows: pl.DataFrame) -> pl.DataFrame:
+    """Keep every row. One whose precision is not known counts as the least precise."""
+    error = pl.col("error_variance")
+    return rows.with_columns(error.fill_null(error.max()))
 
 
 def check_class(options: ScanOptions, target: Target, rows: pl.DataFrame, notes: list[str]) -> None:

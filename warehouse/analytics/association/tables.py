@@ -6,9 +6,11 @@ import numpy as np
 import polars as pl
 
 from warehouse.analytics.association.inputs import Inputs
+from warehouse.analytics.association.phenotype import CLASS
 from warehouse.analytics.panel import Panel
 from warehouse.errors import DataError, count
 from warehouse.stats import p_values
+from warehouse.stats.calibration import Calibration
 from warehouse.stats.gls import Floats
 
 FEW_ACCESSIONS = 50
@@ -16,14 +18,14 @@ UNTESTED = "constant as coded, or collinear with the covariates"
 
 
 def snp_rows(
-    panel: Panel, effect: Floats, se: Floats, neg_log10_p: Floats, explained: Floats
+    panel: Panel, effect: Floats, se: Floats, neg_log10_p: Floats, z: Floats, explained: Floats
 ) -> pl.DataFrame:
     p = 10**-neg_log10_p
     if np.isnan(p).all():
         raise DataError(f"Every SNP is {UNTESTED}.", fix="Use another --coding, or fewer covariates.")
     fdr = p_values.false_discovery_rates(p)
     numbers = {"effect": effect, "se": se, "p_value": p, "neg_log10_p": neg_log10_p}
-    numbers |= {"fdr": fdr, "variance_explained": explained}
+    numbers |= {"z_score": z, "fdr": fdr, "variance_explained": explained}
     return panel.snps.select(
         *("variant_id", "variant", "chrom", "pos", "n_called"),
         *(pl.Series(name, values, nan_to_null=True) for name, values in numbers.items()),
@@ -48,6 +50,15 @@ def summary_row(results: pl.DataFrame, inputs: Inputs, panel: Panel, alpha: floa
         "suggestive_p": 1 / n_tests,
         "fdr_p": alpha * (int((results["fdr"] <= alpha).sum()) or np.nan) / n_tests,
     }
+
+
+def calibration_notes(inputs: Inputs, calibration: Calibration) -> list[str]:
+    if inputs.phenotype == CLASS or calibration.name == "none":
+        return []
+    if calibration.scores is None:
+        return ["The trait has two values, so small p-values come from the saddlepoint approximation."]
+    tails = ", and the saddlepoint approximation as many are tied" if calibration.saddlepoint else ""
+    return [f"The p-values use the ranks of the values{tails}. Effects are in trait units."]
 
 
 def untested_notes(results: pl.DataFrame) -> list[str]:

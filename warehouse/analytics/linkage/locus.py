@@ -57,7 +57,7 @@ class Options(MapOptions, FollowOptions):
 class Inputs:
     scan: FollowedScan
     results: pl.DataFrame
-    leads: pl.DataFrame  # of the scan, the strongest first
+    leads: pl.DataFrame  # of the scan, in the order of their choice
     chosen: pl.DataFrame  # rows of `Genotypes.variants`
     better: str | None
     genes: pl.DataFrame | None
@@ -72,7 +72,7 @@ def gather(options: Options, trait: str, read: Reader) -> Inputs:
     results, leads = (
         read(Read(v, trait=trait, name=options.gwas_name)) for v in ("gwas_results", "gwas_leads")
     )
-    leads = leads.sort("neg_log10_p", "variant", descending=[True, False])
+    leads = leads.sort("step")
     target, better = known_target(trait, read), None if options.better == "auto" else options.better
     if better is None and not target.is_categorical:
         better = read(Read("traits", trait=target.trait))["better"][0]
@@ -117,9 +117,7 @@ def _of_trait(fitter: locus_model.Fitter, options: Options, trait: str, inputs: 
     if not scan.method.mixed:
         notes.append("Warning: the scan fitted no kinship, and neither do these effects and credible sets.")
     fitted, genotypes = fitter.fit(scan), scan.inputs.genotypes
-    signals = locus_model.separate_signals(
-        fitted, inputs.leads.head(MOST_SIGNALS), scan.summary["suggestive_p"]
-    )
+    signals = inputs.leads.head(MOST_SIGNALS)
     rates = recombination(options, inputs.genetic_map, genotypes, notes)
     tested = placed(inputs.results.drop_nulls("neg_log10_p"))
     loci, doubled = [], []
@@ -273,4 +271,12 @@ def _genes(genes: pl.DataFrame, shown: Region) -> pl.DataFrame:
     return own.select("gene", "start_pos", "end_pos", "strand").sort("start_pos", "gene")
 
 
-ANALYSIS = Analysis(Options, gather, compute, writes=tuple(TABLES), revision=2, traits=scanned_traits)
+ANALYSIS = Analysis(
+    Options,
+    gather,
+    compute,
+    writes=tuple(TABLES),
+    revision=3,
+    revision_reason="it follows the scan's independent leads and its calibration",
+    traits=scanned_traits,
+)

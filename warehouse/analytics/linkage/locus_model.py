@@ -28,7 +28,8 @@ COLLINEAR = "constant, or collinear with the covariates"
 
 @dataclass(frozen=True)
 class Fitted:
-    model: Model
+    model: Model  # of the values that the scan tested, which may be normal scores
+    in_units: Model  # of the trait's values, in the same basis
     genotypes: Genotypes  # of the scan's accessions
     with_ds: bool
     coding: Coding
@@ -39,6 +40,13 @@ class Fitted:
         x = np.asarray(code(calls.values(np.float64), calls.ploidy, coding), np.float64)
         centre(x)
         return x
+
+    def estimates(self, terms: Floats) -> list[Estimate] | None:
+        """Fit rotated terms together. Effects are in trait units, and p-values are those of `model`."""
+        found = fit(self.in_units, terms)
+        if found is None or self.in_units is self.model or (tests := fit(self.model, terms)) is None:
+            return found
+        return [estimate._replace(p=test.p) for estimate, test in zip(found, tests, strict=True)]
 
     def tested(self, snps: pl.DataFrame) -> list[Floats]:
         """Return the rotated terms that the scan gave these SNPs; it tested the first."""
@@ -63,8 +71,11 @@ class Fitter:
         if key != self._key:
             self._key, self._shared = key, _structure(scan, weights)
         panel, components, basis = self._shared
-        model = model_of(scan.y, np.vstack([scan.covariates(panel), components]), basis)
-        return Fitted(model, panel.genotypes, panel.with_ds, scan.method.coding)
+        covariates = scan.covariates(panel)
+        scores, covariates = scan.calibration(covariates).scores, np.vstack([covariates, components])
+        in_units = model_of(scan.y, covariates, basis)
+        model = in_units if scores is None else model_of(scores, covariates, basis)
+        return Fitted(model, in_units, panel.genotypes, panel.with_ds, scan.method.coding)
 
 
 def _structure(scan: FollowedScan, weights: Floats) -> tuple[Panel, Floats, Basis]:
@@ -85,7 +96,7 @@ def r2_with(genotypes: Genotypes, lead: pl.DataFrame, snps: pl.DataFrame) -> Flo
 
 
 def effect(fitted: Fitted, lead: pl.DataFrame) -> Estimate | None:
-    found = fit(fitted.model, fitted.model.rotate(fitted.coded(lead)))
+    found = fitted.estimates(fitted.model.rotate(fitted.coded(lead)))
     return found[0] if found else None
 
 
@@ -102,7 +113,7 @@ def gene_action(fitted: Fitted, lead: pl.DataFrame, reasons: list[str]) -> dict[
         return {}
     terms = np.where(is_called, np.vstack([calls.dosage, calls.dosage == 1]), np.nan)[: 2 if n_mixed else 1]
     centre(terms)
-    if (found := fit(fitted.model, fitted.model.rotate(terms))) is None:
+    if (found := fitted.estimates(fitted.model.rotate(terms))) is None:
         reasons.append("the genotypes are collinear with the covariates")
         return {}
     numbers = {"additive": found[0].effect, "additive_se": found[0].se}
@@ -110,17 +121,6 @@ def gene_action(fitted: Fitted, lead: pl.DataFrame, reasons: list[str]) -> dict[
         reasons.append(f"dominance needs {LEAST_CLASS} heterozygotes")
         return numbers
     return numbers | dict(zip(("dominance", "dominance_se", "dominance_p"), found[1], strict=True))
-
-
-def separate_signals(fitted: Fitted, leads: pl.DataFrame, threshold: float) -> pl.DataFrame:
-    """Keep, from the strongest lead down, those that pass `threshold` with the ones kept before fitted."""
-    model, kept = fitted.model, []
-    for lead in leads.iter_slices(1):
-        terms = np.vstack(fitted.tested(lead))
-        found = fit(model.given(terms[1:]), terms[:1])
-        kept.append(bool(found and found[0].p <= threshold))
-        model = model.given(terms) if kept[-1] else model
-    return leads.filter(pl.Series(kept, dtype=pl.Boolean))
 
 
 def fine_map(
@@ -158,12 +158,12 @@ def joint_effects(fitted: Fitted, leads: pl.DataFrame) -> list[dict[str, Any]]:
     rotated, r2 = model.rotate(x), ld.r_squared(block, block)[0]
     for i, j in combinations(range(len(leads)), 2):
         row = {"lead_1": leads["variant"][i], "lead_2": leads["variant"][j], "r2": r2[i, j]}
-        if both := fit(model, rotated[[i, j]]):
+        if both := fitted.estimates(rotated[[i, j]]):
             for number, own in enumerate(both, 1):
                 row |= dict(zip((f"effect_{number}", f"se_{number}", f"p_{number}"), own, strict=True))
             product = x[i] * x[j]
             terms = np.vstack([rotated[[i, j]], model.rotate(product - product.mean())])
-            if _are_crossed(fitted, leads[[i, j]]) and (three := fit(model, terms)):
+            if _are_crossed(fitted, leads[[i, j]]) and (three := fitted.estimates(terms)):
                 row |= dict(zip(("interaction", "interaction_se", "interaction_p"), three[2], strict=True))
             else:
                 row["null_reason"] = "too few accessions combine the alleles to fit an interaction"

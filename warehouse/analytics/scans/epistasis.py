@@ -3,6 +3,7 @@
 var(g) is proportional to genomic kinship. Only the best pairs are stored.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal
 
@@ -10,8 +11,9 @@ import numpy as np
 import polars as pl
 
 from warehouse.analytics import common
-from warehouse.analytics.association.inputs import Inputs
-from warehouse.analytics.association.options import ModelOptions
+from warehouse.analytics.association.inputs import Inputs, calibrations_of
+from warehouse.analytics.association.options import CalibratedOptions
+from warehouse.analytics.association.tables import calibration_notes
 from warehouse.analytics.linkage.places import parse_region
 from warehouse.analytics.panel import Panel
 from warehouse.analytics.scans import mixed, pair_tables
@@ -19,7 +21,7 @@ from warehouse.errors import DataError, UsageError, count
 from warehouse.parallel import cluster_size
 from warehouse.resources import check_memory
 from warehouse.schema.analysis import Analysis, Between, Reader, Result
-from warehouse.stats import p_values, pair_tests
+from warehouse.stats import p_values, pair_tests, saddlepoint
 from warehouse.stats.gls import Floats
 from warehouse.stats.pair_search import Found, Pairs, Search, peak_bytes, search_pairs, with_screen
 from warehouse.stats.scanner import Rows
@@ -33,7 +35,7 @@ INFLATED = 1.15  # λ
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(ModelOptions):
+class Options(CalibratedOptions):
     region: Annotated[
         tuple[str, ...], "Pair only the SNPs of this CHROM or CHROM:START-END; repeatable."
     ] = ()
@@ -93,6 +95,24 @@ def _fdr(scores: Floats, n_tested: int) -> Floats:
     return (p_values.false_discovery_rates(10**-scores) * n_tested / max(len(scores), 1)).clip(max=1)
 
 
+def _allowing_for_skew(
+    found: Found, scores: Floats, freedom: int, dosages: Callable[[Rows], Floats], null: mixed.Null
+) -> tuple[Found, Floats]:
+    """Keep the pairs that have `scores`, and rank them by the weaker of that and their saddlepoint test."""
+    scores = scores.copy()
+    far = np.flatnonzero(scores > 1.5)
+    for part in np.array_split(far, 1 + len(far) * max(len(null.y), 1000) // 2**20) if len(far) else []:
+        terms = pair_tests.products_beside_main_effects(
+            dosages(found.first[part]), dosages(found.second[part])
+        )
+        z = np.sqrt(found.share[part] * (freedom + 1))
+        scores[part] = np.fmin(scores[part], saddlepoint.neg_log10_p(z, terms * null.variances**-0.5, null.y))
+    order = np.argsort(-scores, kind="stable")
+    return found._replace(
+        first=found.first[order], second=found.second[order], share=found.share[order]
+    ), scores[order]
+
+
 def compute(options: Options, trait: str, inputs: Inputs) -> Result:
     panel, n = mixed.panel_of(options, inputs), len(inputs.rows)
     rows, pairs = _chosen(options, panel)
@@ -103,9 +123,14 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
     needed = max(60 * n**2, peak_bytes(n, len(rows), len(pairs) if ranks_all else most))
     check_memory(needed, f"A search of {count(len(pairs), 'pair')} in {n:,} accessions")
     kinship = mixed.kinship_sum(panel, np.arange(len(panel.snps))) / len(panel.snps)
-    null = mixed.null_of(options, inputs, panel, kinship)
-    model = pair_tests.fit_null(kinship, null.y / null.y.std(), null.fixed, null.variances)
-    genetic, freedom = model.ratio * kinship.diagonal().mean(), model.freedom - 3
+    covariates = mixed.covariates_of(options, inputs, panel)
+    (calibration,) = calibrations_of(options.transform, [inputs], panel, covariates)
+    null = mixed.null_of(options, inputs, panel, kinship, calibration.tested(inputs.y))
+    model = in_units = pair_tests.fit_null(kinship, null.y / null.y.std(), null.fixed, null.variances)
+    if calibration.scores is not None:
+        values = (inputs.y - inputs.y.mean()) / inputs.y.std()
+        in_units = pair_tests.fit_null(kinship, values, null.fixed, null.variances)
+    genetic, freedom = in_units.ratio * kinship.diagonal().mean(), model.freedom - 3
     del kinship
     singles, lengths = pair_tables.single_tests(panel, model)
 
@@ -126,14 +151,15 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
             fix="Lower --min-class-size, or choose commoner SNPs that are not in LD.",
         )
     scores = pair_tests.neg_log10_p(found.share, freedom)
-    fdr, null_scores = (
-        _fdr(scores, found.n_tested),
-        scores if ranks_all else pair_tests.neg_log10_p(sample, freedom),
-    )
+    null_scores = scores if ranks_all else pair_tests.neg_log10_p(sample, freedom)
+    if calibration.saddlepoint:
+        found, scores = _allowing_for_skew(found, scores[:most], freedom, dosages, null)
+    fdr = _fdr(scores, found.n_tested)
     n_bonferroni = int(np.sum(scores >= -np.log10(options.alpha / found.n_tested)))
     n_fdr = int(np.sum(fdr <= options.alpha))
     n_stored = min(max(int(np.sum(scores >= -np.log10(max_p))), n_bonferroni, n_fdr), most)
-    summary = mixed.described(inputs, panel) | {
+    summary = mixed.described(inputs, panel, null) | {
+        "calibration": calibration.name,
         "n_snps": len(rows),
         "n_pairs": len(pairs),
         "n_tested": found.n_tested,
@@ -151,10 +177,17 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
     tests = pl.DataFrame({"neg_log10_p": scores[:n_stored], "fdr": fdr[:n_stored]})
     thresholds = ["bonferroni"] * n_bonferroni + ["fdr"] * (n_fdr - n_bonferroni) + [None] * n_stored
     tests = tests.with_columns(threshold=pl.Series(thresholds[:n_stored], dtype=pl.String))
-    notes = [*inputs.notes, *panel.notes, *_notes(options, summary, found)]
+    notes = [
+        *inputs.notes,
+        *panel.notes,
+        *calibration_notes(inputs, calibration),
+        *_notes(options, summary, found),
+    ]
     tables = {"epistasis_summary": pl.DataFrame([summary])}
     if n_stored:
-        stored = pair_tables.pair_rows(panel, model, singles, ends, tests, float(null.y.std()), notes)
+        stored = pair_tables.pair_rows(
+            panel, model, in_units, singles, ends, tests, float(inputs.y.std()), notes
+        )
         means = pair_tables.class_means(stored, panel, inputs.rows["value"].to_numpy())
         tables |= {"epistasis_pairs": stored, "epistasis_class_means": means}
     return Result(tables, notes)
@@ -175,7 +208,7 @@ def _notes(options: Options, summary: dict[str, Any], found: Found) -> list[str]
     if (summary["lambda_gc"] or 0) > INFLATED and found.n_tested >= 10_000:
         notes.append(
             f"Warning: the tests are inflated (λ = {summary['lambda_gc']:.2f}), so p-values are too small. "
-            "A strong locus can do this, and --condition takes it out; so can a skewed trait."
+            "A strong locus can do this, and --condition takes it out."
         )
     return notes
 
@@ -185,6 +218,7 @@ ANALYSIS = Analysis(
     gather,
     common.each_trait(compute),
     writes=("epistasis_pairs", "epistasis_class_means", "epistasis_summary"),
-    revision=1,
+    revision=2,
+    revision_reason="values are weighted by precision, and skewed traits are calibrated",
     traits=mixed.result_names,
 )

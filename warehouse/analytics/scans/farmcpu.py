@@ -8,23 +8,29 @@ import polars as pl
 
 from warehouse.analytics import common
 from warehouse.analytics.association import loci
-from warehouse.analytics.association.inputs import Inputs, covariates_of, gather, panel_of
+from warehouse.analytics.association.inputs import Inputs, calibrations_of, covariates_of, gather, panel_of
 from warehouse.analytics.association.options import ScanOptions
-from warehouse.analytics.association.phenotype import CLASS
-from warehouse.analytics.association.tables import sample_notes, snp_rows, summary_row, untested_notes
+from warehouse.analytics.association.tables import (
+    calibration_notes,
+    sample_notes,
+    snp_rows,
+    summary_row,
+    untested_notes,
+)
 from warehouse.analytics.association.targets import result_names
 from warehouse.analytics.panel import Panel
 from warehouse.chromosomes import BIN
 from warehouse.errors import DataError, count
 from warehouse.schema.analysis import Analysis, Between, Result
-from warehouse.stats import weights
-from warehouse.stats.farmcpu import Markers, farmcpu
+from warehouse.stats import p_values, weights
+from warehouse.stats.calibration import residuals
+from warehouse.stats.farmcpu import Fit, Markers, effects_beside, farmcpu
 from warehouse.stats.gls import Floats
-from warehouse.stats.scan import scaled_residuals
-from warehouse.stats.scanner import Method, Scanner, orthonormal
+from warehouse.stats.marker_space import is_smaller
+from warehouse.stats.scan import null_model_of, scaled_residuals, summed_scanner
+from warehouse.stats.scanner import Method, orthonormal
 
-MOST_PC_ACCESSIONS = 20_000
-INFLATED = 1.3  # λ
+MAX_KINSHIP_ACCESSIONS = 20_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,53 +45,69 @@ class Options(ScanOptions):
 
 
 def compute(options: Options, trait: str, inputs: Inputs) -> Result:
-    y = inputs.rows["value"].cast(pl.Float64).to_numpy()
-    if options.pcs and len(y) > MOST_PC_ACCESSIONS:
-        problem = f"{len(y):,} accessions are past the limit of {MOST_PC_ACCESSIONS:,} for PCs."
+    y, panel = inputs.y, panel_of(options, inputs)
+    has_kinship = len(y) <= MAX_KINSHIP_ACCESSIONS or is_smaller(len(y), len(panel.snps))
+    if options.pcs and not has_kinship:
+        problem = f"{len(y):,} accessions are past the limit of {MAX_KINSHIP_ACCESSIONS:,} for PCs."
         raise DataError(problem, fix="Choose fewer with --accessions, or use --pcs 0.")
-    panel = panel_of(options, inputs)
-    notes = inputs.notes + panel.notes + sample_notes(panel)
-    scanner = Scanner(panel.dosages, panel.groups, (1, len(y)), Method(loco=False, pcs=options.pcs))
-    if options.pcs:
-        scanner.sum_kinship()
-    covariates = scanner.fixed_effects(covariates_of(options, inputs.rows, panel))[1:]
-    markers = _markers(panel, None)
-    fit = farmcpu(markers, y, covariates, options.max_rounds, options.qtn_p)
-    if options.weighted:
-        # Without the loci found so far, their variance would pass for error that is alike in all.
-        fixed = orthonormal(np.vstack([np.ones(len(y)), covariates, markers.read(fit.qtns)]))
-        markers = _markers(panel, _weights(y, fixed, inputs.rows["error_variance"].to_numpy(), notes))
-        fit = farmcpu(markers, y, covariates, options.max_rounds, options.qtn_p)
-    if inputs.phenotype == CLASS:
-        scanner.allow_for_skew(fit.neg_log10_p, fit.score, float(y.mean()))
-    explained = np.minimum(fit.effect**2 * markers.variances / y.var(), 1)
-    results = snp_rows(panel, fit.effect, fit.se, fit.neg_log10_p, explained)
+    given = covariates_of(options, inputs, panel)
+    (calibration,) = calibrations_of(options.transform, [inputs], panel, given)
+    notes = inputs.notes + panel.notes + sample_notes(panel) + calibration_notes(inputs, calibration)
+    method = Method(mixed=has_kinship, loco=False, pcs=options.pcs)
+    scanner = summed_scanner(panel.dosages, panel.groups, (1, len(y)), method)
+    fixed = scanner.fixed_effects(given)
+    markers, variances, fit = _fit(options, panel, calibration.tested(y), fixed, inputs.errors)
+    if variances is not None:
+        notes.append(f"Weighted by precision, from {1 / variances.max():.2f} to {1 / variances.min():.2f}.")
+    if calibration.saddlepoint:
+        rest = residuals(
+            calibration.tested(y), np.vstack([fixed[1:], markers.read(fit.qtns) / markers.roots])
+        )
+        is_qtn = np.isin(np.arange(markers.n_snps), fit.qtns)
+        scanner.allow_for_skew(fit.neg_log10_p, fit.score * is_qtn, calibration.tested(y))
+        scanner.allow_for_skew(fit.neg_log10_p, fit.score * ~is_qtn, rest)
+    effect, se = fit.effect, fit.se
+    if calibration.scores is not None:
+        effect, se = effects_beside(markers, y, fixed[1:], fit.qtns)
+    z = np.sign(fit.score) * p_values.normal_deviates(fit.neg_log10_p)
+    explained = np.minimum(effect**2 * markers.variances / y.var(), 1)
+    results = snp_rows(panel, effect, se, fit.neg_log10_p, z, explained)
     results = results.with_columns(is_pseudo_qtn=np.isin(np.arange(len(results)), fit.qtns))
-    summary = summary_row(results, inputs, panel, options.alpha)
+    leads = loci.find_leads(
+        results, panel, options, lambda: null_model_of(scanner, y, calibration, fixed, variances)
+    )
+    summary = summary_row(results, inputs, panel, options.alpha) | loci.totals(leads)
+    summary |= {"weighted": variances is not None, "calibration": calibration.name}
     summary |= {"n_pseudo_qtns": len(fit.qtns), "n_rounds": fit.n_rounds, "converged": fit.converged}
     notes += untested_notes(results)
     if not len(fit.qtns):
         notes.append("No SNP is strong enough to become a pseudo-QTN, so this is plain regression.")
     if not fit.converged:
         notes.append(f"Warning: the pseudo-QTNs were still changing after {count(fit.n_rounds, 'round')}.")
-    if summary["lambda_gc"] > INFLATED:
-        notes.append(
-            f"Warning: λ is {summary['lambda_gc']:.2f}. FarmCPU fits no kinship, so relatedness may explain "
-            "hits: raise --pcs, and compare with `run gwas`."
-        )
     tables = {
         "farmcpu_results": results,
-        "farmcpu_leads": loci.find_leads(results, panel, options, summary["n_snps"]),
+        "farmcpu_leads": leads,
         "farmcpu_summary": pl.DataFrame([summary]),
     }
     return Result(tables, notes)
 
 
-def _weights(y: Floats, fixed: Floats, errors: Floats, notes: list[str]) -> Floats:
-    (residuals,), _ = scaled_residuals(y[None], fixed, len(y) - len(fixed) - 1)
-    precision = 1 / weights.residual_variances(errors, weights.equal_share(None, residuals, fixed, errors))
-    notes.append(f"Weights run from {precision.min():.2f} to {precision.max():.2f}.")
-    return precision
+def _fit(
+    options: Options, panel: Panel, y: Floats, fixed: Floats, errors: Floats | None
+) -> tuple[Markers, Floats | None, Fit]:
+    """Return the markers as they were weighted, the residual variances if they differ, and the fit."""
+    markers = _markers(panel, None)
+    fit = farmcpu(markers, y, fixed[1:], options.max_rounds, options.qtn_p)
+    if errors is None:
+        return markers, None, fit
+    # Without the loci found so far, their variance would pass for error that is the same for all.
+    with_loci = orthonormal(np.vstack([fixed, markers.read(fit.qtns)]))
+    (rest,), _ = scaled_residuals(y[None], with_loci, len(y) - len(with_loci) - 1)
+    if (share := weights.equal_share(None, rest, with_loci, errors)) == 1:
+        return markers, None, fit
+    variances = weights.residual_variances(errors, share)
+    markers = _markers(panel, 1 / variances)
+    return markers, variances, farmcpu(markers, y, fixed[1:], options.max_rounds, options.qtn_p)
 
 
 def _markers(panel: Panel, precision: Floats | None) -> Markers:
@@ -101,6 +123,7 @@ ANALYSIS = Analysis(
     gather,
     common.each_trait(compute),
     writes=("farmcpu_results", "farmcpu_leads", "farmcpu_summary"),
-    revision=1,
+    revision=2,
+    revision_reason="values are weighted, skewed traits calibrated, and leads conditional",
     traits=result_names,
 )

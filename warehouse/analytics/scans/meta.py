@@ -1,29 +1,24 @@
 """Combines the scans of a trait's environments, or those of several --gwas-name, SNP by SNP."""
 
-import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Annotated, Literal
 
 import numpy as np
 import polars as pl
 
 from warehouse.analytics import common
-from warehouse.analytics.association.loci import find_leads
-from warehouse.analytics.association.options import Options as GwasOptions
-from warehouse.analytics.association.phenotype import CLASS
-from warehouse.analytics.panel import Panel
-from warehouse.analytics.scans import stored
+from warehouse.analytics.association.followed import FollowedScan, read_named_scan
+from warehouse.analytics.scans import meta_leads, stored
 from warehouse.analytics.scans.overlap import scan_correlations
 from warehouse.analytics.scans.stored import Scans, StoredScan
 from warehouse.errors import DataError, count, listing
 from warehouse.schema.analysis import Analysis, Between, Reader, Result
 from warehouse.schema.results.meta import TESTS
 from warehouse.stats import p_values
-from warehouse.stats.meta import Floats, chi2_inflation, chi2_neg_log10_p, combine
+from warehouse.stats.meta import Floats, chi2_inflation, combine
 
 SPREAD_RATIO = 5  # between the standard deviations of phenotypes, past which their units may differ
-INFLATED = 1.1  # λ of Q; with many degrees of freedom, this much already gives false loci
-MODEL = ("model", "loco", "pcs", "covariate", "condition", "weighted")
+MODEL = ("model", "loco", "pcs", "covariate", "condition")
 KEYS = ("dataset", "variant_id", "variant")
 
 
@@ -46,10 +41,18 @@ class Options(stored.ScansOptions):
     clump_kb: Annotated[float, "A lead SNP takes in SNPs within this many kilobases.", Between(0)] = 10_000.0
 
 
-def gather(options: Options, trait: str, read: Reader) -> tuple[Scans, list[str]]:
+@dataclass(frozen=True)
+class Inputs:
+    found: Scans
+    models: list[FollowedScan]  # of the same scans
+    notes: list[str]
+
+
+def gather(options: Options, trait: str, read: Reader) -> Inputs:
     notes: list[str] = []
     scans = [scan for name in options.gwas_name for scan in _scans_named(options, trait, name, read, notes)]
-    return stored.with_genotypes(scans, read), notes
+    models = [read_named_scan(scan.name, scan.trait, read) for scan in scans]
+    return Inputs(stored.with_genotypes(scans, read), models, notes)
 
 
 def _scans_named(options: Options, trait: str, name: str, read: Reader, notes: list[str]) -> list[StoredScan]:
@@ -65,8 +68,8 @@ def _scans_named(options: Options, trait: str, name: str, read: Reader, notes: l
             raise error from None
 
 
-def compute(options: Options, trait: str, inputs: tuple[Scans, list[str]]) -> Result:
-    found, notes = inputs[0], list(inputs[1])
+def compute(options: Options, trait: str, inputs: Inputs) -> Result:
+    found, notes = inputs.found, list(inputs.notes)
     scans = found.scans
     _check_alike(options, trait, scans, notes)
     variants = stored.common_variants(found, options.same_strand, notes)
@@ -85,22 +88,19 @@ def compute(options: Options, trait: str, inputs: tuple[Scans, list[str]]) -> Re
     if lone := len(totals) - len(snps):
         notes.append(f"Left out {count(lone, 'SNP')} tested in fewer than {options.min_scans} scans.")
     rows = rows.join(snps.select("home_id").with_row_index("row"), "home_id")
-    effects, errors = np.full((2, len(snps), len(scans)), np.nan)
+    effects, errors, z = np.full((3, len(snps), len(scans)), np.nan)
     cells = rows["row"].to_numpy(), rows["column"].to_numpy()
-    effects[cells], errors[cells] = rows["effect"].to_numpy(), rows["se"].to_numpy()
-    if options.genomic_control:
-        errors *= np.sqrt([max(1, scan.summary["lambda_gc"]) for scan in scans])
-        rows = rows.with_columns(se=errors[cells])
-    matrix, correlations = scan_correlations(scans, effects / errors, options.correlation, notes)
-    results = _results(snps, effects, errors, matrix)
-    leads = pl.concat(_leads(options, test, results, found) for test in TESTS)
+    effects[cells], errors[cells], z[cells] = (rows[name].to_numpy() for name in ("effect", "se", "z_score"))
+    widening = np.sqrt(
+        [max(1, scan.summary["lambda_gc"]) if options.genomic_control else 1 for scan in scans]
+    )
+    errors, z = errors * widening, z / widening
+    rows = rows.with_columns(se=errors[cells])
+    matrix, correlations = scan_correlations(scans, z, options.correlation, notes)
+    results = _results(snps, effects, errors, z, matrix)
+    leads = meta_leads.find_leads(options, results, found, inputs.models, variants, errors, widening, matrix)
     of_leads = leads.select(KEYS).unique().join(rows, left_on="variant_id", right_on="home_id")
     summary = pl.DataFrame([_summary(options, test, results, scans) for test in TESTS])
-    if (inflation := summary.filter(test="heterogeneity")["lambda_gc"][0]) > INFLATED:
-        notes.append(
-            f"Warning: Q is inflated across the genome (λ = {inflation:.2f}), as by polygenic G×E, so its "
-            "p-values overstate single loci. Compare with --genomic-control, or with scans by --no-loco."
-        )
     tables = {
         "meta_results": results,
         "meta_leads": leads,
@@ -143,25 +143,23 @@ def _check_alike(options: Options, trait: str, scans: list[StoredScan], notes: l
 
 def _effects(scan: StoredScan, variants: pl.DataFrame) -> pl.DataFrame:
     rows = stored.aligned(scan, variants).drop_nulls("effect").filter(pl.col("se") > 0)
-    if scan.summary["phenotype"] == CLASS:  # its p-values are more cautious than effect / se
-        from scipy.special import ndtri_exp
-
-        z = -ndtri_exp(-rows["neg_log10_p"].to_numpy() * math.log(10) - math.log(2))
-        rows = rows.with_columns(
-            se=pl.max_horizontal("se", pl.col("effect").abs() / pl.Series(z.clip(min=1)))
-        )
     return rows.select(
-        "home_id", "n_called", "effect_allele_frequency", "effect", "se", scan=pl.lit(scan.label)
+        "home_id", "n_called", "effect_allele_frequency", "effect", "se", "z_score", scan=pl.lit(scan.label)
     )
 
 
-def _results(snps: pl.DataFrame, effects: Floats, errors: Floats, correlation: Floats) -> pl.DataFrame:
-    fit = combine(effects, errors, correlation)
-    scores = {
-        "fixed": p_values.normal_neg_log10_p(fit.effect / fit.se),
-        "random": p_values.normal_neg_log10_p(fit.random_effect / fit.random_se),
-        "heterogeneity": chi2_neg_log10_p(fit.q, snps["n_scans"].to_numpy().astype(np.int64) - 1),
-    }
+def _results(
+    snps: pl.DataFrame, effects: Floats, errors: Floats, z: Floats, correlation: Floats
+) -> pl.DataFrame:
+    """The estimates combine the scans' effects. The tests combine their z-scores, with the same weights."""
+    fit, n_scans = combine(effects, errors, correlation), snps["n_scans"].to_numpy().astype(np.int64)
+    scores = meta_leads.scores_of(fit, n_scans)
+    if not np.allclose(z * errors, effects, equal_nan=True, atol=0):
+        calibrated = meta_leads.scores_of(combine(z * errors, errors, correlation), n_scans)
+        # Ranks strengthen one effect more in some scans than in others, which is no heterogeneity.
+        scores = calibrated | {
+            "heterogeneity": np.minimum(scores["heterogeneity"], calibrated["heterogeneity"])
+        }
     numbers = dict(vars(fit))
     for test, prefix in TESTS.items():
         p = 10 ** -scores[test]
@@ -174,24 +172,6 @@ def _results(snps: pl.DataFrame, effects: Floats, errors: Floats, correlation: F
         other_allele="ref",
         n_positive=pl.Series((effects > 0).sum(axis=1)),
     )
-
-
-def _leads(options: Options, test: str, results: pl.DataFrame, found: Scans) -> pl.DataFrame:
-    """SNPs are clumped by their LD in their home dataset, among the accessions that were scanned."""
-    clumping = GwasOptions(alpha=options.alpha, clump_r2=options.clump_r2, clump_kb=options.clump_kb)
-    scores = [pl.col(TESTS[test] + name).alias(name) for name in ("p_value", "neg_log10_p", "fdr")]
-    leads = []
-    for own in results.select(*KEYS, "chrom", "pos", *scores).partition_by("dataset"):
-        genotypes = found.genotypes[own["dataset"][0]]
-        scanned = pl.concat(scan.phenotypes for scan in found.scans if scan.dataset == genotypes.dataset)
-        genotypes = replace(
-            genotypes, samples=genotypes.samples.join(scanned, "accession", "semi", maintain_order="left")
-        )
-        leads.append(find_leads(own, Panel(genotypes, own, False, []), clumping, len(results)))
-    spans = pl.concat(leads).select(
-        "variant_id", "threshold", "n_snps", "start_pos", "end_pos", test=pl.lit(test)
-    )
-    return spans.join(results, "variant_id", maintain_order="left")
 
 
 def _summary(
@@ -222,6 +202,7 @@ ANALYSIS = Analysis(
     gather,
     common.each_trait(compute),
     writes=("meta_results", "meta_leads", "meta_effects", "meta_correlations", "meta_summary"),
-    revision=2,
+    revision=3,
+    revision_reason="it combines calibrated tests, and each lead must hold given the stronger ones",
     traits=stored.scanned_traits,
 )

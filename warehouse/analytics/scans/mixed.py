@@ -4,7 +4,6 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from warehouse.analytics.association import inputs, targets
 from warehouse.analytics.association.inputs import Inputs
@@ -70,10 +69,13 @@ def kinship_sum(panel: Panel, rows: Rows, dtype: type = np.float64) -> Floats:
     return total
 
 
-def null_of(options: ModelOptions, given: Inputs, panel: Panel, kinship: Floats) -> Null:
+def covariates_of(options: ModelOptions, given: Inputs, panel: Panel) -> Floats:
+    return inputs.covariates_of(_of_scan(options), given, panel)
+
+
+def null_of(options: ModelOptions, given: Inputs, panel: Panel, kinship: Floats, y: Floats) -> Null:
     """The PCs and the weights come from `kinship`, which is that of all the panel's SNPs."""
-    y = given.rows["value"].cast(pl.Float64).to_numpy()
-    y, rows = y - y.mean(), [np.ones(len(y)), inputs.covariates_of(_of_scan(options), given.rows, panel)]
+    y, rows = y - y.mean(), [np.ones(len(y)), covariates_of(options, given, panel)]
     if options.pcs:
         rows.append(np.linalg.eigh(kinship)[1][:, -options.pcs :].T)
     fixed = orthonormal(np.vstack(rows))
@@ -82,19 +84,19 @@ def null_of(options: ModelOptions, given: Inputs, panel: Panel, kinship: Floats)
         raise DataError(problem, fix="Load more, or use fewer covariates.")
     if (y - fixed @ y @ fixed).std() < 1e-7 * y.std():
         raise DataError("The covariates leave nothing of the trait to explain.", fix="Use fewer covariates.")
-    if not options.weighted:
+    if (errors := given.errors) is None:
         return Null(y, fixed, np.ones(len(y)))
-    errors = given.rows["error_variance"].to_numpy()
     return Null(y, fixed, weights.residual_variances(errors, weights.equal_share(kinship, y, fixed, errors)))
 
 
-def described(given: Inputs, panel: Panel) -> dict[str, Any]:
+def described(given: Inputs, panel: Panel, null: Null) -> dict[str, Any]:
     """Return the columns that both summaries start with."""
     return {
         "dataset": panel.genotypes.dataset,
         "phenotype": given.phenotype,
         "dosages": "DS" if panel.with_ds else "GT",
         "n_accessions": len(given.rows),
+        "weighted": bool(np.ptp(null.variances) > 0),
     }
 
 

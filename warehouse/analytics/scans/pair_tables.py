@@ -46,15 +46,13 @@ def _strong_loci(panel: Panel, model: Model, singles: Floats, notes: list[str]) 
     return basis
 
 
-def _refitted(panel: Panel, model: Model, loci: Floats, ends: Rows) -> pl.DataFrame:
+def _refitted(panel: Panel, model: Model, in_units: Model, loci: Floats, ends: Rows) -> pl.DataFrame:
     used, places = np.unique(ends, return_inverse=True)
     first, second = places.reshape(2, -1)
     values = panel.dosages(used, np.float64)[0]
-    x, units = prepared(model, values)
-    fits, checks = (
-        pair_tests.fit_pairs(model, x, units, first, second),
-        pair_tests.check_pairs(model, loci, x, first, second),
-    )
+    x, units = prepared(in_units, values)
+    fits = pair_tests.fit_pairs(in_units, x, units, first, second)
+    checks = pair_tests.check_pairs(model, loci, x, first, second)
     plain = unit_rows(x)
     columns = {
         "effect": fits.effect,
@@ -71,17 +69,23 @@ def _refitted(panel: Panel, model: Model, loci: Floats, ends: Rows) -> pl.DataFr
 def pair_rows(
     panel: Panel,
     model: Model,
+    in_units: Model,
     singles: Floats,
     ends: Rows,
     tests: pl.DataFrame,
     scale: float,
     notes: list[str],
 ) -> pl.DataFrame:
-    """`ends` has the pairs as two rows of the panel's, and `tests` a row for each, from the best."""
+    """`ends` has the pairs as two rows of the panel's, and `tests` a row for each, from the best.
+
+    `model` is that of the tested values. Effects are those of `in_units`, times `scale`.
+    """
     loci = _strong_loci(panel, model, singles, notes)
     order = np.lexsort(ends // max(1, BLOCK_CELLS // 4 // len(model.y)))  # so that a part has few SNPs
     parts = np.array_split(order, -(-len(order) * len(model.y) // BLOCK_CELLS))
-    fits = pl.concat(_refitted(panel, model, loci, ends[:, part]) for part in parts)[np.argsort(order)]
+    fits = pl.concat(_refitted(panel, model, in_units, loci, ends[:, part]) for part in parts)[
+        np.argsort(order)
+    ]
     snps = panel.snps.select(
         "variant_id",
         "variant",

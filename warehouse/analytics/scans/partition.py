@@ -131,7 +131,7 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
     _check_size(len(parts), len(inputs.scan.rows), notes)
     kernels = [mixed.kinship_sum(panel, rows) for rows in parts.values()]
     whole = np.asarray(sum(kernels)) / len(panel.snps)
-    null = mixed.null_of(options, inputs.scan, panel, whole)
+    null = mixed.null_of(options, inputs.scan, panel, whole, inputs.scan.y)
     for kernel in (*kernels, whole):
         kernel /= kernel.diagonal().mean() or 1  # so that a variance is in squared trait units
     scale = float((null.y - null.fixed @ null.y @ null.fixed).std())
@@ -162,7 +162,7 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
     ).fill_nan(None)
     equal = max(2 * (fit.log_likelihood - single.log_likelihood), 0) if len(parts) > 1 else None
     shares, errors = fit.shares(len(names))
-    summary = mixed.described(inputs.scan, panel) | {
+    summary = mixed.described(inputs.scan, panel, null) | {
         "n_snps": len(panel.snps),
         "marker_h2": single.shares(2)[0][0],
         "n_parts": len(parts),
@@ -196,6 +196,7 @@ ANALYSIS = Analysis(
     gather,
     common.each_trait(compute),
     writes=("partition_components", "partition_summary"),
-    revision=1,
+    revision=2,
+    revision_reason="values are weighted by precision, and groups of trials are fitted",
     traits=mixed.result_names,
 )

@@ -59,10 +59,15 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
     scan, panel = inputs.scan, inputs.scan.panel()
     n = len(scan.y)
     check_memory(n * (44 * n + 24 * options.permutations), f"Permuting {n:,} accessions", "Scan fewer")
+    covariates = scan.covariates(panel)
+    calibration = scan.calibration(covariates)
     model = permutation.Rescan(
-        panel.dosages, panel.groups, scan.y, scan.covariates(panel), scan.method, scan.weights
+        panel.dosages, panel.groups, calibration.tested(scan.y), covariates, scan.method, scan.weights
     )
-    maxima = model.maxima(model.null_traits(options.permutations, options.seed))
+    # Saddlepoint p-values are distributed as those of a normal trait, so that is what they are compared with.
+    maxima = model.maxima(
+        model.null_traits(options.permutations, options.seed, normal=calibration.saddlepoint)
+    )
     threshold, low, high = permutation.threshold(maxima, options.alpha)
     tests = inputs.tests.drop_nulls("neg_log10_p").sort("variant_id")
     results = tests.select(
@@ -106,6 +111,7 @@ ANALYSIS = Analysis(
     gather,
     common.each_trait(compute),
     writes=("permute_results", "permute_maxima", "permute_summary"),
-    revision=2,
+    revision=3,
+    revision_reason="it permutes the values that a calibrated scan tested",
     traits=scanned_traits,
 )

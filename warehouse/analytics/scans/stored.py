@@ -187,14 +187,14 @@ def aligned(scan: StoredScan, variants: pl.DataFrame) -> pl.DataFrame:
 
     A dominant or recessive effect of one allele is not that of the other, so it is null after a swap.
     """
-    swapped, effect, frequency = map(pl.col, ("is_swapped", "effect", "effect_allele_frequency"))
+    swapped, frequency = pl.col("is_swapped"), pl.col("effect_allele_frequency")
     sign = {"additive": -1.0, "dominance": 1.0, "heterozygote": 1.0}.get(scan.summary["coding"])
     places = variants.select("variant_id", "chrom", "home_id", "is_swapped")
     return (
         scan.results.drop("chrom")
         .join(places, "variant_id", maintain_order="left")
         .with_columns(
-            effect=pl.when(swapped).then(effect * pl.lit(sign, pl.Float64)).otherwise(effect),
+            pl.col("effect", "z_score") * pl.when(swapped).then(pl.lit(sign, pl.Float64)).otherwise(1.0),
             effect_allele_frequency=pl.when(swapped).then(1 - frequency).otherwise(frequency),
         )
     )

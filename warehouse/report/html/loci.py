@@ -1,6 +1,9 @@
 """The loci of the scans, with their genes."""
 
+import functools
+from collections import defaultdict
 from dataclasses import dataclass
+from typing import Any
 
 import polars as pl
 
@@ -8,13 +11,15 @@ from warehouse.errors import listing
 from warehouse.report.html.result_tables import meanings_of
 from warehouse.report.html.results import Result, of_analysis, rows_of
 from warehouse.report.html.tables import Table, export_command, tidy
+from warehouse.report.texts.gwas import is_same_locus
 from warehouse.store.catalog import Connection
 
 MOST_LOCI = 3_000
 MOST_GENES = 30  # of a locus
 KEY = ("run_id", "variant")
 SHOWN = ["result", "variant", "chrom", "pos", "neg_log10_p", "threshold", "genes", "effect_allele", "effect"]
-SHOWN += ["favourable_allele", "effect_allele_frequency", "variance_explained", "stale"]
+SHOWN += ["favourable_allele", "effect_allele_frequency", "variance_explained"]
+SHOWN += ["conditional_neg_log10_p", "joint_variance_explained", "stale"]
 MEANINGS = {
     "result": "The trait, and the name of the scan if it has one.",
     "genes": "The genes nearest to the lead SNP, from `candidates` or else `locus`.",
@@ -34,10 +39,17 @@ class Loci:
     def significant(self) -> pl.DataFrame:
         return self.leads.filter(pl.col("threshold") != "suggestive")
 
-    @property
+    @functools.cached_property
     def distinct(self) -> pl.DataFrame:
-        """The significant leads, once where several scans of a trait have the same."""
-        return self.significant.unique(["trait", "variant"], keep="first", maintain_order=True)
+        """The significant leads, once where several scans of a trait have the same locus."""
+        kept: dict[str, list[dict[str, Any]]] = defaultdict(list)
+        is_new = []
+        for lead in self.significant.to_dicts():
+            others = (other for other in kept[lead["trait"]] if other["run_id"] != lead["run_id"])
+            is_new.append(not any(is_same_locus(lead, other) for other in others))
+            if is_new[-1]:
+                kept[lead["trait"]].append(lead)
+        return self.significant.filter(pl.Series(is_new, dtype=pl.Boolean))
 
     @property
     def table(self) -> Table:

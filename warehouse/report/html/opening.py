@@ -1,4 +1,4 @@
-"""The answers that the report opens with: the best accessions, failed trials and data problems."""
+"""The answers that the report opens with: failed trials and data problems."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -12,15 +12,8 @@ from warehouse.report.html.results import Result, of_analysis, rows_of
 from warehouse.report.html.tables import Table, export_command
 from warehouse.store.catalog import Connection
 
-N_BEST = 5
 LEAST_HERITABILITY = 0.2
 ALPHA = 0.05
-# The analyses that rank accessions, the preferred first: their view, its column, and its name for a reader.
-VALUES = {
-    "blup": ("blups", "blup", "BLUP"),
-    "predict": ("breeding_values", "gebv", "GEBV"),
-    "blue": ("blues", "blue", "BLUE"),
-}
 # What analyses find wrong with the data: their view, which of its rows, and the words for those.
 DOUBTS = {
     "describe": ("outliers", pl.col("verdict") != "unreplicated", "plot value", "flagged as outlying"),
@@ -36,14 +29,6 @@ PROBLEM_COLUMNS = ("kind", "level", "subject", "problem", "fix", "file", "line")
 
 
 @dataclass(frozen=True)
-class Ranking:
-    result: Result
-    measure: str
-    n_accessions: int
-    ends: dict[str, list[dict[str, Any]]]  # both if no direction is declared; none if all values are equal
-
-
-@dataclass(frozen=True)
 class Trials:
     failed: Table
     n_rated: int  # trials
@@ -51,38 +36,6 @@ class Trials:
     n_unrated: int  # pairs of trial and trait
     traits: list[str]  # those rated
     is_stale: bool
-
-
-def read_values(connection: Connection, results: list[Result]) -> pl.DataFrame:
-    """Return each accession's `value` in each result that ranks accessions."""
-    parts = []
-    for analysis, (view, column, measure) in VALUES.items():
-        rows = rows_of(connection, view, of_analysis(results, analysis))
-        if analysis == "blue":
-            rows = rows.filter(pl.col("environment").is_null()).with_columns(reliability=None)
-        parts.append(
-            rows.drop_nulls(column).select(
-                "run_id", "result", "accession", "reliability", "stale", measure=pl.lit(measure), value=column
-            )
-        )
-    return pl.concat(parts, how="vertical_relaxed")
-
-
-def rankings(results: list[Result], values: pl.DataFrame) -> list[Ranking]:
-    """Rank each trait by one result: an unnamed one if there is one, and of the preferred analysis."""
-    by_run, found = values.partition_by("run_id", as_dict=True), {}
-    for result in sorted(of_analysis(results, *VALUES), key=lambda own: own.run.name != "default"):
-        if result.run.trait in found or (rows := by_run.get((result.run_id,))) is None:
-            continue
-        ends = {
-            word: rows.sort("value", "accession", descending=[better == "higher", False])
-            .head(N_BEST)
-            .to_dicts()
-            for better, word in (("higher", "Highest"), ("lower", "Lowest"))
-            if result.better in (better, None) and rows["value"].n_unique() > 1
-        }
-        found[result.run.trait] = Ranking(result, VALUES[result.analysis][2], len(rows), ends)
-    return sorted(found.values(), key=lambda own: (not own.result.better, own.result.run.trait.casefold()))
 
 
 def rate_trials(connection: Connection, results: list[Result]) -> Trials:

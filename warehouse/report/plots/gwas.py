@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from warehouse.report.plots import style
 from warehouse.report.plots.genome import along_genome
 from warehouse.report.texts import Run, Tables
+from warehouse.report.texts.gwas import is_weighted
 
 Floats = NDArray[np.float64]
 Line = tuple[str, float, str, str]  # a threshold's label, p-value, colour and dashes
@@ -23,7 +24,10 @@ MOST_LABELS = 6
 
 def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
     results, summary = tables("gwas_results"), tables("gwas_summary")
-    yield "manhattan", manhattan(results, summary, tables("gwas_leads"), run.options["weighted"])
+    yield (
+        "manhattan",
+        manhattan(results, summary, tables("gwas_leads"), is_weighted(run, summary.row(0, named=True))),
+    )
     yield "qq", qq(results, summary)
 
 

@@ -3,7 +3,7 @@
 import polars as pl
 
 from warehouse.errors import count
-from warehouse.report.texts import MOST_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, gwas, shown
+from warehouse.report.texts import MOST_TRAITS_IN_FULL, Methods, Run, Tables, gwas, shown
 
 FARMCPU = "Liu X, Huang M, Fan B, Buckler ES, Zhang Z (2016) PLoS Genetics 12:e1005767."
 COLUMNS = ("variant", "chrom", "pos", "effect_allele", "effect", "se", "neg_log10_p", "is_pseudo_qtn")
@@ -11,7 +11,7 @@ COLUMNS = ("variant", "chrom", "pos", "effect_allele", "effect", "se", "neg_log1
 
 def summary(tables: Tables) -> str:
     summaries = tables("farmcpu_summary").sort("trait")
-    leads = tables("farmcpu_leads").sort("neg_log10_p", descending=True)
+    leads = gwas.in_order(tables("farmcpu_leads"))
     if len(summaries) > MOST_TRAITS_IN_FULL:
         passing = leads.filter(threshold="bonferroni")["run_id"].to_list()
         rows = summaries.with_columns(loci=pl.Series(map(passing.count, summaries["run_id"])))
@@ -27,9 +27,9 @@ def summary(tables: Tables) -> str:
             f"λ = {row['lambda_gc']:.3f}"
         )
         own = leads.filter(run_id=row["run_id"])
-        table = shown(own.head(TOP_ROWS), *COLUMNS, "threshold")
+        table = gwas.lead_table(own, *COLUMNS) + gwas.joint_share(row)
         title = f"The best of {count(len(own), 'lead SNP')} (view farmcpu_leads)"
-        parts.append(f"{title}:\n{table}" if len(own) else "No SNP passes a threshold.")
+        parts.append(f"{title}:\n{table}" if len(own) else "No locus passes a threshold.")
     return "\n\n".join(parts)
 
 

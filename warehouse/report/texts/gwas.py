@@ -7,6 +7,7 @@ import polars as pl
 from warehouse.errors import count
 from warehouse.report.texts import MOST_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
 from warehouse.report.texts.filtering import filtering
+from warehouse.stats.stepwise import conditional_limit
 
 PHENOTYPES = {
     "deregressed": "deregressed BLUPs",
@@ -19,6 +20,7 @@ PHENOTYPES = {
 LOCO_NOTE = (
     "LOCO raises λ above 1 for a polygenic trait in related material, as linked signal is real signal."
 )
+CONDITIONAL_NOTE = "\nconditional is -log10 p given the leads above it and the kinship of all SNPs."
 DEREGRESSION = "Garrick DJ, Taylor JF, Fernando RL (2009) Genetics Selection Evolution 41:55."
 KINSHIP = "Yang J, Lee SH, Goddard ME, Visscher PM (2011) American Journal of Human Genetics 88:76-82."
 LOCO = "Yang J, Zaitlen NA, Goddard ME, Visscher PM, Price AL (2014) Nature Genetics 46:100-106."
@@ -31,7 +33,7 @@ SAME_LOCUS = 1_000_000  # base pairs between two clumps
 
 def summary(tables: Tables) -> str:
     summaries = tables("gwas_summary").sort("trait")
-    leads = tables("gwas_leads").sort("neg_log10_p", descending=True)
+    leads = in_order(tables("gwas_leads"))
     if len(summaries) > MOST_TRAITS_IN_FULL:
         best = leads.group_by("run_id").agg(
             loci=(pl.col("threshold") == "bonferroni").sum(),
@@ -62,21 +64,63 @@ def summary(tables: Tables) -> str:
             "effect",
             "se",
             "neg_log10_p",
-            "variance_explained",
         )
         if len(own := leads.filter(run_id=row["run_id"])):
             title = f"The first {TOP_ROWS} of {len(own)} lead SNPs" if len(own) > TOP_ROWS else "Lead SNPs"
-            parts.append(f"{title} (view gwas_leads):\n" + shown(own.head(TOP_ROWS), *columns, "threshold"))
+            parts.append(f"{title} (view gwas_leads):\n" + lead_table(own, *columns) + joint_share(row))
         else:
             best = tables("gwas_results").filter(run_id=row["run_id"]).drop_nulls("neg_log10_p")
             parts.append(
-                "No SNP passes a threshold. The best:\n" + shown(best.sort("p_value").head(3), *columns)
+                "No locus passes a threshold. The best SNPs:\n"
+                + shown(best.sort("p_value").head(3), *columns)
             )
     return "\n\n".join(parts)
 
 
+def in_order(leads: pl.DataFrame) -> pl.DataFrame:
+    """Sort leads as they were chosen. Results of earlier releases have no `step`."""
+    return leads.sort("step", "neg_log10_p", descending=[False, True])
+
+
+def lead_table(leads: pl.DataFrame, *columns: str) -> str:
+    rows = leads.head(TOP_ROWS).rename({"conditional_neg_log10_p": "conditional"})
+    return shown(rows, *columns, "conditional", "threshold") + CONDITIONAL_NOTE
+
+
+def joint_share(row: dict[str, Any]) -> str:
+    if not row["n_loci"]:
+        return ""
+    loci = (
+        "The significant locus explains"
+        if row["n_loci"] == 1
+        else f"Together, the {row['n_loci']:,} significant loci explain"
+    )
+    return f"\n{loci} {row['loci_variance_explained']:.0%} of the variance."
+
+
+def is_weighted(run: Run, row: dict[str, Any]) -> bool:
+    """The summaries of earlier releases do not say, but their options do."""
+    return bool(run.options["weighted"] if row["weighted"] is None else row["weighted"])
+
+
+def calibration_methods(row: dict[str, Any]) -> list[str]:
+    used, sentences = row["calibration"] or "", []
+    if "rank" in used:
+        sentences.append(
+            "The p-values were those of the rank-based inverse normal transform of the phenotype. Effects "
+            "and their standard errors were estimated from the untransformed values."
+        )
+    if "saddlepoint" in used or row["phenotype"] == "class":
+        sentences.append(
+            "Where |z| exceeded 2, the p-value was the larger of the Wald test's and a saddlepoint "
+            "approximation (after Dey et al. 2017)."
+        )
+    return sentences
+
+
 def _heading(row: dict[str, Any]) -> str:
     model = "plain regression" if row["model"] == "linear" else f"mixed model{', LOCO' * row['loco']}"
+    model += ", weighted" if row["weighted"] else ""
     lines = [
         f"{row['trait']}: {PHENOTYPES[row['phenotype']]} of {count(row['n_accessions'], 'accession')}, "
         f"{count(row['n_snps'], 'SNP')} ({row['dosages']}, {row['coding']}), {model}",
@@ -94,7 +138,7 @@ def thresholds(row: dict[str, Any]) -> str:
 
 
 def changes(before: Tables, after: Tables, scan: str = "gwas") -> list[str]:
-    """A locus is a clump whose lead SNP passes Bonferroni or the FDR."""
+    """A locus is a lead SNP that passes Bonferroni or the FDR, given the stronger leads."""
     old, new = (tables(f"{scan}_summary").row(0, named=True) for tables in (before, after))
     lines = [
         f"Accessions {old['n_accessions']:,} to {new['n_accessions']:,}; SNPs {old['n_snps']:,} "
@@ -105,7 +149,7 @@ def changes(before: Tables, after: Tables, scan: str = "gwas") -> list[str]:
         for tables in (before, after)
     )
     for word, own, others in (("Gained", now, was), ("Lost", was, now)):
-        apart = [lead for lead in own if not any(_is_same_locus(lead, other) for other in others)]
+        apart = [lead for lead in own if not any(is_same_locus(lead, other) for other in others)]
         for lead in apart[:TOP_ROWS]:
             scores = (
                 t(f"{scan}_results").filter(variant=lead["variant"])["neg_log10_p"].to_list()
@@ -121,7 +165,7 @@ def changes(before: Tables, after: Tables, scan: str = "gwas") -> list[str]:
     return lines if len(lines) > 1 else [*lines, f"No locus was gained or lost ({len(now):,} now)."]
 
 
-def _is_same_locus(one: dict[str, Any], other: dict[str, Any]) -> bool:
+def is_same_locus(one: dict[str, Any], other: dict[str, Any]) -> bool:
     if one["variant"] == other["variant"]:
         return True
     if one["chrom"] != other["chrom"] or not (one["pos"] and other["pos"]):
@@ -188,25 +232,35 @@ def inputs_methods(run: Run, row: dict[str, Any]) -> tuple[list[str], list[str]]
     return sentences, references
 
 
+def stepwise_methods(row: dict[str, Any]) -> str:
+    kinship = "" if row.get("model") == "linear" else " and with the kinship of all SNPs"
+    return (
+        "Lead SNPs were chosen by forward selection. A significant lead also had to reach "
+        f"p ≤ {conditional_limit(row['bonferroni_p'], row['lambda_gc']):.3g} with the stronger leads as "
+        f"covariates{kinship}."
+    )
+
+
 def closing_methods(run: Run, row: dict[str, Any], sentences: list[str], references: list[str]) -> Methods:
     """Finish a scan's paragraph with its weights, classes and thresholds."""
     options = run.options
-    if options["weighted"]:
+    if is_weighted(run, row):
         sentences.append(
             "Each accession's residual variance had one part common to all and one proportional to the error "
             "variance of its phenotype, in shares chosen by REML."
         )
     if row["phenotype"] == "class":
-        sentences.append(
-            "An accession's class was that of more than half of its plots. Where |z| exceeded 2, the p-value "
-            "was the larger of the Wald test's and a saddlepoint approximation (after Dey et al. 2017)."
-        )
+        sentences.append("An accession's class was that of more than half of its plots.")
+    sentences += calibration_methods(row)
+    if row["phenotype"] == "class" or "saddlepoint" in (row["calibration"] or ""):
         references.append(SADDLEPOINT)
     sentences.append(
         f"Thresholds were Bonferroni's (p = {row['bonferroni_p']:.3g}) and a false discovery rate of "
         f"{options['alpha']:g} (Benjamini and Hochberg 1995). SNPs within "
         f"{options['clump_kb']:,g} kb of a lead SNP "
-        f"and with r² of at least {options['clump_r2']:g} formed one locus. Genomic inflation was "
-        f"λ = {row['lambda_gc']:.2f}."
+        f"and with r² of at least {options['clump_r2']:g} formed one locus."
     )
+    if row["n_loci"] is not None:
+        sentences.append(stepwise_methods(row))
+    sentences.append(f"Genomic inflation was λ = {row['lambda_gc']:.2f}.")
     return " ".join(sentences), references

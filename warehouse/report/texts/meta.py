@@ -4,7 +4,7 @@ import polars as pl
 
 from warehouse.errors import count, listing
 from warehouse.report.texts import MOST_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
-from warehouse.report.texts.gwas import FDR
+from warehouse.report.texts.gwas import FDR, is_same_locus, lead_table
 from warehouse.schema.results.meta import TESTS
 
 RANDOM = "DerSimonian R, Laird N (1986) Controlled Clinical Trials 7:177-188."
@@ -36,11 +36,10 @@ def summary(tables: Tables) -> str:
     for run_id, trait in runs if len(runs) <= MOST_TRAITS_IN_FULL else []:
         parts.append(f"{trait}: {_correlations(tables('meta_correlations').filter(run_id=run_id))}")
         for test, (title, columns) in LISTED.items():
-            own = leads.filter(run_id=run_id, test=test).sort(f"{TESTS[test]}neg_log10_p", descending=True)
-            rows = shown(
-                own.head(TOP_ROWS), "variant", "chrom", "pos", "effect_allele", *columns, "threshold"
-            )
-            first = f", the first {TOP_ROWS} of {len(own)}" * (len(own) > TOP_ROWS)
+            own = leads.filter(run_id=run_id, test=test)
+            own = own.sort("step", f"{TESTS[test]}neg_log10_p", descending=[False, True])
+            rows = lead_table(own, "variant", "chrom", "pos", "effect_allele", *columns)
+            first = f", the first {TOP_ROWS} of {len(own)}" if len(own) > TOP_ROWS else ""
             parts.append(f"{title}{first}:\n{rows}" if len(own) else f"{title}: none.")
     return "\n\n".join(parts)
 
@@ -58,10 +57,14 @@ def changes(before: Tables, after: Tables) -> list[str]:
     lines = [f"Scans {old['n_scans']:,} to {new['n_scans']:,}; SNPs {old['n_snps']:,} to {new['n_snps']:,}."]
     for test in LISTED:
         was, now = (
-            set(t("meta_leads").filter(test=test, threshold="bonferroni")["variant"]) for t in (before, after)
+            t("meta_leads").filter(test=test, threshold="bonferroni").to_dicts() for t in (before, after)
         )
-        for word, own in (("New", now - was), ("Former", was - now)):
-            lines += [f"{word} leads past Bonferroni ({test}): {listing(sorted(own))}."] if own else []
+        for word, leads, others in (("New", now, was), ("Former", was, now)):
+            apart = [
+                lead["variant"] for lead in leads if not any(is_same_locus(lead, other) for other in others)
+            ]
+            if apart:
+                lines.append(f"{word} leads past Bonferroni ({test}): {listing(sorted(apart))}.")
     return lines
 
 
@@ -94,4 +97,9 @@ def methods(run: Run, tables: Tables) -> Methods:
         f"Each test was held to Bonferroni's threshold (p = {row['bonferroni_p']:.3g}) and to a false "
         f"discovery rate of {run.options['alpha']:g} (Benjamini and Hochberg 1995)."
     )
+    if tables("meta_leads")["step"].count():
+        sentences.append(
+            "Lead SNPs were chosen by forward selection. Each was tested again in every scan, with the "
+            "stronger leads as covariates and any kinship built from all SNPs, and those tests were combined."
+        )
     return " ".join(sentences), references

@@ -66,6 +66,8 @@ class OfModel(OfRun):
     n_accessions: Annotated[int, "Number of accessions analysed."]
     n_snps: Annotated[int, "Number of SNPs analysed."]
     marker_h2: Annotated[float, "Share of the phenotype's variance that one kinship of all SNPs explains."]
+    weighted: Annotated[bool, "Whether accessions had unequal weights, by the precision of their values."]
+    calibration: Annotated[str, "As in `gwas_summary`."]
 
 
 class EpistasisSummary(OfModel):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Annotated
 
-from warehouse.schema.results.gwas import Association, Lead
+from warehouse.schema.results.gwas import Association, Lead, ScanTotals
 from warehouse.schema.tables.runs import OfRun
 
 
@@ -17,12 +17,10 @@ class FarmcpuAssociation(Modelled, Association):
 
 
 class FarmcpuLead(Modelled, Lead):
-    """One row per result of `farmcpu` and locus: the best SNP of each clump that passes a threshold."""
+    """One row per result of `farmcpu` and independent locus, chosen as in `gwas_leads`."""
 
 
-class FarmcpuSummary(OfRun):
-    """One row per result of `farmcpu`: the model, its fit and its thresholds."""
-
+class FarmcpuModel(OfRun):
     dataset: Annotated[str, "Name of the genotype dataset."]
     phenotype: Annotated[str, "What was tested: deregressed, blup, blue, mean, value or class."]
     dosages: Annotated[str, "GT for called genotypes, DS for imputed dosages."]
@@ -35,6 +33,10 @@ class FarmcpuSummary(OfRun):
     bonferroni_p: Annotated[float, "alpha / n_snps."]
     suggestive_p: Annotated[float, "1 / n_snps."]
     fdr_p: Annotated[float, "alpha × (SNPs whose FDR is at most alpha) / n_snps; null if there are none."]
+
+
+class FarmcpuSummary(ScanTotals, FarmcpuModel):
+    """One row per result of `farmcpu`: the model, its fit and its thresholds."""
 
 
 TABLES: dict[str, type] = {

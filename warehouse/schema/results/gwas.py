@@ -26,21 +26,38 @@ class Association(OfVariant):
     se: Annotated[float, "Standard error of the effect."]
     p_value: Annotated[
         float,
-        "Wald test, or saddlepoint for a class; not adjusted for multiple testing; 0 where it underflows.",
+        "Wald test, with the summary's `calibration`; not adjusted for multiple testing; 0 if it underflows.",
     ]
     neg_log10_p: Annotated[float, "-log10 of the p-value, exact also where the p-value underflows."]
+    z_score: Annotated[float, "The signed normal deviate of p_value; not effect / se for a calibrated trait."]
     fdr: Annotated[float, "Benjamini-Hochberg adjusted p-value."]
     variance_explained: Annotated[float, "effect² × variance of the coded SNP / variance of the phenotype."]
     untested_reason: Annotated[str, "Why the SNP has no effect and no p-value; otherwise null."]
 
 
-class Lead(Association):
-    """One row per result and locus: the best SNP of each clump of SNPs that pass a threshold."""
+class Stepwise:
+    step: Annotated[int, "The order in which the leads were chosen; 1 is the strongest."]
+    conditional_p_value: Annotated[
+        float, "The SNP's test with the earlier leads as covariates, and with the kinship of all SNPs."
+    ]
+    conditional_neg_log10_p: Annotated[float, "-log10 of conditional_p_value."]
 
-    threshold: Annotated[str, "The first threshold that the SNP passes: bonferroni, fdr or suggestive."]
+
+class Clump(Association):
+    threshold: Annotated[
+        str, "The first threshold that the SNP passes given the earlier leads: bonferroni, fdr or suggestive."
+    ]
     n_snps: Annotated[int, "Number of SNPs in the clump, the lead included."]
     start_pos: Annotated[int, "Position of the clump's first SNP."]
     end_pos: Annotated[int, "Position of the clump's last SNP."]
+
+
+class Lead(Stepwise, Clump):
+    """One row per result and independent locus: a SNP that passes a threshold given the stronger leads."""
+
+    joint_variance_explained: Annotated[
+        float, "Share of the phenotype's variance that this lead and the earlier ones explain together."
+    ]
 
 
 class ClassMean(OfVariant):
@@ -52,9 +69,16 @@ class ClassMean(OfVariant):
     mean_value: Annotated[float, "Their mean phenotype, not adjusted for kinship or covariates."]
 
 
-class GwasSummary(OfRun):
-    """One row per result of `gwas`: the model, its fit and its thresholds."""
+class ScanTotals:
+    weighted: Annotated[bool, "Whether accessions had unequal weights, by the precision of their values."]
+    calibration: Annotated[
+        str, "What the p-values used for a trait that is not normal: rank, saddlepoint, both or none."
+    ]
+    n_loci: Annotated[int, "Number of leads that pass Bonferroni's threshold or the FDR."]
+    loci_variance_explained: Annotated[float, "Share of the phenotype's variance that they explain together."]
 
+
+class GwasModel(OfRun):
     dataset: Annotated[str, "Name of the genotype dataset."]
     model: Annotated[str, "mixed or linear."]
     loco: Annotated[bool, "Whether each chromosome really was left out of its own kinship."]
@@ -70,6 +94,10 @@ class GwasSummary(OfRun):
     fdr_p: Annotated[float, "alpha × (SNPs whose FDR is at most alpha) / n_snps; null if there are none."]
 
 
+class GwasSummary(ScanTotals, GwasModel):
+    """One row per result of `gwas`: the model, its fit and its thresholds."""
+
+
 class GwasPhenotype(OfRun):
     """One row per result and analysed accession: what entered the scan."""
 
@@ -79,7 +107,7 @@ class GwasPhenotype(OfRun):
 
 
 class GwasWeight(OfRun):
-    """One row per result of `gwas --weighted` and analysed accession."""
+    """One row per result of `gwas` and analysed accession, if precision was known and used."""
 
     accession: Annotated[str, "Name of the accession."]
     error_variance: Annotated[float, "Error variance of its phenotype, in squared trait units."]

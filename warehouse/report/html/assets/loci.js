@@ -80,6 +80,7 @@ async function openLocus(scan, variant) {
   const about = [
     ["Position", placeOf(lead)],
     ["−log₁₀ p", `${real(lead.neg_log10_p)} (${lead.threshold === "fdr" ? "FDR" : lead.threshold})`],
+    ["−log₁₀ p given the stronger loci", lead.step ? real(lead.conditional_neg_log10_p) : "–"],
     [`Effect ${lead.effect_per}`, `${real(lead.effect)} ± ${real(lead.se)}`],
     [`Frequency of ${lead.effect_allele}`, real(lead.effect_allele_frequency)],
     ["Favourable allele", lead.favourable_allele ?? "not known"],

@@ -1,0 +1,15 @@
+"""Scans arrays, and stacks the results of several traits."""
+
+from types import SimpleNamespace
+
+import numpy as np
+
+from warehouse.stats.calibration import Calibration
+from warehouse.stats.scan import Trait, scan_traits
+
+
+def scan(dosages, groups, y, covariates, method, errors=None, binary=()):
+    """`y` is (traits, accessions), and `binary` numbers the traits that are 0 or 1."""
+    traits = [Trait(values, errors, Calibration(saddlepoint=i in binary)) for i, values in enumerate(y)]
+    found = {i: vars(tests) for i, tests, _ in scan_traits(dosages, groups, traits, covariates, method)}
+    return SimpleNamespace(**{name: np.array([found[i][name] for i in sorted(found)]) for name in found[0]})

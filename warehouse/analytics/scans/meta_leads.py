@@ -1,0 +1,102 @@
+"""The tests of `meta`, and its independent loci. A conditional test combines those of the single scans."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from warehouse.analytics.association import loci
+from warehouse.analytics.association.followed import FollowedScan
+from warehouse.analytics.scans.stored import Scans
+from warehouse.schema.results.meta import TESTS
+from warehouse.stats import p_values
+from warehouse.stats.conditional import Candidates
+from warehouse.stats.meta import Combined, Floats, chi2_neg_log10_p, combine
+from warehouse.stats.scanner import Rows
+
+LEAD_COLUMNS = ["threshold", "n_snps", "start_pos", "end_pos", "step"]
+LEAD_COLUMNS += ["conditional_p_value", "conditional_neg_log10_p"]
+
+
+def scores_of(fit: Combined, n_scans: Rows) -> dict[str, Floats]:
+    """Return -log10 p of each test."""
+    return {
+        "fixed": p_values.normal_neg_log10_p(fit.effect / fit.se),
+        "random": p_values.normal_neg_log10_p(fit.random_effect / fit.random_se),
+        "heterogeneity": chi2_neg_log10_p(fit.q, n_scans - 1),
+    }
+
+
+class _ScanTests:
+    """One scan's conditional tests of the candidates, on the alleles of their home datasets."""
+
+    def __init__(self, scan: FollowedScan, home_ids: pl.Series, variants: pl.DataFrame) -> None:
+        panel = scan.panel()
+        in_panel = panel.snps.select("variant_id").with_row_index("row").join(variants, "variant_id")
+        found = home_ids.to_frame("home_id").with_row_index("place").join(in_panel, "home_id").sort("place")
+        self.size, self.places = len(home_ids), found["place"].to_numpy()
+        is_directed = scan.method.coding == "additive"
+        self.signs = np.where(found["is_swapped"].to_numpy() & is_directed, -1, 1)
+        self.candidates = None
+        if len(found):
+            self.candidates = Candidates(scan.null_model(panel), found["row"].to_numpy().astype(np.int64))
+            self.candidates.release_model()
+
+    def z(self, given: Sequence[int]) -> Floats:
+        z = np.full(self.size, np.nan)
+        if self.candidates:
+            z[self.places] = self.signs * self.candidates.z(
+                np.flatnonzero(np.isin(self.places, given)).tolist()
+            )
+        return z
+
+
+def find_leads(
+    options: loci.LocusOptions,
+    results: pl.DataFrame,
+    found: Scans,
+    followed: Sequence[FollowedScan],
+    variants: pl.DataFrame,
+    errors: Floats,
+    widening: Floats,
+    correlation: Floats,
+) -> pl.DataFrame:
+    """`errors` is (SNPs, scans), and `widening` the factor of each scan's errors under genomic control."""
+    n_values = sum(len(scan.phenotypes) for scan in found.scans)
+    hits = {test: loci.find_hits(_of_test(results, test), options.alpha, n_values) for test in TESTS}
+    rows = {test: table.filter("is_candidate")["row"].to_numpy() for test, (table, _) in hits.items()}
+    union = np.unique(np.concatenate(list(rows.values())))
+    home_ids = results["variant_id"][union]
+    scans = [_ScanTests(scan, home_ids, variants) for scan in followed] if len(union) else []
+    # Genomic control stands for the polygenes that LOCO leaves in. The whole kinship has them already.
+    se = errors[union] / widening
+
+    def tests_given(test: str, given: Sequence[int]) -> Floats:
+        places = np.searchsorted(union, rows[test])
+        z = np.column_stack([scan.z(places[list(given)].tolist()) for scan in scans])
+        effects, scores = (z * se)[places], np.full(len(places), np.nan)
+        n_scans = np.count_nonzero(~np.isnan(effects), axis=1)
+        if (kept := n_scans >= 2).any():
+            fit = combine(effects[kept], se[places][kept], correlation)
+            scores[kept] = scores_of(fit, n_scans[kept])[test]
+        return scores
+
+    genotypes = {}
+    for dataset, whole in found.genotypes.items():
+        scanned = pl.concat(scan.phenotypes for scan in found.scans if scan.dataset == dataset)
+        samples = whole.samples.join(scanned, "accession", "semi", maintain_order="left")
+        genotypes[dataset] = replace(whole, samples=samples)
+    leads = pl.concat(
+        loci.choose_leads(*hits[test], functools.partial(tests_given, test), genotypes, options).select(
+            "variant_id", *LEAD_COLUMNS, test=pl.lit(test)
+        )
+        for test in TESTS
+    )
+    return leads.join(results, "variant_id", maintain_order="left")
+
+
+def _of_test(results: pl.DataFrame, test: str) -> pl.DataFrame:
+    scores = [pl.col(TESTS[test] + name).alias(name) for name in ("p_value", "neg_log10_p", "fdr")]
+    return results.select("dataset", "variant_id", "chrom", "pos", *scores)

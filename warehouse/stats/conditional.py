@@ -1,0 +1,132 @@
+"""Tests candidate SNPs with others of them as covariates, under the kinship of all SNPs.
+
+The variance ratio stays that of the null model, and the residual variance is estimated again in each test.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from warehouse.stats import calibration, p_values
+from warehouse.stats.calibration import Calibration
+from warehouse.stats.gls import Floats
+from warehouse.stats.null_model import NullModel
+from warehouse.stats.scanner import Rows, Scanner, WholeModels
+from warehouse.stats.triangular import Matrix
+
+LOST = 1e-4  # share of a SNP's sum of squares that may be rounding
+EXHAUSTED = 1e-6  # share of the trait's sum of squares under which nothing is left to explain
+
+
+@dataclass(frozen=True)
+class TraitModel:
+    """One trait's null model. It is fitted only if some SNP is tested in it."""
+
+    scanner: Scanner
+    whole: WholeModels
+    column: int  # of the trait's values among those of `whole`; any normal scores come next
+    scales: Floats  # by which the values, and any normal scores, were divided
+    values: Floats
+    calibration: Calibration
+
+    def regression(self, rows: Rows, *, tested: bool) -> "Regression":
+        """Return the model of the tested values, or else of those in trait units, with these SNPs."""
+        offset = len(self.scales) - 1 if tested else 0
+        columns = [(model, index) for model in self.whole() for index in range(len(model.y))]
+        return Regression.of(
+            *columns[self.column + offset], *self.scanner.terms(rows)[:2], self.scales[offset]
+        )
+
+    def joint_shares(self, rows: Rows) -> Floats:
+        """Return the share of the trait's variance that the first 1, 2, ... of these SNPs explain jointly."""
+        regression, x = self.regression(rows, tested=False), self.scanner.coded(rows, np.float64)
+        fitted = [regression.joint_effects(range(size)) @ x[:size] for size in range(1, len(rows) + 1)]
+        shares: Floats = np.minimum(np.var(fitted, axis=1) / self.values.var(), 1)
+        return shares
+
+
+class Estimates(NamedTuple):
+    """NaN where a SNP adds nothing to the covariates."""
+
+    effect: Floats
+    se: Floats
+    freedom: int
+
+
+@dataclass(frozen=True)
+class Regression:
+    """A trait and some SNPs, whitened and without the fixed effects, so that least squares fits them."""
+
+    y: Floats
+    x: Floats
+    beside: Floats | None  # each SNP's additive term, where its dominance is tested
+    squares: Floats  # of x, before the fixed effects were taken off
+    freedom: int
+
+    @classmethod
+    def of(cls, model: NullModel, index: int, x: Matrix, beside: Matrix | None, scale: float) -> "Regression":
+        roots = np.sqrt(model.projection.weights[index])
+        fixed, x = model.projection.basis[index] / roots, model.rotate(x) * roots
+        beside = None if beside is None else _without(model.rotate(beside) * roots, fixed)
+        y = _without(model.y[index] * roots * scale, fixed)
+        return cls(y, _without(x, fixed), beside, np.vecdot(x, x), model.freedom)
+
+    def _terms(self, given: Sequence[int]) -> Floats:
+        return np.vstack([terms[list(given)] for terms in (self.x, self.beside) if terms is not None])
+
+    def estimates(self, given: Sequence[int]) -> Estimates:
+        """Fit each SNP in turn beside those numbered in `given`."""
+        _, sizes, basis = np.linalg.svd(self._terms(given), full_matrices=False)
+        basis = basis[sizes > 1e-7 * sizes.max(initial=0)]
+        y, along = _without(self.y, basis), self.x @ basis.T
+        xx, xy, yy = np.vecdot(self.x, self.x) - np.vecdot(along, along), self.x @ y, y @ y
+        freedom = self.freedom - len(basis) - 1 - (self.beside is not None)
+        if self.beside is not None:
+            beside = _without(self.beside, basis)
+            squares = np.vecdot(beside, beside)
+            inverse = 1 / np.where(
+                squares > LOST * np.vecdot(self.beside, self.beside) + 1e-12, squares, np.inf
+            )
+            ax, ay = np.vecdot(beside, self.x), beside @ y
+            xx, xy, yy = xx - ax * ax * inverse, xy - ax * ay * inverse, yy - ay * ay * inverse
+        is_testable = (xx > LOST * self.squares) & (freedom > 1) & (y @ y > EXHAUSTED * (self.y @ self.y))
+        xx, freedom = np.where(is_testable, xx, np.nan), max(freedom, 1)
+        residual = np.maximum(yy - xy**2 / xx, 1e-14 * (self.y @ self.y))
+        return Estimates(xy / xx, np.sqrt(residual / freedom / xx), freedom)
+
+    def joint_effects(self, given: Sequence[int]) -> Floats:
+        return np.linalg.lstsq(self._terms(given).T, self.y)[0][: len(given)]
+
+
+def _without(rows: Matrix, basis: Floats) -> Floats:
+    rest: Floats = rows - (rows @ basis.T) @ basis
+    return rest
+
+
+class Candidates:
+    """Some SNPs of a scan, tested as the scan tests them, but given others and with the whole kinship."""
+
+    def __init__(self, model: TraitModel, rows: Rows) -> None:
+        self.model, self.rows = model, rows
+        self.regression = model.regression(rows, tested=True)
+
+    def z(self, given: Sequence[int]) -> Floats:
+        """Return each SNP's signed normal deviate beside those numbered in `given`."""
+        effect, se, freedom = self.regression.estimates(given)
+        t, scanner = effect / se, self.model.scanner
+        z = p_values.normal_of_t(t, freedom)
+        if self.model.calibration.saddlepoint:
+            y, neg_log10_p = self.model.calibration.tested(self.model.values), p_values.normal_neg_log10_p(z)
+            rest = calibration.residuals(y, scanner.coded(self.rows[list(given)])) if given else y
+            scanner.allow_for_skew(neg_log10_p, p_values.score_of_t(t, freedom), rest, self.rows)
+            z = np.sign(t) * p_values.normal_deviates(neg_log10_p)
+        return z
+
+    def release_model(self) -> None:
+        """Free the kinship and its factors, which `z` does not need."""
+        fitted = self.model.scanner
+        scanner = Scanner(fitted.dosages, fitted.groups, (1, fitted.n), fitted.method)
+        scanner.roots = fitted.roots
+        self.model = replace(self.model, scanner=scanner, whole=list)

@@ -1,0 +1,93 @@
+"""Chooses the lead SNPs of a scan one at a time, so that each holds given the stronger ones.
+
+A LOCO scan credits a SNP with the polygenes of its whole chromosome, which in a few large families puts
+most SNPs past any threshold. So a lead must also hold in a model with the kinship of all SNPs. That model
+loses some power, as the kinship takes up part of the SNP's own effect, so its limit is more lenient,
+unless the scan is so inflated that its own test says little.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from warehouse.stats import p_values
+from warehouse.stats.gls import Floats
+
+MAX_CONDITIONAL_P = 1e-4  # of a significant lead, if λ is 1
+MAX_SUGGESTIVE_CONDITIONAL_P = 1e-3  # unless the suggestive threshold is more lenient
+MAX_LEADS = 200
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    """The largest p-value that passes each; 0 if none does."""
+
+    bonferroni: float
+    fdr: float
+    suggestive: float
+    inflation: float  # the scan's λ
+
+
+def conditional_limit(bonferroni: float, inflation: float) -> float:
+    """Return the largest conditional p-value of a significant lead."""
+    return max(bonferroni, MAX_CONDITIONAL_P / max(inflation, 1) ** 2)
+
+
+class Lead(NamedTuple):
+    hit: int
+    threshold: str
+    conditional_neg_log10_p: float
+    members: NDArray[np.bool_]  # the hits in its clump
+
+
+def choose_leads(
+    neg_log10_p: Floats,
+    tests_given: Callable[[Sequence[int]], Floats],
+    linked_to: Callable[[int], NDArray[np.bool_]],
+    candidates: NDArray[np.int64],
+    thresholds: Thresholds,
+) -> list[Lead]:
+    """Return the significant leads, then the suggestive ones, each from the strongest down.
+
+    `neg_log10_p` has the scan's tests of its hits, and `linked_to` tells which hits a hit's clump may take.
+    `candidates` numbers the hits that may lead. `tests_given` returns the conditional -log10 p of each
+    candidate, given the candidates at some places of that list.
+
+    The scan's test of a later lead is weakened by the share of its conditional test that the earlier leads
+    take away. It must pass the scan's threshold after that.
+    """
+    in_scan, conditional = neg_log10_p[candidates], np.nan_to_num(tests_given([]))
+    alone, is_free = p_values.normal_deviates(conditional), np.ones(len(neg_log10_p), bool)
+    places: list[int] = []
+    leads: list[Lead] = []
+    while len(leads) < MAX_LEADS:
+        left = in_scan
+        if places:
+            conditional = np.nan_to_num(tests_given(places))
+            kept_share = np.minimum(p_values.normal_deviates(conditional) / alone.clip(min=1e-9), 1)
+            left = p_values.normal_neg_log10_p(p_values.normal_deviates(in_scan) * kept_share)
+        levels = _levels(10**-left, 10**-conditional, thresholds)
+        level = next((name for name, passes in levels.items() if (passes & is_free[candidates]).any()), None)
+        if level is None:
+            break
+        # Rounding makes the first of SNPs in complete LD lead on every machine.
+        place = int(np.argmax(np.where(levels[level] & is_free[candidates], left.round(5), -1)))
+        members = linked_to(candidates[place]) & is_free
+        members[candidates[place]] = True
+        is_free &= ~members
+        places.append(place)
+        leads.append(Lead(int(candidates[place]), level, float(conditional[place]), members))
+    return leads
+
+
+def _levels(p: Floats, conditional_p: Floats, thresholds: Thresholds) -> dict[str, NDArray[np.bool_]]:
+    holds = conditional_p <= conditional_limit(thresholds.bonferroni, thresholds.inflation)
+    may_hold = conditional_p <= max(MAX_SUGGESTIVE_CONDITIONAL_P, thresholds.suggestive)
+    return {
+        "bonferroni": holds & (p <= thresholds.bonferroni),
+        "fdr": holds & (p <= thresholds.fdr),
+        "suggestive": may_hold & (p <= thresholds.suggestive),
+    }
