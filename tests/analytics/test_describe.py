@@ -51,6 +51,7 @@ def described(new_warehouse):
         write(wh.path / "panel.csv", "accession,protein,shape\nA,1.5,round\nB,2.5,oval\nC,5,oval\n"),
         categorical="shape",
     )
+    wh.accept(trial="blocks", reason="The figures are compared with R's, which has every value.")
     wh.run("describe", plots=True)
     return wh
 

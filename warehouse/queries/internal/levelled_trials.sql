@@ -45,8 +45,11 @@ linked as (
 counted as (
     select
         * exclude (days_of_plots),
-        [len([1 for of_plot in days_of_plots if list_contains(of_plot, d)]) for d in days] as n_plots,
-        [len([1 for plot in repeated if list_contains([r.day for r in plot], d)]) for d in days] as n_repeated
+        [list_sum([list_contains(of_plot, d)::integer for of_plot in days_of_plots]) for d in days] as n_plots,
+        [
+            [list_sum([list_contains(of_plot, d)::integer for of_plot in days_of_repeated]) for d in days]
+            for days_of_repeated in [[[r.day for r in plot] for plot in repeated]]
+        ][1] as n_repeated
     from linked
 ),
 
@@ -71,11 +74,11 @@ tabulated as (
         range(1, len(days) + 2) as all_occasions,
         [
             means for means in [
-                [
-                    list_avg([r.value for r in plot if occasions[list_position(days, r.day)] = o])
-                    for o in range(1, len(days) + 2)
+                [list_avg([r.value for r in plot if r.occasion = o]) for o in range(1, len(days) + 2)]
+                for plot in [
+                    [{'occasion': occasions[list_position(days, r.day)], 'value': r.value} for r in readings]
+                    for readings in repeated
                 ]
-                for plot in repeated
             ]
             if list_count(means) > 1
         ] as cells

@@ -64,7 +64,8 @@ with marked as (
 sifted as (
     select
         * exclude (trending),
-        case when list_contains(marks, 'far') then [
+        -- Hundreds of far values in one trial are a group of their own, and no slips of the hand.
+        case when len([1 for mark in marks if mark = 'far']) between 1 and 300 then [
             {'m': pair[1], 'is_far': pair[2] is not null} for pair in list_zip(measurements, marks)
             if coalesce(pair[2], 'far') = 'far' and abs(pair[1].value - centre) > 2 * reach
         ] end as extremes
@@ -88,9 +89,13 @@ scored as (
     select
         * exclude (far_accessions),
         case when len(far_accessions) > 0 then [
-            {'accession': m.accession, 'trial_key': trial_key, 'score': (m.value - centre) / reach}
-            for m in measurements if not m.is_code and list_contains(far_accessions, m.accession)
-        ] end as scores
+            [
+                {'accession': name, 'trial_key': trial_key,
+                    'score': (list_median([m.value for m in found if m.accession = name]) - centre) / reach}
+                for name in list_distinct([m.accession for m in found])
+            ]
+            for found in [[m for m in measurements if not m.is_code and list_contains(far_accessions, m.accession)]]
+        ][1] end as scores
     from named
 ),
 
@@ -108,6 +113,7 @@ select
     case when trial_kind is not null or list_count(marks) > 0 then [
         case
             when pair[2] is distinct from 'far' then coalesce(pair[2], trial_kind)
+            when extremes is null then trial_kind
             -- A far value stands if another bears it out: one within the limits, so that there is no gap,
             when list_bool_or([
                 stored.share_of(e.m.value, pair[1].value, centre) >= 0.6 for e in extremes if not e.is_far
