@@ -83,6 +83,13 @@ class Plan:
         return [*dict.fromkeys(self.caveats), *(note for note in of_inputs if note.text not in inherited)]
 
 
+class OutdatedUpstreamError(Exception):
+    """Stops a check for staleness at a result of another revision, whose tables may lack what is read."""
+
+    def __init__(self, analysis: str) -> None:
+        self.analysis = analysis
+
+
 def _as_note(note: Note | str) -> Note:
     return note if isinstance(note, Note) else parse_note(note)
 
@@ -203,13 +210,17 @@ class Runner:
             self._waiting.pop()
 
     def why_stale(self, analysis: str, trait: str, name: str) -> list[str]:
+        record = self._records[analysis, trait, name]
+        if is_outdated(record):
+            return [_revision_reason(analysis)]
         try:
             options = self._options(analysis, self._recorded_options(analysis, trait, name))
             plan = self._plan(analysis, trait, options)
+        except OutdatedUpstreamError as error:
+            return [f"{error.analysis} is stale"]
         except WarehouseError as error:
             return [f"it can no longer be run ({error.message})"]
-        record = self._records[analysis, trait, name]
-        if not plan.changed_inputs or is_outdated(record):
+        if not plan.changed_inputs:
             return plan.reasons
         return plan.reasons + origin_changes(self.connection, record["run_id"], plan.reads.values())
 
@@ -286,8 +297,7 @@ class Runner:
         if record is None:
             plan.reasons.append("it has not been run")
         elif is_outdated(record):
-            because = f": {declared.revision_reason}" if declared.revision_reason else ""
-            plan.reasons.append(f"this release computes it differently{because}")
+            plan.reasons.append(_revision_reason(analysis))
         else:
             plan.reasons += [f"{key.describe()} changed" for key in plan.changed_inputs]
             before, now = json.loads(record["options"]), json.loads(options_json(declared, options))
@@ -313,6 +323,12 @@ class Runner:
             raise DataError(
                 f"{trait or 'The warehouse'} has no result of {analysis} named {name!r}.", fix=fix
             )
+        if (
+            exists
+            and not isinstance(self._source, Draft)
+            and is_outdated(self._records[analysis, trait, name])
+        ):
+            raise OutdatedUpstreamError(analysis)
         given = self._recorded_options(analysis, trait, name)
         options = self._options(analysis, given)
         plan, title = self._plan(analysis, trait, options), f"{analysis} for {trait}" if trait else analysis
@@ -366,6 +382,11 @@ class Runner:
         stored = [_stored(record, is_new=True) for record in records]
         self.made += stored
         return {result.trait: result for result in stored}
+
+
+def _revision_reason(analysis: str) -> str:
+    reason = find_analysis(analysis).revision_reason
+    return "this release computes it differently" + (f": {reason}" if reason else "")
 
 
 def _stored(record: Mapping[str, Any], *, is_new: bool) -> Stored:
