@@ -85,18 +85,22 @@ tabulated as (
     from merged
 ),
 
+transposed as (
+    select *, [[means[o] for means in cells] for o in all_occasions] as cells_by_occasion from tabulated
+),
+
 -- Backfitting: each round takes the plots' levels from the effects, and the effects from what those levels leave.
 fitted as (
     select
-        * exclude (cells),
+        * exclude (cells, cells_by_occasion),
         case when len(cells) > 0 then list_reduce(
             [[0::double for o in all_occasions] for step in range(31)],
             lambda last, unused: [
-                [list_avg([cells[p][o] - levels[p] for p in range(1, len(cells) + 1)]) for o in all_occasions]
+                [list_avg([means[p] - levels[p] for p in range(1, len(levels) + 1)]) for means in cells_by_occasion]
                 for levels in [[list_avg([means[o] - last[o] for o in all_occasions]) for means in cells]]
             ][1]
         ) end as by_occasion
-    from tabulated
+    from transposed
 ),
 
 spread as (
