@@ -97,7 +97,7 @@ def test_no_decay_distance_is_given_where_r2_never_reaches_the_level():
 def test_the_decay_distance_is_the_planted_crossing_whatever_the_shape(seed):
     # A steep fall to the high background of a structured panel. The mean is 0.2 at 80 kb.
     rng = np.random.default_rng(seed)
-    distance = rng.uniform(1, 2e6, 400_000)
+    distance = rng.uniform(1, 2e6, 1_800_000)  # as in DROPS; the standard error is then 2.4 kb
     mean = 0.12 + 0.48 * (1 / 6) ** (distance / 80e3)
     pairs = binned(bin_sums(distance, rng.beta(mean, 1 - mean), 4000))
     row, _ = decay_of(DecayOptions(), pairs, 200)

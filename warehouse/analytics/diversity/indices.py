@@ -167,7 +167,8 @@ def _marker_sums(panel: Panel) -> Floats:
     for block in frequency_blocks(panel):
         sums += abundance_sums(block)
         n_called += np.isfinite(block).sum(axis=0)
-    return sums * (len(panel.snps) / n_called.clip(min=1))
+    sums *= len(panel.snps) / n_called.clip(min=1)
+    return sums
 
 
 def _marker_classes(panel: Panel, members: Members) -> pl.DataFrame:

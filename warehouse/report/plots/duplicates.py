@@ -10,13 +10,12 @@ from matplotlib.ticker import NullFormatter
 
 from warehouse.report.plots import style
 from warehouse.report.texts import Run, Tables
-from warehouse.report.texts.duplicates import threshold_of
 
 
 def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
     figure = Figure(figsize=(style.PAGE_INCHES, 3.2), layout="constrained")
     bins, rows = tables("duplicate_histogram").sort("low"), tables("duplicates")
-    limit, edges = threshold_of(run, rows), [0, *bins["high"]]
+    limit, edges = rows["threshold"][0], [0, *bins["high"]]
     repeats = bins.filter(pl.col("n_repeats") > 0)
     whole, near = figure.subplots(1, 2)
     whole.stairs(bins["n_pairs"], edges, fill=True, color=style.SKY, label="Pairs of accessions")
@@ -57,4 +56,4 @@ def _closest(axes: Axes, rows: pl.DataFrame) -> None:
     axes.set_yscale("symlog", linthresh=0.001, linscale=0.5)
     axes.set(title="The closest accessions", xlabel="Rank", ylabel="IBS distance", ylim=(0, 1))
     axes.yaxis.set_major_formatter("{x:g}")
-    axes.xaxis.get_major_locator().set_params(integer=True)
+    axes.locator_params(axis="x", integer=True)

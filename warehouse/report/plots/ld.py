@@ -13,7 +13,7 @@ from matplotlib.image import AxesImage
 from warehouse.chromosomes import natural_key
 from warehouse.report.plots import style
 from warehouse.report.texts import Run, Tables
-from warehouse.report.texts.ld import CURVES, decay_curve, distance_columns, in_order, length, overall
+from warehouse.report.texts.ld import CURVES, distance_columns, in_order, length, overall
 from warehouse.schema.results.ld import CHOSEN
 
 MOST_DOTS, MOST_PANELS, MOST_NAMED = 20_000, 30, 30
@@ -109,7 +109,7 @@ def decay(row: dict[str, Any], curves: pl.DataFrame, pairs: pl.DataFrame) -> Fig
 
 def decay_by_chromosome(rows: pl.DataFrame, curves: pl.DataFrame) -> Figure:
     shown = rows.join(curves, "chrom", "semi", maintain_order="left").head(MOST_PANELS).to_dicts()
-    title = f"{CURVES[decay_curve(shown[0])]} decay distances, with Hill-Weir (red) and LOESS (blue) curves"
+    title = f"{CURVES[shown[0]['decay_curve']]} decay distances, with Hill-Weir (red) and LOESS (blue) curves"
     figure, panels = _panels(len(shown), title, "Distance, kb", "Mean r²")
     for axes, row in zip(panels, shown, strict=True):
         _curves(axes, row, curves.filter(chrom=row["chrom"]))

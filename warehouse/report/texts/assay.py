@@ -36,7 +36,7 @@ def methods(run: Run, tables: Tables) -> Methods:
         )
     if traits:
         apart = ""
-        if run.options.get("hold_out", run.options["gwas_name"]):
+        if run.options["hold_out"]:
             apart = ", among accessions outside any scan that chose the markers"
         sentences.append(
             f"The values of {listing(traits)} were regressed on each marker's dosage and on all together"

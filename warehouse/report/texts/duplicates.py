@@ -9,12 +9,6 @@ from warehouse.report.texts.distance import marker_methods
 COLUMNS = ("group", "size", "representative", "farthest", "others")
 
 
-def threshold_of(run: Run, rows: pl.DataFrame) -> float | None:
-    """Return the threshold that was given or found, or None if there was no gap."""
-    given: float | None = run.options["max_distance"]
-    return rows["threshold"][0] if given is None else given
-
-
 def summary(tables: Tables) -> str:
     rows = tables("duplicates")
     groups = (
@@ -55,7 +49,7 @@ def methods(run: Run, tables: Tables) -> Methods:
     rows, preferred = tables("duplicates"), "a preferred accession, then " * bool(run.options["prefer"])
     whole = " Had that left under 80% as many as in the whole dataset, the latter's were used."
     markers = marker_methods(run) + whole * bool(run.options["accessions"])
-    if (threshold := threshold_of(run, rows)) is None:
+    if (threshold := rows["threshold"][0]) is None:
         return (
             f"{markers} No gap in the identity-by-state distances set copies apart from distinct "
             f"accessions, so all {count(len(rows), 'accession')} were kept.",

@@ -34,7 +34,7 @@ def methods(run: Run, tables: Tables) -> Methods:
     words, reference = SOURCES[run.options["metric"]]
     accessions = count(len(tables("kinship_matrices")), "accession")
     missing = "missing calls set to the marker's mean"
-    if run.options.get("missing_calls") == "rescale":
+    if run.options["missing_calls"] == "rescale":
         missing = "each pair compared on the markers called in both"
     text = (
         f"{marker_methods(run)} The genomic relationship matrix of {accessions} was computed from {words}, "

@@ -34,14 +34,9 @@ def length(base_pairs: float) -> str:
     return f"{base_pairs / size:.3g} {unit}"
 
 
-def decay_curve(row: dict[str, Any]) -> str:
-    """Return what gave the decay distance. Results of revision 1 do not store it."""
-    return row.get("decay_curve") or "hill-weir"
-
-
 def distance_columns(row: dict[str, Any]) -> dict[str, str]:
     """Return the prefix of each reported curve's columns, starting with that of the decay distance."""
-    chosen = decay_curve(row)
+    chosen = row["decay_curve"]
     fitted = [curve for curve in ("hill-weir", "loess") if curve != chosen]
     return {chosen: "decay"} | {curve: curve.replace("-", "_") for curve in fitted}
 
@@ -85,7 +80,7 @@ def methods(run: Run, tables: Tables) -> Methods:
         f"{count(whole['n_pairs'], 'pair')} within {options['window_kb']:,g} kb, tested by χ² = n r². "
         "The expectation of Hill and Weir (1988) was fitted to r² against distance by non-linear least "
         f"squares, as was LOESS (Cleveland and Devlin 1988; span {options['span']:g}). "
-        f"The decay distance is where {CROSSINGS[decay_curve(whole)]} falls to {options['decay_r2']:g}."
+        f"The decay distance is where {CROSSINGS[whole['decay_curve']]} falls to {options['decay_r2']:g}."
     )
     if len(tables("recombination_rates")):
         text += (

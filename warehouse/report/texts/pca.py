@@ -54,7 +54,7 @@ def summary(tables: Tables) -> str:
 def methods(run: Run, tables: Tables) -> Methods:
     if run.options["of"] == "genotypes":
         rescaled = ""
-        if run.options.get("missing_calls") == "rescale":
+        if run.options["missing_calls"] == "rescale":
             rescaled = " Each accession's scores were divided by its call rate."
         return (
             f"{marker_methods(run)} Principal components of {size(tables)} were taken from the relationship "
