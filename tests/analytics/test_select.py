@@ -46,7 +46,7 @@ def higher_relationship(dosages):
 
 def test_parents_and_crosses_beat_those_picked_on_raw_means(new_warehouse, tmp_path):
     gains = []
-    for seed in range(3):
+    for seed in range(5):
         material = families(seed, n_candidates=0)
         warehouse = material.load(new_warehouse("[predict]\nfolds = 0\n"), tmp_path)
         crosses = warehouse.run("select", weight=WEIGHTS)

@@ -14,7 +14,7 @@ from warehouse.analytics.trials.plots import VALUE, Inputs, read_plots, usable_p
 from warehouse.analytics.values import LEAST_REPEATS, ValueOptions, read_values
 from warehouse.errors import DataError
 from warehouse.schema.analysis import Read, Reader
-from warehouse.stats.gblup import variance_beyond_errors
+from warehouse.stats.gblup import indicators, variance_beyond_errors
 from warehouse.stats.gls import Floats
 from warehouse.stats.vanraden import Rows
 
@@ -128,8 +128,11 @@ def _plots_of_blups(trait: str, summary: dict[str, Any], blups: pl.DataFrame, re
 
 
 def _heritability(y: Floats, errors: Floats, groups: Rows | None) -> float:
-    genetic = variance_beyond_errors(y, errors, groups)
-    return float(genetic / (genetic + errors.mean()))
+    """Divide by the variance that was observed, as that is the one in the predictive ability."""
+    fixed = indicators(groups, len(y))
+    within = y - (fixed @ y / fixed.sum(axis=1)) @ fixed
+    total = within @ within / (len(y) - len(fixed))
+    return min(1.0, float(variance_beyond_errors(y, errors, groups) / total)) if total else 0.0
 
 
 def _blups(trait: str, inputs: Inputs) -> pl.DataFrame:
