@@ -63,7 +63,7 @@ def choose(options: Options, candidates: list[Distances], notes: list[str]) -> C
                 cuts.with_columns(metric=pl.lit(matrix.metric), linkage=pl.lit(best["linkage"])), on=KEY
             )
             best |= cuts.filter(k=labels.max() + 1).row(0, named=True)
-            notes += _passed_over(ranked.row(0, named=True), min_size)
+            notes += _passed_over(ranked.row(0, named=True), best, min_size)
             break
     else:
         problem = f"No tree has a cut whose clusters each hold {count(min_size, 'accession')}."
@@ -118,8 +118,8 @@ def _ranked(fits: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _passed_over(fit: dict[str, Any], min_size: int) -> list[str]:
-    if fit["n_smallest"] >= min_size:
+def _passed_over(fit: dict[str, Any], chosen: dict[str, Any], min_size: int) -> list[str]:
+    if fit["n_smallest"] >= min_size or all(fit[name] == chosen[name] for name in KEY):
         return []
     return [
         f"Passed over {fit['metric']} with {fit['linkage']} in {fit['k']} clusters, which fits best: its "

@@ -111,7 +111,7 @@ def _decay(options: Options, dataset: str, read: Reader, notes: list[str]) -> in
         raise DataError(f"The result {options.ld_name!r} of ld has no decay distance for {dataset}.", fix=fix)
     row = overall.row(0, named=True)
     if row["decay_distance"] is None:
-        fix = "Give --window-kb, or use --interval ld."
+        fix = "Give --window-kb, use --interval ld, or run ld with another --decay-r2."
         raise DataError(f"LD has no decay distance: {row['decay_reason']}.", fix=fix)
     notes.append(f"LD decays to r² = {row['decay_r2']:g} within {row['decay_distance']:,} bp.")
     return int(row["decay_distance"])
