@@ -125,7 +125,7 @@ def planted_table(cases, seeds):
 
 
 def score(suspects, table, truth):
-    """Return for each case the share of planted faults that were found, and of sound values that were lost."""
+    """Return for each case the share of planted faults that are found, and of sound values that are lost."""
     key = ["trait", "trial", "plot"]
     cells = table.unpivot(pl.selectors.matches(r"^t\d"), index=["trial", "plot"], variable_name="trait")
     cells = cells.join(truth.with_columns(is_fault=True), key, "left")

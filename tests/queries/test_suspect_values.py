@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from tests.queries.planted_values import SOUND, planted_table
-from tests.support import cli, peer, real
+from tests.support import cli, peer, real, write
 from warehouse.errors import DataError, UsageError
 
 FAULTS = Path(__file__).parent.parent / "faults" / "values"
@@ -57,6 +57,13 @@ def test_a_damaged_copy_gives_the_blups_of_the_clean_file(
     assert damaged.std() == pytest.approx(clean_blups.std(), rel=0.1)
     assert f"{n_values} suspect value" in notes(wh, "blup")
     assert len(wh.sql("from observations")) == 240
+    assert f"{n_values} suspect value" in wh.explain("blup")[0]["methods"]
+
+
+def test_a_run_with_only_suspect_values_says_so(wh, tmp_path):
+    wh.load(FAULTS / "clean.csv", write(tmp_path / "traits.csv", "trait,type,min,max\ndm,numeric,0,1\n"))
+    with pytest.raises(DataError, match="240 suspect values"):
+        wh.run("blup", plots=False)
 
 
 def test_a_sorted_trial_is_named_and_left_out(wh):

@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from warehouse.notes import Note
 from warehouse.store import provenance
 from warehouse.store.catalog import Connection
 
@@ -18,7 +19,7 @@ class Input:
     run_ids: frozenset[int] = frozenset()
     exclusion_ids: frozenset[int] = frozenset()
     acceptance_ids: frozenset[int] = frozenset()
-    notes: tuple[str, ...] = ()  # what every run that reads it must report
+    notes: tuple[Note, ...] = ()  # what every run that reads it must report
 
 
 def fingerprint_of(identity: object) -> str:

@@ -18,7 +18,7 @@ from warehouse.store.catalog import Connection, identifier, literal
 from warehouse.store.dataset_inputs import genotypes_input, raw_calls_input, reference_input
 from warehouse.store.inputs import Input, fingerprint_of, frame, rows_of_runs
 from warehouse.store.manifest import sha256_of
-from warehouse.store.screening import SCREENED_VIEW, screen
+from warehouse.store.screening import ADVICE, SCREENED_VIEW, screen
 
 ORIGINS = ("load_id", "load_ids", "run_id")  # say where rows came from, and are no part of what they hold
 MEASURED = ("observations", "plot_values")
@@ -47,7 +47,10 @@ class RunInputs:
     def get(self, read: Read) -> Input:
         if read not in self._inputs:
             self._inputs |= self._read(read)
-        return self._inputs[read]
+        held = self._inputs[read]
+        if held.notes and held.value.is_empty():
+            raise DataError(f"{held.notes[0].text} No other value remains.", fix=ADVICE)
+        return held
 
     def _read(self, read: Read) -> dict[Read, Input]:
         if read.view == "genotypes":

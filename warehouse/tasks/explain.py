@@ -7,6 +7,7 @@ from typing import Any
 
 from warehouse.errors import count
 from warehouse.listener import Listener
+from warehouse.notes import notes_from_json
 from warehouse.project import read_project
 from warehouse.report import texts
 from warehouse.run_records import is_outdated, title_of
@@ -14,7 +15,7 @@ from warehouse.runner import Runner
 from warehouse.session import reading
 from warehouse.store.catalog import Connection
 from warehouse.store.inputs import frame, rows_of_runs
-from warehouse.store.screening import LEFT_OUT
+from warehouse.store.screening import LEFT_OUT, LEVELLED
 from warehouse.tasks.results import find_runs
 
 Trace = dict[str, Any]
@@ -94,12 +95,8 @@ def _methods(
     if acceptances:
         reasons = "; ".join(dict.fromkeys(acceptance["reason"] for acceptance in acceptances))
         sentences.append(f"Values that screening had found suspect were accepted ({reasons}).")
-    sentences += [
-        f"Screening left out {found[1]}."
-        for run in chain
-        for note in run["notes"]
-        if (found := LEFT_OUT.match(note))
-    ]
+    notes = (note for run in chain for note in notes_from_json(run["note_records"] or "[]"))
+    sentences += [note.text for note in notes if note.code in (LEFT_OUT, LEVELLED)]
     for run in chain:
         tables = texts.tables_of(connection, [run["run_id"]])
         if len(frame(connection, f"from stored.purges where purged_run_id = {run['run_id']}")):

@@ -146,5 +146,6 @@ ANALYSIS = Analysis(
     common.each_trait(compute),
     writes=("descriptives", "frequencies", "outliers"),
     revision=2,
+    revision_reason="its figures leave out suspect values",
     traits=traits,
 )

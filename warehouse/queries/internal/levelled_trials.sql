@@ -22,7 +22,11 @@ split as (
         * exclude (readings),
         list_sort(list_distinct([r.day for r in readings])) as days,
         [
-            [readings[ends[1]:coalesce(ends[2] - 1, -1)] for ends in list_zip(starts, starts[2:])]
+            [
+                -- A slice would copy all the readings for each plot.
+                [readings[j] for j in range(starts[k], coalesce(starts[k + 1], len(readings) + 1))]
+                for k in range(1, len(starts) + 1)
+            ]
             for starts in [[
                 i for i in range(1, len(readings) + 1) if i = 1 or readings[i].plot_id != readings[i - 1].plot_id
             ]]
