@@ -79,7 +79,7 @@ class Plan:
     def notes(self) -> list[Note]:
         """The upstream results' caveats, and what the inputs report beyond those, such as suspect values."""
         inherited = {note.text for note in self.caveats}
-        of_inputs = [_as_note(note) for held in self.reads.values() for note in held.notes]
+        of_inputs = dict.fromkeys(note for held in self.reads.values() for note in held.notes)
         return [*dict.fromkeys(self.caveats), *(note for note in of_inputs if note.text not in inherited)]
 
 

@@ -13,8 +13,8 @@ from warehouse.loading.arriving import still_arriving
 from warehouse.loading.candidate import Candidate
 from warehouse.loading.moves import follow_move, relate
 from warehouse.loading.overlap import describe_overlap
-from warehouse.loading.suspects import KINDS_SCREENED, describe_suspects
 from warehouse.loading.sources import Earlier, read_loads, source_name
+from warehouse.loading.suspects import KINDS_SCREENED, describe_suspects
 from warehouse.project import SETTINGS, Project
 from warehouse.schema.options import build
 from warehouse.schema.settings import LoadOptions
