@@ -58,7 +58,7 @@ GUIDE = {
         "describe": Entry(
             "Trait values and outliers",
             "The plots show how values spread overall and in each trial; check flagged values against the "
-            "field book, as they stay in every analysis until they are excluded, unless they cannot be right.",
+            "field book, as all but impossible ones stay in every analysis until they are excluded.",
         ),
         "blue": Entry(
             "Adjusted means (BLUEs)",
