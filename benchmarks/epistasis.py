@@ -47,6 +47,7 @@ def same_pairs(ours, peer):
 
 def our_side(work, data, regions=(), flags=()):
     arguments = ["run", "epistasis", "--trait", "hcn", "--min-maf", 0, "--no-plots", *flags]
+    arguments += ["--no-weighted", "--transform", "none"]  # as the peer tests them
     arguments += [f"--region={region}" for region in regions]
     return inputs.us(partial(inputs.blup_warehouse, work, data), *arguments)
 

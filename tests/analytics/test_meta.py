@@ -8,6 +8,8 @@ from scipy import stats
 from tests.analytics.panels import names, write_panel
 from tests.support import vcf_text, write
 from warehouse import DataError, UsageError
+from warehouse.analytics.scans.overlap import scan_correlations
+from warehouse.analytics.scans.stored import StoredScan
 
 N, M = 150, 400
 COMMON, CROSSING = 30, 300  # SNPs that act alike everywhere, and in opposite ways
@@ -42,6 +44,16 @@ def test_environments_that_share_accessions(wh, tmp_path):
     assert "leaves out 1 environment: Tiny" in wh.notes.text
     assert len(list((wh.path / "plots/meta").iterdir())) == 4
     assert set(wh.status().filter(kind="result")["state"]) == {"fresh"}
+
+
+def test_the_same_lines_under_other_names_do_not_count_twice():
+    rng = np.random.default_rng(2)
+    z = rng.normal(size=(2000, 1)) + 0.5 * rng.normal(size=(2000, 2))
+    scans = [
+        StoredScan("hcn", name, {}, {}, pl.DataFrame(), pl.DataFrame({"accession": [name], "value": 1.0}))
+        for name in ("west", "east")
+    ]
+    assert scan_correlations(scans, z, "shared", [])[0][0, 1] == pytest.approx(0.8, abs=0.03)
 
 
 @pytest.fixture(scope="module")

@@ -17,7 +17,7 @@ from tests.support import ROOT, folder_state, vcf_text, write
 from warehouse import Warehouse
 from warehouse.analytics import CATALOGUE
 from warehouse.errors import UsageError
-from warehouse.report.html import accessions, figures, loci, opening, result_tables
+from warehouse.report.html import accessions, figures, loci, opening, rankings, result_tables
 from warehouse.report.html.guide import GUIDE, SECTIONS
 from warehouse.report.html.results import Result
 from warehouse.report.html.tables import Table
@@ -137,8 +137,8 @@ def test_relatives_are_by_markers_alone():
 
 def test_a_named_result_neither_ranks_before_an_unnamed_one_nor_counts_twice():
     results = [result(1, "blue", "dm"), result(2, "blup", "dm", "elite"), result(3, "blue", "dm", "elite")]
-    values = pl.DataFrame({"run_id": [1, 2, 3], "accession": "a", "value": 1.0})
-    assert [own.result.run_id for own in opening.rankings(results, values)] == [1]
+    values = pl.DataFrame({"run_id": [1, 2, 3], "accession": "a", "value": 1.0, "trial_group": None})
+    assert [own.result.run_id for own in rankings.rank_traits(results, values)] == [1]
     assert opening._one_per_trait(results, "blue") == results[:1]
 
 

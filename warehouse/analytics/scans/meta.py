@@ -30,8 +30,8 @@ class Options(stored.ScansOptions):
     ] = ("default",)
     correlation: Annotated[
         Literal["shared", "all", "none"],
-        "Which scans' correlation is estimated and used: those that share accessions, all, or none, which "
-        "is the plain meta-analysis.",
+        "Which scans' correlation is estimated and used: those that share accessions or correlate above "
+        "0.5, all, or none, which is the plain meta-analysis.",
     ] = "shared"
     genomic_control: Annotated[bool, "Widen each scan's standard errors by √λ, where its λ exceeds 1."] = (
         False

@@ -13,7 +13,7 @@ from warehouse.stats.meta import Floats, made_definite, null_correlation
 
 LEAST_SNPS, MOST_SNPS = 100, 50_000  # to estimate a correlation from
 REPEATED = 0.99  # a correlation that only the same data gives
-SUSPICIOUS = 0.5  # between scans that share no name
+SUSPICIOUS = 0.5  # between scans that share no name, past which they probably share lines
 
 
 def scan_correlations(
@@ -30,7 +30,7 @@ def scan_correlations(
         if r > REPEATED:
             problem = f"{one.label} and {other.label} are all but the same scan: they correlate by {r:.3f}."
             raise DataError(problem, fix="Leave one out. Scans of the same data add nothing to each other.")
-        if which == "all" or (which == "shared" and len(shared)):
+        if which == "all" or (which == "shared" and (len(shared) or r > SUSPICIOUS)):
             matrix[i, j] = matrix[j, i] = r
         rows.append((one.label, other.label, len(shared), "snps" if from_snps else "phenotypes", r))
     estimated, matrix = matrix, made_definite(matrix)
@@ -52,11 +52,11 @@ def scan_correlations(
             "correlation comes from the phenotypes, which ignores kinship."
         )
     alike = table.filter(pl.col("estimate") > SUSPICIOUS, n_shared=0)
-    if which != "all" and len(alike):
+    if which == "shared" and len(alike):
         notes.append(
-            f"Warning: {alike['scan_1'][0]} and {alike['scan_2'][0]} share no accession but correlate by "
-            f"{alike['estimate'][0]:.2f}. If they have the same lines under other names, "
-            "use --correlation all."
+            f"{alike['scan_1'][0]} and {alike['scan_2'][0]} share no accession but correlate by "
+            f"{alike['estimate'][0]:.2f}, which was allowed for. They may have the same lines under other "
+            "names."
         )
     return matrix, table.with_columns(correlation=pl.Series([matrix[pair] for pair in pairs]))
 

@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 from warehouse.report.plots import style
 from warehouse.report.plots.genome import along_genome
 from warehouse.report.texts import Run, Tables
-from warehouse.report.texts.gwas import is_weighted
 
 Floats = NDArray[np.float64]
 Line = tuple[str, float, str, str]  # a threshold's label, p-value, colour and dashes
@@ -24,19 +23,14 @@ MOST_LABELS = 6
 
 def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
     results, summary = tables("gwas_results"), tables("gwas_summary")
-    yield (
-        "manhattan",
-        manhattan(results, summary, tables("gwas_leads"), is_weighted(run, summary.row(0, named=True))),
-    )
+    yield "manhattan", manhattan(results, summary, tables("gwas_leads"))
     yield "qq", qq(results, summary)
 
 
-def manhattan(
-    results: pl.DataFrame, summary: pl.DataFrame, leads: pl.DataFrame, weighted: bool = False
-) -> Figure:
+def manhattan(results: pl.DataFrame, summary: pl.DataFrame, leads: pl.DataFrame) -> Figure:
     about = summary.row(0, named=True)
     coding = "" if about["coding"] == "additive" else f", {about['coding']}"
-    details = model_name(about) + coding + ", weighted" * weighted
+    details = model_name(about) + coding + (", weighted" if about.get("weighted") else "")
     return scan_plot(results, about, threshold_lines(about), leads.filter(threshold="bonferroni"), details)
 
 

@@ -7,7 +7,7 @@ import polars as pl
 from warehouse.errors import count
 from warehouse.report.texts import MOST_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
 from warehouse.report.texts.filtering import filtering_of
-from warehouse.report.texts.gwas import EMMAX, FDR, KINSHIP, PHENOTYPES, calibration_methods, is_weighted
+from warehouse.report.texts.gwas import EMMAX, FDR, KINSHIP, PHENOTYPES, calibration_methods
 
 CAUTIONS = {
     "single loci": "the strongest single loci, or the two SNPs' own dominance, explain much of it",
@@ -66,7 +66,7 @@ def model_words(run: Run, row: dict[str, Any]) -> str:
     return (
         f"{filtering_of(run, row['dataset'])} The {PHENOTYPES[row['phenotype']]} of {run.trait} in "
         f"{count(row['n_accessions'], 'accession')} were analysed"
-        f"{', weighted by their precision' if is_weighted(run, row) else ''}"
+        f"{', weighted by their precision' if row['weighted'] else ''}"
         f"{', with ' + ', '.join(fixed) + ' as covariates' if fixed else ''}. Genotypes were "
         f"{'imputed dosages' if row['dosages'] == 'DS' else 'called dosages'}, with missing calls at the "
         "SNP's mean."

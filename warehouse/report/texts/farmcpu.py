@@ -11,7 +11,7 @@ COLUMNS = ("variant", "chrom", "pos", "effect_allele", "effect", "se", "neg_log1
 
 def summary(tables: Tables) -> str:
     summaries = tables("farmcpu_summary").sort("trait")
-    leads = gwas.in_order(tables("farmcpu_leads"))
+    leads = tables("farmcpu_leads").sort("step")
     if len(summaries) > MOST_TRAITS_IN_FULL:
         passing = leads.filter(threshold="bonferroni")["run_id"].to_list()
         rows = summaries.with_columns(loci=pl.Series(map(passing.count, summaries["run_id"])))

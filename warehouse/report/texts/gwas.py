@@ -33,7 +33,7 @@ SAME_LOCUS = 1_000_000  # base pairs between two clumps
 
 def summary(tables: Tables) -> str:
     summaries = tables("gwas_summary").sort("trait")
-    leads = in_order(tables("gwas_leads"))
+    leads = tables("gwas_leads").sort("step")
     if len(summaries) > MOST_TRAITS_IN_FULL:
         best = leads.group_by("run_id").agg(
             loci=(pl.col("threshold") == "bonferroni").sum(),
@@ -77,11 +77,6 @@ def summary(tables: Tables) -> str:
     return "\n\n".join(parts)
 
 
-def in_order(leads: pl.DataFrame) -> pl.DataFrame:
-    """Sort leads as they were chosen. Results of earlier releases have no `step`."""
-    return leads.sort("step", "neg_log10_p", descending=[False, True])
-
-
 def lead_table(leads: pl.DataFrame, *columns: str) -> str:
     rows = leads.head(TOP_ROWS).rename({"conditional_neg_log10_p": "conditional"})
     return shown(rows, *columns, "conditional", "threshold") + CONDITIONAL_NOTE
@@ -98,19 +93,14 @@ def joint_share(row: dict[str, Any]) -> str:
     return f"\n{loci} {row['loci_variance_explained']:.0%} of the variance."
 
 
-def is_weighted(run: Run, row: dict[str, Any]) -> bool:
-    """The summaries of earlier releases do not say, but their options do."""
-    return bool(run.options["weighted"] if row["weighted"] is None else row["weighted"])
-
-
 def calibration_methods(row: dict[str, Any]) -> list[str]:
-    used, sentences = row["calibration"] or "", []
+    used, sentences = row["calibration"], []
     if "rank" in used:
         sentences.append(
             "The p-values were those of the rank-based inverse normal transform of the phenotype. Effects "
             "and their standard errors were estimated from the untransformed values."
         )
-    if "saddlepoint" in used or row["phenotype"] == "class":
+    if "saddlepoint" in used:
         sentences.append(
             "Where |z| exceeded 2, the p-value was the larger of the Wald test's and a saddlepoint "
             "approximation (after Dey et al. 2017)."
@@ -232,7 +222,7 @@ def inputs_methods(run: Run, row: dict[str, Any]) -> tuple[list[str], list[str]]
     return sentences, references
 
 
-def stepwise_methods(row: dict[str, Any]) -> str:
+def _stepwise_methods(row: dict[str, Any]) -> str:
     kinship = "" if row.get("model") == "linear" else " and with the kinship of all SNPs"
     return (
         "Lead SNPs were chosen by forward selection. A significant lead also had to reach "
@@ -244,7 +234,7 @@ def stepwise_methods(row: dict[str, Any]) -> str:
 def closing_methods(run: Run, row: dict[str, Any], sentences: list[str], references: list[str]) -> Methods:
     """Finish a scan's paragraph with its weights, classes and thresholds."""
     options = run.options
-    if is_weighted(run, row):
+    if row["weighted"]:
         sentences.append(
             "Each accession's residual variance had one part common to all and one proportional to the error "
             "variance of its phenotype, in shares chosen by REML."
@@ -252,7 +242,7 @@ def closing_methods(run: Run, row: dict[str, Any], sentences: list[str], referen
     if row["phenotype"] == "class":
         sentences.append("An accession's class was that of more than half of its plots.")
     sentences += calibration_methods(row)
-    if row["phenotype"] == "class" or "saddlepoint" in (row["calibration"] or ""):
+    if "saddlepoint" in row["calibration"]:
         references.append(SADDLEPOINT)
     sentences.append(
         f"Thresholds were Bonferroni's (p = {row['bonferroni_p']:.3g}) and a false discovery rate of "
@@ -260,7 +250,6 @@ def closing_methods(run: Run, row: dict[str, Any], sentences: list[str], referen
         f"{options['clump_kb']:,g} kb of a lead SNP "
         f"and with r² of at least {options['clump_r2']:g} formed one locus."
     )
-    if row["n_loci"] is not None:
-        sentences.append(stepwise_methods(row))
+    sentences.append(_stepwise_methods(row))
     sentences.append(f"Genomic inflation was λ = {row['lambda_gc']:.2f}.")
     return " ".join(sentences), references

@@ -36,8 +36,7 @@ def summary(tables: Tables) -> str:
     for run_id, trait in runs if len(runs) <= MOST_TRAITS_IN_FULL else []:
         parts.append(f"{trait}: {_correlations(tables('meta_correlations').filter(run_id=run_id))}")
         for test, (title, columns) in LISTED.items():
-            own = leads.filter(run_id=run_id, test=test)
-            own = own.sort("step", f"{TESTS[test]}neg_log10_p", descending=[False, True])
+            own = leads.filter(run_id=run_id, test=test).sort("step")
             rows = lead_table(own, "variant", "chrom", "pos", "effect_allele", *columns)
             first = f", the first {TOP_ROWS} of {len(own)}" if len(own) > TOP_ROWS else ""
             parts.append(f"{title}{first}:\n{rows}" if len(own) else f"{title}: none.")
@@ -97,9 +96,8 @@ def methods(run: Run, tables: Tables) -> Methods:
         f"Each test was held to Bonferroni's threshold (p = {row['bonferroni_p']:.3g}) and to a false "
         f"discovery rate of {run.options['alpha']:g} (Benjamini and Hochberg 1995)."
     )
-    if tables("meta_leads")["step"].count():
-        sentences.append(
-            "Lead SNPs were chosen by forward selection. Each was tested again in every scan, with the "
-            "stronger leads as covariates and any kinship built from all SNPs, and those tests were combined."
-        )
+    sentences.append(
+        "Lead SNPs were chosen by forward selection. Each was tested again in every scan, with the "
+        "stronger leads as covariates and any kinship built from all SNPs, and those tests were combined."
+    )
     return " ".join(sentences), references
