@@ -97,7 +97,7 @@ class Regression:
         return Estimates(xy / xx, np.sqrt(residual / freedom / xx), freedom)
 
     def joint_effects(self, given: Sequence[int]) -> Floats:
-        return np.linalg.lstsq(self._terms(given).T, self.y)[0][: len(given)]
+        return np.asarray(np.linalg.lstsq(self._terms(given).T, self.y)[0][: len(given)], np.float64)
 
 
 def _without(rows: Matrix, basis: Floats) -> Floats:

@@ -72,7 +72,8 @@ def _reml(kinship: Matrix | None, diagonals: Floats, y: Floats, fixed: Floats) -
         step, gain = _bounded_step(best, slope, information)
         step[0] += max(0, MIN_RESIDUAL - (best + step)[:2].sum())
         if gain < TOLERANCE:
-            return (best + step)[:2]
+            best = best + step
+            break
     return best[:2]
 
 

@@ -59,7 +59,7 @@ def choose_leads(
 
     def linked_to(lead: int) -> NDArray[np.bool_]:
         dataset, chrom = hits.select("dataset", "chrom").row(int(lead))
-        is_linked = ((hits["dataset"] == dataset) & (hits["chrom"] == chrom)).to_numpy().copy()
+        is_linked = np.array((hits["dataset"] == dataset) & (hits["chrom"] == chrom), np.bool_)
         if not BIN.fullmatch(chrom):  # a SNP without a place is near every other
             is_linked &= ~(np.abs(positions - positions[lead]) > 1000 * options.clump_kb)
         source, near = genotypes[dataset], np.flatnonzero(is_linked)
