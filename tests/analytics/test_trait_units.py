@@ -7,6 +7,8 @@ from python_calamine import CalamineWorkbook
 
 from tests.analytics.families import families
 from tests.support import ROOT
+from warehouse.export.options import ExportOptions
+from warehouse.export.wide_blups import for_program
 
 FAULTS = ROOT / "tests/faults/design"
 MATERIAL = families(2, n_candidates=0)
@@ -88,3 +90,13 @@ def test_the_report_and_exports_keep_the_groups_apart(divided, tmp_path):
     )
     divided.export("wide_blups", tmp_path / "wide.txt", format="plink")
     assert pl.read_csv(tmp_path / "wide.txt", separator="\t").columns == ["FID", "IID", "dm"]
+    divided.export("wide_blups", tmp_path / "means.txt", format="plink", value="adjusted_mean")
+    means = pl.read_csv(tmp_path / "means.txt", separator="\t", null_values="NA").drop_nulls()
+    stored = divided.sql("select accession, adjusted_mean from blups where trial_group = 1")
+    assert dict(means["IID", "dm"].rows()) == dict(stored.rows())
+
+
+def test_a_value_of_minus_nine_is_not_exported_as_the_code_for_missing():
+    wide = pl.DataFrame({"accession": ["A"], "dm": [-9.0]})
+    value = float(for_program(None, wide, "plink", ExportOptions(), []).split()[-1])
+    assert np.float32(value) != -9 and value == pytest.approx(-9, abs=2e-6)
