@@ -209,4 +209,5 @@ ANALYSIS = Analysis(
     common.each_trait(compute),
     writes=("gains", "gain_years"),
     revision=2,
+    revision_reason="undated and old accessions are kept off the trend",
 )

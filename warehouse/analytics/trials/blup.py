@@ -247,4 +247,5 @@ ANALYSIS = Analysis(
     common.each_trait(compute),
     writes=("blups", "variance_components", "blup_summary"),
     revision=2,
+    revision_reason="the default model allows for cohorts, checks, years and locations",
 )

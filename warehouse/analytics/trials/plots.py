@@ -69,13 +69,13 @@ def read_plots(
         try:
             rows = read_variable(name, read, [*model.DESIGN, *derived])[1]
         except DataError:
-            if name in derived:
+            if name in derived or (name == "treatment" and factors):
                 continue
             raise
         # A table of one value per accession has no trial, and applies to all the accession's plots.
         key = "plot_id" if rows["trial"].count() else "accession"
         plots = plots.join(rows.select(key, **{name: "value"}), key, "left", maintain_order="left")
-    if factors := [name for name in factors if name not in named]:
+    if factors and ("treatment" in named or not set(factors) & set(named)):
         plots, treatments = _with_one_treatment(plots, factors), [*dict.fromkeys([*treatments, "treatment"])]
     entry_codes = []
     for name in (name for name in treatments if name not in named):

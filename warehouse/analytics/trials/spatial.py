@@ -92,4 +92,5 @@ ANALYSIS = Analysis(
     common.each_trait(compute),
     writes=("spatial_plots", "spatial_trials"),
     revision=2,
+    revision_reason="entry numbers are not fitted as a treatment",
 )

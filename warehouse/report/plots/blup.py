@@ -25,9 +25,7 @@ def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
 
 
 def _ranking(trait: str, group: str, blups: pl.DataFrame) -> Figure:
-    ranked = blups.sort("adjusted_mean", "blup", "accession", descending=[True, True, False])
-    if not ranked["adjusted_mean"].count():  # a result of an earlier release
-        return blue.means(trait, ranked.with_columns(se=pl.col("pev").sqrt()), "blup", "BLUPs")
+    ranked = blups.sort("adjusted_mean", "accession", descending=[True, False])
     figure = blue.means(trait + group, ranked, "adjusted_mean", "BLUPs")
     for axes in figure.axes:
         axes.set_xlabel(f"Adjusted mean of {trait} (dotted: the average)")

@@ -40,11 +40,7 @@ def summary(tables: Tables) -> str:
             shown(components.filter(run_id=row["run_id"]), "term", "variance", "se", "n_levels"),
         ]
         for group, rows in rankings(blups.filter(run_id=row["run_id"])):
-            is_ascending = (
-                rows["adjusted_mean"].count() and rows["adjusted_mean"][0] < rows["adjusted_mean"][-1]
-            )
-            if not rows["rank"].count():  # a result of an earlier release
-                rows = rows.sort("blup", descending=True)
+            is_ascending = rows["adjusted_mean"][0] < rows["adjusted_mean"][-1]
             columns = ("rank", "accession", "adjusted_mean", "se", "blup", "reliability", "n_plots")
             parts.append(
                 f"{'Lowest' if is_ascending else 'Highest'} BLUPs{group} (all are in the view blups):\n"

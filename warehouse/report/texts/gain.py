@@ -26,8 +26,7 @@ def changes(before: Tables, after: Tables) -> list[str]:
 def methods(run: Run, tables: Tables) -> Methods:
     row = tables("gains").filter(trend="genetic").row(0, named=True)
     years = tables("gain_years").filter(pl.col("trend") != "genetic")["year"].sort()
-    column = row["origin"] or run.options["origin"]  # results of earlier releases have only the option
-    origin = f"given by {column}" if column else "that of its first trial"
+    origin = f"given by {row['origin']}" if row["origin"] else "that of its first trial"
     return (
         f"Genetic and non-genetic trends of {run.trait} from {years[0]} to {years[-1]} were estimated "
         "together (after Piepho et al. 2014), by REML on plot values with the model "
