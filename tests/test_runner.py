@@ -105,7 +105,8 @@ def test_settings_make_results_stale_and_arguments_beat_them(wh):
 
 def test_a_higher_revision_makes_results_stale(wh, monkeypatch):
     monkeypatch.setattr(blup, "ANALYSIS", dataclasses.replace(blup.ANALYSIS, revision=99))
-    assert stale(wh) == {"blup hcn": "this release computes it differently", "gwas hcn": "blup is stale"}
+    reason = f"this release computes it differently: {blup.ANALYSIS.revision_reason}"
+    assert stale(wh) == {"blup hcn": reason, "gwas hcn": "blup is stale"}
 
 
 def test_named_results_stand_side_by_side(wh):

@@ -30,7 +30,7 @@ def test_blups_recover_the_planted_genetic_values(example):
     assert blups["reliability"].mean() > 0.75
     formula = example.sql("select formula from blup_summary where trait = 'hcn' and name = 'default'").item()
     design = "y ~ trial + (1|accession) + (1|accession:trial) + (1|trial:rep) + (1|trial:rep:block)"
-    assert formula == design + " + (1|cohort) + (1|accession:year) + (1|accession:location)"
+    assert formula == design + " + (1|accession:year) + (1|accession:location)"
 
 
 def test_pev_includes_the_uncertainty_of_the_mean(wh, tmp_path):

@@ -16,7 +16,7 @@ SLOPE, COHORT, OFF_TREND = map(model.term_of, cohorts.VARIABLES)
 MIN_ACCESSIONS = 10  # beside the checks to give those a mean, and beside the largest cohort to fit a trend
 MIN_INTERACTION_DF = 10
 MIN_SLOPE_T = 2.0  # standard errors
-MIN_LIKELIHOOD_RATIO = 5.41  # p = 0.01 for a variance on its boundary
+MIN_LIKELIHOOD_RATIO = 5.41  # of the slope and the cohorts' variance together; p is about 0.04
 
 
 def fit_default(rows: pl.DataFrame, design: Formula, notes: list[str]) -> tuple[Formula, RemlFit]:
@@ -85,12 +85,11 @@ def _fit_with_clear_cohorts(
     those comparisons would move whole cohorts up or down the ranking.
     """
     formula, fit = fit_model(rows, formula, notes, is_given=False)
-    if SLOPE not in formula.fixed or _is_slope_clear(formula, fit):
+    if SLOPE not in formula.fixed or (evidence := _squared_t_of_slope(formula, fit)) > MIN_SLOPE_T**2:
         return formula, fit
-    if (
-        COHORT in formula.random
-        and _likelihood_ratio(fit, formula.random.index(COHORT)) > MIN_LIKELIHOOD_RATIO
-    ):
+    if COHORT in formula.random:
+        evidence += _likelihood_ratio(fit, formula.random.index(COHORT))
+    if evidence > MIN_LIKELIHOOD_RATIO:
         notes.append("Left out origin_year: the cohorts differ, but show no clear trend.")
         unclear = [SLOPE]
     else:
@@ -101,11 +100,12 @@ def _fit_with_clear_cohorts(
     return fit_model(rows, Formula(fixed, random), notes, is_given=False, start=start)
 
 
-def _is_slope_clear(formula: Formula, fit: RemlFit) -> bool:
+def _squared_t_of_slope(formula: Formula, fit: RemlFit) -> float:
     widths = [len(dropped) for dropped in fit.dropped]  # the intercept comes first
     slope = np.eye(1, sum(widths), sum(widths[: 1 + formula.fixed.index(SLOPE)]))
     joint = joint_prediction(fit, formula.random.index(model.ACCESSION), fit.design.on_basis(slope)[0], {})
-    return bool(joint.shared[0] ** 2 > MIN_SLOPE_T**2 * joint.shared_covariance[0, 0])
+    variance = joint.shared_covariance[0, 0]  # zero if the trials absorb the slope
+    return float(joint.shared[0] ** 2 / variance) if variance > 0 else 0.0
 
 
 def _likelihood_ratio(fit: RemlFit, term: int) -> float:
