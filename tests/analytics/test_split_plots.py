@@ -7,8 +7,7 @@ import pytest
 from tests.analytics.test_blue import computed
 from tests.support import real
 from warehouse.analytics.trials import anova, model
-from warehouse.analytics.trials.anova_table import anova_table
-from warehouse.analytics.trials.anova_table import tested_terms as terms_of
+from warehouse.analytics.trials.anova_table import anova_table, default_terms
 from warehouse.analytics.trials.formula import spell
 from warehouse.analytics.trials.plots import VALUE
 from warehouse.analytics.trials.split_plots import whole_plot_terms
@@ -73,13 +72,13 @@ def test_a_sorted_list_shows_no_layout():
 
 @pytest.mark.parametrize(
     ("design", "layout", "trials"),
-    [("treatment", (), "A"), ("accession", ("plot",), "A"), ("strips", (), "AB")],
+    [("treatment", (), "A"), ("accession", ("plot",), "A"), ("strips", ("row", "col"), "AB")],
 )
 def test_five_null_traits_in_a_hundred_are_significant(design, layout, trials):
     def plots_of(seed):
         return pl.concat(field(design, layout, seed, trial) for trial in trials).rename({"y": VALUE})
 
-    terms = terms_of(model.default_formula(plots_of(0), ["treatment"], []), is_given=False)
+    terms = default_terms(plots_of(0), model.default_formula(plots_of(0), ["treatment"], []), ["treatment"])
     options = {"is_sequential": False, "random_environments": False}
     tests = pl.concat(anova_table(plots_of(seed), terms, [], **options) for seed in range(40))
     p = tests.filter(pl.col("term").is_in(["trial:treatment", "accession", "accession:trial"]))["p_value"]
@@ -126,3 +125,12 @@ def test_a_formula_is_tested_as_written():
     assert denominators(analysed(plots, formula=formula))["treatment"] == "residual"
     found = denominators(analysed(plots, formula=formula + " + (1|rep:treatment)"))
     assert (found["treatment"], found["accession"]) == ("rep:treatment", "residual")
+
+
+@pytest.mark.parametrize("turned", [False, True])
+def test_whole_plots_that_are_whole_rows_or_columns_keep_their_error(turned):
+    plots = field("strips")
+    if turned:
+        plots = plots.with_columns(row=pl.col("row") % 3, col=pl.col("col") + 8 * pl.col("rep").cast(int))
+    found = denominators(analysed(plots))
+    assert (found["trial:treatment"], found["accession"]) == (OF_TREATMENT, OF_ACCESSION)

@@ -30,4 +30,4 @@ def robust_sums(dosages: Matrix, ploidy: NDArray[np.uint8]) -> Floats:
 def robust_relationships(sums: Floats) -> Floats:
     """Return the coefficients from `robust_sums`, NaN for a pair with no heterozygous call."""
     differences, heterozygosity = sums
-    return 1 - differences / np.where(heterozygosity > 0, heterozygosity, np.nan)
+    return np.asarray(1 - differences / np.where(heterozygosity > 0, heterozygosity, np.nan))

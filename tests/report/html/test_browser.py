@@ -95,7 +95,7 @@ def test_an_accession_is_found_by_a_synonym_with_all_that_is_known(study, visit)
     assert page.locator("#accession h2").inner_text() == "</script>"
     passport, values, trials, relatives, alleles = page.locator("#accession .card").all()
     assert "<u>Peru</u>" in passport.inner_text()
-    assert [row[4:] for row in cells(values) if row[0] == TRAIT] == [["2", "48", "best (lower is better)"]]
+    assert [row[5:] for row in cells(values) if row[0] == TRAIT] == [["2", "48", "best (lower is better)"]]
     assert {row[0] for row in cells(trials)} == {"T1", "T2", "=T3"}
     closest = study.sql(
         "select accession_2 from kinships where accession_1 = '</script>' and accession_2 != accession_1 "

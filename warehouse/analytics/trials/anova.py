@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 from warehouse.analytics import common
 from warehouse.analytics.trials import heritability, model
 from warehouse.analytics.trials import plots as shared
-from warehouse.analytics.trials.anova_table import RESIDUAL, anova_table, tested_terms, treatment_interactions
+from warehouse.analytics.trials.anova_table import RESIDUAL, anova_table, default_terms, tested_terms
 from warehouse.analytics.trials.anova_trials import rate_trials
 from warehouse.analytics.trials.formula import Formula, spell
 from warehouse.analytics.trials.plots import VALUE, Inputs
@@ -61,8 +61,7 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
     treatments = [] if inputs.formula else shared.varying_treatments(plots, inputs.treatments)
     terms = anova_table(
         plots,
-        tested_terms(formula, is_given=inputs.formula is not None)
-        + treatment_interactions(plots, treatments),
+        tested_terms(formula, is_given=True) if inputs.formula else default_terms(plots, formula, treatments),
         notes,
         is_sequential=options.sequential,
         random_environments=options.random_environments,

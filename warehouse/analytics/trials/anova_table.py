@@ -10,7 +10,7 @@ import polars as pl
 from warehouse.analytics.trials import model
 from warehouse.analytics.trials.formula import Formula, Term, spell
 from warehouse.analytics.trials.plots import VALUE
-from warehouse.analytics.trials.split_plots import factor_named, unreplicated_treatments
+from warehouse.analytics.trials.split_plots import factor_named, unreplicated_treatments, whole_plot_terms
 from warehouse.errors import DataError
 from warehouse.stats.anova import Squares, explained, f_test, residual_squares
 from warehouse.stats.design import Fixed, is_nested
@@ -34,13 +34,19 @@ def tested_terms(formula: Formula, *, is_given: bool) -> list[Term]:
     return [term for term in terms if not names_of(term) & {"row", "col"}]
 
 
-def treatment_interactions(plots: pl.DataFrame, treatments: Sequence[str]) -> list[Term]:
-    """Return the interactions of accessions with the treatments, within trials as the treatments are."""
-    return [
+def default_terms(plots: pl.DataFrame, formula: Formula, treatments: Sequence[str]) -> list[Term]:
+    """Return the terms of the table for the default mixed model.
+
+    That model leaves out whole plots that coincide with its rows or columns, which the table lacks.
+    Accessions interact with treatments within trials, as the treatments are fitted.
+    """
+    interactions = [
         (*model.term_of("accession", "trial"), factor_named(plots, name, treatments))
         for name in treatments
         if plots.n_unique(["trial", "accession", name]) > plots.n_unique(["trial", "accession"])
     ]
+    terms = [*tested_terms(formula, is_given=False), *whole_plot_terms(plots, treatments), *interactions]
+    return list(dict.fromkeys(terms))
 
 
 def anova_table(

@@ -15,6 +15,7 @@ from warehouse.errors import DataError
 from warehouse.schema.columns import columns_of
 from warehouse.schema.results.anova import AnovaTrial
 from warehouse.stats.anova import explained, f_test, residual_squares
+from warehouse.stats.design import is_nested
 from warehouse.stats.entry_comparison import compare_entries
 
 REPLICATES = model.term_of("trial", "rep")
@@ -116,7 +117,8 @@ def _add_comparison(row: Row, plots: pl.DataFrame, formula: Formula, alpha: floa
 def _add_test_within_blocks(row: Row, plots: pl.DataFrame, formula: Formula, notes: list[str]) -> None:
     """Kenward and Roger's approximation fails with many accessions and few repeats; the usual F does not."""
     y, terms = plots[VALUE].to_numpy(), tested_terms(formula, is_given=False)
-    whole_plots = [term for term in terms[1:] if "accession" in names_of(term)]
+    accessions = model.level_codes(plots, ["accession"])
+    whole_plots = [t for t in formula.random if is_nested(model.fixed_term(plots, t).codes, accessions)]
     terms = [term for term in terms if term not in whole_plots]
     entries, *others = model.fixed_terms(plots, Formula(tuple(terms), (), has_intercept=False))
     error = residual_squares(y, [entries, *others])
