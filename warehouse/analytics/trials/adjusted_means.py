@@ -92,7 +92,7 @@ def _accession_variables(
 
 def _loadings(term: Fixed, rows: model.Codes) -> Floats:
     """Return the given rows of a term's design matrix. The code −1 has no column."""
-    matrix = (term.codes[rows, np.newaxis] == np.arange(term.codes.max() + 1)).astype(np.float64)
+    matrix: Floats = (term.codes[rows, np.newaxis] == np.arange(term.codes.max() + 1)).astype(np.float64)
     return matrix if term.values is None else matrix * term.values[rows, np.newaxis]
 
 
