@@ -147,6 +147,12 @@ def _metadata(
         "The metadata give NR (not reported) for genotyping_technology and sample_ancestry_category."
     )
     model = f"{summary['model']} model{' with LOCO' * summary['loco']}"
+    if summary["weighted"]:
+        model += ", weighted by precision"
+    if summary["calibration"] not in (None, "none"):
+        model += (
+            f"; p-values are calibrated ({summary['calibration']}), and not those of beta / standard_error"
+        )
     return {
         "file_type": "GWAS-SSF v1.0",
         "trait_description": [summary["trait"]],

@@ -67,7 +67,6 @@ class OfModel(OfRun):
     n_snps: Annotated[int, "Number of SNPs analysed."]
     marker_h2: Annotated[float, "Share of the phenotype's variance that one kinship of all SNPs explains."]
     weighted: Annotated[bool, "Whether accessions had unequal weights, by the precision of their values."]
-    calibration: Annotated[str, "As in `gwas_summary`."]
 
 
 class EpistasisSummary(OfModel):
@@ -83,6 +82,7 @@ class EpistasisSummary(OfModel):
     n_fdr: Annotated[int, "Pairs known to have an FDR of at most alpha."]
     fdr_is_exact: Annotated[bool, "Whether the p-values of all tested pairs entered the FDR."]
     lambda_gc: Annotated[float, "Inflation of all pairs' tests, or of a random sample; null for under 100."]
+    calibration: Annotated[str, "As in `gwas_summary`."]
 
 
 TABLES: dict[str, type] = {

@@ -31,7 +31,6 @@ class PartitionSummary(OfModel):
     n_parts: Annotated[int, "Number of kinship matrices."]
     parts_h2: Annotated[float, "Share of the variance that the parts explain together."]
     parts_h2_se: Annotated[float, "Its standard error; null where that share is 0 or 1."]
-    weighted: Annotated[bool, "Whether accessions had unequal weights, by the precision of their values."]
     lrt: Annotated[float, "Twice the restricted log-likelihood gained over one kinship; null for one part."]
     p_value: Annotated[float, "That all parts have the same variance per SNP: χ² with n_parts - 1 degrees."]
 
