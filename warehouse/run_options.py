@@ -14,6 +14,7 @@ from warehouse.schema.analysis import NamesOrFile, Read
 from warehouse.schema.file_options import InputFile
 from warehouse.schema.options import build, options_of
 from warehouse.schema.result_lists import RESULT_LISTS
+from warehouse.spelling import composed
 from warehouse.store.answers import answer
 from warehouse.store.catalog import Connection
 from warehouse.store.run_inputs import RunInputs, imputed_datasets
@@ -202,7 +203,7 @@ def list_note(connection: Connection, analysis: str, result: str) -> str:
 def _members(connection: Connection, recorded: Mapping[str, Any] | Iterable[str]) -> list[str]:
     if not isinstance(recorded, Mapping):
         main = dict(connection.execute("select synonym, accession from synonyms").fetchall())
-        return sorted({main.get(name, name) for name in recorded})
+        return sorted({main.get(name, name) for name in map(composed, recorded)})
     query = "select accession from accession_lists where list = ? and run_id is null"
     key, command = recorded[LIST], "list"
     if RESULT in recorded:  # read from the result itself, in case an analyst's list has since taken its name

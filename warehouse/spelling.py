@@ -17,6 +17,11 @@ WORD_AND_DAY = re.compile(
 BETWEEN_DIGITS = re.compile(r"(?<=\d)[\W_]+(?=\d)")
 
 
+def composed(text: str) -> str:
+    """Write an accented letter as one character (NFC). macOS writes two, which print the same."""
+    return text if text.isascii() else unicodedata.normalize("NFC", text)
+
+
 def without_case(name: str) -> str:
     """Drop letter case and spaces."""
     return "".join((name if name.isascii() else unicodedata.normalize("NFKC", name)).casefold().split())
@@ -82,6 +87,9 @@ def _days(name: str) -> list[tuple[int, int]]:
 
 
 def match_name(name: str, known: list[str]) -> str | None:
-    """Return the known name that is spelt so, or the only one that is but for letter case."""
-    found = {name} if name in known else {item for item in known if item.casefold() == name.casefold()}
+    """Return the known name that is spelt so, or the only one that is but for Unicode form or letter case."""
+    if name in known:
+        return name
+    found = {item for item in known if composed(item) == composed(name)}
+    found = found or {item for item in known if composed(item).casefold() == composed(name).casefold()}
     return found.pop() if len(found) == 1 else None

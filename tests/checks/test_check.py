@@ -62,7 +62,9 @@ def test_each_planted_fault_is_found_and_nothing_else(faulty):
     warnings = [(f["check"], f["subject"], f["file"], f["line"]) for f in findings if f["level"] == "warning"]
     assert sorted(warnings, key=str) == sorted(
         [
-            *(("near_matches", name, "t.csv", line) for line, name in enumerate(ODD.values(), 62)),
+            ("near_matches", "1-Mar", "t.csv", 63),
+            ("near_matches", "7", "t.csv", 64),
+            *(("near_matches", name, "g.vcf", None) for name in ["Mavuno", "=x,y", "Kasetsart"]),
             ("unmatched", "1-Mar", "t.csv", 63),
             ("ranges", "score", "t.csv", 16),
             ("codes", "yield", "t.csv", 28),
@@ -87,7 +89,8 @@ def test_suggested_synonyms_load_as_they_are(faulty, tmp_path, ending):
     assert "line 28: yield is -9 in 1 cell" in done.stdout
     assert wh.sql("from synonyms").is_empty()
     wh.load(wh.path / f"s.{ending}")
-    assert dict(wh.sql("select accession, synonym from synonyms").rows()) == ODD
+    mains = {"MAVUNO": "Mavuno", "MARCH1": "1-Mar", "007": "7", "=X,Y": "=x,y", "KU50": "Kasetsart"}
+    assert dict(wh.sql("select accession, synonym from synonyms").rows()) == mains
     assert check(wh.path, Listener(), ["near_matches", "joins"]) == []
 
 

@@ -37,9 +37,9 @@ def names_of(genotyped, measured):
     ],
 )
 def test_reasons(genotyped, measured, why):
-    assert near_matches(names_of([genotyped], [measured]), []) == (
-        [Match(measured, genotyped, why)] if why else []
-    )
+    is_damaged = why == EXCEL or measured == "7"  # or else the name with the plots is the main one
+    expected = Match(measured, genotyped, why) if is_damaged else Match(genotyped, measured, why)
+    assert near_matches(names_of([genotyped], [measured]), []) == ([expected] if why else [])
 
 
 def test_names_listed_side_by_side_are_two_accessions():
@@ -50,7 +50,7 @@ def test_a_name_with_two_equal_matches_gets_no_synonym():
     names = names_of(["Oh43A1", "Oh43B1", "Kasetsart"], ["Oh43C1", "KU50"])
     matches = near_matches(names, [Match("ku 50", "Kasetsart", "named")])
     assert len(matches) == 3
-    assert suggested(names, matches) == {"KU50": "Kasetsart"}
+    assert suggested(names, matches) == {"Kasetsart": "KU50"}
 
 
 def test_suggestions_never_chain():

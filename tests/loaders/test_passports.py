@@ -163,7 +163,7 @@ def test_every_cell_of_a_real_passport_table_is_kept(name, column, form, n):
 
 def test_synonyms_come_in_lists_and_in_several_columns(tmp_path):
     text = 'name,Synonym 1,Synonym 2\n007,"7, 1E5; NA",MARCH1\nB,,-\n"x, y","""a,b""|c",\n'
-    assert read_synonyms(write(tmp_path / "s.csv", text), TableOptions()) == [
+    assert read_synonyms(write(tmp_path / "s.csv", text), TableOptions())[0] == [
         *((2, name, "007") for name in ["1E5", "7", "MARCH1", "NA"]),
         *((4, name, "x, y") for name in ["a,b", "c"]),
     ]
@@ -175,7 +175,7 @@ def test_columns_can_be_renamed(read, tmp_path):
     rename = {"Nr": "accession", "Land": "country", "auch": "synonym"}
     assert read("Nr,Land\nA,NGA\n", rename=rename)[0] == {("A", "country"): "NGA"}
     path = write(tmp_path / "s.csv", "Nr,auch\nA,a\n")
-    assert read_synonyms(path, TableOptions(rename=rename)) == [(2, "a", "A")]
+    assert read_synonyms(path, TableOptions(rename=rename))[0] == [(2, "a", "A")]
 
 
 def test_any_names_survive_a_list():

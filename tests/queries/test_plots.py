@@ -32,7 +32,7 @@ def test_a_name_is_split_by_year_and_location_across_files(wh, load):
         *[("T (Ibadan, 2020)", 1), ("T (Ibadan, 2021)", 2), ("T (Ubiaja, 2020)", 4)],
         *[("U (2020)", 3), ("U (2021)", 5)],
     ]
-    assert "count as separate trials" in load("c.csv", "trial,plot,accession,y\nU,1,A,9\n")
+    assert "separate trials" in load("c.csv", "trial,plot,accession,y\nU,1,A,9\n")
 
 
 def test_plants_and_repeated_measures_are_no_replicates(wh, load):

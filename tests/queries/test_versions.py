@@ -8,7 +8,7 @@ import pytest
 from tests.queries.test_plots import BREEDBASE, FIRST
 from tests.queries.test_plots import load as load
 from tests.support import real
-from warehouse.errors import InputError
+from warehouse.errors import DataError, InputError
 
 LAYOUT = "trial,plot_id,plot,rep,accession\nT,p1,1,1,A\nT,p2,2,1,B\nT,p3,3,2,A\nT,p4,4,2,B\n"
 MAY, JUNE = "2024-05-01-10-00-00_north", "2024-06-01-10-00-00_north"
@@ -97,8 +97,9 @@ def test_an_older_download_adds_only_what_the_newer_lacks(wh, load):
     load("new.csv", download(20, "S,A,11,S_1,5\nS,B,12,S_2,\n"))
     load("old.csv", download(10, "S,X,11,S_1,3\nS,B,12,S_2,4\nR,A,21,R_1,8\n"))
     assert found(wh, "trial, accession, value") == [("R", "A", 8), ("S", "A", 5)]
-    wh.undo(1)
-    assert "old.csv left out values that" in wh.notes.text
+    with pytest.raises(DataError, match="warehouse undo 1 2"):
+        wh.undo(1)
+    assert found(wh, "trial, accession, value") == [("R", "A", 8), ("S", "A", 5)]
 
 
 def test_a_plain_table_replaces_another_only_if_told(wh, load):

@@ -57,7 +57,7 @@ def test_a_renamed_table_is_still_corrected_whole(wh):
 
     rename(wh, "b.csv", "c.csv")
     night(wh, c_csv=trial("t", 1, 5))
-    assert "repeats most of in/b.csv, which is gone but still counts" in wh.notes.text
+    assert "repeats most of in/b.csv, which is gone" in wh.notes.text
 
 
 @pytest.mark.parametrize("settings", [SOURCES, BATCHES])
@@ -84,7 +84,7 @@ def test_of_two_versions_in_one_night_the_later_counts(wh, first, second):
     assert heights(wh) == [1, 2, 7]
 
 
-def test_excluded_data_that_comes_back_under_another_name_is_reported(wh):
+def test_excluded_data_that_comes_back_under_another_name_is_followed_or_reported(wh):
     night(wh, a_csv=trial("t", 1, 2), g_vcf=vcf(A="0/0", B="0/1"))
     wh.exclude(trial="t", reason="flooded")
     wh.exclude(sample="B", reason="mixed")
@@ -93,7 +93,7 @@ def test_excluded_data_that_comes_back_under_another_name_is_reported(wh):
 
     write(wh.path / "warehouse.toml", SOURCES + 'dataset = "z"\n')
     night(wh, a_csv=trial("u", 1, 3))
-    assert "exclusion 1 set aside 2 values, and now none" in wh.notes.text
+    assert wh.sql("select trial, count(*) from excluded_observations group by all").rows() == [("u", 2)]
     assert "exclusion 2 set aside 1 sample, and now none" in wh.notes.text
 
 
@@ -105,5 +105,6 @@ def test_an_undo_names_the_files_that_depended_on_it(wh):
     table = "trial,rep,accession,{}\nu,1,{},1\nu,1,B,2\n".format
     night(wh, names_csv="accession,synonym\nA,AA\n", a_csv=table("y", "A"), b_csv=table("z", "AA"))
     wh.undo("in/names.csv")
-    assert "values of 'A' now count for 'AA'" in wh.notes.text
+    parted = wh.sql("select accession, trait from plot_values where accession != 'B' order by all")
+    assert parted.rows() == [("A", "y"), ("AA", "z")]
     assert "no accession" not in wh.notes.text

@@ -10,8 +10,8 @@ from warehouse.errors import count, listing
 from warehouse.loaders.table.kinds import key
 from warehouse.loaders.table.names import SYNONYM_NAME
 from warehouse.loaders.table.synonyms import split_names
+from warehouse.loading.conditions import CURRENT
 from warehouse.loading.overlap import NAMES_IN_FILES, joined_twice
-from warehouse.loading.trial_warnings import CURRENT
 from warehouse.store.catalog import Connection
 
 OTHER_NUMBERS = re.compile(r"accenumb|accename|puid|othernumb|donornumb|collnumb|(other|donor)id\d*|collno")

@@ -29,7 +29,8 @@ class Name:
 
     @property
     def rank(self) -> tuple[bool, bool, bool, int]:
-        return self.is_main, "passports" in self.kinds, "genotypes" in self.kinds, self.n_items
+        """Breeders know an accession by the name in its trials, and a tube's label is the least checked."""
+        return self.is_main, "phenotypes" in self.kinds, "passports" in self.kinds, self.n_items
 
 
 class Match(NamedTuple):
@@ -65,6 +66,8 @@ def near_matches(names: Mapping[str, Name], mentions: Iterable[Match]) -> list[M
     for name, main, why in found:
         if names[name].rank > names[main].rank and (why != EXCEL or names[name].is_main):
             name, main = main, name
+        if name.isdigit() and name.lstrip("0") == main and not names[main].is_main:
+            name, main = main, name  # a spreadsheet has dropped the zeros
         pairs.setdefault(frozenset((name, main)), Match(name, main, why))
     return list(pairs.values())
 
@@ -75,6 +78,16 @@ def suggested(names: Mapping[str, Name], matches: list[Match]) -> dict[str, str]
     for match in matches:
         if not names[match.name].is_main and all(match.why == old.why for old in choices[match.name]):
             choices[match.name].append(match)
+
+    # Names that one file lists side by side cannot all be the accession that they resemble.
+    claims = defaultdict(list)
+    for match in (match for found in choices.values() for match in found):
+        claims[match.main].append(match)
+    for rivals in claims.values():
+        for one, other in itertools.permutations(rivals, 2):
+            is_respelt = spelling.without_punctuation(one.name) == spelling.without_punctuation(one.main)
+            if not is_respelt and not names[one.name].places.isdisjoint(names[other.name].places):
+                choices[one.name] = []
 
     def main_of(name: str, seen: frozenset[str]) -> str | None:
         if name in seen:

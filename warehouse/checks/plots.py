@@ -117,7 +117,8 @@ def copies(connection: Connection) -> Iterator[Finding]:
         """
     ).fetchall()
     fix = (
-        "Both count. If one is a copy, set it aside with `warehouse exclude --trial NAME`, or undo its load."
+        "If they are one trial, load the later file again with --copies correct or --copies merge. If only "
+        "these traits were copied, set them aside with `warehouse exclude --trial NAME --trait TRAIT`."
     )
     for trial, original, traits, source, line in rows:
         problem = f"{trial} has the values of {original} for the same accessions, in {listing(traits)}"

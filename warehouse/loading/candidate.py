@@ -78,6 +78,16 @@ class Candidate:
         self.overruled = {name: (listed or {}).get(name) for name in overruled}
         self.options, self.recorded = self._resolve(self._given)
 
+    @property
+    def call(self) -> tuple[Path, Values]:
+        """The path and flags of a command that loads this file as it was asked for."""
+        return self.path, {**self.flags, "replace": self.replace}
+
+    def seen_with(self, loads: Loads) -> "Candidate":
+        return Candidate(
+            self.root, self.path, loads, self._listed, self._flags, replace=self.replace, source=self.source
+        )
+
     def _reads_as(self, load: Earlier) -> bool:
         """A copied folder has new times, and a digest is quicker than telling each file's format."""
         has_same_options = all(self._reading.get(name) == load.options.get(name) for name in READING)

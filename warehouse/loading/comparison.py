@@ -5,19 +5,16 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from warehouse.errors import InputError, count, listing
+from warehouse.errors import count, listing
 from warehouse.loaders.table.exports import BREEDBASE, DATABASE_FORM
 from warehouse.loaders.table.phenotypes import Phenotypes
 from warehouse.loaders.table.sheet import where
 from warehouse.loading import versions
+from warehouse.loading.questions import AmbiguousError, Flags
 from warehouse.loading.versions import DIFFERS, SAME_DAY, SUBJECT, Version, paired
 
 OUTDATED = "of this file are left out."
 UNDATED = "of these values too, with dates; they count once."
-NOT_THE_SAME = (
-    "If these are other plots, tell them apart by a trial, year or location column, or by --constant. "
-    "If this file corrects that one, load it with --replace."
-)
 
 
 @dataclass(frozen=True)
@@ -102,8 +99,23 @@ def _compare_plots(
     source = next(version.source for version in stored if version.load_id == plot["load_id"])
     problem = f"plot {plot['plot']!r} of trial {plot['trial_name']!r} {change} in {source}"
     if not plot["is_corrected"]:
-        raise InputError(f"{read.where(plot['plot_id'])}: {problem}.", fix=NOT_THE_SAME)
+        raise _contradiction(read, f"{read.where(plot['plot_id'])}: {problem}.")
     return [] if is_older else [f"Warning: {problem}. For this and any other such plot, the new file counts."]
+
+
+def _contradiction(read: Phenotypes, message: str) -> AmbiguousError:
+    """A season tells other plots apart, where the file has no column for it and its ids are not global."""
+    readings: dict[str, Flags] = {"This file corrects that one": {"replace": True}}
+    others = "These are other plots"
+    if not read.names_trial and not read.has_global_ids:
+        readings[f"{others} (write their trial's name for NAME)"] = {"constant": {"trial": "NAME"}}
+    elif read.plots["season"].null_count() == len(read.plots) and not read.has_global_ids:
+        readings[f"{others} (write their season for NAME, or correct the file)"] = {
+            "constant": {"season": "NAME"}
+        }
+    else:
+        message += f" If {others.lower()}, give them their own trial or ids in the file."
+    return AmbiguousError(message, readings)
 
 
 def _describe_replacement(new: Version, old: Version) -> list[str]:
@@ -143,7 +155,7 @@ def _overlap(read: Phenotypes, old: pl.DataFrame, source: str, is_correction: bo
         problem = (
             f"{len(changed):,} of the {count(shared, 'value')} that {source} has for the same plots differ"
         )
-        raise InputError(f"{place}: {problem}.", fix=NOT_THE_SAME)
+        raise _contradiction(read, f"{place}: {problem}.")
     note = f"{source} has {shared:,} of these values too; they count once"
     return [f"Warning: {note}, and this file changes {len(changed):,}." if len(changed) else f"{note}."]
 

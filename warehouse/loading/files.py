@@ -11,10 +11,12 @@ from warehouse.loaders import ANNOTATION_FORMATS, REFERENCE_FORMATS, TABLE_FORMA
 from warehouse.loading import lapses, sources
 from warehouse.loading.arriving import still_arriving
 from warehouse.loading.candidate import Candidate
-from warehouse.loading.moves import follow_move, relate
+from warehouse.loading.moves import RenamedError, follow_move, record_move, relate
 from warehouse.loading.overlap import describe_overlap
+from warehouse.loading.questions import AmbiguousError, flag_name
 from warehouse.loading.sources import Earlier, read_loads, source_name
 from warehouse.loading.suspects import KINDS_SCREENED, describe_suspects
+from warehouse.loading.upgrade import mark_reviewed, upgrade_plots
 from warehouse.project import SETTINGS, Project
 from warehouse.schema.options import build
 from warehouse.schema.settings import LoadOptions
@@ -59,23 +61,30 @@ def load_files(
         entry = next((e for e in own if flags.get("sheet") in (None, e.get("sheet"))), None)
         return Candidate(project.root, path, read_loads(draft.connection), entry, flags, replace=replace)
 
+    upgrade_plots(draft, listener)
     files = list(map(candidate, paths))
     if idle := sorted(flags.keys() - {name for file in files for name in file.flags}):
-        raise UsageError(f"{_flag(idle[0])} applies to none of these files.")
+        raise UsageError(f"{flag_name(idle[0])} applies to none of these files.")
     loaded: dict[int, Loaded] = {}
-    for index, first_look in sorted(enumerate(files), key=lambda item: turn_of(item[1])):
+    in_order = sorted(enumerate(files), key=lambda item: turn_of(item[1]))
+    for turn, (index, first_look) in enumerate(in_order):
         file = candidate(first_look.path) if loaded else first_look
         if load := file.loaded_as(trust_time=False):
             notes = [] if load.source == file.source else [f"It was loaded before as {load.source}."]
             follow_move(draft, file)
             loaded[index] = Loaded(file.source, file.kind, "unchanged", load.load_id, notes)
-        else:
+            continue
+        try:
             loaded[index] = load_file(draft, file, listener)
+        except AmbiguousError as error:
+            calls = [other.call for _, other in in_order]
+            raise error.with_commands(project.root, file.call, calls[:turn], calls[turn + 1 :]) from None
     return [loaded[index] for index in sorted(loaded)]
 
 
 def load_sources(draft: Draft, project: Project, listener: Listener) -> list[Loaded]:
     """Load the files listed in warehouse.toml that are new or changed. One since removed keeps its data."""
+    upgrade_plots(draft, listener)
     if not project.sources:
         return []
     loads, listed_files = read_loads(draft.connection), sources.listed_files(project, listener)
@@ -157,22 +166,37 @@ def existing(path: Path) -> Path:
     return path
 
 
-def _flag(option: str) -> str:
-    return f"--{option.replace('_', '-')}"
-
-
 def load_file(draft: Draft, file: Candidate, listener: Listener) -> Loaded:
+    try:
+        with draft.attempt():
+            return _load_file(draft, file, listener)
+    except AmbiguousError as error:
+        raise error.with_commands(file.root, file.call) from None
+    except RenamedError as renamed:
+        record_move(draft, renamed.load, file.source)
+        loaded = load_file(draft, file.seen_with(read_loads(draft.connection)), listener)
+        loaded.summary.append(f"It is {renamed.load.source}, renamed and edited.")
+        return loaded
+
+
+def _load_file(draft: Draft, file: Candidate, listener: Listener) -> Loaded:
+    mark_reviewed(draft)
     replaced, digest = _replaced_by(file), file.sha256
     load_id = draft.new_load_id()
     trials_before = _trials(draft) if replaced else set()
     excluded = lapses.reach(draft, file.kind)
     for load in replaced:
         draft.append_row("replacements", {"replaced_load_id": load.load_id, "by_load_id": load_id})
-    summary = _read(draft, load_id, file, listener) + _relations(file, replaced) + _excluded(draft, load_id)
+    summary = _read(draft, load_id, file, listener)
+    if file.kind in ("phenotypes", "synonyms", "passports"):
+        from warehouse.loading.copies.settle import settle_arrival
+
+        summary += settle_arrival(draft, load_id, file.source, file.options.copies)
+    summary += _relations(file, replaced) + lapses.follow(draft, excluded) + _excluded(draft, load_id)
     if replaced and (lost := trials_before - _trials(draft)):
         summary.append(f"Warning: only the earlier file had {listing(sorted(lost))}, which no longer count.")
     if file.is_listed and file.overruled:
-        flags = ", ".join(map(_flag, file.overruled))
+        flags = ", ".join(map(flag_name, file.overruled))
         summary.append(f"Later runs keep {flags} for this file, until you edit that option in {SETTINGS}.")
     summary += relate(draft, file, load_id)
     options = file.recorded | ({sources.OVERRULED: file.overruled} if file.overruled else {})

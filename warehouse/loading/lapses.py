@@ -1,9 +1,18 @@
-"""Notices when a load or an undo makes an exclusion miss, as when the data comes back under another name."""
+"""Keeps exclusions on their data through a load or an undo, and reports those whose data has gone."""
+
+from typing import TYPE_CHECKING, NamedTuple
 
 from warehouse.errors import count
 from warehouse.store.draft import Draft
 
-Reach = dict[tuple[int, str], int]  # by exclusion and noun, how many it sets aside
+if TYPE_CHECKING:
+    from warehouse.loading.following import Before
+
+
+class Reach(NamedTuple):
+    counts: dict[tuple[int, str], int]  # by exclusion and noun, how many it sets aside
+    places: "Before | None"
+
 
 VALUES = "select exclusion_id, 'value', count(*) from stored.excluded_measurements group by all"
 # By the names in the files, as a dataset's batches are joined, and its replicates numbered, only later.
@@ -21,17 +30,34 @@ SAMPLES = r"""
 
 def reach(draft: Draft, kind: str) -> Reach:
     """Count what the exclusions set aside, of what a load of this kind can change."""
-    query = {"genotypes": SAMPLES, "phenotypes": VALUES, "synonyms": VALUES}.get(kind)
+    query = {"genotypes": SAMPLES, "phenotypes": VALUES, "synonyms": VALUES, "passports": VALUES}.get(kind)
     if not (query and draft.manifest.tables.get("exclusions")):
-        return {}
-    return {(number, noun): n for number, noun, n in draft.connection.execute(query).fetchall()}
+        return Reach({}, None)
+    counts = {(number, noun): n for number, noun, n in draft.connection.execute(query).fetchall()}
+    if kind == "genotypes":
+        return Reach(counts, None)
+    from warehouse.loading.following import excluded_places
+
+    return Reach(counts, excluded_places(draft))
+
+
+def follow(draft: Draft, before: Reach) -> list[str]:
+    if before.places is None:
+        return []
+    from warehouse.loading.following import follow_exclusions
+
+    return follow_exclusions(draft, before.places)
 
 
 def lapsed(draft: Draft, kind: str, before: Reach) -> list[str]:
-    after = reach(draft, kind) if before else {}
+    """Report the exclusions that set less aside than they did."""
+    if not before.counts:
+        return []
+    rows = draft.connection.execute(SAMPLES if kind == "genotypes" else VALUES).fetchall()
+    after = {(number, noun): n for number, noun, n in rows}
     return [
-        f"Warning: exclusion {number} set aside {count(n, noun)}, and now {now or 'none'}. "
-        "Any that came back under another name or date count again; exclude them anew."
-        for (number, noun), n in sorted(before.items())
+        f"Warning: exclusion {number} set aside {count(n, noun)}, and now {now or 'none'}. The others are "
+        "gone, or cannot be recognised. If they came back under another name or date, exclude them again."
+        for (number, noun), n in sorted(before.counts.items())
         if (now := after.get((number, noun), 0)) < n
     ]

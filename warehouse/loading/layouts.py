@@ -11,7 +11,7 @@ from warehouse.loaders.table.exports import FIELD_BOOK
 from warehouse.loaders.table.matching import with_ids
 from warehouse.loaders.table.phenotypes import Phenotypes
 from warehouse.loaders.table.roles import PLOT_ID_NAMES, key
-from warehouse.loading.conditions import CURRENT, one_of
+from warehouse.loading.conditions import one_of
 from warehouse.loading.stored_plots import coalesced, main_names
 from warehouse.store.catalog import Connection
 from warehouse.store.inputs import frame
@@ -55,9 +55,9 @@ def _candidates(connection: Connection, read: Phenotypes) -> pl.DataFrame:
         connection,
         f"""
         select plot_id, plot as id, 'plot' as attribute
-        from stored.plots {CURRENT} where {one_of("plot", ids)}
+        from stored.current_plots where {one_of("plot", ids)}
         union
-        select plot_id, value, attribute from stored.plot_attributes {CURRENT} where {one_of("value", ids)}
+        select plot_id, value, attribute from stored.current_plot_attributes where {one_of("value", ids)}
         """,
     )
     wanted = {*PLOT_ID_NAMES, *read.ids["column"].unique(), "plot"}
@@ -69,9 +69,10 @@ def _candidates(connection: Connection, read: Phenotypes) -> pl.DataFrame:
     rows = frame(
         connection,
         f"""
-        select *, load_id not in (select load_id from stored.traits) as is_layout
-        from stored.plots {CURRENT}
-        where {one_of("plot_id", found["plot_id"].unique(), "bigint")} order by load_id
+        select * exclude (file_plot_id, precedence),
+            load_id not in (select load_id from stored.traits) as is_layout
+        from stored.current_plots
+        where {one_of("plot_id", found["plot_id"].unique(), "bigint")} order by precedence
         """,
     )
     plots = coalesced(rows.with_columns(pl.col("is_layout").any().over("plot_id"))).drop_nulls("accession")
@@ -139,7 +140,7 @@ def refuse_lost_layout(connection: Connection, load_id: int, path: Path) -> None
     """Refuse a new version of a layout that leaves measured plots without their accession."""
     rows = connection.execute(
         f"""
-        with plots as (from stored.plots {CURRENT}),
+        with plots as (from stored.current_plots),
         ousted as (
             select plot_id from stored.plots inner join stored.replacements on load_id = replaced_load_id
             where by_load_id = {load_id} and accession is not null

@@ -4,6 +4,7 @@ import dataclasses
 
 from warehouse.loading.candidate import Candidate
 from warehouse.loading.conditions import one_of
+from warehouse.loading.questions import AmbiguousError
 from warehouse.loading.sources import Earlier, read_loads
 from warehouse.store.draft import Draft
 
@@ -25,6 +26,13 @@ SUBJECTS = {
 }
 
 
+class RenamedError(Exception):
+    """The file is a loaded one that was renamed and edited, and must be read again as its correction."""
+
+    def __init__(self, load: Earlier) -> None:
+        self.load = load
+
+
 def follow_move(draft: Draft, file: Candidate) -> None:
     """If the file is a loaded one under a new name, record that, so that a correction replaces that load."""
     if not (moved := file.moved_from()):
@@ -35,7 +43,7 @@ def follow_move(draft: Draft, file: Candidate) -> None:
     for load in (*loads.current, *loads.withdrawn, *loads.corrected):
         if load.source == moved.source:
             modified_ns = file.stat.st_mtime_ns if load.sha256 == moved.sha256 else load.modified_ns
-            _record(draft, dataclasses.replace(load, modified_ns=modified_ns), file.source)
+            record_move(draft, dataclasses.replace(load, modified_ns=modified_ns), file.source)
 
 
 def relate(draft: Draft, file: Candidate, load_id: int) -> list[str]:
@@ -43,20 +51,48 @@ def relate(draft: Draft, file: Candidate, load_id: int) -> list[str]:
     if file.previous:
         is_same_file = file.previous.sha256 == file.sha256
         if not is_same_file and not _repeated(draft, load_id, file.kind, [file.previous]):
-            _record(draft, file.previous, None)
+            record_move(draft, file.previous, None)
         return []
     gone = [x for x in file.loads.current if x.kind == file.kind and not (draft.root / x.source).exists()]
     hidden = draft.connection.execute("from stored.hidden_loads").fetchall() if gone else []
     shown = [] if (load_id,) in hidden else [load for load in gone if (load.load_id,) not in hidden]
+    repeated = _repeated(draft, load_id, file.kind, shown)
+    if file.kind == "genotypes":
+        _settle_genotypes(draft, file, load_id, repeated)
+        return []
     return [
-        f"Warning: this file repeats most of {load.source}, which is gone but still counts. "
-        f"If it takes that file's place: warehouse undo {load.load_id}"
-        for load in _repeated(draft, load_id, file.kind, shown)
+        f"Warning: this file repeats most of {load.source}, which is gone. What both have counts once, and "
+        f"the rest of that file still counts. If this one takes its place: warehouse undo {load.load_id}"
+        for load in repeated
     ]
 
 
-def _repeated(draft: Draft, load_id: int, kind: str, earlier: list[Earlier]) -> list[Earlier]:
-    """Return the earlier loads of which the new one has at least half the subjects."""
+def _settle_genotypes(draft: Draft, file: Candidate, load_id: int, repeated: list[Earlier]) -> None:
+    """Genotypes that repeat a file which is gone would be a second dataset or batch of the same calls."""
+    if file.options.copies == "separate":
+        return
+    for load in repeated:
+        is_other_dataset = file.options.dataset != load.options.get("dataset")
+        if "dataset" in file.flags and is_other_dataset:
+            continue
+        is_same_role = file.options.join == bool(load.options.get("join"))
+        is_complete = is_same_role and len(repeated) == 1 and _repeated(draft, load_id, file.kind, [load], 1)
+        if file.options.copies or is_complete:
+            raise RenamedError(load)
+        raise AmbiguousError(
+            f"{file.path} has most of the samples and variants of {load.source}, "
+            "which is gone but still counts.",
+            {
+                "It is that file, renamed and edited, and takes its place": {"copies": "correct"},
+                "It holds other genotypes, and both count": {"copies": "separate"},
+            },
+        )
+
+
+def _repeated(
+    draft: Draft, load_id: int, kind: str, earlier: list[Earlier], share: float = 0.5
+) -> list[Earlier]:
+    """Return the earlier loads of which the new one has at least this share of the subjects."""
     for table, columns in SUBJECTS[kind].items():
         if not earlier:
             break
@@ -65,13 +101,13 @@ def _repeated(draft: Draft, load_id: int, kind: str, earlier: list[Earlier]) -> 
             with subjects as not materialized (select load_id, hash({columns}) as subject from {table})
             select load_id from subjects where {one_of("load_id", [x.load_id for x in earlier], "bigint")}
             group by load_id
-            having avg((subject in (select subject from subjects where load_id = {load_id}))::int) >= 0.5
+            having avg((subject in (select subject from subjects where load_id = {load_id}))::int) >= {share}
             """
         ).fetchall()
         earlier = [load for load in earlier if (load.load_id,) in rows]
     return earlier
 
 
-def _record(draft: Draft, load: Earlier, source: str | None) -> None:
+def record_move(draft: Draft, load: Earlier, source: str | None) -> None:
     row = {"move_id": draft.next_number("moves", "move_id"), "moved_load_id": load.load_id}
     draft.append_row("moves", row | {"source": source, "modified_ns": load.modified_ns})

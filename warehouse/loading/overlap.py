@@ -6,7 +6,7 @@ This runs after every load, so it reads few columns of the stored tables and avo
 from typing import NamedTuple
 
 from warehouse.errors import count, listing
-from warehouse.loading.trial_warnings import CURRENT
+from warehouse.loading.conditions import CURRENT
 from warehouse.spelling import alike, spreadsheet_damage, without_case
 from warehouse.store.catalog import Connection
 
@@ -33,11 +33,10 @@ MEASURED = f"""
 
 
 class Twice(NamedTuple):
-    """Plots without ids that are in one place, or rows of tables, under several names of one accession."""
+    """Rows of tables of one value per accession, which differ under several names of one accession."""
 
     accession: str
     names: list[str]
-    trial: str | None
     traits: list[str]
     source: str
     line: int
@@ -45,9 +44,7 @@ class Twice(NamedTuple):
     @property
     def problem(self) -> str:
         names, traits = " and ".join(map(repr, self.names)), listing(self.traits, 3)
-        if self.trial is None:
-            return f"{names} are one accession and each has a value of {traits}, so analyses take the mean"
-        return f"{names} are one accession, so a plot of {self.trial} may count twice for {traits}"
+        return f"{names} are one accession and each has a value of {traits}, so analyses take the mean"
 
     @property
     def warning(self) -> str:
@@ -59,33 +56,23 @@ def joined_twice(connection: Connection) -> list[Twice]:
         return []
     rows = connection.execute(
         f"""
-        with latest as (
-            select plot_id, arg_max(columns(* exclude (plot_id, load_id)), load_id)
-            from stored.plots {CURRENT}
-            where accession in (select unnest([synonym, accession]) from synonyms) group by plot_id
-        ),
-        twins as (
-            select latest.*, coalesce(synonyms.accession, latest.accession) as main
-            from latest left join synonyms on latest.accession = synonym
-            where plot is null
-            qualify count(distinct latest.accession)
-                over (partition by main, trial_name, location, year, season, rep, block, row, col) > 1
+        with listed as (
+            select distinct plot_id, plots.accession, coalesce(synonyms.accession, plots.accession) as main
+            from (from stored.plots {CURRENT}) as plots left join synonyms on plots.accession = synonym
+            where trial_name is null
+            qualify count(distinct plots.accession) over (partition by main) > 1
         ),
         measured as (
-            select main, trial_name, trait, list(distinct accession) as names, max([load_id, line]) as last
-            from twins inner join stored.kept_observations using (plot_id)
-            group by main, trial_name, location, year, season, rep, block, row, col, trait
-            -- An accession may well have two plots in one file. Equal values of tables do no harm.
-            having len(names) > 1 and if(
-                trial_name is null,
-                count(distinct coalesce(value::varchar, category)),
-                count(distinct load_id)
-            ) > 1
+            select main, trait, list(distinct accession) as names, max([load_id, line]) as last
+            from listed inner join stored.kept_observations using (plot_id)
+            group by main, trait
+            -- Equal values do no harm.
+            having len(names) > 1 and count(distinct coalesce(value::varchar, category)) > 1
         )
-        select main, list_sort(list_distinct(flatten(list(names)))), trial_name,
-            list_sort(list(distinct trait)), arg_max(source, last), max(last)[2]
+        select main, list_sort(list_distinct(flatten(list(names)))), list_sort(list(distinct trait)),
+            arg_max(source, last), max(last)[2]
         from measured inner join stored.loads on load_id = last[1]
-        group by main, trial_name order by main, trial_name
+        group by main order by main
         """
     ).fetchall()
     return [Twice(*row) for row in rows]

@@ -7,17 +7,17 @@ import polars as pl
 
 from warehouse.errors import count
 from warehouse.loaders.table.design import TRIAL
-from warehouse.loaders.table.matching import match_plots
+from warehouse.loaders.table.matching import same_plots, with_ids
 from warehouse.loaders.table.measurements import Known
 from warehouse.loaders.table.phenotypes import Phenotypes, read_phenotypes
 from warehouse.loaders.table.several import data_sheets, joined_sheets, with_traits_of
 from warehouse.loading import stored_plots
 from warehouse.loading.comparison import Outcome, compare
 from warehouse.loading.conditions import CURRENT, one_of
+from warehouse.loading.copies.links import inherit_links, link_respelt
 from warehouse.loading.layouts import join_layout, refuse_lost_layout
 from warehouse.loading.renamed import earlier_name
 from warehouse.loading.traits import invalid_values
-from warehouse.loading.trial_warnings import trial_warnings
 from warehouse.loading.versions import new_version, stored_versions
 from warehouse.schema.table_options import TableOptions
 from warehouse.store.catalog import Connection
@@ -40,12 +40,19 @@ def load_phenotypes(
     if "plot_attributes" in has:
         notes += _former_attributes(draft.connection, set(read.traits["trait"]) - known.traits.keys())
     related = stored_plots.related_plots(draft.connection, read) if "plots" in has else pl.DataFrame()
-    outcome = _compare(draft.connection, load_id, read, related, replace) if len(related) else Outcome(read)
+    outcome, respelt = Outcome(read), pl.DataFrame()
+    if len(related):
+        outcome, respelt = _compare(draft.connection, load_id, read, related, replace)
     is_reload = "replacements" in has and _is_reload(draft.connection, load_id)
+    if len(respelt):
+        # These keep the ids of their own spelling, so that they part again if the synonyms are undone.
+        own_ids = respelt.select("plot_id", plot_id_old="file_plot_id")
+        outcome = dataclasses.replace(outcome, read=with_ids(outcome.read, own_ids))
+        link_respelt(draft, load_id, respelt)
     _store(draft, load_id, outcome)
     notes += outcome.notes
-    if len(related):
-        notes += trial_warnings(draft.connection, load_id, related["trial_name"].unique())
+    if "plot_links" in has and options.copies in (None, "correct"):
+        inherit_links(draft, load_id)
     if is_reload:
         refuse_lost_layout(draft.connection, load_id, path)
     if "trait_definitions" in has:
@@ -77,35 +84,37 @@ def _read_placed(connection: Connection, path: Path, options: TableOptions, know
         return joined
     if is_unnamed and read.file_trial in trials:
         return dataclasses.replace(read, is_placed=True)
-    notes: list[str] = []
-    if is_unnamed and trials:
-        name, notes = earlier_name(connection, read)
-        if name:
-            read = read_phenotypes(path, options, known, name)
-            note = (
-                f"No column names the trial, but the values are those of {name!r}, so it is that trial. "
-                "If not, give --constant trial=NAME."
-            )
-            return dataclasses.replace(read, notes=[note, *read.notes], is_placed=True)
-    if is_unnamed:
-        notes = [
-            f"No column names the trial, location or year, so the trial is called {read.file_trial!r}.",
-            *notes,
-        ]
-    return dataclasses.replace(read, notes=[*read.notes, *notes])
+    if is_unnamed and trials and (name := earlier_name(connection, read)):
+        read = read_phenotypes(path, options, known, name)
+        note = (
+            f"No column names the trial, but the values are those of {name!r}, so it is that trial. "
+            "If not, give --constant trial=NAME."
+        )
+        return dataclasses.replace(read, notes=[note, *read.notes], is_placed=True)
+    if not is_unnamed:
+        return read
+    note = f"No column names the trial, location or year, so the trial is called {read.file_trial!r}."
+    return dataclasses.replace(read, notes=[*read.notes, note])
 
 
 def _compare(
     connection: Connection, load_id: int, read: Phenotypes, related: pl.DataFrame, replace: bool
-) -> Outcome:
+) -> tuple[Outcome, pl.DataFrame]:
+    """Also return the plots that only synonyms show to be stored ones, each with the load of its synonym."""
     main = stored_plots.main_names(connection, read.plots["accession"], related["accession"])
+    respelt = pl.DataFrame()
     if not read.plots["plot_id"].is_in(related["plot_id"].implode()).all():
         names = stored_plots.unit_names(connection, related)
-        read = match_plots(read, stored_plots.coalesced(related).join(names, "plot_id", "left"), main)
+        pairs = same_plots(read, stored_plots.coalesced(related).join(names, "plot_id", "left"), main)
+        read = with_ids(read, pairs)
+        if len(pairs := pairs.filter(pl.col("accession") != pl.col("accession_old"))):
+            loads = dict(connection.execute("select synonym, load_id from synonyms").fetchall())
+            owner = pl.max_horizontal(pl.col("accession", "accession_old").replace_strict(loads, default=0))
+            respelt = pairs.select(*TRIAL, file_plot_id="plot_id", plot_id="plot_id_old", owner=owner)
     shared = related.join(read.plots, "plot_id", "semi")
     if shared.is_empty():
-        return Outcome(read)
-    return compare(load_id, read, stored_versions(connection, shared), main, replace)
+        return Outcome(read), respelt
+    return compare(load_id, read, stored_versions(connection, shared), main, replace), respelt
 
 
 def _store(draft: Draft, load_id: int, outcome: Outcome) -> None:

@@ -4,7 +4,7 @@ import polars as pl
 
 from warehouse.loaders.table.design import POSITION
 from warehouse.loaders.table.phenotypes import Phenotypes
-from warehouse.loading.conditions import CURRENT, one_of
+from warehouse.loading.conditions import one_of
 from warehouse.loading.stored_plots import main_names
 from warehouse.store.catalog import Connection
 from warehouse.store.inputs import frame
@@ -12,19 +12,19 @@ from warehouse.store.inputs import frame
 MANY_VALUES = 12  # more than a scale of scores has
 
 
-def earlier_name(connection: Connection, read: Phenotypes) -> tuple[str | None, list[str]]:
-    """Return the stored trial that this table repeats, or else warnings of those that it may repeat."""
+def earlier_name(connection: Connection, read: Phenotypes) -> str | None:
+    """Return the stored trial that this table repeats, if there is one."""
     old = frame(
         connection,
         f"""
         select trial_name, accession, rep, block, row, col, plot, trait, value
-        from (from stored.observations {CURRENT}) inner join stored.plots using (load_id, plot_id)
+        from stored.current_observations inner join stored.current_plots using (load_id, plot_id)
         where year is null and location is null and season is null and trial_name is not null
             and value is not null and {one_of("trait", read.traits["trait"])}
         """,
     )
     if old.is_empty():
-        return None, []
+        return None
     new = read.observations.drop_nulls("value").join(read.plots, "plot_id").with_row_index()
     name = pl.col("accession").replace(main_names(connection, new["accession"], old["accession"]))
     old = old.with_columns(name, size=pl.len().over("trial_name"))
@@ -47,10 +47,4 @@ def earlier_name(connection: Connection, read: Phenotypes) -> tuple[str | None, 
     )
     # One trait alone may be copied into every trial, as a parent's mean or a seed weight is.
     proven = trials.filter((pl.col("is_proof") & (pl.col("share") > 2 / 3)) | (pl.col("share") >= 0.98))
-    if len(proven):
-        return proven["trial_name"][0], []
-    return None, [
-        f"Warning: trial {read.plots['trial_name'][0]!r} repeats most values of trial {other!r}, and both "
-        "count. If they are one trial, load this file again with --constant trial=NAME."
-        for other in trials.filter((pl.col("share") > 0.8) | pl.col("is_proof"))["trial_name"][:5]
-    ]
+    return proven["trial_name"][0] if len(proven) else None

@@ -5,13 +5,15 @@ from pathlib import Path
 
 from warehouse.errors import InputError, UsageError, count, listing
 from warehouse.schema.genotype_options import GenotypeOptions
+from warehouse.spelling import composed
 
 
 def accessions_of(path: Path, samples: list[str], options: GenotypeOptions) -> tuple[list[str], list[str]]:
     """Return each sample's accession, and notes. The map comes first, then the pattern, then the name."""
+    samples = list(map(composed, samples))
     found: dict[str, str] = {}
     if options.sample_pattern:
-        found |= _by_pattern(samples, options.sample_pattern)
+        found |= _by_pattern(samples, composed(options.sample_pattern))
     if options.sample_map:
         from warehouse.loaders.table.names import read_sample_map
 

@@ -9,6 +9,8 @@ from warehouse.loading.conditions import CURRENT, one_of
 from warehouse.store.catalog import Connection
 from warehouse.store.inputs import frame
 
+PLOTS = "select * exclude (file_plot_id, precedence) from stored.current_plots"
+
 
 def read_known(connection: Connection, has_dictionary: bool) -> Known:
     query = f"""
@@ -27,7 +29,7 @@ def read_known(connection: Connection, has_dictionary: bool) -> Known:
             order by trait
         """
     traits = connection.execute(query).fetchall()
-    query = f"select distinct trial_name, location from stored.plots {CURRENT} where trial_name is not null"
+    query = "select distinct trial_name, location from stored.current_plots where trial_name is not null"
     trials = connection.execute(f"{query} order by all").fetchall()
     return Known(
         {name: id_ for name, id_, *_ in traits},
@@ -48,7 +50,7 @@ def related_plots(connection: Connection, read: Phenotypes) -> pl.DataFrame:
     conditions = [one_of("trial_name", names), "trial_name is null" if names.null_count() else "false"]
     if read.has_global_ids:
         conditions.append(one_of("plot_id", read.plots["plot_id"], "bigint"))
-    return frame(connection, f"from stored.plots {CURRENT} where {' or '.join(conditions)} order by load_id")
+    return frame(connection, f"{PLOTS} where {' or '.join(conditions)} order by precedence")
 
 
 def coalesced(rows: pl.DataFrame) -> pl.DataFrame:
@@ -67,7 +69,7 @@ def unit_names(connection: Connection, rows: pl.DataFrame) -> pl.DataFrame:
     return frame(
         connection,
         f"""
-        select plot_id, max(value) as unit_name from stored.plot_attributes
+        select plot_id, max(value) as unit_name from stored.current_plot_attributes
         where {one_of("load_id", rows["load_id"].unique(), "bigint")}
             and lower(attribute) = 'observationunitname'
         group by plot_id

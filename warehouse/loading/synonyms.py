@@ -20,7 +20,8 @@ Placed = tuple[str, str, str]  # where it is said, synonym, accession
 
 def load_synonyms(draft: Draft, load_id: int, path: Path, options: TableOptions) -> list[str]:
     """Store the file's synonyms, and return the sentences that say what they joined."""
-    return store_listed(draft, load_id, path, read_synonyms(path, options))
+    pairs, notes = read_synonyms(path, options)
+    return store_listed(draft, load_id, path, pairs) + notes
 
 
 def store_listed(draft: Draft, load_id: int, path: Path, pairs: Iterable[Pair]) -> list[str]:

@@ -1,13 +1,54 @@
 """Stores a file that holds no genotypes. Each kind's module is imported only for a file of that kind."""
 
+import dataclasses
 from pathlib import Path
 from typing import Any
 
+from warehouse.schema.table_options import TableOptions
+from warehouse.spelling import composed
 from warehouse.store.draft import Draft
+
+# The options that name a column, a trait or a trial, and those of them that each kind of table uses.
+NAMING_OPTIONS = (
+    "column",
+    "rename",
+    "constant",
+    "numeric",
+    "ordinal",
+    "categorical",
+    "attribute",
+    "synonyms",
+)
+USED_OPTIONS = {
+    "phenotypes": NAMING_OPTIONS,
+    "passports": ("column", "rename", "attribute", "synonyms"),
+    "synonyms": ("column", "rename", "synonyms"),
+    "traits": ("rename",),
+    "trials": ("rename",),
+}
+USED_BY_ANNOTATION = ("column", "rename", "attribute")
 
 
 def load_table(draft: Draft, load_id: int, path: Path, form: str, options: Any, replace: bool) -> list[str]:
     """Store the file's rows, and return the sentences that describe them."""
+    if not isinstance(options, TableOptions):
+        return _load(draft, load_id, path, form, options, replace)
+    names = {name: _composed(getattr(options, name)) for name in NAMING_OPTIONS}
+    notes = _load(draft, load_id, path, form, dataclasses.replace(options, **names), replace)
+    return notes + [
+        f"Warning: --{name} does not apply to a file of {form}, and was not used."
+        for name in NAMING_OPTIONS
+        if getattr(options, name) and name not in USED_OPTIONS.get(form, USED_BY_ANNOTATION)
+    ]
+
+
+def _composed(names: dict[str, str] | tuple[str, ...]) -> Any:
+    if isinstance(names, dict):
+        return {composed(key): composed(value) for key, value in names.items()}
+    return tuple(map(composed, names))
+
+
+def _load(draft: Draft, load_id: int, path: Path, form: str, options: Any, replace: bool) -> list[str]:
     match form:
         case "synonyms":
             from warehouse.loading.synonyms import load_synonyms

@@ -10,6 +10,7 @@ from warehouse.loaders.table.design import PLOT_COLUMNS, TRIAL
 from warehouse.loaders.table.exports import BREEDBASE, DATABASE_FORM, DECLARED, FIELD_BOOK, Export
 from warehouse.loaders.table.phenotypes import Phenotypes
 from warehouse.loading.conditions import one_of
+from warehouse.loading.stored_plots import PLOTS
 from warehouse.store.catalog import Connection
 from warehouse.store.inputs import frame
 
@@ -53,18 +54,28 @@ def stored_versions(connection: Connection, shared: pl.DataFrame) -> list[Versio
     loads = connection.execute(
         f"""
         select load_id, source, n_plots, origin, field, exported_at, traits, last_day
-        from (select load_id, count(*) as n_plots from stored.plots where {in_loads} group by load_id)
+        from (
+            select load_id, count(distinct plot_id) as n_plots from stored.current_plots
+            where {in_loads} group by load_id
+        )
         inner join stored.loads using (load_id) left join stored.exports using (load_id)
         order by load_id
         """
     ).fetchall()
-    n_shared = dict(shared["load_id"].value_counts().rows())
+    n_shared = dict(shared.unique(["load_id", "plot_id"])["load_id"].value_counts().rows())
     whole = [load_id for load_id, _, n_plots, *_ in loads if 2 * n_shared[load_id] >= n_plots]
     wanted = (
         f"{one_of('plot_id', shared['plot_id'].unique(), 'bigint')} or {one_of('load_id', whole, 'bigint')}"
     )
-    plots = frame(connection, f"from stored.plots where {in_loads} and ({wanted})")
-    observations = frame(connection, f"from stored.observations where {in_loads} and ({wanted})")
+    originals = (
+        f"where {in_loads} and ({wanted}) qualify precedence = max(precedence) over (partition by load_id"
+    )
+    plots = frame(connection, f"{PLOTS} {originals}, plot_id)")
+    observations = frame(
+        connection,
+        f"select * exclude (precedence) from stored.current_observations "
+        f"{originals}, plot_id, trait, unit, date)",
+    )
     return [
         Version(
             load_id,

@@ -2,9 +2,8 @@
 -- value: The cell, as text.
 create or replace view plot_attributes as
 with latest as (
-    select plot_id, attribute, arg_max(value, load_id) as value, max(load_id) as load_id
-    from stored.plot_attributes
-    anti join stored.hidden_loads on load_id = hidden_load_id
+    select plot_id, attribute, arg_max(value, precedence) as value, max(load_id) as load_id
+    from stored.current_plot_attributes
     group by plot_id, attribute
 )
 

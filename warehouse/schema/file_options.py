@@ -1,7 +1,7 @@
 """The options that a file of any format takes."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Literal
 
 
 class InputFile:
@@ -13,3 +13,7 @@ class FileOptions:
     format: Annotated[str | None, "The file's format, where its name and header do not show it."] = None
     sheet: Annotated[str | None, "The sheet to read from a workbook."] = None
     missing: Annotated[tuple[str, ...], "A further code for a missing value, such as -9."] = ()
+    copies: Annotated[
+        Literal["correct", "merge", "separate"] | None,
+        "Whether a copy of stored data corrects its names, takes the stored names, or is separate data.",
+    ] = None

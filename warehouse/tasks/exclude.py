@@ -14,7 +14,7 @@ from warehouse.schema.columns import columns_of
 from warehouse.schema.scope import Scope
 from warehouse.schema.tables.decisions import Exclusion
 from warehouse.session import writing
-from warehouse.spelling import match_name
+from warehouse.spelling import composed, match_name
 from warehouse.store import provenance
 from warehouse.store.catalog import Connection, identifier
 from warehouse.store.draft import Draft
@@ -142,7 +142,7 @@ def _outliers(project: Project, connection: Connection, scope: Scope) -> tuple[p
 
 
 def _trial(plots: pl.DataFrame, name: str) -> str:
-    spanned = plots.filter(trial_name=name)["trial"].unique().sort()
+    spanned = plots.filter(trial_name=composed(name))["trial"].unique().sort()
     if len(spanned) > 1 and name not in spanned:  # one without a year or location has the bare name
         raise DataError(f"{name} is several trials.", fix=f"Name one: {listing(spanned, 20)}.")
     return _one(name, plots["trial"].drop_nulls().unique().sort().to_list(), "trial")
@@ -177,7 +177,7 @@ def _rule(connection: Connection, scope: Scope) -> dict[str, Any]:
         rule |= plots.select("trial_name", "location", "year", "season").row(0, named=True)
     if scope.accession:
         main = dict(connection.execute("select synonym, accession from synonyms").fetchall())
-        name = main.get(scope.accession, scope.accession)
+        name = main.get(composed(scope.accession), scope.accession)
         rule["accession"] = _one(name, plots["accession"].unique().sort().to_list(), "measured accession")
         plots = plots.filter(accession=rule["accession"])
     if scope.plot:

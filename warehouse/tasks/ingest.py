@@ -20,6 +20,7 @@ from warehouse.loading.arriving import still_arriving
 from warehouse.loading.candidate import Candidate
 from warehouse.loading.overlap import describe_overlap
 from warehouse.loading.suspects import KINDS_SCREENED, describe_suspects
+from warehouse.loading.upgrade import upgrade_plots
 from warehouse.project import SETTINGS, Project, read_project
 from warehouse.schema.server import Server
 from warehouse.session import apply_filters, file_errors, writing
@@ -57,6 +58,7 @@ def ingest(root: Path, dry_run: bool, listener: Listener) -> list[Outcome]:
         while queue is None or queue:
             with _rehearsing(project, listener) if dry_run else writing(project, listener) as draft:
                 if queue is None:
+                    upgrade_plots(draft, listener)
                     queue = _survey(draft, project, outcomes, listener)
                 until = float("inf") if dry_run else time.monotonic() + COMMIT_SECONDS
                 done = _load_some(draft, queue, until, listener)

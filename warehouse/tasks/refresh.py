@@ -7,6 +7,7 @@ from typing import Any
 
 from warehouse.errors import WarehouseError
 from warehouse.listener import Listener
+from warehouse.loading.upgrade import upgrade_plots
 from warehouse.project import Project, read_project
 from warehouse.report import plots, texts
 from warehouse.run_records import title_of
@@ -33,6 +34,7 @@ def refresh(root: Path, listener: Listener) -> list[Refreshed]:
     """A result that fails stays as it was, and stale. Plots are drawn again where there were some."""
     project = read_project(root)
     with writing(project, listener) as draft:
+        upgrade_plots(draft, listener)
         attempts, made = _recompute(project, listener, draft)
         done = [_report(draft.connection, *attempt) for attempt in attempts]
     # All old plots go before any is drawn, so that Ctrl-C leaves none beside a new result.

@@ -8,7 +8,9 @@ from warehouse.errors import DataError, count, listing, suggestion
 from warehouse.listener import Listener
 from warehouse.loading import lapses
 from warehouse.loading.comparison import has_yielded
-from warehouse.loading.conditions import CURRENT
+from warehouse.loading.conditions import one_of
+from warehouse.loading.copies.links import unlinked_loads
+from warehouse.loading.copies.settle import settle_copies
 from warehouse.loading.derived import follow_genotypes
 from warehouse.loading.imputed import withdraw_imputed
 from warehouse.loading.sources import DERIVED, Earlier, listed_files, read_loads, source_name
@@ -38,7 +40,10 @@ def undo(root: Path, loads: Sequence[str], reason: str | None, listener: Listene
                 imputed.append(load.options["dataset"])
             else:
                 draft.append_row("undos", row)
-            messages.append(_describe(draft, load, before, load.source in listed, excluded))
+            notes = _settle(draft, load, before) + lapses.follow(draft, excluded)
+            messages.append(
+                "\n  ".join([_describe(draft, load, before, load.source in listed, excluded), *notes])
+            )
             undone.append(number)
         messages += _dependants(draft, undone)
         _check_datasets(read_loads(draft.connection).current)
@@ -97,6 +102,17 @@ def _undoable(draft: Draft, number: int, current: dict[int, Earlier]) -> Earlier
     raise DataError(f"Load {number} was replaced, so nothing of it shows.", fix=HISTORY)
 
 
+def _settle(draft: Draft, load: Earlier, before: dict[int, Earlier]) -> list[str]:
+    """Look for copies among the plots that the undo has parted or brought back."""
+    if load.kind not in ("phenotypes", "synonyms", "passports"):
+        return []
+    back = [other.load_id for other in read_loads(draft.connection).current if other.load_id not in before]
+    if not (loads := [*back, *unlinked_loads(draft, [load.load_id])]):
+        return []
+    synonyms = f"select synonym from stored.synonyms where {one_of('load_id', back, 'int')}"
+    return settle_copies(draft, f"{one_of('load_id', loads, 'int')} or spelling in ({synonyms})", None)
+
+
 def _describe(
     draft: Draft, load: Earlier, before: dict[int, Earlier], is_listed: bool, excluded: lapses.Reach
 ) -> str:
@@ -121,45 +137,47 @@ def _describe(
 
 
 def _dependants(draft: Draft, undone: list[int]) -> list[str]:
-    """Warn of the files that were read in the light of those now undone, and are wrong without them."""
+    """Refuse to leave files that were read in the light of those now undone, and are wrong without them."""
     rows = draft.connection.execute("select load_id, source, kind, summary, is_current from loads").fetchall()
     gone = [(number, source, kind) for number, source, kind, *_ in rows if number in undone]
     if all(kind in ("genotypes", *DERIVED) for *_, kind in gone):
         return []
     sources = {number: source for number, source, *_ in rows}
-    again = "run `warehouse undo {}` and load it again"
-    notes = [
-        f"Warning: {source} left out values that {other} had. For them to count, {again.format(number)}."
+    problems = {
+        number: f"{source} left out values that {other} has, so they would be lost."
         for number, source, _, summary, is_current in rows
         for earlier, other, _ in gone
         if is_current and earlier < number and has_yielded(summary, other)
-    ]
-    unplaced = f"""
-        select load_id, count(*) from (from stored.plots {CURRENT})
+    }
+    misnamed = """
+        select named.load_id, count(distinct plot_id), min([listed.accession, named.accession])
+        from stored.current_plots as listed
+        inner join stored.named_plots as named using (plot_id)
+        left join synonyms on listed.accession = synonyms.synonym
+        semi join (from stored.synonyms where list_contains($1, load_id)) as former
+            on listed.accession in (former.synonym, former.accession)
+        where coalesce(synonyms.accession, listed.accession) != named.accession
+        group by all order by all
+    """
+    problems |= {
+        number: f"{sources[number]} shares {count(n, 'plot')} with other files through these synonyms, so "
+        f"values of {names[0]!r} would count for {names[1]!r}."
+        for number, n, names in draft.connection.execute(misnamed, [undone]).fetchall()
+    }
+    if problems:
+        numbers = " ".join(map(str, sorted({*undone, *problems})))
+        fix = f"Nothing was undone. Run `warehouse undo {numbers}`, then load again what should still count."
+        raise DataError("\n".join(problems.values()), fix=fix)
+    unplaced = """
+        select load_id, count(*) from stored.current_plots
         anti join stored.named_plots using (plot_id)
         semi join (from stored.plots where list_contains($1, load_id)) using (plot_id)
         group by all order by all
     """
-    notes += [
+    return [
         f"Warning: {count(n, 'plot')} of {sources[number]} have no accession now, and count again only once "
         "their layout is loaded."
         for number, n in draft.connection.execute(unplaced, [undone]).fetchall()
-    ]
-    misnamed = f"""
-        with plots as (from stored.plots {CURRENT})
-        select named.load_id, count(distinct plot_id), min([own.accession, named.accession])
-        from plots as own
-        inner join stored.named_plots as named using (plot_id)
-        left join synonyms on own.accession = synonyms.synonym
-        semi join (from stored.synonyms where list_contains($1, load_id)) as former
-            on own.accession in (former.synonym, former.accession)
-        where coalesce(synonyms.accession, own.accession) != named.accession
-        group by all order by all
-    """
-    return notes + [
-        f"Warning: {sources[number]} was joined to {count(n, 'plot')} of other files by these synonyms, so "
-        f"values of {names[0]!r} now count for {names[1]!r}. To part them, {again.format(number)}."
-        for number, n, names in draft.connection.execute(misnamed, [undone]).fetchall()
     ]
 
 

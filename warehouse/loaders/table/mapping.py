@@ -1,14 +1,16 @@
 """Opens a table of plots under the names and constants that its options give it."""
 
 import dataclasses
+from collections.abc import Collection
 from pathlib import Path
 
 import polars as pl
 
 from warehouse.errors import UsageError, suggestion
 from warehouse.loaders.table.exports import field_name
-from warehouse.loaders.table.roles import header_score, is_field_book
+from warehouse.loaders.table.roles import ROLE_NAMES, header_score, is_field_book, key, trait_label
 from warehouse.loaders.table.sheet import Score, Sheet, read_sheet
+from warehouse.loaders.table.values import without_missing
 from warehouse.schema.table_options import TableOptions
 
 CONSTANT_ROLES = ("trial", "year", "season", "location", "rep", "block", "date")
@@ -51,7 +53,19 @@ def open_table(path: Path, options: TableOptions, has_layouts: bool) -> tuple[Sh
             raise sheet.error(sheet.lines.filter(is_header)[0], "TASSEL's <Header> lines are not read", fix)
         column = {"accession": TASSEL_CORNER} | options.column
         options = dataclasses.replace(options, column=column, missing=(*options.missing, TASSEL_MISSING))
-    return renamed_columns(sheet, options.rename), options
+    renamed = renamed_columns(sheet, options.rename, report=False)
+    if options.rename:
+        # In a long table, the traits to rename are cells.
+        is_trait = (
+            {key(options.column["trait"])} if "trait" in options.column else set().union(*ROLE_NAMES["trait"])
+        )
+        listed = [renamed.column(name) for name in renamed.cells.columns if key(name) in is_trait]
+        names = [
+            *sheet.cells.columns,
+            *(name for cells in listed for name in cells.drop_nulls().unique().sort()),
+        ]
+        renamed = dataclasses.replace(renamed, notes=(*renamed.notes, *unused_renames(names, options.rename)))
+    return renamed, options
 
 
 def read_renamed(path: Path, score: Score, no_header_fix: str, options: TableOptions) -> Sheet:
@@ -64,22 +78,61 @@ def read_renamed(path: Path, score: Score, no_header_fix: str, options: TableOpt
 
 
 def new_name(name: str, rename: dict[str, str]) -> str:
+    old = _old_name(name, rename)
+    return name if old is None else rename[old].strip() or name
+
+
+def new_names(names: list[str], rename: dict[str, str]) -> dict[str, str]:
+    """A new name may be that of another trait in the file, as it is printed: without its ontology id."""
+    kept = [name for name in names if _old_name(name, rename) is None]
+    found = {}
+    for old in names:
+        new = new_name(old, rename)
+        namesakes = [name for name in kept if trait_label(name) == new] if new != old else []
+        found[old] = namesakes[0] if len(namesakes) == 1 else new
+    return found
+
+
+def _old_name(name: str, names: Collection[str]) -> str | None:
     """Letter case and spacing are ignored, but not punctuation, which may tell `DM` from `DM%`."""
-    alike = (new for old, new in rename.items() if old.casefold().split() == name.casefold().split())
-    return rename.get(name, next(alike, name)).strip() or name
+    if name in names:
+        return name
+    spellings = [name.casefold().split(), trait_label(name).casefold().split()]
+    return next((old for spelling in spellings for old in names if old.casefold().split() == spelling), None)
 
 
-def renamed_columns(sheet: Sheet, rename: dict[str, str]) -> Sheet:
-    """A name that the file lacks is no fault, as one mapping may serve many files."""
+def unused_renames(names: Collection[str], rename: dict[str, str]) -> list[str]:
+    """Report the names that a file lacks. That is no error, as one mapping may serve many files."""
+    used = {_old_name(name, rename) for name in names}
+    present = {new_name(name, rename) for name in names}
+    return [
+        f"--rename {old}={new} was not needed."
+        if any(_old_name(name, [new]) for name in present)
+        else f"Warning: --rename {old}={new} was not used, as the file has no {old!r}. "
+        + suggestion(old, map(trait_label, names), "names")
+        for old, new in rename.items()
+        if old not in used
+    ]
+
+
+def renamed_columns(sheet: Sheet, rename: dict[str, str], *, report: bool = True) -> Sheet:
+    """Columns that get one name become one column, unless a row has different cells in them."""
     if not rename:
         return sheet
     columns: dict[str, pl.Series] = {}
-    for old in sheet.cells.columns:
-        if (new := new_name(old, rename)) in columns:
-            problem = f"two columns would be named {new!r}"
-            raise sheet.error(sheet.header_line, problem, "Rename one of them to something else.")
-        columns[new] = sheet.column(old).alias(new)
-    return dataclasses.replace(sheet, cells=pl.DataFrame(list(columns.values())))
+    for old, new in new_names(sheet.cells.columns, rename).items():
+        cells = sheet.column(old)
+        if new in columns:
+            first, cells = without_missing(columns[new]), without_missing(cells)
+            if (clash := (first != cells).fill_null(False)).any():
+                problem = f"two columns would be named {trait_label(new)!r}, and they differ in this row"
+                raise sheet.error(
+                    sheet.lines.filter(clash)[0], problem, "Rename one of them to something else."
+                )
+            cells = first.fill_null(cells)
+        columns[new] = cells.alias(new)
+    notes = (*sheet.notes, *(unused_renames(sheet.cells.columns, rename) if report else ()))
+    return dataclasses.replace(sheet, cells=pl.DataFrame(list(columns.values())), notes=notes)
 
 
 def with_constants(

@@ -9,15 +9,6 @@ from warehouse.loaders.table.phenotypes import Phenotypes
 from warehouse.loaders.table.roles import key
 
 
-def match_plots(read: Phenotypes, stored: pl.DataFrame, main: dict[str, str]) -> Phenotypes:
-    """Give the file's plots the ids of the stored plots that they are.
-
-    `stored` has a row per plot, with the columns of `read.plots` and Breedbase's `unit_name`.
-    `main` has the main name of each synonym.
-    """
-    return with_ids(read, _same_plots(read, stored, main))
-
-
 def with_ids(read: Phenotypes, pairs: pl.DataFrame) -> Phenotypes:
     """Put each pair's `plot_id_old` in the place of its `plot_id`."""
     stored_id = pl.col("plot_id").replace(pairs["plot_id"], pairs["plot_id_old"])
@@ -30,8 +21,12 @@ def with_ids(read: Phenotypes, pairs: pl.DataFrame) -> Phenotypes:
     )
 
 
-def _same_plots(read: Phenotypes, stored: pl.DataFrame, main: dict[str, str]) -> pl.DataFrame:
-    """Pair the plots of a trial and accession that agree in all that both files say, where only one does."""
+def same_plots(read: Phenotypes, stored: pl.DataFrame, main: dict[str, str]) -> pl.DataFrame:
+    """Pair the plots of a trial and accession that agree in all that both files say, where only one does.
+
+    `stored` has a row per plot, with the columns of `read.plots` and Breedbase's `unit_name`.
+    `main` has the main name of each synonym.
+    """
     spellings = [name for name in read.attributes["attribute"].unique() if key(name) == "observationunitname"]
     names = read.attributes.filter(pl.col("attribute").is_in(spellings[:1]))
     new = read.plots.join(names.select("plot_id", unit_name="value"), "plot_id", "left")

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from warehouse.errors import count, listing
-from warehouse.loaders.table.roles import is_breedbase, key
+from warehouse.loaders.table.roles import ONTOLOGY_TRAIT, is_breedbase, key, trait_label
 from warehouse.loaders.table.sheet import Sheet
-from warehouse.loaders.table.traits import ONTOLOGY_TRAIT, is_text, name_traits
+from warehouse.loaders.table.traits import is_text, name_traits
 from warehouse.loaders.table.values import is_number, parse_dates, parse_numbers, without_missing
 from warehouse.schema.table_options import TableOptions
 
@@ -30,7 +30,7 @@ def meant(spellings: Iterable[str], names: list[str]) -> set[str]:
     """Return the names that a user's spellings mean: the very same, else those alike but for case."""
     exact = (given := set(spellings)).intersection(names)
     folded = set(map(key, given - exact))
-    return exact | {name for name in names if key(name) in folded}
+    return exact | {name for name in names if not folded.isdisjoint([key(name), key(trait_label(name))])}
 
 
 def read_observations(
@@ -45,7 +45,7 @@ def read_observations(
     headers = rows["trait"].unique(maintain_order=True).to_list()
     named = name_traits(headers, known.traits)
     may_repeat = is_breedbase(sheet.cells.columns)
-    is_class = {h for h in headers if named[h][0] in known.categorical or h in options.categorical}
+    is_class = {h for h in headers if named[h][0] in known.categorical} | meant(options.categorical, headers)
     if joined := [h for h in headers if ONTOLOGY_TRAIT.fullmatch(h) or (may_repeat and h not in is_class)]:
         rows = _split_repeats(sheet, rows, joined, options.missing)
     if is_field_book:

@@ -7,6 +7,7 @@ from pathlib import Path
 from warehouse.loaders.table.roles import ROLE_NAMES, find_column, key
 from warehouse.loaders.table.sheet import Sheet, read_sheet
 from warehouse.loaders.text import held_lines
+from warehouse.spelling import composed
 
 SAMPLE_NAMES = {"sample", "samplename", "sampleid"}
 ACCESSION_NAMES = set().union(*ROLE_NAMES["accession"])
@@ -67,5 +68,5 @@ def read_sample_map(path: Path) -> dict[str, str]:
 
 def read_names(path: Path) -> list[str]:
     """Return the names in a file that has one on each line, perhaps under a heading such as `accession`."""
-    names = [name for line in held_lines(path) if (name := line.strip().rstrip(",;").strip('"'))]
+    names = [name for line in held_lines(path) if (name := composed(line).strip().rstrip(",;").strip('"'))]
     return names[1:] if names and key(names[0]) in ACCESSION_NAMES else names

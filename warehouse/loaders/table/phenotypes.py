@@ -29,6 +29,7 @@ from warehouse.loaders.table.traits import (
 from warehouse.loaders.table.trials import facts_beside_plots
 from warehouse.loaders.table.values import MISSING_CODES, looks_numeric, without_missing
 from warehouse.schema.table_options import TableOptions
+from warehouse.spelling import composed
 
 MEDIA = r"(?i)^(content|file)://|\.(jpe?g|png|mp[34]|wav|3gp|m4a)$"
 ATTRIBUTES = pl.Schema({"plot_id": pl.Int64, "attribute": pl.String, "value": pl.String})
@@ -85,7 +86,7 @@ def read_phenotypes(path: Path, options: TableOptions, known: Known, trial: str 
         and sheet.name in (all_sheets := sheets_with_header(path, score))
         and len(all_sheets) > 1
     )
-    own_name = trial or (f"{own_name} {sheet.name}" if is_one_of_several else own_name)
+    own_name = trial or composed(f"{own_name} {sheet.name}" if is_one_of_several else own_name)
     design, notes = read_design(sheet, roles, options.date_format, known.labels, own_name, is_one_of_several)
 
     others = [name for name in sheet.cells.columns if name not in roles.values()]
@@ -243,9 +244,7 @@ def _stacked(columns: dict[str, pl.Series], name: str, cell: str) -> pl.DataFram
 def _long_traits(sheet: Sheet, roles: dict[str, str], options: TableOptions) -> pl.Series:
     names = sheet.column(roles["trait"]).str.replace_all(r"\s+", " ")
     if options.rename:
-        names = names.replace(
-            {old: mapping.new_name(old, options.rename) for old in names.drop_nulls().unique()}
-        )
+        names = names.replace(mapping.new_names(names.drop_nulls().unique().to_list(), options.rename))
     return one_spelling(names)
 
 

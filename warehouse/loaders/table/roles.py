@@ -43,6 +43,7 @@ BREEDBASE_OWN = re.compile(
     r"|observation(unit|level).*|plot(width|length|number)|fieldsize|(planting|harvest)date|notes|.*phenotypeid"
 )
 FIELD_BOOK_MARKS = {"trait", "value", "timestamp", "person", "location", "number"}
+ONTOLOGY_TRAIT = re.compile(r"(?:.* = )?(.+)\|([A-Za-z][\w.]*:\d+)")
 GPS_FIX = r"^-?\d+[.,]\d+ *[;, ] *-?\d+[.,]\d+"
 
 
@@ -74,10 +75,16 @@ def is_field_book(names: Iterable[str]) -> bool:
     return set(map(key, names)) >= FIELD_BOOK_MARKS
 
 
+def trait_label(header: str) -> str:
+    """Return a header as its trait is printed: without an ontology id."""
+    return match[1].strip() if (match := ONTOLOGY_TRAIT.fullmatch(header)) else header
+
+
 def find_column(sheet: Sheet, name: str) -> str:
     """Return the column that a user's spelling means."""
     names = sheet.cells.columns
     matches = [name] if name in names else [column for column in names if key(column) == key(name)]
+    matches = matches or [column for column in names if key(trait_label(column)) == key(name)]
     if len(matches) != 1:
         raise sheet.error(
             sheet.header_line, f"there is no column {name!r}", suggestion(name, names, "columns")

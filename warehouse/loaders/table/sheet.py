@@ -20,6 +20,7 @@ from warehouse.loaders.text import (
     is_workbook,
     open_text,
 )
+from warehouse.spelling import composed
 
 MOST_COLUMNS = 5_000
 MOST_CELLS = 100_000_000
@@ -96,6 +97,7 @@ def sheets_with_header(path: Path, score: Score, sheet: str | None = None) -> li
 
 def read_table(path: Path, name: str | None, lines: Iterator[str], score: Score, no_header_fix: str) -> Sheet:
     """Like `read_sheet`, for the lines of the file or of its sheet `name`."""
+    lines = map(composed, lines)
     top = list(itertools.islice(lines, HEADER_WITHIN))
     candidates = [
         (score(names), -index, len(names), separator)
@@ -119,7 +121,7 @@ def read_table(path: Path, name: str | None, lines: Iterator[str], score: Score,
 
 def _names(line: str, separator: str) -> list[str]:
     cells = next(csv.reader([line[: csv.field_size_limit()]], delimiter=separator, skipinitialspace=True), [])
-    return [cell.strip() for cell in cells if cell.strip()]
+    return [composed(cell.strip()) for cell in cells if cell.strip()]
 
 
 def _no_header(path: Path, name: str | None, top: list[str], fix: str) -> InputError:

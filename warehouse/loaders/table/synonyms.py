@@ -33,7 +33,8 @@ def as_cell(name: str) -> str:
     return '"' + name.replace('"', '""') + '"' if NEEDS_QUOTES.search(name) else name
 
 
-def read_synonyms(path: Path, options: TableOptions) -> list[Pair]:
+def read_synonyms(path: Path, options: TableOptions) -> tuple[list[Pair], list[str]]:
+    """Return the pairs, and notes on the file."""
     if others := options.column.keys() - {"synonym", "accession"}:
         raise UsageError(f"--column: synonyms have no role {min(others)!r}.", fix=COLUMNS)
     chosen = [*options.synonyms, *filter(None, [options.column.get("synonym")])]
@@ -50,7 +51,7 @@ def read_synonyms(path: Path, options: TableOptions) -> list[Pair]:
     pairs = listed_pairs(
         sheet, accession_column(sheet, own), chosen or lists(sheet.cells.columns), options.missing
     )
-    return [(line, synonym, _unquoted(accession)) for line, synonym, accession in pairs]
+    return [(line, synonym, _unquoted(accession)) for line, synonym, accession in pairs], list(sheet.notes)
 
 
 def _unquoted(cell: str) -> str:

@@ -7,10 +7,16 @@ from collections.abc import Mapping
 import polars as pl
 
 from warehouse.loaders.table.design import TRIAL
-from warehouse.loaders.table.roles import BREEDBASE_OWN, PLANT_COUNTS, ROLE_NAMES, is_breedbase, key
+from warehouse.loaders.table.roles import (
+    BREEDBASE_OWN,
+    ONTOLOGY_TRAIT,
+    PLANT_COUNTS,
+    ROLE_NAMES,
+    is_breedbase,
+    key,
+)
 from warehouse.loaders.table.values import looks_numeric
 
-ONTOLOGY_TRAIT = re.compile(r"(?:.* = )?(.+)\|([A-Za-z][\w.]*:\d+)")
 ID_NAME = re.compile(r"(^|[\W_])(?i:(uu)?ids?|barcode)$|[a-z](ID|Id)s?$")
 CODE_NAME = re.compile(r"(?i)(.*)code")
 DESIGN_NAMES = {name for role, tiers in ROLE_NAMES.items() if role != "value" for t in tiers for name in t}

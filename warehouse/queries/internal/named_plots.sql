@@ -2,7 +2,7 @@
 -- load_ids: The loads that list the plot.
 create or replace view stored.named_plots as
 with listed as not materialized (
-    select * from stored.plots anti join stored.hidden_loads on load_id = hidden_load_id
+    select * from stored.current_plots
 ),
 
 -- Most plots are in one file, and grouping them all would take most of a query's time.
@@ -13,8 +13,8 @@ repeated as (
 latest as (
     select
         plot_id,
-        arg_max_null(columns('^(trial_name|year|season|location)$'), load_id),
-        arg_max(columns('^(rep|block|row|col|plot|accession|is_check)$'), load_id),
+        arg_max_null(columns('^(trial_name|year|season|location)$'), precedence),
+        arg_max(columns('^(rep|block|row|col|plot|accession|is_check)$'), precedence),
         max(load_id) as load_id,
         list(load_id) as load_ids
     from listed semi join repeated using (plot_id)

@@ -5,8 +5,7 @@ create or replace view stored.named_trials as
 with by_load as (
     select trial_name, location, year, season,
         bool_or(count(is_check) > 0) over (partition by load_id) as marks_checks
-    from stored.plots
-    anti join stored.hidden_loads on load_id = hidden_load_id
+    from stored.current_plots
     where trial_name is not null
     group by trial_name, location, year, season, load_id
 ),

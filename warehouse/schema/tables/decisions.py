@@ -28,6 +28,7 @@ class Exclusion:
     scope: Annotated[str, "What was set aside, in words."]
     reason: Annotated[str, "Why."]
     decided_at: Annotated[datetime.datetime, "When it was decided, in UTC."]
+    revision: Annotated[int, "Rises each time the exclusion follows its plots; the highest counts."]
 
 
 class Restoration:

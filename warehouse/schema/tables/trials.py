@@ -86,7 +86,32 @@ class Export(Loaded):
     last_day: Annotated[datetime.date, "Day of the file's last measurement, if known."]
 
 
+class PlotLink(Loaded):
+    """One row per load whose plot counts as another plot, and time that this was decided.
+
+    `load_id` is the load that showed the two to be one. The link goes when that is undone or replaced.
+    """
+
+    link_id: Annotated[int, "Number of the decision; a plot's highest counts."]
+    linked_load_id: Annotated[int, "The load that lists the plot."]
+    file_plot_id: Annotated[int, "The plot's id as that load stored it."]
+    plot_id: Annotated[int, "The id that the plot counts under."]
+    trial_name: Annotated[str, "The trial that the plot counts in."]
+    location: Annotated[str, "Location of the trial."]
+    year: Annotated[int, "Year of the trial."]
+    season: Annotated[str, "Season of the trial."]
+    copy_rank: Annotated[int, "Above 0 if the same file has the original too, whose values then count."]
+
+
+class PlotReview:
+    """One row, which says that no plot or name is left from a release that did not look for copies."""
+
+    reviewed_at: Annotated[datetime.datetime, "When that became true, in UTC."]
+
+
 TABLES: dict[str, type] = {
+    "plot_links": PlotLink,
+    "plot_reviews": PlotReview,
     "plots": Plot,
     "plot_attributes": PlotAttribute,
     "traits": Trait,

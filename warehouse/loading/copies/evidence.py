@@ -1,0 +1,141 @@
+"""Weighs whether two records hold the same measurements, or merely agree as similar trials do.
+
+Scores agree by chance and because they are heritable. So each trait's share of equal values is compared with
+the share that two separate trials would have, which is at least the share among one trial's replicates.
+"""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from warehouse.loading.copies.records import Record
+
+MAX_DECIMALS = 4
+MIN_SHARE = 0.75  # of equal values in a copy; the rest may be corrections
+MIN_CONTINUOUS_VALUES = 12  # more distinct values than a scale of scores has
+MIN_DISTINCT = 5  # fewer equal values than this never show that trials of two names are one
+MIN_REPLICATED = 10  # values needed to tell how often replicates agree
+HERITABLE_AGREEMENT = 0.8  # assumed for scores, where no replicates show it
+HERITABLE_FACTOR = 3  # how much likelier one accession's measurements are to be equal than any two
+CERTAIN, LIKELY = 20.0, 10.0  # natural logarithms of the likelihood ratio
+
+
+class TraitEvidence(NamedTuple):
+    n: int  # values that can be compared, but for one that most plots have
+    n_equal: int
+    n_distinct: int  # among the equal ones
+    log_ratio: float
+    is_replicated: bool
+    is_continuous: bool
+
+
+@dataclass(frozen=True)
+class Evidence:
+    traits: dict[str, TraitEvidence]
+
+    @property
+    def share(self) -> float:
+        return sum(t.n_equal for t in self.traits.values()) / max(1, sum(t.n for t in self.traits.values()))
+
+    @property
+    def n_distinct(self) -> int:
+        return sum(trait.n_distinct for trait in self.traits.values())
+
+    @property
+    def mostly_agrees(self) -> bool:
+        return self.share >= MIN_SHARE and self.n_distinct > 1
+
+    @property
+    def is_certain(self) -> bool:
+        weight = sum(t.log_ratio for t in self.traits.values() if t.is_replicated or t.is_continuous)
+        return self.mostly_agrees and self.n_distinct >= MIN_DISTINCT and weight >= CERTAIN
+
+    @property
+    def is_likely(self) -> bool:
+        """Also true if only some traits are copied, but not a property of the accession such as seed size."""
+        if any(trait.is_replicated and trait.log_ratio >= 2 * CERTAIN for trait in self.traits.values()):
+            return True
+        weight = sum(trait.log_ratio for trait in self.traits.values())
+        return self.mostly_agrees and self.n_distinct >= MIN_DISTINCT and weight >= LIKELY
+
+
+def weigh(one: Record, other: Record) -> Evidence:
+    small, large = sorted((one, other), key=lambda record: len(record.plots))
+    traits = sorted(small.values.keys() & large.values.keys())
+    return Evidence({trait: _weigh_trait(small, large, trait) for trait in traits})
+
+
+def shared_step(one: Record, other: Record, trait: str) -> float:
+    """Return the unit of the last decimal in the record that has fewer."""
+    decimals = (_decimals(v for values in r.values[trait].values() for v in values) for r in (one, other))
+    return 10.0 ** -min(decimals)
+
+
+def is_among(value: float, others: Iterable[float], step: float) -> bool:
+    """Tell whether one of the others is this value, but for rounding."""
+    return any(abs(value - other) <= step * 0.500001 for other in others)
+
+
+def _decimals(values: Iterable[float]) -> int:
+    """Take the upper quartile, as a corrected cell may have more decimals than its column."""
+    found = sorted(
+        next((d for d in range(MAX_DECIMALS) if abs(round(value, d) - value) < 1e-9), MAX_DECIMALS)
+        for value in set(values)
+    )
+    return found[3 * len(found) // 4] if found else MAX_DECIMALS
+
+
+def _weigh_trait(small: Record, large: Record, trait: str) -> TraitEvidence:
+    step = shared_step(small, large, trait)
+    others = defaultdict(list)
+    for plot_id, values in large.values[trait].items():
+        others[large.plots[plot_id].accession] += values
+    cells = defaultdict(list)  # by accession: plot, value and rounded value
+    for plot_id, values in small.values[trait].items():
+        if (accession := small.plots[plot_id].accession) in others:
+            cells[accession] += [(plot_id, value, round(value / step)) for value in values]
+    counts = Counter(level for found in cells.values() for *_, level in found)
+    total = counts.total()
+    levels = sorted(counts.elements())
+    # With few values, their spread says more about chance agreement than their repeats do.
+    by_spread = 1 / (1 + 2 * (levels[3 * total // 4] - levels[total // 4])) if total else 1.0
+
+    n = n_equal = n_replicated = n_repeated = 0
+    chances, distinct = [], set()
+    for accession, found in cells.items():
+        telling = [cell for cell in found if counts[cell[2]] <= max(1, total / 2)]
+        equal = [level for _, value, level in telling if is_among(value, others[accession], step)]
+        n += min(len(telling), len(others[accession]))
+        n_equal += min(len(equal), len(others[accession]))
+        distinct.update(equal)
+        for plot_id, _, level in telling:
+            chance = max((counts[level] - 1) / total, by_spread)
+            chances.append(1 - (1 - chance) ** len(others[accession]))
+            if replicates := [other for other_id, _, other in found if other_id != plot_id]:
+                n_replicated += 1
+                n_repeated += level in replicates
+    if not n:
+        return TraitEvidence(0, 0, 0, 0.0, is_replicated=False, is_continuous=False)
+
+    is_continuous = len(counts) >= MIN_CONTINUOUS_VALUES or 2 * len(counts) > total
+    is_replicated = n_replicated >= min(MIN_REPLICATED, n) and 2 * n_replicated >= n
+    chance = sum(chances) / len(chances)
+    if is_replicated:
+        # A value has one more plot to agree with in another trial than in its own.
+        chance = max(chance, 1 - (1 - n_repeated / n_replicated) ** 2)
+    else:
+        chance = HERITABLE_FACTOR * chance if is_continuous else max(chance, HERITABLE_AGREEMENT)
+    return TraitEvidence(
+        n, n_equal, len(distinct), _log_ratio(n, n_equal, chance), is_replicated, is_continuous
+    )
+
+
+def _log_ratio(n: int, n_equal: int, chance: float) -> float:
+    """Return the binomial log likelihood ratio of the observed share of equal values against chance."""
+    share = n_equal / n
+    if share < MIN_SHARE or share <= chance:
+        return 0.0
+    unequal = (n - n_equal) * math.log((1 - share) / (1 - chance)) if n_equal < n else 0.0
+    return n_equal * math.log(share / chance) + unequal

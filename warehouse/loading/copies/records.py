@@ -1,0 +1,93 @@
+"""What one load says of one trial, held in memory for comparison with another."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypeVar
+
+from warehouse.loading.conditions import one_of
+from warehouse.store.catalog import Connection
+
+T = TypeVar("T")
+TRIAL_COLUMNS = "trial_name, location, year, season"
+
+
+class Trial(NamedTuple):
+    name: str
+    location: str | None
+    year: int | None
+    season: str | None
+
+    def __str__(self) -> str:
+        details = ", ".join(str(part) for part in self[1:] if part not in (None, self.name))
+        return f"{self.name!r} ({details})" if details else repr(self.name)
+
+    def is_within(self, other: "Trial") -> bool:
+        """Tell whether the other description repeats all that this one says."""
+        return all(mine is None or mine == theirs for mine, theirs in zip(self, other, strict=True))
+
+
+class Plot(NamedTuple):
+    accession: str  # the main name
+    spelling: str | None  # as the file has it
+    label: str | None  # the plot's id in the file
+    position: tuple[object, ...]  # replicate, block, row and column
+
+
+class Key(NamedTuple):
+    load_id: int
+    trial: Trial
+
+
+@dataclass
+class Record:
+    key: Key
+    plots: dict[int, Plot] = field(default_factory=dict)
+    values: dict[str, dict[int, list[float]]] = field(default_factory=dict)  # by trait and plot
+    first_line: int = 0
+
+    def without(self, plot_ids: Collection[int]) -> "Record":
+        def rest(by_plot: dict[int, T]) -> dict[int, T]:
+            return {plot_id: item for plot_id, item in by_plot.items() if plot_id not in plot_ids}
+
+        values = {trait: rest(by_plot) for trait, by_plot in self.values.items()}
+        return Record(self.key, rest(self.plots), values, self.first_line)
+
+
+# Each load's plots, described as all files together describe them.
+LISTED_PLOTS = """
+    select listed.load_id, listed.file_plot_id, listed.accession as spelling,
+        named.* exclude (load_id, load_ids, is_check)
+    from stored.current_plots as listed inner join stored.named_plots as named using (plot_id)
+    where named.trial_name is not null
+"""
+
+
+def read_records(connection: Connection, plots: str) -> dict[Key, Record]:
+    """Return the records of a query that has the columns of LISTED_PLOTS. Its loads may be hidden."""
+    records: dict[Key, Record] = {}
+    places: dict[tuple[int, int], tuple[Record, int]] = {}
+    for load_id, file_plot_id, plot_id, trial, accession, spelling, label, position in connection.execute(
+        f"""
+        select load_id, file_plot_id, plot_id, ({TRIAL_COLUMNS}), accession, spelling, plot,
+            (rep, block, row, col)
+        from ({plots}) order by load_id, plot_id, file_plot_id
+        """
+    ).fetchall():
+        key = Key(load_id, Trial(*trial))
+        record = records.get(key) or records.setdefault(key, Record(key, values=defaultdict(dict)))
+        record.plots[plot_id] = Plot(accession, spelling, label, position)
+        places[load_id, file_plot_id] = record, plot_id
+    for load_id, file_plot_id, trait, values, line in connection.execute(
+        f"""
+        select load_id, plot_id, trait, list(value), min(line) from stored.observations
+        where {one_of("load_id", {load_id for load_id, _ in places}, "bigint")} and value is not null
+            and {one_of("plot_id", {plot_id for _, plot_id in places}, "bigint")}
+        group by all order by all
+        """
+    ).fetchall():
+        if place := places.get((load_id, file_plot_id)):
+            record, plot_id = place
+            record.values[trait][plot_id] = values
+            record.first_line = min(record.first_line or line, line)
+    return records

@@ -1,0 +1,142 @@
+"""Finds the pairs of records that deserve a close look, from a sample of each trial's plots."""
+
+from warehouse.loading.conditions import one_of, temporary
+from warehouse.loading.copies.evidence import MIN_DISTINCT
+from warehouse.loading.copies.records import LISTED_PLOTS, TRIAL_COLUMNS, Key, Record, Trial, read_records
+from warehouse.store.catalog import Connection
+
+N_SAMPLED_PLOTS = 20
+MIN_SAMPLE_SHARE = 0.7  # of equal values; well under what a copy has, as a sample varies
+MIN_DISTINCT_IN_ONE_TRAIT = 8
+MAX_REPLICATION_RATIO = 4  # among many more plots of an accession, some have any value by chance
+MIN_SCORED_ACCESSIONS = 10  # the scores of fewer often agree
+# How far a column's values may be from the same ones with more decimals. A few corrected cells may have more.
+ROUNDING = """
+    quantile_disc(
+        case when value = round(value) then 0.5 when value = round(value, 1) then 0.05
+            when value = round(value, 2) then 0.005 else 0.0005 end::double,
+        0.15
+    )
+"""
+PLOTS = "_searched_plots"
+
+
+def find_candidates(connection: Connection, focus: str) -> list[tuple[Record, Record]]:
+    """Return pairs of an earlier and a later record. One of each has a plot that meets the SQL condition."""
+    plots = f"""
+        select *, hash(load_id, {TRIAL_COLUMNS}) as record, hash({TRIAL_COLUMNS}) as trial,
+            coalesce({focus}, false) as is_focus
+        from ({LISTED_PLOTS})
+    """
+    with temporary(connection, PLOTS, plots):
+        pairs = {*_same_places(connection), *_similar_values(connection)}
+        if not pairs:
+            return []
+        chosen = f"from {PLOTS} where {one_of('record', {r for pair in pairs for r in pair}, 'ubigint')}"
+        query = f"select distinct record, load_id, ({TRIAL_COLUMNS}) {chosen}"
+        keys = {r: Key(load_id, Trial(*trial)) for r, load_id, trial in connection.execute(query).fetchall()}
+        records = read_records(connection, chosen)
+
+    def arrival(record: Record) -> tuple[int, int, str]:
+        return record.key.load_id, record.first_line, str(record.key.trial)
+
+    ordered = [sorted((records[keys[r]] for r in pair), key=arrival) for pair in pairs]
+    return [(earlier, later) for earlier, later in sorted(ordered, key=lambda pair: [*map(arrival, pair)])]
+
+
+def _same_places(connection: Connection) -> list[tuple[int, int]]:
+    """Find two loads that put an accession in the same place of one trial, but as two plots."""
+    agree = " and ".join(
+        f"coalesce(one.{c} = other.{c}, true)" for c in ("rep", "block", "row", "col", "plot")
+    )
+    return connection.execute(
+        f"""
+        select distinct least(one.record, other.record), greatest(one.record, other.record)
+        from (from {PLOTS} where is_focus) as one inner join {PLOTS} as other using (trial, accession)
+        where one.load_id != other.load_id and one.plot_id != other.plot_id and {agree}
+            and hash(one.load_id, other.plot_id) not in (select hash(load_id, plot_id) from {PLOTS})
+        """
+    ).fetchall()
+
+
+def _similar_values(connection: Connection) -> list[tuple[int, int]]:
+    """Among records that share half the accessions of the smaller, find those with mostly equal values.
+
+    Each step is stored before the next, which keeps DuckDB from joining all measurements with each other.
+    """
+    overlapping = f"""
+        with entries as materialized (
+            select record, accession, count(*) as n_plots, count(*) over (partition by record) as size,
+                bool_or(bool_or(is_focus)) over (partition by record) as is_focus,
+                any_value(trial_name) as name
+            from {PLOTS} group by record, accession
+        )
+        select distinct
+            if((one.size, one.record) < (other.size, other.record), one.record, other.record) as small,
+            if(small = one.record, other.record, one.record) as large,
+            count(*) as n_accessions, count(*) / least(one.size, other.size) as overlap,
+            one.name = other.name as is_namesake
+        from (from entries where is_focus) as one inner join entries as other using (accession)
+        where one.record != other.record
+        group by one.record, other.record, one.size, other.size, one.name, other.name
+        having overlap >= 0.5 and greatest(sum(one.n_plots), sum(other.n_plots))
+            <= {MAX_REPLICATION_RATIO} * least(sum(one.n_plots), sum(other.n_plots))
+    """
+    with temporary(connection, "_overlapping", overlapping):
+        records = "select unnest([small, large]) from _overlapping"
+        query = f"select distinct load_id from {PLOTS} where record in ({records})"
+        if not (load_ids := [load_id for (load_id,) in connection.execute(query).fetchall()]):
+            return []
+        measured = f"""
+            select record, plots.plot_id, accession, trait, value
+            from (from stored.observations where {one_of("load_id", load_ids, "int")}) as cells
+            inner join ({{plots}}) as plots on cells.load_id = plots.load_id and cells.plot_id = file_plot_id
+            where value is not null
+        """
+        sampled = f"""
+            from (from {PLOTS} semi join _overlapping on record = small) as plots
+            semi join (from stored.observations where {one_of("load_id", load_ids, "int")}) as cells
+                on cells.load_id = plots.load_id and cells.plot_id = file_plot_id
+            qualify row_number() over (partition by record order by hash(plots.plot_id)) <= {N_SAMPLED_PLOTS}
+        """
+        probes = f"""
+            select *, row_number() over () as probe, {ROUNDING} over (partition by record, trait) as rounding
+            from (
+                from ({measured.format(plots=sampled)})
+                -- A value that most plots have says nothing.
+                qualify count(*) over (partition by record, trait, value)
+                    <= greatest(1, count(*) over (partition by record, trait) / 2)
+            )
+        """
+        others = measured.format(plots=f"from {PLOTS} semi join _overlapping on record = large")
+        hits = f"""
+            select probes.record as small, other.record as large, probes.trait, probe, probes.value
+            from (from ({others}) inner join _traits using (record, trait)) as other
+            inner join _probes as probes using (accession, trait)
+            where abs(probes.value - other.value) <= greatest(probes.rounding, other.rounding) + 1e-9
+                and probes.plot_id != other.plot_id
+        """
+        traits = f"select record, trait, {ROUNDING} as rounding from ({others}) group by record, trait"
+        with temporary(connection, "_probes", probes), temporary(connection, "_traits", traits):
+            return connection.execute(
+                f"""
+                with hits as materialized ({hits}),
+                by_trait as (
+                    select small, large, trait, count(distinct probe) as n_equal,
+                        count(distinct value) as n_distinct
+                    from hits semi join _overlapping using (small, large) group by all
+                ),
+                sizes as (select record as small, trait, count(*) as n from _probes group by all),
+                traits as (select record as large, trait from _traits)
+                select least(small, large), greatest(small, large)
+                from _overlapping inner join sizes using (small) semi join traits using (large, trait)
+                left join by_trait using (small, large, trait)
+                group by small, large, overlap, n_accessions, is_namesake
+                having bool_or(n_distinct >= {MIN_DISTINCT_IN_ONE_TRAIT} and n_equal >= 0.85 * overlap * n)
+                or (
+                    sum(n_equal) >= {MIN_SAMPLE_SHARE} * overlap * sum(n)
+                    and (is_namesake or max(n_distinct) >= {MIN_DISTINCT}
+                        or (n_accessions >= {MIN_SCORED_ACCESSIONS} and sum(n_distinct) >= 4))
+                )
+                """
+            ).fetchall()
