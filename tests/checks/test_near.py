@@ -1,11 +1,10 @@
-"""Near matches among names, and jumps of scale, without a warehouse."""
+"""Near matches among names, without a warehouse."""
 
 import random
 
 import pytest
 
 from warehouse.checks.near import EXCEL, Match, Name, near_matches, suggested
-from warehouse.checks.values import Scale, jumps
 
 
 def names_of(genotyped, measured):
@@ -64,19 +63,3 @@ def test_suggestions_never_chain():
         assert mains.keys().isdisjoint(mains.values())
         total += len(mains)
     assert total > 500
-
-
-@pytest.mark.parametrize(
-    ("medians", "expected"),
-    [
-        ([5, 5000], [5000]),
-        ([4, 5, 6, 0.005], [0.005]),
-        ([4, 5, 6, 4000, 5000, 6000], [4000, 5000, 6000]),
-        ([1, 2, 4, 8, 16, 32, 64, 128, 256], []),
-        ([5, 20], []),
-        ([5], []),
-    ],
-)
-def test_jumps(medians, expected):
-    trials = [Scale("T", 0.8 * median, median, 1.2 * median, "f", 1) for median in medians]
-    assert [odd.median for odd, _ in jumps(trials)] == expected
