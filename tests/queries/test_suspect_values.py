@@ -193,9 +193,7 @@ def test_plants_with_gaps_are_levelled_and_a_harvest_of_several_days_is_not(wh, 
 def test_an_old_client_gets_the_same_values(wh):
     wh.load(*(FAULTS / name for name in ("dates.csv", "range.csv", "sorted.csv")))
     query = "select count(*), round(sum(value), 6), (select count(*) from suspect_values) from plot_values"
-    code = (
-        "import duckdb, sys; print(duckdb.connect(sys.argv[1], read_only=True).sql(sys.argv[2]).fetchall())"
-    )
+    code = "import duckdb, sys; print(duckdb.connect(sys.argv[1], True).execute(sys.argv[2]).fetchall())"
     assert peer("duckdb1/bin/python", "-c", code, wh.path / "warehouse.duckdb", query).strip() == str(
         wh.sql(query).rows()
     )
