@@ -31,7 +31,13 @@ def scanned(real_set, tmp_path_factory):
     def get(name):
         warehouse, trait = real_set(name)
         run = functools.partial(
-            warehouse.run, "gwas", trait=trait, weighted=False, transform="none", plots=False
+            warehouse.run,
+            "gwas",
+            trait=trait,
+            weighted=False,
+            transform="none",
+            trial_groups=False,
+            plots=False,
         )
         results = run(dosages="calls", name="calls")
         used = warehouse.sql("from gwas_phenotypes where name = 'calls' order by sample")

@@ -77,8 +77,10 @@ def test_followers_of_a_ranked_scan_keep_its_test_and_the_trait_units(planted):
     options = {"trait": "skewed", "variant": f"m{QTL}", "plots": False}
     ranked, raw = (planted.run("locus", gwas_name=name, name=name, **options) for name in ("default", "raw"))
     assert_allclose(ranked.select("effect", "effect_se"), raw.select("effect", "effect_se"))
-    planted.run("permute", trait="skewed", permutations=199, plots=False)
-    assert 2.5 < planted.sql("select threshold_neg_log10_p from permute_summary").item() < 4.5
+    planted.run("gwas", trait="one", plots=False)
+    planted.run("permute", trait=["one", "skewed"], permutations=199, plots=False)
+    normal, ranked = planted.sql("from permute_summary order by trait")["threshold_neg_log10_p"]
+    assert ranked == pytest.approx(normal, abs=0.4)  # the two traits have the same ranks
     pair = {"trait": "skewed", "pairs": "named", "variant": [f"m{QTL}", "m550"], "plots": False}
     ranked, raw = (planted.run("epistasis", transform=how, name=how, **pair) for how in ("auto", "none"))
     assert_allclose(ranked.select("effect", "se"), raw.select("effect", "se"))
@@ -135,3 +137,14 @@ def test_unequal_replication_is_weighted_by_default_and_trial_groups_are_fitted(
     assert "each of the 2 groups of trials" in wh.notes.text
     alone = wh.run("gwas", trait="b", weighted=True, name="alone", plots=False)
     assert_allclose(alone["neg_log10_p"], weighted.filter(trait="b")["neg_log10_p"], atol=1e-6)
+
+
+def test_a_rare_class_does_not_inflate_the_tests_of_pairs(wh, tmp_path):
+    rng = np.random.default_rng(4)
+    x, rare = rng.binomial(2, 0.15, (90, N)).astype(float), (np.arange(N) < 10).astype(float)
+    wh.load(write_panel(tmp_path / "g.vcf", x), write_values(tmp_path / "v.csv", rare=rare))
+    plain, calibrated = (
+        wh.run("epistasis", transform=how, name=how, keep=100, plots=False) for how in ("none", "auto")
+    )
+    assert (calibrated["p_value"] < 1e-3).sum() <= 8 < (plain["p_value"] < 1e-3).sum()  # 4 are expected
+    assert calibrated.sort("pair")["p_value"].is_sorted()

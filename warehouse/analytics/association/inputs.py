@@ -82,6 +82,8 @@ def gather(options: ScanOptions, trait: str, read: Reader) -> Inputs:
     if found.kind == CLASS:
         check_class(options, target, rows, notes)
     common.check_varies(trait, rows["value"], "genotyped accessions")
+    if not options.trial_groups:
+        rows = rows.drop("trial_group", strict=False)
     is_known = found.kind not in (CLASS, "blup") and bool(rows["error_variance"].sum())
     is_weighted = is_known and options.weighted is not False
     inputs = Inputs(

@@ -24,6 +24,9 @@ class ModelOptions(PanelOptions, ValueOptions, CommonOptions):
     weighted: Annotated[
         bool | None, "Weight accessions by the precision of their values. Default: whenever it is known."
     ] = None
+    trial_groups: Annotated[
+        bool, "Fit a mean for each group of trials that shares no accession with others."
+    ] = True
     pcs: Annotated[int, "Principal components of the genotypes to fit as covariates.", Between(0, 100)] = 0
     covariate: Annotated[
         tuple[str, ...], "Trait or attribute to fit as a covariate, or factor(NAME); repeatable."
