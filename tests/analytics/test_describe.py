@@ -43,7 +43,7 @@ def described(new_warehouse):
     trials = {
         "blocks": shifted(field(1, height=0), 4, 100),
         "pairs": shifted(field(1, n_reps=2, height=0, noise=0.1), 6, 1.2),
-        "plain": shifted(field(1, height=0), 8, -9).with_columns(rep=None, row=None, col=None),
+        "plain": shifted(field(2, height=0), 8, -9).with_columns(rep=None, row=None, col=None),
     }
     wh.load(as_csv(trials, wh.path / "trials.csv"))
     wh.load(write(wh.path / "colours.csv", COLOURS), ordinal="vigour", categorical="colour")
