@@ -111,6 +111,8 @@ def test_a_copy_within_one_file_counts_once(wh):
     wh.load(save(wh, "a.csv", rows + changed(rows, trial="B") + changed(rows, trial="C") + field(2, "D")))
     assert trials(wh) == [("AYT", 2023, "Ib", 30), ("D", 2023, "Ib", 30)]
     assert wh.sql("select count(*) from observations").row(0) == (60,)
+    wh.load(save(wh, "b.csv", rows + changed(rows, trial="B")))  # and it needs no answer when it comes again
+    assert wh.sql("select count(*) from observations").row(0) == (60,)
 
 
 def test_trials_that_only_look_alike_stay_apart(wh):

@@ -17,33 +17,31 @@ SCHEMA = pl.Schema(
 
 
 def link_plots(
-    draft: Draft,
-    owner: int,
-    pairs: Mapping[int, int],
-    target: Trial,
-    whole: Trial | None,
-    *,
-    is_in_one_file: bool,
+    draft: Draft, owner: int, pairs: Mapping[int, int], target: Trial, whole: Trial | None
 ) -> None:
     """Make each plot count as its pair, in every load that lists it.
 
-    The other plots of the trial `whole` move to `target` too. They take new ids, so that a different trial
-    can later have the old name and ids.
+    The other plots of the trial `whole` move to `target` too. Unless their file has the original as well,
+    they take new ids, so that a different trial can later have the old name and ids.
     """
-    connection = draft.connection
     link_id = draft.next_number("plot_links", "link_id")
-    rows = []
-    for load_id, file_plot_id, plot_id, rank, trial in connection.execute(
+    listed = draft.connection.execute(
         f"""
         select load_id, file_plot_id, plot_id, (load_id::bigint << 32) - precedence,
             (trial_name, location, year, season)
         from stored.current_plots
-        where {one_of("plot_id", pairs, "bigint")} or {one_of("trial_name", [whole and whole.name])}
+        where {one_of("plot_id", [*pairs, *pairs.values()], "bigint")}
+            or {one_of("trial_name", [whole and whole.name])}
         """
-    ).fetchall():
+    ).fetchall()
+    originals = set(pairs.values())
+    with_original = {load_id for load_id, _, plot_id, *_ in listed if plot_id in originals}
+    rows = []
+    for load_id, file_plot_id, plot_id, rank, trial in listed:
         if plot_id in pairs or trial == whole:
-            new_id = pairs.get(plot_id) or _moved_id(plot_id, target)
-            rows.append((load_id, file_plot_id, new_id, link_id if is_in_one_file else rank, *target))
+            is_copy = load_id in with_original
+            new_id = pairs.get(plot_id) or (plot_id if is_copy else _moved_id(plot_id, target))
+            rows.append((load_id, file_plot_id, new_id, link_id if is_copy else rank, *target))
     draft.append("plot_links", pl.DataFrame(rows, SCHEMA, orient="row"), load_id=owner, link_id=link_id)
 
 
@@ -72,6 +70,19 @@ def inherit_links(draft: Draft, load_id: int) -> None:
         """,
     )
     draft.append("plot_links", rows, load_id=load_id, link_id=draft.next_number("plot_links", "link_id"))
+
+
+def joined_trials(draft: Draft) -> set[tuple[Trial, Trial]]:
+    """Return each trial whose plots count in another, and that other trial."""
+    rows = draft.connection.execute(
+        """
+        select distinct (plots.trial_name, plots.location, plots.year, plots.season),
+            (links.trial_name, links.location, links.year, links.season)
+        from stored.current_links as links
+        inner join stored.plots on plots.load_id = linked_load_id and plots.plot_id = file_plot_id
+        """
+    ).fetchall()
+    return {(Trial(*source), Trial(*target)) for source, target in rows if source != target}
 
 
 def unlinked_loads(draft: Draft, owners: list[int]) -> list[int]:

@@ -9,7 +9,7 @@ from warehouse.errors import count, listing
 from warehouse.loaders import plain_name
 from warehouse.loading.conditions import one_of
 from warehouse.loading.copies.evidence import weigh
-from warehouse.loading.copies.links import link_plots, unlinked_loads
+from warehouse.loading.copies.links import joined_trials, link_plots, unlinked_loads
 from warehouse.loading.copies.pairing import (
     Pairs,
     contradicts,
@@ -139,6 +139,7 @@ class _Settlement:
     def __init__(self, draft: Draft, arrival: Arrival | None, is_upgrade: bool) -> None:
         self.draft, self.arrival, self.is_upgrade = draft, arrival, is_upgrade
         self.notes: list[str] = []
+        self.joined: set[tuple[Trial, Trial]] = set()
         self.sources: dict[int, str] = {}
         self.answers: dict[int, str | None] = {}
 
@@ -149,6 +150,7 @@ class _Settlement:
         if not copies:
             return set()
         self._read_loads()
+        self.joined = joined_trials(self.draft)
         decided = [(copy, self._decide(copy)) for copy in self._without_excluded(copies)]
         if questions := [copy for copy, answer in decided if answer is None]:
             raise self._question(questions)
@@ -168,9 +170,7 @@ class _Settlement:
             pairs = {b: a for a, b in copy.pairs.items()} if answer == CORRECT else copy.pairs
             # A trial that holds several others, as when its file lacks the location, is not one of them.
             whole = source if source != target and len(targets[source] - targets.keys()) <= 1 else None
-            link_plots(
-                self.draft, self._owner(copy), pairs, target, whole, is_in_one_file=copy.is_in_one_file
-            )
+            link_plots(self.draft, self._owner(copy), pairs, target, whole)
             changed.add(source)
             self.notes.append(self._describe_link(copy, target))
         return again
@@ -231,6 +231,8 @@ class _Settlement:
         if answer:
             return answer
         if copy.is_certain:
+            if (new, old) in self.joined:  # the same copy has come before
+                return MERGE
             if old.is_within(new):
                 return CORRECT
             if new.is_within(old) or self._is_named_after_file(copy.later.key):
@@ -261,6 +263,8 @@ class _Settlement:
         names = [
             (copy.earlier.plots[b].accession, copy.later.plots[a].accession) for a, b in copy.pairs.items()
         ]
+        if copy.is_in_one_file:
+            names = []  # the original's accessions count
         if changed := [f"{before!r} to {after!r}" for before, after in names if before != after]:
             return f"Warning: {note} The later file changes the accession of some: {listing(changed, 3)}."
         if old.is_within(new) or new.is_within(old) or self._answer(copy):
