@@ -26,7 +26,7 @@ def test_gene_action_is_per_copy_whatever_the_ploidy_of_a_missing_call():
     calls = calls_of([0, 1, 2] * 4 + [MISSING], [2] * 12 + [1])
     y = np.array([0, 3, 4] * 4 + [7 / 3])
     model = model_of(y, np.empty((0, 13)), basis_of(None, np.ones(13)))
-    fitted = Fitted(model, SimpleNamespace(calls=lambda _: calls), False, "additive")
+    fitted = Fitted(model, model, SimpleNamespace(calls=lambda _: calls), False, "additive")
     found = gene_action(fitted, pl.DataFrame({"variant_id": [1]}), [])
     assert (found["additive"], found["dominance"]) == pytest.approx((2, 1))
 
