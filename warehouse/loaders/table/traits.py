@@ -9,12 +9,12 @@ import polars as pl
 from warehouse.loaders.table.design import TRIAL
 from warehouse.loaders.table.roles import (
     BREEDBASE_OWN,
-    ONTOLOGY_TRAIT,
     PLANT_COUNTS,
     ROLE_NAMES,
     is_breedbase,
     key,
 )
+from warehouse.loaders.table.roles import ONTOLOGY_TRAIT as ONTOLOGY_TRAIT
 from warehouse.loaders.table.values import looks_numeric
 
 ID_NAME = re.compile(r"(^|[\W_])(?i:(uu)?ids?|barcode)$|[a-z](ID|Id)s?$")

@@ -89,10 +89,10 @@ def _decimals(values: Iterable[float]) -> int:
 
 def _weigh_trait(small: Record, large: Record, trait: str) -> TraitEvidence:
     step = shared_step(small, large, trait)
-    others = defaultdict(list)
+    others: dict[str, list[float]] = defaultdict(list)
     for plot_id, values in large.values[trait].items():
         others[large.plots[plot_id].accession] += values
-    cells = defaultdict(list)  # by accession: plot, value and rounded value
+    cells: dict[str, list[tuple[int, float, int]]] = defaultdict(list)  # plot, value and rounded value
     for plot_id, values in small.values[trait].items():
         if (accession := small.plots[plot_id].accession) in others:
             cells[accession] += [(plot_id, value, round(value / step)) for value in values]
