@@ -11,10 +11,10 @@ from typing import Any, Literal, NamedTuple, TypeVar, get_args, get_origin
 import typer
 
 from warehouse import Listener, Warehouse, analytics
+from warehouse.analytics.results import MADE_BY
 from warehouse.cli import guide
 from warehouse.cli.main import app
-from warehouse.schema.results import MADE_BY
-from warehouse.tasks import browsing
+from warehouse.commands import browsing
 
 T = TypeVar("T", bound=tuple[str, ...])
 DOCS = Path(__file__).parent

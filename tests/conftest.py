@@ -61,7 +61,7 @@ def copy_of(tmp_path):
 @pytest.fixture(autouse=True, scope="session")
 def _coarse_plots():
     """Few tests look at pixels, and those choose their resolution."""
-    from warehouse.report.plots import style
+    from warehouse.analytics.shared.plots import style
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setitem(style.SETTINGS, "savefig.dpi", 72)

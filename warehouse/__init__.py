@@ -4,7 +4,7 @@ __version__ = "0.1.0"
 
 from warehouse.api import Warehouse
 from warehouse.errors import ClusterError, DataError, InputError, StoreError, UsageError, WarehouseError
-from warehouse.listener import Listener
+from warehouse.execution.progress import Listener
 
 __all__ = [
     "ClusterError",

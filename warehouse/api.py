@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from warehouse.listener import Listener
+from warehouse.execution.progress import Listener
 
 if TYPE_CHECKING:
     import polars as pl
@@ -22,7 +22,7 @@ class Warehouse:
     """
 
     def __init__(self, path: PathName | None = None, *, listener: Listener | None = None) -> None:
-        from warehouse.project import find_root
+        from warehouse.store.project import find_root
 
         self.path = find_root(path)
         self._listener = listener or Listener()
@@ -43,9 +43,9 @@ class Warehouse:
 
         `recipe` names a study to start from, such as "cassava-gwas".
         """
-        from warehouse import actions
+        from warehouse.commands import run
 
-        return cls(actions.init(Path(path), example, recipe), listener=listener)
+        return cls(run.init(Path(path), example, recipe), listener=listener)
 
     def load(
         self, *paths: PathName | Sequence[PathName], replace: bool = False, **options: Any
@@ -55,11 +55,11 @@ class Warehouse:
         Return a row per file: `source`, `kind`, `outcome` (loaded, replaced or unchanged), `load_id` and
         `summary`. Of the sources in warehouse.toml, unchanged ones are left out.
         """
-        from warehouse import actions
-        from warehouse.loading.files import Loaded
+        from warehouse.commands import run
+        from warehouse.loaders.load import Loaded
 
         files = [Path(p) for item in paths for p in ([item] if isinstance(item, str | os.PathLike) else item)]
-        return _frame(actions.load(self.path, files, options, replace, self._listener), Loaded)
+        return _frame(run.load(self.path, files, options, replace, self._listener), Loaded)
 
     def run(
         self,
@@ -75,11 +75,11 @@ class Warehouse:
 
         `scheduler` is the address of a Dask scheduler, whose workers then take scans, SNP pairs and folds.
         """
-        from warehouse import actions, cluster
         from warehouse.analytics import find_analysis
+        from warehouse.commands import cluster, run
 
         with cluster.using(scheduler, self.path, self._listener):
-            stored = actions.run(
+            stored = run.run(
                 self.path, analysis, options, plot_format if plots else None, force, self._listener
             )
         view, ids = find_analysis(analysis).writes[0], ", ".join(map(str, stored.run_ids))
@@ -100,37 +100,37 @@ class Warehouse:
 
         Return a row for each: `analysis`, `name`, `outcome` (ran, fresh, skipped or failed) and `detail`.
         """
-        from warehouse import cluster
-        from warehouse.tasks.study import Outcome, run_all
+        from warehouse.commands import cluster
+        from warehouse.commands.study import Outcome, run_all
 
         with cluster.using(scheduler, self.path, self._listener):
             return _frame(run_all(self.path, plot_format if plots else None, force, self._listener), Outcome)
 
     def sql(self, query: str, parameters: Sequence[Any] | dict[str, Any] | None = None) -> "pl.DataFrame":
         """Run one read-only query. `parameters` fill its `?` or `$name` placeholders."""
-        from warehouse import actions
+        from warehouse.commands import run
 
-        with actions.query(self.path, query, parameters, self._listener) as relation:
+        with run.query(self.path, query, parameters, self._listener) as relation:
             frame: pl.DataFrame = relation.pl()
         return frame
 
     def tables(self) -> "pl.DataFrame":
         """Return a row per view, with its description."""
+        from warehouse.commands.browsing import tables
         from warehouse.store.views import View
-        from warehouse.tasks.browsing import tables
 
         return _frame(tables(self.path, self._listener), View)
 
     def describe(self, view: str) -> "pl.DataFrame":
         """Return a row per column of a view, with its type and description."""
+        from warehouse.commands.browsing import describe
         from warehouse.store.views import Column
-        from warehouse.tasks.browsing import describe
 
         return _frame(describe(self.path, view, self._listener)[1], Column)
 
     def status(self) -> "pl.DataFrame":
         """Return a row per source, dataset, trait and result: its `kind`, `name`, `state` and `detail`."""
-        from warehouse.status import Item, status
+        from warehouse.commands.status import Item, status
 
         return _frame(status(self.path, self._listener), Item)
 
@@ -139,7 +139,7 @@ class Warehouse:
 
         Return the columns of `load` for every source; `outcome` can also be `waiting` or `failed`.
         """
-        from warehouse.tasks.ingest import Outcome, ingest
+        from warehouse.commands.ingest import Outcome, ingest
 
         return _frame(ingest(self.path, dry_run, self._listener), Outcome)
 
@@ -154,7 +154,7 @@ class Warehouse:
         replace: bool = False,
     ) -> int:
         """Make the dataset `into`, which from then on follows `datasets`. Return the number of its load."""
-        from warehouse.tasks.merge import merge_datasets
+        from warehouse.commands.merge import merge_datasets
 
         flags = {"all_variants": all_variants, "same_strand": same_strand, "fix_strand": fix_strand}
         return merge_datasets(self.path, datasets, into, self._listener, replace=replace, **flags)
@@ -174,14 +174,14 @@ class Warehouse:
 
     def report(self, output: PathName | None = None) -> list[Path]:
         """Write the report, by default as report.html in the warehouse, and its workbook. Return both."""
-        from warehouse.tasks.report import report
+        from warehouse.commands.report import report
 
         return report(self.path, None if output is None else Path(output), self._listener)
 
     def refresh(self, *, scheduler: str | None = None) -> "pl.DataFrame":
         """Recompute the stale results. Return a row for each, with its `outcome`, `reasons` and `changes`."""
-        from warehouse import cluster
-        from warehouse.tasks.refresh import Refreshed, refresh
+        from warehouse.commands import cluster
+        from warehouse.commands.refresh import Refreshed, refresh
 
         with cluster.using(scheduler, self.path, self._listener):
             return _frame(refresh(self.path, self._listener), Refreshed)
@@ -192,36 +192,36 @@ class Warehouse:
 
     def undo(self, load: int | PathName, *more: int | PathName, reason: str | None = None) -> list[int]:
         """Take back loads, each given by its number, file or dataset, or as "last". Return their numbers."""
-        from warehouse.tasks.undo import undo
+        from warehouse.commands.undo import undo
 
         loads = [os.fspath(own) if isinstance(own, os.PathLike) else str(own) for own in (load, *more)]
         return undo(self.path, loads, reason, self._listener)
 
     def exclude(self, *, reason: str, **scope: Any) -> int:
         """Set aside what matches all of `scope`, the command's flags. Return the exclusion's number."""
+        from warehouse.commands.exclude import exclude
         from warehouse.schema.options import build
         from warehouse.schema.scope import Scope
-        from warehouse.tasks.exclude import exclude
 
         return exclude(self.path, build(Scope, scope, "exclude"), reason, self._listener)
 
     def restore(self, exclusion_id: int) -> None:
         """Take an exclusion back."""
-        from warehouse.tasks.exclude import restore
+        from warehouse.commands.exclude import restore
 
         restore(self.path, exclusion_id, self._listener)
 
     def accept(self, *, reason: str, **scope: Any) -> int:
         """Let in the suspect values that match `scope`, the command's flags. Return its number."""
+        from warehouse.commands.accept import accept
         from warehouse.schema.options import build
         from warehouse.schema.suspects import SuspectScope
-        from warehouse.tasks.accept import accept
 
         return accept(self.path, build(SuspectScope, scope, "accept"), reason, self._listener)
 
     def revoke(self, acceptance_id: int) -> None:
         """Take an acceptance back."""
-        from warehouse.tasks.accept import revoke
+        from warehouse.commands.accept import revoke
 
         revoke(self.path, acceptance_id, self._listener)
 
@@ -229,13 +229,13 @@ class Warehouse:
         self, name: str, accessions: PathName | Iterable[str] | None = None, *, sql: str | None = None
     ) -> list[str]:
         """Store some names, a file of names or a query's accessions as a named list, and return them."""
-        from warehouse.tasks.lists import save_list
+        from warehouse.commands.lists import save_list
 
         names = Path(accessions) if isinstance(accessions, str | os.PathLike) else accessions
         return save_list(self.path, name, names, sql, self._listener)
 
     def drop_list(self, name: str) -> None:
-        from warehouse.tasks.lists import drop_list
+        from warehouse.commands.lists import drop_list
 
         drop_list(self.path, name, self._listener)
 
@@ -243,7 +243,7 @@ class Warehouse:
         self, result: str | int, *, trait: str | None = None, name: str | None = None
     ) -> list[dict[str, Any]]:
         """Trace the results of an analysis, or a run by its number, as `warehouse explain --json` does."""
-        from warehouse.tasks.explain import explain
+        from warehouse.commands.explain import explain
 
         return explain(self.path, result, trait, name, self._listener)
 
@@ -251,7 +251,7 @@ class Warehouse:
         self, result: str | int, *, trait: str | None = None, name: str | None = None, kind: str | None = None
     ) -> "Figure":
         """Return a stored result's first figure, or that of a `kind` such as "qq". No file is written."""
-        from warehouse.tasks.plot import Wanted, first_figure
+        from warehouse.commands.plot import Wanted, first_figure
 
         return first_figure(self.path, Wanted(result, trait, name, kind), self._listener)
 
@@ -259,31 +259,31 @@ class Warehouse:
         self, result: str | int, *, trait: str | None = None, name: str | None = None
     ) -> "dict[str, Figure]":
         """Return all the figures of a stored result, by their kind."""
-        from warehouse.tasks.plot import Wanted, figures
+        from warehouse.commands.plot import Wanted, figures
 
         return figures(self.path, Wanted(result, trait, name), self._listener)
 
     def drop(self, result: str | int, *, trait: str | None = None, name: str | None = None) -> int:
         """Remove one result from the views, and return its run's number."""
-        from warehouse.tasks.results import drop
+        from warehouse.commands.results import drop
 
         return drop(self.path, result, trait, name, self._listener)
 
     def vacuum(self, *, grace_minutes: float = 60) -> int:
         """Remove replaced data and superseded results, and return the bytes freed."""
-        from warehouse.tasks.vacuum import vacuum
+        from warehouse.commands.vacuum import vacuum
 
         return vacuum(self.path, grace_minutes, self._listener)
 
     def verify(self) -> "pl.DataFrame":
         """Check the stored files' checksums. Return a row per fault: `file`, `table`, `problem`."""
-        from warehouse.tasks.verify import Damage, verify
+        from warehouse.commands.verify import Damage, verify
 
         return _frame(verify(self.path, self._listener), Damage)
 
     def backup(self, folder: PathName) -> "Warehouse":
         """Copy the last commit to a new or empty folder, and return the copy."""
-        from warehouse.tasks.backup import backup
+        from warehouse.commands.backup import backup
 
         backup(self.path, Path(folder), self._listener)
         return Warehouse(folder, listener=self._listener)

@@ -11,7 +11,7 @@ from pathlib import Path
 import polars as pl
 
 from tests.analytics.programmes import Programme, fit, score, simulate
-from warehouse.analytics.trials import model
+from warehouse.analytics.shared.trials import model
 
 PROGRAMMES = {
     "steady-gain": Programme(),

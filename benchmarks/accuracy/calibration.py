@@ -13,9 +13,9 @@ import numpy as np
 from scipy import stats
 
 from benchmarks.accuracy.planted_panels import read_genotypes, reader, scaled
-from warehouse.stats import calibration
-from warehouse.stats.scan import Trait, scan_traits
-from warehouse.stats.scanner import Method
+from warehouse.stats.scan import calibration
+from warehouse.stats.scan.association import Trait, scan_traits
+from warehouse.stats.scan.scanner import Method
 
 KINDS = {
     "normal": lambda z: z,

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import polars as pl
 
-from tests.csq import as_csq_spells, compared, compared_case, planted, sequences_of
+from tests.analytics.genes.csq import as_csq_spells, compared, compared_case, planted, sequences_of
 from tests.support import real
-from warehouse.loaders.reference.models import read_models
+from warehouse.loaders.genes.parse import read_models
 
 N_PLANTED = 3000  # of each kind
 

@@ -11,9 +11,10 @@ from dataclasses import replace
 import numpy as np
 
 from warehouse import Warehouse
-from warehouse.stats import p_values, pair_search, pair_tests
-from warehouse.stats.kinship import standardize
-from warehouse.stats.pair_search import Pairs, Search, search_pairs
+from warehouse.stats.general import p_values
+from warehouse.stats.population.kinship import standardize
+from warehouse.stats.scan import pair_search, pair_tests
+from warehouse.stats.scan.pair_search import Pairs, Search, search_pairs
 
 PLANTED, STORED_P = 3, 1e-4
 

@@ -47,7 +47,7 @@ def score(panel: dict[str, np.ndarray], p: np.ndarray) -> np.ndarray:
 
 
 def ours(panel: dict[str, np.ndarray], stay_p: float) -> np.ndarray:
-    from warehouse.stats.farmcpu import Markers, farmcpu
+    from warehouse.stats.scan.farmcpu import Markers, farmcpu
 
     markers = Markers(
         reader(panel["dosages"]), panel["chrom"], panel["pos"].astype(float), len(panel["pcs"].T)

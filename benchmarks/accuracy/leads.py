@@ -10,11 +10,12 @@ import sys
 import numpy as np
 
 from benchmarks.accuracy.planted_panels import reader, scaled
-from warehouse.stats import p_values, stepwise
-from warehouse.stats.clump import in_ld
-from warehouse.stats.conditional import Candidates
-from warehouse.stats.scan import Trait, scan_traits
-from warehouse.stats.scanner import Method
+from warehouse.stats.general import p_values
+from warehouse.stats.scan import stepwise
+from warehouse.stats.scan.association import Trait, scan_traits
+from warehouse.stats.scan.clump import in_ld
+from warehouse.stats.scan.conditional import Candidates
+from warehouse.stats.scan.scanner import Method
 
 CHROMOSOMES, SNPS_EACH, WINDOW = 18, 150, 50  # a chromosome has 30 Mb and 1.2 Morgans; the window is 10 Mb
 CHROM = np.repeat(np.arange(CHROMOSOMES), SNPS_EACH)

@@ -7,7 +7,7 @@ import sys
 
 from Bio import SwissProt
 
-from warehouse.stats.membrane import WINDOW, helix_centres, tendency_profile
+from warehouse.stats.genes.membrane import WINDOW, helix_centres, tendency_profile
 
 LEAST_OVERLAP = 5
 

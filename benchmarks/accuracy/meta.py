@@ -12,9 +12,10 @@ import numpy as np
 import polars as pl
 
 from warehouse import Listener, Warehouse
-from warehouse.stats import meta, p_values
-from warehouse.stats.scan import Trait, scan_traits
-from warehouse.stats.scanner import Method
+from warehouse.stats.general import p_values
+from warehouse.stats.scan import meta
+from warehouse.stats.scan.association import Trait, scan_traits
+from warehouse.stats.scan.scanner import Method
 
 ENVIRONMENTS, EVERY = 4, 10  # one SNP in EVERY is used
 METHOD = Method(mixed=True, loco=False, exact=False, pcs=0, coding="additive")

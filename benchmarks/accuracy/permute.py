@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.accuracy.planted_panels import read_genotypes, reader
-from warehouse.stats.kinship import standardize
-from warehouse.stats.permutation import Rescan, threshold
-from warehouse.stats.scanner import Method
+from warehouse.stats.population.kinship import standardize
+from warehouse.stats.scan.permutation import Rescan, threshold
+from warehouse.stats.scan.scanner import Method
 
 PERMUTATIONS, ALPHA = 199, 0.05
 

@@ -2,7 +2,7 @@ import pytest
 
 from tests.analytics.panels import REAL_SETS
 from tests.support import real
-from warehouse.starter import EXAMPLE, EXAMPLE_FILES
+from warehouse.commands.init import EXAMPLE, EXAMPLE_FILES
 
 
 @pytest.fixture(scope="session")

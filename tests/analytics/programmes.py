@@ -10,9 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from warehouse.analytics.trials import blup, model
-from warehouse.analytics.trials.formula import parse_formula
-from warehouse.analytics.trials.plots import VALUE, Inputs
+from warehouse.analytics.shared.trials import model
+from warehouse.analytics.shared.trials.formula import parse_formula
+from warehouse.analytics.shared.trials.plot_data import VALUE, Inputs
+from warehouse.analytics.trials.blup import analysis as blup
 
 STAGES = (("CET", 1.0, 1, 1), ("PYT", 0.25, 2, 3), ("UYT", 0.08, 3, 6))  # share kept, replicates, sites
 FIRST_YEAR, COLUMNS, FOUNDERS, PARENTS = 2011, 12, 60, 16

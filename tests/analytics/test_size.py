@@ -6,11 +6,13 @@ from polars.testing import assert_frame_equal
 
 from tests import dense
 from tests.analytics.panels import write_panel, write_values
-from warehouse import DataError, WarehouseError, resources
-from warehouse.analytics.association import gwas
-from warehouse.analytics.diversity import matrices
-from warehouse.analytics.prediction import predict
-from warehouse.stats import gblup, marker_gblup, marker_space
+from warehouse import DataError, WarehouseError
+from warehouse.analytics.association.gwas import analysis as gwas
+from warehouse.analytics.selection.predict import analysis as predict
+from warehouse.analytics.shared.distances import matrices
+from warehouse.execution import resources
+from warehouse.stats.linalg import marker_space
+from warehouse.stats.mixed import gblup, marker_gblup
 
 VIEWS = {
     "predict": ["breeding_values", "marker_effects", "prediction_summary", "prediction_accuracy"],

@@ -7,14 +7,14 @@ import shutil
 import numpy as np
 import pytest
 
+from tests.commands.programme import command
 from tests.support import folder_state, real, vcf_text, write
-from tests.tasks.programme import command
 from warehouse import Listener, Warehouse
 from warehouse.checks import output
 from warehouse.checks.run import check
 from warehouse.errors import UsageError
-from warehouse.project import read_project
-from warehouse.session import writing
+from warehouse.store.project import read_project
+from warehouse.store.session import writing
 
 NAMES = [f"A{number:02}" for number in range(12)]
 ODD = {"Mavuno": "MAVUNO", "MARCH1": "1-Mar", "007": "7", "=x,y": "=X,Y", "Kasetsart": "KU50"}

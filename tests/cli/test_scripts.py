@@ -13,7 +13,7 @@ from tests.support import write
 from warehouse.cli.console import Console
 from warehouse.cli.scripts import print_json
 from warehouse.errors import StoreError
-from warehouse.listener import Listener, listening, tracked
+from warehouse.execution.progress import Listener, listening, tracked
 
 
 def parsed(text):
@@ -70,7 +70,7 @@ def test_ingest_keeps_its_report_beside_an_error(call, monkeypatch):
     def fail(*_):
         raise StoreError("The disk is full.")
 
-    monkeypatch.setattr("warehouse.tasks.refresh.refresh", fail)
+    monkeypatch.setattr("warehouse.commands.refresh.refresh", fail)
     found = parsed(call("ingest", "--refresh", "--json").out)
     assert (found["sources"], found["error"]["message"]) == ([], "The disk is full.")
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.tasks.programme import analysed
+from tests.commands.programme import analysed
 
 
 @pytest.fixture(scope="session")

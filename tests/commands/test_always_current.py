@@ -14,14 +14,14 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from tests.analytics.panels import names
+from tests.commands.programme import DOSAGES, SOURCES, N, plots, write_plots
 from tests.support import vcf_text, write
-from tests.tasks.programme import DOSAGES, SOURCES, N, plots, write_plots
 from warehouse import DataError, Listener
-from warehouse.project import read_project
-from warehouse.run_records import title_of
-from warehouse.runner import Runner
-from warehouse.session import reading, writing
+from warehouse.runs.records import title_of
+from warehouse.runs.runner import Runner
 from warehouse.store.inputs import frame
+from warehouse.store.project import read_project
+from warehouse.store.session import reading, writing
 
 COLUMNS = {"trial": 0, "plot": 2, "accession": 3, "trait": 4}
 RUNS = [

@@ -3,9 +3,9 @@
 import pytest
 
 from tests.analytics.panels import names, write_panel
+from tests.commands.programme import DOSAGES, command, one, states
 from tests.store.small import heights, trial
 from tests.support import write
-from tests.tasks.programme import DOSAGES, command, one, states
 from warehouse import DataError, UsageError
 
 YEARS = "trial,year,plot,accession,height,weight\n"

@@ -10,13 +10,14 @@ from concurrent.futures import ThreadPoolExecutor
 import duckdb
 import pytest
 
+from tests.commands.programme import SOURCES
 from tests.store.small import VCF, heights, trial
 from tests.support import cli, folder_state, write
-from tests.tasks.programme import SOURCES
 from warehouse import StoreError
-from warehouse.loading import candidate, files
+from warehouse.commands import ingest
+from warehouse.loaders import load
+from warehouse.loaders.sources import candidate
 from warehouse.store.draft import Draft
-from warehouse.tasks import ingest
 
 
 @pytest.fixture
@@ -86,10 +87,10 @@ def test_a_bad_correction_leaves_the_earlier_rows(wh):
 
 
 def test_a_fault_of_our_own_in_one_file_stops_no_other(wh, monkeypatch):
-    def faulty(draft, file, listener, real=files.load_file):
+    def faulty(draft, file, listener, real=load.load_file):
         return real(draft, file, listener) if file.source != "in/a.csv" else 1 / 0
 
-    monkeypatch.setattr(files, "load_file", faulty)
+    monkeypatch.setattr(load, "load_file", faulty)
     drop(wh, "a.csv", trial("a", 1, 2)), drop(wh, "b.csv", trial("b", 4, 5))
     assert outcomes(wh) == {"a.csv": "failed", "b.csv": "loaded"}
 
@@ -127,12 +128,12 @@ def test_a_file_must_rest_before_it_is_loaded(wh, monkeypatch):
 
 
 def test_a_file_that_changes_while_others_load_waits(wh, monkeypatch):
-    def overwrite(draft, file, listener, real=files.load_file):
+    def overwrite(draft, file, listener, real=load.load_file):
         drop(wh, "b.csv", trial("b", 4))
         return real(draft, file, listener)
 
     drop(wh, "a.csv", trial("a", 1, 2)), drop(wh, "b.csv", trial("b", 4, 5, 6))
-    monkeypatch.setattr(files, "load_file", overwrite)
+    monkeypatch.setattr(load, "load_file", overwrite)
     assert outcomes(wh) == {"a.csv": "loaded", "b.csv": "waiting"}
 
 

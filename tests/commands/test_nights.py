@@ -2,10 +2,10 @@
 
 import pytest
 
-from tests.loading.steps import calls
+from tests.commands.programme import SOURCES
+from tests.loaders.steps import calls
 from tests.store.small import heights, trial
 from tests.support import vcf_text, write
-from tests.tasks.programme import SOURCES
 
 BATCHES = SOURCES + 'dataset = "main"\njoin = true\n'
 

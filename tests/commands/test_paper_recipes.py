@@ -7,16 +7,16 @@ import numpy as np
 import polars as pl
 import pytest
 
-from tests.loaders.marker_files import table
+from tests.loaders.genotypes.marker_files import table
 from tests.support import ROOT, vcf_text, write
+from warehouse.commands.init import RECIPES
 from warehouse.errors import UsageError
-from warehouse.project import read_project
 from warehouse.report.plots import figures_of
-from warehouse.runner import Runner
-from warehouse.session import reading, writing
-from warehouse.starter import RECIPES
+from warehouse.runs.runner import Runner
+from warehouse.runs.study_order import ordered_steps
 from warehouse.store.inputs import frame
-from warehouse.tasks.study_order import ordered_steps
+from warehouse.store.project import read_project
+from warehouse.store.session import reading, writing
 
 COUNTRIES = ("NGA", "TGO", "GHA")
 

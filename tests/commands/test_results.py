@@ -6,7 +6,7 @@ import json
 import duckdb
 import pytest
 
-from tests.tasks.programme import command, one, plots, states, write_plots
+from tests.commands.programme import command, one, plots, states, write_plots
 from warehouse import DataError, UsageError
 from warehouse.store.manifest import read_manifest
 

@@ -5,18 +5,18 @@ import duckdb
 import numpy as np
 import pytest
 
-from tests.tasks.programme import command
+from tests.commands.programme import command
 from warehouse import Warehouse
 from warehouse.analytics import CATALOGUE
+from warehouse.commands.init import RECIPES, lay_out, recipe_names
 from warehouse.errors import DataError, InputError, UsageError
-from warehouse.listener import Listener
-from warehouse.project import read_project
-from warehouse.run_options import resolve_options
-from warehouse.runner import Runner
-from warehouse.session import reading
-from warehouse.starter import RECIPES, lay_out, recipe_names
-from warehouse.tasks.study_data import DEFAULT_STUDY, TAKES
-from warehouse.tasks.study_order import ordered_steps
+from warehouse.execution.progress import Listener
+from warehouse.runs.needs import DEFAULT_STUDY, TAKES
+from warehouse.runs.options import resolve_options
+from warehouse.runs.runner import Runner
+from warehouse.runs.study_order import ordered_steps
+from warehouse.store.project import read_project
+from warehouse.store.session import reading
 
 SOURCES = '[[sources]]\npath = "calls.vcf"\n[[sources]]\npath = "plots.csv"\nnumeric = ["flat"]\n'
 

@@ -21,13 +21,16 @@ from polars.testing import assert_frame_equal
 
 from tests.analytics.panels import names, write_panel
 from tests.support import ROOT, Notes, cli, folder_state, write
-from warehouse import ClusterError, DataError, UsageError, actions, cluster, parallel, resources
+from warehouse import ClusterError, DataError, UsageError
 from warehouse.analytics import find_analysis
-from warehouse.cluster import client, parcels, worker
-from warehouse.project import read_project
-from warehouse.session import reading
-from warehouse.stats import marker_space, scanner
+from warehouse.commands import cluster, run
+from warehouse.execution import parallel, resources
+from warehouse.execution.dask import client, parcels, worker
+from warehouse.stats.linalg import marker_space
+from warehouse.stats.scan import scanner
 from warehouse.store.inputs import rows_of_runs
+from warehouse.store.project import read_project
+from warehouse.store.session import reading
 
 N = 100
 WORK = {
@@ -151,7 +154,7 @@ def tables_of(wh, work, scheduler=None):
         patch.setenv(resources.THREADS, "1")  # as in a task: BLAS may sum otherwise on more
         if work != "traits":  # whose scans start in the workers
             patch.setattr(scanner, "SMALL_PANEL", 0)  # in float32, another order of sums would show
-        run_ids = actions.run(wh.path, analysis, options, None, True, wh.notes).run_ids
+        run_ids = run.run(wh.path, analysis, options, None, True, wh.notes).run_ids
     with reading(read_project(wh.path), wh.notes) as connection:
         views = find_analysis(analysis).writes
         return {view: rows_of_runs(connection, f"stored.{view}", run_ids).drop("run_id") for view in views}

@@ -8,10 +8,11 @@ import sys
 
 import pytest
 
-from warehouse import InputError, resources
-from warehouse.parallel import cores
-from warehouse.project import read_project
-from warehouse.resources import Limits, TooLargeError, capped, check_memory, container_limits
+from warehouse import InputError
+from warehouse.execution import resources
+from warehouse.execution.parallel import cores
+from warehouse.execution.resources import Limits, TooLargeError, capped, check_memory, container_limits
+from warehouse.store.project import read_project
 
 NONE = math.inf
 V1 = "5:cpu,cpuacct:/{0}\n4:memory:/{0}\n3:cpuset:/\n0::/\n"

@@ -6,7 +6,7 @@ import re
 import polars as pl
 import pytest
 
-from tests.loaders.stored import columns, read
+from tests.loaders.genotypes.parsed import columns, read
 from tests.support import folder_state, peer, real, vcf_text, write
 from warehouse.errors import DataError, UsageError
 

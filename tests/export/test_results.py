@@ -11,8 +11,8 @@ import polars as pl
 import pytest
 from python_calamine import CalamineWorkbook
 
+from tests.commands.programme import command
 from tests.support import peer, vcf_text, write
-from tests.tasks.programme import command
 from warehouse.errors import DataError, UsageError
 
 NAMES = ["007", "1E5", "=1+1", "MARCH1", "XR 1", *(f"s{i}" for i in range(35))]

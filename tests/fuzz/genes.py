@@ -7,8 +7,8 @@ from urllib.parse import unquote
 from tests.fuzz.seeds import tabbed
 from tests.support import vcf_text
 from warehouse.errors import InputError
-from warehouse.loaders.annotation.vcf_predictions import read_vcf_predictions
-from warehouse.loaders.reference.models import read_models
+from warehouse.loaders.genes.parse import read_models
+from warehouse.loaders.predictions.vcf import read_vcf_predictions
 
 
 def lines(*features):

@@ -1,4 +1,4 @@
-"""Plain parsers, a cell at a time, of what docs/genotypes.md says a file means.
+"""Plain parsers, a cell at a time, of what docs/data/genotypes.md says a file means.
 
 Each returns a list of (position, calls) for a file that loads. A call is its dosage, ploidy, DP, GQ and DS.
 """

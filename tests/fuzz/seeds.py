@@ -8,8 +8,8 @@ import zipfile
 
 import xlsxwriter
 
-from tests.loaders import marker_files
-from tests.loaders.test_vcf_files import bgzf_block
+from tests.loaders.genotypes import marker_files
+from tests.loaders.genotypes.test_vcf_files import bgzf_block
 from tests.support import vcf_text
 
 TOKENS = [

@@ -7,8 +7,15 @@ import re
 
 from tests.fuzz.seeds import tabbed
 from warehouse.loaders import format_of
-from warehouse.loaders.annotation import expression, functions, maps, predictions
-from warehouse.loaders.table import dictionary, passports, phenotypes, synonyms, trials
+from warehouse.loaders.expression import parse as expression
+from warehouse.loaders.functions import parse as functions
+from warehouse.loaders.map import parse as maps
+from warehouse.loaders.passports import parse as passports
+from warehouse.loaders.phenotypes import parse as phenotypes
+from warehouse.loaders.predictions import parse as predictions
+from warehouse.loaders.synonyms import parse as synonyms
+from warehouse.loaders.traits import parse as dictionary
+from warehouse.loaders.trials import parse as trials
 from warehouse.schema.annotation_options import AnnotationOptions
 
 NOTHING = phenotypes.Known({}, set(), {"trial_name": [], "location": []})

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from tests.fuzz import genes, plain, seeds, tables
-from tests.loaders.stored import read
+from tests.loaders.genotypes.parsed import read
 from warehouse.errors import InputError, UsageError
-from warehouse.loaders.genotype_file import open_genotypes
-from warehouse.loaders.reference.fasta import read_proteins
-from warehouse.loaders.workbook import _read_pages, read_pages
-from warehouse.loading.genotypes import _packed
+from warehouse.loaders.genotypes.parse import open_genotypes
+from warehouse.loaders.genotypes.writer import _packed
+from warehouse.loaders.shared.reference.fasta import read_proteins
+from warehouse.loaders.shared.workbook import _read_pages, read_pages
 from warehouse.schema.genotype_options import GenotypeOptions
 
 

@@ -8,8 +8,8 @@ from tests.fuzz import genes, seeds
 from tests.fuzz.targets import TARGETS
 from tests.support import vcf_text, write
 from warehouse.errors import InputError
-from warehouse.loaders.annotation.vcf_predictions import read_vcf_predictions
-from warehouse.loaders.reference.models import read_models
+from warehouse.loaders.genes.parse import read_models
+from warehouse.loaders.predictions.vcf import read_vcf_predictions
 
 SLOW = ("plots", "records", "annotation", "ann", "gff", "sheet")
 

@@ -1,6 +1,6 @@
 """Short ways to change a warehouse's genotypes and to read them back."""
 
-from warehouse.tasks.merge import merge_datasets
+from warehouse.commands.merge import merge_datasets
 
 
 def exclude(wh, dataset, sample):

@@ -5,13 +5,13 @@ import pytest
 
 from tests.support import real, vcf_text, write
 from warehouse.errors import InputError, UsageError
-from warehouse.loaders.annotation.expression import read_expression
-from warehouse.loaders.annotation.functions import read_functions
-from warehouse.loaders.annotation.maps import read_map
-from warehouse.loaders.annotation.predictions import read_predictions
-from warehouse.loaders.annotation.signatures import annotation_format, is_annotated_sites
-from warehouse.loaders.annotation.vcf_predictions import read_vcf_predictions
-from warehouse.loaders.text import top_rows
+from warehouse.loaders.expression.parse import read_expression
+from warehouse.loaders.functions.parse import read_functions
+from warehouse.loaders.map.parse import read_map
+from warehouse.loaders.predictions.parse import read_predictions
+from warehouse.loaders.predictions.vcf import read_vcf_predictions
+from warehouse.loaders.shared.annotation.headers import annotation_format, is_annotated_sites
+from warehouse.loaders.shared.text import top_rows
 from warehouse.schema.annotation_options import AnnotationOptions
 
 ANN_HEADER = '##INFO=<ID=ANN,Number=.,Type=String,Description="Functional annotations">'

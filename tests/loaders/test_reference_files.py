@@ -6,9 +6,9 @@ from tests.reference_files import write_reference
 from tests.support import real, write
 from warehouse.errors import InputError
 from warehouse.loaders import format_of
-from warehouse.loaders.reference.chrom_map import read_chrom_map
-from warehouse.loaders.reference.fasta import BASES, Header, read_fasta, read_proteins
-from warehouse.loaders.reference.models import read_models
+from warehouse.loaders.genes.parse import read_models
+from warehouse.loaders.shared.reference.chrom_map import read_chrom_map
+from warehouse.loaders.shared.reference.fasta import BASES, Header, read_fasta, read_proteins
 
 PHYTOZOME = """\
 gene 10 90 . - . ID=Manes.01G000100.v6.1;Name=Manes.01G000100
@@ -113,7 +113,7 @@ def test_bad_gene_models_are_refused(tmp_path, text, problem):
 
 @pytest.mark.parametrize("size", [3, 7, 1000])
 def test_fasta_reads_alike_in_pieces_of_any_size(tmp_path, monkeypatch, size):
-    monkeypatch.setattr("warehouse.loaders.lines.CHUNK_BYTES", size)
+    monkeypatch.setattr("warehouse.loaders.shared.lines.CHUNK_BYTES", size)
     path = write(tmp_path / "g.fa", "\ufeff>a one > two\r\nAC gt\r\n\r\nNN\r\n> b\nacgtacgtac")
     items = list(read_fasta(path, BASES, "a base"))
     assert [item for item in items if isinstance(item, Header)] == [(1, "a", "one > two"), (5, "b", "")]

@@ -5,11 +5,10 @@ import pytest
 
 from tests.reference_files import fasta_text, random_bases, variants_text, write_reference
 from tests.support import write
-from warehouse import session
 from warehouse.errors import DataError, InputError
-from warehouse.listener import Listener
-from warehouse.project import read_project
-from warehouse.store import reference
+from warehouse.execution.progress import Listener
+from warehouse.store import reference, session
+from warehouse.store.project import read_project
 
 
 @pytest.fixture(scope="module")
@@ -108,7 +107,7 @@ def test_genes_past_the_genome_s_ends_are_refused(wh, old, tmp_path):
 
 def test_stored_bases_are_the_file_s_across_stretches(wh, tmp_path, monkeypatch):
     monkeypatch.setattr(reference, "CACHED_BASES", 100)
-    for module in ("warehouse.store.reference", "warehouse.loading.genome"):
+    for module in ("warehouse.store.reference", "warehouse.loaders.genome.store"):
         monkeypatch.setattr(f"{module}.CHUNK_BASES", 16)
         monkeypatch.setattr(f"{module}.WINDOW_BASES", 64)
     rng = random.Random(1)

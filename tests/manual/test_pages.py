@@ -12,10 +12,10 @@ from tests.support import ROOT, write
 from warehouse import Listener
 from warehouse.analytics import CATALOGUE, find_analysis
 from warehouse.cli.flags import typed
-from warehouse.project import read_project
-from warehouse.run_options import name_options, resolve_options
+from warehouse.runs.options import name_options, resolve_options
 from warehouse.schema.options import build
-from warehouse.session import reading
+from warehouse.store.project import read_project
+from warehouse.store.session import reading
 
 LANGUAGES = {"sh", "sql", "toml", "python", "r", "json", "csv", "ini", "text"}
 QUERY = re.compile(r"(select|from|with|pivot)\s", re.IGNORECASE)

@@ -14,10 +14,10 @@ from tests.manual.pages import read, shell_commands, warehouse_arguments
 from tests.support import PEERS, ROOT, peer, write
 from warehouse import Listener
 from warehouse.cli.main import app
-from warehouse.project import read_project
-from warehouse.session import reading
-from warehouse.starter import EXAMPLE
-from warehouse.tasks import study_data
+from warehouse.commands.init import EXAMPLE
+from warehouse.runs import needs
+from warehouse.store.project import read_project
+from warehouse.store.session import reading
 
 PLANTED = ["S16_1613987", "S14_11394854"]
 TRIALS = pl.read_csv(EXAMPLE / "simulated_trials.csv", skip_rows=1)
@@ -98,7 +98,7 @@ def check_tutorial(demo):
 
 def check_cookbook(demo):
     """Every question has an answer, and those that the raw files can give agree with them."""
-    rows = dict(enumerate(answers("docs/cookbook.md", demo), 1))
+    rows = dict(enumerate(answers("docs/guide/cookbook.md", demo), 1))
     assert len(rows) == 20
     for number, frame in rows.items():
         assert 0 < frame.height <= 100 and not frame.is_duplicated().any(), number
@@ -143,8 +143,8 @@ def check_cookbook(demo):
 def check_clients(demo, variables):
     assert (variables["wide"].height, variables["stock"].height) == (10, 2) and variables["figure"].axes
     assert (demo.parent / "blups.parquet").exists()
-    assert answers("docs/clients.md", demo)[0]["comment"].null_count() == 0
-    (script,) = (block.code for block in read(ROOT / "docs/clients.md").blocks if block.language == "r")
+    assert answers("docs/guide/clients.md", demo)[0]["comment"].null_count() == 0
+    (script,) = (block.code for block in read(ROOT / "docs/guide/clients.md").blocks if block.language == "r")
     checks = "stopifnot(dim(dosages) == c(360, 220), nrow(plots) == 2472)"
     if (PEERS / "r").exists() or os.environ.get("WAREHOUSE_REQUIRE_PEERS"):  # a skip would hide the rest
         peer("r/bin/Rscript", write(demo.parent / "client.R", script + checks), cwd=demo.parent)
@@ -152,18 +152,16 @@ def check_clients(demo, variables):
 
 def test_the_tutorial_and_the_pages_that_go_on_from_it(tmp_path):
     demo = tmp_path / "demo"
-    follow("docs/tutorial.md", tmp_path)
+    follow("docs/guide/tutorial.md", tmp_path)
     check_tutorial(demo)
-    follow("docs/cookbook.md", demo)
+    follow("docs/guide/cookbook.md", demo)
     check_cookbook(demo)
-    check_clients(demo, follow("docs/clients.md", tmp_path))
+    check_clients(demo, follow("docs/guide/clients.md", tmp_path))
 
 
 def test_the_readme(tmp_path, monkeypatch):
     """Its reader's own files are here a small part of the example, and `run all` stops at the scan."""
-    monkeypatch.setattr(
-        study_data, "DEFAULT_STUDY", {a: study_data.DEFAULT_STUDY[a] for a in ("blup", "gwas")}
-    )
+    monkeypatch.setattr(needs, "DEFAULT_STUDY", {a: needs.DEFAULT_STUDY[a] for a in ("blup", "gwas")})
     header, *records = vcf_records()
     kept = [header, *(r for r in records[::10] if r[0] in ("14", "16") and r[2] not in PLANTED)]
     kept += [r for r in records if r[2] in PLANTED]

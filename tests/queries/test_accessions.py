@@ -5,12 +5,12 @@ import pytest
 
 from tests.support import folder_state, vcf_text, write
 from warehouse import Listener
+from warehouse.commands.status import status
 from warehouse.errors import DataError, InputError
-from warehouse.loading.synonyms import check_synonyms
-from warehouse.project import read_project
-from warehouse.session import writing
-from warehouse.status import status
+from warehouse.loaders.synonyms.store import check_synonyms
 from warehouse.store.manifest import STORE
+from warehouse.store.project import read_project
+from warehouse.store.session import writing
 
 NAMES = [f"A{number:02}" for number in range(24)]
 

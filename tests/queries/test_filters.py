@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support import real, vcf_text, write
-from warehouse.loaders import lines
+from warehouse.loaders.shared import lines
 
 HUNDRED = [f"s{i}" for i in range(100)]
 

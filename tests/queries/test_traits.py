@@ -6,15 +6,15 @@ import json
 
 import pytest
 
-from tests.loaders.test_table import NOTHING, values
-from tests.loaders.test_table import read as read
+from tests.loaders.phenotypes.test_table import NOTHING, values
+from tests.loaders.phenotypes.test_table import read as read
 from tests.queries.test_plots import load as load
 from tests.support import real, write
 from warehouse.errors import InputError, UsageError
-from warehouse.loaders.table.dictionary import read_dictionary
-from warehouse.loaders.table.kinds import is_trait_table, is_trial_table
-from warehouse.loaders.table.phenotypes import read_phenotypes
-from warehouse.loaders.text import top_rows
+from warehouse.loaders.phenotypes.parse import read_phenotypes
+from warehouse.loaders.shared.headers import is_trait_table, is_trial_table
+from warehouse.loaders.shared.text import top_rows
+from warehouse.loaders.traits.parse import read_dictionary
 from warehouse.schema.table_options import TableOptions
 
 DICTIONARY = """trait,type,unit,ontology_id,min,max,better,levels

@@ -5,7 +5,7 @@ from scipy.special import betaincinv
 
 from tests import dense
 from tests.analytics.panels import write_panel, write_values
-from warehouse.report.plots import gwas
+from warehouse.analytics.association.gwas import plots as gwas
 
 SUMMARY = {"trait": "t", "name": "default", "model": "mixed", "loco": True, "coding": "additive"}
 SUMMARY |= {

@@ -8,9 +8,9 @@ import pytest
 
 from tests.support import folder_state, write
 from warehouse import InputError, Warehouse
-from warehouse.analytics.trials import blup
+from warehouse.analytics.trials.blup import analysis as blup
+from warehouse.commands.init import EXAMPLE_FILES
 from warehouse.notes import condense, info, inherit, warning
-from warehouse.starter import EXAMPLE_FILES
 
 FORMULA = "y ~ trial + (1|accession)"
 

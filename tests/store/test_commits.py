@@ -15,10 +15,10 @@ import pytest
 from tests.store.small import CALLS, DOSAGES, VCF, column, fill, heights, trial
 from tests.support import cli, folder_state, write
 from warehouse import DataError, InputError, Listener, StoreError, Warehouse
-from warehouse.project import read_project
-from warehouse.session import reading, writing
 from warehouse.store import draft, transaction
 from warehouse.store.manifest import read_manifest
+from warehouse.store.project import read_project
+from warehouse.store.session import reading, writing
 
 
 @pytest.fixture(scope="module")

@@ -12,7 +12,7 @@ import pytest
 
 from tests.store.small import column, fill, heights, trial
 from tests.support import folder_state, write
-from warehouse.starter import EXAMPLE, EXAMPLE_FILES
+from warehouse.commands.init import EXAMPLE, EXAMPLE_FILES
 
 COMMAND = [sys.executable, "-m", "warehouse"]
 STATE = """

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support import write
 from warehouse import Warehouse
-from warehouse.run_records import is_outdated, title_of
+from warehouse.runs.records import is_outdated, title_of
 
 
 @pytest.fixture

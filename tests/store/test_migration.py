@@ -7,10 +7,10 @@ import pytest
 
 from tests.support import Notes, folder_state
 from warehouse import DataError, Warehouse
-from warehouse.migration import input_key, parse_note
 from warehouse.notes import notes_from_json
-from warehouse.run_records import is_outdated, title_of
+from warehouse.runs.records import is_outdated, title_of
 from warehouse.schema.input_keys import InputKey
+from warehouse.store.migration import input_key, parse_note
 
 
 def unpacked(archive, folder):

@@ -4,8 +4,8 @@ import pytest
 from tests.store.small import column, fill, trial
 from tests.support import folder_state, peer, write
 from warehouse import DataError, Listener
+from warehouse.commands import browsing
 from warehouse.store.manifest import read_manifest
-from warehouse.tasks import browsing
 
 GOOD = {
     "a_tallest": "\ufeff-- The tallest\n-- one.\n\n-- Not this.\nfrom z_tall order by 2 desc limit 1; --",

@@ -8,9 +8,9 @@ import pytest
 from tests.store.small import CALLS, DOSAGES, column, fill, flip, heights, trial
 from tests.support import cli, folder_state, write
 from warehouse import Listener, StoreError, UsageError, Warehouse
-from warehouse.project import read_project
-from warehouse.session import writing
 from warehouse.store.manifest import read_manifest
+from warehouse.store.project import read_project
+from warehouse.store.session import writing
 
 
 @pytest.fixture(scope="module")

@@ -4,15 +4,15 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from warehouse import spelling
 from warehouse.checks import Finding, near
 from warehouse.errors import count, listing
-from warehouse.loaders.table.kinds import key
-from warehouse.loaders.table.names import SYNONYM_NAME
-from warehouse.loaders.table.synonyms import split_names
-from warehouse.loading.conditions import CURRENT
-from warehouse.loading.overlap import NAMES_IN_FILES, joined_twice
+from warehouse.loaders.shared.conditions import CURRENT
+from warehouse.loaders.shared.headers import key
+from warehouse.loaders.shared.overlap import NAMES_IN_FILES, joined_twice
+from warehouse.loaders.shared.table.names import SYNONYM_NAME
+from warehouse.loaders.synonyms.parse import split_names
 from warehouse.store.catalog import Connection
+from warehouse.text import spelling
 
 OTHER_NUMBERS = re.compile(r"accenumb|accename|puid|othernumb|donornumb|collnumb|(other|donor)id\d*|collno")
 Where = dict[str, tuple[str, int | None]]

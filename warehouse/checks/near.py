@@ -11,7 +11,7 @@ import numpy as np
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from warehouse import spelling
+from warehouse.text import spelling
 
 MOST_ALIKE = 10  # more names than this that share a spelling or a mention are a series, not one accession
 EDITS_FROM = {0: 1, 1: 5, 2: 12}  # the length from which names may differ by so many edits

@@ -6,8 +6,8 @@ import duckdb
 
 from warehouse.checks import CATALOGUE, Finding
 from warehouse.errors import count
-from warehouse.loaders.table.synonyms import as_cell
-from warehouse.report.text import printable
+from warehouse.loaders.synonyms.parse import as_cell
+from warehouse.text.table import printable
 
 MOST_SHOWN = 10
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from warehouse.checks import CATALOGUE, Finding
 from warehouse.errors import UsageError, suggestion
-from warehouse.listener import Listener
-from warehouse.project import read_project
-from warehouse.session import reading
+from warehouse.execution.progress import Listener
+from warehouse.store.project import read_project
+from warehouse.store.session import reading
 
 
 def check(root: Path, listener: Listener, only: Iterable[str] = ()) -> list[Finding]:

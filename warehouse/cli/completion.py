@@ -9,8 +9,8 @@ from typing import Any
 
 from warehouse import analytics
 from warehouse.errors import WarehouseError
-from warehouse.listener import Listener
-from warehouse.project import find_root
+from warehouse.execution.progress import Listener
+from warehouse.store.project import find_root
 
 SCRIPTS = {
     "bash": """\
@@ -119,8 +119,8 @@ def _values(parameter: Any, context: Any, directory: str | None) -> Iterable[str
 
 
 def _stored(query: str, directory: str | None) -> list[str]:
-    from warehouse import actions
+    from warehouse.commands import run
 
     root = find_root(Path(directory).expanduser() if directory else None)
-    with actions.query(root, query, None, Listener()) as relation:
+    with run.query(root, query, None, Listener()) as relation:
         return [value for (value,) in relation.fetchall() if value]

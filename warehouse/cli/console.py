@@ -3,8 +3,8 @@
 import sys
 from typing import Any
 
-from warehouse.listener import Listener
-from warehouse.report.text import printable
+from warehouse.execution.progress import Listener
+from warehouse.text.table import printable
 
 
 def say(message: str) -> None:

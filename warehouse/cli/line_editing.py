@@ -9,9 +9,9 @@ from typing import Any
 
 import platformdirs
 
+from warehouse.commands import browsing
 from warehouse.errors import WarehouseError
-from warehouse.listener import Listener
-from warehouse.tasks import browsing
+from warehouse.execution.progress import Listener
 
 MOST_ENTRIES = 1000
 BEFORE_A_VIEW = re.compile(r"(?i)\b(from|join|describe|summarize|pivot|unpivot)\s+$")

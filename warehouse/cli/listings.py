@@ -5,8 +5,8 @@ import sys
 import textwrap
 from collections.abc import Sequence
 
-from warehouse.report.text import printable, table
 from warehouse.store.views import Column, View
+from warehouse.text.table import printable, table
 
 NARROWEST = 30
 

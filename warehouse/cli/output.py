@@ -11,7 +11,7 @@ from warehouse.errors import UsageError
 from warehouse.export.tables import NUMBER_TYPE, write_file, write_table
 from warehouse.export.target import check_target, replacing
 from warehouse.loaders import plain_name
-from warehouse.report.text import printable, table
+from warehouse.text.table import printable, table
 
 MOST_TABLE_ROWS = 1000
 BINARY = {"parquet": "Parquet", "xlsx": "A workbook"}

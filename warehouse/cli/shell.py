@@ -7,15 +7,14 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from warehouse import actions
 from warehouse.cli.console import Console, say
 from warehouse.cli.line_editing import Editor
 from warehouse.cli.listings import print_columns, print_views
 from warehouse.cli.output import write
+from warehouse.commands import browsing, run
 from warehouse.errors import DataError, UsageError, WarehouseError, suggestion
-from warehouse.session import file_errors
 from warehouse.store.readonly import tokens
-from warehouse.tasks import browsing
+from warehouse.store.session import file_errors
 
 FORMATS = ("table", "csv", "tsv", "spreadsheet", "json")
 COMMANDS = {
@@ -53,7 +52,7 @@ class Shell:
 
     def run(self, statement: str) -> None:
         if not statement.startswith("."):
-            with actions.query(self.root, statement, None, self.console) as relation:
+            with run.query(self.root, statement, None, self.console) as relation:
                 write(relation, self.form, self.output)
             return
         match statement.rstrip("; ").split(maxsplit=1):

@@ -1,1 +1,1 @@
-"""The work of the commands that keep a warehouse current, shared by the API and the command line."""
+"""What each command does. The command line and the Python API both call these modules."""

@@ -5,14 +5,14 @@ from pathlib import Path
 import polars as pl
 
 from warehouse.errors import DataError, UsageError, count, listing, suggestion
-from warehouse.listener import Listener
-from warehouse.project import read_project
+from warehouse.execution.progress import Listener
 from warehouse.schema.suspects import SuspectScope, count_kinds
-from warehouse.session import writing
-from warehouse.spelling import match_name
 from warehouse.store import provenance
 from warehouse.store.catalog import Connection, literal
 from warehouse.store.inputs import frame
+from warehouse.store.project import read_project
+from warehouse.store.session import writing
+from warehouse.text.spelling import match_name
 
 LOOK = 'To list them: warehouse sql "from suspect_values"'
 

@@ -6,11 +6,11 @@ import tempfile
 from pathlib import Path
 
 from warehouse.errors import StoreError, UsageError, count
-from warehouse.listener import Listener
-from warehouse.project import SETTINGS, read_project
-from warehouse.session import file_errors, writing
+from warehouse.execution.progress import Listener
 from warehouse.store import own_views
 from warehouse.store.manifest import STORE, Manifest, fault_of, flush, read_manifest, write_manifest
+from warehouse.store.project import SETTINGS, read_project
+from warehouse.store.session import file_errors, writing
 
 
 def backup(root: Path, folder: Path, listener: Listener) -> int:

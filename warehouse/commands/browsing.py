@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from warehouse.listener import Listener
-from warehouse.project import read_project
-from warehouse.session import reading
+from warehouse.execution.progress import Listener
+from warehouse.store.project import read_project
+from warehouse.store.session import reading
 from warehouse.store.views import Column, View, describe_view, list_columns, list_views
 
 

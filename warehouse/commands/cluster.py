@@ -6,7 +6,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from warehouse.errors import ClusterError, count
-from warehouse.listener import Listener
+from warehouse.execution.progress import Listener
 
 
 @contextmanager
@@ -18,9 +18,9 @@ def using(scheduler: str | None, root: Path, listener: Listener) -> Iterator[Non
     if not find_spec("distributed"):
         fix = "Install warehouse with its extra, here and on the workers: pip install '.[dask]'"
         raise ClusterError("--scheduler needs Dask, which is not installed.", fix=fix)
-    from warehouse.cluster.client import Cluster
-    from warehouse.parallel import CLUSTER
-    from warehouse.session import file_errors
+    from warehouse.execution.dask.client import Cluster
+    from warehouse.execution.parallel import CLUSTER
+    from warehouse.store.session import file_errors
 
     with closing(Cluster(scheduler, root, listener)) as cluster:
         with file_errors():

@@ -6,20 +6,20 @@ from typing import Any
 
 import polars as pl
 
-from warehouse import actions
+from warehouse.commands import run
 from warehouse.errors import DataError, UsageError, count, listing, suggestion
-from warehouse.listener import Listener
-from warehouse.project import Project, read_project
+from warehouse.execution.progress import Listener
 from warehouse.schema.columns import columns_of
 from warehouse.schema.scope import Scope
 from warehouse.schema.tables.decisions import Exclusion
-from warehouse.session import writing
-from warehouse.spelling import composed, match_name
 from warehouse.store import provenance
 from warehouse.store.catalog import Connection, identifier
 from warehouse.store.draft import Draft
 from warehouse.store.inputs import frame
+from warehouse.store.project import Project, read_project
 from warehouse.store.run_inputs import imputed_datasets
+from warehouse.store.session import writing
+from warehouse.text.spelling import composed, match_name
 
 QUERIED = {"plot_id": "bigint", "trait": "varchar", "unit": "varchar", "date": "date"}
 
@@ -93,7 +93,7 @@ def _check_call(given: set[str], reason: str) -> None:
 
 
 def _queried(root: Path, sql: str, listener: Listener) -> pl.DataFrame:
-    with actions.query(root, sql, None, listener) as relation:
+    with run.query(root, sql, None, listener) as relation:
         spelt = {name.lower(): identifier(name) for name in relation.columns}
         kinds = QUERIED if "plot_id" in spelt else {"dataset": "varchar", "sample": "varchar"}
         if "plot_id" not in spelt and not spelt.keys() >= kinds.keys():
@@ -107,7 +107,7 @@ def _queried(root: Path, sql: str, listener: Listener) -> pl.DataFrame:
 
 def _outliers(project: Project, connection: Connection, scope: Scope) -> tuple[pl.DataFrame, list[str]]:
     """Return the plots and traits with the verdict `outlier`, and a word on the flags that are left."""
-    from warehouse.runner import Runner
+    from warehouse.runs.runner import Runner
 
     name = scope.name or project.analyses.get("describe", {}).get("name", "default")
     runs = frame(connection, "from runs where is_current and analysis = 'describe'").filter(name=name)
@@ -219,6 +219,6 @@ def _follow(draft: Draft, number: int, listener: Listener) -> list[str]:
     query = f"from stored.exclusions where exclusion_id = {number} and sample is not null limit 1"
     if not draft.connection.execute(query).fetchall():
         return []
-    from warehouse.loading.derived import follow_genotypes
+    from warehouse.loaders.merging.derived import follow_genotypes
 
     return follow_genotypes(draft, listener)

@@ -5,18 +5,18 @@ import textwrap
 from pathlib import Path
 from typing import Any
 
+from warehouse.commands.results import find_runs
 from warehouse.errors import count
-from warehouse.listener import Listener
+from warehouse.execution.progress import Listener
 from warehouse.notes import notes_from_json
-from warehouse.project import read_project
 from warehouse.report import texts
-from warehouse.run_records import is_outdated, title_of
-from warehouse.runner import Runner
-from warehouse.session import reading
+from warehouse.runs.records import is_outdated, title_of
+from warehouse.runs.runner import Runner
 from warehouse.store.catalog import Connection
 from warehouse.store.inputs import frame, rows_of_runs
+from warehouse.store.project import read_project
 from warehouse.store.screening import LEFT_OUT, LEVELLED
-from warehouse.tasks.results import find_runs
+from warehouse.store.session import reading
 
 Trace = dict[str, Any]
 WIDTH = 100

@@ -14,18 +14,19 @@ from typing import NamedTuple
 import duckdb
 
 from warehouse.errors import StoreError, WarehouseError, count
-from warehouse.listener import Listener
-from warehouse.loading import files, sources
-from warehouse.loading.arriving import still_arriving
-from warehouse.loading.candidate import Candidate
-from warehouse.loading.overlap import describe_overlap
-from warehouse.loading.suspects import KINDS_SCREENED, describe_suspects
-from warehouse.loading.upgrade import upgrade_plots
-from warehouse.project import SETTINGS, Project, read_project
+from warehouse.execution.progress import Listener
+from warehouse.loaders import load
+from warehouse.loaders.shared.overlap import describe_overlap
+from warehouse.loaders.shared.suspects import KINDS_SCREENED, describe_suspects
+from warehouse.loaders.sources import listing
+from warehouse.loaders.sources.candidate import Candidate
+from warehouse.loaders.sources.incomplete import still_arriving
+from warehouse.loaders.upgrade import upgrade_plots
 from warehouse.schema.server import Server
-from warehouse.session import apply_filters, file_errors, writing
 from warehouse.store.draft import Draft
 from warehouse.store.manifest import read_manifest
+from warehouse.store.project import SETTINGS, Project, read_project
+from warehouse.store.session import apply_filters, file_errors, writing
 
 COMMIT_SECONDS = 30  # of loading, so that a kill or a full disk does not cost a long night's work
 ARRIVING = "It is still being copied, so it is left for the next time."
@@ -41,7 +42,7 @@ class Outcome:
 
 
 class Due(NamedTuple):
-    listed: sources.Listed
+    listed: listing.Listed
     file: Candidate  # as it was when the sources were surveyed
 
 
@@ -94,7 +95,7 @@ def _pull(root: Path, server: Server, dry_run: bool, listener: Listener) -> list
             old = own / path.relative_to(scratch)
             if not (old.exists() and filecmp.cmp(path, old, shallow=False)):
                 outcome = "replaced" if old.exists() else "loaded"
-                outcomes.append(Outcome(sources.source_name(root, old), None, outcome))
+                outcomes.append(Outcome(listing.source_name(root, old), None, outcome))
     return outcomes
 
 
@@ -110,12 +111,12 @@ def _rehearsing(project: Project, listener: Listener) -> Iterator[Draft]:
 
 def _survey(draft: Draft, project: Project, outcomes: list[Outcome], listener: Listener) -> list[Due]:
     """Return the files to load, in order, and add the others to `outcomes`."""
-    loads, due, failed = sources.read_loads(draft.connection), [], []
-    settled: list[files.Found] = []
-    for listed in sources.listed_files(project, listener):
+    loads, due, failed = listing.read_loads(draft.connection), [], []
+    settled: list[load.Found] = []
+    for listed in listing.listed_files(project, listener):
         try:
-            if file := files.look_at(project.root, listed, loads):
-                if files.is_due(file):
+            if file := load.look_at(project.root, listed, loads):
+                if load.is_due(file):
                     due.append(Due(listed, file))
                 else:
                     settled.append((listed, file))
@@ -123,7 +124,7 @@ def _survey(draft: Draft, project: Project, outcomes: list[Outcome], listener: L
                 outcomes.append(Outcome(listed.name, None, "unchanged"))
         except Exception as error:
             failed.append(_failure(listed.name, None, error))
-    copies = files.follow_copies(draft, settled, list(due))
+    copies = load.follow_copies(draft, settled, list(due))
     due += [Due(*copy) for copy in copies]
     outcomes += [
         Outcome(file.source, None, "unchanged") for own, file in settled if (own, file) not in copies
@@ -135,7 +136,7 @@ def _survey(draft: Draft, project: Project, outcomes: list[Outcome], listener: L
     for outcome in others:
         listener.say(_message(outcome, False))
     outcomes += others
-    return sorted((d for d in due if arriving.isdisjoint(d.file.paths)), key=lambda d: files.turn_of(d.file))
+    return sorted((d for d in due if arriving.isdisjoint(d.file.paths)), key=lambda d: load.turn_of(d.file))
 
 
 def _load_some(draft: Draft, queue: list[Due], until: float, listener: Listener) -> list[Outcome]:
@@ -157,13 +158,13 @@ def _load_one(draft: Draft, due: Due, listener: Listener) -> Outcome:
     draft.compact()
     try:
         with draft.attempt():
-            files.check_unchanged(due.file)
-            if not (file := files.due(draft.root, due.listed, sources.read_loads(draft.connection))):
+            load.check_unchanged(due.file)
+            if not (file := load.due(draft.root, due.listed, listing.read_loads(draft.connection))):
                 return Outcome(due.file.source, None, "unchanged")
-            loaded = files.load_file(draft, file, listener)
-            loaded.summary.extend(files.follow([loaded], draft, listener))
+            loaded = load.load_file(draft, file, listener)
+            loaded.summary.extend(load.follow([loaded], draft, listener))
             return Outcome(**vars(loaded))
-    except files.ChangedError:
+    except load.ChangedError:
         return _waiting(due.file.source)
     except Exception as error:
         return _failure(due.file.source, due.file.kind, error)

@@ -4,12 +4,12 @@ import shutil
 from pathlib import Path
 
 from warehouse.errors import StoreError, UsageError, suggestion
-from warehouse.project import SETTINGS
 from warehouse.schema.options import options_of
 from warehouse.schema.settings import Filters
+from warehouse.store.project import SETTINGS
 
-EXAMPLE = Path(__file__).parent / "example"
-RECIPES = Path(__file__).parent / "recipes"
+EXAMPLE = Path(__file__).parents[1] / "example"
+RECIPES = EXAMPLE / "recipes"
 EXAMPLE_FILES = ("simulated_genotypes.vcf.gz", "simulated_trials.csv")
 SOURCE_HINT = """
 # Files to load before each run, if new or changed. Paths are relative to this file and may hold wildcards.

@@ -6,15 +6,15 @@ from pathlib import Path
 
 import polars as pl
 
-from warehouse import actions
+from warehouse.commands import run
 from warehouse.errors import DataError, UsageError, count, listing, suggestion
-from warehouse.listener import Listener
-from warehouse.project import read_project
-from warehouse.run_options import accession_names
-from warehouse.session import reading, writing
+from warehouse.execution.progress import Listener
+from warehouse.runs.options import accession_names
 from warehouse.store import provenance
 from warehouse.store.catalog import Connection
 from warehouse.store.draft import Draft
+from warehouse.store.project import read_project
+from warehouse.store.session import reading, writing
 
 
 def save_list(
@@ -71,7 +71,7 @@ def _members(connection: Connection, name: str) -> list[str]:
 
 
 def _queried(root: Path, query: str | None, listener: Listener) -> list[str]:
-    with actions.query(root, query or "", None, listener) as relation:
+    with run.query(root, query or "", None, listener) as relation:
         columns = [name.lower() for name in relation.columns]
         if len(columns) > 1 and "accession" not in columns:
             raise UsageError("The query gives several columns.", fix="Name one of them accession.")

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from warehouse.errors import DataError, UsageError, suggestion
-from warehouse.listener import Listener
-from warehouse.loading.derived import follow_genotypes
-from warehouse.loading.merges import Load, Merger, read_genotype_loads
-from warehouse.loading.union.parts import Recipe
-from warehouse.project import read_project
-from warehouse.session import writing
+from warehouse.execution.progress import Listener
+from warehouse.loaders.merging.derived import follow_genotypes
+from warehouse.loaders.merging.merges import Load, Merger, read_genotype_loads
+from warehouse.loaders.merging.parts import Recipe
+from warehouse.store.project import read_project
 from warehouse.store.run_inputs import imputed_datasets
+from warehouse.store.session import writing
 
 
 def merge_datasets(

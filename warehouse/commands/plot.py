@@ -6,17 +6,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from warehouse.commands.results import find_runs
 from warehouse.errors import DataError, UsageError, listing, suggestion
+from warehouse.execution.progress import Listener
 from warehouse.export.target import check_target
-from warehouse.listener import Listener
-from warehouse.project import read_project
 from warehouse.report import plots
-from warehouse.run_records import is_outdated, title_of
-from warehouse.runner import Runner
-from warehouse.session import file_errors, reading
+from warehouse.runs.records import is_outdated, title_of
+from warehouse.runs.runner import Runner
 from warehouse.store.catalog import Connection
 from warehouse.store.inputs import frame
-from warehouse.tasks.results import find_runs
+from warehouse.store.project import read_project
+from warehouse.store.session import file_errors, reading
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -6,15 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from warehouse.errors import WarehouseError
-from warehouse.listener import Listener
-from warehouse.loading.upgrade import upgrade_plots
-from warehouse.project import Project, read_project
+from warehouse.execution.progress import Listener
+from warehouse.loaders.upgrade import upgrade_plots
 from warehouse.report import plots, texts
-from warehouse.run_records import title_of
-from warehouse.runner import Runner, Stored
-from warehouse.session import file_errors, reading, writing
+from warehouse.runs.records import title_of
+from warehouse.runs.runner import Runner, Stored
 from warehouse.store.catalog import Connection
 from warehouse.store.draft import Draft
+from warehouse.store.project import Project, read_project
+from warehouse.store.session import file_errors, reading, writing
 
 Key = tuple[str, str, str]  # a result's analysis, trait and name
 Attempt = tuple[dict[str, Any], list[str], Stored | WarehouseError]  # a stale run, why, and what became of it

@@ -5,25 +5,26 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from warehouse import checks, status
+from warehouse import checks
 from warehouse.checks.run import check
+from warehouse.commands import status
 from warehouse.errors import UsageError, count
+from warehouse.execution.progress import Listener
 from warehouse.export.target import check_target, replacing_all
 from warehouse.export.workbook import write_workbook
-from warehouse.listener import Listener
 from warehouse.notes import condense, notes_from_json, warning
-from warehouse.project import Project, read_project
 from warehouse.report.html import page
 from warehouse.report.html.contents import gather
 from warehouse.report.html.results import Result
 from warehouse.report.html.sheets import FIRST_SHEET, sheets_of
 from warehouse.report.texts import run_of
-from warehouse.run_records import is_outdated, title_of
-from warehouse.runner import Runner
-from warehouse.session import file_errors, reading
+from warehouse.runs.records import is_outdated, title_of
+from warehouse.runs.runner import Runner
 from warehouse.store import provenance
 from warehouse.store.catalog import Connection
 from warehouse.store.inputs import frame
+from warehouse.store.project import Project, read_project
+from warehouse.store.session import file_errors, reading
 
 DEFAULT_NAME = "report.html"
 WAITING = {

@@ -7,16 +7,16 @@ from typing import Any
 import polars as pl
 
 from warehouse.analytics import CATALOGUE
+from warehouse.analytics.results import MADE_BY
 from warehouse.errors import DataError, UsageError, listing, suggestion
-from warehouse.listener import Listener
-from warehouse.project import read_project
+from warehouse.execution.progress import Listener
 from warehouse.report.plots import remove_plots
-from warehouse.run_records import title_of
-from warehouse.schema.results import MADE_BY
-from warehouse.session import file_errors, writing
+from warehouse.runs.records import title_of
 from warehouse.store import provenance
 from warehouse.store.catalog import Connection
 from warehouse.store.inputs import frame
+from warehouse.store.project import read_project
+from warehouse.store.session import file_errors, writing
 
 
 def find_runs(connection: Connection, result: str | int, trait: str | None, name: str | None) -> list[Any]:
@@ -59,7 +59,7 @@ def drop(root: Path, result: str | int, trait: str | None, name: str | None, lis
                 f"Run {run['run_id']} is no current result.", fix="`warehouse status` lists those."
             )
         if run["analysis"] == "impute":
-            from warehouse.loading.imputed import withdraw_imputed
+            from warehouse.loaders.genotypes.imputed import withdraw_imputed
 
             withdraw_imputed(draft, run["name"], "Its result was dropped.")
         else:

@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Any
 
 import duckdb
 
+from warehouse.commands.init import lay_out
 from warehouse.errors import DataError, UsageError
-from warehouse.listener import Listener
-from warehouse.project import SETTINGS, read_project
-from warehouse.session import file_errors, reading, writing
-from warehouse.starter import lay_out
+from warehouse.execution.progress import Listener
 from warehouse.store import readonly
+from warehouse.store.project import SETTINGS, read_project
+from warehouse.store.session import file_errors, reading, writing
 
 if TYPE_CHECKING:
-    from warehouse.loading.files import Loaded
+    from warehouse.loaders.load import Loaded
 
 MOST_ENVIRONMENTS_DRAWN = 20
 MAX_CHECKED_BYTES = 2**25  # Checking a larger file would take longer than a query for one SNP.
@@ -40,7 +40,7 @@ def init(path: Path, example: bool, recipe: str | None = None) -> Path:
 def load(
     root: Path, paths: list[Path], options: Mapping[str, Any], replace: bool, listener: Listener
 ) -> "list[Loaded]":
-    from warehouse.loading import files
+    from warehouse.loaders import load as files
 
     if not paths and (replace or any(value is not None for value in options.values())):
         raise UsageError("Options need a file to apply to.", fix=f"Those of a source go in {SETTINGS}.")
@@ -65,10 +65,10 @@ def run(
     listener: Listener,
 ) -> Ran:
     """Load new sources, update upstream results and run the analysis, all in one commit; then draw."""
-    from warehouse.loading import files
+    from warehouse.loaders import load as files
     from warehouse.report import plots, texts
-    from warehouse.run_options import resolve_options
-    from warehouse.runner import Runner
+    from warehouse.runs.options import resolve_options
+    from warehouse.runs.runner import Runner
 
     check_plot_format(plot_format)
     project = read_project(root)

@@ -5,15 +5,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from warehouse.errors import WarehouseError, count, listing
-from warehouse.listener import Listener
-from warehouse.loading import sources
-from warehouse.loading.candidate import Candidate
-from warehouse.project import Project, read_project
-from warehouse.run_records import title_of
-from warehouse.runner import Runner
-from warehouse.session import reading
+from warehouse.execution.progress import Listener
+from warehouse.loaders.sources import listing as sources
+from warehouse.loaders.sources.candidate import Candidate
+from warehouse.runs.records import title_of
+from warehouse.runs.runner import Runner
 from warehouse.store.catalog import Connection
 from warehouse.store.manifest import PUBLIC_CATALOG, read_manifest, stored_filters
+from warehouse.store.project import Project, read_project
+from warehouse.store.session import reading
 
 
 class Item(NamedTuple):

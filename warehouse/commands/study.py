@@ -4,23 +4,23 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from warehouse.actions import check_plot_format, most_drawn
+from warehouse.commands.run import check_plot_format, most_drawn
+from warehouse.commands.status import stale_results
 from warehouse.errors import DataError, InputError, UsageError, WarehouseError, count, listing
-from warehouse.listener import Listener
-from warehouse.loading import files
+from warehouse.execution.progress import Listener
+from warehouse.execution.resources import TooLargeError
+from warehouse.loaders import load as files
 from warehouse.notes import Note
-from warehouse.project import SETTINGS, Project, read_project
 from warehouse.report import plots
-from warehouse.report.text import table
-from warehouse.resources import TooLargeError
-from warehouse.run_options import resolve_options
-from warehouse.runner import Runner, Stored
+from warehouse.runs.needs import absent_data, default_study
+from warehouse.runs.options import resolve_options
+from warehouse.runs.runner import Runner, Stored
+from warehouse.runs.study_order import Key, Step, ordered_steps, title
 from warehouse.schema.study_values import NothingFoundError
-from warehouse.session import file_errors, reading, writing
-from warehouse.status import stale_results
 from warehouse.store.catalog import Connection
-from warehouse.tasks.study_data import absent_data, default_study
-from warehouse.tasks.study_order import Key, Step, ordered_steps, title
+from warehouse.store.project import SETTINGS, Project, read_project
+from warehouse.store.session import file_errors, reading, writing
+from warehouse.text.table import table
 
 OUTCOMES = ("ran", "fresh", "skipped", "failed")
 

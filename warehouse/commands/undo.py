@@ -5,21 +5,21 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from warehouse.errors import DataError, count, listing, suggestion
-from warehouse.listener import Listener
-from warehouse.loading import lapses
-from warehouse.loading.comparison import has_yielded
-from warehouse.loading.conditions import one_of
-from warehouse.loading.copies.links import unlinked_loads
-from warehouse.loading.copies.settle import settle_copies
-from warehouse.loading.derived import follow_genotypes
-from warehouse.loading.imputed import withdraw_imputed
-from warehouse.loading.sources import DERIVED, Earlier, listed_files, read_loads, source_name
-from warehouse.loading.synonyms import check_synonyms
-from warehouse.project import read_project
+from warehouse.execution.progress import Listener
+from warehouse.loaders.copies.links import unlinked_loads
+from warehouse.loaders.copies.settle import settle_copies
+from warehouse.loaders.exclusions import unmatched
+from warehouse.loaders.genotypes.imputed import withdraw_imputed
+from warehouse.loaders.merging.derived import follow_genotypes
+from warehouse.loaders.phenotypes.comparison import has_yielded
+from warehouse.loaders.shared.conditions import one_of
+from warehouse.loaders.sources.listing import DERIVED, Earlier, listed_files, read_loads, source_name
+from warehouse.loaders.synonyms.store import check_synonyms
 from warehouse.report.plots import remove_plots
-from warehouse.session import file_errors, writing
 from warehouse.store import provenance
 from warehouse.store.draft import Draft
+from warehouse.store.project import read_project
+from warehouse.store.session import file_errors, writing
 
 HISTORY = "`warehouse history` lists the loads."
 
@@ -34,13 +34,13 @@ def undo(root: Path, loads: Sequence[str], reason: str | None, listener: Listene
             before = {load.load_id: load for load in read_loads(draft.connection).current}
             load = _undoable(draft, number, before)
             row = {"undone_load_id": number, "reason": reason, "undone_at": provenance.now()}
-            excluded = lapses.reach(draft, load.kind)
+            excluded = unmatched.reach(draft, load.kind)
             if load.kind == "imputation":
                 withdraw_imputed(draft, load.options["dataset"], reason)
                 imputed.append(load.options["dataset"])
             else:
                 draft.append_row("undos", row)
-            notes = _settle(draft, load, before) + lapses.follow(draft, excluded)
+            notes = _settle(draft, load, before) + unmatched.follow(draft, excluded)
             messages.append(
                 "\n  ".join([_describe(draft, load, before, load.source in listed, excluded), *notes])
             )
@@ -114,7 +114,7 @@ def _settle(draft: Draft, load: Earlier, before: dict[int, Earlier]) -> list[str
 
 
 def _describe(
-    draft: Draft, load: Earlier, before: dict[int, Earlier], is_listed: bool, excluded: lapses.Reach
+    draft: Draft, load: Earlier, before: dict[int, Earlier], is_listed: bool, excluded: unmatched.Reach
 ) -> str:
     lines = [f"Took back load {load.load_id}, of {load.source}."]
     lines += [
@@ -123,7 +123,7 @@ def _describe(
         if back.load_id not in before and back.kind != "merge"
     ]
     if len(lines) > 1 or load.kind == "synonyms":
-        lines += lapses.lapsed(draft, load.kind, excluded)
+        lines += unmatched.lapsed(draft, load.kind, excluded)
     lost = draft.connection.execute(
         "select replaced_load_id from stored.replacements "
         "semi join stored.purges on replaced_load_id = purged_load_id where by_load_id = ?",

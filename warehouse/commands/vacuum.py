@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from warehouse.errors import UsageError, count
-from warehouse.listener import Listener
-from warehouse.project import read_project
-from warehouse.session import file_errors, writing
+from warehouse.execution.progress import Listener
+from warehouse.store.project import read_project
+from warehouse.store.session import file_errors, writing
 from warehouse.store.vacuum import Swept, make_room, mark_purged, remove_purged, sweep
 
 

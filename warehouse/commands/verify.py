@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from warehouse.errors import count
-from warehouse.listener import Listener
-from warehouse.parallel import cores, ordered_map
-from warehouse.session import file_errors
+from warehouse.execution.parallel import cores, ordered_map
+from warehouse.execution.progress import Listener
 from warehouse.store.catalog import STORED
 from warehouse.store.manifest import MANIFEST, fault_of, read_manifest
+from warehouse.store.session import file_errors
 
 
 @dataclass(frozen=True)

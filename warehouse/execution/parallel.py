@@ -7,7 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import ContextVar
 from typing import Protocol, TypeVar
 
-from warehouse import resources
+from warehouse.execution import resources
 
 T = TypeVar("T")
 R = TypeVar("R")

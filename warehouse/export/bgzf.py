@@ -7,9 +7,9 @@ from typing import BinaryIO, TypeVar
 
 import deflate
 
+from warehouse.execution.parallel import cores, ordered_map
 from warehouse.loaders import plain_name
-from warehouse.loaders.lines import BGZF_FIELD
-from warehouse.parallel import cores, ordered_map
+from warehouse.loaders.shared.lines import BGZF_FIELD
 
 T = TypeVar("T")
 

@@ -7,9 +7,9 @@ from duckdb import DuckDBPyRelation as Relation
 
 from warehouse.errors import DataError, UsageError, count, listing, suggestion
 from warehouse.export.options import ExportOptions
-from warehouse.spelling import match_name
 from warehouse.store.catalog import Connection, identifier, literal
 from warehouse.store.inputs import frame
+from warehouse.text.spelling import match_name
 
 REGION = re.compile(r"(.+):(\d[\d,]*)(-(\d[\d,]*)?)?")
 

@@ -10,6 +10,7 @@ import duckdb
 import polars as pl
 
 from warehouse.errors import DataError, UsageError, count, listing
+from warehouse.execution.progress import Listener
 from warehouse.export import choices, gwas_ssf, newick, plink, wide_blups
 from warehouse.export.bgzf import write_text
 from warehouse.export.options import ExportOptions, format_for, refuse_others
@@ -17,14 +18,13 @@ from warehouse.export.panel import choose_panel
 from warehouse.export.stale import runs_read, stale_warnings
 from warehouse.export.tables import write_file
 from warehouse.export.target import check_target, replacing
-from warehouse.listener import Listener
 from warehouse.loaders import plain_name
-from warehouse.project import Project, read_project
-from warehouse.run_options import accession_names
+from warehouse.runs.options import accession_names
 from warehouse.schema.options import build
-from warehouse.session import reading
 from warehouse.store import readonly
 from warehouse.store.catalog import Connection, identifier
+from warehouse.store.project import Project, read_project
+from warehouse.store.session import reading
 
 SAMPLE_OPTIONS = ("dataset", "accessions", "all_samples")
 

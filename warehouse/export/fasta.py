@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from warehouse.analytics.proteins.haplotypes import labels
+from warehouse.analytics.shared.proteins.haplotypes import labels
 from warehouse.errors import DataError
 from warehouse.export.panel import respelt
 

@@ -10,12 +10,12 @@ from typing import Any
 import polars as pl
 
 import warehouse
-from warehouse.chromosomes import natural_key
 from warehouse.errors import DataError, count, listing
 from warehouse.export.bgzf import write_text
 from warehouse.export.choices import in_regions, narrowed
 from warehouse.export.options import ExportOptions
 from warehouse.export.target import replacing_all
+from warehouse.genetics.chromosomes import natural_key
 from warehouse.store.catalog import Connection
 from warehouse.store.inputs import frame
 

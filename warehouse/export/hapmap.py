@@ -9,7 +9,7 @@ from warehouse.export.bgzf import write_text
 from warehouse.export.cells import Call, genotype_cells, joined, lines
 from warehouse.export.panel import HAPLOID, WITHOUT_DS, Panel, Part
 from warehouse.export.target import replacing
-from warehouse.loaders.markers.hapmap import COLUMNS
+from warehouse.loaders.genotypes.hapmap.parse import COLUMNS
 
 ALLELES = pl.concat_str("ref", "alt", separator=",", ignore_nulls=True).str.replace_all(",", "/")
 

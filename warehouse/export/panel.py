@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from warehouse.chromosomes import natural_key
 from warehouse.errors import DataError, count, listing
+from warehouse.execution.progress import Listener
 from warehouse.export.choices import distinct, in_regions, of_accessions, spelt
 from warehouse.export.options import ExportOptions
-from warehouse.genotypes import Calls
-from warehouse.listener import Listener
+from warehouse.genetics.chromosomes import natural_key
+from warehouse.genetics.genotypes import Calls
 from warehouse.schema.settings import Filters
 from warehouse.store.calls import call_reader
 from warehouse.store.catalog import Connection, literal

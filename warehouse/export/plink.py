@@ -10,8 +10,8 @@ import polars as pl
 from warehouse.errors import DataError
 from warehouse.export.panel import HAPLOID, WITHOUT_DS, Panel, Part, respelt
 from warehouse.export.target import replacing_all
-from warehouse.genotypes import MISSING, Bytes
-from warehouse.loaders.markers.plink import MAGIC
+from warehouse.genetics.genotypes import MISSING, Bytes
+from warehouse.loaders.genotypes.plink.parse import MAGIC
 
 NUMBERED = re.compile(r"(?i)(?:chr)?(\d+)")
 HUMAN_AUTOSOMES = 22

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Collection
 
+from warehouse.analytics.results import MADE_BY
+from warehouse.execution.progress import Listener
 from warehouse.export.options import ExportOptions
-from warehouse.listener import Listener
-from warehouse.project import Project
-from warehouse.run_records import title_of
-from warehouse.schema.results import MADE_BY
+from warehouse.runs.records import title_of
 from warehouse.store.catalog import Connection
+from warehouse.store.project import Project
 
 VIEWS = "select lower(view_name), lower(sql) from duckdb_views() where schema_name = 'main' and not internal"
 
@@ -42,7 +42,7 @@ def runs_read(connection: Connection, queries: list[str], options: ExportOptions
 def stale_warnings(project: Project, connection: Connection, run_ids: Collection[int]) -> list[str]:
     if not run_ids:
         return []
-    from warehouse.runner import Runner
+    from warehouse.runs.runner import Runner
 
     return [
         f"Warning: {title_of(run)} is stale: {'; '.join(reasons)}. To update it: warehouse refresh"

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import BinaryIO
 
 from warehouse.errors import StoreError, UsageError
-from warehouse.listener import Listener
+from warehouse.execution.progress import Listener
 from warehouse.loaders import companions
-from warehouse.project import SETTINGS, read_project
-from warehouse.session import file_errors, reading
 from warehouse.store.integrity import check_reads
 from warehouse.store.manifest import PUBLIC_CATALOG, STORE, read_manifest, stored_filters
+from warehouse.store.project import SETTINGS, read_project
+from warehouse.store.session import file_errors, reading
 
 OWN_NAMES = (SETTINGS, STORE, PUBLIC_CATALOG, f"{PUBLIC_CATALOG}.wal")
 ELSEWHERE = "Write the result elsewhere."
@@ -46,7 +46,7 @@ def _check_place(root: Path, output: Path) -> None:
 
 def _sources(root: Path) -> list[Path]:
     """Return the files that are loaded or listed, with their sample maps and the like."""
-    from warehouse.loading.sources import FILE_OPTIONS, listed_files, read_loads
+    from warehouse.loaders.sources.listing import FILE_OPTIONS, listed_files, read_loads
 
     # Thresholds do not matter here, and applying new ones can take long.
     project = dataclasses.replace(read_project(root), filters=stored_filters(read_manifest(root)))

@@ -12,8 +12,8 @@ from warehouse.export.bgzf import write_text
 from warehouse.export.cells import Call, Cells, genotype_cells, joined, lines, looked_up
 from warehouse.export.panel import Panel, Part
 from warehouse.export.target import replacing
-from warehouse.genotypes import DS_SCALE
-from warehouse.loaders.vcf.header import FIXED
+from warehouse.genetics.genotypes import DS_SCALE
+from warehouse.loaders.shared.vcf_header import FIXED
 
 FIELDS = {
     "gt": 'Type=String,Description="Genotype"',

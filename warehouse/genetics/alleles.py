@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from warehouse.genome import reverse_complement
+from warehouse.genetics.genome import reverse_complement
 
 FILE_ENDING = re.compile(r"(?i)\.(fa|fasta|fna|fas|2bit)(\.b?gz)?$")
 MOST_AT_ONE_PLACE = 20  # more records of a dataset share a position only if that stands for "unknown"

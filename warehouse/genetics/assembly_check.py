@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 import polars as pl
 
-from warehouse.genome import Genome, reverse_complement
+from warehouse.genetics.genome import Genome, reverse_complement
 
 WINDOW = 2**21
 MOST_CONTRADICTED = 0.1  # on another assembly, the base is neither allele at half the SNPs

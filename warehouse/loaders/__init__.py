@@ -59,14 +59,14 @@ def format_of(path: Path, given: str | None, sheet: str | None, marker_map: Path
     ending = plain_name(path).suffix.lower()
     if ending in UNREAD:
         raise InputError(f"{path}: {ending} files cannot be loaded.", fix=UNREAD[ending])
-    from warehouse.loaders.annotation.signatures import annotation_format, is_annotated_sites
+    from warehouse.loaders.shared.annotation.headers import annotation_format, is_annotated_sites
 
     if ending in BY_ENDING:
         return "predictions" if ending == ".vcf" and is_annotated_sites(path) else BY_ENDING[ending]
-    from warehouse.loaders.markers.signatures import marker_format
-    from warehouse.loaders.reference.signatures import reference_format
-    from warehouse.loaders.table.signatures import table_format
-    from warehouse.loaders.text import is_sift_text, top_rows
+    from warehouse.loaders.genotypes.detect import marker_format
+    from warehouse.loaders.shared.reference.headers import reference_format
+    from warehouse.loaders.shared.table.descriptors import table_format
+    from warehouse.loaders.shared.text import is_sift_text, top_rows
 
     if is_sift_text(path):
         return "predictions"

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from warehouse.schema.table_options import TableOptions
-from warehouse.spelling import composed
 from warehouse.store.draft import Draft
+from warehouse.text.spelling import composed
 
 # The options that name a column, a trait or a trial, and those of them that each kind of table uses.
 NAMING_OPTIONS = (
@@ -51,51 +51,51 @@ def _composed(names: dict[str, str] | tuple[str, ...]) -> Any:
 def _load(draft: Draft, load_id: int, path: Path, form: str, options: Any, replace: bool) -> list[str]:
     match form:
         case "synonyms":
-            from warehouse.loading.synonyms import load_synonyms
+            from warehouse.loaders.synonyms.store import load_synonyms
 
             return load_synonyms(draft, load_id, path, options)
         case "traits":
-            from warehouse.loading.traits import load_traits
+            from warehouse.loaders.traits.store import load_traits
 
             return load_traits(draft, load_id, path, options)
         case "phenotypes":
-            from warehouse.loading.phenotypes import load_phenotypes
+            from warehouse.loaders.phenotypes.store import load_phenotypes
 
             return load_phenotypes(draft, load_id, path, options, replace)
         case "trials":
-            from warehouse.loading.trials import load_trials
+            from warehouse.loaders.trials.store import load_trials
 
             return load_trials(draft, load_id, path, options)
         case "passports":
-            from warehouse.loading.passports import load_passports
+            from warehouse.loaders.passports.store import load_passports
 
             return load_passports(draft, load_id, path, options)
         case "genome":
-            from warehouse.loading.genome import load_genome
+            from warehouse.loaders.genome.store import load_genome
 
             return load_genome(draft, load_id, path, options)
         case "genes":
-            from warehouse.loading.genes import load_genes
+            from warehouse.loaders.genes.store import load_genes
 
             return load_genes(draft, load_id, path, options)
         case "proteins":
-            from warehouse.loading.proteins import load_proteins
+            from warehouse.loaders.proteins.store import load_proteins
 
             return load_proteins(draft, load_id, path, options)
         case "functions":
-            from warehouse.loading.functions import load_functions
+            from warehouse.loaders.functions.store import load_functions
 
             return load_functions(draft, load_id, path, options)
         case "expression":
-            from warehouse.loading.expression import load_expression
+            from warehouse.loaders.expression.store import load_expression
 
             return load_expression(draft, load_id, path, options)
         case "map":
-            from warehouse.loading.map import load_map
+            from warehouse.loaders.map.store import load_map
 
             return load_map(draft, load_id, path, options)
         case "predictions":
-            from warehouse.loading.predictions import load_predictions
+            from warehouse.loaders.predictions.store import load_predictions
 
             return load_predictions(draft, load_id, path, options)
     raise NotImplementedError(form)

@@ -6,22 +6,23 @@ from pathlib import Path
 from typing import Any
 
 from warehouse.errors import InputError, UsageError, count, listing
-from warehouse.listener import Listener
+from warehouse.execution.progress import Listener
 from warehouse.loaders import ANNOTATION_FORMATS, REFERENCE_FORMATS, TABLE_FORMATS
-from warehouse.loading import lapses, sources
-from warehouse.loading.arriving import still_arriving
-from warehouse.loading.candidate import Candidate
-from warehouse.loading.moves import RenamedError, follow_move, record_move, relate
-from warehouse.loading.overlap import describe_overlap
-from warehouse.loading.questions import AmbiguousError, flag_name
-from warehouse.loading.sources import Earlier, read_loads, source_name
-from warehouse.loading.suspects import KINDS_SCREENED, describe_suspects
-from warehouse.loading.upgrade import mark_reviewed, upgrade_plots
-from warehouse.project import SETTINGS, Project
+from warehouse.loaders.exclusions import unmatched
+from warehouse.loaders.shared.overlap import describe_overlap
+from warehouse.loaders.shared.suspects import KINDS_SCREENED, describe_suspects
+from warehouse.loaders.sources import listing as sources
+from warehouse.loaders.sources.candidate import Candidate
+from warehouse.loaders.sources.incomplete import still_arriving
+from warehouse.loaders.sources.listing import Earlier, read_loads, source_name
+from warehouse.loaders.sources.moves import RenamedError, follow_move, record_move, relate
+from warehouse.loaders.sources.questions import AmbiguousError, flag_name
+from warehouse.loaders.upgrade import mark_reviewed, upgrade_plots
 from warehouse.schema.options import build
 from warehouse.schema.settings import LoadOptions
 from warehouse.store import provenance
 from warehouse.store.draft import Draft
+from warehouse.store.project import SETTINGS, Project
 
 KINDS = ("genotypes", *TABLE_FORMATS, *REFERENCE_FORMATS, *ANNOTATION_FORMATS)
 Found = tuple[sources.Listed, Candidate]
@@ -154,7 +155,7 @@ def finish(loaded: list[Loaded], draft: Draft, listener: Listener) -> list[str]:
 def follow(loaded: list[Loaded], draft: Draft, listener: Listener) -> list[str]:
     if not any(load.kind in ("genotypes", "synonyms") and load.outcome != "unchanged" for load in loaded):
         return []
-    from warehouse.loading.derived import follow_genotypes
+    from warehouse.loaders.merging.derived import follow_genotypes
 
     return follow_genotypes(draft, listener)
 
@@ -184,15 +185,15 @@ def _load_file(draft: Draft, file: Candidate, listener: Listener) -> Loaded:
     replaced, digest = _replaced_by(file), file.sha256
     load_id = draft.new_load_id()
     trials_before = _trials(draft) if replaced else set()
-    excluded = lapses.reach(draft, file.kind)
+    excluded = unmatched.reach(draft, file.kind)
     for load in replaced:
         draft.append_row("replacements", {"replaced_load_id": load.load_id, "by_load_id": load_id})
     summary = _read(draft, load_id, file, listener)
     if file.kind in ("phenotypes", "synonyms", "passports"):
-        from warehouse.loading.copies.settle import settle_arrival
+        from warehouse.loaders.copies.settle import settle_arrival
 
         summary += settle_arrival(draft, load_id, file.source, file.options.copies)
-    summary += _relations(file, replaced) + lapses.follow(draft, excluded) + _excluded(draft, load_id)
+    summary += _relations(file, replaced) + unmatched.follow(draft, excluded) + _excluded(draft, load_id)
     if replaced and (lost := trials_before - _trials(draft)):
         summary.append(f"Warning: only the earlier file had {listing(sorted(lost))}, which no longer count.")
     if file.is_listed and file.overruled:
@@ -215,7 +216,7 @@ def _load_file(draft: Draft, file: Candidate, listener: Listener) -> Loaded:
             "loaded_at": provenance.now(),
         },
     )
-    summary += lapses.lapsed(draft, file.kind, excluded)
+    summary += unmatched.lapsed(draft, file.kind, excluded)
     return Loaded(file.source, file.kind, "replaced" if replaced else "loaded", load_id, summary)
 
 
@@ -251,13 +252,13 @@ def _read(draft: Draft, load_id: int, file: Candidate, listener: Listener) -> li
             raise InputError(f"{other}: there is no such file.", fix=fix)
     try:
         if file.kind == "genotypes":
-            from warehouse.loading.genotype_extras import load_extras
-            from warehouse.loading.genotypes import load_genotypes
+            from warehouse.loaders.genotypes.store import load_extras
+            from warehouse.loaders.genotypes.writer import load_genotypes
 
             summary = load_genotypes(draft, load_id, file.path, file.format, file.options, listener)
             summary += load_extras(draft, load_id, file.path, file.format)
         else:
-            from warehouse.loading.tables import load_table
+            from warehouse.loaders.dispatch import load_table
 
             summary = load_table(draft, load_id, file.path, file.format, file.options, file.replace)
     except InputError:

@@ -3,8 +3,8 @@
 That release kept a name's Unicode forms apart, and let a trial that was sent twice count twice.
 """
 
-from warehouse.listener import Listener
-from warehouse.loading.conditions import one_of
+from warehouse.execution.progress import Listener
+from warehouse.loaders.shared.conditions import one_of
 from warehouse.schema.columns import columns_of
 from warehouse.store import provenance
 from warehouse.store.catalog import STORED
@@ -26,8 +26,8 @@ def upgrade_plots(draft: Draft, listener: Listener) -> None:
     tables = draft.manifest.tables
     if tables.get("plot_reviews") or not tables.get("loads"):
         return
-    from warehouse.loading.copies.settle import settle_copies
-    from warehouse.loading.following import excluded_places, follow_exclusions
+    from warehouse.loaders.copies.settle import settle_copies
+    from warehouse.loaders.exclusions.following import excluded_places, follow_exclusions
 
     respelt = [
         table for table, column in NAMED.items() if tables.get(table) and _compose(draft, table, column)
@@ -42,7 +42,7 @@ def upgrade_plots(draft: Draft, listener: Listener) -> None:
         if before:
             notes += follow_exclusions(draft, before)
     if {"samples", "synonyms"}.intersection(respelt):
-        from warehouse.loading.derived import follow_genotypes
+        from warehouse.loaders.merging.derived import follow_genotypes
 
         notes += follow_genotypes(draft, listener)
     mark_reviewed(draft)

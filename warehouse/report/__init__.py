@@ -1,1 +1,1 @@
-"""Shows stored results as text and plots. It fits nothing."""
+"""Shows stored results as text, plots and a web page. It fits nothing."""

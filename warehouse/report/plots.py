@@ -30,7 +30,7 @@ def has_plots(analysis: str) -> bool:
 
 def figures_of(connection: Connection, record: Mapping[str, Any]) -> "Iterator[tuple[str, Figure]]":
     """Yield the figures of a row of `runs`, each with its kind as file names spell it."""
-    from warehouse.report.plots.style import keeping_style, styled
+    from warehouse.analytics.shared.plots.style import keeping_style, styled
 
     module = importlib.import_module(f"{__name__}.{record['analysis']}")
     figures = module.figures(run_of(record), tables_of(connection, [record["run_id"]]))

@@ -15,9 +15,9 @@ from typing import Any
 
 import polars as pl
 
-from warehouse.report.text import table
 from warehouse.store.catalog import Connection
 from warehouse.store.inputs import rows_of_runs
+from warehouse.text.table import table
 
 Tables = Callable[[str], pl.DataFrame]  # a result view's rows, by its name
 Methods = tuple[str, list[str]]

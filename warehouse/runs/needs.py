@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from warehouse.analytics.traits import PASSPORT
+from warehouse.analytics.shared.traits import PASSPORT
 from warehouse.store.catalog import Connection
 
 SEVERAL = "from plot_values group by trait having count(distinct trial) >= "

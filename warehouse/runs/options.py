@@ -8,16 +8,16 @@ from typing import Any
 
 from warehouse.analytics import find_analysis
 from warehouse.errors import DataError, InputError, UsageError, suggestion
-from warehouse.loading.sources import source_name
-from warehouse.project import SETTINGS, Entry, Project, checked
+from warehouse.loaders.sources.listing import source_name
 from warehouse.schema.analysis import NamesOrFile, Read
 from warehouse.schema.file_options import InputFile
 from warehouse.schema.options import build, options_of
 from warehouse.schema.result_lists import RESULT_LISTS
-from warehouse.spelling import composed
 from warehouse.store.answers import answer
 from warehouse.store.catalog import Connection
+from warehouse.store.project import SETTINGS, Entry, Project, checked
 from warehouse.store.run_inputs import RunInputs, imputed_datasets
+from warehouse.text.spelling import composed
 
 LIST = "list"  # a run records {LIST: name} for a list, so that it follows the list when that changes
 RESULT = "result"  # beside it, the analysis and name of the result that the list is, if it is one
@@ -181,7 +181,7 @@ def as_recorded(connection: Connection, names: Any, folder: Path) -> dict[str, A
             makers = [a for a, own in RESULT_LISTS.items() if own.stem == names]
             fix = f"Make it: warehouse run {makers[0]}" if makers else suggestion(str(names), lists, "lists")
             raise DataError(f"{names}: there is no such file or list.", fix=fix)
-        from warehouse.loaders.table.names import read_names
+        from warehouse.loaders.shared.table.names import read_names
 
         names = read_names(path)
     if not hasattr(names, "__iter__") or not (texts := sorted(set(map(str, names)))):

@@ -12,14 +12,13 @@ from pathlib import Path
 from typing import Any
 
 from warehouse.analytics import CATALOGUE, find_analysis
-from warehouse.analytics.traits import chosen_traits
+from warehouse.analytics.results import MADE_BY
+from warehouse.analytics.shared.traits import chosen_traits
 from warehouse.errors import DataError, InputError, UsageError, WarehouseError, listing, suggestion
-from warehouse.listener import Listener
-from warehouse.migration import parse_note
+from warehouse.execution.progress import Listener
+from warehouse.execution.resources import TooLargeError
 from warehouse.notes import Note, inherit, notes_from_json, warning
-from warehouse.project import Project
-from warehouse.resources import TooLargeError
-from warehouse.run_options import (
+from warehouse.runs.options import (
     as_recorded,
     followed_results,
     list_note,
@@ -29,15 +28,16 @@ from warehouse.run_options import (
     recorded_paths,
     resolve_options,
 )
-from warehouse.run_records import given_json, is_outdated, options_json
+from warehouse.runs.records import given_json, is_outdated, options_json
 from warehouse.schema.analysis import Analysis, NewDataset, Read, Reader
 from warehouse.schema.input_keys import InputKey
 from warehouse.schema.result_lists import RESULT_LISTS
-from warehouse.schema.results import MADE_BY
 from warehouse.store import provenance
 from warehouse.store.catalog import Connection
 from warehouse.store.draft import Draft
 from warehouse.store.inputs import Input, fingerprint_of, frame
+from warehouse.store.migration import parse_note
+from warehouse.store.project import Project
 from warehouse.store.run_inputs import RunInputs
 from warehouse.store.runs import Finished, origin_changes, store_runs
 
@@ -356,7 +356,7 @@ class Runner:
         reader.caveats += inherit(notes, source + (f" ({name})" if declared.implied else ""))
 
     def _store_dataset(self, new: NewDataset, given: str) -> list[str]:
-        from warehouse.loading.imputed import store_imputed
+        from warehouse.loaders.genotypes.imputed import store_imputed
 
         assert isinstance(self._source, Draft)
         with self._source.attempt():

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from warehouse.analytics import CATALOGUE
+from warehouse.analytics.results import MADE_BY
 from warehouse.errors import InputError
-from warehouse.project import SETTINGS, Entry, Project
-from warehouse.run_options import name_options, named_entries, resolve_options
-from warehouse.run_records import title_of
+from warehouse.runs.options import name_options, named_entries, resolve_options
+from warehouse.runs.records import title_of
 from warehouse.schema.result_lists import RESULT_LISTS
-from warehouse.schema.results import MADE_BY
+from warehouse.store.project import SETTINGS, Entry, Project
 
 Key = tuple[str, str]  # an analysis, and its result's name
 # The options that name another analysis's result, besides those spelt ANALYSIS_name.

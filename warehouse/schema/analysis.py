@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     import polars as pl
     from numpy.typing import NDArray
 
-    from warehouse.genotypes import Genotypes
+    from warehouse.genetics.genotypes import Genotypes
 
 
 @dataclass(frozen=True)

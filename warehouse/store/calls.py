@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from warehouse.genotypes import Calls, Integers, PackedRow, unpack
-from warehouse.resources import memory
+from warehouse.execution.resources import memory
+from warehouse.genetics.genotypes import Calls, Integers, PackedRow, unpack
 from warehouse.store.catalog import Connection, connect, define_stored, literal
 from warehouse.store.manifest import StoredFile
 

@@ -10,11 +10,11 @@ from pathlib import Path
 import duckdb
 
 from warehouse import schema
+from warehouse.analytics.results import RESULTS
+from warehouse.execution.resources import duckdb_settings
 from warehouse.queries import read_views, view_files
-from warehouse.resources import duckdb_settings
 from warehouse.schema.columns import columns_of, comment_of
 from warehouse.schema.options import options_of
-from warehouse.schema.results import RESULTS
 from warehouse.schema.settings import Filters
 from warehouse.schema.tables import TABLES
 from warehouse.schema.tables.runs import OfJointRun

@@ -15,11 +15,11 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from warehouse.errors import count
-from warehouse.genotypes import MISSING, MISSING_WORD, Calls, Integers, totals, unpack
-from warehouse.listener import Listener
-from warehouse.parallel import cores, ordered_map
+from warehouse.execution.parallel import cores, ordered_map
+from warehouse.execution.progress import Listener
+from warehouse.genetics.genotypes import MISSING, MISSING_WORD, Calls, Integers, totals, unpack
 from warehouse.schema.settings import Filters
-from warehouse.stats.hwe import hwe_p_values
+from warehouse.stats.population.hwe import hwe_p_values
 from warehouse.store.calls import block_size, packed_rows
 from warehouse.store.draft import Draft
 from warehouse.store.stream import Stream

@@ -14,10 +14,10 @@ from typing import Any, cast
 import polars as pl
 
 from warehouse.analytics import find_analysis
+from warehouse.analytics.results import RESULTS
 from warehouse.errors import DataError
 from warehouse.notes import Level, Note, notes_to_json
 from warehouse.schema.input_keys import InputKey
-from warehouse.schema.results import RESULTS
 from warehouse.schema.settings import Filters
 from warehouse.store.catalog import Connection
 from warehouse.store.dataset_inputs import genotypes_input

@@ -12,12 +12,12 @@ from urllib.parse import urlsplit
 
 from warehouse.analytics import CATALOGUE
 from warehouse.errors import InputError, StoreError, UsageError, suggestion
-from warehouse.loaders.brapi.id_prefixes import with_id_prefixes
-from warehouse.resources import Limits, read_limits
+from warehouse.execution.resources import Limits, read_limits
 from warehouse.schema.options import build
 from warehouse.schema.server import LOGIN_FIX, PASSPORTS, STUDIES, TRAITS, Server
 from warehouse.schema.settings import Filters, IngestOptions, LoadOptions, Resources
 from warehouse.schema.study_values import Query, filled, read_values
+from warehouse.store.server_prefixes import with_id_prefixes
 
 T = TypeVar("T")
 SETTINGS = "warehouse.toml"

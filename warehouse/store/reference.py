@@ -6,9 +6,9 @@ from collections import OrderedDict
 from collections.abc import Callable
 from typing import NamedTuple
 
-from warehouse.alleles import FILE_ENDING, assembly_key
 from warehouse.errors import DataError, listing
-from warehouse.genome import Genome
+from warehouse.genetics.alleles import FILE_ENDING, assembly_key
+from warehouse.genetics.genome import Genome
 from warehouse.store.catalog import Connection, literal
 
 TABLES = {"genome": "genome_sequences", "genes": "gene_features"}

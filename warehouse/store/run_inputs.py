@@ -10,9 +10,9 @@ from pathlib import Path
 
 import polars as pl
 
+from warehouse.analytics.results import RESULTS
 from warehouse.errors import DataError
 from warehouse.schema.analysis import Read
-from warehouse.schema.results import RESULTS
 from warehouse.schema.settings import Filters
 from warehouse.store.catalog import Connection, identifier, literal
 from warehouse.store.dataset_inputs import genotypes_input, raw_calls_input, reference_input

@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 
 from warehouse.errors import count, listing
-from warehouse.genotypes import MISSING, Calls, Integers, totals
-from warehouse.loading.counts import Shown, map_blocks, shown_datasets
+from warehouse.genetics.genotypes import MISSING, Calls, Integers, totals
+from warehouse.store.counts import Shown, map_blocks, shown_datasets
 from warehouse.store.draft import Draft
 
 MOST_FOR_ALL_PAIRS = 10

@@ -10,9 +10,8 @@ from pathlib import Path
 import duckdb
 
 from warehouse.errors import DataError, StoreError, WarehouseError
-from warehouse.listener import Listener, listening
-from warehouse.project import Project
-from warehouse.resources import capped
+from warehouse.execution.progress import Listener, listening
+from warehouse.execution.resources import capped
 from warehouse.schema import FORMAT_VERSION
 from warehouse.schema.settings import Filters
 from warehouse.store import catalog, own_views
@@ -20,6 +19,7 @@ from warehouse.store.draft import Draft, has_current_catalog, has_current_own_vi
 from warehouse.store.integrity import checking_reads
 from warehouse.store.interrupts import interruptible
 from warehouse.store.manifest import STORE, Manifest, catalog_path, check_files, read_manifest, stored_filters
+from warehouse.store.project import Project
 
 
 @contextmanager
@@ -122,7 +122,7 @@ def _diagnosing(root: Path) -> Iterator[None]:
 def apply_filters(draft: Draft, filters: Filters, listener: Listener) -> None:
     """Start the work on a draft: migrate it, pass on its warnings about own views, and set its filters."""
     if draft.base.format < FORMAT_VERSION:
-        from warehouse.migration import migrate
+        from warehouse.store.migration import migrate
 
         migrate(draft)
     for warning in draft.warnings:
@@ -131,6 +131,6 @@ def apply_filters(draft: Draft, filters: Filters, listener: Listener) -> None:
     if filters != before:
         draft.set_filters(filters)
     if (filters.min_dp, filters.min_gq) != (before.min_dp, before.min_gq):
-        from warehouse.loading.derived import follow_masks
+        from warehouse.loaders.merging.derived import follow_masks
 
         follow_masks(draft, listener)

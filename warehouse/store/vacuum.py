@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
+from warehouse.analytics.results import RESULTS
 from warehouse.schema.columns import columns_of
-from warehouse.schema.results import RESULTS
 from warehouse.store.catalog import STORED
 from warehouse.store.draft import Draft
 from warehouse.store.manifest import STORE, catalog_path, check_files, read_manifest

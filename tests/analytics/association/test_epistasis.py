@@ -9,12 +9,12 @@ from scipy import optimize, stats
 
 from tests import dense
 from tests.analytics.panels import write_panel, write_values
-from tests.stats.pairs import gls_test, product
+from tests.stats.scan.pairs import gls_test, product
 from tests.support import r_script
-from warehouse.analytics.scans import epistasis
+from warehouse.analytics.association.epistasis import analysis as epistasis
+from warehouse.analytics.shared.plots import style
 from warehouse.errors import DataError, UsageError
-from warehouse.report.plots import style
-from warehouse.stats import kernel_reml
+from warehouse.stats.mixed import kernel_reml
 
 N, M = 240, 120
 CHROMS = 1 + np.arange(M) // 40

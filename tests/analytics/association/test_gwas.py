@@ -10,9 +10,9 @@ from tests import dense
 from tests.analytics.panels import names, write_panel, write_values
 from tests.support import folder_state, vcf_text, write
 from warehouse import DataError, UsageError
-from warehouse.chromosomes import chromosome_groups
+from warehouse.commands.init import EXAMPLE, EXAMPLE_FILES
 from warehouse.example.simulate import simulate
-from warehouse.starter import EXAMPLE, EXAMPLE_FILES
+from warehouse.genetics.chromosomes import chromosome_groups
 
 
 @pytest.fixture

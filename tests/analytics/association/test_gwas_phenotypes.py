@@ -9,8 +9,8 @@ from tests import dense
 from tests.analytics.panels import names, write_panel
 from tests.support import r_script, write
 from warehouse import DataError, UsageError
-from warehouse.analytics.values import ValueOptions, read_values
-from warehouse.stats.p_values import normal_neg_log10_p
+from warehouse.analytics.shared.values import ValueOptions, read_values
+from warehouse.stats.general.p_values import normal_neg_log10_p
 
 N = 120
 DOSAGES = dense.structured_panel(np.random.default_rng(3), N, 150)

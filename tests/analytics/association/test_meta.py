@@ -8,8 +8,8 @@ from scipy import stats
 from tests.analytics.panels import names, write_panel
 from tests.support import vcf_text, write
 from warehouse import DataError, UsageError
-from warehouse.analytics.scans.overlap import scan_correlations
-from warehouse.analytics.scans.stored import StoredScan
+from warehouse.analytics.association.meta.overlap import scan_correlations
+from warehouse.analytics.shared.scans.stored import StoredScan
 
 N, M = 150, 400
 COMMON, CROSSING = 30, 300  # SNPs that act alike everywhere, and in opposite ways

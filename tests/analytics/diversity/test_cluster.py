@@ -7,26 +7,27 @@ import polars as pl
 import pytest
 from scipy.spatial.distance import pdist, squareform
 
-from tests.analytics.test_curation import dataset, founders
+from tests.analytics.markers.test_curation import dataset, founders
 from tests.support import r_script, vcf_text, write
-from warehouse.analytics.diversity import distance, indices
-from warehouse.analytics.diversity.cluster_choice import choose
-from warehouse.analytics.diversity.cluster_options import Options
-from warehouse.analytics.diversity.cluster_profiles import marker_profiles
-from warehouse.analytics.diversity.matrices import Distances, StoredMatrix
-from warehouse.analytics.diversity.tree_parts import check_size
-from warehouse.analytics.panel import build_panel
+from warehouse.analytics.diversity.cluster import plots
+from warehouse.analytics.diversity.cluster.agreement_plots import regions
+from warehouse.analytics.diversity.cluster.choice import choose
+from warehouse.analytics.diversity.cluster.options import Options
+from warehouse.analytics.diversity.cluster.profile_plots import standardized
+from warehouse.analytics.diversity.cluster.profiles import marker_profiles
+from warehouse.analytics.diversity.distance import analysis as distance
+from warehouse.analytics.diversity.diversity import analysis as indices
+from warehouse.analytics.diversity.diversity import plots as diversity_plots
+from warehouse.analytics.diversity.tree import plots as tree_plots
+from warehouse.analytics.shared.distances.matrices import Distances, StoredMatrix
+from warehouse.analytics.shared.distances.trees import check_size
+from warehouse.analytics.shared.genotypes.panel import build_panel
 from warehouse.errors import DataError, UsageError
 from warehouse.export.newick import quoted
-from warehouse.report.plots import cluster as plots
-from warehouse.report.plots import diversity as diversity_plots
-from warehouse.report.plots import tree as tree_plots
-from warehouse.report.plots.cluster_agreement import regions
-from warehouse.report.plots.cluster_profiles import standardized
 from warehouse.report.texts import run_of, texts_of
-from warehouse.stats import hierarchy
-from warehouse.stats.diversity_indices import INDICES, classes_of
-from warehouse.stats.neighbour_joining import neighbour_joining
+from warehouse.stats.population.diversity_indices import INDICES, classes_of
+from warehouse.stats.trees import hierarchy
+from warehouse.stats.trees.neighbour_joining import neighbour_joining
 
 R_NAMES = {"ward": "ward.D2", "upgma": "average"}
 R_CLUSTERS = """

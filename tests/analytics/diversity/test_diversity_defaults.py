@@ -5,13 +5,14 @@ import polars as pl
 import pytest
 from scipy import stats
 
+from tests.analytics.markers.test_curation import dataset, founders
 from tests.analytics.panels import names, write_panel
-from tests.analytics.test_curation import dataset, founders
 from tests.support import write
-from warehouse.analytics.diversity import indices, pca
-from warehouse.stats import two_way
-from warehouse.stats.expression import group_differences
-from warehouse.stats.relationship import relationship_matrix
+from warehouse.analytics.diversity.diversity import analysis as indices
+from warehouse.analytics.diversity.pca import analysis as pca
+from warehouse.stats.genes.expression import group_differences
+from warehouse.stats.population.relationship import relationship_matrix
+from warehouse.stats.trials import two_way
 
 
 @pytest.fixture(scope="module")

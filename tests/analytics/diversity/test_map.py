@@ -4,16 +4,16 @@ import pytest
 import shapely
 
 from tests.support import peer, real, vcf_text, write
-from warehouse.analytics.geography import map as analysis
-from warehouse.analytics.geography.layers import layer_of, snp_layers
-from warehouse.analytics.geography.places import km_outside, place
-from warehouse.countries import all_countries, extent_of, find_country, land
+from warehouse.analytics.diversity.map import analysis
+from warehouse.analytics.diversity.map.layers import layer_of, snp_layers
+from warehouse.analytics.diversity.map.plots import figures
+from warehouse.analytics.diversity.map.text import methods, summary
+from warehouse.analytics.shared.countries import all_countries, extent_of, find_country, land
+from warehouse.analytics.shared.locations import km_outside, place
 from warehouse.errors import DataError, UsageError
-from warehouse.genotypes import MISSING, Calls, Genotypes
-from warehouse.report.plots.map import figures
+from warehouse.genetics.genotypes import MISSING, Calls, Genotypes
 from warehouse.report.texts import Run
-from warehouse.report.texts.map import methods, summary
-from warehouse.stats import surface
+from warehouse.stats.general import smoothing
 
 COLUMNS = {"accession": pl.String, "country": pl.String, "latitude": pl.Float64, "longitude": pl.Float64}
 
@@ -211,14 +211,14 @@ def test_extents():
 def test_smoothing_matches_the_formula_and_leaves_sites_out():
     rng = np.random.default_rng(2)
     east, values = rng.uniform(170, 190, 30), rng.normal(size=(30, 1))
-    sites = surface.on_sphere(np.zeros(30), (east + 180) % 360 - 180)
+    sites = smoothing.on_sphere(np.zeros(30), (east + 180) % 360 - 180)
     weights = np.exp(-0.5 * (111.19508 * (east[:, None] - east) / 200) ** 2)
     np.testing.assert_allclose(
-        surface.smooth(sites, values, sites, 200), weights @ values / weights.sum(1)[:, None], atol=1e-6
+        smoothing.smooth(sites, values, sites, 200), weights @ values / weights.sum(1)[:, None], atol=1e-6
     )
     np.fill_diagonal(weights, 0)
     errors = weights @ values / weights.sum(1)[:, None] - values
-    assert surface.choose_bandwidth(sites, values, 200).r2 == pytest.approx(
+    assert smoothing.choose_bandwidth(sites, values, 200).r2 == pytest.approx(
         1 - np.mean(errors**2) / values.var()
     )
 
@@ -237,8 +237,8 @@ def test_a_surface_recovers_a_planted_gradient_on_land_near_the_sites(wheat):
     cells = result.tables["map_surfaces"].filter(layer="t")
     north, east = cells["latitude"].to_numpy(), cells["longitude"].to_numpy()
     assert np.sqrt(np.mean((cells["value"].to_numpy() - east / 10) ** 2)) < 0.5  # half the noise
-    sites = surface.on_sphere(wheat["latitude"].to_numpy(), wheat["longitude"].to_numpy())
-    assert 290 < surface.nearest_km(surface.on_sphere(north, east), sites).max() <= 300
+    sites = smoothing.on_sphere(wheat["latitude"].to_numpy(), wheat["longitude"].to_numpy())
+    assert 290 < smoothing.nearest_km(smoothing.on_sphere(north, east), sites).max() <= 300
     assert km_outside(land()[0], north, east).max() < 111.2 * cells["cell_degrees"][0] * 0.71
     assert [note.split()[4] for note in result.notes if "but noise" in note] == ["noise"]
     shuffled = computed(

@@ -6,12 +6,14 @@ import pytest
 
 from tests.analytics.panels import names
 from warehouse.analytics import find_analysis
-from warehouse.analytics.diversity import populations
+from warehouse.analytics.diversity.fst import plots as fst
+from warehouse.analytics.diversity.sweeps import plots as sweeps
+from warehouse.analytics.markers.markers import plots as markers
+from warehouse.analytics.shared.genotypes import populations
 from warehouse.errors import DataError, UsageError
-from warehouse.genotypes import MISSING, Calls, Genotypes
-from warehouse.report.plots import fst, markers, sweeps
+from warehouse.genetics.genotypes import MISSING, Calls, Genotypes
 from warehouse.report.texts import Run, texts_of
-from warehouse.stats.amova import amova
+from warehouse.stats.population.amova import amova
 
 
 @pytest.fixture

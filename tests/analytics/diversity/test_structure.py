@@ -7,14 +7,15 @@ import polars as pl
 import pytest
 
 from tests.analytics.panels import names, write_panel
-from tests.stats.test_admixture import matched, planted
+from tests.stats.population.test_admixture import matched, planted
 from tests.support import peer, r_script, real, write
-from warehouse.analytics.diversity import pca, trait_table
-from warehouse.analytics.diversity.trait_table import Trait, TraitTable
+from warehouse.analytics.diversity.pca import analysis as pca
+from warehouse.analytics.diversity.pca.plots import figures
+from warehouse.analytics.shared.distances import trait_table
+from warehouse.analytics.shared.distances.trait_table import Trait, TraitTable
 from warehouse.errors import DataError, UsageError, WarehouseError
-from warehouse.report.plots.pca import figures
 from warehouse.report.texts import Run, run_of, texts_of
-from warehouse.stats.components import impute
+from warehouse.stats.population.pca import impute
 
 
 def wide(rows, column, value, key="accession"):

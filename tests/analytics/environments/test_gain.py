@@ -5,9 +5,9 @@ from numpy.testing import assert_allclose
 
 from tests.support import r_script, real, write
 from warehouse import DataError
-from warehouse.analytics.interaction import gain
-from warehouse.analytics.trials import model
-from warehouse.analytics.trials.plots import Inputs, with_checks
+from warehouse.analytics.environments.gain import analysis as gain
+from warehouse.analytics.shared.trials import model
+from warehouse.analytics.shared.trials.plot_data import Inputs, with_checks
 
 
 def programme(seed, years=8, size=15, checks=3, stay=4):

@@ -12,9 +12,9 @@ from scipy import stats
 from tests.analytics.panels import names
 from tests.support import write
 from warehouse import DataError
+from warehouse.analytics.environments.gge import plots as gge
+from warehouse.analytics.shared.plots.style import styled
 from warehouse.report import plots, texts
-from warehouse.report.plots import gge
-from warehouse.report.plots.style import styled
 
 ANALYSES = ("stability", "ammi", "gge")
 

@@ -8,11 +8,11 @@ from Bio import SeqIO
 
 from tests.reference_files import fasta_text, random_bases, variants_text
 from tests.support import peer, write
-from warehouse.analytics.genes.effects import effects_of
-from warehouse.analytics.genes.orientation import oriented_alleles
-from warehouse.genome import Genome
-from warehouse.loaders.reference.models import read_models
-from warehouse.schema.results.effects import RANKS
+from warehouse.analytics.genes.effects.analysis import effects_of
+from warehouse.analytics.genes.effects.tables import RANKS
+from warehouse.analytics.shared.genes.orientation import oriented_alleles
+from warehouse.genetics.genome import Genome
+from warehouse.loaders.genes.parse import read_models
 
 FROM_VCF = {"dataset": "d", "ref_is_genome": None, "is_stranded": True, "is_oriented": True}
 

@@ -2,7 +2,7 @@
 
 import random
 
-from warehouse.stats.alignments import AMINO_ACIDS
+from warehouse.stats.genes.alignments import AMINO_ACIDS
 
 # Sequences from UniProtKB (CC BY 4.0): P02945 and P42212. The helices, as first and last residue,
 # are those of TMHMM's set of 160 proteins of known topology (Sonnhammer, von Heijne and Krogh 1998).

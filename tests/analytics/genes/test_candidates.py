@@ -12,12 +12,12 @@ from scipy import stats
 from tests.analytics.panels import names, write_values
 from tests.reference_files import write_reference
 from tests.support import vcf_text, write
-from warehouse.analytics.genes.candidate_intervals import genes_around, inside
-from warehouse.analytics.genes.candidates import Options, _hits, _loci
+from warehouse.analytics.genes.candidates.analysis import Options, _hits, _loci
+from warehouse.analytics.genes.candidates.intervals import genes_around, inside
+from warehouse.analytics.genes.candidates.plots import figures
+from warehouse.analytics.genes.candidates.text import methods
 from warehouse.errors import DataError
-from warehouse.report.plots.candidates import figures
 from warehouse.report.texts import Run
-from warehouse.report.texts.candidates import methods
 
 N = 120
 FPKM = {"G1_2": [90, 80, 100, 12, 15, 14, 1, 0, 2], "g1_3": [0] * 9, "G2_1": [5] * 9}

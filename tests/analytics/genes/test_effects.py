@@ -5,15 +5,23 @@ import polars as pl
 import pytest
 from Bio.Seq import reverse_complement, translate
 
-from tests.csq import as_csq_spells, compared, compared_case, effects, genome_of, planted, sequences_of
+from tests.analytics.genes.csq import (
+    as_csq_spells,
+    compared,
+    compared_case,
+    effects,
+    genome_of,
+    planted,
+    sequences_of,
+)
 from tests.reference_files import write_reference
 from tests.support import real
-from warehouse.analytics.genes.transcripts import transcripts_of
+from warehouse.analytics.genes.effects.plots import figures
+from warehouse.analytics.genes.effects.text import methods
+from warehouse.analytics.shared.genes.transcripts import transcripts_of
 from warehouse.errors import DataError
-from warehouse.loaders.reference.models import read_models
-from warehouse.report.plots.effects import figures
+from warehouse.loaders.genes.parse import read_models
 from warehouse.report.texts import Run
-from warehouse.report.texts.effects import methods
 
 CHANGE = re.compile(r"([A-Z*])(\d+)(?:_([A-Z*])(\d+))?(delins|del|ins|fs|=|)([A-Z*]*)")
 

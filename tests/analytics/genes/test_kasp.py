@@ -9,9 +9,9 @@ from scipy import stats
 
 from tests.analytics.panels import names, write_values
 from tests.support import real, vcf_text, write
-from warehouse.analytics.assays.flanks import Site, Stretch, design, foreign_share
+from warehouse.analytics.shared.genes.flanks import Site, Stretch, design, foreign_share
 from warehouse.errors import DataError
-from warehouse.stats.leave_one_out import leave_one_out
+from warehouse.stats.general.leave_one_out import leave_one_out
 
 GENOME = Stretch(1, "ACGT" * 50)  # position 101 is an A
 

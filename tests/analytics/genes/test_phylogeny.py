@@ -5,12 +5,14 @@ import numpy as np
 import pytest
 from Bio import Phylo, SeqIO
 
-from tests.analytics.proteins import GFP, evolved
+from tests.analytics.genes.proteins import GFP, evolved
 from tests.reference_files import fasta_text
 from tests.support import peer, r_script, write
-from warehouse.analytics.proteins import aligning, likelihood
+from warehouse.analytics.genes.phylogeny import likelihood
+from warehouse.analytics.shared.proteins import alignment
 from warehouse.errors import DataError, UsageError
-from warehouse.stats import alignments, phylogenies
+from warehouse.stats.genes import alignments
+from warehouse.stats.trees import phylogenies
 
 PLANTED = {0b11111100, 0b00001100, 0b00110000, 0b11000000, 0b11110000}  # the splits of 8 leaves in order
 ODD = {"000": "a;b(c):1", "001": "$(x)'", "010": "-s0"}
@@ -88,7 +90,7 @@ def test_likelihood_programs_find_the_planted_tree(choice):
 def test_absent_programs_are_named(monkeypatch):
     monkeypatch.setenv("PATH", "")
     notes, rows = [], list(evolved(GFP, 3, 0.1, 1).values())
-    aligned, aligner = aligning.align(rows, notes, is_protein=True)
+    aligned, aligner = alignment.align(rows, notes, is_protein=True)
     assert [row.replace("-", "") for row in aligned] == rows
     tree = phylogenies.joined_tree(alignments.encode(aligned, alignments.AMINO_ACIDS), 0, 1)
     assert set(tree.splits().values()) == PLANTED

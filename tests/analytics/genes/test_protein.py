@@ -7,12 +7,12 @@ import pytest
 from Bio import SeqIO
 from Bio.Seq import reverse_complement, translate
 
-from tests.analytics.proteins import BACTERIORHODOPSIN, GFP, ITS_HELICES, evolved
+from tests.analytics.genes.proteins import BACTERIORHODOPSIN, GFP, ITS_HELICES, evolved
 from tests.reference_files import fasta_text
 from tests.support import peer, real, write
-from warehouse.analytics.proteins.mutations import loaded_scores
+from warehouse.analytics.genes.protein.mutations import loaded_scores
 from warehouse.errors import DataError
-from warehouse.stats import alignments, membrane
+from warehouse.stats.genes import alignments, membrane
 
 
 def centres(protein):

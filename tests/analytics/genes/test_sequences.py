@@ -9,11 +9,11 @@ from Bio.Seq import reverse_complement, translate
 
 from tests.reference_files import write_reference
 from tests.support import peer, real, vcf_text, write
-from warehouse.analytics.genes.transcripts import Transcript
-from warehouse.analytics.proteins.coding import Gene, _oriented, _touches_splice_site
-from warehouse.analytics.proteins.spelling import edit_of, spell
+from warehouse.analytics.shared.genes.transcripts import Transcript
+from warehouse.analytics.shared.proteins.coding import Gene, _oriented, _touches_splice_site
+from warehouse.analytics.shared.proteins.translation import edit_of, spell
 from warehouse.errors import DataError, UsageError
-from warehouse.genome import Genome
+from warehouse.genetics.genome import Genome
 
 CDS = "ATGAAACTGTGGGCTTTCGATTAA"  # MKLWAFD*
 

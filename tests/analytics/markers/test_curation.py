@@ -9,11 +9,13 @@ import pytest
 
 from tests.analytics.panels import names, read_panel, write_panel
 from tests.support import peer, real, write
-from warehouse.analytics.curation import core, duplicates, parentage
+from warehouse.analytics.diversity.core import analysis as core
+from warehouse.analytics.markers.duplicates import analysis as duplicates
+from warehouse.analytics.markers.parentage import analysis as parentage
 from warehouse.errors import DataError, UsageError
-from warehouse.genotypes import MISSING, Calls, Genotypes
-from warehouse.stats.core import Collection, choose_core, principal_coordinates
-from warehouse.stats.duplicates import identical_groups
+from warehouse.genetics.genotypes import MISSING, Calls, Genotypes
+from warehouse.stats.population.core_collection import Collection, choose_core, principal_coordinates
+from warehouse.stats.population.duplicates import identical_groups
 
 
 def dataset(dosages, ploidy=2, alt="G"):

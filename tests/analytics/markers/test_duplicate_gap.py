@@ -5,7 +5,7 @@ import gzip
 import numpy as np
 import pytest
 
-from tests.analytics.test_curation import find_duplicates, groups_of, noisy
+from tests.analytics.markers.test_curation import find_duplicates, groups_of, noisy
 from tests.support import real
 
 N_SNPS, N_CHROMOSOMES = 1500, 10

@@ -7,15 +7,15 @@ import polars as pl
 import pytest
 
 from tests.support import unavailable, vcf_text, write
-from warehouse.analytics.imputation import beagle_files
-from warehouse.analytics.imputation.impute import _completed
-from warehouse.analytics.imputation.options import Options
-from warehouse.analytics.imputation.reference import read_reference
-from warehouse.analytics.imputation.target import choose_target
-from warehouse.analytics.imputation.windows import by_windows
+from warehouse.analytics.markers.impute import beagle_files
+from warehouse.analytics.markers.impute.analysis import _completed
+from warehouse.analytics.markers.impute.options import Options
+from warehouse.analytics.markers.impute.reference import read_reference
+from warehouse.analytics.markers.impute.target import choose_target
+from warehouse.analytics.markers.impute.windows import by_windows
 from warehouse.errors import DataError, InputError, UsageError
-from warehouse.genotypes import MISSING, Calls, Genotypes
-from warehouse.stats.neighbours import impute
+from warehouse.genetics.genotypes import MISSING, Calls, Genotypes
+from warehouse.stats.ld.knn_imputation import impute
 
 N, M = 60, 80
 NAMES = [f"it's $(a) {i:02}" for i in range(N)]
@@ -94,7 +94,7 @@ def test_planted_mosaics_are_recovered(ploidy, least):
 
 
 def test_unplaced_variants_find_their_partners_on_the_chromosomes(monkeypatch):
-    monkeypatch.setattr("warehouse.analytics.imputation.windows.WINDOW", 25)
+    monkeypatch.setattr("warehouse.analytics.markers.impute.windows.WINDOW", 25)
     truth = dosages(N, M)
     calls = truth.copy()
     calls[5::20, :15] = MISSING

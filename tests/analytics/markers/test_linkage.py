@@ -7,11 +7,11 @@ import pytest
 
 from tests.analytics.panels import write_panel, write_values
 from tests.support import peer, real, write
-from warehouse.analytics.linkage.curves import DecayOptions, decay_of
+from warehouse.analytics.markers.ld.decay import DecayOptions, decay_of
+from warehouse.analytics.markers.ld.plots import _kinds
 from warehouse.errors import DataError
-from warehouse.report.plots.ld import _kinds
 from warehouse.report.texts import run_of, texts_of
-from warehouse.stats.decay import Binned, bin_sums, binned, hill_weir
+from warehouse.stats.ld.decay import Binned, bin_sums, binned, hill_weir
 
 N, M = 240, 300
 FIRST, SECOND = 50, 150

@@ -3,10 +3,10 @@ import pytest
 
 from tests.analytics.panels import write_panel, write_values
 from tests.support import peer, real
-from warehouse.analytics.panel import PanelOptions, build_panel
+from warehouse.analytics.shared.genotypes.panel import PanelOptions, build_panel
 from warehouse.errors import DataError, UsageError
-from warehouse.genotypes import Genotypes
-from warehouse.stats.pruning import prune
+from warehouse.genetics.genotypes import Genotypes
+from warehouse.stats.ld.pruning import prune
 
 
 def linked(rng, m, n, missing=0.0):

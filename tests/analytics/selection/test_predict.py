@@ -6,9 +6,9 @@ from polars.testing import assert_frame_equal
 from tests.analytics.families import families, plain_kinship
 from tests.analytics.panels import names, read_panel, write_panel, write_values
 from tests.support import r_script, real
-from warehouse import actions
+from warehouse.commands import run
 from warehouse.errors import UsageError
-from warehouse.listener import Listener
+from warehouse.execution.progress import Listener
 
 MATERIAL = families(1)
 RRBLUP = (
@@ -21,7 +21,7 @@ RRBLUP = (
 @pytest.fixture(scope="module")
 def predicted(new_warehouse, tmp_path_factory):
     warehouse = MATERIAL.load(new_warehouse(), tmp_path_factory.mktemp("families"))
-    warehouse.ran = actions.run(
+    warehouse.ran = run.run(
         warehouse.path, "predict", {"trait": "dm", "leave_trial_out": True}, "svg", False, Listener()
     )
     return warehouse

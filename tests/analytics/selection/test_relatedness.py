@@ -7,7 +7,7 @@ import pytest
 from tests.analytics.panels import names, write_panel
 from tests.support import ROOT, write
 from warehouse.errors import DataError
-from warehouse.stats.robust_relationship import robust_relationships, robust_sums
+from warehouse.stats.population.robust_relationship import robust_relationships, robust_sums
 
 FAULTS = ROOT / "tests/faults/design"
 OPTIONS = {"weight": {"yield": 1}, "source": "blup", "crosses": 1}

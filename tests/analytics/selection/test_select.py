@@ -7,7 +7,7 @@ from tests.analytics.families import families, plain_kinship
 from tests.analytics.panels import names
 from tests.support import cli, write
 from warehouse.errors import DataError, UsageError
-from warehouse.stats.mating import best_crosses
+from warehouse.stats.population.mating import best_crosses
 
 MATERIAL = families(3)
 WEIGHTS = {"dm": 2, "hcn": -1}

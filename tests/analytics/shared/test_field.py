@@ -4,9 +4,9 @@ import pytest
 
 from tests.analytics.fields import agridat, field
 from tests.support import r_script, real
-from warehouse.analytics.trials.field import design_model, field_means, find_layout, fit_field
+from warehouse.analytics.shared.trials.field import design_model, field_means, find_layout, fit_field
 from warehouse.errors import DataError
-from warehouse.stats import dense_reml
+from warehouse.stats.mixed import dense_reml
 
 # The same surface, built from its definition and fitted by mgcv; then mgcv's own tensor spline.
 MGCV = """

@@ -1,6 +1,6 @@
 import pytest
 
-from warehouse.analytics.trials.formula import parse_formula
+from warehouse.analytics.shared.trials.formula import parse_formula
 from warehouse.errors import UsageError
 
 

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from warehouse import DataError
-from warehouse.analytics.matching import Side, match_variants
+from warehouse.analytics.shared.genotypes.matching import Side, match_variants
 
 
 def side(*records, **facts):

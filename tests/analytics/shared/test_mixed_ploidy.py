@@ -7,10 +7,10 @@ import polars as pl
 import pytest
 
 from tests.support import vcf_text, write
-from warehouse.analytics.linkage.locus_model import Fitted, gene_action
-from warehouse.analytics.spelt_calls import spelt_calls
-from warehouse.genotypes import MISSING, Calls
-from warehouse.stats.few_snps import basis_of, model_of
+from warehouse.analytics.association.locus.model import Fitted, gene_action
+from warehouse.analytics.shared.genotypes.call_labels import spelt_calls
+from warehouse.genetics.genotypes import MISSING, Calls
+from warehouse.stats.scan.local_model import basis_of, model_of
 
 
 def calls_of(dosages, ploidies):

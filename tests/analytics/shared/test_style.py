@@ -9,7 +9,8 @@ from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from scipy.spatial.distance import pdist
 
-from warehouse.report.plots import locus, style
+from warehouse.analytics.association.locus import plots as locus
+from warehouse.analytics.shared.plots import style
 
 # Machado, Oliveira and Fernandes (2009), on linear sRGB, at full severity.
 VISION = {

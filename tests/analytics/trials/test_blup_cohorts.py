@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from tests.analytics.programmes import Programme, fit, score, simulate
 from tests.support import ROOT, r_script, write
 from warehouse import DataError
-from warehouse.analytics.trials import blup_model, model
+from warehouse.analytics.shared.trials import blup_model, model
 
 FAULTS = ROOT / "tests/faults/design"
 SMALL = Programme(years=5, cohort=40, locations=3)

@@ -6,10 +6,10 @@ import pytest
 from numpy.testing import assert_allclose
 
 from tests.analytics.panels import write_values
-from tests.analytics.test_anova import balanced, field
+from tests.analytics.trials.test_anova import balanced, field
 from tests.support import r_script
 from warehouse.errors import DataError
-from warehouse.stats.correlation import correlate
+from warehouse.stats.general.correlation import correlate
 
 R = (
     "d <- read.csv(commandArgs(TRUE))[-1]; rows <- t(combn(ncol(d), 2, function(k) { "

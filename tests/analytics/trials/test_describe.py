@@ -4,7 +4,7 @@ import pytest
 
 from tests.analytics.fields import as_csv, field
 from tests.support import r_script, write
-from warehouse.analytics.trials.describe_classes import histogram
+from warehouse.analytics.trials.describe.classes import histogram
 from warehouse.errors import DataError, UsageError
 
 R = """

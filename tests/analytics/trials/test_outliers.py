@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 from tests.analytics.fields import field
-from warehouse.analytics.trials.describe_outliers import flag_outliers
+from warehouse.analytics.trials.describe.outliers import flag_outliers
 
 
 def flagged(plots, shifts=None):

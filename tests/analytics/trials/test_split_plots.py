@@ -4,13 +4,14 @@ import numpy as np
 import polars as pl
 import pytest
 
-from tests.analytics.test_blue import computed
+from tests.analytics.trials.test_blue import computed
 from tests.support import real
-from warehouse.analytics.trials import anova, model
-from warehouse.analytics.trials.anova_table import anova_table, default_terms
-from warehouse.analytics.trials.formula import spell
-from warehouse.analytics.trials.plots import VALUE
-from warehouse.analytics.trials.split_plots import whole_plot_terms
+from warehouse.analytics.shared.trials import model
+from warehouse.analytics.shared.trials.formula import spell
+from warehouse.analytics.shared.trials.plot_data import VALUE
+from warehouse.analytics.shared.trials.split_plots import whole_plot_terms
+from warehouse.analytics.trials.anova import analysis as anova
+from warehouse.analytics.trials.anova.terms import anova_table, default_terms
 
 OF_TREATMENT, OF_ACCESSION = "trial:rep:treatment", "trial:rep:accession"
 

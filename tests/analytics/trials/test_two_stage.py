@@ -5,12 +5,13 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 
-from tests.analytics.test_blue import ACROSS, computed, trial
+from tests.analytics.trials.test_blue import ACROSS, computed, trial
 from tests.support import r_script, real
-from warehouse.analytics.trials import blue, blup
-from warehouse.analytics.values import read_blues
+from warehouse.analytics.shared.values import read_blues
+from warehouse.analytics.trials.blue import analysis as blue
+from warehouse.analytics.trials.blup import analysis as blup
 from warehouse.errors import DataError
-from warehouse.stats.dense_reml import Means
+from warehouse.stats.mixed.dense_reml import Means
 
 # Stage one by lme4. It cannot hold residual variances at known values, so stage two is a dense model.
 STAGES = """

@@ -3,7 +3,7 @@
 import json
 from urllib.parse import parse_qsl
 
-from tests.loaders.brapi_server import Api
+from tests.loaders.brapi.server import Api
 
 USER, PASSWORD = "nightly-user", 'pä ss&word="1"'
 ROT, YIELD = "rotted root count|CO_334:0000084", "root yield|CO_334:0000013"

@@ -7,13 +7,13 @@ from collections import Counter
 
 import pytest
 
-from tests.loaders.brapi_server import COLOUR, HEIGHT, Api, observe, programme, unit
+from tests.loaders.brapi.server import COLOUR, HEIGHT, Api, observe, programme, unit
 from tests.support import Notes, cli, folder_state, real, write
 from warehouse import InputError
+from warehouse.commands.ingest import ingest
 from warehouse.loaders.brapi import pull, session, snapshots
-from warehouse.project import read_project
 from warehouse.schema.server import Server
-from warehouse.tasks.ingest import ingest
+from warehouse.store.project import read_project
 
 TOKEN = "s3cret-of-this-test"
 

@@ -6,7 +6,7 @@ from urllib.parse import quote_plus
 import httpx
 import pytest
 
-from tests.loaders.brapi_habits import (
+from tests.loaders.brapi.habits import (
     CLONES,
     NITROGEN,
     PASSWORD,
@@ -18,7 +18,7 @@ from tests.loaders.brapi_habits import (
     Breedbase,
     with_yields,
 )
-from tests.loaders.test_brapi import ingested, rows, source
+from tests.loaders.brapi.test_brapi import ingested, rows, source
 from tests.support import Notes, cli, write
 from warehouse import InputError
 from warehouse.loaders.brapi import pull, session, snapshots, studies

@@ -215,10 +215,10 @@ def test_any_history_counts_each_plot_once_and_keeps_its_exclusions(wh, seed):
 
 def test_doubles_that_an_earlier_release_stored_are_joined_once(wh, monkeypatch):
     with monkeypatch.context() as earlier:
-        earlier.setattr("warehouse.loading.copies.settle.settle_arrival", lambda *_: [])
-        earlier.setattr("warehouse.loading.files.mark_reviewed", lambda *_: None)
-        earlier.setattr("warehouse.loading.files.upgrade_plots", lambda *_: None)
-        earlier.setattr("warehouse.loaders.table.sheet.composed", lambda text: text)
+        earlier.setattr("warehouse.loaders.copies.settle.settle_arrival", lambda *_: [])
+        earlier.setattr("warehouse.loaders.load.mark_reviewed", lambda *_: None)
+        earlier.setattr("warehouse.loaders.load.upgrade_plots", lambda *_: None)
+        earlier.setattr("warehouse.loaders.shared.table.sheet.composed", lambda text: text)
         files = {
             "a": field(1, location=decomposed("Bouaké")),
             "b": field(1, location="Bouaké"),

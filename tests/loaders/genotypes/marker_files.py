@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from warehouse.loaders import format_of
-from warehouse.loaders.genotype_file import open_genotypes
+from warehouse.loaders.genotypes.parse import open_genotypes
 from warehouse.schema.genotype_options import GenotypeOptions
 
 NONE = 255

@@ -2,9 +2,9 @@
 
 import pyarrow as pa
 
-from warehouse.genotypes import MISSING
+from warehouse.genetics.genotypes import MISSING
 from warehouse.loaders import format_of
-from warehouse.loaders.genotype_file import open_genotypes
+from warehouse.loaders.genotypes.parse import open_genotypes
 from warehouse.schema.genotype_options import GenotypeOptions
 
 

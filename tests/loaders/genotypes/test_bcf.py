@@ -6,11 +6,11 @@ import re
 
 import pytest
 
-from tests.loaders.stored import columns, read
-from tests.loaders.test_vcf_callers import FILES
+from tests.loaders.genotypes.parsed import columns, read
+from tests.loaders.genotypes.test_vcf_callers import FILES
 from tests.support import peer, real, vcf_text, write
 from warehouse.errors import InputError
-from warehouse.loaders import lines
+from warehouse.loaders.shared import lines
 
 
 def declared(dp="Integer", gq="Float", ds="Float"):

@@ -4,10 +4,10 @@ import gzip
 import numpy as np
 import pytest
 
-from tests.loaders.marker_files import NONE, dartag, dartseq, opened, random_calls
+from tests.loaders.genotypes.marker_files import NONE, dartag, dartseq, opened, random_calls
 from tests.support import real, write
 from warehouse.errors import InputError, UsageError
-from warehouse.loaders.markers import grid
+from warehouse.loaders.genotypes import grid
 
 RABIEI = "Ascochyta_rabiei_vX"
 HEAD = "AlleleID,SNP,RepAvg,a,b\n"

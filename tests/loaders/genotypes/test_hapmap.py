@@ -5,10 +5,10 @@ from collections import Counter
 import pytest
 import xlsxwriter
 
-from tests.loaders.stored import columns, read
+from tests.loaders.genotypes.parsed import columns, read
 from tests.support import real, write
 from warehouse.errors import InputError
-from warehouse.loaders import lines
+from warehouse.loaders.shared import lines
 
 HEAD = "rs# alleles chrom pos strand assembly# center protLSID assayLSID panel QCcode"
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.loaders.marker_files import NONE, opened
+from tests.loaders.genotypes.marker_files import NONE, opened
 from tests.support import write
 from warehouse.errors import InputError
 

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 import xlsxwriter
 
-from tests.loaders import marker_files as files
-from tests.loaders.marker_files import NONE, names, opened, place, spelt, table
+from tests.loaders.genotypes import marker_files as files
+from tests.loaders.genotypes.marker_files import NONE, names, opened, place, spelt, table
 from tests.support import vcf_text, write
-from warehouse import chromosomes
+from warehouse.genetics import chromosomes
 from warehouse.queries import view_files
 
 DOSAGE = files.random_calls(5, 45, 80)

@@ -1,14 +1,14 @@
 import numpy as np
 import pytest
 
-from tests.loaders.marker_files import NONE, map_text, matrix, names, opened, random_calls, spelt
+from tests.loaders.genotypes.marker_files import NONE, map_text, matrix, names, opened, random_calls, spelt
 from tests.support import peer, vcf_text, write
 from warehouse.errors import InputError, UsageError
 from warehouse.loaders import format_of
-from warehouse.loaders.markers import grid
-from warehouse.loaders.markers import matrix as loader
-from warehouse.loaders.markers.signatures import marker_format
-from warehouse.loaders.text import top_rows
+from warehouse.loaders.genotypes import grid
+from warehouse.loaders.genotypes.detect import marker_format
+from warehouse.loaders.genotypes.matrix import parse as loader
+from warehouse.loaders.shared.text import top_rows
 
 SQUARE = random_calls(1, 24, 24)
 ALT = {"counted_allele": "alt", "ploidy": 2}

@@ -4,10 +4,10 @@ import random
 import polars as pl
 import pytest
 
-from tests.loaders.stored import columns, read
+from tests.loaders.genotypes.parsed import columns, read
 from tests.support import peer, real, vcf_text, write
 from warehouse.errors import InputError
-from warehouse.loaders import lines
+from warehouse.loaders.shared import lines
 
 FAM = "f a 0 0 0 -9\nf b 0 0 0 -9\nf c a b 0 -9\nf d 0 0 0 -9\nf e 0 0 0 -9\n"
 BIM = "1 m1 0 100 G A\n1 m2 0 200 T C\n"

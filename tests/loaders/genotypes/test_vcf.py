@@ -6,7 +6,7 @@ import pytest
 
 from tests.support import folder_state, vcf_text, write
 from warehouse.errors import InputError, UsageError
-from warehouse.loaders import lines
+from warehouse.loaders.shared import lines
 
 
 @pytest.fixture

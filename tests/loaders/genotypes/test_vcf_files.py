@@ -10,8 +10,8 @@ import pytest
 
 from tests.support import folder_state, vcf_text
 from warehouse.errors import InputError
-from warehouse.loaders import lines
-from warehouse.loaders.vcf.file import read
+from warehouse.loaders.genotypes.vcf.parse import read
+from warehouse.loaders.shared import lines
 from warehouse.schema.genotype_options import GenotypeOptions
 
 rng = random.Random(1)

@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 
 from tests.support import vcf_text, write
-from warehouse.genotypes import MISSING, MISSING_WORD, PackedRow, unpack
-from warehouse.loaders import lines
-from warehouse.loaders.vcf.cells import parse_cells
-from warehouse.loaders.vcf.faults import RecordError
-from warehouse.loaders.vcf.file import read
-from warehouse.loading.genotypes import _packed
+from warehouse.genetics.genotypes import MISSING, MISSING_WORD, PackedRow, unpack
+from warehouse.loaders.genotypes.faults import RecordError
+from warehouse.loaders.genotypes.vcf.cells import parse_cells
+from warehouse.loaders.genotypes.vcf.parse import read
+from warehouse.loaders.genotypes.writer import _packed
+from warehouse.loaders.shared import lines
 from warehouse.schema.genotype_options import GenotypeOptions
 
 FORMATS = ["GT", "GT", "GT:DP", "GT:DS", "GT:AD:DP:GQ:PL", "GT:GQ:DS:DP", "GT:NT:GQ", "DP:GQ"]

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.loading.steps import calls, exclude, samples, undo
+from tests.loaders.steps import calls, exclude, samples, undo
 from tests.support import folder_state, vcf_text, write
 from warehouse.errors import DataError, UsageError
 

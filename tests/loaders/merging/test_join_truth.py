@@ -5,7 +5,7 @@ import random
 import pytest
 
 from tests.support import peer, real, vcf_text, write
-from warehouse.loading.union import write as union
+from warehouse.loaders.merging import write as union
 
 
 def split(rng, sites, truth, names, rows):

@@ -4,13 +4,13 @@ from contextlib import contextmanager
 import pyarrow as pa
 import pytest
 
-from tests.loading.steps import calls, exclude, merge, samples, undo
+from tests.loaders.steps import calls, exclude, merge, samples, undo
 from tests.support import cli
 from warehouse.errors import DataError, UsageError
-from warehouse.loading import genotypes
-from warehouse.loading.derived import follow_genotypes
-from warehouse.project import read_project
-from warehouse.session import writing
+from warehouse.loaders.genotypes import writer
+from warehouse.loaders.merging.derived import follow_genotypes
+from warehouse.store.project import read_project
+from warehouse.store.session import writing
 
 DATASETS = "select list(dataset order by dataset) from datasets"
 
@@ -26,7 +26,7 @@ def pair(add):
 @pytest.fixture
 def add_as(add, monkeypatch):
     """Load a VCF as if its loader had said these things of it."""
-    opened = genotypes.open_genotypes
+    opened = writer.open_genotypes
 
     def load(name, sample, sites, details=None, **facts):
         @contextmanager
@@ -39,7 +39,7 @@ def add_as(add, monkeypatch):
 
                 yield dataclasses.replace(file, parse=parse, **{"is_stranded": False} | facts)
 
-        monkeypatch.setattr(genotypes, "open_genotypes", altered)
+        monkeypatch.setattr(writer, "open_genotypes", altered)
         add(name, sample, [f"{site} . . . GT 1/1" for site in sites], dataset=name)
 
     return load

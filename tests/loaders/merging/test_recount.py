@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tests.loading.steps import exclude, undo
+from tests.loaders.steps import exclude, undo
 from tests.support import vcf_text, write
 
 STATISTICS = (

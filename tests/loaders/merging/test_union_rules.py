@@ -1,7 +1,7 @@
 import pytest
 
-from warehouse.alleles import compare_alleles
-from warehouse.loading.union.sites import chromosome_keys
+from warehouse.genetics.alleles import compare_alleles
+from warehouse.loaders.merging.sites import chromosome_keys
 
 
 @pytest.mark.parametrize(

@@ -9,9 +9,9 @@ from python_calamine import CalamineWorkbook
 from tests.support import real, write
 from warehouse.errors import InputError, UsageError
 from warehouse.loaders import format_of
-from warehouse.loaders.table.coordinates import degrees
-from warehouse.loaders.table.passports import FIELD_NAMES, read_passports
-from warehouse.loaders.table.synonyms import as_cell, read_synonyms, split_names
+from warehouse.loaders.passports.coordinates import degrees
+from warehouse.loaders.passports.parse import FIELD_NAMES, read_passports
+from warehouse.loaders.synonyms.parse import as_cell, read_synonyms, split_names
 from warehouse.schema.table_options import TableOptions
 
 

@@ -10,8 +10,8 @@ import pytest
 
 from tests.support import write
 from warehouse.errors import InputError, UsageError
-from warehouse.loaders.table import sheet
-from warehouse.loaders.table.phenotypes import Known, read_phenotypes
+from warehouse.loaders.phenotypes.parse import Known, read_phenotypes
+from warehouse.loaders.shared.table import sheet
 from warehouse.schema.table_options import TableOptions
 
 NOTHING = Known({}, set(), {"trial_name": [], "location": []})

@@ -8,7 +8,7 @@ from collections import defaultdict
 import pytest
 
 from tests.support import real
-from warehouse.loaders.table.phenotypes import Known, read_phenotypes
+from warehouse.loaders.phenotypes.parse import Known, read_phenotypes
 from warehouse.schema.table_options import TableOptions
 
 # File, accession column, plots, trials, and the first and last column of traits

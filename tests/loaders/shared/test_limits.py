@@ -10,19 +10,20 @@ import pytest
 
 from tests.fuzz import genes, seeds, tables
 from tests.fuzz.targets import genotypes, plink
-from tests.loaders.brapi_server import Api, programme
+from tests.loaders.brapi.server import Api, programme
 from tests.support import ROOT, Notes, vcf_text, write
 from warehouse.errors import InputError
-from warehouse.loaders import format_of, lines
+from warehouse.loaders import format_of
 from warehouse.loaders.brapi.client import Client
-from warehouse.loaders.genotype_file import open_genotypes
-from warehouse.loaders.limits import in_units
-from warehouse.loaders.markers.marker_map import read_map
-from warehouse.loaders.reference.chrom_map import read_chrom_map
-from warehouse.loaders.reference.fasta import read_proteins
-from warehouse.loaders.reference.models import read_models
-from warehouse.loaders.table.names import read_names, read_sample_map
-from warehouse.loaders.table.phenotypes import read_phenotypes
+from warehouse.loaders.genes.parse import read_models
+from warehouse.loaders.genotypes.marker_map import read_map
+from warehouse.loaders.genotypes.parse import open_genotypes
+from warehouse.loaders.phenotypes.parse import read_phenotypes
+from warehouse.loaders.shared import lines
+from warehouse.loaders.shared.limits import in_units
+from warehouse.loaders.shared.reference.chrom_map import read_chrom_map
+from warehouse.loaders.shared.reference.fasta import read_proteins
+from warehouse.loaders.shared.table.names import read_names, read_sample_map
 from warehouse.schema.annotation_options import AnnotationOptions
 from warehouse.schema.genotype_options import GenotypeOptions
 from warehouse.schema.server import Server
@@ -49,7 +50,7 @@ def stated(name):
 
 
 def test_the_manual_states_the_limits():
-    table = (ROOT / "docs/limits.md").read_text().partition("\n## ")[0]
+    table = (ROOT / "docs/reference/limits.md").read_text().partition("\n## ")[0]
     assert re.findall(r"(?m)\| (\d[^|]*) \|$", table) == list(map(stated, LIMITS.split()))
 
 
@@ -121,18 +122,18 @@ def test_a_file_past_a_limit_is_refused_by_name(tmp_path, monkeypatch, constant,
 
 @pytest.mark.parametrize("read", [read_names, read_sample_map, read_map, read_chrom_map])
 def test_files_that_options_name_are_measured_first(tmp_path, monkeypatch, read):
-    monkeypatch.setattr("warehouse.loaders.text.MOST_HELD_BYTES", 2**20)
-    monkeypatch.setattr("warehouse.loaders.text.BEST_PACKING", 10**6)
+    monkeypatch.setattr("warehouse.loaders.shared.text.MOST_HELD_BYTES", 2**20)
+    monkeypatch.setattr("warehouse.loaders.shared.text.BEST_PACKING", 10**6)
     with pytest.raises(InputError, match="past the limit of 1 MB unpacked"):
         read(packed(tmp_path / "a.csv.gz", "sample,accession\n", f"a,{'b' * 1000}\n" * 1100))
 
 
 def test_empty_rows_and_long_lines_of_bases_count_for_nothing(tmp_path, monkeypatch):
-    monkeypatch.setattr("warehouse.loaders.table.sheet.MOST_CELLS", 2)
+    monkeypatch.setattr("warehouse.loaders.shared.table.sheet.MOST_CELLS", 2)
     assert read_sample_map(write(tmp_path / "a.csv", "sample,accession\r\na,b\r\n" + ",\r\n" * 99)) == {
         "a": "b"
     }
-    monkeypatch.setattr("warehouse.loaders.reference.gff.MOST_LINE_BYTES", 99)
+    monkeypatch.setattr("warehouse.loaders.genes.gff.MOST_LINE_BYTES", 99)
     assert load(write(tmp_path / "a.gff3", genes.GFF[0] + "A" * 999))
 
 
@@ -144,14 +145,14 @@ def test_empty_rows_and_long_lines_of_bases_count_for_nothing(tmp_path, monkeypa
     ],
 )
 def test_plink_files_that_promise_too_much(tmp_path, monkeypatch, constant, start, end, message):
-    monkeypatch.setattr(f"warehouse.loaders.markers.plink.{constant}", 1)
+    monkeypatch.setattr(f"warehouse.loaders.genotypes.plink.parse.{constant}", 1)
     (tmp_path / "a").write_bytes(start + seeds.PLINK[0] + end)
     with pytest.raises(InputError, match=message):
         plink(tmp_path / "a")
 
 
 def test_bcf_records_without_fields_come_in_bounded_blocks(tmp_path, monkeypatch):
-    monkeypatch.setattr("warehouse.loaders.markers.bcf.BLOCK_CELLS", 4)
+    monkeypatch.setattr("warehouse.loaders.genotypes.bcf.parse.BLOCK_CELLS", 4)
     path = packed(tmp_path / "a.bcf", seeds.bcf_file([seeds.bcf_record(seeds.SNP, [])] * 5))
     with open_genotypes(path, "bcf", GenotypeOptions(), lambda _: None) as file:
         assert [file.parse(part).calls.dosage.size for part in file.parts] == [4, 4, 2]

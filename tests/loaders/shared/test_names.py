@@ -2,7 +2,7 @@ import pytest
 
 from tests.support import write
 from warehouse.errors import InputError
-from warehouse.loaders.table.names import read_names, read_sample_map
+from warehouse.loaders.shared.table.names import read_names, read_sample_map
 
 
 @pytest.mark.parametrize(

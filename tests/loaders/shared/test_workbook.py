@@ -6,11 +6,11 @@ import zipfile
 import pytest
 import xlsxwriter
 
-from tests.loaders.test_table import NOTHING, WIDE, content, said, values
+from tests.loaders.phenotypes.test_table import NOTHING, WIDE, content, said, values
 from tests.support import real, write
 from warehouse.errors import InputError
-from warehouse.loaders.table.phenotypes import read_phenotypes
-from warehouse.loaders.text import top_rows
+from warehouse.loaders.phenotypes.parse import read_phenotypes
+from warehouse.loaders.shared.text import top_rows
 from warehouse.schema.table_options import TableOptions
 
 HEADER = ["rep", "accession", "y"]

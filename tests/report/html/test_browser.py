@@ -7,7 +7,7 @@ from PIL import Image
 from python_calamine import CalamineWorkbook
 
 from tests.report.html.conftest import NAMES, PLANTED, TRAIT
-from warehouse.report.plots import style
+from warehouse.analytics.shared.plots import style
 
 
 def cells(holder):

@@ -16,14 +16,14 @@ from tests.report.html.conftest import NAMES, TRAIT
 from tests.support import ROOT, folder_state, vcf_text, write
 from warehouse import Warehouse
 from warehouse.analytics import CATALOGUE
+from warehouse.analytics.results import RESULTS
 from warehouse.errors import UsageError
 from warehouse.report.html import accessions, figures, loci, opening, rankings, result_tables
 from warehouse.report.html.guide import GUIDE, SECTIONS
 from warehouse.report.html.results import Result
 from warehouse.report.html.tables import Table
 from warehouse.report.texts import Run
-from warehouse.runner import Runner
-from warehouse.schema.results import RESULTS
+from warehouse.runs.runner import Runner
 
 
 def unpacked(packed):
@@ -55,7 +55,7 @@ def test_every_result_of_an_old_warehouse_shows_with_tables_and_methods(tmp_path
     zipfile.ZipFile(ROOT / "tests/store/format-2.zip").extractall(tmp_path)
     monkeypatch.setattr(figures, "MOST_FIGURES", 0)
     monkeypatch.setattr(Runner, "why_stale", lambda *_: [])  # slow, and tested elsewhere
-    monkeypatch.setattr("warehouse.tasks.report.check", lambda *_: [])
+    monkeypatch.setattr("warehouse.commands.report.check", lambda *_: [])
     wh = Warehouse(tmp_path)
     text = wh.report()[0].read_text()
     for run in wh.sql("from runs where is_current").to_dicts():

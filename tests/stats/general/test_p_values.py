@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from warehouse.stats import p_values
+from warehouse.stats.general import p_values
 
 
 def test_normal_tail_is_exact_past_underflow():

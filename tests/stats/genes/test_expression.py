@@ -3,7 +3,7 @@ import io
 import numpy as np
 
 from tests.support import r_script, real
-from warehouse.stats.expression import group_differences, size_factors
+from warehouse.stats.genes.expression import group_differences, size_factors
 
 R_CODE = """
 counts <- as.matrix(read.delim(commandArgs(TRUE)[1], row.names = 1))

@@ -2,9 +2,11 @@ import numpy as np
 import pytest
 
 from tests.support import r_script
-from warehouse.genotypes import MISSING, Calls
-from warehouse.stats import decay, fine_mapping, ld, ld_window, recombination
-from warehouse.stats.few_snps import basis_of, fit, model_of
+from warehouse.genetics.genotypes import MISSING, Calls
+from warehouse.stats.ld import decay, recombination, windows
+from warehouse.stats.ld import r2 as ld
+from warehouse.stats.scan import fine_mapping
+from warehouse.stats.scan.local_model import basis_of, fit, model_of
 
 
 def plain_r2(x, y):
@@ -30,11 +32,11 @@ def test_counting_bits_gives_the_same_r2(share):
     dosage = random.binomial(2, random.uniform(0, 1, (40, 1)) ** 3, (40, 131)).astype(np.uint8)
     dosage[random.random(dosage.shape) < share] = MISSING
     dosage[:, 5] = MISSING
-    piece, positions = ld_window.Piece(slice(0, 15), slice(10, 40)), np.arange(40) * 50
+    piece, positions = windows.Piece(slice(0, 15), slice(10, 40)), np.arange(40) * 50
     sides = [Calls(dosage[own], np.full(40, 2)[own]) for own in piece]
     (tally, pairs), (plain_tally, plain_pairs) = (
-        ld_window.tally(
-            piece, *sides, positions, np.full(40, 40), ld_window.Rules(500, 1.0, 1e-3, 0.9, 435, 1, by_bits)
+        windows.tally(
+            piece, *sides, positions, np.full(40, 40), windows.Rules(500, 1.0, 1e-3, 0.9, 435, 1, by_bits)
         )
         for by_bits in (True, False)
     )
@@ -49,18 +51,18 @@ def test_pieces_give_each_pair_of_the_window_once(size, window, ploidy):
     random = np.random.default_rng(size)
     x = random.binomial(ploidy, 0.5, (260, 40)).astype(np.uint8)
     sequences, positions = np.repeat([0, 1], 130), np.sort(random.integers(1, 1000, (2, 130))).ravel()
-    ends = ld_window.window_ends(sequences, positions, window)
-    rules = ld_window.Rules(3000, 3.84, 0, 1, 260**2, 1, by_bits=True)
+    ends = windows.window_ends(sequences, positions, window)
+    rules = windows.Rules(3000, 3.84, 0, 1, 260**2, 1, by_bits=True)
     tallies, parts = zip(
         *(
-            ld_window.tally(
+            windows.tally(
                 piece, *(Calls(x[own], np.full(260, ploidy)[own]) for own in piece), positions, ends, rules
             )
-            for piece in ld_window.pieces(0, 260, ends, size)
+            for piece in windows.pieces(0, 260, ends, size)
         ),
         strict=True,
     )
-    pairs = ld_window.joined(parts)
+    pairs = windows.joined(parts)
     i, j = np.nonzero(
         np.triu((sequences == sequences[:, None]) & (positions - positions[:, None] <= window), 1)
     )
@@ -73,15 +75,13 @@ def test_pieces_give_each_pair_of_the_window_once(size, window, ploidy):
 
 def test_a_piece_holds_few_pairs_and_still_those_with_the_lowest_lots():
     calls = Calls(np.random.default_rng(1).binomial(2, 0.5, (200, 30)).astype(np.uint8), np.full(200, 2))
-    piece, ends = ld_window.Piece(slice(0, 200), slice(0, 200)), np.full(200, 200)
+    piece, ends = windows.Piece(slice(0, 200), slice(0, 200)), np.full(200, 200)
     few, every = (
-        ld_window.tally(piece, calls, calls, np.arange(200), ends, ld_window.Rules(99, 1, 0.01, 1, most, 1))[
-            1
-        ]
+        windows.tally(piece, calls, calls, np.arange(200), ends, windows.Rules(99, 1, 0.01, 1, most, 1))[1]
         for most in (50, 200**2)
     )
     assert len(few.r2) <= 100 < len(every.r2)
-    np.testing.assert_array_equal(ld_window.joined([few], 50), ld_window.joined([every], 50))
+    np.testing.assert_array_equal(windows.joined([few], 50), windows.joined([every], 50))
 
 
 def test_the_curves_are_those_of_nls_and_loess(tmp_path):

@@ -5,18 +5,11 @@ import pytest
 from numpy.testing import assert_allclose
 
 from tests import dense
-from tests.stats import scans
-from warehouse.stats import (
-    gblup,
-    marker_gblup,
-    marker_models,
-    marker_space,
-    null_model,
-    scan,
-    scanner,
-    weights,
-)
-from warehouse.stats.scanner import Method
+from tests.stats.scan import scans
+from warehouse.stats.linalg import marker_space
+from warehouse.stats.mixed import gblup, marker_gblup, null_model
+from warehouse.stats.scan import association, marker_models, scanner, weights
+from warehouse.stats.scan.scanner import Method
 
 
 def both_ways(monkeypatch, dosages, y, covariates, options, **given):
@@ -24,7 +17,9 @@ def both_ways(monkeypatch, dosages, y, covariates, options, **given):
         return dosages[rows].astype(dtype), np.full(len(rows), 2, np.uint8)
 
     groups = [np.arange(start, len(dosages), 3) for start in range(3)]
-    assert isinstance(scan.scanner_for(read, groups, y.shape, Method(**options)), scan.MarkerScanner)
+    assert isinstance(
+        association.scanner_for(read, groups, y.shape, Method(**options)), association.MarkerScanner
+    )
     found = scans.scan(read, groups, y, covariates, Method(**options), **given)
     monkeypatch.setattr(marker_space, "is_smaller", lambda *_: False)
     monkeypatch.setattr(scanner, "SMALL_PANEL", 10**6)

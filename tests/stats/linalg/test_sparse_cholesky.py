@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from warehouse.errors import DataError
-from warehouse.stats import sparse_order
-from warehouse.stats.sparse_cholesky import Cholesky, Pattern
+from warehouse.stats.linalg import sparse_order
+from warehouse.stats.linalg.sparse_cholesky import Cholesky, Pattern
 
 
 def scattered(rng, size, edges):

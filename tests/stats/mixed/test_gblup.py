@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 
 from tests.analytics.families import families, plain_kinship
-from warehouse.stats import vanraden
-from warehouse.stats.gblup import (
+from warehouse.stats.mixed.gblup import (
     Records,
     decompose,
     fit_alone,
@@ -11,6 +10,7 @@ from warehouse.stats.gblup import (
     fit_with_errors,
     fit_without_errors,
 )
+from warehouse.stats.population import vanraden
 
 
 @pytest.mark.parametrize("ploidy", [1, 2, 4, 6])

@@ -5,9 +5,9 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.optimize import minimize
 
-from warehouse.stats.design import MAX_FIXED_COLUMNS, Fixed
-from warehouse.stats.means import Averaged, fit_means
-from warehouse.stats.reml import fit_reml
+from warehouse.stats.mixed.design import MAX_FIXED_COLUMNS, Fixed
+from warehouse.stats.mixed.means import Averaged, fit_means
+from warehouse.stats.mixed.reml import fit_reml
 
 
 def columns(codes):

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from warehouse.errors import DataError
-from warehouse.stats import reml
-from warehouse.stats.design import MAX_FIXED_COLUMNS
-from warehouse.stats.reml import ExactFitError, Fixed, NotIdentifiableError, fit_reml
+from warehouse.stats.mixed import reml
+from warehouse.stats.mixed.design import MAX_FIXED_COLUMNS
+from warehouse.stats.mixed.reml import ExactFitError, Fixed, NotIdentifiableError, fit_reml
 
 
 def levels(*columns):

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from tests.support import r_script, real
-from warehouse.stats.reml import Fixed, fit_reml
+from warehouse.stats.mixed.reml import Fixed, fit_reml
 
 # A row without a level (code -1) gets a zero in that term's column of Z. Prints the criterion, the
 # variances and each term's BLUPs, a line each.

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.optimize import linear_sum_assignment
 
-from warehouse.stats import admixture
-from warehouse.stats.admixture import Validation, cross_validate, fit_admixture
+from warehouse.stats.population import admixture
+from warehouse.stats.population.admixture import Validation, cross_validate, fit_admixture
 
 
 def planted(n, m, k, *, ploidy=2, fst=0.25, missing=0.05, seed=0):

@@ -6,13 +6,14 @@ import numpy as np
 import pytest
 
 from warehouse import DataError
-from warehouse.analytics.diversity.matrices import Distances
-from warehouse.analytics.diversity.trait_table import Trait, TraitTable
-from warehouse.genotypes import MISSING, Calls
-from warehouse.stats import surface, trait_distances
-from warehouse.stats.distances import MARKER_METRICS, PolyploidError, diploid_ibs, marker_distances
-from warehouse.stats.mantel import correlation_grid, mantel_test, unit_scaled
-from warehouse.stats.relationship import relationship_matrix
+from warehouse.analytics.shared.distances.matrices import Distances
+from warehouse.analytics.shared.distances.trait_table import Trait, TraitTable
+from warehouse.genetics.genotypes import MISSING, Calls
+from warehouse.stats.general import smoothing
+from warehouse.stats.population import trait_distances
+from warehouse.stats.population.distances import MARKER_METRICS, PolyploidError, diploid_ibs, marker_distances
+from warehouse.stats.population.mantel import correlation_grid, mantel_test, unit_scaled
+from warehouse.stats.population.relationship import relationship_matrix
 
 
 def plain(p, q):
@@ -90,7 +91,7 @@ def test_mahalanobis_refuses_a_trait_that_follows_from_others():
 
 
 def test_great_circles():
-    km = surface.great_circle(np.array([0, 90, 0, 0]), np.array([179.5, 0, -179.5, -0.5]))
+    km = smoothing.great_circle(np.array([0, 90, 0, 0]), np.array([179.5, 0, -179.5, -0.5]))
     assert km[0] == pytest.approx(np.array([0, 90, 1, 180]) * 111.19508)
 
 

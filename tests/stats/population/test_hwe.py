@@ -4,7 +4,7 @@ from math import factorial
 import numpy as np
 import pytest
 
-from warehouse.stats import hwe
+from warehouse.stats.population import hwe
 
 
 def exact(n, alt):

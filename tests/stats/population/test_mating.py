@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from warehouse.errors import DataError
-from warehouse.stats.mating import best_crosses
-from warehouse.stats.pedigree import additive_relationships
+from warehouse.stats.population.mating import best_crosses
+from warehouse.stats.population.pedigree import additive_relationships
 
 
 def brute_force(merit, allowed, n_crosses, cap):

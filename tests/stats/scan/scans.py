@@ -4,8 +4,8 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from warehouse.stats.calibration import Calibration
-from warehouse.stats.scan import Trait, scan_traits
+from warehouse.stats.scan.association import Trait, scan_traits
+from warehouse.stats.scan.calibration import Calibration
 
 
 def scan(dosages, groups, y, covariates, method, errors=None, binary=()):

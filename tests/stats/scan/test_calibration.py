@@ -5,9 +5,10 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from warehouse.stats import calibration, p_values, saddlepoint
-from warehouse.stats.scan import Trait, scan_traits
-from warehouse.stats.scanner import Method
+from warehouse.stats.general import p_values
+from warehouse.stats.scan import calibration, saddlepoint
+from warehouse.stats.scan.association import Trait, scan_traits
+from warehouse.stats.scan.scanner import Method
 
 N = 200
 DOSAGES = 2 * np.random.default_rng(0).binomial(1, np.linspace(0.06, 0.2, 1500)[:, None], (1500, N))

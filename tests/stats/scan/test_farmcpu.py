@@ -4,8 +4,8 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from tests import dense
-from warehouse.stats import farmcpu as module
-from warehouse.stats.farmcpu import Markers, farmcpu
+from warehouse.stats.scan import farmcpu as module
+from warehouse.stats.scan.farmcpu import Markers, farmcpu
 
 N, M = 150, 400
 NONE = np.empty((0, N))

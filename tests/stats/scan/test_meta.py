@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from warehouse.stats import meta
+from warehouse.stats.scan import meta
 
 CORRELATION = np.array([[1, 0.6, 0.3, 0], [0.6, 1, 0.4, 0], [0.3, 0.4, 1, 0], [0, 0, 0, 1]])
 REFERENCE = Path(__file__).parent / "reference"

@@ -6,11 +6,11 @@ import pytest
 from scipy import stats
 
 from tests import dense
-from tests.stats.pairs import gls_test, linked_panel, product
-from warehouse.stats import pair_search, pair_tests
-from warehouse.stats.pair_screen import Screen
-from warehouse.stats.pair_search import Pairs, Search, search_pairs, with_screen
-from warehouse.stats.scanner import orthonormal
+from tests.stats.scan.pairs import gls_test, linked_panel, product
+from warehouse.stats.scan import pair_search, pair_tests
+from warehouse.stats.scan.pair_screen import Screen
+from warehouse.stats.scan.pair_search import Pairs, Search, search_pairs, with_screen
+from warehouse.stats.scan.scanner import orthonormal
 
 
 def null_model(dosages, y, covariates=()):

@@ -3,10 +3,10 @@ import pytest
 from numpy.testing import assert_allclose
 
 from tests import dense
-from tests.stats.scans import scan
-from warehouse.stats.permutation import Rescan, family_wise_p, threshold
-from warehouse.stats.scanner import Method, Scanner
-from warehouse.stats.weights import residual_variances
+from tests.stats.scan.scans import scan
+from warehouse.stats.scan.permutation import Rescan, family_wise_p, threshold
+from warehouse.stats.scan.scanner import Method, Scanner
+from warehouse.stats.scan.weights import residual_variances
 
 
 def panel(seed, n, m, missing=0.0):

@@ -3,11 +3,14 @@ import pytest
 from numpy.testing import assert_allclose
 
 from tests import dense
-from tests.stats.scans import scan
-from warehouse import resources
+from tests.stats.scan.scans import scan
 from warehouse.errors import DataError
-from warehouse.stats import null_model, p_values, scanner, triangular
-from warehouse.stats.scanner import Method
+from warehouse.execution import resources
+from warehouse.stats.general import p_values
+from warehouse.stats.linalg import triangular
+from warehouse.stats.mixed import null_model
+from warehouse.stats.scan import scanner
+from warehouse.stats.scan.scanner import Method
 
 LARGE = scanner.SMALL_PANEL + 60  # takes the float32 paths
 P_TOLERANCE = 0.02  # in -log10 p, the agreement that the manual promises

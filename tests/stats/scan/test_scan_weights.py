@@ -7,12 +7,13 @@ from numpy.testing import assert_allclose
 from scipy import optimize, stats
 
 from tests import dense
-from tests.stats import scans
+from tests.stats.scan import scans
 from tests.support import peer, write
-from warehouse.stats import p_values, saddlepoint, scanner
-from warehouse.stats.known_errors import fit_known_errors
-from warehouse.stats.scanner import Method
-from warehouse.stats.weights import EQUAL_SHARES, residual_variances
+from warehouse.stats.general import p_values
+from warehouse.stats.mixed.known_errors import fit_known_errors
+from warehouse.stats.scan import saddlepoint, scanner
+from warehouse.stats.scan.scanner import Method
+from warehouse.stats.scan.weights import EQUAL_SHARES, residual_variances
 
 
 def scan(dosages, y, covariates=(), errors=None, binary=(), **method):

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from warehouse.errors import DataError
-from warehouse.stats.anova import MAX_LINKED_COLUMNS, residual_squares
-from warehouse.stats.design import Fixed
-from warehouse.stats.entry_comparison import compare_entries
+from warehouse.stats.mixed.design import Fixed
+from warehouse.stats.trials.anova import MAX_LINKED_COLUMNS, residual_squares
+from warehouse.stats.trials.entry_comparison import compare_entries
 
 
 def codes(values):

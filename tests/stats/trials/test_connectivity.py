@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from warehouse.stats.connectivity import shared_accessions
+from warehouse.stats.trials.connectivity import shared_accessions
 
 
 @pytest.mark.parametrize("n_trials", [1, 8, 90])

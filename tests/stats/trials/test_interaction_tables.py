@@ -5,9 +5,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
-from warehouse.stats import joint_regression as regression
-from warehouse.stats import two_way
-from warehouse.stats.filled_core import find_core
+from warehouse.stats.trials import joint_regression as regression
+from warehouse.stats.trials import two_way
+from warehouse.stats.trials.complete_block import find_core
 
 
 def cells_of(table):

@@ -1,1 +1,1 @@
-"""Analyses that relate genotypes to traits."""
+"""Genome scans, and the analyses that follow them."""

@@ -1,1 +1,1 @@
-"""From loci to genes and their variants."""
+"""From loci to genes, proteins and marker assays."""

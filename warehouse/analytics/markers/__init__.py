@@ -1,1 +1,1 @@
-"""Keeping a collection: duplicates, cores and pedigrees."""
+"""The quality of markers and samples, imputation, and linkage disequilibrium."""

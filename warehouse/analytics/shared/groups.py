@@ -5,7 +5,7 @@ from typing import Annotated
 
 import polars as pl
 
-from warehouse.analytics.traits import read_variable
+from warehouse.analytics.shared.traits import read_variable
 from warehouse.errors import DataError, count
 from warehouse.schema.analysis import Read, Reader
 

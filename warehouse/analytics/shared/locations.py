@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from warehouse.analytics.traits import attribute_names, one_per_accession
-from warehouse.countries import Country, Degrees, find_country, land
+from warehouse.analytics.shared.countries import Country, Degrees, find_country, land
+from warehouse.analytics.shared.traits import attribute_names, one_per_accession
 from warehouse.errors import count, listing
 from warehouse.schema.analysis import Read, Reader
-from warehouse.stats.surface import nearest_km, on_sphere
+from warehouse.stats.general.smoothing import nearest_km, on_sphere
 
 FIELDS = {"country": None, "latitude": 90, "longitude": 180}
 # Each slip, as the sign of latitude, the sign of longitude, and whether the two were swapped.

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from warehouse.analytics.values import Values
+from warehouse.analytics.shared.values import Values
 
 
 def in_trait_units(values: Values, notes: list[str]) -> Values:

@@ -6,7 +6,7 @@ import polars as pl
 
 from warehouse.errors import DataError, count, suggestion
 from warehouse.schema.analysis import Read, Reader
-from warehouse.spelling import match_name
+from warehouse.text.spelling import match_name
 
 PASSPORT = "passport_"  # before a name that phenotypes have too
 COORDINATES = ("latitude", "longitude", "altitude")

@@ -6,11 +6,11 @@ from typing import Annotated, Literal
 import numpy as np
 import polars as pl
 
-from warehouse.analytics.traits import one_per_accession
+from warehouse.analytics.shared.traits import one_per_accession
 from warehouse.errors import DataError, count, listing, suggestion
 from warehouse.schema.analysis import Between, Read, Reader
-from warehouse.spelling import match_name
-from warehouse.stats.known_errors import fit_known_errors
+from warehouse.stats.mixed.known_errors import fit_known_errors
+from warehouse.text.spelling import match_name
 
 LEAST_REPEATS = 5  # further plots of the same accessions, for one trial to count as replicated
 SWEEPS = 25  # of taking off trial and accession means; one is enough if balanced

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from warehouse.cli.console import Console
-from warehouse.project import find_root
+from warehouse.store.project import find_root
 
 # Each command's module, which has a function of the command's name, and its summary.
 CATALOGUE = {

@@ -29,7 +29,7 @@ def accept(
     if not given and not reason and revoke is None:
         show(root, "from acceptances order by acceptance_id", "Nothing has been accepted.", as_json)
         return
-    from warehouse.tasks import accept as task
+    from warehouse.commands import accept as task
 
     if revoke is None:
         number = task.accept(root, build(SuspectScope, given, "accept"), reason, console)

@@ -9,8 +9,8 @@ from warehouse.cli.commands import AsJson, Directory, console, root_of
 from warehouse.cli.console import say
 from warehouse.cli.flags import typed, with_flags
 from warehouse.cli.scripts import print_json
+from warehouse.commands.init import recipe_names
 from warehouse.schema.settings import LoadOptions
-from warehouse.starter import recipe_names
 
 
 def init(
@@ -21,9 +21,9 @@ def init(
         str | None, typer.Option(metavar="NAME", help=f"Start from a study: {', '.join(recipe_names())}.")
     ] = None,
 ) -> None:
-    from warehouse import actions
+    from warehouse.commands import run
 
-    root = actions.init((context.obj or Path()) / folder, example, recipe)
+    root = run.init((context.obj or Path()) / folder, example, recipe)
     step = "warehouse run gwas (the example's data is simulated)" if example else "warehouse load FILE..."
     if recipe:
         step = (
@@ -45,11 +45,9 @@ def load(
     directory: Directory = None,
     **flags: Any,
 ) -> None:
-    from warehouse import actions
+    from warehouse.commands import run
 
-    loaded = actions.load(
-        root_of(context, directory), files or [], typed(flags, LoadOptions), replace, console
-    )
+    loaded = run.load(root_of(context, directory), files or [], typed(flags, LoadOptions), replace, console)
     if as_json:
         print_json(list(map(vars, loaded)))
 
@@ -66,7 +64,7 @@ def vacuum(
     directory: Directory = None,
 ) -> None:
     """Afterwards, undo cannot bring back a replaced load, and earlier runs leave the schema `history`."""
-    from warehouse.tasks.vacuum import vacuum
+    from warehouse.commands.vacuum import vacuum
 
     freed = vacuum(root_of(context, directory), grace_minutes, console)
     if as_json:

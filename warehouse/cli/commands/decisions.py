@@ -28,7 +28,7 @@ def exclude(
     if not given and not reason and restore is None:
         show(root, "from exclusions order by exclusion_id", "Nothing has been excluded.", as_json)
         return
-    from warehouse.tasks import exclude as task
+    from warehouse.commands import exclude as task
 
     if restore is None:
         number = task.exclude(root, build(Scope, given, "exclude"), reason, console)
@@ -52,7 +52,7 @@ def undo(
     directory: Directory = None,
 ) -> None:
     """What it replaced counts again. `warehouse history` has the numbers."""
-    from warehouse.tasks.undo import undo
+    from warehouse.commands.undo import undo
 
     root = root_of(context, directory)
     load_ids = undo(root, loads, reason, console)
@@ -83,7 +83,7 @@ def list_(
         )
         show(root, query, "There are no lists.", as_json)
         return
-    from warehouse.tasks import lists
+    from warehouse.commands import lists
 
     members: list[str] = []
     if drop:

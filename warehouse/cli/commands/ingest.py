@@ -9,7 +9,7 @@ from warehouse.cli.commands import AsJson, Directory, console, root_of
 from warehouse.cli.commands.results import print_text
 from warehouse.cli.scripts import SO_FAR, print_json
 from warehouse.errors import UsageError
-from warehouse.listener import Listener
+from warehouse.execution.progress import Listener
 
 
 class Quiet(Listener):
@@ -36,7 +36,7 @@ def ingest(
 ) -> None:
     """Without a terminal it prints only warnings, errors and what --refresh moved. The exit status is 1 if
     a source or a result failed."""
-    from warehouse.tasks.ingest import ingest, tally
+    from warehouse.commands.ingest import ingest, tally
 
     if dry_run and refresh:
         raise UsageError("A dry run stores nothing to refresh from.", fix="Leave out --refresh.")
@@ -46,7 +46,7 @@ def ingest(
     listener.say(tally(outcomes, dry_run))
     so_far = context.meta[SO_FAR] = {"dry_run": dry_run, "sources": list(map(vars, outcomes)), "results": []}
     if refresh:
-        from warehouse.tasks import refresh as task
+        from warehouse.commands import refresh as task
 
         if (done := task.refresh(root, listener)) and not as_json:
             print_text(task.describe(done))

@@ -30,7 +30,7 @@ def merge(
 
     The merge is made again whenever one of its datasets changes, until `warehouse undo` takes it back.
     """
-    from warehouse.tasks.merge import merge_datasets
+    from warehouse.commands.merge import merge_datasets
 
     choices = {"all_variants": all_variants, "same_strand": same_strand, "fix_strand": fix_strand}
     load_id = merge_datasets(root_of(context, directory), datasets, into, console, replace=replace, **choices)

@@ -33,7 +33,7 @@ def plot(
     directory: Directory = None,
 ) -> None:
     """It computes nothing: a stale result is drawn as it is stored, with a warning."""
-    from warehouse.tasks.plot import Wanted, plot
+    from warehouse.commands.plot import Wanted, plot
 
     wanted = Wanted(" ".join(result) if result else None, trait, name, kind)
     drawn = plot(root_of(context, directory), wanted, form, output, dpi, console)

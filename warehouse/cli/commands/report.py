@@ -21,7 +21,7 @@ def report(
     """It works offline, and shows the stored results: it fits nothing, and marks those that are stale.
     The main tables go into an Excel workbook of the same name.
     """
-    from warehouse.tasks import report as task
+    from warehouse.commands import report as task
 
     paths = task.report(root_of(context, directory), output, console)
     for path in paths:

@@ -8,8 +8,8 @@ import typer
 from warehouse.cli.commands import AsJson, Directory, Scheduler, console, root_of
 from warehouse.cli.scripts import print_json
 from warehouse.errors import count, listing
-from warehouse.listener import Listener
-from warehouse.report.text import printable, table
+from warehouse.execution.progress import Listener
+from warehouse.text.table import printable, table
 
 Result = Annotated[
     list[str], typer.Argument(help="An analysis and perhaps a trait, such as `gwas hcn`, or a run's number.")
@@ -20,7 +20,7 @@ MOST_CHARACTERS = 70  # of a cell
 
 
 def status(context: typer.Context, as_json: AsJson = False, directory: Directory = None) -> None:
-    from warehouse.status import Item, status
+    from warehouse.commands.status import Item, status
 
     items = status(root_of(context, directory), console)
     if as_json:
@@ -33,8 +33,8 @@ def refresh(
     context: typer.Context, scheduler: Scheduler = None, as_json: AsJson = False, directory: Directory = None
 ) -> None:
     """It loads nothing: `warehouse ingest --refresh` does both."""
-    from warehouse import cluster
-    from warehouse.tasks.refresh import describe, refresh
+    from warehouse.commands import cluster
+    from warehouse.commands.refresh import describe, refresh
 
     root = root_of(context, directory)
     with cluster.using(scheduler, root, console):
@@ -72,7 +72,7 @@ def explain(
     as_json: AsJson = False,
     directory: Directory = None,
 ) -> None:
-    from warehouse.tasks.explain import as_text, explain
+    from warehouse.commands.explain import as_text, explain
 
     traces = explain(root_of(context, directory), " ".join(result), trait, name, console)
     if as_json:
@@ -90,7 +90,7 @@ def drop(
     directory: Directory = None,
 ) -> None:
     """Its rows stay in the schema `history` until `warehouse vacuum`."""
-    from warehouse.tasks.results import drop
+    from warehouse.commands.results import drop
 
     root = root_of(context, directory)
     run_id = drop(root, " ".join(result), trait, name, console)
@@ -104,9 +104,9 @@ def print_text(text: str) -> None:
 
 
 def rows_of(root: Path, query: str) -> list[dict[str, Any]]:
-    from warehouse import actions
+    from warehouse.commands import run
 
-    with actions.query(root, query, None, console) as relation:
+    with run.query(root, query, None, console) as relation:
         return [dict(zip(relation.columns, row, strict=True)) for row in relation.fetchall()]
 
 
@@ -121,7 +121,7 @@ def show(root: Path, query: str, if_empty: str, as_json: bool = False) -> None:
 
 
 def warn_of_stale(root: Path) -> list[str]:
-    from warehouse.status import stale_results
+    from warehouse.commands.status import stale_results
 
     if stale := stale_results(root, Listener()):
         console.say(f"Stale now: {count(len(stale), 'result')} ({listing(stale)}). Next: warehouse refresh")

@@ -6,13 +6,13 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from warehouse import cluster
 from warehouse.analytics import find_analysis
 from warehouse.cli.commands import AsJson, Directory, Scheduler, console, root_of
 from warehouse.cli.commands.plot import nearby
 from warehouse.cli.commands.results import print_text, rows_of
 from warehouse.cli.flags import typed, with_flags
 from warehouse.cli.scripts import print_json
+from warehouse.commands import cluster
 
 STUDY_HELP = (
     "New sources are loaded first. Without [[analyses]], it runs those that suit the loaded data. A failure "
@@ -47,7 +47,7 @@ def command_of(analysis: str) -> Callable[..., None]:
 
 
 def _run_all(root: Path, ending: str | None, force: bool, scheduler: str | None, as_json: bool) -> None:
-    from warehouse.tasks import study
+    from warehouse.commands import study
 
     with cluster.using(scheduler, root, console):
         done = study.run_all(root, ending, force, console)
@@ -67,7 +67,7 @@ def _run_one(
     scheduler: str | None,
     as_json: bool,
 ) -> None:
-    from warehouse import actions
+    from warehouse.commands import run as actions
 
     given = typed(flags, find_analysis(analysis).options)
     with cluster.using(scheduler, root, console):

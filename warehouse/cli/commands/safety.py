@@ -7,13 +7,13 @@ import typer
 
 from warehouse.cli.commands import AsJson, Directory, console, root_of
 from warehouse.cli.scripts import print_json
-from warehouse.report.text import table
 from warehouse.store.manifest import RESTORE
+from warehouse.text.table import table
 
 
 def verify(context: typer.Context, as_json: AsJson = False, directory: Directory = None) -> None:
     """The exit status is 1 if anything is damaged."""
-    from warehouse.tasks.verify import verify
+    from warehouse.commands.verify import verify
 
     found = verify(root_of(context, directory), console)
     if as_json:
@@ -31,7 +31,7 @@ def backup(
     directory: Directory = None,
 ) -> None:
     """It holds the data, results, warehouse.toml and your own views, but no source files or plots."""
-    from warehouse.tasks.backup import backup
+    from warehouse.commands.backup import backup
 
     commit = backup(root_of(context, directory), folder, console)
     if as_json:

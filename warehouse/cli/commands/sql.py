@@ -28,8 +28,8 @@ def sql(
     directory: Directory = None,
 ) -> None:
     """Piped input runs as a script, which stops at the first error."""
-    from warehouse import actions
     from warehouse.cli.output import choose_format, write
+    from warehouse.commands import run
 
     root = root_of(context, directory)
     if file and query is not None:
@@ -46,7 +46,7 @@ def sql(
             from warehouse.cli.shell import read_script
 
             query = read_script(None)
-        with actions.query(root, query, None, console) as relation:
+        with run.query(root, query, None, console) as relation:
             write(relation, chosen, output)
         return
     from warehouse.cli import shell
@@ -62,7 +62,7 @@ def sql(
 def tables(context: typer.Context, as_json: AsJson = False, directory: Directory = None) -> None:
     """Each file views/NAME.sql in the warehouse's folder is a view too."""
     from warehouse.cli.listings import print_views
-    from warehouse.tasks import browsing
+    from warehouse.commands import browsing
 
     views = browsing.tables(root_of(context, directory), console)
     if as_json:
@@ -78,7 +78,7 @@ def describe(
     directory: Directory = None,
 ) -> None:
     from warehouse.cli.listings import print_columns
-    from warehouse.tasks import browsing
+    from warehouse.commands import browsing
 
     found, columns = browsing.describe(root_of(context, directory), view, console)
     if as_json:

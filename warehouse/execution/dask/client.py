@@ -18,11 +18,11 @@ import cloudpickle
 import dask
 import distributed
 
-from warehouse.cluster import worker
-from warehouse.cluster.parcels import SAME_PATH, Parcel, Sender
 from warehouse.errors import ClusterError, UsageError
-from warehouse.listener import Listener
-from warehouse.parallel import R, T
+from warehouse.execution.dask import worker
+from warehouse.execution.dask.parcels import SAME_PATH, Parcel, Sender
+from warehouse.execution.parallel import R, T
+from warehouse.execution.progress import Listener
 
 CONNECT_SECONDS = FIRST_WORKER_SECONDS = 5.0
 BUSY_SECONDS = 60.0  # for a scheduler that has answered before
@@ -174,7 +174,7 @@ def _entry() -> Callable[..., tuple[str, Any]]:
     def enter(wanted: dict[str, str], path: str, *task: Any) -> tuple[str, Any]:
         """Return why this worker cannot serve, or else the task's outcome or whether it sees the path."""
         try:
-            from warehouse.cluster.worker import release, run
+            from warehouse.execution.dask.worker import release, run
 
             found = release()
         except Exception as error:

@@ -16,9 +16,9 @@ import cloudpickle
 from distributed import get_worker
 
 import warehouse
-from warehouse import resources
-from warehouse.cluster.parcels import Parcel, receive
 from warehouse.errors import ClusterError, WarehouseError
+from warehouse.execution import resources
+from warehouse.execution.dask.parcels import Parcel, receive
 from warehouse.store.provenance import LIBRARIES
 
 MORE_MEMORY = "Give the workers more memory or fewer threads, as each thread runs a task of its own."

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from warehouse.errors import WarehouseError
-from warehouse.listener import Listener
+from warehouse.execution.progress import Listener
 from warehouse.schema.server import Server
 
 

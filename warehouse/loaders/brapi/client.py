@@ -4,11 +4,11 @@ import json
 from typing import Any
 
 from warehouse.errors import InputError, count
-from warehouse.listener import Listener
+from warehouse.execution.progress import Listener
 from warehouse.loaders.brapi import replies
 from warehouse.loaders.brapi.records import Record, text
 from warehouse.loaders.brapi.session import NOT_OFFERED, TRY_LATER, Refused, Reply, Session
-from warehouse.loaders.limits import past_limit
+from warehouse.loaders.shared.limits import past_limit
 from warehouse.schema.server import Server
 
 MOST_RECORDS = 10_000_000  # of one list

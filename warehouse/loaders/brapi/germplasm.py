@@ -1,7 +1,7 @@
 """Turns germplasm records into the rows of an MCPD passport table."""
 
 from warehouse.loaders.brapi.records import Record, Row, items, text
-from warehouse.loaders.table.synonyms import as_cell
+from warehouse.loaders.synonyms.parse import as_cell
 
 MCPD = {
     "ACCENUMB": "accessionNumber",

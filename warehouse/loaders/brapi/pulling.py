@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from warehouse.errors import InputError, StoreError, WarehouseError, listing
-from warehouse.listener import Listener
+from warehouse.execution.progress import Listener
 from warehouse.loaders.brapi import germplasm, plant_means, snapshots, studies, variables
 from warehouse.loaders.brapi.client import Client
 from warehouse.loaders.brapi.observations import fetch_study

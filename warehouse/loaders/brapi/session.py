@@ -12,7 +12,7 @@ from warehouse.errors import InputError
 from warehouse.loaders.brapi import replies
 from warehouse.loaders.brapi.credentials import TOKEN_PATTERN, Credentials
 from warehouse.loaders.brapi.records import text
-from warehouse.loaders.limits import in_units, past_limit
+from warehouse.loaders.shared.limits import in_units, past_limit
 from warehouse.schema.server import LOGIN_FIX, Server
 
 FIRST_WAIT, MAX_WAIT = 1.0, 300.0  # seconds before a further try

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from warehouse.loaders.brapi.records import Record, Row, field, items, text
 from warehouse.loaders.brapi.treatments import treatment_columns
-from warehouse.loaders.table.design import PART_OF_PLOT
+from warehouse.loaders.shared.table.design import PART_OF_PLOT
 
 LEVELS = {"replicate": "rep", "replication": "rep", "sub-plot": "subplot", "sub_plot": "subplot"}
 TIME_POINT = "timeseries"  # in BMS, one of several measurements of a plot

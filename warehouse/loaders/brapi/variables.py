@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 
 from warehouse.loaders.brapi.records import Record, Row, field, items, text
-from warehouse.loaders.table.values import DOTTED_DATE, LOOKS_NUMERIC, MISSING_CODES
+from warehouse.loaders.shared.table.values import DOTTED_DATE, LOOKS_NUMERIC, MISSING_CODES
 from warehouse.schema.server import Server
 
 COLUMNS = ("trait", "type", "unit", "ontology_id", "min", "max", "levels")

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from warehouse.loading.copies.records import Record
+from warehouse.loaders.copies.records import Record
 
 MAX_DECIMALS = 4
 MIN_SHARE = 0.75  # of equal values in a copy; the rest may be corrections

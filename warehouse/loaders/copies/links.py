@@ -5,8 +5,8 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from warehouse.loading.conditions import one_of
-from warehouse.loading.copies.records import Trial
+from warehouse.loaders.copies.records import Trial
+from warehouse.loaders.shared.conditions import one_of
 from warehouse.store.draft import Draft
 from warehouse.store.inputs import frame
 

@@ -3,8 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable
 
-from warehouse.loading.copies.evidence import is_among, shared_step
-from warehouse.loading.copies.records import Plot, Record
+from warehouse.loaders.copies.evidence import is_among, shared_step
+from warehouse.loaders.copies.records import Plot, Record
 
 Pairs = dict[int, int]  # each plot of the first record, and the same plot in the second
 Score = tuple[int, int]  # equal values, and equal design columns

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
-from warehouse.loading.conditions import one_of
+from warehouse.loaders.shared.conditions import one_of
 from warehouse.store.catalog import Connection
 
 T = TypeVar("T")

@@ -1,8 +1,8 @@
 """Finds the pairs of records that deserve a close look, from a sample of each trial's plots."""
 
-from warehouse.loading.conditions import one_of, temporary
-from warehouse.loading.copies.evidence import MIN_DISTINCT
-from warehouse.loading.copies.records import LISTED_PLOTS, TRIAL_COLUMNS, Key, Record, Trial, read_records
+from warehouse.loaders.copies.evidence import MIN_DISTINCT
+from warehouse.loaders.copies.records import LISTED_PLOTS, TRIAL_COLUMNS, Key, Record, Trial, read_records
+from warehouse.loaders.shared.conditions import one_of, temporary
 from warehouse.store.catalog import Connection
 
 N_SAMPLED_PLOTS = 20

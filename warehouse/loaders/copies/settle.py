@@ -7,10 +7,9 @@ from pathlib import Path
 
 from warehouse.errors import count, listing
 from warehouse.loaders import plain_name
-from warehouse.loading.conditions import one_of
-from warehouse.loading.copies.evidence import weigh
-from warehouse.loading.copies.links import joined_trials, link_plots, unlinked_loads
-from warehouse.loading.copies.pairing import (
+from warehouse.loaders.copies.evidence import weigh
+from warehouse.loaders.copies.links import joined_trials, link_plots, unlinked_loads
+from warehouse.loaders.copies.pairing import (
     Pairs,
     contradicts,
     count_values,
@@ -18,9 +17,10 @@ from warehouse.loading.copies.pairing import (
     pair_plots,
     with_renamed_accessions,
 )
-from warehouse.loading.copies.records import TRIAL_COLUMNS, Key, Record, Trial
-from warehouse.loading.copies.search import find_candidates
-from warehouse.loading.questions import AmbiguousError
+from warehouse.loaders.copies.records import TRIAL_COLUMNS, Key, Record, Trial
+from warehouse.loaders.copies.search import find_candidates
+from warehouse.loaders.shared.conditions import one_of
+from warehouse.loaders.sources.questions import AmbiguousError
 from warehouse.store.draft import Draft
 
 MAX_LISTED = 8

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from warehouse.loading.conditions import one_of, registered
-from warehouse.loading.copies.evidence import weigh
-from warehouse.loading.copies.pairing import count_values, pair_plots, with_renamed_accessions
-from warehouse.loading.copies.records import LISTED_PLOTS, TRIAL_COLUMNS, Record, Trial, read_records
+from warehouse.loaders.copies.evidence import weigh
+from warehouse.loaders.copies.pairing import count_values, pair_plots, with_renamed_accessions
+from warehouse.loaders.copies.records import LISTED_PLOTS, TRIAL_COLUMNS, Record, Trial, read_records
+from warehouse.loaders.shared.conditions import one_of, registered
 from warehouse.store.catalog import Connection
 from warehouse.store.draft import Draft
 from warehouse.store.inputs import frame

@@ -6,7 +6,7 @@ from warehouse.errors import count
 from warehouse.store.draft import Draft
 
 if TYPE_CHECKING:
-    from warehouse.loading.following import Before
+    from warehouse.loaders.exclusions.following import Before
 
 
 class Reach(NamedTuple):
@@ -36,7 +36,7 @@ def reach(draft: Draft, kind: str) -> Reach:
     counts = {(number, noun): n for number, noun, n in draft.connection.execute(query).fetchall()}
     if kind == "genotypes":
         return Reach(counts, None)
-    from warehouse.loading.following import excluded_places
+    from warehouse.loaders.exclusions.following import excluded_places
 
     return Reach(counts, excluded_places(draft))
 
@@ -44,7 +44,7 @@ def reach(draft: Draft, kind: str) -> Reach:
 def follow(draft: Draft, before: Reach) -> list[str]:
     if before.places is None:
         return []
-    from warehouse.loading.following import follow_exclusions
+    from warehouse.loaders.exclusions.following import follow_exclusions
 
     return follow_exclusions(draft, before.places)
 

@@ -10,14 +10,14 @@ from pathlib import Path
 import polars as pl
 
 from warehouse.errors import InputError, listing
-from warehouse.loaders.annotation.signatures import EXPRESSION_FIELDS, function_roles
-from warehouse.loaders.annotation.table import TOTALS, Table, open_table
-from warehouse.loaders.annotation.tissues import tissues_by_name, tissues_from_file
-from warehouse.loaders.annotation.vcf_predictions import bare_name
-from warehouse.loaders.table.kinds import key
-from warehouse.loaders.table.sheet import Score, Sheet, read_sheet, read_table, sheets_with_header
-from warehouse.loaders.table.values import without_missing
-from warehouse.loaders.text import HEADER_WITHIN, SEPARATORS, bounded_lines, is_workbook, open_text
+from warehouse.loaders.expression.tissues import tissues_by_name, tissues_from_file
+from warehouse.loaders.predictions.vcf import bare_name
+from warehouse.loaders.shared.annotation.headers import EXPRESSION_FIELDS, function_roles
+from warehouse.loaders.shared.annotation.table import TOTALS, Table, open_table
+from warehouse.loaders.shared.headers import key
+from warehouse.loaders.shared.table.sheet import Score, Sheet, read_sheet, read_table, sheets_with_header
+from warehouse.loaders.shared.table.values import without_missing
+from warehouse.loaders.shared.text import HEADER_WITHIN, SEPARATORS, bounded_lines, is_workbook, open_text
 from warehouse.schema.annotation_options import AnnotationOptions
 
 # Columns that featureCounts, Cufflinks, StringTie, RSEM and DESeq2 put beside the samples.

@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 
 from warehouse.errors import count, listing
-from warehouse.loaders.annotation.signatures import EXPRESSION_FIELDS
-from warehouse.loaders.annotation.table import open_table
+from warehouse.loaders.shared.annotation.headers import EXPRESSION_FIELDS
+from warehouse.loaders.shared.annotation.table import open_table
 from warehouse.schema.annotation_options import AnnotationOptions
 
 FIELDS = {"sample": EXPRESSION_FIELDS["sample"] + " name id", "tissue": EXPRESSION_FIELDS["tissue"]}

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from warehouse.errors import count, listing
-from warehouse.loaders.annotation.functions import read_functions
-from warehouse.loading.annotation import describe_genes
+from warehouse.loaders.functions.parse import read_functions
+from warehouse.loaders.shared.annotation.checks import describe_genes
 from warehouse.schema.annotation_options import AnnotationOptions
 from warehouse.store.draft import Draft
 

@@ -9,8 +9,8 @@ from urllib.parse import unquote
 import polars as pl
 
 from warehouse.errors import InputError
-from warehouse.loaders.limits import MOST_LINE_BYTES, check_empty_lines, past_limit
-from warehouse.loaders.text import bounded_lines, open_text
+from warehouse.loaders.shared.limits import MOST_LINE_BYTES, check_empty_lines, past_limit
+from warehouse.loaders.shared.text import bounded_lines, open_text
 
 COLUMNS = ["chrom", "source", "type", "start_pos", "end_pos", "score", "strand", "phase", "attributes"]
 PARTS = {

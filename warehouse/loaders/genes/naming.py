@@ -3,8 +3,8 @@
 import polars as pl
 
 from warehouse.errors import count, listing
-from warehouse.loaders.markers.marker_map import told_apart
-from warehouse.loaders.reference.gff import attribute, decoded
+from warehouse.loaders.genes.gff import attribute, decoded
+from warehouse.loaders.genotypes.marker_map import told_apart
 
 PREFIX = r"^(gene|transcript|mRNA|rna|cds|id)[:-](.)"  # Ensembl, Sol Genomics and NCBI
 COUNTER = r"^(gene|rna|mRNA|cds|id|PAC:)\d+$"  # IDs that only number the lines

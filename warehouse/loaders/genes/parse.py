@@ -6,8 +6,8 @@ from typing import NamedTuple
 import polars as pl
 
 from warehouse.errors import count
-from warehouse.loaders.reference import naming
-from warehouse.loaders.reference.gff import read_lines, refuse, without_genes
+from warehouse.loaders.genes import naming
+from warehouse.loaders.genes.gff import read_lines, refuse, without_genes
 
 GENE_TYPES = r"(?i)gene$"
 TRANSCRIPT_TYPES = r"(?i)rna|transcript$"

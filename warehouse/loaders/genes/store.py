@@ -5,9 +5,9 @@ from pathlib import Path
 import polars as pl
 
 from warehouse.errors import count
-from warehouse.loaders.reference.chrom_map import check_renaming, read_chrom_map
-from warehouse.loaders.reference.models import read_models
-from warehouse.loading import assemblies
+from warehouse.loaders.genes.parse import read_models
+from warehouse.loaders.shared.reference import assemblies
+from warehouse.loaders.shared.reference.chrom_map import check_renaming, read_chrom_map
 from warehouse.schema.reference_options import ReferenceOptions
 from warehouse.store.draft import Draft
 

@@ -6,10 +6,10 @@ from pathlib import Path
 import polars as pl
 
 from warehouse.errors import InputError, count
-from warehouse.loaders.limits import past_limit
-from warehouse.loaders.reference.chrom_map import check_renaming, read_chrom_map
-from warehouse.loaders.reference.fasta import BASES, Header, read_fasta, without_letters
-from warehouse.loading import assemblies
+from warehouse.loaders.shared.limits import past_limit
+from warehouse.loaders.shared.reference import assemblies
+from warehouse.loaders.shared.reference.chrom_map import check_renaming, read_chrom_map
+from warehouse.loaders.shared.reference.fasta import BASES, Header, read_fasta, without_letters
 from warehouse.schema.reference_options import ReferenceOptions
 from warehouse.store.draft import Draft
 from warehouse.store.reference import CHUNK_BASES, WINDOW_BASES

@@ -1,1 +1,1 @@
-"""Genotypes in other formats than VCF."""
+"""Genotypes, with a folder for each format."""

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from warehouse.errors import UsageError, listing
 from warehouse.loaders import dataset_name
-from warehouse.loading.sources import listed_files, source_name
-from warehouse.project import read_project
+from warehouse.loaders.sources.listing import listed_files, source_name
 from warehouse.store.draft import Draft
+from warehouse.store.project import read_project
 
 
 def has_batches(draft: Draft, dataset: str | None) -> bool:

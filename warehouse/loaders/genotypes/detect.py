@@ -5,7 +5,7 @@ from collections import Counter
 from pathlib import Path
 
 from warehouse.loaders import plain_name
-from warehouse.loaders.table.kinds import key
+from warehouse.loaders.shared.headers import key
 
 
 def _words(text: str) -> tuple[str, ...]:
@@ -94,7 +94,7 @@ def marker_format(path: Path, rows: list[list[str]], marker_map: Path | None = N
 
 def _is_named_by(marker_map: Path, rows: list[list[str]]) -> bool:
     """Whether most of a table's columns, or of its rows, are the markers of a map."""
-    from warehouse.loaders.markers.marker_map import read_map
+    from warehouse.loaders.genotypes.marker_map import read_map
 
     markers = read_map(str(marker_map)) if marker_map.is_file() else {}
     sides = (rows[0][1:], [row[0] for row in rows[1:] if row])

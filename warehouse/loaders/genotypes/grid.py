@@ -16,8 +16,15 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from warehouse.errors import InputError
-from warehouse.loaders.limits import MOST_LINE_BYTES, past_limit
-from warehouse.loaders.text import BAD_CELL, HEADER_WITHIN, PADDING, SEPARATORS, bounded_lines, open_text
+from warehouse.loaders.shared.limits import MOST_LINE_BYTES, past_limit
+from warehouse.loaders.shared.text import (
+    BAD_CELL,
+    HEADER_WITHIN,
+    PADDING,
+    SEPARATORS,
+    bounded_lines,
+    open_text,
+)
 
 BLOCK_CHARACTERS = 2**21
 MOST_COLUMNS = 10_000_000  # a matrix may have a column per marker

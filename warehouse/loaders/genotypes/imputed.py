@@ -9,10 +9,10 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from warehouse.genotypes import DS_SCALE, Calls
-from warehouse.listener import Listener
-from warehouse.loaders.genotype_file import Block, GenotypeFile, sites_of
-from warehouse.loading.genotypes import store_dataset
+from warehouse.execution.progress import Listener
+from warehouse.genetics.genotypes import DS_SCALE, Calls
+from warehouse.loaders.genotypes.parse import Block, GenotypeFile, sites_of
+from warehouse.loaders.genotypes.writer import store_dataset
 from warehouse.schema.analysis import NewCalls, NewDataset
 from warehouse.schema.genotype_options import GenotypeOptions
 from warehouse.store import provenance

@@ -8,15 +8,15 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from warehouse.chromosomes import UNPLACED, without_decimals
 from warehouse.errors import InputError, count, listing
+from warehouse.genetics.chromosomes import UNPLACED, without_decimals
 from warehouse.loaders import plain_name
-from warehouse.loaders.genotype_file import sites_of
-from warehouse.loaders.markers.grid import line_error, open_grid
-from warehouse.loaders.markers.signatures import MAP_COLUMNS
-from warehouse.loaders.table.kinds import key
-from warehouse.loaders.text import check_size
-from warehouse.loaders.vcf.faults import RecordError
+from warehouse.loaders.genotypes.detect import MAP_COLUMNS
+from warehouse.loaders.genotypes.faults import RecordError
+from warehouse.loaders.genotypes.grid import line_error, open_grid
+from warehouse.loaders.genotypes.parse import sites_of
+from warehouse.loaders.shared.headers import key
+from warehouse.loaders.shared.text import check_size
 
 # What stands for alleles that a file does not spell. snp_qc.sql lets these pass `snps_only`.
 UNSPELT = ("<REF>", "<ALT>")

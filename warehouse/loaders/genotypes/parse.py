@@ -10,11 +10,11 @@ from typing import Any
 
 import pyarrow as pa
 
-from warehouse.genotypes import Calls
+from warehouse.execution.parallel import cores
+from warehouse.genetics.genotypes import Calls
 from warehouse.loaders import GENOTYPE_FORMATS
-from warehouse.loaders.limits import check_samples
-from warehouse.loaders.vcf.sites import parse_sites
-from warehouse.parallel import cores
+from warehouse.loaders.genotypes.sites import parse_sites
+from warehouse.loaders.shared.limits import check_samples
 from warehouse.schema.genotype_options import GenotypeOptions
 
 Progress = Callable[[float], None]

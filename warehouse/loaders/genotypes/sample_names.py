@@ -5,7 +5,7 @@ from pathlib import Path
 
 from warehouse.errors import InputError, UsageError, count, listing
 from warehouse.schema.genotype_options import GenotypeOptions
-from warehouse.spelling import composed
+from warehouse.text.spelling import composed
 
 
 def accessions_of(path: Path, samples: list[str], options: GenotypeOptions) -> tuple[list[str], list[str]]:
@@ -15,7 +15,7 @@ def accessions_of(path: Path, samples: list[str], options: GenotypeOptions) -> t
     if options.sample_pattern:
         found |= _by_pattern(samples, composed(options.sample_pattern))
     if options.sample_map:
-        from warehouse.loaders.table.names import read_sample_map
+        from warehouse.loaders.shared.table.names import read_sample_map
 
         found |= read_sample_map(Path(options.sample_map))
     notes = []

@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 import numpy as np
 import pyarrow as pa
 
-from warehouse.genotypes import Integers
-from warehouse.loaders.vcf.faults import RecordError
+from warehouse.genetics.genotypes import Integers
+from warehouse.loaders.genotypes.faults import RecordError
 
 T = TypeVar("T")
 SCORES = re.compile(rb"(?:^|;)(AR2|DR2|R2)=([^;]*)")

@@ -9,18 +9,18 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from warehouse.errors import InputError, count
-from warehouse.genotypes import MISSING, MISSING_WORD, byte_planes, pack
-from warehouse.listener import Listener
-from warehouse.loaders.genotype_file import Block, GenotypeFile, open_genotypes, workers
-from warehouse.loaders.vcf.faults import CUT_OFF, CUT_OFF_FIX, DS_OPPOSED, DS_OPPOSED_FIX
-from warehouse.loading.batches import check_join, has_batches
-from warehouse.loading.counts import Basis, BlockCounts, count_block, counting, first_variant_id, record_basis
-from warehouse.loading.sample_names import accessions_of
-from warehouse.loading.sample_pairs import compare_samples
-from warehouse.parallel import ordered_map
+from warehouse.execution.parallel import ordered_map
+from warehouse.execution.progress import Listener
+from warehouse.genetics.genotypes import MISSING, MISSING_WORD, byte_planes, pack
+from warehouse.loaders.genotypes.batches import check_join, has_batches
+from warehouse.loaders.genotypes.faults import CUT_OFF, CUT_OFF_FIX, DS_OPPOSED, DS_OPPOSED_FIX
+from warehouse.loaders.genotypes.parse import Block, GenotypeFile, open_genotypes, workers
+from warehouse.loaders.genotypes.sample_names import accessions_of
 from warehouse.schema.genotype_options import GenotypeOptions
 from warehouse.store.calls import block_size
+from warehouse.store.counts import Basis, BlockCounts, count_block, counting, first_variant_id, record_basis
 from warehouse.store.draft import Draft
+from warehouse.store.sample_pairs import compare_samples
 
 
 def load_genotypes(

@@ -4,14 +4,14 @@ from pathlib import Path
 
 import polars as pl
 
-from warehouse.chromosomes import match_chromosomes
 from warehouse.errors import InputError, count, listing
+from warehouse.genetics.chromosomes import match_chromosomes
 from warehouse.loaders import dataset_name
-from warehouse.loaders.annotation.signatures import MAP_FIELDS, Fields, is_plink_map
-from warehouse.loaders.annotation.table import Table, open_table
-from warehouse.loaders.table.kinds import key
-from warehouse.loaders.table.sheet import Sheet
-from warehouse.loaders.text import held_lines, top_rows
+from warehouse.loaders.shared.annotation.headers import MAP_FIELDS, Fields, is_plink_map
+from warehouse.loaders.shared.annotation.table import Table, open_table
+from warehouse.loaders.shared.headers import key
+from warehouse.loaders.shared.table.sheet import Sheet
+from warehouse.loaders.shared.text import held_lines, top_rows
 from warehouse.schema.annotation_options import AnnotationOptions
 
 MOST_CM = 5_000  # of one linkage group; larger positions are bases

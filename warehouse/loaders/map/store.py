@@ -5,8 +5,8 @@ from pathlib import Path
 import polars as pl
 
 from warehouse.errors import count
-from warehouse.loaders.annotation.maps import read_map
-from warehouse.loading.annotation import check_labels
+from warehouse.loaders.map.parse import read_map
+from warehouse.loaders.shared.annotation.checks import check_labels
 from warehouse.schema.annotation_options import AnnotationOptions
 from warehouse.store.draft import Draft
 

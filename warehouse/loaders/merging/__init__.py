@@ -1,1 +1,1 @@
-"""Stores several loads of genotypes as one."""
+"""Joins batches and merges datasets of genotypes."""

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from warehouse.loading.union.parts import Part
+from warehouse.loaders.merging.parts import Part
 from warehouse.store.catalog import Connection
 
 Origin = tuple[int, str]  # a file's load, and a sample's name in it

@@ -1,10 +1,10 @@
 """Brings up to date what is stored about datasets, after one has come, gone or lost a sample."""
 
-from warehouse.listener import Listener
-from warehouse.loading.counts import count_again
-from warehouse.loading.merges import rebuild_merged
-from warehouse.loading.sample_pairs import compare_samples
+from warehouse.execution.progress import Listener
+from warehouse.loaders.merging.merges import rebuild_merged
+from warehouse.store.counts import count_again
 from warehouse.store.draft import Draft
+from warehouse.store.sample_pairs import compare_samples
 
 
 def follow_genotypes(draft: Draft, listener: Listener) -> list[str]:

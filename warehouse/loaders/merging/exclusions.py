@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import polars as pl
 
-from warehouse.loading.union.columns import read_origins
+from warehouse.loaders.merging.columns import read_origins
 from warehouse.store import provenance
 from warehouse.store.draft import Draft
 from warehouse.store.inputs import frame

@@ -14,14 +14,14 @@ from typing import TYPE_CHECKING, NamedTuple
 import pyarrow as pa
 
 from warehouse.errors import DataError, count, listing
-from warehouse.listener import Listener
-from warehouse.loading.counts import shown_datasets
-from warehouse.loading.union.parts import Recipe, read_part
+from warehouse.execution.progress import Listener
+from warehouse.loaders.merging.parts import Recipe, read_part
 from warehouse.store import provenance
+from warehouse.store.counts import shown_datasets
 from warehouse.store.draft import Draft
 
 if TYPE_CHECKING:
-    from warehouse.loading.union.plan import Plan
+    from warehouse.loaders.merging.plan import Plan
 
 
 class Load(NamedTuple):
@@ -158,7 +158,7 @@ class Merger:
         earlier = [load for load in self.current(recipe.dataset) if load.recipe]
         if [(load.sha256, load.parts) for load in earlier] == [(digest, set(ids))]:
             return
-        from warehouse.loading.union.write import write_union
+        from warehouse.loaders.merging.write import write_union
 
         draft, plan = self._draft, self._plan(recipe, ids, excluded)
         load_id = draft.new_load_id()
@@ -183,12 +183,12 @@ class Merger:
     def _follow_exclusions(self, dataset: str, before: int, after: int) -> list[str]:
         if not self._draft.manifest.tables.get("exclusions"):
             return []
-        from warehouse.loading.union.exclusions import follow_exclusions
+        from warehouse.loaders.merging.exclusions import follow_exclusions
 
         return follow_exclusions(self._draft, dataset, before, after, self._arrival)
 
     def _plan(self, recipe: Recipe, ids: list[int], excluded: Sequence[Sequence[int]]) -> "Plan":
-        from warehouse.loading.union.plan import make_plan
+        from warehouse.loaders.merging.plan import make_plan
 
         connection = self._draft.connection
         parts = [read_part(connection, i, recipe, slots) for i, slots in zip(ids, excluded, strict=True)]

@@ -4,8 +4,8 @@ import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from warehouse.alleles import assembly_key
 from warehouse.errors import DataError
+from warehouse.genetics.alleles import assembly_key
 from warehouse.store.catalog import Connection
 
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import polars as pl
 
 from warehouse.errors import DataError, count, listing
-from warehouse.loading.union.columns import Column, lay_out
-from warehouse.loading.union.parts import Part, Recipe, check_parts
-from warehouse.loading.union.sites import match_variants, merged_sites, read_variants
+from warehouse.loaders.merging.columns import Column, lay_out
+from warehouse.loaders.merging.parts import Part, Recipe, check_parts
+from warehouse.loaders.merging.sites import match_variants, merged_sites, read_variants
 from warehouse.store.catalog import Connection
 
 MIN_MOVED_MARKERS = 10

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from warehouse.genotypes import DS_SCALE, MISSING, MISSING_WORD, Calls, Integers, unpack
-from warehouse.loading.union.parts import Part
+from warehouse.genetics.genotypes import DS_SCALE, MISSING, MISSING_WORD, Calls, Integers, unpack
+from warehouse.loaders.merging.parts import Part
 
 Texts = list[str | None]
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from warehouse.alleles import ASSAYS, MOST_AT_ONE_PLACE, Verdict, compare_alleles
-from warehouse.chromosomes import natural_key
 from warehouse.errors import DataError
-from warehouse.loading.union.parts import Part, Recipe
+from warehouse.genetics.alleles import ASSAYS, MOST_AT_ONE_PLACE, Verdict, compare_alleles
+from warehouse.genetics.chromosomes import natural_key
+from warehouse.loaders.merging.parts import Part, Recipe
 from warehouse.store.catalog import Connection
 from warehouse.store.inputs import frame
 

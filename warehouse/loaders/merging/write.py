@@ -7,14 +7,14 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from warehouse.listener import Listener
-from warehouse.loaders.genotype_file import Block, GenotypeFile
-from warehouse.loading.counts import first_variant_id
-from warehouse.loading.genotypes import store_dataset
-from warehouse.loading.union.plan import RECODED, Plan
-from warehouse.loading.union.recode import Piece, assemble
+from warehouse.execution.progress import Listener
+from warehouse.loaders.genotypes.parse import Block, GenotypeFile
+from warehouse.loaders.genotypes.writer import store_dataset
+from warehouse.loaders.merging.plan import RECODED, Plan
+from warehouse.loaders.merging.recode import Piece, assemble
 from warehouse.schema.genotype_options import GenotypeOptions
 from warehouse.store.calls import block_size, packed_rows
+from warehouse.store.counts import first_variant_id
 from warehouse.store.draft import Draft
 
 DETAILS = ["reproducibility", "n_alignments"]

@@ -7,14 +7,14 @@ from pathlib import Path
 import polars as pl
 
 from warehouse.errors import UsageError, count, listing, suggestion
-from warehouse.loaders.table.coordinates import AXES, degrees
-from warehouse.loaders.table.design import SUMMARY_ROW
-from warehouse.loaders.table.mapping import read_renamed
-from warehouse.loaders.table.names import accession_column, names_accessions
-from warehouse.loaders.table.roles import find_column, key
-from warehouse.loaders.table.sheet import Sheet
-from warehouse.loaders.table.synonyms import Pair, listed_pairs
-from warehouse.loaders.table.values import parse_numbers, without_missing
+from warehouse.loaders.passports.coordinates import AXES, degrees
+from warehouse.loaders.shared.table.design import SUMMARY_ROW
+from warehouse.loaders.shared.table.mapping import read_renamed
+from warehouse.loaders.shared.table.names import accession_column, names_accessions
+from warehouse.loaders.shared.table.roles import find_column, key
+from warehouse.loaders.shared.table.sheet import Sheet
+from warehouse.loaders.shared.table.values import parse_numbers, without_missing
+from warehouse.loaders.synonyms.parse import Pair, listed_pairs
 from warehouse.schema.table_options import TableOptions
 
 DESCRIPTORS = (

@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from warehouse.errors import count, listing
-from warehouse.loaders.table.passports import read_passports
-from warehouse.loading.conditions import CURRENT
-from warehouse.loading.overlap import NAMES_IN_FILES
-from warehouse.loading.synonyms import store_listed
+from warehouse.loaders.passports.parse import read_passports
+from warehouse.loaders.shared.conditions import CURRENT
+from warehouse.loaders.shared.overlap import NAMES_IN_FILES
+from warehouse.loaders.synonyms.store import store_listed
 from warehouse.schema.table_options import TableOptions
 from warehouse.store.catalog import Connection
 from warehouse.store.draft import Draft

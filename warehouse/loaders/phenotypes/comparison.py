@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from warehouse.errors import count, listing
-from warehouse.loaders.table.exports import BREEDBASE, DATABASE_FORM
-from warehouse.loaders.table.phenotypes import Phenotypes
-from warehouse.loaders.table.sheet import where
-from warehouse.loading import versions
-from warehouse.loading.questions import AmbiguousError, Flags
-from warehouse.loading.versions import DIFFERS, SAME_DAY, SUBJECT, Version, paired
+from warehouse.loaders.phenotypes import versions
+from warehouse.loaders.phenotypes.parse import Phenotypes
+from warehouse.loaders.phenotypes.versions import DIFFERS, SAME_DAY, SUBJECT, Version, paired
+from warehouse.loaders.shared.table.exports import BREEDBASE, DATABASE_FORM
+from warehouse.loaders.shared.table.sheet import where
+from warehouse.loaders.sources.questions import AmbiguousError, Flags
 
 OUTDATED = "of this file are left out."
 UNDATED = "of these values too, with dates; they count once."

@@ -6,13 +6,13 @@ from pathlib import Path
 import polars as pl
 
 from warehouse.errors import InputError, count, listing
-from warehouse.loaders.table.design import TRIAL
-from warehouse.loaders.table.exports import FIELD_BOOK
-from warehouse.loaders.table.matching import with_ids
-from warehouse.loaders.table.phenotypes import Phenotypes
-from warehouse.loaders.table.roles import PLOT_ID_NAMES, key
-from warehouse.loading.conditions import one_of
-from warehouse.loading.stored_plots import coalesced, main_names
+from warehouse.loaders.phenotypes.matching import with_ids
+from warehouse.loaders.phenotypes.parse import Phenotypes
+from warehouse.loaders.phenotypes.stored_plots import coalesced, main_names
+from warehouse.loaders.shared.conditions import one_of
+from warehouse.loaders.shared.table.design import TRIAL
+from warehouse.loaders.shared.table.exports import FIELD_BOOK
+from warehouse.loaders.shared.table.roles import PLOT_ID_NAMES, key
 from warehouse.store.catalog import Connection
 from warehouse.store.inputs import frame
 

@@ -4,9 +4,9 @@ import dataclasses
 
 import polars as pl
 
-from warehouse.loaders.table.design import POSITION, TRIAL
-from warehouse.loaders.table.phenotypes import Phenotypes
-from warehouse.loaders.table.roles import key
+from warehouse.loaders.phenotypes.parse import Phenotypes
+from warehouse.loaders.shared.table.design import POSITION, TRIAL
+from warehouse.loaders.shared.table.roles import key
 
 
 def with_ids(read: Phenotypes, pairs: pl.DataFrame) -> Phenotypes:

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from warehouse.errors import count, listing
-from warehouse.loaders.table.roles import ONTOLOGY_TRAIT, is_breedbase, key, trait_label
-from warehouse.loaders.table.sheet import Sheet
-from warehouse.loaders.table.traits import is_text, name_traits
-from warehouse.loaders.table.values import is_number, parse_dates, parse_numbers, without_missing
+from warehouse.loaders.shared.table.roles import ONTOLOGY_TRAIT, is_breedbase, key, trait_label
+from warehouse.loaders.shared.table.sheet import Sheet
+from warehouse.loaders.shared.table.traits import is_text, name_traits
+from warehouse.loaders.shared.table.values import is_number, parse_dates, parse_numbers, without_missing
 from warehouse.schema.table_options import TableOptions
 
 TIMESTAMP = r",\s*(\d{4}-\d\d-\d\d).*$"  # Breedbase can put one after a value

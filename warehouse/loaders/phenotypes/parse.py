@@ -8,16 +8,15 @@ import polars as pl
 
 from warehouse.errors import count, listing, suggestion
 from warehouse.loaders import plain_name
-from warehouse.loaders.table import mapping
-from warehouse.loaders.table import roles as column_roles
-from warehouse.loaders.table.design import PART_OF_PLOT, PLOT_COLUMNS, one_spelling, read_design
-from warehouse.loaders.table.exports import Export, export_of, field_name
-from warehouse.loaders.table.measurements import Known as Known
-from warehouse.loaders.table.measurements import meant, read_observations
-from warehouse.loaders.table.sheet import Sheet, sheets_with_header, where
-from warehouse.loaders.table.summary import account_for_rows, describe_columns, magic_code_warnings
-from warehouse.loaders.table.synonyms import Pair, listed_pairs
-from warehouse.loaders.table.traits import (
+from warehouse.loaders.phenotypes.measurements import Known as Known
+from warehouse.loaders.phenotypes.measurements import meant, read_observations
+from warehouse.loaders.phenotypes.summary import account_for_rows, describe_columns, magic_code_warnings
+from warehouse.loaders.shared.table import mapping
+from warehouse.loaders.shared.table import roles as column_roles
+from warehouse.loaders.shared.table.design import PART_OF_PLOT, PLOT_COLUMNS, one_spelling, read_design
+from warehouse.loaders.shared.table.exports import Export, export_of, field_name
+from warehouse.loaders.shared.table.sheet import Sheet, sheets_with_header, where
+from warehouse.loaders.shared.table.traits import (
     CONSTANT,
     TREATMENT,
     doubt_about,
@@ -26,10 +25,11 @@ from warehouse.loaders.table.traits import (
     name_traits,
     why_attribute,
 )
-from warehouse.loaders.table.trials import facts_beside_plots
-from warehouse.loaders.table.values import MISSING_CODES, looks_numeric, without_missing
+from warehouse.loaders.shared.table.values import MISSING_CODES, looks_numeric, without_missing
+from warehouse.loaders.synonyms.parse import Pair, listed_pairs
+from warehouse.loaders.trials.parse import facts_beside_plots
 from warehouse.schema.table_options import TableOptions
-from warehouse.spelling import composed
+from warehouse.text.spelling import composed
 
 MEDIA = r"(?i)^(content|file)://|\.(jpe?g|png|mp[34]|wav|3gp|m4a)$"
 ATTRIBUTES = pl.Schema({"plot_id": pl.Int64, "attribute": pl.String, "value": pl.String})

@@ -2,10 +2,10 @@
 
 import polars as pl
 
-from warehouse.loaders.table.design import POSITION
-from warehouse.loaders.table.phenotypes import Phenotypes
-from warehouse.loading.conditions import one_of
-from warehouse.loading.stored_plots import main_names
+from warehouse.loaders.phenotypes.parse import Phenotypes
+from warehouse.loaders.phenotypes.stored_plots import main_names
+from warehouse.loaders.shared.conditions import one_of
+from warehouse.loaders.shared.table.design import POSITION
 from warehouse.store.catalog import Connection
 from warehouse.store.inputs import frame
 

@@ -6,11 +6,11 @@ from pathlib import Path
 import polars as pl
 
 from warehouse.errors import InputError, listing
-from warehouse.loaders.table.design import TRIAL
-from warehouse.loaders.table.mapping import plot_header_score
-from warehouse.loaders.table.measurements import Known
-from warehouse.loaders.table.phenotypes import Phenotypes
-from warehouse.loaders.table.sheet import sheets_with_header
+from warehouse.loaders.phenotypes.measurements import Known
+from warehouse.loaders.phenotypes.parse import Phenotypes
+from warehouse.loaders.shared.table.design import TRIAL
+from warehouse.loaders.shared.table.mapping import plot_header_score
+from warehouse.loaders.shared.table.sheet import sheets_with_header
 from warehouse.schema.table_options import TableOptions
 
 

@@ -6,19 +6,19 @@ from pathlib import Path
 import polars as pl
 
 from warehouse.errors import count
-from warehouse.loaders.table.design import TRIAL
-from warehouse.loaders.table.matching import same_plots, with_ids
-from warehouse.loaders.table.measurements import Known
-from warehouse.loaders.table.phenotypes import Phenotypes, read_phenotypes
-from warehouse.loaders.table.several import data_sheets, joined_sheets, with_traits_of
-from warehouse.loading import stored_plots
-from warehouse.loading.comparison import Outcome, compare
-from warehouse.loading.conditions import CURRENT, one_of
-from warehouse.loading.copies.links import inherit_links, link_respelt
-from warehouse.loading.layouts import join_layout, refuse_lost_layout
-from warehouse.loading.renamed import earlier_name
-from warehouse.loading.traits import invalid_values
-from warehouse.loading.versions import new_version, stored_versions
+from warehouse.loaders.copies.links import inherit_links, link_respelt
+from warehouse.loaders.phenotypes import stored_plots
+from warehouse.loaders.phenotypes.comparison import Outcome, compare
+from warehouse.loaders.phenotypes.layouts import join_layout, refuse_lost_layout
+from warehouse.loaders.phenotypes.matching import same_plots, with_ids
+from warehouse.loaders.phenotypes.measurements import Known
+from warehouse.loaders.phenotypes.parse import Phenotypes, read_phenotypes
+from warehouse.loaders.phenotypes.renamed import earlier_name
+from warehouse.loaders.phenotypes.sheets import data_sheets, joined_sheets, with_traits_of
+from warehouse.loaders.phenotypes.versions import new_version, stored_versions
+from warehouse.loaders.shared.conditions import CURRENT, one_of
+from warehouse.loaders.shared.table.design import TRIAL
+from warehouse.loaders.traits.store import invalid_values
 from warehouse.schema.table_options import TableOptions
 from warehouse.store.catalog import Connection
 from warehouse.store.draft import Draft
@@ -34,7 +34,7 @@ def load_phenotypes(
     read = _read(draft.connection, path, options, known)
     notes = [_headline(read), *read.notes]
     if read.synonyms:
-        from warehouse.loading.synonyms import store_listed
+        from warehouse.loaders.synonyms.store import store_listed
 
         notes += store_listed(draft, load_id, path, read.synonyms)
     if "plot_attributes" in has:

@@ -2,10 +2,10 @@
 
 import polars as pl
 
-from warehouse.loaders.table.dictionary import are_codes
-from warehouse.loaders.table.measurements import Known
-from warehouse.loaders.table.phenotypes import Phenotypes
-from warehouse.loading.conditions import CURRENT, one_of
+from warehouse.loaders.phenotypes.measurements import Known
+from warehouse.loaders.phenotypes.parse import Phenotypes
+from warehouse.loaders.shared.conditions import CURRENT, one_of
+from warehouse.loaders.traits.parse import are_codes
 from warehouse.store.catalog import Connection
 from warehouse.store.inputs import frame
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from warehouse.loaders.table.design import PLOT_COLUMNS, TRIAL
-from warehouse.loaders.table.exports import BREEDBASE, DATABASE_FORM, DECLARED, FIELD_BOOK, Export
-from warehouse.loaders.table.phenotypes import Phenotypes
-from warehouse.loading.conditions import one_of
-from warehouse.loading.stored_plots import PLOTS
+from warehouse.loaders.phenotypes.parse import Phenotypes
+from warehouse.loaders.phenotypes.stored_plots import PLOTS
+from warehouse.loaders.shared.conditions import one_of
+from warehouse.loaders.shared.table.design import PLOT_COLUMNS, TRIAL
+from warehouse.loaders.shared.table.exports import BREEDBASE, DATABASE_FORM, DECLARED, FIELD_BOOK, Export
 from warehouse.store.catalog import Connection
 from warehouse.store.inputs import frame
 

@@ -6,12 +6,12 @@ from pathlib import Path
 import polars as pl
 
 from warehouse.errors import InputError, count
-from warehouse.loaders.annotation.signatures import PREDICTION_FIELDS, is_prediction
-from warehouse.loaders.annotation.substitutions import SUBSTITUTION, one_letter
-from warehouse.loaders.annotation.table import Table, open_table
-from warehouse.loaders.annotation.vcf_predictions import COLUMNS, bare_name, gene_name, sift_verdict
-from warehouse.loaders.table.sheet import Score, Sheet, read_table
-from warehouse.loaders.text import bounded_lines, is_sift_text
+from warehouse.loaders.predictions.substitutions import SUBSTITUTION, one_letter
+from warehouse.loaders.predictions.vcf import COLUMNS, bare_name, gene_name, sift_verdict
+from warehouse.loaders.shared.annotation.headers import PREDICTION_FIELDS, is_prediction
+from warehouse.loaders.shared.annotation.table import Table, open_table
+from warehouse.loaders.shared.table.sheet import Score, Sheet, read_table
+from warehouse.loaders.shared.text import bounded_lines, is_sift_text
 from warehouse.schema.annotation_options import AnnotationOptions
 
 SIFT_CUTOFF = 0.05

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from warehouse.errors import InputError, count, listing
 from warehouse.loaders import plain_name
-from warehouse.loaders.annotation.signatures import has_predictions
+from warehouse.loaders.shared.annotation.headers import has_predictions
 from warehouse.schema.annotation_options import AnnotationOptions
 from warehouse.store.draft import Draft
 
@@ -13,7 +13,7 @@ ROWS_PER_GROUP = 100_000
 
 
 def load_predictions(draft: Draft, load_id: int, path: Path, options: AnnotationOptions) -> list[str]:
-    from warehouse.loading.annotation import describe_sites
+    from warehouse.loaders.shared.annotation.checks import describe_sites
 
     if plain_name(path).suffix.lower() == ".vcf":
         methods, bad_lines = _store_vcf(draft, load_id, path)
@@ -24,7 +24,7 @@ def load_predictions(draft: Draft, load_id: int, path: Path, options: Annotation
             raise InputError(f"{path}: {problem}.", fix="Annotate it with SnpEff (ANN) or SIFT4G (SIFTINFO).")
         notes = _left_out(bad_lines)
     else:
-        from warehouse.loading.prediction_tables import store_table
+        from warehouse.loaders.predictions.store_table import store_table
 
         methods, notes = store_table(draft, load_id, path, options)
     return [_describe(methods), *notes, *describe_sites(draft, load_id)]
@@ -41,7 +41,7 @@ def predictions_in_vcf(draft: Draft, load_id: int, path: Path, form: str) -> lis
 
 
 def _store_vcf(draft: Draft, load_id: int, path: Path) -> tuple[Counter[str], list[int]]:
-    from warehouse.loaders.annotation.vcf_predictions import read_vcf_predictions
+    from warehouse.loaders.predictions.vcf import read_vcf_predictions
 
     methods, bad_lines = Counter[str](), []
     with draft.stream("variant_predictions", owner=load_id, rows_per_group=ROWS_PER_GROUP) as stream:

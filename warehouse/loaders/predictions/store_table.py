@@ -6,8 +6,8 @@ from pathlib import Path
 import polars as pl
 
 from warehouse.errors import count, listing
-from warehouse.loaders.annotation.predictions import SITE, read_predictions
-from warehouse.loaders.annotation.vcf_predictions import COLUMNS
+from warehouse.loaders.predictions.parse import SITE, read_predictions
+from warehouse.loaders.predictions.vcf import COLUMNS
 from warehouse.schema.annotation_options import AnnotationOptions
 from warehouse.store.draft import Draft
 from warehouse.store.inputs import frame

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import polars as pl
 
-from warehouse.loaders.annotation.substitutions import one_letter
-from warehouse.loaders.lines import read_chunks
+from warehouse.loaders.predictions.substitutions import one_letter
+from warehouse.loaders.shared.lines import read_chunks
 
 COLUMNS = (
     "method",

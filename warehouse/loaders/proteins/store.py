@@ -6,8 +6,8 @@ import polars as pl
 
 from warehouse.errors import InputError, count
 from warehouse.loaders import dataset_name
-from warehouse.loaders.reference.fasta import read_proteins
-from warehouse.loading.assemblies import supersede
+from warehouse.loaders.shared.reference.assemblies import supersede
+from warehouse.loaders.shared.reference.fasta import read_proteins
 from warehouse.schema.reference_options import ReferenceOptions
 from warehouse.store.draft import Draft
 

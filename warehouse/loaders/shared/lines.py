@@ -14,8 +14,8 @@ from isal import igzip, isal_zlib
 from numpy.typing import NDArray
 
 from warehouse.errors import InputError
-from warehouse.loaders.limits import LINE_FIX, MOST_LINE_BYTES, check_empty_lines, in_units, past_limit
-from warehouse.parallel import ordered_map
+from warehouse.execution.parallel import ordered_map
+from warehouse.loaders.shared.limits import LINE_FIX, MOST_LINE_BYTES, check_empty_lines, in_units, past_limit
 
 CHUNK_BYTES = 2**22
 GZIP_START = b"\x1f\x8b"

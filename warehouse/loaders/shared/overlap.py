@@ -6,9 +6,9 @@ This runs after every load, so it reads few columns of the stored tables and avo
 from typing import NamedTuple
 
 from warehouse.errors import count, listing
-from warehouse.loading.conditions import CURRENT
-from warehouse.spelling import alike, spreadsheet_damage, without_case
+from warehouse.loaders.shared.conditions import CURRENT
 from warehouse.store.catalog import Connection
+from warehouse.text.spelling import alike, spreadsheet_damage, without_case
 
 # Every mention of an accession, as its file spells it. `place` is what it was listed in, beside others.
 NAMES_IN_FILES = f"""

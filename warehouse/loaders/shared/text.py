@@ -12,7 +12,8 @@ from typing import IO, TYPE_CHECKING, TextIO, cast
 
 from warehouse.errors import InputError
 from warehouse.loaders import WORKBOOKS, plain_name
-from warehouse.loaders.limits import (
+from warehouse.loaders.shared.headers import OF_PLOTS, key
+from warehouse.loaders.shared.limits import (
     LINE_FIX,
     MOST_HELD_BYTES,
     MOST_HELD_ROWS,
@@ -21,10 +22,9 @@ from warehouse.loaders.limits import (
     in_units,
     past_limit,
 )
-from warehouse.loaders.table.kinds import OF_PLOTS, key
 
 if TYPE_CHECKING:
-    from warehouse.loaders.workbook import Page
+    from warehouse.loaders.shared.workbook import Page
 
 SEPARATORS = ",\t;|"
 HEADER_WITHIN = 50  # lines
@@ -50,7 +50,7 @@ def is_sift_text(path: Path) -> bool:
 def open_text(path: Path, sheet: str | None = None) -> Iterator[TextIO]:
     """A sheet comes as CSV, with row n on line n; without a name, the one most like a table of data."""
     if is_workbook(path):
-        from warehouse.loaders.workbook import read_pages
+        from warehouse.loaders.shared.workbook import read_pages
 
         yield max(read_pages(path, sheet), key=_likeness_to_data).open()
         return

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from warehouse.errors import InputError, listing
-from warehouse.loaders.limits import check_samples, in_units, past_limit
-from warehouse.loaders.lines import Chunk
+from warehouse.loaders.shared.limits import check_samples, in_units, past_limit
+from warehouse.loaders.shared.lines import Chunk
 
 FIXED = ["#CHROM", "POS", "ID", "REF", "ALT", "QUAL", "FILTER", "INFO", "FORMAT"]
 MOST_HEADER_BYTES = 2**30  # a draft assembly of a conifer or of wheat has ten million ##contig lines

@@ -15,7 +15,7 @@ from xml.etree import ElementTree
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from warehouse.errors import InputError, suggestion
-from warehouse.loaders.limits import in_units, past_limit
+from warehouse.loaders.shared.limits import in_units, past_limit
 
 MOST_CELLS = 20_000_000  # of a sheet, empty ones included
 MOST_BYTES = 2**30  # unpacked

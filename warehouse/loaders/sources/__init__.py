@@ -1,1 +1,1 @@
-"""Takes files into the store: what is new, how a loader's rows are stored, and what the load reports."""
+"""Decides which files are new, changed or moved."""

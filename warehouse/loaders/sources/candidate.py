@@ -18,7 +18,7 @@ from warehouse.loaders import (
     format_of,
     kind_of,
 )
-from warehouse.loading.sources import FILE_OPTIONS, Earlier, Loads, Values, source_name
+from warehouse.loaders.sources.listing import FILE_OPTIONS, Earlier, Loads, Values, source_name
 from warehouse.schema.annotation_options import AnnotationOptions
 from warehouse.schema.genotype_options import GenotypeOptions
 from warehouse.schema.options import build, options_of
@@ -106,8 +106,8 @@ class Candidate:
         """The flags of a load go to all its files, and the columns that they name may be in another."""
         if not given:
             return False
-        from warehouse.loaders.table.measurements import meant
-        from warehouse.loaders.text import top_rows
+        from warehouse.loaders.phenotypes.measurements import meant
+        from warehouse.loaders.shared.text import top_rows
 
         options = build(TableOptions, {**given, "rename": self._reading.get("rename")}, str(self.path))
         named = [*options.numeric, *options.categorical, *options.rename, options.column.get("accession", "")]

@@ -9,13 +9,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from warehouse.listener import Listener
+from warehouse.execution.progress import Listener
 from warehouse.loaders import companions
-from warehouse.project import SETTINGS, Project, Source
 from warehouse.schema.file_options import InputFile
 from warehouse.schema.options import options_of
 from warehouse.schema.settings import LoadOptions
 from warehouse.store.catalog import Connection
+from warehouse.store.project import SETTINGS, Project, Source
 
 Values = Mapping[str, Any]
 DERIVED = ("merge", "imputation")  # the kinds of load that have no file

@@ -2,10 +2,10 @@
 
 import dataclasses
 
-from warehouse.loading.candidate import Candidate
-from warehouse.loading.conditions import one_of
-from warehouse.loading.questions import AmbiguousError
-from warehouse.loading.sources import Earlier, read_loads
+from warehouse.loaders.shared.conditions import one_of
+from warehouse.loaders.sources.candidate import Candidate
+from warehouse.loaders.sources.listing import Earlier, read_loads
+from warehouse.loaders.sources.questions import AmbiguousError
 from warehouse.store.draft import Draft
 
 # What a file of each kind is about, as tables and the columns that tell their rows apart.

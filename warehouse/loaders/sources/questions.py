@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from warehouse.errors import InputError
-from warehouse.loading.sources import FILE_OPTIONS
+from warehouse.loaders.sources.listing import FILE_OPTIONS
 
 Flags = Mapping[str, Any]
 

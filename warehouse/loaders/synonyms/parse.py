@@ -7,10 +7,10 @@ from pathlib import Path
 import polars as pl
 
 from warehouse.errors import UsageError
-from warehouse.loaders.table.mapping import read_renamed
-from warehouse.loaders.table.names import SYNONYM_NAME, accession_column, names_accessions
-from warehouse.loaders.table.roles import find_column, key
-from warehouse.loaders.table.sheet import Sheet
+from warehouse.loaders.shared.table.mapping import read_renamed
+from warehouse.loaders.shared.table.names import SYNONYM_NAME, accession_column, names_accessions
+from warehouse.loaders.shared.table.roles import find_column, key
+from warehouse.loaders.shared.table.sheet import Sheet
 from warehouse.schema.table_options import TableOptions
 
 Pair = tuple[int, str, str]  # line, synonym, accession

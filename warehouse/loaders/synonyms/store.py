@@ -7,9 +7,9 @@ from pathlib import Path
 import polars as pl
 
 from warehouse.errors import DataError, InputError, count, listing
-from warehouse.loaders.table.synonyms import Pair, read_synonyms
-from warehouse.loading.conditions import CURRENT
-from warehouse.loading.overlap import NAMES_IN_FILES, joined_twice
+from warehouse.loaders.shared.conditions import CURRENT
+from warehouse.loaders.shared.overlap import NAMES_IN_FILES, joined_twice
+from warehouse.loaders.synonyms.parse import Pair, read_synonyms
 from warehouse.schema.table_options import TableOptions
 from warehouse.store.catalog import Connection
 from warehouse.store.draft import Draft

@@ -4,8 +4,8 @@ import shlex
 from pathlib import Path
 
 from warehouse.errors import InputError, count, listing
-from warehouse.loaders.table.dictionary import read_dictionary
-from warehouse.loading.conditions import CURRENT
+from warehouse.loaders.shared.conditions import CURRENT
+from warehouse.loaders.traits.parse import read_dictionary
 from warehouse.schema.table_options import TableOptions
 from warehouse.store.catalog import Connection
 from warehouse.store.draft import Draft

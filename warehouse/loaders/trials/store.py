@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from warehouse.errors import count, listing
-from warehouse.loaders.table.design import TRIAL
-from warehouse.loaders.table.trials import read_trials
+from warehouse.loaders.shared.table.design import TRIAL
+from warehouse.loaders.trials.parse import read_trials
 from warehouse.schema.table_options import TableOptions
 from warehouse.store.draft import Draft
 

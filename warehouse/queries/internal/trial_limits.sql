@@ -1,5 +1,5 @@
 -- One row per numeric trait, trial and level (plots, or plants), with its measurements and the limits of what can
--- be right there. docs/suspect-values.md explains the rules.
+-- be right there. docs/data/suspect-values.md explains the rules.
 -- The views of suspect values read their input once and carry it in lists. DuckDB then passes a filter on the
 -- trait down to the files, which it does not do through a table expression that is used twice.
 -- trial_key: The trial; empty for a table of one value per accession.

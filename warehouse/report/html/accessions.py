@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import polars as pl
 
+from warehouse.analytics.results import MADE_BY
 from warehouse.errors import count
 from warehouse.report.html.loci import Loci
 from warehouse.report.html.result_tables import PAIRS
 from warehouse.report.html.results import Result, of_analysis
 from warehouse.report.html.tables import Table
-from warehouse.schema.results import MADE_BY
-from warehouse.stats.distances import MARKER_METRICS
+from warehouse.stats.population.distances import MARKER_METRICS
 from warehouse.store.catalog import Connection
 from warehouse.store.inputs import frame
 

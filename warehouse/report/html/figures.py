@@ -11,12 +11,12 @@ import polars as pl
 from matplotlib.figure import Figure
 from PIL import Image
 
-from warehouse.listener import Listener
+from warehouse.analytics.shared.plots.genome import along_genome
+from warehouse.analytics.shared.plots.style import styled
+from warehouse.execution.progress import Listener
 from warehouse.report import plots
 from warehouse.report.html.results import Result
 from warehouse.report.html.tables import Table
-from warehouse.report.plots.genome import along_genome
-from warehouse.report.plots.style import styled
 from warehouse.report.texts import tables_of
 from warehouse.store.catalog import Connection
 

@@ -7,11 +7,11 @@ from typing import Any
 
 import polars as pl
 
+from warehouse.analytics.association.gwas.text import is_same_locus
 from warehouse.errors import listing
 from warehouse.report.html.result_tables import meanings_of
 from warehouse.report.html.results import Result, of_analysis, rows_of
 from warehouse.report.html.tables import Table, export_command, tidy
-from warehouse.report.texts.gwas import is_same_locus
 from warehouse.store.catalog import Connection
 
 MOST_LOCI = 3_000

@@ -15,7 +15,7 @@ from markupsafe import Markup, escape
 from warehouse import __version__
 from warehouse.analytics import CATALOGUE, find_analysis
 from warehouse.errors import count, listing
-from warehouse.listener import Listener
+from warehouse.execution.progress import Listener
 from warehouse.report import texts
 from warehouse.report.html import opening
 from warehouse.report.html.accessions import accession_parts

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import polars as pl
 
+from warehouse.analytics.results import MADE_BY, RESULTS
 from warehouse.report.html.results import Result, of_analysis, rows_of
 from warehouse.report.html.tables import Table, export_command, tidy
 from warehouse.schema.columns import columns_of, comment_of
-from warehouse.schema.results import MADE_BY, RESULTS
 from warehouse.store.catalog import Connection
 from warehouse.store.inputs import frame
 

@@ -2,12 +2,12 @@
 
 import polars as pl
 
+from warehouse.analytics.results import MADE_BY
 from warehouse.report.html.contents import Contents
 from warehouse.report.html.rankings import VALUES
 from warehouse.report.html.result_tables import title_of_view
 from warehouse.report.html.results import of_analysis, rows_of
 from warehouse.report.html.tables import Table, export_command, tidy
-from warehouse.schema.results import MADE_BY
 from warehouse.store.catalog import Connection
 from warehouse.store.inputs import frame
 

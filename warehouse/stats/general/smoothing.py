@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from warehouse.stats.trait_distances import Table, minkowski
-from warehouse.stats.triangular import Matrix
+from warehouse.stats.linalg.triangular import Matrix
+from warehouse.stats.population.trait_distances import Table, minkowski
 
 EARTH_RADIUS_KM = 6371.0088
 BLOCK_CELLS = 2**21

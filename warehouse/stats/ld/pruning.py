@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from warehouse.stats.ld import block_of, r_squared
+from warehouse.stats.ld.r2 import block_of, r_squared
 
 Block = NDArray[np.floating[Any]]  # (SNPs, accessions) dosages, NaN where missing
 TILE = 64  # SNPs compared with their windows at once

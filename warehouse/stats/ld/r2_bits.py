@@ -1,4 +1,4 @@
-"""The r² of `stats/ld.py` for dosages up to 2, counted 64 accessions at a time.
+"""The r² of `stats/ld/r2.py` for dosages up to 2, counted 64 accessions at a time.
 
 A dosage less 1 is -1, 0 or 1, so two bits give its square and its sign, and sums are counts of bits.
 """
@@ -9,10 +9,10 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from warehouse.genotypes import MISSING, Bytes, Integers
-from warehouse.stats.counting import Planes, count_bits
-from warehouse.stats.decay import BINS_PER_E, OFFSET
-from warehouse.stats.gls import Floats
+from warehouse.genetics.genotypes import MISSING, Bytes, Integers
+from warehouse.stats.ld.decay import BINS_PER_E, OFFSET
+from warehouse.stats.linalg.bit_counts import Planes, count_bits
+from warehouse.stats.mixed.gls import Floats
 
 CALLED, NOT_ONE, TWO = range(3)
 WORDS = 16  # that the compiled loops take at once; any left over would go one by one

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from warehouse.genotypes import Calls, Integers
-from warehouse.stats import decay, ld
-from warehouse.stats.gls import Floats
+from warehouse.genetics.genotypes import Calls, Integers
+from warehouse.stats.ld import decay
+from warehouse.stats.ld import r2 as ld
+from warehouse.stats.mixed.gls import Floats
 
 STRIP = 64  # SNPs multiplied at once; more would compute more pairs outside the window
 
@@ -121,10 +122,10 @@ def _prepared(a: Calls, b: Calls, by_bits: bool) -> tuple[Any, Any, Callable[...
     """Return each side as the function for a strip takes it, and that function."""
     sides = [a] if a is b else [a, b]
     if by_bits and all(calls.ploidies is None and calls.ploidy.max() <= 2 for calls in sides):
-        from warehouse.stats import ld_bits
+        from warehouse.stats.ld import r2_bits
 
-        bits = ld_bits.bits_of([calls.dosage for calls in sides])
-        return bits[0], bits[-1], ld_bits.strip
+        bits = r2_bits.bits_of([calls.dosage for calls in sides])
+        return bits[0], bits[-1], r2_bits.strip
     blocks = [ld.block_of(calls.values(np.float32)) for calls in sides]
     return blocks[0], blocks[-1], _strip
 

@@ -7,7 +7,7 @@ import numpy as np
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from warehouse.genotypes import MISSING, Bytes
+from warehouse.genetics.genotypes import MISSING, Bytes
 
 Planes = NDArray[np.uint64]
 BAND = 32  # accessions whose bits stay in the fastest cache

@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from warehouse.stats.gls import Floats
-from warehouse.stats.triangular import Matrix
+from warehouse.stats.linalg.triangular import Matrix
+from warehouse.stats.mixed.gls import Floats
 
 Rows = NDArray[np.int64]
 

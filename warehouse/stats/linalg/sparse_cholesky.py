@@ -5,14 +5,14 @@ A matrix is a flat array: its diagonal, then the pattern's off-diagonal entries 
 
 import numpy as np
 
-from warehouse.stats.sparse_fronts import (
+from warehouse.stats.linalg.sparse_elimination import Floats, Graph, Indices, plan_rounds
+from warehouse.stats.linalg.sparse_fronts import (
     backward_fronts,
     factor_fronts,
     forward_fronts,
     invert_fronts,
     plan_fronts,
 )
-from warehouse.stats.sparse_rounds import Floats, Graph, Indices, plan_rounds
 
 
 class Pattern:

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from warehouse.stats.sparse_order import elimination_forest
-from warehouse.stats.sparse_rounds import Floats, Graph, Indices
+from warehouse.stats.linalg.sparse_elimination import Floats, Graph, Indices
+from warehouse.stats.linalg.sparse_order import elimination_forest
 
 _PANEL = 128
 

@@ -6,8 +6,8 @@ again as the residual variance goes to zero, and a search that climbs from the m
 
 import numpy as np
 
-from warehouse.stats.gls import RATIOS, Floats
-from warehouse.stats.triangular import Strips
+from warehouse.stats.linalg.triangular import Strips
+from warehouse.stats.mixed.gls import RATIOS, Floats
 
 LEAST_CORRELATION = 0.9
 LEAST_GAIN = 2  # in twice the log-likelihood of the differences alone

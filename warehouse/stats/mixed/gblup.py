@@ -10,10 +10,10 @@ from typing import NamedTuple, Protocol, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from warehouse.stats import gls, null_model
-from warehouse.stats.gls import Floats
-from warehouse.stats.known_errors import fit_known_errors
-from warehouse.stats.triangular import Matrix
+from warehouse.stats.linalg.triangular import Matrix
+from warehouse.stats.mixed import gls, null_model
+from warehouse.stats.mixed.gls import Floats
+from warehouse.stats.mixed.known_errors import fit_known_errors
 
 BLOCK_CELLS = 2**22
 TOLERANCE = 1e-3  # of the last step in log γ, which leaves a few hundredths of itself

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from warehouse.stats.triangular import Matrix
+from warehouse.stats.linalg.triangular import Matrix
 
 Floats = NDArray[np.float64]
 

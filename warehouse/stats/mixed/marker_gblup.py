@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from warehouse.stats import gls, marker_space, triangular
-from warehouse.stats.gblup import Records
-from warehouse.stats.gls import Floats
-from warehouse.stats.triangular import Matrix
+from warehouse.stats.linalg import marker_space, triangular
+from warehouse.stats.linalg.triangular import Matrix
+from warehouse.stats.mixed import gls
+from warehouse.stats.mixed.gblup import Records
+from warehouse.stats.mixed.gls import Floats
 
 
 class Reduced(NamedTuple):

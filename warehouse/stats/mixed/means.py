@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from warehouse.stats.design import AbsorbedDesign, Fixed, cross_products, is_nested
-from warehouse.stats.reml import Optimum, checked, find_optimum
-from warehouse.stats.sparse_rounds import Floats, Indices
+from warehouse.stats.linalg.sparse_elimination import Floats, Indices
+from warehouse.stats.mixed.design import AbsorbedDesign, Fixed, cross_products, is_nested
+from warehouse.stats.mixed.reml import Optimum, checked, find_optimum
 
 _ESTIMABLE = 1e-6  # of effects whose size is about 1
 _MOST_DENSE = 3_000

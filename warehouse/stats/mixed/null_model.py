@@ -11,10 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from warehouse.resources import check_memory
-from warehouse.stats import gls, triangular, twins
-from warehouse.stats.gls import Floats, Projection
-from warehouse.stats.triangular import Matrix, Strips
+from warehouse.execution.resources import check_memory
+from warehouse.stats.linalg import triangular
+from warehouse.stats.linalg.triangular import Matrix, Strips
+from warehouse.stats.mixed import duplicate_genotypes, gls
+from warehouse.stats.mixed.gls import Floats, Projection
 
 SMALL_PANEL = 400  # up to this many accessions, float64 eigenvectors are quick enough for everything
 MANY_TRAITS = 3  # from this many, one eigendecomposition is quicker than Cholesky factors for each
@@ -82,7 +83,7 @@ def likelihoods(eigenvalues: Floats, y: Floats, fixed: Floats, hidden: int = 0) 
 def by_eigenvectors(kinship: Kinship, y: Floats, fixed: Floats, dtype: Any) -> NullModel:
     side = kinship.strips[-1].shape[1]  # a scan that began with factors has not counted on this
     if dtype == np.float32:
-        from warehouse.stats.eigen import eigh_float32
+        from warehouse.stats.linalg.eigen import eigh_float32
 
         check_memory(FLOAT32_BYTES * side**2, f"Decomposing the kinship of {side:,} accessions")
         values, vectors = eigh_float32(kinship.lower())
@@ -112,7 +113,7 @@ def by_cholesky(kinship: Kinship, y: Floats, fixed: Floats, start: float, tolera
         return _climb(kinship, y, fixed, start, tolerance)
     model = _climb(kinship, y, fixed, 1, tolerance)
     residual = np.vdot(model.y, model.projection.apply(model.y)) / model.freedom
-    if model.eigenvalues is None and twins.may_peak_again(
+    if model.eigenvalues is None and duplicate_genotypes.may_peak_again(
         kinship.strips, 1 / kinship.n_snps, y[0], model.ratios[0], residual
     ):
         del model

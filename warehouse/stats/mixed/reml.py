@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warehouse.errors import DataError
-from warehouse.stats.design import AbsorbedDesign, Columns, Fixed, FixedDesign
-from warehouse.stats.sparse_equations import Derivatives, Equations, Solution
-from warehouse.stats.sparse_rounds import Floats
+from warehouse.stats.linalg.sparse_elimination import Floats
+from warehouse.stats.mixed.design import AbsorbedDesign, Columns, Fixed, FixedDesign
+from warehouse.stats.mixed.sparse_equations import Derivatives, Equations, Solution
 
 __all__ = [
     "ExactFitError",

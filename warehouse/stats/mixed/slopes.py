@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from warehouse.stats.design import Columns
-from warehouse.stats.gls import Floats
-from warehouse.stats.sparse_equations import Equations
+from warehouse.stats.mixed.design import Columns
+from warehouse.stats.mixed.gls import Floats
+from warehouse.stats.mixed.sparse_equations import Equations
 
 Codes = NDArray[np.int64]
 

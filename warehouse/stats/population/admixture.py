@@ -10,10 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from warehouse.listener import tracked
-from warehouse.stats.components import leading_eigen
-from warehouse.stats.gls import Floats
-from warehouse.stats.triangular import Matrix
+from warehouse.execution.progress import tracked
+from warehouse.stats.linalg.triangular import Matrix
+from warehouse.stats.mixed.gls import Floats
+from warehouse.stats.population.pca import leading_eigen
 
 MASKED_SHARE = 0.1
 STARTS, MOST_SWEEPS, MOST_CYCLES = 3, 100, 300

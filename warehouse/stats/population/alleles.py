@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from warehouse.genotypes import MISSING, Calls
-from warehouse.stats.hwe import hwe_p_values
+from warehouse.genetics.genotypes import MISSING, Calls
+from warehouse.stats.population.hwe import hwe_p_values
 
 Floats = NDArray[np.float64]
 

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse.linalg import eigsh
 
-from warehouse.genotypes import Bytes, Integers
-from warehouse.stats.distances import Square
+from warehouse.genetics.genotypes import Bytes, Integers
+from warehouse.stats.population.distances import Square
 
 MOST_CANDIDATES = 400  # tried for one place at a time
 MOST_SWEEPS, MOST_STARTS, ENTRIES_OF_ALL_STARTS = 30, 10, 200

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from warehouse.genotypes import MISSING, Calls
-from warehouse.parallel import cores, ordered_map
+from warehouse.execution.parallel import cores, ordered_map
+from warehouse.genetics.genotypes import MISSING, Calls
 
 Square = NDArray[np.float64]
 Block = NDArray[np.floating[Any]]
@@ -48,7 +48,7 @@ class PolyploidError(Exception):
 
 def diploid_ibs(blocks: Iterable[Calls], n: int) -> dict[str, Square]:
     """Return what `marker_distances` does for ibs, many times faster."""
-    from warehouse.stats.counting import BAND, add_band, bit_planes
+    from warehouse.stats.linalg.bit_counts import BAND, add_band, bit_planes
 
     def prepare(calls: Calls) -> tuple[NDArray[np.uint64], int]:
         if calls.ploidy.max() > 2:

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
 
-from warehouse.genotypes import Integers
-from warehouse.stats.distances import Square
+from warehouse.genetics.genotypes import Integers
+from warehouse.stats.population.distances import Square
 
 ROUNDING = 1e-9
 MIN_GAP_DEVIATIONS = 4  # standard deviations of a count of differing SNPs

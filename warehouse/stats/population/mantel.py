@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from warehouse.parallel import cores, ordered_map
-from warehouse.stats.distances import Square
+from warehouse.execution.parallel import cores, ordered_map
+from warehouse.stats.population.distances import Square
 
 Orders = NDArray[np.int64]
 TIE = 1.5e-8  # as in vegan: a correlation this near the observed one counts as equal

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from warehouse.stats.gls import Floats
+from warehouse.stats.mixed.gls import Floats
 
 Pairs = NDArray[np.int64]  # (crosses, 2)
 

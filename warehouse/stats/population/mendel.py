@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from warehouse.genotypes import MISSING, Bytes, Integers
+from warehouse.genetics.genotypes import MISSING, Bytes, Integers
 
 Bits = NDArray[np.uint64]
 Rows = int | Integers

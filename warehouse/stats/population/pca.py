@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from warehouse.stats import marker_space
-from warehouse.stats.gls import Floats
-from warehouse.stats.trait_distances import Table
-from warehouse.stats.triangular import Matrix
+from warehouse.stats.linalg import marker_space
+from warehouse.stats.linalg.triangular import Matrix
+from warehouse.stats.mixed.gls import Floats
+from warehouse.stats.population.trait_distances import Table
 
 LARGEST_DENSE = 500  # rows; Lanczos iterations are quicker beyond
 NEGLIGIBLE = 1e-6  # of the first eigenvalue: the rounding of float32 sums

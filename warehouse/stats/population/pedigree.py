@@ -6,8 +6,8 @@ from graphlib import CycleError, TopologicalSorter
 import numpy as np
 
 from warehouse.errors import DataError, listing
-from warehouse.resources import check_memory
-from warehouse.stats.gls import Floats
+from warehouse.execution.resources import check_memory
+from warehouse.stats.mixed.gls import Floats
 
 MOST_ANCESTORS = 20_000
 

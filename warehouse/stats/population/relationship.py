@@ -5,9 +5,9 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from warehouse.stats import triangular
-from warehouse.stats.distances import Block, Square
-from warehouse.stats.kinship import centre, standardize
+from warehouse.stats.linalg import triangular
+from warehouse.stats.population.distances import Block, Square
+from warehouse.stats.population.kinship import centre, standardize
 
 
 def relationship_matrix(

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warehouse.errors import DataError
-from warehouse.stats.distances import Square
+from warehouse.stats.population.distances import Square
 
 Table = NDArray[np.float64]
 BAND = 64  # rows at a time, which keeps the work in the processor's cache

@@ -12,13 +12,13 @@ from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from warehouse.errors import DataError
-from warehouse.listener import tracked
-from warehouse.parallel import cores, ordered_map
-from warehouse.resources import spare
-from warehouse.stats import marker_space
-from warehouse.stats.gls import Floats
-from warehouse.stats.kinship import centre
-from warehouse.stats.triangular import Matrix
+from warehouse.execution.parallel import cores, ordered_map
+from warehouse.execution.progress import tracked
+from warehouse.execution.resources import spare
+from warehouse.stats.linalg import marker_space
+from warehouse.stats.linalg.triangular import Matrix
+from warehouse.stats.mixed.gls import Floats
+from warehouse.stats.population.kinship import centre
 
 Rows = NDArray[np.int64]
 Dosages = Callable[[Rows, Any], tuple[Matrix, NDArray[np.uint8]]]  # as in `scan`

@@ -7,12 +7,14 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from warehouse.errors import DataError
-from warehouse.stats import marker_space, p_values, weights
-from warehouse.stats.calibration import Calibration
-from warehouse.stats.conditional import TraitModel
-from warehouse.stats.gls import Floats
-from warehouse.stats.marker_scanner import MarkerScanner
-from warehouse.stats.scanner import Dosages, Method, Rows, Scanner
+from warehouse.stats.general import p_values
+from warehouse.stats.linalg import marker_space
+from warehouse.stats.mixed.gls import Floats
+from warehouse.stats.scan import weights
+from warehouse.stats.scan.calibration import Calibration
+from warehouse.stats.scan.conditional import TraitModel
+from warehouse.stats.scan.marker_scanner import MarkerScanner
+from warehouse.stats.scan.scanner import Dosages, Method, Rows, Scanner
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from typing import Literal
 
 import numpy as np
 
-from warehouse.stats.gls import Floats
-from warehouse.stats.triangular import Matrix
+from warehouse.stats.linalg.triangular import Matrix
+from warehouse.stats.mixed.gls import Floats
 
 Transform = Literal["auto", "rank", "none"]
 # Below these, the tail at a genome-wide threshold is nearly normal even for rare alleles.

@@ -9,12 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from warehouse.stats import calibration, p_values
-from warehouse.stats.calibration import Calibration
-from warehouse.stats.gls import Floats
-from warehouse.stats.null_model import NullModel
-from warehouse.stats.scanner import Rows, Scanner, WholeModels
-from warehouse.stats.triangular import Matrix
+from warehouse.stats.general import p_values
+from warehouse.stats.linalg.triangular import Matrix
+from warehouse.stats.mixed.gls import Floats
+from warehouse.stats.mixed.null_model import NullModel
+from warehouse.stats.scan import calibration
+from warehouse.stats.scan.calibration import Calibration
+from warehouse.stats.scan.scanner import Rows, Scanner, WholeModels
 
 LOST = 1e-4  # share of a SNP's sum of squares that may be rounding
 EXHAUSTED = 1e-6  # share of the trait's sum of squares under which nothing is left to explain

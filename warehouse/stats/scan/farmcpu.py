@@ -11,13 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from warehouse.resources import spare
-from warehouse.stats import p_values
-from warehouse.stats.gls import Floats
-from warehouse.stats.kinship import centre
-from warehouse.stats.scan import scaled_residuals
-from warehouse.stats.scanner import Dosages, Rows, orthonormal
-from warehouse.stats.triangular import Matrix
+from warehouse.execution.resources import spare
+from warehouse.stats.general import p_values
+from warehouse.stats.linalg.triangular import Matrix
+from warehouse.stats.mixed.gls import Floats
+from warehouse.stats.population.kinship import centre
+from warehouse.stats.scan.association import scaled_residuals
+from warehouse.stats.scan.scanner import Dosages, Rows, orthonormal
 
 BIN_SIZES = (5e7, 5e6, 5e5)  # base pairs, in the second, third and later rounds
 FIRST_LEVEL = 0.01  # family-wise; without so strong a SNP, the first scan is the result

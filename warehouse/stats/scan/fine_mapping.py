@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from warehouse.stats import gls
-from warehouse.stats.few_snps import Model
-from warehouse.stats.gls import Floats
+from warehouse.stats.mixed import gls
+from warehouse.stats.mixed.gls import Floats
+from warehouse.stats.scan.local_model import Model
 
 # Prior standard deviations of an effect per standard deviation of the SNP, in those of the trait.
 PRIOR_SDS = np.array([0.1, 0.2, 0.4, 0.8])

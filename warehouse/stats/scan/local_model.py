@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from warehouse.stats import gls, null_model, p_values
-from warehouse.stats.gls import Floats
-from warehouse.stats.scanner import orthonormal
-from warehouse.stats.triangular import Matrix
+from warehouse.stats.general import p_values
+from warehouse.stats.linalg.triangular import Matrix
+from warehouse.stats.mixed import gls, null_model
+from warehouse.stats.mixed.gls import Floats
+from warehouse.stats.scan.scanner import orthonormal
 
 LEAST_FREEDOM = 2
 COLLINEAR = 1e-8  # share of a term's sum of squares that the others must leave

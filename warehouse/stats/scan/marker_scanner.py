@@ -5,13 +5,16 @@ import functools
 
 import numpy as np
 
-from warehouse.listener import tracked
-from warehouse.stats import components, marker_models, marker_space, null_model
-from warehouse.stats.gls import Floats
-from warehouse.stats.kinship import centre, standardize
-from warehouse.stats.null_model import Kinship, NullModel
-from warehouse.stats.scanner import RESULT_BYTES, Rows, Scanner, Tests, WholeModels
-from warehouse.stats.triangular import Matrix
+from warehouse.execution.progress import tracked
+from warehouse.stats.linalg import marker_space
+from warehouse.stats.linalg.triangular import Matrix
+from warehouse.stats.mixed import null_model
+from warehouse.stats.mixed.gls import Floats
+from warehouse.stats.mixed.null_model import Kinship, NullModel
+from warehouse.stats.population import pca
+from warehouse.stats.population.kinship import centre, standardize
+from warehouse.stats.scan import marker_models
+from warehouse.stats.scan.scanner import RESULT_BYTES, Rows, Scanner, Tests, WholeModels
 
 
 class MarkerScanner(Scanner):
@@ -64,7 +67,7 @@ class MarkerScanner(Scanner):
         return own @ own.T / self.side
 
     def principal_components(self) -> Matrix:
-        return marker_space.scores(self.z, components.leading_eigen(self.products, self.method.pcs)[1]).T
+        return marker_space.scores(self.z, pca.leading_eigen(self.products, self.method.pcs)[1]).T
 
     def weigh(self, variances: Floats, y: Floats, fixed: Floats) -> tuple[Floats, Floats]:
         weighed = super().weigh(variances, y, fixed)

@@ -11,11 +11,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from warehouse.stats import p_values, triangular
-from warehouse.stats.gls import Floats
-from warehouse.stats.pair_tests import Model
-from warehouse.stats.scanner import Rows
-from warehouse.stats.triangular import Matrix
+from warehouse.stats.general import p_values
+from warehouse.stats.linalg import triangular
+from warehouse.stats.linalg.triangular import Matrix
+from warehouse.stats.mixed.gls import Floats
+from warehouse.stats.scan.pair_tests import Model
+from warehouse.stats.scan.scanner import Rows
 
 Dot = Callable[[Matrix, Matrix], Matrix]
 

@@ -9,15 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from warehouse.listener import tracked
-from warehouse.parallel import cluster_size, cores, spread
-from warehouse.resources import spare
-from warehouse.stats.gls import Floats
-from warehouse.stats.kinship import centre
-from warehouse.stats.pair_screen import Screen, screen_of
-from warehouse.stats.pair_tests import Model, fit_pairs, unit_rows
-from warehouse.stats.scanner import Rows
-from warehouse.stats.triangular import Matrix
+from warehouse.execution.parallel import cluster_size, cores, spread
+from warehouse.execution.progress import tracked
+from warehouse.execution.resources import spare
+from warehouse.stats.linalg.triangular import Matrix
+from warehouse.stats.mixed.gls import Floats
+from warehouse.stats.population.kinship import centre
+from warehouse.stats.scan.pair_screen import Screen, screen_of
+from warehouse.stats.scan.pair_tests import Model, fit_pairs, unit_rows
+from warehouse.stats.scan.scanner import Rows
 
 Scope = Literal["all", "within", "between"]
 Flags = NDArray[np.bool_]

@@ -10,12 +10,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from warehouse.stats import null_model, p_values, triangular
-from warehouse.stats.gls import Floats
-from warehouse.stats.kinship import centre
-from warehouse.stats.null_model import Kinship
-from warehouse.stats.scanner import Rows
-from warehouse.stats.triangular import Matrix
+from warehouse.stats.general import p_values
+from warehouse.stats.linalg import triangular
+from warehouse.stats.linalg.triangular import Matrix
+from warehouse.stats.mixed import null_model
+from warehouse.stats.mixed.gls import Floats
+from warehouse.stats.mixed.null_model import Kinship
+from warehouse.stats.population.kinship import centre
+from warehouse.stats.scan.scanner import Rows
 
 BATCH = 512  # pairs at a time, so that their products stay in the cache
 LOST = 1e-7  # share of a sum of squares under which a term adds nothing to the others

@@ -10,15 +10,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from warehouse.listener import tracked
-from warehouse.stats import null_model, p_values
-from warehouse.stats.calibration import normal_scores
-from warehouse.stats.gls import Floats
-from warehouse.stats.kinship import centre
-from warehouse.stats.null_model import Kinship, NullModel
-from warehouse.stats.scan import scaled_residuals
-from warehouse.stats.scanner import Dosages, Method, Rows, Scanner, code
-from warehouse.stats.triangular import Matrix
+from warehouse.execution.progress import tracked
+from warehouse.stats.general import p_values
+from warehouse.stats.linalg.triangular import Matrix
+from warehouse.stats.mixed import null_model
+from warehouse.stats.mixed.gls import Floats
+from warehouse.stats.mixed.null_model import Kinship, NullModel
+from warehouse.stats.population.kinship import centre
+from warehouse.stats.scan.association import scaled_residuals
+from warehouse.stats.scan.calibration import normal_scores
+from warehouse.stats.scan.scanner import Dosages, Method, Rows, Scanner, code
 
 TOLERANCE = 0.02  # of log γ, which moves a threshold far less than chance does
 PRODUCT_CELLS = 2**22

@@ -6,9 +6,9 @@ distribution. Its tails come from the saddlepoint approximation, as in Dey et al
 
 import numpy as np
 
-from warehouse.stats import p_values
-from warehouse.stats.gls import Floats
-from warehouse.stats.triangular import Matrix
+from warehouse.stats.general import p_values
+from warehouse.stats.linalg.triangular import Matrix
+from warehouse.stats.mixed.gls import Floats
 
 # Dosages and trait values are rounded, so that accessions can be counted and need not be listed.
 DOSAGE_STEPS, TRAIT_STEPS = 20, 12

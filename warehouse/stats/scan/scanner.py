@@ -10,19 +10,16 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from warehouse.listener import tracked
-from warehouse.parallel import cores, spread
-from warehouse.resources import check_memory, spare
-from warehouse.stats import (
-    gls,
-    null_model,
-    saddlepoint,
-    triangular,
-)
-from warehouse.stats.gls import Floats
-from warehouse.stats.kinship import centre, standardize
-from warehouse.stats.null_model import MANY_TRAITS, SMALL_PANEL, Kinship, NullModel
-from warehouse.stats.triangular import Matrix, Strips
+from warehouse.execution.parallel import cores, spread
+from warehouse.execution.progress import tracked
+from warehouse.execution.resources import check_memory, spare
+from warehouse.stats.linalg import triangular
+from warehouse.stats.linalg.triangular import Matrix, Strips
+from warehouse.stats.mixed import gls, null_model
+from warehouse.stats.mixed.gls import Floats
+from warehouse.stats.mixed.null_model import MANY_TRAITS, SMALL_PANEL, Kinship, NullModel
+from warehouse.stats.population.kinship import centre, standardize
+from warehouse.stats.scan import saddlepoint
 
 Rows = NDArray[np.int64]
 Coding = Literal["additive", "dominance", "heterozygote", "dominant", "recessive"]

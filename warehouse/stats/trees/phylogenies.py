@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from warehouse.stats import tree_layout
-from warehouse.stats.alignments import Codes, pair_counts
-from warehouse.stats.neighbour_joining import neighbour_joining
-from warehouse.stats.tree_layout import Floats, Parents
+from warehouse.stats.genes.alignments import Codes, pair_counts
+from warehouse.stats.trees import layout
+from warehouse.stats.trees.layout import Floats, Parents
+from warehouse.stats.trees.neighbour_joining import neighbour_joining
 
 SHORTEST = 1e-5  # changes per site. A branch under it stands for no change: its place is a broken tie
 
@@ -90,7 +90,7 @@ def _middle(tree: Phylogeny) -> int:
     for node, parent in enumerate(tree.parents[:-1].tolist()):
         down[parent] = max(down[parent], down[node] + lengths[node])
     up = np.zeros_like(down)
-    for parent, own in reversed(list(enumerate(tree_layout.children_of(tree.parents)))):
+    for parent, own in reversed(list(enumerate(layout.children_of(tree.parents)))):
         for node in own:
             siblings = (down[other] + lengths[other] for other in own if other != node)
             up[node] = lengths[node] + max([up[parent], *siblings])

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warehouse.errors import DataError
-from warehouse.stats.design import Fixed, is_nested
+from warehouse.stats.mixed.design import Fixed, is_nested
 
 Floats = NDArray[np.float64]
 Codes = NDArray[np.int64]

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from warehouse.errors import DataError
-from warehouse.stats import anova
-from warehouse.stats.anova import Codes, Floats, Squares
-from warehouse.stats.design import Fixed
+from warehouse.stats.mixed.design import Fixed
+from warehouse.stats.trials import anova
+from warehouse.stats.trials.anova import Codes, Floats, Squares
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-from warehouse.stats import dense_reml
-from warehouse.stats.dense_reml import Codes, Floats, Model, group_means
+from warehouse.stats.mixed import dense_reml
+from warehouse.stats.mixed.dense_reml import Codes, Floats, Model, group_means
 
 Verdict = Literal["outlier", "undecided", "unreplicated"]
 

@@ -10,21 +10,23 @@ from typing import Annotated, Any, Literal
 import numpy as np
 import polars as pl
 
-from warehouse.analytics import common
-from warehouse.analytics.association.inputs import Inputs, calibrations_of
-from warehouse.analytics.association.options import CalibratedOptions
-from warehouse.analytics.association.tables import calibration_notes
-from warehouse.analytics.linkage.places import parse_region
-from warehouse.analytics.panel import Panel
-from warehouse.analytics.scans import mixed, pair_tables
+from warehouse.analytics.association.epistasis import pairs as pair_tables
+from warehouse.analytics.shared import common
+from warehouse.analytics.shared.genotypes.panel import Panel
+from warehouse.analytics.shared.genotypes.regions import parse_region
+from warehouse.analytics.shared.scans import null_model
+from warehouse.analytics.shared.scans.inputs import Inputs, calibrations_of
+from warehouse.analytics.shared.scans.options import CalibratedOptions
+from warehouse.analytics.shared.scans.rows import calibration_notes
 from warehouse.errors import DataError, UsageError, count
-from warehouse.parallel import cluster_size
-from warehouse.resources import check_memory
+from warehouse.execution.parallel import cluster_size
+from warehouse.execution.resources import check_memory
 from warehouse.schema.analysis import Analysis, Between, Reader, Result
-from warehouse.stats import p_values, pair_tests, saddlepoint
-from warehouse.stats.gls import Floats
-from warehouse.stats.pair_search import Found, Pairs, Search, peak_bytes, search_pairs, with_screen
-from warehouse.stats.scanner import Rows
+from warehouse.stats.general import p_values
+from warehouse.stats.mixed.gls import Floats
+from warehouse.stats.scan import pair_tests, saddlepoint
+from warehouse.stats.scan.pair_search import Found, Pairs, Search, peak_bytes, search_pairs, with_screen
+from warehouse.stats.scan.scanner import Rows
 
 # An exact test costs accessions², and a screened one up to 18 × accessions, in floating-point operations.
 SCREENED_FROM = 1e11  # pairs × accessions²
@@ -60,12 +62,12 @@ class Options(CalibratedOptions):
 def gather(options: Options, trait: str, read: Reader) -> Inputs:
     if options.pairs == "named" and (len(options.variant) < 2 or options.region):
         raise UsageError("--pairs named needs --variant at least twice, and no --region.")
-    return mixed.gather(options, trait, read)
+    return null_model.gather(options, trait, read)
 
 
 def _chosen(options: Options, panel: Panel) -> tuple[Rows, Pairs]:
     """Return the panel's rows in the order of the search: named variants, then the others by place."""
-    named = sorted({mixed.row_of(panel, variant) for variant in options.variant})
+    named = sorted({null_model.row_of(panel, variant) for variant in options.variant})
     snps = panel.snps.with_row_index().with_columns(number=pl.col("chrom").rank("dense").cast(pl.Int64))
     others = snps.filter(~pl.col("index").is_in(named) & pl.lit(options.pairs != "named"))
     if options.region:
@@ -96,7 +98,7 @@ def _fdr(scores: Floats, n_tested: int) -> Floats:
 
 
 def _allowing_for_skew(
-    found: Found, scores: Floats, freedom: int, dosages: Callable[[Rows], Floats], null: mixed.Null
+    found: Found, scores: Floats, freedom: int, dosages: Callable[[Rows], Floats], null: null_model.Null
 ) -> tuple[Found, Floats]:
     """Keep the pairs that have `scores`, and rank them by the weaker of that and their saddlepoint test."""
     scores = scores.copy()
@@ -114,7 +116,7 @@ def _allowing_for_skew(
 
 
 def compute(options: Options, trait: str, inputs: Inputs) -> Result:
-    panel, n = mixed.panel_of(options, inputs), len(inputs.rows)
+    panel, n = null_model.panel_of(options, inputs), len(inputs.rows)
     rows, pairs = _chosen(options, panel)
     _check_size(options, len(pairs), n)
     max_p, most = min(options.keep / len(pairs), 1), OVERFLOW * options.keep
@@ -122,10 +124,10 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
     ranks_all = not is_screened and len(pairs) <= MOST_RANKED
     needed = max(60 * n**2, peak_bytes(n, len(rows), len(pairs) if ranks_all else most))
     check_memory(needed, f"A search of {count(len(pairs), 'pair')} in {n:,} accessions")
-    kinship = mixed.kinship_sum(panel, np.arange(len(panel.snps))) / len(panel.snps)
-    covariates = mixed.covariates_of(options, inputs, panel)
+    kinship = null_model.kinship_sum(panel, np.arange(len(panel.snps))) / len(panel.snps)
+    covariates = null_model.covariates_of(options, inputs, panel)
     (calibration,) = calibrations_of(options.transform, [inputs], panel, covariates)
-    null = mixed.null_of(options, inputs, panel, kinship, calibration.tested(inputs.y))
+    null = null_model.null_of(options, inputs, panel, kinship, calibration.tested(inputs.y))
     model = in_units = pair_tests.fit_null(kinship, null.y / null.y.std(), null.fixed, null.variances)
     if calibration.scores is not None:
         values = (inputs.y - inputs.y.mean()) / inputs.y.std()
@@ -158,7 +160,7 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
     n_bonferroni = int(np.sum(scores >= -np.log10(options.alpha / found.n_tested)))
     n_fdr = int(np.sum(fdr <= options.alpha))
     n_stored = min(max(int(np.sum(scores >= -np.log10(max_p))), n_bonferroni, n_fdr), most)
-    summary = mixed.described(inputs, panel, null) | {
+    summary = null_model.described(inputs, panel, null) | {
         "calibration": calibration.name,
         "n_snps": len(rows),
         "n_pairs": len(pairs),
@@ -220,5 +222,5 @@ ANALYSIS = Analysis(
     writes=("epistasis_pairs", "epistasis_class_means", "epistasis_summary"),
     revision=2,
     revision_reason="values are weighted by precision, and skewed traits are calibrated",
-    traits=mixed.result_names,
+    traits=null_model.result_names,
 )

@@ -3,16 +3,16 @@
 import numpy as np
 import polars as pl
 
-from warehouse.analytics.panel import Panel
-from warehouse.analytics.scans.mixed import BLOCK_CELLS, blocks, centred
-from warehouse.analytics.spelt_calls import spelt_calls
-from warehouse.chromosomes import BIN
+from warehouse.analytics.shared.genotypes.call_labels import spelt_calls
+from warehouse.analytics.shared.genotypes.panel import Panel
+from warehouse.analytics.shared.scans.null_model import BLOCK_CELLS, blocks, centred
 from warehouse.errors import listing
-from warehouse.stats import pair_tests
-from warehouse.stats.gls import Floats
-from warehouse.stats.pair_search import halves, prepared, smallest_class
-from warehouse.stats.pair_tests import Model, unit_rows
-from warehouse.stats.scanner import Rows
+from warehouse.genetics.chromosomes import BIN
+from warehouse.stats.mixed.gls import Floats
+from warehouse.stats.scan import pair_tests
+from warehouse.stats.scan.pair_search import halves, prepared, smallest_class
+from warehouse.stats.scan.pair_tests import Model, unit_rows
+from warehouse.stats.scan.scanner import Rows
 
 MOST_LOCI, LOCUS_CANDIDATES = 20, 2000
 LINKED_BP, LINKED_R2 = 10_000_000, 0.1  # as in the clumps of `gwas`

@@ -9,9 +9,9 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from warehouse.report.plots import style
-from warehouse.report.plots.genome import along_genome, short
-from warehouse.report.plots.gwas import LOG_P
+from warehouse.analytics.association.gwas.plots import LOG_P
+from warehouse.analytics.shared.plots import style
+from warehouse.analytics.shared.plots.genome import along_genome, short
 from warehouse.report.texts import Run, Tables
 
 MOST_PANELS = 6

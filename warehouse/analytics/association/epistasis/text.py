@@ -4,10 +4,10 @@ from typing import Any
 
 import polars as pl
 
+from warehouse.analytics.association.gwas.text import EMMAX, FDR, KINSHIP, PHENOTYPES, calibration_methods
+from warehouse.analytics.shared.text.filtering import filtering_of
 from warehouse.errors import count
 from warehouse.report.texts import MOST_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
-from warehouse.report.texts.filtering import filtering_of
-from warehouse.report.texts.gwas import EMMAX, FDR, KINSHIP, PHENOTYPES, calibration_methods
 
 CAUTIONS = {
     "single loci": "the strongest single loci, or the two SNPs' own dominance, explain much of it",

@@ -6,29 +6,30 @@ from typing import Annotated
 import numpy as np
 import polars as pl
 
-from warehouse.analytics import common
-from warehouse.analytics.association import loci
-from warehouse.analytics.association.inputs import Inputs, calibrations_of, covariates_of, gather, panel_of
-from warehouse.analytics.association.options import ScanOptions
-from warehouse.analytics.association.tables import (
+from warehouse.analytics.shared import common
+from warehouse.analytics.shared.genotypes.panel import Panel
+from warehouse.analytics.shared.scans import loci
+from warehouse.analytics.shared.scans.inputs import Inputs, calibrations_of, covariates_of, gather, panel_of
+from warehouse.analytics.shared.scans.options import ScanOptions
+from warehouse.analytics.shared.scans.rows import (
     calibration_notes,
     sample_notes,
     snp_rows,
     summary_row,
     untested_notes,
 )
-from warehouse.analytics.association.targets import result_names
-from warehouse.analytics.panel import Panel
-from warehouse.chromosomes import BIN
+from warehouse.analytics.shared.scans.targets import result_names
 from warehouse.errors import DataError, count
+from warehouse.genetics.chromosomes import BIN
 from warehouse.schema.analysis import Analysis, Between, Result
-from warehouse.stats import p_values, weights
-from warehouse.stats.calibration import residuals
-from warehouse.stats.farmcpu import Fit, Markers, effects_beside, farmcpu
-from warehouse.stats.gls import Floats
-from warehouse.stats.marker_space import is_smaller
-from warehouse.stats.scan import null_model_of, scaled_residuals, summed_scanner
-from warehouse.stats.scanner import Method, orthonormal
+from warehouse.stats.general import p_values
+from warehouse.stats.linalg.marker_space import is_smaller
+from warehouse.stats.mixed.gls import Floats
+from warehouse.stats.scan import weights
+from warehouse.stats.scan.association import null_model_of, scaled_residuals, summed_scanner
+from warehouse.stats.scan.calibration import residuals
+from warehouse.stats.scan.farmcpu import Fit, Markers, effects_beside, farmcpu
+from warehouse.stats.scan.scanner import Method, orthonormal
 
 MAX_KINSHIP_ACCESSIONS = 20_000
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from matplotlib.figure import Figure
 
+from warehouse.analytics.association.gwas.plots import qq, scan_plot, threshold_lines
 from warehouse.errors import count
-from warehouse.report.plots.gwas import qq, scan_plot, threshold_lines
 from warehouse.report.texts import Run, Tables
 
 

@@ -2,8 +2,9 @@
 
 import polars as pl
 
+from warehouse.analytics.association.gwas import text as gwas
 from warehouse.errors import count
-from warehouse.report.texts import MOST_TRAITS_IN_FULL, Methods, Run, Tables, gwas, shown
+from warehouse.report.texts import MOST_TRAITS_IN_FULL, Methods, Run, Tables, shown
 
 FARMCPU = "Liu X, Huang M, Fan B, Buckler ES, Zhang Z (2016) PLoS Genetics 12:e1005767."
 COLUMNS = ("variant", "chrom", "pos", "effect_allele", "effect", "se", "neg_log10_p", "is_pseudo_qtn")

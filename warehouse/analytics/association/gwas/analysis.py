@@ -5,27 +5,27 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from warehouse.analytics.association import loci
-from warehouse.analytics.association.inputs import Inputs, calibrations_of, covariates_of, gather, panel_of
-from warehouse.analytics.association.options import Options
-from warehouse.analytics.association.tables import (
+from warehouse.analytics.shared.genotypes.panel import Panel
+from warehouse.analytics.shared.scans import loci
+from warehouse.analytics.shared.scans.inputs import Inputs, calibrations_of, covariates_of, gather, panel_of
+from warehouse.analytics.shared.scans.options import Options
+from warehouse.analytics.shared.scans.rows import (
     calibration_notes,
     sample_notes,
     snp_rows,
     summary_row,
     untested_notes,
 )
-from warehouse.analytics.association.targets import result_names
-from warehouse.analytics.panel import Panel
-from warehouse.chromosomes import UNPLACED
+from warehouse.analytics.shared.scans.targets import result_names
 from warehouse.errors import DataError
-from warehouse.parallel import cluster_size, spread
+from warehouse.execution.parallel import cluster_size, spread
+from warehouse.genetics.chromosomes import UNPLACED
 from warehouse.schema.analysis import Analysis, Outcomes, Result
-from warehouse.stats.conditional import TraitModel
-from warehouse.stats.marker_space import is_smaller
-from warehouse.stats.scan import Scan, Trait, scan_traits
-from warehouse.stats.scanner import Method
-from warehouse.stats.weights import residual_variances
+from warehouse.stats.linalg.marker_space import is_smaller
+from warehouse.stats.scan.association import Scan, Trait, scan_traits
+from warehouse.stats.scan.conditional import TraitModel
+from warehouse.stats.scan.scanner import Method
+from warehouse.stats.scan.weights import residual_variances
 
 MOST_LEFT_OUT = 0.8  # share of the SNPs; the rest must still describe kinship
 MOST_KINSHIP_ACCESSIONS = 20_000

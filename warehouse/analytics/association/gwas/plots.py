@@ -11,8 +11,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
-from warehouse.report.plots import style
-from warehouse.report.plots.genome import along_genome
+from warehouse.analytics.shared.plots import style
+from warehouse.analytics.shared.plots.genome import along_genome
 from warehouse.report.texts import Run, Tables
 
 Floats = NDArray[np.float64]

@@ -4,10 +4,10 @@ from typing import Any
 
 import polars as pl
 
+from warehouse.analytics.shared.text.filtering import filtering
 from warehouse.errors import count
 from warehouse.report.texts import MOST_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
-from warehouse.report.texts.filtering import filtering
-from warehouse.stats.stepwise import conditional_limit
+from warehouse.stats.scan.stepwise import conditional_limit
 
 PHENOTYPES = {
     "deregressed": "deregressed BLUPs",

@@ -8,23 +8,23 @@ from typing import Annotated, Any, Literal
 import numpy as np
 import polars as pl
 
-from warehouse.analytics import common
-from warehouse.analytics.association.followed import FollowedScan, FollowOptions, read_scan, scanned_traits
-from warehouse.analytics.association.targets import known_target
-from warehouse.analytics.genes.reference import read_features
-from warehouse.analytics.linkage import locus_model
-from warehouse.analytics.linkage.locus_model import LEAST_R2, SIGNIFICANT, Fitted
-from warehouse.analytics.linkage.maps import MapOptions, read_map, recombination
-from warehouse.analytics.linkage.places import Region, around, named_variants, placed
-from warehouse.analytics.linkage.rows import table_of
-from warehouse.analytics.scans.stored import Threshold, passing
-from warehouse.analytics.spelt_calls import spelt_calls
+from warehouse.analytics.association.locus import model
+from warehouse.analytics.association.locus.model import LEAST_R2, SIGNIFICANT, Fitted
+from warehouse.analytics.association.locus.tables import TABLES, Locus, LocusPair
+from warehouse.analytics.shared import common
+from warehouse.analytics.shared.genes.reference import read_features
+from warehouse.analytics.shared.genotypes.call_labels import spelt_calls
+from warehouse.analytics.shared.genotypes.genetic_maps import MapOptions, read_map, recombination
+from warehouse.analytics.shared.genotypes.regions import Region, around, named_variants, placed
+from warehouse.analytics.shared.rows import table_of
+from warehouse.analytics.shared.scans.follow_up import FollowedScan, FollowOptions, read_scan, scanned_traits
+from warehouse.analytics.shared.scans.stored import Threshold, passing
+from warehouse.analytics.shared.scans.targets import known_target
 from warehouse.errors import DataError, UsageError, count, listing
-from warehouse.genotypes import Genotypes
+from warehouse.genetics.genotypes import Genotypes
 from warehouse.schema.analysis import Analysis, Between, Outcomes, Read, Reader, Result
-from warehouse.schema.results.locus import TABLES, Locus, LocusPair
-from warehouse.stats.few_snps import Estimate
-from warehouse.stats.fine_mapping import credible_set
+from warehouse.stats.scan.fine_mapping import credible_set
+from warehouse.stats.scan.local_model import Estimate
 
 MOST_PAIRED = 10  # loci, whose every pair is fitted
 MOST_SIGNALS = 20  # of the scan's other leads, that fine-mapping fits
@@ -102,10 +102,10 @@ def _hits(options: Options, leads: pl.DataFrame, notes: list[str]) -> list[str]:
 
 
 def compute(options: Options, inputs: Mapping[str, Inputs]) -> Outcomes:
-    return common.each_trait(partial(_of_trait, locus_model.Fitter()))(options, inputs)
+    return common.each_trait(partial(_of_trait, model.Fitter()))(options, inputs)
 
 
-def _of_trait(fitter: locus_model.Fitter, options: Options, trait: str, inputs: Inputs) -> Result:
+def _of_trait(fitter: model.Fitter, options: Options, trait: str, inputs: Inputs) -> Result:
     scan, notes = inputs.scan, list(inputs.notes)
     if inputs.chosen.is_empty():
         return Result({}, notes)
@@ -147,7 +147,7 @@ def _of_trait(fitter: locus_model.Fitter, options: Options, trait: str, inputs: 
         )
     if len(loci) > MOST_PAIRED:
         notes.append(f"Joint effects are those of the first {MOST_PAIRED} loci.")
-    pairs = locus_model.joint_effects(fitted, inputs.chosen.head(MOST_PAIRED))
+    pairs = model.joint_effects(fitted, inputs.chosen.head(MOST_PAIRED))
     tables = {table: pl.concat(own, how="vertical_relaxed") for table, own in parts.items() if own}
     return Result({"loci": table_of(Locus, loci), "locus_pairs": table_of(LocusPair, pairs), **tables}, notes)
 
@@ -164,10 +164,10 @@ def _effects(inputs: Inputs, fitted: Fitted, lead: pl.DataFrame, reasons: list[s
     if "," in str(row["alt"]):
         reasons.append("it has several ALT alleles, whose effects cannot be told apart")
         return row
-    if (found := locus_model.effect(fitted, lead)) is None:
-        reasons.append(f"it is {locus_model.COLLINEAR}")
+    if (found := model.effect(fitted, lead)) is None:
+        reasons.append(f"it is {model.COLLINEAR}")
         return row
-    row |= {"effect": found.effect, "effect_se": found.se} | locus_model.gene_action(fitted, lead, reasons)
+    row |= {"effect": found.effect, "effect_se": found.se} | model.gene_action(fitted, lead, reasons)
     scanned = in_scan.drop_nulls("effect")["effect"].to_list() if fitted.coding in DIRECTED else []
     if doubt := _doubt(inputs.better, found, scanned, is_lead=len(as_lead) > 0):
         reasons.append(f"no favourable allele, as {doubt}")
@@ -209,7 +209,7 @@ def _neighbours(options: Options, fitted: Fitted, lead: pl.DataFrame, tested: pl
     snps = around(lead["chrom"][0], lead["pos"][0], options.window_kb).of(tested)
     snps = snps.select(*LEAD[:4], "neg_log10_p")
     snps = pl.concat([snps, lead.select(LEAD[:4]).join(snps, "variant_id", "anti")], how="diagonal")
-    r2 = pl.Series(locus_model.r2_with(fitted.genotypes, lead, snps), nan_to_null=True)
+    r2 = pl.Series(model.r2_with(fitted.genotypes, lead, snps), nan_to_null=True)
     is_lead = pl.col("variant_id") == lead["variant_id"][0]
     return snps.with_columns(r2=pl.when(is_lead).then(1.0).otherwise(r2)).sort("pos", "variant")
 
@@ -225,7 +225,7 @@ def _with_causes(
 ) -> tuple[pl.DataFrame, bool]:
     """Add `pip` and `is_credible`, and tell whether a second signal is left among the lead's SNPs."""
     linked = snps.filter(pl.col("r2") >= LEAST_R2)
-    found = locus_model.fine_map(fitted, lead, linked, signals, scan.summary["bonferroni_p"])
+    found = model.fine_map(fitted, lead, linked, signals, scan.summary["bonferroni_p"])
     if found is None:
         reasons.append("no credible set, as no signal is left with all kinship and the other loci fitted")
         return snps.with_columns(pip=pl.lit(None, pl.Float64), is_credible=False), False

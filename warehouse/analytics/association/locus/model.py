@@ -8,17 +8,18 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from warehouse.analytics.association.followed import FollowedScan
-from warehouse.analytics.linkage.places import called
-from warehouse.analytics.panel import BLOCK_CELLS, Panel
-from warehouse.analytics.scans.mixed import kinship_sum
-from warehouse.genotypes import MISSING, Genotypes
-from warehouse.resources import check_memory
-from warehouse.stats import fine_mapping, ld
-from warehouse.stats.few_snps import Basis, Estimate, Model, basis_of, fit, model_of
-from warehouse.stats.gls import Floats
-from warehouse.stats.kinship import centre
-from warehouse.stats.scanner import Coding, code
+from warehouse.analytics.shared.genotypes.panel import BLOCK_CELLS, Panel
+from warehouse.analytics.shared.genotypes.regions import called
+from warehouse.analytics.shared.scans.follow_up import FollowedScan
+from warehouse.analytics.shared.scans.null_model import kinship_sum
+from warehouse.execution.resources import check_memory
+from warehouse.genetics.genotypes import MISSING, Genotypes
+from warehouse.stats.ld import r2 as ld
+from warehouse.stats.mixed.gls import Floats
+from warehouse.stats.population.kinship import centre
+from warehouse.stats.scan import fine_mapping
+from warehouse.stats.scan.local_model import Basis, Estimate, Model, basis_of, fit, model_of
+from warehouse.stats.scan.scanner import Coding, code
 
 LEAST_CLASS = 3  # accessions with a genotype, for its mean to count
 LEAST_R2 = 0.1  # with a lead, for a SNP to share its signal

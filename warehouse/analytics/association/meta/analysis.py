@@ -6,16 +6,17 @@ from typing import Annotated, Literal
 import numpy as np
 import polars as pl
 
-from warehouse.analytics import common
-from warehouse.analytics.association.followed import FollowedScan, read_named_scan
-from warehouse.analytics.scans import meta_leads, stored
-from warehouse.analytics.scans.overlap import scan_correlations
-from warehouse.analytics.scans.stored import Scans, StoredScan
+from warehouse.analytics.association.meta import leads as meta_leads
+from warehouse.analytics.association.meta.overlap import scan_correlations
+from warehouse.analytics.association.meta.tables import TESTS
+from warehouse.analytics.shared import common
+from warehouse.analytics.shared.scans import stored
+from warehouse.analytics.shared.scans.follow_up import FollowedScan, read_named_scan
+from warehouse.analytics.shared.scans.stored import Scans, StoredScan
 from warehouse.errors import DataError, count, listing
 from warehouse.schema.analysis import Analysis, Between, Reader, Result
-from warehouse.schema.results.meta import TESTS
-from warehouse.stats import p_values
-from warehouse.stats.meta import Floats, chi2_inflation, combine
+from warehouse.stats.general import p_values
+from warehouse.stats.scan.meta import Floats, chi2_inflation, combine
 
 SPREAD_RATIO = 5  # between the standard deviations of phenotypes, past which their units may differ
 MODEL = ("model", "loco", "pcs", "covariate", "condition")

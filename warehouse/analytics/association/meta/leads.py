@@ -7,14 +7,14 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from warehouse.analytics.association import loci
-from warehouse.analytics.association.followed import FollowedScan
-from warehouse.analytics.scans.stored import Scans
-from warehouse.schema.results.meta import TESTS
-from warehouse.stats import p_values
-from warehouse.stats.conditional import Candidates
-from warehouse.stats.meta import Combined, Floats, chi2_neg_log10_p, combine
-from warehouse.stats.scanner import Rows
+from warehouse.analytics.association.meta.tables import TESTS
+from warehouse.analytics.shared.scans import loci
+from warehouse.analytics.shared.scans.follow_up import FollowedScan
+from warehouse.analytics.shared.scans.stored import Scans
+from warehouse.stats.general import p_values
+from warehouse.stats.scan.conditional import Candidates
+from warehouse.stats.scan.meta import Combined, Floats, chi2_neg_log10_p, combine
+from warehouse.stats.scan.scanner import Rows
 
 LEAD_COLUMNS = ["threshold", "n_snps", "start_pos", "end_pos", "step"]
 LEAD_COLUMNS += ["conditional_p_value", "conditional_neg_log10_p"]

@@ -2,10 +2,10 @@
 
 import polars as pl
 
+from warehouse.analytics.association.gwas.text import FDR, is_same_locus, lead_table
+from warehouse.analytics.association.meta.tables import TESTS
 from warehouse.errors import count, listing
 from warehouse.report.texts import MOST_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
-from warehouse.report.texts.gwas import FDR, is_same_locus, lead_table
-from warehouse.schema.results.meta import TESTS
 
 RANDOM = "DerSimonian R, Laird N (1986) Controlled Clinical Trials 7:177-188."
 I2 = "Higgins JPT, Thompson SG (2002) Statistics in Medicine 21:1539-1558."

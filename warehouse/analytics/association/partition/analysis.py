@@ -10,22 +10,22 @@ import numpy as np
 import polars as pl
 from scipy.special import chdtrc
 
-from warehouse.analytics import common
-from warehouse.analytics.association.inputs import Inputs as ScanInputs
-from warehouse.analytics.association.options import ModelOptions
-from warehouse.analytics.linkage.places import parse_region
-from warehouse.analytics.panel import CallOptions, Panel, read_genotypes
-from warehouse.analytics.scans import mixed
-from warehouse.chromosomes import BIN, chromosome_groups
+from warehouse.analytics.shared import common
+from warehouse.analytics.shared.genotypes.panel import CallOptions, Panel, read_genotypes
+from warehouse.analytics.shared.genotypes.regions import parse_region
+from warehouse.analytics.shared.scans import null_model
+from warehouse.analytics.shared.scans.inputs import Inputs as ScanInputs
+from warehouse.analytics.shared.scans.options import ModelOptions
 from warehouse.errors import DataError, UsageError, count, listing
-from warehouse.resources import check_memory
+from warehouse.execution.resources import check_memory
+from warehouse.genetics.chromosomes import BIN, chromosome_groups
 from warehouse.schema.analysis import Analysis, Between, Reader, Result
-from warehouse.stats import kernel_reml
-from warehouse.stats.dense_reml import one_thread
-from warehouse.stats.gls import Floats
-from warehouse.stats.kernel_reml import Fit, Model
-from warehouse.stats.pair_tests import unit_rows
-from warehouse.stats.scanner import Rows
+from warehouse.stats.mixed import kernel_reml
+from warehouse.stats.mixed.dense_reml import one_thread
+from warehouse.stats.mixed.gls import Floats
+from warehouse.stats.mixed.kernel_reml import Fit, Model
+from warehouse.stats.scan.pair_tests import unit_rows
+from warehouse.stats.scan.scanner import Rows
 
 REST, RESIDUAL = "rest", "residual"
 MOST_PARTS, MOST_BYTES = 100, 4e9
@@ -56,7 +56,7 @@ class Inputs:
 def gather(options: Options, trait: str, read: Reader) -> Inputs:
     if options.ld_r2 is not None and not options.variant:
         raise UsageError("--ld-r2 needs a --variant.")
-    scan = mixed.gather(options, trait, read)
+    scan = null_model.gather(options, trait, read)
     dataset = scan.genotypes.dataset
     sets = {name: read_genotypes(CallOptions(dataset=dataset, snps=name), read) for name in options.snp_set}
     return Inputs(scan, {name: own.variants.filter("is_in_set")["variant_id"] for name, own in sets.items()})
@@ -72,12 +72,12 @@ def _tagging(panel: Panel, row: int, least_r2: float | None) -> Rows:
     if least_r2 is None or BIN.fullmatch(chrom):
         return np.array([row])
     lead, rows = (
-        unit_rows(mixed.centred(panel, np.array([row])))[0],
+        unit_rows(null_model.centred(panel, np.array([row])))[0],
         (panel.snps["chrom"] == chrom).arg_true(),
     )
-    blocks = mixed.blocks(panel, rows.to_numpy().astype(np.int64))
+    blocks = null_model.blocks(panel, rows.to_numpy().astype(np.int64))
     return np.concatenate(
-        [own[(unit_rows(mixed.centred(panel, own)) @ lead) ** 2 >= least_r2 - 1e-9] for own in blocks]
+        [own[(unit_rows(null_model.centred(panel, own)) @ lead) ** 2 >= least_r2 - 1e-9] for own in blocks]
     )
 
 
@@ -85,7 +85,7 @@ def _parts(options: Options, inputs: Inputs, panel: Panel, notes: list[str]) -> 
     """A SNP belongs to the first part that claims it: variants, then regions, then sets."""
     snps, claims = panel.snps.with_row_index(), list[tuple[str, Rows]]()
     for label, text in (_labelled(own, snps["variant"]) for own in options.variant):
-        row = mixed.row_of(panel, text)
+        row = null_model.row_of(panel, text)
         claims.append((label or snps["variant"][row], _tagging(panel, row, options.ld_r2)))
     for label, text in (_labelled(own, snps["chrom"]) for own in options.region):
         region = parse_region(text, panel.genotypes)
@@ -125,13 +125,13 @@ def _check_size(n_parts: int, n: int, notes: list[str]) -> None:
 
 @one_thread()
 def compute(options: Options, trait: str, inputs: Inputs) -> Result:
-    panel = mixed.panel_of(options, inputs.scan)
+    panel = null_model.panel_of(options, inputs.scan)
     notes = [*inputs.scan.notes, *panel.notes]
     parts = _parts(options, inputs, panel, notes)
     _check_size(len(parts), len(inputs.scan.rows), notes)
-    kernels = [mixed.kinship_sum(panel, rows) for rows in parts.values()]
+    kernels = [null_model.kinship_sum(panel, rows) for rows in parts.values()]
     whole = np.asarray(sum(kernels)) / len(panel.snps)
-    null = mixed.null_of(options, inputs.scan, panel, whole, inputs.scan.y)
+    null = null_model.null_of(options, inputs.scan, panel, whole, inputs.scan.y)
     for kernel in (*kernels, whole):
         kernel /= kernel.diagonal().mean() or 1  # so that a variance is in squared trait units
     scale = float((null.y - null.fixed @ null.y @ null.fixed).std())
@@ -162,7 +162,7 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
     ).fill_nan(None)
     equal = max(2 * (fit.log_likelihood - single.log_likelihood), 0) if len(parts) > 1 else None
     shares, errors = fit.shares(len(names))
-    summary = mixed.described(inputs.scan, panel, null) | {
+    summary = null_model.described(inputs.scan, panel, null) | {
         "n_snps": len(panel.snps),
         "marker_h2": single.shares(2)[0][0],
         "n_parts": len(parts),
@@ -198,5 +198,5 @@ ANALYSIS = Analysis(
     writes=("partition_components", "partition_summary"),
     revision=2,
     revision_reason="values are weighted by precision, and groups of trials are fitted",
-    traits=mixed.result_names,
+    traits=null_model.result_names,
 )

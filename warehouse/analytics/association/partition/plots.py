@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from warehouse.report.plots import style
-from warehouse.report.plots.genome import short
+from warehouse.analytics.shared.plots import style
+from warehouse.analytics.shared.plots.genome import short
 from warehouse.report.texts import Run, Tables
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Annotated
 
-from warehouse.schema.results.epistasis import OfModel
+from warehouse.analytics.association.epistasis.tables import OfModel
 from warehouse.schema.tables.runs import OfRun
 
 

@@ -6,13 +6,13 @@ from typing import Annotated
 
 import polars as pl
 
-from warehouse.analytics import common
-from warehouse.analytics.association.followed import FollowedScan, FollowOptions, read_scan, scanned_traits
-from warehouse.analytics.association.phenotype import CLASS
+from warehouse.analytics.shared import common
+from warehouse.analytics.shared.scans.follow_up import FollowedScan, FollowOptions, read_scan, scanned_traits
+from warehouse.analytics.shared.scans.phenotype import CLASS
 from warehouse.errors import DataError, UsageError, count
-from warehouse.resources import check_memory
+from warehouse.execution.resources import check_memory
 from warehouse.schema.analysis import Analysis, Between, Read, Reader, Result
-from warehouse.stats import permutation
+from warehouse.stats.scan import permutation
 
 MOST_ACCESSIONS = 8_000
 MOST_CELLS = 2**26  # permutations × accessions

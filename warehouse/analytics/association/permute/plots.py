@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 from matplotlib.figure import Figure
 
-from warehouse.report.plots import style
-from warehouse.report.plots.genome import short
-from warehouse.report.plots.gwas import LOG_P, Line, model_name, scan_plot
+from warehouse.analytics.association.gwas.plots import LOG_P, Line, model_name, scan_plot
+from warehouse.analytics.shared.plots import style
+from warehouse.analytics.shared.plots.genome import short
 from warehouse.report.texts import Run, Tables
 
 

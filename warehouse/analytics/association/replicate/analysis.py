@@ -7,13 +7,13 @@ from typing import Annotated, Any
 import numpy as np
 import polars as pl
 
-from warehouse.analytics import common
-from warehouse.analytics.scans import stored
-from warehouse.analytics.scans.stored import Scans, StoredScan, Threshold
-from warehouse.chromosomes import BIN
+from warehouse.analytics.association.replicate.tables import Replication
+from warehouse.analytics.shared import common
+from warehouse.analytics.shared.scans import stored
+from warehouse.analytics.shared.scans.stored import Scans, StoredScan, Threshold
 from warehouse.errors import DataError, UsageError, listing
+from warehouse.genetics.chromosomes import BIN
 from warehouse.schema.analysis import Analysis, Between, Read, Reader, Result
-from warehouse.schema.results.replicate import Replication
 
 MOST_LOOKUPS = 20_000
 LEAST_R = 0.3  # between a lead and a nearby SNP, for their alleles to go together

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import polars as pl
 from matplotlib.figure import Figure
 
-from warehouse.report.plots.genome import short
-from warehouse.report.plots.stacked import Track, stacked
+from warehouse.analytics.shared.plots.genome import short
+from warehouse.analytics.shared.plots.stacked import Track, stacked
 from warehouse.report.texts import Run, Tables
 
 OTHERS_A_PAGE, MOST_PAGES, MOST_MARKED = 5, 4, 20

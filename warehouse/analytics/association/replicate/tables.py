@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Annotated
 
-from warehouse.schema.results.gwas import OfVariant
+from warehouse.analytics.association.gwas.tables import OfVariant
 from warehouse.schema.tables.runs import OfRun
 
 

@@ -7,16 +7,16 @@ import numpy as np
 import polars as pl
 from threadpoolctl import threadpool_limits
 
-from warehouse.analytics import common
-from warehouse.analytics.diversity.calls import PRESENT, chosen_genotypes
-from warehouse.analytics.groups import GroupOptions, read_groups, with_groups
-from warehouse.analytics.panel import CallOptions, Panel, build_panel, read_genotypes
+from warehouse.analytics.shared import common
+from warehouse.analytics.shared.genotypes.dosages import PRESENT, chosen_genotypes
+from warehouse.analytics.shared.genotypes.panel import CallOptions, Panel, build_panel, read_genotypes
+from warehouse.analytics.shared.groups import GroupOptions, read_groups, with_groups
 from warehouse.errors import DataError, count, listing
-from warehouse.genotypes import MISSING, Genotypes
-from warehouse.resources import check_memory
+from warehouse.execution.resources import check_memory
+from warehouse.genetics.genotypes import MISSING, Genotypes
 from warehouse.schema.analysis import Analysis, Between, Reader, Result
-from warehouse.stats import admixture
-from warehouse.stats.triangular import Matrix
+from warehouse.stats.linalg.triangular import Matrix
+from warehouse.stats.population import admixture
 
 MOST_POPULATIONS, MOST_CALLS = 30, 100_000_000
 FEW_CALLS, LEAST_SNPS = 100, 10

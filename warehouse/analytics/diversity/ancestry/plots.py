@@ -9,10 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from warehouse.chromosomes import natural_key
-from warehouse.report.plots import biplot, style
+from warehouse.analytics.diversity.ancestry.text import main_ancestries, size
+from warehouse.analytics.shared.plots import biplot, style
+from warehouse.genetics.chromosomes import natural_key
 from warehouse.report.texts import Run, Tables
-from warehouse.report.texts.ancestry import main_ancestries, size
 
 MOST_NAMED, MOST_GROUPS = 60, 30
 LABELS_ACROSS = 55  # how many upright labels fit side by side

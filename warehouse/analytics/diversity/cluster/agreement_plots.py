@@ -9,10 +9,10 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle
 
-from warehouse.report.plots import branches, style
-from warehouse.report.plots.anova import short_name
-from warehouse.stats.hierarchy import agree, renumbered
-from warehouse.stats.tree_layout import leaf_order
+from warehouse.analytics.shared.plots import branches, style
+from warehouse.analytics.trials.anova.plots import short_name
+from warehouse.stats.trees.hierarchy import agree, renumbered
+from warehouse.stats.trees.layout import leaf_order
 
 UNTANGLING_ROUNDS = 3
 

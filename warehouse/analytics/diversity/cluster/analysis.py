@@ -5,19 +5,19 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from warehouse.analytics import common
-from warehouse.analytics.diversity.cluster_agreement import agreements, read_trees
-from warehouse.analytics.diversity.cluster_choice import Choice, choose
-from warehouse.analytics.diversity.cluster_options import METRICS_OF, Options
-from warehouse.analytics.diversity.cluster_profiles import marker_profiles, trait_profiles
-from warehouse.analytics.diversity.matrices import Distances, StoredMatrix, read_matrix
-from warehouse.analytics.diversity.metrics import Sources, compute_matrices, gather_sources
-from warehouse.analytics.diversity.tree_parts import check_size, chosen_distances, node_rows
-from warehouse.analytics.panel import build_panel
+from warehouse.analytics.diversity.cluster.agreement import agreements, read_trees
+from warehouse.analytics.diversity.cluster.choice import Choice, choose
+from warehouse.analytics.diversity.cluster.options import METRICS_OF, Options
+from warehouse.analytics.diversity.cluster.profiles import marker_profiles, trait_profiles
+from warehouse.analytics.shared import common
+from warehouse.analytics.shared.distances.matrices import Distances, StoredMatrix, read_matrix
+from warehouse.analytics.shared.distances.metrics import Sources, compute_matrices, gather_sources
+from warehouse.analytics.shared.distances.trees import check_size, chosen_distances, node_rows
+from warehouse.analytics.shared.genotypes.panel import build_panel
 from warehouse.errors import DataError
 from warehouse.schema.analysis import Analysis, Read, Reader, Result
-from warehouse.stats import hierarchy
-from warehouse.stats.tree_layout import leaf_order
+from warehouse.stats.trees import hierarchy
+from warehouse.stats.trees.layout import leaf_order
 
 MOST_BLOCKS = 400
 

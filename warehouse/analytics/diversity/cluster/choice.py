@@ -9,11 +9,11 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy.spatial.distance import squareform
 
-from warehouse.analytics.diversity.cluster_options import Options
-from warehouse.analytics.diversity.matrices import Distances
+from warehouse.analytics.diversity.cluster.options import Options
+from warehouse.analytics.shared.distances.matrices import Distances
 from warehouse.errors import DataError, count, listing
-from warehouse.stats import hierarchy
-from warehouse.stats.hierarchy import Floats, Labels
+from warehouse.stats.trees import hierarchy
+from warehouse.stats.trees.hierarchy import Floats, Labels
 
 LEAST_ACCESSIONS = 3
 MIN_SHARE = 0.05  # of the accessions; a smaller branch holds outliers

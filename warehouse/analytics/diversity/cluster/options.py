@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
-from warehouse.analytics.diversity.metrics import TRAIT_METRICS, MatrixOptions
+from warehouse.analytics.shared.distances.metrics import TRAIT_METRICS, MatrixOptions
 from warehouse.errors import UsageError
 from warehouse.schema.analysis import Between
-from warehouse.stats.distances import MARKER_METRICS
+from warehouse.stats.population.distances import MARKER_METRICS
 
 METRICS_OF = {"traits": TRAIT_METRICS, "markers": tuple(MARKER_METRICS), "joint": ("joint",)}
 MOST_COMPARED = 5

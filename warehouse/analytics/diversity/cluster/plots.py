@@ -7,12 +7,13 @@ import polars as pl
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from warehouse.report.plots import branches, cluster_agreement, cluster_profiles, style
-from warehouse.report.plots.branches import Tree
+from warehouse.analytics.diversity.cluster import agreement_plots, profile_plots
+from warehouse.analytics.diversity.cluster.text import chosen_fit, headline
+from warehouse.analytics.diversity.distance.text import TITLES
+from warehouse.analytics.shared.plots import branches, style
+from warehouse.analytics.shared.plots.branches import Tree
 from warehouse.report.texts import Run, Tables
-from warehouse.report.texts.cluster import chosen_fit, headline
-from warehouse.report.texts.distance import TITLES
-from warehouse.stats.tree_layout import Floats, leaf_order
+from warehouse.stats.trees.layout import Floats, leaf_order
 
 MOST_HEAT_LABELS = 70
 
@@ -29,13 +30,13 @@ def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
     yield "heatmap", branches.finish(heat_map(tree, heights, tables("cluster_blocks"), metric), tree, title)
     yield "choice", choice(tables("cluster_fits"))
     if len(profiles := tables("cluster_profiles")):
-        yield "profiles", cluster_profiles.means(profiles, tables("clusters"), title)
+        yield "profiles", profile_plots.means(profiles, tables("clusters"), title)
     others = {name: every.filter(clustering=name) for name in run.options["compare"]}
     for name, other in others.items():
         fit = tables("cluster_agreements").filter(clustering_1=run.name, clustering_2=name)
-        yield f"tanglegram-{name}", cluster_agreement.tanglegram(nodes, other, fit.row(0, named=True))
+        yield f"tanglegram-{name}", agreement_plots.tanglegram(nodes, other, fit.row(0, named=True))
     if others:
-        yield "venn", cluster_agreement.venn([nodes, *others.values()][:3])
+        yield "venn", agreement_plots.venn([nodes, *others.values()][:3])
 
 
 def dendrogram(tree: Tree, heights: Floats) -> Figure:

@@ -5,8 +5,8 @@ import polars as pl
 from matplotlib import colormaps
 from matplotlib.figure import Figure
 
-from warehouse.report.plots import style
-from warehouse.report.plots.anova import short_name
+from warehouse.analytics.shared.plots import style
+from warehouse.analytics.trials.anova.plots import short_name
 
 MOST_CLUSTERS, MOST_ROWS, MOST_WITH_SD, REACH = 10, 45, 5, 2
 KEY = ("source", "variable", "category")

@@ -6,10 +6,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from warehouse.analytics.diversity.calls import PRESENT, block_size
-from warehouse.analytics.diversity.trait_table import TraitTable
-from warehouse.analytics.panel import Panel
-from warehouse.stats.alleles import Floats, marker_statistics, tally
+from warehouse.analytics.shared.distances.trait_table import TraitTable
+from warehouse.analytics.shared.genotypes.dosages import PRESENT, block_size
+from warehouse.analytics.shared.genotypes.panel import Panel
+from warehouse.stats.population.alleles import Floats, marker_statistics, tally
 
 COLUMNS = ("cluster", "source", "variable", "category", "n", "mean", "sd")
 OF_ALLELES = {"maf": "maf", "ho": "observed_het", "he": "expected_het", "pic": "pic"}

@@ -4,11 +4,18 @@ from typing import Any, cast
 
 import polars as pl
 
+from warehouse.analytics.diversity.distance.text import (
+    DEFINITIONS,
+    GOWER,
+    NEI,
+    TITLES,
+    marker_methods,
+    trait_methods,
+)
 from warehouse.errors import count, listing
-from warehouse.report.text import table
 from warehouse.report.texts import Methods, Run, Tables, shown
-from warehouse.report.texts.distance import DEFINITIONS, GOWER, NEI, TITLES, marker_methods, trait_methods
-from warehouse.stats import hierarchy
+from warehouse.stats.trees import hierarchy
+from warehouse.text.table import table
 
 MOST_COLUMNS, MOST_ROWS = 10, 30
 SOKAL = "Sokal RR, Rohlf FJ (1962) Taxon 11:33-40."

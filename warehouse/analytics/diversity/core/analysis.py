@@ -8,18 +8,23 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from warehouse.analytics import common
-from warehouse.analytics.curation.shared import blocks_of
-from warehouse.analytics.diversity import matrices
-from warehouse.analytics.diversity.calls import chosen_genotypes
-from warehouse.analytics.diversity.matrices import Distances, StoredMatrix
-from warehouse.analytics.diversity.metrics import panel_distances
-from warehouse.analytics.panel import CallOptions, build_panel, read_genotypes
+from warehouse.analytics.shared import common
+from warehouse.analytics.shared.distances import matrices
+from warehouse.analytics.shared.distances.matrices import Distances, StoredMatrix
+from warehouse.analytics.shared.distances.metrics import panel_distances
+from warehouse.analytics.shared.genotypes.curation import blocks_of
+from warehouse.analytics.shared.genotypes.dosages import chosen_genotypes
+from warehouse.analytics.shared.genotypes.panel import CallOptions, build_panel, read_genotypes
 from warehouse.errors import DataError, UsageError, count, listing
-from warehouse.genotypes import MISSING, Genotypes, Integers
+from warehouse.genetics.genotypes import MISSING, Genotypes, Integers
 from warehouse.schema.analysis import Analysis, Between, NamesOrFile, Reader, Result
-from warehouse.stats.core import Collection, choose_core, principal_coordinates, random_entries
-from warehouse.stats.distances import MARKER_METRICS
+from warehouse.stats.population.core_collection import (
+    Collection,
+    choose_core,
+    principal_coordinates,
+    random_entries,
+)
+from warehouse.stats.population.distances import MARKER_METRICS
 
 N_RANDOM = 1000
 MOST_SNPS = 10_000  # whose alleles are counted

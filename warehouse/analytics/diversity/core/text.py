@@ -1,9 +1,9 @@
 """Words about core collections."""
 
+from warehouse.analytics.diversity.distance.text import TITLES, marker_methods
+from warehouse.analytics.markers.duplicates.text import moves
 from warehouse.errors import count, listing
 from warehouse.report.texts import TOP_ROWS, Methods, Run, Tables, shown
-from warehouse.report.texts.distance import TITLES, marker_methods
-from warehouse.report.texts.duplicates import moves
 
 CRITERIA = (
     "Odong TL, Jansen J, van Eeuwijk FA, van Hintum TJL (2013) Theoretical and Applied Genetics 126:289-305."

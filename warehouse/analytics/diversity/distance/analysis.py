@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 
 import numpy as np
 
-from warehouse.analytics import common
-from warehouse.analytics.diversity import matrices
-from warehouse.analytics.diversity.metrics import (
+from warehouse.analytics.shared import common
+from warehouse.analytics.shared.distances import matrices
+from warehouse.analytics.shared.distances.metrics import (
     METRICS,
     TRAIT_METRICS,
     MatrixOptions,

@@ -10,10 +10,10 @@ from matplotlib.figure import Figure
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import squareform
 
-from warehouse.report.plots import style
-from warehouse.report.plots.anova import short_name
+from warehouse.analytics.diversity.distance.text import TITLES, pair_values
+from warehouse.analytics.shared.plots import style
+from warehouse.analytics.trials.anova.plots import short_name
 from warehouse.report.texts import Run, Tables
-from warehouse.report.texts.distance import TITLES, pair_values
 
 MOST_LABELS, MOST_CELLS = 80, 1500
 TAIL = 0.001  # share of the pairs at each end that take the last colour, lest a few flatten the rest

@@ -4,9 +4,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from warehouse.analytics.shared.text.filtering import filtering_of
 from warehouse.errors import count
 from warehouse.report.texts import Methods, Run, Tables, shown
-from warehouse.report.texts.filtering import filtering_of
 
 EXTREMES = 3
 GOWER = "Gower JC (1971) Biometrics 27:857-871."

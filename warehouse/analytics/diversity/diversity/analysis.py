@@ -6,20 +6,20 @@ from typing import Annotated, Any, Literal
 import numpy as np
 import polars as pl
 
-from warehouse.analytics import common
-from warehouse.analytics.diversity.calls import PRESENT, USED_DS, block_size, frequency_blocks
-from warehouse.analytics.diversity.trait_table import (
+from warehouse.analytics.shared import common
+from warehouse.analytics.shared.distances.trait_table import (
     TraitTable,
     TraitTableOptions,
     describe_table,
     read_trait_table,
 )
-from warehouse.analytics.groups import GroupOptions, read_groups, with_groups
-from warehouse.analytics.panel import Panel, PanelOptions, build_panel, read_genotypes
+from warehouse.analytics.shared.genotypes.dosages import PRESENT, USED_DS, block_size, frequency_blocks
+from warehouse.analytics.shared.genotypes.panel import Panel, PanelOptions, build_panel, read_genotypes
+from warehouse.analytics.shared.groups import GroupOptions, read_groups, with_groups
 from warehouse.errors import DataError, count, listing
-from warehouse.genotypes import Genotypes
+from warehouse.genetics.genotypes import Genotypes
 from warehouse.schema.analysis import Analysis, Between, Read, Reader, Result
-from warehouse.stats.diversity_indices import INDICES, Floats, abundance_sums, classes_of, indices
+from warehouse.stats.population.diversity_indices import INDICES, Floats, abundance_sums, classes_of, indices
 
 MOST_GROUPS = 200
 SMALL_GROUP = 5

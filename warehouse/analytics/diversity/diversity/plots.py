@@ -6,10 +6,10 @@ import polars as pl
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.ticker import MaxNLocator
 
-from warehouse.report.plots import style
-from warehouse.report.plots.anova import short_name
+from warehouse.analytics.diversity.diversity.text import ALL, by_group, by_trait
+from warehouse.analytics.shared.plots import style
+from warehouse.analytics.trials.anova.plots import short_name
 from warehouse.report.texts import Run, Tables
-from warehouse.report.texts.diversity import ALL, by_group, by_trait
 
 MOST_GROUPS, MOST_TRAITS = 12, 60
 LABELS = {

@@ -2,9 +2,9 @@
 
 import polars as pl
 
+from warehouse.analytics.diversity.distance.text import marker_methods
 from warehouse.report.texts import Methods, Run, Tables, shown
-from warehouse.report.texts.distance import marker_methods
-from warehouse.stats.diversity_indices import INDICES
+from warehouse.stats.population.diversity_indices import INDICES
 
 MOST_ROWS = 20
 ALL = "(all)"

@@ -7,18 +7,18 @@ from typing import Annotated, Any
 import numpy as np
 import polars as pl
 
-from warehouse.analytics import common
-from warehouse.analytics.diversity import populations as shared
-from warehouse.analytics.diversity.calls import frequency_blocks
-from warehouse.analytics.diversity.populations import SNP_COLUMNS, PopulationOptions, Populations
-from warehouse.analytics.diversity.windows import WindowOptions, check_windows, lay_windows
-from warehouse.analytics.panel import Panel
+from warehouse.analytics.shared import common
+from warehouse.analytics.shared.genotypes import populations as shared
+from warehouse.analytics.shared.genotypes.dosages import frequency_blocks
+from warehouse.analytics.shared.genotypes.panel import Panel
+from warehouse.analytics.shared.genotypes.populations import SNP_COLUMNS, PopulationOptions, Populations
+from warehouse.analytics.shared.genotypes.windows import WindowOptions, check_windows, lay_windows
 from warehouse.errors import DataError, UsageError, count, listing
-from warehouse.resources import check_memory
+from warehouse.execution.resources import check_memory
 from warehouse.schema.analysis import Analysis, Between, Read, Reader, Result
-from warehouse.stats.alleles import Floats, Tally, fst_components, ratio
-from warehouse.stats.amova import amova
-from warehouse.stats.distances import MARKER_METRICS, marker_distances
+from warehouse.stats.population.alleles import Floats, Tally, fst_components, ratio
+from warehouse.stats.population.amova import amova
+from warehouse.stats.population.distances import MARKER_METRICS, marker_distances
 
 MOST_AMOVA_ACCESSIONS = 5000
 MOST_INFORMATIVE = 5_000_000

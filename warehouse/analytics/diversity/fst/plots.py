@@ -6,11 +6,11 @@ import numpy as np
 import polars as pl
 from matplotlib.figure import Figure
 
-from warehouse.chromosomes import natural_key
-from warehouse.report.plots import style
-from warehouse.report.plots.genome import MIDDLE, along_genome, short, track
+from warehouse.analytics.diversity.fst.text import overall, window_size
+from warehouse.analytics.shared.plots import style
+from warehouse.analytics.shared.plots.genome import MIDDLE, along_genome, short, track
+from warehouse.genetics.chromosomes import natural_key
 from warehouse.report.texts import Run, Tables
-from warehouse.report.texts.fst import overall, window_size
 
 MOST_NUMBERED = 16  # groups whose cells have room for a number
 

@@ -2,9 +2,9 @@
 
 import polars as pl
 
+from warehouse.analytics.diversity.distance.text import marker_methods
 from warehouse.errors import count
 from warehouse.report.texts import TOP_ROWS, Methods, Run, Tables, shown
-from warehouse.report.texts.distance import marker_methods
 
 WEIR = "Weir BS, Cockerham CC (1984) Evolution 38:1358-1370."
 EXCOFFIER = "Excoffier L, Smouse PE, Quattro JM (1992) Genetics 131:479-491."

@@ -3,17 +3,17 @@
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
-from warehouse.analytics import common
-from warehouse.analytics.diversity import matrices
-from warehouse.analytics.diversity.calls import (
+from warehouse.analytics.shared import common
+from warehouse.analytics.shared.distances import matrices
+from warehouse.analytics.shared.genotypes.dosages import (
     USED_DS,
     Dosages,
     MissingCallOptions,
     chosen_genotypes,
     few_calls_notes,
 )
-from warehouse.analytics.panel import PanelOptions, build_panel, read_genotypes
-from warehouse.genotypes import Genotypes
+from warehouse.analytics.shared.genotypes.panel import PanelOptions, build_panel, read_genotypes
+from warehouse.genetics.genotypes import Genotypes
 from warehouse.schema.analysis import Analysis, Reader, Result
 
 METRICS = ("vanraden", "standardized")

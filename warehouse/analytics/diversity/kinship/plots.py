@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from matplotlib.figure import Figure
 
-from warehouse.report.plots import style
-from warehouse.report.plots.distance import heat_map
+from warehouse.analytics.diversity.distance.plots import heat_map
+from warehouse.analytics.diversity.distance.text import pair_values
+from warehouse.analytics.diversity.kinship.text import TITLES
+from warehouse.analytics.shared.plots import style
 from warehouse.report.texts import Run, Tables
-from warehouse.report.texts.distance import pair_values
-from warehouse.report.texts.kinship import TITLES
 
 
 def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:

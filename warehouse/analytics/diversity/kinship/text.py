@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from warehouse.analytics.diversity.distance.text import extremes, marker_methods
 from warehouse.errors import count
 from warehouse.report.texts import Methods, Run, Tables
-from warehouse.report.texts.distance import extremes, marker_methods
 
 TITLES = {"vanraden": "VanRaden relationship", "standardized": "Standardized relationship"}
 SOURCES = {

@@ -7,12 +7,12 @@ from typing import Annotated, Any, Literal
 import numpy as np
 import polars as pl
 
-from warehouse.analytics import common
-from warehouse.analytics.diversity.matrices import Distances, StoredMatrix, read_matrix
+from warehouse.analytics.shared import common
+from warehouse.analytics.shared.distances.matrices import Distances, StoredMatrix, read_matrix
 from warehouse.errors import DataError, UsageError, count
-from warehouse.resources import check_memory
+from warehouse.execution.resources import check_memory
 from warehouse.schema.analysis import Analysis, Between, Reader, Result
-from warehouse.stats.mantel import TIE, MantelTest, mantel_test
+from warehouse.stats.population.mantel import TIE, MantelTest, mantel_test
 
 LEAST_ACCESSIONS, FEW_ACCESSIONS = 4, 8
 MOST_DISTANCES = 10

@@ -9,9 +9,9 @@ from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
-from warehouse.report.plots import style
+from warehouse.analytics.diversity.distance.text import TITLES
+from warehouse.analytics.shared.plots import style
 from warehouse.report.texts import Run, Tables
-from warehouse.report.texts.distance import TITLES
 
 MOST_FIGURES = 10
 

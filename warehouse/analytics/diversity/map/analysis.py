@@ -6,17 +6,17 @@ from typing import Annotated, Literal
 import numpy as np
 import polars as pl
 
-from warehouse.analytics import common
-from warehouse.analytics.geography import surfaces
-from warehouse.analytics.geography.layers import Layer, by_group, layer_of, snp_layers
-from warehouse.analytics.geography.places import place, read_origins
-from warehouse.analytics.groups import GroupOptions, read_groups
-from warehouse.analytics.trait_units import trial_group_notes
-from warehouse.analytics.traits import PASSPORT, chosen_traits
-from warehouse.analytics.values import ValueOptions, read_values
-from warehouse.countries import extent_of, framed
+from warehouse.analytics.diversity.map import surfaces
+from warehouse.analytics.diversity.map.layers import Layer, by_group, layer_of, snp_layers
+from warehouse.analytics.shared import common
+from warehouse.analytics.shared.countries import extent_of, framed
+from warehouse.analytics.shared.groups import GroupOptions, read_groups
+from warehouse.analytics.shared.locations import place, read_origins
+from warehouse.analytics.shared.trait_units import trial_group_notes
+from warehouse.analytics.shared.traits import PASSPORT, chosen_traits
+from warehouse.analytics.shared.values import ValueOptions, read_values
 from warehouse.errors import DataError, UsageError, count, listing
-from warehouse.genotypes import Genotypes
+from warehouse.genetics.genotypes import Genotypes
 from warehouse.schema.analysis import Analysis, Between, Read, Reader, Result
 
 MOST_NAMED = 20

@@ -11,8 +11,8 @@ from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from warehouse.countries import Extent, all_countries, land
-from warehouse.report.plots import style
+from warehouse.analytics.shared.countries import Extent, all_countries, land
+from warehouse.analytics.shared.plots import style
 
 WIDEST, TALLEST = 5.6, 5.6  # inches
 LEAST_NAMED = 0.004  # share of the map that a country covers if it is named

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from warehouse.analytics.diversity.calls import PRESENT
+from warehouse.analytics.shared.genotypes.dosages import PRESENT
 from warehouse.errors import DataError, listing
-from warehouse.genotypes import MISSING, Genotypes
+from warehouse.genetics.genotypes import MISSING, Genotypes
 
 
 @dataclass(frozen=True)

@@ -16,13 +16,13 @@ from matplotlib.patches import Patch
 from matplotlib.path import Path
 from matplotlib.transforms import IdentityTransform
 
-from warehouse.countries import framed
+from warehouse.analytics.diversity.map.base_map import Base, base_of, blank_map
+from warehouse.analytics.diversity.map.text import MOST_DRAWN, layers_of
+from warehouse.analytics.shared.countries import framed
+from warehouse.analytics.shared.plots import style
+from warehouse.analytics.shared.plots.genome import short
 from warehouse.errors import count
-from warehouse.report.plots import style
-from warehouse.report.plots.atlas import Base, base_of, blank_map
-from warehouse.report.plots.genome import short
 from warehouse.report.texts import Run, Tables
-from warehouse.report.texts.map import MOST_DRAWN, layers_of
 
 Colours = dict[str, str] | ScalarMappable  # of classes, or of numbers
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from warehouse.analytics.geography.layers import Layer
-from warehouse.analytics.geography.places import IS_SURE
-from warehouse.countries import Degrees, Extent, land
+from warehouse.analytics.diversity.map.layers import Layer
+from warehouse.analytics.shared.countries import Degrees, Extent, land
+from warehouse.analytics.shared.locations import IS_SURE
 from warehouse.errors import DataError, count
-from warehouse.stats import surface
+from warehouse.stats.general import smoothing
 
 CELLS_ACROSS = 160
 LEAST_SITES, MOST_SITES, MOST_CLASSES = 5, 20_000, 100
@@ -60,15 +60,15 @@ def smoothed(
     columns = rows["category"].rank("dense").fill_null(1) - 1
     np.add.at(values, (rows["site"].to_numpy(), columns.to_numpy()), rows["value"].fill_null(1).to_numpy())
     values /= np.bincount(rows.unique("accession")["site"].to_numpy())[:, None]
-    known = surface.on_sphere(*sites.select(site).to_numpy().T)
-    chosen = surface.choose_bandwidth(known, values, bandwidth)
-    cells = surface.on_sphere(grid.latitude, grid.longitude)
+    known = smoothing.on_sphere(*sites.select(site).to_numpy().T)
+    chosen = smoothing.choose_bandwidth(known, values, bandwidth)
+    cells = smoothing.on_sphere(grid.latitude, grid.longitude)
     reach = reach or min(CELLS_ACROSS / 10 * grid.step * KM_PER_DEGREE, MOST_REACH_KM)
-    is_near = surface.nearest_km(cells, known) <= reach
+    is_near = smoothing.nearest_km(cells, known) <= reach
     if not is_near.any():
         problem = f"No land on the map is within {reach:,.0f} km of a site of {title}."
         raise DataError(problem, fix="Change --extent or --reach.")
-    found = surface.smooth(known, values, cells[is_near], chosen.km)
+    found = smoothing.smooth(known, values, cells[is_near], chosen.km)
     if chosen.r2 < WEAK_R2:
         notes.append(
             f"Warning: the surface of {title} shows little but noise: it predicts "

@@ -6,27 +6,28 @@ from typing import Annotated, Literal
 import numpy as np
 import polars as pl
 
-from warehouse.analytics import common
-from warehouse.analytics.diversity import trait_table
-from warehouse.analytics.diversity.calls import (
+from warehouse.analytics.shared import common
+from warehouse.analytics.shared.distances import trait_table
+from warehouse.analytics.shared.distances.matrices import check_size
+from warehouse.analytics.shared.distances.trait_table import TraitTable, TraitTableOptions
+from warehouse.analytics.shared.genotypes.dosages import (
     USED_DS,
     Dosages,
     MissingCallOptions,
     chosen_genotypes,
     few_calls_notes,
 )
-from warehouse.analytics.diversity.matrices import check_size
-from warehouse.analytics.diversity.trait_table import TraitTable, TraitTableOptions
-from warehouse.analytics.groups import GroupOptions, read_groups, with_groups
-from warehouse.analytics.panel import PanelOptions, build_panel, read_genotypes
+from warehouse.analytics.shared.genotypes.panel import PanelOptions, build_panel, read_genotypes
+from warehouse.analytics.shared.groups import GroupOptions, read_groups, with_groups
 from warehouse.errors import DataError, UsageError, count, listing
-from warehouse.genotypes import Genotypes
-from warehouse.resources import check_memory
+from warehouse.execution.resources import check_memory
+from warehouse.genetics.genotypes import Genotypes
 from warehouse.schema.analysis import Analysis, Between, Reader, Result
-from warehouse.stats import components, marker_space
-from warehouse.stats.components import Components
-from warehouse.stats.gls import Floats
-from warehouse.stats.kinship import standardize
+from warehouse.stats.linalg import marker_space
+from warehouse.stats.mixed.gls import Floats
+from warehouse.stats.population import pca
+from warehouse.stats.population.kinship import standardize
+from warehouse.stats.population.pca import Components
 
 KINDS = ("genotypes", "traits")
 BLOCK_SNPS = 4096
@@ -118,11 +119,11 @@ def _of_genotypes(options: Options, genotypes: Genotypes, notes: list[str]) -> F
     if marker_space.is_smaller(n, m):
         check_memory(4 * n * m + 26 * m**2, f"A PCA of {n:,} accessions and {m:,} SNPs")
         z = marker_space.held(lambda rows: standardize(*dosages.block(rows)), n, m)
-        found = components.of_markers(z, options.components)
+        found = pca.of_markers(z, options.components)
     else:
         check_size(n, 34)
         square = dosages.relationships(BLOCK_SNPS, standardized=True)
-        found = components.of_relationships(square, options.components)
+        found = pca.of_relationships(square, options.components)
     if not found.eigenvalues.size:
         raise DataError("All the accessions have the same genotypes.", fix="Load others, or more SNPs.")
     if options.missing_calls == "rescale":
@@ -143,7 +144,7 @@ def _of_traits(options: Options, table: TraitTable, notes: list[str]) -> Found:
         )
     notes.append(trait_table.describe_table(table))
     rank = min(options.impute_components, p - 1, n - 2)
-    filled, converged = components.impute(table.values, rank)
+    filled, converged = pca.impute(table.values, rank)
     if missing.any():
         means = f"from {count(rank, 'component')}" if rank else "by the traits' means"
         notes.append(f"Imputed {count(int(missing.sum()), 'value')} {means}.")
@@ -154,7 +155,7 @@ def _of_traits(options: Options, table: TraitTable, notes: list[str]) -> Found:
             f"Warning: over {MUCH_MISSING:.0%} of the values are imputed for {listing(sparse)}, which "
             "distorts their correlations. Choose traits with --trait, or accessions with --accessions."
         )
-    found = components.of_traits(filled)
+    found = pca.of_traits(filled)
     assert found.loadings is not None
     n_important = int(np.sum(found.eigenvalues > 1 + 1e-9))
     is_discriminant = (np.abs(found.loadings[:, :n_important]) >= options.min_loading).any(axis=1)

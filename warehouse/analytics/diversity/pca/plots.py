@@ -9,10 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from warehouse.report.plots import biplot, style
-from warehouse.report.plots.ancestry import in_natural_order
+from warehouse.analytics.diversity.ancestry.plots import in_natural_order
+from warehouse.analytics.diversity.pca.text import size
+from warehouse.analytics.shared.plots import biplot, style
 from warehouse.report.texts import Run, Tables
-from warehouse.report.texts.pca import size
 
 MARKERS = "o^sD"
 MOST_GROUPS, MOST_ARROWS, MOST_ROWS, MOST_COLUMNS = 12, 30, 60, 12

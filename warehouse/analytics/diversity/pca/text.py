@@ -4,10 +4,10 @@ import shlex
 
 import polars as pl
 
+from warehouse.analytics.diversity.distance.text import marker_methods
 from warehouse.errors import count
-from warehouse.report.text import printable
 from warehouse.report.texts import TOP_ROWS, Methods, Run, Tables, shown
-from warehouse.report.texts.distance import marker_methods
+from warehouse.text.table import printable
 
 YANG = "Yang J, Lee SH, Goddard ME, Visscher PM (2011) American Journal of Human Genetics 88:76-82."
 JOSSE = "Josse J, Husson F (2016) Journal of Statistical Software 70(1):1-31."

@@ -6,14 +6,14 @@ from typing import Annotated
 import numpy as np
 import polars as pl
 
-from warehouse.analytics import common
-from warehouse.analytics.diversity import populations as shared
-from warehouse.analytics.diversity.populations import PopulationOptions, Populations
-from warehouse.analytics.diversity.windows import WindowOptions, Windows, check_windows, lay_windows
+from warehouse.analytics.shared import common
+from warehouse.analytics.shared.genotypes import populations as shared
+from warehouse.analytics.shared.genotypes.populations import PopulationOptions, Populations
+from warehouse.analytics.shared.genotypes.windows import WindowOptions, Windows, check_windows, lay_windows
 from warehouse.errors import DataError, UsageError, count
 from warehouse.schema.analysis import Analysis, Between, Reader, Result
-from warehouse.stats import alleles
-from warehouse.stats.alleles import Tally
+from warehouse.stats.population import alleles
+from warehouse.stats.population.alleles import Tally
 
 LEAST_CALLS = 2  # of a SNP, on each side of a comparison
 

@@ -2,10 +2,10 @@
 
 import polars as pl
 
+from warehouse.analytics.diversity.distance.text import marker_methods
+from warehouse.analytics.diversity.fst.text import WEIR, window_size
 from warehouse.errors import count
 from warehouse.report.texts import TOP_ROWS, Methods, Run, Tables, shown
-from warehouse.report.texts.distance import marker_methods
-from warehouse.report.texts.fst import WEIR, window_size
 
 TAJIMA = "Tajima F (1989) Genetics 123:585-595."
 OTHERS = "all other groups"

@@ -6,13 +6,13 @@ from typing import Annotated
 import numpy as np
 import polars as pl
 
-from warehouse.analytics import common
-from warehouse.analytics.diversity.matrices import StoredMatrix, read_matrix
-from warehouse.analytics.diversity.tree_parts import chosen_distances, node_rows
-from warehouse.analytics.groups import GroupOptions, read_groups, with_groups
+from warehouse.analytics.shared import common
+from warehouse.analytics.shared.distances.matrices import StoredMatrix, read_matrix
+from warehouse.analytics.shared.distances.trees import chosen_distances, node_rows
+from warehouse.analytics.shared.groups import GroupOptions, read_groups, with_groups
 from warehouse.errors import DataError
 from warehouse.schema.analysis import Analysis, Reader, Result
-from warehouse.stats.neighbour_joining import TIE, neighbour_joining
+from warehouse.stats.trees.neighbour_joining import TIE, neighbour_joining
 
 Inputs = tuple[StoredMatrix, pl.DataFrame | None]
 

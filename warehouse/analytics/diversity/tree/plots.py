@@ -6,12 +6,12 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from warehouse.report.plots import branches, style
-from warehouse.report.plots.branches import Tree
+from warehouse.analytics.diversity.tree.text import headline
+from warehouse.analytics.shared.plots import branches, style
+from warehouse.analytics.shared.plots.branches import Tree
 from warehouse.report.texts import Run, Tables
-from warehouse.report.texts.tree import headline
-from warehouse.stats import tree_layout
-from warehouse.stats.tree_layout import Floats
+from warehouse.stats.trees import layout
+from warehouse.stats.trees.layout import Floats
 
 MOST_NAMED_TIPS = 40
 
@@ -27,9 +27,9 @@ def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
 def unrooted(tree: Tree, lengths: Floats) -> Figure:
     """Felsenstein's equal-angle layout: each leaf has the same share of the circle."""
     n = len(tree.names)
-    slots = np.argsort(tree_layout.leaf_order(tree.parents)).astype(float)
-    angles = 2 * np.pi * tree_layout.leaf_means(tree.parents, slots)[1] / n
-    points = tree_layout.depths(tree.parents, lengths * np.exp(1j * angles))
+    slots = np.argsort(layout.leaf_order(tree.parents)).astype(float)
+    angles = 2 * np.pi * layout.leaf_means(tree.parents, slots)[1] / n
+    points = layout.depths(tree.parents, lengths * np.exp(1j * angles))
     xy = np.column_stack([points.real, points.imag])
     figure = Figure(figsize=(style.PAGE_INCHES, 7.4), layout="constrained")
     axes = figure.subplots()
@@ -48,7 +48,7 @@ def unrooted(tree: Tree, lengths: Floats) -> Figure:
 
 
 def phylogram(tree: Tree, lengths: Floats) -> Figure:
-    order, depths = tree_layout.leaf_order(tree.parents), tree_layout.depths(tree.parents, lengths).real
+    order, depths = layout.leaf_order(tree.parents), layout.depths(tree.parents, lengths).real
     figure, font = branches.page(len(order))
     axes = figure.subplots()
     branches.draw_elbows(axes, tree, order, depths)

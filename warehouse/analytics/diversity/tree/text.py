@@ -2,9 +2,9 @@
 
 import shlex
 
+from warehouse.analytics.diversity.distance.text import DEFINITIONS, GOWER, NEI, TITLES
 from warehouse.errors import count
 from warehouse.report.texts import Methods, Run, Tables, shown
-from warehouse.report.texts.distance import DEFINITIONS, GOWER, NEI, TITLES
 
 LONGEST = 5
 SAITOU = "Saitou N, Nei M (1987) Molecular Biology and Evolution 4:406-425."

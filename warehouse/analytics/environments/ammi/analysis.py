@@ -7,21 +7,21 @@ import numpy as np
 import polars as pl
 from scipy import special
 
-from warehouse.analytics import common
-from warehouse.analytics.interaction import table
-from warehouse.analytics.interaction.core import CoreOptions, choose_core
+from warehouse.analytics.shared import common
+from warehouse.analytics.shared.trials import environment_table
+from warehouse.analytics.shared.trials.complete_table import CoreOptions, choose_core
 from warehouse.errors import DataError
 from warehouse.schema.analysis import Analysis, Result
-from warehouse.stats import two_way
-from warehouse.stats.two_way import Floats
+from warehouse.stats.trials import two_way
+from warehouse.stats.trials.two_way import Floats
 
 SCORED_AXES = 3
 LISTED_AXES = 5
 
 
-def compute(options: CoreOptions, trait: str, inputs: table.Inputs) -> Result:
+def compute(options: CoreOptions, trait: str, inputs: environment_table.Inputs) -> Result:
     notes: list[str] = []
-    core = choose_core(options, trait, table.chosen_cells(options, trait, inputs, notes), notes)
+    core = choose_core(options, trait, environment_table.chosen_cells(options, trait, inputs, notes), notes)
     filled = two_way.impute(core.values, options.impute_axes)
     axes = two_way.decompose(two_way.interaction(filled), float(filled.std()))
     first, second = axes.singular[:2] ** 2
@@ -40,8 +40,10 @@ def compute(options: CoreOptions, trait: str, inputs: table.Inputs) -> Result:
     accessions["stability_value"] = np.hypot(
         first / (second or np.nan) * accessions["ipc1"], accessions["ipc2"]
     )
-    cells = table.with_errors(core.cells, notes)
-    error, error_df = cells.select(pl.mean("error").fill_null(np.nan), table.pooled_freedom()).row(0)
+    cells = environment_table.with_errors(core.cells, notes)
+    error, error_df = cells.select(
+        pl.mean("error").fill_null(np.nan), environment_table.pooled_freedom()
+    ).row(0)
     summary = core.summary(inputs) | {"ipc1_share": axes.shares[0], "ipc2_share": axes.shares[1]}
     tables = {
         "ammi_scores": core.scores(filled, accessions, environments),
@@ -90,7 +92,7 @@ def _anova(
 
 ANALYSIS = Analysis(
     CoreOptions,
-    table.gather,
+    environment_table.gather,
     common.each_trait(compute),
     writes=("ammi_scores", "ammi_anova", "ammi_summary"),
     revision=2,

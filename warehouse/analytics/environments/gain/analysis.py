@@ -9,10 +9,10 @@ from typing import Annotated
 import numpy as np
 import polars as pl
 
-from warehouse.analytics import common
-from warehouse.analytics.trials import cohorts, model
-from warehouse.analytics.trials.formula import Formula, Term, Variable
-from warehouse.analytics.trials.plots import (
+from warehouse.analytics.shared import common
+from warehouse.analytics.shared.trials import cohorts, model
+from warehouse.analytics.shared.trials.formula import Formula, Term, Variable
+from warehouse.analytics.shared.trials.plot_data import (
     VALUE,
     CheckOption,
     fit_model,
@@ -20,13 +20,13 @@ from warehouse.analytics.trials.plots import (
     usable_plots,
     with_checks,
 )
-from warehouse.analytics.trials.plots import Inputs as Plots
+from warehouse.analytics.shared.trials.plot_data import Inputs as Plots
 from warehouse.errors import DataError, count, listing
 from warehouse.schema.analysis import Analysis, Read, Reader, Result
-from warehouse.stats.connectivity import linked_groups, shared_accessions
-from warehouse.stats.gls import Floats
-from warehouse.stats.reml import RemlFit
-from warehouse.stats.slopes import fixed_slopes
+from warehouse.stats.mixed.gls import Floats
+from warehouse.stats.mixed.reml import RemlFit
+from warehouse.stats.mixed.slopes import fixed_slopes
+from warehouse.stats.trials.connectivity import linked_groups, shared_accessions
 
 MIN_YEARS, FEW_YEARS = 3, 5
 SLOPES = ("origin_year", "trial_year")

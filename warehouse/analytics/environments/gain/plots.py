@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from warehouse.report.plots import biplot, style
+from warehouse.analytics.shared.plots import biplot, style
 from warehouse.report.texts import Run, Tables
 
 

@@ -9,13 +9,13 @@ from typing import Annotated, Literal
 import numpy as np
 import polars as pl
 
-from warehouse.analytics import common
-from warehouse.analytics.interaction import table
-from warehouse.analytics.interaction.core import CoreOptions, choose_core
+from warehouse.analytics.shared import common
+from warehouse.analytics.shared.trials import environment_table
+from warehouse.analytics.shared.trials.complete_table import CoreOptions, choose_core
 from warehouse.errors import DataError, listing
 from warehouse.schema.analysis import Analysis, Result
-from warehouse.stats import two_way
-from warehouse.stats.two_way import Floats
+from warehouse.stats.trials import two_way
+from warehouse.stats.trials.two_way import Floats
 
 POWERS = {"symmetric": 0.5, "accession": 1.0, "environment": 0.0}
 POOR_FIT = 0.5
@@ -34,9 +34,9 @@ class Options(CoreOptions):
     ] = "auto"
 
 
-def compute(options: Options, trait: str, inputs: table.Inputs) -> Result:
+def compute(options: Options, trait: str, inputs: environment_table.Inputs) -> Result:
     notes: list[str] = []
-    chosen = _without_flat(table.chosen_cells(options, trait, inputs, notes), notes)
+    chosen = _without_flat(environment_table.chosen_cells(options, trait, inputs, notes), notes)
     core = choose_core(options, trait, chosen, notes)
     spread = np.nanstd(core.values, axis=0)
     if (is_flat := spread <= two_way.ROUNDING * np.abs(np.nanmean(core.values, axis=0))).any():
@@ -120,5 +120,9 @@ def _correlation(along: Floats, means: Floats) -> float:
 
 
 ANALYSIS = Analysis(
-    Options, table.gather, common.each_trait(compute), writes=("gge_scores", "gge_summary"), revision=1
+    Options,
+    environment_table.gather,
+    common.each_trait(compute),
+    writes=("gge_scores", "gge_summary"),
+    revision=1,
 )

@@ -9,10 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.spatial import ConvexHull
 
-from warehouse.report.plots import biplot, style
+from warehouse.analytics.environments.ammi.text import core_size
+from warehouse.analytics.environments.gge.text import centring, partition
+from warehouse.analytics.shared.plots import biplot, style
 from warehouse.report.texts import Run, Tables
-from warehouse.report.texts.ammi import core_size
-from warehouse.report.texts.gge import centring, partition
 
 
 def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:

@@ -2,10 +2,10 @@
 
 import polars as pl
 
+from warehouse.analytics.environments.ammi.text import CORE_COLUMNS, core_methods, core_size
+from warehouse.analytics.environments.stability.text import best_first
 from warehouse.errors import listing
 from warehouse.report.texts import MOST_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
-from warehouse.report.texts.ammi import CORE_COLUMNS, core_methods, core_size
-from warehouse.report.texts.stability import best_first
 
 YAN_2000 = "Yan W, Hunt LA, Sheng Q, Szlavnics Z (2000) Crop Science 40:597-605."
 YAN_2002 = "Yan W (2002) Agronomy Journal 94:990-996."

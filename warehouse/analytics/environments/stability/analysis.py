@@ -10,20 +10,20 @@ import numpy as np
 import polars as pl
 from scipy import special
 
-from warehouse.analytics import common
-from warehouse.analytics.interaction import table
+from warehouse.analytics.shared import common
+from warehouse.analytics.shared.trials import environment_table
 from warehouse.errors import DataError, count, listing
 from warehouse.schema.analysis import Analysis, Between, Result
-from warehouse.stats import joint_regression as regression
-from warehouse.stats.connectivity import linked_groups, shared_accessions
-from warehouse.stats.joint_regression import Cells, Floats
+from warehouse.stats.trials import joint_regression as regression
+from warehouse.stats.trials.connectivity import linked_groups, shared_accessions
+from warehouse.stats.trials.joint_regression import Cells, Floats
 
 LEAST_ACCESSIONS = 3  # in an environment, or its index would be little but their own values
 FEW_ENVIRONMENTS = 5
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(table.TableOptions):
+class Options(environment_table.TableOptions):
     min_environments: Annotated[int, "Fewest environments for an accession to get a slope.", Between(3)] = 3
     index: Annotated[
         Literal["auto", "joint", "additive"],
@@ -32,12 +32,16 @@ class Options(table.TableOptions):
     ] = "auto"
 
 
-def compute(options: Options, trait: str, inputs: table.Inputs) -> Result:
+def compute(options: Options, trait: str, inputs: environment_table.Inputs) -> Result:
     notes: list[str] = []
-    chosen = table.chosen_cells(options, trait, inputs, notes)
+    chosen = environment_table.chosen_cells(options, trait, inputs, notes)
     rows, left_out = _usable(options.min_environments, trait, chosen, notes)
-    rows = table.with_errors(rows, notes)
-    cells = Cells(table.codes(rows["accession"]), table.codes(rows["environment"]), rows["blue"].to_numpy())
+    rows = environment_table.with_errors(rows, notes)
+    cells = Cells(
+        environment_table.codes(rows["accession"]),
+        environment_table.codes(rows["environment"]),
+        rows["blue"].to_numpy(),
+    )
     additive = regression.additive_index(cells)
     if np.isnan(regression.fit_lines(cells, additive).slope).all():
         problem = f"The environments have the same mean of {trait}, so there is nothing to regress on."
@@ -80,8 +84,10 @@ def _usable(
             + ", or lower --min-environments" * (least > 3)
             + ".",
         )
-    environment = table.codes(rows["environment"])
-    groups = linked_groups(shared_accessions(environment, table.codes(rows["accession"])) > 0)[environment]
+    environment = environment_table.codes(rows["environment"])
+    groups = linked_groups(shared_accessions(environment, environment_table.codes(rows["accession"])) > 0)[
+        environment
+    ]
     is_linked = pl.Series(groups == np.bincount(groups).argmax())
     unlinked, rows = rows.filter(~is_linked), rows.filter(is_linked)
     if len(unlinked):
@@ -173,7 +179,7 @@ def _slopes(
 
 ANALYSIS = Analysis(
     Options,
-    table.gather,
+    environment_table.gather,
     common.each_trait(compute),
     writes=("stability_slopes", "stability_environments", "stability_summary"),
     revision=1,

@@ -6,9 +6,10 @@ from typing import Annotated, Any
 import numpy as np
 import polars as pl
 
-from warehouse.analytics import common
-from warehouse.analytics.assays.flanks import BASES, as_ordered, marker_name
-from warehouse.analytics.matching import (
+from warehouse.analytics.shared import common
+from warehouse.analytics.shared.genes.flanks import BASES, as_ordered, marker_name
+from warehouse.analytics.shared.genotypes.call_labels import spelt_calls
+from warehouse.analytics.shared.genotypes.matching import (
     REFUSALS,
     SAME_STRAND,
     Side,
@@ -16,15 +17,14 @@ from warehouse.analytics.matching import (
     match_variants,
     read_side,
 )
-from warehouse.analytics.spelt_calls import spelt_calls
-from warehouse.analytics.trait_units import in_trait_units
-from warehouse.analytics.traits import chosen_traits
-from warehouse.analytics.values import ValueOptions, read_values
+from warehouse.analytics.shared.trait_units import in_trait_units
+from warehouse.analytics.shared.traits import chosen_traits
+from warehouse.analytics.shared.values import ValueOptions, read_values
 from warehouse.errors import DataError, UsageError, count, listing
-from warehouse.genotypes import Genotypes
-from warehouse.resources import check_memory
+from warehouse.execution.resources import check_memory
+from warehouse.genetics.genotypes import Genotypes
 from warehouse.schema.analysis import Analysis, Read, Reader, Result
-from warehouse.stats.leave_one_out import Floats, leave_one_out
+from warehouse.stats.general.leave_one_out import Floats, leave_one_out
 
 MOST_MARKERS = 5000
 LEAST_ACCESSIONS = 10

@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 from matplotlib.figure import Figure
 
-from warehouse.report.plots import style
-from warehouse.report.plots.genome import short
+from warehouse.analytics.shared.plots import style
+from warehouse.analytics.shared.plots.genome import short
 from warehouse.report.texts import Run, Tables
 
 MOST_MARKERS, MOST_TRAITS, COLUMNS = 40, 10, 4

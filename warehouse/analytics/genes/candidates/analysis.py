@@ -5,17 +5,17 @@ from typing import Annotated, Literal
 
 import polars as pl
 
-from warehouse.analytics import common
-from warehouse.analytics.association.followed import FollowOptions, scanned_traits
-from warehouse.analytics.genes.candidate_expression import Matrix, by_tissue, read_matrix
-from warehouse.analytics.genes.candidate_intervals import GENE_SPAN, genes_around, inside
-from warehouse.analytics.genes.candidate_variants import judged_alleles, per_gene
-from warehouse.analytics.genes.reference import read_features, read_genome
-from warehouse.chromosomes import BIN
+from warehouse.analytics.genes.candidates.expression import Matrix, by_tissue, read_matrix
+from warehouse.analytics.genes.candidates.intervals import GENE_SPAN, genes_around, inside
+from warehouse.analytics.genes.candidates.tables import TABLES
+from warehouse.analytics.genes.candidates.variants import judged_alleles, per_gene
+from warehouse.analytics.shared import common
+from warehouse.analytics.shared.genes.reference import read_features, read_genome
+from warehouse.analytics.shared.scans.follow_up import FollowOptions, scanned_traits
 from warehouse.errors import DataError, UsageError, count, listing
-from warehouse.genotypes import Genotypes
+from warehouse.genetics.chromosomes import BIN
+from warehouse.genetics.genotypes import Genotypes
 from warehouse.schema.analysis import Analysis, Between, Read, Reader, Result
-from warehouse.schema.results.candidates import TABLES
 
 FUNCTIONS = ("symbol", "description", "best_hit", "pfam", "go")
 

@@ -7,9 +7,9 @@ import polars as pl
 
 from warehouse.errors import DataError, count, listing, suggestion
 from warehouse.schema.analysis import Read, Reader
-from warehouse.spelling import match_name
-from warehouse.stats.expression import Differences, Floats, group_differences
-from warehouse.stats.p_values import false_discovery_rates
+from warehouse.stats.general.p_values import false_discovery_rates
+from warehouse.stats.genes.expression import Differences, Floats, group_differences
+from warehouse.text.spelling import match_name
 
 MOST_CONTRASTS = 1_000_000  # genes × pairs of tissues
 UNTESTED = dict.fromkeys(("top_expression", "tissue_f", "tissue_p", "tissue_fdr"), pl.lit(None, pl.Float64))

@@ -6,12 +6,12 @@ import numpy as np
 import polars as pl
 from matplotlib.figure import Figure
 
-from warehouse.chromosomes import natural_key
-from warehouse.report.plots import style
-from warehouse.report.plots.gene_models import gene_models
-from warehouse.report.plots.genome import short
+from warehouse.analytics.genes.candidates.gene_plots import gene_models
+from warehouse.analytics.genes.candidates.text import nearest_first
+from warehouse.analytics.shared.plots import style
+from warehouse.analytics.shared.plots.genome import short
+from warehouse.genetics.chromosomes import natural_key
 from warehouse.report.texts import Run, Tables
-from warehouse.report.texts.candidates import nearest_first
 
 MOST_ROWS, MOST_PANELS, MOST_TISSUES = 50, 6, 40
 UNITS = {"counts": "scaled counts", "normalized": "normalized value", "log": "log expression"}

@@ -2,9 +2,9 @@
 
 import polars as pl
 
+from warehouse.analytics.trials.correlation.text import BENJAMINI
 from warehouse.errors import count, listing
 from warehouse.report.texts import Methods, Run, Tables, shown
-from warehouse.report.texts.correlation import BENJAMINI
 
 ANDERS = "Anders S, Huber W (2010) Genome Biology 11:R106."
 HOLM = "Holm S (1979) Scandinavian Journal of Statistics 6:65-70."

@@ -2,10 +2,10 @@
 
 import polars as pl
 
-from warehouse.analytics.genes.candidate_intervals import inside
-from warehouse.chromosomes import match_chromosomes
+from warehouse.analytics.genes.candidates.intervals import inside
 from warehouse.errors import count
-from warehouse.genotypes import Genotypes
+from warehouse.genetics.chromosomes import match_chromosomes
+from warehouse.genetics.genotypes import Genotypes
 
 SITE = ["chrom", "pos", "ref", "alt"]
 ALLELE = ["gene", *SITE]

@@ -8,16 +8,16 @@ from typing import Annotated, Any, NamedTuple
 
 import polars as pl
 
-from warehouse.analytics import common
-from warehouse.analytics.genes.consequences import Change, Model, change_of
-from warehouse.analytics.genes.orientation import oriented_alleles
-from warehouse.analytics.genes.reference import read_features, read_genome
-from warehouse.analytics.genes.transcripts import Transcript, transcripts_of
+from warehouse.analytics.genes.effects.consequences import Change, Model, change_of
+from warehouse.analytics.genes.effects.tables import IMPACTS, RANKS
+from warehouse.analytics.shared import common
+from warehouse.analytics.shared.genes.orientation import oriented_alleles
+from warehouse.analytics.shared.genes.reference import read_features, read_genome
+from warehouse.analytics.shared.genes.transcripts import Transcript, transcripts_of
 from warehouse.errors import DataError, count, listing
-from warehouse.genome import Genome
-from warehouse.genotypes import Genotypes
+from warehouse.genetics.genome import Genome
+from warehouse.genetics.genotypes import Genotypes
 from warehouse.schema.analysis import Analysis, Between, Read, Reader, Result
-from warehouse.schema.results.effects import IMPACTS, RANKS
 
 MOST_VARIANTS = 5_000_000
 LONG = 100  # bases; the few alleles that are longer are tried against every transcript

@@ -5,9 +5,9 @@ import itertools
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from warehouse.analytics.genes.bases import n_shared
-from warehouse.analytics.genes.transcripts import Transcript
-from warehouse.genome import Genome, reverse_complement, translate
+from warehouse.analytics.shared.genes.bases import n_shared
+from warehouse.analytics.shared.genes.transcripts import Transcript
+from warehouse.genetics.genome import Genome, reverse_complement, translate
 
 SITE, REGION_IN_INTRON, REGION_IN_EXON = 2, 8, 3  # bases from an intron's end
 SITES = {"splice_acceptor", "splice_donor"}

@@ -6,9 +6,9 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import NullLocator
 
-from warehouse.report.plots import style
+from warehouse.analytics.genes.effects.text import tally
+from warehouse.analytics.shared.plots import style
 from warehouse.report.texts import Run, Tables
-from warehouse.report.texts.effects import tally
 
 COLOURS = {"high": style.VERMILION, "moderate": style.ORANGE, "low": style.SKY, "modifier": style.GREY}
 

@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal
 import numpy as np
 import polars as pl
 
-from warehouse.analytics import common
-from warehouse.analytics.assays.flanks import (
+from warehouse.analytics.shared import common
+from warehouse.analytics.shared.genes.flanks import (
     LEAST_FLANK,
     Design,
     Site,
@@ -17,13 +17,13 @@ from warehouse.analytics.assays.flanks import (
     foreign_share,
     marker_name,
 )
-from warehouse.analytics.genes.orientation import is_on_either_strand, may_be_reversed
-from warehouse.analytics.genes.reference import read_genome
-from warehouse.analytics.linkage.places import named_variants
-from warehouse.analytics.scans.stored import Threshold, passing, spelt
+from warehouse.analytics.shared.genes.orientation import is_on_either_strand, may_be_reversed
+from warehouse.analytics.shared.genes.reference import read_genome
+from warehouse.analytics.shared.genotypes.regions import named_variants
+from warehouse.analytics.shared.scans.stored import Threshold, passing, spelt
 from warehouse.errors import DataError, UsageError, count, listing
-from warehouse.genome import Genome
-from warehouse.genotypes import Genotypes
+from warehouse.genetics.genome import Genome
+from warehouse.genetics.genotypes import Genotypes
 from warehouse.schema.analysis import Analysis, Between, Read, Reader, Result
 
 MOST_ASSAYS = 5000

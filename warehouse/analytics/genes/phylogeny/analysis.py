@@ -10,16 +10,17 @@ from typing import Annotated, Literal
 import numpy as np
 import polars as pl
 
-from warehouse.analytics import common
-from warehouse.analytics.diversity.tree_parts import node_rows
-from warehouse.analytics.groups import GroupOptions, read_groups
-from warehouse.analytics.proteins import leaves, likelihood
-from warehouse.analytics.proteins.aligning import align
-from warehouse.analytics.proteins.coding import check_reading_frame, coding_calls
-from warehouse.analytics.proteins.homologues import HomologueOptions, Proteins, read_proteins
+from warehouse.analytics.genes.phylogeny import leaves, likelihood
+from warehouse.analytics.shared import common
+from warehouse.analytics.shared.distances.trees import node_rows
+from warehouse.analytics.shared.groups import GroupOptions, read_groups
+from warehouse.analytics.shared.proteins.alignment import align
+from warehouse.analytics.shared.proteins.coding import check_reading_frame, coding_calls
+from warehouse.analytics.shared.proteins.homologues import HomologueOptions, Proteins, read_proteins
 from warehouse.errors import DataError, UsageError, count
 from warehouse.schema.analysis import Analysis, Between, Reader, Result
-from warehouse.stats import alignments, phylogenies
+from warehouse.stats.genes import alignments
+from warehouse.stats.trees import phylogenies
 
 Inputs = tuple[Proteins, pl.DataFrame | None]
 MOST_DISTINCT = 1000

@@ -3,13 +3,13 @@
 import numpy as np
 import polars as pl
 
-from warehouse.analytics.linkage.places import named_variants
-from warehouse.analytics.proteins.coding import CodingCalls, Gene
-from warehouse.analytics.proteins.haplotypes import accession_sequences, labels
-from warehouse.analytics.proteins.homologues import HomologueOptions, Query, find_homologues
-from warehouse.analytics.spelt_calls import spelt_calls
+from warehouse.analytics.shared.genotypes.call_labels import spelt_calls
+from warehouse.analytics.shared.genotypes.regions import named_variants
+from warehouse.analytics.shared.proteins.coding import CodingCalls, Gene
+from warehouse.analytics.shared.proteins.haplotypes import accession_sequences, labels
+from warehouse.analytics.shared.proteins.homologues import HomologueOptions, Query, find_homologues
 from warehouse.errors import count, listing
-from warehouse.genotypes import Genotypes
+from warehouse.genetics.genotypes import Genotypes
 
 
 def allele_leaves(

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
-from warehouse.analytics.proteins.programs import FASTTREE, IQTREE, Program, write_numbered
+from warehouse.analytics.shared.proteins.programs import FASTTREE, IQTREE, Program, write_numbered
 from warehouse.errors import DataError
-from warehouse.stats import phylogenies
-from warehouse.stats.phylogenies import Phylogeny
+from warehouse.stats.trees import phylogenies
+from warehouse.stats.trees.phylogenies import Phylogeny
 
 LEAST_SEQUENCES = 4
 LEAST_ULTRAFAST = 1000  # IQ-TREE takes no fewer

@@ -6,12 +6,12 @@ import numpy as np
 import polars as pl
 from matplotlib.figure import Figure
 
-from warehouse.report.plots import branches, style
-from warehouse.report.plots.anova import short_name
-from warehouse.report.plots.tree import phylogram, unrooted
+from warehouse.analytics.diversity.tree.plots import phylogram, unrooted
+from warehouse.analytics.genes.phylogeny.text import kind_of, replicates, subject, trees
+from warehouse.analytics.shared.plots import branches, style
+from warehouse.analytics.trials.anova.plots import short_name
 from warehouse.report.texts import Run, Tables
-from warehouse.report.texts.phylogeny import kind_of, replicates, subject, trees
-from warehouse.stats import tree_layout
+from warehouse.stats.trees import layout
 
 LEAST_SHOWN = 50  # percent
 MOST_LABELS, MOST_NUMBERED = 80, 20
@@ -29,10 +29,10 @@ def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
     yield "identity", _identity(run, tables)
 
 
-def _with_support(tree: branches.Tree, lengths: tree_layout.Floats, nodes: pl.DataFrame) -> Figure:
+def _with_support(tree: branches.Tree, lengths: layout.Floats, nodes: pl.DataFrame) -> Figure:
     figure = phylogram(tree, lengths)
-    axes, order = figure.axes[0], tree_layout.leaf_order(tree.parents)
-    x, y = tree_layout.depths(tree.parents, lengths).real, tree_layout.places(tree.parents, order)
+    axes, order = figure.axes[0], layout.leaf_order(tree.parents)
+    x, y = layout.depths(tree.parents, lengths).real, layout.places(tree.parents, order)
     n, label = len(order), "Changes per site from the middle of the tree, which is no root"
     axes.scatter(
         x[:n], y[:n], s=6 * tree.line_width, c=tree.colours[:n], linewidths=0, zorder=3, clip_on=False
@@ -51,7 +51,7 @@ def _identity(run: Run, tables: Tables) -> Figure:
     """Draw the distinct sequences in the order of the neighbour-joining tree."""
     nodes, pairs = trees(tables)[0], tables("sequence_identities")
     copies = dict(tables("alignments")["same_as"].value_counts().rows())
-    leaves = nodes["label"].gather(tree_layout.leaf_order(nodes["parent"].fill_null(0).to_numpy() - 1))
+    leaves = nodes["label"].gather(layout.leaf_order(nodes["parent"].fill_null(0).to_numpy() - 1))
     place = {label: at for at, label in enumerate(label for label in leaves if label in copies)}
     first, second = (pairs[column].replace_strict(place).to_numpy() for column in ("label_1", "label_2"))
     n, square = len(place), np.full((len(place), len(place)), 100.0)

@@ -4,9 +4,9 @@ import shlex
 
 import polars as pl
 
+from warehouse.analytics.diversity.tree.text import SAITOU
 from warehouse.errors import count
 from warehouse.report.texts import Methods, Run, Tables
-from warehouse.report.texts.tree import SAITOU
 
 WELL_SUPPORTED = {False: 70, True: 95}  # percent, by whether the bootstrap is ultrafast
 KATOH = "Katoh K, Standley DM (2013) Molecular Biology and Evolution 30:772-780."

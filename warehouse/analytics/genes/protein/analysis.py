@@ -7,11 +7,11 @@ SIFT's. Stability (ddg) and SIFT values are shown where they have been loaded.
 import numpy as np
 import polars as pl
 
-from warehouse.analytics import common
-from warehouse.analytics.proteins import mutations
-from warehouse.analytics.proteins.aligning import align
-from warehouse.analytics.proteins.coding import check_reading_frame, coding_calls
-from warehouse.analytics.proteins.homologues import (
+from warehouse.analytics.genes.protein import mutations
+from warehouse.analytics.shared import common
+from warehouse.analytics.shared.proteins.alignment import align
+from warehouse.analytics.shared.proteins.coding import check_reading_frame, coding_calls
+from warehouse.analytics.shared.proteins.homologues import (
     HomologueOptions,
     Proteins,
     Query,
@@ -20,8 +20,8 @@ from warehouse.analytics.proteins.homologues import (
 )
 from warehouse.errors import DataError, UsageError
 from warehouse.schema.analysis import Analysis, Read, Reader, Result
-from warehouse.stats import alignments, membrane
-from warehouse.stats.alignments import AMINO_ACIDS, Floats
+from warehouse.stats.genes import alignments, membrane
+from warehouse.stats.genes.alignments import AMINO_ACIDS, Floats
 
 Inputs = tuple[Proteins, pl.DataFrame]
 LEAST_HOMOLOGUES = 3  # with a residue in a column, for it to be scored

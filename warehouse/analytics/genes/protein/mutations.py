@@ -4,10 +4,10 @@ import re
 
 import polars as pl
 
-from warehouse.analytics.proteins.coding import CodingCalls
-from warehouse.analytics.proteins.spelling import spell
+from warehouse.analytics.shared.proteins.coding import CodingCalls
+from warehouse.analytics.shared.proteins.translation import spell
 from warehouse.errors import count, listing
-from warehouse.genotypes import MISSING
+from warehouse.genetics.genotypes import MISSING
 
 SUBSTITUTION = re.compile(r"([A-Z])(\d+)([A-Z])")
 COLUMNS = {"variant": pl.String, "protein_change": pl.String, "frequency": pl.Float64}

@@ -7,10 +7,10 @@ import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from warehouse.report.plots import style
+from warehouse.analytics.genes.protein.text import headline
+from warehouse.analytics.shared.plots import style
 from warehouse.report.texts import Run, Tables
-from warehouse.report.texts.protein import headline
-from warehouse.stats import membrane
+from warehouse.stats.genes import membrane
 
 MOST_NAMED = 55
 SCORES = {

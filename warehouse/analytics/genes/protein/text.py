@@ -1,9 +1,9 @@
 """Words about a protein's helices and mutations."""
 
+from warehouse.analytics.genes.phylogeny.text import alignment_methods
 from warehouse.errors import count
 from warehouse.report.texts import TOP_ROWS, Methods, Run, Tables, shown
-from warehouse.report.texts.phylogeny import alignment_methods
-from warehouse.stats import membrane
+from warehouse.stats.genes import membrane
 
 ZHAO = "Zhao G, London E (2006) Protein Science 15:1987-2001."
 HENIKOFF = "Henikoff S, Henikoff JG (1994) Journal of Molecular Biology 243:574-578."

@@ -9,18 +9,18 @@ from typing import Annotated
 
 import polars as pl
 
-from warehouse.analytics import common
-from warehouse.analytics.proteins.coding import (
+from warehouse.analytics.shared import common
+from warehouse.analytics.shared.proteins.coding import (
     Gene,
     GeneOptions,
     check_reading_frame,
     coding_calls,
     read_gene,
 )
-from warehouse.analytics.proteins.haplotypes import KNOWN, accession_sequences
-from warehouse.analytics.trait_units import in_trait_units
-from warehouse.analytics.traits import chosen_traits
-from warehouse.analytics.values import ValueOptions, Values, read_values
+from warehouse.analytics.shared.proteins.haplotypes import KNOWN, accession_sequences
+from warehouse.analytics.shared.trait_units import in_trait_units
+from warehouse.analytics.shared.traits import chosen_traits
+from warehouse.analytics.shared.values import ValueOptions, Values, read_values
 from warehouse.errors import DataError, UsageError
 from warehouse.schema.analysis import Analysis, Reader, Result
 

@@ -7,8 +7,8 @@ import polars as pl
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from warehouse.report.plots import style
-from warehouse.report.plots.anova import short_name
+from warehouse.analytics.shared.plots import style
+from warehouse.analytics.trials.anova.plots import short_name
 from warehouse.report.texts import Run, Tables
 
 MOST_GROUPS, MOST_TRAITS = 25, 10

@@ -8,17 +8,17 @@ from typing import Annotated
 import numpy as np
 import polars as pl
 
-from warehouse.analytics import common
-from warehouse.analytics.curation.shared import blocks_of, histogram
-from warehouse.analytics.diversity.calls import chosen_genotypes
-from warehouse.analytics.diversity.matrices import check_size
-from warehouse.analytics.diversity.metrics import panel_distances
-from warehouse.analytics.panel import CallOptions, Panel, build_panel, read_genotypes
+from warehouse.analytics.shared import common
+from warehouse.analytics.shared.distances.matrices import check_size
+from warehouse.analytics.shared.distances.metrics import panel_distances
+from warehouse.analytics.shared.genotypes.curation import blocks_of, histogram
+from warehouse.analytics.shared.genotypes.dosages import chosen_genotypes
+from warehouse.analytics.shared.genotypes.panel import CallOptions, Panel, build_panel, read_genotypes
 from warehouse.errors import DataError, count, listing
-from warehouse.genotypes import Genotypes
+from warehouse.genetics.genotypes import Genotypes
 from warehouse.schema.analysis import Analysis, Between, NamesOrFile, Read, Reader, Result
-from warehouse.stats.distances import Square
-from warehouse.stats.duplicates import ROUNDING, find_gap, identical_groups
+from warehouse.stats.population.distances import Square
+from warehouse.stats.population.duplicates import ROUNDING, find_gap, identical_groups
 
 BIN = 0.005
 FEW_SNPS, FEW_CHROMOSOMES = 300, 4

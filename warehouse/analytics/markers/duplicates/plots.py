@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter
 
-from warehouse.report.plots import style
+from warehouse.analytics.shared.plots import style
 from warehouse.report.texts import Run, Tables
 
 

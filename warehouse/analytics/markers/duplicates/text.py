@@ -2,9 +2,9 @@
 
 import polars as pl
 
+from warehouse.analytics.diversity.distance.text import marker_methods
 from warehouse.errors import count, listing
 from warehouse.report.texts import TOP_ROWS, Methods, Run, Tables, shown
-from warehouse.report.texts.distance import marker_methods
 
 COLUMNS = ("group", "size", "representative", "farthest", "others")
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 import polars as pl
 
-from warehouse.analytics.imputation.target import Filled, Singles, Target
-from warehouse.genotypes import MISSING
+from warehouse.analytics.markers.impute.target import Filled, Singles, Target
+from warehouse.genetics.genotypes import MISSING
 
 MAF_BREAKS = (0.01, 0.05, 0.1, 0.2, 0.3, 0.4)
 MAF_CLASSES = [f"{low:g}-{high:g}" for low, high in zip((0, *MAF_BREAKS), (*MAF_BREAKS, 0.5), strict=True)]

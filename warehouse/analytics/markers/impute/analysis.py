@@ -9,18 +9,18 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from warehouse.analytics import common
-from warehouse.analytics.imputation import accuracy
-from warehouse.analytics.imputation.beagle import Beagle
-from warehouse.analytics.imputation.beagle_files import find_beagle
-from warehouse.analytics.imputation.options import Options
-from warehouse.analytics.imputation.reference import read_reference
-from warehouse.analytics.imputation.target import Filled, Target, choose_target
-from warehouse.analytics.imputation.windows import by_windows
-from warehouse.chromosomes import UNPLACED
+from warehouse.analytics.markers.impute import accuracy
+from warehouse.analytics.markers.impute.beagle import Beagle
+from warehouse.analytics.markers.impute.beagle_files import find_beagle
+from warehouse.analytics.markers.impute.options import Options
+from warehouse.analytics.markers.impute.reference import read_reference
+from warehouse.analytics.markers.impute.target import Filled, Target, choose_target
+from warehouse.analytics.markers.impute.windows import by_windows
+from warehouse.analytics.shared import common
 from warehouse.errors import DataError, count, listing
-from warehouse.genotypes import MISSING
-from warehouse.listener import tracked
+from warehouse.execution.progress import tracked
+from warehouse.genetics.chromosomes import UNPLACED
+from warehouse.genetics.genotypes import MISSING
 from warehouse.schema.analysis import Analysis, NewCalls, NewDataset, RawCalls, Read, Reader, Result
 
 POOR_R2 = 0.5

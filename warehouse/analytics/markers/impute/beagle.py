@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from warehouse.analytics.imputation import beagle_files
-from warehouse.analytics.imputation.beagle_files import Program, Record
-from warehouse.analytics.imputation.reference import Reference
-from warehouse.analytics.imputation.target import Filled, Target
+from warehouse.analytics.markers.impute import beagle_files
+from warehouse.analytics.markers.impute.beagle_files import Program, Record
+from warehouse.analytics.markers.impute.reference import Reference
+from warehouse.analytics.markers.impute.target import Filled, Target
 from warehouse.errors import DataError
-from warehouse.genotypes import MISSING, Integers
+from warehouse.genetics.genotypes import MISSING, Integers
 from warehouse.schema.analysis import NewCalls
 
 

@@ -12,10 +12,10 @@ from typing import IO, NamedTuple, cast
 
 import numpy as np
 
-from warehouse.analytics.imputation.target import Singles
+from warehouse.analytics.markers.impute.target import Singles
 from warehouse.errors import DataError
-from warehouse.genotypes import Bytes
-from warehouse.parallel import cores
+from warehouse.execution.parallel import cores
+from warehouse.genetics.genotypes import Bytes
 
 JAR = "BEAGLE_JAR"
 TARGET, OUTPUT = "target.vcf.gz", "imputed"

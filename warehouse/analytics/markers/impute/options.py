@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
-from warehouse.analytics.common import ResultOptions
+from warehouse.analytics.shared.common import ResultOptions
 from warehouse.errors import UsageError
 from warehouse.schema.analysis import Between
 from warehouse.schema.file_options import InputFile

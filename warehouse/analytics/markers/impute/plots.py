@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import polars as pl
 from matplotlib.figure import Figure
 
-from warehouse.report.plots import style
+from warehouse.analytics.shared.plots import style
 from warehouse.report.texts import Run, Tables
 
 KINDS = {"calls": ("Single calls", style.BLUE), "variants": ("Whole variants", style.VERMILION)}

@@ -12,10 +12,10 @@ from typing import IO
 import numpy as np
 import polars as pl
 
-from warehouse.analytics.imputation import beagle_files
-from warehouse.analytics.imputation.target import Target
-from warehouse.chromosomes import UNPLACED, match_chromosomes
+from warehouse.analytics.markers.impute import beagle_files
+from warehouse.analytics.markers.impute.target import Target
 from warehouse.errors import DataError, count, listing
+from warehouse.genetics.chromosomes import UNPLACED, match_chromosomes
 
 PHASED = re.compile(rb"[01]\|[01](?:\t[01]\|[01])*")
 OTHER_FIELDS = re.compile(rb":[^\t]*")

@@ -7,12 +7,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from warehouse.analytics.common import chosen_accessions
-from warehouse.analytics.imputation.options import Options
-from warehouse.analytics.panel import BLOCK_CELLS
-from warehouse.chromosomes import UNPLACED, chromosome_groups, match_chromosomes, natural_key
+from warehouse.analytics.markers.impute.options import Options
+from warehouse.analytics.shared.common import chosen_accessions
+from warehouse.analytics.shared.genotypes.panel import BLOCK_CELLS
 from warehouse.errors import DataError, count, suggestion
-from warehouse.genotypes import MISSING, Bytes, Genotypes, Integers
+from warehouse.genetics.chromosomes import UNPLACED, chromosome_groups, match_chromosomes, natural_key
+from warehouse.genetics.genotypes import MISSING, Bytes, Genotypes, Integers
 
 Singles = NDArray[np.float32]
 

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from warehouse.analytics.imputation.target import Filled, Target
-from warehouse.chromosomes import UNPLACED
-from warehouse.genotypes import MISSING, Bytes, Integers
-from warehouse.listener import tracked
-from warehouse.parallel import cores, ordered_map
-from warehouse.resources import check_memory, spare
+from warehouse.analytics.markers.impute.target import Filled, Target
+from warehouse.execution.parallel import cores, ordered_map
+from warehouse.execution.progress import tracked
+from warehouse.execution.resources import check_memory, spare
+from warehouse.genetics.chromosomes import UNPLACED
+from warehouse.genetics.genotypes import MISSING, Bytes, Integers
 
 WINDOW = 1500  # variants
 FLANK = 150
@@ -19,7 +19,7 @@ ANCHORS = 1000  # variants from all over the genome, among which an unplaced one
 def by_windows(target: Target, groups: dict[str, Integers]) -> Iterator[Filled]:
     from threadpoolctl import threadpool_limits
 
-    from warehouse.stats.neighbours import impute
+    from warehouse.stats.ld.knn_imputation import impute
 
     def fill(window: tuple[Integers, Integers, Bytes, bool]) -> Filled:
         rows, around, calls, is_ordered = window

@@ -10,23 +10,23 @@ import numpy as np
 import polars as pl
 from threadpoolctl import threadpool_limits
 
-from warehouse.analytics import common
-from warehouse.analytics.linkage.curves import DecayOptions, decay_of
-from warehouse.analytics.linkage.heat import heat_maps, shown_snps
-from warehouse.analytics.linkage.maps import MapOptions, read_map, recombination
-from warehouse.analytics.linkage.places import Region, named_variants, parse_region, placed
-from warehouse.analytics.linkage.rows import table_of
-from warehouse.analytics.panel import CallOptions, build_panel, read_genotypes
-from warehouse.chromosomes import UNPLACED
+from warehouse.analytics.markers.ld.decay import DecayOptions, decay_of
+from warehouse.analytics.markers.ld.heat_maps import heat_maps, shown_snps
+from warehouse.analytics.markers.ld.tables import TABLES, LdDecay
+from warehouse.analytics.shared import common
+from warehouse.analytics.shared.genotypes.genetic_maps import MapOptions, read_map, recombination
+from warehouse.analytics.shared.genotypes.panel import CallOptions, build_panel, read_genotypes
+from warehouse.analytics.shared.genotypes.regions import Region, named_variants, parse_region, placed
+from warehouse.analytics.shared.rows import table_of
 from warehouse.errors import DataError, UsageError, count
-from warehouse.genotypes import Genotypes, Integers
-from warehouse.listener import tracked
-from warehouse.parallel import cores, ordered_map
-from warehouse.resources import check_memory
+from warehouse.execution.parallel import cores, ordered_map
+from warehouse.execution.progress import tracked
+from warehouse.execution.resources import check_memory
+from warehouse.genetics.chromosomes import UNPLACED
+from warehouse.genetics.genotypes import Genotypes, Integers
 from warehouse.schema.analysis import Analysis, Between, Reader, Result
-from warehouse.schema.results.ld import TABLES, LdDecay
-from warehouse.stats import decay, ld, ld_window
-from warehouse.stats.ld_window import Pairs, Piece, Rules, Tally
+from warehouse.stats.ld import decay, r2, windows
+from warehouse.stats.ld.windows import Pairs, Piece, Rules, Tally
 
 LEAST_ACCESSIONS, FEW_ACCESSIONS = 4, 30
 MANY_PRODUCTS, MOST_PRODUCTS = 10**10, 10**14  # pairs × accessions
@@ -98,7 +98,7 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
     sample = genotypes.calls(snps["variant_id"].to_numpy()[:1])
     jobs: list[Callable[[], Any]] = [
         partial(heat_maps, genotypes, shown),
-        partial(ld_window.warm_up, sample, rules),
+        partial(windows.warm_up, sample, rules),
     ]
     with threadpool_limits(1):
         regions, _ready = ordered_map(lambda job: job(), jobs, cores())
@@ -119,7 +119,7 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
 def _plan(options: Options, snps: pl.DataFrame, n: int) -> tuple[Integers, Rules]:
     """Return the end of each SNP's window, and the rules for pairs in `n` accessions."""
     positions, window = snps["pos"].to_numpy(), round(1000 * options.window_kb)
-    ends = ld_window.window_ends(snps["chrom"].rle_id().to_numpy().astype(np.int64), positions, window)
+    ends = windows.window_ends(snps["chrom"].rle_id().to_numpy().astype(np.int64), positions, window)
     total = int((ends - np.arange(len(ends)) - 1).sum())
     if total * n > MOST_PRODUCTS:
         problem = f"{total:,} pairs in {n:,} accessions are past the limit of {MOST_PRODUCTS:.0e} products."
@@ -139,17 +139,17 @@ def _all_pairs(
     genotypes: Genotypes, snps: pl.DataFrame, ends: Integers, rules: Rules
 ) -> tuple[dict[str, Tally], Pairs]:
     """Return the totals of each group of `snps`, and the pairs to store."""
-    size = max(ld_window.STRIP, min(MOST_PIECE_SNPS, PIECE_CELLS // len(genotypes.samples)))
+    size = max(windows.STRIP, min(MOST_PIECE_SNPS, PIECE_CELLS // len(genotypes.samples)))
     spans = snps.with_row_index().group_by("group", maintain_order=True).agg(pl.min("index"), pl.len()).rows()
-    work = [(g, own) for g, start, m in spans for own in ld_window.pieces(start, start + m, ends, size)]
+    work = [(g, own) for g, start, m in spans for own in windows.pieces(start, start + m, ends, size)]
     tallies: dict[str, Tally] = {}
     kept: list[Pairs] = []
     done = ordered_map(partial(_tally, genotypes, snps, ends, rules), [piece for _, piece in work], cores())
     for (group, _), (own, pairs) in zip(tracked(work, "Computing LD"), done, strict=True):
         tallies[group] = tallies[group].plus(own) if group in tallies else own
-        ld_window.add(kept, pairs, rules.most_pairs)
+        windows.add(kept, pairs, rules.most_pairs)
         _check_room(min(sum(own.n_eligible for own in tallies.values()), rules.most_pairs))
-    return tallies, ld_window.joined(kept, rules.most_pairs)
+    return tallies, windows.joined(kept, rules.most_pairs)
 
 
 def _check_room(n_pairs: int) -> None:
@@ -163,7 +163,7 @@ def _tally(
     ids = snps["variant_id"].to_numpy()
     b = genotypes.calls(ids[columns])
     a = b if rows.start == columns.start else genotypes.calls(ids[rows])
-    return ld_window.tally(piece, a, b, snps["pos"].to_numpy(), ends, rules)
+    return windows.tally(piece, a, b, snps["pos"].to_numpy(), ends, rules)
 
 
 def _pair_rows(snps: pl.DataFrame, pairs: Pairs) -> pl.DataFrame:
@@ -175,7 +175,7 @@ def _pair_rows(snps: pl.DataFrame, pairs: Pairs) -> pl.DataFrame:
         "r2": pairs.r2,
         "chrom": snps["chrom"].gather(pairs.first),
         "n_called": pairs.n.astype(np.int64),
-        "p_value": ld.p_values(pairs.r2, pairs.n),
+        "p_value": r2.p_values(pairs.r2, pairs.n),
     }
     return pl.DataFrame(columns)
 

@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from warehouse.schema.analysis import Between
-from warehouse.stats import decay
-from warehouse.stats.decay import Binned
+from warehouse.stats.ld import decay
+from warehouse.stats.ld.decay import Binned
 
 MIN_PAIRS = 20
 CLASSES = 60  # of distance; narrower at first, where the curves are steep

@@ -3,12 +3,12 @@
 import numpy as np
 import polars as pl
 
-from warehouse.analytics.linkage.places import Region, around, called, placed
-from warehouse.chromosomes import UNPLACED
+from warehouse.analytics.markers.ld.tables import CHOSEN
+from warehouse.analytics.shared.genotypes.regions import Region, around, called, placed
 from warehouse.errors import DataError, count, listing
-from warehouse.genotypes import Genotypes
-from warehouse.schema.results.ld import CHOSEN
-from warehouse.stats import ld
+from warehouse.genetics.chromosomes import UNPLACED
+from warehouse.genetics.genotypes import Genotypes
+from warehouse.stats.ld import r2 as ld
 
 OVERVIEW_SNPS, MOST_OVERVIEWS = 60, 30  # of the chromosomes' heat maps, drawn where none is asked for
 

@@ -10,11 +10,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 
-from warehouse.chromosomes import natural_key
-from warehouse.report.plots import style
+from warehouse.analytics.markers.ld.tables import CHOSEN
+from warehouse.analytics.markers.ld.text import CURVES, distance_columns, in_order, length, overall
+from warehouse.analytics.shared.plots import style
+from warehouse.genetics.chromosomes import natural_key
 from warehouse.report.texts import Run, Tables
-from warehouse.report.texts.ld import CURVES, distance_columns, in_order, length, overall
-from warehouse.schema.results.ld import CHOSEN
 
 MOST_DOTS, MOST_PANELS, MOST_NAMED = 20_000, 30, 30
 COLOURS = {"observed": "black", "hill-weir": style.VERMILION, "loess": style.BLUE}

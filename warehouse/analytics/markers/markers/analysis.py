@@ -5,12 +5,12 @@ from itertools import permutations
 import numpy as np
 import polars as pl
 
-from warehouse.analytics import common
-from warehouse.analytics.diversity import populations as shared
-from warehouse.analytics.diversity.populations import SNP_COLUMNS, PopulationOptions, Populations
-from warehouse.chromosomes import UNPLACED
+from warehouse.analytics.shared import common
+from warehouse.analytics.shared.genotypes import populations as shared
+from warehouse.analytics.shared.genotypes.populations import SNP_COLUMNS, PopulationOptions, Populations
+from warehouse.genetics.chromosomes import UNPLACED
 from warehouse.schema.analysis import Analysis, Reader, Result
-from warehouse.stats.alleles import hwe_tests, marker_statistics
+from warehouse.stats.population.alleles import hwe_tests, marker_statistics
 
 SUBSTITUTIONS = [f"{ref}>{alt}" for ref, alt in permutations("ACGT", 2)]
 TRANSITIONS = ["A>G", "C>T", "G>A", "T>C"]

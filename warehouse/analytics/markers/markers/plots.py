@@ -9,10 +9,10 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from warehouse.report.plots import style
-from warehouse.report.plots.genome import short
+from warehouse.analytics.markers.markers.text import ordered
+from warehouse.analytics.shared.plots import style
+from warehouse.analytics.shared.plots.genome import short
 from warehouse.report.texts import Run, Tables
-from warehouse.report.texts.markers import ordered
 
 BIN_SIZES = [digit * 10**power for power in range(2, 9) for digit in (1, 2, 5)]
 MOST_BINS = 150  # along the longest chromosome

@@ -8,19 +8,19 @@ from typing import Annotated
 import numpy as np
 import polars as pl
 
-from warehouse.analytics import common
-from warehouse.analytics.curation.shared import blocks_of, histogram
-from warehouse.analytics.curation.verdicts import Judge, inbred_lines
-from warehouse.analytics.diversity.calls import PRESENT
-from warehouse.analytics.panel import CallOptions, Panel, build_panel, read_genotypes
+from warehouse.analytics.markers.parentage.tables import Parentage
+from warehouse.analytics.markers.parentage.verdicts import Judge, inbred_lines
+from warehouse.analytics.shared import common
+from warehouse.analytics.shared.genotypes.curation import blocks_of, histogram
+from warehouse.analytics.shared.genotypes.dosages import PRESENT
+from warehouse.analytics.shared.genotypes.panel import CallOptions, Panel, build_panel, read_genotypes
 from warehouse.errors import DataError, count, listing
-from warehouse.genotypes import MISSING, Bytes, Genotypes, Integers
-from warehouse.resources import check_memory
+from warehouse.execution.resources import check_memory
+from warehouse.genetics.genotypes import MISSING, Bytes, Genotypes, Integers
 from warehouse.schema.analysis import Analysis, Between, Read, Reader, Result
 from warehouse.schema.columns import columns_of
-from warehouse.schema.results.parentage import Parentage
-from warehouse.stats.gls import Floats
-from warehouse.stats.mendel import Zygosities, zygosities
+from warehouse.stats.mixed.gls import Floats
+from warehouse.stats.population.mendel import Zygosities, zygosities
 
 ROLES = ("female", "male")
 MOST_ACCESSIONS = 20_000

@@ -6,7 +6,7 @@ import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from warehouse.report.plots import style
+from warehouse.analytics.shared.plots import style
 from warehouse.report.texts import Run, Tables
 
 COLOURS = {

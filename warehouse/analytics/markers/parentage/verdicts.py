@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import bdtrc
 
-from warehouse.genotypes import Integers
-from warehouse.stats.mendel import Errors, Zygosities
+from warehouse.genetics.genotypes import Integers
+from warehouse.stats.population.mendel import Errors, Zygosities
 
 TRIO_FACTOR = 3  # a wrong call shows about this much more often in a trio than in a pair
 REJECTING_FACTOR, REJECTING_P = 2, 0.001

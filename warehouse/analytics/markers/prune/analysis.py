@@ -6,14 +6,14 @@ from typing import Annotated
 import numpy as np
 import polars as pl
 
-from warehouse.analytics import common
-from warehouse.analytics.diversity.calls import block_size
-from warehouse.analytics.panel import FilterOptions, build_panel
-from warehouse.chromosomes import BIN
+from warehouse.analytics.shared import common
+from warehouse.analytics.shared.genotypes.dosages import block_size
+from warehouse.analytics.shared.genotypes.panel import FilterOptions, build_panel
 from warehouse.errors import DataError, UsageError, count
-from warehouse.genotypes import Genotypes
+from warehouse.genetics.chromosomes import BIN
+from warehouse.genetics.genotypes import Genotypes
 from warehouse.schema.analysis import Analysis, Between, Read, Reader, Result
-from warehouse.stats.pruning import prune
+from warehouse.stats.ld.pruning import prune
 
 LEAST_ACCESSIONS = 3  # any two are perfectly correlated
 FEW_ACCESSIONS = 20

@@ -9,21 +9,27 @@ from typing import Annotated
 import numpy as np
 import polars as pl
 
-from warehouse.analytics import common
-from warehouse.analytics.panel import Panel, PanelOptions, build_panel, genotyped, read_genotypes
-from warehouse.analytics.prediction import validation
-from warehouse.analytics.prediction.phenotypes import Phenotypes, read_phenotypes
-from warehouse.analytics.prediction.training import Kinship, check_trainable, train
-from warehouse.analytics.values import ValueOptions
-from warehouse.chromosomes import UNPLACED
+from warehouse.analytics.selection.predict import validation
+from warehouse.analytics.selection.predict.phenotypes import Phenotypes, read_phenotypes
+from warehouse.analytics.selection.predict.training import Kinship, check_trainable, train
+from warehouse.analytics.shared import common
+from warehouse.analytics.shared.genotypes.panel import (
+    Panel,
+    PanelOptions,
+    build_panel,
+    genotyped,
+    read_genotypes,
+)
+from warehouse.analytics.shared.values import ValueOptions
 from warehouse.errors import DataError, UsageError, count
-from warehouse.genotypes import Genotypes
-from warehouse.resources import TooLargeError, check_memory, spare
+from warehouse.execution.resources import TooLargeError, check_memory, spare
+from warehouse.genetics.chromosomes import UNPLACED
+from warehouse.genetics.genotypes import Genotypes
 from warehouse.schema.analysis import Analysis, Between, Outcomes, Reader, Result
-from warehouse.stats.gls import Floats
-from warehouse.stats.marker_space import is_smaller
-from warehouse.stats.null_model import MANY_TRAITS
-from warehouse.stats.vanraden import marker_columns, marker_effects, relationships
+from warehouse.stats.linalg.marker_space import is_smaller
+from warehouse.stats.mixed.gls import Floats
+from warehouse.stats.mixed.null_model import MANY_TRAITS
+from warehouse.stats.population.vanraden import marker_columns, marker_effects, relationships
 
 MAX_RECORDED = 10_000
 MAX_KINSHIP_CELLS = 4e8

@@ -7,16 +7,22 @@ from typing import Any
 
 import polars as pl
 
-from warehouse.analytics.prediction.training import group_codes
-from warehouse.analytics.trials import blup
-from warehouse.analytics.trials.formula import parse_formula
-from warehouse.analytics.trials.plots import VALUE, Inputs, read_plots, usable_plots, varying_treatments
-from warehouse.analytics.values import LEAST_REPEATS, ValueOptions, read_values
+from warehouse.analytics.selection.predict.training import group_codes
+from warehouse.analytics.shared.trials.formula import parse_formula
+from warehouse.analytics.shared.trials.plot_data import (
+    VALUE,
+    Inputs,
+    read_plots,
+    usable_plots,
+    varying_treatments,
+)
+from warehouse.analytics.shared.values import LEAST_REPEATS, ValueOptions, read_values
+from warehouse.analytics.trials.blup import analysis as blup
 from warehouse.errors import DataError
 from warehouse.schema.analysis import Read, Reader
-from warehouse.stats.gblup import indicators, variance_beyond_errors
-from warehouse.stats.gls import Floats
-from warehouse.stats.vanraden import Rows
+from warehouse.stats.mixed.gblup import indicators, variance_beyond_errors
+from warehouse.stats.mixed.gls import Floats
+from warehouse.stats.population.vanraden import Rows
 
 FROM_BLUPS = ("deregressed", "blup")
 
@@ -54,7 +60,7 @@ class Phenotypes:
         """Stored BLUEs hold the trial's plots, so here they are fitted again, by the default model."""
         is_kept, views = pl.col("trial") != trial, self.views
         if "blues" in views:
-            from warehouse.analytics.trials.blue_model import estimate
+            from warehouse.analytics.shared.trials.blue_model import estimate
 
             assert self.plots
             others = dataclasses.replace(self.plots, plots=self.plots.plots.filter(is_kept))

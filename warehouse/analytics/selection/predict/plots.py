@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from matplotlib.figure import Figure
 
-from warehouse.report.plots import style
+from warehouse.analytics.shared.plots import style
 from warehouse.report.texts import Run, Tables
 
 MOST_FOLDS = 60

@@ -6,14 +6,15 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from warehouse.analytics.common import check_varies
+from warehouse.analytics.shared.common import check_varies
 from warehouse.errors import DataError
-from warehouse.stats import gblup, marker_gblup, marker_space
-from warehouse.stats.gblup import Gblup, Records, Spectrum
-from warehouse.stats.gls import Floats
-from warehouse.stats.marker_gblup import MarkerGblup, Reduced
-from warehouse.stats.triangular import Matrix
-from warehouse.stats.vanraden import Relationships, Rows
+from warehouse.stats.linalg import marker_space
+from warehouse.stats.linalg.triangular import Matrix
+from warehouse.stats.mixed import gblup, marker_gblup
+from warehouse.stats.mixed.gblup import Gblup, Records, Spectrum
+from warehouse.stats.mixed.gls import Floats
+from warehouse.stats.mixed.marker_gblup import MarkerGblup, Reduced
+from warehouse.stats.population.vanraden import Relationships, Rows
 
 MIN_TRAINING = 10
 

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from warehouse.analytics.prediction.phenotypes import Phenotypes
-from warehouse.analytics.prediction.training import Kinship, Trained, train, within_groups
+from warehouse.analytics.selection.predict.phenotypes import Phenotypes
+from warehouse.analytics.selection.predict.training import Kinship, Trained, train, within_groups
 from warehouse.errors import DataError, count
-from warehouse.listener import tracked
-from warehouse.parallel import spread
-from warehouse.stats.gblup import correlation
+from warehouse.execution.parallel import spread
+from warehouse.execution.progress import tracked
+from warehouse.stats.mixed.gblup import correlation
 
 MIN_TESTED = 5
 MIN_HERITABILITY = 0.2  # below it, dividing by its root mostly magnifies noise

@@ -6,13 +6,13 @@ from typing import Annotated
 import numpy as np
 import polars as pl
 
-from warehouse.analytics import common
-from warehouse.analytics.prediction.index import IndexOptions, Trait, comparable, ranked, read_traits
-from warehouse.analytics.prediction.relatedness import read_parents, relatedness_of
+from warehouse.analytics.selection.select.index import IndexOptions, Trait, comparable, ranked, read_traits
+from warehouse.analytics.selection.select.relatedness import read_parents, relatedness_of
+from warehouse.analytics.shared import common
 from warehouse.errors import DataError
-from warehouse.genotypes import Genotypes
+from warehouse.genetics.genotypes import Genotypes
 from warehouse.schema.analysis import Analysis, Between, Read, Reader, Result
-from warehouse.stats.mating import best_crosses
+from warehouse.stats.population.mating import best_crosses
 
 MAX_PARENTS = 1000
 

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import polars as pl
 
-from warehouse.analytics.traits import chosen_traits
+from warehouse.analytics.shared.traits import chosen_traits
 from warehouse.errors import DataError, UsageError, count, listing
 from warehouse.schema.analysis import Between, Read, Reader
 

@@ -6,15 +6,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from warehouse.analytics.panel import PanelOptions, build_panel
+from warehouse.analytics.shared.genotypes.panel import PanelOptions, build_panel
 from warehouse.errors import DataError, count
-from warehouse.genotypes import Genotypes
-from warehouse.listener import tracked
+from warehouse.execution.progress import tracked
+from warehouse.genetics.genotypes import Genotypes
 from warehouse.schema.analysis import Read, Reader
-from warehouse.stats.gls import Floats
-from warehouse.stats.kinship import centre
-from warehouse.stats.pedigree import additive_relationships
-from warehouse.stats.robust_relationship import robust_relationships, robust_sums
+from warehouse.stats.mixed.gls import Floats
+from warehouse.stats.population.kinship import centre
+from warehouse.stats.population.pedigree import additive_relationships
+from warehouse.stats.population.robust_relationship import robust_relationships, robust_sums
 
 MIN_SNPS = 50  # to overrule a pedigree. With fewer, the standard error is over half of a half sib's 0.25.
 FEW_SNPS = 200

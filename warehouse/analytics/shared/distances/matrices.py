@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 
 from warehouse.errors import DataError, UsageError, count, listing
-from warehouse.resources import check_memory
+from warehouse.execution.resources import check_memory
 from warehouse.schema.analysis import Read, Reader
-from warehouse.stats.distances import Square
+from warehouse.stats.population.distances import Square
 
 MOST_ACCESSIONS = 10_000
 

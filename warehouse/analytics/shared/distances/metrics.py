@@ -8,23 +8,29 @@ from typing import Annotated
 import numpy as np
 import polars as pl
 
-from warehouse.analytics import common
-from warehouse.analytics.diversity.calls import frequency_blocks
-from warehouse.analytics.diversity.matrices import Distances, check_size
-from warehouse.analytics.diversity.trait_table import (
+from warehouse.analytics.shared import common
+from warehouse.analytics.shared.distances.matrices import Distances, check_size
+from warehouse.analytics.shared.distances.trait_table import (
     TraitTable,
     TraitTableOptions,
     describe_table,
     read_trait_table,
 )
-from warehouse.analytics.geography.places import read_origins
-from warehouse.analytics.panel import CallOptions, Panel, build_panel, read_genotypes
+from warehouse.analytics.shared.genotypes.dosages import frequency_blocks
+from warehouse.analytics.shared.genotypes.panel import CallOptions, Panel, build_panel, read_genotypes
+from warehouse.analytics.shared.locations import read_origins
 from warehouse.errors import DataError, UsageError, count, listing
-from warehouse.genotypes import Genotypes
+from warehouse.genetics.genotypes import Genotypes
 from warehouse.schema.analysis import Between, Read, Reader
-from warehouse.stats import trait_distances
-from warehouse.stats.distances import MARKER_METRICS, PolyploidError, Square, diploid_ibs, marker_distances
-from warehouse.stats.surface import great_circle
+from warehouse.stats.general.smoothing import great_circle
+from warehouse.stats.population import trait_distances
+from warehouse.stats.population.distances import (
+    MARKER_METRICS,
+    PolyploidError,
+    Square,
+    diploid_ibs,
+    marker_distances,
+)
 
 TRAIT_METRICS = ("gower", "euclidean", "manhattan", "mahalanobis")
 METRICS = (*TRAIT_METRICS, *MARKER_METRICS, "joint", "geographic")

@@ -8,13 +8,13 @@ from typing import Annotated, Literal
 import numpy as np
 import polars as pl
 
-from warehouse.analytics.trait_units import in_trait_units
-from warehouse.analytics.traits import chosen_traits
-from warehouse.analytics.values import ValueOptions, Values, read_values
+from warehouse.analytics.shared.trait_units import in_trait_units
+from warehouse.analytics.shared.traits import chosen_traits
+from warehouse.analytics.shared.values import ValueOptions, Values, read_values
 from warehouse.errors import DataError, count, listing, suggestion
 from warehouse.schema.analysis import Between, Read, Reader
-from warehouse.spelling import match_name
-from warehouse.stats.trait_distances import Table
+from warehouse.stats.population.trait_distances import Table
+from warehouse.text.spelling import match_name
 
 UNESTIMABLE = re.compile(r"Warning: left out ([\d,]+) accessions? with no estimable BLUE of (.+)\.")
 WORDS = {"blup": "BLUPs", "deregressed": "deregressed BLUPs", "blue": "BLUEs", "mean": "raw means"}

@@ -2,11 +2,11 @@
 
 import polars as pl
 
-from warehouse.analytics import common
-from warehouse.analytics.diversity.matrices import Distances, StoredMatrix
+from warehouse.analytics.shared import common
+from warehouse.analytics.shared.distances.matrices import Distances, StoredMatrix
 from warehouse.errors import DataError
-from warehouse.resources import check_memory
-from warehouse.stats.tree_layout import Parents
+from warehouse.execution.resources import check_memory
+from warehouse.stats.trees.layout import Parents
 
 MOST_ACCESSIONS = 5_000
 

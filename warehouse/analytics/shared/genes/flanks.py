@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from warehouse.analytics.genes.bases import IUPAC_CODES, trimmed
-from warehouse.genome import COMPLEMENT
+from warehouse.analytics.shared.genes.bases import IUPAC_CODES, trimmed
+from warehouse.genetics.genome import COMPLEMENT
 
 BASES = re.compile("[ACGT]+")
 LEAST_FLANK = 50

@@ -6,8 +6,8 @@ from typing import Any
 import polars as pl
 
 from warehouse.errors import DataError, count
-from warehouse.genome import Genome
-from warehouse.genome_fit import IS_PALINDROME, PAIRS, judge, with_fit
+from warehouse.genetics.assembly_check import IS_PALINDROME, PAIRS, judge, with_fit
+from warehouse.genetics.genome import Genome
 
 VARIANT = ["variant_id", "variant", "chrom", "pos"]
 MOST_CHECKED = 20_000

@@ -2,9 +2,9 @@
 
 import polars as pl
 
-from warehouse.chromosomes import match_chromosomes
-from warehouse.genome import Genome
-from warehouse.genotypes import Genotypes
+from warehouse.genetics.chromosomes import match_chromosomes
+from warehouse.genetics.genome import Genome
+from warehouse.genetics.genotypes import Genotypes
 from warehouse.schema.analysis import Read, Reader
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from warehouse.genome import Genome, reverse_complement, translate
+from warehouse.genetics.genome import Genome, reverse_complement, translate
 
 Stretch = tuple[int, int]  # first and last position
 

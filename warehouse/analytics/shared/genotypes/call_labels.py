@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from warehouse.genotypes import MISSING, Calls
+from warehouse.genetics.genotypes import MISSING, Calls
 
 
 def spelt_calls(calls: Calls, ref: str, alt: str, row: int = 0) -> pl.DataFrame:

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from warehouse.analytics.diversity.calls import block_size
-from warehouse.genotypes import Calls, Genotypes
-from warehouse.stats.gls import Floats
+from warehouse.analytics.shared.genotypes.dosages import block_size
+from warehouse.genetics.genotypes import Calls, Genotypes
+from warehouse.stats.mixed.gls import Floats
 
 
 def blocks_of(genotypes: Genotypes, snps: pl.DataFrame) -> Iterator[Calls]:

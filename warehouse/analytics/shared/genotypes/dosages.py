@@ -6,13 +6,13 @@ from typing import Annotated, Literal
 
 import numpy as np
 
-from warehouse.analytics import common
-from warehouse.analytics.diversity.matrices import check_several
-from warehouse.analytics.panel import BLOCK_CELLS, Panel
+from warehouse.analytics.shared import common
+from warehouse.analytics.shared.distances.matrices import check_several
+from warehouse.analytics.shared.genotypes.panel import BLOCK_CELLS, Panel
 from warehouse.errors import count, listing
-from warehouse.genotypes import Bytes, Genotypes, Integers
-from warehouse.stats.distances import Block, Square
-from warehouse.stats.relationship import relationship_matrix
+from warehouse.genetics.genotypes import Bytes, Genotypes, Integers
+from warehouse.stats.population.distances import Block, Square
+from warehouse.stats.population.relationship import relationship_matrix
 
 BLOCK_SNPS = 2048
 FEW_CALLS = 100

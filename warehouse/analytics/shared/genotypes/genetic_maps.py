@@ -6,13 +6,13 @@ from typing import Annotated
 import numpy as np
 import polars as pl
 
-from warehouse.analytics.linkage.places import placed
-from warehouse.chromosomes import match_chromosomes
+from warehouse.analytics.shared.genotypes.regions import placed
 from warehouse.errors import DataError, count, listing, suggestion
-from warehouse.genotypes import Genotypes
+from warehouse.genetics.chromosomes import match_chromosomes
+from warehouse.genetics.genotypes import Genotypes
 from warehouse.schema.analysis import Between, Read, Reader
-from warehouse.spelling import match_name
-from warehouse.stats.recombination import monotone_curve, rank_agreement, rates
+from warehouse.stats.ld.recombination import monotone_curve, rank_agreement, rates
+from warehouse.text.spelling import match_name
 
 LEAST_MARKERS = 5  # at different positions of a chromosome
 LEAST_AGREEMENT = 0.5  # |Spearman's ρ| of the two orders

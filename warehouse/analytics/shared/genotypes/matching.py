@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from warehouse.alleles import ASSAYS, MOST_AT_ONE_PLACE, assembly_key, compare_alleles
-from warehouse.chromosomes import match_chromosomes
 from warehouse.errors import DataError, count
+from warehouse.genetics.alleles import ASSAYS, MOST_AT_ONE_PLACE, assembly_key, compare_alleles
+from warehouse.genetics.chromosomes import match_chromosomes
 from warehouse.schema.analysis import Read, Reader
 
 MOST_FLIPS = 0.01  # share of the matches; with more, two files that claim the forward strand are not on one

@@ -6,12 +6,12 @@ from typing import Annotated, Any, Literal
 import numpy as np
 import polars as pl
 
-from warehouse.chromosomes import chromosome_groups
 from warehouse.errors import DataError, UsageError, count, listing
-from warehouse.genotypes import Bytes, Counts, Genotypes, Integers
-from warehouse.parallel import cores, ordered_map
+from warehouse.execution.parallel import cores, ordered_map
+from warehouse.genetics.chromosomes import chromosome_groups
+from warehouse.genetics.genotypes import Bytes, Counts, Genotypes, Integers
 from warehouse.schema.analysis import Between, Read, Reader
-from warehouse.stats.triangular import Matrix
+from warehouse.stats.linalg.triangular import Matrix
 
 BLOCK_CELLS = 2**21
 

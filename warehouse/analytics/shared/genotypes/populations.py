@@ -8,16 +8,16 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from warehouse.analytics import common
-from warehouse.analytics.diversity.calls import block_size
-from warehouse.analytics.groups import GroupOptions, grouped, read_groups
-from warehouse.analytics.panel import CallOptions, Panel, build_panel, read_genotypes
-from warehouse.chromosomes import natural_key
+from warehouse.analytics.shared import common
+from warehouse.analytics.shared.genotypes.dosages import block_size
+from warehouse.analytics.shared.genotypes.panel import CallOptions, Panel, build_panel, read_genotypes
+from warehouse.analytics.shared.groups import GroupOptions, grouped, read_groups
 from warehouse.errors import DataError, UsageError, count, listing, suggestion
-from warehouse.genotypes import Genotypes
-from warehouse.parallel import cores, ordered_map
+from warehouse.execution.parallel import cores, ordered_map
+from warehouse.genetics.chromosomes import natural_key
+from warehouse.genetics.genotypes import Genotypes
 from warehouse.schema.analysis import Between, Read, Reader
-from warehouse.stats.alleles import Tally, tally
+from warehouse.stats.population.alleles import Tally, tally
 
 MOST_GROUPS = 100
 MOST_COUNTS = 10_000_000  # groups times SNPs

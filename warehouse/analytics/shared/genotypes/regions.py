@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from warehouse.chromosomes import BIN, match_chromosomes, natural_key
 from warehouse.errors import DataError, UsageError, listing
-from warehouse.genotypes import Genotypes
-from warehouse.stats import ld
+from warehouse.genetics.chromosomes import BIN, match_chromosomes, natural_key
+from warehouse.genetics.genotypes import Genotypes
+from warehouse.stats.ld import r2
 
 SPAN = re.compile(r"(.+):\s*(\d[\d,_]*)\s*(?:-|–|\.\.)\s*(\d[\d,_]*)")
 
@@ -69,5 +69,5 @@ def placed(snps: pl.DataFrame) -> pl.DataFrame:
     return own.sort(pl.col("chrom").cast(pl.Enum(chroms)), "pos", "variant")
 
 
-def called(genotypes: Genotypes, snps: pl.DataFrame) -> ld.Block:
-    return ld.block_of(genotypes.calls(snps["variant_id"].to_numpy()).values(np.float32))
+def called(genotypes: Genotypes, snps: pl.DataFrame) -> r2.Block:
+    return r2.block_of(genotypes.calls(snps["variant_id"].to_numpy()).values(np.float32))

@@ -12,7 +12,7 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 from numpy.typing import NDArray
 
-from warehouse.report.plots import style
+from warehouse.analytics.shared.plots import style
 
 Floats = NDArray[np.float64]
 Label = tuple[str, float, float, str]  # text, x, y and colour

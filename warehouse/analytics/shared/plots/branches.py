@@ -10,10 +10,10 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from warehouse.report.plots import style
-from warehouse.report.plots.anova import short_name
-from warehouse.stats import tree_layout
-from warehouse.stats.tree_layout import Floats, Parents
+from warehouse.analytics.shared.plots import style
+from warehouse.analytics.trials.anova.plots import short_name
+from warehouse.stats.trees import layout
+from warehouse.stats.trees.layout import Floats, Parents
 
 MOST_LABELS = 250
 SWEEP = np.radians(345)  # the rest of the circle holds the scale
@@ -44,7 +44,7 @@ def tree_of(nodes: pl.DataFrame, column: str, prefix: str = "") -> Tree:
     if legend and (rest := (labels < 0).sum()):
         legend[f"Others ({rest:,})"] = style.NEUTRAL
     colours = np.array([*style.LINES, style.NEUTRAL if legend else style.INK])[
-        tree_layout.shared_labels(parents, labels)
+        layout.shared_labels(parents, labels)
     ]
     return Tree(parents, [short_name(name) for name in leaves["accession"]], colours, legend)
 
@@ -65,7 +65,7 @@ def draw_lines(axes: Axes, tree: Tree, lines: Any) -> None:
 
 
 def draw_elbows(axes: Axes, tree: Tree, order: list[int], x: Floats, *, upright: bool = False) -> None:
-    y, up = tree_layout.places(tree.parents, order), tree.parents[:-1]
+    y, up = layout.places(tree.parents, order), tree.parents[:-1]
     corners = np.array([[x[:-1], y[:-1]], [x[up], y[:-1]], [x[up], y[up]]]).transpose(2, 0, 1)
     draw_lines(axes, tree, corners[..., ::-1] if upright else corners)
     axes.set(**({"xlim": (-0.5, len(order) - 0.5)} if upright else {"ylim": (len(order) - 0.5, -0.5)}))
@@ -98,8 +98,8 @@ def radial_name(axes: Axes, tree: Tree, leaf: int, at: complex, angle: float, fo
 
 def circle(tree: Tree, radii: Floats, ticks: dict[float, str]) -> Figure:
     """Draw the nodes at these radii, of at most 1, with a scale of labelled radii."""
-    n, order = len(tree.names), tree_layout.leaf_order(tree.parents)
-    angles = np.pi / 2 - (2 * np.pi - SWEEP) / 2 - SWEEP * (tree_layout.places(tree.parents, order) + 0.5) / n
+    n, order = len(tree.names), layout.leaf_order(tree.parents)
+    angles = np.pi / 2 - (2 * np.pi - SWEEP) / 2 - SWEEP * (layout.places(tree.parents, order) + 0.5) / n
     lines = []
     for node, up in enumerate(tree.parents[:-1]):
         arc = np.linspace(angles[node], angles[up], 2 + int(40 * abs(angles[node] - angles[up])))

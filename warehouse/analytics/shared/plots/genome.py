@@ -7,8 +7,8 @@ import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from warehouse.chromosomes import UNPLACED, chromosome_groups
-from warehouse.report.plots import style
+from warehouse.analytics.shared.plots import style
+from warehouse.genetics.chromosomes import UNPLACED, chromosome_groups
 
 GAP = 0.006  # between chromosomes, as a share of the genome
 MIDDLE = (pl.col("start_pos") + pl.col("end_pos")) // 2

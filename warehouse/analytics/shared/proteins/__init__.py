@@ -1,1 +1,1 @@
-"""A gene's sequences, their tree, and its protein."""
+"""Coding sequences, proteins and their alignments."""

@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Sequence
 from typing import Any
 
-from warehouse.analytics.proteins.programs import MAFFT, write_numbered
+from warehouse.analytics.shared.proteins.programs import MAFFT, write_numbered
 from warehouse.errors import DataError
 
 MOST_LETTERS = 20_000

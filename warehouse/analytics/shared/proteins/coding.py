@@ -6,17 +6,17 @@ from typing import Annotated
 import numpy as np
 import polars as pl
 
-from warehouse.analytics import common
-from warehouse.analytics.genes.bases import trimmed
-from warehouse.analytics.genes.orientation import is_on_either_strand, may_be_reversed
-from warehouse.analytics.genes.reference import read_features, read_genome
-from warehouse.analytics.genes.transcripts import Transcript, transcripts_of
-from warehouse.analytics.proteins.spelling import Edit, edit_of, spell
+from warehouse.analytics.shared import common
+from warehouse.analytics.shared.genes.bases import trimmed
+from warehouse.analytics.shared.genes.orientation import is_on_either_strand, may_be_reversed
+from warehouse.analytics.shared.genes.reference import read_features, read_genome
+from warehouse.analytics.shared.genes.transcripts import Transcript, transcripts_of
+from warehouse.analytics.shared.proteins.translation import Edit, edit_of, spell
 from warehouse.errors import DataError, count, listing, suggestion
-from warehouse.genome import Genome, reverse_complement
-from warehouse.genotypes import MISSING, Bytes, Genotypes
+from warehouse.genetics.genome import Genome, reverse_complement
+from warehouse.genetics.genotypes import MISSING, Bytes, Genotypes
 from warehouse.schema.analysis import Read, Reader
-from warehouse.spelling import match_name
+from warehouse.text.spelling import match_name
 
 SPLICE_BASES = 2
 NOT_BASES, NOT_OF_GENOME = "whose alleles are not spelt as bases", "of which no allele is the genome's"

@@ -5,10 +5,10 @@ import functools
 import numpy as np
 import polars as pl
 
-from warehouse.analytics.proteins.coding import CodingCalls, Site
-from warehouse.analytics.proteins.spelling import Edit, spell
+from warehouse.analytics.shared.proteins.coding import CodingCalls, Site
+from warehouse.analytics.shared.proteins.translation import Edit, spell
 from warehouse.errors import count
-from warehouse.genotypes import MISSING
+from warehouse.genetics.genotypes import MISSING
 
 KNOWN, UNPHASED, INCOMPLETE = "known", "unphased", "incomplete"
 COLUMNS = {

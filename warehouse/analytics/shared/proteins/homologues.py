@@ -6,11 +6,11 @@ from typing import Annotated
 
 import polars as pl
 
-from warehouse.analytics.proteins.aligning import pairwise_aligner, scorable
-from warehouse.analytics.proteins.coding import Gene, GeneOptions, read_gene
+from warehouse.analytics.shared.proteins.alignment import pairwise_aligner, scorable
+from warehouse.analytics.shared.proteins.coding import Gene, GeneOptions, read_gene
 from warehouse.errors import DataError, UsageError, count, listing, suggestion
 from warehouse.schema.analysis import Between, Read, Reader
-from warehouse.spelling import match_name
+from warehouse.text.spelling import match_name
 
 LAMBDA, K = 0.267, 0.041  # Karlin and Altschul's parameters for BLOSUM62 with gap costs of 11 and 1
 MOST_CELLS = 5e10  # residues of the protein times those of the sets: several minutes

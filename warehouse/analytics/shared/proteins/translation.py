@@ -7,8 +7,8 @@ import functools
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from warehouse.analytics.genes.bases import IUPAC_CODES, n_shared, trimmed
-from warehouse.genome import reverse_complement
+from warehouse.analytics.shared.genes.bases import IUPAC_CODES, n_shared, trimmed
+from warehouse.genetics.genome import reverse_complement
 
 Edit = Mapping[int, str]  # the slots that an allele changes, with what it puts there
 

@@ -1,1 +1,1 @@
-"""Scans and models that follow a first GWAS."""
+"""The inputs, options, models and stored results of genome scans."""

@@ -8,21 +8,21 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
-from warehouse.analytics.association.inputs import Inputs, covariates_of, gather, panel_of
-from warehouse.analytics.association.options import Options
-from warehouse.analytics.association.targets import IN, IS, known_target, result_names, target_of
-from warehouse.analytics.panel import Panel
-from warehouse.analytics.traits import find_trait
+from warehouse.analytics.shared.genotypes.panel import Panel
+from warehouse.analytics.shared.scans.inputs import Inputs, covariates_of, gather, panel_of
+from warehouse.analytics.shared.scans.options import Options
+from warehouse.analytics.shared.scans.targets import IN, IS, known_target, result_names, target_of
+from warehouse.analytics.shared.traits import find_trait
 from warehouse.errors import DataError, UsageError, suggestion
 from warehouse.schema.analysis import Read, Reader
 from warehouse.schema.options import build
-from warehouse.spelling import match_name
-from warehouse.stats import calibration
-from warehouse.stats.calibration import Calibration
-from warehouse.stats.conditional import TraitModel
-from warehouse.stats.gls import Floats
-from warehouse.stats.scan import null_model_of, summed_scanner
-from warehouse.stats.scanner import Method
+from warehouse.stats.mixed.gls import Floats
+from warehouse.stats.scan import calibration
+from warehouse.stats.scan.association import null_model_of, summed_scanner
+from warehouse.stats.scan.calibration import Calibration
+from warehouse.stats.scan.conditional import TraitModel
+from warehouse.stats.scan.scanner import Method
+from warehouse.text.spelling import match_name
 
 
 @dataclass(frozen=True, kw_only=True)

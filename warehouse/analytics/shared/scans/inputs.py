@@ -6,9 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from warehouse.analytics import common
-from warehouse.analytics.association.options import Options, ScanOptions
-from warehouse.analytics.association.phenotype import (
+from warehouse.analytics.shared import common
+from warehouse.analytics.shared.genotypes.panel import (
+    BLOCK_CELLS,
+    Panel,
+    build_panel,
+    genotyped,
+    read_genotypes,
+)
+from warehouse.analytics.shared.scans.options import Options, ScanOptions
+from warehouse.analytics.shared.scans.phenotype import (
     CLASS,
     check_class,
     covariate_rows,
@@ -17,17 +24,16 @@ from warehouse.analytics.association.phenotype import (
     with_default_precision,
     with_precision,
 )
-from warehouse.analytics.association.targets import LEAST_ACCESSIONS, known_target
-from warehouse.analytics.panel import BLOCK_CELLS, Panel, build_panel, genotyped, read_genotypes
-from warehouse.analytics.traits import how_fitted
+from warehouse.analytics.shared.scans.targets import LEAST_ACCESSIONS, known_target
+from warehouse.analytics.shared.traits import how_fitted
 from warehouse.errors import DataError, UsageError, count
-from warehouse.genotypes import Genotypes
+from warehouse.genetics.genotypes import Genotypes
 from warehouse.schema.analysis import Reader
-from warehouse.stats import calibration
-from warehouse.stats.calibration import Calibration, Transform
-from warehouse.stats.gls import Floats
-from warehouse.stats.kinship import centre
-from warehouse.stats.triangular import Matrix
+from warehouse.stats.linalg.triangular import Matrix
+from warehouse.stats.mixed.gls import Floats
+from warehouse.stats.population.kinship import centre
+from warehouse.stats.scan import calibration
+from warehouse.stats.scan.calibration import Calibration, Transform
 
 
 @dataclass(frozen=True)

@@ -7,13 +7,14 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from warehouse.analytics.panel import BLOCK_CELLS, Panel
-from warehouse.chromosomes import BIN
-from warehouse.genotypes import MISSING, Genotypes
-from warehouse.stats import p_values, stepwise
-from warehouse.stats.clump import in_ld
-from warehouse.stats.conditional import Candidates, TraitModel
-from warehouse.stats.gls import Floats
+from warehouse.analytics.shared.genotypes.panel import BLOCK_CELLS, Panel
+from warehouse.genetics.chromosomes import BIN
+from warehouse.genetics.genotypes import MISSING, Genotypes
+from warehouse.stats.general import p_values
+from warehouse.stats.mixed.gls import Floats
+from warehouse.stats.scan import stepwise
+from warehouse.stats.scan.clump import in_ld
+from warehouse.stats.scan.conditional import Candidates, TraitModel
 
 MAX_CANDIDATE_CELLS, MIN_CANDIDATES = 2**22, 200  # the cells are SNPs × accessions
 CANDIDATE_BIN = 1_000_000  # base pairs

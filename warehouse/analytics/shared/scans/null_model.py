@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from warehouse.analytics.association import inputs, targets
-from warehouse.analytics.association.inputs import Inputs
-from warehouse.analytics.association.options import ModelOptions, ScanOptions
-from warehouse.analytics.linkage.places import named_variants
-from warehouse.analytics.panel import Panel
+from warehouse.analytics.shared.genotypes.panel import Panel
+from warehouse.analytics.shared.genotypes.regions import named_variants
+from warehouse.analytics.shared.scans import inputs, targets
+from warehouse.analytics.shared.scans.inputs import Inputs
+from warehouse.analytics.shared.scans.options import ModelOptions, ScanOptions
 from warehouse.errors import DataError
 from warehouse.schema.analysis import Reader
-from warehouse.stats import weights
-from warehouse.stats.gls import Floats
-from warehouse.stats.kinship import centre, standardize
-from warehouse.stats.scanner import Rows, orthonormal
+from warehouse.stats.mixed.gls import Floats
+from warehouse.stats.population.kinship import centre, standardize
+from warehouse.stats.scan import weights
+from warehouse.stats.scan.scanner import Rows, orthonormal
 
 LEAST_FREEDOM = 20
 MOST_ACCESSIONS = 8000

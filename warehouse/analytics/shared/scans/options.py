@@ -4,12 +4,12 @@ import re
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
-from warehouse.analytics.common import CommonOptions
-from warehouse.analytics.panel import PanelOptions
-from warehouse.analytics.values import ValueOptions
+from warehouse.analytics.shared.common import CommonOptions
+from warehouse.analytics.shared.genotypes.panel import PanelOptions
+from warehouse.analytics.shared.values import ValueOptions
 from warehouse.schema.analysis import Between
-from warehouse.stats.calibration import Transform
-from warehouse.stats.scanner import Coding
+from warehouse.stats.scan.calibration import Transform
+from warehouse.stats.scan.scanner import Coding
 
 
 def bare_name(covariate: str) -> str:

@@ -5,8 +5,9 @@ import dataclasses
 import numpy as np
 import polars as pl
 
-from warehouse.analytics.association.options import ScanOptions, bare_name
-from warehouse.analytics.association.targets import (
+from warehouse.analytics.shared.genotypes.panel import read_genotypes
+from warehouse.analytics.shared.scans.options import ScanOptions, bare_name
+from warehouse.analytics.shared.scans.targets import (
     LEAST_ACCESSIONS,
     Target,
     rare_classes,
@@ -14,12 +15,11 @@ from warehouse.analytics.association.targets import (
     too_rare,
     unusable_trials,
 )
-from warehouse.analytics.panel import read_genotypes
-from warehouse.analytics.traits import read_variable
-from warehouse.analytics.values import ValueOptions, Values, read_values
+from warehouse.analytics.shared.traits import read_variable
+from warehouse.analytics.shared.values import ValueOptions, Values, read_values
 from warehouse.errors import DataError, count, listing
 from warehouse.schema.analysis import Read, Reader
-from warehouse.stats.gls import Floats
+from warehouse.stats.mixed.gls import Floats
 
 CLASS = "class"  # the kind of phenotype of a categorical trait
 SOURCE = "sample_source"  # the covariate that tells apart the panels or batches of a dataset

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from warehouse.analytics.association.inputs import Inputs
-from warehouse.analytics.association.phenotype import CLASS
-from warehouse.analytics.panel import Panel
+from warehouse.analytics.shared.genotypes.panel import Panel
+from warehouse.analytics.shared.scans.inputs import Inputs
+from warehouse.analytics.shared.scans.phenotype import CLASS
 from warehouse.errors import DataError, count
-from warehouse.stats import p_values
-from warehouse.stats.calibration import Calibration
-from warehouse.stats.gls import Floats
+from warehouse.stats.general import p_values
+from warehouse.stats.mixed.gls import Floats
+from warehouse.stats.scan.calibration import Calibration
 
 FEW_ACCESSIONS = 50
 UNTESTED = "constant as coded, or collinear with the covariates"

@@ -7,14 +7,20 @@ from typing import Annotated, Any, Literal, get_args
 
 import polars as pl
 
-from warehouse.analytics.association.targets import IN, IS, known_target, target_of
-from warehouse.analytics.matching import SAME_STRAND, Side, describe_matches, match_variants, read_side
-from warehouse.analytics.traits import chosen_traits, find_trait
-from warehouse.chromosomes import match_chromosomes
+from warehouse.analytics.shared.genotypes.matching import (
+    SAME_STRAND,
+    Side,
+    describe_matches,
+    match_variants,
+    read_side,
+)
+from warehouse.analytics.shared.scans.targets import IN, IS, known_target, target_of
+from warehouse.analytics.shared.traits import chosen_traits, find_trait
 from warehouse.errors import DataError, count, listing, suggestion
-from warehouse.genotypes import Genotypes
+from warehouse.genetics.chromosomes import match_chromosomes
+from warehouse.genetics.genotypes import Genotypes
 from warehouse.schema.analysis import Between, Read, Reader
-from warehouse.spelling import match_name
+from warehouse.text.spelling import match_name
 
 Threshold = Literal["bonferroni", "fdr", "suggestive"]
 MOST_SCANS = 200

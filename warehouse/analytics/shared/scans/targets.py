@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from warehouse.analytics.association.options import ScanOptions
-from warehouse.analytics.panel import read_genotypes
-from warehouse.analytics.traits import chosen_traits, find_trait
-from warehouse.analytics.trials.plots import Grouping, with_environments
+from warehouse.analytics.shared.genotypes.panel import read_genotypes
+from warehouse.analytics.shared.scans.options import ScanOptions
+from warehouse.analytics.shared.traits import chosen_traits, find_trait
+from warehouse.analytics.shared.trials.plot_data import Grouping, with_environments
 from warehouse.errors import DataError, UsageError, count, listing, suggestion
 from warehouse.schema.analysis import Read, Reader
-from warehouse.spelling import match_name
+from warehouse.text.spelling import match_name
 
 LEAST_ACCESSIONS = 4
 IN, IS = "@", "="

@@ -9,13 +9,13 @@ from collections.abc import Collection
 import numpy as np
 import polars as pl
 
-from warehouse.analytics.trials import model
-from warehouse.analytics.trials.blue_grid import averaged_terms
-from warehouse.analytics.trials.formula import Formula, Term
-from warehouse.stats.design import Columns, Fixed
-from warehouse.stats.genetic_values import JointPrediction, genetic_values, joint_prediction
-from warehouse.stats.reml import RemlFit
-from warehouse.stats.sparse_rounds import Floats
+from warehouse.analytics.shared.trials import model
+from warehouse.analytics.shared.trials.blue_grid import averaged_terms
+from warehouse.analytics.shared.trials.formula import Formula, Term
+from warehouse.stats.linalg.sparse_elimination import Floats
+from warehouse.stats.mixed.design import Columns, Fixed
+from warehouse.stats.mixed.genetic_values import JointPrediction, genetic_values, joint_prediction
+from warehouse.stats.mixed.reml import RemlFit
 
 
 def accession_values(

@@ -10,11 +10,11 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from warehouse.analytics.trials import model
-from warehouse.analytics.trials.formula import Term
-from warehouse.stats.design import is_nested
-from warehouse.stats.means import Averaged
-from warehouse.stats.sparse_rounds import Floats
+from warehouse.analytics.shared.trials import model
+from warehouse.analytics.shared.trials.formula import Term
+from warehouse.stats.linalg.sparse_elimination import Floats
+from warehouse.stats.mixed.design import is_nested
+from warehouse.stats.mixed.means import Averaged
 
 Factor = tuple[str, ...]  # columns that are in the same terms, and so act as one
 

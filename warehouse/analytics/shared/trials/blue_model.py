@@ -8,14 +8,20 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from warehouse.analytics.trials import model
-from warehouse.analytics.trials.blue_grid import averaged_terms
-from warehouse.analytics.trials.formula import Formula, Term, spell
-from warehouse.analytics.trials.plots import ERROR, N_PLOTS, VALUE, fit_separable, varying_treatments
+from warehouse.analytics.shared.trials import model
+from warehouse.analytics.shared.trials.blue_grid import averaged_terms
+from warehouse.analytics.shared.trials.formula import Formula, Term, spell
+from warehouse.analytics.shared.trials.plot_data import (
+    ERROR,
+    N_PLOTS,
+    VALUE,
+    fit_separable,
+    varying_treatments,
+)
 from warehouse.errors import DataError, count, listing
-from warehouse.stats.connectivity import linked_groups, shared_accessions
-from warehouse.stats.means import Means, fit_means
-from warehouse.stats.reml import ExactFitError
+from warehouse.stats.mixed.means import Means, fit_means
+from warehouse.stats.mixed.reml import ExactFitError
+from warehouse.stats.trials.connectivity import linked_groups, shared_accessions
 
 DISCONNECTED = "Its trials share no accession with the largest group of trials."
 NOT_ESTIMABLE = "Not estimable: a fixed term has an empty cell, or cannot be told from the accessions."

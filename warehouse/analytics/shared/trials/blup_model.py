@@ -5,12 +5,12 @@ import dataclasses
 import numpy as np
 import polars as pl
 
-from warehouse.analytics.trials import cohorts, model
-from warehouse.analytics.trials.formula import Formula, Term, spell
-from warehouse.analytics.trials.plots import fit_model
+from warehouse.analytics.shared.trials import cohorts, model
+from warehouse.analytics.shared.trials.formula import Formula, Term, spell
+from warehouse.analytics.shared.trials.plot_data import fit_model
 from warehouse.errors import DataError
-from warehouse.stats.genetic_values import joint_prediction
-from warehouse.stats.reml import RemlFit
+from warehouse.stats.mixed.genetic_values import joint_prediction
+from warehouse.stats.mixed.reml import RemlFit
 
 SLOPE, COHORT, OFF_TREND = map(model.term_of, cohorts.VARIABLES)
 MIN_ACCESSIONS = 10  # beside the checks to give those a mean, and beside the largest cohort to fit a trend

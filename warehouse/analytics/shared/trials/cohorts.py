@@ -9,7 +9,7 @@ import re
 
 import polars as pl
 
-from warehouse.analytics.traits import attribute_names, read_variable
+from warehouse.analytics.shared.traits import attribute_names, read_variable
 from warehouse.errors import DataError, count, listing
 from warehouse.schema.analysis import Reader
 

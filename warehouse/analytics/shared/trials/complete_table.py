@@ -6,18 +6,18 @@ from typing import Annotated, Any
 import numpy as np
 import polars as pl
 
-from warehouse.analytics.interaction import table
+from warehouse.analytics.shared.trials import environment_table
 from warehouse.errors import DataError, count, listing
 from warehouse.schema.analysis import Between
-from warehouse.stats.filled_core import core_of, find_core
-from warehouse.stats.two_way import Floats
+from warehouse.stats.trials.complete_block import core_of, find_core
+from warehouse.stats.trials.two_way import Floats
 
 MUCH_IMPUTED = 0.1
 KINDS = ("accession", "environment")
 
 
 @dataclass(frozen=True, kw_only=True)
-class CoreOptions(table.TableOptions):
+class CoreOptions(environment_table.TableOptions):
     min_coverage: Annotated[
         float,
         "Least share of the core's environments that an accession is in, and of its accessions that an "
@@ -53,7 +53,7 @@ class Core:
         ]
         return pl.concat([*parts, self.left_out], how="diagonal_relaxed")
 
-    def summary(self, inputs: table.Inputs) -> dict[str, Any]:
+    def summary(self, inputs: environment_table.Inputs) -> dict[str, Any]:
         return {
             "n_accessions": len(self.accessions),
             "n_environments": len(self.environments),
@@ -66,7 +66,9 @@ def choose_core(options: CoreOptions, trait: str, chosen: pl.DataFrame, notes: l
     """Environments named by --environment are all kept; otherwise the core is searched for."""
     accessions, environments = (chosen[kind].unique().sort() for kind in KINDS)
     values = np.full((len(accessions), len(environments)), np.nan)
-    values[table.codes(chosen["accession"]), table.codes(chosen["environment"])] = chosen["blue"].to_numpy()
+    values[environment_table.codes(chosen["accession"]), environment_table.codes(chosen["environment"])] = (
+        chosen["blue"].to_numpy()
+    )
     grown = ~np.isnan(values)
     found = (
         core_of(grown, np.flatnonzero(grown.any(axis=0)), options.min_coverage)

@@ -7,11 +7,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from warehouse.analytics import common
-from warehouse.analytics.values import read_blues
+from warehouse.analytics.shared import common
+from warehouse.analytics.shared.values import read_blues
 from warehouse.errors import DataError, count, listing, suggestion
 from warehouse.schema.analysis import Read, Reader
-from warehouse.spelling import match_name
+from warehouse.text.spelling import match_name
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from warehouse.analytics.trials.model import WITHIN_TRIAL, level_codes
-from warehouse.analytics.trials.plots import FEW_REPEATS, VALUE
+from warehouse.analytics.shared.trials.model import WITHIN_TRIAL, level_codes
+from warehouse.analytics.shared.trials.plot_data import FEW_REPEATS, VALUE
 from warehouse.errors import DataError, count
-from warehouse.stats import dense_reml
-from warehouse.stats.dense_reml import Codes, Floats, Model, indicators
-from warehouse.stats.spatial import SpatialFit, fit_spatial
+from warehouse.stats.mixed import dense_reml
+from warehouse.stats.mixed.dense_reml import Codes, Floats, Model, indicators
+from warehouse.stats.trials.spatial import SpatialFit, fit_spatial
 
 FEWEST_PLOTS = 12
 MOST_CLASHES = 0.1  # the share of plots whose repeated positions are taken for slips

@@ -3,10 +3,10 @@
 import numpy as np
 import polars as pl
 
-from warehouse.analytics.trials import model
-from warehouse.analytics.trials.formula import Formula, Term
-from warehouse.stats.reml import RemlFit
-from warehouse.stats.sparse_rounds import Floats
+from warehouse.analytics.shared.trials import model
+from warehouse.analytics.shared.trials.formula import Formula, Term
+from warehouse.stats.linalg.sparse_elimination import Floats
+from warehouse.stats.mixed.reml import RemlFit
 
 
 def entry_mean(

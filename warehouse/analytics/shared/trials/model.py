@@ -4,11 +4,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from warehouse.analytics.trials.formula import Formula, Term, Variable, spell
-from warehouse.analytics.trials.split_plots import whole_plot_terms
+from warehouse.analytics.shared.trials.formula import Formula, Term, Variable, spell
+from warehouse.analytics.shared.trials.split_plots import whole_plot_terms
 from warehouse.errors import DataError, count, listing
-from warehouse.stats.connectivity import linked_groups, shared_accessions
-from warehouse.stats.reml import Fixed
+from warehouse.stats.mixed.reml import Fixed
+from warehouse.stats.trials.connectivity import linked_groups, shared_accessions
 
 Codes = NDArray[np.int64]
 DESIGN = (

@@ -9,14 +9,14 @@ from typing import Annotated, Literal, TypeVar
 import numpy as np
 import polars as pl
 
-from warehouse.analytics import common
-from warehouse.analytics.traits import attribute_names, how_fitted, read_variable
-from warehouse.analytics.trials import model
-from warehouse.analytics.trials.formula import Formula, Term, parse_formula, spell
+from warehouse.analytics.shared import common
+from warehouse.analytics.shared.traits import attribute_names, how_fitted, read_variable
+from warehouse.analytics.shared.trials import model
+from warehouse.analytics.shared.trials.formula import Formula, Term, parse_formula, spell
 from warehouse.errors import DataError, UsageError, count, listing, suggestion
 from warehouse.schema.analysis import Read, Reader
-from warehouse.spelling import match_name
-from warehouse.stats.reml import START, NotIdentifiableError, RemlFit, fit_reml
+from warehouse.stats.mixed.reml import START, NotIdentifiableError, RemlFit, fit_reml
+from warehouse.text.spelling import match_name
 
 VALUE = ""  # the column of the trait: no variable can have that name
 ERROR, N_PLOTS = "`error`", "`n_plots`"  # in stage two, a mean's known variance and its plots

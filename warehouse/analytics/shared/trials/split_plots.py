@@ -10,7 +10,7 @@ from itertools import combinations
 
 import polars as pl
 
-from warehouse.analytics.trials.formula import Term, Variable
+from warehouse.analytics.shared.trials.formula import Term, Variable
 
 # Neighbouring plots differ in a factor's level as often as chance predicts (a ratio of 1) if it was
 # randomized plot by plot, and at most half as often if it was applied to whole plots.

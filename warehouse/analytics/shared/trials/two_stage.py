@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Annotated
 import numpy as np
 import polars as pl
 
-from warehouse.analytics import common
-from warehouse.analytics.trials import model
-from warehouse.analytics.trials.blue_model import Estimate, estimate, with_fixed_accession
-from warehouse.analytics.trials.formula import Formula, Term
-from warehouse.analytics.trials.plots import (
+from warehouse.analytics.shared import common
+from warehouse.analytics.shared.trials import model
+from warehouse.analytics.shared.trials.blue_model import Estimate, estimate, with_fixed_accession
+from warehouse.analytics.shared.trials.formula import Formula, Term
+from warehouse.analytics.shared.trials.plot_data import (
     ERROR,
     N_PLOTS,
     VALUE,
@@ -23,7 +23,7 @@ from warehouse.analytics.trials.plots import (
 from warehouse.errors import DataError, UsageError, count, listing
 
 if TYPE_CHECKING:
-    from warehouse.analytics.trials.field import Field
+    from warehouse.analytics.shared.trials.field import Field
 
 FEWEST_DEGREES = 5  # of freedom, for a trial's own residual variance to weight it
 MOST_LISTED = 3
@@ -100,13 +100,13 @@ def each_trial(
 
 
 def field_of(plots: pl.DataFrame, inputs: Inputs) -> "Field":
-    from warehouse.analytics.trials.field import fit_field  # scipy is slow to import
+    from warehouse.analytics.shared.trials.field import fit_field  # scipy is slow to import
 
     return fit_field(plots, varying_treatments(plots, inputs.treatments))
 
 
 def _with_trend(plots: pl.DataFrame, inputs: Inputs) -> Estimate:
-    from warehouse.analytics.trials.field import field_means
+    from warehouse.analytics.shared.trials.field import field_means
 
     field = field_of(plots, inputs)
     means, difference = field_means(field)

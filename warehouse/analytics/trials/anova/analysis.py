@@ -8,16 +8,16 @@ import numpy as np
 import polars as pl
 from threadpoolctl import threadpool_limits
 
-from warehouse.analytics import common
-from warehouse.analytics.trials import heritability, model
-from warehouse.analytics.trials import plots as shared
-from warehouse.analytics.trials.anova_table import RESIDUAL, anova_table, default_terms, tested_terms
-from warehouse.analytics.trials.anova_trials import rate_trials
-from warehouse.analytics.trials.formula import Formula, spell
-from warehouse.analytics.trials.plots import VALUE, Inputs
+from warehouse.analytics.shared import common
+from warehouse.analytics.shared.trials import heritability, model
+from warehouse.analytics.shared.trials import plot_data as shared
+from warehouse.analytics.shared.trials.formula import Formula, spell
+from warehouse.analytics.shared.trials.plot_data import VALUE, Inputs
+from warehouse.analytics.trials.anova.per_trial import rate_trials
+from warehouse.analytics.trials.anova.terms import RESIDUAL, anova_table, default_terms, tested_terms
 from warehouse.errors import DataError, UsageError, count, listing
 from warehouse.schema.analysis import Analysis, Between, Reader, Result
-from warehouse.stats.reml import RemlFit
+from warehouse.stats.mixed.reml import RemlFit
 
 HERITABILITIES = ("h2_standard", "h2_holland", "h2_cullis")
 

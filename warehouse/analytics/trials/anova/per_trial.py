@@ -6,17 +6,17 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from warehouse.analytics import common
-from warehouse.analytics.trials import heritability, model
-from warehouse.analytics.trials.anova_table import BLOCKING, names_of, tested_terms
-from warehouse.analytics.trials.formula import Formula, Term
-from warehouse.analytics.trials.plots import VALUE, Inputs, fit_model, numbered, varying_treatments
+from warehouse.analytics.shared import common
+from warehouse.analytics.shared.trials import heritability, model
+from warehouse.analytics.shared.trials.formula import Formula, Term
+from warehouse.analytics.shared.trials.plot_data import VALUE, Inputs, fit_model, numbered, varying_treatments
+from warehouse.analytics.trials.anova.tables import AnovaTrial
+from warehouse.analytics.trials.anova.terms import BLOCKING, names_of, tested_terms
 from warehouse.errors import DataError
 from warehouse.schema.columns import columns_of
-from warehouse.schema.results.anova import AnovaTrial
-from warehouse.stats.anova import explained, f_test, residual_squares
-from warehouse.stats.design import is_nested
-from warehouse.stats.entry_comparison import compare_entries
+from warehouse.stats.mixed.design import is_nested
+from warehouse.stats.trials.anova import explained, f_test, residual_squares
+from warehouse.stats.trials.entry_comparison import compare_entries
 
 REPLICATES = model.term_of("trial", "rep")
 FEW_ERROR_DF = 6

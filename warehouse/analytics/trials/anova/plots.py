@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 from matplotlib.figure import Figure
 
+from warehouse.analytics.shared.plots import biplot, style
 from warehouse.errors import count
-from warehouse.report.plots import biplot, style
 from warehouse.report.texts import Run, Tables
 
 MOST_NAMED_TRIALS = 50

@@ -7,13 +7,17 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from warehouse.analytics.trials import model
-from warehouse.analytics.trials.formula import Formula, Term, spell
-from warehouse.analytics.trials.plots import VALUE
-from warehouse.analytics.trials.split_plots import factor_named, unreplicated_treatments, whole_plot_terms
+from warehouse.analytics.shared.trials import model
+from warehouse.analytics.shared.trials.formula import Formula, Term, spell
+from warehouse.analytics.shared.trials.plot_data import VALUE
+from warehouse.analytics.shared.trials.split_plots import (
+    factor_named,
+    unreplicated_treatments,
+    whole_plot_terms,
+)
 from warehouse.errors import DataError
-from warehouse.stats.anova import Squares, explained, f_test, residual_squares
-from warehouse.stats.design import Fixed, is_nested
+from warehouse.stats.mixed.design import Fixed, is_nested
+from warehouse.stats.trials.anova import Squares, explained, f_test, residual_squares
 
 ENVIRONMENTS = {"trial", "location", "year", "season"}
 BLOCKING = {"rep", "block"}

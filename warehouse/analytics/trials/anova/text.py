@@ -2,9 +2,9 @@
 
 import polars as pl
 
+from warehouse.analytics.trials.blup.text import CULLIS, HOLLAND, REML
 from warehouse.errors import count
 from warehouse.report.texts import MOST_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
-from warehouse.report.texts.blup import CULLIS, HOLLAND, REML
 
 PIEPHO = "Piepho HP, Möhring J (2007) Genetics 177:1881-1888."
 KENWARD = "Kenward MG, Roger JH (1997) Biometrics 53:983-997."

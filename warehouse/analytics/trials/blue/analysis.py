@@ -8,17 +8,17 @@ from typing import Annotated
 import polars as pl
 from threadpoolctl import threadpool_limits
 
-from warehouse.analytics import common
-from warehouse.analytics.trials import model, two_stage
-from warehouse.analytics.trials.blue_model import (
+from warehouse.analytics.shared import common
+from warehouse.analytics.shared.trials import model, two_stage
+from warehouse.analytics.shared.trials.blue_model import (
     Estimate,
     estimate,
     failure,
     in_largest_group,
     with_fixed_accession,
 )
-from warehouse.analytics.trials.formula import Formula, parse_formula
-from warehouse.analytics.trials.plots import (
+from warehouse.analytics.shared.trials.formula import Formula, parse_formula
+from warehouse.analytics.shared.trials.plot_data import (
     CheckOption,
     EnvironmentOption,
     Inputs,

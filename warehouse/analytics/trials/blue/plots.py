@@ -8,7 +8,7 @@ import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from warehouse.report.plots import biplot, style
+from warehouse.analytics.shared.plots import biplot, style
 from warehouse.report.texts import Run, Tables
 
 MOST_ACCESSIONS, MOST_ENVIRONMENTS, LONGEST_NAME = 60, 40, 28

@@ -9,10 +9,17 @@ from typing import Annotated
 import numpy as np
 import polars as pl
 
-from warehouse.analytics import common
-from warehouse.analytics.trials import adjusted_means, blup_model, cohorts, heritability, model, two_stage
-from warehouse.analytics.trials.formula import Formula, Term, spell
-from warehouse.analytics.trials.plots import (
+from warehouse.analytics.shared import common
+from warehouse.analytics.shared.trials import (
+    adjusted_means,
+    blup_model,
+    cohorts,
+    heritability,
+    model,
+    two_stage,
+)
+from warehouse.analytics.shared.trials.formula import Formula, Term, spell
+from warehouse.analytics.shared.trials.plot_data import (
     ERROR,
     N_PLOTS,
     VALUE,
@@ -27,9 +34,9 @@ from warehouse.analytics.trials.plots import (
 )
 from warehouse.errors import DataError, UsageError, count
 from warehouse.schema.analysis import Analysis, Read, Reader, Result
-from warehouse.stats.genetic_values import JointPrediction
-from warehouse.stats.reml import RemlFit
-from warehouse.stats.sparse_rounds import Floats
+from warehouse.stats.linalg.sparse_elimination import Floats
+from warehouse.stats.mixed.genetic_values import JointPrediction
+from warehouse.stats.mixed.reml import RemlFit
 
 
 @dataclass(frozen=True, kw_only=True)

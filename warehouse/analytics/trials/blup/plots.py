@@ -6,9 +6,11 @@ from collections.abc import Iterator
 import polars as pl
 from matplotlib.figure import Figure
 
-from warehouse.report.plots import anova, blue, style
+from warehouse.analytics.shared.plots import style
+from warehouse.analytics.trials.anova import plots as anova
+from warehouse.analytics.trials.blue import plots as blue
+from warehouse.analytics.trials.blup.text import rankings
 from warehouse.report.texts import Run, Tables
-from warehouse.report.texts.blup import rankings
 
 
 def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:

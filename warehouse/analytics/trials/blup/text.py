@@ -2,9 +2,9 @@
 
 import polars as pl
 
+from warehouse.analytics.shared.text.changes import rank_changes
 from warehouse.errors import count
 from warehouse.report.texts import MOST_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
-from warehouse.report.texts.ranks import rank_changes
 
 REML = "Gilmour AR, Thompson R, Cullis BR (1995) Biometrics 51:1440-1450."
 HOLLAND = "Holland JB, Nyquist WE, Cervantes-Martínez CT (2003) Plant Breeding Reviews 22:9-112."

@@ -6,13 +6,13 @@ from typing import Annotated, Literal
 import numpy as np
 import polars as pl
 
-from warehouse.analytics import common
-from warehouse.analytics.traits import chosen_traits
-from warehouse.analytics.values import ValueOptions, Values, read_values
+from warehouse.analytics.shared import common
+from warehouse.analytics.shared.traits import chosen_traits
+from warehouse.analytics.shared.values import ValueOptions, Values, read_values
 from warehouse.errors import DataError, count
 from warehouse.schema.analysis import Analysis, Between, Read, Reader, Result
-from warehouse.stats.correlation import LEAST_CASES, correlate
-from warehouse.stats.p_values import false_discovery_rates
+from warehouse.stats.general.correlation import LEAST_CASES, correlate
+from warehouse.stats.general.p_values import false_discovery_rates
 
 MAX_VARIABLES = 1_000
 

@@ -10,10 +10,10 @@ from matplotlib import colormaps
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from warehouse.report.plots import style
-from warehouse.report.plots.anova import short_name
+from warehouse.analytics.shared.plots import style
+from warehouse.analytics.trials.anova.plots import short_name
+from warehouse.analytics.trials.correlation.text import FDR, basis
 from warehouse.report.texts import Run, Tables
-from warehouse.report.texts.correlation import FDR, basis
 
 Floats = NDArray[np.float64]
 MOST_VARIABLES, MOST_WITH_NUMBERS, MOST_IN_NAME_ORDER = 60, 15, 8

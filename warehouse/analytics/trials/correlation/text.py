@@ -2,9 +2,9 @@
 
 import polars as pl
 
+from warehouse.analytics.trials.anova.text import spelt
 from warehouse.errors import count
 from warehouse.report.texts import TOP_ROWS, Methods, Run, Tables, shown
-from warehouse.report.texts.anova import spelt
 
 FDR = 0.05
 BENJAMINI = "Benjamini Y, Hochberg Y (1995) Journal of the Royal Statistical Society B 57:289-300."

@@ -9,10 +9,10 @@ from typing import Annotated, Any
 
 import polars as pl
 
-from warehouse.analytics import common
-from warehouse.analytics.traits import chosen_traits
-from warehouse.analytics.trials import describe_classes
-from warehouse.analytics.trials.plots import VALUE, read_plots
+from warehouse.analytics.shared import common
+from warehouse.analytics.shared.traits import chosen_traits
+from warehouse.analytics.shared.trials.plot_data import VALUE, read_plots
+from warehouse.analytics.trials.describe import classes as describe_classes
 from warehouse.errors import DataError, count
 from warehouse.schema.analysis import Analysis, Between, Read, Reader, Result
 from warehouse.schema.suspects import WHOLE_TRIAL_KINDS
@@ -107,7 +107,7 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
         plots = plots.with_columns(pl.lit(None, pl.Float64).alias(VALUE))
         table = _statistics(plots).with_columns(n_flagged=None, reason=pl.lit("The trait is categorical."))
     else:
-        from warehouse.analytics.trials.describe_outliers import flag_outliers
+        from warehouse.analytics.trials.describe.outliers import flag_outliers
 
         recorded = common.chosen_accessions(inputs.tested, options.accessions, [])
         if plots["trial"].count():

@@ -7,10 +7,10 @@ from contextlib import suppress
 import numpy as np
 import polars as pl
 
-from warehouse.analytics.trials.field import design_model, find_layout
-from warehouse.analytics.trials.plots import VALUE
+from warehouse.analytics.shared.trials.field import design_model, find_layout
+from warehouse.analytics.shared.trials.plot_data import VALUE
 from warehouse.errors import DataError, count, listing
-from warehouse.stats.outliers import Flag, find_outliers
+from warehouse.stats.trials.outliers import Flag, find_outliers
 
 FEWEST_PLOTS = 8
 SUSPICIOUS = 20  # plots, before a pattern in them is past chance

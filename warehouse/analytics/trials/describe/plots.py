@@ -9,9 +9,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from warehouse.report.plots import biplot, style
+from warehouse.analytics.shared.plots import biplot, style
+from warehouse.analytics.trials.describe.text import classes, overall
 from warehouse.report.texts import Run, Tables
-from warehouse.report.texts.describe import classes, overall
 
 MOST_NAMED = 60  # trials
 MOST_CLASSES = 30

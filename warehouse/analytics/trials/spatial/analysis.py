@@ -7,15 +7,15 @@ from typing import Annotated, Any
 
 import polars as pl
 
-from warehouse.analytics import common
-from warehouse.analytics.trials.field import LAYOUT_FIX, Field, fit_field
-from warehouse.analytics.trials.plots import VALUE, Inputs, read_plots, usable_plots
+from warehouse.analytics.shared import common
+from warehouse.analytics.shared.trials.field import LAYOUT_FIX, Field, fit_field
+from warehouse.analytics.shared.trials.plot_data import VALUE, Inputs, read_plots, usable_plots
+from warehouse.analytics.trials.spatial.tables import SpatialTrial
 from warehouse.errors import DataError, count, listing, suggestion
 from warehouse.schema.analysis import Analysis, Reader, Result
 from warehouse.schema.columns import columns_of
-from warehouse.schema.results.spatial import SpatialTrial
-from warehouse.spelling import match_name
-from warehouse.stats.dense_reml import predict
+from warehouse.stats.mixed.dense_reml import predict
+from warehouse.text.spelling import match_name
 
 
 @dataclass(frozen=True, kw_only=True)

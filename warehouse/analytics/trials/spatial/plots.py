@@ -10,9 +10,9 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from warehouse.report.plots import style
+from warehouse.analytics.shared.plots import style
+from warehouse.analytics.trials.spatial.text import strongest_first
 from warehouse.report.texts import Run, Tables
-from warehouse.report.texts.spatial import strongest_first
 
 MOST_MAPS = 4  # unless the trials are named
 WIDEST_GAP = 5  # rows or columns

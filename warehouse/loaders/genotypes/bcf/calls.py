@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from warehouse.genotypes import DS_SCALE, MISSING, MISSING_WORD, MOST_PLOIDY, Calls, Integers, Words
-from warehouse.loaders.vcf.cells import Parsed, parse_cells, settled_ploidy
-from warehouse.loaders.vcf.faults import RecordError
+from warehouse.genetics.genotypes import DS_SCALE, MISSING, MISSING_WORD, MOST_PLOIDY, Calls, Integers, Words
+from warehouse.loaders.genotypes.faults import RecordError
+from warehouse.loaders.genotypes.vcf.cells import Parsed, parse_cells, settled_ploidy
 
 CHARACTER = 7
 TYPES = {

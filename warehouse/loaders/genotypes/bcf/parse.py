@@ -13,15 +13,15 @@ from pathlib import Path
 import numpy as np
 
 from warehouse.errors import InputError
-from warehouse.loaders.genotype_file import Block, GenotypeFile, Progress, workers
-from warehouse.loaders.limits import in_units, past_limit
-from warehouse.loaders.lines import CHUNK_BYTES, COPY_AGAIN, chunks_of, read_bytes
-from warehouse.loaders.markers.bcf_calls import CHARACTER, TYPES, Field, parse_fields
-from warehouse.loaders.vcf.faults import RecordError
-from warehouse.loaders.vcf.file import described
-from warehouse.loaders.vcf.header import Header, check_header_size, read_header
-from warehouse.loaders.vcf.records import checked_block
-from warehouse.loaders.vcf.sites import parse_sites
+from warehouse.loaders.genotypes.bcf.calls import CHARACTER, TYPES, Field, parse_fields
+from warehouse.loaders.genotypes.faults import RecordError
+from warehouse.loaders.genotypes.parse import Block, GenotypeFile, Progress, workers
+from warehouse.loaders.genotypes.sites import parse_sites
+from warehouse.loaders.genotypes.vcf.parse import described
+from warehouse.loaders.genotypes.vcf.records import checked_block
+from warehouse.loaders.shared.limits import in_units, past_limit
+from warehouse.loaders.shared.lines import CHUNK_BYTES, COPY_AGAIN, chunks_of, read_bytes
+from warehouse.loaders.shared.vcf_header import Header, check_header_size, read_header
 from warehouse.schema.genotype_options import GenotypeOptions
 
 MAGIC = b"BCF\x02\x02"

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from warehouse.errors import UsageError, listing, suggestion
-from warehouse.loaders.markers.grid import Grid, Row
-from warehouse.loaders.markers.signatures import DART_IDS, is_dart_header
-from warehouse.loaders.table.kinds import key
+from warehouse.loaders.genotypes.detect import DART_IDS, is_dart_header
+from warehouse.loaders.genotypes.grid import Grid, Row
+from warehouse.loaders.shared.headers import key
 
 Kind = Literal["one-row", "two-row", "silico", "dose"]
 METRIC = re.compile(

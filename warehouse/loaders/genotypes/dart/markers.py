@@ -6,11 +6,11 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from warehouse.chromosomes import without_decimals
-from warehouse.genome import COMPLEMENT
-from warehouse.loaders.markers.dart_header import Header, is_ref_row
-from warehouse.loaders.markers.grid import Cells
-from warehouse.loaders.markers.marker_map import BLANKS, DOMINANT, UNSPELT, Marker, position
+from warehouse.genetics.chromosomes import without_decimals
+from warehouse.genetics.genome import COMPLEMENT
+from warehouse.loaders.genotypes.dart.header import Header, is_ref_row
+from warehouse.loaders.genotypes.grid import Cells
+from warehouse.loaders.genotypes.marker_map import BLANKS, DOMINANT, UNSPELT, Marker, position
 
 CHANGE = re.compile(r"(?i)(\d+):([ACGT])>([ACGT])$")
 DIRECTIONS = {"plus": 1, "+": 1, "minus": -1, "-": -1}

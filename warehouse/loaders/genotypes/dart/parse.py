@@ -9,14 +9,14 @@ from pathlib import Path
 import numpy as np
 
 from warehouse.errors import InputError, UsageError, count
-from warehouse.genotypes import MISSING, MOST_PLOIDY, Bytes, Calls, totals
-from warehouse.loaders.genotype_file import Block, GenotypeFile, Progress, workers
-from warehouse.loaders.markers import dart_markers
-from warehouse.loaders.markers.dart_header import Header, read_header
-from warehouse.loaders.markers.grid import Cells, Grid, Line, open_grid
-from warehouse.loaders.markers.marker_map import Marker, describe_absent, read_map, sites, told_apart
-from warehouse.loaders.markers.signatures import NO_DOSAGES
-from warehouse.parallel import ordered_map
+from warehouse.execution.parallel import ordered_map
+from warehouse.genetics.genotypes import MISSING, MOST_PLOIDY, Bytes, Calls, totals
+from warehouse.loaders.genotypes.dart import markers as dart_markers
+from warehouse.loaders.genotypes.dart.header import Header, read_header
+from warehouse.loaders.genotypes.detect import NO_DOSAGES
+from warehouse.loaders.genotypes.grid import Cells, Grid, Line, open_grid
+from warehouse.loaders.genotypes.marker_map import Marker, describe_absent, read_map, sites, told_apart
+from warehouse.loaders.genotypes.parse import Block, GenotypeFile, Progress, workers
 from warehouse.schema.genotype_options import GenotypeOptions
 
 NAMES = {

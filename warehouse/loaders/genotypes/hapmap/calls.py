@@ -11,9 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from warehouse.genotypes import MISSING, MOST_PLOIDY, Calls
-from warehouse.loaders.vcf.cells import TAB, Parsed, settled_ploidy
-from warehouse.loaders.vcf.faults import RecordError
+from warehouse.genetics.genotypes import MISSING, MOST_PLOIDY, Calls
+from warehouse.loaders.genotypes.faults import RecordError
+from warehouse.loaders.genotypes.vcf.cells import TAB, Parsed, settled_ploidy
 
 SYMBOLS = "ACGT+-"
 HETEROZYGOTES = {"R": "AG", "Y": "CT", "S": "CG", "W": "AT", "K": "GT", "M": "AC"}

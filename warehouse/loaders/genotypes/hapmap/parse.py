@@ -9,17 +9,17 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from warehouse.chromosomes import without_decimals
 from warehouse.errors import InputError, count
-from warehouse.genome import COMPLEMENT
-from warehouse.loaders.genotype_file import Block, GenotypeFile, Progress, sites_of, workers
-from warehouse.loaders.limits import MOST_LINE_BYTES, check_samples
-from warehouse.loaders.lines import CHUNK_BYTES, Chunk, read_chunks
-from warehouse.loaders.markers.grid import Line, cells_of
-from warehouse.loaders.markers.hapmap_calls import Coding, parse_calls
-from warehouse.loaders.markers.marker_map import told_apart
-from warehouse.loaders.text import HEADER_WITHIN, PADDING, bounded_lines, is_workbook, open_text
-from warehouse.loaders.vcf.faults import CUT_OFF, CUT_OFF_FIX, RecordError
+from warehouse.genetics.chromosomes import without_decimals
+from warehouse.genetics.genome import COMPLEMENT
+from warehouse.loaders.genotypes.faults import CUT_OFF, CUT_OFF_FIX, RecordError
+from warehouse.loaders.genotypes.grid import Line, cells_of
+from warehouse.loaders.genotypes.hapmap.calls import Coding, parse_calls
+from warehouse.loaders.genotypes.marker_map import told_apart
+from warehouse.loaders.genotypes.parse import Block, GenotypeFile, Progress, sites_of, workers
+from warehouse.loaders.shared.limits import MOST_LINE_BYTES, check_samples
+from warehouse.loaders.shared.lines import CHUNK_BYTES, Chunk, read_chunks
+from warehouse.loaders.shared.text import HEADER_WITHIN, PADDING, bounded_lines, is_workbook, open_text
 from warehouse.schema.genotype_options import GenotypeOptions
 
 COLUMNS = ["rs#", "alleles", "chrom", "pos", "strand", "assembly#", "center"]

@@ -4,11 +4,11 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from warehouse.loaders.limits import check_samples, past_limit
-from warehouse.loaders.markers.grid import Grid, Row
-from warehouse.loaders.markers.signatures import NO_KASP_CALLS, SAMPLE_CORNERS, kasp_columns
-from warehouse.loaders.table.kinds import key
-from warehouse.loaders.text import check_size
+from warehouse.loaders.genotypes.detect import NO_KASP_CALLS, SAMPLE_CORNERS, kasp_columns
+from warehouse.loaders.genotypes.grid import Grid, Row
+from warehouse.loaders.shared.headers import key
+from warehouse.loaders.shared.limits import check_samples, past_limit
+from warehouse.loaders.shared.text import check_size
 
 WATER = "NTC"
 MOST_CALLS = 20_000_000

@@ -7,13 +7,20 @@ from pathlib import Path
 import numpy as np
 
 from warehouse.errors import InputError, count, listing
-from warehouse.genotypes import MISSING, MOST_PLOIDY, Calls
-from warehouse.loaders.genotype_file import Block, GenotypeFile, Progress
-from warehouse.loaders.limits import MOST_HELD_CALLS, past_limit
-from warehouse.loaders.markers.grid import line_error, open_grid
-from warehouse.loaders.markers.kasp_tables import Call, read_results
-from warehouse.loaders.markers.marker_map import UNSPELT, Marker, describe_absent, read_map, sites, told_apart
-from warehouse.loaders.markers.signatures import KASP_CALL, NO_KASP_CALLS
+from warehouse.genetics.genotypes import MISSING, MOST_PLOIDY, Calls
+from warehouse.loaders.genotypes.detect import KASP_CALL, NO_KASP_CALLS
+from warehouse.loaders.genotypes.grid import line_error, open_grid
+from warehouse.loaders.genotypes.kasp.calls import Call, read_results
+from warehouse.loaders.genotypes.marker_map import (
+    UNSPELT,
+    Marker,
+    describe_absent,
+    read_map,
+    sites,
+    told_apart,
+)
+from warehouse.loaders.genotypes.parse import Block, GenotypeFile, Progress
+from warehouse.loaders.shared.limits import MOST_HELD_CALLS, past_limit
 from warehouse.schema.genotype_options import GenotypeOptions
 
 AXES = ("X", "Y")  # stand for the alleles in calls from an assay whose alleles were never entered

@@ -4,15 +4,10 @@ import re
 from dataclasses import dataclass
 
 from warehouse.errors import InputError, listing
-from warehouse.loaders.markers.grid import Grid, Row
-from warehouse.loaders.markers.marker_map import Marker, map_columns
-from warehouse.loaders.markers.signatures import (
-    MARKER_CORNERS,
-    RAW_COLUMNS,
-    SAMPLE_CORNERS,
-    header_index,
-)
-from warehouse.loaders.table.kinds import key
+from warehouse.loaders.genotypes.detect import MARKER_CORNERS, RAW_COLUMNS, SAMPLE_CORNERS, header_index
+from warehouse.loaders.genotypes.grid import Grid, Row
+from warehouse.loaders.genotypes.marker_map import Marker, map_columns
+from warehouse.loaders.shared.headers import key
 from warehouse.schema.genotype_options import GenotypeOptions
 
 RAW_NAME = re.compile(r"(.+)_([^_()]+)(?:\(/(.+)\))?")  # marker, counted allele, and perhaps the other

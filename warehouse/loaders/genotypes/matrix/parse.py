@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from warehouse.errors import InputError, UsageError, count
-from warehouse.genotypes import DS_SCALE, MISSING, MISSING_WORD, Calls, Words
-from warehouse.loaders.genotype_file import Block, GenotypeFile, Progress, workers
-from warehouse.loaders.limits import MOST_HELD_CALLS, check_samples, past_limit
-from warehouse.loaders.markers.grid import Cells, Grid, Line, open_grid
-from warehouse.loaders.markers.marker_map import (
+from warehouse.execution.parallel import ordered_map
+from warehouse.genetics.genotypes import DS_SCALE, MISSING, MISSING_WORD, Calls, Words
+from warehouse.loaders.genotypes.detect import NO_DOSAGES
+from warehouse.loaders.genotypes.grid import Cells, Grid, Line, open_grid
+from warehouse.loaders.genotypes.marker_map import (
     UNORIENTED,
     UNSPELT,
     Marker,
@@ -21,9 +21,9 @@ from warehouse.loaders.markers.marker_map import (
     sites,
     told_apart,
 )
-from warehouse.loaders.markers.matrix_layout import RAW_NAME, Layout, find_layout
-from warehouse.loaders.markers.signatures import NO_DOSAGES
-from warehouse.parallel import ordered_map
+from warehouse.loaders.genotypes.matrix.layout import RAW_NAME, Layout, find_layout
+from warehouse.loaders.genotypes.parse import Block, GenotypeFile, Progress, workers
+from warehouse.loaders.shared.limits import MOST_HELD_CALLS, check_samples, past_limit
 from warehouse.schema.genotype_options import GenotypeOptions
 
 BLOCK_CELLS = 2**21

@@ -9,14 +9,14 @@ from pathlib import Path
 import numpy as np
 
 from warehouse.errors import InputError, count, listing
-from warehouse.genotypes import MISSING, Bytes, Calls
+from warehouse.genetics.genotypes import MISSING, Bytes, Calls
 from warehouse.loaders import companions
-from warehouse.loaders.genotype_file import Block, GenotypeFile, Progress, sites_of, workers
-from warehouse.loaders.limits import MOST_LINE_BYTES, MOST_SAMPLES
-from warehouse.loaders.lines import CHUNK_BYTES, read_bytes
-from warehouse.loaders.markers.marker_map import told_apart
-from warehouse.loaders.text import bounded_lines, check_size, open_text
-from warehouse.loaders.vcf.faults import RecordError
+from warehouse.loaders.genotypes.faults import RecordError
+from warehouse.loaders.genotypes.marker_map import told_apart
+from warehouse.loaders.genotypes.parse import Block, GenotypeFile, Progress, sites_of, workers
+from warehouse.loaders.shared.limits import MOST_LINE_BYTES, MOST_SAMPLES
+from warehouse.loaders.shared.lines import CHUNK_BYTES, read_bytes
+from warehouse.loaders.shared.text import bounded_lines, check_size, open_text
 from warehouse.schema.genotype_options import GenotypeOptions
 
 MAGIC = b"\x6c\x1b\x01"

@@ -13,10 +13,19 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from warehouse.genotypes import DS_SCALE, MISSING, MISSING_WORD, MOST_PLOIDY, Bytes, Calls, Integers, Words
-from warehouse.loaders.vcf.columns import Spans
-from warehouse.loaders.vcf.faults import RecordError
-from warehouse.loaders.vcf.marks import WORD_BITS, Finder, Numbers, find_fields, places
+from warehouse.genetics.genotypes import (
+    DS_SCALE,
+    MISSING,
+    MISSING_WORD,
+    MOST_PLOIDY,
+    Bytes,
+    Calls,
+    Integers,
+    Words,
+)
+from warehouse.loaders.genotypes.faults import RecordError
+from warehouse.loaders.genotypes.vcf.columns import Spans
+from warehouse.loaders.genotypes.vcf.separators import WORD_BITS, Finder, Numbers, find_fields, places
 
 TAB, LINE_FEED, COLON, DOT, SLASH, BAR, ZERO = b"\t\n:./|0"
 GT = re.compile(rb"[/|]?(\d+|\.)([/|](\d+|\.))*")

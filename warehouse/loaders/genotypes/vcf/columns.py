@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from warehouse.genotypes import Bytes, Integers
-from warehouse.loaders.vcf.faults import RecordError
+from warehouse.genetics.genotypes import Bytes, Integers
+from warehouse.loaders.genotypes.faults import RecordError
 
 TAB = ord("\t")
 N_FIXED = 9  # CHROM to FORMAT

@@ -7,10 +7,10 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from warehouse.loaders.genotype_file import Block, GenotypeFile, Progress, workers
-from warehouse.loaders.lines import Passage, read_passages
-from warehouse.loaders.vcf.header import Header, read_header
-from warehouse.loaders.vcf.records import parse_records
+from warehouse.loaders.genotypes.parse import Block, GenotypeFile, Progress, workers
+from warehouse.loaders.genotypes.vcf.records import parse_records
+from warehouse.loaders.shared.lines import Passage, read_passages
+from warehouse.loaders.shared.vcf_header import Header, read_header
 from warehouse.schema.genotype_options import GenotypeOptions
 
 BREEDBASE_ID = re.compile(r"(?<=.)\|\d+$")
@@ -35,7 +35,7 @@ def described(
     """Return the file that a VCF's or BCF's header describes."""
     samples = names = header.samples
     if header.is_breedbase:
-        from warehouse.loaders.markers.marker_map import told_apart
+        from warehouse.loaders.genotypes.marker_map import told_apart
 
         # Breedbase heads each sample of an accession with the accession's name, or with name|id.
         samples, names = told_apart(samples), [BREEDBASE_ID.sub("", name) for name in names]

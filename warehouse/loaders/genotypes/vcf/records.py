@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from warehouse.genotypes import DS_SCALE, MISSING, MISSING_WORD, Calls
-from warehouse.loaders.genotype_file import Block
-from warehouse.loaders.lines import Chunk, Passage
-from warehouse.loaders.vcf.cells import GT, Parsed, parse_spans
-from warehouse.loaders.vcf.columns import Spans, split_columns
-from warehouse.loaders.vcf.faults import CUT_OFF, CUT_OFF_FIX, DS_OPPOSED, DS_OPPOSED_FIX, RecordError
-from warehouse.loaders.vcf.header import Header
-from warehouse.loaders.vcf.sites import distinct, parse_sites
+from warehouse.genetics.genotypes import DS_SCALE, MISSING, MISSING_WORD, Calls
+from warehouse.loaders.genotypes.faults import CUT_OFF, CUT_OFF_FIX, DS_OPPOSED, DS_OPPOSED_FIX, RecordError
+from warehouse.loaders.genotypes.parse import Block
+from warehouse.loaders.genotypes.sites import distinct, parse_sites
+from warehouse.loaders.genotypes.vcf.cells import GT, Parsed, parse_spans
+from warehouse.loaders.genotypes.vcf.columns import Spans, split_columns
+from warehouse.loaders.shared.lines import Chunk, Passage
+from warehouse.loaders.shared.vcf_header import Header
 
 DS_SLACK = 20  # thousandths by which rounding may take a dosage past the ploidy
 FLIP_ODDS = 10  # a record's DS is flipped if it opposes GT this many times for each time it agrees, and one

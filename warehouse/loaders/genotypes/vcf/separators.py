@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from warehouse.genotypes import Bytes, Integers
+from warehouse.genetics.genotypes import Bytes, Integers
 
 WORD_BITS = 64
 Numbers = NDArray[np.integer[Any]]

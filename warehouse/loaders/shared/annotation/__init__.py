@@ -1,1 +1,1 @@
-"""Tables about genes and markers: functions, expression, genetic maps and predicted effects."""
+"""What the tables about genes and markers share."""

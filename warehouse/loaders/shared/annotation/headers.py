@@ -7,8 +7,8 @@ from pathlib import Path
 
 from warehouse.errors import InputError
 from warehouse.loaders import plain_name
-from warehouse.loaders.limits import PastLimit
-from warehouse.loaders.table.kinds import fields_of, key
+from warehouse.loaders.shared.headers import fields_of, key
+from warehouse.loaders.shared.limits import PastLimit
 
 Fields = Mapping[str, str]
 
@@ -135,8 +135,8 @@ def is_plink_map(path: Path, rows: list[list[str]]) -> bool:
 
 def has_predictions(path: Path) -> tuple[bool, bool]:
     """Tell whether a VCF's header declares predictions, and whether it names samples."""
-    from warehouse.loaders.lines import read_chunks
-    from warehouse.loaders.vcf.header import header_lines
+    from warehouse.loaders.shared.lines import read_chunks
+    from warehouse.loaders.shared.vcf_header import header_lines
 
     is_declared = False
     try:
@@ -185,10 +185,10 @@ def _by_header(header: list[str], below: list[list[str]]) -> str | None:
 
 
 def _is_other_kind(path: Path, rows: list[list[str]], index: int, form: str) -> bool:
-    from warehouse.loaders.markers.signatures import marker_format
-    from warehouse.loaders.table.names import ACCESSION_NAMES
-    from warehouse.loaders.table.roles import PLOT_ID_NAMES
-    from warehouse.loaders.table.signatures import table_format
+    from warehouse.loaders.genotypes.detect import marker_format
+    from warehouse.loaders.shared.table.descriptors import table_format
+    from warehouse.loaders.shared.table.names import ACCESSION_NAMES
+    from warehouse.loaders.shared.table.roles import PLOT_ID_NAMES
 
     keys = {key(name) for row in rows[: index + 1] for name in row}
     if keys & {*ACCESSION_NAMES, *PLOT_ID_NAMES, "plot", "trait"} or table_format(path, rows) != "phenotypes":

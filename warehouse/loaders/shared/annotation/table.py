@@ -7,12 +7,12 @@ from pathlib import Path
 import polars as pl
 
 from warehouse.errors import InputError, UsageError, listing, suggestion
-from warehouse.loaders.annotation.signatures import Fields, roles_of
-from warehouse.loaders.table.kinds import key
-from warehouse.loaders.table.mapping import new_name, renamed_columns
-from warehouse.loaders.table.roles import find_column
-from warehouse.loaders.table.sheet import Score, Sheet, read_sheet
-from warehouse.loaders.table.values import parse_numbers, without_missing
+from warehouse.loaders.shared.annotation.headers import Fields, roles_of
+from warehouse.loaders.shared.headers import key
+from warehouse.loaders.shared.table.mapping import new_name, renamed_columns
+from warehouse.loaders.shared.table.roles import find_column
+from warehouse.loaders.shared.table.sheet import Score, Sheet, read_sheet
+from warehouse.loaders.shared.table.values import parse_numbers, without_missing
 from warehouse.schema.annotation_options import AnnotationOptions
 
 TOTALS = "(grand )?totals?|sum|mean|average"

@@ -1,1 +1,1 @@
-"""Genomes, gene models and proteins: FASTA and GFF3."""
+"""What genomes, gene models and proteins share."""

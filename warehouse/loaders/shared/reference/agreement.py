@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import polars as pl
 
-from warehouse.chromosomes import BIN, match_chromosomes
 from warehouse.errors import InputError, count, listing
-from warehouse.genome import Genome, reverse_complement, translate
-from warehouse.genome_fit import judge, with_fit
+from warehouse.genetics.assembly_check import judge, with_fit
+from warehouse.genetics.chromosomes import BIN, match_chromosomes
+from warehouse.genetics.genome import Genome, reverse_complement, translate
 from warehouse.store.catalog import Connection
 from warehouse.store.inputs import frame
 from warehouse.store.reference import (

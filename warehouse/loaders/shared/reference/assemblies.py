@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from warehouse.alleles import assembly_key
-from warehouse.chromosomes import match_chromosomes
 from warehouse.errors import InputError, listing
-from warehouse.loading.agreement import check_reference
+from warehouse.genetics.alleles import assembly_key
+from warehouse.genetics.chromosomes import match_chromosomes
+from warehouse.loaders.shared.reference.agreement import check_reference
 from warehouse.store.draft import Draft
 from warehouse.store.reference import NOUNS, references
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from warehouse.errors import InputError, count, listing
-from warehouse.loaders.text import held_lines
+from warehouse.loaders.shared.text import held_lines
 
 REPORT_COLUMNS = 10  # of NCBI's assembly report
 

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from warehouse.errors import InputError
-from warehouse.loaders.limits import LINE_FIX, MOST_HELD_BYTES, in_units, past_limit
-from warehouse.loaders.lines import filled, read_bytes
-from warehouse.loaders.reference.signatures import is_nucleotides
+from warehouse.loaders.shared.limits import LINE_FIX, MOST_HELD_BYTES, in_units, past_limit
+from warehouse.loaders.shared.lines import filled, read_bytes
+from warehouse.loaders.shared.reference.headers import is_nucleotides
 
 BASES = b"ACGTNRYSWKMBDHVX-"
 RESIDUES = string.ascii_uppercase.encode() + b"*-."

@@ -1,1 +1,1 @@
-"""Delimited text tables: plot records, values per accession, sample maps and lists of names."""
+"""Delimited tables: their header, the roles of their columns, and their values."""

@@ -3,13 +3,13 @@
 import re
 from pathlib import Path
 
-from warehouse.loaders.table.kinds import is_trait_table, is_trial_table, key
-from warehouse.loaders.table.names import ACCESSION_NAMES, SYNONYM_NAME, names_accessions
-from warehouse.loaders.table.passports import FIELD_NAMES, MCPD
-from warehouse.loaders.table.roles import ROLE_NAMES
-from warehouse.loaders.table.traits import is_label
-from warehouse.loaders.table.values import LOOKS_NUMERIC, MISSING_CODES, WITH_UNIT
-from warehouse.loaders.text import HEADER_WITHIN
+from warehouse.loaders.passports.parse import FIELD_NAMES, MCPD
+from warehouse.loaders.shared.headers import is_trait_table, is_trial_table, key
+from warehouse.loaders.shared.table.names import ACCESSION_NAMES, SYNONYM_NAME, names_accessions
+from warehouse.loaders.shared.table.roles import ROLE_NAMES
+from warehouse.loaders.shared.table.traits import is_label
+from warehouse.loaders.shared.table.values import LOOKS_NUMERIC, MISSING_CODES, WITH_UNIT
+from warehouse.loaders.shared.text import HEADER_WITHIN
 
 OF_PLOTS = ("trial", "rep", "block", "row", "col", "plot", "plant", "trait", "value")
 DESIGN_NAMES = {name for role in OF_PLOTS for tier in ROLE_NAMES[role] for name in tier}

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Mapping
 import polars as pl
 
 from warehouse.errors import count
-from warehouse.loaders.table.roles import is_breedbase, is_field_book, key
-from warehouse.loaders.table.sheet import Sheet
-from warehouse.loaders.table.values import parse_dates, without_missing
+from warehouse.loaders.shared.table.roles import is_breedbase, is_field_book, key
+from warehouse.loaders.shared.table.sheet import Sheet
+from warehouse.loaders.shared.table.values import parse_dates, without_missing
 
 TRIAL = ["trial_name", "location", "year", "season"]
 POSITION = ["rep", "block", "row", "col"]

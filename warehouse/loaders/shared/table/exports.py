@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from warehouse.loaders import plain_name
-from warehouse.loaders.table.roles import is_breedbase, is_field_book
-from warehouse.loaders.table.sheet import Sheet
+from warehouse.loaders.shared.table.roles import is_breedbase, is_field_book
+from warehouse.loaders.shared.table.sheet import Sheet
 
 BREEDBASE, DATABASE_FORM, TABLE_FORM, DECLARED = (
     "breedbase",

@@ -7,10 +7,10 @@ from pathlib import Path
 import polars as pl
 
 from warehouse.errors import UsageError, suggestion
-from warehouse.loaders.table.exports import field_name
-from warehouse.loaders.table.roles import ROLE_NAMES, header_score, is_field_book, key, trait_label
-from warehouse.loaders.table.sheet import Score, Sheet, read_sheet
-from warehouse.loaders.table.values import without_missing
+from warehouse.loaders.shared.table.exports import field_name
+from warehouse.loaders.shared.table.roles import ROLE_NAMES, header_score, is_field_book, key, trait_label
+from warehouse.loaders.shared.table.sheet import Score, Sheet, read_sheet
+from warehouse.loaders.shared.table.values import without_missing
 from warehouse.schema.table_options import TableOptions
 
 CONSTANT_ROLES = ("trial", "year", "season", "location", "rep", "block", "date")

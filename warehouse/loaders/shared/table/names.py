@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from warehouse.loaders.table.roles import ROLE_NAMES, find_column, key
-from warehouse.loaders.table.sheet import Sheet, read_sheet
-from warehouse.loaders.text import held_lines
-from warehouse.spelling import composed
+from warehouse.loaders.shared.table.roles import ROLE_NAMES, find_column, key
+from warehouse.loaders.shared.table.sheet import Sheet, read_sheet
+from warehouse.loaders.shared.text import held_lines
+from warehouse.text.spelling import composed
 
 SAMPLE_NAMES = {"sample", "samplename", "sampleid"}
 ACCESSION_NAMES = set().union(*ROLE_NAMES["accession"])

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping
 import polars as pl
 
 from warehouse.errors import UsageError, suggestion
-from warehouse.loaders.table.kinds import key as key
-from warehouse.loaders.table.sheet import Sheet
+from warehouse.loaders.shared.headers import key as key
+from warehouse.loaders.shared.table.sheet import Sheet
 
 # For each role, names that settle it, then names that serve if none of those is there.
 USUAL_NAMES = {

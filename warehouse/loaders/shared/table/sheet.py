@@ -11,7 +11,7 @@ from pathlib import Path
 import polars as pl
 
 from warehouse.errors import InputError, count, listing
-from warehouse.loaders.text import (
+from warehouse.loaders.shared.text import (
     BAD_CELL,
     HEADER_WITHIN,
     SEPARATORS,
@@ -20,7 +20,7 @@ from warehouse.loaders.text import (
     is_workbook,
     open_text,
 )
-from warehouse.spelling import composed
+from warehouse.text.spelling import composed
 
 MOST_COLUMNS = 5_000
 MOST_CELLS = 100_000_000
@@ -67,7 +67,7 @@ def read_sheet(path: Path, score: Score, no_header_fix: str, sheet: str | None =
     if not is_workbook(path):
         with open_text(path) as file:
             return read_table(path, None, bounded_lines(path, file), score, no_header_fix)
-    from warehouse.loaders.workbook import read_pages
+    from warehouse.loaders.shared.workbook import read_pages
 
     pages = read_pages(path, sheet)
     page = max(pages, key=lambda page: (page.name in names, not page.is_notes, page.n_cells))
@@ -83,7 +83,7 @@ def sheets_with_header(path: Path, score: Score, sheet: str | None = None) -> li
     """Return a workbook's sheets that have a header and rows; those named like notes only if no other has."""
     if not is_workbook(path):
         return []
-    from warehouse.loaders.workbook import read_pages
+    from warehouse.loaders.shared.workbook import read_pages
 
     found = []
     for page in read_pages(path, sheet):

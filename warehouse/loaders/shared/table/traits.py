@@ -6,16 +6,10 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from warehouse.loaders.table.design import TRIAL
-from warehouse.loaders.table.roles import (
-    BREEDBASE_OWN,
-    PLANT_COUNTS,
-    ROLE_NAMES,
-    is_breedbase,
-    key,
-)
-from warehouse.loaders.table.roles import ONTOLOGY_TRAIT as ONTOLOGY_TRAIT
-from warehouse.loaders.table.values import looks_numeric
+from warehouse.loaders.shared.table.design import TRIAL
+from warehouse.loaders.shared.table.roles import BREEDBASE_OWN, PLANT_COUNTS, ROLE_NAMES, is_breedbase, key
+from warehouse.loaders.shared.table.roles import ONTOLOGY_TRAIT as ONTOLOGY_TRAIT
+from warehouse.loaders.shared.table.values import looks_numeric
 
 ID_NAME = re.compile(r"(^|[\W_])(?i:(uu)?ids?|barcode)$|[a-z](ID|Id)s?$")
 CODE_NAME = re.compile(r"(?i)(.*)code")

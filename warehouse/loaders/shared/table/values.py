@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from warehouse.loaders.table.sheet import Sheet
+from warehouse.loaders.shared.table.sheet import Sheet
 
 MISSING_CODES = ("na", "n/a", "nan", "null", ".", "-", "#n/a", "<na>")
 LOOKS_NUMERIC = r"^[-+−]?[.,]?\d[\d.,' \u00a0\u202f]*([eE][-+]?\d+)?$"

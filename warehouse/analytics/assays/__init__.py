@@ -1,1 +1,0 @@
-"""Markers for the laboratory."""

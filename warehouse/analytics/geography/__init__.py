@@ -1,1 +1,0 @@
-"""Where accessions come from."""

@@ -1,1 +1,0 @@
-"""Linkage disequilibrium, and the regions around hits."""

@@ -1,0 +1,1 @@
+"""Code that several analyses use. It imports none of them."""

@@ -1,0 +1,1 @@
+"""Distances between accessions, their matrices and their trees."""

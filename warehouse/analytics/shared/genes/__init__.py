@@ -1,0 +1,1 @@
+"""Gene models, transcripts and the sequence around a variant."""

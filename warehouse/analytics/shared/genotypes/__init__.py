@@ -1,0 +1,1 @@
+"""The panel of SNPs that an analysis uses, and ways to read it."""

@@ -1,0 +1,1 @@
+"""The plot style, and the charts that several analyses draw."""

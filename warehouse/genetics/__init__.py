@@ -1,0 +1,1 @@
+"""Genotypes, alleles, chromosomes and genomes in memory."""

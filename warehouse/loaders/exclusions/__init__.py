@@ -1,0 +1,1 @@
+"""Keeps exclusions on their data through loads and undos."""

@@ -1,0 +1,1 @@
+"""The functional annotation of genes."""

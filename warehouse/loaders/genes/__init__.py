@@ -1,0 +1,1 @@
+"""Gene models in GFF3 or GTF."""

@@ -1,0 +1,1 @@
+"""BCF, the binary form of VCF."""

@@ -1,0 +1,1 @@
+"""DArT reports."""

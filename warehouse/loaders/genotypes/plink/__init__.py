@@ -1,0 +1,1 @@
+"""PLINK's .bed, .bim and .fam files."""

@@ -1,0 +1,1 @@
+"""Plot records, and tables of one value per accession."""

@@ -1,0 +1,1 @@
+"""Effects of variants that other programs have predicted."""

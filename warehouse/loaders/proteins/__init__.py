@@ -1,0 +1,1 @@
+"""Sets of proteins in FASTA."""

@@ -1,0 +1,1 @@
+"""Code that several kinds of file use: text, workbooks, tables and limits."""

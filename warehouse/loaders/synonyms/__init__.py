@@ -1,0 +1,1 @@
+"""Other names of accessions."""

@@ -1,0 +1,1 @@
+"""Runs analyses: their options, records, order and staleness."""

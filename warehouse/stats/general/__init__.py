@@ -1,0 +1,1 @@
+"""P-values, correlation, cross-validation and smoothing."""

@@ -1,0 +1,1 @@
+"""Alignments, protein features and gene expression."""

@@ -1,0 +1,1 @@
+"""Linkage disequilibrium, and the methods that rest on it."""

@@ -1,0 +1,1 @@
+"""Population genetics: frequencies, distances, kinship, structure and pedigrees."""

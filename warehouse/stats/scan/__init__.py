@@ -1,0 +1,1 @@
+"""Tests of association between SNPs and a trait."""

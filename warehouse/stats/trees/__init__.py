@@ -1,0 +1,1 @@
+"""Dendrograms and phylogenetic trees."""

@@ -1,0 +1,1 @@
+"""Methods for field trials and for tables of accessions by environments."""

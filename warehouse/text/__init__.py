@@ -1,0 +1,1 @@
+"""Plain text: aligned tables, and the spellings of names."""
