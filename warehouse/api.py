@@ -43,9 +43,9 @@ class Warehouse:
 
         `recipe` names a study to start from, such as "cassava-gwas".
         """
-        from warehouse.commands import run
+        from warehouse.commands.init import init_warehouse
 
-        return cls(run.init(Path(path), example, recipe), listener=listener)
+        return cls(init_warehouse(Path(path), example, recipe), listener=listener)
 
     def load(
         self, *paths: PathName | Sequence[PathName], replace: bool = False, **options: Any
@@ -55,11 +55,11 @@ class Warehouse:
         Return a row per file: `source`, `kind`, `outcome` (loaded, replaced or unchanged), `load_id` and
         `summary`. Of the sources in warehouse.toml, unchanged ones are left out.
         """
-        from warehouse.commands import run
+        from warehouse.commands.load import load_data
         from warehouse.loaders.load import Loaded
 
         files = [Path(p) for item in paths for p in ([item] if isinstance(item, str | os.PathLike) else item)]
-        return _frame(run.load(self.path, files, options, replace, self._listener), Loaded)
+        return _frame(load_data(self.path, files, options, replace, self._listener), Loaded)
 
     def run(
         self,
@@ -76,10 +76,11 @@ class Warehouse:
         `scheduler` is the address of a Dask scheduler, whose workers then take scans, SNP pairs and folds.
         """
         from warehouse.analytics import find_analysis
-        from warehouse.commands import cluster, run
+        from warehouse.commands import cluster
+        from warehouse.commands.run import run_analysis
 
         with cluster.using(scheduler, self.path, self._listener):
-            stored = run.run(
+            stored = run_analysis(
                 self.path, analysis, options, plot_format if plots else None, force, self._listener
             )
         view, ids = find_analysis(analysis).writes[0], ", ".join(map(str, stored.run_ids))
@@ -108,9 +109,9 @@ class Warehouse:
 
     def sql(self, query: str, parameters: Sequence[Any] | dict[str, Any] | None = None) -> "pl.DataFrame":
         """Run one read-only query. `parameters` fill its `?` or `$name` placeholders."""
-        from warehouse.commands import run
+        from warehouse.commands.sql import run_query
 
-        with run.query(self.path, query, parameters, self._listener) as relation:
+        with run_query(self.path, query, parameters, self._listener) as relation:
             frame: pl.DataFrame = relation.pl()
         return frame
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from warehouse.analytics.shared.trials import model
+from warehouse.analytics.shared.trials import blup_fit, model
 from warehouse.analytics.shared.trials.formula import parse_formula
 from warehouse.analytics.shared.trials.plot_data import VALUE, Inputs
 from warehouse.analytics.trials.blup import analysis as blup
@@ -100,7 +100,7 @@ def fit(plots, formula=None, **options):
     inputs = Inputs(
         plots.rename({"y": VALUE}).with_columns(**missing), formula and parse_formula(formula), []
     )
-    return blup.compute(blup.Options(**options), "y", inputs)
+    return blup.compute(blup_fit.BlupOptions(**options), "y", inputs)
 
 
 def score(blups, truth):

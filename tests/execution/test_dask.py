@@ -23,7 +23,8 @@ from tests.analytics.panels import names, write_panel
 from tests.support import ROOT, Notes, cli, folder_state, write
 from warehouse import ClusterError, DataError, UsageError
 from warehouse.analytics import find_analysis
-from warehouse.commands import cluster, run
+from warehouse.commands import cluster
+from warehouse.commands.run import run_analysis
 from warehouse.execution import parallel, resources
 from warehouse.execution.dask import client, parcels, worker
 from warehouse.stats.linalg import marker_space
@@ -154,7 +155,7 @@ def tables_of(wh, work, scheduler=None):
         patch.setenv(resources.THREADS, "1")  # as in a task: BLAS may sum otherwise on more
         if work != "traits":  # whose scans start in the workers
             patch.setattr(scanner, "SMALL_PANEL", 0)  # in float32, another order of sums would show
-        run_ids = run.run(wh.path, analysis, options, None, True, wh.notes).run_ids
+        run_ids = run_analysis(wh.path, analysis, options, None, True, wh.notes).run_ids
     with reading(read_project(wh.path), wh.notes) as connection:
         views = find_analysis(analysis).writes
         return {view: rows_of_runs(connection, f"stored.{view}", run_ids).drop("run_id") for view in views}
@@ -346,11 +347,11 @@ def test_a_worker_loads_shared_arrays_once_and_cannot_change_them(farm, study):
 
 def test_a_changed_parcel_is_not_unpickled_and_a_killed_run_s_are_removed(tmp_path):
     (tmp_path / "store").mkdir()
-    left = parcels.Sender(tmp_path).send("first")
+    left = parcels.Sender(tmp_path / "store").send("first")
     Path(left.code).write_bytes(pickle.dumps("other"))
     with pytest.raises(ClusterError, match="other than it was written"):
         parcels.receive(left)
-    parcels.Sender(tmp_path).keep_only([])
+    parcels.Sender(tmp_path / "store").keep_only([])
     with pytest.raises(ClusterError, match="cannot read"):
         parcels.receive(left)
 

@@ -6,6 +6,7 @@ from scipy.special import betaincinv
 from tests import dense
 from tests.analytics.panels import write_panel, write_values
 from warehouse.analytics.association.gwas import plots as gwas
+from warehouse.analytics.shared.plots import scans
 
 SUMMARY = {"trait": "t", "name": "default", "model": "mixed", "loco": True, "coding": "additive"}
 SUMMARY |= {
@@ -42,7 +43,7 @@ def test_manhattan_orders_chromosomes_naturally_and_names_the_lead():
 
 def test_qq_band_holds_most_uniform_p_values():
     ranks, m = np.array([1, 10, 150]), 200
-    low, high = gwas._null_band(ranks, m)
+    low, high = scans._null_band(ranks, m)
     observed = -np.log10(np.sort(np.random.default_rng(1).random((4000, m)))[:, ranks - 1])
     assert ((low < observed) & (observed < high)).mean(axis=0) == pytest.approx(0.95, abs=0.015)
 
@@ -51,7 +52,7 @@ def test_qq_band_holds_most_uniform_p_values():
 def test_qq_band_has_the_quantiles_of_the_beta_distribution(m):
     ranks = np.unique(np.geomspace(1, m, 30).round()).astype(int)
     expected = [-np.log10(betaincinv(ranks, m + 1 - ranks, share)) for share in (0.975, 0.025)]
-    np.testing.assert_allclose(gwas._null_band(ranks, m), expected, atol=1e-3)
+    np.testing.assert_allclose(scans._null_band(ranks, m), expected, atol=1e-3)
 
 
 def test_plots_of_an_odd_trait_stay_in_their_folder_and_go_with_their_result(wh, tmp_path):

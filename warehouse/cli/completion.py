@@ -119,8 +119,8 @@ def _values(parameter: Any, context: Any, directory: str | None) -> Iterable[str
 
 
 def _stored(query: str, directory: str | None) -> list[str]:
-    from warehouse.commands import run
+    from warehouse.commands.sql import run_query
 
     root = find_root(Path(directory).expanduser() if directory else None)
-    with run.query(root, query, None, Listener()) as relation:
+    with run_query(root, query, None, Listener()) as relation:
         return [value for (value,) in relation.fetchall() if value]

@@ -8,9 +8,10 @@ from duckdb import DuckDBPyRelation as Relation
 
 from warehouse.cli.console import say
 from warehouse.errors import UsageError
-from warehouse.export.tables import NUMBER_TYPE, write_file, write_table
+from warehouse.export.column_types import NUMBER_TYPE
+from warehouse.export.tables import write_file, write_table
 from warehouse.export.target import check_target, replacing
-from warehouse.loaders import plain_name
+from warehouse.loaders.shared.paths import plain_name
 from warehouse.text.table import printable, table
 
 MOST_TABLE_ROWS = 1000

@@ -11,7 +11,8 @@ from warehouse.cli.console import Console, say
 from warehouse.cli.line_editing import Editor
 from warehouse.cli.listings import print_columns, print_views
 from warehouse.cli.output import write
-from warehouse.commands import browsing, run
+from warehouse.commands import browsing
+from warehouse.commands.sql import run_query
 from warehouse.errors import DataError, UsageError, WarehouseError, suggestion
 from warehouse.store.readonly import tokens
 from warehouse.store.session import file_errors
@@ -52,7 +53,7 @@ class Shell:
 
     def run(self, statement: str) -> None:
         if not statement.startswith("."):
-            with run.query(self.root, statement, None, self.console) as relation:
+            with run_query(self.root, statement, None, self.console) as relation:
                 write(relation, self.form, self.output)
             return
         match statement.rstrip("; ").split(maxsplit=1):

@@ -20,9 +20,10 @@ def using(scheduler: str | None, root: Path, listener: Listener) -> Iterator[Non
         raise ClusterError("--scheduler needs Dask, which is not installed.", fix=fix)
     from warehouse.execution.dask.client import Cluster
     from warehouse.execution.parallel import CLUSTER
+    from warehouse.store.manifest import STORE
     from warehouse.store.session import file_errors
 
-    with closing(Cluster(scheduler, root, listener)) as cluster:
+    with closing(Cluster(scheduler, root / STORE, listener)) as cluster:
         with file_errors():
             cluster.check_workers()
         token = CLUSTER.set(cluster)

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from warehouse.commands import run
+from warehouse.commands.sql import run_query
 from warehouse.errors import DataError, UsageError, count, listing, suggestion
 from warehouse.execution.progress import Listener
 from warehouse.schema.columns import columns_of
@@ -93,7 +93,7 @@ def _check_call(given: set[str], reason: str) -> None:
 
 
 def _queried(root: Path, sql: str, listener: Listener) -> pl.DataFrame:
-    with run.query(root, sql, None, listener) as relation:
+    with run_query(root, sql, None, listener) as relation:
         spelt = {name.lower(): identifier(name) for name in relation.columns}
         kinds = QUERIED if "plot_id" in spelt else {"dataset": "varchar", "sample": "varchar"}
         if "plot_id" not in spelt and not spelt.keys() >= kinds.keys():

@@ -5,6 +5,7 @@ import textwrap
 from pathlib import Path
 from typing import Any
 
+from warehouse.analytics.shared.text import Methods
 from warehouse.commands.results import find_runs
 from warehouse.errors import count
 from warehouse.execution.progress import Listener
@@ -85,7 +86,7 @@ def _record(run: dict[str, Any]) -> Trace:
 
 def _methods(
     connection: Connection, chain: list[dict[str, Any]], exclusions: list[Trace], acceptances: list[Trace]
-) -> texts.Methods:
+) -> Methods:
     sentences, references = [], set()
     if exclusions:
         reasons = "; ".join(dict.fromkeys(own["reason"] for own in exclusions))

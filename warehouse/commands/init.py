@@ -1,12 +1,14 @@
-"""Lays out a new warehouse's folder, with plain settings, the example or a recipe."""
+"""Makes a new warehouse, with plain settings, the example or a recipe."""
 
 import shutil
 from pathlib import Path
 
 from warehouse.errors import StoreError, UsageError, suggestion
+from warehouse.execution.progress import Listener
 from warehouse.schema.options import options_of
 from warehouse.schema.settings import Filters
-from warehouse.store.project import SETTINGS
+from warehouse.store.project import SETTINGS, read_project
+from warehouse.store.session import file_errors, writing
 
 EXAMPLE = Path(__file__).parents[1] / "example"
 RECIPES = EXAMPLE / "recipes"
@@ -73,3 +75,11 @@ def _default_settings() -> str:
     for option in options_of(Filters):
         text += f"{f'{option.name} = {str(option.default).lower()}':24} # {option.help}\n"
     return text + ANALYSIS_HINT
+
+
+def init_warehouse(path: Path, example: bool, recipe: str | None = None) -> Path:
+    root = path.expanduser().resolve()
+    with file_errors():
+        lay_out(root, example=example, recipe=recipe)
+    with writing(read_project(root), Listener()):
+        return root

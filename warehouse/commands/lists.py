@@ -6,7 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
-from warehouse.commands import run
+from warehouse.commands.sql import run_query
 from warehouse.errors import DataError, UsageError, count, listing, suggestion
 from warehouse.execution.progress import Listener
 from warehouse.runs.options import accession_names
@@ -71,7 +71,7 @@ def _members(connection: Connection, name: str) -> list[str]:
 
 
 def _queried(root: Path, query: str | None, listener: Listener) -> list[str]:
-    with run.query(root, query or "", None, listener) as relation:
+    with run_query(root, query or "", None, listener) as relation:
         columns = [name.lower() for name in relation.columns]
         if len(columns) > 1 and "accession" not in columns:
             raise UsageError("The query gives several columns.", fix="Name one of them accession.")

@@ -1,25 +1,19 @@
-"""What the commands do, shared by the Python API and the command line."""
+"""Runs one analysis, and draws its plots."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import duckdb
-
-from warehouse.commands.init import lay_out
-from warehouse.errors import DataError, UsageError
+from warehouse.errors import UsageError
 from warehouse.execution.progress import Listener
-from warehouse.store import readonly
-from warehouse.store.project import SETTINGS, read_project
+from warehouse.store.project import read_project
 from warehouse.store.session import file_errors, reading, writing
 
 if TYPE_CHECKING:
-    from warehouse.loaders.load import Loaded
+    pass
 
 MOST_ENVIRONMENTS_DRAWN = 20
-MAX_CHECKED_BYTES = 2**25  # Checking a larger file would take longer than a query for one SNP.
 
 
 @dataclass(frozen=True)
@@ -29,34 +23,7 @@ class Ran:
     plots: list[Path]
 
 
-def init(path: Path, example: bool, recipe: str | None = None) -> Path:
-    root = path.expanduser().resolve()
-    with file_errors():
-        lay_out(root, example=example, recipe=recipe)
-    with writing(read_project(root), Listener()):
-        return root
-
-
-def load(
-    root: Path, paths: list[Path], options: Mapping[str, Any], replace: bool, listener: Listener
-) -> "list[Loaded]":
-    from warehouse.loaders import load as files
-
-    if not paths and (replace or any(value is not None for value in options.values())):
-        raise UsageError("Options need a file to apply to.", fix=f"Those of a source go in {SETTINGS}.")
-    project = read_project(root)
-    with writing(project, listener) as draft:
-        if paths:
-            loaded = files.load_files(draft, project, paths, options, replace, listener)
-        else:
-            loaded = files.load_sources(draft, project, listener)
-        messages = files.finish(loaded, draft, listener)
-    for message in messages or [f"Nothing is new among the sources in {SETTINGS}."]:
-        listener.say(message)
-    return loaded
-
-
-def run(
+def run_analysis(
     root: Path,
     analysis: str,
     options: Mapping[str, Any],
@@ -107,14 +74,3 @@ def check_plot_format(plot_format: str | None) -> None:
 
 def most_drawn(options: Any) -> int | None:
     return MOST_ENVIRONMENTS_DRAWN if getattr(options, "each_environment", False) else None
-
-
-@contextmanager
-def query(root: Path, sql: str, parameters: Any, listener: Listener) -> Iterator[duckdb.DuckDBPyRelation]:
-    with reading(read_project(root), listener, MAX_CHECKED_BYTES) as connection:
-        try:
-            yield readonly.query(connection, sql, parameters)
-        except duckdb.IOException:
-            raise
-        except duckdb.Error as error:
-            raise DataError(str(error), fix="`warehouse tables` lists the views.") from None

@@ -8,8 +8,8 @@ from typing import BinaryIO, TypeVar
 import deflate
 
 from warehouse.execution.parallel import cores, ordered_map
-from warehouse.loaders import plain_name
 from warehouse.loaders.shared.lines import BGZF_FIELD
+from warehouse.loaders.shared.paths import plain_name
 
 T = TypeVar("T")
 

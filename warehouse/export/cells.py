@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warehouse.export.panel import Part
+from warehouse.genetics.arrays import Cells
 from warehouse.genetics.genotypes import MISSING
 
-Cells = NDArray[np.bytes_]
 Call = Sequence[int | None]  # the numbers of its alleles; all None if it is missing
 
 

@@ -18,7 +18,7 @@ from warehouse.export.panel import choose_panel
 from warehouse.export.stale import runs_read, stale_warnings
 from warehouse.export.tables import write_file
 from warehouse.export.target import check_target, replacing
-from warehouse.loaders import plain_name
+from warehouse.loaders.shared.paths import plain_name
 from warehouse.runs.options import accession_names
 from warehouse.schema.options import build
 from warehouse.store import readonly

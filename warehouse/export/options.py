@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from warehouse.errors import UsageError, listing
 from warehouse.export import tables
-from warehouse.loaders import COMPRESSED, plain_name
+from warehouse.loaders.shared.paths import COMPRESSED, plain_name
 from warehouse.schema.analysis import NamesOrFile
 
 NEWICK = dict.fromkeys((".nwk", ".newick", ".tre", ".tree"), "newick")

@@ -10,7 +10,8 @@ import polars as pl
 from warehouse.errors import DataError
 from warehouse.export.panel import HAPLOID, WITHOUT_DS, Panel, Part, respelt
 from warehouse.export.target import replacing_all
-from warehouse.genetics.genotypes import MISSING, Bytes
+from warehouse.genetics.arrays import Bytes
+from warehouse.genetics.genotypes import MISSING
 from warehouse.loaders.genotypes.plink.parse import MAGIC
 
 NUMBERED = re.compile(r"(?i)(?:chr)?(\d+)")

@@ -11,13 +11,12 @@ from typing import BinaryIO
 from duckdb import DuckDBPyRelation as Relation
 
 from warehouse.export.target import replacing
-from warehouse.loaders import plain_name
+from warehouse.loaders.shared.paths import plain_name
 from warehouse.store.catalog import identifier
 
 BY_ENDING = {".csv": "csv", ".tsv": "tsv", ".json": "json", ".parquet": "parquet", ".xlsx": "xlsx"}
 PIECE_BYTES = 2**22
 FORMULA_START = r"^([=+\-@\t\r])"
-NUMBER_TYPE = re.compile(r"double|float|decimal|u?(integer|(tiny|small|big|huge)int)")
 TEXT_OR_NOT_FINITE = re.compile(rb'("(?:[^"\\]|\\.)*")|-?(?:NaN|Infinity)')
 
 

@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 from warehouse.errors import StoreError, UsageError
 from warehouse.execution.progress import Listener
-from warehouse.loaders import companions
+from warehouse.loaders.shared.paths import companions
 from warehouse.store.integrity import check_reads
 from warehouse.store.manifest import PUBLIC_CATALOG, STORE, read_manifest, stored_filters
 from warehouse.store.project import SETTINGS, read_project

@@ -9,9 +9,10 @@ import polars as pl
 import warehouse
 from warehouse.errors import count
 from warehouse.export.bgzf import write_text
-from warehouse.export.cells import Call, Cells, genotype_cells, joined, lines, looked_up
+from warehouse.export.cells import Call, genotype_cells, joined, lines, looked_up
 from warehouse.export.panel import Panel, Part
 from warehouse.export.target import replacing
+from warehouse.genetics.arrays import Cells
 from warehouse.genetics.genotypes import DS_SCALE
 from warehouse.loaders.shared.vcf_header import FIXED
 

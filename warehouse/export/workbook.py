@@ -13,7 +13,7 @@ from duckdb import DuckDBPyRelation as Relation
 from xlsxwriter.exceptions import FileCreateError
 
 from warehouse.errors import DataError
-from warehouse.export.tables import NUMBER_TYPE
+from warehouse.export.column_types import NUMBER_TYPE
 
 MOST_ROWS = 1_048_575  # below the header
 MOST_COLUMNS = 16_384

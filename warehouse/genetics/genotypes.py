@@ -8,12 +8,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from warehouse.genetics.arrays import Bytes, Integers, Words
+
 if TYPE_CHECKING:
     import polars as pl
 
-Bytes = NDArray[np.uint8]
-Words = NDArray[np.uint16]
-Integers = NDArray[np.int64]
 
 MISSING = 255  # in arrays of bytes
 MISSING_WORD = 65535  # in arrays of 16-bit words

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from warehouse.errors import InputError, UsageError, suggestion
+from warehouse.loaders.shared.paths import plain_name
 
 # Each format's module, whose `read` yields a `GenotypeFile`.
 GENOTYPE_FORMATS = {
@@ -20,9 +21,6 @@ REFERENCE_FORMATS = ("genome", "genes", "proteins")
 ANNOTATION_FORMATS = ("functions", "expression", "map", "predictions")
 FORMATS = (*GENOTYPE_FORMATS, *TABLE_FORMATS, *REFERENCE_FORMATS, *ANNOTATION_FORMATS)
 BY_ENDING = {".vcf": "vcf", ".bcf": "bcf", ".bed": "plink", ".hmp": "hapmap"}
-PLINK_ENDINGS = (".bed", ".bim", ".fam")
-COMPRESSED = (".gz", ".bgz")
-WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
 # Endings of files that would otherwise be taken for a table, with what to do instead.
 UNREAD = {
     ".bim": "Load the .bed file, which brings its .bim and .fam.",
@@ -39,15 +37,6 @@ UNREAD = {
     ".fq": "These are reads. Call variants from them, and load the VCF.",
     ".csi": "Indexes are not needed: load the VCF alone.",
 }
-
-
-def plain_name(path: Path) -> Path:
-    """Return the path without an ending of compression."""
-    return path.with_suffix("") if path.suffix.lower() in COMPRESSED else path
-
-
-def dataset_name(path: Path) -> str:
-    return plain_name(path).stem.removesuffix(".hmp")
 
 
 def format_of(path: Path, given: str | None, sheet: str | None, marker_map: Path | None = None) -> str:
@@ -81,13 +70,3 @@ def format_of(path: Path, given: str | None, sheet: str | None, marker_map: Path
 
 def kind_of(form: str) -> str:
     return "genotypes" if form in GENOTYPE_FORMATS else form
-
-
-def companions(path: Path) -> list[Path]:
-    """Return the .bim and .fam of a .bed file, gzipped where only that is there."""
-    if plain_name(path).suffix.lower() != ".bed":
-        return []
-    case = str.upper if plain_name(path).suffix.isupper() else str.lower
-    plain = [plain_name(path).with_suffix(case(ending)) for ending in PLINK_ENDINGS[1:]]
-    packed = [file.with_name(f"{file.name}.gz") for file in plain]
-    return [b if b.exists() and not a.exists() else a for a, b in zip(plain, packed, strict=True)]

@@ -1,36 +1,15 @@
-"""Words about stored results. An analysis has a module of its name here, with these functions:
-
-- `summary(tables)`: the headline figures and top rows that a run prints, for one or more traits.
-- `methods(run, tables)`: a paragraph for a paper, and the references that it cites.
-- `changes(before, after)`, if it has one: what moved between two runs, a sentence an item.
-"""
+"""Describes stored results in words, through the `text.py` of their analysis."""
 
 import functools
 import importlib
 import json
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
 from types import ModuleType
 from typing import Any
 
-import polars as pl
-
+from warehouse.analytics.shared.text import Run, Tables
 from warehouse.store.catalog import Connection
 from warehouse.store.inputs import rows_of_runs
-from warehouse.text.table import table
-
-Tables = Callable[[str], pl.DataFrame]  # a result view's rows, by its name
-Methods = tuple[str, list[str]]
-TOP_ROWS = 10
-MOST_TRAITS_IN_FULL = 3
-
-
-@dataclass(frozen=True)
-class Run:
-    trait: str
-    name: str
-    options: Mapping[str, Any]
-    filters: Mapping[str, Any]
 
 
 def run_of(record: Mapping[str, Any]) -> Run:
@@ -49,7 +28,3 @@ def tables_of(connection: Connection, run_ids: list[int]) -> Tables:
 def summarize(connection: Connection, analysis: str, run_ids: list[int]) -> str:
     text: str = texts_of(analysis).summary(tables_of(connection, run_ids))
     return text
-
-
-def shown(rows: pl.DataFrame, *columns: str) -> str:
-    return table(columns, rows.select(columns).rows())

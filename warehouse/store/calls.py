@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from warehouse.execution.resources import memory
-from warehouse.genetics.genotypes import Calls, Integers, PackedRow, unpack
+from warehouse.genetics.arrays import Integers
+from warehouse.genetics.genotypes import Calls, PackedRow, unpack
 from warehouse.store.catalog import Connection, connect, define_stored, literal
 from warehouse.store.manifest import StoredFile
 

@@ -17,7 +17,8 @@ from numpy.typing import NDArray
 from warehouse.errors import count
 from warehouse.execution.parallel import cores, ordered_map
 from warehouse.execution.progress import Listener
-from warehouse.genetics.genotypes import MISSING, MISSING_WORD, Calls, Integers, totals, unpack
+from warehouse.genetics.arrays import Integers
+from warehouse.genetics.genotypes import MISSING, MISSING_WORD, Calls, totals, unpack
 from warehouse.schema.settings import Filters
 from warehouse.stats.population.hwe import hwe_p_values
 from warehouse.store.calls import block_size, packed_rows

@@ -10,7 +10,8 @@ import numpy as np
 import polars as pl
 
 from warehouse.errors import DataError, listing, suggestion
-from warehouse.genetics.genotypes import Bytes, Calls, Genotypes, Integers
+from warehouse.genetics.arrays import Bytes, Integers
+from warehouse.genetics.genotypes import Calls, Genotypes
 from warehouse.schema.analysis import RawCalls
 from warehouse.schema.settings import Filters
 from warehouse.store import provenance, reference

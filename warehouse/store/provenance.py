@@ -6,8 +6,7 @@ import platform
 import sys
 
 import warehouse
-
-LIBRARIES = ("duckdb", "numpy", "polars", "pyarrow", "scipy")
+from warehouse.execution.libraries import LIBRARIES
 
 
 def versions() -> str:

@@ -6,7 +6,8 @@ import numpy as np
 import pyarrow as pa
 
 from warehouse.errors import count, listing
-from warehouse.genetics.genotypes import MISSING, Calls, Integers, totals
+from warehouse.genetics.arrays import Integers
+from warehouse.genetics.genotypes import MISSING, Calls, totals
 from warehouse.store.counts import Shown, map_blocks, shown_datasets
 from warehouse.store.draft import Draft
 

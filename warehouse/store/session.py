@@ -131,6 +131,6 @@ def apply_filters(draft: Draft, filters: Filters, listener: Listener) -> None:
     if filters != before:
         draft.set_filters(filters)
     if (filters.min_dp, filters.min_gq) != (before.min_dp, before.min_gq):
-        from warehouse.loaders.merging.derived import follow_masks
+        from warehouse.store.derived import follow_masks
 
         follow_masks(draft, listener)

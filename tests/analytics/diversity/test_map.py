@@ -10,9 +10,9 @@ from warehouse.analytics.diversity.map.plots import figures
 from warehouse.analytics.diversity.map.text import methods, summary
 from warehouse.analytics.shared.countries import all_countries, extent_of, find_country, land
 from warehouse.analytics.shared.locations import km_outside, place
+from warehouse.analytics.shared.text import Run
 from warehouse.errors import DataError, UsageError
 from warehouse.genetics.genotypes import MISSING, Calls, Genotypes
-from warehouse.report.texts import Run
 from warehouse.stats.general import smoothing
 
 COLUMNS = {"accession": pl.String, "country": pl.String, "latitude": pl.Float64, "longitude": pl.Float64}

@@ -10,9 +10,10 @@ from warehouse.analytics.diversity.fst import plots as fst
 from warehouse.analytics.diversity.sweeps import plots as sweeps
 from warehouse.analytics.markers.markers import plots as markers
 from warehouse.analytics.shared.genotypes import populations
+from warehouse.analytics.shared.text import Run
 from warehouse.errors import DataError, UsageError
 from warehouse.genetics.genotypes import MISSING, Calls, Genotypes
-from warehouse.report.texts import Run, texts_of
+from warehouse.report.texts import texts_of
 from warehouse.stats.population.amova import amova
 
 

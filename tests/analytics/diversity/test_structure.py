@@ -13,8 +13,9 @@ from warehouse.analytics.diversity.pca import analysis as pca
 from warehouse.analytics.diversity.pca.plots import figures
 from warehouse.analytics.shared.distances import trait_table
 from warehouse.analytics.shared.distances.trait_table import Trait, TraitTable
+from warehouse.analytics.shared.text import Run
 from warehouse.errors import DataError, UsageError, WarehouseError
-from warehouse.report.texts import Run, run_of, texts_of
+from warehouse.report.texts import run_of, texts_of
 from warehouse.stats.population.pca import impute
 
 

@@ -16,8 +16,8 @@ from warehouse.analytics.genes.candidates.analysis import Options, _hits, _loci
 from warehouse.analytics.genes.candidates.intervals import genes_around, inside
 from warehouse.analytics.genes.candidates.plots import figures
 from warehouse.analytics.genes.candidates.text import methods
+from warehouse.analytics.shared.text import Run
 from warehouse.errors import DataError
-from warehouse.report.texts import Run
 
 N = 120
 FPKM = {"G1_2": [90, 80, 100, 12, 15, 14, 1, 0, 2], "g1_3": [0] * 9, "G2_1": [5] * 9}

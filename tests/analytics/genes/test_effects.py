@@ -19,9 +19,9 @@ from tests.support import real
 from warehouse.analytics.genes.effects.plots import figures
 from warehouse.analytics.genes.effects.text import methods
 from warehouse.analytics.shared.genes.transcripts import transcripts_of
+from warehouse.analytics.shared.text import Run
 from warehouse.errors import DataError
 from warehouse.loaders.genes.parse import read_models
-from warehouse.report.texts import Run
 
 CHANGE = re.compile(r"([A-Z*])(\d+)(?:_([A-Z*])(\d+))?(delins|del|ins|fs|=|)([A-Z*]*)")
 

@@ -6,7 +6,7 @@ from polars.testing import assert_frame_equal
 from tests.analytics.families import families, plain_kinship
 from tests.analytics.panels import names, read_panel, write_panel, write_values
 from tests.support import r_script, real
-from warehouse.commands import run
+from warehouse.commands.run import run_analysis
 from warehouse.errors import UsageError
 from warehouse.execution.progress import Listener
 
@@ -21,7 +21,7 @@ RRBLUP = (
 @pytest.fixture(scope="module")
 def predicted(new_warehouse, tmp_path_factory):
     warehouse = MATERIAL.load(new_warehouse(), tmp_path_factory.mktemp("families"))
-    warehouse.ran = run.run(
+    warehouse.ran = run_analysis(
         warehouse.path, "predict", {"trait": "dm", "leave_trial_out": True}, "svg", False, Listener()
     )
     return warehouse

@@ -8,12 +8,12 @@ import pytest
 from numpy.testing import assert_allclose
 
 from tests.support import cli
+from warehouse.analytics.shared.text import Run
 from warehouse.analytics.shared.trials.model import DESIGN
 from warehouse.analytics.shared.trials.plot_data import VALUE, Inputs, given_formula
 from warehouse.analytics.trials.blue import analysis as blue
 from warehouse.analytics.trials.blue.text import methods
 from warehouse.errors import DataError, UsageError
-from warehouse.report.texts import Run
 
 ACROSS = pl.col("environment").is_null()
 

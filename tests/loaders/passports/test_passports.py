@@ -10,7 +10,8 @@ from tests.support import real, write
 from warehouse.errors import InputError, UsageError
 from warehouse.loaders import format_of
 from warehouse.loaders.passports.coordinates import degrees
-from warehouse.loaders.passports.parse import FIELD_NAMES, read_passports
+from warehouse.loaders.passports.parse import read_passports
+from warehouse.loaders.shared.table.descriptors import FIELD_NAMES
 from warehouse.loaders.synonyms.parse import as_cell, read_synonyms, split_names
 from warehouse.schema.table_options import TableOptions
 

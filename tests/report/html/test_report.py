@@ -17,12 +17,12 @@ from tests.support import ROOT, folder_state, vcf_text, write
 from warehouse import Warehouse
 from warehouse.analytics import CATALOGUE
 from warehouse.analytics.results import RESULTS
+from warehouse.analytics.shared.text import Run
 from warehouse.errors import UsageError
 from warehouse.report.html import accessions, figures, loci, opening, rankings, result_tables
 from warehouse.report.html.guide import GUIDE, SECTIONS
 from warehouse.report.html.results import Result
 from warehouse.report.html.tables import Table
-from warehouse.report.texts import Run
 from warehouse.runs.runner import Runner
 
 

@@ -59,3 +59,8 @@ def check_varies(trait: str, values: pl.Series, among: str) -> None:
     if values.n_unique() == 1:
         problem = f"{trait} is constant: it is {values[0]:g} in all {len(values):,} {among}."
         raise DataError(problem, fix="Choose a trait that varies, or check the column that was loaded.")
+
+
+def check_several(n: int) -> None:
+    if n < 2:
+        raise DataError("It takes two accessions or more.", fix="Load more, or check --accessions.")

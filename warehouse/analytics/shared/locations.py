@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from warehouse.analytics.shared.countries import Country, Degrees, find_country, land
+from warehouse.analytics.shared.countries import Country, find_country, land
 from warehouse.analytics.shared.traits import attribute_names, one_per_accession
 from warehouse.errors import count, listing
+from warehouse.genetics.arrays import Floats
 from warehouse.schema.analysis import Read, Reader
 from warehouse.stats.general.smoothing import nearest_km, on_sphere
 
@@ -92,7 +93,7 @@ def _notes(places: pl.DataFrame, passports: pl.DataFrame) -> list[str]:
     return notes
 
 
-def _problems(country: Country | None, north: Degrees, east: Degrees, tolerance: float) -> list[str | None]:
+def _problems(country: Country | None, north: Floats, east: Floats, tolerance: float) -> list[str | None]:
     parts, name = (country.parts, country.name) if country else (land()[0], "land")
     km = km_outside(parts, north, east)
     far = np.flatnonzero(km > tolerance)
@@ -107,7 +108,7 @@ def _problems(country: Country | None, north: Degrees, east: Degrees, tolerance:
     return ["both are zero" if y == x == 0 else p for y, x, p in zip(north, east, problems, strict=True)]
 
 
-def km_outside(parts: Any, north: Degrees, east: Degrees) -> Degrees:
+def km_outside(parts: Any, north: Floats, east: Floats) -> Floats:
     """Return each point's distance from the nearest of these polygons, and 0 within one."""
     import shapely
 
@@ -119,14 +120,14 @@ def km_outside(parts: Any, north: Degrees, east: Degrees) -> Degrees:
     return km
 
 
-def _within(parts: Any, north: Degrees, east: Degrees) -> Any:
+def _within(parts: Any, north: Floats, east: Floats) -> Any:
     """Return the numbers of polygons, and of the points that they hold."""
     import shapely
 
     return shapely.STRtree(shapely.points(east, north)).query(parts, predicate="intersects")
 
 
-def _countries_at(north: Degrees, east: Degrees) -> list[Country | None]:
+def _countries_at(north: Floats, east: Floats) -> list[Country | None]:
     parts, owners = land()
     smallest = {point: owners[part] for part, point in sorted(_within(parts, north, east).T.tolist())[::-1]}
     return [smallest.get(point) for point in range(len(north))]

@@ -21,9 +21,9 @@ def init(
         str | None, typer.Option(metavar="NAME", help=f"Start from a study: {', '.join(recipe_names())}.")
     ] = None,
 ) -> None:
-    from warehouse.commands import run
+    from warehouse.commands.init import init_warehouse
 
-    root = run.init((context.obj or Path()) / folder, example, recipe)
+    root = init_warehouse((context.obj or Path()) / folder, example, recipe)
     step = "warehouse run gwas (the example's data is simulated)" if example else "warehouse load FILE..."
     if recipe:
         step = (
@@ -45,9 +45,9 @@ def load(
     directory: Directory = None,
     **flags: Any,
 ) -> None:
-    from warehouse.commands import run
+    from warehouse.commands.load import load_data
 
-    loaded = run.load(root_of(context, directory), files or [], typed(flags, LoadOptions), replace, console)
+    loaded = load_data(root_of(context, directory), files or [], typed(flags, LoadOptions), replace, console)
     if as_json:
         print_json(list(map(vars, loaded)))
 

@@ -104,9 +104,9 @@ def print_text(text: str) -> None:
 
 
 def rows_of(root: Path, query: str) -> list[dict[str, Any]]:
-    from warehouse.commands import run
+    from warehouse.commands.sql import run_query
 
-    with run.query(root, query, None, console) as relation:
+    with run_query(root, query, None, console) as relation:
         return [dict(zip(relation.columns, row, strict=True)) for row in relation.fetchall()]
 
 

@@ -67,11 +67,11 @@ def _run_one(
     scheduler: str | None,
     as_json: bool,
 ) -> None:
-    from warehouse.commands import run as actions
+    from warehouse.commands.run import run_analysis
 
     given = typed(flags, find_analysis(analysis).options)
     with cluster.using(scheduler, root, console):
-        ran = actions.run(root, analysis, given, ending, force, console)
+        ran = run_analysis(root, analysis, given, ending, force, console)
     if as_json:
         print_json(_described(root, analysis, ran.run_ids) | {"text": ran.text, "plots": ran.plots})
         return

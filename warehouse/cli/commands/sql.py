@@ -29,7 +29,7 @@ def sql(
 ) -> None:
     """Piped input runs as a script, which stops at the first error."""
     from warehouse.cli.output import choose_format, write
-    from warehouse.commands import run
+    from warehouse.commands.sql import run_query
 
     root = root_of(context, directory)
     if file and query is not None:
@@ -46,7 +46,7 @@ def sql(
             from warehouse.cli.shell import read_script
 
             query = read_script(None)
-        with run.query(root, query, None, console) as relation:
+        with run_query(root, query, None, console) as relation:
             write(relation, chosen, output)
         return
     from warehouse.cli import shell

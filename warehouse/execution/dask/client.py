@@ -33,9 +33,9 @@ SAME_RELEASE = "Start the workers again, from the Python environment that runs t
 
 
 class Cluster:
-    def __init__(self, address: str, root: Path, listener: Listener) -> None:
-        self._address, self._root, self._listener = address, root, listener
-        self._sender, self._in_use = Sender(root), list[Parcel]()
+    def __init__(self, address: str, store: Path, listener: Listener) -> None:
+        self._address, self._root, self._listener = address, store.parent, listener
+        self._sender, self._in_use = Sender(store), list[Parcel]()
         self._client = _connect(address)
         self.size = 0
         self.n_tasks = Counter[str]()  # by worker

@@ -15,7 +15,6 @@ from typing import Any, NamedTuple
 import cloudpickle
 
 from warehouse.errors import ClusterError
-from warehouse.store.manifest import STORE
 
 LARGE_BYTES = 2**16  # such an array gets a file of its own, which the next function can use again
 SAME_PATH = "Every worker must be able to read the warehouse's folder, under the same path."
@@ -29,8 +28,8 @@ class Parcel(NamedTuple):
 
 
 class Sender:
-    def __init__(self, root: Path) -> None:
-        self._folder, self._prefix = root / STORE, f"cluster-{uuid.uuid4().hex}-"
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._prefix = folder, f"cluster-{uuid.uuid4().hex}-"
         self.probe = self._folder / f"{self._prefix}.probe"  # which no copy of the folder has
 
     def send(self, value: object) -> Parcel:

@@ -19,7 +19,7 @@ import warehouse
 from warehouse.errors import ClusterError, WarehouseError
 from warehouse.execution import resources
 from warehouse.execution.dask.parcels import Parcel, receive
-from warehouse.store.provenance import LIBRARIES
+from warehouse.execution.libraries import LIBRARIES
 
 MORE_MEMORY = "Give the workers more memory or fewer threads, as each thread runs a task of its own."
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from warehouse.errors import count, listing
-from warehouse.loaders import plain_name
 from warehouse.loaders.copies.evidence import weigh
 from warehouse.loaders.copies.links import joined_trials, link_plots, unlinked_loads
 from warehouse.loaders.copies.pairing import (
@@ -20,6 +19,7 @@ from warehouse.loaders.copies.pairing import (
 from warehouse.loaders.copies.records import TRIAL_COLUMNS, Key, Record, Trial
 from warehouse.loaders.copies.search import find_candidates
 from warehouse.loaders.shared.conditions import one_of
+from warehouse.loaders.shared.paths import plain_name
 from warehouse.loaders.sources.questions import AmbiguousError
 from warehouse.store.draft import Draft
 

@@ -6,11 +6,12 @@ import numpy as np
 import polars as pl
 
 from warehouse.errors import InputError, count, listing
-from warehouse.loaders import dataset_name
+from warehouse.genetics.arrays import Floats
 from warehouse.loaders.expression.parse import Expression, read_expression
 from warehouse.loaders.shared.annotation.checks import check_labels, describe_genes
+from warehouse.loaders.shared.paths import dataset_name
 from warehouse.schema.annotation_options import AnnotationOptions
-from warehouse.stats.genes.expression import Floats, size_factors
+from warehouse.stats.genes.expression import size_factors
 from warehouse.store.draft import Draft
 
 MIN_GENES_FOR_TOTALS = 1000  # the total of fewer genes follows their own expression, not the depth

@@ -4,7 +4,7 @@ import polars as pl
 
 from warehouse.errors import count, listing
 from warehouse.loaders.genes.gff import attribute, decoded
-from warehouse.loaders.genotypes.marker_map import told_apart
+from warehouse.loaders.shared.repeats import told_apart
 
 PREFIX = r"^(gene|transcript|mRNA|rna|cds|id)[:-](.)"  # Ensembl, Sol Genomics and NCBI
 COUNTER = r"^(gene|rna|mRNA|cds|id|PAC:)\d+$"  # IDs that only number the lines

@@ -4,7 +4,7 @@ import difflib
 from pathlib import Path
 
 from warehouse.errors import UsageError, listing
-from warehouse.loaders import dataset_name
+from warehouse.loaders.shared.paths import dataset_name
 from warehouse.loaders.sources.listing import listed_files, source_name
 from warehouse.store.draft import Draft
 from warehouse.store.project import read_project

@@ -4,37 +4,22 @@ import re
 from collections import Counter
 from pathlib import Path
 
-from warehouse.loaders import plain_name
+from warehouse.loaders.genotypes.columns import MAP_COLUMNS, words
 from warehouse.loaders.shared.headers import key
+from warehouse.loaders.shared.paths import plain_name
 
-
-def _words(text: str) -> tuple[str, ...]:
-    return tuple(text.split())
-
-
-# Names are as `key` gives them, in order of preference.
-MAP_COLUMNS = {
-    "name": _words("customersnpid marker markername markerid markers snp snpid snpname variant rs name id"),
-    "alias": _words("interteksnpid facilitymarkername"),
-    "chrom": _words("chrom chromosome chr"),
-    "pos": _words("pos position bp chrompos posbp positionbp physicalposition"),
-    "ref": _words("ref reference refallele referenceallele xallele allelex"),
-    "alt": _words("alt alternate altallele alternateallele yallele alleley"),
-}
 MARKER_CORNERS = frozenset(MAP_COLUMNS["name"]) - {"name", "id"}
-SAMPLE_CORNERS = _words(
+SAMPLE_CORNERS = words(
     "taxa taxon sample samples samplename sampleid subjectid accession accessionname germplasmname "
     "genotype line clone individual iid gid samplenamelabid dnaassay"
 )
 KASP_COLUMNS = {
-    "marker": _words("snpid markername facilitymarkername"),
-    "sample": _words("subjectid samplename facilitysamplename"),
-    "call": _words("call snpcall"),
+    "marker": words("snpid markername facilitymarkername"),
+    "sample": words("subjectid samplename facilitysamplename"),
+    "call": words("call snpcall"),
 }
-DART_IDS = _words("alleleid markername markerid cloneid")
-DART_TELLTALES = _words(
-    "allelesequence allelesequenceref trimmedsequence snpposition avgcountref repavg qpmr"
-)
+DART_IDS = words("alleleid markername markerid cloneid")
+DART_TELLTALES = words("allelesequence allelesequenceref trimmedsequence snpposition avgcountref repavg qpmr")
 RAW_COLUMNS = ["fid", "iid", "pat", "mat", "sex", "phenotype"]
 
 KASP_CALL = re.compile(r"(?i)([ACGTXY]+|-)(:([ACGTXY]+|-))+")
@@ -44,7 +29,7 @@ MARKER_NAME = re.compile(r"(?i)(snp|rs|marker|ax)[-_.]?[a-z]*\d+.*|(s|chr)\d+[a-
 DIPLOID_DOSAGE = re.compile(r"(-?[01]([.,]\d+)?|2([.,]0+)?)(E\+0+)?|-9|\d([.,]\d+)?E-\d+")
 POLYPLOID_DOSAGE = re.compile(r"-?[0-9]([.,]\d+)?")
 WHOLE = re.compile(r"-?\d([.,]0+)?(E\+0+)?|0[.,]50*")  # TASSEL writes a heterozygote as 0.5
-DESIGN = frozenset(_words("trial env studyname year location loc site rep replicate block plot"))
+DESIGN = frozenset(words("trial env studyname year location loc site rep replicate block plot"))
 # So many columns of such values are more likely markers than scores.
 LEAST_COLUMNS = {DIPLOID_DOSAGE: 20, POLYPLOID_DOSAGE: 200}
 

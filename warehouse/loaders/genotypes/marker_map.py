@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,12 +10,12 @@ import pyarrow as pa
 
 from warehouse.errors import InputError, count, listing
 from warehouse.genetics.chromosomes import UNPLACED, without_decimals
-from warehouse.loaders import plain_name
-from warehouse.loaders.genotypes.detect import MAP_COLUMNS
+from warehouse.loaders.genotypes.columns import MAP_COLUMNS
 from warehouse.loaders.genotypes.faults import RecordError
 from warehouse.loaders.genotypes.grid import line_error, open_grid
 from warehouse.loaders.genotypes.parse import sites_of
 from warehouse.loaders.shared.headers import key
+from warehouse.loaders.shared.paths import plain_name
 from warehouse.loaders.shared.text import check_size
 
 # What stands for alleles that a file does not spell. snp_qc.sql lets these pass `snps_only`.
@@ -127,15 +127,3 @@ def sites(path: Path, markers: Sequence[Marker]) -> dict[str, pa.Array]:
         )
     except RecordError as error:
         raise InputError(f"{path}: at {names[error.row]}, {error.problem}.", fix="Correct them.") from None
-
-
-def told_apart(names: Iterable[str]) -> list[str]:
-    """Return the names, with #2, #3... after repeats."""
-    given = list(names)
-    taken, times, distinct = set(given), Counter[str](), []
-    for name in given:
-        times[name] += 1
-        while times[name] > 1 and f"{name}#{times[name]}" in taken:
-            times[name] += 1
-        distinct.append(f"{name}#{times[name]}" if times[name] > 1 else name)
-    return distinct

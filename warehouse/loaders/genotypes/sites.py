@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 import pyarrow as pa
 
-from warehouse.genetics.genotypes import Integers
+from warehouse.genetics.arrays import Integers
 from warehouse.loaders.genotypes.faults import RecordError
 
 T = TypeVar("T")

@@ -6,10 +6,10 @@ import polars as pl
 
 from warehouse.errors import InputError, count, listing
 from warehouse.genetics.chromosomes import match_chromosomes
-from warehouse.loaders import dataset_name
 from warehouse.loaders.shared.annotation.headers import MAP_FIELDS, Fields, is_plink_map
 from warehouse.loaders.shared.annotation.table import Table, open_table
 from warehouse.loaders.shared.headers import key
+from warehouse.loaders.shared.paths import dataset_name
 from warehouse.loaders.shared.table.sheet import Sheet
 from warehouse.loaders.shared.text import held_lines, top_rows
 from warehouse.schema.annotation_options import AnnotationOptions

@@ -2,17 +2,10 @@
 
 from warehouse.execution.progress import Listener
 from warehouse.loaders.merging.merges import rebuild_merged
-from warehouse.store.counts import count_again
+from warehouse.store.derived import follow_masks
 from warehouse.store.draft import Draft
-from warehouse.store.sample_pairs import compare_samples
 
 
 def follow_genotypes(draft: Draft, listener: Listener) -> list[str]:
     """Redo only what is outdated, so that a second call changes nothing. Return what there is to say."""
     return rebuild_merged(draft, listener) + follow_masks(draft, listener)
-
-
-def follow_masks(draft: Draft, listener: Listener) -> list[str]:
-    """Redo the figures that depend on which calls are masked and which samples are excluded."""
-    count_again(draft, listener)
-    return compare_samples(draft)

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from warehouse.genetics.genotypes import DS_SCALE, MISSING, MISSING_WORD, Calls, Integers, unpack
+from warehouse.genetics.arrays import Integers
+from warehouse.genetics.genotypes import DS_SCALE, MISSING, MISSING_WORD, Calls, unpack
 from warehouse.loaders.merging.parts import Part
 
 Texts = list[str | None]

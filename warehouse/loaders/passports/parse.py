@@ -8,6 +8,7 @@ import polars as pl
 
 from warehouse.errors import UsageError, count, listing, suggestion
 from warehouse.loaders.passports.coordinates import AXES, degrees
+from warehouse.loaders.shared.table.descriptors import FIELD_NAMES, MCPD
 from warehouse.loaders.shared.table.design import SUMMARY_ROW
 from warehouse.loaders.shared.table.mapping import read_renamed
 from warehouse.loaders.shared.table.names import accession_column, names_accessions
@@ -17,25 +18,6 @@ from warehouse.loaders.shared.table.values import parse_numbers, without_missing
 from warehouse.loaders.synonyms.parse import Pair, listed_pairs
 from warehouse.schema.table_options import TableOptions
 
-DESCRIPTORS = (
-    "puid instcode accenumb collnumb collcode collname collinstaddress collmissid genus species spauthor "
-    "subtaxa subtauthor cropname accename acqdate origcty collsite declatitude latitude declongitude "
-    "longitude coorduncert coorddatum georefmeth elevation colldate bredcode bredname sampstat ancest "
-    "collsrc donorcode donorname donornumb othernumb duplsite duplinstname storage mlsstat remarks"
-)
-# For each field of the view `passports`, the usual names of its column, the best first.
-USUAL_NAMES = {
-    "country": "origcty country countryoforigin origincountry sourcecountry countrycode countryoforigincode",
-    "latitude": "declatitude latitude lat decimallatitude",
-    "longitude": "declongitude longitude lon long lng decimallongitude",
-    "altitude": "elevation altitude",
-    "type": "sampstat biostatus biologicalstatus populationtype germplasmtype type",
-    "female": "female femaleparent mother dam seedparent parent1",
-    "male": "male maleparent father sire pollenparent parent2",
-    "pedigree": "ancest pedigree parentage",
-}
-MCPD = set(DESCRIPTORS.split())
-FIELD_NAMES = {field: names.split() for field, names in USUAL_NAMES.items()}
 SAMPSTAT = {
     "100": "wild",
     "110": "natural",

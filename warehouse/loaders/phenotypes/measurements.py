@@ -1,12 +1,11 @@
 """Turns a table's cells into observations, each by its trait's type."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import polars as pl
 
 from warehouse.errors import count, listing
-from warehouse.loaders.shared.table.roles import ONTOLOGY_TRAIT, is_breedbase, key, trait_label
+from warehouse.loaders.shared.table.roles import ONTOLOGY_TRAIT, is_breedbase, meant
 from warehouse.loaders.shared.table.sheet import Sheet
 from warehouse.loaders.shared.table.traits import is_text, name_traits
 from warehouse.loaders.shared.table.values import is_number, parse_dates, parse_numbers, without_missing
@@ -24,13 +23,6 @@ class Known:
     labels: dict[str, list[str]]  # of trial_name and location
     ordinal: dict[str, list[str]] = field(default_factory=dict)  # the levels in order, if they are words
     untyped: set[str] = field(default_factory=set)  # in a dictionary that gives no type, and not measured
-
-
-def meant(spellings: Iterable[str], names: list[str]) -> set[str]:
-    """Return the names that a user's spellings mean: the very same, else those alike but for case."""
-    exact = (given := set(spellings)).intersection(names)
-    folded = set(map(key, given - exact))
-    return exact | {name for name in names if not folded.isdisjoint([key(name), key(trait_label(name))])}
 
 
 def read_observations(

@@ -7,14 +7,15 @@ from pathlib import Path
 import polars as pl
 
 from warehouse.errors import count, listing, suggestion
-from warehouse.loaders import plain_name
 from warehouse.loaders.phenotypes.measurements import Known as Known
-from warehouse.loaders.phenotypes.measurements import meant, read_observations
+from warehouse.loaders.phenotypes.measurements import read_observations
 from warehouse.loaders.phenotypes.summary import account_for_rows, describe_columns, magic_code_warnings
+from warehouse.loaders.shared.paths import plain_name
 from warehouse.loaders.shared.table import mapping
 from warehouse.loaders.shared.table import roles as column_roles
 from warehouse.loaders.shared.table.design import PART_OF_PLOT, PLOT_COLUMNS, one_spelling, read_design
 from warehouse.loaders.shared.table.exports import Export, export_of, field_name
+from warehouse.loaders.shared.table.roles import meant
 from warehouse.loaders.shared.table.sheet import Sheet, sheets_with_header, where
 from warehouse.loaders.shared.table.traits import (
     CONSTANT,

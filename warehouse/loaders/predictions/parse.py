@@ -7,9 +7,9 @@ import polars as pl
 
 from warehouse.errors import InputError, count
 from warehouse.loaders.predictions.substitutions import SUBSTITUTION, one_letter
-from warehouse.loaders.predictions.vcf import COLUMNS, bare_name, gene_name, sift_verdict
+from warehouse.loaders.predictions.vcf import COLUMNS, gene_name, sift_verdict
 from warehouse.loaders.shared.annotation.headers import PREDICTION_FIELDS, is_prediction
-from warehouse.loaders.shared.annotation.table import Table, open_table
+from warehouse.loaders.shared.annotation.table import Table, bare_name, open_table
 from warehouse.loaders.shared.table.sheet import Score, Sheet, read_table
 from warehouse.loaders.shared.text import bounded_lines, is_sift_text
 from warehouse.schema.annotation_options import AnnotationOptions

@@ -4,8 +4,8 @@ from collections import Counter
 from pathlib import Path
 
 from warehouse.errors import InputError, count, listing
-from warehouse.loaders import plain_name
 from warehouse.loaders.shared.annotation.headers import has_predictions
+from warehouse.loaders.shared.paths import plain_name
 from warehouse.schema.annotation_options import AnnotationOptions
 from warehouse.store.draft import Draft
 

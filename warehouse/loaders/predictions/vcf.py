@@ -8,6 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from warehouse.loaders.predictions.substitutions import one_letter
+from warehouse.loaders.shared.annotation.table import bare_name
 from warehouse.loaders.shared.lines import read_chunks
 
 COLUMNS = (
@@ -71,11 +72,6 @@ def _batch(records: pl.DataFrame) -> Batch:
 def _field(index: int) -> pl.Expr:
     text = pl.col("entry").list.get(index, null_on_oob=True).str.strip_chars()
     return pl.when(~text.is_in(["", "NA"])).then(text)
-
-
-def bare_name(name: pl.Expr) -> pl.Expr:
-    """Drop what Ensembl and NCBI put before an ID, and the version that Phytozome puts after it."""
-    return name.str.replace(r"^(gene|transcript|rna)[:-]", "").str.replace(r"\.(v\d+(\.\d+)*|TAIR10)$", "")
 
 
 def gene_name(name: pl.Expr, gene_id: pl.Expr) -> pl.Expr:

@@ -5,7 +5,7 @@ from pathlib import Path
 import polars as pl
 
 from warehouse.errors import InputError, count
-from warehouse.loaders import dataset_name
+from warehouse.loaders.shared.paths import dataset_name
 from warehouse.loaders.shared.reference.assemblies import supersede
 from warehouse.loaders.shared.reference.fasta import read_proteins
 from warehouse.schema.reference_options import ReferenceOptions

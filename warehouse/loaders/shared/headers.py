@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from warehouse.loaders import plain_name
+from warehouse.loaders.shared.paths import plain_name
 
 # For each field, its usual names, the best first.
 TRAIT_FIELDS = {

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING, TextIO, cast
 
 from warehouse.errors import InputError
-from warehouse.loaders import WORKBOOKS, plain_name
 from warehouse.loaders.shared.headers import OF_PLOTS, key
 from warehouse.loaders.shared.limits import (
     LINE_FIX,
@@ -22,6 +21,7 @@ from warehouse.loaders.shared.limits import (
     in_units,
     past_limit,
 )
+from warehouse.loaders.shared.paths import WORKBOOKS, plain_name
 
 if TYPE_CHECKING:
     from warehouse.loaders.shared.workbook import Page

@@ -10,14 +10,8 @@ import json
 from pathlib import Path
 from typing import Any
 
-from warehouse.loaders import (
-    ANNOTATION_FORMATS,
-    REFERENCE_FORMATS,
-    companions,
-    dataset_name,
-    format_of,
-    kind_of,
-)
+from warehouse.loaders import ANNOTATION_FORMATS, REFERENCE_FORMATS, format_of, kind_of
+from warehouse.loaders.shared.paths import companions, dataset_name
 from warehouse.loaders.sources.listing import FILE_OPTIONS, Earlier, Loads, Values, source_name
 from warehouse.schema.annotation_options import AnnotationOptions
 from warehouse.schema.genotype_options import GenotypeOptions
@@ -106,7 +100,7 @@ class Candidate:
         """The flags of a load go to all its files, and the columns that they name may be in another."""
         if not given:
             return False
-        from warehouse.loaders.phenotypes.measurements import meant
+        from warehouse.loaders.shared.table.roles import meant
         from warehouse.loaders.shared.text import top_rows
 
         options = build(TableOptions, {**given, "rename": self._reading.get("rename")}, str(self.path))

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from warehouse.execution.progress import Listener
-from warehouse.loaders import companions
+from warehouse.loaders.shared.paths import companions
 from warehouse.schema.file_options import InputFile
 from warehouse.schema.options import options_of
 from warehouse.schema.settings import LoadOptions

@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from warehouse.analytics.association.gwas.text import is_same_locus
+from warehouse.analytics.shared.text.scans import is_same_locus
 from warehouse.errors import listing
 from warehouse.report.html.result_tables import meanings_of
 from warehouse.report.html.results import Result, of_analysis, rows_of

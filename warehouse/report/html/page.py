@@ -14,6 +14,7 @@ from markupsafe import Markup, escape
 
 from warehouse import __version__
 from warehouse.analytics import CATALOGUE, find_analysis
+from warehouse.analytics.shared.text import Methods
 from warehouse.errors import count, listing
 from warehouse.execution.progress import Listener
 from warehouse.report import texts
@@ -134,7 +135,7 @@ def _chapters(results: list[Result], tables: dict[int, dict[str, Table]]) -> dic
     return chapters
 
 
-def _methods(connection: Connection, result: Result) -> texts.Methods:
+def _methods(connection: Connection, result: Result) -> Methods:
     tables = texts.tables_of(connection, [result.run_id])
     text, references = texts.texts_of(result.analysis).methods(result.run, tables)
     return text, sorted(set(references))

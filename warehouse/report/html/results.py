@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from warehouse.report.texts import Run
+from warehouse.analytics.shared.text import Run
 from warehouse.store.catalog import Connection
 from warehouse.store.inputs import rows_of_runs
 

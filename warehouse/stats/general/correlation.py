@@ -8,8 +8,7 @@ from itertools import permutations
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Codes = NDArray[np.int64]
+from warehouse.genetics.arrays import Codes, Floats
 
 LEAST_CASES = 3
 MOST_EXACT_CASES = 9

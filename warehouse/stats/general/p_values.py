@@ -3,9 +3,9 @@
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from warehouse.genetics.arrays import Floats
+
 MEDIAN_CHI2 = 0.454936423119572  # of one degree of freedom
 _erfc = np.frompyfunc(math.erfc, 1, 1)  # spares a small scan the import of scipy.special
 

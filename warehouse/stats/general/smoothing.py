@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from warehouse.stats.linalg.triangular import Matrix
-from warehouse.stats.population.trait_distances import Table, minkowski
+from warehouse.genetics.arrays import Floats, Matrix
+from warehouse.stats.population.trait_distances import minkowski
 
 EARTH_RADIUS_KM = 6371.0088
 BLOCK_CELLS = 2**21
@@ -19,7 +19,7 @@ class Bandwidth:
     r2: float  # share of the variance between sites that is predicted when each is left out
 
 
-def on_sphere(latitude: Matrix, longitude: Matrix) -> Table:
+def on_sphere(latitude: Matrix, longitude: Matrix) -> Floats:
     """Return (points, 3) unit vectors."""
     north, east = np.radians(latitude), np.radians(longitude)
     return np.column_stack([np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)])
@@ -32,13 +32,13 @@ def nearest_km(points: Matrix, sites: Matrix) -> Matrix:
     return _arcs(KDTree(sites, balanced_tree=False, compact_nodes=False).query(points)[0])
 
 
-def great_circle(latitude: Matrix, longitude: Matrix) -> Table:
+def great_circle(latitude: Matrix, longitude: Matrix) -> Floats:
     """Return the kilometres between each two points, which are given in degrees."""
     return _arcs(minkowski(on_sphere(latitude, longitude), 2))
 
 
-def _arcs(chords: Matrix) -> Table:
-    km: Table = 2 * EARTH_RADIUS_KM * np.arcsin((chords / 2).clip(max=1))
+def _arcs(chords: Matrix) -> Floats:
+    km: Floats = 2 * EARTH_RADIUS_KM * np.arcsin((chords / 2).clip(max=1))
     return km
 
 

@@ -5,21 +5,20 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Codes = NDArray[np.int8]
+from warehouse.genetics.arrays import Floats, Letters
 
 BASES, AMINO_ACIDS = "ACGT", "ACDEFGHIKLMNPQRSTVWY"
 UNKNOWN = -1  # a gap, or a letter that stands for several
 PSEUDOCOUNTS = 5
 
 
-def encode(aligned: Sequence[str], alphabet: str) -> Codes:
+def encode(aligned: Sequence[str], alphabet: str) -> Letters:
     table = np.full(256, UNKNOWN, np.int8)
     table[list(alphabet.encode())] = range(len(alphabet))
     return table[np.frombuffer("".join(aligned).encode(), np.uint8)].reshape(len(aligned), -1)
 
 
-def pair_counts(codes: Codes, weights: NDArray[np.int64] | None = None) -> tuple[Floats, Floats]:
+def pair_counts(codes: Letters, weights: NDArray[np.int64] | None = None) -> tuple[Floats, Floats]:
     """Return each pair's columns that are alike, and those in which both have a known letter."""
     weights = np.ones(codes.shape[1], np.int64) if weights is None else weights
     is_constant = (codes == codes[0]).all(axis=0)
@@ -35,7 +34,7 @@ def pair_counts(codes: Codes, weights: NDArray[np.int64] | None = None) -> tuple
     return sum((both(codes == letter) for letter in letters), np.full_like(compared, shared)), compared
 
 
-def sequence_weights(codes: Codes) -> Floats:
+def sequence_weights(codes: Letters) -> Floats:
     """Henikoff and Henikoff's (1994) weights, so that close relatives count as about one. They sum to 1.
 
     In each column, a sequence gets 1 / (kinds of letter × sequences with its letter).
@@ -46,7 +45,7 @@ def sequence_weights(codes: Codes) -> Floats:
     return weights / float(weights.sum())
 
 
-def column_frequencies(codes: Codes) -> Floats:
+def column_frequencies(codes: Letters) -> Floats:
     """Return the (columns, amino acids) weighted frequencies. Gaps make a column's sum less than 1."""
     weights = sequence_weights(codes)
     return np.stack([weights @ (codes == letter) for letter in range(len(AMINO_ACIDS))], axis=1)

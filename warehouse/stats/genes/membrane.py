@@ -1,9 +1,8 @@
 """Finds membrane-spanning helices with a sliding window over a hydrophobicity scale."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from warehouse.genetics.arrays import Floats
 
 # The transmembrane tendency of Zhao and London (2006). An unknown residue counts as the scale's mean.
 TENDENCY = {

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from warehouse.stats.mixed.gls import Floats
+from warehouse.genetics.arrays import Floats
 
 BINS_PER_E, OFFSET = 400, 1000  # so a bin is 2.5 base pairs and 0.25% of its distance wide
 LOG_RHOS = np.arange(-30.0, 6.0)  # of 4Nc per base pair

@@ -10,11 +10,8 @@ from typing import NamedTuple
 
 import numba
 import numpy as np
-from numpy.typing import NDArray
 
-Singles = NDArray[np.float32]
-Counts = NDArray[np.uint8]
-Flags = NDArray[np.bool_]
+from warehouse.genetics.arrays import Bytes, Flags, Singles
 
 N_PARTNERS = 30
 N_ROUNDS = 2  # the second sees the first's dosages where a partner is missing
@@ -30,12 +27,12 @@ ZERO, TINY, ONE = np.float32(0), np.float32(1e-12), np.float32(1)
 class Imputed(NamedTuple):
     """(SNPs, accessions) each. An observed call stays, with no variance."""
 
-    call: Counts  # the likeliest count of ALT
+    call: Bytes  # the likeliest count of ALT
     dosage: Singles  # its expectation
     variance: Singles
 
 
-def impute(calls: Counts, missing: Flags, *, is_ordered: bool) -> Imputed:
+def impute(calls: Bytes, missing: Flags, *, is_ordered: bool) -> Imputed:
     """`calls` is (SNPs, accessions) counts of ALT, of any ploidy. A SNP without any call gets 0.
 
     Unless the SNPs are in their order along a chromosome, the HMM is left out.
@@ -72,7 +69,7 @@ def _standardized(centred: Singles) -> Singles:
     return scaled
 
 
-def _copied(values: Singles, calls: Counts, seen: Flags) -> Singles:
+def _copied(values: Singles, calls: Bytes, seen: Flags) -> Singles:
     expected, paths = np.empty_like(values), np.empty((len(calls) + 1, calls.shape[1]), np.float32)
     for own in range(calls.shape[1]):
         _copy(own, values, calls, seen, paths, expected)
@@ -93,7 +90,7 @@ def _fill(predictors: Singles, r2: Singles, missing: Flags, snp: Imputed) -> Non
     snp.variance[missing] = (shares @ counts**2 - dosage**2).clip(min=0)
 
 
-def _regress(predictors: Singles, r2: Singles, calls: Counts, seen: Flags) -> Singles:
+def _regress(predictors: Singles, r2: Singles, calls: Bytes, seen: Flags) -> Singles:
     """Predict each accession's standardized call, leaving its own call out."""
     centred = predictors - predictors[:, seen].mean(axis=1, keepdims=True)
     x, y = centred[:, seen], ((calls - calls.mean()) / max(calls.std(), 1e-4)).astype(np.float32)
@@ -106,7 +103,7 @@ def _regress(predictors: Singles, r2: Singles, calls: Counts, seen: Flags) -> Si
 
 # These take their arrays ready made and only loop, which numba compiles several times faster.
 @numba.njit(cache=True, nogil=True, fastmath=True)
-def _vote(neighbours: Singles, askers: Singles, calls: Counts, votes: Singles, distances: Singles) -> None:
+def _vote(neighbours: Singles, askers: Singles, calls: Bytes, votes: Singles, distances: Singles) -> None:
     """Add the neighbours' weights to each asker's `votes`, by genotype. Features are in rows."""
     for asker in range(len(votes)):
         for k in range(len(calls)):
@@ -130,7 +127,7 @@ def _vote(neighbours: Singles, askers: Singles, calls: Counts, votes: Singles, d
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)
-def _copy(own: int, values: Singles, calls: Counts, seen: Flags, paths: Singles, expected: Singles) -> None:
+def _copy(own: int, values: Singles, calls: Bytes, seen: Flags, paths: Singles, expected: Singles) -> None:
     """Predict an accession's value at each SNP from its other SNPs, as a mosaic of the others' genotypes.
 
     This is Li and Stephens's (2003) model with genotypes in the place of haplotypes. It goes forward,

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from warehouse.genetics.arrays import Block
 from warehouse.stats.ld.r2 import block_of, r_squared
 
-Block = NDArray[np.floating[Any]]  # (SNPs, accessions) dosages, NaN where missing
 TILE = 64  # SNPs compared with their windows at once
 ROUNDING = 1e-12
 

@@ -7,9 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from warehouse.genetics.arrays import Floats, Matrix
 from warehouse.stats.general.p_values import normal_neg_log10_p
-from warehouse.stats.linalg.triangular import Matrix
-from warehouse.stats.mixed.gls import Floats
 
 LEAST_SPREAD = 1e-6  # of a sum of squares; under it a SNP is constant but for rounding
 

@@ -9,17 +9,17 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from warehouse.genetics.genotypes import MISSING, Bytes, Integers
+from warehouse.genetics.arrays import Bytes, Floats, Integers, PackedBits
+from warehouse.genetics.genotypes import MISSING
 from warehouse.stats.ld.decay import BINS_PER_E, OFFSET
-from warehouse.stats.linalg.bit_counts import Planes, count_bits
-from warehouse.stats.mixed.gls import Floats
+from warehouse.stats.linalg.bit_counts import count_bits
 
 CALLED, NOT_ONE, TWO = range(3)
 WORDS = 16  # that the compiled loops take at once; any left over would go one by one
 
 
 class Bits(NamedTuple):
-    planes: Planes  # (SNPs, 3, words)
+    planes: PackedBits  # (SNPs, 3, words)
     totals: Integers  # (SNPs, 3): the bits set in each plane
     is_whole: NDArray[np.bool_]  # the SNP has every call that another has, so its partners' totals serve
 
@@ -33,7 +33,7 @@ def bits_of(dosages: list[Bytes]) -> list[Bits]:
     return [Bits(planes, own, own[:, CALLED] == most) for planes, own in zip(blocks, totals, strict=True)]
 
 
-def _planes(dosage: Bytes) -> Planes:
+def _planes(dosage: Bytes) -> PackedBits:
     m, n = dosage.shape
     planes = np.zeros((m, 3, 8 * WORDS * -(-n // (64 * WORDS))), np.uint8)
     flags = np.empty((m, n), bool)
@@ -45,7 +45,7 @@ def _planes(dosage: Bytes) -> Planes:
 
 
 @numba.njit(cache=True, nogil=True)
-def _counts(a: Planes, i: int, b: Planes, j: int) -> tuple[int, int, int]:
+def _counts(a: PackedBits, i: int, b: PackedBits, j: int) -> tuple[int, int, int]:
     """Count the bits of each plane of a[i] where b[j] is called."""
     n = squares = twos = 0
     for w in range(a.shape[2]):

@@ -4,7 +4,7 @@ from bisect import bisect_right
 
 import numpy as np
 
-from warehouse.stats.mixed.gls import Floats
+from warehouse.genetics.arrays import Floats
 
 
 def rank_agreement(pos: Floats, cm: Floats) -> float:

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from warehouse.genetics.genotypes import Calls, Integers
+from warehouse.genetics.arrays import Floats, Integers
+from warehouse.genetics.genotypes import Calls
 from warehouse.stats.ld import decay
 from warehouse.stats.ld import r2 as ld
-from warehouse.stats.mixed.gls import Floats
 
 STRIP = 64  # SNPs multiplied at once; more would compute more pairs outside the window
 

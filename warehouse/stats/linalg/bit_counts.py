@@ -7,9 +7,9 @@ import numpy as np
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from warehouse.genetics.genotypes import MISSING, Bytes
+from warehouse.genetics.arrays import Bytes, PackedBits
+from warehouse.genetics.genotypes import MISSING
 
-Planes = NDArray[np.uint64]
 BAND = 32  # accessions whose bits stay in the fastest cache
 
 
@@ -19,7 +19,7 @@ def count_bits(_: Any, word: Any) -> Any:
 
 
 @numba.njit(cache=True, nogil=True)
-def bit_planes(dosage: Bytes) -> Planes:
+def bit_planes(dosage: Bytes) -> PackedBits:
     """Turn (SNPs, accessions) into (accessions, 3, words): is it called, has it an ALT, has it two."""
     m, n = dosage.shape
     planes = np.zeros((n, 3, -(-m // 64)), np.uint64)
@@ -36,7 +36,7 @@ def bit_planes(dosage: Bytes) -> Planes:
 
 
 @numba.njit(cache=True, nogil=True)
-def add_band(planes: Planes, first: int, has_gaps: bool, counts: NDArray[np.int32]) -> None:
+def add_band(planes: PackedBits, first: int, has_gaps: bool, counts: NDArray[np.int32]) -> None:
     """Add to `counts`, for a band of accessions and those before: alleles that differ, and SNPs in both."""
     last, words = min(first + BAND, len(planes)), planes.shape[2]
     for j in range(last):

@@ -9,7 +9,7 @@ import ctypes
 import numpy as np
 from scipy.linalg import cython_lapack
 
-from warehouse.stats.linalg.triangular import Matrix
+from warehouse.genetics.arrays import Matrix
 
 _name_of = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(("PyCapsule_GetName", ctypes.pythonapi))
 _pointer_of = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(

@@ -7,12 +7,8 @@ band of accessions at a time in float64.
 from collections.abc import Callable, Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 
-from warehouse.stats.linalg.triangular import Matrix
-from warehouse.stats.mixed.gls import Floats
-
-Rows = NDArray[np.int64]
+from warehouse.genetics.arrays import Floats, Indices, Matrix
 
 BLOCK_CELLS = 2**22
 NEGLIGIBLE = 1e-11  # of the largest eigenvalue
@@ -22,7 +18,7 @@ def is_smaller(n_accessions: int, n_markers: int) -> bool:
     return n_markers < n_accessions
 
 
-def held(read: Callable[[Rows], Matrix], n_accessions: int, n_markers: int) -> Matrix:
+def held(read: Callable[[Indices], Matrix], n_accessions: int, n_markers: int) -> Matrix:
     """Return Z, from a function that gives blocks of it as (markers, accessions)."""
     z, step = np.empty((n_accessions, n_markers), np.float32), max(1, BLOCK_CELLS // n_accessions)
     for start in range(0, n_markers, step):
@@ -30,14 +26,14 @@ def held(read: Callable[[Rows], Matrix], n_accessions: int, n_markers: int) -> M
     return z
 
 
-def _bands(z: Matrix, rows: Rows | None = None) -> Iterator[tuple[slice, Floats]]:
+def _bands(z: Matrix, rows: Indices | None = None) -> Iterator[tuple[slice, Floats]]:
     step = max(z.shape[1] // 2, BLOCK_CELLS // z.shape[1])
     for start in range(0, len(z if rows is None else rows), step):
         band = slice(start, start + step)
         yield band, z[band if rows is None else rows[band]].astype(np.float64)
 
 
-def gram(z: Matrix, rows: Rows | None = None, weights: Floats | None = None) -> Floats:
+def gram(z: Matrix, rows: Indices | None = None, weights: Floats | None = None) -> Floats:
     """Return Z'WZ over some of Z's rows, each with a weight."""
     total = np.zeros((z.shape[1],) * 2)
     for band, values in _bands(z, rows):
@@ -47,7 +43,7 @@ def gram(z: Matrix, rows: Rows | None = None, weights: Floats | None = None) -> 
     return total
 
 
-def summed(x: Matrix, z: Matrix, rows: Rows | None = None) -> Floats:
+def summed(x: Matrix, z: Matrix, rows: Indices | None = None) -> Floats:
     """Return XZ over some of Z's rows."""
     return sum((x[:, band] @ values for band, values in _bands(z, rows)), np.zeros((len(x), z.shape[1])))
 

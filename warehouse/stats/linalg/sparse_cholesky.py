@@ -5,7 +5,8 @@ A matrix is a flat array: its diagonal, then the pattern's off-diagonal entries 
 
 import numpy as np
 
-from warehouse.stats.linalg.sparse_elimination import Floats, Graph, Indices, plan_rounds
+from warehouse.genetics.arrays import Floats, Indices
+from warehouse.stats.linalg.sparse_elimination import Graph, plan_rounds
 from warehouse.stats.linalg.sparse_fronts import (
     backward_fronts,
     factor_fronts,

@@ -9,8 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-Indices = NDArray[np.int64]
-Floats = NDArray[np.float64]
+from warehouse.genetics.arrays import Floats, Indices
 
 _MAX_DEGREE = 64
 _MAX_PAIRS = 12_000_000

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from warehouse.stats.linalg.sparse_elimination import Floats, Graph, Indices
+from warehouse.genetics.arrays import Floats, Indices
+from warehouse.stats.linalg.sparse_elimination import Graph
 from warehouse.stats.linalg.sparse_order import elimination_forest
 
 _PANEL = 128

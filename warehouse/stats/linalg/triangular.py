@@ -8,9 +8,9 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-Matrix = NDArray[np.floating[Any]]
+from warehouse.genetics.arrays import Matrix
+
 Strips = list[Matrix]  # a symmetric matrix's bands of rows, each up to its diagonal block
 SMALLEST_SPLIT = 96
 MOST_BANDS, LEAST_BAND = 16, 96  # more bands skip more zeros, but narrow ones multiply slowly

@@ -9,15 +9,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.linalg import lapack
 from scipy.optimize import minimize
 from threadpoolctl import ThreadpoolController
 
 from warehouse.errors import DataError
-
-Floats = NDArray[np.float64]
-Codes = NDArray[np.int64]
+from warehouse.genetics.arrays import Codes, Floats
 
 MAX_COLUMNS = 1_500
 # The search is over log(1 + ratio x the term's largest sum of squares), which reaches zero and is near

@@ -6,8 +6,9 @@ again as the residual variance goes to zero, and a search that climbs from the m
 
 import numpy as np
 
+from warehouse.genetics.arrays import Floats
 from warehouse.stats.linalg.triangular import Strips
-from warehouse.stats.mixed.gls import RATIOS, Floats
+from warehouse.stats.mixed.gls import RATIOS
 
 LEAST_CORRELATION = 0.9
 LEAST_GAIN = 2  # in twice the log-likelihood of the differences alone

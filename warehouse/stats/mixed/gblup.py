@@ -10,9 +10,8 @@ from typing import NamedTuple, Protocol, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from warehouse.stats.linalg.triangular import Matrix
+from warehouse.genetics.arrays import Floats, Matrix
 from warehouse.stats.mixed import gls, null_model
-from warehouse.stats.mixed.gls import Floats
 from warehouse.stats.mixed.known_errors import fit_known_errors
 
 BLOCK_CELLS = 2**22

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from warehouse.stats.linalg.sparse_elimination import Floats
+from warehouse.genetics.arrays import Floats
 from warehouse.stats.mixed.reml import RemlFit
 
 MIN_RELIABILITY = 1e-8  # anything lower is zero but for rounding

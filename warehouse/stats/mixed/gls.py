@@ -12,9 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from warehouse.stats.linalg.triangular import Matrix
-
-Floats = NDArray[np.float64]
+from warehouse.genetics.arrays import Floats, Matrix
 
 GRID_STEP, FINE_STEP = 0.25, 1e-3  # of log γ
 LOG_RATIOS = np.arange(-46, 47) * GRID_STEP  # 1e-5 to 1e5, the range that GEMMA searches

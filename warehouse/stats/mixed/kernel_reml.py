@@ -13,7 +13,7 @@ from scipy.linalg import lapack
 from scipy.optimize import nnls
 
 from warehouse.errors import DataError
-from warehouse.stats.mixed.gls import Floats
+from warehouse.genetics.arrays import Floats
 
 LEAST_RESIDUAL = 1e-5  # of the trait's variance, which keeps V invertible
 MOST_STEPS, MOST_HALVINGS = 300, 25

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from warehouse.genetics.arrays import Floats
 from warehouse.stats.mixed import gls
-from warehouse.stats.mixed.gls import Floats
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from warehouse.genetics import arrays
+from warehouse.genetics.arrays import Floats, Matrix
 from warehouse.stats.linalg import marker_space, triangular
-from warehouse.stats.linalg.triangular import Matrix
 from warehouse.stats.mixed import gls
 from warehouse.stats.mixed.gblup import Records
-from warehouse.stats.mixed.gls import Floats
 
 
 class Reduced(NamedTuple):
@@ -67,7 +67,7 @@ def reduce(products: Floats) -> Reduced:
     return Reduced(packed, scales, np.array([diagonal, np.append(below, 0)]), own)
 
 
-def fit(reduced: Reduced, z: Matrix, rows: marker_space.Rows, records: Records) -> MarkerGblup:
+def fit(reduced: Reduced, z: Matrix, rows: arrays.Indices, records: Records) -> MarkerGblup:
     """Fit some of Z's rows, whose weighted products were reduced."""
     from scipy.linalg import cho_solve_banded, cholesky_banded
 

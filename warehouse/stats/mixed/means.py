@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from warehouse.stats.linalg.sparse_elimination import Floats, Indices
+from warehouse.genetics.arrays import Floats, Indices
 from warehouse.stats.mixed.design import AbsorbedDesign, Fixed, cross_products, is_nested
 from warehouse.stats.mixed.reml import Optimum, checked, find_optimum
 

@@ -12,10 +12,11 @@ from typing import Any
 import numpy as np
 
 from warehouse.execution.resources import check_memory
+from warehouse.genetics.arrays import Floats, Matrix
 from warehouse.stats.linalg import triangular
-from warehouse.stats.linalg.triangular import Matrix, Strips
+from warehouse.stats.linalg.triangular import Strips
 from warehouse.stats.mixed import duplicate_genotypes, gls
-from warehouse.stats.mixed.gls import Floats, Projection
+from warehouse.stats.mixed.gls import Projection
 
 SMALL_PANEL = 400  # up to this many accessions, float64 eigenvectors are quick enough for everything
 MANY_TRAITS = 3  # from this many, one eigendecomposition is quicker than Cholesky factors for each

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warehouse.errors import DataError
-from warehouse.stats.linalg.sparse_elimination import Floats
+from warehouse.genetics.arrays import Floats
 from warehouse.stats.mixed.design import AbsorbedDesign, Columns, Fixed, FixedDesign
 from warehouse.stats.mixed.sparse_equations import Derivatives, Equations, Solution
 

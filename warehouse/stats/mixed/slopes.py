@@ -3,13 +3,10 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
+from warehouse.genetics.arrays import Codes, Floats
 from warehouse.stats.mixed.design import Columns
-from warehouse.stats.mixed.gls import Floats
 from warehouse.stats.mixed.sparse_equations import Equations
-
-Codes = NDArray[np.int64]
 
 
 def fixed_slopes(

@@ -11,8 +11,8 @@ from itertools import combinations, pairwise
 
 import numpy as np
 
+from warehouse.genetics.arrays import Floats
 from warehouse.stats.linalg.sparse_cholesky import Cholesky, Pattern
-from warehouse.stats.linalg.sparse_elimination import Floats
 from warehouse.stats.mixed.design import Columns
 
 # Stands in for a ratio of zero. It changes no other number, and leaves the term's derivatives defined.

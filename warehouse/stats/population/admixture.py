@@ -11,8 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warehouse.execution.progress import tracked
-from warehouse.stats.linalg.triangular import Matrix
-from warehouse.stats.mixed.gls import Floats
+from warehouse.genetics.arrays import Floats, Matrix
 from warehouse.stats.population.pca import leading_eigen
 
 MASKED_SHARE = 0.1

@@ -8,10 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from warehouse.genetics.arrays import Floats
 from warehouse.genetics.genotypes import MISSING, Calls
 from warehouse.stats.population.hwe import hwe_p_values
-
-Floats = NDArray[np.float64]
 
 
 class Tally(NamedTuple):

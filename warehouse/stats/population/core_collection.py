@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse.linalg import eigsh
 
-from warehouse.genetics.genotypes import Bytes, Integers
-from warehouse.stats.population.distances import Square
+from warehouse.genetics.arrays import Bytes, Floats, Integers
 
 MOST_CANDIDATES = 400  # tried for one place at a time
 MOST_SWEEPS, MOST_STARTS, ENTRIES_OF_ALL_STARTS = 30, 10, 200
@@ -17,7 +16,7 @@ LEAST_GAIN = 1e-4
 
 @dataclass(frozen=True)
 class Collection:
-    distances: Square
+    distances: Floats
     alleles: NDArray[np.bool_]  # (accessions, alleles): who carries which; no columns without genotypes
 
     @cached_property
@@ -106,7 +105,7 @@ class _Search:
         np.minimum(self._nearest, self._apart[new], out=self._nearest)
         self._carriers += self._alleles[new]
 
-    def _scores(self, rest: Integers, candidates: Integers) -> Square:
+    def _scores(self, rest: Integers, candidates: Integers) -> Floats:
         own = self._nearest[candidates]
         if self._is_representative:
             nearest = self._nearest.copy()
@@ -118,16 +117,16 @@ class _Search:
             spread = (own + nearer.sum(axis=1, dtype=np.float64)) / len(self.entries)
         lacking = np.flatnonzero(self._carriers == 0)
         lost = len(lacking) - self._alleles[np.ix_(candidates, lacking)].sum(axis=1)
-        scores: Square = (1 - self._weight) * spread - self._weight * lost / max(len(self._carriers), 1)
+        scores: Floats = (1 - self._weight) * spread - self._weight * lost / max(len(self._carriers), 1)
         return scores
 
 
-def principal_coordinates(distances: Square) -> Square:
+def principal_coordinates(distances: Floats) -> Floats:
     """Return the first two axes of classical scaling, each with its farthest accession on the plus side."""
     centred = distances**2 / -2
     centred -= centred.mean(axis=0)
     centred -= centred.mean(axis=1)[:, None]
     values, vectors = eigsh(centred, 2, which="LA", v0=np.cos(np.arange(len(centred))))
     axes = (vectors * np.sqrt(values.clip(min=0)))[:, np.argsort(-values)]
-    turned: Square = axes * np.sign(axes[np.abs(axes).argmax(axis=0), [0, 1]])
+    turned: Floats = axes * np.sign(axes[np.abs(axes).argmax(axis=0), [0, 1]])
     return turned

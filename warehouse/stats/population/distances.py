@@ -13,14 +13,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warehouse.execution.parallel import cores, ordered_map
+from warehouse.genetics.arrays import Block, Floats
 from warehouse.genetics.genotypes import MISSING, Calls
 
-Square = NDArray[np.float64]
-Block = NDArray[np.floating[Any]]
 MARKER_METRICS = ("ibs", "nei", "jaccard", "rogers")
 
 
-def marker_distances(blocks: Iterable[Block], metrics: Collection[str]) -> dict[str, Square]:
+def marker_distances(blocks: Iterable[Block], metrics: Collection[str]) -> dict[str, Floats]:
     """Return each metric's square matrix, and under `shared` each pair's number of SNPs.
 
     With p and q the two accessions' frequencies at m SNPs:
@@ -46,7 +45,7 @@ class PolyploidError(Exception):
     """A call has more than two alleles, so `marker_distances` must be used."""
 
 
-def diploid_ibs(blocks: Iterable[Calls], n: int) -> dict[str, Square]:
+def diploid_ibs(blocks: Iterable[Calls], n: int) -> dict[str, Floats]:
     """Return what `marker_distances` does for ibs, many times faster."""
     from warehouse.stats.linalg.bit_counts import BAND, add_band, bit_planes
 
@@ -94,7 +93,7 @@ def _block_sums(block: Block, metrics: Collection[str]) -> dict[str, Any]:
     return sums
 
 
-def _distance(metric: str, sums: dict[str, Any], shared: Square) -> Square:
+def _distance(metric: str, sums: dict[str, Any], shared: Floats) -> Floats:
     p, pp, pq = (np.broadcast_to(sums[name], shared.shape) for name in ("p", "pp", "pq"))
     if metric == "ibs":
         values = (p + p.T - 2 * sums["least"]) / shared
@@ -106,5 +105,5 @@ def _distance(metric: str, sums: dict[str, Any], shared: Square) -> Square:
     else:
         union = pp + pp.T - pq
         values = np.where(union > 0, 1 - pq / union, 0)  # two that lack every allele counted are alike
-    distances: Square = values.clip(min=0)
+    distances: Floats = values.clip(min=0)
     return distances

@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from warehouse.genetics.arrays import Floats
+
 INDICES = ("richness", "shannon", "simpson", "inverse_simpson", "pielou")
 
 

@@ -6,8 +6,7 @@ import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
 
-from warehouse.genetics.genotypes import Integers
-from warehouse.stats.population.distances import Square
+from warehouse.genetics.arrays import Floats, Integers
 
 ROUNDING = 1e-9
 MIN_GAP_DEVIATIONS = 4  # standard deviations of a count of differing SNPs
@@ -23,7 +22,7 @@ class Gap(NamedTuple):
         return (self.low + self.high) / 2
 
 
-def identical_groups(distances: Square, threshold: float) -> Integers:
+def identical_groups(distances: Floats, threshold: float) -> Integers:
     """Label the rows so that every two with one label are within the threshold; NaN is never within it.
 
     This is complete linkage, which cannot chain two clones together through a third that lies between them.
@@ -40,7 +39,7 @@ def identical_groups(distances: Square, threshold: float) -> Integers:
 
 
 def find_gap(
-    distances: Square, n_snps: int, *, max_error: float, typical: float, min_ratio: float, stray_share: float
+    distances: Floats, n_snps: int, *, max_error: float, typical: float, min_ratio: float, stray_share: float
 ) -> Gap | None:
     """Return the widest clear gap between copies and distinct accessions, or None if there is none.
 

@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-Integers = NDArray[np.int64]
+from warehouse.genetics.arrays import Integers
+
 CELLS = 2**18  # of the table of probabilities worked on at once
 TIE = 1e-9  # probabilities this close, relatively, are equal but for rounding
 

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from warehouse.stats.linalg.triangular import Matrix
+from warehouse.genetics.arrays import Matrix
 
 
 def centre(values: Matrix) -> Matrix:

@@ -15,9 +15,8 @@ from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from warehouse.execution.parallel import cores, ordered_map
-from warehouse.stats.population.distances import Square
+from warehouse.genetics.arrays import Floats, Indices
 
-Orders = NDArray[np.int64]
 TIE = 1.5e-8  # as in vegan: a correlation this near the observed one counts as equal
 BAND = 32
 
@@ -29,7 +28,7 @@ class MantelTest:
     permuted: NDArray[np.float64]
 
 
-def mantel_test(first: Square, second: Square, permutations: int, seed: int, *, ranks: bool) -> MantelTest:
+def mantel_test(first: Floats, second: Floats, permutations: int, seed: int, *, ranks: bool) -> MantelTest:
     """Both matrices must be complete, and vary. With `ranks`, the correlation is Spearman's."""
     random, side = np.random.default_rng(seed), math.isqrt(permutations) + 1
     orders = np.tile(np.arange(len(first)), (2, side, 1))
@@ -40,7 +39,7 @@ def mantel_test(first: Square, second: Square, permutations: int, seed: int, *, 
     return MantelTest(float(r.clip(-1, 1)), (hits + 1) / (permutations + 1), permuted)
 
 
-def unit_scaled(square: Square, ranks: bool) -> Square:
+def unit_scaled(square: Floats, ranks: bool) -> Floats:
     """Centre and scale the pairs, so that a sum of products over them is a correlation."""
     is_pair = np.tri(len(square), k=-1, dtype=bool)
     pairs = square[is_pair]
@@ -53,14 +52,14 @@ def unit_scaled(square: Square, ranks: bool) -> Square:
     return lower + lower.T
 
 
-def correlation_grid(first: Square, second: Square, orders: Orders, other_orders: Orders) -> Square:
+def correlation_grid(first: Floats, second: Floats, orders: Indices, other_orders: Indices) -> Floats:
     """Return the sum of products over pairs, for each order of the first matrix and each of the second."""
     n = len(first)
 
-    def row_of(square: Square, own: Orders, row: int) -> Square:
+    def row_of(square: Floats, own: Indices, row: int) -> Floats:
         return square.ravel().take(own[:, :row] + n * own[:, row, None])
 
-    def band(start: int) -> Square:
+    def band(start: int) -> Floats:
         total = np.zeros((len(orders), len(other_orders)))
         for row in range(start, min(start + BAND, n)):
             total += row_of(first, orders, row) @ row_of(second, other_orders, row).T

@@ -3,12 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from warehouse.stats.mixed.gls import Floats
-
-Pairs = NDArray[np.int64]  # (crosses, 2)
+from warehouse.genetics.arrays import Floats, Indices
 
 
-def best_crosses(merit: Floats, allowed: NDArray[np.bool_], n_crosses: int, cap: int) -> Pairs:
+def best_crosses(merit: Floats, allowed: NDArray[np.bool_], n_crosses: int, cap: int) -> Indices:
     """Return `n_crosses` allowed pairs, or as many as there can be, the best first.
 
     `merit` is in descending order. Taking the best remaining pair in turn makes the best few crosses as
@@ -32,7 +30,7 @@ def best_crosses(merit: Floats, allowed: NDArray[np.bool_], n_crosses: int, cap:
     return pairs[best if is_better else taken]
 
 
-def _worth_considering(merit: Floats, allowed: NDArray[np.bool_], n_crosses: int, cap: int) -> Pairs:
+def _worth_considering(merit: Floats, allowed: NDArray[np.bool_], n_crosses: int, cap: int) -> Indices:
     """Return the allowed pairs, best first, less those for which any plan has a better one free."""
     pairs = np.argwhere(np.triu(allowed, 1))
     pairs = pairs[np.argsort(-merit[pairs].sum(axis=1), kind="stable")]
@@ -42,7 +40,7 @@ def _worth_considering(merit: Floats, allowed: NDArray[np.bool_], n_crosses: int
     return pairs[(is_near & is_near.T)[pairs[:, 0], pairs[:, 1]]][: most_full * mates + n_crosses]
 
 
-def _solve(pairs: Pairs, gains: Floats, between: tuple[int, int], cap: int) -> NDArray[np.int64]:
+def _solve(pairs: Indices, gains: Floats, between: tuple[int, int], cap: int) -> NDArray[np.int64]:
     from scipy import optimize, sparse
 
     crosses = np.repeat(np.arange(len(pairs)), 2)

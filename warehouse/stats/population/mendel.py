@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from warehouse.genetics.genotypes import MISSING, Bytes, Integers
+from warehouse.genetics.arrays import Bytes, Integers, PackedBits
+from warehouse.genetics.genotypes import MISSING
 
-Bits = NDArray[np.uint64]
 Rows = int | Integers
 
 
@@ -27,9 +27,9 @@ class Errors(NamedTuple):
 class Zygosities:
     """Each is (accessions, words), with a bit per SNP. Arrays of rows broadcast in the methods."""
 
-    ref: Bits  # homozygous
-    alt: Bits
-    called: Bits
+    ref: PackedBits  # homozygous
+    alt: PackedBits
+    called: PackedBits
 
     def thinned(self, most_words: int) -> "Zygosities":
         step = -(-self.ref.shape[1] // most_words)
@@ -67,7 +67,7 @@ def zygosities(blocks: Iterable[Bytes]) -> Zygosities:
     return Zygosities(*(np.hstack(parts) for parts in zip(*packed, strict=True)))
 
 
-def _words(is_so: NDArray[np.bool_]) -> Bits:
+def _words(is_so: NDArray[np.bool_]) -> PackedBits:
     padded = np.ascontiguousarray(np.pad(is_so, ((0, -len(is_so) % 64), (0, 0))).T)
     return np.packbits(padded, axis=1).view(np.uint64)
 

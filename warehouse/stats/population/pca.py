@@ -4,10 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from warehouse.genetics.arrays import Floats, Matrix
 from warehouse.stats.linalg import marker_space
-from warehouse.stats.linalg.triangular import Matrix
-from warehouse.stats.mixed.gls import Floats
-from warehouse.stats.population.trait_distances import Table
 
 LARGEST_DENSE = 500  # rows; Lanczos iterations are quicker beyond
 NEGLIGIBLE = 1e-6  # of the first eigenvalue: the rounding of float32 sums
@@ -61,14 +59,14 @@ def of_markers(z: Matrix, k: int) -> Components:
     return Components(values, float(products.trace()), scores * _signs(scores))
 
 
-def of_traits(table: Table) -> Components:
+def of_traits(table: Floats) -> Components:
     """Return every component of a complete table, scaled with divisor n as in FactoMineR."""
     scaled = (table - table.mean(axis=0)) / table.std(axis=0)
     values, vectors = leading_eigen(scaled.T @ scaled / len(scaled), table.shape[1])
     return Components(values, table.shape[1], scaled @ vectors, vectors * np.sqrt(values))
 
 
-def impute(table: Table, rank: int) -> tuple[Table, bool]:
+def impute(table: Floats, rank: int) -> tuple[Floats, bool]:
     """Fill the NaNs by regularized iterative PCA (Josse and Husson 2012), and say whether it converged.
 
     Each step scales the filled table and refills it from `rank` components, each shrunk by (λ - σ²) / λ,

@@ -7,7 +7,7 @@ import numpy as np
 
 from warehouse.errors import DataError, listing
 from warehouse.execution.resources import check_memory
-from warehouse.stats.mixed.gls import Floats
+from warehouse.genetics.arrays import Floats
 
 MOST_ANCESTORS = 20_000
 

@@ -5,14 +5,14 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
+from warehouse.genetics.arrays import Block, Floats
 from warehouse.stats.linalg import triangular
-from warehouse.stats.population.distances import Block, Square
 from warehouse.stats.population.kinship import centre, standardize
 
 
 def relationship_matrix(
     blocks: Iterable[tuple[Block, NDArray[np.uint8]]], *, standardized: bool, pairwise: bool = False
-) -> Square:
+) -> Floats:
     """Take (SNPs, accessions) dosages, which are overwritten, with each SNP's ploidy k.
 
     VanRaden's (2008) matrix is Z'Z / Σkp(1 - p) for centred dosages, and the standardized one is Z'Z / m
@@ -22,7 +22,7 @@ def relationship_matrix(
     """
     total: triangular.Strips = []
     scale, complete_scale = 0.0, 0.0
-    shared: Square | None = None  # each pair's divisor from the blocks that have missing calls
+    shared: Floats | None = None  # each pair's divisor from the blocks that have missing calls
     for values, ploidy in blocks:
         is_called = ~np.isnan(values) if pairwise else None
         if standardized:

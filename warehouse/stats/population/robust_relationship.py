@@ -7,8 +7,7 @@ estimates kpq. For diploids, r is twice KING's kinship within a family. Inbreedi
 import numpy as np
 from numpy.typing import NDArray
 
-from warehouse.stats.linalg.triangular import Matrix
-from warehouse.stats.mixed.gls import Floats
+from warehouse.genetics.arrays import Floats, Matrix
 
 
 def robust_sums(dosages: Matrix, ploidy: NDArray[np.uint8]) -> Floats:

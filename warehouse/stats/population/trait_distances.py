@@ -7,32 +7,31 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warehouse.errors import DataError
-from warehouse.stats.population.distances import Square
+from warehouse.genetics.arrays import Floats
 
-Table = NDArray[np.float64]
 BAND = 64  # rows at a time, which keeps the work in the processor's cache
 SINGULAR = 1e-10
 
 
-def gower(values: Table, is_categorical: NDArray[np.bool_]) -> Square:
+def gower(values: Floats, is_categorical: NDArray[np.bool_]) -> Floats:
     """Return the mean of differences scaled by each trait's range; classes differ by 0 or 1 (Gower 1971)."""
     ranges = np.nanmax(values, axis=0) - np.nanmin(values, axis=0)
     scaled = values / np.where(is_categorical | (ranges == 0), 1, ranges)
     return _mean_difference(scaled, power=1, most=1)
 
 
-def minkowski(values: Table, power: int) -> Square:
+def minkowski(values: Floats, power: int) -> Floats:
     """Return Manhattan (1) or Euclidean (2) distances. As in R's dist, sums are scaled up to all traits."""
-    distances: Square = (_mean_difference(values, power) * values.shape[1]) ** (1 / power)
+    distances: Floats = (_mean_difference(values, power) * values.shape[1]) ** (1 / power)
     return distances
 
 
-def standardized(values: Table) -> Table:
-    scaled: Table = (values - np.nanmean(values, axis=0)) / np.nanstd(values, axis=0, ddof=1)
+def standardized(values: Floats) -> Floats:
+    scaled: Floats = (values - np.nanmean(values, axis=0)) / np.nanstd(values, axis=0, ddof=1)
     return scaled
 
 
-def mahalanobis(values: Table) -> Square:
+def mahalanobis(values: Floats) -> Floats:
     """Return √((x - y)' S⁻¹ (x - y)) for complete rows, whose covariance matrix is S."""
     if len(values) > values.shape[1] + 1 and np.ptp(values, axis=0).all():
         z = standardized(values)
@@ -46,7 +45,7 @@ def mahalanobis(values: Table) -> Square:
     )
 
 
-def _mean_difference(values: Table, power: int, most: float = np.inf) -> Square:
+def _mean_difference(values: Floats, power: int, most: float = np.inf) -> Floats:
     n = len(values)
     columns, total = np.ascontiguousarray(values.T), np.zeros((n, n))
     for start in range(0, n, BAND):
@@ -57,6 +56,6 @@ def _mean_difference(values: Table, power: int, most: float = np.inf) -> Square:
     total = np.tril(total)
     known = (~np.isnan(values)).astype(np.float32)
     with np.errstate(invalid="ignore"):
-        means: Square = (total + total.T) / (known @ known.T)
+        means: Floats = (total + total.T) / (known @ known.T)
     np.fill_diagonal(means, 0)
     return means

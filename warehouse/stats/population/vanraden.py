@@ -15,13 +15,11 @@ from warehouse.errors import DataError
 from warehouse.execution.parallel import cores, ordered_map
 from warehouse.execution.progress import tracked
 from warehouse.execution.resources import spare
+from warehouse.genetics.arrays import Floats, Indices, Matrix
 from warehouse.stats.linalg import marker_space
-from warehouse.stats.linalg.triangular import Matrix
-from warehouse.stats.mixed.gls import Floats
 from warehouse.stats.population.kinship import centre
 
-Rows = NDArray[np.int64]
-Dosages = Callable[[Rows, Any], tuple[Matrix, NDArray[np.uint8]]]  # as in `scan`
+Dosages = Callable[[Indices, Any], tuple[Matrix, NDArray[np.uint8]]]  # as in `scan`
 R = TypeVar("R")
 
 BLOCK_CELLS, LEAST_BLOCK = 2**22, 1000
@@ -43,7 +41,7 @@ class Relationships:
 
 
 def relationships(dosages: Dosages, n_snps: int, n_all: int, n_first: int) -> Relationships:
-    def of_block(rows: Rows) -> tuple[Matrix, Matrix, Matrix, float]:
+    def of_block(rows: Indices) -> tuple[Matrix, Matrix, Matrix, float]:
         values, ploidy = dosages(rows, np.float32)
         means = centre(values)
         first, products = values[:, :n_first], np.empty((n_all, n_first), np.float32)
@@ -67,7 +65,7 @@ def relationships(dosages: Dosages, n_snps: int, n_all: int, n_first: int) -> Re
 def marker_columns(dosages: Dosages, n_snps: int, n_all: int) -> Relationships:
     means, spreads, diagonal = np.zeros(n_snps), [], np.zeros(n_all)
 
-    def read(rows: Rows) -> Matrix:
+    def read(rows: Indices) -> Matrix:
         values, ploidy = dosages(rows, np.float32)
         means[rows] = centre(values)
         spreads.append(_spread(means[rows], ploidy))
@@ -97,7 +95,7 @@ def marker_effects(dosages: Dosages, kinship: Relationships, coefficients: Float
     if kinship.of_markers:
         return coefficients / float(np.sqrt(kinship.divisor))
 
-    def of_block(rows: Rows) -> Floats:
+    def of_block(rows: Indices) -> Floats:
         values = dosages(rows, np.float32)[0]
         values -= kinship.means[rows, None].astype(np.float32)
         if np.isnan(values.max()):
@@ -107,7 +105,7 @@ def marker_effects(dosages: Dosages, kinship: Relationships, coefficients: Float
     return np.vstack([*_each_block(of_block, len(kinship.means), len(coefficients), 0)]) / kinship.divisor
 
 
-def _each_block(work: Callable[[Rows], R], n_snps: int, n_accessions: int, held_bytes: int) -> Iterator[R]:
+def _each_block(work: Callable[[Indices], R], n_snps: int, n_accessions: int, held_bytes: int) -> Iterator[R]:
     size = max(LEAST_BLOCK, BLOCK_CELLS // n_accessions)
     blocks = np.array_split(np.arange(n_snps), -(-n_snps // size))
     room = min(WORKER_BYTES, spare(held_bytes))

@@ -7,14 +7,14 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from warehouse.errors import DataError
+from warehouse.genetics.arrays import Floats, Indices
 from warehouse.stats.general import p_values
 from warehouse.stats.linalg import marker_space
-from warehouse.stats.mixed.gls import Floats
 from warehouse.stats.scan import weights
 from warehouse.stats.scan.calibration import Calibration
 from warehouse.stats.scan.conditional import TraitModel
 from warehouse.stats.scan.marker_scanner import MarkerScanner
-from warehouse.stats.scan.scanner import Dosages, Method, Rows, Scanner
+from warehouse.stats.scan.scanner import Dosages, Method, Scanner
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Scan:
 
 
 def scan_traits(
-    dosages: Dosages, groups: Sequence[Rows], traits: Sequence[Trait], covariates: Floats, method: Method
+    dosages: Dosages, groups: Sequence[Indices], traits: Sequence[Trait], covariates: Floats, method: Method
 ) -> Iterator[tuple[int, Scan, TraitModel]]:
     """Test the SNPs numbered in `groups`, which LOCO leaves out in turn, and yield each trait's number.
 
@@ -78,7 +78,7 @@ def null_model_of(
 
 
 def summed_scanner(
-    dosages: Dosages, groups: Sequence[Rows], shape: tuple[int, int], method: Method
+    dosages: Dosages, groups: Sequence[Indices], shape: tuple[int, int], method: Method
 ) -> Scanner:
     """Return a scanner that has summed the kinship, if the method needs it."""
     scanner = scanner_for(dosages, groups, shape, method)
@@ -160,6 +160,8 @@ def scaled_residuals(y: Floats, fixed: Floats, freedom: int) -> tuple[Floats, Fl
     return residuals / scale, scale
 
 
-def scanner_for(dosages: Dosages, groups: Sequence[Rows], shape: tuple[int, ...], method: Method) -> Scanner:
+def scanner_for(
+    dosages: Dosages, groups: Sequence[Indices], shape: tuple[int, ...], method: Method
+) -> Scanner:
     is_tall = (method.mixed or method.pcs) and marker_space.is_smaller(shape[1], sum(map(len, groups)))
     return (MarkerScanner if is_tall else Scanner)(dosages, groups, shape, method)

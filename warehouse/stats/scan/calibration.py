@@ -10,8 +10,7 @@ from typing import Literal
 
 import numpy as np
 
-from warehouse.stats.linalg.triangular import Matrix
-from warehouse.stats.mixed.gls import Floats
+from warehouse.genetics.arrays import Floats, Matrix
 
 Transform = Literal["auto", "rank", "none"]
 # Below these, the tail at a genome-wide threshold is nearly normal even for rare alleles.

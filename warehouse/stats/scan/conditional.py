@@ -9,13 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from warehouse.genetics.arrays import Floats, Indices, Matrix
 from warehouse.stats.general import p_values
-from warehouse.stats.linalg.triangular import Matrix
-from warehouse.stats.mixed.gls import Floats
 from warehouse.stats.mixed.null_model import NullModel
 from warehouse.stats.scan import calibration
 from warehouse.stats.scan.calibration import Calibration
-from warehouse.stats.scan.scanner import Rows, Scanner, WholeModels
+from warehouse.stats.scan.scanner import Scanner, WholeModels
 
 LOST = 1e-4  # share of a SNP's sum of squares that may be rounding
 EXHAUSTED = 1e-6  # share of the trait's sum of squares under which nothing is left to explain
@@ -32,7 +31,7 @@ class TraitModel:
     values: Floats
     calibration: Calibration
 
-    def regression(self, rows: Rows, *, tested: bool) -> "Regression":
+    def regression(self, rows: Indices, *, tested: bool) -> "Regression":
         """Return the model of the tested values, or else of those in trait units, with these SNPs."""
         offset = len(self.scales) - 1 if tested else 0
         columns = [(model, index) for model in self.whole() for index in range(len(model.y))]
@@ -40,7 +39,7 @@ class TraitModel:
             *columns[self.column + offset], *self.scanner.terms(rows)[:2], self.scales[offset]
         )
 
-    def joint_shares(self, rows: Rows) -> Floats:
+    def joint_shares(self, rows: Indices) -> Floats:
         """Return the share of the trait's variance that the first 1, 2, ... of these SNPs explain jointly."""
         regression, x = self.regression(rows, tested=False), self.scanner.coded(rows, np.float64)
         fitted = [regression.joint_effects(range(size)) @ x[:size] for size in range(1, len(rows) + 1)]
@@ -109,7 +108,7 @@ def _without(rows: Matrix, basis: Floats) -> Floats:
 class Candidates:
     """Some SNPs of a scan, tested as the scan tests them, but given others and with the whole kinship."""
 
-    def __init__(self, model: TraitModel, rows: Rows) -> None:
+    def __init__(self, model: TraitModel, rows: Indices) -> None:
         self.model, self.rows = model, rows
         self.regression = model.regression(rows, tested=True)
 

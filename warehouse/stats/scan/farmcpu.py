@@ -12,12 +12,11 @@ from typing import NamedTuple
 import numpy as np
 
 from warehouse.execution.resources import spare
+from warehouse.genetics.arrays import Floats, Indices, Matrix
 from warehouse.stats.general import p_values
-from warehouse.stats.linalg.triangular import Matrix
-from warehouse.stats.mixed.gls import Floats
 from warehouse.stats.population.kinship import centre
 from warehouse.stats.scan.association import scaled_residuals
-from warehouse.stats.scan.scanner import Dosages, Rows, orthonormal
+from warehouse.stats.scan.scanner import Dosages, orthonormal
 
 BIN_SIZES = (5e7, 5e6, 5e5)  # base pairs, in the second, third and later rounds
 FIRST_LEVEL = 0.01  # family-wise; without so strong a SNP, the first scan is the result
@@ -31,7 +30,7 @@ class Markers:
     """Centred dosages, times the roots of any weights. A SNP whose position is NaN is a bin of its own."""
 
     def __init__(
-        self, dosages: Dosages, chromosomes: Rows, positions: Floats, n: int, weights: Floats | None = None
+        self, dosages: Dosages, chromosomes: Indices, positions: Floats, n: int, weights: Floats | None = None
     ) -> None:
         self.dosages, self.n_snps = dosages, len(positions)
         self.roots = np.ones(n) if weights is None else np.sqrt(weights)
@@ -49,7 +48,7 @@ class Markers:
                 self._kept.append(x)
         self.variances, self.squares = (np.concatenate(a, dtype=np.float64) for a in (variances, squares))
 
-    def read(self, rows: Rows, dtype: type = np.float64) -> Matrix:
+    def read(self, rows: Indices, dtype: type = np.float64) -> Matrix:
         if not len(rows):
             return np.empty((0, len(self.roots)))
         values = self.dosages(rows, dtype)[0]
@@ -70,7 +69,7 @@ class Fit:
     se: Floats
     neg_log10_p: Floats
     score: Floats  # the normal statistic that goes with each t
-    qtns: Rows
+    qtns: Indices
     n_rounds: int
     converged: bool
 
@@ -110,7 +109,7 @@ def farmcpu(
     return Fit(effect, se, neg_log10_p, score, qtns, len(models), converged)
 
 
-def effects_beside(markers: Markers, y: Floats, covariates: Floats, qtns: Rows) -> tuple[Floats, Floats]:
+def effects_beside(markers: Markers, y: Floats, covariates: Floats, qtns: Indices) -> tuple[Floats, Floats]:
     """Return each SNP's effect and its standard error, beside pseudo-QTNs that are already chosen."""
     y, fixed, scale = _weighted_residuals(markers, y, covariates)
     tests = _scan(markers, y, fixed, qtns)
@@ -144,7 +143,7 @@ def _jointly(x: Floats, y: Floats, freedom: int) -> _Tests:
     return _Tests(effect, np.sqrt(inverse.diagonal() * residual / freedom), freedom)
 
 
-def _scan(markers: Markers, y: Floats, fixed: Floats, qtns: Rows) -> _Tests:
+def _scan(markers: Markers, y: Floats, fixed: Floats, qtns: Indices) -> _Tests:
     """Each SNP is tested beside the covariates and pseudo-QTNs."""
     own = _without(markers.read(qtns), fixed)
     basis = np.vstack([fixed, np.linalg.qr(own.T)[0].T])
@@ -161,8 +160,8 @@ def _scan(markers: Markers, y: Floats, fixed: Floats, qtns: Rows) -> _Tests:
 
 
 def _next_qtns(
-    markers: Markers, y: Floats, fixed: Floats, qtns: Rows, tests: _Tests, bins: Floats, stay_p: float
-) -> Rows:
+    markers: Markers, y: Floats, fixed: Floats, qtns: Indices, tests: _Tests, bins: Floats, stay_p: float
+) -> Indices:
     """Add the best SNPs of the best bins, then keep those that are needed beside the others."""
     strength, freedom = tests.strength, len(y) - len(fixed)
     ranked = np.flatnonzero(strength > _critical(ENTRY_P, tests.freedom))

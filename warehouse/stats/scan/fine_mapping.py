@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from warehouse.genetics.arrays import Floats
 from warehouse.stats.mixed import gls
-from warehouse.stats.mixed.gls import Floats
 from warehouse.stats.scan.local_model import Model
 
 # Prior standard deviations of an effect per standard deviation of the SNP, in those of the trait.

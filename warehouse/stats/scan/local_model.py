@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from warehouse.genetics.arrays import Floats, Matrix
 from warehouse.stats.general import p_values
-from warehouse.stats.linalg.triangular import Matrix
 from warehouse.stats.mixed import gls, null_model
-from warehouse.stats.mixed.gls import Floats
 from warehouse.stats.scan.scanner import orthonormal
 
 LEAST_FREEDOM = 2

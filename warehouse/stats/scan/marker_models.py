@@ -8,10 +8,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from warehouse.genetics.arrays import Floats, Matrix
 from warehouse.stats.linalg import triangular
-from warehouse.stats.linalg.triangular import Matrix
 from warehouse.stats.mixed import gls, null_model
-from warehouse.stats.mixed.gls import Floats
 from warehouse.stats.mixed.null_model import NullModel
 
 COARSE = 4  # steps of the grid of γ between the first likelihoods

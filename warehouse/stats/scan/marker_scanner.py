@@ -6,15 +6,14 @@ import functools
 import numpy as np
 
 from warehouse.execution.progress import tracked
+from warehouse.genetics.arrays import Floats, Indices, Matrix
 from warehouse.stats.linalg import marker_space
-from warehouse.stats.linalg.triangular import Matrix
 from warehouse.stats.mixed import null_model
-from warehouse.stats.mixed.gls import Floats
 from warehouse.stats.mixed.null_model import Kinship, NullModel
 from warehouse.stats.population import pca
 from warehouse.stats.population.kinship import centre, standardize
 from warehouse.stats.scan import marker_models
-from warehouse.stats.scan.scanner import RESULT_BYTES, Rows, Scanner, Tests, WholeModels
+from warehouse.stats.scan.scanner import RESULT_BYTES, Scanner, Tests, WholeModels
 
 
 class MarkerScanner(Scanner):
@@ -47,7 +46,7 @@ class MarkerScanner(Scanner):
         self.check_memory()
         self.variances, squares = np.zeros((2, self.side))
 
-        def read(rows: Rows) -> Matrix:
+        def read(rows: Indices) -> Matrix:
             values, ploidy = self.dosages(rows, np.float64)
             z = standardize(values.copy(), ploidy)
             centre(values)
@@ -62,7 +61,7 @@ class MarkerScanner(Scanner):
     def products(self) -> Floats:
         return marker_space.gram(self.z)
 
-    def kinship_among(self, accessions: Rows) -> Matrix:
+    def kinship_among(self, accessions: Indices) -> Matrix:
         own = self.z[accessions].astype(np.float64)
         return own @ own.T / self.side
 
@@ -94,7 +93,7 @@ class MarkerScanner(Scanner):
         y, fixed = whole.y, whole.fixed
         genetic = whole.ratios * self.mean_diagonal
 
-        def test(rows: Rows) -> Tests:
+        def test(rows: Indices) -> Tests:
             return self.test(self._leaving_out(rows, y, fixed) if self.method.loco else [whole], rows)
 
         parts = self.groups if self.method.loco else self.shares(np.concatenate(self.groups))
@@ -125,7 +124,7 @@ class MarkerScanner(Scanner):
         eigenvalues: Floats = self._padded(self.squares[None] / n_snps)[0]
         return eigenvalues
 
-    def _leaving_out(self, rows: Rows, y: Floats, fixed: Floats) -> list[NullModel]:
+    def _leaving_out(self, rows: Indices, y: Floats, fixed: Floats) -> list[NullModel]:
         n_snps, hidden = self.side - len(rows), self.n - y.shape[1]
         snps = self._padded(self.coordinates[rows] / n_snps**0.5)
         if not self.method.exact and marker_models.are_quicker(len(rows), self.side, len(y)):
@@ -134,7 +133,7 @@ class MarkerScanner(Scanner):
         square.flat[:: len(square) + 1] += self._eigenvalues(n_snps)
         return [null_model.by_eigenvectors(Kinship([square], 1, hidden), y, fixed, self.dtype)]
 
-    def terms(self, rows: Rows) -> tuple[Matrix, Matrix | None, Floats]:
+    def terms(self, rows: Indices) -> tuple[Matrix, Matrix | None, Floats]:
         if not self.method.mixed:
             return super().terms(rows)
         additive = self._padded(self.coordinates[rows] * self.deviations[rows, None])

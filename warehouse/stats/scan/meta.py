@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from warehouse.genetics.arrays import Floats
+
 BLOCK_CELLS = 2**21
 OUTLYING = 9.21  # the 99% point of χ² with two degrees of freedom
 TRIMS = 4

@@ -11,12 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from warehouse.genetics.arrays import Floats, Indices, Matrix
 from warehouse.stats.general import p_values
 from warehouse.stats.linalg import triangular
-from warehouse.stats.linalg.triangular import Matrix
-from warehouse.stats.mixed.gls import Floats
 from warehouse.stats.scan.pair_tests import Model
-from warehouse.stats.scan.scanner import Rows
 
 Dot = Callable[[Matrix, Matrix], Matrix]
 
@@ -107,7 +105,7 @@ class Screen:
         explained = r2 / self.weights.sum() + wa**2 + wb**2 / (1 - r2).clip(min=LEAST_REST)
         return dot(squares, b.squares) - explained, r2, 0
 
-    def bound_points(self, terms: Terms, x: Matrix, first: Rows, second: Rows, exact: Matrix) -> Floats:
+    def bound_points(self, terms: Terms, x: Matrix, first: Indices, second: Indices, exact: Matrix) -> Floats:
         """Return rows for `fitted`, from the `exact` information of some pairs of rows of `x`."""
         a, b = terms[first], terms[second]
         squares, r2, explained = self._approximate(a, b, np.vecdot, _mains(a, b, np.vecdot))

@@ -6,22 +6,18 @@ from functools import partial
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from warehouse.execution.parallel import cluster_size, cores, spread
 from warehouse.execution.progress import tracked
 from warehouse.execution.resources import spare
-from warehouse.stats.linalg.triangular import Matrix
-from warehouse.stats.mixed.gls import Floats
+from warehouse.genetics.arrays import Flags, Floats, Indices, Matrix
 from warehouse.stats.population.kinship import centre
 from warehouse.stats.scan.pair_screen import Screen, screen_of
 from warehouse.stats.scan.pair_tests import Model, fit_pairs, unit_rows
-from warehouse.stats.scan.scanner import Rows
 
 Scope = Literal["all", "within", "between"]
-Flags = NDArray[np.bool_]
-Dosages = Callable[[Rows], Matrix]  # new (SNPs, accessions) dosages, NaN where missing
+Dosages = Callable[[Indices], Matrix]  # new (SNPs, accessions) dosages, NaN where missing
 
 TILE_CELLS, MOST_TILE_SNPS = 2**22, 3072  # of the dosages along one side of a tile
 STEP = 384  # SNPs along a side of one matrix product
@@ -35,7 +31,7 @@ ROUNDING = 0.98  # a pair this near the threshold in float32 is tested again in 
 class Pairs:
     """Each of the first `n_first` SNPs with each later one. `chrom` numbers the SNPs' chromosomes."""
 
-    chrom: Rows
+    chrom: Indices
     n_first: int
     scope: Scope = "all"
 
@@ -46,7 +42,7 @@ class Pairs:
         total = self.n_first * len(self.chrom) - self.n_first * (self.n_first + 1) // 2
         return {"all": total, "within": within, "between": total - within}[self.scope]
 
-    def has(self, first: Rows, second: Rows) -> Flags:
+    def has(self, first: Indices, second: Indices) -> Flags:
         wanted: Flags = (first < second) & (first < self.n_first)
         if self.scope != "all":
             wanted &= (self.chrom[first] == self.chrom[second]) == (self.scope == "within")
@@ -54,8 +50,8 @@ class Pairs:
 
 
 class Found(NamedTuple):
-    first: Rows
-    second: Rows
+    first: Indices
+    second: Indices
     share: Floats  # the squared partial correlation, in float64
     n_tested: int
     n_refitted: int
@@ -72,7 +68,7 @@ class Search:
 
 
 class Tile(NamedTuple):
-    snps: Rows
+    snps: Indices
     rows: slice  # of `snps`, as is the next
     columns: slice
 
@@ -89,7 +85,7 @@ def halves(values: Matrix) -> tuple[Flags, Flags]:
     return whole <= cut[:, None], whole > cut[:, None]
 
 
-def smallest_class(low: Flags, high: Flags, first: Rows, second: Rows) -> Rows:
+def smallest_class(low: Flags, high: Flags, first: Indices, second: Indices) -> Indices:
     """Return the fewest accessions in any of each pair's four combinations of halves."""
     bits = [np.packbits(half, axis=1) for half in (low, high)]
     sizes = [np.bitwise_count(a[first] & b[second]).sum(axis=1, dtype=np.int64) for a in bits for b in bits]
@@ -238,7 +234,7 @@ def with_screen(search: Search, dosages: Dosages, lengths: Floats, seed: int) ->
     return replace(search, screen=min(fitted, key=lambda own: own[0])[1]), shares[0]
 
 
-def _some(rng: np.random.Generator, pairs: Pairs, first: Rows, second: Rows, most: int) -> Rows:
+def _some(rng: np.random.Generator, pairs: Pairs, first: Indices, second: Indices, most: int) -> Indices:
     """Draw, as two rows, from the wanted pairs among those that the two arrays broadcast to."""
     wanted = pairs.has(first, second)
     both = np.array([np.broadcast_to(side, wanted.shape)[wanted] for side in (first, second)])

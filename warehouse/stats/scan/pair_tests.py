@@ -10,14 +10,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from warehouse.genetics.arrays import Floats, Indices, Matrix
 from warehouse.stats.general import p_values
 from warehouse.stats.linalg import triangular
-from warehouse.stats.linalg.triangular import Matrix
 from warehouse.stats.mixed import null_model
-from warehouse.stats.mixed.gls import Floats
 from warehouse.stats.mixed.null_model import Kinship
 from warehouse.stats.population.kinship import centre
-from warehouse.stats.scan.scanner import Rows
 
 BATCH = 512  # pairs at a time, so that their products stay in the cache
 LOST = 1e-7  # share of a sum of squares under which a term adds nothing to the others
@@ -96,7 +94,7 @@ def products_beside_main_effects(first: Matrix, second: Matrix) -> Matrix:
     return product
 
 
-def fit_pairs(model: Model, x: Matrix, units: Matrix, first: Rows, second: Rows) -> Fits:
+def fit_pairs(model: Model, x: Matrix, units: Matrix, first: Indices, second: Indices) -> Fits:
     """`x` has centred dosages, and `units` the same whitened and of length 1; the pairs are their rows."""
     sums = np.empty((6, len(first)), x.dtype)
     for start in range(0, len(first), BATCH):
@@ -158,7 +156,7 @@ def select_loci(model: Model, x: Floats, p: float, most: int) -> tuple[list[int]
     return chosen, basis
 
 
-def check_pairs(model: Model, loci: Floats, x: Matrix, first: Rows, second: Rows) -> Checks:
+def check_pairs(model: Model, loci: Floats, x: Matrix, first: Indices, second: Indices) -> Checks:
     """`loci` is the basis that `select_loci` gives."""
     terms = [unit_rows(model.whiten_centred(own)) for own in (x, x**2)]
     back = triangular.times(terms[0], model.root)

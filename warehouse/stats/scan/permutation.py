@@ -11,15 +11,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from warehouse.execution.progress import tracked
+from warehouse.genetics.arrays import Floats, Indices, Matrix
 from warehouse.stats.general import p_values
-from warehouse.stats.linalg.triangular import Matrix
 from warehouse.stats.mixed import null_model
-from warehouse.stats.mixed.gls import Floats
 from warehouse.stats.mixed.null_model import Kinship, NullModel
 from warehouse.stats.population.kinship import centre
 from warehouse.stats.scan.association import scaled_residuals
 from warehouse.stats.scan.calibration import normal_scores
-from warehouse.stats.scan.scanner import Dosages, Method, Rows, Scanner, code
+from warehouse.stats.scan.scanner import Dosages, Method, Scanner, code
 
 TOLERANCE = 0.02  # of log γ, which moves a threshold far less than chance does
 PRODUCT_CELLS = 2**22
@@ -32,7 +31,7 @@ class Rescan:
     def __init__(
         self,
         dosages: Dosages,
-        groups: Sequence[Rows],
+        groups: Sequence[Indices],
         y: Floats,
         covariates: Floats,
         method: Method,
@@ -79,7 +78,7 @@ class Rescan:
         scanner, method = self.scanner, self.method
         if method.mixed and method.loco:
 
-            def of_group(kinship: Kinship, rows: Rows) -> Floats:
+            def of_group(kinship: Kinship, rows: Indices) -> Floats:
                 return _best_shares(scanner, self._fit(kinship, self.ratio), traits, rows)
 
             parts = scanner.leaving_out(of_group, "Permuting")
@@ -110,7 +109,7 @@ def _directions(model: NullModel, values: Matrix, nuisance: Matrix | None = None
     return white
 
 
-def _best_shares(scanner: Scanner, model: NullModel, traits: Matrix, rows: Rows) -> Floats:
+def _best_shares(scanner: Scanner, model: NullModel, traits: Matrix, rows: Indices) -> Floats:
     """Return the largest share of each trait's y'Py that one of these SNPs explains."""
     method, y, best = scanner.method, _directions(model, traits).T, np.zeros(len(traits))
     for block in scanner.blocks(rows):

@@ -6,9 +6,8 @@ distribution. Its tails come from the saddlepoint approximation, as in Dey et al
 
 import numpy as np
 
+from warehouse.genetics.arrays import Floats, Matrix
 from warehouse.stats.general import p_values
-from warehouse.stats.linalg.triangular import Matrix
-from warehouse.stats.mixed.gls import Floats
 
 # Dosages and trait values are rounded, so that accessions can be counted and need not be listed.
 DOSAGE_STEPS, TRAIT_STEPS = 20, 12

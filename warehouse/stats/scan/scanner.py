@@ -13,18 +13,17 @@ from threadpoolctl import threadpool_limits
 from warehouse.execution.parallel import cores, spread
 from warehouse.execution.progress import tracked
 from warehouse.execution.resources import check_memory, spare
+from warehouse.genetics.arrays import Floats, Indices, Matrix
 from warehouse.stats.linalg import triangular
-from warehouse.stats.linalg.triangular import Matrix, Strips
+from warehouse.stats.linalg.triangular import Strips
 from warehouse.stats.mixed import gls, null_model
-from warehouse.stats.mixed.gls import Floats
 from warehouse.stats.mixed.null_model import MANY_TRAITS, SMALL_PANEL, Kinship, NullModel
 from warehouse.stats.population.kinship import centre, standardize
 from warehouse.stats.scan import saddlepoint
 
-Rows = NDArray[np.int64]
 Coding = Literal["additive", "dominance", "heterozygote", "dominant", "recessive"]
 # Gives new (SNPs, accessions) dosages of the type asked for, NaN where missing, and each SNP's ploidy.
-Dosages = Callable[[Rows, Any], tuple[Matrix, NDArray[np.uint8]]]
+Dosages = Callable[[Indices, Any], tuple[Matrix, NDArray[np.uint8]]]
 WholeModels = Callable[[], list[NullModel]]
 T = TypeVar("T")
 R = TypeVar("R")
@@ -78,7 +77,7 @@ class Scanner:
     """The steps of a scan, for `scan` and for what repeats it on other traits."""
 
     def __init__(
-        self, dosages: Dosages, groups: Sequence[Rows], shape: tuple[int, ...], method: Method
+        self, dosages: Dosages, groups: Sequence[Indices], shape: tuple[int, ...], method: Method
     ) -> None:
         self.dosages, self.groups, self.method = dosages, groups, method
         self.n_traits, self.n = shape
@@ -106,7 +105,7 @@ class Scanner:
     def check_memory(self) -> None:
         check_memory(self.peak_bytes, f"A scan of {self.n:,} accessions and {self.kinship.n_snps:,} SNPs")
 
-    def blocks(self, rows: Rows) -> list[Rows]:
+    def blocks(self, rows: Indices) -> list[Indices]:
         width = max(self.n * np.dtype(self.dtype).itemsize // 4, 2000 * self.method.exact, 10 * self.n_traits)
         return np.array_split(rows, -(-len(rows) * width // BLOCK_CELLS))
 
@@ -118,10 +117,10 @@ class Scanner:
         with threadpool_limits(cores() // workers):
             yield from spread(function, items, workers)
 
-    def standardized(self, rows: Rows) -> Matrix:
+    def standardized(self, rows: Indices) -> Matrix:
         return self.weighted(standardize(*self.dosages(rows, self.dtype)))
 
-    def gram(self, rows: Rows) -> Strips:
+    def gram(self, rows: Indices) -> Strips:
         first, *others = self.blocks(rows)
         total = triangular.gram(self.standardized(first))
         for block in others:
@@ -143,7 +142,7 @@ class Scanner:
         self.kinship = replace(self.kinship, strips=total)
         self.mean_diagonal = self.kinship.mean_diagonal
 
-    def kinship_among(self, accessions: Rows) -> Matrix:
+    def kinship_among(self, accessions: Indices) -> Matrix:
         return self.kinship.lower()[np.ix_(accessions, accessions)]
 
     def principal_components(self) -> Matrix:
@@ -156,10 +155,12 @@ class Scanner:
                 covariates = np.vstack([covariates, self.principal_components()])
         return orthonormal(np.vstack([np.ones(self.n), covariates]))
 
-    def leaving_out(self, function: Callable[[Kinship, Rows], R], task: str = "Testing SNPs") -> Iterator[R]:
+    def leaving_out(
+        self, function: Callable[[Kinship, Indices], R], task: str = "Testing SNPs"
+    ) -> Iterator[R]:
         """Call a function with each group's SNPs and the kinship of all the others."""
 
-        def of_group(piece: tuple[Rows, Strips]) -> R:
+        def of_group(piece: tuple[Indices, Strips]) -> R:
             rows, kept = piece
             strips = kept.copy() or self.gram(rows)
             kept.clear()  # so that they are freed with this call
@@ -197,13 +198,13 @@ class Scanner:
             values *= self.roots
         return values
 
-    def coded(self, rows: Rows, dtype: Any = None) -> Matrix:
+    def coded(self, rows: Indices, dtype: Any = None) -> Matrix:
         """Return the centred term to test, without weights."""
         x = code(*self.dosages(rows, dtype or self.dtype), self.method.coding)
         centre(x)
         return x
 
-    def allow_for_skew(self, neg_log10_p: Floats, z: Floats, y: Floats, rows: Rows | None = None) -> None:
+    def allow_for_skew(self, neg_log10_p: Floats, z: Floats, y: Floats, rows: Indices | None = None) -> None:
         """Weaken, in place, the p-values that the normal tail overstates for a trait distributed like y.
 
         The p-values and scores are those of `rows`, or of all SNPs.
@@ -213,7 +214,7 @@ class Scanner:
             x = self.weighted(self.coded(part if rows is None else rows[part]))
             neg_log10_p[part] = np.fmin(neg_log10_p[part], saddlepoint.neg_log10_p(z[part], x, y))
 
-    def shares(self, rows: Rows) -> list[Rows]:
+    def shares(self, rows: Indices) -> list[Indices]:
         """Split SNPs among threads, in a way that does not depend on their number."""
         return np.array_split(rows, max(len(self.blocks(rows)), min(12, -(-len(rows) // 2000))))
 
@@ -249,7 +250,9 @@ class Scanner:
         tests = self.leaving_out(lambda kinship, rows: self.fit_and_test(kinship, y, fixed, starts, rows))
         return _joined(tests), marker_h2, functools.cache(lambda: whole or self.fit_whole(y, fixed, starts))
 
-    def fit_and_test(self, kinship: Kinship, y: Floats, fixed: Floats, starts: Floats, rows: Rows) -> Tests:
+    def fit_and_test(
+        self, kinship: Kinship, y: Floats, fixed: Floats, starts: Floats, rows: Indices
+    ) -> Tests:
         """The stronger a hit, the closer γ must be to its optimum, so the strong ones are tested again."""
         models = self.fit(kinship, y, fixed, starts, FIRST_TOLERANCE)
         tests = self.test(models, rows)
@@ -264,10 +267,10 @@ class Scanner:
             tests.effect[:, strong], tests.se[:, strong], _ = self.test(models, rows[strong])
         return tests
 
-    def test(self, models: list[NullModel], rows: Rows) -> Tests:
+    def test(self, models: list[NullModel], rows: Indices) -> Tests:
         return _joined(self.test_block(models, block) for block in self.blocks(rows))
 
-    def terms(self, rows: Rows) -> tuple[Matrix, Matrix | None, Floats]:
+    def terms(self, rows: Indices) -> tuple[Matrix, Matrix | None, Floats]:
         """Return the weighted term to test, any that is fitted beside it, and the first's plain variance."""
         values, ploidy = self.dosages(rows, self.dtype)
         x = code(values, ploidy, self.method.coding)
@@ -280,7 +283,7 @@ class Scanner:
             self.weighted(additive)
         return x, additive, snp_variance
 
-    def test_block(self, models: list[NullModel], rows: Rows) -> Tests:
+    def test_block(self, models: list[NullModel], rows: Indices) -> Tests:
         x, additive, snp_variance = self.terms(rows)
         pairs = []
         for model in models:

@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from warehouse.genetics.arrays import Floats
 from warehouse.stats.general import p_values
-from warehouse.stats.mixed.gls import Floats
 
 MAX_CONDITIONAL_P = 1e-4  # of a significant lead, if λ is 1
 MAX_SUGGESTIVE_CONDITIONAL_P = 1e-3  # unless the suggestive threshold is more lenient

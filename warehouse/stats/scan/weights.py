@@ -9,9 +9,8 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
+from warehouse.genetics.arrays import Floats, Matrix
 from warehouse.stats.linalg import triangular
-from warehouse.stats.linalg.triangular import Matrix
-from warehouse.stats.mixed.gls import Floats
 
 # θ = 1 is the unweighted model. The least keeps a check with a thousand plots from outweighing the rest.
 EQUAL_SHARES = (1.0, 0.75, 0.5, 0.35, 0.2, 0.1, 0.05)

@@ -9,8 +9,8 @@ from scipy import sparse
 from scipy.cluster import hierarchy
 from scipy.optimize import linear_sum_assignment
 
-Floats = NDArray[np.float64]
-Labels = NDArray[np.int64]
+from warehouse.genetics.arrays import Codes, Floats
+
 MAX_OUTLIER_SHARE = 0.25
 
 # Lance and Williams's distance of a union to the other clusters, from those of its parts (a, b), that between
@@ -61,7 +61,7 @@ def agglomerate(square: Floats, linkage: str) -> Floats:
     return merges
 
 
-def parents_of(merges: Floats) -> Labels:
+def parents_of(merges: Floats) -> Codes:
     """Return each node's parent, or -1 for the root. Leaves come first, and then the merges."""
     n = len(merges) + 1
     parents = np.full(2 * n - 1, -1)
@@ -69,7 +69,7 @@ def parents_of(merges: Floats) -> Labels:
     return parents
 
 
-def merges_of(parents: Labels, heights: Floats) -> Floats:
+def merges_of(parents: Codes, heights: Floats) -> Floats:
     """Undo `parents_of`, given the height of every node."""
     n = (len(parents) + 1) // 2
     children = np.argsort(parents[:-1], kind="stable").reshape(-1, 2)
@@ -79,7 +79,7 @@ def merges_of(parents: Labels, heights: Floats) -> Floats:
     return np.column_stack([children, heights[n:], sizes[n:]])
 
 
-def cut(merges: Floats, k: int) -> Labels:
+def cut(merges: Floats, k: int) -> Codes:
     """Undo the last k - 1 merges, whatever their heights. Number the clusters from 0 as they first appear."""
     n, parents = len(merges) + 1, parents_of(merges)
     top = np.where((parents >= 0) & (parents < 2 * n - k), parents, np.arange(len(parents)))
@@ -90,7 +90,7 @@ def cut(merges: Floats, k: int) -> Labels:
 
 def cuts_without_outliers(
     merges: Floats, square: Floats, min_size: int, max_k: int
-) -> dict[int, tuple[Labels, NDArray[np.bool_]]]:
+) -> dict[int, tuple[Codes, NDArray[np.bool_]]]:
     """Return, by k, the clusters of at least `min_size` members, and which members are outliers.
 
     Merges are undone from the top until k branches have that size. The members of smaller branches are
@@ -99,7 +99,7 @@ def cuts_without_outliers(
     """
     n = len(square)
     sizes = np.r_[np.ones(n), merges[:, 3]]
-    found: dict[int, tuple[Labels, NDArray[np.bool_]]] = {}
+    found: dict[int, tuple[Codes, NDArray[np.bool_]]] = {}
     k, n_outliers = 1, 0
     for n_branches, (first, second, _, size) in enumerate(merges[::-1], 2):
         if size < min_size:
@@ -119,7 +119,7 @@ def cuts_without_outliers(
     return found
 
 
-def _in_order_of_appearance(labels: Labels) -> Labels:
+def _in_order_of_appearance(labels: Codes) -> Codes:
     _, first, codes = np.unique(labels, return_index=True, return_inverse=True)
     return np.asarray(np.argsort(np.argsort(first))[codes])
 
@@ -136,12 +136,12 @@ def pearson(x: Floats, y: Floats) -> float | None:
     return float(np.clip(x @ y / np.sqrt((x @ x) * (y @ y)), -1, 1))
 
 
-def membership(labels: Labels) -> Any:
+def membership(labels: Codes) -> Any:
     """Return a sparse (clusters, members) matrix of ones, whose products are sums by cluster."""
     return sparse.csr_array((np.ones(len(labels)), (labels, np.arange(len(labels)))))
 
 
-def silhouettes(square: Floats, labels: Labels) -> Floats:
+def silhouettes(square: Floats, labels: Codes) -> Floats:
     """Return Rousseeuw's widths, which are 0 for an accession alone in its cluster."""
     sizes, own = np.bincount(labels), (labels, np.arange(len(labels)))
     sums = membership(labels) @ square
@@ -154,13 +154,13 @@ def silhouettes(square: Floats, labels: Labels) -> Floats:
     return widths
 
 
-def cross_table(first: Labels, second: Labels) -> Labels:
+def cross_table(first: Codes, second: Codes) -> Codes:
     counts = np.zeros((first.max() + 1, second.max() + 1), np.int64)
     np.add.at(counts, (first, second), 1)
     return counts
 
 
-def adjusted_rand(counts: Labels) -> float | None:
+def adjusted_rand(counts: Codes) -> float | None:
     """Return Hubert and Arabie's index of a cross-table, or None if chance alone makes both sides equal."""
     both, rows, columns, every = (
         float((n * (n - 1)).sum()) for n in (counts, counts.sum(axis=1), counts.sum(axis=0), counts.sum())
@@ -170,7 +170,7 @@ def adjusted_rand(counts: Labels) -> float | None:
     return (both - chance) / room if room else None
 
 
-def renumbered(labels: Labels, like: Labels) -> Labels:
+def renumbered(labels: Codes, like: Codes) -> Codes:
     """Pair the clusters one to one with those of `like`, so that most agree. One left over becomes -1."""
     counts = cross_table(labels, like)
     rows, columns = linear_sum_assignment(counts, maximize=True)
@@ -179,5 +179,5 @@ def renumbered(labels: Labels, like: Labels) -> Labels:
     return partner[labels]
 
 
-def agree(first: Labels, second: Labels) -> NDArray[np.bool_]:
+def agree(first: Codes, second: Codes) -> NDArray[np.bool_]:
     return np.asarray(first == renumbered(second, first))

@@ -3,18 +3,17 @@
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Parents = NDArray[np.int64]
+from warehouse.genetics.arrays import Floats, Indices
 
 
-def children_of(parents: Parents) -> list[list[int]]:
+def children_of(parents: Indices) -> list[list[int]]:
     children: list[list[int]] = [[] for _ in parents]
     for node, parent in enumerate(parents[:-1].tolist()):
         children[parent].append(node)
     return children
 
 
-def leaf_means(parents: Parents, values: Floats) -> tuple[Floats, Floats]:
+def leaf_means(parents: Indices, values: Floats) -> tuple[Floats, Floats]:
     """Return each node's number of leaves with a value, and the mean of those values."""
     counts, sums = np.zeros((2, len(parents)))
     counts[: len(values)], sums[: len(values)] = ~np.isnan(values), np.nan_to_num(values)
@@ -24,7 +23,7 @@ def leaf_means(parents: Parents, values: Floats) -> tuple[Floats, Floats]:
     return counts, sums / counts.clip(min=1)
 
 
-def leaf_order(parents: Parents, towards: Floats | None = None) -> list[int]:
+def leaf_order(parents: Indices, towards: Floats | None = None) -> list[int]:
     """List the leaves with smaller branches first or, given a place for each leaf, near those."""
     children, order, pending = children_of(parents), [], [len(parents) - 1]
     counts, means = leaf_means(parents, np.zeros(children.count([])) if towards is None else towards)
@@ -38,7 +37,7 @@ def leaf_order(parents: Parents, towards: Floats | None = None) -> list[int]:
     return order
 
 
-def places(parents: Parents, order: list[int]) -> Floats:
+def places(parents: Indices, order: list[int]) -> Floats:
     """Put the leaves at 0, 1, 2... in this order, and each other node midway between its outer children."""
     at = np.zeros(len(parents))
     at[order] = np.arange(len(order))
@@ -48,7 +47,7 @@ def places(parents: Parents, order: list[int]) -> Floats:
     return at
 
 
-def depths(parents: Parents, steps: NDArray[np.inexact]) -> NDArray[np.inexact]:
+def depths(parents: Indices, steps: NDArray[np.inexact]) -> NDArray[np.inexact]:
     """Add up the steps on the way from the root to each node."""
     sums = np.zeros_like(steps)
     for node in range(len(parents) - 2, -1, -1):
@@ -56,7 +55,7 @@ def depths(parents: Parents, steps: NDArray[np.inexact]) -> NDArray[np.inexact]:
     return sums
 
 
-def shared_labels(parents: Parents, labels: NDArray[np.int64]) -> NDArray[np.int64]:
+def shared_labels(parents: Indices, labels: NDArray[np.int64]) -> NDArray[np.int64]:
     """Give each node the label that all its leaves have, or else -1."""
     shared = np.resize(labels, len(parents))
     for node, own in enumerate(children_of(parents)):

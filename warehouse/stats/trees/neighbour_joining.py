@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from warehouse.genetics.arrays import Floats
+
 TIE = 1e-12
 FIRST_ROWS = 8  # searched first, for a score that the floors of the others must beat
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from warehouse.stats.genes.alignments import Codes, pair_counts
+from warehouse.genetics.arrays import Floats, Indices, Letters
+from warehouse.stats.genes.alignments import pair_counts
 from warehouse.stats.trees import layout
-from warehouse.stats.trees.layout import Floats, Parents
 from warehouse.stats.trees.neighbour_joining import neighbour_joining
 
 SHORTEST = 1e-5  # changes per site. A branch under it stands for no change: its place is a broken tie
@@ -19,7 +19,7 @@ SHORTEST = 1e-5  # changes per site. A branch under it stands for no change: its
 class Phylogeny:
     """Each node's parent, branch length and percent support (or NaN), in the order of `tree_layout`."""
 
-    parents: Parents
+    parents: Indices
     lengths: Floats
     support: Floats
 
@@ -51,7 +51,7 @@ def supported(tree: Phylogeny, replicates: Iterable[Phylogeny]) -> Phylogeny:
     return Phylogeny(tree.parents, tree.lengths, support)
 
 
-def joined_tree(codes: Codes, replicates: int, seed: int) -> Phylogeny:
+def joined_tree(codes: Letters, replicates: int, seed: int) -> Phylogeny:
     """Join neighbours on the share of differing letters, among the columns where both have one.
 
     Each pair must have such a column. In a replicate that draws none, the pair keeps its distance.

@@ -5,13 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from warehouse.errors import DataError
+from warehouse.genetics.arrays import Codes, Floats
 from warehouse.stats.mixed.design import Fixed, is_nested
-
-Floats = NDArray[np.float64]
-Codes = NDArray[np.int64]
 
 MAX_LINKED_COLUMNS = 6_000
 # A column is collinear when the others leave less than this share of its sum of squares.

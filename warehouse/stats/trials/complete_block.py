@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-Grown = NDArray[np.bool_]  # (accessions, environments)
-Places = NDArray[np.intp]
+from warehouse.genetics.arrays import Flags, Places
+
 SLACK = 1e-9  # so that 7 of 10 meets 0.7
 
 
@@ -17,7 +16,7 @@ class Core:
     freedom: int  # of the interaction: filled cells - accessions - environments + 1
 
 
-def core_of(grown: Grown, environments: Places, coverage: float) -> Core:
+def core_of(grown: Flags, environments: Places, coverage: float) -> Core:
     """Take the accessions grown in a share `coverage` of these environments.
 
     While the emptiest environment has less than that share of them, those that it lacks are left out.
@@ -29,7 +28,7 @@ def core_of(grown: Grown, environments: Places, coverage: float) -> Core:
     return Core(accessions, environments, int(counts.sum()) - len(accessions) - len(environments) + 1)
 
 
-def find_core(grown: Grown, coverage: float, least_accessions: int, least_environments: int) -> Core | None:
+def find_core(grown: Flags, coverage: float, least_accessions: int, least_environments: int) -> Core | None:
     """Return the core with the most degrees of freedom that a greedy search meets, if any is large enough.
 
     From each environment that no earlier core holds, it adds one by one the environment that has most of
@@ -55,7 +54,7 @@ def find_core(grown: Grown, coverage: float, least_accessions: int, least_enviro
     return best and Core(recurring[best.accessions], best.environments, best.freedom)
 
 
-def _grow(grown: Grown, seed: int, coverage: float, least_accessions: int) -> list[Core]:
+def _grow(grown: Flags, seed: int, coverage: float, least_accessions: int) -> list[Core]:
     cores = [core_of(grown, np.array([seed]), coverage)]
     while len((last := cores[-1]).accessions) >= least_accessions and len(cores) < grown.shape[1]:
         shared = grown[last.accessions].sum(axis=0)

@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-Codes = NDArray[np.int64]
+from warehouse.genetics.arrays import Codes
+
 FEW_TRIALS = 40
 
 

@@ -10,9 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from warehouse.errors import DataError
+from warehouse.genetics.arrays import Codes, Floats
 from warehouse.stats.mixed.design import Fixed
 from warehouse.stats.trials import anova
-from warehouse.stats.trials.anova import Codes, Floats, Squares
+from warehouse.stats.trials.anova import Squares
 
 
 @dataclass(frozen=True)

@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
-Floats = NDArray[np.float64]
-Codes = NDArray[np.int64]
+from warehouse.genetics.arrays import Codes, Floats
+
 MOST_STEPS = 200
 NEGLIGIBLE = 1e-9  # relative to the largest of its kind
 LEAST_AGREEMENT = 0.9  # correlation of a joint index with the additive one

@@ -13,8 +13,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
+from warehouse.genetics.arrays import Codes, Floats
 from warehouse.stats.mixed import dense_reml
-from warehouse.stats.mixed.dense_reml import Codes, Floats, Model, group_means
+from warehouse.stats.mixed.dense_reml import Model, group_means
 
 Verdict = Literal["outlier", "undecided", "unreplicated"]
 

@@ -14,8 +14,9 @@ import numpy as np
 from scipy.interpolate import BSpline
 from scipy.linalg import block_diag
 
+from warehouse.genetics.arrays import Codes, Floats
 from warehouse.stats.mixed import dense_reml
-from warehouse.stats.mixed.dense_reml import Codes, Floats, Model, Prediction, Variances
+from warehouse.stats.mixed.dense_reml import Model, Prediction, Variances
 
 MOST_SEGMENTS = 20
 FEWEST_TO_BEND = 4  # rows or columns

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warehouse.errors import DataError
+from warehouse.genetics.arrays import Floats
 
-Floats = NDArray[np.float64]
 MOST_STEPS = 5000
 LEAST_NOISE_DF = 10  # that the axes of an imputation must leave, to measure the noise
 ROUNDING = 1e-7  # relative to the spread of the table

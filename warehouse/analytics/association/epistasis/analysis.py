@@ -21,12 +21,11 @@ from warehouse.analytics.shared.scans.rows import calibration_notes
 from warehouse.errors import DataError, UsageError, count
 from warehouse.execution.parallel import cluster_size
 from warehouse.execution.resources import check_memory
+from warehouse.genetics.arrays import Floats, Indices
 from warehouse.schema.analysis import Analysis, Between, Reader, Result
 from warehouse.stats.general import p_values
-from warehouse.stats.mixed.gls import Floats
 from warehouse.stats.scan import pair_tests, saddlepoint
 from warehouse.stats.scan.pair_search import Found, Pairs, Search, peak_bytes, search_pairs, with_screen
-from warehouse.stats.scan.scanner import Rows
 
 # An exact test costs accessions², and a screened one up to 18 × accessions, in floating-point operations.
 SCREENED_FROM = 1e11  # pairs × accessions²
@@ -65,7 +64,7 @@ def gather(options: Options, trait: str, read: Reader) -> Inputs:
     return null_model.gather(options, trait, read)
 
 
-def _chosen(options: Options, panel: Panel) -> tuple[Rows, Pairs]:
+def _chosen(options: Options, panel: Panel) -> tuple[Indices, Pairs]:
     """Return the panel's rows in the order of the search: named variants, then the others by place."""
     named = sorted({null_model.row_of(panel, variant) for variant in options.variant})
     snps = panel.snps.with_row_index().with_columns(number=pl.col("chrom").rank("dense").cast(pl.Int64))
@@ -98,7 +97,7 @@ def _fdr(scores: Floats, n_tested: int) -> Floats:
 
 
 def _allowing_for_skew(
-    found: Found, scores: Floats, freedom: int, dosages: Callable[[Rows], Floats], null: null_model.Null
+    found: Found, scores: Floats, freedom: int, dosages: Callable[[Indices], Floats], null: null_model.Null
 ) -> tuple[Found, Floats]:
     """Keep the pairs that have `scores`, and rank them by the weaker of that and their saddlepoint test."""
     scores = scores.copy()
@@ -136,7 +135,7 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
     del kinship
     singles, lengths = pair_tables.single_tests(panel, model)
 
-    def dosages(snps: Rows) -> Floats:
+    def dosages(snps: Indices) -> Floats:
         return np.asarray(panel.dosages(rows[snps], np.float64)[0])
 
     search = Search(model, pairs, options.min_class_size, pair_tests.share_at(max_p, freedom), most)

@@ -7,12 +7,11 @@ from warehouse.analytics.shared.genotypes.call_labels import spelt_calls
 from warehouse.analytics.shared.genotypes.panel import Panel
 from warehouse.analytics.shared.scans.null_model import BLOCK_CELLS, blocks, centred
 from warehouse.errors import listing
+from warehouse.genetics.arrays import Floats, Indices
 from warehouse.genetics.chromosomes import BIN
-from warehouse.stats.mixed.gls import Floats
 from warehouse.stats.scan import pair_tests
 from warehouse.stats.scan.pair_search import halves, prepared, smallest_class
 from warehouse.stats.scan.pair_tests import Model, unit_rows
-from warehouse.stats.scan.scanner import Rows
 
 MOST_LOCI, LOCUS_CANDIDATES = 20, 2000
 LINKED_BP, LINKED_R2 = 10_000_000, 0.1  # as in the clumps of `gwas`
@@ -46,7 +45,7 @@ def _strong_loci(panel: Panel, model: Model, singles: Floats, notes: list[str]) 
     return basis
 
 
-def _refitted(panel: Panel, model: Model, in_units: Model, loci: Floats, ends: Rows) -> pl.DataFrame:
+def _refitted(panel: Panel, model: Model, in_units: Model, loci: Floats, ends: Indices) -> pl.DataFrame:
     used, places = np.unique(ends, return_inverse=True)
     first, second = places.reshape(2, -1)
     values = panel.dosages(used, np.float64)[0]
@@ -71,7 +70,7 @@ def pair_rows(
     model: Model,
     in_units: Model,
     singles: Floats,
-    ends: Rows,
+    ends: Indices,
     tests: pl.DataFrame,
     scale: float,
     notes: list[str],
@@ -119,7 +118,7 @@ def pair_rows(
     return _with_clumps(panel, rows, ends)
 
 
-def _with_clumps(panel: Panel, rows: pl.DataFrame, ends: Rows) -> pl.DataFrame:
+def _with_clumps(panel: Panel, rows: pl.DataFrame, ends: Indices) -> pl.DataFrame:
     """Clump pairs whose SNPs are both linked to a lead's. Sound significant pairs lead first."""
     is_weak = pl.col("threshold").is_null()
     order = rows.sort(is_weak, ~is_weak & pl.col("caution").is_not_null(), "pair")["pair"].to_numpy() - 1

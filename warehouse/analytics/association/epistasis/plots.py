@@ -9,10 +9,10 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from warehouse.analytics.association.gwas.plots import LOG_P
 from warehouse.analytics.shared.plots import style
 from warehouse.analytics.shared.plots.genome import along_genome, short
-from warehouse.report.texts import Run, Tables
+from warehouse.analytics.shared.plots.scans import LOG_P
+from warehouse.analytics.shared.text import Run, Tables
 
 MOST_PANELS = 6
 

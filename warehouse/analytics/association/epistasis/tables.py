@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Annotated
 
+from warehouse.analytics.shared.tables import OfModel
 from warehouse.schema.tables.runs import OfRun
 
 
@@ -57,16 +58,6 @@ class PairClassMean(OfPair):
     n_accessions: Annotated[int, "Number of analysed accessions with both genotypes."]
     mean_value: Annotated[float, "Their mean phenotype, not adjusted for kinship or covariates."]
     se: Annotated[float, "Standard error of that mean; null for one accession."]
-
-
-class OfModel(OfRun):
-    dataset: Annotated[str, "Name of the genotype dataset."]
-    phenotype: Annotated[str, "What was analysed: deregressed, blup, blue, mean or value."]
-    dosages: Annotated[str, "GT for called genotypes, DS for imputed dosages."]
-    n_accessions: Annotated[int, "Number of accessions analysed."]
-    n_snps: Annotated[int, "Number of SNPs analysed."]
-    marker_h2: Annotated[float, "Share of the phenotype's variance that one kinship of all SNPs explains."]
-    weighted: Annotated[bool, "Whether accessions had unequal weights, by the precision of their values."]
 
 
 class EpistasisSummary(OfModel):

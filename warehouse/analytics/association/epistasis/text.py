@@ -4,10 +4,10 @@ from typing import Any
 
 import polars as pl
 
-from warehouse.analytics.association.gwas.text import EMMAX, FDR, KINSHIP, PHENOTYPES, calibration_methods
-from warehouse.analytics.shared.text.filtering import filtering_of
+from warehouse.analytics.shared.text import MOST_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
+from warehouse.analytics.shared.text.references import EMMAX, FDR, KINSHIP
+from warehouse.analytics.shared.text.scans import calibration_methods, heading, model_words
 from warehouse.errors import count
-from warehouse.report.texts import MOST_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
 
 CAUTIONS = {
     "single loci": "the strongest single loci, or the two SNPs' own dominance, explain much of it",
@@ -23,13 +23,6 @@ def summary(tables: Tables) -> str:
         text = shown(summaries, "trait", "n_accessions", "n_tested", "lambda_gc", "n_bonferroni", "n_fdr")
         return f"{text}\nThe pairs are in epistasis_pairs; heed its column caution."
     return "\n\n".join(_of_trait(row, pairs.filter(run_id=row["run_id"])) for row in summaries.to_dicts())
-
-
-def heading(row: dict[str, Any]) -> str:
-    return (
-        f"{row['trait']}: {PHENOTYPES[row['phenotype']]} of {count(row['n_accessions'], 'accession')}, "
-        f"{count(row['n_snps'], 'SNP')} ({row['dosages']})"
-    )
 
 
 def _of_trait(row: dict[str, Any], pairs: pl.DataFrame) -> str:
@@ -56,21 +49,6 @@ def changes(before: Tables, after: Tables) -> list[str]:
     old, new = (tables("epistasis_summary").row(0, named=True) for tables in (before, after))
     names = {"n_tested": "Pairs tested", "n_bonferroni": "Past Bonferroni", "n_fdr": "Past the FDR"}
     return [f"{words}: {old[name]:,} to {new[name]:,}." for name, words in names.items()]
-
-
-def model_words(run: Run, row: dict[str, Any]) -> str:
-    """Say what entered the model, for `partition` too."""
-    options = run.options
-    fixed = [*options["covariate"], *options["condition"]]
-    fixed += [count(options["pcs"], "principal component")] * bool(options["pcs"])
-    return (
-        f"{filtering_of(run, row['dataset'])} The {PHENOTYPES[row['phenotype']]} of {run.trait} in "
-        f"{count(row['n_accessions'], 'accession')} were analysed"
-        f"{', weighted by their precision' if row['weighted'] else ''}"
-        f"{', with ' + ', '.join(fixed) + ' as covariates' if fixed else ''}. Genotypes were "
-        f"{'imputed dosages' if row['dosages'] == 'DS' else 'called dosages'}, with missing calls at the "
-        "SNP's mean."
-    )
 
 
 def methods(run: Run, tables: Tables) -> Methods:

@@ -20,11 +20,11 @@ from warehouse.analytics.shared.scans.rows import (
 )
 from warehouse.analytics.shared.scans.targets import result_names
 from warehouse.errors import DataError, count
+from warehouse.genetics.arrays import Floats
 from warehouse.genetics.chromosomes import BIN
 from warehouse.schema.analysis import Analysis, Between, Result
 from warehouse.stats.general import p_values
 from warehouse.stats.linalg.marker_space import is_smaller
-from warehouse.stats.mixed.gls import Floats
 from warehouse.stats.scan import weights
 from warehouse.stats.scan.association import null_model_of, scaled_residuals, summed_scanner
 from warehouse.stats.scan.calibration import residuals

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from matplotlib.figure import Figure
 
-from warehouse.analytics.association.gwas.plots import qq, scan_plot, threshold_lines
+from warehouse.analytics.shared.plots.scans import qq, scan_plot, threshold_lines
+from warehouse.analytics.shared.text import Run, Tables
 from warehouse.errors import count
-from warehouse.report.texts import Run, Tables
 
 
 def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:

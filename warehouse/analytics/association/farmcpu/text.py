@@ -2,9 +2,8 @@
 
 import polars as pl
 
-from warehouse.analytics.association.gwas import text as gwas
+from warehouse.analytics.shared.text import MOST_TRAITS_IN_FULL, Methods, Run, Tables, scans, shown
 from warehouse.errors import count
-from warehouse.report.texts import MOST_TRAITS_IN_FULL, Methods, Run, Tables, shown
 
 FARMCPU = "Liu X, Huang M, Fan B, Buckler ES, Zhang Z (2016) PLoS Genetics 12:e1005767."
 COLUMNS = ("variant", "chrom", "pos", "effect_allele", "effect", "se", "neg_log10_p", "is_pseudo_qtn")
@@ -21,33 +20,33 @@ def summary(tables: Tables) -> str:
     parts = []
     for row in summaries.to_dicts():
         parts.append(
-            f"{row['trait']}: {gwas.PHENOTYPES[row['phenotype']]} of "
+            f"{row['trait']}: {scans.PHENOTYPES[row['phenotype']]} of "
             f"{count(row['n_accessions'], 'accession')}, {count(row['n_snps'], 'SNP')} ({row['dosages']}), "
-            f"FarmCPU\n{gwas.thresholds(row)}\n"
+            f"FarmCPU\n{scans.thresholds(row)}\n"
             f"{count(row['n_pseudo_qtns'], 'pseudo-QTN')} after {count(row['n_rounds'], 'round')}; "
             f"λ = {row['lambda_gc']:.3f}"
         )
         own = leads.filter(run_id=row["run_id"])
-        table = gwas.lead_table(own, *COLUMNS) + gwas.joint_share(row)
+        table = scans.lead_table(own, *COLUMNS) + scans.joint_share(row)
         title = f"The best of {count(len(own), 'lead SNP')} (view farmcpu_leads)"
         parts.append(f"{title}:\n{table}" if len(own) else "No locus passes a threshold.")
     return "\n\n".join(parts)
 
 
 def changes(before: Tables, after: Tables) -> list[str]:
-    return gwas.changes(before, after, "farmcpu")
+    return scans.scan_changes(before, after, "farmcpu")
 
 
 def methods(run: Run, tables: Tables) -> Methods:
     row = tables("farmcpu_summary").row(0, named=True)
-    sentences, references = gwas.inputs_methods(run, row)
-    covariates = [*gwas.covariate_names(run), count(row["n_pseudo_qtns"], "pseudo-QTN")]
+    sentences, references = scans.inputs_methods(run, row)
+    covariates = [*scans.covariate_names(run), count(row["n_pseudo_qtns"], "pseudo-QTN")]
     sentences.append(
-        f"Each of {count(row['n_snps'], 'SNP')} was tested against the {gwas.PHENOTYPES[row['phenotype']]} "
+        f"Each of {count(row['n_snps'], 'SNP')} was tested against the {scans.PHENOTYPES[row['phenotype']]} "
         f"of {run.trait} in {count(row['n_accessions'], 'accession')} by FarmCPU (Liu et al. 2016), with "
         f"missing calls at the SNP's mean and with {', '.join(covariates)} as covariates, in "
         f"{count(row['n_rounds'], 'round')}. Pseudo-QTNs were the best SNPs of bins of 50, 5 and then "
         "0.5 Mb, on a fixed schedule. Unlike in the published method, each stayed only "
         f"with p < {run.options['qtn_p']:g} in the regression on all of them, which also gave its p-value."
     )
-    return gwas.closing_methods(run, row, sentences, [*references, FARMCPU])
+    return scans.closing_methods(run, row, sentences, [*references, FARMCPU])

@@ -4,31 +4,25 @@ from typing import Any
 
 import polars as pl
 
-from warehouse.analytics.shared.text.filtering import filtering
+from warehouse.analytics.shared.text import MOST_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
+from warehouse.analytics.shared.text.references import EMMAX, KINSHIP
+from warehouse.analytics.shared.text.scans import (
+    PHENOTYPES,
+    closing_methods,
+    covariate_names,
+    inputs_methods,
+    joint_share,
+    lead_table,
+    scan_changes,
+    thresholds,
+)
 from warehouse.errors import count
-from warehouse.report.texts import MOST_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
-from warehouse.stats.scan.stepwise import conditional_limit
 
-PHENOTYPES = {
-    "deregressed": "deregressed BLUPs",
-    "blup": "BLUPs",
-    "blue": "BLUEs",
-    "mean": "raw means",
-    "value": "values as loaded",
-    "class": "presence (1) or absence (0)",
-}
 LOCO_NOTE = (
     "LOCO raises λ above 1 for a polygenic trait in related material, as linked signal is real signal."
 )
-CONDITIONAL_NOTE = "\nconditional is -log10 p given the leads above it and the kinship of all SNPs."
-DEREGRESSION = "Garrick DJ, Taylor JF, Fernando RL (2009) Genetics Selection Evolution 41:55."
-KINSHIP = "Yang J, Lee SH, Goddard ME, Visscher PM (2011) American Journal of Human Genetics 88:76-82."
 LOCO = "Yang J, Zaitlen NA, Goddard ME, Visscher PM, Price AL (2014) Nature Genetics 46:100-106."
-EMMAX = "Kang HM, Sul JH, Service SK, et al. (2010) Nature Genetics 42:348-354."
 EXACT = "Zhou X, Stephens M (2012) Nature Genetics 44:821-824."
-FDR = "Benjamini Y, Hochberg Y (1995) Journal of the Royal Statistical Society B 57:289-300."
-SADDLEPOINT = "Dey R, Schmidt EM, Abecasis GR, Lee S (2017) American Journal of Human Genetics 101:37-49."
-SAME_LOCUS = 1_000_000  # base pairs between two clumps
 
 
 def summary(tables: Tables) -> str:
@@ -77,37 +71,6 @@ def summary(tables: Tables) -> str:
     return "\n\n".join(parts)
 
 
-def lead_table(leads: pl.DataFrame, *columns: str) -> str:
-    rows = leads.head(TOP_ROWS).rename({"conditional_neg_log10_p": "conditional"})
-    return shown(rows, *columns, "conditional", "threshold") + CONDITIONAL_NOTE
-
-
-def joint_share(row: dict[str, Any]) -> str:
-    if not row["n_loci"]:
-        return ""
-    loci = (
-        "The significant locus explains"
-        if row["n_loci"] == 1
-        else f"Together, the {row['n_loci']:,} significant loci explain"
-    )
-    return f"\n{loci} {row['loci_variance_explained']:.0%} of the variance."
-
-
-def calibration_methods(row: dict[str, Any]) -> list[str]:
-    used, sentences = row["calibration"], []
-    if "rank" in used:
-        sentences.append(
-            "The p-values were those of the rank-based inverse normal transform of the phenotype. Effects "
-            "and their standard errors were estimated from the untransformed values."
-        )
-    if "saddlepoint" in used:
-        sentences.append(
-            "Where |z| exceeded 2, the p-value was the larger of the Wald test's and a saddlepoint "
-            "approximation (after Dey et al. 2017)."
-        )
-    return sentences
-
-
 def _heading(row: dict[str, Any]) -> str:
     model = "plain regression" if row["model"] == "linear" else f"mixed model{', LOCO' * row['loco']}"
     model += ", weighted" if row["weighted"] else ""
@@ -119,50 +82,6 @@ def _heading(row: dict[str, Any]) -> str:
         + f"λ = {row['lambda_gc']:.3f}",
     ]
     return "\n".join(lines + [LOCO_NOTE] * (row["loco"] and row["lambda_gc"] > 1))
-
-
-def thresholds(row: dict[str, Any]) -> str:
-    return f"Thresholds: Bonferroni p = {row['bonferroni_p']:.3g}, 1/n p = {row['suggestive_p']:.3g}, " + (
-        "no SNP passes the FDR" if row["fdr_p"] is None else f"FDR p = {row['fdr_p']:.3g}"
-    )
-
-
-def changes(before: Tables, after: Tables, scan: str = "gwas") -> list[str]:
-    """A locus is a lead SNP that passes Bonferroni or the FDR, given the stronger leads."""
-    old, new = (tables(f"{scan}_summary").row(0, named=True) for tables in (before, after))
-    lines = [
-        f"Accessions {old['n_accessions']:,} to {new['n_accessions']:,}; SNPs {old['n_snps']:,} "
-        f"to {new['n_snps']:,}."
-    ]
-    was, now = (
-        tables(f"{scan}_leads").filter(pl.col("threshold") != "suggestive").sort("p_value").to_dicts()
-        for tables in (before, after)
-    )
-    for word, own, others in (("Gained", now, was), ("Lost", was, now)):
-        apart = [lead for lead in own if not any(is_same_locus(lead, other) for other in others)]
-        for lead in apart[:TOP_ROWS]:
-            scores = (
-                t(f"{scan}_results").filter(variant=lead["variant"])["neg_log10_p"].to_list()
-                for t in (before, after)
-            )
-            move = " to ".join(
-                f"{own[0]:.1f}" if own and own[0] is not None else "untested" for own in scores
-            )
-            place = f"{lead['chrom']}:{lead['pos']:,}" if lead["pos"] else "unplaced"
-            lines.append(f"{word} the locus at {lead['variant']} ({place}): -log10 p {move}.")
-        if len(apart) > TOP_ROWS:
-            lines.append(f"{word} {len(apart) - TOP_ROWS:,} more.")
-    return lines if len(lines) > 1 else [*lines, f"No locus was gained or lost ({len(now):,} now)."]
-
-
-def is_same_locus(one: dict[str, Any], other: dict[str, Any]) -> bool:
-    if one["variant"] == other["variant"]:
-        return True
-    if one["chrom"] != other["chrom"] or not (one["pos"] and other["pos"]):
-        return False
-    return bool(
-        max(one["start_pos"], other["start_pos"]) - min(one["end_pos"], other["end_pos"]) <= SAME_LOCUS
-    )
 
 
 def methods(run: Run, tables: Tables) -> Methods:
@@ -196,60 +115,5 @@ def methods(run: Run, tables: Tables) -> Methods:
     return closing_methods(run, row, sentences, references)
 
 
-def covariate_names(run: Run) -> list[str]:
-    pcs = run.options["pcs"]
-    return [
-        *run.options["covariate"],
-        *run.options["condition"],
-        *[count(pcs, "principal component")] * bool(pcs),
-    ]
-
-
-def inputs_methods(run: Run, row: dict[str, Any]) -> tuple[list[str], list[str]]:
-    """Return the sentences on a scan's SNPs and phenotype, and their references."""
-    options = run.options
-    filters = {
-        name: value if options.get(name) is None else options[name] for name, value in run.filters.items()
-    }
-    sentences, references = [filtering(row["dataset"], filters, options["snps"])], [FDR]
-    if row["phenotype"] in ("deregressed", "blup"):
-        sentences.append(
-            f"Accessions whose BLUP had a reliability under {options['min_reliability']:g} were left out."
-        )
-    if row["phenotype"] == "deregressed":
-        sentences.append("BLUPs were deregressed by dividing by their reliability (Garrick et al. 2009).")
-        references.append(DEREGRESSION)
-    return sentences, references
-
-
-def _stepwise_methods(row: dict[str, Any]) -> str:
-    kinship = "" if row.get("model") == "linear" else " and with the kinship of all SNPs"
-    return (
-        "Lead SNPs were chosen by forward selection. A significant lead also had to reach "
-        f"p ≤ {conditional_limit(row['bonferroni_p'], row['lambda_gc']):.3g} with the stronger leads as "
-        f"covariates{kinship}."
-    )
-
-
-def closing_methods(run: Run, row: dict[str, Any], sentences: list[str], references: list[str]) -> Methods:
-    """Finish a scan's paragraph with its weights, classes and thresholds."""
-    options = run.options
-    if row["weighted"]:
-        sentences.append(
-            "Each accession's residual variance had one part common to all and one proportional to the error "
-            "variance of its phenotype, in shares chosen by REML."
-        )
-    if row["phenotype"] == "class":
-        sentences.append("An accession's class was that of more than half of its plots.")
-    sentences += calibration_methods(row)
-    if "saddlepoint" in row["calibration"]:
-        references.append(SADDLEPOINT)
-    sentences.append(
-        f"Thresholds were Bonferroni's (p = {row['bonferroni_p']:.3g}) and a false discovery rate of "
-        f"{options['alpha']:g} (Benjamini and Hochberg 1995). SNPs within "
-        f"{options['clump_kb']:,g} kb of a lead SNP "
-        f"and with r² of at least {options['clump_r2']:g} formed one locus."
-    )
-    sentences.append(_stepwise_methods(row))
-    sentences.append(f"Genomic inflation was λ = {row['lambda_gc']:.2f}.")
-    return " ".join(sentences), references
+def changes(before: Tables, after: Tables) -> list[str]:
+    return scan_changes(before, after, "gwas")

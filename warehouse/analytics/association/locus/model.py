@@ -13,9 +13,9 @@ from warehouse.analytics.shared.genotypes.regions import called
 from warehouse.analytics.shared.scans.follow_up import FollowedScan
 from warehouse.analytics.shared.scans.null_model import kinship_sum
 from warehouse.execution.resources import check_memory
+from warehouse.genetics.arrays import Floats
 from warehouse.genetics.genotypes import MISSING, Genotypes
 from warehouse.stats.ld import r2 as ld
-from warehouse.stats.mixed.gls import Floats
 from warehouse.stats.population.kinship import centre
 from warehouse.stats.scan import fine_mapping
 from warehouse.stats.scan.local_model import Basis, Estimate, Model, basis_of, fit, model_of

@@ -10,11 +10,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from warehouse.analytics.association.gwas.plots import LOG_P
 from warehouse.analytics.association.locus.text import strongest_first
 from warehouse.analytics.shared.plots import style
 from warehouse.analytics.shared.plots.genome import short
-from warehouse.report.texts import Run, Tables
+from warehouse.analytics.shared.plots.scans import LOG_P
+from warehouse.analytics.shared.text import Run, Tables
 
 Row = dict[str, Any]
 MOST_REGIONS, MOST_BOXES, MOST_PAIRS = 5, 6, 3

@@ -2,8 +2,8 @@
 
 import polars as pl
 
+from warehouse.analytics.shared.text import MOST_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
 from warehouse.errors import count, listing
-from warehouse.report.texts import MOST_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
 
 SERVIN = "Servin B, Stephens M (2007) PLoS Genetics 3:e114."
 MALLER = "Maller JB et al. (2012) Nature Genetics 44:1294-1301."

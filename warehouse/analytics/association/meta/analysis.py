@@ -14,9 +14,10 @@ from warehouse.analytics.shared.scans import stored
 from warehouse.analytics.shared.scans.follow_up import FollowedScan, read_named_scan
 from warehouse.analytics.shared.scans.stored import Scans, StoredScan
 from warehouse.errors import DataError, count, listing
+from warehouse.genetics.arrays import Floats
 from warehouse.schema.analysis import Analysis, Between, Reader, Result
 from warehouse.stats.general import p_values
-from warehouse.stats.scan.meta import Floats, chi2_inflation, combine
+from warehouse.stats.scan.meta import chi2_inflation, combine
 
 SPREAD_RATIO = 5  # between the standard deviations of phenotypes, past which their units may differ
 MODEL = ("model", "loco", "pcs", "covariate", "condition")

@@ -11,16 +11,16 @@ from warehouse.analytics.association.meta.tables import TESTS
 from warehouse.analytics.shared.scans import loci
 from warehouse.analytics.shared.scans.follow_up import FollowedScan
 from warehouse.analytics.shared.scans.stored import Scans
+from warehouse.genetics.arrays import Floats, Indices
 from warehouse.stats.general import p_values
 from warehouse.stats.scan.conditional import Candidates
-from warehouse.stats.scan.meta import Combined, Floats, chi2_neg_log10_p, combine
-from warehouse.stats.scan.scanner import Rows
+from warehouse.stats.scan.meta import Combined, chi2_neg_log10_p, combine
 
 LEAD_COLUMNS = ["threshold", "n_snps", "start_pos", "end_pos", "step"]
 LEAD_COLUMNS += ["conditional_p_value", "conditional_neg_log10_p"]
 
 
-def scores_of(fit: Combined, n_scans: Rows) -> dict[str, Floats]:
+def scores_of(fit: Combined, n_scans: Indices) -> dict[str, Floats]:
     """Return -log10 p of each test."""
     return {
         "fixed": p_values.normal_neg_log10_p(fit.effect / fit.se),

@@ -9,7 +9,8 @@ import polars as pl
 
 from warehouse.analytics.shared.scans.stored import StoredScan
 from warehouse.errors import DataError, count
-from warehouse.stats.scan.meta import Floats, made_definite, null_correlation
+from warehouse.genetics.arrays import Floats
+from warehouse.stats.scan.meta import made_definite, null_correlation
 
 LEAST_SNPS, MOST_SNPS = 100, 50_000  # to estimate a correlation from
 REPEATED = 0.99  # a correlation that only the same data gives

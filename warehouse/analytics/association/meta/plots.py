@@ -9,12 +9,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from warehouse.analytics.association.gwas.plots import draw_quantiles
 from warehouse.analytics.association.meta.tables import TESTS
 from warehouse.analytics.shared.plots import style
 from warehouse.analytics.shared.plots.genome import short
+from warehouse.analytics.shared.plots.scans import draw_quantiles
 from warehouse.analytics.shared.plots.stacked import Track, stacked
-from warehouse.report.texts import Run, Tables
+from warehouse.analytics.shared.text import Run, Tables
 
 TITLES = {"fixed": "Fixed effect", "random": "Random effects", "heterogeneity": "Heterogeneity (G×E)"}
 FOREST_COLUMNS, MOST_FOREST_SCANS = 3, 60

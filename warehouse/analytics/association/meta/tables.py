@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Annotated
 
-from warehouse.analytics.association.gwas.tables import OfVariant, Stepwise
+from warehouse.analytics.shared.tables import OfVariant, Stepwise
 from warehouse.schema.tables.runs import OfRun
 
 TESTS = {"fixed": "", "random": "random_", "heterogeneity": "q_"}  # how the columns of each start

@@ -2,10 +2,11 @@
 
 import polars as pl
 
-from warehouse.analytics.association.gwas.text import FDR, is_same_locus, lead_table
 from warehouse.analytics.association.meta.tables import TESTS
+from warehouse.analytics.shared.text import MOST_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
+from warehouse.analytics.shared.text.references import FDR
+from warehouse.analytics.shared.text.scans import is_same_locus, lead_table
 from warehouse.errors import count, listing
-from warehouse.report.texts import MOST_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
 
 RANDOM = "DerSimonian R, Laird N (1986) Controlled Clinical Trials 7:177-188."
 I2 = "Higgins JPT, Thompson SG (2002) Statistics in Medicine 21:1539-1558."

@@ -18,14 +18,13 @@ from warehouse.analytics.shared.scans.inputs import Inputs as ScanInputs
 from warehouse.analytics.shared.scans.options import ModelOptions
 from warehouse.errors import DataError, UsageError, count, listing
 from warehouse.execution.resources import check_memory
+from warehouse.genetics.arrays import Floats, Indices
 from warehouse.genetics.chromosomes import BIN, chromosome_groups
 from warehouse.schema.analysis import Analysis, Between, Reader, Result
 from warehouse.stats.mixed import kernel_reml
 from warehouse.stats.mixed.dense_reml import one_thread
-from warehouse.stats.mixed.gls import Floats
 from warehouse.stats.mixed.kernel_reml import Fit, Model
 from warehouse.stats.scan.pair_tests import unit_rows
-from warehouse.stats.scan.scanner import Rows
 
 REST, RESIDUAL = "rest", "residual"
 MOST_PARTS, MOST_BYTES = 100, 4e9
@@ -67,7 +66,7 @@ def _labelled(text: str, known: pl.Series) -> tuple[str | None, str]:
     return (label.strip() or None, item) if sign and text not in known else (None, text)
 
 
-def _tagging(panel: Panel, row: int, least_r2: float | None) -> Rows:
+def _tagging(panel: Panel, row: int, least_r2: float | None) -> Indices:
     chrom = panel.snps["chrom"][row]
     if least_r2 is None or BIN.fullmatch(chrom):
         return np.array([row])
@@ -81,9 +80,9 @@ def _tagging(panel: Panel, row: int, least_r2: float | None) -> Rows:
     )
 
 
-def _parts(options: Options, inputs: Inputs, panel: Panel, notes: list[str]) -> dict[str, Rows]:
+def _parts(options: Options, inputs: Inputs, panel: Panel, notes: list[str]) -> dict[str, Indices]:
     """A SNP belongs to the first part that claims it: variants, then regions, then sets."""
-    snps, claims = panel.snps.with_row_index(), list[tuple[str, Rows]]()
+    snps, claims = panel.snps.with_row_index(), list[tuple[str, Indices]]()
     for label, text in (_labelled(own, snps["variant"]) for own in options.variant):
         row = null_model.row_of(panel, text)
         claims.append((label or snps["variant"][row], _tagging(panel, row, options.ld_r2)))

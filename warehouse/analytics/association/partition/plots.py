@@ -8,7 +8,7 @@ from matplotlib.ticker import PercentFormatter
 
 from warehouse.analytics.shared.plots import style
 from warehouse.analytics.shared.plots.genome import short
-from warehouse.report.texts import Run, Tables
+from warehouse.analytics.shared.text import Run, Tables
 
 
 def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:

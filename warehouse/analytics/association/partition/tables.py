@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Annotated
 
-from warehouse.analytics.association.epistasis.tables import OfModel
+from warehouse.analytics.shared.tables import OfModel
 from warehouse.schema.tables.runs import OfRun
 
 

@@ -4,10 +4,10 @@ from typing import Any
 
 import polars as pl
 
-from warehouse.analytics.association.epistasis.text import heading, model_words
-from warehouse.analytics.association.gwas.text import KINSHIP
+from warehouse.analytics.shared.text import MOST_TRAITS_IN_FULL, Methods, Run, Tables, shown
+from warehouse.analytics.shared.text.references import KINSHIP
+from warehouse.analytics.shared.text.scans import heading, model_words
 from warehouse.errors import count, listing
-from warehouse.report.texts import MOST_TRAITS_IN_FULL, Methods, Run, Tables, shown
 
 AVERAGE_INFORMATION = "Gilmour AR, Thompson R, Cullis BR (1995) Biometrics 51:1440-1450."
 BOUNDARY = "Self SG, Liang KY (1987) Journal of the American Statistical Association 82:605-610."

@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 from matplotlib.figure import Figure
 
-from warehouse.analytics.association.gwas.plots import LOG_P, Line, model_name, scan_plot
 from warehouse.analytics.shared.plots import style
 from warehouse.analytics.shared.plots.genome import short
-from warehouse.report.texts import Run, Tables
+from warehouse.analytics.shared.plots.scans import LOG_P, Line, model_name, scan_plot
+from warehouse.analytics.shared.text import Run, Tables
 
 
 def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:

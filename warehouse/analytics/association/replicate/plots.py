@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from warehouse.analytics.shared.plots.genome import short
 from warehouse.analytics.shared.plots.stacked import Track, stacked
-from warehouse.report.texts import Run, Tables
+from warehouse.analytics.shared.text import Run, Tables
 
 OTHERS_A_PAGE, MOST_PAGES, MOST_MARKED = 5, 4, 20
 

@@ -13,9 +13,9 @@ from warehouse.analytics.shared.genotypes.panel import CallOptions, Panel, build
 from warehouse.analytics.shared.groups import GroupOptions, read_groups, with_groups
 from warehouse.errors import DataError, count, listing
 from warehouse.execution.resources import check_memory
+from warehouse.genetics.arrays import Matrix
 from warehouse.genetics.genotypes import MISSING, Genotypes
 from warehouse.schema.analysis import Analysis, Between, Reader, Result
-from warehouse.stats.linalg.triangular import Matrix
 from warehouse.stats.population import admixture
 
 MOST_POPULATIONS, MOST_CALLS = 30, 100_000_000

@@ -1,6 +1,6 @@
 """The bar plot of admixture proportions, and the cross-validation curve."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -11,15 +11,12 @@ from matplotlib.ticker import MaxNLocator
 
 from warehouse.analytics.diversity.ancestry.text import main_ancestries, size
 from warehouse.analytics.shared.plots import biplot, style
-from warehouse.genetics.chromosomes import natural_key
-from warehouse.report.texts import Run, Tables
+from warehouse.analytics.shared.plots.labels import in_natural_order
+from warehouse.analytics.shared.text import Run, Tables
+from warehouse.genetics import arrays
 
 MOST_NAMED, MOST_GROUPS = 60, 30
 LABELS_ACROSS = 55  # how many upright labels fit side by side
-
-
-def in_natural_order(names: Iterable[str]) -> list[str]:
-    return sorted(names, key=lambda name: (natural_key(name), name))
 
 
 def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
@@ -80,7 +77,7 @@ def _blocks(main: pl.DataFrame, by: str | None) -> list[tuple[str, pl.DataFrame]
     return [(name, block) for name, block in blocks if len(block)]
 
 
-def _name_blocks(axes: Axes, names: list[str], edges: biplot.Floats) -> None:
+def _name_blocks(axes: Axes, names: list[str], edges: arrays.Floats) -> None:
     """Write the names above, pushed apart where groups are narrow, each with a line to its group."""
     centres, gap = (edges[1:] + edges[:-1]) / 2 / edges[-1], 1 / LABELS_ACROSS
     steps = gap * np.arange(len(names))

@@ -8,9 +8,9 @@ import polars as pl
 from scipy.spatial.distance import squareform
 
 from warehouse.errors import DataError, UsageError, count
+from warehouse.genetics.arrays import Floats
 from warehouse.schema.analysis import Read, Reader
 from warehouse.stats.trees import hierarchy
-from warehouse.stats.trees.hierarchy import Floats
 
 LEAST_SHARED = 3
 # The results whose `gather` is under way. One that came to read itself would never be up to date.

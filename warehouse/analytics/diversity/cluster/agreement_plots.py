@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Circle
 
 from warehouse.analytics.shared.plots import branches, style
-from warehouse.analytics.trials.anova.plots import short_name
+from warehouse.analytics.shared.plots.labels import short_name
 from warehouse.stats.trees.hierarchy import agree, renumbered
 from warehouse.stats.trees.layout import leaf_order
 

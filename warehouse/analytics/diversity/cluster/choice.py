@@ -12,8 +12,8 @@ from scipy.spatial.distance import squareform
 from warehouse.analytics.diversity.cluster.options import Options
 from warehouse.analytics.shared.distances.matrices import Distances
 from warehouse.errors import DataError, count, listing
+from warehouse.genetics.arrays import Codes, Floats
 from warehouse.stats.trees import hierarchy
-from warehouse.stats.trees.hierarchy import Floats, Labels
 
 LEAST_ACCESSIONS = 3
 MIN_SHARE = 0.05  # of the accessions; a smaller branch holds outliers
@@ -28,7 +28,7 @@ class Choice:
     distances: Distances
     merges: Floats
     k: int
-    labels: Labels
+    labels: Codes
     fits: pl.DataFrame
 
 
@@ -91,7 +91,7 @@ def _min_size(options: Options, n: int) -> int:
 
 def _best_cut(
     options: Options, matrix: Distances, merges: Floats, min_size: int, notes: list[str]
-) -> tuple[Labels, pl.DataFrame] | None:
+) -> tuple[Codes, pl.DataFrame] | None:
     """Return the best clusters of at least `min_size`, and the measures of each such cut of the tree."""
     max_k = options.k or min(options.max_k, len(merges))
     cuts = hierarchy.cuts_without_outliers(merges, matrix.values, min_size, max_k)
@@ -132,7 +132,7 @@ def _cuts(options: Options, square: Floats, merges: Floats) -> list[dict[str, An
     return [_measures(square, hierarchy.cut(merges, k)) for k in tried]
 
 
-def _measures(square: Floats, labels: Labels, is_judged: NDArray[np.bool_] | None = None) -> dict[str, Any]:
+def _measures(square: Floats, labels: Codes, is_judged: NDArray[np.bool_] | None = None) -> dict[str, Any]:
     sizes = np.bincount(labels)
     if is_judged is not None and not is_judged.all():
         square, labels = square[np.ix_(is_judged, is_judged)], labels[is_judged]
@@ -146,7 +146,7 @@ def _measures(square: Floats, labels: Labels, is_judged: NDArray[np.bool_] | Non
 
 
 def _warnings(
-    options: Options, best: dict[str, Any], ranked: pl.DataFrame, merges: Floats, labels: Labels
+    options: Options, best: dict[str, Any], ranked: pl.DataFrame, merges: Floats, labels: Codes
 ) -> list[str]:
     n, notes = len(labels), []
     is_real = (pl.col("n_singletons") < pl.col("k") - 1) & (pl.col("n_largest") <= MOST_OF_ALL * n)

@@ -9,11 +9,12 @@ from matplotlib.ticker import MaxNLocator
 
 from warehouse.analytics.diversity.cluster import agreement_plots, profile_plots
 from warehouse.analytics.diversity.cluster.text import chosen_fit, headline
-from warehouse.analytics.diversity.distance.text import TITLES
 from warehouse.analytics.shared.plots import branches, style
 from warehouse.analytics.shared.plots.branches import Tree
-from warehouse.report.texts import Run, Tables
-from warehouse.stats.trees.layout import Floats, leaf_order
+from warehouse.analytics.shared.text import Run, Tables
+from warehouse.analytics.shared.text.distances import TITLES
+from warehouse.genetics.arrays import Floats
+from warehouse.stats.trees.layout import leaf_order
 
 MOST_HEAT_LABELS = 70
 

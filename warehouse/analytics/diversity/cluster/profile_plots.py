@@ -6,7 +6,7 @@ from matplotlib import colormaps
 from matplotlib.figure import Figure
 
 from warehouse.analytics.shared.plots import style
-from warehouse.analytics.trials.anova.plots import short_name
+from warehouse.analytics.shared.plots.labels import short_name
 
 MOST_CLUSTERS, MOST_ROWS, MOST_WITH_SD, REACH = 10, 45, 5, 2
 KEY = ("source", "variable", "category")

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from warehouse.analytics.shared.distances.trait_table import TraitTable
 from warehouse.analytics.shared.genotypes.dosages import PRESENT, block_size
 from warehouse.analytics.shared.genotypes.panel import Panel
-from warehouse.stats.population.alleles import Floats, marker_statistics, tally
+from warehouse.genetics.arrays import Floats
+from warehouse.stats.population.alleles import marker_statistics, tally
 
 COLUMNS = ("cluster", "source", "variable", "category", "n", "mean", "sd")
 OF_ALLELES = {"maf": "maf", "ho": "observed_het", "he": "expected_het", "pic": "pic"}

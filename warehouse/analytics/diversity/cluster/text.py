@@ -4,16 +4,11 @@ from typing import Any, cast
 
 import polars as pl
 
-from warehouse.analytics.diversity.distance.text import (
-    DEFINITIONS,
-    GOWER,
-    NEI,
-    TITLES,
-    marker_methods,
-    trait_methods,
-)
+from warehouse.analytics.shared.text import Methods, Run, Tables, shown
+from warehouse.analytics.shared.text.distances import DEFINITIONS, TITLES, trait_methods
+from warehouse.analytics.shared.text.filtering import marker_methods
+from warehouse.analytics.shared.text.references import GOWER, NEI
 from warehouse.errors import count, listing
-from warehouse.report.texts import Methods, Run, Tables, shown
 from warehouse.stats.trees import hierarchy
 from warehouse.text.table import table
 

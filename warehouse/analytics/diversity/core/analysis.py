@@ -16,7 +16,8 @@ from warehouse.analytics.shared.genotypes.curation import blocks_of
 from warehouse.analytics.shared.genotypes.dosages import chosen_genotypes
 from warehouse.analytics.shared.genotypes.panel import CallOptions, build_panel, read_genotypes
 from warehouse.errors import DataError, UsageError, count, listing
-from warehouse.genetics.genotypes import MISSING, Genotypes, Integers
+from warehouse.genetics.arrays import Integers
+from warehouse.genetics.genotypes import MISSING, Genotypes
 from warehouse.schema.analysis import Analysis, Between, NamesOrFile, Reader, Result
 from warehouse.stats.population.core_collection import (
     Collection,

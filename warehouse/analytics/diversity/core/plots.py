@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import polars as pl
 from matplotlib.figure import Figure
 
-from warehouse.analytics.diversity.distance.text import TITLES
 from warehouse.analytics.shared.plots import style
-from warehouse.report.texts import Run, Tables
+from warehouse.analytics.shared.text import Run, Tables
+from warehouse.analytics.shared.text.distances import TITLES
 
 LABELS = {
     "entry_to_nearest_entry": "Entry to nearest entry",

@@ -1,9 +1,10 @@
 """Words about core collections."""
 
-from warehouse.analytics.diversity.distance.text import TITLES, marker_methods
-from warehouse.analytics.markers.duplicates.text import moves
+from warehouse.analytics.shared.text import TOP_ROWS, Methods, Run, Tables, shown
+from warehouse.analytics.shared.text.changes import moves
+from warehouse.analytics.shared.text.distances import TITLES
+from warehouse.analytics.shared.text.filtering import marker_methods
 from warehouse.errors import count, listing
-from warehouse.report.texts import TOP_ROWS, Methods, Run, Tables, shown
 
 CRITERIA = (
     "Odong TL, Jansen J, van Eeuwijk FA, van Hintum TJL (2013) Theoretical and Applied Genetics 126:289-305."

@@ -1,51 +1,16 @@
 """A heat map of a distance matrix, with like accessions side by side."""
 
 from collections.abc import Iterator
-from typing import Any
 
-import numpy as np
-import polars as pl
-from matplotlib import colormaps
 from matplotlib.figure import Figure
-from scipy.cluster import hierarchy
-from scipy.spatial.distance import squareform
 
-from warehouse.analytics.diversity.distance.text import TITLES, pair_values
 from warehouse.analytics.shared.plots import style
-from warehouse.analytics.trials.anova.plots import short_name
-from warehouse.report.texts import Run, Tables
-
-MOST_LABELS, MOST_CELLS = 80, 1500
-TAIL = 0.001  # share of the pairs at each end that take the last colour, lest a few flatten the rest
+from warehouse.analytics.shared.plots.heat_map import heat_map
+from warehouse.analytics.shared.text import Run, Tables
+from warehouse.analytics.shared.text.distances import TITLES, pair_values
 
 
 def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
     rows = tables("distance_matrices").sort("position")
     pairs = pair_values(rows, "distances", 0)
     yield "heatmap", heat_map(rows["accession"], pairs, pairs, 0, TITLES[rows["metric"][0]], style.FALLING)
-
-
-def heat_map(names: pl.Series, pairs: Any, distances: Any, diagonal: Any, label: str, colours: str) -> Figure:
-    """Draw `pairs` in the order of a UPGMA tree of `distances`. Both are upper triangles, row by row."""
-    known = pairs[~np.isnan(pairs)]
-    order = hierarchy.leaves_list(hierarchy.linkage(np.nan_to_num(distances, nan=known.max()), "average"))
-    square = squareform(pairs, checks=False)
-    np.fill_diagonal(square, diagonal)
-    n, step = len(names), -(-len(names) // MOST_CELLS)
-    shown = order[::step]
-    low, high = np.quantile(known, [TAIL, 1 - TAIL])
-    figure = Figure(figsize=(style.PAGE_INCHES, 6.4), layout="compressed")
-    axes = figure.subplots()
-    palette = colormaps[colours].with_extremes(bad=style.MISSING)
-    image = axes.imshow(square[np.ix_(shown, shown)], palette, vmin=low, vmax=high, interpolation="nearest")
-    figure.colorbar(image, label=label, shrink=0.6, extend="both")
-    details = "In the order of a UPGMA tree." + f" One accession in {step} is drawn." * (step > 1)
-    axes.set_title(
-        f"{label} between {n:,} accessions\n{details}" + " Grey: unknown." * (len(known) < len(pairs))
-    )
-    labels = [short_name(name) for name in names.gather(order)] if n <= MOST_LABELS else []
-    axes.set_xticks(range(len(labels)), labels, rotation=90)
-    axes.set_yticks(range(len(labels)), labels)
-    axes.tick_params(length=0, labelsize=min(7, 310 / min(n, MOST_LABELS)))
-    axes.spines[:].set_visible(False)
-    return figure

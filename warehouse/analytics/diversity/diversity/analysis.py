@@ -17,9 +17,10 @@ from warehouse.analytics.shared.genotypes.dosages import PRESENT, USED_DS, block
 from warehouse.analytics.shared.genotypes.panel import Panel, PanelOptions, build_panel, read_genotypes
 from warehouse.analytics.shared.groups import GroupOptions, read_groups, with_groups
 from warehouse.errors import DataError, count, listing
+from warehouse.genetics.arrays import Floats
 from warehouse.genetics.genotypes import Genotypes
 from warehouse.schema.analysis import Analysis, Between, Read, Reader, Result
-from warehouse.stats.population.diversity_indices import INDICES, Floats, abundance_sums, classes_of, indices
+from warehouse.stats.population.diversity_indices import INDICES, abundance_sums, classes_of, indices
 
 MOST_GROUPS = 200
 SMALL_GROUP = 5

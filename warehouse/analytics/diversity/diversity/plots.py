@@ -8,8 +8,8 @@ from matplotlib.ticker import MaxNLocator
 
 from warehouse.analytics.diversity.diversity.text import ALL, by_group, by_trait
 from warehouse.analytics.shared.plots import style
-from warehouse.analytics.trials.anova.plots import short_name
-from warehouse.report.texts import Run, Tables
+from warehouse.analytics.shared.plots.labels import short_name
+from warehouse.analytics.shared.text import Run, Tables
 
 MOST_GROUPS, MOST_TRAITS = 12, 60
 LABELS = {

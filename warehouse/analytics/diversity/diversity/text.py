@@ -2,8 +2,8 @@
 
 import polars as pl
 
-from warehouse.analytics.diversity.distance.text import marker_methods
-from warehouse.report.texts import Methods, Run, Tables, shown
+from warehouse.analytics.shared.text import Methods, Run, Tables, shown
+from warehouse.analytics.shared.text.filtering import marker_methods
 from warehouse.stats.population.diversity_indices import INDICES
 
 MOST_ROWS = 20

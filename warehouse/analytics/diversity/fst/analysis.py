@@ -15,8 +15,9 @@ from warehouse.analytics.shared.genotypes.populations import SNP_COLUMNS, Popula
 from warehouse.analytics.shared.genotypes.windows import WindowOptions, check_windows, lay_windows
 from warehouse.errors import DataError, UsageError, count, listing
 from warehouse.execution.resources import check_memory
+from warehouse.genetics.arrays import Floats
 from warehouse.schema.analysis import Analysis, Between, Read, Reader, Result
-from warehouse.stats.population.alleles import Floats, Tally, fst_components, ratio
+from warehouse.stats.population.alleles import Tally, fst_components, ratio
 from warehouse.stats.population.amova import amova
 from warehouse.stats.population.distances import MARKER_METRICS, marker_distances
 

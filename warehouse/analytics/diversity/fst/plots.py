@@ -6,11 +6,12 @@ import numpy as np
 import polars as pl
 from matplotlib.figure import Figure
 
-from warehouse.analytics.diversity.fst.text import overall, window_size
+from warehouse.analytics.diversity.fst.text import overall
 from warehouse.analytics.shared.plots import style
 from warehouse.analytics.shared.plots.genome import MIDDLE, along_genome, short, track
+from warehouse.analytics.shared.text import Run, Tables
+from warehouse.analytics.shared.text.windows import window_size
 from warehouse.genetics.chromosomes import natural_key
-from warehouse.report.texts import Run, Tables
 
 MOST_NUMBERED = 16  # groups whose cells have room for a number
 

@@ -2,11 +2,12 @@
 
 import polars as pl
 
-from warehouse.analytics.diversity.distance.text import marker_methods
+from warehouse.analytics.shared.text import TOP_ROWS, Methods, Run, Tables, shown
+from warehouse.analytics.shared.text.filtering import marker_methods
+from warehouse.analytics.shared.text.references import WEIR
+from warehouse.analytics.shared.text.windows import window_size
 from warehouse.errors import count
-from warehouse.report.texts import TOP_ROWS, Methods, Run, Tables, shown
 
-WEIR = "Weir BS, Cockerham CC (1984) Evolution 38:1358-1370."
 EXCOFFIER = "Excoffier L, Smouse PE, Quattro JM (1992) Genetics 131:479-491."
 TOP_WINDOWS = 5
 
@@ -17,11 +18,6 @@ def overall(tables: Tables) -> tuple[dict[str, float], str]:
     total = rows.filter(pl.col("group_1").is_null()).row(0, named=True)
     n_groups = rows["group_1"].drop_nulls().n_unique() + 1
     return total, f"{n_groups} groups, {total['n_accessions']:,} accessions, {count(total['n_snps'], 'SNP')}"
-
-
-def window_size(windows: pl.DataFrame) -> str:
-    size = windows["end_pos"][0] - windows["start_pos"][0] + 1
-    return f"{size / 1e6:g} Mb" if size >= 1e6 else f"{size / 1e3:g} kb"
 
 
 def summary(tables: Tables) -> str:

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from matplotlib.figure import Figure
 
-from warehouse.analytics.diversity.distance.plots import heat_map
-from warehouse.analytics.diversity.distance.text import pair_values
 from warehouse.analytics.diversity.kinship.text import TITLES
 from warehouse.analytics.shared.plots import style
-from warehouse.report.texts import Run, Tables
+from warehouse.analytics.shared.plots.heat_map import heat_map
+from warehouse.analytics.shared.text import Run, Tables
+from warehouse.analytics.shared.text.distances import pair_values
 
 
 def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:

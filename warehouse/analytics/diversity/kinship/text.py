@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from warehouse.analytics.diversity.distance.text import extremes, marker_methods
+from warehouse.analytics.shared.text import Methods, Run, Tables
+from warehouse.analytics.shared.text.distances import extremes
+from warehouse.analytics.shared.text.filtering import marker_methods
 from warehouse.errors import count
-from warehouse.report.texts import Methods, Run, Tables
 
 TITLES = {"vanraden": "VanRaden relationship", "standardized": "Standardized relationship"}
 SOURCES = {

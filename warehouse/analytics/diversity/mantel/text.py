@@ -1,6 +1,6 @@
 """Words about Mantel tests."""
 
-from warehouse.report.texts import Methods, Run, Tables, shown
+from warehouse.analytics.shared.text import Methods, Run, Tables, shown
 
 MANTEL = "Mantel N (1967) Cancer Research 27:209-220."
 

@@ -21,8 +21,8 @@ from warehouse.analytics.diversity.map.text import MOST_DRAWN, layers_of
 from warehouse.analytics.shared.countries import framed
 from warehouse.analytics.shared.plots import style
 from warehouse.analytics.shared.plots.genome import short
+from warehouse.analytics.shared.text import Run, Tables
 from warehouse.errors import count
-from warehouse.report.texts import Run, Tables
 
 Colours = dict[str, str] | ScalarMappable  # of classes, or of numbers
 

@@ -6,9 +6,10 @@ import numpy as np
 import polars as pl
 
 from warehouse.analytics.diversity.map.layers import Layer
-from warehouse.analytics.shared.countries import Degrees, Extent, land
+from warehouse.analytics.shared.countries import Extent, land
 from warehouse.analytics.shared.locations import IS_SURE
 from warehouse.errors import DataError, count
+from warehouse.genetics.arrays import Floats
 from warehouse.stats.general import smoothing
 
 CELLS_ACROSS = 160
@@ -21,8 +22,8 @@ WEAK_R2 = 0.05
 class Grid:
     """The centres of the cells that touch land."""
 
-    latitude: Degrees
-    longitude: Degrees
+    latitude: Floats
+    longitude: Floats
     step: float
 
 

@@ -21,10 +21,10 @@ from warehouse.analytics.shared.genotypes.panel import PanelOptions, build_panel
 from warehouse.analytics.shared.groups import GroupOptions, read_groups, with_groups
 from warehouse.errors import DataError, UsageError, count, listing
 from warehouse.execution.resources import check_memory
+from warehouse.genetics.arrays import Floats
 from warehouse.genetics.genotypes import Genotypes
 from warehouse.schema.analysis import Analysis, Between, Reader, Result
 from warehouse.stats.linalg import marker_space
-from warehouse.stats.mixed.gls import Floats
 from warehouse.stats.population import pca
 from warehouse.stats.population.kinship import standardize
 from warehouse.stats.population.pca import Components

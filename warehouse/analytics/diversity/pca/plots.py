@@ -9,10 +9,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from warehouse.analytics.diversity.ancestry.plots import in_natural_order
 from warehouse.analytics.diversity.pca.text import size
 from warehouse.analytics.shared.plots import biplot, style
-from warehouse.report.texts import Run, Tables
+from warehouse.analytics.shared.plots.labels import in_natural_order
+from warehouse.analytics.shared.text import Run, Tables
+from warehouse.genetics import arrays
 
 MARKERS = "o^sD"
 MOST_GROUPS, MOST_ARROWS, MOST_ROWS, MOST_COLUMNS = 12, 30, 60, 12
@@ -30,7 +31,7 @@ def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
         yield "contributions", _contributions(components, loadings)
 
 
-def _pair(rows: pl.DataFrame, key: str, value: str, x: int, y: int) -> tuple[pl.DataFrame, biplot.Floats]:
+def _pair(rows: pl.DataFrame, key: str, value: str, x: int, y: int) -> tuple[pl.DataFrame, arrays.Floats]:
     first, second = (rows.drop_nulls(value).filter(component=c).sort(key) for c in (x, y))
     return first, np.column_stack([first[value], second[value]])
 
@@ -66,7 +67,7 @@ def _scores(run: Run, tables: Tables, x: int, y: int, *, with_traits: bool = Fal
     return figure
 
 
-def _draw_groups(axes: Axes, points: biplot.Floats, groups: pl.Series, by: str | None) -> None:
+def _draw_groups(axes: Axes, points: arrays.Floats, groups: pl.Series, by: str | None) -> None:
     area = float(np.clip(250 / np.sqrt(len(points)), 5, 22))
     if by is None:
         axes.scatter(

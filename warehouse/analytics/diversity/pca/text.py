@@ -4,9 +4,9 @@ import shlex
 
 import polars as pl
 
-from warehouse.analytics.diversity.distance.text import marker_methods
+from warehouse.analytics.shared.text import TOP_ROWS, Methods, Run, Tables, shown
+from warehouse.analytics.shared.text.filtering import marker_methods
 from warehouse.errors import count
-from warehouse.report.texts import TOP_ROWS, Methods, Run, Tables, shown
 from warehouse.text.table import printable
 
 YANG = "Yang J, Lee SH, Goddard ME, Visscher PM (2011) American Journal of Human Genetics 88:76-82."

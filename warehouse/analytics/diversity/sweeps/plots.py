@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import polars as pl
 from matplotlib.figure import Figure
 
-from warehouse.analytics.diversity.fst.text import window_size
 from warehouse.analytics.diversity.sweeps.text import OTHERS
 from warehouse.analytics.shared.plots import style
 from warehouse.analytics.shared.plots.genome import MIDDLE, along_genome, short, track
-from warehouse.report.texts import Run, Tables
+from warehouse.analytics.shared.text import Run, Tables
+from warehouse.analytics.shared.text.windows import window_size
 
 MOST_TARGETS = 8
 TRACKS = {

@@ -2,12 +2,12 @@
 
 import shlex
 
-from warehouse.analytics.diversity.distance.text import DEFINITIONS, GOWER, NEI, TITLES
+from warehouse.analytics.shared.text import Methods, Run, Tables, shown
+from warehouse.analytics.shared.text.distances import DEFINITIONS, TITLES
+from warehouse.analytics.shared.text.references import GOWER, NEI, SAITOU
 from warehouse.errors import count
-from warehouse.report.texts import Methods, Run, Tables, shown
 
 LONGEST = 5
-SAITOU = "Saitou N, Nei M (1987) Molecular Biology and Evolution 4:406-425."
 
 
 def headline(tables: Tables) -> str:

@@ -11,9 +11,9 @@ from warehouse.analytics.shared import common
 from warehouse.analytics.shared.trials import environment_table
 from warehouse.analytics.shared.trials.complete_table import CoreOptions, choose_core
 from warehouse.errors import DataError
+from warehouse.genetics.arrays import Floats
 from warehouse.schema.analysis import Analysis, Result
 from warehouse.stats.trials import two_way
-from warehouse.stats.trials.two_way import Floats
 
 SCORED_AXES = 3
 LISTED_AXES = 5

@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 from matplotlib.figure import Figure
 
-from warehouse.analytics.environments.ammi.text import core_size
 from warehouse.analytics.shared.plots import biplot, style
-from warehouse.report.texts import Run, Tables
+from warehouse.analytics.shared.text import Run, Tables
+from warehouse.analytics.shared.text.environments import core_size
 
 
 def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:

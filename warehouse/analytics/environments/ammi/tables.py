@@ -4,22 +4,8 @@ from __future__ import annotations
 
 from typing import Annotated
 
+from warehouse.analytics.shared.tables import OfBiplot, OfCore
 from warehouse.schema.tables.runs import OfRun
-
-
-class OfBiplot(OfRun):
-    accession: Annotated[str, "Name of the accession; null in an environment's row."]
-    environment: Annotated[str, "The environment, as in `blues`; null in an accession's row."]
-    mean: Annotated[float, "Mean of its cells in the core, imputed ones too, in trait units."]
-    n_imputed: Annotated[int, "Number of its cells that were imputed."]
-    problem: Annotated[str, "Why it was left out."]
-
-
-class OfCore(OfRun):
-    n_accessions: Annotated[int, "Number of accessions in the core that was analysed."]
-    n_environments: Annotated[int, "Number of environments in the core."]
-    share_imputed: Annotated[float, "Share of the core's cells that were imputed."]
-    unit: Annotated[str, "Unit of the trait, if known."]
 
 
 class AmmiScore(OfBiplot):

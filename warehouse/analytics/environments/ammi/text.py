@@ -1,35 +1,13 @@
 """Words about AMMI."""
 
-from collections.abc import Mapping
-from typing import Any
-
-from warehouse.report.texts import MOST_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
+from warehouse.analytics.shared.text import MOST_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
+from warehouse.analytics.shared.text.environments import CORE_COLUMNS, core_methods, core_size
 
 GAUCH = "Gauch HG (1988) Biometrics 44:705-715."
 GOLLOB = "Gollob HF (1968) Psychometrika 33:73-115."
 PURCHASE = (
     "Purchase JL, Hatting H, van Deventer CS (2000) South African Journal of Plant and Soil 17:101-107."
 )
-CORE_COLUMNS = ("trait", "n_accessions", "n_environments", "share_imputed")
-
-
-def core_size(row: Mapping[str, Any]) -> str:
-    imputed = f", {row['share_imputed']:.1%} of cells imputed" if row["share_imputed"] else ""
-    return f"{row['n_accessions']:,} accessions in {row['n_environments']:,} environments{imputed}"
-
-
-def core_methods(run: Run, row: Mapping[str, Any]) -> str:
-    text = (
-        f"The BLUEs of {run.trait} formed a table of {row['n_accessions']:,} accessions by "
-        f"{row['n_environments']:,} environments"
-    )
-    if not row["share_imputed"]:
-        return f"{text}, with no missing cell."
-    return (
-        f"{text}, in which each had at least {run.options['min_coverage']:.0%} of its cells. The missing "
-        f"{row['share_imputed']:.1%} were imputed by regularized EM-SVD, from the main effects and at most "
-        f"{run.options['impute_axes']} axes of interaction."
-    )
 
 
 def summary(tables: Tables) -> str:

@@ -22,8 +22,9 @@ from warehouse.analytics.shared.trials.plot_data import (
 )
 from warehouse.analytics.shared.trials.plot_data import Inputs as Plots
 from warehouse.errors import DataError, count, listing
+from warehouse.genetics import arrays
+from warehouse.genetics.arrays import Floats
 from warehouse.schema.analysis import Analysis, Read, Reader, Result
-from warehouse.stats.mixed.gls import Floats
 from warehouse.stats.mixed.reml import RemlFit
 from warehouse.stats.mixed.slopes import fixed_slopes
 from warehouse.stats.trials.connectivity import linked_groups, shared_accessions
@@ -137,7 +138,7 @@ def _formula(plots: pl.DataFrame, treatments: list[str], notes: list[str]) -> Fo
     if 1 < plots["location"].n_unique() < plots["trial"].n_unique():
         wider += [("location",), ("location", "year"), ("accession", "location")]
     # Of two terms with the same groups, such as year and trial with one trial a year, the first stays.
-    random: dict[Term, model.Codes] = {}
+    random: dict[Term, arrays.Codes] = {}
     for term in (*design, *(model.term_of(*names) for names in wider)):
         codes = model.random_codes(plots, term)
         first = np.unique(codes, return_index=True, return_inverse=True)
@@ -149,7 +150,7 @@ def _formula(plots: pl.DataFrame, treatments: list[str], notes: list[str]) -> Fo
 
 
 def _adjusted(
-    plots: pl.DataFrame, formula: Formula, fit: RemlFit, codes: list[model.Codes], slopes: Floats
+    plots: pl.DataFrame, formula: Formula, fit: RemlFit, codes: list[arrays.Codes], slopes: Floats
 ) -> pl.DataFrame:
     """Add each plot's value on either trend, and that trend's line. Both lines start at the baseline."""
     genetic, other = (slope * plots[name].to_numpy() for slope, name in zip(slopes, SLOPES, strict=True))
@@ -183,7 +184,7 @@ def _years(plots: pl.DataFrame) -> pl.DataFrame:
     return pl.concat(parts, how="vertical_relaxed")
 
 
-def _trends(slopes: Floats, covariance: Floats, n_years: model.Codes) -> pl.DataFrame:
+def _trends(slopes: Floats, covariance: Floats, n_years: arrays.Codes) -> pl.DataFrame:
     """A line has as many independent points as years, however many plots there are."""
     from scipy.special import stdtr, stdtrit
 

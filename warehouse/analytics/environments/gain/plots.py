@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from warehouse.analytics.shared.plots import biplot, style
-from warehouse.report.texts import Run, Tables
+from warehouse.analytics.shared.text import Run, Tables
 
 
 def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:

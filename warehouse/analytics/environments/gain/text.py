@@ -2,8 +2,8 @@
 
 import polars as pl
 
+from warehouse.analytics.shared.text import MOST_TRAITS_IN_FULL, Methods, Run, Tables, shown
 from warehouse.errors import count
-from warehouse.report.texts import MOST_TRAITS_IN_FULL, Methods, Run, Tables, shown
 
 TRENDS = "Piepho HP, Laidig F, Drobek T, Meyer U (2014) Theoretical and Applied Genetics 127:1009-1018."
 COLUMNS = ("trait", "trend", "slope", "se", "low", "high", "percent", "p_value", "n_years")

@@ -13,9 +13,9 @@ from warehouse.analytics.shared import common
 from warehouse.analytics.shared.trials import environment_table
 from warehouse.analytics.shared.trials.complete_table import CoreOptions, choose_core
 from warehouse.errors import DataError, listing
+from warehouse.genetics.arrays import Floats
 from warehouse.schema.analysis import Analysis, Result
 from warehouse.stats.trials import two_way
-from warehouse.stats.trials.two_way import Floats
 
 POWERS = {"symmetric": 0.5, "accession": 1.0, "environment": 0.0}
 POOR_FIT = 0.5

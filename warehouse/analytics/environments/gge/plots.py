@@ -9,10 +9,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.spatial import ConvexHull
 
-from warehouse.analytics.environments.ammi.text import core_size
 from warehouse.analytics.environments.gge.text import centring, partition
 from warehouse.analytics.shared.plots import biplot, style
-from warehouse.report.texts import Run, Tables
+from warehouse.analytics.shared.text import Run, Tables
+from warehouse.analytics.shared.text.environments import core_size
+from warehouse.genetics import arrays
 
 
 def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
@@ -62,7 +63,7 @@ def which_won_where(run: Run, about: Mapping[str, Any], scores: pl.DataFrame) ->
     return figure
 
 
-def _polygon(axes: Axes, points: biplot.Floats, reach: float) -> list[int]:
+def _polygon(axes: Axes, points: arrays.Floats, reach: float) -> list[int]:
     """Draw the hull, and a ray from the origin square to each side. Return its corners."""
     hull = ConvexHull(points / points.std(axis=0))
     corners = points[hull.vertices]  # anticlockwise

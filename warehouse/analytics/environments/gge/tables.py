@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Annotated
 
-from warehouse.analytics.environments.ammi.tables import OfBiplot, OfCore
+from warehouse.analytics.shared.tables import OfBiplot, OfCore
 
 
 class GgeScore(OfBiplot):

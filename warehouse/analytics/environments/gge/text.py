@@ -2,10 +2,9 @@
 
 import polars as pl
 
-from warehouse.analytics.environments.ammi.text import CORE_COLUMNS, core_methods, core_size
-from warehouse.analytics.environments.stability.text import best_first
+from warehouse.analytics.shared.text import MOST_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
+from warehouse.analytics.shared.text.environments import CORE_COLUMNS, best_first, core_methods, core_size
 from warehouse.errors import listing
-from warehouse.report.texts import MOST_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
 
 YAN_2000 = "Yan W, Hunt LA, Sheng Q, Szlavnics Z (2000) Crop Science 40:597-605."
 YAN_2002 = "Yan W (2002) Agronomy Journal 94:990-996."

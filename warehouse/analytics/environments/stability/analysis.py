@@ -13,10 +13,11 @@ from scipy import special
 from warehouse.analytics.shared import common
 from warehouse.analytics.shared.trials import environment_table
 from warehouse.errors import DataError, count, listing
+from warehouse.genetics.arrays import Floats
 from warehouse.schema.analysis import Analysis, Between, Result
 from warehouse.stats.trials import joint_regression as regression
 from warehouse.stats.trials.connectivity import linked_groups, shared_accessions
-from warehouse.stats.trials.joint_regression import Cells, Floats
+from warehouse.stats.trials.joint_regression import Cells
 
 LEAST_ACCESSIONS = 3  # in an environment, or its index would be little but their own values
 FEW_ENVIRONMENTS = 5

@@ -8,9 +8,9 @@ import polars as pl
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
-from warehouse.analytics.environments.stability.text import best_first
 from warehouse.analytics.shared.plots import biplot, style
-from warehouse.report.texts import Run, Tables
+from warehouse.analytics.shared.text import Run, Tables
+from warehouse.analytics.shared.text.environments import best_first
 
 MOST_DRAWN, MOST_NAMED = 500, 6
 

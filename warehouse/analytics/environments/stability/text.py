@@ -2,8 +2,9 @@
 
 import polars as pl
 
+from warehouse.analytics.shared.text import MOST_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
+from warehouse.analytics.shared.text.environments import best_first
 from warehouse.errors import count
-from warehouse.report.texts import MOST_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
 
 FINLAY = "Finlay KW, Wilkinson GN (1963) Australian Journal of Agricultural Research 14:742-754."
 EBERHART = "Eberhart SA, Russell WA (1966) Crop Science 6:36-40."
@@ -11,12 +12,6 @@ DIGBY = "Digby PGN (1979) Journal of Agricultural Science 93:81-86."
 WRICKE = "Wricke G (1962) Zeitschrift für Pflanzenzüchtung 47:92-96."
 SHUKLA = "Shukla GK (1972) Heredity 29:237-245."
 COLUMNS = ("accession", "n_environments", "mean", "slope", "slope_se", "slope_p", "deviation_ms")
-
-
-def best_first(rows: pl.DataFrame, better: str | None) -> pl.DataFrame:
-    return rows.drop_nulls(["accession", "mean"]).sort(
-        "mean", "accession", descending=[better != "lower", False]
-    )
 
 
 def summary(tables: Tables) -> str:

@@ -22,9 +22,10 @@ from warehouse.analytics.shared.traits import chosen_traits
 from warehouse.analytics.shared.values import ValueOptions, read_values
 from warehouse.errors import DataError, UsageError, count, listing
 from warehouse.execution.resources import check_memory
+from warehouse.genetics.arrays import Floats
 from warehouse.genetics.genotypes import Genotypes
 from warehouse.schema.analysis import Analysis, Read, Reader, Result
-from warehouse.stats.general.leave_one_out import Floats, leave_one_out
+from warehouse.stats.general.leave_one_out import leave_one_out
 
 MOST_MARKERS = 5000
 LEAST_ACCESSIONS = 10

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from warehouse.analytics.shared.plots import style
 from warehouse.analytics.shared.plots.genome import short
-from warehouse.report.texts import Run, Tables
+from warehouse.analytics.shared.text import Run, Tables
 
 MOST_MARKERS, MOST_TRAITS, COLUMNS = 40, 10, 4
 

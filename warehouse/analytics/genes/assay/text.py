@@ -2,8 +2,8 @@
 
 import polars as pl
 
+from warehouse.analytics.shared.text import TOP_ROWS, Methods, Run, Tables, shown
 from warehouse.errors import count, listing
-from warehouse.report.texts import TOP_ROWS, Methods, Run, Tables, shown
 
 
 def summary(tables: Tables) -> str:

@@ -6,9 +6,10 @@ import numpy as np
 import polars as pl
 
 from warehouse.errors import DataError, count, listing, suggestion
+from warehouse.genetics.arrays import Floats
 from warehouse.schema.analysis import Read, Reader
 from warehouse.stats.general.p_values import false_discovery_rates
-from warehouse.stats.genes.expression import Differences, Floats, group_differences
+from warehouse.stats.genes.expression import Differences, group_differences
 from warehouse.text.spelling import match_name
 
 MOST_CONTRASTS = 1_000_000  # genes × pairs of tissues

@@ -7,9 +7,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from warehouse.analytics.association.gwas.plots import LOG_P
 from warehouse.analytics.shared.plots import style
 from warehouse.analytics.shared.plots.genome import short
+from warehouse.analytics.shared.plots.scans import LOG_P
 
 MOST_GENES, MOST_LABELS = 4, 8
 KINDS = {  # each with its colour and marker

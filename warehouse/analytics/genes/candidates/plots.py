@@ -10,8 +10,8 @@ from warehouse.analytics.genes.candidates.gene_plots import gene_models
 from warehouse.analytics.genes.candidates.text import nearest_first
 from warehouse.analytics.shared.plots import style
 from warehouse.analytics.shared.plots.genome import short
+from warehouse.analytics.shared.text import Run, Tables
 from warehouse.genetics.chromosomes import natural_key
-from warehouse.report.texts import Run, Tables
 
 MOST_ROWS, MOST_PANELS, MOST_TISSUES = 50, 6, 40
 UNITS = {"counts": "scaled counts", "normalized": "normalized value", "log": "log expression"}

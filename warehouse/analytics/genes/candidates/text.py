@@ -2,9 +2,9 @@
 
 import polars as pl
 
-from warehouse.analytics.trials.correlation.text import BENJAMINI
+from warehouse.analytics.shared.text import Methods, Run, Tables, shown
+from warehouse.analytics.shared.text.references import BENJAMINI
 from warehouse.errors import count, listing
-from warehouse.report.texts import Methods, Run, Tables, shown
 
 ANDERS = "Anders S, Huber W (2010) Genome Biology 11:R106."
 HOLM = "Holm S (1979) Scandinavian Journal of Statistics 6:65-70."

@@ -8,7 +8,7 @@ from matplotlib.ticker import NullLocator
 
 from warehouse.analytics.genes.effects.text import tally
 from warehouse.analytics.shared.plots import style
-from warehouse.report.texts import Run, Tables
+from warehouse.analytics.shared.text import Run, Tables
 
 COLOURS = {"high": style.VERMILION, "moderate": style.ORANGE, "low": style.SKY, "modifier": style.GREY}
 

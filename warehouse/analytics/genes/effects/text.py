@@ -3,8 +3,8 @@
 import polars as pl
 
 from warehouse.analytics.genes.effects.tables import RANKS
+from warehouse.analytics.shared.text import TOP_ROWS, Methods, Run, Tables, shown
 from warehouse.errors import count
-from warehouse.report.texts import TOP_ROWS, Methods, Run, Tables, shown
 
 CSQ = "Danecek P, McCarthy SA (2017) Bioinformatics 33:2037-2039."
 VEP = "McLaren W et al. (2016) Genome Biology 17:122."

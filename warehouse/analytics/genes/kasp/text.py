@@ -2,8 +2,8 @@
 
 import shlex
 
+from warehouse.analytics.shared.text import TOP_ROWS, Methods, Run, Tables, shown
 from warehouse.errors import count
-from warehouse.report.texts import TOP_ROWS, Methods, Run, Tables, shown
 
 
 def summary(tables: Tables) -> str:

@@ -6,11 +6,12 @@ import numpy as np
 import polars as pl
 from matplotlib.figure import Figure
 
-from warehouse.analytics.diversity.tree.plots import phylogram, unrooted
 from warehouse.analytics.genes.phylogeny.text import kind_of, replicates, subject, trees
 from warehouse.analytics.shared.plots import branches, style
-from warehouse.analytics.trials.anova.plots import short_name
-from warehouse.report.texts import Run, Tables
+from warehouse.analytics.shared.plots.branches import phylogram, unrooted
+from warehouse.analytics.shared.plots.labels import short_name
+from warehouse.analytics.shared.text import Run, Tables
+from warehouse.genetics import arrays
 from warehouse.stats.trees import layout
 
 LEAST_SHOWN = 50  # percent
@@ -29,7 +30,7 @@ def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
     yield "identity", _identity(run, tables)
 
 
-def _with_support(tree: branches.Tree, lengths: layout.Floats, nodes: pl.DataFrame) -> Figure:
+def _with_support(tree: branches.Tree, lengths: arrays.Floats, nodes: pl.DataFrame) -> Figure:
     figure = phylogram(tree, lengths)
     axes, order = figure.axes[0], layout.leaf_order(tree.parents)
     x, y = layout.depths(tree.parents, lengths).real, layout.places(tree.parents, order)

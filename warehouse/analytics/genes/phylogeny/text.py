@@ -4,12 +4,12 @@ import shlex
 
 import polars as pl
 
-from warehouse.analytics.diversity.tree.text import SAITOU
+from warehouse.analytics.shared.text import Methods, Run, Tables
+from warehouse.analytics.shared.text.alignments import alignment_methods
+from warehouse.analytics.shared.text.references import SAITOU
 from warehouse.errors import count
-from warehouse.report.texts import Methods, Run, Tables
 
 WELL_SUPPORTED = {False: 70, True: 95}  # percent, by whether the bootstrap is ultrafast
-KATOH = "Katoh K, Standley DM (2013) Molecular Biology and Evolution 30:772-780."
 FELSENSTEIN = "Felsenstein J (1985) Evolution 39:783-791."
 MINH = "Minh BQ et al. (2020) Molecular Biology and Evolution 37:1530-1534."
 HOANG = "Hoang DT et al. (2018) Molecular Biology and Evolution 35:518-522."
@@ -61,21 +61,6 @@ def summary(tables: Tables) -> str:
         f"  warehouse export phylogeny --name {name} -o tree.nwk\n"
         f"  warehouse export alignment --name {name} -o aligned.fasta"
     )
-
-
-def alignment_methods(run: Run, aligner: str) -> Methods:
-    text = ""
-    if run.options["homologues"] and (run.options["gene"] or run.options["protein"]):
-        text = (
-            f"Homologues were the proteins of {', '.join(run.options['homologues'])} whose Smith-Waterman "
-            f"alignment (BLOSUM62) had an E-value of at most {run.options['max_e_value']:g}, up to the best "
-            f"{run.options['max_homologues']}. "
-        )
-    if aligner.startswith("MAFFT"):
-        return f"{text}Sequences were aligned with {aligner} (Katoh and Standley 2013).", [KATOH]
-    if aligner.startswith("none"):
-        return "The alleles had no indel, and needed no alignment.", []
-    return f"{text}Sequences were aligned by {aligner}.", []
 
 
 def methods(run: Run, tables: Tables) -> Methods:

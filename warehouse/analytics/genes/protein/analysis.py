@@ -19,9 +19,10 @@ from warehouse.analytics.shared.proteins.homologues import (
     read_proteins,
 )
 from warehouse.errors import DataError, UsageError
+from warehouse.genetics.arrays import Floats
 from warehouse.schema.analysis import Analysis, Read, Reader, Result
 from warehouse.stats.genes import alignments, membrane
-from warehouse.stats.genes.alignments import AMINO_ACIDS, Floats
+from warehouse.stats.genes.alignments import AMINO_ACIDS
 
 Inputs = tuple[Proteins, pl.DataFrame]
 LEAST_HOMOLOGUES = 3  # with a residue in a column, for it to be scored

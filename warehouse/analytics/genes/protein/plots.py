@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from warehouse.analytics.genes.protein.text import headline
 from warehouse.analytics.shared.plots import style
-from warehouse.report.texts import Run, Tables
+from warehouse.analytics.shared.text import Run, Tables
 from warehouse.stats.genes import membrane
 
 MOST_NAMED = 55

@@ -1,8 +1,8 @@
 """Words about a protein's helices and mutations."""
 
-from warehouse.analytics.genes.phylogeny.text import alignment_methods
+from warehouse.analytics.shared.text import TOP_ROWS, Methods, Run, Tables, shown
+from warehouse.analytics.shared.text.alignments import alignment_methods
 from warehouse.errors import count
-from warehouse.report.texts import TOP_ROWS, Methods, Run, Tables, shown
 from warehouse.stats.genes import membrane
 
 ZHAO = "Zhao G, London E (2006) Protein Science 15:1987-2001."

@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from warehouse.analytics.shared.plots import style
-from warehouse.analytics.trials.anova.plots import short_name
-from warehouse.report.texts import Run, Tables
+from warehouse.analytics.shared.plots.labels import short_name
+from warehouse.analytics.shared.text import Run, Tables
 
 MOST_GROUPS, MOST_TRAITS = 25, 10
 

@@ -4,8 +4,8 @@ import shlex
 
 import polars as pl
 
+from warehouse.analytics.shared.text import TOP_ROWS, Methods, Run, Tables, shown
 from warehouse.errors import count
-from warehouse.report.texts import TOP_ROWS, Methods, Run, Tables, shown
 
 WIDEST = 60
 

@@ -15,9 +15,9 @@ from warehouse.analytics.shared.genotypes.curation import blocks_of, histogram
 from warehouse.analytics.shared.genotypes.dosages import chosen_genotypes
 from warehouse.analytics.shared.genotypes.panel import CallOptions, Panel, build_panel, read_genotypes
 from warehouse.errors import DataError, count, listing
+from warehouse.genetics.arrays import Floats
 from warehouse.genetics.genotypes import Genotypes
 from warehouse.schema.analysis import Analysis, Between, NamesOrFile, Read, Reader, Result
-from warehouse.stats.population.distances import Square
 from warehouse.stats.population.duplicates import ROUNDING, find_gap, identical_groups
 
 BIN = 0.005
@@ -105,7 +105,7 @@ def _panel(genotypes: Genotypes, options: Options, notes: list[str]) -> Panel:
 
 
 def _threshold_from_gap(
-    panel: Panel, distances: Square, pairs: Square, repeats: Square, notes: list[str]
+    panel: Panel, distances: Floats, pairs: Floats, repeats: Floats, notes: list[str]
 ) -> float | None:
     # If most pairs are copies, the allele frequencies still tell how far apart distinct accessions are.
     frequency = panel.snps["frequency"].to_numpy()
@@ -146,7 +146,7 @@ def _n_chromosomes(panel: Panel) -> int:
 
 
 def _grouped(
-    rows: pl.DataFrame, distances: Square, shared: Square, threshold: float | None, prefer: tuple[str, ...]
+    rows: pl.DataFrame, distances: Floats, shared: Floats, threshold: float | None, prefer: tuple[str, ...]
 ) -> pl.DataFrame:
     index = np.arange(len(rows))
     labels = index if threshold is None else identical_groups(distances, threshold)
@@ -171,7 +171,7 @@ def _grouped(
     )
 
 
-def _repeats(panel: Panel, samples: pl.DataFrame, min_snps: int) -> Square:
+def _repeats(panel: Panel, samples: pl.DataFrame, min_snps: int) -> Floats:
     """Return the distance of each further sample of an accession from the one that is used."""
     pairs = samples.filter(~pl.col("is_used")).join(panel.genotypes.samples, "accession")
     if pairs.is_empty():
@@ -182,7 +182,7 @@ def _repeats(panel: Panel, samples: pl.DataFrame, min_snps: int) -> Square:
         apart = np.abs(np.subtract(*np.hsplit(calls.values(np.float64) / calls.ploidy[:, None], 2)))
         sums += np.nansum(apart, axis=0)
         shared += np.isfinite(apart).sum(axis=0)
-    distances: Square = (sums / shared.clip(min=1))[shared >= min_snps]
+    distances: Floats = (sums / shared.clip(min=1))[shared >= min_snps]
     return distances
 
 
@@ -207,7 +207,7 @@ def _doubts(rows: pl.DataFrame, panel: Panel, threshold: float | None, min_snps:
     return notes
 
 
-def _given_threshold_notes(pairs: Square, limit: float) -> list[str]:
+def _given_threshold_notes(pairs: Floats, limit: float) -> list[str]:
     median = float(np.median(pairs))
     n_within = int(np.sum(pairs <= limit + ROUNDING))
     n_marginal = int(np.sum(np.abs(pairs - limit) <= MARGIN * limit)) if limit else 0
@@ -226,7 +226,7 @@ def _given_threshold_notes(pairs: Square, limit: float) -> list[str]:
     return notes
 
 
-def _repeat_notes(repeats: Square, threshold: float | None) -> list[str]:
+def _repeat_notes(repeats: Floats, threshold: float | None) -> list[str]:
     if not len(repeats):
         return []
     spread = f"{repeats.min():.3f} to {repeats.max():.3f} (median {np.median(repeats):.3f})"

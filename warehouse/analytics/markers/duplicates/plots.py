@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter
 
 from warehouse.analytics.shared.plots import style
-from warehouse.report.texts import Run, Tables
+from warehouse.analytics.shared.text import Run, Tables
 
 
 def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:

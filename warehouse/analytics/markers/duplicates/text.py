@@ -2,9 +2,10 @@
 
 import polars as pl
 
-from warehouse.analytics.diversity.distance.text import marker_methods
+from warehouse.analytics.shared.text import TOP_ROWS, Methods, Run, Tables, shown
+from warehouse.analytics.shared.text.changes import moves
+from warehouse.analytics.shared.text.filtering import marker_methods
 from warehouse.errors import count, listing
-from warehouse.report.texts import TOP_ROWS, Methods, Run, Tables, shown
 
 COLUMNS = ("group", "size", "representative", "farthest", "others")
 
@@ -36,13 +37,6 @@ def summary(tables: Tables) -> str:
 def changes(before: Tables, after: Tables) -> list[str]:
     old, new = (tables("duplicates").filter("is_kept") for tables in (before, after))
     return [moves("unique panel", old, new)]
-
-
-def moves(what: str, old: pl.DataFrame, new: pl.DataFrame) -> str:
-    then, now = set(old["accession"]), set(new["accession"])
-    changed = {"gains": now - then, "loses": then - now}
-    parts = [f"{verb} {listing(sorted(names))}" for verb, names in changed.items() if names]
-    return f"The {what} {', and '.join(parts) or 'is the same'}."
 
 
 def methods(run: Run, tables: Tables) -> Methods:

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 import polars as pl
 
-from warehouse.analytics.markers.impute.target import Filled, Singles, Target
+from warehouse.analytics.markers.impute.target import Filled, Target
+from warehouse.genetics.arrays import Singles
 from warehouse.genetics.genotypes import MISSING
 
 MAF_BREAKS = (0.01, 0.05, 0.1, 0.2, 0.3, 0.4)

@@ -13,7 +13,8 @@ from warehouse.analytics.markers.impute.beagle_files import Program, Record
 from warehouse.analytics.markers.impute.reference import Reference
 from warehouse.analytics.markers.impute.target import Filled, Target
 from warehouse.errors import DataError
-from warehouse.genetics.genotypes import MISSING, Integers
+from warehouse.genetics.arrays import Integers
+from warehouse.genetics.genotypes import MISSING
 from warehouse.schema.analysis import NewCalls
 
 

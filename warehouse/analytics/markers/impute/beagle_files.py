@@ -12,10 +12,9 @@ from typing import IO, NamedTuple, cast
 
 import numpy as np
 
-from warehouse.analytics.markers.impute.target import Singles
 from warehouse.errors import DataError
 from warehouse.execution.parallel import cores
-from warehouse.genetics.genotypes import Bytes
+from warehouse.genetics.arrays import Bytes, Singles
 
 JAR = "BEAGLE_JAR"
 TARGET, OUTPUT = "target.vcf.gz", "imputed"

@@ -6,7 +6,7 @@ import polars as pl
 from matplotlib.figure import Figure
 
 from warehouse.analytics.shared.plots import style
-from warehouse.report.texts import Run, Tables
+from warehouse.analytics.shared.text import Run, Tables
 
 KINDS = {"calls": ("Single calls", style.BLUE), "variants": ("Whole variants", style.VERMILION)}
 

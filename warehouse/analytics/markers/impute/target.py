@@ -11,10 +11,9 @@ from warehouse.analytics.markers.impute.options import Options
 from warehouse.analytics.shared.common import chosen_accessions
 from warehouse.analytics.shared.genotypes.panel import BLOCK_CELLS
 from warehouse.errors import DataError, count, suggestion
+from warehouse.genetics.arrays import Bytes, Integers, Singles
 from warehouse.genetics.chromosomes import UNPLACED, chromosome_groups, match_chromosomes, natural_key
-from warehouse.genetics.genotypes import MISSING, Bytes, Genotypes, Integers
-
-Singles = NDArray[np.float32]
+from warehouse.genetics.genotypes import MISSING, Genotypes
 
 LEAST_ACCESSIONS = 10  # without a reference panel
 MOST_ACCESSIONS = 10_000  # time grows with their square

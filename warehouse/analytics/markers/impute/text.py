@@ -1,8 +1,8 @@
 """Words about imputation."""
 
+from warehouse.analytics.shared.text import Methods, Run, Tables, shown
 from warehouse.analytics.shared.text.filtering import filtering
 from warehouse.errors import count
-from warehouse.report.texts import Methods, Run, Tables, shown
 
 MONEY = "Money D et al. (2015) G3: Genes, Genomes, Genetics 5:2383-2390."
 LI = "Li N, Stephens M (2003) Genetics 165:2213-2233."

@@ -8,8 +8,9 @@ from warehouse.analytics.markers.impute.target import Filled, Target
 from warehouse.execution.parallel import cores, ordered_map
 from warehouse.execution.progress import tracked
 from warehouse.execution.resources import check_memory, spare
+from warehouse.genetics.arrays import Bytes, Integers
 from warehouse.genetics.chromosomes import UNPLACED
-from warehouse.genetics.genotypes import MISSING, Bytes, Integers
+from warehouse.genetics.genotypes import MISSING
 
 WINDOW = 1500  # variants
 FLANK = 150

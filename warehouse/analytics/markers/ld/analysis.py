@@ -22,8 +22,9 @@ from warehouse.errors import DataError, UsageError, count
 from warehouse.execution.parallel import cores, ordered_map
 from warehouse.execution.progress import tracked
 from warehouse.execution.resources import check_memory
+from warehouse.genetics.arrays import Integers
 from warehouse.genetics.chromosomes import UNPLACED
-from warehouse.genetics.genotypes import Genotypes, Integers
+from warehouse.genetics.genotypes import Genotypes
 from warehouse.schema.analysis import Analysis, Between, Reader, Result
 from warehouse.stats.ld import decay, r2, windows
 from warehouse.stats.ld.windows import Pairs, Piece, Rules, Tally

@@ -13,8 +13,8 @@ from matplotlib.image import AxesImage
 from warehouse.analytics.markers.ld.tables import CHOSEN
 from warehouse.analytics.markers.ld.text import CURVES, distance_columns, in_order, length, overall
 from warehouse.analytics.shared.plots import style
+from warehouse.analytics.shared.text import Run, Tables
 from warehouse.genetics.chromosomes import natural_key
-from warehouse.report.texts import Run, Tables
 
 MOST_DOTS, MOST_PANELS, MOST_NAMED = 20_000, 30, 30
 COLOURS = {"observed": "black", "hill-weir": style.VERMILION, "loess": style.BLUE}

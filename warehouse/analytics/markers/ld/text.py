@@ -4,10 +4,10 @@ from typing import Any
 
 import polars as pl
 
+from warehouse.analytics.shared.text import Methods, Run, Tables, shown
 from warehouse.analytics.shared.text.filtering import filtering_of
 from warehouse.errors import count
 from warehouse.genetics.chromosomes import natural_key
-from warehouse.report.texts import Methods, Run, Tables, shown
 
 HILL = "Hill WG, Weir BS (1988) Theoretical Population Biology 33:54-78."
 CLEVELAND = "Cleveland WS, Devlin SJ (1988) Journal of the American Statistical Association 83:596-610."

@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator
 from warehouse.analytics.markers.markers.text import ordered
 from warehouse.analytics.shared.plots import style
 from warehouse.analytics.shared.plots.genome import short
-from warehouse.report.texts import Run, Tables
+from warehouse.analytics.shared.text import Run, Tables
 
 BIN_SIZES = [digit * 10**power for power in range(2, 9) for digit in (1, 2, 5)]
 MOST_BINS = 150  # along the longest chromosome

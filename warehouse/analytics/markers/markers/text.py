@@ -2,10 +2,10 @@
 
 import polars as pl
 
-from warehouse.analytics.diversity.distance.text import marker_methods
+from warehouse.analytics.shared.text import Methods, Run, Tables, shown
+from warehouse.analytics.shared.text.filtering import marker_methods
 from warehouse.errors import count
 from warehouse.genetics.chromosomes import UNPLACED, natural_key
-from warehouse.report.texts import Methods, Run, Tables, shown
 
 BOTSTEIN = "Botstein D, White RL, Skolnick M, Davis RW (1980) American Journal of Human Genetics 32:314-331."
 WIGGINTON = "Wigginton JE, Cutler DJ, Abecasis GR (2005) American Journal of Human Genetics 76:887-893."

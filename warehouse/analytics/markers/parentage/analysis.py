@@ -16,10 +16,10 @@ from warehouse.analytics.shared.genotypes.dosages import PRESENT
 from warehouse.analytics.shared.genotypes.panel import CallOptions, Panel, build_panel, read_genotypes
 from warehouse.errors import DataError, count, listing
 from warehouse.execution.resources import check_memory
-from warehouse.genetics.genotypes import MISSING, Bytes, Genotypes, Integers
+from warehouse.genetics.arrays import Bytes, Floats, Integers
+from warehouse.genetics.genotypes import MISSING, Genotypes
 from warehouse.schema.analysis import Analysis, Between, Read, Reader, Result
 from warehouse.schema.columns import columns_of
-from warehouse.stats.mixed.gls import Floats
 from warehouse.stats.population.mendel import Zygosities, zygosities
 
 ROLES = ("female", "male")

@@ -2,9 +2,9 @@
 
 import polars as pl
 
-from warehouse.analytics.diversity.distance.text import marker_methods
+from warehouse.analytics.shared.text import TOP_ROWS, Methods, Run, Tables, shown
+from warehouse.analytics.shared.text.filtering import marker_methods
 from warehouse.errors import count, listing
-from warehouse.report.texts import TOP_ROWS, Methods, Run, Tables, shown
 
 COLUMNS = ("accession", "role", "parent", "verdict", "error_rate", "trio_rate", "likeliest", "n_fitting")
 

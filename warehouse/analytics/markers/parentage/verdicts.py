@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import bdtrc
 
-from warehouse.genetics.genotypes import Integers
+from warehouse.genetics.arrays import Integers
 from warehouse.stats.population.mendel import Errors, Zygosities
 
 TRIO_FACTOR = 3  # a wrong call shows about this much more often in a trio than in a pair

@@ -1,8 +1,8 @@
 """Words about LD pruning."""
 
+from warehouse.analytics.shared.text import Methods, Run, Tables
 from warehouse.analytics.shared.text.filtering import filtering_of
 from warehouse.errors import count
-from warehouse.report.texts import Methods, Run, Tables
 
 PLINK = "Purcell S et al. (2007) American Journal of Human Genetics 81:559-575."
 

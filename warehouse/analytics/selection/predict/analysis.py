@@ -23,11 +23,11 @@ from warehouse.analytics.shared.genotypes.panel import (
 from warehouse.analytics.shared.values import ValueOptions
 from warehouse.errors import DataError, UsageError, count
 from warehouse.execution.resources import TooLargeError, check_memory, spare
+from warehouse.genetics.arrays import Floats
 from warehouse.genetics.chromosomes import UNPLACED
 from warehouse.genetics.genotypes import Genotypes
 from warehouse.schema.analysis import Analysis, Between, Outcomes, Reader, Result
 from warehouse.stats.linalg.marker_space import is_smaller
-from warehouse.stats.mixed.gls import Floats
 from warehouse.stats.mixed.null_model import MANY_TRAITS
 from warehouse.stats.population.vanraden import marker_columns, marker_effects, relationships
 

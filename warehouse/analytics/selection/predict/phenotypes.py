@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from warehouse.analytics.selection.predict.training import group_codes
+from warehouse.analytics.shared.trials import blup_fit
 from warehouse.analytics.shared.trials.formula import parse_formula
 from warehouse.analytics.shared.trials.plot_data import (
     VALUE,
@@ -17,12 +18,10 @@ from warehouse.analytics.shared.trials.plot_data import (
     varying_treatments,
 )
 from warehouse.analytics.shared.values import LEAST_REPEATS, ValueOptions, read_values
-from warehouse.analytics.trials.blup import analysis as blup
 from warehouse.errors import DataError
+from warehouse.genetics.arrays import Floats, Indices
 from warehouse.schema.analysis import Read, Reader
 from warehouse.stats.mixed.gblup import indicators, variance_beyond_errors
-from warehouse.stats.mixed.gls import Floats
-from warehouse.stats.population.vanraden import Rows
 
 FROM_BLUPS = ("deregressed", "blup")
 
@@ -125,7 +124,7 @@ def _plots_of_blups(trait: str, summary: dict[str, Any], blups: pl.DataFrame, re
     components = read(Read("variance_components", trait=trait, name=summary["name"]))
     is_staged = components.filter(term="residual")["n_levels"].item() != summary["n_plots"]
     formula = None if is_staged or "trend(" in summary["formula"] else parse_formula(summary["formula"])
-    inputs = blup.read_inputs(trait, formula, read)
+    inputs = blup_fit.read_inputs(trait, formula, read)
     fitted = inputs.plots.join(blups, "accession", "semi", maintain_order="left")
     if not formula or "is_check" not in formula.names:  # --check may have overridden the marks
         checks = blups.filter("is_check")["accession"].implode()
@@ -133,7 +132,7 @@ def _plots_of_blups(trait: str, summary: dict[str, Any], blups: pl.DataFrame, re
     return dataclasses.replace(inputs, plots=fitted)
 
 
-def _heritability(y: Floats, errors: Floats, groups: Rows | None) -> float:
+def _heritability(y: Floats, errors: Floats, groups: Indices | None) -> float:
     """Divide by the variance that was observed, as that is the one in the predictive ability."""
     fixed = indicators(groups, len(y))
     within = y - (fixed @ y / fixed.sum(axis=1)) @ fixed
@@ -148,8 +147,8 @@ def _blups(trait: str, inputs: Inputs) -> pl.DataFrame:
     """
     inputs = dataclasses.replace(inputs, treatments=varying_treatments(inputs.plots, inputs.treatments))
     try:
-        return blup.fit_blups(trait, inputs)
+        return blup_fit.fit_blups(trait, inputs)
     except DataError:
         if inputs.formula is None:
             raise
-    return blup.fit_blups(trait, dataclasses.replace(inputs, formula=None))
+    return blup_fit.fit_blups(trait, dataclasses.replace(inputs, formula=None))

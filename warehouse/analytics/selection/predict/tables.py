@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Annotated
 
-from warehouse.analytics.association.gwas.tables import OfVariant
+from warehouse.analytics.shared.tables import OfVariant
 from warehouse.schema.tables.runs import OfRun
 
 

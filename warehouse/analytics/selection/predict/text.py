@@ -2,13 +2,12 @@
 
 import polars as pl
 
-from warehouse.analytics.association.gwas.text import DEREGRESSION
+from warehouse.analytics.shared.text import MOST_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
 from warehouse.analytics.shared.text.changes import rank_changes
 from warehouse.analytics.shared.text.filtering import filtering
+from warehouse.analytics.shared.text.references import DEREGRESSION, VANRADEN
 from warehouse.errors import count
-from warehouse.report.texts import MOST_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
 
-VANRADEN = "VanRaden PM (2008) Journal of Dairy Science 91:4414-4423."
 LEGARRA = "Legarra A, Robert-Granié C, Manfredi E, Elsen JM (2008) Genetics 180:611-618."
 PHENOTYPES = {
     "deregressed": "deregressed BLUPs",

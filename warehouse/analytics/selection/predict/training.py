@@ -8,13 +8,12 @@ import polars as pl
 
 from warehouse.analytics.shared.common import check_varies
 from warehouse.errors import DataError
+from warehouse.genetics.arrays import Floats, Indices, Matrix
 from warehouse.stats.linalg import marker_space
-from warehouse.stats.linalg.triangular import Matrix
 from warehouse.stats.mixed import gblup, marker_gblup
 from warehouse.stats.mixed.gblup import Gblup, Records, Spectrum
-from warehouse.stats.mixed.gls import Floats
 from warehouse.stats.mixed.marker_gblup import MarkerGblup, Reduced
-from warehouse.stats.population.vanraden import Relationships, Rows
+from warehouse.stats.population.vanraden import Relationships
 
 MIN_TRAINING = 10
 
@@ -34,11 +33,11 @@ class Kinship:
         """Keep the rows of the accessions in K, with their `place`."""
         return values.join(self.accessions, "accession").sort("accession")
 
-    def columns_of(self, places: Rows) -> Rows | slice:
+    def columns_of(self, places: Indices) -> Indices | slice:
         """Return the columns that a fit to these accessions has coefficients for."""
         return slice(None) if self.matrix.of_markers else places
 
-    def fit(self, places: Rows, records: Records) -> Gblup | MarkerGblup:
+    def fit(self, places: Indices, records: Records) -> Gblup | MarkerGblup:
         is_weighted = bool((records.weights != 1).any())  # no other trait has the same weights
         if not self.matrix.of_markers and (is_weighted or not self.is_shared):
             return gblup.fit_alone(self.matrix.columns[np.ix_(places, places)], records)
@@ -52,7 +51,7 @@ class Kinship:
             return marker_gblup.fit(spectrum, self.matrix.columns, places, records)
         return gblup.fit_gblup(spectrum, records)
 
-    def _decompose(self, places: Rows, weights: Floats) -> Spectrum | Reduced:
+    def _decompose(self, places: Indices, weights: Floats) -> Spectrum | Reduced:
         columns = self.matrix.columns
         if not self.matrix.of_markers:
             return gblup.decompose(columns[np.ix_(places, places)], weights)
@@ -73,7 +72,7 @@ class Trained:
     is_weighted: bool
 
     @property
-    def places(self) -> Rows:
+    def places(self) -> Indices:
         return self.rows["place"].to_numpy()
 
     @property
@@ -81,13 +80,13 @@ class Trained:
         """The value in trait units at a gebv of zero, averaged over the groups of trials by their sizes."""
         return float((self.fit.means[group_codes(self.rows)] + self.rows["offset"].to_numpy()).mean())
 
-    def gebv(self, kinship: Kinship, places: Rows) -> Floats:
+    def gebv(self, kinship: Kinship, places: Indices) -> Floats:
         columns: Matrix = kinship.matrix.columns[places][:, kinship.columns_of(self.places)]
         values: Floats = np.einsum("ij,j", columns, self.fit.coefficients)
         return values
 
 
-def group_codes(rows: pl.DataFrame) -> Rows:
+def group_codes(rows: pl.DataFrame) -> Indices:
     return np.unique(rows["trial_group"].to_numpy(), return_inverse=True)[1]
 
 

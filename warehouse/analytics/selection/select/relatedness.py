@@ -9,9 +9,9 @@ import polars as pl
 from warehouse.analytics.shared.genotypes.panel import PanelOptions, build_panel
 from warehouse.errors import DataError, count
 from warehouse.execution.progress import tracked
+from warehouse.genetics.arrays import Floats
 from warehouse.genetics.genotypes import Genotypes
 from warehouse.schema.analysis import Read, Reader
-from warehouse.stats.mixed.gls import Floats
 from warehouse.stats.population.kinship import centre
 from warehouse.stats.population.pedigree import additive_relationships
 from warehouse.stats.population.robust_relationship import robust_relationships, robust_sums

@@ -2,9 +2,9 @@
 
 import polars as pl
 
-from warehouse.analytics.selection.predict.text import VANRADEN
+from warehouse.analytics.shared.text import TOP_ROWS, Methods, Run, Tables, shown
+from warehouse.analytics.shared.text.references import VANRADEN
 from warehouse.errors import count, listing
-from warehouse.report.texts import TOP_ROWS, Methods, Run, Tables, shown
 
 KING = "Manichaikul A, Mychaleckyj JC, Rich SS, Daly K, Sale M, Chen WM (2010) Bioinformatics 26:2867-2873."
 MAX_SHOWN = 30

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from warehouse.analytics.shared.common import check_several
 from warehouse.errors import DataError, UsageError, count, listing
 from warehouse.execution.resources import check_memory
+from warehouse.genetics.arrays import Floats
 from warehouse.schema.analysis import Read, Reader
-from warehouse.stats.population.distances import Square
 
 MOST_ACCESSIONS = 10_000
 
@@ -18,7 +19,7 @@ MOST_ACCESSIONS = 10_000
 class Distances:
     accessions: list[str]  # sorted
     metric: str
-    values: Square  # symmetric; NaN for a pair that cannot be compared
+    values: Floats  # symmetric; NaN for a pair that cannot be compared
 
     def of_accessions(self, names: Collection[str]) -> "Distances":
         """Keep those of the accessions that are among `names`, in the matrix's order."""
@@ -74,7 +75,7 @@ def read_matrix(name: str, read: Reader) -> StoredMatrix:
 
 
 def triangle_rows(
-    names: list[str], metric: str, square: Square, column: str, *, with_diagonal: bool = False
+    names: list[str], metric: str, square: Floats, column: str, *, with_diagonal: bool = False
 ) -> pl.DataFrame:
     """Return a symmetric matrix as it is stored: a row per accession, with its part of the upper triangle."""
     parts = pl.Series(column, [pl.Series(row[i + (not with_diagonal) :]) for i, row in enumerate(square)])
@@ -88,11 +89,6 @@ def result_name(name: str, metric: str, metrics: Collection[str]) -> str:
         fix = "Leave out --name, or choose another."
         raise UsageError(f"The name {name} is kept for that metric, and this is {metric}.", fix=fix)
     return metric if name == "default" else name
-
-
-def check_several(n: int) -> None:
-    if n < 2:
-        raise DataError("It takes two accessions or more.", fix="Load more, or check --accessions.")
 
 
 def check_size(n: int, cell_bytes: float) -> None:

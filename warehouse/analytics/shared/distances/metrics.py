@@ -20,17 +20,12 @@ from warehouse.analytics.shared.genotypes.dosages import frequency_blocks
 from warehouse.analytics.shared.genotypes.panel import CallOptions, Panel, build_panel, read_genotypes
 from warehouse.analytics.shared.locations import read_origins
 from warehouse.errors import DataError, UsageError, count, listing
+from warehouse.genetics.arrays import Floats
 from warehouse.genetics.genotypes import Genotypes
 from warehouse.schema.analysis import Between, Read, Reader
 from warehouse.stats.general.smoothing import great_circle
 from warehouse.stats.population import trait_distances
-from warehouse.stats.population.distances import (
-    MARKER_METRICS,
-    PolyploidError,
-    Square,
-    diploid_ibs,
-    marker_distances,
-)
+from warehouse.stats.population.distances import MARKER_METRICS, PolyploidError, diploid_ibs, marker_distances
 
 TRAIT_METRICS = ("gower", "euclidean", "manhattan", "mahalanobis")
 METRICS = (*TRAIT_METRICS, *MARKER_METRICS, "joint", "geographic")
@@ -136,7 +131,7 @@ def compute_matrices(
     return {metric: found[metric] for metric in metrics}
 
 
-def panel_distances(panel: Panel, metrics: Collection[str]) -> dict[str, Square]:
+def panel_distances(panel: Panel, metrics: Collection[str]) -> dict[str, Floats]:
     """Return the metrics' matrices, and under `shared` each pair's number of SNPs."""
     if set(metrics) == {"ibs"}:
         ids = panel.snps["variant_id"].to_numpy()
@@ -182,7 +177,7 @@ def _on_traits(metric: str, table: TraitTable, standardize: bool) -> Distances:
     return Distances(table.accessions, metric, trait_distances.minkowski(values, 1 + (metric == "euclidean")))
 
 
-def _note_few_snps(shared: Square, n_snps: int, notes: list[str]) -> None:
+def _note_few_snps(shared: Floats, n_snps: int, notes: list[str]) -> None:
     least = min(FEW_SNPS, n_snps // 2)
     few = (shared > 0) & (shared < least)
     if pairs := (few.sum() - few.trace()) // 2:

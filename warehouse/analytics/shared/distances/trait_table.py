@@ -12,8 +12,8 @@ from warehouse.analytics.shared.trait_units import in_trait_units
 from warehouse.analytics.shared.traits import chosen_traits
 from warehouse.analytics.shared.values import ValueOptions, Values, read_values
 from warehouse.errors import DataError, count, listing, suggestion
+from warehouse.genetics.arrays import Floats
 from warehouse.schema.analysis import Between, Read, Reader
-from warehouse.stats.population.trait_distances import Table
 from warehouse.text.spelling import match_name
 
 UNESTIMABLE = re.compile(r"Warning: left out ([\d,]+) accessions? with no estimable BLUE of (.+)\.")
@@ -48,7 +48,7 @@ class TraitTable:
 
     accessions: list[str]  # sorted
     traits: list[Trait]
-    values: Table
+    values: Floats
 
     @property
     def names(self) -> list[str]:
@@ -74,7 +74,7 @@ class TraitTable:
         varies = [len(np.unique(column[~np.isnan(column)])) > 1 for column in self.values.T]
         return self._keeping(varies, "constant or missing among these accessions", notes)
 
-    def coded(self) -> Table:
+    def coded(self) -> Floats:
         """Return the values, with each ordinal score as its place among the levels.
 
         The levels are those declared, or else those seen. Estimates, such as BLUPs, stay as they are.

@@ -6,7 +6,7 @@ from warehouse.analytics.shared import common
 from warehouse.analytics.shared.distances.matrices import Distances, StoredMatrix
 from warehouse.errors import DataError
 from warehouse.execution.resources import check_memory
-from warehouse.stats.trees.layout import Parents
+from warehouse.genetics.arrays import Indices
 
 MOST_ACCESSIONS = 5_000
 
@@ -26,7 +26,7 @@ def chosen_distances(stored: StoredMatrix, names: tuple[str, ...], notes: list[s
     return stored.of_accessions(chosen.to_list()).complete(notes)
 
 
-def node_rows(parents: Parents, leaves: pl.DataFrame) -> pl.DataFrame:
+def node_rows(parents: Indices, leaves: pl.DataFrame) -> pl.DataFrame:
     """Number the nodes from 1, and give the first ones the columns of `leaves`."""
     nodes = pl.DataFrame({"parent": pl.Series(parents + 1).replace(0, None)}).with_row_index("node", 1)
     rows = nodes.join(leaves.with_row_index("node", 1), "node", "left", maintain_order="left")

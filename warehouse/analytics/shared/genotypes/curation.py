@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from warehouse.analytics.shared.genotypes.dosages import block_size
+from warehouse.genetics.arrays import Floats
 from warehouse.genetics.genotypes import Calls, Genotypes
-from warehouse.stats.mixed.gls import Floats
 
 
 def blocks_of(genotypes: Genotypes, snps: pl.DataFrame) -> Iterator[Calls]:

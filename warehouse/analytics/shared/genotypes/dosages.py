@@ -7,11 +7,11 @@ from typing import Annotated, Literal
 import numpy as np
 
 from warehouse.analytics.shared import common
-from warehouse.analytics.shared.distances.matrices import check_several
+from warehouse.analytics.shared.common import check_several
 from warehouse.analytics.shared.genotypes.panel import BLOCK_CELLS, Panel
 from warehouse.errors import count, listing
-from warehouse.genetics.genotypes import Bytes, Genotypes, Integers
-from warehouse.stats.population.distances import Block, Square
+from warehouse.genetics.arrays import Block, Bytes, Floats, Integers
+from warehouse.genetics.genotypes import Genotypes
 from warehouse.stats.population.relationship import relationship_matrix
 
 BLOCK_SNPS = 2048
@@ -59,7 +59,7 @@ class Dosages:
         self._panel, self.n_missing = panel, np.zeros(len(panel.genotypes.samples))
 
     @property
-    def n_called(self) -> Square:
+    def n_called(self) -> Floats:
         return len(self._panel.snps) - self.n_missing
 
     def block(self, rows: Integers) -> tuple[Block, Bytes]:
@@ -70,7 +70,7 @@ class Dosages:
 
     def relationships(
         self, block_snps: int = BLOCK_SNPS, *, standardized: bool, pairwise: bool = False
-    ) -> Square:
+    ) -> Floats:
         rows = np.arange(len(self._panel.snps))
         blocks = map(self.block, np.array_split(rows, -(-len(rows) // block_snps)))
         return relationship_matrix(blocks, standardized=standardized, pairwise=pairwise)

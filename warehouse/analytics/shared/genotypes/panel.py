@@ -8,10 +8,10 @@ import polars as pl
 
 from warehouse.errors import DataError, UsageError, count, listing
 from warehouse.execution.parallel import cores, ordered_map
+from warehouse.genetics.arrays import Bytes, Integers, Matrix
 from warehouse.genetics.chromosomes import chromosome_groups
-from warehouse.genetics.genotypes import Bytes, Counts, Genotypes, Integers
+from warehouse.genetics.genotypes import Counts, Genotypes
 from warehouse.schema.analysis import Between, Read, Reader
-from warehouse.stats.linalg.triangular import Matrix
 
 BLOCK_CELLS = 2**21
 

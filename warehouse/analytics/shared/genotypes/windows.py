@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 
 from warehouse.errors import UsageError, count
+from warehouse.genetics.arrays import Floats, Integers
 from warehouse.genetics.chromosomes import BIN, natural_key
-from warehouse.genetics.genotypes import Integers
 from warehouse.schema.analysis import Between
-from warehouse.stats.population.alleles import Floats, ratio
+from warehouse.stats.population.alleles import ratio
 
 SNPS_A_WINDOW = 20  # on average and at least, if the size is not given
 ROUND_KB = [digit * 10**power for power in range(6) for digit in (1, 2, 5)]

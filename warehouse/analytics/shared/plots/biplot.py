@@ -13,8 +13,8 @@ from matplotlib.textpath import text_to_path
 from numpy.typing import NDArray
 
 from warehouse.analytics.shared.plots import style
+from warehouse.genetics.arrays import Floats
 
-Floats = NDArray[np.float64]
 Label = tuple[str, float, float, str]  # text, x, y and colour
 HEIGHT, LEFT, BOTTOM, TOP, KEY = 6.0, 0.65, 0.5, 0.75, 2.0  # inches
 SIZE = 6.5  # of labels, in points

@@ -8,9 +8,9 @@ import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from warehouse.analytics.association.gwas.plots import draw_quantiles, draw_scan
 from warehouse.analytics.shared.plots import style
 from warehouse.analytics.shared.plots.genome import along_genome, short
+from warehouse.analytics.shared.plots.scans import draw_quantiles, draw_scan
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,9 @@ from warehouse.analytics.shared.genes.reference import read_features, read_genom
 from warehouse.analytics.shared.genes.transcripts import Transcript, transcripts_of
 from warehouse.analytics.shared.proteins.translation import Edit, edit_of, spell
 from warehouse.errors import DataError, count, listing, suggestion
+from warehouse.genetics.arrays import Bytes
 from warehouse.genetics.genome import Genome, reverse_complement
-from warehouse.genetics.genotypes import MISSING, Bytes, Genotypes
+from warehouse.genetics.genotypes import MISSING, Genotypes
 from warehouse.schema.analysis import Read, Reader
 from warehouse.text.spelling import match_name
 

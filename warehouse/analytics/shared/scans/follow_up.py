@@ -14,9 +14,9 @@ from warehouse.analytics.shared.scans.options import Options
 from warehouse.analytics.shared.scans.targets import IN, IS, known_target, result_names, target_of
 from warehouse.analytics.shared.traits import find_trait
 from warehouse.errors import DataError, UsageError, suggestion
+from warehouse.genetics.arrays import Floats
 from warehouse.schema.analysis import Read, Reader
 from warehouse.schema.options import build
-from warehouse.stats.mixed.gls import Floats
 from warehouse.stats.scan import calibration
 from warehouse.stats.scan.association import null_model_of, summed_scanner
 from warehouse.stats.scan.calibration import Calibration

@@ -27,10 +27,9 @@ from warehouse.analytics.shared.scans.phenotype import (
 from warehouse.analytics.shared.scans.targets import LEAST_ACCESSIONS, known_target
 from warehouse.analytics.shared.traits import how_fitted
 from warehouse.errors import DataError, UsageError, count
+from warehouse.genetics.arrays import Floats, Matrix
 from warehouse.genetics.genotypes import Genotypes
 from warehouse.schema.analysis import Reader
-from warehouse.stats.linalg.triangular import Matrix
-from warehouse.stats.mixed.gls import Floats
 from warehouse.stats.population.kinship import centre
 from warehouse.stats.scan import calibration
 from warehouse.stats.scan.calibration import Calibration, Transform

@@ -8,10 +8,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from warehouse.analytics.shared.genotypes.panel import BLOCK_CELLS, Panel
+from warehouse.genetics.arrays import Floats
 from warehouse.genetics.chromosomes import BIN
 from warehouse.genetics.genotypes import MISSING, Genotypes
 from warehouse.stats.general import p_values
-from warehouse.stats.mixed.gls import Floats
 from warehouse.stats.scan import stepwise
 from warehouse.stats.scan.clump import in_ld
 from warehouse.stats.scan.conditional import Candidates, TraitModel

@@ -11,11 +11,11 @@ from warehouse.analytics.shared.scans import inputs, targets
 from warehouse.analytics.shared.scans.inputs import Inputs
 from warehouse.analytics.shared.scans.options import ModelOptions, ScanOptions
 from warehouse.errors import DataError
+from warehouse.genetics.arrays import Floats, Indices
 from warehouse.schema.analysis import Reader
-from warehouse.stats.mixed.gls import Floats
 from warehouse.stats.population.kinship import centre, standardize
 from warehouse.stats.scan import weights
-from warehouse.stats.scan.scanner import Rows, orthonormal
+from warehouse.stats.scan.scanner import orthonormal
 
 LEAST_FREEDOM = 20
 MOST_ACCESSIONS = 8000
@@ -50,17 +50,17 @@ def panel_of(options: ModelOptions, given: Inputs) -> Panel:
     return inputs.panel_of(_of_scan(options), given)
 
 
-def blocks(panel: Panel, rows: Rows) -> list[Rows]:
+def blocks(panel: Panel, rows: Indices) -> list[Indices]:
     return np.array_split(rows, -(-len(rows) * len(panel.genotypes.samples) // BLOCK_CELLS))
 
 
-def centred(panel: Panel, rows: Rows) -> Floats:
+def centred(panel: Panel, rows: Indices) -> Floats:
     x = np.asarray(panel.dosages(rows, np.float64)[0], np.float64)
     centre(x)
     return x
 
 
-def kinship_sum(panel: Panel, rows: Rows, dtype: type = np.float64) -> Floats:
+def kinship_sum(panel: Panel, rows: Indices, dtype: type = np.float64) -> Floats:
     """Return Z'Z of some SNPs: their kinship times their number."""
     total = np.zeros((len(panel.genotypes.samples),) * 2)
     for block in blocks(panel, rows):

@@ -18,8 +18,8 @@ from warehouse.analytics.shared.scans.targets import (
 from warehouse.analytics.shared.traits import read_variable
 from warehouse.analytics.shared.values import ValueOptions, Values, read_values
 from warehouse.errors import DataError, count, listing
+from warehouse.genetics.arrays import Floats
 from warehouse.schema.analysis import Read, Reader
-from warehouse.stats.mixed.gls import Floats
 
 CLASS = "class"  # the kind of phenotype of a categorical trait
 SOURCE = "sample_source"  # the covariate that tells apart the panels or batches of a dataset

@@ -9,8 +9,8 @@ from warehouse.analytics.shared.genotypes.panel import Panel
 from warehouse.analytics.shared.scans.inputs import Inputs
 from warehouse.analytics.shared.scans.phenotype import CLASS
 from warehouse.errors import DataError, count
+from warehouse.genetics.arrays import Floats
 from warehouse.stats.general import p_values
-from warehouse.stats.mixed.gls import Floats
 from warehouse.stats.scan.calibration import Calibration
 
 FEW_ACCESSIONS = 50

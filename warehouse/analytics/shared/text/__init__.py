@@ -4,3 +4,28 @@
 - `methods(run, tables)`: a paragraph for a paper, and the references that it cites.
 - `changes(before, after)`, if it has one: what differs between two runs, as a list of sentences.
 """
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from warehouse.text.table import table
+
+Tables = Callable[[str], pl.DataFrame]  # a result view's rows, by its name
+Methods = tuple[str, list[str]]
+TOP_ROWS = 10
+MOST_TRAITS_IN_FULL = 3
+
+
+@dataclass(frozen=True)
+class Run:
+    trait: str
+    name: str
+    options: Mapping[str, Any]
+    filters: Mapping[str, Any]
+
+
+def shown(rows: pl.DataFrame, *columns: str) -> str:
+    return table(columns, rows.select(columns).rows())

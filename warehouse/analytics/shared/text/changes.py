@@ -1,9 +1,9 @@
-"""Says how a ranking of accessions has moved."""
+"""Describes how a ranking or a list of accessions has changed between two runs."""
 
 import polars as pl
 
+from warehouse.analytics.shared.text import TOP_ROWS
 from warehouse.errors import count, listing
-from warehouse.report.texts import TOP_ROWS
 
 
 def rank_changes(before: pl.DataFrame, after: pl.DataFrame, column: str) -> list[str]:
@@ -45,3 +45,10 @@ def rank_changes(before: pl.DataFrame, after: pl.DataFrame, column: str) -> list
         if entered and left:
             lines.append(f"Into the {TOP_ROWS} {end}: {', '.join(entered)}. Out: {', '.join(left)}.")
     return lines
+
+
+def moves(what: str, old: pl.DataFrame, new: pl.DataFrame) -> str:
+    then, now = set(old["accession"]), set(new["accession"])
+    changed = {"gains": now - then, "loses": then - now}
+    parts = [f"{verb} {listing(sorted(names))}" for verb, names in changed.items() if names]
+    return f"The {what} {', and '.join(parts) or 'is the same'}."

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from warehouse.report.texts import Run
+from warehouse.analytics.shared.text import Run
 
 KEPT = {
     "biallelic": "two alleles",
@@ -34,3 +34,7 @@ def filtering_of(run: Run, dataset: str) -> str:
     """The run's own thresholds beat those of [filters]."""
     own = {name: run.options[name] for name in run.filters if run.options.get(name) is not None}
     return filtering(dataset, {**run.filters, **own}, run.options.get("snps"))
+
+
+def marker_methods(run: Run) -> str:
+    return filtering_of(run, run.options["dataset"] or "the dataset")

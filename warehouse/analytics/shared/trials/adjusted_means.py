@@ -12,14 +12,15 @@ import polars as pl
 from warehouse.analytics.shared.trials import model
 from warehouse.analytics.shared.trials.blue_grid import averaged_terms
 from warehouse.analytics.shared.trials.formula import Formula, Term
-from warehouse.stats.linalg.sparse_elimination import Floats
+from warehouse.genetics import arrays
+from warehouse.genetics.arrays import Floats
 from warehouse.stats.mixed.design import Columns, Fixed
 from warehouse.stats.mixed.genetic_values import JointPrediction, genetic_values, joint_prediction
 from warehouse.stats.mixed.reml import RemlFit
 
 
 def accession_values(
-    rows: pl.DataFrame, formula: Formula, fit: RemlFit, groups: model.Codes, genetic: Collection[str]
+    rows: pl.DataFrame, formula: Formula, fit: RemlFit, groups: arrays.Codes, genetic: Collection[str]
 ) -> pl.DataFrame:
     """Return the estimates of `blups`, by accession in sorted order.
 
@@ -65,7 +66,7 @@ def accession_values(
 
 
 def values_table(
-    joint: JointPrediction, loadings: Floats, genetic: model.Codes, groups: model.Codes
+    joint: JointPrediction, loadings: Floats, genetic: arrays.Codes, groups: arrays.Codes
 ) -> pl.DataFrame:
     """`loadings` give the adjusted means. Their columns `genetic`, centred in each group, give the BLUPs."""
     of_blups, levels = np.zeros_like(loadings), Columns(groups, int(groups.max()) + 1)
@@ -78,7 +79,7 @@ def values_table(
 
 
 def _accession_variables(
-    rows: pl.DataFrame, formula: Formula, accession: model.Codes, first_rows: model.Codes
+    rows: pl.DataFrame, formula: Formula, accession: arrays.Codes, first_rows: arrays.Codes
 ) -> set[str]:
     """Return the variables that have one value per accession, and no fixed interaction with any other."""
     names = set()
@@ -90,14 +91,14 @@ def _accession_variables(
     return names.difference(*(in_term for in_term in in_terms if not in_term <= names))
 
 
-def _loadings(term: Fixed, rows: model.Codes) -> Floats:
+def _loadings(term: Fixed, rows: arrays.Codes) -> Floats:
     """Return the given rows of a term's design matrix. The code −1 has no column."""
     matrix: Floats = (term.codes[rows, np.newaxis] == np.arange(term.codes.max() + 1)).astype(np.float64)
     return matrix if term.values is None else matrix * term.values[rows, np.newaxis]
 
 
 def _averages(
-    rows: pl.DataFrame, terms: list[Term], groups: model.Codes, *, is_weighted: bool
+    rows: pl.DataFrame, terms: list[Term], groups: arrays.Codes, *, is_weighted: bool
 ) -> list[Floats]:
     """Return for each fixed term the (groups, columns) coefficients of its average in each group of rows."""
     by_group, averages = Columns(groups, int(groups.max()) + 1), []

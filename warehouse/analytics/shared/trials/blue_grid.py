@@ -12,7 +12,8 @@ import polars as pl
 
 from warehouse.analytics.shared.trials import model
 from warehouse.analytics.shared.trials.formula import Term
-from warehouse.stats.linalg.sparse_elimination import Floats
+from warehouse.genetics import arrays
+from warehouse.genetics.arrays import Floats
 from warehouse.stats.mixed.design import is_nested
 from warehouse.stats.mixed.means import Averaged
 
@@ -73,5 +74,5 @@ def _columns(factors: list[Factor]) -> list[str]:
     return [name for factor in factors for name in factor]
 
 
-def _first_rows(codes: model.Codes) -> model.Codes:
+def _first_rows(codes: arrays.Codes) -> arrays.Codes:
     return np.unique(codes, return_index=True)[1]

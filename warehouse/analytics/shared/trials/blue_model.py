@@ -19,6 +19,7 @@ from warehouse.analytics.shared.trials.plot_data import (
     varying_treatments,
 )
 from warehouse.errors import DataError, count, listing
+from warehouse.genetics import arrays
 from warehouse.stats.mixed.means import Means, fit_means
 from warehouse.stats.mixed.reml import ExactFitError
 from warehouse.stats.trials.connectivity import linked_groups, shared_accessions
@@ -122,7 +123,7 @@ def in_largest_group(plots: pl.DataFrame, notes: list[str]) -> NDArray[np.bool_]
     return np.asarray(groups[trial] == largest)
 
 
-def _counted(plots: pl.DataFrame) -> tuple[model.Codes, pl.DataFrame]:
+def _counted(plots: pl.DataFrame) -> tuple[arrays.Codes, pl.DataFrame]:
     codes = model.level_codes(plots, ["accession"])
     names = pl.Series(sorted(set(plots["accession"].to_list())), dtype=pl.String)
     counts = np.bincount(codes, plots[N_PLOTS].to_numpy() if N_PLOTS in plots.columns else None)

@@ -8,9 +8,9 @@ import polars as pl
 
 from warehouse.analytics.shared.trials import environment_table
 from warehouse.errors import DataError, count, listing
+from warehouse.genetics.arrays import Floats
 from warehouse.schema.analysis import Between
 from warehouse.stats.trials.complete_block import core_of, find_core
-from warehouse.stats.trials.two_way import Floats
 
 MUCH_IMPUTED = 0.1
 KINDS = ("accession", "environment")

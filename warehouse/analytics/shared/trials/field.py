@@ -9,8 +9,9 @@ import polars as pl
 from warehouse.analytics.shared.trials.model import WITHIN_TRIAL, level_codes
 from warehouse.analytics.shared.trials.plot_data import FEW_REPEATS, VALUE
 from warehouse.errors import DataError, count
+from warehouse.genetics.arrays import Codes, Floats
 from warehouse.stats.mixed import dense_reml
-from warehouse.stats.mixed.dense_reml import Codes, Floats, Model, indicators
+from warehouse.stats.mixed.dense_reml import Model, indicators
 from warehouse.stats.trials.spatial import SpatialFit, fit_spatial
 
 FEWEST_PLOTS = 12

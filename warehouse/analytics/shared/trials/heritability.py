@@ -5,7 +5,7 @@ import polars as pl
 
 from warehouse.analytics.shared.trials import model
 from warehouse.analytics.shared.trials.formula import Formula, Term
-from warehouse.stats.linalg.sparse_elimination import Floats
+from warehouse.genetics.arrays import Floats
 from warehouse.stats.mixed.reml import RemlFit
 
 

@@ -2,15 +2,14 @@
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from warehouse.analytics.shared.trials.formula import Formula, Term, Variable, spell
 from warehouse.analytics.shared.trials.split_plots import whole_plot_terms
 from warehouse.errors import DataError, count, listing
+from warehouse.genetics.arrays import Codes
 from warehouse.stats.mixed.reml import Fixed
 from warehouse.stats.trials.connectivity import linked_groups, shared_accessions
 
-Codes = NDArray[np.int64]
 DESIGN = (
     "trial",
     "year",

@@ -7,9 +7,11 @@ import numpy as np
 import polars as pl
 from matplotlib.figure import Figure
 
-from warehouse.analytics.shared.plots import biplot, style
+from warehouse.analytics.shared.plots import style
+from warehouse.analytics.shared.plots.labels import short_name
+from warehouse.analytics.shared.plots.trials import variance_components
+from warehouse.analytics.shared.text import Run, Tables
 from warehouse.errors import count
-from warehouse.report.texts import Run, Tables
 
 MOST_NAMED_TRIALS = 50
 H2, CV = "Heritability", "Coefficient of variation (%)"
@@ -21,30 +23,6 @@ def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
         yield "variances", variance_components(trait, variances)
     if trials["h2_cullis"].count():
         yield "trials", (named_trials if len(trials) <= MOST_NAMED_TRIALS else many_trials)(trait, trials)
-
-
-def variance_components(trait: str, variances: pl.DataFrame) -> Figure:
-    figure = Figure(figsize=(5.4, 1.1 + 0.26 * len(variances)), layout="constrained")
-    axes = figure.subplots()
-    rows, places = variances.with_columns(pl.col("se").fill_null(0)), np.arange(len(variances))
-    colours = [
-        style.BLUE if term == "accession" else style.SKY if "accession" in term else style.PALE
-        for term in rows["term"]
-    ]
-    axes.barh(places, rows["variance"], xerr=rows["se"], color=colours, error_kw={"linewidth": 0.7})
-    for place, row in enumerate(rows.to_dicts()):
-        p = row["p_value"]
-        test = "" if p is None else ", p < 0.001" if p < 0.001 else f", p = {p:.2g}"
-        label = f"{row['share']:.1%}{test}" if row["variance"] else "zero"
-        end = (row["variance"] + row["se"], place)
-        axes.annotate(label, end, (4, 0), textcoords="offset points", va="center", size=7)
-    axes.set_yticks(places, rows["term"].to_list())
-    axes.set_xlim(0, 1.4 * (rows["variance"] + rows["se"]).to_numpy().max())
-    axes.set_xlabel("Variance ± standard error (squared trait units)")
-    axes.invert_yaxis()
-    axes.set_title("Share of the total, and likelihood-ratio test", size=7, color=style.GREY)
-    figure.suptitle(f"Variance components of {trait}", size=9, weight="bold")
-    return figure
 
 
 def named_trials(trait: str, trials: pl.DataFrame) -> Figure:
@@ -83,7 +61,3 @@ def many_trials(trait: str, trials: pl.DataFrame) -> Figure:
     right.set_title("A dot for each trial that has both", size=7, color=style.GREY)
     figure.suptitle(f"Heritability and precision of {trait}, by trial", size=9, weight="bold")
     return figure
-
-
-def short_name(name: str) -> str:
-    return biplot.cut(name, 32)

@@ -2,9 +2,10 @@
 
 import polars as pl
 
-from warehouse.analytics.trials.blup.text import CULLIS, HOLLAND, REML
+from warehouse.analytics.shared.text import MOST_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
+from warehouse.analytics.shared.text.references import CULLIS, HOLLAND, REML
+from warehouse.analytics.shared.text.trials import spelt
 from warehouse.errors import count
-from warehouse.report.texts import MOST_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
 
 PIEPHO = "Piepho HP, Möhring J (2007) Genetics 177:1881-1888."
 KENWARD = "Kenward MG, Roger JH (1997) Biometrics 53:983-997."
@@ -49,14 +50,6 @@ def summary(tables: Tables) -> str:
             )
         parts.append(_trials(tables("anova_trials").filter(own).sort("trial")))
     return "\n\n".join(parts)
-
-
-def spelt(rows: pl.DataFrame, *columns: str) -> pl.DataFrame:
-    """Spell the columns of p-values, since one that underflows is not 0."""
-    for name in columns or ["p_value"]:
-        texts = [None if p is None else f"{p:.3g}" if p > 1e-300 else "<1e-300" for p in rows[name]]
-        rows = rows.with_columns(pl.Series(name, texts, pl.String))
-    return rows
 
 
 def _trials(trials: pl.DataFrame) -> str:

@@ -5,10 +5,11 @@ from typing import Any
 
 import polars as pl
 
+from warehouse.analytics.shared.text import MOST_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
 from warehouse.analytics.shared.text.changes import rank_changes
-from warehouse.analytics.trials.blup.text import REML, stages
+from warehouse.analytics.shared.text.references import REML
+from warehouse.analytics.shared.text.trials import stages
 from warehouse.errors import count
-from warehouse.report.texts import MOST_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
 
 SEARLE = "Searle SR, Speed FM, Milliken GA (1980) The American Statistician 34:216-221."
 ACROSS = pl.col("environment").is_null()

@@ -6,11 +6,9 @@ from collections.abc import Iterator
 import polars as pl
 from matplotlib.figure import Figure
 
-from warehouse.analytics.shared.plots import style
-from warehouse.analytics.trials.anova import plots as anova
-from warehouse.analytics.trials.blue import plots as blue
+from warehouse.analytics.shared.plots import style, trials
+from warehouse.analytics.shared.text import Run, Tables
 from warehouse.analytics.trials.blup.text import rankings
-from warehouse.report.texts import Run, Tables
 
 
 def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
@@ -20,7 +18,7 @@ def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
             yield f"ranking-{index + 1}" if index else "ranking", _ranking(run.trait, group, blups)
     if variances["variance"].sum():
         rows = variances.with_columns(share=pl.col("variance") / pl.sum("variance"), p_value=None)
-        figure = anova.variance_components(textwrap.fill(run.trait, 70), rows)
+        figure = trials.variance_components(textwrap.fill(run.trait, 70), rows)
         heritability = "" if h2 is None else f". Heritability (Cullis): {h2:.2f}"
         figure.axes[0].set_title(f"Share of the total{heritability}", size=7, color=style.GREY)
         yield "variances", figure
@@ -28,7 +26,7 @@ def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
 
 def _ranking(trait: str, group: str, blups: pl.DataFrame) -> Figure:
     ranked = blups.sort("adjusted_mean", "accession", descending=[True, False])
-    figure = blue.means(trait + group, ranked, "adjusted_mean", "BLUPs")
+    figure = trials.means(trait + group, ranked, "adjusted_mean", "BLUPs")
     for axes in figure.axes:
         axes.set_xlabel(f"Adjusted mean of {trait} (dotted: the average)")
     return figure

@@ -2,18 +2,12 @@
 
 import polars as pl
 
+from warehouse.analytics.shared.text import MOST_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
 from warehouse.analytics.shared.text.changes import rank_changes
+from warehouse.analytics.shared.text.references import CULLIS, HOLLAND, REML
+from warehouse.analytics.shared.text.trials import stages
 from warehouse.errors import count
-from warehouse.report.texts import MOST_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
 
-REML = "Gilmour AR, Thompson R, Cullis BR (1995) Biometrics 51:1440-1450."
-HOLLAND = "Holland JB, Nyquist WE, Cervantes-Martínez CT (2003) Plant Breeding Reviews 22:9-112."
-CULLIS = (
-    "Cullis BR, Smith AB, Coombes NE (2006) Journal of Agricultural, Biological, and Environmental "
-    "Statistics 11:381-393."
-)
-SMITH = "Smith A, Cullis B, Gilmour A (2001) Australian & New Zealand Journal of Statistics 43:129-145."
-SPLINES = "Rodríguez-Álvarez MX, Boer MP, van Eeuwijk FA, Eilers PHC (2018) Spatial Statistics 23:52-71."
 MAX_GROUPS_SHOWN = 3
 
 
@@ -60,26 +54,6 @@ def changes(before: Tables, after: Tables) -> list[str]:
         heading += " Ranks are those in the largest group of trials."
         was, now = (rows.join(apart, "accession", "anti") for rows in (was, now))
     return [heading, *rank_changes(was, now, "blup")]
-
-
-def stages(run: Run, n_trials: int, formula: str) -> Methods:
-    """Say how --two-stage and --spatial were applied, if they were."""
-    text, cited = "", []
-    if run.options["spatial"] and (n_trials > 1 or "trend(" in formula):
-        text = (
-            "Where a trial's plots had rows and columns, its field trend was fitted as a smooth surface of "
-            "penalized splines (Rodríguez-Álvarez et al. 2018). "
-        )
-        cited.append(SPLINES)
-    if (run.options["spatial"] or run.options["two_stage"]) and n_trials > 1:
-        text += (
-            "The analysis had two stages: each trial was fitted by its own model with accessions fixed, and "
-            "the model across trials was fitted to those means, weighted by the diagonal of the inverse of "
-            "their covariance matrix (Smith et al. 2001). A trial with too little replication took the "
-            "pooled residual variance. "
-        )
-        cited.append(SMITH)
-    return text, cited
 
 
 def methods(run: Run, tables: Tables) -> Methods:

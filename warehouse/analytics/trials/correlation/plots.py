@@ -11,11 +11,11 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from warehouse.analytics.shared.plots import style
-from warehouse.analytics.trials.anova.plots import short_name
+from warehouse.analytics.shared.plots.labels import short_name
+from warehouse.analytics.shared.text import Run, Tables
 from warehouse.analytics.trials.correlation.text import FDR, basis
-from warehouse.report.texts import Run, Tables
+from warehouse.genetics.arrays import Floats
 
-Floats = NDArray[np.float64]
 MOST_VARIABLES, MOST_WITH_NUMBERS, MOST_IN_NAME_ORDER = 60, 15, 8
 MOST_TRAITS = 12  # that get a figure of their environments
 STARS = (0.05, 0.01, 0.001)

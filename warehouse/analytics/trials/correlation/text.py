@@ -2,12 +2,12 @@
 
 import polars as pl
 
-from warehouse.analytics.trials.anova.text import spelt
+from warehouse.analytics.shared.text import TOP_ROWS, Methods, Run, Tables, shown
+from warehouse.analytics.shared.text.references import BENJAMINI
+from warehouse.analytics.shared.text.trials import spelt
 from warehouse.errors import count
-from warehouse.report.texts import TOP_ROWS, Methods, Run, Tables, shown
 
 FDR = 0.05
-BENJAMINI = "Benjamini Y, Hochberg Y (1995) Journal of the Royal Statistical Society B 57:289-300."
 PHENOTYPES = {
     "blup": "BLUPs",
     "deregressed": "deregressed BLUPs",

@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from warehouse.analytics.shared.plots import biplot, style
+from warehouse.analytics.shared.text import Run, Tables
 from warehouse.analytics.trials.describe.text import classes, overall
-from warehouse.report.texts import Run, Tables
 
 MOST_NAMED = 60  # trials
 MOST_CLASSES = 30

@@ -2,8 +2,8 @@
 
 import polars as pl
 
+from warehouse.analytics.shared.text import MOST_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
 from warehouse.errors import count
-from warehouse.report.texts import MOST_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
 
 ROSNER = "Rosner B (1983) Technometrics 25:165-172."
 FIGURES = ("n_plots", "n_accessions", "mean", "sd", "cv", "min", "median", "max", "n_flagged")

@@ -11,8 +11,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from warehouse.analytics.shared.plots import style
+from warehouse.analytics.shared.text import Run, Tables
 from warehouse.analytics.trials.spatial.text import strongest_first
-from warehouse.report.texts import Run, Tables
 
 MOST_MAPS = 4  # unless the trials are named
 WIDEST_GAP = 5  # rows or columns

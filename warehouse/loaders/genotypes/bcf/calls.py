@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from warehouse.genetics.genotypes import DS_SCALE, MISSING, MISSING_WORD, MOST_PLOIDY, Calls, Integers, Words
+from warehouse.genetics.arrays import Integers, Words
+from warehouse.genetics.genotypes import DS_SCALE, MISSING, MISSING_WORD, MOST_PLOIDY, Calls
 from warehouse.loaders.genotypes.faults import RecordError
 from warehouse.loaders.genotypes.vcf.cells import Parsed, parse_cells, settled_ploidy
 

@@ -10,13 +10,15 @@ import numpy as np
 
 from warehouse.errors import InputError, UsageError, count
 from warehouse.execution.parallel import ordered_map
-from warehouse.genetics.genotypes import MISSING, MOST_PLOIDY, Bytes, Calls, totals
+from warehouse.genetics.arrays import Bytes
+from warehouse.genetics.genotypes import MISSING, MOST_PLOIDY, Calls, totals
 from warehouse.loaders.genotypes.dart import markers as dart_markers
 from warehouse.loaders.genotypes.dart.header import Header, read_header
 from warehouse.loaders.genotypes.detect import NO_DOSAGES
 from warehouse.loaders.genotypes.grid import Cells, Grid, Line, open_grid
-from warehouse.loaders.genotypes.marker_map import Marker, describe_absent, read_map, sites, told_apart
+from warehouse.loaders.genotypes.marker_map import Marker, describe_absent, read_map, sites
 from warehouse.loaders.genotypes.parse import Block, GenotypeFile, Progress, workers
+from warehouse.loaders.shared.repeats import told_apart
 from warehouse.schema.genotype_options import GenotypeOptions
 
 NAMES = {

@@ -15,10 +15,10 @@ from warehouse.genetics.genome import COMPLEMENT
 from warehouse.loaders.genotypes.faults import CUT_OFF, CUT_OFF_FIX, RecordError
 from warehouse.loaders.genotypes.grid import Line, cells_of
 from warehouse.loaders.genotypes.hapmap.calls import Coding, parse_calls
-from warehouse.loaders.genotypes.marker_map import told_apart
 from warehouse.loaders.genotypes.parse import Block, GenotypeFile, Progress, sites_of, workers
 from warehouse.loaders.shared.limits import MOST_LINE_BYTES, check_samples
 from warehouse.loaders.shared.lines import CHUNK_BYTES, Chunk, read_chunks
+from warehouse.loaders.shared.repeats import told_apart
 from warehouse.loaders.shared.text import HEADER_WITHIN, PADDING, bounded_lines, is_workbook, open_text
 from warehouse.schema.genotype_options import GenotypeOptions
 

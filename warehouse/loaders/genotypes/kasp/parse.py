@@ -11,16 +11,10 @@ from warehouse.genetics.genotypes import MISSING, MOST_PLOIDY, Calls
 from warehouse.loaders.genotypes.detect import KASP_CALL, NO_KASP_CALLS
 from warehouse.loaders.genotypes.grid import line_error, open_grid
 from warehouse.loaders.genotypes.kasp.calls import Call, read_results
-from warehouse.loaders.genotypes.marker_map import (
-    UNSPELT,
-    Marker,
-    describe_absent,
-    read_map,
-    sites,
-    told_apart,
-)
+from warehouse.loaders.genotypes.marker_map import UNSPELT, Marker, describe_absent, read_map, sites
 from warehouse.loaders.genotypes.parse import Block, GenotypeFile, Progress
 from warehouse.loaders.shared.limits import MOST_HELD_CALLS, past_limit
+from warehouse.loaders.shared.repeats import told_apart
 from warehouse.schema.genotype_options import GenotypeOptions
 
 AXES = ("X", "Y")  # stand for the alleles in calls from an assay whose alleles were never entered

@@ -8,7 +8,8 @@ import numpy as np
 
 from warehouse.errors import InputError, UsageError, count
 from warehouse.execution.parallel import ordered_map
-from warehouse.genetics.genotypes import DS_SCALE, MISSING, MISSING_WORD, Calls, Words
+from warehouse.genetics.arrays import Words
+from warehouse.genetics.genotypes import DS_SCALE, MISSING, MISSING_WORD, Calls
 from warehouse.loaders.genotypes.detect import NO_DOSAGES
 from warehouse.loaders.genotypes.grid import Cells, Grid, Line, open_grid
 from warehouse.loaders.genotypes.marker_map import (
@@ -19,11 +20,11 @@ from warehouse.loaders.genotypes.marker_map import (
     marker_of,
     read_map,
     sites,
-    told_apart,
 )
 from warehouse.loaders.genotypes.matrix.layout import RAW_NAME, Layout, find_layout
 from warehouse.loaders.genotypes.parse import Block, GenotypeFile, Progress, workers
 from warehouse.loaders.shared.limits import MOST_HELD_CALLS, check_samples, past_limit
+from warehouse.loaders.shared.repeats import told_apart
 from warehouse.schema.genotype_options import GenotypeOptions
 
 BLOCK_CELLS = 2**21

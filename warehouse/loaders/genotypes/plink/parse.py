@@ -9,13 +9,14 @@ from pathlib import Path
 import numpy as np
 
 from warehouse.errors import InputError, count, listing
-from warehouse.genetics.genotypes import MISSING, Bytes, Calls
-from warehouse.loaders import companions
+from warehouse.genetics.arrays import Bytes
+from warehouse.genetics.genotypes import MISSING, Calls
 from warehouse.loaders.genotypes.faults import RecordError
-from warehouse.loaders.genotypes.marker_map import told_apart
 from warehouse.loaders.genotypes.parse import Block, GenotypeFile, Progress, sites_of, workers
 from warehouse.loaders.shared.limits import MOST_LINE_BYTES, MOST_SAMPLES
 from warehouse.loaders.shared.lines import CHUNK_BYTES, read_bytes
+from warehouse.loaders.shared.paths import companions
+from warehouse.loaders.shared.repeats import told_apart
 from warehouse.loaders.shared.text import bounded_lines, check_size, open_text
 from warehouse.schema.genotype_options import GenotypeOptions
 

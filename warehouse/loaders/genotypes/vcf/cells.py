@@ -13,19 +13,11 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from warehouse.genetics.genotypes import (
-    DS_SCALE,
-    MISSING,
-    MISSING_WORD,
-    MOST_PLOIDY,
-    Bytes,
-    Calls,
-    Integers,
-    Words,
-)
+from warehouse.genetics.arrays import AnyIntegers, Bytes, Integers, Words
+from warehouse.genetics.genotypes import DS_SCALE, MISSING, MISSING_WORD, MOST_PLOIDY, Calls
 from warehouse.loaders.genotypes.faults import RecordError
 from warehouse.loaders.genotypes.vcf.columns import Spans
-from warehouse.loaders.genotypes.vcf.separators import WORD_BITS, Finder, Numbers, find_fields, places
+from warehouse.loaders.genotypes.vcf.separators import WORD_BITS, Finder, find_fields, places
 
 TAB, LINE_FEED, COLON, DOT, SLASH, BAR, ZERO = b"\t\n:./|0"
 GT = re.compile(rb"[/|]?(\d+|\.)([/|](\d+|\.))*")
@@ -78,7 +70,7 @@ class _Cells:
         """Return the first, second... byte of each field."""
         return [self._bytes[offset:].take(starts) for offset in range(count)]
 
-    def field(self, index: int) -> tuple[Integers, Numbers]:
+    def field(self, index: int) -> tuple[Integers, AnyIntegers]:
         """Return the start and length of a field in every cell; the length is 0 where it is left off."""
         self._finder = self._finder or self._find_fields()
         return self._finder(index)
@@ -112,7 +104,7 @@ class _Cells:
         return RecordError(row, problem, slot)
 
     def by_spelling(
-        self, chosen: Integers, starts: Integers, lengths: Numbers, parse: Callable[[bytes], Any]
+        self, chosen: Integers, starts: Integers, lengths: AnyIntegers, parse: Callable[[bytes], Any]
     ) -> tuple[list[Any], Integers]:
         """Parse each distinct spelling among the chosen cells; return the results and each cell's index."""
         starts, lengths = starts[chosen], lengths[chosen].astype(np.int64)
@@ -251,7 +243,7 @@ def _with_odd(
     values: Words,
     is_plain: NDArray[np.bool_],
     starts: Integers,
-    lengths: Numbers,
+    lengths: AnyIntegers,
     parse: Callable[[bytes], int],
 ) -> Words:
     if (odd := np.flatnonzero(~is_plain)).size:

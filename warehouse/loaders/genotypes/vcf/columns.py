@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from warehouse.genetics.genotypes import Bytes, Integers
+from warehouse.genetics.arrays import Bytes, Integers
 from warehouse.loaders.genotypes.faults import RecordError
 
 TAB = ord("\t")

@@ -35,7 +35,7 @@ def described(
     """Return the file that a VCF's or BCF's header describes."""
     samples = names = header.samples
     if header.is_breedbase:
-        from warehouse.loaders.genotypes.marker_map import told_apart
+        from warehouse.loaders.shared.repeats import told_apart
 
         # Breedbase heads each sample of an accession with the accession's name, or with name|id.
         samples, names = told_apart(samples), [BREEDBASE_ID.sub("", name) for name in names]

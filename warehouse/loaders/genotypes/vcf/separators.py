@@ -5,17 +5,15 @@ is several times quicker than listing the place of every colon.
 """
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from warehouse.genetics.genotypes import Bytes, Integers
+from warehouse.genetics.arrays import AnyIntegers, Bytes, Integers
 
 WORD_BITS = 64
-Numbers = NDArray[np.integer[Any]]
 # From a field's index, its start and length in every cell. The length is 0 where the cell leaves it off.
-Finder = Callable[[int], tuple[Integers, Numbers]]
+Finder = Callable[[int], tuple[Integers, AnyIntegers]]
 
 
 def places(is_marked: NDArray[np.bool_]) -> Integers:
@@ -31,7 +29,7 @@ def places(is_marked: NDArray[np.bool_]) -> Integers:
     return found
 
 
-def find_fields(is_colon: NDArray[np.bool_], bounds: Integers) -> tuple[Numbers, Finder]:
+def find_fields(is_colon: NDArray[np.bool_], bounds: Integers) -> tuple[AnyIntegers, Finder]:
     """Return each cell's number of fields, and their finder.
 
     `bounds` has each cell's start, and last the end of the text. A cell's last byte is its separator.
@@ -44,7 +42,7 @@ def find_fields(is_colon: NDArray[np.bool_], bounds: Integers) -> tuple[Numbers,
     return _from_words(bits, bounds[:-1], sizes.astype(bits.dtype))
 
 
-def _from_words(bits: Numbers, starts: Integers, sizes: Numbers) -> tuple[Numbers, Finder]:
+def _from_words(bits: AnyIntegers, starts: Integers, sizes: AnyIntegers) -> tuple[AnyIntegers, Finder]:
     width = 8 * bits.itemsize
     word, shift = starts >> (width.bit_length() - 1), starts.astype(bits.dtype) & (width - 1)
     marks = bits.take(word) >> shift
@@ -55,7 +53,7 @@ def _from_words(bits: Numbers, starts: Integers, sizes: Numbers) -> tuple[Number
     n_fields = np.bitwise_count(marks)
     offsets: list[Bytes] = [np.zeros(len(starts), np.uint8)]  # of the fields found so far, in their cells
 
-    def field(index: int) -> tuple[Integers, Numbers]:
+    def field(index: int) -> tuple[Integers, AnyIntegers]:
         while len(offsets) < index + 2:
             below = marks - 1
             offsets.append(np.bitwise_count(marks ^ below))  # the bits up to the lowest mark
@@ -66,13 +64,13 @@ def _from_words(bits: Numbers, starts: Integers, sizes: Numbers) -> tuple[Number
     return n_fields, field
 
 
-def _from_list(is_colon: NDArray[np.bool_], bounds: Integers) -> tuple[Numbers, Finder]:
+def _from_list(is_colon: NDArray[np.bool_], bounds: Integers) -> tuple[AnyIntegers, Finder]:
     is_colon[bounds - 1] = True
     ends = np.flatnonzero(is_colon)
     first = np.searchsorted(ends, bounds - 1)
     n_fields = np.diff(first)
 
-    def field(index: int) -> tuple[Integers, Numbers]:
+    def field(index: int) -> tuple[Integers, AnyIntegers]:
         is_present = n_fields > index
         before = (first[:-1] + index) * is_present
         starts = ends[before] + 1

@@ -6,9 +6,9 @@ from contextlib import closing
 from pathlib import Path
 
 from warehouse.errors import InputError
-from warehouse.loaders import plain_name
 from warehouse.loaders.shared.headers import fields_of, key
 from warehouse.loaders.shared.limits import PastLimit
+from warehouse.loaders.shared.paths import plain_name
 
 Fields = Mapping[str, str]
 

@@ -132,3 +132,8 @@ def open_table(
         is_total = names.str.contains(f"(?i)^({TOTALS}):?$")
         table.refuse(is_total, "the row {} sums up the others", "Remove it.", names)
     return table
+
+
+def bare_name(name: pl.Expr) -> pl.Expr:
+    """Drop what Ensembl and NCBI put before an ID, and the version that Phytozome puts after it."""
+    return name.str.replace(r"^(gene|transcript|rna)[:-]", "").str.replace(r"\.(v\d+(\.\d+)*|TAIR10)$", "")

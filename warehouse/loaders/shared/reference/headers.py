@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from warehouse.loaders import plain_name
+from warehouse.loaders.shared.paths import plain_name
 
 GENE_ENDINGS = (".gff", ".gff3", ".gtf")
 FASTA_ENDINGS = (".fa", ".fasta", ".fna", ".fas", ".faa", ".pep")

@@ -3,7 +3,6 @@
 import re
 from pathlib import Path
 
-from warehouse.loaders.passports.parse import FIELD_NAMES, MCPD
 from warehouse.loaders.shared.headers import is_trait_table, is_trial_table, key
 from warehouse.loaders.shared.table.names import ACCESSION_NAMES, SYNONYM_NAME, names_accessions
 from warehouse.loaders.shared.table.roles import ROLE_NAMES
@@ -21,6 +20,25 @@ UNAMBIGUOUS = (MCPD | FIELD_COLUMNS) - {"male", "female", "type", "storage", "la
 WHOLE_PASSPORT = 6  # descriptors, with which further numbers are no sign of traits
 RECORD_NAME = re.compile(r"(transfer|release|collection|acquisition)(year|date)|(other|donor)id\d*")
 NUMBER = re.compile(f"{LOOKS_NUMERIC}|(?i:{WITH_UNIT.removeprefix('(?i)')})")
+DESCRIPTORS = (
+    "puid instcode accenumb collnumb collcode collname collinstaddress collmissid genus species spauthor "
+    "subtaxa subtauthor cropname accename acqdate origcty collsite declatitude latitude declongitude "
+    "longitude coorduncert coorddatum georefmeth elevation colldate bredcode bredname sampstat ancest "
+    "collsrc donorcode donorname donornumb othernumb duplsite duplinstname storage mlsstat remarks"
+)
+# For each field of the view `passports`, the usual names of its column, the best first.
+USUAL_NAMES = {
+    "country": "origcty country countryoforigin origincountry sourcecountry countrycode countryoforigincode",
+    "latitude": "declatitude latitude lat decimallatitude",
+    "longitude": "declongitude longitude lon long lng decimallongitude",
+    "altitude": "elevation altitude",
+    "type": "sampstat biostatus biologicalstatus populationtype germplasmtype type",
+    "female": "female femaleparent mother dam seedparent parent1",
+    "male": "male maleparent father sire pollenparent parent2",
+    "pedigree": "ancest pedigree parentage",
+}
+MCPD = set(DESCRIPTORS.split())
+FIELD_NAMES = {field: names.split() for field, names in USUAL_NAMES.items()}
 
 
 def table_format(path: Path, rows: list[list[str]]) -> str:

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from warehouse.loaders import plain_name
+from warehouse.loaders.shared.paths import plain_name
 from warehouse.loaders.shared.table.roles import is_breedbase, is_field_book
 from warehouse.loaders.shared.table.sheet import Sheet
 

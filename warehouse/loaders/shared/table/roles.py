@@ -150,3 +150,10 @@ def _counts_plants(sheet: Sheet, roles: Mapping[str, str]) -> bool:
         return False
     others = {role: sheet.column(name) for role, name in roles.items() if role != "plant"}
     return not pl.DataFrame(others).is_duplicated().any()
+
+
+def meant(spellings: Iterable[str], names: list[str]) -> set[str]:
+    """Return the names that a user's spellings mean: the very same, else those alike but for case."""
+    exact = (given := set(spellings)).intersection(names)
+    folded = set(map(key, given - exact))
+    return exact | {name for name in names if not folded.isdisjoint([key(name), key(trait_label(name))])}

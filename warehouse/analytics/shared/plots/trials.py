@@ -1,0 +1,67 @@
+"""Charts of variance components and of ranked means."""
+
+import numpy as np
+import polars as pl
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from warehouse.analytics.shared.plots import biplot, style
+
+MOST_ACCESSIONS, MOST_ENVIRONMENTS, LONGEST_NAME = 60, 40, 28
+ROW_INCHES = 0.125
+Z_95 = 1.959964
+
+
+def variance_components(trait: str, variances: pl.DataFrame) -> Figure:
+    figure = Figure(figsize=(5.4, 1.1 + 0.26 * len(variances)), layout="constrained")
+    axes = figure.subplots()
+    rows, places = variances.with_columns(pl.col("se").fill_null(0)), np.arange(len(variances))
+    colours = [
+        style.BLUE if term == "accession" else style.SKY if "accession" in term else style.PALE
+        for term in rows["term"]
+    ]
+    axes.barh(places, rows["variance"], xerr=rows["se"], color=colours, error_kw={"linewidth": 0.7})
+    for place, row in enumerate(rows.to_dicts()):
+        p = row["p_value"]
+        test = "" if p is None else ", p < 0.001" if p < 0.001 else f", p = {p:.2g}"
+        label = f"{row['share']:.1%}{test}" if row["variance"] else "zero"
+        end = (row["variance"] + row["se"], place)
+        axes.annotate(label, end, (4, 0), textcoords="offset points", va="center", size=7)
+    axes.set_yticks(places, rows["term"].to_list())
+    axes.set_xlim(0, 1.4 * (rows["variance"] + rows["se"]).to_numpy().max())
+    axes.set_xlabel("Variance ± standard error (squared trait units)")
+    axes.invert_yaxis()
+    axes.set_title("Share of the total, and likelihood-ratio test", size=7, color=style.GREY)
+    figure.suptitle(f"Variance components of {trait}", size=9, weight="bold")
+    return figure
+
+
+def means(trait: str, ranked: pl.DataFrame, column: str = "blue", plural: str = "means") -> Figure:
+    """Name every accession or, of many, those at both ends."""
+    end = MOST_ACCESSIONS // 2
+    parts = {"": ranked}
+    if len(ranked) > MOST_ACCESSIONS:
+        parts = {f"Highest {end}": ranked.head(end), f"Lowest {end}": ranked.tail(end)}
+    rows = max(map(len, parts.values()))
+    figure = Figure(figsize=(style.PAGE_INCHES, 1.3 + ROW_INCHES * rows), layout="constrained")
+    average = float(ranked[column].to_numpy().mean())
+    for index, (title, own) in enumerate(parts.items(), 1):
+        axes = figure.add_subplot(1, len(parts), index)
+        _intervals(axes, own, column)
+        axes.axvline(average, color=style.GREY, linestyle=":", linewidth=0.7)
+        axes.set(title=title, xlabel=f"{column.upper()} of {trait} (dotted: the average)")
+    bars = "with 95% intervals" if ranked["se"].count() else "without an estimate of error"
+    figure.suptitle(f"{trait}: {plural} of {len(ranked):,} accessions, {bars}", x=0.01, ha="left", fontsize=9)
+    return figure
+
+
+def _intervals(axes: Axes, rows: pl.DataFrame, column: str) -> None:
+    places, blue, half = np.arange(len(rows)), rows[column].to_numpy(), Z_95 * rows["se"].to_numpy()
+    axes.hlines(places, blue - half, blue + half, color=style.SKY, linewidth=1.2)
+    axes.plot(blue, places, "o", color=style.BLUE, markersize=3)
+    axes.set_yticks(places, short(rows["accession"]), fontsize=7)
+    axes.set_ylim(len(rows) - 0.3, -0.7)
+
+
+def short(names: pl.Series) -> list[str]:
+    return [biplot.cut(name, LONGEST_NAME) for name in names]

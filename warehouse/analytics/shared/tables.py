@@ -1,0 +1,94 @@
+"""Row classes that the tables of several analyses extend."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+from warehouse.schema.tables.runs import OfRun
+
+
+class OfVariant(OfRun):
+    dataset: Annotated[str, "Name of the genotype dataset."]
+    variant_id: Annotated[int, "The variant's number, as in `variants`."]
+    variant: Annotated[str, "The variant's name, as in `variants`."]
+
+
+class Association(OfVariant):
+    """One row per result and tested SNP."""
+
+    chrom: Annotated[str, "Chromosome or scaffold."]
+    pos: Annotated[int, "Position; null if the SNP has none."]
+    effect_allele: Annotated[str, "The allele that the effect refers to: always ALT."]
+    other_allele: Annotated[str, "The other allele: always REF."]
+    effect_allele_frequency: Annotated[float, "Frequency of the effect allele among the analysed accessions."]
+    n_called: Annotated[int, "Number of analysed accessions with a call."]
+    effect: Annotated[float, "Trait units per copy of the effect allele, or per unit of another coding."]
+    se: Annotated[float, "Standard error of the effect."]
+    p_value: Annotated[
+        float,
+        "Wald test, with the summary's `calibration`; not adjusted for multiple testing; 0 if it underflows.",
+    ]
+    neg_log10_p: Annotated[float, "-log10 of the p-value, exact also where the p-value underflows."]
+    z_score: Annotated[float, "The signed normal deviate of p_value; not effect / se for a calibrated trait."]
+    fdr: Annotated[float, "Benjamini-Hochberg adjusted p-value."]
+    variance_explained: Annotated[float, "effect² × variance of the coded SNP / variance of the phenotype."]
+    untested_reason: Annotated[str, "Why the SNP has no effect and no p-value; otherwise null."]
+
+
+class Stepwise:
+    step: Annotated[int, "The order in which the leads were chosen; 1 is the strongest."]
+    conditional_p_value: Annotated[
+        float, "The SNP's test with the earlier leads as covariates, and with the kinship of all SNPs."
+    ]
+    conditional_neg_log10_p: Annotated[float, "-log10 of conditional_p_value."]
+
+
+class Clump(Association):
+    threshold: Annotated[
+        str, "The first threshold that the SNP passes given the earlier leads: bonferroni, fdr or suggestive."
+    ]
+    n_snps: Annotated[int, "Number of SNPs in the clump, the lead included."]
+    start_pos: Annotated[int, "Position of the clump's first SNP."]
+    end_pos: Annotated[int, "Position of the clump's last SNP."]
+
+
+class Lead(Stepwise, Clump):
+    """One row per result and independent locus: a SNP that passes a threshold given the stronger leads."""
+
+    joint_variance_explained: Annotated[
+        float, "Share of the phenotype's variance that this lead and the earlier ones explain together."
+    ]
+
+
+class OfModel(OfRun):
+    dataset: Annotated[str, "Name of the genotype dataset."]
+    phenotype: Annotated[str, "What was analysed: deregressed, blup, blue, mean or value."]
+    dosages: Annotated[str, "GT for called genotypes, DS for imputed dosages."]
+    n_accessions: Annotated[int, "Number of accessions analysed."]
+    n_snps: Annotated[int, "Number of SNPs analysed."]
+    marker_h2: Annotated[float, "Share of the phenotype's variance that one kinship of all SNPs explains."]
+    weighted: Annotated[bool, "Whether accessions had unequal weights, by the precision of their values."]
+
+
+class OfBiplot(OfRun):
+    accession: Annotated[str, "Name of the accession; null in an environment's row."]
+    environment: Annotated[str, "The environment, as in `blues`; null in an accession's row."]
+    mean: Annotated[float, "Mean of its cells in the core, imputed ones too, in trait units."]
+    n_imputed: Annotated[int, "Number of its cells that were imputed."]
+    problem: Annotated[str, "Why it was left out."]
+
+
+class OfCore(OfRun):
+    n_accessions: Annotated[int, "Number of accessions in the core that was analysed."]
+    n_environments: Annotated[int, "Number of environments in the core."]
+    share_imputed: Annotated[float, "Share of the core's cells that were imputed."]
+    unit: Annotated[str, "Unit of the trait, if known."]
+
+
+class ScanTotals:
+    weighted: Annotated[bool, "Whether accessions had unequal weights, by the precision of their values."]
+    calibration: Annotated[
+        str, "What the p-values used for a trait that is not normal: rank, saddlepoint, both or none."
+    ]
+    n_loci: Annotated[int, "Number of leads that pass Bonferroni's threshold or the FDR."]
+    loci_variance_explained: Annotated[float, "Share of the phenotype's variance that they explain together."]

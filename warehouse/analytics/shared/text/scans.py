@@ -1,0 +1,179 @@
+"""Text that the genome scans share."""
+
+from typing import Any
+
+import polars as pl
+
+from warehouse.analytics.shared.text import TOP_ROWS, Methods, Run, Tables, shown
+from warehouse.analytics.shared.text.filtering import filtering, filtering_of
+from warehouse.analytics.shared.text.references import DEREGRESSION, FDR
+from warehouse.errors import count
+from warehouse.stats.scan.stepwise import conditional_limit
+
+PHENOTYPES = {
+    "deregressed": "deregressed BLUPs",
+    "blup": "BLUPs",
+    "blue": "BLUEs",
+    "mean": "raw means",
+    "value": "values as loaded",
+    "class": "presence (1) or absence (0)",
+}
+SADDLEPOINT = "Dey R, Schmidt EM, Abecasis GR, Lee S (2017) American Journal of Human Genetics 101:37-49."
+SAME_LOCUS = 1_000_000  # base pairs between two clumps
+CONDITIONAL_NOTE = "\nconditional is -log10 p given the leads above it and the kinship of all SNPs."
+
+
+def calibration_methods(row: dict[str, Any]) -> list[str]:
+    used, sentences = row["calibration"], []
+    if "rank" in used:
+        sentences.append(
+            "The p-values were those of the rank-based inverse normal transform of the phenotype. Effects "
+            "and their standard errors were estimated from the untransformed values."
+        )
+    if "saddlepoint" in used:
+        sentences.append(
+            "Where |z| exceeded 2, the p-value was the larger of the Wald test's and a saddlepoint "
+            "approximation (after Dey et al. 2017)."
+        )
+    return sentences
+
+
+def thresholds(row: dict[str, Any]) -> str:
+    return f"Thresholds: Bonferroni p = {row['bonferroni_p']:.3g}, 1/n p = {row['suggestive_p']:.3g}, " + (
+        "no SNP passes the FDR" if row["fdr_p"] is None else f"FDR p = {row['fdr_p']:.3g}"
+    )
+
+
+def scan_changes(before: Tables, after: Tables, scan: str) -> list[str]:
+    """A locus is a lead SNP that passes Bonferroni or the FDR, given the stronger leads."""
+    old, new = (tables(f"{scan}_summary").row(0, named=True) for tables in (before, after))
+    lines = [
+        f"Accessions {old['n_accessions']:,} to {new['n_accessions']:,}; SNPs {old['n_snps']:,} "
+        f"to {new['n_snps']:,}."
+    ]
+    was, now = (
+        tables(f"{scan}_leads").filter(pl.col("threshold") != "suggestive").sort("p_value").to_dicts()
+        for tables in (before, after)
+    )
+    for word, own, others in (("Gained", now, was), ("Lost", was, now)):
+        apart = [lead for lead in own if not any(is_same_locus(lead, other) for other in others)]
+        for lead in apart[:TOP_ROWS]:
+            scores = (
+                t(f"{scan}_results").filter(variant=lead["variant"])["neg_log10_p"].to_list()
+                for t in (before, after)
+            )
+            move = " to ".join(
+                f"{own[0]:.1f}" if own and own[0] is not None else "untested" for own in scores
+            )
+            place = f"{lead['chrom']}:{lead['pos']:,}" if lead["pos"] else "unplaced"
+            lines.append(f"{word} the locus at {lead['variant']} ({place}): -log10 p {move}.")
+        if len(apart) > TOP_ROWS:
+            lines.append(f"{word} {len(apart) - TOP_ROWS:,} more.")
+    return lines if len(lines) > 1 else [*lines, f"No locus was gained or lost ({len(now):,} now)."]
+
+
+def is_same_locus(one: dict[str, Any], other: dict[str, Any]) -> bool:
+    if one["variant"] == other["variant"]:
+        return True
+    if one["chrom"] != other["chrom"] or not (one["pos"] and other["pos"]):
+        return False
+    return bool(
+        max(one["start_pos"], other["start_pos"]) - min(one["end_pos"], other["end_pos"]) <= SAME_LOCUS
+    )
+
+
+def covariate_names(run: Run) -> list[str]:
+    pcs = run.options["pcs"]
+    return [
+        *run.options["covariate"],
+        *run.options["condition"],
+        *[count(pcs, "principal component")] * bool(pcs),
+    ]
+
+
+def inputs_methods(run: Run, row: dict[str, Any]) -> tuple[list[str], list[str]]:
+    """Return the sentences on a scan's SNPs and phenotype, and their references."""
+    options = run.options
+    filters = {
+        name: value if options.get(name) is None else options[name] for name, value in run.filters.items()
+    }
+    sentences, references = [filtering(row["dataset"], filters, options["snps"])], [FDR]
+    if row["phenotype"] in ("deregressed", "blup"):
+        sentences.append(
+            f"Accessions whose BLUP had a reliability under {options['min_reliability']:g} were left out."
+        )
+    if row["phenotype"] == "deregressed":
+        sentences.append("BLUPs were deregressed by dividing by their reliability (Garrick et al. 2009).")
+        references.append(DEREGRESSION)
+    return sentences, references
+
+
+def _stepwise_methods(row: dict[str, Any]) -> str:
+    kinship = "" if row.get("model") == "linear" else " and with the kinship of all SNPs"
+    return (
+        "Lead SNPs were chosen by forward selection. A significant lead also had to reach "
+        f"p ≤ {conditional_limit(row['bonferroni_p'], row['lambda_gc']):.3g} with the stronger leads as "
+        f"covariates{kinship}."
+    )
+
+
+def closing_methods(run: Run, row: dict[str, Any], sentences: list[str], references: list[str]) -> Methods:
+    """Finish a scan's paragraph with its weights, classes and thresholds."""
+    options = run.options
+    if row["weighted"]:
+        sentences.append(
+            "Each accession's residual variance had one part common to all and one proportional to the error "
+            "variance of its phenotype, in shares chosen by REML."
+        )
+    if row["phenotype"] == "class":
+        sentences.append("An accession's class was that of more than half of its plots.")
+    sentences += calibration_methods(row)
+    if "saddlepoint" in row["calibration"]:
+        references.append(SADDLEPOINT)
+    sentences.append(
+        f"Thresholds were Bonferroni's (p = {row['bonferroni_p']:.3g}) and a false discovery rate of "
+        f"{options['alpha']:g} (Benjamini and Hochberg 1995). SNPs within "
+        f"{options['clump_kb']:,g} kb of a lead SNP "
+        f"and with r² of at least {options['clump_r2']:g} formed one locus."
+    )
+    sentences.append(_stepwise_methods(row))
+    sentences.append(f"Genomic inflation was λ = {row['lambda_gc']:.2f}.")
+    return " ".join(sentences), references
+
+
+def heading(row: dict[str, Any]) -> str:
+    return (
+        f"{row['trait']}: {PHENOTYPES[row['phenotype']]} of {count(row['n_accessions'], 'accession')}, "
+        f"{count(row['n_snps'], 'SNP')} ({row['dosages']})"
+    )
+
+
+def model_words(run: Run, row: dict[str, Any]) -> str:
+    """Say what entered the model, for `partition` too."""
+    options = run.options
+    fixed = [*options["covariate"], *options["condition"]]
+    fixed += [count(options["pcs"], "principal component")] * bool(options["pcs"])
+    return (
+        f"{filtering_of(run, row['dataset'])} The {PHENOTYPES[row['phenotype']]} of {run.trait} in "
+        f"{count(row['n_accessions'], 'accession')} were analysed"
+        f"{', weighted by their precision' if row['weighted'] else ''}"
+        f"{', with ' + ', '.join(fixed) + ' as covariates' if fixed else ''}. Genotypes were "
+        f"{'imputed dosages' if row['dosages'] == 'DS' else 'called dosages'}, with missing calls at the "
+        "SNP's mean."
+    )
+
+
+def lead_table(leads: pl.DataFrame, *columns: str) -> str:
+    rows = leads.head(TOP_ROWS).rename({"conditional_neg_log10_p": "conditional"})
+    return shown(rows, *columns, "conditional", "threshold") + CONDITIONAL_NOTE
+
+
+def joint_share(row: dict[str, Any]) -> str:
+    if not row["n_loci"]:
+        return ""
+    loci = (
+        "The significant locus explains"
+        if row["n_loci"] == 1
+        else f"Together, the {row['n_loci']:,} significant loci explain"
+    )
+    return f"\n{loci} {row['loci_variance_explained']:.0%} of the variance."

@@ -1,0 +1,36 @@
+"""Text that the analyses of trials share."""
+
+import polars as pl
+
+from warehouse.analytics.shared.text import Methods, Run
+
+SMITH = "Smith A, Cullis B, Gilmour A (2001) Australian & New Zealand Journal of Statistics 43:129-145."
+SPLINES = "Rodríguez-Álvarez MX, Boer MP, van Eeuwijk FA, Eilers PHC (2018) Spatial Statistics 23:52-71."
+
+
+def stages(run: Run, n_trials: int, formula: str) -> Methods:
+    """Say how --two-stage and --spatial were applied, if they were."""
+    text, cited = "", []
+    if run.options["spatial"] and (n_trials > 1 or "trend(" in formula):
+        text = (
+            "Where a trial's plots had rows and columns, its field trend was fitted as a smooth surface of "
+            "penalized splines (Rodríguez-Álvarez et al. 2018). "
+        )
+        cited.append(SPLINES)
+    if (run.options["spatial"] or run.options["two_stage"]) and n_trials > 1:
+        text += (
+            "The analysis had two stages: each trial was fitted by its own model with accessions fixed, and "
+            "the model across trials was fitted to those means, weighted by the diagonal of the inverse of "
+            "their covariance matrix (Smith et al. 2001). A trial with too little replication took the "
+            "pooled residual variance. "
+        )
+        cited.append(SMITH)
+    return text, cited
+
+
+def spelt(rows: pl.DataFrame, *columns: str) -> pl.DataFrame:
+    """Spell the columns of p-values, since one that underflows is not 0."""
+    for name in columns or ["p_value"]:
+        texts = [None if p is None else f"{p:.3g}" if p > 1e-300 else "<1e-300" for p in rows[name]]
+        rows = rows.with_columns(pl.Series(name, texts, pl.String))
+    return rows

@@ -1,0 +1,3 @@
+"""The libraries whose versions can change a result."""
+
+LIBRARIES = ("duckdb", "numpy", "polars", "pyarrow", "scipy")

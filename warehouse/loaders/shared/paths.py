@@ -1,0 +1,26 @@
+"""What a file's name says: its compression, its dataset and the files that go with it."""
+
+from pathlib import Path
+
+PLINK_ENDINGS = (".bed", ".bim", ".fam")
+COMPRESSED = (".gz", ".bgz")
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
+
+
+def plain_name(path: Path) -> Path:
+    """Return the path without an ending of compression."""
+    return path.with_suffix("") if path.suffix.lower() in COMPRESSED else path
+
+
+def dataset_name(path: Path) -> str:
+    return plain_name(path).stem.removesuffix(".hmp")
+
+
+def companions(path: Path) -> list[Path]:
+    """Return the .bim and .fam of a .bed file, gzipped where only that is there."""
+    if plain_name(path).suffix.lower() != ".bed":
+        return []
+    case = str.upper if plain_name(path).suffix.isupper() else str.lower
+    plain = [plain_name(path).with_suffix(case(ending)) for ending in PLINK_ENDINGS[1:]]
+    packed = [file.with_name(f"{file.name}.gz") for file in plain]
+    return [b if b.exists() and not a.exists() else a for a, b in zip(plain, packed, strict=True)]
