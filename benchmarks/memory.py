@@ -40,7 +40,7 @@ JOBS = {
 }
 CHILD = """
 import atexit, re, sys, time
-from warehouse import resources
+from warehouse.execution import resources
 
 estimates, check = [0], resources.check_memory
 resources.check_memory = lambda needed, *rest: (estimates.append(needed), check(needed, *rest))

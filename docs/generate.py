@@ -4,7 +4,7 @@ import inspect
 import re
 import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeVar, get_args, get_origin
 
@@ -17,7 +17,7 @@ from warehouse.cli.main import app
 from warehouse.commands import browsing
 
 T = TypeVar("T", bound=tuple[str, ...])
-DOCS = Path(__file__).parent
+REFERENCE = Path(__file__).parent / "reference"
 RENEW = "python3 dev.py python docs/generate.py"
 NOTICE = f"<!-- Generated. To renew it: {RENEW} -->"
 SHARED_FROM = 5  # a flag or column that this many have, with one meaning, is described once
@@ -101,7 +101,7 @@ def command_page() -> str:
     found = dict(commands())
     own = {name: [f for f in flags(command) if f.name != "--directory"] for name, command in found.items()}
     order = [name for field in guide.COMMANDS.values() for name in field]
-    order += [f"run {name}" for field in guide.ANALYSES.values() for name in field]
+    order += [f"run {name}" for field in guide.analyses_by_field().values() for name in field]
     names = [name for name in dict.fromkeys([*order, *found]) if name in found]
     runs = [name for name in names if name.startswith("run ")]
     others = [name for name in names if name not in runs]
@@ -122,10 +122,11 @@ def command_page() -> str:
     parts = [
         f"# Command reference\n{NOTICE}",
         "`-C FOLDER` names the warehouse. `N` is a whole number, `X` any number, and `...` marks what\n"
-        "can be repeated. [Commands and Python](usage.md) has the exit statuses and `warehouse.toml`.",
+        "can be repeated. [Commands and Python](../guide/usage.md) has the exit statuses and "
+        "`warehouse.toml`.",
         _index(guide.COMMANDS, "", others),
         "`warehouse run` takes one of these:",
-        _index(guide.ANALYSES, "run ", runs),
+        _index(guide.analyses_by_field(), "run ", runs),
         "## Commands",
         *(part for name in others for part in section(name)),
         "## Shared flags",
@@ -137,7 +138,7 @@ def command_page() -> str:
     return "\n\n".join(parts) + "\n"
 
 
-def _index(fields: guide.Fields, prefix: str, known: list[str]) -> str:
+def _index(fields: Mapping[str, Iterable[str]], prefix: str, known: list[str]) -> str:
     named = {field: [prefix + n for n in names if prefix + n in known] for field, names in fields.items()}
     return "\n".join(f"- **{field}:** {_links(names)}" for field, names in named.items())
 
@@ -164,8 +165,8 @@ def table_page(root: Path) -> str:
     titles = {None: "Data and records"} | {a: f"Results of {a}" for a in analytics.CATALOGUE if a in groups}
     parts = [
         f"# Table reference\n{NOTICE}",
-        "`warehouse describe VIEW` prints the same, with the columns in order. [SQL](sql.md) says how\n"
-        "to query, and the [cookbook](cookbook.md) has examples.",
+        "`warehouse describe VIEW` prints the same, with the columns in order. [SQL](../guide/sql.md)\n"
+        "says how to query, and the [cookbook](../guide/cookbook.md) has examples.",
         "\n".join(f"- **{title}:** {_links(groups[group])}" for group, title in titles.items()),
         "## Shared columns",
         "These mean the same in each view that names them as shared.",
@@ -177,7 +178,7 @@ def table_page(root: Path) -> str:
 
 
 def pages(empty_warehouse: Path) -> dict[Path, str]:
-    return {DOCS / "commands.md": command_page(), DOCS / "tables.md": table_page(empty_warehouse)}
+    return {REFERENCE / "commands.md": command_page(), REFERENCE / "tables.md": table_page(empty_warehouse)}
 
 
 if __name__ == "__main__":

@@ -33,7 +33,7 @@ def parse(words):
     ids=" ".join,
 )
 def test_each_command_has_examples_that_parse(words):
-    assert guide.examples(*words), "Give it a field and an example in cli/guide.py."
+    assert guide.examples(*words), "Give it an example in cli/guide.py or in its declaration."
     for example in guide.examples(*words):
         name, values = parse(shlex.split(example)[1:])
         if len(words) == 2:
@@ -42,7 +42,7 @@ def test_each_command_has_examples_that_parse(words):
 
 
 def test_help_is_grouped_and_ends_with_examples(call):
-    for words, fields in (([], guide.COMMANDS), (["run"], guide.ANALYSES)):
+    for words, fields in (([], guide.COMMANDS), (["run"], guide.analyses_by_field())):
         headings = re.findall(r"(?m)^(\w.*):$", call(*words, "--help").out)
         assert headings == ["Options", *fields, "Examples"]
     text = call("run", "gwas", "--help").out

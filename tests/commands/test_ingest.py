@@ -175,7 +175,7 @@ def test_a_full_disk_keeps_what_was_committed_and_the_next_run_completes(wh, mon
 KILLED = """
 import os, signal, sys
 from warehouse import Warehouse
-from warehouse.tasks import ingest
+from warehouse.commands import ingest
 
 ingest.COMMIT_SECONDS, left = 0, [int(sys.argv[2])]
 

@@ -30,7 +30,7 @@ def start(new_warehouse, recipe, names):
 
 def run_as_documented(wh, page, trait):
     """Return the rows of the page's queries."""
-    text, kinds = (ROOT / "docs" / page).read_text(encoding="utf-8"), defaultdict(set)
+    text, kinds = (ROOT / "docs/guide" / page).read_text(encoding="utf-8"), defaultdict(set)
     rows = re.findall(r"^\|[^|]*\|[^|]*\| (`\w+`[^|]*)\|([^|]*)\|$", text, re.M)
     views = {view for own, _ in rows for view in re.findall(r"`(\w+)`", own)}
     for analysis, result, kind in re.findall(r"`(\w+)/(\w+)\.([\w-]+)`", "".join(own for _, own in rows)):

@@ -7,11 +7,9 @@ import pytest
 
 from tests.commands.programme import command
 from warehouse import Warehouse
-from warehouse.analytics import CATALOGUE
 from warehouse.commands.init import RECIPES, lay_out, recipe_names
 from warehouse.errors import DataError, InputError, UsageError
 from warehouse.execution.progress import Listener
-from warehouse.runs.needs import DEFAULT_STUDY, TAKES
 from warehouse.runs.options import resolve_options
 from warehouse.runs.runner import Runner
 from warehouse.runs.study_order import ordered_steps
@@ -152,7 +150,7 @@ def test_the_default_study_suits_the_data_and_keeps_chosen_options(wh):
     assert (
         {"describe", "anova", "blue", "blup"}
         <= {analysis for analysis, _ in done}
-        <= {*list(DEFAULT_STUDY)[:5]}
+        <= {"describe", "anova", "blue", "blup", "correlation"}
     )
     assert done["blup", "default"] == "ran"
     assert wh.sql("select is_current from runs where run_id = ?", [chosen]).item()
@@ -213,11 +211,6 @@ def test_an_entry_is_found_by_the_name_that_options_imply(tmp_path):
     assert resolve_options(project, "pca", {"of": "traits"}, None).components == 10
     assert resolve_options(project, "distance", {"name": "nei"}, None).min_maf == 0.2
     assert resolve_options(project, "distance", {}, None).min_maf is None
-
-
-def test_every_analysis_says_what_data_it_takes():
-    assert TAKES.keys() == CATALOGUE.keys()
-    assert list(DEFAULT_STUDY) == [analysis for analysis in CATALOGUE if analysis in DEFAULT_STUDY]
 
 
 def test_each_recipe_makes_a_warehouse_with_sound_entries(tmp_path):

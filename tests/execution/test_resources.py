@@ -19,7 +19,7 @@ V1 = "5:cpu,cpuacct:/{0}\n4:memory:/{0}\n3:cpuset:/\n0::/\n"
 POOLS = """
 import json, sys
 from warehouse.cli.main import app
-from warehouse.runner import Runner
+from warehouse.runs.runner import Runner
 
 def report(self, *_, **__):
     import polars, pyarrow, scipy.linalg, threadpoolctl

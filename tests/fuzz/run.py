@@ -69,8 +69,8 @@ def main(folder, seconds, *names):
         from tests.fuzz.targets import TARGETS
         from warehouse.loaders import GENOTYPE_FORMATS
 
-        for module in GENOTYPE_FORMATS.values():
-            importlib.import_module(f"warehouse.loaders.{module}")
+        for form in GENOTYPE_FORMATS:
+            importlib.import_module(f"warehouse.loaders.genotypes.{form}.parse")
     has_failed = False
     for name in names or TARGETS:
         if not os.fork():  # libFuzzer runs once in a process

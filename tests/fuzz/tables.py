@@ -6,7 +6,7 @@ import math
 import re
 
 from tests.fuzz.seeds import tabbed
-from warehouse.loaders import format_of
+from warehouse.loaders.detect import format_of
 from warehouse.loaders.expression import parse as expression
 from warehouse.loaders.functions import parse as functions
 from warehouse.loaders.map import parse as maps

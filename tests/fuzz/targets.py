@@ -11,7 +11,7 @@ from tests.loaders.genotypes.parsed import read
 from warehouse.errors import InputError, UsageError
 from warehouse.loaders.genotypes.parse import open_genotypes
 from warehouse.loaders.genotypes.writer import _packed
-from warehouse.loaders.shared.reference.fasta import read_proteins
+from warehouse.loaders.proteins.parse import read_proteins
 from warehouse.loaders.shared.workbook import _read_pages, read_pages
 from warehouse.schema.genotype_options import GenotypeOptions
 

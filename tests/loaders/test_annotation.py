@@ -5,12 +5,14 @@ import pytest
 
 from tests.support import real, vcf_text, write
 from warehouse.errors import InputError, UsageError
+from warehouse.loaders import Preview
+from warehouse.loaders.detect import annotation_format
 from warehouse.loaders.expression.parse import read_expression
 from warehouse.loaders.functions.parse import read_functions
 from warehouse.loaders.map.parse import read_map
+from warehouse.loaders.predictions.detect import is_annotated_sites
 from warehouse.loaders.predictions.parse import read_predictions
 from warehouse.loaders.predictions.vcf import read_vcf_predictions
-from warehouse.loaders.shared.annotation.headers import annotation_format, is_annotated_sites
 from warehouse.loaders.shared.text import top_rows
 from warehouse.schema.annotation_options import AnnotationOptions
 
@@ -71,7 +73,7 @@ def read(tmp_path):
 )
 def test_headers_tell_the_kind_and_other_kinds_are_left_alone(tmp_path, text, form):
     path = write(tmp_path / "file.txt", text)
-    assert annotation_format(path, top_rows(path, None)) == form
+    assert annotation_format(Preview(path, top_rows(path, None))) == form
 
 
 @pytest.mark.parametrize(

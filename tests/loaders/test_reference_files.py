@@ -5,10 +5,11 @@ import pytest
 from tests.reference_files import write_reference
 from tests.support import real, write
 from warehouse.errors import InputError
-from warehouse.loaders import format_of
+from warehouse.loaders.detect import format_of
 from warehouse.loaders.genes.parse import read_models
+from warehouse.loaders.proteins.parse import read_proteins
 from warehouse.loaders.shared.reference.chrom_map import read_chrom_map
-from warehouse.loaders.shared.reference.fasta import BASES, Header, read_fasta, read_proteins
+from warehouse.loaders.shared.reference.fasta import BASES, Header, read_fasta
 
 PHYTOZOME = """\
 gene 10 90 . - . ID=Manes.01G000100.v6.1;Name=Manes.01G000100

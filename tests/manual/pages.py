@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 
 from tests.support import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 OPERATORS = {"|", "||", "&&", ";", "&", ">", ">>", "<", ">&", "(", ")"}
 
 

@@ -10,7 +10,7 @@ from docs import generate
 from tests.manual.pages import PAGES, read, shell_commands, warehouse_arguments
 from tests.support import ROOT, write
 from warehouse import Listener
-from warehouse.analytics import CATALOGUE, find_analysis
+from warehouse.analytics import CATALOGUE, FIELDS, find_analysis
 from warehouse.cli.flags import typed
 from warehouse.runs.options import name_options, resolve_options
 from warehouse.schema.options import build
@@ -160,7 +160,19 @@ def test_a_wrong_page_is_caught(text, commands, views, tmp_path):
 
 def test_the_index_has_every_page():
     listed = {link.partition("#")[0] for link in read(ROOT / "docs/README.md").links}
-    assert not {page.name for page in PAGES} - listed - {"README.md"}, "Add it to docs/README.md."
+    pages = {
+        page.relative_to(ROOT / "docs").as_posix()
+        for page in PAGES
+        if page.name != "README.md" and page.parent != ROOT
+    }
+    assert not pages - listed, "Add it to docs/README.md."
+
+
+def test_the_index_lists_each_analysis_under_its_field():
+    index = (ROOT / "docs/README.md").read_text("utf-8")
+    for analysis, field in CATALOGUE.items():
+        section = index.partition(f"### {FIELDS[field]}\n")[2].partition("\n#")[0]
+        assert f"`{analysis}`" in section
 
 
 def test_the_references_are_up_to_date(empty):

@@ -13,6 +13,7 @@ import pytest
 from tests.manual.pages import read, shell_commands, warehouse_arguments
 from tests.support import PEERS, ROOT, peer, write
 from warehouse import Listener
+from warehouse.analytics import declaration_of
 from warehouse.cli.main import app
 from warehouse.commands.init import EXAMPLE
 from warehouse.runs import needs
@@ -161,7 +162,7 @@ def test_the_tutorial_and_the_pages_that_go_on_from_it(tmp_path):
 
 def test_the_readme(tmp_path, monkeypatch):
     """Its reader's own files are here a small part of the example, and `run all` stops at the scan."""
-    monkeypatch.setattr(needs, "DEFAULT_STUDY", {a: needs.DEFAULT_STUDY[a] for a in ("blup", "gwas")})
+    monkeypatch.setattr(needs, "declarations", lambda: {a: declaration_of(a) for a in ("blup", "gwas")})
     header, *records = vcf_records()
     kept = [header, *(r for r in records[::10] if r[0] in ("14", "16") and r[2] not in PLANTED)]
     kept += [r for r in records if r[2] in PLANTED]

@@ -12,9 +12,10 @@ from tests.queries.test_plots import load as load
 from tests.support import real, write
 from warehouse.errors import InputError, UsageError
 from warehouse.loaders.phenotypes.parse import read_phenotypes
-from warehouse.loaders.shared.headers import is_trait_table, is_trial_table
 from warehouse.loaders.shared.text import top_rows
+from warehouse.loaders.traits.detect import is_trait_table
 from warehouse.loaders.traits.parse import read_dictionary
+from warehouse.loaders.trials.detect import is_trial_table
 from warehouse.schema.table_options import TableOptions
 
 DICTIONARY = """trait,type,unit,ontology_id,min,max,better,levels

@@ -1,11 +1,9 @@
-"""The fields and examples of commands and analyses, for --help and the manual's reference.
+"""The groups and examples of commands, analyses and flags, for --help and the manual's reference."""
 
-`COMMANDS` and `ANALYSES` have, by field and then by name, the arguments of each example.
-"""
+from warehouse.analytics import FIELDS, analyses_of, declaration_of
 
-Fields = dict[str, dict[str, list[str]]]
-
-COMMANDS: Fields = {
+# By group and then by command, the arguments of each example.
+COMMANDS = {
     "Bring data in": {
         "init": ["demo --example", "study --recipe cassava-gwas"],
         "load": ["genotypes.vcf.gz trials.csv", "field-book.xlsx --column accession=Variety_ID"],
@@ -49,68 +47,7 @@ COMMANDS: Fields = {
         "completion": ["bash"],
     },
 }
-ANALYSES: Fields = {
-    "A whole study": {"all": ["", "--plot-format pdf"]},
-    "Trials": {
-        "describe": ["--trait yield"],
-        "spatial": ["--trait yield"],
-        "anova": ["--trait yield --environment-by location"],
-        "blue": ["--trait yield --two-stage"],
-        "blup": ["--trait hcn", '--trait hcn --name years --formula "y ~ year + (1|accession)"'],
-        "correlation": ["--trait yield --between environments"],
-    },
-    "Environments and years": {
-        "stability": ["--trait yield"],
-        "ammi": ["--trait yield"],
-        "gge": ["--trait yield --year 2023 --year 2024 --scale"],
-        "gain": ["--trait yield --first-year 2015"],
-    },
-    "Markers and samples": {
-        "markers": ["--by country"],
-        "impute": ["--into imputed"],
-        "prune": ["--name thin"],
-        "ld": ["--region 16:500000-1500000 --name peak"],
-        "duplicates": [""],
-        "parentage": [""],
-    },
-    "Diversity and structure": {
-        "kinship": [""],
-        "distance": ["--metric gower"],
-        "cluster": ["--data joint --linkage ward --k 3"],
-        "tree": ["--distance ibs --by country"],
-        "mantel": ["--distance gower --distance ibs"],
-        "pca": ["--by country"],
-        "ancestry": ["--k 3 --by country"],
-        "diversity": ["--by country"],
-        "fst": ["--by country"],
-        "sweeps": ["--by status --target landrace --reference wild"],
-        "core": ["--size 50"],
-        "map": ["--trait hcn --surface"],
-    },
-    "Association": {
-        "gwas": ["--trait hcn", "--trait hcn --condition S16_773999 --name second-signal"],
-        "permute": ["--trait hcn"],
-        "farmcpu": ["--trait hcn"],
-        "meta": ["--trait hcn --gwas-name brazil --gwas-name africa"],
-        "replicate": ["--trait hcn --gwas-name brazil --other-name africa"],
-        "partition": ["--trait hcn --region 14 --region 16"],
-        "epistasis": ["--trait hcn --variant S16_773999"],
-        "locus": ["--trait hcn --better lower"],
-    },
-    "Genes and assays": {
-        "effects": [""],
-        "candidates": ["--trait hcn"],
-        "sequences": ["--gene Manes.16G007900 --trait hcn"],
-        "phylogeny": ["--gene Manes.16G007900"],
-        "protein": ["--gene Manes.16G007900 --homologues mate"],
-        "kasp": ["--trait hcn --variant S16_773999"],
-        "assay": ["--trait hcn --dataset kasp"],
-    },
-    "Selection": {
-        "predict": ["--trait dm --leave-trial-out"],
-        "select": ["--weight dm=2 --weight hcn=-1"],
-    },
-}
+STUDY_EXAMPLES = ["", "--plot-format pdf"]
 # The headings of a long list of flags. Other flags are the command's own, and come first.
 RUN_FLAGS = {
     "Traits and accessions": "trait accessions phenotype environment blup_name blue_name min_reliability",
@@ -127,8 +64,14 @@ LOAD_FLAGS = {
 GENERAL_FLAGS = {"General": "as_json scheduler directory help"}
 
 
+def analyses_by_field() -> dict[str, list[str]]:
+    return {"A whole study": ["all"]} | {title: analyses_of(field) for field, title in FIELDS.items()}
+
+
 def examples(*words: str) -> list[str]:
     """Return the whole command lines for a command, or for `run` and an analysis."""
-    fields = ANALYSES if len(words) > 1 else COMMANDS
-    found = [arguments for field in fields.values() for arguments in field.get(words[-1], [])]
+    if len(words) == 1:
+        found = [arguments for group in COMMANDS.values() for arguments in group.get(words[0], [])]
+    else:
+        found = STUDY_EXAMPLES if words[1] == "all" else list(declaration_of(words[1]).examples)
     return [" ".join(["warehouse", *words, arguments]).strip() for arguments in found]

@@ -27,7 +27,9 @@ def no_such_command(context: Any, word: str) -> str:
 
 def write_commands(group: Any, context: Any, formatter: Any) -> None:
     summaries = {name: (name, command.short_help or command.help) for name, command in group.commands.items()}
-    _write_sections(formatter, summaries, guide.ANALYSES if context.parent else guide.COMMANDS, "Others")
+    _write_sections(
+        formatter, summaries, guide.analyses_by_field() if context.parent else guide.COMMANDS, "Others"
+    )
 
 
 def write_flags(command: Any, context: Any, formatter: Any) -> None:

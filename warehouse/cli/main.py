@@ -17,7 +17,7 @@ from warehouse.cli.parsing import Command, Group
 from warehouse.errors import UsageError, WarehouseError
 
 PLAIN: dict[str, Any] = {"add_completion": False, "rich_markup_mode": None, "pretty_exceptions_enable": False}
-RUNS = {"all": ("", "Run the study in warehouse.toml, and skip what is fresh."), **analytics.CATALOGUE}
+STUDY_SUMMARY = "Run the study in warehouse.toml, and skip what is fresh."
 
 
 class Commands(Group):
@@ -42,11 +42,25 @@ class Commands(Group):
 
 
 class Analyses(Group):
+    def __init__(self, **settings: Any) -> None:
+        """List the analyses by name alone. Only the help imports the declarations of them all."""
+        super().__init__(**settings)
+        self.commands = {name: Command(name) for name in ("all", *analytics.CATALOGUE)}
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        for name, command in self.commands.items():
+            command.short_help = _summary_of(name)
+        super().format_commands(ctx, formatter)
+
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
         from warehouse.cli.commands.run import command_of
 
         name, command, rest = super().resolve_command(ctx, args)
-        return name, _built(name, RUNS[name][1], command_of(name)) if name else command, rest
+        return name, _built(name, _summary_of(name), command_of(name)) if name else command, rest
+
+
+def _summary_of(analysis: str) -> str:
+    return STUDY_SUMMARY if analysis == "all" else analytics.declaration_of(analysis).summary
 
 
 def _built(name: str, summary: str, function: Callable[..., None]) -> Any:
@@ -63,9 +77,8 @@ analyses = typer.Typer(
     cls=Analyses, no_args_is_help=True, help="Run an analysis and store its results.", **PLAIN
 )
 app.add_typer(analyses, name="run")
-for _group, _catalogue in ((app, CATALOGUE), (analyses, RUNS)):
-    for _name, (_, _summary) in _catalogue.items():
-        _group.command(_name, help=_summary, short_help=_summary)(lambda: None)
+for _name, (_, _summary) in CATALOGUE.items():
+    app.command(_name, help=_summary, short_help=_summary)(lambda: None)
 
 
 def _show_version(wanted: bool) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from warehouse.errors import count
 from warehouse.execution.parallel import cores, ordered_map
 from warehouse.execution.progress import Listener
-from warehouse.store.catalog import STORED
+from warehouse.store.catalog import stored_tables
 from warehouse.store.manifest import MANIFEST, fault_of, read_manifest
 from warehouse.store.session import file_errors
 
@@ -34,7 +34,7 @@ def verify(root: Path, listener: Listener) -> list[Damage]:
         found = [damage for damage in found if damage.file in needed]
         found += [
             Damage(MANIFEST, table, "lists a table that this release lacks; a newer one may have written it")
-            for table in sorted(manifest.tables.keys() - STORED.keys())
+            for table in sorted(manifest.tables.keys() - stored_tables().keys())
         ]
     checked = f"{count(len(files), 'file')} of commit {manifest.commit}, {total / 1e6:,.1f} MB"
     listener.say(f"Checked {checked}: {count(len(found), 'fault') if found else 'all intact'}.")

@@ -1,72 +1,85 @@
-"""One module or folder per format. A loader checks a file and yields its rows; it never writes."""
+"""The registry of the kinds of file. Each kind is a folder of the same name, with these modules:
 
+- `detect.py`: `detect(preview)` returns the file's format if it is of this kind, else None.
+- `parse.py`: checks the file and returns its rows. It never imports the store.
+- `store.py`: `store_file(draft, load_id, path, options, request)` appends the rows, and returns a summary.
+"""
+
+import importlib
 from pathlib import Path
+from types import ModuleType
+from typing import Literal, NamedTuple
 
-from warehouse.errors import InputError, UsageError, suggestion
-from warehouse.loaders.shared.paths import plain_name
+from warehouse.execution.progress import Listener
+from warehouse.schema.annotation_options import AnnotationOptions
+from warehouse.schema.genotype_options import GenotypeOptions
+from warehouse.schema.reference_options import ReferenceOptions
+from warehouse.schema.table_options import TableOptions
 
-# Each format's module, whose `read` yields a `GenotypeFile`.
-GENOTYPE_FORMATS = {
-    "vcf": "vcf.file",
-    "bcf": "markers.bcf",
-    "plink": "markers.plink",
-    "hapmap": "markers.hapmap",
-    "dart": "markers.dart",
-    "matrix": "markers.matrix",
-    "kasp": "markers.kasp",
+Group = Literal["reference", "annotation", "genotypes", "table"]
+# The options of a table that name a column, a trait or a trial.
+NAMING_OPTIONS = (
+    "column",
+    "rename",
+    "constant",
+    "numeric",
+    "ordinal",
+    "categorical",
+    "attribute",
+    "synonyms",
+)
+_ANNOTATION = ("column", "rename", "attribute")
+
+
+class Kind(NamedTuple):
+    group: Group  # a file is tested against the groups in the order of `Group`
+    options: type
+    uses: tuple[str, ...] = ()  # of NAMING_OPTIONS; the others give a warning
+    priority: int = 0  # within a group, the highest is tested first
+
+
+class Preview(NamedTuple):
+    """The start of a file. For a kind of the group annotation, the first row is a possible header."""
+
+    path: Path
+    rows: list[list[str]]
+    marker_map: Path | None = None
+
+
+class Request(NamedTuple):
+    """What a load asks for, apart from the file's options."""
+
+    format: str
+    replace: bool
+    listener: Listener
+
+
+# In the order in which files are loaded, since each kind can change how the later ones are read.
+KINDS = {
+    "genotypes": Kind("genotypes", GenotypeOptions),
+    "synonyms": Kind("table", TableOptions, ("column", "rename", "synonyms")),
+    "traits": Kind("table", TableOptions, ("rename",), priority=3),
+    "phenotypes": Kind("table", TableOptions, NAMING_OPTIONS, priority=-1),
+    "trials": Kind("table", TableOptions, ("rename",), priority=2),
+    "passports": Kind("table", TableOptions, ("column", "rename", "attribute", "synonyms"), priority=1),
+    "genome": Kind("reference", ReferenceOptions),
+    "genes": Kind("reference", ReferenceOptions, priority=1),
+    "proteins": Kind("reference", ReferenceOptions, priority=-1),
+    "functions": Kind("annotation", AnnotationOptions, _ANNOTATION),
+    "expression": Kind("annotation", AnnotationOptions, _ANNOTATION, priority=1),
+    "map": Kind("annotation", AnnotationOptions, _ANNOTATION, priority=2),
+    "predictions": Kind("annotation", AnnotationOptions, _ANNOTATION, priority=3),
 }
-# In the order to load them in: each kind can change how the next ones are read.
-TABLE_FORMATS = ("synonyms", "traits", "phenotypes", "trials", "passports")
-REFERENCE_FORMATS = ("genome", "genes", "proteins")
-ANNOTATION_FORMATS = ("functions", "expression", "map", "predictions")
-FORMATS = (*GENOTYPE_FORMATS, *TABLE_FORMATS, *REFERENCE_FORMATS, *ANNOTATION_FORMATS)
-BY_ENDING = {".vcf": "vcf", ".bcf": "bcf", ".bed": "plink", ".hmp": "hapmap"}
-# Endings of files that would otherwise be taken for a table, with what to do instead.
-UNREAD = {
-    ".bim": "Load the .bed file, which brings its .bim and .fam.",
-    ".fam": "Load the .bed file, which brings its .bim and .fam.",
-    ".pgen": "Convert it with: plink2 --pfile PREFIX --export vcf bgz",
-    ".ped": "Convert it with: plink2 --pedmap PREFIX --make-bed",
-    ".bz2": "Unpack it first.",
-    ".xz": "Unpack it first.",
-    ".tbi": "Indexes are not needed: load the VCF alone.",
-    ".fai": "Indexes are not needed: load the FASTA alone.",
-    ".gzi": "Indexes are not needed: load the FASTA alone.",
-    ".2bit": "Convert it with: twoBitToFa IN.2bit OUT.fa",
-    ".fastq": "These are reads. Call variants from them, and load the VCF.",
-    ".fq": "These are reads. Call variants from them, and load the VCF.",
-    ".csi": "Indexes are not needed: load the VCF alone.",
-}
-
-
-def format_of(path: Path, given: str | None, sheet: str | None, marker_map: Path | None = None) -> str:
-    """Return the format that was given, else the one that the file's name or first lines show."""
-    if given:
-        if given not in FORMATS:
-            raise UsageError(f"There is no format {given!r}.", fix=suggestion(given, FORMATS, "formats"))
-        return given
-    ending = plain_name(path).suffix.lower()
-    if ending in UNREAD:
-        raise InputError(f"{path}: {ending} files cannot be loaded.", fix=UNREAD[ending])
-    from warehouse.loaders.shared.annotation.headers import annotation_format, is_annotated_sites
-
-    if ending in BY_ENDING:
-        return "predictions" if ending == ".vcf" and is_annotated_sites(path) else BY_ENDING[ending]
-    from warehouse.loaders.genotypes.detect import marker_format
-    from warehouse.loaders.shared.reference.headers import reference_format
-    from warehouse.loaders.shared.table.descriptors import table_format
-    from warehouse.loaders.shared.text import is_sift_text, top_rows
-
-    if is_sift_text(path):
-        return "predictions"
-    rows = top_rows(path, sheet)
-    return (
-        reference_format(path, rows)
-        or annotation_format(path, rows)
-        or marker_format(path, rows, marker_map)
-        or table_format(path, rows)
-    )
+# Each is a folder of genotypes/, whose `parse.read` yields a `GenotypeFile`. Other kinds have one format.
+GENOTYPE_FORMATS = ("vcf", "bcf", "plink", "hapmap", "dart", "matrix", "kasp")
+FORMATS = (*GENOTYPE_FORMATS, *(kind for kind in KINDS if kind != "genotypes"))
+ANNOTATION_FORMATS = tuple(name for name, kind in KINDS.items() if kind.group == "annotation")
 
 
 def kind_of(form: str) -> str:
     return "genotypes" if form in GENOTYPE_FORMATS else form
+
+
+def import_part(kind: str, part: str) -> ModuleType:
+    """Import a module of a kind's folder. Only the kinds that a command meets are imported."""
+    return importlib.import_module(f"{__name__}.{kind}.{part}")

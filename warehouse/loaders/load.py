@@ -7,7 +7,8 @@ from typing import Any
 
 from warehouse.errors import InputError, UsageError, count, listing
 from warehouse.execution.progress import Listener
-from warehouse.loaders import ANNOTATION_FORMATS, REFERENCE_FORMATS, TABLE_FORMATS
+from warehouse.loaders import KINDS, Request
+from warehouse.loaders.dispatch import store_by_kind
 from warehouse.loaders.exclusions import unmatched
 from warehouse.loaders.shared.overlap import describe_overlap
 from warehouse.loaders.shared.suspects import KINDS_SCREENED, describe_suspects
@@ -24,7 +25,6 @@ from warehouse.store import provenance
 from warehouse.store.draft import Draft
 from warehouse.store.project import SETTINGS, Project
 
-KINDS = ("genotypes", *TABLE_FORMATS, *REFERENCE_FORMATS, *ANNOTATION_FORMATS)
 Found = tuple[sources.Listed, Candidate]
 
 
@@ -136,7 +136,7 @@ def follow_copies(draft: Draft, settled: list[Found], waiting: list[Found]) -> l
 
 def turn_of(file: Candidate) -> tuple[int, bool]:
     """Order files by kind, as each can change how later ones are read, and batches after their dataset."""
-    return KINDS.index(file.kind), bool(file.recorded.get("join"))
+    return list(KINDS).index(file.kind), bool(file.recorded.get("join"))
 
 
 def finish(loaded: list[Loaded], draft: Draft, listener: Listener) -> list[str]:
@@ -250,17 +250,9 @@ def _read(draft: Draft, load_id: int, file: Candidate, listener: Listener) -> li
         if (other := getattr(file.options, name, None)) and not Path(other).is_file():
             fix = f"Correct the path of the {name.replace('_', ' ')}."
             raise InputError(f"{other}: there is no such file.", fix=fix)
+    request = Request(file.format, file.replace, listener)
     try:
-        if file.kind == "genotypes":
-            from warehouse.loaders.genotypes.store import load_extras
-            from warehouse.loaders.genotypes.writer import load_genotypes
-
-            summary = load_genotypes(draft, load_id, file.path, file.format, file.options, listener)
-            summary += load_extras(draft, load_id, file.path, file.format)
-        else:
-            from warehouse.loaders.dispatch import load_table
-
-            summary = load_table(draft, load_id, file.path, file.format, file.options, file.replace)
+        summary = store_by_kind(draft, load_id, file.path, file.options, request)
     except InputError:
         check_unchanged(file)
         raise

@@ -7,7 +7,7 @@ from warehouse.execution.progress import Listener
 from warehouse.loaders.shared.conditions import one_of
 from warehouse.schema.columns import columns_of
 from warehouse.store import provenance
-from warehouse.store.catalog import STORED
+from warehouse.store.catalog import stored_tables
 from warehouse.store.draft import Draft
 
 # Each table of names, and the column that numbers its groups of rows.
@@ -61,7 +61,7 @@ def _compose(draft: Draft, table: str, number: str) -> bool:
 
     texts = [
         f'"{c.name}"'
-        for c in columns_of(STORED[table])
+        for c in columns_of(stored_tables()[table])
         if c.sql_type == "varchar" and c.name not in AS_IN_FILE
     ]
     differs = " or ".join(f"{text} != nfc_normalize({text})" for text in texts)

@@ -1,5 +1,6 @@
 """One SQL file per view, named after it. Those in `internal/` are of the schema `stored`, and not public.
 
+A view that belongs to one analysis lies in its folder.
 A file starts with the view's comment. Lines of the form `-- column: text` then comment on its columns;
 a column without one takes the comment of the same name in a view that it reads, or in a stored table.
 A view names those that it reads with their schema, as `main.plots`, which gives the order to define them in.
@@ -10,6 +11,8 @@ import graphlib
 import re
 from pathlib import Path
 from typing import NamedTuple
+
+from warehouse.analytics import CATALOGUE, folder_of
 
 FOLDER = Path(__file__).parent
 
@@ -22,16 +25,19 @@ class View(NamedTuple):
     reads: list[str]
 
 
-def view_files() -> dict[str, Path]:
-    folders = {"main": FOLDER, "stored": FOLDER / "internal"}
-    return {
-        f"{s}.{path.stem}": path for s, folder in folders.items() for path in sorted(folder.glob("*.sql"))
-    }
+def view_files() -> list[Path]:
+    folders = [FOLDER, FOLDER / "internal", *map(folder_of, CATALOGUE)]
+    return [path for folder in folders for path in sorted(folder.glob("*.sql"))]
+
+
+def _name_of(path: Path) -> str:
+    is_internal = f"create or replace view stored.{path.stem} " in path.read_text(encoding="utf-8")
+    return f"{'stored' if is_internal else 'main'}.{path.stem}"
 
 
 def read_views() -> list[View]:
     """Return every view, each after those that it reads."""
-    files, views = view_files(), {}
+    files, views = dict(sorted((_name_of(path), path) for path in view_files())), {}
     for name, path in files.items():
         header, create, body = path.read_text(encoding="utf-8").partition("create or replace")
         sentences, columns = [], {}

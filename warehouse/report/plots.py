@@ -1,17 +1,16 @@
-"""Plots of stored results. An analysis that has any has a module of its name here.
+"""Draws and saves the plots of stored results, through the `plots.py` of their analysis.
 
 Its `figures(run, tables)` yields each figure of one result with its kind, which goes into the file's name.
 """
 
 import hashlib
-import importlib
-import importlib.util
 import os
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from warehouse.analytics import declaration_of, import_part
 from warehouse.report.texts import run_of, tables_of
 from warehouse.store.catalog import Connection
 from warehouse.store.inputs import rows_of_runs
@@ -25,14 +24,14 @@ FORMATS = ("png", "pdf", "svg")
 
 
 def has_plots(analysis: str) -> bool:
-    return importlib.util.find_spec(f"{__name__}.{analysis}") is not None
+    return declaration_of(analysis).has_plots
 
 
 def figures_of(connection: Connection, record: Mapping[str, Any]) -> "Iterator[tuple[str, Figure]]":
     """Yield the figures of a row of `runs`, each with its kind as file names spell it."""
     from warehouse.analytics.shared.plots.style import keeping_style, styled
 
-    module = importlib.import_module(f"{__name__}.{record['analysis']}")
+    module = import_part(record["analysis"], "plots")
     figures = module.figures(run_of(record), tables_of(connection, [record["run_id"]]))
     while True:
         with styled():  # not held over the yield, where the caller's settings apply

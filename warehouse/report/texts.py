@@ -1,12 +1,12 @@
 """Describes stored results in words, through the `text.py` of their analysis."""
 
 import functools
-import importlib
 import json
 from collections.abc import Mapping
 from types import ModuleType
 from typing import Any
 
+from warehouse.analytics import import_part
 from warehouse.analytics.shared.text import Run, Tables
 from warehouse.store.catalog import Connection
 from warehouse.store.inputs import rows_of_runs
@@ -18,7 +18,7 @@ def run_of(record: Mapping[str, Any]) -> Run:
 
 
 def texts_of(analysis: str) -> ModuleType:
-    return importlib.import_module(f"{__name__}.{analysis}")
+    return import_part(analysis, "text")
 
 
 def tables_of(connection: Connection, run_ids: list[int]) -> Tables:

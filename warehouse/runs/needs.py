@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from warehouse.analytics import declaration_of, declarations
 from warehouse.analytics.shared.traits import PASSPORT
 from warehouse.store.catalog import Connection
 
@@ -44,48 +45,6 @@ KINDS = {
     "coordinates": ("from passports where latitude is not null", "No passport gives coordinates."),
     "parents": ("from passports where coalesce(female, male) is not null", "No parents are recorded."),
 }
-SCAN = ("genotypes", "traits")
-TAKES = {
-    **dict.fromkeys(["describe", "correlation", "select"], ("numbers",)),
-    **dict.fromkeys(["anova", "blue", "blup"], ("plots",)),
-    **dict.fromkeys(["stability", "ammi", "gge"], ("three trials",)),
-    **dict.fromkeys(["gwas", "permute", "farmcpu", "partition", "epistasis", "locus", "predict"], SCAN),
-    **dict.fromkeys(["meta", "replicate"], (*SCAN, "two trials")),
-    **dict.fromkeys(["impute", "prune", "kinship", "ancestry", "markers", "fst"], ("genotypes",)),
-    **dict.fromkeys(["duplicates", "core", "tree"], ("genotypes",)),
-    **dict.fromkeys(["ld", "sweeps"], ("mapped",)),
-    **dict.fromkeys(["effects", "sequences"], ("genotypes", "genes", "genome")),
-    **dict.fromkeys(["phylogeny", "protein"], ("genes", "genome", "proteins")),
-    **dict.fromkeys(["distance", "cluster", "mantel", "pca", "diversity"], SCAN),
-    "spatial": ("field",),
-    "gain": ("years",),
-    "candidates": (*SCAN, "genes"),
-    "kasp": ("genotypes", "genome"),
-    "assay": ("kasp",),
-    "parentage": ("genotypes", "parents"),
-    "map": ("places",),
-}
-# Quick analyses that need no choice from the user, in order of need, with the data that calls for each.
-DEFAULT_STUDY = {
-    "describe": ("numbers",),
-    "anova": ("plots",),
-    "blue": ("plots",),
-    "blup": ("plots",),
-    "correlation": ("two traits",),
-    "stability": ("three trials",),
-    "gwas": ("both", "numbers"),
-    "ld": ("mapped",),
-    "locus": ("both", "numbers", "mapped"),
-    "effects": ("mapped", "genes", "genome"),
-    "candidates": ("both", "numbers", "mapped", "genes"),
-    "predict": ("both", "numbers"),
-    "cluster": ("genotypes",),
-    "pca": ("genotypes",),
-    "markers": ("genotypes",),
-    "duplicates": ("genotypes",),
-    "parentage": ("genotypes", "parents"),
-    "map": ("places",),
-}
 # The options that name data: its noun, and a query for the names that are loaded.
 COLUMNS = (
     "select trait from traits union select attribute from attributes "
@@ -102,7 +61,8 @@ NAMED = {
 
 def default_study(connection: Connection) -> list[str]:
     loaded = {kind for kind, (query, _) in KINDS.items() if _has_rows(connection, query)}
-    return [analysis for analysis, kinds in DEFAULT_STUDY.items() if loaded.issuperset(kinds)]
+    needs = {name: declared.default_study_needs for name, declared in declarations().items()}
+    return [name for name, kinds in needs.items() if kinds is not None and loaded.issuperset(kinds)]
 
 
 def absent_data(connection: Connection, analysis: str, options: Any) -> str | None:
@@ -126,7 +86,7 @@ def absent_data(connection: Connection, analysis: str, options: Any) -> str | No
 
 def _kinds(analysis: str, options: Any) -> Iterator[str]:
     settings = vars(options)
-    yield from TAKES.get(analysis, ())
+    yield from declaration_of(analysis).needs
     if settings.get("each_environment"):
         yield "two trials"
     if settings.get("spatial"):

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from warehouse.analytics import find_analysis
+from warehouse.analytics.results import RESULT_LISTS
 from warehouse.errors import DataError, InputError, UsageError, suggestion
 from warehouse.loaders.sources.listing import source_name
 from warehouse.schema.analysis import NamesOrFile, Read
 from warehouse.schema.file_options import InputFile
 from warehouse.schema.options import build, options_of
-from warehouse.schema.result_lists import RESULT_LISTS
 from warehouse.store.answers import answer
 from warehouse.store.catalog import Connection
 from warehouse.store.project import SETTINGS, Entry, Project, checked

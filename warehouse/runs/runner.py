@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from warehouse.analytics import CATALOGUE, find_analysis
-from warehouse.analytics.results import MADE_BY
+from warehouse.analytics.results import MADE_BY, RESULT_LISTS
 from warehouse.analytics.shared.traits import chosen_traits
 from warehouse.errors import DataError, InputError, UsageError, WarehouseError, listing, suggestion
 from warehouse.execution.progress import Listener
@@ -31,7 +31,6 @@ from warehouse.runs.options import (
 from warehouse.runs.records import given_json, is_outdated, options_json
 from warehouse.schema.analysis import Analysis, NewDataset, Read, Reader
 from warehouse.schema.input_keys import InputKey
-from warehouse.schema.result_lists import RESULT_LISTS
 from warehouse.store import provenance
 from warehouse.store.catalog import Connection
 from warehouse.store.draft import Draft

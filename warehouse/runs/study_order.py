@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from warehouse.analytics import CATALOGUE
-from warehouse.analytics.results import MADE_BY
+from warehouse.analytics.results import MADE_BY, RESULT_LISTS
 from warehouse.errors import InputError
 from warehouse.runs.options import name_options, named_entries, resolve_options
 from warehouse.runs.records import title_of
-from warehouse.schema.result_lists import RESULT_LISTS
 from warehouse.store.project import SETTINGS, Entry, Project
 
 Key = tuple[str, str]  # an analysis, and its result's name

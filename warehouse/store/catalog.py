@@ -9,8 +9,7 @@ from pathlib import Path
 
 import duckdb
 
-from warehouse import schema
-from warehouse.analytics.results import RESULTS
+from warehouse import analytics, schema
 from warehouse.execution.resources import duckdb_settings
 from warehouse.queries import read_views, view_files
 from warehouse.schema.columns import columns_of, comment_of
@@ -22,7 +21,6 @@ from warehouse.store.manifest import PUBLIC_CATALOG, StoredFile
 
 Connection = duckdb.DuckDBPyConnection
 QUIET = "set enable_progress_bar = false"
-STORED: dict[str, type] = TABLES | RESULTS
 
 
 def literal(text: object) -> str:
@@ -64,19 +62,39 @@ def beside(connection: Connection) -> Connection:
 
 
 @functools.cache
+def stored_tables() -> dict[str, type]:
+    """Return the row class of every table. Commands that only read never need to import them all."""
+    from warehouse.analytics.results import RESULTS
+
+    return TABLES | RESULTS
+
+
+def definition_files() -> list[Path]:
+    """Return the files that define the catalog."""
+    return [
+        *sorted(Path(schema.__file__).parent.rglob("*.py")),
+        analytics.FOLDER / "shared" / "tables.py",
+        *(analytics.folder_of(name) / "tables.py" for name in analytics.CATALOGUE),
+        *view_files(),
+        Path(__file__),
+    ]
+
+
+@functools.cache
 def definitions() -> str:
     """Return a digest that changes whenever this release would define another catalog."""
-    sources = [*sorted(Path(schema.__file__).parent.rglob("*.py")), *view_files().values(), Path(__file__)]
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
+    return hashlib.sha256(b"".join(path.read_bytes() for path in definition_files())).hexdigest()
 
 
 def define_all(connection: Connection) -> None:
     """Define the views of an empty warehouse."""
+    from warehouse.analytics.results import RESULTS
+
     connection.execute("begin; create schema stored; create schema history")
     define_root(connection, Path())
     define_filters(connection, Filters())
     glossary = {option.name: option.help for option in options_of(Filters)}
-    for name, row in STORED.items():
+    for name, row in stored_tables().items():
         define_stored(connection, name, ())
         glossary = {column.name: column.comment for column in columns_of(row)} | glossary
     described: dict[str, dict[str, str]] = {}
@@ -134,7 +152,7 @@ def select_rows(table: str, files: tuple[StoredFile, ...]) -> str:
     parts = [f"select * from {scan(tuple(f for f in files if f.format == number))}" for number in formats]
     if formats == [schema.FORMAT_VERSION]:
         return parts[0]
-    columns = columns_of(STORED[table])
+    columns = columns_of(stored_tables()[table])
     nulls = ", ".join(f"null::{column.sql_type} as {identifier(column.name)}" for column in columns)
     no_rows = f"select {nulls} where false"
     if not files:

@@ -12,7 +12,7 @@ from warehouse.schema.columns import columns_of
 from warehouse.schema.settings import Filters
 from warehouse.store import catalog, own_views
 from warehouse.store.blank import write_blank_catalog
-from warehouse.store.catalog import STORED, Connection, identifier, literal
+from warehouse.store.catalog import Connection, identifier, literal, stored_tables
 from warehouse.store.manifest import Manifest, StoredFile, catalog_path, sha256_of
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ class Draft:
         try:
             if not reusable:
                 catalog.define_filters(self._connection, self.filters)
-                self._undefined |= base.tables.keys() & STORED.keys()
+                self._undefined |= base.tables.keys() & stored_tables().keys()
                 self.define_written()
         except BaseException:
             self._connection.close()
@@ -109,7 +109,7 @@ class Draft:
     def append(self, table: str, frame: Any, *, owner: int | None = None, **constants: int) -> None:
         """Add the rows of a polars or Arrow table. With `owner`, they take the place of that load's rows."""
         given = set(getattr(frame, "column_names", None) or frame.columns) | set(constants)
-        if given != {column.name for column in columns_of(STORED[table])}:
+        if given != {column.name for column in columns_of(stored_tables()[table])}:
             raise TypeError(f"{table} cannot hold the columns {sorted(given)}")
         if len(frame):
             self._connection.register("_frame", _ArrowStream(frame))
@@ -136,7 +136,7 @@ class Draft:
         from warehouse.store.stream import Stream
 
         path = self._new_path(table)
-        stream = Stream(path, columns_of(STORED[table]), rows_per_group)
+        stream = Stream(path, columns_of(stored_tables()[table]), rows_per_group)
         with stream:
             yield stream
         self._add(table, path, owner)
@@ -189,7 +189,7 @@ class Draft:
 
     def _copy(self, table: str, source: str, owner: int | None, parameters: list[Any] | None = None) -> None:
         casts = []
-        for column in columns_of(STORED[table]):
+        for column in columns_of(stored_tables()[table]):
             value = f"{identifier(column.name)}::{column.sql_type}"
             value = f"nullif({value}, 'nan')" if column.sql_type == "double" else value
             casts.append(f"{value} as {identifier(column.name)}")

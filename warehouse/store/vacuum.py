@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from warehouse.analytics.results import RESULTS
 from warehouse.schema.columns import columns_of
-from warehouse.store.catalog import STORED
+from warehouse.store.catalog import stored_tables
 from warehouse.store.draft import Draft
 from warehouse.store.manifest import STORE, catalog_path, check_files, read_manifest
 from warehouse.store.transaction import writer_lock
@@ -50,7 +50,7 @@ def remove_purged(draft: Draft, *, rewrite: bool) -> None:
         _numbers(draft, f"select {column} from stored.purges where {column} is not null")
         for column in ("purged_load_id", "purged_run_id")
     )
-    for table, row in STORED.items():
+    for table, row in stored_tables().items():
         if table in RESULTS:
             draft.remove_rows(table, "run_id", runs, rewrite=rewrite)
         elif table not in RECORDS:

@@ -1,6 +1,5 @@
 """`stability`, `ammi` and `gge` on made-up trials."""
 
-import importlib
 import itertools
 
 import numpy as np
@@ -12,9 +11,10 @@ from scipy import stats
 from tests.analytics.panels import names
 from tests.support import write
 from warehouse import DataError
+from warehouse.analytics import import_part
 from warehouse.analytics.environments.gge import plots as gge
 from warehouse.analytics.shared.plots.style import styled
-from warehouse.report import plots, texts
+from warehouse.report import texts
 
 ANALYSES = ("stability", "ammi", "gge")
 
@@ -163,7 +163,7 @@ def test_labels_never_overlap(wh, n):
     for analysis in ANALYSES:
         wh.run(analysis, plots=False)
         with styled():
-            figures = drawn(wh, analysis, "height", importlib.import_module(f"{plots.__name__}.{analysis}"))
+            figures = drawn(wh, analysis, "height", import_part(analysis, "plots"))
             assert len(figures) == 2
             for figure in (own for kind, own in figures.items() if kind != "lines"):
                 boxes = [text.get_window_extent() for text in figure.axes[0].texts]

@@ -1,6 +1,5 @@
 import functools
 import re
-from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -11,7 +10,7 @@ from scipy import stats
 
 from tests.analytics.panels import names, write_values
 from tests.reference_files import write_reference
-from tests.support import vcf_text, write
+from tests.support import ROOT, vcf_text, write
 from warehouse.analytics.genes.candidates.analysis import Options, _hits, _loci
 from warehouse.analytics.genes.candidates.intervals import genes_around, inside
 from warehouse.analytics.genes.candidates.plots import figures
@@ -130,7 +129,7 @@ def test_the_plots_and_the_methods_show_the_stored_numbers(planted):
 
 
 def test_the_documented_query_leads_from_the_trait_to_the_best_carriers(planted):
-    text = (Path(__file__).parents[2] / "docs" / "candidates.md").read_text(encoding="utf-8")
+    text = (ROOT / "docs/analyses/candidates.md").read_text(encoding="utf-8")
     rows = planted.wh.sql(re.search(r"```sql\n(.*?)```", text, re.DOTALL)[1])
     best = [names(N)[index] for index in np.argsort(planted.hcn) if planted.cause[index] < 2][:5]
     assert rows.select("lead", "favourable_allele", "gene", "description", "best_carriers").rows() == [

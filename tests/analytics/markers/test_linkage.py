@@ -1,5 +1,4 @@
 import functools
-import importlib
 
 import numpy as np
 import polars as pl
@@ -7,6 +6,7 @@ import pytest
 
 from tests.analytics.panels import write_panel, write_values
 from tests.support import peer, real, write
+from warehouse.analytics import import_part
 from warehouse.analytics.markers.ld.decay import DecayOptions, decay_of
 from warehouse.analytics.markers.ld.plots import _kinds
 from warehouse.errors import DataError
@@ -207,7 +207,7 @@ def test_results_have_words_and_figures(planted, analysis, kinds, phrase):
         0, named=True
     )
     tables = functools.cache(lambda view: wh.sql(f"from {view} where name = 'default'").reverse())
-    figures = importlib.import_module(f"warehouse.report.plots.{analysis}").figures(run_of(record), tables)
+    figures = import_part(analysis, "plots").figures(run_of(record), tables)
     assert [kind for kind, _ in figures][: len(kinds)] == kinds
     assert phrase in texts_of(analysis).methods(run_of(record), tables)[0]
     assert "The views are" in texts_of(analysis).summary(tables)

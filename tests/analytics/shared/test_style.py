@@ -9,6 +9,7 @@ from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from scipy.spatial.distance import pdist
 
+from warehouse import analytics
 from warehouse.analytics.association.locus import plots as locus
 from warehouse.analytics.shared.plots import style
 
@@ -49,8 +50,8 @@ def test_colours_stay_apart(vision):
 
 def test_no_plot_has_colours_of_its_own():
     own = re.compile(r'"#[0-9A-Fa-f]{6}"|cmap"?[=:] ?"|colormaps\["|"(red|green|orange|tab:\w+|jet|RdYlGn)"')
-    files = [path for path in Path(style.__file__).parent.glob("*.py") if path.name != "style.py"]
-    assert [path.name for path in files if own.search(path.read_text())] == []
+    files = [path for path in analytics.FOLDER.rglob("*.py") if path != Path(style.__file__)]
+    assert [path for path in files if own.search(path.read_text())] == []
 
 
 def test_a_figure_looks_the_same_under_the_callers_settings():

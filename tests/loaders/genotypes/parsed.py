@@ -3,7 +3,7 @@
 import pyarrow as pa
 
 from warehouse.genetics.genotypes import MISSING
-from warehouse.loaders import format_of
+from warehouse.loaders.detect import format_of
 from warehouse.loaders.genotypes.parse import open_genotypes
 from warehouse.schema.genotype_options import GenotypeOptions
 

@@ -9,8 +9,8 @@ import xlsxwriter
 from tests.loaders.genotypes import marker_files as files
 from tests.loaders.genotypes.marker_files import NONE, names, opened, place, spelt, table
 from tests.support import vcf_text, write
+from warehouse import queries
 from warehouse.genetics import chromosomes
-from warehouse.queries import view_files
 
 DOSAGE = files.random_calls(5, 45, 80)
 CAUSAL = 7  # on the minus strand in the DArTseq reports
@@ -105,7 +105,7 @@ def test_filters_keep_each_marker_with_its_own_scores(new_warehouse, tmp_path):
 
 
 def test_sql_and_python_agree_on_what_is_a_chromosome(wh, tmp_path):
-    sql = view_files()["stored.chromosomes"].read_text()
+    sql = (queries.FOLDER / "internal/chromosomes.sql").read_text()
     assert chromosomes.BIN.pattern in sql
     assert chromosomes.SCAFFOLD.pattern in sql
     random, counts = np.random.default_rng(3), {}

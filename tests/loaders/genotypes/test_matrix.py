@@ -4,9 +4,10 @@ import pytest
 from tests.loaders.genotypes.marker_files import NONE, map_text, matrix, names, opened, random_calls, spelt
 from tests.support import peer, vcf_text, write
 from warehouse.errors import InputError, UsageError
-from warehouse.loaders import format_of
+from warehouse.loaders import Preview
+from warehouse.loaders.detect import format_of
 from warehouse.loaders.genotypes import grid
-from warehouse.loaders.genotypes.detect import marker_format
+from warehouse.loaders.genotypes.detect import detect
 from warehouse.loaders.genotypes.matrix import parse as loader
 from warehouse.loaders.shared.text import top_rows
 
@@ -57,9 +58,9 @@ def test_a_matrix_is_never_taken_for_traits(tmp_path, marker_map):
     wide = write(tmp_path / "w.csv", matrix(random_calls(1, 50_000, 1), "Taxa", turned=True))
     assert format_of(wide, None, None) == "matrix"
     small = write(tmp_path / "s.csv", matrix(SQUARE[:3], "Taxa", turned=True))
-    assert marker_format(small, top_rows(small, None), marker_map) == "matrix"
+    assert detect(Preview(small, top_rows(small, None), marker_map)) == "matrix"
     scores = write(tmp_path / "t.csv", "Taxa,rust,blight\na,0,1\nb,2,1\n")
-    assert marker_format(scores, top_rows(scores, None), marker_map) is None
+    assert detect(Preview(scores, top_rows(scores, None), marker_map)) is None
 
 
 def test_a_bad_cell_does_not_turn_markers_into_traits(tmp_path, marker_map):
@@ -163,7 +164,7 @@ def test_wide_tables_of_traits_are_not_taken_for_dosages(tmp_path, design, value
     cells = [",".join(values[(row + column) % len(values)] for column in range(300)) for row in range(9)]
     rows = [f"a{index},{'1,' * bool(design)}{row}" for index, row in enumerate(cells)]
     path = write(tmp_path / "wide.csv", "\n".join([header, *rows, ""]))
-    assert marker_format(path, top_rows(path, None)) is None
+    assert detect(Preview(path, top_rows(path, None))) is None
 
 
 def test_decimal_commas_in_quotes_stay_in_their_cell(tmp_path):

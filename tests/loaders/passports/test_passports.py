@@ -8,7 +8,7 @@ from python_calamine import CalamineWorkbook
 
 from tests.support import real, write
 from warehouse.errors import InputError, UsageError
-from warehouse.loaders import format_of
+from warehouse.loaders.detect import format_of
 from warehouse.loaders.passports.coordinates import degrees
 from warehouse.loaders.passports.parse import read_passports
 from warehouse.loaders.shared.table.descriptors import FIELD_NAMES

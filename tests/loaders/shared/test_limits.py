@@ -13,16 +13,16 @@ from tests.fuzz.targets import genotypes, plink
 from tests.loaders.brapi.server import Api, programme
 from tests.support import ROOT, Notes, vcf_text, write
 from warehouse.errors import InputError
-from warehouse.loaders import format_of
 from warehouse.loaders.brapi.client import Client
+from warehouse.loaders.detect import format_of
 from warehouse.loaders.genes.parse import read_models
 from warehouse.loaders.genotypes.marker_map import read_map
 from warehouse.loaders.genotypes.parse import open_genotypes
 from warehouse.loaders.phenotypes.parse import read_phenotypes
+from warehouse.loaders.proteins.parse import read_proteins
 from warehouse.loaders.shared import lines
 from warehouse.loaders.shared.limits import in_units
 from warehouse.loaders.shared.reference.chrom_map import read_chrom_map
-from warehouse.loaders.shared.reference.fasta import read_proteins
 from warehouse.loaders.shared.table.names import read_names, read_sample_map
 from warehouse.schema.annotation_options import AnnotationOptions
 from warehouse.schema.genotype_options import GenotypeOptions
@@ -30,13 +30,14 @@ from warehouse.schema.server import Server
 
 # In the order of the manual's table.
 LIMITS = """
-    limits.EMPTY_LINES limits.SAMPLES .genotypes.PLOIDY limits.LINE_BYTES vcf.header.HEADER_BYTES
-    vcf.header.HEADER_LINES markers.bcf.RECORD_BYTES markers.grid.COLUMNS limits.HELD_CALLS
-    markers.kasp_tables.CALLS markers.kasp_tables.REPLICATES limits.TABLE_LINE_BYTES csv table.sheet.COLUMNS
-    table.sheet.CELLS limits.HELD_BYTES limits.HELD_ROWS table.dictionary.JSON_BYTES workbook.BYTES
-    workbook.CELLS reference.fasta.HEADER_BYTES reference.fasta.SEQUENCES .loading.genome.BASES
-    reference.fasta.RESIDUES reference.fasta.PROTEIN_LETTERS reference.gff.FEATURES brapi.session.REPLY_BYTES
-    brapi.client.RECORDS
+    shared.limits.EMPTY_LINES shared.limits.SAMPLES .genetics.genotypes.PLOIDY shared.limits.LINE_BYTES
+    shared.vcf_header.HEADER_BYTES shared.vcf_header.HEADER_LINES genotypes.bcf.parse.RECORD_BYTES
+    genotypes.grid.COLUMNS shared.limits.HELD_CALLS genotypes.kasp.calls.CALLS genotypes.kasp.calls.REPLICATES
+    shared.limits.TABLE_LINE_BYTES csv shared.table.sheet.COLUMNS shared.table.sheet.CELLS
+    shared.limits.HELD_BYTES shared.limits.HELD_ROWS traits.parse.JSON_BYTES shared.workbook.BYTES
+    shared.workbook.CELLS shared.reference.fasta.HEADER_BYTES shared.reference.fasta.SEQUENCES
+    genome.store.BASES proteins.parse.RESIDUES proteins.parse.PROTEIN_LETTERS genes.gff.FEATURES
+    brapi.session.REPLY_BYTES brapi.client.RECORDS
 """
 VCF, HAPMAP, KASP = seeds.VCF[0], seeds.HAPMAP[0], seeds.KASP[0]
 
@@ -73,7 +74,7 @@ def packed(path, *parts):
     ("constant", "limit", "name", "text"),
     [
         *(
-            ("limits.MOST_SAMPLES", 2, name, text)
+            ("shared.limits.MOST_SAMPLES", 2, name, text)
             for name, text in [
                 ("a.vcf", VCF),
                 ("a.bcf", seeds.bcf_file([], "ABC")),
@@ -83,32 +84,37 @@ def packed(path, *parts):
                 ("kasp.csv", KASP),
             ]
         ),
-        ("limits.MOST_EMPTY_LINES", 500, "a.vcf", VCF + "\n" * 3000),
-        ("limits.MOST_EMPTY_LINES", 500, "a.fa", seeds.FASTA[0] + " " * 3000),
-        ("limits.MOST_EMPTY_LINES", 500, "dart.csv", seeds.DART[0] + ",,\n" * 3000),
-        ("limits.MOST_EMPTY_LINES", 500, "a.csv", tables.PLOTS[0] + "\r\n" * 3000),
-        ("limits.MOST_EMPTY_LINES", 500, "a.gff3", "#\n" * 3000),
-        ("lines.MOST_LINE_BYTES", 2000, "a.vcf", VCF + "1" * 4000),
-        ("markers.hapmap.MOST_LINE_BYTES", 50, "a.hmp", HAPMAP),
-        ("markers.grid.MOST_LINE_BYTES", 50, "dart.csv", seeds.DART[0]),
-        ("reference.gff.MOST_LINE_BYTES", 30, "a.gff3", genes.GFF[0]),
-        ("vcf.header.MOST_HEADER_LINES", 9, "a.vcf", "##a\n" * 9 + VCF),
-        ("vcf.header.MOST_HEADER_BYTES", 2000, "a.vcf", "##contig=<ID=1>\n" * 300 + VCF),
-        ("vcf.header.MOST_HEADER_BYTES", 2**30, "a.bcf", b"BCF\2\2\xff\xff\xff\xff##"),
-        ("markers.bcf.MOST_RECORD_BYTES", 2**28, "a.bcf", seeds.bcf_file([struct.pack("<II", 2**31, 9)])),
-        ("markers.grid.MOST_COLUMNS", 3, "matrix.csv", seeds.MATRIX[0]),
-        ("markers.matrix.MOST_HELD_CALLS", 3, "a.raw", seeds.MATRIX[2]),
-        ("markers.kasp.MOST_HELD_CALLS", 5, "kasp.csv", KASP),
-        ("markers.kasp_tables.MOST_CALLS", 5, "kasp.csv", KASP),
-        ("markers.kasp_tables.MOST_CALLS", 3, "kasp.csv", seeds.KASP[1]),
-        ("markers.kasp_tables.MOST_REPLICATES", 2, "kasp.csv", KASP + "m0,s0,A:A\n" * 2),
-        ("table.sheet.MOST_CELLS", 5, "a.txt", tables.ANNOTATION[7]),
-        ("table.sheet.MOST_CELLS", 5, "a.txt", tables.ANNOTATION[9]),
-        ("table.dictionary.MOST_JSON_BYTES", 10, "a.trt", '{"traits": []}'),
-        ("reference.fasta.MOST_HEADER_BYTES", 10, "a.faa", ">p\nMEEP\n>" + "x" * 30),
-        ("reference.fasta.MOST_HELD_BYTES", 14, "a.faa", seeds.FASTA[0]),
-        ("reference.fasta.MOST_SEQUENCES", 1, "a.faa", seeds.FASTA[0]),
-        ("reference.gff.MOST_FEATURES", 3, "a.gff3", genes.GFF[0]),
+        ("shared.limits.MOST_EMPTY_LINES", 500, "a.vcf", VCF + "\n" * 3000),
+        ("shared.limits.MOST_EMPTY_LINES", 500, "a.fa", seeds.FASTA[0] + " " * 3000),
+        ("shared.limits.MOST_EMPTY_LINES", 500, "dart.csv", seeds.DART[0] + ",,\n" * 3000),
+        ("shared.limits.MOST_EMPTY_LINES", 500, "a.csv", tables.PLOTS[0] + "\r\n" * 3000),
+        ("shared.limits.MOST_EMPTY_LINES", 500, "a.gff3", "#\n" * 3000),
+        ("shared.lines.MOST_LINE_BYTES", 2000, "a.vcf", VCF + "1" * 4000),
+        ("genotypes.hapmap.parse.MOST_LINE_BYTES", 50, "a.hmp", HAPMAP),
+        ("genotypes.grid.MOST_LINE_BYTES", 50, "dart.csv", seeds.DART[0]),
+        ("genes.gff.MOST_LINE_BYTES", 30, "a.gff3", genes.GFF[0]),
+        ("shared.vcf_header.MOST_HEADER_LINES", 9, "a.vcf", "##a\n" * 9 + VCF),
+        ("shared.vcf_header.MOST_HEADER_BYTES", 2000, "a.vcf", "##contig=<ID=1>\n" * 300 + VCF),
+        ("shared.vcf_header.MOST_HEADER_BYTES", 2**30, "a.bcf", b"BCF\2\2\xff\xff\xff\xff##"),
+        (
+            "genotypes.bcf.parse.MOST_RECORD_BYTES",
+            2**28,
+            "a.bcf",
+            seeds.bcf_file([struct.pack("<II", 2**31, 9)]),
+        ),
+        ("genotypes.grid.MOST_COLUMNS", 3, "matrix.csv", seeds.MATRIX[0]),
+        ("genotypes.matrix.parse.MOST_HELD_CALLS", 3, "a.raw", seeds.MATRIX[2]),
+        ("genotypes.kasp.parse.MOST_HELD_CALLS", 5, "kasp.csv", KASP),
+        ("genotypes.kasp.calls.MOST_CALLS", 5, "kasp.csv", KASP),
+        ("genotypes.kasp.calls.MOST_CALLS", 3, "kasp.csv", seeds.KASP[1]),
+        ("genotypes.kasp.calls.MOST_REPLICATES", 2, "kasp.csv", KASP + "m0,s0,A:A\n" * 2),
+        ("shared.table.sheet.MOST_CELLS", 5, "a.txt", tables.ANNOTATION[7]),
+        ("shared.table.sheet.MOST_CELLS", 5, "a.txt", tables.ANNOTATION[9]),
+        ("traits.parse.MOST_JSON_BYTES", 10, "a.trt", '{"traits": []}'),
+        ("shared.reference.fasta.MOST_HEADER_BYTES", 10, "a.faa", ">p\nMEEP\n>" + "x" * 30),
+        ("shared.reference.fasta.MOST_HELD_BYTES", 14, "a.faa", seeds.FASTA[0]),
+        ("shared.reference.fasta.MOST_SEQUENCES", 1, "a.faa", seeds.FASTA[0]),
+        ("genes.gff.MOST_FEATURES", 3, "a.gff3", genes.GFF[0]),
     ],
     ids=lambda value: str(value)[:40],
 )

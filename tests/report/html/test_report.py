@@ -15,12 +15,10 @@ from python_calamine import CalamineWorkbook
 from tests.report.html.conftest import NAMES, TRAIT
 from tests.support import ROOT, folder_state, vcf_text, write
 from warehouse import Warehouse
-from warehouse.analytics import CATALOGUE
-from warehouse.analytics.results import RESULTS
+from warehouse.analytics import CATALOGUE, declaration_of
 from warehouse.analytics.shared.text import Run
 from warehouse.errors import UsageError
-from warehouse.report.html import accessions, figures, loci, opening, rankings, result_tables
-from warehouse.report.html.guide import GUIDE, SECTIONS
+from warehouse.report.html import accessions, figures, loci, opening, rankings
 from warehouse.report.html.results import Result
 from warehouse.report.html.tables import Table
 from warehouse.runs.runner import Runner
@@ -36,21 +34,6 @@ def unpacked(packed):
     }
 
 
-def test_every_analysis_has_one_section_and_a_sentence():
-    assert list(GUIDE) == list(SECTIONS)
-    assert sorted(analysis for own in GUIDE.values() for analysis in own) == sorted(CATALOGUE)
-    for heading, reading in (entry for own in GUIDE.values() for entry in own.values()):
-        assert heading and reading.endswith(".") and len(reading.split()) > 10
-
-
-def test_the_views_and_columns_that_the_report_names_exist():
-    leading = [view for views in result_tables.LEADING.values() for view in views]
-    assert {*leading, *result_tables.TITLES, *result_tables.UNSHOWN, *figures.SCANS.values()} <= set(RESULTS)
-    assert all(
-        order.column in result_tables.meanings_of(view) for view, order in result_tables.ORDERS.items()
-    )
-
-
 def test_every_result_of_an_old_warehouse_shows_with_tables_and_methods(tmp_path, monkeypatch):
     zipfile.ZipFile(ROOT / "tests/store/format-2.zip").extractall(tmp_path)
     monkeypatch.setattr(figures, "MOST_FIGURES", 0)
@@ -59,10 +42,10 @@ def test_every_result_of_an_old_warehouse_shows_with_tables_and_methods(tmp_path
     wh = Warehouse(tmp_path)
     text = wh.report()[0].read_text()
     for run in wh.sql("from runs where is_current").to_dicts():
-        section = next(name for name, own in GUIDE.items() if run["analysis"] in own)
+        section = CATALOGUE[run["analysis"]]
         within = text.split(f'<section id="{section}">')[1].split("</section>")[0]
         own = html.unescape(within.split(f'id="run-{run["run_id"]}"')[1].split('class="result"')[0])
-        assert GUIDE[section][run["analysis"]].reading in html.unescape(within)
+        assert declaration_of(run["analysis"]).guide.reading in html.unescape(within)
         assert 'class="table"' in own and re.search(r"Methods and notes</summary>\s*<p>.{40}", own)
         assert all(note in re.sub("</?code>", "`", own) for note in run["notes"])
     assert "plots of this result are left out" in text

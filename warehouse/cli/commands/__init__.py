@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 from warehouse.cli.console import Console
-from warehouse.store.project import find_root
 
 # Each command's module, which has a function of the command's name, and its summary.
 CATALOGUE = {
@@ -52,4 +51,6 @@ console = Console()
 
 
 def root_of(context: typer.Context, directory: Path | None) -> Path:
+    from warehouse.store.project import find_root
+
     return find_root(directory or context.obj)

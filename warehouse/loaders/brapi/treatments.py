@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 
 from warehouse.loaders.brapi.records import Record, Row, items, text
-from warehouse.loaders.shared.table.traits import ONTOLOGY_TRAIT
+from warehouse.loaders.shared.table.roles import ONTOLOGY_TRAIT
 
 BREEDBASE_FACTOR = re.compile(r"(.+\|\w*TREATMENT\w*:\d+) \| value = (.*)", re.DOTALL)
 

@@ -10,8 +10,9 @@ from pathlib import Path
 import polars as pl
 
 from warehouse.errors import InputError, listing
+from warehouse.loaders.expression.detect import EXPRESSION_FIELDS
 from warehouse.loaders.expression.tissues import tissues_by_name, tissues_from_file
-from warehouse.loaders.shared.annotation.headers import EXPRESSION_FIELDS, function_roles
+from warehouse.loaders.functions.detect import function_roles
 from warehouse.loaders.shared.annotation.table import TOTALS, Table, bare_name, open_table
 from warehouse.loaders.shared.headers import key
 from warehouse.loaders.shared.table.sheet import Score, Sheet, read_sheet, read_table, sheets_with_header

@@ -7,6 +7,7 @@ import polars as pl
 
 from warehouse.errors import InputError, count, listing
 from warehouse.genetics.arrays import Floats
+from warehouse.loaders import Request
 from warehouse.loaders.expression.parse import Expression, read_expression
 from warehouse.loaders.shared.annotation.checks import check_labels, describe_genes
 from warehouse.loaders.shared.paths import dataset_name
@@ -17,7 +18,7 @@ from warehouse.store.draft import Draft
 MIN_GENES_FOR_TOTALS = 1000  # the total of fewer genes follows their own expression, not the depth
 
 
-def load_expression(draft: Draft, load_id: int, path: Path, options: AnnotationOptions) -> list[str]:
+def store_file(draft: Draft, load_id: int, path: Path, options: AnnotationOptions, _: Request) -> list[str]:
     read, label = read_expression(path, options), options.label or dataset_name(path)
     check_labels(draft, path, "expression_samples", "expression_set", [label])
     factors, notes = _scales(path, read)

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from warehouse.errors import count, listing
-from warehouse.loaders.shared.annotation.headers import EXPRESSION_FIELDS
+from warehouse.loaders.expression.detect import EXPRESSION_FIELDS
 from warehouse.loaders.shared.annotation.table import open_table
 from warehouse.schema.annotation_options import AnnotationOptions
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from warehouse.errors import InputError, count
-from warehouse.loaders.shared.annotation.headers import FUNCTION_FIELDS, is_function
+from warehouse.loaders.functions.detect import FUNCTION_FIELDS, is_function
 from warehouse.loaders.shared.annotation.table import bare_name, open_table
 from warehouse.loaders.shared.table.sheet import Score, Sheet, read_sheet, read_table
 from warehouse.loaders.shared.text import bounded_lines, is_workbook, open_text

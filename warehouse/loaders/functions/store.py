@@ -3,13 +3,14 @@
 from pathlib import Path
 
 from warehouse.errors import count, listing
+from warehouse.loaders import Request
 from warehouse.loaders.functions.parse import read_functions
 from warehouse.loaders.shared.annotation.checks import describe_genes
 from warehouse.schema.annotation_options import AnnotationOptions
 from warehouse.store.draft import Draft
 
 
-def load_functions(draft: Draft, load_id: int, path: Path, options: AnnotationOptions) -> list[str]:
+def store_file(draft: Draft, load_id: int, path: Path, options: AnnotationOptions, _: Request) -> list[str]:
     rows, notes = read_functions(path, options)
     draft.append("gene_functions", rows, load_id=load_id)
     filled = listing(

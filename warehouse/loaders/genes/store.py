@@ -5,6 +5,7 @@ from pathlib import Path
 import polars as pl
 
 from warehouse.errors import count
+from warehouse.loaders import Request
 from warehouse.loaders.genes.parse import read_models
 from warehouse.loaders.shared.reference import assemblies
 from warehouse.loaders.shared.reference.chrom_map import check_renaming, read_chrom_map
@@ -12,7 +13,7 @@ from warehouse.schema.reference_options import ReferenceOptions
 from warehouse.store.draft import Draft
 
 
-def load_genes(draft: Draft, load_id: int, path: Path, options: ReferenceOptions) -> list[str]:
+def store_file(draft: Draft, load_id: int, path: Path, options: ReferenceOptions, _: Request) -> list[str]:
     names = read_chrom_map(options.chrom_map)
     features, named, notes = read_models(path)
     notes += check_renaming(path, features["chrom"].unique(maintain_order=True), names, options.chrom_map)

@@ -6,6 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from warehouse.errors import InputError, count
+from warehouse.loaders import Request
 from warehouse.loaders.shared.limits import past_limit
 from warehouse.loaders.shared.reference import assemblies
 from warehouse.loaders.shared.reference.chrom_map import check_renaming, read_chrom_map
@@ -18,7 +19,7 @@ MOST_BASES = 20_000_000_000  # bread wheat has 15 billion
 MASKED = bytes.maketrans(b"X-", b"NN")
 
 
-def load_genome(draft: Draft, load_id: int, path: Path, options: ReferenceOptions) -> list[str]:
+def store_file(draft: Draft, load_id: int, path: Path, options: ReferenceOptions, _: Request) -> list[str]:
     names = read_chrom_map(options.chrom_map)
     lengths: dict[Header, int] = {}
     n_like_genes = 0

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from pathlib import Path
 
+from warehouse.loaders import Preview
 from warehouse.loaders.genotypes.columns import MAP_COLUMNS, words
 from warehouse.loaders.shared.headers import key
 from warehouse.loaders.shared.paths import plain_name
@@ -55,7 +56,8 @@ def header_index(rows: list[list[str]]) -> int:
     return next((index for index, n in enumerate(filled) if 2 * n > max(filled)), 0)
 
 
-def marker_format(path: Path, rows: list[list[str]], marker_map: Path | None = None) -> str | None:
+def detect(preview: Preview) -> str | None:
+    path, rows, marker_map = preview
     for row in filter(any, rows):
         keys = [key(cell) for cell in row[:6]]
         if keys[:2] == ["rs", "alleles"]:

@@ -1,6 +1,5 @@
 """What every loader of genotypes yields, so that all formats are stored by the same code."""
 
-import importlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -12,7 +11,7 @@ import pyarrow as pa
 
 from warehouse.execution.parallel import cores
 from warehouse.genetics.genotypes import Calls
-from warehouse.loaders import GENOTYPE_FORMATS
+from warehouse.loaders import import_part
 from warehouse.loaders.genotypes.sites import parse_sites
 from warehouse.loaders.shared.limits import check_samples
 from warehouse.schema.genotype_options import GenotypeOptions
@@ -61,7 +60,7 @@ class GenotypeFile:
 def open_genotypes(
     path: Path, form: str, options: GenotypeOptions, progress: Progress
 ) -> Iterator[GenotypeFile]:
-    module = importlib.import_module(f"warehouse.loaders.{GENOTYPE_FORMATS[form]}")
+    module = import_part("genotypes", f"{form}.parse")
     with module.read(path, options, progress) as file:
         check_samples(path, len(file.samples))
         yield file

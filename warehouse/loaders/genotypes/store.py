@@ -1,16 +1,21 @@
-"""What a load of genotypes checks against the reference, and stores beside the calls."""
+"""Stores a file of genotypes, checks it against the reference, and stores its predicted effects."""
 
 from pathlib import Path
 
+from warehouse.loaders import Request
+from warehouse.loaders.genotypes.writer import load_genotypes
 from warehouse.loaders.predictions.store import predictions_in_vcf
+from warehouse.schema.genotype_options import GenotypeOptions
 from warehouse.store.draft import Draft
 from warehouse.store.reference import TABLES
 
 
-def load_extras(draft: Draft, load_id: int, path: Path, form: str) -> list[str]:
-    notes = []
+def store_file(
+    draft: Draft, load_id: int, path: Path, options: GenotypeOptions, request: Request
+) -> list[str]:
+    notes = load_genotypes(draft, load_id, path, request.format, options, request.listener)
     if any(map(draft.manifest.tables.get, TABLES.values())):
         from warehouse.loaders.shared.reference.agreement import check_genotypes
 
-        notes = check_genotypes(draft.connection, load_id, path)
-    return notes + predictions_in_vcf(draft, load_id, path, form)
+        notes += check_genotypes(draft.connection, load_id, path)
+    return notes + predictions_in_vcf(draft, load_id, path, request.format)

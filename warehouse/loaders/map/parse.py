@@ -6,7 +6,8 @@ import polars as pl
 
 from warehouse.errors import InputError, count, listing
 from warehouse.genetics.chromosomes import match_chromosomes
-from warehouse.loaders.shared.annotation.headers import MAP_FIELDS, Fields, is_plink_map
+from warehouse.loaders.map.detect import MAP_FIELDS, is_plink_map
+from warehouse.loaders.shared.annotation.headers import Fields
 from warehouse.loaders.shared.annotation.table import Table, open_table
 from warehouse.loaders.shared.headers import key
 from warehouse.loaders.shared.paths import dataset_name

@@ -5,13 +5,14 @@ from pathlib import Path
 import polars as pl
 
 from warehouse.errors import count
+from warehouse.loaders import Request
 from warehouse.loaders.map.parse import read_map
 from warehouse.loaders.shared.annotation.checks import check_labels
 from warehouse.schema.annotation_options import AnnotationOptions
 from warehouse.store.draft import Draft
 
 
-def load_map(draft: Draft, load_id: int, path: Path, options: AnnotationOptions) -> list[str]:
+def store_file(draft: Draft, load_id: int, path: Path, options: AnnotationOptions, _: Request) -> list[str]:
     rows, notes = read_map(path, options)
     check_labels(draft, path, "genetic_maps", "map", set(rows["map"]))
     draft.append("genetic_maps", rows, load_id=load_id)

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from warehouse.errors import count, listing
+from warehouse.loaders import Request
 from warehouse.loaders.passports.parse import read_passports
 from warehouse.loaders.shared.conditions import CURRENT
 from warehouse.loaders.shared.overlap import NAMES_IN_FILES
@@ -12,7 +13,7 @@ from warehouse.store.catalog import Connection
 from warehouse.store.draft import Draft
 
 
-def load_passports(draft: Draft, load_id: int, path: Path, options: TableOptions) -> list[str]:
+def store_file(draft: Draft, load_id: int, path: Path, options: TableOptions, _: Request) -> list[str]:
     """Store the file's passports, and return the sentences that describe them."""
     query = f"select distinct name from ({NAMES_IN_FILES}) where name in ('NA', '0')"
     read = read_passports(path, options, {name for (name,) in draft.connection.execute(query).fetchall()})

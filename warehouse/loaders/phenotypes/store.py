@@ -6,6 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from warehouse.errors import count
+from warehouse.loaders import Request
 from warehouse.loaders.copies.links import inherit_links, link_respelt
 from warehouse.loaders.phenotypes import stored_plots
 from warehouse.loaders.phenotypes.comparison import Outcome, compare
@@ -24,9 +25,7 @@ from warehouse.store.catalog import Connection
 from warehouse.store.draft import Draft
 
 
-def load_phenotypes(
-    draft: Draft, load_id: int, path: Path, options: TableOptions, replace: bool
-) -> list[str]:
+def store_file(draft: Draft, load_id: int, path: Path, options: TableOptions, request: Request) -> list[str]:
     """Store the file's plots and measurements, and return the sentences that describe them."""
     draft.compact()  # or each of many files in one command would be slower than the last
     has = {table for table, files in draft.manifest.tables.items() if files}
@@ -42,7 +41,7 @@ def load_phenotypes(
     related = stored_plots.related_plots(draft.connection, read) if "plots" in has else pl.DataFrame()
     outcome, respelt = Outcome(read), pl.DataFrame()
     if len(related):
-        outcome, respelt = _compare(draft.connection, load_id, read, related, replace)
+        outcome, respelt = _compare(draft.connection, load_id, read, related, request.replace)
     is_reload = "replacements" in has and _is_reload(draft.connection, load_id)
     if len(respelt):
         # These keep the ids of their own spelling, so that they part again if the synonyms are undone.

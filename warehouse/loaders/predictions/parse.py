@@ -6,9 +6,9 @@ from pathlib import Path
 import polars as pl
 
 from warehouse.errors import InputError, count
+from warehouse.loaders.predictions.detect import PREDICTION_FIELDS, is_prediction
 from warehouse.loaders.predictions.substitutions import SUBSTITUTION, one_letter
 from warehouse.loaders.predictions.vcf import COLUMNS, gene_name, sift_verdict
-from warehouse.loaders.shared.annotation.headers import PREDICTION_FIELDS, is_prediction
 from warehouse.loaders.shared.annotation.table import Table, bare_name, open_table
 from warehouse.loaders.shared.table.sheet import Score, Sheet, read_table
 from warehouse.loaders.shared.text import bounded_lines, is_sift_text

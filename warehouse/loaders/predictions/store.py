@@ -4,7 +4,8 @@ from collections import Counter
 from pathlib import Path
 
 from warehouse.errors import InputError, count, listing
-from warehouse.loaders.shared.annotation.headers import has_predictions
+from warehouse.loaders import Request
+from warehouse.loaders.predictions.detect import has_predictions
 from warehouse.loaders.shared.paths import plain_name
 from warehouse.schema.annotation_options import AnnotationOptions
 from warehouse.store.draft import Draft
@@ -12,7 +13,7 @@ from warehouse.store.draft import Draft
 ROWS_PER_GROUP = 100_000
 
 
-def load_predictions(draft: Draft, load_id: int, path: Path, options: AnnotationOptions) -> list[str]:
+def store_file(draft: Draft, load_id: int, path: Path, options: AnnotationOptions, _: Request) -> list[str]:
     from warehouse.loaders.shared.annotation.checks import describe_sites
 
     if plain_name(path).suffix.lower() == ".vcf":

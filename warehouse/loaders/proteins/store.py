@@ -5,9 +5,10 @@ from pathlib import Path
 import polars as pl
 
 from warehouse.errors import InputError, count
+from warehouse.loaders import Request
+from warehouse.loaders.proteins.parse import read_proteins
 from warehouse.loaders.shared.paths import dataset_name
 from warehouse.loaders.shared.reference.assemblies import supersede
-from warehouse.loaders.shared.reference.fasta import read_proteins
 from warehouse.schema.reference_options import ReferenceOptions
 from warehouse.store.draft import Draft
 
@@ -22,7 +23,7 @@ def _check_same_proteins(draft: Draft, earlier: int, path: Path, names: pl.Serie
         )
 
 
-def load_proteins(draft: Draft, load_id: int, path: Path, options: ReferenceOptions) -> list[str]:
+def store_file(draft: Draft, load_id: int, path: Path, options: ReferenceOptions, _: Request) -> list[str]:
     name = dataset_name(path)
     columns = dict.fromkeys(["protein", "description", "sequence"], pl.String)
     rows = pl.DataFrame(read_proteins(path), columns, orient="row")

@@ -1,32 +1,9 @@
-"""Recognises trait dictionaries and tables of trials by their header, without heavy imports."""
+"""Finds columns by their usual names, without heavy imports."""
 
 import functools
 import re
 from collections.abc import Iterable
-from pathlib import Path
 
-from warehouse.loaders.shared.paths import plain_name
-
-# For each field, its usual names, the best first.
-TRAIT_FIELDS = {
-    "trait": "trait traitname observationvariablename variablename variable name",
-    "type": "type traittype datatype scaletype scaleclass format",
-    "unit": "unit units",
-    "ontology_id": "ontologyid ontology variableid coid",
-    "min_value": "min minvalue minimum lowerlimit validmin",
-    "max_value": "max maxvalue maximum upperlimit validmax",
-    "better": "better direction betterdirection",
-    "levels": "levels categories",
-}
-TRIAL_FIELDS = {
-    "trial": "trial studyname trialname env study experiment environment",
-    "year": "year studyyear yr",
-    "season": "season",
-    "location": "location locationname loc site station",
-    "design": "design studydesign designtype trialdesign experimentaldesign",
-    "planting_date": "plantingdate sowingdate planted sown dateplanted datesown",
-    "harvest_date": "harvestdate harvested dateharvested",
-}
 # A table with one of these is about plots or accessions.
 OF_PLOTS = re.compile(
     r"(accession|geno(type)?|gen|clone|line|germplasm|variety|cultivar|taxa|hybrid|entry|plot|observationunit)"
@@ -47,21 +24,7 @@ def fields_of(names: Iterable[str], usual: dict[str, str]) -> dict[str, str]:
     return {field: columns[0] for field, columns in found.items() if columns}
 
 
-def is_trait_table(path: Path, rows: list[list[str]]) -> bool:
-    if plain_name(path).suffix.lower() == ".trt":
-        return True
-    fields = _header_fields(rows, TRAIT_FIELDS, "trait")
-    # Passports have a name and a type, too.
-    return len(fields) > 1 and (key(fields["trait"]) != "name" or bool(fields.keys() - {"trait", "type"}))
-
-
-def is_trial_table(path: Path, rows: list[list[str]]) -> bool:
-    return bool(
-        _header_fields(rows, TRIAL_FIELDS, "trial").keys() & {"design", "planting_date", "harvest_date"}
-    )
-
-
-def _header_fields(rows: list[list[str]], usual: dict[str, str], needed: str) -> dict[str, str]:
+def header_fields(rows: list[list[str]], usual: dict[str, str], needed: str) -> dict[str, str]:
     """Return the fields of the first full line that names the one needed, unless it is about plots."""
     widths = [sum(map(bool, row)) for row in rows]
     for row, width in zip(rows, widths, strict=True):

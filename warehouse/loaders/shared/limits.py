@@ -1,4 +1,4 @@
-"""The limits that several loaders share, and the refusal that names one. docs/reference/limits.md lists them all."""
+"""The limits that several loaders share, and their error. docs/reference/limits.md lists them all."""
 
 from warehouse.errors import InputError
 

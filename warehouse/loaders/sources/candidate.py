@@ -10,27 +10,18 @@ import json
 from pathlib import Path
 from typing import Any
 
-from warehouse.loaders import ANNOTATION_FORMATS, REFERENCE_FORMATS, format_of, kind_of
+from warehouse.loaders import ANNOTATION_FORMATS, KINDS, kind_of
+from warehouse.loaders.detect import format_of
 from warehouse.loaders.shared.paths import companions, dataset_name
 from warehouse.loaders.sources.listing import FILE_OPTIONS, Earlier, Loads, Values, source_name
-from warehouse.schema.annotation_options import AnnotationOptions
 from warehouse.schema.genotype_options import GenotypeOptions
 from warehouse.schema.options import build, options_of
-from warehouse.schema.reference_options import ReferenceOptions
 from warehouse.schema.table_options import TableOptions
 from warehouse.store import provenance
 from warehouse.store.manifest import sha256_of
 
 READING = ("format", "sheet", "marker_map")  # the options that bear on what a file is taken for
 DIGEST = "_sha256"  # ends the recorded options that hold a further file's digest
-
-
-def options_class(kind: str) -> type:
-    if kind in REFERENCE_FORMATS:
-        return ReferenceOptions
-    if kind in ANNOTATION_FORMATS:
-        return AnnotationOptions
-    return GenotypeOptions if kind == "genotypes" else TableOptions
 
 
 class Candidate:
@@ -59,7 +50,7 @@ class Candidate:
         self._reading = self._standing_options(last) | dict(self._flags)
         self.kind = last.kind if last and self._reads_as(last) else kind_of(self.format)
 
-        names = {option.name for option in options_of(options_class(self.kind))}
+        names = {option.name for option in options_of(KINDS[self.kind].options)}
         if self.kind in ("passports", *ANNOTATION_FORMATS) and not self._reading.get("format"):
             for_others = _of_plots(self._flags, self.kind)
             self._flags = {name: value for name, value in self._flags.items() if name not in for_others}
@@ -185,7 +176,7 @@ class Candidate:
 
     def _resolve(self, given: Values) -> tuple[Any, dict[str, Any]]:
         """Return the file's options, and the record of those that are not at their default."""
-        options: Any = build(options_class(self.kind), given, str(self.path))
+        options: Any = build(KINDS[self.kind].options, given, str(self.path))
         if isinstance(options, GenotypeOptions):
             options = dataclasses.replace(options, dataset=options.dataset or dataset_name(self.path))
         recorded = {name: value for name, value in vars(options).items() if value}

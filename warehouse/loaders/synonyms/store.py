@@ -7,6 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from warehouse.errors import DataError, InputError, count, listing
+from warehouse.loaders import Request
 from warehouse.loaders.shared.conditions import CURRENT
 from warehouse.loaders.shared.overlap import NAMES_IN_FILES, joined_twice
 from warehouse.loaders.synonyms.parse import Pair, read_synonyms
@@ -18,7 +19,7 @@ MOST_SHOWN = 10
 Placed = tuple[str, str, str]  # where it is said, synonym, accession
 
 
-def load_synonyms(draft: Draft, load_id: int, path: Path, options: TableOptions) -> list[str]:
+def store_file(draft: Draft, load_id: int, path: Path, options: TableOptions, _: Request) -> list[str]:
     """Store the file's synonyms, and return the sentences that say what they joined."""
     pairs, notes = read_synonyms(path, options)
     return store_listed(draft, load_id, path, pairs) + notes

@@ -9,13 +9,14 @@ from typing import Any
 import polars as pl
 
 from warehouse.errors import InputError, listing
-from warehouse.loaders.shared.headers import TRAIT_FIELDS, fields_of, key
+from warehouse.loaders.shared.headers import fields_of, key
 from warehouse.loaders.shared.limits import in_units, past_limit
 from warehouse.loaders.shared.table.mapping import read_renamed
+from warehouse.loaders.shared.table.roles import ONTOLOGY_TRAIT
 from warehouse.loaders.shared.table.sheet import Sheet
-from warehouse.loaders.shared.table.traits import ONTOLOGY_TRAIT
 from warehouse.loaders.shared.table.values import parse_numbers, without_missing
 from warehouse.loaders.shared.text import open_text
+from warehouse.loaders.traits.detect import TRAIT_FIELDS
 from warehouse.schema.table_options import TableOptions
 
 NO_TRAIT = "neither measured nor classed"

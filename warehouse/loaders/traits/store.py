@@ -4,6 +4,7 @@ import shlex
 from pathlib import Path
 
 from warehouse.errors import InputError, count, listing
+from warehouse.loaders import Request
 from warehouse.loaders.shared.conditions import CURRENT
 from warehouse.loaders.traits.parse import read_dictionary
 from warehouse.schema.table_options import TableOptions
@@ -15,7 +16,7 @@ WORDS = "[lower(level) for level in levels]"
 CODES = "[try_cast(level as double) for level in levels]"
 
 
-def load_traits(draft: Draft, load_id: int, path: Path, options: TableOptions) -> list[str]:
+def store_file(draft: Draft, load_id: int, path: Path, options: TableOptions, _: Request) -> list[str]:
     traits, notes = read_dictionary(path, options)
     draft.append("trait_definitions", traits, load_id=load_id)
     connection = draft.connection

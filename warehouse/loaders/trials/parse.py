@@ -5,11 +5,12 @@ from pathlib import Path
 import polars as pl
 
 from warehouse.errors import InputError
-from warehouse.loaders.shared.headers import TRIAL_FIELDS, fields_of
+from warehouse.loaders.shared.headers import fields_of
 from warehouse.loaders.shared.table.design import TRIAL, refuse_totals, trial_columns
 from warehouse.loaders.shared.table.mapping import read_renamed
 from warehouse.loaders.shared.table.sheet import Sheet
 from warehouse.loaders.shared.table.values import parse_dates, without_missing
+from warehouse.loaders.trials.detect import TRIAL_FIELDS
 from warehouse.schema.table_options import TableOptions
 
 TYPED = ("design", "planting_date", "harvest_date")

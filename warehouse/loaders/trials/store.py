@@ -3,13 +3,14 @@
 from pathlib import Path
 
 from warehouse.errors import count, listing
+from warehouse.loaders import Request
 from warehouse.loaders.shared.table.design import TRIAL
 from warehouse.loaders.trials.parse import read_trials
 from warehouse.schema.table_options import TableOptions
 from warehouse.store.draft import Draft
 
 
-def load_trials(draft: Draft, load_id: int, path: Path, options: TableOptions) -> list[str]:
+def store_file(draft: Draft, load_id: int, path: Path, options: TableOptions, _: Request) -> list[str]:
     facts, notes = read_trials(path, options)
     draft.append("trial_attributes", facts, load_id=load_id)
     attributes = listing(facts["attribute"].unique(maintain_order=True), 40) or "nothing"

@@ -17,7 +17,7 @@ from warehouse.store.views import list_columns
 
 # The views of the data itself, by section: each one's title, and its filter and order.
 DATA = {
-    "quality": {
+    "markers": {
         "datasets": ("Genotype datasets", "order by dataset"),
         "filter_summary": ("SNPs kept and dropped", "order by dataset, n_variants desc"),
         "filter_settings": ("Filters", "where exists (from datasets)"),

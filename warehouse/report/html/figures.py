@@ -1,7 +1,6 @@
 """Draws the plots of results as small images, as many as fit, and places the SNPs of Manhattan plots."""
 
 import base64
-import importlib
 import io
 from collections import Counter
 from dataclasses import dataclass, field
@@ -11,6 +10,7 @@ import polars as pl
 from matplotlib.figure import Figure
 from PIL import Image
 
+from warehouse.analytics import declaration_of, import_part
 from warehouse.analytics.shared.plots.genome import along_genome
 from warehouse.analytics.shared.plots.style import styled
 from warehouse.execution.progress import Listener
@@ -24,7 +24,6 @@ MOST_FIGURES = 160
 MOST_BYTES = 3_800_000
 FIRST_FIGURES, MOST_OF_RESULT = 4, 12
 DPI, MOST_PIXELS, SHOWN_DPI = 160, 1800, 112
-SCANS = {"gwas": "gwas_results", "farmcpu": "farmcpu_results"}  # whose Manhattan plots answer the pointer
 MOST_POINTS, MOST_POINTS_IN_ALL = 20_000, 60_000
 
 
@@ -51,11 +50,12 @@ def draw_all(connection: Connection, results: list[Result], listener: Listener) 
         if plots.has_plots(result.analysis):
             turns[result.run_id] = seen[result.analysis]
             seen[result.analysis] += 1
+    scans = {analysis for analysis in seen if declaration_of(analysis).guide.scan_table}
     queue = sorted(
         (result for result in results if result.run_id in turns),
-        key=lambda r: (turns[r.run_id] > 0, turns[r.run_id] / (8 if r.analysis in SCANS else 1)),
+        key=lambda r: (turns[r.run_id] > 0, turns[r.run_id] / (8 if r.analysis in scans else 1)),
     )
-    n_points = int(np.clip(MOST_POINTS_IN_ALL / max(sum(seen[own] for own in SCANS), 1), 1000, MOST_POINTS))
+    n_points = int(np.clip(MOST_POINTS_IN_ALL / max(sum(seen[own] for own in scans), 1), 1000, MOST_POINTS))
     galleries, n_figures, n_bytes = {}, MOST_FIGURES, MOST_BYTES
     for done, result in enumerate(queue):
         most = int(np.clip(2 * n_figures // (len(queue) - done), 2, MOST_OF_RESULT))
@@ -71,7 +71,8 @@ def draw_all(connection: Connection, results: list[Result], listener: Listener) 
 
 
 def _draw(connection: Connection, result: Result, most: int, n_points: int) -> Gallery:
-    module = importlib.import_module(f"{plots.__name__}.{result.analysis}")
+    module = import_part(result.analysis, "plots")
+    scan_table = declaration_of(result.analysis).guide.scan_table
     tables, gallery = tables_of(connection, [result.run_id]), Gallery()
     with styled():
         for kind, figure in module.figures(result.run, tables):
@@ -79,8 +80,8 @@ def _draw(connection: Connection, result: Result, most: int, n_points: int) -> G
                 gallery.is_cut = True
                 break
             png, points = _png(figure), None
-            if kind == "manhattan" and result.analysis in SCANS:
-                points = _points(figure, tables(SCANS[result.analysis]), n_points)
+            if kind == "manhattan" and scan_table:
+                points = _points(figure, tables(scan_table), n_points)
             width, height = (round(inches * SHOWN_DPI) for inches in figure.get_size_inches())
             gallery.pictures.append(Picture(kind, png, width, height, points))
     return gallery

@@ -13,7 +13,7 @@ import jinja2
 from markupsafe import Markup, escape
 
 from warehouse import __version__
-from warehouse.analytics import CATALOGUE, find_analysis
+from warehouse.analytics import CATALOGUE, FIELDS, find_analysis
 from warehouse.analytics.shared.text import Methods
 from warehouse.errors import count, listing
 from warehouse.execution.progress import Listener
@@ -22,11 +22,11 @@ from warehouse.report.html import opening
 from warehouse.report.html.accessions import accession_parts
 from warehouse.report.html.contents import Contents
 from warehouse.report.html.figures import draw_all
-from warehouse.report.html.guide import GUIDE, SECTIONS, Entry
 from warehouse.report.html.loci import scan_of
-from warehouse.report.html.result_tables import LEADING, MOST_ROWS, UNSHOWN, read_tables, side_by_side
+from warehouse.report.html.result_tables import GUIDES, MOST_ROWS, UNSHOWN, read_tables, side_by_side
 from warehouse.report.html.results import Result, of_analysis
 from warehouse.report.html.tables import Table
+from warehouse.schema.declaration import Guide
 from warehouse.store.catalog import Connection
 
 ASSETS = Path(__file__).parent / "assets"
@@ -40,7 +40,7 @@ class Chapter:
     """An analysis that has results."""
 
     analysis: str
-    entry: Entry
+    guide: Guide
     results: list[Result]
     leading: tuple[str, ...]  # the views that open with a result
     unshown: list[str]
@@ -118,20 +118,13 @@ def _fill(context: dict[str, Any], most: int, lacking: list[str]) -> tuple[Page,
 
 
 def _chapters(results: list[Result], tables: dict[int, dict[str, Table]]) -> dict[str, list[Chapter]]:
-    entries = {section: dict(own) for section, own in GUIDE.items()}
-    for analysis, (_, summary) in CATALOGUE.items():
-        if not any(analysis in own for own in GUIDE.values()):
-            entries["quality"][analysis] = Entry(analysis, summary)
-    chapters: dict[str, list[Chapter]] = {section: [] for section in SECTIONS}
-    for section, own in entries.items():
-        for analysis, entry in own.items():
-            if made := of_analysis(results, analysis):
-                views = find_analysis(analysis).writes
-                leading = LEADING.get(analysis) or tuple(tables[made[0].run_id])[:1]
-                unshown = [view for view in views if view in UNSHOWN]
-                chapters[section].append(
-                    Chapter(analysis, entry, made, leading, unshown, side_by_side(made, tables))
-                )
+    chapters: dict[str, list[Chapter]] = {field: [] for field in FIELDS}
+    for analysis, guide in GUIDES.items():
+        if made := of_analysis(results, analysis):
+            leading = guide.open_tables or tuple(tables[made[0].run_id])[:1]
+            unshown = [view for view in find_analysis(analysis).writes if view in UNSHOWN]
+            chapter = Chapter(analysis, guide, made, leading, unshown, side_by_side(made, tables))
+            chapters[CATALOGUE[analysis]].append(chapter)
     return chapters
 
 
@@ -155,7 +148,7 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {"count": count, "listing": listing, "number": _number, "prose": _prose}
-    environment.globals |= {"sections": SECTIONS, "version": __version__, "rules": opening}
+    environment.globals |= {"sections": FIELDS, "version": __version__, "rules": opening}
     return environment
 
 

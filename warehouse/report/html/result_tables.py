@@ -1,14 +1,15 @@
 """Reads the tables of results, with the rows that matter most first."""
 
 from collections import defaultdict
-from typing import NamedTuple
 
 import polars as pl
 
+from warehouse.analytics import FIELDS, analyses_of, declaration_of
 from warehouse.analytics.results import MADE_BY, RESULTS
 from warehouse.report.html.results import Result, of_analysis, rows_of
 from warehouse.report.html.tables import Table, export_command, tidy
 from warehouse.schema.columns import columns_of, comment_of
+from warehouse.schema.declaration import Order
 from warehouse.store.catalog import Connection
 from warehouse.store.inputs import frame
 
@@ -18,60 +19,20 @@ MOST_ROWS_IN_ALL = 400_000
 N_RELATIVES = 5
 
 
-class Order(NamedTuple):
-    column: str
-    descending: bool
-    kept: str
-    by_size: bool = False  # keeps both ends
-
-
 STRONGEST = Order("neg_log10_p", True, "the most significant")
-ORDERS = {
-    "blups": Order("blup", True, "the furthest from the mean, either way", by_size=True),
-    "breeding_values": Order("gebv", True, "the furthest from the mean, either way", by_size=True),
-    "marker_effects": Order("effect", True, "the largest effects, either way", by_size=True),
-    "outliers": Order("score", True, "the most extreme", by_size=True),
-    "blues": Order("environment", False, "the means across environments first, then by environment"),
-    "fst_snps": Order("fst", True, "those of highest Fst"),
-    "ld_pairs": Order("r2", True, "those of highest r²"),
-    "core_accessions": Order("is_entry", True, "the entries first"),
-    "sweep_windows": Order("is_candidate", True, "the candidates first"),
-    "parents": Order("rank", False, "the best"),
-}
-# The tables that open with their result, where that is not just the analysis's first.
-LEADING = {
-    "gwas": ("gwas_summary", "gwas_leads"),
-    "blup": ("blup_summary", "blups"),
-    "anova": ("anova_summary", "anova_trials"),
-    "farmcpu": ("farmcpu_summary", "farmcpu_leads"),
-    "permute": ("permute_summary", "permute_results"),
-    "meta": ("meta_leads",),
-    "predict": ("prediction_summary", "breeding_values"),
-    "select": ("parents", "crosses"),
-    "ld": ("ld_decay",),
-    "spatial": ("spatial_trials",),
-    "pca": ("pca_components",),
-}
-TITLES = {
-    "gwas_results": "SNPs",
-    "gwas_leads": "Lead SNPs",
-    "gwas_class_means": "Means by genotype",
-    "anova_trials": "Trials",
-    "anova_terms": "Analysis of variance",
-    "descriptives": "Statistics by trial",
-}
 ACRONYMS = "AMMI AMOVA ANOVA BLUE BLUEs BLUP BLUPs FarmCPU GGE GWAS KASP LD PCA SNP SNPs"
 CAPITALS = {word.lower(): word for word in ACRONYMS.split()}
-# Matrices, and what only a plot can use.
-UNSHOWN = {
-    "kinship_matrices",
-    "distance_matrices",
-    "cluster_blocks",
-    "mantel_bins",
-    "map_surfaces",
-    "replication_tracks",
+
+# The analyses in the order of the report, and what their guides say about each table.
+GUIDES = {
+    name: declaration_of(name).guide
+    for field in FIELDS
+    for name in sorted(analyses_of(field), key=lambda name: not declaration_of(name).guide.comes_first)
 }
-PAIRS = {"kinships": ("kinship", "max_by"), "distances": ("distance", "min_by")}
+ORDERS = {view: order for guide in GUIDES.values() for view, order in guide.orders.items()}
+TITLES = {view: title for guide in GUIDES.values() for view, title in guide.titles.items()}
+PAIRS = {view: pair for guide in GUIDES.values() for view, pair in guide.pairs.items()}
+UNSHOWN = {view for guide in GUIDES.values() for view in guide.hidden_tables}
 
 
 def read_tables(connection: Connection, results: list[Result]) -> dict[int, dict[str, Table]]:

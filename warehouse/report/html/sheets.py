@@ -5,7 +5,7 @@ import polars as pl
 from warehouse.analytics.results import MADE_BY
 from warehouse.report.html.contents import Contents
 from warehouse.report.html.rankings import VALUES
-from warehouse.report.html.result_tables import title_of_view
+from warehouse.report.html.result_tables import GUIDES, title_of_view
 from warehouse.report.html.results import of_analysis, rows_of
 from warehouse.report.html.tables import Table, export_command, tidy
 from warehouse.store.catalog import Connection
@@ -15,7 +15,6 @@ FIRST_SHEET = "About this report"
 MAX_ROWS = 50_000
 MAX_TRIAL_GROUPS = 20
 FURTHER_GROUPS = f"Only the {MAX_TRIAL_GROUPS} largest trial groups. For all: {export_command('blups')}"
-VIEWS = ("parents", "crosses", "blup_summary", "anova_trials", "outliers", "candidate_genes", "clusters")
 
 
 def sheets_of(connection: Connection, contents: Contents) -> dict[str, pl.DataFrame]:
@@ -26,7 +25,7 @@ def sheets_of(connection: Connection, contents: Contents) -> dict[str, pl.DataFr
         contents.problems,
         *_wide(contents),
     ]
-    for view in VIEWS:
+    for view in (view for guide in GUIDES.values() for view in guide.sheets):
         rows = tidy(rows_of(connection, view, of_analysis(contents.results, MADE_BY[view])))
         tables.append(Table(title_of_view(view), rows, source=export_command(view)))
     passports = tidy(frame(connection, "from passports order by accession"))

@@ -1,4 +1,4 @@
-"""The tables of `distance`. Only the matrices are stored: analytics/diversity/distance/distances.sql spells out pairs."""
+"""The tables of `distance`. Only the matrices are stored: distances.sql spells out pairs."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The tables of `kinship`. Only the matrices are stored: analytics/diversity/kinship/kinships.sql spells out pairs."""
+"""The tables of `kinship`. Only the matrices are stored: kinships.sql spells out pairs."""
 
 from __future__ import annotations
 

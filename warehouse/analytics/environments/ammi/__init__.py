@@ -1,0 +1,14 @@
+"""Declares `warehouse run ammi`."""
+
+from warehouse.schema.declaration import Declaration, Guide
+
+DECLARATION = Declaration(
+    summary="Split the interaction of accessions and environments into axes.",
+    examples=("--trait yield",),
+    needs=("three trials",),
+    guide=Guide(
+        heading="Interaction with environments (AMMI)",
+        reading="Accessions near zero on the interaction axes behave alike everywhere; one that lies the "
+        "same way as an environment has higher values there than its mean suggests.",
+    ),
+)

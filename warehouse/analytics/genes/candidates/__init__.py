@@ -1,0 +1,17 @@
+"""Declares `warehouse run candidates`."""
+
+from warehouse.schema.declaration import Declaration, Guide
+
+DECLARATION = Declaration(
+    summary="List the genes near hits, with functions, effects and expression.",
+    examples=("--trait hcn",),
+    needs=("genotypes", "traits", "genes"),
+    default_study_needs=("both", "numbers", "mapped", "genes"),
+    guide=Guide(
+        heading="Candidate genes",
+        reading="These genes lie near a hit; a fitting function, a changed protein or expression in the "
+        "right tissue makes one likelier, but none of these proves it.",
+        comes_first=True,
+        sheets=("candidate_genes",),
+    ),
+)

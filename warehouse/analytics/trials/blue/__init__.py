@@ -1,0 +1,22 @@
+"""Declares `warehouse run blue`."""
+
+from warehouse.schema.declaration import Declaration, Guide, Order
+
+DECLARATION = Declaration(
+    summary="Estimate each accession's mean, in each environment and across them.",
+    examples=("--trait yield --two-stage",),
+    needs=("plots",),
+    default_study_needs=("plots",),
+    guide=Guide(
+        heading="Adjusted means (BLUEs)",
+        reading="A BLUE is an accession's mean corrected for the trial design; it is not shrunk, so an "
+        "extreme one that rests on few plots may be luck.",
+        orders={
+            "blues": Order(
+                "environment",
+                descending=False,
+                kept="the means across environments first, then by environment",
+            )
+        },
+    ),
+)

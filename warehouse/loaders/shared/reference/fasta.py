@@ -10,17 +10,13 @@ from typing import NamedTuple
 from warehouse.errors import InputError
 from warehouse.loaders.shared.limits import LINE_FIX, MOST_HELD_BYTES, in_units, past_limit
 from warehouse.loaders.shared.lines import filled, read_bytes
-from warehouse.loaders.shared.reference.headers import is_nucleotides
 
 BASES = b"ACGTNRYSWKMBDHVX-"
-RESIDUES = string.ascii_uppercase.encode() + b"*-."
 CAPITALS = bytes.maketrans(string.ascii_lowercase.encode(), string.ascii_uppercase.encode())
 SPACE = b" \t\r\n"
 LINE_END = re.compile(rb"[\r\n]")
 MOST_HEADER_BYTES = 2**20
 MOST_SEQUENCES = 2_000_000
-MOST_RESIDUES = 100_000  # titin has 35,000
-MOST_PROTEIN_LETTERS = 500_000_000
 
 
 class Header(NamedTuple):
@@ -96,30 +92,3 @@ def without_letters(path: Path, header: Header) -> InputError:
         f"{path}, line {header.line}: {header.name} has no sequence.",
         fix="Remove the line or, if the file is cut off, copy it again.",
     )
-
-
-def read_proteins(path: Path) -> list[tuple[str, str | None, str]]:
-    """Return each protein's name, description and amino acids, without gaps or a final stop."""
-    records: list[tuple[Header, bytearray]] = []
-    total = 0
-    for item in read_fasta(path, RESIDUES, "an amino acid"):
-        if isinstance(item, Header):
-            records.append((item, bytearray()))
-            continue
-        header, letters = records[-1]
-        letters += item.translate(None, b"-.")
-        total += len(item)
-        if len(letters) > MOST_RESIDUES or total > MOST_PROTEIN_LETTERS:
-            raise InputError(
-                f"{path}, line {header.line}: {header.name} is past the limit of {MOST_RESIDUES:,} amino "
-                f"acids a protein, or {MOST_PROTEIN_LETTERS:,} a file.",
-                fix="If this is a genome, load it with --format genome.",
-            )
-    for header, letters in records:
-        if not letters.rstrip(b"*"):
-            raise without_letters(path, header)
-    proteins = [(h.name, h.description or None, letters.rstrip(b"*").decode()) for h, letters in records]
-    sample = "".join(sequence for *_, sequence in proteins[:50])
-    if len(sample) > 50 and is_nucleotides(sample):
-        raise InputError(f"{path} holds bases, not amino acids.", fix="Load the proteins' FASTA.")
-    return proteins

@@ -1,25 +1,14 @@
-"""Tells what a table holds by its first lines."""
+"""Tells a table that only describes accessions from one that may hold plots or traits."""
 
 import re
-from pathlib import Path
 
-from warehouse.loaders.shared.headers import is_trait_table, is_trial_table, key
+from warehouse.loaders.shared.headers import key
 from warehouse.loaders.shared.table.names import ACCESSION_NAMES, SYNONYM_NAME, names_accessions
 from warehouse.loaders.shared.table.roles import ROLE_NAMES
 from warehouse.loaders.shared.table.traits import is_label
 from warehouse.loaders.shared.table.values import LOOKS_NUMERIC, MISSING_CODES, WITH_UNIT
 from warehouse.loaders.shared.text import HEADER_WITHIN
 
-OF_PLOTS = ("trial", "rep", "block", "row", "col", "plot", "plant", "trait", "value")
-DESIGN_NAMES = {name for role in OF_PLOTS for tier in ROLE_NAMES[role] for name in tier}
-FIELD_COLUMNS = {name for names in FIELD_NAMES.values() for name in names}
-# Tables of anything have a type or an altitude.
-MARKS = (MCPD | FIELD_COLUMNS) - {"type", "altitude", "elevation", "remarks", "storage"}
-# Numbers under these may be traits, such as days to male flowering.
-UNAMBIGUOUS = (MCPD | FIELD_COLUMNS) - {"male", "female", "type", "storage", "lat", "lon", "long"}
-WHOLE_PASSPORT = 6  # descriptors, with which further numbers are no sign of traits
-RECORD_NAME = re.compile(r"(transfer|release|collection|acquisition)(year|date)|(other|donor)id\d*")
-NUMBER = re.compile(f"{LOOKS_NUMERIC}|(?i:{WITH_UNIT.removeprefix('(?i)')})")
 DESCRIPTORS = (
     "puid instcode accenumb collnumb collcode collname collinstaddress collmissid genus species spauthor "
     "subtaxa subtauthor cropname accename acqdate origcty collsite declatitude latitude declongitude "
@@ -39,36 +28,40 @@ USUAL_NAMES = {
 }
 MCPD = set(DESCRIPTORS.split())
 FIELD_NAMES = {field: names.split() for field, names in USUAL_NAMES.items()}
+OF_PLOTS = ("trial", "rep", "block", "row", "col", "plot", "plant", "trait", "value")
+DESIGN_NAMES = {name for role in OF_PLOTS for tier in ROLE_NAMES[role] for name in tier}
+FIELD_COLUMNS = {name for names in FIELD_NAMES.values() for name in names}
+# Tables of anything have a type or an altitude.
+MARKS = (MCPD | FIELD_COLUMNS) - {"type", "altitude", "elevation", "remarks", "storage"}
+# Numbers under these may be traits, such as days to male flowering.
+UNAMBIGUOUS = (MCPD | FIELD_COLUMNS) - {"male", "female", "type", "storage", "lat", "lon", "long"}
+WHOLE_PASSPORT = 6  # descriptors, with which further numbers are no sign of traits
+RECORD_NAME = re.compile(r"(transfer|release|collection|acquisition)(year|date)|(other|donor)id\d*")
+NUMBER = re.compile(f"{LOOKS_NUMERIC}|(?i:{WITH_UNIT.removeprefix('(?i)')})")
 
 
-def table_format(path: Path, rows: list[list[str]]) -> str:
-    """A table that may hold plots or traits is one of phenotypes, whatever else it has."""
-    if is_trait_table(path, rows):
-        return "traits"
-    if is_trial_table(path, rows):
-        return "trials"
+def descriptor_header(rows: list[list[str]]) -> list[str]:
+    """Return the header of a table about accessions, or no names if it may hold plots or traits."""
     widths = [sum(map(bool, row)) for row in rows]
     for index, (header, width) in enumerate(zip(rows, widths, strict=True)):
         keys = set(map(key, header))
         is_named = keys & (MARKS | ACCESSION_NAMES) or any(map(SYNONYM_NAME.fullmatch, keys))
         if width > 1 and 2 * width >= max(widths) and is_named:
-            return _by_columns(header, rows[index + 1 :], is_all=len(rows) < HEADER_WITHIN)
-    return "phenotypes"
+            return [] if _may_hold_traits(header, rows[index + 1 :], len(rows) < HEADER_WITHIN) else header
+    return []
 
 
-def _by_columns(header: list[str], rows: list[list[str]], *, is_all: bool) -> str:
+def _may_hold_traits(header: list[str], rows: list[list[str]], is_all: bool) -> bool:
     keys = set(map(key, header))
     if keys & DESIGN_NAMES:
-        return "phenotypes"
+        return True
     if "accenumb" in keys and len(keys & MCPD) >= WHOLE_PASSPORT:
-        return "passports"
+        return False
     for index, name in enumerate(header):
         cells = [row[index] for row in rows if index < len(row)]
         if not _is_known(name, header) and _may_be_trait(cells, is_all or key(name) in FIELD_COLUMNS):
-            return "phenotypes"
-    if keys & MARKS:
-        return "passports"
-    return "synonyms" if any(map(SYNONYM_NAME.fullmatch, keys)) and names_accessions(header) else "phenotypes"
+            return True
+    return False
 
 
 def _is_known(name: str, header: list[str]) -> bool:

@@ -1,0 +1,90 @@
+"""Finds a file's format, by asking the `detect.py` of each kind in turn."""
+
+from pathlib import Path
+
+from warehouse.errors import InputError, UsageError, suggestion
+from warehouse.loaders import FORMATS, KINDS, Group, Preview, import_part
+from warehouse.loaders.shared.paths import plain_name
+
+BY_ENDING = {".vcf": "vcf", ".bcf": "bcf", ".bed": "plink", ".hmp": "hapmap"}
+# Endings of files that would otherwise be taken for a table, with what to do instead.
+UNREAD = {
+    ".bim": "Load the .bed file, which brings its .bim and .fam.",
+    ".fam": "Load the .bed file, which brings its .bim and .fam.",
+    ".pgen": "Convert it with: plink2 --pfile PREFIX --export vcf bgz",
+    ".ped": "Convert it with: plink2 --pedmap PREFIX --make-bed",
+    ".bz2": "Unpack it first.",
+    ".xz": "Unpack it first.",
+    ".tbi": "Indexes are not needed: load the VCF alone.",
+    ".fai": "Indexes are not needed: load the FASTA alone.",
+    ".gzi": "Indexes are not needed: load the FASTA alone.",
+    ".2bit": "Convert it with: twoBitToFa IN.2bit OUT.fa",
+    ".fastq": "These are reads. Call variants from them, and load the VCF.",
+    ".fq": "These are reads. Call variants from them, and load the VCF.",
+    ".csi": "Indexes are not needed: load the VCF alone.",
+}
+
+
+def format_of(path: Path, given: str | None, sheet: str | None, marker_map: Path | None = None) -> str:
+    """Return the format that was given, else the one that the file's name or first lines show."""
+    if given:
+        if given not in FORMATS:
+            raise UsageError(f"There is no format {given!r}.", fix=suggestion(given, FORMATS, "formats"))
+        return given
+    ending = plain_name(path).suffix.lower()
+    if ending in UNREAD:
+        raise InputError(f"{path}: {ending} files cannot be loaded.", fix=UNREAD[ending])
+    from warehouse.loaders.predictions.detect import is_annotated_sites
+
+    if ending in BY_ENDING:
+        return "predictions" if ending == ".vcf" and is_annotated_sites(path) else BY_ENDING[ending]
+    from warehouse.loaders.shared.text import is_sift_text, top_rows
+
+    if is_sift_text(path):
+        return "predictions"
+    preview = Preview(path, top_rows(path, sheet), marker_map)
+    form = _detect("reference", preview) or annotation_format(preview) or _detect("genotypes", preview)
+    form = form or _detect("table", preview)
+    assert form, "The kind phenotypes accepts any table."
+    return form
+
+
+def _detect(group: Group, preview: Preview) -> str | None:
+    """Return the format found by the first kind of a group that recognises the file."""
+    kinds = [name for name, kind in KINDS.items() if kind.group == group]
+    for name in sorted(kinds, key=lambda name: -KINDS[name].priority):
+        form: str | None = import_part(name, "detect").detect(preview)
+        if form:
+            return form
+    return None
+
+
+def annotation_format(preview: Preview) -> str | None:
+    """Try each well-filled row as the header of a table about genes or markers."""
+    from warehouse.loaders.map.detect import is_plink_map
+
+    if is_plink_map(preview.path, preview.rows):
+        return "map"
+    path, rows = preview.path, [row for row in preview.rows if any(row)]
+    widths = [sum(map(bool, row)) for row in rows]
+    for index, width in enumerate(widths):
+        is_full = width > 1 and 2 * width >= max(widths)
+        if is_full and (form := _detect("annotation", Preview(path, rows[index:]))):
+            return None if _is_other_kind(Preview(path, rows), index, form) else form
+    return None
+
+
+def _is_other_kind(preview: Preview, header_index: int, form: str) -> bool:
+    """A table that could be loaded as plots, passports or genotypes is never taken for annotation."""
+    from warehouse.loaders.shared.headers import key
+    from warehouse.loaders.shared.table.names import ACCESSION_NAMES
+    from warehouse.loaders.shared.table.roles import PLOT_ID_NAMES
+
+    keys = {key(name) for row in preview.rows[: header_index + 1] for name in row}
+    if (
+        keys & {*ACCESSION_NAMES, *PLOT_ID_NAMES, "plot", "trait"}
+        or _detect("table", preview) != "phenotypes"
+    ):
+        return True
+    # Small numbers beside the names of markers look like dosages.
+    return _detect("genotypes", preview) not in (None, "matrix" if form in ("map", "predictions") else None)
