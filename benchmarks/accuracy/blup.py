@@ -43,7 +43,8 @@ def report(name, cases, options):
         mean = scores.drop("model").mean().row(0, named=True)
         print(
             f"{name:16} {label:8} r {mean['correlation']:.3f} (lowest {scores['correlation'].min():.3f})  "
-            f"trend {mean['trend']:6.3f} of {mean['true_trend']:6.3f}  MSE/PEV {mean['mse'] / mean['pev']:.2f}  "
+            f"trend {mean['trend']:6.3f} of {mean['true_trend']:6.3f}  "
+            f"MSE/PEV {mean['mse'] / mean['pev']:.2f}  "
             f"deregressed error/stated {mean['weighted_error']:.2f}",
             flush=True,
         )
