@@ -89,6 +89,14 @@ def test_small_commands_import_no_heavy_library(wh, tmp_path, arguments):
     assert not imported & {"scipy", "matplotlib", "polars", "statsmodels", "numba", "pyarrow"}
 
 
+def test_loading_genotypes_does_not_import_pandas(new_warehouse):
+    wh = new_warehouse()
+    env = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
+    done = cli("load", write(wh.path / "g.vcf", VCF), cwd=wh.path, env=env)
+    assert done.returncode == 0
+    assert " pyarrow.lib" in done.stderr and " pandas.core" not in done.stderr
+
+
 def test_a_closed_pipe_ends_quietly(wh):
     command = [*COMMAND, "sql", "from range(200000)", "--format", "csv"]
     with subprocess.Popen(command, cwd=wh.path, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:

@@ -99,7 +99,20 @@ def common(
     context.obj = directory
 
 
+class HiddenPandas:
+    """An import hook that hides pandas until statsmodels or Dask is in use.
+
+    pandas is installed for statsmodels. pyarrow imports it only to check the type of its arguments, which
+    would slow down every load of genotypes.
+    """
+
+    def find_spec(self, name: str, *_: Any, **__: Any) -> None:
+        if name == "pandas" and not sys.modules.keys() & {"statsmodels", "dask"}:
+            raise ModuleNotFoundError("The command line does not use pandas.", name=name)
+
+
 def main() -> None:
+    sys.meta_path.insert(0, HiddenPandas())
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     # Imports make many objects and no garbage, and collecting among them takes a tenth of a short command.
     gc.set_threshold(200_000)

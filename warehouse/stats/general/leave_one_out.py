@@ -18,25 +18,24 @@ class Fit:
 
 def leave_one_out(markers: Floats, y: Floats) -> Fit | None:
     """Fit y to an intercept and (markers, accessions) dosages; None if either is constant."""
-    from scipy import special
+    from statsmodels.regression.linear_model import OLS
 
     n, x, y = len(y), (markers - markers.mean(axis=1, keepdims=True)).T, y - y.mean()
-    if not (rank := int(np.linalg.matrix_rank(x, tol=1e-8))) or not np.ptp(y):
+    # Linked markers are often identical, so the fit is on an orthonormal basis of them.
+    basis, lengths, axes = np.linalg.svd(x, full_matrices=False)
+    if not (kept := lengths > 1e-8).any() or not np.ptp(y):
         return None
-    inverse = np.linalg.pinv(x, 1e-10)
-    effects = inverse @ y
-    residuals, room = y - x @ effects, 1 - 1 / n - np.einsum("ij,ji->i", x, inverse)
-    missed = residuals / room.clip(min=1e-9)
+    basis, to_markers = basis[:, kept], axes[kept].T / lengths[kept]
+    fit = OLS(y, np.column_stack([np.ones(n), basis]), hasconst=True).fit()
+    room = 1 - 1 / n - np.vecdot(basis, basis)
+    missed = fit.resid / room.clip(min=1e-9)
     for alone in np.flatnonzero(room < 1e-9):  # the only carrier of an allele, where the shortcut is 0 / 0
         others = np.arange(n) != alone
         centre = x[others].mean(axis=0)
         slopes = np.linalg.pinv(np.round(x[others] - centre, 10), 1e-8) @ y[others]
         missed[alone] = y[alone] - y[others].mean() - (x[alone] - centre) @ slopes
-    left, total, freedom = residuals @ residuals, y @ y, n - 1 - rank
-    return Fit(
-        effects,
-        np.sqrt(np.square(inverse).sum(axis=1) * left / freedom),
-        float(special.betainc(freedom / 2, rank / 2, min(left / total, 1))),
-        float(1 - left / total),
-        float(1 - missed @ missed / (total * (n / (n - 1)) ** 2)),
-    )
+    with np.errstate(divide="ignore"):  # F is infinite if the markers explain everything
+        p_value = float(fit.f_pvalue)
+    errors = np.sqrt(np.vecdot(to_markers, to_markers) * fit.scale)
+    predicted_r2 = float(1 - missed @ missed / (y @ y * (n / (n - 1)) ** 2))
+    return Fit(to_markers @ fit.params[1:], errors, p_value, float(fit.rsquared), predicted_r2)
