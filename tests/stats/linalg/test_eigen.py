@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.linalg import cython_lapack
 
-from warehouse.stats import eigen
+from warehouse.stats.linalg import eigen
 
 CHANGED_TABLES = {
     "no table": None,

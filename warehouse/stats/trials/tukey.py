@@ -7,16 +7,15 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from warehouse.stats.gls import Floats
+from warehouse.genetics.arrays import Flags, Floats, Indices
 
 ALPHA = 0.05
 MAX_LETTERED = 100  # of more means, only the highest get letters
 
 # Takes the indices of some means. Returns square arrays of the variance of each pair's difference, and of
 # its degrees of freedom.
-Differences = Callable[[NDArray[np.int64]], tuple[Floats, Floats]]
+Differences = Callable[[Indices], tuple[Floats, Floats]]
 
 
 class Separation(NamedTuple):
@@ -44,7 +43,7 @@ def separate_means(means: Floats, differences: Differences) -> Separation:
     return Separation(letters, float(critical[pairs].mean()))
 
 
-def letter_display(is_alike: NDArray[np.bool_]) -> list[str]:
+def letter_display(is_alike: Flags) -> list[str]:
     """Return letters that two items share exactly if they are alike. After Z come a2, b2 and so on."""
     texts, is_shown, n_groups = [""] * len(is_alike), np.zeros_like(is_alike), 0
     for first, row in enumerate(is_alike):
