@@ -27,13 +27,6 @@ def gram(z: Matrix) -> Strips:
     return [z[:, start:stop].T @ z[:, :stop] for start, stop in _bands(z.shape[1])]
 
 
-def add_to(total: Strips, part: Strips) -> Strips:
-    """Add in place; an empty total is zero."""
-    for own, other in zip(total, part, strict=bool(total)):
-        own += other
-    return total or [strip.copy() for strip in part]
-
-
 def lower(strips: Strips, scale: float, dtype: Any = None) -> Matrix:
     """Return a square whose lower triangle is that of the matrix times `scale`."""
     n = strips[-1].shape[1]

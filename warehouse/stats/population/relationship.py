@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from warehouse.genetics.arrays import Block, Floats
 from warehouse.stats.linalg import triangular
-from warehouse.stats.population.kinship import centre, standardize
+from warehouse.stats.population.kinship import KinshipSum, centre, dosage_variances, standardize
 
 
 def relationship_matrix(
@@ -20,7 +20,7 @@ def relationship_matrix(
     relationships by its call rate. `pairwise` undoes that: each pair's divisor counts only the SNPs called
     in both. A pair that shares none gets 0.
     """
-    total: triangular.Strips = []
+    total = KinshipSum(np.float64)
     scale, complete_scale = 0.0, 0.0
     shared: Floats | None = None  # each pair's divisor from the blocks that have missing calls
     for values, ploidy in blocks:
@@ -28,8 +28,7 @@ def relationship_matrix(
         if standardized:
             weights = np.ones(len(standardize(values, ploidy)))
         else:
-            means = centre(values).astype(np.float64)
-            weights = means * (1 - means / ploidy)
+            weights = dosage_variances(centre(values).astype(np.float64), ploidy)
         scale += weights.sum()
         if is_called is None or is_called.all():
             complete_scale += weights.sum()
@@ -37,9 +36,8 @@ def relationship_matrix(
             roots = is_called * np.sqrt(weights.clip(min=0)[:, None]).astype(values.dtype)
             shared = np.zeros((values.shape[1],) * 2) if shared is None else shared
             shared += roots.T @ roots
-        part = triangular.gram(values)
-        total = triangular.add_to(total, part) if total else [strip.astype(np.float64) for strip in part]
-    lower = np.tril(triangular.lower(total, 1 / scale))
+        total.add(values, in_bands=True)
+    lower = np.tril(triangular.lower(total.strips, 1 / scale))
     if shared is not None:
         shared += complete_scale
         lower = lower * np.divide(scale, shared, out=shared, where=shared > 0)

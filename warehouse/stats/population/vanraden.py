@@ -17,7 +17,7 @@ from warehouse.execution.progress import tracked
 from warehouse.execution.resources import spare
 from warehouse.genetics.arrays import Floats, Indices, Matrix
 from warehouse.stats.linalg import marker_space
-from warehouse.stats.population.kinship import centre
+from warehouse.stats.population.kinship import KinshipSum, centre, dosage_variances
 
 Dosages = Callable[[Indices, Any], tuple[Matrix, NDArray[np.uint8]]]  # as in `scan`
 R = TypeVar("R")
@@ -51,12 +51,13 @@ def relationships(dosages: Dosages, n_snps: int, n_all: int, n_first: int) -> Re
         others = values[:, n_first:]
         return products, np.concatenate([products.diagonal(), np.square(others).sum(axis=0)]), means, spread
 
-    columns, diagonal, divisor, means = np.zeros((n_all, n_first), np.float32), np.zeros(n_all), 0.0, []
-    for products, squares, own, spread in _each_block(of_block, n_snps, n_all, 2 * columns.nbytes):
-        columns += products
+    total, diagonal, divisor, means = KinshipSum(), np.zeros(n_all), 0.0, []
+    for products, squares, block_means, spread in _each_block(of_block, n_snps, n_all, 8 * n_all * n_first):
+        total.add_products([products], copy=False)
         diagonal += squares
         divisor += spread
-        means.append(own)
+        means.append(block_means)
+    columns = total.matrix()
     _check_differ(diagonal)
     columns /= divisor
     return Relationships(columns, diagonal / divisor, np.concatenate(means, dtype=np.float64), float(divisor))
@@ -79,7 +80,7 @@ def marker_columns(dosages: Dosages, n_snps: int, n_all: int) -> Relationships:
 
 
 def _spread(means: Matrix, ploidy: NDArray[np.uint8]) -> float:
-    return float((means * (1 - means / ploidy.clip(min=1))).sum(dtype=np.float64))
+    return float(dosage_variances(means, ploidy).sum(dtype=np.float64))
 
 
 def _check_differ(deviations: Matrix) -> None:

@@ -14,11 +14,10 @@ from warehouse.execution.parallel import cores, spread
 from warehouse.execution.progress import tracked
 from warehouse.execution.resources import check_memory, spare
 from warehouse.genetics.arrays import Floats, Indices, Matrix
-from warehouse.stats.linalg import triangular
 from warehouse.stats.linalg.triangular import Strips
 from warehouse.stats.mixed import gls, null_model
 from warehouse.stats.mixed.null_model import MANY_TRAITS, SMALL_PANEL, Kinship, NullModel
-from warehouse.stats.population.kinship import centre, standardize
+from warehouse.stats.population.kinship import KinshipSum, centre, standardize
 from warehouse.stats.scan import saddlepoint
 
 Coding = Literal["additive", "dominance", "heterozygote", "dominant", "recessive"]
@@ -121,25 +120,24 @@ class Scanner:
         return self.weighted(standardize(*self.dosages(rows, self.dtype)))
 
     def gram(self, rows: Indices) -> Strips:
-        first, *others = self.blocks(rows)
-        total = triangular.gram(self.standardized(first))
-        for block in others:
-            triangular.add_to(total, triangular.gram(self.standardized(block)))
-        return total
+        total = KinshipSum()
+        for block in self.blocks(rows):
+            total.add(self.standardized(block), in_bands=True)
+        return total.strips
 
     def sum_kinship(self) -> None:
         self.check_memory()
-        total: Strips = []
+        total = KinshipSum()
         room = min(KEPT_KINSHIP_BYTES, spare(self.peak_bytes) / 2)
         is_loco = self.method.mixed and self.method.loco
         parts = self.groups if is_loco else self.shares(np.concatenate(self.groups))
         for index, part in enumerate(
             tracked(self.parallel(self.gram, parts), "Summing the kinship", len(parts))
         ):
-            total = triangular.add_to(total, part)
+            total.add_products(part)
             if is_loco and (index + 1) * sum(strip.nbytes for strip in part) <= room:
                 self.own[index] = part
-        self.kinship = replace(self.kinship, strips=total)
+        self.kinship = replace(self.kinship, strips=total.strips)
         self.mean_diagonal = self.kinship.mean_diagonal
 
     def kinship_among(self, accessions: Indices) -> Matrix:

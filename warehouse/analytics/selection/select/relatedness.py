@@ -12,7 +12,7 @@ from warehouse.execution.progress import tracked
 from warehouse.genetics.arrays import Floats
 from warehouse.genetics.genotypes import Genotypes
 from warehouse.schema.analysis import Read, Reader
-from warehouse.stats.population.kinship import centre
+from warehouse.stats.population.kinship import KinshipSum, centre
 from warehouse.stats.population.pedigree import additive_relationships
 from warehouse.stats.population.robust_relationship import robust_relationships, robust_sums
 
@@ -95,7 +95,7 @@ def _genomic(names: list[str], genotypes: Genotypes) -> tuple[Floats, int]:
     everyone = names + sorted(set(genotypes.samples["accession"]).difference(names))
     panel = build_panel(genotypes.of_accessions(everyone), PanelOptions())
     n, m = len(names), len(panel.snps)
-    products, sums, differ = np.zeros((n, n)), np.zeros((2, n, n)), False
+    products, sums, differ = KinshipSum(np.float64), np.zeros((2, n, n)), False
     blocks = np.array_split(np.arange(m), min(m, 1 + m * len(everyone) // BLOCK_CELLS))
     for rows in tracked(blocks, "Reading SNPs"):
         values, ploidy = panel.dosages(rows, np.float32)
@@ -103,11 +103,11 @@ def _genomic(names: list[str], genotypes: Genotypes) -> tuple[Floats, int]:
         called = replace(panel, with_ds=False).dosages(rows, np.float32)[0] if panel.with_ds else values
         sums += robust_sums(called[:, :n], ploidy)
         centre(values)
-        products += values[:, :n].T @ values[:, :n]
+        products.add(values[:, :n])
         differ = differ or bool(values.any())
     if not differ:
         raise DataError("All the accessions have the same genotypes.", fix="Load others, or more SNPs.")
-    return np.fmax(_scaled(products), robust_relationships(sums).round(6)), m
+    return np.fmax(_scaled(products.matrix()), robust_relationships(sums).round(6)), m
 
 
 def _scaled(kinship: Floats) -> Floats:

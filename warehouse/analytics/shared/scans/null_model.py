@@ -13,7 +13,7 @@ from warehouse.analytics.shared.scans.options import ModelOptions, ScanOptions
 from warehouse.errors import DataError
 from warehouse.genetics.arrays import Floats, Indices
 from warehouse.schema.analysis import Reader
-from warehouse.stats.population.kinship import centre, standardize
+from warehouse.stats.population.kinship import KinshipSum, centre, standardize
 from warehouse.stats.scan import weights
 from warehouse.stats.scan.scanner import orthonormal
 
@@ -62,11 +62,10 @@ def centred(panel: Panel, rows: Indices) -> Floats:
 
 def kinship_sum(panel: Panel, rows: Indices, dtype: type = np.float64) -> Floats:
     """Return Z'Z of some SNPs: their kinship times their number."""
-    total = np.zeros((len(panel.genotypes.samples),) * 2)
+    total = KinshipSum(np.float64)
     for block in blocks(panel, rows):
-        z = standardize(*panel.dosages(block, dtype))
-        total += z.T @ z
-    return total
+        total.add(standardize(*panel.dosages(block, dtype)))
+    return total.matrix()
 
 
 def covariates_of(options: ModelOptions, given: Inputs, panel: Panel) -> Floats:
