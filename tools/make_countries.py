@@ -1,7 +1,7 @@
-"""Writes the package's countries.parquet from Natural Earth's countries, which are in the public domain.
+"""Writes warehouse/analytics/shared/countries.parquet from Natural Earth, which is in the public domain.
 
     pip install pyshp
-    python tools/make_countries.py ne_10m_admin_0_countries_deu.zip warehouse/analytics/shared/countries.parquet
+    python tools/make_countries.py ne_10m_admin_0_countries_deu.zip countries.parquet
 
 The source is version 5.1.1 of "Admin 0 - Countries, Germany's point of view" at 1:10 million, from
 naturalearthdata.com. The output keeps every corner of the outer rings, to a millionth of a degree.

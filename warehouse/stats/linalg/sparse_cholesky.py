@@ -50,13 +50,14 @@ class Cholesky:
         forward_fronts(self._pattern.fronts, self._panels, vectors)
         return vectors
 
-    def solve(self, vector: Floats) -> Floats:
-        """Return A⁻¹b."""
-        solution: Floats = self.whiten(vector[np.newaxis])[0]
-        backward_fronts(self._pattern.fronts, self._panels, solution)
+    def solve(self, vectors: Floats) -> Floats:
+        """Return A⁻¹b for a vector b, or for each row b of a matrix."""
+        solutions = self.whiten(np.atleast_2d(vectors)).reshape(vectors.shape)
+        backward_fronts(self._pattern.fronts, self._panels, solutions)
         for step, roots, column in self._rounds[::-1]:
-            step.backward(roots, column, solution)
-        return solution
+            for solution in np.atleast_2d(solutions):
+                step.backward(roots, column, solution)
+        return solutions
 
     def selected_inverse(self) -> Floats:
         """Return the entries of A⁻¹ on the pattern of A."""

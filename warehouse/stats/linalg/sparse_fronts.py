@@ -91,14 +91,14 @@ def forward_fronts(fronts: list[Front], factors: list[list[Panel]], vectors: Flo
         vectors[:, front.unknowns] = local
 
 
-def backward_fronts(fronts: list[Front], factors: list[list[Panel]], vector: Floats) -> None:
-    """Replace b by the solution of L'x = b."""
+def backward_fronts(fronts: list[Front], factors: list[list[Panel]], vectors: Floats) -> None:
+    """Replace a vector b, or each row b of a matrix, by the solution of L'x = b."""
     for front, panels in zip(fronts[::-1], factors[::-1], strict=True):
-        local = vector.take(front.unknowns)
+        local = vectors.take(front.unknowns, axis=-1)
         for panel in panels[::-1]:
-            own = slice(panel.start, panel.stop)
-            local[own] = (local[own] - local[panel.stop :] @ panel.below) @ panel.inverse
-        vector[front.unknowns] = local
+            span = slice(panel.start, panel.stop)
+            local[..., span] = (local[..., span] - local[..., panel.stop :] @ panel.below) @ panel.inverse
+        vectors[..., front.unknowns] = local
 
 
 def invert_fronts(fronts: list[Front], factors: list[list[Panel]], inverse: Floats) -> None:

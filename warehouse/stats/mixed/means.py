@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from warehouse.genetics.arrays import Floats, Indices
+from warehouse.stats.general.tukey import Differences
 from warehouse.stats.mixed.design import AbsorbedDesign, Fixed, cross_products, is_nested
 from warehouse.stats.mixed.reml import Optimum, checked, find_optimum
 
@@ -35,6 +37,7 @@ class Means:
     degrees_of_freedom: int  # rows less fixed effects
     variances: Floats  # per random term, then the residual
     variance_se: Floats
+    differences: Differences | None = None  # None if there are no standard errors
 
 
 @dataclass(frozen=True)
@@ -117,7 +120,36 @@ def fit_means(
         degrees_of_freedom=spare,
         variances=best.variances,
         variance_se=best.variance_se,
+        differences=partial(_differences, best, functions),
     )
+
+
+def pair_variances(covariance: Floats) -> Floats:
+    """Return the variance of the difference of each pair of estimates."""
+    return np.add.outer(covariance.diagonal(), covariance.diagonal()) - 2 * covariance
+
+
+def _differences(best: Optimum, functions: _Functions, chosen: Indices) -> tuple[Floats, Floats]:
+    """Return the variances of the differences among some means, and Satterthwaite's degrees of freedom.
+
+    Each variance is a sum of parts, one per variance component and proportional to it. The uncertainty of
+    the components comes from the average information matrix.
+    """
+    solution, size = best.solution, len(best.solution.unknowns)
+    rows = np.array([functions.own_sum(np.eye(1, functions.count, i)[0], size) for i in chosen])
+    solved = solution.factor.solve(rows)
+    total, parts = pair_variances(rows @ solved.T), []
+    terms = best.equations.terms
+    effects = np.split(solved, np.cumsum([term.count for term in terms[:-1]], dtype=int), axis=1)
+    for effect, ratio in zip(effects[len(terms) - len(solution.ratios) :], solution.ratios, strict=True):
+        parts.append(pair_variances(effect @ effect.T) / ratio if ratio else np.zeros_like(total))
+    parts.append(total - sum(parts))
+    estimated = np.flatnonzero((solution.ratios if best.equations.is_known else solution.variances) > 0)
+    sizes = solution.variances[estimated]
+    information = best.derivatives.curvature[np.ix_(estimated, estimated)] * np.outer(sizes, sizes) / 2
+    gradient = np.stack(parts, axis=-1)[..., estimated]  # by the logarithm of each component
+    uncertainty = np.vecdot(gradient @ np.linalg.inv(information), gradient)
+    return total * best.variances[-1], 2 * total**2 / uncertainty.clip(min=1e-100)
 
 
 def _centred(item: Averaged, terms: list[Fixed]) -> Averaged:

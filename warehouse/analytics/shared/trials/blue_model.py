@@ -20,6 +20,7 @@ from warehouse.analytics.shared.trials.plot_data import (
 )
 from warehouse.errors import DataError, count, listing
 from warehouse.genetics import arrays
+from warehouse.stats.general.tukey import Differences, separate_means
 from warehouse.stats.mixed.means import Means, fit_means
 from warehouse.stats.mixed.reml import ExactFitError
 from warehouse.stats.trials.connectivity import linked_groups, shared_accessions
@@ -39,6 +40,7 @@ class Estimate:
     mean_difference_variance: float = np.nan
     degrees_of_freedom: int = 0  # for error
     problem: str | None = None  # why no accession has a mean
+    differences: Differences | None = None  # among the rows that have a mean, numbered in their order
 
 
 def estimate(
@@ -78,9 +80,23 @@ def estimate(
     problem[places] = None
     problem[places[is_missing]] = NOT_ESTIMABLE
     rows = with_numbers(rows, numbers, problem.tolist())
-    return Estimate(
+    found = Estimate(
         rows, str(formula), notes, variances, fit.mean_difference_variance, fit.degrees_of_freedom
     )
+    if not (differences := fit.differences):
+        return found
+    levels = np.flatnonzero(~is_missing)
+    return dataclasses.replace(found, differences=lambda chosen: differences(levels[chosen]))
+
+
+def with_letters(estimate: Estimate) -> tuple[pl.DataFrame, float]:
+    """Return the rows with Tukey's letters, and the average difference that is significant."""
+    letters, critical = pl.Series("tukey_group", [None] * len(estimate.rows), pl.String), np.nan
+    if estimate.differences:
+        blues = estimate.rows["blue"]
+        found, critical = separate_means(blues.drop_nulls().to_numpy(), estimate.differences)
+        letters.scatter(blues.is_not_null().arg_true(), pl.Series(found, dtype=pl.String))
+    return estimate.rows.with_columns(letters), critical
 
 
 def failure(plots: pl.DataFrame, problem: str) -> Estimate:

@@ -66,8 +66,8 @@ def fit_field(plots: pl.DataFrame, treatments: Sequence[str] = ()) -> Field:
     return Field(plots, layout, fit, "y ~ " + " + ".join([*terms, f"trend(row, col{by})"]), notes)
 
 
-def field_means(field: Field) -> tuple[pl.DataFrame, float]:
-    """Return accession, blue, se, weight and n_plots, and the mean variance of a difference of two means.
+def field_means(field: Field) -> tuple[pl.DataFrame, dense_reml.Means | None]:
+    """Return accession, blue, se, weight and n_plots, and the means with their covariance if it is known.
 
     Accessions are fixed, at the variances of the fit in which they are random. Without replication the
     means are the corrected values, and `se` and `weight` are null.
@@ -76,10 +76,10 @@ def field_means(field: Field) -> tuple[pl.DataFrame, float]:
     if not model.is_replicated:
         unknown = pl.lit(None, pl.Float64)
         values = dense_reml.group_means(field.corrected, model.accession)
-        return _accessions(field).with_columns(blue=values, se=unknown, weight=unknown), np.nan
+        return _accessions(field).with_columns(blue=values, se=unknown, weight=unknown), None
     means = dense_reml.fixed_means(model, field.fit.variances)
     rows = _accessions(field).with_columns(blue=means.values, se=means.se, weight=means.weights)
-    return rows, means.mean_difference_variance
+    return rows, means
 
 
 def _accessions(field: Field) -> pl.DataFrame:

@@ -21,6 +21,7 @@ from warehouse.analytics.shared.trials.plot_data import (
     varying_treatments,
 )
 from warehouse.errors import DataError, UsageError, count, listing
+from warehouse.stats.mixed.means import pair_variances
 
 if TYPE_CHECKING:
     from warehouse.analytics.shared.trials.field import Field
@@ -109,15 +110,24 @@ def _with_trend(plots: pl.DataFrame, inputs: Inputs) -> Estimate:
     from warehouse.analytics.shared.trials.field import field_means
 
     field = field_of(plots, inputs)
-    means, difference = field_means(field)
-    rows = means.select(
+    rows, means = field_means(field)
+    rows = rows.select(
         "accession", pl.col("n_plots").cast(pl.Int64), "blue", "se", "weight", problem=pl.lit(None, pl.String)
     )
     formula = field.formula.replace("(1|accession) + ", "").replace("y ~ ", "y ~ accession + ")
-    if not rows["se"].count():
+    if means is None:
         return Estimate(rows, formula, field.notes)
     variances = {"residual": (field.fit.variances.residual, np.nan)}
-    return Estimate(rows, formula, field.notes, variances, difference, len(plots) - len(rows))
+    df = len(plots) - len(rows)
+    error_df = df - sum(field.fit.prediction.dimensions) - (field.fit.model.fixed.shape[1] - 1)
+
+    def differences(chosen: model.Codes) -> tuple[np.ndarray, np.ndarray]:
+        covariance = np.diag(means.own[chosen]) + means.shared[chosen] @ means.shared[chosen].T
+        return pair_variances(covariance), np.full(covariance.shape, error_df)
+
+    return Estimate(
+        rows, formula, field.notes, variances, means.mean_difference_variance, df, differences=differences
+    )
 
 
 def weighted_means(

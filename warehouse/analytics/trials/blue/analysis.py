@@ -16,6 +16,7 @@ from warehouse.analytics.shared.trials.blue_model import (
     failure,
     in_largest_group,
     with_fixed_accession,
+    with_letters,
 )
 from warehouse.analytics.shared.trials.formula import Formula, parse_formula
 from warehouse.analytics.shared.trials.plot_data import (
@@ -81,7 +82,8 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
         ]
     if len(groups) > 1 and not (is_staged and len(groups) == len(trials)):
         notes += two_stage.models_used(estimates, "environment")
-    return Result(_tables({None: overall, **estimates}, {None: plots, **groups}), notes)
+    with threadpool_limits(1):
+        return Result(_tables({None: overall, **estimates}, {None: plots, **groups}), notes)
 
 
 Fitter = Callable[[pl.DataFrame, bool], Estimate]  # of some trials' plots, and whether those are all
@@ -125,9 +127,11 @@ def _remarks(plots: pl.DataFrame, inputs: Inputs, overall: Estimate, is_staged: 
 def _tables(
     estimates: dict[str | None, Estimate], groups: dict[str | None, pl.DataFrame]
 ) -> dict[str, pl.DataFrame]:
-    summaries = []
+    summaries, blues = [], []
     for name, own in estimates.items():
         plots = groups[name]
+        rows, critical = with_letters(own)
+        blues.append(rows)
         place = {key: plots[key][0] if plots[key].n_unique() == 1 else None for key in ("year", "location")}
         year = str(place["year"])  # text if the formula has it
         summaries.append(
@@ -139,6 +143,7 @@ def _tables(
                 "n_trials": plots["trial"].n_unique(),
                 "n_estimated": own.rows["blue"].count(),
                 "mean_difference_variance": own.mean_difference_variance,
+                "tukey_difference": critical,
                 "notes": " ".join(own.notes) or None,
                 "year": int(year) if year.isdecimal() else None,
                 "location": place["location"],
@@ -154,7 +159,7 @@ def _tables(
         orient="row",
     )
     return {
-        "blues": pl.concat([own.rows for own in estimates.values()]).hstack(places),
+        "blues": pl.concat(blues).hstack(places),
         "blue_summary": summary.drop("year", "location").fill_nan(None),
         "blue_variances": variances.fill_nan(None),
     }

@@ -19,6 +19,7 @@ class Blue(OfRun):
     year: Annotated[int, "Year of the environment; null if it has several or none."]
     location: Annotated[str, "Location of the environment; null if it has several or none."]
     problem: Annotated[str, "Why blue is null."]
+    tukey_group: Annotated[str, "Letters of the 100 highest means; two that share none differ (Tukey, 5%)."]
 
 
 class BlueSummary(OfRun):
@@ -32,6 +33,7 @@ class BlueSummary(OfRun):
     n_estimated: Annotated[int, "Number of accessions that have a BLUE."]
     mean_difference_variance: Annotated[float, "Mean variance of a difference of two BLUEs."]
     notes: Annotated[str, "Terms left out, and why a BLUE or standard error is missing."]
+    tukey_difference: Annotated[float, "Tukey's smallest significant difference, averaged over pairs."]
 
 
 class BlueVariance(OfRun):

@@ -10,6 +10,7 @@ from warehouse.analytics.shared.text.changes import rank_changes
 from warehouse.analytics.shared.text.references import REML
 from warehouse.analytics.shared.text.trials import stages
 from warehouse.errors import count
+from warehouse.stats.general.tukey import ALPHA, MAX_LETTERED
 
 SEARLE = "Searle SR, Speed FM, Milliken GA (1980) The American Statistician 34:216-221."
 ACROSS = pl.col("environment").is_null()
@@ -33,7 +34,10 @@ def summary(tables: Tables) -> str:
             parts.append(shown(own, "term", "variance", "se"))
         if len(own := blues.filter(run_id=row["run_id"]).head(TOP_ROWS)):
             title = "Highest BLUEs (all, and each environment's, are in the view blues):\n"
-            parts.append(title + shown(own, "accession", "blue", "se", "n_plots"))
+            letters = ["tukey_group"] if own["tukey_group"].count() else []
+            parts.append(title + shown(own, "accession", "blue", "se", "n_plots", *letters))
+            if letters:
+                parts[-1] += f"\n{_letters_legend(row)}"
     return "\n\n".join(parts)
 
 
@@ -44,6 +48,16 @@ def _heading(row: Mapping[str, Any]) -> str:
     )
     error = row["sed"] and f"Standard error of a difference {row['sed']:.4g}, on average"
     return "\n".join(filter(None, [counts, row["formula"], error]))
+
+
+def _letters_legend(row: Mapping[str, Any]) -> str:
+    text = (
+        f"Means that share no letter differ by Tukey's test at {ALPHA:.0%}. "
+        f"On average, that takes a difference of {row['tukey_difference']:.4g}."
+    )
+    if row["n_estimated"] > MAX_LETTERED:
+        text += f"\nAll {row['n_estimated']:,} means are compared; the top {MAX_LETTERED} have letters."
+    return text
 
 
 def changes(before: Tables, after: Tables) -> list[str]:
@@ -75,6 +89,8 @@ def methods(run: Run, tables: Tables) -> Methods:
         cited = [*cited, REML]
     else:
         text += "The plots gave no estimate of error, so the means had no standard errors."
+    if row["tukey_difference"]:
+        text += f" Means were separated by the Tukey-Kramer test at a family-wise error rate of {ALPHA:.0%}."
     if missing := row["n_accessions"] - row["n_estimated"]:
         text += f" The overall mean of {count(missing, 'accession')} was not estimable."
     return text, [SEARLE, *cited]

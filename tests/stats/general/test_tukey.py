@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import studentized_range
 
-from warehouse.stats.trials import tukey
+from warehouse.stats.general import tukey
 
 
 def shared(letters):
