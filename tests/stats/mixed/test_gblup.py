@@ -16,7 +16,7 @@ from warehouse.stats.population import vanraden
 @pytest.mark.parametrize("ploidy", [1, 2, 4, 6])
 def test_streamed_kinship_and_effects_equal_the_plain_ones(ploidy, monkeypatch):
     monkeypatch.setattr(vanraden, "BLOCK_CELLS", 1)
-    monkeypatch.setattr(vanraden, "LEAST_BLOCK", 70)
+    monkeypatch.setattr(vanraden, "MIN_BLOCK_SNPS", 70)
     rng = np.random.default_rng(ploidy)
     x = rng.binomial(ploidy, rng.uniform(0.2, 0.8, (300, 1)), (300, 40)).astype(float)
     x[rng.random(x.shape) < 0.1] = np.nan

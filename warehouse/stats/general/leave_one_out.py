@@ -1,4 +1,4 @@
-"""Least squares on a few markers, with how well it predicts each accession from all the others."""
+"""Least-squares regression on a few markers, with leave-one-out cross-validation."""
 
 from dataclasses import dataclass
 
@@ -13,7 +13,7 @@ class Fit:
     errors: Floats
     p_value: float  # F test of all markers
     r2: float
-    predicted_r2: float  # 1 - the squared errors of prediction / those of the others' mean
+    predicted_r2: float  # from leave-one-out errors, relative to those of a model with only the mean
 
 
 def leave_one_out(markers: Floats, y: Floats) -> Fit | None:
@@ -27,15 +27,16 @@ def leave_one_out(markers: Floats, y: Floats) -> Fit | None:
         return None
     basis, to_markers = basis[:, kept], axes[kept].T / lengths[kept]
     fit = OLS(y, np.column_stack([np.ones(n), basis]), hasconst=True).fit()
-    room = 1 - 1 / n - np.vecdot(basis, basis)
-    missed = fit.resid / room.clip(min=1e-9)
-    for alone in np.flatnonzero(room < 1e-9):  # the only carrier of an allele, where the shortcut is 0 / 0
+    one_minus_leverage = 1 - 1 / n - np.vecdot(basis, basis)
+    left_out_errors = fit.resid / one_minus_leverage.clip(min=1e-9)
+    # For the only carrier of an allele, that shortcut is 0 / 0, so the model is fitted again without it.
+    for alone in np.flatnonzero(one_minus_leverage < 1e-9):
         others = np.arange(n) != alone
         centre = x[others].mean(axis=0)
         slopes = np.linalg.pinv(np.round(x[others] - centre, 10), 1e-8) @ y[others]
-        missed[alone] = y[alone] - y[others].mean() - (x[alone] - centre) @ slopes
+        left_out_errors[alone] = y[alone] - y[others].mean() - (x[alone] - centre) @ slopes
     with np.errstate(divide="ignore"):  # F is infinite if the markers explain everything
         p_value = float(fit.f_pvalue)
     errors = np.sqrt(np.vecdot(to_markers, to_markers) * fit.scale)
-    predicted_r2 = float(1 - missed @ missed / (y @ y * (n / (n - 1)) ** 2))
+    predicted_r2 = float(1 - left_out_errors @ left_out_errors / (y @ y * (n / (n - 1)) ** 2))
     return Fit(to_markers @ fit.params[1:], errors, p_value, float(fit.rsquared), predicted_r2)

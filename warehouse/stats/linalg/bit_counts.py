@@ -1,4 +1,4 @@
-"""Counts the alleles that pairs of diploid accessions differ in, 64 SNPs at a time."""
+"""Counts the allele differences between pairs of diploid accessions, 64 SNPs at a time."""
 
 from typing import Any
 
@@ -20,24 +20,28 @@ def count_bits(_: Any, word: Any) -> Any:
 
 @numba.njit(cache=True, nogil=True)
 def bit_planes(dosage: Bytes) -> PackedBits:
-    """Turn (SNPs, accessions) into (accessions, 3, words): is it called, has it an ALT, has it two."""
+    """Pack (SNPs, accessions) dosages as (accessions, 3, words) flags: called, above 0 and above 1."""
     m, n = dosage.shape
     planes = np.zeros((n, 3, -(-m // 64)), np.uint64)
     for word in range(planes.shape[2]):
-        own = np.zeros((3, n), np.uint64)
+        bits = np.zeros((3, n), np.uint64)
         for bit in range(min(64, m - 64 * word)):
             row, place = dosage[64 * word + bit], np.uint64(bit)
             for i in range(n):
-                own[0, i] |= np.uint64(row[i] != MISSING) << place
-                own[1, i] |= np.uint64(row[i] > 0) << place
-                own[2, i] |= np.uint64(row[i] > 1) << place
-        planes[:, :, word] = own.T
+                bits[0, i] |= np.uint64(row[i] != MISSING) << place
+                bits[1, i] |= np.uint64(row[i] > 0) << place
+                bits[2, i] |= np.uint64(row[i] > 1) << place
+        planes[:, :, word] = bits.T
     return planes
 
 
 @numba.njit(cache=True, nogil=True)
 def add_band(planes: PackedBits, first: int, has_gaps: bool, counts: NDArray[np.int32]) -> None:
-    """Add to `counts`, for a band of accessions and those before: alleles that differ, and SNPs in both."""
+    """Compare BAND accessions, starting at `first`, with all earlier ones.
+
+    Add each pair's differing alleles to `counts[..., 0]`, and with missing calls, the SNPs that are called
+    in both to `counts[..., 1]`.
+    """
     last, words = min(first + BAND, len(planes)), planes.shape[2]
     for j in range(last):
         for i in range(max(first, j), last):

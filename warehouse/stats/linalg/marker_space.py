@@ -1,4 +1,4 @@
-"""Works with the markers' products Z'Z in the place of a kinship ZZ', where accessions outnumber markers.
+"""Uses the matrix Z'Z instead of the kinship ZZ' when there are more accessions than markers.
 
 The two have the same nonzero eigenvalues. Z is (accessions, markers), held in float32 and multiplied a
 band of accessions at a time in float64.
@@ -19,7 +19,7 @@ def is_smaller(n_accessions: int, n_markers: int) -> bool:
 
 
 def held(read: Callable[[Indices], Matrix], n_accessions: int, n_markers: int) -> Matrix:
-    """Return Z, from a function that gives blocks of it as (markers, accessions)."""
+    """Assemble Z from a function that reads it in (markers, accessions) blocks."""
     z, step = np.empty((n_accessions, n_markers), np.float32), max(1, BLOCK_CELLS // n_accessions)
     for start in range(0, n_markers, step):
         z[:, start : start + step] = read(np.arange(start, min(start + step, n_markers))).T
@@ -34,7 +34,7 @@ def _bands(z: Matrix, rows: Indices | None = None) -> Iterator[tuple[slice, Floa
 
 
 def gram(z: Matrix, rows: Indices | None = None, weights: Floats | None = None) -> Floats:
-    """Return Z'WZ over some of Z's rows, each with a weight."""
+    """Return Z'WZ for the given rows of Z, where W is the diagonal matrix of weights."""
     total = np.zeros((z.shape[1],) * 2)
     for band, values in _bands(z, rows):
         if weights is not None:
@@ -44,7 +44,7 @@ def gram(z: Matrix, rows: Indices | None = None, weights: Floats | None = None) 
 
 
 def summed(x: Matrix, z: Matrix, rows: Indices | None = None) -> Floats:
-    """Return XZ over some of Z's rows."""
+    """Return XZ for the given rows of Z."""
     return sum((x[:, band] @ values for band, values in _bands(z, rows)), np.zeros((len(x), z.shape[1])))
 
 
@@ -54,10 +54,10 @@ def scores(z: Matrix, vectors: Floats) -> Floats:
 
 
 def spectrum(products: Floats) -> tuple[Floats, Floats]:
-    """Return the eigenvalues λ that are not zero, and V√λ.
+    """Return the nonzero eigenvalues λ of a Gram matrix, and V√λ for their eigenvectors V.
 
-    The latter's rows are the coordinates, in an orthonormal basis, of the vectors that were multiplied. The
-    coordinates of any other vector are its products with those, times V√λ / λ.
+    The rows of V√λ are the coordinates of the original vectors in an orthonormal basis. For any other
+    vector, multiply its dot products with the original vectors by V√λ / λ.
     """
     values, vectors = np.linalg.eigh(products)
     first = np.searchsorted(values, NEGLIGIBLE * max(values[-1], 0), side="right")

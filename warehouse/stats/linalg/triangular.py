@@ -1,7 +1,7 @@
 """Symmetric and triangular matrix routines built on numpy's matrix product.
 
-LAPACK has all of these, but scipy's wrappers of it hold Python's lock, so chromosomes could not run on
-threads, and importing them takes longer than a mid-sized scan spends here. numpy's own work in float64 only.
+LAPACK has all of these routines, but numpy offers them only in float64. scipy's wrappers are slow to import,
+and they hold Python's global lock, so chromosomes could not run on threads.
 """
 
 from itertools import pairwise
@@ -12,14 +12,13 @@ import numpy as np
 from warehouse.genetics.arrays import Matrix
 
 Strips = list[Matrix]  # a symmetric matrix's bands of rows, each up to its diagonal block
-SMALLEST_SPLIT = 96
-MOST_BANDS, LEAST_BAND = 16, 96  # more bands skip more zeros, but narrow ones multiply slowly
+MAX_UNSPLIT_SIZE = 96  # larger matrices are inverted in halves
+MAX_BANDS, MIN_BAND_WIDTH = 16, 96  # more bands skip more zeros, but narrow ones multiply slowly
 
 
 def _bands(n: int) -> list[tuple[int, int]]:
-    return list(
-        pairwise(np.linspace(0, n, 1 + max(1, min(MOST_BANDS, n // LEAST_BAND))).astype(int).tolist())
-    )
+    n_bands = max(1, min(MAX_BANDS, n // MIN_BAND_WIDTH))
+    return list(pairwise(np.linspace(0, n, n_bands + 1).astype(int).tolist()))
 
 
 def gram(z: Matrix) -> Strips:
@@ -28,7 +27,7 @@ def gram(z: Matrix) -> Strips:
 
 
 def lower(strips: Strips, scale: float, dtype: Any = None) -> Matrix:
-    """Return a square whose lower triangle is that of the matrix times `scale`."""
+    """Return the matrix times `scale` as a square array. Only its lower triangle is complete."""
     n = strips[-1].shape[1]
     square = np.zeros((n, n), dtype or strips[0].dtype)
     for strip in strips:
@@ -56,7 +55,7 @@ def times(x: Matrix, triangle: Matrix) -> Matrix:
 def invert_cholesky(a: Matrix) -> None:
     """Overwrite A, given by its lower triangle, with the lower triangular W for which W A W' = I."""
     n = len(a)
-    if n <= SMALLEST_SPLIT:
+    if n <= MAX_UNSPLIT_SIZE:
         a[:] = np.tril(np.linalg.inv(np.linalg.cholesky(a)))
         return
     half = n // 2

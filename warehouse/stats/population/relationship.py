@@ -13,7 +13,7 @@ from warehouse.stats.population.kinship import KinshipSum, centre, dosage_varian
 def relationship_matrix(
     blocks: Iterable[tuple[Block, NDArray[np.uint8]]], *, standardized: bool, pairwise: bool = False
 ) -> Floats:
-    """Take (SNPs, accessions) dosages, which are overwritten, with each SNP's ploidy k.
+    """Return the matrix for blocks of (SNPs, accessions) dosages with ploidy k. Dosages are overwritten.
 
     VanRaden's (2008) matrix is Z'Z / Σkp(1 - p) for centred dosages, and the standardized one is Z'Z / m
     with each SNP scaled by √(kp(1 - p)). A missing call takes the SNP's mean, which shrinks an accession's
