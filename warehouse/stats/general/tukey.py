@@ -90,4 +90,4 @@ def _range_distribution(n: int) -> tuple[Floats, Floats]:
     lowest, widths = np.arange(0, 560, 4), np.arange(480)  # as indices into z
     between = normal_cdf[lowest + widths[:, np.newaxis]] - normal_cdf[lowest]
     weights = np.exp(-(z[lowest] ** 2) / 2) * 4 * step / math.sqrt(2 * math.pi)
-    return widths * step, n * between ** (n - 1) @ weights
+    return np.asarray(widths * step, np.float64), n * between ** (n - 1) @ weights

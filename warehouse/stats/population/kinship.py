@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from warehouse.genetics.arrays import Bytes, Matrix
 from warehouse.stats.linalg.triangular import Strips, gram
@@ -27,7 +28,7 @@ def centre(values: Matrix) -> Matrix:
 
 def dosage_variances(means: Matrix, ploidy: Bytes) -> Matrix:
     """Return kp(1 - p) for SNPs of ploidy k and mean dosage kp."""
-    return means * (1 - means / ploidy.clip(min=1))
+    return np.asarray(means * (1 - means / ploidy.clip(min=1)))
 
 
 def standardize(values: Matrix, ploidy: Bytes) -> Matrix:
@@ -57,7 +58,7 @@ class KinshipSum:
         for total, strip in zip(self.strips, part, strict=True):
             total += strip
 
-    def matrix(self) -> Matrix:
+    def matrix(self) -> NDArray[Any]:
         """Return the sum of blocks that were not added in bands."""
         (whole,) = self.strips
         return whole

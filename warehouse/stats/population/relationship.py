@@ -26,7 +26,7 @@ def relationship_matrix(
     for values, ploidy in blocks:
         is_called = ~np.isnan(values) if pairwise else None
         if standardized:
-            weights = np.ones(len(standardize(values, ploidy)))
+            weights: Block = np.ones(len(standardize(values, ploidy)))
         else:
             weights = dosage_variances(centre(values).astype(np.float64), ploidy)
         scale += weights.sum()

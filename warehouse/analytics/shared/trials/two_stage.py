@@ -21,6 +21,7 @@ from warehouse.analytics.shared.trials.plot_data import (
     varying_treatments,
 )
 from warehouse.errors import DataError, UsageError, count, listing
+from warehouse.genetics.arrays import Floats, Indices
 from warehouse.stats.mixed.means import pair_variances
 
 if TYPE_CHECKING:
@@ -121,7 +122,7 @@ def _with_trend(plots: pl.DataFrame, inputs: Inputs) -> Estimate:
     df = len(plots) - len(rows)
     error_df = df - sum(field.fit.prediction.dimensions) - (field.fit.model.fixed.shape[1] - 1)
 
-    def differences(chosen: model.Codes) -> tuple[np.ndarray, np.ndarray]:
+    def differences(chosen: Indices) -> tuple[Floats, Floats]:
         covariance = np.diag(means.own[chosen]) + means.shared[chosen] @ means.shared[chosen].T
         return pair_variances(covariance), np.full(covariance.shape, error_df)
 
