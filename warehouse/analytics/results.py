@@ -7,5 +7,8 @@ _TABLES = {analysis: import_part(analysis, "tables").TABLES for analysis in sort
 # Each table's row class, and the analysis that writes it. Every table has a view of its current results.
 RESULTS: dict[str, type] = {table: row for tables in _TABLES.values() for table, row in tables.items()}
 MADE_BY: dict[str, str] = {table: analysis for analysis, tables in _TABLES.items() for table in tables}
-# The analyses whose results are lists of accessions, which queries/accession_lists.sql shows.
-RESULT_LISTS = {name: declared.makes_list for name, declared in declarations().items() if declared.makes_list}
+
+_DECLARED = declarations()
+RESULT_LISTS = {name: declared.makes_list for name, declared in _DECLARED.items() if declared.makes_list}
+DATASET_MAKERS = [name for name, declared in _DECLARED.items() if declared.makes_dataset]
+OUTLIER_VIEWS = {name: declared.outlier_view for name, declared in _DECLARED.items() if declared.outlier_view}

@@ -10,6 +10,8 @@ from typing import Any
 from warehouse import analytics
 from warehouse.errors import WarehouseError
 from warehouse.execution.progress import Listener
+from warehouse.schema.analysis import ResultOf
+from warehouse.schema.options import marked_values
 from warehouse.store.project import find_root
 
 SCRIPTS = {
@@ -47,7 +49,6 @@ VALUES = {
     "datasets": "select dataset from datasets",
     "trial": "select trial from trials",
     "accessions": "select distinct list from accession_lists",
-    "gwas_name": "select name from runs where is_current and analysis = 'gwas'",
     "view": "select view_name from duckdb_views() where schema_name = 'main' and not internal",
 }
 
@@ -96,7 +97,7 @@ def _candidates(command: Any, before: list[str], word: str) -> Iterable[str]:
         else:
             arguments.append(own)
     if waiting:
-        return _values(waiting, context, directory)
+        return _result_names(command.name, waiting.name, directory) or _values(waiting, context, directory)
     if word.startswith("-"):
         options = [own for own in command.params if own.param_type_name == "option" and not own.hidden]
         return ["--help", *(flag for own in options for flag in (*own.opts, *own.secondary_opts))]
@@ -110,6 +111,17 @@ def _candidates(command: Any, before: list[str], word: str) -> Iterable[str]:
         query = f"select trait from runs where is_current and analysis = '{arguments[0]}'"
         return _stored(query, directory) if is_analysis else []
     return _values(argument, context, directory) if argument else []
+
+
+def _result_names(command: str, flag: str, directory: str | None) -> list[str]:
+    """Return the stored results that this flag of an analysis can name."""
+    if command in analytics.CATALOGUE and flag not in VALUES:
+        for mark, _ in marked_values(analytics.find_analysis(command).options, {flag: True}, ResultOf):
+            if not mark.is_prefixed:
+                return _stored(
+                    f"select name from runs where is_current and analysis = '{mark.analysis}'", directory
+                )
+    return []
 
 
 def _values(parameter: Any, context: Any, directory: str | None) -> Iterable[str]:

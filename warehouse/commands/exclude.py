@@ -6,9 +6,11 @@ from typing import Any
 
 import polars as pl
 
+from warehouse.analytics.results import OUTLIER_VIEWS
 from warehouse.commands.sql import run_query
 from warehouse.errors import DataError, UsageError, count, listing, suggestion
 from warehouse.execution.progress import Listener
+from warehouse.runs.records import title_of
 from warehouse.schema.columns import columns_of
 from warehouse.schema.scope import Scope
 from warehouse.schema.tables.decisions import Exclusion
@@ -109,23 +111,22 @@ def _outliers(project: Project, connection: Connection, scope: Scope) -> tuple[p
     """Return the plots and traits with the verdict `outlier`, and a word on the flags that are left."""
     from warehouse.runs.runner import Runner
 
-    name = scope.name or project.analyses.get("describe", {}).get("name", "default")
-    runs = frame(connection, "from runs where is_current and analysis = 'describe'").filter(name=name)
-    flags = frame(connection, "from outliers").filter(name=name)
+    ((analysis, view),) = OUTLIER_VIEWS.items()
+    name = scope.name or project.analyses.get(analysis, {}).get("name", "default")
+    runs = frame(connection, "from runs where is_current").filter(analysis=analysis, name=name)
+    flags = frame(connection, f"from {view}").filter(name=name)
     if scope.trait:
         trait = _one(scope.trait, frame(connection, "from traits")["trait"].to_list(), "trait")
         runs, flags = runs.filter(trait=trait), flags.filter(trait=trait)
     if runs.is_empty():
-        of = f" for {scope.trait}" * bool(scope.trait) + f" named {name!r}" * (name != "default")
+        title = title_of({"analysis": analysis, "trait": scope.trait, "name": name})
         raise DataError(
-            f"There is no result of describe{of}.", fix="Flag outliers first: warehouse run describe"
+            f"There is no result of {title}.", fix=f"Flag outliers first: warehouse run {analysis}"
         )
     runner = Runner(project, Listener(), connection)
-    if stale := [trait for trait in runs["trait"].sort() if runner.why_stale("describe", trait, name)]:
-        fix = "Run `warehouse refresh`, and look at the view `outliers` again. Nothing was excluded."
-        raise DataError(
-            f"The flags of {listing(stale)} are stale: describe ran on other data or options.", fix=fix
-        )
+    if stale := [trait for trait in runs["trait"].sort() if runner.why_stale(analysis, trait, name)]:
+        fix = f"Run `warehouse refresh`, and look at the view `{view}` again. Nothing was excluded."
+        raise DataError(f"The flags of {listing(stale)} are stale, as the data or options changed.", fix=fix)
     if scope.trial:
         flags = flags.filter(trial=_trial(frame(connection, "from stored.placed_plots"), scope.trial))
     clear, left = flags.filter(verdict="outlier"), []

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from warehouse.analytics import CATALOGUE
-from warehouse.analytics.results import MADE_BY
+from warehouse.analytics.results import DATASET_MAKERS, MADE_BY
 from warehouse.errors import DataError, UsageError, listing, suggestion
 from warehouse.execution.progress import Listener
 from warehouse.report.plots import remove_plots
@@ -58,7 +58,7 @@ def drop(root: Path, result: str | int, trait: str | None, name: str | None, lis
             raise DataError(
                 f"Run {run['run_id']} is no current result.", fix="`warehouse status` lists those."
             )
-        if run["analysis"] == "impute":
+        if run["analysis"] in DATASET_MAKERS:
             from warehouse.loaders.genotypes.imputed import withdraw_imputed
 
             withdraw_imputed(draft, run["name"], "Its result was dropped.")

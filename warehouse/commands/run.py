@@ -3,17 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from warehouse.errors import UsageError
 from warehouse.execution.progress import Listener
+from warehouse.schema.analysis import LimitsPlots
+from warehouse.schema.options import marked_values
 from warehouse.store.project import read_project
 from warehouse.store.session import file_errors, reading, writing
-
-if TYPE_CHECKING:
-    pass
-
-MOST_ENVIRONMENTS_DRAWN = 20
 
 
 @dataclass(frozen=True)
@@ -56,9 +53,10 @@ def run_analysis(
     with file_errors():
         for result in runner.made:
             plots.remove_plots(root, result.analysis, result.trait, result.name)
-    paths, drawn = [], run_ids[: most_drawn(settled)]
-    if plot_format and len(drawn) < len(run_ids):
-        listener.say(f"Only the first {len(drawn)} are drawn. For another, give --environment NAME.")
+    paths, drawn = [], run_ids
+    if plot_format and (limit := plot_limit(settled)) and len(run_ids) > limit.max_results:
+        drawn = run_ids[: limit.max_results]
+        listener.say(f"Only the first {len(drawn)} results are drawn. {limit.advice}")
     if plot_format and plots.has_plots(analysis):
         with reading(project, listener) as connection:
             paths = [path for run_id in drawn for path in plots.draw(root, connection, run_id, plot_format)]
@@ -72,5 +70,5 @@ def check_plot_format(plot_format: str | None) -> None:
         raise UsageError(f"The plot format is {plot_format!r}.", fix=f"Choose among {', '.join(FORMATS)}.")
 
 
-def most_drawn(options: Any) -> int | None:
-    return MOST_ENVIRONMENTS_DRAWN if getattr(options, "each_environment", False) else None
+def plot_limit(options: Any) -> LimitsPlots | None:
+    return next((mark for mark, _ in marked_values(type(options), vars(options), LimitsPlots)), None)

@@ -4,6 +4,7 @@ import dataclasses
 from pathlib import Path
 from typing import NamedTuple
 
+from warehouse.analytics.results import DATASET_MAKERS
 from warehouse.errors import WarehouseError, count, listing
 from warehouse.execution.progress import Listener
 from warehouse.loaders.sources import listing as sources
@@ -28,7 +29,9 @@ def status(root: Path, listener: Listener) -> list[Item]:
     with reading(project, listener) as connection:
         results = Runner(project, listener, connection).results()
         imputed = {
-            own["name"]: "stale" if why else "imputed" for own, why in results if own["analysis"] == "impute"
+            own["name"]: "stale" if why else "imputed"
+            for own, why in results
+            if own["analysis"] in DATASET_MAKERS
         }
         items = [*source_items(project, connection), *_filters(project), *_contents(connection, imputed)]
         for record, reasons in results:

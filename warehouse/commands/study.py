@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from warehouse.commands.run import check_plot_format, most_drawn
+from warehouse.commands.run import check_plot_format, plot_limit
 from warehouse.commands.status import stale_results
 from warehouse.errors import DataError, InputError, UsageError, WarehouseError, count, listing
 from warehouse.execution.progress import Listener
@@ -127,7 +127,8 @@ def _run(study: Study, step: Step) -> tuple[str, str]:
         parts.append(f"{len(stored) - len(new):,} fresh")
     if failed := [trait for trait, own in runner.outcomes.items() if isinstance(own, DataError)]:
         parts.append(f"not possible for {listing(failed, 3)}")
-    if n_plots := _draw_missing(study, stored[: most_drawn(step.options)]):
+    limit = plot_limit(step.options)
+    if n_plots := _draw_missing(study, stored[: limit.max_results] if limit else stored):
         parts.append(f"{count(n_plots, 'plot')} drawn")
     detail = "; ".join(filter(None, parts))
     return (ending[0], f"{detail}. {ending[1]}") if ending else ("ran" if new else "fresh", detail)

@@ -1,9 +1,11 @@
 """Takes loads back. Their rows stay on disk, hidden, and what they replaced shows again."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
+from warehouse.analytics.results import DATASET_MAKERS
 from warehouse.errors import DataError, count, listing, suggestion
 from warehouse.execution.progress import Listener
 from warehouse.loaders.copies.links import unlinked_loads
@@ -50,8 +52,8 @@ def undo(root: Path, loads: Sequence[str], reason: str | None, listener: Listene
         check_synonyms(draft.connection)
         messages += follow_genotypes(draft, listener)
     with file_errors():
-        for name in imputed:
-            remove_plots(root, "impute", "", name)
+        for analysis, name in itertools.product(DATASET_MAKERS, imputed):
+            remove_plots(root, analysis, "", name)
     for message in messages:
         listener.say(message)
     return undone

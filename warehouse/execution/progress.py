@@ -23,6 +23,10 @@ class Listener:
         if heading or lines:
             self.say("\n".join([heading, *lines] if heading else lines))
 
+    def error(self, message: str) -> None:
+        """Receive a failure that does not stop the command, such as that of one file among many."""
+        self.say(f"Error: {message}")
+
     def progress(self, task: str, share: float) -> None:
         """Take the share of a task that is done; 1 ends it. One task may run within another."""
 

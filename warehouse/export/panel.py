@@ -18,8 +18,8 @@ from warehouse.genetics.genotypes import Calls
 from warehouse.schema.settings import Filters
 from warehouse.store.calls import call_reader
 from warehouse.store.catalog import Connection, literal
+from warehouse.store.dataset_inputs import chosen_dataset
 from warehouse.store.inputs import frame
-from warehouse.store.run_inputs import imputed_datasets
 
 BLOCK_CELLS = 2**20
 SITE_COLUMNS = "variant_id, variant, chrom, pos, ref, alt, n_alleles, quality, filter, ar2, dr2"
@@ -85,12 +85,8 @@ def choose_samples(
 ) -> tuple[dict[str, Any], pl.DataFrame]:
     """Return the dataset's row and its chosen samples. Excluded ones are never among them."""
     known = distinct(connection.sql("from datasets"), "dataset")
-    if not known:
-        raise DataError("No genotypes are loaded.", fix="Load some: warehouse load FILE.vcf.gz")
-    raw = sorted(set(known) - imputed_datasets(connection).keys())  # the others must be named
-    if options.dataset is None and len(raw or known) > 1:
-        raise DataError(f"There are several datasets: {listing(known, 20)}.", fix="Choose with --dataset.")
-    own = f"dataset = {literal(spelt(options.dataset or (raw or known)[0], known, 'dataset'))}"
+    asked = spelt(options.dataset, known, "dataset") if options.dataset and known else None
+    own = f"dataset = {literal(chosen_dataset(connection, asked)['dataset'])}"
     name, chosen = ("sample", "not is_excluded") if options.all_samples else ("accession", "is_used")
     rows = connection.sql(f"select {name} as name, accession, slot from samples where {own} and {chosen}")
     samples = pl.DataFrame(of_accessions(rows, options.accessions, notes)).sort("slot")

@@ -1,10 +1,11 @@
 """What data each analysis takes: it tells absent data from a failure, and chooses the default study."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from warehouse.analytics import declaration_of, declarations
 from warehouse.analytics.shared.traits import PASSPORT
+from warehouse.schema.analysis import Needs, ResultOf
+from warehouse.schema.options import marked_values
 from warehouse.store.catalog import Connection
 
 SEVERAL = "from plot_values group by trait having count(distinct trial) >= "
@@ -37,7 +38,7 @@ KINDS = {
     "genes": ("from genes", "No gene models are loaded."),
     "genome": ("from genome_sequences", "No genome is loaded."),
     "proteins": ("from proteins", "No proteins are loaded."),
-    "map": ("from genetic_maps", "No genetic map is loaded."),
+    "genetic map": ("from genetic_maps", "No genetic map is loaded."),
     "places": (
         "from passports where country is not null or latitude is not null",
         "No passport gives a country or coordinates.",
@@ -66,37 +67,24 @@ def default_study(connection: Connection) -> list[str]:
 
 
 def absent_data(connection: Connection, analysis: str, options: Any) -> str | None:
-    """Return what is not loaded, of the data that an analysis which has failed may have needed."""
-    for kind in _kinds(analysis, options):
-        query, problem = KINDS[kind]
+    """Return a sentence on the data that a failed analysis may need and that is not loaded, if any."""
+    settings, kinds = vars(options), list(declaration_of(analysis).needs)
+    kinds += [
+        m.kind for m, value in marked_values(type(options), settings, Needs) if m.value in (None, value)
+    ]
+    for query, problem in (KINDS[kind] for kind in kinds):
         if not _has_rows(connection, query):
             return problem
+    references = marked_values(type(options), settings, ResultOf)
+    results = {value for mark, value in references if mark.is_prefixed and mark.result_name(value)}
     for option, (noun, query) in NAMED.items():
-        value = getattr(options, option, None) or ()
-        names = [value] if isinstance(value, str) else value
-        known = (
-            {name.casefold() for (name,) in connection.execute(query).fetchall() if name} if names else set()
-        )
-        for name in names:
-            stem = name.partition("@")[0].partition("=")[0]  # of a scan's environment or class
-            if not known & {name.casefold(), stem.casefold()} and name.partition(":")[0] != "cluster":
+        value = settings.get(option) or ()
+        for name in [value] if isinstance(value, str) else value:
+            known = {loaded.casefold() for (loaded,) in connection.execute(query).fetchall() if loaded}
+            stem = name.partition("@")[0].partition("=")[0]  # without a scan's environment or class
+            if not known & {name.casefold(), stem.casefold()} and name not in results:
                 return f"No {noun} {name!r} is loaded."
     return None
-
-
-def _kinds(analysis: str, options: Any) -> Iterator[str]:
-    settings = vars(options)
-    yield from declaration_of(analysis).needs
-    if settings.get("each_environment"):
-        yield "two trials"
-    if settings.get("spatial"):
-        yield "field"
-    if settings.get("map"):
-        yield "map"
-    if settings.get("snp") or settings.get("ancestry"):
-        yield "genotypes"
-    if settings.get("surface") or "geographic" in (settings.get("metric"), *(settings.get("distance") or ())):
-        yield "coordinates"
 
 
 def _has_rows(connection: Connection, query: str) -> bool:

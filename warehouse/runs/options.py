@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from warehouse.analytics import find_analysis
-from warehouse.analytics.results import RESULT_LISTS
+from warehouse.analytics.results import DATASET_MAKERS, RESULT_LISTS
 from warehouse.errors import DataError, InputError, UsageError, suggestion
 from warehouse.loaders.sources.listing import source_name
 from warehouse.schema.analysis import NamesOrFile, Read
@@ -74,7 +74,7 @@ def named_entries(project: Project, analysis: str) -> dict[str, Entry]:
                 raise InputError(f"{entry.where}: {option} must be a list's name, a file or a list of names.")
         if "name" in entry.queries:
             raise InputError(f"{entry.where}: the name cannot come from a query.")
-        if analysis == "impute" and name == "default":
+        if analysis in DATASET_MAKERS and name == "default":
             raise InputError(f"{entry.where} must name the new dataset.", fix='Add into = "NAME".')
         if found.setdefault(name, entry) is not entry:
             fix = 'Give each its own: name = "NAME".'
@@ -143,12 +143,12 @@ def recorded_paths(project: Project, analysis: str, given: Mapping[str, Any]) ->
 
 
 def pinned_datasets(
-    project: Project, given: Mapping[str, Any], connection: Connection, inputs: RunInputs
+    project: Project, analysis: str, given: Mapping[str, Any], connection: Connection, inputs: RunInputs
 ) -> dict[str, str]:
-    """Settle what `impute` reads and makes, so that later loads and settings change neither."""
-    asked = resolve_options(project, "impute", given, connection).dataset
+    """Fix the datasets that an analysis reads and makes, so that later loads and settings change neither."""
+    asked = resolve_options(project, analysis, given, connection).dataset
     dataset = inputs.get(Read("raw_calls", dataset=asked)).value.genotypes.dataset
-    into = resolve_options(project, "impute", {**given, "dataset": dataset}, None).into
+    into = resolve_options(project, analysis, {**given, "dataset": dataset}, None).into
     if connection.execute("from datasets where dataset = ?", [into]).fetchall() and (
         into not in imputed_datasets(connection)
     ):

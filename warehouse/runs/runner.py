@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from warehouse.analytics import CATALOGUE, find_analysis
-from warehouse.analytics.results import MADE_BY, RESULT_LISTS
+from warehouse.analytics.results import DATASET_MAKERS, MADE_BY, RESULT_LISTS
 from warehouse.analytics.shared.traits import chosen_traits
 from warehouse.errors import DataError, InputError, UsageError, WarehouseError, listing, suggestion
 from warehouse.execution.progress import Listener
@@ -123,8 +123,8 @@ class Runner:
         for name in given.keys() & name_options(analysis):
             given[name] = as_recorded(self.connection, given[name], Path())
         given |= recorded_paths(self.project, analysis, given)
-        if analysis == "impute":
-            given |= pinned_datasets(self.project, given, self.connection, self._inputs)
+        if analysis in DATASET_MAKERS:
+            given |= pinned_datasets(self.project, analysis, given, self.connection, self._inputs)
         options = self._options(analysis, given)
         traits = _traits_of(find_analysis(analysis), options, lambda read: self._inputs.get(read).value)
         self._inputs = self._inputs.renewed(traits)
@@ -273,13 +273,13 @@ class Runner:
         plan = Plan(recorded, None, dict(lists.reads), list(lists.reasons), list(lists.caveats))
 
         def follow(dataset: str | None) -> None:
-            """An imputed dataset is brought up to date as its result is."""
-            key, maker = InputKey("dataset", dataset or ""), ("impute", "", dataset)
-            if maker in self._records and key not in plan.reads and analysis != "impute":
-                self._upstream("impute", made := Read("imputations", name=dataset), plan)
-                plan.reads[key] = replace(
-                    self._inputs.get(made), fingerprint=str(self._records[maker]["run_id"])
-                )
+            """If a run made this dataset, treat that run's result as an input."""
+            key = InputKey("dataset", dataset or "")
+            for maker in () if analysis in DATASET_MAKERS else DATASET_MAKERS:
+                if (maker, "", dataset) in self._records and key not in plan.reads:
+                    self._upstream(maker, made := Read(find_analysis(maker).writes[0], name=dataset), plan)
+                    run_id = self._records[maker, "", key.subject]["run_id"]
+                    plan.reads[key] = replace(self._inputs.get(made), fingerprint=str(run_id))
 
         def read(wanted: Read) -> Any:
             if wanted.view in MADE_BY:

@@ -5,26 +5,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from warehouse.analytics import CATALOGUE
+from warehouse.analytics import CATALOGUE, find_analysis
 from warehouse.analytics.results import MADE_BY, RESULT_LISTS
 from warehouse.errors import InputError
 from warehouse.runs.options import name_options, named_entries, resolve_options
 from warehouse.runs.records import title_of
+from warehouse.schema.analysis import ResultOf, RunsAfter
+from warehouse.schema.options import marked_values
 from warehouse.store.project import SETTINGS, Entry, Project
 
 Key = tuple[str, str]  # an analysis, and its result's name
-# The options that name another analysis's result, besides those spelt ANALYSIS_name.
-NAMES_A_RESULT = {
-    "against": "impute",
-    "compare": "cluster",
-    "dataset": "impute",
-    "distance": "distance",
-    "other_name": "gwas",
-    "snp_set": "prune",
-    "snps": "prune",
-}
-# `discriminant` reads this, which the catalogue lists later. It is no need, as marker distances ignore it.
-TRAIT_PCA = ("pca", "traits")
 
 
 @dataclass(frozen=True)
@@ -57,11 +47,11 @@ def ordered_steps(project: Project) -> list[Step]:
             return
         (analysis, name), entry = key, entries[key]
         settings = project.analyses.get(analysis, {}) | entry.options
-        named = _named_results(analysis, settings, list(entries))
-        needs = tuple(other for other in named if other in entries)
-        implied = [TRAIT_PCA] if settings.get("discriminant") and TRAIT_PCA in entries else []
-        for other in (*needs, *implied, *_queried(entry, entries)):
-            add(other, (*waiting, key))
+        needs = tuple(other for other in _named_results(analysis, settings, entries) if other in entries)
+        flags = marked_values(find_analysis(analysis).options, settings, RunsAfter)
+        for other in (*needs, *((mark.analysis, mark.name) for mark, _ in flags), *_queried(entry, entries)):
+            if other in entries:
+                add(other, (*waiting, key))
         options = resolve_options(project, analysis, {"name": name}, None)
         steps[key] = Step(analysis, options, entry.is_optional, needs)
 
@@ -81,16 +71,12 @@ def _queried(entry: Entry, entries: dict[Key, Entry]) -> Iterator[Key]:
         yield from (key for key, other in entries.items() if key[0] in makers and name not in queries(other))
 
 
-def _named_results(analysis: str, settings: dict[str, Any], listed: list[Key]) -> Iterator[Key]:
-    lists = {RESULT_LISTS[of].name_of(name): (of, name) for of, name in listed if of in RESULT_LISTS}
-    for option, value in settings.items():
-        if option in name_options(analysis):
-            if isinstance(value, str) and value in lists:
-                yield lists[value]
-        elif option == "by":
-            word, _, name = value.partition(":")
-            if word == "cluster":
-                yield word, name or "default"
-        elif option in NAMES_A_RESULT or option.endswith("_name"):
-            maker = NAMES_A_RESULT.get(option, option.removesuffix("_name"))
-            yield from ((maker, str(name)) for name in (value if isinstance(value, list) else [value]))
+def _named_results(analysis: str, settings: dict[str, Any], entries: dict[Key, Entry]) -> Iterator[Key]:
+    """Yield the results that the settings name, directly or as a list of accessions."""
+    lists = {RESULT_LISTS[of].name_of(name): (of, name) for of, name in entries if of in RESULT_LISTS}
+    for option in name_options(analysis):
+        if isinstance(value := settings.get(option), str) and value in lists:
+            yield lists[value]
+    for mark, value in marked_values(find_analysis(analysis).options, settings, ResultOf):
+        if name := mark.result_name(str(value)):
+            yield mark.analysis, name

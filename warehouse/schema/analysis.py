@@ -27,6 +27,44 @@ class NamesOrFile:
 
 
 @dataclass(frozen=True)
+class ResultOf:
+    """Annotates an option that names results of another analysis. A study runs those first."""
+
+    analysis: str
+    is_prefixed: bool = False  # only the values ANALYSIS and ANALYSIS:NAME refer to a result
+
+    def result_name(self, value: str) -> str | None:
+        if not self.is_prefixed:
+            return value
+        prefix, _, name = value.partition(":")
+        return name or "default" if prefix == self.analysis else None
+
+
+@dataclass(frozen=True)
+class RunsAfter:
+    """Annotates a flag that may read this result. A study runs it first, and continues if it fails."""
+
+    analysis: str
+    name: str
+
+
+@dataclass(frozen=True)
+class Needs:
+    """Annotates an option that needs a kind of data (see `runs.needs`) if it is set, or set to `value`."""
+
+    kind: str
+    value: str | None = None
+
+
+@dataclass(frozen=True)
+class LimitsPlots:
+    """Annotates a flag that makes so many results that a run draws only the first ones."""
+
+    max_results: int
+    advice: str  # how to draw the others
+
+
+@dataclass(frozen=True)
 class Read:
     """The rows of a view that have the given values.
 

@@ -50,3 +50,6 @@ class Declaration(NamedTuple):
     default_study_needs: tuple[str, ...] | None = None
     has_plots: bool = True  # if so, its `plots.py` must exist
     makes_list: ResultList | None = None
+    # If so, its option `dataset` names the input, and `into` names both the new dataset and the result.
+    makes_dataset: bool = False
+    outlier_view: str | None = None  # the view of flagged plots that `warehouse exclude --outliers` reads

@@ -5,7 +5,7 @@ import functools
 import os
 import types
 import typing
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from warehouse.errors import UsageError, suggestion
@@ -33,6 +33,15 @@ def options_of(cls: type) -> list[Option]:
         default = {} if field.default is dataclasses.MISSING else field.default
         options.append(Option(field.name, kind, text, marks, default))
     return options
+
+
+def marked_values(cls: type, values: Mapping[str, Any], mark_type: type[T]) -> Iterator[tuple[T, Any]]:
+    """Yield each annotation of this type with its option's value, or each item of it, if that is set."""
+    for option in options_of(cls):
+        value = values.get(option.name)
+        items = value if isinstance(value, list | tuple) else [value]
+        marks = (mark for mark in option.marks if isinstance(mark, mark_type))
+        yield from ((mark, item) for mark in marks for item in items if item)
 
 
 def build(cls: type[T], values: Mapping[str, Any], where: str) -> T:

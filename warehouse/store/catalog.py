@@ -74,7 +74,11 @@ def definition_files() -> list[Path]:
     return [
         *sorted(Path(schema.__file__).parent.rglob("*.py")),
         analytics.FOLDER / "shared" / "tables.py",
-        *(analytics.folder_of(name) / "tables.py" for name in analytics.CATALOGUE),
+        *(
+            analytics.folder_of(name) / file
+            for name in analytics.CATALOGUE
+            for file in ("__init__.py", "tables.py")
+        ),
         *view_files(),
         Path(__file__),
     ]
@@ -88,7 +92,7 @@ def definitions() -> str:
 
 def define_all(connection: Connection) -> None:
     """Define the views of an empty warehouse."""
-    from warehouse.analytics.results import RESULTS
+    from warehouse.analytics.results import RESULT_LISTS, RESULTS
 
     connection.execute("begin; create schema stored; create schema history")
     define_root(connection, Path())
@@ -97,6 +101,11 @@ def define_all(connection: Connection) -> None:
     for name, row in stored_tables().items():
         define_stored(connection, name, ())
         glossary = {column.name: column.comment for column in columns_of(row)} | glossary
+    lists = (
+        f"select run_id, '{made.stem}' as stem, accession from stored.{made.view} where {made.is_member}"
+        for made in RESULT_LISTS.values()
+    )
+    connection.execute(f"create view stored.result_lists as {' union all '.join(lists)}")
     described: dict[str, dict[str, str]] = {}
     for view in read_views():
         connection.execute(view.sql)

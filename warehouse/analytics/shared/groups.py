@@ -7,7 +7,7 @@ import polars as pl
 
 from warehouse.analytics.shared.traits import read_variable
 from warehouse.errors import DataError, count
-from warehouse.schema.analysis import Read, Reader
+from warehouse.schema.analysis import Read, Reader, ResultOf
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,6 +16,7 @@ class GroupOptions:
         str | None,
         "Groups: an attribute such as country, a categorical trait, cluster, or cluster:NAME "
         "for a named result.",
+        ResultOf("cluster", is_prefixed=True),
     ] = None
 
 

@@ -8,7 +8,7 @@ import polars as pl
 
 from warehouse.analytics.shared.traits import one_per_accession
 from warehouse.errors import DataError, count, listing, suggestion
-from warehouse.schema.analysis import Between, Read, Reader
+from warehouse.schema.analysis import Between, Read, Reader, ResultOf
 from warehouse.stats.mixed.known_errors import fit_known_errors
 from warehouse.text.spelling import match_name
 
@@ -25,8 +25,8 @@ class ValueOptions:
         "values; BLUEs in one environment. mean: the raw mean of its plots.",
     ] = "auto"
     environment: Annotated[str | None, "Use this environment alone. Default: across all."] = None
-    blup_name: Annotated[str, "The --name of the BLUPs to use."] = "default"
-    blue_name: Annotated[str, "The --name of the BLUEs to use."] = "default"
+    blup_name: Annotated[str, "The --name of the BLUPs to use.", ResultOf("blup")] = "default"
+    blue_name: Annotated[str, "The --name of the BLUEs to use.", ResultOf("blue")] = "default"
     min_reliability: Annotated[float, "Leave out accessions with less reliable BLUPs.", Between(0, 1)] = 0.1
 
 

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
+from warehouse.analytics.results import DATASET_MAKERS
 from warehouse.execution.progress import Listener
 from warehouse.genetics.genotypes import DS_SCALE, Calls
 from warehouse.loaders.genotypes.parse import Block, GenotypeFile, sites_of
@@ -64,7 +65,8 @@ def withdraw_imputed(draft: Draft, name: str, reason: str | None) -> None:
     now, own = provenance.now(), literal(name)
     builds = f"from loads where kind = 'imputation' and not is_undone and (options ->> 'dataset') = {own}"
     loads = frame(draft.connection, builds)
-    runs = frame(draft.connection, f"from runs where is_current and analysis = 'impute' and name = {own}")
+    runs = frame(draft.connection, f"from runs where is_current and name = {own}")
+    runs = runs.filter(pl.col("analysis").is_in(DATASET_MAKERS))
     draft.append(
         "undos", loads.select(undone_load_id="load_id", reason=pl.lit(reason, pl.String), undone_at=now)
     )

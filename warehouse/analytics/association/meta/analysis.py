@@ -15,7 +15,7 @@ from warehouse.analytics.shared.scans.follow_up import FollowedScan, read_named_
 from warehouse.analytics.shared.scans.stored import Scans, StoredScan
 from warehouse.errors import DataError, count, listing
 from warehouse.genetics.arrays import Floats
-from warehouse.schema.analysis import Analysis, Between, Reader, Result
+from warehouse.schema.analysis import Analysis, Between, Reader, Result, ResultOf
 from warehouse.stats.general import p_values
 from warehouse.stats.scan.meta import chi2_inflation, combine
 
@@ -29,6 +29,7 @@ class Options(stored.ScansOptions):
     gwas_name: Annotated[
         tuple[str, ...],
         "The --name of a scan. With one, its environments are combined; with several, their scans.",
+        ResultOf("gwas"),
     ] = ("default",)
     correlation: Annotated[
         Literal["shared", "all", "none"],

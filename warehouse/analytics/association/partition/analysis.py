@@ -20,7 +20,7 @@ from warehouse.errors import DataError, UsageError, count, listing
 from warehouse.execution.resources import check_memory
 from warehouse.genetics.arrays import Floats, Indices
 from warehouse.genetics.chromosomes import BIN, chromosome_groups
-from warehouse.schema.analysis import Analysis, Between, Reader, Result
+from warehouse.schema.analysis import Analysis, Between, Reader, Result, ResultOf
 from warehouse.stats.mixed import kernel_reml
 from warehouse.stats.mixed.dense_reml import one_thread
 from warehouse.stats.mixed.kernel_reml import Fit, Model
@@ -43,7 +43,9 @@ class Options(ModelOptions):
     region: Annotated[
         tuple[str, ...], "Make CHROM or CHROM:START-END a part; repeatable, and also as PART=REGION."
     ] = ()
-    snp_set: Annotated[tuple[str, ...], "Make this result of `run prune` a part; repeatable."] = ()
+    snp_set: Annotated[
+        tuple[str, ...], "Make this result of `run prune` a part; repeatable.", ResultOf("prune")
+    ] = ()
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from warehouse.analytics.shared.scans import stored
 from warehouse.analytics.shared.scans.stored import Scans, StoredScan, Threshold
 from warehouse.errors import DataError, UsageError, listing
 from warehouse.genetics.chromosomes import BIN
-from warehouse.schema.analysis import Analysis, Between, Read, Reader, Result
+from warehouse.schema.analysis import Analysis, Between, Needs, Read, Reader, Result, ResultOf
 
 MOST_LOOKUPS = 20_000
 LEAST_R = 0.3  # between a lead and a nearby SNP, for their alleles to go together
@@ -22,12 +22,16 @@ DOTS_ALONG, DOTS_UP = 120, 60  # per chromosome; a stored track keeps one SNP fo
 
 @dataclass(frozen=True, kw_only=True)
 class Options(stored.ScansOptions):
-    gwas_name: Annotated[str, "The --name of the scan whose hits are looked up."] = "default"
-    other_name: Annotated[tuple[str, ...], "Look in the scan of this --name; repeatable."] = ()
+    gwas_name: Annotated[str, "The --name of the scan whose hits are looked up.", ResultOf("gwas")] = (
+        "default"
+    )
+    other_name: Annotated[
+        tuple[str, ...], "Look in the scan of this --name; repeatable.", ResultOf("gwas")
+    ] = ()
     other_trait: Annotated[
         tuple[str, ...], "Look in the scan of this trait, or TRAIT@ENVIRONMENT; repeatable."
     ] = ()
-    each_environment: Annotated[bool, "Look in the scan of each environment."] = False
+    each_environment: Annotated[bool, "Look in the scan of each environment.", Needs("two trials")] = False
     threshold: Annotated[Threshold, "The weakest threshold that a lead SNP must pass to be a hit."] = "fdr"
     window_kb: Annotated[float, "Also take the best SNP within this many kilobases of a hit.", Between(0)] = (
         500.0

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from warehouse.analytics.shared.distances.metrics import TRAIT_METRICS, MatrixOptions
 from warehouse.errors import UsageError
-from warehouse.schema.analysis import Between
+from warehouse.schema.analysis import Between, Needs, ResultOf
 from warehouse.stats.population.distances import MARKER_METRICS
 
 METRICS_OF = {"traits": TRAIT_METRICS, "markers": tuple(MARKER_METRICS), "joint": ("joint",)}
@@ -24,9 +24,11 @@ class Options(MatrixOptions):
             "auto", "gower", "euclidean", "manhattan", "mahalanobis", "ibs", "nei", "jaccard", "rogers",
             "joint",
         ],
-        "The distance. auto: that with the highest cophenetic correlation.",
+        "The distance. auto: that with the highest cophenetic correlation.", Needs("coordinates", value="geographic"),,
     ] = "auto"  # fmt: skip
-    distance: Annotated[str | None, "Use the result of distance with this name instead."] = None
+    distance: Annotated[
+        str | None, "Use the result of distance with this name instead.", ResultOf("distance")
+    ] = None
     linkage: Annotated[
         Literal["auto", "ward", "single", "upgma", "median", "mcquitty", "complete"],
         "ward is R's ward.D2. auto: that with the highest cophenetic correlation.",
@@ -43,7 +45,9 @@ class Options(MatrixOptions):
         "What to describe the clusters by; joint is both. auto: what they were made from.",
     ] = "auto"
     compare: Annotated[
-        tuple[str, ...], "Another result's name, or traits, markers or joint; repeat for several."
+        tuple[str, ...],
+        "Another result's name, or traits, markers or joint; repeat for several.",
+        ResultOf("cluster"),
     ] = ()
 
     def __post_init__(self) -> None:

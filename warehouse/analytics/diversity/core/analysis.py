@@ -18,7 +18,7 @@ from warehouse.analytics.shared.genotypes.panel import CallOptions, build_panel,
 from warehouse.errors import DataError, UsageError, count, listing
 from warehouse.genetics.arrays import Integers
 from warehouse.genetics.genotypes import MISSING, Genotypes
-from warehouse.schema.analysis import Analysis, Between, NamesOrFile, Reader, Result
+from warehouse.schema.analysis import Analysis, Between, NamesOrFile, Needs, Reader, Result, ResultOf
 from warehouse.stats.population.core_collection import (
     Collection,
     choose_core,
@@ -39,7 +39,10 @@ class Options(CallOptions, common.ResultOptions):
         tuple[str, ...], "A list's name, or a file of names: these must be entries.", NamesOrFile
     ] = ()
     distance: Annotated[
-        str | None, "A result of `distance`, or a metric. Default: IBS among the analysed accessions."
+        str | None,
+        "A result of `distance`, or a metric. Default: IBS among the analysed accessions.",
+        ResultOf("distance"),
+        Needs("coordinates", value="geographic"),
     ] = None
     objective: Annotated[
         Literal["distinct", "representative"],

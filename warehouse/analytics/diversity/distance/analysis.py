@@ -16,7 +16,7 @@ from warehouse.analytics.shared.distances.metrics import (
     gather_sources,
 )
 from warehouse.errors import DataError, count
-from warehouse.schema.analysis import Analysis, Reader, Result
+from warehouse.schema.analysis import Analysis, Needs, Reader, Result
 
 Metric = Literal[
     "auto", "gower", "euclidean", "manhattan", "mahalanobis", "ibs", "nei", "jaccard", "rogers", "joint",
@@ -32,6 +32,7 @@ class Options(MatrixOptions):
         "On traits: gower, euclidean, manhattan, mahalanobis. On markers: ibs, nei, jaccard, rogers "
         "(modified). joint: gower and ibs. geographic: km. auto: gower with --trait or --discriminant, "
         "else ibs.",
+        Needs("coordinates", value="geographic"),
     ] = "auto"
 
     def __post_init__(self) -> None:

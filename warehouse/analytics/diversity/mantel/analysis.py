@@ -11,7 +11,7 @@ from warehouse.analytics.shared import common
 from warehouse.analytics.shared.distances.matrices import Distances, StoredMatrix, read_matrix
 from warehouse.errors import DataError, UsageError, count
 from warehouse.execution.resources import check_memory
-from warehouse.schema.analysis import Analysis, Between, Reader, Result
+from warehouse.schema.analysis import Analysis, Between, Needs, Reader, Result, ResultOf
 from warehouse.stats.population.mantel import TIE, MantelTest, mantel_test
 
 LEAST_ACCESSIONS, FEW_ACCESSIONS = 4, 8
@@ -22,7 +22,10 @@ BINS = 50
 @dataclass(frozen=True, kw_only=True)
 class Options(common.ResultOptions):
     distance: Annotated[
-        tuple[str, ...], "A metric, or the --name of a result of distance; give two or more."
+        tuple[str, ...],
+        "A metric, or the --name of a result of distance; give two or more.",
+        ResultOf("distance"),
+        Needs("coordinates", value="geographic"),
     ] = ("gower", "ibs")
     method: Annotated[Literal["pearson", "spearman"], "The correlation."] = "pearson"
     permutations: Annotated[int, "Number of permutations.", Between(1, 999_999)] = 9999

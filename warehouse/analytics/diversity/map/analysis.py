@@ -17,7 +17,7 @@ from warehouse.analytics.shared.traits import PASSPORT, chosen_traits
 from warehouse.analytics.shared.values import ValueOptions, read_values
 from warehouse.errors import DataError, UsageError, count, listing
 from warehouse.genetics.genotypes import Genotypes
-from warehouse.schema.analysis import Analysis, Between, Read, Reader, Result
+from warehouse.schema.analysis import Analysis, Between, Needs, Read, Reader, Result, ResultOf
 
 MOST_NAMED = 20
 
@@ -31,15 +31,23 @@ class Options(ValueOptions, GroupOptions, common.ResultOptions):
         "one environment.",
     ] = "auto"
     snp: Annotated[
-        tuple[str, ...], "Colour by this SNP, as a name or CHROM:POS. Two give the two-locus genotype too."
+        tuple[str, ...],
+        "Colour by this SNP, as a name or CHROM:POS. Two give the two-locus genotype too.",
+        Needs("genotypes"),
     ] = ()
-    dataset: Annotated[str | None, "Genotype dataset of --snp. Needed only if there are several."] = None
-    ancestry: Annotated[bool, "Colour by the result of `run ancestry`."] = False
-    ancestry_name: Annotated[str | None, "The --name of the ancestry to use; implies --ancestry."] = None
+    dataset: Annotated[
+        str | None, "Genotype dataset of --snp. Needed only if there are several.", ResultOf("impute")
+    ] = None
+    ancestry: Annotated[bool, "Colour by the result of `run ancestry`.", Needs("genotypes")] = False
+    ancestry_name: Annotated[
+        str | None, "The --name of the ancestry to use; implies --ancestry.", ResultOf("ancestry")
+    ] = None
     extent: Annotated[str, "auto, world, a country, a continent, or WEST,SOUTH,EAST,NORTH in degrees."] = (
         "auto"
     )
-    surface: Annotated[bool, "Also smooth each map over the land near its sites."] = False
+    surface: Annotated[bool, "Also smooth each map over the land near its sites.", Needs("coordinates")] = (
+        False
+    )
     bandwidth: Annotated[
         float | None,
         "Of the surface's Gaussian kernel, in km. Default: cross-validated.",

@@ -11,7 +11,7 @@ from warehouse.analytics.shared.distances.matrices import StoredMatrix, read_mat
 from warehouse.analytics.shared.distances.trees import chosen_distances, node_rows
 from warehouse.analytics.shared.groups import GroupOptions, read_groups, with_groups
 from warehouse.errors import DataError
-from warehouse.schema.analysis import Analysis, Reader, Result
+from warehouse.schema.analysis import Analysis, Needs, Reader, Result, ResultOf
 from warehouse.stats.trees.neighbour_joining import TIE, neighbour_joining
 
 Inputs = tuple[StoredMatrix, pl.DataFrame | None]
@@ -19,7 +19,12 @@ Inputs = tuple[StoredMatrix, pl.DataFrame | None]
 
 @dataclass(frozen=True, kw_only=True)
 class Options(GroupOptions, common.ResultOptions):
-    distance: Annotated[str, "A metric, or the --name of a result of distance."] = "ibs"
+    distance: Annotated[
+        str,
+        "A metric, or the --name of a result of distance.",
+        ResultOf("distance"),
+        Needs("coordinates", value="geographic"),
+    ] = "ibs"
 
 
 def gather(options: Options, _: str, read: Reader) -> Inputs:

@@ -24,7 +24,7 @@ from warehouse.errors import DataError, UsageError, count, listing
 from warehouse.execution.resources import check_memory
 from warehouse.genetics.arrays import Floats
 from warehouse.genetics.genotypes import Genotypes
-from warehouse.schema.analysis import Analysis, Read, Reader, Result
+from warehouse.schema.analysis import Analysis, Read, Reader, Result, ResultOf
 from warehouse.stats.general.leave_one_out import leave_one_out
 
 MOST_MARKERS = 5000
@@ -35,16 +35,19 @@ LEAST_CALL_RATE = LEAST_CONCORDANCE = 0.9
 
 @dataclass(frozen=True, kw_only=True)
 class Options(ValueOptions, common.ResultOptions):
-    dataset: Annotated[str | None, "The dataset of returned calls. Default: the only one of KASP."] = None
-    against: Annotated[str | None, "The dataset to compare the calls with. Default: the only other one."] = (
-        None
-    )
+    dataset: Annotated[
+        str | None, "The dataset of returned calls. Default: the only one of KASP.", ResultOf("impute")
+    ] = None
+    against: Annotated[
+        str | None, "The dataset to compare the calls with. Default: the only other one.", ResultOf("impute")
+    ] = None
     same_strand: Annotated[bool, SAME_STRAND] = False
     trait: Annotated[tuple[str, ...], "Trait that the markers should predict; repeatable."] = ()
     gwas_name: Annotated[
         str | None,
         "The scan that chose the markers, whose accessions are left out of the prediction. Default: the "
         "trait's default scan, if there is one.",
+        ResultOf("gwas"),
     ] = None
     hold_out: Annotated[
         bool, "Leave out the scan's accessions. Turn off if no scan here chose the markers."

@@ -15,7 +15,7 @@ from warehouse.analytics.shared.scans.follow_up import FollowOptions, scanned_tr
 from warehouse.errors import DataError, UsageError, count, listing
 from warehouse.genetics.chromosomes import BIN
 from warehouse.genetics.genotypes import Genotypes
-from warehouse.schema.analysis import Analysis, Between, Read, Reader, Result
+from warehouse.schema.analysis import Analysis, Between, Read, Reader, Result, ResultOf
 
 FUNCTIONS = ("symbol", "description", "best_hit", "pfam", "go")
 
@@ -30,10 +30,10 @@ class Options(FollowOptions):
         float | None, "Search this many kilobases on each side of the lead instead.", Between(0, 1e7)
     ] = None
     locus_name: Annotated[
-        str | None, "The result of `locus` that has the hits. Default: the scan's name."
+        str | None, "The result of `locus` that has the hits. Default: the scan's name.", ResultOf("locus")
     ] = None
-    ld_name: Annotated[str, "The result of `ld` that has the decay distance."] = "default"
-    effects_name: Annotated[str, "The result of `effects` to use."] = "default"
+    ld_name: Annotated[str, "The result of `ld` that has the decay distance.", ResultOf("ld")] = "default"
+    effects_name: Annotated[str, "The result of `effects` to use.", ResultOf("effects")] = "default"
     expression: Annotated[str | None, "The expression matrix to use, where several are loaded."] = None
 
 

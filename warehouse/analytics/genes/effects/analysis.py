@@ -17,7 +17,7 @@ from warehouse.analytics.shared.genes.transcripts import Transcript, transcripts
 from warehouse.errors import DataError, count, listing
 from warehouse.genetics.genome import Genome
 from warehouse.genetics.genotypes import Genotypes
-from warehouse.schema.analysis import Analysis, Between, Read, Reader, Result
+from warehouse.schema.analysis import Analysis, Between, Read, Reader, Result, ResultOf
 
 MOST_VARIANTS = 5_000_000
 LONG = 100  # bases; the few alleles that are longer are tried against every transcript
@@ -41,7 +41,9 @@ Row = tuple[Any, ...]
 @dataclass(frozen=True, kw_only=True)
 class Options:
     name: Annotated[str, "Name of the result, to keep it beside others of the same analysis."] = "default"
-    dataset: Annotated[str | None, "Genotype dataset. Needed only if there are several."] = None
+    dataset: Annotated[
+        str | None, "Genotype dataset. Needed only if there are several.", ResultOf("impute")
+    ] = None
     flank: Annotated[
         int, "Bases beside a gene in which a variant is upstream or downstream.", Between(0, 20_000)
     ] = 2000

@@ -24,7 +24,7 @@ from warehouse.analytics.shared.scans.stored import Threshold, passing, spelt
 from warehouse.errors import DataError, UsageError, count, listing
 from warehouse.genetics.genome import Genome
 from warehouse.genetics.genotypes import Genotypes
-from warehouse.schema.analysis import Analysis, Between, Read, Reader, Result
+from warehouse.schema.analysis import Analysis, Between, Read, Reader, Result, ResultOf
 
 MOST_ASSAYS = 5000
 
@@ -32,10 +32,12 @@ MOST_ASSAYS = 5000
 @dataclass(frozen=True, kw_only=True)
 class Options(common.ResultOptions):
     trait: Annotated[tuple[str, ...], "Take the lead SNPs of this trait's scan; repeatable."] = ()
-    gwas_name: Annotated[str, "The --name of those scans."] = "default"
+    gwas_name: Annotated[str, "The --name of those scans.", ResultOf("gwas")] = "default"
     threshold: Annotated[Threshold, "The weakest threshold that a lead SNP must pass."] = "fdr"
     variant: Annotated[tuple[str, ...], "Take this variant; repeatable."] = ()
-    dataset: Annotated[str | None, "Genotype dataset. Default: that of the scans, or the only one."] = None
+    dataset: Annotated[
+        str | None, "Genotype dataset. Default: that of the scans, or the only one.", ResultOf("impute")
+    ] = None
     flank: Annotated[int, "Bases on each side.", Between(LEAST_FLANK, 1000)] = 100
     mask: Annotated[Literal["iupac", "n"], "How neighbouring SNPs are written."] = "iupac"
     mask_frequency: Annotated[

@@ -6,6 +6,7 @@ DECLARATION = Declaration(
     summary="Fill in missing calls, as a new dataset, and measure the accuracy.",
     examples=("--into imputed",),
     needs=("genotypes",),
+    makes_dataset=True,
     guide=Guide(
         heading="Imputation",
         reading="Known calls were hidden and then filled in: imputation helps as far as its concordance "

@@ -11,7 +11,7 @@ from warehouse.analytics.selection.select.relatedness import read_parents, relat
 from warehouse.analytics.shared import common
 from warehouse.errors import DataError
 from warehouse.genetics.genotypes import Genotypes
-from warehouse.schema.analysis import Analysis, Between, Read, Reader, Result
+from warehouse.schema.analysis import Analysis, Between, Read, Reader, Result, ResultOf
 from warehouse.stats.population.mating import best_crosses
 
 MAX_PARENTS = 1000
@@ -29,7 +29,9 @@ class Options(IndexOptions, common.ResultOptions):
         Between(-1, 1),
     ] = 0.2
     dataset: Annotated[
-        str | None, "Genotypes to take relatedness from. Default: those of the predictions, or the only ones."
+        str | None,
+        "Genotypes to take relatedness from. Default: those of the predictions, or the only ones.",
+        ResultOf("impute"),
     ] = None
 
 

@@ -8,7 +8,7 @@ import polars as pl
 
 from warehouse.analytics.shared.traits import chosen_traits
 from warehouse.errors import DataError, UsageError, count, listing
-from warehouse.schema.analysis import Between, Read, Reader
+from warehouse.schema.analysis import Between, Read, Reader, ResultOf
 
 SIGNS = {"higher": 1.0, "lower": -1.0}
 
@@ -30,8 +30,8 @@ class IndexOptions:
     source: Annotated[
         Literal["auto", "predict", "blup"], "Whose values to use. auto: predict, if genotypes are loaded."
     ] = "auto"
-    predict_name: Annotated[str, "The --name of the predictions to use."] = "default"
-    blup_name: Annotated[str, "The --name of the BLUPs to use."] = "default"
+    predict_name: Annotated[str, "The --name of the predictions to use.", ResultOf("predict")] = "default"
+    blup_name: Annotated[str, "The --name of the BLUPs to use.", ResultOf("blup")] = "default"
     missing: Annotated[
         Literal["omit", "mean"], "Omit an accession that lacks a trait, or give it the trait's mean."
     ] = "omit"

@@ -22,7 +22,7 @@ from warehouse.analytics.shared.locations import read_origins
 from warehouse.errors import DataError, UsageError, count, listing
 from warehouse.genetics.arrays import Floats
 from warehouse.genetics.genotypes import Genotypes
-from warehouse.schema.analysis import Between, Read, Reader
+from warehouse.schema.analysis import Between, Read, Reader, RunsAfter
 from warehouse.stats.general.smoothing import great_circle
 from warehouse.stats.population import trait_distances
 from warehouse.stats.population.distances import MARKER_METRICS, PolyploidError, diploid_ibs, marker_distances
@@ -38,7 +38,9 @@ class MatrixOptions(TraitTableOptions, CallOptions, common.ResultOptions):
     standardize: Annotated[bool, "Scale traits to unit variance, for euclidean and manhattan."] = True
     trait_weight: Annotated[float, "Weight of Gower in joint; IBS has the rest.", Between(0, 1)] = 0.5
     discriminant: Annotated[
-        bool, "Use the traits that `pca --of traits` finds discriminant, and the categorical ones."
+        bool,
+        "Use the traits that `pca --of traits` finds discriminant, and the categorical ones.",
+        RunsAfter("pca", "traits"),
     ] = False
 
     @property

@@ -10,7 +10,7 @@ from warehouse.analytics.shared.genotypes.regions import placed
 from warehouse.errors import DataError, count, listing, suggestion
 from warehouse.genetics.chromosomes import match_chromosomes
 from warehouse.genetics.genotypes import Genotypes
-from warehouse.schema.analysis import Between, Read, Reader
+from warehouse.schema.analysis import Between, Needs, Read, Reader
 from warehouse.stats.ld.recombination import monotone_curve, rank_agreement, rates
 from warehouse.text.spelling import match_name
 
@@ -21,9 +21,11 @@ MOST_MOVED = 0.1  # share of the markers in common whose positions may differ wi
 
 @dataclass(frozen=True, kw_only=True)
 class MapOptions:
-    map: Annotated[str | None, "Genetic map for recombination rates. Needed only if there are several."] = (
-        None
-    )
+    map: Annotated[
+        str | None,
+        "Genetic map for recombination rates. Needed only if there are several.",
+        Needs("genetic map"),
+    ] = None
     rate_kb: Annotated[float, "Kilobases over which a recombination rate is taken.", Between(1, 1e7)] = 2000.0
 
 

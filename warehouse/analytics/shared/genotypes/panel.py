@@ -11,14 +11,16 @@ from warehouse.execution.parallel import cores, ordered_map
 from warehouse.genetics.arrays import Bytes, Integers, Matrix
 from warehouse.genetics.chromosomes import chromosome_groups
 from warehouse.genetics.genotypes import Counts, Genotypes
-from warehouse.schema.analysis import Between, Read, Reader
+from warehouse.schema.analysis import Between, Read, Reader, ResultOf
 
 BLOCK_CELLS = 2**21
 
 
 @dataclass(frozen=True, kw_only=True)
 class FilterOptions:
-    dataset: Annotated[str | None, "Genotype dataset. Needed only if there are several."] = None
+    dataset: Annotated[
+        str | None, "Genotype dataset. Needed only if there are several.", ResultOf("impute")
+    ] = None
     min_maf: Annotated[
         float | None, "Lowest MAF among the analysed accessions. Default: [filters].", Between(0, 0.5)
     ] = None
@@ -29,7 +31,9 @@ class FilterOptions:
 
 @dataclass(frozen=True, kw_only=True)
 class CallOptions(FilterOptions):
-    snps: Annotated[str | None, "Use only this set of SNPs, made by `run prune --name NAME`."] = None
+    snps: Annotated[
+        str | None, "Use only this set of SNPs, made by `run prune --name NAME`.", ResultOf("prune")
+    ] = None
 
 
 @dataclass(frozen=True, kw_only=True)

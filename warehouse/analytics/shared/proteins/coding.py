@@ -16,7 +16,7 @@ from warehouse.errors import DataError, count, listing, suggestion
 from warehouse.genetics.arrays import Bytes
 from warehouse.genetics.genome import Genome, reverse_complement
 from warehouse.genetics.genotypes import MISSING, Genotypes
-from warehouse.schema.analysis import Read, Reader
+from warehouse.schema.analysis import Read, Reader, ResultOf
 from warehouse.text.spelling import match_name
 
 SPLICE_BASES = 2
@@ -31,7 +31,9 @@ class GeneOptions(common.ResultOptions):
         "default"
     )
     gene: Annotated[str | None, "The gene, for its primary transcript; or a transcript."] = None
-    dataset: Annotated[str | None, "Genotype dataset. Needed only if there are several."] = None
+    dataset: Annotated[
+        str | None, "Genotype dataset. Needed only if there are several.", ResultOf("impute")
+    ] = None
     filtered_only: Annotated[
         bool, "Apply only the variants that pass the site filters, other than MAF and call rate."
     ] = False

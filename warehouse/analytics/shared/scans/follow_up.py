@@ -15,7 +15,7 @@ from warehouse.analytics.shared.scans.targets import IN, IS, known_target, resul
 from warehouse.analytics.shared.traits import find_trait
 from warehouse.errors import DataError, UsageError, suggestion
 from warehouse.genetics.arrays import Floats
-from warehouse.schema.analysis import Read, Reader
+from warehouse.schema.analysis import Read, Reader, ResultOf
 from warehouse.schema.options import build
 from warehouse.stats.scan import calibration
 from warehouse.stats.scan.association import null_model_of, summed_scanner
@@ -35,7 +35,7 @@ class FollowOptions:
         "Trait of the scan, also as TRAIT@ENVIRONMENT or TRAIT=CLASS; repeat for several. Default: all that "
         "the scan has.",
     ] = ()
-    gwas_name: Annotated[str, "The result of `gwas` to follow."] = "default"
+    gwas_name: Annotated[str, "The result of `gwas` to follow.", ResultOf("gwas")] = "default"
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from warehouse.analytics.shared.common import CommonOptions
 from warehouse.analytics.shared.genotypes.panel import PanelOptions
 from warehouse.analytics.shared.values import ValueOptions
-from warehouse.schema.analysis import Between
+from warehouse.schema.analysis import Between, LimitsPlots, Needs
 from warehouse.stats.scan.calibration import Transform
 from warehouse.stats.scan.scanner import Coding
 
@@ -58,7 +58,12 @@ class ScanOptions(CalibratedOptions):
         "Trait to scan; repeat for several. A categorical one is scanned class by class, and TRAIT=CLASS "
         "scans one class. Default: all numeric ones.",
     ] = ()
-    each_environment: Annotated[bool, "Scan each environment apart, as TRAIT@ENVIRONMENT."] = False
+    each_environment: Annotated[
+        bool,
+        "Scan each environment apart, as TRAIT@ENVIRONMENT.",
+        Needs("two trials"),
+        LimitsPlots(20, advice="To draw another, give --environment NAME."),
+    ] = False
     min_class_size: Annotated[
         int, "Fewest accessions in a scanned class of a categorical trait, and in the rest.", Between(2)
     ] = 10

@@ -19,7 +19,7 @@ from warehouse.analytics.shared.traits import chosen_traits, find_trait
 from warehouse.errors import DataError, count, listing, suggestion
 from warehouse.genetics.chromosomes import match_chromosomes
 from warehouse.genetics.genotypes import Genotypes
-from warehouse.schema.analysis import Between, Read, Reader
+from warehouse.schema.analysis import Between, Read, Reader, ResultOf
 from warehouse.text.spelling import match_name
 
 Threshold = Literal["bonferroni", "fdr", "suggestive"]
@@ -34,7 +34,9 @@ class ScansOptions:
         tuple[str, ...], "Trait, as `gwas` names it; repeatable. Default: all numeric ones."
     ] = ()
     environment: Annotated[tuple[str, ...], "Take the scan of this environment; repeatable."] = ()
-    blue_name: Annotated[str, "The --name of the BLUEs whose environments were scanned."] = "default"
+    blue_name: Annotated[
+        str, "The --name of the BLUEs whose environments were scanned.", ResultOf("blue")
+    ] = "default"
     min_accessions: Annotated[int, "Pass over environments with fewer analysed accessions.", Between(4)] = 30
     same_strand: Annotated[bool, SAME_STRAND] = False
     alpha: Annotated[float, "Level of significance, before correction for many tests.", Between(1e-12, 1)] = (

@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 from warehouse.analytics.shared import common
 from warehouse.analytics.shared.values import read_blues
 from warehouse.errors import DataError, count, listing, suggestion
-from warehouse.schema.analysis import Read, Reader
+from warehouse.schema.analysis import Read, Reader, ResultOf
 from warehouse.text.spelling import match_name
 
 
 @dataclass(frozen=True, kw_only=True)
 class TableOptions(common.CommonOptions):
-    blue_name: Annotated[str, "The --name of the BLUEs to use."] = "default"
+    blue_name: Annotated[str, "The --name of the BLUEs to use.", ResultOf("blue")] = "default"
     environment: Annotated[tuple[str, ...], "Environment to use; repeat for several. Default: all."] = ()
     year: Annotated[tuple[str, ...], "Use the environments of this year alone; repeat for several."] = ()
 

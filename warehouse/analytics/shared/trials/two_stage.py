@@ -22,6 +22,7 @@ from warehouse.analytics.shared.trials.plot_data import (
 )
 from warehouse.errors import DataError, UsageError, count, listing
 from warehouse.genetics.arrays import Floats, Indices
+from warehouse.schema.analysis import Needs
 from warehouse.stats.mixed.means import pair_variances
 
 if TYPE_CHECKING:
@@ -37,7 +38,9 @@ TRIAL, INTERACTION = model.term_of("trial"), model.term_of("accession", "trial")
 class StageOptions(common.CommonOptions):
     two_stage: Annotated[bool, "Fit each trial alone, then weight its means by their precision."] = False
     spatial: Annotated[
-        bool, "Fit a smooth field trend in each trial with rows and columns; implies --two-stage."
+        bool,
+        "Fit a smooth field trend in each trial with rows and columns; implies --two-stage.",
+        Needs("field"),
     ] = False
 
 

@@ -7,6 +7,7 @@ DECLARATION = Declaration(
     examples=("--trait yield",),
     needs=("numbers",),
     default_study_needs=("numbers",),
+    outlier_view="outliers",
     guide=Guide(
         heading="Trait values and outliers",
         reading="The plots show how values spread overall and in each trial; check flagged values against "
