@@ -24,7 +24,8 @@ class Options(MatrixOptions):
             "auto", "gower", "euclidean", "manhattan", "mahalanobis", "ibs", "nei", "jaccard", "rogers",
             "joint",
         ],
-        "The distance. auto: that with the highest cophenetic correlation.", Needs("coordinates", value="geographic"),,
+        "The distance. auto: that with the highest cophenetic correlation.",
+        Needs("coordinates", value="geographic"),
     ] = "auto"  # fmt: skip
     distance: Annotated[
         str | None, "Use the result of distance with this name instead.", ResultOf("distance")
