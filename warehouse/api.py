@@ -55,11 +55,11 @@ class Warehouse:
         Return a row per file: `source`, `kind`, `outcome` (loaded, replaced or unchanged), `load_id` and
         `summary`. Of the sources in warehouse.toml, unchanged ones are left out.
         """
+        from warehouse.commands.ingest import Outcome
         from warehouse.commands.load import load_data
-        from warehouse.loaders.load import Loaded
 
         files = [Path(p) for item in paths for p in ([item] if isinstance(item, str | os.PathLike) else item)]
-        return _frame(load_data(self.path, files, options, replace, self._listener), Loaded)
+        return _frame(load_data(self.path, files, options, replace, self._listener), Outcome)
 
     def run(
         self,

@@ -8,7 +8,7 @@ from warehouse.checks import Finding, near
 from warehouse.errors import count, listing
 from warehouse.loaders.shared.conditions import CURRENT
 from warehouse.loaders.shared.headers import key
-from warehouse.loaders.shared.overlap import NAMES_IN_FILES, joined_twice
+from warehouse.loaders.shared.overlap import NAMES_IN_FILES, synonym_conflicts
 from warehouse.loaders.shared.table.names import SYNONYM_NAME
 from warehouse.loaders.synonyms.parse import split_names
 from warehouse.store.catalog import Connection
@@ -64,7 +64,7 @@ def joins(connection: Connection) -> Iterator[Finding]:
     fix = (
         "If it is one measurement, keep it in one file only. If they are two accessions, remove the synonym."
     )
-    for twice in joined_twice(connection):
+    for twice in synonym_conflicts(connection):
         yield Finding(twice.accession, twice.problem, twice.source, twice.line, fix)
 
 

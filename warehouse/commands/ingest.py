@@ -67,8 +67,10 @@ def ingest(root: Path, dry_run: bool, listener: Listener) -> list[Outcome]:
                 notes = describe_overlap(draft.connection) if has_loaded and not queue else []
                 load_ids = [o.load_id for o in done if o.load_id and o.kind in KINDS_SCREENED]
                 notes += describe_suspects(draft.connection, load_ids)
-            for message in [*(_message(o, dry_run) for o in done if o.outcome != "unchanged"), *notes]:
-                listener.say(message)
+            for outcome in done:
+                if outcome.outcome != "unchanged":
+                    listener.say(_message(outcome, dry_run))
+            listener.report(notes)
             outcomes += done
     # A dry run leaves a snapshot as it is, though the pull would change it.
     return [o for o in outcomes if o.outcome != "unchanged" or o.source not in pulled]
@@ -115,7 +117,7 @@ def _survey(draft: Draft, project: Project, outcomes: list[Outcome], listener: L
     settled: list[load.Found] = []
     for listed in listing.listed_files(project, listener):
         try:
-            if file := load.look_at(project.root, listed, loads):
+            if file := load.find_listed(project.root, listed, loads):
                 if load.is_due(file):
                     due.append(Due(listed, file))
                 else:
@@ -136,7 +138,9 @@ def _survey(draft: Draft, project: Project, outcomes: list[Outcome], listener: L
     for outcome in others:
         listener.say(_message(outcome, False))
     outcomes += others
-    return sorted((d for d in due if arriving.isdisjoint(d.file.paths)), key=lambda d: load.turn_of(d.file))
+    return sorted(
+        (d for d in due if arriving.isdisjoint(d.file.paths)), key=lambda d: load.load_order(d.file)
+    )
 
 
 def _load_some(draft: Draft, queue: list[Due], until: float, listener: Listener) -> list[Outcome]:
@@ -159,11 +163,11 @@ def _load_one(draft: Draft, due: Due, listener: Listener) -> Outcome:
     try:
         with draft.attempt():
             load.check_unchanged(due.file)
-            if not (file := load.due(draft.root, due.listed, listing.read_loads(draft.connection))):
+            if not (file := load.find_due(draft.root, due.listed, listing.read_loads(draft.connection))):
                 return Outcome(due.file.source, None, "unchanged")
             loaded = load.load_file(draft, file, listener)
-            loaded.summary.extend(load.follow([loaded], draft, listener))
-            return Outcome(**vars(loaded))
+            loaded.notes.extend(load.update_derived([loaded], draft, listener))
+            return Outcome(loaded.source, loaded.kind, loaded.outcome, loaded.load_id, loaded.summary)
     except load.ChangedError:
         return _waiting(due.file.source)
     except Exception as error:

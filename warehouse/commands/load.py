@@ -27,6 +27,6 @@ def load_data(
         else:
             loaded = files.load_sources(draft, project, listener)
         messages = files.finish(loaded, draft, listener)
-    for message in messages or [f"Nothing is new among the sources in {SETTINGS}."]:
-        listener.say(message)
+    for heading, notes in messages or [(f"Nothing is new among the sources in {SETTINGS}.", [])]:
+        listener.report(notes, heading)
     return loaded

@@ -38,8 +38,8 @@ def run_analysis(
     project = read_project(root)
     settled = resolve_options(project, analysis, options, None)  # a wrong call fails before any work
     with writing(project, listener) as draft:
-        for message in files.finish(files.load_sources(draft, project, listener), draft, listener):
-            listener.say(message)
+        for heading, notes in files.finish(files.load_sources(draft, project, listener), draft, listener):
+            listener.report(notes, heading)
         runner = Runner(project, listener, draft)
         stored = runner.run(analysis, options, force=force)
         run_ids = [result.run_id for result in stored]

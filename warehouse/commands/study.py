@@ -49,8 +49,8 @@ def run_all(root: Path, plot_format: str | None, force: bool, listener: Listener
     project = read_project(root)
     steps = ordered_steps(project)
     with writing(project, listener) as draft:
-        for message in files.finish(files.load_sources(draft, project, listener), draft, listener):
-            listener.say(message)
+        for heading, notes in files.finish(files.load_sources(draft, project, listener), draft, listener):
+            listener.report(notes, heading)
         study = Study(project, listener, plot_format, force, draft.manifest.last_run_id)
         suited = [] if steps else default_study(draft.connection)
     if suited:

@@ -13,10 +13,11 @@ from warehouse.loaders.copies.settle import settle_copies
 from warehouse.loaders.exclusions import unmatched
 from warehouse.loaders.genotypes.imputed import withdraw_imputed
 from warehouse.loaders.merging.derived import follow_genotypes
-from warehouse.loaders.phenotypes.comparison import has_yielded
 from warehouse.loaders.shared.conditions import one_of
-from warehouse.loaders.sources.listing import DERIVED, Earlier, listed_files, read_loads, source_name
+from warehouse.loaders.sources.listing import DERIVED, LoadRecord, listed_files, read_loads, source_name
 from warehouse.loaders.synonyms.store import check_synonyms
+from warehouse.loaders.upgrade import upgrade_plots
+from warehouse.notes import Note
 from warehouse.report.plots import remove_plots
 from warehouse.store import provenance
 from warehouse.store.draft import Draft
@@ -30,13 +31,14 @@ def undo(root: Path, loads: Sequence[str], reason: str | None, listener: Listene
     """Each of `loads` is a load's number, its file, or "last". Return the numbers of those taken back."""
     project, messages, undone, imputed = read_project(root), [], [], []
     with writing(project, listener) as draft:
+        upgrade_plots(draft, listener)
         listed = {name for name, _ in listed_files(project)}
         # The latest first, as undoing it may bring back another of those asked for.
         for number in sorted({_number(draft, given) for given in loads}, reverse=True):
             before = {load.load_id: load for load in read_loads(draft.connection).current}
             load = _undoable(draft, number, before)
             row = {"undone_load_id": number, "reason": reason, "undone_at": provenance.now()}
-            excluded = unmatched.reach(draft, load.kind)
+            excluded = unmatched.count_excluded(draft, load.kind)
             if load.kind == "imputation":
                 withdraw_imputed(draft, load.options["dataset"], reason)
                 imputed.append(load.options["dataset"])
@@ -44,7 +46,9 @@ def undo(root: Path, loads: Sequence[str], reason: str | None, listener: Listene
                 draft.append_row("undos", row)
             notes = _settle(draft, load, before) + unmatched.follow(draft, excluded)
             messages.append(
-                "\n  ".join([_describe(draft, load, before, load.source in listed, excluded), *notes])
+                "\n  ".join(
+                    [_describe(draft, load, before, load.source in listed, excluded), *map(str, notes)]
+                )
             )
             undone.append(number)
         messages += _dependants(draft, undone)
@@ -59,7 +63,7 @@ def undo(root: Path, loads: Sequence[str], reason: str | None, listener: Listene
     return undone
 
 
-def _is_automatic(load: Earlier) -> bool:
+def _is_automatic(load: LoadRecord) -> bool:
     return load.kind == "merge" and not load.options.get("datasets")
 
 
@@ -79,7 +83,7 @@ def _number(draft: Draft, given: str) -> int:
     return own[0]
 
 
-def _asked_at(draft: Draft, load: Earlier) -> int:
+def _asked_at(draft: Draft, load: LoadRecord) -> int:
     """Return the load's number or, as a derived dataset is built again and again, that of its first build."""
     if load.kind not in DERIVED:
         return load.load_id
@@ -90,7 +94,7 @@ def _asked_at(draft: Draft, load: Earlier) -> int:
     return int(draft.connection.execute(query, [load.load_id]).fetchall()[0][0])
 
 
-def _undoable(draft: Draft, number: int, current: dict[int, Earlier]) -> Earlier:
+def _undoable(draft: Draft, number: int, current: dict[int, LoadRecord]) -> LoadRecord:
     if number in current:
         if _is_automatic(current[number]):
             raise DataError(f"Load {number} only joins a dataset's batches.", fix="Undo one of the batches.")
@@ -104,7 +108,7 @@ def _undoable(draft: Draft, number: int, current: dict[int, Earlier]) -> Earlier
     raise DataError(f"Load {number} was replaced, so nothing of it shows.", fix=HISTORY)
 
 
-def _settle(draft: Draft, load: Earlier, before: dict[int, Earlier]) -> list[str]:
+def _settle(draft: Draft, load: LoadRecord, before: dict[int, LoadRecord]) -> list[Note]:
     """Look for copies among the plots that the undo has parted or brought back."""
     if load.kind not in ("phenotypes", "synonyms", "passports"):
         return []
@@ -116,7 +120,11 @@ def _settle(draft: Draft, load: Earlier, before: dict[int, Earlier]) -> list[str
 
 
 def _describe(
-    draft: Draft, load: Earlier, before: dict[int, Earlier], is_listed: bool, excluded: unmatched.Reach
+    draft: Draft,
+    load: LoadRecord,
+    before: dict[int, LoadRecord],
+    is_listed: bool,
+    excluded: unmatched.Excluded,
 ) -> str:
     lines = [f"Took back load {load.load_id}, of {load.source}."]
     lines += [
@@ -125,7 +133,7 @@ def _describe(
         if back.load_id not in before and back.kind != "merge"
     ]
     if len(lines) > 1 or load.kind == "synonyms":
-        lines += unmatched.lapsed(draft, load.kind, excluded)
+        lines += map(str, unmatched.lapsed(draft, load.kind, excluded))
     lost = draft.connection.execute(
         "select replaced_load_id from stored.replacements "
         "semi join stored.purges on replaced_load_id = purged_load_id where by_load_id = ?",
@@ -140,16 +148,19 @@ def _describe(
 
 def _dependants(draft: Draft, undone: list[int]) -> list[str]:
     """Refuse to leave files that were read in the light of those now undone, and are wrong without them."""
-    rows = draft.connection.execute("select load_id, source, kind, summary, is_current from loads").fetchall()
+    rows = draft.connection.execute("select load_id, source, kind from loads").fetchall()
     gone = [(number, source, kind) for number, source, kind, *_ in rows if number in undone]
     if all(kind in ("genotypes", *DERIVED) for *_, kind in gone):
         return []
     sources = {number: source for number, source, *_ in rows}
+    deferred = """
+        select load_id, to_load_id from stored.deferrals
+        anti join stored.hidden_loads on load_id = hidden_load_id
+        where list_contains($1, to_load_id) order by all
+    """
     problems = {
-        number: f"{source} left out values that {other} has, so they would be lost."
-        for number, source, _, summary, is_current in rows
-        for earlier, other, _ in gone
-        if is_current and earlier < number and has_yielded(summary, other)
+        number: f"{sources[number]} left out values that {sources[other]} has, so they would be lost."
+        for number, other in draft.connection.execute(deferred, [undone]).fetchall()
     }
     misnamed = """
         select named.load_id, count(distinct plot_id), min([listed.accession, named.accession])
@@ -183,7 +194,7 @@ def _dependants(draft: Draft, undone: list[int]) -> list[str]:
     ]
 
 
-def _check_datasets(current: list[Earlier]) -> None:
+def _check_datasets(current: list[LoadRecord]) -> None:
     owners = defaultdict(list)
     for load in current:
         if load.options.get("dataset") and not load.options.get("join") and not _is_automatic(load):

@@ -2,7 +2,7 @@
 
 - `detect.py`: `detect(preview)` returns the file's format if it is of this kind, else None.
 - `parse.py`: checks the file and returns its rows. It never imports the store.
-- `store.py`: `store_file(draft, load_id, path, options, request)` appends the rows, and returns a summary.
+- `store.py`: `store_file(draft, load_id, path, options, request)` appends the rows and returns notes.
 """
 
 import importlib
@@ -34,12 +34,12 @@ _ANNOTATION = ("column", "rename", "attribute")
 class Kind(NamedTuple):
     group: Group  # a file is tested against the groups in the order of `Group`
     options: type
-    uses: tuple[str, ...] = ()  # of NAMING_OPTIONS; the others give a warning
+    uses: tuple[str, ...] = ()  # of NAMING_OPTIONS; any other option causes a warning
     priority: int = 0  # within a group, the highest is tested first
 
 
 class Preview(NamedTuple):
-    """The start of a file. For a kind of the group annotation, the first row is a possible header."""
+    """The first rows of a file. For the annotation kinds, the first row is a possible header."""
 
     path: Path
     rows: list[list[str]]
@@ -47,7 +47,7 @@ class Preview(NamedTuple):
 
 
 class Request(NamedTuple):
-    """What a load asks for, apart from the file's options."""
+    """The settings of a load that are not options of the file."""
 
     format: str
     replace: bool

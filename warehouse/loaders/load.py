@@ -8,17 +8,18 @@ from typing import Any
 from warehouse.errors import InputError, UsageError, count, listing
 from warehouse.execution.progress import Listener
 from warehouse.loaders import KINDS, Request
-from warehouse.loaders.dispatch import store_by_kind
+from warehouse.loaders.dispatch import as_notes, store_by_kind
 from warehouse.loaders.exclusions import unmatched
 from warehouse.loaders.shared.overlap import describe_overlap
 from warehouse.loaders.shared.suspects import KINDS_SCREENED, describe_suspects
 from warehouse.loaders.sources import listing as sources
 from warehouse.loaders.sources.candidate import Candidate
 from warehouse.loaders.sources.incomplete import still_arriving
-from warehouse.loaders.sources.listing import Earlier, read_loads, source_name
+from warehouse.loaders.sources.listing import LoadRecord, read_loads, source_name
 from warehouse.loaders.sources.moves import RenamedError, follow_move, record_move, relate
 from warehouse.loaders.sources.questions import AmbiguousError, flag_name
 from warehouse.loaders.upgrade import mark_reviewed, upgrade_plots
+from warehouse.notes import Note, info, warning
 from warehouse.schema.options import build
 from warehouse.schema.settings import LoadOptions
 from warehouse.store import provenance
@@ -26,6 +27,7 @@ from warehouse.store.draft import Draft
 from warehouse.store.project import SETTINGS, Project
 
 Found = tuple[sources.Listed, Candidate]
+HEADINGS = {"loaded": "Loaded", "replaced": "Reloaded", "unchanged": "Already loaded, so nothing changed:"}
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,15 @@ class Loaded:
     kind: str
     outcome: str  # loaded, replaced or unchanged
     load_id: int
-    summary: list[str]
+    notes: list[Note]
+
+    @property
+    def heading(self) -> str:
+        return f"{HEADINGS[self.outcome]} {self.source}"
+
+    @property
+    def summary(self) -> list[str]:
+        return list(map(str, self.notes))
 
 
 class ChangedError(InputError):
@@ -51,27 +61,31 @@ def load_files(
 ) -> list[Loaded]:
     """Load the named files. Options not given come from warehouse.toml, else from the file's last load."""
     build(LoadOptions, given, "load")
-    paths = sources.without_companions([existing(path.expanduser()) for path in paths], [])
+    paths = sources.without_companions([_require_file(path.expanduser()) for path in paths], [])
     flags = {name: value for name, value in given.items() if value is not None}
     for name in flags.keys() & sources.FILE_OPTIONS:
         flags[name] = source_name(project.root, Path(flags[name]).expanduser())
     listed = sources.listed_files(project)
 
     def candidate(path: Path) -> Candidate:
-        own = [entry for name, entry in listed if name == source_name(project.root, path)]
-        entry = next((e for e in own if flags.get("sheet") in (None, e.get("sheet"))), None)
+        entries = [entry for name, entry in listed if name == source_name(project.root, path)]
+        entry = next((e for e in entries if flags.get("sheet") in (None, e.get("sheet"))), None)
         return Candidate(project.root, path, read_loads(draft.connection), entry, flags, replace=replace)
 
     upgrade_plots(draft, listener)
     files = list(map(candidate, paths))
-    if idle := sorted(flags.keys() - {name for file in files for name in file.flags}):
-        raise UsageError(f"{flag_name(idle[0])} applies to none of these files.")
+    if unused_flags := sorted(flags.keys() - {name for file in files for name in file.flags}):
+        raise UsageError(f"{flag_name(unused_flags[0])} applies to none of these files.")
     loaded: dict[int, Loaded] = {}
-    in_order = sorted(enumerate(files), key=lambda item: turn_of(item[1]))
-    for turn, (index, first_look) in enumerate(in_order):
-        file = candidate(first_look.path) if loaded else first_look
+    in_order = sorted(enumerate(files), key=lambda item: load_order(item[1]))
+    for position, (index, inspected) in enumerate(in_order):
+        file = candidate(inspected.path) if loaded else inspected
         if load := file.loaded_as(trust_time=False):
-            notes = [] if load.source == file.source else [f"It was loaded before as {load.source}."]
+            notes = (
+                []
+                if load.source == file.source
+                else [info("loaded_before", f"It was loaded before as {load.source}.")]
+            )
             follow_move(draft, file)
             loaded[index] = Loaded(file.source, file.kind, "unchanged", load.load_id, notes)
             continue
@@ -79,44 +93,47 @@ def load_files(
             loaded[index] = load_file(draft, file, listener)
         except AmbiguousError as error:
             calls = [other.call for _, other in in_order]
-            raise error.with_commands(project.root, file.call, calls[:turn], calls[turn + 1 :]) from None
+            raise error.with_commands(
+                project.root, file.call, calls[:position], calls[position + 1 :]
+            ) from None
     return [loaded[index] for index in sorted(loaded)]
 
 
 def load_sources(draft: Draft, project: Project, listener: Listener) -> list[Loaded]:
-    """Load the files listed in warehouse.toml that are new or changed. One since removed keeps its data."""
+    """Load the new and changed files that warehouse.toml lists. A deleted file keeps its data."""
     upgrade_plots(draft, listener)
     if not project.sources:
         return []
     loads, listed_files = read_loads(draft.connection), sources.listed_files(project, listener)
-    found = [(own, file) for own in listed_files if (file := look_at(project.root, own, loads))]
-    waiting = [(own, file) for own, file in found if is_due(file)]
+    found = [(listed, file) for listed in listed_files if (file := find_listed(project.root, listed, loads))]
+    waiting = [(listed, file) for listed, file in found if is_due(file)]
     copies = follow_copies(draft, [item for item in found if not is_due(item[1])], waiting)
     if arriving := still_arriving([path for _, file in waiting for path in file.paths], 0):
-        listener.say(f"Warning: left {listing(sorted(arriving))} for later, as it is still being written.")
-        waiting = [(own, file) for own, file in waiting if arriving.isdisjoint(file.paths)]
+        text = f"Skipped {listing(sorted(arriving))} until the next time, as it is still being written."
+        listener.report([warning("file_incomplete", text)])
+        waiting = [(listed, file) for listed, file in waiting if arriving.isdisjoint(file.paths)]
     loaded = []
-    for listed, _ in sorted(waiting + copies, key=lambda item: turn_of(item[1])):
-        if file := due(project.root, listed, read_loads(draft.connection)):
+    for listed, _ in sorted(waiting + copies, key=lambda item: load_order(item[1])):
+        if file := find_due(project.root, listed, read_loads(draft.connection)):
             loaded.append(load_file(draft, file, listener))
     return loaded
 
 
-def due(root: Path, listed: sources.Listed, loads: sources.Loads) -> Candidate | None:
+def find_due(root: Path, listed: sources.Listed, loads: sources.Loads) -> Candidate | None:
     """Return a listed file if it needs loading."""
-    file = look_at(root, listed, loads)
+    file = find_listed(root, listed, loads)
     return file if file and is_due(file) else None
 
 
-def look_at(root: Path, listed: sources.Listed, loads: sources.Loads) -> Candidate | None:
-    """Return a listed file, unless it was loaded and is gone."""
+def find_listed(root: Path, listed: sources.Listed, loads: sources.Loads) -> Candidate | None:
+    """Return a listed file, or None if it was loaded and has since been deleted."""
     path = root / listed.name
     if not path.exists():
         if all(load.source != listed.name for load in (*loads.current, *loads.withdrawn)):
             fix = f"Correct or remove its [[sources]] entry in {SETTINGS}."
             raise InputError(f"{path}: there is no such file.", fix=fix)
         return None
-    return Candidate(root, existing(path), loads, listed.options, source=listed.name)
+    return Candidate(root, _require_file(path), loads, listed.options, source=listed.name)
 
 
 def is_due(file: Candidate) -> bool:
@@ -124,7 +141,10 @@ def is_due(file: Candidate) -> bool:
 
 
 def follow_copies(draft: Draft, settled: list[Found], waiting: list[Found]) -> list[Found]:
-    """Record the renamed files. Return the copies of waiting ones, which may be due once those are loaded."""
+    """Record the renamed files, and return the copies of waiting files.
+
+    Such a copy may need loading once its original has been replaced.
+    """
     changing, copies = {file.source for _, file in waiting}, []
     for listed, file in settled:
         if not file.previous and (load := file.loaded_as(trust_time=True)):
@@ -134,36 +154,36 @@ def follow_copies(draft: Draft, settled: list[Found], waiting: list[Found]) -> l
     return copies
 
 
-def turn_of(file: Candidate) -> tuple[int, bool]:
-    """Order files by kind, as each can change how later ones are read, and batches after their dataset."""
+def load_order(file: Candidate) -> tuple[int, bool]:
+    """Sort files by kind, since each can change how later ones are read. Batches follow their dataset."""
     return list(KINDS).index(file.kind), bool(file.recorded.get("join"))
 
 
-def finish(loaded: list[Loaded], draft: Draft, listener: Listener) -> list[str]:
-    """Bring up to date what follows from these loads, and return the messages that describe it all."""
-    verbs = {"loaded": "Loaded", "replaced": "Reloaded", "unchanged": "Already loaded, so nothing changed:"}
-    messages = ["\n  ".join([f"{verbs[load.outcome]} {load.source}", *load.summary]) for load in loaded]
+def finish(loaded: list[Loaded], draft: Draft, listener: Listener) -> list[tuple[str, list[Note]]]:
+    """Update the derived datasets, and return headings with the notes to report under each."""
     if not loaded:
         return []
-    messages += follow(loaded, draft, listener) + describe_overlap(draft.connection)
+    notes = update_derived(loaded, draft, listener) + describe_overlap(draft.connection)
     load_ids = [
         load.load_id for load in loaded if load.outcome != "unchanged" and load.kind in KINDS_SCREENED
     ]
-    return messages + describe_suspects(draft.connection, load_ids)
+    notes += describe_suspects(draft.connection, load_ids)
+    return [*((load.heading, load.notes) for load in loaded), ("", notes)]
 
 
-def follow(loaded: list[Loaded], draft: Draft, listener: Listener) -> list[str]:
+def update_derived(loaded: list[Loaded], draft: Draft, listener: Listener) -> list[Note]:
+    """Rebuild the joined and merged datasets that these loads affect."""
     if not any(load.kind in ("genotypes", "synonyms") and load.outcome != "unchanged" for load in loaded):
         return []
     from warehouse.loaders.merging.derived import follow_genotypes
 
-    return follow_genotypes(draft, listener)
+    return as_notes(follow_genotypes(draft, listener))
 
 
-def existing(path: Path) -> Path:
+def _require_file(path: Path) -> Path:
     if not path.is_file():
         problem = "this is a folder or a pipe" if path.exists() else "there is no such file"
-        raise InputError(f"{path}: {problem}.", fix="Give the path of a file of genotypes or a table.")
+        raise InputError(f"{path}: {problem}.", fix="Give the path of a genotype file or a table.")
     return path
 
 
@@ -176,7 +196,7 @@ def load_file(draft: Draft, file: Candidate, listener: Listener) -> Loaded:
     except RenamedError as renamed:
         record_move(draft, renamed.load, file.source)
         loaded = load_file(draft, file.seen_with(read_loads(draft.connection)), listener)
-        loaded.summary.append(f"It is {renamed.load.source}, renamed and edited.")
+        loaded.notes.append(info("file_renamed", f"It is {renamed.load.source}, renamed and edited."))
         return loaded
 
 
@@ -184,22 +204,28 @@ def _load_file(draft: Draft, file: Candidate, listener: Listener) -> Loaded:
     mark_reviewed(draft)
     replaced, digest = _replaced_by(file), file.sha256
     load_id = draft.new_load_id()
-    trials_before = _trials(draft) if replaced else set()
-    excluded = unmatched.reach(draft, file.kind)
+    trials_before = _trial_names(draft) if replaced else set()
+    excluded = unmatched.count_excluded(draft, file.kind)
     for load in replaced:
         draft.append_row("replacements", {"replaced_load_id": load.load_id, "by_load_id": load_id})
-    summary = _read(draft, load_id, file, listener)
+    notes = _store_rows(draft, load_id, file, listener)
     if file.kind in ("phenotypes", "synonyms", "passports"):
         from warehouse.loaders.copies.settle import settle_arrival
 
-        summary += settle_arrival(draft, load_id, file.source, file.options.copies)
-    summary += _relations(file, replaced) + unmatched.follow(draft, excluded) + _excluded(draft, load_id)
-    if replaced and (lost := trials_before - _trials(draft)):
-        summary.append(f"Warning: only the earlier file had {listing(sorted(lost))}, which no longer count.")
+        notes += settle_arrival(draft, load_id, file.source, file.options.copies)
+    notes += (
+        _describe_replaced(file, replaced)
+        + unmatched.follow(draft, excluded)
+        + _describe_excluded(draft, load_id)
+    )
+    if replaced and (lost := trials_before - _trial_names(draft)):
+        text = f"Only the earlier file had {listing(sorted(lost))}. These trials no longer count."
+        notes.append(warning("trials_dropped", text))
     if file.is_listed and file.overruled:
         flags = ", ".join(map(flag_name, file.overruled))
-        summary.append(f"Later runs keep {flags} for this file, until you edit that option in {SETTINGS}.")
-    summary += relate(draft, file, load_id)
+        text = f"Later runs keep {flags} for this file, until you edit that option in {SETTINGS}."
+        notes.append(info("flags_kept", text))
+    notes += relate(draft, file, load_id)
     options = file.recorded | ({sources.OVERRULED: file.overruled} if file.overruled else {})
     draft.append_row(
         "loads",
@@ -211,17 +237,17 @@ def _load_file(draft: Draft, file: Candidate, listener: Listener) -> Loaded:
             "size": file.stat.st_size,
             "modified_ns": file.stat.st_mtime_ns,
             "options": provenance.as_json(options),
-            "summary": summary,
+            "summary": list(map(str, notes)),
             "versions": provenance.versions(),
             "loaded_at": provenance.now(),
         },
     )
-    summary += unmatched.lapsed(draft, file.kind, excluded)
-    return Loaded(file.source, file.kind, "replaced" if replaced else "loaded", load_id, summary)
+    notes += unmatched.lapsed(draft, file.kind, excluded)
+    return Loaded(file.source, file.kind, "replaced" if replaced else "loaded", load_id, notes)
 
 
-def _replaced_by(file: Candidate) -> list[Earlier]:
-    """Return the file's previous load and, if that is allowed, the one whose dataset it takes."""
+def _replaced_by(file: Candidate) -> list[LoadRecord]:
+    """Return the file's previous load and, with --replace, the load that has the same dataset name."""
     replaced = [file.previous] if file.previous else []
     dataset = file.recorded.get("dataset")
     for load in file.loads.current if dataset else ():
@@ -245,19 +271,19 @@ def _replaced_by(file: Candidate) -> list[Earlier]:
     return replaced
 
 
-def _read(draft: Draft, load_id: int, file: Candidate, listener: Listener) -> list[str]:
+def _store_rows(draft: Draft, load_id: int, file: Candidate, listener: Listener) -> list[Note]:
     for name in sources.FILE_OPTIONS:
         if (other := getattr(file.options, name, None)) and not Path(other).is_file():
             fix = f"Correct the path of the {name.replace('_', ' ')}."
             raise InputError(f"{other}: there is no such file.", fix=fix)
     request = Request(file.format, file.replace, listener)
     try:
-        summary = store_by_kind(draft, load_id, file.path, file.options, request)
+        notes = store_by_kind(draft, load_id, file.path, file.options, request)
     except InputError:
         check_unchanged(file)
         raise
     check_unchanged(file)
-    return summary
+    return notes
 
 
 def check_unchanged(file: Candidate) -> None:
@@ -268,30 +294,35 @@ def check_unchanged(file: Candidate) -> None:
         )
 
 
-def _relations(file: Candidate, replaced: list[Earlier]) -> list[str]:
-    """Say what becomes of earlier loads that the file concerns."""
-    notes = [f"It takes the place of load {load.load_id}, of {load.source}." for load in replaced]
+def _describe_replaced(file: Candidate, replaced: list[LoadRecord]) -> list[Note]:
+    """Describe what happens to the earlier loads that the file affects."""
+    notes = [
+        info("load_replaced", f"It replaces load {load.load_id}, of {load.source}.") for load in replaced
+    ]
     return notes + [
-        f"The dataset {load.options['dataset']}, from the same path, stays beside it."
+        info("dataset_kept", f"The dataset {load.options['dataset']}, from the same path, is kept too.")
         for load in file.loads.current
         if load.source == file.source and load.kind == "genotypes" and load not in replaced
     ]
 
 
-def _excluded(draft: Draft, load_id: int) -> list[str]:
-    """An exclusion outlasts a correction, which may have made it needless."""
+def _describe_excluded(draft: Draft, load_id: int) -> list[Note]:
+    """Report the exclusions that apply to this file, since a correction may have made them unnecessary."""
     if not draft.manifest.tables.get("exclusions"):
         return []
     query = (
         "select exclusion_id, count(*) from excluded_observations where load_id = ? group by all order by 1"
     )
     return [
-        f"Warning: exclusion {number} sets aside {count(n, 'value')} of this file. "
-        f"To take it back: warehouse exclude --restore {number}"
+        warning(
+            "values_excluded",
+            f"Exclusion {number} leaves out {count(n, 'value')} of this file. "
+            f"To remove it: warehouse exclude --restore {number}",
+        )
         for number, n in draft.connection.execute(query, [load_id]).fetchall()
     ]
 
 
-def _trials(draft: Draft) -> set[str]:
+def _trial_names(draft: Draft) -> set[str]:
     query = "select concat_ws(' ', trial_name, nullif(location, trial_name), year, season) from trials"
     return {name for (name,) in draft.connection.execute(query).fetchall()}

@@ -216,7 +216,7 @@ def test_unreadable_files(tmp_path, name, data, message):
 
 
 def test_too_many_cells(tmp_path, monkeypatch):
-    monkeypatch.setattr(sheet, "MOST_CELLS", 10)
+    monkeypatch.setattr(sheet, "MAX_CELLS", 10)
     monkeypatch.setattr(sheet, "BATCH_CELLS", 5)
     with pytest.raises(InputError, match="past the limit of 10 cells"):
         read_phenotypes(write(tmp_path / "t.csv", WIDE), TableOptions(), NOTHING)

@@ -46,7 +46,7 @@ def stated(name):
     if name == "csv":
         return f"{csv.field_size_limit():,}"
     module, _, constant = name.rpartition(".")
-    value = getattr(importlib.import_module(f".{module}", "warehouse.loaders"), f"MOST_{constant}")
+    value = getattr(importlib.import_module(f".{module}", "warehouse.loaders"), f"MAX_{constant}")
     return in_units(value) if constant.endswith("BYTES") else f"{value:,}"
 
 
@@ -74,7 +74,7 @@ def packed(path, *parts):
     ("constant", "limit", "name", "text"),
     [
         *(
-            ("shared.limits.MOST_SAMPLES", 2, name, text)
+            ("shared.limits.MAX_SAMPLES", 2, name, text)
             for name, text in [
                 ("a.vcf", VCF),
                 ("a.bcf", seeds.bcf_file([], "ABC")),
@@ -84,37 +84,37 @@ def packed(path, *parts):
                 ("kasp.csv", KASP),
             ]
         ),
-        ("shared.limits.MOST_EMPTY_LINES", 500, "a.vcf", VCF + "\n" * 3000),
-        ("shared.limits.MOST_EMPTY_LINES", 500, "a.fa", seeds.FASTA[0] + " " * 3000),
-        ("shared.limits.MOST_EMPTY_LINES", 500, "dart.csv", seeds.DART[0] + ",,\n" * 3000),
-        ("shared.limits.MOST_EMPTY_LINES", 500, "a.csv", tables.PLOTS[0] + "\r\n" * 3000),
-        ("shared.limits.MOST_EMPTY_LINES", 500, "a.gff3", "#\n" * 3000),
-        ("shared.lines.MOST_LINE_BYTES", 2000, "a.vcf", VCF + "1" * 4000),
-        ("genotypes.hapmap.parse.MOST_LINE_BYTES", 50, "a.hmp", HAPMAP),
-        ("genotypes.grid.MOST_LINE_BYTES", 50, "dart.csv", seeds.DART[0]),
-        ("genes.gff.MOST_LINE_BYTES", 30, "a.gff3", genes.GFF[0]),
-        ("shared.vcf_header.MOST_HEADER_LINES", 9, "a.vcf", "##a\n" * 9 + VCF),
-        ("shared.vcf_header.MOST_HEADER_BYTES", 2000, "a.vcf", "##contig=<ID=1>\n" * 300 + VCF),
-        ("shared.vcf_header.MOST_HEADER_BYTES", 2**30, "a.bcf", b"BCF\2\2\xff\xff\xff\xff##"),
+        ("shared.limits.MAX_EMPTY_LINES", 500, "a.vcf", VCF + "\n" * 3000),
+        ("shared.limits.MAX_EMPTY_LINES", 500, "a.fa", seeds.FASTA[0] + " " * 3000),
+        ("shared.limits.MAX_EMPTY_LINES", 500, "dart.csv", seeds.DART[0] + ",,\n" * 3000),
+        ("shared.limits.MAX_EMPTY_LINES", 500, "a.csv", tables.PLOTS[0] + "\r\n" * 3000),
+        ("shared.limits.MAX_EMPTY_LINES", 500, "a.gff3", "#\n" * 3000),
+        ("shared.lines.MAX_LINE_BYTES", 2000, "a.vcf", VCF + "1" * 4000),
+        ("genotypes.hapmap.parse.MAX_LINE_BYTES", 50, "a.hmp", HAPMAP),
+        ("genotypes.grid.MAX_LINE_BYTES", 50, "dart.csv", seeds.DART[0]),
+        ("genes.gff.MAX_LINE_BYTES", 30, "a.gff3", genes.GFF[0]),
+        ("shared.vcf_header.MAX_HEADER_LINES", 9, "a.vcf", "##a\n" * 9 + VCF),
+        ("shared.vcf_header.MAX_HEADER_BYTES", 2000, "a.vcf", "##contig=<ID=1>\n" * 300 + VCF),
+        ("shared.vcf_header.MAX_HEADER_BYTES", 2**30, "a.bcf", b"BCF\2\2\xff\xff\xff\xff##"),
         (
-            "genotypes.bcf.parse.MOST_RECORD_BYTES",
+            "genotypes.bcf.parse.MAX_RECORD_BYTES",
             2**28,
             "a.bcf",
             seeds.bcf_file([struct.pack("<II", 2**31, 9)]),
         ),
-        ("genotypes.grid.MOST_COLUMNS", 3, "matrix.csv", seeds.MATRIX[0]),
-        ("genotypes.matrix.parse.MOST_HELD_CALLS", 3, "a.raw", seeds.MATRIX[2]),
-        ("genotypes.kasp.parse.MOST_HELD_CALLS", 5, "kasp.csv", KASP),
-        ("genotypes.kasp.calls.MOST_CALLS", 5, "kasp.csv", KASP),
-        ("genotypes.kasp.calls.MOST_CALLS", 3, "kasp.csv", seeds.KASP[1]),
-        ("genotypes.kasp.calls.MOST_REPLICATES", 2, "kasp.csv", KASP + "m0,s0,A:A\n" * 2),
-        ("shared.table.sheet.MOST_CELLS", 5, "a.txt", tables.ANNOTATION[7]),
-        ("shared.table.sheet.MOST_CELLS", 5, "a.txt", tables.ANNOTATION[9]),
-        ("traits.parse.MOST_JSON_BYTES", 10, "a.trt", '{"traits": []}'),
-        ("shared.reference.fasta.MOST_HEADER_BYTES", 10, "a.faa", ">p\nMEEP\n>" + "x" * 30),
-        ("shared.reference.fasta.MOST_HELD_BYTES", 14, "a.faa", seeds.FASTA[0]),
-        ("shared.reference.fasta.MOST_SEQUENCES", 1, "a.faa", seeds.FASTA[0]),
-        ("genes.gff.MOST_FEATURES", 3, "a.gff3", genes.GFF[0]),
+        ("genotypes.grid.MAX_COLUMNS", 3, "matrix.csv", seeds.MATRIX[0]),
+        ("genotypes.matrix.parse.MAX_HELD_CALLS", 3, "a.raw", seeds.MATRIX[2]),
+        ("genotypes.kasp.parse.MAX_HELD_CALLS", 5, "kasp.csv", KASP),
+        ("genotypes.kasp.calls.MAX_CALLS", 5, "kasp.csv", KASP),
+        ("genotypes.kasp.calls.MAX_CALLS", 3, "kasp.csv", seeds.KASP[1]),
+        ("genotypes.kasp.calls.MAX_REPLICATES", 2, "kasp.csv", KASP + "m0,s0,A:A\n" * 2),
+        ("shared.table.sheet.MAX_CELLS", 5, "a.txt", tables.ANNOTATION[7]),
+        ("shared.table.sheet.MAX_CELLS", 5, "a.txt", tables.ANNOTATION[9]),
+        ("traits.parse.MAX_JSON_BYTES", 10, "a.trt", '{"traits": []}'),
+        ("shared.reference.fasta.MAX_HEADER_BYTES", 10, "a.faa", ">p\nMEEP\n>" + "x" * 30),
+        ("shared.reference.fasta.MAX_HELD_BYTES", 14, "a.faa", seeds.FASTA[0]),
+        ("shared.reference.fasta.MAX_SEQUENCES", 1, "a.faa", seeds.FASTA[0]),
+        ("genes.gff.MAX_FEATURES", 3, "a.gff3", genes.GFF[0]),
     ],
     ids=lambda value: str(value)[:40],
 )
@@ -128,25 +128,25 @@ def test_a_file_past_a_limit_is_refused_by_name(tmp_path, monkeypatch, constant,
 
 @pytest.mark.parametrize("read", [read_names, read_sample_map, read_map, read_chrom_map])
 def test_files_that_options_name_are_measured_first(tmp_path, monkeypatch, read):
-    monkeypatch.setattr("warehouse.loaders.shared.text.MOST_HELD_BYTES", 2**20)
+    monkeypatch.setattr("warehouse.loaders.shared.text.MAX_HELD_BYTES", 2**20)
     monkeypatch.setattr("warehouse.loaders.shared.text.BEST_PACKING", 10**6)
     with pytest.raises(InputError, match="past the limit of 1 MB unpacked"):
         read(packed(tmp_path / "a.csv.gz", "sample,accession\n", f"a,{'b' * 1000}\n" * 1100))
 
 
 def test_empty_rows_and_long_lines_of_bases_count_for_nothing(tmp_path, monkeypatch):
-    monkeypatch.setattr("warehouse.loaders.shared.table.sheet.MOST_CELLS", 2)
+    monkeypatch.setattr("warehouse.loaders.shared.table.sheet.MAX_CELLS", 2)
     assert read_sample_map(write(tmp_path / "a.csv", "sample,accession\r\na,b\r\n" + ",\r\n" * 99)) == {
         "a": "b"
     }
-    monkeypatch.setattr("warehouse.loaders.genes.gff.MOST_LINE_BYTES", 99)
+    monkeypatch.setattr("warehouse.loaders.genes.gff.MAX_LINE_BYTES", 99)
     assert load(write(tmp_path / "a.gff3", genes.GFF[0] + "A" * 999))
 
 
 @pytest.mark.parametrize(
     ("constant", "start", "end", "message"),
     [
-        ("MOST_SAMPLES", b"f z 0 0 1 -9\n", b"", "past the limit of 1 samples"),
+        ("MAX_SAMPLES", b"f z 0 0 1 -9\n", b"", "past the limit of 1 samples"),
         ("COUNTED_SURPLUS_BYTES", b"", bytes(9), "far longer than the 2 variants"),
     ],
 )
@@ -166,7 +166,7 @@ def test_bcf_records_without_fields_come_in_bounded_blocks(tmp_path, monkeypatch
 
 def test_brapi_replies_and_lists(monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    monkeypatch.setattr("warehouse.loaders.brapi.session.MOST_REPLY_BYTES", 2**20)
+    monkeypatch.setattr("warehouse.loaders.brapi.session.MAX_REPLY_BYTES", 2**20)
     with Api(programme()) as api:
         client = Client(Server(brapi=api.url, name="test"), Notes())
         api.fault = lambda *_: (200, gzip.compress(b" " * 2**21), ("Content-Encoding", "gzip"))

@@ -9,9 +9,10 @@ from warehouse.loaders.brapi import replies
 from warehouse.loaders.brapi.records import Record, text
 from warehouse.loaders.brapi.session import NOT_OFFERED, TRY_LATER, Refused, Reply, Session
 from warehouse.loaders.shared.limits import past_limit
+from warehouse.notes import warning
 from warehouse.schema.server import Server
 
-MOST_RECORDS = 10_000_000  # of one list
+MAX_RECORDS = 10_000_000  # of one list
 PAST_THE_END = {400, 404, 416}
 
 
@@ -46,9 +47,9 @@ class Client:
                 found.setdefault(text(record, key) or json.dumps(record, sort_keys=True), record)
             if total is not None and (len(found) > before or not page):
                 totals.append(total)
-            if max([len(found), *totals[-1:]]) > MOST_RECORDS:
+            if max([len(found), *totals[-1:]]) > MAX_RECORDS:
                 fix = "Choose fewer programmes, trials or studies in warehouse.toml."
-                raise past_limit(f"/{endpoint}", "the list", f"{MOST_RECORDS:,} records", fix)
+                raise past_limit(f"/{endpoint}", "the list", f"{MAX_RECORDS:,} records", fix)
             if len(found) == before:
                 break
             page += 1
@@ -94,7 +95,7 @@ class Client:
         if any(totals) and set(totals) != {n_found}:
             announced = f"{totals[0]:,}" + (f" to {totals[-1]:,}" if totals[0] != totals[-1] else "")
             problem = f"/{endpoint} gave {count(n_found, 'record')}, but announced {announced}"
-            self._listener.say(f"Warning: BrAPI source {self.server.name}: {problem}.")
+            self._listener.report([warning("brapi_total", f"BrAPI source {self.server.name}: {problem}.")])
 
 
 def _blames_page_number(reply: Reply) -> bool:

@@ -14,6 +14,7 @@ from warehouse.loaders.brapi.records import Record, Row, text
 from warehouse.loaders.brapi.session import Refused, Unavailable
 from warehouse.loaders.brapi.treatments import is_treatment, separate_treatments
 from warehouse.loaders.brapi.units import describe_units
+from warehouse.notes import Note, warning
 from warehouse.schema.server import PASSPORTS, STUDIES, TRAITS, Server
 
 DICTIONARY, PASSPORT_TABLE = f"{TRAITS}/variables.csv", f"{PASSPORTS}/germplasm.csv"
@@ -98,7 +99,7 @@ def _pull_studies(pull: Pull, chosen: list[Record], failures: list[WarehouseErro
         path.name for path in (pull.folder / STUDIES).glob("*.csv") if path.name not in current
     ):
         problem = f"BrAPI source {pull.client.server.name} no longer lists the studies of {listing(gone)}"
-        pull.listener.say(f"Warning: {problem}. Their data is kept.")
+        pull.listener.report([warning("brapi_study_gone", f"{problem}. Their data is kept.")])
 
 
 def _pull_study(pull: Pull, study: Record) -> None:
@@ -119,15 +120,14 @@ def _pull_study(pull: Pull, study: Record) -> None:
     means, of_plots = plant_means.average_by_entry(
         layout.unplaced_plants, observations, traits, server.decimal or "."
     )
-    warnings: list[str] = []
+    notes: list[Note] = []
     if means:
         names = listing(sorted(set[str]().union(*means.values())))
-        warnings.append(
-            f"the server does not say which plot a plant is in. Kept as plot attributes: {names}."
-        )
+        problem = f"The server does not say which plot a plant is in. Kept as plot attributes: {names}."
+        notes.append(warning("brapi_entry_means", problem))
     rows = [
         heading | row | means.get(plant_means.entry_of(row), {})
-        for row in studies.long_table(layout.rows, of_plots, traits, warnings.append)
+        for row in studies.long_table(layout.rows, of_plots, traits, notes)
     ]
     for row in rows:
         row["observationUnitDbId"] = (server.id_prefix or "") + row["observationUnitDbId"]
@@ -138,9 +138,8 @@ def _pull_study(pull: Pull, study: Record) -> None:
         _write_dictionary(pull, (t for t in traits.values() if variables.heading(t) in used), bool(listed))
     # A study that has no values is written only to replace an earlier snapshot.
     is_kept = bool(rows) and bool(used or means or path.exists())
-    if not is_kept or snapshots.write(path, studies.columns_of(rows), rows):
-        for warning in warnings:
-            pull.listener.say(f"Warning: BrAPI source {server.name}: study {heading['studyName']}: {warning}")
+    if (not is_kept or snapshots.write(path, studies.columns_of(rows), rows)) and notes:
+        pull.listener.report(notes, f"BrAPI source {server.name}, study {heading['studyName']}:")
     if is_kept:
         _add_passports(pull, study_id, {row["germplasmName"] for row in rows})
 

@@ -16,7 +16,7 @@ from warehouse.loaders.shared.limits import in_units, past_limit
 from warehouse.schema.server import LOGIN_FIX, Server
 
 FIRST_WAIT, MAX_WAIT = 1.0, 300.0  # seconds before a further try
-MOST_REPLY_BYTES = 2**29  # unpacked
+MAX_REPLY_BYTES = 2**29  # unpacked
 TRANSIENT = {408, 425, 429, 500, 502, 503, 504}
 NOT_OFFERED = {404, 405, 501}
 CHECK_ADDRESS = "Check the address in warehouse.toml; it usually ends in /brapi/v2."
@@ -162,8 +162,8 @@ class Session:
             for chunk in response.iter_bytes():
                 if monotonic() > deadline:
                     raise httpx.ReadTimeout("too slow")
-                if len(body) + len(chunk) > MOST_REPLY_BYTES:
-                    raise past_limit(url, "the reply", in_units(MOST_REPLY_BYTES), "Lower page_size.")
+                if len(body) + len(chunk) > MAX_REPLY_BYTES:
+                    raise past_limit(url, "the reply", in_units(MAX_REPLY_BYTES), "Lower page_size.")
                 body += chunk
         return Reply(response, replies.parse(body))
 

@@ -2,12 +2,12 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable
 
 from warehouse.errors import InputError, WarehouseError, count, suggestion
 from warehouse.loaders.brapi.client import Client
 from warehouse.loaders.brapi.records import Record, Row, items, text
 from warehouse.loaders.brapi.variables import heading, is_number, variable_id
+from warehouse.notes import Note, warning
 
 COLUMNS = (
     *("studyName", "studyYear", "locationName", "plantingDate", "observationUnitDbId", "observationUnitName"),
@@ -74,7 +74,7 @@ def describe_study(study: Record, seasons: dict[str, str], records: list[Record]
 
 
 def long_table(
-    described: dict[str, Row], observations: list[Record], traits: dict[str, Row], warn: Callable[[str], None]
+    described: dict[str, Row], observations: list[Record], traits: dict[str, Row], notes: list[Note]
 ) -> list[Row]:
     """Return a row per observation, and one per plot that has none.
 
@@ -96,9 +96,13 @@ def long_table(
             unit | {"observationVariableName": heading(trait), "value": value, "observationTimeStamp": moment}
         )
     for name, n in sorted(words.items()):
-        warn(f"{name} is no number in {count(n, 'observation')}, kept as the trait '{name} (text)'.")
+        problem = f"{name} is not a number in {count(n, 'observation')}, kept as the trait '{name} (text)'."
+        notes.append(warning("brapi_words", problem))
     if n_unplaced:
-        warn(f"{count(n_unplaced, 'observation')} left out, of units that lack germplasm or a known plot.")
+        problem = (
+            f"Left out {count(n_unplaced, 'observation')} of units that have no germplasm or known plot."
+        )
+        notes.append(warning("brapi_left_out", problem))
     rows = _joined_repeats(rows)
     measured = {row["observationUnitDbId"] for row in rows}
     plots = {

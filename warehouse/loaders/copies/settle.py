@@ -21,6 +21,7 @@ from warehouse.loaders.copies.search import find_candidates
 from warehouse.loaders.shared.conditions import one_of
 from warehouse.loaders.shared.paths import plain_name
 from warehouse.loaders.sources.questions import AmbiguousError
+from warehouse.notes import Note, info, warning
 from warehouse.store.draft import Draft
 
 MAX_LISTED = 8
@@ -57,7 +58,7 @@ class Copy:
 
 def settle_copies(
     draft: Draft, focus: str, arrival: Arrival | None, *, is_upgrade: bool = False
-) -> list[str]:
+) -> list[Note]:
     """Link the copies among the plots that meet an SQL condition, and return notes on them.
 
     Only a load that is arriving can be refused. Elsewhere a certain copy takes the later description.
@@ -67,11 +68,12 @@ def settle_copies(
         focus = one_of("trial_name", names)
     notes = list(dict.fromkeys(settlement.notes))
     if len(notes) > 2 * MAX_LISTED:
-        notes[2 * MAX_LISTED :] = [f"{len(notes) - 2 * MAX_LISTED:,} more pairs of trials are treated alike."]
+        text = f"{len(notes) - 2 * MAX_LISTED:,} more pairs of trials were treated in the same way."
+        notes[2 * MAX_LISTED :] = [info("more_copies", text)]
     return notes
 
 
-def settle_arrival(draft: Draft, load_id: int, source: str, answer: str | None) -> list[str]:
+def settle_arrival(draft: Draft, load_id: int, source: str, answer: str | None) -> list[Note]:
     """Settle a load's plots or synonyms, and the plots that the loads which it replaces had linked."""
     if not draft.manifest.tables.get("plots"):
         return []
@@ -93,7 +95,7 @@ def settle_arrival(draft: Draft, load_id: int, source: str, answer: str | None) 
     return notes + _vague_trials(draft, load_id) if has_others else notes
 
 
-def _vague_trials(draft: Draft, load_id: int) -> list[str]:
+def _vague_trials(draft: Draft, load_id: int) -> list[Note]:
     """Name the trials that one file gives with a year or location, and another without."""
     rows = draft.connection.execute(
         f"""
@@ -103,12 +105,11 @@ def _vague_trials(draft: Draft, load_id: int) -> list[str]:
         order by all
         """
     ).fetchall()
-    if not rows:
-        return []
-    return [
-        f"Warning: {listing(name for (name,) in rows)} has a year or location in some files and none in "
-        "others, and no values are shared. These are separate trials. If they are one, give --constant."
-    ]
+    text = (
+        f"Trial {listing(name for (name,) in rows)} has a year or location in some files but not in others, "
+        "and the files share no values. They count as separate trials. If they are one, give --constant."
+    )
+    return [warning("trial_incompletely_named", text)] if rows else []
 
 
 def recognise(earlier: Record, later: Record) -> Copy | None:
@@ -138,7 +139,7 @@ def recognise(earlier: Record, later: Record) -> Copy | None:
 class _Settlement:
     def __init__(self, draft: Draft, arrival: Arrival | None, is_upgrade: bool) -> None:
         self.draft, self.arrival, self.is_upgrade = draft, arrival, is_upgrade
-        self.notes: list[str] = []
+        self.notes: list[Note] = []
         self.joined: set[tuple[Trial, Trial]] = set()
         self.sources: dict[int, str] = {}
         self.answers: dict[int, str | None] = {}
@@ -224,7 +225,8 @@ class _Settlement:
         if copy.is_by_place and (copy.is_certain or answer in (CORRECT, MERGE)):
             return MERGE
         if answer == SEPARATE:
-            self.notes.append(f"{self._describe(copy)}. Both count, as --copies separate says.")
+            text = f"{self._describe(copy)}. Both count, because of --copies separate."
+            self.notes.append(info("copies_separate", text))
             return SEPARATE
         if copy.is_in_one_file:
             return MERGE if copy.is_certain else SEPARATE
@@ -241,10 +243,11 @@ class _Settlement:
                 return CORRECT
         if self._can_ask(copy):
             return None
-        self.notes.append(
-            f"Warning: {self._describe(copy)}. That does not prove them one trial, so both count. "
-            "To say which is meant, load the later file again with --copies."
+        text = (
+            f"{self._describe(copy)}. That does not prove that they are one trial, so both count. "
+            "To decide, load the later file again with --copies."
         )
+        self.notes.append(warning("possible_copy", text))
         return SEPARATE
 
     def _owner(self, copy: Copy) -> int:
@@ -257,19 +260,21 @@ class _Settlement:
         values = f", with {n_equal:,} of {count(n, 'value')} equal" if n else ""
         return f"Trial {new} repeats {count(len(copy.pairs), 'plot')} of {old}{values}"
 
-    def _describe_link(self, copy: Copy, target: Trial) -> str:
+    def _describe_link(self, copy: Copy, target: Trial) -> Note:
         old, new = copy.trials
-        note = f"{self._describe(copy)}. They count once" + ("." if old == new else f", as {target}.")
+        text = f"{self._describe(copy)}. They count once" + ("." if old == new else f", as {target}.")
         names = [
             (copy.earlier.plots[b].accession, copy.later.plots[a].accession) for a, b in copy.pairs.items()
         ]
         if copy.is_in_one_file:
             names = []  # the original's accessions count
         if changed := [f"{before!r} to {after!r}" for before, after in names if before != after]:
-            return f"Warning: {note} The later file changes the accession of some: {listing(changed, 3)}."
+            text += f" The later file changes the accession of some plots: {listing(changed, 3)}."
+            return warning("copy_joined", text)
         if old.is_within(new) or new.is_within(old) or self._answer(copy):
-            return note
-        return f"Warning: {note} If they are two trials, load the later file again with --copies separate."
+            return info("copy_joined", text)
+        text += " If they are two trials, load the later file again with --copies separate."
+        return warning("copy_joined", text)
 
     def _question(self, copies: list[Copy]) -> AmbiguousError:
         copies = list({copy.trials: copy for copy in reversed(copies)}.values())[::-1]

@@ -10,6 +10,7 @@ from warehouse.loaders.copies.evidence import weigh
 from warehouse.loaders.copies.pairing import count_values, pair_plots, with_renamed_accessions
 from warehouse.loaders.copies.records import LISTED_PLOTS, TRIAL_COLUMNS, Record, Trial, read_records
 from warehouse.loaders.shared.conditions import one_of, registered
+from warehouse.notes import Note, info
 from warehouse.store.catalog import Connection
 from warehouse.store.draft import Draft
 from warehouse.store.inputs import frame
@@ -64,7 +65,7 @@ def excluded_places(draft: Draft) -> Before | None:
     return Before(plots, _loads_with_plots(connection))
 
 
-def follow_exclusions(draft: Draft, before: Before) -> list[str]:
+def follow_exclusions(draft: Draft, before: Before) -> list[Note]:
     """Store a new revision of each exclusion whose plots have moved, and return notes on them."""
     connection = draft.connection
     with registered(connection, "_before", before.plots):
@@ -105,7 +106,8 @@ def follow_exclusions(draft: Draft, before: Before) -> list[str]:
         if revised != set(rows.rows()):
             new_rows = pl.DataFrame(sorted(revised, key=repr), rows.schema, orient="row").drop("revision")
             draft.append("exclusions", new_rows, revision=(rows["revision"][0] or 0) + 1)
-            notes.append(f"Exclusion {number} follows its plots to their new trial or ids.")
+            text = f"Exclusion {number} follows its plots to their new trial or ids."
+            notes.append(info("exclusion_moved", text))
     return notes
 
 

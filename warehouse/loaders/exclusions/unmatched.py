@@ -3,19 +3,20 @@
 from typing import TYPE_CHECKING, NamedTuple
 
 from warehouse.errors import count
+from warehouse.notes import Note, warning
 from warehouse.store.draft import Draft
 
 if TYPE_CHECKING:
     from warehouse.loaders.exclusions.following import Before
 
 
-class Reach(NamedTuple):
-    counts: dict[tuple[int, str], int]  # by exclusion and noun, how many it sets aside
+class Excluded(NamedTuple):
+    counts: dict[tuple[int, str], int]  # by exclusion and noun, how many it leaves out
     places: "Before | None"
 
 
 VALUES = "select exclusion_id, 'value', count(*) from stored.excluded_measurements group by all"
-# By the names in the files, as a dataset's batches are joined, and its replicates numbered, only later.
+# This uses the names in the files, because batches are joined and replicates are numbered only later.
 SAMPLES = r"""
     select exclusion_id, 'sample', count(distinct (exclusions.dataset, exclusions.sample))
     from stored.samples
@@ -28,20 +29,20 @@ SAMPLES = r"""
 """
 
 
-def reach(draft: Draft, kind: str) -> Reach:
-    """Count what the exclusions set aside, of what a load of this kind can change."""
+def count_excluded(draft: Draft, kind: str) -> Excluded:
+    """Count what each exclusion leaves out, among the data that a load of this kind can change."""
     query = {"genotypes": SAMPLES, "phenotypes": VALUES, "synonyms": VALUES, "passports": VALUES}.get(kind)
     if not (query and draft.manifest.tables.get("exclusions")):
-        return Reach({}, None)
+        return Excluded({}, None)
     counts = {(number, noun): n for number, noun, n in draft.connection.execute(query).fetchall()}
     if kind == "genotypes":
-        return Reach(counts, None)
+        return Excluded(counts, None)
     from warehouse.loaders.exclusions.following import excluded_places
 
-    return Reach(counts, excluded_places(draft))
+    return Excluded(counts, excluded_places(draft))
 
 
-def follow(draft: Draft, before: Reach) -> list[str]:
+def follow(draft: Draft, before: Excluded) -> list[Note]:
     if before.places is None:
         return []
     from warehouse.loaders.exclusions.following import follow_exclusions
@@ -49,15 +50,18 @@ def follow(draft: Draft, before: Reach) -> list[str]:
     return follow_exclusions(draft, before.places)
 
 
-def lapsed(draft: Draft, kind: str, before: Reach) -> list[str]:
-    """Report the exclusions that set less aside than they did."""
+def lapsed(draft: Draft, kind: str, before: Excluded) -> list[Note]:
+    """Report the exclusions that leave out less than they did before."""
     if not before.counts:
         return []
     rows = draft.connection.execute(SAMPLES if kind == "genotypes" else VALUES).fetchall()
     after = {(number, noun): n for number, noun, n in rows}
     return [
-        f"Warning: exclusion {number} set aside {count(n, noun)}, and now {now or 'none'}. The others are "
-        "gone, or cannot be recognised. If they came back under another name or date, exclude them again."
+        warning(
+            "exclusion_lapsed",
+            f"Exclusion {number} left out {count(n, noun)}, and now {now or 'none'}. The others are "
+            "gone or cannot be recognised. If they came back under another name or date, exclude them again.",
+        )
         for (number, noun), n in sorted(before.counts.items())
         if (now := after.get((number, noun), 0)) < n
     ]

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 import polars as pl
 
 from warehouse.errors import InputError
-from warehouse.loaders.shared.limits import MOST_LINE_BYTES, check_empty_lines, past_limit
+from warehouse.loaders.shared.limits import MAX_LINE_BYTES, check_empty_lines, past_limit
 from warehouse.loaders.shared.text import bounded_lines, open_text
 
 COLUMNS = ["chrom", "source", "type", "start_pos", "end_pos", "score", "strand", "phase", "attributes"]
@@ -24,7 +24,7 @@ PARTS = {
 UNUSED = "match|repeat|intron|codon|^(protein|polypeptide|chromosome|region|biological_region)$"
 BUILD = re.compile(r"#[#!]genome-build\s+(.*\S)")
 BATCH_CHARACTERS = 2**24
-MOST_FEATURES = 20_000_000
+MAX_FEATURES = 20_000_000
 
 
 class Lines(NamedTuple):
@@ -48,8 +48,8 @@ def read_lines(path: Path) -> Lines:
         if is_gtf is None and len(rows):
             is_gtf = bool(rows["attributes"].str.contains(r"(^|;) *(gene|transcript)_id +[^=]").any())
         batches.append(_linked(rows, bool(is_gtf)))
-        if sum(map(len, batches)) > MOST_FEATURES:
-            raise past_limit(path, "the file", f"{MOST_FEATURES:,} features", "Keep only the gene models.")
+        if sum(map(len, batches)) > MAX_FEATURES:
+            raise past_limit(path, "the file", f"{MAX_FEATURES:,} features", "Keep only the gene models.")
     if is_gtf is None:
         raise without_genes(path)
     return Lines(pl.concat(batches), is_gtf, assembly)
@@ -65,7 +65,7 @@ def _batches(path: Path) -> Iterator[pl.DataFrame]:
     """Stop before any sequences, as their lines may be of any length."""
     first, texts, size = 1, list[str](), 0
     with open_text(path) as file:
-        for line in bounded_lines(path, file, MOST_LINE_BYTES):
+        for line in bounded_lines(path, file, MAX_LINE_BYTES):
             if (text := line.strip()).startswith((">", "##FASTA")):
                 break
             texts.append(text)

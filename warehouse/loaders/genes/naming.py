@@ -4,7 +4,7 @@ import polars as pl
 
 from warehouse.errors import count, listing
 from warehouse.loaders.genes.gff import attribute, decoded
-from warehouse.loaders.shared.repeats import told_apart
+from warehouse.loaders.shared.repeats import make_distinct
 
 PREFIX = r"^(gene|transcript|mRNA|rna|cds|id)[:-](.)"  # Ensembl, Sol Genomics and NCBI
 COUNTER = r"^(gene|rna|mRNA|cds|id|PAC:)\d+$"  # IDs that only number the lines
@@ -58,5 +58,5 @@ def named(rows: pl.DataFrame, kind: str, notes: list[str]) -> pl.DataFrame:
             f"Warning: {count(len(repeated), f'{kind} name')} recurred, and the repeats end in #2, #3...: "
             f"{listing(repeated)}."
         )
-        rows = rows.with_columns(pl.Series(kind, told_apart(rows[kind])))
+        rows = rows.with_columns(pl.Series(kind, make_distinct(rows[kind])))
     return rows

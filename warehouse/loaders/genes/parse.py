@@ -15,7 +15,7 @@ KEY = ["chrom", "id"]
 OF_TRANSCRIPT = ["chrom", "transcript_id"]
 SPAN = [pl.min("start_pos"), pl.max("end_pos")]
 LENGTH = pl.col("end_pos") - pl.col("start_pos") + 1
-MOST_LEVELS = 3  # above a transcript: a miRNA has a precursor, which has a gene
+MAX_LEVELS = 3  # above a transcript: a miRNA has a precursor, which has a gene
 FEATURES = ["gene", "transcript", "exon", "cds"]
 COLUMNS = [
     "chrom", "feature", "gene", "transcript", "start_pos", "end_pos", "strand", "phase", "biotype",
@@ -122,7 +122,7 @@ def _transcripts(nodes: pl.DataFrame, parts: pl.DataFrame) -> pl.DataFrame:
     rows = rows.with_columns(gene_id="id")
     above = nodes.join(nodes.select("chrom", parent="id"), ["chrom", "parent"], "semi")
     above = above.select("chrom", gene_id="id", above="parent")
-    for _ in range(MOST_LEVELS):
+    for _ in range(MAX_LEVELS):
         rows = rows.join(above, ["chrom", "gene_id"], "left")
         rows = rows.with_columns(gene_id=pl.coalesce("above", "gene_id")).drop("above")
     return rows

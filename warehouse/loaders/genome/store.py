@@ -15,7 +15,7 @@ from warehouse.schema.reference_options import ReferenceOptions
 from warehouse.store.draft import Draft
 from warehouse.store.reference import CHUNK_BASES, WINDOW_BASES
 
-MOST_BASES = 20_000_000_000  # bread wheat has 15 billion
+MAX_BASES = 20_000_000_000  # bread wheat has 15 billion
 MASKED = bytes.maketrans(b"X-", b"NN")
 
 
@@ -61,9 +61,9 @@ def _groups(path: Path) -> Iterator[list[tuple[Header, int, str]]]:
         if held >= WINDOW_BASES:
             yield group
             group, held, total = [], 0, total + held
-            if total > MOST_BASES:
+            if total > MAX_BASES:
                 raise past_limit(
-                    path, "the genome", f"{MOST_BASES:,} bases", "Leave out the shortest sequences."
+                    path, "the genome", f"{MAX_BASES:,} bases", "Leave out the shortest sequences."
                 )
     if group:
         yield group

@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from warehouse.errors import InputError
-from warehouse.loaders.shared.limits import MOST_LINE_BYTES, past_limit
+from warehouse.loaders.shared.limits import MAX_LINE_BYTES, past_limit
 from warehouse.loaders.shared.text import (
     BAD_CELL,
     HEADER_WITHIN,
@@ -27,7 +27,7 @@ from warehouse.loaders.shared.text import (
 )
 
 BLOCK_CHARACTERS = 2**21
-MOST_COLUMNS = 10_000_000  # a matrix may have a column per marker
+MAX_COLUMNS = 10_000_000  # a matrix may have a column per marker
 TOP_CHARACTERS = 2**24  # fewer lines are searched for the header once three or more hold so much
 # Common cells of two characters get a byte that text lacks, so that every cell of a block has one width.
 SHORTENED = {"NA": "\x01", "-1": "\x02"}
@@ -166,9 +166,9 @@ def open_grid(
 
 def _lines(path: Path, file: TextIO, progress: Callable[[float], None]) -> Iterator[Line]:
     size, unreported = path.stat().st_size, 0
-    for number, text in enumerate(bounded_lines(path, file, MOST_LINE_BYTES), 1):
-        if len(text) > MOST_COLUMNS and max(map(text.count, SEPARATORS + " ")) >= MOST_COLUMNS:
-            raise past_limit(f"{path}, line {number}", "the row", f"{MOST_COLUMNS:,} columns")
+    for number, text in enumerate(bounded_lines(path, file, MAX_LINE_BYTES), 1):
+        if len(text) > MAX_COLUMNS and max(map(text.count, SEPARATORS + " ")) >= MAX_COLUMNS:
+            raise past_limit(f"{path}, line {number}", "the row", f"{MAX_COLUMNS:,} columns")
         if text.lstrip(PADDING + "\n"):
             yield Line(number, text.rstrip("\r\n").strip(" "))
         unreported += len(text)

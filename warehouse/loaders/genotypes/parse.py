@@ -17,7 +17,7 @@ from warehouse.loaders.shared.limits import check_samples
 from warehouse.schema.genotype_options import GenotypeOptions
 
 Progress = Callable[[float], None]
-MOST_WORKERS = 6  # more gain nothing, as splitting lines holds Python's lock, and each costs memory
+MAX_WORKERS = 6  # more gain nothing, as splitting lines holds Python's lock, and each costs memory
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ def open_genotypes(
 
 
 def workers() -> int:
-    return min(cores(), MOST_WORKERS)
+    return min(cores(), MAX_WORKERS)
 
 
 def sites_of(

@@ -19,7 +19,7 @@ MAP_FIELDS = {
     "mb": "mb mbp posmb positionmb physicalpositionmb",
     "map": "map mapname",
 }
-MOST_OTHER_MAP_COLUMNS = 4  # more may be the samples of a matrix of genotypes
+MAX_OTHER_MAP_COLUMNS = 4  # more may be the samples of a matrix of genotypes
 
 
 def is_map(roles: Fields) -> bool:
@@ -38,4 +38,4 @@ def is_plink_map(path: Path, rows: list[list[str]]) -> bool:
 def detect(preview: Preview) -> str | None:
     names = [name for name in preview.rows[0] if name]
     roles = roles_of(names, MAP_FIELDS)
-    return "map" if is_map(roles) and len(names) - len(roles) <= MOST_OTHER_MAP_COLUMNS else None
+    return "map" if is_map(roles) and len(names) - len(roles) <= MAX_OTHER_MAP_COLUMNS else None

@@ -15,8 +15,8 @@ from warehouse.loaders.shared.table.sheet import Sheet
 from warehouse.loaders.shared.text import held_lines, top_rows
 from warehouse.schema.annotation_options import AnnotationOptions
 
-MOST_CM = 5_000  # of one linkage group; larger positions are bases
-MOST_MB = 20_000  # of one chromosome; faba bean's longest has over 3,000
+MAX_CM = 5_000  # of one linkage group; larger positions are bases
+MAX_MB = 20_000  # of one chromosome; faba bean's longest has over 3,000
 PLINK_COLUMNS = ["chrom", "variant", "cm", "pos"]
 NEEDS = "A genetic map needs columns for the marker, its linkage group or chromosome, and its position in cM."
 
@@ -31,7 +31,7 @@ def read_map(path: Path, options: AnnotationOptions) -> tuple[pl.DataFrame, list
         notes.append(f"Took {table.roles['cm']} for centimorgans.")
     cm = table.number("cm")
     fix = "A genetic map needs positions in cM; name their column with --column cm=NAME."
-    table.refuse(cm.abs() > MOST_CM, f"{table.roles['cm']} is {{}}, which is too many centimorgans", fix, cm)
+    table.refuse(cm.abs() > MAX_CM, f"{table.roles['cm']} is {{}}, which is too many centimorgans", fix, cm)
     pos = table.position("pos") if "pos" in table.roles else _from_megabases(table)
     group = table.text("linkage_group" if "linkage_group" in table.roles else "chrom")
     rows = pl.DataFrame(
@@ -55,7 +55,7 @@ def read_map(path: Path, options: AnnotationOptions) -> tuple[pl.DataFrame, list
 
 def _from_megabases(table: Table) -> pl.Series:
     mb, fix = table.number("mb"), "If they are bases, name their column with --column pos=NAME."
-    table.refuse(mb.abs() > MOST_MB, "the position {} is too many megabases", fix, mb)
+    table.refuse(mb.abs() > MAX_MB, "the position {} is too many megabases", fix, mb)
     return (1e6 * mb).round().cast(pl.Int64)
 
 

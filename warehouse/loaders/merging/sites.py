@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from warehouse.errors import DataError
-from warehouse.genetics.alleles import ASSAYS, MOST_AT_ONE_PLACE, Verdict, compare_alleles
+from warehouse.genetics.alleles import ASSAYS, MAX_AT_ONE_PLACE, Verdict, compare_alleles
 from warehouse.genetics.chromosomes import natural_key
 from warehouse.loaders.merging.parts import Part, Recipe
 from warehouse.store.catalog import Connection
@@ -50,7 +50,7 @@ def read_variants(connection: Connection, parts: Sequence[Part]) -> pl.DataFrame
         alleles=pl.concat_str("ref", "alt", separator=",", ignore_nulls=True),
         crowd=pl.len().over("part", "chrom_key", "pos"),
     )
-    is_crowded = pl.col("crowd").max().over("chrom_key", "pos") > MOST_AT_ONE_PLACE
+    is_crowded = pl.col("crowd").max().over("chrom_key", "pos") > MAX_AT_ONE_PLACE
     is_by_id = pl.col("pos").is_null() | parts[0].is_dominant
     position = pl.format("{}\t{}", "chrom_key", "pos")
     place = (

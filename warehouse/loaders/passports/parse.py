@@ -16,6 +16,7 @@ from warehouse.loaders.shared.table.roles import find_column, key
 from warehouse.loaders.shared.table.sheet import Sheet
 from warehouse.loaders.shared.table.values import parse_numbers, without_missing
 from warehouse.loaders.synonyms.parse import Pair, listed_pairs
+from warehouse.notes import Note, info, warning
 from warehouse.schema.table_options import TableOptions
 
 SAMPSTAT = {
@@ -43,8 +44,10 @@ SAMPSTAT = {
 }
 NO_PARENT = ("0", "unknown", "?")
 ALTITUDES = (-500, 9000)  # metres
-SAME_PLACE = 1.0  # degrees; MCPD lets minutes be unknown
-OR_ELSE = "If it is a code for a missing value, give --missing CODE; to keep the column as text, --attribute."
+MAX_COORDINATE_DIFFERENCE = 1.0  # degrees; MCPD lets minutes be unknown
+OTHER_FIXES = (
+    "If it is a code for a missing value, give --missing CODE; to keep the column as text, --attribute."
+)
 
 
 @dataclass(frozen=True)
@@ -52,37 +55,43 @@ class Passports:
     entries: pl.DataFrame  # accession, line
     values: pl.DataFrame  # accession, attribute, value
     synonyms: list[Pair]
-    notes: list[str]
+    notes: list[Note]
 
 
 def read_passports(path: Path, options: TableOptions, known: Collection[str] = ()) -> Passports:
-    """`known` has accessions from other files, as a parent may be one that is named NA or 0."""
+    """`known` has the accessions of other files, because a parent may really be named NA or 0."""
     _check_options(path, options)
-    own = options.column.get("accession")
+    chosen = options.column.get("accession")
     described = MCPD.union(*FIELD_NAMES.values())
 
     def score(header: list[str]) -> int:
-        return names_accessions(header, own) and 1 + len(described.intersection(map(key, header)))
+        return names_accessions(header, chosen) and 1 + len(described.intersection(map(key, header)))
 
     fix = "Name the column of accessions with --column accession=NAME."
     sheet = read_renamed(path, score, fix, options)
-    accession = accession_column(sheet, own)
+    accession = accession_column(sheet, chosen)
     names = _accessions(sheet, accession)
     columns = _field_columns(sheet, accession, options)
     cells = {n: without_missing(sheet.column(n), options.missing) for n in sheet.cells.columns}
     notes = list(sheet.notes)
     for field in sorted(columns.keys() & {"country", "female", "male"}):
         name = columns[field][0]
-        cells[name] = _with_lookalikes(sheet, name, field, cells[name], {*known, *names}, options, notes)
+        cells[name] = _restore_na(sheet, name, field, cells[name], {*known, *names}, options, notes)
     fields = {
         field: _field(sheet, field, {name: cells[name] for name in used}, names, known, options, notes)
         for field, used in columns.items()
     }
     if AXES.keys() <= fields.keys():
         origin = ((fields["latitude"] == "0.0") & (fields["longitude"] == "0.0")).fill_null(False)
-        _warn(sheet, origin, "latitude and longitude are both 0, which often stands for unknown", notes)
+        _warn(
+            sheet,
+            origin,
+            "zero_coordinates",
+            "latitude and longitude are both 0, which often stands for unknown",
+            notes,
+        )
     del cells[accession]
-    # A field's name is kept for the field, and the view `passports` takes whatever has that name.
+    # The view `passports` reads the attributes named like its fields, so other columns get a suffix.
     for name in sorted(cells.keys() & FIELD_NAMES.keys()):
         column = cells.pop(name)
         if name not in columns.get(name, ()):
@@ -90,11 +99,15 @@ def read_passports(path: Path, options: TableOptions, known: Collection[str] = (
     entries = pl.DataFrame({"accession": names, "line": sheet.lines})
     values = _values(sheet, entries, accession, cells | fields)
     entries = entries.unique("accession", keep="first", maintain_order=True)
-    if again := len(names) - len(entries):
-        notes.append(f"{count(again, 'further row')} of the same accessions, in agreement.")
+    if n_repeats := len(names) - len(entries):
+        text = f"Merged {count(n_repeats, 'further row')} of the same accessions. Their values agree."
+        notes.append(info("rows_repeated", text))
     roles = [f"accession = {accession}", *(f"{f} = {' or '.join(used)}" for f, used in columns.items())]
     filled = [name for name, column in cells.items() if column.count()]
-    notes = [f"Columns: {', '.join(roles)}.", f"Attributes: {listing([*fields, *filled], 12)}.", *notes]
+    notes[:0] = [
+        info("columns", f"Columns: {', '.join(roles)}."),
+        info("attributes", f"Attributes: {listing([*fields, *filled], 12)}."),
+    ]
     return Passports(
         entries, values, listed_pairs(sheet, accession, options.synonyms, options.missing), notes
     )
@@ -119,7 +132,7 @@ def _accessions(sheet: Sheet, column: str) -> pl.Series:
 
 
 def _field_columns(sheet: Sheet, accession: str, options: TableOptions) -> dict[str, list[str]]:
-    """Return each field's column. A coordinate may have several, for its notations."""
+    """Return each field's columns. A coordinate may have several, in different notations."""
     chosen = {role: find_column(sheet, name) for role, name in options.column.items()}
     taken = {accession, *chosen.values(), *(find_column(sheet, name) for name in options.attribute)}
     columns = {}
@@ -130,24 +143,30 @@ def _field_columns(sheet: Sheet, accession: str, options: TableOptions) -> dict[
     return columns
 
 
-def _with_lookalikes(
+def _restore_na(
     sheet: Sheet,
     name: str,
     field: str,
     cells: pl.Series,
     accessions: set[str],
     options: TableOptions,
-    notes: list[str],
+    notes: list[Note],
 ) -> pl.Series:
     """Restore NA where it is Namibia among two-letter codes, or the name of an accession."""
     is_na = (sheet.column(name) == "NA").fill_null(False)
-    is_meant = (
+    is_value = (
         (cells.str.len_chars() == 2).all() and cells.count() if field == "country" else "NA" in accessions
     )
-    if not is_meant or "na" in map(str.lower, options.missing):
+    if not is_value or "na" in map(str.lower, options.missing):
         return cells
     meaning = "Namibia" if field == "country" else "the accession"
-    _warn(sheet, is_na, f"{name} is NA, taken as {meaning} unless you give --missing NA", notes)
+    _warn(
+        sheet,
+        is_na,
+        "na_is_a_value",
+        f"{name} is NA, which is read as {meaning} unless you give --missing NA",
+        notes,
+    )
     return cells.set(is_na, "NA")
 
 
@@ -158,26 +177,40 @@ def _field(
     names: pl.Series,
     known: Collection[str],
     options: TableOptions,
-    notes: list[str],
+    notes: list[Note],
 ) -> pl.Series:
     """Return a field's values as text that SQL can cast."""
     name, cells = next(iter(columns.items()))
     if field in AXES:
         first, *others = (_coordinates(sheet, field, *column) for column in columns.items())
         for other in others:
-            is_apart = ((first - other).abs() > SAME_PLACE).fill_null(False)
-            _warn(sheet, is_apart, f"{' and '.join(columns)} disagree, and {name} counts", notes)
+            is_apart = ((first - other).abs() > MAX_COORDINATE_DIFFERENCE).fill_null(False)
+            _warn(
+                sheet,
+                is_apart,
+                "coordinates_disagree",
+                f"{' and '.join(columns)} disagree, and {name} is used",
+                notes,
+            )
         return pl.select(pl.coalesce(first, *others)).to_series().cast(pl.String)
     if field == "altitude":
         return _altitudes(sheet, name, cells, options).cast(pl.String)
     if field == "type" and key(name) != "type":
         codes = cells.str.replace(r"^(\d+)[.,]0+$", "${1}")
         is_odd = (codes.str.contains(r"^\d+$") & ~codes.is_in(list(SAMPSTAT))).fill_null(False)
-        _warn(sheet, is_odd, f"{name} is none of MCPD's codes, and is kept as it is", notes)
+        _warn(
+            sheet, is_odd, "unknown_status_code", f"{name} is not an MCPD code, and is kept unchanged", notes
+        )
         return codes.replace(SAMPSTAT)
     if field in ("female", "male"):
         is_unknown = cells.str.to_lowercase().is_in(NO_PARENT) & ~cells.is_in([*known, *names])
-        _warn(sheet, (cells == names).fill_null(False), f"the accession is its own {field} parent", notes)
+        _warn(
+            sheet,
+            (cells == names).fill_null(False),
+            "own_parent",
+            f"the accession is its own {field} parent",
+            notes,
+        )
         return cells.set(is_unknown.fill_null(False), None)
     return cells
 
@@ -185,8 +218,8 @@ def _field(
 def _coordinates(sheet: Sheet, axis: str, name: str, cells: pl.Series) -> pl.Series:
     values = pl.Series([cell and degrees(cell, axis) for cell in cells], dtype=pl.Float64)
     limit, example = AXES[axis][0], "103020S" if axis == "latitude" else "0762510W"
-    fix = f"Write decimal degrees from -{limit} to {limit}, or as {example}. {OR_ELSE}"
-    _refuse(sheet, values.is_null() & cells.is_not_null(), name, f"no {axis}", fix)
+    fix = f"Write decimal degrees from -{limit} to {limit}, or as {example}. {OTHER_FIXES}"
+    _refuse(sheet, values.is_null() & cells.is_not_null(), name, f"not a valid {axis}", fix)
     return values
 
 
@@ -196,8 +229,8 @@ def _altitudes(sheet: Sheet, name: str, cells: pl.Series, options: TableOptions)
     values = pl.Series([None] * len(cells), dtype=pl.Float64)
     if len(rows):
         values = values.scatter(rows["index"], parse_numbers(sheet, rows, options.decimal))
-    fix = f"Write metres, from {ALTITUDES[0]} to {ALTITUDES[1]}. {OR_ELSE}"
-    _refuse(sheet, ~values.is_between(*ALTITUDES).fill_null(True), name, "no altitude", fix)
+    fix = f"Write metres, from {ALTITUDES[0]} to {ALTITUDES[1]}. {OTHER_FIXES}"
+    _refuse(sheet, ~values.is_between(*ALTITUDES).fill_null(True), name, "not a valid altitude", fix)
     return values
 
 
@@ -207,17 +240,17 @@ def _refuse(sheet: Sheet, is_bad: pl.Series, name: str, what: str, fix: str) -> 
         raise sheet.error(sheet.lines.filter(is_bad)[0], problem, fix)
 
 
-def _warn(sheet: Sheet, is_odd: pl.Series, problem: str, notes: list[str]) -> None:
+def _warn(sheet: Sheet, is_odd: pl.Series, code: str, problem: str, notes: list[Note]) -> None:
     if len(lines := sheet.lines.filter(is_odd)):
-        notes.append(f"Warning: in {count(len(lines), 'row')} (first on line {lines[0]}) {problem}.")
+        notes.append(warning(code, f"In {count(len(lines), 'row')} (first on line {lines[0]}), {problem}."))
 
 
 def _values(sheet: Sheet, entries: pl.DataFrame, column: str, cells: dict[str, pl.Series]) -> pl.DataFrame:
     """Return the filled cells, refusing rows of one accession that contradict each other."""
     empty = pl.Series([None] * len(entries), dtype=pl.String)
     rows = pl.concat(
-        entries.with_columns(attribute=pl.lit(name), value=own).drop_nulls("value")
-        for name, own in (cells or {"": empty}).items()
+        entries.with_columns(attribute=pl.lit(name), value=column_cells).drop_nulls("value")
+        for name, column_cells in (cells or {"": empty}).items()
     ).unique(["accession", "attribute", "value"], keep="first", maintain_order=True)
     rows = rows.with_columns(
         pl.col("line", "value").first().over("accession", "attribute").name.prefix("old_")

@@ -1,4 +1,4 @@
-"""Stores a passport table, and says how it relates to what is there."""
+"""Stores a passport table, and reports how it relates to the stored data."""
 
 from pathlib import Path
 
@@ -8,13 +8,14 @@ from warehouse.loaders.passports.parse import read_passports
 from warehouse.loaders.shared.conditions import CURRENT
 from warehouse.loaders.shared.overlap import NAMES_IN_FILES
 from warehouse.loaders.synonyms.store import store_listed
+from warehouse.notes import Note, info, warning
 from warehouse.schema.table_options import TableOptions
 from warehouse.store.catalog import Connection
 from warehouse.store.draft import Draft
 
 
-def store_file(draft: Draft, load_id: int, path: Path, options: TableOptions, _: Request) -> list[str]:
-    """Store the file's passports, and return the sentences that describe them."""
+def store_file(draft: Draft, load_id: int, path: Path, options: TableOptions, _: Request) -> list[Note]:
+
     query = f"select distinct name from ({NAMES_IN_FILES}) where name in ('NA', '0')"
     read = read_passports(path, options, {name for (name,) in draft.connection.execute(query).fetchall()})
     draft.append("passport_entries", read.entries, load_id=load_id)
@@ -26,11 +27,11 @@ def store_file(draft: Draft, load_id: int, path: Path, options: TableOptions, _:
         *read.notes,
         *joined,
         *_overrides(connection, load_id),
-        *_namesakes(connection, load_id),
+        *_shadowed_attributes(connection, load_id),
     ]
 
 
-def _headline(connection: Connection, load_id: int, n_accessions: int) -> str:
+def _headline(connection: Connection, load_id: int, n_accessions: int) -> Note:
     [(matched,)] = connection.execute(
         """
         select count(*) from stored.passport_entries as entries
@@ -41,10 +42,11 @@ def _headline(connection: Connection, load_id: int, n_accessions: int) -> str:
         """,
         [load_id],
     ).fetchall()
-    return f"Passports of {count(n_accessions, 'accession')}, of which {matched:,} have samples or plots."
+    text = f"Passports of {count(n_accessions, 'accession')}, of which {matched:,} have samples or plots."
+    return info("loaded", text)
 
 
-def _overrides(connection: Connection, load_id: int) -> list[str]:
+def _overrides(connection: Connection, load_id: int) -> list[Note]:
     rows = connection.execute(
         """
         select source, count(*), min([accession, attribute, old.value, new.value])
@@ -60,13 +62,16 @@ def _overrides(connection: Connection, load_id: int) -> list[str]:
         [load_id],
     ).fetchall()
     return [
-        f"Warning: it overrides {count(n, 'value')} of {source}, such as {attribute} of {accession!r}: "
-        f"{old!r} becomes {new!r}."
+        warning(
+            "passports_overridden",
+            f"The file overrides {count(n, 'value')} of {source}, such as {attribute} of {accession!r}: "
+            f"{old!r} becomes {new!r}.",
+        )
         for source, n, (accession, attribute, old, new) in rows
     ]
 
 
-def _namesakes(connection: Connection, load_id: int) -> list[str]:
+def _shadowed_attributes(connection: Connection, load_id: int) -> list[Note]:
     rows = connection.execute(
         f"""
         select distinct attribute from stored.passport_values
@@ -79,7 +84,5 @@ def _namesakes(connection: Connection, load_id: int) -> list[str]:
     ).fetchall()
     if not (names := [name for (name,) in rows]):
         return []
-    return [
-        f"Warning: tables of phenotypes have {listing(names)} too, and an analysis takes theirs. "
-        f"To name the passport's, write passport_{names[0]}."
-    ]
+    text = f"Tables of phenotypes also have {listing(names)}, and analyses use their values."
+    return [warning("attribute_shadowed", f"{text} For the passport's value, write passport_{names[0]}.")]

@@ -13,6 +13,7 @@ from warehouse.loaders.shared.conditions import one_of
 from warehouse.loaders.shared.table.design import TRIAL
 from warehouse.loaders.shared.table.exports import FIELD_BOOK
 from warehouse.loaders.shared.table.roles import PLOT_ID_NAMES, key
+from warehouse.notes import info
 from warehouse.store.catalog import Connection
 from warehouse.store.inputs import frame
 
@@ -41,7 +42,7 @@ def join_layout(connection: Connection, read: Phenotypes) -> Phenotypes | None:
         trial = [pl.lit(trials[name][0], trials.schema[name]).alias(name) for name in TRIAL]
         plots, facts = plots.with_columns(trial), read.facts.with_columns(trial)
     names = listing(map(repr, trials["trial_name"].unique(maintain_order=True)))
-    note = f"{count(len(pairs), 'plot')} joined by their ids to those of {names}."
+    note = info("layout_joined", f"Matched {count(len(pairs), 'plot')} by their ids to those of {names}.")
     joined = dataclasses.replace(
         read, plots=plots.select(read.plots.columns), facts=facts, notes=[note, *read.notes], is_placed=True
     )

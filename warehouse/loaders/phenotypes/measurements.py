@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from warehouse.errors import count, listing
-from warehouse.loaders.shared.table.roles import ONTOLOGY_TRAIT, is_breedbase, meant
+from warehouse.loaders.shared.table.roles import ONTOLOGY_TRAIT, is_breedbase, match_names
 from warehouse.loaders.shared.table.sheet import Sheet
 from warehouse.loaders.shared.table.traits import is_text, name_traits
 from warehouse.loaders.shared.table.values import is_number, parse_dates, parse_numbers, without_missing
+from warehouse.notes import Note, info, warning
 from warehouse.schema.table_options import TableOptions
 
 TIMESTAMP = r",\s*(\d{4}-\d\d-\d\d).*$"  # Breedbase can put one after a value
@@ -31,13 +32,15 @@ def read_observations(
     options: TableOptions,
     known: Known,
     is_field_book: bool,
-    notes: list[str],
+    notes: list[Note],
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Return the traits and observations of rows that have a cell's `text` and its header as `trait`."""
     headers = rows["trait"].unique(maintain_order=True).to_list()
     named = name_traits(headers, known.traits)
     may_repeat = is_breedbase(sheet.cells.columns)
-    is_class = {h for h in headers if named[h][0] in known.categorical} | meant(options.categorical, headers)
+    is_class = {h for h in headers if named[h][0] in known.categorical} | match_names(
+        options.categorical, headers
+    )
     if joined := [h for h in headers if ONTOLOGY_TRAIT.fullmatch(h) or (may_repeat and h not in is_class)]:
         rows = _split_repeats(sheet, rows, joined, options.missing)
     if is_field_book:
@@ -73,11 +76,12 @@ def _types(
     names: dict[str, str],
     options: TableOptions,
     known: Known,
-    notes: list[str],
+    notes: list[Note],
 ) -> dict[str, str]:
     """Return each header's type: as declared, else as stored, else as its cells look."""
     categorical, ordinal, numeric = (
-        meant(spellings, list(names)) for spellings in (options.categorical, options.ordinal, options.numeric)
+        match_names(spellings, list(names))
+        for spellings in (options.categorical, options.ordinal, options.numeric)
     )
     stored_numeric = known.traits.keys() - known.categorical - known.untyped
     texts = rows.select("trait", "text").filter(pl.col("text").cast(pl.Float64, strict=False).is_null())
@@ -98,18 +102,18 @@ def _types(
         else:
             types[header] = "numeric"
     if guessed:
-        notes.append(f"Categorical, as their values are not numbers: {listing(guessed, 20)}.")
+        text = f"These traits are categorical, as their values are not numbers: {listing(guessed, 20)}."
+        notes.append(info("categorical_traits", text))
     return types
 
 
-def _without_words(rows: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
+def _without_words(rows: pl.DataFrame, notes: list[Note]) -> pl.DataFrame:
     """Field Book's next export will hold the same stray word, so refusing it would stop every trait."""
     is_word = ~is_number(rows["text"])
     words = rows.filter(is_word).sort("line").group_by("trait", maintain_order=True)
-    notes += [
-        f"Warning: {trait} is no number in {count(n, 'cell')}, left out (first on line {line}: {text!r})."
-        for trait, n, line, text in words.agg(pl.len(), pl.first("line"), pl.first("text")).rows()
-    ]
+    for trait, n, line, cell in words.agg(pl.len(), pl.first("line"), pl.first("text")).rows():
+        text = f"Left out {count(n, 'cell')} where {trait} is not a number (first on line {line}: {cell!r})."
+        notes.append(warning("words_left_out", text))
     return rows.filter(~is_word)
 
 

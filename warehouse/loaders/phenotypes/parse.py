@@ -15,7 +15,7 @@ from warehouse.loaders.shared.table import mapping
 from warehouse.loaders.shared.table import roles as column_roles
 from warehouse.loaders.shared.table.design import PART_OF_PLOT, PLOT_COLUMNS, one_spelling, read_design
 from warehouse.loaders.shared.table.exports import Export, export_of, field_name
-from warehouse.loaders.shared.table.roles import meant
+from warehouse.loaders.shared.table.roles import match_names
 from warehouse.loaders.shared.table.sheet import Sheet, sheets_with_header, where
 from warehouse.loaders.shared.table.traits import (
     CONSTANT,
@@ -29,6 +29,7 @@ from warehouse.loaders.shared.table.traits import (
 from warehouse.loaders.shared.table.values import MISSING_CODES, looks_numeric, without_missing
 from warehouse.loaders.synonyms.parse import Pair, listed_pairs
 from warehouse.loaders.trials.parse import facts_beside_plots
+from warehouse.notes import Note, info, warning
 from warehouse.schema.table_options import TableOptions
 from warehouse.text.spelling import composed
 
@@ -52,7 +53,7 @@ class Phenotypes:
     has_global_ids: bool
     names_trial: bool
     file_trial: str | None  # the trial's name, if it comes from the file's name
-    notes: list[str]
+    notes: list[Note]
     is_placed: bool = False  # in a stored trial that no column names
 
     @property
@@ -73,7 +74,7 @@ def read_phenotypes(path: Path, options: TableOptions, known: Known, trial: str 
         column_roles.find_column(sheet, name): "as declared"
         for name in (*options.attribute, *options.synonyms)
     }
-    declared = meant([*options.numeric, *options.ordinal, *options.categorical], sheet.cells.columns)
+    declared = match_names([*options.numeric, *options.ordinal, *options.categorical], sheet.cells.columns)
     roles = column_roles.assign_roles(sheet, options.column, declared | set(attributes), is_field_book)
     export = export_of(sheet, options.cumulative)
     sheet, roles = mapping.with_constants(sheet, roles, options.constant)
@@ -173,7 +174,7 @@ def _layout_ids(
 
 def _check_declared(sheet: Sheet, options: TableOptions, names: list[str]) -> None:
     for name in (*options.numeric, *options.ordinal, *options.categorical):
-        if not meant([name], names):
+        if not match_names([name], names):
             fix = suggestion(name, names, "traits")
             raise sheet.error(sheet.header_line, f"there is no trait {name!r}", fix)
 
@@ -205,7 +206,7 @@ def _sort_columns(
     declared: set[str],
     options: TableOptions,
     known: Known,
-    notes: list[str],
+    notes: list[Note],
 ) -> dict[str, pl.Series]:
     """Return a wide table's trait columns, and add its other columns to `attributes`."""
     stored = {name.casefold() for name in known.traits}
@@ -218,11 +219,12 @@ def _sort_columns(
         elif why := why_attribute(name, cells, design, sheet.cells.columns):
             attributes[name] = why
             if doubt := doubt_about(name, cells, why):
-                notes.append(f"Warning: {name} {doubt}. If it is a trait, give --numeric.")
+                text = f"The column {name} {doubt}. If it is a trait, give --numeric."
+                notes.append(warning("possible_trait", text))
         else:
             traits[name] = cells
     if empty:
-        notes.append(f"Empty columns: {listing(empty, 8)}.")
+        notes.append(info("empty_columns", f"Empty columns: {listing(empty, 8)}."))
     return traits
 
 
@@ -257,23 +259,25 @@ def _long_cells(sheet: Sheet, names: pl.Series, roles: dict[str, str], options: 
     return measured
 
 
-def _without_infinities(measured: pl.DataFrame, sheet: Sheet, notes: list[str]) -> pl.DataFrame:
+def _without_infinities(measured: pl.DataFrame, sheet: Sheet, notes: list[Note]) -> pl.DataFrame:
     """R and pandas write Inf for a ratio whose divisor was zero, which is no measurement."""
     is_infinite = measured["text"].str.contains(r"(?i)^[-+]?inf(inity)?$")
     for trait, n, index in (
         measured.filter(is_infinite).group_by("trait").agg(pl.len(), pl.min("index")).sort("trait").rows()
     ):
         where = f"in {count(n, 'cell')} (first on line {sheet.lines[index]})"
-        notes.append(f"Warning: {trait} is infinite {where}, taken as missing.")
+        notes.append(
+            warning("infinite_values", f"{trait} is infinite {where}. These are treated as missing.")
+        )
     return measured.filter(~is_infinite)
 
 
 def _without_remarks(
-    measured: pl.DataFrame, options: TableOptions, known: Known, notes: list[str]
+    measured: pl.DataFrame, options: TableOptions, known: Known, notes: list[Note]
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Return a long table's measurements and, as attributes, its notes and the names of its photos."""
     headers = measured["trait"].unique(maintain_order=True).to_list()
-    traits = meant([*options.numeric, *options.ordinal, *options.categorical, *known.traits], headers)
+    traits = match_names([*options.numeric, *options.ordinal, *options.categorical, *known.traits], headers)
     media = set(measured.filter(pl.col("text").str.contains(MEDIA))["trait"].unique())
     remarks = [
         header
@@ -283,7 +287,7 @@ def _without_remarks(
         and is_text(measured.filter(trait=header)["text"])
     ]
     if remarks:
-        notes.append(f"Attributes (notes and media): {listing(remarks, 40)}.")
+        notes.append(info("attributes", f"Attributes (notes and media): {listing(remarks, 40)}."))
     is_remark = pl.col("trait").is_in(remarks)
     texts = (
         measured.filter(is_remark)

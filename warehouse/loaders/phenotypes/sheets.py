@@ -11,6 +11,7 @@ from warehouse.loaders.phenotypes.parse import Phenotypes
 from warehouse.loaders.shared.table.design import TRIAL
 from warehouse.loaders.shared.table.mapping import plot_header_score
 from warehouse.loaders.shared.table.sheet import sheets_with_header
+from warehouse.notes import info
 from warehouse.schema.table_options import TableOptions
 
 
@@ -33,8 +34,10 @@ def joined_sheets(parts: list[Phenotypes]) -> Phenotypes:
     for part in parts:
         if part is not parts[0]:
             whole = _joined(whole, part)
-        whole.notes.extend(f"{note} (Sheet {part.sheet.name!r}.)" for note in part.notes)
-    whole.notes.insert(0, f"Read the sheets {listing((repr(part.sheet.name) for part in parts), 40)}.")
+        suffix = f" (Sheet {part.sheet.name!r}.)"
+        whole.notes.extend(dataclasses.replace(note, text=note.text + suffix) for note in part.notes)
+    names = listing((repr(part.sheet.name) for part in parts), 40)
+    whole.notes.insert(0, info("sheet_chosen", f"Read the sheets {names}."))
     return whole
 
 

@@ -20,18 +20,19 @@ from warehouse.loaders.phenotypes.versions import new_version, stored_versions
 from warehouse.loaders.shared.conditions import CURRENT, one_of
 from warehouse.loaders.shared.table.design import TRIAL
 from warehouse.loaders.traits.store import invalid_values
+from warehouse.notes import Note, info, warning
 from warehouse.schema.table_options import TableOptions
 from warehouse.store.catalog import Connection
 from warehouse.store.draft import Draft
 
 
-def store_file(draft: Draft, load_id: int, path: Path, options: TableOptions, request: Request) -> list[str]:
-    """Store the file's plots and measurements, and return the sentences that describe them."""
+def store_file(draft: Draft, load_id: int, path: Path, options: TableOptions, request: Request) -> list[Note]:
+
     draft.compact()  # or each of many files in one command would be slower than the last
     has = {table for table, files in draft.manifest.tables.items() if files}
     known = stored_plots.read_known(draft.connection, "trait_definitions" in has)
     read = _read(draft.connection, path, options, known)
-    notes = [_headline(read), *read.notes]
+    notes = [info("loaded", _headline(read)), *read.notes]
     if read.synonyms:
         from warehouse.loaders.synonyms.store import store_listed
 
@@ -45,8 +46,8 @@ def store_file(draft: Draft, load_id: int, path: Path, options: TableOptions, re
     is_reload = "replacements" in has and _is_reload(draft.connection, load_id)
     if len(respelt):
         # These keep the ids of their own spelling, so that they part again if the synonyms are undone.
-        own_ids = respelt.select("plot_id", plot_id_old="file_plot_id")
-        outcome = dataclasses.replace(outcome, read=with_ids(outcome.read, own_ids))
+        file_ids = respelt.select("plot_id", plot_id_old="file_plot_id")
+        outcome = dataclasses.replace(outcome, read=with_ids(outcome.read, file_ids))
         link_respelt(draft, load_id, respelt)
     _store(draft, load_id, outcome)
     notes += outcome.notes
@@ -85,15 +86,16 @@ def _read_placed(connection: Connection, path: Path, options: TableOptions, know
         return dataclasses.replace(read, is_placed=True)
     if is_unnamed and trials and (name := earlier_name(connection, read)):
         read = read_phenotypes(path, options, known, name)
-        note = (
+        note = info(
+            "trial_recognised",
             f"No column names the trial, but the values are those of {name!r}, so it is that trial. "
-            "If not, give --constant trial=NAME."
+            "If not, give --constant trial=NAME.",
         )
         return dataclasses.replace(read, notes=[note, *read.notes], is_placed=True)
     if not is_unnamed:
         return read
-    note = f"No column names the trial, location or year, so the trial is called {read.file_trial!r}."
-    return dataclasses.replace(read, notes=[*read.notes, note])
+    text = f"No column names the trial, location or year, so the trial is called {read.file_trial!r}."
+    return dataclasses.replace(read, notes=[*read.notes, info("trial_named_after_file", text)])
 
 
 def _compare(
@@ -127,11 +129,12 @@ def _store(draft: Draft, load_id: int, outcome: Outcome) -> None:
         version = new_version(load_id, read)
         row = vars(read.export) | {"traits": sorted(version.columns), "last_day": version.last_day}
         draft.append_row("exports", row | {"load_id": load_id})
+    draft.append("deferrals", pl.DataFrame({"to_load_id": outcome.deferrals}), load_id=load_id)
     columns = ["replaced_load_id", "by_load_id"]
     draft.append("replacements", pl.DataFrame(outcome.replacements, columns, orient="row"))
 
 
-def _former_attributes(connection: Connection, new_traits: set[str]) -> list[str]:
+def _former_attributes(connection: Connection, new_traits: set[str]) -> list[Note]:
     """Warn of traits that an earlier file holds as attributes, as when all its plots scored alike."""
     if not new_traits:
         return []
@@ -145,8 +148,11 @@ def _former_attributes(connection: Connection, new_traits: set[str]) -> list[str
         """
     ).fetchall()
     return [
-        f"Warning: {name} is a trait here, but an attribute in {source}. To count those values too, load "
-        "that file again with --numeric."
+        warning(
+            "trait_was_attribute",
+            f"{name} is a trait here, but an attribute in {source}. To count those values too, "
+            "load that file again with --numeric.",
+        )
         for name, source in rows
     ]
 

@@ -8,8 +8,8 @@ from warehouse.loaders.shared.reference.fasta import Header, read_fasta, without
 from warehouse.loaders.shared.reference.headers import is_nucleotides
 
 RESIDUES = string.ascii_uppercase.encode() + b"*-."
-MOST_RESIDUES = 100_000  # titin has 35,000
-MOST_PROTEIN_LETTERS = 500_000_000
+MAX_RESIDUES = 100_000  # titin has 35,000
+MAX_PROTEIN_LETTERS = 500_000_000
 
 
 def read_proteins(path: Path) -> list[tuple[str, str | None, str]]:
@@ -23,10 +23,10 @@ def read_proteins(path: Path) -> list[tuple[str, str | None, str]]:
         header, letters = records[-1]
         letters += item.translate(None, b"-.")
         total += len(item)
-        if len(letters) > MOST_RESIDUES or total > MOST_PROTEIN_LETTERS:
+        if len(letters) > MAX_RESIDUES or total > MAX_PROTEIN_LETTERS:
             raise InputError(
-                f"{path}, line {header.line}: {header.name} is past the limit of {MOST_RESIDUES:,} amino "
-                f"acids a protein, or {MOST_PROTEIN_LETTERS:,} a file.",
+                f"{path}, line {header.line}: {header.name} is past the limit of {MAX_RESIDUES:,} amino "
+                f"acids a protein, or {MAX_PROTEIN_LETTERS:,} a file.",
                 fix="If this is a genome, load it with --format genome.",
             )
     for header, letters in records:

@@ -17,7 +17,7 @@ def key(name: str) -> str:
     return re.sub(r"[\W_]+", "", name.casefold())
 
 
-def fields_of(names: Iterable[str], usual: dict[str, str]) -> dict[str, str]:
+def find_fields(names: Iterable[str], usual: dict[str, str]) -> dict[str, str]:
     """Return the column that holds each field, of those that have one."""
     by_key = {key(name): name for name in names}
     found = {field: [by_key[k] for k in keys.split() if k in by_key] for field, keys in usual.items()}
@@ -31,6 +31,6 @@ def header_fields(rows: list[list[str]], usual: dict[str, str], needed: str) -> 
         if width > 1 and width >= max(widths) / 2:
             if "<Trait>" in row or any(OF_PLOTS.fullmatch(key(name)) for name in row):
                 return {}
-            if needed in (fields := fields_of(row, usual)):
+            if needed in (fields := find_fields(row, usual)):
                 return fields
     return {}

@@ -2,13 +2,13 @@
 
 from warehouse.errors import InputError
 
-MOST_SAMPLES = 500_000
-MOST_LINE_BYTES = 2**26  # of genotypes and gene models
-MOST_TABLE_LINE_BYTES = 2**20
-MOST_EMPTY_LINES = 5_000_000  # in a row; a spreadsheet may save a million
-MOST_HELD_BYTES = 2**31  # unpacked, of a file that is held in memory
-MOST_HELD_ROWS = 50_000_000
-MOST_HELD_CALLS = 10**9  # of KASP results, or of a matrix with samples in its rows, at two bytes each
+MAX_SAMPLES = 500_000
+MAX_LINE_BYTES = 2**26  # of genotypes and gene models
+MAX_TABLE_LINE_BYTES = 2**20
+MAX_EMPTY_LINES = 5_000_000  # in a row; a spreadsheet may save a million
+MAX_HELD_BYTES = 2**31  # unpacked, of a file that is held in memory
+MAX_HELD_ROWS = 50_000_000
+MAX_HELD_CALLS = 10**9  # of KASP results, or of a matrix with samples in its rows, at two bytes each
 LINE_FIX = "Check that the file is text, and that its lines end in line feeds."
 
 
@@ -25,11 +25,11 @@ def past_limit(place: object, what: str, limit: str, fix: str = "Split the file.
 
 
 def check_samples(place: object, n: int) -> None:
-    if n > MOST_SAMPLES:
-        raise past_limit(place, "the file", f"{MOST_SAMPLES:,} samples")
+    if n > MAX_SAMPLES:
+        raise past_limit(place, "the file", f"{MAX_SAMPLES:,} samples")
 
 
 def check_empty_lines(place: object, n: int) -> None:
-    if n > MOST_EMPTY_LINES:
+    if n > MAX_EMPTY_LINES:
         fix = "Remove them, or copy the file again."
-        raise past_limit(place, "the file", f"{MOST_EMPTY_LINES:,} lines in a row without data", fix)
+        raise past_limit(place, "the file", f"{MAX_EMPTY_LINES:,} lines in a row without data", fix)

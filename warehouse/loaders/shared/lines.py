@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from warehouse.errors import InputError
 from warehouse.execution.parallel import ordered_map
-from warehouse.loaders.shared.limits import LINE_FIX, MOST_LINE_BYTES, check_empty_lines, in_units, past_limit
+from warehouse.loaders.shared.limits import LINE_FIX, MAX_LINE_BYTES, check_empty_lines, in_units, past_limit
 
 CHUNK_BYTES = 2**22
 GZIP_START = b"\x1f\x8b"
@@ -100,8 +100,8 @@ def _passages(path: Path, texts: Iterable[bytes]) -> Iterator[Passage]:
     number, rest = 1, b""
     for text in filled(path, texts):
         stops = np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n")) + 1
-        if len(rest) + (stops[0] if len(stops) else len(text)) > MOST_LINE_BYTES:
-            raise past_limit(f"{path}, line {number}", "the line", in_units(MOST_LINE_BYTES), LINE_FIX)
+        if len(rest) + (stops[0] if len(stops) else len(text)) > MAX_LINE_BYTES:
+            raise past_limit(f"{path}, line {number}", "the line", in_units(MAX_LINE_BYTES), LINE_FIX)
         if len(stops):
             yield Passage(number, rest, text, stops)
             number, rest = number + len(stops), text[stops[-1] :]

@@ -1,4 +1,4 @@
-"""Says how many accessions have both genotypes and phenotypes, and why others may not.
+"""Reports how many accessions have both genotypes and phenotypes, and why others may not.
 
 This runs after every load, so it reads few columns of the stored tables and avoids the view `accessions`.
 """
@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from warehouse.errors import count, listing
 from warehouse.loaders.shared.conditions import CURRENT
+from warehouse.notes import Note, info, warning
 from warehouse.store.catalog import Connection
 from warehouse.text.spelling import alike, spreadsheet_damage, without_case
 
-# Every mention of an accession, as its file spells it. `place` is what it was listed in, beside others.
+# Every mention of an accession, as its file spells it. `place` identifies its trial, dataset or table.
 NAMES_IN_FILES = f"""
     select accession as name, if(trial_name is null, 'table row', 'plot') as kind, plot_id as item, load_id,
         hash(trial_name, location, year, season, if(trial_name is null, load_id, 0)) as place
@@ -32,8 +33,8 @@ MEASURED = f"""
 """
 
 
-class Twice(NamedTuple):
-    """Rows of tables of one value per accession, which differ under several names of one accession."""
+class SynonymConflict(NamedTuple):
+    """An accession that has different values under its synonyms, in tables of one value per accession."""
 
     accession: str
     names: list[str]
@@ -47,11 +48,11 @@ class Twice(NamedTuple):
         return f"{names} are one accession and each has a value of {traits}, so analyses take the mean"
 
     @property
-    def warning(self) -> str:
-        return f"Warning: {self.problem} ({self.source}, line {self.line})."
+    def note(self) -> Note:
+        return warning("synonym_conflict", f"{self.problem} ({self.source}, line {self.line}).")
 
 
-def joined_twice(connection: Connection) -> list[Twice]:
+def synonym_conflicts(connection: Connection) -> list[SynonymConflict]:
     if not connection.execute("from synonyms limit 1").fetchall():
         return []
     rows = connection.execute(
@@ -75,42 +76,42 @@ def joined_twice(connection: Connection) -> list[Twice]:
         group by main order by main
         """
     ).fetchall()
-    return [Twice(*row) for row in rows]
+    return [SynonymConflict(*row) for row in rows]
 
 
-def describe_overlap(connection: Connection) -> list[str]:
-    """Measurements that are excluded count here, as they were loaded."""
+def describe_overlap(connection: Connection) -> list[Note]:
+    """Excluded measurements are counted too, since they were loaded."""
 
-    def names(query: str) -> set[str]:
+    def read_names(query: str) -> set[str]:
         return set(connection.execute(f"select list(#1) from ({query})").fetchall()[0][0] or ())
 
-    genotyped = names("select accession from stored.named_samples where not is_excluded")
-    measured = names(MEASURED)
+    genotyped = read_names("select accession from stored.named_samples where not is_excluded")
+    measured = read_names(MEASURED)
     if not genotyped and not measured:
         return []
     both, only_genotyped, only_measured = genotyped & measured, genotyped - measured, measured - genotyped
-    notes = [
+    text = (
         f"{count(len(both), 'accession')} with both genotypes and phenotypes; "
         f"{len(only_genotyped):,} with genotypes only, {len(only_measured):,} with phenotypes only."
-    ]
+    )
+    notes = [info("overlap", text)]
     if not both and only_genotyped and only_measured:
-        notes.append(
-            f"Warning: no name is shared. Genotypes have {listing(sorted(only_genotyped), 3)}; phenotypes "
+        text = (
+            f"No name is shared. Genotypes have {listing(sorted(only_genotyped), 3)}; phenotypes "
             f"have {listing(sorted(only_measured), 3)}. Load again with --sample-pattern, --sample-map or "
             "--column accession=NAME."
         )
+        notes.append(warning("no_shared_names", text))
     if groups := [" and ".join(map(repr, group)) for group in alike(genotyped | measured, without_case)]:
-        notes.append(
-            f"Warning: kept apart, though alike but for case or spaces: {listing(groups, 3)}. "
-            "`warehouse check` suggests synonyms."
-        )
+        text = f"These names differ only in case or spaces, but count separately: {listing(groups, 3)}."
+        notes.append(warning("similar_names", f"{text} `warehouse check` suggests synonyms."))
     if only_genotyped and (damaged := spreadsheet_damage(only_measured, only_genotyped)):
-        notes.append(
-            f"Warning: no genotypes match {listing(map(repr, sorted(damaged)), 3)}. Excel has likely turned "
-            "these names into dates or numbers: restore them in a column formatted as text."
+        text = (
+            f"No genotypes match {listing(map(repr, sorted(damaged)), 3)}. Excel has probably turned "
+            "these names into dates or numbers. Restore them in a column formatted as text."
         )
-    if twice := {repr(own.accession) for own in joined_twice(connection)}:
-        notes.append(
-            f"Warning: values of {listing(sorted(twice), 3)} are under two names: see `warehouse check`."
-        )
+        notes.append(warning("names_damaged", text))
+    if names := sorted({repr(conflict.accession) for conflict in synonym_conflicts(connection)}):
+        text = f"Values of {listing(names, 3)} are stored under two names. See `warehouse check`."
+        notes.append(warning("synonym_conflicts", text))
     return notes

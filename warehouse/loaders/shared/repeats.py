@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 
-def told_apart(names: Iterable[str]) -> list[str]:
+def make_distinct(names: Iterable[str]) -> list[str]:
     """Return the names, with #2, #3... after repeats."""
     given = list(names)
     taken, times, distinct = set(given), Counter[str](), []

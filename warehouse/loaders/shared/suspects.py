@@ -1,16 +1,17 @@
-"""Says after a load which of the warehouse's values are suspect."""
+"""Reports the suspect values after a load."""
 
 from warehouse.errors import count, listing
+from warehouse.notes import Note, info, warning
 from warehouse.schema.suspects import count_kinds
 from warehouse.store.catalog import Connection, literal
 
 KINDS_SCREENED = ("phenotypes", "traits")  # the loads that bring values or their ranges
-# A value is judged against all of its trait's, which a small load into a large warehouse should not wait for.
+# Screening reads all the values of a trait, so it is skipped after a small load into a large warehouse.
 MAX_VALUES_SCREENED = 200_000
 MIN_SHARE_LOADED = 0.25
 
 
-def describe_suspects(connection: Connection, load_ids: list[int]) -> list[str]:
+def describe_suspects(connection: Connection, load_ids: list[int]) -> list[Note]:
     """Count the suspect values of the traits that these loads measure or describe."""
     if not load_ids:
         return []
@@ -29,15 +30,17 @@ def describe_suspects(connection: Connection, load_ids: list[int]) -> list[str]:
     if not n_values:
         return []
     if n_values > MAX_VALUES_SCREENED and n_new < MIN_SHARE_LOADED * n_values:
-        return ["Analyses leave out values that cannot be right. To list any: warehouse check"]
+        text = "Analyses leave out values that cannot be right. To list them: warehouse check"
+        return [info("screening_skipped", text)]
     rows = connection.execute(
         "select trait, kind from stored.suspect_observations "
         f"where acceptance_id is null and trait in ({', '.join(map(literal, traits))})"
     ).fetchall()
     if not rows:
         return []
-    return [
-        f"Warning: analyses leave out {count(len(rows), 'suspect value')} of "
+    text = (
+        f"Analyses leave out {count(len(rows), 'suspect value')} of "
         f"{listing(sorted({trait for trait, _ in rows}))}: {count_kinds(kind for _, kind in rows)}. "
-        "See `warehouse check` or the view `suspect_values`; `warehouse accept` lets them in."
-    ]
+        "See `warehouse check` or the view `suspect_values`. To use them, run `warehouse accept`."
+    )
+    return [warning("suspect_values", text)]

@@ -14,9 +14,9 @@ from warehouse.errors import InputError
 from warehouse.loaders.shared.headers import OF_PLOTS, key
 from warehouse.loaders.shared.limits import (
     LINE_FIX,
-    MOST_HELD_BYTES,
-    MOST_HELD_ROWS,
-    MOST_TABLE_LINE_BYTES,
+    MAX_HELD_BYTES,
+    MAX_HELD_ROWS,
+    MAX_TABLE_LINE_BYTES,
     check_empty_lines,
     in_units,
     past_limit,
@@ -77,7 +77,7 @@ def _open_bytes(path: Path) -> Iterator[IO[bytes]]:
         raise InputError(f"{path} is cut off, damaged or not {packing}.", fix=fix) from None
 
 
-def bounded_lines(path: Path, file: TextIO, most: int = MOST_TABLE_LINE_BYTES) -> Iterator[str]:
+def bounded_lines(path: Path, file: TextIO, most: int = MAX_TABLE_LINE_BYTES) -> Iterator[str]:
     """Yield the lines of an open file, reading no more of one than the limit."""
     last_filled, empty = 0, PADDING + "\n"
     for number, line in enumerate(iter(lambda: file.readline(most + 1), ""), 1):
@@ -100,7 +100,7 @@ def held_lines(path: Path) -> Iterator[str]:
         yield from bounded_lines(path, file)
 
 
-def check_size(path: Path, most_rows: int = MOST_HELD_ROWS, limit: str = "") -> None:
+def check_size(path: Path, most_rows: int = MAX_HELD_ROWS, limit: str = "") -> None:
     """Refuse a file that is too large to hold, by a pass that keeps nothing. `limit` words `most_rows`."""
     is_packed = plain_name(path) != path or path.suffix.lower() == ".zip"
     largest = path.stat().st_size * (BEST_PACKING if is_packed else 1)
@@ -111,7 +111,7 @@ def check_size(path: Path, most_rows: int = MOST_HELD_ROWS, limit: str = "") -> 
     size, n_rows, last = 0 if is_packed else path.stat().st_size, 0, b"\n"
     line_feeds, padding = bytes.maketrans(b"\r", b"\n"), PADDING.rstrip("\r").encode()
     with _open_bytes(path) as file:
-        while size <= MOST_HELD_BYTES and (piece := file.read(2**20)):
+        while size <= MAX_HELD_BYTES and (piece := file.read(2**20)):
             size += len(piece) * is_packed
             if b"\n" in piece or b"\r" in piece:
                 text = last + piece.translate(line_feeds, padding)
@@ -119,8 +119,8 @@ def check_size(path: Path, most_rows: int = MOST_HELD_ROWS, limit: str = "") -> 
                 n_rows += int(np.count_nonzero(is_end[:-1] > is_end[1:]))
             if n_rows > most_rows:
                 raise past_limit(path, "the file", limit or f"{most_rows:,} rows")
-    if size > MOST_HELD_BYTES:
-        raise past_limit(path, "the file", f"{in_units(MOST_HELD_BYTES)} unpacked")
+    if size > MAX_HELD_BYTES:
+        raise past_limit(path, "the file", f"{in_units(MAX_HELD_BYTES)} unpacked")
 
 
 def _likeness_to_data(page: "Page") -> tuple[bool, bool, int]:

@@ -13,8 +13,8 @@ from warehouse.loaders.shared.limits import check_samples, in_units, past_limit
 from warehouse.loaders.shared.lines import Chunk
 
 FIXED = ["#CHROM", "POS", "ID", "REF", "ALT", "QUAL", "FILTER", "INFO", "FORMAT"]
-MOST_HEADER_BYTES = 2**30  # a draft assembly of a conifer or of wheat has ten million ##contig lines
-MOST_HEADER_LINES = 2_000_000  # other than ##contig
+MAX_HEADER_BYTES = 2**30  # a draft assembly of a conifer or of wheat has ten million ##contig lines
+MAX_HEADER_LINES = 2_000_000  # other than ##contig
 HEADER_FIX = "Check that this is a VCF, or remove header lines with bcftools reheader."
 IMPUTED = re.compile(rb"##(FORMAT=<ID=DS,|INFO=<ID=(AR2|DR2|IMP|IMPUTED),|source=\W?(beagle|minimac))", re.I)
 UNKNOWN_REF = re.compile(rb"##(Tassel=.*Reference allele is not known|INFO=<ID=PR,.*Provisional reference)")
@@ -70,8 +70,8 @@ def header_lines(path: Path, chunks: Iterator[Chunk]) -> Iterator[tuple[Chunk, i
     for chunk in chunks:
         for index, raw in enumerate(() if _are_contigs(chunk.lines) else chunk.lines):
             if raw[:9] != b"##contig=" or b"\r#" in raw:
-                if (n_others := n_others + 1) > MOST_HEADER_LINES:
-                    raise past_limit(path, "the header", f"{MOST_HEADER_LINES:,} lines", HEADER_FIX)
+                if (n_others := n_others + 1) > MAX_HEADER_LINES:
+                    raise past_limit(path, "the header", f"{MAX_HEADER_LINES:,} lines", HEADER_FIX)
                 if line := raw.removeprefix(codecs.BOM_UTF8).strip():
                     yield chunk, index, line
         size, last = size + sum(map(len, chunk.lines)), chunk.first_line + len(chunk.lines) - 1
@@ -88,8 +88,8 @@ def _are_contigs(lines: list[bytes]) -> bool:
 
 
 def check_header_size(path: Path, size: int) -> None:
-    if size > MOST_HEADER_BYTES:
-        raise past_limit(path, "the header", in_units(MOST_HEADER_BYTES), HEADER_FIX)
+    if size > MAX_HEADER_BYTES:
+        raise past_limit(path, "the header", in_units(MAX_HEADER_BYTES), HEADER_FIX)
 
 
 def _synonyms(text: str) -> dict[str, str]:

@@ -17,8 +17,8 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 from warehouse.errors import InputError, suggestion
 from warehouse.loaders.shared.limits import in_units, past_limit
 
-MOST_CELLS = 20_000_000  # of a sheet, empty ones included
-MOST_BYTES = 2**30  # unpacked
+MAX_CELLS = 20_000_000  # of a sheet, empty ones included
+MAX_BYTES = 2**30  # unpacked
 ALL_SHEETS = "*"
 NOTES_NAME = re.compile(
     r"(?i)(^|[\W_])(examples?|template|read ?me|notes?|info|instructions?|metadata|legend|summary)($|[\W_])"
@@ -81,9 +81,9 @@ def _xml_parts(path: Path) -> dict[str, str]:
     if not zipfile.is_zipfile(path):
         return {}
     with zipfile.ZipFile(path) as archive:
-        if sum(member.file_size for member in archive.infolist()) > MOST_BYTES:
+        if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
             raise past_limit(
-                path, "the workbook", f"{in_units(MOST_BYTES)} unpacked", "Save its sheets as CSV."
+                path, "the workbook", f"{in_units(MAX_BYTES)} unpacked", "Save its sheets as CSV."
             )
         if "xl/workbook.xml" not in archive.namelist():
             return {}
@@ -131,10 +131,10 @@ def _put(rows: list[list[str]], row: int, column: int, text: str) -> None:
 
 
 def _check_size(path: Path, name: str, height: int, width: int) -> None:
-    if height * width > MOST_CELLS:
+    if height * width > MAX_CELLS:
         raise InputError(
             f"{path}, sheet {name!r}: {height:,} rows by {width:,} columns are past the limit of "
-            f"{MOST_CELLS:,} cells.",
+            f"{MAX_CELLS:,} cells.",
             fix="Delete stray cells far from the table, or save the sheet as CSV.",
         )
 

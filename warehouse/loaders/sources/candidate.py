@@ -13,7 +13,7 @@ from typing import Any
 from warehouse.loaders import ANNOTATION_FORMATS, KINDS, kind_of
 from warehouse.loaders.detect import format_of
 from warehouse.loaders.shared.paths import companions, dataset_name
-from warehouse.loaders.sources.listing import FILE_OPTIONS, Earlier, Loads, Values, source_name
+from warehouse.loaders.sources.listing import FILE_OPTIONS, LoadRecord, Loads, Values, source_name
 from warehouse.schema.genotype_options import GenotypeOptions
 from warehouse.schema.options import build, options_of
 from warehouse.schema.table_options import TableOptions
@@ -73,7 +73,7 @@ class Candidate:
             self.root, self.path, loads, self._listed, self._flags, replace=self.replace, source=self.source
         )
 
-    def _reads_as(self, load: Earlier) -> bool:
+    def _reads_as(self, load: LoadRecord) -> bool:
         """A copied folder has new times, and a digest is quicker than telling each file's format."""
         has_same_options = all(self._reading.get(name) == load.options.get(name) for name in READING)
         return has_same_options and (self.is_untouched(load) or self._has_content_of(load))
@@ -91,13 +91,13 @@ class Candidate:
         """The flags of a load go to all its files, and the columns that they name may be in another."""
         if not given:
             return False
-        from warehouse.loaders.shared.table.roles import meant
+        from warehouse.loaders.shared.table.roles import match_names
         from warehouse.loaders.shared.text import top_rows
 
         options = build(TableOptions, {**given, "rename": self._reading.get("rename")}, str(self.path))
         named = [*options.numeric, *options.categorical, *options.rename, options.column.get("accession", "")]
         cells = [cell for row in top_rows(self.path, self._reading.get("sheet")) for cell in row if cell]
-        return bool(meant(named, cells))
+        return bool(match_names(named, cells))
 
     @functools.cached_property
     def sha256(self) -> str:
@@ -109,11 +109,11 @@ class Candidate:
         named = (getattr(self.options, name, None) for name in FILE_OPTIONS)
         return [self.path, *companions(self.path), *map(Path, filter(None, named))]
 
-    def is_untouched(self, load: Earlier) -> bool:
+    def is_untouched(self, load: LoadRecord) -> bool:
         stamp = (self.source, self.stat.st_size, self.stat.st_mtime_ns)
         return (load.source, load.size, load.modified_ns) == stamp
 
-    def loaded_as(self, *, trust_time: bool) -> Earlier | None:
+    def loaded_as(self, *, trust_time: bool) -> LoadRecord | None:
         """Return the load that holds this content under these options, if there is one.
 
         With `trust_time`, a file of the recorded size and time is not read.
@@ -130,7 +130,7 @@ class Candidate:
                 return load
         return None
 
-    def withdrawn_as(self) -> Earlier | None:
+    def withdrawn_as(self) -> LoadRecord | None:
         """Return the load of this content and these options that was undone or ousted, if there is one.
 
         A copy of a version that has since been corrected would bring its errors back, so it is one too.
@@ -144,28 +144,28 @@ class Candidate:
                 return load
         return None
 
-    def moved_from(self) -> Earlier | None:
+    def moved_from(self) -> LoadRecord | None:
         """Return the load whose file is gone, if this is that file under a new name."""
         load = None if self._own else self.loaded_as(trust_time=True)
         if not load or (self.root / load.source).exists():
             return None
         return None if _differences(load, self.recorded) - {"dataset"} else load
 
-    def _has_content_of(self, load: Earlier) -> bool:
+    def _has_content_of(self, load: LoadRecord) -> bool:
         return load.size == self.stat.st_size and load.sha256 == self.sha256
 
-    def _held(self, load: Earlier | None) -> list[str]:
+    def _held(self, load: LoadRecord | None) -> list[str]:
         """Return the options that a flag set for a load, and that have not been edited since."""
         overruled = load.overruled if load else {}
         return [name for name, value in overruled.items() if (self._listed or {}).get(name) == value]
 
-    def _standing_options(self, load: Earlier | None) -> dict[str, Any]:
+    def _standing_options(self, load: LoadRecord | None) -> dict[str, Any]:
         before = load.options if load else {}
         if self._listed is None:
             return dict(before)
         return {**self._listed, **{name: before.get(name) for name in self._held(load)}}
 
-    def _previous(self, flagged_dataset: str | None, listed_dataset: str | None) -> Earlier | None:
+    def _previous(self, flagged_dataset: str | None, listed_dataset: str | None) -> LoadRecord | None:
         """Return the load of this path that a new one would replace. --dataset can give a file several."""
         dataset = flagged_dataset or listed_dataset or dataset_name(self.path)
         named = [load for load in self._own if load.options.get("dataset") == dataset]
@@ -199,7 +199,7 @@ def _digest(path: Path) -> str | None:
     return sha256_of(path) if path.is_file() else None
 
 
-def _differences(load: Earlier, recorded: Values) -> set[str]:
+def _differences(load: LoadRecord, recorded: Values) -> set[str]:
     """Return the options that differ. A further file counts by its content or, once it is gone, by name."""
     names = {name for name in {*load.options, *recorded} if load.options.get(name) != recorded.get(name)}
     for key in (key for key in {*load.options, *recorded} if key.endswith(DIGEST)):

@@ -8,7 +8,7 @@ import time
 from collections.abc import Collection
 from pathlib import Path
 
-MOST_WAIT = 5.0  # seconds; a file that needs longer to settle is left for the next time
+MAX_WAIT = 5.0  # seconds; a file that needs longer to settle is left for the next time
 
 
 def still_arriving(paths: Collection[Path], settle_seconds: float) -> set[Path]:
@@ -19,9 +19,9 @@ def still_arriving(paths: Collection[Path], settle_seconds: float) -> set[Path]:
         path: min(settle_seconds, changed + settle_seconds - time.time())
         for path, (changed, _) in before.items()
     }
-    time.sleep(max([0, *(seconds for seconds in left.values() if seconds <= MOST_WAIT)]))
+    time.sleep(max([0, *(seconds for seconds in left.values() if seconds <= MAX_WAIT)]))
     return {
-        path for path in paths if left[path] > MOST_WAIT or _stamp(path) != before[path] or _is_open(path)
+        path for path in paths if left[path] > MAX_WAIT or _stamp(path) != before[path] or _is_open(path)
     }
 
 

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from warehouse.execution.progress import Listener
 from warehouse.loaders.shared.paths import companions
+from warehouse.notes import warning
 from warehouse.schema.file_options import InputFile
 from warehouse.schema.options import options_of
 from warehouse.schema.settings import LoadOptions
@@ -27,7 +28,7 @@ PASSING_ENDS = (".part", ".partial", ".filepart", ".crdownload", ".download", ".
 
 
 @dataclass(frozen=True)
-class Earlier:
+class LoadRecord:
     load_id: int
     kind: str
     source: str
@@ -40,14 +41,14 @@ class Earlier:
 
 @dataclass(frozen=True)
 class Loads:
-    current: list[Earlier]
-    withdrawn: list[Earlier]  # undone, or replaced by another file: being listed does not bring these back
-    corrected: list[Earlier]  # earlier versions of a file: nor does a listed copy bring these back
+    current: list[LoadRecord]
+    withdrawn: list[LoadRecord]  # undone, or replaced by another file: being listed does not bring these back
+    corrected: list[LoadRecord]  # earlier versions of a file: nor does a listed copy bring these back
 
     @functools.cached_property
-    def by_source(self) -> dict[str, list[Earlier]]:
+    def by_source(self) -> dict[str, list[LoadRecord]]:
         """The current loads of each path."""
-        found: dict[str, list[Earlier]] = {}
+        found: dict[str, list[LoadRecord]] = {}
         for load in self.current:
             found.setdefault(load.source, []).append(load)
         return found
@@ -98,7 +99,7 @@ def read_loads(connection: Connection) -> Loads:
         overruled = options.pop(OVERRULED, {})
         if has_moved and kind == "genotypes":
             overruled.setdefault("dataset", None)  # which keeps the name that it has from the old path
-        load = Earlier(load_id, kind, source, digest, size, modified_ns, options, overruled)
+        load = LoadRecord(load_id, kind, source, digest, size, modified_ns, options, overruled)
         getattr(loads, state).append(load)
     return loads
 
@@ -136,7 +137,7 @@ def listed_files(project: Project, listener: Listener | None = None) -> list[Lis
     for source in project.sources:
         paths = matches(project.root, source)
         if listener and not paths and not source.is_optional:
-            listener.say(f"Warning: no file matches the source {source.pattern} in {SETTINGS}.")
+            listener.report([warning("no_matching_file", f"No file matches {source.pattern} in {SETTINGS}.")])
         for path in paths:
             name = source_name(project.root, path, resolve)
             listed.setdefault((name, source.options.get("sheet")), Listed(name, source.options))

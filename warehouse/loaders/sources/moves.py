@@ -4,8 +4,9 @@ import dataclasses
 
 from warehouse.loaders.shared.conditions import one_of
 from warehouse.loaders.sources.candidate import Candidate
-from warehouse.loaders.sources.listing import Earlier, read_loads
+from warehouse.loaders.sources.listing import LoadRecord, read_loads
 from warehouse.loaders.sources.questions import AmbiguousError
+from warehouse.notes import Note, warning
 from warehouse.store.draft import Draft
 
 # What a file of each kind is about, as tables and the columns that tell their rows apart.
@@ -29,7 +30,7 @@ SUBJECTS = {
 class RenamedError(Exception):
     """The file is a loaded one that was renamed and edited, and must be read again as its correction."""
 
-    def __init__(self, load: Earlier) -> None:
+    def __init__(self, load: LoadRecord) -> None:
         self.load = load
 
 
@@ -46,7 +47,7 @@ def follow_move(draft: Draft, file: Candidate) -> None:
             record_move(draft, dataclasses.replace(load, modified_ns=modified_ns), file.source)
 
 
-def relate(draft: Draft, file: Candidate, load_id: int) -> list[str]:
+def relate(draft: Draft, file: Candidate, load_id: int) -> list[Note]:
     """Record whether a new load corrects its path's last one, or warn if it seems to correct a lost file."""
     if file.previous:
         is_same_file = file.previous.sha256 == file.sha256
@@ -61,13 +62,16 @@ def relate(draft: Draft, file: Candidate, load_id: int) -> list[str]:
         _settle_genotypes(draft, file, load_id, repeated)
         return []
     return [
-        f"Warning: this file repeats most of {load.source}, which is gone. What both have counts once, and "
-        f"the rest of that file still counts. If this one takes its place: warehouse undo {load.load_id}"
+        warning(
+            "repeats_deleted_file",
+            f"This file repeats most of {load.source}, which is gone. Shared data counts once, and "
+            f"the rest of that file still counts. If this file replaces it: warehouse undo {load.load_id}",
+        )
         for load in repeated
     ]
 
 
-def _settle_genotypes(draft: Draft, file: Candidate, load_id: int, repeated: list[Earlier]) -> None:
+def _settle_genotypes(draft: Draft, file: Candidate, load_id: int, repeated: list[LoadRecord]) -> None:
     """Genotypes that repeat a file which is gone would be a second dataset or batch of the same calls."""
     if file.options.copies == "separate":
         return
@@ -90,8 +94,8 @@ def _settle_genotypes(draft: Draft, file: Candidate, load_id: int, repeated: lis
 
 
 def _repeated(
-    draft: Draft, load_id: int, kind: str, earlier: list[Earlier], share: float = 0.5
-) -> list[Earlier]:
+    draft: Draft, load_id: int, kind: str, earlier: list[LoadRecord], share: float = 0.5
+) -> list[LoadRecord]:
     """Return the earlier loads of which the new one has at least this share of the subjects."""
     for table, columns in SUBJECTS[kind].items():
         if not earlier:
@@ -108,6 +112,6 @@ def _repeated(
     return earlier
 
 
-def record_move(draft: Draft, load: Earlier, source: str | None) -> None:
+def record_move(draft: Draft, load: LoadRecord, source: str | None) -> None:
     row = {"move_id": draft.next_number("moves", "move_id"), "moved_load_id": load.load_id}
     draft.append_row("moves", row | {"source": source, "modified_ns": load.modified_ns})

@@ -11,6 +11,7 @@ from warehouse.loaders.shared.table.mapping import read_renamed
 from warehouse.loaders.shared.table.names import SYNONYM_NAME, accession_column, names_accessions
 from warehouse.loaders.shared.table.roles import find_column, key
 from warehouse.loaders.shared.table.sheet import Sheet
+from warehouse.notes import Note
 from warehouse.schema.table_options import TableOptions
 
 Pair = tuple[int, str, str]  # line, synonym, accession
@@ -33,23 +34,26 @@ def as_cell(name: str) -> str:
     return '"' + name.replace('"', '""') + '"' if NEEDS_QUOTES.search(name) else name
 
 
-def read_synonyms(path: Path, options: TableOptions) -> tuple[list[Pair], list[str]]:
+def read_synonyms(path: Path, options: TableOptions) -> tuple[list[Pair], list[Note]]:
     """Return the pairs, and notes on the file."""
     if others := options.column.keys() - {"synonym", "accession"}:
         raise UsageError(f"--column: synonyms have no role {min(others)!r}.", fix=COLUMNS)
     chosen = [*options.synonyms, *filter(None, [options.column.get("synonym")])]
-    own = options.column.get("accession")
+    chosen_accession = options.column.get("accession")
 
     def lists(header: list[str]) -> list[str]:
         wanted = set(map(key, chosen))
         return [n for n in header if (key(n) in wanted if chosen else SYNONYM_NAME.fullmatch(key(n)))]
 
     def score(header: list[str]) -> int:
-        return bool(lists(header)) and names_accessions(header, own)
+        return bool(lists(header)) and names_accessions(header, chosen_accession)
 
     sheet = read_renamed(path, score, COLUMNS, options)
     pairs = listed_pairs(
-        sheet, accession_column(sheet, own), chosen or lists(sheet.cells.columns), options.missing
+        sheet,
+        accession_column(sheet, chosen_accession),
+        chosen or lists(sheet.cells.columns),
+        options.missing,
     )
     return [(line, synonym, _unquoted(accession)) for line, synonym, accession in pairs], list(sheet.notes)
 

@@ -1,4 +1,7 @@
-"""Stores synonyms. The views resolve one step, so no name may have two targets, nor a target be a synonym."""
+"""Stores synonyms.
+
+The views resolve only one step, so a synonym has one main name, and a main name is never a synonym.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -9,53 +12,54 @@ import polars as pl
 from warehouse.errors import DataError, InputError, count, listing
 from warehouse.loaders import Request
 from warehouse.loaders.shared.conditions import CURRENT
-from warehouse.loaders.shared.overlap import NAMES_IN_FILES, joined_twice
+from warehouse.loaders.shared.overlap import NAMES_IN_FILES, synonym_conflicts
 from warehouse.loaders.synonyms.parse import Pair, read_synonyms
+from warehouse.notes import Note, info, warning
 from warehouse.schema.table_options import TableOptions
 from warehouse.store.catalog import Connection
 from warehouse.store.draft import Draft
 
-MOST_SHOWN = 10
-Placed = tuple[str, str, str]  # where it is said, synonym, accession
+MAX_JOINS_LISTED = 10
+StoredPair = tuple[str, str, str]  # file and line, synonym, accession
 
 
-def store_file(draft: Draft, load_id: int, path: Path, options: TableOptions, _: Request) -> list[str]:
-    """Store the file's synonyms, and return the sentences that say what they joined."""
+def store_file(draft: Draft, load_id: int, path: Path, options: TableOptions, _: Request) -> list[Note]:
+
     pairs, notes = read_synonyms(path, options)
     return store_listed(draft, load_id, path, pairs) + notes
 
 
-def store_listed(draft: Draft, load_id: int, path: Path, pairs: Iterable[Pair]) -> list[str]:
-    """Store (line, synonym, accession) as synonyms, and return the sentences that say what they joined."""
+def store_listed(draft: Draft, load_id: int, path: Path, pairs: Iterable[Pair]) -> list[Note]:
+    """Store (line, synonym, accession) as synonyms, and return notes on what they join."""
     listed = [(f"{path}, line {line}", synonym, main) for line, synonym, main in pairs if synonym != main]
-    if breach := _breach([*_stored(draft.connection), *listed]):
-        raise InputError(breach[0], fix=breach[1])
+    if contradiction := _first_contradiction([*_stored(draft.connection), *listed]):
+        raise InputError(contradiction[0], fix=contradiction[1])
     targets = {synonym: main for _, synonym, main in listed}
     if not targets:
-        return ["It lists no synonym."]
+        return [info("synonyms", "The file lists no synonym.")]
     rows = pl.DataFrame({"synonym": list(targets), "accession": list(targets.values())})
     draft.append("synonyms", rows, load_id=load_id)
     return [
         *_joins(draft.connection, targets),
-        *(twice.warning for twice in joined_twice(draft.connection) if targets.keys() & twice.names),
-        *_widened(draft.connection, load_id),
+        *(found.note for found in synonym_conflicts(draft.connection) if targets.keys() & found.names),
+        *_widened_exclusions(draft.connection, load_id),
     ]
 
 
 def check_synonyms(connection: Connection) -> None:
-    """Refuse a state in which the current loads contradict each other, as taking one back can cause."""
-    if breach := _breach(_stored(connection)):
-        raise DataError(breach[0], fix=breach[1])
+    """Refuse a state in which the current loads contradict each other, which an undo can cause."""
+    if contradiction := _first_contradiction(_stored(connection)):
+        raise DataError(contradiction[0], fix=contradiction[1])
 
 
-def _stored(connection: Connection) -> list[Placed]:
+def _stored(connection: Connection) -> list[StoredPair]:
     return connection.execute(
         f"select source, synonym, accession from (select * from stored.synonyms {CURRENT}) "
         "inner join stored.loads using (load_id) order by load_id, synonym"
     ).fetchall()
 
 
-def _breach(synonyms: list[Placed]) -> tuple[str, str] | None:
+def _first_contradiction(synonyms: list[StoredPair]) -> tuple[str, str] | None:
     """Return the first contradiction, and its fix."""
     targets: dict[str, tuple[str, str]] = {}
     mains: dict[str, tuple[str, str]] = {}
@@ -67,20 +71,20 @@ def _breach(synonyms: list[Placed]) -> tuple[str, str] | None:
             fix = (
                 f"A name can mean only one accession: remove one of the two, and load that file again.{hint}"
             )
-            return f"{said} of {other!r} in {elsewhere}.", fix
+            return f"{said} as one of {other!r} in {elsewhere}.", fix
         if main in targets:
             other, elsewhere = targets[main]
             fix = "Keep one of the two." if other == synonym else f"Give {other!r} as its accession."
-            return f"{said} {main!r} is itself one of {other!r} in {elsewhere}.", fix
+            return f"{said} {main!r} is itself a synonym of {other!r} in {elsewhere}.", fix
         if synonym in mains:
             other, elsewhere = mains[synonym]
             fix = f"Give {main!r} as the accession of {other!r} too, or make {synonym!r} the main name here."
-            return f"{said} is the main name of {other!r} in {elsewhere}.", fix
+            return f"{said} it is the main name of {other!r} in {elsewhere}.", fix
         mains.setdefault(main, (synonym, where))
     return None
 
 
-def _joins(connection: Connection, targets: dict[str, str]) -> list[str]:
+def _joins(connection: Connection, targets: dict[str, str]) -> list[Note]:
     held = defaultdict(list)
     for name, kind, n in connection.execute(
         f"""
@@ -94,16 +98,18 @@ def _joins(connection: Connection, targets: dict[str, str]) -> list[str]:
         return f"{name!r} ({', '.join(held.get(name, ['no data']))})"
 
     used = sorted(targets.keys() & held.keys(), key=lambda name: (targets[name] not in held, name))
-    notes = [f"{count(len(targets), 'synonym')} of {count(len(set(targets.values())), 'accession')}."]
-    notes += [f"{described(name)} joins {described(targets[name])}." for name in used[:MOST_SHOWN]]
-    if len(used) > MOST_SHOWN:
-        notes.append(f"So do {len(used) - MOST_SHOWN:,} more: see the view `synonyms`.")
-    if idle := [repr(name) for name in targets if name not in held]:
-        notes.append(f"No file has these yet: {listing(idle)}.")
+    n_accessions = len(set(targets.values()))
+    notes = [info("synonyms", f"{count(len(targets), 'synonym')} of {count(n_accessions, 'accession')}.")]
+    texts = [f"{described(name)} joins {described(targets[name])}." for name in used[:MAX_JOINS_LISTED]]
+    if len(used) > MAX_JOINS_LISTED:
+        texts.append(f"{len(used) - MAX_JOINS_LISTED:,} more names are joined. See the view `synonyms`.")
+    notes += [info("names_joined", text) for text in texts]
+    if unused := [repr(name) for name in targets if name not in held]:
+        notes.append(info("synonyms_unused", f"No file has these names yet: {listing(unused)}."))
     return notes
 
 
-def _widened(connection: Connection, load_id: int) -> list[str]:
+def _widened_exclusions(connection: Connection, load_id: int) -> list[Note]:
     rows = connection.execute(
         """
         select distinct exclusion_id, accession from stored.standing_exclusions
@@ -113,4 +119,7 @@ def _widened(connection: Connection, load_id: int) -> list[str]:
         """,
         [load_id],
     ).fetchall()
-    return [f"Warning: exclusion {number} applies to {name!r} under all its names." for number, name in rows]
+    return [
+        warning("exclusion_widened", f"Exclusion {number} applies to {name!r} under all its names.")
+        for number, name in rows
+    ]

@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from warehouse.errors import InputError, listing
-from warehouse.loaders.shared.headers import fields_of, key
+from warehouse.loaders.shared.headers import find_fields, key
 from warehouse.loaders.shared.limits import in_units, past_limit
 from warehouse.loaders.shared.table.mapping import read_renamed
 from warehouse.loaders.shared.table.roles import ONTOLOGY_TRAIT
@@ -17,6 +17,7 @@ from warehouse.loaders.shared.table.sheet import Sheet
 from warehouse.loaders.shared.table.values import parse_numbers, without_missing
 from warehouse.loaders.shared.text import open_text
 from warehouse.loaders.traits.detect import TRAIT_FIELDS
+from warehouse.notes import Note, info
 from warehouse.schema.table_options import TableOptions
 
 NO_TRAIT = "neither measured nor classed"
@@ -44,19 +45,19 @@ SCHEMA: dict[str, Any] = {
     **dict.fromkeys(["min_value", "max_value"], pl.Float64),
     "levels": pl.List(pl.String),
 }
-MOST_JSON_BYTES = 2**24
+MAX_JSON_BYTES = 2**24
 
 
-def read_dictionary(path: Path, options: TableOptions) -> tuple[pl.DataFrame, list[str]]:
+def read_dictionary(path: Path, options: TableOptions) -> tuple[pl.DataFrame, list[Note]]:
     """Return a row per trait, and notes."""
 
     def score(names: list[str]) -> int:
-        fields = fields_of(names, TRAIT_FIELDS)
+        fields = find_fields(names, TRAIT_FIELDS)
         return len(fields) if "trait" in fields else 0
 
     fix = "Name the column of traits `trait`, or give --rename NAME=trait."
     sheet = _json_sheet(path) or read_renamed(path, score, fix, options)
-    fields = fields_of(sheet.cells.columns, TRAIT_FIELDS)
+    fields = find_fields(sheet.cells.columns, TRAIT_FIELDS)
     columns = {field: without_missing(sheet.column(name), options.missing) for field, name in fields.items()}
     columns |= {"trait": sheet.column(fields["trait"])} | _limits(sheet, columns, options.decimal)
     rows = zip(sheet.lines, pl.DataFrame(columns).to_dicts(), strict=True)
@@ -64,9 +65,10 @@ def read_dictionary(path: Path, options: TableOptions) -> tuple[pl.DataFrame, li
     _split_names(sheet, traits)
     notes = list(sheet.notes)
     if skipped := [trait["trait"] for trait in traits.values() if trait["type"] == NO_TRAIT]:
-        notes.append(f"Left out, being text, dates, places or media: {listing(skipped, 20)}.")
+        text = f"Left out the traits that hold text, dates, places or media: {listing(skipped, 20)}."
+        notes.append(info("traits_left_out", text))
     if unread := [name for name in sheet.cells.columns if name not in fields.values()]:
-        notes.append(f"Columns not read: {listing(unread, 20)}.")
+        notes.append(info("columns_not_read", f"Columns not read: {listing(unread, 20)}."))
     kept = pl.DataFrame([trait for trait in traits.values() if trait["type"] != NO_TRAIT], SCHEMA)
     return kept.with_columns(pl.col("levels").list.join(";")), notes
 
@@ -80,11 +82,11 @@ def _json_sheet(path: Path) -> Sheet | None:
     if path.suffix.lower() != ".trt":
         return None
     with open_text(path) as file:
-        text = file.read(MOST_JSON_BYTES + 1)
+        text = file.read(MAX_JSON_BYTES + 1)
     if not text.lstrip().startswith("{"):
         return None
-    if len(text) > MOST_JSON_BYTES:
-        raise past_limit(path, "the list of traits", in_units(MOST_JSON_BYTES))
+    if len(text) > MAX_JSON_BYTES:
+        raise past_limit(path, "the list of traits", in_units(MAX_JSON_BYTES))
     names = {
         "trait": "name",
         "type": "format",

@@ -1,4 +1,4 @@
-"""Stores a trait dictionary, and holds the measurements against it."""
+"""Stores a trait dictionary, and checks the stored measurements against it."""
 
 import shlex
 from pathlib import Path
@@ -7,6 +7,7 @@ from warehouse.errors import InputError, count, listing
 from warehouse.loaders import Request
 from warehouse.loaders.shared.conditions import CURRENT
 from warehouse.loaders.traits.parse import read_dictionary
+from warehouse.notes import Note, info, warning
 from warehouse.schema.table_options import TableOptions
 from warehouse.store.catalog import Connection
 from warehouse.store.draft import Draft
@@ -16,16 +17,17 @@ WORDS = "[lower(level) for level in levels]"
 CODES = "[try_cast(level as double) for level in levels]"
 
 
-def store_file(draft: Draft, load_id: int, path: Path, options: TableOptions, _: Request) -> list[str]:
+def store_file(draft: Draft, load_id: int, path: Path, options: TableOptions, _: Request) -> list[Note]:
     traits, notes = read_dictionary(path, options)
     draft.append("trait_definitions", traits, load_id=load_id)
     connection = draft.connection
     _refuse_other_ranks(connection, path)
-    notes = [f"{count(len(traits), 'trait')} described: {listing(traits['trait'], 40) or 'none'}.", *notes]
-    return notes + _stored_otherwise(connection) + invalid_values(connection, "true")
+    text = f"{count(len(traits), 'trait')} described: {listing(traits['trait'], 40) or 'none'}."
+    notes = [info("loaded", text), *notes]
+    return notes + _misread_traits(connection) + invalid_values(connection, "true")
 
 
-def invalid_values(connection: Connection, condition: str) -> list[str]:
+def invalid_values(connection: Connection, condition: str) -> list[Note]:
     """Warn of values outside their trait's range or levels, among those that meet a condition in SQL."""
     rows = connection.execute(
         f"""
@@ -48,8 +50,11 @@ def invalid_values(connection: Connection, condition: str) -> list[str]:
     ).fetchall()
     sources = dict(connection.execute("select load_id, source from stored.loads").fetchall()) if rows else {}
     return [
-        f"Warning: {trait} is {_fault(low, high, levels)} in {count(n, 'cell')} (first on "
-        f"line {line}{f' of {sources[load_id]}' if load_id in sources else ''}: {value})."
+        warning(
+            "invalid_values",
+            f"{trait} is {_fault(low, high, levels)} in {count(n, 'cell')} (first on "
+            f"line {line}{f' of {sources[load_id]}' if load_id in sources else ''}: {value}).",
+        )
         for trait, low, high, levels, n, load_id, line, value in rows
     ]
 
@@ -63,7 +68,7 @@ def _fault(low: float | None, high: float | None, levels: list[str] | None) -> s
 
 
 def _refuse_other_ranks(connection: Connection, path: Path) -> None:
-    """Ranks are stored with the measurements, so two orders of one trait's levels must never meet."""
+    """Ranks are stored with the measurements, so the order of a trait's levels must not change."""
     rows = connection.execute(
         f"""
         select trait, list(distinct load_id order by load_id)
@@ -83,8 +88,8 @@ def _refuse_other_ranks(connection: Connection, path: Path) -> None:
         )
 
 
-def _stored_otherwise(connection: Connection) -> list[str]:
-    """Warn of files that were read before the dictionary said how, and say how to read them again."""
+def _misread_traits(connection: Connection) -> list[Note]:
+    """Warn of files that were loaded before the dictionary and read a trait as another type."""
     rows = connection.execute(
         f"""
         with measured as (
@@ -106,7 +111,10 @@ def _stored_otherwise(connection: Connection) -> list[str]:
         """
     ).fetchall()
     return [
-        f"Warning: {trait} was not read as {kind} from {listing(sources)}. For those values to count, load "
-        f"{'it' if len(sources) == 1 else 'each'} again with --{kind} {shlex.quote(trait)}."
+        warning(
+            "trait_misread",
+            f"{trait} was not read as {kind} from {listing(sources)}. For those values to count, load "
+            f"{'it' if len(sources) == 1 else 'each'} again with --{kind} {shlex.quote(trait)}.",
+        )
         for trait, kind, sources in rows
     ]

@@ -1,16 +1,17 @@
-"""Reads what is said of whole trials: by a table with a row for each, or by columns beside the plots."""
+"""Reads the attributes of trials, from a table with a row per trial or from columns beside the plots."""
 
 from pathlib import Path
 
 import polars as pl
 
 from warehouse.errors import InputError
-from warehouse.loaders.shared.headers import fields_of
+from warehouse.loaders.shared.headers import find_fields
 from warehouse.loaders.shared.table.design import TRIAL, refuse_totals, trial_columns
 from warehouse.loaders.shared.table.mapping import read_renamed
 from warehouse.loaders.shared.table.sheet import Sheet
 from warehouse.loaders.shared.table.values import parse_dates, without_missing
 from warehouse.loaders.trials.detect import TRIAL_FIELDS
+from warehouse.notes import Note, warning
 from warehouse.schema.table_options import TableOptions
 
 TYPED = ("design", "planting_date", "harvest_date")
@@ -21,17 +22,17 @@ FACTS = {
 }
 
 
-def read_trials(path: Path, options: TableOptions) -> tuple[pl.DataFrame, list[str]]:
+def read_trials(path: Path, options: TableOptions) -> tuple[pl.DataFrame, list[Note]]:
     """Return a row per trial and attribute, and notes."""
 
     def score(names: list[str]) -> int:
-        fields = fields_of(names, TRIAL_FIELDS)
+        fields = find_fields(names, TRIAL_FIELDS)
         return len(fields) if "trial" in fields else 0
 
     sheet = read_renamed(
         path, score, "Name the column of trials `trial`, or give --rename NAME=trial.", options
     )
-    fields = fields_of(sheet.cells.columns, TRIAL_FIELDS)
+    fields = find_fields(sheet.cells.columns, TRIAL_FIELDS)
     trials = pl.DataFrame(trial_columns(sheet, fields, {"trial_name": [], "location": []}))
     if (is_unnamed := trials["trial_name"].is_null()).any():
         raise sheet.error(sheet.lines.filter(is_unnamed)[0], f"{fields['trial']} is empty", "Name the trial.")
@@ -48,15 +49,17 @@ def read_trials(path: Path, options: TableOptions) -> tuple[pl.DataFrame, list[s
 
 
 def facts_beside_plots(
-    sheet: Sheet, design: pl.DataFrame, attributes: list[str], options: TableOptions, notes: list[str]
+    sheet: Sheet, design: pl.DataFrame, attributes: list[str], options: TableOptions, notes: list[Note]
 ) -> pl.DataFrame:
     """Return each trial's design, and its earliest dates of planting and harvest."""
     columns = {}
-    for field, name in fields_of(attributes, {field: TRIAL_FIELDS[field] for field in TYPED}).items():
+    for field, name in find_fields(attributes, {field: TRIAL_FIELDS[field] for field in TYPED}).items():
         try:
             columns[field] = _typed(sheet, field, name, options)
         except InputError as error:
-            notes.append(f"Warning: {name} is kept as text only. {error.message} {error.fix}")
+            notes.append(
+                warning("date_kept_as_text", f"{name} is kept as text only. {error.message} {error.fix}")
+            )
     return _facts(design.select(TRIAL), columns).drop_nulls("trial_name")
 
 

@@ -6,15 +6,16 @@ from warehouse.errors import count, listing
 from warehouse.loaders import Request
 from warehouse.loaders.shared.table.design import TRIAL
 from warehouse.loaders.trials.parse import read_trials
+from warehouse.notes import Note, info
 from warehouse.schema.table_options import TableOptions
 from warehouse.store.draft import Draft
 
 
-def store_file(draft: Draft, load_id: int, path: Path, options: TableOptions, _: Request) -> list[str]:
+def store_file(draft: Draft, load_id: int, path: Path, options: TableOptions, _: Request) -> list[Note]:
     facts, notes = read_trials(path, options)
     draft.append("trial_attributes", facts, load_id=load_id)
     attributes = listing(facts["attribute"].unique(maintain_order=True), 40) or "nothing"
-    notes = [f"{count(len(facts.select(TRIAL).unique()), 'trial')}, with {attributes}.", *notes]
+    notes.insert(0, info("loaded", f"{count(facts.select(TRIAL).n_unique(), 'trial')}, with {attributes}."))
     query = """
         select distinct trial_name from stored.trial_attributes as facts
         where load_id = ? and not exists (
@@ -26,5 +27,6 @@ def store_file(draft: Draft, load_id: int, path: Path, options: TableOptions, _:
         order by all
     """
     if waiting := [name for (name,) in draft.connection.execute(query, [load_id]).fetchall()]:
-        notes.append(f"No plots are loaded yet under the name, location and year of {listing(waiting)}.")
+        text = f"No plots are loaded yet under the name, location and year of {listing(waiting)}."
+        notes.append(info("trials_without_plots", text))
     return notes

@@ -31,6 +31,12 @@ class Replacement:
     by_load_id: Annotated[int, "The load that replaced it."]
 
 
+class Deferral(Loaded):
+    """One row per load that left out values because an earlier load has them."""
+
+    to_load_id: Annotated[int, "The earlier load, which cannot be undone alone."]
+
+
 class Undo:
     """One row per load that was taken back."""
 
@@ -58,6 +64,7 @@ class Purge:
 TABLES: dict[str, type] = {
     "loads": Load,
     "replacements": Replacement,
+    "deferrals": Deferral,
     "undos": Undo,
     "moves": Move,
     "purges": Purge,

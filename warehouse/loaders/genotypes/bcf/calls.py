@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warehouse.genetics.arrays import Integers, Words
-from warehouse.genetics.genotypes import DS_SCALE, MISSING, MISSING_WORD, MOST_PLOIDY, Calls
+from warehouse.genetics.genotypes import DS_SCALE, MISSING, MISSING_WORD, MAX_PLOIDY, Calls
 from warehouse.loaders.genotypes.faults import RecordError
 from warehouse.loaders.genotypes.vcf.cells import Parsed, parse_cells, settled_ploidy
 
@@ -48,8 +48,8 @@ def parse_fields(data: dict[Field, bytes], n_alleles: Integers, n: int) -> Parse
 
 def _genotypes(codes: NDArray[Any], n_alleles: Integers) -> Parsed:
     """A code is (allele + 1) * 2 + phase, so a dot is 0 or 1. Padding is negative."""
-    if codes.dtype.kind != "i" or codes.shape[2] > MOST_PLOIDY:
-        raise RecordError(0, f"GT is not a genotype of at most {MOST_PLOIDY} alleles")
+    if codes.dtype.kind != "i" or codes.shape[2] > MAX_PLOIDY:
+        raise RecordError(0, f"GT is not a genotype of at most {MAX_PLOIDY} alleles")
     # The specification's own examples have allele 1 where ALT is a dot.
     if (beyond := np.flatnonzero(codes.max(axis=(1, 2)) // 2 > n_alleles.clip(min=2))).size:
         slot, place = divmod(int(codes[beyond[0]].argmax()), codes.shape[2])
@@ -102,7 +102,7 @@ def _thousandths(values: NDArray[Any]) -> Words:
         numbers, is_padding = np.where(values <= lowest + LAST_SPECIAL, np.nan, values), values == lowest + 1
     numbers[:, :, 1:][is_padding[:, :, 1:]] = 0
     total = numbers.sum(axis=2)
-    if (wrong := np.argwhere((numbers <= -0.01).any(axis=2) | (total > MOST_PLOIDY))).size:
+    if (wrong := np.argwhere((numbers <= -0.01).any(axis=2) | (total > MAX_PLOIDY))).size:
         row, slot = wrong[0]
         raise RecordError(row, f"DS is {total[row, slot]:g}, which is not a dosage", slot)
     thousandths = np.where(np.isnan(total), MISSING_WORD, np.rint(total * DS_SCALE).clip(min=0))

@@ -29,7 +29,7 @@ LENGTHS = struct.Struct("<II")  # of a record's site, and of its samples' fields
 SITE = struct.Struct(
     "<iiifHHI"
 )  # CHROM, POS, length, QUAL, INFO count, allele count, sample and field counts
-MOST_RECORD_BYTES = 2**28
+MAX_RECORD_BYTES = 2**28
 BLOCK_CELLS = 2**23
 DECLARATION = re.compile(rb"##(contig|FILTER|INFO|FORMAT)=<(?:.*?,)??ID=([^,>]+)")
 INDEX = re.compile(rb",IDX=(\d+)>\s*$")
@@ -111,9 +111,9 @@ def _records(path: Path, data: Iterator[bytes], n: int) -> Iterator[tuple[int, l
         view, records, start = memoryview(held), list[memoryview](), 0
         while start + LENGTHS.size <= len(held):
             size = LENGTHS.size + sum(LENGTHS.unpack_from(held, start))
-            if size > MOST_RECORD_BYTES:
+            if size > MAX_RECORD_BYTES:
                 place = f"{path}, record {number + len(records)}"
-                raise past_limit(place, "the record's stated length", in_units(MOST_RECORD_BYTES), COPY_AGAIN)
+                raise past_limit(place, "the record's stated length", in_units(MAX_RECORD_BYTES), COPY_AGAIN)
             if size <= SITE.size:
                 raise InputError(f"{path}, record {number + len(records)}: {DAMAGED}.", fix=COPY_AGAIN)
             if (needed := start + size - len(held)) > 0:

@@ -11,14 +11,14 @@ import numpy as np
 from warehouse.errors import InputError, UsageError, count
 from warehouse.execution.parallel import ordered_map
 from warehouse.genetics.arrays import Bytes
-from warehouse.genetics.genotypes import MISSING, MOST_PLOIDY, Calls, totals
+from warehouse.genetics.genotypes import MISSING, MAX_PLOIDY, Calls, totals
 from warehouse.loaders.genotypes.dart import markers as dart_markers
 from warehouse.loaders.genotypes.dart.header import Header, read_header
 from warehouse.loaders.genotypes.detect import NO_DOSAGES
 from warehouse.loaders.genotypes.grid import Cells, Grid, Line, open_grid
 from warehouse.loaders.genotypes.marker_map import Marker, describe_absent, read_map, sites
 from warehouse.loaders.genotypes.parse import Block, GenotypeFile, Progress, workers
-from warehouse.loaders.shared.repeats import told_apart
+from warehouse.loaders.shared.repeats import make_distinct
 from warehouse.schema.genotype_options import GenotypeOptions
 
 NAMES = {
@@ -32,7 +32,7 @@ SHARES = ("ref_share", "het_share", "alt_share")
 READINGS = {"as_read": [0, 1, 2], "1 and 2 exchanged": [0, 2, 1], "REF and SNP exchanged": [2, 1, 0]}
 ROUNDING = 0.005  # of a share, as a spreadsheet may have left two decimals
 LEAST_CHECKED = 20  # markers; fewer can fit another reading by chance
-MOST_INFERRED_PLOIDY = 8
+MAX_INFERRED_PLOIDY = 8
 MIN_TOP_DOSES = 20  # calls; with fewer, a higher dose may be absent by chance
 CELL_FIX = "Correct the cell, or declare it with --missing. Files of read counts cannot be loaded."
 
@@ -46,7 +46,7 @@ def read(path: Path, options: GenotypeOptions, progress: Progress) -> Iterator[G
         is_snp = header.kind in ("one-row", "two-row")
         yield GenotypeFile(
             format="dart",
-            samples=told_apart(header.samples),
+            samples=make_distinct(header.samples),
             accessions=header.samples,
             sample_attributes=header.attributes,
             parts=_blocks(grid, header, ploidy, options, notes),
@@ -71,10 +71,10 @@ def _ploidy(path: Path, header: Header, options: GenotypeOptions, notes: list[st
         split = (grid.split(lines, len(header.labels), header.samples) for lines in grid.blocks(header.line))
         n_by_dose = np.zeros(MISSING + 1, np.int64)
         for cells in split:
-            n_by_dose += np.bincount(_codes(cells, MOST_PLOIDY, options).ravel(), minlength=MISSING + 1)
+            n_by_dose += np.bincount(_codes(cells, MAX_PLOIDY, options).ravel(), minlength=MISSING + 1)
     highest = int(np.flatnonzero(n_by_dose[:MISSING]).max(initial=0))
     evidence = f"highest dose is {highest}, in {count(int(n_by_dose[highest]), 'call')}"
-    if highest not in range(2, MOST_INFERRED_PLOIDY + 1, 2) or n_by_dose[highest] < MIN_TOP_DOSES:
+    if highest not in range(2, MAX_INFERRED_PLOIDY + 1, 2) or n_by_dose[highest] < MIN_TOP_DOSES:
         raise InputError(
             f"{path} does not state its ploidy, and its {evidence}.",
             fix="Give --ploidy. Files of read counts cannot be loaded.",

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from warehouse.genetics.genotypes import MISSING, MOST_PLOIDY, Calls
+from warehouse.genetics.genotypes import MISSING, MAX_PLOIDY, Calls
 from warehouse.loaders.genotypes.faults import RecordError
 from warehouse.loaders.genotypes.vcf.cells import TAB, Parsed, settled_ploidy
 
@@ -124,7 +124,7 @@ def _decode(spelling: str, named: str, coding: Coding) -> tuple[str, bool]:
         text = named
     text = HETEROZYGOTES.get(text) or re.sub("[/|:]", "", text * 2 if len(text) == 1 else text)
     unknown = NO_ALLELE - set(named)
-    if not set(text) <= unknown | set(SYMBOLS) or len(text) > MOST_PLOIDY:
+    if not set(text) <= unknown | set(SYMBOLS) or len(text) > MAX_PLOIDY:
         raise ValueError("is not a genotype", CALL_FIX)
     if not text or set(text) & unknown:
         return "", not set(text) <= unknown

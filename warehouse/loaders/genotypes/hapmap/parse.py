@@ -16,9 +16,9 @@ from warehouse.loaders.genotypes.faults import CUT_OFF, CUT_OFF_FIX, RecordError
 from warehouse.loaders.genotypes.grid import Line, cells_of
 from warehouse.loaders.genotypes.hapmap.calls import Coding, parse_calls
 from warehouse.loaders.genotypes.parse import Block, GenotypeFile, Progress, sites_of, workers
-from warehouse.loaders.shared.limits import MOST_LINE_BYTES, check_samples
+from warehouse.loaders.shared.limits import MAX_LINE_BYTES, check_samples
 from warehouse.loaders.shared.lines import CHUNK_BYTES, Chunk, read_chunks
-from warehouse.loaders.shared.repeats import told_apart
+from warehouse.loaders.shared.repeats import make_distinct
 from warehouse.loaders.shared.text import HEADER_WITHIN, PADDING, bounded_lines, is_workbook, open_text
 from warehouse.schema.genotype_options import GenotypeOptions
 
@@ -50,7 +50,7 @@ class Layout:
 def read(path: Path, options: GenotypeOptions, progress: Progress) -> Iterator[GenotypeFile]:
     with ExitStack() as stack:
         file = stack.enter_context(open_text(path, options.sheet))
-        lines = bounded_lines(path, file, MOST_LINE_BYTES)
+        lines = bounded_lines(path, file, MAX_LINE_BYTES)
         top, separator = _find_header(path, lines)
         number, line = len(top), top[-1]
         check_samples(f"{path}, line {number}", line.rstrip(PADDING + "\n").count(separator) + 1 - FIXED)
@@ -70,7 +70,7 @@ def read(path: Path, options: GenotypeOptions, progress: Progress) -> Iterator[G
         notes: list[str] = []
         yield GenotypeFile(
             format="hapmap",
-            samples=told_apart(samples),
+            samples=make_distinct(samples),
             accessions=samples,
             parts=itertools.chain([first], chunks),
             parse=lambda chunk: _parse(layout, chunk, notes),

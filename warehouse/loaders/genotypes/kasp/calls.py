@@ -11,8 +11,8 @@ from warehouse.loaders.shared.limits import check_samples, past_limit
 from warehouse.loaders.shared.text import check_size
 
 WATER = "NTC"
-MOST_CALLS = 20_000_000
-MOST_REPLICATES = 20_000  # of one sample, such as the control on every plate
+MAX_CALLS = 20_000_000
+MAX_REPLICATES = 20_000  # of one sample, such as the control on every plate
 FACTS = {"masterplate": "plate", "masterwell": "well", "customerid": "customer_id"}
 
 
@@ -42,7 +42,7 @@ def read_results(grid: Grid) -> Results:
         for row in grid.top:
             if len(row.cells) > 1 and key(row.cells[0]) in SAMPLE_CORNERS:
                 return _wide(grid, row)
-    check_size(grid.path, MOST_CALLS, f"{MOST_CALLS:,} calls")
+    check_size(grid.path, MAX_CALLS, f"{MAX_CALLS:,} calls")
     rows = list(grid.rows())
     for index, row in enumerate(rows):
         if columns := kasp_columns(row.cells):
@@ -77,8 +77,8 @@ def _long(grid: Grid, above: list[Row], header: Row, columns: dict[str, int], be
         markers.setdefault(marker, listed.get(marker, ("", "")))
         facts = {name: cells[place] for name, place in places.items()}
         times[sample, marker] += 1
-        if times[sample, marker] > MOST_REPLICATES:
-            raise past_limit(f"{grid.path}, line {line}", sample, f"{MOST_REPLICATES:,} replicates")
+        if times[sample, marker] > MAX_REPLICATES:
+            raise past_limit(f"{grid.path}, line {line}", sample, f"{MAX_REPLICATES:,} replicates")
         where = (facts.get("plate"), facts["well"]) if facts.get("well") else (times[sample, marker],)
         well = wells.setdefault((sample, *where), Well(sample, sample, facts))
         well.calls.setdefault(marker, []).append(Call(line, call))
@@ -120,7 +120,7 @@ def _wide(grid: Grid, header: Row) -> Results:
     markers = grid.names(header, 1)
     if repeated := [name for name, times in Counter(markers).items() if times > 1]:
         raise grid.error(header.number, f"two columns are named {repeated[0]!r}", "Rename or remove one.")
-    check_size(grid.path, MOST_CALLS // len(markers) + header.number, f"{MOST_CALLS:,} calls")
+    check_size(grid.path, MAX_CALLS // len(markers) + header.number, f"{MAX_CALLS:,} calls")
     wells: list[Well] = []
     for lines in grid.blocks(header.number):
         check_samples(grid.path, len(wells))

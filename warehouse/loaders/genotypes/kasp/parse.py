@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 
 from warehouse.errors import InputError, count, listing
-from warehouse.genetics.genotypes import MISSING, MOST_PLOIDY, Calls
+from warehouse.genetics.genotypes import MISSING, MAX_PLOIDY, Calls
 from warehouse.loaders.genotypes.detect import KASP_CALL, NO_KASP_CALLS
 from warehouse.loaders.genotypes.grid import line_error, open_grid
 from warehouse.loaders.genotypes.kasp.calls import Call, read_results
 from warehouse.loaders.genotypes.marker_map import UNSPELT, Marker, describe_absent, read_map, sites
 from warehouse.loaders.genotypes.parse import Block, GenotypeFile, Progress
-from warehouse.loaders.shared.limits import MOST_HELD_CALLS, past_limit
-from warehouse.loaders.shared.repeats import told_apart
+from warehouse.loaders.shared.limits import MAX_HELD_CALLS, past_limit
+from warehouse.loaders.shared.repeats import make_distinct
 from warehouse.schema.genotype_options import GenotypeOptions
 
 AXES = ("X", "Y")  # stand for the alleles in calls from an assay whose alleles were never entered
@@ -29,8 +29,8 @@ def read(path: Path, options: GenotypeOptions, progress: Progress) -> Iterator[G
     wells = results.wells
     if not wells:
         raise InputError(f"{path}: no sample follows the header.", fix="Export or copy the file again.")
-    if len(wells) * len(results.markers) > MOST_HELD_CALLS:
-        raise past_limit(path, "the grid of samples and markers", f"{MOST_HELD_CALLS:,} calls")
+    if len(wells) * len(results.markers) > MAX_HELD_CALLS:
+        raise past_limit(path, "the grid of samples and markers", f"{MAX_HELD_CALLS:,} calls")
     notes = ["Read as KASP results.", *describe_absent(path, list(results.markers), mapped)]
     every = (call for well in wells for calls in well.calls.values() for call in calls)
     alleles = _split_calls(path, every, options)
@@ -69,7 +69,7 @@ def read(path: Path, options: GenotypeOptions, progress: Progress) -> Iterator[G
     ploidies = np.where(dosage.min(axis=1) == MISSING, 0, ploidy).astype(np.uint8)
     yield GenotypeFile(
         format="kasp",
-        samples=told_apart(well.sample for well in wells),
+        samples=make_distinct(well.sample for well in wells),
         accessions=[well.accession for well in wells],
         sample_attributes={name: [well.facts[name] for well in wells] for name in wells[0].facts},
         parts=[Block(sites(path, markers), Calls(dosage, ploidies))],
@@ -86,7 +86,7 @@ def _split_calls(path: Path, calls: Iterator[Call], options: GenotypeOptions) ->
             plain = text.upper().replace(" ", "")
             if text.upper() in blanks:
                 alleles[text] = []
-            elif KASP_CALL.fullmatch(plain) and plain.count(":") < MOST_PLOIDY:
+            elif KASP_CALL.fullmatch(plain) and plain.count(":") < MAX_PLOIDY:
                 alleles[text] = plain.split(":")
             else:
                 raise line_error(path, line, f"{text[:50]!r} is not a KASP call", CALL_FIX)

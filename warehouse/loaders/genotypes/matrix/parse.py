@@ -23,8 +23,8 @@ from warehouse.loaders.genotypes.marker_map import (
 )
 from warehouse.loaders.genotypes.matrix.layout import RAW_NAME, Layout, find_layout
 from warehouse.loaders.genotypes.parse import Block, GenotypeFile, Progress, workers
-from warehouse.loaders.shared.limits import MOST_HELD_CALLS, check_samples, past_limit
-from warehouse.loaders.shared.repeats import told_apart
+from warehouse.loaders.shared.limits import MAX_HELD_CALLS, check_samples, past_limit
+from warehouse.loaders.shared.repeats import make_distinct
 from warehouse.schema.genotype_options import GenotypeOptions
 
 BLOCK_CELLS = 2**21
@@ -57,7 +57,7 @@ def read(path: Path, options: GenotypeOptions, progress: Progress) -> Iterator[G
         notes += [UNORIENTED_NOTE] * (not is_oriented)
         yield GenotypeFile(
             format="matrix",
-            samples=told_apart(samples),
+            samples=make_distinct(samples),
             accessions=samples,
             parts=_blocks(path, layout, parts, mapped, options, notes),
             is_oriented=is_oriented,
@@ -108,7 +108,7 @@ def _turned(
 ) -> tuple[list[str], Iterator[Part]]:
     samples: list[str] = []
     held = []
-    most_rows = MOST_HELD_CALLS // len(layout.columns)
+    most_rows = MAX_HELD_CALLS // len(layout.columns)
     for cells, values in rows:
         names = [labels[layout.roles["name"]].strip() for labels in cells.labels]
         if "" in names:
@@ -118,7 +118,7 @@ def _turned(
         check_samples(path, len(samples))
         if len(samples) > most_rows:
             fix = "Export it with markers in rows, or as VCF or PLINK bed."
-            raise past_limit(path, "a matrix with samples in rows", f"{MOST_HELD_CALLS:,} calls", fix)
+            raise past_limit(path, "a matrix with samples in rows", f"{MAX_HELD_CALLS:,} calls", fix)
     size = max(1, BLOCK_CELLS // len(samples))
     cuts = (slice(start, start + size) for start in range(0, len(layout.columns), size))
     return samples, (

@@ -13,10 +13,10 @@ from warehouse.genetics.arrays import Bytes
 from warehouse.genetics.genotypes import MISSING, Calls
 from warehouse.loaders.genotypes.faults import RecordError
 from warehouse.loaders.genotypes.parse import Block, GenotypeFile, Progress, sites_of, workers
-from warehouse.loaders.shared.limits import MOST_LINE_BYTES, MOST_SAMPLES
+from warehouse.loaders.shared.limits import MAX_LINE_BYTES, MAX_SAMPLES
 from warehouse.loaders.shared.lines import CHUNK_BYTES, read_bytes
 from warehouse.loaders.shared.paths import companions
-from warehouse.loaders.shared.repeats import told_apart
+from warehouse.loaders.shared.repeats import make_distinct
 from warehouse.loaders.shared.text import bounded_lines, check_size, open_text
 from warehouse.schema.genotype_options import GenotypeOptions
 
@@ -40,7 +40,7 @@ def read(path: Path, options: GenotypeOptions, progress: Progress) -> Iterator[G
     if absent := [other.name for other in others if not other.exists()]:
         raise InputError(f"{path}: {' and '.join(absent)} must lie beside it.", fix=MISMATCH_FIX)
     bim, fam = others
-    check_size(fam, MOST_SAMPLES, f"{MOST_SAMPLES:,} samples")
+    check_size(fam, MAX_SAMPLES, f"{MAX_SAMPLES:,} samples")
     people = [cells for _, cells in _rows(fam, (6,))]
     if not people:
         raise InputError(f"{fam} has no samples.", fix=MISMATCH_FIX)
@@ -52,7 +52,7 @@ def read(path: Path, options: GenotypeOptions, progress: Progress) -> Iterator[G
     with closing(read_bytes(path, workers(), progress)) as data:
         yield GenotypeFile(
             format="plink",
-            samples=told_apart(names),
+            samples=make_distinct(names),
             accessions=names,
             sample_attributes=dict(facts),
             parts=_parts(path, data, len(people), notes),
@@ -64,7 +64,7 @@ def read(path: Path, options: GenotypeOptions, progress: Progress) -> Iterator[G
 
 def _rows(path: Path, widths: tuple[int, ...]) -> Iterator[Row]:
     with open_text(path) as file:
-        for number, line in enumerate(bounded_lines(path, file, MOST_LINE_BYTES), 1):
+        for number, line in enumerate(bounded_lines(path, file, MAX_LINE_BYTES), 1):
             cells = line.split()
             if cells and len(cells) != widths[0]:
                 # Other programs than PLINK put names with spaces between tabs.

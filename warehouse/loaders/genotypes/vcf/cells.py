@@ -14,7 +14,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from warehouse.genetics.arrays import AnyIntegers, Bytes, Integers, Words
-from warehouse.genetics.genotypes import DS_SCALE, MISSING, MISSING_WORD, MOST_PLOIDY, Calls
+from warehouse.genetics.genotypes import DS_SCALE, MISSING, MISSING_WORD, MAX_PLOIDY, Calls
 from warehouse.loaders.genotypes.faults import RecordError
 from warehouse.loaders.genotypes.vcf.columns import Spans
 from warehouse.loaders.genotypes.vcf.separators import WORD_BITS, Finder, find_fields, places
@@ -182,8 +182,8 @@ def _parse_gt(text: bytes) -> tuple[int, int, int, bool, str | None]:
     if not GT.fullmatch(text):
         raise ValueError("GT is {}, which is not a genotype")
     parts = re.split(rb"[/|]", text.lstrip(b"/|"))
-    if len(parts) > MOST_PLOIDY or max(map(len, parts)) > 6:
-        raise ValueError(f"GT is {{}}, past the limits of {MOST_PLOIDY} alleles and 6 digits")
+    if len(parts) > MAX_PLOIDY or max(map(len, parts)) > 6:
+        raise ValueError(f"GT is {{}}, past the limits of {MAX_PLOIDY} alleles and 6 digits")
     known = sorted(int(part) for part in parts if part != b".")
     if len(known) < len(parts):
         return MISSING, 0, max(known, default=0), bool(known), None
@@ -231,7 +231,7 @@ def _thousandths(cells: _Cells, index: int) -> Words:
     def parse(text: bytes) -> int:
         numbers = [_number(item, "DS") for item in text.split(b",")]
         total = sum(number or 0 for number in numbers)
-        if min(number or 0 for number in numbers) <= -0.01 or total > MOST_PLOIDY:
+        if min(number or 0 for number in numbers) <= -0.01 or total > MAX_PLOIDY:
             raise ValueError("DS is {}, which is not a dosage")
         return MISSING_WORD if None in numbers else max(0, round(total * DS_SCALE))
 

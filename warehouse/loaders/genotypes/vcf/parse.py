@@ -35,10 +35,10 @@ def described(
     """Return the file that a VCF's or BCF's header describes."""
     samples = names = header.samples
     if header.is_breedbase:
-        from warehouse.loaders.shared.repeats import told_apart
+        from warehouse.loaders.shared.repeats import make_distinct
 
         # Breedbase heads each sample of an accession with the accession's name, or with name|id.
-        samples, names = told_apart(samples), [BREEDBASE_ID.sub("", name) for name in names]
+        samples, names = make_distinct(samples), [BREEDBASE_ID.sub("", name) for name in names]
     return GenotypeFile(
         format=form,
         samples=samples,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from warehouse.loaders.shared.headers import fields_of
+from warehouse.loaders.shared.headers import find_fields
 
 Fields = Mapping[str, str]
 
@@ -14,10 +14,10 @@ DELTAS = str.maketrans("Δ∆δ", "ddd")
 def roles_of(names: Iterable[str], usual: Fields) -> dict[str, str]:
     """Return the column of each role that has one. No column plays two."""
     plain = {name.translate(DELTAS): name for name in names}
-    if not fields_of(plain, {"any": " ".join(usual.values())}):  # a quick answer for most rows
+    if not find_fields(plain, {"any": " ".join(usual.values())}):  # a quick answer for most rows
         return {}
     found: dict[str, str] = {}
     for role, keys in usual.items():
-        for column in fields_of(plain, {role: keys}).values():
+        for column in find_fields(plain, {role: keys}).values():
             found[role] = plain.pop(column)
     return found

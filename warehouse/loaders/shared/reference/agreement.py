@@ -22,7 +22,7 @@ from warehouse.store.reference import (
 
 N_VARIANTS, N_STRETCHES = 20_000, 500  # checked at most
 LEAST_STRETCH = 90  # bases; of random ones so long, three in four hold a stop codon
-MOST_BROKEN, MOST_OUTSIDE, LEAST_TELLING = 0.3, 0.1, 20
+MAX_BROKEN, MAX_OUTSIDE, LEAST_TELLING = 0.3, 0.1, 20
 APART = "Load files of one assembly. To keep a second, load its files with --assembly NAME, the genome first."
 RENAME = "To rename sequences, load the genome and GFF3 with --chrom-map TABLE."
 
@@ -158,7 +158,7 @@ def _check_models(connection: Connection, path: Path, genes: Reference, genome: 
         bases = genome.bases(chrom, start, end)
         n_broken += "*" in translate((reverse_complement(bases) if strand == "-" else bases)[phase:])[:-1]
     problem = f"{path}: the gene models and the genome are of different assemblies"
-    if n_broken > max(2, MOST_BROKEN * len(cds)):
+    if n_broken > max(2, MAX_BROKEN * len(cds)):
         raise InputError(
             f"{problem}: {n_broken:,} of {len(cds):,} coding stretches checked hold a stop codon.", fix=APART
         )
@@ -167,7 +167,7 @@ def _check_models(connection: Connection, path: Path, genes: Reference, genome: 
         evidence = (
             f"the genome's sequences end before {count(len(outside), 'gene')}: {listing(outside['gene'])}"
         )
-        if len(outside) > MOST_OUTSIDE * len(rows) and len(cds) < LEAST_TELLING:
+        if len(outside) > MAX_OUTSIDE * len(rows) and len(cds) < LEAST_TELLING:
             raise InputError(f"{problem}: {evidence}.", fix=APART)
         notes.append(f"Warning: {evidence}.")
     return notes

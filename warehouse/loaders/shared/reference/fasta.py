@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from warehouse.errors import InputError
-from warehouse.loaders.shared.limits import LINE_FIX, MOST_HELD_BYTES, in_units, past_limit
+from warehouse.loaders.shared.limits import LINE_FIX, MAX_HELD_BYTES, in_units, past_limit
 from warehouse.loaders.shared.lines import filled, read_bytes
 
 BASES = b"ACGTNRYSWKMBDHVX-"
 CAPITALS = bytes.maketrans(string.ascii_lowercase.encode(), string.ascii_uppercase.encode())
 SPACE = b" \t\r\n"
 LINE_END = re.compile(rb"[\r\n]")
-MOST_HEADER_BYTES = 2**20
-MOST_SEQUENCES = 2_000_000
+MAX_HEADER_BYTES = 2**20
+MAX_SEQUENCES = 2_000_000
 
 
 class Header(NamedTuple):
@@ -38,10 +38,10 @@ def read_fasta(path: Path, alphabet: bytes, noun: str) -> Iterator[Header | byte
                     fix="A name ends at the first space. Give each sequence its own.",
                 )
             seen[header.name] = line
-            if len(seen) > MOST_SEQUENCES:
-                raise past_limit(path, "the file", f"{MOST_SEQUENCES:,} sequences", "Leave out the shortest.")
-            if (header_bytes := header_bytes + len(text)) > MOST_HELD_BYTES:
-                raise past_limit(path, "the text of the names", in_units(MOST_HELD_BYTES), "Shorten them.")
+            if len(seen) > MAX_SEQUENCES:
+                raise past_limit(path, "the file", f"{MAX_SEQUENCES:,} sequences", "Leave out the shortest.")
+            if (header_bytes := header_bytes + len(text)) > MAX_HELD_BYTES:
+                raise past_limit(path, "the text of the names", in_units(MAX_HELD_BYTES), "Shorten them.")
             yield header
         elif letters := text.translate(CAPITALS, SPACE):
             odd = letters.translate(None, alphabet)[:1]
@@ -71,8 +71,8 @@ def _parts(path: Path) -> Iterator[tuple[int, bool, bytes]]:
                 break
             yield line, True, text[start : end.start()]
             at = end.start()
-        if len(rest) > MOST_HEADER_BYTES:
-            raise past_limit(f"{path}, line {line}", "the name's line", in_units(MOST_HEADER_BYTES), LINE_FIX)
+        if len(rest) > MAX_HEADER_BYTES:
+            raise past_limit(f"{path}, line {line}", "the name's line", in_units(MAX_HEADER_BYTES), LINE_FIX)
     if rest:
         yield line, True, rest
 

@@ -10,6 +10,7 @@ from warehouse.errors import count
 from warehouse.loaders.shared.table.roles import is_breedbase, is_field_book, key
 from warehouse.loaders.shared.table.sheet import Sheet
 from warehouse.loaders.shared.table.values import parse_dates, without_missing
+from warehouse.notes import Note, warning
 
 TRIAL = ["trial_name", "location", "year", "season"]
 POSITION = ["rep", "block", "row", "col"]
@@ -50,7 +51,7 @@ def read_design(
     known: Mapping[str, Iterable[str]],
     own_name: str,
     is_one_of_several: bool,
-) -> tuple[pl.DataFrame, list[str]]:
+) -> tuple[pl.DataFrame, list[Note]]:
     """Return notes, and for each row: the columns of a plot, `plot_id`, `level`, `unit`, `date` and `line`.
 
     `known` has the stored spellings of trial names and locations, which other letter cases join. The trial
@@ -88,7 +89,7 @@ def read_design(
         rows = rows.with_columns(level=pl.lit("accession"))
         return rows.with_columns(plot_id=_ids(rows.select("accession"))), []
 
-    notes: list[str] = []
+    notes: list[Note] = []
     if "trial" not in roles and not is_one_of_several:
         # The view `trials` adds the year where one name spans several.
         rows = rows.with_columns(trial_name=pl.coalesce("location", pl.col("year").cast(pl.String), "season"))
@@ -211,7 +212,7 @@ def _breedbase_units(sheet: Sheet, rows: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _identify_plots(sheet: Sheet, rows: pl.DataFrame, is_global: bool, notes: list[str]) -> pl.DataFrame:
+def _identify_plots(sheet: Sheet, rows: pl.DataFrame, is_global: bool, notes: list[Note]) -> pl.DataFrame:
     """Add `plot_id`: from the plot's id where it has one, else from its place and accession."""
     has_id = pl.col("plot").is_not_null()
     rows = rows.with_columns(scope=pl.lit(None, pl.String))
@@ -231,10 +232,11 @@ def _identify_plots(sheet: Sheet, rows: pl.DataFrame, is_global: bool, notes: li
     _refuse_repeated_plots(sheet, rows)
     is_placed = pl.col("rep").is_not_null() | pl.col("block").is_not_null()
     if len(again := rows.filter((pl.col("repeat") > 0) & is_placed & ~is_located)):
-        notes.append(
-            f"Warning: in {count(len(again), 'row')} an accession recurs in its replicate and block "
-            f"(first on line {again['line'][0]}). Each is taken as a further plot."
+        text = (
+            f"In {count(len(again), 'row')}, an accession is repeated within its replicate and block "
+            f"(first on line {again['line'][0]}). Each row is treated as a separate plot."
         )
+        notes.append(warning("accession_repeated", text))
     return rows
 
 

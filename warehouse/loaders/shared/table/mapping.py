@@ -11,6 +11,7 @@ from warehouse.loaders.shared.table.exports import field_name
 from warehouse.loaders.shared.table.roles import ROLE_NAMES, header_score, is_field_book, key, trait_label
 from warehouse.loaders.shared.table.sheet import Score, Sheet, read_sheet
 from warehouse.loaders.shared.table.values import without_missing
+from warehouse.notes import Note, info, warning
 from warehouse.schema.table_options import TableOptions
 
 CONSTANT_ROLES = ("trial", "year", "season", "location", "rep", "block", "date")
@@ -101,15 +102,18 @@ def _old_name(name: str, names: Collection[str]) -> str | None:
     return next((old for spelling in spellings for old in names if old.casefold().split() == spelling), None)
 
 
-def unused_renames(names: Collection[str], rename: dict[str, str]) -> list[str]:
+def unused_renames(names: Collection[str], rename: dict[str, str]) -> list[Note]:
     """Report the names that a file lacks. That is no error, as one mapping may serve many files."""
     used = {_old_name(name, rename) for name in names}
     present = {new_name(name, rename) for name in names}
     return [
-        f"--rename {old}={new} was not needed."
+        info("rename_not_needed", f"--rename {old}={new} was not needed.")
         if any(_old_name(name, [new]) for name in present)
-        else f"Warning: --rename {old}={new} was not used, as the file has no {old!r}. "
-        + suggestion(old, map(trait_label, names), "names")
+        else warning(
+            "rename_not_used",
+            f"--rename {old}={new} was not used, as the file has no {old!r}. "
+            + suggestion(old, map(trait_label, names), "names"),
+        )
         for old, new in rename.items()
         if old not in used
     ]
@@ -142,7 +146,8 @@ def with_constants(
     cells, roles, notes = sheet.cells, dict(roles), list(sheet.notes)
     for role, value in constants.items():
         if role in roles and sheet.column(roles[role]).null_count() < len(cells):
-            notes.append(f"The column {roles[role]} gives the {role}, so the constant {value!r} is not used.")
+            text = f"The column {roles[role]} gives the {role}, so the constant {value!r} is not used."
+            notes.append(info("constant_not_used", text))
             continue
         roles[role] = f"the constant {value.strip()!r} ({role})"
         cells = cells.hstack([pl.repeat(value.strip(), len(cells), eager=True).alias(roles[role])])

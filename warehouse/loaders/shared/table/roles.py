@@ -152,7 +152,7 @@ def _counts_plants(sheet: Sheet, roles: Mapping[str, str]) -> bool:
     return not pl.DataFrame(others).is_duplicated().any()
 
 
-def meant(spellings: Iterable[str], names: list[str]) -> set[str]:
+def match_names(spellings: Iterable[str], names: list[str]) -> set[str]:
     """Return the names that a user's spellings mean: the very same, else those alike but for case."""
     exact = (given := set(spellings)).intersection(names)
     folded = set(map(key, given - exact))

@@ -20,10 +20,11 @@ from warehouse.loaders.shared.text import (
     is_workbook,
     open_text,
 )
+from warehouse.notes import Note, info
 from warehouse.text.spelling import composed
 
-MOST_COLUMNS = 5_000
-MOST_CELLS = 100_000_000
+MAX_COLUMNS = 5_000
+MAX_CELLS = 100_000_000
 BATCH_CELLS = 500_000
 
 
@@ -36,7 +37,7 @@ class Sheet:
     lines: pl.Series  # the line on which each row starts
     name: str | None = None  # of a workbook's sheet
     title: str = ""  # the lines above the header
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
 
     def column(self, name: str) -> pl.Series:
         """Return a column's cells under a plain name, as polars takes `*` and `^a$` for patterns."""
@@ -72,9 +73,11 @@ def read_sheet(path: Path, score: Score, no_header_fix: str, sheet: str | None =
     pages = read_pages(path, sheet)
     page = max(pages, key=lambda page: (page.name in names, not page.is_notes, page.n_cells))
     others = [repr(other.name) for other in pages if other is not page]
-    notes = [f"Read the sheet {page.name!r}, and not {listing(others, 8)}."] if others else []
+    text = f"Read the sheet {page.name!r}, and not {listing(others, 8)}."
+    notes = [info("sheet_chosen", text)] if others else []
     if page.n_merged:
-        notes.append(f"Filled down {count(page.n_merged, 'merged range')}: each row has the range's value.")
+        text = f"Copied the value of {count(page.n_merged, 'merged range')} into each of its rows."
+        notes.append(info("merged_cells", text))
     table = read_table(path, page.name, bounded_lines(path, page.open()), score, no_header_fix)
     return dataclasses.replace(table, notes=tuple(notes))
 
@@ -148,11 +151,11 @@ def _read_rows(path: Path, sheet: str | None, header_line: int, rows: "csv.Reade
     if names.count("location") == 2 and ",person,location,number" in ",".join(names):
         names[names.index("person") + 1] += "_"  # Field Book's GPS fix, beside the layout's own site
     width = len(names)
-    if width > MOST_COLUMNS:
-        raise refuse(header_line, f"{width:,} columns are past the limit of {MOST_COLUMNS:,}", "Split it.")
+    if width > MAX_COLUMNS:
+        raise refuse(header_line, f"{width:,} columns are past the limit of {MAX_COLUMNS:,}", "Split it.")
     if repeated := [name for name, times in Counter(names).items() if name and times > 1]:
         raise refuse(header_line, f"two columns are named {repeated[0]!r}", "Rename or remove one.")
-    check_size(path, MOST_CELLS // width + header_line, f"{MOST_CELLS:,} cells")
+    check_size(path, MAX_CELLS // width + header_line, f"{MAX_CELLS:,} cells")
 
     schema = {str(i): pl.String for i in range(width)}
     batches, batch, numbers = [], [], []
