@@ -1,6 +1,5 @@
 """Reads an expression matrix, wide or long, and the tissues of its samples."""
 
-import csv
 import dataclasses
 import itertools
 import re
@@ -14,10 +13,11 @@ from warehouse.loaders.expression.detect import EXPRESSION_FIELDS
 from warehouse.loaders.expression.tissues import tissues_by_name, tissues_from_file
 from warehouse.loaders.functions.detect import function_roles
 from warehouse.loaders.shared.annotation.table import TOTALS, Table, bare_name, open_table
+from warehouse.loaders.shared.delimited import detect_separator, split_line
 from warehouse.loaders.shared.headers import key
 from warehouse.loaders.shared.table.sheet import Score, Sheet, read_sheet, read_table, sheets_with_header
 from warehouse.loaders.shared.table.values import without_missing
-from warehouse.loaders.shared.text import HEADER_WITHIN, SEPARATORS, bounded_lines, is_workbook, open_text
+from warehouse.loaders.shared.text import HEADER_WITHIN, bounded_lines, is_workbook, open_text
 from warehouse.schema.annotation_options import AnnotationOptions
 
 # Columns that featureCounts, Cufflinks, StringTie, RSEM and DESeq2 put beside the samples.
@@ -79,11 +79,8 @@ def _open(path: Path, options: AnnotationOptions) -> Table:
 def _with_corner(top: list[str], score: Score) -> list[str]:
     """Name the column of genes, which R and pandas leave blank or out of the header."""
 
-    def split(line: str, mark: str) -> list[str]:
-        return next(csv.reader([line[: csv.field_size_limit()]], delimiter=mark), [])
-
-    mark = max(SEPARATORS, key=lambda mark: sum(line.count(mark) for line in top))
-    rows = [split(line, mark) for line in top]
+    mark = detect_separator(top)
+    rows = [split_line(line, mark) for line in top]
     widths = [sum(bool(cell.strip()) for cell in row) for row in rows]
     full = [i for i, width in enumerate(widths) if width and 2 * width >= max(widths) and top[i][0] != "#"]
     if len(full) < 2 or any(score([cell.strip() for cell in row]) for row in rows[: full[0] + 1]):

@@ -16,15 +16,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from warehouse.errors import InputError
+from warehouse.loaders.shared.delimited import SEPARATORS, detect_separator
 from warehouse.loaders.shared.limits import MAX_LINE_BYTES, past_limit
-from warehouse.loaders.shared.text import (
-    BAD_CELL,
-    HEADER_WITHIN,
-    PADDING,
-    SEPARATORS,
-    bounded_lines,
-    open_text,
-)
+from warehouse.loaders.shared.text import BAD_CELL, HEADER_WITHIN, PADDING, bounded_lines, open_text
 
 BLOCK_CHARACTERS = 2**21
 MAX_COLUMNS = 10_000_000  # a matrix may have a column per marker
@@ -160,7 +154,7 @@ def open_grid(
                 break
         if not top:
             raise line_error(path, 1, "the file is empty", "Export or copy it again.")
-        mark = _separator([line.text for line in top])
+        mark = detect_separator([line.text for line in top], allow_space=True)
         yield Grid(path, mark, [_row(path, line, mark) for line in top], itertools.chain(top, lines))
 
 
@@ -175,13 +169,6 @@ def _lines(path: Path, file: TextIO, progress: Callable[[float], None]) -> Itera
         if unreported >= BLOCK_CHARACTERS and not isinstance(file, io.StringIO):
             progress(os.lseek(file.fileno(), 0, os.SEEK_CUR) / size)
             unreported = 0
-
-
-def _separator(texts: list[str]) -> str:
-    """Return the mark that most lines have, or else the space that R and PLINK 1.9 write."""
-    counts = {mark: [text.count(mark) for text in texts] for mark in SEPARATORS}
-    mark = max(counts, key=lambda mark: (np.count_nonzero(counts[mark]), sum(counts[mark])))
-    return mark if 2 * np.count_nonzero(counts[mark]) >= len(counts[mark]) else " "
 
 
 def cells_of(path: Path, line: Line, mark: str) -> list[str]:

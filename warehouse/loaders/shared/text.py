@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING, TextIO, cast
 
 from warehouse.errors import InputError
+from warehouse.loaders.shared.delimited import SEPARATORS, detect_separator, split_line
 from warehouse.loaders.shared.headers import OF_PLOTS, key
 from warehouse.loaders.shared.limits import (
     LINE_FIX,
@@ -26,7 +27,6 @@ from warehouse.loaders.shared.paths import WORKBOOKS, plain_name
 if TYPE_CHECKING:
     from warehouse.loaders.shared.workbook import Page
 
-SEPARATORS = ",\t;|"
 HEADER_WITHIN = 50  # lines
 PADDING = SEPARATORS + ' "\r'  # all that an empty row holds
 BEST_PACKING = 1032  # deflate makes nothing smaller than this many times
@@ -144,14 +144,8 @@ def _export_in(path: Path, archive: zipfile.ZipFile) -> zipfile.ZipInfo:
 
 
 def top_rows(path: Path, sheet: str | None) -> list[list[str]]:
-    """Return the trimmed cells of the first lines, each split by the separator that gives most."""
+    """Return the trimmed cells of a file's first lines."""
     with open_text(path, sheet) as file:
         lines = file.read(TOP_CHARACTERS).splitlines()[:HEADER_WITHIN]
-    by_mark = [
-        [next(csv.reader([line[: csv.field_size_limit()]], delimiter=mark), []) for line in lines]
-        for mark in SEPARATORS[:3]
-    ]
-    # Decimal commas tie with semicolons. The mark that is in most lines, as in the header, then wins.
-    by_mark.sort(key=lambda rows: -sum(len(row) > 1 for row in rows))
-    splits = zip(*by_mark, strict=True)
-    return [[cell.strip() for cell in max(split, key=len)] for split in splits]
+    separator = "," if is_workbook(path) else detect_separator(lines)
+    return [split_line(line, separator) for line in lines]

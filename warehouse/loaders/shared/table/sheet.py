@@ -11,10 +11,10 @@ from pathlib import Path
 import polars as pl
 
 from warehouse.errors import InputError, count, listing
+from warehouse.loaders.shared.delimited import detect_separator, split_line
 from warehouse.loaders.shared.text import (
     BAD_CELL,
     HEADER_WITHIN,
-    SEPARATORS,
     bounded_lines,
     check_size,
     is_workbook,
@@ -102,42 +102,44 @@ def read_table(path: Path, name: str | None, lines: Iterator[str], score: Score,
     """Like `read_sheet`, for the lines of the file or of its sheet `name`."""
     lines = map(composed, lines)
     top = list(itertools.islice(lines, HEADER_WITHIN))
-    candidates = [
-        (score(names), -index, len(names), separator)
-        for index, line in enumerate(top)
-        for separator in (SEPARATORS if name is None else ",")
-        if separator in line and len(names := _names(line, separator)) > 1
-    ]
-    best, _, width, _ = max(candidates, default=(0, 0, 0, ""))
-    if not best:
-        raise _no_header(path, name, top, no_header_fix)
-    # A row of data, or a second table's header, may outscore the header: rows above it are no title.
-    index, _, _, separator = max((i, s, n, sep) for s, i, n, sep in candidates if s and n >= width)
-    header_line = 1 - index
-    rows = csv.reader(itertools.chain(top[-index:], lines), delimiter=separator, skipinitialspace=True)
+
+    def rate(cells: list[str]) -> int:
+        names = list(filter(None, cells))
+        return score(names) if len(names) > 1 else 0
+
+    separator = detect_separator(top, lambda cells: rate(cells) > 0) if name is None else ","
+    top_cells = [_names(line, separator) for line in top]
+    if not any(scores := list(map(rate, top_cells))):
+        raise _no_header(path, name, top, top_cells, no_header_fix)
+    # A row of data or a second table's header may score higher, so take the first line that is as wide.
+    width = len(top_cells[scores.index(max(scores))])
+    index = next(i for i, cells in enumerate(top_cells) if scores[i] and len(cells) >= width)
+    header_line = index + 1
+    rows = csv.reader(itertools.chain(top[index:], lines), delimiter=separator, skipinitialspace=True)
     try:
-        return dataclasses.replace(_read_rows(path, name, header_line, rows), title="".join(top[:-index]))
+        return dataclasses.replace(_read_rows(path, name, header_line, rows), title="".join(top[:index]))
     except csv.Error:
         place = where(path, name, header_line + rows.line_num - 1)
         raise InputError(f"{place} or before: {BAD_CELL}.", fix="Close or remove it.") from None
 
 
 def _names(line: str, separator: str) -> list[str]:
-    cells = next(csv.reader([line[: csv.field_size_limit()]], delimiter=separator, skipinitialspace=True), [])
-    return [composed(cell.strip()) for cell in cells if cell.strip()]
+    return [composed(cell) for cell in split_line(line, separator) if cell]
 
 
-def _no_header(path: Path, name: str | None, top: list[str], fix: str) -> InputError:
+def _no_header(path: Path, name: str | None, top: list[str], rows: list[list[str]], fix: str) -> InputError:
     if not any(map(str.strip, top)):
         return InputError(f"{path}, line 1: the file is empty.", fix="Export or copy it again.")
     if top[0].startswith("##fileformat=VCF"):
         return InputError(f"{path}, line 1: this is a VCF.", fix="End its name in .vcf or .vcf.gz.")
-    rows = [max((_names(line, separator) for separator in SEPARATORS), key=len) for line in top]
+
     index = next(i for i, names in enumerate(rows) if 2 * len(names) > max(map(len, rows)) or not any(rows))
     if len(rows[index]) < 2 and name is None:
         fix = "Separate the columns by commas, tabs or semicolons."
     shown = ", ".join(rows[index][:30])[:400]
-    return InputError(f"{where(path, name, index + 1)}: the column needed is not among: {shown}.", fix=fix)
+    return InputError(
+        f"{where(path, name, index + 1)}: a required column is missing. The columns are: {shown}.", fix=fix
+    )
 
 
 def _read_rows(path: Path, sheet: str | None, header_line: int, rows: "csv.Reader") -> Sheet:  # type: ignore[name-defined]
