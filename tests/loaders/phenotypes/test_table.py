@@ -75,7 +75,7 @@ def traits(result):
 
 
 def said(result):
-    return "\n".join(result.notes)
+    return "\n".join(map(str, result.notes))
 
 
 @pytest.mark.parametrize(

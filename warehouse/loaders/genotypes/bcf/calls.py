@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warehouse.genetics.arrays import Integers, Words
-from warehouse.genetics.genotypes import DS_SCALE, MISSING, MISSING_WORD, MAX_PLOIDY, Calls
+from warehouse.genetics.genotypes import DS_SCALE, MAX_PLOIDY, MISSING, MISSING_WORD, Calls
 from warehouse.loaders.genotypes.faults import RecordError
 from warehouse.loaders.genotypes.vcf.cells import Parsed, parse_cells, settled_ploidy
 

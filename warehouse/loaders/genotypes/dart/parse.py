@@ -11,7 +11,7 @@ import numpy as np
 from warehouse.errors import InputError, UsageError, count
 from warehouse.execution.parallel import ordered_map
 from warehouse.genetics.arrays import Bytes
-from warehouse.genetics.genotypes import MISSING, MAX_PLOIDY, Calls, totals
+from warehouse.genetics.genotypes import MAX_PLOIDY, MISSING, Calls, totals
 from warehouse.loaders.genotypes.dart import markers as dart_markers
 from warehouse.loaders.genotypes.dart.header import Header, read_header
 from warehouse.loaders.genotypes.detect import NO_DOSAGES

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from warehouse.genetics.genotypes import MISSING, MAX_PLOIDY, Calls
+from warehouse.genetics.genotypes import MAX_PLOIDY, MISSING, Calls
 from warehouse.loaders.genotypes.faults import RecordError
 from warehouse.loaders.genotypes.vcf.cells import TAB, Parsed, settled_ploidy
 

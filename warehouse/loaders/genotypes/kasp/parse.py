@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from warehouse.errors import InputError, count, listing
-from warehouse.genetics.genotypes import MISSING, MAX_PLOIDY, Calls
+from warehouse.genetics.genotypes import MAX_PLOIDY, MISSING, Calls
 from warehouse.loaders.genotypes.detect import KASP_CALL, NO_KASP_CALLS
 from warehouse.loaders.genotypes.grid import line_error, open_grid
 from warehouse.loaders.genotypes.kasp.calls import Call, read_results

@@ -14,7 +14,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from warehouse.genetics.arrays import AnyIntegers, Bytes, Integers, Words
-from warehouse.genetics.genotypes import DS_SCALE, MISSING, MISSING_WORD, MAX_PLOIDY, Calls
+from warehouse.genetics.genotypes import DS_SCALE, MAX_PLOIDY, MISSING, MISSING_WORD, Calls
 from warehouse.loaders.genotypes.faults import RecordError
 from warehouse.loaders.genotypes.vcf.columns import Spans
 from warehouse.loaders.genotypes.vcf.separators import WORD_BITS, Finder, find_fields, places
