@@ -13,9 +13,7 @@ class OfVariant(OfRun):
     variant: Annotated[str, "The variant's name, as in `variants`."]
 
 
-class Association(OfVariant):
-    """One row per result and tested SNP."""
-
+class SnpTest(OfVariant):
     chrom: Annotated[str, "Chromosome or scaffold."]
     pos: Annotated[int, "Position; null if the SNP has none."]
     effect_allele: Annotated[str, "The allele that the effect refers to: always ALT."]
@@ -29,10 +27,17 @@ class Association(OfVariant):
         "Wald test, with the summary's `calibration`; not adjusted for multiple testing; 0 if it underflows.",
     ]
     neg_log10_p: Annotated[float, "-log10 of the p-value, exact also where the p-value underflows."]
-    z_score: Annotated[float, "The signed normal deviate of p_value; not effect / se for a calibrated trait."]
     fdr: Annotated[float, "Benjamini-Hochberg adjusted p-value."]
     variance_explained: Annotated[float, "effect² × variance of the coded SNP / variance of the phenotype."]
     untested_reason: Annotated[str, "Why the SNP has no effect and no p-value; otherwise null."]
+
+
+class ZScore:
+    z_score: Annotated[float, "The signed normal deviate of p_value; not effect / se for a calibrated trait."]
+
+
+class Association(ZScore, SnpTest):
+    """One row per result and tested SNP."""
 
 
 class Stepwise:
@@ -43,7 +48,7 @@ class Stepwise:
     conditional_neg_log10_p: Annotated[float, "-log10 of conditional_p_value."]
 
 
-class Clump(Association):
+class Clump(SnpTest):
     threshold: Annotated[
         str, "The first threshold that the SNP passes given the earlier leads: bonferroni, fdr or suggestive."
     ]
@@ -52,12 +57,14 @@ class Clump(Association):
     end_pos: Annotated[int, "Position of the clump's last SNP."]
 
 
-class Lead(Stepwise, Clump):
-    """One row per result and independent locus: a SNP that passes a threshold given the stronger leads."""
-
+class JointShare(Stepwise):
     joint_variance_explained: Annotated[
         float, "Share of the phenotype's variance that this lead and the earlier ones explain together."
     ]
+
+
+class Lead(JointShare, ZScore, Clump):
+    """One row per result and independent locus: a SNP that passes a threshold given the stronger leads."""
 
 
 class OfModel(OfRun):
@@ -67,7 +74,6 @@ class OfModel(OfRun):
     n_accessions: Annotated[int, "Number of accessions analysed."]
     n_snps: Annotated[int, "Number of SNPs analysed."]
     marker_h2: Annotated[float, "Share of the phenotype's variance that one kinship of all SNPs explains."]
-    weighted: Annotated[bool, "Whether accessions had unequal weights, by the precision of their values."]
 
 
 class OfBiplot(OfRun):

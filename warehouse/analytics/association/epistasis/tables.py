@@ -73,6 +73,7 @@ class EpistasisSummary(OfModel):
     n_fdr: Annotated[int, "Pairs known to have an FDR of at most alpha."]
     fdr_is_exact: Annotated[bool, "Whether the p-values of all tested pairs entered the FDR."]
     lambda_gc: Annotated[float, "Inflation of all pairs' tests, or of a random sample; null for under 100."]
+    weighted: Annotated[bool, "Whether accessions had unequal weights, by the precision of their values."]
     calibration: Annotated[str, "As in `gwas_summary`."]
 
 

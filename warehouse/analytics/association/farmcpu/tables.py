@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Annotated
 
-from warehouse.analytics.shared.tables import Association, Lead, ScanTotals
+from warehouse.analytics.shared.tables import Clump, JointShare, ScanTotals, SnpTest, ZScore
 from warehouse.schema.tables.runs import OfRun
 
 
@@ -12,11 +12,11 @@ class Modelled:
     is_pseudo_qtn: Annotated[bool, "Whether the SNP was a covariate in the tests of all others."]
 
 
-class FarmcpuAssociation(Modelled, Association):
+class FarmcpuAssociation(ZScore, Modelled, SnpTest):
     """One row per result of `farmcpu` and SNP, tested with the pseudo-QTNs as covariates."""
 
 
-class FarmcpuLead(Modelled, Lead):
+class FarmcpuLead(JointShare, ZScore, Modelled, Clump):
     """One row per result of `farmcpu` and independent locus, chosen as in `gwas_leads`."""
 
 

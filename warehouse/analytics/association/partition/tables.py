@@ -33,6 +33,7 @@ class PartitionSummary(OfModel):
     parts_h2_se: Annotated[float, "Its standard error; null where that share is 0 or 1."]
     lrt: Annotated[float, "Twice the restricted log-likelihood gained over one kinship; null for one part."]
     p_value: Annotated[float, "That all parts have the same variance per SNP: χ² with n_parts - 1 degrees."]
+    weighted: Annotated[bool, "Whether accessions had unequal weights, by the precision of their values."]
 
 
 TABLES: dict[str, type] = {"partition_components": Part, "partition_summary": PartitionSummary}
