@@ -13,6 +13,15 @@ class Order(NamedTuple):
     by_size: bool = False  # sort by absolute value, which keeps both ends
 
 
+class Flagged(NamedTuple):
+    """Rows of a result that point to errors in the data. The report's summary counts them."""
+
+    view: str
+    where: str  # an SQL condition
+    noun: str  # what a row is, such as "plot value"
+    finding: str  # follows the count, such as "flagged as outlying"
+
+
 class Guide(NamedTuple):
     """How the report shows an analysis. Tables are named by their views."""
 
@@ -26,6 +35,8 @@ class Guide(NamedTuple):
     pairs: Mapping[str, tuple[str, str]] = {}  # a table's value, and the SQL that picks the closest pairs
     scan_table: str | None = None  # the SNPs that the Manhattan plot names under the pointer
     sheets: tuple[str, ...] = ()  # the tables that go into the workbook
+    flagged: Flagged | None = None
+    has_further_loci: bool = False  # the summary links to these results, but does not count their loci
 
 
 class ResultList(NamedTuple):

@@ -7,24 +7,13 @@ from typing import Any
 import polars as pl
 
 from warehouse.errors import count
-from warehouse.report.html.result_tables import meanings_of
+from warehouse.report.html.result_tables import GUIDES, meanings_of
 from warehouse.report.html.results import Result, of_analysis, rows_of
 from warehouse.report.html.tables import Table, export_command
 from warehouse.store.catalog import Connection
 
 LEAST_HERITABILITY = 0.2
 ALPHA = 0.05
-# What analyses find wrong with the data: their view, which of its rows, and the words for those.
-DOUBTS = {
-    "describe": ("outliers", pl.col("verdict") != "unreplicated", "plot value", "flagged as outlying"),
-    "duplicates": (
-        "duplicates",
-        pl.col("accession") != pl.col("representative"),
-        "accession",
-        "found to duplicate another",
-    ),
-    "parentage": ("parentage", pl.col("verdict") == "rejected", "recorded parent", "rejected by the markers"),
-}
 PROBLEM_COLUMNS = ("kind", "level", "subject", "problem", "fix", "file", "line")
 
 
@@ -77,10 +66,14 @@ def problem_kinds(problems: Table) -> list[dict[str, Any]]:
 def doubts(connection: Connection, results: list[Result]) -> list[dict[str, Any]]:
     """Count what analyses flagged."""
     found = []
-    for analysis, (view, is_doubted, noun, words) in DOUBTS.items():
-        if len(rows := rows_of(connection, view, _one_per_trait(results, analysis)).filter(is_doubted)):
-            amount, is_stale = count(len(rows), noun), rows["stale"].any()
-            found.append({"analysis": analysis, "amount": amount, "words": words, "is_stale": is_stale})
+    for analysis, guide in GUIDES.items():
+        if flagged := guide.flagged:
+            rows = rows_of(connection, flagged.view, _one_per_trait(results, analysis))
+            if len(rows := rows.filter(pl.sql_expr(flagged.where))):
+                amount, is_stale = count(len(rows), flagged.noun), rows["stale"].any()
+                found.append(
+                    {"analysis": analysis, "amount": amount, "words": flagged.finding, "is_stale": is_stale}
+                )
     return found
 
 

@@ -10,5 +10,6 @@ DECLARATION = Declaration(
         heading="Interactions between SNPs",
         reading="In a significant pair, the effect of one SNP depends on the genotype at the other; "
         "distrust pairs that carry a caution or rest on few accessions.",
+        has_further_loci=True,
     ),
 )

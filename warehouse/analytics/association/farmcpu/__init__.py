@@ -12,5 +12,6 @@ DECLARATION = Declaration(
         "trust most those that the ordinary scan supports.",
         open_tables=("farmcpu_summary", "farmcpu_leads"),
         scan_table="farmcpu_results",
+        has_further_loci=True,
     ),
 )

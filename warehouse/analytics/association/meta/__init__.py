@@ -11,5 +11,6 @@ DECLARATION = Declaration(
         reading="A peak of the combined effect is a locus that the scans share; a peak of heterogeneity is "
         "one whose effect differs between them.",
         open_tables=("meta_leads",),
+        has_further_loci=True,
     ),
 )

@@ -11,5 +11,6 @@ DECLARATION = Declaration(
         reading="Scans of shuffled data show how high a peak gets by chance alone; a peak above this "
         "threshold is significant across the whole genome.",
         open_tables=("permute_summary", "permute_results"),
+        has_further_loci=True,
     ),
 )

@@ -3,7 +3,7 @@
 import polars as pl
 
 from warehouse.analytics.shared.text import Methods, Run, Tables, shown
-from warehouse.analytics.shared.text.references import BENJAMINI
+from warehouse.analytics.shared.text.references import FDR
 from warehouse.errors import count, listing
 
 ANDERS = "Anders S, Huber W (2010) Genome Biology 11:R106."
@@ -72,7 +72,7 @@ def methods(run: Run, tables: Tables) -> Methods:
             "(Benjamini and Hochberg 1995). Pairs were compared by t-tests on the pooled variance, adjusted "
             "within each gene (Holm 1979)."
         )
-        references += [BENJAMINI, HOLM]
+        references += [FDR, HOLM]
     return " ".join(sentences), references
 
 

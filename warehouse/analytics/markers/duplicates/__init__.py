@@ -1,6 +1,6 @@
 """Declares `warehouse run duplicates`."""
 
-from warehouse.schema.declaration import Declaration, Guide, ResultList
+from warehouse.schema.declaration import Declaration, Flagged, Guide, ResultList
 
 DECLARATION = Declaration(
     summary="Find identical clones, and propose a unique panel.",
@@ -12,5 +12,8 @@ DECLARATION = Declaration(
         heading="Duplicates",
         reading="Accessions of one group are so alike that they are probably one clone under several names; "
         "the histogram should show a gap between such pairs and all others.",
+        flagged=Flagged(
+            "duplicates", "accession != representative", "accession", "found to duplicate another"
+        ),
     ),
 )

@@ -1,6 +1,6 @@
 """Declares `warehouse run parentage`."""
 
-from warehouse.schema.declaration import Declaration, Guide
+from warehouse.schema.declaration import Declaration, Flagged, Guide
 
 DECLARATION = Declaration(
     summary="Check recorded pedigrees against Mendelian errors.",
@@ -11,5 +11,6 @@ DECLARATION = Declaration(
         heading="Parentage",
         reading="A true parent leaves almost no Mendelian errors in its offspring; where a recorded parent "
         "leaves many, look at the likeliest parent instead.",
+        flagged=Flagged("parentage", "verdict = 'rejected'", "recorded parent", "rejected by the markers"),
     ),
 )

@@ -10,7 +10,6 @@ DEREGRESSION = "Garrick DJ, Taylor JF, Fernando RL (2009) Genetics Selection Evo
 KINSHIP = "Yang J, Lee SH, Goddard ME, Visscher PM (2011) American Journal of Human Genetics 88:76-82."
 EMMAX = "Kang HM, Sul JH, Service SK, et al. (2010) Nature Genetics 42:348-354."
 FDR = "Benjamini Y, Hochberg Y (1995) Journal of the Royal Statistical Society B 57:289-300."
-BENJAMINI = "Benjamini Y, Hochberg Y (1995) Journal of the Royal Statistical Society B 57:289-300."
 GOWER = "Gower JC (1971) Biometrics 27:857-871."
 NEI = "Nei M (1972) American Naturalist 106:283-292."
 WEIR = "Weir BS, Cockerham CC (1984) Evolution 38:1358-1370."

@@ -3,7 +3,7 @@
 import polars as pl
 
 from warehouse.analytics.shared.text import TOP_ROWS, Methods, Run, Tables, shown
-from warehouse.analytics.shared.text.references import BENJAMINI
+from warehouse.analytics.shared.text.references import FDR
 from warehouse.analytics.shared.text.trials import spelt
 from warehouse.errors import count
 
@@ -67,4 +67,4 @@ def methods(run: Run, tables: Tables) -> Methods:
         "to nine untied accessions, from the exact distribution, and were adjusted within each matrix for "
         "the false discovery rate (Benjamini and Hochberg 1995)."
     )
-    return text, [BENJAMINI]
+    return text, [FDR]

@@ -1,6 +1,6 @@
 """Declares `warehouse run describe`."""
 
-from warehouse.schema.declaration import Declaration, Guide, Order
+from warehouse.schema.declaration import Declaration, Flagged, Guide, Order
 
 DECLARATION = Declaration(
     summary="Describe a trait's values by trial, and flag outliers.",
@@ -15,5 +15,6 @@ DECLARATION = Declaration(
         titles={"descriptives": "Statistics by trial"},
         orders={"outliers": Order("score", descending=True, kept="the most extreme", by_size=True)},
         sheets=("outliers",),
+        flagged=Flagged("outliers", "verdict != 'unreplicated'", "plot value", "flagged as outlying"),
     ),
 )
