@@ -7,7 +7,7 @@ from warehouse.analytics.shared.text.references import FDR
 from warehouse.analytics.shared.text.trials import spelt
 from warehouse.errors import count
 
-FDR = 0.05
+MAX_FDR = 0.05
 PHENOTYPES = {
     "blup": "BLUPs",
     "deregressed": "deregressed BLUPs",
@@ -35,8 +35,8 @@ def summary(tables: Tables) -> str:
         top = pairs.sort(-pl.col("pearson").abs(), "trait_1", "trait_2").head(TOP_ROWS)
         top = spelt(top, "pearson_p", "spearman_p")
         parts.append(
-            f"Between traits, on {basis(pairs)}: {(pairs['pearson_fdr'] < FDR).sum():,} of "
-            f"{count(len(pairs), 'pair')} have an FDR under {FDR} (Pearson). The strongest:\n"
+            f"Between traits, on {basis(pairs)}: {(pairs['pearson_fdr'] < MAX_FDR).sum():,} of "
+            f"{count(len(pairs), 'pair')} have an MAX_FDR under {MAX_FDR} (Pearson). The strongest:\n"
             + shown(top, "trait_1", "trait_2", "n", "pearson", "pearson_p", "spearman", "spearman_p")
         )
     if len(pairs := rows.filter(kind="environments")):
@@ -45,10 +45,10 @@ def summary(tables: Tables) -> str:
             median_n=pl.median("n"),
             median_pearson=pl.median("pearson"),
             median_spearman=pl.median("spearman"),
-            significant=(pl.col("pearson_fdr") < FDR).sum(),
+            significant=(pl.col("pearson_fdr") < MAX_FDR).sum(),
         )
         parts.append(
-            f"Between environments, on {basis(pairs)} (significant: Pearson's FDR under {FDR}):\n"
+            f"Between environments, on {basis(pairs)} (significant: Pearson's MAX_FDR under {MAX_FDR}):\n"
             + shown(by_trait.sort("trait"), *by_trait.columns)
         )
     return "\n\n".join([*parts, "All pairs are in the view correlations."])
