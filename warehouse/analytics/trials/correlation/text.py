@@ -36,7 +36,7 @@ def summary(tables: Tables) -> str:
         top = spelt(top, "pearson_p", "spearman_p")
         parts.append(
             f"Between traits, on {basis(pairs)}: {(pairs['pearson_fdr'] < MAX_FDR).sum():,} of "
-            f"{count(len(pairs), 'pair')} have an MAX_FDR under {MAX_FDR} (Pearson). The strongest:\n"
+            f"{count(len(pairs), 'pair')} have an FDR under {MAX_FDR} (Pearson). The strongest:\n"
             + shown(top, "trait_1", "trait_2", "n", "pearson", "pearson_p", "spearman", "spearman_p")
         )
     if len(pairs := rows.filter(kind="environments")):
@@ -48,7 +48,7 @@ def summary(tables: Tables) -> str:
             significant=(pl.col("pearson_fdr") < MAX_FDR).sum(),
         )
         parts.append(
-            f"Between environments, on {basis(pairs)} (significant: Pearson's MAX_FDR under {MAX_FDR}):\n"
+            f"Between environments, on {basis(pairs)} (significant: Pearson's FDR under {MAX_FDR}):\n"
             + shown(by_trait.sort("trait"), *by_trait.columns)
         )
     return "\n\n".join([*parts, "All pairs are in the view correlations."])
