@@ -44,7 +44,7 @@ def test_marker_space_has_the_kinships_results_without_its_limit(tall, monkeypat
     with monkeypatch.context() as limited:
         limited.setattr(gwas, "MOST_KINSHIP_ACCESSIONS", 60)
         limited.setattr(predict, "MAX_RECORDED", 60)
-        limited.setattr(matrices, "MOST_ACCESSIONS", 60)
+        limited.setattr(matrices, "MAX_ACCESSIONS", 60)
         found = results()
         use_kinship(limited)
         with pytest.raises(DataError, match="limit"):

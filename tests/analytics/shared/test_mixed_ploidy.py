@@ -8,7 +8,7 @@ import pytest
 
 from tests.support import vcf_text, write
 from warehouse.analytics.association.locus.model import Fitted, gene_action
-from warehouse.analytics.shared.genotypes.call_labels import spelt_calls
+from warehouse.analytics.shared.genotypes.call_labels import labelled_calls
 from warehouse.genetics.genotypes import MISSING, Calls
 from warehouse.stats.scan.local_model import basis_of, model_of
 
@@ -18,7 +18,7 @@ def calls_of(dosages, ploidies):
 
 
 def test_each_call_is_spelt_with_its_own_ploidy():
-    rows = spelt_calls(calls_of([1, MISSING, 1, 3], [2, 1, 3, 3]), "A", "G").rows()
+    rows = labelled_calls(calls_of([1, MISSING, 1, 3], [2, 1, 3, 3]), "A", "G").rows()
     assert rows == [(1, 2, "A/G"), (None, None, None), (1, 3, "A/A/G"), (3, 3, "G/G/G")]
 
 

@@ -1,4 +1,4 @@
-"""Options and steps that every analysis of traits shares."""
+"""Options and steps that most analyses share."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -7,14 +7,19 @@ from typing import Annotated, Any
 import polars as pl
 
 from warehouse.errors import DataError, count, listing
+from warehouse.notes import Note, info, scope
 from warehouse.schema.analysis import NamesOrFile, Outcomes, Result
 
 
 @dataclass(frozen=True, kw_only=True)
 class ResultOptions:
-    name: Annotated[str, "Name of the result, to keep it beside others of the same analysis."] = "default"
+    name: Annotated[str, "Name of the result. Results with different names are kept side by side."] = (
+        "default"
+    )
     accessions: Annotated[
-        tuple[str, ...], "A list's name, or a file with a name a line: analyse these alone.", NamesOrFile
+        tuple[str, ...],
+        "Analyse only these accessions: a list's name, or a file with one name per line.",
+        NamesOrFile,
     ] = ()
 
 
@@ -32,16 +37,16 @@ def each_trait(compute: Callable[[Any, str, Any], Result]) -> Callable[[Any, Map
     """Make an analysis's `compute` from a function of one trait."""
 
     def compute_all(options: Any, inputs: Mapping[str, Any]) -> Outcomes:
-        for trait, own in inputs.items():
+        for trait, trait_inputs in inputs.items():
             try:
-                yield trait, compute(options, trait, own)
+                yield trait, compute(options, trait, trait_inputs)
             except DataError as error:
                 yield trait, error
 
     return compute_all
 
 
-def chosen_accessions(rows: pl.DataFrame, names: tuple[str, ...], notes: list[str]) -> pl.DataFrame:
+def chosen_accessions(rows: pl.DataFrame, names: tuple[str, ...], notes: list[Note]) -> pl.DataFrame:
     """Keep the rows of the accessions in --accessions, if it is given."""
     if not names:
         return rows
@@ -50,8 +55,10 @@ def chosen_accessions(rows: pl.DataFrame, names: tuple[str, ...], notes: list[st
         fix = f"Names with data look like: {listing(rows['accession'].unique(maintain_order=True), 3)}."
         raise DataError("None of the names in --accessions has data.", fix=fix)
     if absent:
-        notes.append(f"{len(absent):,} of the names in --accessions have no data: {listing(absent)}.")
-    notes.append(f"Limited to the {count(len(names) - len(absent), 'accession')} in --accessions.")
+        text = f"{len(absent):,} of the names in --accessions have no data: {listing(absent)}."
+        notes.append(info("accessions_without_data", text))
+    n_chosen = count(len(names) - len(absent), "accession")
+    notes.append(scope("limited_to_accessions", f"Limited to the {n_chosen} in --accessions."))
     return rows.filter(pl.col("accession").is_in(names))
 
 
@@ -63,4 +70,4 @@ def check_varies(trait: str, values: pl.Series, among: str) -> None:
 
 def check_several(n: int) -> None:
     if n < 2:
-        raise DataError("It takes two accessions or more.", fix="Load more, or check --accessions.")
+        raise DataError("At least two accessions are required.", fix="Load more, or check --accessions.")

@@ -35,7 +35,7 @@ OTHER_NAMES = {
     "TUR": ("Türkiye",),
     "VNM": ("Viet Nam",),
 }
-LEAST_SPAN = 4.0  # degrees
+MIN_SPAN = 4.0  # degrees
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class Extent(NamedTuple):
 
 
 def find_country(text: str) -> Country | None:
-    """Take an ISO code of two or three letters, or a name in English, French, Spanish or Portuguese."""
+    """Look up an ISO code of two or three letters, or a name in English, French, Spanish or Portuguese."""
     return _atlas()[1].get(_key(text))
 
 
@@ -92,7 +92,8 @@ def extent_of(text: str, latitude: Floats, longitude: Floats) -> Extent:
         return Extent(-180, -60, 180, 85)
     if re.fullmatch(r"\s*-?\d+(\.\d+)?(\s*,\s*-?\d+(\.\d+)?){3}\s*", text):
         west, south, east, north = map(float, text.split(","))
-        east += 360 * (east < west)
+        if east < west:
+            east += 360
         if -180 <= west < min(east, 180) and east <= west + 360 and -90 <= south < north <= 90:
             return Extent(west, south, east, north)
     # Russia would stretch a map of Europe to the Pacific.
@@ -101,20 +102,20 @@ def extent_of(text: str, latitude: Floats, longitude: Floats) -> Extent:
         chosen = [country]
     if not chosen:
         fix = "Give auto, world, a country, a continent, or degrees as WEST,SOUTH,EAST,NORTH: -20,0,25,20."
-        raise UsageError(f"--extent is {text!r}, which is no part of the world.", fix=fix)
+        raise UsageError(f"--extent is {text!r}, which is not a known region.", fix=fix)
     corners = shapely.get_coordinates(shapely.envelope(np.concatenate([_homeland(c) for c in chosen])))
     return _around(corners[:, 1], corners[:, 0])
 
 
 def framed(text: str, points: pl.DataFrame) -> Extent:
-    """Return the extent for rows of `map_points`. Doubtful points do not stretch it."""
+    """Return the extent for rows of `map_points`, ignoring doubtful points."""
     placed = points.drop_nulls("latitude")
     sound = placed.filter(pl.col("problem").is_null())
     return extent_of(text, *(sound if len(sound) else placed).select("latitude", "longitude").to_numpy().T)
 
 
 def _homeland(country: Country) -> Any:
-    """Return the polygons that can be reached from the largest in hops of 5 degrees."""
+    """Return the largest polygon and those linked to it by gaps of at most 5 degrees."""
     import shapely
 
     boxes = shapely.envelope(country.parts)
@@ -127,8 +128,8 @@ def _homeland(country: Country) -> Any:
 def _around(latitude: Floats, longitude: Floats) -> Extent:
     if np.ptp(longitude % 360) < 180 < np.ptp(longitude):  # the Pacific
         longitude = longitude % 360
-    span = max(np.ptp(longitude), np.ptp(latitude), LEAST_SPAN)
-    margin_x, margin_y = (max(0.07 * span, (0.6 * span - np.ptp(own)) / 2) for own in (longitude, latitude))
+    span = max(np.ptp(longitude), np.ptp(latitude), MIN_SPAN)
+    margin_x, margin_y = (max(0.07 * span, (0.6 * span - np.ptp(axis)) / 2) for axis in (longitude, latitude))
     if span > 90:
         margin_y = min(margin_y, 20)
     return Extent(
@@ -176,4 +177,4 @@ def _unambiguous(names: list[tuple[str, Country]]) -> dict[str, Country]:
     meanings: dict[str, dict[str, Country]] = defaultdict(dict)
     for name, country in names:
         meanings[_key(name)][country.code] = country
-    return {key: own.popitem()[1] for key, own in meanings.items() if key and len(own) == 1}
+    return {key: found.popitem()[1] for key, found in meanings.items() if key and len(found) == 1}

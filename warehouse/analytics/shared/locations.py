@@ -9,11 +9,12 @@ from warehouse.analytics.shared.countries import Country, find_country, land
 from warehouse.analytics.shared.traits import attribute_names, one_per_accession
 from warehouse.errors import count, listing
 from warehouse.genetics.arrays import Floats
+from warehouse.notes import Note, warning
 from warehouse.schema.analysis import Read, Reader
 from warehouse.stats.general.smoothing import nearest_km, on_sphere
 
 FIELDS = {"country": None, "latitude": 90, "longitude": 180}
-# Each slip, as the sign of latitude, the sign of longitude, and whether the two were swapped.
+# Common typing errors, as (sign of latitude, sign of longitude, whether the two were swapped).
 SLIPS = {
     "latitude and longitude swapped": (1, 1, True),
     "the other sign of latitude": (-1, 1, False),
@@ -28,68 +29,74 @@ SCHEMA = pl.Schema(
 IS_SURE = (pl.col("placed_by") == "coordinates") & pl.col("problem").is_null()
 
 
-def read_origins(read: Reader, notes: list[str]) -> pl.DataFrame:
-    """Return the passports' places and, where they lack one, that in a table of one row per accession.
+def read_origins(read: Reader, notes: list[Note]) -> pl.DataFrame:
+    """Return each accession's origin from its passport or, failing that, from a table of accessions.
 
     The country and coordinates of plots are those of a trial, and say nothing of origins.
     """
     origins: pl.DataFrame = read(Read("passports")).select("accession", *FIELDS)
     given, names = origins.select("accession"), attribute_names(read)
     for field, limit in FIELDS.items():
-        own = pl.DataFrame(schema=dict.fromkeys(["accession", "value"], pl.String))
+        values = pl.DataFrame(schema=dict.fromkeys(["accession", "value"], pl.String))
         if found := [read(Read("plot_attributes", attribute=n)) for n in names if n.lower() == field]:
-            own = one_per_accession(pl.concat(found).filter(pl.col("trial").is_null())).select(own.columns)
+            values = one_per_accession(pl.concat(found).filter(pl.col("trial").is_null())).select(
+                values.columns
+            )
         if limit:
-            own = own.with_columns(pl.col("value").str.replace(",", ".").cast(pl.Float64, strict=False))
-            is_sound = (own["value"].abs() <= limit).fill_null(False)
-            if wrong := listing(own.filter(~is_sound)["accession"]):
-                notes.append(f"Warning: ignored a {field} that is not in decimal degrees: {wrong}.")
-            own = own.filter(is_sound)
-        given = given.join(own.rename({"value": f"other_{field}"}), "accession", "full", coalesce=True)
+            values = values.with_columns(pl.col("value").str.replace(",", ".").cast(pl.Float64, strict=False))
+            is_sound = (values["value"].abs() <= limit).fill_null(False)
+            if wrong := listing(values.filter(~is_sound)["accession"]):
+                text = f"Ignored a {field} that is not in decimal degrees: {wrong}."
+                notes.append(warning("bad_coordinates", text))
+            values = values.filter(is_sound)
+        given = given.join(values.rename({"value": f"other_{field}"}), "accession", "full", coalesce=True)
     has_none = pl.col("latitude").is_null() & pl.col("longitude").is_null()
     point = {f: pl.when(has_none).then(f"other_{f}").otherwise(f) for f in ("latitude", "longitude")}
     given = given.join(origins, "accession", "left").sort("accession")
     return given.select("accession", pl.coalesce("country", "other_country"), **point)
 
 
-def place(passports: pl.DataFrame, tolerance: float, notes: list[str]) -> pl.DataFrame:
-    """Return the columns of SCHEMA. A country that is not known keeps its spelling as its name."""
+def place(passports: pl.DataFrame, tolerance: float, notes: list[Note]) -> pl.DataFrame:
+    """Return the columns of SCHEMA. An unknown country keeps its spelling as its name."""
     rows: list[tuple[Any, ...]] = []
     has_point = pl.col("latitude").is_not_null() & pl.col("longitude").is_not_null()
-    for (text, is_exact), own in passports.group_by("country", has_point):
+    for (text, is_exact), group in passports.group_by("country", has_point):
         country = None if text is None else find_country(text)
         stated = (country.code, country.name) if country else (None, text)
         if not is_exact:
             point = (country.latitude, country.longitude, "country") if country else (None, None, None)
-            rows += [(accession, *stated, *point, None) for accession in own["accession"]]
+            rows += [(accession, *stated, *point, None) for accession in group["accession"]]
             continue
-        north, east = own["latitude"].to_numpy(), own["longitude"].to_numpy()
+        north, east = group["latitude"].to_numpy(), group["longitude"].to_numpy()
         problems = _problems(country, north, east, tolerance)
-        found = _countries_at(north, east) if text is None else [None] * len(own)
-        for accession, y, x, at, problem in zip(own["accession"], north, east, found, problems, strict=True):
+        found = _countries_at(north, east) if text is None else [None] * len(group)
+        for accession, y, x, at, problem in zip(
+            group["accession"], north, east, found, problems, strict=True
+        ):
             rows.append((accession, *((at.code, at.name) if at else stated), y, x, "coordinates", problem))
     places = pl.DataFrame(rows, SCHEMA, orient="row").sort("accession")
     notes += _notes(places, passports)
     return places
 
 
-def _notes(places: pl.DataFrame, passports: pl.DataFrame) -> list[str]:
+def _notes(places: pl.DataFrame, passports: pl.DataFrame) -> list[Note]:
     notes = []
     unknown = places.filter(pl.col("country").is_null())["country_name"].drop_nulls()
     if len(unknown):
         names = listing(map(repr, unknown.unique().sort()))
-        notes.append(
-            f"Warning: the country of {count(len(unknown), 'accession')} is not on the map: {names}."
-        )
+        text = f"The country of {count(len(unknown), 'accession')} is not on the map: {names}."
+        notes.append(warning("unknown_country", text))
     halves = passports.filter(pl.col("latitude").is_null() != pl.col("longitude").is_null())["accession"]
     if len(halves):
-        notes.append(f"Warning: ignored a latitude or longitude without the other: {listing(halves.sort())}.")
+        text = f"Ignored a latitude or longitude without the other: {listing(halves.sort())}."
+        notes.append(warning("half_coordinates", text))
     if len(doubtful := places.drop_nulls("problem")):
         examples = listing((f"{a} ({p})" for a, p in doubtful.select("accession", "problem").rows()), 3)
-        notes.append(
-            f"Warning: the coordinates of {count(len(doubtful), 'accession')} are in doubt: {examples}. "
-            "They are crossed out on maps and left out of surfaces; see the column problem of map_points."
+        text = (
+            f"The coordinates of {count(len(doubtful), 'accession')} are doubtful: {examples}. They are "
+            "crossed out on maps and left out of surfaces. See the column problem of map_points."
         )
+        notes.append(warning("doubtful_coordinates", text))
     return notes
 
 
@@ -121,7 +128,7 @@ def km_outside(parts: Any, north: Floats, east: Floats) -> Floats:
 
 
 def _within(parts: Any, north: Floats, east: Floats) -> Any:
-    """Return the numbers of polygons, and of the points that they hold."""
+    """Return pairs of indices: a polygon, and a point inside it."""
     import shapely
 
     return shapely.STRtree(shapely.points(east, north)).query(parts, predicate="intersects")

@@ -1,4 +1,4 @@
-"""Makes a result table of rows that leave out what they do not know."""
+"""Builds a result table from dictionaries, with null for the columns that they omit."""
 
 from typing import Any
 

@@ -43,7 +43,7 @@ class Association(ZScore, SnpTest):
 class Stepwise:
     step: Annotated[int, "The order in which the leads were chosen; 1 is the strongest."]
     conditional_p_value: Annotated[
-        float, "The SNP's test with the earlier leads as covariates, and with the kinship of all SNPs."
+        float, "P-value with the earlier leads as covariates, and with the kinship of all SNPs."
     ]
     conditional_neg_log10_p: Annotated[float, "-log10 of conditional_p_value."]
 
@@ -79,22 +79,22 @@ class OfModel(OfRun):
 class OfBiplot(OfRun):
     accession: Annotated[str, "Name of the accession; null in an environment's row."]
     environment: Annotated[str, "The environment, as in `blues`; null in an accession's row."]
-    mean: Annotated[float, "Mean of its cells in the core, imputed ones too, in trait units."]
+    mean: Annotated[float, "Mean of its cells in the analysed table, including imputed ones, in trait units."]
     n_imputed: Annotated[int, "Number of its cells that were imputed."]
     problem: Annotated[str, "Why it was left out."]
 
 
 class OfCore(OfRun):
-    n_accessions: Annotated[int, "Number of accessions in the core that was analysed."]
-    n_environments: Annotated[int, "Number of environments in the core."]
-    share_imputed: Annotated[float, "Share of the core's cells that were imputed."]
+    n_accessions: Annotated[int, "Number of accessions in the analysed table (the core)."]
+    n_environments: Annotated[int, "Number of environments in the analysed table."]
+    share_imputed: Annotated[float, "Share of the table's cells that were imputed."]
     unit: Annotated[str, "Unit of the trait, if known."]
 
 
 class ScanTotals:
     weighted: Annotated[bool, "Whether accessions had unequal weights, by the precision of their values."]
     calibration: Annotated[
-        str, "What the p-values used for a trait that is not normal: rank, saddlepoint, both or none."
+        str, "How p-values were calibrated for a non-normal trait: rank, saddlepoint, both or none."
     ]
     n_loci: Annotated[int, "Number of leads that pass Bonferroni's threshold or the FDR."]
-    loci_variance_explained: Annotated[float, "Share of the phenotype's variance that they explain together."]
+    loci_variance_explained: Annotated[float, "Share of the phenotype's variance that these leads explain."]

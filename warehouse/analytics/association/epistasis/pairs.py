@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from warehouse.analytics.shared.genotypes.call_labels import spelt_calls
+from warehouse.analytics.shared.genotypes.call_labels import labelled_calls
 from warehouse.analytics.shared.genotypes.panel import Panel
 from warehouse.analytics.shared.scans.null_model import BLOCK_CELLS, blocks, centred
 from warehouse.errors import listing
@@ -156,5 +156,5 @@ def class_means(pairs: pl.DataFrame, panel: Panel, y: Floats) -> pl.DataFrame:
 
 def _genotypes(panel: Panel, variant_id: int, side: int) -> pl.DataFrame:
     ref, alt = panel.snps.filter(variant_id=variant_id).select("ref", "alt").row(0)
-    rows = spelt_calls(panel.genotypes.calls(np.array([variant_id])), ref, alt)
+    rows = labelled_calls(panel.genotypes.calls(np.array([variant_id])), ref, alt)
     return rows.select(pl.col("dosage", "genotype").name.suffix(f"_{side}"))

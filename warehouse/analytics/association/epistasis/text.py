@@ -4,7 +4,7 @@ from typing import Any
 
 import polars as pl
 
-from warehouse.analytics.shared.text import MOST_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
+from warehouse.analytics.shared.text import MAX_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
 from warehouse.analytics.shared.text.references import EMMAX, FDR, KINSHIP
 from warehouse.analytics.shared.text.scans import calibration_methods, heading, model_words
 from warehouse.errors import count
@@ -19,7 +19,7 @@ CAUTIONS = {
 
 def summary(tables: Tables) -> str:
     summaries, pairs = tables("epistasis_summary").sort("trait"), tables("epistasis_pairs")
-    if len(summaries) > MOST_TRAITS_IN_FULL:
+    if len(summaries) > MAX_TRAITS_IN_FULL:
         text = shown(summaries, "trait", "n_accessions", "n_tested", "lambda_gc", "n_bonferroni", "n_fdr")
         return f"{text}\nThe pairs are in epistasis_pairs; heed its column caution."
     return "\n\n".join(_of_trait(row, pairs.filter(run_id=row["run_id"])) for row in summaries.to_dicts())

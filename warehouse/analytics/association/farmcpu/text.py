@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from warehouse.analytics.shared.text import MOST_TRAITS_IN_FULL, Methods, Run, Tables, scans, shown
+from warehouse.analytics.shared.text import MAX_TRAITS_IN_FULL, Methods, Run, Tables, scans, shown
 from warehouse.errors import count
 
 FARMCPU = "Liu X, Huang M, Fan B, Buckler ES, Zhang Z (2016) PLoS Genetics 12:e1005767."
@@ -12,7 +12,7 @@ COLUMNS = ("variant", "chrom", "pos", "effect_allele", "effect", "se", "neg_log1
 def summary(tables: Tables) -> str:
     summaries = tables("farmcpu_summary").sort("trait")
     leads = tables("farmcpu_leads").sort("step")
-    if len(summaries) > MOST_TRAITS_IN_FULL:
+    if len(summaries) > MAX_TRAITS_IN_FULL:
         passing = leads.filter(threshold="bonferroni")["run_id"].to_list()
         rows = summaries.with_columns(loci=pl.Series(map(passing.count, summaries["run_id"])))
         text = shown(rows, "trait", "n_accessions", "n_snps", "n_pseudo_qtns", "lambda_gc", "loci")

@@ -4,7 +4,7 @@ from typing import Any
 
 import polars as pl
 
-from warehouse.analytics.shared.text import MOST_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
+from warehouse.analytics.shared.text import MAX_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
 from warehouse.analytics.shared.text.references import EMMAX, KINSHIP
 from warehouse.analytics.shared.text.scans import (
     PHENOTYPES,
@@ -28,7 +28,7 @@ EXACT = "Zhou X, Stephens M (2012) Nature Genetics 44:821-824."
 def summary(tables: Tables) -> str:
     summaries = tables("gwas_summary").sort("trait")
     leads = tables("gwas_leads").sort("step")
-    if len(summaries) > MOST_TRAITS_IN_FULL:
+    if len(summaries) > MAX_TRAITS_IN_FULL:
         best = leads.group_by("run_id").agg(
             loci=(pl.col("threshold") == "bonferroni").sum(),
             best=pl.first("variant"),

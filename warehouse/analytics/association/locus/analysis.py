@@ -13,7 +13,7 @@ from warehouse.analytics.association.locus.model import LEAST_R2, SIGNIFICANT, F
 from warehouse.analytics.association.locus.tables import TABLES, Locus, LocusPair
 from warehouse.analytics.shared import common
 from warehouse.analytics.shared.genes.reference import read_features
-from warehouse.analytics.shared.genotypes.call_labels import spelt_calls
+from warehouse.analytics.shared.genotypes.call_labels import labelled_calls
 from warehouse.analytics.shared.genotypes.genetic_maps import MapOptions, read_map, recombination
 from warehouse.analytics.shared.genotypes.regions import Region, around, named_variants, placed
 from warehouse.analytics.shared.rows import table_of
@@ -191,7 +191,7 @@ def _doubt(better: str | None, found: Estimate, scanned: list[float], *, is_lead
 
 
 def _carriers(genotypes: Genotypes, values: pl.DataFrame, locus: dict[str, Any]) -> pl.DataFrame:
-    calls = spelt_calls(genotypes.calls(np.array([locus["variant_id"]])), locus["ref"], locus["alt"])
+    calls = labelled_calls(genotypes.calls(np.array([locus["variant_id"]])), locus["ref"], locus["alt"])
     copies = {locus["alt"]: pl.col("dosage"), locus["ref"]: pl.col("ploidy") - pl.col("dosage")}
     favourable = locus.get("favourable_allele")
     rows = genotypes.samples.select("accession").hstack(calls).drop_nulls()

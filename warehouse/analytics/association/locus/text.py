@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from warehouse.analytics.shared.text import MOST_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
+from warehouse.analytics.shared.text import MAX_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
 from warehouse.errors import count, listing
 
 SERVIN = "Servin B, Stephens M (2007) PLoS Genetics 3:e114."
@@ -26,7 +26,7 @@ def summary(tables: Tables) -> str:
     loci = strongest_first(tables)
     if loci.is_empty():
         return "No locus to look at. --variant takes any SNP, hit or not."
-    if loci["trait"].n_unique() > MOST_TRAITS_IN_FULL:
+    if loci["trait"].n_unique() > MAX_TRAITS_IN_FULL:
         each = loci.group_by("trait", maintain_order=True).agg(
             pl.first("variant", "neg_log10_p", "favourable_allele", "n_credible"), loci=pl.len()
         )

@@ -3,7 +3,7 @@
 import polars as pl
 
 from warehouse.analytics.association.meta.tables import TESTS
-from warehouse.analytics.shared.text import MOST_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
+from warehouse.analytics.shared.text import MAX_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
 from warehouse.analytics.shared.text.references import FDR
 from warehouse.analytics.shared.text.scans import is_same_locus, lead_table
 from warehouse.errors import count, listing
@@ -34,7 +34,7 @@ def summary(tables: Tables) -> str:
         + "\nloci counts lead SNPs past Bonferroni; see meta_leads. λ inherits that of the scans."
     ]
     runs = tests.filter(test="fixed").select("run_id", "trait").rows()
-    for run_id, trait in runs if len(runs) <= MOST_TRAITS_IN_FULL else []:
+    for run_id, trait in runs if len(runs) <= MAX_TRAITS_IN_FULL else []:
         parts.append(f"{trait}: {_correlations(tables('meta_correlations').filter(run_id=run_id))}")
         for test, (title, columns) in LISTED.items():
             own = leads.filter(run_id=run_id, test=test).sort("step")

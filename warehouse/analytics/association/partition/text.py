@@ -4,7 +4,7 @@ from typing import Any
 
 import polars as pl
 
-from warehouse.analytics.shared.text import MOST_TRAITS_IN_FULL, Methods, Run, Tables, shown
+from warehouse.analytics.shared.text import MAX_TRAITS_IN_FULL, Methods, Run, Tables, shown
 from warehouse.analytics.shared.text.references import KINSHIP
 from warehouse.analytics.shared.text.scans import heading, model_words
 from warehouse.errors import count, listing
@@ -19,7 +19,7 @@ def summary(tables: Tables) -> str:
         tables("partition_summary").sort("trait"),
         tables("partition_components").sort("position"),
     )
-    if len(summaries) > MOST_TRAITS_IN_FULL:
+    if len(summaries) > MAX_TRAITS_IN_FULL:
         text = shown(summaries, "trait", "n_accessions", "n_parts", "marker_h2", "parts_h2", "p_value")
         return f"{text}\np_value tests equal variance per SNP. The parts are in partition_components."
     return "\n\n".join(_of_trait(row, parts.filter(run_id=row["run_id"])) for row in summaries.to_dicts())

@@ -4,7 +4,7 @@ from typing import Any
 
 import polars as pl
 
-from warehouse.analytics.shared.text import MOST_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
+from warehouse.analytics.shared.text import MAX_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
 from warehouse.errors import count
 
 ABNEY = "Abney M (2015) Genetic Epidemiology 39:249-258."
@@ -12,7 +12,7 @@ ABNEY = "Abney M (2015) Genetic Epidemiology 39:249-258."
 
 def summary(tables: Tables) -> str:
     summaries = tables("permute_summary").sort("trait")
-    if len(summaries) > MOST_TRAITS_IN_FULL:
+    if len(summaries) > MAX_TRAITS_IN_FULL:
         return shown(summaries, "trait", "threshold_p", "bonferroni_p", "effective_tests", "n_significant")
     parts = []
     for row in summaries.to_dicts():

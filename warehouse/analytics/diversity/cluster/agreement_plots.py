@@ -41,7 +41,7 @@ def tanglegram(one: pl.DataFrame, other: pl.DataFrame, fit: dict[str, Any]) -> F
     left.invert_xaxis()
     agrees = agree(shared["cluster"].to_numpy(), shared["cluster_right"].to_numpy())
     lines = np.array([[np.zeros(len(shared)), at(0)], [np.ones(len(shared)), at(1)]]).transpose(2, 0, 1)
-    width = min(0.9, 8 / np.sqrt(len(shared))) / (1 + (len(shared) > branches.MOST_LABELS))
+    width = min(0.9, 8 / np.sqrt(len(shared))) / (1 + (len(shared) > branches.MAX_LABELS))
     middle.add_collection(LineCollection(list(lines[~agrees]), colors=style.PALE, lw=width))
     middle.add_collection(
         LineCollection(list(lines[agrees]), colors=trees[0].colours[leaves[0]][agrees], lw=width)

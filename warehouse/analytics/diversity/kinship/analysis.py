@@ -14,6 +14,7 @@ from warehouse.analytics.shared.genotypes.dosages import (
 )
 from warehouse.analytics.shared.genotypes.panel import PanelOptions, build_panel, read_genotypes
 from warehouse.genetics.genotypes import Genotypes
+from warehouse.notes import Note
 from warehouse.schema.analysis import Analysis, Reader, Result
 
 METRICS = ("vanraden", "standardized")
@@ -36,10 +37,10 @@ def gather(options: Options, _: str, read: Reader) -> Genotypes:
 
 
 def compute(options: Options, _: str, genotypes: Genotypes) -> Result:
-    notes: list[str] = []
+    notes: list[Note] = []
     genotypes = chosen_genotypes(genotypes, options.accessions, notes)
     names = genotypes.samples["accession"].to_list()
-    matrices.check_size(len(names), cell_bytes=42 if options.missing_calls == "rescale" else 34)
+    matrices.check_size(len(names), bytes_per_cell=42 if options.missing_calls == "rescale" else 34)
     panel = build_panel(genotypes, options)
     notes += panel.notes + [USED_DS] * panel.with_ds
     dosages = Dosages(panel)

@@ -1,6 +1,6 @@
 """Words about AMMI."""
 
-from warehouse.analytics.shared.text import MOST_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
+from warehouse.analytics.shared.text import MAX_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
 from warehouse.analytics.shared.text.environments import CORE_COLUMNS, core_methods, core_size
 
 GAUCH = "Gauch HG (1988) Biometrics 44:705-715."
@@ -12,7 +12,7 @@ PURCHASE = (
 
 def summary(tables: Tables) -> str:
     summaries = tables("ammi_summary").sort("trait")
-    if len(summaries) > MOST_TRAITS_IN_FULL:
+    if len(summaries) > MAX_TRAITS_IN_FULL:
         return shown(summaries, *CORE_COLUMNS, "ipc1_share", "ipc2_share")
     parts = []
     for row in summaries.to_dicts():

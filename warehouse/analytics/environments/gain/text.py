@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from warehouse.analytics.shared.text import MOST_TRAITS_IN_FULL, Methods, Run, Tables, shown
+from warehouse.analytics.shared.text import MAX_TRAITS_IN_FULL, Methods, Run, Tables, shown
 from warehouse.errors import count
 
 TRENDS = "Piepho HP, Laidig F, Drobek T, Meyer U (2014) Theoretical and Applied Genetics 127:1009-1018."
@@ -11,7 +11,7 @@ COLUMNS = ("trait", "trend", "slope", "se", "low", "high", "percent", "p_value",
 
 def summary(tables: Tables) -> str:
     gains = tables("gains").sort("trait", "trend")
-    if gains["trait"].n_unique() > MOST_TRAITS_IN_FULL:
+    if gains["trait"].n_unique() > MAX_TRAITS_IN_FULL:
         gains = gains.filter(trend="genetic")
     return (
         f"Change a year, in trait units and per cent, with 95% limits (view gains):\n{shown(gains, *COLUMNS)}"

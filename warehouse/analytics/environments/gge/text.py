@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from warehouse.analytics.shared.text import MOST_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
+from warehouse.analytics.shared.text import MAX_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
 from warehouse.analytics.shared.text.environments import CORE_COLUMNS, best_first, core_methods, core_size
 from warehouse.errors import listing
 
@@ -22,7 +22,7 @@ def centring(run: Run) -> str:
 
 def summary(tables: Tables) -> str:
     summaries = tables("gge_summary").sort("trait")
-    if len(summaries) > MOST_TRAITS_IN_FULL:
+    if len(summaries) > MAX_TRAITS_IN_FULL:
         return shown(summaries, *CORE_COLUMNS, "pc1_share", "pc2_share", "better")
     parts = []
     for row in summaries.to_dicts():

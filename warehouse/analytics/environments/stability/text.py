@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from warehouse.analytics.shared.text import MOST_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
+from warehouse.analytics.shared.text import MAX_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
 from warehouse.analytics.shared.text.environments import best_first
 from warehouse.errors import count
 
@@ -16,7 +16,7 @@ COLUMNS = ("accession", "n_environments", "mean", "slope", "slope_se", "slope_p"
 
 def summary(tables: Tables) -> str:
     summaries = tables("stability_summary").sort("trait")
-    if len(summaries) > MOST_TRAITS_IN_FULL:
+    if len(summaries) > MAX_TRAITS_IN_FULL:
         return shown(summaries, "trait", "n_accessions", "n_environments", "share_filled", "index_method")
     parts = []
     for row in summaries.to_dicts():

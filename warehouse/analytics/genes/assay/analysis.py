@@ -8,7 +8,7 @@ import polars as pl
 
 from warehouse.analytics.shared import common
 from warehouse.analytics.shared.genes.flanks import BASES, as_ordered, marker_name
-from warehouse.analytics.shared.genotypes.call_labels import spelt_calls
+from warehouse.analytics.shared.genotypes.call_labels import labelled_calls
 from warehouse.analytics.shared.genotypes.matching import (
     REFUSALS,
     SAME_STRAND,
@@ -142,7 +142,7 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
         for row, (variant, ref, alt) in enumerate(markers.select("variant", "ref", "alt").rows()):
             about = {"trait": trait, "variant": variant}
             predictions.append(about | _prediction(dosages[[row]], y))
-            classes += [about | own for own in _classes(spelt_calls(calls, ref, alt, row), y)]
+            classes += [about | own for own in _classes(labelled_calls(calls, ref, alt, row), y)]
         if len(markers) > 1:
             predictions.append({"trait": trait, "variant": None} | _prediction(dosages, y))
     tables = {"assay_markers": markers}

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from warehouse.analytics.shared.genotypes.call_labels import spelt_calls
+from warehouse.analytics.shared.genotypes.call_labels import labelled_calls
 from warehouse.analytics.shared.genotypes.regions import named_variants
 from warehouse.analytics.shared.proteins.coding import CodingCalls, Gene
 from warehouse.analytics.shared.proteins.haplotypes import accession_sequences, labels
@@ -45,7 +45,7 @@ def allele_leaves(
 def genotype_groups(genotypes: Genotypes, variant: str) -> pl.DataFrame:
     """Return each accession's call at a variant, such as A/G, as its `group`."""
     variant_id, ref, alt = named_variants(genotypes, [variant]).select("variant_id", "ref", "alt").row(0)
-    calls = spelt_calls(genotypes.calls(np.array([variant_id])), ref, alt)
+    calls = labelled_calls(genotypes.calls(np.array([variant_id])), ref, alt)
     return genotypes.samples.select("accession", group=calls["genotype"])
 
 

@@ -44,7 +44,7 @@ def compute(options: PopulationOptions, _: str, populations: Populations) -> Res
         ):
             summaries.append(_summary(part, int(sizes[index])).with_columns(label))
             substitutions.append(_substitutions(part).with_columns(label))
-    notes = [note.replace("Left out", "Only the totals include") for note in populations.notes] + panel.notes
+    notes = populations.notes + panel.notes
     if untested := stats[0]["hwe_p"].null_count():
         notes.append(f"The Hardy-Weinberg test is for diploids, so {untested:,} of the SNPs have none.")
     tables = {"marker_summary": summaries, "marker_stats": stats, "marker_substitutions": substitutions}

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from warehouse.analytics.shared.text import MOST_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
+from warehouse.analytics.shared.text import MAX_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
 from warehouse.analytics.shared.text.changes import rank_changes
 from warehouse.analytics.shared.text.filtering import filtering
 from warehouse.analytics.shared.text.references import DEREGRESSION, VANRADEN
@@ -38,7 +38,7 @@ def overall(tables: Tables) -> pl.DataFrame:
 def summary(tables: Tables) -> str:
     summaries = tables("prediction_summary").sort("trait")
     scores = overall(tables).with_columns(pl.col(pl.Float64).round(3))
-    if len(summaries) > MOST_TRAITS_IN_FULL:
+    if len(summaries) > MAX_TRAITS_IN_FULL:
         rows = summaries.join(scores.filter(scheme="accessions"), "run_id", "left", maintain_order="left")
         table = shown(rows, "trait", "n_training", "marker_h2", "predictive_ability", "accuracy")
         return table + f"\n{LEGEND} See prediction_accuracy." * bool(len(scores))

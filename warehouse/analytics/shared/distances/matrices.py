@@ -10,9 +10,10 @@ from warehouse.analytics.shared.common import check_several
 from warehouse.errors import DataError, UsageError, count, listing
 from warehouse.execution.resources import check_memory
 from warehouse.genetics.arrays import Floats
+from warehouse.notes import Note, warning
 from warehouse.schema.analysis import Read, Reader
 
-MOST_ACCESSIONS = 10_000
+MAX_ACCESSIONS = 10_000
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Distances:
             return self
         return Distances([self.accessions[i] for i in rows], self.metric, self.values[np.ix_(rows, rows)])
 
-    def complete(self, notes: list[str]) -> "Distances":
+    def complete(self, notes: list[Note]) -> "Distances":
         """Leave out the accession with the most unknown distances, until all are known."""
         unknown = np.isnan(self.values)
         gaps, lost = unknown.sum(axis=1), []
@@ -39,10 +40,8 @@ class Distances:
             gaps[worst] = 0
             lost.append(self.accessions[worst])
         if lost:
-            notes.append(
-                f"Warning: left out {count(len(lost), 'accession')} with no {self.metric} distance to some "
-                f"others: {listing(sorted(lost))}."
-            )
+            text = f"Left out {count(len(lost), 'accession')} with no {self.metric} distance to some others"
+            notes.append(warning("accessions_left_out", f"{text}: {listing(sorted(lost))}."))
         return self.of_accessions(set(self.accessions) - set(lost))
 
 
@@ -70,7 +69,7 @@ class StoredMatrix:
 
 
 def read_matrix(name: str, read: Reader) -> StoredMatrix:
-    """Read the result of `distance` of this name. A metric's name makes that result, if there is none."""
+    """Read the result of `distance` with this name. If it is a metric's name, it is computed on demand."""
     return StoredMatrix(read(Read("distance_matrices", name=name)))
 
 
@@ -87,16 +86,16 @@ def result_name(name: str, metric: str, metrics: Collection[str]) -> str:
     """Name a result after its metric by default, so that one metric never supersedes another."""
     if name in metrics and name != metric:
         fix = "Leave out --name, or choose another."
-        raise UsageError(f"The name {name} is kept for that metric, and this is {metric}.", fix=fix)
+        raise UsageError(f"The name {name} is reserved for that metric, but this is {metric}.", fix=fix)
     return metric if name == "default" else name
 
 
-def check_size(n: int, cell_bytes: float) -> None:
-    """`cell_bytes` is the work's peak memory for each cell of a square matrix."""
+def check_size(n: int, bytes_per_cell: float) -> None:
+    """Refuse too few or too many accessions. `bytes_per_cell` is the peak memory per matrix cell."""
     check_several(n)
-    if n > MOST_ACCESSIONS:
+    if n > MAX_ACCESSIONS:
         raise DataError(
-            f"There are {n:,} accessions to compare; the limit is {MOST_ACCESSIONS:,}.",
+            f"There are {n:,} accessions to compare; the limit is {MAX_ACCESSIONS:,}.",
             fix="Choose some with --accessions.",
         )
-    check_memory(cell_bytes * n**2, f"Comparing {n:,} accessions")
+    check_memory(bytes_per_cell * n**2, f"Comparing {n:,} accessions")

@@ -22,6 +22,7 @@ from warehouse.analytics.shared.locations import read_origins
 from warehouse.errors import DataError, UsageError, count, listing
 from warehouse.genetics.arrays import Floats
 from warehouse.genetics.genotypes import Genotypes
+from warehouse.notes import Note, info, warning
 from warehouse.schema.analysis import Between, Read, Reader, RunsAfter
 from warehouse.stats.general.smoothing import great_circle
 from warehouse.stats.population import trait_distances
@@ -45,22 +46,22 @@ class MatrixOptions(TraitTableOptions, CallOptions, common.ResultOptions):
 
     @property
     def asks_for_traits(self) -> bool:
-        """A section of the settings may hold both `discriminant` and `snps`, for results of either kind."""
+        """Whether the options imply a trait metric. Settings may hold both `discriminant` and `snps`."""
         return bool(self.trait or (self.discriminant and not self.snps))
 
 
 @dataclass(frozen=True)
 class Sources:
-    """What some metrics are computed from. A part is None if none of them needs it."""
+    """The inputs of a set of metrics. A part is None if no metric needs it."""
 
     traits: TraitTable | None
     genotypes: Genotypes | None
     places: pl.DataFrame | None
-    notes: list[str]
+    notes: list[Note]
 
 
 def gather_sources(options: MatrixOptions, metrics: Collection[str], read: Reader) -> Sources:
-    notes: list[str] = []
+    notes: list[Note] = []
     traits = genotypes = places = None
     if {*MARKER_METRICS, "joint"} & set(metrics):
         genotypes = read_genotypes(options, read)
@@ -73,40 +74,41 @@ def gather_sources(options: MatrixOptions, metrics: Collection[str], read: Reade
     return Sources(traits, genotypes, places, notes)
 
 
-def _places(read: Reader, notes: list[str]) -> pl.DataFrame:
+def _places(read: Reader, notes: list[Note]) -> pl.DataFrame:
     places = read_origins(read, notes).drop("country").drop_nulls()
     is_zero = (places["latitude"] == 0) & (places["longitude"] == 0)
     if is_zero.all():
         raise DataError("No accession has coordinates.", fix="Load passports with latitude and longitude.")
     if is_zero.any():
         names = listing(places["accession"].filter(is_zero))
-        notes.append(f"Warning: took coordinates that are both zero for missing: {names}.")
+        notes.append(warning("zero_coordinates", f"Treated the coordinates 0, 0 as missing: {names}."))
     return places.filter(~is_zero)
 
 
-def _discriminant(options: MatrixOptions, read: Reader, notes: list[str]) -> set[str]:
+def _discriminant(options: MatrixOptions, read: Reader, notes: list[Note]) -> set[str]:
     if options.trait:
         raise UsageError("--discriminant already chooses the traits.", fix="Give --trait to pca instead.")
     loadings = read(Read("pca_loadings", name="traits"))
     chosen = set(loadings.filter("is_discriminant")["trait"])
     if not chosen:
-        raise DataError("The PCA of traits finds none discriminant.", fix="Lower its --min-loading.")
+        raise DataError("The PCA of traits found no discriminant trait.", fix="Lower its --min-loading.")
     if others := sorted(set(loadings["trait"]) - chosen):
-        notes.append(f"Left out {count(len(others), 'trait')} as not discriminant: {listing(others)}.")
+        text = f"Left out {count(len(others), 'trait')} as not discriminant: {listing(others)}."
+        notes.append(info("traits_not_discriminant", text))
     return chosen
 
 
 def compute_matrices(
-    options: MatrixOptions, metrics: Sequence[str], sources: Sources, notes: list[str]
+    options: MatrixOptions, metrics: Sequence[str], sources: Sources, notes: list[Note]
 ) -> dict[str, Distances]:
     """Compute the metrics among the accessions that are in every source, and in --accessions.
 
-    A matrix lacks those that its metric cannot place, as mahalanobis does any with a missing value.
+    A matrix omits accessions that its metric cannot use. For example, mahalanobis needs every trait.
     """
     notes += sources.notes
     names = _shared_accessions(options, sources, notes)
     parts = {*metrics, *(("gower", "ibs") if "joint" in metrics else ())}
-    check_size(len(names), 32 if parts == {"ibs"} else 56)
+    check_size(len(names), bytes_per_cell=32 if parts == {"ibs"} else 56)
     found: dict[str, Distances] = {}
     if sources.traits:
         table = sources.traits.of_accessions(names).varying(notes)
@@ -129,22 +131,22 @@ def compute_matrices(
         if len(matrix.accessions) < len(names):
             lost = sorted(set(names) - set(matrix.accessions))
             lack = f"{count(len(lost), 'accession')} without the values that {matrix.metric} needs"
-            notes.append(f"Warning: left out {lack}: {listing(lost)}.")
+            notes.append(warning("accessions_left_out", f"Left out {lack}: {listing(lost)}."))
     return {metric: found[metric] for metric in metrics}
 
 
 def panel_distances(panel: Panel, metrics: Collection[str]) -> dict[str, Floats]:
-    """Return the metrics' matrices, and under `shared` each pair's number of SNPs."""
+    """Return a matrix for each metric, and under `shared` the number of SNPs called in both of a pair."""
     if set(metrics) == {"ibs"}:
         ids = panel.snps["variant_id"].to_numpy()
         blocks = map(panel.genotypes.calls, np.split(ids, range(IBS_SNPS, len(ids), IBS_SNPS)))
         with contextlib.suppress(PolyploidError):
             return diploid_ibs(blocks, len(panel.genotypes.samples))
-    check_size(len(panel.genotypes.samples), 52 + 15 * len(metrics))
+    check_size(len(panel.genotypes.samples), bytes_per_cell=52 + 15 * len(metrics))
     return marker_distances(frequency_blocks(panel), metrics)
 
 
-def _shared_accessions(options: MatrixOptions, sources: Sources, notes: list[str]) -> list[str]:
+def _shared_accessions(options: MatrixOptions, sources: Sources, notes: list[Note]) -> list[str]:
     having = {}
     if sources.traits:
         having["traits"] = set(sources.traits.accessions)
@@ -161,7 +163,8 @@ def _shared_accessions(options: MatrixOptions, sources: Sources, notes: list[str
     every = set.union(*having.values())
     for what, names in having.items():
         if lacking := (every.intersection(options.accessions) if options.accessions else every) - names:
-            notes.append(f"Left out {count(len(lacking), 'accession')} without {what}.")
+            text = f"Left out {count(len(lacking), 'accession')} without {what}."
+            notes.append(info(f"accessions_without_{what}", text))
     rows = common.chosen_accessions(pl.DataFrame({"accession": sorted(shared)}), options.accessions, notes)
     return rows["accession"].to_list()
 
@@ -176,14 +179,13 @@ def _on_traits(metric: str, table: TraitTable, standardize: bool) -> Distances:
         table = table.of_accessions([table.accessions[i] for i in np.flatnonzero(is_whole)])
         return Distances(table.accessions, metric, trait_distances.mahalanobis(table.values))
     values = trait_distances.standardized(table.values) if standardize else table.values
-    return Distances(table.accessions, metric, trait_distances.minkowski(values, 1 + (metric == "euclidean")))
+    power = 2 if metric == "euclidean" else 1
+    return Distances(table.accessions, metric, trait_distances.minkowski(values, power))
 
 
-def _note_few_snps(shared: Floats, n_snps: int, notes: list[str]) -> None:
-    least = min(FEW_SNPS, n_snps // 2)
-    few = (shared > 0) & (shared < least)
+def _note_few_snps(shared: Floats, n_snps: int, notes: list[Note]) -> None:
+    min_snps = min(FEW_SNPS, n_snps // 2)
+    few = (shared > 0) & (shared < min_snps)
     if pairs := (few.sum() - few.trace()) // 2:
-        notes.append(
-            f"Warning: the distances of {count(pairs, 'pair')} rest on fewer than {least} SNPs called in "
-            "both. See call_rate in the view samples."
-        )
+        text = f"The distances of {count(pairs, 'pair')} are based on fewer than {min_snps} shared SNPs."
+        notes.append(warning("few_shared_snps", f"{text} See call_rate in the view samples."))

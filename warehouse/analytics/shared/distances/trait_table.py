@@ -1,6 +1,5 @@
 """A table of accessions by traits of any type, with missing values."""
 
-import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Annotated, Literal
@@ -13,10 +12,10 @@ from warehouse.analytics.shared.traits import chosen_traits
 from warehouse.analytics.shared.values import ValueOptions, Values, read_values
 from warehouse.errors import DataError, count, listing, suggestion
 from warehouse.genetics.arrays import Floats
+from warehouse.notes import Note, info, warning
 from warehouse.schema.analysis import Between, Read, Reader
 from warehouse.text.spelling import match_name
 
-UNESTIMABLE = re.compile(r"Warning: left out ([\d,]+) accessions? with no estimable BLUE of (.+)\.")
 WORDS = {"blup": "BLUPs", "deregressed": "deregressed BLUPs", "blue": "BLUEs", "mean": "raw means"}
 
 
@@ -28,7 +27,7 @@ class TraitTableOptions(ValueOptions):
         "Each accession's value. auto: BLUPs if the trait has replicated plots, else its values; BLUEs in "
         "one environment. mean: the raw mean of its plots.",
     ] = "auto"
-    min_reliability: Annotated[float, "Take less reliable BLUPs for missing.", Between(0, 1)] = 0.0
+    min_reliability: Annotated[float, "Treat less reliable BLUPs as missing.", Between(0, 1)] = 0.0
     max_missing: Annotated[
         float, "Leave out accessions that lack more than this share of the traits.", Between(0, 1)
     ] = 1.0
@@ -66,16 +65,16 @@ class TraitTable:
         rows = np.flatnonzero(~np.isnan(values).all(axis=1))
         return TraitTable([self.accessions[i] for i in rows], [self.traits[i] for i in columns], values[rows])
 
-    def without_classes(self, notes: list[str]) -> "TraitTable":
+    def without_classes(self, notes: list[Note]) -> "TraitTable":
         is_number = [trait.type != "categorical" for trait in self.traits]
         return self._keeping(is_number, "categorical", notes)
 
-    def varying(self, notes: list[str]) -> "TraitTable":
+    def varying(self, notes: list[Note]) -> "TraitTable":
         varies = [len(np.unique(column[~np.isnan(column)])) > 1 for column in self.values.T]
         return self._keeping(varies, "constant or missing among these accessions", notes)
 
     def coded(self) -> Floats:
-        """Return the values, with each ordinal score as its place among the levels.
+        """Return the values, with each ordinal score replaced by its rank among the levels.
 
         The levels are those declared, or else those seen. Estimates, such as BLUPs, stay as they are.
         """
@@ -89,29 +88,31 @@ class TraitTable:
                 elif not trait.levels and (seen == seen.round()).all():
                     levels = seen
                 else:
-                    continue  # words are stored as their places already, and means are no levels
+                    continue  # Words are already stored as ranks, and means are not levels.
                 if levels[0] <= seen[0] and seen[-1] <= levels[-1]:
                     column[:] = np.interp(column, levels, np.arange(len(levels)))
         return values
 
-    def _keeping(self, is_kept: list[bool], why: str, notes: list[str]) -> "TraitTable":
+    def _keeping(self, is_kept: list[bool], why: str, notes: list[Note]) -> "TraitTable":
         lost = [name for name, kept in zip(self.names, is_kept, strict=True) if not kept]
         if len(lost) == len(self.traits):
             raise DataError(f"Every trait is {why}: {listing(lost)}.", fix="Choose others with --trait.")
         if lost:
-            notes.append(f"Left out {count(len(lost), 'trait')} as {why}: {listing(lost)}.")
+            notes.append(
+                info("traits_left_out", f"Left out {count(len(lost), 'trait')} as {why}: {listing(lost)}.")
+            )
         return self.of_traits(np.flatnonzero(is_kept).tolist())
 
 
 def read_trait_table(
     options: TraitTableOptions,
     read: Reader,
-    notes: list[str],
+    notes: list[Note],
     *,
     with_classes: bool = True,
     among: Collection[str] | None = None,
 ) -> TraitTable:
-    """Read the traits in --trait, which must all have values, or else all that do.
+    """Read the traits in --trait, which must all have values. By default, read all traits that have values.
 
     `among` limits the numeric and ordinal traits. An accession's class is its commonest one, and missing
     if two tie.
@@ -124,16 +125,13 @@ def read_trait_table(
     traits, columns, failures = [], [], []
     for name in sorted(set(named or every)):
         try:
-            found = (
-                _classes(options, name, read, notes)
-                if name in classes
-                else _numbers(options, name, read, notes)
-            )
+            read_trait = _classes if name in classes else _numbers
+            found = read_trait(options, name, read, notes)
         except DataError as error:
             if named:
                 raise
             failures.append(error)
-            notes.append(f"Warning: left out {name}. {error.message}")
+            notes.append(warning("trait_unusable", f"Left out {name}. {error.message}"))
             continue
         values = found.rows["value"]
         if name in classes:
@@ -145,38 +143,36 @@ def read_trait_table(
         columns.append((found.rows["accession"], values))
     if not traits:
         raise next(iter(failures), DataError("There is no trait.", fix="Load some: warehouse load FILE.csv"))
-    accessions = pl.concat(own for own, _ in columns).unique().sort()
+    accessions = pl.concat(names for names, _ in columns).unique().sort()
     table = np.full((len(accessions), len(traits)), np.nan)
-    for index, (own, values) in enumerate(columns):
-        table[accessions.search_sorted(own).to_numpy(), index] = values.to_numpy()
+    for index, (names, values) in enumerate(columns):
+        table[accessions.search_sorted(names).to_numpy(), index] = values.to_numpy()
     _merge_unestimable(notes)
     return complete_enough(TraitTable(accessions.to_list(), traits, table), options.max_missing, notes)
 
 
-def _merge_unestimable(notes: list[str]) -> None:
-    """Trials that share no accession cost every trait its BLUEs, which is one finding."""
-    found = [match for note in notes if (match := UNESTIMABLE.fullmatch(note))]
+def _merge_unestimable(notes: list[Note]) -> None:
+    """Keep one warning about inestimable BLUEs: unconnected trials cause the same one for every trait."""
+    found = [i for i, note in enumerate(notes) if note.code == "no_estimable_blue"]
     if len(found) > 1:
-        notes[:] = [note for note in notes if not UNESTIMABLE.fullmatch(note)]
-        most = count(max(int(match[1].replace(",", "")) for match in found), "accession")
-        notes.append(
-            f"Warning: up to {most} had no estimable BLUE of {listing(match[2] for match in found)}. "
-            "The column `problem` of blues says why."
-        )
+        text = f"{notes[found[0]].text} The same applies to {count(len(found) - 1, 'other trait')}."
+        notes[found[0]] = replace(notes[found[0]], text=text)
+        notes[:] = [note for i, note in enumerate(notes) if i not in found[1:]]
 
 
-def complete_enough(table: TraitTable, most: float, notes: list[str]) -> TraitTable:
-    is_sparse, names = np.isnan(table.values).mean(axis=1) > most, pl.Series(table.accessions)
-    lack = f"over {100 * most:g}% of the traits"
+def complete_enough(table: TraitTable, max_missing: float, notes: list[Note]) -> TraitTable:
+    is_sparse, names = np.isnan(table.values).mean(axis=1) > max_missing, pl.Series(table.accessions)
+    lack = f"over {100 * max_missing:g}% of the traits"
     if is_sparse.all():
         raise DataError(f"Every accession lacks {lack}.", fix="Raise --max-missing, or choose other traits.")
     if is_sparse.any():
         lost = names.filter(is_sparse)
-        notes.append(f"Left out {count(len(lost), 'accession')} lacking {lack}: {listing(lost)}.")
+        text = f"Left out {count(len(lost), 'accession')} lacking {lack}: {listing(lost)}."
+        notes.append(info("sparse_accessions_left_out", text))
     return table.of_accessions(names.filter(~is_sparse).to_list())
 
 
-def _numbers(options: TraitTableOptions, trait: str, read: Reader, notes: list[str]) -> Values:
+def _numbers(options: TraitTableOptions, trait: str, read: Reader, notes: list[Note]) -> Values:
     if not read(Read("plot_values", trait=trait))["trial"].count():
         return read_values(ValueOptions(phenotype="value"), trait, read, notes)
     if options.phenotype == "auto" and read_values(options, trait, read, []).kind == "deregressed":
@@ -184,7 +180,7 @@ def _numbers(options: TraitTableOptions, trait: str, read: Reader, notes: list[s
     return in_trait_units(read_values(options, trait, read, notes), notes)
 
 
-def _classes(options: TraitTableOptions, trait: str, read: Reader, notes: list[str]) -> Values:
+def _classes(options: TraitTableOptions, trait: str, read: Reader, notes: list[Note]) -> Values:
     rows = read(Read("observations", trait=trait)).drop_nulls("category")
     if options.environment is not None and rows["trial"].count():
         known = rows["trial"].drop_nulls().unique().sort().to_list()
@@ -198,16 +194,18 @@ def _classes(options: TraitTableOptions, trait: str, read: Reader, notes: list[s
     if clear.is_empty():
         raise DataError(f"No accession has one commonest class of {trait}.", fix="Leave this trait out.")
     if tied := commonest["accession"].n_unique() - len(clear):
-        notes.append(f"{trait} is missing for {count(tied, 'accession')} whose commonest classes tie.")
+        text = f"{trait} is missing for {count(tied, 'accession')} whose most common classes are tied."
+        notes.append(info("tied_classes", text))
     return Values("value", clear.sort("accession"))
 
 
-def describe_table(table: TraitTable) -> str:
-    """Return a note of which traits were used, on what values."""
+def describe_table(table: TraitTable) -> Note:
+    """Say which traits were used, and with which kind of values."""
     kinds: dict[str, list[str]] = {}
     for trait in table.traits:
         words = "classes" if trait.type == "categorical" else WORDS.get(trait.phenotype, "values")
         kinds.setdefault(words, []).append(trait.name)
     parts = "; ".join(f"{words} of {listing(names)}" for words, names in kinds.items())
     missing = np.isnan(table.values).mean()
-    return f"Used {count(len(table.traits), 'trait')}, with {missing:.1%} of values missing: {parts}."
+    text = f"Used {count(len(table.traits), 'trait')}, with {missing:.1%} of values missing: {parts}."
+    return info("traits_used", text)

@@ -1,4 +1,4 @@
-"""What both kinds of tree share: their limit, a stored distance as input, and nodes as rows."""
+"""What `cluster` and `tree` share: the size limit, reading stored distances, and rows of nodes."""
 
 import polars as pl
 
@@ -7,20 +7,21 @@ from warehouse.analytics.shared.distances.matrices import Distances, StoredMatri
 from warehouse.errors import DataError
 from warehouse.execution.resources import check_memory
 from warehouse.genetics.arrays import Indices
+from warehouse.notes import Note
 
-MOST_ACCESSIONS = 5_000
+MAX_ACCESSIONS = 5_000
 
 
 def check_size(n: int) -> None:
-    if n > MOST_ACCESSIONS:
+    if n > MAX_ACCESSIONS:
         raise DataError(
-            f"There are {n:,} accessions; the limit for a tree is {MOST_ACCESSIONS:,}.",
+            f"There are {n:,} accessions; the limit for a tree is {MAX_ACCESSIONS:,}.",
             fix="Choose some with --accessions.",
         )
     check_memory(48 * n**2, f"A tree of {n:,} accessions")
 
 
-def chosen_distances(stored: StoredMatrix, names: tuple[str, ...], notes: list[str]) -> Distances:
+def chosen_distances(stored: StoredMatrix, names: tuple[str, ...], notes: list[Note]) -> Distances:
     chosen = common.chosen_accessions(stored.rows.select("accession"), names, notes)["accession"]
     check_size(len(chosen))
     return stored.of_accessions(chosen.to_list()).complete(notes)

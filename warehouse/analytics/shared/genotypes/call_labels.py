@@ -1,4 +1,4 @@
-"""Spells calls by their alleles, as A/G."""
+"""Labels calls with their alleles, such as A/G."""
 
 import numpy as np
 import polars as pl
@@ -6,7 +6,7 @@ import polars as pl
 from warehouse.genetics.genotypes import MISSING, Calls
 
 
-def spelt_calls(calls: Calls, ref: str, alt: str, row: int = 0) -> pl.DataFrame:
+def labelled_calls(calls: Calls, ref: str, alt: str, row: int = 0) -> pl.DataFrame:
     """Return each sample's `dosage`, `ploidy` and `genotype` at one variant, all null without a call."""
     ploidies = np.broadcast_to(calls.call_ploidy, calls.dosage.shape)
     rows = pl.DataFrame({"dosage": calls.dosage[row], "ploidy": ploidies[row]}).cast(pl.Int64)

@@ -1,4 +1,4 @@
-"""Steps that the analyses of curation share."""
+"""Steps that `duplicates` and `parentage` share."""
 
 from collections.abc import Iterator
 
@@ -17,8 +17,8 @@ def blocks_of(genotypes: Genotypes, snps: pl.DataFrame) -> Iterator[Calls]:
 
 def histogram(width: float, **values: Floats) -> pl.DataFrame:
     """Count each set of values in the same intervals, which start at 0."""
-    bins = {name: (own / width + 1e-6).astype(np.int64) for name, own in values.items()}
-    n = 1 + max(own.max(initial=0) for own in bins.values())
+    bins = {name: (column / width + 1e-6).astype(np.int64) for name, column in values.items()}
+    n = 1 + max(numbers.max(initial=0) for numbers in bins.values())
     edges = np.arange(n + 1) * width
-    counts = {name: np.bincount(own, minlength=n) for name, own in bins.items()}
+    counts = {name: np.bincount(numbers, minlength=n) for name, numbers in bins.items()}
     return pl.DataFrame({"low": edges[:-1], "high": edges[1:], **counts})

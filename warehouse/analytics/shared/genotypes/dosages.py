@@ -12,12 +12,13 @@ from warehouse.analytics.shared.genotypes.panel import BLOCK_CELLS, Panel
 from warehouse.errors import count, listing
 from warehouse.genetics.arrays import Block, Bytes, Floats, Integers
 from warehouse.genetics.genotypes import Genotypes
+from warehouse.notes import Note, info, warning
 from warehouse.stats.population.relationship import relationship_matrix
 
 BLOCK_SNPS = 2048
 FEW_CALLS = 100
 PRESENT = "<PRESENT>"  # the ALT of a dominant marker
-USED_DS = "Used imputed dosages (DS)."
+USED_DS = info("used_imputed_dosages", "Used imputed dosages (DS).")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,19 +30,19 @@ class MissingCallOptions:
     ] = "rescale"
 
 
-def chosen_genotypes(genotypes: Genotypes, accessions: tuple[str, ...], notes: list[str]) -> Genotypes:
+def chosen_genotypes(genotypes: Genotypes, accessions: tuple[str, ...], notes: list[Note]) -> Genotypes:
     names = common.chosen_accessions(genotypes.samples, accessions, notes)["accession"].to_list()
     check_several(len(names))
     return genotypes.of_accessions(names)
 
 
 def block_size(genotypes: Genotypes) -> int:
-    """Return SNPs, in whole words of bits. Few accessions get no more, as all samples are read for them."""
+    """Return the number of SNPs per block: a multiple of 64, so that their bits fill whole words."""
     return min(BLOCK_SNPS, 64 * max(1, BLOCK_CELLS // (64 * len(genotypes.samples))))
 
 
 def frequency_blocks(panel: Panel) -> Iterator[Block]:
-    """Yield the frequency in each call of the minor allele or, for dominant markers, of the band."""
+    """Yield dosage / ploidy of the minor allele or, for dominant markers, of the band."""
     for snps in panel.snps.iter_slices(BLOCK_SNPS):
         calls = panel.genotypes.calls(snps["variant_id"].to_numpy(), with_ds=panel.with_ds)
         is_exact = calls.ploidies is None and not (calls.ploidy & (calls.ploidy - 1)).any()
@@ -76,12 +77,10 @@ class Dosages:
         return relationship_matrix(blocks, standardized=standardized, pairwise=pairwise)
 
 
-def few_calls_notes(what: str, names: list[str], dosages: Dosages) -> list[str]:
-    """Name the accessions that lack most calls, and have too few left for a precise result."""
+def few_calls_notes(what: str, names: list[str], dosages: Dosages) -> list[Note]:
+    """Warn of accessions that lack most calls and have too few left for a precise result."""
     is_sparse = dosages.n_called < np.minimum(FEW_CALLS, dosages.n_missing)
     if not (sparse := [names[i] for i in np.flatnonzero(is_sparse)]):
         return []
-    return [
-        f"Warning: the {what} of {count(len(sparse), 'accession')} rest on fewer than {FEW_CALLS} calls: "
-        f"{listing(sparse)}."
-    ]
+    text = f"The {what} of {count(len(sparse), 'accession')} are based on fewer than {FEW_CALLS} calls"
+    return [warning("few_calls", f"{text}: {listing(sparse)}.")]

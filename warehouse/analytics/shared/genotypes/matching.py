@@ -1,4 +1,4 @@
-"""Finds one dataset's variants in another, and says which have their alleles the other way round."""
+"""Matches the variants of two datasets, and finds those with swapped or complemented alleles."""
 
 from dataclasses import dataclass
 
@@ -7,10 +7,11 @@ import polars as pl
 from warehouse.errors import DataError, count
 from warehouse.genetics.alleles import ASSAYS, MOST_AT_ONE_PLACE, assembly_key, compare_alleles
 from warehouse.genetics.chromosomes import match_chromosomes
+from warehouse.notes import Note, info
 from warehouse.schema.analysis import Read, Reader
 
-MOST_FLIPS = 0.01  # share of the matches; with more, two files that claim the forward strand are not on one
-LEAST_EVIDENCE = 20  # variants, to tell another assembly by
+MAX_FLIPS = 0.01  # if a larger share of matches is complemented, the files are not on the same strand
+MIN_EVIDENCE = 20  # mismatched variants needed to conclude that the assemblies differ
 SAME_STRAND = "The datasets are on one strand, so their A/T and C/G SNPs can be matched."
 RECODINGS = {"swapped": "with REF and ALT swapped", "complemented": "on the other strand"}
 REFUSALS = {
@@ -47,13 +48,15 @@ def check_comparable(one: Side, other: Side) -> None:
             f"{both} are on different assemblies, {one.assembly!r} and {other.assembly!r}.",
             fix="Lift one over. If both names mean one assembly, load again with --assembly NAME.",
         )
-    if blind := [side.dataset for side in (one, other) if not side.is_oriented]:
+    if unoriented := [side.dataset for side in (one, other) if not side.is_oriented]:
         fix = "Load it again with a --marker-map that has the alleles."
-        raise DataError(f"Which allele {blind[0]} counts is unknown, so {both} cannot be aligned.", fix=fix)
+        raise DataError(
+            f"Which allele {unoriented[0]} counts is unknown, so {both} cannot be aligned.", fix=fix
+        )
     if one.is_dominant != other.is_dominant:
         raise DataError(f"One of {both} has dominant markers.", fix="Compare markers of one kind.")
     if one.ploidy != other.ploidy:
-        fix = "A dose means something else in each. If a ploidy is wrong, load again with --ploidy."
+        fix = "Their dosages are not comparable. If a ploidy is wrong, load again with --ploidy."
         raise DataError(f"{both} have the ploidies {one.ploidy} and {other.ploidy}.", fix=fix)
 
 
@@ -61,33 +64,34 @@ def match_variants(known: Side, new: Side, *, same_strand: bool) -> pl.DataFrame
     """Return a row for each variant of `new` at the place of a known one.
 
     It has `variant_id`, `known_id`, `is_swapped`, `is_complemented` and, unless they match, a `refusal`.
-    Variants meet by position or, where either has none, by name.
+    Variants are paired by position or, if either has no position, by name.
     """
     check_comparable(known, new)
-    old, own = _described(known), _described(new)
-    own = own.with_columns(
-        pl.col("chrom").replace(match_chromosomes(own["chrom"].unique(), old["chrom"].unique()))
-    )
-    by_place = own.filter("is_placed").join(old.filter("is_placed"), ["chrom", "pos"], coalesce=False)
-    by_name = own.join(old, "variant", coalesce=False)
+    old, added = _described(known), _described(new)
+    chrom_names = match_chromosomes(added["chrom"].unique(), old["chrom"].unique())
+    added = added.with_columns(pl.col("chrom").replace(chrom_names))
+    by_place = added.filter("is_placed").join(old.filter("is_placed"), ["chrom", "pos"], coalesce=False)
+    by_name = added.join(old, "variant", coalesce=False)
     are_placed = pl.col("is_placed") & pl.col("is_placed_right")
     moved = by_name.filter(are_placed, pl.col("pos") != pl.col("pos_right"))
-    if len(moved) >= max(LEAST_EVIDENCE, len(by_place)):
+    if len(moved) >= max(MIN_EVIDENCE, len(by_place)):
         raise _other_assembly(known, new, f"{len(moved):,} variants of one name are at different positions")
     pairs = pl.concat([by_place, by_name.filter(~are_placed)])
     pairs = pairs.with_columns(is_named=pl.col("variant") == pl.col("variant_right"))
     is_one_assay = known.format == new.format and new.format in ASSAYS
-    judged = _judged(pairs, same_strand, is_one_assay)
-    matched = judged.filter(pl.col("refusal").is_null())
+    compared = _compare_pairs(pairs, same_strand, is_one_assay)
+    matched = compared.filter(pl.col("refusal").is_null())
     are_forward = known.is_stranded and new.is_stranded and not same_strand
-    if are_forward and matched["is_complemented"].sum() <= MOST_FLIPS * len(matched):
-        judged = _judged(pairs, True, is_one_assay)
-    if (wrong := len(judged.filter(refusal="other_alleles"))) >= max(LEAST_EVIDENCE, len(judged) / 2):
-        raise _other_assembly(known, new, f"{wrong:,} of {len(judged):,} shared variants have other alleles")
-    # Without letters, and on DArT's tags, a position alone does not tell a marker.
+    if are_forward and matched["is_complemented"].sum() <= MAX_FLIPS * len(matched):
+        compared = _compare_pairs(pairs, True, is_one_assay)
+    if (wrong := len(compared.filter(refusal="other_alleles"))) >= max(MIN_EVIDENCE, len(compared) / 2):
+        raise _other_assembly(
+            known, new, f"{wrong:,} of {len(compared):,} shared variants have other alleles"
+        )
+    # A position does not identify a marker that has no allele letters, or a DArT marker.
     needs_name = pl.col("alleles").str.starts_with("<") | (known.format == new.format == "dart")
     refusal = pl.when(needs_name & ~pl.col("is_named")).then(pl.lit("other_marker")).otherwise("refusal")
-    return _one_to_one(judged.with_columns(refusal=refusal))
+    return _one_to_one(compared.with_columns(refusal=refusal))
 
 
 def _other_assembly(known: Side, new: Side, evidence: str) -> DataError:
@@ -103,38 +107,36 @@ def _described(side: Side) -> pl.DataFrame:
     )
 
 
-def _judged(pairs: pl.DataFrame, is_one_strand: bool, is_one_assay: bool) -> pl.DataFrame:
+def _compare_pairs(pairs: pl.DataFrame, is_one_strand: bool, is_one_assay: bool) -> pl.DataFrame:
     kinds, verdicts = pairs.select("alleles_right", "alleles", "is_named").unique(), []
     for known, new, is_named in kinds.rows():
         is_sure = is_one_strand or (is_one_assay and is_named)
         verdict = compare_alleles(known, new, is_one_strand=is_sure, fix_strand=True)
-        old, own = known.split(","), verdict.own.split(",")
-        is_swapped = own[0] != old[0]
+        old, aligned = known.split(","), verdict.own.split(",")
+        is_swapped = aligned[0] != old[0]
         # A dosage counts all ALT alleles together.
-        differs = verdict.merged.count(",") > 1 and (is_swapped or set(old) != set(own))
-        verdicts.append(
-            (verdict.refusal or ("other_alleles" if differs else None), is_swapped, verdict.own != new)
-        )
+        differs = verdict.merged.count(",") > 1 and (is_swapped or set(old) != set(aligned))
+        refusal = verdict.refusal or ("other_alleles" if differs else None)
+        verdicts.append((refusal, is_swapped, verdict.own != new))
     schema = pl.Schema({"refusal": pl.String, "is_swapped": pl.Boolean, "is_complemented": pl.Boolean})
     return pairs.join(kinds.hstack(pl.DataFrame(verdicts, schema, orient="row")), kinds.columns)
 
 
 def _one_to_one(pairs: pl.DataFrame) -> pl.DataFrame:
-    """Where several records fit, only a name that just one pair shares decides."""
+    """If several records fit, accept a pair only if it is the only one that also shares a name."""
     fits = pl.col("refusal").is_null()
     is_match, is_named = fits, fits & pl.col("is_named")
     for side in ("variant_id", "variant_id_right"):
         is_match &= (fits.sum().over(side) == 1) | (is_named & (is_named.sum().over(side) == 1))
     pairs = pairs.with_columns(refusal=pl.when(~is_match).then(pl.col("refusal").fill_null("repeated")))
-    best = pairs.sort("variant_id", "refusal", "variant_id_right").unique(
-        "variant_id", keep="first", maintain_order=True
-    )
+    pairs = pairs.sort("variant_id", "refusal", "variant_id_right")
+    best = pairs.unique("variant_id", keep="first", maintain_order=True)
     return best.select("variant_id", "is_swapped", "is_complemented", "refusal", known_id="variant_id_right")
 
 
-def describe_matches(known: str, new: str, pairs: pl.DataFrame) -> str:
+def describe_matches(known: str, new: str, pairs: pl.DataFrame) -> Note:
     matched = pairs.filter(pl.col("refusal").is_null())
     recoded = [f", {n:,} {words}" for kind, words in RECODINGS.items() if (n := matched[f"is_{kind}"].sum())]
     refused = [f"{n:,}: {why}" for kind, why in REFUSALS.items() if (n := len(pairs.filter(refusal=kind)))]
     text = f"Matched {count(len(matched), 'variant')} of {new} with {known}{''.join(recoded)}."
-    return f"{text} Not matched are {'; '.join(refused)}." if refused else text
+    return info("variants_matched", f"{text} Not matched: {'; '.join(refused)}." if refused else text)

@@ -11,6 +11,7 @@ from warehouse.execution.parallel import cores, ordered_map
 from warehouse.genetics.arrays import Bytes, Integers, Matrix
 from warehouse.genetics.chromosomes import chromosome_groups
 from warehouse.genetics.genotypes import Counts, Genotypes
+from warehouse.notes import Note, info
 from warehouse.schema.analysis import Between, Read, Reader, ResultOf
 
 BLOCK_CELLS = 2**21
@@ -38,9 +39,7 @@ class CallOptions(FilterOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class PanelOptions(CallOptions):
-    dosages: Annotated[Literal["auto", "calls"], "auto uses imputed dosages (DS) where there are any."] = (
-        "auto"
-    )
+    dosages: Annotated[Literal["auto", "calls"], "auto uses imputed dosages (DS) if there are any."] = "auto"
 
 
 @dataclass(frozen=True)
@@ -48,7 +47,7 @@ class Panel:
     genotypes: Genotypes
     snps: pl.DataFrame  # the columns of `Genotypes.variants`, and group, n_called and frequency
     with_ds: bool
-    notes: list[str]
+    notes: list[Note]
 
     def dosages(self, rows: Integers, dtype: Any) -> tuple[Matrix, Bytes]:
         calls = self.genotypes.calls(self.snps["variant_id"].to_numpy()[rows], with_ds=self.with_ds)
@@ -58,11 +57,11 @@ class Panel:
     def groups(self) -> list[Integers]:
         """The rows of each chromosome, and of all unplaced SNPs together."""
         rows = self.snps.with_row_index().group_by("group", maintain_order=True).agg("index")["index"]
-        return [own.to_numpy().astype(np.int64) for own in rows]
+        return [group.to_numpy().astype(np.int64) for group in rows]
 
 
 def read_genotypes(options: CallOptions, read: Reader) -> Genotypes:
-    """Read the dataset, limited to the set in --snps. The set tells the dataset, if that is not given."""
+    """Read the dataset, limited to the SNP set in --snps. Without --dataset, use the set's dataset."""
     if options.snps is None:
         whole: Genotypes = read(Read("genotypes", dataset=options.dataset))
         return whole
@@ -81,7 +80,7 @@ def read_genotypes(options: CallOptions, read: Reader) -> Genotypes:
     return replace(genotypes, variants=variants, snp_set=options.snps)
 
 
-def genotyped(values: pl.DataFrame, genotypes: Genotypes, trait: str, notes: list[str]) -> pl.DataFrame:
+def genotyped(values: pl.DataFrame, genotypes: Genotypes, trait: str, notes: list[Note]) -> pl.DataFrame:
     """Keep the rows of the accessions that have genotypes."""
     rows = values.join(genotypes.samples, "accession", "semi", maintain_order="left")
     if rows.is_empty():
@@ -92,7 +91,8 @@ def genotyped(values: pl.DataFrame, genotypes: Genotypes, trait: str, notes: lis
             "--column accession=NAME.",
         )
     if len(rows) < len(values):
-        notes.append(f"Left out {count(len(values) - len(rows), 'accession')} without genotypes.")
+        text = f"Left out {count(len(values) - len(rows), 'accession')} without genotypes."
+        notes.append(info("accessions_without_genotypes", text))
     return rows
 
 
@@ -100,7 +100,7 @@ def _counts(genotypes: Genotypes, ids: Integers) -> Counts:
     if known := genotypes.known_counts(ids):
         return known
     blocks = np.array_split(ids, min(len(ids), 1 + len(ids) * len(genotypes.samples) // BLOCK_CELLS))
-    counted = ordered_map(lambda own: genotypes.calls(own).counts(), blocks, cores())
+    counted = ordered_map(lambda block: genotypes.calls(block).counts(), blocks, cores())
     return Counts(*map(np.concatenate, zip(*counted, strict=True)))
 
 
@@ -134,7 +134,7 @@ def build_panel(genotypes: Genotypes, options: FilterOptions, *, needs_calls: bo
         raise DataError(f"No SNP is left. {note}", fix=relax)
     snps = snps.with_columns(n_called=counts.n_called, frequency=counts.alt_count / alleles).filter(kept)
     groups = chromosome_groups(dict(snps["chrom"].value_counts().rows()))
-    notes = [note]
+    notes = [info("variants_kept", note)]
     takes_ds = isinstance(options, PanelOptions) and options.dosages == "auto"
     with_ds = genotypes.has_ds and takes_ds and not needs_calls
     return Panel(genotypes, snps.with_columns(group=pl.col("chrom").replace(groups)), with_ds, notes)

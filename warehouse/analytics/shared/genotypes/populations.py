@@ -1,4 +1,4 @@
-"""What `markers`, `fst` and `sweeps` share: accessions in groups, and their counts of alleles."""
+"""Groups of accessions and their allele counts, for `markers`, `fst` and `sweeps`."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -16,11 +16,12 @@ from warehouse.errors import DataError, UsageError, count, listing, suggestion
 from warehouse.execution.parallel import cores, ordered_map
 from warehouse.genetics.chromosomes import natural_key
 from warehouse.genetics.genotypes import Genotypes
+from warehouse.notes import Note, info
 from warehouse.schema.analysis import Between, Read, Reader
 from warehouse.stats.population.alleles import Tally, tally
 
-MOST_GROUPS = 100
-MOST_COUNTS = 10_000_000  # groups times SNPs
+MAX_GROUPS = 100
+MAX_COUNTS = 10_000_000  # groups times SNPs
 SNP_COLUMNS = ("variant_id", "variant", "chrom", "pos")
 
 
@@ -34,7 +35,7 @@ class Populations:
     genotypes: Genotypes  # with --by, `samples` has `group`, which is null for some
     is_dominant: bool
     groups: list[str]
-    notes: list[str]
+    notes: list[Note]
     is_from_markers: bool = False  # whether the groups are clusters that were made from markers
 
     def only(self, groups: Iterable[str]) -> "Populations":
@@ -45,14 +46,14 @@ class Populations:
 
     @property
     def members(self) -> NDArray[np.bool_]:
-        """A row per group, and a column per accession."""
+        """A (groups, accessions) matrix that is true where the accession is in the group."""
         samples = self.genotypes.samples
         rows = [samples["group"].eq_missing(group).to_numpy() for group in self.groups]
         return np.array(rows, bool).reshape(len(rows), len(samples))
 
 
 def read_populations(options: PopulationOptions, read: Reader) -> Populations:
-    notes: list[str] = []
+    notes: list[Note] = []
     genotypes = read_genotypes(options, read)
     is_dominant = read(Read("datasets")).filter(dataset=genotypes.dataset)["is_dominant"].item()
     samples, groups = common.chosen_accessions(genotypes.samples, options.accessions, notes), []
@@ -63,13 +64,13 @@ def read_populations(options: PopulationOptions, read: Reader) -> Populations:
         groups = [name for name in ordered if sizes[name] >= options.min_group_size]
         if small := [name for name in ordered if sizes[name] < options.min_group_size]:
             fewer = f"{count(len(small), 'group')} of fewer than {options.min_group_size} accessions"
-            notes.append(f"Left out {fewer}: {listing(small)}.")
+            notes.append(info("small_groups_left_out", f"Left out {fewer}: {listing(small)}."))
         samples = samples.join(known, "accession", "left", maintain_order="left")
     return Populations(replace(genotypes, samples=samples), is_dominant, groups, notes)
 
 
 def read_compared(options: PopulationOptions, named: Iterable[str], read: Reader) -> Populations:
-    """Read at least two groups, among which are those `named`."""
+    """Read the groups, and check that there are at least two and that those in `named` exist."""
     if options.by is None:
         raise UsageError("There are no groups to compare.", fix="Give --by cluster, or an attribute.")
     found = read_populations(options, read)
@@ -89,7 +90,7 @@ def read_compared(options: PopulationOptions, named: Iterable[str], read: Reader
 def refuse_dominant(populations: Populations, what: str) -> None:
     if populations.is_dominant:
         raise DataError(
-            f"{populations.genotypes.dataset} scores presence or absence, which tells nothing of {what}.",
+            f"{populations.genotypes.dataset} has dominant markers, which give no information on {what}.",
             fix="Choose a dataset of SNPs with --dataset.",
         )
 
@@ -97,18 +98,18 @@ def refuse_dominant(populations: Populations, what: str) -> None:
 def count_alleles(
     options: PopulationOptions, populations: Populations, *, with_all: bool = False
 ) -> tuple[Panel, Tally]:
-    """Filter the SNPs, and count them in each group and then, `with_all`, in all accessions."""
-    if (r := len(populations.groups)) > MOST_GROUPS:
-        problem = f"{options.by} makes {r:,} groups, which is past the limit of {MOST_GROUPS}."
+    """Filter the SNPs and count their alleles in each group. `with_all` adds a row for all accessions."""
+    if (n_groups := len(populations.groups)) > MAX_GROUPS:
+        problem = f"{options.by} makes {n_groups:,} groups, which is over the limit of {MAX_GROUPS}."
         raise DataError(problem, fix="Raise --min-group-size, or group by something else.")
     panel, members = build_panel(populations.genotypes, options), populations.members
-    if r * len(panel.snps) > MOST_COUNTS:
+    if n_groups * len(panel.snps) > MAX_COUNTS:
         raise DataError(
-            f"{r} groups times {len(panel.snps):,} SNPs are past the limit of {MOST_COUNTS:,}.",
+            f"{n_groups} groups times {len(panel.snps):,} SNPs are over the limit of {MAX_COUNTS:,}.",
             fix="Raise --min-group-size, or use fewer SNPs with --snps.",
         )
     if with_all:
         members = np.vstack([members, np.ones(members.shape[1], bool)])
-    blocks = (own["variant_id"].to_numpy() for own in panel.snps.iter_slices(block_size(panel.genotypes)))
+    blocks = (block["variant_id"].to_numpy() for block in panel.snps.iter_slices(block_size(panel.genotypes)))
     parts = ordered_map(lambda ids: tally(panel.genotypes.calls(ids), members), blocks, cores())
     return panel, Tally(*map(np.hstack, zip(*parts, strict=True)))

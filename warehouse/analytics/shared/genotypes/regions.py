@@ -1,4 +1,4 @@
-"""Finds variants and regions by name, and tells which SNPs have true neighbours."""
+"""Finds variants and regions by name, and selects the SNPs that have a position on a chromosome."""
 
 import re
 from collections.abc import Iterable
@@ -24,13 +24,13 @@ class Region:
         return self.chrom if self.span is None else f"{self.chrom}:{self.span[0]}-{self.span[1]}"
 
     def of(self, snps: pl.DataFrame) -> pl.DataFrame:
-        own = snps.filter(chrom=self.chrom)
-        return own if self.span is None else own.filter(pl.col("pos").is_between(*self.span))
+        on_chrom = snps.filter(chrom=self.chrom)
+        return on_chrom if self.span is None else on_chrom.filter(pl.col("pos").is_between(*self.span))
 
 
 def around(chrom: str, pos: int, kilobases: float) -> Region:
-    reach = round(1000 * kilobases)
-    return Region(chrom, (max(1, pos - reach), pos + reach))
+    flank = round(1000 * kilobases)
+    return Region(chrom, (max(1, pos - flank), pos + flank))
 
 
 def parse_region(text: str, genotypes: Genotypes) -> Region:
@@ -39,7 +39,7 @@ def parse_region(text: str, genotypes: Genotypes) -> Region:
     name = (parts[1] if parts else text).strip()
     if (chrom := match_chromosomes([name], chroms).get(name)) is None:
         fix = f"Write CHROM or CHROM:START-END, in base pairs. The chromosomes are {listing(chroms, 20)}."
-        raise DataError(f"{text!r} is no region of {genotypes.dataset}.", fix=fix)
+        raise DataError(f"{text!r} is not a region of {genotypes.dataset}.", fix=fix)
     if parts is None:
         return Region(chrom)
     start, end = (min(int(re.sub("[,_]", "", part)), 2**62) for part in parts.groups()[1:])
@@ -49,7 +49,7 @@ def parse_region(text: str, genotypes: Genotypes) -> Region:
 
 
 def named_variants(genotypes: Genotypes, names: Iterable[str]) -> pl.DataFrame:
-    """Return rows of `Genotypes.variants` in the order asked for, also those that the filters drop."""
+    """Return rows of `Genotypes.variants` in the order of `names`, including those that fail the filters."""
     rows = []
     for name in dict.fromkeys(name.strip() for name in names):
         found = genotypes.variants.filter(variant=name)
@@ -63,10 +63,10 @@ def named_variants(genotypes: Genotypes, names: Iterable[str]) -> pl.DataFrame:
 
 
 def placed(snps: pl.DataFrame) -> pl.DataFrame:
-    """Keep the SNPs whose positions mean something, in the order of the genome."""
+    """Keep the SNPs that have a position on a chromosome, in genome order."""
     chroms = sorted((c for c in snps["chrom"].unique() if not BIN.fullmatch(c)), key=natural_key)
-    own = snps.filter(pl.col("chrom").is_in(chroms), pl.col("pos") > 0)
-    return own.sort(pl.col("chrom").cast(pl.Enum(chroms)), "pos", "variant")
+    kept = snps.filter(pl.col("chrom").is_in(chroms), pl.col("pos") > 0)
+    return kept.sort(pl.col("chrom").cast(pl.Enum(chroms)), "pos", "variant")
 
 
 def called(genotypes: Genotypes, snps: pl.DataFrame) -> r2.Block:

@@ -1,4 +1,4 @@
-"""Windows along the genome, laid out as by VCFtools: the first of a chromosome starts at base 1."""
+"""Windows along the genome. As in VCFtools, the first window of a chromosome starts at base 1."""
 
 from dataclasses import dataclass
 from typing import Annotated
@@ -9,12 +9,13 @@ import polars as pl
 from warehouse.errors import UsageError, count
 from warehouse.genetics.arrays import Floats, Integers
 from warehouse.genetics.chromosomes import BIN, natural_key
+from warehouse.notes import Note, info
 from warehouse.schema.analysis import Between
 from warehouse.stats.population.alleles import ratio
 
-SNPS_A_WINDOW = 20  # on average and at least, if the size is not given
+SNPS_PER_WINDOW = 20  # the default window size holds at least this many on average
 ROUND_KB = [digit * 10**power for power in range(6) for digit in (1, 2, 5)]
-MOST_OVERLAP = 100
+MAX_OVERLAP = 100
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,23 +25,21 @@ class WindowOptions:
         "Size of a window. Default: a round size that holds 20 SNPs on average.",
         Between(1, 10**7),
     ] = None
-    step_kb: Annotated[int | None, "Distance between windows' starts. Default: their size.", Between(1)] = (
-        None
-    )
+    step_kb: Annotated[int | None, "Distance between window starts. Default: window size.", Between(1)] = None
 
 
 @dataclass(frozen=True)
 class Windows:
-    """The windows that hold a SNP."""
+    """The windows that contain at least one SNP."""
 
     places: pl.DataFrame  # chrom, start_pos, end_pos
     size: int
-    order: Integers  # the placed SNPs, along the genome
-    first: Integers  # each window's part of `order`
+    order: Integers  # the rows of the SNPs that have a position, in genome order
+    first: Integers  # window i contains order[first[i] : after[i]]
     after: Integers
 
     def sums(self, values: Floats) -> Floats:
-        """Sum a value of each SNP over each window, passing over NaN."""
+        """Sum one value per SNP over each window, ignoring NaN."""
         running = np.concatenate([[0], np.nan_to_num(values[self.order]).cumsum()])
         sums: Floats = running[self.after] - running[self.first]
         return sums
@@ -51,31 +50,32 @@ class Windows:
 
 def check_windows(options: WindowOptions) -> None:
     size, step = options.window_kb, options.step_kb
-    if step and not (size and step <= size <= MOST_OVERLAP * step):
+    if step and not (size and step <= size <= MAX_OVERLAP * step):
         raise UsageError(
-            f"--step-kb needs a --window-kb of 1 to {MOST_OVERLAP} times its size.",
+            f"--step-kb needs a --window-kb of 1 to {MAX_OVERLAP} times its size.",
             fix="For example: --window-kb 100 --step-kb 10",
         )
 
 
-def lay_windows(options: WindowOptions, snps: pl.DataFrame, notes: list[str]) -> Windows | None:
-    """Return None if no SNP has a place."""
+def lay_windows(options: WindowOptions, snps: pl.DataFrame, notes: list[Note]) -> Windows | None:
+    """Divide the genome into windows. Return None if no SNP has a position."""
     chroms = [name for name in snps["chrom"].unique() if not BIN.fullmatch(name)]
     chroms.sort(key=lambda name: (natural_key(name), name))
     placed = snps.with_row_index().filter(pl.col("chrom").is_in(chroms), pl.col("pos") > 0)
     if unplaced := len(snps) - len(placed):
-        notes.append(f"No window holds the {count(unplaced, 'SNP')} without a place on the genome.")
+        notes.append(
+            info("unplaced_snps", f"The windows leave out {count(unplaced, 'SNP')} with no position.")
+        )
     if placed.is_empty():
         return None
-    placed = placed.with_columns(number=pl.col("chrom").cast(pl.Enum(chroms)).to_physical()).sort(
-        "number", "pos"
-    )
+    placed = placed.with_columns(number=pl.col("chrom").cast(pl.Enum(chroms)).to_physical())
+    placed = placed.sort("number", "pos")
     number, pos = (placed[name].to_numpy().astype(np.int64) for name in ("number", "pos"))
     span = placed.group_by("number").agg(pl.max("pos") - pl.min("pos"))["pos"].to_numpy().sum()
-    wanted = SNPS_A_WINDOW * span / len(placed) / 1000
+    wanted = SNPS_PER_WINDOW * span / len(placed) / 1000
     kb = options.window_kb or next((kb for kb in ROUND_KB if kb >= wanted), ROUND_KB[-1])
     size, step = 1000 * kb, 1000 * (options.step_kb or kb)
-    # Chromosomes lie on one line, so far apart that no window reaches the next.
+    # Put all chromosomes on one axis, far enough apart that no window spans two of them.
     stride = (pos.max() + size) // step * step + step
     along = number * stride + pos - 1
     latest = np.unique(along // step * step)
@@ -84,6 +84,7 @@ def lay_windows(options: WindowOptions, snps: pl.DataFrame, notes: list[str]) ->
     first, after = np.searchsorted(along, starts), np.searchsorted(along, starts + size)
     starts, first, after = (values[after > first] for values in (starts, first, after))
     places = pl.DataFrame({"chrom": pl.Series(chroms)[starts // stride], "start_pos": starts % stride + 1})
-    notes.append(f"{count(len(places), 'window')} of {kb:,} kb, in steps of {step // 1000:,} kb, hold SNPs.")
+    text = f"Used {count(len(places), 'window')} of {kb:,} kb, in steps of {step // 1000:,} kb."
+    notes.append(info("windows", text))
     order = placed["index"].to_numpy().astype(np.int64)
     return Windows(places.with_columns(end_pos=pl.col("start_pos") + size - 1), size, order, first, after)

@@ -16,9 +16,9 @@ from warehouse.analytics.shared.plots.labels import short_name
 from warehouse.genetics.arrays import Floats, Indices
 from warehouse.stats.trees import layout
 
-MOST_LABELS = 250
+MAX_LABELS = 250
 SWEEP = np.radians(345)  # the rest of the circle holds the scale
-MOST_NAMED_TIPS = 40
+MAX_NAMED_TIPS = 40
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Tree:
 
 
 def tree_of(nodes: pl.DataFrame, column: str, prefix: str = "") -> Tree:
-    """Take rows in the order of nodes. The largest groups in `column` get a colour each."""
+    """Build a tree from rows in node order. The largest groups in `column` each get a colour."""
     parents, leaves = nodes["parent"].fill_null(0).to_numpy() - 1, nodes.drop_nulls("accession")
     sizes = leaves[column].drop_nulls().value_counts(name="n").sort("n", column, descending=[True, False])
     top = sizes.head(len(style.LINES)).sort(pl.col(column).cast(pl.Int64, strict=False), column)
@@ -45,9 +45,8 @@ def tree_of(nodes: pl.DataFrame, column: str, prefix: str = "") -> Tree:
     }
     if legend and (rest := (labels < 0).sum()):
         legend[f"Others ({rest:,})"] = style.NEUTRAL
-    colours = np.array([*style.LINES, style.NEUTRAL if legend else style.INK])[
-        layout.shared_labels(parents, labels)
-    ]
+    palette = np.array([*style.LINES, style.NEUTRAL if legend else style.INK])
+    colours = palette[layout.shared_labels(parents, labels)]
     return Tree(parents, [short_name(name) for name in leaves["accession"]], colours, legend)
 
 
@@ -74,10 +73,10 @@ def draw_elbows(axes: Axes, tree: Tree, order: list[int], x: Floats, *, upright:
 
 
 def page(n: int) -> tuple[Figure, float]:
-    """Return a figure with a line for each of n leaves, and their font size: 0 if they are too many."""
-    inches = 8.0 if n > MOST_LABELS else float(np.clip(0.16 * n, 2, max(8, 0.07 * n)))
+    """Return a figure with room for n leaves, and their font size, which is 0 if there are too many."""
+    inches = 8.0 if n > MAX_LABELS else float(np.clip(0.16 * n, 2, max(8, 0.07 * n)))
     figure = Figure(figsize=(style.PAGE_INCHES, inches + 1.4), layout="constrained")
-    return figure, 0 if n > MOST_LABELS else min(7, 64 * inches / n)
+    return figure, 0 if n > MAX_LABELS else min(7, 64 * inches / n)
 
 
 def name_leaves(axes: Axes, tree: Tree, order: list[int], font: float, side: str) -> None:
@@ -93,9 +92,9 @@ def name_leaves(axes: Axes, tree: Tree, order: list[int], font: float, side: str
 
 def radial_name(axes: Axes, tree: Tree, leaf: int, at: complex, angle: float, font: float) -> None:
     is_left = np.cos(angle) < 0
-    turn: dict[str, Any] = {"rotation": np.degrees(angle) + 180 * is_left, "rotation_mode": "anchor"}
-    turn |= {"ha": "right" if is_left else "left", "va": "center", "color": tree.colours[leaf]}
-    axes.text(at.real, at.imag, f"  {tree.names[leaf]}  ", size=font, **turn)
+    text_style: dict[str, Any] = {"rotation": np.degrees(angle) + 180 * is_left, "rotation_mode": "anchor"}
+    text_style |= {"ha": "right" if is_left else "left", "va": "center", "color": tree.colours[leaf]}
+    axes.text(at.real, at.imag, f"  {tree.names[leaf]}  ", size=font, **text_style)
 
 
 def circle(tree: Tree, radii: Floats, ticks: dict[float, str]) -> Figure:
@@ -111,7 +110,7 @@ def circle(tree: Tree, radii: Floats, ticks: dict[float, str]) -> Figure:
     axes = figure.subplots()
     draw_lines(axes, tree, lines)
     font, reach = min(7, 900 / n), 1.06
-    if n <= MOST_LABELS:
+    if n <= MAX_LABELS:
         reach = 1.03 / (1 - min(0.5, 0.66 * font * max(map(len, tree.names)) / 245))
         for leaf, angle in enumerate(angles[:n]):
             radial_name(axes, tree, leaf, np.exp(1j * angle), angle, font)
@@ -136,9 +135,9 @@ def unrooted(tree: Tree, lengths: Floats) -> Figure:
     axes = figure.subplots()
     draw_lines(axes, tree, np.stack([xy[:-1], xy[tree.parents[:-1]]], axis=1))
     axes.scatter(xy[:n, 0], xy[:n, 1], s=8 * tree.line_width, c=tree.colours[:n], linewidths=0, zorder=3)
-    for leaf in range(n if n <= MOST_NAMED_TIPS else 0):
+    for leaf in range(n if n <= MAX_NAMED_TIPS else 0):
         radial_name(axes, tree, leaf, points[leaf], angles[leaf], 6)
-    axes.margins(0.2 if n <= MOST_NAMED_TIPS else 0.04)
+    axes.margins(0.2 if n <= MAX_NAMED_TIPS else 0.04)
     axes.set_aspect("equal", "datalim")
     bar = MaxNLocator(8, steps=[1, 2, 5, 10]).tick_values(0, np.ptp(xy, axis=0).max())[1]
     left, where = xy[:, 0].min(), axes.get_xaxis_transform()
@@ -155,8 +154,7 @@ def phylogram(tree: Tree, lengths: Floats) -> Figure:
     draw_elbows(axes, tree, order, depths)
     if font:
         axes.hlines(range(len(order)), depths[order], depths.max(), style.GRID, lw=0.3, zorder=0)
-    axes.set(
-        xlim=(-0.01 * depths.max(), depths.max()), xlabel="Distance from the last join, which is no root"
-    )
+    axes.set_xlim(-0.01 * depths.max(), depths.max())
+    axes.set_xlabel("Distance from the last join (the tree is unrooted)")
     name_leaves(axes, tree, order, font, "right")
     return figure

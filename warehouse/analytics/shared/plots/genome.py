@@ -29,8 +29,8 @@ def track(axes: Axes, rows: pl.DataFrame, column: str, label: str) -> None:
     rows = rows.drop_nulls(column)
     size = float(np.clip(110 / np.sqrt(len(rows) + 1), 1.5, 3.2))
     for parity, colour in enumerate((style.BLUE, style.SKY)):
-        own = rows.filter(pl.col("order") % 2 == parity)
-        axes.plot(own["x"], own[column], "o", color=colour, markersize=size, mew=0, rasterized=True)
+        dots = rows.filter(pl.col("order") % 2 == parity)
+        axes.plot(dots["x"], dots[column], "o", color=colour, markersize=size, mew=0, rasterized=True)
     axes.set_ylabel(label)
 
 
@@ -52,10 +52,10 @@ def _laid_out(results: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, tuple[floa
     scale = (1 - GAP * (len(names) - 1)) / sum(lengths.values())
     start, spans, placed = 0.0, {}, []
     for order, name in enumerate(names):
-        own, width = parts[name,], lengths[name] * scale
-        along = np.arange(len(own)) if name == UNPLACED else own["pos"].to_numpy()
-        share = (along - along.min()) / np.ptp(along) if np.ptp(along) else np.full(len(own), 0.5)
-        placed.append(own.with_columns(x=start + width * share, order=order))
+        snps, width = parts[name,], lengths[name] * scale
+        along = np.arange(len(snps)) if name == UNPLACED else snps["pos"].to_numpy()
+        share = (along - along.min()) / np.ptp(along) if np.ptp(along) else np.full(len(snps), 0.5)
+        placed.append(snps.with_columns(x=start + width * share, order=order))
         spans[name], start = (start, width), start + width + GAP
     return pl.concat(placed), spans
 

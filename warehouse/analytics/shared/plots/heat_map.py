@@ -12,8 +12,8 @@ from scipy.spatial.distance import squareform
 from warehouse.analytics.shared.plots import style
 from warehouse.analytics.shared.plots.labels import short_name
 
-MOST_LABELS, MOST_CELLS = 80, 1500
-TAIL = 0.001  # share of the pairs at each end that take the last colour, lest a few flatten the rest
+MAX_LABELS, MAX_CELLS = 80, 1500
+TAIL = 0.001  # share of pairs at each end that get the extreme colour, so outliers do not flatten the scale
 
 
 def heat_map(names: pl.Series, pairs: Any, distances: Any, diagonal: Any, label: str, colours: str) -> Figure:
@@ -22,7 +22,7 @@ def heat_map(names: pl.Series, pairs: Any, distances: Any, diagonal: Any, label:
     order = hierarchy.leaves_list(hierarchy.linkage(np.nan_to_num(distances, nan=known.max()), "average"))
     square = squareform(pairs, checks=False)
     np.fill_diagonal(square, diagonal)
-    n, step = len(names), -(-len(names) // MOST_CELLS)
+    n, step = len(names), -(-len(names) // MAX_CELLS)
     shown = order[::step]
     low, high = np.quantile(known, [TAIL, 1 - TAIL])
     figure = Figure(figsize=(style.PAGE_INCHES, 6.4), layout="compressed")
@@ -30,13 +30,13 @@ def heat_map(names: pl.Series, pairs: Any, distances: Any, diagonal: Any, label:
     palette = colormaps[colours].with_extremes(bad=style.MISSING)
     image = axes.imshow(square[np.ix_(shown, shown)], palette, vmin=low, vmax=high, interpolation="nearest")
     figure.colorbar(image, label=label, shrink=0.6, extend="both")
-    details = "In the order of a UPGMA tree." + f" One accession in {step} is drawn." * (step > 1)
-    axes.set_title(
-        f"{label} between {n:,} accessions\n{details}" + " Grey: unknown." * (len(known) < len(pairs))
-    )
-    labels = [short_name(name) for name in names.gather(order)] if n <= MOST_LABELS else []
+    title = f"{label} between {n:,} accessions\nIn the order of a UPGMA tree."
+    if step > 1:
+        title += f" One accession in {step} is drawn."
+    axes.set_title(f"{title} Grey: unknown." if len(known) < len(pairs) else title)
+    labels = [short_name(name) for name in names.gather(order)] if n <= MAX_LABELS else []
     axes.set_xticks(range(len(labels)), labels, rotation=90)
     axes.set_yticks(range(len(labels)), labels)
-    axes.tick_params(length=0, labelsize=min(7, 310 / min(n, MOST_LABELS)))
+    axes.tick_params(length=0, labelsize=min(7, 310 / min(n, MAX_LABELS)))
     axes.spines[:].set_visible(False)
     return figure

@@ -1,4 +1,4 @@
-"""The one look of all plots: a journal's column widths, and colours safe for colour-blind readers."""
+"""The style of all plots: a journal's column widths, and colours safe for colour-blind readers."""
 
 import io
 import warnings
@@ -55,7 +55,7 @@ def styled() -> Iterator[None]:
 
 
 class StyledFigure(Figure):
-    """Takes the style along: matplotlib reads its settings again for ticks, layout and fonts as it draws."""
+    """A figure that keeps the style. matplotlib rereads its settings for ticks, layout and fonts to draw."""
 
     def draw(self, renderer: Any) -> None:
         with styled():
@@ -70,14 +70,14 @@ class StyledFigure(Figure):
             super().savefig(*arguments, **options)
 
     def show(self, warn: bool = True) -> None:
-        """Open a window, for which pyplot has to adopt the figure."""
+        """Open a window. This registers the figure with pyplot."""
         from matplotlib import pyplot
 
         pyplot.figure(self)
         pyplot.show()
 
     def _repr_png_(self) -> bytes:
-        """A notebook shows this, also where pyplot was never imported."""
+        """Let a notebook show the figure, even if pyplot was never imported."""
         self.savefig(image := io.BytesIO(), format="png", dpi=SCREEN_DPI)
         return image.getvalue()
 

@@ -1,4 +1,4 @@
-"""What the `text.py` of each analysis builds on. That module has these functions:
+"""Helpers for the `text.py` of each analysis, which defines these functions:
 
 - `summary(tables)`: the headline figures and top rows that a run prints, for one or more traits.
 - `methods(run, tables)`: a paragraph for a paper, and the references that it cites.
@@ -16,7 +16,7 @@ from warehouse.text.table import table
 Tables = Callable[[str], pl.DataFrame]  # a result view's rows, by its name
 Methods = tuple[str, list[str]]
 TOP_ROWS = 10
-MOST_TRAITS_IN_FULL = 3
+MAX_TRAITS_IN_FULL = 3
 
 
 @dataclass(frozen=True)

@@ -25,15 +25,10 @@ def rank_changes(before: pl.DataFrame, after: pl.DataFrame, column: str) -> list
     lines = [f"No rank changed among the {count(len(both), 'accession')} in both results."]
     if len(moved):
         largest = moved.sort((pl.col("was") - pl.col("now")).abs(), "accession", descending=[True, False])
-        moves = (
-            f"{name} {was} to {now}"
-            for name, was, now in largest.select("accession", "was", "now").rows()[:3]
-        )
+        moves = [f"{row['accession']} {row['was']} to {row['now']}" for row in largest.head(3).to_dicts()]
         lines = [f"{len(moved):,} of {count(len(both), 'accession')} changed rank; most: {', '.join(moves)}."]
-    for word, rows in (
-        ("New", new.join(old, "accession", "anti")),
-        ("Gone", old.join(new, "accession", "anti")),
-    ):
+    added, removed = new.join(old, "accession", "anti"), old.join(new, "accession", "anti")
+    for word, rows in (("New", added), ("Gone", removed)):
         if len(rows):
             lines.append(f"{word}: {count(len(rows), 'accession')} ({listing(rows['accession'].sort(), 3)}).")
     for end, descending in (("highest", True), ("lowest", False)):

@@ -35,7 +35,7 @@ DEFINITIONS = {
 
 
 def pair_values(rows: pl.DataFrame, column: str, skip: int) -> NDArray[np.float64]:
-    """Flatten a stored upper triangle whose rows start with `skip` values of no pair."""
+    """Flatten a stored upper triangle, without the first `skip` values (the diagonal) of each row."""
     lists = rows[column].list.slice(skip) if skip else rows[column]
     return lists.head(-1).explode().to_numpy()
 
@@ -56,17 +56,17 @@ def extremes(rows: pl.DataFrame, column: str, skip: int, heading: str) -> tuple[
     names = {"accession_1": first, "accession_2": first + 1 + cells - starts[first]}
     pairs = pl.DataFrame({key: rows["accession"][at] for key, at in names.items()} | {heading: values[cells]})
     figures = f"mean {known.mean():.4g}, from {known.min():.4g} to {known.max():.4g}"
-    return f"{count(len(rows), 'accession')} in {count(len(known), 'pair')}: {figures}", shown(
-        pairs, *pairs.columns
-    )
+    heading = f"{count(len(rows), 'accession')} in {count(len(known), 'pair')}: {figures}"
+    return heading, shown(pairs, *pairs.columns)
 
 
 def trait_methods(run: Run, metric: str) -> str:
-    if metric not in ("gower", "euclidean", "manhattan", "mahalanobis", "joint") or run.options.get(
-        "distance"
-    ):
+    is_of_traits = metric in ("gower", "euclidean", "manhattan", "mahalanobis", "joint")
+    if not is_of_traits or run.options.get("distance"):
         return ""
-    text = " Of the numeric traits, only those found discriminant by their principal components were used."
-    most: float = run.options["max_missing"]
-    sparse = f" Accessions that lacked over {100 * most:g}% of the traits were left out."
-    return text * bool(run.options["discriminant"]) + sparse * (most < 1)
+    text = ""
+    if run.options["discriminant"]:
+        text = " Only numeric traits that a principal component analysis found discriminant were used."
+    if (max_missing := run.options["max_missing"]) < 1:
+        text += f" Accessions that lacked over {100 * max_missing:g}% of the traits were left out."
+    return text

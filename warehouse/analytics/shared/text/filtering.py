@@ -1,4 +1,4 @@
-"""Words about the filtering of markers, for the methods of any analysis of genotypes."""
+"""Describes the marker filters, for the methods paragraph of any analysis of genotypes."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -31,9 +31,9 @@ def filtering(dataset: str, filters: Mapping[str, Any], snps: str | None = None)
 
 
 def filtering_of(run: Run, dataset: str) -> str:
-    """The run's own thresholds beat those of [filters]."""
-    own = {name: run.options[name] for name in run.filters if run.options.get(name) is not None}
-    return filtering(dataset, {**run.filters, **own}, run.options.get("snps"))
+    """Describe the filters of a run. Its options override the settings in [filters]."""
+    overrides = {name: run.options[name] for name in run.filters if run.options.get(name) is not None}
+    return filtering(dataset, {**run.filters, **overrides}, run.options.get("snps"))
 
 
 def marker_methods(run: Run) -> str:

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from warehouse.analytics.shared.text import MOST_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
+from warehouse.analytics.shared.text import MAX_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
 from warehouse.analytics.shared.text.references import CULLIS, HOLLAND, REML
 from warehouse.analytics.shared.text.trials import spelt
 from warehouse.errors import count
@@ -17,7 +17,7 @@ OF_TRIALS = ("trial", "mean", "p_value", "h2_standard", "h2_piepho", "h2_cullis"
 
 def summary(tables: Tables) -> str:
     summaries, terms = tables("anova_summary").sort("trait"), spelt(tables("anova_terms").sort("position"))
-    if len(summaries) > MOST_TRAITS_IN_FULL:
+    if len(summaries) > MAX_TRAITS_IN_FULL:
         tests = terms.filter(term="accession").select("run_id", accession_f="f", accession_p="p_value")
         rows = summaries.join(tests, "run_id", maintain_order="left")
         return shown(rows, "trait", "n_plots", "n_trials", "accession_f", "accession_p", *HERITABILITIES)

@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from warehouse.analytics.shared.text import MOST_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
+from warehouse.analytics.shared.text import MAX_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
 from warehouse.analytics.shared.text.changes import rank_changes
 from warehouse.analytics.shared.text.references import REML
 from warehouse.analytics.shared.text.trials import stages
@@ -21,7 +21,7 @@ def summary(tables: Tables) -> str:
         sed=pl.col("mean_difference_variance").sqrt(), n_environments=pl.len().over("run_id") - 1
     )
     across = summaries.filter(ACROSS).sort("trait")
-    if len(across) > MOST_TRAITS_IN_FULL:
+    if len(across) > MAX_TRAITS_IN_FULL:
         return shown(across, "trait", "n_plots", "n_accessions", "n_estimated", "n_environments", "sed")
     blues = (
         tables("blues").filter(ACROSS).drop_nulls("blue").sort("blue", "accession", descending=[True, False])

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from warehouse.analytics.shared.text import MOST_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
+from warehouse.analytics.shared.text import MAX_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
 from warehouse.analytics.shared.text.changes import rank_changes
 from warehouse.analytics.shared.text.references import CULLIS, HOLLAND, REML
 from warehouse.analytics.shared.text.trials import stages
@@ -22,7 +22,7 @@ def rankings(blups: pl.DataFrame) -> list[tuple[str, pl.DataFrame]]:
 
 def summary(tables: Tables) -> str:
     summaries = tables("blup_summary").sort("trait")
-    if len(summaries) > MOST_TRAITS_IN_FULL:
+    if len(summaries) > MAX_TRAITS_IN_FULL:
         return shown(summaries, "trait", "n_plots", "n_accessions", "n_trials", "h2_holland", "h2_cullis")
     components, blups = tables("variance_components"), tables("blups")
     parts = []

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from warehouse.analytics.shared.text import MOST_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
+from warehouse.analytics.shared.text import MAX_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
 from warehouse.errors import count
 
 ROSNER = "Rosner B (1983) Technometrics 25:165-172."
@@ -31,7 +31,7 @@ def summary(tables: Tables) -> str:
     traits, counted, parts = overall(tables, "descriptives"), classes(tables), []
     if len(numeric := traits.drop_nulls("mean")):
         parts.append(shown(numeric, "trait", *FIGURES))
-    if len(traits) <= MOST_TRAITS_IN_FULL:
+    if len(traits) <= MAX_TRAITS_IN_FULL:
         trials = tables("descriptives").drop_nulls(["trial", "mean"]).sort("trait", "trial")
         for (trait,), own in trials.filter(pl.len().over("trait") > 1).group_by("trait", maintain_order=True):
             parts.append(_first(f"{trait} by trial", own, "descriptives", "trial", *FIGURES))

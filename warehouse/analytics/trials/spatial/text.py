@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from warehouse.analytics.shared.text import MOST_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
+from warehouse.analytics.shared.text import MAX_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
 from warehouse.analytics.shared.text.references import CULLIS
 from warehouse.errors import count
 
@@ -19,7 +19,7 @@ def summary(tables: Tables) -> str:
     trials = trials.rename(
         {"residual_variance": "residual", "residual_variance_no_trend": "residual_no_trend"}
     )
-    if trials["trait"].n_unique() > MOST_TRAITS_IN_FULL:
+    if trials["trait"].n_unique() > MAX_TRAITS_IN_FULL:
         means = trials.group_by("trait", maintain_order=True).agg(
             pl.len().alias("n_trials"), pl.mean("h2_no_trend", "h2", "trend_df")
         )
