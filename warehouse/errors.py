@@ -1,10 +1,10 @@
-"""The errors that users can act on. The command line prints them without a traceback."""
+"""Errors that users can act on. The command line prints them without a traceback."""
 
 from collections.abc import Iterable
 
 
 class WarehouseError(Exception):
-    """Says what is wrong and where; `fix` says what to do about it."""
+    """The message says what is wrong and where, and `fix` says what to do about it."""
 
     def __init__(self, message: str, *, fix: str = "") -> None:
         super().__init__(f"{message}\n{fix}".strip())
@@ -13,15 +13,15 @@ class WarehouseError(Exception):
 
 
 class InputError(WarehouseError):
-    """A file cannot be read as what it claims to be."""
+    """A file is malformed, or is not of the expected format."""
 
 
 class DataError(WarehouseError):
-    """The stored data cannot support what was asked."""
+    """The stored data is not sufficient for the request."""
 
 
 class UsageError(WarehouseError):
-    """An option or argument is wrong, whatever the data."""
+    """An option or argument is wrong, regardless of the data."""
 
 
 class StoreError(WarehouseError):
@@ -32,24 +32,29 @@ class ClusterError(WarehouseError):
     """The scheduler or a worker cannot do the work."""
 
 
-def listing(names: Iterable[object], most: int = 5) -> str:
-    """Join the first few names, and count the rest."""
+def listing(names: Iterable[object], limit: int = 5) -> str:
+    """Join the first `limit` names with commas, and count the rest."""
     texts = [str(name) for name in names]
-    rest = f" and {len(texts) - most:,} more" if len(texts) > most else ""
-    return ", ".join(texts[:most]) + rest
+    rest = f" and {len(texts) - limit:,} more" if len(texts) > limit else ""
+    return ", ".join(texts[:limit]) + rest
 
 
-def suggestion(name: str, known: Iterable[str], plural: str) -> str:
-    """Return the fix for a misspelt name: the nearest known ones, or else a list."""
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    """Return a question that offers the known names closest to a misspelled one, or "" if none is close."""
     import difflib
 
     by_folded = {item.casefold(): item for item in known}
     near = difflib.get_close_matches(name.casefold(), by_folded)
-    if near:
-        return f"Did you mean {' or '.join(repr(by_folded[item]) for item in near)}?"
-    return f"The {plural} are: {listing(by_folded.values(), 25)}." if by_folded else f"There are no {plural}."
+    return f"Did you mean {' or '.join(repr(by_folded[item]) for item in near)}?" if near else ""
+
+
+def suggestion(name: str, known: Iterable[str], plural: str) -> str:
+    """Return the fix for a misspelled name: the closest known names, or else a list of them all."""
+    names = {item.casefold(): item for item in known}.values()
+    listed = f"The {plural} are: {listing(names, 25)}." if names else f"There are no {plural}."
+    return did_you_mean(name, names) or listed
 
 
 def count(number: int, noun: str) -> str:
-    """Return such as "1 plot" or "1,200 plots"."""
+    """Return a number with its noun, such as "1 plot" or "1,200 plots"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"

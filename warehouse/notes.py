@@ -43,7 +43,7 @@ def scope(code: str, text: str) -> Note:
 
 
 def warning(code: str, text: str) -> Note:
-    """Say that the data or the result needs a look."""
+    """Say that the data or the result should be checked."""
     return Note("warning", code, text)
 
 

@@ -1,4 +1,4 @@
-"""What `warehouse check` looks for. A check reads the warehouse, yields findings and changes nothing."""
+"""The checks of `warehouse check`. Each reads the warehouse and yields findings, without changing it."""
 
 from dataclasses import dataclass
 
@@ -28,6 +28,6 @@ class Finding:
     file: str | None
     line: int | None
     fix: str
-    level: str = "warning"  # or "note", for what is common in sound data
+    level: str = "warning"  # or "note", for findings that are common in good data
     synonym_of: str | None = None  # the main name that is suggested for the subject
     check: str = ""

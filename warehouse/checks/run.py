@@ -13,12 +13,11 @@ from warehouse.store.session import reading
 
 
 def check(root: Path, listener: Listener, only: Iterable[str] = ()) -> list[Finding]:
-    """Return the findings of the named checks, or of all, each check's gravest first."""
+    """Return the findings of the named checks, or of all, the most serious first within each check."""
     chosen = set(only) or set(CATALOGUE)
     if unknown := sorted(chosen - CATALOGUE.keys()):
-        raise UsageError(
-            f"There is no check {unknown[0]!r}.", fix=suggestion(unknown[0], CATALOGUE, "checks")
-        )
+        fix = suggestion(unknown[0], CATALOGUE, "checks")
+        raise UsageError(f"There is no check {unknown[0]!r}.", fix=fix)
     findings: list[Finding] = []
     with reading(read_project(root), listener) as connection:
         for done, name in enumerate(sorted(chosen, key=list(CATALOGUE).index), 1):

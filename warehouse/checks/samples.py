@@ -9,9 +9,9 @@ SOURCES = """(
     select dataset, is_dominant, source from datasets inner join stored.loads using (load_id)
     where kind != 'imputation'
 )"""
-LEAST_SAMPLES = 10  # for a dataset to have a usual heterozygosity
-LEAST_CALLS = 20
-MOST_MIXED = 0.05  # a greater share of heterozygous samples is a group, such as hybrids among inbreds
+MIN_SAMPLES = 10  # to estimate the typical heterozygosity of a dataset
+MIN_CALLS = 20
+MAX_MIXED_FRACTION = 0.05  # more heterozygous samples form a group, such as hybrids among inbreds
 
 
 def poor_samples(connection: Connection) -> Iterator[Finding]:
@@ -24,9 +24,9 @@ def poor_samples(connection: Connection) -> Iterator[Finding]:
         )
         select dataset, sample, source, is_used, call_rate, usual_rate, heterozygosity, usual_share,
             call_rate < 0.5 or call_rate < least(0.8, usual_rate - 0.1) as is_sparse,
-            not is_dominant and n >= {LEAST_SAMPLES} and n_called >= {LEAST_CALLS}
+            not is_dominant and n >= {MIN_SAMPLES} and n_called >= {MIN_CALLS}
                 and heterozygosity > usual_share + greatest(4 * spread, 0.1) as is_mixed,
-            count_if(is_mixed) over (partition by dataset) > greatest(3, {MOST_MIXED} * n) as is_group
+            count_if(is_mixed) over (partition by dataset) > greatest(3, {MAX_MIXED_FRACTION} * n) as is_group
         from samples inner join usual using (dataset) inner join {SOURCES} using (dataset)
         where not is_excluded and (is_sparse or is_mixed)
         order by is_used and (is_sparse or not is_group) desc, is_mixed desc,
@@ -39,10 +39,10 @@ def poor_samples(connection: Connection) -> Iterator[Finding]:
         faults = [f"a call rate of {rate:.2f} (median {usual_rate:.2f})"] if is_sparse else []
         faults += [f"a heterozygosity of {share:.2f} (median {usual_share:.2f})"] if is_mixed else []
         problem = f"sample {sample!r} of {dataset} has {' and '.join(faults)}"
-        problem += ", as do many, which may be hybrids" if is_mixed and is_group else ""
-        problem += "" if is_used else "; analyses use another of its accession"
-        is_grave = is_used and (is_sparse or not is_group)
-        yield Finding(sample, problem, source, None, fix, "warning" if is_grave else "note")
+        problem += "; many samples do, so they may be hybrids" if is_mixed and is_group else ""
+        problem += "" if is_used else "; analyses use another sample of its accession"
+        is_serious = is_used and (is_sparse or not is_group)
+        yield Finding(sample, problem, source, None, fix, "warning" if is_serious else "note")
 
 
 def discordant(connection: Connection) -> Iterator[Finding]:
@@ -58,7 +58,7 @@ def discordant(connection: Connection) -> Iterator[Finding]:
         where is_discordant order by concordance, pairs.dataset, sample_1, sample_2
         """
     ).fetchall()
-    fix = "A label or a synonym may be wrong. Set the wrong one aside with `warehouse exclude --sample`."
+    fix = "A label or a synonym may be wrong. Exclude the wrong sample with `warehouse exclude --sample`."
     for dataset, accession, one, other, n, concordance, source, used in rows:
         problem = f"samples {one!r} and {other!r} of {accession!r} in {dataset} agree in "
         problem += f"{concordance:.1%} of {n:,} calls"

@@ -17,7 +17,7 @@ def vacuum(root: Path, grace_minutes: float, listener: Listener) -> int:
 
     def swept() -> Swept:
         with file_errors():
-            return sweep(root, 60 * grace_minutes, listener.say)
+            return sweep(root, 60 * grace_minutes, listener)
 
     # On a full disk, each step makes the room that the next one needs.
     freed = swept().freed_bytes
@@ -36,8 +36,7 @@ def vacuum(root: Path, grace_minutes: float, listener: Listener) -> int:
     )
     if last.waiting_bytes:
         listener.say(
-            f"{last.waiting_bytes / 1e6:,.1f} MB stay for clients that may still be "
-            "reading them. Run vacuum "
-            f"again in {grace_minutes:g} minutes, or now with --grace-minutes 0 if no client is open."
+            f"Kept {last.waiting_bytes / 1e6:,.1f} MB that clients may still be reading. Run vacuum again "
+            f"in {grace_minutes:g} minutes, or now with --grace-minutes 0 if no client is open."
         )
     return freed

@@ -43,8 +43,8 @@ def _keep_freed_memory() -> None:
     bytes(2**25 - 2**16)
 
 
-class Elsewhere(Protocol):
-    """A cluster."""
+class TaskRunner(Protocol):
+    """A cluster that runs tasks on other machines."""
 
     @property
     def size(self) -> int:
@@ -53,8 +53,8 @@ class Elsewhere(Protocol):
     def map(self, function: Callable[[T], R], pieces: Iterable[T]) -> Iterator[R]: ...
 
 
-# Threads do not inherit it, so work that is on a thread already stays here.
-CLUSTER: ContextVar[Elsewhere | None] = ContextVar("cluster", default=None)
+# Threads do not inherit this variable, so work that already runs on a thread stays on this machine.
+CLUSTER: ContextVar[TaskRunner | None] = ContextVar("cluster", default=None)
 
 
 def cluster_size() -> int:
@@ -62,10 +62,10 @@ def cluster_size() -> int:
 
 
 def spread(function: Callable[[T], R], pieces: Iterable[T], workers: int = 1) -> Iterator[R]:
-    """Like `map`, on the run's cluster if it has one, and else on this many threads.
+    """Like `map`, but on the run's cluster if it has one, or else on this many threads.
 
-    Each worker of a cluster gets one read-only copy of the function and all that it refers to, so what
-    pieces share belongs there. A piece may be run twice, and only what it returns comes back.
+    Each worker gets one read-only copy of the function and of all that it refers to, so put shared data
+    there. A piece may be run twice, and only its return value is sent back.
     """
     if cluster := CLUSTER.get():
         return cluster.map(function, pieces)

@@ -1,4 +1,4 @@
-"""How long work tells its caller what it is doing."""
+"""Passes messages and progress from long-running work to its caller."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -11,13 +11,13 @@ T = TypeVar("T")
 
 
 class Listener:
-    """Ignores everything. The command line prints."""
+    """Receives messages and progress. This base class ignores them, and the command line prints them."""
 
     def say(self, message: str) -> None:
-        """Take a sentence about what was read, decided or left out."""
+        """Receive a message."""
 
     def report(self, notes: Sequence[Note], heading: str = "", *, indent: bool = False) -> None:
-        """Take notes as records. Unless this is overridden, they reach `say` as one message."""
+        """Receive notes as records. By default they are passed to `say` as one message."""
         margin = "  " if heading or indent else ""
         lines = [f"{margin}{note}" for note in condense(list(notes))]
         if heading or lines:
@@ -28,7 +28,7 @@ class Listener:
         self.say(f"Error: {message}")
 
     def progress(self, task: str, share: float) -> None:
-        """Take the share of a task that is done; 1 ends it. One task may run within another."""
+        """Receive the completed fraction of a task. 1 ends the task. Tasks may be nested."""
 
 
 _current: ContextVar[Listener | None] = ContextVar("listener", default=None)
@@ -36,7 +36,7 @@ _current: ContextVar[Listener | None] = ContextVar("listener", default=None)
 
 @contextmanager
 def listening(listener: Listener) -> Iterator[None]:
-    """Tell `listener` of the loops that are `tracked` in this thread, however deep in the numerics."""
+    """Report the progress of all `tracked` loops in this thread to `listener`."""
     token = _current.set(listener)
     try:
         yield
@@ -45,7 +45,7 @@ def listening(listener: Listener) -> Iterator[None]:
 
 
 def tracked(items: Iterable[T], task: str, steps: int | Sequence[float] | None = None) -> Iterator[T]:
-    """Yield the items, and report progress. `steps` is their number or the work of each, if not `len`."""
+    """Yield the items and report progress. `steps` is their number, or the amount of work in each."""
     steps = len(items := list(items)) if steps is None else steps
     work = [1.0] * steps if isinstance(steps, int) else steps
     listener, total, done, left = _current.get(), sum(work), 0.0, iter(work)

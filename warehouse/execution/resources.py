@@ -1,7 +1,7 @@
-"""How much memory and how many threads work may take, and the refusal of work that cannot fit.
+"""Limits on memory and threads, and the check that work fits in memory.
 
-Every command imports this, so it reads cgroups itself: the libraries that do take longer to import than
-`warehouse sql` takes to answer.
+Every command imports this module, so it reads cgroups directly. The libraries for that take longer to import
+than `warehouse sql` takes to answer.
 """
 
 import functools
@@ -18,8 +18,8 @@ from warehouse.errors import InputError, WarehouseError
 
 MEMORY, THREADS = "WAREHOUSE_MEMORY", "WAREHOUSE_THREADS"
 RESERVED_BYTES = 450e6  # Python, its libraries, and the blocks of calls in flight
-LEAST_BYTES = 500e6
-# OpenMP's also sizes pyarrow's pool, and those of the programs that we start.
+MIN_BYTES = 500e6
+# OMP_NUM_THREADS also limits pyarrow, and the programs that we start.
 THREAD_VARIABLES = (
     "POLARS_MAX_THREADS",
     "OMP_NUM_THREADS",
@@ -30,21 +30,21 @@ THREAD_VARIABLES = (
 
 
 class TooLargeError(WarehouseError):
-    """Work needs more memory than it may take. It is no `DataError`, which an analysis may go on from."""
+    """Work needs more memory than is allowed. It is not a `DataError`, so no analysis ignores it."""
 
 
 class Limits(NamedTuple):
-    """Infinite where there is none."""
+    """Limits on resources. Infinity means that there is no limit."""
 
     memory: float = math.inf  # bytes
     threads: float = math.inf
 
 
-_in_force: list[Limits] = []
+_active_limits: list[Limits] = []
 
 
 def read_limits(size: str | None = None, count: int | None = None, where: str = "") -> Limits:
-    """Return what the environment sets, or else these settings. `where` names those in errors."""
+    """Return the limits from the environment, or else from these settings. `where` is for error messages."""
     memory, threads = math.inf, count or math.inf
     if size is not None:
         memory = _bytes(size, f"{where}: memory")
@@ -58,15 +58,15 @@ def read_limits(size: str | None = None, count: int | None = None, where: str = 
 
 
 def _bytes(text: str, what: str) -> float:
-    """A bare letter counts in 1,024s, as for SLURM, Docker and Java."""
+    """Parse an amount of memory. M, G and T without B are powers of 1,024, as in SLURM, Docker and Java."""
     found = re.fullmatch(r"([0-9]{1,9}(?:\.[0-9]+)?) *([MGT])(B|IB?)?", text.strip().upper())
     if not found:
         raise InputError(
-            f"{what} is {text!r}, which is no amount of memory.", fix="Write such as 4GB or 1.5GiB."
+            f"{what} is {text!r}, not an amount of memory.", fix="Use a value like 4GB or 1.5GiB."
         )
     size: float = float(found[1]) * (1000 if found[3] == "B" else 1024) ** (2 + "MGT".index(found[2]))
-    if size < LEAST_BYTES:
-        raise InputError(f"{what} is {text!r}, but must be at least {LEAST_BYTES / 1e6:.0f}MB.")
+    if size < MIN_BYTES:
+        raise InputError(f"{what} is {text!r}, but must be at least {MIN_BYTES / 1e6:.0f}MB.")
     return size
 
 
@@ -77,8 +77,8 @@ def container_limits(root: Path) -> Limits:
         _, controllers, group = line.split(":", 2)
         for controller in {"", "memory", "cpu"}.intersection(controllers.split(",")):
             # A container may see its own group at the top, under a path that is the host's.
-            own = PurePosixPath(group.lstrip("/"))
-            for folder in (root / "sys/fs/cgroup" / controller / part for part in (own, *own.parents)):
+            path = PurePosixPath(group.lstrip("/"))
+            for folder in (root / "sys/fs/cgroup" / controller / part for part in (path, *path.parents)):
                 sizes = (_text(folder / name) for name in ("memory.max", "memory.limit_in_bytes"))
                 memory += [int(size) for size in sizes if size.isdigit()]
                 quota, _, period = _text(folder / "cpu.max").partition(" ")
@@ -96,9 +96,9 @@ def _text(path: Path) -> str:
 @functools.cache
 def _machine() -> Limits:
     allowed = container_limits(Path("/"))
-    installed = (
-        os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") if hasattr(os, "sysconf") else math.inf
-    )
+    if not hasattr(os, "sysconf"):
+        return allowed
+    installed = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     return allowed._replace(memory=min(allowed.memory, installed))
 
 
@@ -107,7 +107,7 @@ def _processors() -> int:
 
 
 def _chosen() -> Limits:
-    return next(reversed(_in_force), None) or read_limits()
+    return next(reversed(_active_limits), None) or read_limits()
 
 
 def threads() -> int:
@@ -115,17 +115,17 @@ def threads() -> int:
 
 
 def memory() -> float:
-    """Return bytes. A setting may be above the machine's, for one who would rather swap than be refused."""
+    """Return the memory limit in bytes. A setting may exceed the machine's memory, to allow swapping."""
     return chosen if (chosen := _chosen().memory) < math.inf else _machine().memory
 
 
 def spare(needed: float) -> float:
-    """Return the bytes left for caches and further threads, beside arrays of `needed` bytes."""
+    """Return the bytes left for caches and extra threads after allocating `needed` bytes."""
     return max(0, memory() - RESERVED_BYTES - needed)
 
 
 def check_memory(needed: float, work: str, fix: str = "Choose fewer with --accessions") -> None:
-    """Refuse work whose arrays, of `needed` bytes at their peak, do not fit."""
+    """Raise TooLargeError if arrays with a peak size of `needed` bytes do not fit in memory."""
     if (total := needed + RESERVED_BYTES) <= memory():
         return
     is_set, amount = _chosen().memory < math.inf, f"{math.ceil(total / 1e8) / 10:,.1f} GB"
@@ -138,18 +138,18 @@ def check_memory(needed: float, work: str, fix: str = "Choose fewer with --acces
 
 
 def duckdb_settings() -> dict[str, str]:
-    """DuckDB gets half, as what it returns is held beside it. Past that it spills to disk."""
+    """Give DuckDB half of the memory, as its results need room too. Beyond that it spills to disk."""
     limit = {"memory_limit": f"{memory() / 2:.0f}B"} if memory() < math.inf else {}
     return {"threads": str(threads())} | limit
 
 
 @contextmanager
 def capped(limits: Limits) -> Iterator[None]:
-    """Put limits in force for the whole process, and the programs that it starts."""
+    """Apply limits to the whole process and to the programs that it starts."""
     with ExitStack() as stack:
-        _in_force.append(limits)
-        stack.callback(_in_force.remove, limits)
-        if limits.memory < math.inf:  # of two such options Java takes the later, which is the user's
+        _active_limits.append(limits)
+        stack.callback(_active_limits.remove, limits)
+        if limits.memory < math.inf:  # Java uses the last -Xmx, so the user's own option wins
             options = f"-Xmx{limits.memory * 0.75 / 2**20:.0f}m {os.environ.get('JAVA_TOOL_OPTIONS', '')}"
             _set_variable(stack, "JAVA_TOOL_OPTIONS", options.strip())
         if threads() < _processors():
@@ -157,25 +157,25 @@ def capped(limits: Limits) -> Iterator[None]:
         yield
 
 
-def _cap_pools(stack: ExitStack, most: int) -> None:
-    """A pool that has yet to start reads a variable. Of those that have, all but polars' can be resized."""
+def _cap_pools(stack: ExitStack, limit: int) -> None:
+    """Limit the thread pools. New pools read a variable, and running ones, except polars', are resized."""
     for name in THREAD_VARIABLES:
-        if not ((own := os.environ.get(name, "")).isdecimal() and 0 < int(own) <= most):
-            _set_variable(stack, name, str(most))
+        if not ((value := os.environ.get(name, "")).isdecimal() and 0 < int(value) <= limit):
+            _set_variable(stack, name, str(limit))
     if "numpy" in sys.modules:
         from threadpoolctl import ThreadpoolController
 
         for pool in ThreadpoolController().lib_controllers:
-            if pool.num_threads > most:
+            if pool.num_threads > limit:
                 stack.callback(pool.set_num_threads, pool.num_threads)
-                pool.set_num_threads(most)
-    if (arrow := sys.modules.get("pyarrow")) and arrow.cpu_count() > most:
+                pool.set_num_threads(limit)
+    if (arrow := sys.modules.get("pyarrow")) and arrow.cpu_count() > limit:
         stack.callback(arrow.set_cpu_count, arrow.cpu_count())
-        arrow.set_cpu_count(most)
+        arrow.set_cpu_count(limit)
     if polars := sys.modules.get("polars"):
         polars.Config.reload_env_vars()
         _set_variable(stack, "POLARS_MAX_THREADS", str(polars.thread_pool_size()))
-        polars.Config.reload_env_vars()  # its setting must agree with a pool that had started
+        polars.Config.reload_env_vars()  # the setting must match the size of a running pool
 
 
 def _set_variable(stack: ExitStack, name: str, value: str) -> None:

@@ -1,9 +1,9 @@
-"""One SQL file per view, named after it. Those in `internal/` are of the schema `stored`, and not public.
+"""One SQL file per view, named after it. The views in `internal/` belong to the schema `stored`.
 
-A view that belongs to one analysis lies in its folder.
-A file starts with the view's comment. Lines of the form `-- column: text` then comment on its columns;
-a column without one takes the comment of the same name in a view that it reads, or in a stored table.
-A view names those that it reads with their schema, as `main.plots`, which gives the order to define them in.
+A view that belongs to one analysis is in that analysis's folder.
+A file starts with the view's comment, followed by column comments of the form `-- column: text`.
+A column without a comment inherits it from a column of the same name in an upstream view or stored table.
+Views refer to each other with their schema, as in `main.plots`. This determines the order of definition.
 Thresholds are macros, such as `filter_min_maf()`, which the store defines from warehouse.toml.
 """
 

@@ -1,9 +1,9 @@
--- One row per thing that was done to the warehouse: what `warehouse history` lists.
+-- One row per change to the warehouse, as listed by `warehouse history`.
 -- happened_at: When, in UTC.
 -- event: load, undo, run, drop, exclude, restore, accept, revoke or list.
 -- id: The number of the load, run, exclusion, acceptance or version of a list.
 -- subject: The file, result, excluded data or list.
--- state: What has become of it since, such as current, replaced or superseded.
+-- state: Its present state, such as current, replaced or superseded.
 -- detail: The first sentence of its report, or the reason given.
 create or replace view events as
 with runs as (

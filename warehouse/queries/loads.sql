@@ -1,4 +1,4 @@
--- One row per file that was loaded, replaced and undone ones included.
+-- One row per file that was loaded, including replaced and undone loads.
 -- load_id: Number of the load, as in `loads`.
 -- is_current: False if a later load replaced this one, or it was undone.
 -- is_undone: Whether `warehouse undo` took it back.

@@ -1,4 +1,4 @@
--- One row per run of an analysis on a trait, superseded ones included.
+-- One row per run of an analysis on a trait, including superseded runs.
 -- run_id: Number of the run, as in `runs`.
 -- options: Every option with the value used, as JSON.
 -- is_current: False if a later run of the same analysis, trait and name superseded this one, or it was dropped.

@@ -1,4 +1,4 @@
-"""What data each analysis takes: it tells absent data from a failure, and chooses the default study."""
+"""The kinds of data that analyses need. They decide the default study, and which failures are skips."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ from warehouse.schema.options import marked_values
 from warehouse.store.catalog import Connection
 
 SEVERAL = "from plot_values group by trait having count(distinct trial) >= "
-# Each kind of data: a query that has rows if it is loaded, and what to say if not.
+# Each kind of data: a query that has rows if it is loaded, and the message if it is not.
 KINDS = {
     "genotypes": ("from datasets", "No genotypes are loaded."),
     "mapped": ("from variants where pos > 0", "No genotypes with positions are loaded."),
@@ -18,7 +18,7 @@ KINDS = {
     "numbers": ("from traits where type <> 'categorical'", "No numeric trait is loaded."),
     "two traits": (
         "from traits where type <> 'categorical' offset 1",
-        "Under two numeric traits are loaded.",
+        "At least two numeric traits are required.",
     ),
     "plots": (
         "select 1 from plot_values where trial is not null group by trait, accession having count(*) > 1",
@@ -47,10 +47,8 @@ KINDS = {
     "parents": ("from passports where coalesce(female, male) is not null", "No parents are recorded."),
 }
 # The options that name data: its noun, and a query for the names that are loaded.
-COLUMNS = (
-    "select trait from traits union select attribute from attributes "
-    "union select attribute from passport_columns"
-)
+COLUMNS = """select trait from traits
+    union select attribute from attributes union select attribute from passport_columns"""
 NAMED = {
     "trait": ("trait", "select trait from traits union select ontology_id from traits"),
     "by": ("column", f"{COLUMNS} union select '{PASSPORT}' || attribute from passport_columns"),

@@ -1,4 +1,4 @@
-"""Settles the options of a run from arguments, warehouse.toml and defaults."""
+"""Resolves the options of a run from arguments, warehouse.toml and defaults."""
 
 import typing
 from collections.abc import Iterable, Mapping
@@ -10,6 +10,7 @@ from warehouse.analytics import find_analysis
 from warehouse.analytics.results import DATASET_MAKERS, RESULT_LISTS
 from warehouse.errors import DataError, InputError, UsageError, suggestion
 from warehouse.loaders.sources.listing import source_name
+from warehouse.notes import Note, info, warning
 from warehouse.schema.analysis import NamesOrFile, Read
 from warehouse.schema.file_options import InputFile
 from warehouse.schema.options import build, options_of
@@ -20,28 +21,25 @@ from warehouse.store.run_inputs import RunInputs, imputed_datasets
 from warehouse.text.spelling import composed
 
 LIST = "list"  # a run records {LIST: name} for a list, so that it follows the list when that changes
-RESULT = "result"  # beside it, the analysis and name of the result that the list is, if it is one
+RESULT = "result"  # if a result defines that list, this key holds its analysis and name
 
 
 def resolve_options(
     project: Project, analysis: str, given: Mapping[str, Any], connection: Connection | None
 ) -> Any:
-    """An argument beats the entry of its name, then the section, then the default.
+    """Return the options. Precedence: arguments, the study's entry of that name, the section, defaults.
 
-    Without a connection, names of accessions and the answers to queries are left out.
+    Without a connection, options that hold accession names or come from queries are left out.
     """
     given = {name: value for name, value in given.items() if value is not None}
-    names = {}
-    if connection:
-        names = {
-            o: _members(connection, v) for o, v in _recorded(project, analysis, given, connection).items()
-        }
+    lists = _recorded(project, analysis, given, connection) if connection else {}
+    names = {option: _members(connection, value) for option, value in lists.items() if connection}
     name, entry = _entry_of(project, analysis, given)
     wanted = _without_lists(analysis, entry.queries).keys() - given.keys() if entry else ()
     chosen = _without_lists(analysis, _entry_options(entry, sorted(wanted), connection) | given)
     options = _built(project, analysis, chosen | names, analysis)
     if entry and wanted and options.name != name:
-        raise InputError(f"{entry.where} would be named by a query.", fix='Add name = "NAME".')
+        raise InputError(f"{entry.where} would get its name from a query.", fix='Add name = "NAME".')
     return options
 
 
@@ -51,7 +49,7 @@ def _built(project: Project, analysis: str, chosen: Mapping[str, Any], where: st
     implied = declared.implied.get(str({**section, **chosen}.get("name")), {})
     options: Any = build(declared.options, {**section, **implied, **chosen}, where)
     if not options.name.strip():
-        raise UsageError(f"{where}: the name is empty.")
+        raise UsageError(f"{where}{': ' if where else ''}the name is empty.")
     return options
 
 
@@ -60,15 +58,14 @@ def _without_lists(analysis: str, options: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def named_entries(project: Project, analysis: str) -> dict[str, Entry]:
-    """Check an analysis's entries, and return them by their results' names, which options may imply."""
+    """Check an analysis's entries, and return them by the names of their results."""
     found: dict[str, Entry] = {}
     for entry in (entry for entry in project.entries if entry.analysis == analysis):
         try:
             known = _without_lists(analysis, entry.options) | dict.fromkeys(entry.queries)
-            name = _built(project, analysis, known, entry.where).name
+            name = _built(project, analysis, known, "").name
         except UsageError as error:
-            message = f"{entry.where}: {error.message.removeprefix(f'{entry.where}: ')}"
-            raise InputError(message, fix=error.fix) from None
+            raise InputError(f"{entry.where}: {error.message}", fix=error.fix) from None
         for option in name_options(analysis):
             if not isinstance(entry.options.get(option, ""), str | list):
                 raise InputError(f"{entry.where}: {option} must be a list's name, a file or a list of names.")
@@ -77,7 +74,7 @@ def named_entries(project: Project, analysis: str) -> dict[str, Entry]:
         if analysis in DATASET_MAKERS and name == "default":
             raise InputError(f"{entry.where} must name the new dataset.", fix='Add into = "NAME".')
         if found.setdefault(name, entry) is not entry:
-            fix = 'Give each its own: name = "NAME".'
+            fix = 'Give each a different name: name = "NAME".'
             raise InputError(f"{entry.where}: an earlier entry of {analysis} is named {name!r} too.", fix=fix)
     return found
 
@@ -97,10 +94,8 @@ def _entry_options(
     """Return an entry's options, with the answers to the queries of those that are wanted."""
     if entry is None:
         return {}
-    found, kinds = (
-        dict(entry.options),
-        {o.name: o.kind for o in options_of(find_analysis(entry.analysis).options)},
-    )
+    found = dict(entry.options)
+    kinds = {option.name: option.kind for option in options_of(find_analysis(entry.analysis).options)}
     for option in wanted:
         if connection and (query := entry.queries.get(option)):
             rows = answer(query, connection)
@@ -119,7 +114,7 @@ def followed_results(
 ) -> list[tuple[str, str]]:
     """Return the analysis and name of each result that a run takes as a list."""
     lists = [v for v in _recorded(project, analysis, given, connection).values() if isinstance(v, Mapping)]
-    return [tuple(own[RESULT]) for own in lists if RESULT in own]
+    return [tuple(reference[RESULT]) for reference in lists if RESULT in reference]
 
 
 def _recorded(
@@ -137,7 +132,7 @@ def _recorded(
 
 
 def recorded_paths(project: Project, analysis: str, given: Mapping[str, Any]) -> dict[str, str]:
-    """Spell the files among the arguments so that they are found again from any working folder."""
+    """Return the file arguments as paths that can be found again from any working folder."""
     files = [o.name for o in options_of(find_analysis(analysis).options) if InputFile in o.marks]
     return {o: source_name(project.root, Path(given[o]).expanduser()) for o in files if o in given}
 
@@ -166,38 +161,34 @@ def accession_names(connection: Connection, names: str | Path | Iterable[str]) -
 
 
 def as_recorded(connection: Connection, names: Any, folder: Path) -> dict[str, Any] | list[str]:
-    """Return a reference to a named list, or else the names themselves: a file may change or go."""
+    """Return a reference to a named list, or else the names themselves, as a file may change later."""
     if isinstance(names, str | Path):
         query = "select distinct list, analysis, name from accession_lists left join runs using (run_id)"
         lists = {name: result for name, *result in connection.execute(query).fetchall()}
         path = folder / Path(names).expanduser()
         if names in lists and path.is_file():
-            raise UsageError(
-                f"{names} is both a list and a file.", fix=f"Write ./{names}, or rename the file."
-            )
+            raise UsageError(f"{names} is both a list and a file.", fix=f"Rename the file, or use ./{names}")
         if names in lists:
             return {LIST: names} | ({RESULT: lists[names]} if lists[names][0] else {})
         if not path.exists():
-            makers = [a for a, own in RESULT_LISTS.items() if own.stem == names]
+            makers = [a for a, made in RESULT_LISTS.items() if made.stem == names]
             fix = f"Make it: warehouse run {makers[0]}" if makers else suggestion(str(names), lists, "lists")
             raise DataError(f"{names}: there is no such file or list.", fix=fix)
         from warehouse.loaders.shared.table.names import read_names
 
         names = read_names(path)
     if not hasattr(names, "__iter__") or not (texts := sorted(set(map(str, names)))):
-        raise DataError("The list of accessions is empty.", fix="Give a file with a name a line.")
+        raise DataError("The list of accessions is empty.", fix="Give a file with one name per line.")
     return texts
 
 
-def list_note(connection: Connection, analysis: str, result: str) -> str:
-    """Say how to use a result that is a list."""
+def list_note(connection: Connection, analysis: str, result: str) -> Note:
+    """Say how to use a result as a list of accessions."""
     name = RESULT_LISTS[analysis].name_of(result)
     if connection.execute("from accession_lists where list = ? and run_id is null", [name]).fetchall():
-        return (
-            f"Warning: --accessions {name} still means your own list of that name. To use this result as a "
-            "list, drop yours or run with another --name."
-        )
-    return f"This result is also the list {name}, for --accessions."
+        fix = "To use this result as a list, drop yours or run with another --name."
+        return warning("result_list_hidden", f"--accessions {name} still means your own list. {fix}")
+    return info("result_list", f"This result is also the list {name}, for --accessions.")
 
 
 def _members(connection: Connection, recorded: Mapping[str, Any] | Iterable[str]) -> list[str]:
@@ -206,12 +197,12 @@ def _members(connection: Connection, recorded: Mapping[str, Any] | Iterable[str]
         return sorted({main.get(name, name) for name in map(composed, recorded)})
     query = "select accession from accession_lists where list = ? and run_id is null"
     key, command = recorded[LIST], "list"
-    if RESULT in recorded:  # read from the result itself, in case an analyst's list has since taken its name
+    if RESULT in recorded:  # read the result itself, because a user's list may have taken its name
         analysis, key = recorded[RESULT]
         made, command = RESULT_LISTS[analysis], f"run {analysis}"
         query = (
-            f"select distinct coalesce(synonyms.accession, own.accession) from {made.view} as own "
-            f"left join synonyms on own.accession = synonym where name = ? and {made.is_member}"
+            f"select distinct coalesce(synonyms.accession, members.accession) from {made.view} as members "
+            f"left join synonyms on members.accession = synonym where name = ? and {made.is_member}"
         )
     rows = connection.execute(query, [key])
     if not (names := sorted(name for (name,) in rows.fetchall())):

@@ -1,4 +1,4 @@
-"""How a run's record spells its title and options."""
+"""The title and options in the record of a run."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -15,17 +15,17 @@ def title_of(record: Mapping[str, Any]) -> str:
 
 
 def is_outdated(record: Mapping[str, Any]) -> bool:
-    """Whether another revision of the analysis made this result. Today's text and plots do not fit it."""
+    """Return whether another revision made this result, so that the current text and plots do not fit it."""
     return bool(record["revision"] != find_analysis(record["analysis"]).revision)
 
 
 def options_json(declared: Analysis, options: Any) -> str:
-    """Unless joint, a result is the same whichever other traits were run with it."""
+    """Return all options as JSON. Unless the analysis is joint, the list of traits does not affect it."""
     return provenance.as_json({k: v for k, v in vars(options).items() if k != "trait" or declared.is_joint})
 
 
 def given_json(declared: Analysis, options: Any, given: Mapping[str, Any]) -> str:
-    """Accessions stay as given, so that a later refresh follows a list and new synonyms."""
+    """Return the given options as JSON. Accessions stay as given, so a refresh follows lists and synonyms."""
     as_given = {option.name for option in options_of(declared.options) if NamesOrFile in option.marks}
     names = given.keys() - ({"name"} if declared.is_joint else {"trait", "name"})
     names -= declared.implied.get(options.name, {}).keys()

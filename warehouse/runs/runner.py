@@ -1,6 +1,6 @@
-"""Runs an analysis: settles its options, brings what it reads up to date, computes, and stores the result.
+"""Runs an analysis: resolves its options, updates its inputs, computes, and stores the result.
 
-A result is fresh if its options, its revision and the fingerprints of all that it reads are as recorded.
+A result is fresh if its options, its revision and the fingerprints of all its inputs are as recorded.
 """
 
 import json
@@ -40,7 +40,7 @@ from warehouse.store.project import Project
 from warehouse.store.run_inputs import RunInputs
 from warehouse.store.runs import Finished, origin_changes, store_runs
 
-NAME_LISTS = ("traits", "attributes", "passport_columns")  # only resolve names, so make nothing stale
+NAME_LISTS = ("traits", "attributes", "passport_columns")  # used to look up names, and not fingerprinted
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Stored:
 
 @dataclass
 class Plan:
-    """One trait's inputs, and why its stored result, if any, no longer follows from them."""
+    """The inputs of one trait, and the reasons why its stored result is missing or stale."""
 
     recorded: dict[InputKey, str]  # the fingerprints of what the stored result read
     inputs: Any = None
@@ -67,7 +67,7 @@ class Plan:
 
     @property
     def fingerprints(self) -> dict[InputKey, str]:
-        return {key: held.fingerprint for key, held in self.reads.items()}
+        return {key: read.fingerprint for key, read in self.reads.items()}
 
     @property
     def changed_inputs(self) -> list[InputKey]:
@@ -76,17 +76,14 @@ class Plan:
 
     @property
     def notes(self) -> list[Note]:
-        """The upstream results' caveats, and what the inputs report beyond those, such as suspect values."""
+        """The caveats of upstream results, followed by the notes of the inputs, such as suspect values."""
         inherited = {note.text for note in self.caveats}
-        of_inputs = dict.fromkeys(note for held in self.reads.values() for note in held.notes)
+        of_inputs = dict.fromkeys(note for read in self.reads.values() for note in read.notes)
         return [*dict.fromkeys(self.caveats), *(note for note in of_inputs if note.text not in inherited)]
 
 
 class OutdatedUpstreamError(Exception):
-    """Stops a check for staleness at a result of another revision, whose tables may lack what is read."""
-
-    def __init__(self, analysis: str) -> None:
-        self.analysis = analysis
+    """Names an upstream analysis whose stored result is of another revision, and so cannot be read."""
 
 
 def _as_note(note: Note | str) -> Note:
@@ -94,13 +91,13 @@ def _as_note(note: Note | str) -> Note:
 
 
 class Runner:
-    """With a draft, it can run analyses; with only a connection, say which results are stale."""
+    """Given a draft, it can run analyses. Given a connection, it can only tell which results are stale."""
 
     def __init__(self, project: Project, listener: Listener, source: Draft | Connection) -> None:
         self.project, self.listener, self._source = project, listener, source
         self._inputs = RunInputs(project.root, self.connection, project.filters, [])
-        self.made: list[Stored] = []  # upstream results too
-        self.outcomes: dict[str, Stored | DataError] = {}  # of the last run by trait, also if it raised
+        self.made: list[Stored] = []  # includes upstream results
+        self.outcomes: dict[str, Stored | DataError] = {}  # of the last run, even if it raised an error
         self._lists: dict[tuple[str, str], Plan] = {}  # by analysis and name: the results taken as lists
         self._waiting: list[tuple[str, str]] = []  # the results whose inputs are being brought up to date
         self._records = {
@@ -115,9 +112,9 @@ class Runner:
     def run(
         self, analysis: str, given: Mapping[str, Any], *, force: bool, keep: bool = False
     ) -> list[Stored]:
-        """A trait asked for by name must succeed. In a run of all traits, one that fails is reported.
+        """Run an analysis. A failure of a named trait is an error, and that of any other is a warning.
 
-        With `keep`, a result that exists keeps the options that it was given.
+        With `keep`, an existing result keeps the options that it was given.
         """
         given = {name: value for name, value in given.items() if value is not None}
         for name in given.keys() & name_options(analysis):
@@ -128,24 +125,24 @@ class Runner:
         options = self._options(analysis, given)
         traits = _traits_of(find_analysis(analysis), options, lambda read: self._inputs.get(read).value)
         self._inputs = self._inputs.renewed(traits)
-        is_named = len(traits) <= len(getattr(options, "trait", ()))  # and not split, as by environment
+        is_named = len(traits) <= len(getattr(options, "trait", ()))  # and not split by environment
         if keep:
             outcomes = self._update_as_recorded(analysis, traits, options.name, force)
         else:
             outcomes = self._update(analysis, traits, options, given, force)
         self.outcomes = {trait: outcomes[trait] for trait in traits}
         failures = {trait: error for trait, error in outcomes.items() if isinstance(error, DataError)}
-        all_fail_alike = len(failures) == len(traits) and len(set(map(str, failures.values()))) == 1
+        have_same_error = len(failures) == len(traits) and len(set(map(str, failures.values()))) == 1
         for trait, error in failures.items():
-            if all_fail_alike:
+            if have_same_error:
                 raise error
             if is_named:
                 raise DataError(f"{trait}: {error.message}", fix=error.fix)
-            self.listener.report([warning("trait_skipped", f"skipped {trait}. {error.message}")])
+            self.listener.report([warning("trait_skipped", f"Skipped {trait}. {error.message}")])
         if len(failures) == len(traits):
             raise DataError("No trait could be analysed.", fix="Run one with --trait to see how to fix it.")
         if analysis in RESULT_LISTS:
-            self.listener.say(list_note(self.connection, analysis, options.name))
+            self.listener.report([list_note(self.connection, analysis, options.name)])
         return [stored for trait in traits if isinstance(stored := outcomes[trait], Stored)]
 
     def results(self) -> list[tuple[dict[str, Any], list[str]]]:
@@ -155,13 +152,13 @@ class Runner:
         return [(record, self.why_stale(*key)) for key, record in self._records.items()]
 
     def refresh(self, stale: list[dict[str, Any]]) -> dict[int, Stored | WarehouseError]:
-        """Run these results again as they were asked for. Return what became of each, by its old number."""
+        """Rerun these results with their recorded options. Return each outcome by its old run id."""
         self._inputs = self._inputs.renewed(sorted({r["trait"] for r in stale}))
-        alike = defaultdict(list)
+        by_options = defaultdict(list)
         for record in sorted(stale, key=lambda record: list(CATALOGUE).index(record["analysis"])):
-            alike[record["analysis"], record["name"], record["given_options"]].append(record)
+            by_options[record["analysis"], record["name"], record["given_options"]].append(record)
         outcomes: dict[int, Stored | WarehouseError] = {}
-        for (analysis, name, _), records in alike.items():
+        for (analysis, name, _), records in by_options.items():
             traits = [record["trait"] for record in records]
             given = self._recorded_options(analysis, traits[0], name)
             done: Mapping[str, Stored | WarehouseError]
@@ -176,24 +173,26 @@ class Runner:
     def _update_as_recorded(
         self, analysis: str, traits: list[str], name: str, force: bool
     ) -> dict[str, Stored | DataError]:
-        alike = defaultdict(list)
+        by_options = defaultdict(list)
         for trait in traits:
-            alike[provenance.as_json(self._recorded_options(analysis, trait, name))].append(trait)
+            by_options[provenance.as_json(self._recorded_options(analysis, trait, name))].append(trait)
         outcomes: dict[str, Stored | DataError] = {}
-        for text, own in alike.items():
+        for text, group in by_options.items():
             given = json.loads(text)
-            outcomes |= self._update(analysis, own, self._options(analysis, given), given, force)
+            outcomes |= self._update(analysis, group, self._options(analysis, given), given, force)
         return outcomes
 
     def _options(self, analysis: str, given: Mapping[str, Any]) -> Any:
-        """A list that is a result is brought up to date before its members are taken."""
+        """Resolve the options, after updating any result that they use as a list of accessions."""
         lists = Plan({})
         for maker, name in followed_results(self.project, analysis, given, self.connection):
             if (maker, "", name) in self._records:
                 wanted = Read(RESULT_LISTS[maker].view, name=name)
-                with self._waits(analysis, resolve_options(self.project, analysis, given, None).name):
+                with self._waiting_for_inputs(
+                    analysis, resolve_options(self.project, analysis, given, None).name
+                ):
                     self._upstream(maker, wanted, lists)
-                # Only the members bear on the result, and they are among its options.
+                # Only the members affect the result, and they are already among its options.
                 origins = replace(self._inputs.get(wanted), fingerprint="")
                 lists.reads[InputKey("list", RESULT_LISTS[maker].name_of(name))] = origins
         options = resolve_options(self.project, analysis, given, self.connection)
@@ -201,7 +200,7 @@ class Runner:
         return options
 
     @contextmanager
-    def _waits(self, analysis: str, name: str) -> Iterator[None]:
+    def _waiting_for_inputs(self, analysis: str, name: str) -> Iterator[None]:
         self._waiting.append((analysis, name))
         try:
             yield
@@ -216,7 +215,7 @@ class Runner:
             options = self._options(analysis, self._recorded_options(analysis, trait, name))
             plan = self._plan(analysis, trait, options)
         except OutdatedUpstreamError as error:
-            return [f"{error.analysis} is stale"]
+            return [f"{error} is stale"]
         except WarehouseError as error:
             return [f"it can no longer be run ({error.message})"]
         if not plan.changed_inputs:
@@ -234,18 +233,16 @@ class Runner:
         """Compute and store those traits' results that are missing or stale."""
         declared = find_analysis(analysis)
         outcomes: dict[str, Stored | DataError] = {}
-        plans = {}
+        plans, arguments = {}, given_json(declared, options, given)
         for trait in traits:
             try:
                 plan = self._plan(analysis, trait, options)
             except DataError as error:
                 outcomes[trait] = error
                 continue
-            # The record must say what was given this time, as that decides what a later refresh does.
-            is_asked_otherwise = not plan.reasons and given_json(declared, options, given) != given_json(
-                declared, options, self._recorded_options(analysis, trait, options.name)
-            )
-            if plan.reasons or force or is_asked_otherwise:
+            # The record must hold the latest arguments, because a later refresh repeats them.
+            recorded = self._recorded_options(analysis, trait, options.name)
+            if plan.reasons or force or arguments != given_json(declared, options, recorded):
                 plans[trait] = plan
             else:
                 outcomes[trait] = _stored(self._records[analysis, trait, options.name], is_new=False)
@@ -258,11 +255,9 @@ class Runner:
             else:
                 notes = list(outcome.notes)
                 if outcome.dataset:
-                    notes += self._store_dataset(outcome.dataset, given_json(declared, options, given))
-                plan = plans[trait]
-                finished.append(
-                    Finished(trait, outcome.tables, [*plan.notes, *map(_as_note, notes)], plan.reads)
-                )
+                    notes += self._store_dataset(outcome.dataset, arguments)
+                all_notes = [*plans[trait].notes, *map(_as_note, notes)]
+                finished.append(Finished(trait, outcome.tables, all_notes, plans[trait].reads))
         return outcomes | self._store(analysis, options, given, finished) if finished else outcomes
 
     def _plan(self, analysis: str, trait: str, options: Any) -> Plan:
@@ -285,12 +280,12 @@ class Runner:
             if wanted.view in MADE_BY:
                 self._upstream(MADE_BY[wanted.view], wanted, plan)
             follow(wanted.dataset)
-            held = self._inputs.get(wanted)
+            found = self._inputs.get(wanted)
             if wanted.view not in NAME_LISTS or wanted.trait:
-                plan.reads[InputKey.of(wanted)] = held
-            return held.value
+                plan.reads[InputKey.of(wanted)] = found
+            return found.value
 
-        with self._waits(analysis, options.name):
+        with self._waiting_for_inputs(analysis, options.name):
             follow(getattr(options, "dataset", None))
             plan.inputs = declared.gather(options, trait, read)
         if record is None:
@@ -305,7 +300,7 @@ class Runner:
         return plan
 
     def _upstream(self, analysis: str, wanted: Read, reader: Plan) -> None:
-        """Bring a result that is about to be read up to date or, without a draft, say that it is stale."""
+        """Update a result that is about to be read. Without a draft, only record that it is stale."""
         declared = find_analysis(analysis)
         trait, name = "" if declared.is_joint else wanted.trait or "", wanted.name or "default"
         if (analysis, name) in self._waiting:
@@ -317,27 +312,24 @@ class Runner:
         if not exists and name not in (*on_demand, *listed):
             fix = f"Make it first: warehouse run {analysis} --name {name}"
             if declared.implied:
-                made = [own for of, _, own in self._records if of == analysis]
+                made = [result for of, _, result in self._records if of == analysis]
                 fix = f"{suggestion(name, dict.fromkeys([*made, *on_demand]), 'names')} {fix}"
-            raise DataError(
-                f"{trait or 'The warehouse'} has no result of {analysis} named {name!r}.", fix=fix
-            )
-        if (
-            exists
-            and not isinstance(self._source, Draft)
-            and is_outdated(self._records[analysis, trait, name])
-        ):
+            problem = f"{trait or 'The warehouse'} has no result of {analysis} named {name!r}."
+            raise DataError(problem, fix=fix)
+        can_run = isinstance(self._source, Draft)
+        if exists and not can_run and is_outdated(self._records[analysis, trait, name]):
             raise OutdatedUpstreamError(analysis)
         given = self._recorded_options(analysis, trait, name)
         options = self._options(analysis, given)
         plan, title = self._plan(analysis, trait, options), f"{analysis} for {trait}" if trait else analysis
         title += f" ({name})" if declared.implied else ""
         reasons = plan.reasons
-        # A reader may go on without a result that fails. It is then fresh while that would fail again.
+        # An analysis may continue without an upstream result that fails. It stays fresh while the
+        # inputs of that failure are unchanged.
         attempt = [sorted(plan.fingerprints.items()), options_json(declared, options), declared.revision]
         failure = Input(None, fingerprint_of(attempt), frozenset())
         failed = InputKey("failure", title)
-        if reasons and not isinstance(self._source, Draft):
+        if reasons and not can_run:
             if reader.recorded.get(failed) == failure.fingerprint:
                 reader.reads[failed] = failure
                 raise DataError(f"{title} fails.")

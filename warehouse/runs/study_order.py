@@ -1,4 +1,4 @@
-"""Puts the entries of a study in order of need."""
+"""Orders the entries of a study by their dependencies."""
 
 import re
 from collections.abc import Iterator
@@ -20,7 +20,7 @@ Key = tuple[str, str]  # an analysis, and its result's name
 @dataclass(frozen=True)
 class Step:
     analysis: str
-    options: Any  # settled, but for the names of accessions
+    options: Any  # resolved, except for the names of accessions
     is_optional: bool
     needs: tuple[Key, ...] = ()  # the other steps that its settings name
 
@@ -34,14 +34,14 @@ def title(key: Key) -> str:
 
 
 def ordered_steps(project: Project) -> list[Step]:
-    """Check every entry. The catalogue's order serves what is read by default; what is named goes first."""
+    """Check the entries, and return them in catalogue order, but each after the results that it names."""
     entries = {(a, name): entry for a in CATALOGUE for name, entry in named_entries(project, a).items()}
     steps: dict[Key, Step] = {}
 
     def add(key: Key, waiting: tuple[Key, ...]) -> None:
         if key in waiting:
             circle = " needs ".join(map(title, [*waiting[waiting.index(key) :], key]))
-            fix = "Add an entry of another name for the first step, such as on all accessions."
+            fix = "Add an entry with another name for the first step, for example on all accessions."
             raise InputError(f"{project.root / SETTINGS}: {circle}.", fix=fix)
         if key in steps:
             return
@@ -61,10 +61,10 @@ def ordered_steps(project: Project) -> list[Step]:
 
 
 def _queried(entry: Entry, entries: dict[Key, Entry]) -> Iterator[Key]:
-    """Yield the entries whose views an entry's queries read, but for those that wait for the same query."""
+    """Yield the entries whose views this entry's queries read, except those that use the same query."""
 
     def queries(of: Entry) -> dict[str, str]:
-        return {own.name: own.sql for query in of.queries.values() for own in query.with_those_used()}
+        return {used.name: used.sql for query in of.queries.values() for used in query.with_those_used()}
 
     for name, sql in queries(entry).items():
         makers = {MADE_BY.get(word) for word in re.findall(r"\w+", sql.lower())}

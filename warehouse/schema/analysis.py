@@ -66,9 +66,9 @@ class LimitsPlots:
 
 @dataclass(frozen=True)
 class Read:
-    """The rows of a view that have the given values.
+    """A request for the rows of a view that have the given values.
 
-    `genotypes`, `raw_calls` and `genome` give objects of a dataset, and `file` the path in `name`.
+    `genotypes`, `raw_calls` and `genome` return objects of a dataset. `file` returns the path `name`.
     """
 
     view: str
@@ -80,7 +80,7 @@ class Read:
 
 @dataclass(frozen=True)
 class RawCalls:
-    """What the read `raw_calls` gives. Its variants also have raw_r2, the file's quality of imputation."""
+    """The result of reading `raw_calls`. Its variants also have raw_r2, the file's imputation quality."""
 
     genotypes: "Genotypes"
     is_stranded: bool
@@ -96,7 +96,7 @@ class NewCalls:
 
 @dataclass(frozen=True)
 class NewDataset:
-    """A dataset that a run makes of another. Its blocks are computed as they are stored."""
+    """A dataset that a run derives from another. Its blocks are computed while they are stored."""
 
     name: str
     origin: str
@@ -118,13 +118,13 @@ Outcomes = Iterator[tuple[str, Result | DataError]]
 
 @dataclass(frozen=True)
 class Analysis:
-    """An analysis in two steps, so that what it reads is recorded and several traits can share work.
+    """An analysis has two steps, so that its inputs are recorded and several traits can share work.
 
-    `gather(options, trait, read)` returns one trait's inputs; `read` is its only way to the data.
-    `compute(options, inputs_by_trait)` yields each trait with its result, or with why it has none.
-    `traits(options, read)` names the results of a run, where those are not the numeric traits chosen.
-    A joint analysis has one result for all its traits, or for none; its trait is the empty text.
-    `implied` has the names that stand for options. Such a result is made when another analysis asks for it.
+    `gather(options, trait, read)` returns one trait's inputs. `read` is its only access to the data.
+    `compute(options, inputs_by_trait)` yields each trait with its result or its error.
+    `traits(options, read)` lists the results of a run. By default these are the chosen numeric traits.
+    A joint analysis has a single result, whose trait is "".
+    `implied` maps result names to the options that they imply. Such results are computed on demand.
     """
 
     options: type

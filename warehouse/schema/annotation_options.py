@@ -11,11 +11,13 @@ from warehouse.schema.table_options import TableOptions
 class AnnotationOptions(TableOptions):
     """`column`, `rename`, `decimal`, `sheet` and `missing` apply as to any table."""
 
-    label: Annotated[str | None, "Name of a genetic map or expression matrix. Default: the file's."] = None
+    label: Annotated[str | None, "Name of a genetic map or expression matrix. Default: the file's name."] = (
+        None
+    )
     tissues: Annotated[
         str | None, "Table of the tissue or condition of each sample of an expression matrix.", InputFile
     ] = None
     expression_unit: Annotated[
         Literal["counts", "tpm", "fpkm", "rpkm", "cpm", "normalized", "log"] | None,
-        "What an expression matrix holds, where its header and values do not show it.",
+        "The unit of an expression matrix, if it cannot be detected.",
     ] = None

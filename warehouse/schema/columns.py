@@ -1,6 +1,6 @@
 """Reads a row class: its annotations give each column's name, SQL type and comment.
 
-Their modules postpone annotations, as evaluating those of all tables would add 20 ms to every command.
+Modules of row classes postpone their annotations, because evaluating them all adds 20 ms to a command.
 """
 
 import datetime

@@ -5,15 +5,15 @@ from typing import Annotated, Literal
 
 
 class InputFile:
-    """Annotates an option that names a further file. A change in that file makes the load run again."""
+    """Annotates an option that names another input file. The load is repeated when that file changes."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class FileOptions:
-    format: Annotated[str | None, "The file's format, where its name and header do not show it."] = None
+    format: Annotated[str | None, "The file's format, if it cannot be detected."] = None
     sheet: Annotated[str | None, "The sheet to read from a workbook."] = None
-    missing: Annotated[tuple[str, ...], "A further code for a missing value, such as -9."] = ()
+    missing: Annotated[tuple[str, ...], "An additional code for a missing value, such as -9."] = ()
     copies: Annotated[
         Literal["correct", "merge", "separate"] | None,
-        "Whether a copy of stored data corrects its names, takes the stored names, or is separate data.",
+        "For a copy of stored data: correct the stored names, merge under them, or keep it separate.",
     ] = None

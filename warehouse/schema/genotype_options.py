@@ -9,25 +9,21 @@ from warehouse.schema.file_options import FileOptions, InputFile
 
 @dataclass(frozen=True, kw_only=True)
 class GenotypeOptions(FileOptions):
-    dataset: Annotated[str | None, "Name of the dataset. Default: the file's name without endings."] = None
+    dataset: Annotated[str | None, "Name of the dataset. Default: the file's name without extensions."] = None
     assembly: Annotated[
-        str | None, "Genome assembly; chooses among a DArT report's. Default: the one that the file names."
+        str | None, "Genome assembly, or one of those in a DArT report. Default: as in the file."
     ] = None
     sample_pattern: Annotated[
         str | None, "Regular expression whose first group, in a sample's name, is its accession."
     ] = None
     sample_map: Annotated[str | None, "Table with a sample column and an accession column.", InputFile] = None
     ignore_ds: Annotated[bool, "Load GT without the imputed dosages (DS)."] = False
-    join: Annotated[bool, "Add the file to --dataset as a further batch of samples or variants."] = False
-    ploidy: Annotated[
-        int | None, "Ploidy of the calls, for formats that do not state it.", Between(1, 64)
-    ] = None
+    join: Annotated[bool, "Add the file to --dataset as another batch of samples or variants."] = False
+    ploidy: Annotated[int | None, "Ploidy, if the file does not state it.", Between(1, 64)] = None
     marker_map: Annotated[
         str | None, "Table of marker, chrom, pos, ref and alt, for a matrix, KASP or DArT file.", InputFile
     ] = None
-    counted_allele: Annotated[Literal["ref", "alt"] | None, "The allele that a matrix's numbers count."] = (
-        None
-    )
+    counted_allele: Annotated[Literal["ref", "alt"] | None, "The allele counted in a matrix."] = None
     dosage_coding: Annotated[
         Literal["count", "centred", "share"] | None,
         "How a matrix writes a diploid's calls: count (0, 1, 2), centred (-1, 0, 1) or share (0, 0.5, 1).",

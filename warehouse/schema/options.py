@@ -12,6 +12,7 @@ from warehouse.errors import UsageError, suggestion
 from warehouse.schema.analysis import Between
 
 T = TypeVar("T")
+SCALAR = str | int | float
 KIND_NAMES = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
 
 
@@ -45,17 +46,18 @@ def marked_values(cls: type, values: Mapping[str, Any], mark_type: type[T]) -> I
 
 
 def build(cls: type[T], values: Mapping[str, Any], where: str) -> T:
-    """Return `cls(**values)`. `where` names the values' origin in errors; None means the default."""
+    """Return `cls(**values)` after checking each value. None selects the default. `where` is for errors."""
+    prefix = f"{where}: " if where else ""
     known = {option.name: option for option in options_of(typing.cast(type, cls))}
     for key in values:
         if key not in known:
-            raise UsageError(f"{where}: there is no option {key!r}.", fix=suggestion(key, known, "options"))
-    return cls(**{key: _checked(known[key], v, where) for key, v in values.items() if v is not None})
+            raise UsageError(f"{prefix}there is no option {key!r}.", fix=suggestion(key, known, "options"))
+    return cls(**{key: _checked(known[key], v, prefix) for key, v in values.items() if v is not None})
 
 
-def _checked(option: Option, value: Any, where: str) -> Any:
+def _checked(option: Option, value: Any, prefix: str) -> Any:
     def refuse(expected: str) -> UsageError:
-        return UsageError(f"{where}: {option.name} is {value!r}, but must be {expected}.")
+        return UsageError(f"{prefix}{option.name} is {value!r}, but must be {expected}.")
 
     origin = typing.get_origin(option.kind)
     if origin is Literal:
@@ -63,14 +65,12 @@ def _checked(option: Option, value: Any, where: str) -> Any:
             raise refuse("one of " + ", ".join(map(repr, typing.get_args(option.kind))))
         return value
     if origin is dict:
-        if not isinstance(value, Mapping) or not all(
-            isinstance(v, str | int | float) for v in value.values()
-        ):
+        if not isinstance(value, Mapping) or not all(isinstance(v, SCALAR) for v in value.values()):
             raise refuse("a table of names or numbers")
         return {key: str(item) for key, item in value.items()}
     if origin is tuple:
         items = [value] if isinstance(value, str) or not hasattr(value, "__iter__") else list(value)
-        if not all(isinstance(item, str | int | float) for item in items):
+        if not all(isinstance(item, SCALAR) for item in items):
             raise refuse("a list of names")
         return tuple(dict.fromkeys(map(str, items)))
     if isinstance(value, os.PathLike):

@@ -9,8 +9,8 @@ from warehouse.schema.file_options import FileOptions, InputFile
 @dataclass(frozen=True, kw_only=True)
 class ReferenceOptions(FileOptions):
     assembly: Annotated[
-        str | None, "Genome assembly; chooses among a DArT report's. Default: the one that the file names."
+        str | None, "Genome assembly, or one of those in a DArT report. Default: as in the file."
     ] = None
-    chrom_map: Annotated[
-        str | None, "Table of a genome's or GFF3's sequence names, each with the name to use.", InputFile
-    ] = None
+    chrom_map: Annotated[str | None, "Table that renames the sequences of a genome or GFF3.", InputFile] = (
+        None
+    )

@@ -6,7 +6,7 @@ from typing import Annotated
 
 @dataclass(frozen=True, kw_only=True)
 class Scope:
-    """What to set aside: whatever matches all that is given."""
+    """The data to exclude. It must match all the options that are given."""
 
     trial: Annotated[str | None, "The measurements of this trial."] = None
     plot: Annotated[str | None, "The measurements of the plot with this id."] = None
@@ -15,12 +15,6 @@ class Scope:
     date: Annotated[str | None, "The measurements of this day, as 2024-03-31."] = None
     sample: Annotated[tuple[str, ...], "A genotyped sample; repeat for several."] = ()
     dataset: Annotated[str | None, "The sample's dataset, if several have it."] = None
-    sql: Annotated[
-        str | None, "A query that gives rows of `observations`, or plot_id and trait, or dataset and sample."
-    ] = None
-    outliers: Annotated[
-        bool, "The plots that `run describe` calls outliers; --trait and --trial narrow it."
-    ] = False
-    name: Annotated[str | None, "With --outliers: the name of the result of `describe`, if it has one."] = (
-        None
-    )
+    sql: Annotated[str | None, "A query that returns plot_id and trait, or dataset and sample."] = None
+    outliers: Annotated[bool, "The outliers found by `run describe`, within --trait and --trial."] = False
+    name: Annotated[str | None, "With --outliers: the name of the result of `describe`."] = None

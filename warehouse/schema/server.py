@@ -1,4 +1,4 @@
-"""A BrAPI server among the sources in warehouse.toml, and where its snapshots lie."""
+"""A BrAPI server among the sources in warehouse.toml, and where its snapshots are stored."""
 
 from dataclasses import dataclass
 from typing import Annotated, Literal
@@ -24,13 +24,13 @@ class Server:
     programs: Annotated[tuple[str, ...], "Ids or names of the programmes whose studies to pull."] = ()
     trials: Annotated[tuple[str, ...], "Ids or names of the BrAPI trials whose studies to pull."] = ()
     synonyms: Annotated[bool, "Join the server's synonyms under their germplasm's name."] = False
-    id_prefix: Annotated[str | None, "Put before plot ids, to keep those of different servers apart."] = None
+    id_prefix: Annotated[str | None, "Prefix that keeps this server's plot ids unique."] = None
     page_size: Annotated[int, "Records to ask for at a time.", Between(1, 1_000_000)] = 1000
     timeout: Annotated[float, "Seconds to wait for a reply.", Between(0.01, 86_400)] = 120.0
-    retries: Annotated[int, "Further tries of a request that fails.", Between(0, 20)] = 3
-    numeric: Annotated[tuple[str, ...], "A variable to take as numeric, whatever the server says."] = ()
-    categorical: Annotated[tuple[str, ...], "A variable to take as categorical."] = ()
-    missing: Annotated[tuple[str, ...], "A further code for a missing value, such as -9."] = ()
+    retries: Annotated[int, "How often to retry a failed request.", Between(0, 20)] = 3
+    numeric: Annotated[tuple[str, ...], "A variable to read as numeric, whatever the server says."] = ()
+    categorical: Annotated[tuple[str, ...], "A variable to read as categorical."] = ()
+    missing: Annotated[tuple[str, ...], "An additional code for a missing value, such as -9."] = ()
     decimal: Annotated[Literal[".", ","] | None, "The decimal mark, where numbers are ambiguous."] = None
 
     @property

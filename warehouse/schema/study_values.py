@@ -1,4 +1,4 @@
-"""The [values] of warehouse.toml, which entries take as "$NAME". One may be a query of results so far."""
+"""The [values] of warehouse.toml, which entries refer to as "$NAME". A value may be a query of results."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -20,7 +20,7 @@ class Query:
     name: str
     sql: str
     uses: dict[str, Any]  # the earlier values that are its parameters
-    if_empty: str  # what it means that it has no rows
+    if_empty: str  # the message if it returns no rows
 
     def with_those_used(self) -> Iterator["Query"]:
         yield self
@@ -37,9 +37,11 @@ def read_values(table: Any, where: str) -> dict[str, Any]:
         if isinstance(value, dict) and "sql" in value:
             sql, if_empty = value["sql"], value.get("if_empty", f"The query of ${name} finds nothing.")
             if value.keys() - {"sql", "if_empty"} or not (isinstance(sql, str) and isinstance(if_empty, str)):
-                raise InputError(f"{where}: {name} is no query.", fix=f'Write {name}.sql = "select ...".')
+                raise InputError(
+                    f"{where}: {name} is not a valid query.", fix=f'Write {name}.sql = "select ...".'
+                )
             used = REFERENCE.findall(TEXT_OR_COMMENT.sub("", sql))
-            uses = {own: _value(own, values, f"{where}, {name}") for own in used}
+            uses = {other: _value(other, values, f"{where}, {name}") for other in used}
             values[name] = Query(name, sql, uses, if_empty)
         else:
             values[name] = value
@@ -47,13 +49,13 @@ def read_values(table: Any, where: str) -> dict[str, Any]:
 
 
 def filled(options: Mapping[str, Any], values: Mapping[str, Any], where: str) -> dict[str, Any]:
-    """Put in the values that options refer to. Empty text leaves an option unset."""
+    """Replace each $NAME in the options by its value. An empty string leaves the option unset."""
     found = {}
     for option, value in options.items():
         if not (isinstance(value, str) and (match := REFERENCE.fullmatch(value))):
             found[option] = value
-        elif (own := _value(match[1], values, where)) != "":
-            found[option] = own
+        elif (filling := _value(match[1], values, where)) != "":
+            found[option] = filling
     return found
 
 

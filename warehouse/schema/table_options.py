@@ -18,14 +18,12 @@ class TableOptions(FileOptions):
         field(default_factory=dict)
     )
     cumulative: Annotated[
-        bool, "The file holds all there is of its trials and traits, and replaces earlier ones."
+        bool, "The file has all values of its trials and traits, and replaces earlier files."
     ] = False
     numeric: Annotated[tuple[str, ...], "A column to read as a numeric trait, whatever it looks like."] = ()
     ordinal: Annotated[tuple[str, ...], "A column or trait to read as an ordinal trait."] = ()
     categorical: Annotated[tuple[str, ...], "A column or trait to read as a categorical trait."] = ()
-    attribute: Annotated[tuple[str, ...], "A column to keep as text, neither design nor trait."] = ()
+    attribute: Annotated[tuple[str, ...], "A column to keep as text, not as design or trait."] = ()
     decimal: Annotated[Literal[".", ","] | None, "The decimal mark, where numbers are ambiguous."] = None
     date_format: Annotated[str | None, "Format of dates where they are ambiguous, such as %d/%m/%Y."] = None
-    synonyms: Annotated[
-        tuple[str, ...], "A column that holds other names of the accession, to join under it."
-    ] = ()
+    synonyms: Annotated[tuple[str, ...], "A column with synonyms of the accession."] = ()

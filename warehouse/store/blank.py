@@ -13,11 +13,9 @@ from warehouse.store.manifest import sha256_of
 def write_blank_catalog(path: Path) -> None:
     import platformdirs
 
-    cache, release = (
-        platformdirs.user_cache_path("warehouse"),
-        f"{duckdb.__version__}-{catalog.definitions()}",
-    )
-    # A copy is named after its content too, so one that is damaged or half written is passed over.
+    cache = platformdirs.user_cache_path("warehouse")
+    release = f"{duckdb.__version__}-{catalog.definitions()}"
+    # The name of a cached copy ends in its checksum, so a damaged or partly written copy is skipped.
     with suppress(OSError):
         for copy in cache.glob(f"{release}.*"):
             if sha256_of(shutil.copyfile(copy, path)) == copy.suffix[1:]:

@@ -32,24 +32,25 @@ def _columns(sides: set[str]) -> str:
 def packed_rows(
     connection: Connection, variant_ids: Integers, sides: set[str]
 ) -> tuple[list[Any], list[list[str | None] | None]]:
-    """Return these variants' packed calls, for a single pass, and with the side `alleles` those too."""
+    """Return the packed calls of these variants, uncached, and their alleles if `sides` has "alleles"."""
     ids = variant_ids.tolist()
-    test = f"variant_id between {min(ids)} and {max(ids)}"
+    condition = f"variant_id between {min(ids)} and {max(ids)}"
     if max(ids) - min(ids) > 2 * len(ids):
-        test += f" and variant_id in ({', '.join(map(str, ids))})"
+        condition += f" and variant_id in ({', '.join(map(str, ids))})"
     alleles = "alleles" if "alleles" in sides else "null"
-    query = f"select variant_id, {alleles}, {_columns(sides)} from stored.genotypes where {test}"
+    query = f"select variant_id, {alleles}, {_columns(sides)} from stored.genotypes where {condition}"
     rows = {row[0]: row for row in connection.execute(query).fetchall()}
     return [rows[i][2:] for i in ids], [rows[i][1] for i in ids]
 
 
 def call_reader(connection: Connection, n_samples: int, sides: set[str]) -> Callable[[Integers], Calls]:
-    """Return a thread-safe function from variant ids to their calls, with `sides` among dp, gq and ds."""
+    """Return a thread-safe function from variant ids to calls. `sides` names extra fields: dp, gq or ds."""
     columns = _columns(sides)
     size = block_size(n_samples) * (1 if sides else 4)
-    lock, room = threading.Lock(), min(CACHE_BYTES, memory() / 16)
+    lock, cache_bytes = threading.Lock(), min(CACHE_BYTES, memory() / 16)
+    variant_bytes = 200 + n_samples * (0.3 + 2 * len(sides))  # Python objects, packed calls and 16-bit scores
 
-    @functools.lru_cache(max(2, int(room / (size * (200 + n_samples * (0.3 + 2 * len(sides)))))))
+    @functools.lru_cache(max(2, int(cache_bytes / (size * variant_bytes))))
     def block(number: int) -> dict[int, Any]:
         rows = connection.execute(
             f"select variant_id, {columns} from stored.genotypes "
@@ -67,7 +68,7 @@ def call_reader(connection: Connection, n_samples: int, sides: set[str]) -> Call
 
 @dataclass(frozen=True)
 class _Reader:
-    """Pickles as the names of the Parquet files, so that another process can read even those of a draft."""
+    """A reader that pickles as the paths of its Parquet files, so that workers can read a draft too."""
 
     read: Callable[[Integers], Calls]
     connection: Connection
@@ -80,20 +81,16 @@ class _Reader:
 
     def __reduce__(self) -> tuple[Any, ...]:
         with self.lock:
-            # Opening the files here has their checksums checked, which the workers do not do.
+            # Open the files here so that their checksums are verified. The workers do not verify them.
             self.connection.execute("select count(*) from stored.genotypes").fetchall()
             ((folder, view),) = self.connection.execute(
                 "select warehouse_root(), sql from duckdb_views() "
                 "where schema_name = 'stored' and view_name = 'genotypes'"
             ).fetchall()
-        # The view's own text would do, but DuckDB gives it back in a syntax that it refuses.
+        # DuckDB cannot parse the text that it returns for the view, so only the paths are taken from it.
         texts = (text.replace("''", "'") for text in re.findall(r"'((?:[^']|'')*)'", view))
-        return _reopened, (
-            folder,
-            [text for text in texts if text.endswith(".parquet")],
-            self.n_samples,
-            self.sides,
-        )
+        paths = [text for text in texts if text.endswith(".parquet")]
+        return _reopened, (folder, paths, self.n_samples, self.sides)
 
 
 def _reopened(folder: str, paths: list[str], n_samples: int, sides: set[str]) -> Callable[[Integers], Calls]:

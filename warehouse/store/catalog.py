@@ -32,7 +32,7 @@ def identifier(name: str) -> str:
 
 
 def connect(root: Path, catalog: Path, *, read_only: bool) -> Connection:
-    """Open a catalog in a database instance of its own, so that no other connection's state is shared."""
+    """Open a catalog in a separate database instance, so that it shares no state with other connections."""
     spill = Path(tempfile.gettempdir()) / f"warehouse-{uuid.uuid4().hex}"
     connection = duckdb.connect(
         config={
@@ -86,7 +86,7 @@ def definition_files() -> list[Path]:
 
 @functools.cache
 def definitions() -> str:
-    """Return a digest that changes whenever this release would define another catalog."""
+    """Return a checksum of the catalog's definition, which tells whether a stored catalog is current."""
     return hashlib.sha256(b"".join(path.read_bytes() for path in definition_files())).hexdigest()
 
 
@@ -125,16 +125,18 @@ def define_all(connection: Connection) -> None:
         comments = {key: glossary[key] for key in keys} | {c.name: c.comment for c in columns_of(row)}
         connection.execute(comment_statements(f"main.{name}", comment_of(row), comments))
         comments["is_current"] = described["main.runs"]["is_current"]
-        connection.execute(comment_statements(f"history.{name}", f"As {name}, for every run kept.", comments))
+        connection.execute(
+            comment_statements(f"history.{name}", f"Like {name}, for all stored runs.", comments)
+        )
     connection.execute("commit")
 
 
 def define_root(connection: Connection, root: Path) -> None:
-    """Define how views find the folder, also after it has been moved or copied.
+    """Define the macro by which views find the warehouse's folder, even after it was moved or copied.
 
-    A client that opens the published catalog has `<that file>.tmp` as its default temporary folder,
-    which is the only trace of the file's path that a view can read. Clients that attach it instead get
-    the folder where it was written, unless they set the variable.
+    When a client opens the published catalog, its default temporary folder is `<that file>.tmp`. This is the
+    only way for a view to learn the file's path. A client that attaches the catalog instead gets the folder
+    in which it was written, unless it sets the variable `warehouse_root`.
     """
     tail = f"{PUBLIC_CATALOG}.tmp"
     connection.execute(
@@ -171,11 +173,14 @@ def select_rows(table: str, files: tuple[StoredFile, ...]) -> str:
 
 
 def scan(files: tuple[StoredFile, ...]) -> str:
-    """The macro is called once for all files, as each call adds 0.4 ms to the binding of every query."""
-    own = [literal(file.path) for file in files if not Path(file.path).is_absolute()]
-    elsewhere = [literal(file.path) for file in files if Path(file.path).is_absolute()]
-    lists = [f"[warehouse_root() || path for path in [{', '.join(own)}]]"] * bool(own)
-    paths = " || ".join(lists + [f"[{', '.join(elsewhere)}]"] * bool(elsewhere))
+    """Return SQL that reads these files. It calls the macro once, as each call adds 0.4 ms to a query."""
+    relative = ", ".join(literal(file.path) for file in files if not Path(file.path).is_absolute())
+    absolute = ", ".join(literal(file.path) for file in files if Path(file.path).is_absolute())
+    lists = [
+        relative and f"[warehouse_root() || path for path in [{relative}]]",
+        absolute and f"[{absolute}]",
+    ]
+    paths = " || ".join(filter(None, lists))
     return f"read_parquet({paths}, hive_partitioning = false)"
 
 
@@ -186,5 +191,5 @@ def comment_statements(view: str, comment: str, columns: dict[str, str]) -> str:
 
 
 def _folder(root: Path) -> str:
-    """Return the folder as a prefix of file patterns, with its own wildcard characters made literal."""
+    """Return the folder as a prefix for file patterns, with any wildcard characters escaped."""
     return "".join(f"[{c}]" if c in "*?[" else c for c in root.as_posix()) + "/"

@@ -1,7 +1,7 @@
-"""Counts calls per variant and per sample, under the DP and GQ thresholds in force.
+"""Counts calls per variant and per sample, under the current DP and GQ thresholds.
 
-A variant's counts leave out the excluded samples, which keep their own.
-The counts are stored because SQL would take seconds to redo them for each query of `filtered_snps`.
+The counts of a variant leave out excluded samples, but those samples are still counted individually.
+The counts are stored because SQL would take seconds to compute them for each query of `filtered_snps`.
 """
 
 import json
@@ -37,7 +37,7 @@ class BlockCounts:
 
 
 class Basis(NamedTuple):
-    """All that a load's counts depend on, besides its calls."""
+    """Everything that a load's counts depend on, apart from its calls."""
 
     min_dp: int
     min_gq: int
@@ -45,22 +45,22 @@ class Basis(NamedTuple):
 
     @classmethod
     def of(cls, filters: Filters, has_dp: bool, has_gq: bool, excluded: Sequence[int]) -> "Basis":
-        return cls(filters.min_dp * has_dp, filters.min_gq * has_gq, tuple(excluded))
+        return cls(filters.min_dp if has_dp else 0, filters.min_gq if has_gq else 0, tuple(excluded))
 
     @property
     def sides(self) -> set[str]:
         """The scores that mask calls."""
-        return {name for name, least in (("dp", self.min_dp), ("gq", self.min_gq)) if least}
+        return {name for name, threshold in (("dp", self.min_dp), ("gq", self.min_gq)) if threshold}
 
 
 class Shown(NamedTuple):
-    """The load that a dataset shows as."""
+    """The current load of a dataset."""
 
     load_id: int
     dataset: str
     n_samples: int
     n_variants: int
-    basis: Basis  # in force now
+    basis: Basis  # that applies now
     counted: Basis | None  # of its stored counts, if known
 
 
@@ -89,12 +89,10 @@ def _count_all(raw: Calls, n_alleles: Integers, filters: Filters) -> BlockCounts
         columns["has_depth"] = np.zeros(size, bool) if known is None else known.any(axis=axis)
         for name, values in (("n_masked", masked), ("depth", depths)):
             columns[name] = np.zeros(size, np.int64) if values is None else totals(values, axis)
-    # The variant's own ploidy may be that of an excluded sample.
-    is_diploid = (
-        raw.ploidy == 2
-        if raw.ploidies is None
-        else ((raw.ploidies == 2) | (calls.dosage == MISSING)).all(axis=1)
-    )
+    # The variant's stored ploidy may come from an excluded sample.
+    is_diploid = raw.ploidy == 2
+    if raw.ploidies is not None:
+        is_diploid = ((raw.ploidies == 2) | (calls.dosage == MISSING)).all(axis=1)
     variants["is_diploid"] = (n_alleles <= 2) & is_diploid
     is_plain = raw.ploidies is None and is_complete
     samples["ploidy"] = (
@@ -137,7 +135,7 @@ class Tally:
 
 
 def _hwe(n_called: Integers, alt_count: Integers, n_heterozygous: Integers) -> NDArray[np.float64]:
-    """Test on all cores. Variants that share a distribution go to the same one."""
+    """Run the Hardy-Weinberg test on all cores. Variants with the same allele count share a core."""
     core_of = np.minimum(alt_count, 2 * n_called - alt_count) % cores()
     shares = [np.flatnonzero(core_of == core) for core in range(cores())]
     p = np.empty(len(n_called))
@@ -154,7 +152,7 @@ def first_variant_id(load_id: int) -> int:
 
 @contextmanager
 def counting(draft: Draft, load_id: int, n_counted: int) -> Iterator[Tally]:
-    """Yield a tally, and store it in the place of the load's earlier counts."""
+    """Yield a tally, and then store it in place of the load's earlier counts."""
     with draft.stream("variant_counts", owner=load_id, rows_per_group=1) as stream:
         tally = Tally(stream, load_id, n_counted)
         yield tally
@@ -187,7 +185,7 @@ def shown_datasets(draft: Draft) -> list[Shown]:
     ).fetchall()
     shown = []
     for *head, has_dp, has_gq, slots, min_dp, min_gq, counted_without in rows:
-        # A load without a record left no sample out, but its thresholds are unknown.
+        # A load without a stored basis excluded no sample, but its thresholds are unknown.
         counted = None if has_dp or has_gq else Basis(0, 0, ())
         if counted_without is not None:
             counted = Basis(min_dp, min_gq, tuple(json.loads(counted_without)))
@@ -204,7 +202,7 @@ def record_basis(draft: Draft, load_id: int, basis: Basis) -> None:
 def map_blocks(
     draft: Draft, shown: Shown, sides: set[str], work: Callable[[Integers, Calls], R]
 ) -> Iterator[R]:
-    """Apply `work`, on threads, to each block's row numbers and unmasked calls."""
+    """Apply `work` to the row numbers and unmasked calls of each block, on threads."""
     size = block_size(shown.n_samples)
     blocks = (np.arange(at, min(at + size, shown.n_variants)) for at in range(0, shown.n_variants, size))
     fetched = (
@@ -215,7 +213,7 @@ def map_blocks(
 
 
 def count_again(draft: Draft, listener: Listener) -> None:
-    """Redo, from the stored calls, the counts made under other thresholds or with other samples excluded."""
+    """Recount the stored calls of each dataset whose thresholds or excluded samples have changed."""
     for shown in shown_datasets(draft):
         if shown.counted != shown.basis:
             if shown.counted and shown.counted.excluded == shown.basis.excluded:

@@ -13,7 +13,7 @@ from warehouse.schema.settings import Filters
 from warehouse.store import catalog, own_views
 from warehouse.store.blank import write_blank_catalog
 from warehouse.store.catalog import Connection, identifier, literal, stored_tables
-from warehouse.store.manifest import Manifest, StoredFile, catalog_path, sha256_of
+from warehouse.store.manifest import Manifest, StoredFile, catalog_path, sha256_of, stored_filters
 
 if TYPE_CHECKING:
     from warehouse.store.stream import Stream
@@ -23,14 +23,14 @@ SMALL_FILE_BYTES = 2**21
 
 
 class _ArrowStream:
-    """Shows DuckDB a frame's Arrow stream alone; given the frame itself, it would import pyarrow."""
+    """Exposes only a frame's Arrow stream. Given the frame itself, DuckDB would import pyarrow."""
 
     def __init__(self, frame: Any) -> None:
         self.__arrow_c_stream__ = frame.__arrow_c_stream__
 
 
 class Draft:
-    """Writes new files into `folder` and keeps a catalog there in step with them."""
+    """Writes new files into `folder`, and keeps a catalog there up to date with them."""
 
     def __init__(self, root: Path, base: Manifest, folder: Path) -> None:
         self.root, self.base, self.folder = root, base, folder
@@ -51,10 +51,10 @@ class Draft:
         except BaseException:
             self._connection.close()
             raise
-        own = own_views.read_files(root)
-        is_same = reusable and has_current_own_views(base, own)
-        self.warnings = [] if is_same else own_views.define(self._connection, own)
-        definitions = catalog.definitions() + own_views.digest(own, self.warnings)
+        view_files = own_views.read_files(root)
+        is_same = reusable and has_current_own_views(base, view_files)
+        self.warnings = [] if is_same else own_views.define(self._connection, view_files)
+        definitions = catalog.definitions() + own_views.digest(view_files, self.warnings)
         self.manifest = dataclasses.replace(base, format=FORMAT_VERSION, definitions=definitions)
         self.changed = not reusable or definitions != base.definitions
 
@@ -75,7 +75,7 @@ class Draft:
 
     @property
     def filters(self) -> Filters:
-        return Filters(**self.manifest.filters)
+        return stored_filters(self.manifest)
 
     def set_filters(self, filters: Filters) -> None:
         catalog.define_filters(self._connection, filters)
@@ -96,7 +96,7 @@ class Draft:
 
     @contextmanager
     def attempt(self) -> Iterator[None]:
-        """Forget what the block wrote if it fails, so that the draft can go on."""
+        """Discard what the block wrote if it fails, so that the draft stays usable."""
         before, changed = self.manifest, self.changed
         try:
             yield
@@ -107,7 +107,7 @@ class Draft:
             raise
 
     def append(self, table: str, frame: Any, *, owner: int | None = None, **constants: int) -> None:
-        """Add the rows of a polars or Arrow table. With `owner`, they take the place of that load's rows."""
+        """Add the rows of a polars or Arrow table. If `owner` is a load's id, they replace its rows."""
         given = set(getattr(frame, "column_names", None) or frame.columns) | set(constants)
         if given != {column.name for column in columns_of(stored_tables()[table])}:
             raise TypeError(f"{table} cannot hold the columns {sorted(given)}")
@@ -126,13 +126,13 @@ class Draft:
         self._copy(table, source, None, list(row.values()))
 
     def rewrite(self, table: str, query: str, *, owner: int) -> None:
-        """Put the result of a query in the place of a load's rows."""
+        """Replace a load's rows with the result of a query."""
         self.define_written()
         self._copy(table, f"({query})", owner)
 
     @contextmanager
     def stream(self, table: str, *, owner: int, rows_per_group: int) -> Iterator["Stream"]:
-        """Write a load's rows batch by batch, in the place of any that it has."""
+        """Write a load's rows batch by batch, replacing any that it has."""
         from warehouse.store.stream import Stream
 
         path = self._new_path(table)
@@ -150,10 +150,10 @@ class Draft:
 
         Without `rewrite`, only files that hold no other rows are dropped.
         """
-        test, whole, mixed = f"{column} in ({', '.join(map(str, numbers))})", [], []
+        matches, whole, mixed = f"{column} in ({', '.join(map(str, numbers))})", [], []
         for file in self.manifest.tables.get(table, ()):
             if numbers and file.load_id is None:
-                query = f"select bool_and({test}), bool_or({test}) from {catalog.scan((file,))}"
+                query = f"select bool_and({matches}), bool_or({matches}) from {catalog.scan((file,))}"
                 ((are_all, are_any),) = self._connection.execute(query).fetchall()
                 if are_all:
                     whole.append(file)
@@ -161,14 +161,16 @@ class Draft:
                     mixed.append(file)
         self._drop_files(table, whole + mixed)
         if mixed:
-            self._copy(table, f"(from ({catalog.select_rows(table, tuple(mixed))}) where not {test})", None)
+            self._copy(
+                table, f"(from ({catalog.select_rows(table, tuple(mixed))}) where not {matches})", None
+            )
 
     def _drop_files(self, table: str, dropped: Collection[StoredFile]) -> None:
         if dropped:
             self._set_files(table, tuple(f for f in self.manifest.tables[table] if f not in dropped))
 
     def compact(self) -> None:
-        """Merge each table's small files once they pile up. The old ones stay on disk for open readers."""
+        """Merge a table's small files when there are many. The old files stay on disk for open readers."""
         for table, files in self.manifest.tables.items():
             small = tuple(file for file in files if file.size < SMALL_FILE_BYTES and file.load_id is None)
             if len(small) > MAX_SMALL_FILES:
@@ -208,9 +210,7 @@ class Draft:
     def _add(self, table: str, path: Path, owner: int | None) -> None:
         name = path.relative_to(self.root) if path.is_relative_to(self.root) else path
         added = StoredFile(name.as_posix(), path.stat().st_size, sha256_of(path), owner)
-        kept = [
-            file for file in self.manifest.tables.get(table, ()) if owner is None or file.load_id != owner
-        ]
+        kept = [f for f in self.manifest.tables.get(table, ()) if owner is None or f.load_id != owner]
         self._set_files(table, (*kept, added))
 
     def _set_files(self, table: str, files: tuple[StoredFile, ...]) -> None:
@@ -223,7 +223,7 @@ class Draft:
 
 
 def has_current_catalog(root: Path, manifest: Manifest) -> bool:
-    """Whether the commit's own catalog is there and is the one that this release would define."""
+    """Return whether the commit's catalog exists and has the definitions of this release."""
     is_current = manifest.definitions.startswith(catalog.definitions())
     return is_current and catalog_path(root, manifest.commit).exists()
 

@@ -1,4 +1,4 @@
-"""Rows of the store as frames, and the record of what an analysis has read."""
+"""Reads rows of the store as data frames, and records what an analysis has read."""
 
 import hashlib
 from dataclasses import dataclass

@@ -33,7 +33,7 @@ def interruptible(connection: Connection) -> Iterator[None]:
         yield
     finally:
         signal.set_wakeup_fd(previous)
-        os.write(sender, b"\0")  # closing would not end the watcher if a forked child held the pipe too
+        os.write(sender, b"\0")  # closing is not enough, as a forked child may also hold the pipe
         watcher.join()
         os.close(sender)
         os.close(receiver)

@@ -1,4 +1,4 @@
-"""The manifest: the one file that says what a warehouse holds. Renaming it into place is the commit."""
+"""The manifest lists all files of a warehouse. A commit takes effect when its manifest replaces the last."""
 
 import dataclasses
 import errno
@@ -26,7 +26,7 @@ class StoredFile:
     path: str  # relative to the warehouse's folder
     size: int
     sha256: str
-    load_id: int | None = None  # set where a load's file is swapped as a whole, which rules out merging it
+    load_id: int | None = None  # set if the file is replaced whole with its load, and so is never merged
     format: int = FORMAT_VERSION  # the files of a table that have the same format have the same columns
 
 
@@ -61,7 +61,7 @@ def stored_filters(manifest: Manifest) -> Filters:
 def read_manifest(root: Path) -> Manifest:
     """Return the last commit, or an empty manifest if there has been none."""
     path = root / MANIFEST
-    # Looking for data first means that a first commit landing in between is not mistaken for damage.
+    # Look for data first, so that a concurrent first commit is not mistaken for damage.
     has_data = not path.exists() and any((root / STORE).glob("*/*.parquet"))
     if not path.exists():
         if has_data:
@@ -79,7 +79,7 @@ def _parse(root: Path, stored: dict[str, Any]) -> Manifest:
         problem = f"is in format {stored['format']}, and this release reads up to {FORMAT_VERSION}"
         raise StoreError(f"{root} {problem}.", fix=UPGRADE)
     checksum = stored.pop("checksum", None)  # Formats 1 and 2 have none.
-    # No default may stand in: a writer would take existing commits for a killed writer's remains.
+    # Require every field. With a default commit number, a writer would delete existing commits as leftovers.
     for name, default in vars(Manifest()).items():
         if type(stored[name]) is not type(default):
             raise TypeError(f"{name} is {stored[name]!r}")
@@ -99,7 +99,7 @@ def _checksum(content: dict[str, Any]) -> str:
 
 
 def check_files(root: Path, manifest: Manifest, *, digests: bool = False) -> None:
-    """Refuse a warehouse with a file that is missing, or of another size or content than it was written."""
+    """Raise a StoreError if a file is missing or has changed in size or, with `digests`, in content."""
     for file in manifest.files:
         check_file(root, file, digest=digests)
 

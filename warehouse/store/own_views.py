@@ -1,17 +1,19 @@
-"""Makes a view of each file views/NAME.sql. A file that fails becomes a view that says why.
+"""Defines a view for each of the user's files views/NAME.sql. An invalid file becomes a view that says why.
 
-Each is in the schema `own`, and in `main` too unless a built-in view has its name. Its query is never
-defined in `own` itself, where the analyst's namesake would come before the built-in view.
+Each view is in the schema `own`, and also in `main` unless a built-in view has its name. Its query is never
+defined in `own` itself, because there the user's view would hide a built-in view of the same name.
 """
 
 import hashlib
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import duckdb
 
 from warehouse.errors import DataError, WarehouseError
+from warehouse.notes import Note, warning
 from warehouse.store import readonly
 from warehouse.store.catalog import Connection, comment_statements, identifier, literal
 
@@ -42,17 +44,16 @@ def read_files(root: Path) -> list[ViewFile]:
     return files
 
 
-def digest(files: list[ViewFile], faults: list[str] | None = None) -> str:
-    """Identify a catalog's own views. One with faults never passes for current, so they are tried again."""
+def digest(files: list[ViewFile], faults: Sequence[Note] = ()) -> str:
+    """Return a checksum of the user's views. It includes any faults, so that failed views are retried."""
     if not files:
         return ""
-    return (
-        "+" + hashlib.sha256(repr((files, faults or [])).encode() + Path(__file__).read_bytes()).hexdigest()
-    )
+    content = repr((files, list(faults))).encode() + Path(__file__).read_bytes()
+    return f"+{hashlib.sha256(content).hexdigest()}"
 
 
-def define(connection: Connection, files: list[ViewFile]) -> list[str]:
-    """Put these views in the place of the catalog's own ones, and return a warning for each that fails."""
+def define(connection: Connection, files: list[ViewFile]) -> list[Note]:
+    """Replace the user's views in the catalog, and return a warning for each file that fails."""
     _drop_all(connection)
     if not files:
         return []
@@ -64,7 +65,9 @@ def define(connection: Connection, files: list[ViewFile]) -> list[str]:
     by_name = {file.name.lower(): file for file in reversed(files)}
     waiting = [file for file in files if by_name[file.name.lower()] is file]
     warnings = [
-        f"Warning: {file.file} is left out, as {by_name[file.name.lower()].file} has the same name."
+        warning(
+            "view_name_taken", f"{file.file} is left out: {by_name[file.name.lower()].file} has its name."
+        )
         for file in files
         if file not in waiting
     ]
@@ -80,7 +83,7 @@ def define(connection: Connection, files: list[ViewFile]) -> list[str]:
         message = f"{file.file} cannot be a view: {fault.rstrip('.')}."
         stub = f"select null::varchar as {identifier(f'see {file.file}')} where error({literal(message)})"
         _create(connection, file, built_in, "", stub, message)
-        warnings.append(f"Warning: {message}")
+        warnings.append(warning("view_invalid", message))
     return warnings
 
 
@@ -95,7 +98,7 @@ def _drop_all(connection: Connection) -> None:
 
 
 def _try(connection: Connection, file: ViewFile, built_in: set[str]) -> str:
-    """Define one view, or return why that fails."""
+    """Define one view. Return the reason if that fails."""
     if file.fault:
         return file.fault
     try:
@@ -112,13 +115,13 @@ def _try(connection: Connection, file: ViewFile, built_in: set[str]) -> str:
 
 
 def _parts(sql: str) -> tuple[str, str]:
-    """Return the list of columns, if any, and the query, without any CREATE VIEW before it."""
+    """Return the list of columns, if any, and the query without a leading CREATE VIEW."""
     tokens = readonly.tokens(sql)
     words = [word for _, word in tokens]
     if not CREATE.match(" ".join(words[:6])):
         return "", sql
     if "as" not in words:
-        raise DataError("CREATE VIEW lacks its AS.")
+        raise DataError("CREATE VIEW has no AS.")
     index = words.index("as")
     end = tokens[index][0]
     start = next((start for start, word in tokens[:index] if word == "("), end)
@@ -138,7 +141,7 @@ def _create(
 ) -> None:
     name = identifier(file.name)
     body = f"own_files.{identifier(f'{file.name}.sql')}" if file.name.lower() in built_in else f"main.{name}"
-    # Kept as text, a query in syntax that an older DuckDB lacks cannot stop that one opening the catalog.
+    # The query is stored as text, so that an older DuckDB can open the catalog even if it cannot parse it.
     connection.execute(f"create view {body} {columns} as select * from query({literal(query)})")
     connection.execute(f"create view own.{name} as select * from {body}")
     for view in (body, f"own.{name}"):

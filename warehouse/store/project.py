@@ -30,18 +30,18 @@ CREDENTIALS_FIX = f'{LOGIN_FIX} For a token: token_env = "BRAPI_TOKEN".'
 class Source:
     pattern: str
     options: dict[str, Any]
-    is_optional: bool = False  # matching no file is no cause for a warning
+    is_optional: bool = False  # if so, there is no warning when it matches no file
 
 
 @dataclass(frozen=True)
 class Entry:
-    """One of [[analyses]]. Its options are checked when they are used, as that imports the analysis."""
+    """An [[analyses]] section. Its options are checked only when used, as that imports the analysis."""
 
     analysis: str
     options: dict[str, Any]
-    queries: dict[str, Query]  # the further options, which results so far give
+    queries: dict[str, Query]  # the options whose values are queried from earlier results
     where: str  # for errors
-    is_optional: bool = False  # absent data is no failure
+    is_optional: bool = False  # if so, it is skipped when its data is not loaded
 
 
 @dataclass(frozen=True)
@@ -57,16 +57,14 @@ class Project:
 
 
 def find_root(path: str | os.PathLike[str] | None) -> Path:
-    """Return the given folder, else that in WAREHOUSE_DIR, else the nearest one upwards with settings."""
+    """Return the given folder, or that in WAREHOUSE_DIR, or the nearest parent with a warehouse.toml."""
     given = path or os.environ.get("WAREHOUSE_DIR")
     start = Path(given or ".").expanduser().resolve()
     for folder in [start] if given else [start, *start.parents]:
         if os.path.isfile(folder / SETTINGS):  # noqa: PTH113 (Path.is_file raises without permission)
             return folder
-    raise StoreError(
-        f"There is no {SETTINGS} in {start}{'' if given else ' or above it'}.",
-        fix="Make a warehouse with `warehouse init FOLDER`, or name one with -C FOLDER.",
-    )
+    fix = "Make a warehouse with `warehouse init FOLDER`, or name one with -C FOLDER."
+    raise StoreError(f"There is no {SETTINGS} in {start}{'' if given else ' or above it'}.", fix=fix)
 
 
 def read_project(root: Path) -> Project:
@@ -101,7 +99,7 @@ def read_project(root: Path) -> Project:
     for entry in (source for source in sources if "brapi" in source):
         server, snapshots = _read_server(entry, f"{path}, BrAPI source {len(servers) + 1}")
         if server.name.lower() in (other.name.lower() for other in servers):
-            fix = 'Give each its own: name = "NAME".'
+            fix = 'Give each a different name: name = "NAME".'
             raise InputError(f"{path}: two BrAPI sources are named {server.name}.", fix=fix)
         _check_secrets_apart(server, servers, path)
         servers.append(server)
@@ -133,26 +131,27 @@ def _read_entries(tables: Any, values: dict[str, Any], path: Path) -> list[Entry
             raise InputError(f"{where}: optional is {is_optional!r}, but must be true or false.")
         where += f" ({analysis})"
         options = filled(table, values, where)
-        queries = {name: options.pop(name) for name, own in list(options.items()) if isinstance(own, Query)}
+        queries = {
+            name: options.pop(name) for name, value in list(options.items()) if isinstance(value, Query)
+        }
         entries.append(Entry(analysis, options, queries, where, is_optional))
     return entries
 
 
 def _read_server(entry: dict[str, Any], where: str) -> tuple[Server, list[Source]]:
-    """Return a server and the sources that its snapshots are. No error repeats what may be a secret."""
+    """Return a server, and its snapshots as sources. No error message repeats a possible secret."""
     if "path" in entry:
-        raise InputError(f"{where} has a path too.", fix="Give the path a [[sources]] of its own.")
-    if secret := next(
-        (key for key in entry if key not in CREDENTIAL_VARIABLES and SECRET_KEY.fullmatch(key)), None
-    ):
-        raise InputError(f"{where}: {secret} must not be written in this file.", fix=CREDENTIALS_FIX)
+        raise InputError(
+            f"{where} has both an address and a path.", fix="Move the path to a separate [[sources]]."
+        )
+    if secrets := [key for key in entry if key not in CREDENTIAL_VARIABLES and SECRET_KEY.fullmatch(key)]:
+        raise InputError(f"{where}: {secrets[0]} must not be written in this file.", fix=CREDENTIALS_FIX)
     for key in CREDENTIAL_VARIABLES:
-        # Messages repeat the name, so a password that was written in its place must not pass for one.
+        # Messages show the variable's name, so reject anything that might be the password itself.
         pattern = r"[A-Z_][A-Z_0-9]*" + ("|[a-z_]+" if key == "token_env" else "")
         if not re.fullmatch(pattern, str(entry.get(key, "_"))):
-            raise InputError(
-                f"{where}: {key} must be the name of a variable, in capitals.", fix=CREDENTIALS_FIX
-            )
+            problem = f"{where}: {key} must be the name of a variable, in capitals."
+            raise InputError(problem, fix=CREDENTIALS_FIX)
     if ("username_env" in entry) != ("password_env" in entry):
         raise InputError(f"{where}: a login needs both username_env and password_env.", fix=LOGIN_FIX)
     host = _host(str(entry["brapi"]), where)
@@ -175,10 +174,8 @@ def _check_secrets_apart(server: Server, others: list[Server], path: Path) -> No
     for other in others:
         shared = {server.token_env, server.password_env} & {other.token_env, other.password_env} - {None}
         if shared and _origin(server.brapi) != _origin(other.brapi):
-            raise InputError(
-                f"{path}: {shared.pop()} would go to two sites, those of {other.name} and {server.name}.",
-                fix="Give each site an environment variable of its own.",
-            )
+            problem = f"{path}: {shared.pop()} would go to two sites, {other.name} and {server.name}."
+            raise InputError(problem, fix="Use a separate environment variable for each site.")
 
 
 def _origin(address: str) -> tuple[str, str | None, int]:
@@ -193,11 +190,11 @@ def _host(address: str, where: str) -> str:
         url = urlsplit(address.strip())
         if url.scheme in ("http", "https") and url.hostname and url.port != 0:
             return url.hostname
-    raise InputError(f"{where}: this is no web address.", fix='Write brapi = "https://HOST/brapi/v2".')
+    raise InputError(f"{where}: this is not a web address.", fix='Write brapi = "https://HOST/brapi/v2".')
 
 
 def checked(cls: type[T], values: dict[str, Any], where: str) -> T:
-    """Build options from the settings file, where a wrong one is bad input and no wrong call."""
+    """Build options from the settings file. A wrong option there is an InputError, not a UsageError."""
     try:
         return build(cls, values, where)
     except UsageError as error:

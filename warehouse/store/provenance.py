@@ -1,4 +1,4 @@
-"""What every load and run records about the circumstances in which it was made."""
+"""The versions and time that every load and run records."""
 
 import datetime
 import json

@@ -1,7 +1,7 @@
 """Runs an analyst's SQL so that it cannot change a file.
 
 DuckDB's read-only mode still lets COPY and a few table functions write, also from inside a SELECT,
-so the statement is checked too. This prevents accidents; it is no sandbox, as queries may read any file.
+so the statement is checked too. This prevents accidents; it is not a sandbox, as queries may read any file.
 """
 
 import re
@@ -35,7 +35,7 @@ def query(connection: Connection, sql: str, parameters: object) -> duckdb.DuckDB
 
 
 def check(connection: Connection, sql: str) -> None:
-    """Refuse anything but one query that only reads."""
+    """Raise an error unless the text is a single read-only query."""
     try:
         sql.encode()
     except UnicodeEncodeError:
@@ -49,7 +49,7 @@ def check(connection: Connection, sql: str) -> None:
 
 
 def tokens(sql: str) -> list[tuple[int, str]]:
-    """Return the position of each token that is no comment, and its start in lower case."""
+    """Return the position and the lower-case first word of each token, without comments."""
     text = sql.encode(errors="replace")  # DuckDB locates tokens by byte
     found, position, previous = [], 0, 0
     for start, _ in duckdb.tokenize(text.decode()):

@@ -34,7 +34,7 @@ class Reference(NamedTuple):
 
 
 def references(connection: Connection, kind: str) -> dict[str | None, Reference]:
-    """Return what is loaded of a kind, by the key of its assembly."""
+    """Return the loaded references of a kind, by the key of their assembly."""
     found: dict[str | None, Reference] = {}
     query = f"select distinct load_id, assembly from {TABLES[kind]} order by load_id"
     for load_id, assembly in connection.execute(query).fetchall():
@@ -43,9 +43,9 @@ def references(connection: Connection, kind: str) -> dict[str | None, Reference]
 
 
 def fitting(loaded: dict[str | None, Reference], assembly: str | None) -> list[Reference]:
-    """Return the reference of this name, else the one without a name, else all that it may be.
+    """Return the reference of this assembly, or else the unnamed one, or else all that could match.
 
-    A FASTA file's name, as in a VCF's header, can tell which is meant, but rules none out.
+    The name of a FASTA file, as in a VCF's header, can select a reference but never excludes one.
     """
     for key in (assembly_key(assembly), None):
         if key in loaded:
@@ -54,7 +54,7 @@ def fitting(loaded: dict[str | None, Reference], assembly: str | None) -> list[R
 
 
 def fitting_dataset(connection: Connection, kind: str, assembly: str | None) -> list[Reference]:
-    """Gene models follow the dataset's genome, where the dataset itself names none of them."""
+    """Like `fitting`. If no gene models match the dataset's assembly, use those of its genome."""
     loaded = references(connection, kind)
     if kind == "genes" and (not assembly or assembly_key(assembly) not in loaded):
         genomes = fitting(references(connection, "genome"), assembly)
@@ -71,9 +71,9 @@ def reference_of(connection: Connection, kind: str, dataset: str | None) -> Refe
         return found[0]
     if not (loaded := references(connection, kind)):
         raise DataError(NONE_LOADED[kind][0], fix=NONE_LOADED[kind][1])
-    own = f"is on the assembly {assembly!r}" if assembly else "names no assembly"
+    problem = f"is on the assembly {assembly!r}" if assembly else "has no assembly name"
     raise DataError(
-        f"The dataset {dataset} {own}, and the {NOUNS[kind]} loaded: "
+        f"The dataset {dataset} {problem}. Assemblies of the {NOUNS[kind]} loaded: "
         f"{listing(repr(reference.assembly) for reference in loaded.values())}.",
         fix=f"Load the {NOUNS[kind]} of its assembly, and give its files the same --assembly NAME.",
     )
@@ -89,11 +89,11 @@ def _base_reader(
     connection: Connection, reference: Reference, lengths: dict[str, int]
 ) -> Callable[[str, int, int], str]:
     cache: OrderedDict[tuple[str, int], str] = OrderedDict()
-    names, lock, held = sorted(lengths), threading.Lock(), 0
+    names, lock, n_cached = sorted(lengths), threading.Lock(), 0
 
     def fetch(chrom: str, start: int) -> None:
-        """Short scaffolds come with the next ones by name, as a query for each would be slow."""
-        nonlocal held
+        """Read a window. Short scaffolds are read several at a time, as a query for each is slow."""
+        nonlocal n_cached
         wanted, total, at = [chrom], lengths[chrom], bisect.bisect(names, chrom)
         for name in names[at : at + 2000]:
             if (total := total + lengths[name]) > WINDOW_BASES:
@@ -104,10 +104,10 @@ def _base_reader(
             f"and chrom in ({', '.join(map(literal, wanted))}) "
             f"and start_pos between {start} and {start + WINDOW_BASES - 1}"
         ).fetchall()
-        while held > CACHED_BASES:
-            held -= len(cache.popitem(last=False)[1])
+        while n_cached > CACHED_BASES:
+            n_cached -= len(cache.popitem(last=False)[1])
         for name, first, text in rows:
-            held += len(text) - len(cache.pop((name, first), ""))
+            n_cached += len(text) - len(cache.pop((name, first), ""))
             cache[name, first] = text
 
     def bases(chrom: str, start: int, end: int) -> str:

@@ -1,6 +1,6 @@
-"""Gives analyses what they ask for, each input with a fingerprint of what it held.
+"""Reads the inputs of analyses, each with a fingerprint of its content.
 
-An imputed dataset is a load of the kind imputation, and has the name of the result of `impute` that made it.
+An imputed dataset is a load of the kind "imputation", and has the name of the result that made it.
 """
 
 import functools
@@ -20,12 +20,12 @@ from warehouse.store.inputs import Input, fingerprint_of, frame, rows_of_runs
 from warehouse.store.manifest import sha256_of
 from warehouse.store.screening import ADVICE, SCREENED_VIEW, screen
 
-ORIGINS = ("load_id", "load_ids", "run_id")  # say where rows came from, and are no part of what they hold
+ORIGINS = ("load_id", "load_ids", "run_id")  # these columns are left out of fingerprints
 MEASURED = ("observations", "plot_values")
 
 
 def imputed_datasets(connection: Connection) -> dict[str, int]:
-    """Return the load of each."""
+    """Return the load id of each imputed dataset, by name."""
     query = "select options ->> 'dataset', load_id from loads where kind = 'imputation' and is_current"
     return dict(connection.execute(query).fetchall())
 
@@ -38,19 +38,19 @@ class RunInputs:
         self._inputs: dict[Read, Input] = {}
 
     def renewed(self, traits: list[str] | None = None) -> "RunInputs":
-        """Return inputs that have read nothing yet."""
+        """Return a copy with an empty cache."""
         return RunInputs(self._root, self._connection, self._filters, traits or self._traits)
 
     def forget(self, views: tuple[str, ...]) -> None:
-        self._inputs = {read: held for read, held in self._inputs.items() if read.view not in views}
+        self._inputs = {read: found for read, found in self._inputs.items() if read.view not in views}
 
     def get(self, read: Read) -> Input:
         if read not in self._inputs:
             self._inputs |= self._read(read)
-        held = self._inputs[read]
-        if held.notes and held.value.is_empty():
-            raise DataError(f"{held.notes[0].text} No other value remains.", fix=ADVICE)
-        return held
+        found = self._inputs[read]
+        if found.notes and found.value.is_empty():
+            raise DataError(f"{found.notes[0].text} No other value remains.", fix=ADVICE)
+        return found
 
     def _read(self, read: Read) -> dict[Read, Input]:
         if read.view == "genotypes":
@@ -59,7 +59,7 @@ class RunInputs:
             return {read: reference_input(self._connection, read.view, read.dataset)}
         if read.view == "raw_calls":
             if read.dataset in self._imputed:
-                fix = "Give --dataset the one that it was made from."
+                fix = "Name the original dataset with --dataset."
                 raise DataError(f"{read.dataset} is imputed already.", fix=fix)
             genotypes = self.get(Read("genotypes", dataset=read.dataset))
             return {read: raw_calls_input(self._connection, self._filters, genotypes)}
@@ -69,29 +69,19 @@ class RunInputs:
 
     def _rows(self, read: Read) -> dict[Read, Input]:
         traits = self._traits if read.trait in self._traits and not read.name else [read.trait]
-        given = {
-            "name": [read.name],
-            "attribute": [read.attribute],
-            "dataset": [read.dataset],
-            "trait": traits,
-        }
-        tests = [
-            f"{c} in ({', '.join(map(literal, names))})" for c, names in given.items() if names != [None]
-        ]
+        given = {key: [getattr(read, key)] for key in ("name", "attribute", "dataset")} | {"trait": traits}
+        conditions = [f"{c} in ({', '.join(map(literal, v))})" for c, v in given.items() if v != [None]]
         is_screened = read.view == "plot_values" and read.trait is not None
         view = SCREENED_VIEW if is_screened else identifier(read.view)
-        rows = frame(self._connection, f"from {view} where {' and '.join(tests) or 'true'}")
+        rows = frame(self._connection, f"from {view} where {' and '.join(conditions) or 'true'}")
         if is_screened:
-            return {
-                replace(read, trait=t): self._screened(t, rows.filter(trait=t))
-                for t in traits
-                if t is not None
-            }
-        # Rows about imputed datasets make nothing stale. A run that uses one follows its result instead.
+            named = (trait for trait in traits if trait is not None)
+            return {replace(read, trait=t): self._screened(t, rows.filter(trait=t)) for t in named}
+        # Rows about imputed datasets are not fingerprinted. A run that uses one depends on its result.
         is_of_all = "dataset" in rows.columns and read.view not in RESULTS and not read.dataset
         ignored = list(self._imputed) if is_of_all else []
         return {
-            replace(read, trait=trait): self._held(
+            replace(read, trait=trait): self._as_input(
                 rows if trait is None else rows.filter(trait=trait),
                 ignored,
                 self._exclusion_ids(trait) if read.view in MEASURED else frozenset(),
@@ -101,13 +91,13 @@ class RunInputs:
 
     def _screened(self, trait: str, rows: pl.DataFrame) -> Input:
         screened = screen(trait, rows)
-        held = self._held(screened.rows, [], self._exclusion_ids(trait))
+        unscreened = self._as_input(screened.rows, [], self._exclusion_ids(trait))
         if not screened.notes:
-            return held
+            return unscreened
         # A result reports what was left out or accepted, so it is stale when that changes.
         return replace(
-            held,
-            fingerprint=fingerprint_of([held.fingerprint, screened.facts]),
+            unscreened,
+            fingerprint=fingerprint_of([unscreened.fingerprint, screened.facts]),
             load_ids=self._load_ids(rows),
             acceptance_ids=screened.acceptance_ids,
             notes=screened.notes,
@@ -116,19 +106,21 @@ class RunInputs:
     def _exclusion_ids(self, trait: str | None) -> frozenset[int]:
         return frozenset(number for number, of in self._exclusions if trait in (of, None))
 
-    def _held(self, rows: pl.DataFrame, ignored: list[str], exclusion_ids: frozenset[int]) -> Input:
-        held = [name for name in rows.columns if name not in ORIGINS]
-        matrices = [name for name in held if rows.schema[name] == pl.List(pl.Float64)]
-        plain = [name for name in held if name not in matrices]
+    def _as_input(self, rows: pl.DataFrame, ignored: list[str], exclusion_ids: frozenset[int]) -> Input:
+        content = [name for name in rows.columns if name not in ORIGINS]
+        matrices = [name for name in content if rows.schema[name] == pl.List(pl.Float64)]
+        plain = [name for name in content if name not in matrices]
         # Sorting by content makes every result independent of the order of rows in the files.
         rows = rows.sort(plain)
         counted = rows.filter(~pl.col("dataset").is_in(ignored).fill_null(False)) if ignored else rows
         flat = pl.col(pl.List(pl.String)).list.join("\x1f")
         digest = hashlib.sha256(counted.select(plain).with_columns(flat).write_csv().encode())
-        for name in matrices:  # millions of numbers are too slow to spell out
+        for name in matrices:  # millions of numbers are too slow to write as text
             digest.update(counted[name].explode().to_numpy().data)
         run_ids = frozenset(rows["run_id"].unique() if "run_id" in rows.columns else ())
-        return Input(rows.select(held), digest.hexdigest(), self._load_ids(counted), run_ids, exclusion_ids)
+        return Input(
+            rows.select(content), digest.hexdigest(), self._load_ids(counted), run_ids, exclusion_ids
+        )
 
     def _load_ids(self, rows: pl.DataFrame) -> frozenset[int]:
         if "run_id" in rows.columns and len(rows):

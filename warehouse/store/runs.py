@@ -35,12 +35,10 @@ def store_runs(draft: Draft, finished: list[Finished], shared: Mapping[str, Any]
         for table, rows in run.tables.items():
             if len(rows):
                 frames[table].append(rows.with_columns(run_id=run_id))
-    for table, own in frames.items():
-        rows = pl.concat([part.select(own[0].columns) for part in own], how="vertical_relaxed")
+    for table, parts in frames.items():
+        rows = pl.concat([part.select(parts[0].columns) for part in parts], how="vertical_relaxed")
         draft.append(table, rows.cast({pl.Null: pl.String}))
-    sources = {
-        (run_id, i) for run_id, run in runs.items() for read in run.reads.values() for i in read.load_ids
-    }
+    sources = {(n, i) for n, run in runs.items() for read in run.reads.values() for i in read.load_ids}
     draft.append("run_sources", pl.DataFrame(sorted(sources), ["run_id", "load_id"], orient="row"))
     links = [
         {"run_id": run_id, column: number}
@@ -72,25 +70,18 @@ def store_runs(draft: Draft, finished: list[Finished], shared: Mapping[str, Any]
 
 
 def origin_changes(connection: Connection, run_id: int, reads: Iterable[Input]) -> list[str]:
-    """Name the files and exclusions that bear on these inputs and not on the run's, and the reverse."""
-    reads = list(reads)
+    """Describe how the files, exclusions and acceptances behind the inputs have changed since a run."""
+    reads, links = list(reads), rows_of_runs(connection, "stored.run_links", [run_id])
     loads = {number for read in reads for number in read.load_ids}
     exclusions = {number for read in reads for number in read.exclusion_ids}
     acceptances = {number for read in reads for number in read.acceptance_ids}
-    loads_then, exclusions_then, acceptances_then = (
-        set(rows_of_runs(connection, f"stored.{table}", [run_id])[column].drop_nulls())
-        for table, column in (
-            ("run_sources", "load_id"),
-            ("run_links", "exclusion_id"),
-            ("run_links", "acceptance_id"),
-        )
+    loads_then = set(rows_of_runs(connection, "stored.run_sources", [run_id])["load_id"].drop_nulls())
+    exclusions_then, acceptances_then = (
+        set(links[c].drop_nulls()) for c in ("exclusion_id", "acceptance_id")
     )
-    names = dict(
-        connection.execute(
-            "select load_id, source from stored.loads where kind not in ('merge', 'imputation')"
-        ).fetchall()
-    )
-    new, gone = ({names[n] for n in own if n in names} for own in (loads - loads_then, loads_then - loads))
+    query = "select load_id, source from stored.loads where kind not in ('merge', 'imputation')"
+    names = dict(connection.execute(query).fetchall())
+    new, gone = ({names[n] for n in ids if n in names} for ids in (loads - loads_then, loads_then - loads))
     changes: dict[str, Any] = {
         "new": new - gone,
         "corrected": new & gone,

@@ -1,4 +1,4 @@
-"""Settles the prefixes that keep plot ids apart, as every server numbers its plots from 1."""
+"""Chooses prefixes that keep the plot ids of servers apart, as every server numbers its plots from 1."""
 
 import csv
 import dataclasses
@@ -11,8 +11,8 @@ from warehouse.schema.server import STUDIES, Server
 def with_id_prefixes(servers: list[Server], root: Path) -> list[Server]:
     """Return the servers, each with an `id_prefix`.
 
-    A server keeps the prefix of its snapshots wherever it stands in the settings, so that exclusions keep
-    matching its plots. The first server has none, so that its plots are those of its downloads.
+    A server keeps the prefix of its snapshots even if the settings are reordered, so that exclusions still
+    match its plots. The first server has no prefix, so that its plots match files downloaded from it.
     """
     candidates = [f"{server.name}:" for server in servers]
     prefixes = {

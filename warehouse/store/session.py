@@ -1,4 +1,4 @@
-"""Opens a warehouse for reading or writing, with the thresholds that warehouse.toml has now."""
+"""Opens a warehouse for reading or writing, with the current thresholds of warehouse.toml."""
 
 import dataclasses
 import math
@@ -24,7 +24,7 @@ from warehouse.store.project import Project
 
 @contextmanager
 def writing(project: Project, listener: Listener) -> Iterator[Draft]:
-    """Yield a draft that is committed, whole, if the block ends without an error."""
+    """Yield a draft, which is committed if the block ends without an error."""
     from warehouse.store.transaction import transaction
 
     root = project.root
@@ -32,7 +32,7 @@ def writing(project: Project, listener: Listener) -> Iterator[Draft]:
         capped(project.limits),
         file_errors(),
         _diagnosing(root),
-        transaction(root, listener.say) as draft,
+        transaction(root, listener) as draft,
         listening(listener),
     ):
         apply_filters(draft, project.filters, listener)
@@ -45,7 +45,7 @@ def reading(
 ) -> Iterator[catalog.Connection]:
     """Yield a read-only connection to the last commit. It takes no lock and writes nothing in the folder.
 
-    Thresholds and own views changed since that commit apply through a draft in a temporary folder.
+    Thresholds and user views that changed since that commit are applied in a draft in a temporary folder.
     Reading a damaged file is an error, unless the file is larger than `max_checked_bytes`.
     """
     root = project.root
@@ -81,7 +81,7 @@ def file_errors() -> Iterator[None]:
     except BrokenPipeError:
         raise
     except RuntimeError as error:
-        _raise_interrupt(error)
+        raise_if_interrupted(error)
         raise
     except OSError as error:
         where = f"{error.filename}: " if error.filename else ""
@@ -89,10 +89,12 @@ def file_errors() -> Iterator[None]:
     except (duckdb.IOException, duckdb.TransactionException, duckdb.FatalException) as error:
         raise StoreError(str(error).partition("\n")[0], fix=fix) from None
     except (duckdb.OutOfMemoryException, MemoryError):
-        raise DataError("There is not enough memory.", fix="Free some, or take less data at once.") from None
+        raise DataError(
+            "There is not enough memory.", fix="Free some, or work on less data at once."
+        ) from None
 
 
-def _raise_interrupt(error: Exception) -> None:
+def raise_if_interrupted(error: Exception) -> None:
     if isinstance(error, RuntimeError) and "Query interrupted" in str(error):  # DuckDB's form of Ctrl-C
         raise KeyboardInterrupt from None
 
@@ -107,11 +109,11 @@ def _open_stored(root: Path, manifest: Manifest) -> catalog.Connection | None:
 
 @contextmanager
 def _diagnosing(root: Path) -> Iterator[None]:
-    """Report a failure as its cause, where that is Ctrl-C or damage to a stored file."""
+    """If a failure was caused by Ctrl-C or by a damaged file, raise that cause instead."""
     try:
         yield
     except Exception as error:
-        _raise_interrupt(error)
+        raise_if_interrupted(error)
         # Reading every file takes long, so it is only done if the failure points at one, or is unexplained.
         is_explained = isinstance(error, WarehouseError | OSError | MemoryError | duckdb.IOException)
         names_a_file = f"{root.as_posix()}/{STORE}/" in str(error) and ".parquet" in str(error)
@@ -120,13 +122,12 @@ def _diagnosing(root: Path) -> Iterator[None]:
 
 
 def apply_filters(draft: Draft, filters: Filters, listener: Listener) -> None:
-    """Start the work on a draft: migrate it, pass on its warnings about own views, and set its filters."""
+    """Prepare a draft: migrate it, report its warnings about the user's views, and set its filters."""
     if draft.base.format < FORMAT_VERSION:
         from warehouse.store.migration import migrate
 
         migrate(draft)
-    for warning in draft.warnings:
-        listener.say(warning)
+    listener.report(draft.warnings)
     before = draft.filters
     if filters != before:
         draft.set_filters(filters)

@@ -15,7 +15,7 @@ ARROW_TYPES = {
     "blob": pa.binary(),
     "varchar[]": pa.list_(pa.string()),
 }
-MOST_GROUP_BYTES = 2**24
+MAX_GROUP_BYTES = 2**24
 
 
 class Stream:
@@ -39,7 +39,7 @@ class Stream:
         self._pending.append(table)
         self._rows += len(table)
         self._bytes += table.get_total_buffer_size()
-        if self._rows >= self._rows_per_group or self._bytes >= MOST_GROUP_BYTES:
+        if self._rows >= self._rows_per_group or self._bytes >= MAX_GROUP_BYTES:
             self._write_group()
 
     def _write_group(self) -> None:

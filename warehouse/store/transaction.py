@@ -1,15 +1,17 @@
-"""Commits a draft whole or not at all, one writer at a time. Readers take no lock."""
+"""Commits a draft atomically, one writer at a time. Readers take no lock."""
 
 import dataclasses
 import os
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import duckdb
 import filelock
 
+from warehouse.execution.progress import Listener
+from warehouse.notes import warning
 from warehouse.store.draft import Draft
 from warehouse.store.integrity import checking_reads
 from warehouse.store.manifest import (
@@ -30,9 +32,9 @@ KEPT_CATALOGS = 10  # a reader opens its catalog right after reading the manifes
 
 
 @contextmanager
-def transaction(root: Path, say: Callable[[str], None]) -> Iterator[Draft]:
+def transaction(root: Path, listener: Listener) -> Iterator[Draft]:
     """Yield a draft, and commit it if the block ends without an error."""
-    with writer_lock(root, say):
+    with writer_lock(root, listener):
         base = read_manifest(root)
         check_files(root, base)
         check_replaceable(root)
@@ -40,7 +42,7 @@ def transaction(root: Path, say: Callable[[str], None]) -> Iterator[Draft]:
             write_manifest(root, base)
         commit = base.commit + 1
         folder = commit_folder(root, commit)
-        shutil.rmtree(folder, ignore_errors=True)  # what a killed writer left
+        shutil.rmtree(folder, ignore_errors=True)  # left by a writer that was killed
         folder.mkdir()
         try:
             with closing(_open_draft(root, base, folder)) as draft:
@@ -63,14 +65,16 @@ def transaction(root: Path, say: Callable[[str], None]) -> Iterator[Draft]:
         try:
             publish(root, commit if draft.changed else base.commit)
         except OSError as error:
-            problem = f"{PUBLIC_CATALOG} could not be written ({error.strerror})"
-            say(f"Warning: {problem}. The next load or run writes it.")
+            text = (
+                f"{PUBLIC_CATALOG} could not be written ({error.strerror}). The next load or run writes it."
+            )
+            listener.report([warning("catalog_not_published", text)])
         with suppress(OSError):
             catalog_path(root, commit - KEPT_CATALOGS).unlink()
 
 
 def _mark_dropped(root: Path, base: Manifest, manifest: Manifest) -> None:
-    """Give the files that go out of use the present time, from which `vacuum` counts its grace period."""
+    """Touch the files that go out of use. `vacuum` counts its grace period from their modification time."""
     before, after = ({file.path for file in m.files} for m in (base, manifest))
     for path in (root / name for name in before - after):
         with suppress(OSError):
@@ -80,20 +84,20 @@ def _mark_dropped(root: Path, base: Manifest, manifest: Manifest) -> None:
 def _open_draft(root: Path, base: Manifest, folder: Path) -> Draft:
     try:
         return Draft(root, base, folder)
-    except duckdb.Error:  # the last catalog may be damaged, and holds nothing that the manifest lacks
+    except duckdb.Error:  # the last catalog may be damaged, and can be rebuilt from the manifest
         shutil.rmtree(folder)
         folder.mkdir()
         return Draft(root, dataclasses.replace(base, definitions=""), folder)
 
 
 @contextmanager
-def writer_lock(root: Path, say: Callable[[str], None]) -> Iterator[None]:
+def writer_lock(root: Path, listener: Listener) -> Iterator[None]:
     (root / STORE).mkdir(exist_ok=True)
     lock = filelock.FileLock(root / STORE / "lock")
     try:
         lock.acquire(blocking=False)
     except filelock.Timeout:
-        say("Waiting for another load or run to finish.")
+        listener.say("Waiting for another load or run to finish.")
         lock.acquire()
     try:
         yield

@@ -2,7 +2,6 @@
 
 import shutil
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -10,13 +9,14 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from warehouse.analytics.results import RESULTS
+from warehouse.execution.progress import Listener
 from warehouse.schema.columns import columns_of
 from warehouse.store.catalog import stored_tables
 from warehouse.store.draft import Draft
 from warehouse.store.manifest import STORE, catalog_path, check_files, read_manifest
 from warehouse.store.transaction import writer_lock
 
-RECORDS = ("loads", "run_sources", "merge_parts")  # say what happened, and are kept for good
+RECORDS = ("loads", "run_sources", "merge_parts")  # the history of loads, which is never removed
 CATALOGS_PER_COMMIT = 3  # the new catalog, its log, and the copy for outside clients
 
 
@@ -26,18 +26,12 @@ class Swept(NamedTuple):
 
 
 def mark_purged(draft: Draft) -> tuple[list[int], list[int]]:
-    """Give up hidden loads and superseded runs for good, and return the numbers of each.
+    """Mark hidden loads and superseded runs as purged, and return the ids of each.
 
-    The files that hold nothing else go out of use, which needs almost no free space.
+    Files that hold only such rows go out of use. This step needs almost no free space.
     """
-    loads, runs = (
-        _numbers(
-            draft,
-            f"select {kind}_id from {kind}s anti join stored.purges on {kind}_id = purged_{kind}_id "
-            "where not is_current",
-        )
-        for kind in ("load", "run")
-    )
+    query = "select {0}_id from {0}s anti join stored.purges on {0}_id = purged_{0}_id where not is_current"
+    loads, runs = _numbers(draft, query.format("load")), _numbers(draft, query.format("run"))
     numbers = {"purged_load_id": loads + [None] * len(runs), "purged_run_id": [None] * len(loads) + runs}
     draft.append("purges", pa.table({name: pa.array(ids, pa.int64()) for name, ids in numbers.items()}))
     remove_purged(draft, rewrite=False)
@@ -46,10 +40,8 @@ def mark_purged(draft: Draft) -> tuple[list[int], list[int]]:
 
 def remove_purged(draft: Draft, *, rewrite: bool) -> None:
     """Drop the files that hold only purged rows. With `rewrite`, take such rows out of the others too."""
-    loads, runs = (
-        _numbers(draft, f"select {column} from stored.purges where {column} is not null")
-        for column in ("purged_load_id", "purged_run_id")
-    )
+    query = "select purged_{0}_id from stored.purges where purged_{0}_id is not null"
+    loads, runs = _numbers(draft, query.format("load")), _numbers(draft, query.format("run"))
     for table, row in stored_tables().items():
         if table in RESULTS:
             draft.remove_rows(table, "run_id", runs, rewrite=rewrite)
@@ -63,14 +55,14 @@ def _numbers(draft: Draft, query: str) -> list[int]:
     return sorted(number for (number,) in draft.connection.execute(query).fetchall())
 
 
-def sweep(root: Path, grace_seconds: float, say: Callable[[str], None]) -> Swept:
-    """Delete what the last commit does not use. This writes nothing, so it works on a full disk.
+def sweep(root: Path, grace_seconds: float, listener: Listener) -> Swept:
+    """Delete the files that the last commit does not use. This writes nothing, so it works on a full disk.
 
-    A Parquet file's time is that of the commit which dropped it. Old catalogs go at once: a reader that has
-    one open keeps it, and any other builds its own.
+    A Parquet file's modification time is that of the commit which dropped it. Old catalogs are deleted at
+    once: a reader that has one open can still use it, and any other reader builds a temporary one.
     """
     freed = waiting = 0
-    with writer_lock(root, say):
+    with writer_lock(root, listener):
         manifest = read_manifest(root)
         check_files(root, manifest)
         used = {root / file.path for file in manifest.files} | {catalog_path(root, manifest.commit)}

@@ -1,9 +1,9 @@
-"""Says which views a catalog has, and which of their names a failed query may have meant."""
+"""Lists the views and columns of a catalog, and suggests names when a query fails."""
 
 import re
 from typing import NamedTuple
 
-from warehouse.errors import DataError, listing, suggestion
+from warehouse.errors import DataError, did_you_mean, listing
 from warehouse.store.catalog import Connection
 
 LIST_VIEWS = "`warehouse tables` lists the views, and `warehouse describe VIEW` their columns."
@@ -30,16 +30,16 @@ def list_views(connection: Connection) -> list[View]:
             select schema_name, view_name, coalesce(comment, '') as comment from duckdb_views()
             where database_name = current_database() and not internal
         ),
-        own as (
+        users as (
             select view_name, comment,
                 view_name || '.sql' in (from listed select view_name where schema_name = 'own_files')
                     as is_taken
             from listed where schema_name = 'own'
         )
         select view_name, 'built-in' as kind, comment, 1 as place from listed
-        where schema_name = 'main' and view_name not in (from own select view_name where not is_taken)
+        where schema_name = 'main' and view_name not in (from users select view_name where not is_taken)
         union all
-        select if(is_taken, 'own.', '') || view_name, 'own', comment, 2 from own
+        select if(is_taken, 'own.', '') || view_name, 'own', comment, 2 from users
         union all
         select 'history.' || view_name, 'history', comment, 3 from listed where schema_name = 'history'
         order by place, 1
@@ -67,16 +67,18 @@ def describe_view(connection: Connection, name: str) -> tuple[View, list[Column]
     by_name = {f"own.{view.view.lower()}": view for view in views if view.kind == "own"}
     by_name |= {view.view.lower(): view for view in views}
     if wanted not in by_name:
-        near = _near(name, [view.view for view in views if view.kind != "history" or "." in name])
+        near = did_you_mean(name, [view.view for view in views if view.kind != "history" or "." in name])
         raise DataError(f"There is no view {name!r}.", fix=near or "`warehouse tables` lists them.")
     return by_name[wanted], list_columns(connection)[wanted]
 
 
 def hint(connection: Connection, sql: str, message: str) -> str:
-    """Return what to do about a name that DuckDB could not resolve, beyond what it says itself."""
+    """Return advice about a name that DuckDB could not resolve, to add to its message."""
     problem = message.partition("\n")[0]
     if (table := NO_TABLE.search(problem)) and "Did you mean" not in message:
-        return f"{_near(table[1], [view.view for view in list_views(connection)])} {LIST_VIEWS}".strip()
+        return (
+            f"{did_you_mean(table[1], [view.view for view in list_views(connection)])} {LIST_VIEWS}".strip()
+        )
     if not (column := NO_COLUMN.search(problem)):
         return LIST_VIEWS
     name, words = column[1], set(re.findall(r"\w+", sql.lower()))
@@ -86,12 +88,7 @@ def hint(connection: Connection, sql: str, message: str) -> str:
     if holders := [view for view, found in columns.items() if name.lower() in found and "." not in view]:
         hints.append(f"{name!r} is a column of {listing(holders, 8)}.")
     elif "Candidate bindings" not in message:
-        hints.append(_near(name, named))
+        hints.append(did_you_mean(name, named))
     if re.search(rf'(?i)(=|\(|,|like)\s*"{re.escape(name)}"', sql) and not holders:
         hints.append(f"Text takes single quotes: '{name}'.")
     return " ".join([*hints, LIST_VIEWS]).strip()
-
-
-def _near(name: str, known: list[str]) -> str:
-    text = suggestion(name, known, "names")
-    return text if text.startswith("Did you mean") else ""

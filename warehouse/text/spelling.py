@@ -1,4 +1,4 @@
-"""The ways in which one accession's name comes to be spelt differently. They suggest, and never merge."""
+"""Finds different spellings of one accession's name. Matches are only suggested, and never merged."""
 
 import re
 import unicodedata
@@ -23,25 +23,24 @@ def composed(text: str) -> str:
 
 
 def without_case(name: str) -> str:
-    """Drop letter case and spaces."""
+    """Remove differences in letter case and spaces."""
     return "".join((name if name.isascii() else unicodedata.normalize("NFKC", name)).casefold().split())
 
 
 def without_punctuation(name: str) -> str:
-    """Drop accents and punctuation too, but keep numbers apart: 1-23 is not 12-3."""
+    """Also remove accents and punctuation, but keep numbers apart: 1-23 is not 12-3."""
     parts = BETWEEN_DIGITS.split(unicodedata.normalize("NFKD", name).casefold())
     return "-".join(re.sub(r"[\W_]+", "", part) for part in parts)
 
 
 def without_zeros(name: str) -> str:
-    """Drop each number's leading zeros too. 4.01 is not 4.1."""
-    return (
-        name if re.fullmatch(r"\d+\.\d+", name) else re.sub(r"(?<!\d)0+(?=\d)", "", without_punctuation(name))
-    )
+    """Also remove the leading zeros of each number, except in a decimal: 4.01 is not 4.1."""
+    is_decimal = re.fullmatch(r"\d+\.\d+", name)
+    return name if is_decimal else re.sub(r"(?<!\d)0+(?=\d)", "", without_punctuation(name))
 
 
 def alike(names: Iterable[str], fold: Callable[[str], str]) -> list[list[str]]:
-    """Return the groups of names that fold to the same text."""
+    """Return the groups of names for which `fold` returns the same text."""
     first: dict[str, str] = {}
     groups: dict[str, list[str]] = {}
     for name in names:
@@ -51,8 +50,8 @@ def alike(names: Iterable[str], fold: Callable[[str], str]) -> list[list[str]]:
 
 
 def spreadsheet_damage(damaged: Iterable[str], intact: Iterable[str]) -> dict[str, list[str]]:
-    """Return the names that are dates or respelt numbers, each with those that Excel turns into it."""
-    likely = (name for name in damaged if name[:1].isdigit() or name[3:4] == "-")  # spares most the patterns
+    """Map each name that looks like a date or reformatted number to the names that Excel turns into it."""
+    likely = (name for name in damaged if name[:1].isdigit() or name[3:4] == "-")  # a quick first filter
     suspects = [name for name in likely if DATE.fullmatch(name) or NUMBER.fullmatch(name)]
     if not suspects:
         return {}
@@ -66,8 +65,8 @@ def spreadsheet_damage(damaged: Iterable[str], intact: Iterable[str]) -> dict[st
             origins.setdefault(reading, []).append(name)
     found = {}
     for name in suspects:
-        own: list[object] = [*_days(name)] if DATE.fullmatch(name) else [float(name), name]
-        others = sorted({other for reading in own for other in origins.get(reading, ())} - {name})
+        meanings: list[object] = [*_days(name)] if DATE.fullmatch(name) else [float(name), name]
+        others = sorted({other for reading in meanings for other in origins.get(reading, ())} - {name})
         if others or DATE.fullmatch(name):
             found[name] = others
     return found
@@ -87,7 +86,7 @@ def _days(name: str) -> list[tuple[int, int]]:
 
 
 def match_name(name: str, known: list[str]) -> str | None:
-    """Return the known name that is spelt so, or the only one that is but for Unicode form or letter case."""
+    """Return the known name that matches exactly, or the only match ignoring Unicode form and case."""
     if name in known:
         return name
     found = {item for item in known if composed(item) == composed(name)}

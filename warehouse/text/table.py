@@ -26,7 +26,7 @@ def table(columns: Sequence[str], rows: Sequence[Sequence[Any]], *, digits: int 
 
 
 def printable(text: str) -> str:
-    """Escape control characters, so that a name cannot break a table or steer the terminal."""
+    """Escape control characters, so that a name cannot break a table or control the terminal."""
     return CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
 
 

@@ -26,7 +26,7 @@ from warehouse.execution.progress import Listener
 
 CONNECT_SECONDS = FIRST_WORKER_SECONDS = 5.0
 BUSY_SECONDS = 60.0  # for a scheduler that has answered before
-DESERTED_SECONDS = 300.0  # for a queue to replace the last worker
+DESERTED_SECONDS = 300.0  # to wait for a new worker after the last one has gone
 POLL_SECONDS, FETCH_SECONDS = 1.0, 600.0
 AHEAD = 4  # pieces in flight per thread of the cluster
 SAME_RELEASE = "Start the workers again, from the Python environment that runs this command."
@@ -41,7 +41,7 @@ class Cluster:
         self.n_tasks = Counter[str]()  # by worker
 
     def close(self) -> None:
-        """The scheduler cancels the tasks of a client that has left."""
+        """Disconnect. The scheduler then cancels this client's tasks."""
         log = logging.getLogger("distributed.client")  # prints a traceback if it is trying to reconnect
         was_disabled, log.disabled = log.disabled, True
         try:
@@ -95,15 +95,15 @@ class Cluster:
             return self._client.submit(_entry(), *arguments, key=f"warehouse-{uuid.uuid4().hex}")
 
     def _result(self, future: Any) -> Any:
-        deserted = None
+        idle_since = None
         with self._connected():
             while (answer := self._answer(future)) is None:
                 if self._count_threads():
-                    deserted = None
-                elif deserted is None:
-                    deserted = time.monotonic()
+                    idle_since = None
+                elif idle_since is None:
+                    idle_since = time.monotonic()
                     self._listener.say(f"No worker is left. Waiting {DESERTED_SECONDS:.0f} s for another.")
-                elif time.monotonic() - deserted > DESERTED_SECONDS:
+                elif time.monotonic() - idle_since > DESERTED_SECONDS:
                     fix = "Start workers that last for the whole run, and run it again."
                     raise ClusterError(f"The scheduler at {self._address} has lost its workers.", fix=fix)
         refusal, done = answer
@@ -118,7 +118,7 @@ class Cluster:
         return result
 
     def _answer(self, future: Any) -> Any:
-        """Return None if it is not ready, or was lost with its worker before it could be fetched."""
+        """Return a task's answer, or None if it is not ready or was lost with its worker."""
         with suppress(TimeoutError), self._client.as_current():
             distributed.wait(future, timeout=POLL_SECONDS)
         try:
@@ -160,7 +160,7 @@ def _connect(address: str) -> Any:
 
 
 async def _greet(address: str) -> None:
-    """A `Client` would wait for ever on a port that accepts it and says nothing, such as the dashboard's."""
+    """Check that a scheduler listens here. A `Client` would hang on a silent port, like the dashboard's."""
     security = distributed.Security().get_connection_args("client")
     async with asyncio.timeout(CONNECT_SECONDS), distributed.rpc(address, connection_args=security) as other:
         kind = (await other.identity())["type"]
@@ -169,19 +169,19 @@ async def _greet(address: str) -> None:
 
 
 def _entry() -> Callable[..., tuple[str, Any]]:
-    """An inner function is pickled whole, so it also runs where warehouse is absent or another release."""
+    """Return the function that workers call. It is pickled by value, so it runs without warehouse too."""
 
     def enter(wanted: dict[str, str], path: str, *task: Any) -> tuple[str, Any]:
-        """Return why this worker cannot serve, or else the task's outcome or whether it sees the path."""
+        """Return why this worker is unusable (or ""), and the task's outcome or whether it sees the path."""
         try:
             from warehouse.execution.dask.worker import release, run
 
             found = release()
         except Exception as error:
             return f"lacks warehouse {wanted['warehouse']}: {error}", None
-        for name, own in wanted.items():
-            if found.get(name) != own:
-                return f"has {name} {found.get(name)}, but this machine has {own}", None
+        for name, version in wanted.items():
+            if found.get(name) != version:
+                return f"has {name} {found.get(name)}, but this machine has {version}", None
         import os
 
         return "", run(path, *task) if task else os.access(path, os.R_OK)

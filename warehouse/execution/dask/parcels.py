@@ -1,6 +1,6 @@
-"""What tasks share, as files in the warehouse's folder.
+"""Passes the data that tasks share through files in the warehouse's folder.
 
-Each worker reads a file once. Nothing large passes through the scheduler, and no worker's death loses any.
+Each worker reads a file once. Nothing large goes through the scheduler, and nothing is lost if a worker dies.
 """
 
 import hashlib
@@ -16,7 +16,7 @@ import cloudpickle
 
 from warehouse.errors import ClusterError
 
-LARGE_BYTES = 2**16  # such an array gets a file of its own, which the next function can use again
+LARGE_BYTES = 2**16  # a larger array gets a separate file, which later tasks can reuse
 SAME_PATH = "Every worker must be able to read the warehouse's folder, under the same path."
 
 
@@ -30,7 +30,7 @@ class Parcel(NamedTuple):
 class Sender:
     def __init__(self, folder: Path) -> None:
         self._folder, self._prefix = folder, f"cluster-{uuid.uuid4().hex}-"
-        self.probe = self._folder / f"{self._prefix}.probe"  # which no copy of the folder has
+        self.probe = self._folder / f"{self._prefix}.probe"  # shows that a worker sees this very folder
 
     def send(self, value: object) -> Parcel:
         arrays = []
@@ -50,7 +50,7 @@ class Sender:
         return str(path)
 
     def keep_only(self, parcels: list[Parcel]) -> None:
-        """Delete the others, with any that a killed run left. The caller holds the writer's lock."""
+        """Delete all other parcels, including those of killed runs. The caller holds the writer's lock."""
         used = {Path(path) for parcel in parcels for path in (parcel.code, *parcel.arrays)}
         for path in set(self._folder.glob("cluster-*")) - used:
             if not path.suffix:
@@ -83,7 +83,7 @@ def _read(path: str) -> bytes:
     except OSError as error:
         raise ClusterError(f"It cannot read {path} ({error.strerror}).", fix=SAME_PATH) from None
     if not path.endswith(hashlib.sha256(data).hexdigest()):
-        raise ClusterError(f"It finds {path} other than it was written.", fix="Check the shared storage.")
+        raise ClusterError(f"{path} has changed since it was written.", fix="Check the shared storage.")
     return data
 
 
@@ -94,7 +94,7 @@ def _hold(path: str, value: Any) -> None:
 
 
 def _watch() -> None:
-    """Free a run's memory once it has ended, however it did."""
+    """Free a run's memory once its files are deleted, even if it failed."""
     while True:
         time.sleep(2)
         with _lock:

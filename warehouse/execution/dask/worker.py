@@ -1,4 +1,4 @@
-"""What runs in a worker. It reads the warehouse's folder, and never writes there."""
+"""The code that runs in a worker. It reads the warehouse's folder, and never writes there."""
 
 import functools
 import hashlib
@@ -21,7 +21,7 @@ from warehouse.execution import resources
 from warehouse.execution.dask.parcels import Parcel, receive
 from warehouse.execution.libraries import LIBRARIES
 
-MORE_MEMORY = "Give the workers more memory or fewer threads, as each thread runs a task of its own."
+MORE_MEMORY = "Give the workers more memory or fewer threads, as each thread runs a separate task."
 
 _lock, _caps, _running = threading.Lock(), ExitStack(), set[int]()
 
@@ -32,8 +32,8 @@ def release() -> dict[str, str]:
     folder, digest = Path(warehouse.__file__).parent, hashlib.sha256()
     for path in sorted(folder.rglob("*.py")):
         digest.update(path.read_bytes())
-    own = f"{warehouse.__version__} (code {digest.hexdigest()[:8]})"
-    return {"warehouse": own} | {name: version(name) for name in LIBRARIES}
+    code_version = f"{warehouse.__version__} (code {digest.hexdigest()[:8]})"
+    return {"warehouse": code_version} | {name: version(name) for name in LIBRARIES}
 
 
 def run(code: str, arrays: tuple[str, ...], piece: bytes) -> tuple[str, bytes]:
@@ -57,7 +57,7 @@ def run(code: str, arrays: tuple[str, ...], piece: bytes) -> tuple[str, bytes]:
 
 @contextmanager
 def _share_of(worker: Any) -> Iterator[None]:
-    """Caps hold for a whole process, so the first of its running tasks sets them and the last lifts them."""
+    """Apply a task's limits. They cover the process, so the first task sets them and the last lifts them."""
     with _lock:
         if not _running:
             _caps.enter_context(resources.capped(_task_limits(worker)))
@@ -72,7 +72,7 @@ def _share_of(worker: Any) -> Iterator[None]:
 
 
 def _task_limits(worker: Any) -> resources.Limits:
-    """A worker runs a task on each of its threads, and those divide its memory."""
+    """Divide a worker's memory among its threads, each of which runs one task."""
     chosen, tasks = resources.read_limits(), worker.state.nthreads
     whole = min(resources.memory(), worker.memory_manager.memory_limit or math.inf)
     reserved = min(whole, resources.RESERVED_BYTES)

@@ -7,7 +7,7 @@ from typing import Annotated
 
 
 class Exclusion:
-    """One row per exclusion and thing that it sets aside. A null column matches everything.
+    """One row per exclusion and thing that it excludes. A null column matches everything.
 
     A row with a sample concerns genotypes, and any other row concerns measurements.
     """
@@ -25,23 +25,23 @@ class Exclusion:
     accession: Annotated[str, "The accession concerned."]
     dataset: Annotated[str, "The dataset concerned."]
     sample: Annotated[str, "The sample concerned."]
-    scope: Annotated[str, "What was set aside, in words."]
-    reason: Annotated[str, "Why."]
+    scope: Annotated[str, "A description of the excluded data."]
+    reason: Annotated[str, "The reason given."]
     decided_at: Annotated[datetime.datetime, "When it was decided, in UTC."]
-    revision: Annotated[int, "Rises each time the exclusion follows its plots; the highest counts."]
+    revision: Annotated[int, "Rises when the plots get new ids; the highest revision applies."]
 
 
 class Restoration:
     """One row per exclusion that was taken back."""
 
     exclusion_id: Annotated[int, "Number of the exclusion."]
-    restored_at: Annotated[datetime.datetime, "When the data was taken back in, in UTC."]
+    restored_at: Annotated[datetime.datetime, "When the exclusion was taken back, in UTC."]
 
 
 class ListMember:
     """One row per version of an accession list and member. A dropped list has one row with no accession."""
 
-    list_id: Annotated[int, "Number of the version; the highest of a name counts."]
+    list_id: Annotated[int, "Number of the version; the highest one of a list applies."]
     list: Annotated[str, "Name of the list, which --accessions takes."]
     accession: Annotated[str, "Name of the accession."]
     origin: Annotated[str, "The query or file that the list was made from."]

@@ -18,21 +18,21 @@ class Run(OfRun):
     """One row per run of an analysis on a trait, superseded ones included."""
 
     analysis: Annotated[str, "The analysis, as in `warehouse run`."]
-    name: Annotated[str, "Tells apart results of one analysis and trait; `default` unless given."]
-    trait: Annotated[str, "Name of the trait; empty if the result is of several or none."]
+    name: Annotated[str, "Distinguishes results of one analysis and trait; `default` unless given."]
+    trait: Annotated[str, "Name of the trait; empty if the result covers several traits or none."]
     options: Annotated[str, "Every option with the value used, as JSON."]
     given_options: Annotated[str, "The options given as flags or arguments, as JSON."]
     filters: Annotated[str, "The thresholds under [filters] at the time, as JSON."]
-    inputs: Annotated[str, "Each table read, with the SHA-256 of what it held, as JSON."]
+    inputs: Annotated[str, "Each table read, with the SHA-256 of its content, as JSON."]
     revision: Annotated[int, "Revision of the analysis; it rises when the same inputs give other numbers."]
-    notes: Annotated[list[str], "What the run reported, a sentence an item."]
+    notes: Annotated[list[str], "The notes that the run reported."]
     note_records: Annotated[str, "The same notes as JSON, each with its level, code, text and source."]
     versions: Annotated[str, "Versions of warehouse, Python and the libraries used, as JSON."]
     run_at: Annotated[datetime.datetime, "When the run was stored, in UTC."]
 
 
 class RunSource(OfRun):
-    """One row per run and load whose data reached it."""
+    """One row per run and load whose data it used."""
 
     load_id: Annotated[int, "The load, as in `loads`."]
 
@@ -46,7 +46,7 @@ class RunLink(OfRun):
 
 
 class DroppedRun(OfRun):
-    """One row per run whose result was dropped, with nothing in its place."""
+    """One row per run whose result was dropped and not replaced."""
 
     dropped_at: Annotated[datetime.datetime, "When, in UTC."]
 
