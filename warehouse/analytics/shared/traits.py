@@ -5,16 +5,17 @@ from collections.abc import Iterable
 import polars as pl
 
 from warehouse.errors import DataError, count, suggestion
+from warehouse.notes import Note, info
 from warehouse.schema.analysis import Read, Reader
 from warehouse.text.spelling import match_name
 
-PASSPORT = "passport_"  # before a name that phenotypes have too
+PASSPORT = "passport_"  # a prefix that selects the passport column when a trait has the same name
 COORDINATES = ("latitude", "longitude", "altitude")
 PASSPORT_FIELDS = ("country", *COORDINATES, "type", "female", "male", "pedigree")
 
 
 def chosen_traits(names: Iterable[str], spared: Iterable[str], read: Reader) -> list[str]:
-    """Return the named traits as they are stored or, without names, all numeric ones but the `spared`."""
+    """Return the stored names of the given traits. By default, return all numeric traits not in `spared`."""
     if found := [_numeric_trait(name, read) for name in names]:
         return list(dict.fromkeys(found))
     numeric = _numeric_traits(read)
@@ -25,11 +26,11 @@ def chosen_traits(names: Iterable[str], spared: Iterable[str], read: Reader) -> 
 
 
 def read_variable(name: str, read: Reader, others: Iterable[str] = ()) -> tuple[str | None, pl.DataFrame]:
-    """Return the numeric trait that a covariate's name means, if it is one, and the covariate's values.
+    """Return the name of the numeric trait that a covariate refers to (or None), and the covariate's values.
 
     The rows have `trial`, `plot_id`, `accession` and `value`, which is text for a factor. An attribute is a
-    factor unless it has fractions, since whole numbers there are mostly labels, such as of families.
-    What belongs to the accession has no trial, and one row per accession. Passports are looked at last.
+    factor unless it has fractions, because whole numbers are usually labels, such as family numbers.
+    A value of a whole accession has no trial. Passports are searched last.
     """
     columns = ["trial", "plot_id", "accession", "value"]
     traits, attributes = read(Read("traits"))["trait"].to_list(), attribute_names(read)
@@ -49,7 +50,7 @@ def read_variable(name: str, read: Reader, others: Iterable[str] = ()) -> tuple[
 
 
 def one_per_accession(rows: pl.DataFrame) -> pl.DataFrame:
-    """Make one row of those without a trial that synonyms have given to one accession.
+    """Merge the rows without a trial that belong to synonyms of one accession.
 
     Numbers are averaged, and text that disagrees is left out.
     """
@@ -78,17 +79,27 @@ def _from_passports(name: str, read: Reader) -> pl.DataFrame | None:
 
 
 def _typed(rows: pl.DataFrame, *, is_measure: bool) -> pl.DataFrame:
-    # 1,500 may be fifteen hundred, so a comma before three digits makes no number.
+    # 1,500 may be fifteen hundred, so a comma before three digits is not read as a decimal comma.
     texts = rows["value"].str.replace(r"^(-?\d+),(\d{1,2}|\d{4,})$", "${1}.${2}")
     numbers = texts.cast(pl.Float64, strict=False)
     has_fractions = numbers.is_finite().sum() == len(rows) and (numbers != numbers.round()).any()
     return rows.with_columns(value=numbers) if is_measure or has_fractions else rows
 
 
-def how_fitted(name: str, values: pl.Series) -> str:
-    if values.dtype == pl.String:
-        return f"Fitted {name} as a factor with {count(values.n_unique(), 'level')}."
-    return f"Fitted {name} as a slope."
+def how_fitted(name: str, values: pl.Series) -> Note:
+    kind = f"a factor with {count(values.n_unique(), 'level')}" if values.dtype == pl.String else "a slope"
+    return info("covariate_fitted", f"Fitted {name} as {kind}.")
+
+
+def match_names(names: Iterable[str], column: pl.Series, noun: str, trait: str) -> list[str]:
+    """Return the stored spelling of each name among a trait's trials, environments or years."""
+    known, matches = column.drop_nulls().unique().sort().cast(pl.String).to_list(), []
+    for name in dict.fromkeys(names):
+        if (match := match_name(name, known)) is None:
+            fix = suggestion(name, known, f"{noun}s")
+            raise DataError(f"{trait} has no values in the {noun} {name!r}.", fix=fix)
+        matches.append(match)
+    return matches
 
 
 def find_trait(name: str, read: Reader) -> str:
@@ -121,7 +132,7 @@ def _numeric_traits(read: Reader) -> list[str]:
 
 
 def attribute_names(read: Reader) -> list[str]:
-    """Return the attributes of plots. Those of passports are apart, as none is a trial's treatment."""
+    """Return the attributes of plots. Passport attributes are omitted, because they are never treatments."""
     return list(read(Read("attributes"))["attribute"])
 
 

@@ -6,14 +6,14 @@ from typing import Annotated, Literal
 import numpy as np
 import polars as pl
 
-from warehouse.analytics.shared.traits import one_per_accession
-from warehouse.errors import DataError, count, listing, suggestion
+from warehouse.analytics.shared.traits import match_names, one_per_accession
+from warehouse.errors import DataError, count, listing
+from warehouse.notes import Note, info, warning
 from warehouse.schema.analysis import Between, Read, Reader, ResultOf
 from warehouse.stats.mixed.known_errors import fit_known_errors
-from warehouse.text.spelling import match_name
 
-LEAST_REPEATS = 5  # further plots of the same accessions, for one trial to count as replicated
-SWEEPS = 25  # of taking off trial and accession means; one is enough if balanced
+MIN_REPEATS = 5  # the number of repeated plots that makes a single trial count as replicated
+SWEEPS = 25  # rounds of subtracting trial and accession means; balanced data need only one
 UNKNOWN = pl.lit(None, pl.Float64)
 
 
@@ -21,10 +21,10 @@ UNKNOWN = pl.lit(None, pl.Float64)
 class ValueOptions:
     phenotype: Annotated[
         Literal["auto", "deregressed", "blup", "blue", "mean", "value"],
-        "Each accession's value. auto: deregressed BLUPs if the trait has replicated plots, else its "
-        "values; BLUEs in one environment. mean: the raw mean of its plots.",
+        "The value to use for each accession. auto: deregressed BLUPs if the trait has replicated plots, "
+        "BLUEs with --environment, and otherwise the values as loaded. mean: the raw mean of the plots.",
     ] = "auto"
-    environment: Annotated[str | None, "Use this environment alone. Default: across all."] = None
+    environment: Annotated[str | None, "Use only this environment. Default: across all."] = None
     blup_name: Annotated[str, "The --name of the BLUPs to use.", ResultOf("blup")] = "default"
     blue_name: Annotated[str, "The --name of the BLUEs to use.", ResultOf("blue")] = "default"
     min_reliability: Annotated[float, "Leave out accessions with less reliable BLUPs.", Between(0, 1)] = 0.1
@@ -44,7 +44,7 @@ class Values:
     rows: pl.DataFrame
 
 
-def read_values(options: ValueOptions, trait: str, read: Reader, notes: list[str]) -> Values:
+def read_values(options: ValueOptions, trait: str, read: Reader, notes: list[Note]) -> Values:
     rows = read(Read("plot_values", trait=trait))
     plots, given = rows.filter(pl.col("trial").is_not_null()), rows.filter(pl.col("trial").is_null())
     kind = _kind(options, plots)
@@ -54,7 +54,8 @@ def read_values(options: ValueOptions, trait: str, read: Reader, notes: list[str
     from_table = kind == "value" and len(given) > 0 and options.environment is None
     if len(plots) and len(given) and options.environment is None:
         used = "the table's values" if from_table else "the plots; --phenotype value uses the table"
-        notes.append(f"Warning: {trait} has both plots and a table of one value per accession. Used {used}.")
+        text = f"{trait} has both plots and a table of one value per accession. Used {used}."
+        notes.append(warning("plots_and_table", text))
     if from_table:
         values = _table_values(trait, given, notes)
     elif kind in ("value", "mean"):
@@ -75,47 +76,46 @@ def _kind(options: ValueOptions, plots: pl.DataFrame) -> str:
     if options.environment is not None or options.blue_name != "default":
         return "blue"
     repeats = len(plots) - plots["accession"].n_unique()
-    return "deregressed" if repeats >= (LEAST_REPEATS if plots["trial"].n_unique() == 1 else 1) else "value"
+    return "deregressed" if repeats >= (MIN_REPEATS if plots["trial"].n_unique() == 1 else 1) else "value"
 
 
 def _of_environment(rows: pl.DataFrame, column: str, trait: str, environment: str | None) -> pl.DataFrame:
     if environment is None:
         return rows
-    known = rows[column].drop_nulls().unique().sort().to_list()
-    if (found := match_name(environment, known)) is None:
-        fix = suggestion(environment, known, "environments")
-        raise DataError(f"{trait} has no values in an environment {environment!r}.", fix=fix)
-    return rows.filter(pl.col(column) == found)
+    return rows.filter(pl.col(column).is_in(match_names([environment], rows[column], "environment", trait)))
 
 
-def _table_values(trait: str, given: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
+def _table_values(trait: str, given: pl.DataFrame, notes: list[Note]) -> pl.DataFrame:
     differing = given.filter(pl.col("value").n_unique().over("accession") > 1)["accession"]
     if len(differing):
         names = listing(differing.unique().sort())
-        notes.append(f"Warning: {trait} differs between the synonyms of {names}. Used the mean.")
+        text = f"{trait} differs between the synonyms of {names}. Used the mean."
+        notes.append(warning("synonyms_differ", text))
     return one_per_accession(given).with_columns(error_variance=UNKNOWN)
 
 
-def _means(kind: str, trait: str, plots: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
-    """The error variance of a mean is what accessions and trials leave unexplained, over its plots."""
+def _means(kind: str, trait: str, plots: pl.DataFrame, notes: list[Note]) -> pl.DataFrame:
+    """Return raw means. Their error variance is the residual variance divided by the number of plots."""
     repeats, n_trials = len(plots) - plots["accession"].n_unique(), plots["trial"].n_unique()
     if kind == "value" and n_trials > 1:
         fix = "Use BLUPs, for which trials must share accessions, or load one value per accession."
-        raise DataError(f"{trait} comes from several trials, so its raw values do not compare.", fix=fix)
+        raise DataError(f"{trait} comes from several trials, so its raw values are not comparable.", fix=fix)
     if kind == "value" and repeats:
-        notes.append(f"Used the mean of {trait} for the accessions that have several plots.")
+        text = f"Used the mean of {trait} for the accessions that have several plots."
+        notes.append(info("plots_averaged", text))
     shares = plots.group_by("accession", "trial").len()
     shares = shares.with_columns(share=pl.col("len") / pl.sum("len").over("accession"))
     if len(shares.unique(["trial", "share"])) > n_trials or len(shares) < n_trials * (len(plots) - repeats):
-        notes.append(
-            f"Warning: the accessions were not grown alike in the {n_trials:,} trials, so their raw means of "
+        text = (
+            f"The accessions are not balanced over the {n_trials:,} trials, so their raw means of "
             f"{trait} include differences between trials. BLUEs and BLUPs do not."
         )
-    left = plots.select("accession", "trial", "value")
+        notes.append(warning("unbalanced_means", text))
+    residuals = plots.select("accession", "trial", "value")
     for factor in ("trial", "accession") * SWEEPS:
-        left = left.with_columns(pl.col("value") - pl.mean("value").over(factor))
-    freedom = repeats - n_trials + 1
-    error = left["value"].pow(2).sum() / freedom / pl.len() if freedom >= LEAST_REPEATS else UNKNOWN
+        residuals = residuals.with_columns(pl.col("value") - pl.mean("value").over(factor))
+    error_df = repeats - n_trials + 1
+    error = residuals["value"].pow(2).sum() / error_df / pl.len() if error_df >= MIN_REPEATS else UNKNOWN
     return plots.group_by("accession").agg(pl.mean("value"), error_variance=error)
 
 
@@ -128,29 +128,30 @@ def read_blues(trait: str, name: str, read: Reader) -> pl.DataFrame:
     blues: pl.DataFrame = read(Read("blues", trait=trait, name=name))
     summary = read(Read("blue_summary", trait=trait, name=name))
     halves = summary.select("environment", half=pl.col("mean_difference_variance") / 2)
-    own = 1 / pl.col("weight")
-    error = own * (pl.col("half") / own.mean().over("environment")).fill_null(1)
-    blues = blues.join(halves, "environment", nulls_equal=True, maintain_order="left")
+    variance = 1 / pl.col("weight")
+    error = variance * (pl.col("half") / variance.mean().over("environment")).fill_null(1)
+    blues = blues.join(halves, "environment", nulls_equal=True, maintain_order="residuals")
     return blues.with_columns(error_variance=error).drop("half")
 
 
-def _blues(options: ValueOptions, trait: str, read: Reader, notes: list[str]) -> pl.DataFrame:
+def _blues(options: ValueOptions, trait: str, read: Reader, notes: list[Note]) -> pl.DataFrame:
     blues = read_blues(trait, options.blue_name, read)
     if options.environment is None:
         blues = blues.filter(pl.col("environment").is_null())
     blues = _of_environment(blues, "environment", trait, options.environment)
     if not blues["blue"].count():
         raise DataError(f"No BLUE of {trait} can be estimated.", fix="See the column `problem` of blues.")
-    if lacking := blues["blue"].null_count():
-        notes.append(f"Warning: left out {count(lacking, 'accession')} with no estimable BLUE of {trait}.")
+    if n_missing := blues["blue"].null_count():
+        text = f"Left out {count(n_missing, 'accession')} with no estimable BLUE of {trait}."
+        notes.append(warning("blues_not_estimable", text))
     return blues.drop_nulls("blue").with_columns(value="blue")
 
 
-def _blups(options: ValueOptions, kind: str, trait: str, read: Reader, notes: list[str]) -> pl.DataFrame:
+def _blups(options: ValueOptions, kind: str, trait: str, read: Reader, notes: list[Note]) -> pl.DataFrame:
     if options.environment is None:
         blups: pl.DataFrame = read(Read("blups", trait=trait, name=options.blup_name))
     else:
-        blups = _shrunk(trait, _blues(options, trait, read, notes))
+        blups = _environment_blups(trait, _blues(options, trait, read, notes))
     reliable = blups.filter(pl.col("reliability") >= options.min_reliability, pl.col("reliability") > 0)
     if reliable.is_empty():
         raise DataError(
@@ -160,7 +161,8 @@ def _blups(options: ValueOptions, kind: str, trait: str, read: Reader, notes: li
         )
     if unreliable := len(blups) - len(reliable):
         limit = f"reliability under {options.min_reliability:g}"
-        notes.append(f"Left out {count(unreliable, 'accession')} whose BLUP of {trait} has {limit}.")
+        text = f"Left out {count(unreliable, 'accession')} whose BLUP of {trait} has {limit}."
+        notes.append(info("unreliable_left_out", text))
     return reliable.with_columns(
         value=kind,
         error_variance="error_variance" if kind == "deregressed" else "pev",
@@ -168,7 +170,7 @@ def _blups(options: ValueOptions, kind: str, trait: str, read: Reader, notes: li
     )
 
 
-def _shrunk(trait: str, blues: pl.DataFrame) -> pl.DataFrame:
+def _environment_blups(trait: str, blues: pl.DataFrame) -> pl.DataFrame:
     """Return one environment's BLUPs, from its BLUEs and their errors, with the columns of `blups`."""
     if blues["error_variance"].null_count() or len(blues) < 2:
         problem = f"This environment gives no estimate of the error of {trait}, so it has no BLUPs."

@@ -58,7 +58,7 @@ def indicators(groups: NDArray[np.int64] | None, n: int) -> Floats:
 
 
 class Spectrum(NamedTuple):
-    """What any trait with the same accessions and weights can be fitted from."""
+    """An eigendecomposition, shared by traits with the same accessions and weights."""
 
     eigenvalues: Floats
     vectors: Floats
@@ -76,7 +76,7 @@ class Gblup:
     def pev(self, kinship: Matrix, diagonal: Floats) -> Floats:
         """Return prediction error variances, which include the uncertainty of the means.
 
-        `kinship` is K between some accessions and the fitted ones, and `diagonal` their own K.
+        `kinship` is K between some accessions and the fitted ones, and `diagonal` their diagonal of K.
         """
         explained = []
         for block in np.array_split(kinship, min(len(kinship), 1 + kinship.size // BLOCK_CELLS)):

@@ -17,7 +17,7 @@ from warehouse.stats.mixed.gblup import Records
 
 
 class Reduced(NamedTuple):
-    """What any trait with the same accessions and weights can be fitted from. The layout is LAPACK's."""
+    """A tridiagonal form in LAPACK's layout, shared by traits with the same accessions and weights."""
 
     packed: Floats  # Q's reflectors below the subdiagonal, and G above the diagonal
     scales: Floats  # of the reflectors
@@ -53,18 +53,18 @@ class MarkerGblup:
         narrow = whitener.astype(z.dtype)
         blocks = np.array_split(z, min(len(z), 1 + z.size // marker_space.BLOCK_CELLS))
         errors = (triangular.times_transposed(block, narrow) for block in blocks)
-        shares = np.concatenate([np.square(own).sum(axis=1, dtype=np.float64) for own in errors])
+        shares = np.concatenate([np.square(error).sum(axis=1, dtype=np.float64) for error in errors])
         pev: Floats = self.genetic_variance * np.minimum(shares, diagonal)
         return pev
 
 
 def reduce(products: Floats) -> Reduced:
-    """It overwrites the products."""
+    """Reduce the products to tridiagonal form, overwriting them."""
     from scipy.linalg import lapack
 
-    own, room = products.diagonal().copy(), 64 * len(products)
-    packed, diagonal, below, scales, _ = lapack.dsytrd(products.T, lower=1, lwork=room, overwrite_a=1)
-    return Reduced(packed, scales, np.array([diagonal, np.append(below, 0)]), own)
+    gram_diagonal, workspace = products.diagonal().copy(), 64 * len(products)
+    packed, diagonal, below, scales, _ = lapack.dsytrd(products.T, lower=1, lwork=workspace, overwrite_a=1)
+    return Reduced(packed, scales, np.array([diagonal, np.append(below, 0)]), gram_diagonal)
 
 
 def fit(reduced: Reduced, z: Matrix, rows: arrays.Indices, records: Records) -> MarkerGblup:
@@ -88,8 +88,6 @@ def fit(reduced: Reduced, z: Matrix, rows: arrays.Indices, records: Records) -> 
 
     ratio = gls.best_ratio(lambda ratios: np.array([solve(ratio)[0] for ratio in ratios]))
     _, residual, shifts, effects = solve(ratio)
-    coefficients, of_means = (
-        reduced.rotated(effects, back=True),
-        border[:, 1:] / np.sqrt(plain.diagonal()[1:]),
-    )
+    coefficients = reduced.rotated(effects, back=True)
+    of_means = border[:, 1:] / np.sqrt(plain.diagonal()[1:])
     return MarkerGblup(y.mean() + shifts, ratio * residual, residual, coefficients, reduced, of_means)

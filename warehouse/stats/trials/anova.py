@@ -11,7 +11,7 @@ from warehouse.genetics.arrays import Codes, Floats
 from warehouse.stats.mixed.design import Fixed, is_nested
 
 MAX_LINKED_COLUMNS = 6_000
-# A column is collinear when the others leave less than this share of its sum of squares.
+# A column is collinear when the others explain all but this share of its sum of squares.
 COLLINEAR = 1e-9
 _ROUNDING = 1e-12  # of the total sum of squares
 
@@ -27,7 +27,7 @@ class Squares:
 
 
 def residual_squares(y: Floats, terms: Sequence[Fixed]) -> Squares:
-    """Return what least squares on an intercept and the terms leaves, with its degrees of freedom.
+    """Return the residual sum of squares after an intercept and the terms, with its degrees of freedom.
 
     The factor with the most levels is absorbed. The other columns then fall into linked sets, such as
     the blocks of each trial, and each set is solved on its own by a pivoted Cholesky factor.
@@ -44,25 +44,25 @@ def residual_squares(y: Floats, terms: Sequence[Fixed]) -> Squares:
     columns = unit_columns(others, len(y))
     gram, within = absorb(columns, absorbed)[0], centred(y, absorbed)
     sums, rank, effects = columns.T @ within, int(absorbed.max()) + 1, np.zeros(columns.shape[1])
-    live = np.flatnonzero(gram.diagonal() > COLLINEAR)
-    sets = connected_components(gram[live][:, live], directed=False)[1]
+    active = np.flatnonzero(gram.diagonal() > COLLINEAR)
+    sets = connected_components(gram[active][:, active], directed=False)[1]
     sizes = np.bincount(sets)
     if sizes.max(initial=0) > MAX_LINKED_COLUMNS:
         raise DataError(
-            f"The analysis of variance has {sizes.max():,} linked effects beside its largest factor; "
+            f"The analysis of variance has {sizes.max():,} linked effects besides its largest factor; "
             f"the limit is {MAX_LINKED_COLUMNS:,}.",
             fix="Give a --formula without blocks, rows or columns, or analyse fewer trials at a time.",
         )
-    live = live[np.argsort(sets, kind="stable")]
-    gram = gram[live][:, live]
+    active = active[np.argsort(sets, kind="stable")]
+    gram = gram[active][:, active]
     for stop, size in zip(np.cumsum(sizes), sizes, strict=True):
-        own = slice(stop - size, stop)
-        factor, order, kept, _ = lapack.dpstrf(gram[own, own].toarray("F"), COLLINEAR, overwrite_a=True)
-        factor, used = factor[:kept, :kept], live[own][order[:kept] - 1]
+        block = slice(stop - size, stop)
+        factor, order, kept, _ = lapack.dpstrf(gram[block, block].toarray("F"), COLLINEAR, overwrite_a=True)
+        factor, used = factor[:kept, :kept], active[block][order[:kept] - 1]
         effects[used] = solve_triangular(factor, solve_triangular(factor, sums[used], trans="T"))
         rank += kept
-    left = centred(within - columns @ effects, absorbed)
-    return Squares(above_rounding(float(left @ left), y), len(y) - rank)
+    residuals = centred(within - columns @ effects, absorbed)
+    return Squares(above_rounding(float(residuals @ residuals), y), len(y) - rank)
 
 
 def explained(y: Floats, without: Squares, within: Squares) -> Squares:

@@ -14,20 +14,20 @@ def shared_accessions(trials: Codes, accessions: Codes) -> NDArray[np.float32]:
     keys = np.sort(accessions * n_trials + trials)
     accession, trial = np.divmod(keys[np.diff(keys, prepend=-1) > 0], n_trials)
     sizes = np.bincount(accession)[accession]
-    # A product suits the checks, which are in many trials. The pairs of the others' trials are counted.
+    # Use a matrix product for accessions in many trials, such as checks. Count pairs for the others.
     is_wide = sizes > FEW_TRIALS
     columns = np.cumsum(np.diff(accession[is_wide], prepend=-1) > 0) - 1
     grown = np.zeros((n_trials, columns.max(initial=-1) + 1), np.float32)
     grown[trial[is_wide], columns] = 1
     shared = grown @ grown.T
     for size in range(2, FEW_TRIALS + 1):
-        own = trial[sizes == size].reshape(-1, size)
-        np.add.at(shared.ravel(), (own[:, :, None] * n_trials + own[:, None]).ravel(), np.float32(1))
+        members = trial[sizes == size].reshape(-1, size)
+        np.add.at(shared.ravel(), (members[:, :, None] * n_trials + members[:, None]).ravel(), np.float32(1))
     return shared
 
 
 def linked_groups(is_linked: NDArray[np.bool_]) -> Codes:
-    """Label each trial with the first trial of the group that links connect it to."""
+    """Label each trial with the first trial of its connected group."""
     groups = np.full(len(is_linked), -1)
     for first in range(len(groups)):
         reached = np.array([first] if groups[first] < 0 else [], np.int64)

@@ -34,7 +34,7 @@ class _Solved:
     projection: Floats  # Z'PZ
     scores: Floats  # Z'Py
     shared: Floats  # S, where the covariance of the factor's estimates is diag(1 / plots) + SS'
-    leaks: Floats  # how each column of Z enters each of those estimates
+    loadings: Floats  # how each column of Z enters each of those estimates
     is_estimable: bool
 
 
@@ -43,13 +43,13 @@ def compare_entries(
 ) -> Comparison:
     """`ratios` has each random variance over the residual one; a term whose ratio is zero is left out.
 
-    A random term has −1 in a row without a level. The terms beside the entries must have few levels.
+    A random term has −1 in a row without a level. The terms other than the entries must have few levels.
     """
     present = [(codes, ratio) for codes, ratio in zip(random, ratios, strict=True) if ratio > 0]
     columns = anova.unit_columns([*fixed, *(Fixed(codes) for codes, _ in present)], len(y))
     # Columns have unit length, so a level's penalty is divided by its number of rows.
     penalties = [1 / ratio / np.bincount(codes[codes >= 0]).clip(min=1) for codes, ratio in present]
-    members = np.repeat(np.eye(len(present)), [len(own) for own in penalties], axis=0)
+    members = np.repeat(np.eye(len(present)), [len(levels) for levels in penalties], axis=0)
     penalty = np.concatenate([np.zeros(columns.shape[1] - len(members)), *penalties])
     scale = 1 / np.sqrt(1 + penalty)
 
@@ -60,9 +60,9 @@ def compare_entries(
         root, within = vectors[:, kept] / np.sqrt(values[kept]), anova.centred(y, absorbed)
         weighted = (root * np.sqrt(penalty)[:, np.newaxis])[penalty > 0]
         whitened, shared = (columns.T @ within) @ root, means @ root
-        left = anova.above_rounding(float(within @ within - whitened @ whitened), y)
+        residual = anova.above_rounding(float(within @ within - whitened @ whitened), y)
         return _Solved(
-            Squares(left, len(y) - int(absorbed.max() + 1 + kept.sum()) + len(members)),
+            Squares(residual, len(y) - int(absorbed.max() + 1 + kept.sum()) + len(members)),
             np.eye(len(members)) - weighted @ weighted.T,
             weighted @ whitened,
             shared,
@@ -76,7 +76,7 @@ def compare_entries(
         raise DataError("With accessions fixed no error is left.", fix="Leave a term out of the model.")
     covariance = 2 * np.linalg.inv(_trace_products(full.projection, members, error.df))
     spread = np.mean(1 / np.bincount(entries)) + full.shared.var(axis=0, ddof=1).sum()
-    gradient = np.append(spread, full.leaks.var(axis=0, ddof=1) @ members)
+    gradient = np.append(spread, full.loadings.var(axis=0, ddof=1) @ members)
     f, error_df = effect.mean / error.mean, float(error.df)
     if present and effect.df:
         f, error_df = _kenward_roger(full, null, effect, members, covariance)

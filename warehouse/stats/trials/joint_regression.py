@@ -1,4 +1,4 @@
-"""Regression of each accession on an index of its environments, in a table that may have holes."""
+"""Regression of each accession on an index of its environments, in a table that may have missing cells."""
 
 from dataclasses import dataclass
 
@@ -7,10 +7,12 @@ from scipy import sparse
 
 from warehouse.genetics.arrays import Codes, Floats
 
-MOST_STEPS = 200
+MAX_STEPS = 200
 NEGLIGIBLE = 1e-9  # relative to the largest of its kind
-LEAST_AGREEMENT = 0.9  # correlation of a joint index with the additive one
-STEEPEST = 4  # mean slope of an environment's accessions; past it, their indices are collapsing to a point
+MIN_AGREEMENT = 0.9  # correlation of a joint index with the additive one
+MAX_MEAN_SLOPE = (
+    4  # mean slope of an environment's accessions; a higher one means that the index is degenerate
+)
 
 
 @dataclass(frozen=True)
@@ -70,28 +72,28 @@ def joint_index(cells: Cells, additive: Floats) -> Floats | None:
     """Return the index that, with the slopes, minimizes the squared deviations (Digby 1979).
 
     It sums to zero, and the slopes average 1 when weighted by their precision. Gauss-Newton steps replace
-    Digby's alternation, which crawls in a network. None means that the table does not settle such an index:
-    the minimum is not unique, is not reached, or no longer measures the environments' level.
+    Digby's alternation, which is slow in sparse tables. Return None if the minimum is not unique, is not
+    reached, or does not measure the environments' level.
     """
     index, lines = additive, fit_lines(cells, additive)
     weights = lines.spread[cells.accession]
-    for _ in range(MOST_STEPS):
+    for _ in range(MAX_STEPS):
         if (inverse := _inverse_information(cells, index, lines)) is None:
             return None
         step = inverse @ np.bincount(cells.environment, lines.slope[cells.accession] * lines.residuals)
-        is_settled = np.abs(step).max() < 1e-7 * index.std()
+        has_converged = np.abs(step).max() < 1e-7 * index.std()
         for _ in range(20):
             if (tried := fit_lines(cells, index + step)).squares.sum() <= lines.squares.sum():
                 break
             step /= 2
         index = (index + step) * np.average(tried.slope, weights=tried.spread)
-        if not np.corrcoef(index, additive)[0, 1] >= LEAST_AGREEMENT:
+        if not np.corrcoef(index, additive)[0, 1] >= MIN_AGREEMENT:
             return None
         lines = fit_lines(cells, index)
         steepness = np.bincount(cells.environment, weights * np.abs(lines.slope)[cells.accession])
-        if not (steepness <= STEEPEST * np.bincount(cells.environment, weights)).all():
+        if not (steepness <= MAX_MEAN_SLOPE * np.bincount(cells.environment, weights)).all():
             return None
-        if is_settled:
+        if has_converged:
             return index
     return None
 
@@ -102,13 +104,13 @@ def variance_from_index(cells: Cells, index: Floats, lines: Lines) -> Floats:
     It is large where few accessions tie the scale of a set of environments to that of the rest.
     """
     inverse = _inverse_information(cells, index, lines)
-    freedom = len(cells.value) - 2 * len(lines.slope) - len(index) + 2
-    if inverse is None or freedom < 1:
+    df = len(cells.value) - 2 * len(lines.slope) - len(index) + 2
+    if inverse is None or df < 1:
         return np.full(len(lines.slope), np.nan)
     contrasts = cells.matrix(cells.centred(index[cells.environment]) / lines.spread[cells.accession])
     contrasts = contrasts.toarray() - (lines.slope * lines.spread / lines.spread.sum()) @ contrasts
     leverage = (contrasts @ inverse * contrasts).sum(axis=1).clip(min=0)
-    variance: Floats = lines.slope**2 * leverage * lines.squares.sum() / freedom
+    variance: Floats = lines.slope**2 * leverage * lines.squares.sum() / df
     return variance
 
 
@@ -130,9 +132,9 @@ def _inverse_information(cells: Cells, index: Floats, lines: Lines) -> Floats | 
 def interaction_variances(cells: Cells, additive: Floats) -> tuple[Floats, Floats]:
     """Return each accession's ecovalence (Wricke 1962) and stability variance (Shukla 1972).
 
-    With holes, the number of accessions in Shukla's formula is the harmonic mean over its environments.
+    With gaps, the number of accessions in Shukla's formula is the harmonic mean over its environments.
     """
     ecovalence = cells.total(cells.centred(cells.value - additive[cells.environment]) ** 2)
-    freedom = np.bincount(cells.accession) - 1
+    df = np.bincount(cells.accession) - 1
     p = 1 / cells.mean(1 / np.bincount(cells.environment)[cells.environment])
-    return ecovalence, p / (p - 2) * (ecovalence / freedom - ecovalence.sum() / freedom.sum() / (p - 1))
+    return ecovalence, p / (p - 2) * (ecovalence / df - ecovalence.sum() / df.sum() / (p - 1))

@@ -1,8 +1,8 @@
 """Finds the plots that one trial's model cannot explain.
 
 The test is Rosner's (1983) generalized extreme studentized deviate, on the residuals of a mixed model. The
-worst plots are set aside one by one, and each is held against the spread of those left, so that outliers
-can hide neither each other nor make their sister plots look wrong.
+most extreme plots are removed one by one, and each is compared with the spread of the rest. So outliers
+cannot mask each other, or make other plots of the same accession look wrong.
 """
 
 import dataclasses
@@ -19,11 +19,11 @@ from warehouse.stats.mixed.dense_reml import Model, group_means
 
 Verdict = Literal["outlier", "undecided", "unreplicated"]
 
-FEWEST_DEGREES_OF_FREEDOM = 3
-MOST_SHARE = 0.1  # of the degrees of freedom, that outliers may take
+MIN_ERROR_DF = 3
+MAX_SHARE = 0.1  # of the degrees of freedom, that outliers may take
 _ODDS = 20  # against any other plot of the accession being the wrong one
-_MOST_SISTERS = 5  # more plots than this outvote one
-_MOST_OUTLIERS = 200
+_MAX_REPLICATES = 5  # more plots than this outvote one
+_MAX_OUTLIERS = 200
 _NO_INFORMATION = 1e-6
 
 
@@ -75,13 +75,13 @@ class _Residuals:
 def find_outliers(model: Model, alpha: float, floor: float) -> list[Flag]:
     """Flag plots, with a chance of about `alpha` of any false flag. The residual SD is at least `floor`."""
     flags = _flags(model, model, alpha, floor)
-    if flags and model.terms:  # the outliers have swamped the variances of blocks and rows
-        mended, sides = model.y.copy(), {}
+    if flags and model.terms:  # the outliers have distorted the variances of blocks and rows
+        corrected, sides = model.y.copy(), {}
         for flag in flags:
             sides[model.accession[flag.plot] if flag.verdict == "undecided" else -1 - flag.plot] = flag
         for flag in sides.values():
-            mended[flag.plot] = flag.expected
-        flags = _flags(model, dataclasses.replace(model, y=mended), alpha, floor)
+            corrected[flag.plot] = flag.expected
+        flags = _flags(model, dataclasses.replace(model, y=corrected), alpha, floor)
     return flags
 
 
@@ -94,18 +94,18 @@ def _flags(model: Model, for_variances: Model, alpha: float, floor: float) -> li
     within = _residuals(model, model.accession, ratios)
     among = _residuals(model, np.zeros_like(model.accession), ratios / (1 + genetic))
     wrong, extreme = _extremes(within, alpha, floor), _extremes(among, alpha, floor)
-    flags = _blame(within, wrong, set(extreme), floor, model.y)
+    flags = _assign_verdicts(within, wrong, set(extreme), floor, model.y)
     is_single = np.bincount(model.accession)[model.accession] == 1
     if extreme:
         for plot, misfit, score in zip(extreme, *among.without(extreme, floor)[:2], strict=True):
-            if is_single[plot] or within.freedom < FEWEST_DEGREES_OF_FREEDOM:
+            if is_single[plot] or within.freedom < MIN_ERROR_DF:
                 verdict: Verdict = "unreplicated" if is_single[plot] else "undecided"
                 flags.append(Flag(plot, model.y[plot] - misfit, score, verdict))
     return flags
 
 
 def _residuals(model: Model, group: Codes, ratios: Floats) -> _Residuals:
-    columns, penalty = (own[..., 1:] for own in model.columns(ratios))
+    columns, penalty = (array[..., 1:] for array in model.columns(ratios))
     within = columns - group_means(columns, group)[group]
     root = dense_reml.inverse_root(within.T @ within + np.diag(penalty.clip(min=1e-9)))
     freedom = len(group) - int(group.max()) - model.fixed.shape[1]
@@ -113,14 +113,14 @@ def _residuals(model: Model, group: Codes, ratios: Floats) -> _Residuals:
 
 
 def _extremes(residuals: _Residuals, alpha: float, floor: float) -> list[int]:
-    """Return the plots set aside up to the last one that is significant at Holm's level."""
-    if residuals.freedom < FEWEST_DEGREES_OF_FREEDOM:
+    """Return the plots removed up to the last one that is significant at Holm's level."""
+    if residuals.freedom < MIN_ERROR_DF:
         return []
     left, group = residuals.left, residuals.group
     squares = left @ residuals.y
     information = 1 - 1 / np.bincount(group)[group] - np.square(residuals.explained).sum(axis=1)
-    aside: list[int] = []
-    steps = np.zeros((len(left), max(1, min(int(MOST_SHARE * residuals.freedom), _MOST_OUTLIERS))))
+    removed: list[int] = []
+    steps = np.zeros((len(left), max(1, min(int(MAX_SHARE * residuals.freedom), _MAX_OUTLIERS))))
     n_found = 0
     for step in range(steps.shape[1]):
         gains = np.where(information > _NO_INFORMATION, left**2 / information.clip(min=_NO_INFORMATION), 0)
@@ -128,7 +128,7 @@ def _extremes(residuals: _Residuals, alpha: float, floor: float) -> list[int]:
         if gains[plot] <= floor**2:
             break
         squares -= gains[plot]
-        aside.append(plot)
+        removed.append(plot)
         critical = stdtrit(freedom, alpha / 2 / (len(left) - step))
         if gains[plot] > critical**2 * max(squares / freedom, floor**2):
             n_found = step + 1
@@ -136,11 +136,13 @@ def _extremes(residuals: _Residuals, alpha: float, floor: float) -> list[int]:
         steps[:, step] = (residuals.columns([plot])[:, 0] - steps @ steps[plot]) / root
         left = left - steps[:, step] * left[plot] / root
         information = information - steps[:, step] ** 2
-    return aside[:n_found]
+    return removed[:n_found]
 
 
-def _blame(within: _Residuals, wrong: list[int], extreme: set[int], floor: float, y: Floats) -> list[Flag]:
-    """Where setting aside a sister plot would do nearly as well, as always with two, flag that one too.
+def _assign_verdicts(
+    within: _Residuals, wrong: list[int], extreme: set[int], floor: float, y: Floats
+) -> list[Flag]:
+    """Flag the outliers. If removing another plot of the accession fits nearly as well, flag it too.
 
     A plot is then named the outlier only if it alone is extreme among all the trial's plots.
     """
@@ -150,12 +152,12 @@ def _blame(within: _Residuals, wrong: list[int], extreme: set[int], floor: float
     flags: dict[int, Flag] = {}
     for index, plot in enumerate(wrong):
         suspects = {plot: Flag(plot, y[plot] - best.sizes[index], best.scores[index], "outlier")}
-        sisters = np.setdiff1d(np.flatnonzero(within.group == within.group[plot]), wrong)
-        for sister in sisters.tolist() if len(sisters) <= _MOST_SISTERS else ():
-            other = within.without([*wrong[:index], sister, *wrong[index + 1 :]], floor)
+        replicates = np.setdiff1d(np.flatnonzero(within.group == within.group[plot]), wrong)
+        for replicate in replicates.tolist() if len(replicates) <= _MAX_REPLICATES else ():
+            other = within.without([*wrong[:index], replicate, *wrong[index + 1 :]], floor)
             if other.squares - best.squares < 2 * np.log(_ODDS) * best.variance:
-                suspects[sister] = Flag(
-                    sister, y[sister] - other.sizes[index], other.scores[index], "outlier"
+                suspects[replicate] = Flag(
+                    replicate, y[replicate] - other.sizes[index], other.scores[index], "outlier"
                 )
         if len(alone := suspects.keys() & extreme) == 1:
             suspects = {plot: suspects[plot] for plot in alone}

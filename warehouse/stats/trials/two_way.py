@@ -1,4 +1,4 @@
-"""Singular value decompositions of an accession-by-environment table, and the filling of its holes."""
+"""Singular value decompositions of an accession-by-environment table, and imputation of missing cells."""
 
 from dataclasses import dataclass
 
@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from warehouse.errors import DataError
 from warehouse.genetics.arrays import Floats
 
-MOST_STEPS = 5000
-LEAST_NOISE_DF = 10  # that the axes of an imputation must leave, to measure the noise
+MAX_STEPS = 5000
+MIN_NOISE_DF = 10  # that the axes of an imputation must leave, to measure the noise
 ROUNDING = 1e-7  # relative to the spread of the table
 
 
@@ -53,7 +53,7 @@ def decompose(centred: Floats, spread: float) -> Axes:
     return Axes(left * signs, singular, right.T * signs)
 
 
-def gollob_freedom(n_accessions: int, n_environments: int) -> NDArray[np.int64]:
+def gollob_df(n_accessions: int, n_environments: int) -> NDArray[np.int64]:
     """Return the degrees of freedom of each AMMI axis (Gollob 1968)."""
     return n_accessions + n_environments - 1 - 2 * np.arange(1, min(n_accessions, n_environments))
 
@@ -62,7 +62,7 @@ def axis_statistic(table: Floats, axis: int, max_imputed_axes: int) -> tuple[flo
     """Return the mean square and degrees of freedom for an F test of an AMMI axis against the error.
 
     `axis` counts from 0. Both are scaled to the largest axis that noise would leave after the
-    earlier ones. Holes are imputed from earlier axes alone, so that they cannot support the one tested.
+    earlier ones. Gaps are imputed from earlier axes only, so that they cannot support the one tested.
     """
     filled = impute(table, min(axis, max_imputed_axes))
     squares = np.linalg.svd(interaction(filled), compute_uv=False)[axis] ** 2
@@ -83,28 +83,28 @@ def _largest_axis_moments(n_rows: int, n_columns: int) -> tuple[float, float]:
 
 
 def impute(table: Floats, n_axes: int) -> Floats:
-    """Fill each NaN by EM-SVD: from main effects and `n_axes` axes of interaction, until it stays put.
+    """Fill each NaN by EM-SVD: from main effects and `n_axes` axes of interaction, until convergence.
 
     Each axis is shrunk by the share of it that the later axes show to be noise, as in regularized iterative
-    PCA. Unshrunk, an axis can be spent on one hole, whose value then grows without bound.
+    PCA. Without shrinkage, an axis can fit a single missing cell, whose value then grows without bound.
     """
-    holes, rank = np.isnan(table), min(table.shape) - 1
-    if not holes.any():
+    is_missing, rank = np.isnan(table), min(table.shape) - 1
+    if not is_missing.any():
         return table
-    filled = np.where(holes, np.nanmean(table, axis=0), table)
-    freedom = gollob_freedom(*table.shape)
-    n_axes = min(n_axes, int(np.sum(freedom.cumsum() <= freedom.sum() - holes.sum() - LEAST_NOISE_DF)))
-    left_over = freedom[n_axes:].sum()
-    inflation = left_over / max(left_over - holes.sum(), 1)
+    filled = np.where(is_missing, np.nanmean(table, axis=0), table)
+    axis_df = gollob_df(*table.shape)
+    n_axes = min(n_axes, int(np.sum(axis_df.cumsum() <= axis_df.sum() - is_missing.sum() - MIN_NOISE_DF)))
+    noise_df = axis_df[n_axes:].sum()
+    inflation = noise_df / max(noise_df - is_missing.sum(), 1)
     tolerance = 1e-10 * np.nanstd(table)
-    for _ in range(MOST_STEPS):
+    for _ in range(MAX_STEPS):
         residuals = interaction(filled)
         left, singular, right = np.linalg.svd(residuals, full_matrices=False)
-        noise, own = inflation * np.mean(singular[n_axes:rank] ** 2), singular[:n_axes]
-        shrunk = (own**2 - noise).clip(min=0) / np.where(own > 0, own, 1)
-        change = (left[:, :n_axes] * shrunk @ right[:n_axes] - residuals)[holes]
-        filled[holes] += change
+        noise, leading = inflation * np.mean(singular[n_axes:rank] ** 2), singular[:n_axes]
+        shrunk = (leading**2 - noise).clip(min=0) / np.where(leading > 0, leading, 1)
+        change = (left[:, :n_axes] * shrunk @ right[:n_axes] - residuals)[is_missing]
+        filled[is_missing] += change
         if np.abs(change).max() <= tolerance:
             return filled
-    problem = "The imputed values of the missing cells do not settle."
+    problem = "The imputed values of the missing cells did not converge."
     raise DataError(problem, fix="Raise --min-coverage, or lower --impute-axes.")

@@ -1,6 +1,6 @@
 """Fits additive main effects and multiplicative interaction (AMMI) to the BLUEs of each environment.
 
-A table with holes is cut to a well-filled core, and the remaining cells are imputed.
+An incomplete table is reduced to a nearly complete core, and the remaining cells are imputed.
 """
 
 import numpy as np
@@ -12,6 +12,7 @@ from warehouse.analytics.shared.trials import environment_table
 from warehouse.analytics.shared.trials.complete_table import CoreOptions, choose_core
 from warehouse.errors import DataError
 from warehouse.genetics.arrays import Floats
+from warehouse.notes import Note, info
 from warehouse.schema.analysis import Analysis, Result
 from warehouse.stats.trials import two_way
 
@@ -20,30 +21,31 @@ LISTED_AXES = 5
 
 
 def compute(options: CoreOptions, trait: str, inputs: environment_table.Inputs) -> Result:
-    notes: list[str] = []
+    notes: list[Note] = []
     core = choose_core(options, trait, environment_table.chosen_cells(options, trait, inputs, notes), notes)
     filled = two_way.impute(core.values, options.impute_axes)
     axes = two_way.decompose(two_way.interaction(filled), float(filled.std()))
     first, second = axes.singular[:2] ** 2
     if not first or not np.ptp(filled):
-        problem = f"{trait} shows no interaction: the accessions differ alike in all environments."
+        problem = (
+            f"{trait} shows no interaction: the accessions have the same differences in all environments."
+        )
         raise DataError(problem, fix="Check that the same values were not loaded for each trial.")
     accessions, environments = (
         {
-            f"ipc{k + 1}": own[:, k] if axes.singular[k] else np.full(len(own), np.nan)
+            f"ipc{k + 1}": scores[:, k] if axes.singular[k] else np.full(len(scores), np.nan)
             for k in range(SCORED_AXES)
         }
-        for own in axes.scores(0.5)
+        for scores in axes.scores(0.5)
     )
     if not second:
-        notes.append("One axis holds all the interaction, so there is no stability value or AMMI2 biplot.")
+        text = "One axis holds all the interaction, so there is no stability value or AMMI2 biplot."
+        notes.append(info("single_axis", text))
     accessions["stability_value"] = np.hypot(
         first / (second or np.nan) * accessions["ipc1"], accessions["ipc2"]
     )
     cells = environment_table.with_errors(core.cells, notes)
-    error, error_df = cells.select(
-        pl.mean("error").fill_null(np.nan), environment_table.pooled_freedom()
-    ).row(0)
+    error, error_df = cells.select(pl.mean("error").fill_null(np.nan), environment_table.pooled_df()).row(0)
     summary = core.summary(inputs) | {"ipc1_share": axes.shares[0], "ipc2_share": axes.shares[1]}
     tables = {
         "ammi_scores": core.scores(filled, accessions, environments),
@@ -62,12 +64,12 @@ def _anova(
     error_df: float | None,
 ) -> pl.DataFrame:
     """Each imputed cell takes a degree of freedom from the interaction and from its residual."""
-    (g, e), n_holes = filled.shape, int(np.isnan(values).sum())
-    gollob, freedom = two_way.gollob_freedom(g, e), (g - 1) * (e - 1) - n_holes
-    n_axes = min(LISTED_AXES, int(np.sum(gollob.cumsum() <= freedom - (n_holes > 0))))
-    parts = [("interaction", freedom, squares.sum())]
+    (g, e), n_missing = filled.shape, int(np.isnan(values).sum())
+    gollob, interaction_df = two_way.gollob_df(g, e), (g - 1) * (e - 1) - n_missing
+    n_axes = min(LISTED_AXES, int(np.sum(gollob.cumsum() <= interaction_df - (n_missing > 0))))
+    parts = [("interaction", interaction_df, squares.sum())]
     parts += [(f"IPC{k + 1}", int(gollob[k]), squares[k]) for k in range(n_axes)]
-    if rest := freedom - int(gollob[:n_axes].sum()):
+    if rest := interaction_df - int(gollob[:n_axes].sum()):
         parts.append(("residual", rest, squares[n_axes:].sum()))
     axis_tests = {
         f"IPC{k + 1}": two_way.axis_statistic(values, k, options.impute_axes) for k in range(n_axes)

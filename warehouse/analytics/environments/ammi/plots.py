@@ -25,10 +25,8 @@ def _biplot(about: Mapping[str, Any], scores: pl.DataFrame, x: str, y: str) -> F
     if x == "mean":
         heights, factor = biplot.stretch(points[:, 1:], sites[:, 1:])
         sites = np.column_stack([sites[:, 0], heights])
-        title, reading = (
-            "AMMI1: means and first axis of interaction",
-            "Scores of one sign interact positively.",
-        )
+        title = "AMMI1: means and first axis of interaction"
+        reading = "Scores of the same sign interact positively."
     else:
         sites, factor = biplot.stretch(points, sites)
         title, reading = "AMMI2: first two axes of interaction", "Near the origin is stable."

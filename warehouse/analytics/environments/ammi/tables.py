@@ -14,7 +14,7 @@ class AmmiScore(OfBiplot):
     ipc1: Annotated[float, "Score on the first axis: singular vector times the root of the singular value."]
     ipc2: Annotated[float, "Score on the second axis; null if the interaction has none."]
     ipc3: Annotated[float, "Score on the third axis; null if the interaction has none."]
-    stability_value: Annotated[float, "An accession's AMMI stability value (Purchase); lower is steadier."]
+    stability_value: Annotated[float, "An accession's AMMI stability value (Purchase); lower is more stable."]
 
 
 class AmmiSource(OfRun):
@@ -37,8 +37,4 @@ class AmmiSummary(OfCore):
     ipc2_share: Annotated[float, "Share on the second axis."]
 
 
-TABLES: dict[str, type] = {
-    "ammi_scores": AmmiScore,
-    "ammi_anova": AmmiSource,
-    "ammi_summary": AmmiSummary,
-}
+TABLES: dict[str, type] = {"ammi_scores": AmmiScore, "ammi_anova": AmmiSource, "ammi_summary": AmmiSummary}

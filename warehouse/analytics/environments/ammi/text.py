@@ -1,4 +1,4 @@
-"""Words about AMMI."""
+"""Summary and methods text for AMMI."""
 
 from warehouse.analytics.shared.text import MAX_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
 from warehouse.analytics.shared.text.environments import CORE_COLUMNS, core_methods, core_size
@@ -18,12 +18,12 @@ def summary(tables: Tables) -> str:
     for row in summaries.to_dicts():
         anova = tables("ammi_anova").filter(run_id=row["run_id"]).sort("position")
         scores = tables("ammi_scores").filter(run_id=row["run_id"]).drop_nulls(["accession", "mean"])
-        steadiest = scores.sort("stability_value", "accession").head(TOP_ROWS)
+        most_stable = scores.sort("stability_value", "accession").head(TOP_ROWS)
         parts += [
             f"{row['trait']}: {core_size(row)}",
             shown(anova, "source", "df", "sum_of_squares", "mean_square", "share", "f_value", "p_value"),
             "Least interaction on two axes (all are in the view ammi_scores):\n"
-            + shown(steadiest, "accession", "mean", "ipc1", "ipc2", "stability_value", "n_imputed"),
+            + shown(most_stable, "accession", "mean", "ipc1", "ipc2", "stability_value", "n_imputed"),
         ]
     return "\n\n".join(parts)
 
@@ -35,8 +35,9 @@ def methods(run: Run, tables: Tables) -> Methods:
         tested = ", and each was tested against the largest axis that the pooled error alone would give"
     text = (
         f"{core_methods(run, row)} It was analysed by additive main effects and multiplicative interaction "
-        f"(AMMI; Gauch 1988), with symmetrically scaled scores. The axes had the degrees of freedom of "
-        f"Gollob (1968){tested}. The first two held {row['ipc1_share']:.1%} and {row['ipc2_share']:.1%} of "
-        "the interaction's sum of squares, and gave the AMMI stability value (Purchase et al. 2000)."
+        "(AMMI; Gauch 1988), with symmetrically scaled scores. The axes had the degrees of freedom of "
+        f"Gollob (1968){tested}. The first two explained {row['ipc1_share']:.1%} and "
+        f"{row['ipc2_share']:.1%} of the interaction's sum of squares, and gave the AMMI stability value "
+        "(Purchase et al. 2000)."
     )
     return text, [GAUCH, GOLLOB, PURCHASE]

@@ -1,6 +1,6 @@
 """Separates a trait's genetic trend from its non-genetic one in one mixed model (Piepho et al. 2014).
 
-Accessions scatter about a line in their year of origin, and years about a line in the year of trial.
+Accession effects are regressed on the year of origin, and year effects on the year of trial.
 """
 
 from dataclasses import dataclass
@@ -24,6 +24,7 @@ from warehouse.analytics.shared.trials.plot_data import Inputs as Plots
 from warehouse.errors import DataError, count, listing
 from warehouse.genetics import arrays
 from warehouse.genetics.arrays import Floats
+from warehouse.notes import Note, info, warning
 from warehouse.schema.analysis import Analysis, Read, Reader, Result
 from warehouse.stats.mixed.reml import RemlFit
 from warehouse.stats.mixed.slopes import fixed_slopes
@@ -65,13 +66,12 @@ def gather(options: Options, trait: str, read: Reader) -> Inputs:
 
 
 def compute(options: Options, trait: str, inputs: Inputs) -> Result:
-    notes: list[str] = []
+    notes: list[Note] = []
     plots = _dated_plots(options, trait, inputs, notes)
     _check_years(plots, notes)
     formula, fit = fit_model(plots, _formula(plots, inputs.plots.treatments, notes), notes, is_given=False)
-    if (
-        sum(dropped.sum() for dropped in fit.dropped) > plots["cohort"].has_nulls()
-    ):  # off_trend has a spare column
+    # One column of off_trend is always redundant.
+    if sum(dropped.sum() for dropped in fit.dropped) > plots["cohort"].has_nulls():
         raise DataError("Year of origin and year of trial cannot be told apart.", fix="Load more years.")
     codes = [model.random_codes(plots, term) for term in formula.random]
     covariates, groups = plots.select(SLOPES).to_numpy().T, model.level_codes(plots, ["off_trend"])
@@ -88,17 +88,18 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
         origin=pl.lit(inputs.origins[0] if inputs.origins else None, pl.String),
     )
     if baseline <= 0:
-        notes.append("No percentages: the trend does not start from a positive value.")
-    return Result({"gains": gains, "gain_years": years}, [f"Model: {formula}", *notes])
+        text = "No percentages: the trend does not start from a positive value."
+        notes.append(info("no_percentages", text))
+    return Result({"gains": gains, "gain_years": years}, [info("model", f"Model: {formula}"), *notes])
 
 
-def _dated_plots(options: Options, trait: str, inputs: Inputs, notes: list[str]) -> pl.DataFrame:
+def _dated_plots(options: Options, trait: str, inputs: Inputs, notes: list[Note]) -> pl.DataFrame:
     """Add the columns of the cohorts, and `trial_year`, which counts from the first year."""
     plots = inputs.plots.plots.with_columns(year=cohorts.trial_year())
     if len(plots) and not plots["year"].count():
         raise DataError(f"No plot of {trait} has a year.", fix="Load the trials with --column year=NAME.")
     if undated := plots["year"].null_count():
-        notes.append(f"Warning: left out {count(undated, 'plot')} with no year.")
+        notes.append(warning("plots_left_out", f"Left out {count(undated, 'plot')} with no year."))
     dated = plots.filter(pl.col("year").is_between(options.first_year or 0, options.last_year or 9999))
     if len(plots) and dated.is_empty():
         raise DataError(f"No plot of {trait} is from these years.", fix="See --first-year and --last-year.")
@@ -109,37 +110,38 @@ def _dated_plots(options: Options, trait: str, inputs: Inputs, notes: list[str])
     return cohorts.with_cohorts(plots, dates).with_columns(trial_year=trial_year)
 
 
-def _check_years(plots: pl.DataFrame, notes: list[str]) -> None:
+def _check_years(plots: pl.DataFrame, notes: list[Note]) -> None:
     years, n_origins = plots["year"].unique().sort(), plots["cohort"].drop_nulls().n_unique()
     span = f"{count(len(years), 'year')} of trials and {count(n_origins, 'year')} of origin"
     if min(len(years), n_origins) < MIN_YEARS:
         fix = "Load more years, or give years of release with --origin."
         raise DataError(f"A trend needs {MIN_YEARS} years, and it has {span}.", fix=fix)
     if min(len(years), n_origins) < FEW_YEARS:
-        notes.append(f"Warning: with only {span}, the trends are rough.")
+        notes.append(warning("few_years", f"With only {span}, the trends are imprecise."))
     shared = shared_accessions(model.level_codes(plots, ["year"]), model.level_codes(plots, ["accession"]))
-    for least in (1, model.WELL_LINKED):
-        if (groups := linked_groups(shared >= least)).any():
-            apart = listing(years.filter(groups != np.bincount(groups).argmax()))
-            if least == 1:
+    for min_shared in (1, model.WELL_LINKED):
+        if (groups := linked_groups(shared >= min_shared)).any():
+            other_years = listing(years.filter(groups != np.bincount(groups).argmax()))
+            if min_shared == 1:
                 raise DataError(
-                    f"No accession links {apart} to the other years, so genetic change cannot be told from "
-                    "that of the environment.",
+                    f"No accession links {other_years} to the other years, so genetic change cannot be told "
+                    "from that of the environment.",
                     fix="Load trials with common checks, or choose years with --first-year and --last-year.",
                 )
-            notes.append(f"Warning: fewer than {least} accessions link {apart} to any of the other years.")
+            text = f"Fewer than {min_shared} accessions link {other_years} to any of the other years."
+            notes.append(warning("weakly_connected_years", text))
 
 
-def _formula(plots: pl.DataFrame, treatments: list[str], notes: list[str]) -> Formula:
-    """The design's terms, and those by which years and cohorts stray from their lines."""
+def _formula(plots: pl.DataFrame, treatments: list[str], notes: list[Note]) -> Formula:
+    """Return the design's terms, plus the deviations of years and cohorts from their trends."""
     design = model.default_formula(plots, [], notes).random
-    wider = [("cohort",), ("year",), ("trial",), *(("trial", name) for name in treatments)]
-    wider += [("accession", "year")]
+    extra_terms = [("cohort",), ("year",), ("trial",), *(("trial", name) for name in treatments)]
+    extra_terms += [("accession", "year")]
     if 1 < plots["location"].n_unique() < plots["trial"].n_unique():
-        wider += [("location",), ("location", "year"), ("accession", "location")]
+        extra_terms += [("location",), ("location", "year"), ("accession", "location")]
     # Of two terms with the same groups, such as year and trial with one trial a year, the first stays.
     random: dict[Term, arrays.Codes] = {}
-    for term in (*design, *(model.term_of(*names) for names in wider)):
+    for term in (*design, *(model.term_of(*names) for names in extra_terms)):
         codes = model.random_codes(plots, term)
         first = np.unique(codes, return_index=True, return_inverse=True)
         canonical = first[1][first[2]]
@@ -156,11 +158,11 @@ def _adjusted(
     genetic, other = (slope * plots[name].to_numpy() for slope, name in zip(slopes, SLOPES, strict=True))
     lines, noise = (genetic.copy(), other.copy()), fit.residuals.copy()
     place = np.zeros(len(plots))  # on neither trend, as the locations in use change over the years
-    for term, own, effects in zip(formula.random, codes, fit.effects, strict=True):
+    for term, levels, effects in zip(formula.random, codes, fit.effects, strict=True):
         names = {variable.name for variable in term}
         part = noise if names > {"accession"} else genetic if names <= GENETIC else other
         part = place if names == {"location"} else part
-        part += np.append(effects, 0)[own]
+        part += np.append(effects, 0)[levels]
     intercepts = plots[VALUE].to_numpy() - genetic - other - noise - place
     baseline = intercepts[plots["cohort"].is_not_null().to_numpy()].mean()
     return plots.with_columns(
@@ -179,13 +181,13 @@ def _years(plots: pl.DataFrame) -> pl.DataFrame:
     ):
         means = plots.drop_nulls(year).group_by(unit, year, maintain_order=True)
         means = means.agg(pl.mean(value), fitted=pl.first(f"{value}_line")).group_by(year=year)
-        own = means.agg(mean_value=pl.mean(value), fitted=pl.first("fitted"), n_means=pl.len())
-        parts.append(own.sort("year").with_columns(trend=pl.lit(trend)))
+        by_year = means.agg(mean_value=pl.mean(value), fitted=pl.first("fitted"), n_means=pl.len())
+        parts.append(by_year.sort("year").with_columns(trend=pl.lit(trend)))
     return pl.concat(parts, how="vertical_relaxed")
 
 
 def _trends(slopes: Floats, covariance: Floats, n_years: arrays.Codes) -> pl.DataFrame:
-    """A line has as many independent points as years, however many plots there are."""
+    """Return the slopes with t intervals. The degrees of freedom come from years, not from plots."""
     from scipy.special import stdtr, stdtrit
 
     sums = np.array([[1, 0], [0, 1], [1, 1]])

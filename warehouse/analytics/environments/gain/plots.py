@@ -11,7 +11,7 @@ from warehouse.analytics.shared.text import Run, Tables
 
 def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
     figure = Figure(figsize=(style.PAGE_INCHES, 3.3), layout="constrained")
-    origin = f"Year of origin ({run.options['origin'] or 'first trial'})"
+    origin = f"Year of origin ({tables('gains')['origin'][0] or run.options['origin'] or 'first trial'})"
     panels = (
         ("genetic", origin, "accessions", style.BLUE),
         ("non-genetic", "Year of trial", "trials", style.GREEN),
@@ -29,7 +29,7 @@ def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
             f"95% limits {row['low']:.3g} to {row['high']:.3g}",
             size=8,
         )
-        axes.set_xlabel(f"{label}\nDots: means of up to {sizes.max():,} {units}, by area")
+        axes.set_xlabel(f"{label}\nDots: means of up to {sizes.max():,} {units}, sized by count")
         axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=True))
         axes.ticklabel_format(useOffset=False)
     figure.axes[0].set_ylabel(f"{trait}, adjusted")

@@ -11,7 +11,7 @@ class Gain(OfRun):
     """One row per result and trend: the change of a trait per year."""
 
     trend: Annotated[str, "genetic, by accessions' year of origin; non-genetic, by year of trial; or total."]
-    slope: Annotated[float, "Trait units a year."]
+    slope: Annotated[float, "Trait units per year."]
     se: Annotated[float, "Its standard error."]
     low: Annotated[float, "Lower end of its 95% confidence interval."]
     high: Annotated[float, "Upper end of its 95% confidence interval."]
@@ -20,7 +20,7 @@ class Gain(OfRun):
     baseline: Annotated[
         float, "Fitted value of the oldest accessions in the first year, at an average location."
     ]
-    n_years: Annotated[int, "Number of years of origin or of trial; for the total, the lesser."]
+    n_years: Annotated[int, "Number of years of origin or of trial; for the total, the smaller of the two."]
     n_accessions: Annotated[int, "Number of accessions on the genetic trend, so without the checks."]
     formula: Annotated[str, "The model that was fitted."]
     origin: Annotated[
@@ -33,9 +33,7 @@ class GainYear(OfRun):
 
     trend: Annotated[str, "genetic or non-genetic."]
     year: Annotated[int, "Year of origin for the genetic trend, and of trial for the non-genetic one."]
-    mean_value: Annotated[
-        float, "Mean of its accessions less environments' effects, or trials less genetic and location ones."
-    ]
+    mean_value: Annotated[float, "Mean of the year's accessions or trials, adjusted for the other effects."]
     fitted: Annotated[float, "The trend line in this year."]
     n_means: Annotated[int, "Number of accessions, or of trials, in the mean."]
 

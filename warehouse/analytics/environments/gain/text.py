@@ -1,4 +1,4 @@
-"""Words about genetic gain."""
+"""Summary and methods text for genetic gain."""
 
 import polars as pl
 
@@ -13,26 +13,24 @@ def summary(tables: Tables) -> str:
     gains = tables("gains").sort("trait", "trend")
     if gains["trait"].n_unique() > MAX_TRAITS_IN_FULL:
         gains = gains.filter(trend="genetic")
-    return (
-        f"Change a year, in trait units and per cent, with 95% limits (view gains):\n{shown(gains, *COLUMNS)}"
-    )
+    return f"Change per year, in trait units and %, with 95% limits (view gains):\n{shown(gains, *COLUMNS)}"
 
 
 def changes(before: Tables, after: Tables) -> list[str]:
     old, new = (tables("gains").filter(trend="genetic").row(0, named=True) for tables in (before, after))
-    return [f"Genetic gain a year {old['slope']:.3g} to {new['slope']:.3g} (SE {new['se']:.2g})."]
+    return [f"Genetic gain per year {old['slope']:.3g} to {new['slope']:.3g} (SE {new['se']:.2g})."]
 
 
 def methods(run: Run, tables: Tables) -> Methods:
     row = tables("gains").filter(trend="genetic").row(0, named=True)
     years = tables("gain_years").filter(pl.col("trend") != "genetic")["year"].sort()
-    origin = f"given by {row['origin']}" if row["origin"] else "that of its first trial"
+    origin = f"given by {row['origin']}" if row["origin"] else "the year of their first trial"
     return (
         f"Genetic and non-genetic trends of {run.trait} from {years[0]} to {years[-1]} were estimated "
         "together (after Piepho et al. 2014), by REML on plot values with the model "
         f"{row['formula']}. The genetic trend was the slope on the year of origin of "
-        f"{count(row['n_accessions'], 'accession')}, each one's "
-        f"being {origin}; a cohort is the accessions of one such year. Checks and undated accessions "
+        f"{count(row['n_accessions'], 'accession')}, which was "
+        f"{origin}; a cohort is the accessions of one such year. Checks and undated accessions "
         "were off the trend, with a mean for each year in which they entered the trials. "
         "Confidence limits used Student's t on two degrees of freedom fewer than years. "
         "Percentages refer to the fitted value of the oldest cohort in the first year.",

@@ -30,8 +30,8 @@ def which_won_where(run: Run, about: Mapping[str, Any], scores: pl.DataFrame) ->
     if about["better"] == "lower":  # so that an environment still lies in its winner's sector
         sites, factor = -sites, f"{factor}, drawn reversed"
     key = ["Winners, and where"]
-    for (winner,), own in environments.sort("winner", "environment").group_by("winner", maintain_order=True):
-        key += ["", str(winner), *(f"   {entry}" for entry in own["entry"])]
+    for (winner,), won in environments.sort("winner", "environment").group_by("winner", maintain_order=True):
+        key += ["", str(winner), *(f"   {entry}" for entry in won["entry"])]
     details = (
         f"{core_size(about)}; {centring(run)}, {partition(run)} partition. {biplot.marks(about)}; triangles "
         f"are environments{factor}. A corner wins the environments in its sector."
@@ -45,15 +45,8 @@ def which_won_where(run: Run, about: Mapping[str, Any], scores: pl.DataFrame) ->
     biplot.draw_environments(axes, sites, rays=False)
     axes.set(xlabel=f"PC1 ({about['pc1_share']:.1%})", ylabel=f"PC2 ({about['pc2_share']:.1%})")
     wins = names.is_in(environments["winner"].to_list()).to_numpy()
-    axes.scatter(
-        points[wins, 0],
-        points[wins, 1],
-        s=45,
-        facecolors="none",
-        edgecolors="black",
-        linewidths=0.7,
-        zorder=4,
-    )
+    x, y = points[wins].T
+    axes.scatter(x, y, s=45, facecolors="none", edgecolors="black", linewidths=0.7, zorder=4)
     interest = (points @ sites.T).max(axis=1)  # the runners-up come after the corners
     interest[corners] += np.ptp(interest)
     labels = biplot.labels_of(names.filter(wins), points[wins], "black")
@@ -64,7 +57,7 @@ def which_won_where(run: Run, about: Mapping[str, Any], scores: pl.DataFrame) ->
 
 
 def _polygon(axes: Axes, points: arrays.Floats, reach: float) -> list[int]:
-    """Draw the hull, and a ray from the origin square to each side. Return its corners."""
+    """Draw the convex hull, and a ray from the origin perpendicular to each side. Return the corners."""
     hull = ConvexHull(points / points.std(axis=0))
     corners = points[hull.vertices]  # anticlockwise
     axes.fill(*corners.T, facecolor="none", edgecolor=style.BLUE, linewidth=0.7)

@@ -30,7 +30,4 @@ class GgeSummary(OfCore):
     better: Annotated[str, "Which values were taken to win: higher or lower."]
 
 
-TABLES: dict[str, type] = {
-    "gge_scores": GgeScore,
-    "gge_summary": GgeSummary,
-}
+TABLES: dict[str, type] = {"gge_scores": GgeScore, "gge_summary": GgeSummary}

@@ -1,4 +1,4 @@
-"""Words about GGE biplots."""
+"""Summary and methods text for GGE biplots."""
 
 import polars as pl
 
@@ -8,7 +8,7 @@ from warehouse.errors import listing
 
 YAN_2000 = "Yan W, Hunt LA, Sheng Q, Szlavnics Z (2000) Crop Science 40:597-605."
 YAN_2002 = "Yan W (2002) Agronomy Journal 94:990-996."
-MOST_ENVIRONMENTS = 30
+MAX_ENVIRONMENTS = 30
 
 
 def partition(run: Run) -> str:
@@ -28,13 +28,13 @@ def summary(tables: Tables) -> str:
     for row in summaries.to_dicts():
         scores = tables("gge_scores").filter(run_id=row["run_id"])
         won = scores.drop_nulls("winner").sort("winner", "environment")
-        cut = f", in the first {MOST_ENVIRONMENTS} environments" * (len(won) > MOST_ENVIRONMENTS)
+        cut = f", in the first {MAX_ENVIRONMENTS} environments" if len(won) > MAX_ENVIRONMENTS else ""
         best = best_first(scores, row["better"]).head(TOP_ROWS)
         parts += [
             f"{row['trait']}: {core_size(row)}\nPC1 shows {row['pc1_share']:.1%} and PC2 "
             f"{row['pc2_share']:.1%} of the variation of accessions and interaction",
             f"Winners ({row['better']} is better), by the biplot and by the BLUEs{cut}:\n"
-            + shown(won.head(MOST_ENVIRONMENTS), "environment", "winner", "observed_winner", "share_shown"),
+            + shown(won.head(MAX_ENVIRONMENTS), "environment", "winner", "observed_winner", "share_shown"),
             "Best means (all are in the view gge_scores):\n"
             + shown(best, "accession", "mean", "mean_score", "instability", "n_imputed"),
         ]
@@ -48,15 +48,15 @@ def changes(before: Tables, after: Tables) -> list[str]:
     both = old.join(new, "environment").sort("environment")
     moved = both.filter(pl.col("winner") != pl.col("winner_right")).rows()
     moves = listing(f"{environment} from {was} to {now}" for environment, was, now in moved)
-    said = f"The winner changed in {len(moved):,} of the {len(both):,} environments in both results"
-    return [f"{said}: {moves}." if moved else f"{said}."]
+    text = f"The winner changed in {len(moved):,} of the {len(both):,} environments in both results"
+    return [f"{text}: {moves}." if moved else f"{text}."]
 
 
 def methods(run: Run, tables: Tables) -> Methods:
     row = tables("gge_summary").row(0, named=True)
     text = (
         f"{core_methods(run, row)} It was {centring(run)} and decomposed for a GGE biplot (Yan et al. 2000), "
-        f"whose axes held {row['pc1_share']:.1%} and {row['pc2_share']:.1%} of its sum of squares. The "
+        f"whose axes explained {row['pc1_share']:.1%} and {row['pc2_share']:.1%} of its sum of squares. The "
         f"singular value partition was {partition(run)} for the which-won-where view, in which "
         f"{row['better']} values won, and accession-focused for the view of mean and stability (Yan 2002)."
     )

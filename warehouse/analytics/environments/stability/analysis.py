@@ -1,4 +1,4 @@
-"""Regresses each accession's BLUEs on an index of its environments, and measures what the line leaves.
+"""Regresses each accession's BLUEs on an index of its environments, and measures the deviations.
 
 A slope over 1 gains more than others from a high index; small deviations make an accession predictable.
 """
@@ -12,36 +12,36 @@ from scipy import special
 
 from warehouse.analytics.shared import common
 from warehouse.analytics.shared.trials import environment_table
+from warehouse.analytics.shared.trials.model import level_codes
 from warehouse.errors import DataError, count, listing
 from warehouse.genetics.arrays import Floats
+from warehouse.notes import Note, info, warning
 from warehouse.schema.analysis import Analysis, Between, Result
 from warehouse.stats.trials import joint_regression as regression
 from warehouse.stats.trials.connectivity import linked_groups, shared_accessions
 from warehouse.stats.trials.joint_regression import Cells
 
-LEAST_ACCESSIONS = 3  # in an environment, or its index would be little but their own values
+MIN_ACCESSIONS = 3  # per environment; with fewer, the index mostly reflects the accession itself
 FEW_ENVIRONMENTS = 5
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options(environment_table.TableOptions):
-    min_environments: Annotated[int, "Fewest environments for an accession to get a slope.", Between(3)] = 3
+    min_environments: Annotated[int, "Minimum number of environments for a slope.", Between(3)] = 3
     index: Annotated[
         Literal["auto", "joint", "additive"],
         "Index of an environment. additive: its mean, adjusted for which accessions grew there. joint: for "
-        "their slopes too (Digby). auto: joint if the table has holes and can support it.",
+        "their slopes too (Digby). auto: joint if the table is incomplete and can support it.",
     ] = "auto"
 
 
 def compute(options: Options, trait: str, inputs: environment_table.Inputs) -> Result:
-    notes: list[str] = []
+    notes: list[Note] = []
     chosen = environment_table.chosen_cells(options, trait, inputs, notes)
     rows, left_out = _usable(options.min_environments, trait, chosen, notes)
     rows = environment_table.with_errors(rows, notes)
     cells = Cells(
-        environment_table.codes(rows["accession"]),
-        environment_table.codes(rows["environment"]),
-        rows["blue"].to_numpy(),
+        level_codes(rows, ["accession"]), level_codes(rows, ["environment"]), rows["blue"].to_numpy()
     )
     additive = regression.additive_index(cells)
     if np.isnan(regression.fit_lines(cells, additive).slope).all():
@@ -50,7 +50,8 @@ def compute(options: Options, trait: str, inputs: environment_table.Inputs) -> R
     method, index = _index(options.index, cells, additive, notes)
     fitted = _slopes(rows, cells, additive, index, is_joint=method == "joint")
     if few := len(fitted.filter(pl.col("n_environments") < FEW_ENVIRONMENTS)):
-        notes.append(f"{count(few, 'slope')} from under {FEW_ENVIRONMENTS} environments: mind slope_se.")
+        text = f"{count(few, 'slope')} from fewer than {FEW_ENVIRONMENTS} environments: check slope_se."
+        notes.append(info("few_environments", text))
     level = fitted["mean"].to_numpy().mean()
     environments = rows.group_by("environment").agg(n_accessions=pl.len()).sort("environment")
     summary = {
@@ -70,40 +71,40 @@ def compute(options: Options, trait: str, inputs: environment_table.Inputs) -> R
 
 
 def _usable(
-    least: int, trait: str, chosen: pl.DataFrame, notes: list[str]
+    min_environments: int, trait: str, chosen: pl.DataFrame, notes: list[Note]
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Return the cells to fit, and a row with the reason for each accession that has none of them."""
     rows, before = chosen.drop_nulls("blue"), -1
     while len(rows) != before:
         before = len(rows)
-        rows = rows.filter(pl.len().over("accession") >= least)
-        rows = rows.filter(pl.len().over("environment") >= LEAST_ACCESSIONS)
+        rows = rows.filter(pl.len().over("accession") >= min_environments)
+        rows = rows.filter(pl.len().over("environment") >= MIN_ACCESSIONS)
     if rows.is_empty():
+        lower = ", or lower --min-environments" if min_environments > 3 else ""
         raise DataError(
-            f"Too few accessions have BLUEs of {trait} in {least} environments that they share with others.",
-            fix="Load more trials of the same accessions"
-            + ", or lower --min-environments" * (least > 3)
-            + ".",
+            f"Too few accessions have BLUEs of {trait} in {min_environments} shared environments.",
+            fix=f"Load more trials of the same accessions{lower}.",
         )
-    environment = environment_table.codes(rows["environment"])
-    groups = linked_groups(shared_accessions(environment, environment_table.codes(rows["accession"])) > 0)[
-        environment
-    ]
+    environment = level_codes(rows, ["environment"])
+    shared = shared_accessions(environment, level_codes(rows, ["accession"]))
+    groups = linked_groups(shared > 0)[environment]
     is_linked = pl.Series(groups == np.bincount(groups).argmax())
     unlinked, rows = rows.filter(~is_linked), rows.filter(is_linked)
     if len(unlinked):
-        notes.append(
-            f"Warning: no accession links {listing(unlinked['environment'].unique().sort())} to the largest "
-            "group of environments. Analyse them apart, with --environment and --name."
+        text = (
+            f"No accession links {listing(unlinked['environment'].unique().sort())} to the largest "
+            "group of environments. Analyse them separately, with --environment and --name."
         )
-    if thin := sorted(set(chosen["environment"]) - set(rows["environment"]) - set(unlinked["environment"])):
-        notes.append(
-            f"Left out {count(len(thin), 'environment')} with under {LEAST_ACCESSIONS} accessions that get "
-            f"a slope: {listing(thin)}."
+        notes.append(warning("unconnected_environments", text))
+    if sparse := sorted(set(chosen["environment"]) - set(rows["environment"]) - set(unlinked["environment"])):
+        text = (
+            f"Left out {count(len(sparse), 'environment')} with under {MIN_ACCESSIONS} accessions that "
+            f"get a slope: {listing(sparse)}."
         )
+        notes.append(info("environments_left_out", text))
     problem = (
-        pl.when(pl.col("n_environments") < least)
-        .then(pl.lit(f"in fewer than {least} environments"))
+        pl.when(pl.col("n_environments") < min_environments)
+        .then(pl.lit(f"in fewer than {min_environments} environments"))
         .when(pl.col("accession").is_in(unlinked["accession"].to_list()))
         .then(pl.lit("its environments are not linked to the largest group"))
         .otherwise(pl.lit("its environments have too few other accessions"))
@@ -111,13 +112,13 @@ def _usable(
     others = chosen.join(rows, "accession", "anti").group_by("accession").agg(n_environments=pl.count("blue"))
     others = others.with_columns(problem=problem)
     notes += [
-        f"No slope for {count(n, 'accession')}: {why}."
+        info("no_slope", f"No slope for {count(n, 'accession')}: {why}.")
         for why, n in sorted(others["problem"].value_counts().rows())
     ]
     return rows, others
 
 
-def _index(asked: str, cells: Cells, additive: Floats, notes: list[str]) -> tuple[str, Floats]:
+def _index(asked: str, cells: Cells, additive: Floats, notes: list[Note]) -> tuple[str, Floats]:
     is_complete = len(cells.value) == len(additive) * (cells.accession.max() + 1)
     if asked == "additive" or (asked == "auto" and is_complete):
         return "additive", additive
@@ -126,32 +127,28 @@ def _index(asked: str, cells: Cells, additive: Floats, notes: list[str]) -> tupl
     problem = "environments are too weakly linked, or too alike, for a joint index (Digby)"
     if asked == "joint":
         raise DataError(f"The {problem}.", fix="Use --index additive, or raise --min-environments.")
-    notes.append(
-        f"Warning: the {problem}. Used the additive one, so a slope of 1 is the average of the accessions "
+    text = (
+        f"The {problem}. Used the additive one, so a slope of 1 is the average of the accessions "
         "grown alongside, not of all."
     )
+    notes.append(warning("additive_index", text))
     return "additive", additive
 
 
 def _slopes(
-    rows: pl.DataFrame,
-    cells: Cells,
-    additive: Floats,
-    index: Floats,
-    *,
-    is_joint: bool,
+    rows: pl.DataFrame, cells: Cells, additive: Floats, index: Floats, *, is_joint: bool
 ) -> pl.DataFrame:
     lines = regression.fit_lines(cells, index)
     counts = rows.with_columns(effect=index[cells.environment]).group_by("accession", maintain_order=True)
     fitted = counts.agg(
         n_environments=pl.len(), lowest_effect=pl.min("effect"), highest_effect=pl.max("effect")
     )
-    freedom, error = np.bincount(cells.accession) - 2, cells.mean(rows["error"].to_numpy())
+    df, error = np.bincount(cells.accession) - 2, cells.mean(rows["error"].to_numpy())
     # An accession has one cell per environment, which makes Satterthwaite's formula this.
     errors = rows["error"].to_numpy()
     error_df = cells.total(errors) ** 2 / cells.total(errors**2 / rows["error_df"].to_numpy())
     has_slope = ~np.isnan(lines.slope)
-    deviation = np.where(has_slope, lines.squares / freedom, np.nan)
+    deviation = np.where(has_slope, lines.squares / df, np.nan)
     variance = deviation / np.where(has_slope, lines.spread, np.nan)
     if is_joint:
         variance += regression.variance_from_index(cells, index, lines)
@@ -164,11 +161,11 @@ def _slopes(
         intercept=lines.intercept,
         slope=lines.slope,
         slope_se=se,
-        slope_p=2 * special.stdtr(freedom, -np.abs(lines.slope - 1) / se),
-        r_squared=1 - deviation * freedom / np.where(np.isclose(total, 0, atol=1e-18), np.nan, total),
+        slope_p=2 * special.stdtr(df, -np.abs(lines.slope - 1) / se),
+        r_squared=1 - deviation * df / np.where(np.isclose(total, 0, atol=1e-18), np.nan, total),
         deviation_ms=deviation,
         deviation_variance=deviation - error,
-        deviation_p=special.fdtrc(freedom, error_df, deviation / error),
+        deviation_p=special.fdtrc(df, error_df, deviation / error),
         ecovalence=ecovalence,
         shukla_variance=shukla,
         problem=pl.when(pl.Series(~has_slope))

@@ -12,7 +12,7 @@ from warehouse.analytics.shared.plots import biplot, style
 from warehouse.analytics.shared.text import Run, Tables
 from warehouse.analytics.shared.text.environments import best_first
 
-MOST_DRAWN, MOST_NAMED = 500, 6
+MAX_DRAWN, MAX_NAMED = 500, 6
 
 
 def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
@@ -20,9 +20,9 @@ def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
     slopes = tables("stability_slopes").drop_nulls("slope")
     details = f"{len(slopes):,} accessions in {about['n_environments']:,} environments; "
     details += f"{about['index_method']} index."
-    if len(slopes) > MOST_DRAWN:
-        slopes = slopes.sort("n_environments", "accession", descending=[True, False]).head(MOST_DRAWN)
-        details += f" Drawn: the {MOST_DRAWN} grown most widely."
+    if len(slopes) > MAX_DRAWN:
+        slopes = slopes.sort("n_environments", "accession", descending=[True, False]).head(MAX_DRAWN)
+        details += f" Drawn: the {MAX_DRAWN} grown most widely."
     slopes = best_first(slopes, about["better"])
     details += f" The {'lowest' if about['better'] == 'lower' else 'highest'} means are named first."
     yield "slopes", slopes_and_means(about, slopes, details)
@@ -37,24 +37,11 @@ def slopes_and_means(about: Mapping[str, Any], slopes: pl.DataFrame, details: st
         (~differs, style.BLUE if is_few else style.SKY, "not shown to differ from 1"),
         (differs, style.VERMILION, "differs from 1 (p < 0.05)"),
     ):
-        axes.scatter(
-            points[chosen, 0],
-            points[chosen, 1],
-            s=16 if is_few else 8,
-            color=colour,
-            linewidths=0,
-            label=f"Slope {label}",
-            zorder=3,
-        )
+        x, y = points[chosen].T
+        axes.scatter(x, y, s=16 if is_few else 8, color=colour, lw=0, label=f"Slope {label}", zorder=3)
     if is_few:
-        axes.vlines(
-            points[:, 0],
-            points[:, 1] - se,
-            points[:, 1] + se,
-            color="0.75",
-            linewidth=0.6,
-            label="± 1 standard error",
-        )
+        x, y = points.T
+        axes.vlines(x, y - se, y + se, color="0.75", linewidth=0.6, label="± 1 standard error")
     biplot.cross(axes, points[:, 0].mean(), 1)
     axes.set(
         xlabel=biplot.in_unit(f"Adjusted mean of {about['trait']}", about),
@@ -81,7 +68,7 @@ def lines(about: Mapping[str, Any], slopes: pl.DataFrame, environments: pl.DataF
         span, span, color=style.GREY, linestyle="--", linewidth=0.9, label="Average accession (slope 1)"
     )
     for segment, row, colour in zip(
-        segments, slopes.iter_rows(named=True), style.LINES[:MOST_NAMED], strict=False
+        segments, slopes.iter_rows(named=True), style.LINES[:MAX_NAMED], strict=False
     ):
         label = f"{biplot.cut(row['accession'], 30)} (slope {row['slope']:.2f})"
         axes.plot(*segment.T, color=colour, linewidth=1.1, label=f" {label}")  # a leading _ would hide it

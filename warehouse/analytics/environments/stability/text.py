@@ -1,4 +1,4 @@
-"""Words about stability."""
+"""Summary and methods text for stability."""
 
 import polars as pl
 
@@ -48,4 +48,4 @@ def methods(run: Run, tables: Tables) -> Methods:
         "compared with 1 by a t test. Stability was also measured by the deviations from regression "
         "(Eberhart and Russell 1966), the ecovalence (Wricke 1962) and the stability variance (Shukla 1972)."
     )
-    return text, [FINLAY, *[DIGBY] * is_joint, EBERHART, WRICKE, SHUKLA]
+    return text, [FINLAY, *([DIGBY] if is_joint else []), EBERHART, WRICKE, SHUKLA]

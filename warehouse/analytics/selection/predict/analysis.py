@@ -26,6 +26,7 @@ from warehouse.execution.resources import TooLargeError, check_memory, spare
 from warehouse.genetics.arrays import Floats
 from warehouse.genetics.chromosomes import UNPLACED
 from warehouse.genetics.genotypes import Genotypes
+from warehouse.notes import Note, info, warning
 from warehouse.schema.analysis import Analysis, Between, Outcomes, Reader, Result
 from warehouse.stats.linalg.marker_space import is_smaller
 from warehouse.stats.mixed.null_model import MANY_TRAITS
@@ -36,7 +37,7 @@ MAX_KINSHIP_CELLS = 4e8
 KEPT_BYTES = 1e9
 FEW_TRAINING = 50
 FEW_SNPS = 200
-BY_CHANCE = 2.5  # over √n: about one trait of pure noise in 30 has a higher predictive ability
+CHANCE_ABILITY = 2.5  # divided by √n; about 1 in 30 traits of pure noise exceeds this ability
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,15 +47,15 @@ class Options(PanelOptions, ValueOptions, common.CommonOptions):
     ] = True
     folds: Annotated[int, "Folds of the cross-validation over accessions; 0 for none.", Between(0, 100)] = 5
     leave_trial_out: Annotated[bool, "Also predict each trial from all the others."] = False
-    seed: Annotated[int, "Seed that deals accessions into folds.", Between(0)] = 1
+    seed: Annotated[int, "Random seed for assigning accessions to folds.", Between(0)] = 1
 
 
 @dataclass(frozen=True)
 class Inputs:
     genotypes: Genotypes  # of the accessions to predict
     phenotypes: Phenotypes
-    recorded: list[str]  # those of them that have records, and so may enter some fold's training
-    notes: list[str]
+    recorded: list[str]  # the accessions with phenotypes, which may be used for training
+    notes: list[Note]
 
 
 def gather(options: Options, trait: str, read: Reader) -> Inputs:
@@ -62,7 +63,7 @@ def gather(options: Options, trait: str, read: Reader) -> Inputs:
         raise UsageError("One fold leaves nothing to train on.", fix="Give --folds 2 or more, or 0 for none.")
     if options.leave_trial_out and options.environment is not None:
         raise UsageError("--leave-trial-out needs all trials.", fix="Leave out --environment.")
-    notes: list[str] = []
+    notes: list[Note] = []
     genotypes = read_genotypes(options, read)
     chosen = common.chosen_accessions(genotypes.samples, options.accessions, notes)
     genotypes = dataclasses.replace(genotypes, samples=chosen)
@@ -82,7 +83,7 @@ def _kinship(options: Options, panel: Panel, n_recorded: int, n_traits: int) -> 
     n_all, of_markers = len(names), is_smaller(n_recorded, m)
     if (n_recorded > MAX_RECORDED or n_recorded * n_all > MAX_KINSHIP_CELLS) and not is_smaller(n_all, m):
         raise DataError(
-            f"{n_recorded:,} phenotyped accessions among {n_all:,} are past the limit of "
+            f"{n_recorded:,} phenotyped accessions among {n_all:,} exceed the limit of "
             f"{MAX_RECORDED:,}, or of {MAX_KINSHIP_CELLS:,.0f} for their product.",
             fix="Choose fewer with --accessions, or fewer SNPs than accessions with --snps.",
         )
@@ -93,10 +94,10 @@ def _kinship(options: Options, panel: Panel, n_recorded: int, n_traits: int) -> 
         matrix = marker_columns(panel.dosages, m, n_all)
     else:
         matrix = relationships(panel.dosages, m, n_all, n_recorded)
-    room = min(KEPT_BYTES, spare(needed)) if n_traits > 1 else 0
+    cache_bytes = min(KEPT_BYTES, spare(needed)) if n_traits > 1 else 0
     places = names.to_frame().with_columns(place=np.arange(n_all))
     is_shared = n_traits >= MANY_TRAITS
-    return Kinship(places, matrix, n_recorded, is_shared, int(room // (8 * side**2)))
+    return Kinship(places, matrix, n_recorded, is_shared, int(cache_bytes // (8 * side**2)))
 
 
 def compute(options: Options, inputs: Mapping[str, Inputs]) -> Outcomes:
@@ -120,9 +121,11 @@ def compute(options: Options, inputs: Mapping[str, Inputs]) -> Outcomes:
         return
     matrix = kinship.matrix
     fits: dict[str, tuple[Result, Floats]] = {}
-    for _, alike in groupby(sorted(inputs, key=lambda t: inputs[t].recorded), lambda t: inputs[t].recorded):
+    for _, same_accessions in groupby(
+        sorted(inputs, key=lambda t: inputs[t].recorded), lambda t: inputs[t].recorded
+    ):
         kinship.kept.clear()
-        fits |= {trait: _predict(options, trait, inputs[trait], panel, kinship) for trait in alike}
+        fits |= {trait: _predict(options, trait, inputs[trait], panel, kinship) for trait in same_accessions}
     fits = {trait: fits[trait] for trait in inputs}
     of_recorded = dataclasses.replace(panel, genotypes=genotypes.of_accessions(recorded))
     effects = marker_effects(of_recorded.dosages, matrix, np.column_stack([c for _, c in fits.values()]))
@@ -141,7 +144,7 @@ def compute(options: Options, inputs: Mapping[str, Inputs]) -> Outcomes:
 def _predict(
     options: Options, trait: str, inputs: Inputs, panel: Panel, kinship: Kinship
 ) -> tuple[Result, Floats]:
-    """Return the result but for its marker effects, and the coefficient of each column of the kinship."""
+    """Return the result without marker effects, and the coefficient of each column of the kinship."""
     phenotypes, matrix, notes = inputs.phenotypes, kinship.matrix, inputs.notes + panel.notes
     # BLUPs are shrunk by their precision already.
     weighted = options.weighted and phenotypes.options.phenotype != "blup"
@@ -160,7 +163,7 @@ def _predict(
         reliability=np.divide(prior - pev, prior, out=np.zeros(len(pev)), where=prior > 0),
     )
     observed = trained.rows.select("accession", "weight", observed="value")
-    marked = prior[trained.places].mean()
+    marker_variance = prior[trained.places].mean()
     summary = {
         "dataset": panel.genotypes.dataset,
         "phenotype": phenotypes.options.phenotype,
@@ -174,45 +177,52 @@ def _predict(
         "genetic_variance": fit.genetic_variance,
         "residual_variance": fit.residual_variance,
         "genetic_sd": float(np.sqrt(prior.mean())),
-        "marker_h2": (marker_h2 := float(marked / (marked + fit.residual_variance))),
+        "marker_h2": (marker_h2 := float(marker_variance / (marker_variance + fit.residual_variance))),
     }
     errors = None if summary["phenotype"] == "blup" else phenotypes.errors(trained.rows)
     is_overfitted = marker_h2 > 0.99 or (errors is not None and fit.residual_variance < errors.mean() / 2)
     if len(fit.means) > 1:
-        notes.append(
-            f"The trials of {trait} fall into {len(fit.means)} groups that share no accession. Each has its "
-            "own mean, so only the markers compare them."
+        text = (
+            f"The trials of {trait} fall into {len(fit.means)} groups that share no accession. Each has "
+            "its own mean, so only the markers compare them."
         )
-    remarks = {
-        f"Warning: the markers explain none of {trait}, so every breeding value is zero.": not marked,
-        f"Warning: the markers fit even the errors of {trait}, so reliabilities are too high.": is_overfitted
-        and not weighted,
-        "Warning: all SNPs are on one chromosome, so they miss most genes.": len(panel.groups) == 1
-        and UNPLACED not in panel.snps["group"],
-        f"Warning: with only {n} accessions in training, predictions are rough.": n < FEW_TRAINING,
-        f"Warning: {count(len(panel.snps), 'SNP')} describe kinship poorly.": len(panel.snps) < FEW_SNPS,
-    }
-    notes += [remark for remark, applies in remarks.items() if applies]
+        notes.append(info("unconnected_trials", text))
+    if not marker_variance:
+        text = f"The markers explain none of {trait}, so every breeding value is zero."
+        notes.append(warning("no_marker_variance", text))
+    if is_overfitted and not weighted:
+        text = f"The markers fit even the errors of {trait}, so reliabilities are too high."
+        notes.append(warning("overfitted", text))
+    if len(panel.groups) == 1 and UNPLACED not in panel.snps["group"]:
+        notes.append(warning("one_chromosome", "All SNPs are on one chromosome, so they miss most genes."))
+    if n < FEW_TRAINING:
+        notes.append(warning("few_training", f"Predictions from only {n} training accessions are imprecise."))
+    if len(panel.snps) < FEW_SNPS:
+        notes.append(warning("few_snps", f"Kinship from only {count(len(panel.snps), 'SNP')} is imprecise."))
 
     folds: list[validation.Fold] = []
     if options.folds and n < options.folds * validation.MIN_TESTED:
-        notes.append(
-            f"Warning: not cross-validated, as {n:,} accessions are too few for {options.folds} folds of "
+        text = (
+            f"Not cross-validated, as {n:,} accessions are too few for {options.folds} folds of "
             f"{validation.MIN_TESTED}. Lower --folds."
         )
+        notes.append(warning("not_cross_validated", text))
     elif options.folds:
         if (h2 := phenotypes.heritability(trained.rows)) is None:
             h2 = marker_h2
-            notes.append("The values' errors are unknown, so accuracy takes marker_h2 as their heritability.")
+            text = "The errors are unknown, so accuracy uses marker_h2 as heritability."
+            notes.append(info("unknown_errors", text))
         folds += validation.accession_folds(phenotypes, kinship, trained, h2, options.folds, options.seed)
     if options.leave_trial_out:
         folds += validation.trial_folds(phenotypes, kinship, notes)
     if folds and "blups" in phenotypes.views and phenotypes.plots and not phenotypes.plots.formula:
-        notes.append("Cross-validation trained on BLUPs of the default model, without stages or trends.")
+        text = "Cross-validation trained on BLUPs of the default model, without stages or trends."
+        notes.append(info("folds_use_default_model", text))
     tables = validation.validate(trait, folds, kinship, notes, weighted=weighted)
     overall = tables["prediction_accuracy"].filter(pl.col("fold").is_null(), scheme="accessions")
-    if len(overall.filter(pl.col("predictive_ability") <= BY_CHANCE / np.sqrt(n))):
-        notes.append(f"Warning: cross-validation does not show that the markers predict {trait}.")
+    if len(overall.filter(pl.col("predictive_ability") <= CHANCE_ABILITY / np.sqrt(n))):
+        text = f"Cross-validation does not show that the markers predict {trait}."
+        notes.append(warning("no_predictive_ability", text))
     tables["breeding_values"] = values.drop("place").join(observed, "accession", "left").sort("accession")
     tables["prediction_summary"] = pl.DataFrame([summary])
     return Result(tables, notes), coefficients

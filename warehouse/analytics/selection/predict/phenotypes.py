@@ -17,9 +17,10 @@ from warehouse.analytics.shared.trials.plot_data import (
     usable_plots,
     varying_treatments,
 )
-from warehouse.analytics.shared.values import LEAST_REPEATS, ValueOptions, read_values
+from warehouse.analytics.shared.values import MIN_REPEATS, ValueOptions, read_values
 from warehouse.errors import DataError
 from warehouse.genetics.arrays import Floats, Indices
+from warehouse.notes import Note
 from warehouse.schema.analysis import Read, Reader
 from warehouse.stats.mixed.gblup import indicators, variance_beyond_errors
 
@@ -35,7 +36,7 @@ class Phenotypes:
     plots: Inputs | None  # with the formula of the BLUPs, if one model of plots gave the values
 
     def errors(self, rows: pl.DataFrame) -> Floats | None:
-        """Those of raw means across trials hold the trials' differences, which accessions mostly share."""
+        """Return the error variances, or None if they are unknown or include differences between trials."""
         is_across = self.options.environment is None and self.views["plot_values"]["trial"].n_unique() > 1
         errors: Floats = rows["error_variance"].to_numpy()
         return errors if (errors > 0).all() and not (is_across and self.options.phenotype == "mean") else None
@@ -52,11 +53,11 @@ class Phenotypes:
         return _heritability(y, errors, group_codes(rows))
 
     def without_accessions(self, accessions: Sequence[str]) -> pl.DataFrame:
-        """BLUEs are not fitted again: an accession's own fixed effect takes up all its genetic value."""
+        """Return the values without these accessions. BLUEs need no refit, because accessions are fixed."""
         return self._values_of(~pl.col("accession").is_in(accessions), self.views)
 
     def without_trial(self, trial: str) -> pl.DataFrame:
-        """Stored BLUEs hold the trial's plots, so here they are fitted again, by the default model."""
+        """Return the values without this trial. BLUEs are refitted with the default model."""
         is_kept, views = pl.col("trial") != trial, self.views
         if "blues" in views:
             from warehouse.analytics.shared.trials.blue_model import estimate
@@ -75,7 +76,7 @@ class Phenotypes:
         assert self.plots
         plots = self.plots.plots.filter(trial=trial)
         means = plots.group_by("accession").agg(value=pl.mean(VALUE))
-        if len(plots) - len(means) < LEAST_REPEATS:
+        if len(plots) - len(means) < MIN_REPEATS:
             return means, None
         try:
             blups = _blups(self.trait, dataclasses.replace(self.plots, plots=plots, formula=None))
@@ -101,9 +102,9 @@ class Phenotypes:
 
 
 def read_phenotypes(
-    options: ValueOptions, trait: str, read: Reader, notes: list[str], *, by_accession: bool, by_trial: bool
+    options: ValueOptions, trait: str, read: Reader, notes: list[Note], *, by_accession: bool, by_trial: bool
 ) -> Phenotypes:
-    """The flags say which folds will be needed, and so whether to read the plots' design."""
+    """Read a trait's values, and also its plots if the folds (`by_accession`, `by_trial`) need them."""
     views: dict[str, Any] = {}
     values = read_values(options, trait, lambda wanted: views.setdefault(wanted.view, read(wanted)), notes)
     options = dataclasses.replace(options, phenotype=values.kind)  # type: ignore[arg-type]
@@ -120,7 +121,7 @@ def read_phenotypes(
 
 
 def _plots_of_blups(trait: str, summary: dict[str, Any], blups: pl.DataFrame, read: Reader) -> Inputs:
-    """The formula of BLUPs from two stages, or with a field trend, is none that plots can be fitted to."""
+    """Return the plots behind stored BLUPs, with their formula unless the fit was two-stage or spatial."""
     components = read(Read("variance_components", trait=trait, name=summary["name"]))
     is_staged = components.filter(term="residual")["n_levels"].item() != summary["n_plots"]
     formula = None if is_staged or "trend(" in summary["formula"] else parse_formula(summary["formula"])
@@ -133,7 +134,7 @@ def _plots_of_blups(trait: str, summary: dict[str, Any], blups: pl.DataFrame, re
 
 
 def _heritability(y: Floats, errors: Floats, groups: Indices | None) -> float:
-    """Divide by the variance that was observed, as that is the one in the predictive ability."""
+    """Return the genetic variance divided by the observed variance within groups of trials."""
     fixed = indicators(groups, len(y))
     within = y - (fixed @ y / fixed.sum(axis=1)) @ fixed
     total = within @ within / (len(y) - len(fixed))

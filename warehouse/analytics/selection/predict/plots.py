@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from warehouse.analytics.shared.plots import style
 from warehouse.analytics.shared.text import Run, Tables
 
-MOST_FOLDS = 60
+MAX_FOLDS = 60
 GROUPS = {
     "seen": ("Accessions seen in other trials", style.BLUE, "o"),
     "new": ("New accessions", style.VERMILION, "^"),
@@ -37,14 +37,14 @@ def against_observed(rows: pl.DataFrame, scores: pl.DataFrame, title: str) -> Fi
     size, alpha = (12, 0.7) if len(rows) < 500 else (5, 0.4)
     for score in scores.filter(pl.col("fold").is_null(), (pl.col("tested") != "all") == by_trial).to_dicts():
         label, colour, marker = GROUPS.get(score["tested"], (f"{len(rows):,} accessions", style.BLUE, "o"))
-        own = rows.filter(is_seen=score["tested"] == "seen")
+        points = rows.filter(is_seen=score["tested"] == "seen")
         label += f": predictive ability {score['predictive_ability']:.2f}"
         axes.scatter(
-            own["gebv"], own["observed"], size, colour, marker=marker, alpha=alpha, lw=0, label=label
+            points["gebv"], points["observed"], size, colour, marker=marker, alpha=alpha, lw=0, label=label
         ).set_rasterized(len(rows) > 5000)
     centre = (rows["gebv"].to_numpy().mean(), rows["observed"].to_numpy().mean())
     axes.axline(centre, slope=1, color=style.GREY, linewidth=0.7, linestyle="--", label="Slope 1")
-    units = "trait units" + ", less the trial's mean" * by_trial
+    units = "trait units, minus the trial's mean" if by_trial else "trait units"
     axes.set(xlabel=f"Predicted ({units})", ylabel=f"Observed ({units})")
     axes.set_title(textwrap.fill(f"{title}:", 50) + "\nobserved against predicted")
     figure.legend(loc="outside lower left", markerscale=1.5)
@@ -55,9 +55,9 @@ def by_fold(scores: pl.DataFrame, title: str) -> Figure:
     by_trial = scores["scheme"][0] == "trial"
     folds = scores.filter(pl.col("fold").is_not_null(), tested="all")
     title += ": predictive ability and accuracy"
-    if len(folds) > MOST_FOLDS:
-        title += f" (the {MOST_FOLDS} largest of {len(folds):,})"
-        folds = folds.sort("n_tested", "fold", descending=[True, False]).head(MOST_FOLDS)
+    if len(folds) > MAX_FOLDS:
+        title += f" (the {MAX_FOLDS} largest of {len(folds):,})"
+        folds = folds.sort("n_tested", "fold", descending=[True, False]).head(MAX_FOLDS)
     folds = folds.sort("predictive_ability" if by_trial else -pl.col("fold").cast(pl.Int64), "fold")
     figure = Figure(figsize=(style.PAGE_INCHES, 1.5 + 0.14 * len(folds)), layout="constrained")
     panels = figure.subplots(1, 2, sharex=True, sharey=True)
@@ -70,10 +70,10 @@ def by_fold(scores: pl.DataFrame, title: str) -> Figure:
     for axes, (column, label) in zip(panels, labels.items(), strict=True):
         axes.axvline(0, color=style.GREY, linewidth=0.5)
         for tested, (name, colour, marker) in groups.items():
-            own = scores.filter(tested=tested).drop_nulls(column)
-            points = own.join(places, "fold")
+            group_scores = scores.filter(tested=tested).drop_nulls(column)
+            points = group_scores.join(places, "fold")
             axes.scatter(points[column], points["y"], 14, colour, marker=marker, label=name, zorder=3)
-            for mean in own.filter(pl.col("fold").is_null())[column]:
+            for mean in group_scores.filter(pl.col("fold").is_null())[column]:
                 axes.axvline(mean, color=colour, linewidth=0.8, linestyle="--", label="Mean")
         axes.set(xlabel=label, ylim=(-0.7, len(folds) - 0.3))
         axes.grid(axis="y", color="0.92", linewidth=0.5)

@@ -1,4 +1,4 @@
-"""Words about genomic predictions."""
+"""Summary and methods text for genomic predictions."""
 
 import polars as pl
 
@@ -24,7 +24,7 @@ TESTS = {
 }
 LEGEND = (
     "Predictive ability is the correlation with observed values that training never saw.\n"
-    "Accuracy divides it by the root of their heritability, to estimate that with true genetic values."
+    "Accuracy divides it by √heritability, to estimate the correlation with true genetic values."
 )
 
 
@@ -41,7 +41,7 @@ def summary(tables: Tables) -> str:
     if len(summaries) > MAX_TRAITS_IN_FULL:
         rows = summaries.join(scores.filter(scheme="accessions"), "run_id", "left", maintain_order="left")
         table = shown(rows, "trait", "n_training", "marker_h2", "predictive_ability", "accuracy")
-        return table + f"\n{LEGEND} See prediction_accuracy." * bool(len(scores))
+        return f"{table}\n{LEGEND} See prediction_accuracy." if len(scores) else table
     values, parts = tables("breeding_values").sort("gebv", "accession", descending=[True, False]), []
     for row in summaries.to_dicts():
         parts.append(
@@ -49,11 +49,19 @@ def summary(tables: Tables) -> str:
             f"{count(row['n_snps'], 'SNP')} and the {PHENOTYPES[row['phenotype']]} of {row['n_training']:,}\n"
             f"Marker heritability {row['marker_h2']:.2f}; genetic standard deviation {row['genetic_sd']:.4g}"
         )
-        if len(own := scores.filter(run_id=row["run_id"])):
+        if len(trait_scores := scores.filter(run_id=row["run_id"])):
             lines = [
-                shown(own, "left_out", "n_tested", "predictive_ability", "se", "heritability", "accuracy")
+                shown(
+                    trait_scores,
+                    "left_out",
+                    "n_tested",
+                    "predictive_ability",
+                    "se",
+                    "heritability",
+                    "accuracy",
+                )
             ]
-            lines += [f"No accuracy where {p}." for p in own["problem"].drop_nulls().unique().sort()]
+            lines += [f"No accuracy where {p}." for p in trait_scores["problem"].drop_nulls().unique().sort()]
             parts.append("\n".join([*lines, LEGEND]))
         best = values.filter(run_id=row["run_id"]).head(TOP_ROWS)
         parts.append(

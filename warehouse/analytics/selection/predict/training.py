@@ -25,8 +25,8 @@ class Kinship:
     accessions: pl.DataFrame
     matrix: Relationships
     n_recorded: int
-    is_shared: bool = False  # by enough traits for decompositions to pay
-    max_kept: int = 0  # of those, for later traits with the same accessions
+    is_shared: bool = False  # whether enough traits use it to make a decomposition worthwhile
+    max_kept: int = 0  # decompositions to cache for later traits with the same accessions
     kept: dict[bytes, Spectrum | Reduced] = field(default_factory=dict)
 
     def placed(self, values: pl.DataFrame) -> pl.DataFrame:
@@ -95,7 +95,7 @@ def within_groups(column: str) -> pl.Expr:
 
 
 def check_trainable(trait: str, rows: pl.DataFrame) -> None:
-    # Each further group of trials spends one value on its mean.
+    # Each further group of trials uses one degree of freedom for its mean.
     if (n := len(rows) - max(rows["trial_group"].n_unique() - 1, 0)) < MIN_TRAINING:
         problem = f"Training needs {MIN_TRAINING} accessions with genotypes and {trait}, not {n}."
         raise DataError(problem, fix="Load more, or check that their names match.")

@@ -13,6 +13,7 @@ from warehouse.analytics.selection.predict.training import Kinship, Trained, tra
 from warehouse.errors import DataError, count
 from warehouse.execution.parallel import spread
 from warehouse.execution.progress import tracked
+from warehouse.notes import Note, info, warning
 from warehouse.stats.mixed.gblup import correlation
 
 MIN_TESTED = 5
@@ -35,7 +36,7 @@ class Fold:
 def accession_folds(
     phenotypes: Phenotypes, kinship: Kinship, whole: Trained, heritability: float, k: int, seed: int
 ) -> Iterator[Fold]:
-    """Who has records decides the folds, and what was recorded does not."""
+    """Yield k random folds. They depend on which accessions have records, never on the values."""
     recorded = kinship.placed(phenotypes.views["plot_values"].select("accession").unique())["accession"]
     numbers = np.random.default_rng(seed).permutation(len(recorded)) % k
     for number in range(k):
@@ -45,17 +46,20 @@ def accession_folds(
         yield Fold("accessions", str(number + 1), observed, heritability, training)
 
 
-def trial_folds(phenotypes: Phenotypes, kinship: Kinship, notes: list[str]) -> Iterator[Fold]:
+def trial_folds(phenotypes: Phenotypes, kinship: Kinship, notes: list[Note]) -> Iterator[Fold]:
     if phenotypes.plots is None or phenotypes.plots.plots["trial"].n_unique() < 2:
-        notes.append(f"Warning: left out no trial, as the values of {phenotypes.trait} are not from several.")
+        text = f"Cannot leave a trial out: {phenotypes.trait} is not from several trials."
+        notes.append(warning("single_trial", text))
         return
     if phenotypes.options.phenotype == "blue":
-        notes.append("With a trial left out, the BLUEs of the others came from the default model.")
+        text = "With a trial left out, the BLUEs of the others came from the default model."
+        notes.append(info("folds_use_default_model", text))
     plots = phenotypes.plots.plots
     sizes = kinship.placed(plots.select("trial", "accession").unique())["trial"].value_counts()
     trials = sizes.filter(pl.col("count") >= MIN_TESTED)["trial"].sort()
     if small := plots["trial"].n_unique() - len(trials):
-        notes.append(f"Did not test {count(small, 'trial')} with under {MIN_TESTED} genotyped accessions.")
+        text = f"Did not test {count(small, 'trial')} with under {MIN_TESTED} genotyped accessions."
+        notes.append(info("small_trials", text))
     for trial in trials:
         values, heritability = phenotypes.of_trial(trial)
         training = partial(phenotypes.without_trial, trial)
@@ -63,7 +67,7 @@ def trial_folds(phenotypes: Phenotypes, kinship: Kinship, notes: list[str]) -> I
 
 
 def validate(
-    trait: str, folds: list[Fold], kinship: Kinship, notes: list[str], *, weighted: bool
+    trait: str, folds: list[Fold], kinship: Kinship, notes: list[Note], *, weighted: bool
 ) -> dict[str, pl.DataFrame]:
     def predict(number: int) -> pl.DataFrame | DataError:
         fold = folds[number]
@@ -82,9 +86,8 @@ def validate(
         )
 
     scores, predictions = [], []
-    for fold, rows in zip(
-        tracked(folds, "Cross-validating"), spread(predict, range(len(folds))), strict=True
-    ):
+    results = spread(predict, range(len(folds)))
+    for fold, rows in zip(tracked(folds, "Cross-validating"), results, strict=True):
         about = {"scheme": fold.scheme, "fold": fold.name, "heritability": fold.heritability}
         if isinstance(rows, DataError):
             scores.append(about | {"tested": "all", "n_tested": 0, "problem": rows.message})
@@ -96,10 +99,11 @@ def validate(
                 scores.append(about | {"tested": tested} | _score(groups[tested]))
     if failed := [score for score in scores if not score["n_tested"]]:
         first = failed[0]
-        notes.append(
-            f"Warning: {len(failed):,} of {count(len(folds), 'fold')} could not be fitted. "
-            f"Without {'fold ' * (first['scheme'] != 'trial')}{first['fold']}: {first['problem']}"
+        text = (
+            f"{len(failed):,} of {count(len(folds), 'fold')} could not be fitted. Without "
+            f"{'trial' if first['scheme'] == 'trial' else 'fold'} {first['fold']}: {first['problem']}"
         )
+        notes.append(warning("folds_failed", text))
     by_fold = pl.DataFrame(scores, COLUMNS)
     overall = [_overall(folds_alike) for folds_alike in by_fold.partition_by("scheme", "tested")]
     return {

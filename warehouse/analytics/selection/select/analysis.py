@@ -11,6 +11,7 @@ from warehouse.analytics.selection.select.relatedness import read_parents, relat
 from warehouse.analytics.shared import common
 from warehouse.errors import DataError
 from warehouse.genetics.genotypes import Genotypes
+from warehouse.notes import Note, warning
 from warehouse.schema.analysis import Analysis, Between, Read, Reader, Result, ResultOf
 from warehouse.stats.population.mating import best_crosses
 
@@ -20,8 +21,8 @@ MAX_PARENTS = 1000
 @dataclass(frozen=True, kw_only=True)
 class Options(IndexOptions, common.ResultOptions):
     crosses: Annotated[int, "Number of crosses to choose.", Between(1, 300)] = 20
-    parents: Annotated[int, "Cross only among this many of the best.", Between(2, MAX_PARENTS)] = MAX_PARENTS
-    max_crosses_per_parent: Annotated[int, "Most crosses that one parent may be in.", Between(1)] = 4
+    parents: Annotated[int, "Number of top candidates to cross.", Between(2, MAX_PARENTS)] = MAX_PARENTS
+    max_crosses_per_parent: Annotated[int, "Maximum number of crosses per parent.", Between(1)] = 4
     max_relatedness: Annotated[
         float,
         "Highest coefficient of relationship of a cross's parents: 0.5 is full sibs, 0.25 half sibs, "
@@ -40,11 +41,11 @@ class Inputs:
     traits: list[Trait]
     genotypes: Genotypes | None
     pedigrees: pl.DataFrame
-    notes: list[str]
+    notes: list[Note]
 
 
 def gather(options: Options, _: str, read: Reader) -> Inputs:
-    notes: list[str] = []
+    notes: list[Note] = []
     traits = read_traits(options, read, notes)
     genotypes = None
     datasets = {trait.dataset for trait in traits}
@@ -63,17 +64,18 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
     pool = candidates.head(options.parents)
     related = relatedness_of(pool["accession"].to_list(), inputs.genotypes, inputs.pedigrees, notes)
     allowed = ~(related.coefficients > options.max_relatedness)
-    cap = min(options.max_crosses_per_parent, options.crosses)
-    pairs = best_crosses(pool["merit"].to_numpy(), allowed, options.crosses, cap)
+    max_per_parent = min(options.max_crosses_per_parent, options.crosses)
+    pairs = best_crosses(pool["merit"].to_numpy(), allowed, options.crosses, max_per_parent)
     relax = "Raise --max-relatedness, --max-crosses-per-parent or --parents."
     if not len(pairs):
         limit = f"a relatedness of {options.max_relatedness:g} or less"
         raise DataError(f"No two of the {len(pool):,} best accessions have {limit}.", fix=relax)
     if len(pairs) < options.crosses:
-        notes.append(
-            f"Warning: {len(pool):,} candidates allow only {len(pairs):,} of the {options.crosses:,} crosses "
+        text = (
+            f"{len(pool):,} candidates allow only {len(pairs):,} of the {options.crosses:,} crosses "
             f"within the limits. {relax}"
         )
+        notes.append(warning("too_few_crosses", text))
 
     first, second = pool[pairs[:, 0]], pool[pairs[:, 1]]
     progeny = (_values(first, traits) + _values(second, traits)) / 2
@@ -84,20 +86,21 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
     )
     crosses = keys.with_columns(
         merit=(first["merit"] + second["merit"]) / 2,
-        expected=_in_words(progeny, traits),
+        expected=_format_values(progeny, traits),
         relatedness=pl.Series(related.coefficients[both], nan_to_null=True),
         relatedness_from=pl.when(pl.Series(~np.isnan(related.coefficients[both]))).then(pl.Series(sources)),
     )
     if options.max_relatedness < 1 and (unknown := crosses["relatedness"].null_count()):
-        notes.append(
-            f"Warning: no limit on relatedness applies to {unknown:,} of the {len(crosses):,} chosen, whose "
-            "parents lack genotypes and pedigrees. Load either, with `female` and `male` for pedigrees."
+        text = (
+            f"The limit on relatedness cannot be applied to {unknown:,} of the {len(crosses):,} crosses, "
+            "whose parents lack genotypes and pedigrees. Load genotypes, or `female` and `male` columns."
         )
+        notes.append(warning("unknown_relatedness", text))
     parents = candidates.select(
         *("accession", "merit", "reliability"),
         rank=pl.int_range(1, pl.len() + 1),
         n_crosses=np.bincount(pairs.ravel(), minlength=len(candidates)),
-        expected=_in_words(_values(candidates, traits), traits),
+        expected=_format_values(_values(candidates, traits), traits),
     )
     crossed = _values(pool[pairs.ravel()], traits)
     index = [
@@ -123,7 +126,7 @@ def _values(rows: pl.DataFrame, traits: list[Trait]) -> pl.DataFrame:
     return rows.select(str(i) for i in range(len(traits)))
 
 
-def _in_words(deviations: pl.DataFrame, traits: list[Trait]) -> pl.Series:
+def _format_values(deviations: pl.DataFrame, traits: list[Trait]) -> pl.Series:
     """Write each trait to about a hundredth of its genetic standard deviation."""
     columns = []
     for trait, values in zip(traits, deviations, strict=True):

@@ -8,6 +8,7 @@ import polars as pl
 
 from warehouse.analytics.shared.traits import chosen_traits
 from warehouse.errors import DataError, UsageError, count, listing
+from warehouse.notes import Note, info, warning
 from warehouse.schema.analysis import Between, Read, Reader, ResultOf
 
 SIGNS = {"higher": 1.0, "lower": -1.0}
@@ -23,12 +24,13 @@ class IndexOptions:
         "Trait with a weight of 1 in the direction that its dictionary calls better; repeatable. "
         "Default, without --weight: all that have a direction.",
     ] = ()
-    against_better: Annotated[bool, "Allow a weight whose sign goes against the dictionary."] = False
+    against_better: Annotated[bool, "Allow a weight whose sign contradicts the dictionary."] = False
     scale: Annotated[
         Literal["standardized", "raw"], "Weights are per genetic standard deviation or, raw, per trait unit."
     ] = "standardized"
     source: Annotated[
-        Literal["auto", "predict", "blup"], "Whose values to use. auto: predict, if genotypes are loaded."
+        Literal["auto", "predict", "blup"],
+        "The analysis that provides the values. auto: predict, if genotypes are loaded.",
     ] = "auto"
     predict_name: Annotated[str, "The --name of the predictions to use.", ResultOf("predict")] = "default"
     blup_name: Annotated[str, "The --name of the BLUPs to use.", ResultOf("blup")] = "default"
@@ -55,7 +57,7 @@ class Trait:
         return float(self.rows["mean"][0])
 
 
-def read_traits(options: IndexOptions, read: Reader, notes: list[str]) -> list[Trait]:
+def read_traits(options: IndexOptions, read: Reader, notes: list[Note]) -> list[Trait]:
     weights, source = _weights(options, read, notes), _source(options, read)
     traits = []
     for name, weight in sorted(weights.items()):
@@ -64,13 +66,17 @@ def read_traits(options: IndexOptions, read: Reader, notes: list[str]) -> list[T
         except DataError as error:
             if options.weight or options.trait:
                 fix = f"Leave it out, or see `warehouse run {source} --trait {name}`."
-                fix += " --source blup selects without markers." * (source == "predict")
+                if source == "predict":
+                    fix += " --source blup selects without markers."
                 raise DataError(f"{name} cannot enter the index. {error.message}", fix=fix) from None
-            notes.append(f"Warning: left {name} out of the index. {error.message}")
+            notes.append(warning("trait_left_out", f"Left {name} out of the index. {error.message}"))
     if not traits:
-        raise DataError(" ".join(["No trait can enter the index.", *notes]), fix="Name one with --trait.")
+        raise DataError(
+            " ".join(["No trait can enter the index.", *map(str, notes)]), fix="Name one with --trait."
+        )
     if source == "predict":
-        notes.append("The candidates are the genotyped accessions; --source blup takes the phenotyped ones.")
+        text = "The candidates are the genotyped accessions; --source blup takes the phenotyped ones."
+        notes.append(info("genotyped_candidates", text))
     return traits
 
 
@@ -83,7 +89,7 @@ def _source(options: IndexOptions, read: Reader) -> str:
     return asked.pop() if asked else "predict" if len(read(Read("datasets"))) else "blup"
 
 
-def _weights(options: IndexOptions, read: Reader, notes: list[str]) -> dict[str, float]:
+def _weights(options: IndexOptions, read: Reader, notes: list[Note]) -> dict[str, float]:
     better = dict(read(Read("traits")).select("trait", "better").rows())
     weights: dict[str, float] = {}
     for given, text in options.weight.items():
@@ -94,20 +100,21 @@ def _weights(options: IndexOptions, read: Reader, notes: list[str]) -> dict[str,
         if weight * SIGNS.get(better[trait], 0) < 0:
             problem = f"{trait} has the weight {weight:g}, but its dictionary says {better[trait]} is better."
             if not options.against_better:
-                fix = f"Write --weight {trait}={-weight:g} or, if it is meant, add --against-better."
+                fix = f"Write --weight {trait}={-weight:g} or, if you intend it, add --against-better."
                 raise DataError(problem, fix=fix)
-            notes.append(f"Warning: {problem}")
+            notes.append(warning("weight_against_direction", f"{problem}"))
     if options.trait or not weights:
         unweighted = [trait for trait in chosen_traits(options.trait, (), read) if trait not in weights]
         unknown = [trait for trait in unweighted if better[trait] not in SIGNS]
         if unknown and (options.trait or unknown == unweighted):
             raise DataError(
-                f"Nothing says whether higher or lower is better for {listing(unknown)}.",
+                f"It is not known whether higher or lower is better for {listing(unknown)}.",
                 fix=f"Give a weight, such as --weight {unknown[0]}=1 for higher or --weight {unknown[0]}=-1 "
                 "for lower, or load a trait dictionary with the column `better`.",
             )
         if unknown:
-            notes.append(f"Warning: left out {listing(unknown)}, for which no direction is known.")
+            text = f"Left out {listing(unknown)}, for which no direction is known."
+            notes.append(warning("no_direction", text))
         weights |= {trait: SIGNS[better[trait]] for trait in unweighted if trait not in unknown}
     if not any(weights.values()):
         raise UsageError("Every weight is zero.", fix="Give a trait to select for.")
@@ -154,7 +161,7 @@ def _read_trait(options: IndexOptions, source: str, name: str, weight: float, re
 
 
 def comparable(
-    traits: list[Trait], names: pl.DataFrame, notes: list[str]
+    traits: list[Trait], names: pl.DataFrame, notes: list[Note]
 ) -> tuple[pl.DataFrame, list[Trait]]:
     """Keep the candidates, and each trait's values, of one group of connected trials.
 
@@ -169,16 +176,19 @@ def comparable(
         if trait.weight and len(sizes) > 1:
             outside = names.join(trait.rows.filter(~is_inside), "accession", "semi")
             names = names.join(outside, "accession", "anti")
-            notes.append(
-                f"Warning: left out {count(len(outside), 'accession')} ({listing(outside['accession'], 3)}) "
+            text = (
+                f"Left out {count(len(outside), 'accession')} ({listing(outside['accession'], 3)}) "
                 f"whose trials of {trait.name} share no accession with those of the other candidates. "
                 "Select among them with --accessions (see trial_group in blups), or among all with "
                 "--source predict."
             )
+            notes.append(warning("unconnected_trials", text))
     return names, [kept[trait.name] for trait in traits]
 
 
-def ranked(options: IndexOptions, traits: list[Trait], names: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
+def ranked(
+    options: IndexOptions, traits: list[Trait], names: pl.DataFrame, notes: list[Note]
+) -> pl.DataFrame:
     """Return `accession`, `merit`, `reliability` and each trait's value under its number, the best first."""
     rows, counted = names, {str(i): trait for i, trait in enumerate(traits) if trait.weight}
     for i, trait in enumerate(traits):
@@ -188,10 +198,10 @@ def ranked(options: IndexOptions, traits: list[Trait], names: pl.DataFrame, note
         which = listing(trait.name for i, trait in counted.items() if rows[i].null_count())
         who = f"{count(lacking, 'accession')} lacking any of {which}"
         if options.missing == "omit":
-            notes.append(f"Left out {who}; --missing mean keeps them.")
+            notes.append(info("incomplete_left_out", f"Left out {who}; --missing mean keeps them."))
             rows = rows.drop_nulls(list(counted))
         else:
-            notes.append(f"Warning: took the trait's mean for {who}.")
+            notes.append(warning("mean_imputed", f"Took the trait's mean for {who}."))
     shares = {i: (trait.weight * trait.genetic_sd / trait.divisor) ** 2 for i, trait in counted.items()}
     rows = rows.with_columns(
         merit=pl.sum_horizontal(pl.col(i) * (trait.weight / trait.divisor) for i, trait in counted.items()),
@@ -200,8 +210,9 @@ def ranked(options: IndexOptions, traits: list[Trait], names: pl.DataFrame, note
     reliable = rows.filter(pl.col("reliability") >= options.min_reliability)
     if unreliable := len(rows) - len(reliable):
         limit = f"a reliability under {options.min_reliability:g}"
-        notes.append(f"Left out {count(unreliable, 'accession')} whose merit has {limit}.")
+        text = f"Left out {count(unreliable, 'accession')} whose merit has {limit}."
+        notes.append(info("unreliable_left_out", text))
     if len(reliable) < 2:
-        problem = " ".join(["Fewer than two accessions can be parents.", *notes])
+        problem = " ".join(["Fewer than two accessions can be parents.", *map(str, notes)])
         raise DataError(problem, fix="Lower --min-reliability, or use --missing mean or fewer traits.")
     return reliable.sort(pl.col("merit").round_sig_figs(10), "accession", descending=[True, False])

@@ -11,6 +11,7 @@ from warehouse.errors import DataError, count
 from warehouse.execution.progress import tracked
 from warehouse.genetics.arrays import Floats
 from warehouse.genetics.genotypes import Genotypes
+from warehouse.notes import Note, warning
 from warehouse.schema.analysis import Read, Reader
 from warehouse.stats.population.kinship import KinshipSum, centre
 from warehouse.stats.population.pedigree import additive_relationships
@@ -25,7 +26,7 @@ UNKNOWN_PARENTS = {"na", "?", "-", "0", "op", "open", "unknown", "none", "null"}
 
 @dataclass(frozen=True)
 class Relatedness:
-    """Square matrices."""
+    """Two (candidates, candidates) matrices."""
 
     coefficients: Floats  # NaN for a pair that neither source knows
     is_by_markers: np.ndarray
@@ -65,7 +66,7 @@ def _parents_in(pedigree: str) -> list[str]:
 
 
 def relatedness_of(
-    names: list[str], genotypes: Genotypes | None, pedigrees: pl.DataFrame, notes: list[str]
+    names: list[str], genotypes: Genotypes | None, pedigrees: pl.DataFrame, notes: list[Note]
 ) -> Relatedness:
     """`pedigrees` is as `read_parents` returns it."""
     by_markers, by_pedigree = np.full((2, len(names), len(names)), np.nan)
@@ -80,7 +81,7 @@ def relatedness_of(
         if n_snps < MIN_SNPS:
             by_markers[~np.isnan(by_pedigree)] = np.nan
         if n_snps < FEW_SNPS and not np.isnan(by_markers).all():
-            notes.append(f"Warning: relatedness by markers rests on only {count(n_snps, 'SNP')}.")
+            notes.append(warning("few_snps", f"Relatedness by markers uses only {count(n_snps, 'SNP')}."))
     coefficients = np.fmax(by_markers, by_pedigree)
     return Relatedness(coefficients, coefficients == by_markers)
 
@@ -99,7 +100,7 @@ def _genomic(names: list[str], genotypes: Genotypes) -> tuple[Floats, int]:
     blocks = np.array_split(np.arange(m), min(m, 1 + m * len(everyone) // BLOCK_CELLS))
     for rows in tracked(blocks, "Reading SNPs"):
         values, ploidy = panel.dosages(rows, np.float32)
-        # A fractional dosage is an uncertain call, which would pass for a heterozygous one.
+        # A fractional dosage is an uncertain call, which could be mistaken for a heterozygous one.
         called = replace(panel, with_ds=False).dosages(rows, np.float32)[0] if panel.with_ds else values
         sums += robust_sums(called[:, :n], ploidy)
         centre(values)

@@ -48,7 +48,7 @@ class IndexTrait(OfJointRun):
     weight: Annotated[float, "Positive if higher values are wanted."]
     divisor: Annotated[float, "The trait's genetic standard deviation, or 1 on the raw scale."]
     mean: Annotated[float, "The trait's mean in the source, in trait units."]
-    gain: Annotated[float, "Mean of the chosen crosses less `mean`, in trait units."]
+    gain: Annotated[float, "Mean of the chosen crosses minus `mean`, in trait units."]
 
 
 TABLES: dict[str, type] = {

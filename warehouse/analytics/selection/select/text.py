@@ -1,4 +1,4 @@
-"""Words about chosen parents and crosses."""
+"""Summary and methods text for chosen parents and crosses."""
 
 import polars as pl
 
@@ -17,7 +17,7 @@ def summary(tables: Tables) -> str:
     crosses = crosses.with_columns(pl.col("relatedness").round(2).replace(-0.0, 0.0))
     return "\n\n".join(
         [
-            f"Index of {SOURCES[traits['source'][0]]}; gain is the crosses' mean less the trait's:\n"
+            f"Index of {SOURCES[traits['source'][0]]}; gain is the crosses' mean minus the trait's:\n"
             + shown(traits, "trait", "weight", "divisor", "mean", "gain"),
             f"Best of {count(len(parents), 'candidate')} (all are in the view parents):\n"
             + shown(
@@ -47,8 +47,10 @@ def changes(before: Tables, after: Tables) -> list[str]:
     for word, names_of in (("Parents", _crossed), ("Crosses", _pairs)):
         old, new = names_of(before), names_of(after)
         moves = {"in": [name for name in new if name not in old], "out": [n for n in old if n not in new]}
-        own = [f"{word} {way} ({len(names)}): {listing(names, 10)}." for way, names in moves.items() if names]
-        lines += own or [f"{word} are the same."]
+        changed = [
+            f"{word} {way} ({len(names)}): {listing(names, 10)}." for way, names in moves.items() if names
+        ]
+        lines += changed or [f"{word} are the same."]
     return lines
 
 

@@ -30,38 +30,40 @@ def accession_values(
     accession = model.level_codes(rows, ["accession"])
     first_rows = np.unique(accession, return_index=True)[1]
     names = _accession_variables(rows, formula, accession, first_rows)
-    terms: list[Term] = [()] * formula.has_intercept + [*formula.fixed, *formula.random]
+    terms: list[Term] = [*([()] if formula.has_intercept else []), *formula.fixed, *formula.random]
     fixed = model.fixed_terms(rows, formula)
     widths = [int(term.codes.max()) + 1 for term in fixed]
     starts = np.cumsum([0, *widths])
 
-    # One function for each effect that belongs to accessions, then one for each group's average.
-    owned = [i for i, term in enumerate(terms) if term and {v.name for v in term} <= names]
-    columns = [fixed[i] if i < len(fixed) else Fixed(model.random_codes(rows, terms[i])) for i in owned]
+    # One linear function for each effect that belongs to accessions, then one for each group's average.
+    accession_terms = [i for i, term in enumerate(terms) if term and {v.name for v in term} <= names]
+    columns = [
+        fixed[i] if i < len(fixed) else Fixed(model.random_codes(rows, terms[i])) for i in accession_terms
+    ]
     blocks = [_loadings(term, first_rows) for term in columns]
-    owners = np.repeat(np.array(owned, np.int64), [block.shape[1] for block in blocks])
+    term_of_column = np.repeat(np.array(accession_terms, np.int64), [block.shape[1] for block in blocks])
     loadings = np.hstack([*blocks, _loadings(Fixed(groups), np.arange(len(groups)))])
     on_fixed, on_random = np.zeros((loadings.shape[1], starts[-1])), {}
-    for index, block in zip(owned, blocks, strict=True):
-        places, levels = np.flatnonzero(owners == index), np.arange(block.shape[1])
+    for index, block in zip(accession_terms, blocks, strict=True):
+        places, levels = np.flatnonzero(term_of_column == index), np.arange(block.shape[1])
         if index < len(fixed):
             on_fixed[places, starts[index] + levels] = 1
         else:
             on_random[index - len(fixed)] = np.eye(len(on_fixed), len(levels), -places[0])
 
-    others = [index for index in range(len(fixed)) if index not in owned]
+    others = [index for index in range(len(fixed)) if index not in accession_terms]
     is_by_trial = any(v.name == "trial" for term in formula.fixed for v in term)
-    row_groups = groups[accession] * is_by_trial
+    row_groups = groups[accession] if is_by_trial else np.zeros_like(accession)
     for is_weighted in (False, True):  # with an empty cell, only the average over the plots is estimable
         averages = _averages(rows, [terms[i] for i in others], row_groups, is_weighted=is_weighted)
         for index, average in zip(others, averages, strict=True):
-            on_fixed[len(owners) :, starts[index] : starts[index + 1]] = average
+            on_fixed[len(term_of_column) :, starts[index] : starts[index + 1]] = average
         on_basis, bias = fit.design.on_basis(on_fixed)
         if np.abs(loadings @ bias).max() < 1e-6:
             break
 
     joint = joint_prediction(fit, formula.random.index(model.ACCESSION), on_basis, on_random)
-    is_genetic = [all(v.name in genetic for v in terms[index]) for index in owners]
+    is_genetic = [all(v.name in genetic for v in terms[index]) for index in term_of_column]
     return values_table(joint, loadings, np.flatnonzero(is_genetic), groups)
 
 

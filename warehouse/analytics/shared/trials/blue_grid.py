@@ -1,7 +1,7 @@
 """Says how a least-squares mean averages over the fixed terms other than accession, as emmeans does.
 
-The levels of a factor weigh alike. Those of a nested factor weigh alike within each level of its parents,
-and a covariate is held at its mean.
+The levels of a factor have equal weights. Those of a nested factor have equal weights within each level of
+its parents. A covariate is held at its mean.
 """
 
 from collections import defaultdict
@@ -22,13 +22,15 @@ Factor = tuple[str, ...]  # columns that are in the same terms, and so act as on
 
 def averaged_terms(plots: pl.DataFrame, terms: Sequence[Term]) -> list[Averaged]:
     columns = [model.factors_of(plots, term) for term in terms]
-    homes = _homes(columns)
-    parents = _parents(plots, homes)
+    terms_of = _terms_by_factor(columns)
+    parents = _parents(plots, terms_of)
     averaged = []
     for index, term in enumerate(terms):
         fixed = model.fixed_term(plots, term)
-        factors = _with_ancestors([factor for factor, own in homes.items() if index in own], parents)
-        given = ["accession"] * ("accession" in columns[index])
+        factors = _with_ancestors(
+            [factor for factor, indices in terms_of.items() if index in indices], parents
+        )
+        given = ["accession"] if "accession" in columns[index] else []
         rows = _first_rows(model.level_codes(plots, [*given, *_columns(factors)]))
         shares: Floats = np.ones(len(rows))
         for factor in factors:
@@ -43,24 +45,28 @@ def averaged_terms(plots: pl.DataFrame, terms: Sequence[Term]) -> list[Averaged]
     return averaged
 
 
-def _homes(columns: list[list[str]]) -> dict[Factor, frozenset[int]]:
+def _terms_by_factor(columns: list[list[str]]) -> dict[Factor, frozenset[int]]:
     """Return the terms that each factor is in."""
     alike = defaultdict(list)
-    for name in dict.fromkeys(name for own in columns for name in own if name != "accession"):
-        alike[frozenset(index for index, own in enumerate(columns) if name in own)].append(name)
-    return {tuple(names): home for home, names in alike.items()}
+    for name in dict.fromkeys(
+        name for names_in_term in columns for name in names_in_term if name != "accession"
+    ):
+        alike[
+            frozenset(index for index, names_in_term in enumerate(columns) if name in names_in_term)
+        ].append(name)
+    return {tuple(names): indices for indices, names in alike.items()}
 
 
-def _parents(plots: pl.DataFrame, homes: dict[Factor, frozenset[int]]) -> dict[Factor, list[Factor]]:
-    """A factor is nested in one that all its terms have, or that its own level settles."""
-    codes = {factor: model.level_codes(plots, list(factor)) for factor in homes}
+def _parents(plots: pl.DataFrame, terms_of: dict[Factor, frozenset[int]]) -> dict[Factor, list[Factor]]:
+    """Return the factors that each factor is nested in, by the formula or by the data."""
+    codes = {factor: model.level_codes(plots, list(factor)) for factor in terms_of}
 
     def is_within(inner: Factor, outer: Factor) -> bool:
-        if homes[inner] < homes[outer] or homes[outer] < homes[inner]:
-            return homes[inner] < homes[outer]
+        if terms_of[inner] < terms_of[outer] or terms_of[outer] < terms_of[inner]:
+            return terms_of[inner] < terms_of[outer]
         return codes[inner].max() > codes[outer].max() and is_nested(codes[inner], codes[outer])
 
-    return {inner: [outer for outer in homes if is_within(inner, outer)] for inner in homes}
+    return {inner: [outer for outer in terms_of if is_within(inner, outer)] for inner in terms_of}
 
 
 def _with_ancestors(factors: list[Factor], parents: dict[Factor, list[Factor]]) -> list[Factor]:

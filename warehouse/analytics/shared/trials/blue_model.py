@@ -20,6 +20,7 @@ from warehouse.analytics.shared.trials.plot_data import (
 )
 from warehouse.errors import DataError, count, listing
 from warehouse.genetics import arrays
+from warehouse.notes import Note, info, warning
 from warehouse.stats.general.tukey import Differences, separate_means
 from warehouse.stats.mixed.means import Means, fit_means
 from warehouse.stats.mixed.reml import ExactFitError
@@ -35,7 +36,7 @@ NO_ERROR = "No standard errors: the values leave no residual variation."
 class Estimate:
     rows: pl.DataFrame  # accession, n_plots, blue, se, weight and problem, in order of accession
     formula: str | None
-    notes: list[str]
+    notes: list[Note]
     variances: dict[str, tuple[float, float]] = field(default_factory=dict)  # with standard errors
     mean_difference_variance: float = np.nan
     degrees_of_freedom: int = 0  # for error
@@ -46,17 +47,17 @@ class Estimate:
 def estimate(
     plots: pl.DataFrame, given: Formula | None, treatments: Sequence[str], *, is_strict: bool = False
 ) -> Estimate:
-    """Fit the largest group of linked trials, by the given model or that of its design.
+    """Fit the largest group of connected trials, with the given model or the default model of the design.
 
-    Unless strict, the model loses the terms that these plots cannot separate, and a fit that fails gives
-    an estimate without numbers.
+    Unless `is_strict`, terms that these plots cannot separate are dropped, and a failed fit returns an
+    estimate with null means.
     """
-    notes: list[str] = []
+    notes: list[Note] = []
     is_linked = in_largest_group(plots, notes)
     linked = plots if is_linked.all() else plots.filter(is_linked)
     formula = given or default_formula(linked, treatments, notes)
     try:
-        formula, fit = _fit(linked, _for_plots(linked, formula), notes, is_strict)
+        formula, fit = _fit(linked, _without_constant_terms(linked, formula), notes, is_strict)
     except DataError as error:
         if is_strict:
             raise
@@ -65,15 +66,16 @@ def estimate(
     if is_missing.all():
         return failure(plots, NOT_ESTIMABLE)
     if is_missing.any():
-        notes.append(f"Warning: no mean for {count(int(is_missing.sum()), 'accession')}. {NOT_ESTIMABLE}")
+        text = f"No mean for {count(int(is_missing.sum()), 'accession')}. {NOT_ESTIMABLE}"
+        notes.append(warning("blues_not_estimable", text))
     if np.isnan(fit.se).all():
         formula = dataclasses.replace(formula, random=())
-        notes = [note for note in notes if note.startswith("Warning")]
-        notes.append(NO_ERROR if fit.degrees_of_freedom else UNREPLICATED)
+        notes = [note for note in notes if note.level == "warning"]
+        notes.append(info("no_standard_errors", NO_ERROR if fit.degrees_of_freedom else UNREPLICATED))
     terms = zip([*map(spell, formula.random), "residual"], fit.variances, fit.variance_se, strict=False)
     variances = {term: (float(v), float(se)) for term, v, se in terms if not np.isnan(v)}
 
-    codes, rows = _counted(plots)
+    codes, rows = _count_plots(plots)
     places = np.unique(codes[is_linked])
     numbers, problem = np.full((3, len(rows)), np.nan), np.full(len(rows), DISCONNECTED, object)
     numbers[:, places] = fit.means, fit.se, fit.weights
@@ -100,29 +102,31 @@ def with_letters(estimate: Estimate) -> tuple[pl.DataFrame, float]:
 
 
 def failure(plots: pl.DataFrame, problem: str) -> Estimate:
-    rows = _counted(plots)[1]
+    rows = _count_plots(plots)[1]
     rows = with_numbers(rows, np.full((3, len(rows)), np.nan), [problem] * len(rows))
-    return Estimate(rows, None, [problem], problem=problem)
+    return Estimate(rows, None, [info("no_means", problem)], problem=problem)
 
 
 def with_numbers(rows: pl.DataFrame, numbers: np.ndarray, problems: Sequence[str | None]) -> pl.DataFrame:
     names = ("blue", "se", "weight")
-    columns = [pl.Series(name, own, nan_to_null=True) for name, own in zip(names, numbers, strict=True)]
+    columns = [pl.Series(name, values, nan_to_null=True) for name, values in zip(names, numbers, strict=True)]
     return rows.hstack([*columns, pl.Series("problem", problems, pl.String)])
 
 
-def default_formula(plots: pl.DataFrame, treatments: Sequence[str], notes: list[str]) -> Formula:
+def default_formula(plots: pl.DataFrame, treatments: Sequence[str], notes: list[Note]) -> Formula:
     """Return the default model of BLUPs, with accession fixed."""
     return with_fixed_accession(model.design_formula(plots, varying_treatments(plots, treatments), notes))
 
 
 def with_fixed_accession(formula: Formula) -> Formula:
-    fixed, random = (tuple(t for t in own if t != model.ACCESSION) for own in (formula.fixed, formula.random))
+    fixed, random = (
+        tuple(t for t in terms if t != model.ACCESSION) for terms in (formula.fixed, formula.random)
+    )
     return Formula((model.ACCESSION, *fixed), random)
 
 
-def in_largest_group(plots: pl.DataFrame, notes: list[str]) -> NDArray[np.bool_]:
-    """Mark the plots of the group of trials, linked by accessions in common, that has most accessions."""
+def in_largest_group(plots: pl.DataFrame, notes: list[Note]) -> NDArray[np.bool_]:
+    """Mark the plots of the group of connected trials that has the most accessions."""
     trial, accession = model.level_codes(plots, ["trial"]), model.level_codes(plots, ["accession"])
     groups = linked_groups(shared_accessions(trial, accession) >= 1)
     if not groups.any():
@@ -130,26 +134,28 @@ def in_largest_group(plots: pl.DataFrame, notes: list[str]) -> NDArray[np.bool_]
     of_accession = np.zeros(accession.max() + 1, np.int64)
     of_accession[accession] = groups[trial]
     largest = np.bincount(of_accession).argmax()
-    apart = plots["trial"].unique().sort().filter(groups != largest)
-    notes.append(
-        f"Warning: the trials fall into {len(np.unique(groups))} groups that share no accession. The means "
-        f"across trials are of the largest; {count(int((of_accession != largest).sum()), 'accession')} in "
-        f"{count(len(apart), 'other trial')} ({listing(apart, 3)}) cannot be compared with it, and have none."
+    other_trials = plots["trial"].unique().sort().filter(groups != largest)
+    text = (
+        f"The trials fall into {len(np.unique(groups))} groups that share no accession. The means "
+        f"across trials are of the largest; {count(int((of_accession != largest).sum()), 'accession')} "
+        f"in {count(len(other_trials), 'other trial')} ({listing(other_trials, 3)}) cannot be compared "
+        "with it, and have none."
     )
+    notes.append(warning("unconnected_trials", text))
     return np.asarray(groups[trial] == largest)
 
 
-def _counted(plots: pl.DataFrame) -> tuple[arrays.Codes, pl.DataFrame]:
+def _count_plots(plots: pl.DataFrame) -> tuple[arrays.Codes, pl.DataFrame]:
     codes = model.level_codes(plots, ["accession"])
     names = pl.Series(sorted(set(plots["accession"].to_list())), dtype=pl.String)
     counts = np.bincount(codes, plots[N_PLOTS].to_numpy() if N_PLOTS in plots.columns else None)
     return codes, pl.DataFrame({"accession": names, "n_plots": counts.astype(np.int64)})
 
 
-def _for_plots(plots: pl.DataFrame, formula: Formula) -> Formula:
+def _without_constant_terms(plots: pl.DataFrame, formula: Formula) -> Formula:
     """Put accession first, and leave out the fixed terms that add nothing to its mean in these plots.
 
-    Any other term that goes with the accessions, such as a treatment, stays and makes them inestimable.
+    A term that is confounded with accessions, such as a treatment, stays and makes them inestimable.
     """
 
     def varies(term: Term) -> bool:
@@ -158,7 +164,7 @@ def _for_plots(plots: pl.DataFrame, formula: Formula) -> Formula:
     return Formula((model.ACCESSION, *filter(varies, formula.fixed)), formula.random)
 
 
-def _fit(plots: pl.DataFrame, formula: Formula, notes: list[str], is_strict: bool) -> tuple[Formula, Means]:
+def _fit(plots: pl.DataFrame, formula: Formula, notes: list[Note], is_strict: bool) -> tuple[Formula, Means]:
     y, accession = plots[VALUE].to_numpy(), model.level_codes(plots, ["accession"])
     fixed = averaged_terms(plots, formula.fixed[1:])
     codes = {term: model.random_codes(plots, term) for term in formula.random}
@@ -170,15 +176,16 @@ def _fit(plots: pl.DataFrame, formula: Formula, notes: list[str], is_strict: boo
         return fit_means(y, accession, fixed, random, errors, is_one_trial=is_one_trial)
 
     while True:
-        own: list[str] = []
+        fit_notes: list[Note] = []
         try:
-            fitted = fit_separable(fit, formula, own, is_given=is_strict)
+            fitted = fit_separable(fit, formula, fit_notes, is_given=is_strict)
         except ExactFitError:
             # With few checks, rows and columns can use up all the error.
             if is_strict or not is_one_trial or not formula.random:
                 raise
-            notes.append(f"Left out {spell(formula.random[-1])}: with it the residual variance is zero.")
+            text = f"Left out {spell(formula.random[-1])}: with it the residual variance is zero."
+            notes.append(info("term_left_out", text))
             formula = dataclasses.replace(formula, random=formula.random[:-1])
         else:
-            notes += own
+            notes += fit_notes
             return fitted

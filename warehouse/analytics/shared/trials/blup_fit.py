@@ -31,6 +31,7 @@ from warehouse.analytics.shared.trials.plot_data import (
 from warehouse.errors import DataError, count
 from warehouse.genetics import arrays
 from warehouse.genetics.arrays import Floats
+from warehouse.notes import Note, info, warning
 from warehouse.schema.analysis import Reader
 from warehouse.stats.mixed.genetic_values import JointPrediction
 from warehouse.stats.mixed.reml import RemlFit
@@ -47,7 +48,7 @@ class BlupOptions(two_stage.StageOptions):
 
 @dataclass(frozen=True)
 class Fitted:
-    """What any of the ways of fitting gives."""
+    """The result of a one-stage, two-stage or spatial fit."""
 
     formula: str
     rows: pl.DataFrame  # plots or, in stage two, means
@@ -78,11 +79,11 @@ def _needs_cohorts(inputs: Inputs) -> bool:
 
 
 def fit_plots(
-    options: BlupOptions, trait: str, inputs: Inputs, notes: list[str]
+    options: BlupOptions, trait: str, inputs: Inputs, notes: list[Note]
 ) -> tuple[pl.DataFrame, Fitted]:
     plots = usable_plots(trait, inputs, options.accessions, notes)
     derived = [name for name in cohorts.VARIABLES if name not in plots.columns]
-    cohort_notes: list[str] = []
+    cohort_notes: list[Note] = []
     if _needs_cohorts(inputs):
         dates = cohorts.date_accessions(inputs.plots, inputs.origins, cohort_notes)
         dated = cohorts.with_cohorts(plots.select("accession"), dates)
@@ -94,13 +95,14 @@ def fit_plots(
         trended = _with_trend(plots, inputs, notes) if options.spatial else None
         fit = trended or _in_one_stage(plots, inputs, derived, notes)
     if n_groups := int(fit.groups.max()):
-        notes.append(f"Ranked each of the {n_groups + 1:,} groups of trials apart: see trial_group in blups.")
+        text = f"Each of the {n_groups + 1:,} groups of trials has its own ranks: see trial_group in blups."
+        notes.append(info("groups_ranked_separately", text))
     if any(name in fit.formula for name in derived):
         notes += cohort_notes
     return plots, fit
 
 
-def _in_one_stage(plots: pl.DataFrame, inputs: Inputs, derived: list[str], notes: list[str]) -> Fitted:
+def _in_one_stage(plots: pl.DataFrame, inputs: Inputs, derived: list[str], notes: list[Note]) -> Fitted:
     if inputs.formula:
         formula, fit = fit_model(plots, inputs.formula, notes, is_given=True)
     else:
@@ -112,7 +114,7 @@ def _in_one_stage(plots: pl.DataFrame, inputs: Inputs, derived: list[str], notes
 
 
 def _in_two_stages(
-    plots: pl.DataFrame, inputs: Inputs, options: BlupOptions, derived: list[str], notes: list[str]
+    plots: pl.DataFrame, inputs: Inputs, options: BlupOptions, derived: list[str], notes: list[Note]
 ) -> Fitted:
     first = two_stage.each_trial(plots, inputs, spatial=options.spatial, notes=notes)
     notes += two_stage.models_used(first, "trial")
@@ -120,7 +122,8 @@ def _in_two_stages(
     further = [] if inputs.formula else ["year", "location", *derived]
     means = two_stage.weighted_means(plots, first, across, notes, further)
     if lost := plots["accession"].n_unique() - means["accession"].n_unique():
-        notes.append(f"Warning: no BLUP for {count(lost, 'accession')} without a mean in any trial.")
+        text = f"No BLUP for {count(lost, 'accession')} without a mean in any trial."
+        notes.append(warning("accessions_without_blup", text))
     formula = Formula(across.fixed, (model.ACCESSION, *across.random))
     if inputs.formula:
         formula, fit = fit_model(means, formula, notes, is_given=False)
@@ -145,7 +148,7 @@ def _fitted(rows: pl.DataFrame, formula: Formula, fit: RemlFit, derived: list[st
     )
 
 
-def _with_trend(plots: pl.DataFrame, inputs: Inputs, notes: list[str]) -> Fitted | None:
+def _with_trend(plots: pl.DataFrame, inputs: Inputs, notes: list[Note]) -> Fitted | None:
     """Fit one trial together with its field trend, so that the PEVs carry the trend's uncertainty."""
     # The means of the checks are fitted like a treatment, in the columns after the intercept.
     checks = [spell(term) for term in blup_model.cohort_terms(plots)[0] if term == blup_model.OFF_TREND]
@@ -154,12 +157,12 @@ def _with_trend(plots: pl.DataFrame, inputs: Inputs, notes: list[str]) -> Fitted
             plots, dataclasses.replace(inputs, treatments=[*checks, *inputs.treatments])
         )
     except DataError as error:
-        notes.append(f"No field trend in {plots['trial'][0]}. {error.message}")
+        notes.append(info("no_field_trend", f"No field trend in {plots['trial'][0]}. {error.message}"))
         return None
     if not field.fit.model.is_replicated:
         return None
     notes += field.notes
-    terms = tuple(model.term_of(*own.split(":")) for own in re.findall(r"\(1\|([\w:]+)\)", field.formula))
+    terms = tuple(model.term_of(*text.split(":")) for text in re.findall(r"\(1\|([\w:]+)\)", field.formula))
     found, predicted = field.fit.variances, field.fit.prediction
     ratios = np.array([found.genetic_ratio, *found.ratios[: len(terms) - 1], 1.0])
     joint = JointPrediction(

@@ -9,28 +9,29 @@ from warehouse.analytics.shared.trials import cohorts, model
 from warehouse.analytics.shared.trials.formula import Formula, Term, spell
 from warehouse.analytics.shared.trials.plot_data import fit_model
 from warehouse.errors import DataError
+from warehouse.notes import Note, info
 from warehouse.stats.mixed.genetic_values import joint_prediction
 from warehouse.stats.mixed.reml import RemlFit
 
 SLOPE, COHORT, OFF_TREND = map(model.term_of, cohorts.VARIABLES)
-MIN_ACCESSIONS = 10  # beside the checks to give those a mean, and beside the largest cohort to fit a trend
+MIN_ACCESSIONS = 10  # needed besides the checks to fit their mean, and outside one cohort to fit a trend
 MIN_INTERACTION_DF = 10
 MIN_SLOPE_T = 2.0  # standard errors
 MIN_LIKELIHOOD_RATIO = 5.41  # of the slope and the cohorts' variance together; p is about 0.04
 
 
-def fit_default(rows: pl.DataFrame, design: Formula, notes: list[str]) -> tuple[Formula, RemlFit]:
-    """Fit the design's model with every further term that these rows can carry.
+def fit_default(rows: pl.DataFrame, design: Formula, notes: list[Note]) -> tuple[Formula, RemlFit]:
+    """Fit the design's model with every additional term that these rows can support.
 
-    `rows` has the columns of `cohorts.with_cohorts`. The interactions go if they take all the genetic
-    variance, which leaves nothing to rank by. If the fit fails, they go first, and then the cohorts.
+    `rows` has the columns of `cohorts.with_cohorts`. The interactions are dropped if they absorb all the
+    genetic variance. If the fit fails, the interactions are dropped first, and then the cohorts.
     """
     fixed, random = cohort_terms(rows)
     grouped = Formula((*design.fixed, *fixed), (*design.random, *random))
     full = dataclasses.replace(grouped, random=(*grouped.random, *_interactions(rows)))
     *richer, _ = candidates = list(dict.fromkeys([full, grouped, design]))
     for formula, simpler in zip(richer, candidates[1:], strict=True):
-        fit_notes: list[str] = []
+        fit_notes: list[Note] = []
         try:
             fitted, fit = _fit_with_clear_cohorts(rows, formula, fit_notes)
         except DataError as error:
@@ -43,7 +44,8 @@ def fit_default(rows: pl.DataFrame, design: Formula, notes: list[str]) -> tuple[
         dropped = [
             term for term in formula.fixed + formula.random if term not in simpler.fixed + simpler.random
         ]
-        notes.append(f"Left out {' and '.join(map(spell, dropped))} after trying the larger model. {reason}")
+        text = f"Left out {' and '.join(map(spell, dropped))} after trying the larger model. {reason}"
+        notes.append(info("term_left_out", text))
     return fit_model(rows, design, notes, is_given=False)
 
 
@@ -77,7 +79,7 @@ def _interactions(rows: pl.DataFrame) -> list[Term]:
 
 
 def _fit_with_clear_cohorts(
-    rows: pl.DataFrame, formula: Formula, notes: list[str]
+    rows: pl.DataFrame, formula: Formula, notes: list[Note]
 ) -> tuple[Formula, RemlFit]:
     """Leave out a slope that is not clear, and with it the cohorts, unless they clearly differ.
 
@@ -90,10 +92,12 @@ def _fit_with_clear_cohorts(
     if COHORT in formula.random:
         evidence += _likelihood_ratio(fit, formula.random.index(COHORT))
     if evidence > MIN_LIKELIHOOD_RATIO:
-        notes.append("Left out origin_year: the cohorts differ, but show no clear trend.")
+        text = "Left out origin_year: the cohorts differ, but show no clear trend."
+        notes.append(info("trend_left_out", text))
         unclear = [SLOPE]
     else:
-        notes.append("Left out the cohorts: these plots show no clear difference between them.")
+        text = "Left out the cohorts: these plots show no clear difference between them."
+        notes.append(info("cohorts_left_out", text))
         unclear = [SLOPE, COHORT]
     fixed, random = (tuple(t for t in terms if t not in unclear) for terms in (formula.fixed, formula.random))
     start = dict(zip(formula.random, fit.optimum.solution.ratios, strict=True))

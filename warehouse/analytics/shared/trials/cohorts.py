@@ -11,6 +11,7 @@ import polars as pl
 
 from warehouse.analytics.shared.traits import attribute_names, read_variable
 from warehouse.errors import DataError, count, listing
+from warehouse.notes import Note, info, warning
 from warehouse.schema.analysis import Reader
 
 VARIABLES = ("origin_year", "cohort", "off_trend")  # the columns that `with_cohorts` adds
@@ -46,23 +47,28 @@ def read_origins(name: str | None, entries: pl.DataFrame, read: Reader) -> tuple
     return None
 
 
-def _years_of_origin(name: str, rows: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
+def _years_of_origin(name: str, rows: pl.DataFrame, notes: list[Note]) -> pl.DataFrame:
     """Return `accession` and `origin` from the `accession` and `value` of a column of years or dates."""
     rows = rows.with_columns(origin=_year_in(pl.col("value")))
-    odd = rows.filter(pl.col("origin").is_null())["value"].drop_nulls().unique().sort()
+    invalid = rows.filter(pl.col("origin").is_null())["value"].drop_nulls().unique().sort()
     if not rows["origin"].count():
-        raise DataError(f"{name} holds no years, but {listing(odd, 3)}.", fix="Years need four digits.")
-    notes.append(f"Took the years of origin from {name}.")
-    if len(odd):
-        notes.append(f"Values of {name} that are not years count as undated: {listing(odd, 3)}.")
+        raise DataError(
+            f"{name} contains no years. Its values include {listing(invalid, 3)}.",
+            fix="Years need four digits.",
+        )
+    notes.append(info("origin_column", f"Took the years of origin from {name}."))
+    if len(invalid):
+        text = f"Values of {name} that are not years count as undated: {listing(invalid, 3)}."
+        notes.append(info("origin_not_year", text))
     origins = rows.drop_nulls("origin").group_by("accession").agg(pl.min("origin"), n=pl.n_unique("origin"))
     if len(several := origins.filter(pl.col("n") > 1)["accession"].sort()):
-        notes.append(f"Warning: {name} has several years for {listing(several, 3)}. Used the earliest.")
+        text = f"{name} has several years for {listing(several, 3)}. Used the earliest."
+        notes.append(warning("several_origins", text))
     return origins.drop("n")
 
 
 def date_accessions(
-    entries: pl.DataFrame, origins: tuple[str, pl.DataFrame] | None, notes: list[str]
+    entries: pl.DataFrame, origins: tuple[str, pl.DataFrame] | None, notes: list[Note]
 ) -> pl.DataFrame:
     """Return each accession's `cohort`, `first_year` and `kind`. Only those of the kind "bred" have a cohort.
 
@@ -84,7 +90,7 @@ def date_accessions(
         if origins:
             accessions = accessions.join(_years_of_origin(*origins, notes), "accession", "left")
             origin = pl.col("origin")
-        # What was there from the start and stayed is older than the records show, unless most stayed.
+        # An accession tested from the first year and in most years is an old variety, unless most are.
         is_first = (pl.col("first_year") == years.min()) & (origin == years.min())
         stayed = is_first & (pl.col("n_years") > max(years.n_unique() / 2, MIN_YEARS_OF_OLD - 1))
         is_old = stayed & (2 * stayed.sum() < is_first.sum())
@@ -105,10 +111,13 @@ def with_cohorts(plots: pl.DataFrame, dates: pl.DataFrame) -> pl.DataFrame:
     return plots.with_columns(origin_year=(pl.col("cohort") - pl.min("cohort")).fill_null(0).cast(pl.Float64))
 
 
-def off_trend_notes(plots: pl.DataFrame, dates: pl.DataFrame) -> list[str]:
+def off_trend_notes(plots: pl.DataFrame, dates: pl.DataFrame) -> list[Note]:
     analysed = dates.filter(pl.col("accession").is_in(plots["accession"].unique().cast(pl.String).implode()))
     return [
-        f"Kept {count(len(names), noun)} off the trend, with means of their own: {listing(names)}."
+        info(
+            "off_trend",
+            f"Kept {count(len(names), noun)} off the trend, with separate means: {listing(names)}.",
+        )
         for kind, noun in (("check", "check"), ("undated", "undated accession"))
         if len(names := analysed.filter(kind=kind)["accession"].sort())
     ]

@@ -1,4 +1,4 @@
-"""Makes the complete table that AMMI and GGE need: a well-filled core, with its holes imputed."""
+"""Makes the complete table that AMMI and GGE need: a nearly complete subset (the core), with gaps imputed."""
 
 from dataclasses import dataclass
 from typing import Annotated, Any
@@ -7,12 +7,14 @@ import numpy as np
 import polars as pl
 
 from warehouse.analytics.shared.trials import environment_table
+from warehouse.analytics.shared.trials.model import level_codes
 from warehouse.errors import DataError, count, listing
 from warehouse.genetics.arrays import Floats
+from warehouse.notes import Note, info, scope, warning
 from warehouse.schema.analysis import Between
 from warehouse.stats.trials.complete_block import core_of, find_core
 
-MUCH_IMPUTED = 0.1
+MAX_SHARE_IMPUTED = 0.1
 KINDS = ("accession", "environment")
 
 
@@ -20,36 +22,35 @@ KINDS = ("accession", "environment")
 class CoreOptions(environment_table.TableOptions):
     min_coverage: Annotated[
         float,
-        "Least share of the core's environments that an accession is in, and of its accessions that an "
-        "environment has. 1 imputes nothing.",
+        "Minimum share of filled cells for each accession and environment of the core. 1 imputes nothing.",
         Between(0.55, 1),
     ] = 0.75
-    min_accessions: Annotated[int, "Fewest accessions of a usable core.", Between(3)] = 5
-    min_environments: Annotated[int, "Fewest environments of a usable core.", Between(3)] = 3
-    impute_axes: Annotated[int, "Axes of interaction that predict a missing cell.", Between(0, 10)] = 2
+    min_accessions: Annotated[int, "Minimum number of accessions in the core.", Between(3)] = 5
+    min_environments: Annotated[int, "Minimum number of environments in the core.", Between(3)] = 3
+    impute_axes: Annotated[
+        int, "Number of interaction axes used to impute a missing cell.", Between(0, 10)
+    ] = 2
 
 
 @dataclass(frozen=True)
 class Core:
     accessions: pl.Series
     environments: pl.Series
-    values: Floats  # (accessions, environments), NaN in the holes
+    values: Floats  # (accessions, environments), NaN where missing
     cells: pl.DataFrame
-    left_out: pl.DataFrame  # an accession or an environment a row, with its `problem`
+    left_out: pl.DataFrame  # one row per accession or environment, with its `problem`
 
     def scores(
         self, filled: Floats, accessions: dict[str, Any], environments: dict[str, Any]
     ) -> pl.DataFrame:
         """Return a row for each accession, then each environment, with these columns; then those left out."""
-        holes = np.isnan(self.values)
+        is_missing = np.isnan(self.values)
+        sides = (self.accessions, accessions, 1), (self.environments, environments, 0)
         parts = [
             pl.DataFrame(
-                {names.name: names, "mean": filled.mean(axis), "n_imputed": holes.sum(axis)} | columns
+                {names.name: names, "mean": filled.mean(axis), "n_imputed": is_missing.sum(axis)} | extra
             )
-            for names, columns, axis in (
-                (self.accessions, accessions, 1),
-                (self.environments, environments, 0),
-            )
+            for names, extra, axis in sides
         ]
         return pl.concat([*parts, self.left_out], how="diagonal_relaxed")
 
@@ -62,13 +63,11 @@ class Core:
         }
 
 
-def choose_core(options: CoreOptions, trait: str, chosen: pl.DataFrame, notes: list[str]) -> Core:
+def choose_core(options: CoreOptions, trait: str, chosen: pl.DataFrame, notes: list[Note]) -> Core:
     """Environments named by --environment are all kept; otherwise the core is searched for."""
     accessions, environments = (chosen[kind].unique().sort() for kind in KINDS)
     values = np.full((len(accessions), len(environments)), np.nan)
-    values[environment_table.codes(chosen["accession"]), environment_table.codes(chosen["environment"])] = (
-        chosen["blue"].to_numpy()
-    )
+    values[*(level_codes(chosen, [kind]) for kind in KINDS)] = chosen["blue"].to_numpy()
     grown = ~np.isnan(values)
     found = (
         core_of(grown, np.flatnonzero(grown.any(axis=0)), options.min_coverage)
@@ -95,18 +94,20 @@ def choose_core(options: CoreOptions, trait: str, chosen: pl.DataFrame, notes: l
     ]
     cells = chosen.filter(is_inside).drop_nulls("blue")
     if any(map(len, outside)):
-        gone = (f"{count(len(o), o.columns[0])} ({listing(o.to_series(), 3)})" for o in outside if len(o))
-        notes.append(
+        omitted = (f"{count(len(o), o.columns[0])} ({listing(o.to_series(), 3)})" for o in outside if len(o))
+        text = (
             f"Limited to a well-filled core of {len(accessions):,} accessions in {len(environments):,} "
-            f"environments ({listing(environments, 3)}), with {len(cells):,} of the {grown.sum():,} BLUEs. "
-            f"Left out {' and '.join(gone)}."
+            f"environments ({listing(environments, 3)}), with {len(cells):,} of the {grown.sum():,} "
+            f"BLUEs. Left out {' and '.join(omitted)}."
         )
-    if n_holes := values.size - len(cells):
-        said = f"{n_holes:,} of {values.size:,} cells ({n_holes / values.size:.1%}) were imputed"
-        is_much = n_holes > MUCH_IMPUTED * values.size
-        notes.append(
-            f"Warning: {said}, which flatters the first axes; see --min-coverage." if is_much else f"{said}."
-        )
+        notes.append(scope("core_table", text))
+    if n_missing := values.size - len(cells):
+        text = f"{n_missing:,} of {values.size:,} cells ({n_missing / values.size:.1%}) were imputed."
+        if n_missing > MAX_SHARE_IMPUTED * values.size:
+            text = f"{text} This inflates the first axes; see --min-coverage."
+            notes.append(warning("cells_imputed", text))
+        else:
+            notes.append(info("cells_imputed", text))
     return Core(accessions, environments, values, cells, pl.concat(outside, how="diagonal"))
 
 

@@ -3,22 +3,21 @@
 from dataclasses import dataclass
 from typing import Annotated
 
-import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from warehouse.analytics.shared import common
+from warehouse.analytics.shared.traits import match_names
 from warehouse.analytics.shared.values import read_blues
-from warehouse.errors import DataError, count, listing, suggestion
+from warehouse.errors import DataError, count, listing
+from warehouse.notes import Note, info, scope
 from warehouse.schema.analysis import Read, Reader, ResultOf
-from warehouse.text.spelling import match_name
 
 
 @dataclass(frozen=True, kw_only=True)
 class TableOptions(common.CommonOptions):
     blue_name: Annotated[str, "The --name of the BLUEs to use.", ResultOf("blue")] = "default"
     environment: Annotated[tuple[str, ...], "Environment to use; repeat for several. Default: all."] = ()
-    year: Annotated[tuple[str, ...], "Use the environments of this year alone; repeat for several."] = ()
+    year: Annotated[tuple[str, ...], "Use only the environments of this year; repeat for several."] = ()
 
 
 @dataclass(frozen=True)
@@ -34,7 +33,7 @@ def gather(options: TableOptions, trait: str, read: Reader) -> Inputs:
     return Inputs(blues.sort("accession", "environment"), about["unit"].first(), about["better"].first())
 
 
-def chosen_cells(options: TableOptions, trait: str, inputs: Inputs, notes: list[str]) -> pl.DataFrame:
+def chosen_cells(options: TableOptions, trait: str, inputs: Inputs, notes: list[Note]) -> pl.DataFrame:
     """Return the rows of `blues` that the options ask for, by accession and environment, null ones too.
 
     `error` is a BLUE's error variance. `error_df` is the environment's residual degrees of freedom, counted
@@ -44,16 +43,12 @@ def chosen_cells(options: TableOptions, trait: str, inputs: Inputs, notes: list[
     cells = inputs.blues.with_columns(error="error_variance", error_df=repeats.over("environment"))
     for column, names in (("year", options.year), ("environment", options.environment)):
         if names:
-            known = cells[column].drop_nulls().unique().sort().cast(pl.String).to_list()
-            found = {name: match_name(name, known) for name in names}
-            for name in (name for name in names if found[name] is None):
-                fix = suggestion(name, known, f"{column}s")
-                raise DataError(f"{trait} has no BLUEs in the {column} {name!r}.", fix=fix)
-            cells = cells.filter(pl.col(column).cast(pl.String).is_in(list(found.values())))
-            notes.append(f"Limited to --{column} {listing(found.values())}.")
+            found = match_names(names, cells[column], column, trait)
+            cells = cells.filter(pl.col(column).cast(pl.String).is_in(found))
+            notes.append(scope("environments_chosen", f"Limited to --{column} {listing(found)}."))
     cells = common.chosen_accessions(cells, options.accessions, notes)
     if lacking := cells["blue"].null_count():
-        notes.append(f"Took {count(lacking, 'BLUE')} that cannot be estimated as missing.")
+        notes.append(info("blues_not_estimable", f"Treated {count(lacking, 'inestimable BLUE')} as missing."))
     if (n := cells.drop_nulls("blue")["environment"].n_unique()) < 3:
         raise DataError(
             f"{trait} has BLUEs in {count(n, 'environment')}, and this analysis needs at least 3.",
@@ -63,7 +58,7 @@ def chosen_cells(options: TableOptions, trait: str, inputs: Inputs, notes: list[
     return cells
 
 
-def with_errors(cells: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
+def with_errors(cells: pl.DataFrame, notes: list[Note]) -> pl.DataFrame:
     """Complete `error` and `error_df`, or make them null throughout if most BLUEs have no error.
 
     An environment with no estimate of error borrows the others' variance per plot.
@@ -71,26 +66,22 @@ def with_errors(cells: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
     is_known = (pl.col("error").is_not_null() & (pl.col("error_df") > 0)).fill_null(False)
     known = cells.filter(is_known)
     if 2 * len(known) < len(cells):
-        notes.append("Most BLUEs have no estimate of error from replicates, so nothing is tested against it.")
+        notes.append(info("no_error_estimate", "Most BLUEs have no error estimate, so there are no F tests."))
         return cells.with_columns(error=pl.lit(None, pl.Float64), error_df=pl.lit(None, pl.Float64))
-    borrowing = cells.filter(~is_known)["environment"].unique().sort()
-    if borrowing.is_empty():
+    unreplicated = cells.filter(~is_known)["environment"].unique().sort()
+    if unreplicated.is_empty():
         return cells
-    notes.append(f"No estimate of error in {listing(borrowing)}: took the others' mean variance per plot.")
-    per_plot, freedom = known.select((pl.col("error") * pl.col("n_plots")).mean(), pooled_freedom()).row(0)
+    text = f"Used the mean error variance of the other environments for {listing(unreplicated)}."
+    notes.append(info("pooled_error", text))
+    per_plot, error_df = known.select((pl.col("error") * pl.col("n_plots")).mean(), pooled_df()).row(0)
     return cells.with_columns(
         error=pl.when(is_known).then("error").otherwise(per_plot / pl.col("n_plots")),
-        error_df=pl.when(is_known).then("error_df").otherwise(freedom / len(borrowing)),
+        error_df=pl.when(is_known).then("error_df").otherwise(error_df / len(unreplicated)),
     )
 
 
-def pooled_freedom() -> pl.Expr:
+def pooled_df() -> pl.Expr:
     """Return Satterthwaite's degrees of freedom for the mean `error` of some cells."""
     error = pl.col("error")
     squares = (error * error.sum().over("environment") / pl.col("error_df")).sum()
     return pl.when(error.count() > 0).then(error.sum() ** 2 / squares).alias("pooled_df")
-
-
-def codes(names: pl.Series) -> NDArray[np.int64]:
-    """Number the names from zero, in their sorted order."""
-    return (names.rank("dense") - 1).to_numpy().astype(np.int64)

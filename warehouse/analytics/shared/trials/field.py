@@ -6,17 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from warehouse.analytics.shared.trials.model import WITHIN_TRIAL, level_codes
-from warehouse.analytics.shared.trials.plot_data import FEW_REPEATS, VALUE
+from warehouse.analytics.shared.trials.model import WITHIN_TRIAL, level_codes, same_groups
+from warehouse.analytics.shared.trials.plot_data import VALUE, few_repeats_warning
 from warehouse.errors import DataError, count
 from warehouse.genetics.arrays import Codes, Floats
+from warehouse.notes import Note, info, warning
 from warehouse.stats.mixed import dense_reml
 from warehouse.stats.mixed.dense_reml import Model, indicators
 from warehouse.stats.trials.spatial import SpatialFit, fit_spatial
 
-FEWEST_PLOTS = 12
-MOST_CLASHES = 0.1  # the share of plots whose repeated positions are taken for slips
-LAYOUT_FIX = "Load the plots with a row and a column each, that no other plot of the replicate has."
+MIN_PLOTS = 12
+MAX_SHARED_POSITIONS = 0.1  # up to this share of plots, shared positions are treated as typing errors
+LAYOUT_FIX = "Load the plots with a row and a column each, unique within the replicate."
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Field:
     layout: Layout
     fit: SpatialFit
     formula: str
-    notes: list[str]  # they do not name the trial
+    notes: list[Note]  # they do not name the trial
 
     @property
     def design_effects(self) -> Floats:
@@ -53,14 +54,17 @@ def fit_field(plots: pl.DataFrame, treatments: Sequence[str] = ()) -> Field:
     notes = []
     if layout.split_by:
         unit = "block" if "block" in layout.split_by else "replicate"
-        notes.append(f"Rows and columns start again in each {unit}, so each has a trend of its own.")
+        text = f"Rows and columns restart in each {unit}, so each has a separate trend."
+        notes.append(info("trend_per_part", text))
     if unplaced := int((layout.part < 0).sum()):
-        notes.append(f"Warning: no trend for {count(unplaced, 'plot')} whose position is missing or shared.")
+        text = f"No trend for {count(unplaced, 'plot')} whose position is missing or shared."
+        notes.append(warning("plots_without_position", text))
     model, terms = design_model(plots, treatments, layout)
     if not model.is_replicated:
-        notes.append("Without repeated accessions to compare, there is no heritability or standard error.")
-    elif (repeats := len(plots) - plots["accession"].n_unique()) < FEW_REPEATS:
-        notes.append(f"Warning: the residual variance rests on only {count(repeats, 'repeated plot')}.")
+        text = "No accession is repeated, so there is no heritability or standard error."
+        notes.append(info("unreplicated", text))
+    else:
+        notes += few_repeats_warning(plots)
     fit = fit_spatial(model, layout.row, layout.col, layout.part)
     by = f", by = {':'.join(layout.split_by)}" if layout.split_by else ""
     return Field(plots, layout, fit, "y ~ " + " + ".join([*terms, f"trend(row, col{by})"]), notes)
@@ -88,20 +92,20 @@ def _accessions(field: Field) -> pl.DataFrame:
 
 
 def find_layout(plots: pl.DataFrame) -> Layout:
-    """Place the plots. Positions that repeat are those of separate parts of the field, or a few slips."""
+    """Locate the plots. Repeated positions belong to separate parts of the field, or typing errors."""
     axes = [name for name in ("row", "col") if plots[name].count()]
     if not axes:
         raise DataError("It has no rows or columns.", fix=LAYOUT_FIX)
     is_given = plots.select(pl.all_horizontal(pl.col(axes).is_not_null())).to_series().to_numpy()
-    if is_given.sum() < max(FEWEST_PLOTS, len(plots) / 2):
+    if is_given.sum() < max(MIN_PLOTS, len(plots) / 2):
         raise DataError(
             f"Only {count(int(is_given.sum()), 'plot')} of its {len(plots):,} can be placed.",
-            fix=f"A trend needs the positions of {FEWEST_PLOTS} plots, and of half of all.",
+            fix=f"A trend needs the positions of {MIN_PLOTS} plots, and of half of all.",
         )
-    # Separate trends for replicates are never wrong, so they come before calling anything a slip.
-    tries: list[tuple[list[str], float]] = [([], 0), (["rep"], 0)]
-    tries += [(names, MOST_CLASHES) for names in ([], ["rep"], ["rep", "block"])]
-    for names, allowed in tries:
+    # Separate trends for replicates are never wrong, so try them before assuming typing errors.
+    attempts: list[tuple[list[str], float]] = [([], 0), (["rep"], 0)]
+    attempts += [(names, MAX_SHARED_POSITIONS) for names in ([], ["rep"], ["rep", "block"])]
+    for names, allowed in attempts:
         cell = level_codes(plots, [*names, *axes])
         clashes = is_given & (np.bincount(cell, is_given)[cell] > 1)
         part = np.where(is_given & ~clashes, level_codes(plots, names), -1)
@@ -117,16 +121,17 @@ def find_layout(plots: pl.DataFrame) -> Layout:
 def design_model(
     plots: pl.DataFrame, treatments: Sequence[str], layout: Layout | None
 ) -> tuple[Model, list[str]]:
-    """Return one trial's model without a trend, and its terms in words. Inseparable terms are left out."""
+    """Return one trial's model without a trend, and the names of its terms. Inseparable terms are dropped."""
     accession = level_codes(plots, ["accession"])
-    fixed, words = np.ones((len(plots), 1)), []
+    fixed, term_names = np.ones((len(plots), 1)), []
     for name in treatments:
         levels = indicators(level_codes(plots, [name]))
         width = fixed.shape[1]
         for contrast in (levels[:, 1:] - levels[:, :1]).T:  # so the mean weighs all levels alike
             if np.linalg.matrix_rank(wider := np.column_stack([fixed, contrast])) > fixed.shape[1]:
                 fixed = wider
-        words += [name] * (fixed.shape[1] > width)
+        if fixed.shape[1] > width:
+            term_names.append(name)
     groupings = [np.zeros(len(plots), np.int64), np.arange(len(plots)), accession]
     terms = []
     for name in (name for name in WITHIN_TRIAL if plots[name].count()):
@@ -135,19 +140,20 @@ def design_model(
         has_level = plots[name].is_not_null().to_numpy()
         if layout and name in ("row", "col"):
             has_level = has_level & (layout.part >= 0)
-        own = np.unique(level_codes(plots, names)[has_level], return_inverse=True)[1]
-        if len(own) and not any(_same_groups(own, other[has_level]) for other in groupings):
+        levels_used = np.unique(level_codes(plots, names)[has_level], return_inverse=True)[1]
+        if len(levels_used) and not any(
+            same_groups(levels_used, other[has_level] + 1) for other in groupings
+        ):
             codes = np.full(len(plots), -1)
-            codes[has_level] = own
-            dense_reml.check_width(int(own.max()))
+            codes[has_level] = levels_used
+            dense_reml.check_width(int(levels_used.max()))
             groupings.append(codes)
             terms.append(indicators(codes))
-            words.append(f"(1|{':'.join(names)})")
+            term_names.append(f"(1|{':'.join(names)})")
     model = Model(plots[VALUE].to_numpy(), fixed, accession, terms)
-    n_fixed = len(words) - len(terms)
-    return model, [*words[:n_fixed], *["(1|accession)"] * model.is_replicated, *words[n_fixed:]]
-
-
-def _same_groups(codes: Codes, other: Codes) -> bool:
-    pairs = np.unique(codes * (other.max() + 2) + other + 1)
-    return bool(codes.max() + 1 == len(np.unique(other)) == len(pairs))
+    n_fixed = len(term_names) - len(terms)
+    return model, [
+        *term_names[:n_fixed],
+        *(["(1|accession)"] if model.is_replicated else []),
+        *term_names[n_fixed:],
+    ]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from warehouse.errors import UsageError
 
 TOKEN = re.compile(r"`[^`]+`|[\w.]+|\S")
-EXAMPLE = 'Write it as in: "y ~ trial + (1|accession) + (1|trial:rep)". Put odd names in `backticks`.'
+EXAMPLE = 'Write it as in: "y ~ trial + (1|accession) + (1|trial:rep)". Put unusual names in `backticks`.'
 
 
 class Variable(NamedTuple):
@@ -34,7 +34,7 @@ class Formula:
     response: str = "y"
 
     def __str__(self) -> str:
-        parts = ["0"] * (not self.has_intercept) + [*map(spell, self.fixed)]
+        parts = [*([] if self.has_intercept else ["0"]), *map(spell, self.fixed)]
         return "y ~ " + " + ".join(parts + [f"(1|{spell(term)})" for term in self.random])
 
     @property

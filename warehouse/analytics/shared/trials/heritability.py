@@ -20,16 +20,16 @@ def entry_mean(
     """Return σ²g / (σ²g + σ²ge / t + σ²e / p) or, after Holland et al. (2003), with σ²rep / r as well.
 
     t, r and p are the harmonic means of each accession's environments, replicates and plots. A row with
-    a weight counts as so many plots.
+    weight w counts as w plots.
     """
     accession = model.random_codes(rows, model.ACCESSION)
     total = variances[-1] * np.mean(1 / np.bincount(accession, weights))
     for term, variance in zip(terms, variances, strict=False):
         names = {variable.name for variable in term}
         if "accession" in names or (with_replicates and names & set(model.WITHIN_TRIAL) == {"rep"}):
-            own = model.random_codes(rows, term)
-            base = own.max() + 2
-            total += variance * np.mean(1 / np.bincount(np.unique(accession * base + own + 1) // base))
+            codes = model.random_codes(rows, term)
+            base = codes.max() + 2
+            total += variance * np.mean(1 / np.bincount(np.unique(accession * base + codes + 1) // base))
     return float(variances[terms.index(model.ACCESSION)] / total)
 
 

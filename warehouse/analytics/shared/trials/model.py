@@ -7,24 +7,14 @@ from warehouse.analytics.shared.trials.formula import Formula, Term, Variable, s
 from warehouse.analytics.shared.trials.split_plots import whole_plot_terms
 from warehouse.errors import DataError, count, listing
 from warehouse.genetics.arrays import Codes
+from warehouse.notes import Note, info, warning
 from warehouse.stats.mixed.reml import Fixed
 from warehouse.stats.trials.connectivity import linked_groups, shared_accessions
 
-DESIGN = (
-    "trial",
-    "year",
-    "season",
-    "location",
-    "rep",
-    "block",
-    "row",
-    "col",
-    "plot",
-    "accession",
-    "is_check",
-)
 WITHIN_TRIAL = ("rep", "block", "row", "col")
-FEW_PLOTS = 1_000  # Python ranks so many before polars has woken its threads
+DESIGN = ("trial", "year", "season", "location", *WITHIN_TRIAL, "plot", "accession", "is_check")
+
+FEW_PLOTS = 1_000  # up to this size, ranking in Python is faster than in polars
 WELL_LINKED = 5  # accessions in common
 ACCESSION: Term = (Variable("accession"),)
 
@@ -73,7 +63,7 @@ def random_codes(plots: pl.DataFrame, term: Term) -> Codes:
 
 
 def fixed_terms(plots: pl.DataFrame, formula: Formula) -> list[Fixed]:
-    intercept = [Fixed(np.zeros(len(plots), np.int64))] * formula.has_intercept
+    intercept = [Fixed(np.zeros(len(plots), np.int64))] if formula.has_intercept else []
     return intercept + [fixed_term(plots, term) for term in formula.fixed]
 
 
@@ -88,31 +78,34 @@ def factors_of(plots: pl.DataFrame, term: Term) -> list[str]:
     return [v.name for v in term if v.as_factor or v.name in DESIGN or plots[v.name].dtype == pl.String]
 
 
-def default_formula(plots: pl.DataFrame, treatments: list[str], notes: list[str]) -> Formula:
+def default_formula(plots: pl.DataFrame, treatments: list[str], notes: list[Note]) -> Formula:
     """Return the full model of the design, less the terms that these plots cannot separate."""
     if plots["accession"].n_unique() == len(plots):
         raise DataError(
-            "Every accession has a single plot, so genetic and residual variance cannot be told apart.",
+            "Every accession has a single plot, so genetic and residual variance cannot be told "
+            "other_trials.",
             fix="Load replicates or more trials. `warehouse run gwas` uses one trial's values as they are.",
         )
     return design_formula(plots, treatments, notes)
 
 
-def design_formula(plots: pl.DataFrame, treatments: list[str], notes: list[str]) -> Formula:
-    """The same for any plots, replicated or not."""
+def design_formula(plots: pl.DataFrame, treatments: list[str], notes: list[Note]) -> Formula:
+    """Return the default formula without requiring replication."""
     trial, accession = level_codes(plots, ["trial"]), level_codes(plots, ["accession"])
     present = [name for name in WITHIN_TRIAL if plots[name].count()]
     candidates = [term_of("accession", "trial")] if trial.max() else []
     for name in present:
-        candidates.append(term_of("trial", *["rep"] * (name == "block" and "rep" in present), name))
+        is_in_rep = name == "block" and "rep" in present
+        candidates.append(term_of("trial", "rep", name) if is_in_rep else term_of("trial", name))
     candidates += whole_plot_terms(plots, treatments)
     groupings = {"trial": trial, "accession": accession, "the residual": np.arange(len(plots))}
     random = [ACCESSION]
     for term in candidates:
         codes = random_codes(plots, term)
-        twin = next((name for name, other in groupings.items() if same_groups(codes, other)), None)
-        if twin:
-            notes.append(f"Left out {spell(term)}: in these plots it cannot be told from {twin}.")
+        confounded = next((name for name, other in groupings.items() if same_groups(codes, other)), None)
+        if confounded:
+            text = f"Left out {spell(term)}: in these plots it cannot be told from {confounded}."
+            notes.append(info("term_left_out", text))
         else:
             groupings[spell(term)] = codes
             random.append(term)
@@ -122,7 +115,7 @@ def design_formula(plots: pl.DataFrame, treatments: list[str], notes: list[str])
 
 
 def same_groups(codes: Codes, other: Codes) -> bool:
-    """Say whether two factors group alike the plots that have a level of the first."""
+    """Return whether two factors form the same groups, among the plots that have a level of the first."""
     levels, other = codes[codes >= 0], other[codes >= 0]
     if (other < 0).any():
         return False
@@ -138,30 +131,32 @@ def trial_groups(plots: pl.DataFrame) -> Codes:
     return np.argsort(np.argsort(-np.bincount(groups), kind="stable"))[groups]
 
 
-def design_warnings(plots: pl.DataFrame, formula: Formula) -> list[str]:
+def design_warnings(plots: pl.DataFrame, formula: Formula) -> list[Note]:
     notes = []
     trial = level_codes(plots, ["trial"])
     for term in formula.fixed + formula.random:
         names = [variable.name for variable in term]
         has_inner = set(names) & set(WITHIN_TRIAL) and "accession" not in names
         if has_inner and level_codes(plots, [*names, "trial"]).max() > level_codes(plots, names).max():
-            notes.append(
-                f"Warning: {spell(term)} takes equal labels in different trials for the same thing. "
-                "Put trial in the term if they are not."
+            text = (
+                f"{spell(term)} treats equal labels in different trials as the same level. "
+                "Add trial to the term if they are different."
             )
+            notes.append(warning("labels_shared_by_trials", text))
     accession = level_codes(plots, ["accession"])
     shared = shared_accessions(trial, accession)
     trials = plots["trial"].unique().sort()
-    for least, shares in ((1, "no accession"), (WELL_LINKED, f"fewer than {WELL_LINKED} accessions")):
-        groups = linked_groups(shared >= least)
+    for min_shared, shares in ((1, "no accession"), (WELL_LINKED, f"fewer than {WELL_LINKED} accessions")):
+        groups = linked_groups(shared >= min_shared)
         if groups.any():
             pairs = pl.DataFrame({"group": groups[trial], "accession": accession}).unique()
             of_accessions = pairs["group"].to_numpy()
-            apart = trials.filter(groups != np.bincount(of_accessions).argmax())
-            notes.append(
-                f"Warning: the trials fall into {len(np.unique(groups))} groups whose trials share {shares} "
-                "with those of another, so differences between the groups cannot be told from genetic "
-                f"ones. Outside the largest group: {count(len(apart), 'trial')} ({listing(apart, 3)})."
+            other_trials = trials.filter(groups != np.bincount(of_accessions).argmax())
+            text = (
+                f"The trials fall into {len(np.unique(groups))} groups whose trials share {shares} with "
+                "those of another, so comparisons between the groups are unreliable. Outside the largest "
+                f"group: {count(len(other_trials), 'trial')} ({listing(other_trials, 3)})."
             )
+            notes.append(warning("weakly_connected_trials", text))
             break
     return notes

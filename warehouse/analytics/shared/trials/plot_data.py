@@ -2,7 +2,7 @@
 
 import dataclasses
 import re
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal, TypeVar
 
@@ -14,6 +14,7 @@ from warehouse.analytics.shared.traits import attribute_names, how_fitted, read_
 from warehouse.analytics.shared.trials import model
 from warehouse.analytics.shared.trials.formula import Formula, Term, parse_formula, spell
 from warehouse.errors import DataError, UsageError, count, listing, suggestion
+from warehouse.notes import Note, info, warning
 from warehouse.schema.analysis import Read, Reader
 from warehouse.stats.mixed.reml import START, NotIdentifiableError, RemlFit, fit_reml
 from warehouse.text.spelling import match_name
@@ -27,7 +28,9 @@ MIN_SHARE_OF_ENTRY_CODES = 0.9  # of a column's codes in a trial that each belon
 
 Fit = TypeVar("Fit")
 Grouping = Literal["trial", "location", "year", "location-year"]
-EnvironmentOption = Annotated[Grouping, "What makes an environment: trial, location, year or location-year."]
+EnvironmentOption = Annotated[
+    Grouping, "What defines an environment: trial, location, year or location-year."
+]
 CheckOption = Annotated[
     tuple[str, ...], "An accession that is a check; repeat for several. Overrides the marks in the files."
 ]
@@ -127,22 +130,23 @@ def varying_treatments(plots: pl.DataFrame, treatments: Sequence[str]) -> list[s
     return [name for name in treatments if len(plots.unique(["trial", name])) > plots["trial"].n_unique()]
 
 
-def usable_plots(trait: str, inputs: Inputs, accessions: tuple[str, ...], notes: list[str]) -> pl.DataFrame:
+def usable_plots(trait: str, inputs: Inputs, accessions: tuple[str, ...], notes: list[Note]) -> pl.DataFrame:
     """Return the plots that a model can use, with `trial` and `accession` as `numbered` gives them."""
     if inputs.plots.is_empty():
         fix = "A table of one value per accession needs no model: `warehouse run gwas` uses it as it is."
         raise DataError(f"{trait} has no plot records.", fix=fix)
     plots = common.chosen_accessions(inputs.plots, accessions, notes)
     if inputs.entry_codes:
-        notes.append(f"Where {listing(inputs.entry_codes)} only numbers the entries, it is not a treatment.")
+        text = f"Where {listing(inputs.entry_codes)} only numbers the entries, it is not a treatment."
+        notes.append(info("entry_codes", text))
     names = [name for name in inputs.formula.names if name in plots.columns] if inputs.formula else []
     if "year" in names:  # such as 2019/20 and Y1, which `year` alone would lose
         plots = plots.with_columns(year=year_label())
     for name in names:
         if not plots[name].count():
             raise DataError(f"No plot of {trait} has a value for {name}.", fix="Leave it out of the formula.")
-        if name not in model.WITHIN_TRIAL and (lacking := plots[name].null_count()):
-            notes.append(f"Warning: left out {count(lacking, 'plot')} with no {name}.")
+        if name not in model.WITHIN_TRIAL and (n_missing := plots[name].null_count()):
+            notes.append(warning("plots_left_out", f"Left out {count(n_missing, 'plot')} with no {name}."))
             plots = plots.drop_nulls(name)
     if plots["accession"].n_unique() < 2:
         raise DataError(f"Only one accession has {trait}.", fix="Models compare accessions: load more.")
@@ -160,7 +164,7 @@ def numbered(plots: pl.DataFrame) -> pl.DataFrame:
     return plots.cast({name: pl.Enum(plots[name].unique().cast(pl.String).sort()) for name in names})
 
 
-def with_environments(plots: pl.DataFrame, by: Grouping, notes: list[str]) -> pl.DataFrame:
+def with_environments(plots: pl.DataFrame, by: Grouping, notes: list[Note]) -> pl.DataFrame:
     """Add the text column `environment`, such as "Ibadan 2019". Plots that have none are left out."""
     year = year_label()
     label = {
@@ -172,22 +176,22 @@ def with_environments(plots: pl.DataFrame, by: Grouping, notes: list[str]) -> pl
     plots, needed = plots.with_columns(environment=label), by.replace("-", " and ")
     if not plots["environment"].count():
         raise DataError(f"No plot has a {needed}.", fix="Load them with one, or leave out --environment-by.")
-    if lacking := plots["environment"].null_count():
-        notes.append(f"Warning: left out {count(lacking, 'plot')} with no {needed}.")
+    if n_missing := plots["environment"].null_count():
+        notes.append(warning("plots_left_out", f"Left out {count(n_missing, 'plot')} with no {needed}."))
     return plots.drop_nulls("environment")
 
 
 def fit_model(
     plots: pl.DataFrame,
     formula: Formula,
-    notes: list[str],
+    notes: list[Note],
     *,
     is_given: bool,
     start: Mapping[Term, float] | None = None,
 ) -> tuple[Formula, RemlFit]:
-    """Fit a model by REML. One that the user has not given loses any term that proves inseparable.
+    """Fit a model by REML. Unless the user gave the formula, drop any term that is not identifiable.
 
-    `start` has the variance ratios of a similar model, from which the search is shorter.
+    `start` has the variance ratios of a similar model, which shorten the search.
     """
     fixed = model.fixed_terms(plots, formula)
     errors = plots[ERROR].to_numpy() if ERROR in plots.columns else None
@@ -201,7 +205,7 @@ def fit_model(
 
 
 def fit_separable(
-    fit: Callable[[Formula], Fit], formula: Formula, notes: list[str], *, is_given: bool
+    fit: Callable[[Formula], Fit], formula: Formula, notes: list[Note], *, is_given: bool
 ) -> tuple[Formula, Fit]:
     """Call `fit` with fewer random terms until their variances can be told apart. (1|accession) stays."""
     while True:
@@ -209,29 +213,43 @@ def fit_separable(
             return formula, fit(formula)
         except NotIdentifiableError as error:
             names = [[*map(spell, formula.random), "the residual"][index] for index in error.terms]
-            tangled = [formula.random[i] for i in error.terms if i < len(formula.random)]
-            spare = [term for term in tangled if term != model.ACCESSION]
-            culprit = spell(spare[-1]) if spare else names[0]
-            others = " and ".join(name for name in names if name != culprit) or "the fixed effects"
-            if is_given or not spare:
+            confounded = [formula.random[i] for i in error.terms if i < len(formula.random)]
+            droppable = [term for term in confounded if term != model.ACCESSION]
+            term_name = spell(droppable[-1]) if droppable else names[0]
+            others = " and ".join(name for name in names if name != term_name) or "the fixed effects"
+            if is_given or not droppable:
                 fix = "Leave one of them out of the formula, or load plots that separate them."
-                raise DataError(f"In these plots {culprit} cannot be told from {others}.", fix=fix) from None
-            notes.append(f"Left out {culprit}: in these plots it cannot be told from {others}.")
-            formula = dataclasses.replace(formula, random=tuple(t for t in formula.random if t != spare[-1]))
+                raise DataError(
+                    f"In these plots {term_name} cannot be told from {others}.", fix=fix
+                ) from None
+            text = f"Left out {term_name}: in these plots it cannot be told from {others}."
+            notes.append(info("term_left_out", text))
+            formula = dataclasses.replace(
+                formula, random=tuple(t for t in formula.random if t != droppable[-1])
+            )
 
 
-def model_remarks(plots: pl.DataFrame, treatments: Sequence[str], formula: Formula) -> list[str]:
-    """Say how covariates were fitted, and warn of what makes the model doubtful."""
-    notes = variable_remarks(plots, treatments, formula)
-    if (repeats := len(plots) - plots["accession"].n_unique()) < FEW_REPEATS:
-        notes.append(f"Warning: the residual variance rests on only {count(repeats, 'repeated plot')}.")
+def model_remarks(plots: pl.DataFrame, treatments: Sequence[str], formula: Formula) -> list[Note]:
+    """Return notes on how covariates were fitted, and warnings about the design."""
+    notes = variable_remarks(plots, treatments, formula) + few_repeats_warning(plots)
     return notes + model.design_warnings(plots, formula)
 
 
-def variable_remarks(plots: pl.DataFrame, treatments: Sequence[str], formula: Formula) -> list[str]:
+def few_repeats_warning(plots: pl.DataFrame) -> list[Note]:
+    repeats = len(plots) - plots["accession"].n_unique()
+    text = f"The residual variance is estimated from only {count(repeats, 'repeated plot')}."
+    return [warning("few_repeats", text)] if repeats < FEW_REPEATS else []
+
+
+def zero_variance_notes(variances: Iterable[tuple[str, float]]) -> list[Note]:
+    return [info("zero_variance", f"The variance of {term} is zero.") for term, v in variances if not v]
+
+
+def variable_remarks(plots: pl.DataFrame, treatments: Sequence[str], formula: Formula) -> list[Note]:
     variables = dict.fromkeys(v for term in formula.fixed for v in term if v.name not in model.DESIGN)
     notes = [how_fitted(v.name, plots[v.name].cast(str) if v.as_factor else plots[v.name]) for v in variables]
     fitted = {name.casefold() for name in formula.names}
     for name in (name for name in treatments if name.casefold() not in fitted):
-        notes.append(f"Warning: {name} differs within trials, and is not in the formula.")
+        text = f"{name} differs within trials, and is not in the formula."
+        notes.append(warning("treatment_not_fitted", text))
     return notes

@@ -39,7 +39,7 @@ def whole_plot_terms(plots: pl.DataFrame, treatments: Sequence[str]) -> list[Ter
     for size in range(1, len(factors) + 1):
         for names in combinations(factors, size):
             columns = [*unit, *names]
-            is_new = not any(_group_alike(treated, columns, other) for other in groupings)
+            is_new = not any(_same_grouping(treated, columns, other) for other in groupings)
             if is_new and _has_subplots(treated, columns):
                 groupings.append(columns)
                 terms.append(tuple(factor_named(plots, name, treatments) for name in columns))
@@ -77,12 +77,12 @@ def _treated_trials(plots: pl.DataFrame, treatments: Sequence[str]) -> pl.DataFr
 
 
 def _has_subplots(plots: pl.DataFrame, columns: list[str]) -> bool:
-    """Say whether many groups of some trial have several plots. A few repeated checks do not count."""
+    """Return whether many groups of some trial have several plots. A few repeated checks do not count."""
     sizes = plots.group_by(dict.fromkeys(["trial", *columns]).keys()).agg(pl.len().alias(LEVEL))
     return bool((sizes.group_by("trial").agg((pl.col(LEVEL) > 1).mean())[LEVEL] >= 0.5).any())
 
 
-def _group_alike(plots: pl.DataFrame, first: list[str], second: list[str]) -> bool:
+def _same_grouping(plots: pl.DataFrame, first: list[str], second: list[str]) -> bool:
     return plots.n_unique(first) == plots.n_unique(second) == plots.n_unique(list({*first, *second}))
 
 
@@ -98,7 +98,7 @@ def _may_be_on_whole_plots(plots: pl.DataFrame, factor: str, unit: list[str]) ->
 def _scatter(trial: pl.DataFrame, factor: str, unit: list[str]) -> float | None:
     """Return how often neighbours in a replicate differ in the factor, relative to chance.
 
-    The direction in which they differ least counts. Return None if the layout is unknown.
+    Use the direction in which they differ least. Return None if the layout is unknown.
     """
     layout = trial.select(
         pl.col("row", "col", "plot").cast(pl.String).cast(pl.Float64, strict=False),

@@ -1,4 +1,4 @@
-"""Fits each trial by a model of its own, and prepares its means for a weighted model across trials."""
+"""Fits a separate model to each trial, and prepares its means for a weighted model across trials."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
@@ -22,21 +22,21 @@ from warehouse.analytics.shared.trials.plot_data import (
 )
 from warehouse.errors import DataError, UsageError, count, listing
 from warehouse.genetics.arrays import Floats, Indices
+from warehouse.notes import Note, info, warning
 from warehouse.schema.analysis import Needs
 from warehouse.stats.mixed.means import pair_variances
 
 if TYPE_CHECKING:
     from warehouse.analytics.shared.trials.field import Field
 
-FEWEST_DEGREES = 5  # of freedom, for a trial's own residual variance to weight it
-MOST_LISTED = 3
-WARNING = "Warning: "
+MIN_ERROR_DF = 5  # a trial with fewer is weighted by the pooled residual variance
+MAX_LISTED = 3
 TRIAL, INTERACTION = model.term_of("trial"), model.term_of("accession", "trial")
 
 
 @dataclass(frozen=True, kw_only=True)
 class StageOptions(common.CommonOptions):
-    two_stage: Annotated[bool, "Fit each trial alone, then weight its means by their precision."] = False
+    two_stage: Annotated[bool, "Fit each trial separately, then weight its means by their precision."] = False
     spatial: Annotated[
         bool,
         "Fit a smooth field trend in each trial with rows and columns; implies --two-stage.",
@@ -56,11 +56,11 @@ def split_formula(plots: pl.DataFrame, given: Formula | None) -> tuple[Formula |
     """
     if given is None:
         return None, Formula((TRIAL,), (INTERACTION,))
-    across = {name for name in given.names if _is_outer(plots, name)}
+    across = {name for name in given.names if _describes_trial_or_accession(plots, name)}
 
     def part(terms: tuple[Term, ...], is_across: bool) -> tuple[Term, ...]:
-        own = (term for term in terms if all(v.name in across for v in term) == is_across)
-        return tuple(term for term in own if term != model.ACCESSION)
+        chosen = (term for term in terms if all(v.name in across for v in term) == is_across)
+        return tuple(term for term in chosen if term != model.ACCESSION)
 
     first = with_fixed_accession(Formula(part(given.fixed, False), part(given.random, False)))
     fixed, random = part(given.fixed, True), part(given.random, True)
@@ -68,7 +68,7 @@ def split_formula(plots: pl.DataFrame, given: Formula | None) -> tuple[Formula |
     return first, Formula(fixed if TRIAL in fixed + random else (*fixed, TRIAL), random)
 
 
-def _is_outer(plots: pl.DataFrame, name: str) -> bool:
+def _describes_trial_or_accession(plots: pl.DataFrame, name: str) -> bool:
     if name in (*model.WITHIN_TRIAL, "plot"):
         return False
     return name == "is_check" or any(
@@ -78,29 +78,30 @@ def _is_outer(plots: pl.DataFrame, name: str) -> bool:
 
 
 def each_trial(
-    plots: pl.DataFrame, inputs: Inputs, *, spatial: bool, notes: list[str]
+    plots: pl.DataFrame, inputs: Inputs, *, spatial: bool, notes: list[Note]
 ) -> dict[str, Estimate]:
-    """Stage one: the means in each trial, in order of name."""
+    """Stage one: return the means of each trial, sorted by trial name."""
     from threadpoolctl import ThreadpoolController
 
     given = split_formula(plots, inputs.formula)[0]
     if inputs.formula:
         notes += variable_remarks(plots, inputs.treatments, inputs.formula)
-    estimates, untrended, threads = {}, defaultdict(list), ThreadpoolController()
-    for own in plots.sort("trial", maintain_order=True).partition_by("trial"):
-        trial = own["trial"][0]
+    estimates, without_trend, threads = {}, defaultdict(list), ThreadpoolController()
+    for trial_plots in plots.sort("trial", maintain_order=True).partition_by("trial"):
+        trial = trial_plots["trial"][0]
         try:
             if spatial:
-                estimates[trial] = _with_trend(own, inputs)
+                estimates[trial] = _with_trend(trial_plots, inputs)
                 continue
         except DataError as error:
-            untrended[error.message].append(trial)
-        with threads.limit(limits=1):  # on small matrices, threads only wait for each other
-            estimates[trial] = estimate(own, given, inputs.treatments)
-    for problem, trials in list(untrended.items())[:MOST_LISTED]:
-        notes.append(f"No field trend in {_named(trials)}. {problem}")
-    if rest := [trial for trials in list(untrended.values())[MOST_LISTED:] for trial in trials]:
-        notes.append(f"No field trend, for other reasons, in {_named(rest)}.")
+            without_trend[error.message].append(trial)
+        with threads.limit(limits=1):  # on small matrices, more threads are slower
+            estimates[trial] = estimate(trial_plots, given, inputs.treatments)
+    for problem, trials in list(without_trend.items())[:MAX_LISTED]:
+        notes.append(info("no_field_trend", f"No field trend in {_count_and_list(trials)}. {problem}"))
+    if rest := [trial for trials in list(without_trend.values())[MAX_LISTED:] for trial in trials]:
+        text = f"No field trend, for other reasons, in {_count_and_list(rest)}."
+        notes.append(info("no_field_trend", text))
     return estimates
 
 
@@ -138,7 +139,7 @@ def weighted_means(
     plots: pl.DataFrame,
     estimates: Mapping[str, Estimate],
     formula: Formula,
-    notes: list[str],
+    notes: list[Note],
     further: Sequence[str] = (),
 ) -> pl.DataFrame:
     """Return the rows of stage two: each trial's means as VALUE, with ERROR, N_PLOTS and the variables.
@@ -146,58 +147,66 @@ def weighted_means(
     The variables are those of the formula and `further`.
     A trial with too little replication to measure its own error takes the pooled residual variance.
     """
-    measured = {trial: own for trial, own in estimates.items() if "residual" in own.variances}
+    measured = {trial: result for trial, result in estimates.items() if "residual" in result.variances}
     if not measured:
         raise DataError(
             "No trial has an estimate of its error, so there is nothing to weight the trials by.",
             fix="Leave out --two-stage and --spatial: one model of all plots measures error across trials.",
         )
-    residuals = {trial: own.variances["residual"][0] for trial, own in measured.items()}
-    degrees = [own.degrees_of_freedom for own in measured.values()]
+    residuals = {trial: result.variances["residual"][0] for trial, result in measured.items()}
+    degrees = [result.degrees_of_freedom for result in measured.values()]
     pooled = float(np.average(list(residuals.values()), weights=degrees))
-    parts, borrowers = [], []
-    for trial, own in estimates.items():
+    parts, pooled_trials = [], []
+    for trial, result in estimates.items():
         error = 1 / pl.col("weight")
-        if own.problem is None and (trial not in measured or own.degrees_of_freedom < FEWEST_DEGREES):
-            borrowers.append(trial)
+        if result.problem is None and (trial not in measured or result.degrees_of_freedom < MIN_ERROR_DF):
+            pooled_trials.append(trial)
             error = error * pooled / residuals[trial] if trial in measured else pooled / pl.col("n_plots")
         columns = {VALUE: pl.col("blue"), ERROR: error, N_PLOTS: pl.col("n_plots")}
-        parts.append(own.rows.select("accession", trial=pl.lit(trial), **columns))
-    if borrowers:
-        notes.append(
-            f"Weighted {_named(borrowers)} by the pooled residual variance, {pooled:.4g}, for want of "
-            "a sound estimate of error."
+        parts.append(result.rows.select("accession", trial=pl.lit(trial), **columns))
+    if pooled_trials:
+        text = (
+            f"Weighted {_count_and_list(pooled_trials)} by the pooled residual variance, {pooled:.4g}, "
+            "because there are too few replicates to estimate the error."
         )
+        notes.append(info("pooled_error", text))
     keys = ["trial", "accession"]
     means = pl.concat(parts).drop_nulls(VALUE).cast({key: plots[key].dtype for key in keys})
     variables = plots.select(*dict.fromkeys([*keys, *formula.names, *further])).unique(keys, keep="first")
     return means.join(variables, keys, maintain_order="left")
 
 
-def models_used(estimates: Mapping[str, Estimate], unit: str) -> list[str]:
+def models_used(estimates: Mapping[str, Estimate], unit: str) -> list[Note]:
     """Say which models were fitted in the trials or environments, and which of those have gaps."""
-    formulas = Counter(own.formula for own in estimates.values() if own.formula).most_common()
-    notes = [f"Model in {count(n, unit)}: {formula}" for formula, n in formulas[:MOST_LISTED]]
-    if others := sum(n for _, n in formulas[MOST_LISTED:]):
-        notes.append(f"Other models in {count(others, unit)}.")
-    failed = {name: own.problem for name, own in estimates.items() if own.problem}
+    formulas = Counter(result.formula for result in estimates.values() if result.formula).most_common()
+    notes = [
+        info("stage_one_model", f"Model in {count(n, unit)}: {formula}")
+        for formula, n in formulas[:MAX_LISTED]
+    ]
+    if others := sum(n for _, n in formulas[MAX_LISTED:]):
+        notes.append(info("stage_one_model", f"Other models in {count(others, unit)}."))
+    failed = {name: result.problem for name, result in estimates.items() if result.problem}
     for problem in dict.fromkeys(failed.values()):
         names = [name for name in failed if failed[name] == problem]
-        notes.append(f"Warning: no means in {_named(names, unit)}. {problem}")
-    fitted = {name: own.rows for name, own in estimates.items() if name not in failed}
-    warned = {name: [n for n in estimates[name].notes if n.startswith(WARNING)] for name in fitted}
-    if names := [name for name, own in warned.items() if own]:
-        first = warned[names[0]][0].removeprefix(WARNING)
-        more = f" There are more, for {_named(names[1:], unit)}." if names[1:] else ""
-        notes.append(f"{WARNING}in {names[0]}, {first}{more}")
-    if bare := [name for name, rows in fitted.items() if not rows["se"].count()]:
-        notes.append(f"No standard errors in {_named(bare, unit)}, for want of an estimate of error.")
+        notes.append(warning("no_means", f"No means in {_count_and_list(names, unit)}. {problem}"))
+    fitted = {name: result.rows for name, result in estimates.items() if name not in failed}
+    warned = [(name, note) for name in fitted for note in estimates[name].notes if note.level == "warning"]
+    if warned:
+        (name, first), names = warned[0], list(dict(warned))
+        more = f" There are more warnings for {_count_and_list(names[1:], unit)}." if names[1:] else ""
+        notes.append(warning(first.code, f"{name}: {first.text}{more}"))
+    if without_se := [name for name, rows in fitted.items() if not rows["se"].count()]:
+        text = f"No standard errors in {_count_and_list(without_se, unit)}: the error cannot be estimated."
+        notes.append(info("no_standard_errors", text))
     if few := [
-        name for name in fitted if name not in bare and estimates[name].degrees_of_freedom < FEWEST_DEGREES
+        name
+        for name in fitted
+        if name not in without_se and estimates[name].degrees_of_freedom < MIN_ERROR_DF
     ]:
-        notes.append(f"Error has fewer than {FEWEST_DEGREES} degrees of freedom in {_named(few, unit)}.")
+        text = f"Error has fewer than {MIN_ERROR_DF} degrees of freedom in {_count_and_list(few, unit)}."
+        notes.append(info("few_error_df", text))
     return notes
 
 
-def _named(names: list[str], unit: str = "trial") -> str:
+def _count_and_list(names: list[str], unit: str = "trial") -> str:
     return f"{count(len(names), unit)} ({listing(names, 3)})"

@@ -16,6 +16,7 @@ from warehouse.analytics.shared.trials.plot_data import VALUE, Inputs
 from warehouse.analytics.trials.anova.per_trial import rate_trials
 from warehouse.analytics.trials.anova.terms import RESIDUAL, anova_table, default_terms, tested_terms
 from warehouse.errors import DataError, UsageError, count, listing
+from warehouse.notes import Note, info, warning
 from warehouse.schema.analysis import Analysis, Between, Reader, Result
 from warehouse.stats.mixed.reml import RemlFit
 
@@ -34,7 +35,7 @@ class Options(common.CommonOptions):
     random_environments: Annotated[
         bool, "Test accessions against their interaction with environments, not against the residual."
     ] = False
-    likelihood_ratios: Annotated[bool, "Test each random term, which takes one more fit a term."] = True
+    likelihood_ratios: Annotated[bool, "Test each random term, at the cost of one more fit per term."] = True
     alpha: Annotated[float, "Significance level of the LSD.", Between(1e-6, 0.5)] = 0.05
 
 
@@ -45,16 +46,16 @@ def gather(options: Options, trait: str, read: Reader) -> Inputs:
     if formula and options.environment_by != "trial":
         fix = "Write the environment into the formula, as in (1|accession:location)."
         raise UsageError(
-            "--environment-by shapes the default model, so it cannot go with --formula.", fix=fix
+            "--environment-by sets the default model, so it cannot be used with --formula.", fix=fix
         )
     return shared.read_plots(trait, formula, read, options.check)
 
 
 def compute(options: Options, trait: str, inputs: Inputs) -> Result:
-    notes: list[str] = []
+    notes: list[Note] = []
     if options.environment_by != "trial" and len(inputs.plots):
         grouped = shared.with_environments(inputs.plots, options.environment_by, notes).drop("environment")
-        grouped = grouped.with_columns(year=pl.coalesce(pl.col("year").cast(pl.String), "season"))
+        grouped = grouped.with_columns(year=shared.year_label())
         inputs = replace(inputs, plots=grouped)
     plots = shared.usable_plots(trait, inputs, options.accessions, notes)
     formula = inputs.formula or _default_formula(plots, inputs, options.environment_by, notes)
@@ -80,42 +81,42 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
     except DataError as error:
         if inputs.formula:
             raise
-        notes.append(f"Warning: there are no variances or heritability across trials. {error.message}")
+        text = f"There are no variances or heritability across trials. {error.message}"
+        notes.append(warning("no_mixed_model", text))
     else:
-        notes.insert(0, f"Model: {formula}")
+        notes.insert(0, info("model", f"Model: {formula}"))
         tables["anova_variances"] = _variances(plots, formula, fit, options.likelihood_ratios, notes)
         summary |= {"formula": str(formula), "reml_criterion": fit.criterion}
         summary |= _heritabilities(plots, formula, fit, notes)
     notes += shared.model_remarks(plots, inputs.treatments, formula)
 
-    with threadpool_limits(1):  # threads only slow matrices this small
+    with threadpool_limits(1):  # on small matrices, more threads are slower
         trials = rate_trials(trait, plots, inputs, options.alpha)
     if len(unrated := trials.filter(pl.col("h2_cullis").is_null())["trial"]):
-        notes.append(
-            f"Could not rate {count(len(unrated), 'trial')} ({listing(unrated, 3)}): see anova_trials."
-        )
+        text = f"Could not rate {count(len(unrated), 'trial')} ({listing(unrated, 3)}): see anova_trials."
+        notes.append(info("trials_not_rated", text))
     tables |= {"anova_trials": trials, "anova_summary": pl.DataFrame([summary])}
     return Result({name: rows.fill_nan(None) for name, rows in tables.items()}, notes)
 
 
-def _default_formula(plots: pl.DataFrame, inputs: Inputs, environment: str, notes: list[str]) -> Formula:
+def _default_formula(plots: pl.DataFrame, inputs: Inputs, environment: str, notes: list[Note]) -> Formula:
     """Return the model of the design, with the environments above the trials if they group any."""
     formula = model.default_formula(plots, inputs.treatments, notes)
     names = environment.split("-")
     n_environments = plots.n_unique(names)
-    if environment == "trial" or n_environments == plots["trial"].n_unique() == plots.n_unique(
-        [*names, "trial"]
-    ):
+    n_trials = plots["trial"].n_unique()
+    if environment == "trial" or n_environments == n_trials == plots.n_unique([*names, "trial"]):
         return formula
     if n_environments == 1:
-        notes.append(f"Warning: all plots are in one {environment}, so trials stand for the environments.")
+        text = f"All plots are in one {environment}, so trials stand for the environments."
+        notes.append(warning("single_environment", text))
         return formula
     random = (model.ACCESSION, model.term_of("accession", *names), *formula.random[1:])
     return Formula((model.term_of(*names), *formula.fixed), random)
 
 
 def _variances(
-    plots: pl.DataFrame, formula: Formula, fit: RemlFit, with_tests: bool, notes: list[str]
+    plots: pl.DataFrame, formula: Formula, fit: RemlFit, with_tests: bool, notes: list[Note]
 ) -> pl.DataFrame:
     ratios: list[float] = []
     remarks: list[str | None] = []
@@ -123,15 +124,14 @@ def _variances(
         ratio, remark = np.nan, None
         if not variance:
             ratio, remark = 0.0, "The variance is zero."
-            notes.append(f"The variance of {spell(term)} is zero.")
+            notes += shared.zero_variance_notes([(spell(term), variance)])
         elif not with_tests:
             remark = "Not tested, as asked."
         else:
             reduced = replace(formula, random=tuple(t for t in formula.random if t != term))
             try:
-                ratio = max(
-                    0.0, shared.fit_model(plots, reduced, [], is_given=True)[1].criterion - fit.criterion
-                )
+                criterion = shared.fit_model(plots, reduced, [], is_given=True)[1].criterion
+                ratio = max(0.0, criterion - fit.criterion)
             except DataError as error:
                 remark = f"The model without this term cannot be fitted. {error.message}"
         ratios.append(ratio)
@@ -151,10 +151,11 @@ def _variances(
 
 
 def _heritabilities(
-    plots: pl.DataFrame, formula: Formula, fit: RemlFit, notes: list[str]
+    plots: pl.DataFrame, formula: Formula, fit: RemlFit, notes: list[Note]
 ) -> dict[str, float]:
     if model.ACCESSION not in formula.random:
-        notes.append("There is no heritability across trials, as the formula has accessions fixed.")
+        text = "There is no heritability across trials, as the formula has accessions fixed."
+        notes.append(info("no_heritability", text))
         return {}
     return {
         "h2_standard": heritability.entry_mean(plots, formula.random, fit.variances, with_replicates=False),

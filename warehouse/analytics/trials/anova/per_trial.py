@@ -1,4 +1,4 @@
-"""Rates each trial from its own plots: variances, the test of accessions, heritability, CV and LSD."""
+"""Rates each trial separately: variances, the test of accessions, heritability, CV and LSD."""
 
 from dataclasses import replace
 from typing import Any
@@ -25,21 +25,21 @@ Row = dict[str, Any]
 
 def rate_trials(trait: str, plots: pl.DataFrame, inputs: Inputs, alpha: float) -> pl.DataFrame:
     rows = []
-    for own in plots.sort("trial", maintain_order=True).partition_by("trial"):
-        own = numbered(own)
-        notes: list[str] = []
+    for trial in plots.sort("trial", maintain_order=True).partition_by("trial"):
+        trial = numbered(trial)
+        remarks: list[str] = []
         row: Row = dict.fromkeys(column.name for column in columns_of(AnovaTrial) if column.name != "run_id")
-        sizes = np.bincount(model.level_codes(own, ["accession"]))
-        row |= {"trial": own["trial"][0], "n_plots": len(own), "n_accessions": len(sizes)}
-        row |= {"n_reps": 1 / np.mean(1 / sizes), "mean": own[VALUE].to_numpy().mean()}
+        sizes = np.bincount(model.level_codes(trial, ["accession"]))
+        row |= {"trial": trial["trial"][0], "n_plots": len(trial), "n_accessions": len(sizes)}
+        row |= {"n_reps": 1 / np.mean(1 / sizes), "mean": trial[VALUE].to_numpy().mean()}
         try:
-            formula = _add_variances(row, own, _formula(trait, own, inputs), notes)
-            _add_comparison(row, own, formula, alpha, notes)
+            formula = _add_variances(row, trial, _formula(trait, trial, inputs), remarks)
+            _add_comparison(row, trial, formula, alpha, remarks)
         except DataError as error:
-            notes.append(
+            remarks.append(
                 ("No test, CV or LSD. " if row["formula"] and row["df"] is None else "") + error.message
             )
-        rows.append(row | {"note": " ".join(notes) or None})
+        rows.append(row | {"note": " ".join(remarks) or None})
     return pl.DataFrame(rows, infer_schema_length=None)
 
 
@@ -67,7 +67,7 @@ def _describes_field(term: Term) -> bool:
     return "accession" not in names_of(term) or bool(names_of(term) & BLOCKING)
 
 
-def _add_variances(row: Row, plots: pl.DataFrame, formula: Formula, notes: list[str]) -> Formula:
+def _add_variances(row: Row, plots: pl.DataFrame, formula: Formula, remarks: list[str]) -> Formula:
     formula, fit = fit_model(plots, formula, [], is_given=False)
     row |= {
         "formula": str(formula),
@@ -77,11 +77,13 @@ def _add_variances(row: Row, plots: pl.DataFrame, formula: Formula, notes: list[
         "h2_cullis": heritability.cullis(formula, fit),
     }
     if not fit.variances[0]:
-        notes.append("The genetic variance is zero.")
+        remarks.append("The genetic variance is zero.")
     return formula
 
 
-def _add_comparison(row: Row, plots: pl.DataFrame, formula: Formula, alpha: float, notes: list[str]) -> None:
+def _add_comparison(
+    row: Row, plots: pl.DataFrame, formula: Formula, alpha: float, remarks: list[str]
+) -> None:
     from scipy import special
 
     y, entries = plots[VALUE].to_numpy(), model.level_codes(plots, ["accession"])
@@ -105,16 +107,16 @@ def _add_comparison(row: Row, plots: pl.DataFrame, formula: Formula, alpha: floa
         "lsd": special.stdtrit(found.difference_df, 1 - alpha / 2) * sed,
     }
     if np.isnan(sed):
-        notes.append("Some accessions cannot be compared across the fixed terms, so there is no LSD.")
+        remarks.append("Some accessions cannot be compared across the fixed terms, so there is no LSD.")
     if y.min() < 0:
-        notes.append("Some values are negative, so there is no CV.")
+        remarks.append("Some values are negative, so there is no CV.")
     if np.isnan(found.f):
-        _add_test_within_blocks(row, plots, formula, notes)
+        _add_test_within_blocks(row, plots, formula, remarks)
     if row["error_df"] < FEW_ERROR_DF - 0.5:
-        notes.append(f"The error has fewer than {FEW_ERROR_DF} degrees of freedom.")
+        remarks.append(f"The error has fewer than {FEW_ERROR_DF} degrees of freedom.")
 
 
-def _add_test_within_blocks(row: Row, plots: pl.DataFrame, formula: Formula, notes: list[str]) -> None:
+def _add_test_within_blocks(row: Row, plots: pl.DataFrame, formula: Formula, remarks: list[str]) -> None:
     """Kenward and Roger's approximation fails with many accessions and few repeats; the usual F does not."""
     y, terms = plots[VALUE].to_numpy(), tested_terms(formula, is_given=False)
     accessions = model.level_codes(plots, ["accession"])
@@ -129,4 +131,4 @@ def _add_test_within_blocks(row: Row, plots: pl.DataFrame, formula: Formula, not
         raise DataError("Too few degrees of freedom are left to test the accessions.")
     f = effect.mean / error.mean
     row |= {"f": f, "df": effect.df, "error_df": error.df, "p_value": f_test(f, effect.df, error.df)}
-    notes.append("F is the one within fixed blocks.")
+    remarks.append("F is the one within fixed blocks.")

@@ -13,7 +13,7 @@ from warehouse.analytics.shared.plots.trials import variance_components
 from warehouse.analytics.shared.text import Run, Tables
 from warehouse.errors import count
 
-MOST_NAMED_TRIALS = 50
+MAX_NAMED_TRIALS = 50
 H2, CV = "Heritability", "Coefficient of variation (%)"
 
 
@@ -22,7 +22,7 @@ def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
     if len(variances := tables("anova_variances")):
         yield "variances", variance_components(trait, variances)
     if trials["h2_cullis"].count():
-        yield "trials", (named_trials if len(trials) <= MOST_NAMED_TRIALS else many_trials)(trait, trials)
+        yield "trials", (named_trials if len(trials) <= MAX_NAMED_TRIALS else many_trials)(trait, trials)
 
 
 def named_trials(trait: str, trials: pl.DataFrame) -> Figure:

@@ -11,7 +11,7 @@ class AnovaTerm(OfRun):
     """One row per result and term of the combined analysis of variance, in which every term is fixed."""
 
     position: Annotated[int, "Place of the row in the table, from 1."]
-    term: Annotated[str, "The term as spelt in the formula, or `residual`."]
+    term: Annotated[str, "The term as written in the formula, or `residual`."]
     df: Annotated[int, "Degrees of freedom: the rank that the term adds."]
     sum_of_squares: Annotated[float, "Of the type given in anova_summary, in squared trait units."]
     mean_square: Annotated[float, "sum_of_squares / df; null without degrees of freedom."]
@@ -25,18 +25,18 @@ class AnovaTerm(OfRun):
 class AnovaVariance(OfRun):
     """One row per result and random term of the mixed model: its variance and likelihood-ratio test."""
 
-    term: Annotated[str, "The term as spelt in the formula, or `residual`."]
+    term: Annotated[str, "The term as written in the formula, or `residual`."]
     variance: Annotated[float, "REML estimate, in squared trait units."]
     se: Annotated[float, "Standard error, from the average information; null if the variance is zero."]
     share: Annotated[float, "The variance over the sum of all the model's variances."]
-    lrt: Annotated[float, "Rise in the REML criterion when the term is left out."]
+    lrt: Annotated[float, "Increase in the REML criterion when the term is left out."]
     p_value: Annotated[float, "From chi-squared with 1 degree of freedom, as in lmerTest; conservative."]
-    p_boundary: Annotated[float, "Allows for a variance not being negative: half p_value, or 1 if lrt is 0."]
+    p_boundary: Annotated[float, "Corrected for the boundary at zero: half p_value, or 1 if lrt is 0."]
     note: Annotated[str, "That the variance is zero, or why it has no test."]
 
 
 class AnovaTrial(OfRun):
-    """One row per result and trial: its precision and heritability, from its own plots alone."""
+    """One row per result and trial: its precision and heritability, from a separate fit."""
 
     trial: Annotated[str, "Name of the trial."]
     formula: Annotated[str, "The model that was fitted; accession is made fixed for f, lsd and cv."]
@@ -57,7 +57,7 @@ class AnovaTrial(OfRun):
     sed: Annotated[float, "Root of the mean variance of a difference of two BLUEs, in trait units."]
     sed_df: Annotated[float, "Its degrees of freedom (Satterthwaite)."]
     lsd: Annotated[float, "Least significant difference at the level --alpha, in trait units."]
-    note: Annotated[str, "Why a figure is null, or that the genetic variance is zero."]
+    note: Annotated[str, "Why a value is null, or that the genetic variance is zero."]
 
 
 class AnovaSummary(OfRun):

@@ -16,6 +16,7 @@ from warehouse.analytics.shared.trials.split_plots import (
     whole_plot_terms,
 )
 from warehouse.errors import DataError
+from warehouse.notes import Note, info
 from warehouse.stats.mixed.design import Fixed, is_nested
 from warehouse.stats.trials.anova import Squares, explained, f_test, residual_squares
 
@@ -56,7 +57,7 @@ def default_terms(plots: pl.DataFrame, formula: Formula, treatments: Sequence[st
 def anova_table(
     plots: pl.DataFrame,
     terms: list[Term],
-    notes: list[str],
+    notes: list[Note],
     *,
     is_sequential: bool,
     random_environments: bool,
@@ -71,33 +72,32 @@ def anova_table(
     arrays = dict(zip(terms, model.fixed_terms(plots, Formula(tuple(terms), (), False)), strict=True))
 
     @functools.cache
-    def left_by(fitted: frozenset[Term]) -> Squares:
+    def residual_of(fitted: frozenset[Term]) -> Squares:
         return residual_squares(y, [arrays[term] for term in terms if term in fitted])
 
     # The model without interactions has the most linked effects, so it meets the size limit first.
-    left_by(frozenset(t for t in terms if t == model.ACCESSION or "accession" not in names_of(t)))
-    while not left_by(frozenset(terms)).df:
-        spare = [term for term in terms if term != model.ACCESSION]
-        if not spare:
+    residual_of(frozenset(t for t in terms if t == model.ACCESSION or "accession" not in names_of(t)))
+    while not residual_of(frozenset(terms)).df:
+        droppable = [term for term in terms if term != model.ACCESSION]
+        if not droppable:
             raise DataError("Every accession has a single plot.", fix="Load replicates or more trials.")
-        terms.remove(spare[-1])
-        notes.append(f"The analysis of variance leaves out {spell(spare[-1])}: no error would remain.")
+        terms.remove(droppable[-1])
+        text = f"The analysis of variance leaves out {spell(droppable[-1])}: no error would remain."
+        notes.append(info("term_left_out", text))
 
     squares = {}
     for place, term in enumerate(terms):
         later = (t for t in terms[place + 1 :] if not is_sequential and not _contains(t, term, arrays))
         earlier = (t for t in terms[:place] if is_sequential or not _is_finer(t, term, arrays))
         others = frozenset([*earlier, *later])
-        squares[term] = explained(y, left_by(others), left_by(others | {term}))
-    residual = left_by(frozenset(terms))
+        squares[term] = explained(y, residual_of(others), residual_of(others | {term}))
+    residual = residual_of(frozenset(terms))
 
     rows, untestable = [], set(unreplicated_treatments(plots, treatments))
     for term, effect in squares.items():
         stratum = _error_term(term, squares, arrays, random_environments)
-        row = _row(spell(term), effect)
-        row |= (
-            _test(effect, squares[stratum], spell(stratum)) if stratum else _test(effect, residual, RESIDUAL)
-        )
+        error, name = (squares[stratum], spell(stratum)) if stratum else (residual, RESIDUAL)
+        row = _row(spell(term), effect) | _test(effect, error, name)
         if effect.df and not stratum and names_of(term) & untestable and "accession" not in names_of(term):
             row |= {"f": np.nan, "p_value": np.nan, "problem": UNREPLICATED}
         rows.append(row)
@@ -106,9 +106,9 @@ def anova_table(
 
 
 def _contains(term: Term, other: Term, arrays: dict[Term, Fixed]) -> bool:
-    """Say whether a term is an interaction of the other, by its name or, as a trial of a year, by its plots.
+    """Return whether a term contains the other, by name or by nesting, as trials are nested in years.
 
-    Accessions grown in one trial each are no such interaction: they are confounded with the trials.
+    Accessions grown in one trial each do not count as nested: they are confounded with the trials.
     """
     if names_of(other) < names_of(term):
         return True
@@ -133,8 +133,10 @@ def _error_term(
     elif names & BLOCKING:
         # A replicate holds the errors of its whole plots. Strips have two, and the larger one is taken.
         whole_plots = [t for t in finer if names_of(t) - names - STRATA]
-        fewest = min(map(len, whole_plots), default=0)
-        return max((t for t in whole_plots if len(t) == fewest), key=lambda t: squares[t].mean, default=None)
+        min_order = min(map(len, whole_plots), default=0)
+        return max(
+            (t for t in whole_plots if len(t) == min_order), key=lambda t: squares[t].mean, default=None
+        )
     else:
         found = [t for t in finer if names_of(t) & BLOCKING and names_of(t) - names <= STRATA]
         if random_environments and "accession" in names:
@@ -153,10 +155,5 @@ def _test(effect: Squares, error: Squares, name: str) -> dict[str, Any]:
     elif not error.sum:
         problem = f"The mean square of {name} is zero."
     f = np.nan if problem else effect.mean / error.mean
-    test = {
-        "f": f,
-        "denominator": name,
-        "denominator_df": error.df,
-        "p_value": f_test(f, effect.df, error.df),
-    }
-    return test | {"problem": problem}
+    p_value = f_test(f, effect.df, error.df)
+    return {"f": f, "denominator": name, "denominator_df": error.df, "p_value": p_value, "problem": problem}

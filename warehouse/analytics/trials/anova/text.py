@@ -1,4 +1,4 @@
-"""Words about analyses of variance."""
+"""Summary and methods text for analyses of variance."""
 
 import polars as pl
 
@@ -23,23 +23,15 @@ def summary(tables: Tables) -> str:
         return shown(rows, "trait", "n_plots", "n_trials", "accession_f", "accession_p", *HERITABILITIES)
     parts = []
     for row in summaries.to_dicts():
-        own = pl.col("run_id") == row["run_id"]
+        is_this_run = pl.col("run_id") == row["run_id"]
+        columns = ("term", "df", "sum_of_squares", "mean_square", "f", "p_value", "denominator")
         parts.append(
             f"{row['trait']}: {count(row['n_plots'], 'plot')}, {count(row['n_accessions'], 'accession')}, "
             f"{count(row['n_trials'], 'trial')}; {TYPES[row['sum_of_squares_type']]} sums of squares\n"
-            + shown(
-                terms.filter(own),
-                "term",
-                "df",
-                "sum_of_squares",
-                "mean_square",
-                "f",
-                "p_value",
-                "denominator",
-            )
+            + shown(terms.filter(is_this_run), *columns)
         )
         if row["formula"]:
-            variances = spelt(tables("anova_variances").filter(own))
+            variances = spelt(tables("anova_variances").filter(is_this_run))
             parts.append(
                 f"Variances and likelihood-ratio tests of {row['formula']}\n"
                 + shown(variances, "term", "variance", "se", "share", "lrt", "p_value")
@@ -48,12 +40,12 @@ def summary(tables: Tables) -> str:
             parts.append(
                 "Heritability " + ", ".join(f"{row[k]:.2f} ({v})" for k, v in HERITABILITIES.items())
             )
-        parts.append(_trials(tables("anova_trials").filter(own).sort("trial")))
+        parts.append(_trials(tables("anova_trials").filter(is_this_run).sort("trial")))
     return "\n\n".join(parts)
 
 
 def _trials(trials: pl.DataFrame) -> str:
-    heading = "Each trial on its own (the view anova_trials has more):"
+    heading = "Each trial separately (the view anova_trials has more):"
     if len(trials) > TOP_ROWS and trials["h2_cullis"].count():
         heading = (
             f"{trials['h2_cullis'].count():,} trials rated, with a median heritability (Cullis) of "
@@ -62,7 +54,8 @@ def _trials(trials: pl.DataFrame) -> str:
         )
         trials = trials.drop_nulls("h2_cullis").sort("h2_cullis", "trial")
     trials = trials.head(TOP_ROWS)
-    return f"{heading}\n{shown(spelt(trials), *OF_TRIALS, *['note'] * bool(trials['note'].count()))}"
+    note_column = ["note"] if trials["note"].count() else []
+    return f"{heading}\n{shown(spelt(trials), *OF_TRIALS, *note_column)}"
 
 
 def changes(before: Tables, after: Tables) -> list[str]:
@@ -77,13 +70,13 @@ def changes(before: Tables, after: Tables) -> list[str]:
 def methods(run: Run, tables: Tables) -> Methods:
     row = tables("anova_summary").row(0, named=True)
     terms = tables("anova_terms").sort("position").drop_nulls("denominator")
-    apart = terms.filter(pl.col("denominator") != "residual").select("term", "denominator").rows()
-    tests = "".join(f"{term} against {error}, " for term, error in apart)
+    other_errors = terms.filter(pl.col("denominator") != "residual").select("term", "denominator").rows()
+    tests = "".join(f"{term} against {error}, " for term, error in other_errors)
     text = (
-        f"{run.trait} was analysed on {count(row['n_plots'], 'plot')} in "
-        f"{count(row['n_trials'], 'trial')} by "
-        f"analysis of variance of {', '.join(terms['term'])}, with {TYPES[row['sum_of_squares_type']]} sums "
-        f"of squares, testing {tests}{'and the other terms' if apart else 'each'} against the residual. "
+        f"{run.trait} was analysed on {count(row['n_plots'], 'plot')} in {count(row['n_trials'], 'trial')} "
+        f"by analysis of variance of {', '.join(terms['term'])}, with {TYPES[row['sum_of_squares_type']]} "
+        f"sums of squares, testing {tests}{'and the other terms' if other_errors else 'each'} against the "
+        "residual. "
     )
     references = [REML, PIEPHO, CULLIS, KENWARD]
     if row["formula"]:
@@ -102,7 +95,7 @@ def methods(run: Run, tables: Tables) -> Methods:
         )
         references.append(HOLLAND)
     text += (
-        "Each trial was also fitted on its own, with accessions random for heritability (Cullis et al. 2006; "
+        "Each trial was also fitted separately, with accessions random for heritability (Cullis et al. 2006; "
         "Piepho and Möhring 2007) and fixed for the F test (Kenward and Roger 1997, "
         "or with blocks fixed where that approximation failed), "
         "the coefficient of variation and the least "

@@ -10,7 +10,7 @@ DECLARATION = Declaration(
     guide=Guide(
         heading="Adjusted means (BLUEs)",
         reading="A BLUE is an accession's mean corrected for the trial design; it is not shrunk, so an "
-        "extreme one that rests on few plots may be luck.",
+        "extreme one that is based on few plots may be due to chance.",
         orders={
             "blues": Order(
                 "environment",

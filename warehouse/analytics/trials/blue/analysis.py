@@ -28,8 +28,10 @@ from warehouse.analytics.shared.trials.plot_data import (
     read_plots,
     usable_plots,
     with_environments,
+    zero_variance_notes,
 )
 from warehouse.errors import DataError, UsageError
+from warehouse.notes import Note, info, warning
 from warehouse.schema.analysis import Analysis, Reader, Result
 
 PLACE = ("year", "season", "location")
@@ -55,27 +57,27 @@ def gather(options: Options, trait: str, read: Reader) -> Inputs:
 
 
 def compute(options: Options, trait: str, inputs: Inputs) -> Result:
-    notes: list[str] = []
+    notes: list[Note] = []
     plots = usable_plots(trait, inputs, options.accessions, notes)
     labelled = with_environments(plots.select("trial", *PLACE), options.environment_by, notes)
     trials = labelled.unique("trial", keep="first").sort("environment", "trial")
     plots = plots.join(trials.select("trial"), "trial", "semi", maintain_order="left")
-    own_environment = plots.select("trial").join(trials, "trial", maintain_order="left")["environment"]
-    rows = own_environment.to_frame().with_row_index().group_by("environment").agg("index")
-    groups = {name: plots[own] for name, own in rows.sort("environment").rows()}
+    plot_environments = plots.select("trial").join(trials, "trial", maintain_order="left")["environment"]
+    rows = plot_environments.to_frame().with_row_index().group_by("environment").agg("index")
+    groups = {name: plots[indices] for name, indices in rows.sort("environment").rows()}
     is_staged = options.two_stage or options.spatial
     fit = _in_two_stages(plots, inputs, options, notes) if is_staged else _in_one_stage(inputs)
 
     overall = fit(plots, True)
-    with threadpool_limits(1):  # on small matrices, threads only wait for each other
-        estimates = {name: fit(own, False) if len(groups) > 1 else overall for name, own in groups.items()}
-    if overall.problem and all(own.problem for own in estimates.values()):
+    with threadpool_limits(1):  # on small matrices, more threads are slower
+        estimates = {name: fit(part, False) if len(groups) > 1 else overall for name, part in groups.items()}
+    if overall.problem and all(result.problem for result in estimates.values()):
         raise DataError(overall.problem, fix="Give a simpler --formula, or check the design's columns.")
     if overall.problem:
-        notes = [f"Warning: no means across environments. {overall.problem}", *notes]
+        notes = [warning("no_overall_means", f"No means across environments. {overall.problem}"), *notes]
     else:
         notes = [
-            f"Model: {overall.formula}",
+            info("model", f"Model: {overall.formula}"),
             *overall.notes,
             *notes,
             *_remarks(plots, inputs, overall, is_staged),
@@ -86,7 +88,7 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
         return Result(_tables({None: overall, **estimates}, {None: plots, **groups}), notes)
 
 
-Fitter = Callable[[pl.DataFrame, bool], Estimate]  # of some trials' plots, and whether those are all
+Fitter = Callable[[pl.DataFrame, bool], Estimate]  # takes plots, and whether they are those of all trials
 
 
 def _in_one_stage(inputs: Inputs) -> Fitter:
@@ -94,28 +96,28 @@ def _in_one_stage(inputs: Inputs) -> Fitter:
     return lambda plots, is_all: estimate(plots, given, inputs.treatments, is_strict=is_all and bool(given))
 
 
-def _in_two_stages(plots: pl.DataFrame, inputs: Inputs, options: Options, notes: list[str]) -> Fitter:
+def _in_two_stages(plots: pl.DataFrame, inputs: Inputs, options: Options, notes: list[Note]) -> Fitter:
     first = two_stage.each_trial(plots, inputs, spatial=options.spatial, notes=notes)
     formula = with_fixed_accession(two_stage.split_formula(plots, inputs.formula)[1])
     if len(first) > 1:
         notes += two_stage.models_used(first, "trial")
         means = two_stage.weighted_means(plots, first, formula, notes)
 
-    def fit(own: pl.DataFrame, is_all: bool) -> Estimate:
-        if len(trials := own["trial"].unique()) == 1:
+    def fit(subset: pl.DataFrame, is_all: bool) -> Estimate:
+        if len(trials := subset["trial"].unique()) == 1:
             return first[trials[0]]
-        everyone = failure(own, NO_TRIAL_MEAN)
+        without_means = failure(subset, NO_TRIAL_MEAN)
         if (rows := means.filter(pl.col("trial").is_in(trials.implode()))).is_empty():
-            return everyone
+            return without_means
         second = estimate(rows, formula, ())
-        missing = everyone.rows.join(second.rows, "accession", "anti")
+        missing = without_means.rows.join(second.rows, "accession", "anti")
         return dataclasses.replace(second, rows=pl.concat([second.rows, missing]).sort("accession"))
 
     return fit
 
 
-def _remarks(plots: pl.DataFrame, inputs: Inputs, overall: Estimate, is_staged: bool) -> list[str]:
-    notes = [f"The variance of {term} is zero." for term, own in overall.variances.items() if not own[0]]
+def _remarks(plots: pl.DataFrame, inputs: Inputs, overall: Estimate, is_staged: bool) -> list[Note]:
+    notes = zero_variance_notes((term, variance) for term, (variance, _) in overall.variances.items())
     if not overall.variances:
         return notes
     linked = plots.filter(in_largest_group(plots, []))
@@ -128,33 +130,37 @@ def _tables(
     estimates: dict[str | None, Estimate], groups: dict[str | None, pl.DataFrame]
 ) -> dict[str, pl.DataFrame]:
     summaries, blues = [], []
-    for name, own in estimates.items():
+    for name, result in estimates.items():
         plots = groups[name]
-        rows, critical = with_letters(own)
+        rows, critical = with_letters(result)
         blues.append(rows)
         place = {key: plots[key][0] if plots[key].n_unique() == 1 else None for key in ("year", "location")}
         year = str(place["year"])  # text if the formula has it
         summaries.append(
             {
                 "environment": name,
-                "formula": own.formula,
+                "formula": result.formula,
                 "n_plots": len(plots),
-                "n_accessions": len(own.rows),
+                "n_accessions": len(result.rows),
                 "n_trials": plots["trial"].n_unique(),
-                "n_estimated": own.rows["blue"].count(),
-                "mean_difference_variance": own.mean_difference_variance,
+                "n_estimated": result.rows["blue"].count(),
+                "mean_difference_variance": result.mean_difference_variance,
                 "tukey_difference": critical,
-                "notes": " ".join(own.notes) or None,
+                "notes": " ".join(map(str, result.notes)) or None,
                 "year": int(year) if year.isdecimal() else None,
                 "location": place["location"],
             }
         )
     texts = dict.fromkeys(("environment", "formula", "notes", "location"), pl.String)
     summary = pl.DataFrame(summaries, schema_overrides=texts | {"year": pl.Int64}, infer_schema_length=None)
-    owners = [index for index, own in enumerate(estimates.values()) for _ in range(len(own.rows))]
+    owners = [index for index, result in enumerate(estimates.values()) for _ in range(len(result.rows))]
     places = summary.select("environment", "year", "location")[owners]
     variances = pl.DataFrame(
-        [(name, term, *pair) for name, own in estimates.items() for term, pair in own.variances.items()],
+        [
+            (name, term, *pair)
+            for name, result in estimates.items()
+            for term, pair in result.variances.items()
+        ],
         {"environment": pl.String, "term": pl.String, "variance": pl.Float64, "se": pl.Float64},
         orient="row",
     )

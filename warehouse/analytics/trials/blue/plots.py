@@ -28,25 +28,31 @@ def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
 
 
 def environments(trait: str, within: pl.DataFrame, across: pl.DataFrame) -> Figure:
-    """Of a large network, show the accessions that were tested most widely, where most of them grew."""
+    """For a large network, show the most widely tested accessions and their most common environments."""
     cells = within.with_columns(deviation=pl.col("blue") - pl.mean("blue").over("environment"))
-    cells = _commonest(_commonest(cells, "accession", MOST_ACCESSIONS), "environment", MOST_ENVIRONMENTS)
+    cells = _most_frequent(
+        _most_frequent(cells, "accession", MOST_ACCESSIONS), "environment", MOST_ENVIRONMENTS
+    )
     names = cells.select("accession").unique().join(across, "accession", "left")
     accessions = names.sort("blue", "accession", descending=[True, False], nulls_last=True)["accession"]
     places = cells["environment"].unique().sort()
     grid = np.full((len(accessions), len(places)), np.nan)
-    rows, columns = (cells[own.name].cast(pl.Enum(own)).to_physical() for own in (accessions, places))
+    rows, columns = (
+        cells[labels.name].cast(pl.Enum(labels)).to_physical() for labels in (accessions, places)
+    )
     grid[rows.to_numpy(), columns.to_numpy()] = cells["deviation"].to_numpy()
 
     figure = Figure(figsize=(style.PAGE_INCHES, 2.2 + ROW_INCHES * len(accessions)), layout="constrained")
-    axes, reach = figure.add_subplot(), float(np.nanquantile(np.abs(grid), 0.98)) or 1.0
+    axes, colour_limit = figure.add_subplot(), float(np.nanquantile(np.abs(grid), 0.98)) or 1.0
     colours = matplotlib.colormaps[style.DIVERGING].with_extremes(bad=style.MISSING)
-    image = axes.imshow(grid, cmap=colours, vmin=-reach, vmax=reach, aspect="auto", interpolation="nearest")
+    image = axes.imshow(
+        grid, cmap=colours, vmin=-colour_limit, vmax=colour_limit, aspect="auto", interpolation="nearest"
+    )
     axes.set_yticks(range(len(accessions)), short(accessions), fontsize=7)
     is_crowded = len(places) * max(map(len, short(places))) > 70
-    axes.set_xticks(range(len(places)), short(places), fontsize=7, rotation=90 * is_crowded)
-    label = f"BLUE of {trait} less its environment's average (grey: none)"
-    figure.colorbar(image, label=label if len(accessions) > 15 else "BLUE less the average", extend="both")
+    axes.set_xticks(range(len(places)), short(places), fontsize=7, rotation=90 if is_crowded else 0)
+    label = f"BLUE of {trait} minus its environment's average (grey: none)"
+    figure.colorbar(image, label=label if len(accessions) > 15 else "BLUE minus the average", extend="both")
     title = f"{trait}: accessions by environment, the highest overall first"
     whole = within["accession"].n_unique(), within["environment"].n_unique()
     if grid.shape != whole:
@@ -58,6 +64,6 @@ def environments(trait: str, within: pl.DataFrame, across: pl.DataFrame) -> Figu
     return figure
 
 
-def _commonest(cells: pl.DataFrame, column: str, most: int) -> pl.DataFrame:
+def _most_frequent(cells: pl.DataFrame, column: str, limit: int) -> pl.DataFrame:
     counts = cells.group_by(column).len().sort("len", column, descending=[True, False])
-    return cells.join(counts.head(most), column, "semi")
+    return cells.join(counts.head(limit), column, "semi")

@@ -40,13 +40,9 @@ class BlueVariance(OfRun):
     """One row per result of `blue`, environment and random term."""
 
     environment: Annotated[str, "The environment; null for the model across all."]
-    term: Annotated[str, "The term as spelt in the formula, or `residual`."]
+    term: Annotated[str, "The term as written in the formula, or `residual`."]
     variance: Annotated[float, "REML estimate, in squared trait units; in stage two, `residual` is a mean."]
     se: Annotated[float, "Standard error; null if the variance is zero or was not estimated."]
 
 
-TABLES: dict[str, type] = {
-    "blues": Blue,
-    "blue_summary": BlueSummary,
-    "blue_variances": BlueVariance,
-}
+TABLES: dict[str, type] = {"blues": Blue, "blue_summary": BlueSummary, "blue_variances": BlueVariance}

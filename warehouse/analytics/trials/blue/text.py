@@ -1,4 +1,4 @@
-"""Words about BLUEs."""
+"""Summary and methods text for BLUEs."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -30,12 +30,12 @@ def summary(tables: Tables) -> str:
     for row in across.to_dicts():
         parts.append(_heading(row))
         variances = tables("blue_variances")
-        if len(own := variances.filter(ACROSS, run_id=row["run_id"])):
-            parts.append(shown(own, "term", "variance", "se"))
-        if len(own := blues.filter(run_id=row["run_id"]).head(TOP_ROWS)):
+        if len(rows := variances.filter(ACROSS, run_id=row["run_id"])):
+            parts.append(shown(rows, "term", "variance", "se"))
+        if len(rows := blues.filter(run_id=row["run_id"]).head(TOP_ROWS)):
             title = "Highest BLUEs (all, and each environment's, are in the view blues):\n"
-            letters = ["tukey_group"] if own["tukey_group"].count() else []
-            parts.append(title + shown(own, "accession", "blue", "se", "n_plots", *letters))
+            letters = ["tukey_group"] if rows["tukey_group"].count() else []
+            parts.append(title + shown(rows, "accession", "blue", "se", "n_plots", *letters))
             if letters:
                 parts[-1] += f"\n{_letters_legend(row)}"
     return "\n\n".join(parts)
@@ -77,11 +77,11 @@ def methods(run: Run, tables: Tables) -> Methods:
         f"fixed. {staged}"
     )
     if row["formula"]:
-        notation = ", in which (1|term) is a random effect" * ("(1|" in row["formula"])
+        notation = ", in which (1|term) is a random effect" if "(1|" in row["formula"] else ""
         text += f"The model was {row['formula']}{notation}. "
     if len(summaries) > 2:
         unit = run.options["environment_by"].replace("-", " and ")
-        text += f"Each {unit} was also analysed alone, with the terms that its plots could separate. "
+        text += f"Each {unit} was also analysed separately, with the terms that its plots could separate. "
     if len(tables("blue_variances")):
         text += (
             "Variances were estimated by REML (Gilmour et al. 1995) and taken as known in standard errors."

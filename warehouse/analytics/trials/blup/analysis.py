@@ -5,11 +5,7 @@ import dataclasses
 import polars as pl
 
 from warehouse.analytics.shared import common
-from warehouse.analytics.shared.trials import (
-    heritability,
-    model,
-    two_stage,
-)
+from warehouse.analytics.shared.trials import heritability, model, two_stage
 from warehouse.analytics.shared.trials.blup_fit import BlupOptions, Fitted, blup_rows, fit_plots, read_inputs
 from warehouse.analytics.shared.trials.formula import spell
 from warehouse.analytics.shared.trials.plot_data import (
@@ -17,8 +13,10 @@ from warehouse.analytics.shared.trials.plot_data import (
     VALUE,
     Inputs,
     given_formula,
+    zero_variance_notes,
 )
 from warehouse.errors import UsageError
+from warehouse.notes import Note, info
 from warehouse.schema.analysis import Analysis, Read, Reader, Result
 
 
@@ -32,11 +30,13 @@ def gather(options: BlupOptions, trait: str, read: Reader) -> Inputs:
 
 
 def compute(options: BlupOptions, trait: str, inputs: Inputs) -> Result:
-    notes: list[str] = []
+    notes: list[Note] = []
     plots, fit = fit_plots(options, trait, inputs, notes)
     terms = [*map(spell, fit.terms), "residual"]
-    zeros = [f"The variance of {t} is zero." for t, v in zip(terms, fit.variances, strict=True) if not v]
-    return Result(_tables(plots, fit, terms, inputs.better), [f"Model: {fit.formula}", *notes, *zeros])
+    zeros = zero_variance_notes(zip(terms, fit.variances, strict=True))
+    return Result(
+        _tables(plots, fit, terms, inputs.better), [info("model", f"Model: {fit.formula}"), *notes, *zeros]
+    )
 
 
 def _tables(
@@ -48,7 +48,7 @@ def _tables(
         "term": terms,
         "variance": fit.variances,
         "se": fit.variance_se,
-        "n_levels": [int(own.max()) + 1 for own in codes] + [len(fit.rows)],
+        "n_levels": [int(levels.max()) + 1 for levels in codes] + [len(fit.rows)],
         "at_zero": fit.variances == 0,
     }
     summary = {

@@ -38,11 +38,11 @@ class Blup(OfRun):
 class VarianceComponent(OfRun):
     """One row per result and random term."""
 
-    term: Annotated[str, "The term as spelt in the formula, or `residual`."]
+    term: Annotated[str, "The term as written in the formula, or `residual`."]
     variance: Annotated[float, "REML estimate, in squared trait units."]
     se: Annotated[float, "Standard error, from the average information; null if the variance is zero."]
     n_levels: Annotated[int, "Number of levels of the term; for the residual, of plots."]
-    at_zero: Annotated[bool, "Whether the estimate sits on the boundary, at zero."]
+    at_zero: Annotated[bool, "Whether the estimate is on the boundary, at zero."]
 
 
 class BlupSummary(OfRun):

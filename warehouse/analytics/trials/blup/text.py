@@ -1,4 +1,4 @@
-"""Words about BLUPs."""
+"""Summary and methods text for BLUPs."""
 
 import polars as pl
 
@@ -12,7 +12,7 @@ MAX_GROUPS_SHOWN = 3
 
 
 def rankings(blups: pl.DataFrame) -> list[tuple[str, pl.DataFrame]]:
-    """Return the largest groups of trials, each with words that name it and its accessions by rank."""
+    """Return the largest groups of trials, each with a label and its accessions by rank."""
     groups = blups.sort("trial_group", "rank", "accession").partition_by("trial_group")
     return [
         (f" in trial group {number} of {len(groups):,}" if len(groups) > 1 else "", rows)

@@ -10,6 +10,7 @@ from warehouse.analytics.shared import common
 from warehouse.analytics.shared.traits import chosen_traits
 from warehouse.analytics.shared.values import ValueOptions, Values, read_values
 from warehouse.errors import DataError, count
+from warehouse.notes import Note, info, warning
 from warehouse.schema.analysis import Analysis, Between, Read, Reader, Result
 from warehouse.stats.general.correlation import LEAST_CASES, correlate
 from warehouse.stats.general.p_values import false_discovery_rates
@@ -25,9 +26,7 @@ class Options(ValueOptions, common.CommonOptions):
         "Each accession's value. auto: BLUPs if the trait has replicated plots, else its values. "
         "Environments are compared on BLUEs or, with mean or value, on each trial's raw means.",
     ] = "auto"
-    environment: Annotated[str | None, "Correlate traits in this environment alone. Default: across all."] = (
-        None
-    )
+    environment: Annotated[str | None, "Correlate traits in this environment only. Default: all."] = None
     min_reliability: Annotated[float, "Leave out accessions with less reliable BLUPs.", Between(0, 1)] = 0.0
 
 
@@ -35,7 +34,7 @@ class Options(ValueOptions, common.CommonOptions):
 class Inputs:
     overall: dict[str, Values] = field(default_factory=dict)
     by_environment: dict[str, Values] = field(default_factory=dict)  # with a column `environment`
-    notes: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
 
 
 def gather(options: Options, _: str, read: Reader) -> Inputs:
@@ -45,23 +44,29 @@ def gather(options: Options, _: str, read: Reader) -> Inputs:
         options.between == "both" and options.environment is None
     )
     if options.between == "environments" and options.environment is not None:
-        inputs.notes.append("Warning: --environment applies between traits only, so none is left out.")
+        inputs.notes.append(
+            warning("environment_ignored", "--environment applies only between traits, so it was ignored.")
+        )
     for trait in traits:
         plots = read(Read("plot_values", trait=trait)).filter(pl.col("trial").is_not_null())
         if of_traits:
             try:
                 inputs.overall[trait] = _overall(options, trait, len(plots) > 0, read, inputs.notes)
             except DataError as error:
-                inputs.notes.append(f"Warning: left {trait} out of the traits. {error.message}")
+                inputs.notes.append(
+                    warning("trait_left_out", f"Left {trait} out of the traits. {error.message}")
+                )
         if of_environments and plots["trial"].n_unique() > 1:
             try:
                 inputs.by_environment[trait] = _by_environment(options, trait, plots, read)
             except DataError as error:
-                inputs.notes.append(f"Warning: left out the environments of {trait}. {error.message}")
+                inputs.notes.append(
+                    warning("environments_left_out", f"Left out the environments of {trait}. {error.message}")
+                )
     return inputs
 
 
-def _overall(options: Options, trait: str, has_plots: bool, read: Reader, notes: list[str]) -> Values:
+def _overall(options: Options, trait: str, has_plots: bool, read: Reader, notes: list[Note]) -> Values:
     if not has_plots:
         return read_values(ValueOptions(phenotype="value"), trait, read, notes)
     if options.phenotype == "auto" and read_values(options, trait, read, []).kind == "deregressed":
@@ -79,37 +84,41 @@ def _by_environment(options: Options, trait: str, plots: pl.DataFrame, read: Rea
 
 def compute(options: Options, _: str, inputs: Inputs) -> Result:
     notes, parts = list(inputs.notes), []
-    every = [values.rows.select("accession") for values in (inputs.overall | inputs.by_environment).values()]
-    if options.accessions and every:
-        common.chosen_accessions(pl.concat(every), options.accessions, notes)
+    accession_lists = [
+        values.rows.select("accession") for values in (inputs.overall | inputs.by_environment).values()
+    ]
+    if options.accessions and accession_lists:
+        common.chosen_accessions(pl.concat(accession_lists), options.accessions, notes)
     if len(inputs.overall) > 1:
         parts.append(_between_traits(options, inputs.overall, notes))
     for trait, values in inputs.by_environment.items():
         pairs = _pairs(values.rows, "environment", options.accessions)
-        if len(apart := pairs.filter(pl.col("n") < LEAST_CASES)):
-            notes.append(
-                f"{trait}: left out {len(apart):,} of {count(len(pairs), 'pair')} of environments, "
+        if len(too_small := pairs.filter(pl.col("n") < LEAST_CASES)):
+            text = (
+                f"{trait}: left out {len(too_small):,} of {count(len(pairs), 'pair')} of environments, "
                 f"which share fewer than {LEAST_CASES} accessions."
             )
+            notes.append(info("pairs_left_out", text))
         labels = {"kind": "environments", "trait_1": trait, "trait_2": trait}
         labels |= {"phenotype_1": values.kind, "phenotype_2": values.kind}
         pairs = pairs.filter(pl.col("n") >= LEAST_CASES)
         parts.append(pairs.with_columns(**{name: pl.lit(label) for name, label in labels.items()}))
     if not any(part["pearson"].count() for part in parts):
         raise DataError(
-            " ".join(["There is nothing to correlate.", *(n.removeprefix("Warning: ") for n in notes[:3])]),
-            fix=f"It takes two traits, or two environments of one, that vary in {LEAST_CASES} or more shared "
+            " ".join(["There is nothing to correlate.", *(note.text for note in notes[:3])]),
+            fix=f"Two traits, or two environments of one trait, must vary in {LEAST_CASES} or more shared "
             "accessions. Without replicates, try --phenotype mean.",
         )
     return Result({"correlations": pl.concat(parts, how="diagonal_relaxed")}, notes)
 
 
-def _between_traits(options: Options, overall: dict[str, Values], notes: list[str]) -> pl.DataFrame:
+def _between_traits(options: Options, overall: dict[str, Values], notes: list[Note]) -> pl.DataFrame:
     rows = pl.concat(v.rows.select("accession", "value", trait=pl.lit(t)) for t, v in overall.items())
     pairs = _pairs(rows, "trait", options.accessions)
     kinds = {trait: values.kind for trait, values in overall.items()}
     if lacking := pairs["problem"].count():
-        notes.append(f"No correlation for {count(lacking, 'pair')} of traits: see the column problem.")
+        text = f"No correlation for {count(lacking, 'pair')} of traits: see the column problem."
+        notes.append(info("pairs_not_correlated", text))
     place = {side: pl.lit(options.environment, pl.String) for side in (1, 2)}
     return pairs.with_columns(
         kind=pl.lit("traits"),

@@ -16,8 +16,8 @@ from warehouse.analytics.shared.text import Run, Tables
 from warehouse.analytics.trials.correlation.text import FDR, basis
 from warehouse.genetics.arrays import Floats
 
-MOST_VARIABLES, MOST_WITH_NUMBERS, MOST_IN_NAME_ORDER = 60, 15, 8
-MOST_TRAITS = 12  # that get a figure of their environments
+MAX_VARIABLES, MAX_WITH_NUMBERS, MAX_IN_NAME_ORDER = 60, 15, 8
+MAX_TRAITS = 12  # that get a figure of their environments
 STARS = (0.05, 0.01, 0.001)
 
 
@@ -27,7 +27,7 @@ def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
         yield "traits", correlogram(pairs, "trait", "Correlations between traits")
     rows = rows.filter(kind="environments").drop_nulls("pearson")
     for trait in (
-        rows.group_by("trait_1").len().sort(-pl.col("len").cast(int), "trait_1")["trait_1"][:MOST_TRAITS]
+        rows.group_by("trait_1").len().sort(-pl.col("len").cast(int), "trait_1")["trait_1"][:MAX_TRAITS]
     ):
         title = f"Correlations of {trait} between environments"
         yield f"environments-{trait}", correlogram(rows.filter(trait_1=trait), "environment", title)
@@ -37,18 +37,19 @@ def correlogram(pairs: pl.DataFrame, noun: str, title: str) -> Figure:
     names, r, fdr = _matrices(pairs, noun)
     details = [f"On {basis(pairs)}. Pearson below the diagonal, Spearman above."]
     kept = np.arange(len(names))
-    while len(kept) > MOST_VARIABLES:
+    while len(kept) > MAX_VARIABLES:
         kept = np.delete(kept, np.isnan(r[0][np.ix_(kept, kept)]).sum(axis=1).argmax())
     if len(kept) < len(names):
         details.append(f"The {len(kept)} best linked of {len(names):,} {noun}s.")
-    if len(kept) > MOST_IN_NAME_ORDER:
-        kept = kept[_alike_together(r[0][np.ix_(kept, kept)])]
-    size, has_numbers = len(kept), len(kept) <= MOST_WITH_NUMBERS
+    if len(kept) > MAX_IN_NAME_ORDER:
+        kept = kept[_cluster_order(r[0][np.ix_(kept, kept)])]
+    size, has_numbers = len(kept), len(kept) <= MAX_WITH_NUMBERS
     cells, rates = (
         np.where(np.tri(size), m[0], m[1]) for m in (r[:, kept][..., kept], fdr[:, kept][..., kept])
     )
     details.append("FDR: * < 0.05, ** < 0.01, *** < 0.001." if has_numbers else f"A dot: FDR < {FDR}.")
-    details[-1] += " Grey: no estimate." * bool(np.isnan(cells).sum() > size)
+    if np.isnan(cells).sum() > size:
+        details[-1] += " Grey: no estimate."
 
     labels = [short_name(names[index]) for index in kept]
     font = 8 if has_numbers else min(7, 330 / size)
@@ -61,21 +62,18 @@ def correlogram(pairs: pl.DataFrame, noun: str, title: str) -> Figure:
     mesh = axes.pcolormesh(edges, edges, cells, cmap=colours, vmin=-1, vmax=1, edgecolors="white", lw=0.3)
     axes.bar(range(size), 1, 1, edges[:-1], color="white")
     axes.plot(edges[[0, -1]], edges[[0, -1]], color=style.GREY, linewidth=0.5)
-    ink = np.where(np.abs(cells) > 0.6, "white", "black")
+    text_colours = np.where(np.abs(cells) > 0.6, "white", "black")
     if has_numbers:
         for i, j in zip(*np.nonzero(~np.isnan(cells)), strict=True):
             text = f"{cells[i, j]:z.2f}\n".replace("-", "−") + "*" * sum(rates[i, j] < p for p in STARS)
-            axes.text(j, i + 0.1, text, ha="center", va="center", size=7, color=ink[i, j], linespacing=1)
+            axes.text(
+                j, i + 0.1, text, ha="center", va="center", size=7, color=text_colours[i, j], linespacing=1
+            )
     else:
         down, across = np.nonzero(rates < FDR)
-        axes.scatter(across, down, 70 / size, ink[down, across].tolist(), linewidths=0)
-    slant: dict[str, Any] = {
-        "rotation": 45 if has_numbers else 90,
-        "ha": "right",
-        "va": "center",
-        "rotation_mode": "anchor",
-    }
-    axes.set_xticks(range(size), labels, size=font, **slant)
+        axes.scatter(across, down, 70 / size, text_colours[down, across].tolist(), linewidths=0)
+    slant: dict[str, Any] = {"ha": "right", "va": "center", "rotation_mode": "anchor"}
+    axes.set_xticks(range(size), labels, size=font, rotation=45 if has_numbers else 90, **slant)
     axes.set_yticks(range(size), labels, size=font)
     axes.set(aspect="equal", xlim=(-0.5, size - 0.5), ylim=(size - 0.5, -0.5))
     axes.tick_params(length=0, pad=5)
@@ -97,7 +95,7 @@ def _matrices(pairs: pl.DataFrame, noun: str) -> tuple[list[str], Floats, Floats
     return names, matrices[:2], matrices[2:]
 
 
-def _alike_together(r: Floats) -> NDArray[np.int64]:
+def _cluster_order(r: Floats) -> NDArray[np.int64]:
     from scipy.cluster import hierarchy
 
     distances = 1 - np.nan_to_num(r[np.triu_indices(len(r), 1)])

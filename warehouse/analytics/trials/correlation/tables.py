@@ -8,7 +8,7 @@ from warehouse.schema.tables.runs import OfJointRun
 
 
 class Correlation(OfJointRun):
-    """One row per result and pair: two traits, or two environments of a trait. Each pair comes once."""
+    """One row per result and pair: two traits, or two environments of a trait. Each pair appears once."""
 
     kind: Annotated[str, "`traits` or `environments`."]
     trait_1: Annotated[str, "The first trait."]

@@ -1,4 +1,4 @@
-"""Words about correlations."""
+"""Summary and methods text for correlations."""
 
 import polars as pl
 

@@ -1,7 +1,7 @@
 """Describes a trait's values, overall and by trial, and flags the plots that do not fit their trial.
 
-The figures are of the values that models use. The flags also cover single suspect values, so that they list
-every plot to look up in the field book.
+The statistics describe the values that models use. The flags also cover single suspect values,
+so they list every plot to look up in the field book.
 """
 
 from dataclasses import dataclass
@@ -10,10 +10,11 @@ from typing import Annotated, Any
 import polars as pl
 
 from warehouse.analytics.shared import common
-from warehouse.analytics.shared.traits import chosen_traits
+from warehouse.analytics.shared.traits import find_trait
 from warehouse.analytics.shared.trials.plot_data import VALUE, read_plots
 from warehouse.analytics.trials.describe import classes as describe_classes
 from warehouse.errors import DataError, count
+from warehouse.notes import Note, info
 from warehouse.schema.analysis import Analysis, Between, Read, Reader, Result
 from warehouse.schema.suspects import WHOLE_TRIAL_KINDS
 
@@ -21,7 +22,9 @@ from warehouse.schema.suspects import WHOLE_TRIAL_KINDS
 @dataclass(frozen=True, kw_only=True)
 class Options(common.ResultOptions):
     trait: Annotated[tuple[str, ...], "Trait to describe; repeat for several. Default: all of any type."] = ()
-    alpha: Annotated[float, "Chance of any false outlier in a trial.", Between(1e-12, 0.5)] = 0.05
+    alpha: Annotated[float, "Probability of flagging any correct value in a trial.", Between(1e-12, 0.5)] = (
+        0.05
+    )
 
 
 @dataclass(frozen=True)
@@ -35,16 +38,11 @@ class Inputs:
 
 
 def traits(options: Options, read: Reader) -> list[str]:
-    known = read(Read("traits"))
-    if not options.trait:
-        if known.is_empty():
-            raise DataError("There is no trait to describe.", fix="Load some: warehouse load FILE.csv")
-        return list(known["trait"])
-
-    def as_numeric(wanted: Read) -> Any:
-        return known.with_columns(type=pl.lit("numeric")) if wanted.view == "traits" else read(wanted)
-
-    return chosen_traits(options.trait, (), as_numeric)
+    if options.trait:
+        return list(dict.fromkeys(find_trait(name, read) for name in options.trait))
+    if (known := read(Read("traits"))).is_empty():
+        raise DataError("There is no trait to describe.", fix="Load some: warehouse load FILE.csv")
+    return list(known["trait"])
 
 
 def gather(options: Options, trait: str, read: Reader) -> Inputs:
@@ -69,14 +67,9 @@ def gather(options: Options, trait: str, read: Reader) -> Inputs:
         if single.is_empty():
             return rows
         means = single.group_by("plot_id").agg(pl.mean("value"))
-        design = (
-            read(Read("observations", trait=trait))
-            .drop("value")
-            .unique("plot_id", keep="first", maintain_order=True)
-        )
-        plots = design.join(means, "plot_id", maintain_order="left").select(
-            pl.selectors.by_name(rows.columns, require_all=False)
-        )
+        design = read(Read("observations", trait=trait)).unique("plot_id", keep="first", maintain_order=True)
+        plots = design.drop("value").join(means, "plot_id", maintain_order="left")
+        plots = plots.select(pl.selectors.by_name(rows.columns, require_all=False))
         return pl.concat([rows, plots], how="diagonal_relaxed")
 
     tested, treatments = _values(trait, with_suspects)
@@ -93,10 +86,11 @@ def _values(trait: str, read: Reader) -> tuple[pl.DataFrame, list[str]]:
 def compute(options: Options, trait: str, inputs: Inputs) -> Result:
     if inputs.values.is_empty():
         raise DataError(f"{trait} has no values.", fix="Load some, or restore or accept those left out.")
-    notes: list[str] = []
+    notes: list[Note] = []
     plots = common.chosen_accessions(inputs.values, options.accessions, notes)
     if 0 < (n_given := plots["trial"].null_count()) < len(plots):
-        notes.append(f"Left out {count(n_given, 'value')} given for an accession, not a plot.")
+        text = f"Left out {count(n_given, 'value')} given for an accession, not a plot."
+        notes.append(info("accession_values_left_out", text))
         plots = plots.drop_nulls("trial")
     tables = {}
     if inputs.classes is None:
@@ -136,7 +130,7 @@ def _statistics(plots: pl.DataFrame) -> pl.DataFrame:
         "skewness": pl.when(varies & (pl.len() > 2)).then(y.skew(bias=False)),
         "kurtosis": pl.when(varies & (pl.len() > 3)).then(y.kurtosis(bias=False)),
     }
-    rows = describe_classes.also_together(plots.select("trial", "accession", y=VALUE))
+    rows = describe_classes.with_overall(plots.select("trial", "accession", y=VALUE))
     return rows.group_by("trial").agg(**columns).sort("trial")
 
 

@@ -5,28 +5,30 @@ import math
 import numpy as np
 import polars as pl
 
-FEWEST_BINS, MOST_BINS = 6, 50
+MIN_BINS, MAX_BINS = 6, 50
 
 
-def also_together(rows: pl.DataFrame) -> pl.DataFrame:
+def with_overall(rows: pl.DataFrame) -> pl.DataFrame:
     """Return the rows of each trial, and all of them again under the trial null."""
     return pl.concat([rows.with_columns(trial=pl.lit(None, pl.String)), rows.drop_nulls("trial")])
 
 
 def frequencies(measurements: pl.DataFrame) -> pl.DataFrame:
-    """A plot has its commonest class, and an accession that of most of its plots. A tie has none."""
+    """Count each plot in its most frequent class, and each accession in that of its plots. Ties are null."""
     # As in `plot_values`, plants count only where the plot has no measurement of its own.
-    own = measurements.filter(pl.col("unit").is_null() | pl.col("unit").is_not_null().all().over("plot_id"))
+    records = measurements.filter(
+        pl.col("unit").is_null() | pl.col("unit").is_not_null().all().over("plot_id")
+    )
     number = pl.col("value").cast(pl.String).str.strip_suffix(".0")
-    own = own.with_columns(category=pl.coalesce("category", number))
-    plots = also_together(_commonest(own, ["trial", "accession", "plot_id"]))
+    records = records.with_columns(category=pl.coalesce("category", number))
+    plots = with_overall(_modal_class(records, ["trial", "accession", "plot_id"]))
     counted = [
         rows.group_by("trial", "category").agg(pl.len().alias(name))
-        for name, rows in (("n_plots", plots), ("n_accessions", _commonest(plots, ["trial", "accession"])))
+        for name, rows in (("n_plots", plots), ("n_accessions", _modal_class(plots, ["trial", "accession"])))
     ]
     table = counted[0].join(counted[1], ["trial", "category"], "full", nulls_equal=True, coalesce=True)
     table = table.with_columns(pl.col("n_plots", "n_accessions").fill_null(0))
-    table = table.join(own.group_by("category").agg(low=pl.min("value")), "category", "left")
+    table = table.join(records.group_by("category").agg(low=pl.min("value")), "category", "left")
     return table.sort("trial", "low", "category").with_columns(
         high="low",
         plot_share=pl.col("n_plots") / pl.sum("n_plots").over("trial"),
@@ -34,7 +36,7 @@ def frequencies(measurements: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _commonest(rows: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
+def _modal_class(rows: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
     votes = rows.group_by(*keys, "category").agg(votes=pl.count("category"))
     best = votes.filter(pl.col("votes") == pl.max("votes").over(keys))
     return best.group_by(keys).agg(category=pl.when(pl.len() == 1).then(pl.first("category")))
@@ -43,9 +45,12 @@ def _commonest(rows: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
 def histogram(values: pl.Series) -> pl.DataFrame:
     """Bins are 1, 2 or 5 times a power of ten wide, and never narrower than 1 for whole numbers."""
     y = values.to_numpy()
-    rough = (np.ptp(y) or 1.0) / np.clip(2 * len(y) ** (1 / 3), FEWEST_BINS, MOST_BINS)
+    rough = (np.ptp(y) or 1.0) / np.clip(2 * len(y) ** (1 / 3), MIN_BINS, MAX_BINS)
     digits = -math.floor(math.log10(rough))
-    width = min((step * 10.0**-digits for step in (1, 2, 5, 10)), key=lambda own: abs(math.log(own / rough)))
+    width = min(
+        (step * 10.0**-digits for step in (1, 2, 5, 10)),
+        key=lambda candidate: abs(math.log(candidate / rough)),
+    )
     width = max(width, 1.0) if (y == y.round()).all() else width
     bins = np.floor(y / width + 1e-9)  # 0.3 / 0.1 is just under 3
     counts = np.bincount((bins - bins.min()).astype(np.int64))

@@ -10,36 +10,43 @@ import polars as pl
 from warehouse.analytics.shared.trials.field import design_model, find_layout
 from warehouse.analytics.shared.trials.plot_data import VALUE
 from warehouse.errors import DataError, count, listing
+from warehouse.notes import Note, info, warning
 from warehouse.stats.trials.outliers import Flag, find_outliers
 
-FEWEST_PLOTS = 8
-SUSPICIOUS = 20  # plots, before a pattern in them is past chance
+MIN_PLOTS = 8
+MIN_DISTINCT_VALUES = 20  # with fewer, equal values occur by chance
 COPIED = "Most repeated plots have exactly the value of another of their accession, as if copied."
 FLAG = {"plot_id": pl.Int64, "expected": pl.Float64, "score": pl.Float64, "verdict": pl.String}
 TESTED = {"trial": pl.String, "n_flagged": pl.Int64, "reason": pl.String}
 
 
+class CopiedValuesError(DataError):
+    """The replicates of a trial look like copies of each other."""
+
+
 def flag_outliers(
-    plots: pl.DataFrame, treatments: list[str], alpha: float, notes: list[str]
+    plots: pl.DataFrame, treatments: list[str], alpha: float, notes: list[Note]
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Return the flags, and for each trial and for all their number or why there was no test."""
-    flags, untested = [], defaultdict(list)
+    """Return the flagged plots, and a table of the number flagged (or why none was tested) per trial."""
+    flags, untested, copied = [], defaultdict(list), set()
     tested: list[tuple[str | None, int | None, str | None]] = []
     step, y = _step(plots[VALUE]), plots[VALUE].to_numpy()
     span = float(np.quantile(y, 0.99, method="lower") - np.quantile(y, 0.01, method="higher"))
-    for (trial,), own in plots.group_by("trial", maintain_order=True):
+    for (trial,), trial_plots in plots.group_by("trial", maintain_order=True):
         try:
-            found = _flags(own, treatments, alpha, step, span)
+            found = _flags(trial_plots, treatments, alpha, step, span)
         except DataError as error:
+            if isinstance(error, CopiedValuesError):
+                copied.add(trial)
             tested.append((trial, None, error.message))
             untested[error.message].append(trial)
             continue
-        flags += [(own["plot_id"][flag.plot], *flag[1:]) for flag in found]
+        flags += [(trial_plots["plot_id"][flag.plot], *flag[1:]) for flag in found]
         tested.append((trial, len(found), None))
     for reason, trials in untested.items():
-        start = "Warning: no" if reason == COPIED else "No"
+        make_note = warning if trials[0] in copied else info
         where = f" ({count(len(trials), 'trial')}: {listing(trials, 3)})" if trials[0] else ""
-        notes.append(f"{start} test for outliers. {reason}{where}")
+        notes.append(make_note("outliers_not_tested", f"No test for outliers. {reason}{where}"))
     if plots["trial"].count():
         is_tested = any(reason is None for _, _, reason in tested)
         tested.append((None, len(flags), None) if is_tested else (None, None, "No trial could be tested."))
@@ -49,14 +56,14 @@ def flag_outliers(
 
 
 def _flags(plots: pl.DataFrame, treatments: list[str], alpha: float, step: float, span: float) -> list[Flag]:
-    if len(plots) < FEWEST_PLOTS:
-        raise DataError(f"It has fewer than {FEWEST_PLOTS} values.")
+    if len(plots) < MIN_PLOTS:
+        raise DataError(f"It has fewer than {MIN_PLOTS} values.")
     if np.unique_counts(plots[VALUE].to_numpy()).counts.max() > len(plots) / 2:
         # With most values equal, the trial's own spread would make all the others extreme.
         model = dataclasses.replace(design_model(plots, treatments, None)[0], terms=[])
         return find_outliers(model, alpha, floor=max(step, span / 2))
     if _is_copied(plots):
-        raise DataError(COPIED)
+        raise CopiedValuesError(COPIED)
     layout = None
     with suppress(DataError):
         layout = find_layout(plots)
@@ -68,7 +75,7 @@ def _is_copied(plots: pl.DataFrame) -> bool:
     _, value, counts = np.unique(plots[VALUE].to_numpy(), return_inverse=True, return_counts=True)
     rare = plots.filter(counts[value] <= len(plots) / 10)  # common values agree by chance
     repeats, equal = (len(rare) - rare.n_unique(key) for key in (["accession"], ["accession", VALUE]))
-    return len(counts) > SUSPICIOUS and equal > max(2, repeats / 2)
+    return len(counts) > MIN_DISTINCT_VALUES and equal > max(2, repeats / 2)
 
 
 def _step(values: pl.Series) -> float:

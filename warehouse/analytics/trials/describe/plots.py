@@ -13,9 +13,9 @@ from warehouse.analytics.shared.plots import biplot, style
 from warehouse.analytics.shared.text import Run, Tables
 from warehouse.analytics.trials.describe.text import classes, overall
 
-MOST_NAMED = 60  # trials
-MOST_CLASSES = 30
-LONGEST_NAME = 44
+MAX_NAMED_TRIALS = 60  # trials
+MAX_CLASSES = 30
+MAX_NAME_LENGTH = 44
 
 
 def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
@@ -39,7 +39,7 @@ def _axes(width: float, height: float, title: str) -> tuple[Figure, Axes]:
 
 
 def _short(name: str) -> str:
-    return biplot.cut(name, LONGEST_NAME)
+    return biplot.cut(name, MAX_NAME_LENGTH)
 
 
 def histogram(bins: pl.DataFrame, title: str, label: str, noun: str) -> Figure:
@@ -52,11 +52,12 @@ def histogram(bins: pl.DataFrame, title: str, label: str, noun: str) -> Figure:
 
 
 def bars(counted: pl.DataFrame, title: str, *, has_plots: bool) -> Figure:
-    if len(counted) > MOST_CLASSES:
-        title += f"; the commonest {MOST_CLASSES} of {len(counted):,} classes"
-        counted = counted.filter(pl.col("n_plots").rank("ordinal", descending=True) <= MOST_CLASSES)
+    if len(counted) > MAX_CLASSES:
+        title += f"; the commonest {MAX_CLASSES} of {len(counted):,} classes"
+        counted = counted.filter(pl.col("n_plots").rank("ordinal", descending=True) <= MAX_CLASSES)
     figure, axes = _axes(5, 1.3 + 0.26 * len(counted), title)
-    series = [("Plots", "plot", style.SKY)] * has_plots + [("Accessions", "accession", style.BLUE)]
+    series = [("Plots", "plot", style.SKY)] if has_plots else []
+    series.append(("Accessions", "accession", style.BLUE))
     places, height = np.arange(len(counted)), 0.8 / len(series)
     for index, (label, noun, colour) in enumerate(series):
         shifted = places + height * (index + 0.5) - 0.4
@@ -72,7 +73,7 @@ def bars(counted: pl.DataFrame, title: str, *, has_plots: bool) -> Figure:
 
 def boxes(trials: pl.DataFrame, flags: pl.DataFrame, trait: str, label: str) -> Figure:
     """A few trials are named. Many are drawn thin, in the order of their medians."""
-    is_named = len(trials) <= MOST_NAMED
+    is_named = len(trials) <= MAX_NAMED_TRIALS
     trials = trials.sort("trial" if is_named else ["median", "trial"]).with_row_index("place")
     height = 1.3 + 0.15 * len(trials) if is_named else 7.0
     figure, axes = _axes(style.PAGE_INCHES, height, f"{trait} by trial")
@@ -82,8 +83,11 @@ def boxes(trials: pl.DataFrame, flags: pl.DataFrame, trait: str, label: str) -> 
     axes.plot(trials["median"], place, "|", color="black", markersize=max(thick, 1.5), label="Median")
     flags = flags.join(trials.select("trial", "place"), "trial")
     is_clear = pl.col("verdict") == "outlier"
-    for name, own, fill in (("Outlier", is_clear, "full"), ("Undecided or unreplicated", ~is_clear, "none")):
-        if len(rows := flags.filter(own)):
+    for name, condition, fill in (
+        ("Outlier", is_clear, "full"),
+        ("Undecided or unreplicated", ~is_clear, "none"),
+    ):
+        if len(rows := flags.filter(condition)):
             x, y, size = rows["value"], rows["place"], 3.5 if is_named else 2
             axes.plot(x, y, "o", color=style.VERMILION, label=name, ms=size, mew=0.6, fillstyle=fill)
     if is_named:

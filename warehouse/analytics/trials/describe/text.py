@@ -1,4 +1,4 @@
-"""Words about a trait's distribution and outliers."""
+"""Summary and methods text for a trait's distribution and outliers."""
 
 import polars as pl
 
@@ -7,10 +7,10 @@ from warehouse.errors import count
 
 ROSNER = "Rosner B (1983) Technometrics 25:165-172."
 FIGURES = ("n_plots", "n_accessions", "mean", "sd", "cv", "min", "median", "max", "n_flagged")
-MOST_ROWS = 20
+MAX_ROWS = 20
 TIED = "(tied)"
 VERDICTS = {
-    "outlier": 'at odds with its trial. To set aside: warehouse exclude --outliers --reason "..."',
+    "outlier": 'does not fit its trial. To exclude: warehouse exclude --outliers --reason "..."',
     "undecided": "plots of an accession disagree, and the data cannot tell which is wrong.",
     "unreplicated": "extreme, but the accession's only plot in the trial, so it may be real.",
 }
@@ -33,16 +33,18 @@ def summary(tables: Tables) -> str:
         parts.append(shown(numeric, "trait", *FIGURES))
     if len(traits) <= MAX_TRAITS_IN_FULL:
         trials = tables("descriptives").drop_nulls(["trial", "mean"]).sort("trait", "trial")
-        for (trait,), own in trials.filter(pl.len().over("trait") > 1).group_by("trait", maintain_order=True):
-            parts.append(_first(f"{trait} by trial", own, "descriptives", "trial", *FIGURES))
-        for (trait,), own in counted.group_by("trait", maintain_order=True):
+        for (trait,), trait_rows in trials.filter(pl.len().over("trait") > 1).group_by(
+            "trait", maintain_order=True
+        ):
+            parts.append(_first(f"{trait} by trial", trait_rows, "descriptives", "trial", *FIGURES))
+        for (trait,), trait_rows in counted.group_by("trait", maintain_order=True):
             columns = ("category", "n_plots", "plot_share", "n_accessions", "accession_share")
-            parts.append(_first(f"Classes of {trait}", own, "frequencies", *columns))
+            parts.append(_first(f"Classes of {trait}", trait_rows, "frequencies", *columns))
     elif len(counted := counted.filter(pl.col("category") != TIED)):
-        commonest = counted.sort("trait", -pl.col("n_plots"), "category").group_by(
+        by_trait = counted.sort("trait", -pl.col("n_plots"), "category").group_by(
             "trait", maintain_order=True
         )
-        rows = commonest.agg(
+        rows = by_trait.agg(
             n_classes=pl.len(), commonest=pl.first("category"), plot_share=pl.max("plot_share")
         )
         parts.append("Classes (all are in the view frequencies):\n" + shown(rows, *rows.columns))
@@ -52,19 +54,27 @@ def summary(tables: Tables) -> str:
 
 
 def _first(title: str, rows: pl.DataFrame, view: str, *columns: str) -> str:
-    more = f", {MOST_ROWS} of {len(rows):,} (all are in the view {view})" * (len(rows) > MOST_ROWS)
-    return f"{title}{more}:\n{shown(rows.head(MOST_ROWS), *columns)}"
+    more = f", {MAX_ROWS} of {len(rows):,} (all are in the view {view})" if len(rows) > MAX_ROWS else ""
+    return f"{title}{more}:\n{shown(rows.head(MAX_ROWS), *columns)}"
 
 
 def _outliers(flags: pl.DataFrame) -> str:
     if flags.is_empty():
         return "No outlier was found."
-    worst = flags.sort(-pl.col("score").abs().round(6), "trait", "trial", "accession", "plot_id").head(
-        TOP_ROWS
-    )
+    worst = flags.sort(-pl.col("score").abs().round(6), "trait", "trial", "accession", "plot_id")
     lines = [
-        f"Flagged {count(len(flags), 'value')}, and dropped none. The furthest out (see the view outliers):",
-        shown(worst, "trait", "trial", "plot", "accession", "value", "expected", "score", "verdict"),
+        f"Flagged {count(len(flags), 'value')}, and dropped none. The most extreme (see the view outliers):",
+        shown(
+            worst.head(TOP_ROWS),
+            "trait",
+            "trial",
+            "plot",
+            "accession",
+            "value",
+            "expected",
+            "score",
+            "verdict",
+        ),
         "",
     ]
     numbers = {verdict: len(flags.filter(verdict=verdict)) for verdict in VERDICTS}
@@ -93,10 +103,10 @@ def methods(run: Run, tables: Tables) -> Methods:
     if row["n_flagged"] is None:
         return text, []
     text += (
-        " Outliers were sought by the generalized extreme studentized deviate test (Rosner 1983), at a "
-        f"family-wise level of {run.options['alpha']:g} a trial, on the residuals of each trial's model with "
-        "accessions fixed and any replicates, blocks, rows and columns random. An accession with one plot "
-        f"was compared with the whole trial. The test flagged {count(row['n_flagged'], 'value')}, and the "
-        "statistics include all flagged values."
+        " Outliers were detected by the generalized extreme studentized deviate test (Rosner 1983), at a "
+        f"family-wise level of {run.options['alpha']:g} per trial, on the residuals of each trial's model "
+        "with accessions fixed and any replicates, blocks, rows and columns random. An accession with one "
+        f"plot was compared with the whole trial. The test flagged {count(row['n_flagged'], 'value')}, and "
+        "the statistics include all flagged values."
     )
     return text, [ROSNER]

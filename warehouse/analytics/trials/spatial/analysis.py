@@ -8,14 +8,15 @@ from typing import Annotated, Any
 import polars as pl
 
 from warehouse.analytics.shared import common
+from warehouse.analytics.shared.traits import match_names
 from warehouse.analytics.shared.trials.field import LAYOUT_FIX, Field, fit_field
 from warehouse.analytics.shared.trials.plot_data import VALUE, Inputs, read_plots, usable_plots
 from warehouse.analytics.trials.spatial.tables import SpatialTrial
-from warehouse.errors import DataError, count, listing, suggestion
+from warehouse.errors import DataError, count, listing
+from warehouse.notes import Note, info, scope
 from warehouse.schema.analysis import Analysis, Reader, Result
 from warehouse.schema.columns import columns_of
 from warehouse.stats.mixed.dense_reml import predict
-from warehouse.text.spelling import match_name
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,26 +29,27 @@ def gather(options: Options, trait: str, read: Reader) -> Inputs:
 
 
 def compute(options: Options, trait: str, inputs: Inputs) -> Result:
-    notes: list[str] = []
+    notes: list[Note] = []
     plots = usable_plots(trait, inputs, options.accessions, notes).cast({"trial": str, "accession": str})
     if options.trial:
-        known = plots["trial"].unique().sort().to_list()
-        found = {name: match_name(name, known) for name in options.trial}
-        for name in (name for name in found if found[name] is None):
-            raise DataError(f"No trial {name!r} has {trait}.", fix=suggestion(name, known, "trials"))
-        plots = plots.filter(pl.col("trial").is_in(list(found.values())))
-        notes.append(f"Limited to the {count(plots['trial'].n_unique(), 'trial')} in --trial.")
+        plots = plots.filter(
+            pl.col("trial").is_in(match_names(options.trial, plots["trial"], "trial", trait))
+        )
+        text = f"Limited to the {count(plots['trial'].n_unique(), 'trial')} in --trial."
+        notes.append(scope("trials_chosen", text))
     if not plots["row"].count() + plots["col"].count():
         raise DataError("The plots have no rows or columns.", fix=LAYOUT_FIX)
     summaries, corrected, errors, remarks = [], [], [], defaultdict(list)
-    for (trial,), own in plots.sort("trial", maintain_order=True).group_by("trial", maintain_order=True):
-        summary = {"trial": trial, "n_plots": len(own)}
+    for (trial,), trial_plots in plots.sort("trial", maintain_order=True).group_by(
+        "trial", maintain_order=True
+    ):
+        summary = {"trial": trial, "n_plots": len(trial_plots)}
         try:
-            field = fit_field(own, inputs.treatments)
+            field = fit_field(trial_plots, inputs.treatments)
         except DataError as error:
             errors.append(DataError(f"{trial}: {error.message}", fix=error.fix))
             summaries.append(summary | {"reason": error.message})
-            remarks[f"Not fitted. {error.message}"].append(trial)
+            remarks[info("trial_not_fitted", f"Not fitted. {error.message}")].append(trial)
             continue
         summaries.append(summary | _comparison(field))
         corrected.append(_corrected(field))
@@ -55,7 +57,9 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
             remarks[note].append(trial)
     if not corrected:
         raise DataError(f"No trial can be fitted. {errors[0].message}", fix=errors[0].fix)
-    notes += [f"{note} ({count(len(own), 'trial')}: {listing(own, 3)})" for note, own in remarks.items()]
+    for note, names in remarks.items():
+        where = f"({count(len(names), 'trial')}: {listing(names, 3)})"
+        notes.append(dataclasses.replace(note, text=f"{note.text} {where}"))
     names = [column.name for column in columns_of(SpatialTrial) if column.name != "run_id"]
     trials = pl.DataFrame(summaries, names, infer_schema_length=None)
     return Result({"spatial_plots": pl.concat(corrected), "spatial_trials": trials}, notes)

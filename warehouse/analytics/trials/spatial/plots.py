@@ -14,14 +14,14 @@ from warehouse.analytics.shared.plots import style
 from warehouse.analytics.shared.text import Run, Tables
 from warehouse.analytics.trials.spatial.text import strongest_first
 
-MOST_MAPS = 4  # unless the trials are named
-WIDEST_GAP = 5  # rows or columns
-MOST_TICKS = 7
+MAX_MAPS = 4  # unless the trials are named
+MAX_GAP = 5  # rows or columns
+MAX_TICKS = 7
 
 
 def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
     trials = strongest_first(tables)
-    for about in (trials if run.options["trial"] else trials.head(MOST_MAPS)).to_dicts():
+    for about in (trials if run.options["trial"] else trials.head(MAX_MAPS)).to_dicts():
         plots = tables("spatial_plots").filter(trial=about["trial"]).drop_nulls("part")
         yield f"field-{about['trial']}", field_maps(plots, about)
     if trials["h2"].count() > 1:
@@ -30,10 +30,10 @@ def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
 
 def field_maps(plots: pl.DataFrame, about: dict[str, Any]) -> Figure:
     """All four maps span the same range, so that equal differences look alike."""
-    plots = _laid_out(plots.with_columns(field=pl.col("trend") + pl.col("design_effect")))
+    plots = _with_grid_cells(plots.with_columns(field=pl.col("trend") + pl.col("design_effect")))
     mean = float(plots["value"].to_numpy().mean())
     distances = np.abs(plots["value"].to_numpy() - mean)
-    reach = float(np.quantile(distances, 0.98)) or float(distances.max())
+    colour_limit = float(np.quantile(distances, 0.98)) or float(distances.max())
     figure = Figure(figsize=(style.PAGE_INCHES, 6.2), layout="constrained")
     panels = (
         ("value", "Before: plot values", mean, style.RISING),
@@ -47,8 +47,8 @@ def field_maps(plots: pl.DataFrame, about: dict[str, Any]) -> Figure:
         image = axes.imshow(
             grid,
             colormaps[colours].with_extremes(bad=style.PALE),
-            vmin=centre - reach,
-            vmax=centre + reach,
+            vmin=centre - colour_limit,
+            vmax=centre + colour_limit,
             origin="lower",
             aspect="auto",
             interpolation="nearest",
@@ -66,12 +66,12 @@ def field_maps(plots: pl.DataFrame, about: dict[str, Any]) -> Figure:
     return figure
 
 
-def _laid_out(plots: pl.DataFrame) -> pl.DataFrame:
+def _with_grid_cells(plots: pl.DataFrame) -> pl.DataFrame:
     """Give each plot a cell. Wide gaps are narrowed, and the parts of a field stacked with a row between."""
     cells = {}
     for axis, name, keys in (("x", "col", ["col"]), ("y", "row", ["part", "row"])):
         plots = plots.with_columns(pl.col(name).fill_null(1))
-        step = pl.col(name).diff().clip(upper_bound=WIDEST_GAP)
+        step = pl.col(name).diff().clip(upper_bound=MAX_GAP)
         step = pl.when(pl.col("part").diff() != 0).then(2).otherwise(step) if "part" in keys else step
         cells[axis] = (
             plots.select(keys).unique().sort(keys).with_columns(step.fill_null(0).cum_sum().alias(axis))
@@ -83,7 +83,7 @@ def _laid_out(plots: pl.DataFrame) -> pl.DataFrame:
 def _mark_positions(axes: Axes, plots: pl.DataFrame) -> None:
     for axis, cell, name in ((axes.xaxis, "x", "col"), (axes.yaxis, "y", "row")):
         marks = plots.select(cell, name).unique().sort(cell)
-        marks = marks.gather_every(-(-len(marks) // MOST_TICKS))
+        marks = marks.gather_every(-(-len(marks) // MAX_TICKS))
         axis.set_ticks(marks[cell], marks[name].cast(pl.String))
     is_split = plots["part"].n_unique() > 1
     axes.set(xlabel="Column", ylabel="Row, within each part of the field" if is_split else "Row")

@@ -21,7 +21,7 @@ class SpatialPlot(OfRun):
     trend: Annotated[float, "The smooth surface at the plot, in trait units; 0 if it is not placed."]
     design_effect: Annotated[float, "Sum of the effects of its replicate, block, row and column."]
     corrected: Annotated[float, "value - trend - design_effect."]
-    residual: Annotated[float, "What the whole model, the accession's BLUP included, leaves of the value."]
+    residual: Annotated[float, "Residual of the full model, which includes the accession's BLUP."]
 
 
 class SpatialTrial(OfRun):

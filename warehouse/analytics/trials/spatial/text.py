@@ -1,4 +1,4 @@
-"""Words about field trends."""
+"""Summary and methods text for field trends."""
 
 import polars as pl
 
@@ -25,14 +25,14 @@ def summary(tables: Tables) -> str:
         )
         return "Means over the trials (each is in the view spatial_trials):\n" + shown(means, *means.columns)
     parts = []
-    for (trait,), own in trials.group_by("trait", maintain_order=True):
-        heading = f"{trait}: {count(len(own), 'trial')} fitted"
-        if len(own) > TOP_ROWS:
+    for (trait,), trials_of_trait in trials.group_by("trait", maintain_order=True):
+        heading = f"{trait}: {count(len(trials_of_trait), 'trial')} fitted"
+        if len(trials_of_trait) > TOP_ROWS:
             heading += "; the clearest trends (all are in the view spatial_trials)"
-        if own["formula"].n_unique() == 1:
-            heading += f"\n{own['formula'][0]}"
+        if trials_of_trait["formula"].n_unique() == 1:
+            heading += f"\n{trials_of_trait['formula'][0]}"
         columns = ("h2_no_trend", "h2", "residual_no_trend", "residual", "trend_df", "likelihood_ratio")
-        parts.append(f"{heading}\n{shown(own.head(TOP_ROWS), 'trial', 'n_plots', *columns)}")
+        parts.append(f"{heading}\n{shown(trials_of_trait.head(TOP_ROWS), 'trial', 'n_plots', *columns)}")
     return "\n\n".join([*parts, "Corrected values are in the view spatial_plots."])
 
 
