@@ -143,7 +143,7 @@ def _blues(options: ValueOptions, trait: str, read: Reader, notes: list[Note]) -
         raise DataError(f"No BLUE of {trait} can be estimated.", fix="See the column `problem` of blues.")
     if n_missing := blues["blue"].null_count():
         text = f"Left out {count(n_missing, 'accession')} with no estimable BLUE of {trait}."
-        notes.append(warning("blues_not_estimable", text))
+        notes.append(warning("no_estimable_blue", text))
     return blues.drop_nulls("blue").with_columns(value="blue")
 
 

@@ -83,7 +83,7 @@ def default_formula(plots: pl.DataFrame, treatments: list[str], notes: list[Note
     if plots["accession"].n_unique() == len(plots):
         raise DataError(
             "Every accession has a single plot, so genetic and residual variance cannot be told "
-            "other_trials.",
+            "apart.",
             fix="Load replicates or more trials. `warehouse run gwas` uses one trial's values as they are.",
         )
     return design_formula(plots, treatments, notes)
