@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from warehouse.genetics.arrays import Codes, Floats
 
-LEAST_CASES = 3
-MOST_EXACT_CASES = 9
+MIN_CASES = 3
+MAX_EXACT_CASES = 9
 _ROUNDING = 1e-11  # values that differ by less than this share are tied
 
 
@@ -42,19 +42,19 @@ def correlate(values: Floats) -> Correlations:
         pairs, cases = np.flatnonzero(first == i), np.flatnonzero(present[i])
         both = present[i + 1 :, cases]
         n[pairs] = both.sum(axis=1)
-        enough = n[pairs] >= LEAST_CASES
+        enough = n[pairs] >= MIN_CASES
         pairs, both = pairs[enough], both[enough]
         if not len(pairs):
             continue
-        own, others = (i, cases), np.ix_(second[pairs], cases)
-        (x, x_count), (y, y_count) = _ranks(levels[own], both), _ranks(levels[others], both)
+        row, others = (i, cases), np.ix_(second[pairs], cases)
+        (x, x_count), (y, y_count) = _ranks(levels[row], both), _ranks(levels[others], both)
         varies = np.where(np.minimum(x_count, y_count) > 1, 1, np.nan)
-        pearson[pairs] = varies * _pearson(values[own], values[others], both)
+        pearson[pairs] = varies * _pearson(values[row], values[others], both)
         spearman[pairs] = varies * _pearson(x, y, both)
         has_ties[pairs] = np.minimum(x_count, y_count) < n[pairs]
-    least = np.array([2 / math.factorial(size) if size < 170 else 0 for size in range(171)])
-    spearman_p = np.maximum(_t_test(spearman, n), least[n.clip(max=170)])
-    for size in range(LEAST_CASES, MOST_EXACT_CASES + 1):
+    min_p = np.array([2 / math.factorial(size) if size < 170 else 0 for size in range(171)])
+    spearman_p = np.maximum(_t_test(spearman, n), min_p[n.clip(max=170)])
+    for size in range(MIN_CASES, MAX_EXACT_CASES + 1):
         if (exact := (n == size) & ~has_ties).any():
             distance = np.rint((1 - np.abs(spearman[exact])) * (size**3 - size) / 6).astype(np.int64)
             spearman_p[exact] = np.minimum(2 * _distance_distribution(size)[distance], 1)

@@ -7,7 +7,7 @@ import numpy as np
 from warehouse.genetics.arrays import Floats
 
 MEDIAN_CHI2 = 0.454936423119572  # of one degree of freedom
-_erfc = np.frompyfunc(math.erfc, 1, 1)  # spares a small scan the import of scipy.special
+_erfc = np.frompyfunc(math.erfc, 1, 1)  # avoids the slow import of scipy.special
 
 
 def normal_neg_log10_p(z: Floats) -> Floats:
@@ -62,7 +62,7 @@ def score_of_t(t: Floats, freedom: int) -> Floats:
 
 
 def false_discovery_rates(p: Floats) -> Floats:
-    """Return Benjamini and Hochberg's adjusted p-values. NaN is no test."""
+    """Return Benjamini and Hochberg's adjusted p-values. NaN does not count as a test."""
     order = np.argsort(p)[: np.count_nonzero(~np.isnan(p))]
     scaled = p[order] * len(order) / np.arange(1, len(order) + 1)
     rates = np.full(len(p), np.nan)

@@ -9,7 +9,7 @@ from warehouse.stats.population.trait_distances import minkowski
 
 EARTH_RADIUS_KM = 6371.0088
 BLOCK_CELLS = 2**21
-MOST_HELD_OUT = 1000
+MAX_HELD_OUT = 1000
 N_BANDWIDTHS = 16
 
 
@@ -50,12 +50,12 @@ def smooth(sites: Matrix, values: Matrix, points: Matrix, km: float) -> Matrix:
 
 def choose_bandwidth(sites: Matrix, values: Matrix, km: float | None = None) -> Bandwidth:
     """Leave out one site at a time, and take the bandwidth that predicts best, unless one is given."""
-    held = np.arange(0, len(sites), -(-len(sites) // min(MOST_HELD_OUT, 4 * BLOCK_CELLS // len(sites))))
+    held = np.arange(0, len(sites), -(-len(sites) // min(MAX_HELD_OUT, 4 * BLOCK_CELLS // len(sites))))
     squares = _squared_km(sites[held], sites)
     widest = np.sqrt(squares.max())
     tried = [km] if km else np.geomspace(widest / 200, widest / 2, N_BANDWIDTHS).clip(min=0.1).tolist()
     squares[np.arange(len(held)), held] = np.inf
-    errors = [np.sum((_weighted(squares, values, own) - values[held]) ** 2) for own in tried]
+    errors = [np.sum((_weighted(squares, values, width) - values[held]) ** 2) for width in tried]
     total = np.sum((values[held] - values.mean(axis=0)) ** 2)
     return Bandwidth(tried[np.argmin(errors)], 1 - min(errors) / total if total else 0.0)
 
@@ -67,8 +67,7 @@ def _squared_km(points: Matrix, sites: Matrix) -> Matrix:
 
 def _weighted(squares: Matrix, values: Matrix, km: float) -> Matrix:
     # Relative to the nearest site, so that far from all sites the weights do not vanish.
-    weights = np.exp(
-        ((squares.min(axis=1, keepdims=True, initial=np.inf) - squares) / (2 * km**2)).clip(-200)
-    )
+    nearest = squares.min(axis=1, keepdims=True, initial=np.inf)
+    weights = np.exp(((nearest - squares) / (2 * km**2)).clip(-200))
     means: Matrix = weights @ values / weights.sum(axis=1, keepdims=True)
     return means

@@ -15,9 +15,9 @@ from warehouse.genetics.arrays import Floats, Matrix
 from warehouse.stats.population.pca import leading_eigen
 
 MASKED_SHARE = 0.1
-STARTS, MOST_SWEEPS, MOST_CYCLES = 3, 100, 300
+STARTS, MAX_SWEEPS, MAX_CYCLES = 3, 100, 300
 EDGE = 1e-5  # how near 0 or 1 a parameter may come
-LEAST_GAIN, CALM_CYCLES = 1e-7, 4  # EM ends when so many cycles in a row gain less of the log-likelihood
+MIN_GAIN, CALM_CYCLES = 1e-7, 4  # EM stops after this many cycles in a row with a smaller relative gain
 BLOCK_CELLS = 2**16  # so that a step's temporary arrays stay in the cache
 SHARP_BEND = 2
 
@@ -66,13 +66,13 @@ class _Compressed:
     axes: Floats
 
 
-def cross_validate(alt: Matrix, ref: Matrix, most: int, seed: int) -> Validation:
-    """Mask a tenth of the calls, fit 1 to `most` populations to the rest, and predict the masked ones."""
+def cross_validate(alt: Matrix, ref: Matrix, max_k: int, seed: int) -> Validation:
+    """Mask a tenth of the calls, fit 1 to `max_k` populations to the rest, and predict the masked ones."""
     masked = (np.random.default_rng(seed).random(alt.shape, np.float32) < MASKED_SHARE) & (alt + ref > 0)
     snp, accession = np.nonzero(masked)
     truth = alt[masked] / (alt[masked] + ref[masked])
-    data, sums = _compress(alt, ref, 2 * most, masked), np.empty((most, len(alt)))
-    for k in tracked(range(1, most + 1), "Trying numbers of populations"):
+    data, sums = _compress(alt, ref, 2 * max_k, masked), np.empty((max_k, len(alt)))
+    for k in tracked(range(1, max_k + 1), "Trying numbers of populations"):
         q, f = _least_squares(data, k, seed)
         predicted = (f.astype(np.float32) @ q.astype(np.float32).T)[snp, accession]
         sums[k - 1] = np.bincount(snp, (predicted - truth) ** 2, len(alt))
@@ -99,10 +99,10 @@ def _compress(alt: Matrix, ref: Matrix, rank: int, masked: NDArray[np.bool_] | N
     for rows in _blocks(m, n):
         is_seen = True if masked is None else ~masked[rows]
         alts, alleles = alt[rows] * is_seen, (alt[rows] + ref[rows]) * is_seen
-        means[rows] = own = alts.sum(axis=1) / alleles.sum(axis=1).clip(min=1)
-        centred[rows] = (alts - own[:, None] * alleles) / alleles.clip(min=0.5)
+        means[rows] = mean = alts.sum(axis=1) / alleles.sum(axis=1).clip(min=1)
+        centred[rows] = (alts - mean[:, None] * alleles) / alleles.clip(min=0.5)
         n_calls += np.count_nonzero(alleles, axis=0)
-    # Taking missing calls for the mean would draw an accession towards the centre by its call rate.
+    # Replacing missing calls by the mean would shrink an accession towards the centre by its call rate.
     centred /= (n_calls / m).clip(min=0.2)
     if m < n:
         values, vectors = leading_eigen(centred @ centred.T, rank)
@@ -128,7 +128,7 @@ def _least_squares(data: _Compressed, k: int, seed: int) -> tuple[Floats, Floats
 
 
 def _spread_start(points: Floats, k: int, rng: np.random.Generator) -> Floats:
-    """Give each accession to the nearest of k, drawn far apart as in k-means++."""
+    """Assign each accession to the nearest of k centres, which are drawn far apart as in k-means++."""
     distances, weights = np.empty((k, len(points))), np.ones(len(points))
     for i in range(k):
         centre = points[rng.choice(len(points), p=weights / weights.sum())]
@@ -142,7 +142,7 @@ def _alternate(data: _Compressed, q: Floats) -> tuple[float, Floats, Floats]:
     """Return the sum of squares explained, the proportions and the frequencies."""
     k, explained = q.shape[1], 0.0
     shifts, low, high = np.zeros((k, len(data.means))), -data.means, 1 - data.means
-    for _ in range(MOST_SWEEPS):
+    for _ in range(MAX_SWEEPS):
         gram, target = q.T @ q, (q.T @ data.axes) @ data.loadings.T
         for i in range(k):
             step = (target[i] - gram[i] @ shifts) / max(gram[i, i], 1e-9)
@@ -165,10 +165,10 @@ def _onto_simplex(rows: Floats) -> Floats:
 
 
 def _maximize(alt: Matrix, ref: Matrix, both: Floats) -> tuple[Floats, bool]:
-    """Run EM with the squared extrapolation of Varadhan and Roland (2008). `both` is q above f."""
+    """Run EM with the squared extrapolation of Varadhan and Roland (2008). `both` stacks q on top of f."""
     n, longest, calm = alt.shape[1], 4.0, 0
     once, likelihood = _em_step(alt, ref, both, with_likelihood=True)
-    for _ in tracked(range(MOST_CYCLES), "Fitting ancestries (may end early)"):
+    for _ in tracked(range(MAX_CYCLES), "Fitting ancestries (may end early)"):
         twice = _em_step(alt, ref, once)[0]
         first, second = once - both, twice - 2 * once + both
         length = float(np.clip(np.linalg.norm(first) / (np.linalg.norm(second) + 1e-30), 1, longest))
@@ -181,7 +181,7 @@ def _maximize(alt: Matrix, ref: Matrix, both: Floats) -> tuple[Floats, bool]:
             once, reached = _em_step(alt, ref, both, with_likelihood=True)
         elif length == longest:
             longest *= 4
-        calm = calm + 1 if reached - likelihood <= LEAST_GAIN * abs(reached) else 0
+        calm = calm + 1 if reached - likelihood <= MIN_GAIN * abs(reached) else 0
         if calm == CALM_CYCLES:
             return once, True
         likelihood = reached

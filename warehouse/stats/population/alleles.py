@@ -27,7 +27,7 @@ class Tally(NamedTuple):
 
     def pooled(self, *sets: list[int]) -> "Tally":
         """Make one group of each set of groups."""
-        return Tally(*(np.array([sums[own].sum(axis=0) for own in sets]) for sums in self))
+        return Tally(*(np.array([sums[groups].sum(axis=0) for groups in sets]) for sums in self))
 
     @property
     def frequency(self) -> Floats:
@@ -88,7 +88,7 @@ def fst_components(counts: Tally) -> tuple[Floats, Floats]:
     """Return Weir and Cockerham's (1984) variance among groups, a, and the total, a + b + c, per SNP.
 
     They come from the nested analysis of variance of alleles in accessions in groups, which gives their
-    formulas for diploids and holds for any mix of ploidies. A group without calls at a SNP is passed over.
+    formulas for diploids and holds for any mix of ploidies. A group without calls at a SNP is ignored.
     Both are NaN where the SNP is constant, fewer than two groups have calls, or none has two.
     """
     n, alleles, alt, within, squares = (sums.sum(axis=0) for sums in counts)

@@ -47,6 +47,6 @@ def _within(
             pairs = (is_member.astype(np.float64) @ squared * is_member).sum(axis=1)
         else:
             members = np.nonzero(is_member)[1].reshape(-1, size)
-            pairs = np.array([squared[own[:, None], own].sum() for own in members])
+            pairs = np.array([squared[rows[:, None], rows].sum() for rows in members])
         sums += pairs / (2 * size)
     return sums

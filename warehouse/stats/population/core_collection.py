@@ -9,9 +9,9 @@ from scipy.sparse.linalg import eigsh
 
 from warehouse.genetics.arrays import Bytes, Floats, Integers
 
-MOST_CANDIDATES = 400  # tried for one place at a time
-MOST_SWEEPS, MOST_STARTS, ENTRIES_OF_ALL_STARTS = 30, 10, 200
-LEAST_GAIN = 1e-4
+MAX_CANDIDATES = 400  # tried as the replacement of one entry
+MAX_SWEEPS, MAX_STARTS, ENTRIES_OF_ALL_STARTS = 30, 10, 200
+MIN_GAIN = 1e-4
 
 
 @dataclass(frozen=True)
@@ -64,22 +64,23 @@ def choose_core(
     is_representative: bool,
     allele_weight: float,
 ) -> Integers:
-    """Maximize (1 - w) d + w c, from random starts, by giving each place in turn to the best candidate.
+    """Maximize (1 - w) d + w c from random starts, by replacing each entry in turn by the best candidate.
 
-    c is the share of alleles held. d is the mean distance from an entry to its nearest entry or, for a
-    representative core, minus that from any accession to its nearest entry; both over the mean distance.
+    c is the share of alleles held. d is the mean distance from an entry to its nearest entry. For a
+    representative core, d is minus the mean distance from any accession to its nearest entry. Distances
+    are divided by their overall mean.
     """
     n = len(collection.distances)
     searches = [
         _Search(collection, random_entries(n, size, required, rng), is_representative, allele_weight)
-        for _ in range(np.clip(ENTRIES_OF_ALL_STARTS // size, 1, MOST_STARTS))
+        for _ in range(np.clip(ENTRIES_OF_ALL_STARTS // size, 1, MAX_STARTS))
     ]
     for search in searches:
-        for _ in range(MOST_SWEEPS):
+        for _ in range(MAX_SWEEPS):
             before = search.score
             for place in rng.permutation(np.arange(len(required), size)):
                 search.refill(place, rng)
-            if not search.score > before + LEAST_GAIN:
+            if not search.score > before + MIN_GAIN:
                 break
     return np.sort(max(searches, key=lambda search: search.score).entries)
 
@@ -94,11 +95,11 @@ class _Search:
 
     def refill(self, place: int, rng: np.random.Generator) -> None:
         old, rest = self.entries[place], np.delete(self.entries, place)
-        bereft = np.flatnonzero(self._nearest == self._apart[old])
-        self._nearest[bereft] = self._apart[np.ix_(bereft, rest)].min(axis=1)
+        affected = np.flatnonzero(self._nearest == self._apart[old])
+        self._nearest[affected] = self._apart[np.ix_(affected, rest)].min(axis=1)
         self._carriers -= self._alleles[old]
         others = rng.permutation(np.delete(np.arange(len(self._apart)), self.entries))
-        candidates = np.append(old, others[:MOST_CANDIDATES])
+        candidates = np.append(old, others[:MAX_CANDIDATES])
         scores = self._scores(rest, candidates)
         self.entries[place] = new = candidates[scores.argmax()]
         self.score = scores.max()
@@ -106,15 +107,15 @@ class _Search:
         self._carriers += self._alleles[new]
 
     def _scores(self, rest: Integers, candidates: Integers) -> Floats:
-        own = self._nearest[candidates]
+        to_entry = self._nearest[candidates]
         if self._is_representative:
             nearest = self._nearest.copy()
             nearest[rest] = 0
             sums = np.minimum(self._apart[candidates], nearest).sum(axis=1, dtype=np.float64)
-            spread = (own - sums) / len(nearest)
+            spread = (to_entry - sums) / len(nearest)
         else:
             nearer = np.minimum(self._apart[np.ix_(candidates, rest)], self._nearest[rest])
-            spread = (own + nearer.sum(axis=1, dtype=np.float64)) / len(self.entries)
+            spread = (to_entry + nearer.sum(axis=1, dtype=np.float64)) / len(self.entries)
         lacking = np.flatnonzero(self._carriers == 0)
         lost = len(lacking) - self._alleles[np.ix_(candidates, lacking)].sum(axis=1)
         scores: Floats = (1 - self._weight) * spread - self._weight * lost / max(len(self._carriers), 1)
@@ -128,5 +129,4 @@ def principal_coordinates(distances: Floats) -> Floats:
     centred -= centred.mean(axis=1)[:, None]
     values, vectors = eigsh(centred, 2, which="LA", v0=np.cos(np.arange(len(centred))))
     axes = (vectors * np.sqrt(values.clip(min=0)))[:, np.argsort(-values)]
-    turned: Floats = axes * np.sign(axes[np.abs(axes).argmax(axis=0), [0, 1]])
-    return turned
+    return np.asarray(axes * np.sign(axes[np.abs(axes).argmax(axis=0), [0, 1]]))

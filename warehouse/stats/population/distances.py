@@ -46,7 +46,7 @@ class PolyploidError(Exception):
 
 
 def diploid_ibs(blocks: Iterable[Calls], n: int) -> dict[str, Floats]:
-    """Return what `marker_distances` does for ibs, many times faster."""
+    """Return the same as `marker_distances` for ibs, many times faster."""
     from warehouse.stats.linalg.bit_counts import BAND, add_band, bit_planes
 
     def prepare(calls: Calls) -> tuple[NDArray[np.uint64], int]:
@@ -62,7 +62,7 @@ def diploid_ibs(blocks: Iterable[Calls], n: int) -> dict[str, Floats]:
         add = functools.partial(add_band, planes, has_gaps=not without_gaps, counts=counts)
         list(ordered_map(add, range(0, n, BAND)[::-1], cores()))
         n_whole += without_gaps
-    differing, shared = (np.maximum(own, own.T) for own in counts.transpose(2, 0, 1))
+    differing, shared = (np.maximum(half, half.T) for half in counts.transpose(2, 0, 1))
     shared += n_whole
     with np.errstate(invalid="ignore"):
         ibs = differing / (2.0 * shared)
@@ -85,25 +85,27 @@ def _block_sums(block: Block, metrics: Collection[str]) -> dict[str, Any]:
     if set(metrics) - {"ibs"}:
         sums |= {"pp": where_shared(p * p), "pq": p.T @ p}
     if "ibs" in metrics:
-        levels, least = np.unique(p[p > 0]), np.zeros((p.shape[1],) * 2)
+        levels, minima = np.unique(p[p > 0]), np.zeros((p.shape[1],) * 2)
         for level, step in zip(levels, np.diff(levels, prepend=0), strict=True):
             reached = (p >= level).astype(np.float32)
-            least += step * (reached.T @ reached)
-        sums["least"] = least
+            minima += step * (reached.T @ reached)
+        sums["minima"] = minima
     return sums
 
 
 def _distance(metric: str, sums: dict[str, Any], shared: Floats) -> Floats:
     p, pp, pq = (np.broadcast_to(sums[name], shared.shape) for name in ("p", "pp", "pq"))
     if metric == "ibs":
-        values = (p + p.T - 2 * sums["least"]) / shared
+        values = (p + p.T - 2 * sums["minima"]) / shared
     elif metric == "nei":
-        own = shared - 2 * p + 2 * pp
-        values = np.log(np.sqrt(own * own.T) / (shared - (p + p.T) + 2 * pq))
+        identity = shared - 2 * p + 2 * pp
+        values = np.log(np.sqrt(identity * identity.T) / (shared - (p + p.T) + 2 * pq))
     elif metric == "rogers":
         values = np.sqrt((pp + pp.T - 2 * pq).clip(min=0) / shared)
     else:
         union = pp + pp.T - pq
-        values = np.where(union > 0, 1 - pq / union, 0)  # two that lack every allele counted are alike
+        values = np.where(
+            union > 0, 1 - pq / union, 0
+        )  # Two accessions without any counted allele are equal.
     distances: Floats = values.clip(min=0)
     return distances

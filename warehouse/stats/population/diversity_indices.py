@@ -16,7 +16,7 @@ def abundance_sums(abundances: NDArray[np.floating]) -> Floats:
 
 
 def indices(sums: Floats) -> dict[str, Floats]:
-    """Return NaN where nothing is present, and for Pielou's evenness also where just one thing is."""
+    """Return the indices. They are NaN if no class is present, and Pielou's also if only one is."""
     richness, total, squares, entropy = np.where(sums[0] > 0, sums, np.nan)
     shannon = np.where(richness == 1, 0, np.log(total) - entropy / total)
     dominance = squares / total**2
@@ -24,11 +24,22 @@ def indices(sums: Floats) -> dict[str, Floats]:
     return dict(zip(INDICES, (richness, shannon, 1 - dominance, 1 / dominance, pielou), strict=True))
 
 
-def classes_of(values: Floats, most: int) -> NDArray[np.int64]:
-    """Make a class of each of a few whole numbers, and else `most` equal parts of the range."""
+def unbiased_simpson(total: Floats, squares: Floats, within: Floats, alike_within: Floats) -> Floats:
+    """Return the share of pairs of items from different accessions that differ in class.
+
+    `total` counts the items, and `squares` sums the squared count of each class. `within` and `alike_within`
+    count all ordered pairs, and the alike ones, inside accessions. Leaving those out removes the bias of
+    small samples at any ploidy and any degree of inbreeding.
+    """
+    pairs = total**2 - within
+    return np.asarray(1 - (squares - alike_within) / np.where(pairs > 0, pairs, np.nan))
+
+
+def classes_of(values: Floats, n_classes: int) -> NDArray[np.int64]:
+    """Give a few whole numbers a class each. Otherwise cut the range into `n_classes` equal parts."""
     seen, classes = np.unique(values, return_inverse=True)
-    if len(seen) < 2 or (len(seen) <= most and (seen == seen.round()).all()):
+    if len(seen) < 2 or (len(seen) <= n_classes and (seen == seen.round()).all()):
         return classes
-    # Rounding puts a value that is typed on a boundary above it, whatever its binary form.
-    parts = np.round((values - seen[0]) / (seen[-1] - seen[0]) * most, 9)
-    return np.asarray(parts.astype(np.int64).clip(max=most - 1))
+    # Rounding puts a value on a boundary in the upper class, whatever its floating-point error.
+    parts = np.round((values - seen[0]) / (seen[-1] - seen[0]) * n_classes, 9)
+    return np.asarray(parts.astype(np.int64).clip(max=n_classes - 1))

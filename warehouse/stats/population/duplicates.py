@@ -39,7 +39,7 @@ def identical_groups(distances: Floats, threshold: float) -> Integers:
 
 
 def find_gap(
-    distances: Floats, n_snps: int, *, max_error: float, typical: float, min_ratio: float, stray_share: float
+    distances: Floats, n_snps: int, max_error: float, typical: float, *, min_ratio: float, stray_share: float
 ) -> Gap | None:
     """Return the widest clear gap between copies and distinct accessions, or None if there is none.
 

@@ -5,12 +5,12 @@ from numpy.typing import NDArray
 
 from warehouse.genetics.arrays import Integers
 
-CELLS = 2**18  # of the table of probabilities worked on at once
-TIE = 1e-9  # probabilities this close, relatively, are equal but for rounding
+CELLS = 2**18  # cells of the table of probabilities that are computed at once
+TIE = 1e-9  # probabilities with a smaller relative difference count as equal
 
 
 def hwe_p_values(n_called: Integers, alt_count: Integers, n_heterozygous: Integers) -> NDArray[np.float64]:
-    """Return each diploid variant's probability of a count of heterozygotes no likelier than its own.
+    """Return each diploid variant's probability of a heterozygote count no likelier than the observed one.
 
     Variants with the same numbers of calls and rare alleles share one distribution, which is built once.
     """
@@ -34,10 +34,10 @@ def hwe_p_values(n_called: Integers, alt_count: Integers, n_heterozygous: Intege
 
         variants = by_key[slice(*np.searchsorted(sorted_keys, [start, start + step]))]
         rows = key_of[variants] - start
-        own = weight[rows, (rare[variants] - n_heterozygous[variants]) // 2]
+        observed = weight[rows, (rare[variants] - n_heterozygous[variants]) // 2]
         weight.sort(axis=1)
         running = weight.cumsum(axis=1)
-        p[variants] = running[rows, _last_at_most(weight, rows, own * (1 + TIE))] / running[rows, -1]
+        p[variants] = running[rows, _last_at_most(weight, rows, observed * (1 + TIE))] / running[rows, -1]
     return p
 
 

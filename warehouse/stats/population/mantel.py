@@ -56,8 +56,8 @@ def correlation_grid(first: Floats, second: Floats, orders: Indices, other_order
     """Return the sum of products over pairs, for each order of the first matrix and each of the second."""
     n = len(first)
 
-    def row_of(square: Floats, own: Indices, row: int) -> Floats:
-        return square.ravel().take(own[:, :row] + n * own[:, row, None])
+    def row_of(square: Floats, order: Indices, row: int) -> Floats:
+        return square.ravel().take(order[:, :row] + n * order[:, row, None])
 
     def band(start: int) -> Floats:
         total = np.zeros((len(orders), len(other_orders)))

@@ -31,8 +31,8 @@ class Zygosities:
     alt: PackedBits
     called: PackedBits
 
-    def thinned(self, most_words: int) -> "Zygosities":
-        step = -(-self.ref.shape[1] // most_words)
+    def thinned(self, max_words: int) -> "Zygosities":
+        step = -(-self.ref.shape[1] // max_words)
         return Zygosities(*(bits[:, ::step].copy() for bits in (self.ref, self.alt, self.called)))
 
     def of_pair(self, child: Rows, parent: Rows) -> Errors:
@@ -42,7 +42,9 @@ class Zygosities:
     def of_trio(self, child: Rows, female: Rows, male: Rows) -> Errors:
         """Errors as `plink --mendel` counts them, of the SNPs called in the child and in either parent."""
         alike = (self.ref[female] & self.ref[male]) | (self.alt[female] & self.alt[male])
-        wrong = self._opposite(child, female) | self._opposite(child, male) | (self._mixed(child) & alike)
+        wrong = (
+            self._opposite(child, female) | self._opposite(child, male) | (self._heterozygous(child) & alike)
+        )
         return Errors(_count(wrong), _count(self.called[child] & (self.called[female] | self.called[male])))
 
     def unlike(self, one: Rows, other: Rows) -> Errors:
@@ -52,9 +54,9 @@ class Zygosities:
         return Errors(_count(differ & both), _count(both))
 
     def heterozygosity(self, row: int) -> float:
-        return float(Errors(_count(self._mixed(row)), _count(self.called[row])).rate)
+        return float(Errors(_count(self._heterozygous(row)), _count(self.called[row])).rate)
 
-    def _mixed(self, rows: Rows) -> Any:
+    def _heterozygous(self, rows: Rows) -> Any:
         return self.called[rows] & ~(self.ref[rows] | self.alt[rows])
 
     def _opposite(self, one: Rows, other: Rows) -> Any:
@@ -63,12 +65,12 @@ class Zygosities:
 
 def zygosities(blocks: Iterable[Bytes]) -> Zygosities:
     """Take blocks of (SNPs, accessions) dosages: 0, 1, 2 or MISSING."""
-    packed = [[_words(is_so) for is_so in (x == 0, x == 2, x != MISSING)] for x in blocks]
+    packed = [[_words(mask) for mask in (x == 0, x == 2, x != MISSING)] for x in blocks]
     return Zygosities(*(np.hstack(parts) for parts in zip(*packed, strict=True)))
 
 
-def _words(is_so: NDArray[np.bool_]) -> PackedBits:
-    padded = np.ascontiguousarray(np.pad(is_so, ((0, -len(is_so) % 64), (0, 0))).T)
+def _words(mask: NDArray[np.bool_]) -> PackedBits:
+    padded = np.ascontiguousarray(np.pad(mask, ((0, -len(mask) % 64), (0, 0))).T)
     return np.packbits(padded, axis=1).view(np.uint64)
 
 

@@ -7,25 +7,25 @@ import numpy as np
 from warehouse.genetics.arrays import Floats, Matrix
 from warehouse.stats.linalg import marker_space
 
-LARGEST_DENSE = 500  # rows; Lanczos iterations are quicker beyond
+MAX_DENSE_ROWS = 500  # Lanczos iteration is faster for larger matrices
 NEGLIGIBLE = 1e-6  # of the first eigenvalue: the rounding of float32 sums
-TOLERANCE, MOST_STEPS = 1e-10, 5000
+TOLERANCE, MAX_STEPS = 1e-10, 5000
 
 
 @dataclass(frozen=True)
 class Components:
-    eigenvalues: Floats  # falling
-    total: float  # of all eigenvalues, those not returned too
+    eigenvalues: Floats  # in descending order
+    total: float  # the sum of all eigenvalues, including those not returned
     scores: Floats  # (accessions, components)
     loadings: Floats | None = None  # (traits, components): the correlations of traits with scores
 
 
 def leading_eigen(square: Matrix, k: int) -> tuple[Floats, Floats]:
-    """Return the k largest eigenvalues of a Gram matrix, less any that are zero, and their vectors."""
+    """Return the k largest eigenvalues of a Gram matrix, except zeros, and their eigenvectors."""
     n, square = len(square), square.astype(np.float64, copy=False)
     if not square.trace():
         return np.empty(0), np.empty((n, 0))
-    if n <= max(LARGEST_DENSE, 10 * k):
+    if n <= max(MAX_DENSE_ROWS, 10 * k):
         values, vectors = np.linalg.eigh(square)
     else:
         from scipy.sparse.linalg import eigsh
@@ -37,7 +37,7 @@ def leading_eigen(square: Matrix, k: int) -> tuple[Floats, Floats]:
 
 
 def _signs(vectors: Floats) -> Floats:
-    """Make each column's largest entry positive; of those equal but for rounding, the first."""
+    """Return the signs that make each column's largest entry positive. In a near tie, the first counts."""
     sizes = np.abs(vectors)
     largest = (sizes >= sizes.max(axis=0) * (1 - 1e-5)).argmax(axis=0)
     signs: Floats = np.sign(vectors[largest, np.arange(vectors.shape[1])])
@@ -51,7 +51,7 @@ def of_relationships(square: Matrix, k: int) -> Components:
 
 
 def of_markers(z: Matrix, k: int) -> Components:
-    """Return what `of_relationships` does for ZZ' / m, given the (accessions, m) standardized dosages."""
+    """Return the same as `of_relationships` for ZZ' / m, from (accessions, m) standardized dosages."""
     products = marker_space.gram(z)
     products /= z.shape[1]
     values, vectors = leading_eigen(products, k)
@@ -76,7 +76,7 @@ def impute(table: Floats, rank: int) -> tuple[Floats, bool]:
     filled = np.where(missing, np.nanmean(table, axis=0), table)
     if not rank or not missing.any():
         return filled, True
-    for _ in range(MOST_STEPS):
+    for _ in range(MAX_STEPS):
         mean, spread = filled.mean(axis=0), filled.std(axis=0)
         scaled = (filled - mean) / spread
         values, vectors = np.linalg.eigh(scaled.T @ scaled / n)

@@ -9,7 +9,7 @@ from warehouse.errors import DataError, listing
 from warehouse.execution.resources import check_memory
 from warehouse.genetics.arrays import Floats
 
-MOST_ANCESTORS = 20_000
+MAX_ANCESTORS = 20_000
 
 
 def additive_relationships(names: Sequence[str], parents: Mapping[str, Sequence[str]]) -> Floats:
@@ -20,8 +20,8 @@ def additive_relationships(names: Sequence[str], parents: Mapping[str, Sequence[
         if (name := pending.pop()) not in lineage:
             lineage[name] = parents.get(name, ())
             pending += lineage[name]
-    if len(lineage) > MOST_ANCESTORS:
-        problem = f"The pedigrees have {len(lineage):,} accessions, past the limit of {MOST_ANCESTORS:,}."
+    if len(lineage) > MAX_ANCESTORS:
+        problem = f"The pedigrees have {len(lineage):,} accessions, past the limit of {MAX_ANCESTORS:,}."
         raise DataError(problem, fix="Lower --parents.")
     try:
         place = {name: i for i, name in enumerate(TopologicalSorter(lineage).static_order())}
@@ -31,8 +31,8 @@ def additive_relationships(names: Sequence[str], parents: Mapping[str, Sequence[
     check_memory(4 * len(place) ** 2, f"A pedigree of {len(place):,} accessions", "Lower --parents")
     a = np.zeros((len(place), len(place)), np.float32)
     for name, i in place.items():
-        own = [place[parent] for parent in lineage[name]]
-        a[i, :i] = a[:i, i] = a[own, :i].sum(axis=0) / 2
-        a[i, i] = 1 + (a[own[0], own[1]] / 2 if len(own) == 2 else 0)
+        known = [place[parent] for parent in lineage[name]]
+        a[i, :i] = a[:i, i] = a[known, :i].sum(axis=0) / 2
+        a[i, i] = 1 + (a[known[0], known[1]] / 2 if len(known) == 2 else 0)
     rows = [place[name] for name in names]
     return a[np.ix_(rows, rows)].astype(np.float64)

@@ -17,7 +17,7 @@ def gower(values: Floats, is_categorical: NDArray[np.bool_]) -> Floats:
     """Return the mean of differences scaled by each trait's range; classes differ by 0 or 1 (Gower 1971)."""
     ranges = np.nanmax(values, axis=0) - np.nanmin(values, axis=0)
     scaled = values / np.where(is_categorical | (ranges == 0), 1, ranges)
-    return _mean_difference(scaled, power=1, most=1)
+    return _mean_difference(scaled, power=1, max_difference=1)
 
 
 def minkowski(values: Floats, power: int) -> Floats:
@@ -40,18 +40,18 @@ def mahalanobis(values: Floats) -> Floats:
             return minkowski(z @ axes / np.sqrt(variances), 2)
     raise DataError(
         f"Mahalanobis distances are undefined for these {values.shape[1]:,} traits in the {len(values):,} "
-        "accessions that have them all: a trait follows from the others, or there are too few accessions.",
+        "accessions that have them all: a trait is a combination of others, or the accessions are too few.",
         fix="Choose fewer traits with --trait, or use --metric gower.",
     )
 
 
-def _mean_difference(values: Floats, power: int, most: float = np.inf) -> Floats:
+def _mean_difference(values: Floats, power: int, max_difference: float = np.inf) -> Floats:
     n = len(values)
     columns, total = np.ascontiguousarray(values.T), np.zeros((n, n))
     for start in range(0, n, BAND):
         stop = start + BAND
         for column in columns:
-            differences = np.abs(column[start:stop, None] - column[:stop]).clip(max=most)
+            differences = np.abs(column[start:stop, None] - column[:stop]).clip(max=max_difference)
             total[start:stop, :stop] += np.fmax(differences, 0) ** power  # fmax turns NaN into 0
     total = np.tril(total)
     known = (~np.isnan(values)).astype(np.float32)

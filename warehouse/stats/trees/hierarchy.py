@@ -28,21 +28,21 @@ UPDATES: dict[str, Callable[..., Any]] = {
 def agglomerate(square: Floats, linkage: str) -> Floats:
     """Return the merges as scipy's linkage matrix, in the order in which they were made.
 
-    scipy's own routine breaks ties otherwise than R, and marker distances are full of ties. Here, as in
-    Murtagh's algorithm, each cluster knows its nearest later one, and the first of the closest pairs merges.
+    scipy breaks ties differently from R, and marker distances have many ties. As in Murtagh's algorithm,
+    each cluster records its nearest later cluster, and the first of the closest pairs is merged.
     """
     n, update = len(square), UPDATES[linkage]
     d = square**2 if linkage == "ward" else square.astype(np.float64)
     nearest, gap, gone = np.full(n, -1), np.full(n, np.inf), np.zeros(n)
     node, size, merges = np.arange(n), np.ones(n), np.empty((n - 1, 4))
 
-    def look(row: int) -> None:
+    def find_nearest(row: int) -> None:
         later = d[row, row + 1 :] + gone[row + 1 :]
         at = later.argmin()
         nearest[row], gap[row] = row + 1 + at, later[at]
 
     for row in range(n - 1):
-        look(row)
+        find_nearest(row)
     for step in range(n - 1):
         i = int(gap.argmin())
         j = nearest[i]
@@ -55,7 +55,7 @@ def agglomerate(square: Floats, linkage: str) -> Floats:
         lost = (nearest == i) | (nearest == j)
         lost[closer] = False
         for row in np.flatnonzero(lost).tolist():
-            look(row)
+            find_nearest(row)
     if linkage == "ward":
         merges[:, 2] = np.sqrt(merges[:, 2])
     return merges
@@ -94,7 +94,7 @@ def cuts_without_outliers(
     """Return, by k, the clusters of at least `min_size` members, and which members are outliers.
 
     Merges are undone from the top until k branches have that size. The members of smaller branches are
-    outliers, and each joins the cluster to which its mean distance is least. Without any, this is `cut`.
+    outliers, and each joins the cluster with the lowest mean distance. Without outliers, this is `cut`.
     The search ends once the outliers pass `MAX_OUTLIER_SHARE`.
     """
     n = len(square)
@@ -143,10 +143,10 @@ def membership(labels: Codes) -> Any:
 
 def silhouettes(square: Floats, labels: Codes) -> Floats:
     """Return Rousseeuw's widths, which are 0 for an accession alone in its cluster."""
-    sizes, own = np.bincount(labels), (labels, np.arange(len(labels)))
+    sizes, home = np.bincount(labels), (labels, np.arange(len(labels)))
     sums = membership(labels) @ square
-    within = sums[own] / (sizes[labels] - 1).clip(min=1)
-    sums[own] = np.inf
+    within = sums[home] / (sizes[labels] - 1).clip(min=1)
+    sums[home] = np.inf
     between = (sums / sizes[:, None]).min(axis=0)
     widths = np.zeros(len(labels))
     is_defined = (sizes[labels] > 1) & (within != between)
@@ -171,7 +171,7 @@ def adjusted_rand(counts: Codes) -> float | None:
 
 
 def renumbered(labels: Codes, like: Codes) -> Codes:
-    """Pair the clusters one to one with those of `like`, so that most agree. One left over becomes -1."""
+    """Renumber the clusters to agree best with those of `like`. A cluster without a partner becomes -1."""
     counts = cross_table(labels, like)
     rows, columns = linear_sum_assignment(counts, maximize=True)
     partner = np.full(len(counts), -1)

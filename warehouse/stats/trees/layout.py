@@ -24,14 +24,12 @@ def leaf_means(parents: Indices, values: Floats) -> tuple[Floats, Floats]:
 
 
 def leaf_order(parents: Indices, towards: Floats | None = None) -> list[int]:
-    """List the leaves with smaller branches first or, given a place for each leaf, near those."""
+    """List the leaves, smaller branches first. With `towards`, put each leaf near the position it gives."""
     children, order, pending = children_of(parents), [], [len(parents) - 1]
     counts, means = leaf_means(parents, np.zeros(children.count([])) if towards is None else towards)
     while pending:
         node = pending.pop()
-        pending += sorted(
-            children[node], key=lambda child: (means[child], counts[child], child), reverse=True
-        )
+        pending += sorted(children[node], key=lambda c: (means[c], counts[c], c), reverse=True)
         if not children[node]:
             order.append(node)
     return order
@@ -41,9 +39,9 @@ def places(parents: Indices, order: list[int]) -> Floats:
     """Put the leaves at 0, 1, 2... in this order, and each other node midway between its outer children."""
     at = np.zeros(len(parents))
     at[order] = np.arange(len(order))
-    for node, own in enumerate(children_of(parents)):
-        if own:
-            at[node] = (at[own].min() + at[own].max()) / 2
+    for node, children in enumerate(children_of(parents)):
+        if children:
+            at[node] = (at[children].min() + at[children].max()) / 2
     return at
 
 
@@ -58,7 +56,7 @@ def depths(parents: Indices, steps: NDArray[np.inexact]) -> NDArray[np.inexact]:
 def shared_labels(parents: Indices, labels: NDArray[np.int64]) -> NDArray[np.int64]:
     """Give each node the label that all its leaves have, or else -1."""
     shared = np.resize(labels, len(parents))
-    for node, own in enumerate(children_of(parents)):
-        if own:
-            shared[node] = shared[own[0]] if len(set(shared[own])) == 1 else -1
+    for node, children in enumerate(children_of(parents)):
+        if children:
+            shared[node] = shared[children[0]] if len(set(shared[children])) == 1 else -1
     return shared

@@ -12,8 +12,8 @@ FIRST_ROWS = 8  # searched first, for a score that the floors of the others must
 def neighbour_joining(square: Floats) -> tuple[NDArray[np.int64], Floats]:
     """Return each node's parent and branch length: leaves first, and last the join of the final three.
 
-    Each step joins the pair with the least d[i, j] - u[i] - u[j], where u is a row's sum over m - 2.
-    `floor[i]` stays at or below the least d[i, j] - u[j] of row i, so few rows need a search.
+    Each step joins the pair with the smallest d[i, j] - u[i] - u[j], where u is a row's sum over m - 2.
+    `floor[i]` stays at or below the smallest d[i, j] - u[j] of row i, so few rows need a search.
     Among tied pairs the first wins, with new nodes before old ones, as in ape. Lengths may be negative.
     """
     n, d = len(square), square.astype(np.float64)

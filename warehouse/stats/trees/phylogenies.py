@@ -12,12 +12,12 @@ from warehouse.stats.genes.alignments import pair_counts
 from warehouse.stats.trees import layout
 from warehouse.stats.trees.neighbour_joining import neighbour_joining
 
-SHORTEST = 1e-5  # changes per site. A branch under it stands for no change: its place is a broken tie
+SHORTEST = 1e-5  # changes per site; a shorter branch represents no change and only breaks a tie
 
 
 @dataclass(frozen=True)
 class Phylogeny:
-    """Each node's parent, branch length and percent support (or NaN), in the order of `tree_layout`."""
+    """Each node's parent, branch length and percent support (or NaN), in the node order of `layout`."""
 
     parents: Indices
     lengths: Floats
@@ -28,7 +28,7 @@ class Phylogeny:
         return int(self.parents[:-1].min())
 
     def splits(self) -> dict[int, int]:
-        """Return, by node, what each inner branch of some length parts from leaf 0, as a bit per leaf."""
+        """Return, for each inner branch of non-zero length, the leaves it cuts off from leaf 0, as bits."""
         n = self.n_leaves
         below = [1 << node if node < n else 0 for node in range(len(self.parents))]
         for node, parent in enumerate(self.parents[:-1].tolist()):
@@ -45,7 +45,10 @@ def resamples(n_columns: int, replicates: int, seed: int) -> Iterator[NDArray[np
 
 def supported(tree: Phylogeny, replicates: Iterable[Phylogeny]) -> Phylogeny:
     splits = [other.splits().values() for other in replicates]
-    seen, support = Counter(split for own in splits for split in own), np.full(len(tree.parents), np.nan)
+    seen, support = (
+        Counter(split for replicate in splits for split in replicate),
+        np.full(len(tree.parents), np.nan),
+    )
     for node, split in tree.splits().items() if splits else ():
         support[node] = 100 * seen[split] / len(splits)
     return Phylogeny(tree.parents, tree.lengths, support)
@@ -71,17 +74,17 @@ def joined_tree(codes: Letters, replicates: int, seed: int) -> Phylogeny:
 
 
 def with_copies(tree: Phylogeny, origins: Sequence[int]) -> Phylogeny:
-    """Return a tree with a leaf for each of `origins`, hung from the node nearest its middle.
+    """Return a tree with a leaf for each of `origins`, rooted at the node nearest its middle.
 
     Leaves of the same origin are joined by branches of no length.
     """
     n, times = len(origins), Counter(origins)
-    # New leaves take the numbers from 0, and the tree's own nodes move up by n.
+    # The new leaves are numbered from 0, and the numbers of the existing nodes increase by n.
     merged = {origin + n: leaf for leaf, origin in enumerate(origins) if times[origin] == 1}
     branches = [(leaf, origin + n, 0.0, np.nan) for leaf, origin in enumerate(origins) if times[origin] > 1]
     for node, parent in enumerate(tree.parents[:-1].tolist()):
         branches.append((merged.get(node + n, node + n), parent + n, tree.lengths[node], tree.support[node]))
-    return _hung(branches, n, _middle(tree) + n)
+    return _rooted(branches, n, _middle(tree) + n)
 
 
 def _middle(tree: Phylogeny) -> int:
@@ -90,14 +93,14 @@ def _middle(tree: Phylogeny) -> int:
     for node, parent in enumerate(tree.parents[:-1].tolist()):
         down[parent] = max(down[parent], down[node] + lengths[node])
     up = np.zeros_like(down)
-    for parent, own in reversed(list(enumerate(layout.children_of(tree.parents)))):
-        for node in own:
-            siblings = (down[other] + lengths[other] for other in own if other != node)
+    for parent, children in reversed(list(enumerate(layout.children_of(tree.parents)))):
+        for node in children:
+            siblings = (down[other] + lengths[other] for other in children if other != node)
             up[node] = lengths[node] + max([up[parent], *siblings])
     return tree.n_leaves + int(np.maximum(up, down)[tree.n_leaves :].argmin())
 
 
-def _hung(branches: list[tuple[int, int, float, float]], n_leaves: int, top: int) -> Phylogeny:
+def _rooted(branches: list[tuple[int, int, float, float]], n_leaves: int, top: int) -> Phylogeny:
     neighbours: dict[int, list[tuple[int, float, float]]] = {}
     for one, other, length, support in branches:
         neighbours.setdefault(one, []).append((other, length, support))

@@ -15,23 +15,22 @@ from warehouse.errors import DataError, count, listing
 from warehouse.execution.resources import check_memory
 from warehouse.genetics.arrays import Matrix
 from warehouse.genetics.genotypes import MISSING, Genotypes
+from warehouse.notes import Note, info, warning
 from warehouse.schema.analysis import Analysis, Between, Reader, Result
 from warehouse.stats.population import admixture
 
-MOST_POPULATIONS, MOST_CALLS = 30, 100_000_000
-FEW_CALLS, LEAST_SNPS = 100, 10
+MAX_POPULATIONS, MAX_CALLS = 30, 100_000_000
+FEW_CALLS, MIN_SNPS = 100, 10
 BLOCK_SNPS = 1024
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options(GroupOptions, CallOptions, common.ResultOptions):
     k: Annotated[
-        int | None, "Number of populations. Default: by cross-validation.", Between(1, MOST_POPULATIONS)
+        int | None, "Number of populations. Default: by cross-validation.", Between(1, MAX_POPULATIONS)
     ] = None
-    max_k: Annotated[int, "Most populations that cross-validation tries.", Between(2, MOST_POPULATIONS)] = 10
-    max_snps: Annotated[int, "Thin to this many SNPs, evenly by rank along the genome.", Between(100)] = (
-        10_000
-    )
+    max_k: Annotated[int, "Largest K that cross-validation tries.", Between(2, MAX_POPULATIONS)] = 10
+    max_snps: Annotated[int, "Use at most this many SNPs, spread along the genome.", Between(100)] = 10_000
     seed: Annotated[int, "Seed of the masked calls and the starting points.", Between(0)] = 1
 
 
@@ -40,7 +39,7 @@ def gather(options: Options, _: str, read: Reader) -> tuple[Genotypes, pl.DataFr
 
 
 def compute(options: Options, _: str, inputs: tuple[Genotypes, pl.DataFrame | None]) -> Result:
-    notes: list[str] = []
+    notes: list[Note] = []
     genotypes, groups = inputs
     panel = build_panel(chosen_genotypes(genotypes, options.accessions, notes), options)
     notes += panel.notes
@@ -54,12 +53,11 @@ def compute(options: Options, _: str, inputs: tuple[Genotypes, pl.DataFrame | No
     if k > min(alt.shape):
         problem = f"{k} populations are too many for {len(names):,} accessions and {count(len(alt), 'SNP')}."
         raise DataError(problem, fix="Lower --k.")
-    with threadpool_limits(1):  # threads only slow products this thin
+    with threadpool_limits(1):  # Threads slow down products of such narrow matrices.
         fit = admixture.fit_admixture(alt, ref, k, options.seed)
     if not fit.converged:
-        notes.append(
-            "Warning: the proportions had not settled, as happens when K is more than the data show."
-        )
+        text = "The proportions did not converge. This happens when K is larger than the data support."
+        notes.append(warning("not_converged", text))
     rows = rows.join(pl.DataFrame({"population": np.arange(k) + 1}), how="cross", maintain_order="left_right")
     tables = {
         "ancestries": rows.with_columns(proportion=fit.proportions.ravel()),
@@ -68,27 +66,25 @@ def compute(options: Options, _: str, inputs: tuple[Genotypes, pl.DataFrame | No
     return Result(tables, notes)
 
 
-def _allele_counts(panel: Panel, most: int, notes: list[str]) -> tuple[list[str], Matrix, Matrix]:
+def _allele_counts(panel: Panel, max_snps: int, notes: list[Note]) -> tuple[list[str], Matrix, Matrix]:
     """Return the accessions that have calls, and their ALT and REF counts at the thinned SNPs."""
-    snps, names = (
-        panel.snps.sort("chrom", "pos", "variant", "variant_id"),
-        panel.genotypes.samples["accession"],
-    )
-    if len(snps) > most:
-        notes.append(f"Thinned them to {most:,}, evenly by rank along the genome (--max-snps).")
-        snps = snps[np.arange(most) * len(snps) // most]
-    if (size := len(snps) * len(names)) > MOST_CALLS:
-        raise DataError(
-            f"There are {size:,} calls to fit; the limit is {MOST_CALLS:,}.",
-            fix=f"Use --max-snps {MOST_CALLS // len(names)}.",
-        )
+    snps = panel.snps.sort("chrom", "pos", "variant", "variant_id")
+    names = panel.genotypes.samples["accession"]
+    if len(snps) > max_snps:
+        text = f"Thinned them to {max_snps:,}, evenly by rank along the genome (--max-snps)."
+        notes.append(info("snps_thinned", text))
+        snps = snps[np.arange(max_snps) * len(snps) // max_snps]
+    if (size := len(snps) * len(names)) > MAX_CALLS:
+        fix = f"Use --max-snps {MAX_CALLS // len(names)}."
+        raise DataError(f"There are {size:,} calls to fit; the limit is {MAX_CALLS:,}.", fix=fix)
     needed = 18 * size + 12 * min(len(snps), len(names)) ** 2
     check_memory(needed, f"Fitting {size:,} calls", "Lower --max-snps")
     if (snps["alt"] == PRESENT).any():
-        notes.append(
-            "Warning: dominant markers are taken for haploid calls. A band hides heterozygotes, so the "
-            "proportions of admixed accessions are approximate."
+        text = (
+            "Dominant markers are treated as haploid calls. A band hides heterozygotes, so the proportions "
+            "of admixed accessions are approximate."
         )
+        notes.append(warning("dominant_markers", text))
     alt, ref = np.empty((2, len(snps), len(names)), np.float32)
     for start in range(0, len(snps), BLOCK_SNPS):
         rows = slice(start, start + BLOCK_SNPS)
@@ -97,28 +93,28 @@ def _allele_counts(panel: Panel, most: int, notes: list[str]) -> tuple[list[str]
         alt[rows], ref[rows] = calls.dosage * is_called, (calls.call_ploidy - calls.dosage) * is_called
     n_calls = np.count_nonzero(alt + ref, axis=0)
     if len(few := names.filter((n_calls > 0) & (n_calls < FEW_CALLS))):
-        notes.append(
-            f"Warning: the proportions of {count(len(few), 'accession')} rest on fewer than {FEW_CALLS} "
-            f"calls: {listing(few)}."
-        )
+        text = f"The proportions of {count(len(few), 'accession')} are based on fewer than {FEW_CALLS} calls"
+        notes.append(warning("few_calls", f"{text}: {listing(few)}."))
     if len(lost := names.filter(n_calls == 0)):
-        notes.append(f"Warning: left out {count(len(lost), 'accession')} without calls: {listing(lost)}.")
-        names, alt, ref = names.filter(n_calls > 0), *(own.compress(n_calls, axis=1) for own in (alt, ref))
+        text = f"Left out {count(len(lost), 'accession')} without calls: {listing(lost)}."
+        notes.append(warning("accessions_left_out", text))
+        names, alt, ref = names.filter(n_calls > 0), alt.compress(n_calls, 1), ref.compress(n_calls, 1)
     return names.to_list(), alt, ref
 
 
-def _choose_k(options: Options, alt: Matrix, ref: Matrix, notes: list[str]) -> tuple[int, pl.DataFrame]:
-    most = min(options.max_k, min(alt.shape) // 2)
-    if most < 2 or len(alt) < LEAST_SNPS:
-        raise DataError(f"Cross-validation takes 4 accessions and {LEAST_SNPS} SNPs.", fix="Give --k.")
-    found = admixture.cross_validate(alt, ref, most, options.seed)
+def _choose_k(options: Options, alt: Matrix, ref: Matrix, notes: list[Note]) -> tuple[int, pl.DataFrame]:
+    max_k = min(options.max_k, min(alt.shape) // 2)
+    if max_k < 2 or len(alt) < MIN_SNPS:
+        raise DataError(f"Cross-validation needs 4 accessions and {MIN_SNPS} SNPs.", fix="Give --k.")
+    found = admixture.cross_validate(alt, ref, max_k, options.seed)
     if found.is_still_falling:
-        choice = "where it bends" if found.best < most else "the most tried"
-        notes.append(
-            f"Warning: the cross-validation error still falls at K = {most}, as it does among relatives. "
-            f"Took K = {found.best}, {choice}. Look at the curve, and give --k or raise --max-k."
+        choice = "where the curve bends" if found.best < max_k else "the largest tried"
+        text = (
+            f"The cross-validation error still falls at K = {max_k}, as it does among relatives. Chose K = "
+            f"{found.best}, {choice}. Look at the curve, and give --k or raise --max-k."
         )
-    fits = {"k": np.arange(most) + 1, "cv_error": found.errors, "cv_se": found.standard_errors}
+        notes.append(warning("error_still_falling", text))
+    fits = {"k": np.arange(max_k) + 1, "cv_error": found.errors, "cv_se": found.standard_errors}
     return found.best, pl.DataFrame(fits)
 
 

@@ -11,8 +11,8 @@ class Ancestry(OfJointRun):
     """One row per result, accession and ancestral population, for the chosen number of populations."""
 
     accession: Annotated[str, "The accession."]
-    population: Annotated[int, "The population, from 1, in order of falling total ancestry."]
-    proportion: Annotated[float, "Share of the accession's genome from it; an accession's sum to 1."]
+    population: Annotated[int, "The population, numbered from 1 by descending total ancestry."]
+    proportion: Annotated[float, "Share of the accession's genome that comes from the population."]
     group_name: Annotated[str, "The accession's group under --by; null without one."]
 
 
@@ -22,7 +22,7 @@ class AncestryFit(OfJointRun):
     k: Annotated[int, "Number of populations."]
     cv_error: Annotated[float, "Mean squared error of masked calls, as dosage / ploidy; null if K was given."]
     cv_se: Annotated[float, "Standard error, over SNPs, of its difference from the lowest cv_error."]
-    is_chosen: Annotated[bool, "Whether `ancestries` is of this K."]
+    is_chosen: Annotated[bool, "Whether `ancestries` uses this K."]
     n_snps: Annotated[int, "SNPs used, after filters and thinning."]
 
 

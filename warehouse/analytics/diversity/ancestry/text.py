@@ -1,4 +1,4 @@
-"""Words about admixture proportions."""
+"""Summary and methods text for admixture proportions."""
 
 import polars as pl
 
@@ -32,7 +32,7 @@ def summary(tables: Tables) -> str:
     if len(fits) > 1:
         parts.append(shown(fits, "k", "cv_error", "cv_se", "is_chosen"))
     if k == 1:
-        return "\n\n".join([*parts, "Every accession is wholly of the one population."])
+        return "\n\n".join([*parts, "All accessions belong to one population."])
     counts = main.group_by("population").agg(main_in=pl.len(), pure=(pl.col("proportion") >= PURE).sum())
     populations = rows.group_by("population").agg(mean_proportion=pl.mean("proportion"))
     populations = populations.join(counts, "population", "left").fill_null(0).sort("population")
@@ -45,9 +45,8 @@ def summary(tables: Tables) -> str:
         means = groups.sort("population").pivot(
             "population", index=["group_name", "n"], values="proportion", aggregate_function="mean"
         )
-        means = means.sort("n", "group_name", descending=[True, False]).with_columns(
-            pl.col(pl.Float64).round(3)
-        )
+        means = means.sort("n", "group_name", descending=[True, False])
+        means = means.with_columns(pl.col(pl.Float64).round(3))
         which = f"the {TOP_ROWS} largest groups" if len(means) > TOP_ROWS else "each group"
         parts.append(f"Mean proportions of {which}:\n{shown(means.head(TOP_ROWS), *means.columns)}")
     return "\n\n".join([*parts, "Each accession's proportions are in the view ancestries."])
@@ -66,7 +65,7 @@ def methods(run: Run, tables: Tables) -> Methods:
     if len(fits) > 1:
         text += (
             f" Least-squares fits of 1 to {len(fits)} populations were compared by their squared error on a "
-            "masked tenth of the calls. The number taken was the smallest within a standard error of the "
-            "lowest error or, if that was the most tried, one that gained twice as much as any later one."
+            "masked tenth of the calls. The smallest number within a standard error of the lowest error was "
+            "chosen or, if the error was still falling, a number that gained twice as much as any larger one."
         )
     return text, REFERENCES

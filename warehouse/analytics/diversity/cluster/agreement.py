@@ -9,11 +9,12 @@ from scipy.spatial.distance import squareform
 
 from warehouse.errors import DataError, UsageError, count
 from warehouse.genetics.arrays import Floats
+from warehouse.notes import Note, info
 from warehouse.schema.analysis import Read, Reader
 from warehouse.stats.trees import hierarchy
 
-LEAST_SHARED = 3
-# The results whose `gather` is under way. One that came to read itself would never be up to date.
+MIN_SHARED = 3
+# The results whose `gather` is running. A result that read itself would never be up to date.
 _READERS: ContextVar[tuple[str, ...]] = ContextVar("readers", default=())
 
 
@@ -22,10 +23,8 @@ def read_trees(name: str, others: tuple[str, ...], read: Reader) -> list[pl.Data
     readers = (*_READERS.get(), name)
     if circle := [other for other in others if other in readers]:
         chain = " with ".join([*readers[readers.index(circle[0]) :], circle[0]])
-        raise UsageError(
-            f"The comparisons go in a circle: {chain}.",
-            fix="Give --compare to one of the results only; it then holds the agreement of all.",
-        )
+        fix = "Give --compare to only one of the results. It then holds the agreement of all."
+        raise UsageError(f"The comparisons go in a circle: {chain}.", fix=fix)
     token = _READERS.set(readers)
     try:
         trees = [read(Read("cluster_nodes", name=other)).filter(clustering=other) for other in others]
@@ -34,18 +33,19 @@ def read_trees(name: str, others: tuple[str, ...], read: Reader) -> list[pl.Data
     return [tree.drop("name").sort("node") for tree in trees]
 
 
-def agreements(trees: list[pl.DataFrame], notes: list[str]) -> pl.DataFrame:
+def agreements(trees: list[pl.DataFrame], notes: list[Note]) -> pl.DataFrame:
     rows = []
     for one, other in combinations(trees, 2):
         names = one["clustering"][0], other["clustering"][0]
         shared = one.join(other, "accession").sort("accession")
-        if len(shared) < LEAST_SHARED:
+        if len(shared) < MIN_SHARED:
             raise DataError(
                 f"The clusterings {' and '.join(names)} share {count(len(shared), 'accession')}.",
                 fix="Compare others; `warehouse check` lists unmatched names.",
             )
         if lost := one["accession"].count() + other["accession"].count() - 2 * len(shared):
-            notes.append(f"Compared {' and '.join(names)} without {count(lost, 'accession')} in only one.")
+            text = f"Compared {' and '.join(names)} without {count(lost, 'accession')} that only one has."
+            notes.append(info("accessions_not_compared", text))
         first, second = shared["cluster"].to_numpy(), shared["cluster_right"].to_numpy()
         heights = _heights(one, shared["node"]), _heights(other, shared["node_right"])
         rows.append(

@@ -41,11 +41,10 @@ def tanglegram(one: pl.DataFrame, other: pl.DataFrame, fit: dict[str, Any]) -> F
     left.invert_xaxis()
     agrees = agree(shared["cluster"].to_numpy(), shared["cluster_right"].to_numpy())
     lines = np.array([[np.zeros(len(shared)), at(0)], [np.ones(len(shared)), at(1)]]).transpose(2, 0, 1)
-    width = min(0.9, 8 / np.sqrt(len(shared))) / (1 + (len(shared) > branches.MAX_LABELS))
+    width = min(0.9, 8 / np.sqrt(len(shared))) / (2 if len(shared) > branches.MAX_LABELS else 1)
     middle.add_collection(LineCollection(list(lines[~agrees]), colors=style.PALE, lw=width))
-    middle.add_collection(
-        LineCollection(list(lines[agrees]), colors=trees[0].colours[leaves[0]][agrees], lw=width)
-    )
+    colours = trees[0].colours[leaves[0]][agrees]
+    middle.add_collection(LineCollection(list(lines[agrees]), colors=colours, lw=width))
     middle.set(xlim=(0, 1), ylim=(1, 0))
     middle.set_axis_off()
     figures = {"adjusted Rand index": fit["adjusted_rand"], "tree correlation": fit["tree_correlation"]}
@@ -80,23 +79,23 @@ def venn(clusterings: list[pl.DataFrame]) -> Figure:
     axes.set(aspect="equal", xlim=(-1.7, 1.7), ylim=(-1.1 if size == 2 else -1.8, 1.55))
     axes.set_axis_off()
     figure.suptitle(f"Agreement on the clusters of {len(shared):,} accessions", size=9)
-    axes.set_title(
-        "Overlaps count accessions in corresponding clusters.", size=7, color=style.GREY, loc="center"
-    )
+    subtitle = "Overlaps count accessions in corresponding clusters."
+    axes.set_title(subtitle, size=7, color=style.GREY, loc="center")
     return figure
 
 
 def regions(labels: list[Any]) -> dict[tuple[int, ...], int]:
-    """Count the accessions on which just these clusterings agree.
+    """Count the accessions in each region of the Venn diagram.
 
-    All are paired with the first, since each two's own best pairing would contradict the others.
+    Clusters are matched to those of the first clustering, because pairwise matchings could conflict.
     """
-    own = [labels[0], *(renumbered(other, labels[0]) for other in labels[1:])]
-    pairs = {(i, j): (own[i] == own[j]) & (own[i] >= 0) for i, j in combinations(range(len(labels)), 2)}
+    paired = [labels[0], *(renumbered(other, labels[0]) for other in labels[1:])]
+    pairs = {
+        (i, j): (paired[i] == paired[j]) & (paired[i] >= 0) for i, j in combinations(range(len(labels)), 2)
+    }
     in_all = np.all(list(pairs.values()), axis=0)
     counts: dict[tuple[int, ...], int] = {pair: int((same & ~in_all).sum()) for pair, same in pairs.items()}
     counts[tuple(range(len(labels)))] = int(np.sum(in_all))
-    alone = {
-        (i,): len(labels[0]) - sum(n for key, n in counts.items() if i in key) for i in range(len(labels))
-    }
-    return counts | alone
+    for i in range(len(labels)):
+        counts[i,] = len(labels[0]) - sum(n for key, n in counts.items() if i in key)
+    return counts

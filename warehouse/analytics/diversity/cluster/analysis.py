@@ -9,6 +9,7 @@ from warehouse.analytics.diversity.cluster.agreement import agreements, read_tre
 from warehouse.analytics.diversity.cluster.choice import Choice, choose
 from warehouse.analytics.diversity.cluster.options import METRICS_OF, Options
 from warehouse.analytics.diversity.cluster.profiles import marker_profiles, trait_profiles
+from warehouse.analytics.diversity.cluster.tables import TABLES
 from warehouse.analytics.shared import common
 from warehouse.analytics.shared.distances.matrices import Distances, StoredMatrix, read_matrix
 from warehouse.analytics.shared.distances.metrics import Sources, compute_matrices, gather_sources
@@ -16,18 +17,19 @@ from warehouse.analytics.shared.distances.trees import check_size, chosen_distan
 from warehouse.analytics.shared.genotypes.panel import build_panel
 from warehouse.errors import DataError
 from warehouse.genetics import arrays
+from warehouse.notes import Note, info
 from warehouse.schema.analysis import Analysis, Read, Reader, Result
 from warehouse.stats.trees import hierarchy
 from warehouse.stats.trees.layout import leaf_order
 
-MOST_BLOCKS = 400
+MAX_BLOCKS = 400
 
 
 @dataclass(frozen=True)
 class Inputs:
     metrics: tuple[str, ...]
     source: Sources | StoredMatrix
-    described: Sources | None  # what the profiles are of
+    described: Sources | None  # the data that the profiles describe
     others: list[pl.DataFrame]
 
 
@@ -48,16 +50,16 @@ def gather(options: Options, _: str, read: Reader) -> Inputs:
 
 
 def compute(options: Options, _: str, inputs: Inputs) -> Result:
-    notes: list[str] = []
+    notes: list[Note] = []
     if isinstance(inputs.source, StoredMatrix):
         choice = choose(options, [chosen_distances(inputs.source, options.accessions, notes)], notes)
     else:
-        candidates, own_notes = _candidates(options, inputs.metrics, inputs.source, notes)
-        warnings: list[str] = []
-        choice = choose(options, candidates, warnings)
-        notes = own_notes[choice.distances.metric] + notes + warnings
+        candidates, metric_notes = _candidates(options, inputs.metrics, inputs.source, notes)
+        choice_notes: list[Note] = []
+        choice = choose(options, candidates, choice_notes)
+        notes = metric_notes[choice.distances.metric] + notes + choice_notes
     if options.trait and not (isinstance(inputs.source, Sources) and inputs.source.traits):
-        notes.append("--trait has no bearing on these clusters.")
+        notes.append(info("option_ignored", "--trait has no effect on these clusters."))
     labels = choice.labels
     widths = hierarchy.silhouettes(choice.distances.values, labels)
     columns = {"accession": choice.distances.accessions, "cluster": labels + 1, "silhouette": widths}
@@ -75,35 +77,39 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
 
 
 def _candidates(
-    options: Options, metrics: tuple[str, ...], sources: Sources, notes: list[str]
-) -> tuple[list[Distances], dict[str, list[str]]]:
-    """Return the matrices, and by metric the notes that hold if it is chosen."""
+    options: Options, metrics: tuple[str, ...], sources: Sources, notes: list[Note]
+) -> tuple[list[Distances], dict[str, list[Note]]]:
+    """Return the matrices and, for each metric, the notes to report if it is chosen."""
     having = [set(options.accessions)] if options.accessions else []
     having += [set(sources.traits.accessions)] if sources.traits else []
     having += [set(sources.genotypes.samples["accession"])] if sources.genotypes else []
     check_size(len(set.intersection(*having)))
     found: list[Distances] = []
-    own_notes = {}
+    metric_notes = {}
     # Markers are read once for all their metrics. One metric of traits may fail while the others do not.
     for batch in [metrics] if sources.genotypes else [(metric,) for metric in metrics]:
-        shared: list[str] = []
+        shared: list[Note] = []
         try:
             computed = compute_matrices(options, batch, sources, shared)
         except DataError as error:
             if not found:
                 raise
-            notes.append(f"Could not try {batch[0]}. {error.message}")
+            notes.append(info("metric_failed", f"Could not try {batch[0]}. {error.message}"))
             continue
         for metric, matrix in computed.items():
-            own_notes[metric] = list(shared)
-            found.append(matrix.complete(own_notes[metric]))
+            metric_notes[metric] = list(shared)
+            found.append(matrix.complete(metric_notes[metric]))
             if sources.traits and metric not in ("gower", "joint"):
-                sources.traits.without_classes(own_notes[metric])
-    most = max(len(matrix.accessions) for matrix in found)
+                sources.traits.without_classes(metric_notes[metric])
+    n_covered = max(len(matrix.accessions) for matrix in found)
     for matrix in found:
-        if (n := len(matrix.accessions)) < most:
-            notes.append(f"{matrix.metric} places only {n:,} of {most:,} accessions, so it does not compete.")
-    return found, own_notes
+        if (n := len(matrix.accessions)) < n_covered:
+            text = (
+                f"The {matrix.metric} distance was not considered: it covers {n:,} of {n_covered:,} "
+                "accessions."
+            )
+            notes.append(info("metric_incomplete", text))
+    return found, metric_notes
 
 
 def _nodes(name: str, merges: arrays.Floats, clusters: pl.DataFrame) -> pl.DataFrame:
@@ -113,7 +119,7 @@ def _nodes(name: str, merges: arrays.Floats, clusters: pl.DataFrame) -> pl.DataF
 
 def _blocks(choice: Choice) -> pl.DataFrame:
     order = leaf_order(hierarchy.parents_of(choice.merges))
-    step = -(-len(order) // MOST_BLOCKS)
+    step = -(-len(order) // MAX_BLOCKS)
     blocks = np.argsort(order) // step
     members, sizes = hierarchy.membership(blocks), np.bincount(blocks)
     pairs = np.outer(sizes, sizes) - np.diag(sizes)
@@ -122,7 +128,7 @@ def _blocks(choice: Choice) -> pl.DataFrame:
 
 
 def _profiles(
-    options: Options, sources: Sources | None, clusters: pl.DataFrame, notes: list[str]
+    options: Options, sources: Sources | None, clusters: pl.DataFrame, notes: list[Note]
 ) -> pl.DataFrame:
     parts = []
     if sources and sources.traits:
@@ -134,7 +140,8 @@ def _profiles(
             panel = build_panel(sources.genotypes.of_accessions(names), options)
             parts.append(marker_profiles(panel, clusters))
         if len(names) < len(clusters):
-            notes.append(f"The profiles of markers are of the {len(names):,} accessions with genotypes.")
+            text = f"The marker profiles describe only the {len(names):,} accessions with genotypes."
+            notes.append(info("profiles_incomplete", text))
     return pl.concat(parts) if parts else pl.DataFrame()
 
 
@@ -142,11 +149,9 @@ ANALYSIS = Analysis(
     Options,
     gather,
     common.each_trait(compute),
-    writes=(
-        "clusters", "cluster_fits", "cluster_profiles", "cluster_agreements", "cluster_nodes",
-        "cluster_blocks",
-    ),
-    revision=3, revision_reason="outliers do not make clusters by default, and profiles are in trait units",
+    writes=tuple(TABLES),
+    revision=3,
+    revision_reason="outliers do not make clusters by default, and profiles are in trait units",
     is_joint=True,
     implied={"default": {}} | {data: {"data": data} for data in METRICS_OF},
-)  # fmt: skip
+)

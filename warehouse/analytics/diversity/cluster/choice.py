@@ -13,14 +13,15 @@ from warehouse.analytics.diversity.cluster.options import Options
 from warehouse.analytics.shared.distances.matrices import Distances
 from warehouse.errors import DataError, count, listing
 from warehouse.genetics.arrays import Codes, Floats
+from warehouse.notes import Note, info, warning
 from warehouse.stats.trees import hierarchy
 
-LEAST_ACCESSIONS = 3
+MIN_ACCESSIONS = 3
 MIN_SHARE = 0.05  # of the accessions; a smaller branch holds outliers
 KEY = ["metric", "linkage", "k"]
-FEW_ACCESSIONS = 20  # so few may have no groups at all, and are then cut as they are
-MOST_OF_ALL = 0.95  # a cluster with this share leaves only outliers for the others
-WEAK = 0.25  # Kaufman and Rousseeuw's mean silhouette for no substantial structure
+FEW_ACCESSIONS = 20  # a smaller panel may have no groups at all, so any cut of its tree is accepted
+MAX_SHARE = 0.95  # a cluster with a larger share leaves only outliers for the others
+WEAK_SILHOUETTE = 0.25  # Kaufman and Rousseeuw's limit for "no substantial structure"
 
 
 @dataclass(frozen=True)
@@ -32,14 +33,18 @@ class Choice:
     fits: pl.DataFrame
 
 
-def choose(options: Options, candidates: list[Distances], notes: list[str]) -> Choice:
-    """Only distances that place the most accessions compete, as a tree of fewer fits more easily."""
+def choose(options: Options, candidates: list[Distances], notes: list[Note]) -> Choice:
+    """Choose a clustering. Distances that cover fewer accessions do not compete, as they fit more easily."""
     n = max(len(matrix.accessions) for matrix in candidates)
-    if n < (least := max(LEAST_ACCESSIONS, (options.k or 0) + 1)):
+    if n < (needed := max(MIN_ACCESSIONS, (options.k or 0) + 1)):
         fix = "Lower --k, or add accessions." if options.k else "Add accessions."
-        raise DataError(f"It takes {least} accessions to make these clusters, and there are {n}.", fix=fix)
-    usable = {own.metric: own for own in candidates if len(own.accessions) >= least and own.values.any()}
-    if all(len(own.accessions) < n for own in usable.values()):
+        raise DataError(f"These clusters need at least {needed} accessions, but there are {n}.", fix=fix)
+    usable = {
+        matrix.metric: matrix
+        for matrix in candidates
+        if len(matrix.accessions) >= needed and matrix.values.any()
+    }
+    if all(len(matrix.accessions) < n for matrix in usable.values()):
         raise DataError("All the distances are 0.", fix="Choose other traits or markers.")
     linkages = list(hierarchy.UPDATES) if options.linkage == "auto" else [options.linkage]
     trees, rows = {}, []
@@ -49,19 +54,18 @@ def choose(options: Options, candidates: list[Distances], notes: list[str]) -> C
             trees[metric, linkage] = merges = hierarchy.agglomerate(matrix.values, linkage)
             fit = {"metric": metric, "linkage": linkage, "n_accessions": len(matrix.accessions)}
             fit["cophenetic"] = hierarchy.pearson(pairs, hierarchy.cophenetic(merges))
-            rows += [fit | own for own in _cuts(options, matrix.values, merges)]
+            rows += [fit | cut for cut in _cuts(options, matrix.values, merges)]
     fits = pl.DataFrame(rows, schema_overrides={"cophenetic": pl.Float64}).with_row_index()
     competing = fits.filter(n_accessions=n, **({"k": options.k} if options.k else {}))
     min_size, ranked = _min_size(options, n), _ranked(competing)
-    # Trees that give large enough clusters as they are come before those that must set outliers aside.
+    # Prefer trees whose clusters are large enough without setting outliers aside.
     preferred = _ranked(competing.filter(pl.col("n_smallest") >= min_size))
     for best in pl.concat([preferred, ranked]).iter_rows(named=True):
         matrix, merges = usable[best["metric"]], trees[best["metric"], best["linkage"]]
         if found := _best_cut(options, matrix, merges, min_size, notes):
             labels, cuts = found
-            fits = fits.update(
-                cuts.with_columns(metric=pl.lit(matrix.metric), linkage=pl.lit(best["linkage"])), on=KEY
-            )
+            cuts = cuts.with_columns(metric=pl.lit(matrix.metric), linkage=pl.lit(best["linkage"]))
+            fits = fits.update(cuts, on=KEY)
             best |= cuts.filter(k=labels.max() + 1).row(0, named=True)
             notes += _passed_over(ranked.row(0, named=True), best, min_size)
             break
@@ -69,7 +73,7 @@ def choose(options: Options, candidates: list[Distances], notes: list[str]) -> C
         problem = f"No tree has a cut whose clusters each hold {count(min_size, 'accession')}."
         if options.min_share is None and not options.k and n >= FEW_ACCESSIONS:
             raise DataError(problem, fix="Use --linkage ward, or allow smaller clusters with --min-share 0.")
-        notes.append(f"Warning: {problem} All cuts compete.")
+        notes.append(warning("no_large_enough_cut", f"{problem} Smaller clusters were allowed."))
         best = ranked.row(0, named=True)
         matrix, merges = usable[best["metric"]], trees[best["metric"], best["linkage"]]
         labels = hierarchy.cut(merges, best["k"])
@@ -80,7 +84,7 @@ def choose(options: Options, candidates: list[Distances], notes: list[str]) -> C
 
 
 def _min_size(options: Options, n: int) -> int:
-    """Return the fewest accessions of a cluster. The default is lower where --k asks for many clusters."""
+    """Return the minimum cluster size. The default is lower if --k asks for many clusters."""
     if options.min_share is not None:
         return max(1, math.ceil(options.min_share * n - 1e-9))
     k = options.k or 2
@@ -90,7 +94,7 @@ def _min_size(options: Options, n: int) -> int:
 
 
 def _best_cut(
-    options: Options, matrix: Distances, merges: Floats, min_size: int, notes: list[str]
+    options: Options, matrix: Distances, merges: Floats, min_size: int, notes: list[Note]
 ) -> tuple[Codes, pl.DataFrame] | None:
     """Return the best clusters of at least `min_size`, and the measures of each such cut of the tree."""
     max_k = options.k or min(options.max_k, len(merges))
@@ -102,15 +106,16 @@ def _best_cut(
     rows = [_measures(matrix.values, labels, is_judged) for labels, _ in cuts.values()]
     labels, is_outlier = cuts[options.k or max(rows, key=lambda row: round(row["silhouette"], 12))["k"]]
     if len(outliers := pl.Series(matrix.accessions).filter(is_outlier)):
-        notes.append(
-            f"{count(len(outliers), 'outlier')}, on branches of under {min_size:,} accessions, joined the "
-            f"nearest cluster: {listing(outliers)}."
+        text = (
+            f"{count(len(outliers), 'outlier')} on branches of fewer than {min_size:,} accessions joined "
+            f"the nearest cluster: {listing(outliers)}."
         )
+        notes.append(info("outliers_joined", text))
     return labels, pl.DataFrame(rows)
 
 
 def _ranked(fits: pl.DataFrame) -> pl.DataFrame:
-    """Rounding keeps the last bits from choosing between equal trees; the first in order then wins."""
+    """Rank the trees by fit. Values are rounded so that, of equal trees, the first one always wins."""
     return (
         fits.sort(-pl.col("silhouette").round(12), maintain_order=True)
         .unique(["metric", "linkage"], keep="first", maintain_order=True)
@@ -118,13 +123,14 @@ def _ranked(fits: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _passed_over(fit: dict[str, Any], chosen: dict[str, Any], min_size: int) -> list[str]:
+def _passed_over(fit: dict[str, Any], chosen: dict[str, Any], min_size: int) -> list[Note]:
     if fit["n_smallest"] >= min_size or all(fit[name] == chosen[name] for name in KEY):
         return []
-    return [
-        f"Passed over {fit['metric']} with {fit['linkage']} in {fit['k']} clusters, which fits best: its "
+    text = (
+        f"The best fit, {fit['metric']} with {fit['linkage']} in {fit['k']} clusters, was not used: its "
         f"smallest cluster has {count(fit['n_smallest'], 'accession')}, and {min_size:,} are required."
-    ]
+    )
+    return [info("best_fit_skipped", text)]
 
 
 def _cuts(options: Options, square: Floats, merges: Floats) -> list[dict[str, Any]]:
@@ -147,27 +153,32 @@ def _measures(square: Floats, labels: Codes, is_judged: NDArray[np.bool_] | None
 
 def _warnings(
     options: Options, best: dict[str, Any], ranked: pl.DataFrame, merges: Floats, labels: Codes
-) -> list[str]:
+) -> list[Note]:
     n, notes = len(labels), []
-    is_real = (pl.col("n_singletons") < pl.col("k") - 1) & (pl.col("n_largest") <= MOST_OF_ALL * n)
+    is_real = (pl.col("n_singletons") < pl.col("k") - 1) & (pl.col("n_largest") <= MAX_SHARE * n)
     if pl.DataFrame([best]).filter(is_real).is_empty():
-        advice = "a higher --k" + " or --linkage ward" * (best["linkage"] != "ward")
+        advice = "a higher --k" if best["linkage"] == "ward" else "a higher --k or --linkage ward"
         if len(others := ranked.filter(is_real)):
-            advice = f"a higher --k, or --metric {others['metric'][0]} --linkage {others['linkage'][0]}"
-            advice = advice.replace(f"--metric {best['metric']} ", "") if options.distance else advice
+            metric = "" if options.distance else f"--metric {others['metric'][0]} "
+            advice = f"a higher --k, or {metric}--linkage {others['linkage'][0]}"
         what = "singleton" if best["n_singletons"] == best["k"] - 1 else "outlier"
-        notes.append(
-            f"Warning: {best['metric']} with {best['linkage']} only splits off "
-            f"{count(n - best['n_largest'], what)} from the other {best['n_largest']:,} accessions. "
-            f"For groups, try {advice}."
+        text = (
+            f"The {best['metric']} distance with {best['linkage']} only splits off "
+            f"{count(n - best['n_largest'], what)} from the other {best['n_largest']:,} accessions. For "
+            f"groups, try {advice}."
         )
-    if best["silhouette"] <= WEAK:
-        notes.append(f"The mean silhouette is {best['silhouette']:.2f}: the clusters are not well separated.")
+        notes.append(warning("only_outliers_split", text))
+    if best["silhouette"] <= WEAK_SILHOUETTE:
+        text = f"The mean silhouette is {best['silhouette']:.2f}: the clusters are not well separated."
+        notes.append(info("weak_silhouette", text))
     if not options.k and best["k"] == options.max_k < n - 1:
-        notes.append(f"The best k is the highest tried, {best['k']}; a higher --max-k may find a better one.")
+        text = f"The best k is the highest tried, {best['k']}. A higher --max-k may find a better one."
+        notes.append(info("best_k_at_limit", text))
     is_plain_cut = np.array_equal(labels, hierarchy.cut(merges, best["k"]))
     if is_plain_cut and np.isclose(merges[-best["k"], 2], merges[1 - best["k"], 2], rtol=1e-12, atol=0):
-        notes.append("Warning: the cut falls between merges of equal height, so the names' order decides it.")
+        text = "The cut falls between merges of equal height, so the order of the names decides it."
+        notes.append(warning("tied_merges", text))
     if (np.diff(merges[:, 2]) < -1e-12 * merges[:, 2].max()).any():
-        notes.append("Some merges lie below earlier ones, so the tree is cut by their order, not by height.")
+        text = "Some merges lie below earlier ones, so the tree is cut by their order, not by height."
+        notes.append(info("inverted_merges", text))
     return notes

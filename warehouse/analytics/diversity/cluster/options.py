@@ -9,22 +9,22 @@ from warehouse.schema.analysis import Between, Needs, ResultOf
 from warehouse.stats.population.distances import MARKER_METRICS
 
 METRICS_OF = {"traits": TRAIT_METRICS, "markers": tuple(MARKER_METRICS), "joint": ("joint",)}
-MOST_COMPARED = 5
+MAX_COMPARED = 5
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options(MatrixOptions):
     data: Annotated[
         Literal["auto", "traits", "markers", "joint"],
-        "What to cluster on. auto: traits with --trait or --discriminant, or without genotypes; "
-        "else markers.",
+        "What to cluster on. auto: traits with --trait or --discriminant, or if no genotypes are loaded; "
+        "otherwise markers.",
     ] = "auto"
     metric: Annotated[
         Literal[
             "auto", "gower", "euclidean", "manhattan", "mahalanobis", "ibs", "nei", "jaccard", "rogers",
             "joint",
         ],
-        "The distance. auto: that with the highest cophenetic correlation.",
+        "The distance. auto: the one with the highest cophenetic correlation.",
         Needs("coordinates", value="geographic"),
     ] = "auto"  # fmt: skip
     distance: Annotated[
@@ -32,10 +32,10 @@ class Options(MatrixOptions):
     ] = None
     linkage: Annotated[
         Literal["auto", "ward", "single", "upgma", "median", "mcquitty", "complete"],
-        "ward is R's ward.D2. auto: that with the highest cophenetic correlation.",
+        "ward is R's ward.D2. auto: the one with the highest cophenetic correlation.",
     ] = "auto"
     k: Annotated[int | None, "Number of clusters. Default: by mean silhouette.", Between(2)] = None
-    max_k: Annotated[int, "Most clusters to try.", Between(2, 100)] = 10
+    max_k: Annotated[int, "Largest number of clusters to try.", Between(2, 100)] = 10
     min_share: Annotated[
         float | None,
         "Smallest share of the accessions in a cluster. Default: 0.05, or 0 with both --k and --linkage.",
@@ -54,13 +54,13 @@ class Options(MatrixOptions):
     def __post_init__(self) -> None:
         if self.distance is not None and (self.data, self.metric) != ("auto", "auto"):
             raise UsageError(
-                "--distance already says what to cluster on.", fix="Leave out --data and --metric."
+                "--distance already defines the distances.", fix="Leave out --data and --metric."
             )
-        of_metric = next((data for data, own in METRICS_OF.items() if self.metric in own), self.data)
+        of_metric = next((data for data, metrics in METRICS_OF.items() if self.metric in metrics), self.data)
         if self.data not in ("auto", of_metric):
-            raise UsageError(f"{self.metric} is no distance on {self.data} data.", fix="Leave out --data.")
+            raise UsageError(f"{self.metric} is not a distance on {self.data}.", fix="Leave out --data.")
         if self.name in METRICS_OF and self.data != self.name:
-            raise UsageError(f"The name {self.name} is kept for --data {self.name}.", fix="Choose another.")
-        if len(self.compare) > MOST_COMPARED:
-            raise UsageError(f"--compare takes at most {MOST_COMPARED} results.")
+            raise UsageError(f"The name {self.name} is reserved for --data {self.name}.", fix="Use another.")
+        if len(self.compare) > MAX_COMPARED:
+            raise UsageError(f"--compare takes at most {MAX_COMPARED} results.")
         object.__setattr__(self, "data", of_metric)

@@ -1,4 +1,4 @@
-"""The dendrogram as a list and as a circle, the heat map, why these clusters, and how others agree."""
+"""Plots dendrograms, a heat map, the fit of each choice, and the agreement with other clusterings."""
 
 from collections.abc import Iterator
 
@@ -16,7 +16,7 @@ from warehouse.analytics.shared.text.distances import TITLES
 from warehouse.genetics.arrays import Floats
 from warehouse.stats.trees.layout import leaf_order
 
-MOST_HEAT_LABELS = 70
+MAX_HEAT_LABELS = 70
 
 
 def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
@@ -65,8 +65,8 @@ def heat_map(tree: Tree, heights: Floats, blocks: pl.DataFrame, metric: str) -> 
     mesh = axes.pcolormesh(edges, edges, cells, cmap=style.FALLING, vmin=low, vmax=high, rasterized=True)
     axes.set(ylim=(n - 0.5, -0.5), xticks=[])
     axes.spines[:].set_visible(False)
-    branches.name_leaves(axes, tree, order, min(7, 310 / n) if n <= MOST_HEAT_LABELS else 0, "right")
-    label = metric + f", mean over runs of {edges[1] - edges[0]:.0f} accessions" * (len(cells) < n)
+    branches.name_leaves(axes, tree, order, min(7, 310 / n) if n <= MAX_HEAT_LABELS else 0, "right")
+    label = f"{metric}, mean over runs of {edges[1] - edges[0]:.0f} accessions" if len(cells) < n else metric
     figure.colorbar(mesh, ax=axes, label=label, shrink=0.6, extend="both")
     return figure
 
@@ -76,19 +76,18 @@ def choice(fits: pl.DataFrame) -> Figure:
     figure = Figure(figsize=(style.PAGE_INCHES, 3), layout="constrained")
     left, right = figure.subplots(1, 2, width_ratios=[3, 2])
     linkages = sorted(set(pairs["linkage"]))
-    for at, (_, own) in enumerate(pairs.sort("metric", "linkage").group_by("metric", maintain_order=True)):
-        x, label = np.arange(len(own)) + 0.08 * at, f"{own['metric'][0]} ({own['n_accessions'][0]:,})"
-        left.plot(x, own["cophenetic"], "os^D"[at], color=style.LINES[at], ms=4, label=label)
-        if own["metric"][0] == best["metric"] and best["cophenetic"] is not None:
+    for at, (_, rows) in enumerate(pairs.sort("metric", "linkage").group_by("metric", maintain_order=True)):
+        x, label = np.arange(len(rows)) + 0.08 * at, f"{rows['metric'][0]} ({rows['n_accessions'][0]:,})"
+        left.plot(x, rows["cophenetic"], "os^D"[at], color=style.LINES[at], ms=4, label=label)
+        if rows["metric"][0] == best["metric"] and best["cophenetic"] is not None:
             left.plot(x[linkages.index(best["linkage"])], best["cophenetic"], "ko", ms=10, mfc="none")
     left.set_xticks(np.arange(len(linkages)) + 0.04 * at, linkages)
     left.set(title="Fit of each distance and linkage", ylabel="Cophenetic correlation")
     cuts = fits.filter(metric=best["metric"], linkage=best["linkage"]).sort("k")
     right.plot(cuts["k"], cuts["silhouette"], "o-", color=style.GREY, ms=3, lw=0.8)
     right.plot(best["k"], best["silhouette"], "ko", ms=10, mfc="none", label="chosen")
-    right.set(
-        title=f"Cuts of {best['metric']}, {best['linkage']}", xlabel="Clusters", ylabel="Mean silhouette"
-    )
+    right.set_title(f"Cuts of {best['metric']}, {best['linkage']}")
+    right.set(xlabel="Clusters", ylabel="Mean silhouette")
     right.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     for axes in (left, right):
         axes.margins(0.08)

@@ -1,4 +1,4 @@
-"""What sets each cluster apart: its means, coloured by how far they lie from the mean of all."""
+"""Plots each cluster's means, coloured by how far they lie from the overall mean."""
 
 import numpy as np
 import polars as pl
@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from warehouse.analytics.shared.plots import style
 from warehouse.analytics.shared.plots.labels import short_name
 
-MOST_CLUSTERS, MOST_ROWS, MOST_WITH_SD, REACH = 10, 45, 5, 2
+MAX_CLUSTERS, MAX_ROWS, MAX_WITH_SD, MAX_Z = 10, 45, 5, 2
 KEY = ("source", "variable", "category")
 OF_MARKERS = {
     "maf": "Minor allele frequency",
@@ -21,7 +21,7 @@ OF_MARKERS = {
 
 
 def standardized(profiles: pl.DataFrame) -> pl.DataFrame:
-    """Add `z`: a cluster's mean of a trait less that of all accessions, in their standard deviations."""
+    """Add `z`: a cluster's trait mean minus the overall mean, in overall standard deviations."""
     n, mean = pl.col("n").cast(pl.Float64), pl.col("mean")
     is_class = pl.col("category").is_not_null()
     within = pl.when(is_class).then(n * mean * (1 - mean)).otherwise((n - 1) * pl.col("sd") ** 2).fill_null(0)
@@ -33,14 +33,13 @@ def standardized(profiles: pl.DataFrame) -> pl.DataFrame:
 
 def means(profiles: pl.DataFrame, clusters: pl.DataFrame, title: str) -> Figure:
     every = clusters.group_by("cluster").len().sort("len", "cluster", descending=[True, False])
-    sizes = every.head(MOST_CLUSTERS).sort("cluster").with_row_index("x")
+    sizes = every.head(MAX_CLUSTERS).sort("cluster").with_row_index("x")
     is_share = (pl.col("source") == "markers") & (pl.col("variable") == "polymorphic")
     cells = standardized(profiles).join(sizes, "cluster").with_columns(sd=pl.when(~is_share).then("sd"))
     weight = (pl.col("n") * pl.col("z") ** 2).sum() / pl.sum("n")
-    ranked = (
-        cells.group_by(KEY).agg(weight=weight).sort(pl.col("source") == "traits", -pl.col("weight"), *KEY)
-    )
-    rows = ranked.head(MOST_ROWS).sort(pl.col("source") != "traits", maintain_order=True).with_row_index("y")
+    ranked = cells.group_by(KEY).agg(weight=weight)
+    ranked = ranked.sort(pl.col("source") == "traits", -pl.col("weight"), *KEY)
+    rows = ranked.head(MAX_ROWS).sort(pl.col("source") != "traits", maintain_order=True).with_row_index("y")
     cells = cells.join(rows, KEY, nulls_equal=True)
     z = np.full((len(rows), len(sizes)), np.nan)
     z[cells["y"], cells["x"]] = cells["z"].to_numpy()
@@ -48,12 +47,12 @@ def means(profiles: pl.DataFrame, clusters: pl.DataFrame, title: str) -> Figure:
     figure = Figure(figsize=(style.PAGE_INCHES, 1.5 + 0.19 * len(rows)), layout="constrained")
     axes = figure.subplots()
     colours = colormaps[style.DIVERGING].reversed().with_extremes(bad=style.GRID)
-    mesh = axes.pcolormesh(z, cmap=colours, vmin=-REACH, vmax=REACH, edgecolors="white", lw=0.5)
-    with_sd = len(sizes) <= MOST_WITH_SD
+    mesh = axes.pcolormesh(z, cmap=colours, vmin=-MAX_Z, vmax=MAX_Z, edgecolors="white", lw=0.5)
+    with_sd = len(sizes) <= MAX_WITH_SD
     for cell in cells.iter_rows(named=True):
         text = f"{cell['mean']:.0%}" if cell["category"] is not None else _number(cell["mean"])
         text += f" ± {_number(cell['sd'])}" if with_sd and cell["sd"] is not None else ""
-        ink = "white" if abs(cell["z"] or 0) > 0.6 * REACH else "black"
+        ink = "white" if abs(cell["z"] or 0) > 0.6 * MAX_Z else "black"
         axes.text(cell["x"] + 0.5, cell["y"] + 0.5, text, ha="center", va="center", size=7, color=ink)
     heads = [f"{cluster}\nn = {n:,}" for cluster, n in sizes.select("cluster", "len").rows()]
     axes.set_xticks(np.arange(len(sizes)) + 0.5, heads, size=7)
@@ -61,12 +60,12 @@ def means(profiles: pl.DataFrame, clusters: pl.DataFrame, title: str) -> Figure:
     axes.set(ylim=(len(rows), 0), xlabel="Cluster")
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
-    detail = "Means" + " ± SD" * with_sd
+    detail = "Means ± SD" if with_sd else "Means"
     if cells["z"].count():
         figure.colorbar(mesh, shrink=0.7, extend="both", label="SDs from the mean of all")
         detail += "; the traits that differ most come first"
-    detail += f". {len(rows)} of {len(ranked):,} rows" * (len(rows) < len(ranked))
-    detail += f". The {len(sizes)} largest clusters" * (len(sizes) < len(every))
+    detail += f". {len(rows)} of {len(ranked):,} rows" if len(rows) < len(ranked) else ""
+    detail += f". The {len(sizes)} largest clusters" if len(sizes) < len(every) else ""
     axes.set_title(f"{detail}.", size=7, color=style.GREY)
     figure.suptitle(title, size=9)
     return figure

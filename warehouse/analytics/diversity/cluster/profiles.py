@@ -28,16 +28,16 @@ def trait_profiles(table: TraitTable, clusters: pl.DataFrame) -> pl.DataFrame:
         else:
             rows = rows.with_columns(category=NO_CLASS)
         sd = pl.lit(None, pl.Float64) if trait.type == "categorical" else value.std()
-        own = rows.group_by("cluster", "category").agg(n=pl.len().cast(int), mean=value.mean(), sd=sd)
-        parts.append(own.with_columns(source=pl.lit("traits"), variable=pl.lit(trait.name)))
+        summary = rows.group_by("cluster", "category").agg(n=pl.len().cast(int), mean=value.mean(), sd=sd)
+        parts.append(summary.with_columns(source=pl.lit("traits"), variable=pl.lit(trait.name)))
     return pl.concat(parts).select(COLUMNS).sort("variable", "category", "cluster")
 
 
 def marker_profiles(panel: Panel, clusters: pl.DataFrame) -> pl.DataFrame:
-    """Average each statistic over the markers called in the cluster, those that are fixed there included."""
-    own = panel.genotypes.samples.join(clusters, "accession", maintain_order="left")["cluster"].to_numpy()
-    numbers = np.unique(own)
-    members = own == numbers[:, None]
+    """Average each statistic over the markers called in the cluster, including those fixed in it."""
+    labels = panel.genotypes.samples.join(clusters, "accession", maintain_order="left")["cluster"].to_numpy()
+    numbers = np.unique(labels)
+    members = labels == numbers[:, None]
     sums: dict[str, Floats] = defaultdict(lambda: np.zeros((3, len(numbers))))
     for block in panel.snps.iter_slices(block_size(panel.genotypes)):
         for name, values in _by_marker(panel, block, members).items():

@@ -11,7 +11,7 @@ class Cluster(OfJointRun):
     """One row per result and accession."""
 
     accession: Annotated[str, "The accession."]
-    cluster: Annotated[int, "Its cluster, from 1, numbered as they first appear in the order of names."]
+    cluster: Annotated[int, "Its cluster. Clusters are numbered from 1, in the order of their first names."]
     silhouette: Annotated[float, "From -1 to 1: negative if another cluster is nearer, 0 if it is alone."]
 
 
@@ -20,7 +20,7 @@ class ClusterFit(OfJointRun):
 
     metric: Annotated[str, "The kind of distance."]
     linkage: Annotated[str, "The linkage."]
-    n_accessions: Annotated[int, "Accessions that this distance can place."]
+    n_accessions: Annotated[int, "Number of accessions that have this distance."]
     cophenetic: Annotated[float, "Correlation of the tree's heights with the distances; null if constant."]
     k: Annotated[int, "Number of clusters."]
     silhouette: Annotated[float, "Mean silhouette width."]
@@ -42,13 +42,13 @@ class ClusterProfile(OfJointRun):
 
 
 class ClusterAgreement(OfJointRun):
-    """One row per result and two clusterings, of itself and those in --compare."""
+    """One row per result and pair of clusterings, among the result itself and those in --compare."""
 
     clustering_1: Annotated[str, "Name of one result."]
     clustering_2: Annotated[str, "Name of the other."]
     n_accessions: Annotated[int, "Accessions in both, on which they are compared."]
-    n_agreeing: Annotated[int, "Those in corresponding clusters, under the best one-to-one pairing."]
-    adjusted_rand: Annotated[float, "1 if equal, about 0 by chance; null if neither divides them."]
+    n_agreeing: Annotated[int, "Accessions in corresponding clusters, under the best one-to-one pairing."]
+    adjusted_rand: Annotated[float, "Adjusted Rand index: 1 if equal, about 0 by chance; null if undefined."]
     tree_correlation: Annotated[float, "Correlation of the two trees' cophenetic distances."]
 
 
@@ -64,7 +64,7 @@ class ClusterNode(OfJointRun):
 
 
 class ClusterBlock(OfJointRun):
-    """One row per result and row of its heat map: an accession or, past 400, a run of neighbours."""
+    """One row per result and heat map row: an accession or, if there are over 400, adjacent accessions."""
 
     position: Annotated[int, "Place in the dendrogram of the row's first accession, from 1."]
     distances: Annotated[list[float], "Mean distance to the accessions of each row."]

@@ -1,18 +1,17 @@
-"""Words about clusters."""
+"""Summary and methods text for clusters."""
 
 from typing import Any, cast
 
 import polars as pl
 
-from warehouse.analytics.shared.text import Methods, Run, Tables, shown
-from warehouse.analytics.shared.text.distances import DEFINITIONS, TITLES, trait_methods
+from warehouse.analytics.shared.text import Methods, Run, Tables, shown, shown_first
+from warehouse.analytics.shared.text.distances import DEFINITIONS, TITLES, metric_references, trait_methods
 from warehouse.analytics.shared.text.filtering import marker_methods
-from warehouse.analytics.shared.text.references import GOWER, NEI
 from warehouse.errors import count, listing
 from warehouse.stats.trees import hierarchy
 from warehouse.text.table import table
 
-MOST_COLUMNS, MOST_ROWS = 10, 30
+MAX_COLUMNS, MAX_ROWS = 10, 30
 SOKAL = "Sokal RR, Rohlf FJ (1962) Taxon 11:33-40."
 ROUSSEEUW = "Rousseeuw PJ (1987) Journal of Computational and Applied Mathematics 20:53-65."
 HUBERT = "Hubert L, Arabie P (1985) Journal of Classification 2:193-218."
@@ -32,55 +31,51 @@ def chosen_fit(tables: Tables) -> dict[str, Any]:
 
 def headline(tables: Tables) -> str:
     fit = chosen_fit(tables)
-    return (
-        f"{count(fit['n_accessions'], 'accession')} in {fit['k']} clusters: {TITLES[fit['metric']]}, "
-        f"{LINKAGES[fit['linkage']]}"
-    )
+    clusters = f"{count(fit['n_accessions'], 'accession')} in {fit['k']} clusters"
+    return f"{clusters}: {TITLES[fit['metric']]}, {LINKAGES[fit['linkage']]}"
 
 
 def summary(tables: Tables) -> str:
     fit, fits = chosen_fit(tables), tables("cluster_fits")
     cophenetic = _wide(fits.filter(k=2), "linkage", ["metric"], "cophenetic")
     cuts = fits.filter(metric=fit["metric"], linkage=fit["linkage"]).sort("k")
-    sizes = tables("clusters").sort("accession").group_by("cluster")
-    sizes_shown = sizes.agg("accession", accessions=pl.len(), silhouette=pl.mean("silhouette")).sort(
-        "cluster"
-    )
-    rows = [(*row[:1], *row[2:], listing(row[1], 3)) for row in sizes_shown.head(MOST_ROWS).rows()]
+    sizes = tables("clusters").sort("accession").group_by("cluster").agg("accession", pl.mean("silhouette"))
+    rows = [
+        (cluster, len(names), silhouette, listing(names, 3))
+        for cluster, names, silhouette in sizes.sort("cluster").head(MAX_ROWS).rows()
+    ]
     parts = [
         f"{headline(tables)}.\n" + table(["cluster", "accessions", "silhouette", "members"], rows),
         f"Cophenetic correlations:\n{cophenetic}",
         "Numbers of clusters:\n" + shown(cuts, "k", "silhouette", "n_largest", "n_singletons"),
     ]
-    if len(profiles := tables("cluster_profiles").filter(pl.col("cluster") <= MOST_COLUMNS)):
+    if len(profiles := tables("cluster_profiles").filter(pl.col("cluster") <= MAX_COLUMNS)):
         label = pl.concat_str("variable", "category", separator=": ", ignore_nulls=True)
         profiles = profiles.with_columns(variable=label).sort("source", "variable", "cluster")
         parts.append("Means by cluster:\n" + _wide(profiles, "cluster", ["source", "variable"], "mean"))
     if len(agreements := tables("cluster_agreements")):
         columns = [name for name in agreements.columns if name not in ("run_id", "name", "is_current")]
         parts += ["Agreement:\n" + shown(agreements, *columns), *_cross_tables(tables)]
-    views = "clusters, cluster_fits" + ", cluster_agreements" * bool(len(agreements))
+    views = "clusters, cluster_fits, cluster_agreements" if len(agreements) else "clusters, cluster_fits"
     return "\n\n".join([*parts, f"Everything is in the views {views} and cluster_profiles."])
 
 
 def _wide(rows: pl.DataFrame, across: str, down: list[str], values: str) -> str:
     wide = rows.pivot(across, index=down, values=values, sort_columns=across == "cluster")
-    more = f"\n... and {len(wide) - MOST_ROWS:,} more." * (len(wide) > MOST_ROWS)
-    return shown(wide.head(MOST_ROWS), *wide.columns) + more
+    return shown_first(wide, MAX_ROWS)
 
 
 def _cross_tables(tables: Tables) -> list[str]:
-    own, leaves, parts = tables("clusters"), tables("cluster_nodes").drop_nulls("accession"), []
-    name = own["name"][0]
+    clusters, leaves, parts = tables("clusters"), tables("cluster_nodes").drop_nulls("accession"), []
+    name = clusters["name"][0]
     for other in tables("cluster_agreements").filter(clustering_1=name)["clustering_2"]:
-        both = own.join(leaves.filter(clustering=other), "accession")
+        both = clusters.join(leaves.filter(clustering=other), "accession")
         counts = hierarchy.cross_table(both["cluster"].to_numpy() - 1, both["cluster_right"].to_numpy() - 1)
-        if len(counts) <= MOST_ROWS and counts.shape[1] <= 2 * MOST_COLUMNS:
+        if len(counts) <= MAX_ROWS and counts.shape[1] <= 2 * MAX_COLUMNS:
             rows = [[number, *row] for number, row in enumerate(counts.tolist(), 1)]
             columns = ["cluster", *map(str, range(1, counts.shape[1] + 1))]
-            parts.append(
-                f"Accessions by cluster of {name} (down) and {other} (across):\n{table(columns, rows)}"
-            )
+            heading = f"Accessions by cluster of {name} (down) and {other} (across)"
+            parts.append(f"{heading}:\n{table(columns, rows)}")
     return parts
 
 
@@ -88,14 +83,14 @@ def methods(run: Run, tables: Tables) -> Methods:
     fit, fits = chosen_fit(tables), tables("cluster_fits")
     metric, weight = fit["metric"], run.options["trait_weight"]
     joint = "a weighted sum of Gower's (1971) and IBS distances"
-    joint += f", with a weight of {weight:g} on Gower's" * (not run.options["distance"])
+    joint += "" if run.options["distance"] else f", with a weight of {weight:g} on Gower's"
     on_markers = metric in ("ibs", "nei", "jaccard", "rogers", "joint") and not run.options["distance"]
     text = f"{marker_methods(run)} " if on_markers else ""
     text += (
         f"The {count(fit['n_accessions'], 'accession')} were clustered by {LINKAGES[fit['linkage']]} on "
         f"{DEFINITIONS.get(metric, joint)}.{trait_methods(run, metric)}"
     )
-    references = [GOWER] * (metric in ("gower", "joint")) + [NEI] * (metric == "nei") + [ROUSSEEUW]
+    references = [*metric_references(metric), ROUSSEEUW]
     share, smallest = run.options["min_share"], tables("clusters")["cluster"].unique_counts().min()
     among = ""
     if share is None and not (run.options["k"] and run.options["linkage"] != "auto"):
@@ -111,8 +106,8 @@ def methods(run: Run, tables: Tables) -> Methods:
         f" The tree was cut into {fit['k']} clusters, with a mean silhouette width (Rousseeuw 1987) of "
         f"{fit['silhouette']:.3f}"
     )
-    most = fits.select(pl.max("k")).item()
-    text += "." if run.options["k"] else f", the highest for 2 to {most} clusters{among}."
+    max_k = fits.select(pl.max("k")).item()
+    text += "." if run.options["k"] else f", the highest for 2 to {max_k} clusters{among}."
     if among:
         text += " Any accessions on smaller branches joined the nearest cluster."
     if run.options["compare"]:
@@ -130,7 +125,6 @@ def changes(before: Tables, after: Tables) -> list[str]:
     if len(both) and (both["cluster"] != both["cluster_right"]).any():
         stay = hierarchy.agree(both["cluster"].to_numpy(), both["cluster_right"].to_numpy())
         numbers = (both["cluster"] != both["cluster_right"]).sum()
-        moved.append(
-            f"{count(int((~stay).sum()), 'accession')} changed cluster; {numbers:,} have another number."
-        )
+        changed = count(int((~stay).sum()), "accession")
+        moved.append(f"{changed} changed cluster; {numbers:,} have another number.")
     return moved

@@ -18,6 +18,7 @@ from warehouse.analytics.shared.genotypes.panel import CallOptions, build_panel,
 from warehouse.errors import DataError, UsageError, count, listing
 from warehouse.genetics.arrays import Integers
 from warehouse.genetics.genotypes import MISSING, Genotypes
+from warehouse.notes import Note, info
 from warehouse.schema.analysis import Analysis, Between, NamesOrFile, Needs, Reader, Result, ResultOf
 from warehouse.stats.population.core_collection import (
     Collection,
@@ -28,7 +29,7 @@ from warehouse.stats.population.core_collection import (
 from warehouse.stats.population.distances import MARKER_METRICS
 
 N_RANDOM = 1000
-MOST_SNPS = 10_000  # whose alleles are counted
+MAX_SNPS = 10_000  # for counting alleles
 AIMS = {"distinct": "entry_to_nearest_entry", "representative": "accession_to_nearest_entry"}
 
 
@@ -36,7 +37,7 @@ AIMS = {"distinct": "entry_to_nearest_entry", "representative": "accession_to_ne
 class Options(CallOptions, common.ResultOptions):
     size: Annotated[int | None, "Number of entries. Required.", Between(2)] = None
     include: Annotated[
-        tuple[str, ...], "A list's name, or a file of names: these must be entries.", NamesOrFile
+        tuple[str, ...], "Required entries: a list's name, or a file of names.", NamesOrFile
     ] = ()
     distance: Annotated[
         str | None,
@@ -50,7 +51,7 @@ class Options(CallOptions, common.ResultOptions):
     ] = "distinct"
     allele_weight: Annotated[
         float,
-        "Weight of allele coverage, if the distance uses markers; the rest is spread.",
+        "Weight of allele coverage, if the distance uses markers. --objective has the rest.",
         Between(0, 1),
     ] = 0.5
     seed: Annotated[int, "Seed of the search and of the random sets.", Between(0)] = 1
@@ -71,7 +72,7 @@ def gather(options: Options, _: str, read: Reader) -> Inputs:
 
 
 def compute(options: Options, _: str, inputs: Inputs) -> Result:
-    notes: list[str] = []
+    notes: list[Note] = []
     matrix = _distances(options, inputs, notes).complete(notes)
     names, size = pl.Series(matrix.accessions, dtype=pl.String), options.size or 0
     required = _required(options, matrix, size)
@@ -90,32 +91,33 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
         is_representative=options.objective == "representative",
         allele_weight=_balanced(options, drawn, collection.mean_distance),
     )
-    own, axes = np.arange(len(names)), principal_coordinates(matrix.values)
+    index, axes = np.arange(len(names)), principal_coordinates(matrix.values)
     nearest = entries[collection.apart[entries].argmin(axis=0)]
     rows = pl.DataFrame({"accession": names}).with_columns(
-        is_entry=np.isin(own, entries),
-        is_required=np.isin(own, required),
+        is_entry=np.isin(index, entries),
+        is_required=np.isin(index, required),
         nearest_entry=names[nearest],
-        distance=matrix.values[own, nearest],
+        distance=matrix.values[index, nearest],
         axis_1=axes[:, 0],
         axis_2=axes[:, 1],
     )
     measures = _compared(collection.measures(entries), drawn, options)
     if len(alleles.T) and drawn["allele_coverage"].median() == 1:
-        notes.append("Most random sets of this size hold every allele, so no core can beat them in coverage.")
+        text = "Most random sets of this size hold every allele, so no core can beat them in coverage."
+        notes.append(info("full_coverage", text))
     tables = {"core_accessions": rows, "core_measures": measures.with_columns(metric=pl.lit(matrix.metric))}
     return Result(tables, notes)
 
 
-def _distances(options: Options, inputs: Inputs, notes: list[str]) -> Distances:
+def _distances(options: Options, inputs: Inputs, notes: list[Note]) -> Distances:
     if inputs.stored:
         chosen = common.chosen_accessions(inputs.stored.rows.select("accession"), options.accessions, notes)
-        matrices.check_size(len(chosen), 40)
+        matrices.check_size(len(chosen), bytes_per_cell=40)
         return inputs.stored.of_accessions(chosen["accession"].to_list())
     assert inputs.genotypes
     genotypes = chosen_genotypes(inputs.genotypes, options.accessions, notes)
     names = genotypes.samples["accession"].to_list()
-    matrices.check_size(len(names), 40)
+    matrices.check_size(len(names), bytes_per_cell=40)
     panel = build_panel(genotypes, options)
     notes += panel.notes
     return Distances(names, "ibs", panel_distances(panel, ["ibs"])["ibs"])
@@ -137,16 +139,19 @@ def _required(options: Options, matrix: Distances, size: int) -> Integers:
     return np.flatnonzero(np.isin(names, options.include))
 
 
-def _alleles(genotypes: Genotypes, names: list[str], options: Options, notes: list[str]) -> NDArray[np.bool_]:
-    """Rare alleles are those that a core can lose, so only an explicit --min-maf leaves any out."""
+def _alleles(
+    genotypes: Genotypes, names: list[str], options: Options, notes: list[Note]
+) -> NDArray[np.bool_]:
+    """Return which alleles each accession carries. Rare ones count too, unless --min-maf is given."""
     if absent := sorted(set(names) - set(genotypes.samples["accession"])):
         problem = f"The distance has accessions that {genotypes.dataset} lacks: {listing(absent)}."
         raise DataError(problem, fix="Give the --dataset that the distance was computed on.")
     every = dataclasses.replace(options, min_maf=options.min_maf or 0)
     panel = build_panel(genotypes.of_accessions(names), every)
-    snps = panel.snps.gather_every(-(-len(panel.snps) // MOST_SNPS))
-    spaced = f", evenly spaced among {len(panel.snps):,}" * (len(snps) < len(panel.snps))
-    notes.append(f"Allele coverage is of the {2 * len(snps):,} alleles of {count(len(snps), 'SNP')}{spaced}.")
+    snps = panel.snps.gather_every(-(-len(panel.snps) // MAX_SNPS))
+    spaced = f", evenly spaced among {len(panel.snps):,}" if len(snps) < len(panel.snps) else ""
+    text = f"Allele coverage counts the {2 * len(snps):,} alleles of {count(len(snps), 'SNP')}{spaced}."
+    notes.append(info("alleles_counted", text))
     carried = [
         carries.T
         for calls in blocks_of(panel.genotypes, snps)
@@ -156,9 +161,10 @@ def _alleles(genotypes: Genotypes, names: list[str], options: Options, notes: li
 
 
 def _balanced(options: Options, drawn: pl.DataFrame, mean_distance: float) -> float:
-    """Return the weight of coverage that scales each aim by the lead of good random sets over middling ones.
+    """Return the weight of coverage after putting both objectives on one scale.
 
-    Standard deviations would not do: coverage has a long tail of poor sets, and little room above.
+    The unit of each is the gap between the median and the 99th percentile of random sets. Standard
+    deviations would mislead, because coverage is strongly skewed.
     """
     weight = options.allele_weight
     if "allele_coverage" not in drawn.columns:

@@ -28,8 +28,10 @@ def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
         ("Required entries", pl.col("is_required"), style.VERMILION, "^", 2.4),
     )
     for label, is_of_kind, colour, marker, scale in kinds:
-        if len(own := rows.filter(is_of_kind)):
-            axes.scatter(own["axis_1"], own["axis_2"], area * scale, colour, marker=marker, lw=0, label=label)
+        if len(dots := rows.filter(is_of_kind)):
+            axes.scatter(
+                dots["axis_1"], dots["axis_2"], area * scale, colour, marker=marker, lw=0, label=label
+            )
     axes.set(xlabel="Principal coordinate 1", ylabel="Principal coordinate 2")
     axes.set_title(TITLES[measures["metric"][0]])
     handles = axes.get_legend_handles_labels()[0]

@@ -12,7 +12,7 @@ class CoreAccession(OfJointRun):
 
     accession: Annotated[str, "The accession."]
     is_entry: Annotated[bool, "Whether it is in the core."]
-    is_required: Annotated[bool, "Whether --include put it there."]
+    is_required: Annotated[bool, "Whether --include required it."]
     nearest_entry: Annotated[str, "The closest entry other than itself."]
     distance: Annotated[float, "The distance to that entry."]
     axis_1: Annotated[float, "First principal coordinate of the distances."]
@@ -29,11 +29,11 @@ class CoreMeasure(OfJointRun):
     ]
     metric: Annotated[str, "The kind of distance."]
     better: Annotated[str, "Which direction is better: higher or lower."]
-    is_objective: Annotated[bool, "Whether the search aimed at it."]
+    is_objective: Annotated[bool, "Whether the search optimized it."]
     core: Annotated[float, "Its value in the core."]
     random_mean: Annotated[float, "Its mean in the random sets, which hold the required entries too."]
-    random_low: Annotated[float, "Its 1st percentile in them."]
-    random_high: Annotated[float, "Its 99th percentile in them."]
+    random_low: Annotated[float, "Its 1st percentile in the random sets."]
+    random_high: Annotated[float, "Its 99th percentile in the random sets."]
     share_beaten: Annotated[float, "Share of the random sets that are strictly worse than the core."]
 
 

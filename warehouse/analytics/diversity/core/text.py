@@ -1,4 +1,4 @@
-"""Words about core collections."""
+"""Summary and methods text for core collections."""
 
 from warehouse.analytics.shared.text import TOP_ROWS, Methods, Run, Tables, shown
 from warehouse.analytics.shared.text.changes import moves
@@ -33,7 +33,7 @@ def changes(before: Tables, after: Tables) -> list[str]:
 
 def methods(run: Run, tables: Tables) -> Methods:
     rows, measures, options = tables("core_accessions"), tables("core_measures"), run.options
-    required = f", {len(options['include']):,} of them fixed beforehand," * bool(options["include"])
+    required = f", {len(options['include']):,} of them fixed beforehand," if options["include"] else ""
     text = (
         f"A core of {options['size']:,} entries{required} was chosen from {count(len(rows), 'accession')} by "
         f"exchanging entries from random starts (seed {options['seed']}), for {AIMS[options['objective']]} "

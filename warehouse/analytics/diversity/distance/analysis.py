@@ -16,6 +16,7 @@ from warehouse.analytics.shared.distances.metrics import (
     gather_sources,
 )
 from warehouse.errors import DataError, count
+from warehouse.notes import Note, info, warning
 from warehouse.schema.analysis import Analysis, Needs, Reader, Result
 
 Metric = Literal[
@@ -46,18 +47,17 @@ def gather(options: Options, _: str, read: Reader) -> Sources:
 
 
 def compute(options: Options, _: str, sources: Sources) -> Result:
-    notes: list[str] = []
+    notes: list[Note] = []
     if options.trait and options.metric not in (*TRAIT_METRICS, "joint"):
-        notes.append(f"--trait has no bearing on {options.metric}.")
+        notes.append(info("option_ignored", f"--trait has no effect on {options.metric}."))
     found = compute_matrices(options, [options.metric], sources, notes)[options.metric]
     n = len(found.accessions)
     if (unknown := int(np.isnan(found.values).sum())) == n * (n - 1):
         raise DataError("No two accessions have anything to compare.", fix="Choose other traits or markers.")
     if unknown:
         what = "allele" if options.metric == "nei" else "trait or call to compare"
-        notes.append(
-            f"Warning: the distance is null for {count(unknown // 2, 'pair')} with no shared {what}."
-        )
+        text = f"The distance is null for {count(unknown // 2, 'pair')} with no shared {what}."
+        notes.append(warning("null_distances", text))
     rows = matrices.triangle_rows(found.accessions, found.metric, found.values, "distances")
     return Result({"distance_matrices": rows}, notes)
 

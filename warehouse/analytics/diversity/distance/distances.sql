@@ -1,4 +1,4 @@
--- One row per run and ordered pair of different accessions, spelt out from the stored matrices.
+-- One row per run and ordered pair of different accessions: a view over the stored matrices.
 create or replace view stored.distances as
 with later as not materialized (
     select

@@ -1,4 +1,4 @@
-"""A heat map of a distance matrix, with like accessions side by side."""
+"""A heat map of a distance matrix, with similar accessions side by side."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""The tables of `distance`. Only the matrices are stored: distances.sql spells out pairs."""
+"""The tables of `distance`. Only the matrices are stored; the view in distances.sql lists their pairs."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ class DistanceMatrix(OfJointRun):
     metric: Annotated[str, "The kind of distance."]
     accession: Annotated[str, "The accession."]
     position: Annotated[int, "Its row in the matrix, from 1, in the order of names."]
-    distances: Annotated[list[float], "Its distance to each accession of a later position; NaN if unknown."]
+    distances: Annotated[list[float], "Its distance to each accession after it; NaN if unknown."]
 
 
 TABLES: dict[str, type] = {"distances": Distance, "distance_matrices": DistanceMatrix}

@@ -1,9 +1,14 @@
-"""Words about distances."""
+"""Summary and methods text for distances."""
 
 from warehouse.analytics.shared.text import Methods, Run, Tables
-from warehouse.analytics.shared.text.distances import DEFINITIONS, TITLES, extremes, trait_methods
+from warehouse.analytics.shared.text.distances import (
+    DEFINITIONS,
+    TITLES,
+    extremes,
+    metric_references,
+    trait_methods,
+)
 from warehouse.analytics.shared.text.filtering import marker_methods
-from warehouse.analytics.shared.text.references import GOWER, NEI
 from warehouse.errors import count
 
 
@@ -27,4 +32,4 @@ def methods(run: Run, tables: Tables) -> Methods:
     elif metric in ("ibs", "nei", "jaccard", "rogers", "joint"):
         text = f"{marker_methods(run)} {text}, over the markers called in both"
     text += f".{trait_methods(run, metric)}"
-    return text, [GOWER] * (metric in ("gower", "joint")) + [NEI] * (metric == "nei")
+    return text, metric_references(metric)

@@ -1,4 +1,4 @@
-"""Gives each index in two senses: over the classes in a group, and over each accession's own values."""
+"""Computes diversity indices over the classes in a group, and over each accession's values."""
 
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal
@@ -13,16 +13,23 @@ from warehouse.analytics.shared.distances.trait_table import (
     describe_table,
     read_trait_table,
 )
-from warehouse.analytics.shared.genotypes.dosages import PRESENT, USED_DS, block_size, frequency_blocks
+from warehouse.analytics.shared.genotypes.dosages import PRESENT, block_size, frequency_blocks
 from warehouse.analytics.shared.genotypes.panel import Panel, PanelOptions, build_panel, read_genotypes
 from warehouse.analytics.shared.groups import GroupOptions, read_groups, with_groups
 from warehouse.errors import DataError, count, listing
 from warehouse.genetics.arrays import Floats
 from warehouse.genetics.genotypes import Genotypes
+from warehouse.notes import Note, info, warning
 from warehouse.schema.analysis import Analysis, Between, Read, Reader, Result
-from warehouse.stats.population.diversity_indices import INDICES, abundance_sums, classes_of, indices
+from warehouse.stats.population.diversity_indices import (
+    INDICES,
+    abundance_sums,
+    classes_of,
+    indices,
+    unbiased_simpson,
+)
 
-MOST_GROUPS = 200
+MAX_GROUPS = 200
 SMALL_GROUP = 5
 
 
@@ -36,9 +43,7 @@ class Options(GroupOptions, TraitTableOptions, PanelOptions, common.ResultOption
         Literal["auto", "deregressed", "blup", "blue", "mean", "value"],
         "Each accession's value. blue is adjusted for its trials, and mean is not. auto takes BLUPs.",
     ] = "blue"
-    dosages: Annotated[Literal["auto", "calls"], "auto uses imputed dosages (DS) where there are any."] = (
-        "calls"
-    )
+    dosages: Annotated[Literal["auto", "calls"], "auto uses imputed dosages (DS) if there are any."] = "calls"
     classes: Annotated[int, "Classes of equal width for a measured trait.", Between(2, 100)] = 10
 
 
@@ -47,12 +52,12 @@ class Inputs:
     traits: TraitTable | None
     genotypes: Genotypes | None
     groups: pl.DataFrame | None
-    notes: list[str]
+    notes: list[Note]
 
 
 @dataclass(frozen=True)
 class Members:
-    """Accessions with their `group_name`, and who is in each group. The first group, None, is all."""
+    """Accessions with their `group_name`, and the members of each group. The first group, None, has all."""
 
     rows: pl.DataFrame
     names: list[str | None]
@@ -60,7 +65,7 @@ class Members:
 
 
 def gather(options: Options, _: str, read: Reader) -> Inputs:
-    notes: list[str] = []
+    notes: list[Note] = []
     on_markers, on_traits = options.data != "traits", options.data != "markers"
     if options.data == "auto":
         on_markers = bool(options.dataset or (not options.trait and len(read(Read("datasets")))))
@@ -78,7 +83,7 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
     if inputs.traits:
         members = _members(options, inputs.traits.accessions, inputs.groups, "traits", notes)
         table = inputs.traits.of_accessions(members.rows["accession"].to_list())
-        # A BLUE of an unreplicated score must be that score, without the fit's rounding error.
+        # Remove the fit's rounding error, so that the BLUE of an unreplicated score equals that score.
         table = replace(table, values=table.values.round(10))
         notes.append(describe_table(table))
         found["traits"] = members, _trait_classes(table, members, options.classes), _trait_sums(table, notes)
@@ -87,38 +92,42 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
         members = _members(options, names, inputs.groups, "markers", notes)
         genotypes = inputs.genotypes.of_accessions(members.rows["accession"].to_list())
         panel = build_panel(genotypes, options)
-        notes += panel.notes + [USED_DS] * panel.with_ds
+        notes += panel.notes + panel.dosage_notes
         if panel.snps["alt"].eq_missing(PRESENT).any():
-            notes.append("The classes of a dominant marker are its band's presence and absence, not alleles.")
+            text = "The classes of a dominant marker are its band's presence and absence, not alleles."
+            notes.append(info("dominant_markers", text))
         found["markers"] = members, _marker_classes(panel, members), _marker_sums(panel)
-    rows, each = [], []
-    for source, (members, classes, own_sums) in found.items():
+    rows, per_accession = [], []
+    for source, (members, classes, sums) in found.items():
         rows.append(classes.with_columns(sense=pl.lit("classes"), source=pl.lit(source)))
-        if own_sums is not None:
-            own = members.rows.with_columns(**indices(own_sums), source=pl.lit(source)).fill_nan(None)
-            each.append(own)
-            rows.append(_means(own).with_columns(sense=pl.lit("accessions"), source=pl.lit(source)))
+        if sums is not None:
+            scored = members.rows.with_columns(**indices(sums), source=pl.lit(source)).fill_nan(None)
+            per_accession.append(scored)
+            rows.append(_means(scored).with_columns(sense=pl.lit("accessions"), source=pl.lit(source)))
     tables = {"diversity_indices": pl.concat(rows, how="diagonal_relaxed")}
-    return Result(
-        tables | ({"accession_indices": pl.concat(each)} if each else {}), list(dict.fromkeys(notes))
-    )
+    if per_accession:
+        tables["accession_indices"] = pl.concat(per_accession)
+    return Result(tables, list(dict.fromkeys(notes)))
 
 
 def _members(
-    options: Options, names: list[str], groups: pl.DataFrame | None, source: str, notes: list[str]
+    options: Options, names: list[str], groups: pl.DataFrame | None, source: str, notes: list[Note]
 ) -> Members:
     chosen = common.chosen_accessions(pl.DataFrame({"accession": names}), options.accessions, notes)
     rows = with_groups(chosen["accession"].to_list(), groups, options.by, [])
     sizes = rows["group_name"].drop_nulls().value_counts().sort("group_name")
-    if len(sizes) > MOST_GROUPS:
-        problem = f"{options.by} makes {len(sizes):,} groups; the limit is {MOST_GROUPS}."
+    if len(sizes) > MAX_GROUPS:
+        problem = f"{options.by} makes {len(sizes):,} groups; the limit is {MAX_GROUPS}."
         raise DataError(problem, fix="Group by something coarser, or choose some with --accessions.")
     if options.by and (lacking := rows["group_name"].null_count()):
-        notes.append(f"In no group, but in the overall indices of {source}: {count(lacking, 'accession')}.")
+        text = f"The overall indices of {source} include {count(lacking, 'accession')} with no group."
+        notes.append(info("ungrouped_included", text))
     if len(small := sizes.filter(pl.col("count") < SMALL_GROUP)["group_name"]):
-        notes.append(
-            f"Warning: groups of under {SMALL_GROUP} look less diverse than they are: {listing(small)}."
+        text = (
+            f"Groups of fewer than {SMALL_GROUP} have imprecise indices, and all but unbiased_simpson are "
+            "too low"
         )
+        notes.append(warning("small_groups", f"{text}: {listing(small)}."))
     within = [np.ones(len(rows)), *(rows["group_name"].eq_missing(name) for name in sizes["group_name"])]
     return Members(rows, [None, *sizes["group_name"]], np.column_stack(within))
 
@@ -129,36 +138,37 @@ def _rows(members: Members, sizes: Floats, values: dict[str, Floats], trait: str
     return rows.with_columns(n_accessions=sizes.astype(np.int64), variable=pl.lit(trait, pl.String))
 
 
-def _trait_classes(table: TraitTable, members: Members, most: int) -> pl.DataFrame:
-    """The classes are those of all the accessions, so that groups can be compared."""
+def _trait_classes(table: TraitTable, members: Members, n_classes: int) -> pl.DataFrame:
+    """Define the classes on all accessions together, so that groups can be compared."""
     parts = []
     for trait, column in zip(table.traits, table.values.T, strict=True):
         is_known = ~np.isnan(column)
         is_scored = trait.type == "categorical" or (trait.type == "ordinal" and bool(trait.levels))
-        classes = classes_of(column[is_known], max(most, len(trait.levels)) if is_scored else most)
+        classes = classes_of(column[is_known], max(n_classes, len(trait.levels)) if is_scored else n_classes)
         counts = np.zeros((classes.max(initial=0) + 1, len(members.names)))
         np.add.at(counts, classes, members.within[is_known])
-        parts.append(_rows(members, counts.sum(axis=0), indices(abundance_sums(counts)), trait.name))
+        sizes, sums = counts.sum(axis=0), abundance_sums(counts)
+        values = indices(sums) | {"unbiased_simpson": unbiased_simpson(sizes, sums[2], sizes, sizes)}
+        parts.append(_rows(members, sizes, values, trait.name))
     return pl.concat(parts)
 
 
-def _trait_sums(table: TraitTable, notes: list[str]) -> Floats | None:
+def _trait_sums(table: TraitTable, notes: list[Note]) -> Floats | None:
     is_amount = np.array([trait.type != "categorical" for trait in table.traits])
     is_amount &= ~(table.values < 0).any(axis=0)
     if others := [name for name, fits in zip(table.names, is_amount, strict=True) if not fits]:
-        notes.append(
-            f"The indices per accession leave out classes and traits with negative values: {listing(others)}."
-        )
+        text = f"The indices per accession omit classes and traits with negative values: {listing(others)}."
+        notes.append(info("traits_not_amounts", text))
     if is_amount.sum() < 2:
-        notes.append(
-            "There are no indices per accession over traits, which take two traits that are amounts."
-        )
+        text = "Indices per accession over traits need at least two traits that are amounts."
+        notes.append(info("no_accession_indices", text))
         return None
     values = table.values[:, is_amount]
     has_gaps = np.isnan(values).any(axis=1)
     if has_gaps.any():
         lacking = count(int(has_gaps.sum()), "accession")
-        notes.append(f"There are no indices per accession for {lacking} with a missing trait.")
+        text = f"There are no indices per accession for {lacking} with a missing trait."
+        notes.append(info("accessions_with_missing_traits", text))
     return np.where(has_gaps, 0, abundance_sums(values.T))
 
 
@@ -173,20 +183,22 @@ def _marker_sums(panel: Panel) -> Floats:
 
 
 def _marker_classes(panel: Panel, members: Members) -> pl.DataFrame:
-    totals = np.zeros((2, len(INDICES), len(members.names)))
+    columns = (*INDICES, "unbiased_simpson")
+    totals = np.zeros((2, len(columns), len(members.names)))
     for block in panel.snps.iter_slices(block_size(panel.genotypes)):
         calls = panel.genotypes.calls(block["variant_id"].to_numpy(), with_ds=panel.with_ds)
-        dosages = replace(calls, ploidies=None).values(np.float64)  # each on the scale of its own ploidy
-        alt = np.nan_to_num(dosages) @ members.within
-        every = (calls.call_ploidy * ~np.isnan(dosages)) @ members.within
-        values = np.array(list(indices(abundance_sums(np.array([alt, every - alt]))).values()))
+        dosages = replace(calls, ploidies=None).values(np.float64)  # not rescaled to a common ploidy
+        x, k = np.nan_to_num(dosages), calls.call_ploidy * np.isfinite(dosages).astype(np.float64)
+        alt, every, same, pairs = (v @ members.within for v in (x, k, x**2 + (k - x) ** 2, k**2))
+        sums = abundance_sums(np.array([alt, every - alt]))
+        values = np.array([*indices(sums).values(), unbiased_simpson(every, sums[2], pairs, same)])
         totals += [np.nansum(values, axis=1), (~np.isnan(values)).sum(axis=1)]
     means = totals[0] / np.where(totals[1] > 0, totals[1], np.nan)
-    return _rows(members, members.within.sum(axis=0), dict(zip(INDICES, means, strict=True)), None)
+    return _rows(members, members.within.sum(axis=0), dict(zip(columns, means, strict=True)), None)
 
 
-def _means(own: pl.DataFrame) -> pl.DataFrame:
-    every = pl.concat([own.with_columns(group_name=pl.lit(None, pl.String)), own.drop_nulls("group_name")])
+def _means(rows: pl.DataFrame) -> pl.DataFrame:
+    every = pl.concat([rows.with_columns(group_name=pl.lit(None, pl.String)), rows.drop_nulls("group_name")])
     means = every.group_by("group_name").agg(pl.mean(*INDICES), n_accessions=pl.count("shannon").cast(int))
     return means.sort("group_name")
 
@@ -197,6 +209,6 @@ ANALYSIS = Analysis(
     common.each_trait(compute),
     writes=("diversity_indices", "accession_indices"),
     revision=3,
-    revision_reason="indices allow for trials and for missing values",
+    revision_reason="indices allow for trials, missing values and group size",
     is_joint=True,
 )

@@ -1,4 +1,4 @@
-"""The four indices side by side: for each group in each sense, and for each trait."""
+"""Plots the indices side by side, for each group and for each trait."""
 
 from collections.abc import Iterator
 
@@ -11,28 +11,30 @@ from warehouse.analytics.shared.plots import style
 from warehouse.analytics.shared.plots.labels import short_name
 from warehouse.analytics.shared.text import Run, Tables
 
-MOST_GROUPS, MOST_TRAITS = 12, 60
+MAX_GROUPS, MAX_TRAITS = 12, 60
 LABELS = {
     "shannon": "Shannon (H)",
     "simpson": "Simpson (1 − D)",
+    "unbiased_simpson": "Unbiased Simpson",
     "inverse_simpson": "Inverse Simpson (1/D)",
     "pielou": "Pielou (J)",
 }
 
 
 def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
-    yield "groups", panels(by_group(tables), MOST_GROUPS + 1)
+    yield "groups", panels(by_group(tables), MAX_GROUPS + 1)
     if len(traits := by_trait(tables)):
-        yield "traits", panels({"Diversity over each trait's classes": traits}, MOST_TRAITS)
+        yield "traits", panels({"Diversity over each trait's classes": traits}, MAX_TRAITS)
 
 
-def panels(parts: dict[str, pl.DataFrame], most: int) -> Figure:
-    heights = [0.75 + 0.15 * min(most, len(rows)) for rows in parts.values()]
+def panels(parts: dict[str, pl.DataFrame], max_rows: int) -> Figure:
+    heights = [0.75 + 0.15 * min(max_rows, len(rows)) for rows in parts.values()]
     figure = Figure(figsize=(style.PAGE_INCHES, sum(heights) + 0.1), layout="constrained")
     subfigures = figure.subfigures(len(parts), squeeze=False, height_ratios=heights)[:, 0]
     for subfigure, (title, rows) in zip(subfigures, parts.items(), strict=True):
-        subfigure.suptitle(title + f" (first {most} of {len(rows):,})" * (len(rows) > most), size=9)
-        _bars(subfigure, rows.head(most))
+        suffix = f" (first {max_rows} of {len(rows):,})" if len(rows) > max_rows else ""
+        subfigure.suptitle(title + suffix, size=9)
+        _bars(subfigure, rows.head(max_rows))
     return figure
 
 

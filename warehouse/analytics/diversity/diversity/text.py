@@ -1,13 +1,14 @@
-"""Words about indices of diversity."""
+"""Summary and methods text for indices of diversity."""
 
 import polars as pl
 
-from warehouse.analytics.shared.text import Methods, Run, Tables, shown
+from warehouse.analytics.shared.text import Methods, Run, Tables, shown_first
 from warehouse.analytics.shared.text.filtering import marker_methods
 from warehouse.stats.population.diversity_indices import INDICES
 
-MOST_ROWS = 20
+MAX_ROWS = 20
 ALL = "(all)"
+COLUMNS = (*INDICES, "unbiased_simpson")
 SENSES = {
     ("classes", "traits"): "Over each trait's classes, mean of traits",
     ("classes", "markers"): "Over each marker's alleles, mean of markers",
@@ -22,11 +23,11 @@ REFERENCES = [
 
 
 def by_group(tables: Tables) -> dict[str, pl.DataFrame]:
-    """Return under each sense's title a row for all accessions, and one per group from the largest."""
+    """Return a table for each sense, by its title: all accessions first, then the groups by size."""
     found = {}
     for (sense, source), title in SENSES.items():
         if len(rows := tables("diversity_indices").filter(sense=sense, source=source)):
-            means = rows.group_by(group="group_name").agg(pl.max("n_accessions"), pl.mean(*INDICES))
+            means = rows.group_by(group="group_name").agg(pl.max("n_accessions"), pl.mean(*COLUMNS))
             means = means.sort(pl.col("group").is_not_null(), -pl.col("n_accessions"), "group")
             found[title] = means.with_columns(pl.col("group").fill_null(ALL))
     return found
@@ -34,18 +35,13 @@ def by_group(tables: Tables) -> dict[str, pl.DataFrame]:
 
 def by_trait(tables: Tables) -> pl.DataFrame:
     rows = tables("diversity_indices").filter(pl.col("group_name").is_null()).drop_nulls("variable")
-    return rows.sort(-pl.col("shannon"), "variable", nulls_last=True).select(
-        pl.col("variable").alias("trait"), "n_accessions", *INDICES
-    )
+    rows = rows.sort(-pl.col("shannon"), "variable", nulls_last=True)
+    return rows.select(pl.col("variable").alias("trait"), "n_accessions", *COLUMNS)
 
 
 def summary(tables: Tables) -> str:
-    parts = []
-    for title, rows in (
-        {"Over each trait's classes, all accessions": by_trait(tables)} | by_group(tables)
-    ).items():
-        more = f"\n... and {len(rows) - MOST_ROWS:,} more." * (len(rows) > MOST_ROWS)
-        parts += [f"{title}:\n{shown(rows.head(MOST_ROWS), *rows.columns)}{more}"] * bool(len(rows))
+    titled = {"Over each trait's classes, all accessions": by_trait(tables)} | by_group(tables)
+    parts = [f"{title}:\n{shown_first(rows, MAX_ROWS)}" for title, rows in titled.items() if len(rows)]
     return "\n\n".join([*parts, "Every row is in the views diversity_indices and accession_indices."])
 
 
@@ -64,4 +60,4 @@ def methods(run: Run, tables: Tables) -> Methods:
         f"were computed for all accessions{' and by ' + run.options['by'] if run.options['by'] else ''}: "
         + "; ".join(words for key, words in scopes.items() if key in made)
     )
-    return f"{text}.", REFERENCES
+    return f"{text}. The unbiased Simpson index compared only pairs of different accessions.", REFERENCES

@@ -16,13 +16,14 @@ from warehouse.analytics.shared.genotypes.windows import WindowOptions, check_wi
 from warehouse.errors import DataError, UsageError, count, listing
 from warehouse.execution.resources import check_memory
 from warehouse.genetics.arrays import Floats
+from warehouse.notes import Note, info, warning
 from warehouse.schema.analysis import Analysis, Between, Read, Reader, Result
 from warehouse.stats.population.alleles import Tally, fst_components, ratio
 from warehouse.stats.population.amova import amova
 from warehouse.stats.population.distances import MARKER_METRICS, marker_distances
 
-MOST_AMOVA_ACCESSIONS = 5000
-MOST_INFORMATIVE = 5_000_000
+MAX_AMOVA_ACCESSIONS = 5000
+MAX_INFORMATIVE = 5_000_000
 ROUNDING = 1e-12
 
 
@@ -33,9 +34,9 @@ class Options(WindowOptions, PopulationOptions):
     permutations: Annotated[int, "Permutations for the AMOVA's p-value.", Between(0, 99_999)] = 999
     seed: Annotated[int, "Seed of the permutations.", Between(0)] = 1
     min_difference: Annotated[
-        float, "Least difference in allele frequency of an informative SNP; 1 is fixed.", Between(0.1, 1)
+        float, "Minimum difference in allele frequency for an informative SNP; 1 is fixed.", Between(0.1, 1)
     ] = 0.9
-    min_calls: Annotated[int, "Least calls in each of the two groups at an informative SNP.", Between(1)] = 5
+    min_calls: Annotated[int, "Minimum calls in each group for an informative SNP.", Between(1)] = 5
 
 
 def gather(options: Options, _: str, read: Reader) -> Populations:
@@ -52,20 +53,19 @@ def gather(options: Options, _: str, read: Reader) -> Populations:
 
 def compute(options: Options, _: str, populations: Populations) -> Result:
     groups, sizes = populations.groups, populations.members.sum(axis=1)
-    if options.amova and sizes.sum() > MOST_AMOVA_ACCESSIONS:
-        problem = f"{sizes.sum():,} accessions are past the AMOVA's limit of {MOST_AMOVA_ACCESSIONS:,}."
+    if options.amova and sizes.sum() > MAX_AMOVA_ACCESSIONS:
+        problem = f"{sizes.sum():,} accessions are over the AMOVA's limit of {MAX_AMOVA_ACCESSIONS:,}."
         raise DataError(problem, fix="Add --no-amova, or choose fewer with --accessions.")
     panel, counts = shared.count_alleles(options, populations)
     notes, snps = populations.notes + panel.notes, panel.snps.select(SNP_COLUMNS)
     if populations.is_dominant:
-        notes.append(
-            "Warning: the markers are dominant, so Fst compares frequencies of bands, not of alleles."
-        )
+        text = "The markers are dominant, so Fst compares frequencies of bands, not of alleles."
+        notes.append(warning("dominant_markers", text))
     among, total = fst_components(counts)
     fst = ratio(among, total)
     if np.isnan(fst).all():
         raise DataError(
-            "No SNP varies and has calls in two groups.", fix="Check call rates in the view samples."
+            "No SNP varies and has calls in two groups.", fix="See call_rate in the view samples."
         )
     candidates = counts, snps
     # An allele that is fixed in a small group can be rare overall, and must not be filtered out.
@@ -77,13 +77,13 @@ def compute(options: Options, _: str, populations: Populations) -> Result:
     n_informative = informative["variant_id"].n_unique() if np.sum(sizes >= options.min_calls) > 1 else None
     overall = _figures(among, total) | {"n_informative": n_informative}
     if few := [name for name, size in zip(groups, sizes, strict=True) if size < options.min_calls]:
-        notes.append(f"Too small for informative SNPs, which need {options.min_calls} calls: {listing(few)}.")
+        text = f"These groups are too small for informative SNPs, which need {options.min_calls} calls"
+        notes.append(info("groups_too_small", f"{text}: {listing(few)}."))
     summary = [{"group_1": None, "group_2": None, "n_accessions": int(sizes.sum())} | overall, *pairs]
+    n_called = counts.calls.sum(axis=0).astype(np.int64)
     tables = {
         "fst_summary": pl.DataFrame(summary, infer_schema_length=None),
-        "fst_snps": snps.with_columns(n_called=counts.calls.sum(axis=0).astype(np.int64), fst=fst).fill_nan(
-            None
-        ),
+        "fst_snps": snps.with_columns(n_called=n_called, fst=fst).fill_nan(None),
         "informative_snps": informative,
     }
     if windows := lay_windows(options, snps, notes):
@@ -117,10 +117,8 @@ def _pairs(
     pairs, informative, n_rows = [], [], 0
     for i, j in combinations(range(len(groups)), 2):
         rows = np.flatnonzero(np.abs(frequency[i] - frequency[j]) >= options.min_difference - ROUNDING)
-        if (n_rows := n_rows + len(rows)) > MOST_INFORMATIVE:
-            problem = (
-                f"The pairs of groups have more than the limit of {MOST_INFORMATIVE:,} informative SNPs."
-            )
+        if (n_rows := n_rows + len(rows)) > MAX_INFORMATIVE:
+            problem = f"There are more informative SNPs than the limit of {MAX_INFORMATIVE:,}."
             raise DataError(problem, fix="Raise --min-difference or --min-calls.")
         names = {"group_1": groups[i], "group_2": groups[j]}
         pairs.append(
@@ -140,23 +138,22 @@ def _pairs(
     return pairs, pl.concat(informative)
 
 
-def _amova(options: Options, populations: Populations, panel: Panel, notes: list[str]) -> pl.DataFrame:
+def _amova(options: Options, populations: Populations, panel: Panel, notes: list[Note]) -> pl.DataFrame:
     n = len(panel.genotypes.samples)
     check_memory(60 * n**2, f"An AMOVA of {n:,} accessions", "Add --no-amova")
     distances = marker_distances(frequency_blocks(panel), ["rogers"])
     is_kept = 2 * distances["shared"].diagonal() > len(panel.snps)  # so that any two share a call
     if len(sparse := populations.genotypes.samples["accession"].filter(~is_kept)):
         without = f"{count(len(sparse), 'accession')} with calls at no more than half of the SNPs"
-        notes.append(f"Warning: the AMOVA leaves out {without}: {listing(sparse)}.")
+        notes.append(warning("amova_left_out", f"The AMOVA leaves out {without}: {listing(sparse)}."))
     groups, labels = np.unique(populations.members.argmax(axis=0)[is_kept], return_inverse=True)
     if not 1 < len(groups) < len(labels):
-        notes.append("Warning: too few accessions are left for an AMOVA.")
+        notes.append(warning("no_amova", "Too few accessions are left for an AMOVA."))
         return pl.DataFrame()
     squared = distances["rogers"][np.ix_(is_kept, is_kept)] ** 2 * len(panel.snps)
     if populations.is_from_markers:
-        notes.append(
-            "The AMOVA has no p-value, as clusters that were made from markers always differ in them."
-        )
+        text = "The AMOVA has no p-value, because clusters made from markers always differ in those markers."
+        notes.append(info("amova_not_tested", text))
     found = amova(squared, labels, 0 if populations.is_from_markers else options.permutations, options.seed)
     columns = {
         "source": ["among groups", "within groups", "total"],

@@ -9,11 +9,11 @@ from matplotlib.figure import Figure
 from warehouse.analytics.diversity.fst.text import overall
 from warehouse.analytics.shared.plots import style
 from warehouse.analytics.shared.plots.genome import MIDDLE, along_genome, short, track
+from warehouse.analytics.shared.plots.labels import in_natural_order
 from warehouse.analytics.shared.text import Run, Tables
 from warehouse.analytics.shared.text.windows import window_size
-from warehouse.genetics.chromosomes import natural_key
 
-MOST_NUMBERED = 16  # groups whose cells have room for a number
+MAX_NUMBERED = 16  # with more groups, the cells have no room for numbers
 
 
 def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
@@ -24,7 +24,7 @@ def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
 
 
 def heat_map(by: str, pairs: pl.DataFrame) -> Figure:
-    names = sorted({*pairs["group_1"], *pairs["group_2"]}, key=lambda name: (natural_key(name), name))
+    names = in_natural_order({*pairs["group_1"], *pairs["group_2"]})
     n = len(names) - 1
     values = np.full((n, n), np.nan)
     for first, second, fst in pairs.select("group_1", "group_2", "weighted_fst").rows():
@@ -34,7 +34,7 @@ def heat_map(by: str, pairs: pl.DataFrame) -> Figure:
     axes = figure.subplots()
     top = max(np.nan_to_num(values).max(), 0.01)
     image = axes.imshow(values, cmap=style.SHADES, vmin=0, vmax=top)
-    if n < MOST_NUMBERED:
+    if n < MAX_NUMBERED:
         for row, column in np.argwhere(np.isfinite(values)):
             fst = values[row, column]
             ink = "white" if fst > 0.6 * top else "black"

@@ -49,7 +49,7 @@ class AmovaRow(OfJointRun):
     sum_of_squares: Annotated[float, "Of dosage / ploidy, over all SNPs."]
     variance: Annotated[float, "The variance component; it can be negative among groups."]
     share: Annotated[float, "Its share of the total. Among groups, this is Phi."]
-    p_value: Annotated[float, "From shuffling accessions among groups; in that row only."]
+    p_value: Annotated[float, "From permuting accessions among groups; only in the row among groups."]
 
 
 class InformativeSnp(OfJointRun):

@@ -1,4 +1,4 @@
-"""Words about the differences between groups."""
+"""Summary and methods text for the differences between groups."""
 
 import polars as pl
 
@@ -13,7 +13,7 @@ TOP_WINDOWS = 5
 
 
 def overall(tables: Tables) -> tuple[dict[str, float], str]:
-    """Return the row of all groups, and how many groups, accessions and SNPs it is of."""
+    """Return the row of all groups, and a phrase with its numbers of groups, accessions and SNPs."""
     rows = tables("fst_summary")
     total = rows.filter(pl.col("group_1").is_null()).row(0, named=True)
     n_groups = rows["group_1"].drop_nulls().n_unique() + 1
@@ -52,12 +52,10 @@ def methods(run: Run, tables: Tables) -> Methods:
         f"{options['min_difference']:g} between two groups with {options['min_calls']} or more calls each.",
     ]
     if has_amova:
-        test = (
-            f", and tested by {options['permutations']:,} permutations of accessions (seed {options['seed']})"
-        )
+        test = f", and tested by {options['permutations']:,} permutations (seed {options['seed']})"
         sentences.append(
             "Squared Euclidean distances between accessions with calls at over half of the SNPs, scaled up "
             "from the SNPs called in both, were partitioned "
             f"by AMOVA (Excoffier et al. 1992){test if tables('amova')['p_value'].count() else ''}."
         )
-    return " ".join(sentences), [WEIR] + [EXCOFFIER] * has_amova
+    return " ".join(sentences), [WEIR, EXCOFFIER] if has_amova else [WEIR]

@@ -6,7 +6,6 @@ from typing import Annotated, Literal
 from warehouse.analytics.shared import common
 from warehouse.analytics.shared.distances import matrices
 from warehouse.analytics.shared.genotypes.dosages import (
-    USED_DS,
     Dosages,
     MissingCallOptions,
     chosen_genotypes,
@@ -42,7 +41,7 @@ def compute(options: Options, _: str, genotypes: Genotypes) -> Result:
     names = genotypes.samples["accession"].to_list()
     matrices.check_size(len(names), bytes_per_cell=42 if options.missing_calls == "rescale" else 34)
     panel = build_panel(genotypes, options)
-    notes += panel.notes + [USED_DS] * panel.with_ds
+    notes += panel.notes + panel.dosage_notes
     dosages = Dosages(panel)
     square = dosages.relationships(
         standardized=options.metric == "standardized", pairwise=options.missing_calls == "rescale"

@@ -1,4 +1,4 @@
--- One row per run and ordered pair of accessions, spelt out from the stored matrices.
+-- One row per run and ordered pair of accessions, a view over the stored matrices.
 create or replace view stored.kinships as
 with later as not materialized (
     select

@@ -13,6 +13,6 @@ from warehouse.analytics.shared.text.distances import pair_values
 
 def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
     rows = tables("kinship_matrices").sort("position")
-    pairs, own = pair_values(rows, "kinships", 1), rows["kinships"].list.first().to_numpy()
+    pairs, diagonal = pair_values(rows, "kinships", 1), rows["kinships"].list.first().to_numpy()
     title = TITLES[rows["metric"][0]]
-    yield "heatmap", heat_map(rows["accession"], pairs, pairs.max() - pairs, own, title, style.RISING)
+    yield "heatmap", heat_map(rows["accession"], pairs, pairs.max() - pairs, diagonal, title, style.RISING)

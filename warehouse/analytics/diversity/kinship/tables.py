@@ -1,4 +1,4 @@
-"""The tables of `kinship`. Only the matrices are stored: kinships.sql spells out pairs."""
+"""The tables of `kinship`. Only the matrices are stored; the view in kinships.sql lists their pairs."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ class KinshipMatrix(OfJointRun):
     metric: Annotated[str, "vanraden or standardized."]
     accession: Annotated[str, "The accession."]
     position: Annotated[int, "Its row in the matrix, from 1, in the order of names."]
-    kinships: Annotated[list[float], "Its relationship to itself, then to each of a later position."]
+    kinships: Annotated[list[float], "Its relationship to itself, then to each accession after it."]
 
 
 TABLES: dict[str, type] = {"kinships": Kinship, "kinship_matrices": KinshipMatrix}

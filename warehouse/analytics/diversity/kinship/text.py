@@ -1,31 +1,26 @@
-"""Words about genomic relationships."""
+"""Summary and methods text for genomic relationships."""
 
 import numpy as np
 
 from warehouse.analytics.shared.text import Methods, Run, Tables
 from warehouse.analytics.shared.text.distances import extremes
 from warehouse.analytics.shared.text.filtering import marker_methods
+from warehouse.analytics.shared.text.references import KINSHIP, VANRADEN
 from warehouse.errors import count
 
 TITLES = {"vanraden": "VanRaden relationship", "standardized": "Standardized relationship"}
 SOURCES = {
-    "vanraden": (
-        "centred dosages (VanRaden 2008)",
-        "VanRaden PM (2008) Journal of Dairy Science 91:4414-4423.",
-    ),
-    "standardized": (
-        "standardized dosages (Yang et al. 2011)",
-        "Yang J, Lee SH, Goddard ME, Visscher PM (2011) American Journal of Human Genetics 88:76-82.",
-    ),
+    "vanraden": ("centred dosages (VanRaden 2008)", VANRADEN),
+    "standardized": ("standardized dosages (Yang et al. 2011)", KINSHIP),
 }
 
 
 def summary(tables: Tables) -> str:
     rows = tables("kinship_matrices")
     figures, pairs = extremes(rows, "kinships", 1, "kinship")
-    own = np.mean(rows["kinships"].list.first().to_numpy())
+    diagonal = np.mean(rows["kinships"].list.first().to_numpy())
     return (
-        f"{TITLES[rows['metric'][0]]}, {figures}; with themselves, {own:.4g} on average.\n"
+        f"{TITLES[rows['metric'][0]]}, {figures}; with themselves, {diagonal:.4g} on average.\n"
         f"The least and the most related:\n{pairs}\n\n"
         f"Every pair is in the view kinships, in both orders, under the name {rows['name'][0]}."
     )

@@ -8,8 +8,8 @@ DECLARATION = Declaration(
     needs=("genotypes", "traits"),
     guide=Guide(
         heading="Agreement of distances (Mantel)",
-        reading="An r near 1 means that two distances tell the same story, and one near 0 that neither can "
-        "stand in for the other, however small the p-value.",
+        reading="An r near 1 means that two distances agree. An r near 0 means that neither can replace "
+        "the other, however small the p-value is.",
         hidden_tables=("mantel_bins",),
     ),
 )

@@ -1,6 +1,6 @@
-"""Tests each two of some stored distances against each other, on the accessions that they share."""
+"""Runs a Mantel test on each pair of stored distances, among the accessions that both have."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Annotated, Any, Literal
 
@@ -11,11 +11,12 @@ from warehouse.analytics.shared import common
 from warehouse.analytics.shared.distances.matrices import Distances, StoredMatrix, read_matrix
 from warehouse.errors import DataError, UsageError, count
 from warehouse.execution.resources import check_memory
+from warehouse.notes import Note, info, warning
 from warehouse.schema.analysis import Analysis, Between, Needs, Reader, Result, ResultOf
 from warehouse.stats.population.mantel import TIE, MantelTest, mantel_test
 
-LEAST_ACCESSIONS, FEW_ACCESSIONS = 4, 8
-MOST_DISTANCES = 10
+MIN_ACCESSIONS, FEW_ACCESSIONS = 4, 8
+MAX_DISTANCES = 10
 BINS = 50
 
 
@@ -33,16 +34,16 @@ class Options(common.ResultOptions):
 
 
 def gather(options: Options, _: str, read: Reader) -> dict[str, StoredMatrix]:
-    if not 2 <= len(options.distance) <= MOST_DISTANCES:
+    if not 2 <= len(options.distance) <= MAX_DISTANCES:
         raise UsageError(
-            f"mantel compares 2 to {MOST_DISTANCES} different distances, and has {len(options.distance)}.",
+            f"mantel compares 2 to {MAX_DISTANCES} different distances, but got {len(options.distance)}.",
             fix="Repeat the option: --distance gower --distance ibs",
         )
     return {name: read_matrix(name, read) for name in sorted(options.distance)}
 
 
 def compute(options: Options, _: str, stored: dict[str, StoredMatrix]) -> Result:
-    notes: list[str] = []
+    notes: list[Note] = []
     every = pl.concat(matrix.rows.select("accession") for matrix in stored.values()).unique()
     chosen = set(common.chosen_accessions(every.sort("accession"), options.accessions, notes)["accession"])
     check_memory(
@@ -52,14 +53,14 @@ def compute(options: Options, _: str, stored: dict[str, StoredMatrix]) -> Result
     )
     tests, bins = [], []
     for one, other in combinations(stored, 2):
-        own: list[str] = []
-        first, second = _shared(stored[one], stored[other], chosen, own)
+        pair_notes: list[Note] = []
+        first, second = _shared(stored[one], stored[other], chosen, pair_notes)
         n, names = len(first.accessions), {"distance_1": one, "distance_2": other}
         x, y = (matrix.values[np.tri(n, k=-1, dtype=bool)] for matrix in (first, second))
         row: dict[str, Any] = {**names, "method": options.method, "n_accessions": n, "r": None}
         row |= {"p_value": None, "permutations": options.permutations, "problem": None}
-        if n < LEAST_ACCESSIONS:
-            row["problem"] = f"They share {count(n, 'accession')}, and a test takes {LEAST_ACCESSIONS}."
+        if n < MIN_ACCESSIONS:
+            row["problem"] = f"They share {count(n, 'accession')}, and a test takes {MIN_ACCESSIONS}."
         elif any(np.ptp(pairs) <= TIE * pairs.max() for pairs in (x, y)):
             row["problem"] = "One is the same for all pairs."
         else:
@@ -68,11 +69,14 @@ def compute(options: Options, _: str, stored: dict[str, StoredMatrix]) -> Result
             row |= {"r": test.r, "p_value": test.p_value}
             bins.append(_bins(x, y, test).with_columns(**{key: pl.lit(v) for key, v in names.items()}))
             if n < FEW_ACCESSIONS:
-                own.append(f"Warning: {n} accessions have few orders, so the permutations repeat them.")
+                text = f"With only {n} accessions, the permutations repeat the same orders."
+                pair_notes.append(warning("few_accessions", text))
         if "joint" in (metrics := {first.metric, second.metric}) and metrics & {"gower", "ibs"}:
-            own.append("Joint distances contain Gower and IBS, so a correlation is to be expected.")
-        own += [f"Warning: no test. {row['problem']}"] if row["problem"] else []
-        notes += [f"{note[:-1]} ({one} and {other})." for note in own]
+            text = "Joint distances contain Gower and IBS, so a correlation is expected."
+            pair_notes.append(info("distances_overlap", text))
+        if row["problem"]:
+            pair_notes.append(warning("no_test", f"There is no test. {row['problem']}"))
+        notes += [replace(note, text=f"For {one} and {other}: {note.text}") for note in pair_notes]
         tests.append(row)
     if not bins:
         raise DataError(
@@ -83,11 +87,12 @@ def compute(options: Options, _: str, stored: dict[str, StoredMatrix]) -> Result
 
 
 def _shared(
-    one: StoredMatrix, other: StoredMatrix, chosen: set[str], notes: list[str]
+    one: StoredMatrix, other: StoredMatrix, chosen: set[str], notes: list[Note]
 ) -> tuple[Distances, Distances]:
     ones, others = chosen.intersection(one.accessions), chosen.intersection(other.accessions)
     if ones != others:
-        notes.append(f"Left out {count(len(ones ^ others), 'accession')} with only one of the distances.")
+        text = f"Left out {count(len(ones ^ others), 'accession')} with only one of the distances."
+        notes.append(info("accessions_not_compared", text))
     first = one.of_accessions(ones & others).complete(notes)
     second = other.of_accessions(first.accessions).complete(notes)
     return first.of_accessions(second.accessions), second

@@ -1,4 +1,4 @@
-"""For each Mantel test, one distance against the other, and r among those of the permutations."""
+"""Plots one distance against the other, and the observed r among the permuted ones."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -13,12 +13,12 @@ from warehouse.analytics.shared.plots import style
 from warehouse.analytics.shared.text import Run, Tables
 from warehouse.analytics.shared.text.distances import TITLES
 
-MOST_FIGURES = 10
+MAX_FIGURES = 10
 
 
 def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
     tests = tables("mantel_tests").drop_nulls("r").sort("distance_1", "distance_2")
-    for test in tests.head(MOST_FIGURES).to_dicts():
+    for test in tests.head(MAX_FIGURES).to_dicts():
         bins = tables("mantel_bins").filter(distance_1=test["distance_1"], distance_2=test["distance_2"])
         yield f"{test['distance_1']}-{test['distance_2']}", mantel_figure(test, bins)
 
@@ -27,10 +27,8 @@ def mantel_figure(test: dict[str, Any], bins: pl.DataFrame) -> Figure:
     figure = Figure(figsize=(style.PAGE_INCHES, 3.3), layout="constrained")
     left, right = figure.subplots(1, 2)
     pairs, permuted = bins.filter(kind="pairs"), bins.filter(kind="permutations").sort("x")
-    most = max(10, int(pairs["n"].to_numpy().max()))
-    dots = left.scatter(
-        pairs["x"], pairs["y"], 11, pairs["n"], marker="s", linewidths=0, norm=LogNorm(1, most)
-    )
+    scale = LogNorm(1, max(10, int(pairs["n"].to_numpy().max())))
+    dots = left.scatter(pairs["x"], pairs["y"], 11, pairs["n"], marker="s", linewidths=0, norm=scale)
     bar = figure.colorbar(dots, label="Pairs of accessions", format="{x:,.0f}", ticks=LogLocator())
     bar.ax.yaxis.set_minor_formatter(NullFormatter())
     x, y = (TITLES.get(test[key], f"Distance {test[key]}") for key in ("distance_1", "distance_2"))

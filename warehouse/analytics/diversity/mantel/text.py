@@ -1,4 +1,4 @@
-"""Words about Mantel tests."""
+"""Summary and methods text for Mantel tests."""
 
 from warehouse.analytics.shared.text import Methods, Run, Tables, shown
 
@@ -28,9 +28,5 @@ def methods(run: Run, tables: Tables) -> Methods:
 
 def changes(before: Tables, after: Tables) -> list[str]:
     both = before("mantel_tests").join(after("mantel_tests"), ["distance_1", "distance_2"])
-    rows = (
-        both.select("distance_1", "distance_2", "r", "r_right").drop_nulls().sort("distance_1", "distance_2")
-    )
-    return [
-        f"r of {one} and {other} went from {old:.3f} to {new:.3f}." for one, other, old, new in rows.rows()
-    ]
+    rows = both.select("distance_1", "distance_2", "r", "r_right").drop_nulls().rows()
+    return [f"r of {a} and {b} went from {old:.3f} to {new:.3f}." for a, b, old, new in sorted(rows)]

@@ -17,9 +17,10 @@ from warehouse.analytics.shared.traits import PASSPORT, chosen_traits
 from warehouse.analytics.shared.values import ValueOptions, read_values
 from warehouse.errors import DataError, UsageError, count, listing
 from warehouse.genetics.genotypes import Genotypes
+from warehouse.notes import Note, info, warning
 from warehouse.schema.analysis import Analysis, Between, Needs, Read, Reader, Result, ResultOf
 
-MOST_NAMED = 20
+MAX_NAMED = 20
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,15 +43,11 @@ class Options(ValueOptions, GroupOptions, common.ResultOptions):
     ancestry_name: Annotated[
         str | None, "The --name of the ancestry to use; implies --ancestry.", ResultOf("ancestry")
     ] = None
-    extent: Annotated[str, "auto, world, a country, a continent, or WEST,SOUTH,EAST,NORTH in degrees."] = (
-        "auto"
-    )
-    surface: Annotated[bool, "Also smooth each map over the land near its sites.", Needs("coordinates")] = (
-        False
-    )
+    extent: Annotated[str, "auto, world, a country, a continent, or WEST,SOUTH,EAST,NORTH."] = "auto"
+    surface: Annotated[bool, "Also draw a smoothed surface near the sites.", Needs("coordinates")] = False
     bandwidth: Annotated[
         float | None,
-        "Of the surface's Gaussian kernel, in km. Default: cross-validated.",
+        "Width of the surface's Gaussian kernel, in km. Default: cross-validated.",
         Between(0.1, 20000),
     ] = None
     reach: Annotated[
@@ -58,15 +55,13 @@ class Options(ValueOptions, GroupOptions, common.ResultOptions):
         "The surface ends this many km from a site. Default: a tenth of the map, up to 400.",
         Between(0.1, 20000),
     ] = None
-    tolerance: Annotated[
-        float, "Warn of points more than this many km outside their country.", Between(0)
-    ] = 50
+    tolerance: Annotated[float, "Warn of points more than this many km from their country.", Between(0)] = 50
 
     def __post_init__(self) -> None:
-        if max(len(self.trait), len(self.snp)) > MOST_NAMED:
-            raise UsageError(f"A run maps up to {MOST_NAMED} traits and as many SNPs.", fix="Name fewer.")
+        if max(len(self.trait), len(self.snp)) > MAX_NAMED:
+            raise UsageError(f"A run maps up to {MAX_NAMED} traits and as many SNPs.", fix="Name fewer.")
         if (self.bandwidth or self.reach) and not self.surface:
-            raise UsageError("--bandwidth and --reach shape a surface.", fix="Add --surface.")
+            raise UsageError("--bandwidth and --reach apply only to a surface.", fix="Add --surface.")
 
 
 @dataclass(frozen=True)
@@ -75,21 +70,20 @@ class Inputs:
     groups: pl.DataFrame | None  # None stands for countries
     layers: list[Layer]
     genotypes: Genotypes | None
-    notes: list[str]
+    notes: list[Note]
 
 
 def gather(options: Options, _: str, read: Reader) -> Inputs:
-    notes: list[str] = []
+    notes: list[Note] = []
     passports, groups = read_origins(read, notes), None
     if options.by is not None and options.by.lower().removeprefix(PASSPORT) != "country":
         groups = read_groups(options.by, read)
     layers = []
     for trait in chosen_traits(options.trait, (), read) if options.trait else ():
-        own: list[str] = []
-        values = read_values(options, trait, read, own)
+        values = read_values(options, trait, read, notes)
         if options.phenotype == "auto" and values.kind == "deregressed":
             values = read_values(replace(options, phenotype="blup"), trait, read, [])
-        notes += own + [note for note in trial_group_notes(values) if note not in notes]
+        notes += [note for note in trial_group_notes(values) if note not in notes]
         layers.append(layer_of(trait, values.kind, values.rows))
     if options.ancestry or options.ancestry_name:
         name = options.ancestry_name or "default"
@@ -101,7 +95,7 @@ def gather(options: Options, _: str, read: Reader) -> Inputs:
 
 def compute(options: Options, _: str, inputs: Inputs) -> Result:
     notes, layers = list(inputs.notes), list(inputs.layers)
-    extent_of(options.extent, np.zeros(1), np.zeros(1))  # refuses a wrong one before any work
+    extent_of(options.extent, np.zeros(1), np.zeros(1))  # Refuse a wrong --extent before any work.
     if inputs.genotypes is not None:
         layers += snp_layers(inputs.genotypes, options.snp, notes)
     places = _places(options, inputs, layers, notes)
@@ -112,7 +106,9 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
     points = pl.concat([layer.rows.drop("weight").with_columns(**layer.labels) for layer in layers])
     tables = {"map_points": points, "map_groups": pl.concat([by_group(layer) for layer in layers])}
     if points["latitude"].count() == 0:
-        notes.append("Warning: no accession has coordinates or a known country, so there is no map.")
+        notes.append(
+            warning("no_map", "No accession has coordinates or a known country, so there is no map.")
+        )
     elif options.surface:
         if layers[0].kind == "origin":
             raise UsageError("A surface needs values.", fix="Add --trait, --snp, --ancestry or --by.")
@@ -123,7 +119,7 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
     return Result(tables, notes)
 
 
-def _places(options: Options, inputs: Inputs, layers: list[Layer], notes: list[str]) -> pl.DataFrame:
+def _places(options: Options, inputs: Inputs, layers: list[Layer], notes: list[Note]) -> pl.DataFrame:
     """Return the accessions of this run, each with its place and group if it has them."""
     sources = [layer.rows for layer in layers] if layers else (inputs.passports, inputs.groups)
     names = pl.concat([rows.select("accession") for rows in sources if rows is not None]).unique()
@@ -135,15 +131,14 @@ def _places(options: Options, inputs: Inputs, layers: list[Layer], notes: list[s
     groups = places.select("accession", group="country_name") if inputs.groups is None else inputs.groups
     places = places.join(groups.rename({"group": "group_name"}), "accession", "left").drop("country_name")
     by = options.by or "country"
-    for lack, lacking in {
-        "have neither coordinates nor a known country, and are on no map": pl.col("latitude").is_null(),
-        "have a country but no coordinates, and stand at one point within it": pl.col("placed_by")
-        == "country",
-        f"have a place but no {by}, and are in no group's figures": pl.col("group_name").is_null()
-        & pl.col("latitude").is_not_null(),
-    }.items():
-        if number := len(places.filter(lacking)):
-            notes.append(f"{number:,} of {count(len(places), 'accession')} {lack}.")
+    has_point, is_ungrouped = pl.col("latitude").is_not_null(), pl.col("group_name").is_null()
+    for code, is_lacking, lack in (
+        ("not_placed", ~has_point, "have neither coordinates nor a known country, and are not mapped"),
+        ("placed_by_country", pl.col("placed_by") == "country", "have a country but no coordinates"),
+        ("ungrouped_included", has_point & is_ungrouped, f"have a place but no {by}, and are in no group"),
+    ):
+        if number := len(places.filter(is_lacking)):
+            notes.append(info(code, f"{number:,} of {count(len(places), 'accession')} {lack}."))
     return places
 
 

@@ -15,7 +15,7 @@ from warehouse.analytics.shared.countries import Extent, all_countries, land
 from warehouse.analytics.shared.plots import style
 
 WIDEST, TALLEST = 5.6, 5.6  # inches
-LEAST_NAMED = 0.004  # share of the map that a country covers if it is named
+MIN_NAMED = 0.004  # a country is labelled if it covers this share of the map
 
 
 @dataclass(frozen=True)
@@ -40,13 +40,13 @@ def base_of(extent: Extent) -> Base:
     for country in all_countries():
         x, y = float(extent.unwrapped(np.array(country.longitude))), country.latitude
         is_inside = 0.04 < (x - extent.west) / across < 0.96 and 0.03 < (y - extent.south) / up < 0.97
-        if is_inside and shapely.area(country.parts).sum() > LEAST_NAMED * across * up:
+        if is_inside and shapely.area(country.parts).sum() > MIN_NAMED * across * up:
             names.append((x, y, country.code))
     return Base(extent, outline, width, width * shape, names)
 
 
 def blank_map(base: Base) -> tuple[Figure, Axes, PathPatch]:
-    """Return a map with room for a key on its right and a caption below, and its land to clip by."""
+    """Return a map with room for a legend and a caption, and its land as a patch for clipping."""
     height = max(base.height, 2.7) + 1.25
     figure = Figure(figsize=(style.PAGE_INCHES + 0.5, height))
     left, bottom = 0.5 + (WIDEST - base.width) / 2, height - 0.4 - base.height

@@ -9,6 +9,7 @@ import polars as pl
 from warehouse.analytics.shared.genotypes.dosages import PRESENT
 from warehouse.errors import DataError, listing
 from warehouse.genetics.genotypes import MISSING, Genotypes
+from warehouse.notes import Note, warning
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ def layer_of(name: str, kind: str, rows: pl.DataFrame) -> Layer:
     return Layer(name, kind, rows)
 
 
-def snp_layers(genotypes: Genotypes, names: tuple[str, ...], notes: list[str]) -> list[Layer]:
+def snp_layers(genotypes: Genotypes, names: tuple[str, ...], notes: list[Note]) -> list[Layer]:
     """Return each SNP's ALT allele and genotype, and the two-locus genotype if there are two SNPs."""
     alleles, classes = [], []
     snps = pl.concat([_find(genotypes, name) for name in names]).unique(maintain_order=True)
@@ -40,14 +41,13 @@ def snp_layers(genotypes: Genotypes, names: tuple[str, ...], notes: list[str]) -
     for snp in snps.to_dicts():
         name, ref, alt = snp["variant"], snp["ref"] or "REF", snp["alt"] or "ALT"
         if not snp["is_eligible"]:
-            notes.append(f"Warning: {name} fails the site filters; snp_qc says why.")
+            notes.append(warning("snp_fails_filters", f"{name} fails the site filters; snp_qc says why."))
         calls = genotypes.calls(np.array([snp["variant_id"]]))
         rows = genotypes.samples.select("accession").with_columns(
             dosage=calls.dosage[0], weight=np.broadcast_to(calls.call_ploidy, calls.dosage.shape)[0]
         )
-        rows = rows.filter(pl.col("dosage") != MISSING).with_columns(
-            value=pl.col("dosage") / pl.col("weight")
-        )
+        rows = rows.filter(pl.col("dosage") != MISSING)
+        rows = rows.with_columns(value=pl.col("dosage") / pl.col("weight"))
         if rows.is_empty():
             raise DataError(f"{name} has no calls.", fix="Choose another SNP, or relax [filters].")
         alt = f"non-{ref}" if "," in alt else alt
@@ -84,12 +84,12 @@ def with_shares(rows: pl.DataFrame) -> pl.DataFrame:
     """Turn each accession's class into a row per class, with a value of 1 or 0."""
     if rows["value"].count():
         return rows
-    crossed = rows.rename({"category": "own"}).join(rows.select("category").unique(), how="cross")
-    return crossed.with_columns(value=(pl.col("own") == pl.col("category")).cast(float)).drop("own")
+    crossed = rows.rename({"category": "actual"}).join(rows.select("category").unique(), how="cross")
+    return crossed.with_columns(value=(pl.col("actual") == pl.col("category")).cast(float)).drop("actual")
 
 
 def by_group(layer: Layer) -> pl.DataFrame:
-    """The weights are the calls' ploidies. While they are equal, the standard error is SD / √n."""
+    """Return means weighted by the calls' ploidies. With equal weights, the standard error is SD / √n."""
     rows, n = layer.rows.drop_nulls("group_name"), pl.len().cast(pl.Int64)
     if layer.kind in ("origin", "group"):
         unknown = pl.lit(None, pl.Float64)

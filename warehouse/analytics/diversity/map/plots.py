@@ -17,8 +17,9 @@ from matplotlib.path import Path
 from matplotlib.transforms import IdentityTransform
 
 from warehouse.analytics.diversity.map.base_map import Base, base_of, blank_map
-from warehouse.analytics.diversity.map.text import MOST_DRAWN, layers_of
+from warehouse.analytics.diversity.map.text import MAX_DRAWN, layers_of
 from warehouse.analytics.shared.countries import framed
+from warehouse.analytics.shared.locations import IS_SURE
 from warehouse.analytics.shared.plots import style
 from warehouse.analytics.shared.plots.genome import short
 from warehouse.analytics.shared.text import Run, Tables
@@ -27,17 +28,15 @@ from warehouse.errors import count
 Colours = dict[str, str] | ScalarMappable  # of classes, or of numbers
 
 OTHER = style.PALE
-MOST_GROUPS = 40
+MAX_GROUPS = 40
 WIDEST_SYMBOL = 17  # points
 
 
 def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
     points = tables("map_points")
     base = base_of(framed(run.options["extent"], points)) if points["latitude"].count() else None
-    for key, title in layers_of(tables)[:MOST_DRAWN]:
-        rows, cells, means = (
-            tables(f"map_{view}").filter(**key) for view in ("points", "surfaces", "groups")
-        )
+    for key, title in layers_of(tables)[:MAX_DRAWN]:
+        rows, cells, means = (tables(f"map_{v}").filter(**key) for v in ("points", "surfaces", "groups"))
         colours = _colours(rows, key["kind"])
         name = key["kind"] if key["kind"] in ("origin", "group", "ancestry") else "-".join(key.values())
         name, title = name.replace(" + ", "-"), short(title, 80)
@@ -69,16 +68,15 @@ def _points(base: Base, rows: pl.DataFrame, colours: Colours, title: str) -> Fig
     n = rows["accession"].n_unique()
     rows = rows.with_columns(x=base.extent.unwrapped(east)).filter(base.extent.holds(north, east))
     shown = rows["accession"].n_unique()
-    least = 7 if shown <= 50 else 5 if shown <= 500 else 4
-    rows = _with_symbols(base, rows, least)
+    min_size = 7 if shown <= 50 else 5 if shown <= 500 else 4
+    rows = _with_symbols(base, rows, min_size)
     symbols = rows.group_by("symbol").agg(
         pl.mean("x", "latitude", "value"), pl.first("mark"), n=pl.col("accession").n_unique()
     )
-    most = symbols["n"].to_numpy().max(initial=1)
-    power = min(0.3, np.log(WIDEST_SYMBOL / least) / np.log(max(most, 2)))
-    symbols = symbols.with_columns(area=(least * pl.col("n") ** power) ** 2).sort(
-        "n", "symbol", descending=True
-    )
+    max_n = symbols["n"].to_numpy().max(initial=1)
+    power = min(0.3, np.log(WIDEST_SYMBOL / min_size) / np.log(max(max_n, 2)))
+    symbols = symbols.with_columns(area=(min_size * pl.col("n") ** power) ** 2)
+    symbols = symbols.sort("n", "symbol", descending=True)
     if isinstance(colours, dict):
         _pies(axes, symbols, rows, colours)
     else:
@@ -86,30 +84,27 @@ def _points(base: Base, rows: pl.DataFrame, colours: Colours, title: str) -> Fig
         x, y, areas = symbols.select("x", "latitude", "area").to_numpy().T
         axes.scatter(x, y, areas, c=shades, edgecolors="white", linewidths=0.3, zorder=3)
     handles: list[Any] = [
-        Line2D(
-            [], [], ls="", marker="o", ms=least * k**power, color=OTHER, mew=0, label=count(k, "accession")
-        )
-        for k in sorted({1, round(most**0.5), int(most)})
+        Line2D([], [], ls="", marker="o", ms=min_size * k**power, c=OTHER, mew=0, label=count(k, "accession"))
+        for k in sorted({1, round(max_n**0.5), int(max_n)})
     ]
-    if least * most**power > 11:  # the largest needs room in the key
+    if min_size * max_n**power > 11:  # the largest needs room in the key
         handles[-1:] = [Patch(visible=False, label=" "), handles[-1], Patch(visible=False, label=" ")]
     for mark, marker, label in (("country", "s", "Country only"), ("doubt", "x", "In doubt")):
-        if len(own := symbols.filter(mark=mark)):
-            look: dict[str, Any] = {"facecolors": "none", "edgecolors": "k"} if marker == "s" else {"c": "r"}
-            axes.scatter(
-                own["x"], own["latitude"], own["area"] * 1.3, marker=marker, lw=0.6, zorder=4, **look
-            )
+        if len(marked := symbols.filter(mark=mark)):
+            ink: dict[str, Any] = {"facecolors": "none", "edgecolors": "k"} if marker == "s" else {"c": "r"}
+            x, y, areas = marked.select("x", "latitude", "area").to_numpy().T
+            axes.scatter(x, y, areas * 1.3, marker=marker, lw=0.6, zorder=4, **ink)
             edge = "k" if marker == "s" else "r"
             handles.append(Line2D([], [], ls="", marker=marker, mfc="none", mec=edge, mew=0.6, label=label))
     _key(axes, colours, rows, handles)
     caption = count(shown, "accession") + (f"; {n - shown:,} more lie off this map." if n > shown else ".")
-    if most > 1:
+    if max_n > 1:
         how = "" if isinstance(colours, dict) else ", coloured by their mean"
         caption += f" Those at or near one place share a symbol{how}."
     return _titled(figure, axes, title, caption)
 
 
-def _with_symbols(base: Base, rows: pl.DataFrame, least: float) -> pl.DataFrame:
+def _with_symbols(base: Base, rows: pl.DataFrame, min_size: float) -> pl.DataFrame:
     """Give each site the symbol of the first site within a symbol's width that is marked alike."""
     from scipy.spatial import KDTree
 
@@ -122,20 +117,19 @@ def _with_symbols(base: Base, rows: pl.DataFrame, least: float) -> pl.DataFrame:
     tree, symbol = KDTree(spots), np.full(len(sites), -1)
     for index, spot in enumerate(spots):
         if symbol[index] < 0:
-            near = np.array(tree.query_ball_point(spot, least))
+            near = np.array(tree.query_ball_point(spot, min_size))
             symbol[near[symbol[near] < 0]] = index
     return rows.join(sites.with_columns(symbol=symbol), site)
 
 
 def _shares(rows: pl.DataFrame, colours: dict[str, str], by: str, value: str) -> dict[Any, Any]:
-    """Return, for each value of `by`, the share of each colour and lastly of all other classes."""
+    """Return, for each value of `by`, the share of each colour, followed by that of all other classes."""
     order = {name: index for index, name in enumerate(colours)}
-    totals = {own: np.zeros(len(colours) + 1) for own in rows[by].unique()}
-    for own, category, amount in rows.select(
-        by, pl.col("category").fill_null(""), pl.col(value).fill_null(1)
-    ).rows():
-        totals[own][order.get(category, -1)] += amount
-    return {own: amounts / amounts.sum() for own, amounts in totals.items()}
+    totals = {key: np.zeros(len(colours) + 1) for key in rows[by].unique()}
+    rows = rows.select(by, pl.col("category").fill_null(""), pl.col(value).fill_null(1))
+    for key, category, amount in rows.rows():
+        totals[key][order.get(category, -1)] += amount
+    return {key: amounts / amounts.sum() for key, amounts in totals.items()}
 
 
 def _pies(axes: Axes, symbols: pl.DataFrame, rows: pl.DataFrame, colours: dict[str, str]) -> None:
@@ -149,10 +143,8 @@ def _pies(axes: Axes, symbols: pl.DataFrame, rows: pl.DataFrame, colours: dict[s
                 slices.append((wedge, colour, area / 4, (x, y)))
     if slices:
         paths, faces, areas, offsets = zip(*slices, strict=True)
-        pies = PathCollection(
-            paths, areas, offsets=offsets, offset_transform=axes.transData, facecolors=faces
-        )
-        pies.set(transform=IdentityTransform(), linewidth=0, zorder=3)
+        pies = PathCollection(paths, areas, offsets=offsets, offset_transform=axes.transData)
+        pies.set(transform=IdentityTransform(), facecolor=faces, linewidth=0, zorder=3)
         axes.add_collection(pies, autolim=False)
 
 
@@ -176,9 +168,7 @@ def _surface(base: Base, rows: pl.DataFrame, cells: pl.DataFrame, colours: Colou
         image[up, across] = colours.to_rgba(values)
     limits = (west, west + step * image.shape[1], south, south + step * image.shape[0])
     axes.imshow(image, origin="lower", extent=limits, aspect="auto", zorder=1.5).set_clip_path(ground)
-    sites = rows.filter(pl.col("problem").is_null(), placed_by="coordinates").unique(
-        ["latitude", "longitude"]
-    )
+    sites = rows.filter(IS_SURE).unique(["latitude", "longitude"])
     east, area = base.extent.unwrapped(sites["longitude"].to_numpy()), 4 if len(sites) < 500 else 1
     axes.scatter(east, sites["latitude"], area, "k", edgecolors="white", linewidths=area / 16, zorder=3)
     _key(axes, colours, cells, [])
@@ -191,8 +181,9 @@ def _class_handles(colours: dict[str, str], rows: pl.DataFrame) -> list[Any]:
     handles: list[Any] = [
         Patch(color=c, label=prefix + short(name, 22)) for name, c in colours.items() if name in present
     ]
-    others = len(present - set(colours))
-    return handles + [Patch(color=OTHER, label=count(others, "other"))] * bool(others)
+    if n_others := len(present - set(colours)):
+        handles.append(Patch(color=OTHER, label=count(n_others, "other")))
+    return handles
 
 
 def _key(axes: Axes, colours: Colours, rows: pl.DataFrame, handles: list[Any]) -> None:
@@ -206,10 +197,8 @@ def _key(axes: Axes, colours: Colours, rows: pl.DataFrame, handles: list[Any]) -
         is_cut = len(rows) and rows["kind"][0] != "allele"
         figure.colorbar(colours, bar, extend="both" if is_cut else "neither").ax.tick_params(labelsize=7)
     if handles:
-        corner = (box.x1 + 0.01, box.y1 - top * inch)
-        figure.legend(
-            handles=handles, loc="upper left", bbox_to_anchor=corner, borderaxespad=0, labelspacing=0.6
-        )
+        place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (box.x1 + 0.01, box.y1 - top * inch)}
+        figure.legend(handles=handles, borderaxespad=0, labelspacing=0.6, **place)
 
 
 def _titled(figure: Figure, axes: Axes, title: str, caption: str) -> Figure:
@@ -220,12 +209,8 @@ def _titled(figure: Figure, axes: Axes, title: str, caption: str) -> Figure:
 
 def _groups(means: pl.DataFrame, colours: Colours, title: str, by: str) -> Figure:
     groups = means.unique("group_name").sort("n_accessions", "group_name", descending=[True, False])
-    kept = groups.head(MOST_GROUPS)
-    kept = (
-        kept.sort("group_name", descending=True)
-        if isinstance(colours, dict)
-        else kept.sort("mean", "group_name")
-    )
+    order = ["group_name"] if isinstance(colours, dict) else ["mean", "group_name"]
+    kept = groups.head(MAX_GROUPS).sort(order, descending=isinstance(colours, dict))
     figure = Figure(figsize=(style.PAGE_INCHES, max(2.6, 1.1 + 0.15 * len(kept))), layout="constrained")
     axes, rows = figure.subplots(), np.arange(len(kept))
     if isinstance(colours, dict):
@@ -239,9 +224,8 @@ def _groups(means: pl.DataFrame, colours: Colours, title: str, by: str) -> Figur
         axes.errorbar(kept["mean"], rows, xerr=kept["se"].fill_null(0), fmt="o", ms=3, lw=0.8, c=style.BLUE)
         axes.set_xlabel("Mean ± standard error (none for one accession)")
         axes.grid(axis="y", linewidth=0.3, color=style.GRID)
-    axes.set_yticks(
-        rows, [f"{short(g, 32)} ({n:,})" for g, n in kept.select("group_name", "n_accessions").rows()]
-    )
+    labels = [f"{short(g, 32)} ({n:,})" for g, n in kept.select("group_name", "n_accessions").rows()]
+    axes.set_yticks(rows, labels)
     few = f", the {len(kept)} largest of {len(groups):,}" if len(kept) < len(groups) else ""
     axes.set(ylim=(-0.7, len(kept) - 0.3), ylabel=f"{short(by, 20)} (accessions){few}")
     figure.suptitle(title, x=0.01, ha="left", size=9, weight="bold")

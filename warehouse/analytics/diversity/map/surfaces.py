@@ -10,11 +10,12 @@ from warehouse.analytics.shared.countries import Extent, land
 from warehouse.analytics.shared.locations import IS_SURE
 from warehouse.errors import DataError, count
 from warehouse.genetics.arrays import Floats
+from warehouse.notes import Note, warning
 from warehouse.stats.general import smoothing
 
 CELLS_ACROSS = 160
-LEAST_SITES, MOST_SITES, MOST_CLASSES = 5, 20_000, 100
-MOST_REACH_KM, KM_PER_DEGREE = 400, 111.2
+MIN_SITES, MAX_SITES, MAX_CLASSES = 5, 20_000, 100
+MAX_REACH_KM, KM_PER_DEGREE = 400, 111.2
 WEAK_R2 = 0.05
 
 
@@ -32,7 +33,7 @@ def land_grid(extent: Extent) -> Grid:
 
     step = max(extent.east - extent.west, extent.north - extent.south) / CELLS_ACROSS
     axes = (np.arange(low + step / 2, high, step) for low, high in (extent[0::2], extent[1::2]))
-    east, north = (own.ravel() for own in np.meshgrid(*axes))
+    east, north = (axis.ravel() for axis in np.meshgrid(*axes))
     east = (east + 180) % 360 - 180
     cells = shapely.box(east - step / 2, north - step / 2, east + step / 2, north + step / 2)
     kept = np.unique(shapely.STRtree(cells).query(land()[0], predicate="intersects")[1])
@@ -40,21 +41,21 @@ def land_grid(extent: Extent) -> Grid:
 
 
 def smoothed(
-    layer: Layer, grid: Grid, bandwidth: float | None, reach: float | None, notes: list[str]
+    layer: Layer, grid: Grid, bandwidth: float | None, reach: float | None, notes: list[Note]
 ) -> pl.DataFrame:
-    """Each site counts once, with the mean of its accessions, however many those are."""
+    """Return the rows of `map_surfaces`. Each site counts once, with the mean of its accessions."""
     rows, site = layer.rows.filter(IS_SURE), ["latitude", "longitude"]
     sites = rows.select(site).unique().sort(site).with_row_index("site")
     categories = rows["category"].unique().sort()
     title = f"{layer.name} ({layer.kind})"
-    if not LEAST_SITES <= len(sites) <= MOST_SITES:
+    if not MIN_SITES <= len(sites) <= MAX_SITES:
         raise DataError(
-            f"{title} has {count(len(sites), 'site')} with sound coordinates, and a surface takes "
-            f"{LEAST_SITES} to {MOST_SITES:,}.",
-            fix="A country alone is no site. Leave out --surface to map the points.",
+            f"{title} has {count(len(sites), 'site')} with valid coordinates, but a surface needs "
+            f"{MIN_SITES} to {MAX_SITES:,}.",
+            fix="A country without coordinates is not a site. Leave out --surface to map the points.",
         )
-    if len(categories) > MOST_CLASSES:
-        problem = f"{title} has {len(categories):,} classes, and a surface takes {MOST_CLASSES}."
+    if len(categories) > MAX_CLASSES:
+        problem = f"{title} has {len(categories):,} classes; the limit for a surface is {MAX_CLASSES}."
         raise DataError(problem, fix="Leave out --surface, or choose another --by.")
     rows = rows.join(sites, site, maintain_order="left")
     values = np.zeros((len(sites), len(categories)))
@@ -64,22 +65,20 @@ def smoothed(
     known = smoothing.on_sphere(*sites.select(site).to_numpy().T)
     chosen = smoothing.choose_bandwidth(known, values, bandwidth)
     cells = smoothing.on_sphere(grid.latitude, grid.longitude)
-    reach = reach or min(CELLS_ACROSS / 10 * grid.step * KM_PER_DEGREE, MOST_REACH_KM)
+    reach = reach or min(CELLS_ACROSS / 10 * grid.step * KM_PER_DEGREE, MAX_REACH_KM)
     is_near = smoothing.nearest_km(cells, known) <= reach
     if not is_near.any():
         problem = f"No land on the map is within {reach:,.0f} km of a site of {title}."
         raise DataError(problem, fix="Change --extent or --reach.")
     found = smoothing.smooth(known, values, cells[is_near], chosen.km)
     if chosen.r2 < WEAK_R2:
-        notes.append(
-            f"Warning: the surface of {title} shows little but noise: it predicts "
-            f"{max(chosen.r2, 0):.0%} of the variance at sites that are left out."
+        text = (
+            f"The surface of {title} shows mostly noise: it predicts {max(chosen.r2, 0):.0%} of the "
+            "variance at sites that are left out."
         )
-    return pl.DataFrame(
-        {
-            "category": categories[found.argmax(axis=1)],
-            "latitude": grid.latitude[is_near],
-            "longitude": grid.longitude[is_near],
-            "value": found.max(axis=1),
-        }
-    ).with_columns(cell_degrees=grid.step, bandwidth_km=chosen.km, cv_r2=chosen.r2, **layer.labels)
+        notes.append(warning("noisy_surface", text))
+    surface = pl.DataFrame({"latitude": grid.latitude[is_near], "longitude": grid.longitude[is_near]})
+    surface = surface.with_columns(category=categories[found.argmax(axis=1)], value=found.max(axis=1))
+    return surface.with_columns(
+        cell_degrees=grid.step, bandwidth_km=chosen.km, cv_r2=chosen.r2, **layer.labels
+    )

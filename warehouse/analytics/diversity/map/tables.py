@@ -25,7 +25,7 @@ class MapPoint(OfLayer):
     country: Annotated[str, "ISO 3166 alpha-3 code of its stated country or, without one, of its point's."]
     latitude: Annotated[float, "Decimal degrees; null if it has no place."]
     longitude: Annotated[float, "Decimal degrees; null if it has no place."]
-    placed_by: Annotated[str, "coordinates, or country for a point that only stands for the country."]
+    placed_by: Annotated[str, "coordinates, or country if the point only represents the country."]
     problem: Annotated[str, "Why its coordinates are in doubt; null if they are not."]
 
 
@@ -39,7 +39,7 @@ class MapGroup(OfLayer):
 
 
 class MapCell(OfLayer):
-    """One row per result, layer and cell of a surface. Of several categories, the leading one is kept."""
+    """One row per result, layer and cell of a surface. Only the leading category of a cell is stored."""
 
     latitude: Annotated[float, "The cell's centre, in decimal degrees."]
     longitude: Annotated[float, "The cell's centre, in decimal degrees."]

@@ -1,11 +1,11 @@
-"""Words about maps."""
+"""Summary and methods text for maps."""
 
 import polars as pl
 
 from warehouse.analytics.shared.text import TOP_ROWS, Methods, Run, Tables, shown
 from warehouse.errors import count
 
-MOST_DRAWN = 12
+MAX_DRAWN = 12
 TRAIT_KINDS = {
     "blup": "BLUP",
     "deregressed": "deregressed BLUP",
@@ -44,7 +44,7 @@ def summary(tables: Tables) -> str:
     points, layers = tables("map_points").unique("accession"), layers_of(tables)
     exact, rough = (len(points.filter(placed_by=way)) for way in ("coordinates", "country"))
     parts = [f"Placed {count(exact, 'accession')} by coordinates and {rough:,} by country alone."]
-    for key, title in layers[:MOST_DRAWN]:
+    for key, title in layers[:MAX_DRAWN]:
         rows = tables("map_groups").filter(**key)
         rows = rows.sort("n_accessions", "group_name", "category", descending=[True, False, False])
         columns = [] if key["kind"] in ("origin", "group") else ["mean", "se"]
@@ -59,8 +59,8 @@ def summary(tables: Tables) -> str:
     cells = tables("map_surfaces").unique(["layer", "kind"]).sort("layer", "kind")
     if len(cells):
         parts.append(f"Surfaces:\n{shown(cells, 'layer', 'kind', 'bandwidth_km', 'cv_r2')}")
-    if len(layers) > MOST_DRAWN:
-        parts.append(f"Only the first {MOST_DRAWN} of {len(layers)} layers are shown and drawn.")
+    if len(layers) > MAX_DRAWN:
+        parts.append(f"Only the first {MAX_DRAWN} of {len(layers)} layers are shown and drawn.")
     return "\n\n".join([*parts, "Every accession is in the view map_points, and every group in map_groups."])
 
 
@@ -79,6 +79,5 @@ def methods(run: Run, tables: Tables) -> Methods:
     return (
         f"{text} The means of collecting sites were smoothed over nearby land by a Gaussian kernel of "
         f"great-circle distance (Nadaraya 1964; Watson 1964), with a bandwidth {bandwidth}. Coordinates more "
-        f"than {run.options['tolerance']:g} km outside their country were left out of this.",
-        KERNEL,
-    )
+        f"than {run.options['tolerance']:g} km outside their country were left out of the smoothing."
+    ), KERNEL

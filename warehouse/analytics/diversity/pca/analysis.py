@@ -11,7 +11,6 @@ from warehouse.analytics.shared.distances import trait_table
 from warehouse.analytics.shared.distances.matrices import check_size
 from warehouse.analytics.shared.distances.trait_table import TraitTable, TraitTableOptions
 from warehouse.analytics.shared.genotypes.dosages import (
-    USED_DS,
     Dosages,
     MissingCallOptions,
     chosen_genotypes,
@@ -23,6 +22,7 @@ from warehouse.errors import DataError, UsageError, count, listing
 from warehouse.execution.resources import check_memory
 from warehouse.genetics.arrays import Floats
 from warehouse.genetics.genotypes import Genotypes
+from warehouse.notes import Note, info, warning
 from warehouse.schema.analysis import Analysis, Between, Reader, Result
 from warehouse.stats.linalg import marker_space
 from warehouse.stats.population import pca
@@ -41,10 +41,10 @@ class Options(MissingCallOptions, GroupOptions, TraitTableOptions, PanelOptions,
         Literal["auto", "genotypes", "traits"], "What to analyse. auto: traits with --trait, else genotypes."
     ] = "auto"
     components: Annotated[
-        int, "Components to store; of traits, also all with an eigenvalue over 1.", Between(2, 100)
+        int, "Components to store. For traits, all with an eigenvalue over 1 are kept too.", Between(2, 100)
     ] = 10
     impute_components: Annotated[
-        int, "Components that impute missing traits; 0 takes the trait's mean.", Between(0)
+        int, "Components used to impute missing traits; 0 uses the trait's mean.", Between(0)
     ] = 2
     min_loading: Annotated[
         float,
@@ -58,7 +58,7 @@ class Options(MissingCallOptions, GroupOptions, TraitTableOptions, PanelOptions,
         if self.name == "default":
             object.__setattr__(self, "name", self.of)
         if self.name in KINDS and self.name != self.of:
-            problem = f"The name {self.name} is kept for a PCA of {self.name}, and this is of {self.of}."
+            problem = f"The name {self.name} is reserved for a PCA of {self.name}, but this is of {self.of}."
             raise UsageError(problem, fix="Leave out --name, or choose another.")
 
 
@@ -66,11 +66,11 @@ class Options(MissingCallOptions, GroupOptions, TraitTableOptions, PanelOptions,
 class Inputs:
     data: Genotypes | TraitTable
     groups: pl.DataFrame | None
-    notes: list[str]
+    notes: list[Note]
 
 
 @dataclass(frozen=True)
-class Found:
+class Fit:
     accessions: list[str]
     share_missing: Floats
     n_variables: int
@@ -79,7 +79,7 @@ class Found:
 
 
 def gather(options: Options, _: str, read: Reader) -> Inputs:
-    notes: list[str] = []
+    notes: list[Note] = []
     data: Genotypes | TraitTable
     if options.of == "traits":
         every = trait_table.read_trait_table(replace(options, max_missing=1), read, notes)
@@ -109,11 +109,11 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
     return Result(tables | found.tables, notes)
 
 
-def _of_genotypes(options: Options, genotypes: Genotypes, notes: list[str]) -> Found:
+def _of_genotypes(options: Options, genotypes: Genotypes, notes: list[Note]) -> Fit:
     if options.trait:
-        notes.append("--trait has no bearing on a PCA of genotypes.")
+        notes.append(info("option_ignored", "--trait has no effect on a PCA of genotypes."))
     panel = build_panel(chosen_genotypes(genotypes, options.accessions, notes), options)
-    notes += panel.notes + [USED_DS] * panel.with_ds
+    notes += panel.notes + panel.dosage_notes
     names, m = panel.genotypes.samples["accession"], len(panel.snps)
     n, dosages = len(names), Dosages(panel)
     if marker_space.is_smaller(n, m):
@@ -121,7 +121,7 @@ def _of_genotypes(options: Options, genotypes: Genotypes, notes: list[str]) -> F
         z = marker_space.held(lambda rows: standardize(*dosages.block(rows)), n, m)
         found = pca.of_markers(z, options.components)
     else:
-        check_size(n, 34)
+        check_size(n, bytes_per_cell=34)
         square = dosages.relationships(BLOCK_SNPS, standardized=True)
         found = pca.of_relationships(square, options.components)
     if not found.eigenvalues.size:
@@ -130,16 +130,16 @@ def _of_genotypes(options: Options, genotypes: Genotypes, notes: list[str]) -> F
         # A score is a sum over SNPs, to which a missing call adds nothing.
         found = replace(found, scores=found.scores * (m / dosages.n_called.clip(min=1))[:, None])
     notes += few_calls_notes("scores", names.to_list(), dosages)
-    return Found(names.to_list(), dosages.n_missing / m, m, found, {})
+    return Fit(names.to_list(), dosages.n_missing / m, m, found, {})
 
 
-def _of_traits(options: Options, table: TraitTable, notes: list[str]) -> Found:
+def _of_traits(options: Options, table: TraitTable, notes: list[Note]) -> Fit:
     rows = common.chosen_accessions(pl.DataFrame({"accession": table.accessions}), options.accessions, notes)
     table = table.of_accessions(rows["accession"].to_list()).varying(notes)
     (n, p), missing = table.values.shape, np.isnan(table.values)
     if p < 2 or n < 3:
         raise DataError(
-            f"A PCA takes 2 traits that vary and 3 accessions; this has {p:,} and {n:,}.",
+            f"A PCA needs at least 2 traits that vary and 3 accessions; there are {p:,} and {n:,}.",
             fix="Repeat --trait for each trait, or use --of traits for all.",
         )
     notes.append(trait_table.describe_table(table))
@@ -147,14 +147,15 @@ def _of_traits(options: Options, table: TraitTable, notes: list[str]) -> Found:
     filled, converged = pca.impute(table.values, rank)
     if missing.any():
         means = f"from {count(rank, 'component')}" if rank else "by the traits' means"
-        notes.append(f"Imputed {count(int(missing.sum()), 'value')} {means}.")
+        notes.append(info("values_imputed", f"Imputed {count(int(missing.sum()), 'value')} {means}."))
     if not converged:
-        notes.append("Warning: the imputation did not converge. Lower --impute-components.")
+        notes.append(warning("not_converged", "The imputation did not converge. Lower --impute-components."))
     if len(sparse := pl.Series(table.names).filter(missing.mean(axis=0) > MUCH_MISSING)):
-        notes.append(
-            f"Warning: over {MUCH_MISSING:.0%} of the values are imputed for {listing(sparse)}, which "
-            "distorts their correlations. Choose traits with --trait, or accessions with --accessions."
+        text = (
+            f"Over {MUCH_MISSING:.0%} of the values are imputed for {listing(sparse)}, which distorts their "
+            "correlations. Choose traits with --trait, or accessions with --accessions."
         )
+        notes.append(warning("many_values_imputed", text))
     found = pca.of_traits(filled)
     assert found.loadings is not None
     n_important = int(np.sum(found.eigenvalues > 1 + 1e-9))
@@ -164,13 +165,13 @@ def _of_traits(options: Options, table: TraitTable, notes: list[str]) -> Found:
     traits = pl.DataFrame({"trait": table.names, "is_discriminant": is_discriminant})
     tables = {"pca_loadings": _by_component(traits, loading=loadings, contribution=loadings**2 / eigenvalues)}
     found = replace(found, eigenvalues=eigenvalues, scores=found.scores[:, kept])
-    return Found(table.accessions, missing.mean(axis=1), p, found, tables)
+    return Fit(table.accessions, missing.mean(axis=1), p, found, tables)
 
 
 def _by_component(rows: pl.DataFrame, **columns: Floats) -> pl.DataFrame:
     """Repeat the rows for each component, and add columns given as (rows, components)."""
     numbers = pl.DataFrame({"component": np.arange(next(iter(columns.values())).shape[1]) + 1})
-    values = [pl.Series(name, own.T.ravel(), nan_to_null=True) for name, own in columns.items()]
+    values = [pl.Series(name, matrix.T.ravel(), nan_to_null=True) for name, matrix in columns.items()]
     return numbers.join(rows, how="cross", maintain_order="left_right").with_columns(values)
 
 

@@ -1,7 +1,6 @@
 """Scores by group, the scree plot and, for traits, the biplot and contributions."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -11,12 +10,12 @@ from matplotlib.ticker import MaxNLocator
 
 from warehouse.analytics.diversity.pca.text import size
 from warehouse.analytics.shared.plots import biplot, style
-from warehouse.analytics.shared.plots.labels import in_natural_order
+from warehouse.analytics.shared.plots.labels import largest_groups
 from warehouse.analytics.shared.text import Run, Tables
 from warehouse.genetics import arrays
 
 MARKERS = "o^sD"
-MOST_GROUPS, MOST_ARROWS, MOST_ROWS, MOST_COLUMNS = 12, 30, 60, 12
+MAX_GROUPS, MAX_ARROWS, MAX_ROWS, MAX_COLUMNS = 12, 30, 60, 12
 
 
 def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
@@ -43,21 +42,20 @@ def _scores(run: Run, tables: Tables, x: int, y: int, *, with_traits: bool = Fal
     tips = np.empty((0, 2))
     if with_traits:
         traits, tips = _pair(tables("pca_loadings"), "trait", "loading", x, y)
-        longest = np.argsort(-np.hypot(*tips.T), kind="stable")[:MOST_ARROWS]
+        longest = np.argsort(-np.hypot(*tips.T), kind="stable")[:MAX_ARROWS]
         tips, factor = biplot.stretch(0.8 * points, tips[longest])
         labels = biplot.labels_of(traits["trait"].gather(longest), tips, "black")
-        which = f"the {MOST_ARROWS} largest " * (len(traits) > MOST_ARROWS)
+        which = f"the {MAX_ARROWS} largest " if len(traits) > MAX_ARROWS else ""
         details += f" Arrows are {which}loadings of traits{factor.replace(', with scores', '')}."
     title = f"{'Biplot' if with_traits else 'Principal components'} of {run.options['of']}"
-    figure, axes = biplot.frame(title + f", by {by}" * bool(by), details, [""] if by else None)
+    figure, axes = biplot.frame(f"{title}, by {by}" if by else title, details, [""] if by else None)
     _draw_groups(axes, points, rows["group_name"], by)
     for tip in tips:
         arrow = {"arrowstyle": "-|>", "color": "black", "linewidth": 0.6, "shrinkA": 0, "shrinkB": 0}
         axes.annotate("", tuple(tip), (0, 0), arrowprops=arrow, size=7, zorder=4)
     shares = dict(tables("pca_components").select("component", "share").rows())
-    axes.set(
-        **{f"{axis}label": f"PC{c} ({shares[c]:.1%} of the variance)" for axis, c in (("x", x), ("y", y))}
-    )
+    axes.set_xlabel(f"PC{x} ({shares[x]:.1%} of the variance)")
+    axes.set_ylabel(f"PC{y} ({shares[y]:.1%} of the variance)")
     biplot.cross(axes)
     biplot.equal_limits(axes, np.vstack([points, tips]))
     if len(rows) <= biplot.ALL_NAMED:
@@ -70,35 +68,21 @@ def _scores(run: Run, tables: Tables, x: int, y: int, *, with_traits: bool = Fal
 def _draw_groups(axes: Axes, points: arrays.Floats, groups: pl.Series, by: str | None) -> None:
     area = float(np.clip(250 / np.sqrt(len(points)), 5, 22))
     if by is None:
-        axes.scatter(
-            points[:, 0],
-            points[:, 1],
-            s=area,
-            color=style.SKY,
-            alpha=0.8,
-            edgecolors=style.BLUE,
-            linewidths=0.3,
-        )
+        x, y = points.T
+        axes.scatter(x, y, s=area, color=style.SKY, alpha=0.8, edgecolors=style.BLUE, linewidths=0.3)
         return
-    sizes = groups.drop_nulls().value_counts().sort("count", groups.name, descending=[True, False])
-    named = in_natural_order(sizes[groups.name].head(MOST_GROUPS))
+    n_groups, named = groups.drop_nulls().n_unique(), largest_groups(groups, MAX_GROUPS)
     layers = [
         (name, groups == name, style.MANY[i], MARKERS[i % len(MARKERS)]) for i, name in enumerate(named)
     ]
-    layers.append((f"{len(sizes) - len(named)} smaller groups", ~groups.is_in(named), "0.65", "P"))
+    layers.append((f"{n_groups - len(named)} smaller groups", ~groups.is_in(named), "0.65", "P"))
     layers.append(("no group", groups.is_null(), "0.8", "X"))
     for name, is_in, colour, marker in layers:
-        if len(own := points[is_in.fill_null(False).to_numpy()]):
-            label = f" {biplot.cut(name, 24)} ({len(own):,})"  # a leading _ would hide it
-            depth = 3 - len(own) / len(points) - (name not in named)
-            look: dict[str, Any] = {
-                "color": colour,
-                "marker": marker,
-                "alpha": 0.85,
-                "linewidths": 0,
-                "zorder": depth,
-            }
-            axes.scatter(own[:, 0], own[:, 1], s=area, label=label, **look)
+        x, y = points[is_in.fill_null(False).to_numpy()].T
+        if len(x):
+            label = f" {biplot.cut(name, 24)} ({len(x):,})"  # matplotlib hides a label that starts with _
+            depth = 3 - len(x) / len(points) - (name not in named)
+            axes.scatter(x, y, area, colour, marker=marker, label=label, alpha=0.85, lw=0, zorder=depth)
     axes.legend(loc="upper left", bbox_to_anchor=(1, 1), markerscale=(28 / area) ** 0.5, handletextpad=0)
 
 
@@ -106,26 +90,26 @@ def _scree(run: Run, components: pl.DataFrame) -> Figure:
     figure = Figure(figsize=(1.4 * style.COLUMN_INCHES, 3), layout="constrained")
     axes, numbers, shares = figure.subplots(), components["component"], 100 * components["share"]
     bars = axes.bar(numbers, shares, color=style.BLUE)
-    if len(components) <= MOST_COLUMNS:
+    if len(components) <= MAX_COLUMNS:
         axes.bar_label(bars, fmt="%.1f", size=6.5, padding=2, bbox={"color": "white", "pad": 0})
-    axes.xaxis.set_major_locator(MaxNLocator(MOST_COLUMNS, integer=True))
+    axes.xaxis.set_major_locator(MaxNLocator(MAX_COLUMNS, integer=True))
     if run.options["of"] == "traits":
         level = 100 / components["n_variables"][0]
         axes.axhline(level, color=style.VERMILION, linewidth=0.7, linestyle="--", label="eigenvalue 1")
         axes.legend()
-    held = f"The first {len(components)} hold {shares.sum():.1f}%"
+    held = f"The first {len(components)} explain {shares.sum():.1f}%"
     axes.set(xlabel="Component", ylabel="Share of the variance (%)", xlim=(0.4, len(components) + 0.6))
     axes.set_title(f"Variance of {run.options['of']} by component. {held}")
     return figure
 
 
 def _contributions(components: pl.DataFrame, loadings: pl.DataFrame) -> Figure:
-    """A table in colour, of the components with an eigenvalue over 1 and the traits that they hold best."""
-    k = min(max(2, int((components["eigenvalue"] > 1).sum())), MOST_COLUMNS, len(components))
+    """Draw a coloured table of the components with an eigenvalue over 1 and their main traits."""
+    k = min(max(2, int((components["eigenvalue"] > 1).sum())), MAX_COLUMNS, len(components))
     rows = loadings.filter(pl.col("component") <= k).with_columns(
         held=(pl.col("loading") ** 2).sum().over("trait").round(9)
     )
-    rows = rows.sort("held", "trait", "component", descending=[True, False, False]).head(k * MOST_ROWS)
+    rows = rows.sort("held", "trait", "component", descending=[True, False, False]).head(k * MAX_ROWS)
     traits, values = rows.filter(component=1), 100 * rows["contribution"].to_numpy().reshape(-1, k)
     figure = Figure(figsize=(max(5, 2.6 + 0.4 * k), 1.3 + 0.19 * len(traits)), layout="constrained")
     axes = figure.subplots()
@@ -138,8 +122,7 @@ def _contributions(components: pl.DataFrame, loadings: pl.DataFrame) -> Figure:
     for label, is_discriminant in zip(axes.get_yticklabels(), traits["is_discriminant"], strict=True):
         label.set_fontweight("bold" if is_discriminant else "normal")
     axes.set_xlabel("Component, and its share of the variance")
-    which = f"the {MOST_ROWS} leading " * (components["n_variables"][0] > MOST_ROWS)
-    figure.suptitle(
-        f"Contributions of {which}traits to each component (%)\nDiscriminant traits are bold", size=9
-    )
+    which = f"the {MAX_ROWS} leading " if components["n_variables"][0] > MAX_ROWS else ""
+    title = f"Contributions of {which}traits to each component (%)\nDiscriminant traits are bold"
+    figure.suptitle(title, size=9)
     return figure

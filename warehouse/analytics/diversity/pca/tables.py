@@ -15,7 +15,7 @@ class PcaScore(OfComponent):
     """One row per result, component and accession."""
 
     accession: Annotated[str, "The accession."]
-    score: Annotated[float, "Its place on the component; null if it has no calls."]
+    score: Annotated[float, "Its score on the component; null if it has no calls."]
     share_missing: Annotated[float, "Share of its calls or traits that were missing, and imputed."]
     group_name: Annotated[str, "The accession's group under --by; null without one."]
 

@@ -1,4 +1,4 @@
-"""Words about principal components."""
+"""Summary and methods text for principal components."""
 
 import shlex
 
@@ -6,10 +6,10 @@ import polars as pl
 
 from warehouse.analytics.shared.text import TOP_ROWS, Methods, Run, Tables, shown
 from warehouse.analytics.shared.text.filtering import marker_methods
+from warehouse.analytics.shared.text.references import KINSHIP
 from warehouse.errors import count
 from warehouse.text.table import printable
 
-YANG = "Yang J, Lee SH, Goddard ME, Visscher PM (2011) American Journal of Human Genetics 88:76-82."
 JOSSE = "Josse J, Husson F (2016) Journal of Statistical Software 70(1):1-31."
 SHOWN_COMPONENTS, SHOWN_TRAITS = 5, 30
 
@@ -34,21 +34,18 @@ def summary(tables: Tables) -> str:
             pl.col("loading").round(2) + 0, pl.format("PC{}", "component").alias("pc")
         ).pivot("pc", index=["trait", "is_discriminant"], values="loading")
         which = f"the first {SHOWN_TRAITS} traits" if len(wide) > SHOWN_TRAITS else "the traits"
-        parts.append(
-            f"Loadings of {which}, from pca_loadings:\n{shown(wide.head(SHOWN_TRAITS), *wide.columns)}"
-        )
+        top = shown(wide.head(SHOWN_TRAITS), *wide.columns)
+        parts.append(f"Loadings of {which}, from pca_loadings:\n{top}")
         chosen, important = discriminant(loadings), components.filter(pl.col("eigenvalue") > 1 + 1e-9)
         flags = " ".join(f"--trait {printable(shlex.quote(trait))}" for trait in chosen)
-        short = "--discriminant, or " * (components["name"][0] == "traits")
+        short = "--discriminant, or " if components["name"][0] == "traits" else ""
+        usage = f" To use them in distance or cluster:\n  {short}{flags}" if chosen else ""
         parts.append(
             f"Eigenvalue over 1: {count(len(important), 'component')}, with {important['share'].sum():.1%} "
-            f"of the variance. Discriminant: {len(chosen)} of {len(wide)} traits."
-            + f" To use them in distance or cluster:\n  {short}{flags}"
-            * bool(chosen)
+            f"of the variance. Discriminant: {len(chosen)} of {len(wide)} traits.{usage}"
         )
-    return "\n\n".join(
-        [*parts, f"The scores are in the view pca_scores, under the name {components['name'][0]}."]
-    )
+    parts.append(f"The scores are in the view pca_scores, under the name {components['name'][0]}.")
+    return "\n\n".join(parts)
 
 
 def methods(run: Run, tables: Tables) -> Methods:
@@ -60,11 +57,9 @@ def methods(run: Run, tables: Tables) -> Methods:
             f"{marker_methods(run)} Principal components of {size(tables)} were taken from the relationship "
             "matrix of standardized dosages (Yang et al. 2011), with each missing call set to its SNP's mean."
             f"{rescaled}"
-        ), [YANG]
-    text, references = (
-        f"Principal components of {size(tables)} were taken with traits scaled to unit variance.",
-        [],
-    )
+        ), [KINSHIP]
+    text = f"Principal components of {size(tables)} were taken with traits scaled to unit variance."
+    references = []
     if tables("pca_scores")["share_missing"].sum():
         n, p = tables("pca_scores")["accession"].n_unique(), tables("pca_components")["n_variables"][0]
         if rank := min(run.options["impute_components"], p - 1, n - 2):

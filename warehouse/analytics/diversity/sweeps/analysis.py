@@ -1,4 +1,4 @@
-"""Finds the windows in which a group has both lost diversity and moved away from a reference group."""
+"""Finds windows in which a group has both lost diversity and diverged from a reference group."""
 
 from dataclasses import dataclass
 from typing import Annotated
@@ -11,11 +11,12 @@ from warehouse.analytics.shared.genotypes import populations as shared
 from warehouse.analytics.shared.genotypes.populations import PopulationOptions, Populations
 from warehouse.analytics.shared.genotypes.windows import WindowOptions, Windows, check_windows, lay_windows
 from warehouse.errors import DataError, UsageError, count
+from warehouse.notes import warning
 from warehouse.schema.analysis import Analysis, Between, Reader, Result
 from warehouse.stats.population import alleles
 from warehouse.stats.population.alleles import Tally
 
-LEAST_CALLS = 2  # of a SNP, on each side of a comparison
+MIN_CALLS = 2  # of a SNP, on each side of a comparison
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,16 +45,13 @@ def gather(options: Options, _: str, read: Reader) -> Populations:
 
 def compute(options: Options, _: str, populations: Populations) -> Result:
     panel, counts = shared.count_alleles(options, populations)
-    notes, groups, sizes = (
-        populations.notes + panel.notes,
-        populations.groups,
-        populations.members.sum(axis=1),
-    )
+    notes = populations.notes + panel.notes
+    groups, sizes = populations.groups, populations.members.sum(axis=1)
     if options.min_maf or options.snps:
-        cause = "the MAF filter" if options.min_maf else "LD pruning"
-        notes.append(f"Warning: {cause} removes SNPs unevenly, which biases π and Tajima's D.")
+        cause = "The MAF filter" if options.min_maf else "LD pruning"
+        notes.append(warning("biased_snps", f"{cause} removes SNPs unevenly, which biases π and Tajima's D."))
     if not (windows := lay_windows(options, panel.snps, notes)):
-        raise DataError("No SNP has a place on the genome.", fix="Load genotypes with positions.")
+        raise DataError("No SNP has a position on a chromosome.", fix="Load genotypes with positions.")
     scans = []
     for index, target in enumerate(groups):
         if target != options.reference and target in (options.target or groups):
@@ -67,41 +65,39 @@ def compute(options: Options, _: str, populations: Populations) -> Result:
         problem = f"No window has {options.min_snps} SNPs."
         raise DataError(problem, fix="Raise --window-kb, or lower --min-snps.")
     if n_ranked * (1 - options.quantile) < 1:
-        notes.append(
-            f"Warning: {count(n_ranked, 'window')} are too few for a quantile of {options.quantile:g}."
-        )
+        text = f"{count(n_ranked, 'window')} are too few for a quantile of {options.quantile:g}."
+        notes.append(warning("few_windows", text))
     return Result({"sweep_regions": _regions(rows), "sweep_windows": rows}, notes)
 
 
 def _scan(windows: Windows, pair: Tally, sizes: list[int]) -> pl.DataFrame:
-    """Compare the target and the reference on the SNPs that both have calls at, lest gaps pass for sweeps."""
-    is_shared = (pair.calls >= LEAST_CALLS).all(axis=0)
+    """Compare target and reference on the SNPs called in both, so that missing calls do not mimic sweeps."""
+    is_shared = (pair.calls >= MIN_CALLS).all(axis=0)
     pair = Tally(*(sums * is_shared for sums in pair))
     among, total = alleles.fst_components(pair)
     n_snps = windows.sums(np.isfinite(total).astype(np.float64))
     columns = {"fst": windows.weighted_fst(among, total)}
     for index, side in enumerate(("target", "reference")):
-        own = pair.of(index)
-        p, chromosomes = own.frequency, round(sizes[index] * own.alleles.sum() / max(own.calls.sum(), 1))
-        sums = windows.sums(2 * p * (1 - p)), windows.sums(own.varies.astype(np.float64))
-        columns[f"pi_{side}"] = windows.sums(alleles.site_diversity(own)) / windows.size
+        tally = pair.of(index)
+        p, chromosomes = (
+            tally.frequency,
+            round(sizes[index] * tally.alleles.sum() / max(tally.calls.sum(), 1)),
+        )
+        sums = windows.sums(2 * p * (1 - p)), windows.sums(tally.varies.astype(np.float64))
+        columns[f"pi_{side}"] = windows.sums(alleles.site_diversity(tally)) / windows.size
         columns[f"tajima_d_{side}"] = alleles.tajimas_d(*sums, chromosomes)
     columns["pi_ratio"] = alleles.ratio(columns["pi_reference"], columns["pi_target"])
-    return (
-        windows.places.with_columns(n_snps=n_snps.astype(np.int64), **columns)
-        .fill_nan(None)
-        .filter(pl.col("n_snps") > 0)
-    )
+    rows = windows.places.with_columns(n_snps=n_snps.astype(np.int64), **columns)
+    return rows.fill_nan(None).filter(pl.col("n_snps") > 0)
 
 
 def _ranked(options: Options, rows: pl.DataFrame) -> pl.DataFrame:
-    """A target that has lost all diversity has the highest ratio, unless the reference has none either."""
+    """Mark the candidates. A target without diversity ranks first, unless the reference has none either."""
     is_ranked, fst = pl.col("n_snps") >= options.min_snps, pl.col("fst")
     loss = (pl.col("pi_reference") / pl.col("pi_target")).fill_nan(1)
     is_top = [value >= value.filter(is_ranked).quantile(options.quantile, "higher") for value in (fst, loss)]
-    return rows.with_columns(
-        is_candidate=pl.when(is_ranked).then(pl.all_horizontal(*is_top, fst > 0, loss > 1))
-    )
+    is_candidate = pl.all_horizontal(*is_top, fst > 0, loss > 1)
+    return rows.with_columns(is_candidate=pl.when(is_ranked).then(is_candidate))
 
 
 def _regions(windows: pl.DataFrame) -> pl.DataFrame:

@@ -11,7 +11,7 @@ from warehouse.analytics.shared.plots.genome import MIDDLE, along_genome, short,
 from warehouse.analytics.shared.text import Run, Tables
 from warehouse.analytics.shared.text.windows import window_size
 
-MOST_TARGETS = 8
+MAX_TARGETS = 8
 TRACKS = {
     "fst": "Weighted Fst",
     "log_ratio": "log₂ π ratio\n(reference / target)",
@@ -22,7 +22,7 @@ TRACKS = {
 
 def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
     scans = tables("sweep_windows").drop_nulls("is_candidate").partition_by("target")
-    for windows in sorted(scans, key=lambda rows: -rows["is_candidate"].sum())[:MOST_TARGETS]:
+    for windows in sorted(scans, key=lambda rows: -rows["is_candidate"].sum())[:MAX_TARGETS]:
         yield f"scan-{windows['target'][0]}", scan(windows, run.options["quantile"])
 
 
@@ -45,9 +45,8 @@ def scan(windows: pl.DataFrame, quantile: float) -> Figure:
             level = placed[column].quantile(quantile, "higher")
             axes.axhline(level, color=style.GREY, linestyle="--", lw=0.7, label=f"{quantile:g} quantile")
     if len(edge := placed.filter("is_infinite")):
-        panels["log_ratio"].plot(
-            edge["x"], edge["log_ratio"], "ks", ms=5, mew=0.6, mfc="none", label="One π is 0"
-        )
+        label = "One π is 0"
+        panels["log_ratio"].plot(edge["x"], edge["log_ratio"], "ks", ms=5, mew=0.6, mfc="none", label=label)
     figure.legend(*panels["log_ratio"].get_legend_handles_labels(), loc="outside lower center", ncols=3)
     target, reference = short(windows["target"][0]), short(windows["reference"][0] or OTHERS)
     panels["fst"].set_title(

@@ -8,7 +8,7 @@ from warehouse.schema.tables.runs import OfJointRun
 
 
 class SweepRegion(OfJointRun):
-    """One row per result, target and run of candidate windows that overlap or touch."""
+    """One row per result, target and region of candidate windows that overlap or touch."""
 
     target: Annotated[str, "The group in which sweeps are sought."]
     reference: Annotated[str, "The group that it is compared with; null for all others together."]
@@ -16,11 +16,9 @@ class SweepRegion(OfJointRun):
     start_pos: Annotated[int, "First base."]
     end_pos: Annotated[int, "Last base."]
     n_windows: Annotated[int, "Number of candidate windows."]
-    max_fst: Annotated[float, "Their highest Fst."]
-    pi_ratio: Annotated[
-        float, "Their π in the reference over that in the target; null if the target has none."
-    ]
-    min_tajima_d: Annotated[float, "Their lowest Tajima's D in the target."]
+    max_fst: Annotated[float, "The highest Fst of these windows."]
+    pi_ratio: Annotated[float, "π in the reference divided by π in the target; null if that is 0."]
+    min_tajima_d: Annotated[float, "The lowest Tajima's D of these windows in the target."]
 
 
 class SweepWindow(OfJointRun):
@@ -38,12 +36,7 @@ class SweepWindow(OfJointRun):
     tajima_d_target: Annotated[float, "Tajima's D in the target; null if no SNP varies there."]
     tajima_d_reference: Annotated[float, "Tajima's D in the reference; null if no SNP varies there."]
     fst: Annotated[float, "Weir and Cockerham's weighted Fst between the two."]
-    is_candidate: Annotated[
-        bool, "Whether Fst and the π ratio both reach the quantile; null with too few SNPs."
-    ]
+    is_candidate: Annotated[bool, "Whether Fst and the π ratio reach the quantile; null with too few SNPs."]
 
 
-TABLES: dict[str, type] = {
-    "sweep_regions": SweepRegion,
-    "sweep_windows": SweepWindow,
-}
+TABLES: dict[str, type] = {"sweep_regions": SweepRegion, "sweep_windows": SweepWindow}

@@ -1,4 +1,4 @@
-"""Words about scans for selective sweeps."""
+"""Summary and methods text for scans for selective sweeps."""
 
 import polars as pl
 
@@ -11,8 +11,8 @@ from warehouse.errors import count
 TAJIMA = "Tajima F (1989) Genetics 123:585-595."
 OTHERS = "all other groups"
 CAUTION = (
-    "Candidates are the extremes of this genome, and no test: drift makes them too. Arrays, GBS and MAF\n"
-    "filters miss SNPs, above all rare ones, which lowers π and raises D. Compare windows, not studies."
+    "Candidates are the most extreme windows, not significant ones: drift can cause them too. Arrays, GBS\n"
+    "and MAF filters miss rare SNPs, which lowers π and raises D. Compare windows, not studies."
 )
 
 

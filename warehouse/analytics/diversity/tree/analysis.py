@@ -11,6 +11,7 @@ from warehouse.analytics.shared.distances.matrices import StoredMatrix, read_mat
 from warehouse.analytics.shared.distances.trees import chosen_distances, node_rows
 from warehouse.analytics.shared.groups import GroupOptions, read_groups, with_groups
 from warehouse.errors import DataError
+from warehouse.notes import Note, info
 from warehouse.schema.analysis import Analysis, Needs, Reader, Result, ResultOf
 from warehouse.stats.trees.neighbour_joining import TIE, neighbour_joining
 
@@ -32,18 +33,19 @@ def gather(options: Options, _: str, read: Reader) -> Inputs:
 
 
 def compute(options: Options, _: str, inputs: Inputs) -> Result:
-    notes: list[str] = []
+    notes: list[Note] = []
     stored, groups = inputs
     matrix = chosen_distances(stored, options.accessions, notes)
     leaves = with_groups(matrix.accessions, groups, options.by, notes)
     if len(leaves) < 3:
-        raise DataError(f"A tree takes 3 accessions, and there are {len(leaves)}.", fix="Add accessions.")
+        raise DataError(f"A tree needs 3 accessions, but there are {len(leaves)}.", fix="Add accessions.")
     if not matrix.values.any():
         raise DataError("All the distances are 0.", fix="Choose other traits or markers.")
     parents, lengths = neighbour_joining(matrix.values)
     lengths[np.abs(lengths) < TIE * lengths.max()] = 0
     if negative := int((lengths < 0).sum()):
-        notes.append(f"Negative branch lengths are stored as they are, and drawn as 0: {negative:,}.")
+        text = f"Negative branch lengths are stored unchanged, but drawn as 0: {negative:,}."
+        notes.append(info("negative_branches", text))
     rows = node_rows(parents, leaves).with_columns(
         metric=pl.lit(matrix.metric), branch_length=pl.Series([*lengths[:-1], None], dtype=pl.Float64)
     )

@@ -1,10 +1,10 @@
-"""Words about neighbour-joining trees."""
+"""Summary and methods text for neighbour-joining trees."""
 
 import shlex
 
 from warehouse.analytics.shared.text import Methods, Run, Tables, shown
-from warehouse.analytics.shared.text.distances import DEFINITIONS, TITLES
-from warehouse.analytics.shared.text.references import GOWER, NEI, SAITOU
+from warehouse.analytics.shared.text.distances import DEFINITIONS, TITLES, metric_references
+from warehouse.analytics.shared.text.references import SAITOU
 from warehouse.errors import count
 
 LONGEST = 5
@@ -12,10 +12,8 @@ LONGEST = 5
 
 def headline(tables: Tables) -> str:
     nodes = tables("tree_nodes")
-    return (
-        f"Neighbour-joining tree of {count(nodes['accession'].count(), 'accession')}: "
-        f"{TITLES[nodes['metric'][0]]}"
-    )
+    accessions = count(nodes["accession"].count(), "accession")
+    return f"Neighbour-joining tree of {accessions}: {TITLES[nodes['metric'][0]]}"
 
 
 def summary(tables: Tables) -> str:
@@ -37,4 +35,4 @@ def methods(run: Run, tables: Tables) -> Methods:
         f"An unrooted tree of {count(nodes['accession'].count(), 'accession')} was built by neighbour "
         f"joining (Saitou and Nei 1987) on {basis}."
     )
-    return text, [SAITOU] + [GOWER] * (metric in ("gower", "joint")) + [NEI] * (metric == "nei")
+    return text, [SAITOU, *metric_references(metric)]

@@ -17,16 +17,17 @@ from warehouse.analytics.shared.genotypes.panel import CallOptions, Panel, build
 from warehouse.errors import DataError, count, listing
 from warehouse.genetics.arrays import Floats
 from warehouse.genetics.genotypes import Genotypes
+from warehouse.notes import Note, info, warning
 from warehouse.schema.analysis import Analysis, Between, NamesOrFile, Read, Reader, Result
 from warehouse.stats.population.duplicates import ROUNDING, find_gap, identical_groups
 
 BIN = 0.005
 FEW_SNPS, FEW_CHROMOSOMES = 300, 4
-FEW_PAIRS = 45  # fewer may all be suspected copies, whose median says nothing of distinct clones
-MAX_ERROR = 0.06  # the largest distance that is put down to genotyping error, unless repeats show more
+FEW_PAIRS = 45  # with fewer, all may be suspected copies, so their median is not that of distinct clones
+MAX_ERROR = 0.06  # the largest distance attributed to genotyping error, unless repeated samples show more
 MAX_ERROR_SHARE = 0.2  # of the typical distance; a self differs from its parent by about 0.3 of it
-LEAST_KEPT = 0.8  # of the number of SNPs that the whole dataset keeps
-MARGIN = 0.2  # a pair this near the threshold, as a share of it, could as well lie on its other side
+MIN_SNP_SHARE = 0.8  # of the SNPs that pass the filters in the whole dataset
+MARGIN = 0.2  # pairs within this share of the threshold could have fallen on either side of it
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,9 +37,9 @@ class Options(CallOptions, common.ResultOptions):
         "Highest IBS distance between identical clones. Default: from the gap in the distances.",
         Between(0, 0.5),
     ] = None
-    min_snps: Annotated[int, "Fewest SNPs called in both for a pair to be judged.", Between(1)] = 50
+    min_snps: Annotated[int, "Minimum number of SNPs called in both accessions of a pair.", Between(1)] = 50
     prefer: Annotated[
-        tuple[str, ...], "A list's name, or a file of names: these represent their groups.", NamesOrFile
+        tuple[str, ...], "Preferred representatives: a list's name, or a file of names.", NamesOrFile
     ] = ()
 
 
@@ -56,7 +57,7 @@ def gather(options: Options, _: str, read: Reader) -> Inputs:
 
 
 def compute(options: Options, _: str, inputs: Inputs) -> Result:
-    notes: list[str] = []
+    notes: list[Note] = []
     panel = _panel(inputs.genotypes, options, notes)
     names = panel.genotypes.samples["accession"].to_list()
     squares = panel_distances(panel, ["ibs"])
@@ -64,11 +65,12 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
     pairs = distances[~np.tri(len(names), dtype=bool)]
     if not len(pairs := pairs[~np.isnan(pairs)]):
         raise DataError(
-            f"No two accessions have {options.min_snps:,} SNPs called in both. {panel.notes[0]}",
+            f"No two accessions have {options.min_snps:,} SNPs called in both. {panel.notes[0].text}",
             fix="Relax the filters, or lower --min-snps.",
         )
-    if strangers := sorted(set(options.prefer) - set(names)):
-        notes.append(f"Not analysed, though in --prefer: {listing(strangers)}.")
+    if absent := sorted(set(options.prefer) - set(names)):
+        text = f"These names in --prefer were not analysed: {listing(absent)}."
+        notes.append(info("preferred_not_analysed", text))
     rows = pl.DataFrame({"accession": names, "n_called": squares["shared"].diagonal()}).join(
         inputs.accessions.select("accession", "n_plots"), "accession", "left", maintain_order="left"
     )
@@ -79,33 +81,35 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
     else:
         notes += _given_threshold_notes(pairs, threshold)
     rows = _grouped(rows, distances, squares["shared"], threshold, options.prefer)
-    notes += _doubts(rows, panel, threshold, options.min_snps) + _repeat_notes(repeats, threshold)
-    step = 1 / (len(panel.snps) * 2)  # bins hold equally many of the values that diploids can have
+    notes += _group_notes(rows, panel, threshold, options.min_snps) + _repeat_notes(repeats, threshold)
+    step = 1 / (len(panel.snps) * 2)  # Every bin covers equally many of the distances possible in diploids.
     bins = histogram(step * max(1, round(BIN / step)), n_pairs=pairs, n_repeats=repeats)
     return Result({"duplicates": rows, "duplicate_histogram": bins}, notes)
 
 
-def _panel(genotypes: Genotypes, options: Options, notes: list[str]) -> Panel:
-    """Among few or alike accessions the MAF filter keeps just their differences, and hides duplicates."""
-    chosen, whole, n_own = chosen_genotypes(genotypes, options.accessions, notes), None, 0
-    check_size(len(chosen.samples), 40)
+def _panel(genotypes: Genotypes, options: Options, notes: list[Note]) -> Panel:
+    """Filter the SNPs. Among few or similar accessions the MAF filter keeps only the SNPs at which they
+    differ, which hides duplicates. The SNPs that pass in the whole dataset are then used instead.
+    """
+    chosen, whole, n_passing = chosen_genotypes(genotypes, options.accessions, notes), None, 0
+    check_size(len(chosen.samples), bytes_per_cell=40)
     with suppress(DataError):
         whole = build_panel(genotypes, options) if options.accessions else None
     if whole is None:
         return build_panel(chosen, options)
     with suppress(DataError):
-        own = build_panel(chosen, options)
-        if (n_own := len(own.snps)) >= LEAST_KEPT * len(whole.snps):
-            return own
+        panel = build_panel(chosen, options)
+        if (n_passing := len(panel.snps)) >= MIN_SNP_SHARE * len(whole.snps):
+            return panel
     note = (
         f"Used the {count(len(whole.snps), 'SNP')} that pass the filters in the whole dataset. Only "
-        f"{n_own:,} do among these accessions, which would inflate their distances."
+        f"{n_passing:,} do among these accessions, which would inflate their distances."
     )
-    return dataclasses.replace(whole, genotypes=chosen, notes=[note])
+    return dataclasses.replace(whole, genotypes=chosen, notes=[info("snps_of_whole_dataset", note)])
 
 
 def _threshold_from_gap(
-    panel: Panel, distances: Floats, pairs: Floats, repeats: Floats, notes: list[str]
+    panel: Panel, distances: Floats, pairs: Floats, repeats: Floats, notes: list[Note]
 ) -> float | None:
     # If most pairs are copies, the allele frequencies still tell how far apart distinct accessions are.
     frequency = panel.snps["frequency"].to_numpy()
@@ -113,30 +117,28 @@ def _threshold_from_gap(
     max_error = min(MAX_ERROR, MAX_ERROR_SHARE * typical)
     if len(repeats):
         max_error = max(max_error, min(1.5 * float(np.median(repeats)), typical / 3))
-    # On a few chromosomes, some full sibs are nearly identical, so the gap must be wider and empty.
+    # On only a few chromosomes some full sibs are nearly identical, so the gap must be wider and empty.
     min_ratio, stray_share = (4, 0.0) if _n_chromosomes(panel) < FEW_CHROMOSOMES else (2, 0.1)
     gap = find_gap(
-        distances,
-        len(panel.snps),
-        max_error=max_error,
-        typical=typical,
-        min_ratio=min_ratio,
-        stray_share=stray_share,
+        distances, len(panel.snps), max_error, typical, min_ratio=min_ratio, stray_share=stray_share
     )
     if gap:
-        notes.append(
+        text = (
             f"The threshold, {gap.threshold:.2g}, is the middle of the gap in the distances from "
             f"{gap.low:.2g} to {gap.high:.2g}. The median distance is {np.median(pairs):.3f}."
         )
+        notes.append(info("threshold_from_gap", text))
         return gap.threshold
     if n_close := int(np.sum(pairs <= max_error)):
-        notes.append(
+        text = (
             f"No gap in the distances separates the {count(n_close, 'pair')} within {max_error:.2g} from "
-            "close relatives, so nothing is called identical. To choose a threshold from the histogram, give "
-            "--max-distance."
+            "close relatives, so nothing is called identical. To choose a threshold from the histogram, "
+            "give --max-distance."
         )
+        notes.append(info("no_gap", text))
     else:
-        notes.append(f"No pair is within {max_error:.2g}, the most that is put down to genotyping error.")
+        text = f"No pair is within {max_error:.2g}, the largest distance attributed to genotyping error."
+        notes.append(info("no_close_pair", text))
     return None
 
 
@@ -186,56 +188,60 @@ def _repeats(panel: Panel, samples: pl.DataFrame, min_snps: int) -> Floats:
     return distances
 
 
-def _doubts(rows: pl.DataFrame, panel: Panel, threshold: float | None, min_snps: int) -> list[str]:
+def _group_notes(rows: pl.DataFrame, panel: Panel, threshold: float | None, min_snps: int) -> list[Note]:
     notes, n_placed = [], _n_chromosomes(panel)
     if not rows["is_kept"].all() and (len(panel.snps) < FEW_SNPS or n_placed < FEW_CHROMOSOMES):
-        where = f" on {count(n_placed, 'chromosome')}" * (n_placed < FEW_CHROMOSOMES)
+        where = f" on {count(n_placed, 'chromosome')}" if n_placed < FEW_CHROMOSOMES else ""
+        text = f"With {count(len(panel.snps), 'SNP')}{where}, full sibs can look identical."
         notes.append(
-            f"Warning: with {count(len(panel.snps), 'SNP')}{where}, full sibs can look identical. "
-            "Confirm the groups on more markers before discarding anything."
+            warning("few_markers", f"{text} Confirm the groups on more markers before discarding any.")
         )
     if len(alone := rows.filter(pl.col("nearest_other").is_null(), pl.col("duplicate_group").is_null())):
-        notes.append(
-            f"Warning: kept {count(len(alone), 'accession')} unchecked, for sharing fewer than "
-            f"{min_snps:,} called SNPs with any other: {listing(alone['accession'])}."
+        text = (
+            f"Kept {count(len(alone), 'accession')} unchecked, because they share fewer than {min_snps:,} "
+            f"called SNPs with any other: {listing(alone['accession'])}."
         )
-    if threshold is not None and len(torn := rows.filter(pl.col("nearest_distance") <= threshold + ROUNDING)):
-        notes.append(
-            f"{len(torn):,} accessions are within the threshold of one outside their group, and stay apart "
-            f"from it since not all their groups' members are: {listing(torn['accession'], 3)}."
+        notes.append(warning("accessions_unchecked", text))
+    if threshold is not None and len(near := rows.filter(pl.col("nearest_distance") <= threshold + ROUNDING)):
+        text = (
+            f"{len(near):,} accessions are within the threshold of an accession in another group. The "
+            "groups stay separate because some of their members are further apart: "
+            f"{listing(near['accession'], 3)}."
         )
+        notes.append(info("near_other_group", text))
     return notes
 
 
-def _given_threshold_notes(pairs: Floats, limit: float) -> list[str]:
+def _given_threshold_notes(pairs: Floats, limit: float) -> list[Note]:
     median = float(np.median(pairs))
     n_within = int(np.sum(pairs <= limit + ROUNDING))
     n_marginal = int(np.sum(np.abs(pairs - limit) <= MARGIN * limit)) if limit else 0
-    notes = [f"{n_within:,} of {count(len(pairs), 'pair')} are within {limit:g}; the median is {median:.3f}."]
+    text = f"{n_within:,} of {count(len(pairs), 'pair')} are within {limit:g}; the median is {median:.3f}."
+    notes = [info("pairs_within_threshold", text)]
     if limit > median / 2 and len(pairs) >= FEW_PAIRS:
-        notes.append(
-            "Warning: the threshold is over half the median distance, so it may join distinct clones. "
-            "Lower --max-distance, or raise --min-maf."
-        )
+        text = "The threshold is over half the median distance, so it may join distinct clones."
+        notes.append(warning("threshold_too_high", f"{text} Lower --max-distance, or raise --min-maf."))
     if n_marginal > n_within / 10:
-        notes.append(
-            f"Warning: the threshold lies in no clear gap, with {count(n_marginal, 'pair')} between "
-            f"{limit * (1 - MARGIN):.3g} and {limit * (1 + MARGIN):.3g}. See the histogram, and "
-            "--max-distance."
+        text = (
+            f"The threshold is not in a clear gap: the distance of {count(n_marginal, 'pair')} is between "
+            f"{limit * (1 - MARGIN):.3g} and {limit * (1 + MARGIN):.3g}. Choose --max-distance from the "
+            "histogram."
         )
+        notes.append(warning("threshold_not_in_gap", text))
     return notes
 
 
-def _repeat_notes(repeats: Floats, threshold: float | None) -> list[str]:
+def _repeat_notes(repeats: Floats, threshold: float | None) -> list[Note]:
     if not len(repeats):
         return []
     spread = f"{repeats.min():.3f} to {repeats.max():.3f} (median {np.median(repeats):.3f})"
-    notes = [f"Repeated samples of an accession differ by {spread}."]
+    notes = [info("repeat_distances", f"Repeated samples of an accession differ by {spread}.")]
     if threshold is not None and (beyond := int(np.sum(repeats > threshold + ROUNDING))):
-        notes.append(
-            f"Warning: {beyond:,} of {count(len(repeats), 'repeated sample')} differ by more than the "
-            "threshold. They may be mix-ups (see sample_pairs). If not, give a higher --max-distance."
+        text = (
+            f"{beyond:,} of {count(len(repeats), 'repeated sample')} differ by more than the threshold. "
+            "They may be mix-ups (see sample_pairs). If not, give a higher --max-distance."
         )
+        notes.append(warning("repeats_over_threshold", text))
     return notes
 
 

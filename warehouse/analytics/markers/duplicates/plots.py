@@ -1,4 +1,4 @@
-"""The distribution of IBS distances, and the closest accessions, among which any gap shows."""
+"""Plots the distribution of IBS distances, and the closest accessions, where a gap would show."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -35,13 +35,13 @@ def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
     figure.legend(loc="outside lower center", ncols=3)
     title = f"Duplicates: the unique panel keeps {rows['is_kept'].sum():,} of {len(rows):,} accessions"
     if limit is None:
-        title += ", as no gap sets copies apart"
+        title += "; the distances show no gap"
     figure.suptitle(title, x=0.01, ha="left", size=9, weight="bold")
     yield "histogram", figure
 
 
 def _closest(axes: Axes, rows: pl.DataFrame) -> None:
-    """Rank the copies by distance to their representative, and the others by that to their nearest."""
+    """Plot each copy's distance to its representative, and each kept accession's to its nearest other."""
     distance = pl.when("is_kept").then("nearest_distance").otherwise("distance")
     ranked = rows.select("is_kept", distance=distance).drop_nulls().sort("distance").with_row_index("rank", 1)
     shown = ranked.head(max(60, 3 * len(ranked.filter(~pl.col("is_kept")))))
@@ -50,9 +50,8 @@ def _closest(axes: Axes, rows: pl.DataFrame) -> None:
         (True, style.BLUE, "Kept: to the nearest other"),
     ):
         if len(part := shown.filter(is_kept=is_kept)):
-            axes.plot(
-                part["rank"], part["distance"], "o", color=colour, ms=2.5, mew=0, label=label, clip_on=False
-            )
+            dots: dict[str, Any] = {"color": colour, "ms": 2.5, "mew": 0, "clip_on": False}
+            axes.plot(part["rank"], part["distance"], "o", label=label, **dots)
     axes.set_yscale("symlog", linthresh=0.001, linscale=0.5)
     axes.set(title="The closest accessions", xlabel="Rank", ylabel="IBS distance", ylim=(0, 1))
     axes.yaxis.set_major_formatter("{x:g}")

@@ -12,7 +12,7 @@ class Duplicate(OfJointRun):
 
     accession: Annotated[str, "The accession."]
     duplicate_group: Annotated[int, "Number of its group, from 1 for the largest; null without a duplicate."]
-    representative: Annotated[str, "The accession that stands for it in the unique panel, maybe itself."]
+    representative: Annotated[str, "The accession that represents it in the unique panel; it may be itself."]
     is_kept: Annotated[bool, "Whether it is in the unique panel."]
     distance: Annotated[float, "IBS distance to its representative."]
     n_snps: Annotated[int, "SNPs called in both it and its representative."]
@@ -22,9 +22,9 @@ class Duplicate(OfJointRun):
 
 
 class DuplicateBin(OfJointRun):
-    """One row per result and interval of IBS distance: the histogram to judge the threshold by."""
+    """One row per result and interval of IBS distance: a histogram for checking the threshold."""
 
-    low: Annotated[float, "Start of the interval, which belongs to it."]
+    low: Annotated[float, "Start of the interval, inclusive."]
     high: Annotated[float, "End of the interval."]
     n_pairs: Annotated[int, "Pairs of different accessions."]
     n_repeats: Annotated[int, "Further samples of an accession, each compared with the one that is used."]

@@ -1,4 +1,4 @@
-"""Words about duplicates."""
+"""Summary and methods text for duplicates."""
 
 import polars as pl
 
@@ -40,21 +40,20 @@ def changes(before: Tables, after: Tables) -> list[str]:
 
 
 def methods(run: Run, tables: Tables) -> Methods:
-    rows, preferred = tables("duplicates"), "a preferred accession, then " * bool(run.options["prefer"])
-    whole = " Had that left under 80% as many as in the whole dataset, the latter's were used."
-    markers = marker_methods(run) + whole * bool(run.options["accessions"])
+    rows, markers = tables("duplicates"), marker_methods(run)
+    preferred = "a preferred accession, then " if run.options["prefer"] else ""
+    if run.options["accessions"]:
+        markers += " If this left under 80% of the markers that passed in the whole dataset, those were used."
     if (threshold := rows["threshold"][0]) is None:
         return (
-            f"{markers} No gap in the identity-by-state distances set copies apart from distinct "
-            f"accessions, so all {count(len(rows), 'accession')} were kept.",
-            [],
-        )
+            f"{markers} No gap in the identity-by-state distances separated copies from distinct "
+            f"accessions, so all {count(len(rows), 'accession')} were kept."
+        ), []
     origin = ", the middle of the gap in the distances" if run.options["max_distance"] is None else ""
     return (
         f"{markers} Accessions were taken as one clone if every pair of them had an "
         f"identity-by-state distance of at most {threshold:.3g}{origin} (complete linkage), over at "
         f"least {run.options['min_snps']:,} markers called in both. Each group was represented by {preferred}"
         f"the accession with most plots, then most calls, which left {rows['is_kept'].sum():,} of "
-        f"{count(len(rows), 'accession')}.",
-        [],
-    )
+        f"{count(len(rows), 'accession')}."
+    ), []

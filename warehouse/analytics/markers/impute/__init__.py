@@ -9,7 +9,7 @@ DECLARATION = Declaration(
     makes_dataset=True,
     guide=Guide(
         heading="Imputation",
-        reading="Known calls were hidden and then filled in: imputation helps as far as its concordance "
-        "beats the baseline, and it is least sure of rare alleles.",
+        reading="Known calls were hidden and then imputed. Imputation is useful if its concordance is well "
+        "above the baseline. It is least reliable for rare alleles.",
     ),
 )

@@ -11,16 +11,16 @@ from warehouse.genetics.genotypes import MISSING
 
 MAF_BREAKS = (0.01, 0.05, 0.1, 0.2, 0.3, 0.4)
 MAF_CLASSES = [f"{low:g}-{high:g}" for low, high in zip((0, *MAF_BREAKS), (*MAF_BREAKS, 0.5), strict=True)]
-PRIOR_CALLS = 40  # a variant's own hidden calls count for half of its error rate when they are this many
+PRIOR_CALLS = 40  # with this many hidden calls, a variant's observed error gets half of the weight
 
 
 def score(target: Target, imputed: Iterable[Filled]) -> pl.DataFrame:
-    """Return for each variant of a test the sums over its hidden calls."""
+    """Return, for each variant, the sums over its hidden calls that the accuracy is computed from."""
     frequency = pl.col("mean") / pl.col("ploidy")
     maf = target.variants.select(pl.min_horizontal(frequency, 1 - frequency)).to_series().to_numpy()
     sums = pl.concat([_sums(target, filled) for filled in imputed])
-    own = maf[sums["row"].to_numpy()]
-    return sums.with_columns(maf=own, maf_class=np.searchsorted(MAF_BREAKS, own, "right"))
+    maf = maf[sums["row"].to_numpy()]
+    return sums.with_columns(maf=maf, maf_class=np.searchsorted(MAF_BREAKS, maf, "right"))
 
 
 def _sums(target: Target, filled: Filled) -> pl.DataFrame:
@@ -29,12 +29,10 @@ def _sums(target: Target, filled: Filled) -> pl.DataFrame:
     genotypes = range(target.of("ploidy", filled.rows).max() + 1)
     commonest = np.argmax([(shown == call).sum(axis=1) for call in genotypes], axis=0)
     mean = target.of("mean", filled.rows)[:, None]
-    x, y = (hidden * (own - mean) for own in (filled.dosage, observed))
+    x, y = (hidden * (values - mean) for values in (filled.dosage, observed))
     terms = {"n": hidden, "x": x, "y": y, "expected": hidden * _variance(target, filled)}
-    terms |= {
-        "right": hidden & (filled.call == observed),
-        "baseline": hidden & (commonest[:, None] == observed),
-    }
+    terms["right"] = hidden & (filled.call == observed)
+    terms["baseline"] = hidden & (commonest[:, None] == observed)
     sums = {name: term.sum(axis=1) for name, term in terms.items()}
     sums |= {"xx": np.vecdot(x, x), "yy": np.vecdot(y, y), "xy": np.vecdot(x, y)}
     sums["error"] = sums["xx"] - 2 * sums["xy"] + sums["yy"]
@@ -67,7 +65,7 @@ def accuracy_table(sums: pl.DataFrame) -> pl.DataFrame:
 
 
 def error_rates(sums: pl.DataFrame, n_variants: int) -> pl.DataFrame:
-    """Return by row the hidden calls, their squared error, and its ratio to the expected one in the class."""
+    """Return each variant's hidden calls, their squared error, and observed / expected error by MAF."""
     ratio = (pl.col("error").sum() + 1) / (pl.col("expected").sum() + 1)
     tested = sums.filter(hidden="calls").select("row", "n", "error", ratio=ratio.over("maf_class"))
     rates = pl.DataFrame({"row": np.arange(n_variants)}).join(tested, "row", "left", maintain_order="left")

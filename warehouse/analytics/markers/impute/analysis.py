@@ -21,6 +21,7 @@ from warehouse.errors import DataError, count, listing
 from warehouse.execution.progress import tracked
 from warehouse.genetics.chromosomes import UNPLACED
 from warehouse.genetics.genotypes import MISSING
+from warehouse.notes import Note, info, warning
 from warehouse.schema.analysis import Analysis, NewCalls, NewDataset, RawCalls, Read, Reader, Result
 
 POOR_R2 = 0.5
@@ -39,25 +40,25 @@ def gather(options: Options, _: str, read: Reader) -> Inputs:
 
 
 def compute(options: Options, _: str, inputs: Inputs) -> Result:
-    notes: list[str] = []
+    notes: list[Note] = []
     target = choose_target(inputs.raw.genotypes, options, notes)
     if unplaced := len(target.groups.get(UNPLACED, ())):
-        notes.append(f"The built-in method imputed {count(unplaced, 'unplaced variant')}, by LD alone.")
+        text = f"The built-in method imputed {count(unplaced, 'unplaced variant')}, by LD alone."
+        notes.append(info("unplaced_snps", text))
     steps = _steps(options, inputs, target, notes)
     tables = next(steps)
     assert isinstance(tables, dict)
     samples, about = target.genotypes.samples, tables["imputations"].row(0, named=True)
     blocks = (step for step in steps if isinstance(step, NewCalls))
     n_variants = about["n_variants"] + about["n_added"]
-    return Result(
-        tables, notes, NewDataset(options.name, target.genotypes.dataset, samples, n_variants, blocks)
-    )
+    dataset = NewDataset(options.name, target.genotypes.dataset, samples, n_variants, blocks)
+    return Result(tables, notes, dataset)
 
 
 def _steps(
-    options: Options, inputs: Inputs, target: Target, notes: list[str]
+    options: Options, inputs: Inputs, target: Target, notes: list[Note]
 ) -> Iterator[dict[str, pl.DataFrame] | NewCalls]:
-    """Yield the tables of the test, and then, as the store asks for them, the new dataset's blocks."""
+    """Yield the tables of the accuracy test, and then the new dataset's blocks, computed on demand."""
     with tempfile.TemporaryDirectory(prefix="warehouse-") as folder:
         beagle = _beagle(options, inputs, target, Path(folder), notes) if options.method == "beagle" else None
         test = replace(target, hidden_share=options.hide)
@@ -71,7 +72,7 @@ def _steps(
             "n_accessions": n,
             "n_variants": len(target.variants),
             "n_filled": (n - target.variants["n_called"]).sum(),
-            "n_added": sum(own.sites["is_added"].sum() for own in beagle.panel.values()) if beagle else 0,
+            "n_added": sum(part.sites["is_added"].sum() for part in beagle.panel.values()) if beagle else 0,
         }
         yield {"imputations": pl.DataFrame([about]), "imputation_accuracy": table}
         rates = accuracy.error_rates(sums, len(target.variants))
@@ -79,7 +80,7 @@ def _steps(
             yield _completed(target, part, rates) if isinstance(part, Filled) else part
 
 
-def _beagle(options: Options, inputs: Inputs, target: Target, folder: Path, notes: list[str]) -> Beagle:
+def _beagle(options: Options, inputs: Inputs, target: Target, folder: Path, notes: list[Note]) -> Beagle:
     placed, fix = target.variants.filter(pl.col("group") != UNPLACED), "Use the built-in --method knn."
     if placed.is_empty():
         raise DataError("Beagle needs positions on chromosomes, which these variants lack.", fix=fix)
@@ -96,11 +97,9 @@ def _beagle(options: Options, inputs: Inputs, target: Target, folder: Path, note
 
 def _imputed(target: Target, beagle: Beagle | None) -> Iterator[Filled | NewCalls]:
     groups = target.groups
-    for chrom in tracked(
-        [chrom for chrom in groups if chrom != UNPLACED] if beagle else (), "Running Beagle"
-    ):
-        assert beagle
-        yield from beagle.impute(target, chrom, groups.pop(chrom))
+    if beagle:
+        for chrom in tracked([chrom for chrom in groups if chrom != UNPLACED], "Running Beagle"):
+            yield from beagle.impute(target, chrom, groups.pop(chrom))
     if groups:
         yield from by_windows(target, groups)
 
@@ -109,7 +108,7 @@ def _completed(target: Target, filled: Filled, rates: pl.DataFrame) -> NewCalls:
     """Observed calls stay as they are, with their dosages."""
     observed = target.genotypes.calls(target.of("variant_id", filled.rows), with_ds=target.genotypes.has_ds)
     missing = observed.dosage == MISSING
-    unscaled = replace(observed, ploidies=None)  # by the ploidy of any accessions that are left out
+    unscaled = replace(observed, ploidies=None)  # Do not rescale to the ploidy of excluded accessions.
     dosage = np.where(missing, filled.dosage, unscaled.values(np.float32))
     r2 = accuracy.quality(target, filled, missing, rates)
     sites = target.variants[filled.rows].select(
@@ -118,22 +117,25 @@ def _completed(target: Target, filled: Filled, rates: pl.DataFrame) -> NewCalls:
     return NewCalls(sites, np.where(missing, filled.call, observed.dosage), dosage)
 
 
-def _warnings(table: pl.DataFrame, target: Target) -> list[str]:
+def _warnings(table: pl.DataFrame, target: Target) -> list[Note]:
     notes, overall = [], table.filter(maf_class="all")
     if (n_hidden := int(overall["n_hidden"].sum())) < FEW_HIDDEN:
-        notes.append(f"Warning: the accuracy rests on {count(n_hidden, 'hidden call')}. Raise --hide.")
-    notes += [
-        f"Warning: hidden {hidden} came back with a dosage r² of only {r2:.2f}, so imputed ones are mostly "
-        "guesses. Set min_imputation_r2 under [filters]."
-        for hidden, r2 in overall.filter(pl.col("dosage_r2") < POOR_R2).select("hidden", "dosage_r2").rows()
-    ]
+        text = f"The accuracy is based on only {count(n_hidden, 'hidden call')}. Raise --hide."
+        notes.append(warning("few_hidden_calls", text))
+    for hidden, r2 in overall.filter(pl.col("dosage_r2") < POOR_R2).select("hidden", "dosage_r2").rows():
+        text = (
+            f"Hidden {hidden} were recovered with a dosage r² of only {r2:.2f}, so imputed ones are mostly "
+            "guesses. Set min_imputation_r2 under [filters]."
+        )
+        notes.append(warning("low_accuracy", text))
     blocks = target.blocks(np.arange(len(target.variants)))
     n_called = np.sum([(target.observed(rows) != MISSING).sum(axis=0) for rows in blocks], axis=0)
     if len(sparse := target.genotypes.samples["accession"].filter(n_called < SPARSE * len(target.variants))):
-        notes.append(
-            f"Warning: most calls of {count(len(sparse), 'accession')} are imputed, and less surely than "
-            f"the test shows: {listing(sparse)}."
+        text = (
+            f"Most calls of {count(len(sparse), 'accession')} are imputed, and less accurately than the "
+            "test shows"
         )
+        notes.append(warning("sparse_accessions", f"{text}: {listing(sparse)}."))
     return notes
 
 

@@ -36,28 +36,27 @@ class Beagle:
         steps = np.arange(len(rows))
         places = np.maximum.accumulate(target.of("pos", rows) - steps) + steps
         sites = pl.DataFrame({"place": places, "row": rows}).with_columns(is_swapped=False)
-        for own, records in self._run(
-            target, sites, sites.filter(pl.col("row").is_in(rest)), int(places[-1])
-        ):
-            yield _filled(own, records)
+        wanted = sites.filter(pl.col("row").is_in(rest))
+        for block, records in self._run(target, sites, wanted, int(places[-1])):
+            yield _filled(block, records)
 
     def _with_panel(self, target: Target, chrom: str, reference: Reference) -> Iterator[Filled | NewCalls]:
-        """A test also hides whole variants, which come back as the panel's own do."""
+        """Impute with the panel. A test also hides whole variants, to measure the accuracy of added ones."""
         shared = reference.sites.drop_nulls("row")
         n_hidden = int(np.ceil(target.hidden_share * len(shared)))
         hidden = np.random.default_rng(target.seed).choice(shared["row"], n_hidden, replace=False)
         is_hidden = pl.col("row").is_in(hidden)
         wanted = reference.sites.filter(pl.col("row").is_not_null() | pl.col("is_added"))
         given = shared.filter(~is_hidden)
-        end = reference.sites["place"][-1]
-        for own, records in self._run(target, given, shared if n_hidden else wanted, end, ref=reference.file):
-            kinds = own.with_row_index().with_columns(is_hidden=is_hidden)
+        end, wanted = reference.sites["place"][-1], shared if n_hidden else wanted
+        for block, records in self._run(target, given, wanted, end, ref=reference.file):
+            kinds = block.with_row_index().with_columns(is_hidden=is_hidden)
             for (was_hidden,), part in kinds.group_by("is_hidden", maintain_order=True):
-                theirs = [records[index] for index in part["index"]]
+                chosen = [records[index] for index in part["index"]]
                 if was_hidden is None:
-                    yield _added(chrom, part, theirs)
+                    yield _added(chrom, part, chosen)
                 else:
-                    yield _filled(part, theirs)._replace(is_from_panel=was_hidden)
+                    yield _filled(part, chosen)._replace(is_from_panel=was_hidden)
 
     def _run(
         self, target: Target, given: pl.DataFrame, wanted: pl.DataFrame, end: int, **arguments: str | int
@@ -67,18 +66,14 @@ class Beagle:
         with beagle_files.new_vcf(self.folder / beagle_files.TARGET, "s", n) as file:
             for sites in given.iter_slices(target.block_size):
                 calls = target.shown(sites["row"].to_numpy())
-                calls = np.where(
-                    sites["is_swapped"].to_numpy()[:, None] & (calls != MISSING), 2 - calls, calls
-                )
-                for place, own in zip(sites["place"], calls, strict=True):
-                    file.write(beagle_files.record(place, beagle_files.spelt(own)))
-        arguments |= {"ne": self.effective_size, "seed": target.seed} | _window(
-            given["place"].to_numpy(), end
-        )
+                is_swapped = sites["is_swapped"].to_numpy()[:, None] & (calls != MISSING)
+                for place, row in zip(sites["place"], np.where(is_swapped, 2 - calls, calls), strict=True):
+                    file.write(beagle_files.record(place, beagle_files.format_calls(row)))
+        arguments |= {"ne": self.effective_size, "seed": target.seed}
+        arguments |= _window(given["place"].to_numpy(), end)
         places = set(wanted["place"])
-        records = (
-            r for r in beagle_files.run_beagle(self.program, self.folder, **arguments) if r.place in places
-        )
+        output = beagle_files.run_beagle(self.program, self.folder, **arguments)
+        records = (record for record in output if record.place in places)
         for sites in wanted.iter_slices(target.block_size):
             block = list(itertools.islice(records, len(sites)))
             if [record.place for record in block] != sites["place"].to_list():
@@ -87,7 +82,7 @@ class Beagle:
 
 
 def _window(places: Integers, end: int) -> dict[str, int]:
-    """Beagle refuses a window (40 Mb, overlapping by 2) with under two variants. Sparse ones get just one."""
+    """Use one window for a sparse chromosome, as Beagle refuses a 40 Mb window with under two variants."""
     is_sparse = np.diff(places, prepend=0).max() > 10**7 or end - places[-2] > 10**6
     return {"window": end // 10**6 + 5} if is_sparse else {}
 

@@ -1,4 +1,4 @@
-"""Finds and runs Beagle. Its files and command hold no name of the user's: all is numbered."""
+"""Finds and runs Beagle. Samples and variants are numbered, so no user's text reaches it."""
 
 import gzip
 import os
@@ -18,7 +18,7 @@ from warehouse.genetics.arrays import Bytes, Singles
 
 JAR = "BEAGLE_JAR"
 TARGET, OUTPUT = "target.vcf.gz", "imputed"
-SPELLINGS = np.frombuffer(b"0/0\t0/1\t1/1\t./.\t", np.uint32)
+CALL_TEXTS = np.frombuffer(b"0/0\t0/1\t1/1\t./.\t", np.uint32)
 SEPARATORS = bytes.maketrans(b"|:\t", b"   ")
 DR2 = re.compile(rb"DR2=([\d.]+)")
 
@@ -38,7 +38,9 @@ class Record(NamedTuple):
 def find_beagle() -> Program:
     if jar := os.environ.get(JAR):
         if not Path(jar).is_file():
-            raise DataError(f"{JAR} is {jar}, which is no file.", fix="Set it to the path of Beagle's jar.")
+            raise DataError(
+                f"{JAR} is {jar}, which is not a file.", fix="Set it to the path of Beagle's jar."
+            )
         if not (java := shutil.which("java")):
             raise DataError("Beagle needs Java, and `java` is not on PATH.", fix="Install Java 8 or later.")
         command = [str(Path(java).absolute()), "-jar", str(Path(jar).absolute())]
@@ -47,9 +49,9 @@ def find_beagle() -> Program:
     else:
         fix = f"Put `beagle` on PATH, set {JAR} to its jar, or use the built-in --method knn."
         raise DataError("Beagle is not installed.", fix=fix)
-    _, said = _call(command, None)
-    if not (version := re.search(r"(?i)beagle.*\(version (5[\d.]*)\)", said)):
-        problem = f"{command[-1]} does not start as Beagle 5. It said: {_gist(said)}"
+    _, output_text = _call(command, None)
+    if not (version := re.search(r"(?i)beagle.*\(version (5[\d.]*)\)", output_text)):
+        problem = f"{command[-1]} does not start as Beagle 5. It output_text: {_last_error(output_text)}"
         raise DataError(problem, fix="Install Beagle 5, and Java 8 or later.")
     return Program(command, version[1])
 
@@ -59,12 +61,10 @@ def run_beagle(program: Program, folder: Path, **arguments: str | int) -> Iterat
     output = folder / f"{OUTPUT}.vcf.gz"
     output.unlink(missing_ok=True)
     arguments |= {"gt": TARGET, "out": OUTPUT, "nthreads": cores()}
-    status, said = _call([*program.command, *(f"{k}={v}" for k, v in arguments.items())], folder)
+    status, output_text = _call([*program.command, *(f"{k}={v}" for k, v in arguments.items())], folder)
     if status or not output.exists():
-        fix = (
-            "If Java ran out of memory, give it more, as with JAVA_TOOL_OPTIONS=-Xmx16g. Or try --method knn."
-        )
-        raise DataError(f"Beagle failed, with status {status}: {_gist(said)}", fix=fix)
+        fix = "If Java ran out of memory, set JAVA_TOOL_OPTIONS=-Xmx16g or more. Or try --method knn."
+        raise DataError(f"Beagle failed, with status {status}: {_last_error(output_text)}", fix=fix)
     with gzip.open(output) as file:
         for line in file:
             if not line.startswith(b"#"):
@@ -84,8 +84,8 @@ def _call(command: list[str], folder: Path | None) -> tuple[int, str]:
     return done.returncode, (done.stdout + done.stderr).decode(errors="replace")
 
 
-def _gist(said: str) -> str:
-    lines = [line.strip() for line in said.splitlines() if line.strip()]
+def _last_error(output_text: str) -> str:
+    lines = [line.strip() for line in output_text.splitlines() if line.strip()]
     faults = [line for line in lines if re.search(r"(?i)error|exception|not found", line)]
     return " ".join(faults[:2] or lines[-2:] or ["nothing"])[:400]
 
@@ -100,9 +100,9 @@ def new_vcf(path: Path, prefix: str, n_samples: int) -> Iterator[IO[bytes]]:
 
 
 def record(place: int, calls: bytes) -> bytes:
-    """A variant is known by its place: its position, moved on if another has that."""
+    """Format a VCF line. `place` identifies the variant: its position, increased if that is taken."""
     return b"1\t%d\t.\tA\tC\t.\t.\t.\tGT\t%s\n" % (place, calls)
 
 
-def spelt(calls: Bytes) -> bytes:
-    return bytes(SPELLINGS[calls.clip(max=3)])[:-1]
+def format_calls(calls: Bytes) -> bytes:
+    return bytes(CALL_TEXTS[calls.clip(max=3)])[:-1]

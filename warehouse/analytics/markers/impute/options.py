@@ -16,7 +16,7 @@ class Options(ResultOptions):
     into: Annotated[str | None, "Name of the new dataset. Default: DATASET_imputed."] = None
     method: Annotated[Literal["knn", "beagle"], "knn is the built-in LD-kNN; beagle needs Beagle 5."] = "knn"
     reference: Annotated[
-        str | None, "Phased VCF that Beagle takes as a reference panel, and adds the variants of.", InputFile
+        str | None, "Phased VCF as a reference panel for Beagle. Its other variants are added.", InputFile
     ] = None
     chromosome: Annotated[tuple[str, ...], "Impute this chromosome alone; repeat for several."] = ()
     min_call_rate: Annotated[float, "Lowest call rate of a variant to impute.", Between(0, 1)] = 0.2

@@ -18,18 +18,17 @@ def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
     figure = Figure(figsize=(style.PAGE_INCHES, 3.2), layout="constrained")
     genotypes, dosages = figure.subplots(1, 2)
     for overall in rows.filter(maf_class="all").sort("hidden").to_dicts():
-        own = rows.filter(pl.col("maf_class") != "all", hidden=overall["hidden"]).sort("mean_maf")
-        (label, colour), maf = KINDS[overall["hidden"]], own["mean_maf"]
+        bins = rows.filter(pl.col("maf_class") != "all", hidden=overall["hidden"]).sort("mean_maf")
+        (label, colour), maf = KINDS[overall["hidden"]], bins["mean_maf"]
         title = f"{label}: {overall['concordance']:.1%} of {overall['n_hidden']:,} right"
-        genotypes.plot(maf, own["concordance"], "o-", color=colour, ms=3, label=title, clip_on=False)
+        genotypes.plot(maf, bins["concordance"], "o-", color=colour, ms=3, label=title, clip_on=False)
         title = f"By the commonest genotype: {overall['baseline_concordance']:.1%}"
-        genotypes.plot(maf, own["baseline_concordance"], ":", color=colour, label=title)
-        dosages.plot(maf, own["dosage_r2"].to_numpy(), "o-", color=colour, ms=3, clip_on=False)
-    for axes, title, label in (
-        (genotypes, "Genotypes", "Concordance"),
-        (dosages, "Dosages", "r² with the truth"),
-    ):
-        axes.set(title=title, ylabel=label, xlabel="Minor allele frequency", xlim=(0, 0.5), ylim=(0, 1))
+        genotypes.plot(maf, bins["baseline_concordance"], ":", color=colour, label=title)
+        dosages.plot(maf, bins["dosage_r2"].to_numpy(), "o-", color=colour, ms=3, clip_on=False)
+    genotypes.set(title="Genotypes", ylabel="Concordance")
+    dosages.set(title="Dosages", ylabel="r² with the truth")
+    for axes in (genotypes, dosages):
+        axes.set(xlabel="Minor allele frequency", xlim=(0, 0.5), ylim=(0, 1))
     figure.legend(*genotypes.get_legend_handles_labels(), loc="outside lower center", ncols=2)
     title = f"How well {about['program']} recovers hidden calls of {about['raw_dataset']}"
     figure.suptitle(title, x=0.01, ha="left", size=9, weight="bold")

@@ -15,14 +15,14 @@ class Imputation(OfJointRun):
     program: Annotated[str, "LD-kNN, or Beagle with its version."]
     n_accessions: Annotated[int, "Number of accessions."]
     n_variants: Annotated[int, "Number of variants from the raw dataset."]
-    n_filled: Annotated[int, "Number of their calls that were missing or masked, and are imputed."]
+    n_filled: Annotated[int, "Number of missing or masked calls that were imputed."]
     n_added: Annotated[int, "Number of further variants, from the reference panel."]
 
 
 class ImputationAccuracy(OfJointRun):
     """One row per imputed dataset, kind of test and class of MAF: how well hidden calls were recovered."""
 
-    hidden: Annotated[str, "calls for single ones; variants for whole ones, imputed from the panel."]
+    hidden: Annotated[str, "What was hidden: single calls, or whole variants that the panel imputes."]
     maf_class: Annotated[str, "The variants' minor allele frequency, such as 0.05-0.1, or all."]
     mean_maf: Annotated[float, "Mean minor allele frequency over the hidden calls."]
     n_hidden: Annotated[int, "Number of hidden calls."]

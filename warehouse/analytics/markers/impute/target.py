@@ -1,4 +1,4 @@
-"""The calls to impute, in the genome's order, and those of them that the test of accuracy hides."""
+"""The calls to impute, in genome order, and the calls that the accuracy test hides."""
 
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -14,10 +14,11 @@ from warehouse.errors import DataError, count, suggestion
 from warehouse.genetics.arrays import Bytes, Integers, Singles
 from warehouse.genetics.chromosomes import UNPLACED, chromosome_groups, match_chromosomes, natural_key
 from warehouse.genetics.genotypes import MISSING, Genotypes
+from warehouse.notes import Note, info
 
-LEAST_ACCESSIONS = 10  # without a reference panel
-MOST_ACCESSIONS = 10_000  # time grows with their square
-LEAST_ON_CHROMOSOME = 5  # fewer variants are imputed together with the unplaced ones
+MIN_ACCESSIONS = 10  # without a reference panel
+MAX_ACCESSIONS = 10_000  # time grows with their square
+MIN_ON_CHROMOSOME = 5  # fewer variants are imputed together with the unplaced ones
 
 
 class Filled(NamedTuple):
@@ -26,8 +27,8 @@ class Filled(NamedTuple):
     rows: Integers
     call: Bytes
     dosage: Singles
-    variance: Singles | None  # None if the method has no idea of its errors
-    is_from_panel: bool = False  # whether a test had hidden the whole variants
+    variance: Singles | None  # None if the method does not estimate its errors
+    is_from_panel: bool = False  # whether the test hid these variants entirely
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Target:
     def groups(self) -> dict[str, Integers]:
         """The rows of each chromosome, and of `UNPLACED`."""
         rows = self.variants.with_row_index().group_by("group", maintain_order=True).agg("index")
-        return {group: np.array(own, np.int64) for group, own in rows.rows()}
+        return {group: np.array(members, np.int64) for group, members in rows.rows()}
 
     @property
     def block_size(self) -> int:
@@ -59,19 +60,21 @@ class Target:
     def shown(self, rows: Integers) -> Bytes:
         """Return the calls that a method may see. A test hides the same ones from every method."""
         calls = self.observed(rows).copy()
-        for own, row in zip(calls, rows, strict=True) if self.hidden_share else ():
-            own[np.random.default_rng([self.seed, row]).random(len(own)) < self.hidden_share] = MISSING
+        for variant, row in zip(calls, rows, strict=True) if self.hidden_share else ():
+            variant[np.random.default_rng([self.seed, row]).random(len(variant)) < self.hidden_share] = (
+                MISSING
+            )
         return calls
 
 
-def choose_target(genotypes: Genotypes, options: Options, notes: list[str]) -> Target:
+def choose_target(genotypes: Genotypes, options: Options, notes: list[Note]) -> Target:
     genotypes = replace(genotypes, samples=chosen_accessions(genotypes.samples, options.accessions, notes))
     n = len(genotypes.samples)
-    if n > MOST_ACCESSIONS and options.method == "knn":
-        problem = f"{n:,} accessions are past the built-in method's limit of {MOST_ACCESSIONS:,}."
+    if n > MAX_ACCESSIONS and options.method == "knn":
+        problem = f"{n:,} accessions are over the built-in method's limit of {MAX_ACCESSIONS:,}."
         raise DataError(problem, fix="Give --method beagle, or choose fewer with --accessions.")
-    if n < (1 if options.reference else LEAST_ACCESSIONS):
-        fix = f"It takes {LEAST_ACCESSIONS} or more, or Beagle with a reference panel."
+    if n < (1 if options.reference else MIN_ACCESSIONS):
+        fix = f"At least {MIN_ACCESSIONS} are required, or Beagle with a reference panel."
         raise DataError(f"Calls cannot be imputed from {count(n, 'accession')}.", fix=fix)
     offered = _on_chromosomes(genotypes.variants, options.chromosome)
     eligible = offered.filter("is_eligible")
@@ -87,17 +90,17 @@ def choose_target(genotypes: Genotypes, options: Options, notes: list[str]) -> T
     note += "".join(f"; left out {number:,} {why}" for why, number in dropped.items() if number) + "."
     if kept.is_empty():
         raise DataError(f"No variant is left. {note}", fix="Relax [filters], or lower --min-call-rate.")
-    notes.append(note)
+    notes.append(info("variants_kept", note))
     return Target(genotypes, _in_order(kept, genotypes.variants), options.seed)
 
 
 def _on_chromosomes(variants: pl.DataFrame, names: tuple[str, ...]) -> pl.DataFrame:
     known = sorted(variants["chrom"].unique(), key=natural_key)
-    spelt = match_chromosomes(names, known)
-    if unknown := [name for name in names if name not in spelt]:
+    matched = match_chromosomes(names, known)
+    if unknown := [name for name in names if name not in matched]:
         fix = suggestion(unknown[0], known, "chromosomes")
         raise DataError(f"The dataset has no chromosome {unknown[0]!r}.", fix=fix)
-    return variants.filter(pl.col("chrom").is_in(list(spelt.values()))) if names else variants
+    return variants.filter(pl.col("chrom").is_in(list(matched.values()))) if names else variants
 
 
 def _described(genotypes: Genotypes, variants: pl.DataFrame) -> pl.DataFrame:
@@ -110,20 +113,18 @@ def _described(genotypes: Genotypes, variants: pl.DataFrame) -> pl.DataFrame:
         if (mixed := np.flatnonzero((is_called & (calls.call_ploidy != ploidy[:, None])).any(axis=1))).size:
             raise DataError(
                 f"The calls of {variants['variant'][start + int(mixed[0])]} differ in ploidy.",
-                fix="Impute the accessions of each ploidy apart, with --accessions and --into.",
+                fix="Impute the accessions of each ploidy separately, with --accessions and --into.",
             )
         known, n_called = np.where(is_called, calls.dosage, 0.0), is_called.sum(axis=1)
         mean, square = (values.sum(axis=1) / n_called.clip(min=1) for values in (known, known**2))
         columns[:, start : start + size] = ploidy, n_called, mean, square - mean**2
-    described = variants.hstack(
-        pl.DataFrame(columns, ["ploidy", "n_called", "mean", "variance"], orient="col")
-    )
-    return described.cast({"ploidy": pl.Int64, "n_called": pl.Int64})
+    described = pl.DataFrame(columns, ["ploidy", "n_called", "mean", "variance"], orient="col")
+    return variants.hstack(described.cast({"ploidy": pl.Int64, "n_called": pl.Int64}))
 
 
 def _in_order(variants: pl.DataFrame, whole: pl.DataFrame) -> pl.DataFrame:
     groups = chromosome_groups(dict(whole["chrom"].value_counts().rows()))
-    is_placed = pl.col("pos").is_not_null() & (pl.col("pos").count().over("chrom") >= LEAST_ON_CHROMOSOME)
+    is_placed = pl.col("pos").is_not_null() & (pl.col("pos").count().over("chrom") >= MIN_ON_CHROMOSOME)
     group = pl.when(is_placed).then(pl.col("chrom").replace(groups)).otherwise(pl.lit(UNPLACED))
     return variants.with_columns(group=group).sort(
         pl.col("group") == UNPLACED, pl.col("chrom").cast(pl.Enum(list(groups))), "pos", "variant"

@@ -1,4 +1,4 @@
-"""Words about imputation."""
+"""Summary and methods text for imputation."""
 
 from warehouse.analytics.shared.text import Methods, Run, Tables, shown
 from warehouse.analytics.shared.text.filtering import filtering
@@ -14,7 +14,7 @@ def summary(tables: Tables) -> str:
     about, rows = tables("imputations").row(0, named=True), tables("imputation_accuracy")
     rows = rows.with_columns(rows["dosage_r2"].round(3))
     share = about["n_filled"] / (about["n_variants"] * about["n_accessions"])
-    added = f", and added {count(about['n_added'], 'variant')} from the panel" * bool(about["n_added"])
+    added = f", and added {count(about['n_added'], 'variant')} from the panel" if about["n_added"] else ""
     return (
         f"{about['program']} filled in {count(about['n_filled'], 'call')} ({share:.1%}) of "
         f"{about['raw_dataset']}{added}.\n"
@@ -28,18 +28,16 @@ def methods(run: Run, tables: Tables) -> Methods:
     filters = {**run.filters, "min_maf": 0, "min_call_rate": options["min_call_rate"]}
     how, references = f"with {about['program']} (Browning et al. 2018)", [BEAGLE]
     if options["method"] == "knn":
-        how, references = (
-            (
-                "from their nearest neighbours at the SNPs in highest LD (after Money et al. 2015), with "
-                "distances that also took in the predictions of a ridge regression and of a copying model "
-                "(after Li and Stephens 2003)"
-            ),
-            [MONEY, LI],
+        how = (
+            "from their nearest neighbours at the SNPs in highest LD (after Money et al. 2015), with "
+            "distances that included the predictions of a ridge regression and of a copying model "
+            "(after Li and Stephens 2003)"
         )
+        references = [MONEY, LI]
     if options["reference"]:
         how += f" and the reference panel {options['reference']}, which added {about['n_added']:,} variants"
     tests = "".join(
-        f" Of {n:,} observed calls that were hidden{' as whole variants' * (hidden == 'variants')}, "
+        f" Of {n:,} observed calls that were hidden{' as whole variants' if hidden == 'variants' else ''}, "
         f"{right:.1%} were recovered ({baseline:.1%} by the commonest genotype)"
         + ("." if r2 is None else f", with a dosage r² of {r2:.2f}.")
         for hidden, _, n, right, baseline, r2 in _overall(tables)

@@ -1,4 +1,4 @@
-"""Describes each SNP among all accessions and in each group, and sums that up by chromosome."""
+"""Computes statistics of each SNP, overall and in each group, and summarizes them by chromosome."""
 
 from itertools import permutations
 
@@ -8,7 +8,9 @@ import polars as pl
 from warehouse.analytics.shared import common
 from warehouse.analytics.shared.genotypes import populations as shared
 from warehouse.analytics.shared.genotypes.populations import SNP_COLUMNS, PopulationOptions, Populations
+from warehouse.errors import count
 from warehouse.genetics.chromosomes import UNPLACED
+from warehouse.notes import info
 from warehouse.schema.analysis import Analysis, Reader, Result
 from warehouse.stats.population.alleles import hwe_tests, marker_statistics
 
@@ -33,20 +35,21 @@ def compute(options: PopulationOptions, _: str, populations: Populations) -> Res
     names = [*populations.groups, None]
     stats, summaries, substitutions = [], [], []
     for index in [-1, *range(len(populations.groups))]:
-        own, label = counts.of(index), pl.lit(names[index], pl.String).alias("group_name")
-        figures = marker_statistics(own) | {"hwe_p": hwe_tests(own)}
-        rows = snps.with_columns(n_called=own.calls.astype(np.int64), **figures).fill_nan(None)
+        tally, label = counts.of(index), pl.lit(names[index], pl.String).alias("group_name")
+        figures = marker_statistics(tally) | {"hwe_p": hwe_tests(tally)}
+        rows = snps.with_columns(n_called=tally.calls.astype(np.int64), **figures).fill_nan(None)
         stats.append(rows.drop("group", "substitution").with_columns(label))
-        by_chromosome = rows.with_columns(chrom="group")
-        for part in (
-            rows.with_columns(chrom=pl.lit(None, pl.String), pos=pl.lit(None, pl.Int64)),
-            by_chromosome,
-        ):
+        whole_genome = rows.with_columns(chrom=pl.lit(None, pl.String), pos=pl.lit(None, pl.Int64))
+        for part in (whole_genome, rows.with_columns(chrom="group")):
             summaries.append(_summary(part, int(sizes[index])).with_columns(label))
             substitutions.append(_substitutions(part).with_columns(label))
     notes = populations.notes + panel.notes
+    if n_ungrouped := sizes[-1] - sum(sizes[:-1]) if options.by else 0:
+        text = f"The totals also include the {count(n_ungrouped, 'accession')} left out of the groups."
+        notes.append(info("ungrouped_included", text))
     if untested := stats[0]["hwe_p"].null_count():
-        notes.append(f"The Hardy-Weinberg test is for diploids, so {untested:,} of the SNPs have none.")
+        text = f"The Hardy-Weinberg test needs diploid calls, so {untested:,} of the SNPs were not tested."
+        notes.append(info("hwe_not_tested", text))
     tables = {"marker_summary": summaries, "marker_stats": stats, "marker_substitutions": substitutions}
     return Result({name: pl.concat(parts) for name, parts in tables.items()}, notes)
 
@@ -65,12 +68,8 @@ def _summary(rows: pl.DataFrame, n_accessions: int) -> pl.DataFrame:
         n_transitions=(varies & is_transition).sum(),
         n_transversions=(varies & ~is_transition).sum(),
     )
-    return sums.sort("chrom").with_columns(
-        n_accessions=n_accessions,
-        ts_tv=pl.when(pl.col("n_transversions") > 0).then(
-            pl.col("n_transitions") / pl.col("n_transversions")
-        ),
-    )
+    ts_tv = pl.when(pl.col("n_transversions") > 0).then(pl.col("n_transitions") / pl.col("n_transversions"))
+    return sums.sort("chrom").with_columns(n_accessions=n_accessions, ts_tv=ts_tv)
 
 
 def _substitutions(rows: pl.DataFrame) -> pl.DataFrame:

@@ -15,7 +15,7 @@ from warehouse.analytics.shared.plots.genome import short
 from warehouse.analytics.shared.text import Run, Tables
 
 BIN_SIZES = [digit * 10**power for power in range(2, 9) for digit in (1, 2, 5)]
-MOST_BINS = 150  # along the longest chromosome
+MAX_BINS = 150  # along the longest chromosome
 NUDGE = 1e-9  # so that rounding never decides the bin of a value on an edge
 HISTOGRAMS = {
     "maf": ("Minor allele frequency", 0.5),
@@ -32,34 +32,31 @@ def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
     if chromosomes := summary.filter(everyone).drop_nulls("span")["chrom"].to_list():
         yield "density", density(snps, chromosomes)
     changes = tables("marker_substitutions").filter(everyone, whole).sort("substitution")
-    yield (
-        "distributions",
-        distributions(snps, changes, summary.filter(everyone, whole)["n_accessions"].item()),
-    )
+    n_accessions = summary.filter(everyone, whole)["n_accessions"].item()
+    yield "distributions", distributions(snps, changes, n_accessions)
     if len(groups := summary.filter(~everyone, whole)):
         yield "groups", by_group(groups, run.options["by"])
 
 
 def density(snps: pl.DataFrame, chromosomes: list[str]) -> Figure:
     positions = [snps.filter(chrom=name)["pos"].drop_nulls().to_numpy() for name in chromosomes]
-    longest = max(own.max() for own in positions)
-    size = next((size for size in BIN_SIZES if longest <= size * MOST_BINS), BIN_SIZES[-1])
-    counts = [np.bincount((own - 1).clip(min=0) // size) for own in positions]
+    longest = max(map(np.max, positions))
+    size = next((size for size in BIN_SIZES if longest <= size * MAX_BINS), BIN_SIZES[-1])
+    counts = [np.bincount((pos - 1).clip(min=0) // size) for pos in positions]
     figure = Figure(figsize=(style.PAGE_INCHES, min(1.5 + 0.22 * len(counts), 10)), layout="constrained")
-    axes, scale = figure.subplots(), Normalize(1, max(2, *(own.max() for own in counts)))
-    for row, own in enumerate(counts):
-        edges = np.arange(len(own) + 1) * size / 1e6
+    axes, scale = figure.subplots(), Normalize(1, max(2, *map(np.max, counts)))
+    for row, bins in enumerate(counts):
+        edges = np.arange(len(bins) + 1) * size / 1e6
         axes.barh(row, edges[-1], 0.7, color="0.9", zorder=0)
-        cells = np.ma.masked_equal(own[None], 0)
+        cells = np.ma.masked_equal(bins[None], 0)
         mesh = axes.pcolormesh(edges, [row - 0.35, row + 0.35], cells, norm=scale, cmap=style.FALLING)
     axes.set_yticks(range(len(counts)), [short(name) for name in chromosomes], size=min(8, 500 / len(counts)))
     axes.set(ylim=(len(counts) - 0.4, -0.6), xlabel="Position (Mb)", ylabel="Chromosome")
     axes.tick_params("y", length=0)
     axes.spines["left"].set_visible(False)
     width = f"{size / 1e6:g} Mb" if size >= 1e6 else f"{size / 1e3:g} kb"
-    figure.colorbar(
-        mesh, label=f"SNPs in {width}", ticks=MaxNLocator(5, integer=True), fraction=0.04, pad=0.02
-    )
+    ticks = MaxNLocator(5, integer=True)
+    figure.colorbar(mesh, label=f"SNPs in {width}", ticks=ticks, fraction=0.04, pad=0.02)
     axes.set_title(f"Density of {sum(map(len, positions)):,} SNPs on chromosomes; grey has none")
     return figure
 
@@ -71,14 +68,8 @@ def distributions(snps: pl.DataFrame, changes: pl.DataFrame, n_accessions: int) 
     for axes, (column, (label, highest)) in zip(panels, HISTOGRAMS.items(), strict=True):
         values = snps[column].drop_nulls().to_numpy()
         axes.set_visible(len(values) > 0)
-        axes.hist(
-            (values + NUDGE).clip(max=highest),
-            bins,
-            range=(0, highest),
-            color=style.BLUE,
-            edgecolor="white",
-            lw=0.3,
-        )
+        nudged = (values + NUDGE).clip(max=highest)
+        axes.hist(nudged, bins, range=(0, highest), color=style.BLUE, edgecolor="white", lw=0.3)
         mean = f"Mean {values.mean():.3f}" if len(values) and column != "hwe_p" else ""
         axes.set(xlabel=label, ylabel="SNPs")
         axes.set_title(mean, size=8)
@@ -89,15 +80,12 @@ def distributions(snps: pl.DataFrame, changes: pl.DataFrame, n_accessions: int) 
 
 
 def _substitutions(axes: Axes, changes: pl.DataFrame) -> None:
-    for is_transition, label, colour in (
-        (True, "Transitions", style.VERMILION),
-        (False, "Transversions", style.SKY),
-    ):
-        if len(own := changes.filter(is_transition=is_transition)):
-            axes.bar(own["substitution"].to_list(), own["n_snps"], color=colour, label=label)
-            axes.legend(
-                loc="lower center", bbox_to_anchor=(0.5, 0.97), ncols=2, columnspacing=1, handlelength=1
-            )
+    kinds = {True: ("Transitions", style.VERMILION), False: ("Transversions", style.SKY)}
+    for is_transition, (label, colour) in kinds.items():
+        if len(rows := changes.filter(is_transition=is_transition)):
+            axes.bar(rows["substitution"].to_list(), rows["n_snps"], color=colour, label=label)
+    if len(changes):
+        axes.legend(loc="lower center", bbox_to_anchor=(0.5, 0.97), ncols=2, columnspacing=1, handlelength=1)
     axes.tick_params("x", labelrotation=90, labelsize=7)
     axes.set(xlabel="REF>ALT", ylabel="SNPs")
 

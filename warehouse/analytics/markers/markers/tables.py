@@ -11,12 +11,10 @@ class MarkerSummary(OfJointRun):
     """One row per result, group and chromosome, with totals over each."""
 
     group_name: Annotated[str, "The group; null for all accessions together."]
-    chrom: Annotated[
-        str, "The chromosome, or Un for all scaffolds and unplaced SNPs; null for the whole genome."
-    ]
+    chrom: Annotated[str, "The chromosome; Un for scaffolds and unplaced SNPs; null for the whole genome."]
     n_accessions: Annotated[int, "Number of accessions."]
     n_snps: Annotated[int, "Number of SNPs that pass the filters among all accessions."]
-    n_polymorphic: Annotated[int, "Those that vary in the group."]
+    n_polymorphic: Annotated[int, "Number of these SNPs that vary in the group."]
     span: Annotated[int, "Bases from the chromosome's first SNP to its last."]
     call_rate: Annotated[float, "Share of calls that are present."]
     maf: Annotated[float, "Mean minor allele frequency."]
@@ -24,9 +22,7 @@ class MarkerSummary(OfJointRun):
     expected_het: Annotated[float, "Mean expected heterozygosity."]
     fis: Annotated[float, "Inbreeding coefficient: 1 - observed_het / expected_het."]
     pic: Annotated[float, "Mean polymorphism information content."]
-    n_out_of_hwe: Annotated[
-        int, "SNPs whose Hardy-Weinberg p is under 0.05, unadjusted; null unless diploid."
-    ]
+    n_out_of_hwe: Annotated[int, "SNPs with an unadjusted Hardy-Weinberg p under 0.05; null unless diploid."]
     n_transitions: Annotated[int, "Polymorphic SNPs that are A/G or C/T."]
     n_transversions: Annotated[int, "Polymorphic SNPs of any other two bases."]
     ts_tv: Annotated[float, "Transitions per transversion."]
@@ -53,9 +49,7 @@ class MarkerSubstitution(OfJointRun):
     """One row per result, group, chromosome and substitution that occurs, with totals as in the summary."""
 
     group_name: Annotated[str, "The group; null for all accessions together."]
-    chrom: Annotated[
-        str, "The chromosome, or Un for all scaffolds and unplaced SNPs; null for the whole genome."
-    ]
+    chrom: Annotated[str, "The chromosome; Un for scaffolds and unplaced SNPs; null for the whole genome."]
     substitution: Annotated[str, "REF and ALT, such as A>G."]
     is_transition: Annotated[bool, "Whether it is between A and G, or C and T."]
     n_snps: Annotated[int, "Number of such SNPs that vary in the group."]

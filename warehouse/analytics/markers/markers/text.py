@@ -1,4 +1,4 @@
-"""Words about the statistics of markers."""
+"""Summary and methods text for the statistics of markers."""
 
 import polars as pl
 
@@ -24,9 +24,8 @@ def summary(tables: Tables) -> str:
     rows = ordered(tables).with_columns(pl.col(FIGURES).round(3))
     everyone = rows.filter(pl.col("group_name").is_null())
     total = everyone.filter(pl.col("chrom").is_null()).row(0, named=True)
-    chromosomes = everyone.with_columns(
-        pl.col("chrom").fill_null("all"), span_mb=(pl.col("span") / 1e6).round(2)
-    )
+    span_mb = (pl.col("span") / 1e6).round(2)
+    chromosomes = everyone.with_columns(pl.col("chrom").fill_null("all"), span_mb=span_mb)
     heading = (
         f"{count(total['n_snps'], 'SNP')} in {count(total['n_accessions'], 'accession')}: "
         f"{count(total['n_transitions'], 'transition')} and {count(total['n_transversions'], 'transversion')}"

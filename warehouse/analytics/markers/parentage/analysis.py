@@ -7,27 +7,30 @@ from typing import Annotated
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from warehouse.analytics.markers.parentage.tables import Parentage
-from warehouse.analytics.markers.parentage.verdicts import Judge, inbred_lines
+from warehouse.analytics.markers.parentage.verdicts import ParentTest, inbred_lines
 from warehouse.analytics.shared import common
 from warehouse.analytics.shared.genotypes.curation import blocks_of, histogram
 from warehouse.analytics.shared.genotypes.dosages import PRESENT
 from warehouse.analytics.shared.genotypes.panel import CallOptions, Panel, build_panel, read_genotypes
+from warehouse.analytics.shared.rows import table_of
 from warehouse.errors import DataError, count, listing
 from warehouse.execution.resources import check_memory
 from warehouse.genetics.arrays import Bytes, Floats, Integers
 from warehouse.genetics.genotypes import MISSING, Genotypes
+from warehouse.notes import Note, info, warning
 from warehouse.schema.analysis import Analysis, Between, Read, Reader, Result
-from warehouse.schema.columns import columns_of
 from warehouse.stats.population.mendel import Zygosities, zygosities
 
 ROLES = ("female", "male")
-MOST_ACCESSIONS = 20_000
-MOST_PAIRS, FEWEST_PAIRS, DRAWS = 2000, 10, 20_000
+MAX_ACCESSIONS = 20_000
+MAX_PAIRS, MIN_PAIRS, DRAWS = 2000, 10, 20_000
 UNRELATED_SHARE = 0.2  # full sibs are opposite homozygotes a quarter as often as unrelated accessions
-MOST_PASSING = 0.05
-TYPES = {"varchar": pl.String, "bigint": pl.Int64, "double": pl.Float64}
+MAX_PASSING = 0.05
+MIN_PARENTS = 5  # to estimate the genotyping error; fewer could all be mislabelled
+MAX_BASELINE_SHARE = 0.6  # of the unrelated rate; recorded parents with more errors are taken to be wrong
 
 Pedigrees = Mapping[str, Sequence[str | None]]
 
@@ -36,7 +39,7 @@ Pedigrees = Mapping[str, Sequence[str | None]]
 class Options(CallOptions, common.ResultOptions):
     max_error: Annotated[
         float | None,
-        "Highest rate of opposite homozygotes in a true parent. Default: a fifth of unrelated pairs' median.",
+        "Highest rate of opposite homozygotes in a true parent. Default: estimated from the data.",
         Between(0, 0.3),
     ] = None
     seed: Annotated[int, "Seed for drawing the unrelated pairs.", Between(0)] = 1
@@ -60,40 +63,40 @@ def gather(options: Options, _: str, read: Reader) -> Inputs:
 
 
 def compute(options: Options, _: str, inputs: Inputs) -> Result:
-    notes: list[str] = []
+    notes: list[Note] = []
     names, pedigrees = inputs.genotypes.samples["accession"].to_list(), inputs.pedigrees
     children = _children(inputs, options, notes)
     panel = build_panel(inputs.genotypes, options)
     notes += panel.notes
-    check_memory(
-        0.8 * len(names) * len(panel.snps), f"Holding {len(panel.snps):,} SNPs", "Choose fewer with --snps"
-    )
+    what = f"Holding {len(panel.snps):,} SNPs"
+    check_memory(0.8 * len(names) * len(panel.snps), what, "Choose fewer with --snps")
     calls = zygosities(_diploid_dosages(panel))
     p = panel.snps["frequency"].to_numpy()
     heterozygosity = float(np.mean(2 * p * (1 - p)))
     is_inbred = inbred_lines(calls, heterozygosity)
     unrelated = _unrelated_rates(calls, names, pedigrees, np.flatnonzero(~is_inbred), options.seed)
-    judge = Judge(calls, names, is_inbred, *_rates(p, unrelated, options, notes), heterozygosity)
+    recorded = _recorded_rates(calls, names, pedigrees, is_inbred)
+    usual, limit = _limits(p, unrelated, recorded, options, notes)
+    test = ParentTest(calls, names, is_inbred, usual, limit, heterozygosity)
     offspring = defaultdict(list)
     for name, parents in pedigrees.items():
         for parent in parents:
             offspring[parent].append(name)
     sides = [
-        {"accession": name, "role": role, "max_error": judge.max_error, **side}
+        {"accession": name, "role": role, "max_error": test.max_error, **side}
         for name in children
-        for role, side in zip(ROLES, judge.sides(name, pedigrees[name], offspring[name]), strict=True)
+        for role, side in zip(ROLES, test.sides(name, pedigrees[name], offspring[name]), strict=True)
     ]
-    schema = {c.name: TYPES[c.sql_type] for c in columns_of(Parentage) if c.name != "run_id"}
-    rows = pl.DataFrame(sides, schema).fill_nan(None)
-    notes += _doubts(rows)
-    bins = histogram(max(judge.unrelated_rate / 20, 1 / len(panel.snps)), n_pairs=unrelated)
+    rows = table_of(Parentage, sides)
+    notes += _verdict_notes(rows)
+    bins = histogram(max(test.unrelated_rate / 20, 1 / len(panel.snps)), n_pairs=unrelated)
     return Result({"parentage": rows, "parentage_histogram": bins}, notes)
 
 
-def _children(inputs: Inputs, options: Options, notes: list[str]) -> list[str]:
+def _children(inputs: Inputs, options: Options, notes: list[Note]) -> list[str]:
     genotypes, typed = inputs.genotypes, set(inputs.genotypes.samples["accession"])
-    if len(typed) > MOST_ACCESSIONS:
-        problem = f"{genotypes.dataset} has {len(typed):,} accessions; the limit is {MOST_ACCESSIONS:,}."
+    if len(typed) > MAX_ACCESSIONS:
+        problem = f"{genotypes.dataset} has {len(typed):,} accessions; the limit is {MAX_ACCESSIONS:,}."
         raise DataError(problem, fix="Export the families with their parents, and load them as a dataset.")
     if (genotypes.variants["alt"] == PRESENT).any():
         problem = f"{genotypes.dataset} has dominant markers, which do not show who is homozygous."
@@ -123,53 +126,76 @@ def _unrelated_rates(
 ) -> Floats:
     """Draw pairs that are not recorded as parent and offspring, or as sibs.
 
-    One of each is no inbred line, as no tested offspring is: two lines differ twice as often.
+    At least one of each pair is outbred, like the tested offspring. Two inbred lines differ twice as often.
     """
     if not len(outbred):
         return np.empty(0)
     kin = [{name, *pedigrees.get(name, ())} - {None} for name in names]
     rng = np.random.default_rng(seed)
     drawn = np.sort(np.c_[rng.choice(outbred, DRAWS), rng.integers(len(names), size=DRAWS)]).tolist()
-    pairs = list(dict.fromkeys((i, j) for i, j in drawn if kin[i].isdisjoint(kin[j])))[:MOST_PAIRS]
+    pairs = list(dict.fromkeys((i, j) for i, j in drawn if kin[i].isdisjoint(kin[j])))[:MAX_PAIRS]
     rates = np.array([calls.of_pair(i, j).rate for i, j in pairs])
     known: Floats = rates[~np.isnan(rates)]
     return known
 
 
-def _rates(p: Floats, unrelated: Floats, options: Options, notes: list[str]) -> tuple[float, float]:
-    """Return the usual rate of opposite homozygotes in unrelated pairs, and the highest in a parent."""
-    if len(unrelated) >= FEWEST_PAIRS:
+def _recorded_rates(
+    calls: Zygosities, names: list[str], pedigrees: Pedigrees, is_inbred: NDArray[np.bool_]
+) -> Floats:
+    """Return each recorded parent's median rate of opposite homozygotes with its outbred offspring."""
+    rows = {name: row for row, name in enumerate(names)}
+    offspring = defaultdict(list)
+    for name, parents in pedigrees.items():
+        if name in rows and not is_inbred[rows[name]]:
+            for parent in rows.keys() & parents:
+                offspring[rows[parent]].append(rows[name])
+    rates = [calls.of_pair(np.array(children), parent).rate for parent, children in offspring.items()]
+    return np.array([np.nanmedian(rate) for rate in rates if not np.isnan(rate).all()])
+
+
+def _limits(
+    p: Floats, unrelated: Floats, recorded: Floats, options: Options, notes: list[Note]
+) -> tuple[float, float]:
+    """Return the usual rate of opposite homozygotes in unrelated pairs, and the limit for a true parent.
+
+    Genotyping errors give true parents a baseline rate. It is estimated by the lower quartile of the
+    recorded parents, which holds even if half of them are wrong.
+    """
+    if len(unrelated) >= MIN_PAIRS:
         usual, basis = float(np.median(unrelated)), f"the median of {len(unrelated):,} pairs"
     else:
-        usual, basis = float(np.mean(2 * (p * (1 - p)) ** 2)), "from allele frequencies, for want of pairs"
-    limit = UNRELATED_SHARE * usual if options.max_error is None else options.max_error
-    notes.append(
-        f"Unrelated accessions are opposite homozygotes at {usual:.2%} of SNPs ({basis}); "
-        f"a parent may be at {limit:.2%}."
+        usual, basis = float(np.mean(2 * (p * (1 - p)) ** 2)), "expected from the allele frequencies"
+    baseline = float(np.quantile(recorded, 0.25)) if len(recorded) >= MIN_PARENTS else 0.0
+    if baseline > MAX_BASELINE_SHARE * usual:
+        baseline = 0.0
+    limit = (
+        baseline + UNRELATED_SHARE * (usual - baseline) if options.max_error is None else options.max_error
     )
-    if len(unrelated) >= FEWEST_PAIRS and (passing := np.mean(unrelated <= limit)) > MOST_PASSING:
-        notes.append(
-            f"Warning: {passing:.0%} of pairs not recorded as close kin would pass as parent and offspring, "
-            "so a consistent or likeliest parent is weak evidence."
+    text = f"Unrelated accessions are opposite homozygotes at {usual:.2%} of SNPs ({basis})."
+    notes.append(info("error_limit", f"{text} The limit for a true parent is {limit:.2%}."))
+    if len(unrelated) >= MIN_PAIRS and (passing := np.mean(unrelated <= limit)) > MAX_PASSING:
+        text = (
+            f"{passing:.0%} of pairs not recorded as close kin would pass as parent and offspring, so a "
+            "consistent or likeliest parent is weak evidence."
         )
+        notes.append(warning("unrelated_pairs_pass", text))
     return usual, limit
 
 
-def _doubts(rows: pl.DataFrame) -> list[str]:
+def _verdict_notes(rows: pl.DataFrame) -> list[Note]:
     notes, tested = [], rows.filter(pl.col("verdict") != "untested")
     if 2 * len(tested.filter(verdict="consistent")) < len(tested):
-        notes.append(
-            "Warning: most tested parents fail. If the plot shows them well below the unrelated pairs, the "
-            "calls have many errors: raise --max-error, or min_dp under [filters]."
+        text = (
+            "Most tested parents fail. If the plot shows them well below the unrelated pairs, the calls "
+            "have many errors: raise --max-error, or min_dp under [filters]."
         )
+        notes.append(warning("most_parents_fail", text))
     per_parent = tested.group_by("parent").agg(
         n=pl.col("accession").n_unique(), all_fail=(pl.col("verdict") == "rejected").all()
     )
     if len(suspects := per_parent.filter("all_fail", pl.col("n") >= 3)["parent"].sort()):
-        notes.append(
-            f"Warning: every offspring rejects {count(len(suspects), 'parent')}, whose own sample may be "
-            f"mislabelled: {listing(suspects)}."
-        )
+        text = f"Every offspring rejects {count(len(suspects), 'parent')}, whose sample may be mislabelled"
+        notes.append(warning("parent_always_rejected", f"{text}: {listing(suspects)}."))
     return notes
 
 
@@ -178,6 +204,7 @@ ANALYSIS = Analysis(
     gather,
     common.each_trait(compute),
     writes=("parentage", "parentage_histogram"),
-    revision=2,
+    revision=3,
+    revision_reason="the default limit allows for the genotyping error that recorded parents show",
     is_joint=True,
 )

@@ -26,7 +26,7 @@ def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
     grid = figure.add_gridspec(2, 1 + has_trios)
     recorded, unrelated = figure.add_subplot(grid[0, 0]), figure.add_subplot(grid[1, 0])
     recorded.sharex(unrelated)
-    rates = {v: own["error_rate"].to_numpy() for v in COLOURS if len(own := rows.filter(verdict=v))}
+    rates = {v: part["error_rate"].to_numpy() for v in COLOURS if len(part := rows.filter(verdict=v))}
     if rates:
         span = (0, max(limit, 0.1, rows["error_rate"].to_numpy().max()))
         colours, labels = [COLOURS[v] for v in rates], [v.capitalize() for v in rates]
@@ -48,8 +48,10 @@ def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
 
 def _trios(axes: Axes, rows: pl.DataFrame, limit: float) -> None:
     for verdict, colour in COLOURS.items():
-        own, area = rows.filter(verdict=verdict), min(18, 200 / len(rows) ** 0.5)
-        axes.scatter(own["error_rate"], own["trio_rate"], area, colour, marker=MARKERS[verdict], linewidths=0)
+        dots, area = rows.filter(verdict=verdict), min(18, 200 / len(rows) ** 0.5)
+        axes.scatter(
+            dots["error_rate"], dots["trio_rate"], area, colour, marker=MARKERS[verdict], linewidths=0
+        )
     axes.plot([0, limit, limit], [3 * limit, 3 * limit, 0], color="black", linewidth=0.8, linestyle="--")
     axes.set(title="Each parent of a trio", xlabel="Its opposite homozygotes, % of SNPs")
     axes.set_ylabel("Errors with both parents, % of SNPs")

@@ -1,4 +1,4 @@
-"""Words about checks of pedigrees."""
+"""Summary and methods text for checks of pedigrees."""
 
 import polars as pl
 
@@ -19,9 +19,8 @@ def summary(tables: Tables) -> str:
     )
     failed = rows.filter(pl.col("verdict").is_in(["rejected", "doubtful"]))
     if len(failed):
-        worst = failed.sort(
-            "verdict", "error_rate", "accession", "role", descending=[True, True, False, False]
-        )
+        worst = failed.sort("accession", "role")
+        worst = worst.sort("verdict", "error_rate", descending=True, maintain_order=True)
         text += f"\n\nThe worst:\n{shown(worst.head(TOP_ROWS), *COLUMNS)}"
     if n := rows.filter(verdict="untested")["likeliest"].count():
         text += f"\n\nThe column likeliest also names {count(n, 'parent')} where none could be tested."
@@ -43,12 +42,13 @@ def changes(before: Tables, after: Tables) -> list[str]:
 
 def methods(run: Run, tables: Tables) -> Methods:
     rows = tables("parentage")
-    basis = ", a fifth of the rate of unrelated pairs" * (run.options["max_error"] is None)
+    basis = ""
+    if run.options["max_error"] is None:
+        basis = " (a fifth of the way from the estimated rate of true parents to that of unrelated pairs)"
     return (
         f"{marker_methods(run)} The recorded parents of {count(len(rows) // 2, 'accession')} were checked by "
         "Mendelian errors. A parent was consistent if it and the offspring were opposite homozygotes at no "
         f"more than {rows['max_error'][0]:.2%} of SNPs{basis}, and rejected at over twice that limit "
         "(binomial p < 0.001). Trios were allowed three times as many errors. The likeliest parent was the "
-        "genotyped accession with the lowest error rate within those limits.",
-        [],
-    )
+        "genotyped accession with the lowest error rate within those limits."
+    ), []

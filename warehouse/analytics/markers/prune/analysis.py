@@ -1,4 +1,4 @@
-"""Makes a named set of SNPs in which no two of a window are in high LD."""
+"""Makes a named set of SNPs in which no two SNPs within a window are in high LD."""
 
 from dataclasses import dataclass, replace
 from typing import Annotated
@@ -12,10 +12,11 @@ from warehouse.analytics.shared.genotypes.panel import FilterOptions, build_pane
 from warehouse.errors import DataError, UsageError, count
 from warehouse.genetics.chromosomes import BIN
 from warehouse.genetics.genotypes import Genotypes
+from warehouse.notes import Note, info, warning
 from warehouse.schema.analysis import Analysis, Between, Read, Reader, Result
 from warehouse.stats.ld.pruning import prune
 
-LEAST_ACCESSIONS = 3  # any two are perfectly correlated
+MIN_ACCESSIONS = 3  # any two are perfectly correlated
 FEW_ACCESSIONS = 20
 
 
@@ -37,12 +38,13 @@ def gather(options: Options, _: str, read: Reader) -> Genotypes:
 
 
 def compute(options: Options, _: str, genotypes: Genotypes) -> Result:
-    notes: list[str] = []
+    notes: list[Note] = []
     samples = common.chosen_accessions(genotypes.samples, options.accessions, notes)
-    if len(samples) < LEAST_ACCESSIONS:
+    if len(samples) < MIN_ACCESSIONS:
         raise DataError(f"LD cannot be measured in {count(len(samples), 'accession')}.", fix="Choose more.")
     if len(samples) < FEW_ACCESSIONS:
-        notes.append(f"Warning: among {len(samples)} accessions, unlinked SNPs reach a high r² by chance.")
+        text = f"Among only {len(samples)} accessions, unlinked SNPs can have a high r² by chance."
+        notes.append(warning("few_accessions", text))
     panel = build_panel(replace(genotypes, samples=samples), options)
     snps = panel.snps.with_row_index().sort("chrom", "pos", "variant")
     rows, frequency = snps["index"].to_numpy().astype(np.int64), snps["frequency"].to_numpy()
@@ -55,12 +57,11 @@ def compute(options: Options, _: str, genotypes: Genotypes) -> Result:
         max_r2=options.max_r2,
         block=max(options.window, block_size(panel.genotypes)),
     )
-    notes += [
-        panel.notes[0],
-        f"Pruning dropped {np.sum(~kept):,} of them, by their LD among {count(len(samples), 'accession')}.",
-    ]
+    text = f"Pruning dropped {np.sum(~kept):,} of them, by their LD among {count(len(samples), 'accession')}."
+    notes += [*panel.notes, info("snps_pruned", text)]
     if unplaced := sum(n for chrom, n in snps["chrom"].value_counts().rows() if BIN.fullmatch(chrom)):
-        notes.append(f"Warning: the windows of {count(unplaced, 'unplaced SNP')} hold no true neighbours.")
+        text = f"The windows of {count(unplaced, 'unplaced SNP')} do not contain true neighbours."
+        notes.append(warning("unplaced_snps", text))
     chosen = snps.filter(kept).select("variant_id", "variant", "chrom", "pos")
     return Result({"snp_sets": chosen.with_columns(dataset=pl.lit(genotypes.dataset))}, notes)
 

@@ -1,4 +1,4 @@
-"""Words about LD pruning."""
+"""Summary and methods text for LD pruning."""
 
 from warehouse.analytics.shared.text import Methods, Run, Tables
 from warehouse.analytics.shared.text.filtering import filtering_of

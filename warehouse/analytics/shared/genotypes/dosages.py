@@ -12,13 +12,12 @@ from warehouse.analytics.shared.genotypes.panel import BLOCK_CELLS, Panel
 from warehouse.errors import count, listing
 from warehouse.genetics.arrays import Block, Bytes, Floats, Integers
 from warehouse.genetics.genotypes import Genotypes
-from warehouse.notes import Note, info, warning
+from warehouse.notes import Note, warning
 from warehouse.stats.population.relationship import relationship_matrix
 
 BLOCK_SNPS = 2048
 FEW_CALLS = 100
 PRESENT = "<PRESENT>"  # the ALT of a dominant marker
-USED_DS = info("used_imputed_dosages", "Used imputed dosages (DS).")
 
 
 @dataclass(frozen=True, kw_only=True)

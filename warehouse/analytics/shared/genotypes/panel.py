@@ -54,6 +54,10 @@ class Panel:
         return calls.values(dtype), calls.ploidy
 
     @property
+    def dosage_notes(self) -> list[Note]:
+        return [info("used_imputed_dosages", "Used imputed dosages (DS).")] if self.with_ds else []
+
+    @property
     def groups(self) -> list[Integers]:
         """The rows of each chromosome, and of all unplaced SNPs together."""
         rows = self.snps.with_row_index().group_by("group", maintain_order=True).agg("index")["index"]

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+import polars as pl
+
 from warehouse.analytics.shared.plots import biplot
 from warehouse.genetics.chromosomes import natural_key
 
@@ -12,3 +14,9 @@ def short_name(name: str) -> str:
 
 def in_natural_order(names: Iterable[str]) -> list[str]:
     return sorted(names, key=lambda name: (natural_key(name), name))
+
+
+def largest_groups(groups: pl.Series, max_groups: int) -> list[str]:
+    """Return the names of the largest groups, in natural order."""
+    sizes = groups.drop_nulls().value_counts().sort("count", groups.name, descending=[True, False])
+    return in_natural_order(sizes[groups.name].head(max_groups))

@@ -29,3 +29,9 @@ class Run:
 
 def shown(rows: pl.DataFrame, *columns: str) -> str:
     return table(columns, rows.select(columns).rows())
+
+
+def shown_first(rows: pl.DataFrame, max_rows: int) -> str:
+    """Format the first rows as a table, and say how many more there are."""
+    text = shown(rows.head(max_rows), *rows.columns)
+    return f"{text}\n... and {len(rows) - max_rows:,} more." if len(rows) > max_rows else text

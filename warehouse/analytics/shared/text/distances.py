@@ -5,6 +5,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from warehouse.analytics.shared.text import Run, shown
+from warehouse.analytics.shared.text.references import GOWER, NEI
 from warehouse.errors import count
 
 EXTREMES = 3
@@ -70,3 +71,7 @@ def trait_methods(run: Run, metric: str) -> str:
     if (max_missing := run.options["max_missing"]) < 1:
         text += f" Accessions that lacked over {100 * max_missing:g}% of the traits were left out."
     return text
+
+
+def metric_references(metric: str) -> list[str]:
+    return {"gower": [GOWER], "joint": [GOWER], "nei": [NEI]}.get(metric, [])

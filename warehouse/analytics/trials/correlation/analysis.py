@@ -12,7 +12,7 @@ from warehouse.analytics.shared.values import ValueOptions, Values, read_values
 from warehouse.errors import DataError, count
 from warehouse.notes import Note, info, warning
 from warehouse.schema.analysis import Analysis, Between, Read, Reader, Result
-from warehouse.stats.general.correlation import LEAST_CASES, correlate
+from warehouse.stats.general.correlation import MIN_CASES, correlate
 from warehouse.stats.general.p_values import false_discovery_rates
 
 MAX_VARIABLES = 1_000
@@ -93,20 +93,20 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
         parts.append(_between_traits(options, inputs.overall, notes))
     for trait, values in inputs.by_environment.items():
         pairs = _pairs(values.rows, "environment", options.accessions)
-        if len(too_small := pairs.filter(pl.col("n") < LEAST_CASES)):
+        if len(too_small := pairs.filter(pl.col("n") < MIN_CASES)):
             text = (
                 f"{trait}: left out {len(too_small):,} of {count(len(pairs), 'pair')} of environments, "
-                f"which share fewer than {LEAST_CASES} accessions."
+                f"which share fewer than {MIN_CASES} accessions."
             )
             notes.append(info("pairs_left_out", text))
         labels = {"kind": "environments", "trait_1": trait, "trait_2": trait}
         labels |= {"phenotype_1": values.kind, "phenotype_2": values.kind}
-        pairs = pairs.filter(pl.col("n") >= LEAST_CASES)
+        pairs = pairs.filter(pl.col("n") >= MIN_CASES)
         parts.append(pairs.with_columns(**{name: pl.lit(label) for name, label in labels.items()}))
     if not any(part["pearson"].count() for part in parts):
         raise DataError(
             " ".join(["There is nothing to correlate.", *(note.text for note in notes[:3])]),
-            fix=f"Two traits, or two environments of one trait, must vary in {LEAST_CASES} or more shared "
+            fix=f"Two traits, or two environments of one trait, must vary in {MIN_CASES} or more shared "
             "accessions. Without replicates, try --phenotype mean.",
         )
     return Result({"correlations": pl.concat(parts, how="diagonal_relaxed")}, notes)
@@ -152,8 +152,8 @@ def _pairs(rows: pl.DataFrame, column: str, accessions: tuple[str, ...]) -> pl.D
         spearman_fdr=false_discovery_rates(found.spearman_p),
     )
     problem = (
-        pl.when(pl.col("n") < LEAST_CASES)
-        .then(pl.lit(f"Fewer than {LEAST_CASES} accessions have both."))
+        pl.when(pl.col("n") < MIN_CASES)
+        .then(pl.lit(f"Fewer than {MIN_CASES} accessions have both."))
         .when(pl.col("pearson").is_null())
         .then(pl.lit("One is constant in the accessions that have both."))
     )
