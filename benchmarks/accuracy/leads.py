@@ -13,7 +13,7 @@ from benchmarks.accuracy.planted_panels import reader, scaled
 from warehouse.stats.general import p_values
 from warehouse.stats.scan import stepwise
 from warehouse.stats.scan.association import Trait, scan_traits
-from warehouse.stats.scan.clump import in_ld
+from warehouse.stats.scan.clump import r2_with_lead
 from warehouse.stats.scan.conditional import Candidates
 from warehouse.stats.scan.scanner import Method
 
@@ -42,9 +42,10 @@ def significant_leads(dosages, tests, model):
     leads = stepwise.choose_leads(
         tests.neg_log10_p[hits],
         lambda given: p_values.normal_neg_log10_p(candidates.z(given)),
-        lambda lead: is_near(hits, hits[lead]) & in_ld(x, x[lead], 0.1),
+        lambda lead: np.where(is_near(hits, hits[lead]), r2_with_lead(x, x[lead]), np.nan),
         np.arange(len(hits)),
         stepwise.Thresholds(*limits, p_values.inflation(p)),
+        clump_r2=0.1,
     )
     return hits[[lead.hit for lead in leads if lead.threshold != "suggestive"]]
 

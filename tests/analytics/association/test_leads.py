@@ -104,6 +104,38 @@ def test_the_conditional_test_and_the_joint_share_match_a_dense_model(planted):
     assert leads["joint_variance_explained"][1] == pytest.approx(fitted.var() / y.var(), abs=1e-3)
 
 
+def test_a_second_locus_leads_whether_it_is_linked_or_not(wh, tmp_path):
+    rng = np.random.default_rng(6)
+    x = rng.binomial(2, 0.4, (M, N)).astype(float)
+    x[155] = np.where(rng.random(N) < 0.5, x[QTL], x[155])  # r² is about 0.25
+    x[151] = np.where(rng.random(N) < 0.6, x[QTL], x[151])  # in LD too, but no cause
+    noise = rng.normal(0, 0.7, N)
+    traits = {"linked": x[QTL] + 0.8 * x[155] + noise, "unlinked": x[QTL] + 0.8 * x[550] + noise}
+    wh.load(write_panel(tmp_path / "g.vcf", x, CHROMS), write_values(tmp_path / "v.csv", **traits))
+    wh.run("locus", better="higher", plots=False)
+    for trait, second in (("linked", "m155"), ("unlinked", "m550")):
+        assert set(significant(wh, "gwas_leads", trait)["variant"]) == {f"m{QTL}", second}
+    causes = wh.sql("select lead, variant from locus_snps where is_credible and trait = 'linked'")
+    assert sorted(causes.rows()) == [("m150", "m150"), ("m155", "m155")]
+
+
+def test_the_direction_of_a_ranked_hit_is_that_of_its_test(wh, tmp_path):
+    """ALT raises the trait, but in `spiked` six extreme REF homozygotes turn the mean effect round."""
+    rng = np.random.default_rng(7)
+    x = rng.binomial(2, 0.4, (M, N)).astype(float)
+    plain = 1.5 * x[QTL] + rng.normal(size=N)
+    spiked = plain + 200 * np.isin(np.arange(N), np.flatnonzero(x[QTL] == 0)[:6])
+    values = write_values(tmp_path / "v.csv", plain=plain, spiked=spiked)
+    wh.load(write_panel(tmp_path / "g.vcf", x, CHROMS), values)
+    wh.load(write(tmp_path / "traits.csv", "trait,unit,better,min,max\nspiked,g,higher,-10,300\n"))
+    hit = wh.run("gwas", trait="spiked", plots=False).filter(variant=f"m{QTL}").row(0, named=True)
+    assert hit["effect"] < 0 and hit["z_score"] > 5
+    assert f"m{QTL}" in wh.notes.of("effect_opposes_test")
+    assert wh.run("locus", trait="spiked", plots=False)["favourable_allele"].to_list() == [None]
+    repeated = wh.run("replicate", trait="spiked", other_trait="plain", plots=False)
+    assert repeated.filter(variant=f"m{QTL}")["verdict"].to_list() == ["replicated"]
+
+
 def test_polygenes_in_few_families_give_no_loci(wh, tmp_path):
     rng = np.random.default_rng(2)
     x = sibs(rng, 2)

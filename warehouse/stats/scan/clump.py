@@ -1,13 +1,12 @@
-"""Tells which SNPs belong to a lead SNP's clump, by the rule of PLINK's --clump."""
+"""The r² between a lead SNP and other SNPs, as PLINK's --clump computes it."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from warehouse.genetics.arrays import Matrix
 
 
-def in_ld(dosages: Matrix, lead: Matrix, min_r2: float) -> NDArray[np.bool_]:
-    """Return whether each SNP's r² with the lead, over the calls that both have, is at least `min_r2`.
+def r2_with_lead(dosages: Matrix, lead: Matrix) -> Matrix:
+    """Return each SNP's r² with the lead, over the calls that both have. It is NaN if either is constant.
 
     `dosages` is (SNPs, accessions) and `lead` is one such row, with NaN where a call is missing.
     """
@@ -18,5 +17,4 @@ def in_ld(dosages: Matrix, lead: Matrix, min_r2: float) -> NDArray[np.bool_]:
     sum_x, sum_y = x @ y_called, called @ y
     covariance = x @ y - sum_x * sum_y / n
     spread = (np.square(x) @ y_called - sum_x**2 / n) * (called @ np.square(y) - sum_y**2 / n)
-    is_linked: NDArray[np.bool_] = (covariance**2 >= min_r2 * spread * (1 - 1e-5)) & (spread > 0)
-    return is_linked
+    return np.asarray(covariance**2 / np.where(spread > 0, spread, np.nan))

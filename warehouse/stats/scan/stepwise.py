@@ -19,6 +19,8 @@ from warehouse.stats.general import p_values
 MAX_CONDITIONAL_P = 1e-4  # of a significant lead, if λ is 1
 MAX_SUGGESTIVE_CONDITIONAL_P = 1e-3  # unless the suggestive threshold is more lenient
 MAX_LEADS = 200
+MAX_SECOND_SIGNAL_R2 = 0.5  # a SNP in stronger LD with a lead is taken to tag the same cause
+R2_ROUNDING = 1e-5
 
 
 @dataclass(frozen=True)
@@ -46,21 +48,25 @@ class Lead(NamedTuple):
 def choose_leads(
     neg_log10_p: Floats,
     tests_given: Callable[[Sequence[int]], Floats],
-    linked_to: Callable[[int], NDArray[np.bool_]],
+    r2_with: Callable[[int], Floats],
     candidates: NDArray[np.int64],
     thresholds: Thresholds,
+    clump_r2: float,
 ) -> list[Lead]:
     """Return the significant leads, then the suggestive ones, each from the strongest down.
 
-    `neg_log10_p` has the scan's tests of its hits, and `linked_to` tells which hits a hit's clump may take.
+    `neg_log10_p` has the scan's tests of its hits, and `r2_with` returns the r² of all hits with one of
+    them, or NaN for those that are too far away.
     `candidates` numbers the hits that may lead. `tests_given` returns the conditional -log10 p of each
     candidate, given the candidates at some places of that list.
 
     The scan's test of a later lead is weakened by the share of its conditional test that the earlier leads
-    take away. It must pass the scan's threshold after that.
+    take away. It must pass the scan's threshold after that. A hit in the clump of an earlier lead can lead a
+    second signal there, but only if its conditional test also passes Bonferroni's threshold.
     """
     in_scan, conditional = neg_log10_p[candidates], np.nan_to_num(tests_given([]))
     alone, is_free = p_values.normal_deviates(conditional), np.ones(len(neg_log10_p), bool)
+    is_distinct = is_free.copy()
     places: list[int] = []
     leads: list[Lead] = []
     while len(leads) < MAX_LEADS:
@@ -70,16 +76,23 @@ def choose_leads(
             kept_share = np.minimum(p_values.normal_deviates(conditional) / alone.clip(min=1e-9), 1)
             left = p_values.normal_neg_log10_p(p_values.normal_deviates(in_scan) * kept_share)
         levels = _levels(10**-left, 10**-conditional, thresholds)
-        level = next((name for name, passes in levels.items() if (passes & is_free[candidates]).any()), None)
+        is_second = is_distinct[candidates] & (10**-conditional <= thresholds.bonferroni)
+        levels = {name: passes & (is_free[candidates] | is_second) for name, passes in levels.items()}
+        level = next((name for name, passes in levels.items() if passes.any()), None)
         if level is None:
             break
         # Rounding makes the first of SNPs in complete LD lead on every machine.
-        place = int(np.argmax(np.where(levels[level] & is_free[candidates], left.round(5), -1)))
-        members = linked_to(candidates[place]) & is_free
-        members[candidates[place]] = True
+        place = int(np.argmax(np.where(levels[level], left.round(5), -1)))
+        hit = int(candidates[place])
+        r2 = r2_with(hit) * (1 + R2_ROUNDING)
+        members = (r2 >= clump_r2) & is_free
+        members[hit] = True
+        is_distinct &= ~(r2 >= MAX_SECOND_SIGNAL_R2)
+        for earlier in leads:
+            earlier.members[hit] = False
         is_free &= ~members
         places.append(place)
-        leads.append(Lead(int(candidates[place]), level, float(conditional[place]), members))
+        leads.append(Lead(hit, level, float(conditional[place]), members))
     return leads
 
 

@@ -14,6 +14,7 @@ from warehouse.analytics.shared.scans.options import ScanOptions
 from warehouse.analytics.shared.scans.rows import (
     calibration_notes,
     sample_notes,
+    sign_notes,
     snp_rows,
     summary_row,
     untested_notes,
@@ -80,7 +81,7 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
     summary = summary_row(results, inputs, panel, options.alpha) | loci.totals(leads)
     summary |= {"weighted": variances is not None, "calibration": calibration.name}
     summary |= {"n_pseudo_qtns": len(fit.qtns), "n_rounds": fit.n_rounds, "converged": fit.converged}
-    notes += untested_notes(results)
+    notes += untested_notes(results) + sign_notes(leads)
     if not len(fit.qtns):
         notes.append("No SNP is strong enough to become a pseudo-QTN, so this is plain regression.")
     if not fit.converged:

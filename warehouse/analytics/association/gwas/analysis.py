@@ -12,6 +12,7 @@ from warehouse.analytics.shared.scans.options import Options
 from warehouse.analytics.shared.scans.rows import (
     calibration_notes,
     sample_notes,
+    sign_notes,
     snp_rows,
     summary_row,
     untested_notes,
@@ -94,6 +95,7 @@ def _result(
     summary |= {"marker_h2": found.marker_h2, "weighted": found.equal_share < 1}
     summary["calibration"] = model.calibration.name
     notes = inputs.notes + notes + calibration_notes(inputs, model.calibration) + untested_notes(results)
+    notes += sign_notes(leads)
     tables = {
         "gwas_results": results,
         "gwas_leads": leads,

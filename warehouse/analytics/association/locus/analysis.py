@@ -168,7 +168,7 @@ def _effects(inputs: Inputs, fitted: Fitted, lead: pl.DataFrame, reasons: list[s
         reasons.append(f"it is {model.COLLINEAR}")
         return row
     row |= {"effect": found.effect, "effect_se": found.se} | model.gene_action(fitted, lead, reasons)
-    scanned = in_scan.drop_nulls("effect")["effect"].to_list() if fitted.coding in DIRECTED else []
+    scanned = in_scan["z_score"].drop_nulls().to_list() if fitted.coding in DIRECTED else []
     if doubt := _doubt(inputs.better, found, scanned, is_lead=len(as_lead) > 0):
         reasons.append(f"no favourable allele, as {doubt}")
         return row
@@ -180,10 +180,10 @@ def _effects(inputs: Inputs, fitted: Fitted, lead: pl.DataFrame, reasons: list[s
 
 
 def _doubt(better: str | None, found: Estimate, scanned: list[float], *, is_lead: bool) -> str | None:
-    """Say why no allele can be called favourable. `scanned` has the scan's effect of ALT, if it has one."""
+    """Say why no allele can be called favourable. `scanned` holds the scan's z-score of ALT, if any."""
     if better is None:
         return "the better direction is not known"
-    if any(effect * found.effect < 0 for effect in scanned):
+    if any(z * found.effect < 0 for z in scanned):
         return "the effect has another sign than in the scan"
     if found.p > SIGNIFICANT and not (is_lead and scanned):
         return f"the effect is not significant at {SIGNIFICANT}"

@@ -129,9 +129,12 @@ def fine_map(
 ) -> tuple[Floats, bool] | None:
     """Return the probability that each of `snps` causes the lead's signal, and whether one cannot alone.
 
-    The `signals` that are not the lead's own are fitted. Return None if that leaves the lead no signal.
+    The scan's other leads, from `signals`, are covariates. For a variant that is not itself a lead, those
+    in LD with it are left out. Return None if the covariates leave no signal.
     """
-    others = signals.filter(r2_with(fitted.genotypes, lead, signals) < LEAST_R2)
+    others = signals.join(lead, "variant_id", "anti", maintain_order="left")
+    if len(others) == len(signals):
+        others = signals.filter(r2_with(fitted.genotypes, lead, signals) < LEAST_R2)
     model = fitted.model.given(np.vstack(fitted.tested(others))) if len(others) else fitted.model
     terms = np.vstack(fitted.tested(lead))
     found = fit(model.given(terms[1:]), terms[:1])

@@ -138,7 +138,7 @@ def _look_up(
         own = same.row(0, named=True)
         row |= {key: own[key] for key in ("effect", "se", "p_value", "effect_allele_frequency")}
         row["adjusted_p"] = min(1.0, own["p_value"] * n_hits)
-        row["is_same_direction"] = own["effect"] * hit["effect"] > 0
+        row["is_same_direction"] = own["z_score"] * hit["z_score"] > 0
     near = results.clear()
     if hit["pos"] is not None and not BIN.fullmatch(hit["chrom"]):
         near = results.filter(
@@ -156,7 +156,7 @@ def _look_up(
             and best["effect"] is not None
             and scan.summary["coding"] == "additive"
         ):
-            row["is_best_same_direction"] = r * best["effect"] * hit["effect"] > 0
+            row["is_best_same_direction"] = r * best["z_score"] * hit["z_score"] > 0
     return row | {"verdict": _verdict(row, options.alpha)}
 
 
@@ -202,6 +202,7 @@ ANALYSIS = Analysis(
     gather,
     common.each_trait(compute),
     writes=("replications", "replication_scans", "replication_tracks"),
-    revision=2,
+    revision=3,
+    revision_reason="directions are those of the tests, which can use ranks",
     traits=stored.scanned_traits,
 )

@@ -24,7 +24,7 @@ class Replication(OfVariant):
     se: Annotated[float, "Its standard error."]
     p_value: Annotated[float, "Its two-sided p-value."]
     adjusted_p: Annotated[float, "p_value × the number of hits, up to 1."]
-    is_same_direction: Annotated[bool, "Whether effect and hit_effect have one sign."]
+    is_same_direction: Annotated[bool, "Whether the z-scores of the two scans have the same sign."]
     n_in_window: Annotated[int, "Number of SNPs that the other scan tested within --window-kb."]
     best_variant: Annotated[str, "The best of them, as its own dataset names it."]
     best_pos: Annotated[int, "Its position."]

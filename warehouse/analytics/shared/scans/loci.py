@@ -5,7 +5,6 @@ from typing import Any, Protocol
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from warehouse.analytics.shared.genotypes.panel import BLOCK_CELLS, Panel
 from warehouse.genetics.arrays import Floats
@@ -13,7 +12,7 @@ from warehouse.genetics.chromosomes import BIN
 from warehouse.genetics.genotypes import MISSING, Genotypes
 from warehouse.stats.general import p_values
 from warehouse.stats.scan import stepwise
-from warehouse.stats.scan.clump import in_ld
+from warehouse.stats.scan.clump import r2_with_lead
 from warehouse.stats.scan.conditional import Candidates, TraitModel
 
 MAX_CANDIDATE_CELLS, MIN_CANDIDATES = 2**22, 200  # the cells are SNPs × accessions
@@ -58,20 +57,23 @@ def choose_leads(
     """Return the hits that lead, in the order of their choice. `tests_given` is as in `stepwise`."""
     ids, positions = hits["variant_id"].to_numpy(), hits["pos"].cast(pl.Float64).to_numpy()
 
-    def linked_to(lead: int) -> NDArray[np.bool_]:
+    def r2_with(lead: int) -> Floats:
         dataset, chrom = hits.select("dataset", "chrom").row(int(lead))
-        is_linked = np.array((hits["dataset"] == dataset) & (hits["chrom"] == chrom), np.bool_)
+        is_near = np.array((hits["dataset"] == dataset) & (hits["chrom"] == chrom), np.bool_)
         if not BIN.fullmatch(chrom):  # a SNP without a place is near every other
-            is_linked &= ~(np.abs(positions - positions[lead]) > 1000 * options.clump_kb)
-        source, near = genotypes[dataset], np.flatnonzero(is_linked)
+            is_near &= ~(np.abs(positions - positions[lead]) > 1000 * options.clump_kb)
+        source, near = genotypes[dataset], np.flatnonzero(is_near)
         (dosages,) = source.calls(ids[[lead]], with_ds=with_ds).values(np.float32)
+        r2 = np.full(len(hits), np.nan)
         for block in np.array_split(near, min(len(near), 1 + len(near) * len(dosages) // BLOCK_CELLS)):
             others = source.calls(ids[block], with_ds=with_ds).values(np.float32)
-            is_linked[block] = in_ld(others, dosages, options.clump_r2)
-        return is_linked
+            r2[block] = r2_with_lead(others, dosages)
+        return r2
 
     candidates, scores = np.flatnonzero(hits["is_candidate"].to_numpy()), hits["neg_log10_p"].to_numpy()
-    leads = stepwise.choose_leads(scores, tests_given, linked_to, candidates, thresholds) if len(hits) else []
+    leads = []
+    if len(hits):
+        leads = stepwise.choose_leads(scores, tests_given, r2_with, candidates, thresholds, options.clump_r2)
     spans = [hits["pos"].filter(lead.members) for lead in leads]
     conditional = np.array([lead.conditional_neg_log10_p for lead in leads], np.float64)
     return hits[np.array([lead.hit for lead in leads], np.int64)].with_columns(

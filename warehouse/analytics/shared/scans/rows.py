@@ -8,8 +8,9 @@ import polars as pl
 from warehouse.analytics.shared.genotypes.panel import Panel
 from warehouse.analytics.shared.scans.inputs import Inputs
 from warehouse.analytics.shared.scans.phenotype import CLASS
-from warehouse.errors import DataError, count
+from warehouse.errors import DataError, count, listing
 from warehouse.genetics.arrays import Floats
+from warehouse.notes import Note, warning
 from warehouse.stats.general import p_values
 from warehouse.stats.scan.calibration import Calibration
 
@@ -59,6 +60,16 @@ def calibration_notes(inputs: Inputs, calibration: Calibration) -> list[str]:
         return ["The trait has two values, so small p-values come from the saddlepoint approximation."]
     tails = ", and the saddlepoint approximation as many are tied" if calibration.saddlepoint else ""
     return [f"The p-values use the ranks of the values{tails}. Effects are in trait units."]
+
+
+def sign_notes(leads: pl.DataFrame) -> list[Note]:
+    """Name the leads whose mean effect opposes their test of ranks, as a few extreme values can cause."""
+    opposed = leads.filter(pl.col("effect") * pl.col("z_score") < 0)["variant"]
+    text = (
+        f"At {listing(opposed)}, a few extreme values give the effect the opposite sign to the test. "
+        "z_score has the direction that holds for most accessions."
+    )
+    return [warning("effect_opposes_test", text)] if len(opposed) else []
 
 
 def untested_notes(results: pl.DataFrame) -> list[str]:
