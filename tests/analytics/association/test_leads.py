@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 from tests import dense
 from tests.analytics.panels import names, write_panel, write_values
 from tests.support import write
+from warehouse.stats.scan import stepwise
 
 N, M, QTL = 240, 600, 150
 CHROMS = 1 + np.arange(M) // 100
@@ -134,6 +135,14 @@ def test_the_direction_of_a_ranked_hit_is_that_of_its_test(wh, tmp_path):
     assert wh.run("locus", trait="spiked", plots=False)["favourable_allele"].to_list() == [None]
     repeated = wh.run("replicate", trait="spiked", other_trait="plain", plots=False)
     assert repeated.filter(variant=f"m{QTL}")["verdict"].to_list() == ["replicated"]
+
+
+@pytest.mark.parametrize(("inflation", "threshold"), [(1.1, "bonferroni"), (3, "suggestive")])
+def test_among_few_snps_the_kinship_may_absorb_part_of_a_lead(inflation, threshold):
+    limits = stepwise.Thresholds(0.05 / 39, 0.05 / 39, 1 / 39, inflation)
+    in_scan, with_kinship = np.array([3.6]), np.array([2.4])
+    leads = stepwise.choose_leads(in_scan, lambda _: with_kinship, lambda _: np.ones(1), [0], limits, 0.1)
+    assert [lead.threshold for lead in leads] == [threshold]
 
 
 def test_polygenes_in_few_families_give_no_loci(wh, tmp_path):

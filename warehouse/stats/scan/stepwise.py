@@ -17,6 +17,7 @@ from warehouse.genetics.arrays import Floats
 from warehouse.stats.general import p_values
 
 MAX_CONDITIONAL_P = 1e-4  # of a significant lead, if λ is 1
+MIN_LENIENCY = 5  # times Bonferroni's threshold, which replaces that limit in a scan of few SNPs
 MAX_SUGGESTIVE_CONDITIONAL_P = 1e-3  # unless the suggestive threshold is more lenient
 MAX_LEADS = 200
 MAX_SECOND_SIGNAL_R2 = 0.5  # a SNP in stronger LD with a lead is taken to tag the same cause
@@ -35,7 +36,7 @@ class Thresholds:
 
 def conditional_limit(bonferroni: float, inflation: float) -> float:
     """Return the largest conditional p-value of a significant lead."""
-    return max(bonferroni, MAX_CONDITIONAL_P / max(inflation, 1) ** 2)
+    return max(bonferroni, max(MAX_CONDITIONAL_P, MIN_LENIENCY * bonferroni) / max(inflation, 1) ** 2)
 
 
 class Lead(NamedTuple):
