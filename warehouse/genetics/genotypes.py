@@ -18,7 +18,7 @@ MISSING = 255  # in arrays of bytes
 MISSING_WORD = 65535  # in arrays of 16-bit words
 DS_SCALE = 1000
 MOST_DROPPED_CALLS = 2**23  # of the samples left out, in one read
-MOST_PLOIDY = 64  # the highest dosage in thousandths must fit a word
+MAX_PLOIDY = 64  # the highest dosage in thousandths must fit a word
 
 
 class PackedRow(NamedTuple):
