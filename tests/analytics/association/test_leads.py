@@ -121,11 +121,12 @@ def test_a_second_locus_leads_whether_it_is_linked_or_not(wh, tmp_path):
 
 
 def test_the_direction_of_a_ranked_hit_is_that_of_its_test(wh, tmp_path):
-    """ALT raises the trait, but in `spiked` six extreme REF homozygotes turn the mean effect round."""
+    """ALT raises the trait, but in `spiked` twelve extreme REF homozygotes turn the mean effect round."""
     rng = np.random.default_rng(7)
     x = rng.binomial(2, 0.4, (M, N)).astype(float)
-    plain = 1.5 * x[QTL] + rng.normal(size=N)
-    spiked = plain + 200 * np.isin(np.arange(N), np.flatnonzero(x[QTL] == 0)[:6])
+    plain = 1.5 * x[QTL] + rng.normal(0, 0.7, N)
+    spiked = plain.copy()
+    spiked[np.flatnonzero(x[QTL] == 0)[:12]] = np.geomspace(8, 60, 12)
     values = write_values(tmp_path / "v.csv", plain=plain, spiked=spiked)
     wh.load(write_panel(tmp_path / "g.vcf", x, CHROMS), values)
     wh.load(write(tmp_path / "traits.csv", "trait,unit,better,min,max\nspiked,g,higher,-10,300\n"))
