@@ -15,10 +15,10 @@ PathName = str | os.PathLike[str]
 
 
 class Warehouse:
-    """A warehouse's folder. It holds nothing open, and each call sees the latest commit and settings.
+    """A warehouse's folder. It keeps no file open, and each call sees the latest commit and settings.
 
-    Without `path`, it is the folder in WAREHOUSE_DIR, else the nearest one upwards with a warehouse.toml.
-    `listener` is told what the command line would print to stderr.
+    `path` defaults to WAREHOUSE_DIR, or else to the nearest folder, from here upwards, with a warehouse.toml.
+    `listener` receives the messages that the command line prints to stderr.
     """
 
     def __init__(self, path: PathName | None = None, *, listener: Listener | None = None) -> None:
@@ -50,13 +50,12 @@ class Warehouse:
     def load(
         self, *paths: PathName | Sequence[PathName], replace: bool = False, **options: Any
     ) -> "pl.DataFrame":
-        """Load files, or without any the sources in warehouse.toml: all of them or none.
+        """Load files, by default the sources in warehouse.toml. If one fails, none is loaded.
 
         Return a row per file: `source`, `kind`, `outcome` (loaded, replaced or unchanged), `load_id` and
-        `summary`. Of the sources in warehouse.toml, unchanged ones are left out.
+        `summary`. Unchanged sources of warehouse.toml are left out.
         """
-        from warehouse.commands.ingest import Outcome
-        from warehouse.commands.load import load_data
+        from warehouse.commands.load import Outcome, load_data
 
         files = [Path(p) for item in paths for p in ([item] if isinstance(item, str | os.PathLike) else item)]
         return _frame(load_data(self.path, files, options, replace, self._listener), Outcome)
@@ -73,21 +72,19 @@ class Warehouse:
     ) -> "pl.DataFrame":
         """Run an analysis, unless its result is fresh, and return its main table, such as `gwas_results`.
 
-        `scheduler` is the address of a Dask scheduler, whose workers then take scans, SNP pairs and folds.
+        `scheduler` is the address of a Dask scheduler, whose workers then run the scans, SNP pairs and folds.
         """
         from warehouse.analytics import find_analysis
         from warehouse.commands import cluster
         from warehouse.commands.run import run_analysis
 
+        ending = plot_format if plots else None
         with cluster.using(scheduler, self.path, self._listener):
-            stored = run_analysis(
-                self.path, analysis, options, plot_format if plots else None, force, self._listener
-            )
+            stored = run_analysis(self.path, analysis, options, ending, force, self._listener)
         view, ids = find_analysis(analysis).writes[0], ", ".join(map(str, stored.run_ids))
         # `history` still has these rows if another writer has superseded the run meanwhile.
-        return self.sql(
-            f"select * exclude (is_current) from history.{view} where run_id in ({ids}) order by all"
-        )
+        query = f"select * exclude (is_current) from history.{view} where run_id in ({ids}) order by all"
+        return self.sql(query)
 
     def run_all(
         self,
@@ -136,11 +133,12 @@ class Warehouse:
         return _frame(status(self.path, self._listener), Item)
 
     def ingest(self, *, dry_run: bool = False) -> "pl.DataFrame":
-        """Pull the BrAPI servers, and load each source that is new or changed. A bad file stops no other.
+        """Pull the BrAPI servers, and load each source that is new or changed. Bad files are skipped.
 
         Return the columns of `load` for every source; `outcome` can also be `waiting` or `failed`.
         """
-        from warehouse.commands.ingest import Outcome, ingest
+        from warehouse.commands.ingest import ingest
+        from warehouse.commands.load import Outcome
 
         return _frame(ingest(self.path, dry_run, self._listener), Outcome)
 
@@ -154,7 +152,7 @@ class Warehouse:
         fix_strand: bool = False,
         replace: bool = False,
     ) -> int:
-        """Make the dataset `into`, which from then on follows `datasets`. Return the number of its load."""
+        """Make the dataset `into`, which is rebuilt whenever `datasets` change. Return its load id."""
         from warehouse.commands.merge import merge_datasets
 
         flags = {"all_variants": all_variants, "same_strand": same_strand, "fix_strand": fix_strand}
@@ -192,14 +190,14 @@ class Warehouse:
         return self.sql("from events order by happened_at, id")
 
     def undo(self, load: int | PathName, *more: int | PathName, reason: str | None = None) -> list[int]:
-        """Take back loads, each given by its number, file or dataset, or as "last". Return their numbers."""
+        """Undo loads, each given by its number, file or dataset, or as "last". Return their numbers."""
         from warehouse.commands.undo import undo
 
-        loads = [os.fspath(own) if isinstance(own, os.PathLike) else str(own) for own in (load, *more)]
+        loads = [os.fspath(item) if isinstance(item, os.PathLike) else str(item) for item in (load, *more)]
         return undo(self.path, loads, reason, self._listener)
 
     def exclude(self, *, reason: str, **scope: Any) -> int:
-        """Set aside what matches all of `scope`, the command's flags. Return the exclusion's number."""
+        """Exclude the data that matches `scope`, the command's flags. Return the exclusion's number."""
         from warehouse.commands.exclude import exclude
         from warehouse.schema.options import build
         from warehouse.schema.scope import Scope
@@ -207,13 +205,13 @@ class Warehouse:
         return exclude(self.path, build(Scope, scope, "exclude"), reason, self._listener)
 
     def restore(self, exclusion_id: int) -> None:
-        """Take an exclusion back."""
+        """Undo an exclusion."""
         from warehouse.commands.exclude import restore
 
         restore(self.path, exclusion_id, self._listener)
 
     def accept(self, *, reason: str, **scope: Any) -> int:
-        """Let in the suspect values that match `scope`, the command's flags. Return its number."""
+        """Accept the suspect values that match `scope`, the command's flags. Return the acceptance id."""
         from warehouse.commands.accept import accept
         from warehouse.schema.options import build
         from warehouse.schema.suspects import SuspectScope
@@ -221,7 +219,7 @@ class Warehouse:
         return accept(self.path, build(SuspectScope, scope, "accept"), reason, self._listener)
 
     def revoke(self, acceptance_id: int) -> None:
-        """Take an acceptance back."""
+        """Undo an acceptance."""
         from warehouse.commands.accept import revoke
 
         revoke(self.path, acceptance_id, self._listener)
@@ -236,6 +234,7 @@ class Warehouse:
         return save_list(self.path, name, names, sql, self._listener)
 
     def drop_list(self, name: str) -> None:
+        """Remove a named list."""
         from warehouse.commands.lists import drop_list
 
         drop_list(self.path, name, self._listener)
@@ -291,7 +290,7 @@ class Warehouse:
 
 
 def _frame(rows: Sequence[Any], cls: type) -> "pl.DataFrame":
-    """Return records as rows, with the same column types when there are none."""
+    """Return records as a data frame, whose column types are the same even if it is empty."""
     import polars as pl
 
     schema = cls.__annotations__

@@ -1,4 +1,4 @@
-"""Completes a command line. Each shell's script passes the line up to the cursor, and reads a word a line."""
+"""Completes a command line. The shell passes the line up to the cursor, and reads one candidate per line."""
 
 import contextlib
 import re
@@ -41,7 +41,7 @@ end
 complete -c warehouse -f -a '(__warehouse_words)'""",
 }
 TRAITS = "select trait from traits"
-# The query that has the values of a flag.
+# The query that lists the possible values of each flag.
 VALUES = {
     "trait": TRAITS,
     "other_trait": TRAITS,
@@ -54,13 +54,13 @@ VALUES = {
 
 
 def completions(top: Any, line: str) -> list[str]:
-    """Return the words that the line's last may become. With none, the shell offers files."""
+    """Return the completions of the line's last word. If there are none, the shell offers files."""
     (_, *before, word), _ = _split(line)
     flag, is_joined, value = word.partition("=") if word.startswith("--") else ("", "", "")
     with contextlib.suppress(WarehouseError):
         found = _candidates(top, [*before, flag], value) if is_joined else _candidates(top, before, word)
-        whole = {f"{flag}={own}" if is_joined else own for own in found if own.isprintable()}
-        return sorted(own for own in whole if own.startswith(word))
+        whole = {f"{flag}={text}" if is_joined else text for text in found if text.isprintable()}
+        return sorted(text for text in whole if text.startswith(word))
     return []
 
 
@@ -69,7 +69,7 @@ def for_bash(found: list[str], line: str, word: str) -> list[str]:
     words, quote = _split(line)
     kept = len(words[-1]) - len(_split(quote + word)[0][-1])
     special = {"": r"[^\w.,/@%+=:-]", '"': r'["$`\\]', "'": "'"}[quote]
-    return [re.sub(special, r"'\\''" if quote == "'" else r"\\\g<0>", own[kept:]) for own in found]
+    return [re.sub(special, r"'\\''" if quote == "'" else r"\\\g<0>", text[kept:]) for text in found]
 
 
 def _split(line: str) -> tuple[list[str], str]:
@@ -84,26 +84,28 @@ def _split(line: str) -> tuple[list[str], str]:
 def _candidates(command: Any, before: list[str], word: str) -> Iterable[str]:
     context, directory, waiting = command.context_class(command), None, None
     arguments: list[str] = []
-    for own in before:
+    for typed in before:
         if waiting:
-            directory, waiting = own if waiting.name == "directory" else directory, None
-        elif own.startswith("-"):
-            waiting = next((p for p in command.params if own in p.opts and not p.is_flag), None)
-            directory = own.partition("=")[2] if own.startswith("--directory=") else directory
+            directory, waiting = typed if waiting.name == "directory" else directory, None
+        elif typed.startswith("-"):
+            waiting = next((p for p in command.params if typed in p.opts and not p.is_flag), None)
+            directory = typed.partition("=")[2] if typed.startswith("--directory=") else directory
         elif hasattr(command, "commands"):
-            if own not in command.commands:
+            if typed not in command.commands:
                 return []
-            command = command.resolve_command(context, [own])[1]
+            command = command.resolve_command(context, [typed])[1]
         else:
-            arguments.append(own)
+            arguments.append(typed)
     if waiting:
         return _result_names(command.name, waiting.name, directory) or _values(waiting, context, directory)
     if word.startswith("-"):
-        options = [own for own in command.params if own.param_type_name == "option" and not own.hidden]
-        return ["--help", *(flag for own in options for flag in (*own.opts, *own.secondary_opts))]
+        options = [
+            param for param in command.params if param.param_type_name == "option" and not param.hidden
+        ]
+        return ["--help", *(flag for param in options for flag in (*param.opts, *param.secondary_opts))]
     if hasattr(command, "commands"):
         return list(command.commands)
-    argument = next((own for own in command.params if own.param_type_name == "argument"), None)
+    argument = next((param for param in command.params if param.param_type_name == "argument"), None)
     if argument and argument.name == "result":
         if not arguments:
             return _stored("select analysis from runs where is_current", directory)
@@ -118,16 +120,17 @@ def _result_names(command: str, flag: str, directory: str | None) -> list[str]:
     if command in analytics.CATALOGUE and flag not in VALUES:
         for mark, _ in marked_values(analytics.find_analysis(command).options, {flag: True}, ResultOf):
             if not mark.is_prefixed:
-                return _stored(
-                    f"select name from runs where is_current and analysis = '{mark.analysis}'", directory
-                )
+                query = f"select name from runs where is_current and analysis = '{mark.analysis}'"
+                return _stored(query, directory)
     return []
 
 
 def _values(parameter: Any, context: Any, directory: str | None) -> Iterable[str]:
     if parameter.name in VALUES:
         return _stored(VALUES[parameter.name], directory)
-    return [own.value for own in parameter.shell_complete(context, "") if own.type == "plain" and own.value]
+    return [
+        item.value for item in parameter.shell_complete(context, "") if item.type == "plain" and item.value
+    ]
 
 
 def _stored(query: str, directory: str | None) -> list[str]:

@@ -21,7 +21,7 @@ class Console(Listener):
         say(message)
 
     def progress(self, task: str, share: float) -> None:
-        """Each task that is under way has a line."""
+        """Show one line for each running task."""
         if share >= 1:
             if task in self._lines:
                 self._bar.remove_task(self._lines.pop(task))
@@ -49,7 +49,7 @@ def _start_bar() -> Any:
         progress.TimeRemainingColumn(),
         console=console.Console(stderr=True),
         transient=True,
-        redirect_stdout=False,  # or results would go to stderr
+        redirect_stdout=False,  # otherwise results would go to stderr
     )
     bar.start()
     return bar

@@ -3,6 +3,7 @@
 import inspect
 import typing
 from collections.abc import Callable
+from inspect import Parameter
 from typing import Annotated, Any
 
 import typer
@@ -13,8 +14,8 @@ from warehouse.schema.options import options_of
 
 
 def with_flags(command: Callable[..., None], cls: type | None) -> Callable[..., None]:
-    """Declare a flag for each option, in the place of the command's `**flags`. One not typed is None."""
-    *own, _ = inspect.signature(command).parameters.values()
+    """Replace the command's `**flags` by one flag per option. A flag that is not given is None."""
+    *fixed, _ = inspect.signature(command).parameters.values()
     added = []
     for option in options_of(cls) if cls else ():
         kind, flag = option.kind, f"--{option.name.replace('_', '-')}"
@@ -22,23 +23,18 @@ def with_flags(command: Callable[..., None], cls: type | None) -> Callable[..., 
             kind = str
         elif typing.get_origin(kind) in (tuple, dict):
             kind = list[str]
-        if kind is bool:  # either value may have to beat warehouse.toml
+        if kind is bool:  # both forms are needed to override warehouse.toml
             flag += f"/--no-{flag[2:]}"
         has_default = option.default not in (None, (), {}, False) or type(option.default) is int
-        text = option.help + (
-            f" Default: {'on' if option.default is True else option.default}." if has_default else ""
-        )
+        default = "on" if option.default is True else option.default
+        text = f"{option.help} Default: {default}." if has_default else option.help
         metavar = "<str>" if kind == list[str] else None
         declared = typer.Option(flag, help=text, metavar=metavar, show_default=False)
         annotation = Annotated[kind | None, declared]  # type: ignore[valid-type]
-        added.append(
-            inspect.Parameter(
-                option.name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
-            )
-        )
-    last = [parameter for parameter in own if parameter.kind is parameter.KEYWORD_ONLY]
-    command.__signature__ = inspect.Signature([*own[: len(own) - len(last)], *added, *last])  # type: ignore[attr-defined]
-    command.__annotations__ = {parameter.name: parameter.annotation for parameter in [*own, *added]}
+        added.append(Parameter(option.name, Parameter.KEYWORD_ONLY, default=None, annotation=annotation))
+    last = [parameter for parameter in fixed if parameter.kind is parameter.KEYWORD_ONLY]
+    command.__signature__ = inspect.Signature([*fixed[: len(fixed) - len(last)], *added, *last])  # type: ignore[attr-defined]
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in [*fixed, *added]}
     return command
 
 

@@ -48,7 +48,7 @@ COMMANDS = {
     },
 }
 STUDY_EXAMPLES = ["", "--plot-format pdf"]
-# The headings of a long list of flags. Other flags are the command's own, and come first.
+# Headings for a long list of flags. Flags under no heading come first.
 RUN_FLAGS = {
     "Traits and accessions": "trait accessions phenotype environment blup_name blue_name min_reliability",
     "SNPs": "dataset min_maf min_call_rate snps dosages",

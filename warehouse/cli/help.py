@@ -6,7 +6,7 @@ from typing import Any
 
 from warehouse.cli import guide
 
-MOST_UNGROUPED_FLAGS = 14
+MAX_UNGROUPED_FLAGS = 14
 
 
 def words_of(context: Any) -> list[str]:
@@ -14,11 +14,11 @@ def words_of(context: Any) -> list[str]:
 
 
 def no_such_command(context: Any, word: str) -> str:
-    """Suggest commands and analyses alike, as either gets typed in the other's place."""
+    """Suggest both commands and analyses, as users often confuse the two."""
     commands = context.find_root().command.commands
     analyses = {name: f"warehouse run {name}" for name in commands["run"].commands}
-    own = {name: f"warehouse {name}" for name in commands}
-    lines = own | analyses if context.parent else analyses | own
+    others = {name: f"warehouse {name}" for name in commands}
+    lines = others | analyses if context.parent else analyses | others
     typed = word.lower()
     near = [typed] if typed in lines else difflib.get_close_matches(typed, lines)
     fix = f" Did you mean {' or '.join(repr(lines[name]) for name in near)}?" if near else ""
@@ -27,9 +27,8 @@ def no_such_command(context: Any, word: str) -> str:
 
 def write_commands(group: Any, context: Any, formatter: Any) -> None:
     summaries = {name: (name, command.short_help or command.help) for name, command in group.commands.items()}
-    _write_sections(
-        formatter, summaries, guide.analyses_by_field() if context.parent else guide.COMMANDS, "Others"
-    )
+    sections = guide.analyses_by_field() if context.parent else guide.COMMANDS
+    _write_sections(formatter, summaries, sections, "Others")
 
 
 def write_flags(command: Any, context: Any, formatter: Any) -> None:
@@ -38,9 +37,9 @@ def write_flags(command: Any, context: Any, formatter: Any) -> None:
         if record := parameter.get_help_record(context):
             records[parameter.param_type_name][parameter.name] = record
     headings: dict[str, str] = {}
-    if len(records["option"]) > MOST_UNGROUPED_FLAGS:
-        own = {"run": guide.RUN_FLAGS, "load": guide.LOAD_FLAGS}.get(words_of(context)[0], {})
-        headings = own | guide.GENERAL_FLAGS
+    if len(records["option"]) > MAX_UNGROUPED_FLAGS:
+        specific = {"run": guide.RUN_FLAGS, "load": guide.LOAD_FLAGS}.get(words_of(context)[0], {})
+        headings = specific | guide.GENERAL_FLAGS
     _write_sections(formatter, records["argument"], {}, "Arguments")
     _write_sections(formatter, records["option"], {k: v.split() for k, v in headings.items()}, "Options")
 
@@ -60,6 +59,6 @@ def _write_sections(
     placed = {name for names in sections.values() for name in names}
     width = max((len(term) for term, _ in rows.values() if len(term) <= 30), default=0)
     for heading, names in {rest: [name for name in rows if name not in placed], **sections}.items():
-        if own := [(rows[name][0].ljust(width), rows[name][1]) for name in names if name in rows]:
+        if entries := [(rows[name][0].ljust(width), rows[name][1]) for name in names if name in rows]:
             with formatter.section(heading):
-                formatter.write_dl(own)
+                formatter.write_dl(entries)

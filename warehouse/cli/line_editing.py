@@ -13,7 +13,7 @@ from warehouse.commands import browsing
 from warehouse.errors import WarehouseError
 from warehouse.execution.progress import Listener
 
-MOST_ENTRIES = 1000
+MAX_HISTORY_ENTRIES = 1000
 BEFORE_A_VIEW = re.compile(r"(?i)\b(from|join|describe|summarize|pivot|unpivot)\s+$")
 
 
@@ -43,7 +43,7 @@ class Editor:
         with suppress(OSError, ValueError):
             if entry != self._readline.get_history_item(self._readline.get_current_history_length()):
                 self._readline.add_history(entry)
-                entries = [*self._stored(), entry][-MOST_ENTRIES:]  # another shell may have added some
+                entries = [*self._stored(), entry][-MAX_HISTORY_ENTRIES:]  # includes those of other shells
                 self._history.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
                 self._history.write_text(json.dumps(entries, indent=0), encoding="utf-8")
 

@@ -8,16 +8,14 @@ from collections.abc import Sequence
 from warehouse.store.views import Column, View
 from warehouse.text.table import printable, table
 
-NARROWEST = 30
+MIN_WIDTH = 30
 
 
 def print_views(views: list[View]) -> None:
     for kind, heading in (("built-in", "view"), ("own", "own view")):
         if rows := [(view.view, view.description) for view in views if view.kind == kind]:
             print(_wrapped((heading, "description"), rows), end="\n\n")
-    print(
-        "The views of results show current runs. history.VIEW, such as history.blups, has every run's rows."
-    )
+    print("The views of results show current runs. history.VIEW, such as history.blups, has all runs.")
 
 
 def print_columns(view: View, columns: list[Column]) -> None:
@@ -31,10 +29,10 @@ def _width() -> int:
 
 
 def _wrapped(names: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    """Lay out a table whose last column goes on in further lines."""
+    """Lay out a table and wrap its last column."""
     taken = sum(max(len(row[index]) for row in [names, *rows]) + 2 for index in range(len(names) - 1))
     lines = []
     for *keys, text in rows:
-        first, *rest = textwrap.wrap(text, max(_width() - taken, NARROWEST)) or [""]
+        first, *rest = textwrap.wrap(text, max(_width() - taken, MIN_WIDTH)) or [""]
         lines += [[*keys, first], *([*[""] * len(keys), line] for line in rest)]
     return table(names, lines)

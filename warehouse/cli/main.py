@@ -1,4 +1,4 @@
-"""Lists the commands, and imports the one called: start-up is most of a small command's time."""
+"""Lists the commands, and imports only the one that is called, to keep start-up short."""
 
 import gc
 import importlib
@@ -64,7 +64,7 @@ def _summary_of(analysis: str) -> str:
 
 
 def _built(name: str, summary: str, function: Callable[..., None]) -> Any:
-    """A function's docstring goes on from the summary."""
+    """Build a command. Its help is the summary followed by the function's docstring."""
     single = typer.Typer(**PLAIN)
     single.command(name, cls=Command, help=f"{summary}\n\n{inspect.getdoc(function) or ''}")(function)
     return typer.main.get_command(single)
@@ -121,7 +121,7 @@ def main() -> None:
     try:
         app(prog_name="warehouse")
     except WarehouseError as error:
-        console.say(f"Error: {error}")
+        console.error(str(error))
         sys.exit(2 if isinstance(error, UsageError) else 1)
     finally:
         console.close()

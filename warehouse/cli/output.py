@@ -12,9 +12,10 @@ from warehouse.export.column_types import NUMBER_TYPE
 from warehouse.export.tables import write_file, write_table
 from warehouse.export.target import check_target, replacing
 from warehouse.loaders.shared.paths import plain_name
+from warehouse.notes import warning
 from warehouse.text.table import printable, table
 
-MOST_TABLE_ROWS = 1000
+MAX_TABLE_ROWS = 1000
 BINARY = {"parquet": "Parquet", "xlsx": "A workbook"}
 
 
@@ -28,7 +29,11 @@ def choose_format(root: Path, chosen: str | None, output: Path | None) -> str:
 
     check_target(root, output)
     if chosen == "table" and plain_name(output) != output:
-        say(f"Warning: a table is not compressed, though its name ends in {output.suffix}.")
+        say(
+            str(
+                warning("table_not_compressed", f"A table is not compressed, even in a {output.suffix} file.")
+            )
+        )
     return chosen if chosen == "table" else format_for("tables", output, chosen)
 
 
@@ -39,27 +44,27 @@ def write(relation: Relation, form: str, output: Path | None) -> None:
     elif output:
         write_file({"query": relation}, form, output)
     elif form == "table":
-        is_cut = _write_aligned(relation, sys.stdout.buffer, MOST_TABLE_ROWS)
+        is_cut = _write_aligned(relation, sys.stdout.buffer, MAX_TABLE_ROWS)
         sys.stdout.buffer.flush()
         if is_cut:
-            say(f"These are the first {MOST_TABLE_ROWS:,} rows; --format csv gives all.")
+            say(f"These are the first {MAX_TABLE_ROWS:,} rows; --format csv gives all.")
     else:
         write_table(relation, form, sys.stdout.buffer)
         sys.stdout.buffer.flush()
 
 
-def _write_aligned(relation: Relation, file: BinaryIO, most: int | None) -> bool:
-    """Write up to `most` rows, and return whether there are more."""
-    # Python needs no further library for DuckDB's own spelling of dates, lists and the like.
+def _write_aligned(relation: Relation, file: BinaryIO, max_rows: int | None) -> bool:
+    """Write up to `max_rows` rows, and return whether there are more."""
+    # Let DuckDB format dates, lists and the like, so that Python needs no other library for them.
     columns = [
         f"#{index}" if NUMBER_TYPE.fullmatch(kind.id) else f"#{index}::varchar"
         for index, kind in enumerate(relation.types, 1)
     ]
     shown = relation.project(", ".join(columns))
-    rows = (shown if most is None else shown.limit(most + 1)).fetchall()
+    rows = (shown if max_rows is None else shown.limit(max_rows + 1)).fetchall()
     if relation.columns == ["explain_key", "explain_value"]:
         text = "\n".join(printable(line) for _, plan in rows for line in str(plan).splitlines())
     else:
-        text = table(relation.columns, rows[:most], digits=7, null="NULL")
+        text = table(relation.columns, rows[:max_rows], digits=7, null="NULL")
     file.write(f"{text}\n".encode())
-    return most is not None and len(rows) > most
+    return max_rows is not None and len(rows) > max_rows

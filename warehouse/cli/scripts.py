@@ -1,4 +1,4 @@
-"""Prints for --json: one value on stdout, which is an error's description if the command fails."""
+"""Prints the output of --json: one value on stdout, which describes the error if the command fails."""
 
 import json
 import math
@@ -14,7 +14,7 @@ def print_json(value: Any) -> None:
 
 
 def print_error(error: Any, so_far: dict[str, Any]) -> None:
-    """Take one of our errors, or one of the parser's."""
+    """Print a WarehouseError, or an error of the command-line parser."""
     if isinstance(error, WarehouseError):
         found = {"type": type(error).__name__, "message": error.message, "fix": error.fix}
     else:

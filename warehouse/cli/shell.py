@@ -28,11 +28,11 @@ COMMANDS = {
 COMMAND_NAMES = [command.split()[0] for command in COMMANDS]
 COMMENT = re.compile(r"--[^\n]*|/\*.*?\*/", re.DOTALL)
 QUIT = (".quit", ".exit")
-PROMPT, GOING_ON = "warehouse> ", "       ... "
+PROMPT, CONTINUATION_PROMPT = "warehouse> ", "       ... "
 
 
-class _Once(Console):
-    """Every statement opens the warehouse anew, and would repeat its warnings."""
+class _ConsoleWithoutRepeats(Console):
+    """Prints each message once, as every statement opens the warehouse again and repeats its warnings."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -98,14 +98,12 @@ def split(text: str) -> tuple[list[str], str]:
 def run_script(root: Path, text: str, source: str, form: str, output: Path | None) -> None:
     """Run the statements in order, up to the first that fails. The last one needs no semicolon."""
     complete, rest = split(text)
-    statements = list(
-        itertools.takewhile(lambda s: s not in QUIT, [*complete, *filter(None, [rest.strip()])])
-    )
+    statements = list(itertools.takewhile(lambda s: s and s not in QUIT, [*complete, rest.strip()]))
     if not statements:
         raise UsageError(f"{source} holds no query.", fix="Give one, such as: select * from blups")
     if len(statements) > 1 and (output or form not in FORMATS):
         raise UsageError(f"{source} holds {len(statements)} statements, and a file takes the result of one.")
-    with closing(_Once()) as console:
+    with closing(_ConsoleWithoutRepeats()) as console:
         shell, position = Shell(root, form, console, output), 0
         for statement in statements:
             position = text.index(statement, position)
@@ -127,7 +125,7 @@ def read_script(path: Path | None) -> str:
 
 
 def interact(root: Path, form: str) -> None:
-    shell = Shell(root, form, _Once())
+    shell = Shell(root, form, _ConsoleWithoutRepeats())
     editor = Editor(root, dict.fromkeys(COMMAND_NAMES, ()) | {".format": FORMATS})
     say(f"{root}\nEnd each statement with ; and leave with Ctrl-D. .help lists the commands.")
     while True:
@@ -153,5 +151,5 @@ def _typed(editor: Editor) -> str:
     """Read lines until they end with a complete statement."""
     editor.pending = ""
     while not editor.pending or split(editor.pending)[1]:
-        editor.pending += input(GOING_ON if editor.pending else PROMPT) + "\n"
+        editor.pending += input(CONTINUATION_PROMPT if editor.pending else PROMPT) + "\n"
     return editor.pending.strip()

@@ -1,4 +1,4 @@
-"""Copies one commit of a warehouse, while loads and runs go on."""
+"""Copies one commit of a warehouse without blocking loads and runs."""
 
 import os
 import shutil
@@ -18,9 +18,9 @@ def backup(root: Path, folder: Path, listener: Listener) -> int:
     folder = folder.expanduser().resolve()
     with file_errors():
         if any(folder.is_relative_to(root / copied) for copied in (STORE, own_views.FOLDER)):
-            raise UsageError(f"{folder} lies among the files to copy.", fix="Name a folder elsewhere.")
+            raise UsageError(f"{folder} is inside a folder that is copied.", fix="Name a folder elsewhere.")
         if os.path.ismount(folder):  # the finished copy is renamed into place, from the folder above
-            raise UsageError(f"{folder} is the top of a disk.", fix="Name a new folder inside it.")
+            raise UsageError(f"{folder} is the root of a disk.", fix="Name a new folder inside it.")
         if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
             raise UsageError(f"{folder} exists already.", fix="Name a new or empty folder.")
         folder.parent.mkdir(parents=True, exist_ok=True)
@@ -37,7 +37,7 @@ def backup(root: Path, folder: Path, listener: Listener) -> int:
                 flush(path)
             pending.replace(folder)
         flush(folder.parent)
-    with writing(read_project(folder), Listener()):  # builds the catalog, for its new place
+    with writing(read_project(folder), Listener()):  # builds the catalog for the new location
         files = manifest.files
     size = sum(file.size for file in files) / 1e6
     listener.say(f"Copied commit {manifest.commit} to {folder}: {count(len(files), 'file')}, {size:,.1f} MB.")
@@ -45,7 +45,7 @@ def backup(root: Path, folder: Path, listener: Listener) -> int:
 
 
 def _copy_commit(root: Path, copy: Path, listener: Listener) -> Manifest:
-    """If `vacuum` takes a file away meanwhile, go on with the latest commit, which no longer needs it."""
+    """Copy a commit's files. If `vacuum` deletes one meanwhile, continue with the latest commit."""
     copied: set[str] = set()
     while True:
         manifest = read_manifest(root)
@@ -57,7 +57,7 @@ def _copy_commit(root: Path, copy: Path, listener: Listener) -> Manifest:
                     (copy / name).parent.mkdir(exist_ok=True)
                     shutil.copyfile(root / name, copy / name)
                     if fault_of(copy, file, digest=True):
-                        fix = "No backup was made. `warehouse verify` names all damage."
+                        fix = "No backup was made. `warehouse verify` lists all damaged files."
                         raise StoreError(f"{root / name} is damaged, or its copy is.", fix=fix)
                     copied.add(name)
                 done += file.size

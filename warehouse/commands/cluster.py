@@ -34,4 +34,4 @@ def using(scheduler: str | None, root: Path, listener: Listener) -> Iterator[Non
     if ran := cluster.n_tasks:
         listener.say(f"The cluster ran {count(ran.total(), 'task')} on {count(len(ran), 'worker')}.")
     else:
-        listener.say("The cluster got no tasks: it takes only scans, SNP pairs and folds that are not fresh.")
+        listener.say("The cluster got no tasks. It only runs scans, SNP pairs and folds that are not fresh.")

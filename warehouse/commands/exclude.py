@@ -1,4 +1,4 @@
-"""Sets measurements or samples aside with a reason, and takes them back."""
+"""Excludes measurements or samples with a reason, and restores them."""
 
 import datetime
 from pathlib import Path
@@ -10,6 +10,7 @@ from warehouse.analytics.results import OUTLIER_VIEWS
 from warehouse.commands.sql import run_query
 from warehouse.errors import DataError, UsageError, count, listing, suggestion
 from warehouse.execution.progress import Listener
+from warehouse.notes import Note, info
 from warehouse.runs.records import title_of
 from warehouse.schema.columns import columns_of
 from warehouse.schema.scope import Scope
@@ -32,12 +33,12 @@ def exclude(root: Path, scope: Scope, reason: str, listener: Listener) -> int:
     _check_call(set(given), reason)
     queried = _queried(root, scope.sql, listener) if scope.sql else None
     project = read_project(root)
-    messages: list[str] = []
+    notes: list[Note] = []
     with writing(project, listener) as draft:
         if queried is not None:
             rows = queried
         elif scope.outliers:
-            rows, messages = _outliers(project, draft.connection, scope)
+            rows, notes = _outliers(project, draft.connection, scope)
         elif scope.sample:
             rows = pl.DataFrame([_sample(draft.connection, name, scope.dataset) for name in scope.sample])
         else:
@@ -52,15 +53,11 @@ def exclude(root: Path, scope: Scope, reason: str, listener: Listener) -> int:
         nulls = (pl.lit(None, pl.String).alias(name) for name in absent)
         draft.append("exclusions", rows.with_columns(nulls).cast({pl.Null: pl.String}), exclusion_id=number)
         if not (matched := _matched(draft.connection, number)):
-            raise DataError(
-                f"Nothing matches {words}.", fix="Look the rows up in `observations` or `samples`."
-            )
-        messages += _follow(draft, number, listener)
-    listener.say(
-        f"Exclusion {number} sets aside {matched}. To take it back: warehouse exclude --restore {number}"
-    )
-    for message in messages:
-        listener.say(message)
+            raise DataError(f"Nothing matches {words}.", fix="Check the views `observations` and `samples`.")
+        notes += _follow(draft, number, listener)
+    undo = f"To take it back: warehouse exclude --restore {number}"
+    listener.say(f"Exclusion {number} sets aside {matched}. {undo}")
+    listener.report(notes)
     return number
 
 
@@ -72,22 +69,20 @@ def restore(root: Path, number: int, listener: Listener) -> None:
             raise DataError(f"Exclusion {number} {problem}.", fix="`warehouse exclude` alone lists them.")
         matched = _matched(draft.connection, number)
         draft.append_row("restorations", {"exclusion_id": number, "restored_at": provenance.now()})
-        messages = _follow(draft, number, listener)
-    for message in [f"Took back exclusion {number}, which set aside {matched or 'nothing'}.", *messages]:
-        listener.say(message)
+        notes = _follow(draft, number, listener)
+    listener.say(f"Took back exclusion {number}, which set aside {matched or 'nothing'}.")
+    listener.report(notes)
 
 
 def _check_call(given: set[str], reason: str) -> None:
     if not given - {"dataset"}:
-        raise UsageError("Nothing is named to exclude.", fix="Give --trial, --plot, --sample or the like.")
+        raise UsageError("No data to exclude was named.", fix="Give a flag such as --trial or --sample.")
     if "name" in given and "outliers" not in given:
         raise UsageError("--name names a result of `describe`.", fix="Give it with --outliers.")
     if "outliers" in given and (others := given - {"outliers", "trait", "trial", "name"}):
         fix = "Narrow the outliers with --trait or --trial, or choose from the view `outliers` with --sql."
         raise UsageError(f"--outliers does not go with --{' or --'.join(sorted(others))}.", fix=fix)
-    if ("sql" in given and len(given) > 1) or (
-        given & {"sample", "dataset"} and given - {"sample", "dataset"}
-    ):
+    if any(given & group and given - group for group in ({"sql"}, {"sample", "dataset"})):
         fix = "Exclude measurements, samples and the rows of a query in separate calls."
         raise UsageError(f"--{' and --'.join(sorted(given))} do not go together.", fix=fix)
     if not reason.strip():
@@ -96,19 +91,19 @@ def _check_call(given: set[str], reason: str) -> None:
 
 def _queried(root: Path, sql: str, listener: Listener) -> pl.DataFrame:
     with run_query(root, sql, None, listener) as relation:
-        spelt = {name.lower(): identifier(name) for name in relation.columns}
-        kinds = QUERIED if "plot_id" in spelt else {"dataset": "varchar", "sample": "varchar"}
-        if "plot_id" not in spelt and not spelt.keys() >= kinds.keys():
+        quoted = {name.lower(): identifier(name) for name in relation.columns}
+        kinds = QUERIED if "plot_id" in quoted else {"dataset": "varchar", "sample": "varchar"}
+        if "plot_id" not in quoted and not quoted.keys() >= kinds.keys():
             raise UsageError("The query gives neither plot_id, nor dataset and sample.")
-        columns = (f"{spelt[name]}::{kind} as {name}" for name, kind in kinds.items() if name in spelt)
+        columns = (f"{quoted[name]}::{kind} as {name}" for name, kind in kinds.items() if name in quoted)
         rows = pl.DataFrame(relation.project(", ".join(columns)).distinct())
     # A null would match everything.
     rows = rows.drop_nulls([name for name in rows.columns if name not in ("unit", "date")])
     return rows.with_columns(is_exact={"unit", "date"} <= set(rows.columns))
 
 
-def _outliers(project: Project, connection: Connection, scope: Scope) -> tuple[pl.DataFrame, list[str]]:
-    """Return the plots and traits with the verdict `outlier`, and a word on the flags that are left."""
+def _outliers(project: Project, connection: Connection, scope: Scope) -> tuple[pl.DataFrame, list[Note]]:
+    """Return the plots and traits with the verdict `outlier`, and a note on the other flagged values."""
     from warehouse.runs.runner import Runner
 
     ((analysis, view),) = OUTLIER_VIEWS.items()
@@ -116,40 +111,36 @@ def _outliers(project: Project, connection: Connection, scope: Scope) -> tuple[p
     runs = frame(connection, "from runs where is_current").filter(analysis=analysis, name=name)
     flags = frame(connection, f"from {view}").filter(name=name)
     if scope.trait:
-        trait = _one(scope.trait, frame(connection, "from traits")["trait"].to_list(), "trait")
+        trait = _known_name(scope.trait, frame(connection, "from traits")["trait"].to_list(), "trait")
         runs, flags = runs.filter(trait=trait), flags.filter(trait=trait)
     if runs.is_empty():
         title = title_of({"analysis": analysis, "trait": scope.trait, "name": name})
-        raise DataError(
-            f"There is no result of {title}.", fix=f"Flag outliers first: warehouse run {analysis}"
-        )
+        raise DataError(f"There is no result of {title}.", fix=f"Make it first: warehouse run {analysis}")
     runner = Runner(project, Listener(), connection)
     if stale := [trait for trait in runs["trait"].sort() if runner.why_stale(analysis, trait, name)]:
         fix = f"Run `warehouse refresh`, and look at the view `{view}` again. Nothing was excluded."
         raise DataError(f"The flags of {listing(stale)} are stale, as the data or options changed.", fix=fix)
     if scope.trial:
         flags = flags.filter(trial=_trial(frame(connection, "from stored.placed_plots"), scope.trial))
-    clear, left = flags.filter(verdict="outlier"), []
-    if n_left := len(flags) - len(clear):
-        left = [
-            f"Kept {count(n_left, 'flagged value')} with the verdict undecided or unreplicated. "
-            "Check the field book, then choose from the view `outliers` with --sql."
-        ]
+    clear = flags.filter(verdict="outlier")
+    text = (
+        f"Kept {count(len(flags) - len(clear), 'flagged value')} with the verdict undecided or unreplicated."
+    )
+    text += f" Check the field book, then choose from the view `{view}` with --sql."
+    notes = [info("flags_kept", text)] if len(flags) > len(clear) else []
     if clear.is_empty():
-        raise DataError(
-            "No plot has the verdict outlier.", fix="".join(left) or "There is nothing to exclude."
-        )
-    return clear.select("plot_id", "trait", is_exact=False), left
+        raise DataError("No plot has the verdict outlier.", fix=text if notes else "Nothing was excluded.")
+    return clear.select("plot_id", "trait", is_exact=False), notes
 
 
 def _trial(plots: pl.DataFrame, name: str) -> str:
     spanned = plots.filter(trial_name=composed(name))["trial"].unique().sort()
-    if len(spanned) > 1 and name not in spanned:  # one without a year or location has the bare name
+    if len(spanned) > 1 and name not in spanned:  # a trial without year and location has just the name
         raise DataError(f"{name} is several trials.", fix=f"Name one: {listing(spanned, 20)}.")
-    return _one(name, plots["trial"].drop_nulls().unique().sort().to_list(), "trial")
+    return _known_name(name, plots["trial"].drop_nulls().unique().sort().to_list(), "trial")
 
 
-def _one(name: str, known: list[str], noun: str) -> str:
+def _known_name(name: str, known: list[str], noun: str) -> str:
     if (found := match_name(name, known)) is None:
         raise DataError(f"There is no {noun} {name!r}.", fix=suggestion(name, known, f"{noun}s"))
     return found
@@ -158,19 +149,21 @@ def _one(name: str, known: list[str], noun: str) -> str:
 def _sample(connection: Connection, name: str, dataset: str | None) -> dict[str, str]:
     samples = frame(connection, "select dataset, sample, accession from samples order by all")
     if dataset:
-        samples = samples.filter(dataset=_one(dataset, samples["dataset"].to_list(), "dataset"))
+        samples = samples.filter(dataset=_known_name(dataset, samples["dataset"].to_list(), "dataset"))
     else:
         samples = samples.filter(~pl.col("dataset").is_in(list(imputed_datasets(connection))))
-    if name not in samples["sample"] and len(own := samples.filter(accession=name)):
-        raise DataError(f"{name} is an accession.", fix=f"Its samples are: {listing(own['sample'], 20)}.")
-    found = samples.filter(sample=_one(name, samples["sample"].to_list(), "sample"))
+    if name not in samples["sample"] and len(of_accession := samples.filter(accession=name)):
+        raise DataError(
+            f"{name} is an accession.", fix=f"Its samples are: {listing(of_accession['sample'], 20)}."
+        )
+    found = samples.filter(sample=_known_name(name, samples["sample"].to_list(), "sample"))
     if len(found) > 1:
         raise DataError(f"{name} is in the datasets {listing(found['dataset'])}.", fix="Give --dataset.")
     return found.drop("accession").row(0, named=True)
 
 
 def _rule(connection: Connection, scope: Scope) -> dict[str, Any]:
-    """A trial is kept by its name, location, year and season, as its label changes when the name recurs."""
+    """Return the row of an exclusion. It stores a trial's name, location, year and season, not its label."""
     rule: dict[str, Any] = {}
     plots = frame(connection, "from stored.placed_plots")
     if scope.trial:
@@ -179,18 +172,19 @@ def _rule(connection: Connection, scope: Scope) -> dict[str, Any]:
     if scope.accession:
         main = dict(connection.execute("select synonym, accession from synonyms").fetchall())
         name = main.get(composed(scope.accession), scope.accession)
-        rule["accession"] = _one(name, plots["accession"].unique().sort().to_list(), "measured accession")
+        rule["accession"] = _known_name(
+            name, plots["accession"].unique().sort().to_list(), "measured accession"
+        )
         plots = plots.filter(accession=rule["accession"])
     if scope.plot:
-        plots = plots.filter(plot=_one(scope.plot, plots["plot"].drop_nulls().to_list(), "plot"))
+        plots = plots.filter(plot=_known_name(scope.plot, plots["plot"].drop_nulls().to_list(), "plot"))
         if len(plots) > 1:
-            problem = (
-                f"{len(plots):,} plots are called {scope.plot!r}, in {listing(sorted(set(plots['trial'])))}."
-            )
+            trials = listing(sorted(set(plots["trial"])))
+            problem = f"{len(plots):,} plots are called {scope.plot!r}, in {trials}."
             raise DataError(problem, fix="Add --trial or --accession, or choose by plot_id with --sql.")
         rule = {"plot_id": plots["plot_id"][0]}
     if scope.trait:
-        rule["trait"] = _one(scope.trait, frame(connection, "from traits")["trait"].to_list(), "trait")
+        rule["trait"] = _known_name(scope.trait, frame(connection, "from traits")["trait"].to_list(), "trait")
     if scope.date:
         try:
             rule["date"] = datetime.date.fromisoformat(scope.date)
@@ -200,7 +194,7 @@ def _rule(connection: Connection, scope: Scope) -> dict[str, Any]:
 
 
 def _matched(connection: Connection, number: int) -> str:
-    """Return in words what an exclusion sets aside now, or nothing."""
+    """Describe the data that an exclusion matches now, or return "" if there is none."""
     n_values, n_plots, traits, n_samples = connection.execute(
         """
         select count(*), count(distinct plot_id), list(distinct trait order by trait), (
@@ -216,10 +210,12 @@ def _matched(connection: Connection, number: int) -> str:
     return count(n_samples, "sample") if n_samples else ""
 
 
-def _follow(draft: Draft, number: int, listener: Listener) -> list[str]:
+def _follow(draft: Draft, number: int, listener: Listener) -> list[Note]:
+    """Update the counts and merged datasets if the exclusion concerns samples."""
     query = f"from stored.exclusions where exclusion_id = {number} and sample is not null limit 1"
     if not draft.connection.execute(query).fetchall():
         return []
+    from warehouse.loaders.dispatch import as_notes
     from warehouse.loaders.merging.derived import follow_genotypes
 
-    return follow_genotypes(draft, listener)
+    return as_notes(follow_genotypes(draft, listener))

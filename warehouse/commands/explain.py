@@ -1,4 +1,4 @@
-"""Traces results to their files, options and versions, and words their methods."""
+"""Traces results to their files, options and versions, and writes their methods paragraphs."""
 
 import json
 import textwrap
@@ -21,13 +21,14 @@ from warehouse.store.session import reading
 
 Trace = dict[str, Any]
 WIDTH = 100
-MOST_FILES = 20  # in text; JSON has all
+MAX_NAMES_SHOWN = 8
+MAX_FILES_SHOWN = 20  # in text; JSON has all
 
 
 def explain(
     root: Path, result: str | int, trait: str | None, name: str | None, listener: Listener
 ) -> list[Trace]:
-    """Return for each result that is meant a trace of plain values, fit for JSON."""
+    """Return a trace of each matching result, as plain values that can be written as JSON."""
     project = read_project(root)
     with reading(project, listener) as connection:
         runner = Runner(project, listener, connection)
@@ -36,20 +37,15 @@ def explain(
 
 def _trace(connection: Connection, runner: Runner, run: dict[str, Any]) -> Trace:
     chain = _chain(connection, run["run_id"])
-    ids = ", ".join(str(own["run_id"]) for own in chain)
-    files = frame(
-        connection,
-        "select load_id, kind, source, sha256, size, options, loaded_at::varchar as loaded_at, "
-        "is_current from loads "
-        f"semi join (from stored.run_sources where run_id = {run['run_id']}) using "
-        "(load_id) order by load_id",
-    ).to_dicts()
+    ids = ", ".join(str(upstream["run_id"]) for upstream in chain)
+    columns = "load_id, kind, source, sha256, size, options, loaded_at::varchar as loaded_at, is_current"
+    used = f"semi join (from stored.run_sources where run_id = {run['run_id']}) using (load_id)"
+    files = frame(connection, f"select {columns} from loads {used} order by load_id").to_dicts()
+    linked = f"semi join (from stored.run_links where run_id in ({ids}))"
     exclusions, acceptances = (
-        frame(
-            connection,
-            f"select {noun}_id, scope, reason from {noun}s "
-            f"semi join (from stored.run_links where run_id in ({ids})) using ({noun}_id) order by 1",
-        ).to_dicts()
+        frame(connection, f"select {noun}_id, scope, reason from {noun}s {linked} using ({noun}_id)")
+        .sort(f"{noun}_id")
+        .to_dicts()
         for noun in ("exclusion", "acceptance")
     )
     reasons = runner.why_stale(run["analysis"], run["trait"], run["name"]) if run["is_current"] else []
@@ -57,7 +53,7 @@ def _trace(connection: Connection, runner: Runner, run: dict[str, Any]) -> Trace
     return _record(run) | {
         "state": "stale" if reasons else "fresh" if run["is_current"] else "superseded",
         "reasons": reasons,
-        "upstream": [_record(own) for own in chain[:-1]],
+        "upstream": [_record(upstream) for upstream in chain[:-1]],
         "files": [file | {"options": json.loads(file["options"])} for file in files],
         "exclusions": exclusions,
         "acceptances": acceptances,
@@ -67,7 +63,7 @@ def _trace(connection: Connection, runner: Runner, run: dict[str, Any]) -> Trace
 
 
 def _chain(connection: Connection, run_id: int) -> list[dict[str, Any]]:
-    """Return the run after all those whose results reached it."""
+    """Return the run, preceded by all runs that it depends on."""
     ids, found = {run_id}, [run_id]
     while found:
         found = rows_of_runs(connection, "stored.run_links", found)["upstream_run_id"].drop_nulls().to_list()
@@ -89,33 +85,26 @@ def _methods(
 ) -> Methods:
     sentences, references = [], set()
     if exclusions:
-        reasons = "; ".join(dict.fromkeys(own["reason"] for own in exclusions))
-        sentences.append(
-            f"Data were set aside before analysis by {count(len(exclusions), 'exclusion')} ({reasons})."
-        )
+        reasons = "; ".join(dict.fromkeys(exclusion["reason"] for exclusion in exclusions))
+        sentences.append(f"Data were left out by {count(len(exclusions), 'exclusion')} ({reasons}).")
     if acceptances:
         reasons = "; ".join(dict.fromkeys(acceptance["reason"] for acceptance in acceptances))
         sentences.append(f"Values that screening had found suspect were accepted ({reasons}).")
     notes = (note for run in chain for note in notes_from_json(run["note_records"] or "[]"))
     sentences += [note.text for note in notes if note.code in (LEFT_OUT, LEVELLED)]
     for run in chain:
-        tables = texts.tables_of(connection, [run["run_id"]])
+        title = f"{title_of(run)}, run {run['run_id']},"
         if len(frame(connection, f"from stored.purges where purged_run_id = {run['run_id']}")):
-            sentences.append(
-                f"[The figures of {title_of(run)}, run {run['run_id']}, were removed by vacuum.]"
-            )
-            continue
-        if is_outdated(run):
-            sentences.append(
-                f"[An earlier release computed {title_of(run)}, run {run['run_id']}, by another method.]"
-            )
-            continue
-        text, cited = texts.texts_of(run["analysis"]).methods(texts.run_of(run), tables)
-        sentences.append(text)
-        references.update(cited)
-    sentences.append(
-        f"All was computed with genomic-warehouse {json.loads(chain[-1]['versions'])['warehouse']}."
-    )
+            sentences.append(f"[The figures of {title} were removed by vacuum.]")
+        elif is_outdated(run):
+            sentences.append(f"[An earlier release computed {title} by another method.]")
+        else:
+            tables = texts.tables_of(connection, [run["run_id"]])
+            text, cited = texts.texts_of(run["analysis"]).methods(texts.run_of(run), tables)
+            sentences.append(text)
+            references.update(cited)
+    version = json.loads(chain[-1]["versions"])["warehouse"]
+    sentences.append(f"All analyses were run with genomic-warehouse {version}.")
     return " ".join(dict.fromkeys(sentences)), sorted(references)
 
 
@@ -128,15 +117,15 @@ def as_text(trace: Trace) -> str:
         f"sha256 {file['sha256']}"
         for file in trace["files"]
     ]
-    if len(files) > MOST_FILES:
-        files[MOST_FILES:] = [f"and {len(files) - MOST_FILES:,} more; --json lists all"]
+    if len(files) > MAX_FILES_SHOWN:
+        files[MAX_FILES_SHOWN:] = [f"and {len(files) - MAX_FILES_SHOWN:,} more; --json lists all"]
     reads_genotypes = any(key.startswith(("genotypes", "raw_calls")) for key in trace["inputs"])
     sections = {
         "Options": _wrapped(_settings(trace["options"])),
         "Filters": _wrapped(_settings(trace["filters"])) if reads_genotypes else [],
         "Built on": [
-            f"{own['result']}, run {own['run_id']}{_settings(own['options'], ': ')}"
-            for own in trace["upstream"]
+            f"{run['result']}, run {run['run_id']}{_settings(run['options'], ': ')}"
+            for run in trace["upstream"]
         ],
         "Files": files,
         "Exclusions": [f"{e['exclusion_id']}: {e['scope']} ({e['reason']})" for e in trace["exclusions"]],
@@ -147,25 +136,23 @@ def as_text(trace: Trace) -> str:
         "References": trace["references"],
     }
     heading = f"{trace['result']}: run {trace['run_id']}, {trace['run_at']} UTC, {state}"
-    return "\n\n".join(
-        [heading, *("\n  ".join([title, *lines]) for title, lines in sections.items() if lines)]
-    )
+    paragraphs = ("\n  ".join([title, *lines]) for title, lines in sections.items() if lines)
+    return "\n\n".join([heading, *paragraphs])
 
 
 def _settings(values: dict[str, Any], lead: str = "") -> str:
-    """Return those that are set, with a long list as its length."""
+    """Format the options that are set. A long list is shown by its length."""
     words = [
-        f"{name}=({len(value):,} names)"
-        if isinstance(value, list) and len(value) > 8
-        else f"{name}={_json(value)}"
+        f"{name}={_short_json(value)}"
         for name, value in values.items()
         if value not in (None, [], {}, ()) and name != "overruled" and not name.endswith("_sha256")
     ]
     return lead + ", ".join(words) if words else ""
 
 
-def _json(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False)
+def _short_json(value: Any) -> str:
+    is_long = isinstance(value, list) and len(value) > MAX_NAMES_SHOWN
+    return f"({len(value):,} names)" if is_long else json.dumps(value, ensure_ascii=False)
 
 
 def _wrapped(text: str) -> list[str]:

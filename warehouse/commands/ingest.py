@@ -1,4 +1,4 @@
-"""Loads what is new or changed among the sources, each file on its own, for a scheduler to call."""
+"""Loads the new and changed sources one by one, so that a bad file does not stop the others."""
 
 import errno
 import filecmp
@@ -7,12 +7,12 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 import duckdb
 
+from warehouse.commands.load import Outcome
 from warehouse.errors import StoreError, WarehouseError, count
 from warehouse.execution.progress import Listener
 from warehouse.loaders import load
@@ -22,23 +22,16 @@ from warehouse.loaders.sources import listing
 from warehouse.loaders.sources.candidate import Candidate
 from warehouse.loaders.sources.incomplete import still_arriving
 from warehouse.loaders.upgrade import upgrade_plots
+from warehouse.notes import Note, info, warning
 from warehouse.schema.server import Server
 from warehouse.store.draft import Draft
 from warehouse.store.manifest import read_manifest
 from warehouse.store.project import SETTINGS, Project, read_project
-from warehouse.store.session import apply_filters, file_errors, writing
+from warehouse.store.session import apply_filters, file_errors, raise_if_interrupted, writing
 
-COMMIT_SECONDS = 30  # of loading, so that a kill or a full disk does not cost a long night's work
+COMMIT_SECONDS = 30  # between commits, so that a crash or a full disk loses little work
 ARRIVING = "It is still being copied, so it is left for the next time."
-
-
-@dataclass(frozen=True)
-class Outcome:
-    source: str
-    kind: str | None
-    outcome: str  # loaded, replaced, unchanged, waiting or failed
-    load_id: int | None = None
-    summary: list[str] = field(default_factory=list)
+Attempt = tuple[Outcome, list[Note]]
 
 
 class Due(NamedTuple):
@@ -47,54 +40,54 @@ class Due(NamedTuple):
 
 
 def ingest(root: Path, dry_run: bool, listener: Listener) -> list[Outcome]:
-    """A dry run does all the same work, in a temporary folder."""
+    """Return the outcome of each source. A dry run does the same work in a temporary folder."""
     project = read_project(root)
     if not project.sources:
-        listener.say(f"Warning: {SETTINGS} lists no [[sources]].")
+        listener.report([warning("no_sources", f"{SETTINGS} lists no [[sources]].")])
     with file_errors():
         outcomes = [o for server in project.servers for o in _pull(project.root, server, dry_run, listener)]
         for outcome in outcomes:
-            listener.say(_message(outcome, dry_run))
+            _report(outcome, [], dry_run, listener)
         pulled, queue = {outcome.source for outcome in outcomes}, None
         while queue is None or queue:
-            with _rehearsing(project, listener) if dry_run else writing(project, listener) as draft:
+            with _temporary_draft(project, listener) if dry_run else writing(project, listener) as draft:
                 if queue is None:
                     upgrade_plots(draft, listener)
                     queue = _survey(draft, project, outcomes, listener)
                 until = float("inf") if dry_run else time.monotonic() + COMMIT_SECONDS
-                done = _load_some(draft, queue, until, listener)
+                attempts = _load_some(draft, queue, until, listener)
+                done = [outcome for outcome, _ in attempts]
                 has_loaded = any(outcome.load_id for outcome in done)
                 notes = describe_overlap(draft.connection) if has_loaded and not queue else []
                 load_ids = [o.load_id for o in done if o.load_id and o.kind in KINDS_SCREENED]
                 notes += describe_suspects(draft.connection, load_ids)
-            for outcome in done:
-                if outcome.outcome != "unchanged":
-                    listener.say(_message(outcome, dry_run))
+            for outcome, file_notes in attempts:
+                _report(outcome, file_notes, dry_run, listener)
             listener.report(notes)
             outcomes += done
-    # A dry run leaves a snapshot as it is, though the pull would change it.
+    # A dry run does not update snapshots, so one that the pull would change also appears as unchanged.
     return [o for o in outcomes if o.outcome != "unchanged" or o.source not in pulled]
 
 
 def tally(outcomes: list[Outcome], dry_run: bool) -> str:
     kinds = [outcome.outcome for outcome in outcomes]
     parts = ", ".join(f"{kinds.count(kind):,} {kind}" for kind in sorted(set(kinds)))
-    return f"{count(len(kinds), 'source')}: {parts or 'none'}." + " This was a dry run." * dry_run
+    return f"{count(len(kinds), 'source')}: {parts or 'none'}.{' This was a dry run.' if dry_run else ''}"
 
 
 def _pull(root: Path, server: Server, dry_run: bool, listener: Listener) -> list[Outcome]:
     """Fetch a server's records into files among the sources. A dry run only says which files would change."""
     from warehouse.loaders.brapi import pull
 
-    own, name = root / server.folder, Path(server.folder).as_posix()
+    folder, name = root / server.folder, Path(server.folder).as_posix()
     if not dry_run:
-        return [_failure(name, None, error) for error in pull(server, own, listener)]
+        return [_failure(name, None, error) for error in pull(server, folder, listener)]
     with tempfile.TemporaryDirectory(prefix="warehouse-") as scratch:
-        if own.exists():
-            shutil.copytree(own, scratch, dirs_exist_ok=True)
+        if folder.exists():
+            shutil.copytree(folder, scratch, dirs_exist_ok=True)
         outcomes = [_failure(name, None, error) for error in pull(server, Path(scratch), listener)]
         for path in sorted(Path(scratch).rglob("*.csv")):
-            old = own / path.relative_to(scratch)
+            old = folder / path.relative_to(scratch)
             if not (old.exists() and filecmp.cmp(path, old, shallow=False)):
                 outcome = "replaced" if old.exists() else "loaded"
                 outcomes.append(Outcome(listing.source_name(root, old), None, outcome))
@@ -102,7 +95,7 @@ def _pull(root: Path, server: Server, dry_run: bool, listener: Listener) -> list
 
 
 @contextmanager
-def _rehearsing(project: Project, listener: Listener) -> Iterator[Draft]:
+def _temporary_draft(project: Project, listener: Listener) -> Iterator[Draft]:
     with (
         tempfile.TemporaryDirectory(prefix="warehouse-") as scratch,
         closing(Draft(project.root, read_manifest(project.root), Path(scratch))) as draft,
@@ -129,49 +122,48 @@ def _survey(draft: Draft, project: Project, outcomes: list[Outcome], listener: L
     copies = load.follow_copies(draft, settled, list(due))
     due += [Due(*copy) for copy in copies]
     outcomes += [
-        Outcome(file.source, None, "unchanged") for own, file in settled if (own, file) not in copies
+        Outcome(file.source, None, "unchanged") for item, file in settled if (item, file) not in copies
     ]
     watched = [*(path for _, file in due for path in file.paths), *(project.root / o.source for o in failed)]
     arriving = still_arriving(watched, project.ingest.settle_seconds)
     others = [_waiting(o.source) if project.root / o.source in arriving else o for o in failed]
     others += [_waiting(file.source) for _, file in due if arriving.intersection(file.paths)]
     for outcome in others:
-        listener.say(_message(outcome, False))
+        _report(outcome, [], False, listener)
     outcomes += others
-    return sorted(
-        (d for d in due if arriving.isdisjoint(d.file.paths)), key=lambda d: load.load_order(d.file)
-    )
+    ready = (item for item in due if arriving.isdisjoint(item.file.paths))
+    return sorted(ready, key=lambda item: load.load_order(item.file))
 
 
-def _load_some(draft: Draft, queue: list[Due], until: float, listener: Listener) -> list[Outcome]:
-    """Take files off the queue until the time is up."""
+def _load_some(draft: Draft, queue: list[Due], until: float, listener: Listener) -> list[Attempt]:
+    """Load files from the queue until the time `until`."""
     tried: list[Due] = []
     done = []
     while queue and (not tried or time.monotonic() < until):
         tried.append(queue.pop(0))
         done.append(_load_one(draft, tried[-1], listener))
-    # A table may have needed a later one, as a Field Book export needs its layout.
-    last = max((index for index, outcome in enumerate(done) if outcome.load_id), default=0)
-    for index, outcome in enumerate(done[:last]):
+    # Retry failed tables: one may need a later file, as a Field Book export needs its layout.
+    last = max((index for index, (outcome, _) in enumerate(done) if outcome.load_id), default=0)
+    for index, (outcome, _) in enumerate(done[:last]):
         if outcome.outcome == "failed" and outcome.kind != "genotypes":
             done[index] = _load_one(draft, tried[index], listener)
     return done
 
 
-def _load_one(draft: Draft, due: Due, listener: Listener) -> Outcome:
+def _load_one(draft: Draft, due: Due, listener: Listener) -> Attempt:
     draft.compact()
     try:
         with draft.attempt():
             load.check_unchanged(due.file)
             if not (file := load.find_due(draft.root, due.listed, listing.read_loads(draft.connection))):
-                return Outcome(due.file.source, None, "unchanged")
+                return Outcome(due.file.source, None, "unchanged"), []
             loaded = load.load_file(draft, file, listener)
             loaded.notes.extend(load.update_derived([loaded], draft, listener))
-            return Outcome(loaded.source, loaded.kind, loaded.outcome, loaded.load_id, loaded.summary)
+            return Outcome.of(loaded), loaded.notes
     except load.ChangedError:
-        return _waiting(due.file.source)
+        return _waiting(due.file.source), []
     except Exception as error:
-        return _failure(due.file.source, due.file.kind, error)
+        return _failure(due.file.source, due.file.kind, error), []
 
 
 def _waiting(source: str) -> Outcome:
@@ -179,18 +171,21 @@ def _waiting(source: str) -> Outcome:
 
 
 def _failure(source: str, kind: str | None, error: Exception) -> Outcome:
-    """Report what is wrong with a source. A fault of the warehouse would fail them all, so it stops."""
+    """Describe a source's error. An error of the warehouse itself is raised, as it affects all sources."""
     is_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
     if is_full or isinstance(error, StoreError | duckdb.IOException | duckdb.FatalException):
         raise error
-    if "Query interrupted" in str(error):  # DuckDB's form of Ctrl-C
-        raise error
+    raise_if_interrupted(error)
     text = str(error) if isinstance(error, WarehouseError | OSError) else f"It could not be read: {error!r}"
     return Outcome(source, kind, "failed", summary=text.splitlines())
 
 
-def _message(outcome: Outcome, dry_run: bool) -> str:
-    verbs = {"loaded": "Loaded", "replaced": "Reloaded", "waiting": "Waiting for", "failed": "Error: skipped"}
-    if dry_run:
-        verbs |= {"loaded": "Would load", "replaced": "Would reload"}
-    return "\n  ".join([f"{verbs[outcome.outcome]} {outcome.source}", *outcome.summary])
+def _report(outcome: Outcome, notes: list[Note], dry_run: bool, listener: Listener) -> None:
+    verbs = {"loaded": ("Loaded", "Would load"), "replaced": ("Reloaded", "Would reload")}
+    if outcome.outcome == "failed":
+        listener.error("\n  ".join([f"skipped {outcome.source}", *outcome.summary]))
+    elif outcome.outcome == "waiting":
+        listener.report([info("file_still_arriving", ARRIVING)], f"Waiting for {outcome.source}")
+    elif outcome.outcome in verbs:
+        verb, dry_verb = verbs[outcome.outcome]
+        listener.report(notes, f"{dry_verb if dry_run else verb} {outcome.source}")

@@ -14,7 +14,7 @@ EXAMPLE = Path(__file__).parents[1] / "example"
 RECIPES = EXAMPLE / "recipes"
 EXAMPLE_FILES = ("simulated_genotypes.vcf.gz", "simulated_trials.csv")
 SOURCE_HINT = """
-# Files to load before each run, if new or changed. Paths are relative to this file and may hold wildcards.
+# Files to load before each run, if new or changed. Paths are relative to this file and may use wildcards.
 # [[sources]]
 # path = "trials/*.csv"
 # column = { accession = "Variety_ID" }
@@ -30,12 +30,12 @@ ANALYSIS_HINT = """
 # [gwas]
 # pcs = 3
 
-# By default, what the machine and its container allow.
+# Limits. By default, those of the machine or its container apply.
 # [resources]
 # memory = "4GB"
 # threads = 2
 
-# A study, which `warehouse run all` runs. Without entries, it runs what suits the loaded data.
+# A study, which `warehouse run all` runs. Without entries, it runs the analyses that suit the data.
 # [[analyses]]
 # analysis = "gwas"
 # name = "dominant"
@@ -48,7 +48,7 @@ def recipe_names() -> list[str]:
 
 
 def lay_out(root: Path, *, example: bool, recipe: str | None = None) -> None:
-    """Write a new warehouse's settings, which a recipe may give, and the example's files if wanted."""
+    """Write a new warehouse's settings, from a recipe if one is named, and the example's files if wanted."""
     if recipe is not None and recipe not in recipe_names():
         raise UsageError(f"There is no recipe {recipe!r}.", fix=suggestion(recipe, recipe_names(), "recipes"))
     names = [SETTINGS, "store", "warehouse.duckdb", *(EXAMPLE_FILES if example else ())]
@@ -69,9 +69,7 @@ def lay_out(root: Path, *, example: bool, recipe: str | None = None) -> None:
 
 
 def _default_settings() -> str:
-    text = (
-        "\n# Thresholds of filtered_snps and of analyses. They are inclusive; 0 turns one off.\n[filters]\n"
-    )
+    text = "\n# Inclusive thresholds of filtered_snps and of analyses. 0 turns one off.\n[filters]\n"
     for option in options_of(Filters):
         text += f"{f'{option.name} = {str(option.default).lower()}':24} # {option.help}\n"
     return text + ANALYSIS_HINT

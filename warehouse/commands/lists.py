@@ -9,6 +9,7 @@ import polars as pl
 from warehouse.commands.sql import run_query
 from warehouse.errors import DataError, UsageError, count, listing, suggestion
 from warehouse.execution.progress import Listener
+from warehouse.notes import warning
 from warehouse.runs.options import accession_names
 from warehouse.store import provenance
 from warehouse.store.catalog import Connection
@@ -20,7 +21,7 @@ from warehouse.store.session import reading, writing
 def save_list(
     root: Path, name: str, names: Path | Iterable[str] | None, query: str | None, listener: Listener
 ) -> list[str]:
-    """Store the accessions that a file, some names or a query give now, and return them."""
+    """Store the accessions from a file, some names or a query as a list, and return them."""
     if not re.fullmatch(r"\w[\w -]*", name):
         raise UsageError(f"A list cannot be called {name!r}.", fix="Use letters, digits, spaces, - and _.")
     if (names is None) == (query is None):
@@ -34,11 +35,11 @@ def save_list(
         _store(draft, name, listed, origin)
     listener.say(f"The list {name} holds {count(len(listed), 'accession')}.")
     if hidden:
-        listener.say(
-            f"Warning: it hides the list that run {hidden} made, which earlier results still follow."
-        )
+        text = f"It hides the list that run {hidden} made. Earlier results still use that list."
+        listener.report([warning("result_list_hidden", text)])
     if unknown := sorted(set(listed) - known):
-        listener.say(f"Warning: nothing is loaded for {len(unknown):,} of them: {listing(unknown)}.")
+        text = f"Nothing is loaded for {len(unknown):,} of them: {listing(unknown)}."
+        listener.report([warning("unknown_accessions", text)])
     return listed
 
 
@@ -51,7 +52,7 @@ def drop_list(root: Path, name: str, listener: Listener) -> None:
     with writing(read_project(root), listener) as draft:
         size = len(_members(draft.connection, name))
         if run_id := _run_of(draft.connection, name):
-            fix = f"It goes with that result: warehouse drop {run_id}"
+            fix = f"To remove it, drop that result: warehouse drop {run_id}"
             raise DataError(f"The list {name} is the result of run {run_id}.", fix=fix)
         _store(draft, name, [None], None)
     listener.say(f"Dropped the list {name}, of {count(size, 'accession')}.")
@@ -78,7 +79,7 @@ def _queried(root: Path, query: str | None, listener: Listener) -> list[str]:
         place = columns.index("accession") + 1 if len(columns) > 1 else 1
         names = [name for (name,) in relation.project(f"#{place}::varchar").fetchall() if name is not None]
     if not names:
-        raise DataError("The query gives no accession.", fix="Try it with `warehouse sql`.")
+        raise DataError("The query gives no accessions.", fix="Try it with `warehouse sql`.")
     return names
 
 

@@ -1,32 +1,51 @@
 """Loads the files given, or else the sources in warehouse.toml."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from warehouse.errors import UsageError
 from warehouse.execution.progress import Listener
-from warehouse.store.project import SETTINGS, read_project
+from warehouse.loaders import load
+from warehouse.store.draft import Draft
+from warehouse.store.project import SETTINGS, Project, read_project
 from warehouse.store.session import writing
 
-if TYPE_CHECKING:
-    from warehouse.loaders.load import Loaded
+
+@dataclass(frozen=True)
+class Outcome:
+    """What happened to one file, as the API and --json report it."""
+
+    source: str
+    kind: str | None
+    outcome: str  # loaded, replaced or unchanged; for `ingest` also waiting or failed
+    load_id: int | None = None
+    summary: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, loaded: load.Loaded) -> "Outcome":
+        return cls(loaded.source, loaded.kind, loaded.outcome, loaded.load_id, loaded.summary)
 
 
 def load_data(
     root: Path, paths: list[Path], options: Mapping[str, Any], replace: bool, listener: Listener
-) -> "list[Loaded]":
-    from warehouse.loaders import load as files
-
+) -> list[Outcome]:
     if not paths and (replace or any(value is not None for value in options.values())):
-        raise UsageError("Options need a file to apply to.", fix=f"Those of a source go in {SETTINGS}.")
+        raise UsageError("Options need a file to apply to.", fix=f"Put the options of sources in {SETTINGS}.")
     project = read_project(root)
     with writing(project, listener) as draft:
         if paths:
-            loaded = files.load_files(draft, project, paths, options, replace, listener)
+            loaded = load.load_files(draft, project, paths, options, replace, listener)
         else:
-            loaded = files.load_sources(draft, project, listener)
-        messages = files.finish(loaded, draft, listener)
+            loaded = load.load_sources(draft, project, listener)
+        messages = load.finish(loaded, draft, listener)
     for heading, notes in messages or [(f"Nothing is new among the sources in {SETTINGS}.", [])]:
         listener.report(notes, heading)
-    return loaded
+    return list(map(Outcome.of, loaded))
+
+
+def load_new_sources(draft: Draft, project: Project, listener: Listener) -> None:
+    """Load and report the sources that are new or changed, before a run."""
+    for heading, notes in load.finish(load.load_sources(draft, project, listener), draft, listener):
+        listener.report(notes, heading)

@@ -1,4 +1,4 @@
-"""The work of `warehouse merge`."""
+"""Merges genotype datasets into a new one."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -24,11 +24,9 @@ def merge_datasets(
     fix_strand: bool = False,
     replace: bool = False,
 ) -> int:
-    """Make the dataset `into`, which from then on follows `datasets`, and return its load's number."""
+    """Make the dataset `into`, which is rebuilt whenever `datasets` change. Return its load id."""
     if len(datasets) < 2 or len(set(datasets)) < len(datasets):
-        raise UsageError(
-            "A merge needs two or more different datasets.", fix="warehouse merge A B --into NAME"
-        )
+        raise UsageError("A merge needs two or more different datasets.", fix="Name each of them once.")
     if not into.strip():
         raise UsageError("The merge needs a name.", fix="Give it with --into.")
     recipe = Recipe(into.strip(), tuple(datasets), not all_variants, same_strand, fix_strand)
@@ -52,16 +50,12 @@ def _check(recipe: Recipe, shown: dict[str, Load], replace: bool) -> None:
         if name not in shown:
             raise DataError(f"There is no dataset {name!r}.", fix=suggestion(name, shown, "datasets"))
         if name == into:
-            raise UsageError(
-                f"The dataset {into!r} would be a part of itself.", fix="Give --into a new name."
-            )
-        if own := shown[name].recipe:
-            within.extend(other for other in own.datasets if other not in within)
+            raise UsageError(f"The dataset {into!r} would be part of itself.", fix="Give --into a new name.")
+        if recipe_of_part := shown[name].recipe:
+            within.extend(other for other in recipe_of_part.datasets if other not in within)
     if into in shown and (before := shown[into].recipe) != recipe:
         if not (before and before.datasets):
             raise DataError(f"The dataset {into!r} exists already.", fix="Give --into a new name.")
         if not replace:
-            raise DataError(
-                f"The dataset {into!r} is a merge of {', '.join(before.datasets)} already, made another way.",
-                fix="Give --into a new name, or give --replace.",
-            )
+            problem = f"The dataset {into!r} is already a different merge, of {', '.join(before.datasets)}."
+            raise DataError(problem, fix="Give --into a new name, or give --replace.")

@@ -1,4 +1,4 @@
-"""Draws stored results again. Nothing is computed, and nothing stored."""
+"""Draws stored results again, without computing or storing anything."""
 
 from collections.abc import Generator, Iterator, Mapping
 from contextlib import closing
@@ -10,6 +10,7 @@ from warehouse.commands.results import find_runs
 from warehouse.errors import DataError, UsageError, listing, suggestion
 from warehouse.execution.progress import Listener
 from warehouse.export.target import check_target
+from warehouse.notes import warning
 from warehouse.report import plots
 from warehouse.runs.records import is_outdated, title_of
 from warehouse.runs.runner import Runner
@@ -26,7 +27,7 @@ Record = Mapping[str, Any]
 
 @dataclass(frozen=True)
 class Wanted:
-    """Results as `explain` names them, or without `result` all that are current."""
+    """Selects results as `explain` does. Without `result`, it selects all current ones."""
 
     result: str | int | None = None
     trait: str | None = None
@@ -56,7 +57,7 @@ def first_figure(root: Path, wanted: Wanted, listener: Listener) -> "Figure":
 def plot(
     root: Path, wanted: Wanted, form: str | None, output: Path | None, dpi: int | None, listener: Listener
 ) -> list[Drawn]:
-    """Write to plots/, or to `output`: a folder in its place, or the file of a single plot."""
+    """Write the plots to plots/, or to `output`, which is a folder or the file of a single plot."""
     ending = output.suffix.lower()[1:] if output and not output.is_dir() else ""
     if output:
         _check_output(root, output, ending, form)
@@ -64,10 +65,8 @@ def plot(
     with closing(_figures(root, wanted, listener, only_one=bool(ending))) as found:
         for run, kind, figure in _single(found) if ending else found:
             if run["state"] == "superseded" and not output:
-                raise UsageError(
-                    f"Run {run['run_id']} is superseded, and {plots.PLOTS}/ is for current results.",
-                    fix="Give --output.",
-                )
+                problem = f"Run {run['run_id']} is superseded, and {plots.PLOTS}/ is for current results."
+                raise UsageError(problem, fix="Give --output.")
             usual = plots.path_of(output or root / plots.PLOTS, run, kind, form or "png")
             with file_errors():
                 path = plots.save(figure, output if output and ending else usual, dpi)
@@ -85,19 +84,17 @@ def _check_output(root: Path, output: Path, ending: str, form: str | None) -> No
 
 
 def _single(found: "Iterator[tuple[Record, str, Figure]]") -> "list[tuple[Record, str, Figure]]":
-    first = next(found)
-    if others := [kind for _, kind, _ in found]:
-        raise UsageError(
-            f"{title_of(first[0])} has several plots: {listing([first[1], *others], 20)}.",
-            fix="Choose one with --kind, or give a folder as --output.",
-        )
-    return [first]
+    run, kind, figure = next(found)
+    if others := [other for _, other, _ in found]:
+        problem = f"{title_of(run)} has several plots: {listing([kind, *others], 20)}."
+        raise UsageError(problem, fix="Choose one with --kind, or give a folder as --output.")
+    return [(run, kind, figure)]
 
 
 def _figures(
     root: Path, wanted: Wanted, listener: Listener, *, only_one: bool
 ) -> "Generator[tuple[Record, str, Figure], None, None]":
-    """Yield at least one figure, or say why there is none."""
+    """Yield at least one figure, or raise an error that says why there is none."""
     project, kinds, is_found = read_project(root), [], False
     with reading(project, listener) as connection:
         runs = _runs(connection, wanted)
@@ -105,7 +102,11 @@ def _figures(
             raise UsageError(f"That could be {listing(map(title_of, runs), 20)}.", fix="Name one of them.")
         if outdated := [title_of(run) for run in runs if is_outdated(run)]:
             problem = f"An earlier release computed {listing(outdated)} by another method."
-            raise DataError(problem, fix="Run `warehouse refresh`, then draw the new result.")
+            fix = "Run `warehouse refresh`, then draw the new result."
+            if wanted.result is not None or len(outdated) == len(runs):
+                raise DataError(problem, fix=fix)
+            listener.report([warning("outdated_results", f"{problem} {fix}")])
+            runs = [run for run in runs if not is_outdated(run)]
         runner = Runner(project, listener, connection)
         for done, run in enumerate(runs, 1):
             for kind, figure in plots.figures_of(connection, run):
@@ -117,9 +118,8 @@ def _figures(
                         break
             listener.progress("Drawing", done / len(runs))
     if kinds and not is_found:
-        raise DataError(
-            f"There is no plot {wanted.kind!r}.", fix=suggestion(str(wanted.kind), kinds, "kinds")
-        )
+        fix = suggestion(str(wanted.kind), kinds, "kinds")
+        raise DataError(f"There is no plot {wanted.kind!r}.", fix=fix)
     if not is_found:
         raise DataError(f"There is nothing to draw in {listing(map(title_of, runs))}.")
 
@@ -133,9 +133,8 @@ def _runs(connection: Connection, wanted: Wanted) -> list[dict[str, Any]]:
             known = [run[column] for run in runs if run[column]]
             runs = [run for run in runs if not value or value.casefold() == (run[column] or "").casefold()]
             if value and not runs:
-                raise DataError(
-                    f"No result has the {column} {value!r}.", fix=suggestion(value, known, f"{column}s")
-                )
+                fix = suggestion(value, known, f"{column}s")
+                raise DataError(f"No result has the {column} {value!r}.", fix=fix)
     if not runs:
         raise DataError("There are no results to draw.", fix="Next: warehouse run all")
     if not (drawable := [run for run in runs if plots.has_plots(run["analysis"])]):
@@ -145,8 +144,10 @@ def _runs(connection: Connection, wanted: Wanted) -> list[dict[str, Any]]:
 
 def _state(runner: Runner, run: Record, listener: Listener) -> str:
     if not run["is_current"]:
-        listener.say(f"Warning: run {run['run_id']} is no longer the current {title_of(run)}.")
+        text = f"Run {run['run_id']} is no longer the current {title_of(run)}."
+        listener.report([warning("superseded_result", text)])
         return "superseded"
     if reasons := runner.why_stale(run["analysis"], run["trait"], run["name"]):
-        listener.say(f"Warning: {title_of(run)} is stale: {'; '.join(reasons)}. Next: warehouse refresh")
+        text = f"The result {title_of(run)} is stale: {'; '.join(reasons)}. Next: warehouse refresh"
+        listener.report([warning("stale_result", text)])
     return "stale" if reasons else "fresh"

@@ -1,4 +1,4 @@
-"""Recomputes the stale results, and says what moved."""
+"""Recomputes the stale results, and reports what changed."""
 
 import shlex
 from dataclasses import dataclass
@@ -8,6 +8,7 @@ from typing import Any
 from warehouse.errors import WarehouseError
 from warehouse.execution.progress import Listener
 from warehouse.loaders.upgrade import upgrade_plots
+from warehouse.notes import notes_from_json
 from warehouse.report import plots, texts
 from warehouse.runs.records import title_of
 from warehouse.runs.runner import Runner, Stored
@@ -31,17 +32,15 @@ class Refreshed:
 
 
 def refresh(root: Path, listener: Listener) -> list[Refreshed]:
-    """A result that fails stays as it was, and stale. Plots are drawn again where there were some."""
+    """A result that fails stays stale. Plots that existed are drawn again."""
     project = read_project(root)
     with writing(project, listener) as draft:
         upgrade_plots(draft, listener)
         attempts, made = _recompute(project, listener, draft)
         done = [_report(draft.connection, *attempt) for attempt in attempts]
-    # All old plots go before any is drawn, so that Ctrl-C leaves none beside a new result.
+    # Delete all old plots before drawing any, so that Ctrl-C cannot leave one beside a new result.
     with file_errors():
-        drawn = [
-            (run_id, ending) for key, run_id in made.items() for ending in plots.remove_plots(root, *key)
-        ]
+        drawn = [(run, ending) for key, run in made.items() for ending in plots.remove_plots(root, *key)]
     if drawn:
         with reading(project, listener) as connection:
             for run_id, ending in drawn:
@@ -52,7 +51,7 @@ def refresh(root: Path, listener: Listener) -> list[Refreshed]:
 def _recompute(project: Project, listener: Listener, draft: Draft) -> tuple[list[Attempt], dict[Key, int]]:
     """Return the attempts and the new runs.
 
-    A study's queries take options from results, so new results can make others stale in their turn.
+    A study's queries take options from results, so new results can make others stale in turn.
     """
     attempts: dict[Key, Attempt] = {}
     made: dict[Key, int] = {}
@@ -76,10 +75,10 @@ def _key(record: dict[str, Any]) -> Key:
 
 def describe(done: list[Refreshed]) -> str:
     parts = []
-    for own in done:
+    for result in done:
         verb = {"recomputed": "Recomputed", "unchanged": "Still holds:", "failed": "Error: cannot refresh"}
-        why = f" ({'; '.join(own.reasons)})" * (own.outcome == "recomputed")
-        parts.append("\n  ".join([f"{verb[own.outcome]} {own.result}{why}", *own.changes]))
+        why = f" ({'; '.join(result.reasons)})" if result.outcome == "recomputed" else ""
+        parts.append("\n  ".join([f"{verb[result.outcome]} {result.result}{why}", *result.changes]))
     return "\n".join(parts)
 
 
@@ -90,11 +89,11 @@ def _report(
     if isinstance(outcome, WarehouseError):
         advice = f"It stays stale. To remove it: warehouse drop {shlex.quote(title)}"
         return Refreshed(title, "failed", before, before, reasons, [*str(outcome).splitlines(), advice])
-    if outcome.run_id == before:  # what it reads was recomputed, and came out the same
+    if outcome.run_id == before:  # its inputs were recomputed, and did not change
         return Refreshed(title, "unchanged", before, before, reasons, [])
-    changes = [
-        str(n) for n in outcome.notes if n.is_caveat and not n.source and str(n) not in record["notes"]
-    ]
+    earlier = {(note.level, note.text.casefold()) for note in notes_from_json(record["note_records"])}
+    caveats = (note for note in outcome.notes if note.is_caveat and not note.source)
+    changes = [str(note) for note in caveats if (note.level, note.text.casefold()) not in earlier]
     if compare := getattr(texts.texts_of(record["analysis"]), "changes", None):
         changes += compare(*(texts.tables_of(connection, [run_id]) for run_id in (before, outcome.run_id)))
     return Refreshed(title, "recomputed", outcome.run_id, before, reasons, changes)

@@ -12,7 +12,7 @@ from warehouse.errors import UsageError, count
 from warehouse.execution.progress import Listener
 from warehouse.export.target import check_target, replacing_all
 from warehouse.export.workbook import write_workbook
-from warehouse.notes import condense, notes_from_json, warning
+from warehouse.notes import condense, info, notes_from_json, warning
 from warehouse.report.html import page
 from warehouse.report.html.contents import gather
 from warehouse.report.html.results import Result
@@ -39,11 +39,11 @@ def report(root: Path, output: Path | None, listener: Listener) -> list[Path]:
     """Return the page's path and the workbook's."""
     output = output.expanduser() if output else root / DEFAULT_NAME
     if output.suffix.lower() not in (".html", ".htm"):
-        raise UsageError(f"{output} is no name for a web page.", fix="End it in .html.")
+        raise UsageError(f"{output} is not the name of a web page.", fix="End it in .html.")
     paths = [output, output.with_suffix(".xlsx")]
     check_target(root, *paths)
     _check_workbook(paths[1])
-    findings = [vars(own) | {"kind": checks.CATALOGUE[own.check][1]} for own in check(root, listener)]
+    findings = [vars(found) | {"kind": checks.CATALOGUE[found.check][1]} for found in check(root, listener)]
     project, made_at = read_project(root), f"{provenance.now():%Y-%m-%d %H:%M} UTC"
     with reading(project, listener) as connection:
         records = Runner(project, listener, connection).results()
@@ -59,27 +59,31 @@ def report(root: Path, output: Path | None, listener: Listener) -> list[Path]:
         with replacing_all(paths) as (html, workbook):
             html.write(made.html)
             write_workbook(sheets, workbook)
+    notes = []
     if outdated:
-        text = f"the report leaves out {count(len(outdated), 'result')} of an earlier release's methods."
-        listener.report([warning("outdated_results", f"{text} Run `warehouse refresh`.")])
+        text = f"The report leaves out {count(len(outdated), 'result')} that an earlier release computed."
+        notes.append(warning("outdated_results", f"{text} Run `warehouse refresh`."))
     elif not results:
-        listener.say("There are no results yet. `warehouse run --help` lists the analyses.")
-    if stale := sum(result.is_stale for result in results):
-        listener.say(f"Warning: the report marks {count(stale, 'result')} as stale. Run `warehouse refresh`.")
-    if undirected := sum(not own.result.better for own in contents.rankings):
-        listener.say(
-            f"For {count(undirected, 'trait')}, no dictionary says whether higher or lower is `better`, "
-            "so the report shows both ends."
+        notes.append(
+            info("no_results", "There are no results yet. `warehouse run --help` lists the analyses.")
         )
+    if stale := sum(result.is_stale for result in results):
+        text = f"The report marks {count(stale, 'result')} as stale. Run `warehouse refresh`."
+        notes.append(warning("stale_results", text))
+    if undirected := sum(not ranking.result.better for ranking in contents.rankings):
+        text = f"For {count(undirected, 'trait')}, no dictionary says whether higher or lower is `better`"
+        notes.append(info("direction_unknown", f"{text}, so the report shows both ends."))
     if made.left_out:
         listener.say("\n  ".join(["Left out, to keep the report small:", *made.left_out]))
     if len(made.html) > page.MOST_BYTES:
-        listener.say(f"Warning: {len(results):,} results take over 10 MB. `warehouse drop` removes one.")
+        text = f"{len(results):,} results take over 10 MB. `warehouse drop` removes one."
+        notes.append(warning("large_report", text))
+    listener.report(notes)
     return paths
 
 
 def _results(connection: Connection, records: Iterable[tuple[Mapping[str, Any], list[str]]]) -> list[Result]:
-    """Take rows of `runs`, each with the reasons why it is stale."""
+    """Convert rows of `runs`, each with the reasons why it is stale, to the report's results."""
     traits = {row["trait"]: row for row in frame(connection, "from traits").to_dicts()}
     results = []
     for record, reasons in records:
@@ -102,13 +106,13 @@ def _results(connection: Connection, records: Iterable[tuple[Mapping[str, Any], 
 
 
 def _trait_of(name: str, traits: dict[str, dict[str, Any]]) -> dict[str, Any]:
-    """A scan of one environment is named as in yield@Kano."""
+    """Return the row of a result's trait. The scan of one environment has a name like yield@Kano."""
     meant = [trait for trait in traits if name == trait or name.startswith(f"{trait}@")]
     return traits[max(meant, key=len)] if meant else {}
 
 
 def _check_workbook(path: Path) -> None:
-    """The user did not name this file, so only an earlier report's is replaced."""
+    """Refuse to replace a file that is not an earlier report's workbook, as the user did not name it."""
     with file_errors():
         if not path.exists():
             return
@@ -118,7 +122,7 @@ def _check_workbook(path: Path) -> None:
                 if index.exists() and f'name="{FIRST_SHEET}"'.encode() in index.read_bytes():
                     return
     raise UsageError(
-        f"The report's workbook would replace {path}, which is not of a report.",
+        f"The report's workbook would replace {path}, which is not a report's workbook.",
         fix="Move that file, or give the report another name with -o.",
     )
 

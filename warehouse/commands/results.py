@@ -4,8 +4,6 @@ import difflib
 from pathlib import Path
 from typing import Any
 
-import polars as pl
-
 from warehouse.analytics import CATALOGUE
 from warehouse.analytics.results import DATASET_MAKERS, MADE_BY
 from warehouse.errors import DataError, UsageError, listing, suggestion
@@ -22,7 +20,7 @@ from warehouse.store.session import file_errors, writing
 def find_runs(connection: Connection, result: str | int, trait: str | None, name: str | None) -> list[Any]:
     """Return the rows of `runs` for a run's number, a title as `status` gives it, an analysis or a view.
 
-    A joint result is of every trait.
+    A joint result matches any trait.
     """
     runs, text = frame(connection, "from runs order by run_id").to_dicts(), str(result).strip()
     current = [run for run in runs if run["is_current"]]
@@ -53,19 +51,17 @@ def drop(root: Path, result: str | int, trait: str | None, name: str | None, lis
             raise UsageError(f"That could be {listing(map(title_of, runs), 20)}.", fix="Name one of them.")
         run = runs[0]
         if not _is_of(run, trait):
-            raise UsageError(f"{title_of(run)} is one result for all its traits.", fix="Leave off --trait.")
+            raise UsageError(f"{title_of(run)} is one result for all its traits.", fix="Leave out --trait.")
         if not run["is_current"]:
             raise DataError(
-                f"Run {run['run_id']} is no current result.", fix="`warehouse status` lists those."
+                f"Run {run['run_id']} is not current.", fix="`warehouse status` lists the results."
             )
         if run["analysis"] in DATASET_MAKERS:
             from warehouse.loaders.genotypes.imputed import withdraw_imputed
 
             withdraw_imputed(draft, run["name"], "Its result was dropped.")
         else:
-            draft.append(
-                "dropped_runs", pl.DataFrame({"dropped_at": [provenance.now()]}), run_id=run["run_id"]
-            )
+            draft.append_row("dropped_runs", {"run_id": run["run_id"], "dropped_at": provenance.now()})
     with file_errors():
         remove_plots(root, run["analysis"], run["trait"], run["name"])
     listener.say(f"Dropped {title_of(run)}, run {run['run_id']}.")

@@ -29,25 +29,23 @@ def run_analysis(
     listener: Listener,
 ) -> Ran:
     """Load new sources, update upstream results and run the analysis, all in one commit; then draw."""
-    from warehouse.loaders import load as files
+    from warehouse.commands.load import load_new_sources
     from warehouse.report import plots, texts
     from warehouse.runs.options import resolve_options
     from warehouse.runs.runner import Runner
 
     check_plot_format(plot_format)
     project = read_project(root)
-    settled = resolve_options(project, analysis, options, None)  # a wrong call fails before any work
+    settled = resolve_options(project, analysis, options, None)  # so that a wrong option fails early
     with writing(project, listener) as draft:
-        for heading, notes in files.finish(files.load_sources(draft, project, listener), draft, listener):
-            listener.report(notes, heading)
+        load_new_sources(draft, project, listener)
         runner = Runner(project, listener, draft)
         stored = runner.run(analysis, options, force=force)
         run_ids = [result.run_id for result in stored]
         text = texts.summarize(draft.connection, analysis, run_ids)
     for result in stored:
-        heading = " for ".join(filter(None, [analysis, result.trait])) + " is up to date" * (
-            not result.is_new
-        )
+        title = f"{analysis} for {result.trait}" if result.trait else analysis
+        heading = title if result.is_new else f"{title} is up to date"
         if result.notes or not result.is_new:
             listener.report(result.notes, heading + (":" if result.notes else "."))
     with file_errors():
@@ -67,7 +65,7 @@ def check_plot_format(plot_format: str | None) -> None:
     from warehouse.report.plots import FORMATS
 
     if plot_format not in (None, *FORMATS):
-        raise UsageError(f"The plot format is {plot_format!r}.", fix=f"Choose among {', '.join(FORMATS)}.")
+        raise UsageError(f"The plot format is {plot_format!r}.", fix=f"Choose one of {', '.join(FORMATS)}.")
 
 
 def plot_limit(options: Any) -> LimitsPlots | None:

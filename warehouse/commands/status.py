@@ -1,6 +1,5 @@
 """Lists what a warehouse holds, and what is waiting to be loaded or has gone stale."""
 
-import dataclasses
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,11 +27,8 @@ def status(root: Path, listener: Listener) -> list[Item]:
     project = read_project(root)
     with reading(project, listener) as connection:
         results = Runner(project, listener, connection).results()
-        imputed = {
-            own["name"]: "stale" if why else "imputed"
-            for own, why in results
-            if own["analysis"] in DATASET_MAKERS
-        }
+        makers = [(record, why) for record, why in results if record["analysis"] in DATASET_MAKERS]
+        imputed = {record["name"]: "stale" if why else "imputed" for record, why in makers}
         items = [*source_items(project, connection), *_filters(project), *_contents(connection, imputed)]
         for record, reasons in results:
             detail = "; ".join(reasons) or f"run {record['run_id']}, {record['run_at']:%Y-%m-%d %H:%M} UTC"
@@ -54,32 +50,24 @@ def source_items(project: Project, connection: Connection) -> list[Item]:
         if load.kind not in sources.DERIVED
     }
     files |= {(name, options.get("sheet")): options for name, options in listed}
-    return [
-        *(
-            Item(
-                "source",
-                f"{name} ({sheet})" if sheet else name,
-                *_state(project.root, name, sheet, loads, own),
-            )
-            for (name, sheet), own in files.items()
-        ),
-        *(
-            Item("source", source.pattern, "missing", "no file matches")
-            for source in project.sources
-            if not source.is_optional and not sources.matches(project.root, source)
-        ),
-    ]
+    items = []
+    for (name, sheet), values in files.items():
+        state, detail = _state(project.root, name, sheet, loads, values)
+        items.append(Item("source", f"{name} ({sheet})" if sheet else name, state, detail))
+    for source in project.sources:
+        if not source.is_optional and not sources.matches(project.root, source):
+            items.append(Item("source", source.pattern, "missing", "no file matches"))
+    return items
 
 
 def _state(
     root: Path, name: str, sheet: str | None, loads: sources.Loads, listed: sources.Values | None
 ) -> tuple[str, str]:
-    own = [load for load in loads.current if (load.source, load.options.get("sheet")) == (name, sheet)]
-    ids = ", ".join(f"load {load.load_id}" for load in own)
+    of_file = [load for load in loads.current if (load.source, load.options.get("sheet")) == (name, sheet)]
+    ids = ", ".join(f"load {load.load_id}" for load in of_file)
     if not (root / name).is_file():
-        return (
-            ("loaded", f"{ids}; the file is gone, and its data stays") if ids else ("missing", "no such file")
-        )
+        detail = f"{ids}; the file is gone, and its data stays"
+        return ("loaded", detail) if ids else ("missing", "no such file")
     try:
         file = Candidate(root, root / name, loads, listed, {"sheet": sheet} if sheet else None)
     except WarehouseError as error:
@@ -87,18 +75,15 @@ def _state(
     if load := file.loaded_as(trust_time=True):
         return "loaded", ids or f"a copy of {load.source}, load {load.load_id}"
     if load := file.withdrawn_as():
-        return (
-            "withdrawn",
-            f"load {load.load_id} was undone or replaced; `warehouse load FILE` brings it back",
-        )
+        return "withdrawn", f"load {load.load_id} was undone or replaced; `warehouse load FILE` restores it"
     step = "`warehouse load FILE` reads it again" if listed is None else "the next ingest or run reads it"
     return "changed" if ids else "new", step
 
 
 def _filters(project: Project) -> list[Item]:
-    stored = dataclasses.asdict(stored_filters(read_manifest(project.root)))
+    stored = vars(stored_filters(read_manifest(project.root)))
     changed = [name for name, value in vars(project.filters).items() if value != stored[name]]
-    detail = f"in force here, and in {PUBLIC_CATALOG} after the next load or run"
+    detail = f"apply here now, and in {PUBLIC_CATALOG} after the next load or run"
     return [Item("filters", listing(changed), "changed", detail)] if changed else []
 
 
@@ -111,20 +96,13 @@ def _contents(connection: Connection, states: dict[str, str]) -> list[Item]:
         "where q.dataset = d.dataset and has_phenotypes) from datasets as d order by dataset"
     ).fetchall():
         detail = f"{count(n_samples, 'sample')}, {count(n_variants, 'variant')} ({kept:,} pass the filters); "
-        items.append(
-            Item(
-                "dataset",
-                dataset,
-                states.get(dataset, "loaded"),
-                f"{detail}{count(measured, 'accession')} with phenotypes",
-            )
-        )
+        detail += f"{count(measured, 'accession')} with phenotypes"
+        items.append(Item("dataset", dataset, states.get(dataset, "loaded"), detail))
     for trait, n_values, n_accessions, n_trials in connection.execute(
         "select trait, count(*), count(distinct accession), count(distinct trial) "
         "from observations group by trait order by trait"
     ).fetchall():
         detail = f"{count(n_values, 'value')} of {count(n_accessions, 'accession')}"
-        items.append(
-            Item("trait", trait, "loaded", detail + (f" in {count(n_trials, 'trial')}" if n_trials else ""))
-        )
+        detail += f" in {count(n_trials, 'trial')}" if n_trials else ""
+        items.append(Item("trait", trait, "loaded", detail))
     return items

@@ -1,4 +1,4 @@
-"""Takes loads back. Their rows stay on disk, hidden, and what they replaced shows again."""
+"""Undoes loads. Their rows stay on disk but are hidden, and the data that they replaced is restored."""
 
 import itertools
 from collections import defaultdict
@@ -10,6 +10,7 @@ from warehouse.errors import DataError, count, listing, suggestion
 from warehouse.execution.progress import Listener
 from warehouse.loaders.copies.links import unlinked_loads
 from warehouse.loaders.copies.settle import settle_copies
+from warehouse.loaders.dispatch import as_notes
 from warehouse.loaders.exclusions import unmatched
 from warehouse.loaders.genotypes.imputed import withdraw_imputed
 from warehouse.loaders.merging.derived import follow_genotypes
@@ -17,23 +18,24 @@ from warehouse.loaders.shared.conditions import one_of
 from warehouse.loaders.sources.listing import DERIVED, LoadRecord, listed_files, read_loads, source_name
 from warehouse.loaders.synonyms.store import check_synonyms
 from warehouse.loaders.upgrade import upgrade_plots
-from warehouse.notes import Note
+from warehouse.notes import Note, info, warning
 from warehouse.report.plots import remove_plots
 from warehouse.store import provenance
 from warehouse.store.draft import Draft
 from warehouse.store.project import read_project
 from warehouse.store.session import file_errors, writing
 
+SKIPPED = "ingest and run skip the file until it changes. `warehouse load FILE` loads it again."
 HISTORY = "`warehouse history` lists the loads."
 
 
 def undo(root: Path, loads: Sequence[str], reason: str | None, listener: Listener) -> list[int]:
-    """Each of `loads` is a load's number, its file, or "last". Return the numbers of those taken back."""
-    project, messages, undone, imputed = read_project(root), [], [], []
+    """Undo the loads, each given by its number, its file or as "last". Return their numbers."""
+    project, reports, undone, imputed = read_project(root), [], [], []
     with writing(project, listener) as draft:
         upgrade_plots(draft, listener)
         listed = {name for name, _ in listed_files(project)}
-        # The latest first, as undoing it may bring back another of those asked for.
+        # Undo the latest first, as that may restore another of the requested loads.
         for number in sorted({_number(draft, given) for given in loads}, reverse=True):
             before = {load.load_id: load for load in read_loads(draft.connection).current}
             load = _undoable(draft, number, before)
@@ -44,22 +46,21 @@ def undo(root: Path, loads: Sequence[str], reason: str | None, listener: Listene
                 imputed.append(load.options["dataset"])
             else:
                 draft.append_row("undos", row)
-            notes = _settle(draft, load, before) + unmatched.follow(draft, excluded)
-            messages.append(
-                "\n  ".join(
-                    [_describe(draft, load, before, load.source in listed, excluded), *map(str, notes)]
-                )
-            )
+            followed = _settle(draft, load, before) + unmatched.follow(draft, excluded)
+            notes = _describe(draft, load, before, excluded)
+            if load.source in listed:
+                notes.append(info("source_withdrawn", SKIPPED))
+            reports.append((notes + followed, f"Took back load {load.load_id}, of {load.source}."))
             undone.append(number)
-        messages += _dependants(draft, undone)
+        notes = _dependants(draft, undone)
         _check_datasets(read_loads(draft.connection).current)
         check_synonyms(draft.connection)
-        messages += follow_genotypes(draft, listener)
+        notes += as_notes(follow_genotypes(draft, listener))
     with file_errors():
         for analysis, name in itertools.product(DATASET_MAKERS, imputed):
             remove_plots(root, analysis, "", name)
-    for message in messages:
-        listener.say(message)
+    for load_notes, heading in [*reports, (notes, "")]:
+        listener.report(load_notes, heading)
     return undone
 
 
@@ -72,19 +73,21 @@ def _number(draft: Draft, given: str) -> int:
         return int(given)
     current = [load for load in read_loads(draft.connection).current if not _is_automatic(load)]
     if given == "last" and current:
-        return max(current, key=lambda load: _asked_at(draft, load)).load_id
+        return max(current, key=lambda load: _first_requested(draft, load)).load_id
     names = (given, source_name(draft.root, Path(given).expanduser()))
-    own = [load.load_id for load in current if load.source in names or load.options.get("dataset") == given]
-    if len(own) > 1:
-        raise DataError(f"{given} has several loads: {listing(own, 20)}.", fix="Give the number of one.")
-    if not own:
+    numbers = [
+        load.load_id for load in current if load.source in names or load.options.get("dataset") == given
+    ]
+    if len(numbers) > 1:
+        raise DataError(f"{given} has several loads: {listing(numbers, 20)}.", fix="Give the number of one.")
+    if not numbers:
         fix = suggestion(given, [load.source for load in current], "loaded files")
-        raise DataError(f"No current load is of {given}.", fix=fix)
-    return own[0]
+        raise DataError(f"No current load matches {given}.", fix=fix)
+    return numbers[0]
 
 
-def _asked_at(draft: Draft, load: LoadRecord) -> int:
-    """Return the load's number or, as a derived dataset is built again and again, that of its first build."""
+def _first_requested(draft: Draft, load: LoadRecord) -> int:
+    """Return the load's id or, for a derived dataset that has been rebuilt, the id of its first build."""
     if load.kind not in DERIVED:
         return load.load_id
     query = (
@@ -104,12 +107,12 @@ def _undoable(draft: Draft, number: int, current: dict[int, LoadRecord]) -> Load
     if not rows:
         raise DataError(f"There is no load {number}.", fix=HISTORY)
     if rows[0][0]:
-        raise DataError(f"Load {number} is undone already.", fix="To have it back, load its file again.")
-    raise DataError(f"Load {number} was replaced, so nothing of it shows.", fix=HISTORY)
+        raise DataError(f"Load {number} is undone already.", fix="To restore it, load its file again.")
+    raise DataError(f"Load {number} was replaced, so none of its data is in use.", fix=HISTORY)
 
 
 def _settle(draft: Draft, load: LoadRecord, before: dict[int, LoadRecord]) -> list[Note]:
-    """Look for copies among the plots that the undo has parted or brought back."""
+    """Look for duplicate trials among the plots that the undo has separated or restored."""
     if load.kind not in ("phenotypes", "synonyms", "passports"):
         return []
     back = [other.load_id for other in read_loads(draft.connection).current if other.load_id not in before]
@@ -120,34 +123,29 @@ def _settle(draft: Draft, load: LoadRecord, before: dict[int, LoadRecord]) -> li
 
 
 def _describe(
-    draft: Draft,
-    load: LoadRecord,
-    before: dict[int, LoadRecord],
-    is_listed: bool,
-    excluded: unmatched.Excluded,
-) -> str:
-    lines = [f"Took back load {load.load_id}, of {load.source}."]
-    lines += [
-        f"Load {back.load_id}, of {back.source}, which it had replaced, counts again."
+    draft: Draft, load: LoadRecord, before: dict[int, LoadRecord], excluded: unmatched.Excluded
+) -> list[Note]:
+    notes = [
+        info("load_restored", f"Load {back.load_id}, of {back.source}, which it had replaced, counts again.")
         for back in read_loads(draft.connection).current
         if back.load_id not in before and back.kind != "merge"
     ]
-    if len(lines) > 1 or load.kind == "synonyms":
-        lines += map(str, unmatched.lapsed(draft, load.kind, excluded))
+    if notes or load.kind == "synonyms":
+        notes += unmatched.lapsed(draft, load.kind, excluded)
     lost = draft.connection.execute(
         "select replaced_load_id from stored.replacements "
         "semi join stored.purges on replaced_load_id = purged_load_id where by_load_id = ?",
         [load.load_id],
     ).fetchall()
-    if load.kind not in DERIVED:
-        lines += [f"Warning: it had replaced load {n}, which vacuum has since removed." for (n,) in lost]
-    if is_listed:
-        lines.append("ingest and run leave the file alone until it changes; `warehouse load FILE` does not.")
-    return "\n  ".join(lines)
+    for (number,) in lost if load.kind not in DERIVED else ():
+        notes.append(
+            warning("load_purged", f"It had replaced load {number}, which vacuum has since removed.")
+        )
+    return notes
 
 
-def _dependants(draft: Draft, undone: list[int]) -> list[str]:
-    """Refuse to leave files that were read in the light of those now undone, and are wrong without them."""
+def _dependants(draft: Draft, undone: list[int]) -> list[Note]:
+    """Refuse the undo if other loads depend on the undone ones. Warn about plots that lose their layout."""
     rows = draft.connection.execute("select load_id, source, kind from loads").fetchall()
     gone = [(number, source, kind) for number, source, kind, *_ in rows if number in undone]
     if all(kind in ("genotypes", *DERIVED) for *_, kind in gone):
@@ -187,9 +185,9 @@ def _dependants(draft: Draft, undone: list[int]) -> list[str]:
         semi join (from stored.plots where list_contains($1, load_id)) using (plot_id)
         group by all order by all
     """
+    advice = "have no accession now. They count again once their layout is loaded."
     return [
-        f"Warning: {count(n, 'plot')} of {sources[number]} have no accession now, and count again only once "
-        "their layout is loaded."
+        warning("plots_without_layout", f"{count(n, 'plot')} of {sources[number]} {advice}")
         for number, n in draft.connection.execute(unplaced, [undone]).fetchall()
     ]
 
@@ -201,8 +199,6 @@ def _check_datasets(current: list[LoadRecord]) -> None:
             owners[load.options["dataset"]].append(load.load_id)
     for dataset, numbers in owners.items():
         if len(numbers) > 1:
-            problem = (
-                f"That would bring back load {numbers[0]}, whose dataset {dataset!r} is now load "
-                f"{numbers[1]}."
-            )
+            restored, later = numbers[:2]
+            problem = f"That would bring back load {restored}, whose dataset {dataset!r} is now load {later}."
             raise DataError(problem, fix="Undo one of those two with it.")

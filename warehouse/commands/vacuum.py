@@ -19,7 +19,7 @@ def vacuum(root: Path, grace_minutes: float, listener: Listener) -> int:
         with file_errors():
             return sweep(root, 60 * grace_minutes, listener)
 
-    # On a full disk, each step makes the room that the next one needs.
+    # On a full disk, each step frees the space that the next one needs.
     freed = swept().freed_bytes
     make_room(root)
     with writing(project, listener) as draft:

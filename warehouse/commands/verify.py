@@ -1,4 +1,4 @@
-"""Checks every stored file against the digest that it had when it was written."""
+"""Checks every stored file against the checksum that it had when it was written."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,10 +19,10 @@ class Damage:
 
 
 def verify(root: Path, listener: Listener) -> list[Damage]:
-    """It takes no lock, and needs neither warehouse.toml nor a catalog, which is rebuilt when damaged."""
+    """Return the damaged files. This takes no lock, and needs neither warehouse.toml nor a catalog."""
     with file_errors():
         manifest = read_manifest(root)
-        files = [(table, file) for table, own in manifest.tables.items() for file in own]
+        files = [(table, file) for table, stored in manifest.tables.items() for file in stored]
         total, done, found = sum(file.size for _, file in files), 0, []
         faults = ordered_map(lambda item: fault_of(root, item[1], digest=True), files, cores())
         for (table, file), fault in zip(files, faults, strict=True):

@@ -11,41 +11,39 @@ from warehouse.cli.console import Console
 CATALOGUE = {
     "init": ("data", "Make a warehouse."),
     "load": ("data", "Load genotypes, trials, passports or synonyms: all files or none."),
-    "ingest": ("ingest", "Load what is new among the sources, for cron; a bad file stops no other."),
-    "merge": ("merge", "Make one dataset of several, matched by position and alleles."),
-    "check": ("check", "List the names, values and samples that need a look."),
-    "exclude": ("decisions", "Set observations, trials or samples aside, or take them back."),
-    "accept": ("accept", "Let suspect values into the analyses, or take that back."),
-    "undo": ("decisions", "Take a load back."),
+    "ingest": ("data", "Load new and changed sources, skipping bad files. Suitable for cron."),
+    "merge": ("data", "Merge genotype datasets, matching variants by position and alleles."),
+    "check": ("check", "List the names, values and samples that may be wrong."),
+    "exclude": ("decisions", "Exclude observations, trials or samples, or restore them."),
+    "accept": ("decisions", "Accept suspect values for analysis, or revoke an acceptance."),
+    "undo": ("decisions", "Undo a load."),
     "list": ("decisions", "Make, show or drop a named list of accessions."),
     "status": ("results", "Show what is loaded, and which results are stale."),
-    "refresh": ("results", "Recompute the stale results, and say what moved."),
+    "refresh": ("results", "Recompute the stale results, and report what changed."),
     "history": ("results", "List loads, runs, undos and exclusions."),
     "explain": ("results", "Trace a result to its files and options, with a methods paragraph."),
-    "plot": ("plot", "Draw stored results again, as PNG, SVG or PDF."),
+    "plot": ("sharing", "Draw stored results again, as PNG, SVG or PDF."),
     "drop": ("results", "Remove a result from the views."),
-    "sql": ("sql", "Run a read-only query, or without one an interactive shell."),
+    "sql": ("sql", "Run a read-only query, or start an interactive shell."),
     "tables": ("sql", "List the views."),
     "describe": ("sql", "Show a view's columns."),
-    "report": ("report", "Write all results as one web page to read and send, with a workbook."),
-    "export": ("export", "Write genotypes, tables or GWAS results for other programs."),
-    "vacuum": ("data", "Remove replaced data and superseded results from the disk."),
-    "verify": ("safety", "Check every stored file against its checksum."),
-    "backup": ("safety", "Make a consistent copy, while loads and runs go on."),
-    "completion": ("completion", "Print the script that makes Tab complete commands, flags and traits."),
+    "report": ("sharing", "Write all results as one web page, with an Excel workbook."),
+    "export": ("sharing", "Write genotypes, tables or GWAS results for other programs."),
+    "vacuum": ("maintenance", "Remove replaced data and superseded results from the disk."),
+    "verify": ("maintenance", "Check every stored file against its checksum."),
+    "backup": ("maintenance", "Make a consistent copy, even during loads and runs."),
+    "completion": ("maintenance", "Print a shell script for Tab completion."),
 }
 Directory = Annotated[
     Path | None,
     typer.Option(
-        "-C", "--directory", help="The warehouse. Default: WAREHOUSE_DIR, else the nearest one upwards."
+        "-C", "--directory", help="The warehouse. Default: WAREHOUSE_DIR, or this or a parent folder."
     ),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
 Scheduler = Annotated[
     str | None,
-    typer.Option(
-        metavar="ADDRESS", help="Spread scans, SNP pairs and folds over this Dask scheduler's workers."
-    ),
+    typer.Option(metavar="ADDRESS", help="Run scans, SNP pairs and folds on this Dask scheduler."),
 ]
 console = Console()
 

@@ -1,4 +1,4 @@
-"""The command that lists what needs a look."""
+"""The command that lists possible errors in the data."""
 
 import shlex
 from pathlib import Path
@@ -17,7 +17,7 @@ def check(
     only: Annotated[
         list[str] | None, typer.Option(metavar="CHECK", help=f"Run only this: {', '.join(CATALOGUE)}.")
     ] = None,
-    show_all: Annotated[bool, typer.Option("--all", help="Show every finding, not ten of a kind.")] = False,
+    show_all: Annotated[bool, typer.Option("--all", help="Show every finding, not ten per check.")] = False,
     synonyms: Annotated[
         Path | None, typer.Option(help="Write the suggested synonyms to this .xlsx or .csv file.")
     ] = None,
@@ -36,11 +36,9 @@ def check(
     if synonyms:
         check_target(root, synonyms)
         if synonyms.suffix.lower() not in (".csv", ".xlsx"):
-            raise UsageError(f"The format of {synonyms} is unclear.", fix="End its name in .xlsx or .csv.")
+            raise UsageError(f"The format of {synonyms} is unclear.", fix="Use the extension .xlsx or .csv.")
         if synonyms.exists():
-            raise UsageError(
-                f"{synonyms} exists, and may hold a review.", fix="Remove it, or name another file."
-            )
+            raise UsageError(f"{synonyms} exists already.", fix="Remove it, or name another file.")
     findings = run.check(root, console, [*only, "near_matches"] if only and synonyms else only or ())
     if synonyms and (n_rows := sum(bool(finding.synonym_of) for finding in findings)):
         write_file({"synonyms": output.synonym_table(findings)}, synonyms.suffix.lower()[1:], synonyms)

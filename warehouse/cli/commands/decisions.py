@@ -12,18 +12,19 @@ from warehouse.cli.scripts import print_json
 from warehouse.errors import UsageError
 from warehouse.schema.options import build
 from warehouse.schema.scope import Scope
+from warehouse.schema.suspects import SuspectScope
 
 
 def exclude(
     context: typer.Context,
     *,
-    reason: Annotated[str, typer.Option(help="Why; it is kept with the exclusion.", show_default=False)] = "",
-    restore: Annotated[int | None, typer.Option(help="Take back the exclusion with this number.")] = None,
+    reason: Annotated[str, typer.Option(help="The reason, which is stored.", show_default=False)] = "",
+    restore: Annotated[int | None, typer.Option(help="Undo the exclusion with this number.")] = None,
     as_json: AsJson = False,
     directory: Directory = None,
     **flags: Any,
 ) -> None:
-    """Whatever matches all the flags is set aside, also in files loaded later. Alone, it lists exclusions."""
+    """Data that matches all the flags is excluded, also in later files. With no flag, lists exclusions."""
     root, given = root_of(context, directory), typed(flags, Scope)
     if not given and not reason and restore is None:
         show(root, "from exclusions order by exclusion_id", "Nothing has been excluded.", as_json)
@@ -33,7 +34,7 @@ def exclude(
     if restore is None:
         number = task.exclude(root, build(Scope, given, "exclude"), reason, console)
     elif given:
-        raise UsageError("--restore takes a whole exclusion back.", fix="Give it alone.")
+        raise UsageError("--restore undoes a whole exclusion.", fix="Give it without other flags.")
     else:
         task.restore(root, number := restore, console)
     stale = warn_of_stale(root)
@@ -47,11 +48,11 @@ with_flags(exclude, Scope)
 def undo(
     context: typer.Context,
     loads: Annotated[list[str], typer.Argument(help="A load's number, file or dataset, or `last`.")],
-    reason: Annotated[str | None, typer.Option(help="Why; it is kept in the history.")] = None,
+    reason: Annotated[str | None, typer.Option(help="The reason, which is stored.")] = None,
     as_json: AsJson = False,
     directory: Directory = None,
 ) -> None:
-    """What it replaced counts again. `warehouse history` has the numbers."""
+    """Any data that the load replaced is restored. `warehouse history` lists the load numbers."""
     from warehouse.commands.undo import undo
 
     root = root_of(context, directory)
@@ -64,10 +65,8 @@ def undo(
 def list_(
     context: typer.Context,
     name: Annotated[str | None, typer.Argument(help="The list. Without it, all lists are shown.")] = None,
-    sql: Annotated[
-        str | None, typer.Option(help="Make it of the accessions that this query gives now.")
-    ] = None,
-    file: Annotated[Path | None, typer.Option(help="Make it of a file with a name a line.")] = None,
+    sql: Annotated[str | None, typer.Option(help="Create it from this query's accessions.")] = None,
+    file: Annotated[Path | None, typer.Option(help="Create it from a file with one name per line.")] = None,
     drop: Annotated[bool, typer.Option("--drop", help="Remove it.")] = False,
     as_json: AsJson = False,
     directory: Directory = None,
@@ -77,11 +76,8 @@ def list_(
     if (name is None and (sql or file or drop)) or (drop and (sql or file)):
         raise UsageError("Give a list's name, and one of --sql, --file and --drop.")
     if name is None:
-        query = (
-            "select list, count(*) as n_accessions, made_at, origin from accession_lists group "
-            "by all order by 1"
-        )
-        show(root, query, "There are no lists.", as_json)
+        query = "select list, count(*) as n_accessions, made_at, origin from accession_lists group by all"
+        show(root, f"{query} order by list", "There are no lists.", as_json)
         return
     from warehouse.commands import lists
 
@@ -96,3 +92,33 @@ def list_(
         print_json({"list": name, "accessions": members})
     elif not (drop or sql or file):
         print_text("\n".join(members))
+
+
+def accept(
+    context: typer.Context,
+    *,
+    reason: Annotated[str, typer.Option(help="The reason, which is stored.", show_default=False)] = "",
+    revoke: Annotated[int | None, typer.Option(help="Undo the acceptance with this number.")] = None,
+    as_json: AsJson = False,
+    directory: Directory = None,
+    **flags: Any,
+) -> None:
+    """Only values that are suspect now are accepted, not later ones. With no flag, lists acceptances."""
+    root, given = root_of(context, directory), typed(flags, SuspectScope)
+    if not given and not reason and revoke is None:
+        show(root, "from acceptances order by acceptance_id", "Nothing has been accepted.", as_json)
+        return
+    from warehouse.commands import accept as task
+
+    if revoke is None:
+        number = task.accept(root, build(SuspectScope, given, "accept"), reason, console)
+    elif given:
+        raise UsageError("--revoke undoes a whole acceptance.", fix="Give it without other flags.")
+    else:
+        task.revoke(root, number := revoke, console)
+    stale = warn_of_stale(root)
+    if as_json:
+        print_json({"acceptance_id": number, "stale": stale})
+
+
+with_flags(accept, SuspectScope)

@@ -12,11 +12,12 @@ from warehouse.execution.progress import Listener
 from warehouse.text.table import printable, table
 
 Result = Annotated[
-    list[str], typer.Argument(help="An analysis and perhaps a trait, such as `gwas hcn`, or a run's number.")
+    list[str],
+    typer.Argument(help="An analysis and optionally a trait, such as `gwas hcn`, or a run's number."),
 ]
 Trait = Annotated[str | None, typer.Option(help="The result's trait.")]
 Name = Annotated[str | None, typer.Option(help="The result's name.")]
-MOST_CHARACTERS = 70  # of a cell
+MAX_CELL_LENGTH = 70
 
 
 def status(context: typer.Context, as_json: AsJson = False, directory: Directory = None) -> None:
@@ -45,7 +46,7 @@ def refresh(
         print_text(describe(done))
     else:
         console.say("No result is stale.")
-    raise typer.Exit(any(own.outcome == "failed" for own in done))
+    raise typer.Exit(any(result.outcome == "failed" for result in done))
 
 
 def history(
@@ -55,13 +56,9 @@ def history(
     directory: Directory = None,
 ) -> None:
     """The view `events` has the same rows."""
-    latest = f"from events order by happened_at desc, id desc{f' limit {last}' * bool(last)}"
-    show(
-        root_of(context, directory),
-        f"from ({latest}) order by happened_at, id",
-        "Nothing is loaded.",
-        as_json,
-    )
+    latest = f"from events order by happened_at desc, id desc{f' limit {last}' if last else ''}"
+    query = f"from ({latest}) order by happened_at, id"
+    show(root_of(context, directory), query, "Nothing is loaded.", as_json)
 
 
 def explain(
@@ -103,6 +100,10 @@ def print_text(text: str) -> None:
     print("\n".join(map(printable, text.split("\n"))))
 
 
+def nearby(path: Path) -> Path:
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+
+
 def rows_of(root: Path, query: str) -> list[dict[str, Any]]:
     from warehouse.commands.sql import run_query
 
@@ -131,5 +132,5 @@ def warn_of_stale(root: Path) -> list[str]:
 def _short(value: Any) -> Any:
     if hasattr(value, "microsecond"):
         return f"{value:%Y-%m-%d %H:%M:%S}"
-    is_long = isinstance(value, str) and len(value) > MOST_CHARACTERS
-    return value[: MOST_CHARACTERS - 3] + "..." if is_long else value
+    is_long = isinstance(value, str) and len(value) > MAX_CELL_LENGTH
+    return value[: MAX_CELL_LENGTH - 3] + "..." if is_long else value

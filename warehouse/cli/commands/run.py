@@ -8,20 +8,20 @@ import typer
 
 from warehouse.analytics import find_analysis
 from warehouse.cli.commands import AsJson, Directory, Scheduler, console, root_of
-from warehouse.cli.commands.plot import nearby
-from warehouse.cli.commands.results import print_text, rows_of
+from warehouse.cli.commands.results import nearby, print_text, rows_of
 from warehouse.cli.flags import typed, with_flags
 from warehouse.cli.scripts import print_json
 from warehouse.commands import cluster
+from warehouse.commands.run import Ran, run_analysis
 
 STUDY_HELP = (
-    "New sources are loaded first. Without [[analyses]], it runs those that suit the loaded data. A failure "
-    "stops no other analysis, and makes the exit status 1."
+    "New sources are loaded first. Without [[analyses]], it runs those that suit the loaded data. If one "
+    "fails, the others still run, and the exit status is 1."
 )
 
 
 def command_of(analysis: str) -> Callable[..., None]:
-    """Return the command of an analysis, or of `all`, which has no flags of its own."""
+    """Return the command of an analysis, or of `all`, which takes no analysis options."""
 
     def run(
         context: typer.Context,
@@ -38,7 +38,10 @@ def command_of(analysis: str) -> Callable[..., None]:
         if analysis == "all":
             _run_all(root, ending, force, scheduler, as_json)
         else:
-            _run_one(root, analysis, flags, ending, force, scheduler, as_json)
+            given = typed(flags, find_analysis(analysis).options)
+            with cluster.using(scheduler, root, console):
+                ran = run_analysis(root, analysis, given, ending, force, console)
+            _print_run(root, analysis, ran, as_json)
 
     if analysis == "all":
         run.__doc__ = STUDY_HELP
@@ -55,41 +58,19 @@ def _run_all(root: Path, ending: str | None, force: bool, scheduler: str | None,
         print_json(list(map(vars, done)))
     else:
         print_text(study.describe(done))
-    raise typer.Exit(any(own.outcome == "failed" for own in done))
+    raise typer.Exit(any(step.outcome == "failed" for step in done))
 
 
-def _run_one(
-    root: Path,
-    analysis: str,
-    flags: dict[str, Any],
-    ending: str | None,
-    force: bool,
-    scheduler: str | None,
-    as_json: bool,
-) -> None:
-    from warehouse.commands.run import run_analysis
-
-    given = typed(flags, find_analysis(analysis).options)
-    with cluster.using(scheduler, root, console):
-        ran = run_analysis(root, analysis, given, ending, force, console)
-    if as_json:
-        print_json(_described(root, analysis, ran.run_ids) | {"text": ran.text, "plots": ran.plots})
+def _print_run(root: Path, analysis: str, ran: Ran, as_json: bool) -> None:
+    """The JSON has the results' records and headline figures, and names the views that hold the rest."""
+    if not as_json:
+        print_text(ran.text)
+        if ran.plots:
+            print("\nPlots:", *map(nearby, ran.plots), sep="\n  ")
         return
-    print_text(ran.text)
-    if ran.plots:
-        print("\nPlots:", *map(nearby, ran.plots), sep="\n  ")
-
-
-def _described(root: Path, analysis: str, run_ids: list[int]) -> dict[str, Any]:
-    """Return the results' records and headline figures, and the views that have the rest."""
-    views, own = (
-        find_analysis(analysis).writes,
-        f"where run_id in ({', '.join(map(str, run_ids))}) order by run_id",
-    )
-    summaries = [rows_of(root, f"from history.{view} {own}") for view in views if view.endswith("_summary")]
-    return {
-        "analysis": analysis,
-        "results": rows_of(root, f"select run_id, trait, name, notes from runs {own}"),
-        "summary": [row for rows in summaries for row in rows],
-        "views": views,
-    }
+    views = find_analysis(analysis).writes
+    where = f"where run_id in ({', '.join(map(str, ran.run_ids))}) order by run_id"
+    results = rows_of(root, f"select run_id, trait, name, notes from runs {where}")
+    summaries = (rows_of(root, f"from history.{view} {where}") for view in views if view.endswith("_summary"))
+    figures = {"results": results, "summary": [row for rows in summaries for row in rows], "views": views}
+    print_json({"analysis": analysis, **figures, "text": ran.text, "plots": ran.plots})

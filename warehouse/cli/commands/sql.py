@@ -1,4 +1,4 @@
-"""The commands that query."""
+"""The commands that query the warehouse."""
 
 import sys
 from pathlib import Path
@@ -19,9 +19,7 @@ def sql(
     file: Annotated[Path | None, typer.Option("--file", "-f", help="A script of queries to run.")] = None,
     form: Annotated[
         Literal["table", "csv", "tsv", "spreadsheet", "json", "parquet", "xlsx"] | None,
-        typer.Option(
-            "--format", help="Default: by --output's ending, else table. spreadsheet is CSV for Excel."
-        ),
+        typer.Option("--format", help="Default: from --output, or table. spreadsheet is CSV for Excel."),
     ] = None,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="File to write.")] = None,
     as_json: AsJson = False,
@@ -37,9 +35,7 @@ def sql(
     if file and output and file.resolve() == output.resolve():
         raise UsageError(f"{output} is the script itself.", fix="Write the result elsewhere.")
     if as_json and (form not in (None, "json") or query is None):
-        raise UsageError(
-            "--json takes one query, and no other format.", fix="For a script, give --format json."
-        )
+        raise UsageError("--json takes one query and no --format.", fix="For a script, give --format json.")
     chosen = choose_format(root, "json" if as_json else form, output)
     if query is not None:
         if query == "-":
