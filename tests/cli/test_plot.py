@@ -26,7 +26,7 @@ def test_plot_redraws_a_stale_result_and_stores_nothing(call, wh):
     assert [(own["kind"], own["state"], own["path"]) for own in json.loads(done.out)] == [
         (kind, "stale", str(wh.path / f"plots/blup/height.{kind}.svg")) for kind in ("ranking", "variances")
     ]
-    assert done.err.count("Warning: blup height is stale") == 1
+    assert done.err.count("blup height is stale") == 1
     assert b"<svg" in (wh.path / "plots/blup/height.ranking.svg").read_bytes()
     assert folder_state(wh.path / "store") == before
 

@@ -137,7 +137,7 @@ def test_a_result_follows_its_list(done):
     done.run("blup", plots=False, accessions="best", name="best")
     assert states(done)["blup hcn (best)"] == "fresh"
     done.save_list("best", [*names(30), "007"])
-    assert "nothing is loaded for 1 of them: 007" in done.notes.text
+    assert done.notes.of("unknown_accessions").endswith(": 007.")
     assert states(done)["blup hcn (best)"] == "stale"
     done.refresh()
     assert one(done, "select count(*) from blups where name = 'best'") == 30

@@ -15,7 +15,7 @@ def night(wh, **files):
     (wh.path / "in").mkdir(exist_ok=True)
     for name, text in files.items():
         write(wh.path / "in" / name.replace("_", "."), text)
-    wh.notes.text = ""
+    wh.notes.clear()
     return {name[3:]: outcome for name, outcome in wh.ingest().select("source", "outcome").rows()}
 
 
@@ -100,11 +100,11 @@ def test_excluded_data_that_comes_back_under_another_name_is_followed_or_reporte
 def test_an_undo_names_the_files_that_depended_on_it(wh):
     night(wh, layout_csv="trial,plot,accession,rep\nt,p1,A,1\nt,p2,B,1\n", export_csv="plot,y\np1,1\np2,2\n")
     wh.undo("in/layout.csv")
-    assert "2 plots of in/export.csv have no accession now" in wh.notes.text
+    assert "2 plots of in/export.csv" in wh.notes.of("plots_without_layout")
 
     table = "trial,rep,accession,{}\nu,1,{},1\nu,1,B,2\n".format
     night(wh, names_csv="accession,synonym\nA,AA\n", a_csv=table("y", "A"), b_csv=table("z", "AA"))
     wh.undo("in/names.csv")
     parted = wh.sql("select accession, trait from plot_values where accession != 'B' order by all")
     assert parted.rows() == [("A", "y"), ("AA", "z")]
-    assert "no accession" not in wh.notes.text
+    assert not wh.notes.of("plots_without_layout")

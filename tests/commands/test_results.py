@@ -119,5 +119,5 @@ def test_vacuum_keeps_what_shows_and_spares_open_readers(done):
     assert set(states(done).values()) == {"fresh"}
     assert "removed by vacuum" in done.explain(2)[0]["methods"]
     done.undo("in/t1.csv")
-    assert "which vacuum has since removed" in done.notes.text
+    assert done.notes.of("load_purged")
     assert done.sql("from observations").is_empty()

@@ -137,7 +137,7 @@ def test_missing_plots_are_drawn_once(studied, copy_of, monkeypatch):
     (wh.path / "warehouse.toml").write_text(STUDY[-1])
     details = [wh.run_all(plot_format=ending)["detail"].item() for ending in ("png", "png")]
     assert details == ["1 plot drawn", ""]
-    assert "the study leaves 2 results stale: duplicates (near), gwas hcn (unique)." in wh.notes.text
+    assert ": duplicates (near), gwas hcn (unique)." in wh.notes.of("stale_results")
 
 
 def test_the_default_study_suits_the_data_and_keeps_chosen_options(wh):
@@ -277,7 +277,7 @@ def test_a_query_waits_for_the_entries_whose_views_it_reads(tmp_path):
         ("select nothing", "fails: Binder Error"),
         ("copy (select 1) to 'written.csv'", "not a single query"),
         ("select $later", r"\[values\] has no later"),
-        ("select 'G1'", "would be named by a query"),
+        ("select 'G1'", 'name = "NAME"'),
     ],
 )
 def test_a_wrong_query_is_explained(tmp_path, sql, problem):

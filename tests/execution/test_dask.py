@@ -349,7 +349,7 @@ def test_a_changed_parcel_is_not_unpickled_and_a_killed_run_s_are_removed(tmp_pa
     (tmp_path / "store").mkdir()
     left = parcels.Sender(tmp_path / "store").send("first")
     Path(left.code).write_bytes(pickle.dumps("other"))
-    with pytest.raises(ClusterError, match="other than it was written"):
+    with pytest.raises(ClusterError, match=Path(left.code).name):
         parcels.receive(left)
     parcels.Sender(tmp_path / "store").keep_only([])
     with pytest.raises(ClusterError, match="cannot read"):

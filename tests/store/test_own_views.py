@@ -96,7 +96,7 @@ def test_a_broken_view_stops_nothing(wh, monkeypatch):
         put(wh, name, sql, "latin-1")
     put(wh, "fine", "select count(*) from plots")
     wh.load(write(wh.path / "t.csv", trial("t", 1, 2)))
-    warnings = {line.split()[1]: line for line in wh.notes.text.splitlines() if "cannot be a view" in line}
+    warnings = {line.split()[0]: line for line in wh.notes.of("view_invalid").splitlines()}
     assert len(warnings) == len(BROKEN)
     for name, (_, cause) in BROKEN.items():
         assert cause in warnings[f"views/{name}.sql"]

@@ -126,7 +126,7 @@ def test_stale_flags_are_refused(described, copy_of):
     ("scope", "error", "message"),
     [
         ({"trial": "pairs"}, DataError, "No plot has the verdict outlier"),
-        ({"name": "strict"}, DataError, "no result of describe named 'strict'"),
+        ({"name": "strict"}, DataError, r"describe \(strict\)"),
         ({"accession": "A"}, UsageError, "does not go with --accession"),
     ],
 )

@@ -254,7 +254,7 @@ def test_the_specifications_examples(api, fetch, tmp_path):
             'brapi = "https://a"\ntoken_env = "T"\n[[sources]]\nbrapi = "https://b"\ntoken_env = "T"',
             "T would go to two sites",
         ),
-        ('brapi = "host/brapi/v2"', "no web address"),
+        ('brapi = "host/brapi/v2"', "web address"),
         ('brapi = "https://host"\nname = "../store"', "cannot be its name"),
         ('brapi = "https://host"\npagesize = 5', "page_size"),
         ('brapi = "https://host/a"\n[[sources]]\nbrapi = "https://host/b"', "two BrAPI sources"),

@@ -95,7 +95,7 @@ def test_trials_or_genotypes_alone_give_a_report(wh, name, content, said):
 
 def test_other_files_are_not_replaced(wh):
     own = write(wh.path / "notes.xlsx", "mine")
-    with pytest.raises(UsageError, match="not of a report"):
+    with pytest.raises(UsageError, match=r"notes\.xlsx"):
         wh.report(wh.path / "notes.html")
     with pytest.raises(UsageError, match=r"End it in \.html"):
         wh.report(own)

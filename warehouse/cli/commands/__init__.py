@@ -42,8 +42,7 @@ Directory = Annotated[
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
 Scheduler = Annotated[
-    str | None,
-    typer.Option(metavar="ADDRESS", help="Run scans, SNP pairs and folds on this Dask scheduler."),
+    str | None, typer.Option(metavar="ADDRESS", help="Run scans, SNP pairs and folds on this Dask scheduler.")
 ]
 console = Console()
 
