@@ -53,7 +53,7 @@ def test_a_run_stores_draws_and_explains_both_trends(wh, tmp_path):
     wh.load(write(tmp_path / "p.csv", plots.sample(fraction=1, shuffle=True, seed=0).write_csv()))
     gains = wh.run("gain")
     assert_allclose(gains["slope"], computed(plots).tables["gains"]["slope"], rtol=1e-4)
-    assert "Kept 3 checks off the trend" in wh.notes.text
+    assert "3 checks" in wh.notes.of("off_trend")
     assert (wh.path / "plots/gain/grain.trends.png").exists()
     assert "Piepho" in str(wh.explain("gain grain"))
     for trend, slope in gains.select("trend", "slope").rows()[:2]:

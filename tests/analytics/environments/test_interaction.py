@@ -77,10 +77,10 @@ def test_winners_follow_the_direction_of_the_trait(trials):
     wh, highest = trials[0], ["A000"] * 3 + ["A001"] * 3
     scores = wh.run("gge", trait="height", plots=False)
     assert winners(scores) == winners(scores, "observed_winner") == highest
-    assert "The higher value wins, as no trait dictionary says" in wh.notes.text
+    assert "higher" in wh.notes.of("direction")
     scores = wh.run("gge", trait="rot", plots=False)
     assert winners(scores) == winners(scores, "observed_winner") == highest[::-1]
-    assert "The lower value wins, as the trait dictionary says" in wh.notes.text
+    assert "lower" in wh.notes.of("direction")
     assert winners(wh.run("gge", trait="rot", better="higher", name="up", plots=False)) == highest
 
 
@@ -117,8 +117,8 @@ def test_holes_are_reported(trials):
         ("A003",),
         ("T0",),
     ]
-    assert "Left out 1 accession (A004)" in wh.notes.text
-    assert "1 of 66 cells (1.5%) were imputed" in wh.notes.text
+    assert "(A004)" in wh.notes.of("core_table")
+    assert "1 of 66" in wh.notes.of("cells_imputed")
     anova = wh.sql("from ammi_anova where trait = 'holed' and share is not null order by position")
     assert anova["df"][0] == anova["df"][1:].sum() == 10 * 5 - 1
     assert anova["share"][1:].sum() == pytest.approx(1)

@@ -144,13 +144,13 @@ def test_null_traits_have_no_predictive_ability_and_tetraploids_work(wh, tmp_pat
     scores = wh.sql("from prediction_accuracy where fold is null")
     null = scores.filter(pl.col("trait") != "real")["predictive_ability"]
     assert null.count() == 30 and abs(null.mean()) < 0.04  # three standard errors
-    assert wh.notes.text.count("does not show that the markers predict null") >= 27
+    assert wh.notes.of("no_predictive_ability").count("null") >= 27
     assert scores.filter(trait="real")["predictive_ability"].item() > 0.5
     best = wh.sql("select variant, effect > 0 from marker_effects where trait = 'real' order by -abs(effect)")
     assert best.row(0) in [("m7", True), ("m492", True)]  # the two are equal
     assert "skipped rare. Training needs 10" in wh.notes.text
-    assert "the markers explain none of null" in wh.notes.text
-    assert "does not show that the markers predict real" not in wh.notes.text
+    assert "null" in wh.notes.of("no_marker_variance")
+    assert "real" not in wh.notes.of("no_predictive_ability")
     assert not wh.sql("from prediction_summary")["is_weighted"].any()
 
 
@@ -188,7 +188,7 @@ def test_two_stage_blups_are_validated_by_one_stage_and_say_so(predicted, copy_o
     warehouse = copy_of(predicted)
     warehouse.run("blup", trait="dm", two_stage=True, plots=False)
     warehouse.run("predict", trait="dm", plots=False)
-    assert "without stages or trends" in warehouse.notes.text
+    assert warehouse.notes.of("folds_use_default_model")
     assert_frame_equal(*(held_out(own, "accessions")["accession", "gebv"] for own in (warehouse, predicted)))
 
 

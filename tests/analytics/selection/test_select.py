@@ -44,24 +44,41 @@ def higher_relationship(dosages):
     return np.maximum(relationship(dosages), 2 * shared / np.add.outer(*[is_mixed.sum(axis=0)] * 2))
 
 
+def best_possible_index(material):
+    """The expected true index given the plots, under the model and variances that made them."""
+    centred = material.dosages - material.dosages.mean(axis=1, keepdims=True)
+    kinship = centred.T @ centred / np.square(centred).sum(axis=0).mean()
+    rows = [int(name[1:]) for name in material.plots["accession"]]
+    trials = material.plots.select("trial").to_dummies().to_numpy()
+    covariance = kinship[np.ix_(rows, rows)] + 1.5**2 * np.eye(len(rows)) + 1e4 * trials @ trials.T
+    y = (material.plots["dm"] - 2 * material.plots["hcn"]).to_numpy()
+    return kinship[:, rows] @ np.linalg.solve(covariance, y - y.mean())
+
+
 def test_parents_and_crosses_beat_those_picked_on_raw_means(new_warehouse, tmp_path):
-    gains = []
-    for seed in range(3):
+    """Gains are measured in expectation, because the realized gain of one seed is mostly luck."""
+    gains, possible = [], []
+    for seed in range(5):
         material = families(seed, n_candidates=0)
         warehouse = material.load(new_warehouse("[predict]\nfolds = 0\n"), tmp_path)
-        crosses = warehouse.run("select", weight=WEIGHTS)
-        true = (2 * material.truth["dm"] / 2 - material.truth["hcn"] / 0.5).to_numpy()
+        crosses, ideal = warehouse.run("select", weight=WEIGHTS), best_possible_index(material)
         means = material.plots.group_by("accession").agg(pl.mean("dm", "hcn")).sort("accession")
         raw = (2 * means["dm"] / means["dm"].std() - means["hcn"] / means["hcn"].std()).to_numpy()
-        order = np.argsort(-raw)
-        allowed = higher_relationship(material.dosages)[np.ix_(order, order)] <= 0.2
-        best = [int(name[1:]) for name in view(warehouse, "parents")["accession"][:16]]
-        naive = order[best_crosses(raw[order], allowed, 20, 4)]
-        gains.append(
-            [true[best].mean() - true[order[:16]].mean(), true[places(crosses)].mean() - true[naive].mean()]
-        )
-    # The true index has an SD of 2.2. Over 30 seeds the best parents gain 0.30, with an SD of 0.25.
-    assert (np.mean(gains, axis=0) > [0.15, 0.3]).all()
+        allowed = higher_relationship(material.dosages) <= 0.2
+
+        def value_of_choice(merit, ideal=ideal, allowed=allowed):
+            order = np.argsort(-merit)
+            pairs = order[best_crosses(merit[order], allowed[np.ix_(order, order)], 20, 4)]
+            return np.array([ideal[order[:16]].mean(), ideal[pairs].mean()])
+
+        parents = view(warehouse, "parents")
+        best = [int(name[1:]) for name in parents["accession"][:16]]
+        assert np.corrcoef(parents.sort("accession")["merit"], ideal)[0, 1] > 0.99  # raw means reach 0.90
+        gains.append([ideal[best].mean(), ideal[places(crosses)].mean()] - value_of_choice(raw))
+        possible.append(value_of_choice(ideal) - value_of_choice(raw))
+    # The true index has an SD of 2.2. The best possible gains are 0.30 for parents and 0.37 for crosses.
+    assert (np.mean(gains, axis=0) > 0.9 * np.mean(possible, axis=0)).all()
+    assert (np.mean(gains, axis=0) > [0.25, 0.3]).all()
 
 
 def test_the_limits_hold_and_bind(selected):
@@ -79,7 +96,7 @@ def test_the_limits_hold_and_bind(selected):
     with pytest.raises(DataError, match="No two of the 16 best"):
         selected.run("select", weight=WEIGHTS, accessions=sibs, name="sibs")
     few = selected.run("select", weight=WEIGHTS, parents=3, max_relatedness=1, name="few")
-    assert len(few) == 3 and "allow only 3 of the 20" in selected.notes.text
+    assert len(few) == 3 and "3 of the 20" in selected.notes.of("too_few_crosses")
 
 
 def test_merit_and_expected_values_follow_from_the_predictions(selected):
@@ -94,8 +111,8 @@ def test_merit_and_expected_values_follow_from_the_predictions(selected):
         "parent_1", "parent_2", "trait", "expected"
     ].rows():
         assert expected == pytest.approx((units[trait, a] + units[trait, b]) / 2)
-    a, b, own, text = selected.crosses["parent_1", "parent_2", "merit", "expected"].row(0)
-    assert own == pytest.approx((merit[a] + merit[b]) / 2)
+    a, b, cross_merit, text = selected.crosses["parent_1", "parent_2", "merit", "expected"].row(0)
+    assert cross_merit == pytest.approx((merit[a] + merit[b]) / 2)
     assert text.startswith(f"dm {(units['dm', a] + units['dm', b]) / 2:.1f} %; hcn ")
     assert "at most 0.2" in str(selected.explain("select", name="default"))
 
@@ -110,7 +127,7 @@ def test_directions_come_from_the_dictionary(selected):
     with pytest.raises(DataError, match="lower is better"):
         selected.run("select", weight={"hcn": 1})
     selected.run("select", weight={"hcn": 1}, against_better=True, name="against")
-    assert "Warning: hcn has the weight 1" in selected.notes.text
+    assert "hcn" in selected.notes.of("weight_against_direction")
 
 
 @pytest.mark.parametrize("weight", [{"dm": "a lot"}, {"dm": "nan"}, {"dm": 0}, {"dm": 1, "DM": 2}])
@@ -138,8 +155,8 @@ def test_without_genotypes_pedigrees_set_the_limit(wh, tmp_path):
         with pytest.raises(DataError, match="whether higher or lower is better for dm"):
             wh.run("select", **options)
     unlimited = wh.run("select", weight=WEIGHTS)
-    assert unlimited["relatedness"].count() == 0 and "no limit on relatedness applies to 20" in wh.notes.text
-    assert len(view(wh, "parents")) == 120 and "Left out 10 accessions lacking" in wh.notes.text
+    assert unlimited["relatedness"].count() == 0 and "20 of" in wh.notes.of("unknown_relatedness")
+    assert len(view(wh, "parents")) == 120 and "10 accessions" in wh.notes.of("incomplete_left_out")
 
     lines = [f"{name},F{family // 2},M{family}" for name, family in FAMILY.items()]
     wh.load(write(tmp_path / "pedigrees.csv", "\n".join(["accession,female,male", *lines])))
@@ -169,7 +186,7 @@ def test_a_trait_left_out_for_failing_does_not_stop_a_refresh(wh, tmp_path):
     wh.load(write(tmp_path / "traits.csv", "trait,type,better\ndm,numeric,higher\nflat,numeric,lower\n"))
     load("T1")
     wh.run("select")
-    assert "left flat out of the index" in wh.notes.text
+    assert "flat" in wh.notes.of("trait_left_out")
     load("T2")
     assert set(wh.status()["state"]) == {"loaded", "stale"}
     wh.refresh()

@@ -169,7 +169,7 @@ def test_repeated_positions_are_parts_or_slips():
     restarted = fit_field(plots.with_columns(row=(pl.col("row") - 1) % 6))
     assert restarted.formula.endswith("(1|rep:row) + (1|rep:col) + trend(row, col, by = rep)")
     slip = fit_field(plots.with_columns(col=pl.when(row=1, col=1).then(2).otherwise("col")))
-    assert slip.notes == ["Warning: no trend for 2 plots whose position is missing or shared."]
+    assert [(note.code, "2 plots" in note.text) for note in slip.notes] == [("plots_without_position", True)]
     assert slip.fit.trend[:2].tolist() == [0, 0]
 
 

@@ -180,13 +180,14 @@ def test_a_zero_variance_is_a_result(wh, tmp_path):
 
 def test_a_trial_that_cannot_be_rated_has_its_reason(wh, tmp_path):
     y = balanced(3)
-    odd = [field(y[:1, :1], "D"), field(y[:1] * 0 + 5, "E"), field(y[:1, :, :1], "F")]
+    other = balanced(4)  # with the same values, the load would take them for copies of the first trial
+    odd = [field(other[:1, :1], "D"), field(y[:1] * 0 + 5, "E"), field(other[1:2, :, :1], "F")]
     load(wh, tmp_path, field(y), *odd)
     wh.run("anova")
     rows = wh.sql("select note from anova_trials where h2_cullis is null and mean > 0 order by trial")
     for note, reason in zip(rows["note"], ["two plots", "is constant", "one accession"], strict=True):
         assert reason in note
-    assert "Could not rate 3 trials (D, E, F)" in wh.sql("select notes from runs").item().str.join(" ").item()
+    assert "D, E, F" in wh.notes.of("trials_not_rated")
 
 
 def test_trials_without_shared_accessions_cannot_be_compared(wh, tmp_path):

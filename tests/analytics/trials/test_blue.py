@@ -34,7 +34,11 @@ def computed(trials, analysis=blue, treatments=(), **options):
     plots = pl.concat(trials, how="diagonal_relaxed").rename({"y": VALUE})
     plots = plots.with_columns(pl.lit(None, pl.String).alias(n) for n in DESIGN if n not in plots.columns)
     inputs = Inputs(plots, given_formula(options.get("formula"), "y"), list(treatments))
-    return analysis.compute(analysis.Options(**options), "y", inputs)
+    return analysis.compute(analysis.ANALYSIS.options(**options), "y", inputs)
+
+
+def notes_of(result, code):
+    return " ".join(note.text for note in result.notes if note.code == code)
 
 
 def raw_means(plots):
@@ -58,7 +62,7 @@ def test_an_unreplicated_trial_has_means_and_no_errors():
     rows = result.tables["blues"].filter(ACROSS)
     assert_allclose(rows["blue"], alone["y"])
     assert rows["se"].count() == rows["weight"].count() == rows["problem"].count() == 0
-    assert result.notes[0] == "Model: y ~ accession" and "No standard errors" in result.notes[1]
+    assert notes_of(result, "model").endswith("y ~ accession") and notes_of(result, "no_standard_errors")
     text, references = methods(Run("y", "default", vars(blue.Options()), {}), result.tables.get)
     assert "no standard errors" in text and "REML" not in text and len(references) == 1
     rows = computed([alone, trial("T2", range(8), 1)]).tables["blues"]
@@ -71,7 +75,7 @@ def test_scores_equal_in_all_replicates_have_no_error():
     rows = result.tables["blues"].filter(environment="T1")
     assert_allclose(rows["blue"], scores["y"][:6])
     assert not rows["se"].count()
-    assert "No standard errors in 1 environment (T1)" in " ".join(result.notes)
+    assert "(T1)" in notes_of(result, "no_standard_errors")
 
 
 @pytest.mark.parametrize("options", [{}, {"two_stage": True}, {"formula": "y ~ accession + (1|trial)"}])
@@ -84,9 +88,7 @@ def test_disconnected_trials_get_no_mean_across_trials(options):
     assert len(apart) == 7 and apart["blue"].count() == apart["se"].count() == 0
     assert apart["problem"].str.contains("share no accession").all()
     assert result.tables["blues"].filter(environment="T1")["blue"].count() == 7
-    assert any(
-        note.startswith("Warning") and "7 accessions in 1 other trial (T1)" in note for note in result.notes
-    )
+    assert all(fact in notes_of(result, "unconnected_trials") for fact in ("7 accessions", "(T1)"))
 
 
 def test_an_empty_cell_costs_only_its_own_accession():
@@ -102,7 +104,7 @@ def test_one_environment_that_cannot_be_fitted_does_not_stop_the_rest():
     result = computed([confounded, trial("T2", range(6)), trial("T3", range(6))], treatments=["trt"])
     counts = dict(result.tables["blue_summary"].select("environment", "n_estimated").rows())
     assert counts == {None: 6, "T1": 0, "T2": 6, "T3": 6}
-    assert any(note.startswith("Warning: no means in 1 environment (T1)") for note in result.notes)
+    assert "(T1)" in notes_of(result, "no_means")
     with pytest.raises(DataError, match="Not estimable"):
         computed([confounded], treatments=["trt"])
 

@@ -69,7 +69,7 @@ def test_holland_heritability_uses_harmonic_means(example):
     assert example.sql("select h2_holland from blup_summary where name = 'paper'").item() == pytest.approx(
         expected
     )
-    assert "year:rep takes equal labels in different trials" in example.notes.text
+    assert "year:rep" in example.notes.of("labels_shared_by_trials")
 
 
 @pytest.mark.parametrize(
@@ -85,8 +85,8 @@ def test_default_model_has_only_terms_that_the_design_separates(wh, tmp_path, tr
     load_plots(wh, tmp_path / "t.csv", rows, "trial,rep,accession,height,block")
     wh.run("blup", plots=False)
     assert wh.sql("select formula from blup_summary").item() == formula
-    assert f"Model: {formula}" in wh.notes.text
-    assert "Left out trial:rep:block" in wh.notes.text
+    assert formula in wh.notes.of("model")
+    assert "trial:rep:block" in wh.notes.of("term_left_out")
 
 
 def test_a_variance_at_zero_is_a_flagged_result(wh, tmp_path):
@@ -96,7 +96,7 @@ def test_a_variance_at_zero_is_a_flagged_result(wh, tmp_path):
     wh.run("blup", plots=False)
     row = wh.sql("select variance, se, at_zero, n_levels from variance_components where term = 'trial:rep'")
     assert row.row(0) == (0, None, True, 6)
-    assert "The variance of trial:rep is zero" in wh.notes.text
+    assert "trial:rep " in wh.notes.of("zero_variance")
 
 
 def test_without_genetic_variance_there_is_nothing_to_deregress(wh, tmp_path):
@@ -130,7 +130,7 @@ def test_a_list_of_accessions_limits_the_model(example, tmp_path):
         tmp_path / "list.txt", "accession\n" + "".join(f"SIM{i:03}\n" for i in range(1, 61)) + "nobody\n"
     )
     assert len(example.run("blup", plots=False, trait="hcn", accessions=listed, name="few")) == 60
-    assert "have no data: nobody" in example.notes.text
+    assert "nobody" in example.notes.of("accessions_without_data")
 
 
 def test_one_trait_that_cannot_be_fitted_does_not_stop_the_rest(wh, tmp_path):
@@ -175,9 +175,9 @@ def test_a_treatment_within_a_trial_enters_the_default_model(wh, tmp_path):
     assert_allclose(
         *(wh.run("blup", plots=False, trait=trait)["blup"] for trait in ("height", "shifted")), atol=1e-6
     )
-    assert "Model: y ~ trial + trial:treatment + (1|accession)" in wh.notes.text
+    assert "y ~ trial + trial:treatment + (1|accession)" in wh.notes.of("model")
     wh.run("blup", plots=False, formula="y ~ trial + (1|accession)")
-    assert "treatment differs within trials, and is not in the formula" in wh.notes.text
+    assert "treatment" in wh.notes.of("treatment_not_fitted")
 
 
 def test_covariates_are_slopes_or_factors_as_said(wh, tmp_path):
@@ -188,4 +188,4 @@ def test_covariates_are_slopes_or_factors_as_said(wh, tmp_path):
     wh.load(write(tmp_path / "origins.csv", text), categorical="origin")
     wh.run("blup", plots=False, trait="height", formula="y ~ rain + field + origin + (1|accession)")
     for note in ("rain as a slope", "field as a factor with 3 levels", "origin as a factor with 3 levels"):
-        assert f"Fitted {note}." in wh.notes.text
+        assert note in wh.notes.of("covariate_fitted")

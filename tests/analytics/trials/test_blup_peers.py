@@ -74,6 +74,7 @@ def test_alpha_lattice_has_its_published_heritability(wh):
 
 def test_sixteen_thousand_accessions_in_three_hundred_trials(wh):
     wh.load(real("cassava-iita-history/trials.csv.gz"))
+    wh.accept(trait="DM", reason="lme4 was given every value")
     blups = wh.run(
         "blup",
         plots=False,
@@ -91,5 +92,6 @@ def test_sixteen_thousand_accessions_in_three_hundred_trials(wh):
 def test_disconnected_yam_trials_are_flagged(real_set):
     warehouse, trait = real_set("yam")
     warehouse.run("blup", plots=False, trait=trait)
-    notes = warehouse.sql("select unnest(notes) from runs where analysis = 'blup' and name = 'default'")
-    assert notes.to_series().str.contains("share no accession.*TFE").any()
+    assert "no accession" in warehouse.notes.of("weakly_connected_trials") and "TFE" in warehouse.notes.of(
+        "weakly_connected_trials"
+    )

@@ -80,9 +80,8 @@ def test_default_takes_blups_for_traits_and_blues_for_environments(trials):
     blues = warehouse.sql("from blues where trait = 'z' and environment is not null")
     own = ours.filter(kind="environments", trait_1="z").select("environment_1", "environment_2", "pearson")
     assert own.rows() == [(a, b, pearson(blues, "environment", a, b, "blue")) for a, b in ("AB", "AC", "BC")]
-    notes = warehouse.sql("select notes from runs where analysis = 'correlation' and is_current").item()
-    assert notes.str.contains("left flat out of the traits. flat is constant").any()
-    assert notes.str.contains("z: left out 3 of 6 pairs").any()
+    assert "flat" in warehouse.notes.of("trait_left_out")
+    assert "3 of 6" in warehouse.notes.of("pairs_left_out")
     assert set(warehouse.status().filter(kind="result")["state"]) == {"fresh"}
 
 
@@ -91,7 +90,7 @@ def test_raw_means_of_chosen_accessions(trials):
     names = [f"G{number}" for number in range(6)]
     options = {"phenotype": "mean", "accessions": names, "between": "environments", "environment": "A"}
     ours = run(warehouse, name="means", **options)
-    assert "--environment applies between traits only" in warehouse.notes.text
+    assert warehouse.notes.of("environment_ignored")
     chosen = plots.filter(pl.col("accession").is_in(names))
     assert ours.filter(trait_1="y").select("n", "pearson").row(0) == (
         6,

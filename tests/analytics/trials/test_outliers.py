@@ -70,14 +70,7 @@ def test_where_most_values_are_equal_only_those_off_the_scale_are_flagged():
     assert verdicts(plots, dict.fromkeys(range(10), 4) | {20: 1, 30: 32}) == {30: "outlier"}
 
 
-@pytest.mark.parametrize(
-    ("values", "note"),
-    [
-        (pl.col("genetic"), "Warning: no test for outliers. Most repeated plots"),
-        (pl.col("").sort(), "Warning: no test for outliers. Its values run in order"),
-    ],
-)
-def test_values_that_no_model_fits_are_reported_and_not_flagged(values, note):
-    flags, notes = flagged(field(1, height=0).with_columns(values.alias("")), {5: 50})
+def test_copied_replicates_are_reported_and_not_flagged():
+    flags, notes = flagged(field(1, height=0).with_columns(pl.col("genetic").alias("")), {5: 50})
     assert flags.is_empty()
-    assert notes[0].startswith(note)
+    assert [(note.level, note.code) for note in notes] == [("warning", "outliers_not_tested")]

@@ -29,9 +29,7 @@ def test_each_trial_is_fitted_or_has_a_reason(fields):
     assert hilly["residual_variance"] < hilly["residual_variance_no_trend"]
     assert (single["h2"], single["reason"]) == (None, None)
     assert (unmapped["formula"], unmapped["reason"]) == (None, "It has no rows or columns.")
-    assert (
-        "start again in each replicate, so each has a trend of its own. (1 trial: hilly)" in fields.notes.text
-    )
+    assert "replicate" in fields.notes.of("trend_per_part") and "hilly" in fields.notes.of("trend_per_part")
 
 
 def test_each_plot_has_its_own_value_and_trend(fields):

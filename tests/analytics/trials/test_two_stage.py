@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 
-from tests.analytics.trials.test_blue import ACROSS, computed, trial
+from tests.analytics.trials.test_blue import ACROSS, computed, notes_of, trial
 from tests.support import r_script, real
 from warehouse.analytics.shared.values import read_blues
 from warehouse.analytics.trials.blue import analysis as blue
@@ -80,7 +80,7 @@ def test_an_unreplicated_trial_takes_the_pooled_variance():
     variances = result.tables["blue_variances"]
     own = dict(variances.filter(term="residual").select("environment", "variance").rows())
     pooled = (40 * own["T1"] + 20 * own["T2"]) / 60
-    assert f"Weighted 1 trial (T3) by the pooled residual variance, {pooled:.4g}" in " ".join(result.notes)
+    assert all(fact in notes_of(result, "pooled_error") for fact in ("(T3)", f"{pooled:.4g}"))
     # The accession of T3 alone has that plot's error, and a little from the trials' levels.
     single = pooled + variances.filter(term="accession:trial")["variance"].item()
     assert single < result.tables["blues"].filter(ACROSS)["se"][20] ** 2 < 1.1 * single
@@ -116,9 +116,9 @@ def test_one_trial_has_its_blups_from_the_model_with_the_trend():
 @pytest.mark.parametrize("analysis", [blue, blup])
 def test_a_trial_without_positions_keeps_its_own_model(analysis):
     plain = trial("T2", range(48))
-    notes = " ".join(computed([field("T1", 0), plain], analysis, spatial=True).notes)
-    assert "No field trend in 1 trial (T2). It has no rows or columns." in notes
-    assert "Model in 1 trial: y ~ accession + (1|trial:rep)" in notes
+    result = computed([field("T1", 0), plain], analysis, spatial=True)
+    assert "(T2)" in notes_of(result, "no_field_trend")
+    assert "y ~ accession + (1|trial:rep)" in notes_of(result, "stage_one_model")
     assert squared_error(analysis, [plain], spatial=True) == pytest.approx(squared_error(analysis, [plain]))
 
 
@@ -156,4 +156,4 @@ def test_means_with_a_field_trend_have_a_variance_of_differences():
 def test_blups_and_blues_agree_on_the_largest_group_of_trials():
     trials = [trial("A", range(5)), trial("B", range(5)), trial("C", range(5, 25))]
     for analysis in (blue, blup):
-        assert any("trials (A, B)" in note for note in computed(trials, analysis).notes)
+        assert any("trials (A, B)" in note.text for note in computed(trials, analysis).notes)
