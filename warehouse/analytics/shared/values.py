@@ -130,7 +130,7 @@ def read_blues(trait: str, name: str, read: Reader) -> pl.DataFrame:
     halves = summary.select("environment", half=pl.col("mean_difference_variance") / 2)
     variance = 1 / pl.col("weight")
     error = variance * (pl.col("half") / variance.mean().over("environment")).fill_null(1)
-    blues = blues.join(halves, "environment", nulls_equal=True, maintain_order="residuals")
+    blues = blues.join(halves, "environment", nulls_equal=True, maintain_order="left")
     return blues.with_columns(error_variance=error).drop("half")
 
 
