@@ -92,6 +92,6 @@ def test_sixteen_thousand_accessions_in_three_hundred_trials(wh):
 def test_disconnected_yam_trials_are_flagged(real_set):
     warehouse, trait = real_set("yam")
     warehouse.run("blup", plots=False, trait=trait)
-    assert "no accession" in warehouse.notes.of("weakly_connected_trials") and "TFE" in warehouse.notes.of(
+    assert all(fact in warehouse.notes.of("weakly_connected_trials") for fact in ("no accession", "TFE"))
         "weakly_connected_trials"
     )

@@ -15,7 +15,7 @@ from warehouse.stats.mixed import gls, null_model
 from warehouse.stats.mixed.known_errors import fit_known_errors
 
 BLOCK_CELLS = 2**22
-TOLERANCE = 1e-3  # of the last step in log γ, which leaves a few hundredths of itself
+TOLERANCE = 1e-3  # of the last step in log γ; the remaining error is a few percent of it
 START_UNMARKED_SHARE = 0.1  # of the genetic variance, as in the weights of Garrick et al. (2009)
 NEAR_ZERO = 0.1  # of the variance of the values
 MAX_ROUNDS = 5
@@ -107,7 +107,7 @@ def fit_gblup(spectrum: Spectrum, records: Records) -> Gblup:
 
 def fit_alone(kinship: Matrix, records: Records) -> Gblup:
     """Fit a trait that shares no decomposition. Cholesky factors give a large panel the same fit sooner."""
-    is_large = len(records.y) > null_model.SMALL_PANEL and np.ptp(kinship) >= 1e-3  # else it is flat
+    is_large = len(records.y) > null_model.SMALL_PANEL and np.ptp(kinship) >= 1e-3  # otherwise K is constant
     fit = _by_cholesky(kinship, records) if is_large and not records.avoids_zero else None
     if fit and fit.residual_variance > records.min_residual:
         return fit
@@ -163,7 +163,7 @@ def fit_with_errors(
     weights = weights_at(START_UNMARKED_SHARE * variance_beyond_errors(y, errors, groups))
     for _ in range(MAX_ROUNDS):
         found, used = fit(Records(y, weights, groups, float((errors * weights).max()))), weights
-        # At the bound, only the least precise value is down to its error, and u must go lower for the rest.
+        # At the bound, only the least precise residual equals its known error, so try a smaller u.
         is_bound = found.residual_variance <= (errors * used).max()
         unmarked = (found.residual_variance - (errors * used).mean()) / used.mean()
         weights = weights_at(unmarked / BOUND_STEP if is_bound else unmarked)

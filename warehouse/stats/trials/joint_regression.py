@@ -101,7 +101,7 @@ def joint_index(cells: Cells, additive: Floats) -> Floats | None:
 def variance_from_index(cells: Cells, index: Floats, lines: Lines) -> Floats:
     """Return what the uncertainty of a joint index adds to the variance of each slope.
 
-    It is large where few accessions tie the scale of a set of environments to that of the rest.
+    It is large when few accessions connect one set of environments to the rest.
     """
     inverse = _inverse_information(cells, index, lines)
     df = len(cells.value) - 2 * len(lines.slope) - len(index) + 2

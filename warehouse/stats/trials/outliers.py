@@ -20,9 +20,9 @@ from warehouse.stats.mixed.dense_reml import Model, group_means
 Verdict = Literal["outlier", "undecided", "unreplicated"]
 
 MIN_ERROR_DF = 3
-MAX_SHARE = 0.1  # of the degrees of freedom, that outliers may take
-_ODDS = 20  # against any other plot of the accession being the wrong one
-_MAX_REPLICATES = 5  # more plots than this outvote one
+MAX_SHARE = 0.1  # the number of outliers, as a share of the degrees of freedom
+_ODDS = 20  # the likelihood ratio needed to blame one plot rather than another of the same accession
+_MAX_REPLICATES = 5  # with more other plots, the outlier is unambiguous
 _MAX_OUTLIERS = 200
 _NO_INFORMATION = 1e-6
 

@@ -9,7 +9,7 @@ from warehouse.errors import DataError
 from warehouse.genetics.arrays import Floats
 
 MAX_STEPS = 5000
-MIN_NOISE_DF = 10  # that the axes of an imputation must leave, to measure the noise
+MIN_NOISE_DF = 10  # left over by the axes of an imputation, to estimate the noise
 ROUNDING = 1e-7  # relative to the spread of the table
 
 

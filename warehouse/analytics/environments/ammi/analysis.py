@@ -32,20 +32,17 @@ def compute(options: CoreOptions, trait: str, inputs: environment_table.Inputs) 
         )
         raise DataError(problem, fix="Check that the same values were not loaded for each trial.")
     accessions, environments = (
-        {
-            f"ipc{k + 1}": scores[:, k] if axes.singular[k] else np.full(len(scores), np.nan)
-            for k in range(SCORED_AXES)
-        }
+        {f"ipc{k + 1}": np.where(axes.singular[k] > 0, scores[:, k], np.nan) for k in range(SCORED_AXES)}
         for scores in axes.scores(0.5)
     )
     if not second:
         text = "One axis holds all the interaction, so there is no stability value or AMMI2 biplot."
         notes.append(info("single_axis", text))
-    accessions["stability_value"] = np.hypot(
-        first / (second or np.nan) * accessions["ipc1"], accessions["ipc2"]
-    )
+    ratio = first / (second or np.nan)
+    accessions["stability_value"] = np.hypot(ratio * accessions["ipc1"], accessions["ipc2"])
     cells = environment_table.with_errors(core.cells, notes)
-    error, error_df = cells.select(pl.mean("error").fill_null(np.nan), environment_table.pooled_df()).row(0)
+    pooled = cells.select(pl.mean("error").fill_null(np.nan), environment_table.pooled_df())
+    error, error_df = pooled.row(0)
     summary = core.summary(inputs) | {"ipc1_share": axes.shares[0], "ipc2_share": axes.shares[1]}
     tables = {
         "ammi_scores": core.scores(filled, accessions, environments),

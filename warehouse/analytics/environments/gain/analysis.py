@@ -193,17 +193,9 @@ def _trends(slopes: Floats, covariance: Floats, n_years: arrays.Codes) -> pl.Dat
     sums = np.array([[1, 0], [0, 1], [1, 1]])
     slope, se = sums @ slopes, np.sqrt(np.vecdot(sums @ covariance, sums))
     margin = stdtrit(n_years - 2, 0.975) * se
-    return pl.DataFrame(
-        {
-            "trend": ["genetic", "non-genetic", "total"],
-            "slope": slope,
-            "se": se,
-            "low": slope - margin,
-            "high": slope + margin,
-            "p_value": 2 * stdtr(n_years - 2, -np.abs(slope / se)),
-            "n_years": n_years,
-        }
-    )
+    trends = pl.DataFrame({"trend": ["genetic", "non-genetic", "total"], "slope": slope, "se": se})
+    p_value = 2 * stdtr(n_years - 2, -np.abs(slope / se))
+    return trends.with_columns(low=slope - margin, high=slope + margin, p_value=p_value, n_years=n_years)
 
 
 ANALYSIS = Analysis(

@@ -1,4 +1,4 @@
-"""Decomposes the environment-centred BLUEs (genotype plus interaction, GGE), and names each one's winner.
+"""Decomposes the environment-centred BLUEs (genotype plus interaction, GGE), and finds the winners.
 
 An incomplete table is reduced to a nearly complete core, and the remaining cells are imputed.
 """
@@ -54,7 +54,7 @@ def compute(options: Options, trait: str, inputs: environment_table.Inputs) -> R
     left, right = (side[:, :2] for side in axes.scores(POWERS[options.partition]))
     shown = left @ right.T
     along, across = _average_environment(axes)
-    agreement = _correlation(along, centred.mean(axis=1))
+    agreement = np.nan if np.isnan(along).any() else float(np.corrcoef(along, centred.mean(axis=1))[0, 1])
     accessions = {"pc1": left[:, 0], "pc2": left[:, 1], "mean_score": along, "instability": across}
     environments = {
         "pc1": right[:, 0],
@@ -109,16 +109,12 @@ def _best(values: Floats) -> list[int]:
 
 
 def _average_environment(axes: two_way.Axes) -> tuple[Floats, Floats]:
-    """Return the accessions' places along and across the average environment, on accession-focused scores."""
+    """Return the accessions' positions along and across the average environment (accession-focused)."""
     left, right = (side[:, :2] for side in axes.scores(1))
     average = right.mean(axis=0)
     length = np.hypot(*average)
     x, y = average / (length if length > two_way.ROUNDING else np.nan)
     return left @ [x, y], left @ [-y, x]
-
-
-def _correlation(along: Floats, means: Floats) -> float:
-    return np.nan if np.isnan(along).any() else float(np.corrcoef(along, means)[0, 1])
 
 
 ANALYSIS = Analysis(

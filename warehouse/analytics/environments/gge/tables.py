@@ -8,15 +8,17 @@ from warehouse.analytics.shared.tables import OfBiplot, OfCore
 
 
 class GgeScore(OfBiplot):
-    """One row per result and accession, and one per result and environment: its place in the biplot."""
+    """One row per result and accession, and one per result and environment: its biplot scores."""
 
     pc1: Annotated[float, "Score on the first axis, with the run's partition of the singular values."]
     pc2: Annotated[float, "Score on the second axis."]
-    mean_score: Annotated[float, "An accession's place along the average environment; rises with its mean."]
+    mean_score: Annotated[
+        float, "An accession's position along the average environment; rises with its mean."
+    ]
     instability: Annotated[float, "Its signed distance from that axis; near zero is stable."]
     share_shown: Annotated[float, "Share of an environment's variation that the two axes show."]
     winner: Annotated[str, "The accession that the two axes predict to be best in an environment."]
-    observed_winner: Annotated[str, "The core's accession with the best BLUE there; of equals, the first."]
+    observed_winner: Annotated[str, "The core's accession with the best BLUE there; ties go to the first."]
 
 
 class GgeSummary(OfCore):

@@ -73,7 +73,7 @@ def compute(options: Options, trait: str, inputs: environment_table.Inputs) -> R
 def _usable(
     min_environments: int, trait: str, chosen: pl.DataFrame, notes: list[Note]
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Return the cells to fit, and a row with the reason for each accession that has none of them."""
+    """Return the cells to fit, and a table of the omitted accessions with the reasons."""
     rows, before = chosen.drop_nulls("blue"), -1
     while len(rows) != before:
         before = len(rows)
@@ -143,16 +143,16 @@ def _slopes(
     fitted = counts.agg(
         n_environments=pl.len(), lowest_effect=pl.min("effect"), highest_effect=pl.max("effect")
     )
-    df, error = np.bincount(cells.accession) - 2, cells.mean(rows["error"].to_numpy())
-    # An accession has one cell per environment, which makes Satterthwaite's formula this.
     errors = rows["error"].to_numpy()
+    df, error = np.bincount(cells.accession) - 2, cells.mean(errors)
+    # Satterthwaite's formula, with one cell per accession and environment.
     error_df = cells.total(errors) ** 2 / cells.total(errors**2 / rows["error_df"].to_numpy())
     has_slope = ~np.isnan(lines.slope)
     deviation = np.where(has_slope, lines.squares / df, np.nan)
     variance = deviation / np.where(has_slope, lines.spread, np.nan)
     if is_joint:
         variance += regression.variance_from_index(cells, index, lines)
-    # An exact line, as of a score that never changes, leaves nothing to test its slope against.
+    # An exact fit, as for a constant score, leaves no error to test the slope against.
     is_exact = lines.squares <= regression.NEGLIGIBLE**2 * cells.total(cells.value**2)
     se, total = np.where(is_exact, np.nan, np.sqrt(variance)), cells.total(cells.centred(cells.value) ** 2)
     ecovalence, shukla = regression.interaction_variances(cells, additive)

@@ -101,7 +101,7 @@ def _kinship(options: Options, panel: Panel, n_recorded: int, n_traits: int) -> 
 
 
 def compute(options: Options, inputs: Mapping[str, Inputs]) -> Outcomes:
-    """The traits share one kinship, and one more pass over the SNPs for their effects."""
+    """Compute one kinship matrix for all traits, and all marker effects in one more pass over the SNPs."""
     if not inputs:
         return
     genotypes = next(iter(inputs.values())).genotypes

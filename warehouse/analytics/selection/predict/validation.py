@@ -17,7 +17,7 @@ from warehouse.notes import Note, info, warning
 from warehouse.stats.mixed.gblup import correlation
 
 MIN_TESTED = 5
-MIN_HERITABILITY = 0.2  # below it, dividing by its root mostly magnifies noise
+MIN_HERITABILITY = 0.2  # below this, dividing by its square root mostly magnifies noise
 NO_RANKING = "the markers explain nothing in training, which counts as 0 in the mean"
 COLUMNS = {"scheme": pl.String, "fold": pl.String, "tested": pl.String, "n_tested": pl.Int64}
 COLUMNS |= dict.fromkeys(["predictive_ability", "se", "heritability", "accuracy"], pl.Float64)

@@ -127,7 +127,7 @@ def _values(rows: pl.DataFrame, traits: list[Trait]) -> pl.DataFrame:
 
 
 def _format_values(deviations: pl.DataFrame, traits: list[Trait]) -> pl.Series:
-    """Write each trait to about a hundredth of its genetic standard deviation."""
+    """Format each value with a precision of about a hundredth of its genetic standard deviation."""
     columns = []
     for trait, values in zip(traits, deviations, strict=True):
         decimals = max(0, 1 - int(np.floor(np.log10(trait.genetic_sd or 1))))

@@ -135,7 +135,7 @@ def _read_trait(options: IndexOptions, source: str, name: str, weight: float, re
     def view(view: str) -> pl.DataFrame:
         result = options.predict_name if source == "predict" else options.blup_name
         rows: pl.DataFrame = read(Read(view, trait=name, name=result))
-        if rows.is_empty():  # a check for staleness reads a result that failed, and does not try it again
+        if rows.is_empty():  # a staleness check does not rerun a result that failed
             raise DataError(f"It has no result of {source}.")
         return rows
 
@@ -163,9 +163,9 @@ def _read_trait(options: IndexOptions, source: str, name: str, weight: float, re
 def comparable(
     traits: list[Trait], names: pl.DataFrame, notes: list[Note]
 ) -> tuple[pl.DataFrame, list[Trait]]:
-    """Keep the candidates, and each trait's values, of one group of connected trials.
+    """Restrict the candidates and the traits' values to one group of connected trials.
 
-    Groups that share no accession have no common scale. The one with most candidates stays.
+    Groups that share no accession have no common scale. The group with the most candidates is kept.
     """
     kept = {}
     for trait in sorted(traits, key=lambda trait: not trait.weight):

@@ -1,4 +1,4 @@
-"""Says how a least-squares mean averages over the fixed terms other than accession, as emmeans does.
+"""Defines how a least-squares mean averages over the fixed terms other than accession, as emmeans does.
 
 The levels of a factor have equal weights. Those of a nested factor have equal weights within each level of
 its parents. A covariate is held at its mean.
@@ -17,7 +17,7 @@ from warehouse.genetics.arrays import Floats
 from warehouse.stats.mixed.design import is_nested
 from warehouse.stats.mixed.means import Averaged
 
-Factor = tuple[str, ...]  # columns that are in the same terms, and so act as one
+Factor = tuple[str, ...]  # columns that always occur in the same terms, and so form one factor
 
 
 def averaged_terms(plots: pl.DataFrame, terms: Sequence[Term]) -> list[Averaged]:

@@ -1,4 +1,4 @@
-"""Estimates the accessions' means in one set of plots: a trial, an environment, or all."""
+"""Estimates the accessions' means in one trial, one environment or all plots."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -180,7 +180,7 @@ def _fit(plots: pl.DataFrame, formula: Formula, notes: list[Note], is_strict: bo
         try:
             fitted = fit_separable(fit, formula, fit_notes, is_given=is_strict)
         except ExactFitError:
-            # With few checks, rows and columns can use up all the error.
+            # With few checks, rows and columns can absorb all the residual variance.
             if is_strict or not is_one_trial or not formula.random:
                 raise
             text = f"Left out {spell(formula.random[-1])}: with it the residual variance is zero."

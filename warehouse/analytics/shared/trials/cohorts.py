@@ -1,8 +1,8 @@
-"""Dates the accessions of a breeding programme, and decides which of them follow its genetic trend.
+"""Assigns accessions to cohorts, and decides which of them follow the genetic trend.
 
 A cohort is the accessions of one year of origin. Checks, undated accessions and material that is older than
 the records are off the trend. Those that entered the trials in the same year share a mean. One mean for all
-of them would tie the years together wrongly wherever later checks are better or worse than earlier ones.
+of them would bias the differences between years wherever later checks are better or worse than earlier ones.
 """
 
 import re
@@ -35,7 +35,7 @@ def _year_in(text: pl.Expr) -> pl.Expr:
 def read_origins(name: str | None, entries: pl.DataFrame, read: Reader) -> tuple[str, pl.DataFrame] | None:
     """Return the name and rows of the column with years of origin, if one is named or can be found.
 
-    An attribute is found by its name. It must date most of the accessions, not only a few released ones.
+    An attribute is found by its name. It must give a year for most accessions.
     """
     if name:
         return name, read_variable(name, read)[1]

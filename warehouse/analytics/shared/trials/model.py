@@ -82,8 +82,7 @@ def default_formula(plots: pl.DataFrame, treatments: list[str], notes: list[Note
     """Return the full model of the design, less the terms that these plots cannot separate."""
     if plots["accession"].n_unique() == len(plots):
         raise DataError(
-            "Every accession has a single plot, so genetic and residual variance cannot be told "
-            "apart.",
+            "Every accession has a single plot, so genetic and residual variance cannot be told apart.",
             fix="Load replicates or more trials. `warehouse run gwas` uses one trial's values as they are.",
         )
     return design_formula(plots, treatments, notes)

@@ -19,7 +19,7 @@ from warehouse.schema.analysis import Read, Reader
 from warehouse.stats.mixed.reml import START, NotIdentifiableError, RemlFit, fit_reml
 from warehouse.text.spelling import match_name
 
-VALUE = ""  # the column of the trait: no variable can have that name
+VALUE = ""  # the trait's column; no variable can have an empty name
 ERROR, N_PLOTS = "`error`", "`n_plots`"  # in stage two, a mean's known variance and its plots
 TREATMENT = re.compile(r"(?i)(treatment|trt|management|irrigation)s?[\W_]*(name|no|num|number|\d)?")
 BREEDBASE_TREATMENT = re.compile(r".+\|\w*TREATMENT\w*:\d+")  # as in nitrogen|EXPERIMENT_TREATMENT:0000002
@@ -111,7 +111,7 @@ def with_checks(plots: pl.DataFrame, checks: Sequence[str], read: Reader) -> pl.
 
 
 def _is_entry_code(plots: pl.DataFrame, name: str) -> pl.Series:
-    """Mark the plots of the trials in which a column numbers the entries, as designs often call them.
+    """Mark the plots of trials in which a "treatment" column only numbers the entries.
 
     A real treatment is given to several accessions. A check may have several entry numbers.
     """
@@ -159,7 +159,7 @@ def year_label() -> pl.Expr:
 
 
 def numbered(plots: pl.DataFrame) -> pl.DataFrame:
-    """Make `trial` and `accession` sorted Enums, so that names are numbered once, not for every term."""
+    """Make `trial` and `accession` sorted Enums, so that their codes are computed only once."""
     names = ("trial", "accession")
     return plots.cast({name: pl.Enum(plots[name].unique().cast(pl.String).sort()) for name in names})
 

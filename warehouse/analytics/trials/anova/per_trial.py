@@ -46,7 +46,7 @@ def rate_trials(trait: str, plots: pl.DataFrame, inputs: Inputs, alpha: float) -
 def _formula(trait: str, plots: pl.DataFrame, inputs: Inputs) -> Formula:
     """Return the terms that vary within the trial, with accessions random.
 
-    Of the interactions of accessions, only the error of their whole plots stays.
+    Interactions with accession are dropped, except the error term of whole plots.
     """
     if plots["accession"].n_unique() < 2:
         raise DataError("The trial has one accession.")
@@ -117,7 +117,7 @@ def _add_comparison(
 
 
 def _add_test_within_blocks(row: Row, plots: pl.DataFrame, formula: Formula, remarks: list[str]) -> None:
-    """Kenward and Roger's approximation fails with many accessions and few repeats; the usual F does not."""
+    """Use the ordinary F test, as Kenward-Roger fails with many accessions and few replicates."""
     y, terms = plots[VALUE].to_numpy(), tested_terms(formula, is_given=False)
     accessions = model.level_codes(plots, ["accession"])
     whole_plots = [t for t in formula.random if is_nested(model.fixed_term(plots, t).codes, accessions)]
@@ -131,4 +131,4 @@ def _add_test_within_blocks(row: Row, plots: pl.DataFrame, formula: Formula, rem
         raise DataError("Too few degrees of freedom are left to test the accessions.")
     f = effect.mean / error.mean
     row |= {"f": f, "df": effect.df, "error_df": error.df, "p_value": f_test(f, effect.df, error.df)}
-    remarks.append("F is the one within fixed blocks.")
+    remarks.append("The F test treats blocks as fixed.")

@@ -95,12 +95,10 @@ def methods(run: Run, tables: Tables) -> Methods:
         )
         references.append(HOLLAND)
     text += (
-        "Each trial was also fitted separately, with accessions random for heritability (Cullis et al. 2006; "
-        "Piepho and Möhring 2007) and fixed for the F test (Kenward and Roger 1997, "
-        "or with blocks fixed where that approximation failed), "
-        "the coefficient of variation and the least "
-        f"significant difference at α = {run.options['alpha']:g}, on Satterthwaite's degrees of freedom. "
-        "Mixed models were fitted by "
-        "average-information REML (Gilmour et al. 1995)."
+        "Each trial was also fitted separately, with accessions random for heritability (Cullis et al. "
+        "2006; Piepho and Möhring 2007) and fixed for the F test (Kenward and Roger 1997, or with blocks "
+        "fixed where that approximation failed), the coefficient of variation and the least significant "
+        f"difference at α = {run.options['alpha']:g}, on Satterthwaite's degrees of freedom. Mixed models "
+        "were fitted by average-information REML (Gilmour et al. 1995)."
     )
     return text, references

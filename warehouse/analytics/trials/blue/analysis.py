@@ -1,4 +1,4 @@
-"""Fits mixed models with accessions fixed, for their least-squares means in each environment and across."""
+"""Fits mixed models with accessions fixed, for least-squares means within and across environments."""
 
 import dataclasses
 from collections.abc import Callable

@@ -71,13 +71,11 @@ def methods(run: Run, tables: Tables) -> Methods:
         cohorts += "Checks had separate means (off_trend), which were included in their BLUPs. "
     text = (
         f"{run.trait} was analysed on {count(row['n_plots'], 'plot')} of "
-        f"{count(row['n_accessions'], 'accession')} in {count(row['n_trials'], 'trial')} "
-        "with the linear mixed "
-        f"model {row['formula']}, in which (1|term) is a random effect. {cohorts}{staged}"
-        "Variances were estimated by "
-        f"{method}REML (Gilmour et al. 1995). The reliability of each accession's best linear "
-        "unbiased prediction (BLUP) was 1 − PEV/σ²g, with PEV its prediction error variance. Broad-sense "
-        f"heritability was {row['h2_holland']:.2f} on an entry-mean basis (Holland et al. 2003) and "
-        f"{row['h2_cullis']:.2f} in the generalized form (Cullis et al. 2006)."
+        f"{count(row['n_accessions'], 'accession')} in {count(row['n_trials'], 'trial')} with the linear "
+        f"mixed model {row['formula']}, in which (1|term) is a random effect. {cohorts}{staged}Variances "
+        f"were estimated by {method}REML (Gilmour et al. 1995). The reliability of each accession's best "
+        "linear unbiased prediction (BLUP) was 1 − PEV/σ²g, with PEV its prediction error variance. "
+        f"Broad-sense heritability was {row['h2_holland']:.2f} on an entry-mean basis (Holland et al. 2003) "
+        f"and {row['h2_cullis']:.2f} in the generalized form (Cullis et al. 2006)."
     )
     return text, [*cited, REML, HOLLAND, CULLIS]

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from warehouse.analytics.shared.plots import style
 from warehouse.analytics.shared.plots.labels import short_name
 from warehouse.analytics.shared.text import Run, Tables
-from warehouse.analytics.trials.correlation.text import FDR, basis
+from warehouse.analytics.trials.correlation.text import MAX_FDR, basis
 from warehouse.genetics.arrays import Floats
 
 MAX_VARIABLES, MAX_WITH_NUMBERS, MAX_IN_NAME_ORDER = 60, 15, 8
@@ -47,7 +47,7 @@ def correlogram(pairs: pl.DataFrame, noun: str, title: str) -> Figure:
     cells, rates = (
         np.where(np.tri(size), m[0], m[1]) for m in (r[:, kept][..., kept], fdr[:, kept][..., kept])
     )
-    details.append("FDR: * < 0.05, ** < 0.01, *** < 0.001." if has_numbers else f"A dot: FDR < {FDR}.")
+    details.append("FDR: * < 0.05, ** < 0.01, *** < 0.001." if has_numbers else f"A dot: FDR < {MAX_FDR}.")
     if np.isnan(cells).sum() > size:
         details[-1] += " Grey: no estimate."
 
@@ -70,7 +70,7 @@ def correlogram(pairs: pl.DataFrame, noun: str, title: str) -> Figure:
                 j, i + 0.1, text, ha="center", va="center", size=7, color=text_colours[i, j], linespacing=1
             )
     else:
-        down, across = np.nonzero(rates < FDR)
+        down, across = np.nonzero(rates < MAX_FDR)
         axes.scatter(across, down, 70 / size, text_colours[down, across].tolist(), linewidths=0)
     slant: dict[str, Any] = {"ha": "right", "va": "center", "rotation_mode": "anchor"}
     axes.set_xticks(range(size), labels, size=font, rotation=45 if has_numbers else 90, **slant)

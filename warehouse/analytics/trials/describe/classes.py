@@ -9,7 +9,7 @@ MIN_BINS, MAX_BINS = 6, 50
 
 
 def with_overall(rows: pl.DataFrame) -> pl.DataFrame:
-    """Return the rows of each trial, and all of them again under the trial null."""
+    """Return the rows by trial, plus a copy with a null trial for the overall statistics."""
     return pl.concat([rows.with_columns(trial=pl.lit(None, pl.String)), rows.drop_nulls("trial")])
 
 

@@ -99,7 +99,7 @@ def methods(run: Run, tables: Tables) -> Methods:
         f"{count(row['n_accessions'], 'accession')}."
     )
     if row["type"] != "numeric":
-        text += " A plot was counted in its commonest class, and an accession in that of most of its plots."
+        text += " Each plot was counted in its most frequent class, and each accession in that of its plots."
     if row["n_flagged"] is None:
         return text, []
     text += (
