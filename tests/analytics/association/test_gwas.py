@@ -109,7 +109,7 @@ def test_masked_calls_are_missing_in_the_scan(new_warehouse, tmp_path, panel):
         results["neg_log10_p"], dense.mixed_scan(y, np.where(depths < 4, np.nan, dosages))[2], atol=0.02
     )
     assert wh.sql("select loco from gwas_summary").item() is False
-    assert "all SNPs are on one chromosome" in wh.notes.text
+    assert wh.notes.of("loco_not_used")
 
 
 def test_mixed_ploidy_is_put_on_the_highest_scale(wh, tmp_path):
@@ -180,7 +180,7 @@ def test_unreliable_blups_are_left_out_and_counted(example):
     reliable = example.run("blup", plots=False, trait="hcn").filter(pl.col("reliability") >= 0.85)
     assert 0 < len(used) < 360
     assert used.rows() == reliable.select("accession", "deregressed").rows()
-    assert f"Left out {360 - len(used)} accessions whose BLUP" in example.notes.text
+    assert f" {360 - len(used)} " in example.notes.of("unreliable_left_out")
 
 
 @pytest.mark.parametrize(
@@ -227,7 +227,7 @@ def test_a_few_stray_snps_do_not_stand_for_the_kinship(wh, tmp_path, panel):
     vcf = write_panel(tmp_path / "g.vcf", dosages, ["1"] * 117 + ["Un"] * 3)
     wh.load(vcf, write_values(tmp_path / "v.csv", height=y))
     assert_allclose(wh.run("gwas", plots=False)["neg_log10_p"], dense.mixed_scan(y, dosages)[2], atol=0.02)
-    assert "nearly all SNPs are on one chromosome" in wh.notes.text
+    assert wh.notes.of("loco_not_used")
 
 
 def test_a_trial_with_one_repeated_entry_is_tested_by_its_values(wh, tmp_path, panel):

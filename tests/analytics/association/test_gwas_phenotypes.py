@@ -52,7 +52,7 @@ def test_each_environment_has_a_result_beside_the_overall_one(loaded):
     current = loaded.sql("select trait, phenotype, n_accessions from gwas_summary where name = 'each'")
     assert sorted(current.rows())[1:] == [("grain@Kano", "blue", N), ("grain@Zaria", "blue", N // 2)]
     assert "grain" in current["trait"]
-    assert "to scan Jos alone" in loaded.notes.text
+    assert "Jos" in loaded.notes.of("environments_not_scanned")
     at_locus = dict(results.filter(variant="m70").select("trait", "neg_log10_p").rows())
     assert at_locus["grain@Kano"] > 8
     assert at_locus["grain@Zaria"] < 3
@@ -89,15 +89,15 @@ def test_one_environment_s_blups_match_a_fit_to_its_plots(loaded, plots, wh, tmp
 
 
 def test_raw_means_warn_only_across_unlike_trials(loaded, plots):
-    before = len(loaded.notes.text)
+    loaded.notes.clear()
     used = scanned(loaded, "zaria", trait="grain@zaria", phenotype="mean", weighted=True)
     own = plots.filter(trial="Zaria").group_by("accession").agg(pl.mean("grain"), pl.len()).sort("accession")
     assert_allclose(used["value"], own["grain"])
     errors = loaded.sql("from gwas_weights where name = 'zaria' order by accession")["error_variance"]
     assert_allclose(errors * own["len"], 1, atol=0.3)  # the planted variance, from 60 degrees of freedom
-    assert "not grown alike" not in loaded.notes.text[before:]
+    assert not loaded.notes.of("unbalanced_means")
     scanned(loaded, "raw", phenotype="mean")
-    assert "Warning: the accessions were not grown alike in the 3 trials" in loaded.notes.text
+    assert "3" in loaded.notes.of("unbalanced_means")
 
 
 @pytest.fixture(scope="module")
@@ -111,8 +111,12 @@ def test_each_common_class_is_scanned_against_the_rest(loaded, classes):
     used = loaded.sql("from gwas_phenotypes where trait = 'coat=red' order by accession")
     assert used["accession"].to_list() == [name for name in names(N) if name != "A004"]
     assert_allclose(used["value"], np.delete(COATS == "red", 4).astype(float))
-    for note in ("no majority for one class of coat: A004", "majority for 1 accession", "mottled (3)."):
-        assert note in loaded.notes.text
+    for code, fact in {
+        "no_majority_class": "A004",
+        "majority_class_used": "1",
+        "rare_classes": "(3)",
+    }.items():
+        assert fact in loaded.notes.of(code)
 
 
 def test_a_class_matches_gaston_on_its_coding(classes, tmp_path):

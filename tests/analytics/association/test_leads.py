@@ -129,7 +129,8 @@ def test_the_direction_of_a_ranked_hit_is_that_of_its_test(wh, tmp_path):
     spiked[np.flatnonzero(x[QTL] == 0)[:12]] = np.geomspace(8, 60, 12)
     values = write_values(tmp_path / "v.csv", plain=plain, spiked=spiked)
     wh.load(write_panel(tmp_path / "g.vcf", x, CHROMS), values)
-    wh.load(write(tmp_path / "traits.csv", "trait,unit,better,min,max\nspiked,g,higher,-10,300\n"))
+    wh.accept(trait="spiked", reason="planted")
+    wh.load(write(tmp_path / "traits.csv", "trait,unit,better\nspiked,g,higher\n"))
     hit = wh.run("gwas", trait="spiked", plots=False).filter(variant=f"m{QTL}").row(0, named=True)
     assert hit["effect"] < 0 and hit["z_score"] > 5
     assert f"m{QTL}" in wh.notes.of("effect_opposes_test")
@@ -176,7 +177,7 @@ def test_unequal_replication_is_weighted_by_default_and_trial_groups_are_fitted(
         ("default", True),
         ("plain", False),
     ]
-    assert "each of the 2 groups of trials" in wh.notes.text
+    assert "2" in wh.notes.of("trial_groups_fitted")
     alone = wh.run("gwas", trait="b", weighted=True, name="alone", plots=False)
     assert_allclose(alone["neg_log10_p"], weighted.filter(trait="b")["neg_log10_p"], atol=1e-6)
 

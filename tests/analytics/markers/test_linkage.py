@@ -147,7 +147,7 @@ def test_heat_maps_of_oddly_named_markers_get_files_of_their_own():
 def test_loci_find_the_planted_effects_causes_and_carriers(planted):
     wh, _, x, y = planted
     assert wh.sql("from loci where trait = 'noise'").is_empty()
-    assert "no hit" in wh.sql("from runs where analysis = 'locus' and trait = 'noise'")["notes"][0][0]
+    assert "bonferroni" in wh.notes.of("no_hits")
     loci = {row["variant"]: row for row in wh.sql("from loci where name = 'default'").to_dicts()}
     first, second = loci["m50"], loci["m150"]
     assert (first["favourable_allele"], second["favourable_allele"]) == ("G", "A")

@@ -92,6 +92,10 @@ class OfCore(OfRun):
 
 
 class ScanTotals:
+    lambda_gc: Annotated[float, "Genomic inflation: the median χ² divided by its expected value."]
+    bonferroni_p: Annotated[float, "alpha / n_snps."]
+    suggestive_p: Annotated[float, "1 / n_snps."]
+    fdr_p: Annotated[float, "alpha × (SNPs whose FDR is at most alpha) / n_snps; null if there are none."]
     weighted: Annotated[bool, "Whether accessions had unequal weights, by the precision of their values."]
     calibration: Annotated[
         str, "How p-values were calibrated for a non-normal trait: rank, saddlepoint, both or none."

@@ -11,7 +11,7 @@ from warehouse.genetics.arrays import Floats
 
 BINS_PER_E, OFFSET = 400, 1000  # so a bin is 2.5 base pairs and 0.25% of its distance wide
 LOG_RHOS = np.arange(-30.0, 6.0)  # of 4Nc per base pair
-LEAST_LOCAL_PAIRS = 10
+MIN_LOCAL_PAIRS = 10
 
 
 @dataclass(frozen=True)
@@ -72,14 +72,14 @@ def fit_hill_weir(pairs: Binned, n: int) -> float | None:
     if best in (0, len(LOG_RHOS) - 1):
         return None
     low, high = LOG_RHOS[[best - 1, best + 1]]
-    return float(np.exp(_turn(lambda at: squares(at + 1e-4) < squares(at - 1e-4), low, high)))
+    return float(np.exp(_bisect(lambda at: squares(at + 1e-4) < squares(at - 1e-4), low, high)))
 
 
 def hill_weir_crossing(rho: float, n: int, r2: float) -> float:
     """Return the distance at which the curve falls to r²: 0 if it starts lower, inf if it never does."""
     if not hill_weir(1e12, n) < r2 < hill_weir(0.0, n):
         return 0.0 if r2 >= hill_weir(0.0, n) else np.inf
-    return float(np.exp(_turn(lambda log_c: hill_weir(np.exp(log_c), n) > r2, -28, 28, 40))) / rho
+    return float(np.exp(_bisect(lambda log_c: hill_weir(np.exp(log_c), n) > r2, -28, 28, 40))) / rho
 
 
 def loess(pairs: Binned, span: float) -> Callable[[float], float]:
@@ -89,7 +89,7 @@ def loess(pairs: Binned, span: float) -> Callable[[float], float]:
     """
     x, before = pairs.distance, np.concatenate([[0], np.cumsum(pairs.n)])
     wanted = np.floor(span * before[-1] + 1e-5)
-    if wanted < LEAST_LOCAL_PAIRS:
+    if wanted < MIN_LOCAL_PAIRS:
         return lambda _: np.nan
     # From each bin, the shortest run that holds enough pairs. The nearest pairs are one of these runs.
     stops = np.searchsorted(before, before[before + wanted <= before[-1]] + wanted)
@@ -116,10 +116,10 @@ def loess_crossing(curve: Callable[[float], float], r2: float, grid: Floats, val
     below = np.flatnonzero(values <= r2)
     if not len(below) or below[0] == 0:
         return 0.0 if len(below) else np.inf
-    return _turn(lambda at: curve(at) > r2, grid[below[0] - 1], grid[below[0]], 16)
+    return _bisect(lambda at: curve(at) > r2, grid[below[0] - 1], grid[below[0]], 16)
 
 
-def _turn(is_before: Callable[[float], bool], low: float, high: float, steps: int = 22) -> float:
+def _bisect(is_before: Callable[[float], bool], low: float, high: float, steps: int = 22) -> float:
     """Bisect to where `is_before` turns false. Importing scipy.optimize would take longer than all fits."""
     for _ in range(steps):
         middle = (low + high) / 2

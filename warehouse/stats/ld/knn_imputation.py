@@ -18,7 +18,7 @@ N_ROUNDS = 2  # the second sees the first's dosages where a partner is missing
 RIDGE = 0.02  # on the scale of correlations, for a partner with an r² of 1
 REGRESSION_WEIGHT = 0.25  # in a distance, beside all partners' 1
 SHARPNESS = 12.0  # a neighbour's weight falls by e for each 1/SHARPNESS standard deviations of distance
-LEAST_POWER, MOST_POWER = -8.0, 2.0  # of e, in a weight; the third nearest neighbour has the weight 1
+MIN_POWER, MAX_POWER = -8.0, 2.0  # of e, in a weight; the third nearest neighbour has the weight 1
 PRIOR_WEIGHT = 0.25  # of the SNP's genotype frequencies
 SWITCH, MISMATCH, UNKNOWN = np.float32(0.02), np.float32(0.02), np.float32(0.7)  # per SNP, in the HMM
 ZERO, TINY, ONE = np.float32(0), np.float32(1e-12), np.float32(1)
@@ -50,12 +50,12 @@ def impute(calls: Bytes, missing: Flags, *, is_ordered: bool) -> Imputed:
     if is_ordered:
         copied = _standardized(_copied(found.dosage - means, known, ~missing)[rows])
     copied_r2 = np.square((observed * copied).mean(axis=1).clip(min=0))
-    most = min(N_PARTNERS, len(calls))
+    n_kept = min(N_PARTNERS, len(calls))
     for _ in range(N_ROUNDS):
         scaled = _standardized(found.dosage - means)
         r2 = np.square(observed @ scaled.T / calls.shape[1])
         r2[np.arange(len(rows)), rows] = 0
-        partners = np.sort(np.argpartition(-r2, most - 1, axis=1)[:, :most], axis=1)
+        partners = np.sort(np.argpartition(-r2, n_kept - 1, axis=1)[:, :n_kept], axis=1)
         for at, row in enumerate(rows):
             if not missing[row].all():
                 predictors = np.vstack([scaled[partners[at]], copied[at]])
@@ -71,8 +71,8 @@ def _standardized(centred: Singles) -> Singles:
 
 def _copied(values: Singles, calls: Bytes, seen: Flags) -> Singles:
     expected, paths = np.empty_like(values), np.empty((len(calls) + 1, calls.shape[1]), np.float32)
-    for own in range(calls.shape[1]):
-        _copy(own, values, calls, seen, paths, expected)
+    for target in range(calls.shape[1]):
+        _copy(target, values, calls, seen, paths, expected)
     return expected
 
 
@@ -109,9 +109,9 @@ def _vote(neighbours: Singles, askers: Singles, calls: Bytes, votes: Singles, di
         for k in range(len(calls)):
             distances[k] = 0
         for feature in range(len(askers)):
-            own = askers[feature, asker]
+            value = askers[feature, asker]
             for k in range(len(calls)):
-                distances[k] += abs(neighbours[feature, k] - own)
+                distances[k] += abs(neighbours[feature, k] - value)
         first = second = third = np.float32(1e9)
         for distance in distances:
             if distance < first:
@@ -122,12 +122,12 @@ def _vote(neighbours: Singles, askers: Singles, calls: Bytes, votes: Singles, di
                 third = distance
         for k in range(len(calls)):
             power = SHARPNESS * (third - distances[k])
-            if power > LEAST_POWER:
-                votes[asker, calls[k]] += math.exp(power) if power < MOST_POWER else math.exp(MOST_POWER)
+            if power > MIN_POWER:
+                votes[asker, calls[k]] += math.exp(power) if power < MAX_POWER else math.exp(MAX_POWER)
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)
-def _copy(own: int, values: Singles, calls: Bytes, seen: Flags, paths: Singles, expected: Singles) -> None:
+def _copy(target: int, values: Singles, calls: Bytes, seen: Flags, paths: Singles, expected: Singles) -> None:
     """Predict an accession's value at each SNP from its other SNPs, as a mosaic of the others' genotypes.
 
     This is Li and Stephens's (2003) model with genotypes in the place of haplotypes. It goes forward,
@@ -140,7 +140,7 @@ def _copy(own: int, values: Singles, calls: Bytes, seen: Flags, paths: Singles, 
         if step in (0, m):
             for k in range(n):
                 state[k] = 1 / n
-        state[own] = 0
+        state[target] = 0
         if step < m:
             for k in range(n):
                 paths[snp, k] = state[k] if seen[snp, k] else ZERO
@@ -149,9 +149,9 @@ def _copy(own: int, values: Singles, calls: Bytes, seen: Flags, paths: Singles, 
             for k in range(n):
                 total += paths[snp, k] * state[k]
                 weighted += paths[snp, k] * state[k] * values[snp, k]
-            expected[snp, own] = weighted / total
-        total, call = TINY, calls[snp, own]
-        mismatch, unknown = (MISMATCH, UNKNOWN) if seen[snp, own] else (ONE, ONE)
+            expected[snp, target] = weighted / total
+        total, call = TINY, calls[snp, target]
+        mismatch, unknown = (MISMATCH, UNKNOWN) if seen[snp, target] else (ONE, ONE)
         for k in range(n):
             agreement = ONE if calls[snp, k] == call else mismatch
             state[k] *= agreement if seen[snp, k] else unknown

@@ -10,7 +10,7 @@ import numpy as np
 from warehouse.genetics.arrays import Floats, Matrix
 from warehouse.stats.general.p_values import normal_neg_log10_p
 
-LEAST_SPREAD = 1e-6  # of a sum of squares; under it a SNP is constant but for rounding
+MIN_SPREAD = 1e-6  # of a sum of squares; under it a SNP is constant apart from rounding
 
 
 @dataclass(frozen=True)
@@ -57,13 +57,15 @@ def r_squared(a: Block, b: Block) -> tuple[Floats, Floats]:
     return np.minimum(r2, 1, out=r2), np.broadcast_to(n, r2.shape)
 
 
-def _where_called(own: Block, other: Block, n: Floats) -> tuple[Floats, Floats]:
-    """Return the sums of `own` where `other` is called, and 1 / (n² × their variance)."""
-    sums, squares = own.sums[:, None], own.squares[:, None]
+def _where_called(block: Block, other: Block, n: Floats) -> tuple[Floats, Floats]:
+    """Return the sums of `block` where `other` is called, and 1 / (n² × their variance)."""
+    sums, squares = block.sums[:, None], block.squares[:, None]
     if other.called is not None:
-        sums, squares = ((x @ other.called.T).astype(np.float64) for x in (own.values, np.square(own.values)))
+        sums, squares = (
+            (x @ other.called.T).astype(np.float64) for x in (block.values, np.square(block.values))
+        )
     spread = n * squares - sums * sums
-    return sums, 1 / np.where(spread > LEAST_SPREAD * n * squares, spread, np.nan)
+    return sums, 1 / np.where(spread > MIN_SPREAD * n * squares, spread, np.nan)
 
 
 def p_values(r2: Floats, n: Floats) -> Floats:

@@ -1,6 +1,6 @@
 """The r² of `stats/ld/r2.py` for dosages up to 2, counted 64 accessions at a time.
 
-A dosage less 1 is -1, 0 or 1, so two bits give its square and its sign, and sums are counts of bits.
+A dosage minus 1 is -1, 0 or 1, so two bits give its square and its sign, and sums are counts of bits.
 """
 
 from typing import NamedTuple
@@ -29,8 +29,10 @@ def bits_of(dosages: list[Bytes]) -> list[Bits]:
     blocks = list(map(_planes, dosages))
     anywhere = np.bitwise_or.reduce([np.bitwise_or.reduce(planes[:, CALLED]) for planes in blocks])
     totals = [np.bitwise_count(planes).sum(axis=2, dtype=np.int64) for planes in blocks]
-    most = int(np.bitwise_count(anywhere).sum())
-    return [Bits(planes, own, own[:, CALLED] == most) for planes, own in zip(blocks, totals, strict=True)]
+    n_called = int(np.bitwise_count(anywhere).sum())
+    return [
+        Bits(planes, sums, sums[:, CALLED] == n_called) for planes, sums in zip(blocks, totals, strict=True)
+    ]
 
 
 def _planes(dosage: Bytes) -> PackedBits:
@@ -57,7 +59,7 @@ def _counts(a: PackedBits, i: int, b: PackedBits, j: int) -> tuple[int, int, int
 
 @numba.njit(cache=True, nogil=True)
 def strip(
-    own: Bits,
+    block: Bits,
     others: Bits,
     starts: tuple[int, int],
     spans: Integers,
@@ -65,8 +67,8 @@ def strip(
     limits: tuple[float, float],
     sums: Floats,
 ) -> tuple[int, Integers, Integers, Floats, Floats]:
-    """As `ld_window._strip`, in one pass."""
-    a, b, (critical, least_r2) = own.planes, others.planes, limits
+    """The compiled equivalent of `windows._strip`."""
+    a, b, (critical, min_r2) = block.planes, others.planes, limits
     size = 0
     for row in range(len(spans)):
         size += max(spans[row, 2] - spans[row, 1], 0)
@@ -77,11 +79,11 @@ def strip(
         first = spans[row, 0]
         for second in range(spans[row, 1], spans[row, 2]):
             i, j = first - starts[0], second - starts[1]
-            n, xx, x = own.totals[i, CALLED], own.totals[i, NOT_ONE], own.totals[i, TWO]
+            n, xx, x = block.totals[i, CALLED], block.totals[i, NOT_ONE], block.totals[i, TWO]
             yy, y = others.totals[j, NOT_ONE], others.totals[j, TWO]
             if not others.is_whole[j]:
                 n, xx, x = _counts(a, i, b, j)
-            if not own.is_whole[i]:
+            if not block.is_whole[i]:
                 _, yy, y = _counts(b, j, a, i)
             x, y = 2 * x - xx, 2 * y - yy
             spread = float(n * xx - x * x) * float(n * yy - y * y)
@@ -99,7 +101,7 @@ def strip(
             sums[1, at] += distance
             sums[2, at] += r2
             n_significant += r2 * n >= critical
-            if r2 >= least_r2:
+            if r2 >= min_r2:
                 firsts[n_kept], seconds[n_kept], values[n_kept], called[n_kept] = first, second, r2, n
                 n_kept += 1
     return n_significant, firsts[:n_kept], seconds[:n_kept], values[:n_kept], called[:n_kept]

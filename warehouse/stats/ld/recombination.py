@@ -19,7 +19,7 @@ def rank_agreement(pos: Floats, cm: Floats) -> float:
 def monotone_curve(pos: Floats, cm: Floats) -> Floats:
     """Join the most markers that are in the same order on both maps; NaN beyond the last of them.
 
-    Misplaced markers so leave no trace. The curve falls if the map runs against the genome.
+    Misplaced markers therefore have no effect. The curve falls if the map runs against the genome.
     """
     sign = 1 if rank_agreement(pos, cm) > 0 else -1
     places, index, sizes = np.unique(pos, return_inverse=True, return_counts=True)
@@ -47,7 +47,6 @@ def rates(pos: Floats, fitted: Floats, window: float) -> Floats:
     is_fitted, slopes = ~np.isnan(fitted), np.full(len(pos), np.nan)
     pos, fitted = pos[is_fitted], fitted[is_fitted]
     low, high = (np.clip(pos + side * window / 2, pos[0], pos[-1]) for side in (-1, 1))
-    slopes[is_fitted] = (
-        np.abs(np.interp(high, pos, fitted) - np.interp(low, pos, fitted)) / (high - low) * 1e6
-    )
+    rise = np.abs(np.interp(high, pos, fitted) - np.interp(low, pos, fitted))
+    slopes[is_fitted] = rise / (high - low) * 1e6
     return slopes

@@ -26,7 +26,7 @@ class Pairs(NamedTuple):
     second: Integers
     r2: Floats
     n: Floats
-    lot: Floats  # uniform; the pairs with the lowest are the sample
+    key: Floats  # a uniform random number; the pairs with the lowest keys are the sample
 
 
 @dataclass(frozen=True)
@@ -34,8 +34,8 @@ class Rules:
     n_bins: int
     critical: float  # the χ² from which a pair is significant
     min_r2: float  # of a pair that may be kept
-    highest_lot: float
-    most_pairs: int  # that are kept
+    max_key: float
+    max_pairs: int  # that are kept
     seed: int
     by_bits: bool = False  # several times faster, once numba has loaded
 
@@ -46,11 +46,8 @@ class Tally(NamedTuple):
     n_eligible: int  # pairs that reach min_r2
 
     def plus(self, other: "Tally") -> "Tally":
-        return Tally(
-            self.sums + other.sums,
-            self.n_significant + other.n_significant,
-            self.n_eligible + other.n_eligible,
-        )
+        significant, eligible = self.n_significant + other.n_significant, self.n_eligible + other.n_eligible
+        return Tally(self.sums + other.sums, significant, eligible)
 
 
 def window_ends(sequences: Integers, positions: Integers, window: int) -> Integers:
@@ -73,7 +70,7 @@ def tally(
     piece: Piece, a: Calls, b: Calls, positions: Integers, ends: Integers, rules: Rules
 ) -> tuple[Tally, Pairs]:
     """`b` has the calls of the piece's columns, and `a` starts with those of its rows."""
-    own, others, strip = _prepared(a, b, rules.by_bits)
+    block, others, strip = _prepared(a, b, rules.by_bits)
     rows, columns = piece
     first = np.arange(rows.start, rows.stop)
     spans = np.stack([first, (first + 1).clip(min=columns.start), ends[rows].clip(max=columns.stop)], axis=1)
@@ -83,16 +80,16 @@ def tally(
     random = np.random.default_rng([rules.seed, rows.start, columns.start])
     sums, n_significant, n_eligible, kept = np.zeros((3, rules.n_bins)), 0, 0, list[Pairs]()
     for low in range(0, len(spans), STRIP):
-        n_more, *eligible = strip(own, others, starts, spans[low : low + STRIP], positions, limits, sums)
-        lots = random.random(len(eligible[0]))
-        n_significant, n_eligible = n_significant + n_more, n_eligible + len(lots)
-        drawn = np.flatnonzero(lots <= rules.highest_lot)
-        add(kept, Pairs._make(column[drawn] for column in (*eligible, lots)), rules.most_pairs)
+        n_more, *eligible = strip(block, others, starts, spans[low : low + STRIP], positions, limits, sums)
+        keys = random.random(len(eligible[0]))
+        n_significant, n_eligible = n_significant + n_more, n_eligible + len(keys)
+        drawn = np.flatnonzero(keys <= rules.max_key)
+        add(kept, Pairs._make(column[drawn] for column in (*eligible, keys)), rules.max_pairs)
     return Tally(sums, n_significant, n_eligible), joined(kept)
 
 
 def _strip(
-    own: ld.Block,
+    block: ld.Block,
     others: ld.Block,
     starts: tuple[int, int],
     spans: Integers,
@@ -106,9 +103,8 @@ def _strip(
     """
     first, lefts, rights = spans.T
     left, right = lefts[0], max(lefts[0], rights[-1])
-    r2, n = ld.r_squared(
-        own[first[0] - starts[0] : first[-1] + 1 - starts[0]], others[left - starts[1] : right - starts[1]]
-    )
+    rows = slice(first[0] - starts[0], first[-1] + 1 - starts[0])
+    r2, n = ld.r_squared(block[rows], others[left - starts[1] : right - starts[1]])
     second = np.arange(left, right)
     is_pair = (second >= lefts[:, None]) & (second < rights[:, None]) & (r2 >= 0)
     i, j = np.nonzero(is_pair)
@@ -136,19 +132,19 @@ def warm_up(sample: Calls, rules: Rules) -> None:
     tally(Piece(slice(0, 1), slice(0, 1)), sample, sample, one, one, rules)
 
 
-def add(kept: list[Pairs], more: Pairs, most: int) -> None:
-    """Append pairs, and now and then drop those that cannot be among the `most` with the lowest lots."""
-    if len(more.lot):
+def add(kept: list[Pairs], more: Pairs, max_pairs: int) -> None:
+    """Append pairs. When the list is long, drop those that cannot be in the sample."""
+    if len(more.key):
         kept.append(more)
-        if sum(len(part.lot) for part in kept) > 2 * most:
-            kept[:] = [joined(kept, most)]
+        if sum(len(part.key) for part in kept) > 2 * max_pairs:
+            kept[:] = [joined(kept, max_pairs)]
 
 
-def joined(parts: list[Pairs], most: int | None = None) -> Pairs:
-    """Join pairs in their order, keeping the `most` with the lowest lots."""
+def joined(parts: list[Pairs], max_pairs: int | None = None) -> Pairs:
+    """Join pairs in their order, and keep the `max_pairs` with the lowest keys."""
     none = Pairs(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0), np.empty(0), np.empty(0))
     pairs = Pairs(*map(np.concatenate, zip(none, *parts, strict=True)))
-    if most is None or len(pairs.lot) <= most:
+    if max_pairs is None or len(pairs.key) <= max_pairs:
         return pairs
-    is_kept = pairs.lot < np.partition(pairs.lot, most)[most]
+    is_kept = pairs.key < np.partition(pairs.key, max_pairs)[max_pairs]
     return Pairs._make(column[is_kept] for column in pairs)

@@ -40,7 +40,7 @@ class Scan:
 def scan_traits(
     dosages: Dosages, groups: Sequence[Indices], traits: Sequence[Trait], covariates: Floats, method: Method
 ) -> Iterator[tuple[int, Scan, TraitModel]]:
-    """Test the SNPs numbered in `groups`, which LOCO leaves out in turn, and yield each trait's number.
+    """Yield each trait's index, tests and null model. LOCO leaves out each of `groups` in turn.
 
     `covariates` is (covariates, accessions), without the intercept. All traits share the summed kinship,
     and those with the same weights also share its decompositions. Each model holds large arrays.
@@ -58,9 +58,8 @@ def scan_traits(
         batches[None if residual is None else residual.round(5).tobytes()].append(index)
     for number, batch in enumerate(batches.values(), 1):
         kept = scanner.fork() if number < len(batches) and scanner.can_fork else None
-        found = _scan_alike(
-            scanner, [traits[i] for i in batch], fixed, variances[batch[0]], [shares[i] for i in batch]
-        )
+        batch_traits, batch_shares = [traits[i] for i in batch], [shares[i] for i in batch]
+        found = _scan_batch(scanner, batch_traits, fixed, variances[batch[0]], batch_shares)
         for index, (tests, model) in zip(batch, found, strict=True):
             yield index, tests, model
         if number < len(batches):
@@ -72,7 +71,9 @@ def null_model_of(
     scanner: Scanner, y: Floats, calibration: Calibration, fixed: Floats, variances: Floats | None
 ) -> TraitModel:
     """Fit one trait's model with the whole kinship, which `scanner` has summed, and test no SNP."""
-    residuals, scales, fixed = _prepared(scanner, _columns(Trait(y, None, calibration)), fixed, variances)
+    residuals, scales, fixed = _weighted_residuals(
+        scanner, _columns(Trait(y, None, calibration)), fixed, variances
+    )
     whole = scanner.fit_whole(residuals, fixed)
     return TraitModel(scanner, lambda: whole, 0, scales, y, calibration)
 
@@ -88,7 +89,7 @@ def summed_scanner(
 
 
 def _columns(trait: Trait) -> list[Floats]:
-    """Return the values that give the effects and, if they are others, those that give the p-values."""
+    """Return the trait's values, for the effects, followed by any normal scores, for the p-values."""
     return [trait.values] if trait.calibration.scores is None else [trait.values, trait.calibration.scores]
 
 
@@ -104,7 +105,7 @@ def _equal_share(scanner: Scanner, trait: Trait, fixed: Floats) -> float:
     return weights.equal_share(kinship, residuals, fixed, trait.errors)
 
 
-def _prepared(
+def _weighted_residuals(
     scanner: Scanner, columns: list[Floats], fixed: Floats, variances: Floats | None
 ) -> tuple[Floats, Floats, Floats]:
     """Weight the scanner, and return the residuals to test, their divisors and the fixed effects."""
@@ -115,19 +116,19 @@ def _prepared(
     return residuals, scales[:, 0], fixed
 
 
-def _scan_alike(
+def _scan_batch(
     scanner: Scanner, traits: list[Trait], fixed: Floats, variances: Floats | None, shares: list[float]
 ) -> Iterator[tuple[Scan, TraitModel]]:
+    """Scan traits that have the same weights, and so share the decompositions of the kinship."""
     columns = [column for trait in traits for column in _columns(trait)]
-    residuals, scales, fixed = _prepared(scanner, columns, fixed, variances)
+    residuals, scales, fixed = _weighted_residuals(scanner, columns, fixed, variances)
     tests, marker_h2, whole = scanner.run(residuals, fixed)
     order, first = np.argsort(np.concatenate(scanner.groups)), 0
     for trait, share in zip(traits, shares, strict=True):
         last = first + len(_columns(trait)) - 1
         effect, se = tests.effect[first, order] * scales[first], tests.se[first, order] * scales[first]
-        ratio, skewed = (tests.effect[last] / tests.se[last])[order], None
-        if trait.calibration.saddlepoint:
-            skewed = residuals[last]
+        ratio = (tests.effect[last] / tests.se[last])[order]
+        skewed = residuals[last] if trait.calibration.saddlepoint else None
         neg_log10_p, z = _significance(scanner, ratio, _freedom(scanner, fixed), skewed)
         explained = np.minimum(np.square(effect) * tests.snp_variance[0, order] / trait.values.var(), 1)
         model = TraitModel(scanner, whole, first, scales[first : last + 1], trait.values, trait.calibration)
@@ -138,7 +139,7 @@ def _scan_alike(
 def _significance(
     scanner: Scanner, ratio: Floats, freedom: int, skewed: Floats | None
 ) -> tuple[Floats, Floats]:
-    """Return -log10 p and its normal deviate, from effect / se and any residuals that are not normal."""
+    """Return -log10 p and z from effect / se. Given `skewed` residuals, use the saddlepoint too."""
     if is_normal := scanner.method.mixed and not scanner.method.exact:
         neg_log10_p, score = p_values.normal_neg_log10_p(ratio), ratio
     else:
@@ -151,7 +152,7 @@ def _significance(
 
 
 def scaled_residuals(y: Floats, fixed: Floats, freedom: int) -> tuple[Floats, Floats]:
-    """Return what the fixed effects leave of each trait, with a deviation of 1, and the divisors."""
+    """Return each trait's residuals from the fixed effects, scaled to SD 1, and the scales."""
     residuals = y - y.mean(axis=1, keepdims=True)
     residuals -= (residuals @ fixed.T) @ fixed
     scale = residuals.std(axis=1, keepdims=True)

@@ -16,14 +16,14 @@ Transform = Literal["auto", "rank", "none"]
 # Below these, the tail at a genome-wide threshold is nearly normal even for rare alleles.
 MAX_SKEWNESS, MAX_EXCESS_KURTOSIS = 0.5, 1.0
 SKEWNESS_ERRORS, KURTOSIS_ERRORS = 3, 4  # standard errors that a normal sample rarely exceeds
-MAX_TIED_SHARE = 0.1  # of one value; past it, covariates would decide the order within the tie
+MAX_TIED_SHARE = 0.1  # in one tie; above it, the covariates would decide the order within the tie
 MAX_LARGE_LOCI, N_CANDIDATES = 3, 200
 MIN_LARGE_SHARE, MIN_LARGE_Z = 0.08, 5.0  # of the variance of the normal scores, for a locus to be large
 
 
 @dataclass(frozen=True)
 class Calibration:
-    scores: Floats | None = None  # tested in the place of the trait's values
+    scores: Floats | None = None  # normal scores, tested instead of the trait's values
     saddlepoint: bool = False
 
     @property
@@ -63,7 +63,7 @@ def _ties(values: Floats) -> tuple[np.ndarray, np.ndarray]:
 
 
 def residuals(values: Matrix, covariates: Matrix) -> Floats:
-    """Return what an intercept and (covariates, accessions) leave of each row, by least squares."""
+    """Return the least-squares residuals of each row from an intercept and (covariates, accessions)."""
     centred = values - values.mean(axis=-1, keepdims=True)
     design = (covariates - covariates.mean(axis=1, keepdims=True)).astype(np.float64)
     design /= np.linalg.norm(design, axis=1, keepdims=True).clip(min=1e-300)
@@ -95,9 +95,9 @@ def choose(
 
 def named(name: str, y: Floats, covariates: Floats) -> Calibration:
     """Return the calibration of a stored scan, from its `Calibration.name`."""
-    return (
-        _by_shape(y, covariates, "rank") if "rank" in name else Calibration(saddlepoint="saddlepoint" in name)
-    )
+    if "rank" in name:
+        return _by_shape(y, covariates, "rank")
+    return Calibration(saddlepoint="saddlepoint" in name)
 
 
 def _by_shape(y: Floats, covariates: Floats, transform: Transform) -> Calibration:

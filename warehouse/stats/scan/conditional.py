@@ -14,9 +14,9 @@ from warehouse.stats.general import p_values
 from warehouse.stats.mixed.null_model import NullModel
 from warehouse.stats.scan import calibration
 from warehouse.stats.scan.calibration import Calibration
-from warehouse.stats.scan.scanner import Scanner, WholeModels
+from warehouse.stats.scan.scanner import Scanner, WholeModels, project_out
 
-LOST = 1e-4  # share of a SNP's sum of squares that may be rounding
+NEGLIGIBLE = 1e-4  # share of a SNP's sum of squares that may be rounding
 EXHAUSTED = 1e-6  # share of the trait's sum of squares under which nothing is left to explain
 
 
@@ -32,12 +32,11 @@ class TraitModel:
     calibration: Calibration
 
     def regression(self, rows: Indices, *, tested: bool) -> "Regression":
-        """Return the model of the tested values, or else of those in trait units, with these SNPs."""
+        """Return the regression on these SNPs of the tested values, or else of the values in trait units."""
         offset = len(self.scales) - 1 if tested else 0
         columns = [(model, index) for model in self.whole() for index in range(len(model.y))]
-        return Regression.of(
-            *columns[self.column + offset], *self.scanner.terms(rows)[:2], self.scales[offset]
-        )
+        x, additive, _ = self.scanner.terms(rows)
+        return Regression.of(*columns[self.column + offset], x, additive, self.scales[offset])
 
     def joint_shares(self, rows: Indices) -> Floats:
         """Return the share of the trait's variance that the first 1, 2, ... of these SNPs explain jointly."""
@@ -61,37 +60,40 @@ class Regression:
 
     y: Floats
     x: Floats
-    beside: Floats | None  # each SNP's additive term, where its dominance is tested
-    squares: Floats  # of x, before the fixed effects were taken off
+    additive: Floats | None  # each SNP's additive term, where its dominance is tested
+    squares: Floats  # sums of squares of x, before the fixed effects were removed
     freedom: int
 
     @classmethod
-    def of(cls, model: NullModel, index: int, x: Matrix, beside: Matrix | None, scale: float) -> "Regression":
+    def of(
+        cls, model: NullModel, index: int, x: Matrix, additive: Matrix | None, scale: float
+    ) -> "Regression":
         roots = np.sqrt(model.projection.weights[index])
         fixed, x = model.projection.basis[index] / roots, model.rotate(x) * roots
-        beside = None if beside is None else _without(model.rotate(beside) * roots, fixed)
-        y = _without(model.y[index] * roots * scale, fixed)
-        return cls(y, _without(x, fixed), beside, np.vecdot(x, x), model.freedom)
+        additive = None if additive is None else project_out(model.rotate(additive) * roots, fixed)
+        y = project_out(model.y[index] * roots * scale, fixed)
+        return cls(y, project_out(x, fixed), additive, np.vecdot(x, x), model.freedom)
 
     def _terms(self, given: Sequence[int]) -> Floats:
-        return np.vstack([terms[list(given)] for terms in (self.x, self.beside) if terms is not None])
+        return np.vstack([terms[list(given)] for terms in (self.x, self.additive) if terms is not None])
 
     def estimates(self, given: Sequence[int]) -> Estimates:
-        """Fit each SNP in turn beside those numbered in `given`."""
+        """Fit each SNP in turn, with the SNPs at the indices `given` as covariates."""
         _, sizes, basis = np.linalg.svd(self._terms(given), full_matrices=False)
         basis = basis[sizes > 1e-7 * sizes.max(initial=0)]
-        y, along = _without(self.y, basis), self.x @ basis.T
+        y, along = project_out(self.y, basis), self.x @ basis.T
         xx, xy, yy = np.vecdot(self.x, self.x) - np.vecdot(along, along), self.x @ y, y @ y
-        freedom = self.freedom - len(basis) - 1 - (self.beside is not None)
-        if self.beside is not None:
-            beside = _without(self.beside, basis)
-            squares = np.vecdot(beside, beside)
-            inverse = 1 / np.where(
-                squares > LOST * np.vecdot(self.beside, self.beside) + 1e-12, squares, np.inf
-            )
-            ax, ay = np.vecdot(beside, self.x), beside @ y
+        freedom = self.freedom - len(basis) - 1 - (self.additive is not None)
+        if self.additive is not None:
+            additive = project_out(self.additive, basis)
+            squares = np.vecdot(additive, additive)
+            is_usable = squares > NEGLIGIBLE * np.vecdot(self.additive, self.additive) + 1e-12
+            inverse = 1 / np.where(is_usable, squares, np.inf)
+            ax, ay = np.vecdot(additive, self.x), additive @ y
             xx, xy, yy = xx - ax * ax * inverse, xy - ax * ay * inverse, yy - ay * ay * inverse
-        is_testable = (xx > LOST * self.squares) & (freedom > 1) & (y @ y > EXHAUSTED * (self.y @ self.y))
+        is_testable = (
+            (xx > NEGLIGIBLE * self.squares) & (freedom > 1) & (y @ y > EXHAUSTED * (self.y @ self.y))
+        )
         xx, freedom = np.where(is_testable, xx, np.nan), max(freedom, 1)
         residual = np.maximum(yy - xy**2 / xx, 1e-14 * (self.y @ self.y))
         return Estimates(xy / xx, np.sqrt(residual / freedom / xx), freedom)
@@ -100,20 +102,15 @@ class Regression:
         return np.asarray(np.linalg.lstsq(self._terms(given).T, self.y)[0][: len(given)], np.float64)
 
 
-def _without(rows: Matrix, basis: Floats) -> Floats:
-    rest: Floats = rows - (rows @ basis.T) @ basis
-    return rest
-
-
 class Candidates:
-    """Some SNPs of a scan, tested as the scan tests them, but given others and with the whole kinship."""
+    """Tests some SNPs as the scan did, but with other SNPs as covariates and with the whole kinship."""
 
     def __init__(self, model: TraitModel, rows: Indices) -> None:
         self.model, self.rows = model, rows
         self.regression = model.regression(rows, tested=True)
 
     def z(self, given: Sequence[int]) -> Floats:
-        """Return each SNP's signed normal deviate beside those numbered in `given`."""
+        """Return each SNP's z-score, with the SNPs at the indices `given` as covariates."""
         effect, se, freedom = self.regression.estimates(given)
         t, scanner = effect / se, self.model.scanner
         z = p_values.normal_of_t(t, freedom)

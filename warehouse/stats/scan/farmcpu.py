@@ -1,7 +1,7 @@
 """FarmCPU (Liu et al. 2016): a regression scan whose covariates, the pseudo-QTNs, are its own best SNPs.
 
-Bins shrink on the fixed schedule that PANICLE has by default. A pseudo-QTN leaves again when it
-explains little beside the others. Its p-value is that of the model with all pseudo-QTNs, and not the
+Bins shrink on the fixed schedule that PANICLE has by default. A pseudo-QTN is dropped again if it
+explains little given the others. Its p-value is that of the model with all pseudo-QTNs, and not the
 smallest that it had in the tests of the other SNPs.
 """
 
@@ -16,14 +16,14 @@ from warehouse.genetics.arrays import Floats, Indices, Matrix
 from warehouse.stats.general import p_values
 from warehouse.stats.population.kinship import centre
 from warehouse.stats.scan.association import scaled_residuals
-from warehouse.stats.scan.scanner import Dosages, orthonormal
+from warehouse.stats.scan.scanner import Dosages, orthonormal, project_out
 
 BIN_SIZES = (5e7, 5e6, 5e5)  # base pairs, in the second, third and later rounds
-FIRST_LEVEL = 0.01  # family-wise; without so strong a SNP, the first scan is the result
+FIRST_LEVEL = 0.01  # family-wise; if no SNP passes it, the first scan is the result
 ENTRY_P = 0.01
-MOST_CORRELATION = 0.7  # between two pseudo-QTNs
-LOST = 1e-4  # share of a SNP's sum of squares that may be rounding
-BLOCK_CELLS, KEPT_CELLS = 2**21, 2**26  # calls past the latter are read again in each round
+MAX_CORRELATION = 0.7  # between two pseudo-QTNs
+NEGLIGIBLE = 1e-4  # share of a SNP's sum of squares that may be rounding
+BLOCK_CELLS, KEPT_CELLS = 2**21, 2**26  # calls beyond KEPT_CELLS are read again in each round
 
 
 class Markers:
@@ -36,7 +36,7 @@ class Markers:
         self.roots = np.ones(n) if weights is None else np.sqrt(weights)
         rows = np.arange(self.n_snps)
         along = (chromosomes * 1e6 + positions // size for size in BIN_SIZES)
-        self.bins = [np.where(np.isnan(own), -1 - rows, own) for own in along]
+        self.bins = [np.where(np.isnan(bins), -1 - rows, bins) for bins in along]
         self._parts = np.array_split(rows, min(len(rows), 1 + len(rows) * n // BLOCK_CELLS))
         self._kept: list[Matrix] = []
         variances, squares, room = [], [], min(KEPT_CELLS, spare(0) / 16)  # a weighted run has two of these
@@ -77,7 +77,7 @@ class Fit:
 class _Tests(NamedTuple):
     effect: Floats
     se: Floats
-    freedom: int  # of a SNP that is no pseudo-QTN
+    freedom: int  # residual degrees of freedom of a SNP that is not a pseudo-QTN
 
     @property
     def strength(self) -> Floats:
@@ -95,7 +95,7 @@ def farmcpu(
     while not converged:
         bins = markers.bins[min(len(models), len(BIN_SIZES)) - 1]
         qtns = _next_qtns(markers, y, fixed, models[-1], tests, bins, stay_p)
-        # A cycle of models has settled as far as it will.
+        # A repeated set of pseudo-QTNs means convergence or a cycle. Both end the search.
         converged = any(np.array_equal(qtns, earlier) for earlier in models)
         if converged or len(models) == max_rounds:
             break
@@ -121,12 +121,7 @@ def _weighted_residuals(markers: Markers, y: Floats, covariates: Floats) -> tupl
     fixed = orthonormal(np.vstack([np.ones(len(y)), covariates]))
     (y,), scale = scaled_residuals(y[None], fixed, len(y) - len(fixed) - 1)
     fixed = np.linalg.qr((fixed * markers.roots).T)[0].T
-    return _without(y * markers.roots, fixed), fixed, scale.item()
-
-
-def _without(rows: Matrix, basis: Floats) -> Floats:
-    rest: Floats = rows - (rows @ basis.T) @ basis
-    return rest
+    return project_out(y * markers.roots, fixed), fixed, scale.item()
 
 
 def _critical(p: float, freedom: int) -> float:
@@ -144,18 +139,18 @@ def _jointly(x: Floats, y: Floats, freedom: int) -> _Tests:
 
 
 def _scan(markers: Markers, y: Floats, fixed: Floats, qtns: Indices) -> _Tests:
-    """Each SNP is tested beside the covariates and pseudo-QTNs."""
-    own = _without(markers.read(qtns), fixed)
-    basis = np.vstack([fixed, np.linalg.qr(own.T)[0].T])
-    rest, freedom = _without(y, basis), len(y) - len(basis) - 1
+    """Test each SNP with the covariates and pseudo-QTNs fitted."""
+    qtn_terms = project_out(markers.read(qtns), fixed)
+    basis = np.vstack([fixed, np.linalg.qr(qtn_terms.T)[0].T])
+    rest, freedom = project_out(y, basis), len(y) - len(basis) - 1
     columns = np.vstack([basis, rest]).T.astype(np.float32)
     products = ((x @ columns).astype(np.float64) for x in markers.blocks())
     explained, xy = np.hstack([np.array([np.vecdot(p[:, :-1], p[:, :-1]), p[:, -1]]) for p in products])
     xx = markers.squares - explained
-    xx[xx <= LOST * markers.squares] = np.nan
+    xx[xx <= NEGLIGIBLE * markers.squares] = np.nan
     residual = np.maximum(rest @ rest - xy**2 / xx, 1e-14 * len(y))
     effect, se = xy / xx, np.sqrt(residual / freedom / xx)
-    effect[qtns], se[qtns], _ = _jointly(own, y, len(y) - len(fixed))
+    effect[qtns], se[qtns], _ = _jointly(qtn_terms, y, len(y) - len(fixed))
     return _Tests(effect, se, freedom)
 
 
@@ -166,11 +161,11 @@ def _next_qtns(
     strength, freedom = tests.strength, len(y) - len(fixed)
     ranked = np.flatnonzero(strength > _critical(ENTRY_P, tests.freedom))
     ranked = ranked[np.argsort(-strength[ranked].round(4), kind="stable")]  # of equal SNPs, the first
-    most = round(np.sqrt(len(y) / np.log10(len(y))))
-    qtns = np.union1d(qtns, ranked[np.sort(np.unique(bins[ranked], return_index=True)[1])[:most]])
+    max_new = round(np.sqrt(len(y) / np.log10(len(y))))
+    qtns = np.union1d(qtns, ranked[np.sort(np.unique(bins[ranked], return_index=True)[1])[:max_new]])
     qtns = qtns[np.argsort(-strength[qtns], kind="stable")]
     dosages = markers.read(qtns)
-    kept, x = _distinct(dosages, fixed)[: freedom // 2], _without(dosages, fixed)
+    kept, x = _distinct(dosages, fixed)[: freedom // 2], project_out(dosages, fixed)
     while kept:
         together = _jointly(x[kept], y, freedom)
         if together.strength.min() > _critical(stay_p, together.freedom):
@@ -180,12 +175,12 @@ def _next_qtns(
 
 
 def _distinct(x: Matrix, fixed: Floats) -> list[int]:
-    """Number the rows that are neither in strong LD with an earlier one nor a sum of earlier ones."""
+    """Return the indices of the rows that are neither in strong LD nor collinear with earlier rows."""
     x = x / np.linalg.norm(x, axis=1, keepdims=True)
     kept: list[int] = []
     for index, row in enumerate(x):
-        rest = _without(row, fixed)
-        if rest @ rest > LOST and not (np.abs(x[kept] @ row) > MOST_CORRELATION).any():
+        rest = project_out(row, fixed)
+        if rest @ rest > NEGLIGIBLE and not (np.abs(x[kept] @ row) > MAX_CORRELATION).any():
             kept.append(index)
             fixed = np.vstack([fixed, rest / np.linalg.norm(rest)])
     return kept

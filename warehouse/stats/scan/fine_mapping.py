@@ -1,4 +1,4 @@
-"""Which SNP causes a signal, if just one of those given does."""
+"""Posterior probabilities and credible sets, assuming that one of the given SNPs causes a signal."""
 
 import numpy as np
 from numpy.typing import NDArray

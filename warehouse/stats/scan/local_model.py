@@ -10,7 +10,7 @@ from warehouse.stats.general import p_values
 from warehouse.stats.mixed import gls, null_model
 from warehouse.stats.scan.scanner import orthonormal
 
-LEAST_FREEDOM = 2
+MIN_FREEDOM = 2
 COLLINEAR = 1e-8  # share of a term's sum of squares that the others must leave
 
 
@@ -21,7 +21,7 @@ class Estimate(NamedTuple):
 
 
 class Basis(NamedTuple):
-    """Where the kinship is diagonal and the residual variances are equal."""
+    """A rotation in which the kinship is diagonal and the residual variances are equal."""
 
     eigenvalues: Floats
     rotation: Floats  # (accessions, accessions); without kinship, just its diagonal
@@ -43,7 +43,7 @@ class Model:
         return self.basis.rotate(x)
 
     def given(self, terms: Floats) -> "Model":
-        """Add rotated terms to the fixed effects, but for those that are collinear with them."""
+        """Add rotated terms to the fixed effects, except those that are collinear with them."""
         fixed = self.fixed
         for term in terms:
             rest = term - (fixed @ term) @ fixed
@@ -56,7 +56,7 @@ class Model:
         return len(self.y) - len(self.fixed)
 
     def weights(self) -> Floats:
-        """Return the inverse variances, but for a factor, that maximize the restricted likelihood."""
+        """Return the inverse variances, up to a factor, that maximize the restricted likelihood."""
         rest = self.y - (self.fixed @ self.y) @ self.fixed
         if not self.basis.eigenvalues.any() or rest @ rest < COLLINEAR * (self.y @ self.y):
             return np.ones(len(rest))
@@ -81,7 +81,7 @@ def model_of(y: Floats, covariates: Floats, basis: Basis) -> Model:
 def fit(model: Model, terms: Floats) -> list[Estimate] | None:
     """Fit rotated terms together, with Wald's t tests. Return None if they cannot be told apart."""
     full = model.given(terms)
-    if full.freedom != model.freedom - len(terms) or full.freedom < LEAST_FREEDOM:
+    if full.freedom != model.freedom - len(terms) or full.freedom < MIN_FREEDOM:
         return None
     roots = np.sqrt(full.weights())
     q, r = np.linalg.qr((np.vstack([model.fixed, terms]) * roots).T)
@@ -90,4 +90,4 @@ def fit(model: Model, terms: Floats) -> list[Estimate] | None:
     effects = inverse @ (y @ q)
     ses = np.sqrt(np.vecdot(inverse, inverse) * max(rest @ rest, 1e-14 * (y @ y)) / full.freedom)
     p = 10 ** -p_values.student_neg_log10_p(effects / ses, full.freedom)
-    return [Estimate(*map(float, own)) for own in zip(effects, ses, p, strict=True)]
+    return [Estimate(*map(float, values)) for values in zip(effects, ses, p, strict=True)]

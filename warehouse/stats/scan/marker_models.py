@@ -23,7 +23,7 @@ def of_whole(eigenvalues: Floats, y: Floats, fixed: Floats, hidden: int) -> Null
 
 
 def are_quicker(n_left_out: int, n_snps: int, n_traits: int) -> bool:
-    """Than an eigendecomposition of the other SNPs' kinship. It also bounds the memory of the factors."""
+    """Whether these models are quicker than a new eigendecomposition. This also bounds their memory."""
     return (30 + 4 * n_traits) * n_left_out**2 < 5 * n_snps**2
 
 
@@ -33,20 +33,19 @@ def leaving_out(eigenvalues: Floats, snps: Floats, y: Floats, fixed: Floats, hid
 
     def likelihood(ratio: float) -> Floats:
         rotate, log_det = _whitening(eigenvalues, snps, ratio)
-        own_y, own_fixed = np.split(np.asarray(rotate(both), np.float64), [len(y)])
-        plain = gls.project(np.ones((1, own_y.shape[1])), own_fixed)
-        squares = np.vecdot(own_y, own_y) - np.square(own_y @ plain.basis[0].T).sum(axis=1)
+        white_y, white_fixed = np.split(np.asarray(rotate(both), np.float64), [len(y)])
+        plain = gls.project(np.ones((1, white_y.shape[1])), white_fixed)
+        squares = np.vecdot(white_y, white_y) - np.square(white_y @ plain.basis[0].T).sum(axis=1)
         twice: Floats = -log_det - plain.log_det - freedom * np.log(squares)
         return twice
 
     models = []
-    for own, ratio in zip(y, _best_ratios(likelihood, len(y)), strict=True):
+    for trait, ratio in zip(y, _best_ratios(likelihood, len(y)), strict=True):
         rotate = _whitening(eigenvalues, snps, ratio)[0]
-        own_y, own_fixed = np.split(np.asarray(rotate(np.vstack([own, fixed])), np.float64), [1])
-        plain = gls.project(np.ones(own_y.shape), own_fixed)
-        models.append(
-            NullModel(rotate, own_y, own_fixed, np.array([ratio]), plain, hidden=hidden - len(snps))
-        )
+        white_y, white_fixed = np.split(np.asarray(rotate(np.vstack([trait, fixed])), np.float64), [1])
+        plain = gls.project(np.ones(white_y.shape), white_fixed)
+        ratios = np.array([ratio])
+        models.append(NullModel(rotate, white_y, white_fixed, ratios, plain, hidden=hidden - len(snps)))
     return models
 
 

@@ -42,7 +42,7 @@ class MarkerScanner(Scanner):
         return 4 * self.n * self.side + 52 * (self.side + self.n_traits) ** 2 + results
 
     def sum_kinship(self) -> None:
-        """Only read the SNPs: the basis waits for the weights and the fixed effects."""
+        """Only read the SNPs, because the basis depends on the weights and the fixed effects."""
         self.check_memory()
         self.variances, squares = np.zeros((2, self.side))
 
@@ -62,8 +62,8 @@ class MarkerScanner(Scanner):
         return marker_space.gram(self.z)
 
     def kinship_among(self, accessions: Indices) -> Matrix:
-        own = self.z[accessions].astype(np.float64)
-        return own @ own.T / self.side
+        z = self.z[accessions].astype(np.float64)
+        return z @ z.T / self.side
 
     def principal_components(self) -> Matrix:
         return marker_space.scores(self.z, pca.leading_eigen(self.products, self.method.pcs)[1]).T
@@ -116,7 +116,7 @@ class MarkerScanner(Scanner):
         return [y, fixed / self.n**0.5]
 
     def _padded(self, rows: Floats) -> Floats:
-        """Give zeros for the coordinates that are lacking."""
+        """Append zeros for the missing coordinates."""
         width = len(self.squares) + self.to_outside.shape[1] + 1
         return np.pad(rows, ((0, 0), (0, width - rows.shape[1])))
 

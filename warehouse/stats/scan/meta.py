@@ -11,7 +11,7 @@ from warehouse.genetics.arrays import Floats
 BLOCK_CELLS = 2**21
 OUTLYING = 9.21  # the 99% point of χ² with two degrees of freedom
 TRIMS = 4
-LEAST_EIGENVALUE = 0.02
+MIN_EIGENVALUE = 0.02
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Combined:
 
 
 def combine(effects: Floats, errors: Floats, correlation: Floats) -> Combined:
-    """Combine (SNPs, scans) effects and standard errors, NaN where a scan lacks a SNP. Each SNP has two.
+    """Combine (SNPs, scans) effects and errors, NaN where a scan lacks a SNP. A SNP needs two scans.
 
     The fixed effect is the generalized least-squares mean, and Q its weighted sum of squares. τ² sets Q
     to its expectation, which without correlation is the estimator of DerSimonian and Laird (1986).
@@ -42,7 +42,7 @@ def combine(effects: Floats, errors: Floats, correlation: Floats) -> Combined:
 def _combine_block(effects: Floats, errors: Floats, correlation: Floats) -> Floats:
     has = ~np.isnan(effects)
     y, se, identity = np.where(has, effects, 0), np.where(has, errors, 0), np.eye(len(correlation))
-    # A scan that lacks the SNP gets a variance of its own, and no part in the mean.
+    # A scan that lacks the SNP gets an independent unit variance, and no weight in the mean.
     covariance = se[:, :, None] * correlation * se[:, None, :] + identity * ~has[:, None, :]
     precision = np.linalg.inv(covariance)
     weights = np.einsum("mij,mj->mi", precision, has)
@@ -69,7 +69,7 @@ def null_correlation(one: Floats, other: Floats) -> float:
     squares, other_squares, products = one**2, other**2, one * other
     kept = np.ones(len(one))
     for _ in range(TRIMS + 1):
-        a, b, c = (float(own @ kept / kept.sum()) for own in (squares, other_squares, products))
+        a, b, c = (float(terms @ kept / kept.sum()) for terms in (squares, other_squares, products))
         if a * b - c**2 <= 1e-9 * a * b:
             break
         distances = (b * squares + a * other_squares - 2 * c * products) / (a * b - c**2)
@@ -80,9 +80,9 @@ def null_correlation(one: Floats, other: Floats) -> float:
 def made_definite(correlation: Floats) -> Floats:
     """Raise the smallest eigenvalues: correlations that are estimated pair by pair need not fit together."""
     values, vectors = np.linalg.eigh(correlation)
-    if values[0] >= LEAST_EIGENVALUE:
+    if values[0] >= MIN_EIGENVALUE:
         return correlation
-    raised = (vectors * values.clip(min=LEAST_EIGENVALUE)) @ vectors.T
+    raised = (vectors * values.clip(min=MIN_EIGENVALUE)) @ vectors.T
     scale = np.sqrt(np.diag(raised))
     return np.asarray(raised / np.outer(scale, scale))
 

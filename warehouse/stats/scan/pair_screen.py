@@ -18,15 +18,15 @@ from warehouse.stats.scan.pair_tests import Model
 
 Dot = Callable[[Matrix, Matrix], Matrix]
 
-REFIT_OVERHEAD = 700  # operations an accession, beside the product with T
+REFIT_OVERHEAD = 700  # operations per accession, in addition to the product with T
 SLACK = 0.9  # of the bound, below the lowest pair of the sample
 CLASS_EDGES = (0.25, 0.4, 0.6)  # quantiles of the sample
-LEAST_REST = 1e-4  # of 1 - r², in float32
+MIN_REST = 1e-4  # of 1 - r², in float32
 
 
 @dataclass(frozen=True)
 class Terms:
-    """What the screen multiplies, a row a SNP. D is the diagonal of P."""
+    """The arrays that the screen multiplies, with one row per SNP. D is the diagonal of P."""
 
     x: Matrix  # dosages, with mean 0 and length 1 under the weights D
     squares: Matrix
@@ -44,9 +44,9 @@ class Terms:
 
 
 class Bound(NamedTuple):
-    """Of log(exact / diagonal information): a regression, and the lowest residual in each class of pairs.
+    """A lower bound on log(exact / diagonal information): a regression plus each class's lowest residual.
 
-    A pair's class is that of its shorter SNP, since the regression is poorest where a SNP follows kinship.
+    A pair's class is that of its shorter SNP, because the regression is poorest where a SNP follows kinship.
     """
 
     slopes: tuple[float, ...]  # of the two log lengths, of their product, and of r²
@@ -55,7 +55,7 @@ class Bound(NamedTuple):
 
     def ratios(self, la: Matrix, lb: Matrix, r2: Matrix) -> Matrix:
         each, both, linked = self.slopes
-        floor_a, floor_b = (self.floors[np.searchsorted(self.edges, own)] for own in (la, lb))
+        floor_a, floor_b = (self.floors[np.searchsorted(self.edges, lengths)] for lengths in (la, lb))
         fitted = each * la[:, None] + (each + both * la[:, None]) * lb + linked * r2
         return np.asarray(np.exp(fitted + np.minimum(floor_a[:, None], floor_b)))
 
@@ -85,7 +85,7 @@ class Screen:
         slope_b = yb / rest
         score = (a.x * self.py) @ b.x.T - wa * ya - wb * slope_b
         left = self.total - ya**2 - yb * slope_b
-        passes: NDArray[np.bool_] = (score**2 >= share * left * (squares - explained)) | (rest <= LEAST_REST)
+        passes: NDArray[np.bool_] = (score**2 >= share * left * (squares - explained)) | (rest <= MIN_REST)
         return passes
 
     def _approximate(
@@ -102,7 +102,7 @@ class Screen:
         x = a.x * self.weights
         r, wa = dot(x, b.x), dot(squares, b.x)
         r2, wb = r**2, dot(x, b.squares) - r * wa
-        explained = r2 / self.weights.sum() + wa**2 + wb**2 / (1 - r2).clip(min=LEAST_REST)
+        explained = r2 / self.weights.sum() + wa**2 + wb**2 / (1 - r2).clip(min=MIN_REST)
         return dot(squares, b.squares) - explained, r2, 0
 
     def bound_points(self, terms: Terms, x: Matrix, first: Indices, second: Indices, exact: Matrix) -> Floats:
@@ -130,9 +130,8 @@ class Screen:
         kept = np.exp(floors[np.searchsorted(edges, shorter)] - residuals) * (1 + explained) - explained
         passing = np.mean(10 ** -p_values.normal_neg_log10_p(np.sqrt(chi2 * kept[:n_random].clip(min=0))))
         n = len(self.py)
-        return float(passing * n * (n + REFIT_OVERHEAD) + 2 * n * (6 if self.is_rough else 9)), replace(
-            self, bound=bound
-        )
+        cost = float(passing * n * (n + REFIT_OVERHEAD) + 2 * n * (6 if self.is_rough else 9))
+        return cost, replace(self, bound=bound)
 
 
 def _each_with_each(left: Matrix, right: Matrix) -> Matrix:
@@ -142,7 +141,7 @@ def _each_with_each(left: Matrix, right: Matrix) -> Matrix:
 def _mains(a: Terms, b: Terms, dot: Dot) -> tuple[Matrix, Matrix, Matrix, Matrix]:
     """Under P: the SNPs' correlation, the product along the first and the rest of the second, and 1 - r²."""
     ab, wa = dot(a.back, b.x) / np.where(b.length > 0, b.length, np.inf), dot(a.x_back, b.x)
-    return ab, wa, dot(a.x, b.x_back) - ab * wa, (1 - ab**2).clip(min=LEAST_REST)
+    return ab, wa, dot(a.x, b.x_back) - ab * wa, (1 - ab**2).clip(min=MIN_REST)
 
 
 def screen_of(model: Model) -> Screen:

@@ -19,10 +19,10 @@ from warehouse.stats.scan.pair_tests import Model, fit_pairs, unit_rows
 Scope = Literal["all", "within", "between"]
 Dosages = Callable[[Indices], Matrix]  # new (SNPs, accessions) dosages, NaN where missing
 
-TILE_CELLS, MOST_TILE_SNPS = 2**22, 3072  # of the dosages along one side of a tile
+TILE_CELLS, MAX_TILE_SNPS = 2**22, 3072  # of the dosages along one side of a tile
 STEP = 384  # SNPs along a side of one matrix product
 SAMPLED_SNPS, SAMPLED_PAIRS = 2000, 20_000
-LEAST_SAMPLE = 1000  # pairs; with fewer there is no bound, and so no screen
+MIN_SAMPLE = 1000  # pairs; with fewer there is no bound, and so no screen
 CELL_BYTES, PAIR_BYTES = 60, 60  # of a tile's dosage, and of a pair that is kept
 ROUNDING = 0.98  # a pair this near the threshold in float32 is tested again in float64
 
@@ -61,9 +61,9 @@ class Found(NamedTuple):
 class Search:
     model: Model
     pairs: Pairs
-    least_class: int
-    share: float  # the lowest that is kept
-    most: int  # pairs kept
+    min_class_size: int
+    share: float  # the lowest squared partial correlation that is kept
+    max_kept: int  # pairs
     screen: Screen | None = None
 
 
@@ -93,7 +93,7 @@ def smallest_class(low: Flags, high: Flags, first: Indices, second: Indices) -> 
 
 
 def _smallest_classes(a: Matrix, b: Matrix) -> Matrix:
-    """The same for all pairs of two blocks, each (halves, SNPs, accessions). Full calls take one product."""
+    """`smallest_class` for all pairs of two (halves, SNPs, accessions) blocks, by matrix products."""
     both = a[1] @ b[1].T
     sizes_a, sizes_b, n = a.sum(axis=2), b.sum(axis=2), a.shape[2]
     if min(sizes_a.sum(axis=0).min(), sizes_b.sum(axis=0).min()) < n:
@@ -120,11 +120,11 @@ def search_tile(search: Search, dosages: Dosages, tile: Tile) -> Found:
     x, units = prepared(model, values)
     terms = search.screen.terms(model, x, units) if search.screen else None
     split, n_tested, survivors = np.array(halves(values), np.float32), 0, [np.empty((0, 2), np.int64)]
-    for a in _steps(rows, STEP):
-        for b in _steps(columns, 2 * STEP):
+    for a in _slices(rows, STEP):
+        for b in _slices(columns, 2 * STEP):
             if not (wanted := search.pairs.has(snps[a, None], snps[b])).any():
                 continue
-            wanted &= _smallest_classes(split[:, a], split[:, b]) >= search.least_class
+            wanted &= _smallest_classes(split[:, a], split[:, b]) >= search.min_class_size
             n_tested += int(np.count_nonzero(wanted))
             if search.screen and terms:
                 wanted &= search.screen.may_pass(terms[a], terms[b], ROUNDING * search.share)
@@ -141,14 +141,14 @@ def search_tile(search: Search, dosages: Dosages, tile: Tile) -> Found:
     return Found(snps[first[kept]], snps[second[kept]], np.asarray(share[kept], float), n_tested, n_refitted)
 
 
-def _steps(span: slice, most: int) -> list[slice]:
+def _slices(span: slice, max_size: int) -> list[slice]:
     size = span.stop - span.start
-    step = -(-size // -(-size // most))
+    step = -(-size // -(-size // max_size))
     return [slice(start, min(start + step, span.stop)) for start in range(span.start, span.stop, step)]
 
 
-def _least_side(n: int, m: int) -> int:
-    return min(TILE_CELLS // n, MOST_TILE_SNPS, max(m // 4, 128))
+def _min_tile_side(n: int, m: int) -> int:
+    return min(TILE_CELLS // n, MAX_TILE_SNPS, max(m // 4, 128))
 
 
 def _tile_bytes(n: int, side: int) -> int:
@@ -156,28 +156,28 @@ def _tile_bytes(n: int, side: int) -> int:
 
 
 def peak_bytes(n: int, m: int, n_kept: int) -> int:
-    """Of a search among m SNPs of n accessions, on one thread."""
-    return 8 * n**2 + _tile_bytes(n, _least_side(n, m)) + PAIR_BYTES * n_kept
+    """Return the peak memory of a search among m SNPs of n accessions, on one thread."""
+    return 8 * n**2 + _tile_bytes(n, _min_tile_side(n, m)) + PAIR_BYTES * n_kept
 
 
 def _tiles(search: Search, side: int) -> Iterator[Tile]:
     pairs, m = search.pairs, len(search.pairs.chrom)
     side = side if search.screen else min(side, 2 * STEP)
-    bands = _steps(slice(0, pairs.n_first), side)
+    bands = _slices(slice(0, pairs.n_first), side)
     for a in tracked(bands, "Testing pairs", [2 * m - a.start - a.stop for a in bands]):
-        own = np.arange(a.start, a.stop)
-        rows = slice(0, len(own))
-        yield Tile(own, rows, rows)
-        for b in _steps(slice(a.stop, m), side) if a.stop < m else []:
+        band = np.arange(a.start, a.stop)
+        rows = slice(0, len(band))
+        yield Tile(band, rows, rows)
+        for b in _slices(slice(a.stop, m), side) if a.stop < m else []:
             others = np.arange(b.start, b.stop)
-            if pairs.has(own[:, None], others).any():
-                yield Tile(np.concatenate([own, others]), rows, slice(len(own), len(own) + len(others)))
+            if pairs.has(band[:, None], others).any():
+                yield Tile(np.concatenate([band, others]), rows, slice(len(band), len(band) + len(others)))
 
 
 def search_pairs(search: Search, dosages: Dosages) -> Found:
-    """Return the best pairs that pass, from the best."""
+    """Return the pairs that pass, sorted from the best, up to `search.max_kept`."""
     parts, n, m = [], len(search.model.y), len(search.pairs.chrom)
-    side, room = _least_side(n, m), spare(peak_bytes(n, m, search.most))
+    side, room = _min_tile_side(n, m), spare(peak_bytes(n, m, search.max_kept))
     workers = int(min(cores(), 1 + room / _tile_bytes(n, side)))
     # A tile whitens its SNPs at n² each, so its side must grow with n if a pair is to cost no more than n.
     wide = min(n // 2, max(m // 4, 128))
@@ -186,15 +186,15 @@ def search_pairs(search: Search, dosages: Dosages) -> Found:
     with threadpool_limits(1):
         for part in spread(partial(search_tile, search, dosages), _tiles(search, side), workers):
             parts.append(part)
-            if sum(len(own.share) for own in parts) > 2 * search.most:
-                parts = [_best(parts, search.most)]
-    return _best(parts, search.most)
+            if sum(len(found.share) for found in parts) > 2 * search.max_kept:
+                parts = [_best(parts, search.max_kept)]
+    return _best(parts, search.max_kept)
 
 
-def _best(parts: list[Found], most: int) -> Found:
+def _best(parts: list[Found], max_kept: int) -> Found:
     columns: list[Any] = list(zip(*parts, strict=True))
     first, second, share = map(np.concatenate, columns[:3])
-    order = np.lexsort((second, first, -share))[:most]
+    order = np.lexsort((second, first, -share))[:max_kept]
     return Found(first[order], second[order], share[order], sum(columns[3]), sum(columns[4]))
 
 
@@ -215,27 +215,29 @@ def with_screen(search: Search, dosages: Dosages, lengths: Floats, seed: int) ->
     terms, shares = screen.terms(model, x, units), []
     forms: list[tuple[Screen, list[Floats]]] = [(screen, []), (replace(screen, is_rough=True), [])]
     kinds = [(drawn, drawn, 1), (worst, worst, 8), (worst, drawn, 8), (drawn, worst, 8)]
-    samples = [_some(rng, pairs, a[:, None], b, SAMPLED_PAIRS // part) for a, b, part in kinds]
-    samples.append(_some(rng, pairs, runs[:, :, None], runs[:, None], SAMPLED_PAIRS // 4))
+    samples = [_sample_pairs(rng, pairs, a[:, None], b, SAMPLED_PAIRS // part) for a, b, part in kinds]
+    samples.append(_sample_pairs(rng, pairs, runs[:, :, None], runs[:, None], SAMPLED_PAIRS // 4))
     for sample in samples:
         first, second = np.searchsorted(snps, sample)
-        is_tested = smallest_class(*split, first, second) >= search.least_class
+        is_tested = smallest_class(*split, first, second) >= search.min_class_size
         first, second = first[is_tested], second[is_tested]
         fits = fit_pairs(model, x, units, first, second)
         shares.append(fits.share[~np.isnan(fits.share)].astype(np.float64))
-        for own in _steps(slice(0, len(first)), 2000) if len(first) else []:
+        for part in _slices(slice(0, len(first)), 2000) if len(first) else []:
             for form, points in forms:
-                points.append(form.bound_points(terms, x, first[own], second[own], fits.information[own]))
-    if len(shares[0]) < LEAST_SAMPLE:
+                points.append(form.bound_points(terms, x, first[part], second[part], fits.information[part]))
+    if len(shares[0]) < MIN_SAMPLE:
         return search, shares[0]
-    fitted = (
-        form.fitted(np.vstack(own), len(shares[0]), search.share * model.freedom) for form, own in forms
-    )
-    return replace(search, screen=min(fitted, key=lambda own: own[0])[1]), shares[0]
+    chi2 = search.share * model.freedom
+    fitted = (form.fitted(np.vstack(points), len(shares[0]), chi2) for form, points in forms)
+    _, cheapest = min(fitted, key=lambda cost_and_screen: cost_and_screen[0])
+    return replace(search, screen=cheapest), shares[0]
 
 
-def _some(rng: np.random.Generator, pairs: Pairs, first: Indices, second: Indices, most: int) -> Indices:
+def _sample_pairs(
+    rng: np.random.Generator, pairs: Pairs, first: Indices, second: Indices, size: int
+) -> Indices:
     """Draw, as two rows, from the wanted pairs among those that the two arrays broadcast to."""
     wanted = pairs.has(first, second)
     both = np.array([np.broadcast_to(side, wanted.shape)[wanted] for side in (first, second)])
-    return both[:, rng.choice(both.shape[1], min(most, both.shape[1]), replace=False)]
+    return both[:, rng.choice(both.shape[1], min(size, both.shape[1]), replace=False)]

@@ -18,14 +18,14 @@ from warehouse.stats.mixed.null_model import Kinship
 from warehouse.stats.population.kinship import centre
 
 BATCH = 512  # pairs at a time, so that their products stay in the cache
-LOST = 1e-7  # share of a sum of squares under which a term adds nothing to the others
+NEGLIGIBLE = 1e-7  # share of a sum of squares under which a term adds nothing to the others
 
 
 @dataclass(frozen=True)
 class Model:
     root: Matrix  # T, lower triangular
     y: Matrix  # T y
-    freedom: int  # accessions less fixed effects
+    freedom: int  # accessions minus fixed effects
     ratio: float  # γ
 
     def whiten(self, x: Matrix) -> Matrix:
@@ -42,7 +42,7 @@ class Model:
 
     @property
     def negligible(self) -> float:
-        return LOST / (1 + self.ratio) / 100
+        return NEGLIGIBLE / (1 + self.ratio) / 100
 
 
 class Fits(NamedTuple):
@@ -55,7 +55,7 @@ class Fits(NamedTuple):
 
 
 class Checks(NamedTuple):
-    """-log10 p of each pair's product in three harder tests; NaN where it cannot be tested in them."""
+    """-log10 p of each pair's product in three stricter tests; NaN where it cannot be tested in them."""
 
     adjusted: Floats  # beside the strong loci and the dominance of both SNPs
     without_one: Floats  # the weakest that leaving out any one accession gives
@@ -75,10 +75,10 @@ def fit_null(kinship: Floats, y: Floats, fixed: Floats, variances: Floats) -> Mo
     return Model(root, root @ y, len(y) - len(fixed), float(null.ratios[0]))
 
 
-def unit_rows(rows: Matrix, least: Any = 0) -> Matrix:
-    """Scale rows to length 1, or to 0 where their sum of squares is at most `least`."""
+def unit_rows(rows: Matrix, min_squares: Any = 0) -> Matrix:
+    """Scale rows to length 1, or to 0 where their sum of squares is at most `min_squares`."""
     squares = np.vecdot(rows, rows)
-    units: Matrix = rows / np.sqrt(np.where(squares > least, squares, np.inf))[:, None]
+    units: Matrix = rows / np.sqrt(np.where(squares > min_squares, squares, np.inf))[:, None]
     return units
 
 
@@ -87,7 +87,7 @@ def products_beside_main_effects(first: Matrix, second: Matrix) -> Matrix:
     centre(first)
     centre(second)
     product, first = first * second, unit_rows(first)
-    second = unit_rows(second - np.vecdot(second, first)[:, None] * first, LOST)
+    second = unit_rows(second - np.vecdot(second, first)[:, None] * first, NEGLIGIBLE)
     for main in (first, second):
         product -= np.vecdot(product, main)[:, None] * main
     centre(product)
@@ -98,20 +98,20 @@ def fit_pairs(model: Model, x: Matrix, units: Matrix, first: Indices, second: In
     """`x` has centred dosages, and `units` the same whitened and of length 1; the pairs are their rows."""
     sums = np.empty((6, len(first)), x.dtype)
     for start in range(0, len(first), BATCH):
-        own = slice(start, start + BATCH)
-        product, a, b = x[first[own]] * x[second[own]], units[first[own]], units[second[own]]
+        batch = slice(start, start + BATCH)
+        product, a, b = x[first[batch]] * x[second[batch]], units[first[batch]], units[second[batch]]
         w = model.whiten(product)
         dots = [np.vecdot(*both) for both in ((product, product), (w, w), (w, a), (w, b), (a, b))]
-        sums[:, own] = *dots, w @ model.y
+        sums[:, batch] = *dots, w @ model.y
     raw, ww, wa, wb, ab, wy = sums
     along = units @ model.y
     ya, yb = along[first], along[second] - ab * along[first]
     wb, rest = wb - ab * wa, 1 - ab**2
-    rest = np.where(rest > LOST, rest, np.inf)
+    rest = np.where(rest > NEGLIGIBLE, rest, np.inf)
     information = ww - wa**2 - wb**2 / rest
-    information[information <= np.maximum(LOST * ww, model.negligible * raw)] = np.nan
+    information[information <= np.maximum(NEGLIGIBLE * ww, model.negligible * raw)] = np.nan
     score, total = wy - wa * ya - wb * yb / rest, model.y @ model.y
-    left = np.maximum(total - ya**2 - yb**2 / rest, LOST * total)
+    left = np.maximum(total - ya**2 - yb**2 / rest, NEGLIGIBLE * total)
     share = score**2 / information / left
     return Fits(score / information, information, share, left * (1 - share).clip(min=1e-12))
 
@@ -120,9 +120,9 @@ def neg_log10_p(share: Floats, freedom: Any) -> Floats:
     """Return the t-test of a squared partial correlation. `freedom` is one number, or one for each."""
     share, freedom = np.broadcast_arrays(share.clip(max=1 - 1e-12), freedom)
     scores = np.full(len(share), np.nan)
-    for own in np.unique(freedom[freedom > 0]).tolist():
-        rows = freedom == own
-        scores[rows] = p_values.student_neg_log10_p(np.sqrt(own * share[rows] / (1 - share[rows])), own)
+    for df in np.unique(freedom[freedom > 0]).tolist():
+        rows = freedom == df
+        scores[rows] = p_values.student_neg_log10_p(np.sqrt(df * share[rows] / (1 - share[rows])), df)
     return scores
 
 
@@ -139,40 +139,38 @@ def single_scores(model: Model, white: Matrix) -> Floats:
     return neg_log10_p(np.where(along == 0, np.nan, along**2) / (model.y @ model.y), model.freedom - 1)
 
 
-def select_loci(model: Model, x: Floats, p: float, most: int) -> tuple[list[int], Floats]:
+def select_loci(model: Model, x: Floats, p: float, max_loci: int) -> tuple[list[int], Floats]:
     """Choose SNPs forwards while one passes `p`. Return also a whitened basis of them and their squares."""
     rest, y, chosen = unit_rows(model.whiten_centred(x)), model.y, list[int]()
     basis = np.empty((0, len(y)))
-    while len(chosen) < most:
-        explained = np.square(unit_rows(rest, LOST) @ y)
-        if explained.max() <= share_at(p, model.freedom - len(basis) - 1) * (y @ y) + LOST * (
-            model.y @ model.y
-        ):
+    while len(chosen) < max_loci:
+        explained = np.square(unit_rows(rest, NEGLIGIBLE) @ y)
+        limit = share_at(p, model.freedom - len(basis) - 1) * (y @ y)
+        if explained.max() <= limit + NEGLIGIBLE * (model.y @ model.y):
             break
         chosen.append(best := int(explained.argmax()))
         for term in unit_rows(model.whiten_centred(np.array([x[best], x[best] ** 2]))):
-            if (unit := unit_rows((term - basis @ term @ basis)[None], LOST)).any():
+            if (unit := unit_rows((term - basis @ term @ basis)[None], NEGLIGIBLE)).any():
                 basis, y, rest = np.vstack([basis, unit]), y - unit @ y @ unit, rest - rest @ unit.T @ unit
     return chosen, basis
 
 
 def check_pairs(model: Model, loci: Floats, x: Matrix, first: Indices, second: Indices) -> Checks:
     """`loci` is the basis that `select_loci` gives."""
-    terms = [unit_rows(model.whiten_centred(own)) for own in (x, x**2)]
+    terms = [unit_rows(model.whiten_centred(term)) for term in (x, x**2)]
     back = triangular.times(terms[0], model.root)
-    apart = [own - own @ loci.T @ loci for own in terms]
+    apart = [term - term @ loci.T @ loci for term in terms]
     diagonal, py = np.square(model.root).sum(axis=0), model.y @ model.root
     checks = np.empty((3, len(first)))
     for start in range(0, len(first), BATCH):
-        own = slice(start, start + BATCH)
-        i, j = first[own], second[own]
+        batch = slice(start, start + BATCH)
+        i, j = first[batch], second[batch]
         w = unit_rows(model.whiten(x[i] * x[j]))
         others = [term[rows] for term in apart for rows in (i, j)]
         y = model.y - loci @ model.y @ loci
-        checks[0, own] = _beside(others, w - w @ loci.T @ loci, y, model.freedom - len(loci))
-        checks[1:, own] = _by_accession(
-            model, diagonal, py, w, (terms[0][i], terms[0][j]), (back[i], back[j])
-        )
+        checks[0, batch] = _beside(others, w - w @ loci.T @ loci, y, model.freedom - len(loci))
+        units = terms[0][i], terms[0][j]
+        checks[1:, batch] = _by_accession(model, diagonal, py, w, units, (back[i], back[j]))
     return Checks(*checks)
 
 
@@ -182,9 +180,9 @@ def _beside(others: Sequence[Floats], w: Floats, y: Floats, freedom: int) -> Flo
     for term in (*others, w):
         for unit in basis:
             term = term - np.vecdot(term, unit)[:, None] * unit
-        basis.append(unit_rows(term, LOST))
+        basis.append(unit_rows(term, NEGLIGIBLE))
     explained, is_fitted = np.square([unit @ y for unit in basis]), np.any(basis, axis=2)
-    share = explained[-1] / np.maximum(y @ y - explained[:-1].sum(axis=0), LOST * (y @ y))
+    share = explained[-1] / np.maximum(y @ y - explained[:-1].sum(axis=0), NEGLIGIBLE * (y @ y))
     return neg_log10_p(np.where(is_fitted[-1], share, np.nan), freedom - is_fitted.sum(axis=0))
 
 
@@ -198,20 +196,24 @@ def _by_accession(
     """
     a, b = units
     ab = np.vecdot(a, b)[:, None]
-    length = np.sqrt(np.where(1 - ab**2 > LOST, 1 - ab**2, np.inf))
+    length = np.sqrt(np.where(1 - ab**2 > NEGLIGIBLE, 1 - ab**2, np.inf))
     b, back_b = (b - ab * a) / length, (back[1] - ab * back[0]) / length
     w = w - np.vecdot(w, a)[:, None] * a - np.vecdot(w, b)[:, None] * b
     ya, yb = (a @ model.y)[:, None], (b @ model.y)[:, None]
     ee, ey = diagonal - back[0] ** 2 - back_b**2, py - ya * back[0] - yb * back_b
-    ee[ee <= LOST * diagonal.max()] = np.inf
+    ee[ee <= NEGLIGIBLE * diagonal.max()] = np.inf
     ew, ww = triangular.times(w, model.root), np.vecdot(w, w)[:, None]
     information = ww - ew**2 / ee
-    information[information <= LOST * ww] = np.nan
-    wy, left, least = (w @ model.y)[:, None], model.y @ model.y - ya**2 - yb**2, LOST * (model.y @ model.y)
-    shares = (wy - ew * ey / ee) ** 2 / information / np.maximum(left - ey**2 / ee, least)
+    information[information <= NEGLIGIBLE * ww] = np.nan
+    wy, left, floor = (
+        (w @ model.y)[:, None],
+        model.y @ model.y - ya**2 - yb**2,
+        NEGLIGIBLE * (model.y @ model.y),
+    )
+    shares = (wy - ew * ey / ee) ** 2 / information / np.maximum(left - ey**2 / ee, floor)
     freedom = model.freedom - 3
-    variance = np.maximum(left - wy**2 / ww, least) / freedom
-    own = ee * information / ww
-    excess = np.square((ey - ew * wy / ww) / own) / variance - 1 / own
+    variance = np.maximum(left - wy**2 / ww, floor) / freedom
+    precision = ee * information / ww
+    excess = np.square((ey - ew * wy / ww) / precision) / variance - 1 / precision
     t2 = (wy**2 / variance)[:, 0] / (ww[:, 0] + np.vecdot(ew**2, excess).clip(min=0))
     return np.array([neg_log10_p(shares.min(axis=1), freedom - 1), neg_log10_p(t2 / (t2 + freedom), freedom)])

@@ -22,11 +22,11 @@ from warehouse.stats.scan.scanner import Dosages, Method, Scanner, code
 
 TOLERANCE = 0.02  # of log γ, which moves a threshold far less than chance does
 PRODUCT_CELLS = 2**22
-LOST = 1e-4  # share of a SNP's sum of squares that may be rounding
+NEGLIGIBLE = 1e-4  # share of a SNP's sum of squares that may be rounding
 
 
 class Rescan:
-    """A scan's fitted model, which tests any number of other traits with the scan's own γ."""
+    """A scan's fitted model, which tests any number of permuted traits with the same γ."""
 
     def __init__(
         self,
@@ -100,12 +100,12 @@ def _directions(model: NullModel, values: Matrix, nuisance: Matrix | None = None
     roots = np.sqrt(model.projection.weights[0])
     basis = (model.projection.basis[0] / roots).astype(np.float32)
     white: Matrix = model.rotate(values).astype(np.float32, copy=False) * roots.astype(np.float32)
-    whole = np.vecdot(white, white)
+    total = np.vecdot(white, white)
     white -= (white @ basis.T) @ basis
     if nuisance is not None:
         white -= np.vecdot(white, nuisance)[:, None] * nuisance
     left = np.vecdot(white, white)
-    white /= np.sqrt(np.where(left > LOST * whole, left, np.inf))[:, None]
+    white /= np.sqrt(np.where(left > NEGLIGIBLE * total, left, np.inf))[:, None]
     return white
 
 
@@ -145,5 +145,5 @@ def threshold(maxima: Floats, alpha: float) -> tuple[float, float, float]:
 
     n = len(maxima)
     ranked = np.concatenate([[np.nan], np.sort(maxima)[::-1], [np.nan]])
-    fewest, most = np.searchsorted(bdtr(np.arange(n + 1), n, alpha), [0.025, 0.975])
-    return float(ranked[threshold_rank(n, alpha)]), float(ranked[most + 1]), float(ranked[fewest])
+    lower, upper = np.searchsorted(bdtr(np.arange(n + 1), n, alpha), [0.025, 0.975])
+    return float(ranked[threshold_rank(n, alpha)]), float(ranked[upper + 1]), float(ranked[lower])

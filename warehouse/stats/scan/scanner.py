@@ -28,11 +28,11 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 BLOCK_CELLS = 2**24
-KEPT_KINSHIP_BYTES = 700e6  # chromosomes' own kinships beyond this are computed twice
+KEPT_KINSHIP_BYTES = 700e6  # above this, the kinships of single chromosomes are computed twice
 MAX_KEPT_SIDE = 2000  # a larger model of the whole kinship is fitted again after LOCO, if it is needed
 WORKER_BYTES = 1e9
 RESULT_BYTES = 150  # of a SNP's test, until it is stored
-FIRST_TOLERANCE, LEAST_TOLERANCE = 8e-3, 2e-5  # of log γ
+FIRST_TOLERANCE, MIN_TOLERANCE = 8e-3, 2e-5  # of log γ
 NORMAL_UP_TO = 2.0  # |z| within which a skewed trait's statistic is as good as normal
 ALLOWED_ERROR = 0.005  # in -log10 p, which moves by less than half its value per unit of log γ
 
@@ -53,7 +53,7 @@ class Tests(NamedTuple):
 
 
 def orthonormal(rows: Floats) -> Floats:
-    """Return an orthonormal basis of rows that start with the intercept, less any that are collinear."""
+    """Return an orthonormal basis of rows that start with the intercept, skipping collinear rows."""
     basis = rows[:1] / np.linalg.norm(rows[0])
     for row in rows[1:] - rows[1:].mean(axis=1, keepdims=True):
         rest = row - (basis @ row) @ basis
@@ -63,8 +63,13 @@ def orthonormal(rows: Floats) -> Floats:
     return basis
 
 
+def project_out(rows: Matrix, basis: Floats) -> Floats:
+    """Return the residuals of `rows` from the orthonormal rows of `basis`."""
+    return np.asarray(rows - (rows @ basis.T) @ basis)
+
+
 def code(values: Matrix, ploidy: NDArray[np.uint8], coding: Coding) -> Matrix:
-    """Return the numbers that stand for genotypes in a test."""
+    """Recode dosages for a test with this `coding`. Missing calls stay NaN."""
     if coding == "additive":
         return values
     has_alt, has_ref = values > 0, values < ploidy[:, None]
@@ -73,7 +78,7 @@ def code(values: Matrix, ploidy: NDArray[np.uint8], coding: Coding) -> Matrix:
 
 
 class Scanner:
-    """The steps of a scan, for `scan` and for what repeats it on other traits."""
+    """Holds the kinship and weights of a scan, fits its null models and tests its SNPs."""
 
     def __init__(
         self, dosages: Dosages, groups: Sequence[Indices], shape: tuple[int, ...], method: Method
@@ -83,29 +88,30 @@ class Scanner:
         self.kinship = Kinship([], sum(map(len, groups)))
         is_precise = self.side <= SMALL_PANEL or method.exact or not method.mixed
         self.dtype = np.float64 if is_precise else np.float32
-        self.own: dict[int, Strips] = {}
+        self.group_sums: dict[int, Strips] = {}  # each chromosome's part of the kinship, if memory allows
         self.mean_diagonal = np.nan  # of the kinship, before any weights
         self.roots: Matrix | None = None  # of the accessions' weights
 
     @property
     def side(self) -> int:
-        """Of the square matrices."""
+        """The number of rows of the square matrices."""
         return self.n
 
     @property
     def peak_bytes(self) -> float:
-        """On one thread, without kept kinships."""
+        """Peak memory on one thread, without the kinships of single chromosomes."""
         per_cell = 12 if self.n_traits < MANY_TRAITS else null_model.FLOAT32_BYTES
         if self.dtype == np.float64 or self.method.pcs:
             per_cell = null_model.FLOAT64_BYTES if self.dtype == np.float64 else 44
-        squares = per_cell * self.side**2 * bool(self.method.mixed or self.method.pcs)
+        squares = per_cell * self.side**2 if self.method.mixed or self.method.pcs else 0
         return squares + self.n_traits * RESULT_BYTES * self.kinship.n_snps
 
     def check_memory(self) -> None:
         check_memory(self.peak_bytes, f"A scan of {self.n:,} accessions and {self.kinship.n_snps:,} SNPs")
 
     def blocks(self, rows: Indices) -> list[Indices]:
-        width = max(self.n * np.dtype(self.dtype).itemsize // 4, 2000 * self.method.exact, 10 * self.n_traits)
+        grid_width = 2000 if self.method.exact else 0  # --exact fits each SNP on a grid of variance ratios
+        width = max(self.n * np.dtype(self.dtype).itemsize // 4, grid_width, 10 * self.n_traits)
         return np.array_split(rows, -(-len(rows) * width // BLOCK_CELLS))
 
     def parallel(self, function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
@@ -131,12 +137,11 @@ class Scanner:
         room = min(KEPT_KINSHIP_BYTES, spare(self.peak_bytes) / 2)
         is_loco = self.method.mixed and self.method.loco
         parts = self.groups if is_loco else self.shares(np.concatenate(self.groups))
-        for index, part in enumerate(
-            tracked(self.parallel(self.gram, parts), "Summing the kinship", len(parts))
-        ):
+        grams = tracked(self.parallel(self.gram, parts), "Summing the kinship", len(parts))
+        for index, part in enumerate(grams):
             total.add_products(part)
             if is_loco and (index + 1) * sum(strip.nbytes for strip in part) <= room:
-                self.own[index] = part
+                self.group_sums[index] = part
         self.kinship = replace(self.kinship, strips=total.strips)
         self.mean_diagonal = self.kinship.mean_diagonal
 
@@ -162,34 +167,38 @@ class Scanner:
             rows, kept = piece
             strips = kept.copy() or self.gram(rows)
             kept.clear()  # so that they are freed with this call
-            for own, total in zip(strips, self.kinship.strips, strict=True):
-                np.subtract(total, own, out=own)
+            for strip, total in zip(strips, self.kinship.strips, strict=True):
+                np.subtract(total, strip, out=strip)
             return function(Kinship(strips, self.kinship.n_snps - len(rows)), rows)
 
-        pieces = [(rows, self.own.pop(i, [])) for i, rows in enumerate(self.groups)]
+        pieces = [(rows, self.group_sums.pop(i, [])) for i, rows in enumerate(self.groups)]
         return tracked(self.parallel(of_group, pieces), task, len(pieces))
 
     def fork(self) -> "Scanner":
         """Return a scanner with a copy of the summed kinships, which weights and LOCO overwrite."""
         other = copy.copy(self)
         other.kinship = replace(self.kinship, strips=[strip.copy() for strip in self.kinship.strips])
-        other.own = {index: [strip.copy() for strip in strips] for index, strips in self.own.items()}
+        other.group_sums = {
+            index: [strip.copy() for strip in strips] for index, strips in self.group_sums.items()
+        }
         return other
 
     @property
     def can_fork(self) -> bool:
-        kept = sum(strip.nbytes for strips in self.own.values() for strip in strips)
+        kept = sum(strip.nbytes for strips in self.group_sums.values() for strip in strips)
         return kept <= KEPT_KINSHIP_BYTES / 2 and spare(2 * (self.peak_bytes + kept)) > 0
 
     def weigh(self, variances: Floats, y: Floats, fixed: Floats) -> tuple[Floats, Floats]:
-        """Divide each accession's data and kinships by its residual deviation, which makes those equal."""
+        """Divide each accession's data and kinship by its residual SD, which equalizes the variances."""
         roots: Matrix = np.asarray(variances**-0.5, self.dtype)
         self.roots = roots
-        for strip in (strip for strips in (self.kinship.strips, *self.own.values()) for strip in strips):
+        for strip in (
+            strip for strips in (self.kinship.strips, *self.group_sums.values()) for strip in strips
+        ):
             stop = strip.shape[1]
             strip *= roots[stop - len(strip) : stop, None] * roots[:stop]
         y, fixed = y * roots, np.linalg.qr((fixed * roots).T)[0].T
-        return y - (y @ fixed.T) @ fixed, fixed
+        return project_out(y, fixed), fixed
 
     def weighted(self, values: Matrix) -> Matrix:
         if self.roots is not None:
@@ -203,9 +212,9 @@ class Scanner:
         return x
 
     def allow_for_skew(self, neg_log10_p: Floats, z: Floats, y: Floats, rows: Indices | None = None) -> None:
-        """Weaken, in place, the p-values that the normal tail overstates for a trait distributed like y.
+        """Raise, in place, the p-values that the saddlepoint shows to be too small for a trait like `y`.
 
-        The p-values and scores are those of `rows`, or of all SNPs.
+        The p-values and scores are those of `rows`, or by default of all SNPs.
         """
         far = np.flatnonzero(np.abs(z) > NORMAL_UP_TO)
         for part in np.array_split(far, 1 + len(far) * max(self.n, 500) // 2**20) if len(far) else []:
@@ -222,16 +231,15 @@ class Scanner:
         if self.dtype == np.float64 or self.n_traits >= MANY_TRAITS:
             return [null_model.by_eigenvectors(kinship, y, fixed, self.dtype)]
         traits = zip(y[:, None], starts, strict=True)
-        return [null_model.by_cholesky(kinship, own, fixed, start, tolerance) for own, start in traits]
+        return [null_model.by_cholesky(kinship, trait, fixed, start, tolerance) for trait, start in traits]
 
     def fit_whole(self, y: Floats, fixed: Floats, starts: Floats | None = None) -> list[NullModel]:
         """Fit the null models with the kinship of all SNPs, if the method has a kinship."""
         if not self.method.mixed:
             return [null_model.without_kinship(y, fixed)]
-        tolerance = FIRST_TOLERANCE * 4 if self.method.loco else LEAST_TOLERANCE * 5
-        return self.fit(
-            self.kinship, y, fixed, np.full(len(y), np.nan) if starts is None else starts, tolerance
-        )
+        tolerance = FIRST_TOLERANCE * 4 if self.method.loco else MIN_TOLERANCE * 5
+        starts = np.full(len(y), np.nan) if starts is None else starts
+        return self.fit(self.kinship, y, fixed, starts, tolerance)
 
     def run(self, y: Floats, fixed: Floats) -> tuple[Tests, Floats, WholeModels]:
         """Return the tests, each trait's marker heritability, and a way to get the models of `fit_whole`."""
@@ -255,7 +263,7 @@ class Scanner:
         models = self.fit(kinship, y, fixed, starts, FIRST_TOLERANCE)
         tests = self.test(models, rows)
         strength = np.square(np.nan_to_num(tests.effect / tests.se)).max(axis=0) / (2 * np.log(10))
-        needed = np.maximum(2 * ALLOWED_ERROR / strength.clip(min=1), LEAST_TOLERANCE)
+        needed = np.maximum(2 * ALLOWED_ERROR / strength.clip(min=1), MIN_TOLERANCE)
         if (strong := needed < max(model.error for model in models)).any():
             models = [model.sharper or model for model in models]
             if needed.min() < max(model.error for model in models):
@@ -269,7 +277,7 @@ class Scanner:
         return _joined(self.test_block(models, block) for block in self.blocks(rows))
 
     def terms(self, rows: Indices) -> tuple[Matrix, Matrix | None, Floats]:
-        """Return the weighted term to test, any that is fitted beside it, and the first's plain variance."""
+        """Return the weighted term to test, any term fitted with it, and its unweighted variance."""
         values, ploidy = self.dosages(rows, self.dtype)
         x = code(values, ploidy, self.method.coding)
         centre(x)
@@ -304,7 +312,7 @@ def _residual(sums: gls.Products) -> Floats:
 
 
 def _wald(model: NullModel, mixed: bool, x: Matrix, nuisance: Matrix | None) -> list[tuple[Floats, Floats]]:
-    """The mixed model keeps the null model's variances; plain regression has each SNP's own residual."""
+    """Return effects and errors. Plain regression estimates the residual variance again for each SNP."""
     sums = gls.products(model.projection, model.y, x, nuisance)
     freedom = model.freedom
     if mixed:

@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from warehouse.genetics.arrays import Floats, Matrix
 from warehouse.stats.linalg import triangular
 
-# θ = 1 is the unweighted model. The least keeps a check with a thousand plots from outweighing the rest.
+# θ = 1 is the unweighted model. The lowest keeps a check with a thousand plots from outweighing the rest.
 EQUAL_SHARES = (1.0, 0.75, 0.5, 0.35, 0.2, 0.1, 0.05)
 MAX_ACCESSIONS = 1500  # enough to choose among these
-MIN_GAIN = 1.02  # in the precision of a mean; weights that give less are not worth a kinship of their own
+MIN_GAIN = 1.02  # in the precision of a mean; a smaller gain is not worth a separate decomposition
 MIN_RESIDUAL = 0.005  # share of the variance, which keeps the factors accurate in float32
 MAX_ITERATIONS, TOLERANCE = 20, 0.02  # of twice the log-likelihood
 
@@ -44,13 +44,13 @@ def equal_share(kinship: Matrix | None, y: Floats, fixed: Floats, errors: Floats
     """
     if not are_unequal(errors):
         return 1.0
-    used, least = sample_of(errors), EQUAL_SHARES[-1]
+    used, lowest = sample_of(errors), EQUAL_SHARES[-1]
     if kinship is not None and len(kinship) > len(used):
         kinship = kinship[np.ix_(used, used)]
     _, sizes, basis = np.linalg.svd(fixed[:, used], full_matrices=False)
-    diagonals = np.array([np.ones(len(used)), residual_variances(errors, least)[used]])
+    diagonals = np.array([np.ones(len(used)), residual_variances(errors, lowest)[used]])
     equal, unequal = _reml(kinship, diagonals, y[used] / y[used].std(), basis[sizes > 1e-7])
-    estimate = (equal + least * unequal) / (equal + unequal)
+    estimate = (equal + lowest * unequal) / (equal + unequal)
     share = min(EQUAL_SHARES, key=lambda candidate: abs(np.log(candidate / estimate)))
     return share if are_unequal(errors, share) else 1.0
 
@@ -99,10 +99,8 @@ def _derivatives(
     images = diagonals * py
     if kinship is not None:  # the traces of PV's parts sum to the degrees of freedom
         on_kinship = (len(y) - len(fixed) - variances[:2] @ traces) / variances[2]
-        traces, images = (
-            np.append(traces, on_kinship),
-            np.vstack([images, kinship @ py.astype(kinship.dtype)]),
-        )
+        traces = np.append(traces, on_kinship)
+        images = np.vstack([images, kinship @ py.astype(kinship.dtype)])
     log_det = np.log(np.abs(factor.diagonal())).sum() - np.log(whitener.diagonal(), dtype=np.float64).sum()
     return float(-2 * log_det - y @ py), images @ py - traces, images @ project(images).T
 
@@ -115,9 +113,8 @@ def _bounded_step(variances: Floats, slope: Floats, information: Floats) -> tupl
         for free in map(list, combinations(range(len(variances)), size)):
             step = floors.copy()
             step[free] = 0
-            step[free] = np.linalg.lstsq(information[np.ix_(free, free)], (slope - information @ step)[free])[
-                0
-            ]
+            remaining = (slope - information @ step)[free]
+            step[free] = np.linalg.lstsq(information[np.ix_(free, free)], remaining)[0]
             gain = float(slope @ step - step @ information @ step / 2)
             if (step >= floors).all() and gain > highest:
                 best, highest = step, gain

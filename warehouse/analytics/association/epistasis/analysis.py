@@ -15,13 +15,14 @@ from warehouse.analytics.shared import common
 from warehouse.analytics.shared.genotypes.panel import Panel
 from warehouse.analytics.shared.genotypes.regions import parse_region
 from warehouse.analytics.shared.scans import null_model
-from warehouse.analytics.shared.scans.inputs import Inputs, calibrations_of
+from warehouse.analytics.shared.scans.inputs import Inputs, calibrations_of, covariates_of
 from warehouse.analytics.shared.scans.options import CalibratedOptions
 from warehouse.analytics.shared.scans.rows import calibration_notes
 from warehouse.errors import DataError, UsageError, count
 from warehouse.execution.parallel import cluster_size
 from warehouse.execution.resources import check_memory
 from warehouse.genetics.arrays import Floats, Indices
+from warehouse.notes import Note, info, warning
 from warehouse.schema.analysis import Analysis, Between, Reader, Result
 from warehouse.stats.general import p_values
 from warehouse.stats.scan import pair_tests, saddlepoint
@@ -29,8 +30,8 @@ from warehouse.stats.scan.pair_search import Found, Pairs, Search, peak_bytes, s
 
 # An exact test costs accessions², and a screened one up to 18 × accessions, in floating-point operations.
 SCREENED_FROM = 1e11  # pairs × accessions²
-MOST_EXACT, MOST_SCREENED = 5e14, 5e13  # pairs × accessions², and pairs × accessions: hours of one core
-MOST_RANKED = 5_000_000  # pairs whose p-values are all held, for an exact FDR
+MAX_EXACT, MAX_SCREENED = 5e14, 5e13  # pairs × accessions², and pairs × accessions: hours of one core
+MAX_RANKED = 5_000_000  # pairs whose p-values are all held, for an exact FDR
 OVERFLOW = 10  # times --keep
 INFLATED = 1.15  # λ
 
@@ -46,15 +47,13 @@ class Options(CalibratedOptions):
         "Pairs within or between chromosomes, or named: those of one --variant with another.",
     ] = "all"
     min_class_size: Annotated[
-        int, "Fewest accessions in each combination of the two SNPs' low and high dosages.", Between(1)
+        int, "Minimum accessions in each combination of the two SNPs' low and high dosages.", Between(1)
     ] = 5
     alpha: Annotated[float, "Level of the Bonferroni and FDR thresholds.", Between(1e-12, 1)] = 0.05
     keep: Annotated[
         int, "Store the pairs with p up to this number over the number of pairs.", Between(1, 100_000)
     ] = 2000
-    screen: Annotated[bool, "Screen a large search, and test exactly only the pairs that can be stored."] = (
-        True
-    )
+    screen: Annotated[bool, "Screen a large search, and fit only the pairs that may be stored."] = True
     seed: Annotated[int, "Seed of the sample of pairs that sets the screen and λ.", Between(0)] = 1
 
 
@@ -64,7 +63,7 @@ def gather(options: Options, trait: str, read: Reader) -> Inputs:
     return null_model.gather(options, trait, read)
 
 
-def _chosen(options: Options, panel: Panel) -> tuple[Indices, Pairs]:
+def _choose_pairs(options: Options, panel: Panel) -> tuple[Indices, Pairs]:
     """Return the panel's rows in the order of the search: named variants, then the others by place."""
     named = sorted({null_model.row_of(panel, variant) for variant in options.variant})
     snps = panel.snps.with_row_index().with_columns(number=pl.col("chrom").rank("dense").cast(pl.Int64))
@@ -81,10 +80,10 @@ def _chosen(options: Options, panel: Panel) -> tuple[Indices, Pairs]:
 
 
 def _check_size(options: Options, n_pairs: int, n: int) -> None:
-    each = MOST_SCREENED / n if options.screen else MOST_EXACT / n**2
-    if n_pairs > (most := int(each * max(1, cluster_size()))):
+    each = MAX_SCREENED / n if options.screen else MAX_EXACT / n**2
+    if n_pairs > (limit := int(each * max(1, cluster_size()))):
         raise DataError(
-            f"{n_pairs:,} pairs are past the limit of {most:,} for {n:,} accessions"
+            f"{n_pairs:,} pairs exceed the limit of {limit:,} for {n:,} accessions"
             f"{'' if options.screen else ' with --no-screen'}.",
             fix="Choose fewer with --region or --variant, or with --snps and a set from `run prune`. "
             "With --scheduler, the limit holds for each thread of the cluster.",
@@ -92,7 +91,7 @@ def _check_size(options: Options, n_pairs: int, n: int) -> None:
 
 
 def _fdr(scores: Floats, n_tested: int) -> Floats:
-    """Adjust the best of `n_tested` p-values. The others could only lower these rates."""
+    """Return an upper bound on the FDR of the best p-values among `n_tested`."""
     return (p_values.false_discovery_rates(10**-scores) * n_tested / max(len(scores), 1)).clip(max=1)
 
 
@@ -103,30 +102,28 @@ def _allowing_for_skew(
     scores = scores.copy()
     far = np.flatnonzero(scores > 1.5)
     for part in np.array_split(far, 1 + len(far) * max(len(null.y), 1000) // 2**20) if len(far) else []:
-        terms = pair_tests.products_beside_main_effects(
-            dosages(found.first[part]), dosages(found.second[part])
-        )
+        first, second = dosages(found.first[part]), dosages(found.second[part])
+        terms = pair_tests.products_beside_main_effects(first, second)
         z = np.sqrt(found.share[part] * (freedom + 1))
         scores[part] = np.fmin(scores[part], saddlepoint.neg_log10_p(z, terms * null.variances**-0.5, null.y))
     order = np.argsort(-scores, kind="stable")
-    return found._replace(
-        first=found.first[order], second=found.second[order], share=found.share[order]
-    ), scores[order]
+    ranked = found._replace(first=found.first[order], second=found.second[order], share=found.share[order])
+    return ranked, scores[order]
 
 
 def compute(options: Options, trait: str, inputs: Inputs) -> Result:
     panel, n = null_model.panel_of(options, inputs), len(inputs.rows)
-    rows, pairs = _chosen(options, panel)
+    rows, pairs = _choose_pairs(options, panel)
     _check_size(options, len(pairs), n)
-    max_p, most = min(options.keep / len(pairs), 1), OVERFLOW * options.keep
+    max_p, max_kept = min(options.keep / len(pairs), 1), OVERFLOW * options.keep
     is_screened = options.screen and len(pairs) * n**2 > SCREENED_FROM and max_p < 1
-    ranks_all = not is_screened and len(pairs) <= MOST_RANKED
-    needed = max(60 * n**2, peak_bytes(n, len(rows), len(pairs) if ranks_all else most))
+    ranks_all = not is_screened and len(pairs) <= MAX_RANKED
+    needed = max(60 * n**2, peak_bytes(n, len(rows), len(pairs) if ranks_all else max_kept))
     check_memory(needed, f"A search of {count(len(pairs), 'pair')} in {n:,} accessions")
     kinship = null_model.kinship_sum(panel, np.arange(len(panel.snps))) / len(panel.snps)
-    covariates = null_model.covariates_of(options, inputs, panel)
+    covariates = covariates_of(options, inputs, panel)
     (calibration,) = calibrations_of(options.transform, [inputs], panel, covariates)
-    null = null_model.null_of(options, inputs, panel, kinship, calibration.tested(inputs.y))
+    null = null_model.prepare_null(options, inputs, panel, kinship, calibration.tested(inputs.y))
     model = in_units = pair_tests.fit_null(kinship, null.y / null.y.std(), null.fixed, null.variances)
     if calibration.scores is not None:
         values = (inputs.y - inputs.y.mean()) / inputs.y.std()
@@ -138,9 +135,9 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
     def dosages(snps: Indices) -> Floats:
         return np.asarray(panel.dosages(rows[snps], np.float64)[0])
 
-    search = Search(model, pairs, options.min_class_size, pair_tests.share_at(max_p, freedom), most)
+    search = Search(model, pairs, options.min_class_size, pair_tests.share_at(max_p, freedom), max_kept)
     if ranks_all:
-        search = replace(search, share=0, most=len(pairs))
+        search = replace(search, share=0, max_kept=len(pairs))
     else:
         screened, sample = with_screen(search, dosages, lengths[rows], options.seed)
         search = screened if is_screened else search
@@ -154,19 +151,19 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
     scores = pair_tests.neg_log10_p(found.share, freedom)
     null_scores = scores if ranks_all else pair_tests.neg_log10_p(sample, freedom)
     if calibration.saddlepoint:
-        found, scores = _allowing_for_skew(found, scores[:most], freedom, dosages, null)
+        found, scores = _allowing_for_skew(found, scores[:max_kept], freedom, dosages, null)
     fdr = _fdr(scores, found.n_tested)
     n_bonferroni = int(np.sum(scores >= -np.log10(options.alpha / found.n_tested)))
     n_fdr = int(np.sum(fdr <= options.alpha))
-    n_stored = min(max(int(np.sum(scores >= -np.log10(max_p))), n_bonferroni, n_fdr), most)
-    summary = null_model.described(inputs, panel, null) | {
+    n_stored = min(max(int(np.sum(scores >= -np.log10(max_p))), n_bonferroni, n_fdr), max_kept)
+    summary = null_model.summary_columns(inputs, panel, null) | {
         "calibration": calibration.name,
         "n_snps": len(rows),
         "n_pairs": len(pairs),
         "n_tested": found.n_tested,
         "n_refitted": found.n_refitted if search.screen else None,
         "n_stored": n_stored,
-        "complete_to_p": 10 ** -scores[most - 1] if n_stored == most else max_p,
+        "complete_to_p": 10 ** -scores[max_kept - 1] if n_stored == max_kept else max_p,
         "bonferroni_p": options.alpha / found.n_tested,
         "n_bonferroni": n_bonferroni,
         "n_fdr": n_fdr,
@@ -178,39 +175,34 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
     tests = pl.DataFrame({"neg_log10_p": scores[:n_stored], "fdr": fdr[:n_stored]})
     thresholds = ["bonferroni"] * n_bonferroni + ["fdr"] * (n_fdr - n_bonferroni) + [None] * n_stored
     tests = tests.with_columns(threshold=pl.Series(thresholds[:n_stored], dtype=pl.String))
-    notes = [
-        *inputs.notes,
-        *panel.notes,
-        *calibration_notes(inputs, calibration),
-        *_notes(options, summary, found),
-    ]
+    notes = inputs.notes + panel.notes + calibration_notes(inputs, calibration)
+    notes += _notes(options, summary, found)
     tables = {"epistasis_summary": pl.DataFrame([summary])}
     if n_stored:
-        stored = pair_tables.pair_rows(
-            panel, model, in_units, singles, ends, tests, float(inputs.y.std()), notes
-        )
+        scale = float(inputs.y.std())
+        stored = pair_tables.pair_rows(panel, model, in_units, singles, ends, tests, scale, notes)
         means = pair_tables.class_means(stored, panel, inputs.rows["value"].to_numpy())
         tables |= {"epistasis_pairs": stored, "epistasis_class_means": means}
     return Result(tables, notes)
 
 
-def _notes(options: Options, summary: dict[str, Any], found: Found) -> list[str]:
+def _notes(options: Options, summary: dict[str, Any], found: Found) -> list[Note]:
     notes = []
     if untested := summary["n_pairs"] - found.n_tested:
-        notes.append(
-            f"No test for {count(untested, 'pair')} with under {options.min_class_size} accessions in some "
+        text = (
+            f"Did not test {count(untested, 'pair')} with under {options.min_class_size} accessions in some "
             "combination of low and high dosages, or collinear with the covariates."
         )
+        notes.append(info("pairs_untested", text))
     if summary["n_stored"] < found.n_tested and (
         summary["n_fdr"] > summary["n_stored"]
         or (not summary["fdr_is_exact"] and summary["n_fdr"] >= 0.9 * summary["n_stored"] > 0)
     ):
-        notes.append("Warning: more pairs pass the FDR than are stored. Raise --keep, or use --condition.")
+        text = "More pairs pass the FDR than are stored. Raise --keep, or use --condition."
+        notes.append(warning("pairs_not_stored", text))
     if (summary["lambda_gc"] or 0) > INFLATED and found.n_tested >= 10_000:
-        notes.append(
-            f"Warning: the tests are inflated (λ = {summary['lambda_gc']:.2f}), so p-values are too small. "
-            "A strong locus can do this, and --condition takes it out."
-        )
+        text = f"The tests are inflated (λ = {summary['lambda_gc']:.2f}), so the p-values are too small."
+        notes.append(warning("inflated", f"{text} If a strong locus is the cause, give it as --condition."))
     return notes
 
 

@@ -9,14 +9,15 @@ from warehouse.analytics.shared.scans.null_model import BLOCK_CELLS, blocks, cen
 from warehouse.errors import listing
 from warehouse.genetics.arrays import Floats, Indices
 from warehouse.genetics.chromosomes import BIN
+from warehouse.notes import Note, info
 from warehouse.stats.scan import pair_tests
 from warehouse.stats.scan.pair_search import halves, prepared, smallest_class
 from warehouse.stats.scan.pair_tests import Model, unit_rows
 
-MOST_LOCI, LOCUS_CANDIDATES = 20, 2000
+MAX_LOCI, LOCUS_CANDIDATES = 20, 2000
 LINKED_BP, LINKED_R2 = 10_000_000, 0.1  # as in the clumps of `gwas`
-WEAKENED = 2 / 3  # of -log10 p; a pair that keeps less in a harder test is cautioned
-CLUMPED_PAIRS, MOST_LEADS, LEADS_WITH_MEANS = 2000, 100, 20
+WEAKENED = 2 / 3  # of -log10 p; a pair that keeps less in a stricter test gets a caution
+CLUMPED_PAIRS, MAX_LEADS, LEADS_WITH_MEANS = 2000, 100, 20
 
 
 def single_tests(panel: Panel, model: Model) -> tuple[Floats, Floats]:
@@ -25,23 +26,21 @@ def single_tests(panel: Panel, model: Model) -> tuple[Floats, Floats]:
     for rows in blocks(panel, np.arange(len(panel.snps))):
         x = centred(panel, rows)
         white = model.whiten_centred(x)
-        parts.append(
-            [
-                pair_tests.single_scores(model, white),
-                np.vecdot(white, white) / np.vecdot(x, x).clip(min=1e-30),
-            ]
-        )
+        lengths = np.vecdot(white, white) / np.vecdot(x, x).clip(min=1e-30)
+        parts.append([pair_tests.single_scores(model, white), lengths])
     scores, lengths = np.hstack(parts)
     return scores, lengths
 
 
-def _strong_loci(panel: Panel, model: Model, singles: Floats, notes: list[str]) -> Floats:
+def _strong_loci(panel: Panel, model: Model, singles: Floats, notes: list[Note]) -> Floats:
     rows = np.argsort(-singles, kind="stable")[:LOCUS_CANDIDATES]
-    most = min(MOST_LOCI, model.freedom // 20)
-    chosen, basis = pair_tests.select_loci(model, centred(panel, rows), min(1 / len(singles), 0.001), most)
+    max_loci = min(MAX_LOCI, model.freedom // 20)
+    chosen, basis = pair_tests.select_loci(
+        model, centred(panel, rows), min(1 / len(singles), 0.001), max_loci
+    )
     if chosen:
-        names = listing(panel.snps["variant"].gather(rows[chosen]), MOST_LOCI)
-        notes.append(f"Stored pairs were tested again beside the strongest single loci: {names}.")
+        names = listing(panel.snps["variant"].gather(rows[chosen]), MAX_LOCI)
+        notes.append(info("loci_fitted", f"Tested the stored pairs again, given the best loci: {names}."))
     return basis
 
 
@@ -73,26 +72,18 @@ def pair_rows(
     ends: Indices,
     tests: pl.DataFrame,
     scale: float,
-    notes: list[str],
+    notes: list[Note],
 ) -> pl.DataFrame:
-    """`ends` has the pairs as two rows of the panel's, and `tests` a row for each, from the best.
+    """Build `epistasis_pairs`. `ends` is (2, pairs) of panel rows, and `tests` has each pair, best first.
 
     `model` is that of the tested values. Effects are those of `in_units`, times `scale`.
     """
     loci = _strong_loci(panel, model, singles, notes)
     order = np.lexsort(ends // max(1, BLOCK_CELLS // 4 // len(model.y)))  # so that a part has few SNPs
     parts = np.array_split(order, -(-len(order) * len(model.y) // BLOCK_CELLS))
-    fits = pl.concat(_refitted(panel, model, in_units, loci, ends[:, part]) for part in parts)[
-        np.argsort(order)
-    ]
-    snps = panel.snps.select(
-        "variant_id",
-        "variant",
-        "chrom",
-        "pos",
-        effect_allele="alt",
-        neg_log10_p=pl.Series(singles, nan_to_null=True),
-    )
+    fits = pl.concat(_refitted(panel, model, in_units, loci, ends[:, part]) for part in parts)
+    fits, single = fits[np.argsort(order)], pl.Series(singles, nan_to_null=True)
+    snps = panel.snps.select("variant_id", "variant", "chrom", "pos", effect_allele="alt", neg_log10_p=single)
     sides = [snps[rows].select(pl.all().name.suffix(f"_{side}")) for side, rows in enumerate(ends, 1)]
     score, bins = pl.col("neg_log10_p"), [name for name in snps["chrom"].unique() if BIN.fullmatch(name)]
     is_near = (pl.col("pos_1") - pl.col("pos_2")).abs().le(LINKED_BP).fill_null(False)
@@ -119,7 +110,7 @@ def pair_rows(
 
 
 def _with_clumps(panel: Panel, rows: pl.DataFrame, ends: Indices) -> pl.DataFrame:
-    """Clump pairs whose SNPs are both linked to a lead's. Sound significant pairs lead first."""
+    """Clump pairs whose SNPs are both linked to a lead pair. Significant pairs with no caution lead first."""
     is_weak = pl.col("threshold").is_null()
     order = rows.sort(is_weak, ~is_weak & pl.col("caution").is_not_null(), "pair")["pair"].to_numpy() - 1
     order = order[:CLUMPED_PAIRS]
@@ -128,7 +119,7 @@ def _with_clumps(panel: Panel, rows: pl.DataFrame, ends: Indices) -> pl.DataFram
     x, snps = unit_rows(centred(panel, used)), panel.snps[used]
     chrom, pos = snps["chrom"].rank("dense").to_numpy(), snps["pos"].cast(pl.Float64).to_numpy()
     leads, is_lead = np.full(len(rows), np.nan), np.zeros(len(rows), bool)
-    for number in range(1, MOST_LEADS + 1):
+    for number in range(1, MAX_LEADS + 1):
         if not (is_free := np.isnan(leads[order])).any():
             break
         lead = is_free.argmax()

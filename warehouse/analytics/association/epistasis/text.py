@@ -1,4 +1,4 @@
-"""Words about tests of pairs of SNPs."""
+"""The printed summary and methods paragraph of `epistasis`."""
 
 from typing import Any
 
@@ -21,7 +21,7 @@ def summary(tables: Tables) -> str:
     summaries, pairs = tables("epistasis_summary").sort("trait"), tables("epistasis_pairs")
     if len(summaries) > MAX_TRAITS_IN_FULL:
         text = shown(summaries, "trait", "n_accessions", "n_tested", "lambda_gc", "n_bonferroni", "n_fdr")
-        return f"{text}\nThe pairs are in epistasis_pairs; heed its column caution."
+        return f"{text}\nThe pairs are in epistasis_pairs; check its column caution."
     return "\n\n".join(_of_trait(row, pairs.filter(run_id=row["run_id"])) for row in summaries.to_dicts())
 
 
@@ -53,11 +53,10 @@ def changes(before: Tables, after: Tables) -> list[str]:
 
 def methods(run: Run, tables: Tables) -> Methods:
     row, options = tables("epistasis_summary").row(0, named=True), run.options
-    which = [f"{options['pairs']} chromosomes"] * (options["pairs"] in ("within", "between"))
+    which = [f"{options['pairs']} chromosomes"] if options["pairs"] in ("within", "between") else []
     if options["variant"]:
-        which.append(
-            f"{'among' if options['pairs'] == 'named' else 'including'} {', '.join(options['variant'])}"
-        )
+        relation = "among" if options["pairs"] == "named" else "including"
+        which.append(f"{relation} {', '.join(options['variant'])}")
     if options["region"]:
         which.append(f"in the regions {', '.join(options['region'])}")
     sentences = [

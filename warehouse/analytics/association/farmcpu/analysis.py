@@ -23,6 +23,7 @@ from warehouse.analytics.shared.scans.targets import result_names
 from warehouse.errors import DataError, count
 from warehouse.genetics.arrays import Floats
 from warehouse.genetics.chromosomes import BIN
+from warehouse.notes import info, warning
 from warehouse.schema.analysis import Analysis, Between, Result
 from warehouse.stats.general import p_values
 from warehouse.stats.linalg.marker_space import is_smaller
@@ -39,18 +40,16 @@ MAX_KINSHIP_ACCESSIONS = 20_000
 class Options(ScanOptions):
     pcs: Annotated[int, "Principal components of the genotypes to fit as covariates.", Between(0, 100)] = 3
     qtn_p: Annotated[
-        float,
-        "A pseudo-QTN stays with a p-value under this. Lower gives fewer false loci.",
-        Between(1e-12, 0.01),
+        float, "Keep pseudo-QTNs with a lower p-value. Lower gives fewer false loci.", Between(1e-12, 0.01)
     ] = 0.001
-    max_rounds: Annotated[int, "Most scans to make while the pseudo-QTNs change.", Between(2, 100)] = 10
+    max_rounds: Annotated[int, "Maximum number of rounds of choosing pseudo-QTNs.", Between(2, 100)] = 10
 
 
 def compute(options: Options, trait: str, inputs: Inputs) -> Result:
     y, panel = inputs.y, panel_of(options, inputs)
     has_kinship = len(y) <= MAX_KINSHIP_ACCESSIONS or is_smaller(len(y), len(panel.snps))
     if options.pcs and not has_kinship:
-        problem = f"{len(y):,} accessions are past the limit of {MAX_KINSHIP_ACCESSIONS:,} for PCs."
+        problem = f"{len(y):,} accessions exceed the limit of {MAX_KINSHIP_ACCESSIONS:,} for PCs."
         raise DataError(problem, fix="Choose fewer with --accessions, or use --pcs 0.")
     given = covariates_of(options, inputs, panel)
     (calibration,) = calibrations_of(options.transform, [inputs], panel, given)
@@ -60,11 +59,11 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
     fixed = scanner.fixed_effects(given)
     markers, variances, fit = _fit(options, panel, calibration.tested(y), fixed, inputs.errors)
     if variances is not None:
-        notes.append(f"Weighted by precision, from {1 / variances.max():.2f} to {1 / variances.min():.2f}.")
+        text = f"Weighted by precision, from {1 / variances.max():.2f} to {1 / variances.min():.2f}."
+        notes.append(info("weighted", text))
     if calibration.saddlepoint:
-        rest = residuals(
-            calibration.tested(y), np.vstack([fixed[1:], markers.read(fit.qtns) / markers.roots])
-        )
+        fitted = np.vstack([fixed[1:], markers.read(fit.qtns) / markers.roots])
+        rest = residuals(calibration.tested(y), fitted)
         is_qtn = np.isin(np.arange(markers.n_snps), fit.qtns)
         scanner.allow_for_skew(fit.neg_log10_p, fit.score * is_qtn, calibration.tested(y))
         scanner.allow_for_skew(fit.neg_log10_p, fit.score * ~is_qtn, rest)
@@ -78,31 +77,28 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
     leads = loci.find_leads(
         results, panel, options, lambda: null_model_of(scanner, y, calibration, fixed, variances)
     )
-    summary = summary_row(results, inputs, panel, options.alpha) | loci.totals(leads)
+    summary = summary_row(results, inputs, panel, options.alpha) | loci.locus_totals(leads)
     summary |= {"weighted": variances is not None, "calibration": calibration.name}
     summary |= {"n_pseudo_qtns": len(fit.qtns), "n_rounds": fit.n_rounds, "converged": fit.converged}
     notes += untested_notes(results) + sign_notes(leads)
     if not len(fit.qtns):
-        notes.append("No SNP is strong enough to become a pseudo-QTN, so this is plain regression.")
+        notes.append(info("no_pseudo_qtns", "No SNP became a pseudo-QTN, so this is plain regression."))
     if not fit.converged:
-        notes.append(f"Warning: the pseudo-QTNs were still changing after {count(fit.n_rounds, 'round')}.")
-    tables = {
-        "farmcpu_results": results,
-        "farmcpu_leads": leads,
-        "farmcpu_summary": pl.DataFrame([summary]),
-    }
+        text = f"The pseudo-QTNs were still changing after {count(fit.n_rounds, 'round')}."
+        notes.append(warning("not_converged", text))
+    tables = {"farmcpu_results": results, "farmcpu_leads": leads, "farmcpu_summary": pl.DataFrame([summary])}
     return Result(tables, notes)
 
 
 def _fit(
     options: Options, panel: Panel, y: Floats, fixed: Floats, errors: Floats | None
 ) -> tuple[Markers, Floats | None, Fit]:
-    """Return the markers as they were weighted, the residual variances if they differ, and the fit."""
+    """Return the weighted markers, the residual variances (None if they are equal) and the fit."""
     markers = _markers(panel, None)
     fit = farmcpu(markers, y, fixed[1:], options.max_rounds, options.qtn_p)
     if errors is None:
         return markers, None, fit
-    # Without the loci found so far, their variance would pass for error that is the same for all.
+    # Fit the loci found so far. Otherwise their variance would count as error common to all accessions.
     with_loci = orthonormal(np.vstack([fixed, markers.read(fit.qtns)]))
     (rest,), _ = scaled_residuals(y[None], with_loci, len(y) - len(with_loci) - 1)
     if (share := weights.equal_share(None, rest, with_loci, errors)) == 1:

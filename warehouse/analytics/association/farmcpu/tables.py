@@ -29,10 +29,6 @@ class FarmcpuModel(OfRun):
     n_pseudo_qtns: Annotated[int, "Number of SNPs fitted as covariates."]
     n_rounds: Annotated[int, "Number of scans made; 1 if no SNP was strong enough to become a covariate."]
     converged: Annotated[bool, "False if the pseudo-QTNs were still changing after --max-rounds."]
-    lambda_gc: Annotated[float, "Genomic inflation: the median χ² over its expectation."]
-    bonferroni_p: Annotated[float, "alpha / n_snps."]
-    suggestive_p: Annotated[float, "1 / n_snps."]
-    fdr_p: Annotated[float, "alpha × (SNPs whose FDR is at most alpha) / n_snps; null if there are none."]
 
 
 class FarmcpuSummary(ScanTotals, FarmcpuModel):

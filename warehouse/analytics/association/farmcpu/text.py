@@ -1,4 +1,4 @@
-"""Words about FarmCPU scans."""
+"""The printed summary and methods paragraph of `farmcpu`."""
 
 import polars as pl
 
@@ -16,20 +16,18 @@ def summary(tables: Tables) -> str:
         passing = leads.filter(threshold="bonferroni")["run_id"].to_list()
         rows = summaries.with_columns(loci=pl.Series(map(passing.count, summaries["run_id"])))
         text = shown(rows, "trait", "n_accessions", "n_snps", "n_pseudo_qtns", "lambda_gc", "loci")
-        return f"{text}\nloci counts lead SNPs past Bonferroni; see farmcpu_leads."
+        return f"{text}\nloci counts the lead SNPs that pass Bonferroni; see farmcpu_leads."
     parts = []
     for row in summaries.to_dicts():
         parts.append(
-            f"{row['trait']}: {scans.PHENOTYPES[row['phenotype']]} of "
-            f"{count(row['n_accessions'], 'accession')}, {count(row['n_snps'], 'SNP')} ({row['dosages']}), "
-            f"FarmCPU\n{scans.thresholds(row)}\n"
+            f"{scans.heading(row)}, FarmCPU\n{scans.thresholds(row)}\n"
             f"{count(row['n_pseudo_qtns'], 'pseudo-QTN')} after {count(row['n_rounds'], 'round')}; "
             f"λ = {row['lambda_gc']:.3f}"
         )
-        own = leads.filter(run_id=row["run_id"])
-        table = scans.lead_table(own, *COLUMNS) + scans.joint_share(row)
-        title = f"The best of {count(len(own), 'lead SNP')} (view farmcpu_leads)"
-        parts.append(f"{title}:\n{table}" if len(own) else "No locus passes a threshold.")
+        run_leads = leads.filter(run_id=row["run_id"])
+        table = scans.lead_table(run_leads, *COLUMNS) + scans.joint_share(row)
+        title = f"The best of {count(len(run_leads), 'lead SNP')} (view farmcpu_leads)"
+        parts.append(f"{title}:\n{table}" if len(run_leads) else "No locus passes a threshold.")
     return "\n\n".join(parts)
 
 

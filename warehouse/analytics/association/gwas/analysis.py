@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 import polars as pl
 
+from warehouse.analytics.association.gwas.tables import TABLES
 from warehouse.analytics.shared.genotypes.panel import Panel
 from warehouse.analytics.shared.scans import loci
 from warehouse.analytics.shared.scans.inputs import Inputs, calibrations_of, covariates_of, gather, panel_of
@@ -21,6 +22,7 @@ from warehouse.analytics.shared.scans.targets import result_names
 from warehouse.errors import DataError
 from warehouse.execution.parallel import cluster_size, spread
 from warehouse.genetics.chromosomes import UNPLACED
+from warehouse.notes import Note, info, warning
 from warehouse.schema.analysis import Analysis, Outcomes, Result
 from warehouse.stats.linalg.marker_space import is_smaller
 from warehouse.stats.scan.association import Scan, Trait, scan_traits
@@ -28,8 +30,8 @@ from warehouse.stats.scan.conditional import TraitModel
 from warehouse.stats.scan.scanner import Method
 from warehouse.stats.scan.weights import residual_variances
 
-MOST_LEFT_OUT = 0.8  # share of the SNPs; the rest must still describe kinship
-MOST_KINSHIP_ACCESSIONS = 20_000
+MAX_LEFT_OUT = 0.8  # share of the SNPs; the rest must still describe kinship
+MAX_KINSHIP_ACCESSIONS = 20_000
 MANY_SCANS = 10  # about as many as one scan has chromosomes
 
 
@@ -40,19 +42,21 @@ def compute(options: Options, inputs: Mapping[str, Inputs]) -> Outcomes:
         by_accessions[tuple(given.rows["accession"]), tuple(given.trial_groups)][trait] = given
     scans = list(by_accessions.values())
 
-    def of_scan(number: int) -> Mapping[str, Result | DataError]:
-        alike = scans[number]
+    def run_scan(number: int) -> Mapping[str, Result | DataError]:
+        traits = scans[number]
         try:
-            return _scan_together(options, alike)
+            return _scan_together(options, traits)
         except DataError as error:
-            if len(alike) == 1:
-                return dict.fromkeys(alike, error)
-        # One trait may be the cause, and must not take the others with it.
-        return dict(outcome for trait, own in alike.items() for outcome in compute(options, {trait: own}))
+            if len(traits) == 1:
+                return dict.fromkeys(traits, error)
+        # Scan the traits separately, so that an error in one does not stop the others.
+        return dict(
+            outcome for trait, given in traits.items() for outcome in compute(options, {trait: given})
+        )
 
-    # A cluster takes whole scans if those keep it busy, and else the chromosomes of each.
+    # Give a cluster whole scans if there are enough to keep it busy. Otherwise, give it their chromosomes.
     is_whole = len(scans) >= max(2, min(cluster_size(), MANY_SCANS))
-    for outcomes in (spread if is_whole else map)(of_scan, range(len(scans))):
+    for outcomes in (spread if is_whole else map)(run_scan, range(len(scans))):
         yield from outcomes.items()
 
 
@@ -60,17 +64,18 @@ def _scan_together(options: Options, inputs: dict[str, Inputs]) -> dict[str, Res
     first = next(iter(inputs.values()))
     n, mixed = len(first.rows), options.model == "mixed"
     panel = panel_of(options, first)
-    if n > MOST_KINSHIP_ACCESSIONS and (mixed or options.pcs) and not is_smaller(n, len(panel.snps)):
-        problem = f"{n:,} accessions are past the limit of {MOST_KINSHIP_ACCESSIONS:,} for a kinship matrix."
+    if n > MAX_KINSHIP_ACCESSIONS and (mixed or options.pcs) and not is_smaller(n, len(panel.snps)):
+        problem = f"{n:,} accessions exceed the limit of {MAX_KINSHIP_ACCESSIONS:,} for a kinship matrix."
         fix = "Choose fewer with --accessions, fewer SNPs than accessions with --snps, or --model linear."
         raise DataError(problem, fix=fix)
     groups, notes = panel.groups, list(panel.notes)
     if (pooled := panel.snps.filter(group=UNPLACED)["chrom"].n_unique()) > 1:
-        notes.append(f"The SNPs of {pooled:,} scaffolds and unplaced bins form one group.")
-    loco = mixed and options.loco and max(map(len, groups)) <= MOST_LEFT_OUT * len(panel.snps)
+        notes.append(info("scaffolds_pooled", f"The SNPs of {pooled:,} scaffolds and bins form one group."))
+    loco = mixed and options.loco and max(map(len, groups)) <= MAX_LEFT_OUT * len(panel.snps)
     if mixed and options.loco and not loco:
-        most = "all" if len(groups) == 1 else "nearly all"
-        notes.append(f"Warning: {most} SNPs are on one chromosome, so the whole kinship was used, not LOCO.")
+        share = "All" if len(groups) == 1 else "Nearly all"
+        text = f"{share} SNPs are on one chromosome, so the whole kinship was used instead of LOCO."
+        notes.append(warning("loco_not_used", text))
     notes += sample_notes(panel)
     names, covariates = list(inputs), covariates_of(options, first, panel)
     calibrations = calibrations_of(options.transform, list(inputs.values()), panel, covariates)
@@ -86,11 +91,11 @@ def _scan_together(options: Options, inputs: dict[str, Inputs]) -> dict[str, Res
 
 
 def _result(
-    options: Options, inputs: Inputs, panel: Panel, found: Scan, model: TraitModel, notes: list[str]
+    options: Options, inputs: Inputs, panel: Panel, found: Scan, model: TraitModel, notes: list[Note]
 ) -> Result:
     results = snp_rows(panel, found.effect, found.se, found.neg_log10_p, found.z, found.variance_explained)
     leads = loci.find_leads(results, panel, options, lambda: model)
-    summary = summary_row(results, inputs, panel, options.alpha) | loci.totals(leads)
+    summary = summary_row(results, inputs, panel, options.alpha) | loci.locus_totals(leads)
     summary |= {"model": options.model, "loco": model.scanner.method.loco, "coding": options.coding}
     summary |= {"marker_h2": found.marker_h2, "weighted": found.equal_share < 1}
     summary["calibration"] = model.calibration.name
@@ -107,12 +112,13 @@ def _result(
         weights = 1 / residual_variances(inputs.errors, found.equal_share)
         tables["gwas_weights"] = inputs.rows.select("accession", "error_variance", weight=weights)
         if found.equal_share < 1:
-            notes.append(
+            text = (
                 f"Weighted by precision, from {weights.min():.2f} to {weights.max():.2f}; "
                 f"{found.equal_share:.0%} of the residual variance is the same for all accessions."
             )
+            notes.append(info("weighted", text))
         elif options.weighted:
-            notes.append("The weights are all 1: the residual variances of the accessions hardly differ.")
+            notes.append(info("weights_equal", "The weights are all 1: the accessions are equally precise."))
     return Result(tables, notes)
 
 
@@ -120,14 +126,7 @@ ANALYSIS = Analysis(
     Options,
     gather,
     compute,
-    writes=(
-        "gwas_results",
-        "gwas_leads",
-        "gwas_class_means",
-        "gwas_summary",
-        "gwas_phenotypes",
-        "gwas_weights",
-    ),
+    writes=tuple(TABLES),
     revision=3,
     revision_reason="values are weighted, skewed traits calibrated, and leads conditional",
     traits=result_names,

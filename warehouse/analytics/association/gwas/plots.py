@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import polars as pl
 from matplotlib.figure import Figure
 
-from warehouse.analytics.shared.plots.scans import model_name, qq, scan_plot, threshold_lines
+from warehouse.analytics.shared.plots.scans import qq, scan_plot, threshold_lines
 from warehouse.analytics.shared.text import Run, Tables
+from warehouse.analytics.shared.text.scans import model_name
 
 
 def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
@@ -18,5 +19,5 @@ def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
 def manhattan(results: pl.DataFrame, summary: pl.DataFrame, leads: pl.DataFrame) -> Figure:
     about = summary.row(0, named=True)
     coding = "" if about["coding"] == "additive" else f", {about['coding']}"
-    details = model_name(about) + coding + (", weighted" if about.get("weighted") else "")
+    details = model_name(about) + coding
     return scan_plot(results, about, threshold_lines(about), leads.filter(threshold="bonferroni"), details)

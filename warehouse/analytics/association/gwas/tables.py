@@ -20,17 +20,13 @@ class ClassMean(OfVariant):
 class GwasModel(OfRun):
     dataset: Annotated[str, "Name of the genotype dataset."]
     model: Annotated[str, "mixed or linear."]
-    loco: Annotated[bool, "Whether each chromosome really was left out of its own kinship."]
+    loco: Annotated[bool, "Whether the kinship left out the chromosome of the tested SNP."]
     phenotype: Annotated[str, "What was tested: deregressed, blup, blue, mean, value or class."]
     coding: Annotated[str, "How genotypes were coded."]
     dosages: Annotated[str, "GT for called genotypes, DS for imputed dosages."]
     n_accessions: Annotated[int, "Number of accessions analysed."]
     n_snps: Annotated[int, "Number of SNPs with a p-value."]
     marker_h2: Annotated[float, "Share of the phenotype's variance that the kinship of all SNPs explains."]
-    lambda_gc: Annotated[float, "Genomic inflation: the median χ² over its expectation."]
-    bonferroni_p: Annotated[float, "alpha / n_snps."]
-    suggestive_p: Annotated[float, "1 / n_snps."]
-    fdr_p: Annotated[float, "alpha × (SNPs whose FDR is at most alpha) / n_snps; null if there are none."]
 
 
 class GwasSummary(ScanTotals, GwasModel):
@@ -38,10 +34,10 @@ class GwasSummary(ScanTotals, GwasModel):
 
 
 class GwasPhenotype(OfRun):
-    """One row per result and analysed accession: what entered the scan."""
+    """One row per result and analysed accession: the values that were scanned."""
 
     accession: Annotated[str, "Name of the accession."]
-    sample: Annotated[str, "The sample that stood for it."]
+    sample: Annotated[str, "The genotyped sample that was used for it."]
     value: Annotated[float, "Its phenotype."]
 
 
@@ -50,7 +46,7 @@ class GwasWeight(OfRun):
 
     accession: Annotated[str, "Name of the accession."]
     error_variance: Annotated[float, "Error variance of its phenotype, in squared trait units."]
-    weight: Annotated[float, "The mean residual variance of the scan over the accession's own."]
+    weight: Annotated[float, "The scan's mean residual variance divided by that of the accession."]
 
 
 TABLES: dict[str, type] = {

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from warehouse.analytics.association.locus import model
-from warehouse.analytics.association.locus.model import LEAST_R2, SIGNIFICANT, Fitted
+from warehouse.analytics.association.locus.model import MIN_R2, SIGNIFICANT, Fitted
 from warehouse.analytics.association.locus.tables import TABLES, Locus, LocusPair
 from warehouse.analytics.shared import common
 from warehouse.analytics.shared.genes.reference import read_features
@@ -22,25 +22,22 @@ from warehouse.analytics.shared.scans.stored import Threshold, passing
 from warehouse.analytics.shared.scans.targets import known_target
 from warehouse.errors import DataError, UsageError, count, listing
 from warehouse.genetics.genotypes import Genotypes
+from warehouse.notes import Note, info, scope, warning
 from warehouse.schema.analysis import Analysis, Between, Outcomes, Read, Reader, Result
 from warehouse.stats.scan.fine_mapping import credible_set
 from warehouse.stats.scan.local_model import Estimate
 
-MOST_PAIRED = 10  # loci, whose every pair is fitted
-MOST_SIGNALS = 20  # of the scan's other leads, that fine-mapping fits
+MAX_PAIRED = 10  # loci; all their pairs are fitted
+MAX_SIGNALS = 20  # other leads that fine-mapping fits as covariates
 DIRECTED = ("additive", "dominant", "recessive")  # codings whose effect has the sign of ALT's
 LEAD = ("variant_id", "variant", "chrom", "pos", "ref", "alt")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options(MapOptions, FollowOptions):
-    variant: Annotated[
-        tuple[str, ...], "Variant to look at in the place of the scan's leads; repeatable."
-    ] = ()
-    threshold: Annotated[Threshold, "Take the leads that pass this threshold or a stricter one."] = (
-        "bonferroni"
-    )
-    max_loci: Annotated[int, "Most loci of a trait; the strongest are taken.", Between(1, 1000)] = 50
+    variant: Annotated[tuple[str, ...], "Examine this variant instead of the leads; repeatable."] = ()
+    threshold: Annotated[Threshold, "Take the leads that pass this or a stricter threshold."] = "bonferroni"
+    max_loci: Annotated[int, "Maximum loci per trait; the strongest are kept.", Between(1, 1000)] = 50
     better: Annotated[
         Literal["auto", "higher", "lower"],
         "Which values are favourable. auto: as the view traits says, or else no allele is called favourable.",
@@ -62,11 +59,11 @@ class Inputs:
     better: str | None
     genes: pl.DataFrame | None
     genetic_map: pl.DataFrame
-    notes: list[str]
+    notes: list[Note]
 
 
 def gather(options: Options, trait: str, read: Reader) -> Inputs:
-    notes: list[str] = []
+    notes: list[Note] = []
     scan = read_scan(options, trait, read)
     genotypes = scan.inputs.genotypes
     results, leads = (
@@ -82,81 +79,73 @@ def gather(options: Options, trait: str, read: Reader) -> Inputs:
         genes = None
     chosen = named_variants(genotypes, options.variant or _hits(options, leads, notes))
     if len(chosen) > options.max_loci:
-        raise UsageError(
-            f"{len(chosen):,} variants are more than --max-loci.", fix="Raise it, or name fewer."
-        )
+        raise UsageError(f"{len(chosen):,} variants exceed --max-loci.", fix="Raise it, or name fewer.")
     return Inputs(scan, results, leads, chosen, better, genes, read_map(options, read, notes), notes)
 
 
-def _hits(options: Options, leads: pl.DataFrame, notes: list[str]) -> list[str]:
+def _hits(options: Options, leads: pl.DataFrame, notes: list[Note]) -> list[str]:
     hits = passing(leads, options.threshold)
     if hits.is_empty():
-        notes.append(
-            f"Warning: the scan has no hit at the {options.threshold} threshold, so there is no locus."
-        )
+        notes.append(warning("no_hits", f"The scan has no hit at the {options.threshold} threshold."))
     if weaker := len(leads) - len(hits):
-        notes.append(f"--threshold suggestive would add {count(weaker, 'weaker lead')}.")
+        notes.append(info("weaker_leads", f"--threshold suggestive would add {count(weaker, 'lead')}."))
     if len(hits) > options.max_loci:
-        notes.append(f"Limited to the strongest {options.max_loci:,} of {len(hits):,} loci by --max-loci.")
+        text = f"Limited to the strongest {options.max_loci:,} of {len(hits):,} loci by --max-loci."
+        notes.append(scope("limited_to_loci", text))
     return hits["variant"].head(options.max_loci).to_list()
 
 
 def compute(options: Options, inputs: Mapping[str, Inputs]) -> Outcomes:
-    return common.each_trait(partial(_of_trait, model.Fitter()))(options, inputs)
+    return common.each_trait(partial(_compute_trait, model.Fitter()))(options, inputs)
 
 
-def _of_trait(fitter: model.Fitter, options: Options, trait: str, inputs: Inputs) -> Result:
+def _compute_trait(fitter: model.Fitter, options: Options, trait: str, inputs: Inputs) -> Result:
     scan, notes = inputs.scan, list(inputs.notes)
     if inputs.chosen.is_empty():
         return Result({}, notes)
     if inputs.better is None:
-        notes.append(
-            f"Warning: no allele is called favourable, as the better direction of {trait} is not known. "
-            "Give --better, or load a trait dictionary."
-        )
+        text = f"No allele is marked favourable, because the better direction of {trait} is not known."
+        notes.append(warning("direction_unknown", f"{text} Give --better, or load a trait dictionary."))
     if not scan.method.mixed:
-        notes.append("Warning: the scan fitted no kinship, and neither do these effects and credible sets.")
+        notes.append(warning("no_kinship", "Like the scan, these effects and credible sets ignore kinship."))
     fitted, genotypes = fitter.fit(scan), scan.inputs.genotypes
-    signals = inputs.leads.head(MOST_SIGNALS)
+    signals = inputs.leads.head(MAX_SIGNALS)
     rates = recombination(options, inputs.genetic_map, genotypes, notes)
     tested = placed(inputs.results.drop_nulls("neg_log10_p"))
-    loci, doubled = [], []
+    loci, unresolved = [], []
     parts: dict[str, list[pl.DataFrame]] = {"locus_snps": [], "locus_carriers": [], "locus_genes": []}
     for lead in inputs.chosen.iter_slices(1):
         reasons: list[str] = []
         row = _effects(inputs, fitted, lead, reasons)
-        own = {"locus_carriers": _carriers(genotypes, scan.inputs.rows, row)}
+        frames = {"locus_carriers": _carriers(genotypes, scan.inputs.rows, row)}
         if placed(lead).is_empty():
             reasons.append("an unplaced SNP has no interval and no credible set")
         else:
             snps = _neighbours(options, fitted, lead, tested)
-            snps, is_doubled = _with_causes(options, scan, fitted, lead, snps, signals, reasons)
-            doubled += [row["variant"]] * is_doubled
+            snps, has_second_signal = _with_credible_set(options, scan, fitted, lead, snps, signals, reasons)
+            if has_second_signal:
+                unresolved.append(row["variant"])
             row |= _spans(options, snps)
-            shown = _shown(options, row)
-            own["locus_snps"] = _with_rates(shown.of(snps), rates)
+            shown = _plotted_region(options, row)
+            frames["locus_snps"] = _with_rates(shown.of(snps), rates)
             if inputs.genes is not None:
-                own["locus_genes"] = _genes(inputs.genes, shown)
+                frames["locus_genes"] = _genes(inputs.genes, shown)
         loci.append(row | {"null_reason": "; ".join(reasons) or None})
-        for table, rows in own.items():
+        for table, rows in frames.items():
             parts[table].append(rows.with_columns(lead=pl.lit(row["variant"])))
-    if doubled:
-        notes.append(
-            f"Warning: no one SNP explains the signal at {listing(doubled)}, so a credible set may miss the "
-            "causes. Scan again with --condition."
-        )
-    if len(loci) > MOST_PAIRED:
-        notes.append(f"Joint effects are those of the first {MOST_PAIRED} loci.")
-    pairs = model.joint_effects(fitted, inputs.chosen.head(MOST_PAIRED))
-    tables = {table: pl.concat(own, how="vertical_relaxed") for table, own in parts.items() if own}
+    if unresolved:
+        text = f"No single SNP explains the signal at {listing(unresolved)}, so a credible set may miss it."
+        notes.append(warning("second_signal", f"{text} Scan again with --condition."))
+    if len(loci) > MAX_PAIRED:
+        notes.append(info("pairs_limited", f"Joint effects were fitted for the first {MAX_PAIRED} loci."))
+    pairs = model.joint_effects(fitted, inputs.chosen.head(MAX_PAIRED))
+    tables = {table: pl.concat(frames, how="vertical_relaxed") for table, frames in parts.items() if frames}
     return Result({"loci": table_of(Locus, loci), "locus_pairs": table_of(LocusPair, pairs), **tables}, notes)
 
 
 def _effects(inputs: Inputs, fitted: Fitted, lead: pl.DataFrame, reasons: list[str]) -> dict[str, Any]:
-    row = lead.select(LEAD).row(0, named=True) | {
-        "dataset": fitted.genotypes.dataset,
-        "better": inputs.better,
-    }
+    row = lead.select(LEAD).row(0, named=True)
+    row |= {"dataset": fitted.genotypes.dataset, "better": inputs.better}
     in_scan, as_lead = (rows.filter(variant_id=row["variant_id"]) for rows in (inputs.results, inputs.leads))
     row |= {"neg_log10_p": in_scan["neg_log10_p"].first(), "threshold": as_lead["threshold"].first()}
     if row["neg_log10_p"] is None:
@@ -169,7 +158,7 @@ def _effects(inputs: Inputs, fitted: Fitted, lead: pl.DataFrame, reasons: list[s
         return row
     row |= {"effect": found.effect, "effect_se": found.se} | model.gene_action(fitted, lead, reasons)
     scanned = in_scan["z_score"].drop_nulls().to_list() if fitted.coding in DIRECTED else []
-    if doubt := _doubt(inputs.better, found, scanned, is_lead=len(as_lead) > 0):
+    if doubt := _why_no_favourable_allele(inputs.better, found, scanned, is_lead=len(as_lead) > 0):
         reasons.append(f"no favourable allele, as {doubt}")
         return row
     counts = fitted.genotypes.calls(lead["variant_id"].to_numpy()).counts()
@@ -179,7 +168,9 @@ def _effects(inputs: Inputs, fitted: Fitted, lead: pl.DataFrame, reasons: list[s
     return row | {"favourable_allele": allele, "favourable_frequency": share}
 
 
-def _doubt(better: str | None, found: Estimate, scanned: list[float], *, is_lead: bool) -> str | None:
+def _why_no_favourable_allele(
+    better: str | None, found: Estimate, scanned: list[float], *, is_lead: bool
+) -> str | None:
     """Say why no allele can be called favourable. `scanned` holds the scan's z-score of ALT, if any."""
     if better is None:
         return "the better direction is not known"
@@ -194,13 +185,9 @@ def _carriers(genotypes: Genotypes, values: pl.DataFrame, locus: dict[str, Any])
     calls = labelled_calls(genotypes.calls(np.array([locus["variant_id"]])), locus["ref"], locus["alt"])
     copies = {locus["alt"]: pl.col("dosage"), locus["ref"]: pl.col("ploidy") - pl.col("dosage")}
     favourable = locus.get("favourable_allele")
+    favourable_copies = copies[favourable] if favourable else pl.lit(None, pl.Int64)
     rows = genotypes.samples.select("accession").hstack(calls).drop_nulls()
-    rows = rows.select(
-        "accession",
-        "dosage",
-        "genotype",
-        favourable_copies=copies[favourable] if favourable else pl.lit(None, pl.Int64),
-    )
+    rows = rows.select("accession", "dosage", "genotype", favourable_copies=favourable_copies)
     return rows.join(values.select("accession", "value"), "accession", "left", maintain_order="left")
 
 
@@ -214,7 +201,7 @@ def _neighbours(options: Options, fitted: Fitted, lead: pl.DataFrame, tested: pl
     return snps.with_columns(r2=pl.when(is_lead).then(1.0).otherwise(r2)).sort("pos", "variant")
 
 
-def _with_causes(
+def _with_credible_set(
     options: Options,
     scan: FollowedScan,
     fitted: Fitted,
@@ -224,7 +211,7 @@ def _with_causes(
     reasons: list[str],
 ) -> tuple[pl.DataFrame, bool]:
     """Add `pip` and `is_credible`, and tell whether a second signal is left among the lead's SNPs."""
-    linked = snps.filter(pl.col("r2") >= LEAST_R2)
+    linked = snps.filter(pl.col("r2") >= MIN_R2)
     found = model.fine_map(fitted, lead, linked, signals, scan.summary["bonferroni_p"])
     if found is None:
         reasons.append("no credible set, as no signal is left with all kinship and the other loci fitted")
@@ -237,11 +224,8 @@ def _with_causes(
 
 
 def _spans(options: Options, snps: pl.DataFrame) -> dict[str, Any]:
-    # Rounding must not cost a SNP whose r² is exactly the limit.
-    linked, credible = (
-        snps.filter(pl.col("r2") >= options.min_r2 - 1e-12)["pos"],
-        snps.filter("is_credible")["pos"],
-    )
+    linked = snps.filter(pl.col("r2") >= options.min_r2 - 1e-12)["pos"]  # allow for rounding at the limit
+    credible = snps.filter("is_credible")["pos"]
     return {
         "start_pos": linked.min(),
         "end_pos": linked.max(),
@@ -252,7 +236,7 @@ def _spans(options: Options, snps: pl.DataFrame) -> dict[str, Any]:
     }
 
 
-def _shown(options: Options, locus: dict[str, Any]) -> Region:
+def _plotted_region(options: Options, locus: dict[str, Any]) -> Region:
     ends = [locus[f"{of}{end}_pos"] for of in ("", "credible_") for end in ("start", "end")]
     ends, flank = [end for end in ends if end is not None], round(1000 * options.flank_kb)
     return Region(locus["chrom"], (min(ends) - flank, max(ends) + flank))
@@ -260,15 +244,15 @@ def _shown(options: Options, locus: dict[str, Any]) -> Region:
 
 def _with_rates(snps: pl.DataFrame, rates: pl.DataFrame) -> pl.DataFrame:
     rate: Any = np.full(len(snps), np.nan)
-    if len(rates) and len(own := rates.filter(chrom=snps["chrom"][0]).drop_nulls("cm_per_mb")):
-        rate = np.interp(snps["pos"], own["pos"], own["cm_per_mb"], np.nan, np.nan)
+    if len(rates) and len(mapped := rates.filter(chrom=snps["chrom"][0]).drop_nulls("cm_per_mb")):
+        rate = np.interp(snps["pos"], mapped["pos"], mapped["cm_per_mb"], np.nan, np.nan)
     return snps.drop("variant_id", "chrom").with_columns(cm_per_mb=pl.Series(rate, nan_to_null=True))
 
 
 def _genes(genes: pl.DataFrame, shown: Region) -> pl.DataFrame:
     start, end = shown.span or (0, 0)
-    own = genes.filter(pl.col("end_pos") >= start, pl.col("start_pos") <= end, chrom=shown.chrom)
-    return own.select("gene", "start_pos", "end_pos", "strand").sort("start_pos", "gene")
+    inside = genes.filter(pl.col("end_pos") >= start, pl.col("start_pos") <= end, chrom=shown.chrom)
+    return inside.select("gene", "start_pos", "end_pos", "strand").sort("start_pos", "gene")
 
 
 ANALYSIS = Analysis(

@@ -21,8 +21,8 @@ from warehouse.stats.scan import fine_mapping
 from warehouse.stats.scan.local_model import Basis, Estimate, Model, basis_of, fit, model_of
 from warehouse.stats.scan.scanner import Coding, code
 
-LEAST_CLASS = 3  # accessions with a genotype, for its mean to count
-LEAST_R2 = 0.1  # with a lead, for a SNP to share its signal
+MIN_CLASS_SIZE = 3  # accessions with a genotype, for its mean to count
+MIN_R2 = 0.1  # with a lead, for a SNP to share its signal
 SIGNIFICANT = 0.05
 COLLINEAR = "constant, or collinear with the covariates"
 
@@ -50,7 +50,7 @@ class Fitted:
         return [estimate._replace(p=test.p) for estimate, test in zip(found, tests, strict=True)]
 
     def tested(self, snps: pl.DataFrame) -> list[Floats]:
-        """Return the rotated terms that the scan gave these SNPs; it tested the first."""
+        """Return the rotated terms that the scan fitted for these SNPs. The first is the tested term."""
         codings: list[Coding] = [self.coding, "additive"] if self.coding == "dominance" else [self.coding]
         return [self.model.rotate(self.coded(snps, coding)) for coding in codings]
 
@@ -60,7 +60,7 @@ def in_blocks(snps: pl.DataFrame, genotypes: Genotypes) -> Iterator[pl.DataFrame
 
 
 class Fitter:
-    """Fits scans in turn. One with the accessions and options of the last reuses its kinship."""
+    """Fits scans in turn, and reuses the kinship while the accessions, weights and options stay the same."""
 
     def __init__(self) -> None:
         self._key: object = None
@@ -80,7 +80,7 @@ class Fitter:
 
 
 def _structure(scan: FollowedScan, weights: Floats) -> tuple[Panel, Floats, Basis]:
-    """The kinship is that of all SNPs: the rest of a locus's chromosome would bias its effects otherwise."""
+    """Return the panel, PCs and basis. The kinship uses all SNPs, since LOCO would bias a locus's effects."""
     panel, method, kinship, components = scan.panel(), scan.method, None, np.empty((0, len(weights)))
     if method.mixed or method.pcs:
         check_memory(52 * len(weights) ** 2, f"A kinship of {len(weights):,} accessions", "Scan fewer")
@@ -91,8 +91,8 @@ def _structure(scan: FollowedScan, weights: Floats) -> tuple[Panel, Floats, Basi
 
 
 def r2_with(genotypes: Genotypes, lead: pl.DataFrame, snps: pl.DataFrame) -> Floats:
-    own = called(genotypes, lead)
-    parts = [ld.r_squared(own, called(genotypes, block))[0][0] for block in in_blocks(snps, genotypes)]
+    lead_calls = called(genotypes, lead)
+    parts = [ld.r_squared(lead_calls, called(genotypes, block))[0][0] for block in in_blocks(snps, genotypes)]
     return np.concatenate([np.empty(0), *parts])
 
 
@@ -109,8 +109,8 @@ def gene_action(fitted: Fitted, lead: pl.DataFrame, reasons: list[str]) -> dict[
         reasons.append("additive and dominance effects need diploid calls")
         return {}
     n_ref, n_mixed, n_alt = np.bincount(calls.dosage[0], minlength=3)[:3]
-    if min(n_ref, n_alt) < LEAST_CLASS:
-        reasons.append(f"additive and dominance effects need {LEAST_CLASS} of each homozygote")
+    if min(n_ref, n_alt) < MIN_CLASS_SIZE:
+        reasons.append(f"additive and dominance effects need {MIN_CLASS_SIZE} of each homozygote")
         return {}
     terms = np.where(is_called, np.vstack([calls.dosage, calls.dosage == 1]), np.nan)[: 2 if n_mixed else 1]
     centre(terms)
@@ -118,8 +118,8 @@ def gene_action(fitted: Fitted, lead: pl.DataFrame, reasons: list[str]) -> dict[
         reasons.append("the genotypes are collinear with the covariates")
         return {}
     numbers = {"additive": found[0].effect, "additive_se": found[0].se}
-    if n_mixed < LEAST_CLASS:
-        reasons.append(f"dominance needs {LEAST_CLASS} heterozygotes")
+    if n_mixed < MIN_CLASS_SIZE:
+        reasons.append(f"dominance needs {MIN_CLASS_SIZE} heterozygotes")
         return numbers
     return numbers | dict(zip(("dominance", "dominance_se", "dominance_p"), found[1], strict=True))
 
@@ -127,14 +127,14 @@ def gene_action(fitted: Fitted, lead: pl.DataFrame, reasons: list[str]) -> dict[
 def fine_map(
     fitted: Fitted, lead: pl.DataFrame, snps: pl.DataFrame, signals: pl.DataFrame, threshold: float
 ) -> tuple[Floats, bool] | None:
-    """Return the probability that each of `snps` causes the lead's signal, and whether one cannot alone.
+    """Return the probability that each of `snps` causes the lead's signal, and whether a second remains.
 
     The scan's other leads, from `signals`, are covariates. For a variant that is not itself a lead, those
     in LD with it are left out. Return None if the covariates leave no signal.
     """
     others = signals.join(lead, "variant_id", "anti", maintain_order="left")
     if len(others) == len(signals):
-        others = signals.filter(r2_with(fitted.genotypes, lead, signals) < LEAST_R2)
+        others = signals.filter(r2_with(fitted.genotypes, lead, signals) < MIN_R2)
     model = fitted.model.given(np.vstack(fitted.tested(others))) if len(others) else fitted.model
     terms = np.vstack(fitted.tested(lead))
     found = fit(model.given(terms[1:]), terms[:1])
@@ -163,8 +163,8 @@ def joint_effects(fitted: Fitted, leads: pl.DataFrame) -> list[dict[str, Any]]:
     for i, j in combinations(range(len(leads)), 2):
         row = {"lead_1": leads["variant"][i], "lead_2": leads["variant"][j], "r2": r2[i, j]}
         if both := fitted.estimates(rotated[[i, j]]):
-            for number, own in enumerate(both, 1):
-                row |= dict(zip((f"effect_{number}", f"se_{number}", f"p_{number}"), own, strict=True))
+            for number, estimate in enumerate(both, 1):
+                row |= dict(zip((f"effect_{number}", f"se_{number}", f"p_{number}"), estimate, strict=True))
             product = x[i] * x[j]
             terms = np.vstack([rotated[[i, j]], model.rotate(product - product.mean())])
             if _are_crossed(fitted, leads[[i, j]]) and (three := fitted.estimates(terms)):
@@ -178,8 +178,8 @@ def joint_effects(fitted: Fitted, leads: pl.DataFrame) -> list[dict[str, Any]]:
 
 
 def _are_crossed(fitted: Fitted, pair: pl.DataFrame) -> bool:
-    """Whether the genotype classes of some size tell a product from a sum. Imputed values always would."""
+    """Whether the called genotype classes are large enough to separate an interaction from a sum."""
     dosage = fitted.genotypes.calls(pair["variant_id"].to_numpy()).dosage
     classes, sizes = np.unique(dosage[:, (dosage != MISSING).all(axis=0)], axis=1, return_counts=True)
-    a, b = classes[:, sizes >= LEAST_CLASS].astype(np.float64)
+    a, b = classes[:, sizes >= MIN_CLASS_SIZE].astype(np.float64)
     return len(a) >= 4 and bool(np.linalg.matrix_rank(np.array([np.ones(len(a)), a, b, a * b])) == 4)

@@ -17,41 +17,40 @@ from warehouse.analytics.shared.plots.scans import LOG_P
 from warehouse.analytics.shared.text import Run, Tables
 
 Row = dict[str, Any]
-MOST_REGIONS, MOST_BOXES, MOST_PAIRS = 5, 6, 3
+MAX_REGIONS, MAX_BOXES, MAX_PAIRS = 5, 6, 3
 R2_COLOURS = [style.INDIGO, style.SKY, style.GREEN, style.ORANGE, style.VERMILION]
 LEAD_COLOUR = style.PURPLE
-GENE_ROWS, MOST_NAMED_GENES = 4, 30
+GENE_ROWS, MAX_NAMED_GENES = 4, 30
 
 
 def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
     loci, carriers = strongest_first(tables), tables("locus_carriers").drop_nulls("value")
-    for locus in loci.drop_nulls("start_pos").head(MOST_REGIONS).to_dicts():
+    for locus in loci.drop_nulls("start_pos").head(MAX_REGIONS).to_dicts():
         snps, genes = (tables(view).filter(lead=locus["variant"]) for view in ("locus_snps", "locus_genes"))
         yield f"region-{locus['variant']}", regional(run, locus, snps, genes)
     if len(carriers):
-        yield "genotypes", by_genotype(run, loci.head(MOST_BOXES), carriers)
+        yield "genotypes", by_genotype(run, loci.head(MAX_BOXES), carriers)
         yield "values", distribution(run, carriers.unique("accession")["value"])
     if len(pairs := strongest_first(tables, "locus_pairs").drop_nulls("effect_1")):
-        yield "pairs", by_two_genotypes(run, pairs.head(MOST_PAIRS), carriers)
+        yield "pairs", by_two_genotypes(run, pairs.head(MAX_PAIRS), carriers)
 
 
 def regional(run: Run, locus: Row, snps: pl.DataFrame, genes: pl.DataFrame) -> Figure:
-    heights = [3, 1, 1.2][: 2 + (len(genes) > 0)]
+    heights = [3, 1, 1.2] if len(genes) else [3, 1]
     figure = Figure(figsize=(style.PAGE_INCHES, 0.9 + 0.75 * sum(heights)), layout="constrained")
     top, causes, *track = figure.subplots(len(heights), sharex=True, height_ratios=heights)
     snps = snps.with_columns(x=pl.col("pos") / 1e6).sort("r2")
     for axes, column in ((top, "neg_log10_p"), (causes, "pip")):
-        own = snps.drop_nulls(column)
-        classes = np.digitize(own["r2"].fill_null(0).to_numpy(), [0.2, 0.4, 0.6, 0.8])
-        axes.scatter(own["x"], own[column], 14, np.array(R2_COLOURS)[classes], linewidths=0, zorder=3)
-        lead = own.filter(variant=locus["variant"])
+        dots = snps.drop_nulls(column)
+        classes = np.digitize(dots["r2"].fill_null(0).to_numpy(), [0.2, 0.4, 0.6, 0.8])
+        axes.scatter(dots["x"], dots[column], 14, np.array(R2_COLOURS)[classes], linewidths=0, zorder=3)
+        lead = dots.filter(variant=locus["variant"])
         axes.scatter(lead["x"], lead[column], 30, LEAD_COLOUR, marker="D", linewidths=0, zorder=4)
         axes.axvspan(locus["start_pos"] / 1e6, locus["end_pos"] / 1e6, color="0.9", zorder=0)
     credible = snps.filter("is_credible")
     causes.scatter(credible["x"], credible["pip"], 60, "none", edgecolors="black", linewidths=0.6, zorder=5)
-    about = (
-        f"{100 * run.options['coverage']:g}% credible set (ringed): {len(credible):,} of {len(snps):,} SNPs"
-    )
+    coverage = 100 * run.options["coverage"]
+    about = f"{coverage:g}% credible set (ringed): {len(credible):,} of {len(snps):,} SNPs"
     causes.set_title(about if len(credible) else "No credible set", size=7, color=style.GREY)
     causes.set(ylabel="Probability", ylim=(-0.12, 1.15), yticks=[0, 0.5, 1])
     top.set(ylabel=LOG_P, ylim=(0, None))
@@ -65,9 +64,8 @@ def regional(run: Run, locus: Row, snps: pl.DataFrame, genes: pl.DataFrame) -> F
     if len(rates := snps.drop_nulls("cm_per_mb").sort("x")):
         right = top.twinx()
         right.plot(rates["x"], rates["cm_per_mb"], color=style.GREY, linewidth=0.7)
-        right.set(
-            ylabel="Recombination (line), cM/Mb", ylim=(0, 0.1 + 1.5 * rates["cm_per_mb"].to_numpy().max())
-        )
+        highest = rates["cm_per_mb"].to_numpy().max()
+        right.set(ylabel="Recombination (line), cM/Mb", ylim=(0, 0.1 + 1.5 * highest))
         right.spines["right"].set_visible(True)
     for axes in track:
         _gene_track(axes, genes, locus["pos"])
@@ -86,7 +84,7 @@ def _gene_track(axes: Axes, genes: pl.DataFrame, lead: int) -> None:
     left, right = axes.get_xlim()
     taken: list[list[tuple[float, float]]] = [[] for _ in range(GENE_ROWS)]
     away = pl.max_horizontal(pl.col("start_pos") - lead, lead - pl.col("end_pos"))
-    near = genes.sort(away).head(MOST_NAMED_GENES).select("gene", "start_pos", "end_pos", "strand")
+    near = genes.sort(away).head(MAX_NAMED_GENES).select("gene", "start_pos", "end_pos", "strand")
     for gene, start, end, strand in near.rows():
         label = {"+": "{}→", "-": "←{}"}.get(strand, "{}").format(short(gene, 24))
         half = 0.0046 * (len(label) + 1) * (right - left)
@@ -111,8 +109,8 @@ def _panels(title: str, n: int) -> tuple[Figure, list[Axes]]:
 def by_genotype(run: Run, loci: pl.DataFrame, carriers: pl.DataFrame) -> Figure:
     figure, panels = _panels(f"{short(run.trait, 50)} by genotype, not adjusted", len(loci))
     for axes, locus in zip(panels, loci.to_dicts(), strict=True):
-        own = carriers.filter(lead=locus["variant"]).sort("dosage", "genotype")
-        groups, labels = own.partition_by("genotype"), []
+        rows = carriers.filter(lead=locus["variant"]).sort("dosage", "genotype")
+        groups, labels = rows.partition_by("genotype"), []
         for x, group in enumerate(groups):
             values = group["value"].to_numpy()
             jitter = (np.arange(len(values)) * 0.618034 % 1 - 0.5) / 2
@@ -151,9 +149,9 @@ def by_two_genotypes(run: Run, pairs: pl.DataFrame, carriers: pl.DataFrame) -> F
         )
         means = means.with_columns(x=pl.col("genotype").cast(pl.Enum(order)).to_physical())
         lines = means.sort("copies", "other", "x").partition_by("other")
-        for index, (own, colour) in enumerate(zip(lines, style.PALETTE, strict=False)):
-            x, label = own["x"].to_numpy() + 0.05 * (index - len(lines) // 2), _genotype(own["other"][0])
-            axes.errorbar(x, own["mean"], own["se"], color=colour, marker="o", ms=3, lw=0.9, label=label)
+        for index, (line, colour) in enumerate(zip(lines, style.PALETTE, strict=False)):
+            x, label = line["x"].to_numpy() + 0.05 * (index - len(lines) // 2), _genotype(line["other"][0])
+            axes.errorbar(x, line["mean"], line["se"], color=colour, marker="o", ms=3, lw=0.9, label=label)
         axes.set_xticks(range(len(order)), list(map(_genotype, order)))
         axes.set(xlabel=short(pair["lead_1"], 28), ylabel=short(run.trait, 30))
         axes.legend(title=short(pair["lead_2"], 22), title_fontsize=6.5, fontsize=6.5)

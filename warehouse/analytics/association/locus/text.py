@@ -1,4 +1,4 @@
-"""Words about loci."""
+"""The printed summary and methods paragraph of `locus`."""
 
 import polars as pl
 
@@ -25,15 +25,15 @@ def strongest_first(tables: Tables, view: str = "loci") -> pl.DataFrame:
 def summary(tables: Tables) -> str:
     loci = strongest_first(tables)
     if loci.is_empty():
-        return "No locus to look at. --variant takes any SNP, hit or not."
+        return "There is no locus. Use --variant to examine any SNP."
     if loci["trait"].n_unique() > MAX_TRAITS_IN_FULL:
         each = loci.group_by("trait", maintain_order=True).agg(
             pl.first("variant", "neg_log10_p", "favourable_allele", "n_credible"), loci=pl.len()
         )
         return f"Each trait's strongest locus:\n{shown(each, *each.columns)}\n\n{VIEWS}"
     parts = []
-    for (trait,), own in loci.group_by("trait", maintain_order=True):
-        parts += _of_trait(str(trait), own, tables)
+    for (trait,), rows in loci.group_by("trait", maintain_order=True):
+        parts += _of_trait(str(trait), rows, tables)
     return "\n\n".join([*parts, VIEWS])
 
 
@@ -70,9 +70,8 @@ def _of_trait(trait: str, loci: pl.DataFrame, tables: Tables) -> list[str]:
 
 def methods(run: Run, tables: Tables) -> Methods:
     options = run.options
-    which = (
-        "each chosen variant" if options["variant"] else f"each lead SNP ({options['threshold']} threshold)"
-    )
+    threshold = options["threshold"]
+    which = "each chosen variant" if options["variant"] else f"each lead SNP ({threshold} threshold)"
     return (
         f"The interval of {which} spanned the tested SNPs within {options['window_kb']:,g} kb whose r² with "
         f"it was at least {options['min_r2']:g}. Additive, dominance and joint effects were estimated by "

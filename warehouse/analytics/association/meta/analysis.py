@@ -1,7 +1,7 @@
 """Combines the scans of a trait's environments, or those of several --gwas-name, SNP by SNP."""
 
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import polars as pl
@@ -12,20 +12,23 @@ from warehouse.analytics.association.meta.tables import TESTS
 from warehouse.analytics.shared import common
 from warehouse.analytics.shared.scans import stored
 from warehouse.analytics.shared.scans.follow_up import FollowedScan, read_named_scan
+from warehouse.analytics.shared.scans.options import LocusOptions
+from warehouse.analytics.shared.scans.rows import threshold_columns
 from warehouse.analytics.shared.scans.stored import Scans, StoredScan
 from warehouse.errors import DataError, count, listing
 from warehouse.genetics.arrays import Floats
+from warehouse.notes import Note, info, warning
 from warehouse.schema.analysis import Analysis, Between, Reader, Result, ResultOf
 from warehouse.stats.general import p_values
 from warehouse.stats.scan.meta import chi2_inflation, combine
 
-SPREAD_RATIO = 5  # between the standard deviations of phenotypes, past which their units may differ
+SPREAD_RATIO = 5  # between the standard deviations of phenotypes, above which their units may differ
 MODEL = ("model", "loco", "pcs", "covariate", "condition")
 KEYS = ("dataset", "variant_id", "variant")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(stored.ScansOptions):
+class Options(LocusOptions, stored.ScansOptions):
     gwas_name: Annotated[
         tuple[str, ...],
         "The --name of a scan. With one, its environments are combined; with several, their scans.",
@@ -36,30 +39,28 @@ class Options(stored.ScansOptions):
         "Which scans' correlation is estimated and used: those that share accessions or correlate above "
         "0.5, all, or none, which is the plain meta-analysis.",
     ] = "shared"
-    genomic_control: Annotated[bool, "Widen each scan's standard errors by √λ, where its λ exceeds 1."] = (
-        False
-    )
-    min_scans: Annotated[int, "Fewest scans that must have tested a SNP.", Between(2)] = 2
-    clump_r2: Annotated[float, "A lead SNP takes in SNPs with at least this r².", Between(0, 1)] = 0.1
-    clump_kb: Annotated[float, "A lead SNP takes in SNPs within this many kilobases.", Between(0)] = 10_000.0
+    genomic_control: Annotated[bool, "Multiply each scan's standard errors by √λ, if λ exceeds 1."] = False
+    min_scans: Annotated[int, "Minimum number of scans that must have tested a SNP.", Between(2)] = 2
 
 
 @dataclass(frozen=True)
 class Inputs:
     found: Scans
     models: list[FollowedScan]  # of the same scans
-    notes: list[str]
+    notes: list[Note]
 
 
 def gather(options: Options, trait: str, read: Reader) -> Inputs:
-    notes: list[str] = []
+    notes: list[Note] = []
     scans = [scan for name in options.gwas_name for scan in _scans_named(options, trait, name, read, notes)]
     models = [read_named_scan(scan.name, scan.trait, read) for scan in scans]
     return Inputs(stored.with_genotypes(scans, read), models, notes)
 
 
-def _scans_named(options: Options, trait: str, name: str, read: Reader, notes: list[str]) -> list[StoredScan]:
-    """Among several names, each stands for its scan across environments, if it has one."""
+def _scans_named(
+    options: Options, trait: str, name: str, read: Reader, notes: list[Note]
+) -> list[StoredScan]:
+    """Return the scans of one --gwas-name. If several names are given, prefer its overall scan."""
     if len(options.gwas_name) == 1 or options.environment:
         return stored.read_environments(options, trait, name, read, notes)
     try:
@@ -84,12 +85,12 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
     snps = variants.filter(stored.IS_HOME).join(totals, "home_id", maintain_order="left")
     snps = snps.filter(pl.col("n_scans") >= options.min_scans)
     if snps.is_empty():
-        problem = " ".join([f"No SNP was tested in {options.min_scans} of the scans.", *notes])
-        raise DataError(
-            problem, fix="Check the datasets' assemblies and chromosome names, or use `replicate`."
-        )
+        problem = " ".join([f"No SNP was tested in {options.min_scans} of the scans.", *map(str, notes)])
+        fix = "Check the datasets' assemblies and chromosome names, or use `replicate`."
+        raise DataError(problem, fix=fix)
     if lone := len(totals) - len(snps):
-        notes.append(f"Left out {count(lone, 'SNP')} tested in fewer than {options.min_scans} scans.")
+        text = f"Left out {count(lone, 'SNP')} tested in fewer than {options.min_scans} scans."
+        notes.append(info("snps_in_few_scans", text))
     rows = rows.join(snps.select("home_id").with_row_index("row"), "home_id")
     effects, errors, z = np.full((3, len(snps), len(scans)), np.nan)
     cells = rows["row"].to_numpy(), rows["column"].to_numpy()
@@ -116,32 +117,24 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
     return Result(tables, notes)
 
 
-def _check_alike(options: Options, trait: str, scans: list[StoredScan], notes: list[str]) -> None:
+def _check_alike(options: Options, trait: str, scans: list[StoredScan], notes: list[Note]) -> None:
     if len(scans) < options.min_scans:
-        raise DataError(
-            " ".join(
-                [
-                    f"{trait} has {count(len(scans), 'scan')} to combine, and needs {options.min_scans}.",
-                    *notes,
-                ]
-            ),
-            fix="Load more environments, lower --min-accessions, or name scans by repeating --gwas-name.",
-        )
+        problem = f"{trait} has {count(len(scans), 'scan')} to combine, and needs {options.min_scans}."
+        fix = "Load more environments, lower --min-accessions, or name scans by repeating --gwas-name."
+        raise DataError(" ".join([problem, *map(str, notes)]), fix=fix)
     codings, kinds = (sorted({scan.summary[key] for scan in scans}) for key in ("coding", "phenotype"))
     if len(codings) > 1:
         raise DataError(f"The scans differ in coding: {listing(codings)}.", fix="Scan with one --coding.")
     if "blup" in kinds:
-        notes.append(
-            "Warning: BLUPs are shrunk by each scan's own reliability, which Q takes for heterogeneity."
-        )
+        text = "Each scan's BLUPs are shrunk by a different amount, which Q reports as heterogeneity."
+        notes.append(warning("blups_combined", text))
     if differing := [key for key in MODEL if len({str(scan.options.get(key)) for scan in scans}) > 1]:
-        notes.append(f"Warning: the scans differ in their options: {listing(differing)}.")
+        notes.append(warning("scan_options_differ", f"The scans' options differ: {listing(differing)}."))
     spreads = sorted((scan.phenotypes["value"].to_numpy().std(), scan.label) for scan in scans)
-    if spreads[-1][0] > SPREAD_RATIO * spreads[0][0]:
-        notes.append(
-            f"Warning: the values of {spreads[-1][1]} spread {spreads[-1][0] / spreads[0][0]:.0f} times as "
-            f"widely as those of {spreads[0][1]}. Effects combine only if their units are the same."
-        )
+    (smallest, narrow), (largest, wide) = spreads[0], spreads[-1]
+    if largest > SPREAD_RATIO * smallest:
+        text = f"The standard deviation of {wide} is {largest / smallest:.0f} times that of {narrow}."
+        notes.append(warning("spreads_differ", f"{text} Check that their units are the same."))
 
 
 def _effects(scan: StoredScan, variants: pl.DataFrame) -> pl.DataFrame:
@@ -158,11 +151,10 @@ def _results(
     fit, n_scans = combine(effects, errors, correlation), snps["n_scans"].to_numpy().astype(np.int64)
     scores = meta_leads.scores_of(fit, n_scans)
     if not np.allclose(z * errors, effects, equal_nan=True, atol=0):
-        calibrated = meta_leads.scores_of(combine(z * errors, errors, correlation), n_scans)
-        # Ranks strengthen one effect more in some scans than in others, which is no heterogeneity.
-        scores = calibrated | {
-            "heterogeneity": np.minimum(scores["heterogeneity"], calibrated["heterogeneity"])
-        }
+        by_effects = scores["heterogeneity"]
+        scores = meta_leads.scores_of(combine(z * errors, errors, correlation), n_scans)
+        # Ranks strengthen an effect more in some scans than in others, and that is not heterogeneity.
+        scores["heterogeneity"] = np.minimum(scores["heterogeneity"], by_effects)
     numbers = dict(vars(fit))
     for test, prefix in TESTS.items():
         p = 10 ** -scores[test]
@@ -177,27 +169,13 @@ def _results(
     )
 
 
-def _summary(
-    options: Options, test: str, results: pl.DataFrame, scans: list[StoredScan]
-) -> dict[str, object]:
-    n, prefix = len(results), TESTS[test]
-    discoveries = int((results[f"{prefix}fdr"] <= options.alpha).sum())
+def _summary(options: Options, test: str, results: pl.DataFrame, scans: list[StoredScan]) -> dict[str, Any]:
+    row = threshold_columns(results[f"{TESTS[test]}p_value"], results[f"{TESTS[test]}fdr"], options.alpha)
     if test == "heterogeneity":
-        inflation = chi2_inflation(
-            results["q"].to_numpy(), results["n_scans"].to_numpy().astype(np.int64) - 1
-        )
-    else:
-        inflation = p_values.inflation(results[f"{prefix}p_value"].to_numpy())
-    return {
-        "test": test,
-        "n_scans": len(scans),
-        "n_accessions": pl.concat(scan.phenotypes["accession"] for scan in scans).n_unique(),
-        "n_snps": n,
-        "lambda_gc": inflation,
-        "bonferroni_p": options.alpha / n,
-        "suggestive_p": 1 / n,
-        "fdr_p": options.alpha * discoveries / n if discoveries else None,
-    }
+        freedom = results["n_scans"].to_numpy().astype(np.int64) - 1
+        row["lambda_gc"] = chi2_inflation(results["q"].to_numpy(), freedom)
+    n_accessions = pl.concat(scan.phenotypes["accession"] for scan in scans).n_unique()
+    return row | {"test": test, "n_scans": len(scans), "n_accessions": n_accessions}
 
 
 ANALYSIS = Analysis(

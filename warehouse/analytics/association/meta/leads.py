@@ -10,6 +10,7 @@ import polars as pl
 from warehouse.analytics.association.meta.tables import TESTS
 from warehouse.analytics.shared.scans import loci
 from warehouse.analytics.shared.scans.follow_up import FollowedScan
+from warehouse.analytics.shared.scans.options import LocusOptions
 from warehouse.analytics.shared.scans.stored import Scans
 from warehouse.genetics.arrays import Floats, Indices
 from warehouse.stats.general import p_values
@@ -30,7 +31,7 @@ def scores_of(fit: Combined, n_scans: Indices) -> dict[str, Floats]:
 
 
 class _ScanTests:
-    """One scan's conditional tests of the candidates, on the alleles of their home datasets."""
+    """One scan's conditional tests of the candidate SNPs, with signs aligned to the combined alleles."""
 
     def __init__(self, scan: FollowedScan, home_ids: pl.Series, variants: pl.DataFrame) -> None:
         panel = scan.panel()
@@ -47,14 +48,13 @@ class _ScanTests:
     def z(self, given: Sequence[int]) -> Floats:
         z = np.full(self.size, np.nan)
         if self.candidates:
-            z[self.places] = self.signs * self.candidates.z(
-                np.flatnonzero(np.isin(self.places, given)).tolist()
-            )
+            present = np.flatnonzero(np.isin(self.places, given)).tolist()
+            z[self.places] = self.signs * self.candidates.z(present)
         return z
 
 
 def find_leads(
-    options: loci.LocusOptions,
+    options: LocusOptions,
     results: pl.DataFrame,
     found: Scans,
     followed: Sequence[FollowedScan],
@@ -63,14 +63,14 @@ def find_leads(
     widening: Floats,
     correlation: Floats,
 ) -> pl.DataFrame:
-    """`errors` is (SNPs, scans), and `widening` the factor of each scan's errors under genomic control."""
+    """Return each test's leads. `errors` is (SNPs, scans); `widening` has the genomic-control factors."""
     n_values = sum(len(scan.phenotypes) for scan in found.scans)
     hits = {test: loci.find_hits(_of_test(results, test), options.alpha, n_values) for test in TESTS}
     rows = {test: table.filter("is_candidate")["row"].to_numpy() for test, (table, _) in hits.items()}
     union = np.unique(np.concatenate(list(rows.values())))
     home_ids = results["variant_id"][union]
     scans = [_ScanTests(scan, home_ids, variants) for scan in followed] if len(union) else []
-    # Genomic control stands for the polygenes that LOCO leaves in. The whole kinship has them already.
+    # Genomic control corrects for the polygenes that LOCO leaves in. The whole kinship already fits them.
     se = errors[union] / widening
 
     def tests_given(test: str, given: Sequence[int]) -> Floats:

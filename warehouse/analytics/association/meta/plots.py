@@ -17,13 +17,13 @@ from warehouse.analytics.shared.plots.stacked import Track, stacked
 from warehouse.analytics.shared.text import Run, Tables
 
 TITLES = {"fixed": "Fixed effect", "random": "Random effects", "heterogeneity": "Heterogeneity (G×E)"}
-FOREST_COLUMNS, MOST_FOREST_SCANS = 3, 60
+FOREST_COLUMNS, MAX_FOREST_SCANS = 3, 60
 Z95 = 1.959964
 
 
 def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
     results, leads, summary = (tables(f"meta_{name}") for name in ("results", "leads", "summary"))
-    title = run.trait + f" ({run.name})" * (run.name != "default")
+    title = run.trait + ("" if run.name == "default" else f" ({run.name})")
     title = f"{short(title, 50)}: meta-analysis of {summary['n_scans'][0]} scans"
     tracks = [
         Track(
@@ -39,22 +39,15 @@ def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
     for kind, test in (("forest", "fixed"), ("forest-heterogeneity", "heterogeneity")):
         best = leads.filter(test=test).sort(f"{TESTS[test]}neg_log10_p", descending=True)
         if len(best):
-            yield (
-                kind,
-                _forest(
-                    run,
-                    f"{title}; best leads of {TITLES[test][0].lower()}{TITLES[test][1:]}",
-                    best.head(2 * FOREST_COLUMNS),
-                    tables("meta_effects"),
-                ),
-            )
+            heading = f"{title}; best leads of {TITLES[test][0].lower()}{TITLES[test][1:]}"
+            yield kind, _forest(run, heading, best.head(2 * FOREST_COLUMNS), tables("meta_effects"))
 
 
 def _quantiles(title: str, tracks: list[Track]) -> Figure:
     figure = Figure(figsize=(style.PAGE_INCHES, 2.8), layout="constrained")
-    for axes, own in zip(figure.subplots(1, len(tracks)), tracks, strict=True):
-        draw_quantiles(axes, own.snps["neg_log10_p"].to_numpy())
-        axes.set_title(f"{own.title}, λ = {own.about['lambda_gc']:.2f}", size=8)
+    for axes, track in zip(figure.subplots(1, len(tracks)), tracks, strict=True):
+        draw_quantiles(axes, track.snps["neg_log10_p"].to_numpy())
+        axes.set_title(f"{track.title}, λ = {track.about['lambda_gc']:.2f}", size=8)
     figure.suptitle(title, x=0.01, ha="left", size=9, weight="bold")
     return figure
 
@@ -62,23 +55,20 @@ def _quantiles(title: str, tracks: list[Track]) -> Figure:
 def _forest(run: Run, title: str, leads: pl.DataFrame, effects: pl.DataFrame) -> Figure:
     effects = effects.join(leads, "variant_id", "semi")
     sizes = effects.group_by("scan").agg(pl.max("n_called")).sort("n_called", "scan", descending=True)
-    scans = sorted(sizes["scan"].head(MOST_FOREST_SCANS))
+    scans = sorted(sizes["scan"].head(MAX_FOREST_SCANS))
     n_columns, n_rows = min(len(leads), FOREST_COLUMNS), math.ceil(len(leads) / FOREST_COLUMNS)
-    figure = Figure(
-        figsize=(style.PAGE_INCHES, 0.6 + n_rows * (1.1 + 0.14 * len(scans))), layout="constrained"
-    )
+    height = 0.6 + n_rows * (1.1 + 0.14 * len(scans))
+    figure = Figure(figsize=(style.PAGE_INCHES, height), layout="constrained")
     labels = [short(scan.removeprefix(run.trait).strip("@ ") or scan, 28) for scan in scans]
     for index, lead in enumerate(leads.to_dicts()):
         axes = figure.add_subplot(n_rows, n_columns, index + 1)
-        _intervals(
-            axes, lead, effects.filter(pl.col("scan").is_in(scans), variant_id=lead["variant_id"]), scans
-        )
+        lead_effects = effects.filter(pl.col("scan").is_in(scans), variant_id=lead["variant_id"])
+        _intervals(axes, lead, lead_effects, scans)
         axes.set_yticks(range(len(scans) + 2), [*labels, "Fixed", "Random"], size=7)
         axes.tick_params("y", labelleft=index % n_columns == 0, length=0)
-    largest = f"; the {len(scans)} largest scans are shown" * (len(scans) < len(sizes))
-    figure.supxlabel(
-        f"Effect of the allele, in units of {short(run.trait, 40)}, with 95% interval{largest}", size=8
-    )
+    largest = f"; the {len(scans)} largest scans are shown" if len(scans) < len(sizes) else ""
+    label = f"Effect of the allele, in units of {short(run.trait, 40)}, with 95% interval{largest}"
+    figure.supxlabel(label, size=8)
     figure.suptitle(title, x=0.01, ha="left", size=9, weight="bold")
     return figure
 

@@ -7,7 +7,7 @@ from typing import Annotated
 from warehouse.analytics.shared.tables import OfVariant, Stepwise
 from warehouse.schema.tables.runs import OfRun
 
-TESTS = {"fixed": "", "random": "random_", "heterogeneity": "q_"}  # how the columns of each start
+TESTS = {"fixed": "", "random": "random_", "heterogeneity": "q_"}  # the prefix of each test's columns
 
 
 class Combined(OfVariant):
@@ -19,7 +19,7 @@ class Combined(OfVariant):
     other_allele: Annotated[str, "REF in `dataset`."]
     effect_allele_frequency: Annotated[float, "Its mean frequency in the scans, weighted by their calls."]
     n_scans: Annotated[int, "Number of scans that tested the SNP."]
-    n_positive: Annotated[int, "Number of those in which the effect is positive."]
+    n_positive: Annotated[int, "Number of these scans in which the effect is positive."]
     effect: Annotated[float, "Fixed effect: the one effect that fits all scans best."]
     se: Annotated[float, "Its standard error."]
     p_value: Annotated[float, "Wald test of the fixed effect, not adjusted for multiple testing."]
@@ -35,7 +35,7 @@ class Combined(OfVariant):
     q_p_value: Annotated[float, "Test that the effect is the same in all scans; of G×E, for environments."]
     q_neg_log10_p: Annotated[float, "-log10 of q_p_value."]
     q_fdr: Annotated[float, "q_p_value, adjusted as by Benjamini and Hochberg."]
-    i2: Annotated[float, "I²: the share, from 0 to 1, of the effects' variation that is more than error."]
+    i2: Annotated[float, "I²: the share, from 0 to 1, of the effects' variation that is not due to error."]
 
 
 class MetaClump(Combined):
@@ -55,8 +55,10 @@ class ScanEffect(OfVariant):
 
     scan: Annotated[str, "The scan's trait, and its name in brackets unless that is `default`."]
     n_called: Annotated[int, "Number of its accessions with a call."]
-    effect_allele_frequency: Annotated[float, "Frequency there of the effect allele of `meta_results`."]
-    effect: Annotated[float, "The effect there of that allele."]
+    effect_allele_frequency: Annotated[
+        float, "Frequency in this scan of the effect allele of `meta_results`."
+    ]
+    effect: Annotated[float, "The effect of that allele in this scan."]
     se: Annotated[float, "Its standard error."]
 
 

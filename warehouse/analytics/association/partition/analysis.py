@@ -20,6 +20,7 @@ from warehouse.errors import DataError, UsageError, count, listing
 from warehouse.execution.resources import check_memory
 from warehouse.genetics.arrays import Floats, Indices
 from warehouse.genetics.chromosomes import BIN, chromosome_groups
+from warehouse.notes import Note, info, warning
 from warehouse.schema.analysis import Analysis, Between, Reader, Result, ResultOf
 from warehouse.stats.mixed import kernel_reml
 from warehouse.stats.mixed.dense_reml import one_thread
@@ -27,7 +28,7 @@ from warehouse.stats.mixed.kernel_reml import Fit, Model
 from warehouse.stats.scan.pair_tests import unit_rows
 
 REST, RESIDUAL = "rest", "residual"
-MOST_PARTS, MOST_BYTES = 100, 4e9
+MAX_PARTS, MAX_BYTES = 100, 4e9
 ACCESSIONS_PER_PART = 5
 FEW_PER_PART = 30
 
@@ -60,35 +61,36 @@ def gather(options: Options, trait: str, read: Reader) -> Inputs:
     scan = null_model.gather(options, trait, read)
     dataset = scan.genotypes.dataset
     sets = {name: read_genotypes(CallOptions(dataset=dataset, snps=name), read) for name in options.snp_set}
-    return Inputs(scan, {name: own.variants.filter("is_in_set")["variant_id"] for name, own in sets.items()})
+    return Inputs(
+        scan, {name: found.variants.filter("is_in_set")["variant_id"] for name, found in sets.items()}
+    )
 
 
 def _labelled(text: str, known: pl.Series) -> tuple[str | None, str]:
+    """Split PART=ITEM into its label and item. Text that is a `known` name is not split."""
     label, sign, item = text.partition("=")
     return (label.strip() or None, item) if sign and text not in known else (None, text)
 
 
-def _tagging(panel: Panel, row: int, least_r2: float | None) -> Indices:
+def _tagging(panel: Panel, row: int, min_r2: float | None) -> Indices:
+    """Return the row of a variant, with those of its chromosome's SNPs that reach `min_r2` with it."""
     chrom = panel.snps["chrom"][row]
-    if least_r2 is None or BIN.fullmatch(chrom):
+    if min_r2 is None or BIN.fullmatch(chrom):
         return np.array([row])
-    lead, rows = (
-        unit_rows(null_model.centred(panel, np.array([row])))[0],
-        (panel.snps["chrom"] == chrom).arg_true(),
-    )
+    lead = unit_rows(null_model.centred(panel, np.array([row])))[0]
+    rows = (panel.snps["chrom"] == chrom).arg_true()
     blocks = null_model.blocks(panel, rows.to_numpy().astype(np.int64))
-    return np.concatenate(
-        [own[(unit_rows(null_model.centred(panel, own)) @ lead) ** 2 >= least_r2 - 1e-9] for own in blocks]
-    )
+    r2 = np.concatenate([unit_rows(null_model.centred(panel, block)) @ lead for block in blocks]) ** 2
+    return np.concatenate(blocks)[r2 >= min_r2 - 1e-9]
 
 
-def _parts(options: Options, inputs: Inputs, panel: Panel, notes: list[str]) -> dict[str, Indices]:
-    """A SNP belongs to the first part that claims it: variants, then regions, then sets."""
+def _parts(options: Options, inputs: Inputs, panel: Panel, notes: list[Note]) -> dict[str, Indices]:
+    """Return each part's SNPs. A SNP goes to the first part that has it: variants, regions, then sets."""
     snps, claims = panel.snps.with_row_index(), list[tuple[str, Indices]]()
-    for label, text in (_labelled(own, snps["variant"]) for own in options.variant):
+    for label, text in (_labelled(item, snps["variant"]) for item in options.variant):
         row = null_model.row_of(panel, text)
         claims.append((label or snps["variant"][row], _tagging(panel, row, options.ld_r2)))
-    for label, text in (_labelled(own, snps["chrom"]) for own in options.region):
+    for label, text in (_labelled(item, snps["chrom"]) for item in options.region):
         region = parse_region(text, panel.genotypes)
         claims.append((label or str(region), region.of(snps)["index"].to_numpy()))
     for name, ids in inputs.sets.items():
@@ -100,28 +102,26 @@ def _parts(options: Options, inputs: Inputs, panel: Panel, notes: list[str]) -> 
     if taken := {REST, RESIDUAL}.intersection(names):
         raise UsageError(f"A part cannot be called {taken.pop()!r}.", fix="Give it another name.")
     for name, rows in claims:
+        if not len(rows):
+            raise DataError(f"No SNP that passes the filters is in {name}.", fix="Widen it, or leave it out.")
         is_taken = ~np.isin(part_of[rows], (-1, names.index(name)))
         if is_taken.all():
-            problem = (
-                f"Every SNP of {name} is in an earlier part."
-                if len(rows)
-                else f"No SNP that passes the filters is in {name}."
-            )
-            raise DataError(problem, fix="Widen it, or leave it out.")
-        if is_taken.any():
-            notes.append(f"Left out of {name} the {count(int(is_taken.sum()), 'SNP')} of earlier parts.")
+            raise DataError(f"Every SNP of {name} is in an earlier part.", fix="Widen it, or leave it out.")
+        if n_taken := int(is_taken.sum()):
+            notes.append(info("parts_overlap", f"Left {count(n_taken, 'SNP')} of {name} in earlier parts."))
         part_of[rows[~is_taken]] = names.index(name)
     parts = {name: np.flatnonzero(part_of == index) for index, name in enumerate(names)}
     return parts | ({REST: np.flatnonzero(part_of < 0)} if (part_of < 0).any() else {})
 
 
-def _check_size(n_parts: int, n: int, notes: list[str]) -> None:
-    if n_parts > (most := min(MOST_PARTS, int(MOST_BYTES / 8 / n**2), n // ACCESSIONS_PER_PART)):
-        problem = f"{count(n_parts, 'part')} are past the limit of {most:,} for {n:,} accessions."
+def _check_size(n_parts: int, n: int, notes: list[Note]) -> None:
+    if n_parts > (limit := min(MAX_PARTS, int(MAX_BYTES / 8 / n**2), n // ACCESSIONS_PER_PART)):
+        problem = f"{count(n_parts, 'part')} exceed the limit of {limit:,} for {n:,} accessions."
         raise DataError(problem, fix="Name fewer with --region or --variant.")
     check_memory((48 + 8 * n_parts) * n**2, f"Fitting {count(n_parts, 'part')} to {n:,} accessions")
     if n < FEW_PER_PART * n_parts:
-        notes.append(f"Warning: with {n:,} accessions for {count(n_parts, 'part')}, the shares are rough.")
+        text = f"With {n:,} accessions for {count(n_parts, 'part')}, the shares are imprecise."
+        notes.append(warning("few_accessions", text))
 
 
 @one_thread()
@@ -132,7 +132,7 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
     _check_size(len(parts), len(inputs.scan.rows), notes)
     kernels = [null_model.kinship_sum(panel, rows) for rows in parts.values()]
     whole = np.asarray(sum(kernels)) / len(panel.snps)
-    null = null_model.null_of(options, inputs.scan, panel, whole, inputs.scan.y)
+    null = null_model.prepare_null(options, inputs.scan, panel, whole, inputs.scan.y)
     for kernel in (*kernels, whole):
         kernel /= kernel.diagonal().mean() or 1  # so that a variance is in squared trait units
     scale = float((null.y - null.fixed @ null.y @ null.fixed).std())
@@ -147,11 +147,10 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
     snp_shares = np.array([len(rows) for rows in parts.values()]) / len(panel.snps)
     fit = kernel_reml.estimate(model, np.append(snp_shares * single.variances[0], single.variances[1]))
     if not fit.is_free[-1]:
-        notes.append("Warning: the residual variance is zero, so the shares of the total are doubtful.")
+        notes.append(warning("no_residual", "The residual variance is zero, so the shares are unreliable."))
     if options.variant or options.region:
-        notes.append(
-            "A part chosen for its hits in these same data has too high a share, and too low a p-value."
-        )
+        text = "The share and significance of a part that was chosen for its hits here are overstated."
+        notes.append(info("selection_bias", text))
     components = pl.DataFrame(
         {
             "part": names,
@@ -163,7 +162,7 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
     ).fill_nan(None)
     equal = max(2 * (fit.log_likelihood - single.log_likelihood), 0) if len(parts) > 1 else None
     shares, errors = fit.shares(len(names))
-    summary = null_model.described(inputs.scan, panel, null) | {
+    summary = null_model.summary_columns(inputs.scan, panel, null) | {
         "n_snps": len(panel.snps),
         "marker_h2": single.shares(2)[0][0],
         "n_parts": len(parts),
@@ -178,7 +177,7 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
 def _estimates(fit: Fit, reduced: Floats, scale: float) -> dict[str, Floats]:
     n_terms, known = len(fit.variances), np.where(fit.is_free, 1, np.nan)
     share, share_se = fit.shares(n_terms)
-    genetic, genetic_se = (np.append(own, np.nan) for own in fit.shares(n_terms - 1))
+    genetic, genetic_se = (np.append(column, np.nan) for column in fit.shares(n_terms - 1))
     lrt = np.append(2 * (fit.log_likelihood - reduced).clip(min=0), np.nan)
     return {
         "variance": fit.variances * scale**2,

@@ -16,13 +16,13 @@ class Part(OfRun):
     n_snps: Annotated[int, "Number of its SNPs; null for the residual."]
     snp_share: Annotated[float, "Its share of the SNPs: the genetic share to expect if all are alike."]
     variance: Annotated[float, "REML estimate, in squared trait units."]
-    se: Annotated[float, "Its standard error; null, as are the others, where the variance is at zero."]
+    se: Annotated[float, "Its standard error; all standard errors are null where the variance is zero."]
     share: Annotated[float, "Its share of all the variances, the residual included."]
     share_se: Annotated[float, "Standard error of that share."]
     genetic_share: Annotated[float, "Its share of the parts' variances; null if all are zero."]
     genetic_share_se: Annotated[float, "Standard error of that share."]
     lrt: Annotated[float, "Twice the restricted log-likelihood lost by leaving the part out."]
-    p_value: Annotated[float, "That its variance is zero, from an even mix of χ² with 0 and 1 degrees."]
+    p_value: Annotated[float, "Test of zero variance, from an equal mixture of χ² with 0 and 1 df."]
 
 
 class PartitionSummary(OfModel):
@@ -32,7 +32,7 @@ class PartitionSummary(OfModel):
     parts_h2: Annotated[float, "Share of the variance that the parts explain together."]
     parts_h2_se: Annotated[float, "Its standard error; null where that share is 0 or 1."]
     lrt: Annotated[float, "Twice the restricted log-likelihood gained over one kinship; null for one part."]
-    p_value: Annotated[float, "That all parts have the same variance per SNP: χ² with n_parts - 1 degrees."]
+    p_value: Annotated[float, "Test of equal variance per SNP in all parts: χ² with n_parts - 1 df."]
     weighted: Annotated[bool, "Whether accessions had unequal weights, by the precision of their values."]
 
 

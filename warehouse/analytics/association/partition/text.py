@@ -1,4 +1,4 @@
-"""Words about variance by part of the genome."""
+"""The printed summary and methods paragraph of `partition`."""
 
 from typing import Any
 
@@ -15,10 +15,8 @@ MOVED = 0.02  # of the whole variance
 
 
 def summary(tables: Tables) -> str:
-    summaries, parts = (
-        tables("partition_summary").sort("trait"),
-        tables("partition_components").sort("position"),
-    )
+    summaries = tables("partition_summary").sort("trait")
+    parts = tables("partition_components").sort("position")
     if len(summaries) > MAX_TRAITS_IN_FULL:
         text = shown(summaries, "trait", "n_accessions", "n_parts", "marker_h2", "parts_h2", "p_value")
         return f"{text}\np_value tests equal variance per SNP. The parts are in partition_components."
@@ -40,34 +38,22 @@ def _of_trait(row: dict[str, Any], parts: pl.DataFrame) -> str:
 
 def changes(before: Tables, after: Tables) -> list[str]:
     old, new = (tables("partition_components").sort("position") for tables in (before, after))
-    moved = old.join(new, "part", maintain_order="left").filter(
-        (pl.col("share") - pl.col("share_right")).abs() >= MOVED
-    )
-    rows = moved.select("part", "share", "share_right").rows()
-    return [f"Share of {part}: {was:.2f} to {now:.2f}." for part, was, now in rows] or [
-        f"No share moved by {MOVED}."
-    ]
+    rows = old.join(new, "part", maintain_order="left").select("part", "share", "share_right").rows()
+    lines = [f"Share of {part}: {a:.2f} to {b:.2f}." for part, a, b in rows if abs(b - a) >= MOVED]
+    return lines or [f"No share moved by {MOVED}."]
 
 
 def methods(run: Run, tables: Tables) -> Methods:
-    row, parts = (
-        tables("partition_summary").row(0, named=True),
-        tables("partition_components").sort("position"),
-    )
-    named = listing(
-        (f"{part} ({count(n, 'SNP')})" for part, n in parts.select("part", "n_snps").rows()[:-1]), 8
-    )
-    is_by_chromosome = not any(run.options[name] for name in ("variant", "region", "snp_set"))
+    row = tables("partition_summary").row(0, named=True)
+    parts = count(row["n_parts"], "chromosome")
+    if any(run.options[name] for name in ("variant", "region", "snp_set")):
+        sizes = tables("partition_components").sort("position").select("part", "n_snps").rows()[:-1]
+        named = listing((f"{part} ({count(n, 'SNP')})" for part, n in sizes), 8)
+        parts = f"{count(row['n_parts'], 'set')} of SNPs: {named}"
     sentences = [
         model_words(run, row),
-        "A mixed model had one genetic effect for each of "
-        + (
-            count(row["n_parts"], "chromosome")
-            if is_by_chromosome
-            else f"{count(row['n_parts'], 'set')} of SNPs: {named}"
-        )
-        + ". Each had its own standardized genomic relationship matrix (Yang et al. 2011), scaled to a mean "
-        "diagonal of 1.",
+        f"A mixed model had one genetic effect for each of {parts}. Each had its own standardized genomic "
+        "relationship matrix (Yang et al. 2011), scaled to a mean diagonal of 1.",
     ]
     if (r2 := run.options["ld_r2"]) is not None:
         sentences.append(f"A variant's set held the SNPs of its chromosome with an r² of at least {r2:g}.")

@@ -11,11 +11,12 @@ from warehouse.analytics.shared.scans.follow_up import FollowedScan, FollowOptio
 from warehouse.analytics.shared.scans.phenotype import CLASS
 from warehouse.errors import DataError, UsageError, count
 from warehouse.execution.resources import check_memory
+from warehouse.notes import info, warning
 from warehouse.schema.analysis import Analysis, Between, Read, Reader, Result
 from warehouse.stats.scan import permutation
 
-MOST_ACCESSIONS = 8_000
-MOST_CELLS = 2**26  # permutations × accessions
+MAX_ACCESSIONS = 8_000
+MAX_CELLS = 2**26  # permutations × accessions
 FEW_BEYOND = 10  # null maxima beyond the threshold
 
 
@@ -45,12 +46,12 @@ def gather(options: Options, trait: str, read: Reader) -> Inputs:
     if scan.method.exact and scan.method.mixed:
         problem = "A scan with --exact cannot be permuted: it fits the variances again for every SNP."
         raise DataError(problem, fix="Follow a scan without --exact.")
-    if n > MOST_ACCESSIONS:
-        problem = f"{n:,} accessions are past the limit of {MOST_ACCESSIONS:,} for permutations."
+    if n > MAX_ACCESSIONS:
+        problem = f"{n:,} accessions exceed the limit of {MAX_ACCESSIONS:,} for permutations."
         raise DataError(problem, fix="Scan fewer, with `run gwas --accessions`.")
-    if n * options.permutations > MOST_CELLS:
-        problem = f"{options.permutations:,} permutations of {n:,} accessions are past the limit."
-        raise DataError(problem, fix=f"Use at most --permutations {MOST_CELLS // n}.")
+    if n * options.permutations > MAX_CELLS:
+        problem = f"{options.permutations:,} permutations of {n:,} accessions exceed the limit."
+        raise DataError(problem, fix=f"Use at most --permutations {MAX_CELLS // n}.")
     tests, leads = (read(Read(view, trait, options.gwas_name)) for view in ("gwas_results", "gwas_leads"))
     return Inputs(scan, tests, leads["variant_id"])
 
@@ -65,9 +66,8 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
         panel.dosages, panel.groups, calibration.tested(scan.y), covariates, scan.method, scan.weights
     )
     # Saddlepoint p-values are distributed as those of a normal trait, so that is what they are compared with.
-    maxima = model.maxima(
-        model.null_traits(options.permutations, options.seed, normal=calibration.saddlepoint)
-    )
+    null_traits = model.null_traits(options.permutations, options.seed, normal=calibration.saddlepoint)
+    maxima = model.maxima(null_traits)
     threshold, low, high = permutation.threshold(maxima, options.alpha)
     tests = inputs.tests.drop_nulls("neg_log10_p").sort("variant_id")
     results = tests.select(
@@ -92,12 +92,10 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
     notes = []
     if options.alpha * options.permutations < FEW_BEYOND:
         enough = math.ceil(FEW_BEYOND / options.alpha)
-        notes.append(f"Warning: the threshold is rough with fewer than {enough:,} permutations.")
+        notes.append(warning("few_permutations", f"A precise threshold needs {enough:,} permutations."))
     if 10**-threshold < options.alpha / len(tests):
-        notes.append(
-            "The threshold is stricter than Bonferroni's: null traits with this heritability and these "
-            "residuals give smaller p-values than the scan's test assumes."
-        )
+        text = "Null traits with this heritability and these residuals give smaller p-values than expected"
+        notes.append(info("stricter_than_bonferroni", f"{text}, so the threshold is under Bonferroni's."))
     tables = {
         "permute_results": results,
         "permute_maxima": pl.DataFrame({"permutation": range(1, len(maxima) + 1), "neg_log10_p": maxima}),

@@ -9,8 +9,9 @@ from matplotlib.figure import Figure
 
 from warehouse.analytics.shared.plots import style
 from warehouse.analytics.shared.plots.genome import short
-from warehouse.analytics.shared.plots.scans import LOG_P, Line, model_name, scan_plot
+from warehouse.analytics.shared.plots.scans import LOG_P, Line, scan_plot
 from warehouse.analytics.shared.text import Run, Tables
+from warehouse.analytics.shared.text.scans import model_name
 
 
 def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:

@@ -33,7 +33,7 @@ class PermuteSummary(OfRun):
 
     gwas_name: Annotated[str, "Name of the result of `gwas`."]
     model: Annotated[str, "The scan's model: mixed or linear."]
-    loco: Annotated[bool, "Whether each chromosome really was left out of its own kinship."]
+    loco: Annotated[bool, "Whether the kinship left out the chromosome of the tested SNP."]
     n_accessions: Annotated[int, "Number of accessions analysed."]
     n_snps: Annotated[int, "Number of SNPs with a p-value."]
     marker_h2: Annotated[float, "Share of the null traits' variance that follows the kinship of all SNPs."]

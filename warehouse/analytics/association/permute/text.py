@@ -1,4 +1,4 @@
-"""Words about permutation thresholds."""
+"""The printed summary and methods paragraph of `permute`."""
 
 from typing import Any
 
@@ -47,12 +47,13 @@ def changes(before: Tables, after: Tables) -> list[str]:
 def methods(run: Run, tables: Tables) -> Methods:
     row = tables("permute_summary").row(0, named=True)
     model = "regression" if row["model"] == "linear" else "mixed model and its fitted variance ratios"
+    loco = ", leaving out the tested chromosome" if row["loco"] else ""
     text = (
         f"The genome-wide threshold for {run.trait} came from {count(row['n_permutations'], 'permutation')} "
         "that preserve relatedness (Abney 2015). The residuals of a mixed model with the scan's covariates "
         f"and the kinship of all SNPs (marker heritability {row['marker_h2']:.2f}) were decorrelated, "
         f"permuted (seed {run.options['seed']}) and given their covariance again. Each such trait was "
-        f"scanned with the original {model}{', leaving out the tested chromosome' * row['loco']}. The "
+        f"scanned with the original {model}{loco}. The "
         f"smallest p-values of these scans gave a threshold of p = {row['threshold_p']:.3g} for a "
         f"family-wise error rate of {row['alpha']:g}."
     )

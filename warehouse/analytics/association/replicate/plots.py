@@ -10,13 +10,13 @@ from warehouse.analytics.shared.plots.genome import short
 from warehouse.analytics.shared.plots.stacked import Track, stacked
 from warehouse.analytics.shared.text import Run, Tables
 
-OTHERS_A_PAGE, MOST_PAGES, MOST_MARKED = 5, 4, 20
+SCANS_PER_PAGE, MAX_PAGES, MAX_MARKED = 5, 4, 20
 
 
 def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
     """Each page starts with the scan of the hits."""
     hits = tables("replications").sort("hit_neg_log10_p", descending=True)
-    marked = hits["variant_id"].unique(maintain_order=True).head(MOST_MARKED).to_list()
+    marked = hits["variant_id"].unique(maintain_order=True).head(MAX_MARKED).to_list()
     first, *others = (
         Track(
             f"{short(scan['scan'], 50)}: {scan['n_accessions']:,} accessions, {scan['n_snps']:,} SNPs",
@@ -28,7 +28,7 @@ def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
         )
         for scan in tables("replication_scans").sort("place").to_dicts()
     )
-    title = f"{short(run.trait, 50)} in other scans" + "; grey lines mark its hits" * bool(marked)
-    for page, start in enumerate(range(0, len(others), OTHERS_A_PAGE)[:MOST_PAGES], 1):
-        tracks = [first, *others[start : start + OTHERS_A_PAGE]]
-        yield "manhattan" + f"-{page}" * (page > 1), stacked(title, tracks, with_qq=True, marked=marked)
+    title = f"{short(run.trait, 50)} in other scans" + ("; grey lines mark its hits" if marked else "")
+    for page, start in enumerate(range(0, len(others), SCANS_PER_PAGE)[:MAX_PAGES], 1):
+        figure = stacked(title, [first, *others[start : start + SCANS_PER_PAGE]], with_qq=True, marked=marked)
+        yield f"manhattan-{page}" if page > 1 else "manhattan", figure

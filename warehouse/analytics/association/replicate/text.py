@@ -1,4 +1,4 @@
-"""Words about hits that were looked up in other scans."""
+"""The printed summary and methods paragraph of `replicate`."""
 
 import polars as pl
 
@@ -25,7 +25,7 @@ def summary(tables: Tables) -> str:
 def methods(run: Run, tables: Tables) -> Methods:
     first, *others = tables("replication_scans").sort("place").to_dicts()
     n_hits, sharing = tables("replications")["variant_id"].n_unique(), [o for o in others if o["n_shared"]]
-    names = listing((own["scan"] for own in others), 12)
+    names = listing((scan["scan"] for scan in others), 12)
     text = (
         f"The {count(n_hits, 'lead SNP')} of the scan of {first['scan']} past the {run.options['threshold']} "
         f"threshold {'was' if n_hits == 1 else 'were'} looked up in {names}, with effect alleles "
@@ -35,7 +35,5 @@ def methods(run: Run, tables: Tables) -> Methods:
         "for the number of SNPs in that window."
     )
     if sharing:
-        text += (
-            f" {len(sharing)} of these scans shared accessions with the first, and so were not independent."
-        )
+        text += f" {len(sharing)} of these scans shared accessions with the first, so were not independent."
     return text, []

@@ -25,22 +25,23 @@ from warehouse.execution.resources import check_memory
 from warehouse.genetics.arrays import Integers
 from warehouse.genetics.chromosomes import UNPLACED
 from warehouse.genetics.genotypes import Genotypes
+from warehouse.notes import Note, info, warning
 from warehouse.schema.analysis import Analysis, Between, Reader, Result
 from warehouse.stats.ld import decay, r2, windows
 from warehouse.stats.ld.windows import Pairs, Piece, Rules, Tally
 
-LEAST_ACCESSIONS, FEW_ACCESSIONS = 4, 30
-MANY_PRODUCTS, MOST_PRODUCTS = 10**10, 10**14  # pairs × accessions
-MOST_HEAT_MAPS = 20
+MIN_ACCESSIONS, FEW_ACCESSIONS = 4, 30
+MANY_PRODUCTS, MAX_PRODUCTS = 10**10, 10**14  # pairs × accessions
+MAX_HEAT_MAPS = 20
 PAIR_BYTES = 200  # at the peak, for each pair stored
-PIECE_CELLS, MOST_PIECE_SNPS = 2**23, 4608
+PIECE_CELLS, MAX_PIECE_SNPS = 2**23, 4608
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options(MapOptions, DecayOptions, CallOptions, common.ResultOptions):
     window_kb: Annotated[float, "Pair the SNPs within this many kilobases.", Between(0.001, 1e7)] = 2000.0
     min_r2: Annotated[float, "Store only pairs with this r². The curves use all.", Between(0, 1)] = 0.0
-    max_pairs: Annotated[int, "Most pairs to store; past it, a random sample.", Between(0, 10**8)] = 1_000_000
+    max_pairs: Annotated[int, "Maximum pairs to store; more are sampled.", Between(0, 10**8)] = 1_000_000
     seed: Annotated[int, "Seed of that sample.", Between(0)] = 1
     alpha: Annotated[float, "Level at which a pair counts as significant.", Between(1e-12, 1)] = 0.005
     region: Annotated[
@@ -48,7 +49,7 @@ class Options(MapOptions, DecayOptions, CallOptions, common.ResultOptions):
     ] = ()
     variant: Annotated[tuple[str, ...], "Heat map around this variant, and among several; repeatable."] = ()
     flank_kb: Annotated[float, "Kilobases on each side of a --variant.", Between(0, 1e7)] = 500.0
-    max_snps: Annotated[int, "Most SNPs in a heat map; past it, they are thinned.", Between(2, 1000)] = 200
+    max_snps: Annotated[int, "Maximum SNPs in a heat map; more are thinned.", Between(2, 1000)] = 200
 
 
 @dataclass(frozen=True)
@@ -57,15 +58,13 @@ class Inputs:
     regions: list[Region]
     variants: pl.DataFrame
     genetic_map: pl.DataFrame
-    notes: list[str]
+    notes: list[Note]
 
 
 def gather(options: Options, _: str, read: Reader) -> Inputs:
-    if len(options.region) + len(options.variant) > MOST_HEAT_MAPS:
-        raise UsageError(
-            f"A result has at most {MOST_HEAT_MAPS} heat maps.", fix="Use another --name for more."
-        )
-    notes: list[str] = []
+    if len(options.region) + len(options.variant) > MAX_HEAT_MAPS:
+        raise UsageError(f"A result has at most {MAX_HEAT_MAPS} heat maps.", fix="Use another --name.")
+    notes: list[Note] = []
     genotypes = read_genotypes(options, read)
     regions = [parse_region(text, genotypes) for text in options.region]
     variants = named_variants(genotypes, options.variant)
@@ -75,14 +74,13 @@ def gather(options: Options, _: str, read: Reader) -> Inputs:
 def compute(options: Options, _: str, inputs: Inputs) -> Result:
     notes = list(inputs.notes)
     samples = common.chosen_accessions(inputs.genotypes.samples, options.accessions, notes)
-    if len(samples) < LEAST_ACCESSIONS:
+    if len(samples) < MIN_ACCESSIONS:
         raise DataError(f"LD cannot be measured in {count(len(samples), 'accession')}.", fix="Choose more.")
     if len(samples) < FEW_ACCESSIONS:
-        notes.append(
-            f"Warning: {len(samples)} accessions give unlinked SNPs an r² near {1 / len(samples):.2g}."
-        )
+        text = f"With {len(samples)} accessions, even unlinked SNPs have an r² near {1 / len(samples):.2g}."
+        notes.append(warning("few_accessions", text))
     if options.snps:
-        notes.append("Warning: a pruned set of SNPs has less LD than the genome, and understates its reach.")
+        notes.append(warning("pruned_snps", "A pruned set of SNPs understates how far LD extends."))
     # In the file's order, the calls need no rearranging.
     panel = build_panel(replace(inputs.genotypes, samples=samples.sort("slot")), options)
     genotypes, snps = panel.genotypes, placed(panel.snps)
@@ -91,7 +89,7 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
         raise DataError(f"No SNP of {genotypes.dataset} has a place on a chromosome.", fix=fix)
     notes += panel.notes
     if unplaced := len(panel.snps) - len(snps):
-        notes.append(f"Left out {count(unplaced, 'unplaced SNP')}, whose neighbours are not known.")
+        notes.append(info("unplaced_snps", f"Left out {count(unplaced, 'SNP')} with no position."))
     snps = snps.sort(pl.col("group") == UNPLACED, maintain_order=True)
     shown = shown_snps(snps, inputs.regions, inputs.variants, options.flank_kb, options.max_snps, notes)
     ends, rules = _plan(options, snps, len(samples))
@@ -104,11 +102,9 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
     with threadpool_limits(1):
         regions, _ready = ordered_map(lambda job: job(), jobs, cores())
         tallies, pairs = _all_pairs(genotypes, snps, ends, rules)
-    if (eligible := sum(own.n_eligible for own in tallies.values())) > len(pairs.r2):
-        notes.append(
-            f"Stored a random {len(pairs.r2):,} of {count(eligible, 'pair')}; see --max-pairs and --min-r2. "
-            "The curves use all."
-        )
+    if (eligible := sum(tally.n_eligible for tally in tallies.values())) > len(pairs.r2):
+        text = f"Stored a random {len(pairs.r2):,} of {count(eligible, 'pair')}. The curves use all pairs."
+        notes.append(info("pairs_sampled", f"{text} See --max-pairs and --min-r2."))
     tables = {
         "ld_pairs": _pair_rows(snps, pairs),
         "ld_regions": regions,
@@ -122,38 +118,37 @@ def _plan(options: Options, snps: pl.DataFrame, n: int) -> tuple[Integers, Rules
     positions, window = snps["pos"].to_numpy(), round(1000 * options.window_kb)
     ends = windows.window_ends(snps["chrom"].rle_id().to_numpy().astype(np.int64), positions, window)
     total = int((ends - np.arange(len(ends)) - 1).sum())
-    if total * n > MOST_PRODUCTS:
-        problem = f"{total:,} pairs in {n:,} accessions are past the limit of {MOST_PRODUCTS:.0e} products."
+    if total * n > MAX_PRODUCTS:
+        problem = f"{total:,} pairs in {n:,} accessions exceed the limit of {MAX_PRODUCTS:.0e} products."
         raise DataError(problem, fix="Lower --window-kb, or raise --min-maf.")
-    if not options.min_r2:  # with it, the number shows only as the work goes on
-        _check_room(min(total, options.max_pairs))
-    # Without --min-r2, the lots that can win are known beforehand, with a wide margin.
-    highest_lot = 1.0 if options.min_r2 else (1.1 * options.max_pairs + 1000) / max(total, 1)
+    if not options.min_r2:  # with --min-r2, the number of stored pairs is not known in advance
+        _check_pair_memory(min(total, options.max_pairs))
+    # The pairs with the lowest random keys are stored. Without --min-r2, higher keys can be dropped early.
+    max_key = 1.0 if options.min_r2 else (1.1 * options.max_pairs + 1000) / max(total, 1)
     critical = NormalDist().inv_cdf(options.alpha / 2) ** 2
     n_bins, by_bits = int(decay.bin_of(np.array(window))) + 1, total * n >= MANY_PRODUCTS
-    return ends, Rules(
-        n_bins, critical, options.min_r2, highest_lot, options.max_pairs, options.seed, by_bits
-    )
+    rules = Rules(n_bins, critical, options.min_r2, max_key, options.max_pairs, options.seed, by_bits)
+    return ends, rules
 
 
 def _all_pairs(
     genotypes: Genotypes, snps: pl.DataFrame, ends: Integers, rules: Rules
 ) -> tuple[dict[str, Tally], Pairs]:
     """Return the totals of each group of `snps`, and the pairs to store."""
-    size = max(windows.STRIP, min(MOST_PIECE_SNPS, PIECE_CELLS // len(genotypes.samples)))
+    size = max(windows.STRIP, min(MAX_PIECE_SNPS, PIECE_CELLS // len(genotypes.samples)))
     spans = snps.with_row_index().group_by("group", maintain_order=True).agg(pl.min("index"), pl.len()).rows()
-    work = [(g, own) for g, start, m in spans for own in windows.pieces(start, start + m, ends, size)]
+    work = [(g, piece) for g, start, m in spans for piece in windows.pieces(start, start + m, ends, size)]
     tallies: dict[str, Tally] = {}
     kept: list[Pairs] = []
     done = ordered_map(partial(_tally, genotypes, snps, ends, rules), [piece for _, piece in work], cores())
-    for (group, _), (own, pairs) in zip(tracked(work, "Computing LD"), done, strict=True):
-        tallies[group] = tallies[group].plus(own) if group in tallies else own
-        windows.add(kept, pairs, rules.most_pairs)
-        _check_room(min(sum(own.n_eligible for own in tallies.values()), rules.most_pairs))
-    return tallies, windows.joined(kept, rules.most_pairs)
+    for (group, _), (tally, pairs) in zip(tracked(work, "Computing LD"), done, strict=True):
+        tallies[group] = tallies[group].plus(tally) if group in tallies else tally
+        windows.add(kept, pairs, rules.max_pairs)
+        _check_pair_memory(min(sum(tally.n_eligible for tally in tallies.values()), rules.max_pairs))
+    return tallies, windows.joined(kept, rules.max_pairs)
 
 
-def _check_room(n_pairs: int) -> None:
+def _check_pair_memory(n_pairs: int) -> None:
     check_memory(PAIR_BYTES * n_pairs, f"Storing {n_pairs:,} pairs", "Lower --max-pairs")
 
 
@@ -182,17 +177,17 @@ def _pair_rows(snps: pl.DataFrame, pairs: Pairs) -> pl.DataFrame:
 
 
 def _decay_rows(
-    options: Options, genotypes: Genotypes, snps: pl.DataFrame, tallies: dict[str, Tally], notes: list[str]
+    options: Options, genotypes: Genotypes, snps: pl.DataFrame, tallies: dict[str, Tally], notes: list[Note]
 ) -> dict[str, pl.DataFrame]:
-    """Scaffolds count towards the whole genome alone."""
-    parts = {None: list(tallies.values())} | {g: [own] for g, own in tallies.items() if g != UNPLACED}
+    """Return `ld_decay` and `ld_curves`. Scaffolds count only towards the row of the whole genome."""
+    parts = {None: list(tallies.values())} | {g: [tally] for g, tally in tallies.items() if g != UNPLACED}
     rows, curves, n = [], [], len(genotypes.samples)
     sizes = {None: len(snps)} | dict(snps["group"].value_counts().rows())
-    for chrom, own in parts.items():
-        row, curve = decay_of(options, decay.binned(np.sum([t.sums for t in own], axis=0)), n)
+    for chrom, totals in parts.items():
+        row, curve = decay_of(options, decay.binned(np.sum([t.sums for t in totals], axis=0)), n)
         row |= {"chrom": chrom, "dataset": genotypes.dataset, "n_accessions": n}
         row["n_snps"] = sizes[chrom]
-        row["share_significant"] = sum(t.n_significant for t in own) / (row["n_pairs"] or np.nan)
+        row["share_significant"] = sum(t.n_significant for t in totals) / (row["n_pairs"] or np.nan)
         rows.append(row)
         if len(curve):
             curves.append(curve.with_columns(chrom=pl.lit(chrom, pl.String)))

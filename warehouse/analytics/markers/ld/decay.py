@@ -43,7 +43,7 @@ def decay_of(options: DecayOptions, pairs: Binned, n: int) -> tuple[dict[str, An
     else:
         expected = decay.hill_weir(rho * means.distance, n)
         crossing = decay.hill_weir_crossing(rho, n, level)
-        row |= {"rho_per_bp": rho} | _reached("hill_weir", crossing, pairs, level)
+        row |= {"rho_per_bp": rho} | _distance_or_reason("hill_weir", crossing, pairs, level)
 
     grid = np.array([pairs.distance[0], *means.distance, pairs.distance[-1]])
     loess = decay.loess(pairs, options.span)
@@ -51,7 +51,7 @@ def decay_of(options: DecayOptions, pairs: Binned, n: int) -> tuple[dict[str, An
     if np.isnan(smooth).any():
         row["loess_reason"] = "too few pairs or distances for this --span"
     else:
-        row |= _reached("loess", decay.loess_crossing(loess, level, grid, smooth), pairs, level)
+        row |= _distance_or_reason("loess", decay.loess_crossing(loess, level, grid, smooth), pairs, level)
     if options.decay_curve == "observed":
         row |= _observed(pairs, n, level)
     else:
@@ -62,16 +62,18 @@ def decay_of(options: DecayOptions, pairs: Binned, n: int) -> tuple[dict[str, An
 
 
 def _observed(pairs: Binned, n: int, level: float) -> dict[str, Any]:
-    """Unlinked SNPs have a mean r² of 1 / (n - 1), so in few accessions a crossing says little of linkage."""
+    """Return the observed crossing, unless the r² of unlinked SNPs, 1 / (n - 1), is too near `level`."""
     if (chance := 1 / (n - 1)) > level / 2:
         return {"decay_reason": f"{n} accessions give even unlinked SNPs an r² of {chance:.2g}"}
-    return _reached("decay", decay.observed_crossing(pairs, level, MIN_PAIRS), pairs, level, "the mean r²")
+    return _distance_or_reason(
+        "decay", decay.observed_crossing(pairs, level, MIN_PAIRS), pairs, level, "the mean r²"
+    )
 
 
-def _reached(
+def _distance_or_reason(
     curve: str, distance: float, pairs: Binned, level: float, subject: str = "the curve"
 ) -> dict[str, Any]:
-    """A distance outside those of the pairs would be an extrapolation."""
+    """Return the distance's column, or a reason if it lies outside the distances of the pairs."""
     if distance > pairs.distance[-1]:
         return {f"{curve}_reason": f"{subject} is still above {level:g} at {pairs.distance[-1]:,.0f} bp"}
     if not distance or distance < pairs.distance[0]:

@@ -1,4 +1,4 @@
-"""The SNPs of LD heat maps, and the r² of their every pair."""
+"""The SNPs of LD heat maps, and the r² of all their pairs."""
 
 import numpy as np
 import polars as pl
@@ -8,9 +8,10 @@ from warehouse.analytics.shared.genotypes.regions import Region, around, called,
 from warehouse.errors import DataError, count, listing
 from warehouse.genetics.chromosomes import UNPLACED
 from warehouse.genetics.genotypes import Genotypes
+from warehouse.notes import Note, info
 from warehouse.stats.ld import r2 as ld
 
-OVERVIEW_SNPS, MOST_OVERVIEWS = 60, 30  # of the chromosomes' heat maps, drawn where none is asked for
+OVERVIEW_SNPS, MAX_OVERVIEWS = 60, 30  # of the chromosomes' heat maps, drawn where none is asked for
 
 
 def shown_snps(
@@ -18,13 +19,14 @@ def shown_snps(
     regions: list[Region],
     variants: pl.DataFrame,
     flank_kb: float,
-    most: int,
-    notes: list[str],
+    max_snps: int,
+    notes: list[Note],
 ) -> dict[str, pl.DataFrame]:
     """Return the SNPs of each heat map. `snps` are the placed ones of the panel."""
     if not regions and variants.is_empty():
         chroms = snps.filter(pl.col("group") != UNPLACED)["chrom"].unique(maintain_order=True)
-        return {c: _thinned(snps.filter(chrom=c), min(most, OVERVIEW_SNPS)) for c in chroms[:MOST_OVERVIEWS]}
+        size = min(max_snps, OVERVIEW_SNPS)
+        return {c: _thinned(snps.filter(chrom=c), size) for c in chroms[:MAX_OVERVIEWS]}
     snps, variants = (rows.select("variant_id", "variant", "chrom", "pos") for rows in (snps, variants))
     shown = {str(region): region.of(snps) for region in regions}
     for variant in variants.iter_slices(1):
@@ -34,22 +36,23 @@ def shown_snps(
         near = around(chrom, pos, flank_kb).of(snps).vstack(variant).unique()
         if len(near) > 1 or len(variants) == 1:
             shown[f"around {name}"] = near
-        else:  # it still has its place among the other variants
-            notes.append(f"{name} has no heat map of its own, as no SNP lies within {flank_kb:g} kb.")
-    if empty := [name for name, own in shown.items() if len(own) < 2]:
-        problem = f"Under two SNPs pass the filters in the region {listing(empty)}."
+        else:  # it still appears in the heat map of the chosen variants
+            notes.append(info("no_heat_map", f"{name} has no heat map: no SNP is within {flank_kb:g} kb."))
+    if empty := [name for name, rows in shown.items() if len(rows) < 2]:
+        problem = f"Fewer than two SNPs pass the filters in the region {listing(empty)}."
         raise DataError(problem, fix="Widen --region or --flank-kb. Positions are in base pairs.")
-    for name, own in shown.items():
-        if len(own) > most:
-            notes.append(f"The heat map {name} shows {most} of {count(len(own), 'SNP')}, evenly by rank.")
-        named = own.join(variants, "variant_id", "semi")
-        others = placed(own.join(variants, "variant_id", "anti"))
-        shown[name] = placed(_thinned(others, max(most - len(named), 1)).vstack(named))
+    for name, rows in shown.items():
+        if len(rows) > max_snps:
+            text = f"The heat map {name} shows {max_snps} of {count(len(rows), 'SNP')}, at even steps."
+            notes.append(info("heat_map_thinned", text))
+        named = rows.join(variants, "variant_id", "semi")
+        others = placed(rows.join(variants, "variant_id", "anti"))
+        shown[name] = placed(_thinned(others, max(max_snps - len(named), 1)).vstack(named))
     return shown | {CHOSEN: placed(variants)}
 
 
-def _thinned(snps: pl.DataFrame, most: int) -> pl.DataFrame:
-    return snps[np.linspace(0, len(snps) - 1, min(most, len(snps))).round().astype(np.int64)]
+def _thinned(snps: pl.DataFrame, max_snps: int) -> pl.DataFrame:
+    return snps[np.linspace(0, len(snps) - 1, min(max_snps, len(snps))).round().astype(np.int64)]
 
 
 def heat_maps(genotypes: Genotypes, shown: dict[str, pl.DataFrame]) -> pl.DataFrame:

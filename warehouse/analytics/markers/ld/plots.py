@@ -11,12 +11,12 @@ from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 
 from warehouse.analytics.markers.ld.tables import CHOSEN
-from warehouse.analytics.markers.ld.text import CURVES, distance_columns, in_order, length, overall
+from warehouse.analytics.markers.ld.text import CURVES, distance_columns, format_distance, in_order, overall
 from warehouse.analytics.shared.plots import style
 from warehouse.analytics.shared.text import Run, Tables
 from warehouse.genetics.chromosomes import natural_key
 
-MOST_DOTS, MOST_PANELS, MOST_NAMED = 20_000, 30, 30
+MAX_DOTS, MAX_PANELS, MAX_NAMED = 20_000, 30, 30
 COLOURS = {"observed": "black", "hill-weir": style.VERMILION, "loess": style.BLUE}
 
 
@@ -24,11 +24,13 @@ def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
     curves, rows = tables("ld_curves").sort("distance"), in_order(tables("ld_decay"))
     if len(curves):
         pairs = tables("ld_pairs")
-        dots = pairs.clear() if run.options["min_r2"] else pairs.gather_every(1 + len(pairs) // MOST_DOTS)
+        dots = pairs.clear() if run.options["min_r2"] else pairs.gather_every(1 + len(pairs) // MAX_DOTS)
         yield "decay", decay(overall(tables), curves.filter(pl.col("chrom").is_null()), dots)
     if curves["chrom"].drop_nulls().n_unique() > 1:
         yield "decay-by-chromosome", decay_by_chromosome(rows, curves.drop_nulls("chrom"))
-    maps = sorted(tables("ld_regions").partition_by("region"), key=lambda own: natural_key(own["region"][0]))
+    maps = sorted(
+        tables("ld_regions").partition_by("region"), key=lambda rows: natural_key(rows["region"][0])
+    )
     if run.options["region"] or run.options["variant"] or len(maps) == 1:
         yield from zip(_kinds([cells["region"][0] for cells in maps]), map(heat_map, maps), strict=True)
     elif maps:
@@ -38,7 +40,7 @@ def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
 
 
 def _kinds(regions: list[str]) -> list[str]:
-    """Name the files of heat maps. Markers' names may hold any character, and differ in those alone."""
+    """Return a distinct file name for each heat map. Marker names can contain any character."""
     kinds: list[str] = []
     for region in regions:
         kind = "heat-" + re.sub(r"[^\w-]", "-", region[:60])
@@ -48,22 +50,14 @@ def _kinds(regions: list[str]) -> list[str]:
     return kinds
 
 
-def _panels(n: int, title: str, x: str, y: str, most_columns: int = 5) -> tuple[Figure, list[Axes]]:
-    """A fixed layout, as fitting one to thirty panels takes seconds."""
-    columns = min(most_columns, int(np.ceil(np.sqrt(n))) + (n > 2), n)
+def _panels(n: int, title: str, x: str, y: str, max_columns: int = 5) -> tuple[Figure, list[Axes]]:
+    """Make a grid with fixed margins, because an automatic layout of thirty panels takes seconds."""
+    columns = min(max_columns, int(np.ceil(np.sqrt(n))) + (n > 2), n)
     rows = -(-n // columns)
     height = 0.9 + rows * min(3.0, 6.4 / columns)
     figure = Figure(figsize=(style.PAGE_INCHES, height))
-    grid = figure.add_gridspec(
-        rows,
-        columns,
-        left=0.09,
-        right=0.91,
-        bottom=0.5 / height,
-        top=1 - 0.5 / height,
-        wspace=0.45,
-        hspace=0.45,
-    )
+    margins = {"left": 0.09, "right": 0.91, "bottom": 0.5 / height, "top": 1 - 0.5 / height}
+    grid = figure.add_gridspec(rows, columns, wspace=0.45, hspace=0.45, **margins)
     figure.suptitle(title, x=0.02, y=1 - 0.08 / height, ha="left", size=9, weight="bold")
     figure.supxlabel(x, size=8, y=0.08 / height)
     figure.supylabel(y, size=8)
@@ -79,7 +73,7 @@ def _curves(axes: Axes, row: dict[str, Any], curves: pl.DataFrame) -> None:
     axes.plot(x, curves["mean_r2"], "o", color="black", ms=1.8, mew=0, label="Mean of a class of distance")
     for curve, prefix in distance_columns(row).items():
         distance, colour = row[f"{prefix}_distance"], COLOURS[curve]
-        label = f"{CURVES[curve]}: {'no distance' if distance is None else length(distance)}"
+        label = f"{CURVES[curve]}: {'no distance' if distance is None else format_distance(distance)}"
         if curve == "observed":
             point = ([], []) if distance is None else (distance / 1e3, row["decay_r2"])
             axes.plot(*point, "D", color=colour, mec="white", mew=0.5, ms=4, zorder=3, label=label)
@@ -96,9 +90,8 @@ def decay(row: dict[str, Any], curves: pl.DataFrame, pairs: pl.DataFrame) -> Fig
     axes = figure.add_subplot()
     if len(pairs):
         label = f"{len(pairs):,} of the pairs"
-        axes.plot(
-            pairs["distance"] / 1e3, pairs["r2"], "o", c="0.8", ms=1.2, mew=0, rasterized=True, label=label
-        )
+        kilobases = pairs["distance"] / 1e3
+        axes.plot(kilobases, pairs["r2"], "o", c="0.8", ms=1.2, mew=0, rasterized=True, label=label)
     _curves(axes, row, curves)
     axes.set(xlabel="Distance, kb", ylabel="r²")
     figure.legend(loc="outside right upper", markerscale=2)
@@ -108,12 +101,12 @@ def decay(row: dict[str, Any], curves: pl.DataFrame, pairs: pl.DataFrame) -> Fig
 
 
 def decay_by_chromosome(rows: pl.DataFrame, curves: pl.DataFrame) -> Figure:
-    shown = rows.join(curves, "chrom", "semi", maintain_order="left").head(MOST_PANELS).to_dicts()
+    shown = rows.join(curves, "chrom", "semi", maintain_order="left").head(MAX_PANELS).to_dicts()
     title = f"{CURVES[shown[0]['decay_curve']]} decay distances, with Hill-Weir (red) and LOESS (blue) curves"
     figure, panels = _panels(len(shown), title, "Distance, kb", "Mean r²")
     for axes, row in zip(panels, shown, strict=True):
         _curves(axes, row, curves.filter(chrom=row["chrom"]))
-        reach = "" if row["decay_distance"] is None else f": {length(row['decay_distance'])}"
+        reach = "" if row["decay_distance"] is None else f": {format_distance(row['decay_distance'])}"
         axes.set_title(row["chrom"][-14:] + reach, size=7)
     return figure
 
@@ -141,7 +134,7 @@ def heat_map(cells: pl.DataFrame) -> Figure:
     axes, region = figure.add_subplot(), cells["region"][0]
     image, names = _square(axes, cells, 6)
     axes.set(xlabel="Position, Mb (SNPs at equal steps)", ylabel="Position, Mb")
-    if len(names) <= MOST_NAMED:
+    if len(names) <= MAX_NAMED:
         axes.set_yticks(range(len(names)), [name[:24] for name in names], size=6)
         axes.set_ylabel("")
     if region == CHOSEN:
@@ -165,16 +158,16 @@ def heat_maps(maps: list[pl.DataFrame]) -> Figure:
 
 
 def marey_maps(rates: pl.DataFrame) -> Figure:
-    chroms = rates.partition_by("chrom")[:MOST_PANELS]
+    chroms = rates.partition_by("chrom")[:MAX_PANELS]
     title = "Genetic against physical position, and the recombination rate (red)"
     figure, panels = _panels(len(chroms), title, "Position, Mb", "Genetic position, cM", 4)
     figure.text(0.985, 0.5, "cM/Mb", color=style.VERMILION, rotation=90, ha="right", va="center")
-    for axes, own in zip(panels, chroms, strict=True):
-        x, right = own["pos"] / 1e6, axes.twinx()
-        axes.plot(x, own["cm"], "o", color=style.SKY, ms=1.8, mew=0, rasterized=True)
-        axes.plot(x, own["fitted_cm"], color=style.BLUE, linewidth=0.7)
-        axes.set_title(own["chrom"][0][-20:], size=7)
-        right.plot(x, own["cm_per_mb"], color=style.VERMILION, linewidth=0.7)
+    for axes, markers in zip(panels, chroms, strict=True):
+        x, right = markers["pos"] / 1e6, axes.twinx()
+        axes.plot(x, markers["cm"], "o", color=style.SKY, ms=1.8, mew=0, rasterized=True)
+        axes.plot(x, markers["fitted_cm"], color=style.BLUE, linewidth=0.7)
+        axes.set_title(markers["chrom"][0][-20:], size=7)
+        right.plot(x, markers["cm_per_mb"], color=style.VERMILION, linewidth=0.7)
         right.set_ylim(0, None)
         right.tick_params(labelsize=6, colors=style.VERMILION)
     return figure

@@ -1,4 +1,4 @@
-"""Words about linkage disequilibrium."""
+"""The printed summary and methods paragraph of `ld`."""
 
 from typing import Any
 
@@ -29,7 +29,7 @@ def in_order(rows: pl.DataFrame, *then: str) -> pl.DataFrame:
     return rows.drop_nulls("chrom").sort(pl.col("chrom").cast(order), *then)
 
 
-def length(base_pairs: float) -> str:
+def format_distance(base_pairs: float) -> str:
     unit, size = ("Mb", 1e6) if base_pairs >= 999_500 else ("kb", 1e3) if base_pairs >= 1e3 else ("bp", 1)
     return f"{base_pairs / size:.3g} {unit}"
 
@@ -41,9 +41,9 @@ def distance_columns(row: dict[str, Any]) -> dict[str, str]:
     return {chosen: "decay"} | {curve: curve.replace("-", "_") for curve in fitted}
 
 
-def _reach(row: dict[str, Any], curve: str) -> str:
+def _distance_text(row: dict[str, Any], curve: str) -> str:
     distance = row[f"{curve}_distance"]
-    return f"no distance, as {row[f'{curve}_reason']}" if distance is None else length(distance)
+    return f"no distance, as {row[f'{curve}_reason']}" if distance is None else format_distance(distance)
 
 
 def summary(tables: Tables) -> str:
@@ -54,7 +54,7 @@ def summary(tables: Tables) -> str:
             f" Their mean r² is {whole['mean_r2']:.3g}; {whole['share_significant']:.1%} are significant."
         )
     chosen, *others = (
-        f"{CURVES[c]}: {_reach(whole, prefix)}" for c, prefix in distance_columns(whole).items()
+        f"{CURVES[c]}: {_distance_text(whole, prefix)}" for c, prefix in distance_columns(whole).items()
     )
     lines += [f"Decay distance, where r² falls to {whole['decay_r2']:g}:", f"  {chosen}"]
     parts = ["\n".join([*lines, "Fitted curves, for comparison:", *(f"  {line}" for line in others)])]
@@ -91,5 +91,5 @@ def methods(run: Run, tables: Tables) -> Methods:
 
 
 def changes(before: Tables, after: Tables) -> list[str]:
-    old, new = (_reach(overall(tables), "decay") for tables in (before, after))
+    old, new = (_distance_text(overall(tables), "decay") for tables in (before, after))
     return [] if old == new else [f"The decay of LD was: {old}. It is now: {new}."]

@@ -16,13 +16,7 @@ from warehouse.genetics.arrays import Floats
 
 Line = tuple[str, float, str, str]  # a threshold's label, p-value, colour and dashes
 LOG_P = "−log₁₀ p"
-MOST_LABELS = 6
-
-
-def model_name(about: dict[str, Any]) -> str:
-    return (
-        "plain regression" if about["model"] == "linear" else "mixed model" + ", LOCO" * bool(about["loco"])
-    )
+MAX_LABELS = 6
 
 
 def threshold_lines(about: dict[str, Any]) -> list[Line]:
@@ -63,12 +57,12 @@ def draw_scan(
     *,
     rings_all: bool = False,
 ) -> None:
-    """Draw SNPs that `along_genome` has placed, `lines` or the thresholds in `about`, and name `leads`."""
+    """Draw SNPs placed by `along_genome`, with `lines` (default: the thresholds), and label `leads`."""
     lines = [line for line in lines or threshold_lines(about) if line[1]]
     top = 1.12 * max(snps["neg_log10_p"].to_numpy().max(), *(-np.log10(line[1]) for line in lines))
     for parity, colour in enumerate((style.BLUE, style.SKY)):
-        own = snps.filter(pl.col("order") % 2 == parity)
-        _dots(axes, own["x"].to_numpy(), own["neg_log10_p"].to_numpy(), top, colour)
+        dots = snps.filter(pl.col("order") % 2 == parity)
+        _dots(axes, dots["x"].to_numpy(), dots["neg_log10_p"].to_numpy(), top, colour)
     for label, p, colour, dashes in lines:
         axes.axhline(-np.log10(p), color=colour, linestyle=dashes, linewidth=0.7, label=label)
     best = snps.join(leads, "variant_id", "semi").sort("neg_log10_p", descending=True)
@@ -88,12 +82,12 @@ def qq(results: pl.DataFrame, summary: pl.DataFrame) -> Figure:
 
 
 def draw_quantiles(axes: Axes, scores: Floats, places: NDArray[np.int64] | None = None) -> None:
-    """Draw -log10 p against its expectation. Of a thinned scan, give the SNPs' ranks, the last among them."""
+    """Draw -log10 p against its expectation. If SNPs were thinned, pass their ranks, with the last."""
     observed = np.sort(scores)[::-1]
     places = np.arange(1, len(scores) + 1) if places is None else np.sort(places)
     m = int(places[-1])
     ranks = np.unique(np.geomspace(1, m, 120).round()).astype(int)
-    expected, along = (-np.log10((own - 0.5) / m) for own in (places, ranks))
+    expected, along = (-np.log10((rank - 0.5) / m) for rank in (places, ranks))
     low, high = _null_band(ranks, m)
     top = 1.05 * max(observed[0], high[0])
     axes.fill_between(along, low, high, color="0.88", linewidth=0, label="95% band, independent tests")
@@ -113,7 +107,7 @@ def _null_band(ranks: NDArray[np.int64], m: int) -> tuple[Floats, Floats]:
     log_density = a * log_odds - (m + 1) * np.logaddexp(0, log_odds)
     density = np.exp(log_density - log_density.max(axis=1, keepdims=True))
     shares = (density.cumsum(axis=1) - density / 2) / density.sum(axis=1, keepdims=True)
-    bounds = np.array([np.interp([0.975, 0.025], *own) for own in zip(shares, log_odds, strict=True)])
+    bounds = np.array([np.interp([0.975, 0.025], *curve) for curve in zip(shares, log_odds, strict=True)])
     low, high = np.logaddexp(0, -bounds.T) / np.log(10)
     return low, high
 
@@ -124,7 +118,7 @@ def _title(about: dict[str, Any], width: int) -> str:
 
 
 def _dots(axes: Axes, x: Floats, y: Floats, top: float, colour: str) -> None:
-    """Draw one dot for all that would fall on the same spot, which keeps a million SNPs quick."""
+    """Draw one dot for all SNPs that fall on the same spot, so that a million SNPs are quick to draw."""
     if len(x):
         spots = (x / max(x.max(), 1) * 1500).astype(np.int64) * 1000 + (y / top * 500).astype(np.int64)
         shown = np.unique(spots, return_index=True)[1]
@@ -132,14 +126,13 @@ def _dots(axes: Axes, x: Floats, y: Floats, top: float, colour: str) -> None:
 
 
 def _label_leads(axes: Axes, best: pl.DataFrame, top: float) -> None:
-    """Ring the leads, given from the strongest, and name those whose names have room."""
+    """Circle the leads, which are sorted from the strongest, and label those that have room."""
     axes.plot(
         best["x"], best["neg_log10_p"], "o", color=style.VERMILION, markersize=4.5, fillstyle="none", mew=0.8
     )
     taken: list[tuple[float, float, float]] = []
-    for name, x, y in (
-        best.select(pl.col("variant").str.head(30), "x", "neg_log10_p").head(MOST_LABELS).rows()
-    ):
+    labels = best.select(pl.col("variant").str.head(30), "x", "neg_log10_p").head(MAX_LABELS)
+    for name, x, y in labels.rows():
         half = 0.0045 * len(name)
         centre = min(max(x, half), 1 - half)
         if all(abs(centre - cx) > half + other or abs(y - cy) > 0.06 * top for cx, cy, other in taken):

@@ -1,6 +1,7 @@
-"""How an analysis follows a stored scan: which scans it means, and the model that each one fitted.
+"""Finds the stored scans that an analysis follows, and rebuilds the model that each one fitted.
 
-Read a scan's options here and not from `runs`, which every new run changes, the follower's own included.
+A scan's options are read from `gwas_options`. The view `runs` changes with every run, so a result that read
+it would always be stale.
 """
 
 import json
@@ -11,7 +12,13 @@ from typing import Annotated, Any
 from warehouse.analytics.shared.genotypes.panel import Panel
 from warehouse.analytics.shared.scans.inputs import Inputs, covariates_of, gather, panel_of
 from warehouse.analytics.shared.scans.options import Options
-from warehouse.analytics.shared.scans.targets import IN, IS, known_target, result_names, target_of
+from warehouse.analytics.shared.scans.targets import (
+    CLASS_SIGN,
+    ENVIRONMENT_SIGN,
+    known_target,
+    result_names,
+    target_of,
+)
 from warehouse.analytics.shared.traits import find_trait
 from warehouse.errors import DataError, UsageError, suggestion
 from warehouse.genetics.arrays import Floats
@@ -27,7 +34,7 @@ from warehouse.text.spelling import match_name
 
 @dataclass(frozen=True, kw_only=True)
 class FollowOptions:
-    """Has no --accessions or --dataset, as those are the scan's."""
+    """There is no --accessions or --dataset, because the scan has already set them."""
 
     name: Annotated[str, "Name of the result, to keep it beside others of the same analysis."] = "default"
     trait: Annotated[
@@ -57,12 +64,18 @@ class FollowedScan:
 
     @property
     def method(self) -> Method:
-        """`loco` is what the scan really did."""
-        own, loco = self.options, self.summary["loco"]
-        return Method(mixed=own.model == "mixed", loco=loco, exact=own.exact, pcs=own.pcs, coding=own.coding)
+        """The scan's method. `loco` is whether LOCO was used, not whether it was requested."""
+        options, loco = self.options, self.summary["loco"]
+        return Method(
+            mixed=options.model == "mixed",
+            loco=loco,
+            exact=options.exact,
+            pcs=options.pcs,
+            coding=options.coding,
+        )
 
     def panel(self) -> Panel:
-        """Return the scan's accessions and SNPs. It reads every call, so it is not for `gather`."""
+        """Return the scan's accessions and SNPs. This reads every call, so do not call it in `gather`."""
         return panel_of(self.options, self.inputs)
 
     def covariates(self, panel: Panel) -> Floats:
@@ -82,12 +95,12 @@ class FollowedScan:
 
 
 def scanned_traits(options: FollowOptions, read: Reader) -> list[str]:
-    """For `Analysis.traits`."""
+    """Return the traits of the scans to follow, for `Analysis.traits`."""
     return traits_of_scan(options.gwas_name, options.trait, read)
 
 
 def traits_of_scan(name: str, wanted: Iterable[str], read: Reader) -> list[str]:
-    """A bare trait stands for its own scan or, without one, for those of its environments or classes."""
+    """Resolve trait names. A trait with no overall scan selects those of its environments or classes."""
     if not name.strip():
         raise UsageError("The name of the scan is empty.", fix="Name a result of gwas.")
     scans = read(Read("gwas_options"))
@@ -97,25 +110,25 @@ def traits_of_scan(name: str, wanted: Iterable[str], read: Reader) -> list[str]:
         if len(scans):
             fix = f"{suggestion(name, sorted(set(scans['name'])), 'names')} {fix}"
         raise DataError(f"There is no result of gwas named {name!r}.", fix=fix)
-    found = [trait for own in wanted for trait in _meant(own, stored, read)]
+    found = [trait for typed in wanted for trait in _matching_scans(typed, stored, read)]
     return list(dict.fromkeys(found or stored or result_names(Options(), read)))
 
 
-def _meant(wanted: str, stored: list[str], read: Reader) -> list[str]:
-    """What is not stored is named as `gwas` would; the runner makes a default scan when it is read."""
+def _matching_scans(wanted: str, stored: list[str], read: Reader) -> list[str]:
+    """If no stored scan matches, return the names that `gwas` would use, so that the runner makes them."""
     target = target_of(wanted, read) or known_target(find_trait(wanted, read), read)
-    sign = IS if target.is_categorical else IN
+    sign = CLASS_SIGN if target.is_categorical else ENVIRONMENT_SIGN
     if found := match_name(target.trait + ("" if target.part is None else sign + target.part), stored):
         return [found]
     if target.part is None:
-        parts = [own for own in stored if (of := target_of(own, read)) and of.trait == target.trait]
+        parts = [name for name in stored if (other := target_of(name, read)) and other.trait == target.trait]
         if parts:
             return parts
     return result_names(Options(trait=(wanted,)), read)
 
 
 def read_scan(options: FollowOptions, trait: str, read: Reader) -> FollowedScan:
-    """For `gather`. The scan is first brought up to date; no calls are read."""
+    """Bring a scan up to date and read it, without reading any genotype calls."""
     return read_named_scan(options.gwas_name, trait, read)
 
 

@@ -14,21 +14,21 @@ from warehouse.analytics.shared.genotypes.panel import (
     genotyped,
     read_genotypes,
 )
-from warehouse.analytics.shared.scans.options import Options, ScanOptions
+from warehouse.analytics.shared.scans.options import ModelOptions, Options, ScanOptions
 from warehouse.analytics.shared.scans.phenotype import (
     CLASS,
     check_class,
     covariate_rows,
     read_covariate,
     read_phenotype,
-    with_default_precision,
     with_precision,
 )
-from warehouse.analytics.shared.scans.targets import LEAST_ACCESSIONS, known_target
+from warehouse.analytics.shared.scans.targets import MIN_ACCESSIONS, known_target
 from warehouse.analytics.shared.traits import how_fitted
 from warehouse.errors import DataError, UsageError, count
 from warehouse.genetics.arrays import Floats, Matrix
 from warehouse.genetics.genotypes import Genotypes
+from warehouse.notes import Note, info, warning
 from warehouse.schema.analysis import Reader
 from warehouse.stats.population.kinship import centre
 from warehouse.stats.scan import calibration
@@ -39,8 +39,8 @@ from warehouse.stats.scan.calibration import Calibration, Transform
 class Inputs:
     genotypes: Genotypes
     phenotype: str
-    rows: pl.DataFrame  # those of `Values`, and a numbered column per covariate
-    notes: list[str]
+    rows: pl.DataFrame  # the rows of `Values`, with a numbered column for each covariate
+    notes: list[Note]
     is_weighted: bool = False
 
     @property
@@ -62,11 +62,9 @@ def gather(options: ScanOptions, trait: str, read: Reader) -> Inputs:
     if isinstance(options, Options) and options.exact and options.model == "linear":
         raise UsageError("--exact applies to the mixed model only.", fix="Plain regression is always exact.")
     if options.weighted and options.phenotype == "blup":
-        fix = "Use --phenotype deregressed, or leave out --weighted."
-        raise UsageError(
-            "BLUPs are already shrunk by their precision, and cannot be weighted by it.", fix=fix
-        )
-    notes: list[str] = []
+        problem = "BLUPs are already shrunk by their precision, so they cannot be weighted."
+        raise UsageError(problem, fix="Use --phenotype deregressed, or leave out --weighted.")
+    notes: list[Note] = []
     genotypes = read_genotypes(options, read)
     target = known_target(trait, read)
     found = read_phenotype(options, target, read, notes)
@@ -77,12 +75,13 @@ def gather(options: ScanOptions, trait: str, read: Reader) -> Inputs:
         covariate = read_covariate(options, target.trait, name, read, notes).rename({"value": str(index)})
         before, rows = len(rows), rows.join(covariate, "accession", maintain_order="left")
         if len(rows) < before:
-            notes.append(
-                f"Warning: left out {count(before - len(rows), 'accession')} without one value of {name}."
-            )
-    if len(rows) < LEAST_ACCESSIONS:
+            text = f"Left out {count(before - len(rows), 'accession')} without a single value of {name}."
+            notes.append(warning("covariate_missing", text))
+    if len(rows) < MIN_ACCESSIONS:
         problem = f"Only {count(len(rows), 'accession')} can be analysed for {trait}."
-        raise DataError(" ".join([problem, *notes]), fix="Load more, or check that their names match.")
+        raise DataError(
+            " ".join([problem, *map(str, notes)]), fix="Load more, or check that their names match."
+        )
     notes += [how_fitted(name, rows[str(index)]) for index, name in enumerate(options.covariate)]
     if found.kind == CLASS:
         check_class(options, target, rows, notes)
@@ -91,21 +90,22 @@ def gather(options: ScanOptions, trait: str, read: Reader) -> Inputs:
         rows = rows.drop("trial_group", strict=False)
     is_known = found.kind not in (CLASS, "blup") and bool(rows["error_variance"].sum())
     is_weighted = is_known and options.weighted is not False
-    inputs = Inputs(
-        genotypes, found.kind, with_default_precision(rows) if is_weighted else rows, notes, is_weighted
-    )
+    if is_weighted:  # a value of unknown precision counts as the least precise
+        rows = rows.with_columns(pl.col("error_variance").fill_null(pl.max("error_variance")))
+    inputs = Inputs(genotypes, found.kind, rows, notes, is_weighted)
     if (n_groups := inputs.trial_groups.n_unique()) > 1:
-        notes.append(f"Fitted a mean for each of the {n_groups:,} groups of trials that share no accession.")
+        text = f"Fitted a mean for each of the {n_groups:,} groups of trials that share no accession."
+        notes.append(info("trial_groups_fitted", text))
     return inputs
 
 
-def panel_of(options: ScanOptions, inputs: Inputs) -> Panel:
+def panel_of(options: ModelOptions, inputs: Inputs) -> Panel:
     genotypes = inputs.genotypes.of_accessions(inputs.rows["accession"].to_list())
     is_recoded = isinstance(options, Options) and options.coding != "additive"
     return build_panel(genotypes, options, needs_calls=is_recoded)
 
 
-def covariates_of(options: ScanOptions, inputs: Inputs, panel: Panel) -> Floats:
+def covariates_of(options: ModelOptions, inputs: Inputs, panel: Panel) -> Floats:
     """Return --covariate, --condition and the trial groups as (covariates, accessions), without PCs."""
     rows = inputs.rows
     covariates = [covariate_rows(rows[str(index)]) for index in range(len(options.covariate))]
@@ -118,7 +118,7 @@ def covariates_of(options: ScanOptions, inputs: Inputs, panel: Panel) -> Floats:
 def calibrations_of(
     transform: Transform, traits: Sequence[Inputs], panel: Panel, covariates: Floats
 ) -> list[Calibration]:
-    """Choose how to test each of some traits that have the same accessions."""
+    """Choose the calibration of each trait. The traits must have the same accessions."""
 
     def snp_blocks() -> Iterator[Matrix]:
         step = max(1, BLOCK_CELLS // covariates.shape[1])
@@ -135,7 +135,7 @@ def calibrations_of(
 
 
 def _conditioning_row(panel: Panel, variant: str) -> Floats:
-    """Any variant of the dataset will do, also one that the filters drop."""
+    """Return the centred dosages of a --condition variant, which need not pass the filters."""
     ids = panel.genotypes.variants.filter(variant=variant)["variant_id"].to_numpy()
     if not len(ids):
         fix = "Spell it as in the `variant` column of gwas_results."
@@ -143,7 +143,5 @@ def _conditioning_row(panel: Panel, variant: str) -> Floats:
     values = panel.genotypes.calls(ids, with_ds=panel.with_ds).values(np.float64)
     centre(values)
     if np.ptp(values) < 1e-9:
-        raise DataError(
-            f"{variant} does not vary among the analysed accessions.", fix="Condition on another."
-        )
+        raise DataError(f"{variant} does not vary among the analysed accessions.", fix="Choose another.")
     return values

@@ -1,12 +1,14 @@
-"""Turns the SNPs that pass a threshold into independent loci, with their leads and genotypes' means."""
+"""Groups the SNPs that pass a threshold into independent loci, each with a lead SNP."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from warehouse.analytics.shared.genotypes.panel import BLOCK_CELLS, Panel
+from warehouse.analytics.shared.scans.options import LocusOptions
+from warehouse.analytics.shared.scans.rows import threshold_columns
 from warehouse.genetics.arrays import Floats
 from warehouse.genetics.chromosomes import BIN
 from warehouse.genetics.genotypes import MISSING, Genotypes
@@ -19,26 +21,16 @@ MAX_CANDIDATE_CELLS, MIN_CANDIDATES = 2**22, 200  # the cells are SNPs × access
 CANDIDATE_BIN = 1_000_000  # base pairs
 
 
-class LocusOptions(Protocol):
-    @property
-    def alpha(self) -> float: ...
-    @property
-    def clump_r2(self) -> float: ...
-    @property
-    def clump_kb(self) -> float: ...
-
-
 def find_hits(results: pl.DataFrame, alpha: float, n_values: int) -> tuple[pl.DataFrame, stepwise.Thresholds]:
     """Return the SNPs that pass a threshold, the strongest first, with `row` and `is_candidate`.
 
-    The candidates are tested again, each against `n_values` values. If there are too many hits for that,
-    they are the best of each megabase, so that one wide peak does not crowd out the others.
+    Each candidate is tested again on `n_values` phenotype values. If there are too many hits for that,
+    the best of each megabase become the candidates, so that one wide peak does not displace the others.
     """
-    n_tests = results["p_value"].count()
-    n_discoveries = int((results["fdr"] <= alpha).sum())
-    limits = alpha / n_tests, alpha * n_discoveries / n_tests, 1 / n_tests
-    thresholds = stepwise.Thresholds(*limits, p_values.inflation(results["p_value"].to_numpy()))
-    hits = results.with_row_index("row").filter(pl.col("p_value") <= max(limits))
+    limits = threshold_columns(results["p_value"], results["fdr"], alpha)
+    largest = limits["bonferroni_p"], limits["fdr_p"] or 0.0, limits["suggestive_p"]
+    thresholds = stepwise.Thresholds(*largest, limits["lambda_gc"])
+    hits = results.with_row_index("row").filter(pl.col("p_value") <= max(largest))
     hits = hits.sort("neg_log10_p", descending=True, maintain_order=True)
     place = pl.int_range(pl.len()).over("chrom", pl.col("pos") // CANDIDATE_BIN)
     limit = max(MIN_CANDIDATES, MAX_CANDIDATE_CELLS // n_values)
@@ -54,13 +46,13 @@ def choose_leads(
     *,
     with_ds: bool = False,
 ) -> pl.DataFrame:
-    """Return the hits that lead, in the order of their choice. `tests_given` is as in `stepwise`."""
+    """Return the lead SNPs in the order in which they were chosen. See `stepwise` for `tests_given`."""
     ids, positions = hits["variant_id"].to_numpy(), hits["pos"].cast(pl.Float64).to_numpy()
 
     def r2_with(lead: int) -> Floats:
         dataset, chrom = hits.select("dataset", "chrom").row(int(lead))
         is_near = np.array((hits["dataset"] == dataset) & (hits["chrom"] == chrom), np.bool_)
-        if not BIN.fullmatch(chrom):  # a SNP without a place is near every other
+        if not BIN.fullmatch(chrom):  # SNPs without positions count as near each other
             is_near &= ~(np.abs(positions - positions[lead]) > 1000 * options.clump_kb)
         source, near = genotypes[dataset], np.flatnonzero(is_near)
         (dosages,) = source.calls(ids[[lead]], with_ds=with_ds).values(np.float32)
@@ -90,7 +82,7 @@ def choose_leads(
 def find_leads(
     results: pl.DataFrame, panel: Panel, options: LocusOptions, model: Callable[[], TraitModel]
 ) -> pl.DataFrame:
-    """`results` has a row for each of the panel's SNPs, in its order. `model` is called if there are hits."""
+    """Return a scan's leads. `results` is in the panel's order; `model` is called only if there are hits."""
     hits, thresholds = find_hits(results, options.alpha, len(panel.genotypes.samples))
     rows = hits.filter("is_candidate")["row"].to_numpy().astype(np.int64)
     candidates = Candidates(model(), rows) if len(rows) else None
@@ -105,7 +97,7 @@ def find_leads(
     return leads.drop("row", "is_candidate").with_columns(joint_variance_explained=shares)
 
 
-def totals(leads: pl.DataFrame) -> dict[str, Any]:
+def locus_totals(leads: pl.DataFrame) -> dict[str, Any]:
     """Return a summary's columns about the significant loci."""
     significant = leads.filter(pl.col("threshold") != "suggestive")
     share = leads["joint_variance_explained"][significant["step"][-1] - 1] if len(significant) else 0.0
@@ -120,10 +112,12 @@ def class_means(leads: pl.DataFrame, panel: Panel, y: Floats) -> pl.DataFrame:
         described = block.select("dataset", "variant_id", "variant", "other_allele", "effect_allele").rows()
         for (*keys, ref, alt), dosages, ploidy in zip(described, calls.dosage, ploidies, strict=True):
             classes = ploidy * 256 + dosages
-            for own in np.unique(classes[dosages != MISSING]).tolist():
-                size, dosage = divmod(own, 256)
+            for code in np.unique(classes[dosages != MISSING]).tolist():
+                size, dosage = divmod(code, 256)
                 genotype = "/".join([ref] * (size - dosage) + [alt] * dosage)
-                rows.append((*keys, dosage, genotype, int(np.sum(classes == own)), y[classes == own].mean()))
+                rows.append(
+                    (*keys, dosage, genotype, int(np.sum(classes == code)), y[classes == code].mean())
+                )
     schema = {"dataset": pl.String, "variant_id": pl.Int64, "variant": pl.String, "dosage": pl.Int64}
     schema |= {"genotype": pl.String, "n_accessions": pl.Int64, "mean_value": pl.Float64}
     return pl.DataFrame(rows, schema, orient="row")

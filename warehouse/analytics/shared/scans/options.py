@@ -19,7 +19,7 @@ def bare_name(covariate: str) -> str:
 
 @dataclass(frozen=True, kw_only=True)
 class ModelOptions(PanelOptions, ValueOptions, CommonOptions):
-    """What a model of a trait has beside the SNPs that it tests."""
+    """The phenotype, weights and covariates of a trait's model."""
 
     weighted: Annotated[
         bool | None, "Weight accessions by the precision of their values. Default: whenever it is known."
@@ -40,7 +40,7 @@ class ModelOptions(PanelOptions, ValueOptions, CommonOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class CalibratedOptions(ModelOptions):
-    """A model in which SNPs get p-values."""
+    """The options of a model that gives p-values for SNPs."""
 
     transform: Annotated[
         Transform,
@@ -50,8 +50,17 @@ class CalibratedOptions(ModelOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ScanOptions(CalibratedOptions):
-    """What enters a scan of any kind, and what counts as a locus."""
+class LocusOptions:
+    """What counts as a locus."""
+
+    alpha: Annotated[float, "Level of the Bonferroni and FDR thresholds.", Between(1e-12, 1)] = 0.05
+    clump_r2: Annotated[float, "Minimum r² with a lead SNP for a SNP to join its clump.", Between(0, 1)] = 0.1
+    clump_kb: Annotated[float, "Maximum kilobases from a lead SNP to its clump.", Between(0)] = 10_000.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScanOptions(LocusOptions, CalibratedOptions):
+    """The options of a scan of any kind."""
 
     trait: Annotated[
         tuple[str, ...],
@@ -60,16 +69,13 @@ class ScanOptions(CalibratedOptions):
     ] = ()
     each_environment: Annotated[
         bool,
-        "Scan each environment apart, as TRAIT@ENVIRONMENT.",
+        "Scan each environment separately, as TRAIT@ENVIRONMENT.",
         Needs("two trials"),
         LimitsPlots(20, advice="To draw another, give --environment NAME."),
     ] = False
     min_class_size: Annotated[
-        int, "Fewest accessions in a scanned class of a categorical trait, and in the rest.", Between(2)
+        int, "Minimum accessions in a scanned class of a categorical trait, and outside it.", Between(2)
     ] = 10
-    alpha: Annotated[float, "Level of the Bonferroni and FDR thresholds.", Between(1e-12, 1)] = 0.05
-    clump_r2: Annotated[float, "A lead SNP takes in SNPs with at least this r².", Between(0, 1)] = 0.1
-    clump_kb: Annotated[float, "A lead SNP takes in SNPs within this many kilobases.", Between(0)] = 10_000.0
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,4 +1,4 @@
-"""The rows that scans of any kind store: a test per SNP, and the thresholds."""
+"""The rows and notes that scans of any kind store."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ from warehouse.analytics.shared.scans.inputs import Inputs
 from warehouse.analytics.shared.scans.phenotype import CLASS
 from warehouse.errors import DataError, count, listing
 from warehouse.genetics.arrays import Floats
-from warehouse.notes import Note, warning
+from warehouse.notes import Note, info, warning
 from warehouse.stats.general import p_values
 from warehouse.stats.scan.calibration import Calibration
 
@@ -38,28 +38,35 @@ def snp_rows(
     )
 
 
+def threshold_columns(p: pl.Series, fdr: pl.Series, alpha: float) -> dict[str, Any]:
+    """Return the number of tests, their inflation and their thresholds, as columns of a summary."""
+    n_tests = p.count()
+    return {
+        "n_snps": n_tests,
+        "lambda_gc": p_values.inflation(p.to_numpy()),
+        "bonferroni_p": alpha / n_tests,
+        "suggestive_p": 1 / n_tests,
+        "fdr_p": alpha * int((fdr <= alpha).sum()) / n_tests or None,
+    }
+
+
 def summary_row(results: pl.DataFrame, inputs: Inputs, panel: Panel, alpha: float) -> dict[str, Any]:
-    n_tests = results["p_value"].count()
     return {
         "dataset": panel.genotypes.dataset,
         "phenotype": inputs.phenotype,
         "dosages": "DS" if panel.with_ds else "GT",
         "n_accessions": len(inputs.rows),
-        "n_snps": n_tests,
-        "lambda_gc": p_values.inflation(results["p_value"].to_numpy()),
-        "bonferroni_p": alpha / n_tests,
-        "suggestive_p": 1 / n_tests,
-        "fdr_p": alpha * (int((results["fdr"] <= alpha).sum()) or np.nan) / n_tests,
-    }
+    } | threshold_columns(results["p_value"], results["fdr"], alpha)
 
 
-def calibration_notes(inputs: Inputs, calibration: Calibration) -> list[str]:
+def calibration_notes(inputs: Inputs, calibration: Calibration) -> list[Note]:
     if inputs.phenotype == CLASS or calibration.name == "none":
         return []
+    tails = ", and the saddlepoint approximation because many are tied" if calibration.saddlepoint else ""
+    text = f"The p-values use the ranks of the values{tails}. Effects are in trait units."
     if calibration.scores is None:
-        return ["The trait has two values, so small p-values come from the saddlepoint approximation."]
-    tails = ", and the saddlepoint approximation as many are tied" if calibration.saddlepoint else ""
-    return [f"The p-values use the ranks of the values{tails}. Effects are in trait units."]
+        text = "The trait has two values, so small p-values come from the saddlepoint approximation."
+    return [info("p_values_calibrated", text)]
 
 
 def sign_notes(leads: pl.DataFrame) -> list[Note]:
@@ -72,17 +79,16 @@ def sign_notes(leads: pl.DataFrame) -> list[Note]:
     return [warning("effect_opposes_test", text)] if len(opposed) else []
 
 
-def untested_notes(results: pl.DataFrame) -> list[str]:
+def untested_notes(results: pl.DataFrame) -> list[Note]:
     untested = results["p_value"].null_count()
-    return [f"No test for {count(untested, 'SNP')}: {UNTESTED}."] if untested else []
+    return [info("snps_untested", f"No test for {count(untested, 'SNP')}: {UNTESTED}.")] if untested else []
 
 
-def sample_notes(panel: Panel) -> list[str]:
+def sample_notes(panel: Panel) -> list[Note]:
     n, notes = len(panel.genotypes.samples), []
     if twice := (panel.genotypes.samples["n_samples"] > 1).sum():
-        notes.append(
-            f"Used the sample with most calls for {count(int(twice), 'accession')} genotyped more than once."
-        )
+        text = f"For {count(int(twice), 'accession')} with several samples, used the one with the most calls."
+        notes.append(info("one_sample_used", text))
     if n < FEW_ACCESSIONS:
-        notes.append(f"Warning: with only {n} accessions, p-values are rough and power is low.")
+        notes.append(warning("few_accessions", f"With only {n} accessions, the tests are weak and inexact."))
     return notes

@@ -14,16 +14,17 @@ from warehouse.analytics.shared.genotypes.matching import (
     match_variants,
     read_side,
 )
-from warehouse.analytics.shared.scans.targets import IN, IS, known_target, target_of
+from warehouse.analytics.shared.scans.targets import CLASS_SIGN, ENVIRONMENT_SIGN, known_target, target_of
 from warehouse.analytics.shared.traits import chosen_traits, find_trait
 from warehouse.errors import DataError, count, listing, suggestion
 from warehouse.genetics.chromosomes import match_chromosomes
 from warehouse.genetics.genotypes import Genotypes
+from warehouse.notes import Note, scope, warning
 from warehouse.schema.analysis import Between, Read, Reader, ResultOf
 from warehouse.text.spelling import match_name
 
 Threshold = Literal["bonferroni", "fdr", "suggestive"]
-MOST_SCANS = 200
+MAX_SCANS = 200
 IS_HOME = pl.col("home_id") == pl.col("variant_id")
 
 
@@ -37,11 +38,9 @@ class ScansOptions:
     blue_name: Annotated[
         str, "The --name of the BLUEs whose environments were scanned.", ResultOf("blue")
     ] = "default"
-    min_accessions: Annotated[int, "Pass over environments with fewer analysed accessions.", Between(4)] = 30
+    min_accessions: Annotated[int, "Skip environments with fewer analysed accessions.", Between(4)] = 30
     same_strand: Annotated[bool, SAME_STRAND] = False
-    alpha: Annotated[float, "Level of significance, before correction for many tests.", Between(1e-12, 1)] = (
-        0.05
-    )
+    alpha: Annotated[float, "Significance level, before multiple-test correction.", Between(1e-12, 1)] = 0.05
 
 
 @dataclass(frozen=True)
@@ -74,24 +73,28 @@ class Scans:
 
 
 def scanned_traits(options: ScansOptions, read: Reader) -> list[str]:
-    return list(dict.fromkeys(spelt(name, read) for name in options.trait)) or chosen_traits((), (), read)
+    return list(dict.fromkeys(stored_trait_name(name, read) for name in options.trait)) or chosen_traits(
+        (), (), read
+    )
 
 
-def spelt(name: str, read: Reader) -> str:
+def stored_trait_name(name: str, read: Reader) -> str:
     """Return the trait of a scan as it is stored, whatever the letter case it was typed in."""
     target = target_of(name, read) or known_target(find_trait(name, read), read)
     if target.part is None:
         if target.is_categorical:
-            raise DataError(f"{target.trait} is categorical.", fix=f"Name a class: {target.trait}{IS}CLASS")
+            raise DataError(
+                f"{target.trait} is categorical.", fix=f"Name a class: {target.trait}{CLASS_SIGN}CLASS"
+            )
         return target.trait
-    view, column, sign = (
-        ("observations", "category", IS) if target.is_categorical else ("plot_values", "trial", IN)
-    )
+    sign = CLASS_SIGN if target.is_categorical else ENVIRONMENT_SIGN
+    view, column = ("observations", "category") if target.is_categorical else ("plot_values", "trial")
     parts = read(Read(view, trait=target.trait))[column].drop_nulls().unique().to_list()
     return target.trait + sign + (match_name(target.part, parts) or target.part)
 
 
 def passing(leads: pl.DataFrame, threshold: Threshold) -> pl.DataFrame:
+    """Keep the leads that pass `threshold` or a stricter one."""
     levels = get_args(Threshold)
     return leads.filter(pl.col("threshold").is_in(levels[: levels.index(threshold) + 1]))
 
@@ -103,31 +106,28 @@ def read_scan(trait: str, name: str, read: Reader) -> StoredScan:
     if summary.is_empty():  # only while staleness is checked, which runs nothing
         raise DataError(f"{trait} has not been scanned.", fix="Run: warehouse refresh")
     options = json.loads(read(Read("gwas_options", trait=trait, name=name))["options"][0])
-    tested = results.drop_nulls("neg_log10_p").sort("variant_id")
-    return StoredScan(
-        trait, name, options, summary.row(0, named=True), tested, phenotypes.select("accession", "value")
-    )
+    tested, values = results.drop_nulls("neg_log10_p").sort("variant_id"), phenotypes["accession", "value"]
+    return StoredScan(trait, name, options, summary.row(0, named=True), tested, values)
 
 
 def read_environments(
-    options: ScansOptions, trait: str, name: str, read: Reader, notes: list[str]
+    options: ScansOptions, trait: str, name: str, read: Reader, notes: list[Note]
 ) -> list[StoredScan]:
     """Return the scans of a trait's environments. Those of the name `default` are run if they are missing."""
     sizes = _environment_sizes(options, trait, read)
-    chosen = [match_name(own, list(sizes)) or own for own in options.environment] or list(sizes)
-    if unknown := [own for own in chosen if own not in sizes]:
-        raise DataError(
-            f"{trait} has no environment {unknown[0]!r}.", fix=suggestion(unknown[0], sizes, "environments")
-        )
-    small = {own for own in chosen if sizes[own] < options.min_accessions}
+    chosen = [match_name(env, list(sizes)) or env for env in options.environment] or list(sizes)
+    if unknown := [env for env in chosen if env not in sizes]:
+        fix = suggestion(unknown[0], sizes, "environments")
+        raise DataError(f"{trait} has no environment {unknown[0]!r}.", fix=fix)
+    small = {env for env in chosen if sizes[env] < options.min_accessions}
     large = sorted(set(chosen) - small)
-    if len(large) > MOST_SCANS:
+    if len(large) > MAX_SCANS:
         fix = "Choose with --environment, raise --min-accessions, or group trials: blue --environment-by."
-        raise DataError(f"{len(large):,} environments are past the limit of {MOST_SCANS} scans.", fix=fix)
+        raise DataError(f"{len(large):,} environments exceed the limit of {MAX_SCANS} scans.", fix=fix)
     scans, failures = [], {}
     for environment in large:
         try:
-            scan = read_scan(trait + IN + environment, name, read)
+            scan = read_scan(trait + ENVIRONMENT_SIGN + environment, name, read)
         except DataError as error:
             failures[environment] = error
             continue
@@ -140,12 +140,13 @@ def read_environments(
         if options.environment or not scans:
             fix = f"Scan them first: warehouse run gwas --trait {trait} --each-environment --name {name}"
             raise DataError(first.message, fix=fix)
-        notes.append(f"Warning: there is no scan of {listing(failures, 3)}. {first.message}")
+        notes.append(warning("scans_missing", f"There is no scan of {listing(failures, 3)}. {first.message}"))
     if small:
-        notes.append(
-            f"Limited to environments with {options.min_accessions} accessions (--min-accessions), which "
-            f"leaves out {count(len(small), 'environment')}: {listing(sorted(small), 3)}."
+        text = (
+            f"Left out {count(len(small), 'environment')} with fewer than {options.min_accessions} "
+            f"accessions (--min-accessions): {listing(sorted(small), 3)}."
         )
+        notes.append(scope("small_environments", text))
     return scans
 
 
@@ -164,34 +165,37 @@ def with_genotypes(scans: Sequence[StoredScan], read: Reader) -> Scans:
     return Scans(list(scans), genotypes, sides)
 
 
-def common_variants(found: Scans, same_strand: bool, notes: list[str]) -> pl.DataFrame:
+def common_variants(found: Scans, same_strand: bool, notes: list[Note]) -> pl.DataFrame:
     """Return every dataset's variants, each with its `home_id` and `is_swapped`.
 
-    A variant's home is in the first dataset that has it, and gives it its name and alleles. Chromosomes
-    are spelt as in the first dataset.
+    A variant that several datasets have takes its id (`home_id`), name and alleles from the first of them.
+    Chromosomes are named as in the first dataset.
     """
     parts: dict[str, pl.DataFrame] = {}
     for dataset, genotypes in found.genotypes.items():
-        own = genotypes.variants.with_columns(dataset=pl.lit(dataset), home_id="variant_id", is_swapped=False)
+        variants = genotypes.variants.with_columns(
+            dataset=pl.lit(dataset), home_id="variant_id", is_swapped=False
+        )
         for earlier, known in parts.items():
             pairs = match_variants(found.sides[earlier], found.sides[dataset], same_strand=same_strand)
             notes.append(describe_matches(earlier, dataset, pairs))
-            matched = pairs.filter(pl.col("refusal").is_null()).join(
-                own.filter(IS_HOME), "variant_id", "semi"
+            matched = (
+                pairs.filter(pl.col("refusal").is_null())
+                .join(variants.filter(IS_HOME), "variant_id", "semi")
+                .join(known.filter(IS_HOME), left_on="known_id", right_on="variant_id", how="semi")
             )
-            matched = matched.join(
-                known.filter(IS_HOME), left_on="known_id", right_on="variant_id", how="semi"
+            variants = variants.update(
+                matched.select("variant_id", "is_swapped", home_id="known_id"), "variant_id"
             )
-            own = own.update(matched.select("variant_id", "is_swapped", home_id="known_id"), "variant_id")
         spellings = {name for known in parts.values() for name in known["chrom"].unique()}
-        parts[dataset] = own.with_columns(
-            pl.col("chrom").replace(match_chromosomes(own["chrom"].unique(), spellings))
+        parts[dataset] = variants.with_columns(
+            pl.col("chrom").replace(match_chromosomes(variants["chrom"].unique(), spellings))
         )
     return pl.concat(parts.values())
 
 
 def aligned(scan: StoredScan, variants: pl.DataFrame) -> pl.DataFrame:
-    """Return a scan's results with `home_id`, and with the effect and frequency of the home's ALT.
+    """Return a scan's results with `home_id`, and with effects and frequencies of that variant's ALT.
 
     A dominant or recessive effect of one allele is not that of the other, so it is null after a swap.
     """

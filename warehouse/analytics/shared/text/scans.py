@@ -20,7 +20,7 @@ PHENOTYPES = {
 }
 SADDLEPOINT = "Dey R, Schmidt EM, Abecasis GR, Lee S (2017) American Journal of Human Genetics 101:37-49."
 SAME_LOCUS = 1_000_000  # base pairs between two clumps
-CONDITIONAL_NOTE = "\nconditional is -log10 p given the leads above it and the kinship of all SNPs."
+CONDITIONAL_NOTE = "\nThe column conditional is -log10 p given the leads above and the whole kinship."
 
 
 def calibration_methods(row: dict[str, Any]) -> list[str]:
@@ -45,7 +45,7 @@ def thresholds(row: dict[str, Any]) -> str:
 
 
 def scan_changes(before: Tables, after: Tables, scan: str) -> list[str]:
-    """A locus is a lead SNP that passes Bonferroni or the FDR, given the stronger leads."""
+    """List the loci that were gained or lost. A locus is a lead that passes Bonferroni or the FDR."""
     old, new = (tables(f"{scan}_summary").row(0, named=True) for tables in (before, after))
     lines = [
         f"Accessions {old['n_accessions']:,} to {new['n_accessions']:,}; SNPs {old['n_snps']:,} "
@@ -55,16 +55,12 @@ def scan_changes(before: Tables, after: Tables, scan: str) -> list[str]:
         tables(f"{scan}_leads").filter(pl.col("threshold") != "suggestive").sort("p_value").to_dicts()
         for tables in (before, after)
     )
-    for word, own, others in (("Gained", now, was), ("Lost", was, now)):
-        apart = [lead for lead in own if not any(is_same_locus(lead, other) for other in others)]
+    for word, leads, others in (("Gained", now, was), ("Lost", was, now)):
+        apart = unmatched_leads(leads, others)
         for lead in apart[:TOP_ROWS]:
-            scores = (
-                t(f"{scan}_results").filter(variant=lead["variant"])["neg_log10_p"].to_list()
-                for t in (before, after)
-            )
-            move = " to ".join(
-                f"{own[0]:.1f}" if own and own[0] is not None else "untested" for own in scores
-            )
+            scores = (t(f"{scan}_results").filter(variant=lead["variant"]) for t in (before, after))
+            values = (rows["neg_log10_p"].first() for rows in scores)
+            move = " to ".join("untested" if value is None else format(value, ".1f") for value in values)
             place = f"{lead['chrom']}:{lead['pos']:,}" if lead["pos"] else "unplaced"
             lines.append(f"{word} the locus at {lead['variant']} ({place}): -log10 p {move}.")
         if len(apart) > TOP_ROWS:
@@ -72,23 +68,22 @@ def scan_changes(before: Tables, after: Tables, scan: str) -> list[str]:
     return lines if len(lines) > 1 else [*lines, f"No locus was gained or lost ({len(now):,} now)."]
 
 
+def unmatched_leads(leads: list[dict[str, Any]], others: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    return [lead for lead in leads if not any(is_same_locus(lead, other) for other in others)]
+
+
 def is_same_locus(one: dict[str, Any], other: dict[str, Any]) -> bool:
     if one["variant"] == other["variant"]:
         return True
     if one["chrom"] != other["chrom"] or not (one["pos"] and other["pos"]):
         return False
-    return bool(
-        max(one["start_pos"], other["start_pos"]) - min(one["end_pos"], other["end_pos"]) <= SAME_LOCUS
-    )
+    gap = max(one["start_pos"], other["start_pos"]) - min(one["end_pos"], other["end_pos"])
+    return bool(gap <= SAME_LOCUS)
 
 
 def covariate_names(run: Run) -> list[str]:
-    pcs = run.options["pcs"]
-    return [
-        *run.options["covariate"],
-        *run.options["condition"],
-        *[count(pcs, "principal component")] * bool(pcs),
-    ]
+    pcs = [count(run.options["pcs"], "principal component")] if run.options["pcs"] else []
+    return [*run.options["covariate"], *run.options["condition"], *pcs]
 
 
 def inputs_methods(run: Run, row: dict[str, Any]) -> tuple[list[str], list[str]]:
@@ -108,15 +103,6 @@ def inputs_methods(run: Run, row: dict[str, Any]) -> tuple[list[str], list[str]]
     return sentences, references
 
 
-def _stepwise_methods(row: dict[str, Any]) -> str:
-    kinship = "" if row.get("model") == "linear" else " and with the kinship of all SNPs"
-    return (
-        "Lead SNPs were chosen by forward selection. A significant lead also had to reach "
-        f"p ≤ {conditional_limit(row['bonferroni_p'], row['lambda_gc']):.3g} with the stronger leads as "
-        f"covariates{kinship}."
-    )
-
-
 def closing_methods(run: Run, row: dict[str, Any], sentences: list[str], references: list[str]) -> Methods:
     """Finish a scan's paragraph with its weights, classes and thresholds."""
     options = run.options
@@ -130,15 +116,21 @@ def closing_methods(run: Run, row: dict[str, Any], sentences: list[str], referen
     sentences += calibration_methods(row)
     if "saddlepoint" in row["calibration"]:
         references.append(SADDLEPOINT)
+    kinship = "" if row.get("model") == "linear" else " and with the kinship of all SNPs"
+    limit = conditional_limit(row["bonferroni_p"], row["lambda_gc"])
     sentences.append(
         f"Thresholds were Bonferroni's (p = {row['bonferroni_p']:.3g}) and a false discovery rate of "
-        f"{options['alpha']:g} (Benjamini and Hochberg 1995). SNPs within "
-        f"{options['clump_kb']:,g} kb of a lead SNP "
-        f"and with r² of at least {options['clump_r2']:g} formed one locus."
+        f"{options['alpha']:g} (Benjamini and Hochberg 1995). Lead SNPs were chosen by forward selection. A "
+        f"significant lead also had to reach p ≤ {limit:.3g} with the stronger leads as covariates{kinship}. "
+        f"SNPs within {options['clump_kb']:,g} kb of a lead and with r² of at least {options['clump_r2']:g} "
+        f"formed its clump. Genomic inflation was λ = {row['lambda_gc']:.2f}."
     )
-    sentences.append(_stepwise_methods(row))
-    sentences.append(f"Genomic inflation was λ = {row['lambda_gc']:.2f}.")
     return " ".join(sentences), references
+
+
+def model_name(row: dict[str, Any]) -> str:
+    name = "plain regression" if row["model"] == "linear" else "mixed model"
+    return name + (", LOCO" if row["loco"] else "") + (", weighted" if row.get("weighted") else "")
 
 
 def heading(row: dict[str, Any]) -> str:
@@ -149,10 +141,8 @@ def heading(row: dict[str, Any]) -> str:
 
 
 def model_words(run: Run, row: dict[str, Any]) -> str:
-    """Say what entered the model, for `partition` too."""
-    options = run.options
-    fixed = [*options["covariate"], *options["condition"]]
-    fixed += [count(options["pcs"], "principal component")] * bool(options["pcs"])
+    """Describe the data and covariates of `partition` or `epistasis`, for the methods paragraph."""
+    fixed = covariate_names(run)
     return (
         f"{filtering_of(run, row['dataset'])} The {PHENOTYPES[row['phenotype']]} of {run.trait} in "
         f"{count(row['n_accessions'], 'accession')} were analysed"
@@ -171,9 +161,7 @@ def lead_table(leads: pl.DataFrame, *columns: str) -> str:
 def joint_share(row: dict[str, Any]) -> str:
     if not row["n_loci"]:
         return ""
-    loci = (
-        "The significant locus explains"
-        if row["n_loci"] == 1
-        else f"Together, the {row['n_loci']:,} significant loci explain"
-    )
+    loci = f"Together, the {row['n_loci']:,} significant loci explain"
+    if row["n_loci"] == 1:
+        loci = "The significant locus explains"
     return f"\n{loci} {row['loci_variance_explained']:.0%} of the variance."
