@@ -20,7 +20,7 @@ from warehouse.analytics.shared.genes.flanks import (
 from warehouse.analytics.shared.genes.orientation import is_on_either_strand, may_be_reversed
 from warehouse.analytics.shared.genes.reference import read_genome
 from warehouse.analytics.shared.genotypes.regions import named_variants
-from warehouse.analytics.shared.scans.stored import Threshold, passing, spelt
+from warehouse.analytics.shared.scans.stored import Threshold, passing, stored_trait_name
 from warehouse.errors import DataError, UsageError, count, listing
 from warehouse.genetics.genome import Genome
 from warehouse.genetics.genotypes import Genotypes
@@ -62,7 +62,7 @@ def gather(options: Options, _: str, read: Reader) -> Inputs:
         raise UsageError("No markers are named.", fix="Give --trait for a scan's leads, or --variant.")
     wanted: dict[str, list[str]] = {}
     datasets, notes = {options.dataset} - {None}, []
-    for trait in dict.fromkeys(spelt(name, read) for name in options.trait):
+    for trait in dict.fromkeys(stored_trait_name(name, read) for name in options.trait):
         datasets |= set(read(Read("gwas_summary", trait=trait, name=options.gwas_name))["dataset"])
         leads = passing(read(Read("gwas_leads", trait=trait, name=options.gwas_name)), options.threshold)
         if leads.is_empty():
