@@ -1,4 +1,4 @@
-"""Spells blocks of calls by look-up. Cells are padded with zero bytes, which `joined` takes out again."""
+"""Formats blocks of calls as text by table lookup. Cells are padded with zero bytes, which `joined` removes."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
@@ -13,33 +13,37 @@ from warehouse.genetics.genotypes import MISSING
 Call = Sequence[int | None]  # the numbers of its alleles; all None if it is missing
 
 
-def looked_up(values: NDArray[Any], spell: Callable[[int], str]) -> Cells:
+def cells_by_lookup(values: NDArray[Any], format_value: Callable[[int], str]) -> Cells:
     codes = values.astype(np.intp)
     present = np.flatnonzero(np.bincount(codes.ravel()))
-    texts = np.array([spell(value).encode() for value in present.tolist()])
+    texts = np.array([format_value(value).encode() for value in present.tolist()])
     table = np.zeros(present[-1] + 1, texts.dtype)
     table[present] = texts
     return table.take(codes)
 
 
-def genotype_cells(part: Part, rows: list[int], usual_ploidy: int, spell: Callable[[Call], str]) -> Cells:
-    """Spell the calls of some rows, each after a tab."""
+def genotype_cells(
+    part: Part, rows: list[int], usual_ploidy: int, format_call: Callable[[Call], str]
+) -> Cells:
+    """Format the calls of the given rows, each preceded by a tab."""
     calls = part.calls
     ploidies = calls.call_ploidy[rows].astype(np.uint16)
 
     def biallelic(code: int) -> str:
         ploidy, dosage = divmod(code, 256)
         if dosage == MISSING:
-            return "\t" + spell([None] * (ploidy or usual_ploidy))
-        return "\t" + spell([0] * (ploidy - dosage) + [1] * dosage)
+            return "\t" + format_call([None] * (ploidy or usual_ploidy))
+        return "\t" + format_call([0] * (ploidy - dosage) + [1] * dosage)
 
-    cells = looked_up(ploidies << 8 | calls.dosage[rows], biallelic)
+    cells = cells_by_lookup(ploidies << 8 | calls.dosage[rows], biallelic)
     for place, row in enumerate(rows):
         if texts := part.alleles.get(row):
-            known = {text: "\t" + spell(list(map(int, text.split("/")))) for text in set(texts) if text}
-            own = np.array([known.get(text or "", "") for text in texts], np.bytes_)
-            cells = cells.astype(np.promote_types(cells.dtype, own.dtype), copy=False)
-            np.copyto(cells[place], own, where=(calls.dosage[row] != MISSING) & (own != b""))
+            known = {text: "\t" + format_call(list(map(int, text.split("/")))) for text in set(texts) if text}
+            multiallelic = np.array([known.get(text or "", "") for text in texts], np.bytes_)
+            cells = cells.astype(np.promote_types(cells.dtype, multiallelic.dtype), copy=False)
+            np.copyto(
+                cells[place], multiallelic, where=(calls.dosage[row] != MISSING) & (multiallelic != b"")
+            )
     return cells
 
 
@@ -53,6 +57,4 @@ def joined(fields: list[Cells]) -> list[bytes]:
 
 
 def lines(starts: Iterable[str], texts: Iterable[bytes]) -> bytes:
-    return b"".join(
-        x for start, text in zip(starts, texts, strict=True) for x in (start.encode(), text, b"\n")
-    )
+    return b"".join(start.encode() + text + b"\n" for start, text in zip(starts, texts, strict=True))

@@ -7,6 +7,7 @@ from duckdb import DuckDBPyRelation as Relation
 
 from warehouse.errors import DataError, UsageError, count, listing, suggestion
 from warehouse.export.options import ExportOptions
+from warehouse.notes import Note, info
 from warehouse.store.catalog import Connection, identifier, literal
 from warehouse.store.inputs import frame
 from warehouse.text.spelling import match_name
@@ -19,13 +20,8 @@ def distinct(relation: Relation, column: str) -> list[str]:
     return sorted(value for (value,) in found if value is not None)
 
 
-def among(relation: Relation, column: str, names: list[str]) -> Relation:
-    """Keep the rows with these names, each of which must be there."""
-    known = distinct(relation, column)
-    return _with_names(relation, column, [spelt(name, known, column) for name in names])
-
-
-def spelt(name: str, known: list[str], noun: str) -> str:
+def exact_name(name: str, known: list[str], noun: str) -> str:
+    """Return the known name that the user means, or refuse with a suggestion."""
     if (found := match_name(name, known)) is None:
         raise DataError(f"There is no {noun} {name!r} to export.", fix=suggestion(name, known, f"{noun}s"))
     return found
@@ -42,21 +38,24 @@ def one_result(
     if not names:
         raise DataError(f"There is no {kind}.", fix=fix)
     if name is None and len(names) > 1 and "default" not in names:
-        raise DataError(f"A file holds one {kind}, of: {listing(names, 20)}.", fix="Choose with --name.")
-    name = spelt(name or (names[0] if len(names) == 1 else "default"), names, kind)
+        raise DataError(
+            f"A file can hold only one {kind}. Available: {listing(names, 20)}.", fix="Choose with --name."
+        )
+    name = exact_name(name or (names[0] if len(names) == 1 else "default"), names, kind)
     return frame(connection, f"from {source} where name = {literal(name)}")
 
 
-def of_accessions(relation: Relation, names: tuple[str, ...], notes: list[str]) -> Relation:
+def of_accessions(relation: Relation, names: tuple[str, ...], notes: list[Note]) -> Relation:
     if not names:
         return relation
     known = distinct(relation, "accession")
     absent = sorted(set(names) - set(known))
     if len(absent) == len(names):
         fix = f"Names with data look like: {listing(known, 3)}."
-        raise DataError("None of the names in --accessions has data.", fix=fix)
+        raise DataError("None of the names in --accessions has any data.", fix=fix)
     if absent:
-        notes.append(f"No data for {count(len(absent), 'name')} in --accessions: {listing(absent)}.")
+        text = f"There is no data for {count(len(absent), 'name')} in --accessions: {listing(absent)}."
+        notes.append(info("accessions_without_data", text))
     return _with_names(relation, "accession", list(names))
 
 
@@ -66,34 +65,30 @@ def in_regions(relation: Relation, regions: tuple[str, ...]) -> Relation:
     known, tests = distinct(relation, "chrom"), []
     for region in regions:
         parts = None if region in known else REGION.fullmatch(region)
-        test = f"chrom = {literal(spelt(parts[1] if parts else region, known, 'chromosome'))}"
+        test = f"chrom = {literal(exact_name(parts[1] if parts else region, known, 'chromosome'))}"
         if parts:
-            start, end = (
-                text and int(text.replace(",", "")) for text in (parts[2], parts[4] if parts[3] else parts[2])
-            )
-            if end is not None and int(end) < int(start):
+            start = int(parts[2].replace(",", ""))
+            end = (parts[4] if parts[3] else parts[2]) or ""
+            if (end := end.replace(",", "")) and int(end) < start:
                 raise UsageError(f"The region {region} ends before it starts.", fix="Write CHROM:START-END.")
-            test += f" and pos >= {start}" + ("" if end is None else f" and pos <= {end}")
+            test += f" and pos >= {start}" + (f" and pos <= {int(end)}" if end else "")
         tests.append(test)
     return relation.filter(" or ".join(tests))
 
 
-def narrowed(relation: Relation, options: ExportOptions, notes: list[str]) -> Relation:
-    """Apply each option to a table that has its column."""
+def apply_options(relation: Relation, options: ExportOptions, notes: list[Note]) -> Relation:
+    """Filter a table by each option for which it has a column."""
     for option in ("dataset", "name", "trait"):
         if (given := getattr(options, option)) and option in relation.columns:
-            relation = among(relation, option, [given] if isinstance(given, str) else list(given))
+            known, names = distinct(relation, option), [given] if isinstance(given, str) else given
+            relation = _with_names(relation, option, [exact_name(name, known, option) for name in names])
     if "accession" in relation.columns:
         relation = of_accessions(relation, options.accessions, notes)
-    return (
-        in_regions(relation, options.region)
-        if "pos" in relation.columns and "chrom" in relation.columns
-        else relation
-    )
+    return in_regions(relation, options.region) if {"chrom", "pos"} <= set(relation.columns) else relation
 
 
-def applying(relations: list[Relation]) -> list[str]:
-    """Return the options that `narrowed` can apply to one of the tables."""
+def applicable_options(relations: list[Relation]) -> list[str]:
+    """Return the options that apply to at least one of the tables."""
     needs = {"dataset": {"dataset"}, "name": {"name"}, "trait": {"trait"}, "accessions": {"accession"}}
     needs["region"] = {"chrom", "pos"}
     return [option for option, columns in needs.items() if any(columns <= set(r.columns) for r in relations)]

@@ -1,7 +1,8 @@
-"""The work of `warehouse export`."""
+"""Runs `warehouse export`."""
 
+import dataclasses
 import importlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,10 +16,11 @@ from warehouse.export import choices, gwas_ssf, newick, plink, wide_blups
 from warehouse.export.bgzf import write_text
 from warehouse.export.options import ExportOptions, format_for, refuse_others
 from warehouse.export.panel import choose_panel
-from warehouse.export.stale import runs_read, stale_warnings
+from warehouse.export.stale import runs_behind, stale_warnings
 from warehouse.export.tables import write_file
 from warehouse.export.target import check_target, replacing
 from warehouse.loaders.shared.paths import plain_name
+from warehouse.notes import Note, warning
 from warehouse.runs.options import accession_names
 from warehouse.schema.options import build
 from warehouse.store import readonly
@@ -38,17 +40,24 @@ class Job:
     form: str
     options: ExportOptions
     listener: Listener
-    notes: list[str]
+    notes: list[Note] = dataclasses.field(default_factory=list)
+
+    def warn_if_stale(self, run_ids: Iterable[int]) -> None:
+        self.notes.extend(stale_warnings(self.project, self.connection, set(run_ids)))
+
+    def save(self, text: str) -> None:
+        with replacing(self.output) as file:
+            write_text(self.output, file, text.encode(), bytes, [])
 
 
 def export(
     root: Path, what: str | Sequence[str], output: Path, given: Mapping[str, Any], listener: Listener
 ) -> list[Path]:
-    """Write one of WORK, such as `genotypes`, or else views and queries; return the files written."""
+    """Export one subject of `EXPORTERS`, such as `genotypes`, or views and queries. Return the files."""
     what, output = [what] if isinstance(what, str) else list(what), output.expanduser()
-    if not what or (len(what) > 1 and WORK.keys() & set(what)):
-        raise UsageError(f"Export one of {listing(WORK, 10)}, or else views and queries.")
-    subject = what[0] if what[0] in WORK else "tables"
+    if not what or (len(what) > 1 and EXPORTERS.keys() & set(what)):
+        raise UsageError(f"Export one of {listing(EXPORTERS, 10)}, or else views and queries.")
+    subject = what[0] if what[0] in EXPORTERS else "tables"
     given = {name: value for name, value in given.items() if value is not None}
     accessions = given.pop("accessions", None)
     form = format_for(subject, output, build(ExportOptions, given, "export").format)
@@ -60,50 +69,41 @@ def export(
     with reading(project, listener) as connection:
         if accessions is not None:
             given["accessions"] = accession_names(connection, accessions)
-        job = Job(
-            project, connection, what, output, form, build(ExportOptions, given, "export"), listener, []
-        )
+        job = Job(project, connection, what, output, form, build(ExportOptions, given, "export"), listener)
         if isinstance(accessions, str):
             query = "select distinct run_id from accession_lists where list = ? and run_id is not null"
-            made_by = [run_id for (run_id,) in connection.execute(query, [accessions]).fetchall()]
-            job.notes.extend(stale_warnings(project, connection, made_by))
-        content = WORK.get(subject, _tables)(job)
-    listener.say("\n  ".join([f"Wrote {listing(files)}: {content}.", *dict.fromkeys(job.notes)]))
+            job.warn_if_stale(run_id for (run_id,) in connection.execute(query, [accessions]).fetchall())
+        content = EXPORTERS.get(subject, _tables)(job)
+    listener.report(list(dict.fromkeys(job.notes)), f"Wrote {listing(files)}: {content}.")
     return files
 
 
 def _genotypes(job: Job) -> str:
     refuse_others(job.options, "genotypes", *SAMPLE_OPTIONS, "region", "all_variants")
     panel = choose_panel(job.connection, job.project.filters, job.options, job.listener, job.notes)
-    made_by = job.connection.execute(
-        "select run_id from imputations where dataset = ?", [panel.dataset["dataset"]]
-    ).fetchall()
-    job.notes.extend(stale_warnings(job.project, job.connection, [run_id for (run_id,) in made_by]))
+    query, dataset = "select run_id from imputations where dataset = ?", panel.dataset["dataset"]
+    job.warn_if_stale(run_id for (run_id,) in job.connection.execute(query, [dataset]).fetchall())
     panel = importlib.import_module(f"warehouse.export.{job.form}").write(panel, job.output)
     samples = count(len(panel.samples), "sample" if job.options.all_samples else "accession")
-    return f"{count(len(panel.variants), 'variant')} and {samples} of {panel.dataset['dataset']}"
+    return f"{count(len(panel.variants), 'variant')} and {samples} of {dataset}"
 
 
 def _gwas(job: Job) -> str:
     refuse_others(job.options, "gwas", "dataset", "trait", "name", "region")
     summary = gwas_ssf.choose_result(job.connection, job.options)
-    job.notes.extend(stale_warnings(job.project, job.connection, [summary["run_id"]]))
+    job.warn_if_stale([summary["run_id"]])
     n = gwas_ssf.write(job.connection, summary, job.options.region, job.output, job.notes)
     return f"{count(n, 'SNP')} tested against {summary['trait']}"
 
 
 def _wide_blups(job: Job) -> str:
-    by_sample = SAMPLE_OPTIONS if job.form == "gemma" else ()
-    refuse_others(
-        job.options, f"wide_blups as {job.form}", "accessions", "trait", "name", "value", *by_sample
-    )
+    sample_options = SAMPLE_OPTIONS if job.form == "gemma" else ("accessions",)
+    refuse_others(job.options, f"wide_blups as {job.form}", "trait", "name", "value", *sample_options)
     blups = wide_blups.choose_blups(job.connection, job.options, job.notes)
-    job.notes.extend(stale_warnings(job.project, job.connection, set(blups["run_id"])))
-    wide = wide_blups.widened(blups, job.options)
+    job.warn_if_stale(blups["run_id"])
+    wide = wide_blups.to_wide(blups, job.options)
     if job.form in wide_blups.PROGRAMS:
-        text = wide_blups.for_program(job.connection, wide, job.form, job.options, job.notes)
-        with replacing(job.output) as file:
-            write_text(job.output, file, text.encode(), bytes, [])
+        job.save(wide_blups.for_program(job.connection, wide, job.form, job.options, job.notes))
     else:
         write_file({"wide_blups": job.connection.from_arrow(wide.to_arrow())}, job.form, job.output)
     nouns = {"deregressed": "deregressed BLUPs", "adjusted_mean": "adjusted means"}
@@ -112,12 +112,14 @@ def _wide_blups(job: Job) -> str:
 
 
 def _newick(job: Job) -> str:
-    refuse_others(job.options, job.what[0], "name", *["method"] * (job.what[0] == "phylogeny"))
-    nodes = newick.choose_nodes(job.connection, job.what[0], job.options)
-    if odd := [name for name in nodes["accession"].drop_nulls() if "'" in name]:
-        job.notes.append(f"Warning: R's ape reads as NA the names with a quote in them: {listing(odd)}.")
-    _write_result(job, nodes, newick.newick(nodes))
     kind, noun = job.what[0], "accession"
+    refuse_others(job.options, kind, *(("name", "method") if kind == "phylogeny" else ("name",)))
+    nodes = newick.choose_nodes(job.connection, kind, job.options)
+    if quoted := [name for name in nodes["accession"].drop_nulls() if "'" in name]:
+        text = f"The R package ape reads names that contain a quote as NA: {listing(quoted)}."
+        job.notes.append(warning("quoted_names", text))
+    job.warn_if_stale(nodes["run_id"])
+    job.save(newick.newick(nodes))
     if kind == "phylogeny":
         kind, noun = f"{nodes['method'][0]} tree", "sequence"
     return f"the {kind} {nodes['name'][0]}, of {count(nodes['accession'].count(), noun)}"
@@ -127,36 +129,27 @@ def _sequences(job: Job) -> str:
     from warehouse.export import fasta
 
     refuse_others(job.options, "sequences", "name", "accessions", "molecule")
-    rows = choices.one_result(
-        job.connection, "set of sequences", "sequences", "gene_sequences", job.options.name
-    )
-    chosen = choices.of_accessions(
-        job.connection.from_arrow(rows.to_arrow()), job.options.accessions, job.notes
-    )
+    connection, options = job.connection, job.options
+    rows = choices.one_result(connection, "set of sequences", "sequences", "gene_sequences", options.name)
+    chosen = choices.of_accessions(connection.from_arrow(rows.to_arrow()), options.accessions, job.notes)
     rows = pl.DataFrame(chosen).sort("accession", pl.col("haplotype").str.len_bytes(), "haplotype")
     is_protein = plain_name(job.output).suffix.lower() == ".faa"
     molecule = job.options.molecule or ("protein" if is_protein else "cds")
-    _write_result(job, rows, fasta.sequences_text(rows, molecule, job.notes))
-    return (
-        f"{count(len(rows), 'coding sequence' if molecule == 'cds' else molecule)} of {rows['transcript'][0]}"
-    )
+    job.warn_if_stale(rows["run_id"])
+    job.save(fasta.sequences_text(rows, molecule, job.notes))
+    noun = "coding sequence" if molecule == "cds" else molecule
+    return f"{count(len(rows), noun)} of {rows['transcript'][0]}"
 
 
 def _alignment(job: Job) -> str:
     from warehouse.export import fasta
 
     refuse_others(job.options, "alignment", "name")
-    rows = choices.one_result(job.connection, "alignment", "phylogeny", "alignments", job.options.name).sort(
-        "label"
-    )
-    _write_result(job, rows, fasta.fasta_text(rows["label"], rows["aligned"], job.notes))
+    rows = choices.one_result(job.connection, "alignment", "phylogeny", "alignments", job.options.name)
+    rows = rows.sort("label")
+    job.warn_if_stale(rows["run_id"])
+    job.save(fasta.fasta_text(rows["label"], rows["aligned"], job.notes))
     return f"the alignment {rows['name'][0]}, of {count(len(rows), 'sequence')}"
-
-
-def _write_result(job: Job, rows: pl.DataFrame, text: str) -> None:
-    job.notes.extend(stale_warnings(job.project, job.connection, [rows["run_id"][0]]))
-    with replacing(job.output) as file:
-        write_text(job.output, file, text.encode(), bytes, [])
 
 
 def _tables(job: Job) -> str:
@@ -166,18 +159,19 @@ def _tables(job: Job) -> str:
     queries = {}
     for number, item in enumerate(job.what, 1):
         if item in views or len(item.split()) == 1:
-            view = choices.spelt(item, [*views, *WORK], "view")
+            view = choices.exact_name(item, [*views, *EXPORTERS], "view")
             queries[view] = f"from {identifier(view)}"
         else:
             queries[f"query {number}" if len(job.what) > 1 else "query"] = item
-    runs = runs_read(job.connection, list(queries.values()), job.options)
-    job.notes.extend(stale_warnings(job.project, job.connection, runs))
+    job.warn_if_stale(runs_behind(job.connection, list(queries.values()), job.options))
     try:
         for sql in queries.values():
             readonly.check(job.connection, sql)
         sheets = {name: job.connection.sql(sql) for name, sql in queries.items()}
-        refuse_others(job.options, "tables without such a column", *choices.applying(list(sheets.values())))
-        sheets = {name: choices.narrowed(rows, job.options, job.notes) for name, rows in sheets.items()}
+        refuse_others(
+            job.options, "tables without such a column", *choices.applicable_options(list(sheets.values()))
+        )
+        sheets = {name: choices.apply_options(rows, job.options, job.notes) for name, rows in sheets.items()}
         write_file(sheets, job.form, job.output)
     except duckdb.IOException:
         raise
@@ -186,7 +180,7 @@ def _tables(job: Job) -> str:
     return listing(queries, 20)
 
 
-WORK = {
+EXPORTERS = {
     "genotypes": _genotypes,
     "gwas": _gwas,
     "wide_blups": _wide_blups,

@@ -12,16 +12,17 @@ import polars as pl
 import warehouse
 from warehouse.errors import DataError, count, listing
 from warehouse.export.bgzf import write_text
-from warehouse.export.choices import in_regions, narrowed
+from warehouse.export.choices import apply_options, in_regions
 from warehouse.export.options import ExportOptions
 from warehouse.export.target import replacing_all
-from warehouse.genetics.chromosomes import natural_key
+from warehouse.genetics.chromosomes import sorted_chromosomes
+from warehouse.notes import Note, info, warning
 from warehouse.store.catalog import Connection
 from warehouse.store.inputs import frame
 
 NUMBERED = re.compile(r"(?i)(?:chr(?:om(?:osome)?)?|s|.*ch|gm)?[_-]?0*([1-9]\d*)")
-MOST_CHROMOSOMES = 25
-LEAST_P = 1e-300
+MAX_CHROMOSOMES = 25
+MIN_P = 1e-300
 
 
 def files_of(output: Path) -> list[Path]:
@@ -29,31 +30,32 @@ def files_of(output: Path) -> list[Path]:
 
 
 def choose_result(connection: Connection, options: ExportOptions) -> dict[str, Any]:
-    """Return a row of `gwas_summary`."""
+    """Return the row of `gwas_summary` that the options select."""
     if not len(connection.sql("from gwas_summary")):
         raise DataError("There is no GWAS result.", fix="Make one: warehouse run gwas")
-    results = pl.DataFrame(narrowed(connection.sql("from gwas_summary"), options, [])).sort("trait", "name")
+    results = pl.DataFrame(apply_options(connection.sql("from gwas_summary"), options, [])).sort(
+        "trait", "name"
+    )
     if len(results) > 1 and results["trait"].n_unique() == 1 and "default" in results["name"]:
         results = results.filter(name="default")
     if len(results) > 1:
         names = (f"{trait} ({name})" for trait, name in results.select("trait", "name").rows())
-        raise DataError(
-            f"A file holds one result, of: {listing(names, 20)}.", fix="Choose with --trait and --name."
-        )
+        problem = f"A file can hold only one result. Available: {listing(names, 20)}."
+        raise DataError(problem, fix="Choose with --trait and --name.")
     return results.row(0, named=True)
 
 
 def write(
-    connection: Connection, summary: dict[str, Any], regions: tuple[str, ...], output: Path, notes: list[str]
+    connection: Connection, summary: dict[str, Any], regions: tuple[str, ...], output: Path, notes: list[Note]
 ) -> int:
-    """Return the number of SNPs."""
-    own = f"run_id = {summary['run_id']}"
-    rows = pl.DataFrame(in_regions(connection.sql(f"from gwas_results where {own}"), regions))
+    """Write both files and return the number of SNPs."""
+    of_run = f"run_id = {summary['run_id']}"
+    rows = pl.DataFrame(in_regions(connection.sql(f"from gwas_results where {of_run}"), regions))
     if untested := rows["p_value"].null_count():
-        notes.append(f"Left out {count(untested, 'SNP')} without a test.")
+        notes.append(info("untested_snps", f"Left out {count(untested, 'SNP')} without a test."))
     if untested == len(rows):
         raise DataError(f"No tested SNP lies in {listing(regions)}.", fix="Widen --region.")
-    # The dataset that was analysed, which a later load may have replaced.
+    # Find the dataset that was analysed. A later load may have replaced it.
     found = frame(
         connection,
         "from stored.datasets left join stored.dataset_details using (load_id) where load_id = "
@@ -63,53 +65,48 @@ def write(
         fix = "Run `warehouse refresh`, or export the view gwas_results."
         raise DataError("This scan is stale, and vacuum has removed the genotypes that it tested.", fix=fix)
     dataset = found.row(0, named=True)
-    table = _table(
-        rows.drop_nulls("p_value"),
-        dataset["ref_is_genome"] is not False and dataset["format"] in (None, "vcf", "bcf"),
-        notes,
-    )
+    ref_is_genome = dataset["ref_is_genome"] is not False and dataset["format"] in (None, "vcf", "bcf")
+    table = _table(rows.drop_nulls("p_value"), ref_is_genome, notes)
     content = io.BytesIO()
     write_text(output, content, table.write_csv(separator="\t", null_value="#NA").encode(), bytes, [])
-    options = json.loads(frame(connection, f"select options from runs where {own}").item())
+    options = json.loads(frame(connection, f"select options from runs where {of_run}").item())
     facts = _metadata(summary, options, dataset["assembly"], notes) | {
         "data_file_name": output.name,
         "data_file_md5sum": hashlib.md5(content.getvalue(), usedforsecurity=False).hexdigest(),
     }
     if summary["coding"] != "additive":
-        notes.append(
-            f"Warning: the coding is {summary['coding']}, so beta is no effect per allele, as readers expect."
+        text = (
+            f"The coding is {summary['coding']}, but readers of GWAS-SSF take beta as an effect per allele."
         )
+        notes.append(warning("coding_not_additive", text))
     if dataset["is_oriented"] is False:
-        notes.append(
-            "Warning: it is not known which allele the dosages count, so beta may have the wrong sign."
-        )
+        text = "It is not known which allele the dosages count, so beta may have the wrong sign."
+        notes.append(warning("unoriented", text))
     with replacing_all(files_of(output)) as (data, meta):
         data.write(content.getvalue())
-        # A value in JSON is one in YAML too, and keeps a name such as 007 or NO as text.
+        # JSON values are valid YAML, and their quotes keep a name such as 007 or NO as text.
         meta.write("".join(f"{k}: {json.dumps(v, ensure_ascii=False)}\n" for k, v in facts.items()).encode())
     return len(table)
 
 
-def _table(rows: pl.DataFrame, ref_is_genome: bool, notes: list[str]) -> pl.DataFrame:
+def _table(rows: pl.DataFrame, ref_is_genome: bool, notes: list[Note]) -> pl.DataFrame:
     numbers = _numbers(rows["chrom"].unique().to_list(), notes)
     rows = rows.with_columns(chromosome=pl.col("chrom").replace_strict(numbers))
-    order = sorted(numbers.values(), key=lambda name: (natural_key(name), name))
-    rows = rows.sort(pl.col("chromosome").cast(pl.Enum(order)), "pos", "variant_id")
-    is_numbered = pl.col("chromosome").is_in([str(n) for n in range(1, MOST_CHROMOSOMES + 1)])
-    misfits = {
-        f"on a chromosome other than 1 to {MOST_CHROMOSOMES}": ~is_numbered,
+    order = pl.Enum(sorted_chromosomes(numbers.values()))
+    rows = rows.sort(pl.col("chromosome").cast(order), "pos", "variant_id")
+    is_numbered = pl.col("chromosome").is_in([str(n) for n in range(1, MAX_CHROMOSOMES + 1)])
+    has_bases = (pl.col("effect_allele") + pl.col("other_allele")).str.contains("^[ACGT]+$")
+    violations = {
+        f"on a chromosome other than 1 to {MAX_CHROMOSOMES}": ~is_numbered,
         "without a position": pl.col("pos").is_null(),
-        "with alleles other than A, C, G and T": ~(
-            pl.col("effect_allele") + pl.col("other_allele")
-        ).str.contains("^[ACGT]+$"),
+        "with alleles other than A, C, G and T": ~has_bases,
     }
-    for why, test in misfits.items():
-        if len(odd := rows.filter(test)):
-            notes.append(
-                f"Warning: GWAS-SSF does not allow the {count(len(odd), 'SNP')} {why}, such as "
-                f"{odd['variant'][0]} on {odd['chrom'][0]}. They are written all the same."
-            )
-    underflows = (rows["p_value"] < LEAST_P).any()
+    for reason, test in violations.items():
+        if len(found := rows.filter(test)):
+            text = f"GWAS-SSF does not allow the {count(len(found), 'SNP')} {reason}, such as "
+            text += f"{found['variant'][0]} on {found['chrom'][0]}. They are written anyway."
+            notes.append(warning("outside_standard", text))
+    underflows = (rows["p_value"] < MIN_P).any()
     return rows.select(
         "chromosome",
         pl.col("pos").alias("base_pair_location"),
@@ -126,33 +123,34 @@ def _table(rows: pl.DataFrame, ref_is_genome: bool, notes: list[str]) -> pl.Data
     )
 
 
-def _numbers(names: list[str], notes: list[str]) -> dict[str, str]:
-    """Drop prefixes and leading zeros, if that keeps all chromosomes apart."""
+def _numbers(names: list[str], notes: list[Note]) -> dict[str, str]:
+    """Map chromosomes to numbers without prefixes or leading zeros, unless two would get the same number."""
     numbers = {name: found[1] if (found := NUMBERED.fullmatch(name)) else name for name in names}
     if len(set(numbers.values())) < len(names):
         return {name: name for name in names}
     if changed := sorted(name for name in names if numbers[name] != name):
-        notes.append(f"Chromosomes are written as numbers, such as {changed[0]} as {numbers[changed[0]]}.")
+        text = f"Chromosomes are written as numbers, such as {changed[0]} as {numbers[changed[0]]}."
+        notes.append(info("chromosomes_renamed", text))
     if {"23", "24", "25"} & set(numbers.values()):
-        notes.append("Warning: readers of GWAS-SSF take chromosomes 23, 24 and 25 for X, Y and MT.")
+        text = "Readers of GWAS-SSF interpret chromosomes 23, 24 and 25 as X, Y and MT."
+        notes.append(warning("human_chromosomes", text))
     return numbers
 
 
 def _metadata(
-    summary: dict[str, Any], options: dict[str, Any], assembly: str | None, notes: list[str]
+    summary: dict[str, Any], options: dict[str, Any], assembly: str | None, notes: list[Note]
 ) -> dict[str, Any]:
     if not assembly:
-        notes.append("Warning: GWAS-SSF needs the genome assembly. Load the genotypes with --assembly.")
-    notes.append(
-        "The metadata give NR (not reported) for genotyping_technology and sample_ancestry_category."
-    )
-    model = f"{summary['model']} model{' with LOCO' * summary['loco']}"
+        text = "GWAS-SSF needs the genome assembly. Load the genotypes with --assembly."
+        notes.append(warning("no_assembly", text))
+    text = "The metadata give NR (not reported) for genotyping_technology and sample_ancestry_category."
+    notes.append(info("metadata_not_reported", text))
+    model = f"{summary['model']} model{' with LOCO' if summary['loco'] else ''}"
     if summary["weighted"]:
         model += ", weighted by precision"
-    if summary["calibration"] not in (None, "none"):
-        model += (
-            f"; p-values are calibrated ({summary['calibration']}), and not those of beta / standard_error"
-        )
+    if (calibration := summary["calibration"]) not in (None, "none"):
+        model += f"; p-values are calibrated ({calibration}), and not those of beta / standard_error"
+    pcs = [f"PC{number + 1}" for number in range(options["pcs"])]
     return {
         "file_type": "GWAS-SSF v1.0",
         "trait_description": [summary["trait"]],
@@ -162,11 +160,7 @@ def _metadata(
         "genotyping_technology": ["NR"],
         "samples": [{"sample_size": summary["n_accessions"], "sample_ancestry_category": ["NR"]}],
         "analysis_software": f"warehouse {warehouse.__version__}",
-        "adjusted_covariates": [
-            *options["covariate"],
-            *options["condition"],
-            *(f"PC{number + 1}" for number in range(options["pcs"])),
-        ],
+        "adjusted_covariates": [*options["covariate"], *options["condition"], *pcs],
         "is_harmonised": False,
         "is_sorted": True,
     }

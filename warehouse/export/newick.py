@@ -4,18 +4,18 @@ import re
 
 import polars as pl
 
-from warehouse.export.choices import one_result, spelt
+from warehouse.export.choices import exact_name, one_result
 from warehouse.export.options import ExportOptions
 from warehouse.store.catalog import Connection
 
-# A dendrogram's branches are half its heights, so that the path between two leaves is where they merge.
+# Branch lengths are half the dendrogram's heights, so the path between two leaves equals their merge height.
 KINDS = {
     "tree": ("tree", "tree_nodes"),
     "dendrogram": (
         "cluster",
-        "(select own.*, (above.height - own.height) / 2 as branch_length from cluster_nodes own "
-        "left join cluster_nodes above on above.run_id = own.run_id and above.clustering = own.clustering "
-        "and above.node = own.parent where own.clustering = own.name)",
+        "(select child.*, (above.height - child.height) / 2 as branch_length from cluster_nodes child "
+        "left join cluster_nodes above on above.run_id = child.run_id and above.clustering = child.clustering "
+        "and above.node = child.parent where child.clustering = child.name)",
     ),
 }
 BARE = re.compile(r"[A-Za-z0-9.+/-]+")  # no underscore, which would stand for a space
@@ -26,11 +26,11 @@ def choose_nodes(connection: Connection, kind: str, options: ExportOptions) -> p
         return one_result(connection, kind, *KINDS[kind], options.name).sort("node")
     nodes = one_result(connection, kind, kind, "phylogeny_nodes", options.name).rename({"label": "accession"})
     methods = nodes["method"].unique().sort().to_list()  # ml first
-    return nodes.filter(method=spelt(options.method or methods[0], methods, "method")).sort("node")
+    return nodes.filter(method=exact_name(options.method or methods[0], methods, "method")).sort("node")
 
 
 def newick(nodes: pl.DataFrame) -> str:
-    """Take rows in which children come before their parent. Any `support` becomes the label of a join."""
+    """Return the Newick text of nodes listed children first. Any `support` labels the inner node."""
     below: dict[int, list[str]] = {}
     for row in nodes.iter_rows(named=True):
         node, parent, length, accession = row["node"], row["parent"], row["branch_length"], row["accession"]

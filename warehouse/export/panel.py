@@ -1,8 +1,7 @@
-"""The variants and samples that an export of genotypes holds, and their calls a block at a time."""
+"""Selects the variants and samples of a genotype export, and reads their calls in blocks."""
 
 import dataclasses
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -11,10 +10,11 @@ import polars as pl
 
 from warehouse.errors import DataError, count, listing
 from warehouse.execution.progress import Listener
-from warehouse.export.choices import distinct, in_regions, of_accessions, spelt
+from warehouse.export.choices import distinct, exact_name, in_regions, of_accessions
 from warehouse.export.options import ExportOptions
-from warehouse.genetics.chromosomes import natural_key
+from warehouse.genetics.chromosomes import sorted_chromosomes
 from warehouse.genetics.genotypes import Calls
+from warehouse.notes import Note, info, warning
 from warehouse.schema.settings import Filters
 from warehouse.store.calls import call_reader
 from warehouse.store.catalog import Connection, literal
@@ -23,8 +23,6 @@ from warehouse.store.inputs import frame
 
 BLOCK_CELLS = 2**20
 SITE_COLUMNS = "variant_id, variant, chrom, pos, ref, alt, n_alleles, quality, filter, ar2, dr2"
-HAPLOID = "Haploid calls are written as homozygous diploid ones."
-WITHOUT_DS = "The file holds the calls (GT) alone. Export a VCF to keep the imputed dosages (DS)."
 
 
 class Part(NamedTuple):
@@ -41,19 +39,28 @@ class Panel:
     connection: Connection
     filters: Filters
     listener: Listener
-    notes: list[str]
+    notes: list[Note]
 
-    def only(self, fits: pl.Expr, form: str, others: str) -> "Panel":
-        """Leave out the variants that a format cannot hold."""
-        kept = self.variants.filter(fits)
+    def only(self, is_supported: pl.Expr, form: str, feature: str) -> "Panel":
+        """Leave out the variants with a feature that the format cannot hold."""
+        kept = self.variants.filter(is_supported)
         if kept.is_empty():
-            raise DataError(f"{form} cannot hold these variants: they {others}.", fix="Export a VCF.")
+            raise DataError(f"{form} cannot hold these variants, which have {feature}.", fix="Export a VCF.")
         if n := len(self.variants) - len(kept):
-            self.notes.append(f"Left out, as {form} cannot hold them: {count(n, 'variant')} that {others}.")
+            text = f"Left out {count(n, 'variant')} with {feature}, which {form} cannot hold."
+            self.notes.append(info("unsupported_variants", text))
         return dataclasses.replace(self, variants=kept)
 
+    def report_lost_detail(self, *, has_haploids: bool) -> None:
+        """Note what is lost in a format that holds neither haploid calls nor dosages."""
+        if has_haploids:
+            self.notes.append(info("haploids_doubled", "Haploid calls are written as diploid homozygotes."))
+        if self.dataset["has_ds"]:
+            text = "The file holds only the calls (GT). Export a VCF to keep the imputed dosages (DS)."
+            self.notes.append(info("ds_left_out", text))
+
     def parts(self, sides: set[str]) -> Iterator[Part]:
-        """Yield the calls, with `sides` among dp, gq and ds."""
+        """Yield blocks of masked calls. `sides` names the fields to read besides GT: dp, gq or ds."""
         masks = {side for side in ("dp", "gq") if getattr(self.filters, f"min_{side}")}
         read = call_reader(self.connection, self.dataset["n_samples"], sides | masks)
         slots = self.samples["slot"].to_numpy()
@@ -61,42 +68,44 @@ class Panel:
         for number, variants in enumerate(self.variants.iter_slices(step)):
             self.listener.progress("Exporting", number * step / len(self.variants))
             calls = read(variants["variant_id"].to_numpy()).of_samples(slots)
-            yield Part(
-                variants, calls.masked(self.filters.min_dp, self.filters.min_gq), self._alleles(variants)
-            )
+            calls = calls.masked(self.filters.min_dp, self.filters.min_gq)
+            yield Part(variants, calls, self._alleles(variants))
         self.listener.progress("Exporting", 1)
 
     def _alleles(self, variants: pl.DataFrame) -> dict[int, list[str | None]]:
-        rows = dict(
-            variants.with_row_index().filter(pl.col("n_alleles") > 2).select("variant_id", "index").rows()
-        )
-        if not rows:
+        multiallelic = variants.with_row_index().filter(pl.col("n_alleles") > 2)
+        if not (rows := dict(multiallelic.select("variant_id", "index").rows())):
             return {}
         ids = ", ".join(map(str, rows))
-        found = self.connection.execute(
-            f"select variant_id, alleles from stored.genotypes where variant_id in ({ids})"
-        )
+        query = f"select variant_id, alleles from stored.genotypes where variant_id in ({ids})"
+        found = self.connection.execute(query)
         slots = self.samples["slot"].to_list()
         return {rows[i]: [texts[slot] for slot in slots] for i, texts in found.fetchall() if texts}
 
 
 def choose_samples(
-    connection: Connection, options: ExportOptions, notes: list[str]
+    connection: Connection, options: ExportOptions, notes: list[Note]
 ) -> tuple[dict[str, Any], pl.DataFrame]:
-    """Return the dataset's row and its chosen samples. Excluded ones are never among them."""
+    """Return the dataset's row and its selected samples, which never include excluded ones."""
     known = distinct(connection.sql("from datasets"), "dataset")
-    asked = spelt(options.dataset, known, "dataset") if options.dataset and known else None
-    own = f"dataset = {literal(chosen_dataset(connection, asked)['dataset'])}"
+    if not known:
+        raise DataError("No genotypes are loaded.", fix="Load some: warehouse load FILE.vcf.gz")
+    raw = sorted(set(known) - imputed_datasets(connection).keys())  # the others must be named
+    if options.dataset is None and len(raw or known) > 1:
+        raise DataError(f"There are several datasets: {listing(known, 20)}.", fix="Choose with --dataset.")
+    of_dataset = f"dataset = {literal(exact_name(options.dataset or (raw or known)[0], known, 'dataset'))}"
     name, chosen = ("sample", "not is_excluded") if options.all_samples else ("accession", "is_used")
-    rows = connection.sql(f"select {name} as name, accession, slot from samples where {own} and {chosen}")
+    rows = connection.sql(
+        f"select {name} as name, accession, slot from samples where {of_dataset} and {chosen}"
+    )
     samples = pl.DataFrame(of_accessions(rows, options.accessions, notes)).sort("slot")
     if samples.is_empty():
         raise DataError("Every sample of the dataset is excluded.", fix="See the view `exclusions`.")
-    return frame(connection, f"from datasets where {own}").row(0, named=True), samples
+    return frame(connection, f"from datasets where {of_dataset}").row(0, named=True), samples
 
 
 def choose_panel(
-    connection: Connection, filters: Filters, options: ExportOptions, listener: Listener, notes: list[str]
+    connection: Connection, filters: Filters, options: ExportOptions, listener: Listener, notes: list[Note]
 ) -> Panel:
     dataset, samples = choose_samples(connection, options, notes)
     rows = connection.sql(f"from snp_qc where dataset = {literal(dataset['dataset'])}")
@@ -106,35 +115,39 @@ def choose_panel(
     if not options.all_variants and (dropped := variants["drop_reason"].count()):
         if dropped == len(variants):
             raise DataError("No variant passes the filters.", fix="Relax [filters], or give --all-variants.")
-        notes.append(f"The filters drop {count(dropped, 'variant')}; --all-variants keeps them.")
+        text = f"The filters drop {count(dropped, 'variant')}; --all-variants keeps them."
+        notes.append(info("variants_filtered", text))
         variants = variants.filter(pl.col("drop_reason").is_null())
     if dataset["is_dominant"]:
-        notes.append("Warning: these markers are dominant. ALT stands for presence, and is no allele count.")
+        text = "These markers are dominant. ALT stands for presence, and the dosage is not an allele count."
+        notes.append(warning("dominant_markers", text))
     if not dataset["is_oriented"]:
-        notes.append(
-            "Warning: it is not known which allele these dosages count, so REF and ALT may be swapped."
-        )
-    chroms = sorted(variants["chrom"].unique(), key=lambda name: (natural_key(name), name))
+        text = "It is not known which allele these dosages count, so REF and ALT may be swapped."
+        notes.append(warning("unoriented", text))
+    chroms = sorted_chromosomes(variants["chrom"].unique())
     variants = variants.sort(pl.col("chrom").cast(pl.Enum(chroms)), "pos", "variant_id")
-    for column, noun, marks in (("chrom", "chromosome", r"[\s,<>]"), ("variant", "variant", r"\s")):
-        variants = variants.with_columns(pl.Series(column, respelt(variants[column], marks, noun, notes)))
-    samples = samples.with_columns(name=pl.Series(respelt(samples["name"], r"[\t\r\n]", "name", notes)))
+    chrom = replace_forbidden(variants["chrom"], r"[\s,<>]", "chromosome", notes)
+    variant = replace_forbidden(variants["variant"], r"\s", "variant", notes)
+    variants = variants.with_columns(chrom=pl.Series(chrom), variant=pl.Series(variant))
+    samples = samples.with_columns(
+        name=pl.Series(replace_forbidden(samples["name"], r"[\t\r\n]", "name", notes))
+    )
     return Panel(dataset, samples, variants, connection, filters, listener, notes)
 
 
-def respelt(names: Iterable[str], marks: str, noun: str, notes: list[str]) -> list[str]:
-    """Put an underscore for each character that a format forbids, unless two names would become one."""
+def replace_forbidden(names: Iterable[str], marks: str, noun: str, notes: list[Note]) -> list[str]:
+    """Replace each character that matches `marks` by an underscore. Refuse if two names become equal."""
     names = list(names)
     forbidden = re.compile(marks)
     if not forbidden.search("".join(names)):
         return names
     new = {name: forbidden.sub("_", name) for name in names}
-    old = defaultdict(list)
+    first: dict[str, str] = {}
     for name, spelling in new.items():
-        old[spelling].append(name)
-    if alike := next((same for same in old.values() if len(same) > 1), None):
-        problem = f"The {noun}s {alike[0]!r} and {alike[1]!r} would both be written {new[alike[0]]}."
-        raise DataError(problem, fix="Rename one, or leave one out.")
+        if first.setdefault(spelling, name) != name:
+            problem = f"The {noun}s {first[spelling]!r} and {name!r} would both be written {spelling}."
+            raise DataError(problem, fix="Rename one, or leave one out.")
     changed = [name for name, spelling in new.items() if spelling != name]
-    notes.append(f"Respelt with _: {count(len(changed), noun)}, such as {changed[0]!r} as {new[changed[0]]}.")
+    text = f"Put _ for forbidden characters in {count(len(changed), noun)}, such as {changed[0]!r}."
+    notes.append(info("names_changed", text))
     return [new[name] for name in names]

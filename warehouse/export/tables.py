@@ -21,7 +21,7 @@ TEXT_OR_NOT_FINITE = re.compile(rb'("(?:[^"\\]|\\.)*")|-?(?:NaN|Infinity)')
 
 
 def write_file(sheets: Mapping[str, Relation], form: str, output: Path) -> None:
-    """Only a workbook takes several tables. A name that ends in .gz or .bgz gets BGZF."""
+    """Write one table, or several to a workbook. A name that ends in .gz or .bgz is written as BGZF."""
     with replacing(output) as file:
         if form == "xlsx":
             from warehouse.export.workbook import write_workbook
@@ -41,7 +41,7 @@ def write_file(sheets: Mapping[str, Relation], form: str, output: Path) -> None:
 
 
 def write_table(relation: Relation, form: str, file: BinaryIO) -> None:
-    """The whole result goes to a temporary file first, so a query that fails leaves no half of one."""
+    """Write through a temporary file, so that a query that fails leaves no partial result."""
     if form == "xlsx":
         from warehouse.export.workbook import write_workbook
 
@@ -54,7 +54,7 @@ def write_table(relation: Relation, form: str, file: BinaryIO) -> None:
         elif form == "json":
             _write_json(relation, path)
         else:
-            shown = _defused(relation) if form == "spreadsheet" else relation
+            shown = _escape_formulas(relation) if form == "spreadsheet" else relation
             shown.write_csv(str(path), sep="\t" if form == "tsv" else ",")
         with path.open("rb") as result:
             file.write(codecs.BOM_UTF8 if form == "spreadsheet" else b"")
@@ -89,7 +89,7 @@ def _distinct(names: list[str]) -> list[str]:
     return list(taken.values())
 
 
-def _defused(relation: Relation) -> Relation:
+def _escape_formulas(relation: Relation) -> Relation:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
     columns = []
     for index, (name, kind) in enumerate(zip(relation.columns, relation.types, strict=True), 1):

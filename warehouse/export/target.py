@@ -1,4 +1,4 @@
-"""Guards and writes the file that --output names."""
+"""Checks the file that --output names, and replaces it atomically."""
 
 import dataclasses
 import os
@@ -16,12 +16,12 @@ from warehouse.store.manifest import PUBLIC_CATALOG, STORE, read_manifest, store
 from warehouse.store.project import SETTINGS, read_project
 from warehouse.store.session import file_errors, reading
 
-OWN_NAMES = (SETTINGS, STORE, PUBLIC_CATALOG, f"{PUBLIC_CATALOG}.wal")
+WAREHOUSE_FILES = (SETTINGS, STORE, PUBLIC_CATALOG, f"{PUBLIC_CATALOG}.wal")
 ELSEWHERE = "Write the result elsewhere."
 
 
 def check_target(root: Path, *outputs: Path) -> None:
-    """Refuse a file of this or any other warehouse, and a source of this one."""
+    """Refuse to overwrite a file that belongs to any warehouse, or a source of this one."""
     with file_errors():
         for output in outputs:
             _check_place(root, output)
@@ -34,8 +34,8 @@ def check_target(root: Path, *outputs: Path) -> None:
 
 def _check_place(root: Path, output: Path) -> None:
     target = output.resolve()
-    if any(target.is_relative_to((root / name).resolve()) for name in OWN_NAMES) or any(
-        path.name.lower() in OWN_NAMES and path.with_name(SETTINGS).exists()
+    if any(target.is_relative_to((root / name).resolve()) for name in WAREHOUSE_FILES) or any(
+        path.name.lower() in WAREHOUSE_FILES and path.with_name(SETTINGS).exists()
         for path in (target, *target.parents)
     ):
         raise UsageError(f"{output} is part of a warehouse.", fix=ELSEWHERE)
@@ -45,10 +45,10 @@ def _check_place(root: Path, output: Path) -> None:
 
 
 def _sources(root: Path) -> list[Path]:
-    """Return the files that are loaded or listed, with their sample maps and the like."""
+    """Return the files that are loaded or listed as sources, with companions such as sample maps."""
     from warehouse.loaders.sources.listing import FILE_OPTIONS, listed_files, read_loads
 
-    # Thresholds do not matter here, and applying new ones can take long.
+    # Thresholds do not matter here, and applicable_options new ones can take long.
     project = dataclasses.replace(read_project(root), filters=stored_filters(read_manifest(root)))
     with reading(project, Listener()) as connection:
         files = [*listed_files(project), *((x.source, x.options) for x in read_loads(connection).current)]
@@ -59,7 +59,7 @@ def _sources(root: Path) -> list[Path]:
 
 @contextmanager
 def replacing(output: Path) -> Iterator[BinaryIO]:
-    """Yield a file that takes the place of `output` once it is complete."""
+    """Yield a temporary file that replaces `output` once it is complete."""
     if output.exists() and not output.is_file():  # a pipe or a device
         with output.open("wb") as file:
             yield file
@@ -84,7 +84,7 @@ def replacing(output: Path) -> Iterator[BinaryIO]:
 
 @contextmanager
 def replacing_all(outputs: list[Path]) -> Iterator[list[BinaryIO]]:
-    """Yield files that belong together. None takes its place before all are written."""
+    """Yield files that belong together. No output is replaced before all are written."""
     with ExitStack() as stack:
         files = [stack.enter_context(replacing(output)) for output in outputs]
         yield files

@@ -9,12 +9,13 @@ import polars as pl
 import warehouse
 from warehouse.errors import count
 from warehouse.export.bgzf import write_text
-from warehouse.export.cells import Call, genotype_cells, joined, lines, looked_up
+from warehouse.export.cells import Call, cells_by_lookup, genotype_cells, joined, lines
 from warehouse.export.panel import Panel, Part
 from warehouse.export.target import replacing
 from warehouse.genetics.arrays import Cells
 from warehouse.genetics.genotypes import DS_SCALE
 from warehouse.loaders.shared.vcf_header import FIXED
+from warehouse.notes import info, warning
 
 FIELDS = {
     "gt": 'Type=String,Description="Genotype"',
@@ -23,10 +24,10 @@ FIELDS = {
     "ds": 'Type=Float,Description="Dosage of all ALT alleles"',
 }
 SCORES = {"ar2": "Allelic r2 of imputation", "dr2": "Dosage r2 of imputation"}
-# PLINK 2's way to say that REF need not be the genome's base.
+# PLINK 2 uses this flag to say that REF may differ from the genome's base.
 PROVISIONAL = '##INFO=<ID=PR,Number=0,Type=Flag,Description="Provisional reference allele">'
 VALID_ALLELES = r"^[ACGTN]+ (([ACGTN]+|\*|<[^>]+>|[^,]*[\[\].][^,]*)(,|$))+$"
-MOST_TBI_POSITION = 2**29
+MAX_TBI_POSITION = 2**29
 
 
 def write(panel: Panel, output: Path) -> Panel:
@@ -35,9 +36,9 @@ def write(panel: Panel, output: Path) -> Panel:
 
     def render(part: Part) -> bytes:
         rows = list(range(len(part.variants)))
-        fields = [genotype_cells(part, rows, panel.dataset["ploidy"] or 2, _spell)]
+        fields = [genotype_cells(part, rows, panel.dataset["ploidy"] or 2, _format_call)]
         fields += [_scores(part, side) for side in sides]
-        flags = ["PR"] * (panel.dataset["ref_is_genome"] is False)
+        flags = ["PR"] if panel.dataset["ref_is_genome"] is False else []
         return lines((_site(site, flags, keys) for site in part.variants.to_dicts()), joined(fields))
 
     with replacing(output) as file:
@@ -58,7 +59,7 @@ def _header(panel: Panel, sides: list[str]) -> bytes:
         *(f"##contig=<ID={name}>" for name in variants["chrom"].unique(maintain_order=True)),
         *(f'##FILTER=<ID={name},Description="As loaded">' for name in sorted(filters - {"PASS"})),
         *(f'##INFO=<ID={key.upper()},Number=1,Type=Float,Description="{SCORES[key]}">' for key in scores),
-        *[PROVISIONAL] * (dataset["ref_is_genome"] is False),
+        *([PROVISIONAL] if dataset["ref_is_genome"] is False else []),
         *(f"##FORMAT=<ID={key.upper()},Number=1,{FIELDS[key]}>" for key in ["gt", *sides]),
         "\t".join([*FIXED, *panel.samples["name"]]),
     ]
@@ -67,15 +68,11 @@ def _header(panel: Panel, sides: list[str]) -> bytes:
 
 def _site(site: dict[str, Any], flags: list[str], keys: str) -> str:
     info = [f"{key.upper()}={site[key]}" for key in SCORES if site[key] is not None]
-    cells = [
-        site["chrom"],
-        site["pos"] or 0,
-        *(site[k] for k in ("variant", "ref", "alt", "quality", "filter")),
-    ]
+    cells = [site["chrom"], site["pos"] or 0, *map(site.get, ("variant", "ref", "alt", "quality", "filter"))]
     return "\t".join("." if c is None else str(c) for c in [*cells, ";".join(info + flags) or None, keys])
 
 
-def _spell(call: Call) -> str:
+def _format_call(call: Call) -> str:
     return "/".join("." if allele is None else str(allele) for allele in call)
 
 
@@ -84,17 +81,19 @@ def _scores(part: Part, side: str) -> Cells:
     if values is None:
         return np.full(part.calls.dosage.shape, b":.")
     missing, scale = np.iinfo(values.dtype).max, DS_SCALE if side == "ds" else 1
-    return looked_up(values, lambda value: ":." if value == missing else f":{value / scale:g}")
+    return cells_by_lookup(values, lambda value: ":." if value == missing else f":{value / scale:g}")
 
 
 def _advise(panel: Panel) -> None:
     variants, notes = panel.variants, panel.notes
     alleles = pl.format("{} {}", "ref", pl.col("alt").fill_null("."))
-    if odd := len(variants.filter(~alleles.str.contains(VALID_ALLELES))):
-        notes.append(f"Warning: the alleles of {count(odd, 'variant')} are not bases, which VCF requires.")
+    if n_invalid := len(variants.filter(~alleles.str.contains(VALID_ALLELES))):
+        text = f"The alleles of {count(n_invalid, 'variant')} are not bases, which VCF requires."
+        notes.append(warning("alleles_not_bases", text))
     if unplaced := variants["pos"].null_count():
-        notes.append(f"POS is 0 for {count(unplaced, 'variant')} without a position.")
-    if (variants["pos"] >= MOST_TBI_POSITION).any():
-        notes.append("Positions pass 536 Mb, so index the file with tabix --csi.")
+        notes.append(info("no_position", f"POS is 0 for {count(unplaced, 'variant')} without a position."))
+    if (variants["pos"] >= MAX_TBI_POSITION).any():
+        notes.append(info("reader_flags", "Positions exceed 536 Mb, so index the file with tabix --csi."))
     if panel.samples["name"].str.contains(" ").any():
-        notes.append("Some sample names have spaces, so PLINK needs --double-id and --vcf-idspace-to _.")
+        text = "Some sample names have spaces, so PLINK needs --double-id and --vcf-idspace-to _."
+        notes.append(info("reader_flags", text))

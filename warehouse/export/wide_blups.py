@@ -1,4 +1,4 @@
-"""BLUPs as a row per accession and a column per trait, which programs for GWAS read as phenotypes."""
+"""Writes BLUPs with a row per accession and a column per trait, as GWAS programs read phenotypes."""
 
 import dataclasses
 
@@ -6,30 +6,39 @@ import polars as pl
 
 from warehouse.errors import DataError, count, listing
 from warehouse.export import plink
-from warehouse.export.choices import narrowed
+from warehouse.export.choices import apply_options
 from warehouse.export.options import ExportOptions
-from warehouse.export.panel import choose_samples, respelt
+from warehouse.export.panel import choose_samples, replace_forbidden
+from warehouse.notes import Note, info, warning
 from warehouse.store.catalog import Connection
+from warehouse.text.spelling import match_name
 
 PROGRAMS = ("plink", "gemma", "tassel")
 PLINK_MISSING = -9
 GROUP_SUFFIX = " trial_group"
 
 
-def choose_blups(connection: Connection, options: ExportOptions, notes: list[str]) -> pl.DataFrame:
+def choose_blups(connection: Connection, options: ExportOptions, notes: list[Note]) -> pl.DataFrame:
     if not len(connection.sql("from blup_summary")):
         raise DataError("There are no BLUPs.", fix="Make them: warehouse run blup")
     named = dataclasses.replace(options, name=options.name or "default")
-    return pl.DataFrame(narrowed(connection.sql("from blups"), named, notes))
+    blups = pl.DataFrame(apply_options(connection.sql("from blups"), named, notes))
+    if options.value == "adjusted_mean":
+        empty = blups.filter(pl.col("adjusted_mean").is_null().all().over("trait"))
+        if traits := sorted(set(empty["trait"])):
+            problem = f"The stored BLUPs of {listing(traits)} have no adjusted means."
+            raise DataError(problem, fix="Compute them with `warehouse refresh`.")
+    return blups
 
 
-def widened(blups: pl.DataFrame, options: ExportOptions) -> pl.DataFrame:
-    """Traits come in the order of --trait, else by name.
+def to_wide(blups: pl.DataFrame, options: ExportOptions) -> pl.DataFrame:
+    """Pivot to a column per trait, in the order of --trait or else by name.
 
-    A trait whose trials fall into unconnected groups is followed by a column of those groups.
+    A trait whose trials form unconnected groups is followed by a column of those groups.
     """
-    asked = [trait.casefold() for trait in options.trait]
-    traits = sorted(blups["trait"].unique(), key=lambda t: (asked.index(t.casefold()) if asked else 0, t))
+    traits = sorted(blups["trait"].unique())
+    asked = (match_name(trait, traits) for trait in options.trait)
+    traits = [trait for trait in dict.fromkeys(asked) if trait] or traits
     wide = blups.pivot("trait", index="accession", values=options.value or "blup").sort("accession")
     columns = ["accession"]
     for trait in traits:
@@ -41,8 +50,8 @@ def widened(blups: pl.DataFrame, options: ExportOptions) -> pl.DataFrame:
     return wide.select(pl.selectors.by_name(*columns))
 
 
-def _without_groups(wide: pl.DataFrame, options: ExportOptions, notes: list[str]) -> pl.DataFrame:
-    """Programs read every column as a trait. BLUPs are deviations within a group, but means are not."""
+def _without_groups(wide: pl.DataFrame, options: ExportOptions, notes: list[Note]) -> pl.DataFrame:
+    """Drop the group columns, which programs would read as traits, and means that cannot be compared."""
     for trait in [name for name in wide.columns if name + GROUP_SUFFIX in wide.columns]:
         groups = wide[trait + GROUP_SUFFIX]
         wide = wide.select(pl.selectors.all() - pl.selectors.by_name(groups.name))
@@ -50,12 +59,13 @@ def _without_groups(wide: pl.DataFrame, options: ExportOptions, notes: list[str]
         if options.value == "adjusted_mean":
             wide = wide.with_columns(wide[trait].set((groups != groups.min()).fill_null(False), None))
             outcome = "Only the largest group has values."
-        notes.append(f"The trials of {trait} fall into groups that share no accession. {outcome}")
+        text = f"The trials of {trait} form groups that share no accession. {outcome}"
+        notes.append(warning("trial_groups", text))
     return wide
 
 
 def for_program(
-    connection: Connection, wide: pl.DataFrame, form: str, options: ExportOptions, notes: list[str]
+    connection: Connection, wide: pl.DataFrame, form: str, options: ExportOptions, notes: list[Note]
 ) -> str:
     wide = _without_groups(wide, options, notes)
     traits = wide.columns[1:]
@@ -63,27 +73,23 @@ def for_program(
         # GEMMA matches phenotypes to genotypes by their order alone.
         _, samples = choose_samples(connection, options, [])
         wide = samples.select("accession").join(wide, "accession", "left", maintain_order="left")
-        if not (
-            with_values := len(wide.filter(pl.any_horizontal(pl.nth(range(1, wide.width)).is_not_null())))
-        ):
+        with_values = len(wide.filter(pl.any_horizontal(pl.nth(range(1, wide.width)).is_not_null())))
+        if not with_values:
             raise DataError("No genotyped accession has a BLUP.", fix="See: warehouse check")
-        notes.append(
-            f"The rows are the {count(len(wide), 'sample')} that `export genotypes` writes with the same "
-            f"options; {with_values:,} have BLUPs."
-        )
-        notes.append(
-            f"For GEMMA's -n: {listing((f'{i} is {t}' for i, t in enumerate(traits, 1)), len(traits))}."
-        )
+        text = f"The rows are the {count(len(wide), 'sample')} that `export genotypes` writes with the same "
+        notes.append(info("gemma_rows", f"{text}options; {with_values:,} have BLUPs."))
+        numbers = ", ".join(f"{number} is {trait}" for number, trait in enumerate(traits, 1))
+        notes.append(info("gemma_columns", f"For GEMMA's -n: {numbers}."))
     missing = "NaN" if form == "tassel" else "NA"
-    rows = [[missing if value is None else _spelt(value) for value in row[1:]] for row in wide.rows()]
+    rows = [[missing if value is None else _format_value(value) for value in row[1:]] for row in wide.rows()]
     if form != "gemma":
         names = plink.ids(wide["accession"], notes) if form == "plink" else wide["accession"].to_list()
         starts = ["FID", "IID"] if form == "plink" else ["<Trait>"]
         rows = [[name] * len(starts) + row for name, row in zip(names, rows, strict=True)]
-        rows.insert(0, starts + respelt(traits, r"\s", "trait", notes))
+        rows.insert(0, starts + replace_forbidden(traits, r"\s", "trait", notes))
     return "".join("\t".join(row) + "\n" for row in rows)
 
 
-def _spelt(value: float) -> str:
-    """PLINK and GEMMA take exactly -9 for missing, so that value is moved by a millionth."""
+def _format_value(value: float) -> str:
+    """Format a value. PLINK and GEMMA read exactly -9 as missing, so that is shifted by a millionth."""
     return repr(PLINK_MISSING - 1e-6 if value == PLINK_MISSING else value)

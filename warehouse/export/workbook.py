@@ -15,11 +15,11 @@ from xlsxwriter.exceptions import FileCreateError
 from warehouse.errors import DataError
 from warehouse.export.column_types import NUMBER_TYPE
 
-MOST_ROWS = 1_048_575  # below the header
-MOST_COLUMNS = 16_384
-MOST_CHARACTERS = 32_767
-MOST_NAME_CHARACTERS = 31
-MOST_WHOLE_NUMBER = 10**15 - 1  # Excel keeps 15 digits
+MAX_ROWS = 1_048_575  # below the header
+MAX_COLUMNS = 16_384
+MAX_CHARACTERS = 32_767
+MAX_NAME_CHARACTERS = 31
+MAX_WHOLE_NUMBER = 10**15 - 1  # Excel keeps 15 digits
 FIRST_YEAR = 1901  # Excel has no dates before 1900, and miscounts that year's days
 STYLES = {"text": "@", "date": "yyyy-mm-dd", "timestamp": "yyyy-mm-dd hh:mm:ss"}
 USE_CSV = "Write CSV instead, or select less."
@@ -27,10 +27,10 @@ USE_CSV = "Write CSV instead, or select less."
 
 def write_workbook(sheets: Mapping[str, Relation], file: BinaryIO) -> None:
     for name, relation in sheets.items():
-        if len(relation.columns) > MOST_COLUMNS:
-            raise DataError(f"{name} has more columns than Excel's limit of {MOST_COLUMNS:,}.", fix=USE_CSV)
-        if len(relation.limit(MOST_ROWS + 1)) > MOST_ROWS:
-            raise DataError(f"{name} has more rows than Excel's limit of {MOST_ROWS:,}.", fix=USE_CSV)
+        if len(relation.columns) > MAX_COLUMNS:
+            raise DataError(f"{name} has more columns than Excel's limit of {MAX_COLUMNS:,}.", fix=USE_CSV)
+        if len(relation.limit(MAX_ROWS + 1)) > MAX_ROWS:
+            raise DataError(f"{name} has more rows than Excel's limit of {MAX_ROWS:,}.", fix=USE_CSV)
     with tempfile.TemporaryDirectory(prefix="warehouse-") as scratch:
         path = Path(scratch) / "result.xlsx"
         options = {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}
@@ -45,14 +45,14 @@ def write_workbook(sheets: Mapping[str, Relation], file: BinaryIO) -> None:
 
 
 def _titles(names: list[str]) -> list[str]:
-    """Return names that Excel allows for sheets, all different."""
+    """Return distinct sheet names that Excel allows."""
     taken = {"history": ""}  # Excel keeps this name for itself
     for name in names:
-        free = allowed = re.sub(r"[\[\]:*?/\\'\x00-\x1f]", "_", name)[:MOST_NAME_CHARACTERS] or "sheet"
+        free = allowed = re.sub(r"[\[\]:*?/\\'\x00-\x1f]", "_", name)[:MAX_NAME_CHARACTERS] or "sheet"
         number = 1
         while free.lower() in taken:
             number += 1
-            free = f"{allowed[: MOST_NAME_CHARACTERS - 4]}_{number}"
+            free = f"{allowed[: MAX_NAME_CHARACTERS - 4]}_{number}"
         taken[free.lower()] = free
     return list(taken.values())[1:]
 
@@ -64,7 +64,7 @@ def _write_sheet(book: Any, title: str, relation: Relation) -> None:
     heading = book.add_format({"bold": True, "num_format": STYLES["text"]})
     for column, name in enumerate(relation.columns):
         width = min(40, max(len(name) + 4, 20 if styles[column] else 12))
-        sheet.set_column(column, column, width, styles[column])  # so that what is typed in stays text too
+        sheet.set_column(column, column, width, styles[column])  # cells that the user fills in stay text too
         _write_text(sheet, 0, column, name, heading)
     selected = (f"#{i}::varchar" if kind == "text" else f"#{i}" for i, kind in enumerate(kinds, 1))
     row = 0
@@ -86,7 +86,7 @@ def _write_cell(sheet: Any, row: int, column: int, value: Any, kind: str, style:
     if kind == "boolean":
         sheet.write_boolean(row, column, value)
     elif kind == "number" and (
-        math.isfinite(value) if isinstance(value, float) else abs(value) <= MOST_WHOLE_NUMBER
+        math.isfinite(value) if isinstance(value, float) else abs(value) <= MAX_WHOLE_NUMBER
     ):
         sheet.write_number(row, column, value)
     elif getattr(value, "year", 0) >= FIRST_YEAR:
@@ -96,8 +96,8 @@ def _write_cell(sheet: Any, row: int, column: int, value: Any, kind: str, style:
 
 
 def _write_text(sheet: Any, row: int, column: int, text: str, style: Any) -> None:
-    if len(text) > MOST_CHARACTERS:
-        problem = f"{sheet.name}, row {row + 1}: a cell is past Excel's {MOST_CHARACTERS:,} characters."
+    if len(text) > MAX_CHARACTERS:
+        problem = f"{sheet.name}, row {row + 1}: a cell exceeds Excel's {MAX_CHARACTERS:,} characters."
         raise DataError(problem, fix=USE_CSV)
     if text.startswith("<r>") and text.endswith("</r>"):  # XlsxWriter would take this for its own markup
         sheet.write_rich_string(row, column, text[0], text[1], text[2:])

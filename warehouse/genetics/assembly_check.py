@@ -1,4 +1,4 @@
-"""Compares variants' alleles with a genome's bases, and judges whether they are of its assembly."""
+"""Compares variants' alleles with a genome's bases, to decide whether they share an assembly."""
 
 from typing import Literal, NamedTuple
 
@@ -7,9 +7,9 @@ import polars as pl
 from warehouse.genetics.genome import Genome, reverse_complement
 
 WINDOW = 2**21
-MOST_CONTRADICTED = 0.1  # on another assembly, the base is neither allele at half the SNPs
-MOST_ON_A_CHROMOSOME = 0.25
-LEAST_TELLING = 20
+MAX_MISMATCH_SHARE = 0.1  # on another assembly, the base is neither allele at half the SNPs
+MAX_CHROMOSOME_MISMATCH_SHARE = 0.25
+MIN_INFORMATIVE = 20
 PAIRS = {base: reverse_complement(base) for base in "ACGT"}
 IS_PALINDROME = pl.col("ref").replace_strict(PAIRS, default="") == pl.col("alt")
 
@@ -20,9 +20,9 @@ class Verdict(NamedTuple):
 
 
 def with_fit(variants: pl.DataFrame, genome: Genome) -> pl.DataFrame:
-    """Add `bases`, the genome's from `pos` on, and `fit`: which allele they are.
+    """Add `bases`, the genome's bases from `pos` on, and `fit`, the allele that they match.
 
-    That is ref, alt, complement (of an allele of a SNP) or none. It is null where nothing can be compared.
+    `fit` is ref, alt, complement (of an allele of a SNP) or none, and null where nothing can be compared.
     """
     rows = variants.with_columns(pl.col("ref", "alt").str.to_uppercase()).sort("chrom", "pos")
     alts = pl.col("alt").str.split(",")
@@ -42,41 +42,41 @@ def with_fit(variants: pl.DataFrame, genome: Genome) -> pl.DataFrame:
         ]
     rows = rows.with_columns(bases=pl.Series(found, dtype=pl.String))
     bases, ref = pl.col("bases"), pl.col("ref")
-    own = bases.str.head(ref.str.len_bytes())
-    other = bases.replace_strict(PAIRS, default="")
-    is_comparable = ref.str.contains("^[ACGT]+$") & own.str.contains("^[ACGT]+$")
+    at_ref = bases.str.head(ref.str.len_bytes())
+    complement = bases.replace_strict(PAIRS, default="")
+    is_comparable = ref.str.contains("^[ACGT]+$") & at_ref.str.contains("^[ACGT]+$")
     return rows.with_columns(
-        fit=pl.when(~is_comparable.fill_null(False) | (own.str.len_bytes() < ref.str.len_bytes()))
+        fit=pl.when(~is_comparable.fill_null(False) | (at_ref.str.len_bytes() < ref.str.len_bytes()))
         .then(None)
-        .when(own == ref)
+        .when(at_ref == ref)
         .then(pl.lit("ref"))
-        .when(alts.list.contains(own) | alts.list.contains(bases))
+        .when(alts.list.contains(at_ref) | alts.list.contains(bases))
         .then(pl.lit("alt"))
-        .when((other == ref) | alts.list.contains(other))
+        .when((complement == ref) | alts.list.contains(complement))
         .then(pl.lit("complement"))
         .otherwise(pl.lit("none"))
     )
 
 
 def judge(fitted: pl.DataFrame, *, may_be_reversed: bool) -> Verdict:
-    """Where alleles may be of either strand, only A/T and C/G SNPs can contradict a genome."""
+    """Decide from the result of `with_fit`. If the strand is unknown, only A/T and C/G SNPs are evidence."""
     rows = fitted.drop_nulls("fit").with_columns(is_off=pl.col("fit").is_in(["complement", "none"]))
-    if may_be_reversed:  # nor need an indel's REF be the genome's
+    if may_be_reversed:  # the REF of an indel may then differ from the genome too
         rows = rows.filter(pl.col("bases").str.len_bytes() == 1)
     if not (evidence := _contradiction(rows)):
         return Verdict("same", "")
     if not may_be_reversed:
         return Verdict("other", evidence)
-    telling = rows.filter(IS_PALINDROME)
-    if len(telling) < LEAST_TELLING:
+    informative = rows.filter(IS_PALINDROME)
+    if len(informative) < MIN_INFORMATIVE:
         return Verdict("unclear", evidence)
-    return Verdict("other" if _contradiction(telling) else "stranded", evidence)
+    return Verdict("other" if _contradiction(informative) else "stranded", evidence)
 
 
 def _contradiction(rows: pl.DataFrame) -> str | None:
     n_off, where = rows["is_off"].sum(), ""
-    if not (n_off > MOST_CONTRADICTED * len(rows) and n_off >= min(2, len(rows))):
-        is_off = (pl.len() >= LEAST_TELLING) & (pl.mean("is_off") > MOST_ON_A_CHROMOSOME)
+    if not (n_off > MAX_MISMATCH_SHARE * len(rows) and n_off >= min(2, len(rows))):
+        is_off = (pl.len() >= MIN_INFORMATIVE) & (pl.mean("is_off") > MAX_CHROMOSOME_MISMATCH_SHARE)
         rows = rows.filter(is_off.over("chrom"))
         if rows.is_empty():
             return None
@@ -85,6 +85,6 @@ def _contradiction(rows: pl.DataFrame) -> str | None:
     off = rows.filter("is_off")
     chrom, pos, ref, bases = off.select("chrom", "pos", "ref", "bases").row(0)
     return (
-        f"at {len(off):,} of {len(rows):,} variants checked{where} the genome has none of the alleles "
+        f"at {len(off):,} of {len(rows):,} variants checked{where}, the genome has none of the alleles "
         f"({chrom}:{pos} has REF {ref[:20]}, and the genome {bases[: len(ref)][:20]})"
     )

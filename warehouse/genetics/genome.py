@@ -15,14 +15,14 @@ COMPLEMENT = str.maketrans("ACGTRYKMBDHV", "TGCAYRMKVHDB")
 class Genome:
     assembly: str | None
     lengths: Mapping[str, int]  # by sequence name
-    bases: Callable[[str, int, int], str]  # of a sequence, from 1 with both ends, cut to its length
+    bases: Callable[[str, int, int], str]  # (sequence, start, end): 1-based, inclusive, cut to its length
 
-    def spelt_as(self, chroms: Iterable[str]) -> "Genome":
-        """Return the genome with those of its sequences renamed that are among these chromosomes."""
+    def with_chromosome_names(self, chroms: Iterable[str]) -> "Genome":
+        """Return the genome with its sequences renamed to the matching names among `chroms`."""
         names = match_chromosomes(self.lengths, chroms)
-        own = {names.get(name, name): name for name in self.lengths}
-        lengths = {name: self.lengths[original] for name, original in own.items()}
-        return Genome(self.assembly, lengths, lambda chrom, start, end: self.bases(own[chrom], start, end))
+        source = {names.get(name, name): name for name in self.lengths}
+        lengths = {name: self.lengths[original] for name, original in source.items()}
+        return Genome(self.assembly, lengths, lambda chrom, start, end: self.bases(source[chrom], start, end))
 
 
 def reverse_complement(bases: str) -> str:
@@ -30,5 +30,5 @@ def reverse_complement(bases: str) -> str:
 
 
 def translate(bases: str) -> str:
-    """Translate the whole codons, through any stop (*). One with an unknown base gives X."""
+    """Translate all complete codons, without ending at a stop (*). An unknown base gives X."""
     return "".join([CODONS.get(bases[at : at + 3], "X") for at in range(0, len(bases) - 2, 3)])

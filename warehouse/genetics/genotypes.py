@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 MISSING = 255  # in arrays of bytes
 MISSING_WORD = 65535  # in arrays of 16-bit words
 DS_SCALE = 1000
-MOST_DROPPED_CALLS = 2**23  # of the samples left out, in one read
+MAX_DROPPED_CALLS = 2**23  # of the samples left out, in one read
 MAX_PLOIDY = 64  # the highest dosage in thousandths must fit a word
 
 
@@ -50,6 +50,11 @@ class Calls:
     gq: Bytes | None = None
     ds: Words | None = None  # in thousandths
 
+    @classmethod
+    def of_ploidy(cls, dosage: Bytes, ploidy: int, ds: Words | None = None) -> "Calls":
+        """Build calls that all have one ploidy. A variant without any call gets ploidy 0."""
+        return cls(dosage, np.uint8(ploidy) * (dosage.min(axis=1) != MISSING), ds=ds)
+
     @property
     def call_ploidy(self) -> Bytes:
         """Each call's ploidy, in a shape that broadcasts against `dosage`."""
@@ -58,20 +63,20 @@ class Calls:
     def masked(self, min_dp: int, min_gq: int) -> "Calls":
         """Make the calls below a threshold missing. A missing score is the highest value, so it passes."""
         low = None
-        for scores, least in ((self.dp, min_dp), (self.gq, min_gq)):
-            if scores is not None and least:
-                low = scores < least if low is None else low | (scores < least)
+        for scores, threshold in ((self.dp, min_dp), (self.gq, min_gq)):
+            if scores is not None and threshold:
+                low = scores < threshold if low is None else low | (scores < threshold)
         if low is None:
             return self
         ds = None if self.ds is None else self.ds | (low * np.uint16(MISSING_WORD))
         return dataclasses.replace(self, dosage=self.dosage | (low * np.uint8(MISSING)), ds=ds)
 
     def with_sample_ploidy(self, highest: Bytes) -> "Calls":
-        """Give a DS without a GT its sample's ploidy, where that is known. Otherwise it has the variant's."""
+        """Give each DS without a GT the ploidy of its sample, if known, instead of the variant's."""
         if self.ds is None:
             return self
-        is_open = (self.dosage == MISSING) & (self.ds != MISSING_WORD) & (highest > 0)
-        return dataclasses.replace(self, ploidies=np.where(is_open, highest, self.call_ploidy))
+        lacks_gt = (self.dosage == MISSING) & (self.ds != MISSING_WORD) & (highest > 0)
+        return dataclasses.replace(self, ploidies=np.where(lacks_gt, highest, self.call_ploidy))
 
     def of_samples(self, slots: Integers) -> "Calls":
         if np.array_equal(slots, np.arange(self.dosage.shape[1])):
@@ -114,11 +119,9 @@ def stacked(blocks: Sequence[Calls]) -> Calls:
         arrays = [getattr(block, name) for block in blocks]
         if all(array is None for array in arrays):
             return None
+        filled = (np.broadcast_to(absent(block), block.dosage.shape) for block in blocks)
         return np.vstack(
-            [
-                np.broadcast_to(absent(block), block.dosage.shape) if array is None else array
-                for block, array in zip(blocks, arrays, strict=True)
-            ]
+            [fill if array is None else array for array, fill in zip(arrays, filled, strict=True)]
         )
 
     return Calls(
@@ -156,7 +159,7 @@ def pack(calls: Calls) -> tuple[int, Bytes]:
 
 
 def byte_planes(values: Bytes | Words) -> Bytes:
-    """Return each row's high bytes, if it has any, and then its low bytes, which compresses quickest."""
+    """Split each row into its high bytes, if any, and then its low bytes. This compresses fastest."""
     low = values.astype(np.uint8, copy=False)
     return low if values.itemsize == 1 else np.hstack([(values >> 8).astype(np.uint8), low])
 
@@ -211,14 +214,14 @@ class Genotypes:
         return dataclasses.replace(self, samples=self.samples[[row[name] for name in accessions]])
 
     def calls(self, variant_ids: Integers, *, with_ds: bool = False) -> Calls:
-        """Callers size their blocks by the samples kept, so for a few of many a block is read in pieces."""
+        """Read calls. Callers size blocks by the samples kept, so a small subset is read in pieces."""
         slots = self.samples["slot"].to_numpy()
-        n_pieces = len(variant_ids) * (self.n_stored - len(slots)) // MOST_DROPPED_CALLS
+        n_pieces = len(variant_ids) * (self.n_stored - len(slots)) // MAX_DROPPED_CALLS
         pieces = np.array_split(variant_ids, 1 + max(n_pieces, 0))
         return stacked([self.fetch(ids, with_ds).of_samples(slots) for ids in pieces])
 
     def known_counts(self, variant_ids: Integers) -> Counts | None:
-        """Return what the load has counted, if these are just the samples that it counted."""
+        """Return the counts stored by the load, if they were taken over exactly these samples."""
         counts = self.stored_counts
         if counts is None or not self.n_stored == len(self.samples) == self.samples["slot"].n_unique():
             return None

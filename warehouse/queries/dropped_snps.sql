@@ -1,4 +1,4 @@
--- One row per dataset and variant that `filtered_snps` leaves out, with why.
+-- One row per dataset and variant that `filtered_snps` leaves out, with the reason.
 create or replace view dropped_snps as
 select dataset, variant, drop_reason, * exclude (dataset, variant, drop_reason)
 from main.snp_qc

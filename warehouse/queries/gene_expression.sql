@@ -1,6 +1,6 @@
 -- One row per expression matrix, gene and sample with a value.
 -- value: The value in the file.
--- normalized: Counts over the sample's size factor; in other units, the value itself.
+-- normalized: Counts divided by the sample's size factor; in other units, the value itself.
 create or replace view gene_expression as
 select expression_set, gene, sample, tissue, expression_unit, value, value / size_factor as normalized, load_id
 from (

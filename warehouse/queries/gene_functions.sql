@@ -1,4 +1,4 @@
--- One row per gene with functional annotation. Of each column, the latest load that fills it counts.
+-- One row per gene with functional annotation. Each column comes from the latest load that fills it.
 -- load_ids: The loads that describe the gene, as in `loads`.
 create or replace view gene_functions as
 select

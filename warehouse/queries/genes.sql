@@ -1,6 +1,6 @@
 -- One row per gene of the loaded gene models.
 -- n_transcripts: Number of its transcripts.
--- primary_transcript: The transcript that stands for the gene: as the file marks it, else the longest.
+-- primary_transcript: The transcript that represents the gene: the one that the file marks, or else the longest.
 create or replace view genes as
 with transcripts as (
     select

@@ -1,6 +1,6 @@
--- One row per dataset, sample and fact that its file gives, such as its plate or well.
--- attribute: The fact's name, such as plate, well_row or well_column.
--- value: The fact, as text.
+-- One row per dataset, sample and attribute that its file gives, such as its plate or well.
+-- attribute: The attribute's name, such as plate, well_row or well_column.
+-- value: The attribute's value, as text.
 create or replace view sample_attributes as
 select samples.dataset, samples.sample, samples.accession, facts.attribute, facts.value
 from stored.sample_attributes as facts

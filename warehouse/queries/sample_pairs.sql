@@ -1,5 +1,5 @@
--- One row per dataset and pair of samples of one accession, neither excluded. Of an accession with more than
--- 10 samples, each is paired with the 3 that have most calls.
+-- One row per dataset and pair of samples of one accession, neither excluded. If an accession has more than
+-- 10 samples, each is paired with the 3 that have the most calls.
 -- sample_1: The sample that comes first in the dataset.
 -- sample_2: The other sample.
 -- concordance: Share of the compared variants with the same dosage; null if there is none.

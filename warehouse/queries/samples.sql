@@ -1,14 +1,21 @@
 -- One row per dataset and sample, with its quality over all variants.
 -- call_rate: Share of calls that are neither missing nor masked.
 -- heterozygosity: Share of those calls that have both REF and an ALT allele; null for dominant markers.
--- is_used: Whether analyses use this sample for its accession: the one with most calls, unless it is outvoted.
+-- is_used: Whether analyses use this sample for its accession: the one with the most calls, unless the other samples outvote it.
 -- ploidy: Highest ploidy among the sample's calls.
 -- mean_depth: Total read depth before masking, divided by the number of variants.
 create or replace view samples as
 with outvoted as (
-    -- Discordant with most of the accession's samples, itself included. Of two, neither is outvoted.
+    -- A sample is outvoted if it is discordant with most of its accession's samples, itself included.
+    -- Two other samples must agree, because failed samples are discordant with everything.
     select dataset, sample
-    from (select dataset, unnest([sample_1, sample_2]) as sample, is_discordant from main.sample_pairs)
+    from (
+        select
+            dataset, unnest([sample_1, sample_2]) as sample, is_discordant,
+            bool_or(n_compared >= 10 and not is_discordant) over (partition by dataset, accession) as some_agree
+        from main.sample_pairs
+    )
+    where some_agree
     group by dataset, sample
     having 2 * count_if(is_discordant) > count(*) + 1
 )

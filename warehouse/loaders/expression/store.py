@@ -11,36 +11,35 @@ from warehouse.loaders import Request
 from warehouse.loaders.expression.parse import Expression, read_expression
 from warehouse.loaders.shared.annotation.checks import check_labels, describe_genes
 from warehouse.loaders.shared.paths import dataset_name
+from warehouse.notes import Note, info
 from warehouse.schema.annotation_options import AnnotationOptions
 from warehouse.stats.genes.expression import size_factors
 from warehouse.store.draft import Draft
 
-MIN_GENES_FOR_TOTALS = 1000  # the total of fewer genes follows their own expression, not the depth
+MIN_GENES_FOR_TOTALS = 1000  # the total of fewer genes reflects their expression more than the depth
 
 
-def store_file(draft: Draft, load_id: int, path: Path, options: AnnotationOptions, _: Request) -> list[str]:
+def store_file(draft: Draft, load_id: int, path: Path, options: AnnotationOptions, _: Request) -> list[Note]:
     read, label = read_expression(path, options), options.label or dataset_name(path)
     check_labels(draft, path, "expression_samples", "expression_set", [label])
     factors, notes = _scales(path, read)
     samples = pl.DataFrame({"sample": read.samples, "tissue": read.tissues, "size_factor": factors})
-    own = {"expression_set": pl.lit(label)}
+    name, unit = pl.lit(label), pl.lit(read.unit)
     samples = samples.with_row_index("sample_number", 1).with_columns(
-        expression_unit=pl.lit(read.unit), **own
+        expression_unit=unit, expression_set=name
     )
-    profiles = read.values.select(gene=read.genes, sample_values=pl.concat_list(pl.all()), **own)
+    profiles = read.values.select(
+        gene=read.genes, sample_values=pl.concat_list(pl.all()), expression_set=name
+    )
     draft.append("expression_samples", samples, load_id=load_id)
     draft.append("expression_profiles", profiles.sort("gene"), load_id=load_id)
     tissues = list(dict.fromkeys(read.tissues))
-    return [
-        f"The expression matrix {label}: {count(len(samples), 'sample')} of {count(len(tissues), 'tissue')} "
-        f"({listing(tissues, 12)}), and {count(len(profiles), 'gene')}.",
-        *describe_genes(draft, read.genes),
-        *read.notes,
-        *notes,
-    ]
+    text = f"Expression matrix {label}: {count(len(samples), 'sample')} of {count(len(tissues), 'tissue')} "
+    text += f"({listing(tissues, 12)}), and {count(len(profiles), 'gene')}."
+    return [info("expression", text), *describe_genes(draft, read.genes), *read.notes, *notes]
 
 
-def _scales(path: Path, read: Expression) -> tuple[Floats, list[str]]:
+def _scales(path: Path, read: Expression) -> tuple[Floats, list[Note]]:
     if read.unit != "counts":
         return np.ones(len(read.samples)), []
     counts = read.values.to_numpy()
@@ -48,11 +47,10 @@ def _scales(path: Path, read: Expression) -> tuple[Floats, list[str]]:
         raise InputError(f"{path}: the sample {listing(empty)} has no reads.", fix="Remove it.")
     factors, is_by_ratios = size_factors(counts)
     span = f"{factors.min():.2f} to {factors.max():.2f}"
-    if is_by_ratios:
-        return factors, [f"Counts are scaled by each sample's median of ratios, {span}."]
-    if len(counts) < MIN_GENES_FOR_TOTALS:
+    if not is_by_ratios and len(counts) < MIN_GENES_FOR_TOTALS:
         raise InputError(
             f"{path}: sequencing depth cannot be estimated from the counts of {count(len(counts), 'gene')}.",
-            fix="Load the counts of all genes, or normalized values with --expression-unit.",
+            fix="Load the counts of all genes, or give --expression-unit normalized to use them unscaled.",
         )
-    return factors, [f"Few genes have reads in every sample, so counts are scaled by their totals, {span}."]
+    basis = "median of ratios" if is_by_ratios else "total, because few genes have reads in every sample"
+    return factors, [info("size_factors", f"Counts are scaled by each sample's {basis}: {span}.")]

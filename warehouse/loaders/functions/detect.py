@@ -23,13 +23,13 @@ FUNCTION_FIELDS = {
 }
 NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,eE+-]*$")
 AMOUNT = re.compile(r"(?!\d\.\d\d?\.)[-+]?[\d.,'\s]*\d([eE][-+]?\d+)?")  # unlike the enzyme 2.7.1.1
-OF_GENES = re.compile(
+GENE_MEASURES = re.compile(
     r"chr(om(osome)?)?|(gene)?(start|end|stop|length)(bp)?|e?value|(bit)?score|p?ident(ity)?"
 )
 
 
 def function_roles(names: Iterable[str], cells_of: Callable[[str], list[str]]) -> dict[str, str]:
-    """Return the columns that describe genes. Numbers under KO or EC are a sample's, such as a knock-out."""
+    """Return the columns that describe genes. A KO or EC column of numbers is a sample, such as a knock-out."""
     roles = roles_of(names, FUNCTION_FIELDS)
     for role in roles.keys() & {"ko", "ec"}:
         cells = cells_of(roles[role])
@@ -47,7 +47,7 @@ def detect(preview: Preview) -> str | None:
     if not roles_of(filter(None, header), {"gene": GENE}):
         return None
     roles, n_numeric = split_columns(header, below)
-    n_measures = sum(bool(OF_GENES.fullmatch(key(name))) for name in header if name)
+    n_measures = sum(bool(GENE_MEASURES.fullmatch(key(name))) for name in header if name)
     return "functions" if is_function(roles) and n_numeric - n_measures < 2 else None
 
 

@@ -11,15 +11,18 @@ from warehouse.loaders.functions.detect import FUNCTION_FIELDS, is_function
 from warehouse.loaders.shared.annotation.table import bare_name, open_table
 from warehouse.loaders.shared.table.sheet import Score, Sheet, read_sheet, read_table
 from warehouse.loaders.shared.text import bounded_lines, is_workbook, open_text
+from warehouse.notes import Note, info
 from warehouse.schema.annotation_options import AnnotationOptions
 
 TEXTS = ("symbol", "description", "best_hit")
 TERMS = ("pfam", "panther", "interpro", "kog", "ec", "ko", "go")
 PHYTOZOME = re.compile(r"#?pacId\t")
-NEEDS = "Functional annotation needs a column of genes, and one such as description, symbol, pfam or go."
+COLUMNS_FIX = (
+    "Functional annotation needs a column of genes, and one such as description, symbol, pfam or go."
+)
 
 
-def read_functions(path: Path, options: AnnotationOptions) -> tuple[pl.DataFrame, list[str]]:
+def read_functions(path: Path, options: AnnotationOptions) -> tuple[pl.DataFrame, list[Note]]:
     """Return the rows of `gene_functions`, and notes. A gene's rows, one for each transcript, are joined."""
 
     def read(score: Score, fix: str) -> Sheet:
@@ -30,7 +33,7 @@ def read_functions(path: Path, options: AnnotationOptions) -> tuple[pl.DataFrame
                     return read_table(path, None, _quoted(header, lines), score, fix)
         return read_sheet(path, score, fix, options.sheet)
 
-    table = open_table(path, options, FUNCTION_FIELDS, is_function, NEEDS, read)
+    table = open_table(path, options, FUNCTION_FIELDS, is_function, COLUMNS_FIX, read)
     rows = pl.DataFrame([table.filled("gene"), *map(table.text, TEXTS + TERMS)])
     terms = pl.col(TERMS).str.replace_all("(GO:)+", "GO:").str.extract_all(r"[^,;|\s]+(?: [^,;|\s:\d]+\b)*")
     genes = (
@@ -45,15 +48,16 @@ def read_functions(path: Path, options: AnnotationOptions) -> tuple[pl.DataFrame
     )
     known = genes.filter(pl.any_horizontal(pl.exclude("gene").is_not_null()))
     if known.is_empty():
-        raise InputError(f"{path}: nothing is said of any gene.", fix=NEEDS)
+        raise InputError(f"{path}: no gene has any annotation.", fix=COLUMNS_FIX)
     notes = [*table.sheet.notes, *table.unread_note()]
     if len(known) < len(genes):
-        notes.append(f"Left out {count(len(genes) - len(known), 'gene')} of which nothing is said.")
+        text = f"Left out {count(len(genes) - len(known), 'gene')} without any annotation."
+        notes.append(info("genes_left_out", text))
     return known, notes
 
 
 def _quoted(header: str, lines: Iterator[str]) -> Iterator[str]:
-    """Phytozome quotes nothing, though its text holds quotes, and may leave out a row's last cells."""
+    """Quote and pad Phytozome's rows, which hold unescaped quotes and may lack their last cells."""
     yield header
     for line in lines:
         cells = line.rstrip("\r\n").replace('"', '""').split("\t")

@@ -8,12 +8,11 @@ GENE_ENDINGS = (".gff", ".gff3", ".gtf")
 
 
 def _is_feature(row: list[str]) -> bool:
-    return (
-        len(row) == 9
-        and (row[3] + row[4]).isdecimal()
-        and row[6] in ("+", "-", ".")
-        and any(key in row[8] for key in ("ID=", "Parent=", "gene_id "))
-    )
+    has_ids = len(row) == 9 and any(key in row[8] for key in ("ID=", "Parent=", "gene_id "))
+    if not has_ids:
+        return False
+    _, _, _, start, end, _, strand, *_ = row
+    return (start + end).isdecimal() and strand in ("+", "-", ".")
 
 
 def detect(preview: Preview) -> str | None:

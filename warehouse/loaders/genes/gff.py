@@ -51,18 +51,17 @@ def read_lines(path: Path) -> Lines:
         if sum(map(len, batches)) > MAX_FEATURES:
             raise past_limit(path, "the file", f"{MAX_FEATURES:,} features", "Keep only the gene models.")
     if is_gtf is None:
-        raise without_genes(path)
+        raise no_genes_error(path)
     return Lines(pl.concat(batches), is_gtf, assembly)
 
 
-def without_genes(path: Path) -> InputError:
-    return InputError(
-        f"{path} has no genes, transcripts or coding stretches.", fix="Load the GFF3 of the gene models."
-    )
+def no_genes_error(path: Path) -> InputError:
+    fix = "Load the GFF3 of the gene models."
+    return InputError(f"{path} has no genes, transcripts or coding sequences.", fix=fix)
 
 
 def _batches(path: Path) -> Iterator[pl.DataFrame]:
-    """Stop before any sequences, as their lines may be of any length."""
+    """Yield numbered lines in batches. Stop at a FASTA section, whose lines may be of any length."""
     first, texts, size = 1, list[str](), 0
     with open_text(path) as file:
         for line in bounded_lines(path, file, MAX_LINE_BYTES):
@@ -76,7 +75,7 @@ def _batches(path: Path) -> Iterator[pl.DataFrame]:
 
 
 def refuse(path: Path, bad: pl.DataFrame, problem: str, fix: str) -> None:
-    """Raise for the first of these rows. `problem` may name its columns in braces."""
+    """Raise an error for the first of the `bad` rows, if any. `problem` may name columns in braces."""
     if len(bad):
         row = bad.sort("line").row(0, named=True)
         raise InputError(f"{path}, line {row['line']}: {problem.format(**row)}.", fix=fix)
@@ -85,12 +84,8 @@ def refuse(path: Path, bad: pl.DataFrame, problem: str, fix: str) -> None:
 def _checked(path: Path, lines: pl.DataFrame) -> pl.DataFrame:
     cells = pl.col("text").str.splitn("\t", len(COLUMNS)).struct.rename_fields(COLUMNS)
     rows = lines.select("line", cells).unnest("text").with_columns(pl.col(COLUMNS).str.strip_chars())
-    refuse(
-        path,
-        rows.filter(pl.col("phase").is_null()),
-        "expected nine columns, separated by tabs",
-        "Check that this is GFF3 or GTF, and that it is not cut off.",
-    )
+    fix = "Check that this is GFF3 or GTF, and that it is not cut off."
+    refuse(path, rows.filter(pl.col("phase").is_null()), "expected nine columns, separated by tabs", fix)
     start, end = (pl.col(name).cast(pl.Int64, strict=False) for name in ("start_pos", "end_pos"))
     kind = pl.col("type").str.to_lowercase()
     # In a region cut out of a genome, a gene may begin before the cut.
@@ -99,33 +94,25 @@ def _checked(path: Path, lines: pl.DataFrame) -> pl.DataFrame:
     rows = rows.filter(pl.col("part").is_not_null() | ~kind.str.contains(UNUSED))
     is_cds = pl.col("part") == "cds"
     for is_bad, problem, fix in [
-        (~((start >= 1) & (start <= end)).fill_null(False), "{start_pos} to {end_pos} is no range",
+        (~((start >= 1) & (start <= end)).fill_null(False), "{start_pos} to {end_pos} is not a range",
          "Positions are whole numbers from 1, the lower first on either strand."),
         (~pl.col("strand").is_in(["+", "-", ".", "?", "*"]), "the strand is {strand!r}", "Give + or -."),
         (is_cds & ~pl.col("phase").is_in(["0", "1", "2", "."]), "the phase is {phase!r}", "Give 0, 1 or 2."),
     ]:  # fmt: skip
         refuse(path, rows.filter(is_bad), problem, fix)
-    return rows.select(
-        "line",
-        decoded(rows["chrom"]),
-        "type",
-        "part",
-        start,
-        end,
-        pl.when(pl.col("strand").is_in(["+", "-"])).then("strand"),
-        pl.col("phase").cast(pl.Int64, strict=False),
-        pl.col("attributes").fill_null(""),
-    )
+    strand = pl.when(pl.col("strand").is_in(["+", "-"])).then("strand")
+    phase, attributes = pl.col("phase").cast(pl.Int64, strict=False), pl.col("attributes").fill_null("")
+    return rows.select("line", decoded(rows["chrom"]), "type", "part", start, end, strand, phase, attributes)
 
 
 def _linked(rows: pl.DataFrame, is_gtf: bool) -> pl.DataFrame:
     """Add `id` and `parent`, which in GTF are those of the transcript and its gene."""
-    own, parent = ("transcript_id", "gene_id") if is_gtf else ("ID", "Parent")
-    rows = rows.with_columns(id=attribute(own, is_gtf), parent=attribute(parent, is_gtf))
-    is_telling = pl.col("part").is_null() | pl.col("parent").is_null()
+    id_key, parent = ("transcript_id", "gene_id") if is_gtf else ("ID", "Parent")
+    rows = rows.with_columns(id=attribute(id_key, is_gtf), parent=attribute(parent, is_gtf))
+    needs_attributes = pl.col("part").is_null() | pl.col("parent").is_null()
     if is_gtf:
-        is_telling |= pl.struct("id", "parent").is_first_distinct()
-    return rows.with_columns(pl.when(is_telling).then("attributes"))
+        needs_attributes |= pl.struct("id", "parent").is_first_distinct()
+    return rows.with_columns(pl.when(needs_attributes).then("attributes"))
 
 
 def attribute(key: str, is_gtf: bool) -> pl.Expr:

@@ -1,10 +1,11 @@
-"""Names genes and transcripts as papers do, whichever site the file is from."""
+"""Gives genes and transcripts their published names, whichever database the file comes from."""
 
 import polars as pl
 
 from warehouse.errors import count, listing
 from warehouse.loaders.genes.gff import attribute, decoded
-from warehouse.loaders.shared.repeats import make_distinct
+from warehouse.loaders.shared.repeats import told_apart
+from warehouse.notes import Note, warning
 
 PREFIX = r"^(gene|transcript|mRNA|rna|cds|id)[:-](.)"  # Ensembl, Sol Genomics and NCBI
 COUNTER = r"^(gene|rna|mRNA|cds|id|PAC:)\d+$"  # IDs that only number the lines
@@ -12,8 +13,8 @@ MARKS = r"(^|;) *(longest=1|canonical_transcript=1)( *;|$)|Ensembl_canonical|(MA
 TAIR_KINDS = r"^(protein_coding_gene|transposable_element_gene|pseudogene|other_RNA|(mi|sno?|[rt])RNA)$"
 
 
-def with_facts(nodes: pl.DataFrame, is_gtf: bool) -> pl.DataFrame:
-    """Put in the place of `attributes` what they say."""
+def with_attributes(nodes: pl.DataFrame, is_gtf: bool) -> pl.DataFrame:
+    """Replace the column `attributes` by the name, symbol, biotype and description that it holds."""
     is_gene = pl.col("type").str.contains("(?i)gene$")
 
     def first(*keys: str) -> pl.Expr:
@@ -39,7 +40,7 @@ def with_facts(nodes: pl.DataFrame, is_gtf: bool) -> pl.DataFrame:
     return nodes.with_columns(*map(decoded, facts), is_marked=is_marked).drop("attributes")
 
 
-def named(rows: pl.DataFrame, kind: str, notes: list[str]) -> pl.DataFrame:
+def named(rows: pl.DataFrame, kind: str, notes: list[Note]) -> pl.DataFrame:
     """Add the column `kind`: the ID without its prefix, or Name where the ID is that plus a version."""
     rows = rows.with_columns(bare=decoded(rows["id"]).str.replace(PREFIX, "${2}"))
     name, bare = pl.col("name"), pl.col("bare")
@@ -54,9 +55,7 @@ def named(rows: pl.DataFrame, kind: str, notes: list[str]) -> pl.DataFrame:
         description=pl.coalesce("description", pl.when(has_words).then(other)),
     )
     if len(repeated := rows.filter(pl.col(kind).is_duplicated())[kind].unique(maintain_order=True)):
-        notes.append(
-            f"Warning: {count(len(repeated), f'{kind} name')} recurred, and the repeats end in #2, #3...: "
-            f"{listing(repeated)}."
-        )
-        rows = rows.with_columns(pl.Series(kind, make_distinct(rows[kind])))
+        text = f"{count(len(repeated), f'{kind} name')} occurred more than once, so repeats end in #2, #3"
+        notes.append(warning("repeated_names", f"{text} and so on: {listing(repeated)}."))
+        rows = rows.with_columns(pl.Series(kind, told_apart(rows[kind])))
     return rows

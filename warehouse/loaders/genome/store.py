@@ -1,5 +1,6 @@
-"""Stores a genome's bases, a stretch a row."""
+"""Stores a genome's bases, in chunks of one row each."""
 
+import itertools
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,7 +11,8 @@ from warehouse.loaders import Request
 from warehouse.loaders.shared.limits import past_limit
 from warehouse.loaders.shared.reference import assemblies
 from warehouse.loaders.shared.reference.chrom_map import check_renaming, read_chrom_map
-from warehouse.loaders.shared.reference.fasta import BASES, Header, read_fasta, without_letters
+from warehouse.loaders.shared.reference.fasta import BASES, Header, empty_sequence_error, read_fasta
+from warehouse.notes import Note, info
 from warehouse.schema.reference_options import ReferenceOptions
 from warehouse.store.draft import Draft
 from warehouse.store.reference import CHUNK_BASES, WINDOW_BASES
@@ -19,7 +21,7 @@ MAX_BASES = 20_000_000_000  # bread wheat has 15 billion
 MASKED = bytes.maketrans(b"X-", b"NN")
 
 
-def store_file(draft: Draft, load_id: int, path: Path, options: ReferenceOptions, _: Request) -> list[str]:
+def store_file(draft: Draft, load_id: int, path: Path, options: ReferenceOptions, _: Request) -> list[Note]:
     names = read_chrom_map(options.chrom_map)
     lengths: dict[Header, int] = {}
     n_like_genes = 0
@@ -27,9 +29,8 @@ def store_file(draft: Draft, load_id: int, path: Path, options: ReferenceOptions
         for group in _groups(path):
             headers, starts, texts = zip(*group, strict=True)
             chroms = [names.get(header.name, header.name) for header in headers]
-            stream.write(
-                {"load_id": [load_id] * len(group), "chrom": chroms, "start_pos": starts, "bases": texts}
-            )
+            ids = [load_id] * len(group)
+            stream.write({"load_id": ids, "chrom": chroms, "start_pos": starts, "bases": texts})
             lengths |= {header: start + len(text) - 1 for header, start, text in group}
             n_like_genes += sum(
                 start == 1 and text.startswith("ATG") and text.endswith(("TAA", "TAG", "TGA"))
@@ -48,12 +49,14 @@ def store_file(draft: Draft, load_id: int, path: Path, options: ReferenceOptions
     )
     draft.append("genome_sequences", rows, load_id=load_id)
     of = f" of the assembly {options.assembly}" if options.assembly else ""
-    size = f"Genome{of}: {count(len(rows), 'sequence')}, {count(sum(lengths.values()), 'base')}."
+    size = info(
+        "genome", f"Genome{of}: {count(len(rows), 'sequence')}, {count(sum(lengths.values()), 'base')}."
+    )
     return [size, *notes, *assemblies.settle(draft, load_id, path, "genome", options.assembly)]
 
 
 def _groups(path: Path) -> Iterator[list[tuple[Header, int, str]]]:
-    """Yield as many stretches at a time as a reader takes at once."""
+    """Yield chunks in groups of the size that a reader takes at once."""
     group, held, total = [], 0, 0
     for chunk in _chunks(path):
         group.append(chunk)
@@ -62,16 +65,14 @@ def _groups(path: Path) -> Iterator[list[tuple[Header, int, str]]]:
             yield group
             group, held, total = [], 0, total + held
             if total > MAX_BASES:
-                raise past_limit(
-                    path, "the genome", f"{MAX_BASES:,} bases", "Leave out the shortest sequences."
-                )
+                raise past_limit(path, "the genome", f"{MAX_BASES:,} bases", "Leave out short sequences.")
     if group:
         yield group
 
 
 def _chunks(path: Path) -> Iterator[tuple[Header, int, str]]:
     header, start, held = None, 1, b""
-    for item in _ended(read_fasta(path, BASES, "a base")):
+    for item in itertools.chain(read_fasta(path, BASES, "a base"), [Header(0, "", "")]):  # ends the last one
         if header and isinstance(item, bytes):
             held += item.translate(MASKED)
             whole = len(held) - len(held) % CHUNK_BASES
@@ -82,10 +83,5 @@ def _chunks(path: Path) -> Iterator[tuple[Header, int, str]]:
             if header and held:
                 yield header, start, held.decode()
             elif header and start == 1:
-                raise without_letters(path, header)
+                raise empty_sequence_error(path, header)
             header, start, held = item, 1, b""
-
-
-def _ended(items: Iterator[Header | bytes]) -> Iterator[Header | bytes]:
-    yield from items
-    yield Header(0, "", "")

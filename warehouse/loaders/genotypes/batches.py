@@ -6,12 +6,13 @@ from pathlib import Path
 from warehouse.errors import UsageError, listing
 from warehouse.loaders.shared.paths import dataset_name
 from warehouse.loaders.sources.listing import listed_files, source_name
+from warehouse.notes import Note, info
 from warehouse.store.draft import Draft
 from warehouse.store.project import read_project
 
 
 def has_batches(draft: Draft, dataset: str | None) -> bool:
-    """Whether a current file gives calls to the dataset."""
+    """Whether the dataset has a current file of genotypes."""
     if not draft.manifest.tables.get("datasets"):
         return False
     query = (
@@ -21,8 +22,8 @@ def has_batches(draft: Draft, dataset: str | None) -> bool:
     return bool(draft.connection.execute(query, [dataset]).fetchall())
 
 
-def check_join(draft: Draft, path: Path, dataset: str) -> list[str]:
-    """Refuse a name that looks forgotten or misspelt. Return a note if the file starts the dataset."""
+def check_join(draft: Draft, path: Path, dataset: str) -> list[Note]:
+    """Refuse a dataset name that seems omitted or mistyped. Return a note if the file starts the dataset."""
     if draft.connection.execute("select 1 from stored.datasets where dataset = ?", [dataset]).fetchall():
         return []
     source = source_name(draft.root, path)
@@ -32,13 +33,10 @@ def check_join(draft: Draft, path: Path, dataset: str) -> list[str]:
         start = "To start a new dataset, load its first file without --join."
         if dataset == dataset_name(path):
             choice = f"Choose among {listing(sorted(known), 25)}. " if known else ""
-            raise UsageError(
-                f"{path}: --join needs --dataset, with the name of an existing dataset.", fix=choice + start
-            )
+            problem = f"{path}: --join needs --dataset, with the name of an existing dataset."
+            raise UsageError(problem, fix=choice + start)
         by_folded = {name.casefold(): name for name in known}
         if near := difflib.get_close_matches(dataset.casefold(), by_folded, 1):
-            raise UsageError(
-                f"{path}: there is no dataset {dataset!r} to join.",
-                fix=f"Did you mean {by_folded[near[0]]!r}? {start}",
-            )
-    return [f"There was no dataset {dataset} to join, so this file starts it."]
+            fix = f"Did you mean {by_folded[near[0]]!r}? {start}"
+            raise UsageError(f"{path}: there is no dataset {dataset!r} to join.", fix=fix)
+    return [info("dataset_started", f"There was no dataset {dataset} to join, so this file starts it.")]

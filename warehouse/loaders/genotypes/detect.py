@@ -1,4 +1,4 @@
-"""Tells a file of genotypes by its first lines. Every load of a table runs this, so it imports little."""
+"""Recognises a genotype file by its first lines. Every load of a table runs this, so it imports little."""
 
 import re
 from collections import Counter
@@ -20,7 +20,9 @@ KASP_COLUMNS = {
     "call": words("call snpcall"),
 }
 DART_IDS = words("alleleid markername markerid cloneid")
-DART_TELLTALES = words("allelesequence allelesequenceref trimmedsequence snpposition avgcountref repavg qpmr")
+DART_ONLY_COLUMNS = words(
+    "allelesequence allelesequenceref trimmedsequence snpposition avgcountref repavg qpmr"
+)
 RAW_COLUMNS = ["fid", "iid", "pat", "mat", "sex", "phenotype"]
 
 KASP_CALL = re.compile(r"(?i)([ACGTXY]+|-)(:([ACGTXY]+|-))+")
@@ -31,27 +33,26 @@ DIPLOID_DOSAGE = re.compile(r"(-?[01]([.,]\d+)?|2([.,]0+)?)(E\+0+)?|-9|\d([.,]\d
 POLYPLOID_DOSAGE = re.compile(r"-?[0-9]([.,]\d+)?")
 WHOLE = re.compile(r"-?\d([.,]0+)?(E\+0+)?|0[.,]50*")  # TASSEL writes a heterozygote as 0.5
 DESIGN = frozenset(words("trial env studyname year location loc site rep replicate block plot"))
-# So many columns of such values are more likely markers than scores.
-LEAST_COLUMNS = {DIPLOID_DOSAGE: 20, POLYPLOID_DOSAGE: 200}
+# With at least this many columns of such values, a table more likely holds markers than trait scores.
+MIN_COLUMNS = {DIPLOID_DOSAGE: 20, POLYPLOID_DOSAGE: 200}
 
 
 def is_dart_header(cells: list[str]) -> bool:
     keys = {key(cell) for cell in cells[:100]}
     is_rated = "cloneid" in keys and not keys.isdisjoint(("oneratio", "reproducibility"))
-    return (
-        is_rated or "alleleid" in keys or not (keys.isdisjoint(DART_IDS) or keys.isdisjoint(DART_TELLTALES))
-    )
+    has_dart_columns = not (keys.isdisjoint(DART_IDS) or keys.isdisjoint(DART_ONLY_COLUMNS))
+    return is_rated or "alleleid" in keys or has_dart_columns
 
 
 def kasp_columns(cells: list[str]) -> dict[str, int] | None:
-    """Return where a table of one call a row has its marker, sample and call."""
+    """Return the marker, sample and call columns of a table with one call per row."""
     keys = [key(cell) for cell in cells[:30]]
     found = {role: keys.index(n) for role, names in KASP_COLUMNS.items() for n in names[::-1] if n in keys}
     return found if len(found) == len(KASP_COLUMNS) else None
 
 
 def header_index(rows: list[list[str]]) -> int:
-    """Return the first row that is more than half as full as the fullest, which a title is not."""
+    """Return the index of the first row that is more than half as full as the fullest, to skip titles."""
     filled = [len(row) - row.count("") for row in rows]
     return next((index for index, n in enumerate(filled) if 2 * n > max(filled)), 0)
 
@@ -62,7 +63,7 @@ def detect(preview: Preview) -> str | None:
         keys = [key(cell) for cell in row[:6]]
         if keys[:2] == ["rs", "alleles"]:
             return "hapmap"
-        if is_dart_header(row) or row[:3] == ["*"] * 3:  # its header may be out of sight
+        if is_dart_header(row) or row[:3] == ["*"] * 3:  # the header may lie beyond the preview
             return "dart"
         if kasp_columns(row) or keys[0] in ("samplenamelabid", "dnaassay", "kbiosciencesgenotypingreport"):
             return "kasp"
@@ -89,7 +90,7 @@ def _is_named_by(marker_map: Path, rows: list[list[str]]) -> bool:
 
 
 def _by_cells(rows: list[list[str]]) -> str | None:
-    """A table that may be dosages counts as a matrix, whose loader asks if names do not settle it."""
+    """Decide by the values. Possible dosages count as a matrix, whose loader asks if the names are unclear."""
     header, *below = rows
     keys = [key(cell) for cell in header[:6]]
     if keys == RAW_COLUMNS and len(header) > len(RAW_COLUMNS):
@@ -101,7 +102,7 @@ def _by_cells(rows: list[list[str]]) -> str | None:
     cells = Counter(cell.upper() for row in below for cell in row[start:])
     if keys[0] in SAMPLE_CORNERS and _mostly(KASP_CALL, cells, NO_KASP_CALLS):
         return "kasp"
-    if not below:  # they are out of sight under a very long header
+    if not below:  # a very long header fills the whole preview
         return "matrix" if len(names) > 1000 else None
     is_named = (
         keys[0] in MARKER_CORNERS
@@ -110,12 +111,12 @@ def _by_cells(rows: list[list[str]]) -> str | None:
     )
     if not is_named and not _may_be_calls(header, cells):
         return None
-    kinds = [kind for kind, least in LEAST_COLUMNS.items() if len(names) >= (1 if is_named else least)]
+    kinds = [kind for kind, minimum in MIN_COLUMNS.items() if len(names) >= (1 if is_named else minimum)]
     return "matrix" if any(_mostly(kind, cells, NO_DOSAGES) for kind in kinds) else None
 
 
 def _may_be_calls(header: list[str], cells: Counter[str]) -> bool:
-    """Tell dosages from plots, from measurements such as spectra, and from descriptors that are 0 or 1."""
+    """Distinguish dosages from plot data, from measurements such as spectra, and from 0/1 descriptors."""
     whole = {cell: n for cell, n in cells.items() if WHOLE.fullmatch(cell)}
     filled = sum(n for cell, n in cells.items() if cell not in NO_DOSAGES)
     codes = {float(cell.replace(",", ".")) for cell in whole}
@@ -123,6 +124,6 @@ def _may_be_calls(header: list[str], cells: Counter[str]) -> bool:
 
 
 def _mostly(form: re.Pattern[str], cells: Counter[str], blanks: tuple[str, ...]) -> bool:
-    """A few bad cells must be reported as such, and not turn markers into traits."""
+    """Whether over 90% of the filled cells match. A few bad cells must not turn markers into traits."""
     filled = {cell: n for cell, n in cells.items() if cell not in blanks}
     return sum(n for cell, n in filled.items() if form.fullmatch(cell)) > 0.9 * sum(filled.values())

@@ -1,4 +1,4 @@
-"""Faults found inside a block of records, which the reader turns into errors with file, line and sample."""
+"""Errors inside a block of records. The reader adds the file, line and sample to them."""
 
 from warehouse.errors import InputError
 

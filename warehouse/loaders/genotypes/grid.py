@@ -1,4 +1,4 @@
-"""Streams a table whose rows start with a few labels and go on with a call per column."""
+"""Streams a table whose rows have a few label cells, followed by one call per column."""
 
 import csv
 import io
@@ -16,14 +16,20 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from warehouse.errors import InputError
-from warehouse.loaders.shared.delimited import SEPARATORS, detect_separator
 from warehouse.loaders.shared.limits import MAX_LINE_BYTES, past_limit
-from warehouse.loaders.shared.text import BAD_CELL, HEADER_WITHIN, PADDING, bounded_lines, open_text
+from warehouse.loaders.shared.text import (
+    BAD_CELL,
+    HEADER_WITHIN,
+    PADDING,
+    SEPARATORS,
+    bounded_lines,
+    open_text,
+)
 
 BLOCK_CHARACTERS = 2**21
 MAX_COLUMNS = 10_000_000  # a matrix may have a column per marker
-TOP_CHARACTERS = 2**24  # fewer lines are searched for the header once three or more hold so much
-# Common cells of two characters get a byte that text lacks, so that every cell of a block has one width.
+TOP_CHARACTERS = 2**24  # the search for the header ends early once three or more lines hold this much
+# Common two-character cells are replaced by a control byte, so that all cells of a block have one width.
 SHORTENED = {"NA": "\x01", "-1": "\x02"}
 BYTE_TEXTS = ["", *SHORTENED, *map(chr, range(1 + len(SHORTENED), 128))]
 
@@ -40,13 +46,13 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True)
 class Cells:
-    """Some rows of a grid. Each different text among the calls is held, and so examined, once."""
+    """A block of rows. Each distinct text among the calls is stored and decoded only once."""
 
     path: Path
     numbers: list[int]
     labels: list[list[str]]
     columns: list[str]
-    codes: NDArray[Any]  # (rows, columns) places in `texts`
+    codes: NDArray[Any]  # (rows, columns) indices into `texts`
     texts: list[str]
 
     def error(self, row: int, problem: str, fix: str) -> InputError:
@@ -55,7 +61,7 @@ class Cells:
     def decode(
         self, meaning: Callable[[str], int | None], dtype: Any, expected: str, fix: str
     ) -> NDArray[Any]:
-        """Return what each call means. One that means None is refused."""
+        """Return `meaning` of each call. Refuse a call whose meaning is None."""
         unknown = np.iinfo(dtype).max - 1
         meanings = [meaning(text.strip()) for text in self.texts]
         values = np.array([unknown if m is None else m for m in meanings], dtype).take(self.codes)
@@ -71,7 +77,7 @@ class Grid:
     path: Path
     separator: str
     top: list[Row]  # the first rows that are not empty
-    lines: Iterator[Line]  # all that are not empty
+    lines: Iterator[Line]  # all lines that are not empty
 
     def error(self, line: int, problem: str, fix: str) -> InputError:
         return line_error(self.path, line, problem, fix)
@@ -80,7 +86,7 @@ class Grid:
         return (_row(self.path, line, self.separator) for line in self.lines if line.number > below)
 
     def blocks(self, below: int) -> Iterator[list[Line]]:
-        """Yield the lines under a header. All but the last block have an even number, so pairs stay whole."""
+        """Yield blocks of the lines after line `below`. Their length is even, to keep pairs of rows together."""
         block: list[Line] = []
         size = 0
         for line in self.lines:
@@ -120,11 +126,8 @@ class Grid:
         return Cells(self.path, [line.number for line in lines], labels, columns, codes, texts)
 
     def ragged(self, line: int, found: int, width: int) -> InputError:
-        return self.error(
-            line,
-            f"the row has {found:,} cells, but the header has {width:,}",
-            "Correct the row, or copy the file again if it is cut off. Remove notes below the table.",
-        )
+        fix = "Correct the row, or copy the file again if it is cut off. Remove notes below the table."
+        return self.error(line, f"the row has {found:,} cells, but the header has {width:,}", fix)
 
     def names(self, header: Row, start: int) -> list[str]:
         """Return the names of the columns of calls."""
@@ -150,7 +153,7 @@ def open_grid(
         top: list[Line] = []
         for line in itertools.islice(lines, HEADER_WITHIN):
             top.append(line)
-            if len(top) >= 3 and sum(len(own.text) for own in top) > TOP_CHARACTERS:
+            if len(top) >= 3 and sum(len(kept.text) for kept in top) > TOP_CHARACTERS:
                 break
         if not top:
             raise line_error(path, 1, "the file is empty", "Export or copy it again.")

@@ -1,4 +1,4 @@
-"""Stores the dataset that a run has made, and takes the two back together."""
+"""Stores the dataset that an imputation run made, and withdraws it together with the run."""
 
 import hashlib
 from collections.abc import Iterator
@@ -13,7 +13,8 @@ from warehouse.analytics.results import DATASET_MAKERS
 from warehouse.execution.progress import Listener
 from warehouse.genetics.genotypes import DS_SCALE, Calls
 from warehouse.loaders.genotypes.parse import Block, GenotypeFile, sites_of
-from warehouse.loaders.genotypes.writer import store_dataset
+from warehouse.loaders.genotypes.writer import record_derived_load, store_dataset
+from warehouse.notes import Note
 from warehouse.schema.analysis import NewCalls, NewDataset
 from warehouse.schema.genotype_options import GenotypeOptions
 from warehouse.store import provenance
@@ -23,8 +24,8 @@ from warehouse.store.inputs import frame
 from warehouse.store.run_inputs import imputed_datasets
 
 
-def store_imputed(draft: Draft, new: NewDataset, given: dict[str, Any], listener: Listener) -> list[str]:
-    """Put the dataset in the place of any earlier build, and return the sentences that describe it."""
+def store_imputed(draft: Draft, new: NewDataset, given: dict[str, Any], listener: Listener) -> list[Note]:
+    """Store the dataset, replacing any earlier build, and return notes that describe it."""
     raw = frame(draft.connection, f"from datasets where dataset = {literal(new.origin)}").row(0, named=True)
     earlier, load_id = imputed_datasets(draft.connection).get(new.name), draft.new_load_id()
     if earlier:
@@ -44,11 +45,9 @@ def store_imputed(draft: Draft, new: NewDataset, given: dict[str, Any], listener
     file = GenotypeFile(samples=samples, parts=blocks(), is_imputed=True, **{key: raw[key] for key in kept})
     options = GenotypeOptions(dataset=new.name)
     summary = store_dataset(draft, load_id, Path(new.name), file, accessions, options, is_derived=True)
-    row = {"load_id": load_id, "kind": "imputation", "source": f"imputation of {new.origin}"}
-    row |= {"sha256": digest.hexdigest(), "size": 0, "modified_ns": 0, "summary": summary}
     asked = {name: value for name, value in given.items() if name not in ("dataset", "into", "name")}
-    row["options"] = provenance.as_json({"dataset": new.name, "impute": asked})
-    draft.append_row("loads", row | {"versions": provenance.versions(), "loaded_at": provenance.now()})
+    source, recorded = f"imputation of {new.origin}", {"dataset": new.name, "impute": asked}
+    record_derived_load(draft, load_id, "imputation", source, digest.hexdigest(), recorded, summary)
     return summary
 
 
@@ -61,13 +60,11 @@ def _block(part: NewCalls) -> Block:
 
 
 def withdraw_imputed(draft: Draft, name: str, reason: str | None) -> None:
-    """Drop the result and hide every build, since hiding the last alone would bring back the one before."""
-    now, own = provenance.now(), literal(name)
-    builds = f"from loads where kind = 'imputation' and not is_undone and (options ->> 'dataset') = {own}"
+    """Drop the result and hide every build. Hiding only the last would restore the previous one."""
+    now, quoted = provenance.now(), literal(name)
+    builds = f"from loads where kind = 'imputation' and not is_undone and (options ->> 'dataset') = {quoted}"
     loads = frame(draft.connection, builds)
-    runs = frame(draft.connection, f"from runs where is_current and name = {own}")
-    runs = runs.filter(pl.col("analysis").is_in(DATASET_MAKERS))
-    draft.append(
-        "undos", loads.select(undone_load_id="load_id", reason=pl.lit(reason, pl.String), undone_at=now)
-    )
+    runs = frame(draft.connection, f"from runs where is_current and analysis = 'impute' and name = {quoted}")
+    undos = loads.select(undone_load_id="load_id", reason=pl.lit(reason, pl.String), undone_at=now)
+    draft.append("undos", undos)
     draft.append("dropped_runs", runs.select("run_id", dropped_at=now))

@@ -1,4 +1,4 @@
-"""Markers' places and alleles, from a map file or from the columns beside their calls."""
+"""Reads the positions and alleles of markers, from a map file or from the columns beside their calls."""
 
 import re
 from collections import Counter
@@ -17,9 +17,10 @@ from warehouse.loaders.genotypes.parse import sites_of
 from warehouse.loaders.shared.headers import key
 from warehouse.loaders.shared.paths import plain_name
 from warehouse.loaders.shared.text import check_size
+from warehouse.notes import Note, warning
 
-# What stands for alleles that a file does not spell. snp_qc.sql lets these pass `snps_only`.
-UNSPELT = ("<REF>", "<ALT>")
+# Placeholders for alleles that a file does not name. snp_qc.sql lets these pass `snps_only`.
+UNNAMED_ALLELES = ("<REF>", "<ALT>")
 UNORIENTED = ("<OTHER>", "<COUNTED>")
 DOMINANT = ("<ABSENT>", "<PRESENT>")
 BLANKS = ("", ".", "NA", "N/A", "#N/A", "NAN")
@@ -38,6 +39,9 @@ class Marker(NamedTuple):
     alt: str = ""
 
 
+MarkerMap = dict[str, Marker]
+
+
 def position(path: Path, line: int, cell: str) -> int:
     """Return a position in bases, or 0 for none."""
     if cell.upper() in (*BLANKS, "-"):
@@ -49,7 +53,7 @@ def position(path: Path, line: int, cell: str) -> int:
 
 
 def map_columns(names: Sequence[str]) -> dict[str, int]:
-    """Return the place of each column of a map that is among these."""
+    """Return the index of each map column that is among these names."""
     keys = [key(name) for name in names]
     return {
         role: keys.index(found[0])
@@ -59,19 +63,19 @@ def map_columns(names: Sequence[str]) -> dict[str, int]:
 
 
 def marker_of(path: Path, line: int, cells: Sequence[str], columns: dict[str, int]) -> Marker:
-    own = {role: cells[place].strip() for role, place in columns.items() if place < len(cells)}
-    if not own.get("name"):
+    row = {role: cells[place].strip() for role, place in columns.items() if place < len(cells)}
+    if not row.get("name"):
         raise line_error(path, line, "the marker has no name", "Name it, or remove the row.")
-    chrom, ref, alt = ("" if own.get(r, "").upper() in BLANKS else own[r] for r in ("chrom", "ref", "alt"))
+    chrom, ref, alt = ("" if row.get(r, "").upper() in BLANKS else row[r] for r in ("chrom", "ref", "alt"))
     # PLINK writes 0 for an allele that it has not seen.
     ref, alt = ("" if allele == "0" else allele.upper() for allele in (ref, alt))
     if ref and ref == alt:
-        raise line_error(path, line, f"both alleles of {own['name']} are {ref}", "Correct one.")
-    return Marker(own["name"], without_decimals(chrom), position(path, line, own.get("pos", "")), ref, alt)
+        raise line_error(path, line, f"both alleles of {row['name']} are {ref}", "Correct one.")
+    return Marker(row["name"], without_decimals(chrom), position(path, line, row.get("pos", "")), ref, alt)
 
 
 def read_map(name: str | None) -> dict[str, Marker]:
-    """Return a map's markers by their own names, a laboratory's names, and the names as R rewrites them."""
+    """Return a map's markers by name, by a laboratory's alias, and by their name as R rewrites it."""
     if name is None:
         return {}
     path = Path(name)
@@ -82,11 +86,9 @@ def read_map(name: str | None) -> dict[str, Marker]:
         if columns and "alias" in columns:
             columns.setdefault("name", columns["alias"])
         if not columns or "name" not in columns or ("chrom" in columns) != ("pos" in columns):
-            raise grid.error(
-                (header or grid.top[0]).number,
-                f"a map's columns are not among: {listing((header or grid.top[0]).cells, 10)}",
-                "Name them marker, chrom and pos, and the alleles ref and alt.",
-            )
+            line, cells = header or grid.top[0]
+            fix = "Name them marker, chrom and pos, and the alleles ref and alt."
+            raise grid.error(line, f"the columns of a map were not found among: {listing(cells, 10)}", fix)
         markers: dict[str, Marker] = {}
         aliases = {}
         for line, cells in grid.rows(header.number if header else 0):
@@ -94,24 +96,29 @@ def read_map(name: str | None) -> dict[str, Marker]:
                 raise grid.ragged(line, len(cells), len(header.cells))
             marker = marker_of(path, line, cells, columns)
             if markers.setdefault(marker.name, marker) != marker:
-                raise grid.error(line, f"{marker.name} is here again, and differs", "Remove one of its rows.")
+                raise grid.error(
+                    line, f"{marker.name} is listed again with other values", "Remove one of its rows."
+                )
             if columns.get("alias", len(cells)) < len(cells):
                 aliases[cells[columns["alias"]]] = marker
     if not markers:
         raise InputError(f"{path}: the map has no markers.", fix="Export or copy it again.")
-    rewritten = [re.sub(r"^(?=[^A-Za-z.])", "X", re.sub(r"[^\w.]", ".", own)) for own in markers]
+    rewritten = [re.sub(r"^(?=[^A-Za-z.])", "X", re.sub(r"[^\w.]", ".", name)) for name in markers]
     times = Counter(rewritten)
-    by_r = {own: marker for own, marker in zip(rewritten, markers.values(), strict=True) if times[own] == 1}
+    by_r = {
+        name: marker for name, marker in zip(rewritten, markers.values(), strict=True) if times[name] == 1
+    }
     return by_r | aliases | markers
 
 
-def describe_absent(path: Path, names: Sequence[str], markers: dict[str, Marker]) -> list[str]:
+def describe_absent(path: Path, names: Sequence[str], markers: dict[str, Marker]) -> list[Note]:
     absent = [name for name in names if name not in markers]
     if markers and len(absent) == len(names):
         fix = f"It has {listing(names, 3)}; the map has {listing(reversed(markers), 3)}."
         raise InputError(f"{path}: none of its markers is in the map.", fix=fix)
     if markers and absent:
-        return [f"Warning: the map lacks {count(len(absent), 'marker')}: {listing(absent)}."]
+        text = f"The map lacks {count(len(absent), 'marker')}: {listing(absent)}."
+        return [warning("markers_not_in_map", text)]
     return []
 
 

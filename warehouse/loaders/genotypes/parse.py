@@ -1,4 +1,4 @@
-"""What every loader of genotypes yields, so that all formats are stored by the same code."""
+"""The records that every genotype reader yields, so that the same code stores all formats."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -14,6 +14,7 @@ from warehouse.genetics.genotypes import Calls
 from warehouse.loaders import import_part
 from warehouse.loaders.genotypes.sites import parse_sites
 from warehouse.loaders.shared.limits import check_samples
+from warehouse.notes import Note
 from warehouse.schema.genotype_options import GenotypeOptions
 
 Progress = Callable[[float], None]
@@ -24,15 +25,15 @@ MAX_WORKERS = 6  # more gain nothing, as splitting lines holds Python's lock, an
 class Block:
     """Some variants, in the file's order, with the calls of all samples."""
 
-    sites: dict[str, pa.Array]  # the columns of `stored.variants`, but for the ids
+    sites: dict[str, pa.Array]  # the columns of `stored.variants`, except the ids
     calls: Calls
     alleles: dict[int, list[str | None]] = field(default_factory=dict)  # by row, at multi-allelic sites
-    # half_missing, without_alt and without_reads count calls made missing. ds_agrees and ds_opposes count
-    # calls whose DS is nearer to GT's count of ALT, or of REF; opposed_records have more of the latter.
-    # unstranded counts placed markers whose strand the file leaves empty.
+    # Counts that the writer sums over all blocks. Besides those in `MISSING_REASONS`:
+    # ds_agrees, ds_opposes: calls whose DS is nearer to GT's count of ALT, or to its count of REF.
+    # opposed_records: variants with more of the latter. unstranded: placed markers without a strand.
     tallies: Counter[str] = field(default_factory=Counter)
     first_opposed_line: int | None = None
-    # The last line, if it ends in a GT without a line break: a cut would show only as a lower ploidy.
+    # The last line, if it ends in a GT without a line break: truncation would show only as a lower ploidy.
     open_gt_line: int | None = None
     details: dict[str, pa.Array] = field(default_factory=dict)  # those of `stored.variant_details`
 
@@ -45,7 +46,7 @@ class GenotypeFile:
     samples: list[str]  # all different
     parts: Iterable[Any]
     parse: Callable[[Any], Block | None] = lambda block: block
-    accessions: list[str] | None = None  # the names before repeats were told apart, if they differ
+    accessions: list[str] | None = None  # the names before repeats got a suffix, if they differ
     sample_attributes: dict[str, Sequence[str | None]] = field(default_factory=dict)
     assembly: str | None = None
     ref_is_genome: bool | None = None
@@ -53,7 +54,8 @@ class GenotypeFile:
     is_dominant: bool = False
     is_stranded: bool = False
     is_oriented: bool = True
-    notes: list[str] = field(default_factory=list)  # reported after the last part, so they may grow till then
+    notes: list[Note] = field(default_factory=list)  # may grow until the last part is read
+    describe: Callable[[Counter[str]], list[Note]] = lambda tallies: []  # further notes, from summed tallies
 
 
 @contextmanager
@@ -77,7 +79,7 @@ def sites_of(
     refs: Sequence[str],
     alts: Sequence[str],
 ) -> dict[str, pa.Array]:
-    """Return a block's `sites` from cells spelt as in a VCF. A fault raises `RecordError` with its row."""
+    """Return a block's `sites` from cells written as in a VCF. A bad cell raises `RecordError`."""
     dots = [b"."] * len(names)
     columns = [[cell.encode() for cell in cells] for cells in (chroms, positions, names, refs, alts)]
     return parse_sites([*columns, dots, dots, dots])

@@ -4,12 +4,13 @@ import re
 from pathlib import Path
 
 from warehouse.errors import InputError, UsageError, count, listing
+from warehouse.notes import Note, info
 from warehouse.schema.genotype_options import GenotypeOptions
 from warehouse.text.spelling import composed
 
 
-def accessions_of(path: Path, samples: list[str], options: GenotypeOptions) -> tuple[list[str], list[str]]:
-    """Return each sample's accession, and notes. The map comes first, then the pattern, then the name."""
+def accessions_of(path: Path, samples: list[str], options: GenotypeOptions) -> tuple[list[str], list[Note]]:
+    """Return each sample's accession, and notes. The map has priority, then the pattern, then the name."""
     samples = list(map(composed, samples))
     found: dict[str, str] = {}
     if options.sample_pattern:
@@ -23,7 +24,8 @@ def accessions_of(path: Path, samples: list[str], options: GenotypeOptions) -> t
         rule = "sample map" if options.sample_map else "sample pattern"
         if len(rest) == len(samples):
             raise InputError(f"{path}: the {rule} matches no sample.", fix=f"They are: {listing(samples)}.")
-        notes.append(f"The {rule} misses {count(len(rest), 'sample')}, kept by name: {listing(rest)}.")
+        text = f"The {rule} does not match {count(len(rest), 'sample')}, so their names are used: "
+        notes.append(info("samples_not_mapped", f"{text}{listing(rest)}."))
     return [found.get(sample, sample) for sample in samples], notes
 
 

@@ -19,7 +19,7 @@ NO_VALUE = {b".", b"", b"NA"}
 
 
 def parse_sites(columns: Sequence[Sequence[bytes]]) -> dict[str, pa.Array]:
-    """Return the columns of `stored.variants`, but for the ids, from CHROM to INFO."""
+    """Return the columns of `stored.variants`, except the ids, from CHROM to INFO."""
     chroms, positions, ids, refs, alts, qualities, filters, infos = columns
     # Most columns repeat a few values, so each is examined once.
     pairs, pair_of = distinct(list(zip(refs, alts, strict=True)))
@@ -34,13 +34,15 @@ def parse_sites(columns: Sequence[Sequence[bytes]]) -> dict[str, pa.Array]:
     names = _texts(ids, "ID")
     if not all(names):
         places = zip(names, chrom.to_pylist(), pos, map(described.__getitem__, pair_of.tolist()), strict=True)
-        names = [name or f"{own}:{at}:{ref}:{alt or '.'}" for name, own, at, (ref, alt, *_) in places]
+        names = [
+            name or f"{sequence}:{at}:{ref}:{alt or '.'}" for name, sequence, at, (ref, alt, *_) in places
+        ]
     ar2, dr2 = _imputation_scores(infos)
     types = {"ref": "string", "alt": "string", "n_alleles": "int64", "is_snp": "bool", "is_indel": "bool"}
     return {
         "variant": pa.array(names, pa.string()),
         "chrom": chrom,
-        "pos": pa.array(pos if all(pos) else [own or None for own in pos], pa.int64()),
+        "pos": pa.array(pos if all(pos) else [at or None for at in pos], pa.int64()),
         "quality": _by_value(qualities, _qualities, pa.float64()),
         "filter": _by_value(filters, lambda cells: _texts(cells, "FILTER"), pa.string()),
         "ar2": ar2,
@@ -52,7 +54,7 @@ def parse_sites(columns: Sequence[Sequence[bytes]]) -> dict[str, pa.Array]:
 
 
 def distinct(cells: Sequence[T]) -> tuple[list[T], Integers]:
-    """Return the different cells, in the order in which they first occur, and each cell's index in them."""
+    """Return the distinct cells in order of first occurrence, and each cell's index among them."""
     if cells.count(cells[0]) == len(cells):
         return [cells[0]], np.zeros(len(cells), np.int64)
     index_of = {cell: index for index, cell in enumerate(dict.fromkeys(cells))}
@@ -98,9 +100,8 @@ def _qualities(cells: Sequence[bytes]) -> list[float | None]:
         try:
             values.append(None if cell in NO_VALUE else float(cell))
         except ValueError:
-            raise RecordError(
-                row, f"QUAL is {cell.decode(errors='replace')!r}, which is not a number"
-            ) from None
+            problem = f"QUAL is {cell.decode(errors='replace')!r}, which is not a number"
+            raise RecordError(row, problem) from None
     return values
 
 

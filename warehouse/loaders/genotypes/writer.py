@@ -16,17 +16,29 @@ from warehouse.loaders.genotypes.batches import check_join, has_batches
 from warehouse.loaders.genotypes.faults import CUT_OFF, CUT_OFF_FIX, DS_OPPOSED, DS_OPPOSED_FIX
 from warehouse.loaders.genotypes.parse import Block, GenotypeFile, open_genotypes, workers
 from warehouse.loaders.genotypes.sample_names import accessions_of
+from warehouse.notes import Note, info, warning
 from warehouse.schema.genotype_options import GenotypeOptions
+from warehouse.store import provenance
 from warehouse.store.calls import block_size
 from warehouse.store.counts import Basis, BlockCounts, count_block, counting, first_variant_id, record_basis
 from warehouse.store.draft import Draft
 from warehouse.store.sample_pairs import compare_samples
 
+MISSING_REASONS = {
+    "without_reads": "0/0 with DP 0",
+    "half_missing": "half missing, such as 0/.",
+    "without_alt": "allele 1 where ALT is a dot",
+    "negative_position": "a negative position, which tells PLINK to ignore a variant",
+    "neither": "neither allele present",
+    "haploid_hets": "heterozygous in a haploid",
+    "conflicts": "repeated assays of a well disagree",
+}
+
 
 def load_genotypes(
     draft: Draft, load_id: int, path: Path, form: str, options: GenotypeOptions, listener: Listener
-) -> list[str]:
-    """Store the file as the dataset `options.dataset`, and return the sentences that describe it."""
+) -> list[Note]:
+    """Store the file as the dataset `options.dataset`, and return notes that describe it."""
     task = f"Loading {path.name}"
     start = check_join(draft, path, options.dataset or "") if options.join else []
     with open_genotypes(path, form, options, lambda share: listener.progress(task, 0.99 * share)) as file:
@@ -45,7 +57,7 @@ def store_dataset(
     options: GenotypeOptions,
     *,
     is_derived: bool = False,
-) -> list[str]:
+) -> list[Note]:
     filters, is_batch = draft.filters, not is_derived and has_batches(draft, options.dataset)
     excluded = _excluded_slots(draft, options.dataset, file.samples)
 
@@ -84,20 +96,17 @@ def store_dataset(
     _store_samples(draft, load_id, file, accessions)
     record_basis(draft, load_id, Basis.of(filters, bool(tallies["dp"]), bool(tallies["gq"]), excluded))
     ploidies = sorted(set(tally.samples["ploidy"].tolist()) - {0})
-    draft.append_row(
-        "datasets",
-        {
-            "load_id": load_id,
-            "dataset": options.dataset,
-            "assembly": options.assembly or file.assembly,
-            "ploidy": max(ploidies, default=None),
-            "ref_is_genome": file.ref_is_genome,
-            "is_imputed": file.is_imputed or bool(tallies["ds"]),
-            **{f"has_{name}": bool(tallies[name]) for name in ("dp", "gq", "ds")},
-            "n_samples": len(accessions),
-            "n_variants": tally.n_variants,
-        },
-    )
+    dataset = {
+        "dataset": options.dataset,
+        "assembly": options.assembly or file.assembly,
+        "ploidy": max(ploidies, default=None),
+        "ref_is_genome": file.ref_is_genome,
+        "is_imputed": file.is_imputed or bool(tallies["ds"]),
+        **{f"has_{name}": bool(tallies[name]) for name in ("dp", "gq", "ds")},
+        "n_samples": len(accessions),
+        "n_variants": tally.n_variants,
+    }
+    draft.append_row("datasets", {"load_id": load_id} | dataset)
     if file.format != "vcf":
         kinds = {name: getattr(file, name) for name in ("format", "is_dominant", "is_oriented")}
         kinds["is_stranded"] = file.is_stranded and not tallies["unstranded"]
@@ -106,16 +115,26 @@ def store_dataset(
     title = f"{'Batch of' if is_batch else 'Dataset'} {options.dataset}"
     return [
         _describe_dataset(title, tally.n_variants, accessions, ploidies, tallies),
-        *_name_repeats_apart(draft, load_id),
+        *_rename_repeated_variants(draft, load_id),
         *([] if is_batch else _describe_variants(draft, options.dataset)),
         *file.notes,
+        *file.describe(tallies),
         *(compare_samples(draft, load_id) if has_repeats and not is_batch else []),
         *_describe_calls(tallies, opposed_line),
     ]
 
 
+def record_derived_load(
+    draft: Draft, load_id: int, kind: str, source: str, digest: str, options: object, notes: list[Note]
+) -> None:
+    """Record the load of a dataset that was computed rather than read from a file."""
+    row = {"load_id": load_id, "kind": kind, "source": source, "sha256": digest, "size": 0, "modified_ns": 0}
+    row |= {"options": provenance.as_json(options), "summary": list(map(str, notes))}
+    draft.append_row("loads", row | {"versions": provenance.versions(), "loaded_at": provenance.now()})
+
+
 def _excluded_slots(draft: Draft, dataset: str | None, samples: list[str]) -> list[int]:
-    """An exclusion names a dataset and a sample, so it holds for a corrected file too."""
+    """Return the excluded samples. An exclusion names a dataset, so it applies to a corrected file too."""
     if not draft.manifest.tables.get("exclusions"):
         return []
     query = "select sample from stored.standing_exclusions where dataset = ?"
@@ -144,7 +163,7 @@ def _check_open_gt(path: Path, block: Block, highest_ploidy: int) -> None:
 
 
 def _packed(block: Block) -> dict[str, Any]:
-    """Return the columns of `stored.genotypes`, but for the ids."""
+    """Return the columns of `stored.genotypes`, except the ids."""
     calls = block.calls
     m = len(calls.ploidy)
     width, packed = pack(calls)
@@ -156,9 +175,9 @@ def _packed(block: Block) -> dict[str, Any]:
         if values is not None:
             columns[name] = _blobs(byte_planes(values), (values != absent).any(axis=1))
     texts = pa.list_(pa.string())
-    columns["alleles"] = (
-        pa.array(map(block.alleles.get, range(m)), texts) if block.alleles else pa.nulls(m, texts)
-    )
+    columns["alleles"] = pa.nulls(m, texts)
+    if block.alleles:
+        columns["alleles"] = pa.array(map(block.alleles.get, range(m)), texts)
     return columns
 
 
@@ -169,55 +188,51 @@ def _blobs(rows: NDArray[Any], is_present: NDArray[np.bool_] | None = None) -> p
     return pa.Array.from_buffers(pa.binary(), len(rows), [validity, pa.py_buffer(offsets), data])
 
 
-def _name_repeats_apart(draft: Draft, load_id: int) -> list[str]:
-    own = f"from stored.variants where load_id = {load_id}"
-    query = f"select count(*) - count(distinct variant) {own}"
+def _rename_repeated_variants(draft: Draft, load_id: int) -> list[Note]:
+    rows = f"from stored.variants where load_id = {load_id}"
+    query = f"select count(*) - count(distinct variant) {rows}"
     notes = []
     # A new name can itself be in the file, so this goes on until all differ.
     while repeats := draft.connection.execute(query).fetchall()[0][0]:
         draft.rewrite(
             "variants",
             "select * replace (variant || coalesce('#' || nullif(row_number() over "
-            f"(partition by variant order by variant_id), 1), '') as variant) {own} order by variant_id",
+            f"(partition by variant order by variant_id), 1), '') as variant) {rows} order by variant_id",
             owner=load_id,
         )
-        notes.append(
-            f"Named apart by #2, #3...: {count(repeats, 'variant')} with the name of an earlier one."
-        )
+        text = f"Added #2, #3 and so on to {count(repeats, 'variant')} with the name of an earlier one."
+        notes.append(info("repeated_names", text))
     return notes
 
 
 def _describe_dataset(
     title: str, n_variants: int, accessions: list[str], ploidies: list[int], tallies: Counter[str]
-) -> str:
+) -> Note:
     if not ploidies:
-        subject = title[0].lower() + title[1:]
-        return f"Warning: {subject} has no called genotype (GT), so every variant fails the filters."
+        return warning(
+            "no_calls", f"{title} has no called genotype (GT), so every variant fails the filters."
+        )
     fields = ", ".join(["GT", *(name.upper() for name in ("dp", "gq", "ds") if tallies[name])])
-    return (
-        f"{title}: {count(n_variants, 'variant')}, {count(len(accessions), 'sample')} of "
+    text = f"{title}: {count(n_variants, 'variant')}, {count(len(accessions), 'sample')} of "
+    text += (
         f"{count(len(set(accessions)), 'accession')}; {fields}; ploidy {' and '.join(map(str, ploidies))}."
     )
+    return info("dataset", text)
 
 
-def _describe_calls(tallies: Counter[str], opposed_line: int | None) -> list[str]:
-    reasons = {
-        "without_reads": "0/0 with DP 0",
-        "half_missing": "half missing, such as 0/.",
-        "without_alt": "allele 1 where ALT is a dot",
-    }
+def _describe_calls(tallies: Counter[str], opposed_line: int | None) -> list[Note]:
     notes = [
-        f"Taken as missing: {count(tallies[k], 'call')} ({why})." for k, why in reasons.items() if tallies[k]
+        info("calls_set_missing", f"Stored {count(tallies[name], 'call')} as missing ({reason}).")
+        for name, reason in MISSING_REASONS.items()
+        if tallies[name]
     ]
     if opposed_line:
-        notes.append(
-            f"DS mostly contradicts GT at {count(tallies['opposed_records'], 'variant')}, first on "
-            f"line {opposed_line}. Only GT is stored there."
-        )
+        text = f"DS mostly contradicts GT at {count(tallies['opposed_records'], 'variant')}, first on line "
+        notes.append(info("ds_dropped", f"{text}{opposed_line}. Only GT is stored there."))
     return notes
 
 
-def _describe_variants(draft: Draft, dataset: str | None) -> list[str]:
+def _describe_variants(draft: Draft, dataset: str | None) -> list[Note]:
     outcomes = draft.connection.execute(
         "select drop_reason, count(*), count_if(is_multiallelic), count_if(is_indel) "
         "from snp_qc where dataset = ? group by all order by 2 desc, 1",
@@ -225,10 +240,9 @@ def _describe_variants(draft: Draft, dataset: str | None) -> list[str]:
     ).fetchall()
     kept = sum(n for reason, n, *_ in outcomes if reason is None)
     dropped = ", ".join(f"{n:,} by {reason}" for reason, n, *_ in outcomes if reason)
-    notes = [f"filtered_snps keeps {kept:,}{f' and drops {dropped}' if dropped else ''}."]
-    multiallelic, indels = (sum(row[column] for row in outcomes) for column in (2, 3))
+    notes = [info("filters", f"filtered_snps keeps {kept:,}{f' and drops {dropped}' if dropped else ''}.")]
+    multiallelic, indels = sum(n for *_, n, _ in outcomes), sum(n for *_, n in outcomes)
     if multiallelic or indels:
-        notes.append(
-            f"Stored and flagged: {count(multiallelic, 'multi-allelic site')}, {count(indels, 'indel')}."
-        )
+        text = f"Stored and flagged: {count(multiallelic, 'multi-allelic site')}, {count(indels, 'indel')}."
+        notes.append(info("variant_types", text))
     return notes

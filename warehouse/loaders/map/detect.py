@@ -22,17 +22,17 @@ MAP_FIELDS = {
 MAX_OTHER_MAP_COLUMNS = 4  # more may be the samples of a matrix of genotypes
 
 
-def is_map(roles: Fields) -> bool:
-    has_cm = "cm" in roles or ("linkage_group" in roles and key(roles.get("pos", "")) in ("pos", "position"))
-    has_group = "linkage_group" in roles or "chrom" in roles
-    return has_cm and has_group and ("variant" in roles or {"cm", "pos"} <= roles.keys())
+def is_map(roles: Fields, *, is_declared: bool = False) -> bool:
+    """Whether the columns make a map. `position` means cM beside a linkage group, or in a declared map."""
+    may_be_cm = (is_declared or "linkage_group" in roles) and key(roles.get("pos", "")) in ("pos", "position")
+    has_names = "variant" in roles or {"cm", "pos"} <= roles.keys()
+    return ("cm" in roles or may_be_cm) and has_names and ("linkage_group" in roles or "chrom" in roles)
 
 
 def is_plink_map(path: Path, rows: list[list[str]]) -> bool:
     first = " ".join(next(filter(any, rows), []))
-    return plain_name(path).suffix.lower() == ".map" and bool(
-        re.fullmatch(r"\S+\s+\S+\s+[-\d.eE]+\s+\d+", first)
-    )
+    is_named_map = plain_name(path).suffix.lower() == ".map"
+    return is_named_map and bool(re.fullmatch(r"\S+\s+\S+\s+[-\d.eE]+\s+\d+", first))
 
 
 def detect(preview: Preview) -> str | None:

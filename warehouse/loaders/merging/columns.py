@@ -1,4 +1,4 @@
-"""Lays out the samples of several parts, under names that a later batch does not change."""
+"""Arranges the samples of several parts as columns, under names that a later batch does not change."""
 
 import itertools
 import re
@@ -34,16 +34,16 @@ def lay_out(
     overlaps: set[tuple[int, int]],
     arrival: Callable[[int], int],
 ) -> list[Column]:
-    """A name that recurs is one column if its parts have no variant in common, and else a replicate."""
+    """Return the columns. A repeated name is one column if its parts share no variant, or else a replicate."""
     samples = [read_origins(connection, part.load_id) for part in parts]
 
     def is_apart(these: Sequence[int], those: Sequence[int]) -> bool:
         return overlaps.isdisjoint(itertools.product(these, those))
 
-    # Files with the same samples belong together first, so a check in two batches is not pieced from both.
+    # Group files with the same samples first, so that a check in two batches does not mix calls from both.
     cohorts: list[tuple[set[tuple[str, str]], list[int]]] = []
-    for number, own in enumerate(samples):
-        names = {(sample, accession) for sample, accession, _ in own}
+    for number, part_samples in enumerate(samples):
+        names = {(sample, accession) for sample, accession, _ in part_samples}
         if cohort := next((c for held, c in cohorts if held == names and is_apart(c, [number])), None):
             cohort.append(number)
         else:
@@ -62,8 +62,8 @@ def lay_out(
                         columns.append(column)
                     chosen[sample] = column
                 chosen[sample].slots[number], chosen[sample].origins[number] = slot, origins
-    columns = _named_apart(columns, arrival)
-    # Excluded samples go last of all, so that excluding one renames no other.
+    columns = _rename_repeats(columns, arrival)
+    # Excluded samples are removed last, so that excluding one renames no other.
     for number, part in enumerate(parts):
         excluded = set(part.excluded)
         for column in (c for c in columns if c.slots.get(number) in excluded):
@@ -71,15 +71,15 @@ def lay_out(
     return [column for column in columns if column.slots]
 
 
-def _named_apart(columns: list[Column], arrival: Callable[[int], int]) -> list[Column]:
-    """Order the columns by when they first came. The earliest keeps a name, and others get #2, #3..."""
+def _rename_repeats(columns: list[Column], arrival: Callable[[int], int]) -> list[Column]:
+    """Order the columns by arrival. The earliest keeps its name, and the others get #2, #3 and so on."""
 
-    def since(column: Column) -> int:
+    def first_arrival(column: Column) -> int:
         return min(arrival(load_id) for origins in column.origins.values() for load_id, _ in origins)
 
-    columns = sorted(columns, key=since)
+    columns = sorted(columns, key=first_arrival)
     taken: set[str] = set()
-    for _, together in itertools.groupby(columns, since):
+    for _, together in itertools.groupby(columns, first_arrival):
         repeats = []
         for column in together:
             if column.sample in taken:

@@ -1,10 +1,11 @@
-"""Keeps exclusions on their samples when a dataset's replicates are numbered anew."""
+"""Keeps exclusions on their samples when a dataset's replicates are renumbered."""
 
 from collections.abc import Callable
 
 import polars as pl
 
 from warehouse.loaders.merging.columns import read_origins
+from warehouse.notes import Note, warning
 from warehouse.store import provenance
 from warehouse.store.draft import Draft
 from warehouse.store.inputs import frame
@@ -12,8 +13,8 @@ from warehouse.store.inputs import frame
 
 def follow_exclusions(
     draft: Draft, dataset: str, before: int, after: int, arrival: Callable[[int], int]
-) -> list[str]:
-    """Renew the exclusions whose names mean other samples in the load `after`, as when a batch is undone."""
+) -> list[Note]:
+    """Renew the exclusions whose names refer to other samples in the load `after`, such as after an undo."""
     query = "select exclusion_id, sample from stored.standing_exclusions where dataset = ? order by all"
     exclusions = draft.connection.execute(query, [dataset]).fetchall()
     if not exclusions:
@@ -35,15 +36,14 @@ def follow_exclusions(
         if now or (meant and sample in new):
             renamed.setdefault(number, {})[sample] = now
         elif sample in new:
-            notes.append(
-                f"Warning: exclusion {number} names {sample}, which is now a newly joined sample. "
-                f"See sample_sources; to take it back: warehouse exclude --restore {number}"
-            )
+            text = f"Exclusion {number} names {sample}, which is now a newly joined sample. See "
+            text += f"sample_sources. To remove the exclusion: warehouse exclude --restore {number}"
+            notes.append(warning("exclusion_names_new_sample", text))
     return notes + [_renew(draft, dataset, number, names) for number, names in renamed.items()]
 
 
-def _renew(draft: Draft, dataset: str, number: int, names: dict[str, str | None]) -> str:
-    """Take an exclusion back, and make it again under the new names, without the samples that are gone."""
+def _renew(draft: Draft, dataset: str, number: int, names: dict[str, str | None]) -> Note:
+    """Replace an exclusion by one with the new names, without the samples that are gone."""
     sample = pl.when(dataset=dataset).then(pl.col("sample").replace(names)).otherwise("sample")
     changes = ", ".join(
         f"{old} is now called {new}" if new else f"{old} is gone and another sample has its name"
@@ -56,5 +56,5 @@ def _renew(draft: Draft, dataset: str, number: int, names: dict[str, str | None]
     renewed = draft.next_number("exclusions", "exclusion_id")
     draft.append("exclusions", rows.drop("exclusion_id"), exclusion_id=renewed)
     draft.append_row("restorations", {"exclusion_id": number, "restored_at": provenance.now()})
-    fate = f"goes on as exclusion {renewed}" if len(rows) else "is taken back"
-    return f"Warning: in {dataset}, {changes}, so exclusion {number} {fate}."
+    outcome = f"continues as exclusion {renewed}" if len(rows) else "is removed"
+    return warning("exclusion_renewed", f"In {dataset}, {changes}, so exclusion {number} {outcome}.")

@@ -1,7 +1,7 @@
-"""Keeps each dataset that is made of others in step with them.
+"""Keeps each joined or merged dataset up to date with its parts.
 
-Such a dataset is stored whole, as a load of the kind merge. What is to be built follows from the current
-loads and exclusions alone, so no command has to say what it changed.
+Such a dataset is stored whole, as a load of the kind merge. What must be built follows from the current
+loads and exclusions alone, so commands need not report what they changed.
 """
 
 import dataclasses
@@ -9,19 +9,17 @@ import functools
 import hashlib
 import json
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import pyarrow as pa
 
 from warehouse.errors import DataError, count, listing
 from warehouse.execution.progress import Listener
 from warehouse.loaders.merging.parts import Recipe, read_part
+from warehouse.notes import Note, info, warning
 from warehouse.store import provenance
 from warehouse.store.counts import shown_datasets
 from warehouse.store.draft import Draft
-
-if TYPE_CHECKING:
-    from warehouse.loaders.merging.plan import Plan
 
 
 class Load(NamedTuple):
@@ -53,21 +51,13 @@ def read_genotype_loads(draft: Draft) -> dict[int, Load]:
         recipe = None
         if kind == "merge":
             recipe = Recipe(**options | {"datasets": tuple(options.get("datasets", ()))})
-        loads[load_id] = Load(
-            load_id,
-            options["dataset"],
-            digest,
-            is_current,
-            is_undone,
-            recipe,
-            set(parts or ()),
-            replaced or [],
-        )
+        flags, dataset = (is_current, is_undone), options["dataset"]
+        loads[load_id] = Load(load_id, dataset, digest, *flags, recipe, set(parts or ()), replaced or [])
     return loads
 
 
-def rebuild_merged(draft: Draft, listener: Listener) -> list[str]:
-    """Call after loading, undoing or excluding. Return the sentences that describe what was rebuilt."""
+def rebuild_merged(draft: Draft, listener: Listener) -> list[Note]:
+    """Rebuild outdated merges after a load, undo or exclusion, and describe what was rebuilt."""
     loads = read_genotype_loads(draft)
     files = [load.dataset for load in loads.values() if load.is_current and not load.recipe]
     if len(set(files)) == len(files) and not any(load.recipe for load in loads.values()):
@@ -76,7 +66,7 @@ def rebuild_merged(draft: Draft, listener: Listener) -> list[str]:
     merger.finish_undos()
     for dataset in dict.fromkeys(load.dataset for load in merger.loads.values() if load.is_current):
         merger.update(dataset)
-    return merger.messages
+    return merger.notes
 
 
 class Merger:
@@ -84,10 +74,10 @@ class Merger:
         self._draft, self.loads, self._listener = draft, loads, listener
         self._visited: set[str] = set()
         self._waiting: set[str] = set()
-        self.messages: list[str] = []
+        self.notes: list[Note] = []
 
     def finish_undos(self) -> None:
-        """Undoing a merge brings back its earlier builds, which were to go with it."""
+        """Undo the earlier builds of an undone merge, which would otherwise become current again."""
         undone = {load.load_id for load in self.loads.values() if load.recipe and load.is_undone}
         earlier = []
         for load in reversed(self.loads.values()):
@@ -113,10 +103,8 @@ class Merger:
                 self.merge(built.recipe)
             except DataError as error:
                 self._withdraw(dataset, error.message)
-                self.messages.append(
-                    f"Warning: the merge {dataset} is withdrawn. {error.message} "
-                    "Once that is put right, run `warehouse merge` again."
-                )
+                text = f"The merge {dataset} is withdrawn. {error.message} Correct that, and run "
+                self.notes.append(warning("merge_withdrawn", text + "`warehouse merge` again."))
             built = None
         if len(files) > 1:
             batches = sorted(files, key=lambda load: (self._arrival(load.load_id), load.load_id))
@@ -124,8 +112,9 @@ class Merger:
         elif built:
             self._withdraw(dataset, "The dataset no longer has several batches.")
             if files:
-                self.messages.append(f"The dataset {dataset} is one file again: load {files[0].load_id}.")
-                self.messages += self._follow_exclusions(dataset, built.load_id, files[0].load_id)
+                text = f"The dataset {dataset} is one file again: load {files[0].load_id}."
+                self.notes.append(info("single_batch", text))
+                self.notes += self._follow_exclusions(dataset, built.load_id, files[0].load_id)
 
     def merge(self, recipe: Recipe) -> None:
         """Bring the datasets up to date, and then their merge."""
@@ -145,7 +134,7 @@ class Merger:
 
     @functools.cached_property
     def _arrival(self) -> Callable[[int], int]:
-        """A corrected file keeps the turn of the one that it replaced."""
+        """Map a load to its order of arrival. A corrected file keeps the place of the one that it replaced."""
         first: dict[int, int] = {}
         for load in self.loads.values():
             first[load.load_id] = min(first.get(old, old) for old in [*load.replaced, load.load_id])
@@ -158,9 +147,15 @@ class Merger:
         earlier = [load for load in self.current(recipe.dataset) if load.recipe]
         if [(load.sha256, load.parts) for load in earlier] == [(digest, set(ids))]:
             return
+        from warehouse.loaders.genotypes.writer import record_derived_load
+        from warehouse.loaders.merging.plan import make_plan
         from warehouse.loaders.merging.write import write_union
 
-        draft, plan = self._draft, self._plan(recipe, ids, excluded)
+        draft = self._draft
+        details = [
+            read_part(draft.connection, i, recipe, slots) for i, slots in zip(ids, excluded, strict=True)
+        ]
+        plan = make_plan(draft.connection, details, recipe, self._arrival)
         load_id = draft.new_load_id()
         for load in earlier:
             draft.append_row("replacements", {"replaced_load_id": load.load_id, "by_load_id": load_id})
@@ -169,35 +164,26 @@ class Merger:
             before = (earlier or parts)[0].load_id
             summary += self._follow_exclusions(recipe.dataset, before, load_id)
         if n_excluded := sum(map(len, excluded)):
-            summary.append(f"Left out, as excluded from their datasets: {count(n_excluded, 'sample')}.")
-        source = (
-            f"merge of {', '.join(recipe.datasets)}" if recipe.datasets else f"batches of {recipe.dataset}"
-        )
-        row = {"load_id": load_id, "kind": "merge", "source": source, "sha256": digest, "summary": summary}
-        row |= {"size": 0, "modified_ns": 0, "options": provenance.as_json(options)}
-        draft.append_row("loads", row | {"versions": provenance.versions(), "loaded_at": provenance.now()})
+            text = f"Left out {count(n_excluded, 'sample')} excluded from their datasets."
+            summary.append(info("excluded_samples", text))
+        source, done = f"batches of {recipe.dataset}", f"Joined {len(parts)} files"
+        if recipe.datasets:
+            source, done = f"merge of {', '.join(recipe.datasets)}", f"Merged {listing(recipe.datasets)}"
+        record_derived_load(draft, load_id, "merge", source, digest, options, summary)
         self.loads = read_genotype_loads(draft)
-        done = f"Merged {listing(recipe.datasets)}" if recipe.datasets else f"Joined {len(parts)} files"
-        self.messages.append("\n  ".join([f"{done} into {recipe.dataset}, as load {load_id}", *summary]))
+        self.notes += [info("merged", f"{done} into {recipe.dataset}, as load {load_id}."), *summary]
 
-    def _follow_exclusions(self, dataset: str, before: int, after: int) -> list[str]:
+    def _follow_exclusions(self, dataset: str, before: int, after: int) -> list[Note]:
         if not self._draft.manifest.tables.get("exclusions"):
             return []
         from warehouse.loaders.merging.exclusions import follow_exclusions
 
         return follow_exclusions(self._draft, dataset, before, after, self._arrival)
 
-    def _plan(self, recipe: Recipe, ids: list[int], excluded: Sequence[Sequence[int]]) -> "Plan":
-        from warehouse.loaders.merging.plan import make_plan
-
-        connection = self._draft.connection
-        parts = [read_part(connection, i, recipe, slots) for i, slots in zip(ids, excluded, strict=True)]
-        return make_plan(connection, parts, recipe, self._arrival)
-
     def _withdraw(self, dataset: str, reason: str) -> None:
-        """Hide every build, since hiding the last alone would bring back the one that it replaced."""
-        own = (load for load in self.loads.values() if load.recipe and load.dataset == dataset)
-        self._undo([load.load_id for load in own if not load.is_undone], reason)
+        """Hide every build. Hiding only the last would restore the one that it replaced."""
+        builds = (load for load in self.loads.values() if load.recipe and load.dataset == dataset)
+        self._undo([load.load_id for load in builds if not load.is_undone], reason)
 
     def _undo(self, ids: list[int], reason: str) -> None:
         if ids:

@@ -1,4 +1,4 @@
-"""The loads that a dataset is made of, and whether they can be put together."""
+"""The loads that make up a dataset, and the check that they are compatible."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -51,9 +51,8 @@ def check_parts(parts: Sequence[Part]) -> None:
     apart = "Keep them as separate datasets."
     if pair := _differing(parts, [part.is_dominant for part in parts]):
         dominant, other = sorted(pair, key=lambda part: not part.is_dominant)
-        raise DataError(
-            f"{dominant.label} scores presence or absence, but {other.label} counts alleles.", fix=apart
-        )
+        problem = f"{dominant.label} scores presence or absence, but {other.label} counts alleles."
+        raise DataError(problem, fix=apart)
     if pair := _differing(parts, [part.ploidy for part in parts]):
         a, b = pair
         raise DataError(f"{a.label} has ploidy {a.ploidy}, but {b.label} has ploidy {b.ploidy}.", fix=apart)

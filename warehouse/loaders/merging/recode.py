@@ -16,7 +16,7 @@ Texts = list[str | None]
 
 @dataclass(frozen=True)
 class Piece:
-    """What one part gives to a block."""
+    """The calls that one part contributes to a block."""
 
     part: Part
     slots: Integers  # the part's samples, and their `columns` in the block
@@ -37,10 +37,12 @@ def assemble(pieces: Sequence[Piece], n_alleles: Integers, n: int) -> tuple[Call
     for piece in pieces:
         calls = unpack(piece.packed, piece.part.n_samples)
         calls = dataclasses.replace(calls, dosage=np.require(calls.dosage, requirements="W"))
-        _swap(calls, [own for own in piece.numbers if piece.rows[own] not in alleles], piece.part.ploidy)
-        for own, numbers in piece.numbers.items():
-            if (row := piece.rows[own]) in alleles:
-                texts = _renumber(calls, own, piece.texts[own], numbers, piece.part.ploidy)
+        _swap(
+            calls, [index for index in piece.numbers if piece.rows[index] not in alleles], piece.part.ploidy
+        )
+        for index, numbers in piece.numbers.items():
+            if (row := piece.rows[index]) in alleles:
+                texts = _renumber(calls, index, piece.texts[index], numbers, piece.part.ploidy)
                 alleles[row][piece.columns] = texts[piece.slots]
         recoded.append(calls.of_samples(piece.slots))
         ploidy[piece.rows] = np.maximum(ploidy[piece.rows], calls.ploidy)
@@ -61,7 +63,7 @@ def assemble(pieces: Sequence[Piece], n_alleles: Integers, n: int) -> tuple[Call
 
 
 def _cells(rows: Integers, columns: Integers) -> Any:
-    """Index by a slice where the columns are a run, which is ten times faster."""
+    """Return an index of these cells. A slice, possible for adjacent columns, is ten times faster."""
     if (np.diff(columns) == 1).all():
         return rows, slice(columns[0], columns[-1] + 1)
     return np.ix_(rows, columns)
@@ -83,8 +85,8 @@ def _renumber(calls: Calls, row: int, texts: Texts | None, numbers: list[int], p
     if texts is None:
         sizes = np.broadcast_to(calls.call_ploidy[row], calls.dosage[row].shape)
         cells = list(zip(calls.dosage[row].tolist(), sizes.tolist(), strict=True))
-        spelt = {(d, p): None if d == MISSING else "/".join("0" * (p - d) + "1" * d) for d, p in set(cells)}
-        texts = [spelt[cell] for cell in cells]
+        text_of = {(d, p): None if d == MISSING else "/".join("0" * (p - d) + "1" * d) for d, p in set(cells)}
+        texts = [text_of[cell] for cell in cells]
     new = {text: sorted(numbers[int(allele)] for allele in text.split("/")) for text in set(texts) if text}
     if numbers[0] != 0:
         if numbers[1:] == [0]:

@@ -1,4 +1,4 @@
-"""Matches the variants of several parts by position and alleles. A matched set is a `row`."""
+"""Matches the variants of several parts by position and alleles. A set of matched variants is a `row`."""
 
 import re
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from warehouse.errors import DataError
-from warehouse.genetics.alleles import ASSAYS, MAX_AT_ONE_PLACE, Verdict, compare_alleles
+from warehouse.genetics.alleles import ASSAYS, MAX_AT_ONE_POSITION, Verdict, compare_alleles
 from warehouse.genetics.chromosomes import natural_key
 from warehouse.loaders.merging.parts import Part, Recipe
 from warehouse.store.catalog import Connection
@@ -27,71 +27,63 @@ def chromosome_keys(names_by_part: Sequence[Sequence[str]]) -> dict[str, str]:
 
 
 def read_variants(connection: Connection, parts: Sequence[Part]) -> pl.DataFrame:
-    """Return all parts' variants in order, each with the `place` at which to look for its match."""
+    """Return the variants of all parts in order, each with the key `place` on which it is matched."""
     numbers = {part.load_id: number for number, part in enumerate(parts)}
     variants = frame(
         connection,
         "select * from stored.variants left join stored.variant_details using (load_id, variant_id) "
         f"where load_id in ({', '.join(map(str, numbers))})",
     )
-    variants = variants.with_columns(part=pl.col("load_id").replace_strict(numbers)).sort(
-        "part", "variant_id"
-    )
+    variants = variants.with_columns(part=pl.col("load_id").replace_strict(numbers))
+    variants = variants.sort("part", "variant_id")
     keys = chromosome_keys(variants.group_by("part").agg(pl.col("chrom").unique())["chrom"].to_list())
-    variants = variants.with_columns(
-        chrom_key=pl.col("chrom").replace_strict(keys, return_dtype=pl.Categorical)
-    )
+    chrom_key = pl.col("chrom").replace_strict(keys, return_dtype=pl.Categorical)
+    variants = variants.with_columns(chrom_key=chrom_key)
     name = pl.col("variant").str.replace(r"(#\d+)+$", "")
-    made_up = pl.format(
-        "{}:{}:{}:{}", "chrom", pl.col("pos").fill_null(0), "ref", pl.col("alt").fill_null(".")
-    )
+    pos, alt = pl.col("pos").fill_null(0), pl.col("alt").fill_null(".")
+    made_up = pl.format("{}:{}:{}:{}", "chrom", pos, "ref", alt)
     variants = variants.with_columns(
         id=pl.when(name != made_up).then(name),
         alleles=pl.concat_str("ref", "alt", separator=",", ignore_nulls=True),
         crowd=pl.len().over("part", "chrom_key", "pos"),
     )
-    is_crowded = pl.col("crowd").max().over("chrom_key", "pos") > MAX_AT_ONE_PLACE
+    is_crowded = pl.col("crowd").max().over("chrom_key", "pos") > MAX_AT_ONE_POSITION
     is_by_id = pl.col("pos").is_null() | parts[0].is_dominant
     position = pl.format("{}\t{}", "chrom_key", "pos")
-    place = (
-        pl.when(is_by_id).then("id").when(is_crowded).then(position + "\t" + pl.col("id")).otherwise(position)
-    )
+    by_position = pl.when(is_crowded).then(position + "\t" + pl.col("id")).otherwise(position)
+    place = pl.when(is_by_id).then("id").otherwise(by_position)
     return variants.with_columns(place=place.rank("dense")).drop("crowd", "load_id")
 
 
 def match_variants(variants: pl.DataFrame, parts: Sequence[Part], recipe: Recipe) -> pl.DataFrame:
-    """Add each variant's `row`, its `own` alleles, the row's `merged` ones, and any `refusal`.
+    """Add each variant's `row`, its `aligned` alleles, the row's `merged` ones, and any `refusal`.
 
-    A row is known by the variant_id of its first variant. A refused variant starts a row.
+    A row is identified by the variant_id of its first variant. A variant without a match starts a new row.
     """
     rows = variants.clear().select("place", row="variant_id", row_id="id", row_part="part", known="alleles")
     placed = []
-    for own in variants.select("part", "variant_id", "place", "id", "alleles").partition_by("part"):
-        part = parts[own["part"][0]]
-        verdicts = _best(_judge(own.join(rows, on="place"), part, parts, recipe))
+    for batch in variants.select("part", "variant_id", "place", "id", "alleles").partition_by("part"):
+        part = parts[batch["part"][0]]
+        verdicts = _best(_judge(batch.join(rows, on="place"), part, parts, recipe))
         if len(verdicts) and (verdicts["refusal"] == "unoriented").fill_null(False).all():
-            blind = next(p for p in (part, *parts) if not p.is_oriented)
+            unoriented = next(p for p in (part, *parts) if not p.is_oriented)
             raise DataError(
-                f"It is not known which allele {blind.label} counts, so its variants cannot be matched.",
+                f"It is not known which allele {unoriented.label} counts, so its variants cannot be matched.",
                 fix="Load it with a map that names the alleles, or keep it as a separate dataset.",
             )
-        own = own.join(verdicts, on="variant_id", how="left", maintain_order="left")
-        fresh = own.filter(pl.col("row").is_null())
-        rows = pl.concat(
-            [
-                rows.update(own.drop_nulls("row").select("row", known="merged"), on="row"),
-                fresh.select("place", row="variant_id", row_id="id", row_part="part", known="alleles"),
-            ]
-        )
-        placed.append(
-            own.select("refusal", row=pl.coalesce("row", "variant_id"), own=pl.coalesce("own", "alleles"))
-        )
+        batch = batch.join(verdicts, on="variant_id", how="left", maintain_order="left")
+        fresh = batch.filter(pl.col("row").is_null())
+        fresh = fresh.select("place", row="variant_id", row_id="id", row_part="part", known="alleles")
+        rows = rows.update(batch.drop_nulls("row").select("row", known="merged"), on="row")
+        rows = pl.concat([rows, fresh])
+        row, aligned = pl.coalesce("row", "variant_id"), pl.coalesce("aligned", "alleles")
+        placed.append(batch.select("refusal", row=row, aligned=aligned))
     matched = variants.hstack(pl.concat(placed))
     return matched.join(rows.select("row", merged="known"), on="row", maintain_order="left")
 
 
 def _judge(pairs: pl.DataFrame, part: Part, parts: Sequence[Part], recipe: Recipe) -> pl.DataFrame:
-    """Add a verdict to each pair of a variant and a row. Pairs are of few kinds, each judged once."""
+    """Add a verdict to each pair of a variant and a row. Each distinct combination is judged once."""
 
     def verdict(known: str, new: str, row_part: int, is_same_id: bool) -> Verdict:
         other = parts[row_part]
@@ -106,7 +98,7 @@ def _judge(pairs: pl.DataFrame, part: Part, parts: Sequence[Part], recipe: Recip
 
     pairs = pairs.with_columns(is_same_id=(pl.col("id") == pl.col("row_id")).fill_null(False))
     kinds = pairs.select("known", "alleles", "row_part", "is_same_id").unique()
-    schema = pl.Schema({"refusal": pl.String, "rank": pl.Int64, "own": pl.String, "merged": pl.String})
+    schema = pl.Schema({"refusal": pl.String, "rank": pl.Int64, "aligned": pl.String, "merged": pl.String})
     verdicts = pl.DataFrame([tuple(verdict(*kind)) for kind in kinds.iter_rows()], schema, orient="row")
     return pairs.join(kinds.hstack(verdicts), on=kinds.columns)
 
@@ -120,13 +112,13 @@ def _best(pairs: pl.DataFrame) -> pl.DataFrame:
     pairs = pairs.with_columns(is_match=is_match).sort("rank").unique("variant_id", keep="first")
     return pairs.select(
         "variant_id",
-        pl.when("is_match").then(pl.col("row", "own", "merged")).name.keep(),
+        pl.when("is_match").then(pl.col("row", "aligned", "merged")).name.keep(),
         refusal=pl.when(~pl.col("is_match")).then(pl.col("refusal").fill_null("repeated")),
     )
 
 
 def merged_sites(members: pl.DataFrame) -> pl.DataFrame:
-    """Return a line per row, in genome order. It has its first variant's name and the worst scores."""
+    """Return one line per row in genome order, with its first variant's name and the worst quality scores."""
     spelling = pl.col("chrom").first().over("chrom_key")
     fullest = pl.col("n_alleles", "is_snp", "is_indel").get(pl.col("n_alleles").arg_max())
     has_failed = pl.col("filter").str.to_uppercase() != "PASS"

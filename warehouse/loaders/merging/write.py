@@ -1,4 +1,4 @@
-"""Streams a planned union into the store, as if it were a file."""
+"""Streams a planned merge into the store, as if it were a file."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -12,6 +12,7 @@ from warehouse.loaders.genotypes.parse import Block, GenotypeFile
 from warehouse.loaders.genotypes.writer import store_dataset
 from warehouse.loaders.merging.plan import RECODED, Plan
 from warehouse.loaders.merging.recode import Piece, assemble
+from warehouse.notes import Note
 from warehouse.schema.genotype_options import GenotypeOptions
 from warehouse.store.calls import block_size, packed_rows
 from warehouse.store.counts import first_variant_id
@@ -21,7 +22,7 @@ DETAILS = ["reproducibility", "n_alignments"]
 SIDES = {"dp", "gq", "ds", "alleles"}
 
 
-def write_union(draft: Draft, load_id: int, plan: Plan, listener: Listener) -> list[str]:
+def write_union(draft: Draft, load_id: int, plan: Plan, listener: Listener) -> list[Note]:
     parts, name = plan.parts, plan.recipe.dataset
     has_details = any(plan.sites[column].is_not_null().any() for column in DETAILS)
 
@@ -59,8 +60,8 @@ def _fetch(draft: Draft, plan: Plan, listener: Listener) -> Iterator[tuple[pa.Ta
         np.array([(c.slots[number], at) for at, c in enumerate(plan.columns) if number in c.slots]).T
         for number in range(len(plan.parts))
     ]
-    own, merged = (pl.col(name).str.split(",") for name in ("own", "merged"))
-    is_recoded = (own.list.first() != merged.list.first()) | (merged.list.len() > 2)
+    aligned, merged = (pl.col(name).str.split(",") for name in ("aligned", "merged"))
+    is_recoded = (aligned.list.first() != merged.list.first()) | (merged.list.len() > 2)
     members = plan.members.drop_nulls("line").sort("line")
     for start in range(0, len(plan.sites), size):
         listener.progress(task, start / len(plan.sites))
@@ -70,7 +71,7 @@ def _fetch(draft: Draft, plan: Plan, listener: Listener) -> Iterator[tuple[pa.Ta
             number = block["part"][0]
             if not places[number].size:
                 continue
-            recoded = block.with_row_index().filter("is_recoded").select("index", own, merged)
+            recoded = block.with_row_index().filter("is_recoded").select("index", aligned, merged)
             numbers = {row: [new.index(allele) for allele in old] for row, old, new in recoded.iter_rows()}
             packed, texts = packed_rows(draft.connection, block["variant_id"].to_numpy(), SIDES)
             rows = block["line"].to_numpy().astype(np.int64) - start
@@ -81,7 +82,7 @@ def _fetch(draft: Draft, plan: Plan, listener: Listener) -> Iterator[tuple[pa.Ta
 
 
 def _attributes(draft: Draft, plan: Plan) -> dict[str, Sequence[str | None]]:
-    """Where a sample's files differ in a fact, the first counts."""
+    """Return the attributes of the merged samples. If a sample's files disagree, the first one wins."""
     column_of = {
         (plan.parts[number].load_id, slot): at
         for at, column in enumerate(plan.columns)
@@ -105,8 +106,8 @@ def _record(draft: Draft, load_id: int, plan: Plan) -> None:
     origins = [
         (slot, *origin)
         for slot, column in enumerate(plan.columns)
-        for own in column.origins.values()
-        for origin in own
+        for part_origins in column.origins.values()
+        for origin in part_origins
     ]
     samples = pl.DataFrame(origins, ["slot", "file_load_id", "file_sample"], orient="row")
     draft.append("merge_samples", samples, owner=load_id, load_id=load_id)

@@ -37,7 +37,7 @@ def is_prediction(roles: Fields) -> bool:
 
 
 def has_predictions(path: Path) -> tuple[bool, bool]:
-    """Tell whether a VCF's header declares predictions, and whether it names samples."""
+    """Return whether a VCF's header declares predictions, and whether it names samples."""
     from warehouse.loaders.shared.lines import read_chunks
     from warehouse.loaders.shared.vcf_header import header_lines
 
@@ -58,7 +58,7 @@ def has_predictions(path: Path) -> tuple[bool, bool]:
 
 
 def is_annotated_sites(path: Path) -> bool:
-    """Tell a VCF that holds predictions and no genotypes."""
+    """Whether a VCF holds predictions but no genotypes."""
     return has_predictions(path) == (True, False)
 
 

@@ -7,20 +7,21 @@ from warehouse.errors import InputError, count, listing
 from warehouse.loaders import Request
 from warehouse.loaders.predictions.detect import has_predictions
 from warehouse.loaders.shared.paths import plain_name
+from warehouse.notes import Note, info, warning
 from warehouse.schema.annotation_options import AnnotationOptions
 from warehouse.store.draft import Draft
 
 ROWS_PER_GROUP = 100_000
 
 
-def store_file(draft: Draft, load_id: int, path: Path, options: AnnotationOptions, _: Request) -> list[str]:
+def store_file(draft: Draft, load_id: int, path: Path, options: AnnotationOptions, _: Request) -> list[Note]:
     from warehouse.loaders.shared.annotation.checks import describe_sites
 
     if plain_name(path).suffix.lower() == ".vcf":
         methods, bad_lines = _store_vcf(draft, load_id, path)
         if not methods:
             problem = (
-                f"its predictions all come {_unreadable(bad_lines)}" if bad_lines else "it has no predictions"
+                f"it has only predictions {_unreadable(bad_lines)}" if bad_lines else "it has no predictions"
             )
             raise InputError(f"{path}: {problem}.", fix="Annotate it with SnpEff (ANN) or SIFT4G (SIFTINFO).")
         notes = _left_out(bad_lines)
@@ -31,14 +32,15 @@ def store_file(draft: Draft, load_id: int, path: Path, options: AnnotationOption
     return [_describe(methods), *notes, *describe_sites(draft, load_id)]
 
 
-def predictions_in_vcf(draft: Draft, load_id: int, path: Path, form: str) -> list[str]:
-    """Store what a file of genotypes holds of SnpEff's or SIFT4G's. Without any, only its header is read."""
+def predictions_in_vcf(draft: Draft, load_id: int, path: Path, form: str) -> list[Note]:
+    """Store the SnpEff or SIFT4G predictions in a genotype file. If it declares none, read only its header."""
     if form not in ("vcf", "bcf") or not has_predictions(path)[0]:
         return []
     if form == "bcf":
-        return ["Predictions are not read from a BCF. Load them from: bcftools view -G FILE -o sites.vcf"]
+        text = "Predictions are not read from a BCF. Load them from: bcftools view -G FILE -o sites.vcf"
+        return [info("predictions_not_read", text)]
     methods, bad_lines = _store_vcf(draft, load_id, path)
-    return [_describe(methods)] * bool(methods) + _left_out(bad_lines)
+    return ([_describe(methods)] if methods else []) + _left_out(bad_lines)
 
 
 def _store_vcf(draft: Draft, load_id: int, path: Path) -> tuple[Counter[str], list[int]]:
@@ -54,9 +56,9 @@ def _store_vcf(draft: Draft, load_id: int, path: Path) -> tuple[Counter[str], li
     return methods, bad_lines
 
 
-def _describe(methods: Counter[str]) -> str:
+def _describe(methods: Counter[str]) -> Note:
     parts = (f"{count(n, 'prediction')} of {method}" for method, n in sorted(methods.items()))
-    return f"{listing(parts)}, in the view variant_predictions."
+    return info("predictions", f"{listing(parts)}, in the view variant_predictions.")
 
 
 def _unreadable(lines: list[int]) -> str:
@@ -64,5 +66,6 @@ def _unreadable(lines: list[int]) -> str:
     return f"with {faults}, on line {listing(dict.fromkeys(lines))}"
 
 
-def _left_out(lines: list[int]) -> list[str]:
-    return [f"Warning: left out {count(len(lines), 'prediction')} {_unreadable(lines)}."] if lines else []
+def _left_out(lines: list[int]) -> list[Note]:
+    text = f"Left out {count(len(lines), 'prediction')} {_unreadable(lines)}."
+    return [warning("predictions_left_out", text)] if lines else []

@@ -1,4 +1,4 @@
-"""Stores a table of predictions, placing the variants that it gives by name."""
+"""Stores a table of predictions, and looks up the positions of the variants that it gives by name."""
 
 from collections import Counter
 from pathlib import Path
@@ -6,8 +6,9 @@ from pathlib import Path
 import polars as pl
 
 from warehouse.errors import count, listing
-from warehouse.loaders.predictions.parse import SITE, read_predictions
-from warehouse.loaders.predictions.vcf import COLUMNS
+from warehouse.loaders.predictions.parse import read_predictions
+from warehouse.loaders.predictions.vcf import COLUMNS, SITE
+from warehouse.notes import Note, warning
 from warehouse.schema.annotation_options import AnnotationOptions
 from warehouse.store.draft import Draft
 from warehouse.store.inputs import frame
@@ -17,7 +18,7 @@ IS_UNPLACED = pl.col("variant").is_not_null() & pl.any_horizontal(pl.col(SITE).i
 
 def store_table(
     draft: Draft, load_id: int, path: Path, options: AnnotationOptions
-) -> tuple[Counter[str], list[str]]:
+) -> tuple[Counter[str], list[Note]]:
     """Return how many rows each method has, and notes."""
     table, rows, notes = read_predictions(path, options)
     if len(named := rows.filter(IS_UNPLACED)):
@@ -28,12 +29,12 @@ def store_table(
         bare = lost.filter(is_bare).with_columns(pl.when(False).then(name).alias(name) for name in SITE)
         rows, lost = pl.concat([rows.filter(~IS_UNPLACED), placed, bare]), lost.filter(~is_bare)
         names = lost["variant"].unique(maintain_order=True)
-        unknown = f"with no one place and ALT allele among the genotypes: {listing(names)}"
+        unknown = f"without a unique position and ALT allele among the genotypes: {listing(names)}"
         if rows.is_empty():
             fix = "Load the genotypes first, or add the columns chrom, pos, ref and alt."
             raise table.sheet.error(lost["line"][0], f"the file has only variants {unknown}", fix)
         if len(names):
-            notes.append(f"Warning: left out {count(len(names), 'variant')} {unknown}.")
+            notes.append(warning("variants_left_out", f"Left out {count(len(names), 'variant')} {unknown}."))
     draft.append("variant_predictions", rows.select(COLUMNS), load_id=load_id)
     return Counter(dict(rows["method"].value_counts().rows())), notes
 

@@ -1,4 +1,4 @@
-"""Spells changes of amino acids in one-letter code."""
+"""Writes amino acid changes in one-letter code."""
 
 import polars as pl
 

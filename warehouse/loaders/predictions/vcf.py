@@ -11,19 +11,9 @@ from warehouse.loaders.predictions.substitutions import one_letter
 from warehouse.loaders.shared.annotation.table import bare_name
 from warehouse.loaders.shared.lines import read_chunks
 
-COLUMNS = (
-    "method",
-    "chrom",
-    "pos",
-    "ref",
-    "alt",
-    "gene",
-    "transcript",
-    "protein_change",
-    "prediction",
-    "score",
-)
-LEAST_FIELDS = {"ANN": 11, "SIFTINFO": 13}
+SITE = ["chrom", "pos", "ref", "alt"]
+COLUMNS = ("method", *SITE, "gene", "transcript", "protein_change", "prediction", "score")
+MIN_FIELDS = {"ANN": 11, "SIFTINFO": 13}
 IS_PLACED = (pl.col("chrom") != "") & (pl.col("pos") >= 0) & (pl.col("ref") != "")
 
 
@@ -60,7 +50,7 @@ def _batch(records: pl.DataFrame) -> Batch:
         entries = entries.with_columns(pl.col("entry").str.split("|")).with_columns(
             alt=_field(0).str.to_uppercase(), **columns
         )
-        is_whole = pl.col("entry").list.len() >= LEAST_FIELDS[tag]
+        is_whole = pl.col("entry").list.len() >= MIN_FIELDS[tag]
         if tag == "SIFTINFO":
             is_whole &= _field(8).is_null() | pl.col("score").is_between(0, 1)
         is_read = (is_whole & IS_PLACED & pl.col("alts").list.contains(pl.col("alt"))).fill_null(False)
@@ -75,7 +65,7 @@ def _field(index: int) -> pl.Expr:
 
 
 def gene_name(name: pl.Expr, gene_id: pl.Expr) -> pl.Expr:
-    """The name may be a symbol, so it counts only where the ID is that name with a version."""
+    """Choose a gene's name. `name` may be a symbol, so it is used only if the ID is that name plus a version."""
     is_versioned = gene_id.str.starts_with(name + ".") | gene_id.is_null()
     return pl.when(is_versioned).then(name).otherwise(bare_name(gene_id))
 
@@ -104,6 +94,6 @@ def _sift() -> dict[str, pl.Expr]:
 
 
 def sift_verdict(text: pl.Expr) -> pl.Expr:
-    """SIFT4G writes DELETERIOUS (*WARNING! Low confidence), and older versions DAMAGING."""
+    """Normalize a verdict. SIFT4G writes DELETERIOUS (*WARNING! Low confidence), older versions DAMAGING."""
     lower = text.str.to_lowercase().str.replace(r"^damaging", "deleterious")
     return lower.str.replace(r"[\W_]+(warning[\W_]+)?low[\W_]confidence.*", "_low_confidence")

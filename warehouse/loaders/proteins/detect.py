@@ -1,4 +1,4 @@
-"""Takes any FASTA file that is not a genome."""
+"""Recognises any FASTA file that is not a genome."""
 
 from warehouse.loaders import Preview
 from warehouse.loaders.shared.reference.headers import is_fasta

@@ -4,7 +4,7 @@ import string
 from pathlib import Path
 
 from warehouse.errors import InputError
-from warehouse.loaders.shared.reference.fasta import Header, read_fasta, without_letters
+from warehouse.loaders.shared.reference.fasta import Header, empty_sequence_error, read_fasta
 from warehouse.loaders.shared.reference.headers import is_nucleotides
 
 RESIDUES = string.ascii_uppercase.encode() + b"*-."
@@ -25,13 +25,13 @@ def read_proteins(path: Path) -> list[tuple[str, str | None, str]]:
         total += len(item)
         if len(letters) > MAX_RESIDUES or total > MAX_PROTEIN_LETTERS:
             raise InputError(
-                f"{path}, line {header.line}: {header.name} is past the limit of {MAX_RESIDUES:,} amino "
-                f"acids a protein, or {MAX_PROTEIN_LETTERS:,} a file.",
+                f"{path}, line {header.line}: {header.name} exceeds the limit of {MAX_RESIDUES:,} amino "
+                f"acids per protein, or {MAX_PROTEIN_LETTERS:,} per file.",
                 fix="If this is a genome, load it with --format genome.",
             )
     for header, letters in records:
         if not letters.rstrip(b"*"):
-            raise without_letters(path, header)
+            raise empty_sequence_error(path, header)
     proteins = [(h.name, h.description or None, letters.rstrip(b"*").decode()) for h, letters in records]
     sample = "".join(sequence for *_, sequence in proteins[:50])
     if len(sample) > 50 and is_nucleotides(sample):

@@ -9,12 +9,13 @@ from warehouse.loaders import Request
 from warehouse.loaders.proteins.parse import read_proteins
 from warehouse.loaders.shared.paths import dataset_name
 from warehouse.loaders.shared.reference.assemblies import supersede
+from warehouse.notes import Note, info, warning
 from warehouse.schema.reference_options import ReferenceOptions
 from warehouse.store.draft import Draft
 
 
 def _check_same_proteins(draft: Draft, earlier: int, path: Path, names: pl.Series) -> None:
-    """Only a new version may replace a set: two species' files are often both called proteins.faa."""
+    """Refuse to replace a set by unrelated proteins. Files of two species are often both proteins.faa."""
     stored = draft.connection.execute("select protein from proteins where load_id = ?", [earlier]).fetchall()
     if 2 * len(set(names) & {name for (name,) in stored}) < len(stored):
         raise InputError(
@@ -23,7 +24,7 @@ def _check_same_proteins(draft: Draft, earlier: int, path: Path, names: pl.Serie
         )
 
 
-def store_file(draft: Draft, load_id: int, path: Path, options: ReferenceOptions, _: Request) -> list[str]:
+def store_file(draft: Draft, load_id: int, path: Path, options: ReferenceOptions, _: Request) -> list[Note]:
     name = dataset_name(path)
     columns = dict.fromkeys(["protein", "description", "sequence"], pl.String)
     rows = pl.DataFrame(read_proteins(path), columns, orient="row")
@@ -33,10 +34,10 @@ def store_file(draft: Draft, load_id: int, path: Path, options: ReferenceOptions
         _check_same_proteins(draft, number, path, rows["protein"])
     draft.append("proteins", rows.with_columns(protein_set=pl.lit(name)), load_id=load_id)
     lengths = rows["sequence"].str.len_bytes().to_list()
-    notes = [
-        f"Protein set {name}: {count(len(rows), 'protein')} of {min(lengths):,} to {max(lengths):,} "
-        "amino acids."
-    ]
+    sizes = f"{count(len(rows), 'protein')} of {min(lengths):,} to {max(lengths):,} amino acids"
+    notes = [info("proteins", f"Protein set {name}: {sizes}.")]
     if broken := rows["sequence"].str.contains("*", literal=True).sum():
-        notes.append(f"Warning: a stop (*) lies inside {count(int(broken), 'protein')}.")
-    return notes + [supersede(draft, number, load_id, "a set of the same name") for number in earlier]
+        notes.append(
+            warning("internal_stops", f"There is a stop (*) inside {count(int(broken), 'protein')}.")
+        )
+    return notes + [supersede(draft, number, load_id, "It has the same name.") for number in earlier]

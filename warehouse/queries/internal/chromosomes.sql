@@ -1,4 +1,4 @@
--- One row per dataset and sequence that is a chromosome, and no scaffold or bin, by the rules of chromosomes.py.
+-- One row per dataset and sequence that is a chromosome, not a scaffold or bin, by the rules of chromosomes.py.
 create or replace view stored.chromosomes as
 with sequences as (
     select
@@ -20,11 +20,11 @@ with sequences as (
 weighed as (
     select
         *,
-        n >= 0.01 * sum(n) over own as is_large,
-        sum(n * is_named::integer) over own >= 0.25 * sum(n) over own as is_mostly_named,
-        sum(is_named::integer) over own > 60 as are_many
+        n >= 0.01 * sum(n) over per_dataset as is_large,
+        sum(n * is_named::integer) over per_dataset >= 0.25 * sum(n) over per_dataset as is_mostly_named,
+        sum(is_named::integer) over per_dataset > 60 as are_many
     from sequences
-    window own as (partition by dataset)
+    window per_dataset as (partition by dataset)
 )
 
 select dataset, chrom

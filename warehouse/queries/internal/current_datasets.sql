@@ -1,4 +1,4 @@
--- One row per dataset. One that is made of batches shows as its latest load, which joins them.
+-- One row per dataset. A dataset of several batches is shown as its latest load, which joins them.
 create or replace view stored.current_datasets as
 select *
 from stored.datasets

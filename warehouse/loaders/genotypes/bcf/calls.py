@@ -8,20 +8,22 @@ from numpy.typing import NDArray
 from warehouse.genetics.arrays import Integers, Words
 from warehouse.genetics.genotypes import DS_SCALE, MAX_PLOIDY, MISSING, MISSING_WORD, Calls
 from warehouse.loaders.genotypes.faults import RecordError
-from warehouse.loaders.genotypes.vcf.cells import Parsed, parse_cells, settled_ploidy
+from warehouse.loaders.genotypes.vcf.cells import Parsed, parse_cells, variant_ploidy
 
 CHARACTER = 7
 TYPES = {
     kind: np.dtype(name) for kind, name in {0: "i1", 1: "i1", 2: "<i2", 3: "<i4", 5: "<f4", 7: "u1"}.items()
 }
 FLOAT_PADDING = 0x7F800002  # fills up a short vector; the missing value is another NaN
-LAST_SPECIAL = 7  # an integer type's lowest eight values are marks: first missing, then padding
+LAST_SPECIAL = (
+    7  # an integer type's lowest eight values are reserved: the first means missing, the second padding
+)
 
 
 class Field(NamedTuple):
     key: bytes
     kind: int
-    length: int  # values a sample
+    length: int  # values per sample
 
 
 def parse_fields(data: dict[Field, bytes], n_alleles: Integers, n: int) -> Parsed:
@@ -47,7 +49,7 @@ def parse_fields(data: dict[Field, bytes], n_alleles: Integers, n: int) -> Parse
 
 
 def _genotypes(codes: NDArray[Any], n_alleles: Integers) -> Parsed:
-    """A code is (allele + 1) * 2 + phase, so a dot is 0 or 1. Padding is negative."""
+    """Decode GT. A code is (allele + 1) * 2 + phase, so a dot is 0 or 1. Padding is negative."""
     if codes.dtype.kind != "i" or codes.shape[2] > MAX_PLOIDY:
         raise RecordError(0, f"GT is not a genotype of at most {MAX_PLOIDY} alleles")
     # The specification's own examples have allele 1 where ALT is a dot.
@@ -67,11 +69,11 @@ def _genotypes(codes: NDArray[Any], n_alleles: Integers) -> Parsed:
     known *= ~is_half
     dosage |= np.negative((known == 0).view(np.uint8))
     alleles = {row: _allele_texts(codes[row]) for row in np.flatnonzero(n_alleles > 2).tolist()}
-    return Parsed(Calls(dosage, *settled_ploidy(known)), alleles, int(np.count_nonzero(is_half)))
+    return Parsed(Calls(dosage, *variant_ploidy(known)), alleles, int(np.count_nonzero(is_half)))
 
 
 def _check_marks(codes: NDArray[Any]) -> None:
-    """Only padding may follow a call's alleles, and nothing else is negative but a call that is missing."""
+    """Check negative codes. They may only be padding after a call's alleles, or a wholly missing call."""
     missing, is_mark = np.iinfo(codes.dtype).min, codes < 0
     is_wrong = is_mark & (codes > missing + 1)
     later = codes[:, :, 1:]
@@ -91,7 +93,7 @@ def _allele_texts(codes: NDArray[Any]) -> list[str | None]:
 
 
 def _thousandths(values: NDArray[Any]) -> Words:
-    """The dosages of several ALT alleles are added."""
+    """Convert DS to thousandths. The dosages of several ALT alleles are added."""
     if values.dtype.kind == "f":
         # Six decimals undo the error of single precision, so that halves round as they do from text.
         with np.errstate(invalid="ignore"):

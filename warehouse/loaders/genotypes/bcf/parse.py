@@ -1,4 +1,4 @@
-"""Reads BCF 2.2, compressed or raw, into what the same records as VCF give."""
+"""Reads BCF 2.2, compressed or raw, with the same result as for the equivalent VCF."""
 
 import io
 import itertools
@@ -26,9 +26,7 @@ from warehouse.schema.genotype_options import GenotypeOptions
 
 MAGIC = b"BCF\x02\x02"
 LENGTHS = struct.Struct("<II")  # of a record's site, and of its samples' fields
-SITE = struct.Struct(
-    "<iiifHHI"
-)  # CHROM, POS, length, QUAL, INFO count, allele count, sample and field counts
+SITE = struct.Struct("<iiifHHI")  # CHROM, POS, length, QUAL, and counts of INFO, alleles, samples and fields
 MAX_RECORD_BYTES = 2**28
 BLOCK_CELLS = 2**23
 DECLARATION = re.compile(rb"##(contig|FILTER|INFO|FORMAT)=<(?:.*?,)??ID=([^,>]+)")
@@ -40,7 +38,7 @@ DAMAGED = "the record is damaged"
 
 @dataclass(frozen=True)
 class Names:
-    """What the numbers in records stand for."""
+    """The header's dictionaries, which give the meaning of the numbers in records."""
 
     contigs: dict[int, bytes]
     keys: dict[int, bytes]  # of FILTER, INFO and FORMAT
@@ -93,7 +91,7 @@ def _names(text: bytes, with_ds: bool) -> Names:
         contigs={index: name for name, index in contigs.items()},
         keys={index: name for name, index in keys.items()},
         has_scores=bool(SCORES & keys.keys()),
-        fields={b"GT", b"DP", b"GQ", *([b"DS"] if with_ds else [])},
+        fields={b"GT", b"DP", b"GQ", b"DS"} if with_ds else {b"GT", b"DP", b"GQ"},
         n_header_lines=text.rstrip().count(b"\n") + 1,
     )
 
@@ -162,7 +160,7 @@ def _block(header: Header, names: Names, records: list[memoryview]) -> Block:
 
 
 def _record(names: Names, record: memoryview, n: int) -> tuple[list[bytes], dict[Field, memoryview]]:
-    """Return the cells from CHROM to INFO, as a VCF spells them, and the bytes of the fields to read."""
+    """Return the cells from CHROM to INFO as VCF text, and the bytes of the fields to read."""
     site_bytes, _ = LENGTHS.unpack_from(record)
     contig, pos, _, quality, n_info, n_alleles, counts = SITE.unpack_from(record, LENGTHS.size)
     at, texts = LENGTHS.size + SITE.size, []
@@ -178,7 +176,7 @@ def _record(names: Names, record: memoryview, n: int) -> tuple[list[bytes], dict
         key, at = _integer(record, at)
         kind, _, value, at = _typed(record, at)
         if value and names.keys[key] in SCORES:
-            scores.append(names.keys[key] + b"=" + _spelt(kind, value))
+            scores.append(names.keys[key] + b"=" + _as_text(kind, value))
     if at > LENGTHS.size + site_bytes:
         raise ValueError
     at, fields, seen = LENGTHS.size + site_bytes, {}, set()
@@ -192,8 +190,8 @@ def _record(names: Names, record: memoryview, n: int) -> tuple[list[bytes], dict
     if at != len(record) or counts != len(seen) << 24 | n or alts.count(b",") != max(0, n_alleles - 2):
         raise ValueError
     site = [names.contigs[contig], b"%d" % (pos + 1), texts[0], texts[1], alts]
-    spelt_quality = str(np.float32(quality)).encode() if quality == quality else b"."
-    return [*site, spelt_quality, b";".join(filters), b";".join(scores)], fields
+    quality_text = str(np.float32(quality)).encode() if quality == quality else b"."
+    return [*site, quality_text, b";".join(filters), b";".join(scores)], fields
 
 
 def _typed(record: memoryview, at: int, times: int = 1) -> tuple[int, int, memoryview, int]:
@@ -213,8 +211,8 @@ def _integer(record: memoryview, at: int) -> tuple[int, int]:
     return int.from_bytes(record[at + 1 : end], "little"), end
 
 
-def _spelt(kind: int, value: memoryview) -> bytes:
-    """A float's shortest spelling is the one that it had as text."""
+def _as_text(kind: int, value: memoryview) -> bytes:
+    """Format an INFO value. The shortest form of a float is the one that it had in the VCF."""
     if kind == CHARACTER:
         return value.tobytes().rstrip(b"\0")
     numbers = np.frombuffer(value, TYPES[kind])

@@ -1,4 +1,4 @@
-"""Reads the top of a DArT report: its kind, its columns, and its samples with their plates and wells."""
+"""Reads the header of a DArT report: its kind, its columns, and its samples with their plates and wells."""
 
 import itertools
 import re
@@ -37,6 +37,7 @@ READS_NAME = re.compile(r"(?i)(?<![a-z])(madc|(snp)?counts?)(?![a-z])")
 READS_ID = re.compile(r"\|(Ref|Alt)(Match)?(_\d+)?$")
 REF_ROW_ID = re.compile(r"\|\d+--\d+:")
 READS_FIX = "Load the order's SNP report or Allele Dose Report instead."
+MAX_PLAUSIBLE_DOSE = 12
 PLATE_ROWS = {
     "order": r"[A-Za-z]+\d\d-\d+",
     "plate_barcode": r"\d{9,}|\d([.,]\d+)?E\+\d\d",
@@ -68,12 +69,11 @@ def read_header(grid: Grid, assembly: str | None) -> Header:
     labels, samples = header.cells[:start], grid.names(header, start)
     assembly = _assembly(grid, labels, assembly)
     keys = [key(label) for label in labels]
-    wanted = COLUMNS | {
-        role: tuple(name + key(assembly or "") for name in names) for role, names in ON_ASSEMBLY.items()
-    }
+    suffix = key(assembly or "")
+    wanted = COLUMNS | {role: tuple(name + suffix for name in names) for role, names in ON_ASSEMBLY.items()}
     columns = {role: keys.index(n) for role, names in wanted.items() for n in names[::-1] if n in keys}
     if "id" not in columns:
-        raise grid.error(header.number, "the markers' names are not before the calls", "Export it again.")
+        raise grid.error(header.number, "no column of marker names precedes the calls", "Export it again.")
     kind = _kind(grid, keys, columns, grid.top[index + 1 :])
     above = [(row[start:] + [""] * len(samples))[: len(samples)] for row in stars]
     attributes = _attributes([row for row in above if row != samples])
@@ -87,10 +87,9 @@ def read_header(grid: Grid, assembly: str | None) -> Header:
 
 
 def is_ref_row(cells: list[str], columns: dict[str, int]) -> bool:
-    """Tell the first row of a two-row report's pair."""
-    return (
-        bool(REF_ROW_ID.search(cells[columns["id"]])) or not cells[columns.get("snp", columns["id"])].strip()
-    )
+    """Whether this is the first row of a pair in a two-row report."""
+    has_ref_id = bool(REF_ROW_ID.search(cells[columns["id"]]))
+    return has_ref_id or not cells[columns.get("snp", columns["id"])].strip()
 
 
 def _first_sample(names: list[str], stars: list[list[str]]) -> int:
@@ -108,36 +107,30 @@ def _assembly(grid: Grid, labels: list[str], given: str | None) -> str | None:
     if len(names) < 2:
         return next(iter(names), None)
     if given is None:
-        raise UsageError(
-            f"{grid.path} has positions on {len(names)} assemblies: {listing(names, 20)}.",
-            fix="Choose one with --assembly.",
-        )
+        problem = f"{grid.path} has positions on {len(names)} assemblies: {listing(names, 20)}."
+        raise UsageError(problem, fix="Choose one with --assembly.")
     for name in names:
         if name.casefold() == given.casefold():
             return name
-    raise UsageError(
-        f"{grid.path} has no positions on {given!r}.", fix=suggestion(given, names, "assemblies")
-    )
+    fix = suggestion(given, names, "assemblies")
+    raise UsageError(f"{grid.path} has no positions on {given!r}.", fix=fix)
 
 
 def _kind(grid: Grid, keys: list[str], columns: dict[str, int], below: list[Row]) -> Kind:
     rows = [Row(number, cells + [""] * len(keys)) for number, cells in below]
     for number, cells in rows:
         if READS_ID.search(cells[columns["id"]]):
-            raise grid.error(
-                number, "this is a DArTag counts or MADC file, of reads and not calls", READS_FIX
-            )
-    if READS_NAME.search(grid.path.name) and any(
-        cell.isdecimal() and int(cell) > 12 for row in rows for cell in row.cells[len(keys) :]
-    ):
-        raise grid.error(rows[0].number, "this is a DArT counts file, of reads and not calls", READS_FIX)
+            raise grid.error(number, "this DArTag counts or MADC file holds reads, not calls", READS_FIX)
+    counts = (int(cell) for row in rows for cell in row.cells[len(keys) :] if cell.isdecimal())
+    if READS_NAME.search(grid.path.name) and max(counts, default=0) > MAX_PLAUSIBLE_DOSE:
+        raise grid.error(rows[0].number, "this DArT counts file holds reads, not calls", READS_FIX)
     if "snp" in columns or "offset" in columns or "alleleid" in keys:
         return "two-row" if any(is_ref_row(row.cells, columns) for row in rows[:2]) else "one-row"
     return "dose" if "avgcountref" in keys else "silico"
 
 
 def _attributes(rows: list[list[str]]) -> dict[str, list[str]]:
-    """Name the rows above the header, which have no labels, by what they hold and what they follow."""
+    """Name the unlabelled rows above the header, from their content and their order."""
     named: dict[str, list[str]] = {}
     role = ""
     for number, row in enumerate(rows, 1):

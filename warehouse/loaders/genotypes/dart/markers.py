@@ -10,7 +10,7 @@ from warehouse.genetics.chromosomes import without_decimals
 from warehouse.genetics.genome import COMPLEMENT
 from warehouse.loaders.genotypes.dart.header import Header, is_ref_row
 from warehouse.loaders.genotypes.grid import Cells
-from warehouse.loaders.genotypes.marker_map import BLANKS, DOMINANT, UNSPELT, Marker, position
+from warehouse.loaders.genotypes.marker_map import BLANKS, DOMINANT, UNNAMED_ALLELES, Marker, position
 
 CHANGE = re.compile(r"(?i)(\d+):([ACGT])>([ACGT])$")
 DIRECTIONS = {"plus": 1, "+": 1, "minus": -1, "-": -1}
@@ -59,7 +59,7 @@ def check_pairs(header: Header, cells: Cells) -> None:
 
 
 def read_markers(header: Header, cells: Cells) -> tuple[list[Marker], int]:
-    """Return the markers, on the forward strand where it is known, and how many placed ones lack it."""
+    """Return the markers, on the forward strand where known, and the number with a position but no strand."""
     markers, n_unstranded = [], 0
     roles = ("id", "snp", "chrom", "snp_pos" if "snp_pos" in header.columns else "tag_pos", "strand")
     rows = zip(*(column(header, cells, role) for role in roles), strict=True)
@@ -69,7 +69,7 @@ def read_markers(header: Header, cells: Cells) -> tuple[list[Marker], int]:
         chrom = "" if chrom.upper() in (*BLANKS, "-") else without_decimals(chrom)
         pos = position(cells.path, cells.numbers[row], place) if chrom else 0
         direction = DIRECTIONS.get(strand.lower(), 0) if pos else 0
-        ref, alt = DOMINANT if header.kind == "silico" else UNSPELT
+        ref, alt = DOMINANT if header.kind == "silico" else UNNAMED_ALLELES
         if header.kind in ("one-row", "two-row"):
             if header.kind == "one-row" and is_ref_row(cells.labels[row], header.columns):
                 raise cells.error(row, f"{name} has no SNP, like a two-row report's REF row", PAIRS_FIX)

@@ -9,16 +9,16 @@ from pathlib import Path
 import numpy as np
 
 from warehouse.errors import InputError, UsageError, count
-from warehouse.execution.parallel import ordered_map
 from warehouse.genetics.arrays import Bytes
 from warehouse.genetics.genotypes import MAX_PLOIDY, MISSING, Calls, totals
 from warehouse.loaders.genotypes.dart import markers as dart_markers
 from warehouse.loaders.genotypes.dart.header import Header, read_header
 from warehouse.loaders.genotypes.detect import NO_DOSAGES
-from warehouse.loaders.genotypes.grid import Cells, Grid, Line, open_grid
-from warehouse.loaders.genotypes.marker_map import Marker, describe_absent, read_map, sites
-from warehouse.loaders.genotypes.parse import Block, GenotypeFile, Progress, workers
-from warehouse.loaders.shared.repeats import make_distinct
+from warehouse.loaders.genotypes.grid import Cells, Line, open_grid
+from warehouse.loaders.genotypes.marker_map import Marker, MarkerMap, describe_absent, read_map, sites
+from warehouse.loaders.genotypes.parse import Block, GenotypeFile, Progress
+from warehouse.loaders.shared.repeats import told_apart
+from warehouse.notes import Note, info
 from warehouse.schema.genotype_options import GenotypeOptions
 
 NAMES = {
@@ -27,11 +27,12 @@ NAMES = {
     "silico": "a SilicoDArT report: dominant markers, with dosage 1 where the tag is present",
     "dose": "a DArTag dose report, whose counts of REF are stored as counts of ALT",
 }
+SNP_KINDS = ("one-row", "two-row")
 SHARES = ("ref_share", "het_share", "alt_share")
-# How the classes of dosage 0, 1 and 2 would line up with DArT's shares if the calls had been recoded.
+# For each way of recoding the calls, the dosages that would correspond to SHARES.
 READINGS = {"as_read": [0, 1, 2], "1 and 2 exchanged": [0, 2, 1], "REF and SNP exchanged": [2, 1, 0]}
 ROUNDING = 0.005  # of a share, as a spreadsheet may have left two decimals
-LEAST_CHECKED = 20  # markers; fewer can fit another reading by chance
+MIN_CHECKED_MARKERS = 20  # markers; fewer can fit another reading by chance
 MAX_INFERRED_PLOIDY = 8
 MIN_TOP_DOSES = 20  # calls; with fewer, a higher dose may be absent by chance
 CELL_FIX = "Correct the cell, or declare it with --missing. Files of read counts cannot be loaded."
@@ -41,28 +42,39 @@ CELL_FIX = "Correct the cell, or declare it with --missing. Files of read counts
 def read(path: Path, options: GenotypeOptions, progress: Progress) -> Iterator[GenotypeFile]:
     with open_grid(path, options.sheet, progress) as grid:
         header = read_header(grid, options.assembly)
-        notes = [f"Read as {NAMES[header.kind]}."]
-        ploidy = _ploidy(path, header, options, notes)
-        is_snp = header.kind in ("one-row", "two-row")
+        notes = [info("format", f"Read as {NAMES[header.kind]}.")]
+        ploidy, mapped = _ploidy(path, header, options, notes), read_map(options.marker_map)
+        names: list[str] = []  # of all markers, filled in as the blocks are parsed
+
+        def parse(lines: list[Line]) -> Block:
+            cells = grid.split(lines, len(header.labels), header.samples)
+            return _block(header, cells, ploidy, options, mapped, names)
+
+        def describe(total: Counter[str]) -> list[Note]:
+            absent = describe_absent(path, sorted(names), mapped)
+            return absent + _describe_shares(path, total) + _describe_places(header, total, bool(mapped))
+
         yield GenotypeFile(
             format="dart",
             samples=make_distinct(header.samples),
             accessions=header.samples,
             sample_attributes=header.attributes,
-            parts=_blocks(grid, header, ploidy, options, notes),
+            parts=grid.blocks(header.line),
+            parse=parse,
             assembly=header.assembly,
             is_dominant=header.kind == "silico",
-            is_stranded=is_snp and "strand" in header.columns and not options.marker_map,
+            is_stranded=header.kind in SNP_KINDS and "strand" in header.columns and not mapped,
             notes=notes,
+            describe=describe,
         )
 
 
-def _ploidy(path: Path, header: Header, options: GenotypeOptions, notes: list[str]) -> int:
+def _ploidy(path: Path, header: Header, options: GenotypeOptions, notes: list[Note]) -> int:
     if header.kind == "silico":
         return 1
     if header.kind != "dose":
         if (options.ploidy or 2) > 2:
-            problem = f"{path}: DArTseq calls do not tell a polyploid's heterozygotes apart."
+            problem = f"{path}: DArTseq calls do not distinguish the heterozygotes of a polyploid."
             raise UsageError(problem, fix="Leave out --ploidy, to store them as diploid.")
         return options.ploidy or 2
     if options.ploidy:
@@ -75,65 +87,46 @@ def _ploidy(path: Path, header: Header, options: GenotypeOptions, notes: list[st
     highest = int(np.flatnonzero(n_by_dose[:MISSING]).max(initial=0))
     evidence = f"highest dose is {highest}, in {count(int(n_by_dose[highest]), 'call')}"
     if highest not in range(2, MAX_INFERRED_PLOIDY + 1, 2) or n_by_dose[highest] < MIN_TOP_DOSES:
-        raise InputError(
-            f"{path} does not state its ploidy, and its {evidence}.",
-            fix="Give --ploidy. Files of read counts cannot be loaded.",
-        )
-    notes.append(f"The ploidy is taken to be {highest}, as the {evidence}.")
+        fix = "Give --ploidy. Files of read counts cannot be loaded."
+        raise InputError(f"{path} does not state its ploidy, and its {evidence}.", fix=fix)
+    notes.append(info("ploidy_inferred", f"The ploidy is taken to be {highest}, because the {evidence}."))
     return highest
 
 
-def _blocks(
-    grid: Grid, header: Header, ploidy: int, options: GenotypeOptions, notes: list[str]
-) -> Iterator[Block]:
-    mapped = read_map(options.marker_map)
-
-    def parse(lines: list[Line]) -> tuple[Block, Counter[str]]:
-        cells = grid.split(lines, len(header.labels), header.samples)
-        tally = Counter[str]()
-        dosage = _dosages(header, cells, ploidy, options, tally)
-        if header.kind == "two-row":
-            cells = dataclasses.replace(cells, numbers=cells.numbers[1::2], labels=cells.labels[1::2])
-        if header.kind in ("one-row", "two-row"):
-            tally.update(_compare_shares(header, cells, dosage))
-            if ploidy == 1:
-                tally["haploid_hets"] = int(np.count_nonzero(dosage == 1))
-                dosage = np.where((dosage == 1) | (dosage == MISSING), np.uint8(MISSING), dosage // 2)
-        markers, tally["unstranded"] = dart_markers.read_markers(header, cells)
-        if mapped:
-            names.extend(marker.name for marker in markers)
-            markers = [_on_map(header, marker, mapped) for marker in markers]
-        tally.update(markers=len(markers), unplaced=sum(not marker.pos for marker in markers))
-        calls = Calls(dosage, np.where(dosage.min(axis=1) == MISSING, 0, ploidy).astype(np.uint8))
-        details, unstranded = dart_markers.details(header, cells), Counter(unstranded=tally["unstranded"])
-        return Block(sites(grid.path, markers), calls, tallies=unstranded, details=details), tally
-
-    names: list[str] = []
-    total = Counter[str]()
-    for block, tally in ordered_map(parse, grid.blocks(header.line), workers()):
-        total.update(tally)
-        yield block
-    notes += describe_absent(grid.path, sorted(names), mapped) + _describe_shares(grid.path, total)
-    notes += _describe_places(header, total, bool(mapped))
-    for name, why in (("neither", "neither allele present"), ("haploid_hets", "heterozygous in a haploid")):
-        if total[name]:
-            notes.append(f"Taken as missing: {count(total[name], 'call')} ({why}).")
+def _block(
+    header: Header, cells: Cells, ploidy: int, options: GenotypeOptions, mapped: MarkerMap, names: list[str]
+) -> Block:
+    tally = Counter[str]()
+    dosage = _dosages(header, cells, ploidy, options, tally)
+    if header.kind == "two-row":
+        cells = dataclasses.replace(cells, numbers=cells.numbers[1::2], labels=cells.labels[1::2])
+    if header.kind in SNP_KINDS:
+        tally.update(_compare_shares(header, cells, dosage))
+        if ploidy == 1:
+            tally["haploid_hets"] = int(np.count_nonzero(dosage == 1))
+            dosage = np.where((dosage == 1) | (dosage == MISSING), np.uint8(MISSING), dosage // 2)
+    markers, tally["unstranded"] = dart_markers.read_markers(header, cells)
+    if mapped:
+        names.extend(marker.name for marker in markers)
+        markers = [_on_map(header, marker, mapped) for marker in markers]
+    tally.update(markers=len(markers), unplaced=sum(not marker.pos for marker in markers))
+    calls, details = Calls.of_ploidy(dosage, ploidy), dart_markers.details(header, cells)
+    return Block(sites(cells.path, markers), calls, tallies=tally, details=details)
 
 
 def _on_map(header: Header, marker: Marker, mapped: dict[str, Marker]) -> Marker:
-    """A map gives the place, never mixed with the report's own, and the letters that DArTag lacks."""
-    own = mapped.get(marker.name, Marker(marker.name))
-    if header.kind == "dose" and own.ref and own.alt:
-        marker = marker._replace(ref=own.ref, alt=own.alt)
-    return marker._replace(chrom=own.chrom, pos=own.pos)
+    """Take the position from the map alone. DArTag, which has no allele letters, gets those too."""
+    entry = mapped.get(marker.name, Marker(marker.name))
+    if header.kind == "dose" and entry.ref and entry.alt:
+        marker = marker._replace(ref=entry.ref, alt=entry.alt)
+    return marker._replace(chrom=entry.chrom, pos=entry.pos)
 
 
 def _codes(cells: Cells, highest: int, options: GenotypeOptions) -> Bytes:
     meanings = {f"{n}{end}": n for n in range(highest + 1) for end in ("", ".0")}
     meanings |= dict.fromkeys((*NO_DOSAGES, *map(str.upper, options.missing)), MISSING)
-    return cells.decode(
-        lambda text: meanings.get(text.upper()), np.uint8, f"a call of 0 to {highest}", CELL_FIX
-    )
+    expected = f"a call of 0 to {highest}"
+    return cells.decode(lambda text: meanings.get(text.upper()), np.uint8, expected, CELL_FIX)
 
 
 def _dosages(
@@ -158,19 +151,19 @@ def _dosages(
 
 
 def _compare_shares(header: Header, cells: Cells, dosage: Bytes) -> dict[str, int]:
-    """Count the markers whose calls, under each reading, give the report's own Freq columns."""
+    """Count the markers whose calls reproduce the report's Freq columns, under each of `READINGS`."""
     stated = np.array([dart_markers.numbers(header, cells, role) for role in SHARES])
-    found = np.array([totals(dosage == own, axis=1) for own in range(3)])
+    found = np.array([totals(dosage == value, axis=1) for value in range(3)])
     is_checked = ~np.isnan(stated).any(axis=0) & found.any(axis=0)
     shares, stated = found[:, is_checked] / found[:, is_checked].sum(axis=0), stated[:, is_checked]
     fits = {name: (abs(shares[order] - stated) <= ROUNDING).all(axis=0) for name, order in READINGS.items()}
-    return {name: int(own.sum()) for name, own in fits.items()} | {"checked": int(is_checked.sum())}
+    return {name: int(is_fit.sum()) for name, is_fit in fits.items()} | {"checked": int(is_checked.sum())}
 
 
-def _describe_shares(path: Path, total: Counter[str]) -> list[str]:
+def _describe_shares(path: Path, total: Counter[str]) -> list[Note]:
     checked, agreeing = total["checked"], total["as_read"]
     best = max(READINGS, key=total.__getitem__)
-    if checked >= LEAST_CHECKED and total[best] > agreeing + 0.5 * (checked - agreeing):
+    if checked >= MIN_CHECKED_MARKERS and total[best] > agreeing + 0.5 * (checked - agreeing):
         raise InputError(
             f"{path}: the calls of {total[best]:,} of {count(checked, 'marker')} fit FreqHomRef, FreqHomSnp "
             f"and FreqHets with {best}, and only {agreeing:,} as they are.",
@@ -178,24 +171,20 @@ def _describe_shares(path: Path, total: Counter[str]) -> list[str]:
         )
     if not checked:
         return []
-    note = f"The calls give the report's Freq columns at {agreeing:,} of {count(checked, 'marker')}."
-    return [note + " They differ where samples were removed or calls edited." * (agreeing < checked)]
+    text = f"The calls reproduce the report's Freq columns at {agreeing:,} of {count(checked, 'marker')}."
+    cause = " They differ where samples were removed or calls edited." if agreeing < checked else ""
+    return [info("frequencies_checked", text + cause)]
 
 
-def _describe_places(header: Header, total: Counter[str], has_map: bool) -> list[str]:
+def _describe_places(header: Header, total: Counter[str], has_map: bool) -> list[Note]:
     if total["unplaced"] == total["markers"]:
-        return ["No marker has a position."]
+        return [info("positions", "No marker has a position.")]
     source = "from the map" if has_map else f"on {header.assembly}" if header.assembly else "as in the report"
-    notes = [
-        f"Positions are {source}; {total['unplaced']:,} of {count(total['markers'], 'marker')} have none."
-    ]
-    if header.kind in ("one-row", "two-row") and not has_map:
+    text = f"Positions are {source}; {total['unplaced']:,} of {count(total['markers'], 'marker')} have none."
+    if header.kind in SNP_KINDS and not has_map:
         if "snp_pos" not in header.columns:
             how = "the tag's plus the SNP's offset" if "strand" in header.columns else "those of the tags"
-            notes.append(f"The report has no positions of SNPs, so these are approximate: {how}.")
-        if total["unstranded"]:
-            notes.append(
-                "No strand is given for "
-                f"{count(total['unstranded'], 'placed marker')}, whose alleles stay on the tag's strand."
-            )
-    return notes
+            text += f" The report has no positions of SNPs, so these are approximate: {how}."
+        if n := total["unstranded"]:
+            text += f" No strand is given for {count(n, 'placed marker')}, whose alleles stay as on the tag."
+    return [info("positions", text)]

@@ -1,4 +1,4 @@
-"""Decodes the calls of many HapMap rows: each distinct spelling once, and then all cells by look-up."""
+"""Decodes the calls of many HapMap rows: each distinct text once, and then all cells by table lookup."""
 
 import re
 from collections import Counter, defaultdict
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from warehouse.genetics.genotypes import MAX_PLOIDY, MISSING, Calls
 from warehouse.loaders.genotypes.faults import RecordError
-from warehouse.loaders.genotypes.vcf.cells import TAB, Parsed, settled_ploidy
+from warehouse.loaders.genotypes.vcf.cells import TAB, Parsed, variant_ploidy
 
 SYMBOLS = "ACGT+-"
 HETEROZYGOTES = {"R": "AG", "Y": "CT", "S": "CG", "W": "AT", "K": "GT", "M": "AC"}
@@ -31,7 +31,7 @@ class Coding:
 def parse_calls(
     texts: list[bytes], listed: Sequence[str], n: int, coding: Coding
 ) -> tuple[Parsed, list[str], Counter[str]]:
-    """Return the calls, each row's alleles with REF first, and counts of the rows that are odd."""
+    """Return the calls, each row's alleles with REF first, and counts of the unusual rows."""
     codes, spellings = _encode(texts, n)
     dosage, ploidies = np.empty((2, *codes.shape), np.uint8)
     alleles, texts_of_row, n_half = [""] * len(texts), {}, 0
@@ -41,24 +41,21 @@ def parse_calls(
         by_listed[cell].append(row)
     for cell, rows in by_listed.items():
         named = "".join(dict.fromkeys(a for a in re.split(r"[/|,:\s]", cell.upper()) if a in set(SYMBOLS)))
-        own = codes[rows].astype(np.intp)
-        times = np.bincount(own.ravel())
+        group_codes = codes[rows].astype(np.intp)
+        times = np.bincount(group_codes.ravel())
         calls = {}
         for code in np.flatnonzero(times).tolist():
             try:
                 calls[code], is_half = _decode(spellings[code], named, coding)
             except ValueError as error:
-                row, slot = np.argwhere(own == code)[0]
+                row, slot = np.argwhere(group_codes == code)[0]
                 problem, fix = error.args
-                raise RecordError(
-                    rows[row], f"the call {spellings[code][:20]!r} {problem}", slot, fix
-                ) from None
+                problem = f"the call {spellings[code][:20]!r} {problem}"
+                raise RecordError(rows[row], problem, slot, fix) from None
             n_half += int(times[code]) * is_half
-        for found, chosen in _by_alleles(own, calls, named).items():
-            part, places = own[chosen], np.array(rows)[chosen]
-            counts = {
-                code: len(call) - call.count(found[:1]) if call else MISSING for code, call in calls.items()
-            }
+        for found, chosen in _by_alleles(group_codes, calls, named).items():
+            part, places = group_codes[chosen], np.array(rows)[chosen]
+            counts = {c: len(call) - call.count(found[:1]) if call else MISSING for c, call in calls.items()}
             # One look-up gives both bytes.
             both = _table({code: 256 * len(calls[code]) + c for code, c in counts.items()}).take(part)
             dosage[places], ploidies[places] = both.astype(np.uint8), both >> 8
@@ -66,11 +63,11 @@ def parse_calls(
                 alleles[place] = found
                 if len(found) > 2:
                     texts_of_row[place] = _allele_texts(row_codes.tolist(), calls, found)
-            tallies["unlisted"] += len(places) * bool(named and set(found) - set(named))
+            tallies["unlisted_alleles"] += len(places) * bool(named and set(found) - set(named))
     _refuse_shortened_homozygotes(dosage, ploidies)
-    ploidy, mixed = settled_ploidy(ploidies)
+    ploidy, mixed = variant_ploidy(ploidies)
     if mixed is not None:
-        tallies["mixed"] = int(np.count_nonzero(mixed.min(axis=1) != ploidy))
+        tallies["mixed_ploidy"] = int(np.count_nonzero(mixed.min(axis=1) != ploidy))
     return Parsed(Calls(dosage, ploidy, mixed), texts_of_row, n_half), alleles, tallies
 
 
@@ -84,7 +81,7 @@ def _refuse_shortened_homozygotes(dosage: NDArray[np.uint8], ploidies: NDArray[n
         slot = int(is_shortened.argmax())
         ploidy = ploidies[:, slot].max()
         problem = f"the call has one or two letters, but others of this sample have {ploidy}"
-        fix = f"If homozygotes are shortened, give --ploidy {ploidy}."
+        fix = f"If homozygotes are shortened, give --ploidy {ploidy}. Otherwise correct the call."
         raise RecordError(int(is_short[:, slot].argmax()), problem, slot, fix)
 
 
@@ -94,9 +91,8 @@ def _encode(texts: list[bytes], n: int) -> tuple[NDArray[Any], dict[int, str]]:
         if all(len(text) == n * (width + 1) - 1 for text in texts):
             data = np.frombuffer(b"\t".join([*texts, b""]), np.uint8)
             if (data[width :: width + 1] == TAB).all() and np.count_nonzero(data == TAB) == len(texts) * n:
-                return np.ndarray(
-                    (len(texts), n), f"<u{width}", data, 0, (n * (width + 1), width + 1)
-                ), _Letters()
+                strides = (n * (width + 1), width + 1)
+                return np.ndarray((len(texts), n), f"<u{width}", data, 0, strides), _ByteSpellings()
     for row, text in enumerate(texts):
         found = text.count(b"\t") + 1
         if found > n and not text[n - found :].strip(b"\t"):
@@ -108,8 +104,8 @@ def _encode(texts: list[bytes], n: int) -> tuple[NDArray[Any], dict[int, str]]:
     return encoded.indices.to_numpy().reshape(len(texts), n), dict(enumerate(spellings))
 
 
-class _Letters(dict[int, str]):
-    """The spellings of codes that are a cell's own one or two bytes."""
+class _ByteSpellings(dict[int, str]):
+    """Maps a code that consists of a cell's one or two bytes back to its text."""
 
     def __missing__(self, code: int) -> str:
         return code.to_bytes(1 + (code > 255), "little").decode(errors="replace")
@@ -130,15 +126,14 @@ def _decode(spelling: str, named: str, coding: Coding) -> tuple[str, bool]:
         return "", not set(text) <= unknown
     if coding.ploidy and len(text) != coding.ploidy:
         if len(set(text)) > 1:
-            raise ValueError(
-                f"gives no dosage at ploidy {coding.ploidy}", "Correct it, or leave out --ploidy."
-            )
+            fix = "Correct it, or leave out --ploidy."
+            raise ValueError(f"gives no dosage at ploidy {coding.ploidy}", fix)
         text = text[0] * coding.ploidy
     return text, False
 
 
 def _by_alleles(codes: NDArray[np.intp], calls: dict[int, str], named: str) -> dict[str, Any]:
-    """Group rows by their alleles: the named ones or, where the calls have others, those of the calls."""
+    """Group rows by their alleles: those that are listed or, if the calls have others, those of the calls."""
     if set("".join(calls.values())) <= set(named):
         return {named: slice(None)}
     bits = _table({code: sum(1 << SYMBOLS.index(a) for a in set(call)) for code, call in calls.items()})

@@ -1,12 +1,10 @@
-"""Reads HapMap files. The first of a marker's `alleles` becomes REF, which need not be the genome's base."""
+"""Reads HapMap files. The first of a marker's `alleles` becomes REF, even if the genome has another base."""
 
 import itertools
 import re
-import threading
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, field
 from pathlib import Path
 
 from warehouse.errors import InputError, count
@@ -20,30 +18,22 @@ from warehouse.loaders.shared.limits import MAX_LINE_BYTES, check_samples
 from warehouse.loaders.shared.lines import CHUNK_BYTES, Chunk, read_chunks
 from warehouse.loaders.shared.repeats import make_distinct
 from warehouse.loaders.shared.text import HEADER_WITHIN, PADDING, bounded_lines, is_workbook, open_text
+from warehouse.notes import Note, info, warning
 from warehouse.schema.genotype_options import GenotypeOptions
 
 COLUMNS = ["rs#", "alleles", "chrom", "pos", "strand", "assembly#", "center"]
 COLUMNS += ["protLSID", "assayLSID", "panelLSID", "QCcode"]
 FIXED = len(COLUMNS)
 HEADER = re.compile(r'(?i)"? *rs\w*[#.]? *"?([\t,;| ]) *"?allele')
-# Spellings vary, so columns go by position. These show that none was removed or moved.
+# Column names vary, so columns are read by position. These patterns check that none was removed or moved.
 LANDMARKS = {2: "chr", 3: "pos|bp", 10: "^q.?c|code"}
 UNKNOWN = ("", ".", "NA", "N/A")
 R_POWER = re.compile(r"\d+(\.\d+)?e\+\d+")  # R writes 100000 as 1e+05; Excel's rounded form has a capital E
 NOTES = {
-    "minus": "Complemented to the forward strand: the alleles of {} whose strand is -.",
-    "unlisted": "Warning: the calls of {} have alleles that the alleles column lacks, and were followed.",
-    "mixed": "The calls of {} differ in their number of letters, so in ploidy.",
+    "minus_strand": (info, "The alleles of {} on the - strand were complemented to the forward strand."),
+    "unlisted_alleles": (warning, "The calls of {} have alleles that are not listed. The calls were used."),
+    "mixed_ploidy": (info, "The calls of {} differ in their number of letters, and so in ploidy."),
 }
-
-
-@dataclass(frozen=True)
-class Layout:
-    path: Path
-    samples: list[str]
-    coding: Coding
-    tallies: Counter[str] = field(default_factory=Counter)  # of the markers that each of `NOTES` is about
-    lock: threading.Lock = field(default_factory=threading.Lock)
 
 
 @contextmanager
@@ -55,33 +45,33 @@ def read(path: Path, options: GenotypeOptions, progress: Progress) -> Iterator[G
         number, line = len(top), top[-1]
         check_samples(f"{path}, line {number}", line.rstrip(PADDING + "\n").count(separator) + 1 - FIXED)
         samples = _samples(path, number, _cells(path, number, line, separator))
-        if (
-            separator == "\t"
-            and '"' not in line
-            and all(own[-1] == "\n" for own in top)
-            and not is_workbook(path)
-        ):
+        has_line_feeds = all(text.endswith("\n") for text in top)
+        if separator == "\t" and '"' not in line and has_line_feeds and not is_workbook(path):
             chunks = _after(number, stack.enter_context(closing(read_chunks(path, workers(), progress))))
         else:
-            chunks = _retyped(path, number, lines, separator)
+            chunks = _normalized_chunks(path, number, lines, separator)
         first = next(chunks, Chunk(number, [b""]))
         assembly = b"".join(first.lines[0].split(b"\t")[5:6]).decode(errors="replace").strip()
-        layout = Layout(path, samples, Coding(options.ploidy, frozenset(map(str.upper, options.missing))))
-        notes: list[str] = []
+        coding = Coding(options.ploidy, frozenset(map(str.upper, options.missing)))
         yield GenotypeFile(
             format="hapmap",
             samples=make_distinct(samples),
             accessions=samples,
             parts=itertools.chain([first], chunks),
-            parse=lambda chunk: _parse(layout, chunk, notes),
+            parse=lambda chunk: _parse(path, samples, coding, chunk),
             assembly=None if assembly.upper() in UNKNOWN else assembly,
             ref_is_genome=False,
-            notes=notes,
+            describe=_describe,
         )
 
 
+def _describe(tallies: Counter[str]) -> list[Note]:
+    found = {code: count(tallies[code], "marker") for code in NOTES if tallies[code]}
+    return [note(code, text.format(found[code])) for code, (note, text) in NOTES.items() if code in found]
+
+
 def _find_header(path: Path, lines: Iterator[str]) -> tuple[list[str], str]:
-    """Return the lines up to and with the header, and the separator."""
+    """Return the lines up to and including the header, and the separator."""
     top = []
     for line in itertools.islice(lines, HEADER_WITHIN):
         top.append(line)
@@ -98,7 +88,9 @@ def _samples(path: Path, number: int, names: list[str]) -> list[str]:
     while not names[-1]:
         names.pop()
     if len(names) <= FIXED or not all(re.search(x, names[i], re.I) for i, x in LANDMARKS.items()):
-        problem = f"{path}, line {number}: HapMap has {FIXED} columns on the marker, and then the samples."
+        problem = (
+            f"{path}, line {number}: HapMap has {FIXED} columns about the marker, followed by the samples."
+        )
         raise InputError(problem, fix=f"The columns must start: {' '.join(COLUMNS)}")
     if "" in names[FIXED:]:
         column = names.index("", FIXED) + 1
@@ -112,8 +104,8 @@ def _after(number: int, chunks: Iterator[Chunk]) -> Iterator[Chunk]:
             yield Chunk(max(first, number + 1), rest)
 
 
-def _retyped(path: Path, number: int, lines: Iterator[str], separator: str) -> Iterator[Chunk]:
-    """Give a file with quotes, other separators or other line ends the tabs and line feeds of a usual one."""
+def _normalized_chunks(path: Path, number: int, lines: Iterator[str], separator: str) -> Iterator[Chunk]:
+    """Convert a file with quotes, other separators or other line endings to plain tab-separated lines."""
     held, size = list[bytes](), 0
     for line in lines:
         cells = _cells(path, number + len(held) + 1, line, separator)
@@ -125,24 +117,17 @@ def _retyped(path: Path, number: int, lines: Iterator[str], separator: str) -> I
         yield Chunk(number + 1, held)
 
 
-def _parse(layout: Layout, chunk: Chunk, notes: list[str]) -> Block | None:
+def _parse(path: Path, samples: list[str], coding: Coding, chunk: Chunk) -> Block | None:
     numbered = [(number, line) for number, line in enumerate(chunk.lines, chunk.first_line) if line.strip()]
     if not numbered:
         return None
     try:
-        block, tallies = _block(layout, [line for _, line in numbered])
+        return _block([line for _, line in numbered], len(samples), coding)
     except RecordError as error:
-        raise error.at(f"{layout.path}, line {numbered[error.row][0]}", layout.samples) from None
-    with layout.lock:
-        layout.tallies.update(tallies)
-        notes[:] = [
-            x.format(count(layout.tallies[k], "marker")) for k, x in NOTES.items() if layout.tallies[k]
-        ]
-    return block
+        raise error.at(f"{path}, line {numbered[error.row][0]}", samples) from None
 
 
-def _block(layout: Layout, lines: list[bytes]) -> tuple[Block, Counter[str]]:
-    n = len(layout.samples)
+def _block(lines: list[bytes], n: int, coding: Coding) -> Block:
     texts, markers = [], []
     for row, line in enumerate(lines):
         *fixed, text = line.rstrip(b"\r\n").split(b"\t", FIXED)
@@ -158,13 +143,14 @@ def _block(layout: Layout, lines: list[bytes]) -> tuple[Block, Counter[str]]:
         if len(last) < min(map(len, others), default=1):
             raise RecordError(-1, CUT_OFF, fix=CUT_OFF_FIX)
     names, listed, chroms, positions, strands = zip(*markers, strict=True)
-    parsed, alleles, tallies = parse_calls(texts, listed, n, layout.coding)
+    parsed, alleles, tallies = parse_calls(texts, listed, n, coding)
     for row in (row for row, strand in enumerate(strands) if strand == "-"):
         alleles[row] = alleles[row].translate(COMPLEMENT)
-        tallies["minus"] += 1
-    refs, alts = [own[:1] or "N" for own in alleles], [",".join(own[1:]) for own in alleles]
+        tallies["minus_strand"] += 1
+    refs, alts = [letters[:1] or "N" for letters in alleles], [",".join(letters[1:]) for letters in alleles]
     sites = sites_of(names, list(map(without_decimals, chroms)), list(map(_position, positions)), refs, alts)
-    return Block(sites, parsed.calls, parsed.alleles, Counter(half_missing=parsed.n_half_missing)), tallies
+    tallies["half_missing"] = parsed.n_half_missing
+    return Block(sites, parsed.calls, parsed.alleles, tallies)
 
 
 def _position(cell: str) -> str:

@@ -86,7 +86,7 @@ def _long(grid: Grid, above: list[Row], header: Row, columns: dict[str, int], be
 
 
 def _listed_alleles(rows: list[Row]) -> dict[str, tuple[str, str]]:
-    """Read the section SNPs of an LGC export, which ends at the next title of one cell."""
+    """Read the SNPs section of an LGC export. It ends at the next title, which is a row of one cell."""
     alleles: dict[str, tuple[str, str]] = {}
     places: list[int] = []
     for _, cells in rows:
@@ -102,18 +102,20 @@ def _listed_alleles(rows: list[Row]) -> dict[str, tuple[str, str]]:
 
 
 def _joined(wells: list[Well]) -> list[Well]:
-    """A subject's wells are one sample if they were assayed for different markers, and else replicates."""
+    """Join a subject's wells into one sample if they have different markers. Otherwise they are replicates."""
     by_sample: dict[str, list[Well]] = {}
     for well in wells:
-        own = by_sample.setdefault(well.sample, [])
-        if host := next((other for other in own if other.calls.keys().isdisjoint(well.calls)), None):
+        subject_wells = by_sample.setdefault(well.sample, [])
+        if host := next(
+            (other for other in subject_wells if other.calls.keys().isdisjoint(well.calls)), None
+        ):
             host.calls |= well.calls
             for name, value in well.facts.items():
                 if value and value not in host.facts[name].split("; "):
                     host.facts[name] = "; ".join(filter(None, [host.facts[name], value]))
         else:
-            own.append(well)
-    return [well for own in by_sample.values() for well in own]
+            subject_wells.append(well)
+    return [well for subject_wells in by_sample.values() for well in subject_wells]
 
 
 def _wide(grid: Grid, header: Row) -> Results:

@@ -1,4 +1,4 @@
-"""Finds how a matrix of dosages lies, by its names and never by its shape."""
+"""Finds the orientation of a dosage matrix from its names, never from its shape."""
 
 import re
 from dataclasses import dataclass
@@ -35,7 +35,7 @@ def find_layout(grid: Grid, mapped: dict[str, Marker], options: GenotypeOptions)
         return Layout(header.number, len(RAW_COLUMNS), names, False, {"name": 1}, "plink")
     if header.cells[0] == "<Marker>":
         return Layout(header.number, 1, grid.names(header, 1), False, {"name": 0}, "tassel")
-    # R leaves out the corner. A header that has one, and so lacks a name at its end, is not that.
+    # R omits the corner cell. A short header that does start with a corner lacks its last name instead.
     has_corner = key(header.cells[0]) in ("", "id", "name", *MARKER_CORNERS, *SAMPLE_CORNERS)
     if not has_corner and max((len(row.cells) for row in below), default=0) == len(header.cells) + 1:
         header = Row(header.number, ["", *header.cells])

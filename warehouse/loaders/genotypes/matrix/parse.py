@@ -13,8 +13,8 @@ from warehouse.genetics.genotypes import DS_SCALE, MISSING, MISSING_WORD, Calls
 from warehouse.loaders.genotypes.detect import NO_DOSAGES
 from warehouse.loaders.genotypes.grid import Cells, Grid, Line, open_grid
 from warehouse.loaders.genotypes.marker_map import (
+    UNNAMED_ALLELES,
     UNORIENTED,
-    UNSPELT,
     Marker,
     describe_absent,
     marker_of,
@@ -24,7 +24,8 @@ from warehouse.loaders.genotypes.marker_map import (
 from warehouse.loaders.genotypes.matrix.layout import RAW_NAME, Layout, find_layout
 from warehouse.loaders.genotypes.parse import Block, GenotypeFile, Progress, workers
 from warehouse.loaders.shared.limits import MAX_HELD_CALLS, check_samples, past_limit
-from warehouse.loaders.shared.repeats import make_distinct
+from warehouse.loaders.shared.repeats import told_apart
+from warehouse.notes import Note, info, warning
 from warehouse.schema.genotype_options import GenotypeOptions
 
 BLOCK_CELLS = 2**21
@@ -32,9 +33,10 @@ CELL_FIX = (
     "Give --ploidy for a polyploid, --dosage-coding centred for -1, 0, 1, or --missing for a code "
     "that means no call. Otherwise correct the cell."
 )
-UNORIENTED_NOTE = (
-    "Warning: the file does not say which allele it counts, so the alleles are stored as <OTHER> and "
-    "<COUNTED>. To name them, give --counted-allele and --ploidy, and a map with ref and alt."
+UNORIENTED_NOTE = warning(
+    "unoriented",
+    "The file does not say which allele it counts, so the alleles are stored as <OTHER> and "
+    "<COUNTED>. To name them, give --counted-allele and --ploidy, and a map with ref and alt.",
 )
 # Markers, and their (markers, samples) dosages in thousandths of the allele that the file counts.
 Part = tuple[list[Marker], Words]
@@ -49,12 +51,14 @@ def read(path: Path, options: GenotypeOptions, progress: Progress) -> Iterator[G
             raise UsageError(f"{path} does not state its ploidy.", fix="Give --ploidy with --counted-allele.")
         rows = _rows(grid, layout, options)
         if layout.markers_in_rows:
-            samples, parts = layout.columns, _as_they_lie(layout, rows)
+            samples, parts = layout.columns, _marker_rows(layout, rows)
         else:
-            samples, parts = _turned(path, layout, rows)
+            samples, parts = _transposed(path, layout, rows)
         is_oriented = bool(options.counted_allele) or layout.program == "plink"
-        notes = [f"Read as a matrix with a row per {'marker' if layout.markers_in_rows else 'sample'}."]
-        notes += [UNORIENTED_NOTE] * (not is_oriented)
+        row = "marker" if layout.markers_in_rows else "sample"
+        notes = [info("format", f"Read as a matrix with a row per {row}.")]
+        if not is_oriented:
+            notes.append(UNORIENTED_NOTE)
         yield GenotypeFile(
             format="matrix",
             samples=make_distinct(samples),
@@ -97,18 +101,18 @@ def _thousandths(
     return meaning
 
 
-def _as_they_lie(layout: Layout, rows: Iterable[tuple[Cells, Words]]) -> Iterator[Part]:
+def _marker_rows(layout: Layout, rows: Iterable[tuple[Cells, Words]]) -> Iterator[Part]:
     for cells, values in rows:
         labelled = zip(cells.numbers, cells.labels, strict=True)
         yield [marker_of(cells.path, line, labels, layout.roles) for line, labels in labelled], values
 
 
-def _turned(
+def _transposed(
     path: Path, layout: Layout, rows: Iterable[tuple[Cells, Words]]
 ) -> tuple[list[str], Iterator[Part]]:
     samples: list[str] = []
     held = []
-    most_rows = MAX_HELD_CALLS // len(layout.columns)
+    max_rows = MAX_HELD_CALLS // len(layout.columns)
     for cells, values in rows:
         names = [labels[layout.roles["name"]].strip() for labels in cells.labels]
         if "" in names:
@@ -116,15 +120,13 @@ def _turned(
         samples += names
         held.append(values)
         check_samples(path, len(samples))
-        if len(samples) > most_rows:
+        if len(samples) > max_rows:
             fix = "Export it with markers in rows, or as VCF or PLINK bed."
             raise past_limit(path, "a matrix with samples in rows", f"{MAX_HELD_CALLS:,} calls", fix)
     size = max(1, BLOCK_CELLS // len(samples))
     cuts = (slice(start, start + size) for start in range(0, len(layout.columns), size))
-    return samples, (
-        ([*map(Marker, layout.columns[cut])], np.vstack([own[:, cut] for own in held]).T.copy())
-        for cut in cuts
-    )
+    blocks = ((layout.columns[cut], np.vstack([values[:, cut] for values in held])) for cut in cuts)
+    return samples, (([*map(Marker, names)], values.T.copy()) for names, values in blocks)
 
 
 def _blocks(
@@ -133,7 +135,7 @@ def _blocks(
     parts: Iterable[Part],
     mapped: dict[str, Marker],
     options: GenotypeOptions,
-    notes: list[str],
+    notes: list[Note],
 ) -> Iterator[Block]:
     ploidy, highest, n_fractional = options.ploidy or 2, 0, 0
     names = []
@@ -152,14 +154,11 @@ def _blocks(
         highest = max(highest, int(values.max(initial=0, where=is_called)))
         np.subtract(ploidy * DS_SCALE, values, out=values, where=is_called & np.array(is_flipped)[:, None])
         nearest = (values + DS_SCALE // 2) // DS_SCALE
-        n_own = int(np.count_nonzero(is_called & (nearest * DS_SCALE != values)))
-        n_fractional += n_own
-        calls = Calls(
-            nearest.astype(np.uint8) | ~is_called * np.uint8(MISSING),
-            (is_called.any(axis=1) * ploidy).astype(np.uint8),
-            ds=values if n_own and not options.ignore_ds else None,
-        )
-        yield Block(sites(path, markers), calls)
+        n_in_block = int(np.count_nonzero(is_called & (nearest * DS_SCALE != values)))
+        n_fractional += n_in_block
+        dosage = nearest.astype(np.uint8) | ~is_called * np.uint8(MISSING)
+        ds = values if n_in_block and not options.ignore_ds else None
+        yield Block(sites(path, markers), Calls.of_ploidy(dosage, ploidy, ds))
     if highest <= DS_SCALE and not (options.ploidy or options.dosage_coding or layout.program):
         raise InputError(
             f"{path}: no dosage is above 1, so 1 may or may not be a heterozygote.",
@@ -167,23 +166,22 @@ def _blocks(
         )
     notes += describe_absent(path, names, mapped)
     if n_fractional:
-        kept = "" if options.ignore_ds else ", and kept as DS"
-        notes.append(f"Rounded to the nearest call{kept}: {count(n_fractional, 'fractional dosage')}.")
+        text = f"Rounded {count(n_fractional, 'fractional dosage')} to the nearest call."
+        kept = "" if options.ignore_ds else " The fractions are kept as DS."
+        notes.append(info("fractional_dosages", text + kept))
 
 
 def _alleles(
     path: Path, marker: Marker, letters: tuple[str, str], counted: str | None
 ) -> tuple[str, str, bool]:
     """Return REF, ALT and whether the file counts REF. `letters` are PLINK's counted and other allele."""
-    own, other = ("" if letter in ("0", ".") else letter for letter in letters)
-    if own and (marker.ref or marker.alt):
-        if own not in (marker.ref, marker.alt):
-            problem = (
-                f"{path} counts {own} at {marker.name}, where the map has {marker.ref} and {marker.alt}."
-            )
+    letter, other = ("" if text in ("0", ".") else text for text in letters)
+    if letter and (marker.ref or marker.alt):
+        if letter not in (marker.ref, marker.alt):
+            problem = f"{path} counts {letter} at {marker.name}, but the map has {marker.ref}/{marker.alt}."
             raise InputError(problem, fix="Give the map that the file was exported with.")
-        return marker.ref or UNSPELT[0], marker.alt or UNSPELT[1], own == marker.ref
+        return marker.ref or UNNAMED_ALLELES[0], marker.alt or UNNAMED_ALLELES[1], letter == marker.ref
     if not counted:
-        return other or UNORIENTED[0], own or UNORIENTED[1], False
-    ref, alt = (own, other) if counted == "ref" else (other, own)
-    return marker.ref or ref or UNSPELT[0], marker.alt or alt or UNSPELT[1], counted == "ref"
+        return other or UNORIENTED[0], letter or UNORIENTED[1], False
+    ref, alt = (letter, other) if counted == "ref" else (other, letter)
+    return marker.ref or ref or UNNAMED_ALLELES[0], marker.alt or alt or UNNAMED_ALLELES[1], counted == "ref"

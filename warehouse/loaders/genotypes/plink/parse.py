@@ -18,6 +18,7 @@ from warehouse.loaders.shared.lines import CHUNK_BYTES, read_bytes
 from warehouse.loaders.shared.paths import companions
 from warehouse.loaders.shared.repeats import make_distinct
 from warehouse.loaders.shared.text import bounded_lines, check_size, open_text
+from warehouse.notes import Note, info, warning
 from warehouse.schema.genotype_options import GenotypeOptions
 
 MAGIC = b"\x6c\x1b\x01"
@@ -25,8 +26,8 @@ CODES = np.array([2, MISSING, 1, 0], np.uint8)  # the count of allele 1 that eac
 DOSAGES = CODES[(np.arange(256)[:, None] >> np.arange(0, 8, 2)) & 3].view(np.uint32).ravel()
 UNSEEN = ("0", ".")
 HUMAN_NAMES = ("X", "Y", "XY", "MT")
-LEAST_SUSPECT_VARIANTS = 100
-# How far the longer of two files that disagree is read, to say by how much.
+MIN_SUSPECT_VARIANTS = 100
+# If the .bed and .bim disagree, the longer one is read this much further to report the difference.
 COUNTED_SURPLUS_BYTES, COUNTED_SURPLUS_ROWS = 2**24, 1_000_000
 MISMATCH_FIX = "Use the .bed, .bim and .fam of one run of PLINK, whole and unedited."
 
@@ -38,7 +39,7 @@ def read(path: Path, options: GenotypeOptions, progress: Progress) -> Iterator[G
     if not (others := companions(path)):
         raise InputError(f"{path}: a PLINK file's name must end in .bed.", fix="Rename it.")
     if absent := [other.name for other in others if not other.exists()]:
-        raise InputError(f"{path}: {' and '.join(absent)} must lie beside it.", fix=MISMATCH_FIX)
+        raise InputError(f"{path}: {' and '.join(absent)} must be in the same folder.", fix=MISMATCH_FIX)
     bim, fam = others
     check_size(fam, MAX_SAMPLES, f"{MAX_SAMPLES:,} samples")
     people = [cells for _, cells in _rows(fam, (6,))]
@@ -77,22 +78,21 @@ def _rows(path: Path, widths: tuple[int, ...]) -> Iterator[Row]:
                 yield number, cells
 
 
-def _names(people: list[list[str]]) -> tuple[list[str], list[str]]:
-    """A sample is named by its IID, unless that repeats across families."""
+def _names(people: list[list[str]]) -> tuple[list[str], list[Note]]:
+    """Name samples by IID, or by FID_IID if an IID repeats across families."""
     notes = []
     names = [cells[1] for cells in people]
     if len({tuple(cells[:2]) for cells in people}) > len(set(names)):
         names = [cells[1] if cells[0] in ("0", cells[1]) else "_".join(cells[:2]) for cells in people]
-        notes.append(
-            f"Individual ids repeat across families, so samples are named FID_IID: {listing(names, 3)}."
-        )
-    if any(cells[5].upper() not in ("-9", "0", "NA") for cells in people):
-        notes.append("The phenotypes in the .fam are not loaded.")
+        text = f"Individual ids repeat across families, so samples are named FID_IID: {listing(names, 3)}."
+        notes.append(info("family_ids_used", text))
+    if any(phenotype.upper() not in ("-9", "0", "NA") for *_, phenotype in people):
+        notes.append(info("phenotypes_not_loaded", "The phenotypes in the .fam are not loaded."))
     return names, notes
 
 
-def _parts(path: Path, data: Iterator[bytes], n: int, notes: list[str]) -> Iterator[tuple[list[Row], Bytes]]:
-    """Yield rows of the .bim with their bytes. Only sizes and unused bits tie the files together."""
+def _parts(path: Path, data: Iterator[bytes], n: int, notes: list[Note]) -> Iterator[tuple[list[Row], Bytes]]:
+    """Yield rows of the .bim with their bytes. Only sizes and padding bits can show a mismatch of files."""
     bim, fam = companions(path)
     rows, width = _rows(bim, (6, 5)), -(-n // 4)
     step = max(1, min(2**13, CHUNK_BYTES // n))
@@ -127,26 +127,21 @@ def _parts(path: Path, data: Iterator[bytes], n: int, notes: list[str]) -> Itera
         )
     used_bits = 2 * (n - 4 * (width - 1))
     if len({byte >> used_bits for byte in last_bytes}) > 1:
-        raise InputError(
-            f"{path} has calls for more than the {count(n, 'sample')} in {fam.name}.", fix=MISMATCH_FIX
-        )
-    if used_bits > 2 and m >= LEAST_SUSPECT_VARIANTS and max(last_bytes) < 2 ** (used_bits - 2):
-        raise InputError(
-            f"{path}: the last sample has only allele 1, which is how the padding of a .bed reads.",
-            fix=f"Remove the surplus line of {fam.name}. If the sample is real, convert the files to VCF.",
-        )
+        problem = f"{path} has calls for more than the {count(n, 'sample')} in {fam.name}."
+        raise InputError(problem, fix=MISMATCH_FIX)
+    if used_bits > 2 and m >= MIN_SUSPECT_VARIANTS and max(last_bytes) < 2 ** (used_bits - 2):
+        # The files are valid, and a reference line is such a sample, so this cannot be refused.
+        text = f"The last sample has only allele 1, as the padding of a .bed does. Check that {fam.name} "
+        notes.append(warning("last_sample_like_padding", text + "has no surplus line."))
     if "22" in chroms and (renamed := [name for name in HUMAN_NAMES if name in chroms]):
-        notes.append(
-            f"Warning: there are chromosomes named {listing(renamed)}. Without --chr-set, PLINK writes "
-            "23 to 26 as X, Y, XY and MT."
-        )
+        text = f"There are chromosomes named {listing(renamed)}. Without --chr-set, PLINK writes 23 to 26"
+        notes.append(warning("human_chromosomes", f"{text} as X, Y, XY and MT."))
 
 
 def _after_magic(path: Path, start: bytes) -> bytes:
     if not start.startswith(MAGIC[:2]):
-        raise InputError(
-            f"{path} is not a PLINK .bed file.", fix="A BED file of genome intervals holds no calls."
-        )
+        fix = "A BED file of genome intervals holds no calls."
+        raise InputError(f"{path} is not a PLINK .bed file.", fix=fix)
     if not start.startswith(MAGIC):
         fix = "Write it again with: plink2 --bfile PREFIX --make-bed --out NEW"
         raise InputError(f"{path} is not in PLINK's usual order, variant by variant.", fix=fix)
@@ -157,6 +152,10 @@ def _parse(bim: Path, n: int, rows: list[Row], packed: Bytes) -> Block:
     dosage = np.ascontiguousarray(DOSAGES.take(packed).view(np.uint8)[:, :n])
     chroms, names, positions, alts, refs = map(list, zip(*((*c[:2], *c[-3:]) for _, c in rows), strict=True))
     tallies: Counter[str] = Counter()
+    for row, position in enumerate(positions):
+        if position.startswith("-") and position[1:].isdecimal():  # PLINK ignores such a variant
+            tallies["negative_position"] += int((dosage[row] != MISSING).sum())
+            positions[row], dosage[row] = "0", MISSING
     for row in (row for row in range(len(rows)) if refs[row] in UNSEEN or alts[row] in UNSEEN):
         calls = dosage[row]
         if refs[row] in UNSEEN:
@@ -170,4 +169,4 @@ def _parse(bim: Path, n: int, rows: list[Row], packed: Bytes) -> Block:
         sites = sites_of(names, chroms, positions, refs, alts)
     except RecordError as error:
         raise InputError(f"{bim}, line {rows[error.row][0]}: {error.problem}.", fix=error.fix) from None
-    return Block(sites, Calls(dosage, np.uint8(2) * (dosage.min(axis=1) != MISSING)), tallies=tallies)
+    return Block(sites, Calls.of_ploidy(dosage, 2), tallies=tallies)

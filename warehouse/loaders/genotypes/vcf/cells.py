@@ -62,9 +62,9 @@ class _Cells:
         self.is_four_bytes_each = n_keys == 1 and (sizes == 4 * n).all()
 
     def four_bytes(self) -> list[Bytes]:
-        """Return the first to fourth byte of cells that have four. A cast is the quickest way to them."""
+        """Return the four bytes of four-byte cells, as four arrays. A cast is the fastest way to get them."""
         shifted = (self._bytes[offset : offset + self._size] for offset in range(1, 5))
-        return [own.view("<u4").astype(np.uint8).reshape(self.shape) for own in shifted]
+        return [view.view("<u4").astype(np.uint8).reshape(self.shape) for view in shifted]
 
     def leading_bytes(self, starts: Integers, count: int) -> list[Bytes]:
         """Return the first, second... byte of each field."""
@@ -85,9 +85,8 @@ class _Cells:
         separators += 1
         n_fields, finder = find_fields(np.equal(self._bytes, COLON, out=flags), separators)
         if n_fields.max() > self._n_keys:
-            raise self.fault(
-                int(np.argmax(n_fields > self._n_keys)), "there are more fields than FORMAT names"
-            )
+            cell = int(np.argmax(n_fields > self._n_keys))
+            raise self.fault(cell, "there are more fields than FORMAT names")
         return finder
 
     def _ragged(self) -> RecordError:
@@ -103,7 +102,7 @@ class _Cells:
         row, slot = divmod(int(cell), self.shape[1])
         return RecordError(row, problem, slot)
 
-    def by_spelling(
+    def parse_distinct(
         self, chosen: Integers, starts: Integers, lengths: AnyIntegers, parse: Callable[[bytes], Any]
     ) -> tuple[list[Any], Integers]:
         """Parse each distinct spelling among the chosen cells; return the results and each cell's index."""
@@ -124,7 +123,7 @@ class _Cells:
 
 
 def _diploid(first: Bytes, between: Bytes, second: Bytes) -> tuple[Bytes, NDArray[np.bool_]]:
-    """Decode three bytes of GT; also return where they are 0s and 1s, or two dots, around a separator."""
+    """Decode three bytes of GT. Also return where they have the plain form, such as 0/1, 1|1 or ./."""
     is_missing = (first == DOT) & (second == DOT)
     first -= ZERO
     second -= ZERO
@@ -153,7 +152,7 @@ def _genotypes(
         dosage = dosage.reshape(m, n)
         return dosage, np.uint8(2) * (dosage.min(axis=1) != MISSING), None, {}, 0
 
-    spellings, which = cells.by_spelling(odd, starts, lengths, _parse_gt)
+    spellings, which = cells.parse_distinct(odd, starts, lengths, _parse_gt)
     counts, sizes, highest, is_half, texts = (np.array(c, object) for c in zip(*spellings, strict=True))
     # The specification's own examples have allele 1 where ALT is a dot.
     if (beyond := np.flatnonzero(highest.astype(np.int64)[which] >= n_alleles.clip(min=2)[odd // n])).size:
@@ -164,10 +163,10 @@ def _genotypes(
     offsets = np.searchsorted(odd, np.array(multiallelic) * n)
     alleles = {row: texts[which[at : at + n]].tolist() for row, at in zip(multiallelic, offsets, strict=True)}
     n_half = int(is_half.astype(bool)[which].sum())
-    return dosage.reshape(m, n), *settled_ploidy(ploidies.reshape(m, n)), alleles, n_half
+    return dosage.reshape(m, n), *variant_ploidy(ploidies.reshape(m, n)), alleles, n_half
 
 
-def settled_ploidy(ploidies: Bytes) -> tuple[Bytes, Bytes | None]:
+def variant_ploidy(ploidies: Bytes) -> tuple[Bytes, Bytes | None]:
     """Turn each call's ploidy, 0 where it is missing, into `ploidy` and `ploidies` of `Calls`."""
     ploidy = ploidies.max(axis=1)
     if not ((ploidies != ploidy[:, None]) & (ploidies != 0)).any():
@@ -183,7 +182,7 @@ def _parse_gt(text: bytes) -> tuple[int, int, int, bool, str | None]:
         raise ValueError("GT is {}, which is not a genotype")
     parts = re.split(rb"[/|]", text.lstrip(b"/|"))
     if len(parts) > MAX_PLOIDY or max(map(len, parts)) > 6:
-        raise ValueError(f"GT is {{}}, past the limits of {MAX_PLOIDY} alleles and 6 digits")
+        raise ValueError(f"GT is {{}}, beyond the limits of {MAX_PLOIDY} alleles and 6 digits")
     known = sorted(int(part) for part in parts if part != b".")
     if len(known) < len(parts):
         return MISSING, 0, max(known, default=0), bool(known), None
@@ -212,7 +211,7 @@ def _whole_numbers(cells: _Cells, index: int, key: str, missing: int) -> Words:
         number = _number(text, key)
         return missing if number is None or number < 0 else int(min(number, missing - 1))
 
-    return _with_odd(cells, values, is_plain | is_missing, starts, lengths, parse)
+    return _parse_remaining(cells, values, is_plain | is_missing, starts, lengths, parse)
 
 
 def _thousandths(cells: _Cells, index: int) -> Words:
@@ -235,10 +234,10 @@ def _thousandths(cells: _Cells, index: int) -> Words:
             raise ValueError("DS is {}, which is not a dosage")
         return MISSING_WORD if None in numbers else max(0, round(total * DS_SCALE))
 
-    return _with_odd(cells, values, is_plain, starts, lengths, parse)
+    return _parse_remaining(cells, values, is_plain, starts, lengths, parse)
 
 
-def _with_odd(
+def _parse_remaining(
     cells: _Cells,
     values: Words,
     is_plain: NDArray[np.bool_],
@@ -247,7 +246,7 @@ def _with_odd(
     parse: Callable[[bytes], int],
 ) -> Words:
     if (odd := np.flatnonzero(~is_plain)).size:
-        parsed, which = cells.by_spelling(odd, starts, lengths, parse)
+        parsed, which = cells.parse_distinct(odd, starts, lengths, parse)
         values[odd] = np.array(parsed, np.uint16)[which]
     return values.reshape(cells.shape)
 

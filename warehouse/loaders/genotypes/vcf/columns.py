@@ -1,6 +1,6 @@
-"""Cuts the lines of a VCF into fixed columns and samples' cells.
+"""Splits the lines of a VCF into the fixed columns and the samples' cells.
 
-Python takes no step for each line and copies no whole one, as either would keep other threads waiting.
+There is no Python loop over lines and no copy of a whole line, since either would block other threads.
 """
 
 from collections.abc import Sequence
@@ -15,12 +15,12 @@ from warehouse.loaders.genotypes.faults import RecordError
 TAB = ord("\t")
 N_FIXED = 9  # CHROM to FORMAT
 USUAL_FIXED_BYTES = 96
-SPARE = b" " * 192  # to be read past the last field
+SPARE = b" " * 192  # padding, so that reads may run beyond the last field
 
 
 @dataclass(frozen=True)
 class Spans:
-    """Parts, in their order, of a text that starts with a line feed and ends in `SPARE`."""
+    """Ordered slices of a text that starts with a line feed and ends in `SPARE`."""
 
     text: Bytes
     starts: Integers
@@ -53,7 +53,7 @@ def split_columns(lines: Spans, n_samples: int) -> tuple[list[list[bytes]], Span
 
 
 def _after_fixed(lines: Spans, n_samples: int) -> Integers:
-    """Look for the ninth tab in ever more of each line."""
+    """Return the offset after each line's ninth tab, searching a longer prefix until all are found."""
     reach, lengths = USUAL_FIXED_BYTES, lines.stops - lines.starts
     while True:
         sizes = np.minimum(lengths, reach)

@@ -19,12 +19,12 @@ from warehouse.loaders.shared.lines import Chunk, Passage
 from warehouse.loaders.shared.vcf_header import Header
 
 DS_SLACK = 20  # thousandths by which rounding may take a dosage past the ploidy
-FLIP_ODDS = 10  # a record's DS is flipped if it opposes GT this many times for each time it agrees, and one
+MIN_FLIP_RATIO = 10  # a record's DS counts REF if opposing calls reach this multiple of (agreeing calls + 1)
 KEY = re.compile(rb"[A-Za-z_]\S*")
 
 
 def parse_records(header: Header, part: Chunk | Passage, with_ds: bool) -> Block | None:
-    """Return None for empty lines alone."""
+    """Parse a chunk of lines. Return None if all are empty."""
     lines, numbers, unended = _tidy_lines(part, len(header.samples))
     if not numbers:
         return None
@@ -42,7 +42,7 @@ def parse_records(header: Header, part: Chunk | Passage, with_ds: bool) -> Block
 
 
 def _tidy_lines(part: Chunk | Passage, n_samples: int) -> tuple[Spans, Sequence[int], bytes]:
-    """Return the filled lines, each ending in a bare line feed; their numbers; and the last, if unended."""
+    """Return the non-empty lines, each ending in a line feed; their numbers; and the last if it had none."""
     if isinstance(part, Passage):
         text, stops = Spans.of([part.start, part.text]).text, part.stops + 1 + len(part.start)
         if (text[stops - 1] == ord("\n")).all() and (text[stops - 2] > ord(" ")).all():
@@ -63,7 +63,7 @@ def _trimmed(line: bytes, n_samples: int) -> bytes:
 
 
 def _check_last_record(record: list[bytes], n_samples: int) -> bool:
-    """Refuse a last line without a line break if a cut may have changed it. Return whether GT ends it."""
+    """Refuse a last line without a line break if it may be truncated. Return whether it ends in a GT."""
     cells = record[-1].rstrip().split(b"\t")
     if len(record) == 10 and len(cells) == n_samples:
         keys, fields = record[8].split(b":"), cells[-1].split(b":")
@@ -98,7 +98,7 @@ def checked_block(
 ) -> Block:
     """Join the calls of groups of rows, and apply the rules on missing calls and DS that BCF shares."""
     n_alleles = sites["n_alleles"].to_numpy()
-    calls = _merged(groups, len(n_alleles), len(header.samples))
+    calls = _in_file_order(groups, len(n_alleles), len(header.samples))
     alleles = {rows[row]: texts for rows, parsed in groups for row, texts in parsed.alleles.items()}
     tallies = Counter(half_missing=sum(parsed.n_half_missing for _, parsed in groups))
     if (n_alleles == 1).any():
@@ -122,7 +122,7 @@ def _keys(text: bytes) -> list[bytes]:
     return keys
 
 
-def _merged(groups: list[tuple[list[int], Parsed]], m: int, n: int) -> Calls:
+def _in_file_order(groups: list[tuple[list[int], Parsed]], m: int, n: int) -> Calls:
     """Put the records of several FORMATs back in the file's order."""
     if len(groups) == 1:
         return groups[0][1].calls
@@ -139,7 +139,7 @@ def _merged(groups: list[tuple[list[int], Parsed]], m: int, n: int) -> Calls:
 
 
 def _compare_ds_with_gt(calls: Calls, tallies: Counter[str]) -> int | None:
-    """Tally the direction of DS, drop it from the rows where it mostly opposes GT, and return the first."""
+    """Count calls whose DS agrees with or opposes GT. Drop DS where most oppose; return the first such row."""
     if calls.ds is None:
         return None
     known = calls.ds != MISSING_WORD
@@ -152,7 +152,7 @@ def _compare_ds_with_gt(calls: Calls, tallies: Counter[str]) -> int | None:
     # Both are on the same side of the heterozygote if they count the same allele.
     side = np.sign(2 * calls.ds.astype(np.int32) - top) * np.sign(np.int32(2 * DS_SCALE) * calls.dosage - top)
     agrees, opposes = (compared & (side > 0)).sum(axis=1), (compared & (side < 0)).sum(axis=1)
-    if (flipped := np.flatnonzero(opposes >= FLIP_ODDS * (agrees + 1))).size:
+    if (flipped := np.flatnonzero(opposes >= MIN_FLIP_RATIO * (agrees + 1))).size:
         raise RecordError(flipped[0], DS_OPPOSED, fix=DS_OPPOSED_FIX)
     opposed = np.flatnonzero(opposes > agrees)
     tallies.update(ds_agrees=int(agrees.sum()), ds_opposes=int(opposes.sum()), opposed_records=len(opposed))

@@ -1,7 +1,7 @@
 """Finds the fields of many cells, from one bit for each byte of their text.
 
-A cell's colons fit in one machine word, so its fields are found by a few operations on that word. This
-is several times quicker than listing the place of every colon.
+A cell's colons fit in one machine word, so a few operations on that word find its fields. This is
+several times faster than listing the position of every colon.
 """
 
 from collections.abc import Callable
@@ -17,12 +17,12 @@ Finder = Callable[[int], tuple[Integers, AnyIntegers]]
 
 
 def places(is_marked: NDArray[np.bool_]) -> Integers:
-    """As `np.flatnonzero`, but quicker where no eight bytes hold two marks."""
+    """Like `np.flatnonzero`, but faster if no group of eight bytes holds two marks."""
     bits = np.packbits(is_marked, bitorder="little")
     found = np.flatnonzero(bits != 0)
-    own = bits.take(found)
-    below = own - np.uint8(1)
-    if (own & below).any():
+    marked = bits.take(found)
+    below = marked - np.uint8(1)
+    if (marked & below).any():
         return np.flatnonzero(is_marked)
     found <<= 3
     found += np.bitwise_count(below)

@@ -1,1 +1,1 @@
-"""What the tables about genes and markers share."""
+"""Helpers for the tables about genes and markers."""

@@ -1,4 +1,4 @@
-"""What the loads of maps, predictions, functions and expression share."""
+"""Checks for the loads of maps, predictions, functions and expression."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -6,6 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from warehouse.errors import InputError, listing
+from warehouse.notes import Note, info, warning
 from warehouse.store.draft import Draft
 
 
@@ -14,28 +15,26 @@ def check_labels(draft: Draft, path: Path, view: str, column: str, labels: Itera
     for label, load_id, source in draft.connection.execute(f"{query} order by all").fetchall():
         if label in labels:
             raise InputError(
-                f"{path}: the name {label!r} is taken, by {source}.",
-                fix=f"Give another with --label, or take that file back first: warehouse undo {load_id}",
+                f"{path}: the name {label!r} is already used by {source}.",
+                fix=f"Give another with --label, or undo that load first: warehouse undo {load_id}",
             )
 
 
-def describe_genes(draft: Draft, genes: pl.Series) -> list[str]:
+def describe_genes(draft: Draft, genes: pl.Series) -> list[Note]:
     """Say how many of a table's genes have gene models."""
     if not draft.manifest.tables.get("gene_features"):
         return []
     query = "select distinct gene from gene_features order by gene"
     models = pl.Series([name for (name,) in draft.connection.execute(query).fetchall()], dtype=pl.String)
     n_known = genes.str.to_lowercase().is_in(models.str.to_lowercase().implode()).sum()
-    if n_known or models.is_empty():
-        return [f"{n_known:,} of them have a gene model."] * bool(n_known)
-    return [
-        f"Warning: none of them has a gene model. The file has names like {listing(genes.head(2))}, and the "
-        f"models like {listing(models.head(2))}."
-    ]
+    if n_known:
+        return [info("genes_matched", f"{n_known:,} of them have a gene model.")]
+    text = f"None of them has a gene model. The file has names like {listing(genes.head(2))}, and the models "
+    return [warning("genes_unmatched", f"{text}like {listing(models.head(2))}.")] if len(models) else []
 
 
-def describe_sites(draft: Draft, load_id: int) -> list[str]:
-    """Predictions for another assembly match next to nothing. Chromosomes may be spelt otherwise."""
+def describe_sites(draft: Draft, load_id: int) -> list[Note]:
+    """Warn if no prediction matches a genotyped variant. Chromosomes are ignored, as their names vary."""
     if not draft.manifest.tables.get("variants"):
         return []
     query = """
@@ -43,6 +42,5 @@ def describe_sites(draft: Draft, load_id: int) -> list[str]:
         select count(*), (select count(*) from sites semi join variants using (pos, ref)) from sites
     """
     n_sites, n_known = draft.connection.execute(query, [load_id]).fetchall()[0]
-    if n_sites and not n_known:
-        return ["Warning: no genotyped variant has the position and REF of any. Is the assembly the same?"]
-    return []
+    text = "No prediction has the position and REF of a genotyped variant. Is the assembly the same?"
+    return [warning("sites_unmatched", text)] if n_sites and not n_known else []

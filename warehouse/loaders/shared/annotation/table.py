@@ -13,10 +13,11 @@ from warehouse.loaders.shared.table.mapping import new_name, renamed_columns
 from warehouse.loaders.shared.table.roles import find_column
 from warehouse.loaders.shared.table.sheet import Score, Sheet, read_sheet
 from warehouse.loaders.shared.table.values import parse_numbers, without_missing
+from warehouse.notes import Note, info
 from warehouse.schema.annotation_options import AnnotationOptions
 
 TOTALS = "(grand )?totals?|sum|mean|average"
-OF_PLOTS_ALONE = ("constant", "cumulative", "numeric", "ordinal", "categorical", "date_format", "synonyms")
+PLOT_OPTIONS = ("constant", "cumulative", "numeric", "ordinal", "categorical", "date_format", "synonyms")
 NOT_A_NUMBER_FIX = (
     "Write a bare number, or leave the cell empty. For a code of missing values: --missing CODE"
 )
@@ -28,13 +29,10 @@ class Table:
     roles: dict[str, str]
     options: AnnotationOptions
 
-    @property
-    def others(self) -> list[str]:
-        """The columns that play no role."""
-        return [name for name in self.sheet.cells.columns if name not in self.roles.values()]
-
-    def unread_note(self) -> list[str]:
-        return [f"Columns that are not read: {listing(self.others, 12)}."] if self.others else []
+    def unread_note(self) -> list[Note]:
+        others = [name for name in self.sheet.cells.columns if name not in self.roles.values()]
+        text = f"These columns are not read: {listing(others, 12)}."
+        return [info("columns_not_read", text)] if others else []
 
     def text(self, role: str) -> pl.Series:
         """Return a role's cells, null where missing and all null without a column."""
@@ -56,7 +54,7 @@ class Table:
         return self.numbers([self.roles[role]], self.options.decimal)[0].alias(role)
 
     def position(self, role: str) -> pl.Series:
-        """Return whole numbers, in which a comma, or any mark among semicolons, parts thousands."""
+        """Return whole numbers. A comma separates thousands, as does a point in a file with semicolons."""
         if role not in self.roles:
             return self.text(role).cast(pl.Int64)
         cells = self.text(role)
@@ -72,7 +70,7 @@ class Table:
         return numbers.cast(pl.Int64)
 
     def numbers(self, names: list[str], decimal: str | None) -> list[pl.Series]:
-        """Read columns together, as they share one decimal mark."""
+        """Read several columns together, because they share one decimal mark."""
         n_rows = len(self.sheet.lines)
         cells = pl.concat([self.sheet.column(name) for name in names], rechunk=True)
         rows = pl.DataFrame({"text": without_missing(cells, self.options.missing)}).with_row_index()
@@ -90,7 +88,7 @@ class Table:
         return [values.slice(index * n_rows, n_rows) for index in range(len(names))]
 
     def refuse(self, is_bad: pl.Series, problem: str, fix: str, cells: pl.Series | None = None) -> None:
-        """Raise for the first bad row, whose cell takes the place of `{}` in the problem."""
+        """Raise an error for the first bad row, if any. Its cell replaces `{}` in `problem`."""
         if len(bad := is_bad.fill_null(False).arg_true()):
             text = problem if cells is None else problem.replace("{}", repr(cells[bad[0]]))
             raise self.sheet.error(self.sheet.lines[bad[0]], text, fix)
@@ -104,8 +102,8 @@ def open_table(
     needs: str,
     read: Callable[[Score, str], Sheet] | None = None,
 ) -> Table:
-    """`needs` says which columns `is_enough` asks for. `read` takes the place of `read_sheet`."""
-    for name in OF_PLOTS_ALONE:
+    """Open a table. `needs` describes the columns that `is_enough` requires; `read` replaces `read_sheet`."""
+    for name in PLOT_OPTIONS:
         if getattr(options, name):
             fix = "If the file holds plots, give --format phenotypes."
             raise UsageError(f"{path}: --{name.replace('_', '-')} applies to tables of plots.", fix=fix)

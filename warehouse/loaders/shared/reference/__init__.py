@@ -1,1 +1,1 @@
-"""What genomes, gene models and proteins share."""
+"""Helpers for genomes, gene models and proteins."""

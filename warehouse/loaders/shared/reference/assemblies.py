@@ -1,4 +1,4 @@
-"""Keeps one genome and one set of gene models to an assembly."""
+"""Keeps one genome and one set of gene models per assembly."""
 
 from pathlib import Path
 
@@ -6,28 +6,28 @@ from warehouse.errors import InputError, listing
 from warehouse.genetics.alleles import assembly_key
 from warehouse.genetics.chromosomes import match_chromosomes
 from warehouse.loaders.shared.reference.agreement import check_reference
+from warehouse.notes import Note, info, warning
 from warehouse.store.draft import Draft
 from warehouse.store.reference import NOUNS, references
 
 SIZES = {
     "genome": "select chrom, length from stored.genome_sequences where load_id = {:d}",
-    "genes": "select chrom, count(*) from stored.gene_features where load_id = {:d} group by chrom",
+    # Genes are counted, not features: a file of primary transcripts alone is a complete annotation.
+    "genes": "select chrom, count(*) from stored.gene_features where load_id = {:d} and feature = 'gene' "
+    "group by chrom",
 }
 
 
-def settle(draft: Draft, load_id: int, path: Path, kind: str, assembly: str | None) -> list[str]:
-    """Let a new file replace or add to its assembly's earlier ones, and check it against the rest."""
+def settle(draft: Draft, load_id: int, path: Path, kind: str, assembly: str | None) -> list[Note]:
+    """Let a new file replace or extend the earlier ones of its assembly, and check it against other data."""
     notes = []
-    if kind == "genome" and (
-        names := _shared(draft, "genome_sequences", "chrom", load_id, "transcript", "true")
-    ):
-        raise InputError(
-            f"{path} holds transcripts, such as {names[0]}, not a genome.", fix="Load the genome's FASTA."
-        )
-    own = dict(draft.connection.execute(SIZES[kind].format(load_id)).fetchall())
+    if kind == "genome" and (names := _shared(draft, "genome_sequences", "chrom", load_id, "transcript")):
+        fix = "Load the genome's FASTA."
+        raise InputError(f"{path} holds transcripts, such as {names[0]}, not a genome.", fix=fix)
+    new_sizes = dict(draft.connection.execute(SIZES[kind].format(load_id)).fetchall())
     for earlier in references(draft.connection, kind)[assembly_key(assembly)].load_ids[:-1]:
         sizes = dict(draft.connection.execute(SIZES[kind].format(earlier)).fetchall())
-        shared = match_chromosomes(sizes, own)
+        shared = match_chromosomes(sizes, new_sizes)
         if not shared and kind == "genes":
             shared_genes = _shared(draft, "gene_features", "gene", load_id, "gene", f"load_id = {earlier}")
             if shared_genes:
@@ -36,10 +36,11 @@ def settle(draft: Draft, load_id: int, path: Path, kind: str, assembly: str | No
                     fix="Name another assembly with --assembly, or rename its sequences with --chrom-map.",
                 )
         if not shared:
-            notes.append(f"It adds its sequences to the {NOUNS[kind]} of load {earlier}.")
-        elif 2 * min(sum(sizes[name] for name in shared), sum(own.values())) >= sum(sizes.values()):
-            notes.append(supersede(draft, earlier, load_id, f"the {NOUNS[kind]} of the same sequences"))
-            notes[-1] += " If it is of another assembly, undo this and load it with --assembly NAME."
+            text = f"It adds its sequences to the {NOUNS[kind]} of load {earlier}."
+            notes.append(info("sequences_added", text))
+        elif 2 * min(sum(sizes[name] for name in shared), sum(new_sizes.values())) >= sum(sizes.values()):
+            advice = "If it is of another assembly, undo this load and repeat it with --assembly NAME."
+            notes.append(supersede(draft, earlier, load_id, f"It has the same sequences. {advice}"))
         else:
             raise InputError(
                 f"{path} repeats {listing(sorted(shared))} of load {earlier}, but lacks most of the rest.",
@@ -48,7 +49,7 @@ def settle(draft: Draft, load_id: int, path: Path, kind: str, assembly: str | No
     return notes + check_reference(draft.connection, load_id, path, kind)
 
 
-def _shared(draft: Draft, table: str, column: str, load_id: int, among: str, test: str) -> list[str]:
+def _shared(draft: Draft, table: str, column: str, load_id: int, among: str, test: str = "true") -> list[str]:
     """Return the load's names that are also those of genes or transcripts."""
     query = (
         f"select {column} from stored.{table} where load_id = {load_id:d} "
@@ -57,8 +58,8 @@ def _shared(draft: Draft, table: str, column: str, load_id: int, among: str, tes
     return [name for (name,) in draft.connection.execute(query).fetchall()]
 
 
-def supersede(draft: Draft, earlier: int, load_id: int, what: str) -> str:
+def supersede(draft: Draft, earlier: int, load_id: int, reason: str) -> Note:
     draft.append_row("replacements", {"replaced_load_id": earlier, "by_load_id": load_id})
     query = f"select source from stored.loads where load_id = {earlier:d}"
     source = draft.connection.execute(query).fetchall()[0][0]
-    return f"Warning: it takes the place of load {earlier}, of {source}, {what}."
+    return warning("load_replaced", f"This file replaces load {earlier}, of {source}. {reason}")

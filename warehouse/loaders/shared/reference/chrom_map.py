@@ -6,12 +6,13 @@ from pathlib import Path
 
 from warehouse.errors import InputError, count, listing
 from warehouse.loaders.shared.text import held_lines
+from warehouse.notes import Note, info
 
 REPORT_COLUMNS = 10  # of NCBI's assembly report
 
 
 def read_chrom_map(name: str | None) -> dict[str, str]:
-    """A header does no harm, as it names no sequence."""
+    """Return the new name of each sequence. A header row is harmless, because it matches no sequence."""
     if name is None:
         return {}
     path, names = Path(name), dict[str, str]()
@@ -35,20 +36,19 @@ def read_chrom_map(name: str | None) -> dict[str, str]:
     return names
 
 
-def check_renaming(path: Path, found: Iterable[str], names: dict[str, str], table: str | None) -> list[str]:
-    """Refuse a table that renames nothing or joins sequences, and say what it did."""
+def check_renaming(path: Path, found: Iterable[str], names: dict[str, str], table: str | None) -> list[Note]:
+    """Refuse a table that renames nothing or gives two sequences one name. Report what it renames."""
     if table is None:
         return []
     found, taken = list(found), dict[str, str]()
     for name in found:
         new = names.get(name, name)
         if taken.setdefault(new, name) != name:
-            raise InputError(
-                f"{table}: both {taken[new]} and {name} would be called {new}.", fix="Give each its own name."
-            )
+            problem = f"{table}: both {taken[new]} and {name} would be called {new}."
+            raise InputError(problem, fix="Give each a different name.")
     if not (n := sum(name in names for name in found)):
         raise InputError(
             f"{table} names none of the sequences of {path}, which are {listing(found)}.",
             fix="Put those names in its first column, and the names to use in its second.",
         )
-    return [f"Renamed {count(n, 'sequence')} by {Path(table).name}."]
+    return [info("sequences_renamed", f"Renamed {count(n, 'sequence')} according to {Path(table).name}.")]

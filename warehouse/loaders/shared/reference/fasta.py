@@ -87,7 +87,7 @@ def _header(path: Path, line: int, text: bytes) -> Header:
     return Header(line, words[0], "".join(words[1:]).strip())
 
 
-def without_letters(path: Path, header: Header) -> InputError:
+def empty_sequence_error(path: Path, header: Header) -> InputError:
     return InputError(
         f"{path}, line {header.line}: {header.name} has no sequence.",
         fix="Remove the line or, if the file is cut off, copy it again.",

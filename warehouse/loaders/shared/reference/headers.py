@@ -1,15 +1,15 @@
-"""Recognises FASTA, and tells bases from amino acids."""
+"""Recognises FASTA, and distinguishes bases from amino acids."""
 
 from warehouse.loaders import Preview
 from warehouse.loaders.shared.paths import plain_name
 
 FASTA_ENDINGS = (".fa", ".fasta", ".fna", ".fas", ".faa", ".pep")
-LEAST_BASE_SHARE = 0.9  # of the letters; these six make under 40% of a protein
+MIN_BASE_SHARE = 0.9  # of the letters; A, C, G, T, U and N make up under 40% of a protein
 
 
 def is_nucleotides(letters: str) -> bool:
     letters = "".join(filter(str.isalpha, letters.upper()))
-    return sum(map(letters.count, "ACGTUN")) >= LEAST_BASE_SHARE * len(letters)
+    return sum(map(letters.count, "ACGTUN")) >= MIN_BASE_SHARE * len(letters)
 
 
 def is_fasta(preview: Preview) -> bool:
