@@ -1,4 +1,4 @@
-"""Formats blocks of calls as text by table lookup. Cells are padded with zero bytes, which `joined` removes."""
+"""Formats calls as text by table lookup. Cells are padded with zero bytes, which `joined` removes."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import polars as pl
 
 from warehouse.analytics.shared.proteins.haplotypes import labels
-from warehouse.errors import DataError
+from warehouse.errors import DataError, count
 from warehouse.export.panel import replace_forbidden
 from warehouse.notes import Note, info
 

@@ -14,8 +14,8 @@ KINDS = {
     "dendrogram": (
         "cluster",
         "(select child.*, (above.height - child.height) / 2 as branch_length from cluster_nodes child "
-        "left join cluster_nodes above on above.run_id = child.run_id and above.clustering = child.clustering "
-        "and above.node = child.parent where child.clustering = child.name)",
+        "left join cluster_nodes above on above.run_id = child.run_id and above.node = child.parent "
+        "and above.clustering = child.clustering where child.clustering = child.name)",
     ),
 }
 BARE = re.compile(r"[A-Za-z0-9.+/-]+")  # no underscore, which would stand for a space

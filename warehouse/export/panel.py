@@ -88,12 +88,8 @@ def choose_samples(
 ) -> tuple[dict[str, Any], pl.DataFrame]:
     """Return the dataset's row and its selected samples, which never include excluded ones."""
     known = distinct(connection.sql("from datasets"), "dataset")
-    if not known:
-        raise DataError("No genotypes are loaded.", fix="Load some: warehouse load FILE.vcf.gz")
-    raw = sorted(set(known) - imputed_datasets(connection).keys())  # the others must be named
-    if options.dataset is None and len(raw or known) > 1:
-        raise DataError(f"There are several datasets: {listing(known, 20)}.", fix="Choose with --dataset.")
-    of_dataset = f"dataset = {literal(exact_name(options.dataset or (raw or known)[0], known, 'dataset'))}"
+    asked = exact_name(options.dataset, known, "dataset") if options.dataset and known else None
+    of_dataset = f"dataset = {literal(chosen_dataset(connection, asked)['dataset'])}"
     name, chosen = ("sample", "not is_excluded") if options.all_samples else ("accession", "is_used")
     rows = connection.sql(
         f"select {name} as name, accession, slot from samples where {of_dataset} and {chosen}"

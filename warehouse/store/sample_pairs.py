@@ -11,15 +11,15 @@ from warehouse.genetics.genotypes import MISSING, Calls, totals
 from warehouse.store.counts import Shown, map_blocks, shown_datasets
 from warehouse.store.draft import Draft
 
-MOST_FOR_ALL_PAIRS = 10
-N_STANDARDS = 3  # of more samples than that, each is compared with those that have most calls
+MAX_FOR_ALL_PAIRS = 10
+N_STANDARDS = 3  # among more samples, each is compared with this many that have the most calls
 PAIRS_AT_ONCE = 2048
 
 Pair = tuple[int, int]
 
 
-def compare_samples(draft: Draft, only: int | None = None) -> list[str]:
-    """Store the comparisons that the datasets lack, or `only` that load, and describe their pairs."""
+def compare_samples(draft: Draft, only: int | None = None) -> list[Note]:
+    """Compute and describe the missing comparisons, of all datasets or of the load `only`."""
     groups = draft.connection.execute(
         "select load_id, list(slot order by n_called desc, sample) "
         "from stored.named_samples inner join stored.sample_counts using (load_id, slot) "
@@ -28,19 +28,19 @@ def compare_samples(draft: Draft, only: int | None = None) -> list[str]:
     wanted: dict[int, set[Pair]] = {}
     for load_id, slots in groups:
         wanted.setdefault(load_id, set()).update(_pairs_among(slots))
-    messages = []
+    notes = []
     for shown in shown_datasets(draft) if wanted else ():
         if (
             shown.load_id in wanted
             and only in (None, shown.load_id)
             and _store(draft, shown, wanted[shown.load_id])
         ):
-            messages += _describe(draft, shown.dataset)
-    return messages
+            notes += _describe(draft, shown.dataset)
+    return notes
 
 
 def _pairs_among(slots: list[int]) -> set[Pair]:
-    standards = slots if len(slots) <= MOST_FOR_ALL_PAIRS else slots[:N_STANDARDS]
+    standards = slots if len(slots) <= MAX_FOR_ALL_PAIRS else slots[:N_STANDARDS]
     return {(min(a, b), max(a, b)) for a, b in itertools.product(standards, slots) if a != b}
 
 
@@ -80,24 +80,24 @@ def _compare(shown: Shown, calls: Calls, pairs: Integers) -> Integers:
     return figures
 
 
-def _describe(draft: Draft, dataset: str) -> list[str]:
+def _describe(draft: Draft, dataset: str) -> list[Note]:
     accessions = draft.connection.execute(
         "select accession, min(concordance), bool_or(is_discordant), sum(n_compared), "
         "sum(n_compared * concordance) from sample_pairs where dataset = ? group by all order by 2, 1",
         [dataset],
     ).fetchall()
-    lines = [
-        f"Genotyped more than once in {dataset}: {count(len(accessions), 'accession')} "
-        f"({listing(sorted(row[0] for row in accessions), 3)}). "
-        "Analyses use the sample with most calls, unless the others outvote it; see samples.is_used."
-    ]
-    if compared := [row for row in accessions if row[3]]:
-        share = sum(row[4] for row in compared) / sum(row[3] for row in compared)
-        lowest = ", ".join(f"{name} {least:.1%}" for name, least, *_ in compared[:3])
-        lines.append(f"Their samples agree in {share:.1%} of calls; lowest: {lowest}.")
-    if discordant := [row[0] for row in accessions if row[2]]:
-        lines.append(
-            f"Warning: discordant samples in {count(len(discordant), 'accession')} ({listing(discordant)}). "
-            "See sample_pairs, and set a wrong sample aside with `warehouse exclude`."
-        )
-    return lines
+    names = listing(sorted(row[0] for row in accessions), 3)
+    text = (
+        f"Genotyped more than once in {dataset}: {count(len(accessions), 'accession')} ({names}). "
+        "Analyses use the sample with the most calls, unless the others outvote it; see samples.is_used."
+    )
+    notes = [info("repeated_samples", text)]
+    if compared := [(name, lowest, n, n_equal) for name, lowest, _, n, n_equal in accessions if n]:
+        share = sum(n_equal for *_, n_equal in compared) / sum(n for *_, n, _ in compared)
+        worst = ", ".join(f"{name} {lowest:.1%}" for name, lowest, *_ in compared[:3])
+        notes.append(info("concordance", f"Their samples agree in {share:.1%} of calls; lowest: {worst}."))
+    if discordant := [name for name, _, is_discordant, *_ in accessions if is_discordant]:
+        text = f"There are discordant samples in {count(len(discordant), 'accession')} "
+        text += f"({listing(discordant)}). See sample_pairs, and remove a wrong one with `warehouse exclude`."
+        notes.append(warning("discordant_samples", text))
+    return notes

@@ -33,7 +33,7 @@ def test_alleles(known, new, on_one_strand, on_unknown_strands):
 
 
 def test_a_strand_is_fixed_only_where_the_alleles_show_it():
-    assert compare_alleles("A,G", "C,T", is_one_strand=False, fix_strand=True).own == "G,A"
+    assert compare_alleles("A,G", "C,T", is_one_strand=False, fix_strand=True).aligned == "G,A"
     assert compare_alleles("A,T", "T,A", is_one_strand=False, fix_strand=True).refusal == "ambiguous_strand"
     assert compare_alleles("A", "T", is_one_strand=False, fix_strand=True).refusal == "ambiguous_strand"
 

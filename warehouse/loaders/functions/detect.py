@@ -29,7 +29,7 @@ GENE_MEASURES = re.compile(
 
 
 def function_roles(names: Iterable[str], cells_of: Callable[[str], list[str]]) -> dict[str, str]:
-    """Return the columns that describe genes. A KO or EC column of numbers is a sample, such as a knock-out."""
+    """Return the columns that describe genes. Numbers under KO or EC are a sample, such as a knock-out."""
     roles = roles_of(names, FUNCTION_FIELDS)
     for role in roles.keys() & {"ko", "ec"}:
         cells = cells_of(roles[role])

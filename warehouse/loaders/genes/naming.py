@@ -4,7 +4,7 @@ import polars as pl
 
 from warehouse.errors import count, listing
 from warehouse.loaders.genes.gff import attribute, decoded
-from warehouse.loaders.shared.repeats import told_apart
+from warehouse.loaders.shared.repeats import make_distinct
 from warehouse.notes import Note, warning
 
 PREFIX = r"^(gene|transcript|mRNA|rna|cds|id)[:-](.)"  # Ensembl, Sol Genomics and NCBI
@@ -57,5 +57,5 @@ def named(rows: pl.DataFrame, kind: str, notes: list[Note]) -> pl.DataFrame:
     if len(repeated := rows.filter(pl.col(kind).is_duplicated())[kind].unique(maintain_order=True)):
         text = f"{count(len(repeated), f'{kind} name')} occurred more than once, so repeats end in #2, #3"
         notes.append(warning("repeated_names", f"{text} and so on: {listing(repeated)}."))
-        rows = rows.with_columns(pl.Series(kind, told_apart(rows[kind])))
+        rows = rows.with_columns(pl.Series(kind, make_distinct(rows[kind])))
     return rows

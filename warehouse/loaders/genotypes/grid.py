@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from warehouse.errors import InputError
+from warehouse.loaders.shared.delimited import SEPARATORS, detect_separator
 from warehouse.loaders.shared.limits import MAX_LINE_BYTES, past_limit
 from warehouse.loaders.shared.text import (
     BAD_CELL,
@@ -86,7 +87,7 @@ class Grid:
         return (_row(self.path, line, self.separator) for line in self.lines if line.number > below)
 
     def blocks(self, below: int) -> Iterator[list[Line]]:
-        """Yield blocks of the lines after line `below`. Their length is even, to keep pairs of rows together."""
+        """Yield blocks of the lines after line `below`. Each has an even length, to keep row pairs whole."""
         block: list[Line] = []
         size = 0
         for line in self.lines:

@@ -64,7 +64,8 @@ def withdraw_imputed(draft: Draft, name: str, reason: str | None) -> None:
     now, quoted = provenance.now(), literal(name)
     builds = f"from loads where kind = 'imputation' and not is_undone and (options ->> 'dataset') = {quoted}"
     loads = frame(draft.connection, builds)
-    runs = frame(draft.connection, f"from runs where is_current and analysis = 'impute' and name = {quoted}")
+    runs = frame(draft.connection, f"from runs where is_current and name = {quoted}")
+    runs = runs.filter(pl.col("analysis").is_in(DATASET_MAKERS))
     undos = loads.select(undone_load_id="load_id", reason=pl.lit(reason, pl.String), undone_at=now)
     draft.append("undos", undos)
     draft.append("dropped_runs", runs.select("run_id", dropped_at=now))

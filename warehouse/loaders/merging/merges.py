@@ -134,7 +134,7 @@ class Merger:
 
     @functools.cached_property
     def _arrival(self) -> Callable[[int], int]:
-        """Map a load to its order of arrival. A corrected file keeps the place of the one that it replaced."""
+        """Map a load to its order of arrival. A corrected file keeps the place of the earlier one."""
         first: dict[int, int] = {}
         for load in self.loads.values():
             first[load.load_id] = min(first.get(old, old) for old in [*load.replaced, load.load_id])

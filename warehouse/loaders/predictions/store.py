@@ -33,7 +33,7 @@ def store_file(draft: Draft, load_id: int, path: Path, options: AnnotationOption
 
 
 def predictions_in_vcf(draft: Draft, load_id: int, path: Path, form: str) -> list[Note]:
-    """Store the SnpEff or SIFT4G predictions in a genotype file. If it declares none, read only its header."""
+    """Store the SnpEff or SIFT4G predictions in a genotype file. Without any, read only its header."""
     if form not in ("vcf", "bcf") or not has_predictions(path)[0]:
         return []
     if form == "bcf":

@@ -17,4 +17,4 @@ def read_features(genotypes: Genotypes, read: Reader) -> pl.DataFrame:
 
 def read_genome(genotypes: Genotypes, read: Reader) -> Genome:
     genome: Genome = read(Read("genome", dataset=genotypes.dataset))
-    return genome.spelt_as(genotypes.variants["chrom"].unique())
+    return genome.with_chromosome_names(genotypes.variants["chrom"].unique())

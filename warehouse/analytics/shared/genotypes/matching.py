@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from warehouse.errors import DataError, count
-from warehouse.genetics.alleles import ASSAYS, MOST_AT_ONE_PLACE, assembly_key, compare_alleles
+from warehouse.genetics.alleles import ASSAYS, MAX_AT_ONE_POSITION, assembly_key, compare_alleles
 from warehouse.genetics.chromosomes import match_chromosomes
 from warehouse.notes import Note, info
 from warehouse.schema.analysis import Read, Reader
@@ -100,7 +100,7 @@ def _other_assembly(known: Side, new: Side, evidence: str) -> DataError:
 
 
 def _described(side: Side) -> pl.DataFrame:
-    is_placed = pl.col("pos").is_not_null() & (pl.len().over("chrom", "pos") <= MOST_AT_ONE_PLACE)
+    is_placed = pl.col("pos").is_not_null() & (pl.len().over("chrom", "pos") <= MAX_AT_ONE_POSITION)
     alleles = pl.concat_str("ref", "alt", separator=",", ignore_nulls=True)
     return side.variants.select(
         "variant_id", "variant", "chrom", "pos", alleles=alleles, is_placed=is_placed & (not side.is_dominant)
@@ -112,12 +112,12 @@ def _compare_pairs(pairs: pl.DataFrame, is_one_strand: bool, is_one_assay: bool)
     for known, new, is_named in kinds.rows():
         is_sure = is_one_strand or (is_one_assay and is_named)
         verdict = compare_alleles(known, new, is_one_strand=is_sure, fix_strand=True)
-        old, aligned = known.split(","), verdict.own.split(",")
+        old, aligned = known.split(","), verdict.aligned.split(",")
         is_swapped = aligned[0] != old[0]
         # A dosage counts all ALT alleles together.
         differs = verdict.merged.count(",") > 1 and (is_swapped or set(old) != set(aligned))
         refusal = verdict.refusal or ("other_alleles" if differs else None)
-        verdicts.append((refusal, is_swapped, verdict.own != new))
+        verdicts.append((refusal, is_swapped, verdict.aligned != new))
     schema = pl.Schema({"refusal": pl.String, "is_swapped": pl.Boolean, "is_complemented": pl.Boolean})
     return pairs.join(kinds.hstack(pl.DataFrame(verdicts, schema, orient="row")), kinds.columns)
 

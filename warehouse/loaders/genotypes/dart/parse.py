@@ -17,7 +17,7 @@ from warehouse.loaders.genotypes.detect import NO_DOSAGES
 from warehouse.loaders.genotypes.grid import Cells, Line, open_grid
 from warehouse.loaders.genotypes.marker_map import Marker, MarkerMap, describe_absent, read_map, sites
 from warehouse.loaders.genotypes.parse import Block, GenotypeFile, Progress
-from warehouse.loaders.shared.repeats import told_apart
+from warehouse.loaders.shared.repeats import make_distinct
 from warehouse.notes import Note, info
 from warehouse.schema.genotype_options import GenotypeOptions
 

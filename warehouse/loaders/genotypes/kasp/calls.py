@@ -102,7 +102,7 @@ def _listed_alleles(rows: list[Row]) -> dict[str, tuple[str, str]]:
 
 
 def _joined(wells: list[Well]) -> list[Well]:
-    """Join a subject's wells into one sample if they have different markers. Otherwise they are replicates."""
+    """Join a subject's wells into one sample if their markers differ. Otherwise they are replicates."""
     by_sample: dict[str, list[Well]] = {}
     for well in wells:
         subject_wells = by_sample.setdefault(well.sample, [])

@@ -15,7 +15,7 @@ from warehouse.loaders.genotypes.kasp.calls import Call, read_results
 from warehouse.loaders.genotypes.marker_map import UNNAMED_ALLELES, Marker, describe_absent, read_map, sites
 from warehouse.loaders.genotypes.parse import Block, GenotypeFile, Progress
 from warehouse.loaders.shared.limits import MAX_HELD_CALLS, past_limit
-from warehouse.loaders.shared.repeats import told_apart
+from warehouse.loaders.shared.repeats import make_distinct
 from warehouse.notes import info
 from warehouse.schema.genotype_options import GenotypeOptions
 

@@ -24,7 +24,7 @@ from warehouse.loaders.genotypes.marker_map import (
 from warehouse.loaders.genotypes.matrix.layout import RAW_NAME, Layout, find_layout
 from warehouse.loaders.genotypes.parse import Block, GenotypeFile, Progress, workers
 from warehouse.loaders.shared.limits import MAX_HELD_CALLS, check_samples, past_limit
-from warehouse.loaders.shared.repeats import told_apart
+from warehouse.loaders.shared.repeats import make_distinct
 from warehouse.notes import Note, info, warning
 from warehouse.schema.genotype_options import GenotypeOptions
 

@@ -38,7 +38,7 @@ def described(
         from warehouse.loaders.shared.repeats import make_distinct
 
         # Breedbase labels each sample of an accession with the accession's name, or with name|id.
-        samples, names = told_apart(samples), [BREEDBASE_ID.sub("", name) for name in names]
+        samples, names = make_distinct(samples), [BREEDBASE_ID.sub("", name) for name in names]
     return GenotypeFile(
         format=form,
         samples=samples,

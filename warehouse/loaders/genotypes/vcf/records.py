@@ -139,7 +139,7 @@ def _in_file_order(groups: list[tuple[list[int], Parsed]], m: int, n: int) -> Ca
 
 
 def _compare_ds_with_gt(calls: Calls, tallies: Counter[str]) -> int | None:
-    """Count calls whose DS agrees with or opposes GT. Drop DS where most oppose; return the first such row."""
+    """Compare DS with GT. Drop DS from the rows where it mostly opposes GT, and return the first."""
     if calls.ds is None:
         return None
     known = calls.ds != MISSING_WORD
