@@ -10,7 +10,7 @@ from warehouse.analytics.results import OUTLIER_VIEWS
 from warehouse.commands.sql import run_query
 from warehouse.errors import DataError, UsageError, count, listing, suggestion
 from warehouse.execution.progress import Listener
-from warehouse.notes import Note, info
+from warehouse.notes import Note
 from warehouse.runs.records import title_of
 from warehouse.schema.columns import columns_of
 from warehouse.schema.scope import Scope
@@ -53,11 +53,16 @@ def exclude(root: Path, scope: Scope, reason: str, listener: Listener) -> int:
         nulls = (pl.lit(None, pl.String).alias(name) for name in absent)
         draft.append("exclusions", rows.with_columns(nulls).cast({pl.Null: pl.String}), exclusion_id=number)
         if not (matched := _matched(draft.connection, number)):
-            raise DataError(f"Nothing matches {words}.", fix="Check the views `observations` and `samples`.")
-        notes += _follow(draft, number, listener)
-    undo = f"To take it back: warehouse exclude --restore {number}"
-    listener.say(f"Exclusion {number} sets aside {matched}. {undo}")
-    listener.report(notes)
+            raise DataError(
+                f"Nothing matches {words}.", fix="Look the rows up in `observations` or `samples`."
+            )
+        rebuilt = _follow(draft, number, listener)
+    listener.say(
+        f"Exclusion {number} sets aside {matched}. To take it back: warehouse exclude --restore {number}"
+    )
+    for message in messages:
+        listener.say(message)
+    listener.report(rebuilt)
     return number
 
 
@@ -69,9 +74,8 @@ def restore(root: Path, number: int, listener: Listener) -> None:
             raise DataError(f"Exclusion {number} {problem}.", fix="`warehouse exclude` alone lists them.")
         matched = _matched(draft.connection, number)
         draft.append_row("restorations", {"exclusion_id": number, "restored_at": provenance.now()})
-        notes = _follow(draft, number, listener)
-    listener.say(f"Took back exclusion {number}, which set aside {matched or 'nothing'}.")
-    listener.report(notes)
+        rebuilt = _follow(draft, number, listener)
+    listener.report(rebuilt, f"Took back exclusion {number}, which set aside {matched or 'nothing'}.")
 
 
 def _check_call(given: set[str], reason: str) -> None:
@@ -211,7 +215,6 @@ def _matched(connection: Connection, number: int) -> str:
 
 
 def _follow(draft: Draft, number: int, listener: Listener) -> list[Note]:
-    """Update the counts and merged datasets if the exclusion concerns samples."""
     query = f"from stored.exclusions where exclusion_id = {number} and sample is not null limit 1"
     if not draft.connection.execute(query).fetchall():
         return []

@@ -8,6 +8,7 @@ from warehouse.execution.progress import Listener
 from warehouse.loaders.merging.derived import follow_genotypes
 from warehouse.loaders.merging.merges import Load, Merger, read_genotype_loads
 from warehouse.loaders.merging.parts import Recipe
+from warehouse.notes import info
 from warehouse.store.project import read_project
 from warehouse.store.run_inputs import imputed_datasets
 from warehouse.store.session import writing
@@ -38,9 +39,8 @@ def merge_datasets(
         _check(recipe, {load.dataset: load for load in loads.values() if load.is_current}, replace)
         merger = Merger(draft, loads, listener)
         merger.merge(recipe)
-        messages = merger.messages + follow_genotypes(draft, listener)
-    for message in messages or [f"The merge {recipe.dataset} is up to date."]:
-        listener.say(message)
+        notes = merger.notes + follow_genotypes(draft, listener)
+    listener.report(notes or [info("up_to_date", f"The merge {recipe.dataset} is up to date.")])
     return merger.current(recipe.dataset)[-1].load_id
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from warehouse.errors import InputError, UsageError, count, listing
 from warehouse.execution.progress import Listener
 from warehouse.loaders import KINDS, Request
-from warehouse.loaders.dispatch import as_notes, store_by_kind
+from warehouse.loaders.dispatch import store_by_kind
 from warehouse.loaders.exclusions import unmatched
 from warehouse.loaders.shared.overlap import describe_overlap
 from warehouse.loaders.shared.suspects import KINDS_SCREENED, describe_suspects
@@ -177,7 +177,7 @@ def update_derived(loaded: list[Loaded], draft: Draft, listener: Listener) -> li
         return []
     from warehouse.loaders.merging.derived import follow_genotypes
 
-    return as_notes(follow_genotypes(draft, listener))
+    return follow_genotypes(draft, listener)
 
 
 def _require_file(path: Path) -> Path:

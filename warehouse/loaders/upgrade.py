@@ -5,7 +5,6 @@ loaded twice.
 """
 
 from warehouse.execution.progress import Listener
-from warehouse.loaders.dispatch import as_notes
 from warehouse.loaders.shared.conditions import one_of
 from warehouse.notes import info
 from warehouse.schema.columns import columns_of
@@ -52,7 +51,7 @@ def upgrade_plots(draft: Draft, listener: Listener) -> None:
     if {"samples", "synonyms"}.intersection(normalized):
         from warehouse.loaders.merging.derived import follow_genotypes
 
-        notes += as_notes(follow_genotypes(draft, listener))
+        notes += follow_genotypes(draft, listener)
     mark_reviewed(draft)
     if notes:
         listener.report(notes, "Checked the data that an earlier release stored:")

@@ -346,7 +346,7 @@ class Runner:
         source = f"{analysis} of {trait}" if trait else analysis
         reader.caveats += inherit(notes, source + (f" ({name})" if declared.implied else ""))
 
-    def _store_dataset(self, new: NewDataset, given: str) -> list[str]:
+    def _store_dataset(self, new: NewDataset, given: str) -> list[Note]:
         from warehouse.loaders.genotypes.imputed import store_imputed
 
         assert isinstance(self._source, Draft)

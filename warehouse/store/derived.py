@@ -1,6 +1,7 @@
 """Brings the stored counts of calls up to date."""
 
 from warehouse.execution.progress import Listener
+from warehouse.notes import Note
 from warehouse.store.counts import count_again
 from warehouse.store.draft import Draft
 from warehouse.store.sample_pairs import compare_samples

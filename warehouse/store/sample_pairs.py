@@ -8,6 +8,7 @@ import pyarrow as pa
 from warehouse.errors import count, listing
 from warehouse.genetics.arrays import Integers
 from warehouse.genetics.genotypes import MISSING, Calls, totals
+from warehouse.notes import Note, info, warning
 from warehouse.store.counts import Shown, map_blocks, shown_datasets
 from warehouse.store.draft import Draft
 

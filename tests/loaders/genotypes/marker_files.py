@@ -1,10 +1,12 @@
 """Writes one set of calls in each format, and reads a file without a warehouse."""
 
+from collections import Counter
 from types import SimpleNamespace
 
 import numpy as np
 import pyarrow as pa
 
+from tests.support import Notes
 from warehouse.loaders.detect import format_of
 from warehouse.loaders.genotypes.parse import open_genotypes
 from warehouse.schema.genotype_options import GenotypeOptions
@@ -20,7 +22,9 @@ def opened(path, **given):
         blocks = [file.parse(part) for part in file.parts]
     sites = pa.concat_tables(pa.table(block.sites | block.details) for block in blocks).to_pydict()
     dosage = np.vstack([block.calls.dosage for block in blocks])
-    return SimpleNamespace(**vars(file) | sites, blocks=blocks, dosage=dosage, said="\n".join(file.notes))
+    notes = Notes()
+    notes.report(file.notes + file.describe(sum((block.tallies for block in blocks), Counter())))
+    return SimpleNamespace(**vars(file) | sites, blocks=blocks, dosage=dosage, said=notes)
 
 
 def table(rows, separator=","):

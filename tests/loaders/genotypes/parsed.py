@@ -1,5 +1,7 @@
 """What a loader yields, as plain values, without the cost of a load."""
 
+from collections import Counter
+
 import pyarrow as pa
 
 from warehouse.genetics.genotypes import MISSING
@@ -11,10 +13,11 @@ from warehouse.schema.genotype_options import GenotypeOptions
 def read(path, **options):
     """Return the open file's record, and a dict per variant with its site and a list of each kind of call."""
     form = options.get("format") or format_of(path, None, None)
-    variants = []
+    variants, tallies = [], Counter()
     with open_genotypes(path, form, GenotypeOptions(**options), lambda share: None) as file:
         for block in filter(None, map(file.parse, file.parts)):
             calls = block.calls
+            tallies += block.tallies
             ploidies = calls.call_ploidy * (calls.dosage != MISSING)
             for row, site in enumerate(pa.table(block.sites).to_pylist()):
                 site |= {"ploidy": ploidies[row].tolist(), "alleles": block.alleles.get(row)}
@@ -26,6 +29,7 @@ def read(path, **options):
                     if name != "dosage" and set(site.get(name, [None])) == {None}:
                         site[name] = None
                 variants.append(site)
+    file.notes.extend(file.describe(tallies))
     return file, variants
 
 

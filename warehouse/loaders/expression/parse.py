@@ -17,7 +17,7 @@ from warehouse.loaders.shared.delimited import detect_separator, split_line
 from warehouse.loaders.shared.headers import key
 from warehouse.loaders.shared.table.sheet import Score, Sheet, read_sheet, read_table, sheets_with_header
 from warehouse.loaders.shared.table.values import without_missing
-from warehouse.loaders.shared.text import HEADER_WITHIN, SEPARATORS, bounded_lines, is_workbook, open_text
+from warehouse.loaders.shared.text import HEADER_WITHIN, bounded_lines, is_workbook, open_text
 from warehouse.notes import Note, info
 from warehouse.schema.annotation_options import AnnotationOptions
 

@@ -22,7 +22,6 @@ from warehouse.loaders.shared.text import (
     BAD_CELL,
     HEADER_WITHIN,
     PADDING,
-    SEPARATORS,
     bounded_lines,
     open_text,
 )
