@@ -64,7 +64,7 @@ def test_a_load_gets_the_same_sites_and_calls(wh, export, tmp_path, calls, name)
 
 
 def test_peers_read_the_vcf(export, tmp_path, frequencies):
-    said = export("genotypes", "a.vcf.gz")
+    said = export("genotypes", "a.vcf.gz").of("reader_flags")
     assert "--double-id and --vcf-idspace-to _" in said
     path = tmp_path / "a.vcf.gz"
     peer("tabix", path)
@@ -99,7 +99,7 @@ def plink_frequencies(folder, said):
 
 
 def test_peers_read_the_bed(export, tmp_path, frequencies):
-    said = export("genotypes", "a.bed")
+    said = export("genotypes", "a.bed").of("reader_flags")
     assert "--chr-set 26 --allow-extra-chr" in said
     for found in plink_frequencies(tmp_path, said):
         assert found == pytest.approx(frequencies, rel=1e-3)  # PLINK 1.9 prints four digits
@@ -116,9 +116,9 @@ def test_all_variants_all_samples_and_what_a_format_cannot_hold(export, tmp_path
     assert (file.samples, file.assembly) == ([*NAMES, "7:b"], "v3")
     assert (multi["alleles"][:4], multi["dp"][:4]) == (["0/2", "1/2", None, "0/0"], [9, 9, 1, 9])
     assert (multi["quality"], multi["filter"], indel["alt"]) == (9.5, "q10", "AT")
-    assert "1 variant that have alleles other than one base" in export("genotypes", "a.hmp", **options)
+    assert "1 variant" in export("genotypes", "a.hmp", **options).of("unsupported_variants")
     assert columns(read(tmp_path / "a.hmp")[1], "alt", "alleles") == [("C,T", multi["alleles"])]
-    assert "1 variant that have several ALT" in export("genotypes", "a.bed", **options)
+    assert "1 variant" in export("genotypes", "a.bed", **options).of("unsupported_variants")
     assert columns(read(tmp_path / "a.bed")[1], "variant", "dosage") == [("indel", [1] * 22)]
 
 
@@ -131,7 +131,7 @@ def test_accessions_and_regions(wh, export, tmp_path, calls):
         v: [calls[v][1], calls[v][5]] for v in inside["variant"]
     }
     assert file.samples == ["007", "s0"]
-    assert "No data for 1 name in --accessions: absent" in said
+    assert "--accessions: absent" in said.of("accessions_without_data")
 
 
 def test_refusals_leave_everything_as_it_was(wh, export, tmp_path):
@@ -172,7 +172,7 @@ def test_mixed_ploidy_imputed_dosages_and_thousands_of_loci(export, new_warehous
     other.load(source)
     export("genotypes", "a.vcf", other, all_variants=True)
     assert read(tmp_path / "a.vcf")[1] == read(source)[1]
-    assert "Haploid" in export("genotypes", "a.hmp", other, all_variants=True)
+    assert export("genotypes", "a.hmp", other, all_variants=True).of("haploids_doubled")
     assert columns(read(tmp_path / "a.hmp")[1], "dosage", "ploidy") == [
         ([1, 0, 2], [4, 2, 2]),
         ([None, 1, 0], [0, 2, 2]),
@@ -181,7 +181,7 @@ def test_mixed_ploidy_imputed_dosages_and_thousands_of_loci(export, new_warehous
     with pytest.raises(DataError, match="A is polyploid at m1"):
         export("genotypes", "a.bed", other, all_variants=True)
     assert folder_state(tmp_path) == before
-    said = export("genotypes", "a.bed", other, all_variants=True, accessions=["B", "C"])
+    said = export("genotypes", "a.bed", other, all_variants=True, accessions=["B", "C"]).of("reader_flags")
     assert plink_frequencies(tmp_path, said) == [{"m1": 0.5, "m2": 0.25}] * 2
 
 

@@ -5,6 +5,7 @@ import gzip
 import hashlib
 import json
 import random
+import shutil
 import zipfile
 
 import polars as pl
@@ -12,7 +13,8 @@ import pytest
 from python_calamine import CalamineWorkbook
 
 from tests.commands.programme import command
-from tests.support import peer, vcf_text, write
+from tests.support import ROOT, peer, vcf_text, write
+from warehouse import Warehouse
 from warehouse.errors import DataError, UsageError
 
 NAMES = ["007", "1E5", "=1+1", "MARCH1", "XR 1", *(f"s{i}" for i in range(35))]
@@ -114,7 +116,9 @@ def test_plink_and_gemma_get_our_effects_from_the_wide_blups(wh, export, tmp_pat
     effects = dict(wh.sql("select variant, effect from gwas_results where trait = 'root yield'").rows())
     export("genotypes", "a.bed")
     export("wide_blups", "plink.txt", format="plink")
-    assert "1 is hcn, 2 is root yield" in export("wide_blups", "gemma.txt", format="gemma")
+    assert "1 is hcn, 2 is root yield" in export("wide_blups", "gemma.txt", format="gemma").of(
+        "gemma_columns"
+    )
     flags = "--bfile a --allow-extra-chr --pheno plink.txt --glm allow-no-covars omit-ref --memory 640"
     peer("plink2", *flags.split(), cwd=tmp_path)
     peer("gemma", "-bfile", "a", "-p", "gemma.txt", "-n", 2, "-lm", 1, "-o", "a", cwd=tmp_path)
@@ -169,9 +173,17 @@ def test_stale_results_are_exported_with_a_warning(wh, export, copy_of):
     other = copy_of(wh)
     other.run("pca", of="traits", phenotype="blup", plots=False)
     other.load(write(other.path / "more.csv", "accession,rep,hcn\n007,1,5\n007,2,6\ns1,1,2\ns1,2,3\n"))
-    assert "gwas hcn is stale" in export("gwas", "a.tsv", other, trait="hcn")
-    assert "blup hcn is stale" in export("wide_blups", "a.csv", other)
-    assert "gwas hcn is stale" in export("select * from GWAS_leads", "a.csv", other)
-    assert "pca (traits) is stale" in export("pca_loadings", "a.csv", other, trait="hcn")
-    assert "is stale" not in export("blups", "a.csv", other, trait="root yield")
-    assert "is stale" not in export("trials", "a.csv", other)
+    assert "gwas hcn" in export("gwas", "a.tsv", other, trait="hcn").of("stale")
+    assert "blup hcn" in export("wide_blups", "a.csv", other).of("stale")
+    assert "gwas hcn" in export("select * from GWAS_leads", "a.csv", other).of("stale")
+    assert "pca (traits)" in export("pca_loadings", "a.csv", other, trait="hcn").of("stale")
+    assert not export("blups", "a.csv", other, trait="root yield").of("stale")
+    assert not export("trials", "a.csv", other).of("stale")
+
+
+def test_blups_that_were_stored_without_adjusted_means_give_no_empty_file(export, tmp_path):
+    shutil.unpack_archive(ROOT / "tests/store/format-2.zip", tmp_path / "old")
+    old = Warehouse(tmp_path / "old")
+    with pytest.raises(DataError, match="warehouse refresh"):
+        export("wide_blups", "means.csv", old, value="adjusted_mean")
+    assert export("wide_blups", "blups.csv", old).of("stale")

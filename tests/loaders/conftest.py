@@ -9,7 +9,7 @@ def add(wh):
 
     def load(name, samples, records, keys="GT", header=(), dataset="main", **options):
         path = write(wh.path / f"{name}.vcf", vcf_text(samples, records, keys, header))
-        wh.notes.text = ""
+        wh.notes.clear()
         return wh.load(path, dataset=dataset, **{"join": dataset == "main"} | options)["load_id"][0]
 
     return load

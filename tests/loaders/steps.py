@@ -8,13 +8,13 @@ def exclude(wh, dataset, sample):
 
 
 def undo(wh, load_id):
-    wh.notes.text = ""
+    wh.notes.clear()
     wh.undo(load_id)
-    return wh.notes.text
+    return wh.notes
 
 
 def merge(wh, *datasets, into="both", **choices):
-    wh.notes.text = ""
+    wh.notes.clear()
     return merge_datasets(wh.path, datasets, into, wh.notes, **choices)
 
 

@@ -100,7 +100,7 @@ def test_maps_read_alike(read, name, text):
 def test_a_position_on_another_chromosome_than_the_linkage_group_is_left_out(read):
     rows, notes = read(read_map, "marker,lg,chrom,cm,bp\nm1,LG1,Chr01,1,10\nm2,LG1,Chr05,2,20\n")
     assert rows["pos"].to_list() == [10, None]
-    assert "physical position of 1 marker" in notes[0]
+    assert notes[0].code == "positions_left_out" and "1 marker" in notes[0].text
 
 
 def test_snpeff_and_sift_entries_are_read_for_each_allele(tmp_path):
@@ -129,7 +129,7 @@ def test_sift4g_table_is_text_under_the_name_of_a_workbook(read):
     assert rows.drop("line", "variant").rows() == [
         ("sift", "1", 100, "A", "G", "g1", "g1.1", "T2A", "deleterious_low_confidence", 0.01)
     ]
-    assert notes == ["Left out 1 row without a score or a verdict."]
+    assert [note.code for note in notes] == ["rows_left_out"] and "1 row" in notes[0].text
 
 
 @pytest.mark.parametrize(
@@ -160,7 +160,7 @@ def test_phytozome_transcripts_are_joined_by_gene(read):
     assert rows.select("gene", "symbol", "description", "pfam", "ec", "go").rows() == [
         ("Ma.01G000100", "HXK", "\"odd 5' kinase", "PF1,PF2,PF3", "2.7.1.1", "GO:0000001,GO:0030247")
     ]
-    assert "Left out 1 gene of which nothing is said." in notes
+    assert notes[-1].code == "genes_left_out" and "1 gene" in notes[-1].text
 
 
 def test_wide_and_long_matrices_hold_the_same_values(read):
@@ -265,7 +265,7 @@ def test_each_kind_is_ingested_replaced_undone_and_vacuumed(new_warehouse):
     wh = new_warehouse('[ingest]\nsettle_seconds = 0\n[[sources]]\npath = "*.csv"\n')
     record = f"1 100 m1 A G . . ANN={MISSENSE},G|cut GT 0/1 0/0"
     wh.load(write(wh.path / "calls.vcf", vcf_text(["A", "B"], [record], header=[ANN_HEADER])))
-    assert "left out 1 prediction with too few fields" in wh.notes.text
+    assert "1 prediction" in wh.notes.of("predictions_left_out")
     query = " union all ".join(
         f"select max({column}), count({column}) from {view}" for view, (column, _) in files.items()
     )

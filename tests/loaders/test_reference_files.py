@@ -86,7 +86,7 @@ def test_order_line_ends_and_lacking_phases_change_nothing(tmp_path):
     text = "".join("\t".join([*row[:7], ".", row[8]]) + "\r\n\r\n" for row in rows)
     other = read_models(write(tmp_path / "other.gff", f"\ufeff{text}##FASTA\n>Chr01\nACGT\n"))
     assert other.features.equals(read_models(gff).features)
-    assert "Phases were lacking in 8 transcripts" in other.notes[0]
+    assert other.notes[0].code == "phases_missing" and "8 transcripts" in other.notes[0].text
 
 
 def test_tair_has_its_genes_and_coding_stretches():

@@ -35,7 +35,7 @@ def test_the_views_and_the_result(loaded, old):
     }
     genes = loaded.sql("select gene, strand, start_pos, primary_transcript from genes order by gene")
     assert genes.rows() == [(g.name, g.strand, g.exons[0][0], f"{g.name}.1") for g in old.genes]
-    assert "The genome has REF at 120 of 120 variants of panel checked." in loaded.notes.text
+    assert "REF at 120 of 120" in loaded.notes.of("alleles_checked")
     assert loaded.sql("select count(*) from variant_effects where is_most_severe").item() == 120
     assert loaded.sql("select count(*) from run_sources").item() == 3
 
@@ -81,7 +81,7 @@ def test_an_assembly_of_another_name_is_never_taken():
 def test_a_newer_annotation_replaces_the_older_until_undone(loaded, copy_of, old, tmp_path):
     wh = copy_of(loaded)
     wh.load(write(tmp_path / "newer.gff3", old.gff.read_text().replace("=G", "=N")))
-    assert "takes the place of load 3" in wh.notes.text
+    assert "load 3" in wh.notes.of("load_replaced")
     assert wh.sql("select distinct gene[1] from genes").item() == "N"
     wh.run("effects")
     assert wh.sql("select distinct gene[1] from variant_effects where gene is not null").item() == "N"
@@ -93,8 +93,8 @@ def test_a_newer_annotation_replaces_the_older_until_undone(loaded, copy_of, old
 def test_chromosomes_are_renamed_matched_or_reported(wh, old, tmp_path):
     fasta = write(tmp_path / "ncbi.fna", old.fasta.read_text().replace(">Chr0", ">NC_"))
     wh.load(old.vcf, fasta, chrom_map=str(write(tmp_path / "names.csv", "NC_1,1\n")))
-    assert "Chr01 is taken for 1 of the genome." in wh.notes.text
-    assert "no sequence of the genome matches Chr02, with 60 variants of panel" in wh.notes.text
+    assert re.search("Chr01 .* 1 ", wh.notes.of("chromosomes_matched"))
+    assert re.search("Chr02.*60 variants of panel", wh.notes.of("chromosomes_unmatched"))
     with pytest.raises(DataError, match="No gene models are loaded"):
         wh.run("effects")
 
@@ -125,7 +125,7 @@ def test_a_vcf_whose_ref_is_the_major_allele_is_no_other_assembly(loaded, copy_o
     bases, wh = old.sequences["Chr01"], copy_of(loaded)
     swapped = [("1", pos, "AC"[bases[pos - 1] == "A"], bases[pos - 1]) for pos in range(1, 31)]
     wh.load(write(tmp_path / "tassel.vcf", variants_text(swapped)))
-    assert "REF at 0 of 30 variants of tassel checked, and ALT at 30." in wh.notes.text
+    assert re.search("REF at 0 of 30 .*ALT at 30", wh.notes.of("alleles_checked"))
 
 
 def test_a_set_of_proteins_replaces_that_of_its_name(wh, tmp_path):
@@ -144,3 +144,17 @@ def test_a_few_genes_do_not_replace_the_annotation(wh, tmp_path):
     with pytest.raises(InputError, match="lacks most of the rest"):
         wh.load(genes("rna", 2))
     assert wh.sql("select count(*) from genes").item() == 10
+
+
+def test_an_annotation_with_fewer_transcripts_of_the_same_genes_replaces_the_earlier(wh, tmp_path):
+    def gff(name, n_genes, n_transcripts):
+        rows = [(g, "gene", f"ID=g{g}") for g in range(1, n_genes + 1)]
+        rows += [(g, "mRNA", f"ID=g{g}.{t};Parent=g{g}") for g, *_ in rows for t in range(n_transcripts)]
+        text = "".join(f"1\t.\t{kind}\t{g}00\t{g}90\t.\t+\t.\t{ids}\n" for g, kind, ids in rows)
+        return write(tmp_path / name, text)
+
+    wh.load(gff("all.gff3", 6, 5))
+    wh.load(gff("primary.gff3", 6, 1))
+    assert wh.sql("select n_transcripts from genes")["n_transcripts"].to_list() == [1] * 6
+    with pytest.raises(InputError, match="undo 2"):
+        wh.load(gff("few.gff3", 2, 9))

@@ -23,8 +23,11 @@ def opened(path, **given):
     sites = pa.concat_tables(pa.table(block.sites | block.details) for block in blocks).to_pydict()
     dosage = np.vstack([block.calls.dosage for block in blocks])
     notes = Notes()
-    notes.report(file.notes + file.describe(sum((block.tallies for block in blocks), Counter())))
-    return SimpleNamespace(**vars(file) | sites, blocks=blocks, dosage=dosage, said=notes)
+    tallies = sum((block.tallies for block in blocks), Counter())
+    notes.report(file.notes + file.describe(tallies))
+    return SimpleNamespace(
+        **vars(file) | sites | {"notes": notes}, blocks=blocks, dosage=dosage, tallies=tallies
+    )
 
 
 def table(rows, separator=","):

@@ -104,15 +104,15 @@ def test_random_records(tmp_path, monkeypatch, kind, types):
 
 def test_the_rules_on_missing_calls_apply(wh, tmp_path):
     text = vcf_text("ABCD", [["0/0:0", "0/0:.", "0/.:4", "1/1:9"]], "GT:DP", declared(ds=None))
-    said = "\n".join(wh.load(as_bcf(write(tmp_path / "a.vcf", text)))["summary"][0])
+    wh.load(as_bcf(write(tmp_path / "a.vcf", text)))
     assert wh.sql("select dosage from genotype_calls order by sample")["dosage"].to_list() == [
         None,
         0,
         None,
         2,
     ]
-    assert "1 call (0/0 with DP 0)" in said
-    assert "1 call (half missing" in said
+    assert "1 call (0/0 with DP 0)" in wh.notes.of("calls_set_missing")
+    assert "1 call (half missing" in wh.notes.of("calls_set_missing")
 
 
 def test_whole_dosages_and_reversed_ones(tmp_path):

@@ -32,7 +32,7 @@ def test_both_real_layouts_give_the_published_counts():
     for name in ("variant", "chrom", "pos", "ref", "alt", "reproducibility", "n_alignments", "samples"):
         assert getattr(one, name) == getattr(two, name)
     assert (one.chrom[0], one.pos[0], one.pos.count(None)) == ("RYYQ01000010.1_ctg09", 1164669, 77)
-    assert "at 1,474 of 1,474 markers" in two.said
+    assert "1,474 of 1,474" in two.notes.of("frequencies_checked")
     assert not one.is_stranded
     facts = {name: values[0] for name, values in one.sample_attributes.items()}
     assert (facts["plate"], facts["well_row"], facts["well_column"]) == ("2", "F", "9")
@@ -96,7 +96,7 @@ def test_resaved_reports_read_the_same(tmp_path, resave):
     file = opened(write(tmp_path / "r.csv", resave(dartseq(dosage, two_rows=True))))
     assert np.array_equal(file.dosage, dosage)
     assert (file.samples[-1], file.pos[-1], file.alt[-1]) == ("s4", 6000, "G")
-    assert "at 6 of 6 markers" in file.said
+    assert "6 of 6" in file.notes.of("frequencies_checked")
 
 
 @pytest.mark.parametrize(("codes", "how"), [("012", "1 and 2"), ("120", "REF and SNP")])
@@ -126,7 +126,7 @@ def test_positions_come_from_the_tag_its_strand_and_the_offset(tmp_path):
     assert (file.pos, file.chrom) == ([112, 88, None], ["1", "1", "Un"])
     assert (file.ref, file.alt) == (["A", "T", "A"], ["C", "G", "C"])
     assert file.reproducibility == [1, 0.985, None]
-    assert "approximate" in file.said
+    assert "approximate" in file.notes.of("positions")
 
 
 def test_repeated_names_are_samples_of_one_accession(tmp_path):
@@ -141,8 +141,8 @@ def test_calls_that_say_nothing_are_missing_and_counted(tmp_path):
     assert opened(path).dosage.tolist() == [[NONE, NONE, 1, 2]]
     haploid = opened(path, ploidy=1)
     assert haploid.dosage.tolist() == [[NONE, NONE, NONE, 1]]
-    assert "1 call (neither allele present)" in haploid.said
-    assert "1 call (heterozygous in a haploid)" in haploid.said
+    assert haploid.tallies["neither"] == 1
+    assert haploid.tallies["haploid_hets"] == 1
 
 
 def test_dartag_counts_ref_up_to_its_ploidy(tmp_path):

@@ -47,9 +47,8 @@ def test_each_spelling_of_calls(tmp_path, monkeypatch, chunk):
     assert columns(variants, "ref", "alt", "dosage") == list(CASES.values())
     assert variants[-1]["alleles"] == ["0/0", "1/2", "0/2", None]
     assert (file.assembly, file.ref_is_genome) == ("v4", False)
-    assert file.notes == [
-        "Warning: the calls of 1 marker have alleles that the alleles column lacks, and were followed."
-    ]
+    (note,) = file.notes
+    assert (note.level, note.code) == ("warning", "unlisted_alleles") and "1 marker" in note.text
 
 
 def test_every_cell_has_its_own_width_unless_ploidy_is_given(tmp_path):

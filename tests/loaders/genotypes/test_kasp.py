@@ -49,7 +49,7 @@ def test_lgc_export_with_a_deletion_water_and_replicates(tmp_path):
 def test_a_well_whose_assays_disagree_is_missing(tmp_path):
     file = opened(write(tmp_path / "k.csv", LGC.replace("B01,?", "B01,T:T")))
     assert file.dosage[1, 1] == NONE
-    assert "1 call (repeated assays of a well disagree)" in file.said
+    assert file.tallies["conflicts"] == 1
 
 
 def test_intertek_grid_with_and_without_its_marker_file(tmp_path):
@@ -60,7 +60,7 @@ def test_intertek_grid_with_and_without_its_marker_file(tmp_path):
     assert file.dosage.tolist() == [[1, 0, NONE], [2, NONE, 1]]
     alone = opened(path)
     assert (alone.alt, alone.dosage[0].tolist()) == (["T", "C"], [1, 2, NONE])
-    assert "first in the alphabet" in alone.said
+    assert alone.notes.of("alleles_not_listed")
 
 
 @pytest.mark.parametrize(

@@ -106,7 +106,7 @@ def test_names_that_r_rewrote_and_that_the_map_lacks(tmp_path):
     path = write(tmp_path / "g.csv", '"","X12.A","other"\n"007",2,0\n')
     file = opened(path, marker_map=marker_map, format="matrix")
     assert (file.variant, file.pos, file.samples) == (["12-A", "other"], [70, None], ["007"])
-    assert "the map lacks 1 marker: other" in file.said
+    assert "1 marker: other" in file.notes.of("markers_not_in_map")
 
 
 @pytest.mark.parametrize(("program", "export"), [("plink2", "--export"), ("plink1.9", "--recode")])

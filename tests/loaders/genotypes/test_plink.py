@@ -62,12 +62,21 @@ def test_files_that_do_not_belong_together(tmp_path):
     ]:
         with pytest.raises(InputError, match=problem):
             read(fileset(tmp_path, **files))
-    long_fam = fileset(tmp_path, BED + BED[3:] * 49, BIM * 50, FAM + "f g 0 0 0 -9\n")
-    with pytest.raises(InputError, match=r"surplus line of a\.fam"):
-        read(long_fam)
+    path = fileset(tmp_path)
     (tmp_path / "a.fam").unlink()
-    with pytest.raises(InputError, match=r"a\.fam must lie beside it"):
-        read(long_fam)
+    with pytest.raises(InputError, match=r"a\.bed: a\.fam"):
+        read(path)
+
+
+def test_a_last_sample_with_only_allele_1_is_loaded_with_a_warning(tmp_path):
+    file, variants = read(fileset(tmp_path, BED + BED[3:] * 49, BIM * 50, FAM + "f B73 0 0 0 -9\n"))
+    assert {variant["dosage"][-1] for variant in variants} == {2}
+    assert [(note.level, note.code) for note in file.notes] == [("warning", "last_sample_like_padding")]
+
+
+def test_a_variant_that_plink_ignores_for_its_negative_position_has_no_calls(tmp_path):
+    variants = read(fileset(tmp_path, bim=BIM.replace("100", "-100")))[1]
+    assert columns(variants, "pos", "dosage") == [(None, [None] * 5), (200, [0, 0, 2, 2, None])]
 
 
 @pytest.mark.parametrize("n", [1, 6, 7, 8])

@@ -11,10 +11,14 @@ from warehouse.loaders.shared import lines
 
 @pytest.fixture
 def load(wh, tmp_path):
-    """Load a VCF's text, and return what the load reported."""
-    return lambda text, **options: "\n".join(
-        wh.load(write(tmp_path / "a.vcf", text), **options)["summary"][0]
-    )
+    """Load a VCF's text, and return the load's notes."""
+
+    def load(text, **options):
+        wh.notes.clear()
+        wh.load(write(tmp_path / "a.vcf", text), **options)
+        return wh.notes
+
+    return load
 
 
 def calls(wh, column="dosage"):
@@ -23,19 +27,19 @@ def calls(wh, column="dosage"):
 
 def test_a_reference_call_without_reads_is_missing_unless_imputed(wh, load):
     records = [["0/0:0", "0/0:0", "1/1:9"], ["0/0:.", "0/1:0", "0/.:3"]]
-    said = load(vcf_text("ABC", records, "GT:DP"))
+    notes = load(vcf_text("ABC", records, "GT:DP"))
     assert calls(wh) == [None, None, 2, 0, 1, None]
     assert wh.sql("select call_rate, alt_frequency from variants where variant = 'm1'").row(0) == (1 / 3, 1)
-    assert "2 calls (0/0 with DP 0)" in said
-    assert "1 call (half missing" in said
+    assert "2 calls (0/0 with DP 0)" in notes.of("calls_set_missing")
+    assert "1 call (half missing" in notes.of("calls_set_missing")
     load(vcf_text("ABC", records, "GT:DP", ['##INFO=<ID=DR2,Number=A,Type=Float,Description="">']))
     assert calls(wh) == [0, 0, 2, 0, 1, None]
 
 
 def test_an_alt_call_without_an_alt_allele_is_missing(wh, load):
-    said = load(vcf_text("AB", ["1 5 . A . . . . GT 0|0 0|1", ["0|0", "0|1"]]))
+    notes = load(vcf_text("AB", ["1 5 . A . . . . GT 0|0 0|1", ["0|0", "0|1"]]))
     assert calls(wh) == [0, None, 0, 1]
-    assert "1 call (allele 1 where ALT is a dot)" in said
+    assert "1 call (allele 1 where ALT is a dot)" in notes.of("calls_set_missing")
 
 
 def test_breedbase_download(wh, load):
@@ -100,8 +104,8 @@ def test_ds_opposite_at_a_minority_of_variants_is_not_used(wh, load):
     names, right = [f"s{i}" for i in range(12)], [["0/0:0", "1/1:2"] * 6] * 5
     with pytest.raises(InputError, match="line 8: DS runs opposite"):
         load(vcf_text(names, [*right, ["0/0:2", "1/1:0"] * 6], "GT:DS"))
-    said = load(vcf_text(names, [*right, ["0/0:1.2"] + ["./.:1"] * 11], "GT:DS"))
-    assert "DS mostly contradicts GT at 1 variant, first on line 8" in said
+    notes = load(vcf_text(names, [*right, ["0/0:1.2"] + ["./.:1"] * 11], "GT:DS"))
+    assert "1 variant" in notes.of("ds_dropped") and "line 8" in notes.of("ds_dropped")
     assert calls(wh, "ds") == [0, 2] * 30 + [None] * 12
 
 
@@ -178,10 +182,10 @@ def test_names_stay_text(wh, load):
 def test_the_map_comes_before_the_pattern_and_the_pattern_before_the_name(wh, load, tmp_path):
     text = vcf_text(["A:1", "B:2", "007", "D"], [["0/0", "0/1", "1/1", "./."]])
     table = write(tmp_path / "map.csv", "accession,sample\nZ,B:2\n08,007\nQ,absent\n")
-    said = load(text, sample_pattern="^([^:]+):", sample_map=str(table))
+    notes = load(text, sample_pattern="^([^:]+):", sample_map=str(table))
     found = wh.sql("select accession, dosage from genotype_calls").rows()
     assert dict(found) == {"A": 0, "Z": 1, "08": 2, "D": None}
-    assert "misses 1 sample, kept by name: D" in said
+    assert "1 sample" in notes.of("samples_not_mapped") and ": D" in notes.of("samples_not_mapped")
 
 
 def test_bad_patterns(load):
@@ -195,8 +199,8 @@ def test_an_accession_genotyped_twice_uses_most_calls_then_the_first_name(wh, lo
     monkeypatch.setattr(lines, "CHUNK_BYTES", 100)
     names = ["CHK1:a", "B:y", "CHK1:b", "B:x", "C:a"]
     records = [["0/1"] * 5] * 7 + [["0/0"] + ["1/1"] * 4] * 3 + [["./."] + ["0/0"] * 4]
-    said = load(vcf_text(names[::step], [cells[::step] for cells in records]), sample_pattern="(.*):")
+    notes = load(vcf_text(names[::step], [cells[::step] for cells in records]), sample_pattern="(.*):")
     used = wh.sql("select accession, sample, n_samples from accession_qc order by 1").rows()
     assert used == [("B", "B:x", 2), ("C", "C:a", 1), ("CHK1", "CHK1:b", 2)]
     assert len(wh.sql("from samples")) == 5
-    assert "agree in 85.7% of calls; lowest: CHK1 70.0%, B 100.0%." in said
+    assert "85.7%" in notes.of("concordance") and "CHK1 70.0%, B 100.0%" in notes.of("concordance")

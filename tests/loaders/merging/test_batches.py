@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from tests.loaders.steps import calls, exclude, samples, undo
@@ -18,7 +20,8 @@ def test_a_swap_is_recoded_and_a_strand_flip_is_flagged(wh, add):
         ("b.vcf", "chr01:200:T:A", "swapped", True, "y"),
         ("c.vcf", "z", "strand_flip", False, "z"),
     ]
-    assert "2 with REF and ALT swapped" in wh.notes.text and "1 on the other strand" in wh.notes.text
+    assert re.search(r"\b2 [^,]*\(swapped\)", wh.notes.of("variants_recoded"))
+    assert re.search(r"\b1 [^,]*\(strand_flip\)", wh.notes.of("variants_unmatched"))
     assert wh.sql("select distinct chrom from variants").rows() == [("1",)]
 
 
@@ -43,7 +46,7 @@ def test_repeated_positions_and_markers_without_one_need_their_id(wh, add):
         "t": [0, 2],
     }
     assert wh.sql("select part, pos from merged_variants where outcome = 'repeated'").rows() == [("b.vcf", 9)]
-    assert "position differs for 1 id (u)" in wh.notes.text
+    assert "1 id (u)" in wh.notes.of("positions_differ")
 
 
 def test_batches_on_different_assemblies_are_refused(wh, add):
@@ -71,7 +74,7 @@ def test_names_outlast_later_and_corrected_batches_and_undos_are_followed(wh, ad
     undo(wh, third)
     assert calls(wh) == {"m1": [0, 0, 1, 1]}
     exclude(wh, "main", "CHK1#2")
-    assert "CHK1#2 is now called CHK1, so exclusion 1 goes on as exclusion 2." in undo(wh, first)
+    assert re.search("CHK1#2 .* CHK1,.* 1 .* 2", undo(wh, first).of("exclusion_renewed"))
     assert calls(wh) == {"m1": [1]}
     assert wh.sql("select n_called from variants").item() == 1
     assert wh.sql("select source from loads where is_current").rows() == [("b.vcf",)]
@@ -80,14 +83,14 @@ def test_names_outlast_later_and_corrected_batches_and_undos_are_followed(wh, ad
     exclude(wh, "main", "CHK1#2")
     undo(wh, last)
     add("e", ["CHK1"], [["1/1"]])
-    assert "exclusion 3 names CHK1#2, which is now a newly joined sample" in wh.notes.text
+    assert re.search("CHK1#2.*--restore 3", wh.notes.of("exclusion_names_new_sample"))
 
 
 def test_an_exclusion_does_not_pass_to_the_sample_that_inherits_its_name(wh, add):
     first = add("a", ["CHK1"], [["0/0"]])
     add("b", ["CHK1"], [["1/1"]])
     exclude(wh, "main", "CHK1")
-    assert "exclusion 1 is taken back" in undo(wh, first)
+    assert "exclusion 1" in undo(wh, first).of("exclusion_renewed")
     assert calls(wh) == {"m1": [2]}
 
 
@@ -119,4 +122,4 @@ def test_what_cannot_join_is_refused_and_changes_nothing(wh, add):
             add("b", "B", [[cell]], **options)
     assert before and folder_state(wh.path / "store") == before
     add("b", "B", ["2 5 . A G . . . GT 0/0"], assembly="V6")
-    assert "b.vcf shares no variant and no sample" in wh.notes.text
+    assert "b.vcf" in wh.notes.of("nothing_shared")

@@ -52,7 +52,7 @@ def test_shared_or_all_variants(wh, add, pair):
     assert (samples(wh, "both"), calls(wh, "both")) == (["A", "X", "B", "X#2"], {"m1": [0, 1, 2, 1]})
     listed = "select part, variant, merged_variant from merged_variants where not is_recoded"
     assert wh.sql(listed).rows() == [("one", "m2", None)]
-    assert merge(wh, "one", "two") == 4 and "up to date" in wh.notes.text
+    assert merge(wh, "one", "two") == 4 and wh.notes.of("up_to_date")
     for error, message, names, choices in [
         (DataError, "--replace", ("one", "two"), {"all_variants": True}),
         (DataError, "Did you mean 'two'", ("one", "twoo"), {}),
@@ -83,7 +83,7 @@ def test_merges_of_merges_follow_batches_exclusions_and_undos(wh, add, pair):
     assert len(samples(wh, "all")) == 7
     undo(wh, wh.sql("select load_id from datasets where dataset = 'all'").item())
     assert wh.sql(DATASETS).item().to_list() == ["both", "one", "three", "two"]
-    assert "merge both is withdrawn. Its dataset 'two' is gone." in undo(wh, pair[1])
+    assert "'two'" in undo(wh, pair[1]).of("merge_withdrawn")
     assert wh.sql(DATASETS).item().to_list() == ["one", "three"]
 
 

@@ -49,7 +49,7 @@ def test_a_check_in_two_batches_is_compared_under_the_masks_in_force(wh, add):
     add("a", ["CHK1"], [["0/0:9"]] * 20, "GT:DP")
     add("b", ["CHK1"], [["0/0:9"]] * 14 + [["0/1:1"]] * 6, "GT:DP")
     assert wh.sql(PAIRS).rows() == [("CHK1", "CHK1#2", 20, 0.7, True)]
-    assert "Warning: discordant samples in 1 accession (CHK1)" in wh.notes.text
+    assert "1 accession (CHK1)" in wh.notes.of("discordant_samples")
     assert wh.sql("select sample from accession_qc").rows() == [("CHK1",)]
     set_min_dp(wh, 2)
     assert wh.sql(PAIRS).rows() == [("CHK1", "CHK1#2", 14, 1, False)]
@@ -63,6 +63,12 @@ def test_a_sample_that_the_others_outvote_is_not_used(wh, add, n_right):
     records = [["1/1", *["0/0"] * n_right]] * 20 + [["1/1", *["./."] * n_right]]
     add("a", names, records, sample_pattern="^([^:]+):")
     assert wh.sql("select sample from accession_qc").rows() == [("CHK:00",)]
+
+
+def test_failed_samples_that_do_not_agree_outvote_no_sample(wh, add):
+    records = [["0/1", "0/0", "./."]] * 10 + [["0/1", "./.", "1/1"]] * 10 + [["0/1", "./.", "./."]] * 80
+    add("a", ["CHK:good", "CHK:failed1", "CHK:failed2"], records, sample_pattern="^([^:]+):")
+    assert wh.sql("select sample, call_rate from accession_qc").rows() == [("CHK:good", 1)]
 
 
 def test_samples_that_a_synonym_joins_are_compared(wh, add):
