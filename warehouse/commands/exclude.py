@@ -10,7 +10,7 @@ from warehouse.analytics.results import OUTLIER_VIEWS
 from warehouse.commands.sql import run_query
 from warehouse.errors import DataError, UsageError, count, listing, suggestion
 from warehouse.execution.progress import Listener
-from warehouse.notes import Note
+from warehouse.notes import Note, info
 from warehouse.runs.records import title_of
 from warehouse.schema.columns import columns_of
 from warehouse.schema.scope import Scope

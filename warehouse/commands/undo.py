@@ -10,7 +10,6 @@ from warehouse.errors import DataError, count, listing, suggestion
 from warehouse.execution.progress import Listener
 from warehouse.loaders.copies.links import unlinked_loads
 from warehouse.loaders.copies.settle import settle_copies
-from warehouse.loaders.dispatch import as_notes
 from warehouse.loaders.exclusions import unmatched
 from warehouse.loaders.genotypes.imputed import withdraw_imputed
 from warehouse.loaders.merging.derived import follow_genotypes
