@@ -53,16 +53,11 @@ def exclude(root: Path, scope: Scope, reason: str, listener: Listener) -> int:
         nulls = (pl.lit(None, pl.String).alias(name) for name in absent)
         draft.append("exclusions", rows.with_columns(nulls).cast({pl.Null: pl.String}), exclusion_id=number)
         if not (matched := _matched(draft.connection, number)):
-            raise DataError(
-                f"Nothing matches {words}.", fix="Look the rows up in `observations` or `samples`."
-            )
-        rebuilt = _follow(draft, number, listener)
-    listener.say(
-        f"Exclusion {number} sets aside {matched}. To take it back: warehouse exclude --restore {number}"
-    )
-    for message in messages:
-        listener.say(message)
-    listener.report(rebuilt)
+            raise DataError(f"Nothing matches {words}.", fix="Check the views `observations` and `samples`.")
+        notes += _follow(draft, number, listener)
+    undo = f"To take it back: warehouse exclude --restore {number}"
+    listener.say(f"Exclusion {number} sets aside {matched}. {undo}")
+    listener.report(notes)
     return number
 
 
@@ -74,8 +69,9 @@ def restore(root: Path, number: int, listener: Listener) -> None:
             raise DataError(f"Exclusion {number} {problem}.", fix="`warehouse exclude` alone lists them.")
         matched = _matched(draft.connection, number)
         draft.append_row("restorations", {"exclusion_id": number, "restored_at": provenance.now()})
-        rebuilt = _follow(draft, number, listener)
-    listener.report(rebuilt, f"Took back exclusion {number}, which set aside {matched or 'nothing'}.")
+        notes = _follow(draft, number, listener)
+    listener.say(f"Took back exclusion {number}, which set aside {matched or 'nothing'}.")
+    listener.report(notes)
 
 
 def _check_call(given: set[str], reason: str) -> None:
@@ -215,10 +211,10 @@ def _matched(connection: Connection, number: int) -> str:
 
 
 def _follow(draft: Draft, number: int, listener: Listener) -> list[Note]:
+    """Update the counts and merged datasets if the exclusion concerns samples."""
     query = f"from stored.exclusions where exclusion_id = {number} and sample is not null limit 1"
     if not draft.connection.execute(query).fetchall():
         return []
-    from warehouse.loaders.dispatch import as_notes
     from warehouse.loaders.merging.derived import follow_genotypes
 
-    return as_notes(follow_genotypes(draft, listener))
+    return follow_genotypes(draft, listener)

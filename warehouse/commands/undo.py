@@ -54,13 +54,12 @@ def undo(root: Path, loads: Sequence[str], reason: str | None, listener: Listene
         notes = _dependants(draft, undone)
         _check_datasets(read_loads(draft.connection).current)
         check_synonyms(draft.connection)
-        rebuilt = follow_genotypes(draft, listener)
+        notes += follow_genotypes(draft, listener)
     with file_errors():
         for analysis, name in itertools.product(DATASET_MAKERS, imputed):
             remove_plots(root, analysis, "", name)
-    for message in messages:
-        listener.say(message)
-    listener.report(rebuilt)
+    for load_notes, heading in [*reports, (notes, "")]:
+        listener.report(load_notes, heading)
     return undone
 
 
