@@ -93,5 +93,3 @@ def test_disconnected_yam_trials_are_flagged(real_set):
     warehouse, trait = real_set("yam")
     warehouse.run("blup", plots=False, trait=trait)
     assert all(fact in warehouse.notes.of("weakly_connected_trials") for fact in ("no accession", "TFE"))
-        "weakly_connected_trials"
-    )

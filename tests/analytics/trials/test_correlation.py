@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 from tests.analytics.panels import write_values
 from tests.analytics.trials.test_anova import balanced, field
 from tests.support import r_script
+from warehouse.analytics.trials.correlation.plots import correlogram
 from warehouse.errors import DataError
 from warehouse.stats.general.correlation import correlate
 
@@ -111,3 +112,14 @@ def test_traits_in_one_environment(trials):
 def test_one_trait_alone_is_refused(trials):
     with pytest.raises(DataError, match="nothing to correlate"):
         run(trials[0], name="alone", trait="y", between="traits")
+
+
+def test_a_large_correlogram_marks_the_significant_pairs():
+    names = [f"t{i:02}" for i in range(16)]
+    pairs = pl.DataFrame({"trait_1": names[:-1], "trait_2": names[1:], "kind": "traits"}).with_columns(
+        **dict.fromkeys(["phenotype_1", "phenotype_2"], pl.lit("blup")),
+        **dict.fromkeys(["pearson", "spearman", "spearman_fdr"], 0.5),
+        pearson_fdr=pl.Series([0.01] * 3 + [0.5] * 12),
+        environment_1=None,
+    )
+    assert len(correlogram(pairs, "trait", "Traits").axes[0].collections[-1].get_offsets()) == 3
