@@ -148,7 +148,7 @@ def test_null_traits_have_no_predictive_ability_and_tetraploids_work(wh, tmp_pat
     assert scores.filter(trait="real")["predictive_ability"].item() > 0.5
     best = wh.sql("select variant, effect > 0 from marker_effects where trait = 'real' order by -abs(effect)")
     assert best.row(0) in [("m7", True), ("m492", True)]  # the two are equal
-    assert "skipped rare. Training needs 10" in wh.notes.text
+    assert all(fact in wh.notes.of("trait_skipped") for fact in ("rare", "10 accessions"))
     assert "null" in wh.notes.of("no_marker_variance")
     assert "real" not in wh.notes.of("no_predictive_ability")
     assert not wh.sql("from prediction_summary")["is_weighted"].any()

@@ -137,7 +137,7 @@ def test_one_trait_that_cannot_be_fitted_does_not_stop_the_rest(wh, tmp_path):
     rows = [(*row, row[3] if row[:2] == ("T0", 1) else "") for row in random_plots(4)]
     load_plots(wh, tmp_path / "t.csv", rows, "trial,rep,accession,height,once")
     assert wh.run("blup", plots=False)["trait"].unique().to_list() == ["height"]
-    assert "skipped once. Every accession has a single plot" in wh.notes.text
+    assert all(fact in wh.notes.of("trait_skipped") for fact in ("once", "single plot"))
 
 
 @pytest.mark.parametrize(
