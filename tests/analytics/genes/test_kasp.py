@@ -17,7 +17,7 @@ GENOME = Stretch(1, "ACGT" * 50)  # position 101 is an A
 
 
 def written(site, *neighbours, as_n=False, **dataset):
-    return design(Site(*site), [Site(*own) for own in neighbours], GENOME, 6, as_n=as_n, **dataset)
+    return design(Site(*site), [Site(*item) for item in neighbours], GENOME, 6, as_n=as_n, **dataset)
 
 
 @pytest.mark.parametrize(
@@ -79,7 +79,7 @@ def test_doubtful_assays_are_flagged():
 
 def test_a_neighbour_counts_by_how_often_it_differs_from_the_genome():
     shares = [
-        foreign_share(Site(101, own), 0.0, GENOME) for own in (("A", "G"), ("G", "A"), ("C", "T"), ("G",))
+        foreign_share(Site(101, item), 0.0, GENOME) for item in (("A", "G"), ("G", "A"), ("C", "T"), ("G",))
     ]
     assert shares == [0, 1, 1, 1]
 
@@ -157,3 +157,34 @@ def test_from_a_scan_to_an_order_and_back(wh, tmp_path):
     assert 0.4 < fit["predicted_r2"] < fit["r2"]
     wh.run("assay", trait="hcn", hold_out=False, name="all", plots=False)
     assert wh.sql("from assay_predictions where name = 'all'")["n_accessions"].to_list() == [114] * 3
+
+
+def test_markers_are_judged_outside_a_named_scan_and_in_trait_units(wh, tmp_path):
+    """The marker has an effect only among the scanned accessions, as a false discovery does."""
+    rng = np.random.default_rng(3)
+    dosages = rng.binomial(2, 0.5, (30, 160))
+    truth = 50 + 4 * dosages[0] * (np.arange(160) < 60) + 3 * dosages[1]
+    plots = [
+        f"{trial},{name},{value + shift + rng.normal(0, 0.2)}"
+        for trial, shift in (("A", -10), ("B", 10), ("C", 0))
+        for name, value, dosage in zip(names(160), truth, dosages[1], strict=True)
+        if trial != "B" or dosage < 2  # so the best class misses the best trial, and its raw mean is too low
+    ]
+    genotypes = [np.array(["0/0", "0/1", "1/1"])[row[:60]].tolist() for row in dosages]
+    calls = [
+        f"m{marker},{name},{['A:A', 'A:G', 'G:G'][dosage]}"
+        for marker in (0, 1)
+        for name, dosage in zip(names(160), dosages[marker], strict=True)
+    ]
+    wh.load(
+        write(tmp_path / "g.vcf", vcf_text(names(60), genotypes)),
+        write(tmp_path / "p.csv", "\n".join(["trial,accession,hcn", *plots])),
+    )
+    wh.run("gwas", trait="hcn", name="discovery", plots=False)
+    wh.load(write(tmp_path / "k.csv", "\n".join(["MarkerName,SampleName,SNPcall", *calls])))
+    wh.run("assay", trait="hcn", plots=False)
+    false, true = wh.sql("from assay_predictions where variant is not null order by variant").to_dicts()
+    assert false["n_accessions"] == true["n_accessions"] == 100
+    assert false["predicted_r2"] < 0.05 and true["predicted_r2"] > 0.95
+    means = wh.sql("from assay_class_means where variant = 'm1' order by genotype")["mean_value"]
+    assert_allclose(means, [50, 53, 56], atol=0.1)  # about four standard errors

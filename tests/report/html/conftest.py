@@ -91,11 +91,11 @@ def watched(browser):
     page.set_default_timeout(120_000)
     page.on("console", lambda message: faults.append(message.text))
     page.on("pageerror", lambda error: faults.append(str(error)))
-    page.on("request", lambda asked: is_own(asked) or faults.append(asked.url))
+    page.on("request", lambda asked: is_local(asked) or faults.append(asked.url))
     return page, faults
 
 
-def is_own(request):
+def is_local(request):
     is_page = request.is_navigation_request() and request.url.startswith("file:")
     return is_page or request.url.startswith(("data:", "blob:"))
 

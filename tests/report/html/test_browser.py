@@ -35,7 +35,7 @@ def test_the_opening_gives_the_planted_answers(study, visit):
     assert [row[0] for row in cells(rot)][:4] == list(NAMES.values())
     assert "No better direction is declared" in height.inner_text()
     assert height.locator("th:first-child").all_inner_texts() == ["Highest", "Lowest"]
-    loci, failed = (cells(own) for own in page.locator("table.stacked").all())
+    loci, failed = (cells(found) for found in page.locator("table.stacked").all())
     nearest = study.sql(f"from candidate_genes where lead = '{PLANTED}' and distance_rank = 1")["gene"][0]
     assert loci[0][1] == PLANTED
     assert loci[0][-2] == study.planted["=1+1"][0]  # REF, as ALT adds rot
@@ -137,13 +137,13 @@ def test_stale_numbers_are_marked_wherever_they_show(cramped, visit):
     wh = cramped
     assert "as stale" in wh.notes.text
     page = visit(wh)
-    marks = "own => own.map(one => one.querySelector('.stale') !== null)"
+    marks = "found => found.map(one => one.querySelector('.stale') !== null)"
     assert page.locator(".ranking").evaluate_all(marks) == [True, False]
     assert page.locator(".tiles a").evaluate_all(marks) == [True, True, True, False]
     assert all(page.locator(".stacked tbody tr").evaluate_all(marks))
     stale = set(wh.sql("from runs").filter(trait=TRAIT)["run_id"])
     assert set(
-        page.locator(".result:has(> .notice.stale)").evaluate_all("own => own.map(one => one.id)")
+        page.locator(".result:has(> .notice.stale)").evaluate_all("found => found.map(one => one.id)")
     ) == {f"run-{run_id}" for run_id in stale}
     page.locator("a[data-lead]").first.click()
     assert page.locator("dialog[open] h3").inner_text().endswith("stale")

@@ -15,39 +15,58 @@ from python_calamine import CalamineWorkbook
 from tests.report.html.conftest import NAMES, TRAIT
 from tests.support import ROOT, folder_state, vcf_text, write
 from warehouse import Warehouse
-from warehouse.analytics import CATALOGUE, declaration_of
+from warehouse.analytics import CATALOGUE, declaration_of, find_analysis
 from warehouse.analytics.shared.text import Run
 from warehouse.errors import UsageError
-from warehouse.report.html import accessions, figures, loci, opening, rankings
+from warehouse.report.html import accessions, figures, loci, opening, rankings, result_tables
 from warehouse.report.html.results import Result
 from warehouse.report.html.tables import Table
+from warehouse.runs.records import title_of
 from warehouse.runs.runner import Runner
 
 
 def unpacked(packed):
     columns = json.loads(gzip.decompress(base64.b64decode(packed)))["columns"]
     return {
-        own["name"]: own["values"]
-        if "values" in own
-        else [[*own["levels"], None][code] for code in itertools.accumulate(own["steps"])]
-        for own in columns
+        column["name"]: column["values"]
+        if "values" in column
+        else [[*column["levels"], None][code] for code in itertools.accumulate(column["steps"])]
+        for column in columns
     }
 
 
-def test_every_result_of_an_old_warehouse_shows_with_tables_and_methods(tmp_path, monkeypatch):
+@pytest.fixture
+def old_warehouse(tmp_path, monkeypatch):
     zipfile.ZipFile(ROOT / "tests/store/format-2.zip").extractall(tmp_path)
     monkeypatch.setattr(figures, "MOST_FIGURES", 0)
     monkeypatch.setattr(Runner, "why_stale", lambda *_: [])  # slow, and tested elsewhere
     monkeypatch.setattr("warehouse.commands.report.check", lambda *_: [])
-    wh = Warehouse(tmp_path)
+    return Warehouse(tmp_path)
+
+
+def test_results_of_an_earlier_method_are_left_out_and_listed(old_warehouse):
+    text = old_warehouse.report()[0].read_text()
+    runs = old_warehouse.sql("from runs where is_current").to_dicts()
+    outdated = [run for run in runs if run["revision"] < find_analysis(run["analysis"]).revision]
+    assert 0 < len(outdated) < len(runs)
+    assert [run for run in runs if f'id="run-{run["run_id"]}"' not in text] == outdated
+    problems = unpacked(re.search(r'(?s)data-name="Data problems".*?octet-stream">(.*?)<', text)[1])
+    assert {title_of(run) for run in outdated} <= set(problems["subject"])
+    assert f"{len(outdated)} results" in text.split('class="tiles"')[0].split('id="summary"')[1]
+
+
+def test_every_kind_of_result_shows_with_tables_and_methods(old_warehouse, monkeypatch):
+    """The old warehouse is the cheapest source of every kind of result, so they are taken as current."""
+    monkeypatch.setattr("warehouse.commands.report.is_outdated", lambda _: False)
+    wh = old_warehouse
     text = wh.report()[0].read_text()
     for run in wh.sql("from runs where is_current").to_dicts():
         section = CATALOGUE[run["analysis"]]
         within = text.split(f'<section id="{section}">')[1].split("</section>")[0]
-        own = html.unescape(within.split(f'id="run-{run["run_id"]}"')[1].split('class="result"')[0])
+        block = html.unescape(within.split(f'id="run-{run["run_id"]}"')[1].split('class="result"')[0])
         assert declaration_of(run["analysis"]).guide.reading in html.unescape(within)
-        assert 'class="table"' in own and re.search(r"Methods and notes</summary>\s*<p>.{40}", own)
-        assert all(note in re.sub("</?code>", "`", own) for note in run["notes"])
+        assert 'class="table"' in block and re.search(r"Methods and notes</summary>\s*<p>.{40}", block)
+        assert all(note in re.sub("</?code>", "`", block) for note in run["notes"])
     assert "plots of this result are left out" in text
     n_outliers = len(wh.sql("from outliers where verdict != 'unreplicated'"))
     assert n_outliers and re.search(rf">{n_outliers} plot values?</a> flagged", text)
@@ -70,7 +89,9 @@ def test_a_full_page_cuts_tables_and_says_so_without_writing_or_locking(cramped)
     assert changed.keys() == {"report.html", "report.xlsx"}
     text = (cramped.path / "report.html").read_text()
     table = text.split('data-name="blup height BLUPs"')[1].split("</details>")[0]
-    assert "hold 10 of 48 rows: the furthest from the mean" in table
+    # All six heights of S048 are above the trait's maximum, so it has no BLUP.
+    assert len(cramped.sql("from suspect_values where accession = 'S048'")) == 6
+    assert "hold 10 of 47 rows: the furthest from the mean" in table
     assert "Some rows of" in text.split('<section id="about">')[1]
     assert "Left out" in cramped.notes.text and "over 10 MB" in cramped.notes.text
     extremes = cramped.sql("from blups where trait = 'height' order by abs(blup) desc limit 10")
@@ -94,12 +115,12 @@ def test_trials_or_genotypes_alone_give_a_report(wh, name, content, said):
 
 
 def test_other_files_are_not_replaced(wh):
-    own = write(wh.path / "notes.xlsx", "mine")
+    mine = write(wh.path / "notes.xlsx", "mine")
     with pytest.raises(UsageError, match=r"notes\.xlsx"):
         wh.report(wh.path / "notes.html")
     with pytest.raises(UsageError, match=r"End it in \.html"):
-        wh.report(own)
-    assert own.read_text() == "mine" and not own.with_suffix(".html").exists()
+        wh.report(mine)
+    assert mine.read_text() == "mine" and not mine.with_suffix(".html").exists()
 
 
 def result(run_id, analysis, trait="", name="default", **options):
@@ -111,8 +132,8 @@ def test_relatives_are_by_markers_alone():
         result(n, "distance", metric=metric) for n, metric in enumerate(["geographic", "gower", "ibs"])
     ]
     tables = {
-        own.run_id: {"distances": Table("", pl.DataFrame({"accession": "a", **own.run.options}))}
-        for own in results
+        item.run_id: {"distances": Table("", pl.DataFrame({"accession": "a", **item.run.options}))}
+        for item in results
     }
     assert accessions._relatives(results, tables).rows["metric"].to_list() == ["ibs"]
     assert accessions._relatives(results[:2], tables).rows.is_empty()
@@ -121,8 +142,16 @@ def test_relatives_are_by_markers_alone():
 def test_a_named_result_neither_ranks_before_an_unnamed_one_nor_counts_twice():
     results = [result(1, "blue", "dm"), result(2, "blup", "dm", "elite"), result(3, "blue", "dm", "elite")]
     values = pl.DataFrame({"run_id": [1, 2, 3], "accession": "a", "value": 1.0, "trial_group": None})
-    assert [own.result.run_id for own in rankings.rank_traits(results, values)] == [1]
+    assert [item.result.run_id for item in rankings.rank_traits(results, values)] == [1]
     assert opening._one_per_trait(results, "blue") == results[:1]
+
+
+def test_a_cut_table_of_unconnected_groups_keeps_both_ends_and_shows_each_group_apart():
+    rows = pl.DataFrame(
+        {"blup": [3.0, 0, -4, 5, 1, -2], "trial_group": [1, 1, 1, 2, 2, 2], "rank": [1, 2, 3] * 2}
+    )
+    table = result_tables._table("blups", result(1, "blup"), rows, 6)
+    assert unpacked(table.head(4).packed)["blup"] == [3, -4, 5, -2]
 
 
 def test_a_lead_of_several_scans_of_a_trait_counts_once():

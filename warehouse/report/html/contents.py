@@ -41,6 +41,7 @@ class Contents:
     made_at: str
     counts: dict[str, int]  # by noun
     results: list[Result]
+    n_omitted: int  # current results that are left out, because their method is outdated
     values: pl.DataFrame
     rankings: list[Ranking]
     parents: list[tuple[Result, list[dict[str, Any]]]]
@@ -82,6 +83,7 @@ def gather(
         made_at,
         frame(connection, COUNTS).row(0, named=True),
         results,
+        frame(connection, "select count(*) from runs where is_current").item() - len(results),
         values,
         rankings.rank_traits(results, values),
         parents,

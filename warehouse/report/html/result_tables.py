@@ -91,15 +91,15 @@ def _order_by(view: str) -> str:
 
 
 def _table(view: str, result: Result, rows: pl.DataFrame, total: int) -> Table:
-    shown = None
+    shown = {}
     if order := _order(view):
         key = pl.col(order.column).abs() if order.by_size else pl.col(order.column)
         rows = rows.sort(key, descending=order.descending, nulls_last=order.descending, maintain_order=True)
         if order.by_size:
             is_upward = result.better == "lower" and order.column in ("blup", "gebv")
-            shown = (order.column, not is_upward)
+            shown = {order.column: not is_upward}
     if view == "blups" and rows["trial_group"].n_unique() > 1:
-        rows, shown = rows.sort("trial_group", "rank"), ("trial_group", False)
+        shown = {"trial_group": False, "rank": False}
     return Table(
         title_of_view(view),
         tidy(rows).with_columns(stale=result.is_stale),

@@ -33,7 +33,7 @@ class Table:
     source: str = ""  # the command that gives all rows
     left_out: str = ""  # what else is missing
     digits: int = DIGITS
-    sort: tuple[str, bool] | None = None  # the column by which it is shown, and whether descending
+    sort: Mapping[str, bool] = field(default_factory=dict)  # display order: column -> descending
 
     @property
     def is_cut(self) -> bool:
@@ -46,8 +46,9 @@ class Table:
     @functools.cached_property
     def packed(self) -> str:
         rows = self.rows
-        if self.sort and self.sort[0] in rows.columns:
-            rows = rows.sort(self.sort[0], descending=self.sort[1], nulls_last=True, maintain_order=True)
+        if keys := [column for column in self.sort if column in rows.columns]:
+            descending = [self.sort[column] for column in keys]
+            rows = rows.sort(keys, descending=descending, nulls_last=True, maintain_order=True)
         columns = [
             {"name": column.name, "meaning": self.meanings.get(column.name), **_column(column, self.digits)}
             for column in rows

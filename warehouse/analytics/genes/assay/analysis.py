@@ -46,7 +46,7 @@ class Options(ValueOptions, common.ResultOptions):
     gwas_name: Annotated[
         str | None,
         "The scan that chose the markers, whose accessions are left out of the prediction. Default: the "
-        "trait's default scan, if there is one.",
+        "trait's default scan or, if there is none, all its named scans.",
         ResultOf("gwas"),
     ] = None
     hold_out: Annotated[
@@ -101,18 +101,17 @@ def _values(options: Options, trait: str, calls: Genotypes, read: Reader, notes:
     rows = values.rows.join(calls.samples, "accession", "semi")
     if not options.hold_out:
         return rows
-    name = options.gwas_name or "default"
-    if (
-        not options.gwas_name
-        and read(Read("runs", trait=trait, name=name)).filter("is_current", analysis="gwas").is_empty()
-    ):
-        return rows
-    fresh = rows.join(read(Read("gwas_phenotypes", trait=trait, name=name)), "accession", "anti")
-    notes.append(
-        f"Left out {count(len(rows) - len(fresh), 'accession')} of the scan of {trait}, in which markers "
-        "that it chose would predict too well. If the markers came from elsewhere, add --no-hold-out."
-    )
-    return fresh
+    scans = [options.gwas_name]
+    if not options.gwas_name:
+        scans = sorted(read(Read("runs", trait=trait)).filter("is_current", analysis="gwas")["name"])
+    for name in ["default"] if "default" in scans else scans:
+        unseen = rows.join(read(Read("gwas_phenotypes", trait=trait, name=name)), "accession", "anti")
+        notes.append(
+            f"Left out {count(len(rows) - len(unseen), 'accession')} of the scan {name!r} of {trait}, because "
+            "markers predict too well where they were found. If they came from elsewhere, add --no-hold-out."
+        )
+        rows = unseen
+    return rows
 
 
 def compute(options: Options, _: str, inputs: Inputs) -> Result:

@@ -134,17 +134,16 @@ def _design(options: Options, variant: dict[str, Any], inputs: Inputs, is_either
         & (pl.col("pos") <= last)
         & (pl.col("chrom") == chrom)
     )
-    near = _frequencies(genotypes, is_near)
-    if inputs.raw:
-        near = _frequencies(inputs.raw, is_near) | near
-    doubts = [] if 0 < near.pop(_site(variant)) < 1 else ["it does not vary among the accessions"]
+    target, near = _site(variant), _frequencies(genotypes, is_near)
+    doubts = [] if 0 < near[target] < 1 else ["it does not vary among the accessions"]
+    raw_near = _frequencies(inputs.raw, is_near) if inputs.raw else {}
     neighbours = [
         site
-        for site, frequency in near.items()
-        if not foreign_share(site, frequency, stretch) <= options.mask_frequency
+        for site, frequency in [*raw_near.items(), *near.items()]
+        if site != target and not foreign_share(site, frequency, stretch) <= options.mask_frequency
     ]
     made = design(
-        _site(variant),
+        target,
         neighbours,
         stretch,
         options.flank,
