@@ -17,7 +17,7 @@ from pathlib import Path
 import warehouse
 from warehouse.report.html import figures
 
-figures.MOST_FIGURES = 0  # drawing is slow, and has its own tests
+figures.MAX_FIGURES = 0  # drawing is slow, and has its own tests
 site = Path(sys.argv[1])
 assert Path(warehouse.__file__).is_relative_to(site)
 main = Distribution.at(next(site.glob("*.dist-info"))).entry_points["warehouse"].load()

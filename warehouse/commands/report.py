@@ -75,7 +75,7 @@ def report(root: Path, output: Path | None, listener: Listener) -> list[Path]:
         notes.append(info("direction_unknown", f"{text}, so the report shows both ends."))
     if made.left_out:
         listener.say("\n  ".join(["Left out, to keep the report small:", *made.left_out]))
-    if len(made.html) > page.MOST_BYTES:
+    if len(made.html) > page.MAX_BYTES:
         text = f"{len(results):,} results take over 10 MB. `warehouse drop` removes one."
         notes.append(warning("large_report", text))
     listener.report(notes)

@@ -38,20 +38,18 @@ def simulate(seed: int = SEED) -> Example:
     for chrom in range(1, CHROMOSOMES + 1):
         dosages = _chromosome(random, parents)
         positions = np.cumsum(random.randint(1, 2 * CHROMOSOME_BP // SNPS_EACH, SNPS_EACH))
-        polygenic += (
-            random.normal(size=(len(TRAITS), 40)) @ dosages[random.choice(SNPS_EACH, 40, replace=False)]
-        )
+        effects = random.normal(size=(len(TRAITS), 40))
+        polygenic += effects @ dosages[random.choice(SNPS_EACH, 40, replace=False)]
         if chrom in PLANTED_SHARES:
             site = random.choice(np.flatnonzero(abs(dosages.mean(axis=1) - 1) < 0.3))
             planted.append(f"S{chrom}_{positions[site]}")
             major += np.sqrt(PLANTED_SHARES[chrom]) * _standardized(dosages[site])
         missing = random.random_sample(dosages.shape) < random.beta(0.5, 14, (SNPS_EACH, 1))
-        for pos, calls in zip(
-            positions, np.array(["0/0", "0/1", "1/1", "./."])[np.where(missing, 3, dosages)], strict=True
-        ):
+        genotypes = np.array(["0/0", "0/1", "1/1", "./."])[np.where(missing, 3, dosages)]
+        for pos, calls in zip(positions, genotypes, strict=True):
             ref, alt = random.choice(list("ACGT"), 2, replace=False)
             records.append(
-                "\t".join([str(chrom), str(pos), f"S{chrom}_{pos}", ref, alt, ".", "PASS", ".", "GT", *calls])
+                "\t".join([f"{chrom}\t{pos}\tS{chrom}_{pos}\t{ref}\t{alt}\t.\tPASS\t.\tGT", *calls])
             )
     rest = np.sqrt(1 - sum(PLANTED_SHARES.values()))
     genetic = {"hcn": major + rest * _standardized(polygenic[0]), "dry_matter": _standardized(polygenic[1])}
@@ -73,19 +71,17 @@ def _standardized(values: NDArray[np.number]) -> NDArray[np.float64]:
 def _recombine(
     random: np.random.RandomState, sources: NDArray[np.int64], options: NDArray[np.int64], crossovers: float
 ) -> NDArray[np.int64]:
-    """Make a haplotype for each row of `options`, in stretches copied from the sources that it lists."""
-    stretch: NDArray[np.int64] = np.cumsum(
-        random.random_sample((len(options), SNPS_EACH)) < crossovers / SNPS_EACH, axis=1
-    )
+    """Make one haplotype per row of `options`, as a mosaic of the source haplotypes that the row lists."""
+    is_crossover = random.random_sample((len(options), SNPS_EACH)) < crossovers / SNPS_EACH
+    stretch: NDArray[np.int64] = np.cumsum(is_crossover, axis=1)
     picks = np.take_along_axis(options, random.randint(options.shape[1], size=stretch.shape), axis=1)
     return sources[np.take_along_axis(picks, stretch, axis=1), np.arange(SNPS_EACH)]
 
 
 def _chromosome(random: np.random.RandomState, parents: NDArray[np.int64]) -> NDArray[np.int64]:
     """Return (SNPs, clones) dosages. Each pool descends from an overlapping set of ancestral haplotypes."""
-    ancestors = (random.random_sample((ANCESTORS, SNPS_EACH)) < random.beta(1.4, 2.6, SNPS_EACH)).astype(
-        np.int64
-    )
+    has_alt = random.random_sample((ANCESTORS, SNPS_EACH)) < random.beta(1.4, 2.6, SNPS_EACH)
+    ancestors = has_alt.astype(np.int64)
     pool = np.repeat(np.arange(POOLS), 2 * PARENTS_PER_POOL)
     founders = _recombine(random, ancestors, (pool[:, None] * 3 + np.arange(6)) % ANCESTORS, 5)
     mother, father = (_recombine(random, founders, 2 * side[:, None] + np.arange(2), 3) for side in parents)
@@ -112,20 +108,10 @@ def _trials(random: np.random.RandomState, clones: list[str], genetic: dict[str,
                 order, block = random.permutation(entries), np.arange(ENTRIES) // BLOCK_SIZE
                 values = in_trial[order] + noise(2, 1) + noise(3, block.max() + 1)[block] + noise(4, ENTRIES)
                 is_lost = random.random_sample(values.shape) < 0.05
+                cells = np.where(is_lost, "", np.char.mod("%.1f", values))
                 for plot, clone in enumerate(order):
-                    cells = [
-                        "" if lost else f"{v:.1f}"
-                        for v, lost in zip(values[plot], is_lost[plot], strict=True)
-                    ]
-                    design = [
-                        f"{location}{year}",
-                        year,
-                        location,
-                        rep,
-                        block[plot] + 1,
-                        1000 * rep + plot + 1,
-                    ]
-                    lines.append(",".join([*map(str, design), clones[clone], *cells]))
+                    design = f"{location}{year},{year},{location},{rep},{block[plot] + 1}"
+                    lines.append(",".join([design, str(1000 * rep + plot + 1), clones[clone], *cells[plot]]))
     return "\n".join([*lines, ""])
 
 

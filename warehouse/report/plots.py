@@ -1,6 +1,6 @@
 """Draws and saves the plots of stored results, through the `plots.py` of their analysis.
 
-Its `figures(run, tables)` yields each figure of one result with its kind, which goes into the file's name.
+Each such module has `figures(run, tables)`, which yields (kind, figure). The kind goes into the file name.
 """
 
 import hashlib
@@ -28,13 +28,13 @@ def has_plots(analysis: str) -> bool:
 
 
 def figures_of(connection: Connection, record: Mapping[str, Any]) -> "Iterator[tuple[str, Figure]]":
-    """Yield the figures of a row of `runs`, each with its kind as file names spell it."""
+    """Yield (kind, figure) for a row of `runs`. The kind is safe to use in a file name."""
     from warehouse.analytics.shared.plots.style import keeping_style, styled
 
     module = import_part(record["analysis"], "plots")
     figures = module.figures(run_of(record), tables_of(connection, [record["run_id"]]))
     while True:
-        with styled():  # not held over the yield, where the caller's settings apply
+        with styled():  # leave the style before yielding, so that the caller's settings stay in force
             found = next(figures, None)
         if found is None:
             return
@@ -68,12 +68,12 @@ def save(figure: "Figure", path: Path, dpi: int | None = None) -> Path:
 def files_of(root: Path, analysis: str, trait: str, name: str) -> list[Path]:
     """Return the plots of a result that are in the warehouse's folder."""
     stem = _stem(root / PLOTS, analysis, trait, name)
-    own = re.compile(rf"{re.escape(stem.name)}\.[\w-]+\.({'|'.join(FORMATS)})")
-    return [path for path in stem.parent.glob("*") if own.fullmatch(path.name)]
+    pattern = re.compile(rf"{re.escape(stem.name)}\.[\w-]+\.({'|'.join(FORMATS)})")
+    return [path for path in stem.parent.glob("*") if pattern.fullmatch(path.name)]
 
 
 def remove_plots(root: Path, analysis: str, trait: str, name: str) -> set[str]:
-    """Remove a superseded result's plots, lest they be taken for the new one's. Return their formats."""
+    """Delete the plots of a superseded result, and return their file formats."""
     paths = files_of(root, analysis, trait, name)
     for path in paths:
         path.unlink(missing_ok=True)
@@ -86,6 +86,6 @@ def _stem(folder: Path, analysis: str, trait: str, name: str) -> Path:
 
 
 def _file_name(text: str, allowed: str) -> str:
-    """Return a safe name. One that had to be changed gets a digest, so that no two collide."""
+    """Return a safe file name. If characters were replaced, a hash keeps the name unique."""
     safe = re.sub(f"[^{allowed}]+", "-", text).strip("-.")[:40]
     return safe if safe == text else f"{safe}_{hashlib.sha256(text.encode()).hexdigest()[:6]}"

@@ -13,7 +13,7 @@ from warehouse.store.inputs import rows_of_runs
 
 
 def run_of(record: Mapping[str, Any]) -> Run:
-    """Take a row of `runs`."""
+    """Convert a row of `runs` to what texts and plots need of it."""
     return Run(record["trait"], record["name"], json.loads(record["options"]), json.loads(record["filters"]))
 
 

@@ -153,13 +153,13 @@ def test_intervals(options, interval):
     decay = pl.DataFrame({"chrom": ["1", None], "dataset": "d", "decay_r2": 0.2, "decay_distance": [9, 300]})
     hits = _hits(Options(**options), loci, "d", lambda _: decay, notes := [])
     assert hits.select("lead", "interval_start", "interval_end").rows() == [("a", *interval)]
-    assert "the unplaced b" in notes[0]
+    assert notes[0].code == "unplaced_hits" and notes[0].text.endswith(" b.")
 
 
 def test_the_hits_of_another_scan_are_refused():
     results = pl.DataFrame({"dataset": "d", "variant_id": [1, 2], "neg_log10_p": [9.0, 1.0]})
     assert len(_loci(Options(), "hcn", results, lambda _: results.head(1))) == 1
-    with pytest.raises(DataError, match="follows another scan"):
+    with pytest.raises(DataError, match=r"locus.*'default'"):
         _loci(Options(), "hcn", results, lambda _: results.with_columns(neg_log10_p=8.0))
 
 
@@ -187,4 +187,4 @@ def test_overlaps_equal_a_plain_search(seed):
         assert found.filter(lead=lead)["distance"].to_list() == (
             [d for d in ordered if d <= 3] or ordered[:1]
         )
-    assert "no gene model is on the sequence" in notes[0]
+    assert notes[0].code == "no_gene_models"

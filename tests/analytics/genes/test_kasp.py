@@ -9,7 +9,7 @@ from scipy import stats
 
 from tests.analytics.panels import names, write_values
 from tests.support import real, vcf_text, write
-from warehouse.analytics.shared.genes.flanks import Site, Stretch, design, foreign_share
+from warehouse.analytics.shared.genes.flanks import Site, Stretch, design, non_reference_share
 from warehouse.errors import DataError
 from warehouse.stats.general.leave_one_out import leave_one_out
 
@@ -79,7 +79,8 @@ def test_doubtful_assays_are_flagged():
 
 def test_a_neighbour_counts_by_how_often_it_differs_from_the_genome():
     shares = [
-        foreign_share(Site(101, item), 0.0, GENOME) for item in (("A", "G"), ("G", "A"), ("C", "T"), ("G",))
+        non_reference_share(Site(101, item), 0.0, GENOME)
+        for item in (("A", "G"), ("G", "A"), ("C", "T"), ("G",))
     ]
     assert shares == [0, 1, 1, 1]
 

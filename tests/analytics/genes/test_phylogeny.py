@@ -96,7 +96,7 @@ def test_absent_programs_are_named(monkeypatch):
     assert set(tree.splits().values()) == PLANTED
     assert aligner.startswith("pairwise")
     assert likelihood.choose_program("auto", notes) is None
-    assert [note.startswith("Warning") for note in notes] == [True, True]
+    assert [note.code for note in notes if note.level == "warning"] == ["mafft_missing", "no_tree_program"]
     with pytest.raises(DataError, match="IQ-TREE is not installed"):
         likelihood.choose_program("iqtree", notes)
 
@@ -127,5 +127,5 @@ def test_homologues_from_load_to_export(wh, tmp_path):
     ).rows():
         alike = [a == b for a, b in zip(aligned[one], aligned[other], strict=True) if "-" not in (a, b)]
         assert identity == pytest.approx(100 * np.mean(alike))
-    with pytest.raises(UsageError, match="belong to no accession"):
+    with pytest.raises(UsageError, match="Homologues"):
         wh.run("phylogeny", homologues="family", molecule="cds")

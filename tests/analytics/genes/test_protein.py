@@ -73,8 +73,8 @@ def test_loaded_values_must_be_of_this_protein():
     notes = []
     found = loaded_scores(frame.with_columns(method=pl.lit("ddg")), "ddg", "MKL", notes, ("G.1", "G"))
     assert found.rows() == [("K2A", -2), ("M1A", -1)]
-    assert "L9P, W3A" in notes[0]
-    assert "L3P" in notes[1]
+    assert notes[0].code == "residue_mismatch" and "L9P, W3A" in notes[0].text
+    assert notes[1].code == "scores_conflict" and "L3P" in notes[1].text
 
 
 def test_a_loaded_protein_with_homologues_and_stability_values(wh, tmp_path):
@@ -87,12 +87,12 @@ def test_a_loaded_protein_with_homologues_and_stability_values(wh, tmp_path):
     fasta = write(tmp_path / "set.faa", fasta_text({"bR": BACTERIORHODOPSIN, "gfp": GFP} | family))
     wh.load([fasta, write(tmp_path / "ddg.csv", changes)])
     residues = wh.run("protein", protein="bR", homologues="set", plot_format="svg").sort("position")
-    assert "8 of 9 proteins match bR" in wh.notes.text
+    assert "8 of 9" in wh.notes.of("homologues_found")
     assert residues["helix"].max() == len(wh.sql("from protein_helices")) == 7
     assert residues["conservation"][104:118].to_list() == pytest.approx([1] * 14)
     assert residues["conservation"][130:].mean() < 0.75
     found = wh.sql("select protein_change, ddg, helix from protein_mutations order by profile_score").rows()
     assert found == [("L105D", -3.5, 3), ("L105I", -1, 3), ("T103S", -0.5, 3)]
     assert (wh.path / "plots/protein/bR.protein.svg").exists()
-    with pytest.raises(DataError, match="No other protein of set is like gfp"):
+    with pytest.raises(DataError, match=r"set .* gfp"):
         wh.run("protein", protein="gfp", homologues="set")

@@ -11,7 +11,7 @@ from tests.reference_files import write_reference
 from tests.support import peer, real, vcf_text, write
 from warehouse.analytics.shared.genes.transcripts import Transcript
 from warehouse.analytics.shared.proteins.coding import Gene, _oriented, _touches_splice_site
-from warehouse.analytics.shared.proteins.translation import edit_of, spell
+from warehouse.analytics.shared.proteins.translation import apply_edits, edit_of
 from warehouse.errors import DataError, UsageError
 from warehouse.genetics.genome import Genome
 
@@ -40,22 +40,22 @@ def edit(pos, ref, alt):
     ],
 )
 def test_changes_are_applied_and_named(variants, protein, changes):
-    spelt = spell(CDS, [edit(*variant) for variant in variants])
-    assert (spelt.protein, " ".join(spelt.changes)) == (protein, changes)
+    edited = apply_edits(CDS, [edit(*variant) for variant in variants])
+    assert (edited.protein, " ".join(edited.changes)) == (protein, changes)
 
 
 def test_what_is_open_is_never_spelt_as_known():
-    unphased = spell(CDS, [], possible=[edit(6, "A", "G"), edit(13, "G", "A")])
+    unphased = apply_edits(CDS, [], possible=[edit(6, "A", "G"), edit(13, "G", "A")])
     assert (unphased.cds, unphased.protein, unphased.changes) == (
         "ATGAARCTGTGGRCTTTCGATTAA",
         "MKLWXFD",
         ("A5?",),
     )
-    assert spell(CDS, [], unknown=[edit(15, "T", "C")]).protein == "MKLWAFD"  # GCN
-    assert spell(CDS, [], unknown=[edit(6, "A", "AGGG")]).protein == "MKXLWAFD"
-    shifted = spell(CDS, [], unknown=[edit(6, "AC", "A")])
+    assert apply_edits(CDS, [], unknown=[edit(15, "T", "C")]).protein == "MKLWAFD"  # GCN
+    assert apply_edits(CDS, [], unknown=[edit(6, "A", "AGGG")]).protein == "MKXLWAFD"
+    shifted = apply_edits(CDS, [], unknown=[edit(6, "AC", "A")])
     assert (shifted.cds[5:8], shifted.protein, shifted.changes) == ("ANT", "MKXXXXX", ("L3fs?",))
-    assert spell(CDS, [edit(6, "ACTG", "A")], unknown=[edit(8, "T", "A")]).protein == "MKWAFD"
+    assert apply_edits(CDS, [edit(6, "ACTG", "A")], unknown=[edit(8, "T", "A")]).protein == "MKWAFD"
 
 
 def test_a_residue_that_is_shown_holds_under_every_phase():
@@ -65,9 +65,9 @@ def test_a_residue_that_is_shown_holds_under_every_phase():
         variants = [(pos, CDS[pos - 1], rng.choice("ACGT".replace(CDS[pos - 1], ""))) for pos in places[1:]]
         variants.append((places[0], CDS[places[0] - 1], CDS[places[0] - 1] + rng.choice(["G", "TA"])))
         edits = [edit(*variant) for variant in variants]
-        shown = spell(CDS, [], possible=edits).protein
+        shown = apply_edits(CDS, [], possible=edits).protein
         for chosen in itertools.product([0, 1], repeat=3):
-            true = spell(CDS, itertools.compress(edits, chosen)).protein
+            true = apply_edits(CDS, itertools.compress(edits, chosen)).protein
             assert all(a in (b, "X") for a, b in zip(shown, true, strict=False))
 
 
@@ -82,7 +82,7 @@ def test_alleles_are_turned_to_the_genome_or_left_out():
     assert _oriented(array, 1, "T", ["C"], True) == ("A", ["G"], False)
     assert "no allele" in _oriented(vcf, 1, "T", ["C"], False)
     assert "unknown strand" in _oriented(array, 1, "A", ["T"], True)
-    assert "not spelt" in _oriented(vcf, 1, "A", ["<DEL>"], False)
+    assert "not edited" in _oriented(vcf, 1, "A", ["<DEL>"], False)
     assert _oriented(vcf, 1, "A", ["AT"], False) == ("A", ["AT"], False)
     assert "insertion or a deletion" in _oriented(array, 1, "A", ["AT"], True)
     assert _oriented(array, 1, "AC", ["A"], True) == ("A", ["AC"], True)
@@ -115,7 +115,7 @@ def test_real_genes_match_bcftools_consensus(wh, tmp_path):
         text = peer("bcftools", "consensus", "-f", exons, "-s", sample, "-H", copy, tmp_path / "p.vcf.gz")
         parts = ["".join(record.split("\n")[1:]) for record in text.split(">")[1:]]
         for gene, strand in genes.items():
-            cds = "".join(part for part, (own, _) in zip(parts, pieces, strict=True) if own == gene)
+            cds = "".join(part for part, (item, _) in zip(parts, pieces, strict=True) if item == gene)
             cds = reverse_complement(cds) if strand == "-" else cds
             expected[gene].add((sample, cds, translate(cds[: len(cds) // 3 * 3], to_stop=True)))
     wh.load([vcf, folder / "tair10.fasta.gz", folder / "tair10.gff"])
@@ -149,7 +149,7 @@ def panel(new_warehouse, tmp_path_factory):
         pos = gene.coding_positions[at]
         ref = reference.sequences[gene.chrom][pos - 1]
         alt = ",".join("ACGT".replace(ref, "")[: 1 + number // 2])
-        calls = " ".join(own.split()[number] for own in CALLS.values())
+        calls = " ".join(item.split()[number] for item in CALLS.values())
         records.append(f"{gene.chrom} {pos} v{number} {ref} {alt} . . . GT {calls}")
     values = "".join(f"{name},{value}\n" for value, name in enumerate(CALLS, 1))
     vcf = write(folder / "calls.vcf", vcf_text(list(CALLS), records[::-1]))
@@ -167,9 +167,9 @@ def test_phase_is_given_only_where_the_calls_settle_it(panel):
     assert set(panel.rows.filter(haplotype="H1")["protein"]) == {panel.gene.protein}
     open_ones = panel.rows.filter(pl.col("status") != "known").sort("accession")
     assert open_ones["haplotype"].null_count() == len(open_ones) == 4
-    unsure = [[at for at, letter in enumerate(own) if letter == "X"] for own in open_ones["protein"]]
+    unsure = [[at for at, letter in enumerate(item) if letter == "X"] for item in open_ones["protein"]]
     assert unsure == [[10, 50], [10], [10, 50], [80]]
-    assert [own.count("N") for own in open_ones["cds"]] == [0, 1, 0, 1]
+    assert [item.count("N") for item in open_ones["cds"]] == [0, 1, 0, 1]
 
 
 def test_groups_have_the_mean_of_their_members(panel):

@@ -53,8 +53,8 @@ def study(new_warehouse):
         zip(names, ([planted[3 + int(a)] for a in c.split("/")] for c in planted[9:]), strict=True)
     )
     with pytest.MonkeyPatch.context() as patch:  # drawing is slow
-        patch.setattr(figures, "FIRST_FIGURES", 1)
-        patch.setattr(figures, "MOST_OF_RESULT", 1)
+        patch.setattr(figures, "FIRST_RESULT_FIGURES", 1)
+        patch.setattr(figures, "MAX_FIGURES_PER_RESULT", 1)
         patch.setattr("warehouse.report.plots.has_plots", lambda analysis: analysis in ("gwas", "locus"))
         wh.report()
     return wh
@@ -68,8 +68,8 @@ def cramped(study, tmp_path_factory):
     wh.exclude(trial="T1", trait=TRAIT, reason="flooded")
     wh.notes, wh.before = notes, folder_state(folder)
     with pytest.MonkeyPatch.context() as patch, FileLock(folder / "store/lock"):
-        patch.setattr(figures, "MOST_FIGURES", 0)
-        patch.setattr("warehouse.report.html.page.MOST_BYTES", 1)
+        patch.setattr(figures, "MAX_FIGURES", 0)
+        patch.setattr("warehouse.report.html.page.MAX_BYTES", 1)
         wh.report()
     return wh
 

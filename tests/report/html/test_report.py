@@ -38,7 +38,7 @@ def unpacked(packed):
 @pytest.fixture
 def old_warehouse(tmp_path, monkeypatch):
     zipfile.ZipFile(ROOT / "tests/store/format-2.zip").extractall(tmp_path)
-    monkeypatch.setattr(figures, "MOST_FIGURES", 0)
+    monkeypatch.setattr(figures, "MAX_FIGURES", 0)
     monkeypatch.setattr(Runner, "why_stale", lambda *_: [])  # slow, and tested elsewhere
     monkeypatch.setattr("warehouse.commands.report.check", lambda *_: [])
     return Warehouse(tmp_path)

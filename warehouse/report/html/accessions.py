@@ -1,4 +1,4 @@
-"""What the search for an accession shows. Each part has a share of the file, and says what did not fit."""
+"""The data behind the accession search. Each part has a size limit, and says what it leaves out."""
 
 from dataclasses import replace
 
@@ -59,12 +59,7 @@ def accession_parts(
 def _values(results: list[Result], values: pl.DataFrame) -> Table:
     better = {result.run_id: result.better for result in results}
     rows = values.select(
-        "accession",
-        "result",
-        "measure",
-        "value",
-        "adjusted_mean",
-        "trial_group",
+        pl.col("accession", "result", "measure", "value", "adjusted_mean", "trial_group"),
         pl.col("reliability").cast(float).round(2),
         "stale",
         better=pl.col("run_id").replace_strict(better, default=None, return_dtype=pl.String),
@@ -74,7 +69,7 @@ def _values(results: list[Result], values: pl.DataFrame) -> Table:
 
 
 def _relatives(results: list[Result], tables: dict[int, dict[str, Table]]) -> Table:
-    """Take one result of markers: a fresh one before a stale one, and kinship before distance."""
+    """Use one marker-based result. Prefer a fresh one to a stale one, and kinship to distance."""
     found = [
         (result, view)
         for view in PAIRS
@@ -112,6 +107,5 @@ def _alleles(connection: Connection, loci: Loci, n_accessions: int) -> Table:
         order by list_position([{ids}], variant_id), accession
         """,
     )
-    rest = len(snps) - len(kept)
-    note = f"To keep the file small, this leaves out the {count(rest, 'weakest lead SNP')}." * bool(rest)
-    return Table("Alleles", rows.cast({"snp": pl.String}), left_out=note)
+    note = f"To keep the file small, this leaves out the {count(len(snps) - len(kept), 'weakest lead SNP')}."
+    return Table("Alleles", rows.cast({"snp": pl.String}), left_out=note if len(kept) < len(snps) else "")

@@ -1,4 +1,4 @@
-"""Gathers all that the page and the workbook show, but the plots."""
+"""Gathers everything that the page and the workbook show, except the plots."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -10,12 +10,12 @@ from warehouse.report.html import opening, rankings
 from warehouse.report.html.loci import Loci, read_loci
 from warehouse.report.html.rankings import Ranking
 from warehouse.report.html.results import Result, of_analysis, rows_of
-from warehouse.report.html.tables import Table, of_view
+from warehouse.report.html.tables import Table, export_command, tidy
 from warehouse.store.catalog import Connection
 from warehouse.store.inputs import frame
 from warehouse.store.views import list_columns
 
-# The views of the data itself, by section: each one's title, and its filter and order.
+# The views of the loaded data, by section. Each has a title, and SQL clauses that filter and sort it.
 DATA = {
     "markers": {
         "datasets": ("Genotype datasets", "order by dataset"),
@@ -48,7 +48,7 @@ class Contents:
     loci: Loci
     trials: opening.Trials
     problems: Table
-    doubts: list[dict[str, Any]]
+    flagged: list[dict[str, Any]]
     data: dict[str, list[Table]]  # by section
 
     @property
@@ -66,14 +66,12 @@ def gather(
     findings: Sequence[Mapping[str, Any]],
 ) -> Contents:
     values, columns = rankings.read_values(connection, results), list_columns(connection)
-    data = {
-        section: [
-            table
-            for view, (title, rest) in views.items()
-            if len((table := of_view(connection, title, view, rest, columns[view])).rows)
-        ]
-        for section, views in DATA.items()
-    }
+    data: dict[str, list[Table]] = {section: [] for section in DATA}
+    for section, views in DATA.items():
+        for view, (title, clauses) in views.items():
+            if len(rows := tidy(frame(connection, f"from {view} {clauses}"))):
+                meanings = {column.column: column.description for column in columns[view]}
+                data[section].append(Table(title, rows, meanings=meanings, source=export_command(view)))
     parents = [
         (result, rows_of(connection, "parents", [result]).sort("rank").head(rankings.N_BEST).to_dicts())
         for result in of_analysis(results, "select")
@@ -90,6 +88,6 @@ def gather(
         read_loci(connection, results),
         opening.rate_trials(connection, results),
         opening.problems_table(findings),
-        opening.doubts(connection, results),
+        opening.count_flagged(connection, results),
         data,
     )

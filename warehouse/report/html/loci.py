@@ -14,8 +14,8 @@ from warehouse.report.html.results import Result, of_analysis, rows_of
 from warehouse.report.html.tables import Table, export_command, tidy
 from warehouse.store.catalog import Connection
 
-MOST_LOCI = 3_000
-MOST_GENES = 30  # of a locus
+MAX_LOCI = 3_000
+MAX_GENES = 30  # of a locus
 KEY = ("run_id", "variant")
 SHOWN = ["result", "variant", "chrom", "pos", "neg_log10_p", "threshold", "genes", "effect_allele", "effect"]
 SHOWN += ["favourable_allele", "effect_allele_frequency", "variance_explained"]
@@ -23,13 +23,13 @@ SHOWN += ["conditional_neg_log10_p", "joint_variance_explained", "stale"]
 MEANINGS = {
     "result": "The trait, and the name of the scan if it has one.",
     "genes": "The genes nearest to the lead SNP, from `candidates` or else `locus`.",
-    "favourable_allele": "The allele that moves the trait the better way; empty if that way is not declared.",
+    "favourable_allele": "The allele that improves the trait; empty if `better` is not declared for it.",
 }
 
 
 @dataclass(frozen=True)
 class Loci:
-    """Rows belong to a lead SNP by `run_id`, that of its scan, and `variant`."""
+    """In all three tables, `run_id` (of the scan) and `variant` identify the lead SNP."""
 
     leads: pl.DataFrame  # the strongest first
     genes: pl.DataFrame  # the nearest first
@@ -41,7 +41,7 @@ class Loci:
 
     @functools.cached_property
     def distinct(self) -> pl.DataFrame:
-        """The significant leads, once where several scans of a trait have the same locus."""
+        """The significant leads. A locus that several scans of one trait found is listed once."""
         kept: dict[str, list[dict[str, Any]]] = defaultdict(list)
         is_new = []
         for lead in self.significant.to_dicts():
@@ -63,12 +63,12 @@ class Loci:
 
     @property
     def parts(self) -> dict[str, Table]:
-        """What the page needs to open a locus."""
-        leads = self.leads.head(MOST_LOCI)
+        """The tables that fill the dialog of a locus."""
+        leads = self.leads.head(MAX_LOCI)
         genes, means = (
-            own.join(leads, KEY, "semi", maintain_order="left") for own in (self.genes, self.means)
+            rows.join(leads, KEY, "semi", maintain_order="left") for rows in (self.genes, self.means)
         )
-        genes = genes.filter(pl.int_range(pl.len()).over(KEY) < MOST_GENES)
+        genes = genes.filter(pl.int_range(pl.len()).over(KEY) < MAX_GENES)
         return {
             "leads": Table("Leads", leads, total=len(self.leads)),
             "genes": Table("Genes", genes, meanings=meanings_of("candidate_genes")),
@@ -81,9 +81,7 @@ def read_loci(connection: Connection, results: list[Result]) -> Loci:
     genes = _genes(connection, results)
     name = pl.col("gene") + (" (" + pl.col("symbol") + ")").fill_null("")
     nearest = genes.group_by(KEY).agg(names=name, n_genes=pl.len(), genes_stale=pl.col("stale").any())
-    nearest = nearest.with_columns(
-        genes=pl.Series([listing(own, 3) for own in nearest["names"]], dtype=pl.String)
-    )
+    labels = pl.Series([listing(names, 3) for names in nearest["names"]], dtype=pl.String)
     signs = {
         scan.run_id: {"higher": 1, "lower": -1}.get(scan.better or "", 0)
         for scan in scans
@@ -93,7 +91,7 @@ def read_loci(connection: Connection, results: list[Result]) -> Loci:
     toward = pl.col("effect") * pl.col("run_id").replace_strict(signs, default=0, return_dtype=pl.Int64)
     leads = (
         rows_of(connection, "gwas_leads", scans)
-        .join(nearest.drop("names"), KEY, "left", maintain_order="left")
+        .join(nearest.drop("names").with_columns(genes=labels), KEY, "left", maintain_order="left")
         .with_columns(
             trait=pl.col("run_id").replace_strict(traits, default=None, return_dtype=pl.String),
             favourable_allele=pl.when(toward > 0).then("effect_allele").when(toward < 0).then("other_allele"),
@@ -109,24 +107,24 @@ def read_loci(connection: Connection, results: list[Result]) -> Loci:
 
 
 def scan_of(result: Result, results: list[Result]) -> int | None:
-    """Return the run of the scan that a result follows."""
+    """Return the run_id of the scan that a result is based on."""
     followed = (result.run.trait, result.run.options.get("gwas_name"))
     scans = of_analysis(results, "gwas")
     return next((scan.run_id for scan in scans if (scan.run.trait, scan.run.name) == followed), None)
 
 
 def _genes(connection: Connection, results: list[Result]) -> pl.DataFrame:
-    """A lead's genes come from one result: a fresh one before a stale one, `candidates` before `locus`."""
-    followers, closer = of_analysis(results, "candidates"), of_analysis(results, "locus")
-    places = rows_of(connection, "loci", closer).select("run_id", "pos", lead="variant")
+    """Take each lead's genes from one result. Prefer a fresh one, and then `candidates` to `locus`."""
+    candidates, regions = of_analysis(results, "candidates"), of_analysis(results, "locus")
+    places = rows_of(connection, "loci", regions).select("run_id", "pos", lead="variant")
     pos = pl.col("pos")
     plotted = (
-        rows_of(connection, "locus_genes", closer)
+        rows_of(connection, "locus_genes", regions)
         .join(places, ["run_id", "lead"], maintain_order="left")
         .with_columns(distance=pl.max_horizontal(pl.col("start_pos") - pos, pos - pl.col("end_pos"), 0))
     )
-    rows = pl.concat([rows_of(connection, "candidate_genes", followers), plotted], how="diagonal_relaxed")
-    scans = {result.run_id: scan_of(result, results) for result in followers + closer}
+    rows = pl.concat([rows_of(connection, "candidate_genes", candidates), plotted], how="diagonal_relaxed")
+    scans = {result.run_id: scan_of(result, results) for result in candidates + regions}
     return (
         rows.with_columns(scan=pl.col("run_id").replace_strict(scans, default=None, return_dtype=pl.Int64))
         .drop_nulls("scan")

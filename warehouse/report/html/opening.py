@@ -1,4 +1,4 @@
-"""The answers that the report opens with: failed trials and data problems."""
+"""Failed trials and data problems, for the summary of the report."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from warehouse.report.html.results import Result, of_analysis, rows_of
 from warehouse.report.html.tables import Table, export_command
 from warehouse.store.catalog import Connection
 
-LEAST_HERITABILITY = 0.2
+MIN_HERITABILITY = 0.2
 ALPHA = 0.05
 PROBLEM_COLUMNS = ("kind", "level", "subject", "problem", "fix", "file", "line")
 
@@ -21,9 +21,9 @@ PROBLEM_COLUMNS = ("kind", "level", "subject", "problem", "fix", "file", "line")
 class Trials:
     failed: Table
     n_rated: int  # trials
-    n_pairs: int  # of trial and trait, rated
+    n_pairs: int  # rated pairs of trial and trait
     n_unrated: int  # pairs of trial and trait
-    traits: list[str]  # those rated
+    traits: list[str]  # the traits that were rated
     is_stale: bool
 
 
@@ -32,7 +32,7 @@ def rate_trials(connection: Connection, results: list[Result]) -> Trials:
     rows = rows_of(connection, "anova_trials", analyses)
     h2, p = pl.col("h2_cullis"), pl.col("p_value")
     why = pl.concat_str(
-        pl.when(h2 < LEAST_HERITABILITY).then(pl.lit("low heritability")),
+        pl.when(h2 < MIN_HERITABILITY).then(pl.lit("low heritability")),
         pl.when(p > ALPHA).then(pl.lit("accessions do not differ")),
         separator="; ",
         ignore_nulls=True,
@@ -53,7 +53,7 @@ def rate_trials(connection: Connection, results: list[Result]) -> Trials:
 
 def problems_table(findings: Sequence[Mapping[str, Any]]) -> Table:
     schema = dict.fromkeys(PROBLEM_COLUMNS, pl.String) | {"line": pl.Int64}
-    rows = pl.DataFrame([{name: own.get(name) for name in schema} for own in findings], schema)
+    rows = pl.DataFrame([{name: finding.get(name) for name in schema} for finding in findings], schema)
     rows = rows.sort(pl.col("level") != "warning", maintain_order=True)
     return Table("Data problems", rows, kept="the warnings first", source="warehouse check --all")
 
@@ -63,17 +63,15 @@ def problem_kinds(problems: Table) -> list[dict[str, Any]]:
     return kinds.agg(pl.len(), pl.first("problem", "fix")).to_dicts()
 
 
-def doubts(connection: Connection, results: list[Result]) -> list[dict[str, Any]]:
-    """Count what analyses flagged."""
+def count_flagged(connection: Connection, results: list[Result]) -> list[dict[str, Any]]:
+    """Count the rows that analyses declare as signs of errors in the data."""
     found = []
     for analysis, guide in GUIDES.items():
         if flagged := guide.flagged:
             rows = rows_of(connection, flagged.view, _one_per_trait(results, analysis))
             if len(rows := rows.filter(pl.sql_expr(flagged.where))):
-                amount, is_stale = count(len(rows), flagged.noun), rows["stale"].any()
-                found.append(
-                    {"analysis": analysis, "amount": amount, "words": flagged.finding, "is_stale": is_stale}
-                )
+                about = {"amount": count(len(rows), flagged.noun), "is_stale": rows["stale"].any()}
+                found.append({"analysis": analysis, "finding": flagged.finding, **about})
     return found
 
 

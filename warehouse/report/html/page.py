@@ -1,4 +1,4 @@
-"""Puts the page together, within its size."""
+"""Renders the page, and keeps it within the size limit."""
 
 import base64
 import functools
@@ -23,7 +23,7 @@ from warehouse.report.html.accessions import accession_parts
 from warehouse.report.html.contents import Contents
 from warehouse.report.html.figures import draw_all
 from warehouse.report.html.loci import scan_of
-from warehouse.report.html.result_tables import GUIDES, MOST_ROWS, UNSHOWN, read_tables, side_by_side
+from warehouse.report.html.result_tables import GUIDES, MAX_ROWS, UNSHOWN, read_tables, side_by_side
 from warehouse.report.html.results import Result, of_analysis
 from warehouse.report.html.tables import Table
 from warehouse.schema.declaration import Guide
@@ -31,8 +31,8 @@ from warehouse.store.catalog import Connection
 
 ASSETS = Path(__file__).parent / "assets"
 SCRIPTS = ("tables.js", "loci.js", "accessions.js", "page.js")
-MOST_BYTES = 9_800_000
-FEWEST_ROWS = 10
+MAX_BYTES = 9_800_000
+MIN_ROWS = 10
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Chapter:
     analysis: str
     guide: Guide
     results: list[Result]
-    leading: tuple[str, ...]  # the views that open with a result
+    leading: tuple[str, ...]  # the views that are shown unfolded
     unshown: list[str]
     overviews: list[Table]
 
@@ -54,7 +54,7 @@ class Page:
 
 
 def render(connection: Connection, contents: Contents, workbook: str, listener: Listener) -> Page:
-    """The tables take the room that the rest leaves: the longest are cut, all to the same length."""
+    """If the page is too large, shorten the longest tables to a common number of rows."""
     results = contents.results
     by_strength = contents.loci.significant["run_id"].unique(maintain_order=True)
     places = {run_id: place for place, run_id in enumerate(by_strength)}
@@ -64,12 +64,12 @@ def render(connection: Connection, contents: Contents, workbook: str, listener: 
     script = '"use strict";\n' + "".join((ASSETS / name).read_text("utf-8") for name in SCRIPTS)
     style = (ASSETS / "report.css").read_text("utf-8")
     n_undrawn = sum(gallery.is_cut for gallery in galleries.values())
-    lacking = [f"Some or all plots of {count(n_undrawn, 'result')}."] * bool(n_undrawn)
-    lacking += [
-        f"In the search for accessions, part of: {own.title}." for own in parts.values() if own.left_out
-    ]
+    omissions = [f"Some or all plots of {count(n_undrawn, 'result')}."] if n_undrawn else []
+    omissions += [f"In the accession search, part of: {p.title}." for p in parts.values() if p.left_out]
     if (leads := parts["leads"]).is_cut:
-        lacking.append(f"Of {leads.total:,} lead SNPs, only the {len(leads.rows):,} strongest open a locus.")
+        omissions.append(
+            f"Of {leads.total:,} lead SNPs, only the {len(leads.rows):,} strongest have details."
+        )
     context = {
         **vars(contents),
         "listing_table": contents.listing,
@@ -88,33 +88,31 @@ def render(connection: Connection, contents: Contents, workbook: str, listener: 
         "policy": f"default-src 'none'; img-src data:; script-src {_digest(script)}; "
         f"style-src {_digest(style)}; base-uri 'none'; form-action 'none'",
     }
-    most = MOST_ROWS
+    max_rows = MAX_ROWS
     while True:
-        page, n_bytes, longest = _fill(context, most, lacking)
-        excess = len(page.html) - MOST_BYTES
-        if excess <= 0 or most == FEWEST_ROWS:
+        page, n_bytes, longest = _fill(context, max_rows, omissions)
+        excess = len(page.html) - MAX_BYTES
+        if excess <= 0 or max_rows == MIN_ROWS:
             return page
-        most = max(FEWEST_ROWS, int(longest * min(0.8, max(0.1, 1 - 1.5 * excess / n_bytes))))
+        max_rows = max(MIN_ROWS, int(longest * min(0.8, max(0.1, 1 - 1.5 * excess / n_bytes))))
 
 
-def _fill(context: dict[str, Any], most: int, lacking: list[str]) -> tuple[Page, int, int]:
-    """Return the page with tables of `most` rows at most, their bytes, and the rows of the longest."""
+def _fill(context: dict[str, Any], max_rows: int, omissions: list[str]) -> tuple[Page, int, int]:
+    """Render with tables cut to `max_rows`. Also return their total bytes, and the rows of the longest."""
     shown: list[Table] = []
 
     def fitted(table: Table) -> Table:
-        shown.append(table.head(most))
+        shown.append(table.head(max_rows))
         return shown[-1]
 
     def left_out() -> list[str]:
         cut = Counter(table.title for table in shown if table.is_cut)
-        return [f"Some rows of {count(cut.total(), 'table')}: {listing(cut, 8)}."] * bool(cut) + lacking
+        note = f"Some rows of {count(cut.total(), 'table')}: {listing(cut, 8)}."
+        return [note, *omissions] if cut else omissions
 
     html = _environment().get_template("page.html").render(context, fitted=fitted, left_out=left_out).encode()
-    return (
-        Page(html, left_out()),
-        sum(len(t.packed) for t in shown),
-        max((len(t.rows) for t in shown), default=0),
-    )
+    longest = max((len(table.rows) for table in shown), default=0)
+    return Page(html, left_out()), sum(len(table.packed) for table in shown), longest
 
 
 def _chapters(results: list[Result], tables: dict[int, dict[str, Table]]) -> dict[str, list[Chapter]]:
@@ -160,5 +158,5 @@ def _number(value: float | None, sign: str = "") -> str:
 
 
 def _prose(text: str) -> Markup:
-    """Set what stands in backticks as code."""
+    """Escape text, and format what is in backticks as code."""
     return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))

@@ -9,7 +9,7 @@ from warehouse.report.html.results import Result, of_analysis, rows_of
 from warehouse.store.catalog import Connection
 
 N_BEST = 5
-# The analyses that rank accessions, the preferred first: their view, its column, and its name for a reader.
+# The analyses that rank accessions, in order of preference. Each has a view, a value column and a label.
 VALUES = {
     "blup": ("blups", "blup", "BLUP"),
     "predict": ("breeding_values", "gebv", "GEBV"),
@@ -22,8 +22,8 @@ class Ranking:
     result: Result
     measure: str
     n_accessions: int
-    n_unconnected: int  # further accessions, whose trials share none with those of the ranked ones
-    ends: dict[str, list[dict[str, Any]]]  # both if no direction is declared; none if all values are equal
+    n_unconnected: int  # accessions that are not ranked, because their trials are not connected to these
+    ends: dict[str, list[dict[str, Any]]]  # both ends without a declared direction; none if values are equal
 
 
 def read_values(connection: Connection, results: list[Result]) -> pl.DataFrame:

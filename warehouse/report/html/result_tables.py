@@ -13,12 +13,10 @@ from warehouse.schema.declaration import Order
 from warehouse.store.catalog import Connection
 from warehouse.store.inputs import frame
 
-MOST_ROWS = 20_000
-MOST_SNP_ROWS = 1_000
-MOST_ROWS_IN_ALL = 400_000
+MAX_ROWS = 20_000
+MAX_SNP_ROWS = 1_000
+MAX_TOTAL_ROWS = 400_000
 N_RELATIVES = 5
-
-
 STRONGEST = Order("neg_log10_p", True, "the most significant")
 ACRONYMS = "AMMI AMOVA ANOVA BLUE BLUEs BLUP BLUPs FarmCPU GGE GWAS KASP LD PCA SNP SNPs"
 CAPITALS = {word.lower(): word for word in ACRONYMS.split()}
@@ -42,16 +40,16 @@ def read_tables(connection: Connection, results: list[Result]) -> dict[int, dict
         for view, analysis in MADE_BY.items()
         if view not in UNSHOWN and view not in PAIRS and of_analysis(results, analysis)
     }
-    wanted = [min(own.get(r.run_id, 0), _most_rows(view)) for view, own in sizes.items() for r in results]
-    most = MOST_ROWS
-    while most > 100 and sum(min(size, most) for size in wanted) > MOST_ROWS_IN_ALL:
-        most = most * 3 // 4
+    wanted = [min(n.get(r.run_id, 0), _max_rows(view)) for view, n in sizes.items() for r in results]
+    max_rows = MAX_ROWS
+    while max_rows > 100 and sum(min(size, max_rows) for size in wanted) > MAX_TOTAL_ROWS:
+        max_rows = max_rows * 3 // 4
     tables: dict[int, dict[str, Table]] = defaultdict(dict)
     for view, size in sizes.items():
-        own = [result for result in of_analysis(results, MADE_BY[view]) if result.run_id in size]
-        limit = min(most, _most_rows(view))
-        whole = rows_of(connection, view, [result for result in own if size[result.run_id] <= limit])
-        for result in own:
+        with_rows = [result for result in of_analysis(results, MADE_BY[view]) if result.run_id in size]
+        limit = min(max_rows, _max_rows(view))
+        whole = rows_of(connection, view, [result for result in with_rows if size[result.run_id] <= limit])
+        for result in with_rows:
             rows = whole.filter(run_id=result.run_id).drop("result", "stale")
             if size[result.run_id] > limit:
                 query = f"from stored.{view} where run_id = {result.run_id} {_order_by(view)} limit {limit}"
@@ -72,11 +70,9 @@ def title_of_view(view: str) -> str:
     return TITLES.get(view, words[0].upper() + words[1:])
 
 
-def _most_rows(view: str) -> int:
-    names = meanings_of(view)
-    return (
-        MOST_SNP_ROWS if {"variant", "variant_1"} & names.keys() and "accession" not in names else MOST_ROWS
-    )
+def _max_rows(view: str) -> int:
+    names = meanings_of(view).keys()
+    return MAX_SNP_ROWS if {"variant", "variant_1"} & names and "accession" not in names else MAX_ROWS
 
 
 def _order(view: str) -> Order | None:
@@ -91,15 +87,15 @@ def _order_by(view: str) -> str:
 
 
 def _table(view: str, result: Result, rows: pl.DataFrame, total: int) -> Table:
-    shown = {}
+    display_order = {}
     if order := _order(view):
         key = pl.col(order.column).abs() if order.by_size else pl.col(order.column)
         rows = rows.sort(key, descending=order.descending, nulls_last=order.descending, maintain_order=True)
         if order.by_size:
             is_upward = result.better == "lower" and order.column in ("blup", "gebv")
-            shown = {order.column: not is_upward}
+            display_order = {order.column: not is_upward}
     if view == "blups" and rows["trial_group"].n_unique() > 1:
-        shown = {"trial_group": False, "rank": False}
+        display_order = {"trial_group": False, "rank": False}
     return Table(
         title_of_view(view),
         tidy(rows).with_columns(stale=result.is_stale),
@@ -108,7 +104,7 @@ def _table(view: str, result: Result, rows: pl.DataFrame, total: int) -> Table:
         total,
         order.kept if order else "the first",
         export_command(view),
-        sort=shown,
+        sort=display_order,
     )
 
 
@@ -137,11 +133,11 @@ def side_by_side(results: list[Result], tables: dict[int, dict[str, Table]]) -> 
     """Return one table for each view in which several results have one row each."""
     found = []
     for view in tables[results[0].run_id] if len(results) > 1 else ():
-        own = [tables[result.run_id].get(view) for result in results]
-        if view.endswith("_summary") and all(table and len(table.rows) == 1 for table in own):
+        parts = [tables[result.run_id].get(view) for result in results]
+        if view.endswith("_summary") and all(table and len(table.rows) == 1 for table in parts):
             rows = [
                 table.rows.select(pl.lit(result.label or "default").alias("result"), pl.all())
-                for result, table in zip(results, own, strict=True)
+                for result, table in zip(results, parts, strict=True)
                 if table
             ]
             found.append(Table("All results", pl.concat(rows, how="diagonal_relaxed"), "", meanings_of(view)))

@@ -25,8 +25,8 @@ class Result:
     @property
     def label(self) -> str:
         """The title without the analysis."""
-        own = self.title.removeprefix(self.analysis).strip()
-        return own if self.run.trait else own[1:-1]
+        rest = self.title.removeprefix(self.analysis).strip()
+        return rest if self.run.trait else rest[1:-1]
 
     @property
     def is_stale(self) -> bool:
@@ -38,7 +38,7 @@ def of_analysis(results: list[Result], *analyses: str) -> list[Result]:
 
 
 def rows_of(connection: Connection, view: str, results: list[Result]) -> pl.DataFrame:
-    """Return these results' rows, in their order, with each one's `result` (its label) and `stale`."""
+    """Return the rows of these results in their order, adding the columns `result` (a label) and `stale`."""
     about = pl.DataFrame(
         [(result.run_id, result.label, result.is_stale) for result in results],
         {"run_id": pl.Int64, "result": pl.String, "stale": pl.Boolean},

@@ -38,9 +38,9 @@ def sheets_of(connection: Connection, contents: Contents) -> dict[str, pl.DataFr
 
 
 def _note(table: Table) -> str:
-    cut = f"Only {len(table.rows):,} of {table.total:,} rows. For all: {table.source}"
-    stale = "Rows marked stale no longer follow from the data."
-    return " ".join(filter(None, [table.about, stale * table.is_stale, cut * table.is_cut]))
+    cut = table.is_cut and f"Only {len(table.rows):,} of {table.total:,} rows. For all: {table.source}"
+    stale = table.is_stale and "Rows marked stale were computed before the data or settings changed."
+    return " ".join(text for text in (table.about, stale, cut) if isinstance(text, str) and text)
 
 
 def _best(contents: Contents) -> Table:

@@ -1,4 +1,4 @@
-"""A table of the report, and its packing for the page, which assets/tables.js undoes."""
+"""A table of the report, and its compression for the page. assets/tables.js unpacks it."""
 
 import base64
 import functools
@@ -12,9 +12,6 @@ from typing import Any
 import polars as pl
 
 from warehouse.errors import count, listing
-from warehouse.store.catalog import Connection
-from warehouse.store.inputs import frame
-from warehouse.store.views import Column
 
 DIGITS = 6
 IDS = ("run_id", "load_id", "load_ids", "variant_id", "variant_id_1", "variant_id_2", "plot_id")
@@ -22,16 +19,16 @@ IDS = ("run_id", "load_id", "load_ids", "variant_id", "variant_id_1", "variant_i
 
 @dataclass(frozen=True)
 class Table:
-    """A column `stale` marks its rows."""
+    """If `rows` has a column `stale`, the page marks the rows where it is true."""
 
     title: str
     rows: pl.DataFrame
     about: str = ""
     meanings: Mapping[str, str] = field(default_factory=dict)
-    total: int = 0  # of rows, before any were left out
-    kept: str = "the first"  # which rows stay
+    total: int = 0  # number of rows before any were left out
+    kept: str = "the first"  # describes the rows that are kept if the table is cut
     source: str = ""  # the command that gives all rows
-    left_out: str = ""  # what else is missing
+    left_out: str = ""  # a sentence on what else was left out
     digits: int = DIGITS
     sort: Mapping[str, bool] = field(default_factory=dict)  # display order: column -> descending
 
@@ -77,7 +74,7 @@ class Table:
 
 
 def _column(column: pl.Series, digits: int) -> dict[str, Any]:
-    """Text is stored once, with steps between its codes, which compress well."""
+    """Encode a column. Text becomes its levels and the differences between codes, which compress well."""
     if isinstance(column.dtype, pl.List):
         column = column.cast(pl.List(pl.String)).list.join("; ")
     if column.dtype.is_float():
@@ -87,11 +84,8 @@ def _column(column: pl.Series, digits: int) -> dict[str, Any]:
     column = column.cast(pl.String)
     levels = column.drop_nulls().unique(maintain_order=True)
     codes = column.cast(pl.Enum(levels)).to_physical().cast(pl.Int64).fill_null(-1)
-    return {
-        "kind": "text",
-        "levels": levels.to_list(),
-        "steps": (codes - codes.shift(fill_value=0)).to_list(),
-    }
+    steps = codes - codes.shift(fill_value=0)
+    return {"kind": "text", "levels": levels.to_list(), "steps": steps.to_list()}
 
 
 def _number(value: float | None, digits: int) -> float | str | None:
@@ -101,16 +95,9 @@ def _number(value: float | None, digits: int) -> float | str | None:
 
 
 def tidy(rows: pl.DataFrame) -> pl.DataFrame:
-    """Drop the columns that tell a reader nothing: the store's numbers, and empty ones."""
-    return rows.select(own for own in rows if own.name not in IDS and own.null_count() < max(len(rows), 1))
+    """Drop internal IDs and empty columns."""
+    return rows.select(col for col in rows if col.name not in IDS and col.null_count() < max(len(rows), 1))
 
 
 def export_command(view: str) -> str:
     return f"warehouse export {view} -o {view}.csv"
-
-
-def of_view(connection: Connection, title: str, view: str, rest: str, columns: list[Column]) -> Table:
-    rows = tidy(frame(connection, f"from {view} {rest}"))
-    return Table(
-        title, rows, meanings={c.column: c.description for c in columns}, source=export_command(view)
-    )

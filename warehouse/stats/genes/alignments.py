@@ -19,19 +19,21 @@ def encode(aligned: Sequence[str], alphabet: str) -> Letters:
 
 
 def pair_counts(codes: Letters, weights: NDArray[np.int64] | None = None) -> tuple[Floats, Floats]:
-    """Return each pair's columns that are alike, and those in which both have a known letter."""
+    """Count, for each pair of sequences, the identical columns and those where count_shared letters are known."""
     weights = np.ones(codes.shape[1], np.int64) if weights is None else weights
     is_constant = (codes == codes[0]).all(axis=0)
     shared = float(weights[is_constant & (codes[0] != UNKNOWN)].sum())
     varying = ~is_constant & (weights > 0)
     codes, times = codes[:, varying], weights[varying].astype(np.float32)
 
-    def both(has: NDArray[np.bool_]) -> Floats:
-        return np.asarray((has * times) @ has.T.astype(np.float32), np.float64)
+    def count_shared(mask: NDArray[np.bool_]) -> Floats:
+        return np.asarray((mask * times) @ mask.T.astype(np.float32), np.float64)
 
-    compared = both(codes != UNKNOWN) + shared
+    compared = count_shared(codes != UNKNOWN) + shared
     letters = range(codes.max(initial=UNKNOWN) + 1)
-    return sum((both(codes == letter) for letter in letters), np.full_like(compared, shared)), compared
+    return sum(
+        (count_shared(codes == letter) for letter in letters), np.full_like(compared, shared)
+    ), compared
 
 
 def sequence_weights(codes: Letters) -> Floats:
@@ -63,8 +65,8 @@ def conservation(frequencies: Floats) -> Floats:
 def log_profile(frequencies: Floats, half_bits: Floats) -> Floats:
     """Return log2 of each amino acid's probability in each column, with pseudocounts as in PSI-BLAST.
 
-    The observed shares weigh as the mean kinds of residue per column, and what a substitution matrix
-    expects from them as PSEUDOCOUNTS. The matrix is in half bits, and the background is taken as even.
+    Observed frequencies have a weight equal to the mean number of distinct residues per column. Those
+    expected from the substitution matrix (in half bits, with a uniform background) have PSEUDOCOUNTS.
     """
     odds = 2 ** (half_bits / 2)
     shares = frequencies / frequencies.sum(axis=1, keepdims=True).clip(min=1e-300)

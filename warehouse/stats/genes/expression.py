@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from warehouse.genetics.arrays import Floats
 
-LEAST_RATIO_GENES = 10
+MIN_RATIO_GENES = 10
 
 
 def size_factors(counts: Floats) -> tuple[Floats, bool]:
@@ -17,7 +17,7 @@ def size_factors(counts: Floats) -> tuple[Floats, bool]:
     total over the geometric mean of the totals.
     """
     logs = np.log(counts[(counts > 0).all(axis=1)])
-    if len(logs) >= LEAST_RATIO_GENES:
+    if len(logs) >= MIN_RATIO_GENES:
         return np.exp(np.median(logs - logs.mean(axis=1, keepdims=True), axis=0)), True
     totals = np.nansum(counts, axis=0)
     return totals / np.exp(np.log(totals).mean()), False
@@ -29,7 +29,7 @@ class Differences:
 
     f: Floats
     p: Floats
-    pair_difference: Floats  # (genes, pairs): the first group's mean less the second's
+    pair_difference: Floats  # (genes, pairs): the first group's mean minus the second's
     pair_p: Floats
     pair_holm: Floats
 
@@ -51,14 +51,14 @@ def group_differences(values: Floats, groups: NDArray[np.int64], *, with_pairs: 
         within = np.nansum((values - means[:, groups]) ** 2, axis=1)
         # A group that is 0 throughout is below detection, and says nothing about the others' variance.
         is_detected = np.abs(np.nan_to_num(values)) @ member > 0
-        freedom = ((sizes - 1) * is_detected).sum(axis=1)
-        has_error = (freedom > 0) & (n_groups > 1) & (within > 1e-20 * np.nansum(values**2, axis=1))
-        variance = np.where(has_error, within / freedom, np.nan)
+        df = ((sizes - 1) * is_detected).sum(axis=1)
+        has_error = (df > 0) & (n_groups > 1) & (within > 1e-20 * np.nansum(values**2, axis=1))
+        variance = np.where(has_error, within / df, np.nan)
         f = np.nansum(sizes * (means - grand[:, None]) ** 2, axis=1) / (n_groups - 1) / variance
         difference = means[:, first] - means[:, second]
         t = difference / np.sqrt(variance[:, None] * (1 / sizes[:, first] + 1 / sizes[:, second]))
-    pair_p = 2 * special.stdtr(freedom[:, None], -np.abs(t))
-    return Differences(f, special.fdtrc(n_groups - 1, freedom, f), difference, pair_p, _holm(pair_p))
+    pair_p = 2 * special.stdtr(df[:, None], -np.abs(t))
+    return Differences(f, special.fdtrc(n_groups - 1, df, f), difference, pair_p, _holm(pair_p))
 
 
 def _holm(p: Floats) -> Floats:

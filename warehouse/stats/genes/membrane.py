@@ -12,7 +12,7 @@ TENDENCY = {
 }  # fmt: skip
 UNKNOWN = sum(TENDENCY.values()) / len(TENDENCY)
 WINDOW = 19
-LEAST_LOOP, LONGEST_LOOP = 2, 60
+MIN_LOOP, MAX_LOOP = 2, 60
 STRONG, WEAK = 0.75, 0.35
 
 
@@ -26,19 +26,19 @@ def tendency_profile(protein: str) -> Floats:
 
 
 def helix_centres(profile: Floats) -> list[int]:
-    """Return the centres, from 0, of the windows that lie apart and exceed WEAK by most in all.
+    """Return the 0-based centres of the non-overlapping windows with the largest total excess over WEAK.
 
-    Helices that pack against others are often less hydrophobic than a lone one must be. So weak windows
-    count, but only in a run, with no loop past LONGEST_LOOP, that has one of at least STRONG.
+    Helices in a bundle are often less hydrophobic than a single helix. Weak windows are therefore kept,
+    but only in a run of windows (with loops of at most MAX_LOOP) that includes one of at least STRONG.
     """
-    step, gains = WINDOW + LEAST_LOOP, np.nan_to_num(profile - WEAK, nan=-1)
+    step, gains = WINDOW + MIN_LOOP, np.nan_to_num(profile - WEAK, nan=-1)
     best = np.zeros(len(profile) + step)  # the highest total from each centre on
     for at in range(len(profile) - 1, -1, -1):
         best[at] = max(best[at + 1], gains[at] + best[at + step])
     centres, at = [], 0
     while at < len(profile):
-        is_taken = best[at] > best[at + 1]
-        centres += [at] * bool(is_taken)
+        if is_taken := best[at] > best[at + 1]:
+            centres.append(at)
         at += step if is_taken else 1
-    runs = np.split(centres, np.flatnonzero(np.diff(centres) > WINDOW + LONGEST_LOOP) + 1)
+    runs = np.split(centres, np.flatnonzero(np.diff(centres) > WINDOW + MAX_LOOP) + 1)
     return [centre for run in runs if len(run) and profile[run].max() >= STRONG for centre in run.tolist()]

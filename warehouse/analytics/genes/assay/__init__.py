@@ -3,7 +3,7 @@
 from warehouse.schema.declaration import Declaration, Guide
 
 DECLARATION = Declaration(
-    summary="Judge returned KASP calls: call rate, agreement and prediction.",
+    summary="Evaluate returned KASP calls: call rate, agreement and prediction.",
     examples=("--trait hcn --dataset kasp",),
     needs=("kasp",),
     guide=Guide(

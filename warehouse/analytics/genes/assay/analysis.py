@@ -1,4 +1,4 @@
-"""Judges returned KASP calls: call rate, agreement with other genotypes, and prediction of traits."""
+"""Evaluates returned KASP calls: call rate, agreement with other genotypes, and prediction of traits."""
 
 from dataclasses import dataclass, replace
 from typing import Annotated, Any
@@ -24,22 +24,23 @@ from warehouse.errors import DataError, UsageError, count, listing
 from warehouse.execution.resources import check_memory
 from warehouse.genetics.arrays import Floats
 from warehouse.genetics.genotypes import Genotypes
+from warehouse.notes import Note, info, warning
 from warehouse.schema.analysis import Analysis, Read, Reader, Result, ResultOf
 from warehouse.stats.general.leave_one_out import leave_one_out
 
-MOST_MARKERS = 5000
-LEAST_ACCESSIONS = 10
-ACCESSIONS_A_MARKER = 5  # for all markers to be fitted together
-LEAST_CALL_RATE = LEAST_CONCORDANCE = 0.9
+MAX_MARKERS = 5000
+MIN_ACCESSIONS = 10
+MIN_ACCESSIONS_PER_MARKER = 5  # for all markers to be fitted together
+MIN_CALL_RATE = MIN_CONCORDANCE = 0.9
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options(ValueOptions, common.ResultOptions):
     dataset: Annotated[
-        str | None, "The dataset of returned calls. Default: the only one of KASP.", ResultOf("impute")
+        str | None, "The dataset of returned calls. Default: the only KASP dataset.", ResultOf("impute")
     ] = None
     against: Annotated[
-        str | None, "The dataset to compare the calls with. Default: the only other one.", ResultOf("impute")
+        str | None, "Dataset to compare with. Default: the only other one.", ResultOf("impute")
     ] = None
     same_strand: Annotated[bool, SAME_STRAND] = False
     trait: Annotated[tuple[str, ...], "Trait that the markers should predict; repeatable."] = ()
@@ -60,30 +61,30 @@ class Inputs:
     other: Genotypes | None
     sides: list[Side]  # of `other` and `calls`
     values: dict[str, pl.DataFrame]  # by trait
-    notes: list[str]
+    notes: list[Note]
 
 
 def gather(options: Options, _: str, read: Reader) -> Inputs:
-    notes: list[str] = []
-    is_settled = options.dataset and options.against  # then other datasets make nothing stale
-    datasets = [] if is_settled else read(Read("datasets")).to_dicts()
-    kasp = [own["dataset"] for own in datasets if own["format"] == "kasp" and not own["is_imputed"]]
+    notes: list[Note] = []
+    # If both datasets are named, do not read the list: loading another one then makes nothing stale.
+    datasets = [] if options.dataset and options.against else read(Read("datasets")).to_dicts()
+    kasp = [row["dataset"] for row in datasets if row["format"] == "kasp" and not row["is_imputed"]]
     if options.dataset is None and len(kasp) != 1:
         problem = f"There are {count(len(kasp), 'dataset')} of KASP calls."
         raise DataError(problem, fix="Load the laboratory's file, and name it with --dataset.")
     calls = read(Read("genotypes", dataset=options.dataset or kasp[0]))
-    if len(calls.variants) > MOST_MARKERS:
-        problem = f"{calls.dataset} has {len(calls.variants):,} markers, past the limit of {MOST_MARKERS:,}."
+    if len(calls.variants) > MAX_MARKERS:
+        problem = f"{calls.dataset} has {len(calls.variants):,} markers; the limit is {MAX_MARKERS:,}."
         raise DataError(problem, fix="--dataset names the returned calls, and --against the other genotypes.")
     if options.against == calls.dataset:
         raise UsageError("--against names the returned calls themselves.", fix="Name the other genotypes.")
-    rest = [own for own in datasets if own["dataset"] != calls.dataset]
-    rest = [own for own in rest if not own["is_imputed"]] or rest
-    others = [options.against] if options.against else [own["dataset"] for own in rest]
+    rest = [row for row in datasets if row["dataset"] != calls.dataset]
+    rest = [row for row in rest if not row["is_imputed"]] or rest
+    others = [options.against] if options.against else [row["dataset"] for row in rest]
     other = read(Read("genotypes", dataset=others[0])) if len(others) == 1 else None
     if len(others) > 1:
-        notes.append(f"To compare the calls with genotypes, choose with --against: {listing(others)}.")
-    sides = [read_side(own.dataset, read) for own in (other, calls)] if other else []
+        notes.append(info("choose_dataset", f"To compare the calls, give --against: {listing(others)}."))
+    sides = [read_side(genotypes.dataset, read) for genotypes in (other, calls)] if other else []
     try:
         if sides:
             check_comparable(*sides)
@@ -91,12 +92,12 @@ def gather(options: Options, _: str, read: Reader) -> Inputs:
         if options.against:
             raise
         other = None
-        notes.append(f"Warning: the calls were not compared. {error.message} {error.fix}")
+        notes.append(warning("not_compared", f"The calls were not compared. {error.message} {error.fix}"))
     traits = chosen_traits(options.trait, (), read) if options.trait else []
     return Inputs(calls, other, sides, {t: _values(options, t, calls, read, notes) for t in traits}, notes)
 
 
-def _values(options: Options, trait: str, calls: Genotypes, read: Reader, notes: list[str]) -> pl.DataFrame:
+def _values(options: Options, trait: str, calls: Genotypes, read: Reader, notes: list[Note]) -> pl.DataFrame:
     values = in_trait_units(read_values(options, trait, read, notes), notes)
     rows = values.rows.join(calls.samples, "accession", "semi")
     if not options.hold_out:
@@ -106,10 +107,11 @@ def _values(options: Options, trait: str, calls: Genotypes, read: Reader, notes:
         scans = sorted(read(Read("runs", trait=trait)).filter("is_current", analysis="gwas")["name"])
     for name in ["default"] if "default" in scans else scans:
         unseen = rows.join(read(Read("gwas_phenotypes", trait=trait, name=name)), "accession", "anti")
-        notes.append(
-            f"Left out {count(len(rows) - len(unseen), 'accession')} of the scan {name!r} of {trait}, because "
-            "markers predict too well where they were found. If they came from elsewhere, add --no-hold-out."
+        text = (
+            f"Left out {count(len(rows) - len(unseen), 'accession')} of the scan {name!r} of {trait}. "
+            "Markers predict too well where they were found. If they came from elsewhere, add --no-hold-out."
         )
+        notes.append(info("scan_held_out", text))
         rows = unseen
     return rows
 
@@ -129,25 +131,21 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
         alt_frequency=(pl.Series(counts.alt_count) / pl.Series(counts.allele_count)).fill_nan(None),
     )
     markers = markers.hstack(_agreement(options, inputs, names, dosages))
-    for column, least, words in (
-        ("call_rate", LEAST_CALL_RATE, "call rate"),
-        ("concordance", LEAST_CONCORDANCE, "concordance"),
-    ):
-        if poor := markers.filter(pl.col(column) < least)["variant"].to_list():
-            notes.append(f"Warning: {words} is under {least:g} for {listing(poor)}.")
+    for column, minimum in (("call_rate", MIN_CALL_RATE), ("concordance", MIN_CONCORDANCE)):
+        if poor := markers.filter(pl.col(column) < minimum)["variant"].to_list():
+            text = f"The {column.replace('_', ' ')} is below {minimum:g} for {listing(poor)}."
+            notes.append(warning(f"low_{column}", text))
     predictions, classes = [], []
     for trait, rows in inputs.values.items():
         y = names.to_frame().join(rows, "accession", "left", maintain_order="left")["value"].to_numpy()
         for row, (variant, ref, alt) in enumerate(markers.select("variant", "ref", "alt").rows()):
             about = {"trait": trait, "variant": variant}
             predictions.append(about | _prediction(dosages[[row]], y))
-            classes += [about | own for own in _classes(labelled_calls(calls, ref, alt, row), y)]
+            classes += [about | group for group in _classes(labelled_calls(calls, ref, alt, row), y)]
         if len(markers) > 1:
             predictions.append({"trait": trait, "variant": None} | _prediction(dosages, y))
-    tables = {"assay_markers": markers}
-    for name, own in (("assay_predictions", predictions), ("assay_class_means", classes)):
-        tables[name] = pl.DataFrame(own, infer_schema_length=None)
-    return Result(tables, notes)
+    fits, means = (pl.DataFrame(records, infer_schema_length=None) for records in (predictions, classes))
+    return Result({"assay_markers": markers, "assay_predictions": fits, "assay_class_means": means}, notes)
 
 
 def _agreement(options: Options, inputs: Inputs, names: pl.Series, dosages: Floats) -> pl.DataFrame:
@@ -157,43 +155,33 @@ def _agreement(options: Options, inputs: Inputs, names: pl.Series, dosages: Floa
         return pl.DataFrame([{"problem": "no dataset to compare with"}] * len(dosages), schema)
     known, returned = inputs.sides
     ordered = replace(known, variants=_as_in_order(known.variants, returned.variants))
-    pairs = {
-        row["variant_id"]: row
-        for row in match_variants(ordered, returned, same_strand=options.same_strand).to_dicts()
-    }
-    is_shared = names.is_in(inputs.other.samples["accession"].implode())
-    other, rows = inputs.other.of_accessions(names.filter(is_shared).to_list()), []
-    for variant_id, own in zip(
-        returned.variants["variant_id"], dosages[:, is_shared.to_numpy()], strict=True
-    ):
-        row: dict[str, Any] = {"compared_dataset": other.dataset}
+    matches = match_variants(ordered, returned, same_strand=options.same_strand)
+    pairs = {row["variant_id"]: row for row in matches.to_dicts()}
+    is_shared = names.is_in(inputs.other.samples["accession"].implode()).to_numpy()
+    other = inputs.other.of_accessions(names.filter(is_shared).to_list())
+
+    def compare(variant_id: int, observed: Floats) -> dict[str, Any]:
         if (pair := pairs.get(variant_id)) is None or pair["refusal"]:
-            rows.append(
-                row | {"problem": REFUSALS[pair["refusal"]] if pair else "no variant of its name or position"}
-            )
-            continue
-        theirs = other.calls(np.array([pair["known_id"]]))
-        expected = theirs.values(np.float64)[0]
-        expected = theirs.ploidy[0] - expected if pair["is_swapped"] else expected
-        n = int(np.sum(~np.isnan(own + expected)))
-        row |= {"compared_variant": known.variants.filter(variant_id=pair["known_id"])["variant"][0]}
-        row |= {"is_swapped": pair["is_swapped"], "n_compared": n}
-        rows.append(
-            row
-            | (
-                {"concordance": np.sum(own == expected) / n}
-                if n
-                else {"problem": "no accession is called in both"}
-            )
-        )
-    return pl.DataFrame(rows, schema)
+            return {"problem": REFUSALS[pair["refusal"]] if pair else "no variant of its name or position"}
+        calls = other.calls(np.array([pair["known_id"]]))
+        expected = calls.values(np.float64)[0]
+        expected = calls.ploidy[0] - expected if pair["is_swapped"] else expected
+        n = int(np.sum(~np.isnan(observed + expected)))
+        name = known.variants.filter(variant_id=pair["known_id"])["variant"][0]
+        row = {"compared_variant": name, "is_swapped": pair["is_swapped"], "n_compared": n}
+        if not n:
+            return row | {"problem": "no accession is called in both"}
+        return row | {"concordance": np.sum(observed == expected) / n}
+
+    rows = list(map(compare, returned.variants["variant_id"], dosages[:, is_shared]))
+    return pl.DataFrame(rows, schema).with_columns(compared_dataset=pl.lit(other.dataset))
 
 
 def _as_in_order(variants: pl.DataFrame, returned: pl.DataFrame) -> pl.DataFrame:
     """Give variants the names and alleles of an order sheet, which the returned calls have."""
     is_long = pl.col("ref").str.len_chars() + pl.col("alt").str.len_chars() > 2
     long = variants.filter(is_long).select("variant_id", "ref", "alt")
-    rows = [(i, *as_ordered(0, *own)[1:]) for i, *own in long.rows() if all(map(BASES.fullmatch, own))]
+    rows = [(i, *as_ordered(0, *pair)[1:]) for i, *pair in long.rows() if all(map(BASES.fullmatch, pair))]
     variants = variants.update(pl.DataFrame(rows, long.schema, orient="row"), "variant_id")
     is_renamed = ~pl.col("variant").is_in(returned["variant"].implode())
     names = pl.col("variant").map_elements(marker_name, pl.String)
@@ -201,14 +189,14 @@ def _as_in_order(variants: pl.DataFrame, returned: pl.DataFrame) -> pl.DataFrame
 
 
 def _prediction(dosages: Floats, y: Floats) -> dict[str, Any]:
-    """One marker is fitted where it is called. Among several, a missing call takes the marker's mean."""
+    """Regress y on dosages. One marker uses only called accessions; several get mean imputation."""
     is_called = ~np.isnan(dosages)
     kept = ~np.isnan(y) & is_called.any(axis=0)
     x, y = dosages[is_called[:, kept].any(axis=1)][:, kept], y[kept]
     row: dict[str, Any] = dict.fromkeys(["effect", "se", "p_value", "r2", "predicted_r2", "problem"])
     row["n_accessions"] = len(y)
-    if len(y) < (least := max(LEAST_ACCESSIONS, ACCESSIONS_A_MARKER * len(x))):
-        return row | {"problem": f"under {least} accessions have calls and a value"}
+    if len(y) < (needed := max(MIN_ACCESSIONS, MIN_ACCESSIONS_PER_MARKER * len(x))):
+        return row | {"problem": f"under {needed} accessions have calls and a value"}
     fit = leave_one_out(np.nan_to_num(x - np.nanmean(x, axis=1, keepdims=True)), y)
     if fit is None:
         return row | {"problem": "the calls or the values do not vary"}

@@ -12,15 +12,15 @@ class AssayedMarker(OfJointRun):
 
     dataset: Annotated[str, "The dataset of returned calls."]
     variant_id: Annotated[int, "The marker's number, as in `variants`."]
-    variant: Annotated[str, "The marker's name there."]
+    variant: Annotated[str, "The marker's name, as in `variants`."]
     ref: Annotated[str, "Its REF allele."]
     alt: Annotated[str, "Its ALT allele, which dosages and effects count."]
     n_accessions: Annotated[int, "Number of accessions assayed."]
     call_rate: Annotated[float, "Share of them with a call."]
     alt_frequency: Annotated[float, "Frequency of ALT among the calls."]
     compared_dataset: Annotated[str, "The dataset that the calls were compared with."]
-    compared_variant: Annotated[str, "The marker's variant there."]
-    is_swapped: Annotated[bool, "Whether its ALT there is the marker's REF."]
+    compared_variant: Annotated[str, "The matching variant of compared_dataset."]
+    is_swapped: Annotated[bool, "Whether the ALT of compared_variant is the marker's REF."]
     n_compared: Annotated[int, "Number of accessions with a call in both."]
     concordance: Annotated[float, "Share of those with the same genotype."]
     problem: Annotated[str, "Why there is no concordance; otherwise null."]
@@ -39,9 +39,7 @@ class MarkerPrediction(OfMarkerAndTrait):
     se: Annotated[float, "Standard error of the effect."]
     p_value: Annotated[float, "F test of the regression."]
     r2: Annotated[float, "Share of the variance that the fit explains."]
-    predicted_r2: Annotated[
-        float, "The same when each accession is predicted from the others; can be negative."
-    ]
+    predicted_r2: Annotated[float, "The same under leave-one-out cross-validation; can be negative."]
     problem: Annotated[str, "Why there is no fit; otherwise null."]
 
 

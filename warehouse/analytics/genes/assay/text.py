@@ -1,4 +1,4 @@
-"""Words about returned KASP calls."""
+"""The summary and methods of `assay`."""
 
 import polars as pl
 
@@ -35,9 +35,7 @@ def methods(run: Run, tables: Tables) -> Methods:
             "after aligning alleles, among the accessions called in both."
         )
     if traits:
-        apart = ""
-        if run.options["hold_out"]:
-            apart = ", among accessions outside any scan that chose the markers"
+        apart = ", without the accessions of the discovery scan, if any" if run.options["hold_out"] else ""
         sentences.append(
             f"The values of {listing(traits)} were regressed on each marker's dosage and on all together"
             f"{apart}. Prediction was measured by leave-one-out cross-validation."

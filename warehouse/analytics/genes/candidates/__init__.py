@@ -9,8 +9,8 @@ DECLARATION = Declaration(
     default_study_needs=("both", "numbers", "mapped", "genes"),
     guide=Guide(
         heading="Candidate genes",
-        reading="These genes lie near a hit; a fitting function, a changed protein or expression in the "
-        "right tissue makes one likelier, but none of these proves it.",
+        reading="These genes lie near a hit. A relevant function, a changed protein or expression in the "
+        "right tissue makes a gene more likely to be the cause, but does not prove it.",
         comes_first=True,
         sheets=("candidate_genes",),
     ),

@@ -8,13 +8,14 @@ import polars as pl
 from warehouse.analytics.genes.candidates.expression import Matrix, by_tissue, read_matrix
 from warehouse.analytics.genes.candidates.intervals import GENE_SPAN, genes_around, inside
 from warehouse.analytics.genes.candidates.tables import TABLES
-from warehouse.analytics.genes.candidates.variants import judged_alleles, per_gene
+from warehouse.analytics.genes.candidates.variants import annotated_alleles, per_gene
 from warehouse.analytics.shared import common
 from warehouse.analytics.shared.genes.reference import read_features, read_genome
 from warehouse.analytics.shared.scans.follow_up import FollowOptions, scanned_traits
 from warehouse.errors import DataError, UsageError, count, listing
 from warehouse.genetics.chromosomes import BIN
 from warehouse.genetics.genotypes import Genotypes
+from warehouse.notes import Note, info, warning
 from warehouse.schema.analysis import Analysis, Between, Read, Reader, Result, ResultOf
 
 FUNCTIONS = ("symbol", "description", "best_hit", "pfam", "go")
@@ -30,7 +31,7 @@ class Options(FollowOptions):
         float | None, "Search this many kilobases on each side of the lead instead.", Between(0, 1e7)
     ] = None
     locus_name: Annotated[
-        str | None, "The result of `locus` that has the hits. Default: the scan's name.", ResultOf("locus")
+        str | None, "The result of `locus` to use. Default: the scan's name.", ResultOf("locus")
     ] = None
     ld_name: Annotated[str, "The result of `ld` that has the decay distance.", ResultOf("ld")] = "default"
     effects_name: Annotated[str, "The result of `effects` to use.", ResultOf("effects")] = "default"
@@ -47,13 +48,13 @@ class Inputs:
     effects: pl.DataFrame | None
     predictions: pl.DataFrame
     matrix: Matrix | None
-    notes: list[str]
+    notes: list[Note]
 
 
 def gather(options: Options, trait: str, read: Reader) -> Inputs:
     if options.window_kb is not None and options.interval == "decay":
-        raise UsageError("--window-kb and --interval decay exclude each other.")
-    notes: list[str] = []
+        raise UsageError("--window-kb and --interval decay cannot be used together.")
+    notes: list[Note] = []
     results = read(Read("gwas_results", trait=trait, name=options.gwas_name))
     if results.is_empty():
         raise DataError(f"{trait} has no scan.", fix="Make it first: warehouse run gwas")
@@ -62,7 +63,7 @@ def gather(options: Options, trait: str, read: Reader) -> Inputs:
     hits = _hits(options, _loci(options, trait, results, read), genotypes.dataset, read, notes)
     functions = read(Read("gene_functions"))
     if functions.is_empty():
-        notes.append("No functional annotation is loaded, so functions come from the gene models alone.")
+        notes.append(info("no_functions", "No functional annotation is loaded; only gene models are used."))
     effects = _effects(options, genotypes, read, notes) if len(hits) else None
     predictions, matrix = read(Read("variant_predictions")), read_matrix(options.expression, read, notes)
     return Inputs(hits, results, genotypes, features, functions, effects, predictions, matrix, notes)
@@ -76,17 +77,18 @@ def _loci(options: Options, trait: str, results: pl.DataFrame, read: Reader) -> 
     except DataError as error:
         raise DataError(error.message, fix=fix if "run locus" in error.fix else error.fix) from None
     if len(loci.drop_nulls("neg_log10_p").join(results, ["dataset", "variant_id", "neg_log10_p"], "anti")):
-        raise DataError(
-            f"The result {name!r} of locus follows another scan than {options.gwas_name!r}.", fix=fix
-        )
+        problem = f"The result {name!r} of locus is not based on the scan {options.gwas_name!r}."
+        raise DataError(problem, fix=fix)
     return loci
 
 
-def _hits(options: Options, loci: pl.DataFrame, dataset: str, read: Reader, notes: list[str]) -> pl.DataFrame:
+def _hits(
+    options: Options, loci: pl.DataFrame, dataset: str, read: Reader, notes: list[Note]
+) -> pl.DataFrame:
     bins = [name for name in loci["chrom"].drop_nulls().unique() if BIN.fullmatch(name)]
     is_placed = ((pl.col("pos") > 0) & ~pl.col("chrom").is_in(bins)).fill_null(False)
-    if len(unplaced := loci.filter(~is_placed)):
-        notes.append(f"Warning: no genes can be found for the unplaced {listing(unplaced['variant'])}.")
+    if len(unplaced := loci.filter(~is_placed)["variant"]):
+        notes.append(warning("unplaced_hits", f"Unplaced hits have no genes: {listing(unplaced)}."))
     loci, pos = loci.filter(is_placed), pl.col("pos")
     start, end = pl.coalesce("start_pos", pos), pl.coalesce("end_pos", pos)
     if len(loci) and (options.window_kb is not None or options.interval == "decay"):
@@ -104,7 +106,7 @@ def _hits(options: Options, loci: pl.DataFrame, dataset: str, read: Reader, note
     return hits.sort("lead_neg_log10_p", "lead", descending=[True, False], nulls_last=True)
 
 
-def _decay(options: Options, dataset: str, read: Reader, notes: list[str]) -> int:
+def _decay(options: Options, dataset: str, read: Reader, notes: list[Note]) -> int:
     overall = read(Read("ld_decay", name=options.ld_name)).filter(pl.col("chrom").is_null(), dataset=dataset)
     if overall.is_empty():
         fix = f"Run ld with --dataset {dataset}, and name its result with --ld-name."
@@ -113,11 +115,11 @@ def _decay(options: Options, dataset: str, read: Reader, notes: list[str]) -> in
     if row["decay_distance"] is None:
         fix = "Give --window-kb, use --interval ld, or run ld with another --decay-r2."
         raise DataError(f"LD has no decay distance: {row['decay_reason']}.", fix=fix)
-    notes.append(f"LD decays to r² = {row['decay_r2']:g} within {row['decay_distance']:,} bp.")
+    notes.append(info("ld_decay", f"LD decays to r² = {row['decay_r2']:g} at {row['decay_distance']:,} bp."))
     return int(row["decay_distance"])
 
 
-def _effects(options: Options, genotypes: Genotypes, read: Reader, notes: list[str]) -> pl.DataFrame | None:
+def _effects(options: Options, genotypes: Genotypes, read: Reader, notes: list[Note]) -> pl.DataFrame | None:
     try:
         read_genome(genotypes, read)
         effects: pl.DataFrame = read(Read("variant_effects", name=options.effects_name))
@@ -125,15 +127,14 @@ def _effects(options: Options, genotypes: Genotypes, read: Reader, notes: list[s
         if options.effects_name != "default":
             raise
         hint = f" Run effects with --dataset {genotypes.dataset}." if "--dataset" in error.fix else ""
-        notes.append(f"The consequences of variants are left empty. {error.message}{hint}")
-        return None
-    if genotypes.dataset not in effects["dataset"].head(1):
-        notes.append(
-            f"The consequences of variants are left empty, as the result {options.effects_name!r} of effects "
-            f"is not of {genotypes.dataset}. Name one that is with --effects-name."
-        )
-        return None
-    return effects
+        reason = error.message + hint
+    else:
+        if genotypes.dataset in effects["dataset"].head(1):
+            return effects
+        reason = f"The result {options.effects_name!r} of effects is not for {genotypes.dataset}."
+        reason += " Choose another with --effects-name."
+    notes.append(info("no_effects", f"The consequences of variants are left empty. {reason}"))
+    return None
 
 
 def compute(options: Options, trait: str, inputs: Inputs) -> Result:
@@ -144,12 +145,9 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
         return Result({}, notes)
     genes = rows.select(GENE_SPAN).unique(maintain_order=True)
     tested = inputs.results.drop_nulls("neg_log10_p")
-    alleles = judged_alleles(
+    alleles = annotated_alleles(
         genes, inputs.features, inputs.genotypes, inputs.effects, inputs.predictions, notes
-    )
-    alleles = alleles.join(
-        tested.select("variant_id", "neg_log10_p"), "variant_id", "left", maintain_order="left"
-    )
+    ).join(tested.select("variant_id", "neg_log10_p"), "variant_id", "left", maintain_order="left")
     tests, expression = by_tissue(genes["gene"].unique().sort(), inputs.matrix, notes)
     rows = _with_functions(rows, inputs.functions, notes)
     rows = rows.join(_best_snps(genes, tested), GENE_SPAN, "left", maintain_order="left")
@@ -162,12 +160,12 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
     return Result(tables | {"candidate_variants": alleles.drop("variant_id")} | expression, notes)
 
 
-def _with_functions(rows: pl.DataFrame, functions: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
+def _with_functions(rows: pl.DataFrame, functions: pl.DataFrame, notes: list[Note]) -> pl.DataFrame:
     folded = pl.col("gene").str.to_lowercase()
     known = functions.select(*FUNCTIONS, key=folded).unique("key", keep="first", maintain_order=True)
     rows = rows.with_columns(key=folded)
     if len(known) and (n_unknown := rows.join(known, "key", "anti")["gene"].n_unique()):
-        notes.append(f"The functional annotation lacks {count(n_unknown, 'candidate gene')}.")
+        notes.append(info("unannotated", f"The functional annotation lacks {count(n_unknown, 'gene')}."))
     rows = rows.join(known, "key", "left", suffix="_loaded", maintain_order="left")
     both = ("symbol", "description")
     merged = (pl.coalesce(f"{name}_loaded", name).alias(name) for name in both)

@@ -11,7 +11,7 @@ from warehouse.analytics.shared.plots import style
 from warehouse.analytics.shared.plots.genome import short
 from warehouse.analytics.shared.plots.scans import LOG_P
 
-MOST_GENES, MOST_LABELS = 4, 8
+MAX_GENES, MAX_LABELS = 4, 8
 KINDS = {  # each with its colour and marker
     "Deleterious by SIFT": (style.VERMILION, "v"),
     "Changes the protein": (style.BLUE, "s"),
@@ -20,7 +20,7 @@ KINDS = {  # each with its colour and marker
 
 
 def gene_models(trait: str, genes: pl.DataFrame, exons: pl.DataFrame, variants: pl.DataFrame) -> Figure:
-    genes = genes.head(MOST_GENES)
+    genes = genes.head(MAX_GENES)
     figure = Figure(figsize=(style.PAGE_INCHES, 0.7 + 1.7 * len(genes)), layout="constrained")
     is_harmful = pl.col("sift").str.to_lowercase().str.starts_with("deleterious")
     kind = pl.when(is_harmful).then(0).when("is_protein_changing").then(1).otherwise(2)
@@ -30,9 +30,14 @@ def gene_models(trait: str, genes: pl.DataFrame, exons: pl.DataFrame, variants: 
     handles = [Line2D([], [], color=colour, marker=marker, ls="", ms=4) for colour, marker in KINDS.values()]
     handles.append(Line2D([], [], color="black", marker="*", ls="", ms=5))
     figure.legend(handles, [*KINDS, "Lead SNP"], loc="outside lower center", ncols=4)
-    title = f"Genes nearest to hits for {short(trait)}. Thick boxes are coding; untested variants stand at 0"
+    title = f"Genes nearest to hits for {short(trait)}. Thick boxes are coding; untested variants are at 0"
     figure.suptitle(title, fontsize=9)
     return figure
+
+
+def relative_to_lead(gene: dict[str, Any]) -> str:
+    place = f"{gene['distance'] / 1000:,.1f} kb from" if gene["distance"] else "contains"
+    return f"{place} {short(gene['lead'])}"
 
 
 def _model(axes: Axes, gene: dict[str, Any], exons: pl.DataFrame, variants: pl.DataFrame) -> None:
@@ -41,26 +46,24 @@ def _model(axes: Axes, gene: dict[str, Any], exons: pl.DataFrame, variants: pl.D
     level, start, end = -0.2 * top, gene["start_pos"] / 1000, gene["end_pos"] / 1000
     axes.plot([start, end], [level] * 2, color="black", linewidth=0.7)
     for feature, height in (("exon", 0.08), ("cds", 0.18)):
-        own = exons.filter(feature=feature).sort("start_pos")
-        widths, lefts = (own["end_pos"] - own["start_pos"] + 1) / 1000, (own["start_pos"] - 0.5) / 1000
+        boxes = exons.filter(feature=feature).sort("start_pos")
+        widths, lefts = (boxes["end_pos"] - boxes["start_pos"] + 1) / 1000, (boxes["start_pos"] - 0.5) / 1000
         axes.barh(level, widths, height * top, lefts, color="0.25")
     axes.vlines(variants["x"], level, variants["y"], color="0.8", linewidth=0.6, zorder=0)
     for index, (colour, marker) in enumerate(KINDS.values()):
-        own = variants.filter(kind=index)
-        axes.scatter(own["x"], own["y"], 16, colour, marker=marker, linewidths=0, zorder=5 - index)
+        points = variants.filter(kind=index)
+        axes.scatter(points["x"], points["y"], 16, colour, marker=marker, linewidths=0, zorder=5 - index)
     if not gene["distance"]:
         axes.plot(gene["lead_pos"] / 1000, 1.8 * level, "*", color="black", ms=5)
     named: list[float] = []
     changes = variants.filter(pl.col("kind") < 2).drop_nulls("protein_change").sort(-pl.col("y"), "kind", "x")
     for x, y, change in changes.select("x", "y", "protein_change").rows():
-        if len(named) < MOST_LABELS and all(abs(x - other) > (end - start) / 16 for other in named):
+        if len(named) < MAX_LABELS and all(abs(x - other) > (end - start) / 16 for other in named):
             named.append(x)
             axes.text(x, y + 0.06 * top, short(change, 9), size=6, ha="center", va="bottom")
-    place = f"{gene['distance'] / 1000:,.1f} kb from" if gene["distance"] else "holds"
     strand = {"+": " →", "-": " ←"}.get(gene["strand"], "")
-    axes.set_title(f"{short(exons['transcript'][0])}{strand}  {place} {short(gene['lead'])}", size=7.5)
-    axes.set(
-        xlabel=f"Position, kb (chromosome {gene['chrom']})", ylabel=LOG_P, ylim=(-0.45 * top, 1.25 * top)
-    )
+    axes.set_title(f"{short(exons['transcript'][0])}{strand}  {relative_to_lead(gene)}", size=7.5)
+    axes.set_xlabel(f"Position, kb (chromosome {gene['chrom']})")
+    axes.set(ylabel=LOG_P, ylim=(-0.45 * top, 1.25 * top))
     axes.set_yticks([tick for tick in axes.get_yticks() if 0 <= tick <= 1.2 * top])
     axes.ticklabel_format(axis="x", useOffset=False, style="plain")

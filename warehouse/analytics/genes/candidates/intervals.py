@@ -3,12 +3,13 @@
 import polars as pl
 
 from warehouse.errors import DataError, count, listing
+from warehouse.notes import Note, info, warning
 
 GENE_SPAN = ["gene", "chrom", "start_pos", "end_pos"]
-MOST_GENES = 50_000  # of one trait, over all its hits
+MAX_GENES = 50_000  # of one trait, over all its hits
 
 
-def genes_around(hits: pl.DataFrame, genes: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
+def genes_around(hits: pl.DataFrame, genes: pl.DataFrame, notes: list[Note]) -> pl.DataFrame:
     """Return each hit with the genes that overlap its interval or, if none does, with the nearest."""
     start, end, lead = pl.col("start_pos"), pl.col("end_pos"), pl.col("lead_pos")
     measures = {
@@ -20,30 +21,28 @@ def genes_around(hits: pl.DataFrame, genes: pl.DataFrame, notes: list[str]) -> p
         near = hit.join(genes, "chrom").with_columns(**measures).sort("distance", "start_pos", "gene")
         within = near.filter("is_in_interval")
         parts.append((within if len(within) else near.head(1)).with_row_index("distance_rank", 1))
-        geneless += [f"{hit['lead'][0]} (on {hit['chrom'][0]})"] * near.is_empty()
-        if (n_genes := n_genes + len(within)) > MOST_GENES:
-            problem = f"The intervals hold more than the limit of {MOST_GENES:,} genes."
+        if near.is_empty():
+            geneless.append(f"{hit['lead'][0]} (on {hit['chrom'][0]})")
+        if (n_genes := n_genes + len(within)) > MAX_GENES:
+            problem = f"The intervals hold more than the limit of {MAX_GENES:,} genes."
             raise DataError(problem, fix="Narrow them with --window-kb.")
     if geneless:
         names = listing(genes["chrom"].unique().sort(), 3)
-        notes.append(
-            f"Warning: no gene model is on the sequence of {listing(geneless)}. They are on {names}."
-        )
+        text = f"No gene model is on the chromosome of {listing(geneless)}. The models are on {names}."
+        notes.append(warning("no_gene_models", text))
     rows = pl.concat(parts) if parts else pl.DataFrame()
     if len(rows) and (n_empty := len(rows.filter(~pl.col("is_in_interval")))):
-        notes.append(f"For {count(n_empty, 'interval')} without a gene, the nearest gene is listed.")
+        notes.append(info("nearest_gene", f"Listed the nearest gene for {count(n_empty, 'empty interval')}."))
     return rows
 
 
 def inside(genes: pl.DataFrame, sites: pl.DataFrame) -> pl.DataFrame:
     """Return each gene with each of the sites, given by `chrom` and `pos`, that lie within it."""
     parts = []
-    for (chrom,), own in genes.partition_by("chrom", as_dict=True).items():
+    for (chrom,), spans in genes.partition_by("chrom", as_dict=True).items():
         near = sites.filter(chrom=chrom).drop("chrom").drop_nulls("pos").sort("pos")
-        first, last = (
-            near["pos"].search_sorted(own["start_pos"]),
-            near["pos"].search_sorted(own["end_pos"], "right"),
-        )
-        pairs = own.with_columns(index=pl.int_ranges(first, last)).filter(last > first).explode("index")
+        first = near["pos"].search_sorted(spans["start_pos"])
+        last = near["pos"].search_sorted(spans["end_pos"], "right")
+        pairs = spans.with_columns(index=pl.int_ranges(first, last)).filter(last > first).explode("index")
         parts.append(pairs.drop("index").hstack(near[pairs["index"]]))
     return pl.concat(parts)

@@ -15,7 +15,7 @@ class CandidateGene(OfGene):
     """One row per result, hit and gene in its interval. An interval without genes has its nearest one."""
 
     lead: Annotated[str, "The hit's lead SNP: `variant` in `loci`."]
-    chrom: Annotated[str, "Chromosome or scaffold, as the dataset spells it."]
+    chrom: Annotated[str, "Chromosome or scaffold, with the dataset's name for it."]
     lead_pos: Annotated[int, "Position of the lead."]
     lead_neg_log10_p: Annotated[float, "The lead's -log10 p in the scan."]
     interval_start: Annotated[int, "First position of the interval that was searched."]
@@ -34,12 +34,10 @@ class CandidateGene(OfGene):
     n_snps: Annotated[int, "Number of SNPs inside the gene that the scan tested."]
     best_variant: Annotated[str, "The one of them with the lowest p-value."]
     best_neg_log10_p: Annotated[float, "Its -log10 p."]
-    consequence: Annotated[str, "The gravest consequence that `effects` finds in the gene."]
+    consequence: Annotated[str, "The most severe consequence that `effects` finds in the gene."]
     n_protein_changing: Annotated[int, "Its alleles that change the protein; null if no effects are known."]
-    n_deleterious: Annotated[
-        int, "Its alleles that SIFT calls deleterious; null if SIFT judged none of them."
-    ]
-    top_tissue: Annotated[str, "Tissue or condition of highest mean expression; null if it is off in all."]
+    n_deleterious: Annotated[int, "Its alleles that SIFT calls deleterious; null if SIFT scored none."]
+    top_tissue: Annotated[str, "Tissue or condition of highest mean expression; null if all are zero."]
     top_expression: Annotated[float, "That mean."]
     tissue_f: Annotated[float, "F of the one-way ANOVA of log2 expression among tissues."]
     tissue_p: Annotated[float, "Its p-value."]
@@ -48,25 +46,23 @@ class CandidateGene(OfGene):
 
 
 class CandidateVariant(OfGene):
-    """One row per result, candidate gene and allele in it that `effects` or a loaded prediction judges."""
+    """One row per result, candidate gene and allele in it that `effects` or a loaded prediction covers."""
 
     variant: Annotated[str, "The variant, as in `variants`; null if it is not genotyped."]
-    chrom: Annotated[str, "Chromosome or scaffold, as the dataset spells it."]
+    chrom: Annotated[str, "Chromosome or scaffold, with the dataset's name for it."]
     pos: Annotated[int, "Position."]
     ref: Annotated[str, "The genome's allele."]
-    alt: Annotated[str, "The allele that is judged."]
+    alt: Annotated[str, "The allele whose effect is given."]
     neg_log10_p: Annotated[float, "The variant's -log10 p in the scan; null if it was not tested."]
-    consequence: Annotated[str, "From `effects`: the gravest among the gene's transcripts."]
+    consequence: Annotated[str, "From `effects`: the most severe among the gene's transcripts."]
     impact: Annotated[str, "Its impact: high, moderate, low or modifier."]
     protein_change: Annotated[str, "From `effects` or else a loaded prediction, such as A123T."]
     is_protein_changing: Annotated[bool, "By `effects`, else SnpEff, else the substitution; null if unknown."]
     snpeff: Annotated[str, "SnpEff's terms for all of the gene's transcripts, joined by &."]
     sift_score: Annotated[float, "The lowest SIFT score among the gene's transcripts."]
     sift: Annotated[str, "SIFT's verdict at that score."]
-    ddg: Annotated[
-        float, "Loaded change in stability, with the file's sign; of several, the largest in size."
-    ]
-    other_predictions: Annotated[str, "Those of other methods, as METHOD=SCORE or METHOD=VERDICT."]
+    ddg: Annotated[float, "Loaded change in stability, with the file's sign; the largest if several."]
+    other_predictions: Annotated[str, "Predictions of other methods, as METHOD=SCORE or METHOD=VERDICT."]
 
 
 class CandidateExon(OfGene):
@@ -94,9 +90,7 @@ class CandidateContrast(OfGene):
 
     tissue_1: Annotated[str, "A tissue or condition."]
     tissue_2: Annotated[str, "The other."]
-    log2_ratio: Annotated[
-        float, "Mean log2(value + 1) in tissue_1 less that in tissue_2; logs stay as they are."
-    ]
+    log2_ratio: Annotated[float, "tissue_1 minus tissue_2, in mean log2(value + 1) or in the loaded logs."]
     p_value: Annotated[float, "t-test on the variance pooled over all tissues."]
     holm_p: Annotated[float, "Holm's adjusted p-value, among the gene's pairs."]
 

@@ -1,4 +1,4 @@
-"""Words about candidate genes."""
+"""The summary and methods of `candidates`."""
 
 import polars as pl
 
@@ -8,17 +8,15 @@ from warehouse.errors import count, listing
 
 ANDERS = "Anders S, Huber W (2010) Genome Biology 11:R106."
 HOLM = "Holm S (1979) Scandinavian Journal of Statistics 6:65-70."
-MOST_GENES = 20
+MAX_GENES = 20
 WIDTH = 36  # of a description
-CAUTION = (
-    "Lying near a hit makes a gene a candidate, and no more: the cause may be in another, or between genes."
-)
+CAUTION = "A gene near a hit is only a candidate. The cause may be in another gene, or between genes."
 
 
-def nearest_first(genes: pl.DataFrame, most: int) -> pl.DataFrame:
-    """Return each hit's nearest gene, then its next, until there are `most`; grouped by hit."""
+def nearest_first(genes: pl.DataFrame, max_genes: int) -> pl.DataFrame:
+    """Choose the nearest genes of all hits, up to `max_genes` in total, and sort them by hit."""
     keys = [-pl.col("lead_neg_log10_p"), pl.col("lead")]
-    chosen = genes.sort("distance_rank", *keys, nulls_last=True).head(most)
+    chosen = genes.sort("distance_rank", *keys, nulls_last=True).head(max_genes)
     return chosen.sort("trait", *keys, "distance_rank", nulls_last=True)
 
 
@@ -27,11 +25,11 @@ def summary(tables: Tables) -> str:
     if genes.is_empty():
         return "There are no candidate genes. `warehouse run locus` decides which hits count."
     text = pl.coalesce("description", "symbol")
-    top = nearest_first(genes, MOST_GENES).with_columns(
+    top = nearest_first(genes, MAX_GENES).with_columns(
         function=pl.when(text.str.len_chars() > WIDTH).then(text.str.head(WIDTH - 1) + "…").otherwise(text)
     )
     extras = ["n_protein_changing", "n_deleterious", "top_tissue", "tissue_fdr", "function"]
-    columns = ["trait"] * (genes["trait"].n_unique() > 1) + ["lead", "gene", "distance"]
+    columns = (["trait"] if genes["trait"].n_unique() > 1 else []) + ["lead", "gene", "distance"]
     n_hits = genes.select("trait", "lead").n_unique()
     part = f"; the {len(top)} nearest" if len(top) < len(genes) else ""
     views = [f"candidate_{view}" for view in ("genes", "variants", "expression", "contrasts")]
@@ -42,7 +40,7 @@ def summary(tables: Tables) -> str:
     )
 
 
-def reach(run: Run, genes: pl.DataFrame) -> str:
+def describe_interval(run: Run, genes: pl.DataFrame) -> str:
     if run.options["window_kb"] is not None:
         return f"within {run.options['window_kb']:,g} kb of each lead SNP"
     if run.options["interval"] == "ld":
@@ -54,8 +52,8 @@ def reach(run: Run, genes: pl.DataFrame) -> str:
 def methods(run: Run, tables: Tables) -> Methods:
     genes, expression = tables("candidate_genes"), tables("candidate_expression")
     sentences = [
-        f"Genes that lay wholly or partly {reach(run, genes)} for {run.trait} were taken as candidates; "
-        "where there was none, the nearest gene was listed."
+        f"Genes that lay wholly or partly {describe_interval(run, genes)} for {run.trait} were taken as "
+        "candidates; where there was none, the nearest gene was listed."
     ]
     references = []
     if len(expression) and expression["expression_unit"][0] == "counts":

@@ -3,7 +3,7 @@
 from warehouse.schema.declaration import Declaration, Guide
 
 DECLARATION = Declaration(
-    summary="Work out each variant's consequence for genes and proteins.",
+    summary="Predict each variant's consequence for genes and proteins.",
     examples=("",),
     needs=("genotypes", "genes", "genome"),
     default_study_needs=("mapped", "genes", "genome"),

@@ -1,7 +1,7 @@
-"""Judges each allele of a dataset, filtered or not, against each transcript that it touches."""
+"""Predicts the consequence of each allele for each transcript that it overlaps. No filters apply."""
 
-import bisect
 import itertools
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated, Any, NamedTuple
@@ -17,11 +17,12 @@ from warehouse.analytics.shared.genes.transcripts import Transcript, transcripts
 from warehouse.errors import DataError, count, listing
 from warehouse.genetics.genome import Genome
 from warehouse.genetics.genotypes import Genotypes
+from warehouse.notes import Note, warning
 from warehouse.schema.analysis import Analysis, Between, Read, Reader, Result, ResultOf
 
-MOST_VARIANTS = 5_000_000
-LONG = 100  # bases; the few alleles that are longer are tried against every transcript
-FOUND = {
+MAX_VARIANTS = 5_000_000
+MAX_SHORT_ALLELE = 100  # bases; longer alleles are compared with every transcript
+EFFECT_COLUMNS = {
     "index": pl.UInt32,
     "gene": pl.String,
     "transcript": pl.String,
@@ -60,48 +61,46 @@ def gather(options: Options, _: str, read: Reader) -> Inputs:
     genotypes: Genotypes = read(Read("genotypes", dataset=options.dataset))
     dataset = read(Read("datasets", dataset=genotypes.dataset)).row(0, named=True)
     if dataset["is_dominant"]:
-        raise DataError(f"{genotypes.dataset} scores presence or absence, and has no alleles to judge.")
-    if len(genotypes.variants) > MOST_VARIANTS:
-        raise DataError(
-            f"{genotypes.dataset} has more than the limit of {MOST_VARIANTS:,} variants.",
-            fix="Load the chromosomes or regions of interest as a dataset of their own.",
-        )
+        raise DataError(f"{genotypes.dataset} scores presence or absence, so it has no alleles.")
+    if len(genotypes.variants) > MAX_VARIANTS:
+        problem = f"{genotypes.dataset} has more than the limit of {MAX_VARIANTS:,} variants."
+        raise DataError(problem, fix="Load the chromosomes or regions of interest as a separate dataset.")
     return Inputs(genotypes, dataset, read_features(genotypes, read), read_genome(genotypes, read))
 
 
 def compute(options: Options, _: str, inputs: Inputs) -> Result:
-    notes: list[str] = []
+    notes: list[Note] = []
     alleles = oriented_alleles(inputs.genotypes.variants, inputs.genome, inputs.dataset, notes)
     rows = effects_of(alleles, inputs.features, inputs.genome, options.flank)
     unknown = rows.filter("is_most_severe", consequence="unknown")
     if len(unknown) == len(inputs.genotypes.variants):
         raise DataError(
-            f"No variant can be judged. {unknown['reason'].mode().sort()[0]}",
+            f"No consequence can be predicted. {unknown['reason'].mode().sort()[0]}",
             fix=f"The dataset has {listing(unknown['chrom'].unique().sort())}; the genome "
             f"{listing(inputs.genome.lengths)}; the gene models "
             f"{listing(inputs.features['chrom'].unique().sort())}. Load with --chrom-map to rename them.",
         )
     for reason, n in unknown["reason"].value_counts().sort("reason").rows():
-        notes.append(f"Warning: the consequence of {count(n, 'variant')} is unknown. {reason}")
+        text = f"The consequence of {count(n, 'variant')} is unknown. {reason}"
+        notes.append(warning("consequence_unknown", text))
     doubted = rows.filter(pl.col("consequence") != "unknown").drop_nulls("reason")["transcript"]
     if len(doubted := doubted.unique().sort()):
-        notes.append(f"Warning: a stop codon lies inside the gene model of {listing(doubted)}.")
+        notes.append(warning("internal_stop", f"The gene model of {listing(doubted)} has an internal stop."))
     return Result({"variant_effects": rows.with_columns(dataset=pl.lit(inputs.genotypes.dataset))}, notes)
 
 
 def effects_of(alleles: pl.DataFrame, features: pl.DataFrame, genome: Genome, flank: int) -> pl.DataFrame:
-    """Join what `oriented_alleles` gives to its consequences."""
+    """Add consequences to the rows that `oriented_alleles` returns."""
     has_models = pl.col("chrom").is_in(features["chrom"].unique().implode())
     reason = pl.coalesce("reason", pl.when(~has_models).then(pl.lit(NO_MODELS)))
     alleles = alleles.with_columns(reason).with_row_index()
     by_chrom = alleles.filter(pl.col("reason").is_null()).partition_by("chrom", as_dict=True)
-    frames = [pl.DataFrame(schema=FOUND)]
-    for chrom, transcripts in itertools.groupby(
-        transcripts_of(_with_bare_genes(features)), lambda t: t.chrom
-    ):
+    frames = [pl.DataFrame(schema=EFFECT_COLUMNS)]
+    models = transcripts_of(_with_bare_genes(features))
+    for chrom, transcripts in itertools.groupby(models, lambda transcript: transcript.chrom):
         if (chrom,) in by_chrom:
             found = _on_chromosome(by_chrom[(chrom,)], list(transcripts), genome, flank)
-            frames.append(pl.DataFrame(list(found), FOUND, orient="row"))
+            frames.append(pl.DataFrame(list(found), EFFECT_COLUMNS, orient="row"))
     rest = pl.when(pl.col("reason").is_null()).then(pl.lit("intergenic")).otherwise(pl.lit("unknown"))
     rows = alleles.join(pl.concat(frames), "index", "left").with_columns(
         pl.col("consequences").fill_null(rest), reason=pl.coalesce("reason", "doubt")
@@ -120,7 +119,7 @@ def effects_of(alleles: pl.DataFrame, features: pl.DataFrame, genome: Genome, fl
 
 
 def _with_bare_genes(features: pl.DataFrame) -> pl.DataFrame:
-    """Give a gene without transcripts, such as a pseudogene, one of a single exon under a passing name."""
+    """Give a gene without transcripts, such as a pseudogene, a temporary transcript of one exon."""
     bare = features.filter(feature="gene").join(features.drop_nulls("transcript"), "gene", "anti")
     bare = bare.with_columns(feature=pl.lit("exon"), transcript="\0" + pl.col("gene"), is_primary=True)
     return pl.concat([features, bare])
@@ -133,12 +132,12 @@ def _on_chromosome(
         (Change(pos, pos, alt) if len(ref) == len(alt) == 1 else change_of(pos, ref, alt), index)
         for index, pos, ref, alt in alleles.select("index", "pos", "ref", "alt").iter_rows()
     )
-    long = [item for item in changes if item[0].end - item[0].start > LONG]
-    changes = [item for item in changes if item[0].end - item[0].start <= LONG]
+    long = [item for item in changes if item[0].end - item[0].start > MAX_SHORT_ALLELE]
+    changes = [item for item in changes if item[0].end - item[0].start <= MAX_SHORT_ALLELE]
     starts = [change.start for change, _ in changes]
 
     def within(first: int, last: int) -> list[tuple[Change, int]]:
-        near = changes[bisect.bisect_left(starts, first - LONG) : bisect.bisect_right(starts, last)]
+        near = changes[bisect_left(starts, first - MAX_SHORT_ALLELE) : bisect_right(starts, last)]
         return [item for item in near + long if item[0].end >= first and item[0].start <= last]
 
     touching: set[int] = set()
@@ -146,7 +145,7 @@ def _on_chromosome(
     for transcript in transcripts:
         if inside := within(transcript.exons[0][0], transcript.exons[-1][1]):
             touching.update(index for _, index in inside)
-            yield from _judged(transcript, genome, inside)
+            yield from _transcript_effects(transcript, genome, inside)
     for transcript in transcripts:
         if transcript.is_primary and transcript.strand:
             first, last = transcript.exons[0][0], transcript.exons[-1][1]
@@ -158,10 +157,12 @@ def _on_chromosome(
                     yield index, *names, sides[change.start > last], None, None, None, None, distance, None
 
 
-def _judged(transcript: Transcript, genome: Genome, changes: list[tuple[Change, int]]) -> Iterator[Row]:
+def _transcript_effects(
+    transcript: Transcript, genome: Genome, changes: list[tuple[Change, int]]
+) -> Iterator[Row]:
     names = (transcript.gene, transcript.name, transcript.is_primary)
-    if flaw := _flaw(transcript, genome):
-        yield from ((index, *names, "unknown", None, None, None, None, None, flaw) for _, index in changes)
+    if problem := _model_problem(transcript, genome):
+        yield from ((index, *names, "unknown", None, None, None, None, None, problem) for _, index in changes)
         return
     model = Model(transcript, genome)
     for change, index in changes:
@@ -169,7 +170,7 @@ def _judged(transcript: Transcript, genome: Genome, changes: list[tuple[Change, 
         yield index, *names, "&".join(sorted(terms, key=RANKS.__getitem__)), *places, None, model.doubt
 
 
-def _flaw(transcript: Transcript, genome: Genome) -> str | None:
+def _model_problem(transcript: Transcript, genome: Genome) -> str | None:
     cds = transcript.cds
     if transcript.strand is None and (cds or len(transcript.exons) > 1):
         return "The transcript lies on no one strand."

@@ -12,7 +12,7 @@ from warehouse.genetics.genome import Genome, reverse_complement, translate
 SITE, REGION_IN_INTRON, REGION_IN_EXON = 2, 8, 3  # bases from an intron's end
 SITES = {"splice_acceptor", "splice_donor"}
 SIGNALS = {*SITES, "start_lost", "stop_lost"}
-MOST_SHIFT = 50
+MAX_SHIFT = 50
 
 
 class Change(NamedTuple):
@@ -46,7 +46,7 @@ def placements(change: Change, base_at: Callable[[int], str]) -> Iterator[Change
         return
     for step in (-1, 1):
         start, end, bases, _ = change
-        for _ in range(MOST_SHIFT):
+        for _ in range(MAX_SHIFT):
             passed = base_at(start - 1 if step < 0 else end + 1)
             if passed != (bases[min(step, 0)] if bases else base_at(end if step < 0 else start)):
                 break
@@ -56,7 +56,7 @@ def placements(change: Change, base_at: Callable[[int], str]) -> Iterator[Change
 
 
 class Model:
-    """A transcript, laid out for judging many alleles."""
+    """A transcript, prepared for predicting the effects of many alleles."""
 
     def __init__(self, transcript: Transcript, genome: Genome) -> None:
         self.transcript, self.genome, self.is_reverse = transcript, genome, transcript.strand == "-"
@@ -71,15 +71,15 @@ class Model:
         self.doubt = "The gene model has a stop codon inside it." if "*" in self.protein[:-1] else None
 
     def effect(self, change: Change) -> Effect:
-        """Judge a change that touches the transcript. A signal that it can be placed beside is not lost."""
-        effect = self._at_mildest(change)
+        """Predict the effect of a change. In a repeat, prefer a placement that keeps a signal intact."""
+        effect = self._mildest_effect(change)
         if not change.bases and self.has_start and effect.terms == {"5_prime_utr"}:
             first, stop = self._offset(change.start), self._offset(change.end + change.padding + 1)
             if stop > first:
                 effect.terms.add("start_retained")
         return effect
 
-    def _at_mildest(self, change: Change) -> Effect:
+    def _mildest_effect(self, change: Change) -> Effect:
         effect = self._as_placed(change)
         if SIGNALS.isdisjoint(effect.terms):
             return effect
@@ -100,18 +100,15 @@ class Model:
             return Effect(terms or {"intron"})
         is_insertion = end < start
         left, right = ("3_prime_utr", "5_prime_utr") if self.is_reverse else ("5_prime_utr", "3_prime_utr")
-        if start - is_insertion < cds[0][0] and self._is_in_exon(
-            start, min(end, cds[0][0] - 1), is_insertion
-        ):
+        first, last = cds[0][0], cds[-1][1]
+        if start - is_insertion < first and self._is_in_exon(start, min(end, first - 1), is_insertion):
             terms.add(left)
-        if end + is_insertion > cds[-1][1] and self._is_in_exon(
-            max(start, cds[-1][1] + 1), end, is_insertion
-        ):
+        if end + is_insertion > last and self._is_in_exon(max(start, last + 1), end, is_insertion):
             terms.add(right)
-        if end < cds[0][0] or start > cds[-1][1]:
+        if end < first or start > last:
             return Effect(terms or {"coding_sequence"})
         effect = self._coding(change)
-        if terms & SITES:  # so the protein cannot be told
+        if terms & SITES:  # the protein cannot be predicted
             return Effect(terms | (effect.terms & SIGNALS), effect.cds_pos, effect.protein_pos)
         effect.terms.update(terms)
         return effect
@@ -122,7 +119,7 @@ class Model:
     def _splicing(self, start: int, end: int) -> tuple[set[str], bool]:
         """Return what the change does to splicing, and whether it reaches an exon.
 
-        With `end` before `start`, each test of overlap asks that an insertion be inside the stretch.
+        With `end` before `start`, the change is an insertion, which must lie inside a window to count.
         One between an exon and an intron goes with whichever is on its right, as in csq.
         """
         terms, is_exonic = set(), True
@@ -157,7 +154,7 @@ class Model:
             first, stop, bases = self.before[-1] - stop, self.before[-1] - first, reverse_complement(bases)
         if is_whole and (bases or stop > first):
             return self._translated(first, stop, bases)
-        # It takes bases of an intron or an untranslated end too, so the protein cannot be told.
+        # The change also covers bases of an intron or UTR, so the protein cannot be predicted.
         terms = set()
         if self.has_start and first < 3:
             terms.add("start_lost")
@@ -173,14 +170,12 @@ class Model:
 
     def _after(self, change: Change) -> str:
         """Return the genome's three bases on the 3' side of a change."""
-        if self.is_reverse:
-            return reverse_complement(
-                self.genome.bases(self.transcript.chrom, change.start - 3, change.start - 1)
-            )
-        return self.genome.bases(self.transcript.chrom, change.end + 1, change.end + 3)
+        first = change.start - 3 if self.is_reverse else change.end + 1
+        bases = self.genome.bases(self.transcript.chrom, first, first + 2)
+        return reverse_complement(bases) if self.is_reverse else bases
 
     def _translated(self, first: int, stop: int, bases: str) -> Effect:
-        """Judge putting `bases` in the place of `sequence[first:stop]`."""
+        """Return the effect of replacing `sequence[first:stop]` with `bases`."""
         sequence, at = self.sequence, first // 3
         growth, reach = len(bases) - (stop - first), -(-stop // 3) * 3
         codons, changed = sequence[3 * at : reach], sequence[3 * at : first] + bases + sequence[stop:reach]
@@ -192,17 +187,15 @@ class Model:
         terms = set()
         for place, (a, b) in enumerate(zip(old, new, strict=True), at):
             if a != b:
-                is_start = place == 0 and self.has_start
-                terms.add(
-                    "start_lost" if is_start else {a: "stop_lost", b: "stop_gained"}.get("*", "missense")
-                )
+                term = "stop_gained" if b == "*" else "stop_lost" if a == "*" else "missense"
+                terms.add("start_lost" if place == 0 and self.has_start else term)
             if "*" in (a, b) or "start_lost" in terms:
                 break
         terms = terms - {"missense"} or terms or {"stop_retained" if "*" in old else "synonymous"}
         if old != new:
             same = n_shared(old, new)
             at, (old, new) = at + same, _differing(old[same:], new[same:])
-        return Effect(terms, first + 1, at + 1, _spelt(self.protein, at, old, new), f"{codons}>{changed}")
+        return Effect(terms, first + 1, at + 1, _hgvs_name(self.protein, at, old, new), f"{codons}>{changed}")
 
     def _indel(self, first: int, growth: int, rest: str, old: str, new: str) -> Effect:
         """`rest` is the changed protein from the codon of `first` on; `old` and `new` are the codons hit."""
@@ -221,12 +214,12 @@ class Model:
         if growth % 3 == 0 and "*" in new and "*" not in old:
             terms.add("stop_gained")
         if rest.startswith("*") and ("stop_gained" in terms or growth % 3):
-            spelt = f"{protein[at]}{at + 1}*"
+            name = f"{protein[at]}{at + 1}*"
         elif growth % 3:
-            spelt = f"{protein[at]}{at + 1}fs"
+            name = f"{protein[at]}{at + 1}fs"
         else:
-            spelt = _spelt(protein, at, *_differing(protein[at:], rest))
-        return Effect(terms, first + 1, at + 1, spelt)
+            name = _hgvs_name(protein, at, *_differing(protein[at:], rest))
+        return Effect(terms, first + 1, at + 1, name)
 
 
 def _differing(old: str, new: str) -> tuple[str, str]:
@@ -236,8 +229,8 @@ def _differing(old: str, new: str) -> tuple[str, str]:
     return old, "".join(new.partition("*")[:2])
 
 
-def _spelt(protein: str, at: int, old: str, new: str) -> str:
-    """Spell a change from the index `at` as HGVS does, in one-letter code."""
+def _hgvs_name(protein: str, at: int, old: str, new: str) -> str:
+    """Name a change that starts at index `at` in HGVS notation, with one-letter codes."""
     if new == "*" or len(old) == len(new) == 1:
         return f"{protein[at]}{at + 1}{new}"
     if not old and at:

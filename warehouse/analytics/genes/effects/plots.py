@@ -1,4 +1,4 @@
-"""Variants by their gravest consequence."""
+"""Variants by their most severe consequence."""
 
 from collections.abc import Iterator
 
@@ -27,6 +27,6 @@ def figures(_: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
     axes.xaxis.set_minor_locator(NullLocator())
     keys = [Patch(color=colour, label=name) for name, colour in COLOURS.items() if colour in colours]
     figure.legend(handles=keys, title="Impact", loc="outside right center")
-    title = f"The gravest consequence of each of {sum(sizes):,} variants of {rows['dataset'][0]}"
+    title = f"The most severe consequence of each of {sum(sizes):,} variants of {rows['dataset'][0]}"
     figure.suptitle(title, x=0.01, ha="left", size=9, weight="bold")
     yield "consequences", figure

@@ -1,4 +1,4 @@
-"""Words about variant effects."""
+"""The summary and methods of `effects`."""
 
 import polars as pl
 
@@ -11,7 +11,7 @@ VEP = "McLaren W et al. (2016) Genome Biology 17:122."
 
 
 def tally(rows: pl.DataFrame) -> pl.DataFrame:
-    """Count the variants, and their genes, by their gravest consequence."""
+    """Count the variants, and their genes, by their most severe consequence."""
     groups = rows.filter("is_most_severe").group_by("consequence", "impact")
     counts = groups.agg(n_variants=pl.len(), n_genes=pl.col("gene").drop_nulls().n_unique())
     return counts.sort(pl.col("consequence").replace_strict(RANKS, default=len(RANKS)))
@@ -21,7 +21,7 @@ def summary(tables: Tables) -> str:
     rows = tables("variant_effects")
     counts = tally(rows)
     lines = [
-        f"{count(int(counts['n_variants'].sum()), 'variant')} of {rows['dataset'][0]}, by gravest "
+        f"{count(int(counts['n_variants'].sum()), 'variant')} of {rows['dataset'][0]}, by most severe "
         "consequence. Each allele and transcript is in the view variant_effects.",
         shown(counts, "consequence", "impact", "n_variants", "n_genes"),
     ]

@@ -1,4 +1,4 @@
-"""Writes the sequences to order KASP assays by, for the leads of scans or for named variants."""
+"""Writes the sequences for an order of KASP assays, for lead SNPs or named variants."""
 
 from collections import Counter
 from dataclasses import asdict, dataclass, replace
@@ -9,13 +9,13 @@ import polars as pl
 
 from warehouse.analytics.shared import common
 from warehouse.analytics.shared.genes.flanks import (
-    LEAST_FLANK,
+    MIN_FLANK,
     Design,
     Site,
     Stretch,
     design,
-    foreign_share,
     marker_name,
+    non_reference_share,
 )
 from warehouse.analytics.shared.genes.orientation import is_on_either_strand, may_be_reversed
 from warehouse.analytics.shared.genes.reference import read_genome
@@ -24,9 +24,10 @@ from warehouse.analytics.shared.scans.stored import Threshold, passing, stored_t
 from warehouse.errors import DataError, UsageError, count, listing
 from warehouse.genetics.genome import Genome
 from warehouse.genetics.genotypes import Genotypes
+from warehouse.notes import Note, info, warning
 from warehouse.schema.analysis import Analysis, Between, Read, Reader, Result, ResultOf
 
-MOST_ASSAYS = 5000
+MAX_ASSAYS = 5000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,7 +39,7 @@ class Options(common.ResultOptions):
     dataset: Annotated[
         str | None, "Genotype dataset. Default: that of the scans, or the only one.", ResultOf("impute")
     ] = None
-    flank: Annotated[int, "Bases on each side.", Between(LEAST_FLANK, 1000)] = 100
+    flank: Annotated[int, "Bases on each side.", Between(MIN_FLANK, 1000)] = 100
     mask: Annotated[Literal["iupac", "n"], "How neighbouring SNPs are written."] = "iupac"
     mask_frequency: Annotated[
         float,
@@ -53,24 +54,24 @@ class Inputs:
     dataset: dict[str, Any]  # its row of `datasets`
     genome: Genome
     wanted: dict[str, list[str]]  # each variant's traits
-    notes: list[str]
-    raw: Genotypes | None = None  # what an imputed dataset was made from, which can have more neighbours
+    notes: list[Note]
+    raw: Genotypes | None = None  # the source of an imputed dataset; it can have more neighbours
 
 
 def gather(options: Options, _: str, read: Reader) -> Inputs:
     if not options.trait and not options.variant:
         raise UsageError("No markers are named.", fix="Give --trait for a scan's leads, or --variant.")
     wanted: dict[str, list[str]] = {}
-    datasets, notes = {options.dataset} - {None}, []
+    datasets, notes = {options.dataset} - {None}, list[Note]()
     for trait in dict.fromkeys(stored_trait_name(name, read) for name in options.trait):
         datasets |= set(read(Read("gwas_summary", trait=trait, name=options.gwas_name))["dataset"])
         leads = passing(read(Read("gwas_leads", trait=trait, name=options.gwas_name)), options.threshold)
         if leads.is_empty():
-            notes.append(f"No lead SNP of {trait} passes --threshold {options.threshold}.")
+            notes.append(info("no_leads", f"No lead SNP of {trait} passes --threshold {options.threshold}."))
         for variant in leads["variant"]:
             wanted.setdefault(variant, []).append(trait)
     if len(datasets) > 1:
-        problem = f"One order takes one dataset, not {listing(sorted(map(str, datasets)))}."
+        problem = f"An order must come from one dataset, not from {listing(sorted(map(str, datasets)))}."
         raise DataError(problem, fix="Leave out --dataset, or make an order for each with its own --name.")
     genotypes = read(Read("genotypes", dataset=next(iter(datasets), None)))
     for variant in named_variants(genotypes, options.variant)["variant"]:
@@ -86,39 +87,33 @@ def gather(options: Options, _: str, read: Reader) -> Inputs:
 def compute(options: Options, _: str, inputs: Inputs) -> Result:
     notes, genotypes = list(inputs.notes), inputs.genotypes
     if not inputs.wanted:
-        raise DataError(" ".join(notes), fix="Use --threshold suggestive, or name variants with --variant.")
-    if len(inputs.wanted) > MOST_ASSAYS:
-        raise DataError(
-            f"{len(inputs.wanted):,} assays are past the limit of {MOST_ASSAYS:,}.", fix="Order fewer."
-        )
+        problem = f"No lead SNP of {listing(options.trait)} passes --threshold {options.threshold}."
+        raise DataError(problem, fix="Use --threshold suggestive, or name variants with --variant.")
+    if (n_assays := len(inputs.wanted)) > MAX_ASSAYS:
+        raise DataError(f"{n_assays:,} assays are over the limit of {MAX_ASSAYS:,}.", fix="Order fewer.")
     chosen = genotypes.variants.filter(pl.col("variant").is_in(list(inputs.wanted)))
-    genotypes = genotypes.of_accessions(
-        common.chosen_accessions(genotypes.samples, options.accessions, notes)["accession"].to_list()
-    )
+    samples = common.chosen_accessions(genotypes.samples, options.accessions, notes)
+    genotypes = genotypes.of_accessions(samples["accession"].to_list())
     markers = Counter(map(marker_name, chosen["variant"]))
     if clashes := [name for name, n in markers.items() if n > 1]:
-        raise DataError(f"Several variants would be named {clashes[0]}.", fix="Order them apart.")
+        raise DataError(f"Several variants would be named {clashes[0]}.", fix="Put them in separate orders.")
     raw = inputs.raw
     if raw and options.accessions:
         raw = raw.of_accessions(sorted(set(raw.samples["accession"]) & set(genotypes.samples["accession"])))
     rows, is_either_strand = [], is_on_either_strand(genotypes.variants, inputs.genome, inputs.dataset)
     for variant in chosen.to_dicts():
-        made = _design(options, variant, replace(inputs, genotypes=genotypes, raw=raw), is_either_strand)
-        rows.append(
-            {key: variant[key] for key in ("variant_id", "variant", "chrom", "pos")}
-            | asdict(made)
-            | {"marker": marker_name(variant["variant"]), "dataset": genotypes.dataset}
-            | {
-                "warnings": "; ".join(made.warnings) or None,
-                "traits": ", ".join(inputs.wanted[variant["variant"]]) or None,
-            }
-        )
+        assay = _design(options, variant, replace(inputs, genotypes=genotypes, raw=raw), is_either_strand)
+        row = {key: variant[key] for key in ("variant_id", "variant", "chrom", "pos")} | asdict(assay)
+        row |= {"marker": marker_name(variant["variant"]), "dataset": genotypes.dataset}
+        traits = ", ".join(inputs.wanted[variant["variant"]])
+        rows.append(row | {"warnings": "; ".join(assay.warnings) or None, "traits": traits or None})
     sheet = pl.DataFrame(rows, infer_schema_length=None)
     if not sheet["sequence"].count():
         problem = f"No assay can be written. For {rows[0]['variant']}, {rows[0]['warnings']}."
         raise DataError(problem, fix="Choose other variants, or check the genome's assembly.")
     if failed := sheet.filter(pl.col("sequence").is_null())["variant"].to_list():
-        notes.append(f"Warning: no sequence for {count(len(failed), 'variant')}: {listing(failed)}.")
+        text = f"No sequence could be written for {count(len(failed), 'variant')}: {listing(failed)}."
+        notes.append(warning("no_sequence", text))
     return Result({"kasp_order": sheet}, notes)
 
 
@@ -129,20 +124,17 @@ def _design(options: Options, variant: dict[str, Any], inputs: Inputs, is_either
         return Design(["it has no position in the genome"])
     first, last = max(1, pos - options.flank), pos + max(map(len, _site(variant).alleles)) + options.flank
     stretch = Stretch(first, genome.bases(chrom, first, last))
-    is_near = (
-        (pl.col("pos") + pl.col("ref").str.len_chars() > first)
-        & (pl.col("pos") <= last)
-        & (pl.col("chrom") == chrom)
-    )
+    start, end = pl.col("pos"), pl.col("pos") + pl.col("ref").str.len_chars()
+    is_near = (pl.col("chrom") == chrom) & (start <= last) & (end > first)
     target, near = _site(variant), _frequencies(genotypes, is_near)
     doubts = [] if 0 < near[target] < 1 else ["it does not vary among the accessions"]
     raw_near = _frequencies(inputs.raw, is_near) if inputs.raw else {}
     neighbours = [
         site
         for site, frequency in [*raw_near.items(), *near.items()]
-        if site != target and not foreign_share(site, frequency, stretch) <= options.mask_frequency
+        if site != target and not non_reference_share(site, frequency, stretch) <= options.mask_frequency
     ]
-    made = design(
+    assay = design(
         target,
         neighbours,
         stretch,
@@ -151,7 +143,7 @@ def _design(options: Options, variant: dict[str, Any], inputs: Inputs, is_either
         may_be_swapped=may_be_reversed(inputs.dataset),
         is_either_strand=is_either_strand,
     )
-    return replace(made, warnings=made.warnings + doubts)
+    return replace(assay, warnings=assay.warnings + doubts)
 
 
 def _frequencies(genotypes: Genotypes, is_near: pl.Expr) -> dict[Site, float]:

@@ -10,7 +10,7 @@ from warehouse.schema.tables.runs import OfJointRun
 class OrderedAssay(OfJointRun):
     """One row per result of `kasp` and variant. Exported, it is the --marker-map of returned calls."""
 
-    marker: Annotated[str, "Name to order it by: the variant's, in letters, digits, _, . and -."]
+    marker: Annotated[str, "Name for the order: the variant's name, with only letters, digits, _, . and -."]
     sequence: Annotated[str, "Its flanks on the genome's strand, around [ref/alt]; null if there is none."]
     chrom: Annotated[str, "Chromosome or scaffold."]
     pos: Annotated[int, "Position, as in `variants`."]

@@ -1,4 +1,4 @@
-"""Words about an order of KASP assays."""
+"""The summary and methods of `kasp`."""
 
 import shlex
 
@@ -10,12 +10,10 @@ def summary(tables: Tables) -> str:
     rows = tables("kasp_order").sort("variant_id")
     name = shlex.quote(rows["name"][0])
     written = rows.drop_nulls("sequence")
-    return "\n".join(
-        [
-            f"{count(len(written), 'assay')}, {written['warnings'].count():,} with warnings:",
-            shown(rows.head(2 * TOP_ROWS), "marker", "chrom", "pos", "ref", "alt", "n_masked", "warnings"),
-            f"For the order sheet: warehouse export kasp_order --name {name} -o order.xlsx",
-        ]
+    table = shown(rows.head(2 * TOP_ROWS), "marker", "chrom", "pos", "ref", "alt", "n_masked", "warnings")
+    return (
+        f"{count(len(written), 'assay')}, {written['warnings'].count():,} with warnings:\n{table}\n"
+        f"For the order sheet: warehouse export kasp_order --name {name} -o order.xlsx"
     )
 
 

@@ -1,7 +1,7 @@
 """Aligns sequences, and builds neighbour-joining and maximum-likelihood trees with bootstrap support.
 
 --gene alone takes the accessions' alleles. --homologues takes whole sets of proteins or, with --gene or
---protein, those of their proteins that are like it.
+--protein, the proteins of those sets that are similar to it.
 """
 
 from dataclasses import dataclass
@@ -19,12 +19,13 @@ from warehouse.analytics.shared.proteins.coding import check_reading_frame, codi
 from warehouse.analytics.shared.proteins.homologues import HomologueOptions, Proteins, read_proteins
 from warehouse.errors import DataError, UsageError, count
 from warehouse.genetics import arrays
+from warehouse.notes import Note, info, warning
 from warehouse.schema.analysis import Analysis, Between, Reader, Result
 from warehouse.stats.genes import alignments
 from warehouse.stats.trees import phylogenies
 
 Inputs = tuple[Proteins, pl.DataFrame | None]
-MOST_DISTINCT = 1000
+MAX_DISTINCT = 1000
 NOT_NEEDED = "none, as no allele has an indel"
 
 
@@ -32,9 +33,7 @@ NOT_NEEDED = "none, as no allele has an indel"
 class Options(GroupOptions, HomologueOptions):
     molecule: Annotated[Literal["cds", "protein"] | None, "What is aligned. Default: cds for alleles."] = None
     variant: Annotated[str | None, "Colour the accessions by their call at this variant."] = None
-    with_unphased: Annotated[
-        bool, "Also the accessions whose haplotypes are unknown, each as one sequence with ambiguity codes."
-    ] = False
+    with_unphased: Annotated[bool, "Include accessions of unknown phase, with ambiguity codes."] = False
     ml: Annotated[
         Literal["auto", "iqtree", "fasttree", "none"],
         "Program for the maximum-likelihood tree. auto: the first that is installed.",
@@ -46,16 +45,15 @@ class Options(GroupOptions, HomologueOptions):
 
     @property
     def subject(self) -> str | None:
-        own = super().subject
-        return f"{own}-homologues" if own and self.homologues else own or "+".join(self.homologues)
+        name = super().subject
+        return f"{name}-homologues" if name and self.homologues else name or "+".join(self.homologues)
 
 
 def gather(options: Options, _: str, read: Reader) -> Inputs:
     if not options.gene and not options.homologues:
         raise UsageError("Nothing to align.", fix="Give --gene NAME for alleles, or --homologues SET.")
-    if options.homologues and (
-        options.by or options.variant or options.accessions or options.molecule == "cds"
-    ):
+    is_about_alleles = options.by or options.variant or options.accessions or options.molecule == "cds"
+    if options.homologues and is_about_alleles:
         fix = "Leave out --by, --variant, --accessions and --molecule."
         raise UsageError("Homologues are proteins, and belong to no accession.", fix=fix)
     if options.by and options.variant:
@@ -64,7 +62,7 @@ def gather(options: Options, _: str, read: Reader) -> Inputs:
 
 
 def compute(options: Options, _: str, inputs: Inputs) -> Result:
-    notes: list[str] = []
+    notes: list[Note] = []
     program = likelihood.choose_program(options.ml, notes)
     molecule = "protein" if options.homologues else options.molecule or "cds"
     is_protein = molecule == "protein"
@@ -78,37 +76,33 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
         aligned = [sequence.ljust(width, "-") for sequence in aligned]
     codes = alignments.encode(aligned, alignments.AMINO_ACIDS if is_protein else alignments.BASES)
     identities = _identities(distinct["label"], codes)
-    origin_of = distinct.select("sequence", same_as="label", aligned=pl.Series(aligned)).with_row_index(
-        "origin"
-    )
-    rows = rows.join(origin_of, "sequence", maintain_order="left")
+    origins = distinct.select("sequence", same_as="label", aligned=pl.Series(aligned))
+    rows = rows.join(origins.with_row_index("origin"), "sequence", maintain_order="left")
     joined = phylogenies.joined_tree(codes, options.bootstraps, options.seed)
     trees = {"nj": likelihood.Fitted(joined, "warehouse", "p-distance", options.bootstraps)}
-    if program and len(distinct) < likelihood.LEAST_SEQUENCES:
-        notes.append("Three distinct sequences have one unrooted tree, so no likelihood search was made.")
+    if program and len(distinct) < likelihood.MIN_SEQUENCES:
+        notes.append(info("one_tree", "Three sequences have only one unrooted tree, so no search was made."))
     elif program:
         trees["ml"] = likelihood.likelihood_tree(
             program, aligned, options.bootstraps, options.seed, is_protein=is_protein
         )
         if not trees["ml"].has_converged:
-            notes.append("Warning: IQ-TREE's bootstrap did not converge, so its support values are rough.")
-    alignment = rows.drop("sequence", "origin").with_columns(
-        molecule=pl.lit(molecule), aligner=pl.lit(aligner)
-    )
+            notes.append(
+                warning("not_converged", "IQ-TREE's bootstrap did not converge, so support is rough.")
+            )
+    rows = rows.with_columns(molecule=pl.lit(molecule), aligner=pl.lit(aligner))
     nodes = pl.concat(_nodes(method, fitted, rows) for method, fitted in trees.items())
-    return Result(
-        {"phylogeny_nodes": nodes, "alignments": alignment, "sequence_identities": identities}, notes
-    )
+    tables = {"phylogeny_nodes": nodes, "alignments": rows.drop("sequence", "origin")}
+    return Result(tables | {"sequence_identities": identities}, notes)
 
 
-def _leaves(options: Options, inputs: Inputs, molecule: str, notes: list[str]) -> tuple[pl.DataFrame, bool]:
+def _leaves(options: Options, inputs: Inputs, molecule: str, notes: list[Note]) -> tuple[pl.DataFrame, bool]:
     proteins, groups = inputs
     if gene := proteins.gene:
         check_reading_frame(gene, notes)
     if proteins.candidates is not None:
-        return leaves.homologue_leaves(proteins.query, proteins.candidates, options, notes).sort(
-            "label"
-        ), True
+        rows = leaves.homologue_leaves(proteins.query, proteins.candidates, options, notes)
+        return rows.sort("label"), True
     assert gene
     calls = coding_calls(gene, options, notes)
     if options.variant:
@@ -118,16 +112,14 @@ def _leaves(options: Options, inputs: Inputs, molecule: str, notes: list[str]) -
 
 
 def _distinct(rows: pl.DataFrame) -> pl.DataFrame:
-    """Sorting by sequence keeps names from bearing on the alignment, or on how ties are broken."""
+    """Return the distinct sequences, sorted so that their names cannot affect the alignment or ties."""
     distinct = rows.unique("sequence", keep="first", maintain_order=True).sort("sequence")
     found = f"There {'is' if len(distinct) == 1 else 'are'} {count(len(distinct), 'distinct sequence')}"
     if len(distinct) < 3:
-        raise DataError(
-            f"{found}, and a tree takes 3.", fix="Choose more, or for alleles try --with-unphased."
-        )
-    if len(distinct) > MOST_DISTINCT:
+        raise DataError(f"{found}; a tree needs 3.", fix="Choose more, or for alleles try --with-unphased.")
+    if len(distinct) > MAX_DISTINCT:
         fix = "Choose some with --accessions, or the homologues of one with --gene or --protein."
-        raise DataError(f"{found}; the limit is {MOST_DISTINCT:,}.", fix=fix)
+        raise DataError(f"{found}; the limit is {MAX_DISTINCT:,}.", fix=fix)
     return distinct
 
 

@@ -10,6 +10,7 @@ from warehouse.analytics.shared.proteins.haplotypes import accession_sequences, 
 from warehouse.analytics.shared.proteins.homologues import HomologueOptions, Query, find_homologues
 from warehouse.errors import count, listing
 from warehouse.genetics.genotypes import Genotypes
+from warehouse.notes import Note, info, scope, warning
 
 
 def allele_leaves(
@@ -17,28 +18,26 @@ def allele_leaves(
     calls: CodingCalls,
     molecule: str,
     groups: pl.DataFrame | None,
-    notes: list[str],
+    notes: list[Note],
     *,
     with_unphased: bool,
 ) -> pl.DataFrame:
     rows = accession_sequences(gene.cds, calls, [])
     if n := rows["haplotype"].null_count():
         unknown = f"{count(n, 'accession')} with several heterozygous sites or an unknown call"
-        notes.append(
-            f"Warning: the sequences of {unknown} are no haplotypes. Their open sites are "
-            "taken as unknown, which shortens branches and blurs the tree."
-            if with_unphased
-            else f"Limited to known haplotypes: left out {unknown}. See --with-unphased."
-        )
+        if with_unphased:
+            text = f"The sequences of {unknown} have unknown sites, which shorten branches and blur the tree."
+            notes.append(warning("unphased_included", text))
+        else:
+            notes.append(scope("known_haplotypes_only", f"Left out {unknown}. See --with-unphased."))
     rows = rows if with_unphased else rows.drop_nulls("haplotype")
     if groups is None:
         groups = pl.DataFrame(schema={"accession": pl.String, "group": pl.String})
     rows = rows.with_columns(label=labels(rows)).join(groups, "accession", "left", maintain_order="left")
     has_letters = pl.col(molecule).str.contains("[^X]")
     if len(blank := rows.filter(~has_letters)):
-        notes.append(
-            f"Left out {count(len(blank), 'protein')} of no known residue: {listing(blank['label'])}."
-        )
+        text = f"Left out {count(len(blank), 'protein')} with no known residue: {listing(blank['label'])}."
+        notes.append(info("proteins_left_out", text))
     return rows.filter(has_letters).select("label", "accession", group_name="group", sequence=molecule)
 
 
@@ -50,12 +49,12 @@ def genotype_groups(genotypes: Genotypes, variant: str) -> pl.DataFrame:
 
 
 def homologue_leaves(
-    query: Query | None, candidates: pl.DataFrame, options: HomologueOptions, notes: list[str]
+    query: Query | None, candidates: pl.DataFrame, options: HomologueOptions, notes: list[Note]
 ) -> pl.DataFrame:
-    """A name that several sets have gets its set's name in front."""
+    """Return the query and its homologues. A name that occurs in several sets is prefixed with its set."""
     if query:
-        own = pl.DataFrame({"protein_set": "query", "protein": query.name, "sequence": query.sequence})
-        candidates = pl.concat([own, find_homologues(query, candidates, options, notes)])
+        first = pl.DataFrame({"protein_set": "query", "protein": query.name, "sequence": query.sequence})
+        candidates = pl.concat([first, find_homologues(query, candidates, options, notes)])
     in_full = pl.format("{}|{}", "protein_set", "protein")
     return candidates.select(
         label=pl.when(pl.col("protein").is_duplicated()).then(in_full).otherwise("protein"),

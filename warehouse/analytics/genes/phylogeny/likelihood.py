@@ -11,12 +11,13 @@ import numpy as np
 
 from warehouse.analytics.shared.proteins.programs import FASTTREE, IQTREE, Program, write_numbered
 from warehouse.errors import DataError
+from warehouse.notes import Note, warning
 from warehouse.stats.trees import phylogenies
 from warehouse.stats.trees.phylogenies import Phylogeny
 
-LEAST_SEQUENCES = 4
-LEAST_ULTRAFAST = 1000  # IQ-TREE takes no fewer
-MOST_ITERATIONS = 200  # its own 1,000 take minutes on near-identical alleles, and still do not converge
+MIN_SEQUENCES = 4
+MIN_ULTRAFAST = 1000  # IQ-TREE takes no fewer
+MAX_ITERATIONS = 200  # IQ-TREE's default 1,000 take minutes on near-identical alleles, without converging
 PROGRAMS = {"iqtree": IQTREE, "fasttree": FASTTREE}
 
 
@@ -29,13 +30,11 @@ class Fitted:
     has_converged: bool = True
 
 
-def choose_program(choice: str, notes: list[str]) -> Program | None:
+def choose_program(choice: str, notes: list[Note]) -> Program | None:
     if choice == "auto":
         if not (found := [program for program in PROGRAMS.values() if program.path]):
-            notes.append(
-                "Warning: there is no maximum-likelihood tree, as neither IQ-TREE nor FastTree is installed. "
-                "Install iqtree or fasttree and run with --force."
-            )
+            text = "There is no maximum-likelihood tree, because neither IQ-TREE nor FastTree is installed."
+            notes.append(warning("no_tree_program", f"{text} Install one and run with --force."))
         return next(iter(found), None)
     if (program := PROGRAMS.get(choice)) and not program.path:
         fix = f"Install the package {choice}, or give --ml none for the neighbour-joining tree alone."
@@ -54,15 +53,10 @@ def likelihood_tree(
 
 def _iqtree(folder: str, aligned: list[str], replicates: int, seed: int, is_protein: bool) -> Fitted:
     kind, model = ("AA", "LG+G4") if is_protein else ("DNA", "HKY+G4")
-    replicates = replicates and max(replicates, LEAST_ULTRAFAST)
+    replicates = replicates and max(replicates, MIN_ULTRAFAST)
     flags = ["-st", kind, "-m", model, "-seed", seed, "-nt", 1, "-keep-ident", "-quiet", "-pre", "out"]
-    IQTREE.run(
-        folder,
-        "-s",
-        write_numbered(folder, aligned),
-        *flags,
-        *(["-bb", replicates, "-nm", MOST_ITERATIONS] * bool(replicates)),
-    )
+    bootstrap = ["-bb", replicates, "-nm", MAX_ITERATIONS] if replicates else []
+    IQTREE.run(folder, "-s", write_numbered(folder, aligned), *flags, *bootstrap)
     tree = read_trees(Path(folder, "out.treefile").read_text())[0]
     has_converged = "analysis did not converge" not in Path(folder, "out.log").read_text()
     return Fitted(tree, IQTREE.version(), model, replicates, has_converged)
@@ -77,9 +71,8 @@ def _fasttree(folder: str, aligned: list[str], replicates: int, seed: int, is_pr
     with Path(folder, "replicates.phy").open("w") as file:
         for columns in [np.arange(width), *phylogenies.resamples(width, replicates, seed)]:
             file.write(f"{n} {width}\n")
-            file.writelines(
-                f"s{i:<9} {row.tobytes().decode()}\n" for i, row in enumerate(letters[:, columns])
-            )
+            for number, row in enumerate(letters[:, columns]):
+                file.write(f"s{number:<9} {row.tobytes().decode()}\n")
     model, flags = ("LG+CAT", ["-lg"]) if is_protein else ("GTR+CAT", ["-nt", "-gtr"])
     flags += ["-quiet", "-nosupport", "-seed", str(seed), "-n", str(replicates + 1)]
     tree, *others = read_trees(FASTTREE.run(folder, *flags, "replicates.phy"))

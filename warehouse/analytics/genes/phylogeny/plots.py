@@ -14,8 +14,8 @@ from warehouse.analytics.shared.text import Run, Tables
 from warehouse.genetics import arrays
 from warehouse.stats.trees import layout
 
-LEAST_SHOWN = 50  # percent
-MOST_LABELS, MOST_NUMBERED = 80, 20
+MIN_SUPPORT_SHOWN = 50  # percent
+MAX_LABELS, MAX_NUMBERED = 80, 20
 
 
 def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
@@ -34,16 +34,15 @@ def _with_support(tree: branches.Tree, lengths: arrays.Floats, nodes: pl.DataFra
     figure = phylogram(tree, lengths)
     axes, order = figure.axes[0], layout.leaf_order(tree.parents)
     x, y = layout.depths(tree.parents, lengths).real, layout.places(tree.parents, order)
-    n, label = len(order), "Changes per site from the middle of the tree, which is no root"
-    axes.scatter(
-        x[:n], y[:n], s=6 * tree.line_width, c=tree.colours[:n], linewidths=0, zorder=3, clip_on=False
-    )
+    n, label = len(order), "Changes per site from the middle of the tree, which is not a root"
+    size = 6 * tree.line_width
+    axes.scatter(x[:n], y[:n], s=size, c=tree.colours[:n], linewidths=0, zorder=3, clip_on=False)
     support = nodes["support"].fill_null(0).to_numpy()
-    for node in np.flatnonzero(support >= LEAST_SHOWN):
+    for node in np.flatnonzero(support >= MIN_SUPPORT_SHOWN):
         where = {"xytext": (-1.5, 1), "textcoords": "offset points", "ha": "right", "va": "bottom"}
         axes.annotate(f"{int(support[node])}", (x[node], y[node]), size=6 if n < 60 else 4, **where)  # type: ignore[arg-type]
     if nodes["n_replicates"][0]:
-        label += f"\nOn branches: percent of {replicates(nodes)}, where {LEAST_SHOWN} or more"
+        label += f"\nOn branches: percent of {replicates(nodes)}, where {MIN_SUPPORT_SHOWN} or more"
     axes.set(xlabel=label, xlim=(-0.03 * x.max(), x.max()))
     return figure
 
@@ -62,13 +61,13 @@ def _identity(run: Run, tables: Tables) -> Figure:
     image = axes.imshow(square, style.RISING, vmin=low, vmax=100, interpolation="nearest")
     figure.colorbar(image, label="Identity (%)", shrink=0.6)
     axes.set_title(f"Percent identity of {n:,} distinct sequences: {run.name}\nIn the order of their tree.")
-    names = [short_name(name) + f" (+{copies[name] - 1:,})" * (copies[name] > 1) for name in place]
-    names = names if n <= MOST_LABELS else []
+    names = [short_name(name) + (f" (+{copies[name] - 1:,})" if copies[name] > 1 else "") for name in place]
+    names = names if n <= MAX_LABELS else []
     axes.set_xticks(range(len(names)), names, rotation=90)
     axes.set_yticks(range(len(names)), names)
-    axes.tick_params(length=0, labelsize=min(7, 310 / min(n, MOST_LABELS)))
+    axes.tick_params(length=0, labelsize=min(7, 310 / min(n, MAX_LABELS)))
     axes.spines[:].set_visible(False)
-    for (row, column), value in np.ndenumerate(square if n <= MOST_NUMBERED else square[:0]):
+    for (row, column), value in np.ndenumerate(square if n <= MAX_NUMBERED else square[:0]):
         colour = "black" if value > (low + 100) / 2 else "white"
         axes.text(column, row, f"{value:.1f}", ha="center", va="center", size=min(7, 90 / n), color=colour)
     return figure

@@ -8,9 +8,7 @@ from warehouse.schema.tables.runs import OfJointRun
 
 
 class OfLeaf(OfJointRun):
-    label: Annotated[
-        str, "The protein or accession; ACCESSION|H2 for one of two haplotypes. Null for a join."
-    ]
+    label: Annotated[str, "Protein or accession, as ACCESSION|H2 if it has two; null for inner nodes."]
     group_name: Annotated[str, "The protein's set, or the accession's group under --by or --variant."]
 
 
@@ -18,8 +16,8 @@ class PhylogenyNode(OfLeaf):
     """One row per result, method and node of its unrooted tree."""
 
     method: Annotated[str, "nj (neighbour joining) or ml (maximum likelihood)."]
-    node: Annotated[int, "From 1: the sequences, and then the joins, each before its parent."]
-    parent: Annotated[int, "The node that it is joined into; null for the last, which is no ancestor."]
+    node: Annotated[int, "Number from 1: first the sequences, then inner nodes, each before its parent."]
+    parent: Annotated[int, "Its parent node; null for the last node, which is not a true root."]
     branch_length: Annotated[float, "Changes per site on the branch to its parent; can be negative for nj."]
     support: Annotated[float, "Percent of replicates with that branch; null for a tip or one of no length."]
     program: Annotated[str, "What built the tree, with the version of an outside program."]
@@ -31,7 +29,7 @@ class AlignedSequence(OfLeaf):
     """One row per result and sequence of its alignment."""
 
     accession: Annotated[str, "The accession, for an allele."]
-    same_as: Annotated[str, "The first label with this very sequence, which sequence_identities uses."]
+    same_as: Annotated[str, "The first label with an identical sequence, which sequence_identities uses."]
     molecule: Annotated[str, "cds or protein."]
     aligner: Annotated[str, "What made the alignment, with its version."]
     aligned: Annotated[str, "The sequence, with - for gaps."]

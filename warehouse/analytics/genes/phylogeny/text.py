@@ -1,4 +1,4 @@
-"""Words about alignments and their trees."""
+"""The summary and methods of `phylogeny`."""
 
 import shlex
 
@@ -32,7 +32,9 @@ def kind_of(nodes: pl.DataFrame) -> str:
 
 
 def replicates(nodes: pl.DataFrame) -> str:
-    return count(nodes["n_replicates"][0], "ultrafast " * is_ultrafast(nodes) + "bootstrap replicate")
+    return count(
+        nodes["n_replicates"][0], f"{'ultrafast ' if is_ultrafast(nodes) else ''}bootstrap replicate"
+    )
 
 
 def subject(tables: Tables) -> str:
@@ -48,10 +50,10 @@ def summary(tables: Tables) -> str:
         f"Distinct sequences are {identity.min():.1f}% to {identity.max():.1f}% identical.",
     ]
     for nodes in trees(tables):
-        support, least = nodes["support"].drop_nulls(), WELL_SUPPORTED[is_ultrafast(nodes)]
+        support, cutoff = nodes["support"].drop_nulls(), WELL_SUPPORTED[is_ultrafast(nodes)]
         line = f"{kind_of(nodes)}: length {nodes['branch_length'].sum():.4g}"
         if len(support):
-            line += f"; {(support >= least).sum()} of {len(support)} inner branches are in {least}% of "
+            line += f"; {(support >= cutoff).sum()} of {len(support)} inner branches are in {cutoff}% of "
             line += f"{replicates(nodes)} or more"
         lines.append(f"{line}.")
     name = shlex.quote(rows["name"][0])
@@ -70,19 +72,20 @@ def methods(run: Run, tables: Tables) -> Methods:
         text += f" Accessions with several heterozygous sites or an unknown call {fate}."
     joined, *likely = trees(tables)
     has_support = run.options["bootstraps"] > 0
+    support = f", with {replicates(joined)} (Felsenstein 1985)" if has_support else ""
     text += (
         f" Among the {subject(tables)}, identity was counted in the columns where both of a pair had an "
         "unambiguous letter, and a tree was built by neighbour joining (Saitou and Nei 1987) on the "
-        "uncorrected distances" + f", with {replicates(joined)} (Felsenstein 1985)" * has_support + "."
+        f"uncorrected distances{support}."
     )
-    references += [SAITOU] + [FELSENSTEIN] * has_support
+    references += [SAITOU, FELSENSTEIN] if has_support else [SAITOU]
     for nodes in likely:
-        is_iqtree = is_ultrafast(nodes)
-        support = f", with {replicates(nodes)}" + " (Hoang et al. 2018)" * is_iqtree
-        text += (
-            f" A maximum-likelihood tree was inferred with {nodes['program'][0]} "
-            f"({'Minh et al. 2020' if is_iqtree else 'Price et al. 2010'}) under {nodes['model'][0]}"
-            f"{support * has_support}."
-        )
-        references += [MINH] + [HOANG] * has_support if is_iqtree else [PRICE]
+        cited, paper = ("Minh et al. 2020", MINH) if is_ultrafast(nodes) else ("Price et al. 2010", PRICE)
+        support = f", with {replicates(nodes)}" if has_support else ""
+        references.append(paper)
+        if has_support and is_ultrafast(nodes):
+            support += " (Hoang et al. 2018)"
+            references.append(HOANG)
+        text += f" A maximum-likelihood tree was inferred with {nodes['program'][0]} ({cited})"
+        text += f" under {nodes['model'][0]}{support}."
     return f"{text} The seed was {run.options['seed']}.", references

@@ -1,7 +1,7 @@
 """Finds a protein's membrane helices from its hydrophobicity, and scores its mutations against homologues.
 
-The helices come from a sliding window, which is not TMHMM; the scores from alignment columns, and are not
-SIFT's. Stability (ddg) and SIFT values are shown where they have been loaded.
+Helices come from a sliding window, not from TMHMM. Scores come from alignment columns, not from SIFT.
+Stability (ddg) and SIFT values are shown if they have been loaded.
 """
 
 import numpy as np
@@ -20,12 +20,13 @@ from warehouse.analytics.shared.proteins.homologues import (
 )
 from warehouse.errors import DataError, UsageError
 from warehouse.genetics.arrays import Floats
+from warehouse.notes import Note, info, warning
 from warehouse.schema.analysis import Analysis, Read, Reader, Result
 from warehouse.stats.genes import alignments, membrane
 from warehouse.stats.genes.alignments import AMINO_ACIDS
 
 Inputs = tuple[Proteins, pl.DataFrame]
-LEAST_HOMOLOGUES = 3  # with a residue in a column, for it to be scored
+MIN_HOMOLOGUES = 3  # with a residue in a column, for it to be scored
 SIGNAL_REACH = 35  # a signal peptide's hydrophobic core ends within so many residues
 
 
@@ -36,7 +37,7 @@ def gather(options: HomologueOptions, _: str, read: Reader) -> Inputs:
 
 
 def compute(options: HomologueOptions, _: str, inputs: Inputs) -> Result:
-    (proteins, predictions), notes = inputs, list[str]()
+    (proteins, predictions), notes = inputs, list[Note]()
     query, gene = proteins.query, proteins.gene
     assert query
     if not query.sequence:
@@ -49,40 +50,36 @@ def compute(options: HomologueOptions, _: str, inputs: Inputs) -> Result:
     columns, profile = _conservation(query, proteins.candidates, options, notes)
     residues = residues.with_columns(**columns)
     names = query.name, gene.transcript.gene if gene else query.name
-    ddg, sift = (
-        mutations.loaded_scores(predictions, m, query.sequence, notes, names) for m in ("ddg", "sift")
-    )
+    ddg = mutations.loaded_scores(predictions, "ddg", query.sequence, notes, names)
+    sift = mutations.loaded_scores(predictions, "sift", query.sequence, notes, names)
     changes = changes.join(ddg, "protein_change", "full", coalesce=True).join(sift, "protein_change", "left")
     number = pl.col("protein_change").str.extract(r"(\d+)").cast(pl.Int64)
     changes = changes.with_columns(position=number).filter(number <= len(query.sequence) + 1)
-    changes = changes.with_columns(
-        profile_score=pl.Series([_score(own, profile) for own in changes["protein_change"]], dtype=pl.Float64)
-    ).join(residues.select("position", "helix", "conservation"), "position", "left")
+    scores = pl.Series([_score(change, profile) for change in changes["protein_change"]], dtype=pl.Float64)
+    changes = changes.with_columns(profile_score=scores)
+    changes = changes.join(residues.select("position", "helix", "conservation"), "position", "left")
     tables = {
         "protein_residues": residues,
         "protein_helices": helices,
         "protein_mutations": changes.sort("position", "protein_change", "variant"),
     }
-    return Result(
-        {name: rows.with_columns(protein=pl.lit(query.name)) for name, rows in tables.items()}, notes
-    )
+    protein = pl.lit(query.name)
+    return Result({name: rows.with_columns(protein=protein) for name, rows in tables.items()}, notes)
 
 
-def _membrane(protein: str, notes: list[str]) -> tuple[pl.DataFrame, pl.DataFrame]:
+def _membrane(protein: str, notes: list[Note]) -> tuple[pl.DataFrame, pl.DataFrame]:
     profile, half = membrane.tendency_profile(protein), membrane.WINDOW // 2
     centres, numbers = np.array(membrane.helix_centres(profile), np.int64), np.zeros(len(protein), np.int64)
     for number, centre in enumerate(centres, 1):
         numbers[centre - half : centre + half + 1] = number
     if len(centres) and centres[0] + half < SIGNAL_REACH:
-        notes.append("Helix 1 lies where a signal peptide would, and hydrophobicity cannot tell them apart.")
-    residues = pl.DataFrame(
-        {
-            "position": np.arange(len(protein)) + 1,
-            "residue": list(protein),
-            "tendency": pl.Series(profile, nan_to_null=True),
-            "helix": pl.Series(numbers).replace(0, None),
-        }
-    )
+        notes.append(info("signal_peptide", "Helix 1 is near the N-terminus, and may be a signal peptide."))
+    residues = {
+        "position": np.arange(len(protein)) + 1,
+        "residue": list(protein),
+        "tendency": pl.Series(profile, nan_to_null=True),
+        "helix": pl.Series(numbers).replace(0, None),
+    }
     helices = {
         "helix": np.arange(len(centres)) + 1,
         "first_residue": centres + 1 - half,
@@ -90,32 +87,29 @@ def _membrane(protein: str, notes: list[str]) -> tuple[pl.DataFrame, pl.DataFram
         "tendency": profile[centres],
         "is_strong": profile[centres] >= membrane.STRONG,
     }
-    return residues, pl.DataFrame(helices)
+    return pl.DataFrame(residues), pl.DataFrame(helices)
 
 
 def _conservation(
-    query: Query, candidates: pl.DataFrame | None, options: HomologueOptions, notes: list[str]
+    query: Query, candidates: pl.DataFrame | None, options: HomologueOptions, notes: list[Note]
 ) -> tuple[dict[str, pl.Series | pl.Expr], Floats]:
     """Return columns of `protein_residues`, and the log profile, which is NaN where homologues are few."""
     from Bio.Align import substitution_matrices
 
-    others, aligned, aligner = list[str](), [query.sequence], None
+    aligned, aligner = [query.sequence], None
     if candidates is None:
-        notes.append("Conservation is not scored: name a loaded set of proteins with --homologues.")
+        notes.append(info("no_homologues", "To score conservation, name a protein set with --homologues."))
     else:
-        others = sorted(
-            set(find_homologues(query, candidates, options, notes)["sequence"]) - {query.sequence}
-        )
-        if len(others) < LEAST_HOMOLOGUES:
-            notes.append(
-                f"Warning: conservation is not scored, as it takes {LEAST_HOMOLOGUES} distinct homologues."
-            )
+        homologues = find_homologues(query, candidates, options, notes)
+        if len(others := sorted(set(homologues["sequence"]) - {query.sequence})) < MIN_HOMOLOGUES:
+            text = f"Conservation is not scored, because it needs {MIN_HOMOLOGUES} distinct homologues."
+            notes.append(warning("too_few_homologues", text))
         else:
             aligned, aligner = align([query.sequence, *others], notes, is_protein=True)
     codes = alignments.encode(aligned, AMINO_ACIDS)[:, np.array(list(aligned[0])) != "-"]
     present = (codes[1:] != alignments.UNKNOWN).sum(axis=0)
     scores, profile = np.full(len(present), np.nan), np.full((len(present), len(AMINO_ACIDS)), np.nan)
-    if (enough := present >= LEAST_HOMOLOGUES).any():
+    if (enough := present >= MIN_HOMOLOGUES).any():
         blosum, frequencies = substitution_matrices.load("BLOSUM62"), alignments.column_frequencies(codes)
         half_bits = np.array([[blosum[a][b] for b in AMINO_ACIDS] for a in AMINO_ACIDS])
         scores[enough] = alignments.conservation(frequencies)[enough]

@@ -5,44 +5,46 @@ import re
 import polars as pl
 
 from warehouse.analytics.shared.proteins.coding import CodingCalls
-from warehouse.analytics.shared.proteins.translation import spell
+from warehouse.analytics.shared.proteins.translation import apply_edits
 from warehouse.errors import count, listing
 from warehouse.genetics.genotypes import MISSING
+from warehouse.notes import Note, warning
 
 SUBSTITUTION = re.compile(r"([A-Z])(\d+)([A-Z])")
 COLUMNS = {"variant": pl.String, "protein_change": pl.String, "frequency": pl.Float64}
 
 
 def observed_mutations(cds: str, calls: CodingCalls) -> pl.DataFrame:
-    """Take each allele by itself, at the variants of which a chosen accession carries one."""
+    """Return the protein change of each allele that a chosen accession carries, taken on its own."""
     rows = []
     for site, dosages, ploidies in zip(calls.sites, calls.dosages.T, calls.ploidies.T, strict=True):
         is_called = dosages != MISSING
         if carried := int(dosages[is_called].sum()):
             frequency = carried / int(ploidies[is_called].sum()) if len(site.edits) == 1 else None
-            changes = [change for edit in site.edits for change in spell(cds, [edit]).changes]
+            changes = [change for edit in site.edits for change in apply_edits(cds, [edit]).changes]
             rows += [(site.variant, change, frequency) for change in changes]
     return pl.DataFrame(rows, COLUMNS, orient="row")
 
 
 def loaded_scores(
-    predictions: pl.DataFrame, method: str, protein: str, notes: list[str], names: tuple[str, str]
+    predictions: pl.DataFrame, method: str, protein: str, notes: list[Note], names: tuple[str, str]
 ) -> pl.DataFrame:
     """Return `protein_change` and its score, from the rows that name the protein, or its gene alone."""
-    name, gene = (own.lower() for own in names)
+    name, gene = map(str.lower, names)
     of_transcript, of_gene = pl.col("transcript").str.to_lowercase(), pl.col("gene").str.to_lowercase()
-    is_own = pl.coalesce(of_transcript, of_gene).str.strip_suffix(".p").is_in([name.removesuffix(".p"), gene])
-    rows = predictions.filter(is_own, method=method).drop_nulls(["protein_change", "score"])
+    is_named = (
+        pl.coalesce(of_transcript, of_gene).str.strip_suffix(".p").is_in([name.removesuffix(".p"), gene])
+    )
+    rows = predictions.filter(is_named, method=method).drop_nulls(["protein_change", "score"])
     rows = rows.select("protein_change", "score").unique().sort("protein_change")
     parts = [match for change in rows["protein_change"] if (match := SUBSTITUTION.fullmatch(change))]
-    fits = {own[0]: protein[int(own[2]) - 1 : int(own[2])] == own[1] for own in parts if own[1] != own[3]}
+    fits = {m[0]: protein[int(m[2]) - 1 : int(m[2])] == m[1] for m in parts if m[1] != m[3]}
     if misfits := [change for change, is_fit in fits.items() if not is_fit]:
-        notes.append(
-            f"Warning: left out {count(len(misfits), f'{method} value')} whose first residue {names[0]} "
-            f"does not have there: {listing(misfits)}. Are they numbered on another transcript?"
-        )
+        text = f"Left out {count(len(misfits), f'{method} value')} whose original residue does not match "
+        text += f"{names[0]}: {listing(misfits)}. They may be numbered on another transcript."
+        notes.append(warning("residue_mismatch", text))
     rows = rows.filter(pl.col("protein_change").is_in([change for change, is_fit in fits.items() if is_fit]))
     if len(twice := rows.filter(pl.col("protein_change").is_duplicated())):
         changes = listing(twice["protein_change"].unique(maintain_order=True))
-        notes.append(f"Warning: left out the {method} values of {changes}, as the loaded ones disagree.")
+        notes.append(warning("scores_conflict", f"Left out the conflicting {method} values of {changes}."))
     return rows.filter(pl.col("protein_change").is_unique()).rename({"score": method})

@@ -12,7 +12,7 @@ from warehouse.analytics.shared.plots import style
 from warehouse.analytics.shared.text import Run, Tables
 from warehouse.stats.genes import membrane
 
-MOST_NAMED = 55
+MAX_NAMED = 55
 SCORES = {
     "frequency": "Allele\nfrequency",
     "profile_score": "Profile score\n(log2 new/old)",
@@ -26,7 +26,8 @@ def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
     changes = tables("protein_mutations").sort("position", "protein_change")
     scores = [column for column in SCORES if changes[column].count()]
     has_conservation = residues["conservation"].count() > 0
-    heights = [0.8] * bool(len(changes)) + [0.9] * len(scores) + [1.0] * has_conservation + [1.5]
+    heights = [0.8, *[0.9] * len(scores)] if len(changes) else []
+    heights += [1.0, 1.5] if has_conservation else [1.5]
     figure = Figure(figsize=(style.PAGE_INCHES, sum(heights) + 1.1), layout="constrained")
     panels = list(figure.subplots(len(heights), sharex=True, height_ratios=heights, squeeze=False)[:, 0])
     if len(changes):
@@ -41,24 +42,20 @@ def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
     x, last = residues["position"].to_numpy(), panels[-1]
     if has_conservation:
         panels[-2].fill_between(x, residues["conservation"].to_numpy(), step="mid", color=style.GREEN, lw=0)
-        panels[-2].set(
-            ylabel=f"Conservation\n({residues['n_homologues'].to_numpy().max()} homologues)", ylim=(0, 1)
-        )
+        n_homologues = residues["n_homologues"].to_numpy().max()
+        panels[-2].set(ylabel=f"Conservation\n({n_homologues} homologues)", ylim=(0, 1))
     last.plot(x, residues["tendency"].to_numpy(), color="black", lw=0.8)
     for level, dashes in ((membrane.STRONG, "--"), (membrane.WEAK, ":")):
         last.axhline(level, color=style.GREY, lw=0.6, ls=dashes)
     helices = tables("protein_helices").select("helix", "first_residue", "last_residue", "is_strong").rows()
     for number, start, end, is_strong in helices:
+        alpha, middle = 0.3 if is_strong else 0.13, (start + end) / 2
         for axes in panels:
-            axes.axvspan(
-                start - 0.5, end + 0.5, color=style.ORANGE, alpha=0.3 if is_strong else 0.13, lw=0, zorder=0
-            )
-        last.text(
-            (start + end) / 2, 0.02, str(number), ha="center", size=6, transform=last.get_xaxis_transform()
-        )
+            axes.axvspan(start - 0.5, end + 0.5, color=style.ORANGE, alpha=alpha, lw=0, zorder=0)
+        last.text(middle, 0.02, str(number), ha="center", size=6, transform=last.get_xaxis_transform())
     last.set(xlim=(0, len(x) + 2), xlabel="Residue", ylabel="Transmembrane tendency\n(mean of 19 residues)")
-    key = ["Shaded: helices, paler if weak."] * bool(helices)
-    key += ["Blue: substitutions. Red: stops and indels. Grey: in no accession."] * bool(len(changes))
+    key = ["Shaded: helices, paler if weak."] if helices else []
+    key += ["Blue: substitutions. Red: stops and indels. Grey: in no accession."] if len(changes) else []
     figure.suptitle(f"{headline(tables)}\n{' '.join(key)}".strip(), size=9)
     figure.align_ylabels()
     yield "protein", figure
@@ -73,17 +70,16 @@ def _colours(changes: pl.DataFrame) -> list[str]:
 
 
 def _names(axes: Axes, changes: pl.DataFrame, length: int) -> None:
-    """Name the mutations, pushed apart so that none covers another. Of many, the commonest are named."""
+    """Label the most frequent mutations, and spread the labels so that they do not overlap."""
     axes.vlines(changes["position"], 0, 0.08, _colours(changes), lw=0.6)
-    rows = changes.sort("frequency", descending=True, nulls_last=True, maintain_order=True).head(MOST_NAMED)
+    rows = changes.sort("frequency", descending=True, nulls_last=True, maintain_order=True).head(MAX_NAMED)
     rows = rows.sort("position", "protein_change")
-    steps = np.arange(len(rows)) * length / (MOST_NAMED + 5)
+    steps = np.arange(len(rows)) * length / (MAX_NAMED + 5)
     bare = rows["position"].to_numpy() - steps
     middle = (np.maximum.accumulate(bare) + np.minimum.accumulate(bare[::-1])[::-1]) / 2
     places = middle.clip(0, length - steps[-1]) + steps
-    for at, position, change, colour in zip(
-        places, rows["position"], rows["protein_change"], _colours(rows), strict=True
-    ):
+    labels = rows.select("position", "protein_change").rows()
+    for at, (position, change), colour in zip(places, labels, _colours(rows), strict=True):
         axes.plot([position, at], [0.08, 0.35], color=colour, lw=0.4)
         axes.text(at, 0.38, change[:12], rotation=90, ha="center", va="bottom", size=6, color=colour)
     axes.set_ylim(0, 1)

@@ -14,9 +14,7 @@ class OfProtein(OfJointRun):
 
 class AtResidue(OfProtein):
     position: Annotated[int, "Number of the residue, from 1."]
-    conservation: Annotated[
-        float, "From the entropy of its alignment column: 1 if invariant. Null with under 3 homologues there."
-    ]
+    conservation: Annotated[float, "From the column's entropy: 1 if invariant, null below 3 homologues."]
 
 
 class ProteinResidue(AtResidue):
@@ -34,7 +32,7 @@ class ProteinHelix(OfProtein):
     first_residue: Annotated[int, "Where the window begins. A real helix may be several residues off."]
     last_residue: Annotated[int, "Where it ends, included."]
     tendency: Annotated[float, "Its mean on Zhao and London's scale of transmembrane tendency."]
-    is_strong: Annotated[bool, "Whether that is at least 0.75, which it would need to be found by itself."]
+    is_strong: Annotated[bool, "Whether that is at least 0.75, the threshold for an isolated helix."]
 
 
 class ProteinMutation(AtResidue):
@@ -42,10 +40,8 @@ class ProteinMutation(AtResidue):
 
     protein_change: Annotated[str, "Such as A12T, W20* or K31fs, for the variant taken by itself."]
     variant: Annotated[str, "The variant; null if no chosen accession carries one that makes the change."]
-    frequency: Annotated[float, "Of the allele among the chosen accessions; null with several ALT alleles."]
-    profile_score: Annotated[
-        float, "log2 of how likely homologues make the new residue, over the old. Not SIFT; low is unusual."
-    ]
+    frequency: Annotated[float, "Allele frequency in the chosen accessions; null with several ALT alleles."]
+    profile_score: Annotated[float, "log2 of the new residue's frequency in homologues over the old one's."]
     ddg: Annotated[float, "The loaded change in stability, in kcal/mol, with its file's sign."]
     sift: Annotated[float, "The loaded SIFT score."]
 

@@ -1,4 +1,4 @@
-"""Words about a protein's helices and mutations."""
+"""The summary and methods of `protein`."""
 
 from warehouse.analytics.shared.text import TOP_ROWS, Methods, Run, Tables, shown
 from warehouse.analytics.shared.text.alignments import alignment_methods
@@ -20,20 +20,12 @@ def summary(tables: Tables) -> str:
     lines = [f"{headline(tables)}."]
     if len(helices):
         spans = helices.select("first_residue", "last_residue", "is_strong").rows()
-        lines.append(", ".join(f"{a}-{b}" + " (weak)" * (not is_strong) for a, b, is_strong in spans))
+        lines.append(", ".join(f"{a}-{b}{'' if is_strong else ' (weak)'}" for a, b, is_strong in spans))
     if len(changes):
         order = "lowest profile scores" if changes["profile_score"].count() else "first"
         top = changes.sort("profile_score", "position", "protein_change", nulls_last=True).head(TOP_ROWS)
-        columns = (
-            "protein_change",
-            "variant",
-            "frequency",
-            "helix",
-            "conservation",
-            "profile_score",
-            "ddg",
-            "sift",
-        )
+        columns = ["protein_change", "variant", "frequency", "helix", "conservation", "profile_score"]
+        columns += ["ddg", "sift"]
         lines.append(f"\n{count(len(changes), 'mutation')}; the {order}:")
         lines.append(shown(top, *(column for column in columns if changes[column].count())))
     return "\n".join(lines) + "\n\nSee the views protein_helices, protein_residues and protein_mutations."
@@ -43,9 +35,9 @@ def methods(run: Run, tables: Tables) -> Methods:
     residues = tables("protein_residues")
     text = (
         f"Membrane helices of {residues['protein'][0]} were predicted from the transmembrane tendency of "
-        f"Zhao and London (2006), averaged over {membrane.WINDOW} residues. The windows that lay apart and "
-        f"exceeded {membrane.WEAK} by most in all were chosen, and each run of them with loops of at most "
-        f"{membrane.LONGEST_LOOP} residues was kept if one reached {membrane.STRONG}."
+        f"Zhao and London (2006), averaged over {membrane.WINDOW} residues. The non-overlapping windows with "
+        f"the largest total excess over {membrane.WEAK} were chosen. Each run of them with loops of at most "
+        f"{membrane.MAX_LOOP} residues was kept if one window reached {membrane.STRONG}."
     )
     if (aligner := residues["aligner"][0]) is None:
         return text, [ZHAO]

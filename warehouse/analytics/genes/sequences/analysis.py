@@ -1,7 +1,7 @@
 """Writes each accession's variants into a gene, and groups the accessions by their haplotypes.
 
 Calls have no phase. With at most one heterozygous site, both haplotypes are known. With more, or with a
-missing call, an accession has one sequence, in which what is open is an IUPAC code, N or X.
+missing call, an accession has one sequence, with an IUPAC code, N or X at each uncertain position.
 """
 
 from dataclasses import dataclass
@@ -22,9 +22,10 @@ from warehouse.analytics.shared.trait_units import in_trait_units
 from warehouse.analytics.shared.traits import chosen_traits
 from warehouse.analytics.shared.values import ValueOptions, Values, read_values
 from warehouse.errors import DataError, UsageError
+from warehouse.notes import Note
 from warehouse.schema.analysis import Analysis, Reader, Result
 
-Inputs = tuple[Gene, dict[str, Values], list[str]]
+Inputs = tuple[Gene, dict[str, Values], list[Note]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,7 +36,7 @@ class Options(ValueOptions, GeneOptions):
 def gather(options: Options, _: str, read: Reader) -> Inputs:
     if not options.gene:
         raise UsageError("No gene is named.", fix="Give --gene NAME.")
-    gene, notes = read_gene(options.gene, options.dataset, read), list[str]()
+    gene, notes = read_gene(options.gene, options.dataset, read), list[Note]()
     traits = chosen_traits(options.trait, (), read) if options.trait else []
     values = {trait: in_trait_units(read_values(options, trait, read, notes), notes) for trait in traits}
     return gene, values, notes
@@ -51,14 +52,11 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
         pl.col("protein_changes").replace("", "none").str.join(" / "),
     )
     groups = pl.concat(_groups(members, trait, values.get(trait)) for trait in values or [""])
-    names = {
-        "gene": gene.transcript.gene,
-        "transcript": gene.transcript.name,
-        "dataset": gene.genotypes.dataset,
-    }
+    model, dataset = gene.transcript, gene.genotypes.dataset
+    names = {"gene": model.gene, "transcript": model.name, "dataset": dataset}
     tables = {"gene_sequences": rows, "haplotype_groups": groups}
     constants = [pl.lit(value).alias(column) for column, value in names.items()]
-    return Result({table: own.with_columns(constants) for table, own in tables.items()}, notes)
+    return Result({table: frame.with_columns(constants) for table, frame in tables.items()}, notes)
 
 
 def _groups(members: pl.DataFrame, trait: str, values: Values | None) -> pl.DataFrame:

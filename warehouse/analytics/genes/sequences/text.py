@@ -1,4 +1,4 @@
-"""Words about a gene's sequences and haplotypes."""
+"""The summary and methods of `sequences`."""
 
 import shlex
 
@@ -7,7 +7,11 @@ import polars as pl
 from warehouse.analytics.shared.text import TOP_ROWS, Methods, Run, Tables, shown
 from warehouse.errors import count
 
-WIDEST = 60
+MAX_WIDTH = 60
+
+
+def largest_first(groups: pl.DataFrame) -> pl.DataFrame:
+    return groups.sort("trait", "n_accessions", "haplotype_group", descending=[False, True, False])
 
 
 def summary(tables: Tables) -> str:
@@ -20,14 +24,12 @@ def summary(tables: Tables) -> str:
         f"{count(groups['haplotype_group'].n_unique(), 'group')}."
     ]
     changes = pl.col("protein_changes")
-    cut = pl.when(changes.str.len_chars() > WIDEST).then(changes.str.head(WIDEST) + "…").otherwise(changes)
-    groups = groups.with_columns(cut).sort(
-        "trait", "n_accessions", "haplotype_group", descending=[False, True, False]
-    )
-    for (trait,), own in groups.group_by("trait", maintain_order=True):
-        means = ["n_values", "mean", "std_error"] * bool(trait)
-        lines.append("The largest groups" + f", with {trait} ({own['phenotype'][0]})" * bool(trait) + ":")
-        lines.append(shown(own.head(TOP_ROWS), "haplotype_group", "n_accessions", *means, "protein_changes"))
+    cut = pl.when(changes.str.len_chars() > MAX_WIDTH).then(changes.str.head(MAX_WIDTH) + "…")
+    for part in largest_first(groups.with_columns(cut.otherwise(changes))).partition_by("trait"):
+        trait = part["trait"][0]
+        means = ["n_values", "mean", "std_error"] if trait else []
+        lines.append("The largest groups" + (f", with {trait} ({part['phenotype'][0]}):" if trait else ":"))
+        lines.append(shown(part.head(TOP_ROWS), "haplotype_group", "n_accessions", *means, "protein_changes"))
     return (
         "\n".join(lines) + "\n\nBases where the dataset has no variant are the genome's. See the views "
         "gene_sequences and haplotype_groups.\n"
@@ -38,7 +40,7 @@ def summary(tables: Tables) -> str:
 def methods(run: Run, tables: Tables) -> Methods:
     rows = tables("gene_sequences")
     text = (
-        f"The coding sequence of {rows['transcript'][0]} was spelt out for "
+        f"The coding sequence of {rows['transcript'][0]} was derived for "
         f"{count(rows['accession'].n_unique(), 'accession')} by writing the variants of {rows['dataset'][0]} "
         "into the reference, and translated with the standard code. Haplotypes were resolved only where at "
         "most one site was heterozygous and no call was missing; otherwise heterozygous sites were written "

@@ -1,4 +1,4 @@
-"""What two alleles share, and the letters that stand for several bases."""
+"""Trimming of alleles, and the IUPAC ambiguity codes."""
 
 from Bio.Data.IUPACData import ambiguous_dna_values
 
@@ -6,7 +6,7 @@ IUPAC_CODES = {frozenset(bases): code for code, bases in ambiguous_dna_values.it
 
 
 def n_shared(one: str, other: str) -> int:
-    """Return the length of the start that two texts share."""
+    """Return the length of the common prefix."""
     differing = (at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
     return next(differing, min(len(one), len(other)))
 

@@ -1,4 +1,4 @@
-"""Spells a variant with its flanks, as `ACGT[A/G]TRCA`, and says what may make its assay fail."""
+"""Writes a variant with its flanks, as `ACGT[A/G]TRCA`, and lists reasons why its assay may fail."""
 
 import re
 from collections.abc import Sequence
@@ -9,8 +9,8 @@ from warehouse.analytics.shared.genes.bases import IUPAC_CODES, trimmed
 from warehouse.genetics.genome import COMPLEMENT
 
 BASES = re.compile("[ACGT]+")
-LEAST_FLANK = 50
-PRIMER = 20  # bases beside the variant, on one side of which the allele-specific primers must lie
+MIN_FLANK = 50
+PRIMER = 20  # length of the allele-specific primers, which end at the variant
 GC_RANGE = (0.3, 0.7)
 REPEAT = re.compile(r"([ACGT])\1{7}|([ACGT]{2})\2{5}")
 
@@ -43,12 +43,12 @@ class Design:
 
 
 def marker_name(variant: str) -> str:
-    """Return a name that a laboratory's software and a spreadsheet both leave alone."""
+    """Return a name that is safe in laboratory software and spreadsheets."""
     return re.sub(r"[^A-Za-z0-9_.-]+", "_", variant).lstrip("-")
 
 
 def as_ordered(pos: int, ref: str, alt: str) -> tuple[int, str, str]:
-    """Return where the alleles part, and each as an order has it."""
+    """Return the position and alleles as on an order sheet: trimmed, with - for an empty allele."""
     start, ref, alt = trimmed(pos, ref, alt)
     return start, ref or "-", alt or "-"
 
@@ -63,7 +63,7 @@ def design(
     may_be_swapped: bool = False,
     is_either_strand: bool = False,
 ) -> Design:
-    """The last two are of the dataset: REF may not be the genome's, and SNPs may be of the reverse strand."""
+    """`may_be_swapped`: REF may differ from the genome. `is_either_strand`: SNPs may be complemented."""
     if len(site.alleles) != 2 or not all(map(BASES.fullmatch, site.alleles)):
         return Design([f"an assay needs two alleles spelt in bases, not {'/'.join(site.alleles)[:40]}"])
     alleles = _on_genome(site, genome, may_be_swapped)
@@ -78,30 +78,30 @@ def design(
     masked = _masked(genome, neighbours, as_n, may_be_swapped)
     left, right = masked.at(start - flank, flank), masked.at(end, flank)
     plain = genome.at(start - flank, flank), genome.at(end, flank)
-    core = plain[0][-LEAST_FLANK:], plain[1][:LEAST_FLANK]
+    core = plain[0][-MIN_FLANK:], plain[1][:MIN_FLANK]
     known = re.sub("[^ACGT]", "", "".join(core))
     gc = sum(map(known.count, "GC")) / len(known) if known else None
     is_blocked = not any(BASES.fullmatch(side) for side in (left[-PRIMER:], right[:PRIMER]))
-    doubts = {
+    risks = {
         "the dataset has its alleles on the other strand": alleles != site.alleles,
         "its strand is unknown, so each allele may be the dataset's other one": is_either_strand
         and {ref, alt} in ({"A", "T"}, {"C", "G"}),
-        f"a flank is shorter than {LEAST_FLANK} bases": min(map(len, core)) < LEAST_FLANK,
+        f"a flank is shorter than {MIN_FLANK} bases": min(map(len, core)) < MIN_FLANK,
         f"both sides have a variant or unknown base within {PRIMER} bases": is_blocked,
-        f"the genome has unknown bases within {LEAST_FLANK} bases": len(known) < sum(map(len, core)),
+        f"the genome has unknown bases within {MIN_FLANK} bases": len(known) < sum(map(len, core)),
         f"GC content is {gc or 0:.0%}": gc is not None and not GC_RANGE[0] <= gc <= GC_RANGE[1],
-        f"a simple repeat lies within {LEAST_FLANK} bases": any(map(REPEAT.search, core)),
+        f"a simple repeat lies within {MIN_FLANK} bases": any(map(REPEAT.search, core)),
         "an indel: check that its alleles differ at the primers' ends": len(alleles[0]) != len(alleles[1]),
         "another variant overlaps it": any(
-            own.pos < max(end, start + 1) and own.pos + len(own.alleles[0]) > start for own in neighbours
+            pos < max(end, start + 1) and pos + len(bases[0]) > start for pos, bases in neighbours
         ),
     }
     n_masked = sum(a != b for a, b in zip(left + right, "".join(plain), strict=True))
-    warnings = [text for text, applies in doubts.items() if applies]
+    warnings = [text for text, applies in risks.items() if applies]
     return Design(warnings, f"{left}[{ref}/{alt}]{right}", ref, alt, n_masked, gc)
 
 
-def foreign_share(site: Site, alt_frequency: float, genome: Stretch) -> float:
+def non_reference_share(site: Site, alt_frequency: float, genome: Stretch) -> float:
     """Return the share of a site's alleles that differ from the genome."""
     if (alleles := _on_genome(site, genome)) is None:
         return 1.0 if len(site.alleles[0]) == 1 else alt_frequency
@@ -117,7 +117,7 @@ def _on_genome(site: Site, genome: Stretch, may_be_swapped: bool = True) -> tupl
         is_swapped = len(site.alleles) == 2 and genome.has(site.pos, site.alleles[1])
         return site.alleles if found == site.alleles[0] or (is_swapped and may_be_swapped) else None
     flipped = tuple(allele.translate(COMPLEMENT) for allele in site.alleles)
-    return next((own for own in (site.alleles, flipped) if found in own), None)
+    return next((alleles for alleles in (site.alleles, flipped) if found in alleles), None)
 
 
 def _masked(genome: Stretch, neighbours: Sequence[Site], as_n: bool, may_be_swapped: bool) -> Stretch:
@@ -130,7 +130,7 @@ def _masked(genome: Stretch, neighbours: Sequence[Site], as_n: bool, may_be_swap
             continue
         length = len(site.alleles[0]) if BASES.fullmatch(site.alleles[0]) else 1
         if may_be_swapped:
-            length = max([length, *(len(own) for own in site.alleles if genome.has(site.pos, own))])
+            length = max([length, *(len(allele) for allele in site.alleles if genome.has(site.pos, allele))])
         for pos in range(site.pos, site.pos + length):
             seen[pos] = set("ACGT")
     bases = (

@@ -1,4 +1,4 @@
-"""The gene models and the genome that go with a dataset, with chromosomes spelt as the dataset does."""
+"""The gene models and the genome that go with a dataset, with the dataset's chromosome names."""
 
 import polars as pl
 

@@ -17,7 +17,7 @@ class Transcript:
     strand: str | None  # None if unknown, or if its parts lie on both
     is_primary: bool
     exons: tuple[Stretch, ...]  # in the genome's order
-    cds: tuple[Stretch, ...]  # likewise, less the bases before the first whole codon
+    cds: tuple[Stretch, ...]  # in the same order, without the bases before the first whole codon
     phase: int  # the number of those bases
 
     def coding_sequence(self, genome: Genome) -> str:

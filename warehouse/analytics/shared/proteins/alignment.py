@@ -7,8 +7,9 @@ from typing import Any
 
 from warehouse.analytics.shared.proteins.programs import MAFFT, write_numbered
 from warehouse.errors import DataError
+from warehouse.notes import Note, warning
 
-MOST_LETTERS = 20_000
+MAX_LETTERS = 20_000
 STAR = "pairwise alignment to one sequence"
 
 
@@ -23,34 +24,28 @@ def pairwise_aligner(mode: str, *, is_protein: bool) -> Any:
 
 
 def scorable(sequence: str) -> str:
-    """Spell as X the rare amino acids that BLOSUM62 lacks."""
+    """Replace the rare amino acids that BLOSUM62 lacks with X."""
     return sequence.translate(str.maketrans("JOU", "XXX"))
 
 
-def align(sequences: Sequence[str], notes: list[str], *, is_protein: bool) -> tuple[list[str], str]:
-    """Return the sequences with gaps, and what aligned them."""
+def align(sequences: Sequence[str], notes: list[Note], *, is_protein: bool) -> tuple[list[str], str]:
+    """Return the sequences with gaps, and the name of the aligner."""
     import Bio
     from Bio import SeqIO
 
-    if (longest := max(map(len, sequences))) > MOST_LETTERS:
-        problem = f"A sequence has {longest:,} letters; the limit for an alignment is {MOST_LETTERS:,}."
+    if (longest := max(map(len, sequences))) > MAX_LETTERS:
+        problem = f"A sequence has {longest:,} letters; the limit for an alignment is {MAX_LETTERS:,}."
         raise DataError(problem, fix="Leave it out, or align proteins rather than bases.")
     if MAFFT.path is None:
-        notes.append(
-            f"Warning: MAFFT is not installed, so this is a {STAR}, which is poorer for distant ones. "
-            "Install mafft and run with --force."
-        )
+        text = f"MAFFT is not installed, so this is a {STAR}, which is less accurate for distant sequences."
+        notes.append(warning("mafft_missing", f"{text} Install mafft and run with --force."))
         return star_alignment(sequences, is_protein=is_protein), f"{STAR} (Biopython {Bio.__version__})"
     with tempfile.TemporaryDirectory() as folder:
         kind = ["--amino", "--anysymbol"] if is_protein else ["--nuc"]
-        text = MAFFT.run(
-            folder, "--auto", "--quiet", "--inputorder", *kind, write_numbered(folder, sequences)
-        )
-    aligned = [str(record.seq).upper() for record in SeqIO.parse(io.StringIO(text), "fasta")]
+        out = MAFFT.run(folder, "--auto", "--quiet", "--inputorder", *kind, write_numbered(folder, sequences))
+    aligned = [str(record.seq).upper() for record in SeqIO.parse(io.StringIO(out), "fasta")]
     if [row.replace("-", "") for row in aligned] != list(sequences):
-        raise DataError(
-            "MAFFT did not return the sequences that it was given.", fix="Check its installation."
-        )
+        raise DataError("MAFFT returned other sequences than it was given.", fix="Check its installation.")
     return aligned, MAFFT.version()
 
 
@@ -62,9 +57,9 @@ def star_alignment(sequences: Sequence[str], *, is_protein: bool) -> list[str]:
     rows = []
     for sequence in sequences:
         cells, at = [""] * (2 * len(centre) + 1), 0  # what comes before each letter of the centre, and at it
-        for of_centre, own in aligner.align(centre, scorable(sequence))[0].indices.T.tolist():
-            cells[at + (of_centre >= 0)] += sequence[own] if own >= 0 else "-"
-            at += 2 * (of_centre >= 0)
+        for in_centre, in_sequence in aligner.align(centre, scorable(sequence))[0].indices.T.tolist():
+            cells[at + (in_centre >= 0)] += sequence[in_sequence] if in_sequence >= 0 else "-"
+            at += 2 * (in_centre >= 0)
         rows.append(cells)
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ["".join(cell.ljust(width, "-") for cell, width in zip(row, widths, strict=True)) for row in rows]

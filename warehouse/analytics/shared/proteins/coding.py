@@ -11,26 +11,25 @@ from warehouse.analytics.shared.genes.bases import trimmed
 from warehouse.analytics.shared.genes.orientation import is_on_either_strand, may_be_reversed
 from warehouse.analytics.shared.genes.reference import read_features, read_genome
 from warehouse.analytics.shared.genes.transcripts import Transcript, transcripts_of
-from warehouse.analytics.shared.proteins.translation import Edit, edit_of, spell
+from warehouse.analytics.shared.proteins.translation import Edit, apply_edits, edit_of
 from warehouse.errors import DataError, count, listing, suggestion
 from warehouse.genetics.arrays import Bytes
 from warehouse.genetics.genome import Genome, reverse_complement
 from warehouse.genetics.genotypes import MISSING, Genotypes
+from warehouse.notes import Note, info, warning
 from warehouse.schema.analysis import Read, Reader, ResultOf
 from warehouse.text.spelling import match_name
 
 SPLICE_BASES = 2
-NOT_BASES, NOT_OF_GENOME = "whose alleles are not spelt as bases", "of which no allele is the genome's"
+NOT_BASES, NOT_OF_GENOME = "whose alleles are not written as bases", "with no allele that matches the genome"
 NO_STRAND = "with alleles A/T or C/G on an unknown strand"
-TWOFOLD = "that may be an insertion or a deletion, as both alleles fit the genome"
+AMBIGUOUS_INDEL = "that may be an insertion or a deletion, as both alleles fit the genome"
 
 
 @dataclass(frozen=True, kw_only=True)
 class GeneOptions(common.ResultOptions):
-    name: Annotated[str, "Name of the result. Default: the gene, so that each gene keeps its own."] = (
-        "default"
-    )
-    gene: Annotated[str | None, "The gene, for its primary transcript; or a transcript."] = None
+    name: Annotated[str, "Name of the result. Default: the name of the gene."] = "default"
+    gene: Annotated[str | None, "A transcript, or a gene to use its primary transcript."] = None
     dataset: Annotated[
         str | None, "Genotype dataset. Needed only if there are several.", ResultOf("impute")
     ] = None
@@ -60,7 +59,7 @@ class Gene:
 
     @property
     def protein(self) -> str:
-        return spell(self.cds, []).protein
+        return apply_edits(self.cds, []).protein
 
 
 @dataclass(frozen=True)
@@ -90,13 +89,11 @@ def read_gene(name: str, dataset: str | None, read: Reader) -> Gene:
         if found := match_name(name, features[column].drop_nulls().unique().to_list()):
             break
     else:
-        raise DataError(
-            f"There is no gene {name!r}.", fix=suggestion(name, features["gene"].unique(), "genes")
-        )
-    coding = [own for own in transcripts_of(features.filter(pl.col(column) == found)) if own.cds]
+        raise DataError(f"There is no gene {name!r}.", fix=suggestion(name, features["gene"], "genes"))
+    coding = [model for model in transcripts_of(features.filter(pl.col(column) == found)) if model.cds]
     if not coding:
         raise DataError(f"{found} has no coding sequence.", fix="Choose a gene that codes for a protein.")
-    transcript, genome = max(coding, key=lambda own: own.is_primary), read_genome(genotypes, read)
+    transcript, genome = max(coding, key=lambda model: model.is_primary), read_genome(genotypes, read)
     if transcript.strand is None:
         raise DataError(f"{transcript.name} does not lie on one known strand.", fix="Correct the GFF3.")
     if transcript.cds[-1][1] > genome.lengths.get(transcript.chrom, 0):
@@ -106,104 +103,100 @@ def read_gene(name: str, dataset: str | None, read: Reader) -> Gene:
     return Gene(transcript, genome, genotypes, row)
 
 
-def check_reading_frame(gene: Gene, notes: list[str]) -> None:
+def check_reading_frame(gene: Gene, notes: list[Note]) -> None:
     if (length := len(gene.protein)) < len(gene.cds) // 3 - 1:
-        notes.append(
-            f"Warning: the genome's own {gene.transcript.name} has a stop at codon {length + 1:,} of "
-            f"{len(gene.cds) // 3:,}, and its protein ends there. Check that the gene models fit the genome."
-        )
+        text = f"In the genome, {gene.transcript.name} has a stop at codon {length + 1:,} of "
+        text += f"{len(gene.cds) // 3:,}, which ends its protein. Check that the gene models fit the genome."
+        notes.append(warning("internal_stop", text))
 
 
-def coding_calls(gene: Gene, options: GeneOptions, notes: list[str]) -> CodingCalls:
+def coding_calls(gene: Gene, options: GeneOptions, notes: list[Note]) -> CodingCalls:
     genotypes, transcript = gene.genotypes, gene.transcript
     if gene.dataset["is_dominant"] or not gene.dataset["is_oriented"]:
         problem = f"The calls of {genotypes.dataset} do not say which bases an accession has."
         raise DataError(problem, fix="Choose another with --dataset; a matrix needs --counted-allele.")
     names = common.chosen_accessions(genotypes.samples, options.accessions, notes)["accession"].to_list()
     if gene.dataset["is_imputed"]:
-        notes.append(f"Warning: {genotypes.dataset} is imputed, and may lack indels that its raw calls have.")
+        text = f"The dataset {genotypes.dataset} is imputed, and may lack indels that its raw calls have."
+        notes.append(warning("imputed_dataset", text))
     is_either_strand = is_on_either_strand(genotypes.variants, gene.genome, gene.dataset)
     near = _near(gene, options.filtered_only, notes)
     positions = [pos for start, end in transcript.cds for pos in range(start, end + 1)]
     is_minus = transcript.strand == "-"
     slot_at = {pos: 2 * at for at, pos in enumerate(positions[::-1] if is_minus else positions)}
     sites, ids, swaps, spliced, left_out = [], [], [], [], dict[str, list[str]]()
-    for variant_id, variant, pos, ref, alt in near.select(
-        "variant_id", "variant", "pos", "ref", "alt"
-    ).rows():
+    for variant_id, variant, pos, ref, alt in near["variant_id", "variant", "pos", "ref", "alt"].rows():
         oriented = _oriented(gene, pos, ref.upper(), alt.upper().split(","), is_either_strand)
         if isinstance(oriented, str):
             left_out.setdefault(oriented, []).append(variant)
             continue
         ref, alts, is_swapped = oriented
-        if any(_touches_splice_site(transcript, *trimmed(pos, ref, own)[:2]) for own in alts):
+        if any(_touches_splice_site(transcript, *trimmed(pos, ref, allele)[:2]) for allele in alts):
             spliced.append(variant)
-        if any(edits := [edit_of(pos, ref, own, slot_at, is_minus=is_minus) for own in alts]):
+        if any(edits := [edit_of(pos, ref, allele, slot_at, is_minus=is_minus) for allele in alts]):
             sites.append(Site(variant, edits))
             ids.append(variant_id)
             swaps.append(is_swapped)
-    for why, own in left_out.items():
-        notes.append(f"Warning: left out {count(len(own), 'variant')} {why}: {listing(own)}.")
+    for why, variants in left_out.items():
+        text = f"Left out {count(len(variants), 'variant')} {why}: {listing(variants)}."
+        notes.append(warning("variants_left_out", text))
     if spliced:
-        notes.append(
-            f"Warning: splicing is taken as annotated, though a splice site varies: {listing(spliced)}."
-        )
+        text = f"The annotated splicing is assumed, although a splice site varies: {listing(spliced)}."
+        notes.append(warning("splice_site_varies", text))
     if not sites:
-        notes.append(
-            f"Warning: {genotypes.dataset} has no variant in the coding sequence of {transcript.name}."
-        )
+        text = f"The dataset {genotypes.dataset} has no variant in the coding sequence of {transcript.name}."
+        notes.append(warning("no_coding_variants", text))
         return CodingCalls(names, [], *np.zeros((2, len(names), 0), np.uint8))
     if doubtful := near.filter(~pl.col("is_eligible"), pl.col("variant_id").is_in(ids))["variant"].to_list():
-        notes.append(f"Used variants that the site filters drop (see --filtered-only): {listing(doubtful)}.")
+        text = f"Used variants that fail the site filters (see --filtered-only): {listing(doubtful)}."
+        notes.append(info("unfiltered_variants_used", text))
     order = np.argsort(ids)
     calls, back = genotypes.of_accessions(names).calls(np.array(ids)[order]), np.argsort(order)
     dosages, ploidies = calls.dosage[back].T, np.broadcast_to(calls.call_ploidy, calls.dosage.shape)[back].T
-    return CodingCalls(
-        names, sites, np.where(swaps & (dosages != MISSING), ploidies - dosages, dosages), ploidies
-    )
+    dosages = np.where(swaps & (dosages != MISSING), ploidies - dosages, dosages)
+    return CodingCalls(names, sites, dosages, ploidies)
 
 
-def _near(gene: Gene, filtered_only: bool, notes: list[str]) -> pl.DataFrame:
+def _near(gene: Gene, filtered_only: bool, notes: list[Note]) -> pl.DataFrame:
     """Return the variants that reach a coding stretch or the splice sites beside it."""
     last = pl.col("pos") + pl.col("ref").str.len_chars() - 1
-    reaches = (
-        (pl.col("pos") <= b + SPLICE_BASES) & (last >= a - SPLICE_BASES) for a, b in gene.transcript.cds
-    )
+    padded = [(start - SPLICE_BASES, end + SPLICE_BASES) for start, end in gene.transcript.cds]
+    reaches = ((pl.col("pos") <= end) & (last >= start) for start, end in padded)
     near = gene.genotypes.variants.filter(pl.col("chrom") == gene.transcript.chrom).drop_nulls("alt")
     near = near.filter(pl.any_horizontal(reaches)).sort("pos", "ref", "alt", "variant")
     if filtered_only and (dropped := len(near) - near["is_eligible"].sum()):
-        notes.append(f"Left out {count(int(dropped), 'variant')} that the site filters drop.")
+        notes.append(info("variants_filtered", f"The site filters dropped {count(int(dropped), 'variant')}."))
     return near.filter("is_eligible") if filtered_only else near
 
 
 def _oriented(
     gene: Gene, pos: int, ref: str, alts: list[str], is_either_strand: bool
 ) -> tuple[str, list[str], bool] | str:
-    """Return the genome's allele, the others, and whether REF is one of those; or why that is not known."""
-    # An overlapping deletion, *, has a record of its own, and so changes nothing here.
+    """Return (genome allele, other alleles, whether REF and ALT were swapped), or why this is unknown."""
+    # An overlapping deletion, *, has a record of its found, and so changes nothing here.
     alts = [ref if alt == "*" else alt for alt in alts if alt not in ("<NON_REF>", "<*>")]
     if set("".join([ref, *alts])) - set("ACGTN"):
         return NOT_BASES
-    own = gene.genome.bases(gene.transcript.chrom, pos, pos + len(ref) - 1)
+    found = gene.genome.bases(gene.transcript.chrom, pos, pos + len(ref) - 1)
     if is_either_strand and all(len(allele) == 1 for allele in (ref, *alts)):
         if alts == [reverse_complement(ref)]:
             return NO_STRAND
-        if own not in (ref, *alts):
+        if found not in (ref, *alts):
             ref, alts = reverse_complement(ref), list(map(reverse_complement, alts))
-    is_alt = alts == [own]
+    is_alt = alts == [found]
     if may_be_reversed(gene.dataset) and len(alts) == 1 and len(alts[0]) != len(ref):
         is_alt = alts[0] == gene.genome.bases(gene.transcript.chrom, pos, pos + len(alts[0]) - 1)
-        if is_alt and ref == own:
-            return TWOFOLD
-    if ref == own:
+        if is_alt and ref == found:
+            return AMBIGUOUS_INDEL
+    if ref == found:
         return ref, alts, False
     return (alts[0], [ref], True) if is_alt else NOT_OF_GENOME
 
 
-def _touches_splice_site(transcript: Transcript, pos: int, gone: str) -> bool:
-    """Say whether bases of an intron's ends are replaced, or have others put between them and the exon."""
-    last = pos + len(gone) - 1
+def _touches_splice_site(transcript: Transcript, pos: int, removed: str) -> bool:
+    """Say whether a change replaces bases of a splice site, or inserts bases in or next to it."""
+    last = pos + len(removed) - 1
     introns = [(a[1] + 1, b[0] - 1) for a, b in zip(transcript.cds, transcript.cds[1:], strict=False)]
     ends = [end for a, b in introns for end in ((a, a + SPLICE_BASES - 1), (b - SPLICE_BASES + 1, b))]
-    slack = not gone
+    slack = not removed
     return any(pos <= b + slack and last >= a - slack for a, b in ends)

@@ -6,10 +6,12 @@ import numpy as np
 import polars as pl
 
 from warehouse.analytics.shared.proteins.coding import CodingCalls, Site
-from warehouse.analytics.shared.proteins.translation import Edit, spell
+from warehouse.analytics.shared.proteins.translation import Edit, apply_edits
 from warehouse.errors import count
 from warehouse.genetics.genotypes import MISSING
+from warehouse.notes import Note, info
 
+Row = tuple[object, ...]
 KNOWN, UNPHASED, INCOMPLETE = "known", "unphased", "incomplete"
 COLUMNS = {
     "accession": pl.String, "calls": pl.String, "status": pl.String, "n_copies": pl.Int64,
@@ -18,30 +20,24 @@ COLUMNS = {
 }  # fmt: skip
 
 
-def accession_sequences(reference: str, calls: CodingCalls, notes: list[str]) -> pl.DataFrame:
+def accession_sequences(reference: str, calls: CodingCalls, notes: list[Note]) -> pl.DataFrame:
     """Return the columns of `gene_sequences` that differ among accessions."""
     rows_of = functools.cache(functools.partial(_rows, reference, calls.sites))
     each = zip(calls.accessions, calls.dosages, calls.ploidies, strict=True)
-    rows = [
-        (name, *row) for name, own, ploidies in each for row in rows_of(own.tobytes(), ploidies.tobytes())
-    ]
+    rows = [(name, *row) for name, *arrays in each for row in rows_of(*(a.tobytes() for a in arrays))]
     named = _named(pl.DataFrame(rows, COLUMNS, orient="row"))
     statuses = dict(named.unique("accession")["status"].value_counts().rows())
     if n := statuses.get(UNPHASED):
-        notes.append(
-            f"Phase is unknown for {count(n, 'accession')} with several heterozygous sites: each has one "
-            "sequence, with IUPAC codes and X."
-        )
+        text = f"Phase is unknown for {count(n, 'accession')} with several heterozygous sites."
+        notes.append(info("phase_unknown", f"{text} Each has one sequence, with IUPAC codes and X."))
     if n := statuses.get(INCOMPLETE):
-        notes.append(
-            f"A call is missing, or does not say which ALT, for {count(n, 'accession')}: each has one "
-            "sequence, with N and X, and no group."
-        )
+        text = f"A call is missing, or does not say which ALT allele it has, for {count(n, 'accession')}."
+        notes.append(info("calls_incomplete", f"{text} Each has one sequence, with N and X, and no group."))
     return named
 
 
-def _rows(reference: str, sites: list[Site], own: bytes, own_ploidies: bytes) -> list[tuple[object, ...]]:
-    dosages, ploidies = np.frombuffer(own, np.uint8), np.frombuffer(own_ploidies, np.uint8)
+def _rows(reference: str, sites: list[Site], raw_dosages: bytes, raw_ploidies: bytes) -> list[Row]:
+    dosages, ploidies = np.frombuffer(raw_dosages, np.uint8), np.frombuffer(raw_ploidies, np.uint8)
     has_several = np.array([len(site.edits) > 1 for site in sites], bool)
     is_unknown = (dosages == MISSING) | (has_several & (dosages > 0))
     is_carried = ~is_unknown & (dosages > 0)
@@ -52,25 +48,14 @@ def _rows(reference: str, sites: list[Site], own: bytes, own_ploidies: bytes) ->
     def edits(chosen: np.ndarray) -> list[Edit]:
         return [edit for at in np.flatnonzero(chosen) for edit in sites[at].edits]
 
-    def row(certain: np.ndarray, possible: np.ndarray, copies: int | None) -> tuple[object, ...]:
-        spelt = spell(reference, edits(certain), edits(possible), edits(is_unknown))
+    def row(certain: np.ndarray, possible: np.ndarray, copies: int | None) -> Row:
+        cds, protein, changes = apply_edits(reference, edits(certain), edits(possible), edits(is_unknown))
         variants = ", ".join(
-            sites[at].variant + f" ({dosages[at]}/{ploidies[at]})" * bool(possible[at])
+            sites[at].variant + (f" ({dosages[at]}/{ploidies[at]})" if possible[at] else "")
             for at in np.flatnonzero(certain | possible)
         )
-        changes = ", ".join(spelt.changes)
-        key = (own + own_ploidies).hex()
-        return (
-            key,
-            status,
-            copies,
-            n_mixed,
-            int(is_unknown.sum()),
-            variants,
-            changes,
-            spelt.cds,
-            spelt.protein,
-        )
+        key, n_unknown = (raw_dosages + raw_ploidies).hex(), int(is_unknown.sum())
+        return key, status, copies, n_mixed, n_unknown, variants, ", ".join(changes), cds, protein
 
     if status != KNOWN:
         return [row(is_fixed, is_mixed, None)]
@@ -85,8 +70,8 @@ def _named(rows: pl.DataFrame) -> pl.DataFrame:
     """Number the haplotypes, and the unphased genotypes, from the commonest."""
 
     def numbers(status: str, key: str, column: str) -> pl.DataFrame:
-        own = rows.filter(status=status).group_by("status", key).agg(n=pl.col("n_copies").fill_null(1).sum())
-        return own.sort("n", key, descending=[True, False]).with_row_index(column, 1).drop("n")
+        sums = rows.filter(status=status).group_by("status", key).agg(n=pl.col("n_copies").fill_null(1).sum())
+        return sums.sort("n", key, descending=[True, False]).with_row_index(column, 1).drop("n")
 
     rows = rows.join(numbers(KNOWN, "cds", "h"), ["status", "cds"], "left")
     rows = rows.join(numbers(UNPHASED, "calls", "u"), ["status", "calls"], "left").sort("accession", "h")
@@ -97,8 +82,6 @@ def _named(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def labels(rows: pl.DataFrame) -> pl.Series:
-    """Name each row after its accession and, where that has two, its haplotype."""
-    both = pl.format("{}|{}", "accession", "haplotype")
-    return rows.select(
-        pl.when(pl.col("accession").is_duplicated()).then(both).otherwise("accession")
-    ).to_series()
+    """Label each row with its accession, and also with its haplotype if the accession has two."""
+    full_name, has_two = pl.format("{}|{}", "accession", "haplotype"), pl.col("accession").is_duplicated()
+    return rows.select(pl.when(has_two).then(full_name).otherwise("accession")).to_series()

@@ -1,4 +1,4 @@
-"""Runs MAFFT, IQ-TREE and FastTree. They are given sequences by number, and never a user's names."""
+"""Runs MAFFT, IQ-TREE and FastTree. Sequences are numbered, so the programs never see a user's names."""
 
 import re
 import shutil
@@ -21,7 +21,7 @@ class Program:
         return next(filter(None, map(shutil.which, self.commands)), None)
 
     def version(self) -> str:
-        """Return such as "MAFFT 7.505"."""
+        """Return the title and version, such as "MAFFT 7.505"."""
         done = subprocess.run([str(self.path), self.version_flag], capture_output=True, text=True, input="")
         number = re.search(r"\d+(\.\d+)+", done.stdout + done.stderr)
         return f"{self.title} {number[0] if number else '(version unknown)'}"
@@ -30,8 +30,8 @@ class Program:
         command = [str(self.path), *map(str, arguments)]
         done = subprocess.run(command, capture_output=True, text=True, input="", cwd=folder)
         if done.returncode:
-            said = " ".join((done.stderr or done.stdout).strip().splitlines()[-3:])
-            raise DataError(f"{self.title} failed: {said}", fix=f"Check that {self.path} runs by itself.")
+            message = " ".join((done.stderr or done.stdout).strip().splitlines()[-3:])
+            raise DataError(f"{self.title} failed: {message}", fix=f"Check that {self.path} runs by itself.")
         return done.stdout
 
 

@@ -5,7 +5,7 @@ A coding sequence is held as slots: its bases at the even places, and insertions
 
 import functools
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from warehouse.analytics.shared.genes.bases import IUPAC_CODES, n_shared, trimmed
 from warehouse.genetics.genome import reverse_complement
@@ -13,15 +13,14 @@ from warehouse.genetics.genome import reverse_complement
 Edit = Mapping[int, str]  # the slots that an allele changes, with what it puts there
 
 
-@dataclass(frozen=True)
-class Spelt:
+class EditedSequence(NamedTuple):
     cds: str
     protein: str  # up to the first stop, without it
     changes: tuple[str, ...]  # such as A12T, numbered on the reference
 
 
 def edit_of(pos: int, ref: str, alt: str, slot_at: Mapping[int, int], *, is_minus: bool) -> Edit:
-    """`slot_at` has each coding position's slot. What lies outside, or on an edge, is left out."""
+    """`slot_at` maps coding positions to slots. Changes outside the CDS, or at its edges, are ignored."""
     pos, ref, alt = trimmed(pos, ref, alt)
     edit = {
         slot_at[pos + i]: alt[i : i + 1]
@@ -34,9 +33,9 @@ def edit_of(pos: int, ref: str, alt: str, slot_at: Mapping[int, int], *, is_minu
     return {slot: reverse_complement(text) for slot, text in edit.items()} if is_minus else edit
 
 
-def spell(
+def apply_edits(
     reference: str, certain: Iterable[Edit], possible: Iterable[Edit] = (), unknown: Iterable[Edit] = ()
-) -> Spelt:
+) -> EditedSequence:
     """Write a `possible` base as an IUPAC code, and an `unknown` one as N.
 
     Bases that may or may not be there are N too. If they may shift the frame, the rest of the protein is X.
@@ -47,7 +46,7 @@ def spell(
     for edit in certain:
         for slot, text in edit.items():
             choices.setdefault(slot, set()).add(text)
-    deleted = {slot for slot, own in choices.items() if "" in own}
+    deleted = {slot for slot, texts in choices.items() if "" in texts}
     shifts = []
     for is_unknown, edits in enumerate([possible, unknown]):
         for edit in edits:
@@ -56,13 +55,13 @@ def spell(
                 choices.setdefault(slot, {slots[slot]}).add("N" * len(text) if is_unknown else text)
             if sum(len(text) - len(slots[slot]) for slot, text in left.items()) % 3:
                 shifts.append(min(left))
-    for slot, own in choices.items():
-        slots[slot] = "" if slot in deleted else _either(own)
-    lost = min(shifts, default=None)
-    protein = _translated("".join(slots[:lost]))
-    if lost is not None and not protein.endswith("*"):
-        protein += "X" * max(1, len(reference) // 3 - 1 - lost // 6)
-    return Spelt("".join(slots), protein.rstrip("*"), _changes(reference, slots, choices, lost))
+    for slot, texts in choices.items():
+        slots[slot] = "" if slot in deleted else _either(texts)
+    shift = min(shifts, default=None)
+    protein = _translated("".join(slots[:shift]))
+    if shift is not None and not protein.endswith("*"):
+        protein += "X" * max(1, len(reference) // 3 - 1 - shift // 6)
+    return EditedSequence("".join(slots), protein.rstrip("*"), _changes(reference, slots, choices, shift))
 
 
 def _either(texts: set[str]) -> str:
@@ -87,9 +86,9 @@ def _translated(cds: str) -> str:
 
 
 def _changes(
-    reference: str, slots: Sequence[str], edited: Iterable[int], lost: int | None
+    reference: str, slots: Sequence[str], edited: Iterable[int], shift: int | None
 ) -> tuple[str, ...]:
-    """Compare each edited codon, with those after it that it takes to come back into frame."""
+    """Compare each edited codon, with those after it that it takes to added back into frame."""
     changes, done, n_codons = [], 0, len(reference) // 3
     for first in sorted({slot // 6 for slot in edited}):
         if not done <= first < n_codons:
@@ -100,7 +99,7 @@ def _changes(
         old, new = _translated(reference[3 * first : 3 * done]), _translated(text)
         # A deletion of whole codons can begin within one, and leaves at most two codons of what it spans.
         is_shifted = len(text) % 3 > 0 or (done - first > 2 and len(text) > 6)
-        if lost is not None and lost < 6 * done:
+        if shift is not None and shift < 6 * done:
             changes.append(f"{old[0]}{first + 1}fs?")
             break
         if old != new:
@@ -112,12 +111,12 @@ def _changes(
 
 def _named(first: int, old: str, new: str, *, is_shifted: bool) -> str:
     shared = n_shared(old, new)
-    number, gone = first + shared + 1, old[shared:]
-    come = new[shared:].replace("X", "?")  # W20X can mean a stop
-    if not gone:
-        return f"{old[-1]}{number - 1}ins{come}"
-    if come == "*" or (len(gone) == len(come) == 1 and not is_shifted):
-        return f"{gone[0]}{number}{come}"
+    number, removed = first + shared + 1, old[shared:]
+    added = new[shared:].replace("X", "?")  # W20X can mean a stop
+    if not removed:
+        return f"{old[-1]}{number - 1}ins{added}"
+    if added == "*" or (len(removed) == len(added) == 1 and not is_shifted):
+        return f"{removed[0]}{number}{added}"
     if is_shifted:
-        return f"{gone[0]}{number}fs"
-    return f"{gone}{number}del" + f"ins{come}" * bool(come)
+        return f"{removed[0]}{number}fs"
+    return f"{removed}{number}del" + (f"ins{added}" if added else "")

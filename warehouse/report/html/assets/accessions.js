@@ -1,6 +1,6 @@
 // Finds an accession by any of its names, and shows all that the report has about it.
 
-const MOST_MATCHES = 12;
+const MAX_MATCHES = 12;
 const finder = document.getElementById("find");
 const matches = document.getElementById("matches");
 const folded = (text) => text.toLowerCase().replace(/[\s_.-]/g, "");
@@ -11,9 +11,9 @@ async function suggest() {
   data.keys ??= names.map((name, i) => [name, ...(synonyms[i]?.split("; ") ?? [])].map(folded));
   const [typed, key] = [finder.value.trim(), folded(finder.value)];
   const closeness = (i) => (names[i] === typed ? 0 : data.keys[i].includes(key) ? 1 : 2);
-  const found = [...names.keys()].filter((i) => data.keys[i].some((own) => own.includes(key)));
+  const found = [...names.keys()].filter((i) => data.keys[i].some((alias) => alias.includes(key)));
   found.sort((i, j) => closeness(i) - closeness(j));
-  const links = found.slice(0, MOST_MATCHES).map((i) => {
+  const links = found.slice(0, MAX_MATCHES).map((i) => {
     const link = accessionLink(names[i]);
     if (synonyms[i]) link.append(make("span", { className: "quiet" }, ` also ${synonyms[i]}`));
     return link;
@@ -82,9 +82,9 @@ async function showAccession(name) {
   const keys = ["names", "passports", "trials", "trial-means", "values", "relatives", "alleles", "leads"];
   const [names, passports, trials, means, values, relatives, alleles, leads] = await Promise.all(keys.map(part));
   const section = document.getElementById("accession");
-  const [own] = rowsWhere(names, "accession", name);
+  const [record] = rowsWhere(names, "accession", name);
   const none = (text) => make("p", { className: "none" }, text);
-  if (!own) return section.replaceChildren(make("h2", {}, name), none("The warehouse has no accession of this name."));
+  if (!record) return section.replaceChildren(make("h2", {}, name), none("The warehouse has no accession of this name."));
 
   const cut = (key) => {
     const note = document.getElementById(`cut-${key}`);
@@ -93,27 +93,27 @@ async function showAccession(name) {
   const view = (data, title) => data.length > 0 && tableView(data, `${name} ${title}`);
   const block = (title, ...content) => make("div", { className: "card" }, make("h4", {}, title), ...content);
   const passport = rowsWhere(passports, "accession", name).map((row) => [row.attribute, row.value]);
-  const counts = [["Plots", whole(own.n_plots)], ["Genotyped", own.n_samples ? "yes" : "no"]];
+  const counts = [["Plots", whole(record.n_plots)], ["Genotyped", record.n_samples ? "yes" : "no"]];
   const closest = tableOf(rowsWhere(relatives, "accession", name), ["relative", "kinship", "distance", "metric"], relatives);
   section.replaceChildren(
     make("h2", {}, name),
-    block("Passport", facts([...(own.synonyms ? [["Other names", own.synonyms]] : []), ...passport, ...counts]), cut("passports")),
-    block("Genetic values", view(rankedValues(values, name), "values") || none("The report has no BLUP of it."), cut("values")),
+    block("Passport", facts([...(record.synonyms ? [["Other names", record.synonyms]] : []), ...passport, ...counts]), cut("passports")),
+    block("Genetic values", view(rankedValues(values, name), "values") || none("The report has no genetic value for this accession."), cut("values")),
     block(
       "Trials, with raw means",
-      view(trialsOf(trials, means, name), "trials") || none("The report has no trial of it."),
+      view(trialsOf(trials, means, name), "trials") || none("The report has no trial with this accession."),
       cut("trials"),
       cut("trial-means"),
     ),
     block(
       "Relatives",
-      view(closest, "relatives") || none("None by markers: that needs its genotypes and warehouse run kinship."),
+      view(closest, "relatives") || none("To find relatives by markers, load its genotypes and run warehouse run kinship."),
       view(familyOf(passports, name), "family"),
       cut("relatives"),
     ),
     block(
       "Alleles at the loci found",
-      view(allelesOf(alleles, leads, name), "alleles") || none("The report has no call of it at a lead SNP."),
+      view(allelesOf(alleles, leads, name), "alleles") || none("The report has no call for this accession at a lead SNP."),
       cut("alleles"),
     ),
   );

@@ -8,16 +8,16 @@ const placeOf = (snp) => (snp.pos ? `${snp.chrom}:${whole(snp.pos)}` : "unplaced
 
 function nearestPoint(points, box, event) {
   const [xs, ys] = [valuesOf(points, "x"), valuesOf(points, "y")];
-  let [best, least] = [-1, REACH * (event.pointerType === "touch" ? 2 : 1)];
+  let [best, minDistance] = [-1, REACH * (event.pointerType === "touch" ? 2 : 1)];
   for (let i = 0; i < points.length; i++) {
     const dx = box.left + (xs[i] * box.width) / 1e4 - event.clientX;
     const distance = Math.hypot(dx, box.top + (ys[i] * box.height) / 1e4 - event.clientY);
-    if (distance < least) [best, least] = [i, distance];
+    if (distance < minDistance) [best, minDistance] = [i, distance];
   }
   return best < 0 ? null : rowAt(points, best);
 }
 
-// A dot belongs to the lead that it is, else to the strongest whose clump spans it or that stands above it.
+// Finds a dot's lead SNP: the dot itself, or else the strongest lead whose clump spans it or that lies above it.
 function leadOf(snp, leads) {
   const isAbove = (lead) => lead.pos && lead.chrom === snp.chrom && snp.neg_log10_p >= lead.neg_log10_p / 2;
   const spans = (lead) => lead.chrom === snp.chrom && snp.pos && lead.start_pos <= snp.pos && snp.pos <= lead.end_pos;
@@ -66,8 +66,8 @@ async function watchScan(figure) {
 
 async function openLocus(scan, variant) {
   const [leads, genes, means] = await Promise.all(["leads", "genes", "means"].map(part));
-  const own = (data) => rowsWhere(data, "variant", variant).filter((row) => row.run_id === scan);
-  const [[lead], nearest] = [own(leads), own(genes)];
+  const ofLead = (data) => rowsWhere(data, "variant", variant).filter((row) => row.run_id === scan);
+  const [[lead], nearest] = [ofLead(leads), ofLead(genes)];
   if (!lead) {
     location.hash = `run-${scan}`;
     return;
@@ -94,14 +94,14 @@ async function openLocus(scan, variant) {
     make("h3", {}, `${variant}, a locus of ${lead.result} `, lead.stale && staleBadge()),
     lead.threshold === "suggestive" && make("p", { className: "notice warning" }, "This peak is not significant."),
     facts(about),
-    region ? region.cloneNode(true) : quiet("The report has no regional plot of it; warehouse run locus makes those."),
+    region ? region.cloneNode(true) : quiet("The report has no regional plot of this locus. warehouse run locus draws them."),
     make("h4", {}, "Genes"),
     nearest.length
       ? tableView(tableOf(nearest, geneColumns, genes), `genes near ${variant}`)
       : quiet("None are listed. With gene models loaded, warehouse run candidates lists them."),
     nearest.length < lead.n_genes && quiet(`These are the nearest ${nearest.length} of ${whole(lead.n_genes)} genes.`),
-    own(means).length > 0 && make("h4", {}, "Means by genotype, not adjusted for kinship"),
-    own(means).length > 0 && tableView(tableOf(own(means), ["genotype", "n_accessions", "mean_value"], means), variant),
+    ofLead(means).length > 0 && make("h4", {}, "Means by genotype, not adjusted for kinship"),
+    ofLead(means).length > 0 && tableView(tableOf(ofLead(means), ["genotype", "n_accessions", "mean_value"], means), variant),
   );
   dialog.replaceChildren(content);
   tip.hidden = true;

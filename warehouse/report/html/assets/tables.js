@@ -38,22 +38,22 @@ async function inflate(base64) {
   for (const column of data.columns) {
     let code = 0;
     if (column.kind === "text") column.values = column.steps.map((step) => column.levels[(code += step)] ?? null);
-    if (column.kind === "real") column.values = column.values.map((own) => (own === null ? null : Number(own)));
+    if (column.kind === "real") column.values = column.values.map((value) => (value === null ? null : Number(value)));
     delete column.steps;
   }
   return data;
 }
 
 const valuesOf = (data, name) => data.columns.find((column) => column.name === name)?.values ?? [];
-const rowAt = (data, index) => Object.fromEntries(data.columns.map((own) => [own.name, own.values[index]]));
+const rowAt = (data, index) => Object.fromEntries(data.columns.map((column) => [column.name, column.values[index]]));
 
 function rowsWhere(data, name, value) {
   const rows = [];
-  valuesOf(data, name).forEach((own, index) => own === value && rows.push(rowAt(data, index)));
+  valuesOf(data, name).forEach((cell, index) => cell === value && rows.push(rowAt(data, index)));
   return rows;
 }
 
-// The reverse of rowAt, without the columns that are empty. `like` lends its kinds and meanings.
+// The reverse of rowAt, without the columns that are empty. Column kinds and meanings are copied from `like`.
 function tableOf(rows, names, like = { columns: [] }) {
   const columns = [...names, "stale"].map((name) => {
     const values = rows.map((row) => row[name] ?? null);
@@ -121,7 +121,7 @@ function facts(pairs) {
 
 function glossary(columns, about) {
   const known = columns.filter((column) => column.meaning);
-  const entries = known.flatMap((own) => [make("dt", {}, labelOf(own)), make("dd", {}, own.meaning.replaceAll("`", ""))]);
+  const entries = known.flatMap((column) => [make("dt", {}, labelOf(column)), make("dd", {}, column.meaning.replaceAll("`", ""))]);
   if (about) about.hidden = false;
   return known.length ? make("div", { className: "glossary", hidden: true }, about, make("dl", {}, ...entries)) : null;
 }
@@ -135,10 +135,10 @@ function compare(column, sign) {
   };
 }
 
-function tableView(data, name, { about = null, asFacts = false, dullLast = false } = {}) {
-  const isDull = ({ kind, values }) => kind === "text" && data.length > 1 && values.every((own) => own === values[0]);
+function tableView(data, name, { about = null, asFacts = false, constantLast = false } = {}) {
+  const isConstant = ({ kind, values }) => kind === "text" && data.length > 1 && values.every((value) => value === values[0]);
   const columns = data.columns.filter((column) => column.name !== "stale");
-  if (dullLast) columns.sort((a, b) => isDull(a) - isDull(b));
+  if (constantLast) columns.sort((a, b) => isConstant(a) - isConstant(b));
   const stale = valuesOf(data, "stale");
   const sorted = Array.from({ length: data.length }, (_, index) => index);
   let [order, start, size] = [sorted, 0, PAGE_SIZES[0]];
@@ -184,7 +184,7 @@ function tableView(data, name, { about = null, asFacts = false, dullLast = false
   function filter() {
     const words = search.value.toLowerCase().split(/\s+/).filter(Boolean);
     const searched = columns.filter((column) => column.kind === "text" || column.kind === "whole");
-    const has = (index, word) => searched.some((own) => String(own.values[index] ?? "").toLowerCase().includes(word));
+    const has = (index, word) => searched.some((column) => String(column.values[index] ?? "").toLowerCase().includes(word));
     order = sorted.filter((index) => words.every((word) => has(index, word)));
     show(0);
   }
@@ -217,6 +217,6 @@ async function fillTable(holder) {
   const data = await unpack(holder.querySelector("script"));
   const asFacts = data.total === 1 && data.columns.length > 3;
   const about = holder.querySelector(".about");
-  holder.append(tableView(data, holder.dataset.name, { about, asFacts, dullLast: true }));
+  holder.append(tableView(data, holder.dataset.name, { about, asFacts, constantLast: true }));
   holder.dataset.state = "ready";
 }
