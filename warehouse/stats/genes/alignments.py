@@ -19,7 +19,7 @@ def encode(aligned: Sequence[str], alphabet: str) -> Letters:
 
 
 def pair_counts(codes: Letters, weights: NDArray[np.int64] | None = None) -> tuple[Floats, Floats]:
-    """Count, for each pair of sequences, the identical columns and those where count_shared letters are known."""
+    """Count each pair's identical columns, and the columns where both letters are known."""
     weights = np.ones(codes.shape[1], np.int64) if weights is None else weights
     is_constant = (codes == codes[0]).all(axis=0)
     shared = float(weights[is_constant & (codes[0] != UNKNOWN)].sum())

@@ -74,8 +74,8 @@ def _loci(options: Options, trait: str, results: pl.DataFrame, read: Reader) -> 
     fix = f"Make it from this scan: warehouse run locus --name {name} --gwas-name {options.gwas_name}"
     try:
         loci: pl.DataFrame = read(Read("loci", trait=trait, name=name))
-    except DataError as error:
-        raise DataError(error.message, fix=fix if "run locus" in error.fix else error.fix) from None
+    except DataError as error:  # only the default result is made on demand
+        raise DataError(error.message, fix=error.fix if name == "default" else fix) from None
     if len(loci.drop_nulls("neg_log10_p").join(results, ["dataset", "variant_id", "neg_log10_p"], "anti")):
         problem = f"The result {name!r} of locus is not based on the scan {options.gwas_name!r}."
         raise DataError(problem, fix=fix)
@@ -120,13 +120,14 @@ def _decay(options: Options, dataset: str, read: Reader, notes: list[Note]) -> i
 
 
 def _effects(options: Options, genotypes: Genotypes, read: Reader, notes: list[Note]) -> pl.DataFrame | None:
+    hint = ""
     try:
         read_genome(genotypes, read)
+        hint = f" Run effects with --dataset {genotypes.dataset}."
         effects: pl.DataFrame = read(Read("variant_effects", name=options.effects_name))
     except DataError as error:
         if options.effects_name != "default":
             raise
-        hint = f" Run effects with --dataset {genotypes.dataset}." if "--dataset" in error.fix else ""
         reason = error.message + hint
     else:
         if genotypes.dataset in effects["dataset"].head(1):

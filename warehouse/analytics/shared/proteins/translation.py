@@ -72,7 +72,7 @@ def _either(texts: set[str]) -> str:
 
 @functools.cache
 def _residue(codon: str) -> str:
-    """Unlike a plain look-up, this knows that GCN is alanine."""
+    """Translate a codon that may be ambiguous: GCN is alanine."""
     from Bio.Seq import translate
 
     residue: str = translate(codon)
@@ -80,7 +80,7 @@ def _residue(codon: str) -> str:
 
 
 def _translated(cds: str) -> str:
-    """Translate the whole codons, up to and with the first stop."""
+    """Translate the whole codons, up to and including the first stop."""
     before, stop, _ = "".join(_residue(cds[at : at + 3]) for at in range(0, len(cds) - 2, 3)).partition("*")
     return before + stop
 
@@ -88,7 +88,7 @@ def _translated(cds: str) -> str:
 def _changes(
     reference: str, slots: Sequence[str], edited: Iterable[int], shift: int | None
 ) -> tuple[str, ...]:
-    """Compare each edited codon, with those after it that it takes to added back into frame."""
+    """Compare each edited codon, and after an indel the codons up to where the frame is restored."""
     changes, done, n_codons = [], 0, len(reference) // 3
     for first in sorted({slot // 6 for slot in edited}):
         if not done <= first < n_codons:
