@@ -133,12 +133,8 @@ def side_by_side(results: list[Result], tables: dict[int, dict[str, Table]]) -> 
     """Return one table for each view in which several results have one row each."""
     found = []
     for view in tables[results[0].run_id] if len(results) > 1 else ():
-        parts = [tables[result.run_id].get(view) for result in results]
-        if view.endswith("_summary") and all(table and len(table.rows) == 1 for table in parts):
-            rows = [
-                table.rows.select(pl.lit(result.label or "default").alias("result"), pl.all())
-                for result, table in zip(results, parts, strict=True)
-                if table
-            ]
+        parts = {r.label or "default": t.rows for r in results if (t := tables[r.run_id].get(view))}
+        if view.endswith("_summary") and sum(len(rows) == 1 for rows in parts.values()) == len(results):
+            rows = [part.select(pl.lit(label).alias("result"), pl.all()) for label, part in parts.items()]
             found.append(Table("All results", pl.concat(rows, how="diagonal_relaxed"), "", meanings_of(view)))
     return found

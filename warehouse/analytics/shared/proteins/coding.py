@@ -173,7 +173,7 @@ def _oriented(
     gene: Gene, pos: int, ref: str, alts: list[str], is_either_strand: bool
 ) -> tuple[str, list[str], bool] | str:
     """Return (genome allele, other alleles, whether REF and ALT were swapped), or why this is unknown."""
-    # An overlapping deletion, *, has a record of its found, and so changes nothing here.
+    # An overlapping deletion, *, has a separate record, so it changes nothing here.
     alts = [ref if alt == "*" else alt for alt in alts if alt not in ("<NON_REF>", "<*>")]
     if set("".join([ref, *alts])) - set("ACGTN"):
         return NOT_BASES
