@@ -82,7 +82,7 @@ def test_alleles_are_turned_to_the_genome_or_left_out():
     assert _oriented(array, 1, "T", ["C"], True) == ("A", ["G"], False)
     assert "no allele" in _oriented(vcf, 1, "T", ["C"], False)
     assert "unknown strand" in _oriented(array, 1, "A", ["T"], True)
-    assert "not edited" in _oriented(vcf, 1, "A", ["<DEL>"], False)
+    assert "not written" in _oriented(vcf, 1, "A", ["<DEL>"], False)
     assert _oriented(vcf, 1, "A", ["AT"], False) == ("A", ["AT"], False)
     assert "insertion or a deletion" in _oriented(array, 1, "A", ["AT"], True)
     assert _oriented(array, 1, "AC", ["A"], True) == ("A", ["AC"], True)
