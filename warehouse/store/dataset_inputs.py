@@ -24,12 +24,14 @@ VARIANTS = """select variant_id, variant, chrom, pos, ref, alt,
 
 
 def chosen_dataset(connection: Connection, name: str | None) -> dict[str, Any]:
-    """Return the row of a dataset and its load. The default is the only dataset that is not imputed."""
+    """Return the row of a dataset and its load. The default is the only one that is not imputed or KASP."""
     query = "select * from datasets inner join stored.loads using (load_id) order by dataset"
     datasets = {row["dataset"]: row for row in frame(connection, query).to_dicts()}
     if not datasets:
         raise DataError("No genotypes are loaded.", fix="Load a VCF: warehouse load FILE.vcf.gz")
     raw = [dataset for dataset, row in datasets.items() if row["kind"] != "imputation"]
+    # KASP calls validate markers of another dataset, whose results must stay usable when they arrive.
+    raw = [dataset for dataset in raw if datasets[dataset]["format"] != "kasp"] or raw
     if name is None and len(raw) != 1:
         problem = f"There are {'several' if raw else 'only imputed'} datasets: {listing(datasets, 20)}."
         raise DataError(problem, fix="Choose with --dataset.")

@@ -1,4 +1,5 @@
 import base64
+import dataclasses
 import gzip
 import html
 import itertools
@@ -21,6 +22,7 @@ from warehouse.errors import UsageError
 from warehouse.report.html import accessions, figures, loci, opening, rankings, result_tables
 from warehouse.report.html.results import Result
 from warehouse.report.html.tables import Table
+from warehouse.report.texts import run_of
 from warehouse.runs.records import title_of
 from warehouse.runs.runner import Runner
 
@@ -55,9 +57,17 @@ def test_results_of_an_earlier_method_are_left_out_and_listed(old_warehouse):
     assert f"{len(outdated)} results" in text.split('class="tiles"')[0].split('id="summary"')[1]
 
 
+def with_new_options(record):
+    run, fields = run_of(record), dataclasses.fields(find_analysis(record["analysis"]).options)
+    return Run(
+        run.trait, run.name, {field.name: field.default for field in fields} | run.options, run.filters
+    )
+
+
 def test_every_kind_of_result_shows_with_tables_and_methods(old_warehouse, monkeypatch):
     """The old warehouse is the cheapest source of every kind of result, so they are taken as current."""
     monkeypatch.setattr("warehouse.commands.report.is_outdated", lambda _: False)
+    monkeypatch.setattr("warehouse.commands.report.run_of", with_new_options)
     wh = old_warehouse
     text = wh.report()[0].read_text()
     for run in wh.sql("from runs where is_current").to_dicts():
