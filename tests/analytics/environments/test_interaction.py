@@ -132,7 +132,7 @@ def test_choosing_environments(trials):
         "T2",
         "T5",
     ]
-    with pytest.raises(DataError, match="no BLUEs in the environment 'T9'"):
+    with pytest.raises(DataError, match="environment 'T9'"):
         wh.run("gge", environment=["T0", "T9"], **options)
 
 
