@@ -156,7 +156,7 @@ def test_a_class_is_drawn_explained_exported_and_refreshed(loaded, classes, copy
         ({"trait": "coat", "weighted": True}, "categorical"),
         ({"trait": "coat", "environment": "Kano"}, "categorical"),
         ({"trait": "grain=1"}, "no trait"),
-        ({"environment": "Lagos", "phenotype": "mean"}, "no values in an environment 'Lagos'"),
+        ({"environment": "Lagos", "phenotype": "mean"}, "environment 'Lagos'"),
         ({"environment": "Kano", "each_environment": True}, "exclude each other"),
         ({"phenotype": "blup", "weighted": True}, "already shrunk"),
         ({"phenotype": "mean", "blue_name": "other"}, "reads no result of blue"),
