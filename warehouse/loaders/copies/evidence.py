@@ -12,7 +12,6 @@ from typing import NamedTuple
 
 from warehouse.loaders.copies.records import Record
 
-MAX_DECIMALS = 4
 MIN_SHARE = 0.75  # of equal values in a copy; the rest may be corrections
 MIN_CONTINUOUS_VALUES = 12  # more distinct values than a scale of scores has
 MIN_DISTINCT = 5  # fewer equal values than this never show that trials of two names are one
@@ -69,11 +68,10 @@ def weigh(one: Record, other: Record) -> Evidence:
 
 def shared_step(one: Record, other: Record, trait: str) -> float:
     """Return the unit of the last decimal in the record that has fewer."""
-    decimals = (_decimals(v for values in r.values[trait].values() for v in values) for r in (one, other))
-    return 10.0 ** -min(decimals)
+    return 10.0 ** -min(one.decimals[trait], other.decimals[trait])
 
 
-def is_among(value: float, others: Iterable[float], step: float) -> bool:
+def is_among(value: float, others: list[float], step: float) -> bool:
     """Tell whether one of the others is this value, but for rounding."""
     return any(abs(value - other) <= step * 0.500001 for other in others)
 

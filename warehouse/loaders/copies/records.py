@@ -1,5 +1,6 @@
 """What one load says of one trial, held in memory for comparison with another."""
 
+import functools
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field
@@ -7,8 +8,10 @@ from typing import NamedTuple, TypeVar
 
 from warehouse.loaders.shared.conditions import one_of
 from warehouse.store.catalog import Connection
+from warehouse.store.inputs import frame
 
 T = TypeVar("T")
+MAX_DECIMALS = 4
 TRIAL_COLUMNS = "trial_name, location, year, season"
 
 
@@ -46,12 +49,33 @@ class Record:
     values: dict[str, dict[int, list[float]]] = field(default_factory=dict)  # by trait and plot
     first_line: int = 0
 
+    @functools.cached_property
+    def decimals(self) -> dict[str, int]:
+        """Each trait's number of decimals."""
+        return {
+            trait: _usual_decimals({value for values in by_plot.values() for value in values})
+            for trait, by_plot in self.values.items()
+        }
+
     def without(self, plot_ids: Collection[int]) -> "Record":
         def rest(by_plot: dict[int, T]) -> dict[int, T]:
             return {plot_id: item for plot_id, item in by_plot.items() if plot_id not in plot_ids}
 
+        if not plot_ids:
+            return self
         values = {trait: rest(by_plot) for trait, by_plot in self.values.items()}
         return Record(self.key, rest(self.plots), values, self.first_line)
+
+
+def _usual_decimals(values: set[float]) -> int:
+    """Take the upper quartile, as a corrected cell may have more decimals than its column."""
+    decimals = sorted(map(_count_decimals, values))
+    return decimals[3 * len(decimals) // 4] if decimals else MAX_DECIMALS
+
+
+@functools.lru_cache(maxsize=2**16)
+def _count_decimals(value: float) -> int:
+    return next((n for n in range(MAX_DECIMALS) if abs(round(value, n) - value) < 1e-9), MAX_DECIMALS)
 
 
 # Each load's plots, described as all files together describe them.
@@ -67,25 +91,24 @@ def read_records(connection: Connection, plots: str) -> dict[Key, Record]:
     """Return the records of a query that has the columns of LISTED_PLOTS. Its loads may be hidden."""
     records: dict[Key, Record] = {}
     places: dict[tuple[int, int], tuple[Record, int]] = {}
-    for load_id, file_plot_id, plot_id, trial, accession, spelling, label, position in connection.execute(
+    for load_id, file_plot_id, plot_id, accession, spelling, label, *design in connection.execute(
         f"""
-        select load_id, file_plot_id, plot_id, ({TRIAL_COLUMNS}), accession, spelling, plot,
-            (rep, block, row, col)
+        select load_id, file_plot_id, plot_id, accession, spelling, plot, {TRIAL_COLUMNS},
+            rep, block, row, col
         from ({plots}) order by load_id, plot_id, file_plot_id
         """
     ).fetchall():
-        key = Key(load_id, Trial(*trial))
+        key = Key(load_id, Trial(*design[:4]))
         record = records.get(key) or records.setdefault(key, Record(key, values=defaultdict(dict)))
-        record.plots[plot_id] = Plot(accession, spelling, label, position)
+        record.plots[plot_id] = Plot(accession, spelling, label, tuple(design[4:]))
         places[load_id, file_plot_id] = record, plot_id
-    for load_id, file_plot_id, trait, values, line in connection.execute(
-        f"""
+    measured = f"""
         select load_id, plot_id, trait, list(value), min(line) from stored.observations
         where {one_of("load_id", {load_id for load_id, _ in places}, "bigint")} and value is not null
             and {one_of("plot_id", {plot_id for _, plot_id in places}, "bigint")}
-        group by all order by all
-        """
-    ).fetchall():
+        group by all order by 1, 2, 3
+    """
+    for load_id, file_plot_id, trait, values, line in frame(connection, measured).iter_rows():
         if place := places.get((load_id, file_plot_id)):
             record, plot_id = place
             record.values[trait][plot_id] = values

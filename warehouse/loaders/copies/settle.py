@@ -23,6 +23,7 @@ from warehouse.loaders.shared.paths import plain_name
 from warehouse.loaders.sources.questions import AmbiguousError
 from warehouse.notes import Note, info, warning
 from warehouse.store.draft import Draft
+from warehouse.store.inputs import frame
 
 MAX_LISTED = 8
 CORRECT, MERGE, SEPARATE = "correct", "merge", "separate"
@@ -66,6 +67,9 @@ def settle_copies(
     settlement = _Settlement(draft, arrival, is_upgrade)
     while names := settlement.settle_round(focus):
         focus = one_of("trial_name", names)
+    if settlement.notes and len(draft.manifest.tables.get("plot_links", ())) > 1:
+        # Every query of plots reads the links several times, which is quicker from one file.
+        draft.replace_rows("plot_links", frame(draft.connection, "from stored.plot_links"))
     notes = list(dict.fromkeys(settlement.notes))
     if len(notes) > 2 * MAX_LISTED:
         text = f"{len(notes) - 2 * MAX_LISTED:,} more pairs of trials were treated in the same way."
@@ -77,9 +81,10 @@ def settle_arrival(draft: Draft, load_id: int, source: str, answer: str | None) 
     """Settle a load's plots or synonyms, and the plots that the loads which it replaces had linked."""
     if not draft.manifest.tables.get("plots"):
         return []
-    [(n_trials, has_others, has_synonyms, replaced)] = draft.connection.execute(
+    [(n_trials, has_others, has_namesakes, has_synonyms, replaced)] = draft.connection.execute(
         f"""
         select count(distinct ({TRIAL_COLUMNS})) filter (load_id = {load_id}), bool_or(load_id != {load_id}),
+            count(distinct trial_name) < count(distinct (trial_name, load_id = {load_id})),
             exists (from stored.synonyms where load_id = {load_id}),
             array(select replaced_load_id from stored.replacements where by_load_id = {load_id})
         from stored.plots where trial_name is not null
@@ -92,7 +97,7 @@ def settle_arrival(draft: Draft, load_id: int, source: str, answer: str | None) 
     if has_synonyms:
         focus += f" or spelling in (select synonym from stored.synonyms where load_id = {load_id})"
     notes = settle_copies(draft, focus, Arrival(load_id, source, answer, n_trials > 0, bool(replaced)))
-    return notes + _vague_trials(draft, load_id) if has_others else notes
+    return notes + _vague_trials(draft, load_id) if has_namesakes else notes
 
 
 def _vague_trials(draft: Draft, load_id: int) -> list[Note]:

@@ -6,9 +6,8 @@ from warehouse.schema.suspects import count_kinds
 from warehouse.store.catalog import Connection, literal
 
 KINDS_SCREENED = ("phenotypes", "traits")  # the loads that bring values or their ranges
-# Screening reads all the values of a trait, so it is skipped after a small load into a large warehouse.
+# Screening reads all the values of a trait, so it is skipped after a load if they are very many.
 MAX_VALUES_SCREENED = 200_000
-MIN_SHARE_LOADED = 0.25
 
 
 def describe_suspects(connection: Connection, load_ids: list[int]) -> list[Note]:
@@ -16,20 +15,20 @@ def describe_suspects(connection: Connection, load_ids: list[int]) -> list[Note]
     if not load_ids:
         return []
     is_new = f"load_id in ({', '.join(map(str, load_ids))})"
-    traits, n_values, n_new = connection.execute(
+    traits, n_values = connection.execute(
         f"""
         with concerned as (
             select trait from stored.traits
             where {is_new}
                 or lower(trait) in (select lower(trait) from stored.trait_definitions where {is_new})
         )
-        select (select list(distinct trait) from concerned), count(*), count(*) filter ({is_new})
+        select (select list(distinct trait) from concerned), count(*)
         from stored.observations semi join concerned using (trait)
         """
     ).fetchall()[0]
     if not n_values:
         return []
-    if n_values > MAX_VALUES_SCREENED and n_new < MIN_SHARE_LOADED * n_values:
+    if n_values > MAX_VALUES_SCREENED:
         text = "Analyses leave out values that cannot be right. To list them: warehouse check"
         return [info("screening_skipped", text)]
     rows = connection.execute(

@@ -36,14 +36,15 @@ with accepted as (
 
 measured as (
     select
-        kept.trait, coalesce(plots.trial, '') as trial_key, kept.unit is not null as is_part,
+        kept.trait, kept.unit is not null as is_part,
+        concat_ws(chr(31), plots.trial_name, plots.location, plots.year, plots.season) as trial_key,
         kept.plot_id, kept.unit, kept.date, kept.value, kept.load_id, kept.line, accepted.acceptance_id,
         plots.accession, plots.rep, plots.row, plots.col,
         coalesce(try_cast(plots.plot as integer), try_cast(regexp_extract(plots.plot, '(\d+)\D*$', 1) as integer))
             as plot_number,
         stored.looks_like_code(kept.value) as is_code
     from stored.kept_observations as kept
-    inner join stored.placed_plots as plots on kept.plot_id = plots.plot_id
+    inner join stored.named_plots as plots on kept.plot_id = plots.plot_id
     left join accepted
         on kept.trait = accepted.trait and kept.plot_id = accepted.plot_id and kept.value = accepted.value
         and kept.unit is not distinct from accepted.unit and kept.date is not distinct from accepted.date
