@@ -24,6 +24,15 @@ def means(wh):
     return wh.sql(query + " order by all").rows()
 
 
+def test_subplots_with_different_treatments_are_not_averaged(wh, load):
+    header = BREEDBASE.replace("\n", ",nitrogen|EXPERIMENT_TREATMENT:0000002\n")
+    rows = "S,A,1,S_1_subplot_1,10,0\nS,A,2,S_1_subplot_2,20,90\nS,B,3,S_2_subplot_2,24,90\n"
+    load("a.csv", header + rows + "R,A,4,R_1_subplot_1,3,0\nR,A,5,R_1_subplot_2,5,0\n")
+    query = "select a.trial, a.value, v.value from plot_values v join plot_attributes a using (plot_id)"
+    found = wh.sql(f"{query} where attribute like 'nitrogen%' order by all").rows()
+    assert found == [("R", "0", 4), ("S", "0", 10), ("S", "90", 20), ("S", "90", 24)]
+
+
 def test_a_name_is_split_by_year_and_location_across_files(wh, load):
     header = "trial,year,location,plot,accession,y\n"
     load("a.csv", header + "T,2020,Ibadan,1,A,1\nT,2021,Ibadan,1,A,2\nU,2020,Ibadan,1,A,3\n")

@@ -154,6 +154,31 @@ def test_a_plot_that_lacks_a_date_is_not_biased_by_it(wh, name):
     np.testing.assert_allclose(found - found.mean(), expected - expected.mean(), atol=1e-9)
 
 
+def test_levelled_values_find_the_truth_when_a_trait_doubles_between_dates(wh, tmp_path):
+    rng = np.random.default_rng(3)
+    truth, accession = rng.normal(0, 1, 150), np.tile(np.arange(150), 2)
+    early, late = (scale * (15 + truth[accession] + rng.normal(0, 0.8, 300)) for scale in (1, 2))
+    plots = pl.DataFrame({"trial": "T", "plot": range(300), "accession": [f"G{a:03}" for a in accession]})
+    dates = {"2023-06-01": early, "2023-08-01": late}
+    cells = pl.concat(plots.with_columns(date=pl.lit(day), dm=values) for day, values in dates.items())
+    cells.filter(rng.random(600) > 0.25).write_csv(tmp_path / "p.csv")
+    wh.load(tmp_path / "p.csv")
+    means = wh.sql("select accession[2:]::int, mean_value from trial_means").to_numpy()
+    found = np.corrcoef(truth[means[:, 0].astype(int)], means[:, 1])[0, 1]
+    one_complete_date = np.corrcoef(truth, early.reshape(2, -1).mean(axis=0))[0, 1]
+    print("R", found, one_complete_date)
+    assert found >= one_complete_date - 0.02  # a quarter of the cells are missing
+
+
+def test_a_range_keeps_the_right_trial_where_most_are_in_other_units(wh, tmp_path):
+    cells = pl.read_csv(FAULTS / "clean.csv")
+    right = cells["trial"][0]
+    wrong = pl.when(pl.col("trial") == right).then("dm").otherwise(pl.col("dm") * 10)
+    cells.with_columns(dm=wrong).write_csv(tmp_path / "p.csv")
+    wh.load(tmp_path / "p.csv", FAULTS / "dict.csv")
+    assert wh.sql("select count(*), max(value) < 55 from plot_values").row(0) == (80, True)
+
+
 def least_squares_levels(cells):
     plots = cells.select("plot").to_dummies()
     design = np.hstack(

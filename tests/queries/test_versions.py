@@ -28,6 +28,10 @@ def found(wh, columns="trial, plot, accession, value"):
     return wh.sql(f"select {columns} from plot_values order by all").rows()
 
 
+def measured(wh):
+    return wh.sql("select plot, accession, value from observations where trait = 'y' order by all").rows()
+
+
 def test_exports_join_a_layout_and_replace_each_other(wh, load):
     with pytest.raises(InputError, match="layout to be loaded first"):
         load(f"{MAY}_database.csv", database("p1,y,1,5"))
@@ -36,14 +40,16 @@ def test_exports_join_a_layout_and_replace_each_other(wh, load):
     mixed = ["p1,ok,true,6", "p1,sown,2024-04-02,6", "p2,type,a:b,6", "p1,pic,a.jpg,6", "p2,notes,wet,6"]
     summary = load("other name.csv", database("p1,y,1,5", "p2,y,2,5", "p2,y,4,6", "p4,y,dead,6", *mixed))
     assert "had 1 value, which no longer" in summary and "y is no number in 1 cell" in summary
-    assert found(wh) == [("T", "1", "A", 1), ("T", "2", "B", 3)]
+    assert measured(wh) == [("1", "A", 1), ("2", "B", 2), ("2", "B", 4)]
+    # Plot 2 gains 2 from May to June, so plot 1, which has only May, is brought to the mean level of both.
+    assert found(wh) == [("T", "1", "A", 2), ("T", "2", "B", 3)]
     assert wh.sql("select list(category order by category) from observations where value is null").row(0) == (
         ["2024-04-02", "a:b", "true"],
     )
     assert {"pic", "notes"} <= set(wh.sql("from attributes")["attribute"])
     load("table.csv", "plot_id,y\np1,1\np2,2\n")
     load("layout.csv", LAYOUT.replace("1,1,A", "1,1,C"))
-    assert found(wh) == [("T", "1", "C", 1), ("T", "2", "B", 3)]
+    assert measured(wh) == [("1", "C", 1), ("2", "B", 2), ("2", "B", 4)]
     with pytest.raises(InputError, match=r"line 3: .* no layout has plot 'p9'"):
         load("bad.csv", database("p1,y,1,5", "p9,y,2,5"))
     with pytest.raises(InputError, match="lacks 4 plots"):
@@ -67,7 +73,7 @@ def test_two_devices_share_a_field_and_both_forms_count_once(wh, load, tmp_path)
         archive.writestr(f"{MAY}_table.csv", table := "plot_id,y\np1,1\np2,4\np3,\np4,\n")
     wh.load(tmp_path / f"{MAY}.zip")
     assert "is a later version" in load(f"{MAY}_table.csv", table)
-    assert found(wh, "plot, value") == [("1", 2), ("2", 4), ("3", 5), ("4", 6)]
+    assert measured(wh) == [("1", "A", 1), ("1", "A", 3), ("2", "B", 4), ("3", "A", 5), ("4", "B", 6)]
 
 
 def test_plot_numbers_that_every_trial_has_are_not_guessed(wh, load):
@@ -128,7 +134,7 @@ def test_a_renamed_and_edited_table_counts_once_and_another_trial_stays_apart(wh
     expected = [
         (name, row[1], row[2]) for name, rows in {"monday": edited, "site two": other}.items() for row in rows
     ]
-    query = "select trial, accession, value from plot_values where trait = 'y' order by all"
+    query = "select trial, accession, value from observations where trait = 'y' order by all"
     assert wh.sql(query).rows() == sorted(expected)
 
 

@@ -83,6 +83,9 @@ def scales(connection: Connection) -> Iterator[Finding]:
 
 
 def sorted_trials(connection: Connection) -> Iterator[Finding]:
-    fix = f"Load the values again from the field book. {ACCEPT}"
+    fix = (
+        "Load the values again from the field book. Other traits in the same rows may have moved too, and "
+        f"still count: if so, exclude the trial. {ACCEPT}"
+    )
     for group in _groups(connection, "sorted"):
         yield Finding(group.trait, group.whole_trial, group.source, group.line, fix)

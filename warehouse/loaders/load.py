@@ -16,7 +16,7 @@ from warehouse.loaders.sources import listing as sources
 from warehouse.loaders.sources.candidate import Candidate
 from warehouse.loaders.sources.incomplete import still_arriving
 from warehouse.loaders.sources.listing import LoadRecord, read_loads, source_name
-from warehouse.loaders.sources.moves import RenamedError, follow_move, record_move, relate
+from warehouse.loaders.sources.moves import RenamedError, follow_move, record_move, refuse_reused_path, relate
 from warehouse.loaders.sources.questions import AmbiguousError, flag_name
 from warehouse.loaders.upgrade import mark_reviewed, upgrade_plots
 from warehouse.notes import Note, info, warning
@@ -219,6 +219,8 @@ def _load_file(draft: Draft, file: Candidate, listener: Listener) -> Loaded:
         + _describe_excluded(draft, load_id)
     )
     if replaced and (lost := trials_before - _trial_names(draft)):
+        if file.previous and not file.replace:
+            refuse_reused_path(draft, file, file.previous, load_id)
         text = f"Only the earlier file had {listing(sorted(lost))}. These trials no longer count."
         notes.append(warning("trials_dropped", text))
     if file.is_listed and file.overruled:

@@ -129,6 +129,59 @@ def test_trials_that_only_look_alike_stay_apart(wh):
     assert [n for *_, n in trials(wh)] == [80, 80, 80]
 
 
+def unreplicated(seed, **columns):
+    """One measured trait, and four columns that are properties of the accessions."""
+    indices = {
+        f"gebv{k}": lambda row, k=k: round(random.Random(f"{k}{row['accession']}").gauss(9, 2), 3)
+        for k in range(4)
+    }
+    return changed(field(seed, n=40)[:40], **indices, **columns)
+
+
+def test_sites_that_share_columns_of_breeding_values_keep_their_own_measurements(wh):
+    wh.load(save(wh, "a.csv", unreplicated(1) + unreplicated(2, location="Mk")))
+    assert trials(wh) == [("AYT", 2023, "Ib", 40), ("AYT", 2023, "Mk", 40)]
+
+
+def test_an_unnamed_trial_that_shares_breeding_values_does_not_replace_another(wh):
+    unnamed = dict.fromkeys(["trial", "year", "location"])
+    wh.load(save(wh, "north.csv", unreplicated(1, **unnamed)))
+    with pytest.raises(InputError, match="--copies separate"):
+        wh.load(save(wh, "south.csv", unreplicated(2, **unnamed)))
+    wh.load(wh.path / "south.csv", copies="separate")
+    assert trials(wh) == [("north", None, None, 40), ("south", None, None, 40)]
+
+
+def test_one_trait_that_was_copied_within_a_file_is_reported(wh):
+    first, second = (changed(field(s, name), height=lambda row: 3 * row["dm"]) for s, name in enumerate("AB"))
+    wh.load(
+        save(wh, "a.csv", first + [row | {"dm": old["dm"]} for row, old in zip(second, first, strict=True)])
+    )
+    assert "'A'" in wh.notes.of("possible_copy") and "'B'" in wh.notes.of("possible_copy")
+
+
+def test_saving_next_years_trial_over_a_file_does_not_lose_last_years(wh):
+    wh.load(save(wh, "a.csv", field(1, year=2022)))
+    with pytest.raises(InputError, match="--replace"):
+        wh.load(save(wh, "a.csv", field(2)))
+    wh.load((wh.path / "a.csv").rename(wh.path / "b.csv"))
+    assert trials(wh) == [("AYT", 2022, "Ib", 30), ("AYT", 2023, "Ib", 30)]
+    wh.load(save(wh, "b.csv", field(3, "PYT")), replace=True)
+    assert trials(wh) == [("AYT", 2022, "Ib", 30), ("PYT", 2023, "Ib", 30)]
+
+
+def test_an_acceptance_follows_its_plot_through_a_correction_and_an_undo(wh):
+    rows = field(1)
+    rows[4]["dm"] = 300.5
+    wh.load(save(wh, "a.csv", rows))
+    wh.accept(all=True, reason="weighed again")
+    wh.load(save(wh, "a.csv", changed(rows, year=2022)))
+    assert trials(wh) == [("AYT", 2022, "Ib", 30)]
+    wh.undo("last")
+    assert trials(wh) == [("AYT", 2023, "Ib", 30)]
+    assert wh.sql("select n_values from acceptances").item() == 1
+
+
 def test_under_ingest_the_doubtful_file_is_refused_and_the_rest_go_on(new_warehouse):
     wh = new_warehouse('[[sources]]\npath = "*.csv"\n[ingest]\nsettle_seconds = 0\n')
     for name, rows in {"a": field(1), "b": field(1, year=2024), "c": field(2, "PYT")}.items():

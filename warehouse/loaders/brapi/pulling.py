@@ -12,8 +12,9 @@ from warehouse.loaders.brapi.client import Client
 from warehouse.loaders.brapi.observations import fetch_study
 from warehouse.loaders.brapi.records import Record, Row, text
 from warehouse.loaders.brapi.session import Refused, Unavailable
-from warehouse.loaders.brapi.treatments import is_treatment, separate_treatments
+from warehouse.loaders.brapi.treatments import separate_treatments
 from warehouse.loaders.brapi.units import describe_units
+from warehouse.loaders.shared.table.roles import is_treatment
 from warehouse.notes import Note, warning
 from warehouse.schema.server import PASSPORTS, STUDIES, TRAITS, Server
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from warehouse.errors import InputError, count
 from warehouse.loaders.brapi.records import Row
-from warehouse.loaders.brapi.treatments import is_treatment
+from warehouse.loaders.shared.table.roles import is_treatment
 
 DESIGN = ("studyYear", "locationName", "replicate", "blockNumber", "rowNumber", "colNumber")
 

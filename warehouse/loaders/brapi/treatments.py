@@ -4,15 +4,9 @@ import re
 from collections import defaultdict
 
 from warehouse.loaders.brapi.records import Record, Row, items, text
-from warehouse.loaders.shared.table.roles import ONTOLOGY_TRAIT
+from warehouse.loaders.shared.table.roles import is_treatment
 
 BREEDBASE_FACTOR = re.compile(r"(.+\|\w*TREATMENT\w*:\d+) \| value = (.*)", re.DOTALL)
-
-
-def is_treatment(variable_name: str) -> bool:
-    """Tell a treatment by its ontology, as in `nitrogen|EXPERIMENT_TREATMENT:0000002`."""
-    match = ONTOLOGY_TRAIT.fullmatch(variable_name)
-    return match is not None and "TREATMENT" in match[2]
 
 
 def separate_treatments(units: list[Record], observations: list[Record]) -> tuple[list[Record], list[Record]]:

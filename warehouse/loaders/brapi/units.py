@@ -178,9 +178,7 @@ def _parts(plot: Row, units: list[Record]) -> dict[str, Row]:
     for number, unit in enumerate(units, 1):
         level, key = "subplot" if _level(unit) == "subplot" else "plant", text(unit, "observationUnitDbId")
         name = _name(unit) if is_named else f"{stem}_{level}_{number}"
-        rows[key] = plot | {
-            "observationUnitDbId": key,
-            "observationUnitName": name,
-            "observationLevel": level,
-        }
+        treatments = {column: value for column, value in treatment_columns(unit).items() if value}
+        identity = {"observationUnitDbId": key, "observationUnitName": name, "observationLevel": level}
+        rows[key] = plot | treatments | identity
     return rows

@@ -6,7 +6,6 @@ the share that two separate trials would have, which is at least the share among
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -29,6 +28,10 @@ class TraitEvidence(NamedTuple):
     is_replicated: bool
     is_continuous: bool
 
+    @property
+    def clearly_differs(self) -> bool:
+        return self.n >= MIN_DISTINCT and self.n_equal < self.n / 2
+
 
 @dataclass(frozen=True)
 class Evidence:
@@ -48,7 +51,16 @@ class Evidence:
 
     @property
     def is_certain(self) -> bool:
-        weight = sum(t.log_ratio for t in self.traits.values() if t.is_replicated or t.is_continuous)
+        """Without replicates, equal traits may be properties of the accessions, such as a breeding value.
+
+        They prove nothing if another trait was clearly measured separately in the two records.
+        """
+        has_separate_values = any(trait.clearly_differs for trait in self.traits.values())
+        weight = sum(
+            trait.log_ratio
+            for trait in self.traits.values()
+            if trait.is_replicated or (trait.is_continuous and not has_separate_values)
+        )
         return self.mostly_agrees and self.n_distinct >= MIN_DISTINCT and weight >= CERTAIN
 
     @property
@@ -73,16 +85,7 @@ def shared_step(one: Record, other: Record, trait: str) -> float:
 
 def is_among(value: float, others: list[float], step: float) -> bool:
     """Tell whether one of the others is this value, but for rounding."""
-    return any(abs(value - other) <= step * 0.500001 for other in others)
-
-
-def _decimals(values: Iterable[float]) -> int:
-    """Take the upper quartile, as a corrected cell may have more decimals than its column."""
-    found = sorted(
-        next((d for d in range(MAX_DECIMALS) if abs(round(value, d) - value) < 1e-9), MAX_DECIMALS)
-        for value in set(values)
-    )
-    return found[3 * len(found) // 4] if found else MAX_DECIMALS
+    return value in others or any(abs(value - other) <= step * 0.500001 for other in others)
 
 
 def _weigh_trait(small: Record, large: Record, trait: str) -> TraitEvidence:

@@ -233,8 +233,12 @@ class _Settlement:
             text = f"{self._describe(copy)}. Both count, because of --copies separate."
             self.notes.append(info("copies_separate", text))
             return SEPARATE
+        if copy.is_in_one_file and copy.is_certain:
+            return MERGE
         if copy.is_in_one_file:
-            return MERGE if copy.is_certain else SEPARATE
+            text = f"{self._describe(copy)}. Both count. If values were copied, use `warehouse exclude`."
+            self.notes.append(warning("possible_copy", text))
+            return SEPARATE
         if answer:
             return answer
         if copy.is_certain:

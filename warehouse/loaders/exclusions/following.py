@@ -1,4 +1,4 @@
-"""Moves exclusions along with their plots, when a load or an undo gives those another trial or id."""
+"""Moves exclusions and acceptances with their plots, when a load or an undo changes a plot's trial or id."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -21,6 +21,7 @@ RULES = (
 )
 IS_CONCERNED = f"""
     plot_id in (select plot_id {RULES} and plot_id is not null)
+    or plot_id in (select plot_id from stored.acceptances)
     or hash({TRIAL_COLUMNS}) in (select hash({TRIAL_COLUMNS}) {RULES})
 """
 MIN_EQUAL_SHARE = 0.75  # of the values of a trial, for another to be its correction
@@ -39,7 +40,7 @@ class Before(NamedTuple):
 def excluded_places(draft: Draft) -> Before | None:
     """Note where the excluded plots are. Those that no current load has are taken from the last that did."""
     connection = draft.connection
-    if not connection.execute(f"{RULES} limit 1").fetchall():
+    if not (draft.manifest.tables.get("acceptances") or connection.execute(f"{RULES} limit 1").fetchall()):
         return None
     plots = frame(
         connection,
@@ -76,6 +77,10 @@ def follow_exclusions(draft: Draft, before: Before) -> list[Note]:
     for old, new in moves:
         by_plot[old.plot_id].add(new.plot_id)
         by_trial[old.trial].add(new)
+    accepted = frame(connection, "from stored.acceptances")
+    new_ids = [min(by_plot.get(plot_id, [plot_id])) for plot_id in accepted["plot_id"]]
+    if new_ids != accepted["plot_id"].to_list():
+        draft.replace_rows("acceptances", accepted.with_columns(plot_id=pl.Series(new_ids)))
     query = f"select ({TRIAL_COLUMNS}), count(*) from stored.named_plots group by all"
     sizes = dict(connection.execute(query).fetchall())
 

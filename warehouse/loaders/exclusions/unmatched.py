@@ -32,7 +32,7 @@ SAMPLES = r"""
 def count_excluded(draft: Draft, kind: str) -> Excluded:
     """Count what each exclusion leaves out, among the data that a load of this kind can change."""
     query = {"genotypes": SAMPLES, "phenotypes": VALUES, "synonyms": VALUES, "passports": VALUES}.get(kind)
-    if not (query and draft.manifest.tables.get("exclusions")):
+    if not (query and any(map(draft.manifest.tables.get, ["exclusions", "acceptances"]))):
         return Excluded({}, None)
     counts = {(number, noun): n for number, noun, n in draft.connection.execute(query).fetchall()}
     if kind == "genotypes":

@@ -2,14 +2,13 @@
 
 import polars as pl
 
+from warehouse.loaders.copies.evidence import MIN_CONTINUOUS_VALUES, MIN_DISTINCT
 from warehouse.loaders.phenotypes.parse import Phenotypes
 from warehouse.loaders.phenotypes.stored_plots import main_names
 from warehouse.loaders.shared.conditions import one_of
 from warehouse.loaders.shared.table.design import POSITION
 from warehouse.store.catalog import Connection
 from warehouse.store.inputs import frame
-
-MANY_VALUES = 12  # more than a scale of scores has
 
 
 def earlier_name(connection: Connection, read: Phenotypes) -> str | None:
@@ -36,10 +35,14 @@ def earlier_name(connection: Connection, read: Phenotypes) -> str | None:
     )
     share, distinct = pl.col("equal").mean(), pl.col("value").filter("equal").n_unique()
     # Scores agree by chance, or because the trait is heritable; measurements do not.
-    is_fine = (distinct >= MANY_VALUES) & (share > 0.5)
+    is_fine = (distinct >= MIN_CONTINUOUS_VALUES) & (share > 0.5)
     is_varied = (distinct > 2) & (2 * distinct >= pl.col("equal").sum()) & (share >= 0.75)
+    # Properties of the accessions agree in all trials, but then the measured traits do not.
+    is_separate = (pl.len() >= MIN_DISTINCT) & (share < 0.5)
     trials = (
         cells.with_columns(is_proof=(is_fine | is_varied).over("trial_name", "trait"))
+        .with_columns(is_separate=is_separate.over("trial_name", "trait"))
+        .filter(~pl.col("is_separate").any().over("trial_name"))
         .group_by("trial_name")
         .agg(pl.col("is_proof").any(), pl.first("size"), share=share, distinct=distinct, n=pl.len())
         .filter(2 * pl.col("n") >= pl.min_horizontal("size", len(new)), pl.col("distinct") > 2)

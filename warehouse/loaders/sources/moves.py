@@ -1,13 +1,16 @@
 """Follows a loaded file to its new name, and tells a correction from a path that is used again."""
 
 import dataclasses
+from pathlib import Path
 
 from warehouse.loaders.shared.conditions import one_of
 from warehouse.loaders.sources.candidate import Candidate
-from warehouse.loaders.sources.listing import LoadRecord, read_loads
+from warehouse.loaders.sources.listing import LoadRecord, listed_files, read_loads
 from warehouse.loaders.sources.questions import AmbiguousError
 from warehouse.notes import Note, warning
 from warehouse.store.draft import Draft
+from warehouse.store.manifest import sha256_of
+from warehouse.store.project import read_project
 
 # What a file of each kind is about, as tables and the columns that tell their rows apart.
 SUBJECTS = {
@@ -69,6 +72,41 @@ def relate(draft: Draft, file: Candidate, load_id: int) -> list[Note]:
         )
         for load in repeated
     ]
+
+
+def refuse_reused_path(draft: Draft, file: Candidate, previous: LoadRecord, load_id: int) -> None:
+    """Stop if other trials were saved over a file, since its earlier trials may now exist nowhere else.
+
+    A correction keeps the name and year of a trial, or most of the plot ids or values.
+    """
+    if file.sha256 == previous.sha256 or _has_listed_copy(draft.root, previous):
+        return
+    [(is_correction,)] = draft.connection.execute(
+        f"""
+        with cells as materialized (
+            select load_id = {load_id} as is_new, plot_id, hash(trial_name, year) as trial,
+                hash(accession, value, category) as cell
+            from stored.plots inner join stored.observations using (load_id, plot_id)
+            where load_id in ({previous.load_id}, {load_id})
+        )
+        select avg((
+            plot_id in (select plot_id from cells where is_new)
+            or cell in (select cell from cells where is_new)
+        )::int) >= 0.5 or bool_or(trial in (select trial from cells where is_new))
+        from cells where not is_new
+        """
+    ).fetchall()
+    if is_correction is False:
+        raise AmbiguousError(
+            f"{file.path} holds other trials than it did at load {previous.load_id}, whose values would be "
+            "lost. To keep both, give this file a new name and load it.",
+            {"The earlier trials should no longer count": {"replace": True}},
+        )
+
+
+def _has_listed_copy(root: Path, load: LoadRecord) -> bool:
+    paths = (root / name for name, _ in listed_files(read_project(root)))
+    return any(p.is_file() and p.stat().st_size == load.size and sha256_of(p) == load.sha256 for p in paths)
 
 
 def _settle_genotypes(draft: Draft, file: Candidate, load_id: int, repeated: list[LoadRecord]) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 import polars as pl
 
 from warehouse.errors import count
-from warehouse.loaders.shared.table.roles import is_breedbase, is_field_book, key
+from warehouse.loaders.shared.table.roles import is_breedbase, is_field_book, is_treatment, key
 from warehouse.loaders.shared.table.sheet import Sheet
 from warehouse.loaders.shared.table.values import parse_dates, without_missing
 from warehouse.notes import Note, warning
@@ -180,24 +180,21 @@ def _check_names(sheet: Sheet, rows: pl.DataFrame, roles: Mapping[str, str]) -> 
 
 
 def _breedbase_units(sheet: Sheet, rows: pl.DataFrame) -> pl.DataFrame:
-    """Put each plant and subplot into its plot, whose name starts theirs."""
+    """Put each plant and subplot into its plot, whose name is the start of their own."""
     columns = {key(name): sheet.column(name) for name in sheet.cells.columns}
     if "observationunitname" not in columns:
         return rows
-    name = pl.lit(columns["observationunitname"])
+    name, is_part = pl.col("name"), pl.col("level") != "plot"
     level = name.str.extract(r"_(subplot|plant)_\d+$").fill_null(pl.col("level"))
     if "observationlevel" in columns:
         level = pl.lit(columns["observationlevel"]).str.to_lowercase().fill_null(level)
-    rows = rows.with_columns(level=level, own=name)
-    is_part = pl.col("level") != "plot"
+    rows = rows.with_columns(name=columns["observationunitname"]).with_columns(level=level)
     rows = rows.with_columns(
-        parent=pl.when(is_part).then(pl.col("own").str.replace(PART_OF_PLOT, "")).otherwise("own"),
-        unit=pl.when(is_part).then(
-            pl.col("own").str.extract(r"_((subplot|plant)_\d+.*)$").fill_null(pl.col("own"))
-        ),
+        parent=pl.when(is_part).then(name.str.replace(PART_OF_PLOT, "")).otherwise(name),
+        unit=pl.when(is_part).then(name.str.extract(r"_((subplot|plant)_\d+.*)$").fill_null(name)),
     )
-    if len(lost := rows.filter(is_part & (pl.col("parent") == pl.col("own")))):
-        problem = f"the plot of {lost['level'][0]} {lost['own'][0]!r} cannot be told from its name"
+    if len(lost := rows.filter(is_part & (pl.col("parent") == name))):
+        problem = f"the name of {lost['level'][0]} {lost['name'][0]!r} does not show its plot"
         raise sheet.error(lost["line"][0], problem, "Download the data at the level of plots.")
     # A plant takes the design of its plot's row, where the file has one.
     described = [*POSITION, "plot", "is_check"]
@@ -205,10 +202,26 @@ def _breedbase_units(sheet: Sheet, rows: pl.DataFrame) -> pl.DataFrame:
     rows = rows.join(plots, [*TRIAL, "parent"], "left", suffix="_of", nulls_equal=True, maintain_order="left")
     rows = rows.with_columns(
         plot=pl.when(is_part | pl.col("plot").is_null()).then("parent").otherwise("plot")
-    )
-    return rows.with_columns(
+    ).with_columns(
         pl.when(is_part & pl.col("found")).then(pl.coalesce(f"{c}_of", c)).otherwise(c).alias(c)
         for c in described
+    )
+    return _split_treated_subplots(sheet, rows)
+
+
+def _split_treated_subplots(sheet: Sheet, rows: pl.DataFrame) -> pl.DataFrame:
+    """Make each subplot a plot in trials whose subplots differ in treatment, to avoid averaging them."""
+    treatments = [sheet.column(n) for n in sheet.cells.columns if is_treatment(n) or key(n) == "treatment"]
+    if not treatments or not (rows["level"] == "subplot").any():
+        return rows
+    subplot, is_subplot = pl.col("name").str.extract(r"^(.*_subplot_\d+)"), pl.col("level") == "subplot"
+    n_treatments = pl.col("treatment").filter(is_subplot).n_unique().over(*TRIAL, "parent")
+    rows = rows.with_columns(treatment=_joined(treatments)).with_columns(n_treatments=n_treatments)
+    is_split = (pl.max("n_treatments").over(TRIAL) > 1) & subplot.is_not_null()
+    return rows.with_columns(
+        plot=pl.when(is_split).then(subplot).otherwise("plot"),
+        level=pl.when(is_split & is_subplot).then(pl.lit("plot")).otherwise("level"),
+        unit=pl.when(is_split).then(pl.col("name").str.extract(r"_(plant_\d+)$")).otherwise("unit"),
     )
 
 

@@ -75,6 +75,12 @@ def is_field_book(names: Iterable[str]) -> bool:
     return set(map(key, names)) >= FIELD_BOOK_MARKS
 
 
+def is_treatment(header: str) -> bool:
+    """Recognise a treatment by its ontology, as in `nitrogen|EXPERIMENT_TREATMENT:0000002`."""
+    match = ONTOLOGY_TRAIT.fullmatch(header)
+    return match is not None and "TREATMENT" in match[2]
+
+
 def trait_label(header: str) -> str:
     """Return a header as its trait is printed: without an ontology id."""
     return match[1].strip() if (match := ONTOLOGY_TRAIT.fullmatch(header)) else header
