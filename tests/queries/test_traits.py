@@ -11,11 +11,9 @@ from tests.loaders.phenotypes.test_table import read as read
 from tests.queries.test_plots import load as load
 from tests.support import real, write
 from warehouse.errors import InputError, UsageError
+from warehouse.loaders.detect import format_of
 from warehouse.loaders.phenotypes.parse import read_phenotypes
-from warehouse.loaders.shared.text import top_rows
-from warehouse.loaders.traits.detect import is_trait_table
 from warehouse.loaders.traits.parse import read_dictionary
-from warehouse.loaders.trials.detect import is_trial_table
 from warehouse.schema.table_options import TableOptions
 
 DICTIONARY = """trait,type,unit,ontology_id,min,max,better,levels
@@ -122,7 +120,8 @@ def test_both_forms_of_field_books_trait_file(tmp_path):
 )
 def test_tables_are_told_apart(tmp_path, header, kinds):
     path = write(tmp_path / "t.csv", f"A title\n{header}\n")
-    assert (is_trait_table(path, top_rows(path, None)), is_trial_table(path, top_rows(path, None))) == kinds
+    form = format_of(path, None, None)
+    assert (form == "traits", form == "trials") == kinds
 
 
 def test_dates_and_design_of_trials(wh, load):

@@ -1,4 +1,4 @@
-"""Checks that what was set aside is still there. A corrected file may hold it under another name."""
+"""Finds exclusions that match no data, which a corrected file may hold under another name."""
 
 from collections.abc import Iterator
 
@@ -21,6 +21,5 @@ def exclusions(connection: Connection) -> Iterator[Finding]:
     ).fetchall()
     for number, scope, reason in rows:
         fix = f"If the data has another name now, exclude that. Then: warehouse exclude --restore {number}"
-        yield Finding(
-            str(number), f"exclusion {number}, of {scope} ({reason}), sets nothing aside", None, None, fix
-        )
+        problem = f"exclusion {number}, of {scope} ({reason}), matches no data"
+        yield Finding(str(number), problem, None, None, fix)

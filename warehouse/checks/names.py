@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from warehouse.checks import Finding, near
 from warehouse.errors import count, listing
-from warehouse.loaders.shared.conditions import CURRENT
+from warehouse.loaders.shared.conditions import CURRENT, first_column
 from warehouse.loaders.shared.headers import key
 from warehouse.loaders.shared.overlap import NAMES_IN_FILES, synonym_conflicts
 from warehouse.loaders.shared.table.names import SYNONYM_NAME
@@ -16,9 +16,7 @@ from warehouse.text import spelling
 
 OTHER_NUMBERS = re.compile(r"accenumb|accename|puid|othernumb|donornumb|collnumb|(other|donor)id\d*|collno")
 Where = dict[str, tuple[str, int | None]]
-JOIN = (
-    "If they are one accession, load a synonym: `warehouse check --synonyms FILE.xlsx` writes them to review."
-)
+JOIN = "If they are one accession, load a synonym. `warehouse check --synonyms FILE.xlsx` drafts the file."
 RESTORE = "Restore the name in a column formatted as text, and load the file again."
 
 
@@ -33,39 +31,37 @@ def near_matches(connection: Connection) -> Iterator[Finding]:
     def described(name: str) -> str:
         return f"{name!r} ({', '.join(sorted(names[name].kinds))})"
 
-    for name, own in by_name.items():
-        others = listing((f"{described(match.main)}: {match.why}" for match in own), 3)
-        fix = RESTORE if own[0].why == near.EXCEL else JOIN
+    for name, name_matches in by_name.items():
+        others = listing((f"{described(match.main)}: {match.why}" for match in name_matches), 3)
+        fix = RESTORE if name_matches[0].why == near.EXCEL else JOIN
         yield Finding(
             name, f"{described(name)} may be {others}", *where[name], fix, synonym_of=mains.get(name)
         )
 
 
 def unmatched(connection: Connection) -> Iterator[Finding]:
-    """Yield the names that have one kind of data only, those of the kind with fewest such names first."""
+    """Yield the names that have only one kind of data. The kind with the fewest such names comes first."""
     names, where = _read_names(connection)
-    loaded = frozenset().union(*(own.kinds for own in names.values()))
+    loaded = frozenset().union(*(entry.kinds for entry in names.values()))
     alone = defaultdict(list)
-    for name, own in names.items():
-        if len(own.kinds) == 1 and "genotypes" not in own.kinds and spelling.DATE.fullmatch(name):
+    for name, entry in names.items():
+        if len(entry.kinds) == 1 and "genotypes" not in entry.kinds and spelling.DATE.fullmatch(name):
             yield Finding(
-                name, f"{name!r} is a date, which Excel has likely made of a name", *where[name], RESTORE
+                name, f"{name!r} is a date, which Excel has probably made from a name", *where[name], RESTORE
             )
-        elif len(own.kinds) == 1 < len(loaded):
-            alone[own.kinds].append(name)
+        elif len(entry.kinds) == 1 < len(loaded):
+            alone[entry.kinds].append(name)
     fix = "If the accession has other data under another name, load a synonym. See the view `accessions`."
-    for kinds, own_names in sorted(alone.items(), key=lambda item: len(item[1])):
-        lack = f"has {min(kinds)}, but no {' or '.join(sorted(loaded - kinds))}"
-        lack += f" (one of {count(len(own_names), 'such name')})" if len(own_names) > 1 else ""
-        yield from (Finding(name, f"{name!r} {lack}", *where[name], fix, "note") for name in own_names)
+    for kinds, lone_names in sorted(alone.items(), key=lambda item: len(item[1])):
+        problem = f"has {min(kinds)}, but no {' or '.join(sorted(loaded - kinds))}"
+        problem += f" (one of {count(len(lone_names), 'such name')})" if len(lone_names) > 1 else ""
+        yield from (Finding(name, f"{name!r} {problem}", *where[name], fix, "note") for name in lone_names)
 
 
 def joins(connection: Connection) -> Iterator[Finding]:
-    fix = (
-        "If it is one measurement, keep it in one file only. If they are two accessions, remove the synonym."
-    )
-    for twice in synonym_conflicts(connection):
-        yield Finding(twice.accession, twice.problem, twice.source, twice.line, fix)
+    fix = "If it is one measurement, keep it in one file. If they are two accessions, remove the synonym."
+    for conflict in synonym_conflicts(connection):
+        yield Finding(conflict.accession, conflict.problem, conflict.source, conflict.line, fix)
 
 
 def _read_names(connection: Connection) -> tuple[dict[str, near.Name], Where]:
@@ -96,13 +92,10 @@ def _read_names(connection: Connection) -> tuple[dict[str, near.Name], Where]:
 
 
 def _mentions(connection: Connection) -> Iterator[near.Match]:
-    """Yield the other names that files give in passing, and the synonyms that are stored."""
+    """Yield the other names that attribute columns give for an accession, and the stored synonyms."""
     query = "select attribute from attributes union from passport_columns union select 'synonyms'"
-    columns = [
-        name
-        for (name,) in connection.execute(query).fetchall()
-        if SYNONYM_NAME.fullmatch(key(name)) or OTHER_NUMBERS.fullmatch(key(name))
-    ]
+    keys = {name: key(name) for name in first_column(connection, query)}
+    columns = [name for name, k in keys.items() if SYNONYM_NAME.fullmatch(k) or OTHER_NUMBERS.fullmatch(k)]
     cells = connection.execute(
         """
         select distinct accession, attribute, value from (
@@ -118,9 +111,7 @@ def _mentions(connection: Connection) -> Iterator[near.Match]:
     for accession, column, cell in cells:
         for name in split_names(cell):
             # MCPD writes another genebank's number as INSTCODE:ACCENUMB.
-            own = re.sub(r"^([A-Z]{3}\d{3,4})?:", "", name) if key(column) == "othernumb" else name
-            yield near.Match(own, accession, f"named in {column}")
-    for synonym, accession in connection.execute(
-        "select synonym, accession from synonyms order by all"
-    ).fetchall():
-        yield near.Match(synonym, accession, f"alike to its synonym {synonym!r}")
+            other_name = re.sub(r"^([A-Z]{3}\d{3,4})?:", "", name) if key(column) == "othernumb" else name
+            yield near.Match(other_name, accession, f"named in {column}")
+    for synonym, accession, _ in connection.execute("from synonyms order by all").fetchall():
+        yield near.Match(synonym, accession, f"similar to its synonym {synonym!r}")

@@ -1,4 +1,4 @@
-"""Finds the names that may be one accession, and chooses synonyms among them that could be loaded."""
+"""Finds names that may be the same accession, and suggests synonyms for them."""
 
 import itertools
 import re
@@ -13,11 +13,12 @@ from rapidfuzz.distance import OSA
 
 from warehouse.text import spelling
 
-MOST_ALIKE = 10  # more names than this that share a spelling or a mention are a series, not one accession
-EDITS_FROM = {0: 1, 1: 5, 2: 12}  # the length from which names may differ by so many edits
+MAX_GROUP_SIZE = 10  # a larger group of similar names is a series, not one accession
+MIN_LENGTH_BY_EDITS = {0: 1, 1: 5, 2: 12}  # the shortest name that may differ by so many edits
 PREFIXED = re.compile(r"[\W_]+(?=[^\W\d_]{2,}[\W_]*\d{3})")
+DIGITS = re.compile(r"\d+")
 BLOCK = 1000
-EXCEL = "Excel has likely changed it"
+EXCEL = "Excel has probably changed it"
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Name:
 
     @property
     def rank(self) -> tuple[bool, bool, bool, int]:
-        """Breeders know an accession by the name in its trials, and a tube's label is the least checked."""
+        """Names in trials rank highest, since breeders use them. Sample labels are the least reliable."""
         return self.is_main, "phenotypes" in self.kinds, "passports" in self.kinds, self.n_items
 
 
@@ -40,10 +41,10 @@ class Match(NamedTuple):
 
 
 def near_matches(names: Mapping[str, Name], mentions: Iterable[Match]) -> list[Match]:
-    """Return each pair of names once, under its strongest reason, the strongest first.
+    """Return each pair of similar names once, with its strongest reason, the strongest first.
 
-    Names that one trial, dataset or table lists side by side are two accessions, unless they differ only in
-    case or punctuation. The weaker signs count only where one name has a kind of data that the other lacks.
+    Names in the same trial, dataset or table are two accessions, unless they differ only in case or
+    punctuation. Weaker evidence counts only if one name has a kind of data that the other lacks.
     """
 
     def is_apart(match: Match) -> bool:
@@ -73,20 +74,22 @@ def near_matches(names: Mapping[str, Name], mentions: Iterable[Match]) -> list[M
 
 
 def suggested(names: Mapping[str, Name], matches: list[Match]) -> dict[str, str]:
-    """Return the main name of each name whose strongest matches agree on one. None of those is a synonym."""
+    """Return the main name of each name whose strongest matches agree. A main name is never a synonym."""
     choices: dict[str, list[Match]] = defaultdict(list)
     for match in matches:
         if not names[match.name].is_main and all(match.why == old.why for old in choices[match.name]):
             choices[match.name].append(match)
 
-    # Names that one file lists side by side cannot all be the accession that they resemble.
+    # Names that occur in the same file cannot all be the one accession that they resemble.
     claims = defaultdict(list)
     for match in (match for found in choices.values() for match in found):
         claims[match.main].append(match)
     for rivals in claims.values():
         for one, other in itertools.permutations(rivals, 2):
-            is_respelt = spelling.without_punctuation(one.name) == spelling.without_punctuation(one.main)
-            if not is_respelt and not names[one.name].places.isdisjoint(names[other.name].places):
+            is_same_spelling = spelling.without_punctuation(one.name) == spelling.without_punctuation(
+                one.main
+            )
+            if not is_same_spelling and not names[one.name].places.isdisjoint(names[other.name].places):
                 choices[one.name] = []
 
     def main_of(name: str, seen: frozenset[str]) -> str | None:
@@ -95,14 +98,13 @@ def suggested(names: Mapping[str, Name], matches: list[Match]) -> dict[str, str]
         mains = {main_of(match.main, seen | {name}) for match in choices.get(name, ())} or {name}
         return mains.pop() if len(mains) == 1 else None
 
-    return {
-        name: main for name in choices if (main := main_of(name, frozenset())) not in (None, name) and main
-    }
+    mains = {name: main_of(name, frozenset()) for name in choices}
+    return {name: main for name, main in mains.items() if main and main != name}
 
 
 def _within(groups: Iterable[list[str]], why: str) -> Iterator[Match]:
     for group in groups:
-        if len(group) <= MOST_ALIKE:
+        if len(group) <= MAX_GROUP_SIZE:
             yield from (Match(name, main, why) for main, name in itertools.combinations(group, 2))
 
 
@@ -112,26 +114,24 @@ def _mentioned(names: Mapping[str, Name], mentions: Iterable[Match]) -> Iterator
         spellings[spelling.without_punctuation(name)].append(name)
     for mention in mentions:
         claims[spelling.without_punctuation(mention.name)].append(mention)
-    for folded, own in sorted(claims.items()):
-        if folded and len({mention.main for mention in own}) <= MOST_ALIKE:
-            for name, mention in itertools.product(spellings.get(folded, ()), own):
+    for folded, claimed in sorted(claims.items()):
+        if folded and len({mention.main for mention in claimed}) <= MAX_GROUP_SIZE:
+            for name, mention in itertools.product(spellings.get(folded, ()), claimed):
                 if name != mention.main and mention.main in names:
                     yield mention._replace(name=name)
 
 
 def _damaged(names: Mapping[str, Name]) -> Iterator[Match]:
-    """Tables pass through spreadsheets, and genotype files seldom do."""
-    in_tables = [name for name, own in names.items() if "genotypes" not in own.kinds]
-    intact = [name for name, own in names.items() if own.kinds != {"phenotypes"}]
+    """Find the names that a spreadsheet has changed. Genotype files rarely pass through one."""
+    in_tables = [name for name, entry in names.items() if "genotypes" not in entry.kinds]
+    intact = [name for name, entry in names.items() if entry.kinds != {"phenotypes"}]
     for name, origins in spelling.spreadsheet_damage(in_tables, intact).items():
-        yield from (Match(name, origin, EXCEL) for origin in origins[:MOST_ALIKE])
+        yield from (Match(name, origin, EXCEL) for origin in origins[:MAX_GROUP_SIZE])
 
 
 def _without_lookalikes(name: str) -> str:
     folded = spelling.without_punctuation(name)
-    return (
-        folded.replace("o", "0").replace("i", "1").replace("l", "1") if re.search(r"\d", folded) else folded
-    )
+    return folded.translate(str.maketrans("oil", "011")) if re.search(r"\d", folded) else folded
 
 
 def _prefixed(names: Mapping[str, Name]) -> Iterator[Match]:
@@ -146,8 +146,8 @@ def _prefixed(names: Mapping[str, Name]) -> Iterator[Match]:
 def _misspelt(names: Mapping[str, Name]) -> Iterator[Match]:
     """Compare only names with the same digits: codes that differ in one are siblings."""
     by_digits: dict[str, dict[frozenset[str], list[str]]] = defaultdict(lambda: defaultdict(list))
-    for name, own in names.items():
-        by_digits[re.sub(r"\D", "", name)][own.kinds].append(name)
+    for name, entry in names.items():
+        by_digits[re.sub(r"\D", "", name)][entry.kinds].append(name)
     for by_kinds in by_digits.values():
         for some, others in itertools.combinations(by_kinds.values(), 2):
             yield from _within_edits(some, others)
@@ -162,8 +162,6 @@ def _within_edits(some: list[str], others: list[str]) -> Iterator[Match]:
         for row, j in zip(*np.nonzero(edits <= 2), strict=True):
             one, other = left[start + row], right[j]
             # 98-0581 may be 980581, but 1-23 is not 12-3.
-            is_regrouped = (
-                "-" in one and "-" in other and re.findall(r"\d+", one) != re.findall(r"\d+", other)
-            )
-            if min(len(one), len(other)) >= EDITS_FROM[edits[row, j]] and not is_regrouped:
+            is_regrouped = "-" in one and "-" in other and DIGITS.findall(one) != DIGITS.findall(other)
+            if min(len(one), len(other)) >= MIN_LENGTH_BY_EDITS[edits[row, j]] and not is_regrouped:
                 yield Match(some[start + row], others[j], "spelling")

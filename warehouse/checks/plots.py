@@ -1,4 +1,4 @@
-"""Checks for plots and trials that are there twice, and for wrongly marked checks."""
+"""Checks for repeated plots and trials, and for wrongly marked checks."""
 
 from collections.abc import Iterator
 
@@ -12,7 +12,7 @@ MIN_REPEAT_RATIO = 3  # an accession with this many times the usual number of pl
 
 
 def positions(connection: Connection) -> Iterator[Finding]:
-    """Where most positions recur across replicates or blocks, rows and columns restart in each."""
+    """Find plots that share a position. If most positions recur, they restart in each replicate or block."""
     rows = connection.execute(
         """
         with placed as (
@@ -39,9 +39,7 @@ def positions(connection: Connection) -> Iterator[Finding]:
         order by trial
         """
     ).fetchall()
-    fix = (
-        "Correct the rows and columns or, if a plot is listed twice, set one aside with `warehouse exclude`."
-    )
+    fix = "Correct the rows and columns. If a plot is listed twice, remove one with `warehouse exclude`."
     for trial, n, row, col, held, source, line in rows:
         problem = f"in {trial}, row {row}, column {col} has plots of {listing(map(repr, held), 3)}"
         problem += f" (one of {count(n, 'such position')})" if n > 1 else ""
@@ -89,36 +87,36 @@ def copies(connection: Connection) -> Iterator[Finding]:
             qualify n <= 0.25 * sum(n) over (partition by trial, trait)
                 and count(*) over (partition by trial, trait) >= {MIN_DISTINCT}
         ),
-        telling as (select trial, trait, value, unnest(accessions) as accession from counted),
+        rare as (select trial, trait, value, unnest(accessions) as accession from counted),
         sizes as (
             select trial, trait, sum(len(accessions)) as size, min(first) as first from counted group by all
         ),
         shared as (
             select trait, one.trial as trial, other.trial as original, count(*) as n
-            from telling as one inner join telling as other using (trait, accession, value)
+            from rare as one inner join rare as other using (trait, accession, value)
             where one.trial != other.trial
             group by all having least(count(distinct value), count(distinct accession)) >= {MIN_DISTINCT}
         ),
         copied as (
             select shared.trial, original, list(shared.trait order by shared.trait) as traits,
-                min(own.first) as first
+                min(copy.first) as first
             from shared
-            inner join sizes as own using (trial, trait)
+            inner join sizes as copy using (trial, trait)
             inner join sizes as other on other.trial = original and other.trait = shared.trait
-            where n >= {MIN_SHARE} * least(own.size, other.size)
+            where n >= {MIN_SHARE} * least(copy.size, other.size)
             group by all
         )
-        select own.trial, own.original, own.traits, source, own.first[2]
-        from copied as own
-        inner join copied as other on own.trial = other.original and own.original = other.trial
-        inner join stored.loads on load_id = own.first[1]
-        where own.first > other.first
-        order by len(own.traits) desc, own.trial, own.original
+        select copy.trial, copy.original, copy.traits, source, copy.first[2]
+        from copied as copy
+        inner join copied as other on copy.trial = other.original and copy.original = other.trial
+        inner join stored.loads on load_id = copy.first[1]
+        where copy.first > other.first
+        order by len(copy.traits) desc, copy.trial, copy.original
         """
     ).fetchall()
     fix = (
         "If they are one trial, load the later file again with --copies correct or --copies merge. If only "
-        "these traits were copied, set them aside with `warehouse exclude --trial NAME --trait TRAIT`."
+        "these traits were copied, leave them out with `warehouse exclude --trial NAME --trait TRAIT`."
     )
     for trial, original, traits, source, line in rows:
         problem = f"{trial} has the values of {original} for the same accessions, in {listing(traits)}"

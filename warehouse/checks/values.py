@@ -8,7 +8,7 @@ from warehouse.checks import Finding
 from warehouse.errors import count
 from warehouse.store.catalog import Connection
 
-ACCEPT = "They are left out of every analysis; if they are right, use `warehouse accept`."
+ACCEPT = "They are left out of every analysis. If they are right, use `warehouse accept`."
 
 
 class Group(NamedTuple):

@@ -17,17 +17,9 @@ from warehouse.schema.reference_options import ReferenceOptions
 from warehouse.schema.table_options import TableOptions
 
 Group = Literal["reference", "annotation", "genotypes", "table"]
+TYPE_OPTIONS = ("numeric", "ordinal", "categorical")
 # The options of a table that name a column, a trait or a trial.
-NAMING_OPTIONS = (
-    "column",
-    "rename",
-    "constant",
-    "numeric",
-    "ordinal",
-    "categorical",
-    "attribute",
-    "synonyms",
-)
+NAMING_OPTIONS = ("column", "rename", "constant", *TYPE_OPTIONS, "attribute", "synonyms")
 _ANNOTATION = ("column", "rename", "attribute")
 
 

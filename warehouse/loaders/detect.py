@@ -8,32 +8,27 @@ from warehouse.loaders.shared.paths import plain_name
 
 BY_ENDING = {".vcf": "vcf", ".bcf": "bcf", ".bed": "plink", ".hmp": "hapmap"}
 # Endings of files that would otherwise be taken for a table, with what to do instead.
-UNREAD = {
-    ".bim": "Load the .bed file, which brings its .bim and .fam.",
-    ".fam": "Load the .bed file, which brings its .bim and .fam.",
+UNSUPPORTED = {
+    **dict.fromkeys([".bim", ".fam"], "Load the .bed file. Its .bim and .fam are read with it."),
+    **dict.fromkeys([".bz2", ".xz"], "Unpack it first."),
+    **dict.fromkeys([".tbi", ".csi"], "Indexes are not needed: load the VCF alone."),
+    **dict.fromkeys([".fai", ".gzi"], "Indexes are not needed: load the FASTA alone."),
+    **dict.fromkeys([".fastq", ".fq"], "These are reads. Call variants from them, and load the VCF."),
     ".pgen": "Convert it with: plink2 --pfile PREFIX --export vcf bgz",
     ".ped": "Convert it with: plink2 --pedmap PREFIX --make-bed",
-    ".bz2": "Unpack it first.",
-    ".xz": "Unpack it first.",
-    ".tbi": "Indexes are not needed: load the VCF alone.",
-    ".fai": "Indexes are not needed: load the FASTA alone.",
-    ".gzi": "Indexes are not needed: load the FASTA alone.",
     ".2bit": "Convert it with: twoBitToFa IN.2bit OUT.fa",
-    ".fastq": "These are reads. Call variants from them, and load the VCF.",
-    ".fq": "These are reads. Call variants from them, and load the VCF.",
-    ".csi": "Indexes are not needed: load the VCF alone.",
 }
 
 
 def format_of(path: Path, given: str | None, sheet: str | None, marker_map: Path | None = None) -> str:
-    """Return the format that was given, else the one that the file's name or first lines show."""
+    """Return the given format, or else the one that the file's name or first lines indicate."""
     if given:
         if given not in FORMATS:
             raise UsageError(f"There is no format {given!r}.", fix=suggestion(given, FORMATS, "formats"))
         return given
     ending = plain_name(path).suffix.lower()
-    if ending in UNREAD:
-        raise InputError(f"{path}: {ending} files cannot be loaded.", fix=UNREAD[ending])
+    if ending in UNSUPPORTED:
+        raise InputError(f"{path}: {ending} files cannot be loaded.", fix=UNSUPPORTED[ending])
     from warehouse.loaders.predictions.detect import is_annotated_sites
 
     if ending in BY_ENDING:
@@ -81,10 +76,8 @@ def _is_other_kind(preview: Preview, header_index: int, form: str) -> bool:
     from warehouse.loaders.shared.table.roles import PLOT_ID_NAMES
 
     keys = {key(name) for row in preview.rows[: header_index + 1] for name in row}
-    if (
-        keys & {*ACCESSION_NAMES, *PLOT_ID_NAMES, "plot", "trait"}
-        or _detect("table", preview) != "phenotypes"
-    ):
+    has_plot_columns = not keys.isdisjoint({*ACCESSION_NAMES, *PLOT_ID_NAMES, "plot", "trait"})
+    if has_plot_columns or _detect("table", preview) != "phenotypes":
         return True
     # Small numbers beside the names of markers look like dosages.
     return _detect("genotypes", preview) not in (None, "matrix" if form in ("map", "predictions") else None)

@@ -10,6 +10,7 @@ from warehouse.execution.progress import Listener
 from warehouse.loaders import KINDS, Request
 from warehouse.loaders.dispatch import store_by_kind
 from warehouse.loaders.exclusions import unmatched
+from warehouse.loaders.shared.conditions import first_column
 from warehouse.loaders.shared.overlap import describe_overlap
 from warehouse.loaders.shared.suspects import KINDS_SCREENED, describe_suspects
 from warehouse.loaders.sources import listing as sources
@@ -164,9 +165,8 @@ def finish(loaded: list[Loaded], draft: Draft, listener: Listener) -> list[tuple
     if not loaded:
         return []
     notes = update_derived(loaded, draft, listener) + describe_overlap(draft.connection)
-    load_ids = [
-        load.load_id for load in loaded if load.outcome != "unchanged" and load.kind in KINDS_SCREENED
-    ]
+    changed = [load for load in loaded if load.outcome != "unchanged"]
+    load_ids = [load.load_id for load in changed if load.kind in KINDS_SCREENED]
     notes += describe_suspects(draft.connection, load_ids)
     return [*((load.heading, load.notes) for load in loaded), ("", notes)]
 
@@ -229,21 +229,10 @@ def _load_file(draft: Draft, file: Candidate, listener: Listener) -> Loaded:
         notes.append(info("flags_kept", text))
     notes += relate(draft, file, load_id)
     options = file.recorded | ({sources.OVERRULED: file.overruled} if file.overruled else {})
-    draft.append_row(
-        "loads",
-        {
-            "load_id": load_id,
-            "kind": file.kind,
-            "source": file.source,
-            "sha256": digest,
-            "size": file.stat.st_size,
-            "modified_ns": file.stat.st_mtime_ns,
-            "options": provenance.as_json(options),
-            "summary": list(map(str, notes)),
-            "versions": provenance.versions(),
-            "loaded_at": provenance.now(),
-        },
-    )
+    row = {"load_id": load_id, "kind": file.kind, "source": file.source, "sha256": digest}
+    row |= {"size": file.stat.st_size, "modified_ns": file.stat.st_mtime_ns, "loaded_at": provenance.now()}
+    row |= {"options": provenance.as_json(options), "versions": provenance.versions()}
+    draft.append_row("loads", row | {"summary": list(map(str, notes))})
     notes += unmatched.lapsed(draft, file.kind, excluded)
     return Loaded(file.source, file.kind, "replaced" if replaced else "loaded", load_id, notes)
 
@@ -252,23 +241,20 @@ def _replaced_by(file: Candidate) -> list[LoadRecord]:
     """Return the file's previous load and, with --replace, the load that has the same dataset name."""
     replaced = [file.previous] if file.previous else []
     dataset = file.recorded.get("dataset")
+    problem = f"{file.path}: the dataset {dataset!r}"
     for load in file.loads.current if dataset else ():
         if load.options.get("dataset") != dataset or load in replaced:
             continue
         if load.kind == "imputation":
-            raise InputError(
-                f"{file.path}: the dataset {dataset!r} is imputed.", fix="Name another with --dataset."
-            )
+            raise InputError(f"{problem} is imputed.", fix="Name another with --dataset.")
         if load.kind == "merge" and load.options.get("datasets"):
             fix = "Name another with --dataset, or join the file to one of the datasets that it merges."
-            raise InputError(f"{file.path}: the dataset {dataset!r} is a merge of others.", fix=fix)
+            raise InputError(f"{problem} is a merge of others.", fix=fix)
         if load.kind == "merge" or load.options.get("join") or file.options.join:
             continue
         if not file.replace:
-            raise InputError(
-                f"{file.path}: the dataset {dataset!r} exists already, from {load.source}.",
-                fix="Name another with --dataset, add the file to it with --join, or give --replace.",
-            )
+            fix = "Name another with --dataset, add the file to it with --join, or give --replace."
+            raise InputError(f"{problem} exists already, from {load.source}.", fix=fix)
         replaced.append(load)
     return replaced
 
@@ -291,9 +277,8 @@ def _store_rows(draft: Draft, load_id: int, file: Candidate, listener: Listener)
 def check_unchanged(file: Candidate) -> None:
     after = file.path.stat()
     if (after.st_size, after.st_mtime_ns) != (file.stat.st_size, file.stat.st_mtime_ns):
-        raise ChangedError(
-            f"{file.path} changed while it was being read.", fix="Load it when it is complete."
-        )
+        fix = "Load it when it is complete."
+        raise ChangedError(f"{file.path} changed while it was being read.", fix=fix)
 
 
 def _describe_replaced(file: Candidate, replaced: list[LoadRecord]) -> list[Note]:
@@ -312,9 +297,7 @@ def _describe_excluded(draft: Draft, load_id: int) -> list[Note]:
     """Report the exclusions that apply to this file, since a correction may have made them unnecessary."""
     if not draft.manifest.tables.get("exclusions"):
         return []
-    query = (
-        "select exclusion_id, count(*) from excluded_observations where load_id = ? group by all order by 1"
-    )
+    query = "select exclusion_id, count(*) from excluded_observations where load_id = ? group by 1 order by 1"
     return [
         warning(
             "values_excluded",
@@ -327,4 +310,4 @@ def _describe_excluded(draft: Draft, load_id: int) -> list[Note]:
 
 def _trial_names(draft: Draft) -> set[str]:
     query = "select concat_ws(' ', trial_name, nullif(location, trial_name), year, season) from trials"
-    return {name for (name,) in draft.connection.execute(query).fetchall()}
+    return set(first_column(draft.connection, query))

@@ -5,7 +5,7 @@ loaded twice.
 """
 
 from warehouse.execution.progress import Listener
-from warehouse.loaders.shared.conditions import one_of
+from warehouse.loaders.shared.conditions import first_column, one_of
 from warehouse.notes import info
 from warehouse.schema.columns import columns_of
 from warehouse.store import provenance
@@ -77,18 +77,13 @@ def _record_deferrals(draft: Draft) -> None:
 def _compose(draft: Draft, table: str, number: str) -> bool:
     """Convert a table's text to the composed Unicode form (NFC). Return whether any text changed."""
 
-    texts = [
-        f'"{c.name}"'
-        for c in columns_of(stored_tables()[table])
-        if c.sql_type == "varchar" and c.name not in UNCHANGED_COLUMNS
-    ]
+    columns = columns_of(stored_tables()[table])
+    texts = [f'"{c.name}"' for c in columns if c.sql_type == "varchar" and c.name not in UNCHANGED_COLUMNS]
     differs = " or ".join(f"{text} != nfc_normalize({text})" for text in texts)
-    rows = draft.connection.execute(
-        f"select distinct {number} from stored.{table} where {differs}"
-    ).fetchall()
+    rows = first_column(draft.connection, f"select distinct {number} from stored.{table} where {differs}")
     composed = ", ".join(f"nfc_normalize({text}) as {text}" for text in texts)
     owners = {file.load_id for file in draft.manifest.tables[table]}
-    for (value,) in rows:
+    for value in rows:
         query = f"select * replace ({composed}) from stored.{table} where {one_of(number, [value], 'bigint')}"
         new_rows = frame(draft.connection, query)
         if table == "synonyms":

@@ -1,4 +1,4 @@
--- One row per exclusion and measurement that it keeps out of `observations` and of every analysis.
+-- One row per exclusion and measurement that it leaves out of `observations` and of every analysis.
 -- value: The measurement; null for a categorical trait.
 -- unit: The plant or subplot within the plot.
 create or replace view excluded_observations as

@@ -1,4 +1,4 @@
--- One row per trial and attribute. A file that gives no location, year or season speaks of them all.
+-- One row per trial and attribute. A file that gives no location, year or season applies to all of them.
 -- value: The cell, as text.
 create or replace view trial_attributes as
 with facts as (

@@ -8,7 +8,10 @@ from warehouse.schema.server import Server
 
 
 def pull(server: Server, folder: Path, listener: Listener) -> list[WarehouseError]:
-    """Bring the snapshots in `folder` up to date, and return the failures, which lose no data."""
+    """Update the snapshots in `folder`, and return the failures.
+
+    A failure leaves the earlier data in place.
+    """
     from warehouse.loaders.brapi.pulling import pull_server
 
     return pull_server(server, folder, listener)

@@ -1,4 +1,4 @@
-"""Fetches whole lists from a BrAPI server, page by page, or fails."""
+"""Fetches complete lists from a BrAPI server, page by page."""
 
 import json
 from typing import Any
@@ -28,8 +28,8 @@ class Client:
     def records(self, endpoint: str, key: str, n_known: int | None = None, /, **filters: str) -> list[Record]:
         """Return every record of a list once.
 
-        Totals can be too low, so pages are read until one has nothing new, or until the server refuses
-        one past its total. `n_known`, the length of the list if that is certain, saves the last request.
+        The announced total can be too low, so pages are read until one has nothing new or the server refuses
+        it. If the list's length is known, `n_known` saves the last request.
         """
         found: dict[str, Record] = {}
         totals: list[int] = []
@@ -40,7 +40,7 @@ class Client:
                 break
             reply = self._page(endpoint, filters, page, is_complete)
             if not reply.response.is_success:
-                self._enforces_totals |= _blames_page_number(reply)
+                self._enforces_totals |= _is_past_last_page(reply)
                 break
             before, total = len(found), replies.announced_total(reply.body)
             for record in replies.page_records(reply.body) or []:
@@ -73,16 +73,16 @@ class Client:
         return replies.announced_total(reply.body) if reply.response.is_success else 0
 
     def _page(self, endpoint: str, filters: dict[str, Any], page: int, is_complete: bool) -> Reply:
-        """Return a page or, if the announced records have all come, the refusal of a further one."""
+        """Return a page. After all the announced records have arrived, a refusal is returned too."""
 
         def is_end(reply: Reply) -> bool:
-            return is_complete and (reply.status in PAST_THE_END or _blames_page_number(reply))
+            return is_complete and (reply.status in PAST_THE_END or _is_past_last_page(reply))
 
         parameters = filters | {"page": page, "pageSize": self.server.page_size}
         try:
             return self._session.get_page(endpoint, parameters, is_end)
         except Refused as error:
-            if page:  # not to be taken for a list that the server lacks
+            if page:  # a missing later page does not mean that the server lacks the list
                 raise InputError(error.message, fix=TRY_LATER) from None
             raise
 
@@ -98,6 +98,6 @@ class Client:
             self._listener.report([warning("brapi_total", f"BrAPI source {self.server.name}: {problem}.")])
 
 
-def _blames_page_number(reply: Reply) -> bool:
-    """BMS answers a page past the last with 500, and only its message tells that from a real fault."""
+def _is_past_last_page(reply: Reply) -> bool:
+    """BMS answers 500 to a page past the last. Only the message distinguishes this from a real fault."""
     return reply.status == 500 and "pages" in replies.error_text(reply.body).lower()

@@ -18,22 +18,25 @@ class Credentials:
     def __init__(self, server: Server) -> None:
         self._address = httpx.URL(server.brapi)
         self.is_local = _is_loopback(self._address.host)
-        if (
-            (server.token_env or server.password_env)
-            and self._address.scheme != "https"
-            and not self.is_local
-        ):
+        has_secret = server.token_env or server.password_env
+        if has_secret and self._address.scheme != "https" and not self.is_local:
             raise InputError(
                 f"a token or password is not sent to {self._address.host} without encryption.",
                 fix="Use the server's https address, or an SSH tunnel to localhost.",
             )
-        self.username, self.password = _variable(server.username_env), _variable(server.password_env)
+        self.username, self.password = (
+            _read_environment(server.username_env),
+            _read_environment(server.password_env),
+        )
         self._secrets = {self.username, self.password}
         self.token = ""
         if server.token_env:
-            token = _variable(server.token_env).strip().removeprefix("Bearer ")
+            token = _read_environment(server.token_env).strip().removeprefix("Bearer ")
             if not re.fullmatch(TOKEN_PATTERN, token):
-                problem = f"the environment variable {server.token_env} holds characters that no token has."
+                problem = (
+                    f"the environment variable {server.token_env} holds characters that are not valid in a "
+                    "token."
+                )
                 raise InputError(problem, fix="Set it to the token alone, without spaces.")
             self.use_token(token)
 
@@ -45,10 +48,10 @@ class Credentials:
         return {"Authorization": f"Bearer {self.token}"} if self.token else {}
 
     def withhold_from_others(self, request: httpx.Request) -> None:
-        """Strip a request that a redirect sends to another scheme, host or port.
+        """Remove the credentials from a request that is redirected to another scheme, host or port.
 
-        httpx alone would pass the token on from http to https, and cookies to any port of the host.
-        Breedbase's session cookie is the token.
+        httpx would pass the token from http to https, and cookies to any port of the host. Breedbase's
+        session cookie is the token.
         """
         url, address = request.url, self._address
         if (url.scheme, url.host, url.port) != (address.scheme, address.host, address.port):
@@ -72,7 +75,7 @@ def _is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
-def _variable(name: str | None) -> str:
+def _read_environment(name: str | None) -> str:
     if not name:
         return ""
     # A file of variables that was written on Windows leaves a carriage return.

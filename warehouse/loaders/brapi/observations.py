@@ -13,7 +13,7 @@ def fetch_study(client: Client, study_id: str) -> tuple[list[Record], list[Recor
     """Return a study's units and observations.
 
     Observations are read from within their units, as Breedbase's /observations omits every zero.
-    /observations is read too if it may have more, and stands in for the units if those are not offered.
+    /observations is read too if it may have more, and replaces the units if the server lacks those.
     """
     units = client.optional("observationunits", UNIT_ID, studyDbId=study_id)
     nested = _nested_observations(client, study_id, len(units)) if units else []
@@ -39,7 +39,7 @@ def fetch_study(client: Client, study_id: str) -> tuple[list[Record], list[Recor
 
 
 def _nested_observations(client: Client, study_id: str, n_units: int) -> list[Record]:
-    """Ask for no page past the last unit: for an empty page, Breedbase searches its whole database."""
+    """Never request a page past the last unit, because Breedbase then searches its whole database."""
     try:
         units = client.records(
             "observationunits", UNIT_ID, n_units, studyDbId=study_id, includeObservations="true"
@@ -59,8 +59,5 @@ def _nested_observations(client: Client, study_id: str, n_units: int) -> list[Re
 
 def _combined(nested: list[Record], listed: list[Record]) -> list[Record]:
     """Return each observation once. Without ids, the two lists cannot be matched, so the longer is used."""
-    if all(text(observation, OBSERVATION_ID) for observation in (*nested, *listed)):
-        return list(
-            {text(observation, OBSERVATION_ID): observation for observation in (*nested, *listed)}.values()
-        )
-    return max(listed, nested, key=len)
+    by_id = {text(observation, OBSERVATION_ID): observation for observation in (*nested, *listed)}
+    return max(listed, nested, key=len) if "" in by_id else list(by_id.values())

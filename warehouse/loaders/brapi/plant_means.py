@@ -1,7 +1,7 @@
-"""Keeps the values of plants whose plot the server does not name, as means beside their entry's plots.
+"""Averages the plants whose plot is unknown, and keeps the mean as an attribute of their entry's plots.
 
-BMS says only which entry a plant belongs to. Such plants are not plots, and giving them to one of the
-entry's plots would put them in the wrong block. So their mean is an attribute, which no model fits.
+BMS gives only a plant's entry. Assigning the plant to one of the entry's plots could put it in the wrong
+block, so the mean is an attribute, which no model fits.
 """
 
 import re

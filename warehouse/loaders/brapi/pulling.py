@@ -23,7 +23,7 @@ DICTIONARY, PASSPORT_TABLE = f"{TRAITS}/variables.csv", f"{PASSPORTS}/germplasm.
 
 @dataclass(frozen=True)
 class Pull:
-    """What the studies of one pull share. Traits and passports start as stored, so none is ever lost."""
+    """The state that all studies of a pull share. Traits and passports start from the stored ones."""
 
     client: Client
     folder: Path
@@ -36,35 +36,33 @@ class Pull:
 
 def pull_server(server: Server, folder: Path, listener: Listener) -> list[WarehouseError]:
     failures: list[WarehouseError] = []
-    with _noting(failures), closing(Client(server, listener)) as client:
+    with _collect_failures(failures), closing(Client(server, listener)) as client:
         chosen = studies.choose_studies(client, failures)
         if not chosen and not failures:
             raise InputError("the server lists no study.", fix="Check the user's rights and the filters.")
         if chosen:
             _pull_studies(_start(client, folder, listener), chosen, failures)
-    return [_placed(error, f"BrAPI source {server.name}") for error in failures]
+    return [_with_prefix(error, f"BrAPI source {server.name}") for error in failures]
 
 
 @contextmanager
-def _noting(failures: list[WarehouseError], where: str = "") -> Iterator[None]:
+def _collect_failures(failures: list[WarehouseError], where: str = "") -> Iterator[None]:
     try:
         yield
     except WarehouseError as error:
-        failures.append(_placed(error, where) if where else error)
+        failures.append(_with_prefix(error, where) if where else error)
     except OSError as error:
         problem = f"{error.filename or 'a snapshot'}: {error.strerror or error}."
         failures.append(StoreError(problem, fix="Check the path, its permissions and the free space."))
 
 
-def _placed(error: WarehouseError, where: str) -> WarehouseError:
+def _with_prefix(error: WarehouseError, where: str) -> WarehouseError:
     return type(error)(f"{where}: {error.message}", fix=error.fix)
 
 
 def _start(client: Client, folder: Path, listener: Listener) -> Pull:
     stored = snapshots.read(folder / DICTIONARY)
-    traits = {
-        row["trait"]: row for row in stored if "trait" in row and not is_treatment(variables.heading(row))
-    }
+    traits = {r["trait"]: r for r in stored if "trait" in r and not is_treatment(variables.heading(r))}
     passports = {row.get("accession", ""): row for row in snapshots.read(folder / PASSPORT_TABLE)}
     # A failure here ends the pull: without these lists, traits and trials could get other names.
     try:
@@ -87,7 +85,7 @@ def _pull_studies(pull: Pull, chosen: list[Record], failures: list[WarehouseErro
     task = f"Pulling from {pull.client.server.name}"
     for index, study in enumerate(sorted(chosen, key=lambda study: text(study, "studyDbId"))):
         pull.listener.progress(task, index / len(chosen))
-        with _noting(failures, f"study {text(study, 'studyName') or text(study, 'studyDbId')}"):
+        with _collect_failures(failures, f"study {text(study, 'studyName') or text(study, 'studyDbId')}"):
             _pull_study(pull, study)
         if failures and isinstance(failures[-1], Unavailable):
             break
@@ -96,9 +94,8 @@ def _pull_studies(pull: Pull, chosen: list[Record], failures: list[WarehouseErro
         rows = (row for _, row in sorted(pull.passports.items()))
         snapshots.write(pull.folder / PASSPORT_TABLE, germplasm.COLUMNS, rows)
     current = {snapshots.file_name(text(study, "studyDbId")) for study in chosen}
-    if gone := sorted(
-        path.name for path in (pull.folder / STUDIES).glob("*.csv") if path.name not in current
-    ):
+    stored = {path.name for path in (pull.folder / STUDIES).glob("*.csv")}
+    if gone := sorted(stored - current):
         problem = f"BrAPI source {pull.client.server.name} no longer lists the studies of {listing(gone)}"
         pull.listener.report([warning("brapi_study_gone", f"{problem}. Their data is kept.")])
 
@@ -109,13 +106,9 @@ def _pull_study(pull: Pull, study: Record) -> None:
         raise InputError("it has no studyDbId.")
     units, observations = separate_treatments(*fetch_study(pull.client, study_id))
     layout = describe_units(units, study_id)
-    observations = [
-        o
-        for o in observations
-        if text(o, "observationUnitDbId") not in layout.computed
-        and not variables.is_missing(text(o, "value"), server)
-    ]
-    heading = studies.describe_study(study, pull.seasons, [*units, *observations])
+    observations = [o for o in observations if text(o, "observationUnitDbId") not in layout.computed]
+    observations = [o for o in observations if not variables.is_missing(text(o, "value"), server)]
+    study_columns = studies.describe_study(study, pull.seasons, [*units, *observations])
     listed = _list_variables(pull.client, studyDbId=study_id) if pull.variables is None else pull.variables
     traits = variables.describe_variables(listed, observations, pull.traits, server)
     means, of_plots = plant_means.average_by_entry(
@@ -127,7 +120,7 @@ def _pull_study(pull: Pull, study: Record) -> None:
         problem = f"The server does not say which plot a plant is in. Kept as plot attributes: {names}."
         notes.append(warning("brapi_entry_means", problem))
     rows = [
-        heading | row | means.get(plant_means.entry_of(row), {})
+        study_columns | row | means.get(plant_means.entry_of(row), {})
         for row in studies.long_table(layout.rows, of_plots, traits, notes)
     ]
     for row in rows:
@@ -140,7 +133,7 @@ def _pull_study(pull: Pull, study: Record) -> None:
     # A study that has no values is written only to replace an earlier snapshot.
     is_kept = bool(rows) and bool(used or means or path.exists())
     if (not is_kept or snapshots.write(path, studies.columns_of(rows), rows)) and notes:
-        pull.listener.report(notes, f"BrAPI source {server.name}, study {heading['studyName']}:")
+        pull.listener.report(notes, f"BrAPI source {server.name}, study {study_columns['studyName']}:")
     if is_kept:
         _add_passports(pull, study_id, {row["germplasmName"] for row in rows})
 
@@ -153,7 +146,7 @@ def _add_passports(pull: Pull, study_id: str, names: set[str]) -> None:
 
 
 def _write_dictionary(pull: Pull, traits: Iterable[Row], are_described: bool) -> None:
-    """Add a study's traits. If the server has not described them, their stored units and ranges stay."""
+    """Add a study's traits. If the server does not describe them, keep their stored units and ranges."""
     for trait in traits:
         name, ontology_id = trait["trait"], trait.get("ontology_id")
         stored = pull.traits.get(name, {})

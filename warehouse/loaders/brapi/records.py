@@ -1,4 +1,4 @@
-"""Reads fields of BrAPI records, where servers give null, a number or text in the place of anything."""
+"""Reads fields of BrAPI records. Servers may send null, a number or text for any field."""
 
 from typing import Any
 

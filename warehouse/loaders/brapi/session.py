@@ -1,4 +1,4 @@
-"""Sends single requests to a BrAPI server: logs in, tries again, and explains failures."""
+"""Sends single requests to a BrAPI server, with login, retries and clear errors."""
 
 import re
 from collections.abc import Callable
@@ -15,8 +15,9 @@ from warehouse.loaders.brapi.records import text
 from warehouse.loaders.shared.limits import in_units, past_limit
 from warehouse.schema.server import LOGIN_FIX, Server
 
-FIRST_WAIT, MAX_WAIT = 1.0, 300.0  # seconds before a further try
+FIRST_WAIT, MAX_WAIT = 1.0, 300.0  # seconds before a retry
 MAX_REPLY_BYTES = 2**29  # unpacked
+USER_AGENT = f"genomic-warehouse/{warehouse.__version__}"
 TRANSIENT = {408, 425, 429, 500, 502, 503, 504}
 NOT_OFFERED = {404, 405, 501}
 CHECK_ADDRESS = "Check the address in warehouse.toml; it usually ends in /brapi/v2."
@@ -50,10 +51,7 @@ class Session:
         except httpx.InvalidURL as cause:
             raise Unavailable(f"{server.brapi} cannot be reached ({cause}).", fix=CHECK_ADDRESS) from None
         self._http = httpx.Client(
-            headers={
-                "Accept": "application/json",
-                "User-Agent": f"genomic-warehouse/{warehouse.__version__}",
-            },
+            headers={"Accept": "application/json", "User-Agent": USER_AGENT},
             timeout=server.timeout,
             event_hooks={"request": [self._credentials.withhold_from_others]},
             # A proxy from the environment could read whatever goes to a local server by plain http.
@@ -109,11 +107,13 @@ class Session:
             self._credentials.use_token(token)
             return
         url, reply = next((answer for answer in answers if answer[1].status == 401), answers[-1])
-        fix = (
-            f"Check the name in {self._server.username_env} and the password in {self._server.password_env}."
-        )
+        server = self._server
+        fix = f"Check the name in {server.username_env} and the password in {server.password_env}."
         if reply.response.is_redirect:
-            fix = "A password follows no redirect. Give the server's final address in warehouse.toml."
+            fix = (
+                "A password is never sent to a redirected address. Give the server's final address in "
+                "warehouse.toml."
+            )
         elif reply.status in NOT_OFFERED:
             fix = f"{CHECK_ADDRESS} If the server has no login by password, use token_env."
         elif reply.status in TRANSIENT - {500}:
@@ -122,12 +122,8 @@ class Session:
         raise Unavailable(f"the login failed: {url} {outcome}{self._quoted(reply)}.", fix=fix)
 
     def _post_login(self, url: str, encoding: str) -> Reply:
-        credentials = self._credentials
-        fields = {
-            "grant_type": "password",
-            "username": credentials.username,
-            "password": credentials.password,
-        }
+        fields = {"grant_type": "password", "username": self._credentials.username}
+        fields["password"] = self._credentials.password
         # BMS answers an unexpected exception with 500, and repeating a wrong password can lock an account.
         try:
             return self._send(
@@ -139,7 +135,7 @@ class Session:
     def _send(
         self, method: str, url: str, is_transient: Callable[[Reply], bool], request: dict[str, Any]
     ) -> Reply:
-        """Return the first reply that is no transient fault, or the last one."""
+        """Return the first reply that is not a transient error, or else the last reply."""
         attempt = 0
         while True:
             wait, is_last = min(FIRST_WAIT * 2**attempt, MAX_WAIT), attempt == self._server.retries
@@ -156,7 +152,7 @@ class Session:
             attempt += 1
 
     def _fetch(self, method: str, url: str, request: dict[str, Any]) -> Reply:
-        """httpx times each read, so a reply that trickles needs a deadline too."""
+        """httpx limits the time of each read only, so a very slow reply needs a deadline too."""
         deadline, body = monotonic() + self._server.timeout, bytearray()
         with self._http.stream(method, url, **request) as response:
             for chunk in response.iter_bytes():
@@ -197,7 +193,7 @@ class Session:
         return f"Check that the token in {self._server.token_env} is current and may read this. {LOGIN_FIX}"
 
     def _quoted(self, reply: Reply) -> str:
-        """Return the server's own words, to end a sentence with."""
+        """Return the server's error message, formatted to end a sentence."""
         message = self._credentials.redact(replies.error_text(reply.body))
         return f": {message[:200].rstrip('.')}" if message else ""
 

@@ -35,7 +35,7 @@ def read(path: Path) -> list[Row]:
 
 
 def write(path: Path, columns: Sequence[str], rows: Iterable[Row]) -> bool:
-    """Replace the file in one step unless it holds these rows already, and return whether it changed."""
+    """Replace the file atomically unless it already holds these rows. Return whether it changed."""
     table = io.StringIO()
     writer = csv.DictWriter(table, columns, extrasaction="ignore", lineterminator="\n", quoting=csv.QUOTE_ALL)
     writer.writeheader()
@@ -57,7 +57,7 @@ def write(path: Path, columns: Sequence[str], rows: Iterable[Row]) -> bool:
 
 
 def check_no_loss(path: Path, rows: list[Row], n_averaged: int) -> None:
-    """Refuse a study that has lost most of its values or a part of its design, as a server's fault would.
+    """Refuse a study that has lost most of its values or part of its design, as after a server fault.
 
     `n_averaged` counts the study's values that are in `rows` only as means.
     """

@@ -1,4 +1,4 @@
-"""Chooses a server's studies, and lays one out as a long table."""
+"""Selects a server's studies, and converts a study to a long table."""
 
 import re
 from collections import Counter, defaultdict
@@ -38,7 +38,7 @@ def choose_studies(client: Client, failures: list[WarehouseError]) -> list[Recor
 def _named(
     records: list[Record] | None, kind: str, wanted: tuple[str, ...], failures: list[WarehouseError]
 ) -> list[Record]:
-    """Select by id, or else by name. Where the server has no list, the names are taken for ids."""
+    """Select by id, or else by name. If the server has no list, the names are treated as ids."""
     if records is None:
         return [{f"{kind}DbId": name} for name in wanted]
     chosen = []
@@ -53,12 +53,10 @@ def _named(
 
 
 def describe_study(study: Record, seasons: dict[str, str], records: list[Record]) -> Row:
-    """Return a study's own columns. Its units and observations supply what it lacks."""
+    """Return the columns that describe a study. Missing fields come from its units and observations."""
 
     def first(*keys: str) -> str:
-        found = (
-            text(study, key) or min(filter(None, (text(r, key) for r in records)), default="") for key in keys
-        )
+        found = (text(study, k) or min(filter(None, (text(r, k) for r in records)), default="") for k in keys)
         return next(filter(None, found), "")
 
     start = re.match(r"\d{4}-\d\d-\d\d", text(study, "startDate"))
@@ -118,7 +116,7 @@ def columns_of(rows: list[Row]) -> list[str]:
 
 
 def _joined_repeats(rows: list[Row]) -> list[Row]:
-    """Join by bars the values that no timestamp tells apart, as Breedbase's downloads do."""
+    """Join the values that have the same timestamp with bars, as Breedbase's downloads do."""
     alike = defaultdict(list)
     for row in rows:
         moment = row["observationUnitDbId"], row["observationVariableName"], row["observationTimeStamp"]

@@ -45,7 +45,7 @@ def describe_units(units: list[Record], study_id: str) -> Layout:
             continue
         if parent not in plots:
             plots[parent] = _plot(unit) | {"observationUnitDbId": parent}
-            plots[parent]["observationUnitName"] = _stem(unit) or parent
+            plots[parent]["observationUnitName"] = _plot_name(unit) or parent
         if parent != key:
             parts[parent].append(unit)
     # The loader finds a plant's plot by its name, which must therefore be unique.
@@ -60,12 +60,12 @@ def describe_units(units: list[Record], study_id: str) -> Layout:
 
 
 def _parents(by_id: dict[str, Record], plots: dict[str, Row], study_id: str) -> dict[str, str | None]:
-    """Return the id of each part's plot: its own id if it stands alone, None if several plots fit."""
+    """Return the id of each part's plot: its own id if it has no plot, or None if several plots fit."""
     known: dict[object, list[str]] = defaultdict(list)
     by_entry = defaultdict(list)
     for key, plot in plots.items():
         known[plot["observationUnitName"]].append(key)
-        known[_place(by_id[key])].append(key)
+        known[_plot_code(by_id[key])].append(key)
         by_entry[_entry(by_id[key])].append(key)
     parents: dict[str, str | None] = {}
     inferred, undecided_levels = [], set()
@@ -74,17 +74,17 @@ def _parents(by_id: dict[str, Record], plots: dict[str, Row], study_id: str) -> 
             continue
         parents[key] = _stated_parent(unit, plots, known, study_id)
         if parents[key] is None:
-            fitting = _fitting(_plot(unit), by_entry[_entry(unit)], plots, "treatment")
+            fitting = _matching_plots(_plot(unit), by_entry[_entry(unit)], plots, "treatment")
             parents[key] = fitting[0] if fitting else key
             inferred.append(key)
             if len(fitting) > 1:
                 undecided_levels.add(_level(unit))
-    # Placing only the plants of unreplicated entries would part them from the checks.
+    # Placing only the plants of unreplicated entries would separate them from the checks.
     return parents | {key: None for key in inferred if _level(by_id[key]) in undecided_levels}
 
 
-def _fitting(part: Row, candidates: list[str], plots: dict[str, Row], *columns: str) -> list[str]:
-    """Return the plots that agree with whatever a part states of its replicate, block and `columns`."""
+def _matching_plots(part: Row, candidates: list[str], plots: dict[str, Row], *columns: str) -> list[str]:
+    """Return the plots that agree with the part's replicate, block and `columns`, where it has them."""
     stated = [column for column in ("replicate", "blockNumber", *columns) if part[column]]
     return [key for key in candidates if all(part[column] == plots[key][column] for column in stated)]
 
@@ -103,8 +103,8 @@ def _name(unit: Record) -> str:
     return text(unit, "observationUnitName") or text(unit, "observationUnitDbId")
 
 
-def _stem(unit: Record) -> str:
-    """Return the plot's name within a plant's name, as Breedbase writes those."""
+def _plot_name(unit: Record) -> str:
+    """Return the plot's name from the start of a Breedbase plant's name."""
     return _name(unit)[: part.start()] if (part := re.search(PART_OF_PLOT, _name(unit))) else ""
 
 
@@ -115,18 +115,16 @@ def _level_name(level: object) -> str:
 
 def _level(unit: Record) -> str:
     name = _level_name(field(unit, "observationUnitPosition", "observationLevel"))
-    return name or ("plant" if _stem(unit) else "plot")
+    return name or ("plant" if _plot_name(unit) else "plot")
 
 
 def _related(unit: Record, level: str, key: str = "levelCode") -> str:
     position = field(unit, "observationUnitPosition")
     levels = [*items(position, "observationLevel"), *items(position, "observationLevelRelationships")]
-    return next(
-        (text(other, key) for other in levels if _level_name(other) == level and text(other, key)), ""
-    )
+    return next(filter(None, (text(other, key) for other in levels if _level_name(other) == level)), "")
 
 
-def _place(unit: Record) -> tuple[str, ...]:
+def _plot_code(unit: Record) -> tuple[str, ...]:
     return _related(unit, "plot"), _germplasm(unit)
 
 
@@ -156,16 +154,16 @@ def _plot(unit: Record) -> Row:
 def _stated_parent(
     unit: Record, plots: dict[str, Row], known: dict[object, list[str]], study_id: str
 ) -> str | None:
-    """Return the id of the plot that a part names: a listed one or a made-up one. None if it names none."""
+    """Return the id of the plot that a part names, inventing one if the plot is not listed; else None."""
     stated = _related(unit, "plot", "observationUnitDbId")
     for key in (stated, text(unit, "additionalInfo", "observationUnitParent")):
         if key in plots:
             return key
     part, code = _plot(unit), _related(unit, "plot")
-    for candidates in (known.get(_stem(unit), []), known.get(_place(unit), []) if code else []):
-        if len(fitting := _fitting(part, candidates, plots)) == 1:
+    for candidates in (known.get(_plot_name(unit), []), known.get(_plot_code(unit), []) if code else []):
+        if len(fitting := _matching_plots(part, candidates, plots)) == 1:
             return fitting[0]
-    if label := code or _stem(unit):
+    if label := code or _plot_name(unit):
         return stated or "/".join([study_id, part["replicate"], part["blockNumber"], label, _germplasm(unit)])
     return stated or None
 
@@ -174,7 +172,7 @@ def _parts(plot: Row, units: list[Record]) -> dict[str, Row]:
     # A time point's values are repeated measures of the plot itself.
     rows = {text(unit, "observationUnitDbId"): plot for unit in units if _level(unit) == TIME_POINT}
     units, stem = [unit for unit in units if _level(unit) != TIME_POINT], plot["observationUnitName"]
-    is_named = all(_stem(unit) == stem for unit in units) and len(set(map(_name, units))) == len(units)
+    is_named = all(_plot_name(unit) == stem for unit in units) and len(set(map(_name, units))) == len(units)
     for number, unit in enumerate(units, 1):
         level, key = "subplot" if _level(unit) == "subplot" else "plant", text(unit, "observationUnitDbId")
         name = _name(unit) if is_named else f"{stem}_{level}_{number}"

@@ -9,7 +9,7 @@ from warehouse.schema.server import Server
 
 COLUMNS = ("trait", "type", "unit", "ontology_id", "min", "max", "levels")
 ONTOLOGY_ID = r"[A-Za-z][\w.]*:\d+"
-# Breedbase calls every variable without a format Text, so that type says nothing.
+# Breedbase calls every variable without a format Text, so that type is ignored.
 TYPES = {
     "numerical": "numeric",
     "duration": "numeric",
@@ -37,7 +37,7 @@ def is_missing(value: str, server: Server) -> bool:
 
 
 def describe_variables(
-    listed: dict[str, Record], observations: list[Record], earlier: dict[str, Row], server: Server
+    listed: dict[str, Record], observations: list[Record], stored: dict[str, Row], server: Server
 ) -> dict[str, Row]:
     """Return the dictionary's row for each variable that was observed, by id."""
     values, variables = defaultdict(list), dict(listed)
@@ -46,17 +46,17 @@ def describe_variables(
         if not is_missing(value := text(observation, "value"), server):
             values[variable_id(observation)].append(value)
     names = {key: _name(variable) for key, variable in variables.items()}
-    namesakes = defaultdict(set)
+    ids_by_label = defaultdict(set)
     for key, (label, ontology_id) in names.items():
-        namesakes[label.casefold()].add(ontology_id or key)
+        ids_by_label[label.casefold()].add(ontology_id or key)
     traits = {}
     for key, found in values.items():
         label, ontology_id = names[key]
         spellings = {label.casefold(), ontology_id.casefold(), key.casefold()}
-        if len(namesakes[label.casefold()]) > 1:  # such as height in cm and in m
+        if len(ids_by_label[label.casefold()]) > 1:  # such as height in cm and in m
             label = f"{label} ({ontology_id or key})"
         scale = field(variables[key], "scale")
-        kind = TYPES.get(text(scale, "dataType").lower()) or earlier.get(label, {}).get("type")
+        kind = TYPES.get(text(scale, "dataType").lower()) or stored.get(label, {}).get("type")
         if spellings & set(map(str.casefold, server.numeric)):
             kind = "numeric"
         elif spellings & set(map(str.casefold, server.categorical)):

@@ -1,5 +1,5 @@
 """Makes a trial count once, however many files describe it.
 
-`search` finds the pairs of trials that may be one, `evidence` weighs their values, `pairing` matches their
-plots, `links` records the outcome, and `settle` decides or asks.
+`search` finds pairs of trials that may be the same, `evidence` compares their values, `pairing` matches their
+plots, `settle` decides or asks the user, and `links` stores the decision.
 """

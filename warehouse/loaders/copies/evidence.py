@@ -13,15 +13,15 @@ from warehouse.loaders.copies.records import Record
 
 MIN_SHARE = 0.75  # of equal values in a copy; the rest may be corrections
 MIN_CONTINUOUS_VALUES = 12  # more distinct values than a scale of scores has
-MIN_DISTINCT = 5  # fewer equal values than this never show that trials of two names are one
+MIN_DISTINCT = 5  # fewer distinct values than this are never evidence
 MIN_REPLICATED = 10  # values needed to tell how often replicates agree
-HERITABLE_AGREEMENT = 0.8  # assumed for scores, where no replicates show it
+HERITABLE_AGREEMENT = 0.8  # assumed share of equal scores in unreplicated trials
 HERITABLE_FACTOR = 3  # how much likelier one accession's measurements are to be equal than any two
 CERTAIN, LIKELY = 20.0, 10.0  # natural logarithms of the likelihood ratio
 
 
 class TraitEvidence(NamedTuple):
-    n: int  # values that can be compared, but for one that most plots have
+    n: int  # comparable values, except a value that most plots have
     n_equal: int
     n_distinct: int  # among the equal ones
     log_ratio: float
@@ -65,7 +65,7 @@ class Evidence:
 
     @property
     def is_likely(self) -> bool:
-        """Also true if only some traits are copied, but not a property of the accession such as seed size."""
+        """This is also true if only some traits are copied, unless they are properties of the accessions."""
         if any(trait.is_replicated and trait.log_ratio >= 2 * CERTAIN for trait in self.traits.values()):
             return True
         weight = sum(trait.log_ratio for trait in self.traits.values())
@@ -79,12 +79,12 @@ def weigh(one: Record, other: Record) -> Evidence:
 
 
 def shared_step(one: Record, other: Record, trait: str) -> float:
-    """Return the unit of the last decimal in the record that has fewer."""
+    """Return the rounding step of the record that has fewer decimals."""
     return 10.0 ** -min(one.decimals[trait], other.decimals[trait])
 
 
 def is_among(value: float, others: list[float], step: float) -> bool:
-    """Tell whether one of the others is this value, but for rounding."""
+    """Return whether one of the others equals this value, apart from rounding."""
     return value in others or any(abs(value - other) <= step * 0.500001 for other in others)
 
 
@@ -106,12 +106,12 @@ def _weigh_trait(small: Record, large: Record, trait: str) -> TraitEvidence:
     n = n_equal = n_replicated = n_repeated = 0
     chances, distinct = [], set()
     for accession, found in cells.items():
-        telling = [cell for cell in found if counts[cell[2]] <= max(1, total / 2)]
-        equal = [level for _, value, level in telling if is_among(value, others[accession], step)]
-        n += min(len(telling), len(others[accession]))
+        informative = [cell for cell in found if counts[cell[2]] <= max(1, total / 2)]
+        equal = [level for _, value, level in informative if is_among(value, others[accession], step)]
+        n += min(len(informative), len(others[accession]))
         n_equal += min(len(equal), len(others[accession]))
         distinct.update(equal)
-        for plot_id, _, level in telling:
+        for plot_id, _, level in informative:
             chance = max((counts[level] - 1) / total, by_spread)
             chances.append(1 - (1 - chance) ** len(others[accession]))
             if replicates := [other for other_id, _, other in found if other_id != plot_id]:
@@ -128,9 +128,8 @@ def _weigh_trait(small: Record, large: Record, trait: str) -> TraitEvidence:
         chance = max(chance, 1 - (1 - n_repeated / n_replicated) ** 2)
     else:
         chance = HERITABLE_FACTOR * chance if is_continuous else max(chance, HERITABLE_AGREEMENT)
-    return TraitEvidence(
-        n, n_equal, len(distinct), _log_ratio(n, n_equal, chance), is_replicated, is_continuous
-    )
+    log_ratio = _log_ratio(n, n_equal, chance)
+    return TraitEvidence(n, n_equal, len(distinct), log_ratio, is_replicated, is_continuous)
 
 
 def _log_ratio(n: int, n_equal: int, chance: float) -> float:

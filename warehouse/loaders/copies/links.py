@@ -1,12 +1,12 @@
-"""Records that plots count as other plots. A link belongs to a load, and goes when that is undone."""
+"""Stores links, which make one plot count as another. A link belongs to a load and is undone with it."""
 
 import hashlib
 from collections.abc import Mapping
 
 import polars as pl
 
-from warehouse.loaders.copies.records import Trial
-from warehouse.loaders.shared.conditions import one_of
+from warehouse.loaders.copies.records import TRIAL_COLUMNS, Trial
+from warehouse.loaders.shared.conditions import first_column, one_of
 from warehouse.store.draft import Draft
 from warehouse.store.inputs import frame
 
@@ -19,10 +19,10 @@ SCHEMA = pl.Schema(
 def link_plots(
     draft: Draft, owner: int, pairs: Mapping[int, int], target: Trial, whole: Trial | None
 ) -> None:
-    """Make each plot count as its pair, in every load that lists it.
+    """Make each plot count as its partner in `pairs`, in every load that lists it.
 
-    The other plots of the trial `whole` move to `target` too. Unless their file has the original as well,
-    they take new ids, so that a different trial can later have the old name and ids.
+    The other plots of the trial `whole` move to `target` too. Unless their file also has the original, they
+    get new ids, so that a different trial can later use the old name and ids.
     """
     link_id = draft.next_number("plot_links", "link_id")
     listed = draft.connection.execute(
@@ -45,8 +45,8 @@ def link_plots(
     draft.append("plot_links", pl.DataFrame(rows, SCHEMA, orient="row"), load_id=owner, link_id=link_id)
 
 
-def link_respelt(draft: Draft, load_id: int, plots: pl.DataFrame) -> None:
-    """Link a load's plots, which have `file_plot_id`, for as long as the synonyms of `owner` count."""
+def link_by_synonym(draft: Draft, load_id: int, plots: pl.DataFrame) -> None:
+    """Link plots that were matched through synonyms. Each link belongs to the synonym's load, `owner`."""
     rows = plots.with_columns(linked_load_id=load_id, copy_rank=0, load_id="owner")
     link_id = draft.next_number("plot_links", "link_id")
     draft.append("plot_links", rows.select(*SCHEMA, "load_id"), link_id=link_id)
@@ -54,9 +54,7 @@ def link_respelt(draft: Draft, load_id: int, plots: pl.DataFrame) -> None:
 
 def inherit_links(draft: Draft, load_id: int) -> None:
     """Keep other files linked to the trials of a corrected file, however many values it changes."""
-    rows = frame(
-        draft.connection,
-        f"""
+    query = f"""
         select {", ".join(SCHEMA)}
         from (
             from stored.plot_links
@@ -64,11 +62,9 @@ def inherit_links(draft: Draft, load_id: int) -> None:
         ) as links
         where load_id in (select replaced_load_id from stored.replacements where by_load_id = {load_id})
             and linked_load_id != load_id
-            and (trial_name, location, year, season) in (
-                select (trial_name, location, year, season) from stored.plots where load_id = {load_id}
-            )
-        """,
-    )
+            and ({TRIAL_COLUMNS}) in (select ({TRIAL_COLUMNS}) from stored.plots where load_id = {load_id})
+    """
+    rows = frame(draft.connection, query)
     draft.append("plot_links", rows, load_id=load_id, link_id=draft.next_number("plot_links", "link_id"))
 
 
@@ -86,11 +82,11 @@ def joined_trials(draft: Draft) -> set[tuple[Trial, Trial]]:
 
 
 def unlinked_loads(draft: Draft, owners: list[int]) -> list[int]:
-    """Return the loads whose plots these loads, which are now hidden, had linked."""
+    """Return the loads whose plots were linked by the hidden loads `owners`."""
     if not (owners and draft.manifest.tables.get("plot_links")):
         return []
     query = f"select distinct linked_load_id from stored.plot_links where {one_of('load_id', owners, 'int')}"
-    return [load_id for (load_id,) in draft.connection.execute(query).fetchall()]
+    return first_column(draft.connection, query)
 
 
 def _moved_id(plot_id: int, target: Trial) -> int:

@@ -55,13 +55,13 @@ def with_renamed_accessions(one: Record, other: Record, pairs: Pairs) -> Pairs:
         return (record.plots[plot_id].position, found) if any(found) else None
 
     pairs = dict(pairs)
-    for mark in (label, position, values):
-        if 2 * sum(mark(one, a) == mark(other, b) for a, b in pairs.items()) < len(pairs):
-            continue  # the two files do not write this alike
+    for identify in (label, position, values):
+        if 2 * sum(identify(one, a) == identify(other, b) for a, b in pairs.items()) < len(pairs):
+            continue  # the two files use different ids, positions or values
         sides: dict[Hashable, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
         for side, (record, used) in enumerate([(one, set(pairs)), (other, set(pairs.values()))]):
             for plot_id in record.plots.keys() - used:
-                sides[mark(record, plot_id)][side].append(plot_id)
+                sides[identify(record, plot_id)][side].append(plot_id)
         pairs |= {a[0]: b[0] for key, (a, b) in sides.items() if key is not None and len(a) == len(b) == 1}
     return pairs
 
@@ -81,9 +81,9 @@ def contradicts(one: Plot, other: Plot, *, by_label: bool) -> bool:
 
 
 def is_same_place(one: Plot, other: Plot) -> bool:
-    """Tell whether two plots of one trial and accession are one by their description alone."""
-    is_respelt = one.spelling != other.spelling and None not in (one.spelling, other.spelling)
-    return not contradicts(one, other, by_label=True) and (is_respelt or _n_agreeing(one, other) > 0)
+    """Return whether two plots of one trial and accession are the same by their description alone."""
+    is_synonym = one.spelling != other.spelling and None not in (one.spelling, other.spelling)
+    return not contradicts(one, other, by_label=True) and (is_synonym or _n_agreeing(one, other) > 0)
 
 
 def _n_agreeing(one: Plot, other: Plot) -> int:

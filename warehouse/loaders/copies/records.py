@@ -1,4 +1,4 @@
-"""What one load says of one trial, held in memory for comparison with another."""
+"""A record holds one load's plots and values of one trial, for comparison with another record."""
 
 import functools
 from collections import defaultdict
@@ -26,7 +26,7 @@ class Trial(NamedTuple):
         return f"{self.name!r} ({details})" if details else repr(self.name)
 
     def is_within(self, other: "Trial") -> bool:
-        """Tell whether the other description repeats all that this one says."""
+        """Return whether the other description has everything that this one has."""
         return all(mine is None or mine == theirs for mine, theirs in zip(self, other, strict=True))
 
 
@@ -78,7 +78,7 @@ def _count_decimals(value: float) -> int:
     return next((n for n in range(MAX_DECIMALS) if abs(round(value, n) - value) < 1e-9), MAX_DECIMALS)
 
 
-# Each load's plots, described as all files together describe them.
+# Each load's plots, with the design that all files together give them.
 LISTED_PLOTS = """
     select listed.load_id, listed.file_plot_id, listed.accession as spelling,
         named.* exclude (load_id, load_ids, is_check)

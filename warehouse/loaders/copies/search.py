@@ -1,8 +1,8 @@
-"""Finds the pairs of records that deserve a close look, from a sample of each trial's plots."""
+"""Finds the pairs of records that are worth comparing in full, from a sample of each trial's plots."""
 
 from warehouse.loaders.copies.evidence import MIN_DISTINCT
 from warehouse.loaders.copies.records import LISTED_PLOTS, TRIAL_COLUMNS, Key, Record, Trial, read_records
-from warehouse.loaders.shared.conditions import one_of, temporary
+from warehouse.loaders.shared.conditions import first_column, one_of, temporary
 from warehouse.store.catalog import Connection
 
 N_SAMPLED_PLOTS = 20
@@ -10,7 +10,7 @@ MIN_SAMPLE_SHARE = 0.7  # of equal values; well under what a copy has, as a samp
 MIN_DISTINCT_IN_ONE_TRAIT = 8
 MAX_REPLICATION_RATIO = 4  # among many more plots of an accession, some have any value by chance
 MIN_SCORED_ACCESSIONS = 10  # the scores of fewer often agree
-# How far a column's values may be from the same ones with more decimals. A few corrected cells may have more.
+# The largest rounding error of a column. A few corrected cells may have more decimals than the rest.
 ROUNDING = """
     quantile_disc(
         case when value = round(value) then 0.5 when value = round(value, 1) then 0.05
@@ -46,9 +46,8 @@ def find_candidates(connection: Connection, focus: str) -> list[tuple[Record, Re
 
 def _same_places(connection: Connection) -> list[tuple[int, int]]:
     """Find two loads that put an accession in the same place of one trial, but as two plots."""
-    agree = " and ".join(
-        f"coalesce(one.{c} = other.{c}, true)" for c in ("rep", "block", "row", "col", "plot")
-    )
+    design = ("rep", "block", "row", "col", "plot")
+    agree = " and ".join(f"coalesce(one.{name} = other.{name}, true)" for name in design)
     return connection.execute(
         f"""
         select distinct least(one.record, other.record), greatest(one.record, other.record)
@@ -75,7 +74,7 @@ def _similar_values(connection: Connection) -> list[tuple[int, int]]:
             if((one.size, one.record) < (other.size, other.record), one.record, other.record) as small,
             if(small = one.record, other.record, one.record) as large,
             count(*) as n_accessions, count(*) / least(one.size, other.size) as overlap,
-            one.name = other.name as is_namesake
+            one.name = other.name as has_same_name
         from (from entries where is_focus) as one inner join entries as other using (accession)
         where one.record != other.record
         group by one.record, other.record, one.size, other.size, one.name, other.name
@@ -85,7 +84,7 @@ def _similar_values(connection: Connection) -> list[tuple[int, int]]:
     with temporary(connection, "_overlapping", overlapping):
         records = "select unnest([small, large]) from _overlapping"
         query = f"select distinct load_id from {PLOTS} where record in ({records})"
-        if not (load_ids := [load_id for (load_id,) in connection.execute(query).fetchall()]):
+        if not (load_ids := first_column(connection, query)):
             return []
         measured = f"""
             select record, plots.plot_id, accession, trait, value
@@ -103,7 +102,7 @@ def _similar_values(connection: Connection) -> list[tuple[int, int]]:
             select *, row_number() over () as probe, {ROUNDING} over (partition by record, trait) as rounding
             from (
                 from ({measured.format(plots=sampled)})
-                -- A value that most plots have says nothing.
+                -- A value that most plots have is no evidence.
                 qualify count(*) over (partition by record, trait, value)
                     <= greatest(1, count(*) over (partition by record, trait) / 2)
             )
@@ -131,11 +130,11 @@ def _similar_values(connection: Connection) -> list[tuple[int, int]]:
                 select least(small, large), greatest(small, large)
                 from _overlapping inner join sizes using (small) semi join traits using (large, trait)
                 left join by_trait using (small, large, trait)
-                group by small, large, overlap, n_accessions, is_namesake
+                group by small, large, overlap, n_accessions, has_same_name
                 having bool_or(n_distinct >= {MIN_DISTINCT_IN_ONE_TRAIT} and n_equal >= 0.85 * overlap * n)
                 or (
                     sum(n_equal) >= {MIN_SAMPLE_SHARE} * overlap * sum(n)
-                    and (is_namesake or max(n_distinct) >= {MIN_DISTINCT}
+                    and (has_same_name or max(n_distinct) >= {MIN_DISTINCT}
                         or (n_accessions >= {MIN_SCORED_ACCESSIONS} and sum(n_distinct) >= 4))
                 )
                 """

@@ -1,4 +1,4 @@
-"""Decides which records are one trial, and which description of it counts; or else stops to ask."""
+"""Decides which records are the same trial and which description counts, or stops to ask the user."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ from warehouse.loaders.copies.pairing import (
 )
 from warehouse.loaders.copies.records import TRIAL_COLUMNS, Key, Record, Trial
 from warehouse.loaders.copies.search import find_candidates
-from warehouse.loaders.shared.conditions import one_of
+from warehouse.loaders.shared.conditions import first_column, one_of
 from warehouse.loaders.shared.paths import plain_name
 from warehouse.loaders.sources.questions import AmbiguousError
 from warehouse.notes import Note, info, warning
@@ -36,7 +36,7 @@ class Arrival:
     load_id: int
     source: str
     answer: str | None  # of --copies
-    has_plots: bool  # or else it is of synonyms alone
+    has_plots: bool  # false for a load of synonyms alone
     is_reload: bool = False
 
 
@@ -62,7 +62,7 @@ def settle_copies(
 ) -> list[Note]:
     """Link the copies among the plots that meet an SQL condition, and return notes on them.
 
-    Only a load that is arriving can be refused. Elsewhere a certain copy takes the later description.
+    Only an arriving load can be refused. Otherwise a certain copy takes the later description.
     """
     settlement = _Settlement(draft, arrival, is_upgrade)
     while names := settlement.settle_round(focus):
@@ -78,7 +78,7 @@ def settle_copies(
 
 
 def settle_arrival(draft: Draft, load_id: int, source: str, answer: str | None) -> list[Note]:
-    """Settle a load's plots or synonyms, and the plots that the loads which it replaces had linked."""
+    """Find copies through a load's plots or synonyms, and among the plots that the replaced loads linked."""
     if not draft.manifest.tables.get("plots"):
         return []
     [(n_trials, has_others, has_namesakes, has_synonyms, replaced)] = draft.connection.execute(
@@ -97,24 +97,23 @@ def settle_arrival(draft: Draft, load_id: int, source: str, answer: str | None) 
     if has_synonyms:
         focus += f" or spelling in (select synonym from stored.synonyms where load_id = {load_id})"
     notes = settle_copies(draft, focus, Arrival(load_id, source, answer, n_trials > 0, bool(replaced)))
-    return notes + _vague_trials(draft, load_id) if has_namesakes else notes
+    return notes + _incompletely_named_trials(draft, load_id) if has_namesakes else notes
 
 
-def _vague_trials(draft: Draft, load_id: int) -> list[Note]:
-    """Name the trials that one file gives with a year or location, and another without."""
-    rows = draft.connection.execute(
-        f"""
+def _incompletely_named_trials(draft: Draft, load_id: int) -> list[Note]:
+    """Warn of trials that have a year or location in one file and none in another."""
+    query = f"""
         select trial_name from stored.current_plots group by trial_name
         having bool_or(load_id = {load_id}) and trial_name is not null
             and (count(year) not in (0, count(*)) or count(location) not in (0, count(*)))
         order by all
-        """
-    ).fetchall()
+    """
+    names = first_column(draft.connection, query)
     text = (
-        f"Trial {listing(name for (name,) in rows)} has a year or location in some files but not in others, "
+        f"Trial {listing(names)} has a year or location in some files but not in others, "
         "and the files share no values. They count as separate trials. If they are one, give --constant."
     )
-    return [warning("trial_incompletely_named", text)] if rows else []
+    return [warning("trial_incompletely_named", text)] if names else []
 
 
 def recognise(earlier: Record, later: Record) -> Copy | None:
@@ -126,8 +125,8 @@ def recognise(earlier: Record, later: Record) -> Copy | None:
     if old == new and not evidence.is_certain and (pairs := pair_plots(later, earlier, is_same_place)):
         n, n_equal = count_values(later, earlier, pairs)
         return Copy(earlier, later, pairs, is_certain=2 * n_equal >= n, is_by_place=True)
-    is_namesake = earlier.key.load_id != later.key.load_id and (old.is_within(new) or new.is_within(old))
-    if not (evidence.is_likely or (is_namesake and evidence.mostly_agrees)):
+    has_same_name = earlier.key.load_id != later.key.load_id and (old.is_within(new) or new.is_within(old))
+    if not (evidence.is_likely or (has_same_name and evidence.mostly_agrees)):
         return None
     pairs = pair_plots(later, earlier)
     n_moved = sum(contradicts(later.plots[a], earlier.plots[b], by_label=False) for a, b in pairs.items())
@@ -150,7 +149,7 @@ class _Settlement:
         self.answers: dict[int, str | None] = {}
 
     def settle_round(self, focus: str) -> set[str]:
-        """Link copies. Return the names of the trials to look at again, as a link has outdated their pair."""
+        """Link copies. Return the names of the trials that a new link has changed, to be compared again."""
         candidates = find_candidates(self.draft.connection, focus)
         copies = [copy for pair in candidates if (copy := recognise(*pair))]
         if not copies:
@@ -167,10 +166,10 @@ class _Settlement:
             if source != target:
                 targets[source].add(target)
         changed: set[Trial] = set()
-        again: set[str] = set()
+        to_recheck: set[str] = set()
         for copy, answer in joined:
             if changed.intersection(copy.trials):
-                again.update(trial.name for trial in copy.trials)
+                to_recheck.update(trial.name for trial in copy.trials)
                 continue
             source, target = copy.trials if answer == CORRECT else copy.trials[::-1]
             pairs = {b: a for a, b in copy.pairs.items()} if answer == CORRECT else copy.pairs
@@ -179,7 +178,7 @@ class _Settlement:
             link_plots(self.draft, self._owner(copy), pairs, target, whole)
             changed.add(source)
             self.notes.append(self._describe_link(copy, target))
-        return again
+        return to_recheck
 
     def _read_loads(self) -> None:
         query = "select load_id, source, options ->> 'copies' from stored.loads"
@@ -190,19 +189,19 @@ class _Settlement:
         self.answers = {load_id: answer for load_id, _, answer in rows}
 
     def _without_excluded(self, copies: list[Copy]) -> Iterator[Copy]:
-        """Leave alone a copy that the user has excluded, as joining it would exclude the original too."""
+        """Skip a copy that the user has excluded, since joining it would exclude the original too."""
         query = f"""
             select ({TRIAL_COLUMNS}) from stored.standing_exclusions
             where trial_name is not null and coalesce(trait, accession, date::varchar) is null
         """
-        excluded = {trial for (trial,) in self.draft.connection.execute(query).fetchall()}
+        excluded = set(first_column(self.draft.connection, query))
         has_original = {copy.later.key for copy in copies if copy.earlier.key.trial not in excluded}
         for copy in copies:
             old, new = copy.trials
             is_spare = old in excluded and (self.is_upgrade or copy.later.key in has_original)
             is_resent = new in excluded and (self.is_upgrade or self._is_arriving(copy.later.key))
-            was_set_aside = old in excluded and self.arrival is not None and self.arrival.is_reload
-            if old == new or not (is_spare or is_resent or (was_set_aside and not self._answer(copy))):
+            was_excluded = old in excluded and self.arrival is not None and self.arrival.is_reload
+            if old == new or not (is_spare or is_resent or (was_excluded and not self._answer(copy))):
                 yield copy
 
     def _is_arriving(self, key: Key) -> bool:
@@ -215,7 +214,7 @@ class _Settlement:
         return self.arrival is not None and (self._is_arriving(copy.later.key) or not self.arrival.has_plots)
 
     def _answer(self, copy: Copy) -> str | None:
-        """Return what the user has said of this pair, now or with an earlier load."""
+        """Return the --copies option that applies to this pair, from this load or an earlier one."""
         if answer := self.answers.get(copy.later.key.load_id):
             return answer
         if self.arrival and self.arrival.answer and self._can_ask(copy):
@@ -260,7 +259,7 @@ class _Settlement:
         return SEPARATE
 
     def _owner(self, copy: Copy) -> int:
-        """A link that only synonyms reveal goes when they do."""
+        """Return the load that owns the link. A link that was found through synonyms is undone with them."""
         return self.arrival.load_id if self.arrival and self._can_ask(copy) else copy.later.key.load_id
 
     def _describe(self, copy: Copy) -> str:
@@ -289,18 +288,17 @@ class _Settlement:
         copies = list({copy.trials: copy for copy in reversed(copies)}.values())[::-1]
         lines = [f"{self._describe(copy)}." for copy in copies[:MAX_LISTED]]
         if len(copies) > MAX_LISTED:
-            lines.append(f"So do {len(copies) - MAX_LISTED:,} more.")
+            lines.append(f"There are {len(copies) - MAX_LISTED:,} more such trials.")
         old, new = copies[0].trials
         if all(copy.is_by_place for copy in copies):
             readings = {"They are the same plots, and the later values are right": CORRECT}
         elif len(copies) > 1 or old == new:
             readings = {
-                "They are the same plots, and the later file describes them rightly": CORRECT,
-                "They are the same plots, and the earlier file describes them rightly": MERGE,
+                "They are the same plots, and the later file describes them correctly": CORRECT,
+                "They are the same plots, and the earlier file describes them correctly": MERGE,
             }
         else:
             readings = {f"They are one trial, {new}": CORRECT, f"They are one trial, {old}": MERGE}
         readings["They are different plots, and all count"] = SEPARATE
-        return AmbiguousError(
-            "\n".join(lines), {text: {"copies": answer} for text, answer in readings.items()}
-        )
+        flags = {text: {"copies": answer} for text, answer in readings.items()}
+        return AmbiguousError("\n".join(lines), flags)

@@ -9,7 +9,7 @@ import polars as pl
 from warehouse.loaders.copies.evidence import weigh
 from warehouse.loaders.copies.pairing import count_values, pair_plots, with_renamed_accessions
 from warehouse.loaders.copies.records import LISTED_PLOTS, TRIAL_COLUMNS, Record, Trial, read_records
-from warehouse.loaders.shared.conditions import one_of, registered
+from warehouse.loaders.shared.conditions import first_column, one_of, registered
 from warehouse.notes import Note, info
 from warehouse.store.catalog import Connection
 from warehouse.store.draft import Draft
@@ -38,13 +38,14 @@ class Before(NamedTuple):
 
 
 def excluded_places(draft: Draft) -> Before | None:
-    """Note where the excluded plots are. Those that no current load has are taken from the last that did."""
+    """Record where the excluded and accepted plots are.
+
+    Plots that no current load has are taken from the last load that had them.
+    """
     connection = draft.connection
     if not (draft.manifest.tables.get("acceptances") or connection.execute(f"{RULES} limit 1").fetchall()):
         return None
-    plots = frame(
-        connection,
-        f"""
+    query = f"""
         with listed as ({LISTED_PLOTS}),
         former as (
             select plots.* exclude (is_check, accession), plot_id as file_plot_id,
@@ -61,9 +62,8 @@ def excluded_places(draft: Draft) -> Before | None:
         )
         from (from listed union all by name from former)
         qualify bool_or({IS_CONCERNED}) over (partition by {TRIAL_COLUMNS})
-        """,
-    )
-    return Before(plots, _loads_with_plots(connection))
+    """
+    return Before(frame(connection, query), _loads_with_plots(connection))
 
 
 def follow_exclusions(draft: Draft, before: Before) -> list[Note]:
@@ -97,16 +97,13 @@ def follow_exclusions(draft: Draft, before: Before) -> list[Note]:
         else:
             yield rule
 
-    rules = frame(
-        connection,
-        f"""
+    query = f"""
         from stored.exclusions where exclusion_id in (select exclusion_id {RULES})
         qualify coalesce(revision, 0) = max(coalesce(revision, 0)) over (partition by exclusion_id)
         order by exclusion_id
-        """,
-    )
+    """
     notes = []
-    for (number,), rows in rules.group_by("exclusion_id", maintain_order=True):
+    for (number,), rows in frame(connection, query).group_by("exclusion_id", maintain_order=True):
         revised = {tuple(new.values()) for rule in rows.to_dicts() for new in followed(rule)}
         if revised != set(rows.rows()):
             new_rows = pl.DataFrame(sorted(revised, key=repr), rows.schema, orient="row").drop("revision")
@@ -117,8 +114,7 @@ def follow_exclusions(draft: Draft, before: Before) -> list[Note]:
 
 
 def _loads_with_plots(connection: Connection) -> set[int]:
-    query = "select distinct load_id from stored.current_plots"
-    return {load_id for (load_id,) in connection.execute(query).fetchall()}
+    return set(first_column(connection, "select distinct load_id from stored.current_plots"))
 
 
 def _kept_rows(connection: Connection) -> Iterator[tuple[Place, Place]]:
@@ -156,11 +152,8 @@ def _replaced_rows(connection: Connection, earlier_loads: set[int]) -> Iterator[
     accessions = {plot.accession for record in old_records.values() for plot in record.plots.values()}
     names = {key.trial.name for key in old_records}
     is_related = f"{one_of('accession', accessions)} or {one_of('trial_name', names)}"
-    new_records = read_records(
-        connection,
-        f"from ({LISTED_PLOTS}) where {is_new} "
-        f"qualify bool_or({is_related}) over (partition by {TRIAL_COLUMNS})",
-    )
+    is_related = f"bool_or({is_related}) over (partition by {TRIAL_COLUMNS})"
+    new_records = read_records(connection, f"from ({LISTED_PLOTS}) where {is_new} qualify {is_related}")
     for old in old_records.values():
         for new, pairs in _successors(old, list(new_records.values())):
             yield from ((Place(old.key.trial, a), Place(new.key.trial, b)) for a, b in pairs.items())
@@ -170,22 +163,21 @@ def _successors(old: Record, candidates: list[Record]) -> Iterator[tuple[Record,
     """Yield the records that hold an old record's plots: several, if its trial was split."""
     ranked = []
     for index, new in enumerate(candidates):
-        is_namesake = new.key.trial == old.key.trial
+        is_same_trial = new.key.trial == old.key.trial
         pairs = pair_plots(old, new)
-        if not is_namesake and 2 * len(pairs) < min(len(old.plots), len(new.plots)):
+        if not is_same_trial and 2 * len(pairs) < min(len(old.plots), len(new.plots)):
             continue
         n, n_equal = count_values(old, new, pairs)
         # If most values are one score, it is the others that must agree.
         evidence = weigh(old, new)
         has_values = n_equal >= MIN_EQUAL_SHARE * n > 0 and (evidence.share >= 0.5 or len(old.plots) == 1)
-        if has_values or is_namesake:
-            ranked.append((has_values, evidence.is_certain, is_namesake, n_equal, -index))
+        if has_values or is_same_trial:
+            ranked.append((has_values, evidence.is_certain, is_same_trial, n_equal, -index))
     for has_values, is_certain, *_, index in sorted(ranked, reverse=True):
         new = candidates[-index]
         if old.plots and (is_certain or index == max(ranked)[-1]):
-            pairs = (
-                {} if has_values else {plot_id: plot_id for plot_id in old.plots.keys() & new.plots.keys()}
-            )
+            same_ids = () if has_values else old.plots.keys() & new.plots.keys()
+            pairs = {plot_id: plot_id for plot_id in same_ids}
             pairs |= pair_plots(old.without(pairs), new.without(pairs))
             pairs = with_renamed_accessions(old, new, pairs)
             yield new, pairs

@@ -10,7 +10,7 @@ MARKED = re.compile(rf"{DECIMAL}(?:[°º: ] ?(?:{DECIMAL}(?:['′’: ] ?(?:{DEC
 
 
 def degrees(text: str, axis: str) -> float | None:
-    """Return signed decimal degrees, or None if the text is no place on that axis."""
+    """Return signed decimal degrees, or None if the text is not a valid coordinate on that axis."""
     limit, positive, negative = AXES[axis]
     text = text.upper().replace("−", "-").replace(",", ".")
     if SIGNED.fullmatch(text):

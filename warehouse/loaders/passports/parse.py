@@ -19,29 +19,15 @@ from warehouse.loaders.synonyms.parse import Pair, listed_pairs
 from warehouse.notes import Note, info, warning
 from warehouse.schema.table_options import TableOptions
 
+# MCPD's codes for the biological status.
 SAMPSTAT = {
-    "100": "wild",
-    "110": "natural",
-    "120": "semi-natural, wild",
-    "130": "semi-natural, sown",
-    "200": "weedy",
-    "300": "landrace",
-    "400": "breeding material",
-    "410": "breeder's line",
-    "411": "synthetic population",
-    "412": "hybrid",
-    "413": "founder stock",
-    "414": "inbred line",
-    "415": "segregating population",
-    "416": "clonal selection",
-    "420": "genetic stock",
-    "421": "mutant",
-    "422": "cytogenetic stock",
-    "423": "other genetic stock",
-    "500": "improved cultivar",
-    "600": "GMO",
+    "100": "wild", "110": "natural", "120": "semi-natural, wild", "130": "semi-natural, sown",
+    "200": "weedy", "300": "landrace", "400": "breeding material", "410": "breeder's line",
+    "411": "synthetic population", "412": "hybrid", "413": "founder stock", "414": "inbred line",
+    "415": "segregating population", "416": "clonal selection", "420": "genetic stock", "421": "mutant",
+    "422": "cytogenetic stock", "423": "other genetic stock", "500": "improved cultivar", "600": "GMO",
     "999": "other",
-}
+}  # fmt: skip
 NO_PARENT = ("0", "unknown", "?")
 ALTITUDES = (-500, 9000)  # metres
 MAX_COORDINATE_DIFFERENCE = 1.0  # degrees; MCPD lets minutes be unknown
@@ -74,9 +60,10 @@ def read_passports(path: Path, options: TableOptions, known: Collection[str] = (
     columns = _field_columns(sheet, accession, options)
     cells = {n: without_missing(sheet.column(n), options.missing) for n in sheet.cells.columns}
     notes = list(sheet.notes)
+    na_is_missing = "na" in map(str.lower, options.missing)
     for field in sorted(columns.keys() & {"country", "female", "male"}):
         name = columns[field][0]
-        cells[name] = _restore_na(sheet, name, field, cells[name], {*known, *names}, options, notes)
+        cells[name] = _restore_na(sheet, name, field, cells[name], {*known, *names}, na_is_missing, notes)
     fields = {
         field: _field(sheet, field, {name: cells[name] for name in used}, names, known, options, notes)
         for field, used in columns.items()
@@ -108,9 +95,8 @@ def read_passports(path: Path, options: TableOptions, known: Collection[str] = (
         info("columns", f"Columns: {', '.join(roles)}."),
         info("attributes", f"Attributes: {listing([*fields, *filled], 12)}."),
     ]
-    return Passports(
-        entries, values, listed_pairs(sheet, accession, options.synonyms, options.missing), notes
-    )
+    synonyms = listed_pairs(sheet, accession, options.synonyms, options.missing)
+    return Passports(entries, values, synonyms, notes)
 
 
 def _check_options(path: Path, options: TableOptions) -> None:
@@ -124,10 +110,9 @@ def _check_options(path: Path, options: TableOptions) -> None:
 
 def _accessions(sheet: Sheet, column: str) -> pl.Series:
     names = sheet.column(column)
-    if (odd := names.is_null() | names.str.contains(SUMMARY_ROW)).any():
-        name = names.filter(odd)[0]
-        fix = "Name the accession, or remove the row if it is a note or a total."
-        raise sheet.error(sheet.lines.filter(odd)[0], f"{column} is {repr(name) if name else 'empty'}", fix)
+    fix = "Name the accession, or remove the row if it is a note or a total."
+    sheet.refuse(names.is_null(), f"{column} is empty", fix)
+    sheet.refuse(names.str.contains(SUMMARY_ROW), f"{column} is {{}}", fix, names)
     return names
 
 
@@ -144,20 +129,12 @@ def _field_columns(sheet: Sheet, accession: str, options: TableOptions) -> dict[
 
 
 def _restore_na(
-    sheet: Sheet,
-    name: str,
-    field: str,
-    cells: pl.Series,
-    accessions: set[str],
-    options: TableOptions,
-    notes: list[Note],
+    sheet: Sheet, name: str, field: str, cells: pl.Series, names: set[str], is_code: bool, notes: list[Note]
 ) -> pl.Series:
     """Restore NA where it is Namibia among two-letter codes, or the name of an accession."""
     is_na = (sheet.column(name) == "NA").fill_null(False)
-    is_value = (
-        (cells.str.len_chars() == 2).all() and cells.count() if field == "country" else "NA" in accessions
-    )
-    if not is_value or "na" in map(str.lower, options.missing):
+    is_value = (cells.str.len_chars() == 2).all() and cells.count() if field == "country" else "NA" in names
+    if is_code or not is_value:
         return cells
     meaning = "Namibia" if field == "country" else "the accession"
     _warn(
@@ -235,9 +212,7 @@ def _altitudes(sheet: Sheet, name: str, cells: pl.Series, options: TableOptions)
 
 
 def _refuse(sheet: Sheet, is_bad: pl.Series, name: str, what: str, fix: str) -> None:
-    if is_bad.any():
-        problem = f"{name} is {sheet.column(name).filter(is_bad)[0]!r}, which is {what}"
-        raise sheet.error(sheet.lines.filter(is_bad)[0], problem, fix)
+    sheet.refuse(is_bad, f"{name} is {{}}, which is {what}", fix, sheet.column(name))
 
 
 def _warn(sheet: Sheet, is_odd: pl.Series, code: str, problem: str, notes: list[Note]) -> None:

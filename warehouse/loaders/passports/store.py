@@ -5,7 +5,7 @@ from pathlib import Path
 from warehouse.errors import count, listing
 from warehouse.loaders import Request
 from warehouse.loaders.passports.parse import read_passports
-from warehouse.loaders.shared.conditions import CURRENT
+from warehouse.loaders.shared.conditions import CURRENT, first_column
 from warehouse.loaders.shared.overlap import NAMES_IN_FILES
 from warehouse.loaders.synonyms.store import store_listed
 from warehouse.notes import Note, info, warning
@@ -17,18 +17,12 @@ from warehouse.store.draft import Draft
 def store_file(draft: Draft, load_id: int, path: Path, options: TableOptions, _: Request) -> list[Note]:
 
     query = f"select distinct name from ({NAMES_IN_FILES}) where name in ('NA', '0')"
-    read = read_passports(path, options, {name for (name,) in draft.connection.execute(query).fetchall()})
+    read = read_passports(path, options, first_column(draft.connection, query))
     draft.append("passport_entries", read.entries, load_id=load_id)
     draft.append("passport_values", read.values, load_id=load_id)
     joined = store_listed(draft, load_id, path, read.synonyms) if options.synonyms else []
-    connection = draft.connection
-    return [
-        _headline(connection, load_id, len(read.entries)),
-        *read.notes,
-        *joined,
-        *_overrides(connection, load_id),
-        *_shadowed_attributes(connection, load_id),
-    ]
+    notes = [_headline(draft.connection, load_id, len(read.entries)), *read.notes, *joined]
+    return notes + _overrides(draft.connection, load_id) + _shadowed_attributes(draft.connection, load_id)
 
 
 def _headline(connection: Connection, load_id: int, n_accessions: int) -> Note:
@@ -72,17 +66,14 @@ def _overrides(connection: Connection, load_id: int) -> list[Note]:
 
 
 def _shadowed_attributes(connection: Connection, load_id: int) -> list[Note]:
-    rows = connection.execute(
-        f"""
+    query = f"""
         select distinct attribute from stored.passport_values
         where load_id = $1 and lower(attribute) in (
             select lower(attribute) from attributes union select lower(trait) from stored.traits {CURRENT}
         )
         order by all
-        """,
-        [load_id],
-    ).fetchall()
-    if not (names := [name for (name,) in rows]):
+    """
+    if not (names := first_column(connection, query, load_id)):
         return []
     text = f"Tables of phenotypes also have {listing(names)}, and analyses use their values."
     return [warning("attribute_shadowed", f"{text} For the passport's value, write passport_{names[0]}.")]

@@ -74,11 +74,8 @@ def _compare_plots(
     A new version of the file may correct those, as Breedbase does under the same id. If the trial differs
     too, the plot is from another database.
     """
-    old = (
-        pl.concat([version.plots for version in stored])
-        .drop_nulls("accession")
-        .unique("plot_id", keep="last")
-    )
+    old = pl.concat([version.plots for version in stored]).drop_nulls("accession")
+    old = old.unique("plot_id", keep="last")
     pairs = read.plots.join(old, "plot_id", suffix="_old", maintain_order="left").with_columns(
         is_other=(pl.col("accession").replace(main) != pl.col("accession_old").replace(main)).fill_null(False)
     )
@@ -88,11 +85,8 @@ def _compare_plots(
     clashes = pairs.filter(pl.col("is_other") | (pl.col("rep") != pl.col("rep_old")))
     if clashes.is_empty():
         return []
-    plot = (
-        clashes.with_columns(is_corrected=is_corrected)
-        .sort("is_corrected", maintain_order=True)
-        .row(0, named=True)
-    )
+    clashes = clashes.with_columns(is_corrected=is_corrected).sort("is_corrected", maintain_order=True)
+    plot = clashes.row(0, named=True)
     change = f"is in replicate {plot['rep']}, but {plot['rep_old']}"
     if plot["is_other"]:
         change = f"holds {plot['accession']!r}, but {plot['accession_old']!r}"
@@ -111,9 +105,8 @@ def _contradiction(read: Phenotypes, message: str) -> AmbiguousError:
     if not read.names_trial and not read.has_global_ids:
         readings[f"{others} (write their trial's name for NAME)"] = {"constant": {"trial": "NAME"}}
     elif read.plots["season"].null_count() == len(read.plots) and not read.has_global_ids:
-        readings[f"{others} (write their season for NAME, or correct the file)"] = {
-            "constant": {"season": "NAME"}
-        }
+        reading = f"{others} (write their season for NAME, or correct the file)"
+        readings[reading] = {"constant": {"season": "NAME"}}
     else:
         message += f" If {others.lower()}, give them their own trial or ids in the file."
     return AmbiguousError(message, readings)
@@ -131,7 +124,7 @@ def _describe_replacement(new: Version, old: Version) -> list[Note]:
 
 
 def _without_undated_copies(read: Phenotypes, database: Version) -> Phenotypes:
-    """Field Book's table form repeats one of a plot's measures without its date, which would count twice."""
+    """Field Book's table form repeats one of a plot's measurements without its date. Drop it."""
     pairs = paired(read.observations, database.observations)
     copies = pairs.filter(pl.col("date").is_null(), pl.col("date_other").is_not_null(), ~DIFFERS)
     kept = read.observations.filter(~pl.row_index().is_in(copies["index"].implode()))
@@ -139,7 +132,7 @@ def _without_undated_copies(read: Phenotypes, database: Version) -> Phenotypes:
 
 
 def _overlap(read: Phenotypes, old: pl.DataFrame, source: str, is_correction: bool) -> list[Note]:
-    """Report measurements that an earlier file holds too; refuse them if most differ."""
+    """Report measurements that an earlier file also has, and refuse them if most differ."""
     pairs = paired(read.observations, old).filter(pl.col("date").eq_missing(pl.col("date_other")))
     cells = pairs.group_by("index").agg(pl.first("line"), differs=DIFFERS.all())
     shared, changed = len(cells), cells.filter("differs")
@@ -147,10 +140,8 @@ def _overlap(read: Phenotypes, old: pl.DataFrame, source: str, is_correction: bo
         return []
     if 2 * len(changed) > shared and not is_correction:
         place = where(read.sheet.path, read.sheet.name, min(changed["line"]))
-        problem = (
-            f"{len(changed):,} of the {count(shared, 'value')} that {source} has for the same plots differ"
-        )
-        raise _contradiction(read, f"{place}: {problem}.")
+        values = f"{count(shared, 'value')} that {source} has for the same plots"
+        raise _contradiction(read, f"{place}: {len(changed):,} of the {values} differ.")
     text = f"{source} has {shared:,} of these values too. They count once"
     if len(changed):
         return [warning("values_changed", f"{text}, and this file changes {len(changed):,}.")]

@@ -1,4 +1,4 @@
-"""Takes any table that is of no other kind."""
+"""Accepts any table that no other kind recognises."""
 
 from warehouse.loaders import Preview
 

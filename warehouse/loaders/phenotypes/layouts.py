@@ -1,4 +1,4 @@
-"""Finds the trial of a table that does not name it, and the plots of one that names no accessions."""
+"""Matches a table's plots to a stored layout, if the table names no trial or no accessions."""
 
 import dataclasses
 from pathlib import Path
@@ -17,7 +17,7 @@ from warehouse.notes import info
 from warehouse.store.catalog import Connection
 from warehouse.store.inputs import frame
 
-COUNTER = r"^\d{1,4}$"  # an id that every trial may have
+COUNTER = r"^\d{1,4}$"  # a short numeric id, which any trial may have
 
 
 def join_layout(connection: Connection, read: Phenotypes) -> Phenotypes | None:
@@ -52,30 +52,24 @@ def join_layout(connection: Connection, read: Phenotypes) -> Phenotypes | None:
 def _candidates(connection: Connection, read: Phenotypes) -> pl.DataFrame:
     """Pair each of the file's ids with the stored plots that have it, as their id or in a column of ids."""
     ids = read.ids["id"].unique()
-    found = frame(
-        connection,
-        f"""
-        select plot_id, plot as id, 'plot' as attribute
-        from stored.current_plots where {one_of("plot", ids)}
+    query = f"""
+        select plot_id, plot as id, 'plot' as attribute from stored.current_plots where {one_of("plot", ids)}
         union
         select plot_id, value, attribute from stored.current_plot_attributes where {one_of("value", ids)}
-        """,
-    )
+    """
+    found = frame(connection, query)
     wanted = {*PLOT_ID_NAMES, *read.ids["column"].unique(), "plot"}
-    found = found.filter(
-        pl.col("attribute").is_in([a for a in found["attribute"].unique() if key(a) in wanted])
-    )
+    id_columns = [name for name in found["attribute"].unique() if key(name) in wanted]
+    found = found.filter(pl.col("attribute").is_in(id_columns))
     if found.is_empty():
         return found
-    rows = frame(
-        connection,
-        f"""
+    query = f"""
         select * exclude (file_plot_id, precedence),
             load_id not in (select load_id from stored.traits) as is_layout
         from stored.current_plots
         where {one_of("plot_id", found["plot_id"].unique(), "bigint")} order by precedence
-        """,
-    )
+    """
+    rows = frame(connection, query)
     plots = coalesced(rows.with_columns(pl.col("is_layout").any().over("plot_id"))).drop_nulls("accession")
     stored = found.select("plot_id", "id").unique().join(plots, "plot_id")
     stored = stored.rename(lambda name: name if name in ("id", "is_layout") else f"{name}_old")
@@ -83,7 +77,7 @@ def _candidates(connection: Connection, read: Phenotypes) -> pl.DataFrame:
 
 
 def _likeliest(connection: Connection, read: Phenotypes, pairs: pl.DataFrame) -> pl.DataFrame:
-    """Keep the pairs that nothing contradicts, by the most telling column of ids."""
+    """Keep the pairs that nothing contradicts, using the most specific column of ids."""
     is_counter = pl.col("id").str.contains(COUNTER)
     is_named = pl.col("trial_name").str.to_lowercase() == pl.col("trial_name_old").str.to_lowercase()
     given = ["location", "year", "season", *(["trial_name"] if read.names_trial else [])]
@@ -91,16 +85,16 @@ def _likeliest(connection: Connection, read: Phenotypes, pairs: pl.DataFrame) ->
         *((pl.col(name) == pl.col(f"{name}_old")).fill_null(True) for name in given),
         ~is_counter | (pl.col("rep") == pl.col("rep_old")).fill_null(True),
     )
-    is_telling = ~is_counter
+    is_specific = ~is_counter
     if read.has_accessions:
         main = main_names(connection, pairs["accession"], pairs["accession_old"])
         is_same = pl.col("accession").replace(main) == pl.col("accession_old").replace(main)
         pairs = pairs.filter(is_same.mean().over("column", *(f"{name}_old" for name in TRIAL)) > 0.5)
         # Two sites may share one plan and its ids, but a Field Book's ids are meant to be unique.
         if not (read.export and read.export.origin in FIELD_BOOK):
-            is_telling = pl.lit(False)
+            is_specific = pl.lit(False)
             pairs = pairs.filter(pl.col(c).is_null() | (pl.col(c) == pl.col(f"{c}_old")) for c in given)
-    pairs = pairs.filter(is_named | is_telling | pl.col("is_layout"))
+    pairs = pairs.filter(is_named | is_specific | pl.col("is_layout"))
     pairs = pairs.filter(is_named | ~is_named.any())
     by_column = [
         part.unique(["plot_id", "plot_id_old"]) for part in pairs.sort("column").partition_by("column")
@@ -117,22 +111,24 @@ def _is_one_to_one(pairs: pl.DataFrame) -> bool:
 
 
 def _refuse_unmatched(read: Phenotypes, pairs: pl.DataFrame) -> None:
-    lost = (
+    unmatched = (
         read.plots if pairs.is_empty() else read.plots.join(pairs, "plot_id", "anti", maintain_order="left")
     )
-    if len(lost):
+    if len(unmatched):
         raise InputError(
-            f"{read.where(lost['plot_id'][0])}: no column names the accession, and no layout has plot "
-            f"{lost['plot'][0]!r}" + (f" or {len(lost) - 1:,} more." if len(lost) > 1 else "."),
+            f"{read.where(unmatched['plot_id'][0])}: no column names the accession, and no layout has plot "
+            f"{unmatched['plot'][0]!r}"
+            + (f" or {len(unmatched) - 1:,} more." if len(unmatched) > 1 else "."),
             fix="Load the trial's layout first, name its trial with --constant trial=NAME, or give "
             "--column accession=NAME.",
         )
     if not _is_one_to_one(pairs):
-        twice = pairs.filter(pl.col("plot_id").is_duplicated() | pl.col("plot_id_old").is_duplicated())
-        twice = twice.sort("id", "trial_name_old")
-        names = listing(map(repr, twice["trial_name_old"].unique(maintain_order=True)))
+        ambiguous = pairs.filter(pl.col("plot_id").is_duplicated() | pl.col("plot_id_old").is_duplicated())
+        ambiguous = ambiguous.sort("id", "trial_name_old")
+        names = listing(map(repr, ambiguous["trial_name_old"].unique(maintain_order=True)))
         raise InputError(
-            f"{read.where(twice['plot_id'][0])}: the id {twice['id'][0]!r} fits several plots, of {names}.",
+            f"{read.where(ambiguous['plot_id'][0])}: the id {ambiguous['id'][0]!r} fits several plots, of "
+            f"{names}.",
             fix="Say which with --constant trial=NAME (and year or location), or add a column of replicates.",
         )
 
@@ -142,12 +138,12 @@ def refuse_lost_layout(connection: Connection, load_id: int, path: Path) -> None
     rows = connection.execute(
         f"""
         with plots as (from stored.current_plots),
-        ousted as (
+        replaced as (
             select plot_id from stored.plots inner join stored.replacements on load_id = replaced_load_id
             where by_load_id = {load_id} and accession is not null
         )
         select source, load_id, count(*)
-        from plots semi join ousted using (plot_id) inner join stored.loads using (load_id)
+        from plots semi join replaced using (plot_id) inner join stored.loads using (load_id)
         where plot_id not in (select plot_id from plots where accession is not null)
         group by all order by all limit 1
         """

@@ -10,22 +10,17 @@ from warehouse.loaders.shared.table.roles import key
 
 
 def with_ids(read: Phenotypes, pairs: pl.DataFrame) -> Phenotypes:
-    """Put each pair's `plot_id_old` in the place of its `plot_id`."""
+    """Replace each pair's `plot_id` by its `plot_id_old`."""
     stored_id = pl.col("plot_id").replace(pairs["plot_id"], pairs["plot_id_old"])
-    return dataclasses.replace(
-        read,
-        plots=read.plots.with_columns(stored_id),
-        attributes=read.attributes.with_columns(stored_id),
-        rows=read.rows.with_columns(stored_id),
-        observations=read.observations.with_columns(stored_id),
-    )
+    tables = ("plots", "attributes", "rows", "observations")
+    return dataclasses.replace(read, **{name: getattr(read, name).with_columns(stored_id) for name in tables})
 
 
 def same_plots(read: Phenotypes, stored: pl.DataFrame, main: dict[str, str]) -> pl.DataFrame:
-    """Pair the plots of a trial and accession that agree in all that both files say, where only one does.
+    """Pair the plots of a trial and accession whose designs agree, where the match is unique.
 
-    `stored` has a row per plot, with the columns of `read.plots` and Breedbase's `unit_name`.
-    `main` has the main name of each synonym.
+    `stored` has a row per plot, with the columns of `read.plots` and Breedbase's `unit_name`. `main` has the
+    main name of each synonym.
     """
     spellings = [name for name in read.attributes["attribute"].unique() if key(name) == "observationunitname"]
     names = read.attributes.filter(pl.col("attribute").is_in(spellings[:1]))
@@ -38,6 +33,6 @@ def same_plots(read: Phenotypes, stored: pl.DataFrame, main: dict[str, str]) -> 
     is_named = (pl.col("plot") == pl.col("unit_name_old")) | (pl.col("unit_name") == pl.col("plot_old"))
     agree = [pl.col(name) == pl.col(f"{name}_old") for name in POSITION]
     agree.append((pl.col("plot") == pl.col("plot_old")) | is_named.fill_null(False))
-    is_respelt = pl.col("accession") != pl.col("accession_old")
-    pairs = pairs.filter(pl.any_horizontal(*agree, is_respelt), *(same.fill_null(True) for same in agree))
+    is_synonym = pl.col("accession") != pl.col("accession_old")
+    pairs = pairs.filter(pl.any_horizontal(*agree, is_synonym), *(same.fill_null(True) for same in agree))
     return pairs.filter(pl.col("plot_id").is_unique() & pl.col("plot_id_old").is_unique())

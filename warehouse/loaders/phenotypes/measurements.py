@@ -17,7 +17,7 @@ TIMESTAMP = r",\s*(\d{4}-\d\d-\d\d).*$"  # Breedbase can put one after a value
 
 @dataclass(frozen=True)
 class Known:
-    """What the warehouse holds already, so that a new file spells and types things alike."""
+    """The stored traits and labels, so that a new file gets the same spellings and types."""
 
     traits: dict[str, str | None]  # their ontology ids
     categorical: set[str]
@@ -78,7 +78,7 @@ def _types(
     known: Known,
     notes: list[Note],
 ) -> dict[str, str]:
-    """Return each header's type: as declared, else as stored, else as its cells look."""
+    """Return each header's type: the declared one, or else the stored one, or else a guess from its cells."""
     categorical, ordinal, numeric = (
         match_names(spellings, list(names))
         for spellings in (options.categorical, options.ordinal, options.numeric)
@@ -108,7 +108,10 @@ def _types(
 
 
 def _without_words(rows: pl.DataFrame, notes: list[Note]) -> pl.DataFrame:
-    """Field Book's next export will hold the same stray word, so refusing it would stop every trait."""
+    """Leave out stray words.
+
+    Field Book's next export would repeat them, so a refusal would block the file.
+    """
     is_word = ~is_number(rows["text"])
     words = rows.filter(is_word).sort("line").group_by("trait", maintain_order=True)
     for trait, n, line, cell in words.agg(pl.len(), pl.first("line"), pl.first("text")).rows():
@@ -123,24 +126,20 @@ def _ranked(sheet: Sheet, rows: pl.DataFrame, levels: list[str]) -> pl.DataFrame
     rows = rows.with_columns(value=value)
     if len(unknown := rows.filter(pl.col("value").is_null())):
         first = unknown.row(0, named=True)
-        problem = (
-            f"{first['trait']} is {first['text']!r}, which is none of its levels ({listing(levels, 12)})"
-        )
-        raise sheet.error(
-            first["line"], problem, "Correct the cell, or add the level to the trait dictionary."
-        )
+        problem = f"{first['trait']} is {first['text']!r}, which is none of its levels"
+        fix = "Correct the cell, or add the level to the trait dictionary."
+        raise sheet.error(first["line"], f"{problem} ({listing(levels, 12)})", fix)
     return rows.with_columns(category=pl.Series(levels).gather(rows["value"].cast(pl.Int64) - 1))
 
 
 def _split_repeats(
     sheet: Sheet, rows: pl.DataFrame, traits: list[str], codes: tuple[str, ...]
 ) -> pl.DataFrame:
-    """Give a row to each value of Breedbase's cells, which join `value,timestamp` repeats by bars."""
+    """Split Breedbase's cells, which join repeated `value,timestamp` items with bars, into rows."""
     is_joined = pl.col("trait").is_in(traits) & pl.col("text").str.contains(rf"\||{TIMESTAMP}")
     joined = rows.filter(is_joined).with_columns(pl.col("text").str.split("|")).explode("text")
     dates = parse_dates(sheet, joined["text"].str.extract(TIMESTAMP), joined["line"], None)
-    texts = without_missing(
-        joined["text"].str.replace(TIMESTAMP, "").str.strip_chars().replace("", None), codes
-    )
+    texts = joined["text"].str.replace(TIMESTAMP, "").str.strip_chars().replace("", None)
+    texts = without_missing(texts, codes)
     joined = joined.with_columns(date=pl.coalesce(dates, "date"), text=texts).drop_nulls("text")
     return pl.concat([rows.filter(~is_joined), joined])

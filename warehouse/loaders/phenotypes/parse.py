@@ -13,19 +13,12 @@ from warehouse.loaders.phenotypes.summary import account_for_rows, describe_colu
 from warehouse.loaders.shared.paths import plain_name
 from warehouse.loaders.shared.table import mapping
 from warehouse.loaders.shared.table import roles as column_roles
+from warehouse.loaders.shared.table import traits as column_kinds
 from warehouse.loaders.shared.table.design import PART_OF_PLOT, PLOT_COLUMNS, one_spelling, read_design
 from warehouse.loaders.shared.table.exports import Export, export_of, field_name
 from warehouse.loaders.shared.table.roles import match_names
 from warehouse.loaders.shared.table.sheet import Sheet, sheets_with_header, where
-from warehouse.loaders.shared.table.traits import (
-    CONSTANT,
-    TREATMENT,
-    doubt_about,
-    is_label,
-    is_text,
-    name_traits,
-    why_attribute,
-)
+from warehouse.loaders.shared.table.traits import CONSTANT, TREATMENT, is_label, is_text, name_traits
 from warehouse.loaders.shared.table.values import MISSING_CODES, looks_numeric, without_missing
 from warehouse.loaders.synonyms.parse import Pair, listed_pairs
 from warehouse.loaders.trials.parse import facts_beside_plots
@@ -47,14 +40,14 @@ class Phenotypes:
     facts: pl.DataFrame  # of whole trials
     rows: pl.DataFrame  # each line's plot and plant and, in a long table, its trait
     ids: pl.DataFrame  # each plot's `id` in each `column` that may identify it in a layout
-    columns: set[str]  # the traits that the table has a place for, filled or not
+    columns: set[str]  # the table's traits, including those without values
     synonyms: list[Pair]
     export: Export | None
     has_global_ids: bool
     names_trial: bool
     file_trial: str | None  # the trial's name, if it comes from the file's name
     notes: list[Note]
-    is_placed: bool = False  # in a stored trial that no column names
+    is_placed: bool = False  # whether it was matched to a stored trial that no column names
 
     @property
     def has_accessions(self) -> bool:
@@ -65,15 +58,13 @@ class Phenotypes:
 
 
 def read_phenotypes(path: Path, options: TableOptions, known: Known, trial: str | None = None) -> Phenotypes:
-    """`trial` takes the place of the file's name, for a table in which nothing names the trial."""
+    """If nothing in the table names the trial, it is called `trial`, or else after the file."""
     column_roles.check_roles(options.column)
     has_layouts = bool(known.labels["trial_name"])
     sheet, options = mapping.open_table(path, options, has_layouts)
     is_field_book = column_roles.is_field_book(sheet.cells.columns) or bool(field_name(path))
-    attributes = {
-        column_roles.find_column(sheet, name): "as declared"
-        for name in (*options.attribute, *options.synonyms)
-    }
+    as_text = (*options.attribute, *options.synonyms)
+    attributes = {column_roles.find_column(sheet, name): "as declared" for name in as_text}
     declared = match_names([*options.numeric, *options.ordinal, *options.categorical], sheet.cells.columns)
     roles = column_roles.assign_roles(sheet, options.column, declared | set(attributes), is_field_book)
     export = export_of(sheet, options.cumulative)
@@ -81,15 +72,14 @@ def read_phenotypes(path: Path, options: TableOptions, known: Known, trial: str 
     n_rows = len(sheet.lines)
     sheet = _named_rows(sheet, roles, options)
 
-    own_name = field_name(path) or plain_name(path).stem
+    default_trial = field_name(path) or plain_name(path).stem
     score = mapping.plot_header_score(options, False)
-    is_one_of_several = (
-        bool(options.sheet)
-        and sheet.name in (all_sheets := sheets_with_header(path, score))
-        and len(all_sheets) > 1
+    all_sheets = sheets_with_header(path, score) if options.sheet else []
+    is_one_of_several = sheet.name in all_sheets and len(all_sheets) > 1
+    default_trial = trial or composed(f"{default_trial} {sheet.name}" if is_one_of_several else default_trial)
+    design, notes = read_design(
+        sheet, roles, options.date_format, known.labels, default_trial, is_one_of_several
     )
-    own_name = trial or composed(f"{own_name} {sheet.name}" if is_one_of_several else own_name)
-    design, notes = read_design(sheet, roles, options.date_format, known.labels, own_name, is_one_of_several)
 
     others = [name for name in sheet.cells.columns if name not in roles.values()]
     rows = design.select("plot_id", "unit", "line")
@@ -100,7 +90,7 @@ def read_phenotypes(path: Path, options: TableOptions, known: Known, trial: str 
         measured = _long_cells(sheet, names, roles, options)
     else:
         headers = others
-        columns = _sort_columns(sheet, design, others, attributes, declared, options, known, notes)
+        columns = _classify_columns(sheet, design, others, attributes, declared, options, known, notes)
         measured = _stacked(columns, "trait", "text").drop_nulls("text")
     _check_declared(sheet, options, headers)
     measured = _without_infinities(measured, sheet, notes)
@@ -128,7 +118,7 @@ def read_phenotypes(path: Path, options: TableOptions, known: Known, trial: str 
     notes = [*sheet.notes, *account_for_rows(n_rows, design, observations), *notes]
     notes += describe_columns(roles, traits["trait"], attributes)
     is_unnamed = design.select(
-        (pl.col("trial_name") == own_name).all(ignore_nulls=False)
+        (pl.col("trial_name") == default_trial).all(ignore_nulls=False)
         & pl.all_horizontal(pl.col("location", "year", "season").is_null().all())
     ).item()
     return Phenotypes(
@@ -147,13 +137,13 @@ def read_phenotypes(path: Path, options: TableOptions, known: Known, trial: str 
         export=export,
         has_global_ids=column_roles.key(roles.get("plot", "")) == "observationunitdbid",
         names_trial="trial" in roles,
-        file_trial=own_name if is_unnamed and "trial" not in roles else None,
+        file_trial=default_trial if is_unnamed and "trial" not in roles else None,
         notes=notes + magic_code_warnings(observations),
     )
 
 
 def _synonyms(sheet: Sheet, roles: dict[str, str], options: TableOptions) -> list[Pair]:
-    """Beside measurements, NA and its like are missing."""
+    """In a table of measurements, NA and similar codes mean missing."""
     if "accession" not in roles:
         return []
     return listed_pairs(sheet, roles["accession"], options.synonyms, (*MISSING_CODES, *options.missing))
@@ -180,16 +170,16 @@ def _check_declared(sheet: Sheet, options: TableOptions, names: list[str]) -> No
 
 
 def _named_rows(sheet: Sheet, roles: dict[str, str], options: TableOptions) -> Sheet:
-    """Drop rows without an accession, such as filler plots, unless they hold something."""
+    """Drop rows without an accession, such as filler plots. Refuse them if they hold a number."""
     identity = roles.get("accession") or roles["plot"]
     unnamed = sheet.column(identity).is_null()
-    holds = unnamed.filter(unnamed).not_()
-    for name in sheet.cells.columns if len(holds) else ():
+    has_number = unnamed.filter(unnamed).not_()
+    for name in sheet.cells.columns if len(has_number) else ():
         if name == roles.get("value") or not (name in roles.values() or is_label(name, sheet.cells.columns)):
             cells = sheet.column(name).filter(unnamed)
-            holds |= looks_numeric(without_missing(cells, options.missing)).fill_null(False)
-    if holds.any() or unnamed.all():
-        line = sheet.lines.filter(unnamed)[holds.arg_max() or 0]
+            has_number |= looks_numeric(without_missing(cells, options.missing)).fill_null(False)
+    if has_number.any() or unnamed.all():
+        line = sheet.lines.filter(unnamed)[has_number.arg_max() or 0]
         fix = "Fill it in, or remove the row if it is a note or a total."
         raise sheet.error(line, f"{identity} is empty", fix)
     if not unnamed.any():
@@ -198,7 +188,7 @@ def _named_rows(sheet: Sheet, roles: dict[str, str], options: TableOptions) -> S
     return dataclasses.replace(sheet, cells=kept, lines=sheet.lines.filter(~unnamed))
 
 
-def _sort_columns(
+def _classify_columns(
     sheet: Sheet,
     design: pl.DataFrame,
     names: list[str],
@@ -216,9 +206,9 @@ def _sort_columns(
             empty.append(name)
         elif name in declared or name.casefold() in stored:
             traits[name] = cells
-        elif why := why_attribute(name, cells, design, sheet.cells.columns):
+        elif why := column_kinds.why_attribute(name, cells, design, sheet.cells.columns):
             attributes[name] = why
-            if doubt := doubt_about(name, cells, why):
+            if doubt := column_kinds.doubt_about(name, cells, why):
                 text = f"The column {name} {doubt}. If it is a trait, give --numeric."
                 notes.append(warning("possible_trait", text))
         else:
@@ -229,7 +219,7 @@ def _sort_columns(
 
 
 def _filled(sheet: Sheet, names: list[str], codes: tuple[str, ...] = ()) -> dict[str, pl.Series]:
-    """Return columns without their missing values. One pass serves all, as a call costs more than a cell."""
+    """Return the columns with missing values as null. They are processed together, which is much faster."""
     if not names:
         return {}
     cells, height = without_missing(pl.concat(map(sheet.column, names)), codes), len(sheet.lines)
@@ -260,11 +250,10 @@ def _long_cells(sheet: Sheet, names: pl.Series, roles: dict[str, str], options: 
 
 
 def _without_infinities(measured: pl.DataFrame, sheet: Sheet, notes: list[Note]) -> pl.DataFrame:
-    """R and pandas write Inf for a ratio whose divisor was zero, which is no measurement."""
+    """R and pandas write Inf after a division by zero. It is not a measurement."""
     is_infinite = measured["text"].str.contains(r"(?i)^[-+]?inf(inity)?$")
-    for trait, n, index in (
-        measured.filter(is_infinite).group_by("trait").agg(pl.len(), pl.min("index")).sort("trait").rows()
-    ):
+    by_trait = measured.filter(is_infinite).group_by("trait").agg(pl.len(), pl.min("index"))
+    for trait, n, index in by_trait.sort("trait").rows():
         where = f"in {count(n, 'cell')} (first on line {sheet.lines[index]})"
         notes.append(
             warning("infinite_values", f"{trait} is infinite {where}. These are treated as missing.")
@@ -279,30 +268,21 @@ def _without_remarks(
     headers = measured["trait"].unique(maintain_order=True).to_list()
     traits = match_names([*options.numeric, *options.ordinal, *options.categorical, *known.traits], headers)
     media = set(measured.filter(pl.col("text").str.contains(MEDIA))["trait"].unique())
-    remarks = [
-        header
-        for header in headers
-        if header not in traits
-        and (header in media or is_label(header, []))
-        and is_text(measured.filter(trait=header)["text"])
-    ]
+    possible = [h for h in headers if h not in traits and (h in media or is_label(h, []))]
+    remarks = [header for header in possible if is_text(measured.filter(trait=header)["text"])]
     if remarks:
         notes.append(info("attributes", f"Attributes (notes and media): {listing(remarks, 40)}."))
     is_remark = pl.col("trait").is_in(remarks)
-    texts = (
-        measured.filter(is_remark)
-        .group_by("plot_id", attribute="trait")
-        .agg(value=pl.col("text").str.join("; "))
-    )
-    return measured.filter(~is_remark), texts
+    groups = measured.filter(is_remark).group_by("plot_id", attribute="trait")
+    return measured.filter(~is_remark), groups.agg(value=pl.col("text").str.join("; "))
 
 
 def _attribute_rows(
     sheet: Sheet, design: pl.DataFrame, reasons: dict[str, str], codes: tuple[str, ...]
 ) -> pl.DataFrame:
-    """Return each row's attributes; those of plots' own rows come first, to win over their plants'."""
+    """Return each row's attributes. Rows of plots come first, so that they override rows of plants."""
     columns = _filled(sheet, list(reasons))
-    if codes:  # a covariate may be missing as -9, but entry 99 and treatment 0 are what they say
+    if codes:  # a covariate may be missing as -9, but entry 99 and treatment 0 are real values
         names = [name for name, why in reasons.items() if why != TREATMENT and not is_label(name, [])]
         columns |= _filled(sheet, names, codes)
     cells = _stacked(columns, "attribute", "value").drop_nulls("value")

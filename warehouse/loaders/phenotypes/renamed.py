@@ -1,4 +1,4 @@
-"""Recognises by its values a table that is another version of one whose trial is named after its file."""
+"""Recognises, by its values, a new version of a table whose trial is named after its file."""
 
 import polars as pl
 
@@ -13,15 +13,13 @@ from warehouse.store.inputs import frame
 
 def earlier_name(connection: Connection, read: Phenotypes) -> str | None:
     """Return the stored trial that this table repeats, if there is one."""
-    old = frame(
-        connection,
-        f"""
+    query = f"""
         select trial_name, accession, rep, block, row, col, plot, trait, value
         from stored.current_observations inner join stored.current_plots using (load_id, plot_id)
         where year is null and location is null and season is null and trial_name is not null
             and value is not null and {one_of("trait", read.traits["trait"])}
-        """,
-    )
+    """
+    old = frame(connection, query)
     if old.is_empty():
         return None
     new = read.observations.drop_nulls("value").join(read.plots, "plot_id").with_row_index()
@@ -35,12 +33,12 @@ def earlier_name(connection: Connection, read: Phenotypes) -> str | None:
     )
     share, distinct = pl.col("equal").mean(), pl.col("value").filter("equal").n_unique()
     # Scores agree by chance, or because the trait is heritable; measurements do not.
-    is_fine = (distinct >= MIN_CONTINUOUS_VALUES) & (share > 0.5)
+    is_continuous = (distinct >= MIN_CONTINUOUS_VALUES) & (share > 0.5)
     is_varied = (distinct > 2) & (2 * distinct >= pl.col("equal").sum()) & (share >= 0.75)
     # Properties of the accessions agree in all trials, but then the measured traits do not.
     is_separate = (pl.len() >= MIN_DISTINCT) & (share < 0.5)
     trials = (
-        cells.with_columns(is_proof=(is_fine | is_varied).over("trial_name", "trait"))
+        cells.with_columns(is_proof=(is_continuous | is_varied).over("trial_name", "trait"))
         .with_columns(is_separate=is_separate.over("trial_name", "trait"))
         .filter(~pl.col("is_separate").any().over("trial_name"))
         .group_by("trial_name")

@@ -20,7 +20,7 @@ def data_sheets(path: Path, options: TableOptions, known: Known) -> list[str]:
 
 
 def with_traits_of(known: Known, read: Phenotypes) -> Known:
-    """Return what is known once a sheet is read, so that the next spells and types its traits alike."""
+    """Add a sheet's traits to the known ones, so that the next sheet gets the same spellings and types."""
     return dataclasses.replace(
         known,
         traits=known.traits | dict(read.traits.select("trait", "ontology_id").rows()),
@@ -43,26 +43,26 @@ def joined_sheets(parts: list[Phenotypes]) -> Phenotypes:
 
 def _joined(whole: Phenotypes, part: Phenotypes) -> Phenotypes:
     measurement = ["plot_id", "trait", "unit", "date"]
-    again = part.observations.join(whole.observations, measurement, "semi", nulls_equal=True)
+    repeated = part.observations.join(whole.observations, measurement, "semi", nulls_equal=True)
     others = part.plots.join(whole.plots, "plot_id").filter(pl.col("accession") != pl.col("accession_right"))
-    if clashes := [*again["plot_id"][:1], *others["plot_id"][:1]]:
+    if clashes := [*repeated["plot_id"][:1], *others["plot_id"][:1]]:
         raise InputError(
             f"{part.where(clashes[0])}: an earlier sheet has this plot too.",
-            fix="Tell the sheets' trials apart by a trial column, or load one sheet with --sheet NAME.",
+            fix="Add a trial column to distinguish the sheets' trials, or load one sheet with --sheet NAME.",
         )
 
-    def both(name: str, *identity: str) -> pl.DataFrame:
+    def concatenated(name: str, *identity: str) -> pl.DataFrame:
         rows: pl.DataFrame = pl.concat([getattr(whole, name), getattr(part, name)], how="diagonal")
         return rows.unique(identity, keep="first", maintain_order=True) if identity else rows
 
     return dataclasses.replace(
         whole,
-        plots=both("plots", "plot_id"),
-        attributes=both("attributes", "plot_id", "attribute"),
-        traits=both("traits", "trait"),
-        observations=both("observations"),
-        facts=both("facts", *TRIAL, "attribute"),
-        rows=both("rows").select(pl.selectors.exclude("trait")),
+        plots=concatenated("plots", "plot_id"),
+        attributes=concatenated("attributes", "plot_id", "attribute"),
+        traits=concatenated("traits", "trait"),
+        observations=concatenated("observations"),
+        facts=concatenated("facts", *TRIAL, "attribute"),
+        rows=concatenated("rows").select(pl.selectors.exclude("trait")),
         columns=whole.columns | part.columns,
         synonyms=whole.synonyms + part.synonyms,
         has_global_ids=whole.has_global_ids and part.has_global_ids,

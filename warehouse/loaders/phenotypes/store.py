@@ -7,7 +7,7 @@ import polars as pl
 
 from warehouse.errors import count
 from warehouse.loaders import Request
-from warehouse.loaders.copies.links import inherit_links, link_respelt
+from warehouse.loaders.copies.links import inherit_links, link_by_synonym
 from warehouse.loaders.phenotypes import stored_plots
 from warehouse.loaders.phenotypes.comparison import Outcome, compare
 from warehouse.loaders.phenotypes.layouts import join_layout, refuse_lost_layout
@@ -28,34 +28,36 @@ from warehouse.store.draft import Draft
 
 def store_file(draft: Draft, load_id: int, path: Path, options: TableOptions, request: Request) -> list[Note]:
 
-    draft.compact()  # or each of many files in one command would be slower than the last
-    has = {table for table, files in draft.manifest.tables.items() if files}
-    known = stored_plots.read_known(draft.connection, "trait_definitions" in has)
+    draft.compact()  # otherwise each of many files in one command would be slower than the last
+    filled_tables = {table for table, files in draft.manifest.tables.items() if files}
+    known = stored_plots.read_known(draft.connection, "trait_definitions" in filled_tables)
     read = _read(draft.connection, path, options, known)
     notes = [info("loaded", _headline(read)), *read.notes]
     if read.synonyms:
         from warehouse.loaders.synonyms.store import store_listed
 
         notes += store_listed(draft, load_id, path, read.synonyms)
-    if "plot_attributes" in has:
+    if "plot_attributes" in filled_tables:
         notes += _former_attributes(draft.connection, set(read.traits["trait"]) - known.traits.keys())
-    related = stored_plots.related_plots(draft.connection, read) if "plots" in has else pl.DataFrame()
-    outcome, respelt = Outcome(read), pl.DataFrame()
+    related = (
+        stored_plots.related_plots(draft.connection, read) if "plots" in filled_tables else pl.DataFrame()
+    )
+    outcome, synonym_matches = Outcome(read), pl.DataFrame()
     if len(related):
-        outcome, respelt = _compare(draft.connection, load_id, read, related, request.replace)
-    is_reload = "replacements" in has and _is_reload(draft.connection, load_id)
-    if len(respelt):
-        # These keep the ids of their own spelling, so that they part again if the synonyms are undone.
-        file_ids = respelt.select("plot_id", plot_id_old="file_plot_id")
+        outcome, synonym_matches = _compare(draft.connection, load_id, read, related, request.replace)
+    is_reload = "replacements" in filled_tables and _is_reload(draft.connection, load_id)
+    if len(synonym_matches):
+        # These plots keep their own ids and are linked, so that undoing the synonyms separates them again.
+        file_ids = synonym_matches.select("plot_id", plot_id_old="file_plot_id")
         outcome = dataclasses.replace(outcome, read=with_ids(outcome.read, file_ids))
-        link_respelt(draft, load_id, respelt)
+        link_by_synonym(draft, load_id, synonym_matches)
     _store(draft, load_id, outcome)
     notes += outcome.notes
-    if "plot_links" in has and options.copies in (None, "correct"):
+    if "plot_links" in filled_tables and options.copies in (None, "correct"):
         inherit_links(draft, load_id)
     if is_reload:
         refuse_lost_layout(draft.connection, load_id, path)
-    if "trait_definitions" in has:
+    if "trait_definitions" in filled_tables:
         notes += invalid_values(draft.connection, f"load_id = {load_id}")
     return notes
 
@@ -75,7 +77,7 @@ def _read(connection: Connection, path: Path, options: TableOptions, known: Know
 
 
 def _read_placed(connection: Connection, path: Path, options: TableOptions, known: Known) -> Phenotypes:
-    """Read a table, and find the stored trial that it belongs to if it does not say."""
+    """Read a table. If it does not name its trial, look for a stored trial that it belongs to."""
     read = read_phenotypes(path, options, known)
     trials = known.labels["trial_name"]
     is_unnamed = read.file_trial is not None
@@ -101,9 +103,9 @@ def _read_placed(connection: Connection, path: Path, options: TableOptions, know
 def _compare(
     connection: Connection, load_id: int, read: Phenotypes, related: pl.DataFrame, replace: bool
 ) -> tuple[Outcome, pl.DataFrame]:
-    """Also return the plots that only synonyms show to be stored ones, each with the load of its synonym."""
+    """Return the outcome, and the plots that match stored ones only through a synonym, with its load."""
     main = stored_plots.main_names(connection, read.plots["accession"], related["accession"])
-    respelt = pl.DataFrame()
+    synonym_matches = pl.DataFrame()
     if not read.plots["plot_id"].is_in(related["plot_id"].implode()).all():
         names = stored_plots.unit_names(connection, related)
         pairs = same_plots(read, stored_plots.coalesced(related).join(names, "plot_id", "left"), main)
@@ -111,11 +113,11 @@ def _compare(
         if len(pairs := pairs.filter(pl.col("accession") != pl.col("accession_old"))):
             loads = dict(connection.execute("select synonym, load_id from synonyms").fetchall())
             owner = pl.max_horizontal(pl.col("accession", "accession_old").replace_strict(loads, default=0))
-            respelt = pairs.select(*TRIAL, file_plot_id="plot_id", plot_id="plot_id_old", owner=owner)
+            synonym_matches = pairs.select(*TRIAL, file_plot_id="plot_id", plot_id="plot_id_old", owner=owner)
     shared = related.join(read.plots, "plot_id", "semi")
     if shared.is_empty():
-        return Outcome(read), respelt
-    return compare(load_id, read, stored_versions(connection, shared), main, replace), respelt
+        return Outcome(read), synonym_matches
+    return compare(load_id, read, stored_versions(connection, shared), main, replace), synonym_matches
 
 
 def _store(draft: Draft, load_id: int, outcome: Outcome) -> None:
@@ -135,7 +137,7 @@ def _store(draft: Draft, load_id: int, outcome: Outcome) -> None:
 
 
 def _former_attributes(connection: Connection, new_traits: set[str]) -> list[Note]:
-    """Warn of traits that an earlier file holds as attributes, as when all its plots scored alike."""
+    """Warn of traits that an earlier file stored as attributes, as when all its plots scored the same."""
     if not new_traits:
         return []
     rows = connection.execute(
@@ -169,7 +171,5 @@ def _headline(read: Phenotypes) -> str:
         return f"A layout without measurements: {described}."
     headline = f"{described}: {values}."
     if parts := read.observations["unit"].is_not_null().sum():
-        headline += (
-            f" {parts:,} are of single plants or subplots, which count only where their plot has none."
-        )
+        headline += f" {parts:,} are of plants or subplots, which count only where their plot has no value."
     return headline

@@ -1,4 +1,4 @@
-"""Fetches the part of the store that a table of plots concerns, so that the rest costs no time."""
+"""Fetches only the stored rows that a table of plots affects."""
 
 import polars as pl
 
@@ -31,16 +31,13 @@ def read_known(connection: Connection, has_dictionary: bool) -> Known:
     traits = connection.execute(query).fetchall()
     query = "select distinct trial_name, location from stored.current_plots where trial_name is not null"
     trials = connection.execute(f"{query} order by all").fetchall()
+    ordinal = {name: levels or [] for name, _, kind, levels in traits if kind == "ordinal"}
     return Known(
-        {name: id_ for name, id_, *_ in traits},
-        {name for name, _, kind, _ in traits if kind == "categorical"},
-        {"trial_name": [name for name, _ in trials], "location": [place for _, place in trials if place]},
-        {
-            name: [] if are_codes(levels or []) else levels
-            for name, _, kind, levels in traits
-            if kind == "ordinal"
-        },
-        {name for name, _, kind, _ in traits if kind is None},
+        traits={name: ontology_id for name, ontology_id, *_ in traits},
+        categorical={name for name, _, kind, _ in traits if kind == "categorical"},
+        labels={"trial_name": [name for name, _ in trials], "location": [site for _, site in trials if site]},
+        ordinal={name: [] if are_codes(levels) else levels for name, levels in ordinal.items()},
+        untyped={name for name, _, kind, _ in traits if kind is None},
     )
 
 
@@ -54,7 +51,7 @@ def related_plots(connection: Connection, read: Phenotypes) -> pl.DataFrame:
 
 
 def coalesced(rows: pl.DataFrame) -> pl.DataFrame:
-    """Return a row per plot, with each column as the latest load that fills it has it."""
+    """Return a row per plot. Each column comes from the latest load that fills it."""
     return rows.group_by("plot_id", maintain_order=True).agg(pl.exclude("load_id").drop_nulls().last())
 
 
@@ -66,12 +63,10 @@ def main_names(connection: Connection, *names: pl.Series) -> dict[str, str]:
 
 def unit_names(connection: Connection, rows: pl.DataFrame) -> pl.DataFrame:
     """Return the names that Breedbase gives these plots."""
-    return frame(
-        connection,
-        f"""
+    query = f"""
         select plot_id, max(value) as unit_name from stored.current_plot_attributes
         where {one_of("load_id", rows["load_id"].unique(), "bigint")}
             and lower(attribute) = 'observationunitname'
         group by plot_id
-        """,
-    )
+    """
+    return frame(connection, query)

@@ -1,4 +1,4 @@
-"""Decides which files are earlier versions of another, which it replaces whole."""
+"""Decides which stored files are earlier versions of a new file, which replaces them completely."""
 
 import dataclasses
 import datetime
@@ -30,7 +30,7 @@ class Version:
     load_id: int
     source: str
     export: Export | None
-    columns: set[str]  # the traits that it has a place for, filled or not
+    columns: set[str]  # its traits, including those without values
     last_day: datetime.date | None
     plots: pl.DataFrame
     observations: pl.DataFrame
@@ -43,9 +43,8 @@ class Version:
 
 def new_version(load_id: int, read: Phenotypes) -> Version:
     last_day = read.observations.select(pl.max("date")).item()
-    return Version(
-        load_id, str(read.sheet.path), read.export, read.columns, last_day, read.plots, read.observations
-    )
+    source = str(read.sheet.path)
+    return Version(load_id, source, read.export, read.columns, last_day, read.plots, read.observations)
 
 
 def stored_versions(connection: Connection, shared: pl.DataFrame) -> list[Version]:
@@ -64,18 +63,12 @@ def stored_versions(connection: Connection, shared: pl.DataFrame) -> list[Versio
     ).fetchall()
     n_shared = dict(shared.unique(["load_id", "plot_id"])["load_id"].value_counts().rows())
     whole = [load_id for load_id, _, n_plots, *_ in loads if 2 * n_shared[load_id] >= n_plots]
-    wanted = (
-        f"{one_of('plot_id', shared['plot_id'].unique(), 'bigint')} or {one_of('load_id', whole, 'bigint')}"
-    )
-    originals = (
-        f"where {in_loads} and ({wanted}) qualify precedence = max(precedence) over (partition by load_id"
-    )
-    plots = frame(connection, f"{PLOTS} {originals}, plot_id)")
-    observations = frame(
-        connection,
-        f"select * exclude (precedence) from stored.current_observations "
-        f"{originals}, plot_id, trait, unit, date)",
-    )
+    in_plots = one_of("plot_id", shared["plot_id"].unique(), "bigint")
+    wanted = f"where {in_loads} and ({in_plots} or {one_of('load_id', whole, 'bigint')})"
+    originals = f"{wanted} qualify precedence = max(precedence) over (partition by load_id, plot_id"
+    plots = frame(connection, f"{PLOTS} {originals})")
+    measured = "select * exclude (precedence) from stored.current_observations"
+    observations = frame(connection, f"{measured} {originals}, trait, unit, date)")
     return [
         Version(
             load_id,
@@ -92,7 +85,7 @@ def stored_versions(connection: Connection, shared: pl.DataFrame) -> list[Versio
 
 
 def is_newer(one: Version, other: Version) -> bool:
-    """Tell whether both are exports and the first is known to be the later."""
+    """Return whether both are exports and the first is known to be the later one."""
     if not (one.export and other.export):
         return False
     if (made := one.export.exported_at) and (other_made := other.export.exported_at):
@@ -108,7 +101,7 @@ def paired(one: pl.DataFrame, other: pl.DataFrame) -> pl.DataFrame:
 
 
 def covers(later: Version, earlier: Version) -> bool:
-    """Tell whether the later file is a new version of all that the earlier holds."""
+    """Return whether the later file is a new version of everything in the earlier file."""
     values = earlier.observations
     if not earlier.is_whole or values.is_empty() or not set(values["trait"].unique()) <= later.columns:
         return False
@@ -137,10 +130,8 @@ def covers(later: Version, earlier: Version) -> bool:
 
 
 def with_design_of(read: Phenotypes, replaced: Version) -> Phenotypes:
-    """Keep what only the replaced file says of the plots, since it may have been their layout too."""
-    lacking = [
-        name for name in PLOT_COLUMNS[len(TRIAL) :] if read.plots[name].null_count() == len(read.plots)
-    ]
+    """Keep the design columns that only the replaced file has, since it may also have been the layout."""
+    lacking = [name for name in PLOT_COLUMNS[len(TRIAL) :] if not read.plots[name].count()]
     plots = read.plots.drop(lacking).join(
         replaced.plots.select("plot_id", *lacking), "plot_id", "left", maintain_order="left"
     )
@@ -152,7 +143,7 @@ def with_design_of(read: Phenotypes, replaced: Version) -> Phenotypes:
 
 
 def without_outdated(read: Phenotypes, newer: Version) -> Phenotypes:
-    """Leave out what a newer export, which is loaded already, has a say on."""
+    """Leave out the values that a newer export, which is already loaded, covers."""
     values = read.observations.with_row_index("row")
     outdated = pl.col("row").is_in(paired(values, newer.observations).filter(SAME_DAY)["row"].implode())
     if newer.origin == BREEDBASE and newer.last_day is None:

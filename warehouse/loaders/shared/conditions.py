@@ -1,4 +1,4 @@
-"""Pieces of SQL that choose stored rows."""
+"""SQL helpers for selecting stored rows."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -11,21 +11,24 @@ CURRENT = "anti join stored.hidden_loads on load_id = hidden_load_id"
 
 
 def one_of(column: str, values: Iterable[object], kind: str = "varchar") -> str:
-    """Return a condition in SQL. One long text binds far quicker than a list of parameters."""
+    """Return the SQL for `column in values`. One long string binds much faster than a list of parameters."""
     texts = [str(value) for value in values if value is not None]
     if not texts:
         return "false"
     if len(texts) < 5:
         return f"{column} in ({', '.join(f'{literal(text)}::{kind}' for text in texts)})"
-    separator = "\n" if kind != "varchar" else "\x1f"
-    return (
-        f"{column} in (select unnest(string_split({literal(separator.join(texts))}, '{separator}'))::{kind})"
-    )
+    separator = "\x1f" if kind == "varchar" else "\n"
+    joined = literal(separator.join(texts))
+    return f"{column} in (select unnest(string_split({joined}, '{separator}'))::{kind})"
+
+
+def first_column(connection: Connection, query: str, *parameters: object) -> list[Any]:
+    return [row[0] for row in connection.execute(query, parameters).fetchall()]
 
 
 @contextmanager
 def temporary(connection: Connection, name: str, query: str) -> Iterator[None]:
-    """Hold the result of a query in a table, which is no part of the catalog."""
+    """Keep the result of a query in a temporary table for the duration of the block."""
     connection.execute(f"create or replace temp table {name} as {query}")
     yield
     connection.execute(f"drop table {name}")
@@ -33,7 +36,7 @@ def temporary(connection: Connection, name: str, query: str) -> Iterator[None]:
 
 @contextmanager
 def registered(connection: Connection, name: str, rows: Any) -> Iterator[None]:
-    """Let queries read a polars frame as a table. Only its Arrow stream is shown, which spares pyarrow."""
+    """Let queries read a polars frame as a table. Passing only its Arrow stream avoids importing pyarrow."""
     connection.register("_stream", SimpleNamespace(__arrow_c_stream__=rows.__arrow_c_stream__))
     with temporary(connection, name, "from _stream"):
         connection.unregister("_stream")

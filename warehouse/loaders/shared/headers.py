@@ -4,7 +4,7 @@ import functools
 import re
 from collections.abc import Iterable
 
-# A table with one of these is about plots or accessions.
+# A table with one of these columns holds plots or accessions.
 OF_PLOTS = re.compile(
     r"(accession|geno(type)?|gen|clone|line|germplasm|variety|cultivar|taxa|hybrid|entry|plot|observationunit)"
     r"(name|id|dbid|no|number)?|accenumb|value|traitvalue|rep|replicate"
@@ -18,14 +18,14 @@ def key(name: str) -> str:
 
 
 def find_fields(names: Iterable[str], usual: dict[str, str]) -> dict[str, str]:
-    """Return the column that holds each field, of those that have one."""
+    """Return the column of each field that has one. `usual` lists each field's names, the best first."""
     by_key = {key(name): name for name in names}
     found = {field: [by_key[k] for k in keys.split() if k in by_key] for field, keys in usual.items()}
     return {field: columns[0] for field, columns in found.items() if columns}
 
 
 def header_fields(rows: list[list[str]], usual: dict[str, str], needed: str) -> dict[str, str]:
-    """Return the fields of the first full line that names the one needed, unless it is about plots."""
+    """Return the fields of the first header that has the field `needed`; none for a table of plots."""
     widths = [sum(map(bool, row)) for row in rows]
     for row, width in zip(rows, widths, strict=True):
         if width > 1 and width >= max(widths) / 2:

@@ -1,4 +1,4 @@
-"""The limits that several loaders share, and their error. docs/reference/limits.md lists them all."""
+"""The limits on input that several loaders share. docs/reference/limits.md lists them all."""
 
 from warehouse.errors import InputError
 
@@ -6,14 +6,14 @@ MAX_SAMPLES = 500_000
 MAX_LINE_BYTES = 2**26  # of genotypes and gene models
 MAX_TABLE_LINE_BYTES = 2**20
 MAX_EMPTY_LINES = 5_000_000  # in a row; a spreadsheet may save a million
-MAX_HELD_BYTES = 2**31  # unpacked, of a file that is held in memory
+MAX_HELD_BYTES = 2**31  # the unpacked size of a file that is held in memory
 MAX_HELD_ROWS = 50_000_000
 MAX_HELD_CALLS = 10**9  # of KASP results, or of a matrix with samples in its rows, at two bytes each
 LINE_FIX = "Check that the file is text, and that its lines end in line feeds."
 
 
 class PastLimit(InputError):
-    """A file is larger than a loader takes."""
+    """A file is larger than a loader accepts."""
 
 
 def in_units(size: int) -> str:

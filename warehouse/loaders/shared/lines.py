@@ -22,7 +22,7 @@ GZIP_START = b"\x1f\x8b"
 BGZF_FIELD = b"\x06\x00BC\x02\x00"  # at byte 10 of each block; the block's size follows
 BGZF_HEADER_BYTES = 18
 BGZF_BLOCK_BYTES = 2**16
-DAMAGE: tuple[type[Exception], ...] = (
+DECOMPRESSION_ERRORS: tuple[type[Exception], ...] = (
     igzip.BadGzipFile,
     gzip.BadGzipFile,
     isal_zlib.error,  # type: ignore[assignment]  # its stub calls the class an instance
@@ -38,12 +38,12 @@ class Chunk(NamedTuple):
 
 
 class Passage(NamedTuple):
-    """A chunk that is not yet cut into lines, which only one thread at a time can do."""
+    """A chunk that is not yet split into lines. Splitting holds the GIL, so it is left to the consumer."""
 
     first_line: int
-    start: bytes  # of the first line, from before `text`
+    start: bytes  # the part of the first line that precedes `text`
     text: bytes
-    stops: NDArray[np.int64]  # of the lines, in `text`; what follows the last belongs to the next passage
+    stops: NDArray[np.int64]  # the ends of the lines in `text`; the rest belongs to the next passage
 
     def chunk(self) -> Chunk:
         lines = io.BytesIO(self.text).readlines()[: len(self.stops)]
@@ -54,7 +54,7 @@ class Passage(NamedTuple):
 def read_bytes(
     path: Path, workers: int, progress: Callable[[float], None], place: Callable[[], str] = str
 ) -> Generator[bytes, None, None]:
-    """Yield the unpacked content in pieces of any size. `place` tells an error how far the reader got."""
+    """Yield the unpacked content in pieces of any size. `place` gives the current line for errors."""
     size = path.stat().st_size
     with path.open("rb", buffering=2**20) as file:
         try:
@@ -63,13 +63,13 @@ def read_bytes(
                 progress(file.tell() / max(size, 1))
         except EOFError:
             raise InputError(f"{path}{place()}: the file is cut off.", fix=COPY_AGAIN) from None
-        except DAMAGE:
+        except DECOMPRESSION_ERRORS:
             where = place() and f"{place()} or later"
             raise InputError(f"{path}{where}: the compressed data is damaged.", fix=COPY_AGAIN) from None
 
 
 def filled(path: Path, texts: Iterable[bytes]) -> Iterator[bytes]:
-    """Pass on pieces of text. Each byte of a piece that is all white space counts as an empty line."""
+    """Yield the pieces unchanged, but refuse too much white space. Each byte of it counts as a line."""
     n_empty = 0
     for text in filter(None, texts):
         n_empty = n_empty + len(text) if text.isspace() else 0
@@ -122,7 +122,7 @@ def _texts(file: BinaryIO, workers: int) -> Iterator[bytes]:
         if file.read(1):  # plain gzip follows, as when files are joined by cat
             file.seek(end)
             yield from _gzip_texts(file)
-        elif any(last_size):  # a cut between two blocks shows only by the lack of BGZF's empty last one
+        elif any(last_size):  # a complete BGZF file ends with an empty block
             raise EOFError
     elif start.startswith(GZIP_START):
         yield from _gzip_texts(file)
@@ -138,16 +138,16 @@ def _gzip_texts(file: BinaryIO) -> Iterator[bytes]:
                 done += len(text)
                 yield text
     except EOFError:
-        # The failed read dropped its text. Small reads recover it, so that the error names the line cut.
+        # The failed read dropped its text. Small reads recover it, so that the error names the right line.
         file.seek(start)
-        with gzip.open(file) as again:
-            again.seek(done)
-            yield from iter(again.read1, b"")
+        with gzip.open(file) as slow_stream:
+            slow_stream.seek(done)
+            yield from iter(slow_stream.read1, b"")
         raise
 
 
 def _bgzf_blocks(file: BinaryIO) -> Iterator[list[bytes]]:
-    """The batches start small, as some readers want the header alone."""
+    """Yield batches of blocks. The first batches are small, as some readers need only the header."""
     blocks, batch_bytes = [], min(BGZF_BLOCK_BYTES, CHUNK_BYTES)
     while header := file.read(BGZF_HEADER_BYTES):
         if len(header) == BGZF_HEADER_BYTES and header[10:16] != BGZF_FIELD:
@@ -158,7 +158,7 @@ def _bgzf_blocks(file: BinaryIO) -> Iterator[list[bytes]]:
         size = int.from_bytes(header[16:], "little") + 1
         blocks.append(header + file.read(max(0, size - BGZF_HEADER_BYTES)))
         if len(blocks[-1]) != size or size <= BGZF_HEADER_BYTES:
-            blocks[-1] = b""  # fails in its turn, after the lines before it
+            blocks[-1] = b""  # raises an error only after the earlier lines are read
             yield blocks[:-1]
             yield blocks[-1:]
             return

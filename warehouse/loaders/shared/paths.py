@@ -1,4 +1,4 @@
-"""What a file's name says: its compression, its dataset and the files that go with it."""
+"""Derives a file's compression, dataset and companion files from its name."""
 
 from pathlib import Path
 
@@ -8,7 +8,7 @@ WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
 
 
 def plain_name(path: Path) -> Path:
-    """Return the path without an ending of compression."""
+    """Return the path without its .gz or .bgz suffix."""
     return path.with_suffix("") if path.suffix.lower() in COMPRESSED else path
 
 
@@ -17,7 +17,7 @@ def dataset_name(path: Path) -> str:
 
 
 def companions(path: Path) -> list[Path]:
-    """Return the .bim and .fam of a .bed file, gzipped where only that is there."""
+    """Return the .bim and .fam of a .bed file, or their gzipped forms if only those exist."""
     if plain_name(path).suffix.lower() != ".bed":
         return []
     case = str.upper if plain_name(path).suffix.isupper() else str.lower

@@ -1,4 +1,4 @@
-"""Opens a text file, or a sheet of a workbook as if it were one."""
+"""Opens a text file, or a sheet of a workbook as CSV text."""
 
 import csv
 import gzip
@@ -28,8 +28,8 @@ if TYPE_CHECKING:
     from warehouse.loaders.shared.workbook import Page
 
 HEADER_WITHIN = 50  # lines
-PADDING = SEPARATORS + ' "\r'  # all that an empty row holds
-BEST_PACKING = 1032  # deflate makes nothing smaller than this many times
+PADDING = SEPARATORS + ' "\r'  # the characters of an empty row
+MAX_COMPRESSION_RATIO = 1032  # the highest ratio that deflate can reach
 TOP_CHARACTERS = 2**18
 BAD_CELL = f"a quote is never closed, or a cell is past the limit of {csv.field_size_limit():,} characters"
 
@@ -48,7 +48,7 @@ def is_sift_text(path: Path) -> bool:
 
 @contextmanager
 def open_text(path: Path, sheet: str | None = None) -> Iterator[TextIO]:
-    """A sheet comes as CSV, with row n on line n; without a name, the one most like a table of data."""
+    """A sheet is opened as CSV, with row n on line n. By default it is the sheet that most resembles data."""
     if is_workbook(path):
         from warehouse.loaders.shared.workbook import read_pages
 
@@ -66,7 +66,7 @@ def open_text(path: Path, sheet: str | None = None) -> Iterator[TextIO]:
 def _open_bytes(path: Path) -> Iterator[IO[bytes]]:
     try:
         if path.suffix.lower() == ".zip":
-            with zipfile.ZipFile(path) as archive, archive.open(_export_in(path, archive)) as member:
+            with zipfile.ZipFile(path) as archive, archive.open(_find_export(path, archive)) as member:
                 yield member
             return
         with (open if plain_name(path) == path else gzip.open)(path, "rb") as file:
@@ -77,12 +77,12 @@ def _open_bytes(path: Path) -> Iterator[IO[bytes]]:
         raise InputError(f"{path} is cut off, damaged or not {packing}.", fix=fix) from None
 
 
-def bounded_lines(path: Path, file: TextIO, most: int = MAX_TABLE_LINE_BYTES) -> Iterator[str]:
-    """Yield the lines of an open file, reading no more of one than the limit."""
+def bounded_lines(path: Path, file: TextIO, max_bytes: int = MAX_TABLE_LINE_BYTES) -> Iterator[str]:
+    """Yield the lines of an open file, and refuse one that is longer than the limit."""
     last_filled, empty = 0, PADDING + "\n"
-    for number, line in enumerate(iter(lambda: file.readline(most + 1), ""), 1):
-        if len(line) > most:
-            raise past_limit(f"{path}, line {number}", "the line", in_units(most), LINE_FIX)
+    for number, line in enumerate(iter(lambda: file.readline(max_bytes + 1), ""), 1):
+        if len(line) > max_bytes:
+            raise past_limit(f"{path}, line {number}", "the line", in_units(max_bytes), LINE_FIX)
         if "\0" in line:
             fix = "Save it as UTF-8 text (a table as CSV), or copy it again."
             raise InputError(f"{path}, line {number}: the line holds NUL bytes.", fix=fix)
@@ -100,11 +100,11 @@ def held_lines(path: Path) -> Iterator[str]:
         yield from bounded_lines(path, file)
 
 
-def check_size(path: Path, most_rows: int = MAX_HELD_ROWS, limit: str = "") -> None:
-    """Refuse a file that is too large to hold, by a pass that keeps nothing. `limit` words `most_rows`."""
+def check_size(path: Path, max_rows: int = MAX_HELD_ROWS, limit: str = "") -> None:
+    """Refuse a file that is too large to hold in memory. `limit` describes `max_rows` in the error."""
     is_packed = plain_name(path) != path or path.suffix.lower() == ".zip"
-    largest = path.stat().st_size * (BEST_PACKING if is_packed else 1)
-    if largest <= most_rows or (is_workbook(path) and not is_sift_text(path)):
+    largest = path.stat().st_size * (MAX_COMPRESSION_RATIO if is_packed else 1)
+    if largest <= max_rows or (is_workbook(path) and not is_sift_text(path)):
         return
     import numpy as np
 
@@ -117,8 +117,8 @@ def check_size(path: Path, most_rows: int = MAX_HELD_ROWS, limit: str = "") -> N
                 text = last + piece.translate(line_feeds, padding)
                 is_end, last = np.frombuffer(text, np.uint8) == ord("\n"), text[-1:]
                 n_rows += int(np.count_nonzero(is_end[:-1] > is_end[1:]))
-            if n_rows > most_rows:
-                raise past_limit(path, "the file", limit or f"{most_rows:,} rows")
+            if n_rows > max_rows:
+                raise past_limit(path, "the file", limit or f"{max_rows:,} rows")
     if size > MAX_HELD_BYTES:
         raise past_limit(path, "the file", f"{in_units(MAX_HELD_BYTES)} unpacked")
 
@@ -132,8 +132,11 @@ def _likeness_to_data(page: "Page") -> tuple[bool, bool, int]:
     return not page.is_notes, has_ids, page.n_cells
 
 
-def _export_in(path: Path, archive: zipfile.ZipFile) -> zipfile.ZipInfo:
-    """Return the export in Field Book's zip: the database form, as only that has repeated measures."""
+def _find_export(path: Path, archive: zipfile.ZipFile) -> zipfile.ZipInfo:
+    """Return the export in Field Book's zip file.
+
+    The database form is preferred, as it has repeated measures.
+    """
     members = [m for m in archive.infolist() if not m.flag_bits & 1 and not m.filename.startswith("__MACOSX")]
     for ending in ("_database.csv", "_table.csv"):
         if len(found := [member for member in members if member.filename.endswith(ending)]) == 1:

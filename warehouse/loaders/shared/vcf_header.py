@@ -1,4 +1,4 @@
-"""Reads what precedes a VCF's records."""
+"""Reads the header of a VCF."""
 
 import codecs
 import itertools
@@ -65,7 +65,7 @@ def read_header(path: Path, chunks: Iterator[Chunk]) -> tuple[Header, Iterator[C
 
 
 def header_lines(path: Path, chunks: Iterator[Chunk]) -> Iterator[tuple[Chunk, int, bytes]]:
-    """Yield each trimmed line that is no ##contig, with its chunk and index. The caller stops at #CHROM."""
+    """Yield each trimmed line except ##contig, with its chunk and index. The caller stops at #CHROM."""
     size, n_others, last = 0, 0, 1
     for chunk in chunks:
         for index, raw in enumerate(() if _are_contigs(chunk.lines) else chunk.lines):
@@ -114,8 +114,8 @@ def _samples(path: Path, number: int, line: bytes, *, may_repeat: bool) -> list[
         raise refuse("there are no sample columns", "Load a VCF that holds genotypes.")
     if "" in samples:
         raise refuse(f"sample {samples.index('') + 1} has no name", "Name it, or remove the stray tab.")
-    if odd := [name for name in samples if min(name) < " "]:
-        raise refuse(f"sample {odd[0]!r} has a control character in its name", "Remove it.")
+    if invalid := [name for name in samples if min(name) < " "]:
+        raise refuse(f"sample {invalid[0]!r} has a control character in its name", "Remove it.")
     if not may_repeat and (repeated := [name for name, times in Counter(samples).items() if times > 1]):
         raise refuse(
             f"sample {listing(map(repr, repeated))} is repeated",

@@ -24,7 +24,7 @@ NOTES_NAME = re.compile(
     r"(?i)(^|[\W_])(examples?|template|read ?me|notes?|info|instructions?|metadata|legend|summary)($|[\W_])"
 )
 FILLED_CELL = re.compile(rb'<(?:\w+:)?c (?:[^<>]* )??r="([A-Za-z]+)(\d+)"[^>]*(?<!/)>(?!</(?:\w+:)?c>)')
-# Calamine gives both of these as empty, which would pass for "not measured".
+# Calamine returns both of these as empty cells, which would be read as "not measured".
 ERROR_CELL = re.compile(rb'<c r="([A-Z]+)(\d+)"[^>]* t="e"[^>]*>(?:<f[^>]*>(?:[^<]*</f>)?)?<v>([^<]+)')
 UNCALCULATED = re.compile(rb'<c r="([A-Z]+)(\d+)"(?![^>]* t="str")[^>]*><f>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
 
@@ -45,7 +45,7 @@ class Page:
 
 
 def read_pages(path: Path, sheet: str | None) -> list[Page]:
-    """Return the sheet named or, without a name, every sheet that is visible and holds something."""
+    """Return the named sheet or, without a name, every visible sheet that is not empty."""
     stat = path.stat()
     return _read_pages(path, None if sheet == ALL_SHEETS else sheet, (stat.st_size, stat.st_mtime_ns))
 
@@ -55,7 +55,7 @@ def _read_pages(path: Path, sheet: str | None, _version: tuple[int, int]) -> lis
     try:
         parts = _xml_parts(path)
         with CalamineWorkbook.from_path(path) as book:
-            pages = [_page(path, book, name, parts.get(name)) for name in _chosen(path, book, sheet)]
+            pages = [_page(path, book, name, parts.get(name)) for name in _sheet_names(path, book, sheet)]
     except (CalamineError, zipfile.BadZipFile, zlib.error, ElementTree.ParseError, EOFError, KeyError):
         fix = "Copy it again, or save it again without a password. If it is text, end its name in .csv."
         raise InputError(f"{path} is cut off, damaged, locked or no workbook.", fix=fix) from None
@@ -65,11 +65,11 @@ def _read_pages(path: Path, sheet: str | None, _version: tuple[int, int]) -> lis
     return pages
 
 
-def _chosen(path: Path, book: CalamineWorkbook, sheet: str | None) -> list[str]:
-    sheets = [about for about in book.sheets_metadata if about.typ == SheetTypeEnum.WorkSheet]
+def _sheet_names(path: Path, book: CalamineWorkbook, sheet: str | None) -> list[str]:
+    sheets = [metadata for metadata in book.sheets_metadata if metadata.typ == SheetTypeEnum.WorkSheet]
     if sheet is None:
-        return [about.name for about in sheets if about.visible == SheetVisibleEnum.Visible]
-    names = [about.name for about in sheets]
+        return [metadata.name for metadata in sheets if metadata.visible == SheetVisibleEnum.Visible]
+    names = [metadata.name for metadata in sheets]
     alike = [name for name in names if name.strip().casefold() == sheet.strip().casefold()]
     if not alike:
         raise InputError(f"{path}: there is no sheet {sheet!r}.", fix=suggestion(sheet, names, "sheets"))
@@ -77,7 +77,7 @@ def _chosen(path: Path, book: CalamineWorkbook, sheet: str | None) -> list[str]:
 
 
 def _xml_parts(path: Path) -> dict[str, str]:
-    """Return the member that holds each sheet of an .xlsx file."""
+    """Return the name of the zip member that holds each sheet of an .xlsx file."""
     if not zipfile.is_zipfile(path):
         return {}
     with zipfile.ZipFile(path) as archive:
@@ -98,7 +98,7 @@ def _page(path: Path, book: CalamineWorkbook, name: str, part: str | None) -> Pa
     if part:
         with zipfile.ZipFile(path) as archive:
             xml = archive.read(part)
-    # Calamine sets memory aside for every cell up to the last one, so look for that first.
+    # Calamine allocates memory for every cell up to the last one, so find that cell first.
     letters, height = set(), 0
     for cell in FILLED_CELL.finditer(xml):
         letters.add(cell[1].upper())
@@ -110,7 +110,7 @@ def _page(path: Path, book: CalamineWorkbook, name: str, part: str | None) -> Pa
     rows = [list(map(_text, row)) for row in sheet.to_python(skip_empty_area=False)]
     faults = [(*cell, b"#UNCALCULATED") for cell in UNCALCULATED.findall(xml)] if b"<f>" in xml else []
     for column, row, shown in faults + (ERROR_CELL.findall(xml) if b't="e"' in xml else []):
-        _put(rows, int(row) - 1, _column_number(column) - 1, shown.decode(errors="replace"))
+        _set_cell(rows, int(row) - 1, _column_number(column) - 1, shown.decode(errors="replace"))
     n_merged = 0
     for (top, left), (bottom, _) in (shows_merges and sheet.merged_cell_ranges) or ():
         if top < bottom and top < len(rows) and left < len(rows[top]) and rows[top][left]:
@@ -122,7 +122,7 @@ def _page(path: Path, book: CalamineWorkbook, name: str, part: str | None) -> Pa
     return Page(name, text.getvalue(), sum(len(row) - row.count("") for row in rows), n_merged)
 
 
-def _put(rows: list[list[str]], row: int, column: int, text: str) -> None:
+def _set_cell(rows: list[list[str]], row: int, column: int, text: str) -> None:
     width = len(rows[0]) if rows else 0
     rows.extend([""] * width for _ in range(len(rows), row + 1))
     for cells in rows if column >= width else ():

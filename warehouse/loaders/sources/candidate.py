@@ -1,7 +1,7 @@
-"""Settles a file's options, and decides whether it is new, changed or loaded already.
+"""Resolves a file's options, and decides whether the file is new, changed or already loaded.
 
-A flag beats warehouse.toml. So that the next run does not undo it, the load records what warehouse.toml
-said at the time, and the flag holds until that option is edited there.
+A flag overrides warehouse.toml. The load records what warehouse.toml said at the time, and the flag stays in
+force until that option is edited there.
 """
 
 import dataclasses
@@ -20,8 +20,8 @@ from warehouse.schema.table_options import TableOptions
 from warehouse.store import provenance
 from warehouse.store.manifest import sha256_of
 
-READING = ("format", "sheet", "marker_map")  # the options that bear on what a file is taken for
-DIGEST = "_sha256"  # ends the recorded options that hold a further file's digest
+FORMAT_OPTIONS = ("format", "sheet", "marker_map")  # the options that affect which format is detected
+DIGEST = "_sha256"  # the suffix of recorded options that hold the digest of a companion file
 
 
 class Candidate:
@@ -42,24 +42,24 @@ class Candidate:
         self.source = source = source or source_name(root, path)
         self.stat, self.is_listed = path.stat(), listed is not None
         self._listed, self._flags = listed, flags or {}
-        own = [load for load in loads.by_source.get(source, ()) if load.kind != "merge"]
+        path_loads = [load for load in loads.by_source.get(source, ()) if load.kind != "merge"]
         sheet = self._flags.get("sheet") or (listed or {}).get("sheet")
-        on_sheet = [load for load in own if load.options.get("sheet") == sheet]
-        self._own = on_sheet if on_sheet or sheet else own
-        last = self._own[-1] if self._own else None
-        self._reading = self._standing_options(last) | dict(self._flags)
+        on_sheet = [load for load in path_loads if load.options.get("sheet") == sheet]
+        self._path_loads = on_sheet if on_sheet or sheet else path_loads
+        last = self._path_loads[-1] if self._path_loads else None
+        self._format_options = self._inherited_options(last) | dict(self._flags)
         self.kind = last.kind if last and self._reads_as(last) else kind_of(self.format)
 
         names = {option.name for option in options_of(KINDS[self.kind].options)}
-        if self.kind in ("passports", *ANNOTATION_FORMATS) and not self._reading.get("format"):
-            for_others = _of_plots(self._flags, self.kind)
+        if self.kind in ("passports", *ANNOTATION_FORMATS) and not self._format_options.get("format"):
+            for_others = _plot_options(self._flags, self.kind)
             self._flags = {name: value for name, value in self._flags.items() if name not in for_others}
         self.flags = {name: value for name, value in self._flags.items() if name in names}
         self.previous = self._previous(self.flags.get("dataset"), (listed or {}).get("dataset"))
-        standing = self._standing_options(self.previous)
-        self._standing = {name: value for name, value in standing.items() if name in names}
-        self._given = self._standing | self.flags
-        overruled = sorted({*self._held(self.previous), *self.flags})
+        inherited = self._inherited_options(self.previous)
+        self._inherited = {name: value for name, value in inherited.items() if name in names}
+        self._given = self._inherited | self.flags
+        overruled = sorted({*self._flags_in_force(self.previous), *self.flags})
         self.overruled = {name: (listed or {}).get(name) for name in overruled}
         self.options, self.recorded = self._resolve(self._given)
 
@@ -74,29 +74,43 @@ class Candidate:
         )
 
     def _reads_as(self, load: LoadRecord) -> bool:
-        """A copied folder has new times, and a digest is quicker than telling each file's format."""
-        has_same_options = all(self._reading.get(name) == load.options.get(name) for name in READING)
+        """Return whether a load's kind still applies.
+
+        Comparing digests is faster than detecting the format.
+        """
+        has_same_options = all(
+            self._format_options.get(name) == load.options.get(name) for name in FORMAT_OPTIONS
+        )
         return has_same_options and (self.is_untouched(load) or self._has_content_of(load))
 
     @functools.cached_property
     def format(self) -> str:
-        form, sheet, marker_map = map(self._reading.get, READING)
+        form, sheet, marker_map = map(self._format_options.get, FORMAT_OPTIONS)
         found = format_of(self.path, form, sheet, marker_map and self.root / Path(marker_map).expanduser())
         if form or found not in ("passports", *ANNOTATION_FORMATS):
             return found
-        had_traits = any(load.kind == "phenotypes" for load in self._own)
-        return "phenotypes" if had_traits or self._has_columns(_of_plots(self._reading, found)) else found
+        had_traits = any(load.kind == "phenotypes" for load in self._path_loads)
+        return (
+            "phenotypes"
+            if had_traits or self._has_columns(_plot_options(self._format_options, found))
+            else found
+        )
 
     def _has_columns(self, given: Values) -> bool:
-        """The flags of a load go to all its files, and the columns that they name may be in another."""
+        """Return whether the file has the columns that these options name.
+
+        They may be meant for another file.
+        """
         if not given:
             return False
         from warehouse.loaders.shared.table.roles import match_names
         from warehouse.loaders.shared.text import top_rows
 
-        options = build(TableOptions, {**given, "rename": self._reading.get("rename")}, str(self.path))
+        options = build(TableOptions, {**given, "rename": self._format_options.get("rename")}, str(self.path))
         named = [*options.numeric, *options.categorical, *options.rename, options.column.get("accession", "")]
-        cells = [cell for row in top_rows(self.path, self._reading.get("sheet")) for cell in row if cell]
+        cells = [
+            cell for row in top_rows(self.path, self._format_options.get("sheet")) for cell in row if cell
+        ]
         return bool(match_names(named, cells))
 
     @functools.cached_property
@@ -119,21 +133,21 @@ class Candidate:
         With `trust_time`, a file of the recorded size and time is not read.
         """
         if load := self.previous:
-            standing = self._resolve(self._standing)[1] if self.flags else self.recorded
-            if _differences(load, self.recorded) or _differences(load, standing):
+            inherited = self._resolve(self._inherited)[1] if self.flags else self.recorded
+            if _differences(load, self.recorded) or _differences(load, inherited):
                 return None
             return load if (trust_time and self.is_untouched(load)) or self._has_content_of(load) else None
         # A copy under another name is the same load, unless it is given other options than that had.
-        telling = {*self._given, "companions", "sheet"}
+        relevant = {*self._given, "companions", "sheet"}
         for load in self.loads.current:
-            if self._has_content_of(load) and not _differences(load, self.recorded) & telling:
+            if self._has_content_of(load) and not _differences(load, self.recorded) & relevant:
                 return load
         return None
 
     def withdrawn_as(self) -> LoadRecord | None:
-        """Return the load of this content and these options that was undone or ousted, if there is one.
+        """Return the undone or replaced load that has this content and these options, if there is one.
 
-        A copy of a version that has since been corrected would bring its errors back, so it is one too.
+        A copy of a version that was later corrected counts too, since it would bring the errors back.
         """
         for load in self.loads.withdrawn + ([] if self.previous else self.loads.corrected):
             if self.previous and self.previous.source == load.source and self.previous.load_id > load.load_id:
@@ -146,7 +160,7 @@ class Candidate:
 
     def moved_from(self) -> LoadRecord | None:
         """Return the load whose file is gone, if this is that file under a new name."""
-        load = None if self._own else self.loaded_as(trust_time=True)
+        load = None if self._path_loads else self.loaded_as(trust_time=True)
         if not load or (self.root / load.source).exists():
             return None
         return None if _differences(load, self.recorded) - {"dataset"} else load
@@ -154,25 +168,27 @@ class Candidate:
     def _has_content_of(self, load: LoadRecord) -> bool:
         return load.size == self.stat.st_size and load.sha256 == self.sha256
 
-    def _held(self, load: LoadRecord | None) -> list[str]:
-        """Return the options that a flag set for a load, and that have not been edited since."""
+    def _flags_in_force(self, load: LoadRecord | None) -> list[str]:
+        """Return the options that a flag set for a load, and that have not been edited in warehouse.toml
+        since.
+        """
         overruled = load.overruled if load else {}
         return [name for name, value in overruled.items() if (self._listed or {}).get(name) == value]
 
-    def _standing_options(self, load: LoadRecord | None) -> dict[str, Any]:
+    def _inherited_options(self, load: LoadRecord | None) -> dict[str, Any]:
         before = load.options if load else {}
         if self._listed is None:
             return dict(before)
-        return {**self._listed, **{name: before.get(name) for name in self._held(load)}}
+        return {**self._listed, **{name: before.get(name) for name in self._flags_in_force(load)}}
 
     def _previous(self, flagged_dataset: str | None, listed_dataset: str | None) -> LoadRecord | None:
         """Return the load of this path that a new one would replace. --dataset can give a file several."""
         dataset = flagged_dataset or listed_dataset or dataset_name(self.path)
-        named = [load for load in self._own if load.options.get("dataset") == dataset]
+        named = [load for load in self._path_loads if load.options.get("dataset") == dataset]
         if flagged_dataset and not named and not self.replace:
             return None
-        unflagged = [load for load in self._own if "dataset" not in load.overruled]
-        return next(reversed(named or unflagged or self._own), None)
+        unflagged = [load for load in self._path_loads if "dataset" not in load.overruled]
+        return next(reversed(named or unflagged or self._path_loads), None)
 
     def _resolve(self, given: Values) -> tuple[Any, dict[str, Any]]:
         """Return the file's options, and the record of those that are not at their default."""
@@ -189,10 +205,12 @@ class Candidate:
         return options, json.loads(provenance.as_json(recorded))
 
 
-def _of_plots(given: Values, kind: str) -> Values:
+def _plot_options(given: Values, kind: str) -> Values:
     """Return the options that suit a table of plots, and not one of this kind."""
-    names_accessions = kind in ANNOTATION_FORMATS and "accession" in (given.get("column") or {})
-    return {k: given[k] for k in ("numeric", "categorical", *["column"] * names_accessions) if given.get(k)}
+    names = ["numeric", "categorical"]
+    if kind in ANNOTATION_FORMATS and "accession" in (given.get("column") or {}):
+        names.append("column")
+    return {name: given[name] for name in names if given.get(name)}
 
 
 def _digest(path: Path) -> str | None:
@@ -200,7 +218,10 @@ def _digest(path: Path) -> str | None:
 
 
 def _differences(load: LoadRecord, recorded: Values) -> set[str]:
-    """Return the options that differ. A further file counts by its content or, once it is gone, by name."""
+    """Return the options that differ.
+
+    Companion files are compared by content, or by name if they are gone.
+    """
     names = {name for name in {*load.options, *recorded} if load.options.get(name) != recorded.get(name)}
     for key in (key for key in {*load.options, *recorded} if key.endswith(DIGEST)):
         if recorded.get(key):

@@ -1,4 +1,4 @@
-"""Tells the files that are still being copied."""
+"""Detects files that are still being copied."""
 
 import errno
 import os
@@ -12,7 +12,7 @@ MAX_WAIT = 5.0  # seconds; a file that needs longer to settle is left for the ne
 
 
 def still_arriving(paths: Collection[Path], settle_seconds: float) -> set[Path]:
-    """Return the files that a program has open for writing, or that have not rested for long enough."""
+    """Return the files that are open for writing, or that changed within the last `settle_seconds`."""
     before = {path: _stamp(path) for path in paths}
     # Copies can keep the original's modification time, but never the time of its last change.
     left = {
@@ -20,9 +20,7 @@ def still_arriving(paths: Collection[Path], settle_seconds: float) -> set[Path]:
         for path, (changed, _) in before.items()
     }
     time.sleep(max([0, *(seconds for seconds in left.values() if seconds <= MAX_WAIT)]))
-    return {
-        path for path in paths if left[path] > MAX_WAIT or _stamp(path) != before[path] or _is_open(path)
-    }
+    return {path for path in paths if left[path] > MAX_WAIT or _stamp(path) != before[path] or _is_open(path)}
 
 
 def _stamp(path: Path) -> tuple[float, int]:
@@ -34,16 +32,14 @@ def _stamp(path: Path) -> tuple[float, int]:
 
 
 def _is_open(path: Path) -> bool:
-    """Linux refuses a read lease on a file that is open for writing, as one is whose copy has stalled."""
+    """Linux refuses a read lease on a file that is open for writing, as during a stalled copy."""
     if sys.platform != "linux":
         return False
     import fcntl
 
     try:
         with path.open("rb") as file:
-            fcntl.fcntl(
-                file, fcntl.F_SETSIG, signal.SIGURG
-            )  # the default signal of a broken lease would kill
+            fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)  # the default signal would end the process
             fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_RDLCK)
     except OSError as error:
         return error.errno == errno.EAGAIN and not _refuses_all_leases(path)
@@ -51,7 +47,7 @@ def _is_open(path: Path) -> bool:
 
 
 def _refuses_all_leases(path: Path) -> bool:
-    """Network file systems answer alike whenever the server has not handed the file over."""
+    """Network file systems may refuse a lease even if the file is not open."""
     device = path.stat().st_dev
     for line in Path("/proc/self/mountinfo").read_text(errors="replace").splitlines():
         if line.split()[2] == f"{os.major(device)}:{os.minor(device)}":

@@ -1,4 +1,4 @@
-"""Finds the files that warehouse.toml lists, and the loads that there have been."""
+"""Finds the files that warehouse.toml lists, and reads the records of earlier loads."""
 
 import functools
 import glob
@@ -20,11 +20,11 @@ from warehouse.store.project import SETTINGS, Project, Source
 
 Values = Mapping[str, Any]
 DERIVED = ("merge", "imputation")  # the kinds of load that have no file
-OVERRULED = "overruled"  # among recorded options: for each that a flag set, its value in warehouse.toml then
+OVERRULED = "overruled"  # a recorded option: the value that warehouse.toml had for each flag that was given
 FILE_OPTIONS = [option.name for option in options_of(LoadOptions) if InputFile in option.marks]
-# What browsers, copy programs and office programs leave beside a file; wildcards pass over it.
-PASSING_STARTS = ("~$", ".")
-PASSING_ENDS = (".part", ".partial", ".filepart", ".crdownload", ".download", ".tmp", "~", ".tbi", ".csi")
+# Wildcards skip indexes and the temporary files of browsers, copy programs and office programs.
+IGNORED_PREFIXES = ("~$", ".")
+IGNORED_SUFFIXES = (".part", ".partial", ".filepart", ".crdownload", ".download", ".tmp", "~", ".tbi", ".csi")
 
 
 @dataclass(frozen=True)
@@ -42,8 +42,8 @@ class LoadRecord:
 @dataclass(frozen=True)
 class Loads:
     current: list[LoadRecord]
-    withdrawn: list[LoadRecord]  # undone, or replaced by another file: being listed does not bring these back
-    corrected: list[LoadRecord]  # earlier versions of a file: nor does a listed copy bring these back
+    withdrawn: list[LoadRecord]  # undone, or replaced by another file; ingest does not load them again
+    corrected: list[LoadRecord]  # earlier versions of a file; ingest does not load copies of them
 
     @functools.cached_property
     def by_source(self) -> dict[str, list[LoadRecord]]:
@@ -77,7 +77,7 @@ def read_loads(connection: Connection) -> Loads:
             )
             from loads left join moved using (load_id)
         ),
-        ousted as (
+        replaced as (
             select replaced_load_id as load_id, list(source) as by_sources
             from stored.replacements inner join found on load_id = by_load_id group by all
         )
@@ -88,7 +88,7 @@ def read_loads(connection: Connection) -> Loads:
                 when has_left is not true then 'corrected'
             end as state,
             new_source is not null, load_id, kind, source, sha256, size, modified_ns, options
-        from found left join ousted using (load_id)
+        from found left join replaced using (load_id)
         qualify is_current or (state is not null and load_id = max(load_id) over (partition by sha256))
         order by load_id
         """
@@ -116,11 +116,8 @@ def matches(root: Path, source: Source) -> list[Path]:
     if (root / pattern).exists() or not set("*?[") & set(source.pattern):
         return [root / pattern]
     found = glob.glob(str(pattern), root_dir=root, recursive=True)  # noqa: PTH207 (may be absolute)
-    paths = [
-        path
-        for name in sorted(found, key=_in_order)
-        if (path := root / name).is_file() and not _is_passing(path.name)
-    ]
+    paths = [root / name for name in sorted(found, key=_natural_order)]
+    paths = [path for path in paths if path.is_file() and not _is_ignored(path.name)]
     return without_companions(paths, [root / source.options[o] for o in FILE_OPTIONS if o in source.options])
 
 
@@ -144,11 +141,11 @@ def listed_files(project: Project, listener: Listener | None = None) -> list[Lis
     return list(listed.values())
 
 
-def _in_order(name: str) -> tuple[list[list[str]], str]:
+def _natural_order(name: str) -> tuple[list[list[str]], str]:
     """Put a later version after an earlier one: `week9` before `week10`, and `x.csv` before `x (1).csv`."""
     padded = re.sub(r"[0-9]+", lambda number: number[0].zfill(20), name)
     return [part.split(".") for part in re.split(r"[/\\]", padded)], name
 
 
-def _is_passing(name: str) -> bool:
-    return name.startswith(PASSING_STARTS) or name.lower().endswith(PASSING_ENDS)
+def _is_ignored(name: str) -> bool:
+    return name.startswith(IGNORED_PREFIXES) or name.lower().endswith(IGNORED_SUFFIXES)

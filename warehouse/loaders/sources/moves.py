@@ -1,4 +1,4 @@
-"""Follows a loaded file to its new name, and tells a correction from a path that is used again."""
+"""Follows a loaded file to its new name, and distinguishes a correction from the reuse of a path."""
 
 import dataclasses
 from pathlib import Path
@@ -12,7 +12,7 @@ from warehouse.store.draft import Draft
 from warehouse.store.manifest import sha256_of
 from warehouse.store.project import read_project
 
-# What a file of each kind is about, as tables and the columns that tell their rows apart.
+# For each kind of file, the tables that hold its rows and the columns that identify a row.
 SUBJECTS = {
     "genotypes": {"stored.samples": "sample", "stored.variants": "chrom, pos, variant"},
     "phenotypes": {"stored.plots left join stored.observations using (load_id, plot_id)": "plot_id, trait"},
@@ -51,7 +51,7 @@ def follow_move(draft: Draft, file: Candidate) -> None:
 
 
 def relate(draft: Draft, file: Candidate, load_id: int) -> list[Note]:
-    """Record whether a new load corrects its path's last one, or warn if it seems to correct a lost file."""
+    """Record whether a load corrects the previous load of its path, or warn if it repeats a deleted file."""
     if file.previous:
         is_same_file = file.previous.sha256 == file.sha256
         if not is_same_file and not _repeated(draft, load_id, file.kind, [file.previous]):
@@ -110,7 +110,7 @@ def _has_listed_copy(root: Path, load: LoadRecord) -> bool:
 
 
 def _settle_genotypes(draft: Draft, file: Candidate, load_id: int, repeated: list[LoadRecord]) -> None:
-    """Genotypes that repeat a file which is gone would be a second dataset or batch of the same calls."""
+    """Genotypes that repeat a deleted file would duplicate its calls, so replace that file or ask."""
     if file.options.copies == "separate":
         return
     for load in repeated:
@@ -125,7 +125,7 @@ def _settle_genotypes(draft: Draft, file: Candidate, load_id: int, repeated: lis
             f"{file.path} has most of the samples and variants of {load.source}, "
             "which is gone but still counts.",
             {
-                "It is that file, renamed and edited, and takes its place": {"copies": "correct"},
+                "It is that file, renamed and edited, and replaces it": {"copies": "correct"},
                 "It holds other genotypes, and both count": {"copies": "separate"},
             },
         )
@@ -134,7 +134,7 @@ def _settle_genotypes(draft: Draft, file: Candidate, load_id: int, repeated: lis
 def _repeated(
     draft: Draft, load_id: int, kind: str, earlier: list[LoadRecord], share: float = 0.5
 ) -> list[LoadRecord]:
-    """Return the earlier loads of which the new one has at least this share of the subjects."""
+    """Return the earlier loads of whose rows the new load repeats at least this share."""
     for table, columns in SUBJECTS[kind].items():
         if not earlier:
             break

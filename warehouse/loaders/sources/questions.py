@@ -1,4 +1,4 @@
-"""Stops a load that can be read in several ways, and words the command for each reading."""
+"""Stops a load that could mean several things, and builds the command for each meaning."""
 
 import shlex
 from collections.abc import Mapping, Sequence
@@ -25,9 +25,9 @@ class AmbiguousError(InputError):
         before: Sequence[tuple[Path, Flags]] = (),
         after: Sequence[tuple[Path, Flags]] = (),
     ) -> "AmbiguousError":
-        """Add the commands. The answer is for this file alone, so those named with it get their own."""
+        """Add the commands to the error. The answer is for one file, so the others get separate commands."""
         path, flags = file
-        lines = ["This file was not loaded. Run the command for what is true:"]
+        lines = ["This file was not loaded. Run the command under the statement that is true:"]
         for reading, answer in self.readings.items():
             steps = [*_commands(root, before), *_commands(root, [(path, _combined(flags, answer))])]
             lines += [f"{reading}:", "  " + " && ".join([*steps, *_commands(root, after)])]
@@ -53,10 +53,10 @@ def _commands(root: Path, files: Sequence[tuple[Path, Flags]]) -> list[str]:
             groups.append(([], flags))
         groups[-1][0].append(f"./{path}" if str(path).startswith("-") else str(path))
     program = ["warehouse"] if root == Path.cwd() else ["warehouse", "-C", str(root)]
-    return [shlex.join([*program, "load", *paths, *_words(root, flags)]) for paths, flags in groups]
+    return [shlex.join([*program, "load", *paths, *_arguments(root, flags)]) for paths, flags in groups]
 
 
-def _words(root: Path, flags: Flags) -> list[str]:
+def _arguments(root: Path, flags: Flags) -> list[str]:
     words = []
     for option, value in flags.items():
         flag = flag_name(option)

@@ -30,7 +30,7 @@ def split_names(cell: str) -> list[str]:
 
 
 def as_cell(name: str) -> str:
-    """Spell a name so that it is not split as a list, nor run by a spreadsheet as a formula."""
+    """Quote a name if it would be split as a list, or run by a spreadsheet as a formula."""
     return '"' + name.replace('"', '""') + '"' if NEEDS_QUOTES.search(name) else name
 
 
@@ -41,18 +41,18 @@ def read_synonyms(path: Path, options: TableOptions) -> tuple[list[Pair], list[N
     chosen = [*options.synonyms, *filter(None, [options.column.get("synonym")])]
     chosen_accession = options.column.get("accession")
 
-    def lists(header: list[str]) -> list[str]:
+    def synonym_columns(header: list[str]) -> list[str]:
         wanted = set(map(key, chosen))
         return [n for n in header if (key(n) in wanted if chosen else SYNONYM_NAME.fullmatch(key(n)))]
 
     def score(header: list[str]) -> int:
-        return bool(lists(header)) and names_accessions(header, chosen_accession)
+        return bool(synonym_columns(header)) and names_accessions(header, chosen_accession)
 
     sheet = read_renamed(path, score, COLUMNS, options)
     pairs = listed_pairs(
         sheet,
         accession_column(sheet, chosen_accession),
-        chosen or lists(sheet.cells.columns),
+        chosen or synonym_columns(sheet.cells.columns),
         options.missing,
     )
     return [(line, synonym, _unquoted(accession)) for line, synonym, accession in pairs], list(sheet.notes)
@@ -68,12 +68,9 @@ def listed_pairs(sheet: Sheet, accession: str, columns: Iterable[str], codes: It
     missing = {"-", ".", *map(str.casefold, codes)}
     pairs = []
     for column in (find_column(sheet, name) for name in columns):
-        rows = pl.DataFrame(
-            {"line": sheet.lines, "cell": sheet.column(column), "main": sheet.column(accession)}
-        )
-        for line, cell, main in (
-            rows.drop_nulls("cell").unique(["cell", "main"], keep="first", maintain_order=True).rows()
-        ):
+        cells = {"line": sheet.lines, "cell": sheet.column(column), "main": sheet.column(accession)}
+        rows = pl.DataFrame(cells).drop_nulls("cell")
+        for line, cell, main in rows.unique(["cell", "main"], keep="first", maintain_order=True).rows():
             names = [name for name in split_names(cell) if name.casefold() not in missing]
             if names and main is None:
                 raise sheet.error(line, f"{accession} is empty", "Name the accession, or remove the row.")

@@ -64,22 +64,20 @@ def _first_contradiction(synonyms: list[StoredPair]) -> tuple[str, str] | None:
     targets: dict[str, tuple[str, str]] = {}
     mains: dict[str, tuple[str, str]] = {}
     for where, synonym, main in synonyms:
-        said = f"{where}: {synonym!r} is given as a synonym of {main!r}, but"
+        problem = f"{where}: {synonym!r} is given as a synonym of {main!r}, but"
         other, elsewhere = targets.setdefault(synonym, (main, where))
         if other != main:
             hint = " If it marks a missing value, give --missing NA." if synonym == "NA" else ""
-            fix = (
-                f"A name can mean only one accession: remove one of the two, and load that file again.{hint}"
-            )
-            return f"{said} as one of {other!r} in {elsewhere}.", fix
+            fix = f"A name can mean only one accession. Remove one of the two, and load the file again.{hint}"
+            return f"{problem} as one of {other!r} in {elsewhere}.", fix
         if main in targets:
             other, elsewhere = targets[main]
             fix = "Keep one of the two." if other == synonym else f"Give {other!r} as its accession."
-            return f"{said} {main!r} is itself a synonym of {other!r} in {elsewhere}.", fix
+            return f"{problem} {main!r} is itself a synonym of {other!r} in {elsewhere}.", fix
         if synonym in mains:
             other, elsewhere = mains[synonym]
             fix = f"Give {main!r} as the accession of {other!r} too, or make {synonym!r} the main name here."
-            return f"{said} it is the main name of {other!r} in {elsewhere}.", fix
+            return f"{problem} it is the main name of {other!r} in {elsewhere}.", fix
         mains.setdefault(main, (synonym, where))
     return None
 

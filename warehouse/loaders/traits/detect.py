@@ -1,7 +1,5 @@
 """Recognises a trait dictionary."""
 
-from pathlib import Path
-
 from warehouse.loaders import Preview
 from warehouse.loaders.shared.headers import header_fields, key
 from warehouse.loaders.shared.paths import plain_name
@@ -19,13 +17,10 @@ TRAIT_FIELDS = {
 }
 
 
-def is_trait_table(path: Path, rows: list[list[str]]) -> bool:
-    if plain_name(path).suffix.lower() == ".trt":
-        return True
-    fields = header_fields(rows, TRAIT_FIELDS, "trait")
-    # Passports have a name and a type, too.
-    return len(fields) > 1 and (key(fields["trait"]) != "name" or bool(fields.keys() - {"trait", "type"}))
-
-
 def detect(preview: Preview) -> str | None:
-    return "traits" if is_trait_table(preview.path, preview.rows) else None
+    if plain_name(preview.path).suffix.lower() == ".trt":
+        return "traits"
+    fields = header_fields(preview.rows, TRAIT_FIELDS, "trait")
+    # Passports have a name and a type, too.
+    is_dictionary = len(fields) > 1 and (key(fields["trait"]) != "name" or fields.keys() - {"trait", "type"})
+    return "traits" if is_dictionary else None

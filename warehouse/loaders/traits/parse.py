@@ -45,6 +45,8 @@ SCHEMA: dict[str, Any] = {
     **dict.fromkeys(["min_value", "max_value"], pl.Float64),
     "levels": pl.List(pl.String),
 }
+JSON_FIELDS = {"trait": "name", "type": "format", "levels": "category"}
+JSON_FIELDS |= {"min": "validValuesMin", "max": "validValuesMax"}
 MAX_JSON_BYTES = 2**24
 
 
@@ -87,25 +89,19 @@ def _json_sheet(path: Path) -> Sheet | None:
         return None
     if len(text) > MAX_JSON_BYTES:
         raise past_limit(path, "the list of traits", in_units(MAX_JSON_BYTES))
-    names = {
-        "trait": "name",
-        "type": "format",
-        "min": "validValuesMin",
-        "max": "validValuesMax",
-        "levels": "category",
-    }
+
     try:
         traits = [trait | (trait.get("attributes") or {}) for trait in json.loads(text)["traits"]]
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
-        raise InputError(
-            f"{path} is cut off, or not Field Book's list of traits.", fix="Export it again."
-        ) from None
-    rows = [[None if t.get(name) in (None, "") else str(t[name]) for name in names.values()] for t in traits]
+        problem = f"{path} is cut off, or is not Field Book's list of traits."
+        raise InputError(problem, fix="Export it again.") from None
+    rows = [
+        [None if t.get(name) in (None, "") else str(t[name]) for name in JSON_FIELDS.values()] for t in traits
+    ]
     starts = [text.count("\n", 0, match.start()) + 1 for match in re.finditer(r'"name"\s*:', text)]
-    lines = pl.Series(
-        "line", starts if len(set(starts)) == len(rows) == len(starts) else range(1, len(rows) + 1)
-    )
-    return Sheet(path, 1, ",", pl.DataFrame(rows, dict.fromkeys(names, pl.String), orient="row"), lines)
+    has_lines = len(set(starts)) == len(rows) == len(starts)
+    lines = pl.Series("line", starts if has_lines else range(1, len(rows) + 1))
+    return Sheet(path, 1, ",", pl.DataFrame(rows, dict.fromkeys(JSON_FIELDS, pl.String), orient="row"), lines)
 
 
 def _limits(sheet: Sheet, columns: dict[str, pl.Series], decimal: str | None) -> dict[str, pl.Series]:
@@ -116,7 +112,7 @@ def _limits(sheet: Sheet, columns: dict[str, pl.Series], decimal: str | None) ->
     cells = pl.concat(pl.DataFrame({"trait": f, "text": columns[f], "line": sheet.lines}) for f in fields)
     cells = cells.with_row_index().filter(~pl.col("text").str.contains(r"(?i)^[-+]?inf(inity)?$"))
     numbers = pl.repeat(None, len(fields) * len(sheet.lines), dtype=pl.Float64, eager=True)
-    # A limit of 1,000 beside one of 5 is no slip, so each is compared with no other.
+    # A limit of 1,000 beside one of 5 is not a typing error, so each limit is parsed as its own trait.
     apart = cells.with_columns(trait=pl.format("{} in row {}", "trait", "line"))
     numbers.scatter(cells["index"], parse_numbers(sheet, apart, decimal))
     return {field: numbers.slice(i * len(sheet.lines), len(sheet.lines)) for i, field in enumerate(fields)}
@@ -131,9 +127,8 @@ def _definition(sheet: Sheet, line: int, trait: dict[str, Any]) -> dict[str, Any
             if field == "type" and sheet.path.suffix.lower() == ".trt":  # the app keeps gaining formats
                 return trait | {"type": NO_TRAIT}
             choices = ", ".join(choice for choice in USUAL_WORDS[field] if choice not in ("", NO_TRAIT))
-            raise sheet.error(
-                line, f"{field} of {name} is {word!r}", f"Write one of: {choices}; or leave it empty."
-            )
+            fix = f"Write one of: {choices}; or leave it empty."
+            raise sheet.error(line, f"{field} of {name} is {word!r}", fix)
         trait[field] = words.get(key(word or "")) or None
     levels = trait["levels"] = _levels(trait["levels"] or "") or None
     if levels and len({level.lower() for level in levels}) < len(levels):
@@ -147,16 +142,14 @@ def _definition(sheet: Sheet, line: int, trait: dict[str, Any]) -> dict[str, Any
             for field, limit in {"min_value": min, "max_value": max}.items():
                 trait[field] = limit(map(float, trait["levels"])) if trait[field] is None else trait[field]
     elif levels and trait["type"] == "numeric":
-        raise sheet.error(
-            line, f"{name} is numeric, but its levels are words", "Make it ordinal or categorical."
-        )
+        fix = "Make it ordinal or categorical."
+        raise sheet.error(line, f"{name} is numeric, but its levels are words", fix)
     elif levels and not trait["type"]:
         trait["type"] = "categorical"
     low, high = trait["min_value"], trait["max_value"]
     if low is not None and high is not None and low > high:
-        raise sheet.error(
-            line, f"the minimum of {name}, {low:g}, is above its maximum, {high:g}", "Swap them."
-        )
+        problem = f"the minimum of {name}, {low:g}, is above its maximum, {high:g}"
+        raise sheet.error(line, problem, "Swap them.")
     return trait
 
 
@@ -178,6 +171,4 @@ def _split_names(sheet: Sheet, traits: dict[int, dict[str, Any]]) -> None:
         if labels[trait["trait"].casefold()] > 1 and trait["ontology_id"]:
             trait["trait"] += f"|{trait['ontology_id']}"
         if (first := lines.setdefault(trait["trait"].casefold(), line)) != line:
-            raise sheet.error(
-                line, f"{trait['trait']} is also on line {first}", "Keep one row for each trait."
-            )
+            raise sheet.error(line, f"{trait['trait']} is also on line {first}", "Keep one row per trait.")

@@ -1,7 +1,5 @@
 """Recognises a table with a row per trial."""
 
-from pathlib import Path
-
 from warehouse.loaders import Preview
 from warehouse.loaders.shared.headers import header_fields
 
@@ -16,11 +14,6 @@ TRIAL_FIELDS = {
 }
 
 
-def is_trial_table(path: Path, rows: list[list[str]]) -> bool:
-    return bool(
-        header_fields(rows, TRIAL_FIELDS, "trial").keys() & {"design", "planting_date", "harvest_date"}
-    )
-
-
 def detect(preview: Preview) -> str | None:
-    return "trials" if is_trial_table(preview.path, preview.rows) else None
+    fields = header_fields(preview.rows, TRIAL_FIELDS, "trial")
+    return "trials" if fields.keys() & {"design", "planting_date", "harvest_date"} else None

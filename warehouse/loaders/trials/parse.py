@@ -29,18 +29,15 @@ def read_trials(path: Path, options: TableOptions) -> tuple[pl.DataFrame, list[N
         fields = find_fields(names, TRIAL_FIELDS)
         return len(fields) if "trial" in fields else 0
 
-    sheet = read_renamed(
-        path, score, "Name the column of trials `trial`, or give --rename NAME=trial.", options
-    )
+    fix = "Name the column of trials `trial`, or give --rename NAME=trial."
+    sheet = read_renamed(path, score, fix, options)
     fields = find_fields(sheet.cells.columns, TRIAL_FIELDS)
     trials = pl.DataFrame(trial_columns(sheet, fields, {"trial_name": [], "location": []}))
-    if (is_unnamed := trials["trial_name"].is_null()).any():
-        raise sheet.error(sheet.lines.filter(is_unnamed)[0], f"{fields['trial']} is empty", "Name the trial.")
+    sheet.refuse(trials["trial_name"].is_null(), f"{fields['trial']} is empty", "Name the trial.")
     refuse_totals(sheet, trials["trial_name"], "trial")
-    if (is_again := ~trials.select(pl.struct(TRIAL).is_first_distinct()).to_series()).any():
-        problem = f"trial {trials['trial_name'].filter(is_again)[0]!r} has a row already"
-        fix = "Remove one. For plots, give --column accession=NAME --format phenotypes."
-        raise sheet.error(sheet.lines.filter(is_again)[0], problem, fix)
+    is_repeated = ~trials.select(pl.struct(TRIAL).is_first_distinct()).to_series()
+    fix = "Remove one. For plots, give --column accession=NAME --format phenotypes."
+    sheet.refuse(is_repeated, "trial {} has a row already", fix, trials["trial_name"])
     columns = {field: _typed(sheet, field, fields[field], options) for field in TYPED if field in fields}
     for name in sheet.cells.columns:
         if name not in fields.values() and name not in TYPED:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from warehouse.errors import count, listing
 from warehouse.loaders import Request
+from warehouse.loaders.shared.conditions import first_column
 from warehouse.loaders.shared.table.design import TRIAL
 from warehouse.loaders.trials.parse import read_trials
 from warehouse.notes import Note, info
@@ -26,7 +27,7 @@ def store_file(draft: Draft, load_id: int, path: Path, options: TableOptions, _:
         )
         order by all
     """
-    if waiting := [name for (name,) in draft.connection.execute(query, [load_id]).fetchall()]:
+    if waiting := first_column(draft.connection, query, load_id):
         text = f"No plots are loaded yet under the name, location and year of {listing(waiting)}."
         notes.append(info("trials_without_plots", text))
     return notes

@@ -1,5 +1,5 @@
--- One row per exclusion and measurement that it sets aside.
-create or replace macro stored.sets_aside(rule, measured) as  -- of a plot that the rule concerns
+-- One row per exclusion and measurement that it leaves out.
+create or replace macro stored.sets_aside(rule, measured) as  -- for a measurement of a plot that the rule covers
     coalesce(lower(rule.trait) = lower(measured.trait), true)
     and (rule.unit is not distinct from measured.unit or (rule.unit is null and rule.is_exact is not true))
     and (rule.date is not distinct from measured.date or (rule.date is null and rule.is_exact is not true));

@@ -1,6 +1,6 @@
 -- One row per exclusion and plot that it concerns.
 create or replace view stored.excluded_plots as
--- Apart, as a join on plot_id is quick however many single plots are excluded.
+-- Single plots are listed separately, because a join on plot_id is fast however many are excluded.
 select * from stored.standing_exclusions where sample is null and plot_id is not null
 union all by name
 select rules.* replace (plots.plot_id as plot_id)

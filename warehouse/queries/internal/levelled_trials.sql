@@ -1,4 +1,4 @@
--- One row per numeric trait, trial and level, with the effects of its dates where its plots have unequal ones.
+-- One row per numeric trait, trial and level, with the effects of its dates if its plots have unequal dates.
 -- They are the least squares fit of value = plot + occasion. Only plots that were measured repeatedly inform it, so
 -- a harvest that takes three days is left as it is. Lists are sorted, so that every query gets the same bits.
 -- days: The days with a measurement, as `stored.day_number` gives them; null if no levels are removed.
@@ -57,7 +57,7 @@ counted as (
     from linked
 ),
 
--- A day with few repeated plots joins the nearest within three days that has enough, or else the other such days.
+-- A day with few repeated plots joins the nearest within three days that has enough, or else all other such days.
 merged as (
     select
         *,
@@ -93,7 +93,7 @@ transposed as (
     select *, [[means[o] for means in cells] for o in all_occasions] as cells_by_occasion from tabulated
 ),
 
--- Backfitting: each round takes the plots' levels from the effects, and the effects from what those levels leave.
+-- Backfitting: each round estimates the plots' levels given the dates' effects, and then the effects given the levels.
 fitted as (
     select
         * exclude (cells, cells_by_occasion),

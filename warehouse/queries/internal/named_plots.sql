@@ -1,4 +1,4 @@
--- One row per plot. Each column is as the latest file that fills it has it, and the accession has its main name.
+-- One row per plot. Each column comes from the latest file that fills it, and the accession has its main name.
 -- load_ids: The loads that list the plot.
 create or replace view stored.named_plots as
 with listed as not materialized (

@@ -1,4 +1,4 @@
--- One row per plot, with the name of its trial. Where a file marks checks, a plot without a mark is no check.
+-- One row per plot, with the name of its trial. Where a file marks checks, a plot without a mark is not a check.
 create or replace view stored.placed_plots as
 select
     trials.trial,

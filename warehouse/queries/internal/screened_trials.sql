@@ -34,7 +34,7 @@ with marked as (
             for m in measurements
         ] end as marks,
         case when has_trend then [m for m in measurements if not m.is_code] end as trending,
-        -- A file that was sorted whole, by value, follows none of the orders of the field.
+        -- If whole rows were sorted by value, the values follow no order of the field, and the data is sound.
         case when has_trend then list_bool_or([
             stored.run_one_way(steps, 0.9, is_ordinal and len(trending) >= 40) for steps in [
                 stored.steps_along([
@@ -64,7 +64,7 @@ with marked as (
 sifted as (
     select
         * exclude (trending),
-        -- Hundreds of far values in one trial are a group of their own, and no slips of the hand.
+        -- Hundreds of far values in one trial are a distinct group, not typing errors.
         case when len([1 for mark in marks if mark = 'far']) between 1 and 300 then [
             {'m': pair[1], 'is_far': pair[2] is not null} for pair in list_zip(measurements, marks)
             if coalesce(pair[2], 'far') = 'far' and abs(pair[1].value - centre) > 2 * reach
@@ -75,7 +75,7 @@ sifted as (
 named as (
     select
         *,
-        -- By way of text, as `flatten` crashes DuckDB 1.1.
+        -- This goes through text, because `flatten` crashes DuckDB 1.1.
         string_split(
             string_agg(list_aggregate([e.m.accession for e in extremes if e.is_far], 'string_agg', chr(31)), chr(31))
                 over (partition by trait, is_part),
@@ -84,7 +84,7 @@ named as (
     from sifted
 ),
 
--- The values that the accessions with a far value have in all trials, in reaches from those trials' centres.
+-- For each accession with a far value, its distance from the centre of each trial, in units of `reach`.
 scored as (
     select
         * exclude (far_accessions),
@@ -114,11 +114,11 @@ select
         case
             when pair[2] is distinct from 'far' then coalesce(pair[2], trial_kind)
             when extremes is null then trial_kind
-            -- A far value stands if another bears it out: one within the limits, so that there is no gap,
+            -- A far value is kept if a value within the limits is near it, so that there is no gap.
             when list_bool_or([
                 stored.share_of(e.m.value, pair[1].value, centre) >= 0.6 for e in extremes if not e.is_far
             ]) then trial_kind
-            -- one of the same accession, or two of neighbouring plots. Zeros side by side are often codes.
+            -- Or if one plot of the accession or two neighbours are extreme too. Adjacent zeros are often codes.
             when list_sum([
                 case
                     when e.m.accession = pair[1].accession then 2
@@ -130,12 +130,12 @@ select
                 if e.m.plot_id != pair[1].plot_id and abs(e.m.value - centre) > 3 * reach
                     and stored.share_of(e.m.value, pair[1].value, centre) between 0.25 and 4
             ]) >= 2 then trial_kind
-            -- So does the accession in other trials,
+            -- Or if the accession is extreme in other trials.
             when list_median([
                 list_avg([s.score for s in of_trial if s.accession = pair[1].accession and s.trial_key != trial_key])
                 for of_trial in scores_by_trial
             ]) / ((pair[1].value - centre) / reach) between 0.35 and 3 then trial_kind
-            -- and the other plots of its day, as a trait may grow.
+            -- Or if the other plots of that day are extreme, as a trait may grow.
             when pair[1].date is not null and stored.share_of(list_median([
                 m.value for m in measurements if m.date = pair[1].date and m.plot_id != pair[1].plot_id
             ]), pair[1].value, centre) between 0.35 and 3 then trial_kind

@@ -1,4 +1,4 @@
-"""Tells a table that only describes accessions from one that may hold plots or traits."""
+"""Distinguishes a table that only describes accessions from one that may hold plots or traits."""
 
 import re
 
@@ -28,20 +28,20 @@ USUAL_NAMES = {
 }
 MCPD = set(DESCRIPTORS.split())
 FIELD_NAMES = {field: names.split() for field, names in USUAL_NAMES.items()}
-OF_PLOTS = ("trial", "rep", "block", "row", "col", "plot", "plant", "trait", "value")
-DESIGN_NAMES = {name for role in OF_PLOTS for tier in ROLE_NAMES[role] for name in tier}
+PLOT_ROLES = ("trial", "rep", "block", "row", "col", "plot", "plant", "trait", "value")
+DESIGN_NAMES = {name for role in PLOT_ROLES for tier in ROLE_NAMES[role] for name in tier}
 FIELD_COLUMNS = {name for names in FIELD_NAMES.values() for name in names}
-# Tables of anything have a type or an altitude.
+# Columns that show a table to be passports. Any table may have a type or an altitude.
 MARKS = (MCPD | FIELD_COLUMNS) - {"type", "altitude", "elevation", "remarks", "storage"}
-# Numbers under these may be traits, such as days to male flowering.
+# Columns that are never traits. The excluded ones may be, such as days to male flowering.
 UNAMBIGUOUS = (MCPD | FIELD_COLUMNS) - {"male", "female", "type", "storage", "lat", "lon", "long"}
-WHOLE_PASSPORT = 6  # descriptors, with which further numbers are no sign of traits
+MIN_DESCRIPTORS = 6  # with this many descriptors, other numeric columns are not taken for traits
 RECORD_NAME = re.compile(r"(transfer|release|collection|acquisition)(year|date)|(other|donor)id\d*")
 NUMBER = re.compile(f"{LOOKS_NUMERIC}|(?i:{WITH_UNIT.removeprefix('(?i)')})")
 
 
 def descriptor_header(rows: list[list[str]]) -> list[str]:
-    """Return the header of a table about accessions, or no names if it may hold plots or traits."""
+    """Return the header of a table about accessions, or an empty list if it may hold plots or traits."""
     widths = [sum(map(bool, row)) for row in rows]
     for index, (header, width) in enumerate(zip(rows, widths, strict=True)):
         keys = set(map(key, header))
@@ -51,15 +51,15 @@ def descriptor_header(rows: list[list[str]]) -> list[str]:
     return []
 
 
-def _may_hold_traits(header: list[str], rows: list[list[str]], is_all: bool) -> bool:
+def _may_hold_traits(header: list[str], rows: list[list[str]], is_whole_file: bool) -> bool:
     keys = set(map(key, header))
     if keys & DESIGN_NAMES:
         return True
-    if "accenumb" in keys and len(keys & MCPD) >= WHOLE_PASSPORT:
+    if "accenumb" in keys and len(keys & MCPD) >= MIN_DESCRIPTORS:
         return False
     for index, name in enumerate(header):
         cells = [row[index] for row in rows if index < len(row)]
-        if not _is_known(name, header) and _may_be_trait(cells, is_all or key(name) in FIELD_COLUMNS):
+        if not _is_known(name, header) and _may_be_trait(cells, is_whole_file or key(name) in FIELD_COLUMNS):
             return True
     return False
 
@@ -72,9 +72,9 @@ def _is_known(name: str, header: list[str]) -> bool:
     )
 
 
-def _may_be_trait(cells: list[str], is_all: bool) -> bool:
+def _may_be_trait(cells: list[str], is_whole_file: bool) -> bool:
     filled = [cell for cell in cells if cell and cell.lower() not in MISSING_CODES]
     if not filled:
-        return not is_all
+        return not is_whole_file
     numbers = [cell for cell in filled if NUMBER.match(cell)]
     return 2 * len(numbers) >= len(filled) or 2 * len(set(numbers)) > len(set(filled))

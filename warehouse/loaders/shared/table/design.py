@@ -49,13 +49,14 @@ def read_design(
     roles: Mapping[str, str],
     date_format: str | None,
     known: Mapping[str, Iterable[str]],
-    own_name: str,
+    default_trial: str,
     is_one_of_several: bool,
 ) -> tuple[pl.DataFrame, list[Note]]:
-    """Return notes, and for each row: the columns of a plot, `plot_id`, `level`, `unit`, `date` and `line`.
+    """Return each row's design and notes.
 
-    `known` has the stored spellings of trial names and locations, which other letter cases join. The trial
-    is called `own_name` if nothing names it, or if this is one of several sheets and has no trial column.
+    The design has the columns of a plot, `plot_id`, `level`, `unit`, `date` and `line`. `known` has the
+    stored spellings of trial names and locations, which replace other letter cases. The trial is called
+    `default_trial` if nothing names it, or if this is one of several sheets and has no trial column.
     """
     column = functools.partial(role_cells, sheet, roles)
     plot, unit = _plot_ids(column("plot")), _plain_labels(column("plant"))
@@ -81,19 +82,16 @@ def read_design(
     ).with_columns(level=pl.when(pl.col("unit").is_null()).then(pl.lit("plot")).otherwise(pl.lit("plant")))
     _check_names(sheet, rows, roles)
     has_design = bool(roles.keys() - {"accession", "trait", "value", "check"})
-    if (
-        not has_design
-        and not is_one_of_several
-        and not rows.select("accession", "trait").is_duplicated().any()
-    ):
+    is_per_accession = not (has_design or is_one_of_several)
+    if is_per_accession and not rows.select("accession", "trait").is_duplicated().any():
         rows = rows.with_columns(level=pl.lit("accession"))
-        return rows.with_columns(plot_id=_ids(rows.select("accession"))), []
+        return rows.with_columns(plot_id=_hash_rows(rows.select("accession"))), []
 
     notes: list[Note] = []
     if "trial" not in roles and not is_one_of_several:
         # The view `trials` adds the year where one name spans several.
         rows = rows.with_columns(trial_name=pl.coalesce("location", pl.col("year").cast(pl.String), "season"))
-    rows = rows.with_columns(pl.col("trial_name").fill_null(pl.lit(own_name)))
+    rows = rows.with_columns(pl.col("trial_name").fill_null(pl.lit(default_trial)))
     is_global = "plot" in roles and key(roles["plot"]) == "observationunitdbid"
     if is_breedbase(sheet.cells.columns):
         rows = _breedbase_units(sheet, rows)
@@ -101,22 +99,22 @@ def read_design(
 
 
 def one_spelling(labels: pl.Series, known: Iterable[str] = ()) -> pl.Series:
-    """Spell alike the labels that differ only in letter case: as already stored, else as most often."""
+    """Give one spelling to labels that differ only in case: the stored one, or else the most frequent."""
     counted = labels.drop_nulls().alias("label").value_counts().rows()
     preferred = [label for label, _ in sorted(counted, key=lambda item: (-item[1], item[0]))]
     spelling = {label.casefold(): label for label in reversed([*known, *preferred])}
-    respelt = [spelling[label.casefold()] for label in preferred]
-    return labels if respelt == preferred else labels.replace(preferred, respelt)
+    unified = [spelling[label.casefold()] for label in preferred]
+    return labels if unified == preferred else labels.replace(preferred, unified)
 
 
 def _check_marks(cells: pl.Series) -> pl.Series:
-    """An empty mark is false, unless the whole column is empty and so says nothing."""
+    """An empty mark is false, unless the whole column is empty."""
     marks = _plain_labels(cells).str.to_lowercase().is_in(CHECK_WORDS)
     return marks.fill_null(False) if marks.null_count() < len(marks) else marks
 
 
 def _moments(sheet: Sheet, dates: pl.Series) -> pl.Series:
-    """Return what tells apart one day's measures of a plot: the time, and Field Book's `number`."""
+    """Return what distinguishes a plot's measurements on one day: the time, and Field Book's `number`."""
     names = sheet.cells.columns
     numbers = [sheet.column(name) for name in names if key(name) == "number" and is_field_book(names)]
     return _joined([dates.str.extract(r"(\d{1,2}:\d\d.*)$"), *numbers[-1:]])
@@ -132,35 +130,28 @@ def _plain_labels(labels: pl.Series) -> pl.Series:
 
 
 def _plot_ids(cells: pl.Series) -> pl.Series:
-    """Ids are text, but pandas writes a whole column of them as 101.0 where one is missing."""
+    """Remove the .0 that pandas adds to a whole column of numeric ids if one is missing."""
     return cells.str.replace(r"[.,]0+$", "") if cells.str.contains(r"^\d+[.,]0+$").all() else cells
 
 
 def _whole_numbers(sheet: Sheet, cells: pl.Series, roles: Mapping[str, str]) -> pl.Series:
     numbers = cells.str.extract(r"(?i)^(?:r|c|row|col)?[ _]?(-?[0-9]{1,9})(?:[.,]0+)?$").cast(pl.Int64)
-    if (bad := numbers.is_null() & cells.is_not_null()).any():
-        name = roles[cells.name]
-        raise sheet.error(
-            sheet.lines.filter(bad)[0],
-            f"{name} is {cells.filter(bad)[0]!r}, which is not a whole number",
-            f"Correct the cell, or keep the column as text with --attribute {name}.",
-        )
+    name = roles.get(cells.name)
+    fix = f"Correct the cell, or keep the column as text with --attribute {name}."
+    is_bad = numbers.is_null() & cells.is_not_null()
+    sheet.refuse(is_bad, f"{name} is {{}}, which is not a whole number", fix, cells)
     return numbers
 
 
 def refuse_totals(sheet: Sheet, names: pl.Series, noun: str) -> None:
-    if (is_total := names.str.contains(SUMMARY_ROW).fill_null(False)).any():
-        problem = f"the {noun} is {names.filter(is_total)[0]!r}, which looks like a summary of other rows"
-        raise sheet.error(sheet.lines.filter(is_total)[0], problem, "Remove the row.")
+    problem = f"the {noun} is {{}}, which looks like a summary of other rows"
+    sheet.refuse(names.str.contains(SUMMARY_ROW), problem, "Remove the row.", names)
 
 
 def _check_names(sheet: Sheet, rows: pl.DataFrame, roles: Mapping[str, str]) -> None:
-    """Refuse rows whose trial is left to be guessed, and rows of totals."""
-    for role, columns in {
-        "trial": ["trial_name"],
-        "location": ["location"],
-        "year": ["year", "season"],
-    }.items():
+    """Refuse rows with a gap in the trial's description, ids that a workbook has rounded, and totals."""
+    described = {"trial": ["trial_name"], "location": ["location"], "year": ["year", "season"]}
+    for role, columns in described.items():
         is_blank = pl.all_horizontal(pl.col(columns).is_null())
         # A trial may lack a year or location, but not in only some of its rows: those were merged cells.
         named = ["trial_name"] if "trial" in roles else [pl.lit(0)]
@@ -169,13 +160,9 @@ def _check_names(sheet: Sheet, rows: pl.DataFrame, roles: Mapping[str, str]) -> 
             fix = "Fill in the cell; merged cells must be filled down. Remove notes and totals."
             raise sheet.error(gaps["line"][0], f"{roles[role]} is empty", fix)
     for role in ("accession", "plot") if sheet.name is not None else ():
-        if len(rounded := rows.filter(pl.col(role).str.contains(ROUNDED_ID))):
-            problem = (
-                f"{roles[role]} is the number {rounded[role][0]}, of which a workbook keeps only 15 digits"
-            )
-            raise sheet.error(
-                rounded["line"][0], problem, "Format the column as text, and enter the ids again."
-            )
+        problem = f"{roles.get(role)} is the number {{}}, of which a workbook keeps only 15 digits"
+        fix = "Format the column as text, and enter the ids again."
+        sheet.refuse(rows[role].str.contains(ROUNDED_ID), problem, fix, rows[role])
     refuse_totals(sheet, rows["accession"], "accession")
 
 
@@ -241,20 +228,20 @@ def _identify_plots(sheet: Sheet, rows: pl.DataFrame, is_global: bool, notes: li
         *(pl.when(~has_id).then(name).alias(name) for name in [*POSITION, "accession"]),
         pl.when(~is_located).then("repeat").alias("repeat"),
     )
-    rows = rows.with_columns(plot_id=_ids(parts))
+    rows = rows.with_columns(plot_id=_hash_rows(parts))
     _refuse_repeated_plots(sheet, rows)
     is_placed = pl.col("rep").is_not_null() | pl.col("block").is_not_null()
-    if len(again := rows.filter((pl.col("repeat") > 0) & is_placed & ~is_located)):
+    if len(repeats := rows.filter((pl.col("repeat") > 0) & is_placed & ~is_located)):
         text = (
-            f"In {count(len(again), 'row')}, an accession is repeated within its replicate and block "
-            f"(first on line {again['line'][0]}). Each row is treated as a separate plot."
+            f"In {count(len(repeats), 'row')}, an accession is repeated within its replicate and block "
+            f"(first on line {repeats['line'][0]}). Each row is treated as a separate plot."
         )
         notes.append(warning("accession_repeated", text))
     return rows
 
 
 def _scoped(rows: pl.DataFrame, within: list[str]) -> pl.DataFrame:
-    """Where most of a trial's plot ids recur in other replicates or blocks, numbering restarts in each."""
+    """Scope plot ids to the replicate or block in trials where most ids recur, since numbering restarts."""
     scope = pl.concat_str(within, separator="\t", ignore_nulls=True)
     rows = rows.with_columns(recurs=scope.n_unique().over(*TRIAL, "scope", "plot") > 1)
     ids = pl.col("plot").drop_nulls().n_unique()
@@ -280,7 +267,7 @@ def _refuse_repeated_plots(sheet: Sheet, rows: pl.DataFrame) -> None:
         )
 
 
-def _ids(parts: pl.DataFrame) -> pl.Series:
+def _hash_rows(parts: pl.DataFrame) -> pl.Series:
     """Hash each row to a number that is the same in every file and release. This is part of the format."""
     keys = parts.select(pl.concat_str(pl.all().cast(pl.String).fill_null(""), separator="\x1f")).to_series()
     distinct = keys.unique().to_list()

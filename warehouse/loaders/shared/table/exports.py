@@ -1,4 +1,4 @@
-"""Recognises the files that hold everything recorded so far, and when each was made."""
+"""Recognises cumulative exports, which hold everything recorded so far, and finds when each was made."""
 
 import datetime
 import re
@@ -9,12 +9,8 @@ from warehouse.loaders.shared.paths import plain_name
 from warehouse.loaders.shared.table.roles import is_breedbase, is_field_book
 from warehouse.loaders.shared.table.sheet import Sheet
 
-BREEDBASE, DATABASE_FORM, TABLE_FORM, DECLARED = (
-    "breedbase",
-    "field book database",
-    "field book table",
-    "declared",
-)
+BREEDBASE, DECLARED = "breedbase", "declared"
+DATABASE_FORM, TABLE_FORM = "field book database", "field book table"
 FIELD_BOOK = (DATABASE_FORM, TABLE_FORM)
 FIELD_BOOK_NAME = re.compile(
     r"\d{4}(?:-\d\d){2}[-_](?:\d\d-){2}\d\d_(.+?)(?:_(?:table|database))?(?: ?\(\d+\))?"
@@ -32,15 +28,15 @@ class Export:
 
 
 def field_name(path: Path) -> str | None:
-    """Return the field in the name of Field Book's export, which starts with the time."""
+    """Return the field's name from the file name of a Field Book export, which starts with the time."""
     match = FIELD_BOOK_NAME.fullmatch(plain_name(path).stem)
     return match[1] if match else None
 
 
 def export_of(sheet: Sheet, is_declared: bool) -> Export | None:
     names, field = sheet.cells.columns, field_name(sheet.path)
-    stamp = _stamp(sheet.title.partition("Date of Download:")[2][:25]) or _stamp(sheet.path.name)
-    if field and stamp and 0 < stamp.hour < 6:  # the name may be by a 12-hour clock
+    stamp = _parse_time(sheet.title.partition("Date of Download:")[2][:25]) or _parse_time(sheet.path.name)
+    if field and stamp and 0 < stamp.hour < 6:  # the name may use a 12-hour clock
         stamp += datetime.timedelta(hours=12)
     if is_declared:
         return Export(DECLARED, field, stamp)
@@ -51,7 +47,7 @@ def export_of(sheet: Sheet, is_declared: bool) -> Export | None:
     return Export(TABLE_FORM, field, stamp) if field else None
 
 
-def _stamp(text: str) -> datetime.datetime | None:
+def _parse_time(text: str) -> datetime.datetime | None:
     match = STAMP.search(text)
     try:
         return datetime.datetime.fromisoformat("{}{}{}T{}{}{}".format(*match.groups("00"))) if match else None

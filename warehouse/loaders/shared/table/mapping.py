@@ -1,4 +1,4 @@
-"""Opens a table of plots under the names and constants that its options give it."""
+"""Opens a table and applies --rename and --constant to it."""
 
 import dataclasses
 from collections.abc import Collection
@@ -24,7 +24,7 @@ NO_HEADER_FIX = (
 
 
 def plot_header_score(options: TableOptions, has_layouts: bool, is_export: bool = False) -> Score:
-    """Return what rates a line as the header. Plot ids do without accessions once there are layouts."""
+    """Return the function that rates a line as the header. With layouts, plot ids need no accessions."""
 
     def score(names: list[str]) -> int:
         if set(names) <= TASSEL_TYPES and (len(set(names)) < len(names) or len(set(names)) > 2):
@@ -39,7 +39,7 @@ def plot_header_score(options: TableOptions, has_layouts: bool, is_export: bool 
 
 
 def open_table(path: Path, options: TableOptions, has_layouts: bool) -> tuple[Sheet, TableOptions]:
-    """Return the table with its columns renamed, and the options with what its format implies."""
+    """Return the table with its columns renamed, and the options with any that its format implies."""
     for role, value in options.constant.items():
         if role not in CONSTANT_ROLES:
             fix = suggestion(role, CONSTANT_ROLES, "roles that can be constant")
@@ -49,28 +49,24 @@ def open_table(path: Path, options: TableOptions, has_layouts: bool) -> tuple[Sh
     score = plot_header_score(options, has_layouts, bool(field_name(path)))
     sheet = read_sheet(path, score, NO_HEADER_FIX, options.sheet)
     if sheet.cells.columns[0] == TASSEL_CORNER:
-        if (is_header := sheet.column(TASSEL_CORNER).str.starts_with("<Header")).any():
-            fix = "Give each environment's column its own name, and remove the line."
-            raise sheet.error(sheet.lines.filter(is_header)[0], "TASSEL's <Header> lines are not read", fix)
+        is_header = sheet.column(TASSEL_CORNER).str.starts_with("<Header")
+        fix = "Give each environment's column its own name, and remove the line."
+        sheet.refuse(is_header, "TASSEL's <Header> lines are not supported", fix)
         column = {"accession": TASSEL_CORNER} | options.column
         options = dataclasses.replace(options, column=column, missing=(*options.missing, TASSEL_MISSING))
     renamed = renamed_columns(sheet, options.rename, report=False)
     if options.rename:
         # In a long table, the traits to rename are cells.
-        is_trait = (
-            {key(options.column["trait"])} if "trait" in options.column else set().union(*ROLE_NAMES["trait"])
-        )
-        listed = [renamed.column(name) for name in renamed.cells.columns if key(name) in is_trait]
-        names = [
-            *sheet.cells.columns,
-            *(name for cells in listed for name in cells.drop_nulls().unique().sort()),
-        ]
+        chosen = options.column.get("trait")
+        trait_keys = {key(chosen)} if chosen else set().union(*ROLE_NAMES["trait"])
+        listed = [renamed.column(name) for name in renamed.cells.columns if key(name) in trait_keys]
+        names = sheet.cells.columns + [n for cells in listed for n in cells.drop_nulls().unique().sort()]
         renamed = dataclasses.replace(renamed, notes=(*renamed.notes, *unused_renames(names, options.rename)))
     return renamed, options
 
 
 def read_renamed(path: Path, score: Score, no_header_fix: str, options: TableOptions) -> Sheet:
-    """Like `read_sheet`, under the names that --rename gives."""
+    """Like `read_sheet`, with --rename applied."""
 
     def renamed_score(names: list[str]) -> int:
         return score([new_name(name, options.rename) for name in names])
@@ -84,7 +80,7 @@ def new_name(name: str, rename: dict[str, str]) -> str:
 
 
 def new_names(names: list[str], rename: dict[str, str]) -> dict[str, str]:
-    """A new name may be that of another trait in the file, as it is printed: without its ontology id."""
+    """Map each name to its new name, which may refer to another trait of the file without its ontology id."""
     kept = [name for name in names if _old_name(name, rename) is None]
     found = {}
     for old in names:
@@ -95,7 +91,7 @@ def new_names(names: list[str], rename: dict[str, str]) -> dict[str, str]:
 
 
 def _old_name(name: str, names: Collection[str]) -> str | None:
-    """Letter case and spacing are ignored, but not punctuation, which may tell `DM` from `DM%`."""
+    """Letter case and spacing are ignored, but not punctuation, which may distinguish `DM` from `DM%`."""
     if name in names:
         return name
     spellings = [name.casefold().split(), trait_label(name).casefold().split()]
@@ -103,7 +99,7 @@ def _old_name(name: str, names: Collection[str]) -> str | None:
 
 
 def unused_renames(names: Collection[str], rename: dict[str, str]) -> list[Note]:
-    """Report the names that a file lacks. That is no error, as one mapping may serve many files."""
+    """Report the names that a file lacks. This is not an error, as one mapping may serve many files."""
     used = {_old_name(name, rename) for name in names}
     present = {new_name(name, rename) for name in names}
     return [
@@ -120,7 +116,7 @@ def unused_renames(names: Collection[str], rename: dict[str, str]) -> list[Note]
 
 
 def renamed_columns(sheet: Sheet, rename: dict[str, str], *, report: bool = True) -> Sheet:
-    """Columns that get one name become one column, unless a row has different cells in them."""
+    """Rename the columns. Those that get the same name are merged, unless they differ in a row."""
     if not rename:
         return sheet
     columns: dict[str, pl.Series] = {}
@@ -128,11 +124,8 @@ def renamed_columns(sheet: Sheet, rename: dict[str, str], *, report: bool = True
         cells = sheet.column(old)
         if new in columns:
             first, cells = without_missing(columns[new]), without_missing(cells)
-            if (clash := (first != cells).fill_null(False)).any():
-                problem = f"two columns would be named {trait_label(new)!r}, and they differ in this row"
-                raise sheet.error(
-                    sheet.lines.filter(clash)[0], problem, "Rename one of them to something else."
-                )
+            problem = f"two columns would be named {trait_label(new)!r}, and they differ in this row"
+            sheet.refuse(first != cells, problem, "Rename one of them to something else.")
             cells = first.fill_null(cells)
         columns[new] = cells.alias(new)
     notes = (*sheet.notes, *(unused_renames(sheet.cells.columns, rename) if report else ()))

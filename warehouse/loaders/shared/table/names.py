@@ -11,8 +11,8 @@ from warehouse.text.spelling import composed
 
 SAMPLE_NAMES = {"sample", "samplename", "sampleid"}
 ACCESSION_NAMES = set().union(*ROLE_NAMES["accession"])
-# What passports and tables of synonyms call the accession, the best first.
-OWN_NAMES = [
+# Names of the accession column in passports and tables of synonyms, the best first.
+MAIN_NAME_COLUMNS = [
     {"accession"},
     {"accenumb"},
     {"mainname", "preferredname", "canonicalname", "uniquename"},
@@ -27,14 +27,16 @@ SYNONYM_NAME = re.compile(
 
 def names_accessions(header: Iterable[str], chosen: str | None = None) -> bool:
     keys = set(map(key, header))
-    return key(chosen) in keys if chosen else any(keys & tier for tier in OWN_NAMES)
+    return key(chosen) in keys if chosen else any(keys & tier for tier in MAIN_NAME_COLUMNS)
 
 
 def accession_column(sheet: Sheet, chosen: str | None) -> str:
-    """Return the column of accessions in a table whose header `names_accessions`."""
+    """Return the accession column of a table whose header passes `names_accessions`."""
     if chosen:
         return find_column(sheet, chosen)
-    matches = next(filter(None, ([n for n in sheet.cells.columns if key(n) in tier] for tier in OWN_NAMES)))
+    matches = next(
+        filter(None, ([n for n in sheet.cells.columns if key(n) in tier] for tier in MAIN_NAME_COLUMNS))
+    )
     if len(matches) > 1:
         problem = f"the accession could be {' or '.join(map(repr, matches))}"
         raise sheet.error(sheet.header_line, problem, f"Say which, such as --column accession={matches[0]}.")

@@ -9,7 +9,7 @@ from warehouse.errors import UsageError, suggestion
 from warehouse.loaders.shared.headers import key as key
 from warehouse.loaders.shared.table.sheet import Sheet
 
-# For each role, names that settle it, then names that serve if none of those is there.
+# For each role, the preferred column names, and then the fallback names.
 USUAL_NAMES = {
     "accession": (
         "accession genotype gen clone line germplasmname germplasm variety varietyid cultivar taxa "
@@ -38,7 +38,7 @@ ROLE_OF = {name: role for role, tiers in ROLE_NAMES.items() for tier in tiers fo
 PLOT_ID_NAMES = ("observationunitdbid", "observationunitname", "plotid", "plotname", "uniqueid", "plantname")
 PLANT_COUNTS = {"plantnumber", "plantno"}
 BREEDBASE_MARKS = {"observationunitdbid", "observationunitname", "studyname", "germplasmname"}
-BREEDBASE_OWN = re.compile(
+BREEDBASE_METADATA = re.compile(
     r"(program|study|location|germplasm|plantedseedlot|fieldtrial|intercrop|availablegermplasm).*"
     r"|observation(unit|level).*|plot(width|length|number)|fieldsize|(planting|harvest)date|notes|.*phenotypeid"
 )
@@ -50,13 +50,12 @@ GPS_FIX = r"^-?\d+[.,]\d+ *[;, ] *-?\d+[.,]\d+"
 def check_roles(chosen: Mapping[str, str]) -> None:
     for role in chosen:
         if role not in ROLE_NAMES:
-            raise UsageError(
-                f"--column: there is no role {role!r}.", fix=suggestion(role, ROLE_NAMES, "roles")
-            )
+            fix = suggestion(role, ROLE_NAMES, "roles")
+            raise UsageError(f"--column: there is no role {role!r}.", fix=fix)
 
 
 def header_score(names: list[str], chosen: Mapping[str, str], has_layouts: bool = False) -> int:
-    """Rate a line as the header: 0 if it identifies no accession, else higher for each role that it names."""
+    """Rate a line as the header: 0 if it has no accession column, else higher for each role that it has."""
     keys = set(map(key, names))
     found = {ROLE_OF[name] for name in keys & ROLE_OF.keys()}
     found |= {role for role, name in chosen.items() if key(name) in keys}
@@ -87,40 +86,41 @@ def trait_label(header: str) -> str:
 
 
 def find_column(sheet: Sheet, name: str) -> str:
-    """Return the column that a user's spelling means."""
+    """Return the column that matches a name given by the user."""
     names = sheet.cells.columns
     matches = [name] if name in names else [column for column in names if key(column) == key(name)]
     matches = matches or [column for column in names if key(trait_label(column)) == key(name)]
     if len(matches) != 1:
-        raise sheet.error(
-            sheet.header_line, f"there is no column {name!r}", suggestion(name, names, "columns")
-        )
+        fix = suggestion(name, names, "columns")
+        raise sheet.error(sheet.header_line, f"there is no column {name!r}", fix)
     return matches[0]
 
 
 def assign_roles(
     sheet: Sheet, chosen: Mapping[str, str], reserved: set[str], is_export: bool = False
 ) -> dict[str, str]:
-    """Return each role's column. Columns that are `reserved` play no role.
+    """Return each role's column. The `reserved` columns get no role.
 
-    Field Book's export starts with its plots' unique id, whatever that is called.
+    The first column of a Field Book export is the plots' unique id, whatever its name.
     """
     roles = {role: find_column(sheet, name) for role, name in chosen.items()}
     free = [name for name in sheet.cells.columns if name not in reserved and name not in roles.values()]
-    false_friends = _false_friends(sheet)
-    free = [name for name in free if name not in false_friends]
-    doubts = {}
+    misleading = _misleading_columns(sheet)
+    free = [name for name in free if name not in misleading]
+    ambiguous = {}
     for role, tiers in ROLE_NAMES.items():
         matches = next(filter(None, ([name for name in free if key(name) in tier] for tier in tiers)), [])
         if role not in roles and matches:
             roles[role] = matches[0]
             if len(matches) > 1:
-                doubts[role] = matches
-    if doubts:
+                ambiguous[role] = matches
+    if ambiguous:
         raise sheet.error(
             sheet.header_line,
-            "; ".join(f"the {role} could be {' or '.join(map(repr, doubts[role]))}" for role in doubts),
-            "Say which, such as " + " ".join(f"--column {role}={doubts[role][0]}" for role in doubts) + ".",
+            "; ".join(f"the {role} could be {' or '.join(map(repr, ambiguous[role]))}" for role in ambiguous),
+            "Say which, such as "
+            + " ".join(f"--column {role}={ambiguous[role][0]}" for role in ambiguous)
+            + ".",
         )
     if "accession" not in roles and "plot" not in roles:
         ids = [name for wanted in PLOT_ID_NAMES for name in free if key(name) == wanted]
@@ -138,7 +138,7 @@ def assign_roles(
     return roles
 
 
-def _false_friends(sheet: Sheet) -> list[str]:
+def _misleading_columns(sheet: Sheet) -> list[str]:
     """Return the columns that have a role's name but not its meaning."""
     names = sheet.cells.columns
     places = [name for name in names if key(name) == "location"]
@@ -151,7 +151,7 @@ def _false_friends(sheet: Sheet) -> list[str]:
 
 
 def _counts_plants(sheet: Sheet, roles: Mapping[str, str]) -> bool:
-    """Tell whether a "plant number" is a count: it is if no plot has a row for each of several plants."""
+    """Return whether a "plant number" is a count, which it is unless some plot has several rows."""
     if key(roles["plant"]) not in PLANT_COUNTS or is_breedbase(sheet.cells.columns) or "trait" in roles:
         return False
     others = {role: sheet.column(name) for role, name in roles.items() if role != "plant"}
@@ -159,7 +159,7 @@ def _counts_plants(sheet: Sheet, roles: Mapping[str, str]) -> bool:
 
 
 def match_names(spellings: Iterable[str], names: list[str]) -> set[str]:
-    """Return the names that a user's spellings mean: the very same, else those alike but for case."""
+    """Return the names that match the user's spellings: exactly, or else ignoring case and punctuation."""
     exact = (given := set(spellings)).intersection(names)
     folded = set(map(key, given - exact))
     return exact | {name for name in names if not folded.isdisjoint([key(name), key(trait_label(name))])}

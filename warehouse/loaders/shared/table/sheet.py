@@ -40,11 +40,17 @@ class Sheet:
     notes: tuple[Note, ...] = ()
 
     def column(self, name: str) -> pl.Series:
-        """Return a column's cells under a plain name, as polars takes `*` and `^a$` for patterns."""
+        """Return a column's cells under a plain name, because polars treats `*` and `^a$` as patterns."""
         return self.cells.get_column(name).alias("cell")
 
     def error(self, line: int, problem: str, fix: str) -> InputError:
         return InputError(f"{where(self.path, self.name, line)}: {problem}.", fix=fix)
+
+    def refuse(self, is_bad: pl.Series, problem: str, fix: str, cells: pl.Series | None = None) -> None:
+        """Raise an error for the first bad row. Its value in `cells` replaces `{}` in the problem."""
+        if len(bad := is_bad.fill_null(False).arg_true()):
+            text = problem if cells is None else problem.replace("{}", repr(cells[bad[0]]))
+            raise self.error(self.lines[bad[0]], text, fix)
 
 
 Score = Callable[[list[str]], int]
@@ -55,9 +61,9 @@ def where(path: Path, sheet: str | None, line: int) -> str:
 
 
 def read_sheet(path: Path, score: Score, no_header_fix: str, sheet: str | None = None) -> Sheet:
-    """Read a table, taking for its header a line that `score` rates above zero.
+    """Read a table whose header is a line that `score` rates above zero.
 
-    Of a workbook, read the sheet that is named, or else the only one with such a header.
+    From a workbook, read the named sheet, or else the only sheet with such a header.
     """
     names = sheets_with_header(path, score, sheet)
     if len(names) > 1:
@@ -83,16 +89,14 @@ def read_sheet(path: Path, score: Score, no_header_fix: str, sheet: str | None =
 
 
 def sheets_with_header(path: Path, score: Score, sheet: str | None = None) -> list[str]:
-    """Return a workbook's sheets that have a header and rows; those named like notes only if no other has."""
+    """Return a workbook's sheets that have a header and rows. Sheets of notes are the last resort."""
     if not is_workbook(path):
         return []
     from warehouse.loaders.shared.workbook import read_pages
 
     found = []
     for page in read_pages(path, sheet):
-        top = [
-            names for line in itertools.islice(page.open(), HEADER_WITHIN + 1) if (names := _names(line, ","))
-        ]
+        top = [names for line in itertools.islice(page.open(), HEADER_WITHIN + 1) if (names := _names(line))]
         if any(len(names) > 1 and score(names) for names in top[:-1]):
             found.append(page)
     return [page.name for page in [page for page in found if not page.is_notes] or found]
@@ -123,7 +127,7 @@ def read_table(path: Path, name: str | None, lines: Iterator[str], score: Score,
         raise InputError(f"{place} or before: {BAD_CELL}.", fix="Close or remove it.") from None
 
 
-def _names(line: str, separator: str) -> list[str]:
+def _names(line: str, separator: str = ",") -> list[str]:
     return [composed(cell) for cell in split_line(line, separator) if cell]
 
 
@@ -161,24 +165,30 @@ def _read_rows(path: Path, sheet: str | None, header_line: int, rows: "csv.Reade
 
     schema = {str(i): pl.String for i in range(width)}
     batches, batch, numbers = [], [], []
-    usual = None  # cells in a row, which some programs pad
-    following = header_line + rows.line_num
+    usual_width = None  # the number of cells in a row, which some programs pad
+    next_line = header_line + rows.line_num
     for row in rows:
-        line, following = following, header_line + rows.line_num
+        line, next_line = next_line, header_line + rows.line_num
         if row == header or not (row and (row[0].strip() or "".join(row).strip())):
             continue
-        usual = usual or len(row)
+        usual_width = usual_width or len(row)
         if sheet is not None and "".join(row[width:]).strip():
             raise refuse(line, "a cell lies beyond the last named column", "Name its column, or remove it.")
-        if len(row) < width or len(row) not in (usual, len(header), width) or "".join(row[width:]).strip():
+        if (
+            len(row) < width
+            or len(row) not in (usual_width, len(header), width)
+            or "".join(row[width:]).strip()
+        ):
             raise refuse(
                 line,
                 f"the row has {len(row)} cells, but the header has {width}",
                 "Add or remove cells so that it matches, and put quotes around text that holds the "
                 "separator. Remove notes and totals below the table.",
             )
-        if following > line + 1 and any(cell.count(rows.dialect.delimiter) >= width - 1 for cell in row):
-            raise refuse(line, "a quote is not closed, and swallows the next rows", "Close or remove it.")
+        if next_line > line + 1 and any(cell.count(rows.dialect.delimiter) >= width - 1 for cell in row):
+            raise refuse(
+                line, "a quote is not closed, so the cell includes the next rows", "Close or remove it."
+            )
         batch.append(row[:width])
         numbers.append(line)
         if len(batch) * width >= BATCH_CELLS:
@@ -195,6 +205,5 @@ def _read_rows(path: Path, sheet: str | None, header_line: int, rows: "csv.Reade
             columns.append(column.alias(name))
         elif index and column.null_count() < len(column):
             raise refuse(header_line, f"column {index + 1} has values but no name", "Name or remove it.")
-    return Sheet(
-        path, header_line, rows.dialect.delimiter, pl.DataFrame(columns), pl.Series("line", numbers), sheet
-    )
+    lines = pl.Series("line", numbers)
+    return Sheet(path, header_line, rows.dialect.delimiter, pl.DataFrame(columns), lines, sheet)

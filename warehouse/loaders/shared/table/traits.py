@@ -1,4 +1,4 @@
-"""Tells a table's traits from its attributes, and names them."""
+"""Decides which columns of a table are traits and which are attributes, and names the traits."""
 
 import re
 from collections import Counter
@@ -7,7 +7,13 @@ from collections.abc import Mapping
 import polars as pl
 
 from warehouse.loaders.shared.table.design import TRIAL
-from warehouse.loaders.shared.table.roles import BREEDBASE_OWN, PLANT_COUNTS, ROLE_NAMES, is_breedbase, key
+from warehouse.loaders.shared.table.roles import (
+    BREEDBASE_METADATA,
+    PLANT_COUNTS,
+    ROLE_NAMES,
+    is_breedbase,
+    key,
+)
 from warehouse.loaders.shared.table.roles import ONTOLOGY_TRAIT as ONTOLOGY_TRAIT
 from warehouse.loaders.shared.table.values import looks_numeric
 
@@ -19,7 +25,7 @@ LABEL_NAME = re.compile(
     r"|(entry|treatment|trt|parent)(no|num|number|\d)?|(planting|sowing|harvest)date|unnamed\d+"
     r"|tray(row|col|column|no|number|position)?"
 )
-SERIAL_NAMES = {"index", "sn", "sno", "no", "x"}  # or a selection index, a seed number...
+SERIAL_NAMES = {"index", "sn", "sno", "no", "x"}  # these may also be traits, such as a selection index
 COORDINATES = {"x": {"y"}, "y": {"x"}, "lat": {"lon", "long"}, "lon": {"lat"}, "long": {"lat"}}  # in pairs
 BY_NAME = "id, label or coordinate"
 OF_ACCESSION = "describes the accession"
@@ -28,15 +34,15 @@ CONSTANT = "never varies within a trial"
 
 
 def why_attribute(name: str, cells: pl.Series, design: pl.DataFrame, columns: list[str]) -> str | None:
-    """Return why a wide table's column is no trait, or None if it is one."""
+    """Return why a wide table's column is an attribute, or None if it is a trait."""
     filled = cells.drop_nulls()
     if ontology := ONTOLOGY_TRAIT.fullmatch(name):
         return TREATMENT if "TREATMENT" in ontology[2] else None
     breedbase = is_breedbase(columns)
-    if breedbase and BREEDBASE_OWN.fullmatch(key(name)):
+    if breedbase and BREEDBASE_METADATA.fullmatch(key(name)):
         return "Breedbase's own"
     if breedbase and any(map(ONTOLOGY_TRAIT.fullmatch, columns)) and filled.is_in(["0", "1"]).all():
-        return TREATMENT  # older releases mark the plots that got one
+        return TREATMENT  # older releases of Breedbase mark the treated plots with 1
     if is_label(name, columns):
         return BY_NAME
     if is_text(filled):
@@ -50,9 +56,9 @@ def why_attribute(name: str, cells: pl.Series, design: pl.DataFrame, columns: li
 
 
 def is_text(filled: pl.Series) -> bool:
-    """Tell whether cells are mostly words, and not numbers with a stray word among them."""
+    """Return whether the cells are mostly words, as opposed to numbers with a few stray words."""
     if filled.cast(pl.Float64, strict=False).is_finite().sum() == len(filled):
-        return False  # as most columns are, found without patterns
+        return False  # the common case, which needs no patterns
     is_number = looks_numeric(filled)
     numbers, words = filled.filter(is_number), filled.filter(~is_number)
     is_placeholder = numbers.n_unique() == 1 and words.n_unique() > 1  # such as 0 among names
@@ -60,7 +66,7 @@ def is_text(filled: pl.Series) -> bool:
 
 
 def doubt_about(name: str, cells: pl.Series, why: str) -> str | None:
-    """Return what suggests that an attribute is a trait after all."""
+    """Return the reason, if any, why an attribute may really be a trait."""
     filled = cells.drop_nulls()
     if why == "text" and 10 * looks_numeric(filled).sum() > len(filled):
         return "mixes words and numbers"
@@ -71,7 +77,7 @@ def doubt_about(name: str, cells: pl.Series, why: str) -> str | None:
 
 
 def is_label(name: str, columns: list[str]) -> bool:
-    """Tell whether the name alone shows that a column is no trait."""
+    """Return whether the name alone shows that a column is not a trait."""
     folded = key(name)
     if folded in COORDINATES:
         return not COORDINATES[folded].isdisjoint(map(key, columns))
@@ -81,29 +87,27 @@ def is_label(name: str, columns: list[str]) -> bool:
 
 
 def _is_numbering(name: str, rows: pl.DataFrame) -> bool:
-    """Tell whether a column that may be an id, by its name, does number the rows or the accessions."""
+    """Return whether a column that is named like an id really numbers the rows or the accessions."""
     if key(name) in SERIAL_NAMES:
         numbers = rows["cell"].str.extract(r"^([0-9]{1,18})(?:[.,]0+)?$").cast(pl.Int64).unique().sort()
         if numbers.null_count() or numbers[-1] - numbers[0] >= 2 * len(numbers):
             return False
     elif not CODE_NAME.fullmatch(key(name)):
         return False
-    owners = min(rows.select(*TRIAL, "cell", owner).n_unique() for owner in ("accession", "line"))
-    return owners == rows.select(*TRIAL, "cell").n_unique()
+    n_pairs = min(rows.select(*TRIAL, "cell", owner).n_unique() for owner in ("accession", "line"))
+    return n_pairs == rows.select(*TRIAL, "cell").n_unique()
 
 
 def _describes_accession(name: str, rows: pl.DataFrame) -> bool:
-    """Tell a year of release, or a flag such as `gen_new`: all of an accession's plots have the same."""
+    """Recognise a year of release or a flag such as `gen_new`, which is constant for each accession."""
     words = re.split(r"[\W_]+", name.casefold())
     is_named = len(words) > 1 and words[0] in ROLE_NAMES["accession"][0]
     pattern = r"^[01]$" if is_named else r"^(19|20)\d\d$"
     if not re.match(pattern, rows["cell"][0]) or not rows["cell"].str.contains(pattern).all():
         return False
     n_accessions = rows["accession"].n_unique()
-    return (
-        n_accessions < rows["plot_id"].n_unique()
-        and n_accessions == rows.select("accession", "cell").n_unique()
-    )
+    is_replicated = n_accessions < rows["plot_id"].n_unique()
+    return is_replicated and n_accessions == rows.select("accession", "cell").n_unique()
 
 
 def _is_constant(rows: pl.DataFrame) -> bool:

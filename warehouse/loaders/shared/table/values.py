@@ -35,7 +35,7 @@ DAY_FIRST, MONTH_FIRST = ("%d-%m-%Y", "%d-%m-%y"), ("%m-%d-%Y", "%m-%d-%y")
 
 
 def without_missing(cells: pl.Series, codes: Iterable[str] = ()) -> pl.Series:
-    """Make null the cells that are a code for a missing value. A code that is a number matches -9.0 too."""
+    """Replace the codes for missing values by null. A numeric code such as -9 also matches -9.0."""
     declared, cell = [code.casefold() for code in codes], pl.first()
     is_missing = cell.str.to_lowercase().is_in([*MISSING_CODES, *declared])
     if declared and (numbers := pl.Series(declared).cast(pl.Float64, strict=False).drop_nulls().to_list()):
@@ -45,13 +45,13 @@ def without_missing(cells: pl.Series, codes: Iterable[str] = ()) -> pl.Series:
 
 
 def looks_numeric(cells: pl.Series) -> pl.Series:
-    """Tell which cells are meant as numbers, even if they cannot be read, as 35% and <0.1 cannot."""
+    """Return which cells are meant as numbers, including unreadable ones such as 35% and <0.1."""
     is_number = cells.str.contains(LOOKS_NUMERIC) | cells.str.contains(WITH_UNIT)
     return is_number & ~cells.str.contains(DOTTED_DATE)
 
 
 def is_number(cells: pl.Series) -> pl.Series:
-    """Tell which cells can be read as numbers, with one decimal mark or the other."""
+    """Return which cells can be read as numbers, with either decimal mark."""
     texts = cells.str.replace("−", "-", literal=True)
     return _fits(texts, ".") | _fits(texts, ",")
 
@@ -61,10 +61,10 @@ def _fits(cells: pl.Series, mark: str) -> pl.Series:
 
 
 def parse_numbers(sheet: Sheet, rows: pl.DataFrame, decimal: str | None) -> pl.Series:
-    """Return the numbers in the column `text` of rows that also have `trait` and `line`."""
+    """Parse the column `text`. The rows also need `trait` and `line`, for errors."""
     if sheet.name is None:
         return _numbers(sheet, rows, decimal)
-    # A workbook's own numbers come with a point; only those typed as text can have a comma.
+    # A workbook's numeric cells always have a decimal point. Only text cells can have a comma.
     is_text = rows["text"].str.contains(",", literal=True)
     numbers = pl.repeat(None, len(rows), dtype=pl.Float64, eager=True)
     for chosen, mark in ((~is_text, "."), (is_text, decimal)):
@@ -98,11 +98,11 @@ def _numbers(sheet: Sheet, rows: pl.DataFrame, decimal: str | None) -> pl.Series
 
 
 def _check_thousands(sheet: Sheet, rows: pl.DataFrame) -> None:
-    """Refuse 1,234 among values such as 1.5, where it is more likely a slip than a thousand."""
+    """Refuse 1,234 among values such as 1.5, where it is more likely a typing error than a thousand."""
     size, grouped = pl.col("size"), pl.col("grouped")
     usual = size.filter(~grouped & (size > 0)).median().over("trait")
-    if len(odd := rows.filter(grouped & (size > usual * 1000**0.5))):
-        raise _unclear_mark(sheet, odd)
+    if len(doubtful_rows := rows.filter(grouped & (size > usual * 1000**0.5))):
+        raise _unclear_mark(sheet, doubtful_rows)
 
 
 def _unclear_mark(sheet: Sheet, rows: pl.DataFrame) -> Exception:
@@ -113,7 +113,7 @@ def _unclear_mark(sheet: Sheet, rows: pl.DataFrame) -> Exception:
 
 
 def _decimal_mark(sheet: Sheet, rows: pl.DataFrame, texts: pl.Series, distinct: pl.Series) -> str:
-    """Return the mark that more of the file's numbers need. 1,234 alone settles nothing."""
+    """Return the decimal mark that more of the file's numbers need. A value such as 1,234 fits both."""
     point, comma = _fits(distinct, "."), _fits(distinct, ",")
     for_point, for_comma = (point & ~comma).sum(), (comma & ~point).sum()
     if for_point or for_comma:
@@ -125,7 +125,7 @@ def _decimal_mark(sheet: Sheet, rows: pl.DataFrame, texts: pl.Series, distinct: 
 
 
 def parse_dates(sheet: Sheet, cells: pl.Series, lines: pl.Series, date_format: str | None) -> pl.Series:
-    """Return the day of each cell. Whether day or month comes first is settled for the whole column."""
+    """Return the date of each cell. The order of day and month is decided once for the whole column."""
     if cells.null_count() == len(cells):
         return pl.Series(cells.name, dtype=pl.Date).extend_constant(None, len(cells))
     texts = cells.drop_nulls().unique(maintain_order=True).to_list()
