@@ -18,7 +18,9 @@ NAMES = [f"A{number:02}" for number in range(24)]
 @pytest.fixture
 def load(wh):
     def load(name, text, **options):
-        return "\n".join(wh.load(write(wh.path / name, text), **options)["summary"][0])
+        wh.notes.clear()
+        wh.load(write(wh.path / name, text), **options)
+        return wh.notes
 
     return load
 
@@ -35,9 +37,11 @@ def test_later_passports_fill_and_override_under_main_names(wh, load):
     load(
         "a.csv", "ACCENUMB,ORIGCTY,LATITUDE,SAMPSTAT,GENUS\n007,NGA,103000S,300,Manihot\nNA,PER,,,\n1E5,,,,\n"
     )
-    summary = load("b.csv", "accession,country,mother,aka\n7,GHA,MARCH1,\nNA,,,MARCH1\n", synonyms="aka")
-    assert "overrides" not in summary
-    assert "'7' (1 passport) joins '007' (1 passport)" in load("s.csv", "alias,accession\n7,007\n")
+    notes = load("b.csv", "accession,country,mother,aka\n7,GHA,MARCH1,\nNA,,,MARCH1\n", synonyms="aka")
+    assert not notes.of("passports_overridden")
+    assert "'7' (1 passport) joins '007' (1 passport)" in load("s.csv", "alias,accession\n7,007\n").of(
+        "names_joined"
+    )
     assert wh.sql("select accession, country, latitude, type, female from passports order by 1").rows() == [
         ("007", "GHA", -10.5, "landrace", "NA"),
         ("1E5", None, None, None, None),
@@ -46,7 +50,7 @@ def test_later_passports_fill_and_override_under_main_names(wh, load):
     assert wh.sql("select value from accession_attributes where attribute = 'GENUS'").item() == "Manihot"
     listed = wh.sql("select accession from accessions where has_passport and not has_genotypes order by 1")
     assert listed["accession"].to_list() == ["007", "1E5", "NA"]
-    assert "country of 'NA': 'PER' becomes 'BOL'" in load("c.csv", "accession,country\nNA,BOL\n")
+    assert "'PER'" in load("c.csv", "accession,country\nNA,BOL\n").of("passports_overridden")
 
 
 def test_synonyms_that_contradict_each_other_are_refused(wh, load):
@@ -70,14 +74,14 @@ def test_synonyms_that_contradict_each_other_are_refused(wh, load):
             check_synonyms(draft.connection)
 
 
-def test_a_plot_under_both_names_is_reported(wh, load):
+def test_a_plot_under_both_names_counts_once(wh, load):
     load("a.csv", "trial,rep,accession,y\nT,1,A,1\nT,1,B,2\nT,2,B,3\n")
     load("b.csv", "trial,rep,accession,y\nT,1,C,5\nT,1,a,1\nT,3,b,7\n")
-    summary = load("s.csv", "synonym,accession\na,A\nb,B\nz,B\n")
-    assert "'a' (1 plot) joins 'A' (1 plot)" in summary
-    assert "No file has these yet: 'z'" in summary
-    assert summary.count("Warning") == 1
-    assert "'A' and 'a' are one accession, so a plot of T may count twice for y (b.csv, line 3)" in summary
+    notes = load("s.csv", "synonym,accession\na,A\nb,B\nz,B\n")
+    assert "'a' (1 plot) joins 'A' (1 plot)" in notes.of("names_joined")
+    assert "'z'" in notes.of("synonyms_unused") and "1 plot" in notes.of("copy_joined")
+    counts = wh.sql("select accession, count(*) from plot_values group by all order by all").rows()
+    assert counts == [("A", 1), ("B", 3), ("C", 1)]
 
 
 def test_passports_are_covariates_and_joined_rows_count_once(wh, load):
@@ -90,7 +94,7 @@ def test_passports_are_covariates_and_joined_rows_count_once(wh, load):
     )
     load("g.vcf", vcf_text(NAMES, [[("0/0", "0/1", "1/1")[d] for d in row] for row in dosages]))
     load("y.csv", table("accession,y", [*NAMES, "old"], [y[0] - 1, *y[1:], y[0] + 1]))
-    assert "analyses take the mean" in load("s.csv", "synonym,accession\nold,A00\n")
+    assert "'old'" in load("s.csv", "synonym,accession\nold,A00\n").of("synonym_conflict")
     passports = table("ACCENUMB,ORIGCTY,ELEVATION", NAMES, np.array(["NGA", "PER"])[country], altitude)
     load("p.csv", passports)
     results = wh.run("gwas", model="linear", covariate=["Country", "altitude"], plots=False).sort("pos")

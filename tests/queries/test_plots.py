@@ -1,5 +1,7 @@
 """Plot records in the store: the views, and files that overlap."""
 
+import re
+
 import pytest
 
 from tests.support import folder_state, vcf_text, write
@@ -14,7 +16,10 @@ BREEDBASE = "studyName,germplasmName,observationUnitDbId,observationUnitName,y|C
 @pytest.fixture
 def load(wh, tmp_path):
     def load(name, text, **options):
-        return "\n".join(wh.load(write(tmp_path / name, text), **options)["summary"][0])
+        """Return the listener, which holds the notes of this load only."""
+        wh.notes.clear()
+        wh.load(write(tmp_path / name, text), **options)
+        return wh.notes
 
     return load
 
@@ -41,7 +46,7 @@ def test_a_name_is_split_by_year_and_location_across_files(wh, load):
         *[("T (Ibadan, 2020)", 1), ("T (Ibadan, 2021)", 2), ("T (Ubiaja, 2020)", 4)],
         *[("U (2020)", 3), ("U (2021)", 5)],
     ]
-    assert "separate trials" in load("c.csv", "trial,plot,accession,y\nU,1,A,9\n")
+    assert load("c.csv", "trial,plot,accession,y\nU,1,A,9\n").of("trial_incompletely_named")
 
 
 def test_plants_and_repeated_measures_are_no_replicates(wh, load):
@@ -53,7 +58,7 @@ def test_plants_and_repeated_measures_are_no_replicates(wh, load):
     )
     assert means(wh) == [("T", "A", 2, 5), ("T", "B", 1, 3.5)]
     assert wh.sql("select n_measurements from plot_values order by plot")[:, 0].to_list() == [3, 1, 2]
-    assert "on other dates" in load("b.csv", header + "T,3,,B,2020-09-01,8\n")
+    assert load("b.csv", header + "T,3,,B,2020-09-01,8\n").of("other_dates")
     assert means(wh)[1] == ("T", "B", 1, 5)
     assert len(wh.sql("from observations")) == 8
 
@@ -69,8 +74,8 @@ def test_plants_and_repeated_measures_are_no_replicates(wh, load):
 )
 def test_the_same_plots_count_once_and_keep_their_design(wh, load, text):
     load("a.csv", FIRST)
-    summary = load("b.csv", text)
-    assert "4 of these values too; they count once" in summary and "Warning" not in summary
+    notes = load("b.csv", text)
+    assert " 4 " in notes.of("values_repeated") and all(note.level == "info" for note in notes.records)
     assert means(wh) == MEANS
     assert wh.sql("select plot, rep from plots order by 1").rows() == list(zip("1234", "1122", strict=True))
 
@@ -86,7 +91,7 @@ def test_a_corrected_file_replaces_its_rows(wh, load):
     load("a.csv", FIRST.replace("A,5", "C,50") + "T,2,5,B,9\n")
     load("a.csv", FIRST)
     assert means(wh) == MEANS
-    assert "this file changes 1" in load("b.csv", FIRST.replace("B,8", "B,10"))
+    assert load("b.csv", FIRST.replace("B,8", "B,10")).of("values_changed").endswith(" 1.")
     assert means(wh)[1] == ("T", "B", 2, 6)
 
 
@@ -119,13 +124,14 @@ def test_breedbase_ids(wh, load):
     load("a.csv", BREEDBASE + "S,A,11,S_1,3\n")
     with pytest.raises(InputError, match="holds 'Yam', but 'A'"):
         load("b.csv", BREEDBASE + "Other,Yam,11,O_1,3\n")
-    assert "holds 'A2', but 'A'" in load("b.csv", BREEDBASE.replace("y|", "new name|") + "S,A2,11,S_1,3\n")
+    notes = load("b.csv", BREEDBASE.replace("y|", "new name|") + "S,A2,11,S_1,3\n")
+    assert "'A2'" in notes.of("plots_corrected")
     assert means(wh) == [("S", "A2", 1, 3)]
 
 
 def test_one_value_per_accession(wh, load):
-    assert "Attributes (never varies within a trial): z" in load("a.csv", "accession,y,z\nA,1,1\nB,2,1\n")
-    assert "z is a trait here, but an attribute in" in load("b.csv", "accession,z\nC,1\nD,2\n")
+    assert ": z" in load("a.csv", "accession,y,z\nA,1,1\nB,2,1\n").of("attributes")
+    assert "a.csv" in load("b.csv", "accession,z\nC,1\nD,2\n").of("trait_was_attribute")
     assert means(wh) == [(None, "A", 1, 1), (None, "B", 1, 2)]
 
 
@@ -142,6 +148,6 @@ def test_names_that_nearly_match_are_reported_and_kept_apart(wh, load):
         "g.vcf", vcf_text(["A", "Mavuno", "XR0104", "3-12", "15.230"], [["0/0", "0/1", "1/1", "0/1", "0/0"]])
     )
     load("a.csv", "accession,y\nA,1\nMAVUNO ,2\nXR 0104,3\n12-Mar,4\n15.23,5\n")
-    assert "1 accession with both genotypes and phenotypes; 4 with genotypes only, 4 with" in wh.notes.text
-    assert "'MAVUNO' and 'Mavuno', 'XR 0104' and 'XR0104'" in wh.notes.text
-    assert "no genotypes match '12-Mar', '15.23'. Excel" in wh.notes.text
+    assert re.findall(r"\d+", wh.notes.of("overlap"))[-3:] == ["1", "4", "4"]
+    assert "'MAVUNO' and 'Mavuno', 'XR 0104' and 'XR0104'" in wh.notes.of("similar_names")
+    assert "'12-Mar', '15.23'" in wh.notes.of("names_damaged")

@@ -51,7 +51,7 @@ def test_a_damaged_copy_gives_the_blups_of_the_clean_file(
     for name in files:
         wh.load(FAULTS / name)
     assert suspects(wh, "kind") == [(kind,)] * n_values
-    assert f"{n_values} suspect value" in wh.notes.text
+    assert f"{n_values} suspect value" in wh.notes.of("suspect_values")
     damaged = blups(wh)
     assert np.corrcoef(damaged, clean_blups)[0, 1] >= min_correlation
     assert damaged.std() == pytest.approx(clean_blups.std(), rel=0.1)

@@ -37,14 +37,13 @@ def dictionary(tmp_path, text, name="t.csv"):
 def test_a_dictionary_before_or_after_the_data(wh, load, is_first):
     if not is_first:
         load("plots.csv", PLOTS)
-    summary = load("traits.csv", DICTIONARY, format="traits")
-    if is_first:
-        summary += load("plots.csv", PLOTS)
-    else:
-        assert "again with --ordinal vigour" in summary and "again with --categorical colour" in summary
-        summary += load("plots.csv", PLOTS, ordinal=["vigour"])
-    assert "outside its range of 5 to 50 in 1 cell (first on line 3" in summary
-    assert "levels (1, 2, 3) in 1 cell" in summary and "levels (white, yellow) in 1 cell" in summary
+    notes = load("traits.csv", DICTIONARY, format="traits")
+    invalid = notes.of("invalid_values")
+    if not is_first:
+        assert "--ordinal vigour" in notes.of("trait_misread")
+        assert "--categorical colour" in notes.of("trait_misread")
+    invalid += load("plots.csv", PLOTS, ordinal=[] if is_first else ["vigour"]).of("invalid_values")
+    assert all(fact in invalid for fact in ("5 to 50", "line 3", "(1, 2, 3)", "(white, yellow)"))
     assert wh.sql("select * replace (lower(trait) as trait) from traits order by 1").rows() == [
         ("cmd", "ordinal", None, None, 1, 3, "lower", "1;2;3"),
         ("colour", "categorical", None, None, None, None, None, "white;yellow"),
@@ -129,10 +128,10 @@ def test_dates_and_design_of_trials(wh, load):
         "a.csv",
         "trial,year,plot,accession,Planting date,y\nT,2020,1,A,2020-May-02,1\nT,2020,2,B,2020-May-01,2\n",
     )
-    summary = load(
+    notes = load(
         "trials.csv", "Trial,Design,Harvest date,soil\nt,RCBD,31/03/2021,clay\nU,Alpha,,\n", format="trials"
     )
-    assert "No plots are loaded yet under the name, location and year of U" in summary
+    assert notes.of("trials_without_plots").endswith(" U.")
     assert wh.sql("select trial, design, planting_date, harvest_date from trials").rows() == [
         ("T", "RCBD", datetime.date(2020, 5, 1), datetime.date(2021, 3, 31))
     ]

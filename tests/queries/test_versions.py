@@ -35,11 +35,11 @@ def measured(wh):
 def test_exports_join_a_layout_and_replace_each_other(wh, load):
     with pytest.raises(InputError, match="layout to be loaded first"):
         load(f"{MAY}_database.csv", database("p1,y,1,5"))
-    assert "A layout without measurements: 4 plots" in load("layout.csv", LAYOUT)
+    assert "4 plots" in load("layout.csv", LAYOUT).of("loaded")
     load(f"{MAY}_database.csv", database("p1,y,1,5", "p2,y,2,5", "p3,y,30,5"))
     mixed = ["p1,ok,true,6", "p1,sown,2024-04-02,6", "p2,type,a:b,6", "p1,pic,a.jpg,6", "p2,notes,wet,6"]
-    summary = load("other name.csv", database("p1,y,1,5", "p2,y,2,5", "p2,y,4,6", "p4,y,dead,6", *mixed))
-    assert "had 1 value, which no longer" in summary and "y is no number in 1 cell" in summary
+    notes = load("other name.csv", database("p1,y,1,5", "p2,y,2,5", "p2,y,4,6", "p4,y,dead,6", *mixed))
+    assert "1 value" in notes.of("values_dropped") and "'dead'" in notes.of("words_left_out")
     assert measured(wh) == [("1", "A", 1), ("2", "B", 2), ("2", "B", 4)]
     # Plot 2 gains 2 from May to June, so plot 1, which has only May, is brought to the mean level of both.
     assert found(wh) == [("T", "1", "A", 2), ("T", "2", "B", 3)]
@@ -72,7 +72,7 @@ def test_two_devices_share_a_field_and_both_forms_count_once(wh, load, tmp_path)
         archive.writestr(f"{MAY}_database.csv", database("p1,y,1,4", "p1,y,3,5", "p2,y,4,5"))
         archive.writestr(f"{MAY}_table.csv", table := "plot_id,y\np1,1\np2,4\np3,\np4,\n")
     wh.load(tmp_path / f"{MAY}.zip")
-    assert "is a later version" in load(f"{MAY}_table.csv", table)
+    assert load(f"{MAY}_table.csv", table).of("file_outdated")
     assert measured(wh) == [("1", "A", 1), ("1", "A", 3), ("2", "B", 4), ("3", "A", 5), ("4", "B", 6)]
 
 
@@ -111,7 +111,7 @@ def test_an_older_download_adds_only_what_the_newer_lacks(wh, load):
 def test_a_plain_table_replaces_another_only_if_told(wh, load):
     load("a.csv", FIRST)
     edited = FIRST.replace("B,8", "B,")
-    assert "fills 1 cell that this file leaves empty (first on line 5: y)" in load("b.csv", edited)
+    assert "line 5: y" in load("b.csv", edited).of("cells_emptied")
     assert len(found(wh)) == 4
     load("b.csv", edited, cumulative=True)
     assert found(wh, "value") == [(1,), (2,), (5,)]

@@ -97,7 +97,7 @@ def test_paging_ends_with_every_row_once(api, fetch, tmp_path, totals, past_the_
     api.fault = fault
     assert fetch(page_size=10, studies=("1",)) == ""
     assert [row["value"] for row in rows(tmp_path)] == [str(n) for n in range(100, 125)]
-    assert ("gave 25 records, but announced" in fetch.notes.text) == any(totals)
+    assert ("25 records" in fetch.notes.of("brapi_total")) == any(totals)
 
 
 def _empty(total):
@@ -152,7 +152,7 @@ def test_lists_that_vanish_lose_nothing(api, fetch, tmp_path):
     before = folder_state(tmp_path)
     del api.lists["germplasm"], api.lists["variables"], api.lists["studies"][0]
     assert fetch() == ""
-    assert "no longer lists the studies of 1.csv" in fetch.notes.text
+    assert "1.csv" in fetch.notes.of("brapi_study_gone")
     api.lists["studies"].clear()
     assert "lists no study" in fetch()
     assert "ends in /brapi/v2" in fetch(brapi=api.url + "/wrong")
@@ -352,12 +352,8 @@ def test_plants_words_and_repeats(api, new_warehouse):
     assert values == [("MARCH1", 3), ("Mavuno", 7), ("007", 15), ("1E5", 35), ("Mavuno", 55)]
     assert wh.sql(
         "select trait, category from observations where category is not null order by 1"
-    ).rows() == [
-        (COLOUR, "red"),
-        ("notes", "lodged, 2 plants"),
-        ("plant height (text)", "dead"),
-    ]
-    assert "1 observation left out" in wh.notes.text
+    ).rows() == [(COLOUR, "red"), ("notes", "lodged, 2 plants"), ("plant height (text)", "dead")]
+    assert "1 observation " in wh.notes.of("brapi_left_out")
 
 
 def test_variables_of_one_name_stay_apart(api, fetch, tmp_path):

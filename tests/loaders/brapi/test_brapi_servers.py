@@ -188,7 +188,7 @@ def test_bms_levels_and_checks(start, new_warehouse):
     assert wh.sql("select trait from traits").rows() == [("root yield",)]
     query = "select distinct value from plot_attributes where attribute = 'PH (entry mean)' order by 1"
     assert wh.sql(query).rows() == [("104",), ("105",), ("106",)]
-    assert "12 observations left out" in wh.notes.text
+    assert "12 observations" in wh.notes.of("brapi_left_out")
 
 
 def test_bms_parts_join_the_only_plot_of_their_entry_and_treatment(start, new_warehouse):

@@ -312,6 +312,6 @@ def test_options_take_a_trait_as_it_is_printed_and_are_never_ignored_in_silence(
     wh.load(DESIGN / "dm.csv", rename={"dm_sg": "dm_oven", "dm_ovn": "dm"})
     n_rows = len((DESIGN / "dm.csv").read_text().splitlines()) - 1
     assert wh.sql("select trait, count(*) from observations group by all").rows() == [("dm_oven", n_rows)]
-    assert [note for note in wh.notes.text.splitlines() if "Warning" in note and "dm_ovn" in note]
+    assert "dm_ovn" in wh.notes.of("rename_not_used")
     wh.load(COPIES / "syn.csv", ordinal=["dm"])
-    assert [note for note in wh.notes.text.splitlines() if "Warning" in note and "--ordinal" in note]
+    assert "--ordinal" in wh.notes.of("option_not_used")

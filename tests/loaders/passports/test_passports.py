@@ -20,7 +20,7 @@ from warehouse.schema.table_options import TableOptions
 def read(tmp_path):
     def read(text, **options):
         found = read_passports(write(tmp_path / "p.csv", text), TableOptions(**options))
-        return {(a, name): value for a, name, value in found.values.rows()}, " ".join(found.notes)
+        return {(a, name): value for a, name, value in found.values.rows()}, " ".join(map(str, found.notes))
 
     return read
 

@@ -1,5 +1,6 @@
 """Reading one table, without a store."""
 
+import re
 import csv
 import datetime
 import gzip
@@ -74,8 +75,8 @@ def traits(result):
     return set(result.traits["trait"])
 
 
-def said(result):
-    return "\n".join(map(str, result.notes))
+def said(result, *codes):
+    return "\n".join(note.text for note in result.notes if note.code in codes)
 
 
 @pytest.mark.parametrize(
@@ -137,7 +138,8 @@ def test_magic_codes_are_flagged_and_missing_only_if_declared(read):
     text = "accession,score,blup,height\nA,0,-9.0,120\nB,1,-8.7,-9\nC,2,4,135\n"
     result = read(text)
     assert len(values(result)) == 9
-    assert said(result).count("Warning") == 1 and "height is -9 in 1 cell (first on line 3)" in said(result)
+    assert [note.code for note in result.notes if note.level == "warning"] == ["missing_code"]
+    assert all(fact in said(result, "missing_code") for fact in ("height", "-9", "1 cell", "line 3"))
     assert [v for _, t, v in values(read(text, missing=("-9",))) if t == "height"] == [120, 135]
 
 
@@ -174,7 +176,7 @@ def test_synonyms_beside_plots_are_split_as_in_a_table_of_their_own(read):
         (WIDE.replace("2,B", '2,"B'), "line 3"),
         (WIDE.replace("height", "yield"), "line 1: two columns are named 'yield'"),
         (WIDE.replace("height", "line"), "line 1: the accession could be 'accession' or 'line'"),
-        (WIDE.replace("accession", "who"), "line 1: the column needed is not among"),
+        (WIDE.replace("accession", "who"), "line 1: a required column"),
         (WIDE.splitlines()[0], "line 1: the header has no rows"),
         ("", "line 1: the file is empty"),
         ("accession,y\nA,1\nB,2\nMean,1.5\n", "line 4: the accession is 'Mean'"),
@@ -248,7 +250,7 @@ def test_traits_and_attributes(read, name, cells, is_trait):
     result = read(with_column(name, cells))
     assert traits(result) == ({"yield", name} if is_trait else {"yield"})
     assert result.attributes["value"].to_list() == ([] if is_trait else cells.split("|"))
-    assert name in said(result)
+    assert name in said(result, "traits", "attributes")
 
 
 def test_options(read):
@@ -296,7 +298,7 @@ def test_a_column_named_line(read):
 )
 def test_repeated_measures_are_kept_on_one_plot(read, one, other, date_format):
     result = read(f"plot,accession,date,cmd\nP1,A,{one},2\nP1,A,{other},5\n", date_format=date_format)
-    assert len(result.plots) == 1 and "1 repeated measure" in said(result)
+    assert len(result.plots) == 1 and said(result, "repeated_measures").startswith("1 ")
     assert values(result, ["date", "value"]) == [
         (datetime.date(2020, 5, 3), 2),
         (datetime.date(2020, 7, 21), 5),
@@ -314,7 +316,7 @@ def test_plot_numbers_may_restart_in_each_replicate(read):
 
 def test_an_accession_twice_in_a_block_is_flagged(read):
     result = read("rep,accession,y\n1,A,1\n1,A,2\n")
-    assert len(result.plots) == 2 and "recurs in its replicate and block (first on line 3)" in said(result)
+    assert len(result.plots) == 2 and "line 3" in said(result, "accession_repeated")
 
 
 @pytest.mark.parametrize("fixes", [("7.49 ; 3.90", "7.48 ; 3.91", ""), ("", "", "")])
@@ -353,7 +355,6 @@ def test_the_summary_accounts_for_every_row(read):
         (4, "11", "plant_1"),
         (6, "14", "plant_1"),
     ]
-    assert result.notes[0] == (
-        "6 rows: 3 of plants (1 without a value), 2 of plots (1 without a value), "
-        "1 skipped for having no accession and no number."
-    )
+    assert re.findall(r"\d+", said(result, "rows")) == list(
+        "631211"
+    )  # rows; plants, empty; plots, empty; skipped

@@ -55,8 +55,8 @@ def test_every_value_is_read(name, accession, plots, trials, first, last):
     assert len(result.plots) == plots
     assert result.plots.select("trial_name", "location", "year").n_unique() == trials
     if "carotenoids" in name:
-        assert result.notes[0].startswith("9,203 rows: 9,167 of plots")
-        assert "36 of plants (36 without a value)" in result.notes[0]
+        assert result.notes[0].text.startswith("9,203 rows: 9,167 of plots")
+        assert "36 of plants (36 without a value)" in result.notes[0].text
 
 
 def test_field_book_export():

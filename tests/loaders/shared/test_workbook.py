@@ -82,7 +82,7 @@ def test_merged_cells_are_filled_down(book):
         sheet.merge_range("A4:A5", 2, workbook.add_format())
 
     result = read(book({"S": [HEADER, *([None, *row[1:]] for row in ROWS[1:])]}, merge))
-    assert result.plots["rep"].to_list() == list("1122") and "Filled down 2 merged" in said(result)
+    assert result.plots["rep"].to_list() == list("1122") and "2 merged" in said(result, "merged_cells")
 
 
 @pytest.mark.parametrize(

@@ -54,7 +54,7 @@ def test_a_changed_file_replaces_its_load_and_keeps_its_options(wh):
 def test_wildcards_and_removed_sources(wh):
     settle(wh, "trials/**/*.csv")
     assert outcomes(wh) == []
-    assert "no file matches the source trials/**/*.csv" in wh.notes.text
+    assert "trials/**/*.csv" in wh.notes.of("no_matching_file")
     assert states(wh) == {"trials/**/*.csv": "missing"}
     (wh.path / "trials/old").mkdir(parents=True)
     first = write(wh.path / "trials/old/a.csv", trial("a", 1, 2))
@@ -81,7 +81,7 @@ def test_a_flag_holds_until_that_option_is_edited(wh):
     path = write(wh.path / "t.csv", trial("t", 1, 2, 3, 4))
     settle(wh, "t.csv", "missing = [1]")
     assert outcomes(wh, "t.csv", missing=[2]) == ["loaded"]
-    assert "Later runs keep --missing" in wh.notes.text
+    assert "--missing" in wh.notes.of("flags_kept")
     assert outcomes(wh) == []
     write(path, trial("t", 1, 2, 3, 4, 5))
     settle(wh, "t.csv", 'missing = [1]\ndecimal = "."')
@@ -115,7 +115,7 @@ def test_the_dataset_flag_adds_one_unless_told_to_replace(wh):
     settle(wh, "g.vcf")
     wh.load(write(wh.path / "g.vcf", VCF))
     assert outcomes(wh, "g.vcf", dataset="second") == ["loaded"]
-    assert "The dataset g, from the same path, stays" in wh.notes.text
+    assert " g," in wh.notes.of("dataset_kept")
     assert outcomes(wh) == []
     assert outcomes(wh, "g.vcf", dataset="second") == ["unchanged"]
     assert outcomes(wh, "g.vcf", dataset="first", replace=True) == ["replaced"]

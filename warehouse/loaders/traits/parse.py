@@ -11,7 +11,7 @@ import polars as pl
 from warehouse.errors import InputError, listing
 from warehouse.loaders.shared.headers import find_fields, key
 from warehouse.loaders.shared.limits import in_units, past_limit
-from warehouse.loaders.shared.table.mapping import read_renamed
+from warehouse.loaders.shared.table.mapping import read_fields
 from warehouse.loaders.shared.table.roles import ONTOLOGY_TRAIT
 from warehouse.loaders.shared.table.sheet import Sheet
 from warehouse.loaders.shared.table.values import parse_numbers, without_missing
@@ -53,12 +53,7 @@ MAX_JSON_BYTES = 2**24
 def read_dictionary(path: Path, options: TableOptions) -> tuple[pl.DataFrame, list[Note]]:
     """Return a row per trait, and notes."""
 
-    def score(names: list[str]) -> int:
-        fields = find_fields(names, TRAIT_FIELDS)
-        return len(fields) if "trait" in fields else 0
-
-    fix = "Name the column of traits `trait`, or give --rename NAME=trait."
-    sheet = _json_sheet(path) or read_renamed(path, score, fix, options)
+    sheet = _json_sheet(path) or read_fields(path, TRAIT_FIELDS, "trait", options)
     fields = find_fields(sheet.cells.columns, TRAIT_FIELDS)
     columns = {field: without_missing(sheet.column(name), options.missing) for field, name in fields.items()}
     columns |= {"trait": sheet.column(fields["trait"])} | _limits(sheet, columns, options.decimal)

@@ -7,7 +7,7 @@ import polars as pl
 from warehouse.errors import InputError
 from warehouse.loaders.shared.headers import find_fields
 from warehouse.loaders.shared.table.design import TRIAL, refuse_totals, trial_columns
-from warehouse.loaders.shared.table.mapping import read_renamed
+from warehouse.loaders.shared.table.mapping import read_fields
 from warehouse.loaders.shared.table.sheet import Sheet
 from warehouse.loaders.shared.table.values import parse_dates, without_missing
 from warehouse.loaders.trials.detect import TRIAL_FIELDS
@@ -25,12 +25,7 @@ FACTS = {
 def read_trials(path: Path, options: TableOptions) -> tuple[pl.DataFrame, list[Note]]:
     """Return a row per trial and attribute, and notes."""
 
-    def score(names: list[str]) -> int:
-        fields = find_fields(names, TRIAL_FIELDS)
-        return len(fields) if "trial" in fields else 0
-
-    fix = "Name the column of trials `trial`, or give --rename NAME=trial."
-    sheet = read_renamed(path, score, fix, options)
+    sheet = read_fields(path, TRIAL_FIELDS, "trial", options)
     fields = find_fields(sheet.cells.columns, TRIAL_FIELDS)
     trials = pl.DataFrame(trial_columns(sheet, fields, {"trial_name": [], "location": []}))
     sheet.refuse(trials["trial_name"].is_null(), f"{fields['trial']} is empty", "Name the trial.")

@@ -7,6 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from warehouse.errors import UsageError, suggestion
+from warehouse.loaders.shared.headers import find_fields
 from warehouse.loaders.shared.table.exports import field_name
 from warehouse.loaders.shared.table.roles import ROLE_NAMES, header_score, is_field_book, key, trait_label
 from warehouse.loaders.shared.table.sheet import Score, Sheet, read_sheet
@@ -72,6 +73,16 @@ def read_renamed(path: Path, score: Score, no_header_fix: str, options: TableOpt
         return score([new_name(name, options.rename) for name in names])
 
     return renamed_columns(read_sheet(path, renamed_score, no_header_fix, options.sheet), options.rename)
+
+
+def read_fields(path: Path, usual: dict[str, str], needed: str, options: TableOptions) -> Sheet:
+    """Read a table that has the field `needed`, among fields with the `usual` column names."""
+
+    def score(names: list[str]) -> int:
+        return len(fields) if needed in (fields := find_fields(names, usual)) else 0
+
+    fix = f"Name the column of {needed}s `{needed}`, or give --rename NAME={needed}."
+    return read_renamed(path, score, fix, options)
 
 
 def new_name(name: str, rename: dict[str, str]) -> str:
