@@ -1,14 +1,20 @@
 """Reports the view `suspect_values`, with a check for each of its kinds."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from warehouse.checks import Finding
 from warehouse.errors import count
+from warehouse.schema.suspects import WHOLE_TRIAL_KINDS
 from warehouse.store.catalog import Connection
 
 ACCEPT = "They are left out of every analysis. If they are right, use `warehouse accept`."
+SORTED_FIX = (
+    "Load the values again from the field book. Other traits in the same rows may have moved too, and still "
+    "count. If so, exclude the trial."
+)
 
 
 class Group(NamedTuple):
@@ -57,10 +63,10 @@ def _groups(connection: Connection, kind: str) -> list[Group]:
     return [group for group in _GROUPS[connection] if group.kind == kind]
 
 
-def ranges(connection: Connection) -> Iterator[Finding]:
-    fix = f"Correct the cells and load the file again, or widen the range. {ACCEPT}"
-    for group in _groups(connection, "range"):
-        yield Finding(group.trait, group.cell, group.source, group.line, fix)
+def _findings(kind: str, fix: str, connection: Connection) -> Iterator[Finding]:
+    for group in _groups(connection, kind):
+        problem = group.whole_trial if kind in WHOLE_TRIAL_KINDS else group.cell
+        yield Finding(group.trait, problem, group.source, group.line, f"{fix} {ACCEPT}")
 
 
 def codes(connection: Connection) -> Iterator[Finding]:
@@ -70,22 +76,7 @@ def codes(connection: Connection) -> Iterator[Finding]:
         yield Finding(group.trait, problem, group.source, group.line, fix)
 
 
-def gross_outliers(connection: Connection) -> Iterator[Finding]:
-    fix = f"Correct the cells and load the file again. {ACCEPT}"
-    for group in _groups(connection, "outlier"):
-        yield Finding(group.trait, group.cell, group.source, group.line, fix)
-
-
-def scales(connection: Connection) -> Iterator[Finding]:
-    fix = f"Convert the values and load the file again. {ACCEPT}"
-    for group in _groups(connection, "units"):
-        yield Finding(group.trait, group.whole_trial, group.source, group.line, fix)
-
-
-def sorted_trials(connection: Connection) -> Iterator[Finding]:
-    fix = (
-        "Load the values again from the field book. Other traits in the same rows may have moved too, and "
-        f"still count: if so, exclude the trial. {ACCEPT}"
-    )
-    for group in _groups(connection, "sorted"):
-        yield Finding(group.trait, group.whole_trial, group.source, group.line, fix)
+ranges = partial(_findings, "range", "Correct the cells and load the file again, or widen the range.")
+gross_outliers = partial(_findings, "outlier", "Correct the cells and load the file again.")
+scales = partial(_findings, "units", "Convert the values and load the file again.")
+sorted_trials = partial(_findings, "sorted", SORTED_FIX)

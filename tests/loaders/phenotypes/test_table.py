@@ -1,11 +1,11 @@
 """Reading one table, without a store."""
 
-import re
 import csv
 import datetime
 import gzip
 import io
 import random
+import re
 
 import pytest
 
@@ -355,6 +355,4 @@ def test_the_summary_accounts_for_every_row(read):
         (4, "11", "plant_1"),
         (6, "14", "plant_1"),
     ]
-    assert re.findall(r"\d+", said(result, "rows")) == list(
-        "631211"
-    )  # rows; plants, empty; plots, empty; skipped
+    assert re.findall(r"\d+", said(result, "rows")) == list("631211")
