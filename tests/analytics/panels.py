@@ -48,3 +48,8 @@ def read_panel(path, samples):
     if records[0][8] == "GT:DS":
         imputed = np.array([[record[c][4:] for c in columns] for record in records], float)
     return np.array([r[2] for r in records]), np.array([r[0] for r in records]), called, imputed
+
+
+def text_of(notes, code):
+    """The text of the notes with this code, in which a test can look for numbers and names."""
+    return "\n".join(note.text for note in notes if note.code == code)

@@ -8,6 +8,7 @@ import pytest
 from scipy.spatial.distance import pdist, squareform
 
 from tests.analytics.markers.test_curation import dataset, founders
+from tests.analytics.panels import text_of
 from tests.support import r_script, vcf_text, write
 from warehouse.analytics.diversity.cluster import plots
 from warehouse.analytics.diversity.cluster.agreement_plots import regions
@@ -118,12 +119,14 @@ def test_adjusted_rand_equals_its_definition_by_pairs():
 def test_warns_of_singletons_and_of_a_cut_between_ties():
     notes = []
     assert choose(Options(min_share=0), [on_a_line(0, 1, 2, 10, 11, 12, 200)], notes).k == 2
-    assert "only splits off 1 singleton from the other 6" in notes[0]
+    assert "1 singleton" in text_of(notes, "only_outliers_split") and " 6 " in text_of(
+        notes, "only_outliers_split"
+    )
     notes = []
     assert choose(Options(), [on_a_line(0, 1, 2, 10, 11, 12, 30, 31)], notes).k == 3
     assert not notes
     choose(Options(k=2, linkage="single"), [on_a_line(0, 1, 5, 6, 10, 11)], notes)
-    assert "merges of equal height" in notes[0]
+    assert text_of(notes, "tied_merges")
 
 
 def test_a_distance_that_places_fewer_accessions_does_not_win():
@@ -138,11 +141,10 @@ def test_min_share_passes_over_a_cut_that_only_splits_off_an_outlier():
     assert choose(Options(k=2, min_share=0), [line], []).fits.filter("is_chosen")["n_largest"].item() == 20
     choice = choose(Options(k=2, min_share=10 / 21), [line], notes)
     assert choice.fits.filter("is_chosen").select("linkage", "n_largest").row(0) == ("ward", 11)
-    assert "Passed over ibs with" in notes[0]
-    assert "smallest cluster has 1 accession" in notes[0]
+    assert "ibs" in text_of(notes, "best_fit_skipped") and "1 accession" in text_of(notes, "best_fit_skipped")
     notes = []
     choose(Options(k=2, min_share=0.5), [line], notes)
-    assert notes[0].startswith("Warning: No tree has a cut whose clusters each hold 11")
+    assert "11" in text_of(notes, "no_large_enough_cut")
 
 
 @pytest.mark.parametrize("options", [{}, {"k": 3}, {"linkage": "upgma"}, {"linkage": "ward"}])

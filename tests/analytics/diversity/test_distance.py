@@ -16,11 +16,13 @@ d <- read.csv("traits.csv", row.names = 1, na.strings = "", stringsAsFactors = T
 d <- d[sort(rownames(d), method = "radix"), ]
 x <- scale(d[names(d) != "habit"]); whole <- na.omit(x); d$score <- ordered(d$score)
 gower <- daisy(d, "gower"); ibs <- as.dist(as.matrix(read.table("ibs.mdist")))
-found <- list(gower = gower, euclidean = dist(x), manhattan = dist(x, "manhattan"), joint = 0.3 * gower + 0.7 * ibs,
+found <- list(gower = gower, euclidean = dist(x), manhattan = dist(x, "manhattan"), joint = 0.3 * gower + 0.7
+* ibs,
   mahalanobis = sqrt(apply(whole, 1, function(row) mahalanobis(whole, row, cov(whole)))))
 for (m in names(found)) write.table(as.matrix(found[[m]]), m, row.names = FALSE, col.names = FALSE)
 set.seed(1); test <- mantel(gower, ibs, permutations = 1999)
-cat(format(c(test$statistic, test$signif, sd(test$perm), mantel(gower, ibs, "spearman", 0)$statistic), digits = 12))
+cat(format(c(test$statistic, test$signif, sd(test$perm), mantel(gower, ibs, "spearman", 0)$statistic), digits
+= 12))
 """  # noqa: E501
 
 
@@ -168,7 +170,7 @@ def test_a_metric_is_made_on_demand_and_follows_the_data(new_warehouse):
     wh.load(write(wh.path / "p.csv", "accession,latitude,longitude\n" + places))
     km = square(wh.run("distance", metric="geographic", plots=False))
     assert km[0] == pytest.approx(111.19508 * np.arange(4))
-    assert "both zero for missing: a" in wh.notes.text
+    assert wh.notes.of("zero_coordinates").endswith(": a.")
     wh.load(write(wh.path / "t.csv", table.replace("e,9", "e,0")), replace=True)
     assert set(wh.status().filter(kind="result", state="stale")["name"]) == {"distance (gower)", "mantel"}
     wh.refresh()

@@ -10,6 +10,7 @@ from tests.analytics.panels import names, write_panel
 from tests.support import write
 from warehouse.analytics.diversity.diversity import analysis as indices
 from warehouse.analytics.diversity.pca import analysis as pca
+from warehouse.analytics.shared.distances.trait_table import Trait, TraitTable
 from warehouse.stats.genes.expression import group_differences
 from warehouse.stats.population.relationship import relationship_matrix
 from warehouse.stats.trials import two_way
@@ -99,3 +100,20 @@ def test_tissues_without_expression_do_not_embolden_the_test_of_others():
     values = np.c_[np.random.default_rng(4).normal(8, 1, (4000, 6)), np.zeros((4000, 18))]
     found = group_differences(values, np.arange(24) // 3)
     assert np.mean(found.pair_p[:, 0] < 0.05) == pytest.approx(0.05, abs=0.012)
+
+
+@pytest.mark.parametrize("is_inbred", [False, True])
+def test_the_unbiased_simpson_index_does_not_depend_on_group_size(is_inbred):
+    rng = np.random.default_rng(5)
+    x = 2 * founders(rng, 4000, 63, 1) if is_inbred else founders(rng, 4000, 63)
+    groups = pl.DataFrame({"accession": names(63), "group": ["small"] * 3 + ["large"] * 60})
+    classes = np.arange(63.0)[:, np.newaxis] % 3
+    traits = TraitTable(names(63), [Trait("colour", "categorical", "value", ("a", "b", "c"))], classes)
+    inputs = indices.Inputs(traits, dataset(x), groups, [])
+    rows = indices.compute(indices.Options(by="origin"), "", inputs).tables["diversity_indices"]
+    rows = rows.filter(sense="classes").drop_nulls("group_name").sort("group_name")
+    large, small = rows.filter(source="markers").to_dicts()
+    assert small["simpson"] < 0.87 * large["simpson"]
+    expected = 2 * (0.25 - 0.8**2 / 12)  # 2pq, for p uniform from 0.1 to 0.9
+    assert [large["unbiased_simpson"], small["unbiased_simpson"]] == pytest.approx([expected] * 2, rel=0.02)
+    assert rows.filter(source="traits")["unbiased_simpson"].to_list() == pytest.approx([40 / 59, 1])

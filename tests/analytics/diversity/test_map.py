@@ -3,6 +3,7 @@ import polars as pl
 import pytest
 import shapely
 
+from tests.analytics.panels import text_of
 from tests.support import peer, real, vcf_text, write
 from warehouse.analytics.diversity.map import analysis
 from warehouse.analytics.diversity.map.layers import layer_of, snp_layers
@@ -109,7 +110,7 @@ def test_the_mcpd_workbook_is_mapped(wh):
     wh.load(real("passport/example-germplasm-mcpd.xlsx"))
     points = wh.run("map", plots=False)
     assert dict(points["placed_by"].value_counts().rows()) == {"coordinates": 9, "country": 3}
-    assert "1,998 of 2,010 accessions have neither" in wh.notes.text
+    assert "1,998 of 2,010" in wh.notes.of("not_placed")
 
 
 def test_frequencies_count_alleles_where_ploidy_is_mixed_and_bands_where_dominant():
@@ -190,7 +191,8 @@ def test_slips_in_coordinates_are_named_and_not_corrected():
         assert places[name]["problem"].endswith(slip)
     assert (places["b"]["latitude"], places["f"]["country"]) == (-77.04, "LSO")
     assert (places["g"]["placed_by"], places["h"]["placed_by"]) == ("country", None)
-    assert "'SUN'" in notes[0] and "without the other: g" in notes[1] and "5 accessions" in notes[2]
+    assert "'SUN'" in text_of(notes, "unknown_country") and ": g" in text_of(notes, "half_coordinates")
+    assert "5 accessions" in text_of(notes, "doubtful_coordinates")
     # Egypt's southern border is the 22nd parallel, and a degree of latitude is 111.2 km.
     assert km_outside(find_country("EGY").parts, np.array([20.0]), np.array([28.0])) == pytest.approx(
         222, abs=2
@@ -240,7 +242,7 @@ def test_a_surface_recovers_a_planted_gradient_on_land_near_the_sites(wheat):
     sites = smoothing.on_sphere(wheat["latitude"].to_numpy(), wheat["longitude"].to_numpy())
     assert 290 < smoothing.nearest_km(smoothing.on_sphere(north, east), sites).max() <= 300
     assert km_outside(land()[0], north, east).max() < 111.2 * cells["cell_degrees"][0] * 0.71
-    assert [note.split()[4] for note in result.notes if "but noise" in note] == ["noise"]
+    assert ["noise (" in note.text for note in result.notes if note.code == "noisy_surface"] == [True]
     shuffled = computed(
         origins.reverse(), [layer_of("t", "value", rows.reverse())], surface=True, reach=300.0
     )

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from tests.analytics.panels import names
+from tests.analytics.panels import names, text_of
 from warehouse.analytics import find_analysis
 from warehouse.analytics.diversity.fst import plots as fst
 from warehouse.analytics.diversity.sweeps import plots as sweeps
@@ -116,7 +116,7 @@ def test_a_planted_sweep_is_found_and_a_gap_in_calls_is_not(run):
     windows = result.tables["sweep_windows"].filter(target="a")
     assert windows.filter("is_candidate")["pi_ratio"].is_null().to_list() == [True, False, False]
     assert len(windows) == 197
-    assert "biases π" in " ".join(run("sweeps", dosages, "a" * 25 + "b" * 35, min_maf=0.05).notes)
+    assert text_of(run("sweeps", dosages, "a" * 25 + "b" * 35, min_maf=0.05).notes, "biased_snps")
 
 
 @pytest.mark.parametrize(("analysis", "plots"), [("markers", markers), ("fst", fst), ("sweeps", sweeps)])
@@ -125,7 +125,7 @@ def test_results_are_put_in_words_and_drawn(run, analysis, plots):
     result = run(
         analysis, dosages, "aaaaaabbbbbbccccccdd", **{"target": ("a",)} if analysis == "sweeps" else {}
     )
-    assert any("1 group of fewer than 3 accessions: d" in note for note in result.notes)
+    assert text_of(result.notes, "small_groups_left_out").endswith(": d.")
     record = Run("", "default", vars(find_analysis(analysis).options(by="pop")), {"min_maf": 0.05})
     assert "The views are" in texts_of(analysis).summary(result.tables.get)
     assert "by pop" in texts_of(analysis).methods(record, result.tables.get)[0]
@@ -157,7 +157,7 @@ def test_an_accession_without_calls_changes_nothing(run):
     dosages = drifted(np.random.default_rng(6), 0.1, [5, 7], 50)
     dosages[:, 3] = np.nan
     result = run("fst", dosages, "a" * 5 + "b" * 7)
-    assert result.notes[-1].endswith("half of the SNPs: A003.")
+    assert text_of(result.notes, "amova_left_out").endswith(": A003.")
     without = run("fst", np.delete(dosages, 3, axis=1), "a" * 4 + "b" * 7)
     for table in ("fst_snps", "amova"):
         assert result.tables[table].equals(without.tables[table])

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from tests.analytics.panels import names, write_panel
+from tests.analytics.panels import names, text_of, write_panel
 from tests.stats.population.test_admixture import matched, planted
 from tests.support import peer, r_script, real, write
 from warehouse.analytics.diversity.pca import analysis as pca
@@ -99,7 +99,7 @@ def test_a_pca_of_too_little_is_refused_and_of_sparse_traits_is_flagged():
     with pytest.raises(UsageError, match="kept for a PCA of genotypes"):
         pca.Options(name="genotypes", trait=("a", "b"))
     values[:4, 1] = np.nan
-    assert any(note.startswith("Warning") and "t01" in note for note in of_traits(values).notes)
+    assert "t01" in text_of(of_traits(values).notes, "many_values_imputed")
 
 
 def test_max_missing_counts_only_the_traits_of_the_pca(monkeypatch):
@@ -147,7 +147,7 @@ def test_planted_structure_end_to_end(wh, tmp_path):
     lines = [f"{name},{'_$a<' if i % 2 else 'b'}\n" for i, name in enumerate(names(15))]
     wh.load(write(tmp_path / "pools.csv", "".join(["accession,pool\n", *lines])), format="passports")
     wh.run("ancestry", by="pool", max_k=3, max_snps=600)
-    assert "left out 1 accession without calls: A029" in wh.notes.text
+    assert "A029" in wh.notes.of("accessions_left_out")
     assert wh.sql("select k, n_snps from ancestry_fits where is_chosen").rows() == [(2, 600)]
     rows = wh.sql("from ancestries")
     assert np.abs(matched(q[:-1], wide(rows, "population", "proportion")) - q[:-1]).mean() < 0.03

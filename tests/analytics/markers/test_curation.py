@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from tests.analytics.panels import names, read_panel, write_panel
+from tests.analytics.panels import names, read_panel, text_of, write_panel
 from tests.support import peer, real, write
 from warehouse.analytics.diversity.core import analysis as core
 from warehouse.analytics.markers.duplicates import analysis as duplicates
@@ -51,7 +51,7 @@ def find_duplicates(dosages, ploidy=2, plots=(), **options):
     counts = genotypes.samples.with_columns(n_plots=pl.col("accession").is_in(plots).cast(int))
     inputs = duplicates.Inputs(genotypes, genotypes.samples.with_columns(is_used=True), counts)
     result = duplicates.compute(duplicates.Options(**options), "", inputs)
-    return result.tables["duplicates"], " ".join(result.notes)
+    return result.tables["duplicates"], result.notes
 
 
 def groups_of(rows):
@@ -73,7 +73,7 @@ def test_planted_duplicates_are_found_despite_errors_and_gaps(ploidy):
     assert groups_of(rows) == [["A000", "A030", "A031"], ["A001", "A032"]]
     assert rows.filter(~pl.col("is_kept"))["representative"].to_list() == ["A030", "A030", "A001"]
     assert rows["duplicate_group"][:2].to_list() == [1, 2]
-    assert "kept 1 accession unchecked" in notes and "no clear gap" not in notes
+    assert "A039" in text_of(notes, "accessions_unchecked") and not text_of(notes, "threshold_not_in_gap")
     rows, _ = find_duplicates(x, ploidy, plots=["A000", "A032"], prefer=("A031",))
     assert rows["representative"][:2].to_list() == ["A031", "A032"]
 
@@ -86,8 +86,8 @@ def test_a_pair_checked_alone_keeps_its_distance():
     for pair, distance in (("A001", 0.02), ("A002", 0)):
         rows, notes = find_duplicates(x, accessions=("A000", pair))
         assert rows.select("representative", "distance").row(1) == ("A000", pytest.approx(distance, abs=1e-3))
-        assert "in the whole dataset" in notes
-    assert "whole dataset" not in find_duplicates(x, accessions=tuple(names(25)))[1]
+        assert text_of(notes, "snps_of_whole_dataset")
+    assert not text_of(find_duplicates(x, accessions=tuple(names(25)))[1], "snps_of_whole_dataset")
 
 
 def test_groups_never_hold_a_pair_beyond_the_threshold():
@@ -104,7 +104,7 @@ def test_groups_never_hold_a_pair_beyond_the_threshold():
 def test_a_threshold_amid_the_distances_is_warned_of():
     x = founders(np.random.default_rng(0), 200, 30)
     _, notes = find_duplicates(x, max_distance=0.28)
-    assert "no clear gap" in notes and "over half the median" in notes and "full sibs" in notes
+    assert {"threshold_not_in_gap", "threshold_too_high", "few_markers"} <= {note.code for note in notes}
     with pytest.raises(DataError, match="No two accessions have 500 SNPs"):
         find_duplicates(x, min_snps=500)
 
@@ -332,3 +332,19 @@ def test_synonyms_of_parents_apply_and_every_result_is_described(curated, copy_o
     assert "Mendelian errors" in str(wh.explain("parentage"))
     story = str(wh.explain("core"))
     assert "core of 4" in story and "12 of 13" in story
+
+
+@pytest.mark.parametrize("dropout", [0, 0.15, 0.3])
+def test_genotyping_errors_do_not_reject_true_parents(dropout):
+    # As at low depth, a share of the heterozygous calls shows only one allele.
+    rng = np.random.default_rng(6)
+    x, pairs = founders(rng, 3000, 30), np.arange(24).reshape(12, 2).repeat(2, axis=0)
+    x = np.c_[x, cross(rng, x[:, pairs[:, 0]], x[:, pairs[:, 1]])]
+    x = np.where((x == 1) & (rng.random(x.shape) < dropout), 2 * rng.integers(2, size=x.shape), x)
+    pairs[:4, 1] = 26, 27, 28, 29
+    named = names(54)
+    rows = check_parents(dataset(x), {named[i]: [named[p] for p in pair] for i, pair in enumerate(pairs, 30)})
+    is_wrong = pl.col("parent").is_in(named[26:30])
+    assert set(rows.filter(~is_wrong)["verdict"]) == {OK}
+    assert OK not in rows.filter(is_wrong)["verdict"]
+    assert rows.filter(is_wrong)["likeliest"].to_list() == ["A001", "A001", "A003", "A003"]

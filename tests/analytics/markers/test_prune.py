@@ -69,7 +69,7 @@ def test_analyses_take_a_set_and_keep_it_fresh(wh, tmp_path):
         return len(own)
 
     before = tested()
-    assert f"dropped {90 - before} outside the SNP set thin" in wh.notes.text
+    assert f" {90 - before} " in wh.notes.of("variants_kept") and "thin" in wh.notes.of("variants_kept")
     (wh.path / "warehouse.toml").write_text("[prune]\nmax_r2 = 0.2\n")
     assert tested() < before < 90
     wh.load(write_panel(tmp_path / "b.vcf", linked(rng, 30, 40)), dataset="b")

@@ -1,25 +1,21 @@
 """Options and steps that most analyses share."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
 import polars as pl
 
 from warehouse.errors import DataError, count, listing
 from warehouse.notes import Note, info, scope
-from warehouse.schema.analysis import NamesOrFile, Outcomes, Result
+from warehouse.schema.analysis import Analysis, NamesOrFile, Outcomes, Reader, Result
 
 
 @dataclass(frozen=True, kw_only=True)
 class ResultOptions:
-    name: Annotated[str, "Name of the result. Results with different names are kept side by side."] = (
-        "default"
-    )
+    name: Annotated[str, "Name of the result. Use different names to keep several results."] = "default"
     accessions: Annotated[
-        tuple[str, ...],
-        "Analyse only these accessions: a list's name, or a file with one name per line.",
-        NamesOrFile,
+        tuple[str, ...], "Analyse only these: a list's name, or a file with one name per line.", NamesOrFile
     ] = ()
 
 
@@ -44,6 +40,21 @@ def each_trait(compute: Callable[[Any, str, Any], Result]) -> Callable[[Any, Map
                 yield trait, error
 
     return compute_all
+
+
+def joint_analysis(
+    options: type,
+    gather: Callable[[Any, str, Reader], Any],
+    compute: Callable[[Any, str, Any], Result],
+    tables: Iterable[str],
+    *,
+    revision: int,
+    reason: str = "",
+    implied: Mapping[str, Mapping[str, Any]] | None = None,
+) -> Analysis:
+    """Define an analysis that has one result for all traits. `reason` says what this revision changed."""
+    analysis = Analysis(options, gather, each_trait(compute), tuple(tables), revision, reason, is_joint=True)
+    return replace(analysis, implied=implied or {})
 
 
 def chosen_accessions(rows: pl.DataFrame, names: tuple[str, ...], notes: list[Note]) -> pl.DataFrame:

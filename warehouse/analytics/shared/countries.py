@@ -158,9 +158,8 @@ def _atlas() -> tuple[list[Country], dict[str, Country]]:
         corners = np.column_stack([x.to_numpy(), y.to_numpy()]) / 1e6  # stored in millionths of a degree
         ring_of_corner = np.repeat(np.arange(len(row["ring_sizes"])), row["ring_sizes"])
         parts = shapely.polygons(shapely.linearrings(corners, indices=ring_of_corner))
-        country = Country(
-            row["code"], row["name"], row["continent"], row["latitude"], row["longitude"], parts
-        )
+        point = row["latitude"], row["longitude"]
+        country = Country(row["code"], row["name"], row["continent"], *point, parts)
         countries.append(country)
         codes |= dict.fromkeys(row["iso_codes"], country)
         english += [(name, country) for name in row["english_names"]]

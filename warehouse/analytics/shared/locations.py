@@ -39,9 +39,8 @@ def read_origins(read: Reader, notes: list[Note]) -> pl.DataFrame:
     for field, limit in FIELDS.items():
         values = pl.DataFrame(schema=dict.fromkeys(["accession", "value"], pl.String))
         if found := [read(Read("plot_attributes", attribute=n)) for n in names if n.lower() == field]:
-            values = one_per_accession(pl.concat(found).filter(pl.col("trial").is_null())).select(
-                values.columns
-            )
+            of_accessions = pl.concat(found).filter(pl.col("trial").is_null())
+            values = one_per_accession(of_accessions).select(values.columns)
         if limit:
             values = values.with_columns(pl.col("value").str.replace(",", ".").cast(pl.Float64, strict=False))
             is_sound = (values["value"].abs() <= limit).fill_null(False)
@@ -70,10 +69,8 @@ def place(passports: pl.DataFrame, tolerance: float, notes: list[Note]) -> pl.Da
         north, east = group["latitude"].to_numpy(), group["longitude"].to_numpy()
         problems = _problems(country, north, east, tolerance)
         found = _countries_at(north, east) if text is None else [None] * len(group)
-        for accession, y, x, at, problem in zip(
-            group["accession"], north, east, found, problems, strict=True
-        ):
-            rows.append((accession, *((at.code, at.name) if at else stated), y, x, "coordinates", problem))
+        for name, y, x, at, problem in zip(group["accession"], north, east, found, problems, strict=True):
+            rows.append((name, *((at.code, at.name) if at else stated), y, x, "coordinates", problem))
     places = pl.DataFrame(rows, SCHEMA, orient="row").sort("accession")
     notes += _notes(places, passports)
     return places

@@ -42,9 +42,7 @@ class Association(ZScore, SnpTest):
 
 class Stepwise:
     step: Annotated[int, "The order in which the leads were chosen; 1 is the strongest."]
-    conditional_p_value: Annotated[
-        float, "P-value with the earlier leads as covariates, and with the kinship of all SNPs."
-    ]
+    conditional_p_value: Annotated[float, "P-value given the earlier leads and the kinship of all SNPs."]
     conditional_neg_log10_p: Annotated[float, "-log10 of conditional_p_value."]
 
 
@@ -58,9 +56,7 @@ class Clump(SnpTest):
 
 
 class JointShare(Stepwise):
-    joint_variance_explained: Annotated[
-        float, "Share of the phenotype's variance that this lead and the earlier ones explain together."
-    ]
+    joint_variance_explained: Annotated[float, "Share of variance explained by this and all earlier leads."]
 
 
 class Lead(JointShare, ZScore, Clump):
@@ -97,8 +93,6 @@ class ScanTotals:
     suggestive_p: Annotated[float, "1 / n_snps."]
     fdr_p: Annotated[float, "alpha × (SNPs whose FDR is at most alpha) / n_snps; null if there are none."]
     weighted: Annotated[bool, "Whether accessions had unequal weights, by the precision of their values."]
-    calibration: Annotated[
-        str, "How p-values were calibrated for a non-normal trait: rank, saddlepoint, both or none."
-    ]
+    calibration: Annotated[str, "Calibration of p-values for non-normality: rank, saddlepoint, both or none."]
     n_loci: Annotated[int, "Number of leads that pass Bonferroni's threshold or the FDR."]
     loci_variance_explained: Annotated[float, "Share of the phenotype's variance that these leads explain."]

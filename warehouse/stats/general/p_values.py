@@ -51,14 +51,12 @@ def normal_of_t(t: Floats, freedom: int) -> Floats:
     a = freedom - 0.5
     b, y = 48 * a**2, a * np.log1p(t**2 / freedom)
     correction = (((-0.4 * y - 3.3) * y - 24) * y - 85.5) / (0.8 * y**2 + 100 + b)
-    z: Floats = np.sign(t) * ((correction + y + 3) / b + 1) * np.sqrt(y)
-    return z
+    return np.asarray(np.sign(t) * ((correction + y + 3) / b + 1) * np.sqrt(y))
 
 
 def score_of_t(t: Floats, freedom: int) -> Floats:
     """Return the score statistic that goes with a regression's t."""
-    score: Floats = t * np.sqrt((freedom + 1) / (freedom + t**2))
-    return score
+    return np.asarray(t * np.sqrt((freedom + 1) / (freedom + t**2)))
 
 
 def false_discovery_rates(p: Floats) -> Floats:

@@ -38,8 +38,7 @@ def great_circle(latitude: Matrix, longitude: Matrix) -> Floats:
 
 
 def _arcs(chords: Matrix) -> Floats:
-    km: Floats = 2 * EARTH_RADIUS_KM * np.arcsin((chords / 2).clip(max=1))
-    return km
+    return np.asarray(2 * EARTH_RADIUS_KM * np.arcsin((chords / 2).clip(max=1)))
 
 
 def smooth(sites: Matrix, values: Matrix, points: Matrix, km: float) -> Matrix:
@@ -61,13 +60,11 @@ def choose_bandwidth(sites: Matrix, values: Matrix, km: float | None = None) -> 
 
 
 def _squared_km(points: Matrix, sites: Matrix) -> Matrix:
-    squares: Matrix = (EARTH_RADIUS_KM * np.arccos((points @ sites.T).clip(-1, 1))) ** 2
-    return squares
+    return np.asarray((EARTH_RADIUS_KM * np.arccos((points @ sites.T).clip(-1, 1))) ** 2)
 
 
 def _weighted(squares: Matrix, values: Matrix, km: float) -> Matrix:
     # Relative to the nearest site, so that far from all sites the weights do not vanish.
     nearest = squares.min(axis=1, keepdims=True, initial=np.inf)
     weights = np.exp(((nearest - squares) / (2 * km**2)).clip(-200))
-    means: Matrix = weights @ values / weights.sum(axis=1, keepdims=True)
-    return means
+    return np.asarray(weights @ values / weights.sum(axis=1, keepdims=True))

@@ -134,8 +134,7 @@ def _spread_start(points: Floats, k: int, rng: np.random.Generator) -> Floats:
         centre = points[rng.choice(len(points), p=weights / weights.sum())]
         distances[i] = np.square(points - centre).sum(axis=1)
         weights = distances[: i + 1].min(axis=0) + 1e-12
-    start: Floats = 0.9 * np.eye(k)[distances.argmin(axis=0)] + 0.1 / k
-    return start
+    return np.asarray(0.9 * np.eye(k)[distances.argmin(axis=0)] + 0.1 / k)
 
 
 def _alternate(data: _Compressed, q: Floats) -> tuple[float, Floats, Floats]:
@@ -160,8 +159,7 @@ def _alternate(data: _Compressed, q: Floats) -> tuple[float, Floats, Floats]:
 def _onto_simplex(rows: Floats) -> Floats:
     """Return the nearest rows that are not negative and sum to 1."""
     excess = np.sort(rows, axis=1)[:, ::-1].cumsum(axis=1) - 1
-    nearest: Floats = (rows - (excess / np.arange(1, rows.shape[1] + 1)).max(axis=1)[:, None]).clip(min=0)
-    return nearest
+    return np.asarray((rows - (excess / np.arange(1, rows.shape[1] + 1)).max(axis=1)[:, None]).clip(min=0))
 
 
 def _maximize(alt: Matrix, ref: Matrix, both: Floats) -> tuple[Floats, bool]:

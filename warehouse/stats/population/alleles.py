@@ -39,8 +39,7 @@ class Tally(NamedTuple):
 
 
 def ratio(above: Floats, below: Floats) -> Floats:
-    quotient: Floats = above / np.where(below != 0, below, np.nan)
-    return quotient
+    return np.asarray(above / np.where(below != 0, below, np.nan))
 
 
 def tally(calls: Calls, members: NDArray[np.bool_]) -> Tally:
@@ -77,9 +76,8 @@ def hwe_tests(counts: Tally) -> Floats:
     is_diploid = (counts.alleles == 2 * counts.calls) & (counts.ploidy_squares == 4 * counts.calls)
     is_diploid &= counts.calls > 0
     hwe = np.full(len(is_diploid), np.nan)
-    whole = (
-        sums[is_diploid].round().astype(np.int64) for sums in (counts.calls, counts.alt, 2 * counts.within)
-    )
+    sums = counts.calls, counts.alt, 2 * counts.within
+    whole = (values[is_diploid].round().astype(np.int64) for values in sums)
     hwe[is_diploid] = hwe_p_values(*whole)
     return hwe
 

@@ -32,9 +32,8 @@ def amova(squared: NDArray[np.float64], labels: NDArray[np.int64], permutations:
     error = within / (n - r)
     among = float(((total - within) - (r - 1) * error) / (n - (sizes**2).sum() / n))
     p_value = (hits + 1) / (permutations + 1) if permutations else None
-    return Amova(
-        [r - 1, n - r, n - 1], [total - within, within, total], [among, error, among + error], p_value
-    )
+    squares = [total - within, within, total]
+    return Amova([r - 1, n - r, n - 1], squares, [among, error, among + error], p_value)
 
 
 def _within(

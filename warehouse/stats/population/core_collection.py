@@ -118,8 +118,7 @@ class _Search:
             spread = (to_entry + nearer.sum(axis=1, dtype=np.float64)) / len(self.entries)
         lacking = np.flatnonzero(self._carriers == 0)
         lost = len(lacking) - self._alleles[np.ix_(candidates, lacking)].sum(axis=1)
-        scores: Floats = (1 - self._weight) * spread - self._weight * lost / max(len(self._carriers), 1)
-        return scores
+        return np.asarray((1 - self._weight) * spread - self._weight * lost / max(len(self._carriers), 1))
 
 
 def principal_coordinates(distances: Floats) -> Floats:

@@ -104,8 +104,5 @@ def _distance(metric: str, sums: dict[str, Any], shared: Floats) -> Floats:
         values = np.sqrt((pp + pp.T - 2 * pq).clip(min=0) / shared)
     else:
         union = pp + pp.T - pq
-        values = np.where(
-            union > 0, 1 - pq / union, 0
-        )  # Two accessions without any counted allele are equal.
-    distances: Floats = values.clip(min=0)
-    return distances
+        values = np.where(union > 0, 1 - pq / union, 0)  # 0 if neither has any counted allele
+    return np.asarray(values.clip(min=0))

@@ -42,9 +42,8 @@ class Zygosities:
     def of_trio(self, child: Rows, female: Rows, male: Rows) -> Errors:
         """Errors as `plink --mendel` counts them, of the SNPs called in the child and in either parent."""
         alike = (self.ref[female] & self.ref[male]) | (self.alt[female] & self.alt[male])
-        wrong = (
-            self._opposite(child, female) | self._opposite(child, male) | (self._heterozygous(child) & alike)
-        )
+        opposite = self._opposite(child, female) | self._opposite(child, male)
+        wrong = opposite | (self._heterozygous(child) & alike)
         return Errors(_count(wrong), _count(self.called[child] & (self.called[female] | self.called[male])))
 
     def unlike(self, one: Rows, other: Rows) -> Errors:

@@ -40,8 +40,7 @@ def _signs(vectors: Floats) -> Floats:
     """Return the signs that make each column's largest entry positive. In a near tie, the first counts."""
     sizes = np.abs(vectors)
     largest = (sizes >= sizes.max(axis=0) * (1 - 1e-5)).argmax(axis=0)
-    signs: Floats = np.sign(vectors[largest, np.arange(vectors.shape[1])])
-    return signs
+    return np.asarray(np.sign(vectors[largest, np.arange(vectors.shape[1])]))
 
 
 def of_relationships(square: Matrix, k: int) -> Components:

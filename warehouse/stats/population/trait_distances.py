@@ -22,13 +22,11 @@ def gower(values: Floats, is_categorical: NDArray[np.bool_]) -> Floats:
 
 def minkowski(values: Floats, power: int) -> Floats:
     """Return Manhattan (1) or Euclidean (2) distances. As in R's dist, sums are scaled up to all traits."""
-    distances: Floats = (_mean_difference(values, power) * values.shape[1]) ** (1 / power)
-    return distances
+    return np.asarray((_mean_difference(values, power) * values.shape[1]) ** (1 / power))
 
 
 def standardized(values: Floats) -> Floats:
-    scaled: Floats = (values - np.nanmean(values, axis=0)) / np.nanstd(values, axis=0, ddof=1)
-    return scaled
+    return np.asarray((values - np.nanmean(values, axis=0)) / np.nanstd(values, axis=0, ddof=1))
 
 
 def mahalanobis(values: Floats) -> Floats:

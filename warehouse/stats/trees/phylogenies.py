@@ -45,10 +45,8 @@ def resamples(n_columns: int, replicates: int, seed: int) -> Iterator[NDArray[np
 
 def supported(tree: Phylogeny, replicates: Iterable[Phylogeny]) -> Phylogeny:
     splits = [other.splits().values() for other in replicates]
-    seen, support = (
-        Counter(split for replicate in splits for split in replicate),
-        np.full(len(tree.parents), np.nan),
-    )
+    seen = Counter(split for replicate in splits for split in replicate)
+    support = np.full(len(tree.parents), np.nan)
     for node, split in tree.splits().items() if splits else ():
         support[node] = 100 * seen[split] / len(splits)
     return Phylogeny(tree.parents, tree.lengths, support)

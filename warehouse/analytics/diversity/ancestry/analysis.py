@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from threadpoolctl import threadpool_limits
 
+from warehouse.analytics.diversity.ancestry.tables import TABLES
 from warehouse.analytics.shared import common
 from warehouse.analytics.shared.genotypes.dosages import PRESENT, chosen_genotypes
 from warehouse.analytics.shared.genotypes.panel import CallOptions, Panel, build_panel, read_genotypes
@@ -16,20 +17,18 @@ from warehouse.execution.resources import check_memory
 from warehouse.genetics.arrays import Matrix
 from warehouse.genetics.genotypes import MISSING, Genotypes
 from warehouse.notes import Note, info, warning
-from warehouse.schema.analysis import Analysis, Between, Reader, Result
+from warehouse.schema.analysis import Between, Reader, Result
 from warehouse.stats.population import admixture
 
-MAX_POPULATIONS, MAX_CALLS = 30, 100_000_000
+MAX_K, MAX_CALLS = 30, 100_000_000
 FEW_CALLS, MIN_SNPS = 100, 10
 BLOCK_SNPS = 1024
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options(GroupOptions, CallOptions, common.ResultOptions):
-    k: Annotated[
-        int | None, "Number of populations. Default: by cross-validation.", Between(1, MAX_POPULATIONS)
-    ] = None
-    max_k: Annotated[int, "Largest K that cross-validation tries.", Between(2, MAX_POPULATIONS)] = 10
+    k: Annotated[int | None, "Number of populations. Default: cross-validated.", Between(1, MAX_K)] = None
+    max_k: Annotated[int, "Largest K that cross-validation tries.", Between(2, MAX_K)] = 10
     max_snps: Annotated[int, "Use at most this many SNPs, spread along the genome.", Between(100)] = 10_000
     seed: Annotated[int, "Seed of the masked calls and the starting points.", Between(0)] = 1
 
@@ -118,11 +117,4 @@ def _choose_k(options: Options, alt: Matrix, ref: Matrix, notes: list[Note]) -> 
     return found.best, pl.DataFrame(fits)
 
 
-ANALYSIS = Analysis(
-    Options,
-    gather,
-    common.each_trait(compute),
-    writes=("ancestries", "ancestry_fits"),
-    revision=2,
-    is_joint=True,
-)
+ANALYSIS = common.joint_analysis(Options, gather, compute, TABLES, revision=2)

@@ -72,9 +72,8 @@ def _name_blocks(axes: Axes, names: list[str], edges: arrays.Floats) -> None:
     centres, gap = (edges[1:] + edges[:-1]) / 2 / edges[-1], 1 / LABELS_ACROSS
     steps = gap * np.arange(len(names))
     spots = np.minimum(np.maximum.accumulate(centres - steps), 1 - steps[-1]) + steps
-    is_level = all(
-        len(name) * gap * 0.7 < width for name, width in zip(names, np.diff(edges) / edges[-1], strict=True)
-    )
+    widths = np.diff(edges) / edges[-1]
+    is_level = all(len(name) * gap * 0.7 < width for name, width in zip(names, widths, strict=True))
     place: dict[str, Any] = {"ha": "center", "va": "bottom", "rotation": 0 if is_level else 90}
     for name, centre, spot in zip(names, centres, spots, strict=True):
         axes.plot([centre, spot], [1, 1.05], c=style.GREY, lw=0.4, transform=axes.transAxes, clip_on=False)

@@ -39,10 +39,8 @@ def agreements(trees: list[pl.DataFrame], notes: list[Note]) -> pl.DataFrame:
         names = one["clustering"][0], other["clustering"][0]
         shared = one.join(other, "accession").sort("accession")
         if len(shared) < MIN_SHARED:
-            raise DataError(
-                f"The clusterings {' and '.join(names)} share {count(len(shared), 'accession')}.",
-                fix="Compare others; `warehouse check` lists unmatched names.",
-            )
+            problem = f"The clusterings {' and '.join(names)} share {count(len(shared), 'accession')}."
+            raise DataError(problem, fix="Compare others; `warehouse check` lists unmatched names.")
         if lost := one["accession"].count() + other["accession"].count() - 2 * len(shared):
             text = f"Compared {' and '.join(names)} without {count(lost, 'accession')} that only one has."
             notes.append(info("accessions_not_compared", text))

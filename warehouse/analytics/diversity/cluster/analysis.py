@@ -18,7 +18,7 @@ from warehouse.analytics.shared.genotypes.panel import build_panel
 from warehouse.errors import DataError
 from warehouse.genetics import arrays
 from warehouse.notes import Note, info
-from warehouse.schema.analysis import Analysis, Read, Reader, Result
+from warehouse.schema.analysis import Read, Reader, Result
 from warehouse.stats.trees import hierarchy
 from warehouse.stats.trees.layout import leaf_order
 
@@ -145,13 +145,13 @@ def _profiles(
     return pl.concat(parts) if parts else pl.DataFrame()
 
 
-ANALYSIS = Analysis(
+REVISION_REASON = "outliers do not make clusters by default, and profiles are in trait units"
+ANALYSIS = common.joint_analysis(
     Options,
     gather,
-    common.each_trait(compute),
-    writes=tuple(TABLES),
+    compute,
+    TABLES,
     revision=3,
-    revision_reason="outliers do not make clusters by default, and profiles are in trait units",
-    is_joint=True,
+    reason=REVISION_REASON,
     implied={"default": {}} | {data: {"data": data} for data in METRICS_OF},
 )

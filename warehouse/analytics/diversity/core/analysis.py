@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from warehouse.analytics.diversity.core.tables import TABLES
 from warehouse.analytics.shared import common
 from warehouse.analytics.shared.distances import matrices
 from warehouse.analytics.shared.distances.matrices import Distances, StoredMatrix
@@ -19,13 +20,9 @@ from warehouse.errors import DataError, UsageError, count, listing
 from warehouse.genetics.arrays import Integers
 from warehouse.genetics.genotypes import MISSING, Genotypes
 from warehouse.notes import Note, info
-from warehouse.schema.analysis import Analysis, Between, NamesOrFile, Needs, Reader, Result, ResultOf
-from warehouse.stats.population.core_collection import (
-    Collection,
-    choose_core,
-    principal_coordinates,
-    random_entries,
-)
+from warehouse.schema.analysis import Between, NamesOrFile, Needs, Reader, Result, ResultOf
+from warehouse.stats.population import core_collection
+from warehouse.stats.population.core_collection import Collection
 from warehouse.stats.population.distances import MARKER_METRICS
 
 N_RANDOM = 1000
@@ -36,9 +33,7 @@ AIMS = {"distinct": "entry_to_nearest_entry", "representative": "accession_to_ne
 @dataclass(frozen=True, kw_only=True)
 class Options(CallOptions, common.ResultOptions):
     size: Annotated[int | None, "Number of entries. Required.", Between(2)] = None
-    include: Annotated[
-        tuple[str, ...], "Required entries: a list's name, or a file of names.", NamesOrFile
-    ] = ()
+    include: Annotated[tuple[str, ...], "Required entries: a list's name, or a file.", NamesOrFile] = ()
     distance: Annotated[
         str | None,
         "A result of `distance`, or a metric. Default: IBS among the analysed accessions.",
@@ -50,9 +45,7 @@ class Options(CallOptions, common.ResultOptions):
         "distinct: entries far from each other. representative: every accession near an entry.",
     ] = "distinct"
     allele_weight: Annotated[
-        float,
-        "Weight of allele coverage, if the distance uses markers. --objective has the rest.",
-        Between(0, 1),
+        float, "Weight of allele coverage against --objective, if the distance uses markers.", Between(0, 1)
     ] = 0.5
     seed: Annotated[int, "Seed of the search and of the random sets.", Between(0)] = 1
 
@@ -80,18 +73,14 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
     if inputs.genotypes:
         alleles = _alleles(inputs.genotypes, matrix.accessions, options, notes)
     collection, rng = Collection(matrix.values, alleles), np.random.default_rng(options.seed)
-    drawn = pl.DataFrame(
-        [collection.measures(random_entries(len(names), size, required, rng)) for _ in range(N_RANDOM)]
+    random_sets = (core_collection.random_entries(len(names), size, required, rng) for _ in range(N_RANDOM))
+    drawn = pl.DataFrame([collection.measures(entries) for entries in random_sets])
+    weight = _balanced(options, drawn, collection.mean_distance)
+    is_representative = options.objective == "representative"
+    entries = core_collection.choose_core(
+        collection, size, required, rng, is_representative=is_representative, allele_weight=weight
     )
-    entries = choose_core(
-        collection,
-        size,
-        required,
-        rng,
-        is_representative=options.objective == "representative",
-        allele_weight=_balanced(options, drawn, collection.mean_distance),
-    )
-    index, axes = np.arange(len(names)), principal_coordinates(matrix.values)
+    index, axes = np.arange(len(names)), core_collection.principal_coordinates(matrix.values)
     nearest = entries[collection.apart[entries].argmin(axis=0)]
     rows = pl.DataFrame({"accession": names}).with_columns(
         is_entry=np.isin(index, entries),
@@ -198,11 +187,4 @@ def _compared(core: dict[str, float], drawn: pl.DataFrame, options: Options) -> 
     return pl.DataFrame(rows)
 
 
-ANALYSIS = Analysis(
-    Options,
-    gather,
-    common.each_trait(compute),
-    writes=("core_accessions", "core_measures"),
-    revision=1,
-    is_joint=True,
-)
+ANALYSIS = common.joint_analysis(Options, gather, compute, TABLES, revision=1)

@@ -29,9 +29,8 @@ def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
     )
     for label, is_of_kind, colour, marker, scale in kinds:
         if len(dots := rows.filter(is_of_kind)):
-            axes.scatter(
-                dots["axis_1"], dots["axis_2"], area * scale, colour, marker=marker, lw=0, label=label
-            )
+            x, y = dots["axis_1"], dots["axis_2"]
+            axes.scatter(x, y, area * scale, colour, marker=marker, lw=0, label=label)
     axes.set(xlabel="Principal coordinate 1", ylabel="Principal coordinate 2")
     axes.set_title(TITLES[measures["metric"][0]])
     handles = axes.get_legend_handles_labels()[0]

@@ -5,19 +5,13 @@ from typing import Annotated, Literal
 
 import numpy as np
 
+from warehouse.analytics.diversity.distance.tables import TABLES
 from warehouse.analytics.shared import common
-from warehouse.analytics.shared.distances import matrices
-from warehouse.analytics.shared.distances.metrics import (
-    METRICS,
-    TRAIT_METRICS,
-    MatrixOptions,
-    Sources,
-    compute_matrices,
-    gather_sources,
-)
+from warehouse.analytics.shared.distances import matrices, metrics
+from warehouse.analytics.shared.distances.metrics import METRICS, TRAIT_METRICS, MatrixOptions, Sources
 from warehouse.errors import DataError, count
 from warehouse.notes import Note, info, warning
-from warehouse.schema.analysis import Analysis, Needs, Reader, Result
+from warehouse.schema.analysis import Needs, Reader, Result
 
 Metric = Literal[
     "auto", "gower", "euclidean", "manhattan", "mahalanobis", "ibs", "nei", "jaccard", "rogers", "joint",
@@ -43,14 +37,14 @@ class Options(MatrixOptions):
 
 
 def gather(options: Options, _: str, read: Reader) -> Sources:
-    return gather_sources(options, [options.metric], read)
+    return metrics.gather_sources(options, [options.metric], read)
 
 
 def compute(options: Options, _: str, sources: Sources) -> Result:
     notes: list[Note] = []
     if options.trait and options.metric not in (*TRAIT_METRICS, "joint"):
         notes.append(info("option_ignored", f"--trait has no effect on {options.metric}."))
-    found = compute_matrices(options, [options.metric], sources, notes)[options.metric]
+    found = metrics.compute_matrices(options, [options.metric], sources, notes)[options.metric]
     n = len(found.accessions)
     if (unknown := int(np.isnan(found.values).sum())) == n * (n - 1):
         raise DataError("No two accessions have anything to compare.", fix="Choose other traits or markers.")
@@ -62,12 +56,6 @@ def compute(options: Options, _: str, sources: Sources) -> Result:
     return Result({"distance_matrices": rows}, notes)
 
 
-ANALYSIS = Analysis(
-    Options,
-    gather,
-    common.each_trait(compute),
-    writes=("distances", "distance_matrices"),
-    revision=2,
-    is_joint=True,
-    implied={metric: {"metric": metric} for metric in METRICS},
+ANALYSIS = common.joint_analysis(
+    Options, gather, compute, TABLES, revision=2, implied={metric: {"metric": metric} for metric in METRICS}
 )

@@ -6,13 +6,10 @@ from typing import Annotated, Any, Literal
 import numpy as np
 import polars as pl
 
+from warehouse.analytics.diversity.diversity.tables import TABLES
 from warehouse.analytics.shared import common
-from warehouse.analytics.shared.distances.trait_table import (
-    TraitTable,
-    TraitTableOptions,
-    describe_table,
-    read_trait_table,
-)
+from warehouse.analytics.shared.distances import trait_table
+from warehouse.analytics.shared.distances.trait_table import TraitTable, TraitTableOptions
 from warehouse.analytics.shared.genotypes.dosages import PRESENT, block_size, frequency_blocks
 from warehouse.analytics.shared.genotypes.panel import Panel, PanelOptions, build_panel, read_genotypes
 from warehouse.analytics.shared.groups import GroupOptions, read_groups, with_groups
@@ -20,14 +17,9 @@ from warehouse.errors import DataError, count, listing
 from warehouse.genetics.arrays import Floats
 from warehouse.genetics.genotypes import Genotypes
 from warehouse.notes import Note, info, warning
-from warehouse.schema.analysis import Analysis, Between, Read, Reader, Result
-from warehouse.stats.population.diversity_indices import (
-    INDICES,
-    abundance_sums,
-    classes_of,
-    indices,
-    unbiased_simpson,
-)
+from warehouse.schema.analysis import Between, Read, Reader, Result
+from warehouse.stats.population import diversity_indices
+from warehouse.stats.population.diversity_indices import INDICES
 
 MAX_GROUPS = 200
 SMALL_GROUP = 5
@@ -71,7 +63,7 @@ def gather(options: Options, _: str, read: Reader) -> Inputs:
         on_markers = bool(options.dataset or (not options.trait and len(read(Read("datasets")))))
         on_traits = bool(options.trait or not on_markers or len(read(Read("traits"))))
     return Inputs(
-        read_trait_table(options, read, notes) if on_traits else None,
+        trait_table.read_trait_table(options, read, notes) if on_traits else None,
         read_genotypes(options, read) if on_markers else None,
         read_groups(options.by, read) if options.by else None,
         notes,
@@ -85,7 +77,7 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
         table = inputs.traits.of_accessions(members.rows["accession"].to_list())
         # Remove the fit's rounding error, so that the BLUE of an unreplicated score equals that score.
         table = replace(table, values=table.values.round(10))
-        notes.append(describe_table(table))
+        notes.append(trait_table.describe_table(table))
         found["traits"] = members, _trait_classes(table, members, options.classes), _trait_sums(table, notes)
     if inputs.genotypes:
         names = inputs.genotypes.samples["accession"].to_list()
@@ -101,7 +93,9 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
     for source, (members, classes, sums) in found.items():
         rows.append(classes.with_columns(sense=pl.lit("classes"), source=pl.lit(source)))
         if sums is not None:
-            scored = members.rows.with_columns(**indices(sums), source=pl.lit(source)).fill_nan(None)
+            scored = members.rows.with_columns(
+                **diversity_indices.indices(sums), source=pl.lit(source)
+            ).fill_nan(None)
             per_accession.append(scored)
             rows.append(_means(scored).with_columns(sense=pl.lit("accessions"), source=pl.lit(source)))
     tables = {"diversity_indices": pl.concat(rows, how="diagonal_relaxed")}
@@ -123,10 +117,7 @@ def _members(
         text = f"The overall indices of {source} include {count(lacking, 'accession')} with no group."
         notes.append(info("ungrouped_included", text))
     if len(small := sizes.filter(pl.col("count") < SMALL_GROUP)["group_name"]):
-        text = (
-            f"Groups of fewer than {SMALL_GROUP} have imprecise indices, and all but unbiased_simpson are "
-            "too low"
-        )
+        text = f"In groups of under {SMALL_GROUP}, all indices but unbiased_simpson are too low"
         notes.append(warning("small_groups", f"{text}: {listing(small)}."))
     within = [np.ones(len(rows)), *(rows["group_name"].eq_missing(name) for name in sizes["group_name"])]
     return Members(rows, [None, *sizes["group_name"]], np.column_stack(within))
@@ -144,11 +135,15 @@ def _trait_classes(table: TraitTable, members: Members, n_classes: int) -> pl.Da
     for trait, column in zip(table.traits, table.values.T, strict=True):
         is_known = ~np.isnan(column)
         is_scored = trait.type == "categorical" or (trait.type == "ordinal" and bool(trait.levels))
-        classes = classes_of(column[is_known], max(n_classes, len(trait.levels)) if is_scored else n_classes)
+        classes = diversity_indices.classes_of(
+            column[is_known], max(n_classes, len(trait.levels)) if is_scored else n_classes
+        )
         counts = np.zeros((classes.max(initial=0) + 1, len(members.names)))
         np.add.at(counts, classes, members.within[is_known])
-        sizes, sums = counts.sum(axis=0), abundance_sums(counts)
-        values = indices(sums) | {"unbiased_simpson": unbiased_simpson(sizes, sums[2], sizes, sizes)}
+        sizes, sums = counts.sum(axis=0), diversity_indices.abundance_sums(counts)
+        values = diversity_indices.indices(sums) | {
+            "unbiased_simpson": diversity_indices.unbiased_simpson(sizes, sums[2], sizes, sizes)
+        }
         parts.append(_rows(members, sizes, values, trait.name))
     return pl.concat(parts)
 
@@ -169,14 +164,14 @@ def _trait_sums(table: TraitTable, notes: list[Note]) -> Floats | None:
         lacking = count(int(has_gaps.sum()), "accession")
         text = f"There are no indices per accession for {lacking} with a missing trait."
         notes.append(info("accessions_with_missing_traits", text))
-    return np.where(has_gaps, 0, abundance_sums(values.T))
+    return np.where(has_gaps, 0, diversity_indices.abundance_sums(values.T))
 
 
 def _marker_sums(panel: Panel) -> Floats:
     """Scale each accession's sums up to all markers, so that missing calls do not lower its indices."""
     sums, n_called = np.zeros((4, len(panel.genotypes.samples))), np.zeros(len(panel.genotypes.samples))
     for block in frequency_blocks(panel):
-        sums += abundance_sums(block)
+        sums += diversity_indices.abundance_sums(block)
         n_called += np.isfinite(block).sum(axis=0)
     sums *= len(panel.snps) / n_called.clip(min=1)
     return sums
@@ -190,8 +185,13 @@ def _marker_classes(panel: Panel, members: Members) -> pl.DataFrame:
         dosages = replace(calls, ploidies=None).values(np.float64)  # not rescaled to a common ploidy
         x, k = np.nan_to_num(dosages), calls.call_ploidy * np.isfinite(dosages).astype(np.float64)
         alt, every, same, pairs = (v @ members.within for v in (x, k, x**2 + (k - x) ** 2, k**2))
-        sums = abundance_sums(np.array([alt, every - alt]))
-        values = np.array([*indices(sums).values(), unbiased_simpson(every, sums[2], pairs, same)])
+        sums = diversity_indices.abundance_sums(np.array([alt, every - alt]))
+        values = np.array(
+            [
+                *diversity_indices.indices(sums).values(),
+                diversity_indices.unbiased_simpson(every, sums[2], pairs, same),
+            ]
+        )
         totals += [np.nansum(values, axis=1), (~np.isnan(values)).sum(axis=1)]
     means = totals[0] / np.where(totals[1] > 0, totals[1], np.nan)
     return _rows(members, members.within.sum(axis=0), dict(zip(columns, means, strict=True)), None)
@@ -203,12 +203,5 @@ def _means(rows: pl.DataFrame) -> pl.DataFrame:
     return means.sort("group_name")
 
 
-ANALYSIS = Analysis(
-    Options,
-    gather,
-    common.each_trait(compute),
-    writes=("diversity_indices", "accession_indices"),
-    revision=3,
-    revision_reason="indices allow for trials, missing values and group size",
-    is_joint=True,
-)
+REVISION_REASON = "indices allow for trials, missing values and group size"
+ANALYSIS = common.joint_analysis(Options, gather, compute, TABLES, revision=3, reason=REVISION_REASON)

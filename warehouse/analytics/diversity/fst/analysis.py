@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import numpy as np
 import polars as pl
 
+from warehouse.analytics.diversity.fst.tables import TABLES
 from warehouse.analytics.shared import common
 from warehouse.analytics.shared.genotypes import populations as shared
 from warehouse.analytics.shared.genotypes.dosages import frequency_blocks
@@ -17,7 +18,7 @@ from warehouse.errors import DataError, UsageError, count, listing
 from warehouse.execution.resources import check_memory
 from warehouse.genetics.arrays import Floats
 from warehouse.notes import Note, info, warning
-from warehouse.schema.analysis import Analysis, Between, Read, Reader, Result
+from warehouse.schema.analysis import Between, Read, Reader, Result
 from warehouse.stats.population.alleles import Tally, fst_components, ratio
 from warehouse.stats.population.amova import amova
 from warehouse.stats.population.distances import MARKER_METRICS, marker_distances
@@ -64,9 +65,7 @@ def compute(options: Options, _: str, populations: Populations) -> Result:
     among, total = fst_components(counts)
     fst = ratio(among, total)
     if np.isnan(fst).all():
-        raise DataError(
-            "No SNP varies and has calls in two groups.", fix="See call_rate in the view samples."
-        )
+        raise DataError("No SNP varies and has calls in two groups.", fix="See samples.call_rate.")
     candidates = counts, snps
     # An allele that is fixed in a small group can be rare overall, and must not be filtered out.
     rarest = options.min_difference * options.min_calls / sizes.sum()
@@ -166,12 +165,5 @@ def _amova(options: Options, populations: Populations, panel: Panel, notes: list
     return pl.DataFrame(columns).fill_nan(None)
 
 
-ANALYSIS = Analysis(
-    Options,
-    gather,
-    common.each_trait(compute),
-    writes=("fst_summary", "fst_snps", "fst_windows", "amova", "informative_snps"),
-    revision=2,
-    revision_reason="rare informative SNPs are kept, and clusters of markers get no p-value",
-    is_joint=True,
-)
+REVISION_REASON = "rare informative SNPs are kept, and clusters of markers get no p-value"
+ANALYSIS = common.joint_analysis(Options, gather, compute, TABLES, revision=2, reason=REVISION_REASON)

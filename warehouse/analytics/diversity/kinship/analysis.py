@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
+from warehouse.analytics.diversity.kinship.tables import TABLES
 from warehouse.analytics.shared import common
 from warehouse.analytics.shared.distances import matrices
 from warehouse.analytics.shared.genotypes.dosages import (
@@ -14,7 +15,7 @@ from warehouse.analytics.shared.genotypes.dosages import (
 from warehouse.analytics.shared.genotypes.panel import PanelOptions, build_panel, read_genotypes
 from warehouse.genetics.genotypes import Genotypes
 from warehouse.notes import Note
-from warehouse.schema.analysis import Analysis, Reader, Result
+from warehouse.schema.analysis import Reader, Result
 
 METRICS = ("vanraden", "standardized")
 
@@ -51,13 +52,13 @@ def compute(options: Options, _: str, genotypes: Genotypes) -> Result:
     return Result({"kinship_matrices": rows}, notes)
 
 
-ANALYSIS = Analysis(
+REVISION_REASON = "missing calls do not shrink relationships"
+ANALYSIS = common.joint_analysis(
     Options,
     gather,
-    common.each_trait(compute),
-    writes=("kinships", "kinship_matrices"),
+    compute,
+    TABLES,
     revision=2,
-    revision_reason="missing calls do not shrink relationships",
-    is_joint=True,
+    reason=REVISION_REASON,
     implied={metric: {"metric": metric} for metric in METRICS},
 )

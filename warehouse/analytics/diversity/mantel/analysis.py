@@ -7,12 +7,13 @@ from typing import Annotated, Any, Literal
 import numpy as np
 import polars as pl
 
+from warehouse.analytics.diversity.mantel.tables import TABLES
 from warehouse.analytics.shared import common
 from warehouse.analytics.shared.distances.matrices import Distances, StoredMatrix, read_matrix
 from warehouse.errors import DataError, UsageError, count
 from warehouse.execution.resources import check_memory
 from warehouse.notes import Note, info, warning
-from warehouse.schema.analysis import Analysis, Between, Needs, Reader, Result, ResultOf
+from warehouse.schema.analysis import Between, Needs, Reader, Result, ResultOf
 from warehouse.stats.population.mantel import TIE, MantelTest, mantel_test
 
 MIN_ACCESSIONS, FEW_ACCESSIONS = 4, 8
@@ -35,10 +36,8 @@ class Options(common.ResultOptions):
 
 def gather(options: Options, _: str, read: Reader) -> dict[str, StoredMatrix]:
     if not 2 <= len(options.distance) <= MAX_DISTANCES:
-        raise UsageError(
-            f"mantel compares 2 to {MAX_DISTANCES} different distances, but got {len(options.distance)}.",
-            fix="Repeat the option: --distance gower --distance ibs",
-        )
+        problem = f"mantel compares 2 to {MAX_DISTANCES} distances, but got {len(options.distance)}."
+        raise UsageError(problem, fix="Repeat the option: --distance gower --distance ibs")
     return {name: read_matrix(name, read) for name in sorted(options.distance)}
 
 
@@ -46,11 +45,8 @@ def compute(options: Options, _: str, stored: dict[str, StoredMatrix]) -> Result
     notes: list[Note] = []
     every = pl.concat(matrix.rows.select("accession") for matrix in stored.values()).unique()
     chosen = set(common.chosen_accessions(every.sort("accession"), options.accessions, notes)["accession"])
-    check_memory(
-        74 * len(chosen) ** 2 + 8 * len(stored) * len(every) ** 2,
-        f"Comparing distances of {len(every):,} accessions",
-        "Make the distances of fewer",
-    )
+    needed = 74 * len(chosen) ** 2 + 8 * len(stored) * len(every) ** 2
+    check_memory(needed, f"Comparing distances of {len(every):,} accessions", "Compute them for fewer")
     tests, bins = [], []
     for one, other in combinations(stored, 2):
         pair_notes: list[Note] = []
@@ -79,10 +75,8 @@ def compute(options: Options, _: str, stored: dict[str, StoredMatrix]) -> Result
         notes += [replace(note, text=f"For {one} and {other}: {note.text}") for note in pair_notes]
         tests.append(row)
     if not bins:
-        raise DataError(
-            f"{one} and {other} cannot be compared. {row['problem']}",
-            fix="Choose other distances; `warehouse check` lists unmatched names.",
-        )
+        fix = "Choose other distances; `warehouse check` lists unmatched names."
+        raise DataError(f"{one} and {other} cannot be compared. {row['problem']}", fix=fix)
     return Result({"mantel_tests": pl.DataFrame(tests), "mantel_bins": pl.concat(bins)}, notes)
 
 
@@ -108,11 +102,4 @@ def _bins(x: Any, y: Any, test: MantelTest) -> pl.DataFrame:
     return pl.concat([pairs, permuted], how="diagonal").group_by(pl.all()).len("n").sort("kind", "x", "y")
 
 
-ANALYSIS = Analysis(
-    Options,
-    gather,
-    common.each_trait(compute),
-    writes=("mantel_tests", "mantel_bins"),
-    revision=1,
-    is_joint=True,
-)
+ANALYSIS = common.joint_analysis(Options, gather, compute, TABLES, revision=1)

@@ -8,8 +8,10 @@ import polars as pl
 
 from warehouse.analytics.diversity.map import surfaces
 from warehouse.analytics.diversity.map.layers import Layer, by_group, layer_of, snp_layers
+from warehouse.analytics.diversity.map.tables import TABLES
 from warehouse.analytics.shared import common
 from warehouse.analytics.shared.countries import extent_of, framed
+from warehouse.analytics.shared.genotypes.panel import DatasetOption
 from warehouse.analytics.shared.groups import GroupOptions, read_groups
 from warehouse.analytics.shared.locations import place, read_origins
 from warehouse.analytics.shared.trait_units import trial_group_notes
@@ -18,7 +20,7 @@ from warehouse.analytics.shared.values import ValueOptions, read_values
 from warehouse.errors import DataError, UsageError, count, listing
 from warehouse.genetics.genotypes import Genotypes
 from warehouse.notes import Note, info, warning
-from warehouse.schema.analysis import Analysis, Between, Needs, Read, Reader, Result, ResultOf
+from warehouse.schema.analysis import Between, Needs, Read, Reader, Result, ResultOf
 
 MAX_NAMED = 20
 
@@ -36,9 +38,7 @@ class Options(ValueOptions, GroupOptions, common.ResultOptions):
         "Colour by this SNP, as a name or CHROM:POS. Two give the two-locus genotype too.",
         Needs("genotypes"),
     ] = ()
-    dataset: Annotated[
-        str | None, "Genotype dataset of --snp. Needed only if there are several.", ResultOf("impute")
-    ] = None
+    dataset: DatasetOption = None
     ancestry: Annotated[bool, "Colour by the result of `run ancestry`.", Needs("genotypes")] = False
     ancestry_name: Annotated[
         str | None, "The --name of the ancestry to use; implies --ancestry.", ResultOf("ancestry")
@@ -46,9 +46,7 @@ class Options(ValueOptions, GroupOptions, common.ResultOptions):
     extent: Annotated[str, "auto, world, a country, a continent, or WEST,SOUTH,EAST,NORTH."] = "auto"
     surface: Annotated[bool, "Also draw a smoothed surface near the sites.", Needs("coordinates")] = False
     bandwidth: Annotated[
-        float | None,
-        "Width of the surface's Gaussian kernel, in km. Default: cross-validated.",
-        Between(0.1, 20000),
+        float | None, "Width of the Gaussian kernel, in km. Default: cross-validated.", Between(0.1, 20000)
     ] = None
     reach: Annotated[
         float | None,
@@ -106,16 +104,13 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
     points = pl.concat([layer.rows.drop("weight").with_columns(**layer.labels) for layer in layers])
     tables = {"map_points": points, "map_groups": pl.concat([by_group(layer) for layer in layers])}
     if points["latitude"].count() == 0:
-        notes.append(
-            warning("no_map", "No accession has coordinates or a known country, so there is no map.")
-        )
+        notes.append(warning("no_map", "There is no map: no accession has coordinates or a known country."))
     elif options.surface:
         if layers[0].kind == "origin":
             raise UsageError("A surface needs values.", fix="Add --trait, --snp, --ancestry or --by.")
         grid = surfaces.land_grid(framed(options.extent, points))
-        tables["map_surfaces"] = pl.concat(
-            [surfaces.smoothed(layer, grid, options.bandwidth, options.reach, notes) for layer in layers]
-        )
+        parts = [surfaces.smoothed(layer, grid, options.bandwidth, options.reach, notes) for layer in layers]
+        tables["map_surfaces"] = pl.concat(parts)
     return Result(tables, notes)
 
 
@@ -147,18 +142,9 @@ def _located(layer: Layer, places: pl.DataFrame, options: Options) -> Layer:
     rows = layer.rows.join(usable, "accession").sort("accession", "category")
     if rows.is_empty():
         names = listing(layer.rows["accession"].unique().sort(), 3) or "none"
-        raise DataError(
-            f"No accession with {layer.name} ({names}) has coordinates or a {options.by or 'country'}.",
-            fix="Load their passports; `warehouse check` lists unmatched names.",
-        )
+        problem = f"No accession with {layer.name} ({names}) has coordinates or a {options.by or 'country'}."
+        raise DataError(problem, fix="Load their passports; `warehouse check` lists unmatched names.")
     return replace(layer, rows=rows)
 
 
-ANALYSIS = Analysis(
-    Options,
-    gather,
-    common.each_trait(compute),
-    writes=("map_points", "map_groups", "map_surfaces"),
-    revision=1,
-    is_joint=True,
-)
+ANALYSIS = common.joint_analysis(Options, gather, compute, TABLES, revision=1)

@@ -43,9 +43,8 @@ def snp_layers(genotypes: Genotypes, names: tuple[str, ...], notes: list[Note]) 
         if not snp["is_eligible"]:
             notes.append(warning("snp_fails_filters", f"{name} fails the site filters; snp_qc says why."))
         calls = genotypes.calls(np.array([snp["variant_id"]]))
-        rows = genotypes.samples.select("accession").with_columns(
-            dosage=calls.dosage[0], weight=np.broadcast_to(calls.call_ploidy, calls.dosage.shape)[0]
-        )
+        ploidy = np.broadcast_to(calls.call_ploidy, calls.dosage.shape)[0]
+        rows = genotypes.samples.select("accession").with_columns(dosage=calls.dosage[0], weight=ploidy)
         rows = rows.filter(pl.col("dosage") != MISSING)
         rows = rows.with_columns(value=pl.col("dosage") / pl.col("weight"))
         if rows.is_empty():
@@ -73,10 +72,8 @@ def _find(genotypes: Genotypes, name: str) -> pl.DataFrame:
         found = variants.filter(chrom=site[1], pos=int(site[2]))
     if len(found) != 1:
         examples = listing((found if len(found) else variants)["variant"][:3])
-        raise DataError(
-            f"{genotypes.dataset} has {'several SNPs' if len(found) else 'no SNP'} {name!r}.",
-            fix=f"Give CHROM:POS, or a name such as {examples}.",
-        )
+        problem = f"{genotypes.dataset} has {'several SNPs' if len(found) else 'no SNP'} {name!r}."
+        raise DataError(problem, fix=f"Give CHROM:POS, or a name such as {examples}.")
     return found
 
 

@@ -70,9 +70,8 @@ def _points(base: Base, rows: pl.DataFrame, colours: Colours, title: str) -> Fig
     shown = rows["accession"].n_unique()
     min_size = 7 if shown <= 50 else 5 if shown <= 500 else 4
     rows = _with_symbols(base, rows, min_size)
-    symbols = rows.group_by("symbol").agg(
-        pl.mean("x", "latitude", "value"), pl.first("mark"), n=pl.col("accession").n_unique()
-    )
+    n_here = pl.col("accession").n_unique()
+    symbols = rows.group_by("symbol").agg(pl.mean("x", "latitude", "value"), pl.first("mark"), n=n_here)
     max_n = symbols["n"].to_numpy().max(initial=1)
     power = min(0.3, np.log(WIDEST_SYMBOL / min_size) / np.log(max(max_n, 2)))
     symbols = symbols.with_columns(area=(min_size * pl.col("n") ** power) ** 2)
@@ -178,9 +177,8 @@ def _surface(base: Base, rows: pl.DataFrame, cells: pl.DataFrame, colours: Colou
 def _class_handles(colours: dict[str, str], rows: pl.DataFrame) -> list[Any]:
     present = set(rows["category"].drop_nulls())
     prefix = "Population " if len(rows) and rows["kind"][0] == "ancestry" else ""
-    handles: list[Any] = [
-        Patch(color=c, label=prefix + short(name, 22)) for name, c in colours.items() if name in present
-    ]
+    labels = {colour: prefix + short(name, 22) for name, colour in colours.items() if name in present}
+    handles: list[Any] = [Patch(color=colour, label=label) for colour, label in labels.items()]
     if n_others := len(present - set(colours)):
         handles.append(Patch(color=OTHER, label=count(n_others, "other")))
     return handles

@@ -79,6 +79,5 @@ def smoothed(
         notes.append(warning("noisy_surface", text))
     surface = pl.DataFrame({"latitude": grid.latitude[is_near], "longitude": grid.longitude[is_near]})
     surface = surface.with_columns(category=categories[found.argmax(axis=1)], value=found.max(axis=1))
-    return surface.with_columns(
-        cell_degrees=grid.step, bandwidth_km=chosen.km, cv_r2=chosen.r2, **layer.labels
-    )
+    fit = {"cell_degrees": grid.step, "bandwidth_km": chosen.km, "cv_r2": chosen.r2}
+    return surface.with_columns(**fit, **layer.labels)

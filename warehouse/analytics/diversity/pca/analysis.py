@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 import numpy as np
 import polars as pl
 
+from warehouse.analytics.diversity.pca.tables import TABLES
 from warehouse.analytics.shared import common
 from warehouse.analytics.shared.distances import trait_table
 from warehouse.analytics.shared.distances.matrices import check_size
@@ -23,7 +24,7 @@ from warehouse.execution.resources import check_memory
 from warehouse.genetics.arrays import Floats
 from warehouse.genetics.genotypes import Genotypes
 from warehouse.notes import Note, info, warning
-from warehouse.schema.analysis import Analysis, Between, Reader, Result
+from warehouse.schema.analysis import Between, Reader, Result
 from warehouse.stats.linalg import marker_space
 from warehouse.stats.population import pca
 from warehouse.stats.population.kinship import standardize
@@ -47,9 +48,7 @@ class Options(MissingCallOptions, GroupOptions, TraitTableOptions, PanelOptions,
         int, "Components used to impute missing traits; 0 uses the trait's mean.", Between(0)
     ] = 2
     min_loading: Annotated[
-        float,
-        "Correlation with a component of eigenvalue over 1 that makes a trait discriminant.",
-        Between(0, 1),
+        float, "Loading on a component of eigenvalue over 1 that makes a trait discriminant.", Between(0, 1)
     ] = 0.5
 
     def __post_init__(self) -> None:
@@ -138,10 +137,8 @@ def _of_traits(options: Options, table: TraitTable, notes: list[Note]) -> Fit:
     table = table.of_accessions(rows["accession"].to_list()).varying(notes)
     (n, p), missing = table.values.shape, np.isnan(table.values)
     if p < 2 or n < 3:
-        raise DataError(
-            f"A PCA needs at least 2 traits that vary and 3 accessions; there are {p:,} and {n:,}.",
-            fix="Repeat --trait for each trait, or use --of traits for all.",
-        )
+        problem = f"A PCA needs at least 2 traits that vary and 3 accessions; there are {p:,} and {n:,}."
+        raise DataError(problem, fix="Repeat --trait for each trait, or use --of traits for all.")
     notes.append(trait_table.describe_table(table))
     rank = min(options.impute_components, p - 1, n - 2)
     filled, converged = pca.impute(table.values, rank)
@@ -175,13 +172,13 @@ def _by_component(rows: pl.DataFrame, **columns: Floats) -> pl.DataFrame:
     return numbers.join(rows, how="cross", maintain_order="left_right").with_columns(values)
 
 
-ANALYSIS = Analysis(
+REVISION_REASON = "missing calls do not draw scores towards 0"
+ANALYSIS = common.joint_analysis(
     Options,
     gather,
-    common.each_trait(compute),
-    writes=("pca_scores", "pca_components", "pca_loadings"),
+    compute,
+    TABLES,
     revision=3,
-    revision_reason="missing calls do not draw scores towards 0",
-    is_joint=True,
+    reason=REVISION_REASON,
     implied={kind: {"of": kind} for kind in KINDS},
 )

@@ -106,9 +106,8 @@ def _scree(run: Run, components: pl.DataFrame) -> Figure:
 def _contributions(components: pl.DataFrame, loadings: pl.DataFrame) -> Figure:
     """Draw a coloured table of the components with an eigenvalue over 1 and their main traits."""
     k = min(max(2, int((components["eigenvalue"] > 1).sum())), MAX_COLUMNS, len(components))
-    rows = loadings.filter(pl.col("component") <= k).with_columns(
-        held=(pl.col("loading") ** 2).sum().over("trait").round(9)
-    )
+    held = (pl.col("loading") ** 2).sum().over("trait").round(9)
+    rows = loadings.filter(pl.col("component") <= k).with_columns(held=held)
     rows = rows.sort("held", "trait", "component", descending=[True, False, False]).head(k * MAX_ROWS)
     traits, values = rows.filter(component=1), 100 * rows["contribution"].to_numpy().reshape(-1, k)
     figure = Figure(figsize=(max(5, 2.6 + 0.4 * k), 1.3 + 0.19 * len(traits)), layout="constrained")

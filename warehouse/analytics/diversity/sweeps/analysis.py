@@ -6,13 +6,14 @@ from typing import Annotated
 import numpy as np
 import polars as pl
 
+from warehouse.analytics.diversity.sweeps.tables import TABLES
 from warehouse.analytics.shared import common
 from warehouse.analytics.shared.genotypes import populations as shared
 from warehouse.analytics.shared.genotypes.populations import PopulationOptions, Populations
 from warehouse.analytics.shared.genotypes.windows import WindowOptions, Windows, check_windows, lay_windows
 from warehouse.errors import DataError, UsageError, count
 from warehouse.notes import warning
-from warehouse.schema.analysis import Analysis, Between, Reader, Result
+from warehouse.schema.analysis import Between, Reader, Result
 from warehouse.stats.population import alleles
 from warehouse.stats.population.alleles import Tally
 
@@ -79,10 +80,8 @@ def _scan(windows: Windows, pair: Tally, sizes: list[int]) -> pl.DataFrame:
     columns = {"fst": windows.weighted_fst(among, total)}
     for index, side in enumerate(("target", "reference")):
         tally = pair.of(index)
-        p, chromosomes = (
-            tally.frequency,
-            round(sizes[index] * tally.alleles.sum() / max(tally.calls.sum(), 1)),
-        )
+        p = tally.frequency
+        chromosomes = round(sizes[index] * tally.alleles.sum() / max(tally.calls.sum(), 1))
         sums = windows.sums(2 * p * (1 - p)), windows.sums(tally.varies.astype(np.float64))
         columns[f"pi_{side}"] = windows.sums(alleles.site_diversity(tally)) / windows.size
         columns[f"tajima_d_{side}"] = alleles.tajimas_d(*sums, chromosomes)
@@ -115,11 +114,4 @@ def _regions(windows: pl.DataFrame) -> pl.DataFrame:
     return regions.drop("region")
 
 
-ANALYSIS = Analysis(
-    Options,
-    gather,
-    common.each_trait(compute),
-    writes=("sweep_regions", "sweep_windows"),
-    revision=1,
-    is_joint=True,
-)
+ANALYSIS = common.joint_analysis(Options, gather, compute, TABLES, revision=1)

@@ -49,8 +49,7 @@ def scan(windows: pl.DataFrame, quantile: float) -> Figure:
         panels["log_ratio"].plot(edge["x"], edge["log_ratio"], "ks", ms=5, mew=0.6, mfc="none", label=label)
     figure.legend(*panels["log_ratio"].get_legend_handles_labels(), loc="outside lower center", ncols=3)
     target, reference = short(windows["target"][0]), short(windows["reference"][0] or OTHERS)
-    panels["fst"].set_title(
-        f"Sweep scan of {target} against {reference}: {len(windows):,} windows of {window_size(windows)}"
-    )
+    sizes = f"{len(windows):,} windows of {window_size(windows)}"
+    panels["fst"].set_title(f"Sweep scan of {target} against {reference}: {sizes}")
     figure.align_ylabels()
     return figure

@@ -6,13 +6,14 @@ from typing import Annotated
 import numpy as np
 import polars as pl
 
+from warehouse.analytics.diversity.tree.tables import TABLES
 from warehouse.analytics.shared import common
 from warehouse.analytics.shared.distances.matrices import StoredMatrix, read_matrix
 from warehouse.analytics.shared.distances.trees import chosen_distances, node_rows
 from warehouse.analytics.shared.groups import GroupOptions, read_groups, with_groups
 from warehouse.errors import DataError
 from warehouse.notes import Note, info
-from warehouse.schema.analysis import Analysis, Needs, Reader, Result, ResultOf
+from warehouse.schema.analysis import Needs, Reader, Result, ResultOf
 from warehouse.stats.trees.neighbour_joining import TIE, neighbour_joining
 
 Inputs = tuple[StoredMatrix, pl.DataFrame | None]
@@ -46,12 +47,9 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
     if negative := int((lengths < 0).sum()):
         text = f"Negative branch lengths are stored unchanged, but drawn as 0: {negative:,}."
         notes.append(info("negative_branches", text))
-    rows = node_rows(parents, leaves).with_columns(
-        metric=pl.lit(matrix.metric), branch_length=pl.Series([*lengths[:-1], None], dtype=pl.Float64)
-    )
+    branches = pl.Series([*lengths[:-1], None], dtype=pl.Float64)
+    rows = node_rows(parents, leaves).with_columns(metric=pl.lit(matrix.metric), branch_length=branches)
     return Result({"tree_nodes": rows}, notes)
 
 
-ANALYSIS = Analysis(
-    Options, gather, common.each_trait(compute), writes=("tree_nodes",), revision=1, is_joint=True
-)
+ANALYSIS = common.joint_analysis(Options, gather, compute, TABLES, revision=1)

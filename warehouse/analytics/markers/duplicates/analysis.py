@@ -8,6 +8,7 @@ from typing import Annotated
 import numpy as np
 import polars as pl
 
+from warehouse.analytics.markers.duplicates.tables import TABLES
 from warehouse.analytics.shared import common
 from warehouse.analytics.shared.distances.matrices import check_size
 from warehouse.analytics.shared.distances.metrics import panel_distances
@@ -18,7 +19,7 @@ from warehouse.errors import DataError, count, listing
 from warehouse.genetics.arrays import Floats
 from warehouse.genetics.genotypes import Genotypes
 from warehouse.notes import Note, info, warning
-from warehouse.schema.analysis import Analysis, Between, NamesOrFile, Read, Reader, Result
+from warehouse.schema.analysis import Between, NamesOrFile, Read, Reader, Result
 from warehouse.stats.population.duplicates import ROUNDING, find_gap, identical_groups
 
 BIN = 0.005
@@ -33,9 +34,7 @@ MARGIN = 0.2  # pairs within this share of the threshold could have fallen on ei
 @dataclass(frozen=True, kw_only=True)
 class Options(CallOptions, common.ResultOptions):
     max_distance: Annotated[
-        float | None,
-        "Highest IBS distance between identical clones. Default: from the gap in the distances.",
-        Between(0, 0.5),
+        float | None, "Highest IBS distance between copies. Default: from the gap.", Between(0, 0.5)
     ] = None
     min_snps: Annotated[int, "Minimum number of SNPs called in both accessions of a pair.", Between(1)] = 50
     prefer: Annotated[
@@ -64,10 +63,8 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
     distances = np.where(squares["shared"] >= options.min_snps, squares["ibs"], np.nan)
     pairs = distances[~np.tri(len(names), dtype=bool)]
     if not len(pairs := pairs[~np.isnan(pairs)]):
-        raise DataError(
-            f"No two accessions have {options.min_snps:,} SNPs called in both. {panel.notes[0].text}",
-            fix="Relax the filters, or lower --min-snps.",
-        )
+        problem = f"No two accessions have {options.min_snps:,} SNPs called in both. {panel.notes[0].text}"
+        raise DataError(problem, fix="Relax the filters, or lower --min-snps.")
     if absent := sorted(set(options.prefer) - set(names)):
         text = f"These names in --prefer were not analysed: {listing(absent)}."
         notes.append(info("preferred_not_analysed", text))
@@ -184,8 +181,7 @@ def _repeats(panel: Panel, samples: pl.DataFrame, min_snps: int) -> Floats:
         apart = np.abs(np.subtract(*np.hsplit(calls.values(np.float64) / calls.ploidy[:, None], 2)))
         sums += np.nansum(apart, axis=0)
         shared += np.isfinite(apart).sum(axis=0)
-    distances: Floats = (sums / shared.clip(min=1))[shared >= min_snps]
-    return distances
+    return np.asarray((sums / shared.clip(min=1))[shared >= min_snps])
 
 
 def _group_notes(rows: pl.DataFrame, panel: Panel, threshold: float | None, min_snps: int) -> list[Note]:
@@ -193,9 +189,7 @@ def _group_notes(rows: pl.DataFrame, panel: Panel, threshold: float | None, min_
     if not rows["is_kept"].all() and (len(panel.snps) < FEW_SNPS or n_placed < FEW_CHROMOSOMES):
         where = f" on {count(n_placed, 'chromosome')}" if n_placed < FEW_CHROMOSOMES else ""
         text = f"With {count(len(panel.snps), 'SNP')}{where}, full sibs can look identical."
-        notes.append(
-            warning("few_markers", f"{text} Confirm the groups on more markers before discarding any.")
-        )
+        notes.append(warning("few_markers", f"{text} Confirm the groups on more markers first."))
     if len(alone := rows.filter(pl.col("nearest_other").is_null(), pl.col("duplicate_group").is_null())):
         text = (
             f"Kept {count(len(alone), 'accession')} unchecked, because they share fewer than {min_snps:,} "
@@ -204,9 +198,8 @@ def _group_notes(rows: pl.DataFrame, panel: Panel, threshold: float | None, min_
         notes.append(warning("accessions_unchecked", text))
     if threshold is not None and len(near := rows.filter(pl.col("nearest_distance") <= threshold + ROUNDING)):
         text = (
-            f"{len(near):,} accessions are within the threshold of an accession in another group. The "
-            "groups stay separate because some of their members are further apart: "
-            f"{listing(near['accession'], 3)}."
+            f"{len(near):,} accessions are within the threshold of some members of another group, but not "
+            f"of all, so their groups stay separate: {listing(near['accession'], 3)}."
         )
         notes.append(info("near_other_group", text))
     return notes
@@ -223,9 +216,8 @@ def _given_threshold_notes(pairs: Floats, limit: float) -> list[Note]:
         notes.append(warning("threshold_too_high", f"{text} Lower --max-distance, or raise --min-maf."))
     if n_marginal > n_within / 10:
         text = (
-            f"The threshold is not in a clear gap: the distance of {count(n_marginal, 'pair')} is between "
-            f"{limit * (1 - MARGIN):.3g} and {limit * (1 + MARGIN):.3g}. Choose --max-distance from the "
-            "histogram."
+            f"The threshold is not in a clear gap: {count(n_marginal, 'pair')} between "
+            f"{limit * (1 - MARGIN):.3g} and {limit * (1 + MARGIN):.3g}. Choose it from the histogram."
         )
         notes.append(warning("threshold_not_in_gap", text))
     return notes
@@ -245,12 +237,5 @@ def _repeat_notes(repeats: Floats, threshold: float | None) -> list[Note]:
     return notes
 
 
-ANALYSIS = Analysis(
-    Options,
-    gather,
-    common.each_trait(compute),
-    writes=("duplicates", "duplicate_histogram"),
-    revision=3,
-    revision_reason="the default threshold comes from the gap in the distances",
-    is_joint=True,
-)
+REVISION_REASON = "the default threshold comes from the gap in the distances"
+ANALYSIS = common.joint_analysis(Options, gather, compute, TABLES, revision=3, reason=REVISION_REASON)

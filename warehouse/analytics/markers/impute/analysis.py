@@ -14,6 +14,7 @@ from warehouse.analytics.markers.impute.beagle import Beagle
 from warehouse.analytics.markers.impute.beagle_files import find_beagle
 from warehouse.analytics.markers.impute.options import Options
 from warehouse.analytics.markers.impute.reference import read_reference
+from warehouse.analytics.markers.impute.tables import TABLES
 from warehouse.analytics.markers.impute.target import Filled, Target, choose_target
 from warehouse.analytics.markers.impute.windows import by_windows
 from warehouse.analytics.shared import common
@@ -22,7 +23,7 @@ from warehouse.execution.progress import tracked
 from warehouse.genetics.chromosomes import UNPLACED
 from warehouse.genetics.genotypes import MISSING
 from warehouse.notes import Note, info, warning
-from warehouse.schema.analysis import Analysis, NewCalls, NewDataset, RawCalls, Read, Reader, Result
+from warehouse.schema.analysis import NewCalls, NewDataset, RawCalls, Read, Reader, Result
 
 POOR_R2 = 0.5
 FEW_HIDDEN = 200
@@ -139,11 +140,4 @@ def _warnings(table: pl.DataFrame, target: Target) -> list[Note]:
     return notes
 
 
-ANALYSIS = Analysis(
-    Options,
-    gather,
-    common.each_trait(compute),
-    writes=("imputations", "imputation_accuracy"),
-    revision=2,
-    is_joint=True,
-)
+ANALYSIS = common.joint_analysis(Options, gather, compute, TABLES, revision=2)

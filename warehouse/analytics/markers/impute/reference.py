@@ -84,10 +84,8 @@ def _records(
             n_multiallelic += 1
             continue
         if not PHASED.fullmatch(calls := cells[9] if cells[8] == b"GT" else OTHER_FIELDS.sub(b"", cells[9])):
-            raise DataError(
-                f"{path}, line {number}: a call is missing, unphased or not diploid.",
-                fix="A panel has only calls such as 0|1. Phase it first: beagle gt=PANEL out=phased",
-            )
+            fix = "A panel has only calls such as 0|1. Phase it first: beagle gt=PANEL out=phased"
+            raise DataError(f"{path}, line {number}: a call is missing, unphased or not diploid.", fix=fix)
         yield PanelRecord(number, chrom, int(pos), name, ref.upper(), alt.upper(), calls)
     if n_multiallelic:
         text = f"Left out of the panel: {count(n_multiallelic, 'non-biallelic variant')}."

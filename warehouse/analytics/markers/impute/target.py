@@ -111,10 +111,9 @@ def _described(genotypes: Genotypes, variants: pl.DataFrame) -> pl.DataFrame:
         is_called = calls.dosage != MISSING
         ploidy = (calls.call_ploidy * is_called).max(axis=1)
         if (mixed := np.flatnonzero((is_called & (calls.call_ploidy != ploidy[:, None])).any(axis=1))).size:
-            raise DataError(
-                f"The calls of {variants['variant'][start + int(mixed[0])]} differ in ploidy.",
-                fix="Impute the accessions of each ploidy separately, with --accessions and --into.",
-            )
+            problem = f"The calls of {variants['variant'][start + int(mixed[0])]} differ in ploidy."
+            fix = "Impute the accessions of each ploidy separately, with --accessions and --into."
+            raise DataError(problem, fix=fix)
         known, n_called = np.where(is_called, calls.dosage, 0.0), is_called.sum(axis=1)
         mean, square = (values.sum(axis=1) / n_called.clip(min=1) for values in (known, known**2))
         columns[:, start : start + size] = ploidy, n_called, mean, square - mean**2

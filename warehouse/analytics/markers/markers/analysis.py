@@ -5,13 +5,14 @@ from itertools import permutations
 import numpy as np
 import polars as pl
 
+from warehouse.analytics.markers.markers.tables import TABLES
 from warehouse.analytics.shared import common
 from warehouse.analytics.shared.genotypes import populations as shared
 from warehouse.analytics.shared.genotypes.populations import SNP_COLUMNS, PopulationOptions, Populations
 from warehouse.errors import count
 from warehouse.genetics.chromosomes import UNPLACED
 from warehouse.notes import info
-from warehouse.schema.analysis import Analysis, Reader, Result
+from warehouse.schema.analysis import Reader, Result
 from warehouse.stats.population.alleles import hwe_tests, marker_statistics
 
 SUBSTITUTIONS = [f"{ref}>{alt}" for ref, alt in permutations("ACGT", 2)]
@@ -78,11 +79,4 @@ def _substitutions(rows: pl.DataFrame) -> pl.DataFrame:
     return counted.with_columns(is_transition=pl.col("substitution").is_in(TRANSITIONS))
 
 
-ANALYSIS = Analysis(
-    PopulationOptions,
-    gather,
-    common.each_trait(compute),
-    writes=("marker_summary", "marker_stats", "marker_substitutions"),
-    revision=1,
-    is_joint=True,
-)
+ANALYSIS = common.joint_analysis(PopulationOptions, gather, compute, TABLES, revision=1)

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from warehouse.analytics.markers.parentage.tables import Parentage
+from warehouse.analytics.markers.parentage.tables import TABLES, Parentage
 from warehouse.analytics.markers.parentage.verdicts import ParentTest, inbred_lines
 from warehouse.analytics.shared import common
 from warehouse.analytics.shared.genotypes.curation import blocks_of, histogram
@@ -21,7 +21,7 @@ from warehouse.execution.resources import check_memory
 from warehouse.genetics.arrays import Bytes, Floats, Integers
 from warehouse.genetics.genotypes import MISSING, Genotypes
 from warehouse.notes import Note, info, warning
-from warehouse.schema.analysis import Analysis, Between, Read, Reader, Result
+from warehouse.schema.analysis import Between, Read, Reader, Result
 from warehouse.stats.population.mendel import Zygosities, zygosities
 
 ROLES = ("female", "male")
@@ -135,8 +135,7 @@ def _unrelated_rates(
     drawn = np.sort(np.c_[rng.choice(outbred, DRAWS), rng.integers(len(names), size=DRAWS)]).tolist()
     pairs = list(dict.fromkeys((i, j) for i, j in drawn if kin[i].isdisjoint(kin[j])))[:MAX_PAIRS]
     rates = np.array([calls.of_pair(i, j).rate for i, j in pairs])
-    known: Floats = rates[~np.isnan(rates)]
-    return known
+    return np.asarray(rates[~np.isnan(rates)])
 
 
 def _recorded_rates(
@@ -199,12 +198,5 @@ def _verdict_notes(rows: pl.DataFrame) -> list[Note]:
     return notes
 
 
-ANALYSIS = Analysis(
-    Options,
-    gather,
-    common.each_trait(compute),
-    writes=("parentage", "parentage_histogram"),
-    revision=3,
-    revision_reason="the default limit allows for the genotyping error that recorded parents show",
-    is_joint=True,
-)
+REVISION_REASON = "the default limit allows for the genotyping error that recorded parents show"
+ANALYSIS = common.joint_analysis(Options, gather, compute, TABLES, revision=3, reason=REVISION_REASON)

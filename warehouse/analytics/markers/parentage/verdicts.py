@@ -94,8 +94,7 @@ class ParentTest:
         rows = np.setdiff1d(rows, [child, *(self.rows[name] for name in offspring if name in self.rows)])
         errors = self.calls.of_pair(child, rows)
         fits = (errors.rate <= self.max_error) & self._has_enough_snps(errors) & ~self._is_clone(child, rows)
-        ranked: Integers = rows[fits][np.argsort(errors.rate[fits], kind="stable")]
-        return ranked
+        return np.asarray(rows[fits][np.argsort(errors.rate[fits], kind="stable")])
 
     def _suggest(
         self, child: int, sides: list[Row], confirmed: list[int | None], offspring: Collection[str]

@@ -6,6 +6,7 @@ from typing import Annotated
 import numpy as np
 import polars as pl
 
+from warehouse.analytics.markers.prune.tables import TABLES
 from warehouse.analytics.shared import common
 from warehouse.analytics.shared.genotypes.dosages import block_size
 from warehouse.analytics.shared.genotypes.panel import FilterOptions, build_panel
@@ -13,7 +14,7 @@ from warehouse.errors import DataError, UsageError, count
 from warehouse.genetics.chromosomes import BIN
 from warehouse.genetics.genotypes import Genotypes
 from warehouse.notes import Note, info, warning
-from warehouse.schema.analysis import Analysis, Between, Read, Reader, Result
+from warehouse.schema.analysis import Between, Read, Reader, Result
 from warehouse.stats.ld.pruning import prune
 
 MIN_ACCESSIONS = 3  # any two are perfectly correlated
@@ -29,10 +30,8 @@ class Options(FilterOptions, common.ResultOptions):
 
 def gather(options: Options, _: str, read: Reader) -> Genotypes:
     if options.step > options.window:
-        raise UsageError(
-            f"A step of {options.step} would skip SNPs between windows of {options.window}.",
-            fix="Make --step no larger than --window.",
-        )
+        problem = f"A step of {options.step} would skip SNPs between windows of {options.window}."
+        raise UsageError(problem, fix="Make --step no larger than --window.")
     genotypes: Genotypes = read(Read("genotypes", dataset=options.dataset))
     return genotypes
 
@@ -66,6 +65,4 @@ def compute(options: Options, _: str, genotypes: Genotypes) -> Result:
     return Result({"snp_sets": chosen.with_columns(dataset=pl.lit(genotypes.dataset))}, notes)
 
 
-ANALYSIS = Analysis(
-    Options, gather, common.each_trait(compute), writes=("snp_sets",), revision=1, is_joint=True
-)
+ANALYSIS = common.joint_analysis(Options, gather, compute, TABLES, revision=1)

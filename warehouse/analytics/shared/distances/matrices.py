@@ -94,8 +94,6 @@ def check_size(n: int, bytes_per_cell: float) -> None:
     """Refuse too few or too many accessions. `bytes_per_cell` is the peak memory per matrix cell."""
     check_several(n)
     if n > MAX_ACCESSIONS:
-        raise DataError(
-            f"There are {n:,} accessions to compare; the limit is {MAX_ACCESSIONS:,}.",
-            fix="Choose some with --accessions.",
-        )
+        fix = "Choose some with --accessions."
+        raise DataError(f"There are {n:,} accessions to compare; the limit is {MAX_ACCESSIONS:,}.", fix=fix)
     check_memory(bytes_per_cell * n**2, f"Comparing {n:,} accessions")

@@ -9,13 +9,9 @@ import numpy as np
 import polars as pl
 
 from warehouse.analytics.shared import common
+from warehouse.analytics.shared.distances import trait_table
 from warehouse.analytics.shared.distances.matrices import Distances, check_size
-from warehouse.analytics.shared.distances.trait_table import (
-    TraitTable,
-    TraitTableOptions,
-    describe_table,
-    read_trait_table,
-)
+from warehouse.analytics.shared.distances.trait_table import TraitTable, TraitTableOptions
 from warehouse.analytics.shared.genotypes.dosages import frequency_blocks
 from warehouse.analytics.shared.genotypes.panel import CallOptions, Panel, build_panel, read_genotypes
 from warehouse.analytics.shared.locations import read_origins
@@ -68,7 +64,7 @@ def gather_sources(options: MatrixOptions, metrics: Collection[str], read: Reade
     if {*TRAIT_METRICS, "joint"} & set(metrics):
         with_classes = bool({"gower", "joint"} & set(metrics))
         among = _discriminant(options, read, notes) if options.discriminant else None
-        traits = read_trait_table(options, read, notes, with_classes=with_classes, among=among)
+        traits = trait_table.read_trait_table(options, read, notes, with_classes=with_classes, among=among)
     if "geographic" in metrics:
         places = _places(read, notes)
     return Sources(traits, genotypes, places, notes)
@@ -112,7 +108,7 @@ def compute_matrices(
     found: dict[str, Distances] = {}
     if sources.traits:
         table = sources.traits.of_accessions(names).varying(notes)
-        notes.append(describe_table(table))
+        notes.append(trait_table.describe_table(table))
         found |= {m: _on_traits(m, table, options.standardize) for m in TRAIT_METRICS if m in parts}
     if sources.genotypes:
         panel = build_panel(sources.genotypes.of_accessions(names), options)
@@ -156,10 +152,8 @@ def _shared_accessions(options: MatrixOptions, sources: Sources, notes: list[Not
         having["coordinates"] = set(sources.places["accession"])
     if not (shared := set.intersection(*having.values())):
         examples = "; ".join(f"{what}: {listing(sorted(names), 3)}" for what, names in having.items())
-        raise DataError(
-            f"No accession has both {' and '.join(having)} ({examples}).",
-            fix="`warehouse check` lists unmatched names.",
-        )
+        fix = "`warehouse check` lists unmatched names."
+        raise DataError(f"No accession has both {' and '.join(having)} ({examples}).", fix=fix)
     every = set.union(*having.values())
     for what, names in having.items():
         if lacking := (every.intersection(options.accessions) if options.accessions else every) - names:

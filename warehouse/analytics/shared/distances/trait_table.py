@@ -28,9 +28,7 @@ class TraitTableOptions(ValueOptions):
         "one environment. mean: the raw mean of its plots.",
     ] = "auto"
     min_reliability: Annotated[float, "Treat less reliable BLUPs as missing.", Between(0, 1)] = 0.0
-    max_missing: Annotated[
-        float, "Leave out accessions that lack more than this share of the traits.", Between(0, 1)
-    ] = 1.0
+    max_missing: Annotated[float, "Highest share of traits that an accession may lack.", Between(0, 1)] = 1.0
 
 
 @dataclass(frozen=True)
@@ -98,9 +96,8 @@ class TraitTable:
         if len(lost) == len(self.traits):
             raise DataError(f"Every trait is {why}: {listing(lost)}.", fix="Choose others with --trait.")
         if lost:
-            notes.append(
-                info("traits_left_out", f"Left out {count(len(lost), 'trait')} as {why}: {listing(lost)}.")
-            )
+            text = f"Left out {count(len(lost), 'trait')} as {why}: {listing(lost)}."
+            notes.append(info("traits_left_out", text))
         return self.of_traits(np.flatnonzero(is_kept).tolist())
 
 

@@ -14,10 +14,8 @@ MAX_ACCESSIONS = 5_000
 
 def check_size(n: int) -> None:
     if n > MAX_ACCESSIONS:
-        raise DataError(
-            f"There are {n:,} accessions; the limit for a tree is {MAX_ACCESSIONS:,}.",
-            fix="Choose some with --accessions.",
-        )
+        fix = "Choose some with --accessions."
+        raise DataError(f"There are {n:,} accessions; the limit for a tree is {MAX_ACCESSIONS:,}.", fix=fix)
     check_memory(48 * n**2, f"A tree of {n:,} accessions")
 
 

@@ -23,9 +23,7 @@ MAX_MOVED = 0.1  # share of the markers in common whose positions may differ wit
 @dataclass(frozen=True, kw_only=True)
 class MapOptions:
     map: Annotated[
-        str | None,
-        "Genetic map for recombination rates. Needed only if there are several.",
-        Needs("genetic map"),
+        str | None, "Genetic map for recombination rates. Needed if there are several.", Needs("genetic map")
     ] = None
     rate_kb: Annotated[float, "Window for recombination rates, in kilobases.", Between(1, 1e7)] = 2000.0
 
@@ -77,9 +75,8 @@ def _located(genetic_map: pl.DataFrame, genotypes: Genotypes, notes: list[Note])
     rows = genetic_map.drop_nulls("cm").join(known, "variant", "left")
     by_name = match_chromosomes(rows["linkage_group"].unique(), known["chrom"].unique())
     shared = rows.drop_nulls("chrom").group_by("linkage_group").agg(pl.col("chrom").mode().min())
-    chrom_of = pl.col("linkage_group").replace_strict(
-        by_name | dict(shared.rows()), default=None, return_dtype=pl.String
-    )
+    chroms = by_name | dict(shared.rows())
+    chrom_of = pl.col("linkage_group").replace_strict(chroms, default=None, return_dtype=pl.String)
     if np.mean((rows["pos"] != rows["dataset_pos"]).drop_nulls().to_list() or [0]) > MAX_MOVED:
         text = "The genetic map's physical positions differ from the dataset's, and were not used."
         notes.append(info("map_positions_ignored", text))

@@ -44,14 +44,13 @@ def read_side(dataset: str, read: Reader) -> Side:
 def check_comparable(one: Side, other: Side) -> None:
     both = f"{one.dataset} and {other.dataset}"
     if len({assembly_key(side.assembly) for side in (one, other) if side.assembly}) > 1:
-        raise DataError(
-            f"{both} are on different assemblies, {one.assembly!r} and {other.assembly!r}.",
-            fix="Lift one over. If both names mean one assembly, load again with --assembly NAME.",
-        )
+        problem = f"{both} are on different assemblies, {one.assembly!r} and {other.assembly!r}."
+        fix = "Lift one over. If both names mean one assembly, load again with --assembly NAME."
+        raise DataError(problem, fix=fix)
     if unoriented := [side.dataset for side in (one, other) if not side.is_oriented]:
         fix = "Load it again with a --marker-map that has the alleles."
         raise DataError(
-            f"Which allele {unoriented[0]} counts is unknown, so {both} cannot be aligned.", fix=fix
+            f"{both} cannot be aligned: the counted allele of {unoriented[0]} is unknown.", fix=fix
         )
     if one.is_dominant != other.is_dominant:
         raise DataError(f"One of {both} has dominant markers.", fix="Compare markers of one kind.")
@@ -85,9 +84,8 @@ def match_variants(known: Side, new: Side, *, same_strand: bool) -> pl.DataFrame
     if are_forward and matched["is_complemented"].sum() <= MAX_FLIPS * len(matched):
         compared = _compare_pairs(pairs, True, is_one_assay)
     if (wrong := len(compared.filter(refusal="other_alleles"))) >= max(MIN_EVIDENCE, len(compared) / 2):
-        raise _other_assembly(
-            known, new, f"{wrong:,} of {len(compared):,} shared variants have other alleles"
-        )
+        evidence = f"{wrong:,} of {len(compared):,} shared variants have other alleles"
+        raise _other_assembly(known, new, evidence)
     # A position does not identify a marker that has no allele letters, or a DArT marker.
     needs_name = pl.col("alleles").str.starts_with("<") | (known.format == new.format == "dart")
     refusal = pl.when(needs_name & ~pl.col("is_named")).then(pl.lit("other_marker")).otherwise("refusal")
@@ -102,9 +100,8 @@ def _other_assembly(known: Side, new: Side, evidence: str) -> DataError:
 def _described(side: Side) -> pl.DataFrame:
     is_placed = pl.col("pos").is_not_null() & (pl.len().over("chrom", "pos") <= MAX_AT_ONE_POSITION)
     alleles = pl.concat_str("ref", "alt", separator=",", ignore_nulls=True)
-    return side.variants.select(
-        "variant_id", "variant", "chrom", "pos", alleles=alleles, is_placed=is_placed & (not side.is_dominant)
-    )
+    is_placed &= not side.is_dominant
+    return side.variants.select("variant_id", "variant", "chrom", "pos", alleles=alleles, is_placed=is_placed)
 
 
 def _compare_pairs(pairs: pl.DataFrame, is_one_strand: bool, is_one_assay: bool) -> pl.DataFrame:

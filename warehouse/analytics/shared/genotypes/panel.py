@@ -15,13 +15,12 @@ from warehouse.notes import Note, info
 from warehouse.schema.analysis import Between, Read, Reader, ResultOf
 
 BLOCK_CELLS = 2**21
+DatasetOption = Annotated[str | None, "Genotype dataset. Needed if there are several.", ResultOf("impute")]
 
 
 @dataclass(frozen=True, kw_only=True)
 class FilterOptions:
-    dataset: Annotated[
-        str | None, "Genotype dataset. Needed only if there are several.", ResultOf("impute")
-    ] = None
+    dataset: DatasetOption = None
     min_maf: Annotated[
         float | None, "Lowest MAF among the analysed accessions. Default: [filters].", Between(0, 0.5)
     ] = None
@@ -75,10 +74,9 @@ def read_genotypes(options: CallOptions, read: Reader) -> Genotypes:
     dataset = chosen["dataset"].first()
     genotypes: Genotypes = read(Read("genotypes", dataset=options.dataset or dataset))
     if dataset not in (None, genotypes.dataset):
-        raise DataError(
-            f"The SNP set {options.snps!r} is of the dataset {dataset}, not of {genotypes.dataset}.",
-            fix=f"Make one: warehouse run prune --dataset {genotypes.dataset} --name NAME",
-        )
+        problem = f"The SNP set {options.snps!r} is of the dataset {dataset}, not of {genotypes.dataset}."
+        fix = f"Make one: warehouse run prune --dataset {genotypes.dataset} --name NAME"
+        raise DataError(problem, fix=fix)
     is_in_set = pl.col("variant_id").is_in(chosen["variant_id"].implode())
     variants = genotypes.variants.with_columns(pl.col("is_eligible") & is_in_set, is_in_set=is_in_set)
     return replace(genotypes, variants=variants, snp_set=options.snps)

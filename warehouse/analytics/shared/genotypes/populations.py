@@ -80,19 +80,15 @@ def read_compared(options: PopulationOptions, named: Iterable[str], read: Reader
             fix = suggestion(name, found.groups, "groups")
             raise DataError(f"{options.by} has no group {name!r} {enough}.", fix=fix)
     if len(found.groups) < 2:
-        raise DataError(
-            f"{options.by} makes {count(len(found.groups), 'group')} {enough}, and two are needed.",
-            fix="Group by something else, or lower --min-group-size.",
-        )
+        problem = f"{options.by} makes {count(len(found.groups), 'group')} {enough}, and two are needed."
+        raise DataError(problem, fix="Group by something else, or lower --min-group-size.")
     return found
 
 
 def refuse_dominant(populations: Populations, what: str) -> None:
     if populations.is_dominant:
-        raise DataError(
-            f"{populations.genotypes.dataset} has dominant markers, which give no information on {what}.",
-            fix="Choose a dataset of SNPs with --dataset.",
-        )
+        problem = f"{populations.genotypes.dataset} has dominant markers, which do not show {what}."
+        raise DataError(problem, fix="Choose a dataset of SNPs with --dataset.")
 
 
 def count_alleles(
@@ -104,10 +100,8 @@ def count_alleles(
         raise DataError(problem, fix="Raise --min-group-size, or group by something else.")
     panel, members = build_panel(populations.genotypes, options), populations.members
     if n_groups * len(panel.snps) > MAX_COUNTS:
-        raise DataError(
-            f"{n_groups} groups times {len(panel.snps):,} SNPs are over the limit of {MAX_COUNTS:,}.",
-            fix="Raise --min-group-size, or use fewer SNPs with --snps.",
-        )
+        problem = f"{n_groups} groups times {len(panel.snps):,} SNPs are over the limit of {MAX_COUNTS:,}."
+        raise DataError(problem, fix="Raise --min-group-size, or use fewer SNPs with --snps.")
     if with_all:
         members = np.vstack([members, np.ones(members.shape[1], bool)])
     blocks = (block["variant_id"].to_numpy() for block in panel.snps.iter_slices(block_size(panel.genotypes)))

@@ -21,9 +21,7 @@ MAX_OVERLAP = 100
 @dataclass(frozen=True, kw_only=True)
 class WindowOptions:
     window_kb: Annotated[
-        int | None,
-        "Size of a window. Default: a round size that holds 20 SNPs on average.",
-        Between(1, 10**7),
+        int | None, "Size of a window. Default: a round size with 20 SNPs on average.", Between(1, 10**7)
     ] = None
     step_kb: Annotated[int | None, "Distance between window starts. Default: window size.", Between(1)] = None
 
@@ -41,8 +39,7 @@ class Windows:
     def sums(self, values: Floats) -> Floats:
         """Sum one value per SNP over each window, ignoring NaN."""
         running = np.concatenate([[0], np.nan_to_num(values[self.order]).cumsum()])
-        sums: Floats = running[self.after] - running[self.first]
-        return sums
+        return np.asarray(running[self.after] - running[self.first])
 
     def weighted_fst(self, among: Floats, total: Floats) -> Floats:
         return ratio(self.sums(among), self.sums(total))
@@ -51,10 +48,8 @@ class Windows:
 def check_windows(options: WindowOptions) -> None:
     size, step = options.window_kb, options.step_kb
     if step and not (size and step <= size <= MAX_OVERLAP * step):
-        raise UsageError(
-            f"--step-kb needs a --window-kb of 1 to {MAX_OVERLAP} times its size.",
-            fix="For example: --window-kb 100 --step-kb 10",
-        )
+        fix = "For example: --window-kb 100 --step-kb 10"
+        raise UsageError(f"--step-kb needs a --window-kb of 1 to {MAX_OVERLAP} times its size.", fix=fix)
 
 
 def lay_windows(options: WindowOptions, snps: pl.DataFrame, notes: list[Note]) -> Windows | None:
@@ -63,9 +58,7 @@ def lay_windows(options: WindowOptions, snps: pl.DataFrame, notes: list[Note]) -
     chroms.sort(key=lambda name: (natural_key(name), name))
     placed = snps.with_row_index().filter(pl.col("chrom").is_in(chroms), pl.col("pos") > 0)
     if unplaced := len(snps) - len(placed):
-        notes.append(
-            info("unplaced_snps", f"The windows leave out {count(unplaced, 'SNP')} with no position.")
-        )
+        notes.append(info("unplaced_snps", f"The windows omit {count(unplaced, 'SNP')} with no position."))
     if placed.is_empty():
         return None
     placed = placed.with_columns(number=pl.col("chrom").cast(pl.Enum(chroms)).to_physical())

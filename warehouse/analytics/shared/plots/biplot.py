@@ -18,7 +18,7 @@ from warehouse.genetics.arrays import Floats
 Label = tuple[str, float, float, str]  # text, x, y and colour
 HEIGHT, LEFT, BOTTOM, TOP, KEY = 6.0, 0.65, 0.5, 0.75, 2.0  # inches
 SIZE = 6.5  # of labels, in points
-ALL_NAMED, MOST_NAMED = 40, 12
+ALL_NAMED, MAX_NAMED = 40, 12
 LONG_NAME, KEY_LINES = 12, 44
 BACKING = {"facecolor": "white", "alpha": 0.75, "linewidth": 0, "pad": 0.3}
 DIRECTIONS = [(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1)]
@@ -31,21 +31,19 @@ def frame(title: str, details: str, key: list[str] | None = None) -> tuple[Figur
     width = wide - LEFT - (KEY if key else 0.2)
     axes = figure.add_axes((LEFT / wide, BOTTOM / HEIGHT, width / wide, 1 - (BOTTOM + TOP) / HEIGHT))
     figure.text(LEFT / wide, 1 - 0.22 / HEIGHT, cut(title, 85), size=9, weight="bold")
-    figure.text(
-        LEFT / wide, 1 - 0.3 / HEIGHT, textwrap.fill(details, 125), size=7, color=style.GREY, va="top"
-    )
+    details = textwrap.fill(details, 125)
+    figure.text(LEFT / wide, 1 - 0.3 / HEIGHT, details, size=7, color=style.GREY, va="top")
     if key:
-        lines = (
-            key if len(key) <= KEY_LINES else [*key[: KEY_LINES - 1], "… the rest are in the result's view"]
-        )
-        text = "\n".join(cut(line, 38) for line in lines)
+        if len(key) > KEY_LINES:
+            key = [*key[: KEY_LINES - 1], "… the rest are in the result's view"]
+        text = "\n".join(cut(line, 38) for line in key)
         axes.text(1.02, 1, text, transform=axes.transAxes, size=6, va="top", linespacing=1.25)
     return figure, axes
 
 
-def cut(text: str, most: int) -> str:
-    """Shorten in the middle, as names mostly differ at their ends."""
-    return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"
+def cut(text: str, width: int) -> str:
+    """Shorten a text in the middle, because names usually differ at their ends."""
+    return text if len(text) <= width else f"{text[: width // 2]}…{text[1 - width // 2 :]}"
 
 
 def in_unit(text: str, about: Mapping[str, Any]) -> str:
@@ -54,9 +52,8 @@ def in_unit(text: str, about: Mapping[str, Any]) -> str:
 
 def split(scores: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Return the accessions and the environments of the core. Long names of environments get a number."""
-    accessions, environments = (
-        scores.drop_nulls([kind, "mean"]).sort(kind) for kind in ("accession", "environment")
-    )
+    scores = scores.drop_nulls("mean")
+    accessions, environments = (scores.drop_nulls(kind).sort(kind) for kind in ("accession", "environment"))
     is_long = pl.col("environment").str.len_chars().max() > LONG_NAME
     label = pl.when(is_long).then(pl.format("E{}", pl.int_range(1, pl.len() + 1))).otherwise("environment")
     is_numbered = pl.col("label") != pl.col("environment")
@@ -71,9 +68,8 @@ def key_of(environments: pl.DataFrame) -> list[str]:
 def draw_accessions(axes: Axes, points: Floats, is_imputed: NDArray[np.bool_]) -> None:
     size, colour = (14, style.BLUE) if len(points) <= ALL_NAMED else (6, style.SKY)
     faces = np.where(is_imputed, "white", colour).tolist()
-    axes.scatter(
-        points[:, 0], points[:, 1], s=size, facecolors=faces, edgecolors=colour, linewidths=0.5, zorder=3
-    )
+    x, y = points[:, 0], points[:, 1]
+    axes.scatter(x, y, s=size, facecolors=faces, edgecolors=colour, linewidths=0.5, zorder=3)
 
 
 def draw_environments(axes: Axes, points: Floats, *, rays: bool) -> None:
@@ -83,11 +79,11 @@ def draw_environments(axes: Axes, points: Floats, *, rays: bool) -> None:
 
 
 def marks(about: Mapping[str, Any]) -> str:
-    return "Dots are accessions" + ", open if partly imputed" * bool(about["share_imputed"])
+    return "Dots are accessions" + (", open if partly imputed" if about["share_imputed"] else "")
 
 
 def stretch(accessions: Floats, environments: Floats) -> tuple[Floats, str]:
-    """Bring the environments to the accessions' size where they differ much, and say so."""
+    """Scale the environments to the accessions' range if the two differ much. Return a caption too."""
     ratio = np.linalg.norm(accessions, axis=1).max() / np.linalg.norm(environments, axis=1).max()
     if 2 / 3 < ratio < 1.5:
         return environments, ""
@@ -101,7 +97,7 @@ def cross(axes: Axes, x: float = 0, y: float = 0) -> None:
 
 
 def equal_limits(axes: Axes, points: Floats) -> None:
-    """Fill the frame with the points, a unit being as long on both axes."""
+    """Fill the frame with the points, with the same scale on both axes."""
     low, high, size = points.min(axis=0), points.max(axis=0), np.array(axes.bbox.size)
     half = 0.6 * size * ((high - low) / size).max()
     xlim, ylim = np.column_stack([(low + high) / 2 - half, (low + high) / 2 + half])
@@ -113,13 +109,13 @@ def labels_of(names: Iterable[str], points: Floats, colour: str) -> list[Label]:
 
 
 def notable(names: pl.Series, points: Floats, interest: Floats) -> list[Label]:
-    """Label the accessions in order of interest: all of a few, or the first of many."""
-    order = np.argsort(-interest, kind="stable")[: MOST_NAMED if len(names) > ALL_NAMED else None]
+    """Label the accessions in order of interest. If there are many, label only the first ones."""
+    order = np.argsort(-interest, kind="stable")[: MAX_NAMED if len(names) > ALL_NAMED else None]
     return labels_of(names.gather(order), points[order], style.BLUE)
 
 
 def place_labels(axes: Axes, labels: list[Label], points: Floats) -> None:
-    """Put each label, in order, on the nearest free spot that hides fewest points, if there is one."""
+    """Put each label on a nearby free spot that hides few points. Skip a label that has no free spot."""
     scale = 72 / axes.figure.dpi
     dots, bounds = axes.transData.transform(points) * scale, axes.bbox.get_points() * scale
     reach = np.repeat([3.5, 9, 17, 27], len(DIRECTIONS))
@@ -139,18 +135,14 @@ def place_labels(axes: Axes, labels: list[Label], points: Floats) -> None:
         best = np.where(is_free, reach + 8 * hidden, np.inf).argmin()
         taken = np.vstack([taken, [*centres[best], *half]])
         spot, end = axes.transData.inverted().transform(np.array([centres[best], at + near[best]]) / scale)
-        axes.text(
-            spot[0], spot[1], text, size=SIZE, color=colour, ha="center", va="center", zorder=5, bbox=BACKING
-        )
-        if colour == style.BLUE:  # tells the named dot from its neighbours
-            axes.plot(
-                x, y, "o", markersize=2.8, color=colour, fillstyle="none", markeredgewidth=0.6, zorder=4
-            )
+        axes.text(*spot, text, size=SIZE, color=colour, ha="center", va="center", zorder=5, bbox=BACKING)
+        if colour == style.BLUE:  # A ring shows which dot the label belongs to.
+            axes.plot(x, y, "o", ms=2.8, color=colour, fillstyle="none", mew=0.6, zorder=4)
         if reach[best] > reach[0]:
             axes.plot([x, end[0]], [y, end[1]], color=style.GREY, linewidth=0.3, scalex=False, scaley=False)
 
 
 def freeze(axes: Axes, margin: float = 0.08) -> None:
-    """Settle the limits, which labels are placed by."""
+    """Fix the axis limits, because the placing of labels depends on them."""
     axes.margins(margin)
     axes.set(xlim=axes.get_xlim(), ylim=axes.get_ylim())

@@ -62,9 +62,8 @@ def _laid_out(results: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, tuple[floa
 
 def _mark_chromosomes(axes: Axes, spans: dict[str, tuple[float, float]]) -> None:
     labels = [re.sub(r"(?i)^.*ch(romosome|rom|r)?[_-]?0*(?=\d)", "", name)[-10:] for name in spans]
-    is_tight = any(
-        width + GAP < 0.011 * len(label) for (_, width), label in zip(spans.values(), labels, strict=True)
-    )
+    widths = [width for _, width in spans.values()]
+    is_tight = any(width + GAP < 0.011 * len(label) for width, label in zip(widths, labels, strict=True))
     axes.set_xticks([start + width / 2 for start, width in spans.values()], labels)
     if is_tight:
         axes.tick_params("x", labelsize=6, labelrotation=90)

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from warehouse.analytics.shared.plots import biplot, style
 
-MOST_ACCESSIONS, MOST_ENVIRONMENTS, LONGEST_NAME = 60, 40, 28
+MAX_ACCESSIONS, MAX_ENVIRONMENTS, LONGEST_NAME = 60, 40, 28
 ROW_INCHES = 0.125
 Z_95 = 1.959964
 
@@ -37,17 +37,17 @@ def variance_components(trait: str, variances: pl.DataFrame) -> Figure:
 
 
 def means(trait: str, ranked: pl.DataFrame, column: str = "blue", plural: str = "means") -> Figure:
-    """Name every accession or, of many, those at both ends."""
-    end = MOST_ACCESSIONS // 2
+    """Plot the mean of every accession or, if there are many, of the highest and the lowest."""
+    end = MAX_ACCESSIONS // 2
     parts = {"": ranked}
-    if len(ranked) > MOST_ACCESSIONS:
+    if len(ranked) > MAX_ACCESSIONS:
         parts = {f"Highest {end}": ranked.head(end), f"Lowest {end}": ranked.tail(end)}
     rows = max(map(len, parts.values()))
     figure = Figure(figsize=(style.PAGE_INCHES, 1.3 + ROW_INCHES * rows), layout="constrained")
     average = float(ranked[column].to_numpy().mean())
-    for index, (title, own) in enumerate(parts.items(), 1):
+    for index, (title, part) in enumerate(parts.items(), 1):
         axes = figure.add_subplot(1, len(parts), index)
-        _intervals(axes, own, column)
+        _intervals(axes, part, column)
         axes.axvline(average, color=style.GREY, linestyle=":", linewidth=0.7)
         axes.set(title=title, xlabel=f"{column.upper()} of {trait} (dotted: the average)")
     bars = "with 95% intervals" if ranked["se"].count() else "without an estimate of error"

@@ -18,9 +18,8 @@ def rank_changes(before: pl.DataFrame, after: pl.DataFrame, column: str) -> list
         return [*lines, "These ranks are within the largest group of connected trials."]
     old, new = (rows.select("accession", value=pl.col(column).round_sig_figs(9)) for rows in (before, after))
     rank = pl.col("value").rank("min", descending=True).cast(pl.Int64)
-    both = old.join(new, "accession").with_columns(
-        was=rank, now=pl.col("value_right").rank("min", descending=True).cast(pl.Int64)
-    )
+    new_rank = pl.col("value_right").rank("min", descending=True).cast(pl.Int64)
+    both = old.join(new, "accession").with_columns(was=rank, now=new_rank)
     moved = both.filter(pl.col("was") != pl.col("now"))
     lines = [f"No rank changed among the {count(len(both), 'accession')} in both results."]
     if len(moved):

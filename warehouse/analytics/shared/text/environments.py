@@ -30,6 +30,5 @@ def core_methods(run: Run, row: Mapping[str, Any]) -> str:
 
 
 def best_first(rows: pl.DataFrame, better: str | None) -> pl.DataFrame:
-    return rows.drop_nulls(["accession", "mean"]).sort(
-        "mean", "accession", descending=[better != "lower", False]
-    )
+    rows = rows.drop_nulls(["accession", "mean"])
+    return rows.sort("mean", "accession", descending=[better != "lower", False])

@@ -28,8 +28,8 @@ def stages(run: Run, n_trials: int, formula: str) -> Methods:
     return text, cited
 
 
-def spelt(rows: pl.DataFrame, *columns: str) -> pl.DataFrame:
-    """Spell the columns of p-values, since one that underflows is not 0."""
+def format_p_values(rows: pl.DataFrame, *columns: str) -> pl.DataFrame:
+    """Format columns of p-values, showing one that underflows as <1e-300 instead of 0."""
     for name in columns or ["p_value"]:
         texts = [None if p is None else f"{p:.3g}" if p > 1e-300 else "<1e-300" for p in rows[name]]
         rows = rows.with_columns(pl.Series(name, texts, pl.String))

@@ -4,7 +4,7 @@ import polars as pl
 
 from warehouse.analytics.shared.text import MAX_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
 from warehouse.analytics.shared.text.references import CULLIS, HOLLAND, REML
-from warehouse.analytics.shared.text.trials import spelt
+from warehouse.analytics.shared.text.trials import format_p_values
 from warehouse.errors import count
 
 PIEPHO = "Piepho HP, Möhring J (2007) Genetics 177:1881-1888."
@@ -16,7 +16,10 @@ OF_TRIALS = ("trial", "mean", "p_value", "h2_standard", "h2_piepho", "h2_cullis"
 
 
 def summary(tables: Tables) -> str:
-    summaries, terms = tables("anova_summary").sort("trait"), spelt(tables("anova_terms").sort("position"))
+    summaries, terms = (
+        tables("anova_summary").sort("trait"),
+        format_p_values(tables("anova_terms").sort("position")),
+    )
     if len(summaries) > MAX_TRAITS_IN_FULL:
         tests = terms.filter(term="accession").select("run_id", accession_f="f", accession_p="p_value")
         rows = summaries.join(tests, "run_id", maintain_order="left")
@@ -31,7 +34,7 @@ def summary(tables: Tables) -> str:
             + shown(terms.filter(is_this_run), *columns)
         )
         if row["formula"]:
-            variances = spelt(tables("anova_variances").filter(is_this_run))
+            variances = format_p_values(tables("anova_variances").filter(is_this_run))
             parts.append(
                 f"Variances and likelihood-ratio tests of {row['formula']}\n"
                 + shown(variances, "term", "variance", "se", "share", "lrt", "p_value")
@@ -55,7 +58,7 @@ def _trials(trials: pl.DataFrame) -> str:
         trials = trials.drop_nulls("h2_cullis").sort("h2_cullis", "trial")
     trials = trials.head(TOP_ROWS)
     note_column = ["note"] if trials["note"].count() else []
-    return f"{heading}\n{shown(spelt(trials), *OF_TRIALS, *note_column)}"
+    return f"{heading}\n{shown(format_p_values(trials), *OF_TRIALS, *note_column)}"
 
 
 def changes(before: Tables, after: Tables) -> list[str]:

@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 
 from warehouse.analytics.shared.plots import style
 from warehouse.analytics.shared.plots.trials import (
-    MOST_ACCESSIONS,
-    MOST_ENVIRONMENTS,
+    MAX_ACCESSIONS,
+    MAX_ENVIRONMENTS,
     ROW_INCHES,
     means,
     short,
@@ -31,7 +31,7 @@ def environments(trait: str, within: pl.DataFrame, across: pl.DataFrame) -> Figu
     """For a large network, show the most widely tested accessions and their most common environments."""
     cells = within.with_columns(deviation=pl.col("blue") - pl.mean("blue").over("environment"))
     cells = _most_frequent(
-        _most_frequent(cells, "accession", MOST_ACCESSIONS), "environment", MOST_ENVIRONMENTS
+        _most_frequent(cells, "accession", MAX_ACCESSIONS), "environment", MAX_ENVIRONMENTS
     )
     names = cells.select("accession").unique().join(across, "accession", "left")
     accessions = names.sort("blue", "accession", descending=[True, False], nulls_last=True)["accession"]

@@ -4,7 +4,7 @@ import polars as pl
 
 from warehouse.analytics.shared.text import TOP_ROWS, Methods, Run, Tables, shown
 from warehouse.analytics.shared.text.references import FDR
-from warehouse.analytics.shared.text.trials import spelt
+from warehouse.analytics.shared.text.trials import format_p_values
 from warehouse.errors import count
 
 MAX_FDR = 0.05
@@ -33,7 +33,7 @@ def summary(tables: Tables) -> str:
     rows, parts = tables("correlations").drop_nulls("pearson"), []
     if len(pairs := rows.filter(kind="traits")):
         top = pairs.sort(-pl.col("pearson").abs(), "trait_1", "trait_2").head(TOP_ROWS)
-        top = spelt(top, "pearson_p", "spearman_p")
+        top = format_p_values(top, "pearson_p", "spearman_p")
         parts.append(
             f"Between traits, on {basis(pairs)}: {(pairs['pearson_fdr'] < MAX_FDR).sum():,} of "
             f"{count(len(pairs), 'pair')} have an FDR under {MAX_FDR} (Pearson). The strongest:\n"
