@@ -23,7 +23,7 @@ for (m in names(found)) write.table(as.matrix(found[[m]]), m, row.names = FALSE,
 set.seed(1); test <- mantel(gower, ibs, permutations = 1999)
 cat(format(c(test$statistic, test$signif, sd(test$perm), mantel(gower, ibs, "spearman", 0)$statistic), digits
 = 12))
-"""  # noqa: E501
+"""
 
 
 @pytest.fixture(scope="module")
