@@ -105,7 +105,7 @@ def test_tissues_without_expression_do_not_embolden_the_test_of_others():
 @pytest.mark.parametrize("is_inbred", [False, True])
 def test_the_unbiased_simpson_index_does_not_depend_on_group_size(is_inbred):
     rng = np.random.default_rng(5)
-    x = 2 * founders(rng, 4000, 63, 1) if is_inbred else founders(rng, 4000, 63)
+    x = 2 * founders(rng, 20_000, 63, 1) if is_inbred else founders(rng, 20_000, 63)
     groups = pl.DataFrame({"accession": names(63), "group": ["small"] * 3 + ["large"] * 60})
     classes = np.arange(63.0)[:, np.newaxis] % 3
     traits = TraitTable(names(63), [Trait("colour", "categorical", "value", ("a", "b", "c"))], classes)

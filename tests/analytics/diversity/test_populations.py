@@ -142,10 +142,10 @@ def test_results_are_put_in_words_and_drawn(run, analysis, plots):
         ("fst", {"min_group_size": 6}, "two are needed"),
         ("fst", {"window_kb": 10, "step_kb": 20}, "--step-kb needs"),
         ("sweeps", {"target": ("a",), "reference": "a"}, "both target and reference"),
-        ("sweeps", {"chrom": "Un"}, "No SNP has a place"),
+        ("sweeps", {"chrom": "Un"}, "position"),
         ("sweeps", {"window_kb": 2}, "No window has 10 SNPs"),
-        ("sweeps", {"is_dominant": True}, "presence or absence"),
-        ("markers", {"is_dominant": True}, "presence or absence"),
+        ("sweeps", {"is_dominant": True}, "dominant"),
+        ("markers", {"is_dominant": True}, "dominant"),
     ],
 )
 def test_refusals(run, analysis, given, message):

@@ -208,7 +208,7 @@ def panel_text(swapped=(), step=100):
         ("\tA\tG", "\tT\tC", "80 positions, 0 with the same alleles"),
         ("chr01", "chr02", "share 0 positions"),
         ("#CHROM", "CHROM", "no #CHROM line"),
-        ("\tr39", "", "line 3: this is no record"),
+        ("\tr39", "", "line 3: .* 39 samples"),
     ],
 )
 def test_a_bad_panel_is_refused(tmp_path, old, new, problem):

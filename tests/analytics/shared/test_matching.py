@@ -67,7 +67,7 @@ def test_only_a_name_decides_between_repeated_records():
         ("n{0} 1 {0}0 A C", {}, "have other alleles"),
         ("m{0} 1 {0}0 A G", {"ploidy": 4}, "ploidies"),
         ("m{0} 1 {0}0 A G", {"is_dominant": True}, "dominant"),
-        ("m{0} 1 {0}0 A G", {"is_oriented": False}, "counts is unknown"),
+        ("m{0} 1 {0}0 A G", {"is_oriented": False}, "--marker-map"),
     ],
 )
 def test_datasets_that_do_not_compare_are_refused(record, facts, message):

@@ -52,7 +52,7 @@ def test_pairs_with_nothing_in_common_have_no_distance():
     assert np.isnan(found["nei"][0, 2])
     notes = []
     assert Distances(["a", "b", "c"], "nei", found["nei"]).complete(notes).accessions == ["c"]
-    assert "a, b" in notes[0]
+    assert "a, b" in notes[0].text
 
 
 @pytest.mark.parametrize(("n", "rate"), [(2, 0.3), (37, 0), (38, 0.02), (39, 0.9), (64, 0.1)])
@@ -86,7 +86,7 @@ def test_relationships_of_tetraploids():
 
 def test_mahalanobis_refuses_a_trait_that_follows_from_others():
     values = np.random.default_rng(1).normal(size=(20, 2))
-    with pytest.raises(DataError, match="follows from the others"):
+    with pytest.raises(DataError, match="3 traits in the 20"):
         trait_distances.mahalanobis(np.column_stack([values, values.sum(axis=1)]))
 
 

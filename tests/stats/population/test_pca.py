@@ -5,7 +5,7 @@ from warehouse.stats.population import pca
 
 def test_lanczos_gives_the_dense_components_with_the_same_signs_in_any_order():
     rng = np.random.default_rng(1)
-    z = rng.normal(size=(80, pca.LARGEST_DENSE + 1))
+    z = rng.normal(size=(80, pca.MAX_DENSE_ROWS + 1))
     square, order = z.T @ z, rng.permutation(z.shape[1])
     found = pca.of_relationships(square, 5)
     _, singular, vectors = np.linalg.svd(z, full_matrices=False)

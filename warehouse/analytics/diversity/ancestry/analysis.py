@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from warehouse.analytics.diversity.ancestry.tables import TABLES
 from warehouse.analytics.shared import common
-from warehouse.analytics.shared.genotypes.dosages import PRESENT, chosen_genotypes
+from warehouse.analytics.shared.genotypes.dosages import FEW_CALLS, PRESENT, chosen_genotypes, few_calls_notes
 from warehouse.analytics.shared.genotypes.panel import CallOptions, Panel, build_panel, read_genotypes
 from warehouse.analytics.shared.groups import GroupOptions, read_groups, with_groups
 from warehouse.errors import DataError, count, listing
@@ -21,7 +21,7 @@ from warehouse.schema.analysis import Between, Reader, Result
 from warehouse.stats.population import admixture
 
 MAX_K, MAX_CALLS = 30, 100_000_000
-FEW_CALLS, MIN_SNPS = 100, 10
+MIN_SNPS = 10
 BLOCK_SNPS = 1024
 
 
@@ -91,9 +91,7 @@ def _allele_counts(panel: Panel, max_snps: int, notes: list[Note]) -> tuple[list
         is_called = calls.dosage != MISSING
         alt[rows], ref[rows] = calls.dosage * is_called, (calls.call_ploidy - calls.dosage) * is_called
     n_calls = np.count_nonzero(alt + ref, axis=0)
-    if len(few := names.filter((n_calls > 0) & (n_calls < FEW_CALLS))):
-        text = f"The proportions of {count(len(few), 'accession')} are based on fewer than {FEW_CALLS} calls"
-        notes.append(warning("few_calls", f"{text}: {listing(few)}."))
+    notes += few_calls_notes("proportions", names.filter((n_calls > 0) & (n_calls < FEW_CALLS)))
     if len(lost := names.filter(n_calls == 0)):
         text = f"Left out {count(len(lost), 'accession')} without calls: {listing(lost)}."
         notes.append(warning("accessions_left_out", text))

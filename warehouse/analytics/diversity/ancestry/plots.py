@@ -34,8 +34,7 @@ def _bars(run: Run, tables: Tables) -> Figure:
     tops = np.column_stack([np.zeros(n), proportions[order["index"].to_numpy()].cumsum(axis=1)])
     k = proportions.shape[1]
     height = 3 + (0.6 if by else 0) + (0.6 if n <= MAX_NAMED else 0)
-    figure = Figure(figsize=(style.PAGE_INCHES, height), layout="constrained")
-    axes = figure.subplots()
+    figure, axes = style.single_plot(style.PAGE_INCHES, height)
     for i in range(k):
         low, high = (np.append(tops[:, j], tops[-1, j]) for j in (i, i + 1))
         axes.fill_between(range(n + 1), low, high, step="post", color=style.MANY[i], lw=0, label=str(i + 1))

@@ -66,8 +66,7 @@ def venn(clusterings: list[pl.DataFrame]) -> Figure:
     ]
     counts = regions(labels) if shared else {}
     centres = 0.55 * np.exp(1j * np.radians([180, 0] if size == 2 else [150, 30, 270]))
-    figure = Figure(figsize=(5, 3.8 if size == 2 else 5.2), layout="constrained")
-    axes = figure.subplots()
+    figure, axes = style.single_plot(5, 3.8 if size == 2 else 5.2)
     for nodes, centre, colour in zip(clusterings, centres, style.LINES, strict=False):
         axes.add_patch(Circle((centre.real, centre.imag), 1, facecolor=f"{colour}33", edgecolor=colour))
         y = centre.imag + (-1.13 if centre.imag < -0.1 else 1.1)

@@ -104,10 +104,7 @@ def _candidates(
     n_covered = max(len(matrix.accessions) for matrix in found)
     for matrix in found:
         if (n := len(matrix.accessions)) < n_covered:
-            text = (
-                f"The {matrix.metric} distance was not considered: it covers {n:,} of {n_covered:,} "
-                "accessions."
-            )
+            text = f"Did not consider {matrix.metric}, which covers {n:,} of {n_covered:,} accessions."
             notes.append(info("metric_incomplete", text))
     return found, metric_notes
 

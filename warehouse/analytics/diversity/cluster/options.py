@@ -53,9 +53,7 @@ class Options(MatrixOptions):
 
     def __post_init__(self) -> None:
         if self.distance is not None and (self.data, self.metric) != ("auto", "auto"):
-            raise UsageError(
-                "--distance already defines the distances.", fix="Leave out --data and --metric."
-            )
+            raise UsageError("--distance conflicts with --data and --metric.", fix="Leave those two out.")
         of_metric = next((data for data, metrics in METRICS_OF.items() if self.metric in metrics), self.data)
         if self.data not in ("auto", of_metric):
             raise UsageError(f"{self.metric} is not a distance on {self.data}.", fix="Leave out --data.")

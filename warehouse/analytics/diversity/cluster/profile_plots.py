@@ -44,8 +44,7 @@ def means(profiles: pl.DataFrame, clusters: pl.DataFrame, title: str) -> Figure:
     z = np.full((len(rows), len(sizes)), np.nan)
     z[cells["y"], cells["x"]] = cells["z"].to_numpy()
 
-    figure = Figure(figsize=(style.PAGE_INCHES, 1.5 + 0.19 * len(rows)), layout="constrained")
-    axes = figure.subplots()
+    figure, axes = style.single_plot(style.PAGE_INCHES, 1.5 + 0.19 * len(rows))
     colours = colormaps[style.DIVERGING].reversed().with_extremes(bad=style.GRID)
     mesh = axes.pcolormesh(z, cmap=colours, vmin=-MAX_Z, vmax=MAX_Z, edgecolors="white", lw=0.5)
     with_sd = len(sizes) <= MAX_WITH_SD

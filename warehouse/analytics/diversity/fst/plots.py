@@ -30,8 +30,7 @@ def heat_map(by: str, pairs: pl.DataFrame) -> Figure:
     for first, second, fst in pairs.select("group_1", "group_2", "weighted_fst").rows():
         values[names.index(second) - 1, names.index(first)] = fst
     inches = min(3 + 0.35 * n, style.PAGE_INCHES)
-    figure = Figure(figsize=(inches, 0.88 * inches), layout="constrained")
-    axes = figure.subplots()
+    figure, axes = style.single_plot(inches, 0.88 * inches)
     top = max(np.nan_to_num(values).max(), 0.01)
     image = axes.imshow(values, cmap=style.SHADES, vmin=0, vmax=top)
     if n < MAX_NUMBERED:

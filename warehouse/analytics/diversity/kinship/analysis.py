@@ -6,12 +6,7 @@ from typing import Annotated, Literal
 from warehouse.analytics.diversity.kinship.tables import TABLES
 from warehouse.analytics.shared import common
 from warehouse.analytics.shared.distances import matrices
-from warehouse.analytics.shared.genotypes.dosages import (
-    Dosages,
-    MissingCallOptions,
-    chosen_genotypes,
-    few_calls_notes,
-)
+from warehouse.analytics.shared.genotypes.dosages import Dosages, MissingCallOptions, chosen_genotypes
 from warehouse.analytics.shared.genotypes.panel import PanelOptions, build_panel, read_genotypes
 from warehouse.genetics.genotypes import Genotypes
 from warehouse.notes import Note
@@ -47,7 +42,7 @@ def compute(options: Options, _: str, genotypes: Genotypes) -> Result:
     square = dosages.relationships(
         standardized=options.metric == "standardized", pairwise=options.missing_calls == "rescale"
     )
-    notes += few_calls_notes("relationships", names, dosages)
+    notes += dosages.few_calls_notes("relationships")
     rows = matrices.triangle_rows(names, options.metric, square, "kinships", with_diagonal=True)
     return Result({"kinship_matrices": rows}, notes)
 

@@ -11,12 +11,7 @@ from warehouse.analytics.shared import common
 from warehouse.analytics.shared.distances import trait_table
 from warehouse.analytics.shared.distances.matrices import check_size
 from warehouse.analytics.shared.distances.trait_table import TraitTable, TraitTableOptions
-from warehouse.analytics.shared.genotypes.dosages import (
-    Dosages,
-    MissingCallOptions,
-    chosen_genotypes,
-    few_calls_notes,
-)
+from warehouse.analytics.shared.genotypes.dosages import Dosages, MissingCallOptions, chosen_genotypes
 from warehouse.analytics.shared.genotypes.panel import PanelOptions, build_panel, read_genotypes
 from warehouse.analytics.shared.groups import GroupOptions, read_groups, with_groups
 from warehouse.errors import DataError, UsageError, count, listing
@@ -128,7 +123,7 @@ def _of_genotypes(options: Options, genotypes: Genotypes, notes: list[Note]) -> 
     if options.missing_calls == "rescale":
         # A score is a sum over SNPs, to which a missing call adds nothing.
         found = replace(found, scores=found.scores * (m / dosages.n_called.clip(min=1))[:, None])
-    notes += few_calls_notes("scores", names.to_list(), dosages)
+    notes += dosages.few_calls_notes("scores")
     return Fit(names.to_list(), dosages.n_missing / m, m, found, {})
 
 

@@ -110,8 +110,7 @@ def _contributions(components: pl.DataFrame, loadings: pl.DataFrame) -> Figure:
     rows = loadings.filter(pl.col("component") <= k).with_columns(held=held)
     rows = rows.sort("held", "trait", "component", descending=[True, False, False]).head(k * MAX_ROWS)
     traits, values = rows.filter(component=1), 100 * rows["contribution"].to_numpy().reshape(-1, k)
-    figure = Figure(figsize=(max(5, 2.6 + 0.4 * k), 1.3 + 0.19 * len(traits)), layout="constrained")
-    axes = figure.subplots()
+    figure, axes = style.single_plot(max(5, 2.6 + 0.4 * k), 1.3 + 0.19 * len(traits))
     axes.imshow(values, cmap=style.SHADES, vmin=0, aspect="auto")
     for (row, column), value in np.ndenumerate(values):
         colour = "white" if value > 0.6 * values.max() else "black"

@@ -111,10 +111,8 @@ def _completed(target: Target, filled: Filled, rates: pl.DataFrame) -> NewCalls:
     missing = observed.dosage == MISSING
     unscaled = replace(observed, ploidies=None)  # Do not rescale to the ploidy of excluded accessions.
     dosage = np.where(missing, filled.dosage, unscaled.values(np.float32))
-    r2 = accuracy.quality(target, filled, missing, rates)
-    sites = target.variants[filled.rows].select(
-        "variant", "chrom", "pos", "ref", "alt", "ploidy", r2=pl.col("raw_r2").fill_null(1) * r2
-    )
+    r2 = pl.col("raw_r2").fill_null(1) * accuracy.quality(target, filled, missing, rates)
+    sites = target.variants[filled.rows].select("variant", "chrom", "pos", "ref", "alt", "ploidy", r2=r2)
     return NewCalls(sites, np.where(missing, filled.call, observed.dosage), dosage)
 
 
@@ -132,10 +130,7 @@ def _warnings(table: pl.DataFrame, target: Target) -> list[Note]:
     blocks = target.blocks(np.arange(len(target.variants)))
     n_called = np.sum([(target.observed(rows) != MISSING).sum(axis=0) for rows in blocks], axis=0)
     if len(sparse := target.genotypes.samples["accession"].filter(n_called < SPARSE * len(target.variants))):
-        text = (
-            f"Most calls of {count(len(sparse), 'accession')} are imputed, and less accurately than the "
-            "test shows"
-        )
+        text = f"The imputation of {count(len(sparse), 'sparse accession')} is less accurate than the test"
         notes.append(warning("sparse_accessions", f"{text}: {listing(sparse)}."))
     return notes
 

@@ -38,9 +38,7 @@ class Record(NamedTuple):
 def find_beagle() -> Program:
     if jar := os.environ.get(JAR):
         if not Path(jar).is_file():
-            raise DataError(
-                f"{JAR} is {jar}, which is not a file.", fix="Set it to the path of Beagle's jar."
-            )
+            raise DataError(f"{JAR} is {jar}, which is not a file.", fix="Set it to Beagle's jar file.")
         if not (java := shutil.which("java")):
             raise DataError("Beagle needs Java, and `java` is not on PATH.", fix="Install Java 8 or later.")
         command = [str(Path(java).absolute()), "-jar", str(Path(jar).absolute())]

@@ -61,9 +61,8 @@ class Target:
         """Return the calls that a method may see. A test hides the same ones from every method."""
         calls = self.observed(rows).copy()
         for variant, row in zip(calls, rows, strict=True) if self.hidden_share else ():
-            variant[np.random.default_rng([self.seed, row]).random(len(variant)) < self.hidden_share] = (
-                MISSING
-            )
+            draws = np.random.default_rng([self.seed, row]).random(len(variant))
+            variant[draws < self.hidden_share] = MISSING
         return calls
 
 
@@ -125,6 +124,5 @@ def _in_order(variants: pl.DataFrame, whole: pl.DataFrame) -> pl.DataFrame:
     groups = chromosome_groups(dict(whole["chrom"].value_counts().rows()))
     is_placed = pl.col("pos").is_not_null() & (pl.col("pos").count().over("chrom") >= MIN_ON_CHROMOSOME)
     group = pl.when(is_placed).then(pl.col("chrom").replace(groups)).otherwise(pl.lit(UNPLACED))
-    return variants.with_columns(group=group).sort(
-        pl.col("group") == UNPLACED, pl.col("chrom").cast(pl.Enum(list(groups))), "pos", "variant"
-    )
+    chrom = pl.col("chrom").cast(pl.Enum(list(groups)))
+    return variants.with_columns(group=group).sort(pl.col("group") == UNPLACED, chrom, "pos", "variant")

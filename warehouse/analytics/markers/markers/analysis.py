@@ -29,9 +29,8 @@ def gather(options: PopulationOptions, _: str, read: Reader) -> Populations:
 def compute(options: PopulationOptions, _: str, populations: Populations) -> Result:
     panel, counts = shared.count_alleles(options, populations, with_all=True)
     change = (pl.col("ref") + ">" + pl.col("alt")).str.to_uppercase()
-    snps = panel.snps.select(
-        *SNP_COLUMNS, "group", substitution=pl.when(change.is_in(SUBSTITUTIONS)).then(change)
-    )
+    substitution = pl.when(change.is_in(SUBSTITUTIONS)).then(change)
+    snps = panel.snps.select(*SNP_COLUMNS, "group", substitution=substitution)
     sizes = [*populations.members.sum(axis=1), len(populations.genotypes.samples)]
     names = [*populations.groups, None]
     stats, summaries, substitutions = [], [], []

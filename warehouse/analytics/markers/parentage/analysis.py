@@ -38,9 +38,7 @@ Pedigrees = Mapping[str, Sequence[str | None]]
 @dataclass(frozen=True, kw_only=True)
 class Options(CallOptions, common.ResultOptions):
     max_error: Annotated[
-        float | None,
-        "Highest rate of opposite homozygotes in a true parent. Default: estimated from the data.",
-        Between(0, 0.3),
+        float | None, "Highest rate of opposite homozygotes in a parent. Default: estimated.", Between(0, 0.3)
     ] = None
     seed: Annotated[int, "Seed for drawing the unrelated pairs.", Between(0)] = 1
 
@@ -167,9 +165,8 @@ def _limits(
     baseline = float(np.quantile(recorded, 0.25)) if len(recorded) >= MIN_PARENTS else 0.0
     if baseline > MAX_BASELINE_SHARE * usual:
         baseline = 0.0
-    limit = (
-        baseline + UNRELATED_SHARE * (usual - baseline) if options.max_error is None else options.max_error
-    )
+    default = baseline + UNRELATED_SHARE * (usual - baseline)
+    limit = default if options.max_error is None else options.max_error
     text = f"Unrelated accessions are opposite homozygotes at {usual:.2%} of SNPs ({basis})."
     notes.append(info("error_limit", f"{text} The limit for a true parent is {limit:.2%}."))
     if len(unrelated) >= MIN_PAIRS and (passing := np.mean(unrelated <= limit)) > MAX_PASSING:
@@ -189,9 +186,8 @@ def _verdict_notes(rows: pl.DataFrame) -> list[Note]:
             "have many errors: raise --max-error, or min_dp under [filters]."
         )
         notes.append(warning("most_parents_fail", text))
-    per_parent = tested.group_by("parent").agg(
-        n=pl.col("accession").n_unique(), all_fail=(pl.col("verdict") == "rejected").all()
-    )
+    all_fail = (pl.col("verdict") == "rejected").all()
+    per_parent = tested.group_by("parent").agg(n=pl.col("accession").n_unique(), all_fail=all_fail)
     if len(suspects := per_parent.filter("all_fail", pl.col("n") >= 3)["parent"].sort()):
         text = f"Every offspring rejects {count(len(suspects), 'parent')}, whose sample may be mislabelled"
         notes.append(warning("parent_always_rejected", f"{text}: {listing(suspects)}."))

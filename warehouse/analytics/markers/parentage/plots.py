@@ -49,9 +49,7 @@ def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
 def _trios(axes: Axes, rows: pl.DataFrame, limit: float) -> None:
     for verdict, colour in COLOURS.items():
         dots, area = rows.filter(verdict=verdict), min(18, 200 / len(rows) ** 0.5)
-        axes.scatter(
-            dots["error_rate"], dots["trio_rate"], area, colour, marker=MARKERS[verdict], linewidths=0
-        )
+        axes.scatter(dots["error_rate"], dots["trio_rate"], area, colour, marker=MARKERS[verdict], lw=0)
     axes.plot([0, limit, limit], [3 * limit, 3 * limit, 0], color="black", linewidth=0.8, linestyle="--")
     axes.set(title="Each parent of a trio", xlabel="Its opposite homozygotes, % of SNPs")
     axes.set_ylabel("Errors with both parents, % of SNPs")

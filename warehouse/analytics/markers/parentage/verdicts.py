@@ -46,12 +46,8 @@ class ParentTest:
         `offspring` are the accession's offspring, which would otherwise pass for its parents.
         """
         child, known = self.rows[name], [self.rows.get(parent or "") for parent in parents]
-        sides = [
-            {"parent": p, **self._test_pair(child, p, row)} for p, row in zip(parents, known, strict=True)
-        ]
-        confirmed = [
-            row if s["verdict"] == "consistent" else None for s, row in zip(sides, known, strict=True)
-        ]
+        sides = [{"parent": p, **self._test_pair(child, p, i)} for p, i in zip(parents, known, strict=True)]
+        confirmed = [i if s["verdict"] == "consistent" else None for s, i in zip(sides, known, strict=True)]
         if known[0] is not None and known[1] is not None:
             trio = self.calls.of_trio(child, known[0], known[1])
             counts = {"trio_snps": trio.n_snps, "trio_errors": trio.n_errors, "trio_rate": float(trio.rate)}

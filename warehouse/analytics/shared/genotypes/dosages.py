@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Annotated, Literal
 
 import numpy as np
+import polars as pl
 
 from warehouse.analytics.shared import common
 from warehouse.analytics.shared.common import check_several
@@ -75,11 +76,12 @@ class Dosages:
         blocks = map(self.block, np.array_split(rows, -(-len(rows) // block_snps)))
         return relationship_matrix(blocks, standardized=standardized, pairwise=pairwise)
 
+    def few_calls_notes(self, what: str) -> list[Note]:
+        """Warn of accessions that lack most calls and have too few left for a precise result."""
+        is_sparse = self.n_called < np.minimum(FEW_CALLS, self.n_missing)
+        return few_calls_notes(what, self._panel.genotypes.samples["accession"].filter(is_sparse))
 
-def few_calls_notes(what: str, names: list[str], dosages: Dosages) -> list[Note]:
-    """Warn of accessions that lack most calls and have too few left for a precise result."""
-    is_sparse = dosages.n_called < np.minimum(FEW_CALLS, dosages.n_missing)
-    if not (sparse := [names[i] for i in np.flatnonzero(is_sparse)]):
-        return []
-    text = f"The {what} of {count(len(sparse), 'accession')} are based on fewer than {FEW_CALLS} calls"
-    return [warning("few_calls", f"{text}: {listing(sparse)}.")]
+
+def few_calls_notes(what: str, names: pl.Series) -> list[Note]:
+    text = f"The {what} of {count(len(names), 'accession')} are based on fewer than {FEW_CALLS} calls"
+    return [warning("few_calls", f"{text}: {listing(names)}.")] if len(names) else []

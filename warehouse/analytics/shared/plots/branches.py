@@ -106,8 +106,7 @@ def circle(tree: Tree, radii: Floats, ticks: dict[float, str]) -> Figure:
         arc = np.linspace(angles[node], angles[up], 2 + int(40 * abs(angles[node] - angles[up])))
         points = np.r_[radii[node] * np.exp(1j * angles[node]), radii[up] * np.exp(1j * arc)]
         lines.append(np.column_stack([points.real, points.imag]))
-    figure = Figure(figsize=(style.PAGE_INCHES, 7.9), layout="constrained")
-    axes = figure.subplots()
+    figure, axes = style.single_plot(style.PAGE_INCHES, 7.9)
     draw_lines(axes, tree, lines)
     font, reach = min(7, 900 / n), 1.06
     if n <= MAX_LABELS:
@@ -131,8 +130,7 @@ def unrooted(tree: Tree, lengths: Floats) -> Figure:
     angles = 2 * np.pi * layout.leaf_means(tree.parents, slots)[1] / n
     points = layout.depths(tree.parents, lengths * np.exp(1j * angles))
     xy = np.column_stack([points.real, points.imag])
-    figure = Figure(figsize=(style.PAGE_INCHES, 7.4), layout="constrained")
-    axes = figure.subplots()
+    figure, axes = style.single_plot(style.PAGE_INCHES, 7.4)
     draw_lines(axes, tree, np.stack([xy[:-1], xy[tree.parents[:-1]]], axis=1))
     axes.scatter(xy[:n, 0], xy[:n, 1], s=8 * tree.line_width, c=tree.colours[:n], linewidths=0, zorder=3)
     for leaf in range(n if n <= MAX_NAMED_TIPS else 0):

@@ -8,6 +8,7 @@ from typing import Any, cast
 
 import matplotlib
 import matplotlib.style
+from matplotlib.axes import Axes
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
@@ -80,6 +81,12 @@ class StyledFigure(Figure):
         """Let a notebook show the figure, even if pyplot was never imported."""
         self.savefig(image := io.BytesIO(), format="png", dpi=SCREEN_DPI)
         return image.getvalue()
+
+
+def single_plot(width: float, height: float) -> tuple[Figure, Axes]:
+    """Return a figure of this size in inches, and its one set of axes."""
+    figure = Figure(figsize=(width, height), layout="constrained")
+    return figure, figure.subplots()
 
 
 def keeping_style(figure: Figure) -> StyledFigure:

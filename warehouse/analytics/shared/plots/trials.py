@@ -13,8 +13,7 @@ Z_95 = 1.959964
 
 
 def variance_components(trait: str, variances: pl.DataFrame) -> Figure:
-    figure = Figure(figsize=(5.4, 1.1 + 0.26 * len(variances)), layout="constrained")
-    axes = figure.subplots()
+    figure, axes = style.single_plot(5.4, 1.1 + 0.26 * len(variances))
     rows, places = variances.with_columns(pl.col("se").fill_null(0)), np.arange(len(variances))
     colours = [
         style.BLUE if term == "accession" else style.SKY if "accession" in term else style.PALE
