@@ -191,7 +191,7 @@ def test_profiles_are_coloured_in_deviations_of_all_accessions(planted):
 
 
 def test_refusals():
-    with pytest.raises(DataError, match="5 accessions.* 4"):
+    with pytest.raises(DataError, match=r"5 accessions.* 4"):
         choose(Options(k=4), [on_a_line(0, 1, 3, 7)], [])
     with pytest.raises(DataError, match="All the distances are 0"):
         choose(Options(), [on_a_line(1, 1, 1)], [])

@@ -147,7 +147,7 @@ def test_mantel_matches_vegan(rice, vegan):
 
 
 def test_a_name_must_not_mislead(rice):
-    with pytest.raises(UsageError, match="ibs .* nei"):
+    with pytest.raises(UsageError, match=r"ibs .* nei"):
         rice.run("distance", metric="nei", name="ibs")
     with pytest.raises(DataError, match="no result of distance named 'gover'") as raised:
         rice.run("mantel", distance=["gover", "ibs"])

@@ -117,3 +117,11 @@ def test_the_unbiased_simpson_index_does_not_depend_on_group_size(is_inbred):
     expected = 2 * (0.25 - 0.8**2 / 12)  # 2pq, for p uniform from 0.1 to 0.9
     assert [large["unbiased_simpson"], small["unbiased_simpson"]] == pytest.approx([expected] * 2, rel=0.02)
     assert rows.filter(source="traits")["unbiased_simpson"].to_list() == pytest.approx([40 / 59, 1])
+
+
+def test_blues_that_cannot_be_estimated_give_one_warning_for_all_traits(wh, tmp_path):
+    rows = pl.read_csv(trials(tmp_path / "t.csv", range(12, 20))).with_columns(height=2 * pl.col("yield"))
+    wh.load(write(tmp_path / "t.csv", rows.write_csv()))
+    wh.run("diversity", plots=False)
+    (text,) = {note.text for note in wh.notes.records if note.code == "no_estimable_blue" and not note.source}
+    assert "8 accessions" in text and "1 other trait" in text

@@ -96,7 +96,7 @@ def test_a_pca_of_too_little_is_refused_and_of_sparse_traits_is_flagged():
     values = np.random.default_rng(1).normal(size=(10, 3))
     with pytest.raises(DataError, match="2 traits that vary"):
         of_traits(values * [1, 0, 0])
-    with pytest.raises(UsageError, match="genotypes .* traits"):
+    with pytest.raises(UsageError, match=r"genotypes .* traits"):
         pca.Options(name="genotypes", trait=("a", "b"))
     values[:4, 1] = np.nan
     assert "t01" in text_of(of_traits(values).notes, "many_values_imputed")

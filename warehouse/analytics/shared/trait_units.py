@@ -5,9 +5,10 @@ from dataclasses import replace
 import polars as pl
 
 from warehouse.analytics.shared.values import Values
+from warehouse.notes import Note, info
 
 
-def in_trait_units(values: Values, notes: list[str]) -> Values:
+def in_trait_units(values: Values, notes: list[Note]) -> Values:
     """Put BLUPs on the scale of the model's adjusted means.
 
     The levels of trial groups that share no accession differ by their environments, and would pass for
@@ -21,10 +22,11 @@ def in_trait_units(values: Values, notes: list[str]) -> Values:
     )
 
 
-def trial_group_notes(values: Values) -> list[str]:
+def trial_group_notes(values: Values) -> list[Note]:
     if values.rows["trial_group"].n_unique() < 2:
         return []
-    return [
+    text = (
         "Some groups of trials share no accession, so their BLUPs are deviations from each group's own mean. "
         "Genetic differences between these groups cannot be measured, and are not shown."
-    ]
+    )
+    return [info("unconnected_trial_groups", text)]

@@ -150,7 +150,7 @@ def read_trait_table(
 
 def _merge_unestimable(notes: list[Note]) -> None:
     """Keep one warning about inestimable BLUEs: unconnected trials cause the same one for every trait."""
-    found = [i for i, note in enumerate(notes) if note.code == "blues_not_estimable"]
+    found = [i for i, note in enumerate(notes) if note.code == "no_estimable_blue"]
     if len(found) > 1:
         text = f"{notes[found[0]].text} The same applies to {count(len(found) - 1, 'other trait')}."
         notes[found[0]] = replace(notes[found[0]], text=text)
