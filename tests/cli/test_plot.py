@@ -6,16 +6,21 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from tests.support import folder_state
+from tests.support import Notes, folder_state
 from warehouse import DataError, UsageError, Warehouse
+from warehouse.commands.plot import Wanted, plot
+
+
+def released_warehouse(folder):
+    with zipfile.ZipFile(Path(__file__).parents[1] / "store/format-2.zip") as archive:
+        archive.extractall(folder)
+    return Warehouse(folder, listener=Notes())
 
 
 @pytest.fixture(scope="module")
 def wh(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("results")
-    with zipfile.ZipFile(Path(__file__).parents[1] / "store/format-2.zip") as archive:
-        archive.extractall(folder)
-    wh = Warehouse(folder)
+    wh = released_warehouse(tmp_path_factory.mktemp("results"))
+    wh.refresh()
     wh.exclude(trial="T1", trait="height", reason="Makes its results stale.")
     return wh
 
@@ -29,6 +34,15 @@ def test_plot_redraws_a_stale_result_and_stores_nothing(call, wh):
     assert done.err.count("blup height is stale") == 1
     assert b"<svg" in (wh.path / "plots/blup/height.ranking.svg").read_bytes()
     assert folder_state(wh.path / "store") == before
+
+
+def test_results_of_an_earlier_method_are_skipped_unless_named(tmp_path):
+    wh, notes = released_warehouse(tmp_path), Notes()
+    wh.run("markers", plots=False)
+    with pytest.raises(DataError, match="blup height"):
+        wh.plot("blup", trait="height")
+    drawn = plot(wh.path, Wanted(kind="density"), "svg", None, None, notes)
+    assert [drawing.result for drawing in drawn] == ["markers"] and notes.of("outdated_results")
 
 
 def test_output_is_a_file_or_a_folder(call, tmp_path):

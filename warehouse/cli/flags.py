@@ -8,12 +8,15 @@ from typing import Annotated, Any
 
 import typer
 
+from warehouse.cli.commands import AsJson, Directory
+from warehouse.cli.scripts import print_json
 from warehouse.errors import UsageError
 from warehouse.schema.analysis import NamesOrFile
 from warehouse.schema.options import options_of
+from warehouse.store.project import find_root
 
 
-def with_flags(command: Callable[..., None], cls: type | None) -> Callable[..., None]:
+def with_flags(command: Callable[..., Any], cls: type | None) -> Callable[..., Any]:
     """Replace the command's `**flags` by one flag per option. A flag that is not given is None."""
     *fixed, _ = inspect.signature(command).parameters.values()
     added = []
@@ -33,9 +36,45 @@ def with_flags(command: Callable[..., None], cls: type | None) -> Callable[..., 
         annotation = Annotated[kind | None, declared]  # type: ignore[valid-type]
         added.append(Parameter(option.name, Parameter.KEYWORD_ONLY, default=None, annotation=annotation))
     last = [parameter for parameter in fixed if parameter.kind is parameter.KEYWORD_ONLY]
-    command.__signature__ = inspect.Signature([*fixed[: len(fixed) - len(last)], *added, *last])  # type: ignore[attr-defined]
-    command.__annotations__ = {parameter.name: parameter.annotation for parameter in [*fixed, *added]}
-    return command
+    return _with_parameters(command, [*fixed[: len(fixed) - len(last)], *added, *last])
+
+
+def with_common_flags(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add -C and --json to a command that takes the warehouse's folder as `root`.
+
+    The command may also take `as_json` and `context`. With --json, any value that it returns is printed.
+    """
+    taken = inspect.signature(command).parameters
+    if "root" not in taken:
+        return _with_parameters(command, list(taken.values()))
+
+    def run(
+        *, context: typer.Context, as_json: AsJson = False, directory: Directory = None, **flags: Any
+    ) -> None:
+        common = {"root": find_root(directory or context.obj), "as_json": as_json, "context": context}
+        value = command(**flags, **{name: common[name] for name in common.keys() & taken.keys()})
+        if as_json and value is not None:
+            print_json(value)
+
+    *added, _ = inspect.signature(run).parameters.values()
+    return _with_parameters(
+        run, [*(p for n, p in taken.items() if n not in ("root", "as_json", "context")), *added]
+    )
+
+
+def _with_parameters(function: Callable[..., Any], parameters: list[Parameter]) -> Callable[..., Any]:
+    named = [p.replace(kind=Parameter.KEYWORD_ONLY, annotation=_as_flag(p)) for p in parameters]
+    function.__signature__ = inspect.Signature(named)  # type: ignore[attr-defined]
+    function.__annotations__ = {parameter.name: parameter.annotation for parameter in named}
+    return function
+
+
+def _as_flag(parameter: Parameter) -> Any:
+    """As in the options of an analysis, `Annotated[type, "help"]` declares a flag of the parameter's name."""
+    match typing.get_args(parameter.annotation):
+        case (kind, str(text)):
+            return Annotated[kind, typer.Option(f"--{parameter.name.replace('_', '-')}", help=text)]
+    return parameter.annotation
 
 
 def typed(flags: dict[str, Any], cls: type) -> dict[str, Any]:

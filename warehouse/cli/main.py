@@ -9,15 +9,40 @@ from collections.abc import Callable
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperGroup
 
 import warehouse
 from warehouse import analytics
 from warehouse.cli.commands import CATALOGUE, Directory, console
-from warehouse.cli.parsing import Command, Group
 from warehouse.errors import UsageError, WarehouseError
 
 PLAIN: dict[str, Any] = {"add_completion": False, "rich_markup_mode": None, "pretty_exceptions_enable": False}
 STUDY_SUMMARY = "Run the study in warehouse.toml, and skip what is fresh."
+
+
+class Command(TyperCommand):
+    """A command with our layout of the help, which is imported only when it is shown."""
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        from warehouse.cli import help
+
+        help.write_flags(self, ctx, formatter)
+        help.write_examples(ctx, formatter)
+
+
+class Group(TyperGroup):
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        if args[0] not in self.commands and not args[0].startswith("-"):
+            from warehouse.cli import help
+
+            ctx.fail(help.no_such_command(ctx, args[0]))
+        return super().resolve_command(ctx, args)
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        from warehouse.cli import help
+
+        help.write_commands(self, ctx, formatter)
+        help.write_examples(ctx, formatter)
 
 
 class Commands(Group):
@@ -65,8 +90,11 @@ def _summary_of(analysis: str) -> str:
 
 def _built(name: str, summary: str, function: Callable[..., None]) -> Any:
     """Build a command. Its help is the summary followed by the function's docstring."""
+    from warehouse.cli.flags import with_common_flags
+
     single = typer.Typer(**PLAIN)
-    single.command(name, cls=Command, help=f"{summary}\n\n{inspect.getdoc(function) or ''}")(function)
+    command = with_common_flags(function)
+    single.command(name, cls=Command, help=f"{summary}\n\n{inspect.getdoc(function) or ''}")(command)
     return typer.main.get_command(single)
 
 
@@ -81,7 +109,7 @@ for _name, (_, _summary) in CATALOGUE.items():
     app.command(_name, help=_summary, short_help=_summary)(lambda: None)
 
 
-def _show_version(wanted: bool) -> None:
+def _version(wanted: bool) -> None:
     if wanted:
         print(f"warehouse {warehouse.__version__}")
         raise typer.Exit
@@ -91,9 +119,7 @@ def _show_version(wanted: bool) -> None:
 def common(
     context: typer.Context,
     directory: Directory = None,
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
-    ] = False,
+    version: Annotated[bool, typer.Option("--version", callback=_version, help="Show the version.")] = False,
 ) -> None:
     """A genomic data warehouse for plant breeders: genotypes and trials in; SQL, BLUPs and GWAS out."""
     context.obj = directory

@@ -1,11 +1,14 @@
 """Lets suspect values into the analyses with a reason, and takes that back."""
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 from warehouse.errors import DataError, UsageError, count, listing, suggestion
 from warehouse.execution.progress import Listener
+from warehouse.schema.options import build
 from warehouse.schema.suspects import SuspectScope, count_kinds
 from warehouse.store import provenance
 from warehouse.store.catalog import Connection, literal
@@ -17,8 +20,9 @@ from warehouse.text.spelling import match_name
 LOOK = 'To list them: warehouse sql "from suspect_values"'
 
 
-def accept(root: Path, scope: SuspectScope, reason: str, listener: Listener) -> int:
+def accept(root: Path, flags: Mapping[str, Any], reason: str, listener: Listener) -> int:
     """Return the number of the new acceptance."""
+    scope = build(SuspectScope, flags, "accept")
     given = {name: value for name, value in vars(scope).items() if value not in (None, False)}
     if not given:
         raise UsageError("Nothing is named to accept.", fix="Give --trait, --trial, --plot or --all.")

@@ -6,7 +6,10 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from warehouse.errors import ClusterError, count
+from warehouse.execution.parallel import CLUSTER
 from warehouse.execution.progress import Listener
+from warehouse.store.manifest import STORE
+from warehouse.store.session import file_errors
 
 
 @contextmanager
@@ -19,9 +22,6 @@ def using(scheduler: str | None, root: Path, listener: Listener) -> Iterator[Non
         fix = "Install warehouse with its extra, here and on the workers: pip install '.[dask]'"
         raise ClusterError("--scheduler needs Dask, which is not installed.", fix=fix)
     from warehouse.execution.dask.client import Cluster
-    from warehouse.execution.parallel import CLUSTER
-    from warehouse.store.manifest import STORE
-    from warehouse.store.session import file_errors
 
     with closing(Cluster(scheduler, root / STORE, listener)) as cluster:
         with file_errors():

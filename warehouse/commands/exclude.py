@@ -1,6 +1,7 @@
 """Excludes measurements or samples with a reason, and restores them."""
 
 import datetime
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from warehouse.execution.progress import Listener
 from warehouse.notes import Note, info
 from warehouse.runs.records import title_of
 from warehouse.schema.columns import columns_of
+from warehouse.schema.options import build
 from warehouse.schema.scope import Scope
 from warehouse.schema.tables.decisions import Exclusion
 from warehouse.store import provenance
@@ -27,8 +29,9 @@ from warehouse.text.spelling import composed, match_name
 QUERIED = {"plot_id": "bigint", "trait": "varchar", "unit": "varchar", "date": "date"}
 
 
-def exclude(root: Path, scope: Scope, reason: str, listener: Listener) -> int:
+def exclude(root: Path, flags: Mapping[str, Any], reason: str, listener: Listener) -> int:
     """Return the number of the new exclusion."""
+    scope = build(Scope, flags, "exclude")
     given = {name: value for name, value in vars(scope).items() if value not in (None, (), False)}
     _check_call(set(given), reason)
     queried = _queried(root, scope.sql, listener) if scope.sql else None

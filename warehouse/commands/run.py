@@ -5,8 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from warehouse.commands.load import load_new_sources
 from warehouse.errors import UsageError
 from warehouse.execution.progress import Listener
+from warehouse.report import plots, texts
+from warehouse.report.plots import FORMATS
+from warehouse.runs.options import resolve_options
+from warehouse.runs.runner import Runner
 from warehouse.schema.analysis import LimitsPlots
 from warehouse.schema.options import marked_values
 from warehouse.store.project import read_project
@@ -29,11 +34,6 @@ def run_analysis(
     listener: Listener,
 ) -> Ran:
     """Load new sources, update upstream results and run the analysis, all in one commit; then draw."""
-    from warehouse.commands.load import load_new_sources
-    from warehouse.report import plots, texts
-    from warehouse.runs.options import resolve_options
-    from warehouse.runs.runner import Runner
-
     check_plot_format(plot_format)
     project = read_project(root)
     settled = resolve_options(project, analysis, options, None)  # so that a wrong option fails early
@@ -62,8 +62,6 @@ def run_analysis(
 
 
 def check_plot_format(plot_format: str | None) -> None:
-    from warehouse.report.plots import FORMATS
-
     if plot_format not in (None, *FORMATS):
         raise UsageError(f"The plot format is {plot_format!r}.", fix=f"Choose one of {', '.join(FORMATS)}.")
 

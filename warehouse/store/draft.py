@@ -3,7 +3,7 @@
 import dataclasses
 import shutil
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -136,9 +136,9 @@ class Draft:
         from warehouse.store.stream import Stream
 
         path = self._new_path(table)
-        stream = Stream(path, columns_of(stored_tables()[table]), rows_per_group)
-        with stream:
+        with closing(Stream(path, columns_of(stored_tables()[table]), rows_per_group)) as stream:
             yield stream
+            stream.flush()
         self._add(table, path, owner)
 
     def remove_files_of(self, table: str, owners: list[int]) -> None:

@@ -40,17 +40,12 @@ class Stream:
         self._rows += len(table)
         self._bytes += table.get_total_buffer_size()
         if self._rows >= self._rows_per_group or self._bytes >= MAX_GROUP_BYTES:
-            self._write_group()
+            self.flush()
 
-    def _write_group(self) -> None:
+    def flush(self) -> None:
         if self._pending:
             self._writer.write_table(pa.concat_tables(self._pending))
         self._pending, self._rows, self._bytes = [], 0, 0
 
-    def __enter__(self) -> None:
-        pass
-
-    def __exit__(self, failure: object, *_: object) -> None:
-        with self._writer:
-            if failure is None:
-                self._write_group()
+    def close(self) -> None:
+        self._writer.close()

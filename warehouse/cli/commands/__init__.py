@@ -1,4 +1,7 @@
-"""One function per command. The catalogue holds strings, so that only the command called is imported."""
+"""One function per command. The catalogue holds strings, so that only the command called is imported.
+
+A function with the parameter `root` also gets the flags -C and --json: see `flags.with_common_flags`.
+"""
 
 from pathlib import Path
 from typing import Annotated
@@ -45,9 +48,3 @@ Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Run scans, SNP pairs and folds on this Dask scheduler.")
 ]
 console = Console()
-
-
-def root_of(context: typer.Context, directory: Path | None) -> Path:
-    from warehouse.store.project import find_root
-
-    return find_root(directory or context.obj)

@@ -7,32 +7,26 @@ from typing import Annotated
 import typer
 
 from warehouse.checks import CATALOGUE
-from warehouse.cli.commands import AsJson, Directory, console, root_of
+from warehouse.cli.commands import console
 from warehouse.cli.scripts import print_json
 from warehouse.errors import UsageError, count
 
 
 def check(
-    context: typer.Context,
+    root: Path,
     only: Annotated[
         list[str] | None, typer.Option(metavar="CHECK", help=f"Run only this: {', '.join(CATALOGUE)}.")
     ] = None,
     show_all: Annotated[bool, typer.Option("--all", help="Show every finding, not ten per check.")] = False,
-    synonyms: Annotated[
-        Path | None, typer.Option(help="Write the suggested synonyms to this .xlsx or .csv file.")
-    ] = None,
-    strict: Annotated[
-        bool, typer.Option("--strict", help="Exit with status 1 if there is a warning.")
-    ] = False,
-    as_json: AsJson = False,
-    directory: Directory = None,
+    synonyms: Annotated[Path | None, "Write the suggested synonyms to this .xlsx or .csv file."] = None,
+    strict: Annotated[bool, "Exit with status 1 if there is a warning."] = False,
+    as_json: bool = False,
 ) -> None:
     """It changes nothing: names are joined only by synonyms that you load."""
     from warehouse.checks import output, run
     from warehouse.export.tables import write_file
     from warehouse.export.target import check_target
 
-    root = root_of(context, directory)
     if synonyms:
         check_target(root, synonyms)
         if synonyms.suffix.lower() not in (".csv", ".xlsx"):

@@ -1,21 +1,20 @@
 """The commands that verify, copy and clean a warehouse, and set up shell completion."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
-from warehouse.cli.commands import AsJson, Directory, console, root_of
+from warehouse import commands
+from warehouse.cli.commands import console
 from warehouse.cli.scripts import print_json
 from warehouse.store.manifest import RESTORE
 from warehouse.text.table import table
 
 
-def verify(context: typer.Context, as_json: AsJson = False, directory: Directory = None) -> None:
+def verify(root: Path, as_json: bool = False) -> None:
     """The exit status is 1 if anything is damaged."""
-    from warehouse.commands.verify import verify
-
-    found = verify(root_of(context, directory), console)
+    found = commands.verify.verify(root, console)
     if as_json:
         print_json(list(map(vars, found)))
     elif found:
@@ -25,33 +24,21 @@ def verify(context: typer.Context, as_json: AsJson = False, directory: Directory
 
 
 def backup(
-    context: typer.Context,
+    root: Path,
     folder: Annotated[Path, typer.Argument(help="A new or empty folder, which becomes a warehouse.")],
-    as_json: AsJson = False,
-    directory: Directory = None,
-) -> None:
+) -> Any:
     """The copy has the data, results, warehouse.toml and your views, but no source files or plots."""
-    from warehouse.commands.backup import backup
-
-    commit = backup(root_of(context, directory), folder, console)
-    if as_json:
-        print_json({"folder": folder.expanduser().resolve(), "commit": commit})
+    commit = commands.backup.backup(root, folder, console)
+    return {"folder": folder.expanduser().resolve(), "commit": commit}
 
 
 def vacuum(
-    context: typer.Context,
-    grace_minutes: Annotated[
-        float, typer.Option(help="Keep files that clients may have read in the last minutes.")
-    ] = 60,
-    as_json: AsJson = False,
-    directory: Directory = None,
-) -> None:
+    root: Path,
+    grace_minutes: Annotated[float, "Keep files that clients may have read in the last minutes."] = 60,
+) -> Any:
     """Afterwards, undo cannot bring back a replaced load, and earlier runs leave the schema `history`."""
-    from warehouse.commands.vacuum import vacuum
-
-    freed = vacuum(root_of(context, directory), grace_minutes, console)
-    if as_json:
-        print_json({"bytes_freed": freed})
+    freed = commands.vacuum.vacuum(root, grace_minutes, console)
+    return {"bytes_freed": freed}
 
 
 def completion(

@@ -6,13 +6,12 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from warehouse import commands
 from warehouse.analytics import find_analysis
-from warehouse.cli.commands import AsJson, Directory, Scheduler, console, root_of
+from warehouse.cli.commands import Scheduler, console
 from warehouse.cli.commands.results import nearby, print_text, rows_of
 from warehouse.cli.flags import typed, with_flags
 from warehouse.cli.scripts import print_json
-from warehouse.commands import cluster
-from warehouse.commands.run import Ran, run_analysis
 
 STUDY_HELP = (
     "New sources are loaded first. Without [[analyses]], it runs those that suit the loaded data. If one "
@@ -24,23 +23,22 @@ def command_of(analysis: str) -> Callable[..., None]:
     """Return the command of an analysis, or of `all`, which takes no analysis options."""
 
     def run(
-        context: typer.Context,
+        root: Path,
         *,
         plots: Annotated[bool, typer.Option(help="Draw the analysis's plots, if it has any.")] = True,
-        plot_format: Annotated[Literal["png", "pdf", "svg"], typer.Option(help="Format of plots.")] = "png",
-        force: Annotated[bool, typer.Option("--force", help="Compute even if the result is fresh.")] = False,
+        plot_format: Annotated[Literal["png", "pdf", "svg"], "Format of plots."] = "png",
+        force: Annotated[bool, "Compute even if the result is fresh."] = False,
         scheduler: Scheduler = None,
-        as_json: AsJson = False,
-        directory: Directory = None,
+        as_json: bool = False,
         **flags: Any,
     ) -> None:
-        root, ending = root_of(context, directory), plot_format if plots else None
+        ending = plot_format if plots else None
         if analysis == "all":
             _run_all(root, ending, force, scheduler, as_json)
         else:
             given = typed(flags, find_analysis(analysis).options)
-            with cluster.using(scheduler, root, console):
-                ran = run_analysis(root, analysis, given, ending, force, console)
+            with commands.cluster.using(scheduler, root, console):
+                ran = commands.run.run_analysis(root, analysis, given, ending, force, console)
             _print_run(root, analysis, ran, as_json)
 
     if analysis == "all":
@@ -50,18 +48,16 @@ def command_of(analysis: str) -> Callable[..., None]:
 
 
 def _run_all(root: Path, ending: str | None, force: bool, scheduler: str | None, as_json: bool) -> None:
-    from warehouse.commands import study
-
-    with cluster.using(scheduler, root, console):
-        done = study.run_all(root, ending, force, console)
+    with commands.cluster.using(scheduler, root, console):
+        done = commands.study.run_all(root, ending, force, console)
     if as_json:
         print_json(list(map(vars, done)))
     else:
-        print_text(study.describe(done))
+        print_text(commands.study.describe(done))
     raise typer.Exit(any(step.outcome == "failed" for step in done))
 
 
-def _print_run(root: Path, analysis: str, ran: Ran, as_json: bool) -> None:
+def _print_run(root: Path, analysis: str, ran: "commands.run.Ran", as_json: bool) -> None:
     """The JSON has the results' records and headline figures, and names the views that hold the rest."""
     if not as_json:
         print_text(ran.text)

@@ -6,7 +6,8 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from warehouse.cli.commands import AsJson, Directory, console, root_of
+from warehouse import commands
+from warehouse.cli.commands import console
 from warehouse.cli.commands.results import Name, Trait, nearby, print_text
 from warehouse.cli.flags import typed, with_flags
 from warehouse.cli.scripts import print_json
@@ -15,36 +16,31 @@ from warehouse.export.options import ExportOptions
 
 
 def report(
-    context: typer.Context,
+    root: Path,
     output: Annotated[
         Path | None,
         typer.Option("--output", "-o", help="File to write. Default: report.html in the warehouse."),
     ] = None,
-    as_json: AsJson = False,
-    directory: Directory = None,
-) -> None:
+) -> Any:
     """The page works offline. It shows the stored results, and marks those that are stale.
     The main tables go into an Excel workbook of the same name.
     """
-    from warehouse.commands import report as task
-
-    paths = task.report(root_of(context, directory), output, console)
+    paths = commands.report.report(root, output, console)
     for path in paths:
         size = path.stat().st_size
         console.say(f"Wrote {path} ({f'{size / 1e6:.1f} MB' if size >= 1e6 else f'{size / 1e3:.0f} kB'}).")
-    if as_json:
-        print_json({"files": paths})
+    return {"files": paths}
 
 
 def plot(
-    context: typer.Context,
+    root: Path,
     result: Annotated[
         list[str] | None,
         typer.Argument(help="An analysis and optionally a trait, or a run's number. Default: all results."),
     ] = None,
     trait: Trait = None,
     name: Name = None,
-    kind: Annotated[str | None, typer.Option(help="Draw only this plot, such as manhattan or qq.")] = None,
+    kind: Annotated[str | None, "Draw only this plot, such as manhattan or qq."] = None,
     form: Annotated[
         Literal["png", "svg", "pdf"] | None,
         typer.Option("--format", help="Default: from --output's extension, else png."),
@@ -53,14 +49,11 @@ def plot(
         Path | None, typer.Option("--output", "-o", help="A folder, or one plot's file. Default: plots/.")
     ] = None,
     dpi: Annotated[int | None, typer.Option(min=30, max=1200, help="Dots per inch. Default: 300.")] = None,
-    as_json: AsJson = False,
-    directory: Directory = None,
+    as_json: bool = False,
 ) -> None:
     """It computes nothing: a stale result is drawn as it is stored, with a warning."""
-    from warehouse.commands.plot import Wanted, plot
-
-    wanted = Wanted(" ".join(result) if result else None, trait, name, kind)
-    drawn = plot(root_of(context, directory), wanted, form, output, dpi, console)
+    wanted = commands.plot.Wanted(" ".join(result) if result else None, trait, name, kind)
+    drawn = commands.plot.plot(root, wanted, form, output, dpi, console)
     if as_json:
         print_json([vars(drawing) | {"path": drawing.path.resolve()} for drawing in drawn])
     else:
@@ -68,7 +61,7 @@ def plot(
 
 
 def export(
-    context: typer.Context,
+    root: Path,
     what: Annotated[
         list[str],
         typer.Argument(
@@ -77,11 +70,8 @@ def export(
         ),
     ],
     output: Annotated[Path, typer.Option("--output", "-o", help="File to write.")],
-    *,
-    as_json: AsJson = False,
-    directory: Directory = None,
     **flags: Any,
-) -> None:
+) -> Any:
     """Genotypes are the filtered SNPs, with masked calls missing and one sample per accession.
 
     Their format follows the extension: .vcf.gz, .bed or .hmp.txt. gwas is written as GWAS-SSF, tree and
@@ -89,7 +79,6 @@ def export(
     """
     from warehouse.export import command
 
-    root = root_of(context, directory)
     try:
         paths = command.export(root, what, output, typed(flags, ExportOptions), console)
     except WarehouseError as error:
@@ -97,8 +86,7 @@ def export(
         if not near or what[0] in command.WORK:
             raise
         raise type(error)(error.message, fix=f"Did you mean {near[0]!r}? {error.fix}") from None
-    if as_json:
-        print_json({"files": [path.resolve() for path in paths]})
+    return {"files": [path.resolve() for path in paths]}
 
 
 with_flags(export, ExportOptions)

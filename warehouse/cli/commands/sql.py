@@ -6,13 +6,14 @@ from typing import Annotated, Literal
 
 import typer
 
-from warehouse.cli.commands import AsJson, Directory, console, root_of
+from warehouse import commands
+from warehouse.cli.commands import console
 from warehouse.cli.scripts import print_json
 from warehouse.errors import UsageError
 
 
 def sql(
-    context: typer.Context,
+    root: Path,
     query: Annotated[
         str | None, typer.Argument(help="One query, or - to read it from standard input.")
     ] = None,
@@ -22,14 +23,11 @@ def sql(
         typer.Option("--format", help="Default: from --output, or table. spreadsheet is CSV for Excel."),
     ] = None,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="File to write.")] = None,
-    as_json: AsJson = False,
-    directory: Directory = None,
+    as_json: bool = False,
 ) -> None:
     """Piped input runs as a script, which stops at the first error."""
     from warehouse.cli.output import choose_format, write
-    from warehouse.commands.sql import run_query
 
-    root = root_of(context, directory)
     if file and query is not None:
         raise UsageError("Give a query or --file, not both.")
     if file and output and file.resolve() == output.resolve():
@@ -42,7 +40,7 @@ def sql(
             from warehouse.cli.shell import read_script
 
             query = read_script(None)
-        with run_query(root, query, None, console) as relation:
+        with commands.sql.run_query(root, query, None, console) as relation:
             write(relation, chosen, output)
         return
     from warehouse.cli import shell
@@ -55,12 +53,11 @@ def sql(
         shell.interact(root, chosen)
 
 
-def tables(context: typer.Context, as_json: AsJson = False, directory: Directory = None) -> None:
+def tables(root: Path, as_json: bool = False) -> None:
     """Each file views/NAME.sql in the warehouse's folder is a view too."""
     from warehouse.cli.listings import print_views
-    from warehouse.commands import browsing
 
-    views = browsing.tables(root_of(context, directory), console)
+    views = commands.browsing.tables(root, console)
     if as_json:
         print_json([view._asdict() for view in views])
     else:
@@ -68,15 +65,13 @@ def tables(context: typer.Context, as_json: AsJson = False, directory: Directory
 
 
 def describe(
-    context: typer.Context,
+    root: Path,
     view: Annotated[str, typer.Argument(help="Such as blups, or history.blups.")],
-    as_json: AsJson = False,
-    directory: Directory = None,
+    as_json: bool = False,
 ) -> None:
     from warehouse.cli.listings import print_columns
-    from warehouse.commands import browsing
 
-    found, columns = browsing.describe(root_of(context, directory), view, console)
+    found, columns = commands.browsing.describe(root, view, console)
     if as_json:
         print_json(found._asdict() | {"columns": [column._asdict() for column in columns]})
     else:

@@ -4,32 +4,9 @@ Rows are never updated. A load hides an earlier one by naming it in `replacement
 earlier runs of its analysis, trait and name. Any column may be null unless its comment rules that out.
 """
 
-from warehouse.schema.tables import (
-    acceptances,
-    accessions,
-    annotation,
-    decisions,
-    genes,
-    genotypes,
-    loads,
-    merges,
-    runs,
-    trials,
-)
+import importlib
 
-TABLES: dict[str, type] = {
-    name: row
-    for module in (
-        loads,
-        genotypes,
-        merges,
-        trials,
-        accessions,
-        decisions,
-        acceptances,
-        genes,
-        annotation,
-        runs,
-    )
-    for name, row in module.TABLES.items()
-}
+_MODULES = "loads genotypes merges trials accessions decisions acceptances genes annotation runs"
+TABLES: dict[str, type] = {}
+for _module in _MODULES.split():
+    TABLES |= importlib.import_module(f"{__name__}.{_module}").TABLES

@@ -1,4 +1,4 @@
-"""What is known of genes and variants from elsewhere."""
+"""External annotation of genes and variants."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ class MapPosition(Loaded):
 
     map: Annotated[str, "Name of the genetic map."]
     variant: Annotated[str, "The marker's name."]
-    linkage_group: Annotated[str, "Linkage group or chromosome, as the file spells it."]
+    linkage_group: Annotated[str, "Linkage group or chromosome, as named in the file."]
     cm: Annotated[float, "Genetic position, in centimorgans."]
     pos: Annotated[int, "Physical position, if the file has one."]
 
@@ -21,10 +21,10 @@ class VariantPrediction(Loaded):
     """One row per variant or substitution, transcript and method: a prediction made elsewhere."""
 
     method: Annotated[str, "snpeff, sift or ddg."]
-    chrom: Annotated[str, "Chromosome or scaffold, as the file spells it; null for a bare substitution."]
+    chrom: Annotated[str, "Chromosome or scaffold, as named in the file; null for a bare substitution."]
     pos: Annotated[int, "Position, from 1."]
     ref: Annotated[str, "REF allele."]
-    alt: Annotated[str, "The ALT allele that is judged."]
+    alt: Annotated[str, "The ALT allele that the prediction is for."]
     gene: Annotated[str, "Name of the gene."]
     transcript: Annotated[str, "Name of the transcript or protein."]
     protein_change: Annotated[str, "The substitution in one-letter code, such as A123T."]
@@ -59,7 +59,7 @@ class ExpressionSample(OfExpressionSet):
     sample: Annotated[str, "Name of the sample."]
     tissue: Annotated[str, "Its tissue or condition."]
     expression_unit: Annotated[str, "counts, tpm, fpkm, rpkm, cpm, normalized or log."]
-    size_factor: Annotated[float, "What its counts are divided by; 1 for other units."]
+    size_factor: Annotated[float, "The divisor of its counts; 1 for other units."]
 
 
 class ExpressionProfile(OfExpressionSet):

@@ -9,7 +9,7 @@ from warehouse.schema.tables.loads import Loaded
 
 class OfAssembly(Loaded):
     assembly: Annotated[str, "Genome assembly that the positions refer to, if known."]
-    chrom: Annotated[str, "Chromosome or scaffold, as the file spells it."]
+    chrom: Annotated[str, "Chromosome or scaffold, as named in the file."]
 
 
 class GenomeSequence(OfAssembly):
@@ -22,13 +22,13 @@ class GenomeSequence(OfAssembly):
 class GenomeChunk(Loaded):
     """One row per stretch of a sequence."""
 
-    chrom: Annotated[str, "Chromosome or scaffold, as the file spells it."]
+    chrom: Annotated[str, "Chromosome or scaffold, as named in the file."]
     start_pos: Annotated[int, "Position of the first base, from 1."]
     bases: Annotated[str, "The bases, in capitals."]
 
 
 class GeneFeature(OfAssembly):
-    """One row per gene, transcript, exon and coding stretch. One shared by transcripts has a row for each."""
+    """One row per gene, transcript, exon and coding segment. A shared feature has a row per transcript."""
 
     feature: Annotated[str, "gene, transcript, exon or cds."]
     gene: Annotated[str, "Name of the gene."]
@@ -36,11 +36,11 @@ class GeneFeature(OfAssembly):
     start_pos: Annotated[int, "First position, from 1."]
     end_pos: Annotated[int, "Last position, included."]
     strand: Annotated[str, "+ or -; null if the file does not say."]
-    phase: Annotated[int, "Bases of a coding stretch before its first whole codon."]
+    phase: Annotated[int, "Bases of a coding segment before its first whole codon."]
     biotype: Annotated[str, "The kind of gene or transcript, such as protein_coding."]
-    is_primary: Annotated[bool, "Whether the transcript stands for its gene: as marked, else the longest."]
+    is_primary: Annotated[bool, "Whether this is the marked, or else the longest, transcript of its gene."]
     symbol: Annotated[str, "The gene's short name, if the file has one."]
-    description: Annotated[str, "What the file says of the gene's function."]
+    description: Annotated[str, "The gene's function, as given in the file."]
 
 
 class Protein(Loaded):

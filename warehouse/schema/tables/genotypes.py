@@ -35,7 +35,7 @@ class Variant(Loaded):
 
     variant_id: Annotated[int, "Number of the variant, unique across datasets. Joins on it are fastest."]
     variant: Annotated[str, "The file's ID, else chrom:pos:ref:alt. Repeats in a dataset end in #2, #3..."]
-    chrom: Annotated[str, "Chromosome or scaffold, as the file spells it."]
+    chrom: Annotated[str, "Chromosome or scaffold, as named in the file."]
     pos: Annotated[int, "Position, from 1; null if the variant has none."]
     ref: Annotated[str, "REF allele."]
     alt: Annotated[str, "ALT alleles, joined by commas; null if there is none."]
@@ -90,24 +90,24 @@ class DatasetDetail(Loaded):
     """One row per load of genotypes in another format than VCF."""
 
     format: Annotated[str, "The format that the dataset was loaded from."]
-    is_dominant: Annotated[bool, "Whether calls are presence (1) or absence (0), and no allele counts."]
+    is_dominant: Annotated[bool, "Whether calls are presence (1) or absence (0), rather than allele counts."]
     is_stranded: Annotated[bool, "Whether alleles are known to be on the genome's forward strand."]
     is_oriented: Annotated[bool, "Whether it is known which allele the dosages count."]
 
 
 class SampleAttribute(Loaded):
-    """One row per sample and fact that its file gives, such as its plate or well."""
+    """One row per sample and attribute in its file, such as its plate or well."""
 
     slot: Annotated[int, "The sample, as in `stored.samples`."]
-    attribute: Annotated[str, "The fact's name."]
-    value: Annotated[str, "The fact, as text."]
+    attribute: Annotated[str, "The attribute's name."]
+    value: Annotated[str, "Its value, as text."]
 
 
 class VariantDetail(Loaded):
     """One row per variant of a file that rates its markers, as DArT's reports do."""
 
     variant_id: Annotated[int, "The variant, as in `variants`."]
-    reproducibility: Annotated[float, "Share of technical replicates that agree (DArT's RepAvg)."]
+    reproducibility: Annotated[float, "Fraction of technical replicates that agree (DArT's RepAvg)."]
     n_alignments: Annotated[int, "Number of places in the genome that the marker's tag aligns to."]
 
 

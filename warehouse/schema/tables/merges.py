@@ -1,4 +1,4 @@
-"""Datasets made of others, what counts were made under, and how samples of one accession compare."""
+"""Merged datasets, the settings behind stored counts, and comparisons of an accession's samples."""
 
 from __future__ import annotations
 
@@ -8,13 +8,13 @@ from warehouse.schema.tables.loads import Loaded
 
 
 class MergePart(Loaded):
-    """One row per load of the kind merge and load that it was made of."""
+    """One row per merge and load that it was made from."""
 
-    part_load_id: Annotated[int, "A batch, or the load that a merged dataset showed as."]
+    part_load_id: Annotated[int, "A batch, or the load of one of the merged datasets."]
 
 
 class MergeSample(Loaded):
-    """One row per sample of a load of the kind merge and file that gave it calls."""
+    """One row per sample of a merge and file that supplied its calls."""
 
     slot: Annotated[int, "The sample, as in `stored.samples`."]
     file_load_id: Annotated[int, "The load of the file."]
@@ -36,7 +36,7 @@ class Masked(Loaded):
 
 
 class CountBasis(Masked):
-    """One row per load of genotypes: what its stored counts were made under."""
+    """One row per load of genotypes: the settings with which its stored counts were made."""
 
     excluded_slots: Annotated[str, "The samples left out of `stored.variant_counts`, as a JSON list."]
 
