@@ -55,9 +55,8 @@ class Warehouse:
         `summary`. Unchanged sources of warehouse.toml are left out.
         """
         files = [Path(p) for item in paths for p in ([item] if isinstance(item, str | os.PathLike) else item)]
-        return _frame(
-            commands.load.load_data(self.path, files, options, replace, self._listener), commands.load.Outcome
-        )
+        outcomes = commands.load.load_data(self.path, files, options, replace, self._listener)
+        return _frame(outcomes, commands.load.Outcome)
 
     def run(
         self,
@@ -96,10 +95,10 @@ class Warehouse:
         Return a row for each: `analysis`, `name`, `outcome` (ran, fresh, skipped or failed) and `detail`.
         """
         with commands.cluster.using(scheduler, self.path, self._listener):
-            return _frame(
-                commands.study.run_all(self.path, plot_format if plots else None, force, self._listener),
-                commands.study.Outcome,
+            outcomes = commands.study.run_all(
+                self.path, plot_format if plots else None, force, self._listener
             )
+            return _frame(outcomes, commands.study.Outcome)
 
     def sql(self, query: str, parameters: Sequence[Any] | dict[str, Any] | None = None) -> "pl.DataFrame":
         """Run one read-only query. `parameters` fill its `?` or `$name` placeholders."""
@@ -142,9 +141,8 @@ class Warehouse:
     ) -> int:
         """Make the dataset `into`, which is rebuilt whenever `datasets` change. Return its load id."""
         flags = {"all_variants": all_variants, "same_strand": same_strand, "fix_strand": fix_strand}
-        return commands.merge.merge_datasets(
-            self.path, datasets, into, self._listener, replace=replace, **flags
-        )
+        flags["replace"] = replace
+        return commands.merge.merge_datasets(self.path, datasets, into, self._listener, **flags)
 
     def check(self, *only: str) -> "pl.DataFrame":
         """Return a row per finding of the named checks, or of all."""
@@ -214,9 +212,8 @@ class Warehouse:
         self, result: str | int, *, trait: str | None = None, name: str | None = None, kind: str | None = None
     ) -> "Figure":
         """Return a stored result's first figure, or that of a `kind` such as "qq". No file is written."""
-        return commands.plot.first_figure(
-            self.path, commands.plot.Wanted(result, trait, name, kind), self._listener
-        )
+        wanted = commands.plot.Wanted(result, trait, name, kind)
+        return commands.plot.first_figure(self.path, wanted, self._listener)
 
     def plots(
         self, result: str | int, *, trait: str | None = None, name: str | None = None

@@ -99,9 +99,7 @@ def _candidates(command: Any, before: list[str], word: str) -> Iterable[str]:
     if waiting:
         return _result_names(command.name, waiting.name, directory) or _values(waiting, context, directory)
     if word.startswith("-"):
-        options = [
-            param for param in command.params if param.param_type_name == "option" and not param.hidden
-        ]
+        options = [p for p in command.params if p.param_type_name == "option" and not p.hidden]
         return ["--help", *(flag for param in options for flag in (*param.opts, *param.secondary_opts))]
     if hasattr(command, "commands"):
         return list(command.commands)
@@ -128,9 +126,8 @@ def _result_names(command: str, flag: str, directory: str | None) -> list[str]:
 def _values(parameter: Any, context: Any, directory: str | None) -> Iterable[str]:
     if parameter.name in VALUES:
         return _stored(VALUES[parameter.name], directory)
-    return [
-        item.value for item in parameter.shell_complete(context, "") if item.type == "plain" and item.value
-    ]
+    items = parameter.shell_complete(context, "")
+    return [item.value for item in items if item.type == "plain" and item.value]
 
 
 def _stored(query: str, directory: str | None) -> list[str]:

@@ -57,9 +57,8 @@ def with_common_flags(command: Callable[..., Any]) -> Callable[..., Any]:
             print_json(value)
 
     *added, _ = inspect.signature(run).parameters.values()
-    return _with_parameters(
-        run, [*(p for n, p in taken.items() if n not in ("root", "as_json", "context")), *added]
-    )
+    specific = [taken[name] for name in taken if name not in ("root", "as_json", "context")]
+    return _with_parameters(run, specific + added)
 
 
 def _with_parameters(function: Callable[..., Any], parameters: list[Parameter]) -> Callable[..., Any]:

@@ -6,7 +6,7 @@ from typing import BinaryIO
 
 from duckdb import DuckDBPyRelation as Relation
 
-from warehouse.cli.console import say
+from warehouse.cli.console import Console, say
 from warehouse.errors import UsageError
 from warehouse.export.column_types import NUMBER_TYPE
 from warehouse.export.tables import write_file, write_table
@@ -29,11 +29,8 @@ def choose_format(root: Path, chosen: str | None, output: Path | None) -> str:
 
     check_target(root, output)
     if chosen == "table" and plain_name(output) != output:
-        say(
-            str(
-                warning("table_not_compressed", f"A table is not compressed, even in a {output.suffix} file.")
-            )
-        )
+        text = f"A table is not compressed, even in a {output.suffix} file."
+        Console().report([warning("table_not_compressed", text)])
     return chosen if chosen == "table" else format_for("tables", output, chosen)
 
 

@@ -126,9 +126,8 @@ def _outliers(project: Project, connection: Connection, scope: Scope) -> tuple[p
     if scope.trial:
         flags = flags.filter(trial=_trial(frame(connection, "from stored.placed_plots"), scope.trial))
     clear = flags.filter(verdict="outlier")
-    text = (
-        f"Kept {count(len(flags) - len(clear), 'flagged value')} with the verdict undecided or unreplicated."
-    )
+    kept = count(len(flags) - len(clear), "flagged value")
+    text = f"Kept {kept} with the verdict undecided or unreplicated."
     text += f" Check the field book, then choose from the view `{view}` with --sql."
     notes = [info("flags_kept", text)] if len(flags) > len(clear) else []
     if clear.is_empty():
@@ -156,9 +155,8 @@ def _sample(connection: Connection, name: str, dataset: str | None) -> dict[str,
     else:
         samples = samples.filter(~pl.col("dataset").is_in(list(imputed_datasets(connection))))
     if name not in samples["sample"] and len(of_accession := samples.filter(accession=name)):
-        raise DataError(
-            f"{name} is an accession.", fix=f"Its samples are: {listing(of_accession['sample'], 20)}."
-        )
+        fix = f"Its samples are: {listing(of_accession['sample'], 20)}."
+        raise DataError(f"{name} is an accession.", fix=fix)
     found = samples.filter(sample=_known_name(name, samples["sample"].to_list(), "sample"))
     if len(found) > 1:
         raise DataError(f"{name} is in the datasets {listing(found['dataset'])}.", fix="Give --dataset.")
@@ -175,9 +173,7 @@ def _rule(connection: Connection, scope: Scope) -> dict[str, Any]:
     if scope.accession:
         main = dict(connection.execute("select synonym, accession from synonyms").fetchall())
         name = main.get(composed(scope.accession), scope.accession)
-        rule["accession"] = _known_name(
-            name, plots["accession"].unique().sort().to_list(), "measured accession"
-        )
+        rule["accession"] = _known_name(name, sorted(set(plots["accession"])), "measured accession")
         plots = plots.filter(accession=rule["accession"])
     if scope.plot:
         plots = plots.filter(plot=_known_name(scope.plot, plots["plot"].drop_nulls().to_list(), "plot"))

@@ -43,9 +43,9 @@ def _trace(connection: Connection, runner: Runner, run: dict[str, Any]) -> Trace
     files = frame(connection, f"select {columns} from loads {used} order by load_id").to_dicts()
     linked = f"semi join (from stored.run_links where run_id in ({ids}))"
     exclusions, acceptances = (
-        frame(connection, f"select {noun}_id, scope, reason from {noun}s {linked} using ({noun}_id)")
-        .sort(f"{noun}_id")
-        .to_dicts()
+        frame(
+            connection, f"select {noun}_id, scope, reason from {noun}s {linked} using ({noun}_id) order by 1"
+        ).to_dicts()
         for noun in ("exclusion", "acceptance")
     )
     reasons = runner.why_stale(run["analysis"], run["trait"], run["name"]) if run["is_current"] else []

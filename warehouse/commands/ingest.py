@@ -121,9 +121,8 @@ def _survey(draft: Draft, project: Project, outcomes: list[Outcome], listener: L
             failed.append(_failure(listed.name, None, error))
     copies = load.follow_copies(draft, settled, list(due))
     due += [Due(*copy) for copy in copies]
-    outcomes += [
-        Outcome(file.source, None, "unchanged") for item, file in settled if (item, file) not in copies
-    ]
+    unchanged = (file for item, file in settled if (item, file) not in copies)
+    outcomes += [Outcome(file.source, None, "unchanged") for file in unchanged]
     watched = [*(path for _, file in due for path in file.paths), *(project.root / o.source for o in failed)]
     arriving = still_arriving(watched, project.ingest.settle_seconds)
     others = [_waiting(o.source) if project.root / o.source in arriving else o for o in failed]

@@ -52,10 +52,8 @@ def report(root: Path, output: Path | None, listener: Listener) -> list[Path]:
         findings = outdated + _waiting_files(project, connection) + findings
         contents = gather(connection, root.resolve().name, made_at, results, findings)
         made = page.render(connection, contents, paths[1].name, listener)
-        sheets = {
-            name: connection.from_arrow(rows.to_arrow())
-            for name, rows in sheets_of(connection, contents).items()
-        }
+        frames = sheets_of(connection, contents)
+        sheets = {name: connection.from_arrow(rows.to_arrow()) for name, rows in frames.items()}
         with replacing_all(paths) as (html, workbook):
             html.write(made.html)
             write_workbook(sheets, workbook)
@@ -64,9 +62,7 @@ def report(root: Path, output: Path | None, listener: Listener) -> list[Path]:
         text = f"The report leaves out {count(len(outdated), 'result')} that an earlier release computed."
         notes.append(warning("outdated_results", f"{text} Run `warehouse refresh`."))
     elif not results:
-        notes.append(
-            info("no_results", "There are no results yet. `warehouse run --help` lists the analyses.")
-        )
+        notes.append(info("no_results", "There are no results yet. See `warehouse run --help`."))
     if stale := sum(result.is_stale for result in results):
         text = f"The report marks {count(stale, 'result')} as stale. Run `warehouse refresh`."
         notes.append(warning("stale_results", text))
@@ -121,31 +117,20 @@ def _check_workbook(path: Path) -> None:
                 index = zipfile.Path(book, "xl/workbook.xml")
                 if index.exists() and f'name="{FIRST_SHEET}"'.encode() in index.read_bytes():
                     return
-    raise UsageError(
-        f"The report's workbook would replace {path}, which is not a report's workbook.",
-        fix="Move that file, or give the report another name with -o.",
-    )
+    fix = "Move that file, or give the report another name with -o."
+    raise UsageError(f"The report's workbook would replace {path}, which no report wrote.", fix=fix)
+
+
+def _finding(kind: str, subject: str, problem: str, fix: str) -> dict[str, Any]:
+    return {"kind": kind, "level": "warning", "subject": subject, "problem": problem, "fix": fix}
 
 
 def _outdated(record: Mapping[str, Any], reasons: list[str]) -> dict[str, Any]:
-    return {
-        "kind": "Results of an earlier release, which are not in this report",
-        "level": "warning",
-        "subject": title_of(record),
-        "problem": f"{title_of(record)} is stale, as {'; '.join(reasons)}.",
-        "fix": "Run `warehouse refresh`.",
-    }
+    kind, title = "Results of an earlier release, which are not in this report", title_of(record)
+    return _finding(kind, title, f"{title} is stale, as {'; '.join(reasons)}.", "Run `warehouse refresh`.")
 
 
 def _waiting_files(project: Project, connection: Connection) -> list[dict[str, Any]]:
-    return [
-        {
-            "kind": "Files whose data is not in this report",
-            "level": "warning",
-            "subject": item.name,
-            "problem": f"{item.name} {WAITING[item.state]}",
-            "fix": "`warehouse status` says what to do for each.",
-        }
-        for item in status.source_items(project, connection)
-        if item.state in WAITING
-    ]
+    kind, fix = "Files whose data is not in this report", "`warehouse status` says what to do for each."
+    waiting = (item for item in status.source_items(project, connection) if item.state in WAITING)
+    return [_finding(kind, item.name, f"{item.name} {WAITING[item.state]}", fix) for item in waiting]

@@ -53,9 +53,7 @@ def drop(root: Path, result: str | int, trait: str | None, name: str | None, lis
         if not _is_of(run, trait):
             raise UsageError(f"{title_of(run)} is one result for all its traits.", fix="Leave out --trait.")
         if not run["is_current"]:
-            raise DataError(
-                f"Run {run['run_id']} is not current.", fix="`warehouse status` lists the results."
-            )
+            raise DataError(f"Run {run['run_id']} is not a current result.", fix="See `warehouse status`.")
         if run["analysis"] in DATASET_MAKERS:
             from warehouse.loaders.genotypes.imputed import withdraw_imputed
 

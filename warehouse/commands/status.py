@@ -44,11 +44,9 @@ def stale_results(root: Path, listener: Listener) -> list[str]:
 
 def source_items(project: Project, connection: Connection) -> list[Item]:
     loads, listed = sources.read_loads(connection), sources.listed_files(project)
-    files: dict[tuple[str, str | None], sources.Values | None] = {
-        (load.source, load.options.get("sheet")): None
-        for load in loads.current
-        if load.kind not in sources.DERIVED
-    }
+    of_files = (load for load in loads.current if load.kind not in sources.DERIVED)
+    keys = ((load.source, load.options.get("sheet")) for load in of_files)
+    files: dict[tuple[str, str | None], sources.Values | None] = dict.fromkeys(keys)
     files |= {(name, options.get("sheet")): options for name, options in listed}
     items = []
     for (name, sheet), values in files.items():

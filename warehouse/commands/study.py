@@ -156,11 +156,8 @@ def _reason_to_skip(
 
 def _draw_missing(study: Study, stored: list[Stored]) -> int:
     root, ending = study.project.root, study.plot_format
-    undrawn = [
-        result.run_id
-        for result in stored
-        if plots.has_plots(result.analysis) and not _is_drawn(study, result)
-    ]
+    drawable = (result for result in stored if plots.has_plots(result.analysis))
+    undrawn = [result.run_id for result in drawable if not _is_drawn(study, result)]
     if not ending or not undrawn:
         return 0
     with reading(study.project, study.listener) as connection:

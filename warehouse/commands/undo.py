@@ -74,25 +74,21 @@ def _number(draft: Draft, given: str) -> int:
     if given == "last" and current:
         return max(current, key=lambda load: _first_requested(draft, load)).load_id
     names = (given, source_name(draft.root, Path(given).expanduser()))
-    numbers = [
-        load.load_id for load in current if load.source in names or load.options.get("dataset") == given
-    ]
-    if len(numbers) > 1:
-        raise DataError(f"{given} has several loads: {listing(numbers, 20)}.", fix="Give the number of one.")
-    if not numbers:
+    ids = [load.load_id for load in current if load.source in names or load.options.get("dataset") == given]
+    if len(ids) > 1:
+        raise DataError(f"{given} has several loads: {listing(ids, 20)}.", fix="Give the number of one.")
+    if not ids:
         fix = suggestion(given, [load.source for load in current], "loaded files")
         raise DataError(f"No current load matches {given}.", fix=fix)
-    return numbers[0]
+    return ids[0]
 
 
 def _first_requested(draft: Draft, load: LoadRecord) -> int:
     """Return the load's id or, for a derived dataset that has been rebuilt, the id of its first build."""
     if load.kind not in DERIVED:
         return load.load_id
-    query = (
-        "select min(load_id) from loads "
-        "where not is_undone and options = (select options from loads where load_id = ?)"
-    )
+    same_options = "options = (select options from loads where load_id = ?)"
+    query = f"select min(load_id) from loads where not is_undone and {same_options}"
     return int(draft.connection.execute(query, [load.load_id]).fetchall()[0][0])
 
 
@@ -137,9 +133,8 @@ def _describe(
         [load.load_id],
     ).fetchall()
     for (number,) in lost if load.kind not in DERIVED else ():
-        notes.append(
-            warning("load_purged", f"It had replaced load {number}, which vacuum has since removed.")
-        )
+        text = f"It had replaced load {number}, which vacuum has since removed."
+        notes.append(warning("load_purged", text))
     return notes
 
 

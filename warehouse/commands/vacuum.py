@@ -30,10 +30,8 @@ def vacuum(root: Path, grace_minutes: float, listener: Listener) -> int:
         remove_purged(draft, rewrite=True)
     last = swept()
     freed += last.freed_bytes
-    listener.say(
-        f"Removed the rows of {count(len(loads), 'replaced or undone load')} and "
-        f"{count(len(runs), 'earlier run')}, and freed {freed / 1e6:,.1f} MB."
-    )
+    removed = f"{count(len(loads), 'replaced or undone load')} and {count(len(runs), 'earlier run')}"
+    listener.say(f"Removed the rows of {removed}, and freed {freed / 1e6:,.1f} MB.")
     if last.waiting_bytes:
         listener.say(
             f"Kept {last.waiting_bytes / 1e6:,.1f} MB that clients may still be reading. Run vacuum again "

@@ -32,10 +32,8 @@ def verify(root: Path, listener: Listener) -> list[Damage]:
         # `vacuum` may have removed what a later commit no longer needs.
         needed = {file.path for file in read_manifest(root).files}
         found = [damage for damage in found if damage.file in needed]
-        found += [
-            Damage(MANIFEST, table, "lists a table that this release lacks; a newer one may have written it")
-            for table in sorted(manifest.tables.keys() - stored_tables().keys())
-        ]
+        unknown = sorted(manifest.tables.keys() - stored_tables().keys())
+        found += [Damage(MANIFEST, table, "lists a table that only a newer release has") for table in unknown]
     checked = f"{count(len(files), 'file')} of commit {manifest.commit}, {total / 1e6:,.1f} MB"
     listener.say(f"Checked {checked}: {count(len(found), 'fault') if found else 'all intact'}.")
     return found

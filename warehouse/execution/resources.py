@@ -61,9 +61,7 @@ def _bytes(text: str, what: str) -> float:
     """Parse an amount of memory. M, G and T without B are powers of 1,024, as in SLURM, Docker and Java."""
     found = re.fullmatch(r"([0-9]{1,9}(?:\.[0-9]+)?) *([MGT])(B|IB?)?", text.strip().upper())
     if not found:
-        raise InputError(
-            f"{what} is {text!r}, not an amount of memory.", fix="Use a value like 4GB or 1.5GiB."
-        )
+        raise InputError(f"{what} is {text!r}, not an amount of memory.", fix="Write it like 4GB or 1.5GiB.")
     size: float = float(found[1]) * (1000 if found[3] == "B" else 1024) ** (2 + "MGT".index(found[2]))
     if size < MIN_BYTES:
         raise InputError(f"{what} is {text!r}, but must be at least {MIN_BYTES / 1e6:.0f}MB.")

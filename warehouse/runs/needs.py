@@ -67,9 +67,8 @@ def default_study(connection: Connection) -> list[str]:
 def absent_data(connection: Connection, analysis: str, options: Any) -> str | None:
     """Return a sentence on the data that a failed analysis may need and that is not loaded, if any."""
     settings, kinds = vars(options), list(declaration_of(analysis).needs)
-    kinds += [
-        m.kind for m, value in marked_values(type(options), settings, Needs) if m.value in (None, value)
-    ]
+    marks = marked_values(type(options), settings, Needs)
+    kinds += [mark.kind for mark, value in marks if mark.value in (None, value)]
     for query, problem in (KINDS[kind] for kind in kinds):
         if not _has_rows(connection, query):
             return problem

@@ -11,6 +11,7 @@ from warehouse.analytics.results import DATASET_MAKERS, RESULT_LISTS
 from warehouse.errors import DataError, InputError, UsageError, suggestion
 from warehouse.loaders.sources.listing import source_name
 from warehouse.notes import Note, info, warning
+from warehouse.runs.records import Given
 from warehouse.schema.analysis import NamesOrFile, Read
 from warehouse.schema.file_options import InputFile
 from warehouse.schema.options import build, options_of
@@ -24,9 +25,7 @@ LIST = "list"  # a run records {LIST: name} for a list, so that it follows the l
 RESULT = "result"  # if a result defines that list, this key holds its analysis and name
 
 
-def resolve_options(
-    project: Project, analysis: str, given: Mapping[str, Any], connection: Connection | None
-) -> Any:
+def resolve_options(project: Project, analysis: str, given: Given, connection: Connection | None) -> Any:
     """Return the options. Precedence: arguments, the study's entry of that name, the section, defaults.
 
     Without a connection, options that hold accession names or come from queries are left out.
@@ -79,7 +78,7 @@ def named_entries(project: Project, analysis: str) -> dict[str, Entry]:
     return found
 
 
-def _entry_of(project: Project, analysis: str, given: Mapping[str, Any]) -> tuple[str, Entry | None]:
+def _entry_of(project: Project, analysis: str, given: Given) -> tuple[str, Entry | None]:
     """Return the name of the result that these arguments would make, and its entry if it has one."""
     entries, name = named_entries(project, analysis), str(given.get("name", "default"))
     if entries and ("name" not in given or name not in entries):
@@ -110,16 +109,14 @@ def _entry_options(
 
 
 def followed_results(
-    project: Project, analysis: str, given: Mapping[str, Any], connection: Connection
+    project: Project, analysis: str, given: Given, connection: Connection
 ) -> list[tuple[str, str]]:
     """Return the analysis and name of each result that a run takes as a list."""
     lists = [v for v in _recorded(project, analysis, given, connection).values() if isinstance(v, Mapping)]
     return [tuple(reference[RESULT]) for reference in lists if RESULT in reference]
 
 
-def _recorded(
-    project: Project, analysis: str, given: Mapping[str, Any], connection: Connection
-) -> dict[str, Any]:
+def _recorded(project: Project, analysis: str, given: Given, connection: Connection) -> dict[str, Any]:
     wanted = [option for option in name_options(analysis) if given.get(option) is None]
     entry = _entry_options(_entry_of(project, analysis, given)[1], wanted, connection)
     from_file, recorded = project.analyses.get(analysis, {}) | entry, {}
@@ -131,14 +128,14 @@ def _recorded(
     return recorded
 
 
-def recorded_paths(project: Project, analysis: str, given: Mapping[str, Any]) -> dict[str, str]:
+def recorded_paths(project: Project, analysis: str, given: Given) -> dict[str, str]:
     """Return the file arguments as paths that can be found again from any working folder."""
     files = [o.name for o in options_of(find_analysis(analysis).options) if InputFile in o.marks]
     return {o: source_name(project.root, Path(given[o]).expanduser()) for o in files if o in given}
 
 
 def pinned_datasets(
-    project: Project, analysis: str, given: Mapping[str, Any], connection: Connection, inputs: RunInputs
+    project: Project, analysis: str, given: Given, connection: Connection, inputs: RunInputs
 ) -> dict[str, str]:
     """Fix the datasets that an analysis reads and makes, so that later loads and settings change neither."""
     asked = resolve_options(project, analysis, given, connection).dataset

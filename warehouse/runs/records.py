@@ -8,6 +8,8 @@ from warehouse.schema.analysis import Analysis, NamesOrFile
 from warehouse.schema.options import options_of
 from warehouse.store import provenance
 
+Given = Mapping[str, Any]  # the options that were given as flags or arguments
+
 
 def title_of(record: Mapping[str, Any]) -> str:
     name = "" if record["name"] == "default" else f"({record['name']})"
@@ -24,7 +26,7 @@ def options_json(declared: Analysis, options: Any) -> str:
     return provenance.as_json({k: v for k, v in vars(options).items() if k != "trait" or declared.is_joint})
 
 
-def given_json(declared: Analysis, options: Any, given: Mapping[str, Any]) -> str:
+def given_json(declared: Analysis, options: Any, given: Given) -> str:
     """Return the given options as JSON. Accessions stay as given, so a refresh follows lists and synonyms."""
     as_given = {option.name for option in options_of(declared.options) if NamesOrFile in option.marks}
     names = given.keys() - ({"name"} if declared.is_joint else {"trait", "name"})

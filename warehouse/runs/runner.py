@@ -28,7 +28,7 @@ from warehouse.runs.options import (
     recorded_paths,
     resolve_options,
 )
-from warehouse.runs.records import given_json, is_outdated, options_json
+from warehouse.runs.records import Given, given_json, is_outdated, options_json
 from warehouse.schema.analysis import Analysis, NewDataset, Read, Reader
 from warehouse.schema.input_keys import InputKey
 from warehouse.store import provenance
@@ -53,6 +53,9 @@ class Stored:
     name: str
     is_new: bool
     notes: list[Note]
+
+
+Outcomes = dict[str, Stored | DataError]  # by trait
 
 
 @dataclass
@@ -97,21 +100,17 @@ class Runner:
         self.project, self.listener, self._source = project, listener, source
         self._inputs = RunInputs(project.root, self.connection, project.filters, [])
         self.made: list[Stored] = []  # includes upstream results
-        self.outcomes: dict[str, Stored | DataError] = {}  # of the last run, even if it raised an error
+        self.outcomes: Outcomes = {}  # of the last run, even if it raised an error
         self._lists: dict[tuple[str, str], Plan] = {}  # by analysis and name: the results taken as lists
         self._waiting: list[tuple[str, str]] = []  # the results whose inputs are being brought up to date
-        self._records = {
-            (row["analysis"], row["trait"], row["name"]): row
-            for row in frame(self.connection, "from runs where is_current order by run_id").to_dicts()
-        }
+        rows = frame(self.connection, "from runs where is_current order by run_id").to_dicts()
+        self._records = {(row["analysis"], row["trait"], row["name"]): row for row in rows}
 
     @property
     def connection(self) -> Connection:
         return self._source.connection if isinstance(self._source, Draft) else self._source
 
-    def run(
-        self, analysis: str, given: Mapping[str, Any], *, force: bool, keep: bool = False
-    ) -> list[Stored]:
+    def run(self, analysis: str, given: Given, *, force: bool, keep: bool = False) -> list[Stored]:
         """Run an analysis. A failure of a named trait is an error, and that of any other is a warning.
 
         With `keep`, an existing result keeps the options that it was given.
@@ -170,19 +169,17 @@ class Runner:
             outcomes |= {record["run_id"]: done[record["trait"]] for record in records}
         return outcomes
 
-    def _update_as_recorded(
-        self, analysis: str, traits: list[str], name: str, force: bool
-    ) -> dict[str, Stored | DataError]:
+    def _update_as_recorded(self, analysis: str, traits: list[str], name: str, force: bool) -> Outcomes:
         by_options = defaultdict(list)
         for trait in traits:
             by_options[provenance.as_json(self._recorded_options(analysis, trait, name))].append(trait)
-        outcomes: dict[str, Stored | DataError] = {}
+        outcomes: Outcomes = {}
         for text, group in by_options.items():
             given = json.loads(text)
             outcomes |= self._update(analysis, group, self._options(analysis, given), given, force)
         return outcomes
 
-    def _options(self, analysis: str, given: Mapping[str, Any]) -> Any:
+    def _options(self, analysis: str, given: Given) -> Any:
         """Resolve the options, after updating any result that they use as a list of accessions."""
         lists = Plan({})
         for maker, name in followed_results(self.project, analysis, given, self.connection):
@@ -227,12 +224,10 @@ class Runner:
         given: dict[str, Any] = json.loads(record["given_options"]) if record else {}
         return given | {"name": name}
 
-    def _update(
-        self, analysis: str, traits: list[str], options: Any, given: Mapping[str, Any], force: bool
-    ) -> dict[str, Stored | DataError]:
+    def _update(self, analysis: str, traits: list[str], options: Any, given: Given, force: bool) -> Outcomes:
         """Compute and store those traits' results that are missing or stale."""
         declared = find_analysis(analysis)
-        outcomes: dict[str, Stored | DataError] = {}
+        outcomes: Outcomes = {}
         plans, arguments = {}, given_json(declared, options, given)
         for trait in traits:
             try:
@@ -356,7 +351,7 @@ class Runner:
         return notes
 
     def _store(
-        self, analysis: str, options: Any, given: Mapping[str, Any], finished: list[Finished]
+        self, analysis: str, options: Any, given: Given, finished: list[Finished]
     ) -> dict[str, Stored]:
         assert isinstance(self._source, Draft)
         declared = find_analysis(analysis)

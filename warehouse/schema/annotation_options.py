@@ -11,9 +11,7 @@ from warehouse.schema.table_options import TableOptions
 class AnnotationOptions(TableOptions):
     """`column`, `rename`, `decimal`, `sheet` and `missing` apply as to any table."""
 
-    label: Annotated[str | None, "Name of a genetic map or expression matrix. Default: the file's name."] = (
-        None
-    )
+    label: Annotated[str | None, "Name of a genetic map or expression matrix. Default: the file name."] = None
     tissues: Annotated[
         str | None, "Table of the tissue or condition of each sample of an expression matrix.", InputFile
     ] = None

@@ -10,12 +10,8 @@ from warehouse.schema.file_options import FileOptions, InputFile
 @dataclass(frozen=True, kw_only=True)
 class GenotypeOptions(FileOptions):
     dataset: Annotated[str | None, "Name of the dataset. Default: the file's name without extensions."] = None
-    assembly: Annotated[
-        str | None, "Genome assembly, or one of those in a DArT report. Default: as in the file."
-    ] = None
-    sample_pattern: Annotated[
-        str | None, "Regular expression whose first group, in a sample's name, is its accession."
-    ] = None
+    assembly: Annotated[str | None, "Name of the genome assembly. Default: the one in the file."] = None
+    sample_pattern: Annotated[str | None, "Regex for sample names. Its first group is the accession."] = None
     sample_map: Annotated[str | None, "Table with a sample column and an accession column.", InputFile] = None
     ignore_ds: Annotated[bool, "Load GT without the imputed dosages (DS)."] = False
     join: Annotated[bool, "Add the file to --dataset as another batch of samples or variants."] = False

@@ -8,9 +8,5 @@ from warehouse.schema.file_options import FileOptions, InputFile
 
 @dataclass(frozen=True, kw_only=True)
 class ReferenceOptions(FileOptions):
-    assembly: Annotated[
-        str | None, "Genome assembly, or one of those in a DArT report. Default: as in the file."
-    ] = None
-    chrom_map: Annotated[str | None, "Table that renames the sequences of a genome or GFF3.", InputFile] = (
-        None
-    )
+    assembly: Annotated[str | None, "Name of the genome assembly. Default: the one in the file."] = None
+    chrom_map: Annotated[str | None, "Table that renames a genome's or GFF3's sequences.", InputFile] = None

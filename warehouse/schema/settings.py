@@ -34,9 +34,7 @@ class LoadOptions(ReferenceOptions, AnnotationOptions, GenotypeOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class IngestOptions:
-    settle_seconds: Annotated[
-        float, "Seconds without a change before a file counts as complete.", Between(0)
-    ] = 2.0
+    settle_seconds: Annotated[float, "A file is complete once unchanged for this long.", Between(0)] = 2.0
 
 
 @dataclass(frozen=True, kw_only=True)

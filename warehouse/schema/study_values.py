@@ -37,9 +37,8 @@ def read_values(table: Any, where: str) -> dict[str, Any]:
         if isinstance(value, dict) and "sql" in value:
             sql, if_empty = value["sql"], value.get("if_empty", f"The query of ${name} finds nothing.")
             if value.keys() - {"sql", "if_empty"} or not (isinstance(sql, str) and isinstance(if_empty, str)):
-                raise InputError(
-                    f"{where}: {name} is not a valid query.", fix=f'Write {name}.sql = "select ...".'
-                )
+                fix = f'Write {name}.sql = "select ...".'
+                raise InputError(f"{where}: {name} is not a valid query.", fix=fix)
             used = REFERENCE.findall(TEXT_OR_COMMENT.sub("", sql))
             uses = {other: _value(other, values, f"{where}, {name}") for other in used}
             values[name] = Query(name, sql, uses, if_empty)

@@ -17,9 +17,7 @@ class TableOptions(FileOptions):
     constant: Annotated[dict[str, str], "ROLE=VALUE: for a file without that column, such as year=2024."] = (
         field(default_factory=dict)
     )
-    cumulative: Annotated[
-        bool, "The file has all values of its trials and traits, and replaces earlier files."
-    ] = False
+    cumulative: Annotated[bool, "The file replaces all earlier values of its trials and traits."] = False
     numeric: Annotated[tuple[str, ...], "A column to read as a numeric trait, whatever it looks like."] = ()
     ordinal: Annotated[tuple[str, ...], "A column or trait to read as an ordinal trait."] = ()
     categorical: Annotated[tuple[str, ...], "A column or trait to read as a categorical trait."] = ()

@@ -52,10 +52,9 @@ def call_reader(connection: Connection, n_samples: int, sides: set[str]) -> Call
 
     @functools.lru_cache(max(2, int(cache_bytes / (size * variant_bytes))))
     def block(number: int) -> dict[int, Any]:
-        rows = connection.execute(
-            f"select variant_id, {columns} from stored.genotypes "
-            f"where variant_id >= {number * size} and variant_id < {(number + 1) * size}"
-        ).fetchall()
+        in_block = f"variant_id >= {number * size} and variant_id < {(number + 1) * size}"
+        query = f"select variant_id, {columns} from stored.genotypes where {in_block}"
+        rows = connection.execute(query).fetchall()
         return {row[0]: row[1:] for row in rows}
 
     def read(variant_ids: Integers) -> Calls:

@@ -71,17 +71,10 @@ def stored_tables() -> dict[str, type]:
 
 def definition_files() -> list[Path]:
     """Return the files that define the catalog."""
-    return [
-        *sorted(Path(schema.__file__).parent.rglob("*.py")),
-        analytics.FOLDER / "shared" / "tables.py",
-        *(
-            analytics.folder_of(name) / file
-            for name in analytics.CATALOGUE
-            for file in ("__init__.py", "tables.py")
-        ),
-        *view_files(),
-        Path(__file__),
-    ]
+    folders = map(analytics.folder_of, analytics.CATALOGUE)
+    declared = [folder / file for folder in folders for file in ("__init__.py", "tables.py")]
+    core = sorted(Path(schema.__file__).parent.rglob("*.py"))
+    return [*core, analytics.FOLDER / "shared" / "tables.py", *declared, *view_files(), Path(__file__)]
 
 
 @functools.cache
@@ -125,9 +118,7 @@ def define_all(connection: Connection) -> None:
         comments = {key: glossary[key] for key in keys} | {c.name: c.comment for c in columns_of(row)}
         connection.execute(comment_statements(f"main.{name}", comment_of(row), comments))
         comments["is_current"] = described["main.runs"]["is_current"]
-        connection.execute(
-            comment_statements(f"history.{name}", f"Like {name}, for all stored runs.", comments)
-        )
+        connection.execute(comment_statements(f"history.{name}", f"Like {name}, for all runs.", comments))
     connection.execute("commit")
 
 
@@ -176,10 +167,8 @@ def scan(files: tuple[StoredFile, ...]) -> str:
     """Return SQL that reads these files. It calls the macro once, as each call adds 0.4 ms to a query."""
     relative = ", ".join(literal(file.path) for file in files if not Path(file.path).is_absolute())
     absolute = ", ".join(literal(file.path) for file in files if Path(file.path).is_absolute())
-    lists = [
-        relative and f"[warehouse_root() || path for path in [{relative}]]",
-        absolute and f"[{absolute}]",
-    ]
+    in_root = relative and f"[warehouse_root() || path for path in [{relative}]]"
+    lists = [in_root, absolute and f"[{absolute}]"]
     paths = " || ".join(filter(None, lists))
     return f"read_parquet({paths}, hive_partitioning = false)"
 

@@ -128,9 +128,8 @@ class Tally:
         hwe_p[tested] = _hwe(*(rows[c][tested] for c in ("n_called", "alt_count", "n_heterozygous")))
         ids = first_variant_id(self._load_id) + np.arange(self._n_written, self.n_variants)
         keys = {"load_id": np.full(len(ids), self._load_id), "variant_id": ids}
-        self._stream.write(
-            keys | _with_mean_depth(rows, max(self._n_counted, 1)) | {"hwe_p": pa.array(hwe_p, mask=~tested)}
-        )
+        columns = _with_mean_depth(rows, max(self._n_counted, 1))
+        self._stream.write(keys | columns | {"hwe_p": pa.array(hwe_p, mask=~tested)})
         self._pending, self._n_written = [], self.n_variants
 
 
@@ -138,10 +137,8 @@ def _hwe(n_called: Integers, alt_count: Integers, n_heterozygous: Integers) -> N
     """Run the Hardy-Weinberg test on all cores. Variants with the same allele count share a core."""
     core_of = np.minimum(alt_count, 2 * n_called - alt_count) % cores()
     shares = [np.flatnonzero(core_of == core) for core in range(cores())]
-    p = np.empty(len(n_called))
-    tested = ordered_map(
-        lambda i: hwe_p_values(n_called[i], alt_count[i], n_heterozygous[i]), shares, cores()
-    )
+    p, counts = np.empty(len(n_called)), (n_called, alt_count, n_heterozygous)
+    tested = ordered_map(lambda i: hwe_p_values(*(column[i] for column in counts)), shares, cores())
     p[np.concatenate(shares)] = np.concatenate(list(tested))
     return p
 

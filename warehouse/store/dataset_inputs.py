@@ -133,11 +133,8 @@ def raw_calls_input(connection: Connection, filters: Filters, source: Input) -> 
 def reference_input(connection: Connection, view: str, dataset: str | None) -> Input:
     """Return the `genome` or `gene_features` of a dataset's assembly."""
     found = reference.reference_of(connection, "genome" if view == "genome" else "genes", dataset)
-    value = (
-        reference.open_genome(connection, found)
-        if view == "genome"
-        else frame(connection, f"select * exclude (load_id) from stored.{view} where {found.test}")
-    )
+    query = f"select * exclude (load_id) from stored.{view} where {found.test}"
+    value = reference.open_genome(connection, found) if view == "genome" else frame(connection, query)
     identity = connection.execute(
         f"select sha256, options ->> 'chrom_map_sha256' from stored.loads where {found.test} order by all"
     ).fetchall()

@@ -161,9 +161,8 @@ class Draft:
                     mixed.append(file)
         self._drop_files(table, whole + mixed)
         if mixed:
-            self._copy(
-                table, f"(from ({catalog.select_rows(table, tuple(mixed))}) where not {matches})", None
-            )
+            rows = catalog.select_rows(table, tuple(mixed))
+            self._copy(table, f"(from ({rows}) where not {matches})", None)
 
     def _drop_files(self, table: str, dropped: Collection[StoredFile]) -> None:
         if dropped:

@@ -43,9 +43,8 @@ def migrate(draft: Draft) -> None:
     records = runs.to_dicts()
     for record in records:
         inputs = json.loads(record["inputs"]).items()
-        record["inputs"] = as_json(
-            {input_key(text, names).encode(): fingerprints.get(f, f) for text, f in inputs}
-        )
+        keyed = {input_key(text, names).encode(): fingerprints.get(old, old) for text, old in inputs}
+        record["inputs"] = as_json(keyed)
         record["note_records"] = notes_to_json(map(parse_note, record["notes"]))
         record["filters"] = as_json(vars(Filters(**json.loads(record["filters"]))))
         record["options"] = as_json(_all_options(record))
@@ -88,9 +87,7 @@ def _new_fingerprints(connection: Connection, recorded_filters: set[str]) -> dic
     fingerprints = {}
     for (dataset,) in connection.execute("select dataset from datasets").fetchall():
         for filters in {Filters(**json.loads(text)) for text in recorded_filters}:
-            counted = {
-                k: value for k, value in vars(filters).items() if value or k not in FILTERS_OF_FORMAT_2
-            }
+            counted = {k: v for k, v in vars(filters).items() if v or k not in FILTERS_OF_FORMAT_2}
             with suppress(DataError):
                 old = genotypes_input(connection, cast(Filters, SimpleNamespace(**counted)), dataset)
                 fingerprints[old.fingerprint] = genotypes_input(connection, filters, dataset).fingerprint

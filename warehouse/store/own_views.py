@@ -57,20 +57,13 @@ def define(connection: Connection, files: list[ViewFile]) -> list[Note]:
     _drop_all(connection)
     if not files:
         return []
-    rows = connection.execute(
-        "select lower(view_name) from duckdb_views() where schema_name in ('main', 'pg_catalog')"
-    )
-    built_in = {name for (name,) in rows.fetchall()}
+    query = "select lower(view_name) from duckdb_views() where schema_name in ('main', 'pg_catalog')"
+    built_in = {name for (name,) in connection.execute(query).fetchall()}
     connection.execute("create schema own; create schema own_files")
     by_name = {file.name.lower(): file for file in reversed(files)}
     waiting = [file for file in files if by_name[file.name.lower()] is file]
-    warnings = [
-        warning(
-            "view_name_taken", f"{file.file} is left out: {by_name[file.name.lower()].file} has its name."
-        )
-        for file in files
-        if file not in waiting
-    ]
+    taken = {file.file: by_name[file.name.lower()].file for file in files if file not in waiting}
+    warnings = [warning("view_name_taken", f"{a} is left out: {b} has its name.") for a, b in taken.items()]
     while True:  # views may use each other, so those that fail are tried again after the rest
         faults = {file: fault for file in waiting if (fault := _try(connection, file, built_in))}
         if len(faults) == len(waiting):

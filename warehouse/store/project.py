@@ -131,9 +131,7 @@ def _read_entries(tables: Any, values: dict[str, Any], path: Path) -> list[Entry
             raise InputError(f"{where}: optional is {is_optional!r}, but must be true or false.")
         where += f" ({analysis})"
         options = filled(table, values, where)
-        queries = {
-            name: options.pop(name) for name, value in list(options.items()) if isinstance(value, Query)
-        }
+        queries = {name: options.pop(name) for name in list(options) if isinstance(options[name], Query)}
         entries.append(Entry(analysis, options, queries, where, is_optional))
     return entries
 
@@ -141,9 +139,7 @@ def _read_entries(tables: Any, values: dict[str, Any], path: Path) -> list[Entry
 def _read_server(entry: dict[str, Any], where: str) -> tuple[Server, list[Source]]:
     """Return a server, and its snapshots as sources. No error message repeats a possible secret."""
     if "path" in entry:
-        raise InputError(
-            f"{where} has both an address and a path.", fix="Move the path to a separate [[sources]]."
-        )
+        raise InputError(f"{where} also has a path.", fix="Move the path to a separate [[sources]].")
     if secrets := [key for key in entry if key not in CREDENTIAL_VARIABLES and SECRET_KEY.fullmatch(key)]:
         raise InputError(f"{where}: {secrets[0]} must not be written in this file.", fix=CREDENTIALS_FIX)
     for key in CREDENTIAL_VARIABLES:

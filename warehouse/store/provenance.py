@@ -6,7 +6,7 @@ import platform
 import sys
 
 import warehouse
-from warehouse.execution.libraries import LIBRARIES
+from warehouse.execution import LIBRARIES
 
 
 def versions() -> str:

@@ -118,9 +118,8 @@ class RunInputs:
         for name in matrices:  # millions of numbers are too slow to write as text
             digest.update(counted[name].explode().to_numpy().data)
         run_ids = frozenset(rows["run_id"].unique() if "run_id" in rows.columns else ())
-        return Input(
-            rows.select(content), digest.hexdigest(), self._load_ids(counted), run_ids, exclusion_ids
-        )
+        load_ids = self._load_ids(counted)
+        return Input(rows.select(content), digest.hexdigest(), load_ids, run_ids, exclusion_ids)
 
     def _load_ids(self, rows: pl.DataFrame) -> frozenset[int]:
         if "run_id" in rows.columns and len(rows):

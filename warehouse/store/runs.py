@@ -76,9 +76,8 @@ def origin_changes(connection: Connection, run_id: int, reads: Iterable[Input]) 
     exclusions = {number for read in reads for number in read.exclusion_ids}
     acceptances = {number for read in reads for number in read.acceptance_ids}
     loads_then = set(rows_of_runs(connection, "stored.run_sources", [run_id])["load_id"].drop_nulls())
-    exclusions_then, acceptances_then = (
-        set(links[c].drop_nulls()) for c in ("exclusion_id", "acceptance_id")
-    )
+    exclusions_then = set(links["exclusion_id"].drop_nulls())
+    acceptances_then = set(links["acceptance_id"].drop_nulls())
     query = "select load_id, source from stored.loads where kind not in ('merge', 'imputation')"
     names = dict(connection.execute(query).fetchall())
     new, gone = ({names[n] for n in ids if n in names} for ids in (loads - loads_then, loads_then - loads))

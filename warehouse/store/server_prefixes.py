@@ -15,12 +15,10 @@ def with_id_prefixes(servers: list[Server], root: Path) -> list[Server]:
     match its plots. The first server has no prefix, so that its plots match files downloaded from it.
     """
     candidates = [f"{server.name}:" for server in servers]
-    prefixes = {
-        server.name: _stored_prefix(root / server.folder, candidates)
-        if server.id_prefix is None
-        else server.id_prefix
-        for server in servers
-    }
+    prefixes = {server.name: server.id_prefix for server in servers}
+    for server in servers:
+        if server.id_prefix is None:
+            prefixes[server.name] = _stored_prefix(root / server.folder, candidates)
     for server in servers:
         if prefixes[server.name] is None:
             same_address = (prefixes[other.name] for other in servers if other.brapi == server.brapi)

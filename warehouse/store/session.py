@@ -89,9 +89,7 @@ def file_errors() -> Iterator[None]:
     except (duckdb.IOException, duckdb.TransactionException, duckdb.FatalException) as error:
         raise StoreError(str(error).partition("\n")[0], fix=fix) from None
     except (duckdb.OutOfMemoryException, MemoryError):
-        raise DataError(
-            "There is not enough memory.", fix="Free some, or work on less data at once."
-        ) from None
+        raise DataError("There is not enough memory.", fix="Free some, or use less data at once.") from None
 
 
 def raise_if_interrupted(error: Exception) -> None:

@@ -12,20 +12,10 @@ import filelock
 
 from warehouse.execution.progress import Listener
 from warehouse.notes import warning
+from warehouse.store import manifest
 from warehouse.store.draft import Draft
 from warehouse.store.integrity import checking_reads
-from warehouse.store.manifest import (
-    MANIFEST,
-    PUBLIC_CATALOG,
-    STORE,
-    Manifest,
-    catalog_path,
-    check_files,
-    commit_folder,
-    flush,
-    read_manifest,
-    write_manifest,
-)
+from warehouse.store.manifest import MANIFEST, PUBLIC_CATALOG, STORE, Manifest, read_manifest, write_manifest
 from warehouse.store.public_catalog import check_replaceable, publish
 
 KEPT_CATALOGS = 10  # a reader opens its catalog right after reading the manifest; a missing one is rebuilt
@@ -36,12 +26,12 @@ def transaction(root: Path, listener: Listener) -> Iterator[Draft]:
     """Yield a draft, and commit it if the block ends without an error."""
     with writer_lock(root, listener):
         base = read_manifest(root)
-        check_files(root, base)
+        manifest.check_files(root, base)
         check_replaceable(root)
         if not (root / MANIFEST).exists():
             write_manifest(root, base)
         commit = base.commit + 1
-        folder = commit_folder(root, commit)
+        folder = manifest.commit_folder(root, commit)
         shutil.rmtree(folder, ignore_errors=True)  # left by a writer that was killed
         folder.mkdir()
         try:
@@ -54,7 +44,7 @@ def transaction(root: Path, listener: Listener) -> Iterator[Draft]:
                     draft.finish()
             if draft.changed:
                 for path in [*folder.iterdir(), folder, folder.parent]:
-                    flush(path)
+                    manifest.flush(path)
                 check_replaceable(root)
                 _mark_dropped(root, base, draft.manifest)
                 write_manifest(root, dataclasses.replace(draft.manifest, commit=commit))
@@ -65,17 +55,15 @@ def transaction(root: Path, listener: Listener) -> Iterator[Draft]:
         try:
             publish(root, commit if draft.changed else base.commit)
         except OSError as error:
-            text = (
-                f"{PUBLIC_CATALOG} could not be written ({error.strerror}). The next load or run writes it."
-            )
+            text = f"{PUBLIC_CATALOG} was not updated ({error.strerror}). The next load or run will do it."
             listener.report([warning("catalog_not_published", text)])
         with suppress(OSError):
-            catalog_path(root, commit - KEPT_CATALOGS).unlink()
+            manifest.catalog_path(root, commit - KEPT_CATALOGS).unlink()
 
 
-def _mark_dropped(root: Path, base: Manifest, manifest: Manifest) -> None:
+def _mark_dropped(root: Path, base: Manifest, new: Manifest) -> None:
     """Touch the files that go out of use. `vacuum` counts its grace period from their modification time."""
-    before, after = ({file.path for file in m.files} for m in (base, manifest))
+    before, after = ({file.path for file in m.files} for m in (base, new))
     for path in (root / name for name in before - after):
         with suppress(OSError):
             os.utime(path)

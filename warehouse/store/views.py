@@ -76,9 +76,8 @@ def hint(connection: Connection, sql: str, message: str) -> str:
     """Return advice about a name that DuckDB could not resolve, to add to its message."""
     problem = message.partition("\n")[0]
     if (table := NO_TABLE.search(problem)) and "Did you mean" not in message:
-        return (
-            f"{did_you_mean(table[1], [view.view for view in list_views(connection)])} {LIST_VIEWS}".strip()
-        )
+        near = did_you_mean(table[1], [view.view for view in list_views(connection)])
+        return f"{near} {LIST_VIEWS}".strip()
     if not (column := NO_COLUMN.search(problem)):
         return LIST_VIEWS
     name, words = column[1], set(re.findall(r"\w+", sql.lower()))

@@ -16,13 +16,11 @@ def table(columns: Sequence[str], rows: Sequence[Sequence[Any]], *, digits: int 
         is_number = any(type(row[index]) in (int, float, Decimal) for row in rows)
         layouts.append((str.rjust if is_number else str.ljust, max(_width(row[index]) for row in cells)))
     cells.insert(1, ["-" * width for _, width in layouts])
-    return "\n".join(
-        "  ".join(
-            pad(cell, width + len(cell) - _width(cell))
-            for cell, (pad, width) in zip(row, layouts, strict=True)
-        ).rstrip()
+    lines = (
+        (pad(cell, width + len(cell) - _width(cell)) for cell, (pad, width) in zip(row, layouts, strict=True))
         for row in cells
     )
+    return "\n".join("  ".join(line).rstrip() for line in lines)
 
 
 def printable(text: str) -> str:

@@ -17,9 +17,8 @@ from distributed import get_worker
 
 import warehouse
 from warehouse.errors import ClusterError, WarehouseError
-from warehouse.execution import resources
+from warehouse.execution import LIBRARIES, resources
 from warehouse.execution.dask.parcels import Parcel, receive
-from warehouse.execution.libraries import LIBRARIES
 
 MORE_MEMORY = "Give the workers more memory or fewer threads, as each thread runs a separate task."
 
