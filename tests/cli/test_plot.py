@@ -38,7 +38,7 @@ def test_plot_redraws_a_stale_result_and_stores_nothing(call, wh):
 
 def test_results_of_an_earlier_method_are_skipped_unless_named(tmp_path):
     wh, notes = released_warehouse(tmp_path), Notes()
-    wh.run("markers", plots=False)
+    wh.run("markers", dataset="a", plots=False)
     with pytest.raises(DataError, match="blup height"):
         wh.plot("blup", trait="height")
     drawn = plot(wh.path, Wanted(kind="density"), "svg", None, None, notes)
