@@ -179,15 +179,15 @@ def test_without_genotypes_pedigrees_set_the_limit(wh, tmp_path):
 
 
 def test_a_trait_left_out_for_failing_does_not_stop_a_refresh(wh, tmp_path):
-    def load(trial):
-        rows = [f"{trial},A{i},{i + (i + rep) % 3},5" for i in range(8) for rep in range(2)]
+    def load(trial, shift):  # with equal values, the second trial would count as a copy
+        rows = [f"{trial},A{i},{i + (i + rep + shift) % 3},5" for i in range(8) for rep in range(2)]
         wh.load(write(tmp_path / f"{trial}.csv", "\n".join(["trial,accession,dm,flat", *rows])))
 
     wh.load(write(tmp_path / "traits.csv", "trait,type,better\ndm,numeric,higher\nflat,numeric,lower\n"))
-    load("T1")
+    load("T1", 0)
     wh.run("select")
     assert "flat" in wh.notes.of("trait_left_out")
-    load("T2")
+    load("T2", 1)
     assert set(wh.status()["state"]) == {"loaded", "stale"}
     wh.refresh()
     assert set(wh.status()["state"]) == {"loaded", "fresh"}
