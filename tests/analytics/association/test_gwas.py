@@ -169,7 +169,7 @@ def test_all_traits_in_one_run_equal_each_alone(wh, tmp_path, panel):
     }
     wh.load(write_panel(tmp_path / "g.vcf", dosages), write_values(tmp_path / "v.csv", **traits))
     together = wh.run("gwas", plots=False)
-    assert "skipped few. Only 2 accessions" in wh.notes.text
+    assert all(fact in wh.notes.of("trait_skipped") for fact in ("few", " 2 "))
     alone = pl.concat(wh.run("gwas", trait=trait, force=True, plots=False) for trait in "abc")
     assert_frame_equal(together.drop("run_id"), alone.drop("run_id"))
 

@@ -46,7 +46,7 @@ class Stepwise:
     conditional_neg_log10_p: Annotated[float, "-log10 of conditional_p_value."]
 
 
-class Clump(SnpTest):
+class Clump:
     threshold: Annotated[
         str, "The first threshold that the SNP passes given the earlier leads: bonferroni, fdr or suggestive."
     ]
@@ -59,7 +59,7 @@ class JointShare(Stepwise):
     joint_variance_explained: Annotated[float, "Share of variance explained by this and all earlier leads."]
 
 
-class Lead(JointShare, ZScore, Clump):
+class Lead(JointShare, ZScore, Clump, SnpTest):
     """One row per result and independent locus: a SNP that passes a threshold given the stronger leads."""
 
 

@@ -15,10 +15,9 @@ from warehouse.genetics.arrays import Floats, Indices, Matrix
 from warehouse.stats.general import p_values
 from warehouse.stats.mixed import null_model
 from warehouse.stats.mixed.null_model import Kinship, NullModel
-from warehouse.stats.population.kinship import centre
 from warehouse.stats.scan.association import scaled_residuals
 from warehouse.stats.scan.calibration import normal_scores
-from warehouse.stats.scan.scanner import Dosages, Method, Scanner, code
+from warehouse.stats.scan.scanner import Dosages, Method, Scanner
 
 TOLERANCE = 0.02  # of log γ, which moves a threshold far less than chance does
 PRODUCT_CELLS = 2**22
@@ -113,13 +112,10 @@ def _best_shares(scanner: Scanner, model: NullModel, traits: Matrix, rows: Indic
     """Return the largest share of each trait's y'Py that one of these SNPs explains."""
     method, y, best = scanner.method, _directions(model, traits).T, np.zeros(len(traits))
     for block in scanner.blocks(rows):
-        values, ploidy = scanner.dosages(block, scanner.dtype)
-        x, additive = code(values, ploidy, method.coding), None
-        centre(x)
-        if method.coding == "dominance":
-            centre(values)
-            additive = _directions(model, scanner.weighted(values))
-        x, step = _directions(model, scanner.weighted(x), additive), max(1, PRODUCT_CELLS // len(traits))
+        x, additive, _ = scanner.terms(block)
+        if additive is not None:
+            additive = _directions(model, additive)
+        x, step = _directions(model, x, additive), max(1, PRODUCT_CELLS // len(traits))
         for start in range(0, len(x), step):
             shares = np.square(x[start : start + step] @ y)
             if additive is not None and not method.mixed:  # regression takes it off the residual too

@@ -11,14 +11,7 @@ from warehouse.analytics.shared.genotypes.panel import Panel
 from warehouse.analytics.shared.scans import loci
 from warehouse.analytics.shared.scans.inputs import Inputs, calibrations_of, covariates_of, gather, panel_of
 from warehouse.analytics.shared.scans.options import ScanOptions
-from warehouse.analytics.shared.scans.rows import (
-    calibration_notes,
-    sample_notes,
-    sign_notes,
-    snp_rows,
-    summary_row,
-    untested_notes,
-)
+from warehouse.analytics.shared.scans.rows import calibration_notes, scan_notes, snp_rows, summary_row
 from warehouse.analytics.shared.scans.targets import result_names
 from warehouse.errors import DataError, count
 from warehouse.genetics.arrays import Floats
@@ -53,7 +46,7 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
         raise DataError(problem, fix="Choose fewer with --accessions, or use --pcs 0.")
     given = covariates_of(options, inputs, panel)
     (calibration,) = calibrations_of(options.transform, [inputs], panel, given)
-    notes = inputs.notes + panel.notes + sample_notes(panel) + calibration_notes(inputs, calibration)
+    notes = inputs.notes + calibration_notes(inputs, calibration)
     method = Method(mixed=has_kinship, loco=False, pcs=options.pcs)
     scanner = summed_scanner(panel.dosages, panel.groups, (1, len(y)), method)
     fixed = scanner.fixed_effects(given)
@@ -80,7 +73,7 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
     summary = summary_row(results, inputs, panel, options.alpha) | loci.locus_totals(leads)
     summary |= {"weighted": variances is not None, "calibration": calibration.name}
     summary |= {"n_pseudo_qtns": len(fit.qtns), "n_rounds": fit.n_rounds, "converged": fit.converged}
-    notes += untested_notes(results) + sign_notes(leads)
+    notes += scan_notes(panel, results, leads)
     if not len(fit.qtns):
         notes.append(info("no_pseudo_qtns", "No SNP became a pseudo-QTN, so this is plain regression."))
     if not fit.converged:

@@ -16,7 +16,7 @@ class FarmcpuAssociation(ZScore, Modelled, SnpTest):
     """One row per result of `farmcpu` and SNP, tested with the pseudo-QTNs as covariates."""
 
 
-class FarmcpuLead(JointShare, ZScore, Modelled, Clump):
+class FarmcpuLead(JointShare, ZScore, Modelled, Clump, SnpTest):
     """One row per result of `farmcpu` and independent locus, chosen as in `gwas_leads`."""
 
 

@@ -10,14 +10,7 @@ from warehouse.analytics.shared.genotypes.panel import Panel
 from warehouse.analytics.shared.scans import loci
 from warehouse.analytics.shared.scans.inputs import Inputs, calibrations_of, covariates_of, gather, panel_of
 from warehouse.analytics.shared.scans.options import Options
-from warehouse.analytics.shared.scans.rows import (
-    calibration_notes,
-    sample_notes,
-    sign_notes,
-    snp_rows,
-    summary_row,
-    untested_notes,
-)
+from warehouse.analytics.shared.scans.rows import calibration_notes, scan_notes, snp_rows, summary_row
 from warehouse.analytics.shared.scans.targets import result_names
 from warehouse.errors import DataError
 from warehouse.execution.parallel import cluster_size, spread
@@ -68,7 +61,7 @@ def _scan_together(options: Options, inputs: dict[str, Inputs]) -> dict[str, Res
         problem = f"{n:,} accessions exceed the limit of {MAX_KINSHIP_ACCESSIONS:,} for a kinship matrix."
         fix = "Choose fewer with --accessions, fewer SNPs than accessions with --snps, or --model linear."
         raise DataError(problem, fix=fix)
-    groups, notes = panel.groups, list(panel.notes)
+    groups, notes = panel.groups, []
     if (pooled := panel.snps.filter(group=UNPLACED)["chrom"].n_unique()) > 1:
         notes.append(info("scaffolds_pooled", f"The SNPs of {pooled:,} scaffolds and bins form one group."))
     loco = mixed and options.loco and max(map(len, groups)) <= MAX_LEFT_OUT * len(panel.snps)
@@ -76,7 +69,6 @@ def _scan_together(options: Options, inputs: dict[str, Inputs]) -> dict[str, Res
         share = "All" if len(groups) == 1 else "Nearly all"
         text = f"{share} SNPs are on one chromosome, so the whole kinship was used instead of LOCO."
         notes.append(warning("loco_not_used", text))
-    notes += sample_notes(panel)
     names, covariates = list(inputs), covariates_of(options, first, panel)
     calibrations = calibrations_of(options.transform, list(inputs.values()), panel, covariates)
     traits = [
@@ -99,8 +91,8 @@ def _result(
     summary |= {"model": options.model, "loco": model.scanner.method.loco, "coding": options.coding}
     summary |= {"marker_h2": found.marker_h2, "weighted": found.equal_share < 1}
     summary["calibration"] = model.calibration.name
-    notes = inputs.notes + notes + calibration_notes(inputs, model.calibration) + untested_notes(results)
-    notes += sign_notes(leads)
+    notes = inputs.notes + scan_notes(panel, results, leads) + notes
+    notes += calibration_notes(inputs, model.calibration)
     tables = {
         "gwas_results": results,
         "gwas_leads": leads,

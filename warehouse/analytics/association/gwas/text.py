@@ -18,11 +18,8 @@ def summary(tables: Tables) -> str:
     summaries = tables("gwas_summary").sort("trait")
     leads = tables("gwas_leads").sort("step")
     if len(summaries) > MAX_TRAITS_IN_FULL:
-        best = leads.group_by("run_id").agg(
-            loci=(pl.col("threshold") == "bonferroni").sum(),
-            best=pl.first("variant"),
-            neg_log10_p=pl.first("neg_log10_p"),
-        )
+        n_loci = (pl.col("threshold") == "bonferroni").sum()
+        best = leads.group_by("run_id").agg(pl.first("neg_log10_p"), loci=n_loci, best=pl.first("variant"))
         rows = summaries.join(best, "run_id", "left", maintain_order="left")
         rows = rows.with_columns(pl.col("loci").fill_null(0))
         columns = ("trait", "n_accessions", "n_snps", "marker_h2", "lambda_gc", "loci", "best", "neg_log10_p")
@@ -32,11 +29,8 @@ def summary(tables: Tables) -> str:
     for row in summaries.to_dicts():
         parts.append(_heading(row))
         if len(run_leads := leads.filter(run_id=row["run_id"])):
-            title = (
-                f"The first {TOP_ROWS} of {len(run_leads)} lead SNPs"
-                if len(run_leads) > TOP_ROWS
-                else "Lead SNPs"
-            )
+            n = len(run_leads)
+            title = f"The first {TOP_ROWS} of {n} lead SNPs" if n > TOP_ROWS else "Lead SNPs"
             table = scans.lead_table(run_leads, *COLUMNS)
             parts.append(f"{title} (view gwas_leads):\n{table}{scans.joint_share(row)}")
         else:

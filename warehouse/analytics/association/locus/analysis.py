@@ -64,12 +64,10 @@ class Inputs:
 
 def gather(options: Options, trait: str, read: Reader) -> Inputs:
     notes: list[Note] = []
-    scan = read_scan(options, trait, read)
+    scan = read_scan(options.gwas_name, trait, read)
     genotypes = scan.inputs.genotypes
-    results, leads = (
-        read(Read(v, trait=trait, name=options.gwas_name)) for v in ("gwas_results", "gwas_leads")
-    )
-    leads = leads.sort("step")
+    results = read(Read("gwas_results", trait=trait, name=options.gwas_name))
+    leads = read(Read("gwas_leads", trait=trait, name=options.gwas_name)).sort("step")
     target, better = known_target(trait, read), None if options.better == "auto" else options.better
     if better is None and not target.is_categorical:
         better = read(Read("traits", trait=target.trait))["better"][0]
@@ -216,11 +214,10 @@ def _with_credible_set(
     if found is None:
         reasons.append("no credible set, as no signal is left with all kinship and the other loci fitted")
         return snps.with_columns(pip=pl.lit(None, pl.Float64), is_credible=False), False
-    causes = linked.select("variant_id").with_columns(
-        pip=found[0], is_credible=credible_set(found[0], options.coverage)
-    )
+    pip, has_second_signal = found
+    causes = linked.select("variant_id", pip=pip, is_credible=credible_set(pip, options.coverage))
     snps = snps.join(causes, "variant_id", "left", maintain_order="left")
-    return snps.with_columns(pl.col("is_credible").fill_null(False)), found[1]
+    return snps.with_columns(pl.col("is_credible").fill_null(False)), has_second_signal
 
 
 def _spans(options: Options, snps: pl.DataFrame) -> dict[str, Any]:

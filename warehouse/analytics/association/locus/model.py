@@ -144,9 +144,8 @@ def fine_map(
 
     def evidence(model: Model) -> Floats:
         blocks = in_blocks(snps, fitted.genotypes)
-        return np.concatenate(
-            [fine_mapping.log_bayes_factors(model, weights, *fitted.tested(b)) for b in blocks]
-        )
+        factors = [fine_mapping.log_bayes_factors(model, weights, *fitted.tested(block)) for block in blocks]
+        return np.concatenate(factors)
 
     first = evidence(model)
     if not np.isfinite(first).any():

@@ -83,9 +83,7 @@ def methods(run: Run, tables: Tables) -> Methods:
 
 
 def changes(before: Tables, after: Tables) -> list[str]:
-    old, new = (
-        dict(tables("loci").select("variant", "favourable_allele").rows()) for tables in (before, after)
-    )
+    old, new = (dict(t("loci").select("variant", "favourable_allele").rows()) for t in (before, after))
     moved = {
         "New loci": [name for name in new if name not in old],
         "Loci that are gone": [name for name in old if name not in new],

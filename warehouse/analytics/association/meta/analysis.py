@@ -11,7 +11,7 @@ from warehouse.analytics.association.meta.overlap import scan_correlations
 from warehouse.analytics.association.meta.tables import TESTS
 from warehouse.analytics.shared import common
 from warehouse.analytics.shared.scans import stored
-from warehouse.analytics.shared.scans.follow_up import FollowedScan, read_named_scan
+from warehouse.analytics.shared.scans.follow_up import FollowedScan, read_scan
 from warehouse.analytics.shared.scans.options import LocusOptions
 from warehouse.analytics.shared.scans.rows import threshold_columns
 from warehouse.analytics.shared.scans.stored import Scans, StoredScan
@@ -53,7 +53,7 @@ class Inputs:
 def gather(options: Options, trait: str, read: Reader) -> Inputs:
     notes: list[Note] = []
     scans = [scan for name in options.gwas_name for scan in _scans_named(options, trait, name, read, notes)]
-    models = [read_named_scan(scan.name, scan.trait, read) for scan in scans]
+    models = [read_scan(scan.name, scan.trait, read) for scan in scans]
     return Inputs(stored.with_genotypes(scans, read), models, notes)
 
 
@@ -95,9 +95,8 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
     effects, errors, z = np.full((3, len(snps), len(scans)), np.nan)
     cells = rows["row"].to_numpy(), rows["column"].to_numpy()
     effects[cells], errors[cells], z[cells] = (rows[name].to_numpy() for name in ("effect", "se", "z_score"))
-    widening = np.sqrt(
-        [max(1, scan.summary["lambda_gc"]) if options.genomic_control else 1 for scan in scans]
-    )
+    inflations = [scan.summary["lambda_gc"] if options.genomic_control else 1 for scan in scans]
+    widening = np.sqrt(np.maximum(inflations, 1))
     errors, z = errors * widening, z / widening
     rows = rows.with_columns(se=errors[cells])
     matrix, correlations = scan_correlations(scans, z, options.correlation, notes)
@@ -139,9 +138,8 @@ def _check_alike(options: Options, trait: str, scans: list[StoredScan], notes: l
 
 def _effects(scan: StoredScan, variants: pl.DataFrame) -> pl.DataFrame:
     rows = stored.aligned(scan, variants).drop_nulls("effect").filter(pl.col("se") > 0)
-    return rows.select(
-        "home_id", "n_called", "effect_allele_frequency", "effect", "se", "z_score", scan=pl.lit(scan.label)
-    )
+    columns = ("home_id", "n_called", "effect_allele_frequency", "effect", "se", "z_score")
+    return rows.select(*columns, scan=pl.lit(scan.label))
 
 
 def _results(

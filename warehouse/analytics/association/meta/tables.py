@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Annotated
 
-from warehouse.analytics.shared.tables import OfVariant, Stepwise
+from warehouse.analytics.shared.tables import Clump, OfVariant, Stepwise
 from warehouse.schema.tables.runs import OfRun
 
 TESTS = {"fixed": "", "random": "random_", "heterogeneity": "q_"}  # the prefix of each test's columns
@@ -38,15 +38,11 @@ class Combined(OfVariant):
     i2: Annotated[float, "I²: the share, from 0 to 1, of the effects' variation that is not due to error."]
 
 
-class MetaClump(Combined):
+class OfTest(Combined):
     test: Annotated[str, "The test that found the locus: fixed, random or heterogeneity."]
-    threshold: Annotated[str, "The first threshold that this test passes: bonferroni, fdr or suggestive."]
-    n_snps: Annotated[int, "Number of SNPs in the clump, the lead included."]
-    start_pos: Annotated[int, "Position of the clump's first SNP."]
-    end_pos: Annotated[int, "Position of the clump's last SNP."]
 
 
-class MetaLead(Stepwise, MetaClump):
+class MetaLead(Stepwise, Clump, OfTest):
     """One row per result of `meta`, test and independent locus. Those of heterogeneity are the G×E loci."""
 
 

@@ -50,9 +50,8 @@ def changes(before: Tables, after: Tables) -> list[str]:
     old, new = (tables("meta_summary").row(0, named=True) for tables in (before, after))
     lines = [f"Scans {old['n_scans']:,} to {new['n_scans']:,}; SNPs {old['n_snps']:,} to {new['n_snps']:,}."]
     for test in LISTED:
-        was, now = (
-            t("meta_leads").filter(test=test, threshold="bonferroni").to_dicts() for t in (before, after)
-        )
+        leads_of = (t("meta_leads").filter(test=test, threshold="bonferroni") for t in (before, after))
+        was, now = (rows.to_dicts() for rows in leads_of)
         for word, leads, others in (("New", now, was), ("Former", was, now)):
             if apart := [lead["variant"] for lead in unmatched_leads(leads, others)]:
                 lines.append(f"{word} leads past Bonferroni ({test}): {listing(sorted(apart))}.")

@@ -81,7 +81,7 @@ def _tagging(panel: Panel, row: int, min_r2: float | None) -> Indices:
     rows = (panel.snps["chrom"] == chrom).arg_true()
     blocks = null_model.blocks(panel, rows.to_numpy().astype(np.int64))
     r2 = np.concatenate([unit_rows(null_model.centred(panel, block)) @ lead for block in blocks]) ** 2
-    return np.concatenate(blocks)[r2 >= min_r2 - 1e-9]
+    return np.compress(r2 >= min_r2 - 1e-9, np.concatenate(blocks))
 
 
 def _parts(options: Options, inputs: Inputs, panel: Panel, notes: list[Note]) -> dict[str, Indices]:

@@ -38,7 +38,7 @@ def gather(options: Options, trait: str, read: Reader) -> Inputs:
     if not permutation.threshold_rank(options.permutations, options.alpha):
         problem = f"{count(options.permutations, 'permutation')} cannot give a p of {options.alpha:g}."
         raise UsageError(problem, fix=f"Use at least --permutations {math.ceil(1 / options.alpha) - 1}.")
-    scan = read_scan(options, trait, read)
+    scan = read_scan(options.gwas_name, trait, read)
     n = len(scan.accessions)
     if scan.inputs.phenotype == CLASS:
         problem = "A scan of a class cannot be permuted: decorrelated values are no longer 0 or 1."

@@ -9,6 +9,7 @@ import polars as pl
 
 from warehouse.analytics.association.replicate.tables import Replication
 from warehouse.analytics.shared import common
+from warehouse.analytics.shared.rows import table_of
 from warehouse.analytics.shared.scans import stored
 from warehouse.analytics.shared.scans.stored import Scans, StoredScan, Threshold
 from warehouse.errors import DataError, UsageError, listing
@@ -90,7 +91,7 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
         for hit in hits.to_dicts()
         for scan, aligned, n in zip(others, results[1:], shared[1:], strict=True)
     ]
-    columns = ["dataset", "variant_id", "variant", *Replication.__annotations__]
+
     summaries = [
         {key: scan.summary[key] for key in SUMMARY_COLUMNS}
         | {"scan": scan.label, "place": place, "n_shared": n}
@@ -98,9 +99,7 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
     ]
     tracks = [_thinned(aligned, hits).with_columns(place=place) for place, aligned in enumerate(results)]
     tables = {
-        "replications": pl.DataFrame(
-            [[row.get(c) for c in columns] for row in rows], columns, orient="row", infer_schema_length=None
-        ),
+        "replications": table_of(Replication, rows),
         "replication_scans": pl.DataFrame(summaries, infer_schema_length=None),
         "replication_tracks": pl.concat(tracks),
     }

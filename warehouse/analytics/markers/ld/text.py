@@ -50,9 +50,8 @@ def summary(tables: Tables) -> str:
     whole, rows = overall(tables), in_order(tables("ld_decay"))
     lines = [f"{count(whole['n_pairs'], 'pair')} of {count(whole['n_snps'], 'SNP')} are in the window."]
     if whole["n_pairs"]:
-        lines[0] += (
-            f" Their mean r² is {whole['mean_r2']:.3g}; {whole['share_significant']:.1%} are significant."
-        )
+        mean, share = whole["mean_r2"], whole["share_significant"]
+        lines[0] += f" Their mean r² is {mean:.3g}; {share:.1%} are significant."
     chosen, *others = (
         f"{CURVES[c]}: {_distance_text(whole, prefix)}" for c, prefix in distance_columns(whole).items()
     )
@@ -62,10 +61,8 @@ def summary(tables: Tables) -> str:
         parts.append(shown(rows, "chrom", "n_snps", "n_pairs", "mean_r2", "decay_distance"))
     views = "ld_decay, ld_curves, ld_pairs and ld_regions"
     if len(rates := in_order(tables("recombination_rates")).drop_nulls("fitted_cm")):
-        spans = {name: pl.max(of) - pl.min(of) for name, of in (("cm", "fitted_cm"), ("mb", "pos"))}
-        each = rates.group_by("chrom", maintain_order=True).agg(
-            markers=pl.len(), cm=spans["cm"], mb=spans["mb"] / 1e6
-        )
+        cm, span = (pl.max(column) - pl.min(column) for column in ("fitted_cm", "pos"))
+        each = rates.group_by("chrom", maintain_order=True).agg(markers=pl.len(), cm=cm, mb=span / 1e6)
         each = each.with_columns(cm_per_mb=pl.col("cm") / pl.col("mb"))
         parts.append(f"Recombination:\n{shown(each, *each.columns)}")
         views = f"recombination_rates, {views}"

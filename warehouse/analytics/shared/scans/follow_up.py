@@ -5,7 +5,6 @@ it would always be stale.
 """
 
 import json
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
@@ -95,13 +94,8 @@ class FollowedScan:
 
 
 def scanned_traits(options: FollowOptions, read: Reader) -> list[str]:
-    """Return the traits of the scans to follow, for `Analysis.traits`."""
-    return traits_of_scan(options.gwas_name, options.trait, read)
-
-
-def traits_of_scan(name: str, wanted: Iterable[str], read: Reader) -> list[str]:
     """Resolve trait names. A trait with no overall scan selects those of its environments or classes."""
-    if not name.strip():
+    if not (name := options.gwas_name).strip():
         raise UsageError("The name of the scan is empty.", fix="Name a result of gwas.")
     scans = read(Read("gwas_options"))
     stored = sorted(scans.filter(name=name)["trait"])
@@ -110,7 +104,7 @@ def traits_of_scan(name: str, wanted: Iterable[str], read: Reader) -> list[str]:
         if len(scans):
             fix = f"{suggestion(name, sorted(set(scans['name'])), 'names')} {fix}"
         raise DataError(f"There is no result of gwas named {name!r}.", fix=fix)
-    found = [trait for typed in wanted for trait in _matching_scans(typed, stored, read)]
+    found = [trait for typed in options.trait for trait in _matching_scans(typed, stored, read)]
     return list(dict.fromkeys(found or stored or result_names(Options(), read)))
 
 
@@ -127,12 +121,8 @@ def _matching_scans(wanted: str, stored: list[str], read: Reader) -> list[str]:
     return result_names(Options(trait=(wanted,)), read)
 
 
-def read_scan(options: FollowOptions, trait: str, read: Reader) -> FollowedScan:
+def read_scan(name: str, trait: str, read: Reader) -> FollowedScan:
     """Bring a scan up to date and read it, without reading any genotype calls."""
-    return read_named_scan(options.gwas_name, trait, read)
-
-
-def read_named_scan(name: str, trait: str, read: Reader) -> FollowedScan:
     summary = read(Read("gwas_summary", trait=trait, name=name))  # first, as this may run the scan
     recorded = read(Read("gwas_options", trait=trait, name=name))
     if summary.is_empty():

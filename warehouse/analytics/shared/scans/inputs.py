@@ -14,15 +14,8 @@ from warehouse.analytics.shared.genotypes.panel import (
     genotyped,
     read_genotypes,
 )
+from warehouse.analytics.shared.scans import phenotype
 from warehouse.analytics.shared.scans.options import ModelOptions, Options, ScanOptions
-from warehouse.analytics.shared.scans.phenotype import (
-    CLASS,
-    check_class,
-    covariate_rows,
-    read_covariate,
-    read_phenotype,
-    with_precision,
-)
 from warehouse.analytics.shared.scans.targets import MIN_ACCESSIONS, known_target
 from warehouse.analytics.shared.traits import how_fitted
 from warehouse.errors import DataError, UsageError, count
@@ -67,13 +60,14 @@ def gather(options: ScanOptions, trait: str, read: Reader) -> Inputs:
     notes: list[Note] = []
     genotypes = read_genotypes(options, read)
     target = known_target(trait, read)
-    found = read_phenotype(options, target, read, notes)
+    found = phenotype.read_phenotype(options, target, read, notes)
     rows = genotyped(common.chosen_accessions(found.rows, options.accessions, notes), genotypes, trait, notes)
     if options.weighted:
-        rows = with_precision(trait, rows, notes)
+        rows = phenotype.with_precision(trait, rows, notes)
     for index, name in enumerate(options.covariate):
-        covariate = read_covariate(options, target.trait, name, read, notes).rename({"value": str(index)})
-        before, rows = len(rows), rows.join(covariate, "accession", maintain_order="left")
+        covariate = phenotype.read_covariate(options, target.trait, name, read, notes)
+        before = len(rows)
+        rows = rows.join(covariate.rename({"value": str(index)}), "accession", maintain_order="left")
         if len(rows) < before:
             text = f"Left out {count(before - len(rows), 'accession')} without a single value of {name}."
             notes.append(warning("covariate_missing", text))
@@ -83,12 +77,12 @@ def gather(options: ScanOptions, trait: str, read: Reader) -> Inputs:
             " ".join([problem, *map(str, notes)]), fix="Load more, or check that their names match."
         )
     notes += [how_fitted(name, rows[str(index)]) for index, name in enumerate(options.covariate)]
-    if found.kind == CLASS:
-        check_class(options, target, rows, notes)
+    if found.kind == phenotype.CLASS:
+        phenotype.check_class(options, target, rows, notes)
     common.check_varies(trait, rows["value"], "genotyped accessions")
     if not options.trial_groups:
         rows = rows.drop("trial_group", strict=False)
-    is_known = found.kind not in (CLASS, "blup") and bool(rows["error_variance"].sum())
+    is_known = found.kind not in (phenotype.CLASS, "blup") and bool(rows["error_variance"].sum())
     is_weighted = is_known and options.weighted is not False
     if is_weighted:  # a value of unknown precision counts as the least precise
         rows = rows.with_columns(pl.col("error_variance").fill_null(pl.max("error_variance")))
@@ -108,9 +102,9 @@ def panel_of(options: ModelOptions, inputs: Inputs) -> Panel:
 def covariates_of(options: ModelOptions, inputs: Inputs, panel: Panel) -> Floats:
     """Return --covariate, --condition and the trial groups as (covariates, accessions), without PCs."""
     rows = inputs.rows
-    covariates = [covariate_rows(rows[str(index)]) for index in range(len(options.covariate))]
+    covariates = [phenotype.covariate_rows(rows[str(index)]) for index in range(len(options.covariate))]
     if inputs.trial_groups.n_unique() > 1:
-        covariates.append(covariate_rows(inputs.trial_groups))
+        covariates.append(phenotype.covariate_rows(inputs.trial_groups))
     covariates += [_conditioning_row(panel, variant) for variant in options.condition]
     return np.vstack([np.empty((0, len(rows))), *covariates])
 
@@ -129,7 +123,7 @@ def calibrations_of(
 
     chosen = calibration.choose([inputs.y for inputs in traits], covariates, snp_blocks, transform)
     return [
-        Calibration(saddlepoint=True) if inputs.phenotype == CLASS else found
+        Calibration(saddlepoint=True) if inputs.phenotype == phenotype.CLASS else found
         for inputs, found in zip(traits, chosen, strict=True)
     ]
 

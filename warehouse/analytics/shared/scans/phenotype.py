@@ -6,15 +6,9 @@ import numpy as np
 import polars as pl
 
 from warehouse.analytics.shared.genotypes.panel import read_genotypes
+from warehouse.analytics.shared.scans import targets
 from warehouse.analytics.shared.scans.options import ScanOptions, bare_name
-from warehouse.analytics.shared.scans.targets import (
-    MIN_ACCESSIONS,
-    Target,
-    rare_classes,
-    read_classes,
-    too_rare,
-    unusable_trials,
-)
+from warehouse.analytics.shared.scans.targets import MIN_ACCESSIONS, Target
 from warehouse.analytics.shared.traits import read_variable
 from warehouse.analytics.shared.values import ValueOptions, Values, read_values
 from warehouse.errors import DataError, count, listing
@@ -37,12 +31,12 @@ def read_phenotype(options: ScanOptions, target: Target, read: Reader, notes: li
         if given:
             fix = f"Leave out --{given[0].replace('_', '-')}."
             raise DataError(f"{trait} is categorical, and is scanned by each accession's class.", fix=fix)
-        classes = read_classes(trait, read, notes)
+        classes = targets.read_classes(trait, read, notes)
         return Values(CLASS, classes.with_columns(value=(pl.col("category") == target.part).cast(pl.Float64)))
     if options.each_environment and target.part is None:
         problem = f"No environment of {trait} has {MIN_ACCESSIONS} genotyped accessions that differ."
         raise DataError(problem, fix="Leave out --each-environment.")
-    if options.each_environment and (skipped := unusable_trials(options, target, read)):
+    if options.each_environment and (skipped := targets.unusable_trials(options, target, read)):
         text = f"Did not scan {listing(skipped, 3)}: too few genotyped accessions differ there."
         notes.append(info("environments_not_scanned", text))
     found = read_values(dataclasses.replace(options, environment=target.part), trait, read, notes)
@@ -69,9 +63,10 @@ def with_precision(trait: str, rows: pl.DataFrame, notes: list[Note]) -> pl.Data
 
 
 def check_class(options: ScanOptions, target: Target, rows: pl.DataFrame, notes: list[Note]) -> None:
-    rare, size = rare_classes(rows["category"], options.min_class_size), int(rows["value"].sum())
+    classes, size = rows["category"], int(rows["value"].sum())
+    rare = targets.rare_classes(classes, options.min_class_size)
     if not size or target.part in rare:
-        raise too_rare(f"{target.part} cannot be scanned", rows["category"], options.min_class_size)
+        raise targets.too_rare(f"{target.part} cannot be scanned", classes, options.min_class_size)
     text = f"Coded {target.part} as 1 ({size:,} accessions) and the rest as 0 ({len(rows) - size:,})."
     notes.append(info("class_coded", text))
     if rare:
@@ -105,9 +100,8 @@ def _sources(options: ScanOptions, read: Reader) -> pl.DataFrame:
     genotypes = read_genotypes(options, read)
     files = read(Read("sample_sources", dataset=genotypes.dataset))
     files = files.join(genotypes.samples, "sample", "semi")
-    rows: pl.DataFrame = files.group_by("accession").agg(
-        value=pl.col("source").unique().sort().str.join(", ")
-    )
+    sources = pl.col("source").unique().sort().str.join(", ")
+    rows: pl.DataFrame = files.group_by("accession").agg(value=sources)
     if rows["value"].n_unique() == 1:
         problem = f"All samples of {genotypes.dataset} come from the same files."
         raise DataError(problem, fix=f"{SOURCE} is for a dataset made by `merge` or `load --join`.")

@@ -69,26 +69,17 @@ def calibration_notes(inputs: Inputs, calibration: Calibration) -> list[Note]:
     return [info("p_values_calibrated", text)]
 
 
-def sign_notes(leads: pl.DataFrame) -> list[Note]:
-    """Name the leads whose mean effect opposes their test of ranks, as a few extreme values can cause."""
-    opposed = leads.filter(pl.col("effect") * pl.col("z_score") < 0)["variant"]
-    text = (
-        f"At {listing(opposed)}, a few extreme values give the effect the opposite sign to the test. "
-        "z_score has the direction that holds for most accessions."
-    )
-    return [warning("effect_opposes_test", text)] if len(opposed) else []
-
-
-def untested_notes(results: pl.DataFrame) -> list[Note]:
-    untested = results["p_value"].null_count()
-    return [info("snps_untested", f"No test for {count(untested, 'SNP')}: {UNTESTED}.")] if untested else []
-
-
-def sample_notes(panel: Panel) -> list[Note]:
-    n, notes = len(panel.genotypes.samples), []
-    if twice := (panel.genotypes.samples["n_samples"] > 1).sum():
-        text = f"For {count(int(twice), 'accession')} with several samples, used the one with the most calls."
+def scan_notes(panel: Panel, results: pl.DataFrame, leads: pl.DataFrame) -> list[Note]:
+    """Return the notes on a scan's samples, untested SNPs and doubtful effects."""
+    samples, notes = panel.genotypes.samples, list(panel.notes)
+    if twice := int((samples["n_samples"] > 1).sum()):
+        text = f"For {count(twice, 'accession')} with several samples, used the one with the most calls."
         notes.append(info("one_sample_used", text))
-    if n < FEW_ACCESSIONS:
+    if (n := len(samples)) < FEW_ACCESSIONS:
         notes.append(warning("few_accessions", f"With only {n} accessions, the tests are weak and inexact."))
+    if untested := results["p_value"].null_count():
+        notes.append(info("snps_untested", f"No test for {count(untested, 'SNP')}: {UNTESTED}."))
+    if len(opposed := leads.filter(pl.col("effect") * pl.col("z_score") < 0)["variant"]):
+        text = f"At {listing(opposed)}, a few extreme values give the effect the opposite sign to the test."
+        notes.append(warning("effect_opposes_test", f"{text} z_score has the direction of most accessions."))
     return notes

@@ -7,13 +7,7 @@ from typing import Annotated, Any, Literal, get_args
 
 import polars as pl
 
-from warehouse.analytics.shared.genotypes.matching import (
-    SAME_STRAND,
-    Side,
-    describe_matches,
-    match_variants,
-    read_side,
-)
+from warehouse.analytics.shared.genotypes import matching
 from warehouse.analytics.shared.scans.targets import CLASS_SIGN, ENVIRONMENT_SIGN, known_target, target_of
 from warehouse.analytics.shared.traits import chosen_traits, find_trait
 from warehouse.errors import DataError, count, listing, suggestion
@@ -39,7 +33,7 @@ class ScansOptions:
         str, "The --name of the BLUEs whose environments were scanned.", ResultOf("blue")
     ] = "default"
     min_accessions: Annotated[int, "Skip environments with fewer analysed accessions.", Between(4)] = 30
-    same_strand: Annotated[bool, SAME_STRAND] = False
+    same_strand: Annotated[bool, matching.SAME_STRAND] = False
     alpha: Annotated[float, "Significance level, before multiple-test correction.", Between(1e-12, 1)] = 0.05
 
 
@@ -69,7 +63,7 @@ class StoredScan:
 class Scans:
     scans: list[StoredScan]
     genotypes: dict[str, Genotypes]
-    sides: dict[str, Side]  # only if there are several datasets
+    sides: dict[str, matching.Side]  # only if there are several datasets
 
 
 def scanned_traits(options: ScansOptions, read: Reader) -> list[str]:
@@ -100,9 +94,8 @@ def passing(leads: pl.DataFrame, threshold: Threshold) -> pl.DataFrame:
 
 
 def read_scan(trait: str, name: str, read: Reader) -> StoredScan:
-    summary, results, phenotypes = (
-        read(Read(f"gwas_{table}", trait=trait, name=name)) for table in ("summary", "results", "phenotypes")
-    )
+    views = ("gwas_summary", "gwas_results", "gwas_phenotypes")
+    summary, results, phenotypes = (read(Read(view, trait=trait, name=name)) for view in views)
     if summary.is_empty():  # only while staleness is checked, which runs nothing
         raise DataError(f"{trait} has not been scanned.", fix="Run: warehouse refresh")
     options = json.loads(read(Read("gwas_options", trait=trait, name=name))["options"][0])
@@ -161,7 +154,7 @@ def _environment_sizes(options: ScansOptions, trait: str, read: Reader) -> dict[
 def with_genotypes(scans: Sequence[StoredScan], read: Reader) -> Scans:
     datasets = list(dict.fromkeys(scan.dataset for scan in scans))
     genotypes = {name: read(Read("genotypes", dataset=name)) for name in datasets}
-    sides = {name: read_side(name, read) for name in datasets} if len(datasets) > 1 else {}
+    sides = {name: matching.read_side(name, read) for name in datasets} if len(datasets) > 1 else {}
     return Scans(list(scans), genotypes, sides)
 
 
@@ -173,24 +166,22 @@ def common_variants(found: Scans, same_strand: bool, notes: list[Note]) -> pl.Da
     """
     parts: dict[str, pl.DataFrame] = {}
     for dataset, genotypes in found.genotypes.items():
-        variants = genotypes.variants.with_columns(
-            dataset=pl.lit(dataset), home_id="variant_id", is_swapped=False
-        )
+        variants = genotypes.variants.with_columns(dataset=pl.lit(dataset), home_id="variant_id")
+        variants = variants.with_columns(is_swapped=False)
         for earlier, known in parts.items():
-            pairs = match_variants(found.sides[earlier], found.sides[dataset], same_strand=same_strand)
-            notes.append(describe_matches(earlier, dataset, pairs))
+            sides = found.sides[earlier], found.sides[dataset]
+            pairs = matching.match_variants(*sides, same_strand=same_strand)
+            notes.append(matching.describe_matches(earlier, dataset, pairs))
             matched = (
                 pairs.filter(pl.col("refusal").is_null())
                 .join(variants.filter(IS_HOME), "variant_id", "semi")
                 .join(known.filter(IS_HOME), left_on="known_id", right_on="variant_id", how="semi")
             )
-            variants = variants.update(
-                matched.select("variant_id", "is_swapped", home_id="known_id"), "variant_id"
-            )
+            homes = matched.select("variant_id", "is_swapped", home_id="known_id")
+            variants = variants.update(homes, "variant_id")
         spellings = {name for known in parts.values() for name in known["chrom"].unique()}
-        parts[dataset] = variants.with_columns(
-            pl.col("chrom").replace(match_chromosomes(variants["chrom"].unique(), spellings))
-        )
+        renamed = match_chromosomes(variants["chrom"].unique(), spellings)
+        parts[dataset] = variants.with_columns(pl.col("chrom").replace(renamed))
     return pl.concat(parts.values())
 
 
@@ -202,11 +193,8 @@ def aligned(scan: StoredScan, variants: pl.DataFrame) -> pl.DataFrame:
     swapped, frequency = pl.col("is_swapped"), pl.col("effect_allele_frequency")
     sign = {"additive": -1.0, "dominance": 1.0, "heterozygote": 1.0}.get(scan.summary["coding"])
     places = variants.select("variant_id", "chrom", "home_id", "is_swapped")
-    return (
-        scan.results.drop("chrom")
-        .join(places, "variant_id", maintain_order="left")
-        .with_columns(
-            pl.col("effect", "z_score") * pl.when(swapped).then(pl.lit(sign, pl.Float64)).otherwise(1.0),
-            effect_allele_frequency=pl.when(swapped).then(1 - frequency).otherwise(frequency),
-        )
+    rows = scan.results.drop("chrom").join(places, "variant_id", maintain_order="left")
+    return rows.with_columns(
+        pl.col("effect", "z_score") * pl.when(swapped).then(pl.lit(sign, pl.Float64)).otherwise(1.0),
+        effect_allele_frequency=pl.when(swapped).then(1 - frequency).otherwise(frequency),
     )

@@ -39,18 +39,15 @@ def calibration_methods(row: dict[str, Any]) -> list[str]:
 
 
 def thresholds(row: dict[str, Any]) -> str:
-    return f"Thresholds: Bonferroni p = {row['bonferroni_p']:.3g}, 1/n p = {row['suggestive_p']:.3g}, " + (
-        "no SNP passes the FDR" if row["fdr_p"] is None else f"FDR p = {row['fdr_p']:.3g}"
-    )
+    fdr = "no SNP passes the FDR" if row["fdr_p"] is None else f"FDR p = {row['fdr_p']:.3g}"
+    return f"Thresholds: Bonferroni p = {row['bonferroni_p']:.3g}, 1/n p = {row['suggestive_p']:.3g}, {fdr}"
 
 
 def scan_changes(before: Tables, after: Tables, scan: str) -> list[str]:
     """List the loci that were gained or lost. A locus is a lead that passes Bonferroni or the FDR."""
     old, new = (tables(f"{scan}_summary").row(0, named=True) for tables in (before, after))
-    lines = [
-        f"Accessions {old['n_accessions']:,} to {new['n_accessions']:,}; SNPs {old['n_snps']:,} "
-        f"to {new['n_snps']:,}."
-    ]
+    sizes = [f"{old[column]:,} to {new[column]:,}" for column in ("n_accessions", "n_snps")]
+    lines = ["Accessions {}; SNPs {}.".format(*sizes)]
     was, now = (
         tables(f"{scan}_leads").filter(pl.col("threshold") != "suggestive").sort("p_value").to_dicts()
         for tables in (before, after)
@@ -89,14 +86,11 @@ def covariate_names(run: Run) -> list[str]:
 def inputs_methods(run: Run, row: dict[str, Any]) -> tuple[list[str], list[str]]:
     """Return the sentences on a scan's SNPs and phenotype, and their references."""
     options = run.options
-    filters = {
-        name: value if options.get(name) is None else options[name] for name, value in run.filters.items()
-    }
+    filters = dict(run.filters) | {key: options[key] for key in run.filters if options.get(key) is not None}
     sentences, references = [filtering(row["dataset"], filters, options["snps"])], [FDR]
     if row["phenotype"] in ("deregressed", "blup"):
-        sentences.append(
-            f"Accessions whose BLUP had a reliability under {options['min_reliability']:g} were left out."
-        )
+        limit = options["min_reliability"]
+        sentences.append(f"Accessions whose BLUP had a reliability under {limit:g} were left out.")
     if row["phenotype"] == "deregressed":
         sentences.append("BLUPs were deregressed by dividing by their reliability (Garrick et al. 2009).")
         references.append(DEREGRESSION)
