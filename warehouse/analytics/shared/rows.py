@@ -6,7 +6,7 @@ import polars as pl
 
 from warehouse.schema.columns import columns_of
 
-TYPES = {"varchar": pl.String, "bigint": pl.Int64, "double": pl.Float64}
+TYPES = {"varchar": pl.String, "bigint": pl.Int64, "double": pl.Float64, "boolean": pl.Boolean}
 
 
 def table_of(row_class: type, rows: list[dict[str, Any]]) -> pl.DataFrame:
