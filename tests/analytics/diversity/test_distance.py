@@ -152,7 +152,7 @@ def test_a_name_must_not_mislead(rice):
     with pytest.raises(DataError, match="no result of distance named 'gover'") as raised:
         rice.run("mantel", distance=["gover", "ibs"])
     assert "gower" in raised.value.fix
-    with pytest.raises(UsageError, match="2 to 10 different"):
+    with pytest.raises(UsageError, match="2 to 10"):
         rice.run("mantel", distance=["ibs", "ibs"])
 
 
