@@ -47,8 +47,8 @@ def _has_r_package(program, package):
 
 
 def r_script(package, code, *arguments):
-    """Run R code that needs `package`. gaston and rrBLUP are in the peers' own R."""
-    program = "r/bin/Rscript" if package in ("gaston", "rrBLUP") else "Rscript"
+    """Run R code that needs `package`. gaston, glmmTMB and rrBLUP are in the peers' own R."""
+    program = "r/bin/Rscript" if package in ("gaston", "glmmTMB", "rrBLUP") else "Rscript"
     if not _has_r_package(program, package):
         unavailable(f"R package {package}")
     return peer(program, "-e", f"suppressMessages(library({package}))", "-e", code, *arguments)

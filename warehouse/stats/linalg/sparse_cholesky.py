@@ -3,11 +3,16 @@
 A matrix is a flat array: its diagonal, then the pattern's off-diagonal entries in the order given.
 """
 
+from dataclasses import replace
+from functools import cached_property
+
 import numpy as np
 
 from warehouse.genetics.arrays import Floats, Indices
+from warehouse.stats.linalg.entries import Entries, ranges
 from warehouse.stats.linalg.sparse_elimination import Graph, plan_rounds
 from warehouse.stats.linalg.sparse_fronts import (
+    Front,
     backward_fronts,
     factor_fronts,
     forward_fronts,
@@ -20,11 +25,32 @@ class Pattern:
     """The elimination plan for symmetric matrices with distinct entries at (low, high), low < high."""
 
     def __init__(self, size: int, low: Indices, high: Indices) -> None:
+        self.size = size
         self.entries = size + len(low)
         graph = Graph(np.arange(size), low, high, np.arange(size, self.entries), self.entries)
         self.rounds, core = plan_rounds(graph)
         self.fronts = plan_fronts(core)
         self.slot_count = core.slot_count
+
+    @property
+    def operations(self) -> float:
+        """Roughly, the floating-point operations of a matrix product that take as long as an inversion."""
+        dense = sum(
+            len(front.unknowns) ** 3 - (len(front.unknowns) - front.pivots) ** 3 for front in self.fronts
+        )
+        return dense + 1000.0 * self.slot_count
+
+    @cached_property
+    def packed(self) -> tuple[Indices, Indices, list[Front]]:
+        """Each unknown's round, where the fronts count as the last, and its place among that round's pivots.
+
+        The fronts that come with them name their unknowns by those places.
+        """
+        stages, places = np.zeros((2, self.size), np.int64)
+        left = np.concatenate([np.arange(0), *(front.unknowns[: front.pivots] for front in self.fronts)])
+        for index, pivots in enumerate([*(step.pivots for step in self.rounds), left]):
+            stages[pivots], places[pivots] = index, np.arange(len(pivots))
+        return stages, places, [replace(front, unknowns=places[front.unknowns]) for front in self.fronts]
 
 
 class Cholesky:
@@ -52,12 +78,44 @@ class Cholesky:
 
     def solve(self, vectors: Floats) -> Floats:
         """Return A⁻¹b for a vector b, or for each row b of a matrix."""
-        solutions = self.whiten(np.atleast_2d(vectors)).reshape(vectors.shape)
+        return self.solve_whitened(self.whiten(np.atleast_2d(vectors)).reshape(vectors.shape))
+
+    def solve_whitened(self, solutions: Floats) -> Floats:
+        """Overwrite the results of `whiten` with A⁻¹b, and return them."""
         backward_fronts(self._pattern.fronts, self._panels, solutions)
         for step, roots, column in self._rounds[::-1]:
             for solution in np.atleast_2d(solutions):
                 step.backward(roots, column, solution)
         return solutions
+
+    def sparse_products(self, vectors: Entries, count: int) -> Floats:
+        """Return b'A⁻¹c for all pairs of `count` sparse rows. They stay sparse until they reach the fronts."""
+        stages, places, fronts = self._pattern.packed
+        products, rest = np.zeros((count, count)), np.zeros((count, sum(front.pivots for front in fronts)))
+        waiting: list[list[Entries]] = [[] for _ in self._rounds]
+
+        def hand_on(entries: Entries, first_round: int) -> None:
+            stage, place = stages.take(entries.columns), places.take(entries.columns)
+            for index in range(first_round, len(waiting) + 1):
+                chosen = np.flatnonzero(stage == index)
+                part = Entries(place.take(chosen), entries.rows.take(chosen), entries.values.take(chosen))
+                if index < len(waiting):
+                    waiting[index].append(part)
+                else:
+                    np.add.at(rest.ravel(), part.columns * rest.shape[1] + part.rows, part.values)
+
+        hand_on(vectors, 0)
+        for index, (step, roots, column) in enumerate(self._rounds):
+            pivots, rows, values = Entries.joined(waiting[index]).summed(len(roots), count)
+            values /= roots.take(pivots)
+            products += Entries(pivots, rows, values).gram(count)
+            degrees = np.bincount(step.owners, minlength=len(roots))
+            repeats = degrees.take(pivots)
+            links = ranges((np.cumsum(degrees) - degrees).take(pivots), repeats)
+            passed = np.repeat(-values, repeats) * column.take(links)
+            hand_on(Entries(np.repeat(rows, repeats), step.neighbours.take(links), passed), index + 1)
+        forward_fronts(fronts, self._panels, rest)
+        return products + rest @ rest.T
 
     def selected_inverse(self) -> Floats:
         """Return the entries of A⁻¹ on the pattern of A."""

@@ -1,0 +1,1 @@
+"""Covariances of random effects: structures over components, and relationships between levels."""

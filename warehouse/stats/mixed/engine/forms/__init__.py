@@ -1,0 +1,1 @@
+"""Exact ways to compute the likelihood, of which `choice` picks the cheapest."""

@@ -1,0 +1,88 @@
+"""The working variates dV·v: a vector for each of the values in `Parameters`.
+
+With v = Py they give the gradient and the average information (Gilmour, Thompson and Cullis 1995).
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from warehouse.genetics.arrays import Floats
+from warehouse.stats.linalg.entries import Entries
+from warehouse.stats.mixed.design import Columns
+from warehouse.stats.mixed.engine.covariances.matrices import FullMatrix, Matrix
+from warehouse.stats.mixed.engine.model import Model, RandomTerm
+from warehouse.stats.mixed.engine.parameters import Parameters
+from warehouse.stats.mixed.engine.residuals import BlockResiduals, Residuals
+
+# A set of variates: the rows of a matrix, or columns that have no record in common.
+Variates = Floats | Columns
+
+
+def working_variates(
+    model: Model, residuals: Residuals, parameters: Parameters, vector: Floats
+) -> list[Variates]:
+    of_structures: list[Variates] = []
+    of_relationships: list[Variates] = []
+    for term, structure, kernel in zip(
+        model.random, parameters.structures, parameters.relationships, strict=False
+    ):
+        scores = term.sums(vector)
+        of_structures += _of_matrix(term, structure.matrix, kernel.times(scores))
+        if len(kernel.values):
+            for owners, count, products in kernel.slopes_times(structure.matrix.dense @ scores):
+                codes = np.append(owners, count).take(term.levels)
+                of_relationships.append(Columns(codes, count, term.spread(products)))
+    if isinstance(residuals, BlockResiduals):
+        of_structures += _of_matrix(
+            residuals.term, parameters.structures[-1].matrix, residuals.term.sums(vector)
+        )
+    elif residuals.size:
+        of_structures.append(Columns(residuals.components, residuals.size, vector * residuals.relative))
+    return of_structures + of_relationships
+
+
+def by_component(term: RandomTerm, effects: Floats) -> Variates:
+    """Return Z's product with the (components, levels) effects, for each component apart."""
+    if term.components is None:
+        return np.array([part.spread(effects.ravel()) for part in term.incidence])
+    return Columns(term.components, len(effects), term.spread(effects))
+
+
+def _of_matrix(term: RandomTerm, matrix: Matrix, smoothed: Floats) -> list[Variates]:
+    """`smoothed` is KZ'v, by component and level."""
+    if isinstance(matrix, FullMatrix):
+        weights, values = term.weights, smoothed.take(term.levels, axis=1)
+        rows, columns = np.tril_indices(len(weights))
+        variates = weights[rows] * values[columns]
+        is_below = rows > columns
+        variates[is_below] += weights[columns[is_below]] * values[rows[is_below]]
+        return [variates]
+    sets = [by_component(term, smoothed)]
+    for loadings in matrix.loadings.T:
+        weights, values = term.weights, smoothed.take(term.levels, axis=1)
+        sets.append(weights * (loadings @ values) + (loadings @ weights) * values)
+    return sets
+
+
+def count_of(variates: Variates) -> int:
+    return variates.count if isinstance(variates, Columns) else len(variates)
+
+
+def dot(sets: Sequence[Variates], vector: Floats) -> Floats:
+    products = (part.sums(vector) if isinstance(part, Columns) else part @ vector for part in sets)
+    return np.concatenate([np.zeros(0), *products])
+
+
+def entries_of(columns: Columns) -> Entries:
+    """Return the columns as the rows of a sparse (columns, records) matrix."""
+    records = np.flatnonzero(columns.codes < columns.count)
+    values = np.ones(len(records)) if columns.values is None else columns.values[records]
+    return Entries(columns.codes[records], records, values)
+
+
+def stacked(sets: Sequence[Variates], n_records: int) -> Floats:
+    parts = (
+        entries_of(part).dense(part.count, n_records) if isinstance(part, Columns) else part for part in sets
+    )
+    return np.vstack([np.zeros((0, n_records)), *parts])

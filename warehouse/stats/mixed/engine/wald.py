@@ -1,0 +1,76 @@
+"""Wald tests of fixed effects, with denominator degrees of freedom by Satterthwaite's method."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from warehouse.genetics.arrays import Floats
+from warehouse.stats.mixed.design import FixedDesign
+from warehouse.stats.mixed.engine.fit import Fit
+from warehouse.stats.mixed.engine.functions import fixed_effects
+from warehouse.stats.mixed.engine.variates import dot, working_variates
+
+MAX_CONTRASTS = 30  # of a term, evenly spaced, whose degrees of freedom are combined
+
+
+@dataclass(frozen=True)
+class WaldTest:
+    """A term that earlier ones absorb has no degrees of freedom, and NaN for the rest."""
+
+    f_value: float
+    df: int
+    denominator_df: float
+
+    @property
+    def p_value(self) -> float:
+        from scipy.special import fdtrc
+
+        return float(fdtrc(self.df, self.denominator_df, self.f_value))
+
+
+def sequential_tests(fit: Fit) -> list[WaldTest]:
+    """Test each term of a `FixedDesign` after those before it, as ASReml's incremental tests do."""
+    design = fit.model.design
+    if not isinstance(design, FixedDesign):
+        raise ValueError("Sequential tests need a design that keeps its terms in order.")
+    effects = fixed_effects(np.eye(design.rank))
+    covariance = fit.error_covariances(effects, effects)
+    # With covariance = UU' for an upper triangular U, row i of U⁻¹ ignores the later columns' adjustment.
+    contrasts = np.linalg.inv(np.linalg.cholesky(covariance[::-1, ::-1])[::-1, ::-1])
+    counts = [int((~dropped).sum()) for dropped in design.dropped]
+    parts = np.split(contrasts, np.cumsum(counts)[:-1]) if counts else []
+    return [_test(fit, part, np.eye(len(part))) for part in parts]
+
+
+def wald_test(fit: Fit, contrasts: Floats) -> WaldTest:
+    """Test that independent functions of the fixed effects, given as rows on the basis, are all zero."""
+    functions = fixed_effects(contrasts)
+    return _test(fit, contrasts, fit.error_covariances(functions, functions))
+
+
+def _test(fit: Fit, contrasts: Floats, covariance: Floats) -> WaldTest:
+    """Combine the degrees of freedom of uncorrelated contrasts as Fai and Cornelius (1996) do."""
+    count = len(contrasts)
+    if not count:
+        return WaldTest(np.nan, 0, np.nan)
+    values, vectors = np.linalg.eigh(covariance)
+    contrasts = (vectors / np.sqrt(values)).T @ contrasts
+    f_value = float(np.square(fit.values(fixed_effects(contrasts))).mean())
+    chosen = np.unique(np.linspace(0, count - 1, MAX_CONTRASTS).astype(int))
+    each = contrast_degrees_of_freedom(fit, contrasts[chosen])
+    if (each <= 2).any():
+        return WaldTest(f_value, count, float(each[0]) if np.ptp(each) < 1e-6 else 2.0)
+    return WaldTest(f_value, count, float(2 + 1 / np.mean(1 / (each - 2))))
+
+
+def contrast_degrees_of_freedom(fit: Fit, contrasts: Floats) -> Floats:
+    """Return 2v² / var(v) for the variance v of each contrast. With weights w on y, dv = w' dV w."""
+    likelihood, point = fit.likelihood, fit.optimum.point
+    functions, root = fixed_effects(contrasts), fit.uncertainty.root
+    variances = fit.error_variances(functions) / likelihood.scale**2
+    slopes = [
+        dot(working_variates(likelihood.model, likelihood.residuals, point.parameters, weights), weights)
+        for weights in point.solution.record_weights(functions)
+    ]
+    spread = np.square(np.array(slopes) @ root).sum(axis=1)
+    return np.asarray(2 * variances**2 / np.maximum(spread, 2e-9 * variances**2))
