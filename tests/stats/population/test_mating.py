@@ -2,10 +2,10 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+from warehouse.stats.mixed.engine.covariances.pedigree import Pedigree
 
 from warehouse.errors import DataError
 from warehouse.stats.population.mating import best_crosses
-from warehouse.stats.population.pedigree import additive_relationships
 
 
 def brute_force(merit, allowed, n_crosses, cap):
@@ -42,8 +42,8 @@ def test_the_best_pair_is_given_up_where_it_strands_the_next_two():
 
 def test_pedigree_relationships_are_the_textbook_ones():
     parents = {"c": "ab", "d": "ab", "half": "ax", "inbred": "cd", "selfed": "aa", "open": "a"}
-    a = additive_relationships(["c", "d", "half", "a", "inbred", "selfed", "open", "x"], parents)
+    a = Pedigree(["c", "d", "half", "a", "inbred", "selfed", "open", "x"], parents).among(np.arange(8))
     assert a[0].tolist() == [1, 0.5, 0.25, 0.5, 0.75, 0.5, 0.25, 0]
     assert a.diagonal().tolist() == [1, 1, 1, 1, 1.25, 1.5, 1, 1]
     with pytest.raises(DataError, match="its own ancestor"):
-        additive_relationships(["c"], parents | {"a": "c"})
+        Pedigree(["c"], parents | {"a": "c"})

@@ -1,1 +1,1 @@
-"""Population genetics: frequencies, distances, kinship, structure and pedigrees."""
+"""Population genetics: frequencies, distances, kinship and structure."""

@@ -15,16 +15,16 @@ from warehouse.analytics.shared import common
 from warehouse.analytics.shared.genotypes.curation import blocks_of, histogram
 from warehouse.analytics.shared.genotypes.dosages import PRESENT
 from warehouse.analytics.shared.genotypes.panel import CallOptions, Panel, build_panel, read_genotypes
+from warehouse.analytics.shared.pedigrees import ROLES, read_parent_columns
 from warehouse.analytics.shared.rows import table_of
 from warehouse.errors import DataError, count, listing
 from warehouse.execution.resources import check_memory
 from warehouse.genetics.arrays import Bytes, Floats, Integers
 from warehouse.genetics.genotypes import MISSING, Genotypes
 from warehouse.notes import Note, info, warning
-from warehouse.schema.analysis import Between, Read, Reader, Result
+from warehouse.schema.analysis import Between, Reader, Result
 from warehouse.stats.population.mendel import Zygosities, zygosities
 
-ROLES = ("female", "male")
 MAX_ACCESSIONS = 20_000
 MAX_PAIRS, MIN_PAIRS, DRAWS = 2000, 10, 20_000
 UNRELATED_SHARE = 0.2  # full sibs are opposite homozygotes a quarter as often as unrelated accessions
@@ -50,13 +50,8 @@ class Inputs:
 
 
 def gather(options: Options, _: str, read: Reader) -> Inputs:
-    females, males = (
-        dict(read(Read("passport_attributes", attribute=role)).select("accession", "value").rows())
-        for role in ROLES
-    )
-    if not females and not males:
+    if not (pedigrees := read_parent_columns(read)):
         raise DataError("No parents are recorded.", fix="Load passports with the columns female and male.")
-    pedigrees = {name: (females.get(name), males.get(name)) for name in sorted(females | males)}
     return Inputs(read_genotypes(options, read), pedigrees)
 
 

@@ -7,8 +7,9 @@ import numpy as np
 import polars as pl
 
 from warehouse.analytics.selection.select.index import IndexOptions, Trait, comparable, ranked, read_traits
-from warehouse.analytics.selection.select.relatedness import read_parents, relatedness_of
+from warehouse.analytics.selection.select.relatedness import relatedness_of
 from warehouse.analytics.shared import common
+from warehouse.analytics.shared.pedigrees import Pedigrees, read_pedigrees
 from warehouse.errors import DataError
 from warehouse.genetics.genotypes import Genotypes
 from warehouse.notes import Note, warning
@@ -40,7 +41,7 @@ class Options(IndexOptions, common.ResultOptions):
 class Inputs:
     traits: list[Trait]
     genotypes: Genotypes | None
-    pedigrees: pl.DataFrame
+    pedigrees: Pedigrees
     notes: list[Note]
 
 
@@ -52,7 +53,7 @@ def gather(options: Options, _: str, read: Reader) -> Inputs:
     dataset = options.dataset or (datasets.pop() if len(datasets) == 1 else None)
     if dataset or len(read(Read("datasets"))):
         genotypes = read(Read("genotypes", dataset=dataset))
-    return Inputs(traits, genotypes, read_parents(read), notes)
+    return Inputs(traits, genotypes, read_pedigrees(read), notes)
 
 
 def compute(options: Options, _: str, inputs: Inputs) -> Result:

@@ -1,27 +1,23 @@
 """Coefficients of relationship between candidate parents: the higher of those by markers and by pedigree."""
 
-import re
 from dataclasses import dataclass, replace
 
 import numpy as np
-import polars as pl
 
 from warehouse.analytics.shared.genotypes.panel import PanelOptions, build_panel
+from warehouse.analytics.shared.pedigrees import Pedigrees
 from warehouse.errors import DataError, count
 from warehouse.execution.progress import tracked
 from warehouse.genetics.arrays import Floats
 from warehouse.genetics.genotypes import Genotypes
 from warehouse.notes import Note, warning
-from warehouse.schema.analysis import Read, Reader
+from warehouse.stats.mixed.engine.covariances.pedigree import Pedigree
 from warehouse.stats.population.kinship import KinshipSum, centre
-from warehouse.stats.population.pedigree import additive_relationships
 from warehouse.stats.population.robust_relationship import robust_relationships, robust_sums
 
 MIN_SNPS = 50  # to overrule a pedigree. With fewer, the standard error is over half of a half sib's 0.25.
 FEW_SNPS = 200
 BLOCK_CELLS = 2**22
-SINGLE_CROSS = re.compile(r"([^/×*()\[\]]+?)\s*(?:/|×|\s[xX]\s)\s*([^/×*()\[\]]+)")
-UNKNOWN_PARENTS = {"na", "?", "-", "0", "op", "open", "unknown", "none", "null"}
 
 
 @dataclass(frozen=True)
@@ -32,49 +28,14 @@ class Relatedness:
     is_by_markers: np.ndarray
 
 
-def read_parents(read: Reader) -> pl.DataFrame:
-    """Return `accession` and a row for each known `parent`.
-
-    An accession with neither `female` nor `male` takes them from a `pedigree` such as A/B or A x B.
-    """
-
-    def attribute(name: str) -> pl.DataFrame:
-        rows: pl.DataFrame = read(Read("passport_attributes", attribute=name))
-        return rows.select("accession", parent="value").drop_nulls()
-
-    named = pl.concat([attribute("female"), attribute("male")])
-    written = [
-        (accession, parent)
-        for accession, text in attribute("pedigree").join(named, "accession", "anti").rows()
-        for parent in _parents_in(text)
-        if parent != accession
-    ]
-    if not written:
-        return named
-    main_names = dict(read(Read("synonyms")).select("synonym", "accession").rows())
-    rows = pl.DataFrame(written, named.schema, orient="row").with_columns(
-        pl.col("parent").replace(main_names)
-    )
-    return pl.concat([named, rows.filter(pl.col("parent") != pl.col("accession"))])
-
-
-def _parents_in(pedigree: str) -> list[str]:
-    cross = SINGLE_CROSS.fullmatch(pedigree.strip())
-    if not cross or pedigree.strip().casefold() == "n/a":
-        return []
-    return [name for name in cross.groups() if name.casefold() not in UNKNOWN_PARENTS]
-
-
 def relatedness_of(
-    names: list[str], genotypes: Genotypes | None, pedigrees: pl.DataFrame, notes: list[Note]
+    names: list[str], genotypes: Genotypes | None, pedigrees: Pedigrees, notes: list[Note]
 ) -> Relatedness:
-    """`pedigrees` is as `read_parents` returns it."""
     by_markers, by_pedigree = np.full((2, len(names), len(names)), np.nan)
-    recorded = {*pedigrees["accession"], *pedigrees["parent"]}
+    recorded = set(pedigrees.accessions)
     if known := [i for i, name in enumerate(names) if name in recorded]:
-        parents = dict(pedigrees.group_by("accession").agg("parent").rows())
-        relationships = additive_relationships([names[i] for i in known], parents)
-        by_pedigree[np.ix_(known, known)] = _scaled(relationships)
+        pedigree = Pedigree([names[i] for i in known], pedigrees.parents)
+        by_pedigree[np.ix_(known, known)] = _scaled(pedigree.among(np.arange(len(known))))
     genotyped = set(genotypes.samples["accession"] if genotypes else ())
     if genotypes and len(known := [i for i, name in enumerate(names) if name in genotyped]) > 1:
         by_markers[np.ix_(known, known)], n_snps = _genomic([names[i] for i in known], genotypes)

@@ -1,0 +1,191 @@
+"""The relationships of a mixed model, from stored pedigrees and genotypes.
+
+The kinds are A (pedigree), G (additive, from markers), D (dominance, from markers) and H (single-step).
+`read_sources` belongs in an analysis's `gather`, and `build_relationship` in its `compute`.
+"""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from typing import Annotated
+
+import numpy as np
+
+from warehouse.analytics.shared.genotypes.dosages import PRESENT, Dosages, block_size
+from warehouse.analytics.shared.genotypes.panel import Panel, PanelOptions, build_panel, read_genotypes
+from warehouse.analytics.shared.pedigrees import Pedigrees, read_pedigrees
+from warehouse.errors import DataError, UsageError, count, listing
+from warehouse.execution.resources import check_memory
+from warehouse.genetics.arrays import Floats
+from warehouse.genetics.genotypes import Genotypes
+from warehouse.notes import Note, info, warning
+from warehouse.schema.analysis import Between, Read, Reader
+from warehouse.stats.mixed.engine.covariances.genomic import dominance_features
+from warehouse.stats.mixed.engine.covariances.pedigree import Pedigree
+from warehouse.stats.mixed.engine.covariances.relationships import Features, Kernel, Relationship
+from warehouse.stats.mixed.engine.covariances.single_step import SingleStep
+from warehouse.stats.population.vanraden import marker_columns
+
+KINDS = {"markers": "G", "pedigree": "A", "both": "H"}  # by the value of --relationship
+FEW_SNPS = 200
+BYTES_PER_CELL = 42  # at the peak of computing a genomic matrix
+
+
+@dataclass(frozen=True, kw_only=True)
+class RelationshipOptions(PanelOptions):
+    ploidy: Annotated[
+        int | None, "Ploidy for pedigree relationships. Default: that of the genotypes, or 2.", Between(2, 64)
+    ] = None
+    double_reduction: Annotated[
+        float, "Rate of double reduction, for the pedigree relationships of autopolyploids.", Between(0, 0.5)
+    ] = 0.0
+
+
+@dataclass(frozen=True)
+class Sources:
+    """The stored data that relationships are computed from. A part that is not needed is None."""
+
+    options: RelationshipOptions
+    genotypes: Genotypes | None = None
+    pedigrees: Pedigrees | None = None
+    ploidy: int = 2  # for the pedigree
+
+    @property
+    def genotyped(self) -> list[str]:
+        return self.genotypes.samples["accession"].to_list() if self.genotypes else []
+
+    def accessions(self, kind: str) -> list[str]:
+        """Return the accessions whose relationships of this kind are known."""
+        in_pedigree = self.pedigrees.accessions if self.pedigrees and kind in "AH" else []
+        return sorted({*in_pedigree, *(self.genotyped if kind != "A" else ())})
+
+
+@dataclass(frozen=True)
+class Related:
+    accessions: list[str]  # the levels of `relationship`: first those asked for, in their order
+    relationship: Relationship
+    panel: Panel | None = None  # the genotypes that were used
+
+
+def read_sources(kinds: Collection[str], options: RelationshipOptions | None, read: Reader) -> Sources:
+    """Read what relationships of these kinds need. With no kinds, nothing is read."""
+    sources = Sources(options := options or RelationshipOptions())
+    if {"G", "D", "H"}.intersection(kinds):
+        sources = replace(sources, genotypes=read_genotypes(options, read))
+    if {"A", "H"}.intersection(kinds):
+        pedigrees = read_pedigrees(read)
+        if not pedigrees.parents:
+            fix = "Load a table with the columns accession, female and male, or with a pedigree such as A/B."
+            raise DataError("No parents are recorded.", fix=fix)
+        dataset = sources.genotypes.dataset if sources.genotypes else options.dataset
+        sources = replace(sources, pedigrees=pedigrees, ploidy=options.ploidy or _read_ploidy(dataset, read))
+        if options.double_reduction and sources.ploidy == 2:
+            raise UsageError("Diploids have no double reduction.", fix="Give --ploidy, or leave it out.")
+    return sources
+
+
+def _read_ploidy(dataset: str | None, read: Reader) -> int:
+    """Return the most common ploidy of the genotyped samples. Haploid calls stand for inbred diploids."""
+    ploidies = read(Read("samples", dataset=dataset))["ploidy"].drop_nulls()
+    return max(2, ploidies.mode().min()) if len(ploidies) else 2
+
+
+def build_relationship(
+    kind: str, sources: Sources, accessions: Sequence[str], notes: list[Note], *, with_all: bool = False
+) -> Related:
+    """Relate these accessions, which must be distinct. A and H add their ancestors.
+
+    `with_all` also adds every other accession of the pedigree (A, H) and of the genotypes (G, D, H).
+    An accession without genotypes is an error in G and D. One that A or H knows nothing of is unrelated.
+    """
+    known = sources.accessions(kind)
+    unknown = sorted(set(accessions).difference(known))
+    if len(unknown) == len(accessions):
+        raise DataError(
+            f"None of the accessions is in the {'pedigree' if kind == 'A' else 'genotypes'}. They have names "
+            f"such as {listing(unknown, 3)}, but the relationships are of {listing(known, 3)}.",
+            fix="If names differ between the files, load synonyms.",
+        )
+    if unknown and kind in "GD":
+        raise DataError(
+            f"{kind}(accession) needs genotypes, which {count(len(unknown), 'accession')} with records "
+            f"lack{'s' if len(unknown) == 1 else ''}: {listing(unknown)}.",
+            fix="Load a pedigree and use H(accession), or choose the genotyped ones with --accessions.",
+        )
+    if unknown:
+        lack = "no recorded parent or offspring" + (" and no genotypes" if kind == "H" else "")
+        text = f"Treated {count(len(unknown), 'accession')} with {lack} as unrelated: {listing(unknown)}."
+        notes.append((warning if 2 * len(unknown) > len(accessions) else info)("unrelated_accessions", text))
+    names = list(dict.fromkeys([*accessions, *(known if with_all else ())]))
+    if kind in "GD":
+        panel = _panel(sources, names, notes)
+        return Related(names, _additive(panel) if kind == "G" else Kernel(_dominance(panel)), panel)
+    assert sources.pedigrees
+    pedigree = Pedigree(names, sources.pedigrees.parents, sources.ploidy, sources.options.double_reduction)
+    notes += sources.pedigrees.unread_notes(pedigree.names)
+    if sources.ploidy != 2:
+        notes.append(info("pedigree_ploidy", f"The pedigree was followed with a ploidy of {sources.ploidy}."))
+    if kind == "A":
+        return Related(pedigree.names, pedigree)
+    genotyped = [name for name in sources.genotyped if name in pedigree.places]
+    if len(genotyped) < 2:
+        raise DataError(
+            f"Fewer than two of the accessions and their ancestors have genotypes. The genotypes are of "
+            f"{listing(sources.genotyped, 3)}.",
+            fix="Use the pedigree alone or, if names differ between the files, load synonyms.",
+        )
+    panel = _panel(sources, genotyped, notes)
+    levels = np.array([pedigree.places[name] for name in genotyped])
+    return Related(pedigree.names, SingleStep(pedigree, levels, _vanraden(panel)), panel)
+
+
+def _panel(sources: Sources, names: list[str], notes: list[Note]) -> Panel:
+    assert sources.genotypes
+    panel = build_panel(sources.genotypes.of_accessions(names), sources.options)
+    found = panel.notes + panel.dosage_notes
+    if len(panel.snps) < FEW_SNPS:
+        found.append(warning("few_snps", f"Kinship from only {count(len(panel.snps), 'SNP')} is imprecise."))
+    notes += [note for note in found if note not in notes]
+    return panel
+
+
+def _check_memory(n_accessions: int, n_columns: int) -> None:
+    what = f"Relating {n_accessions:,} genotyped accessions"
+    check_memory(BYTES_PER_CELL * n_accessions * n_columns, what, "Choose fewer with --accessions")
+
+
+def _additive(panel: Panel) -> Relationship:
+    """Return VanRaden's matrix, as its markers if they are fewer than the accessions."""
+    n_accessions, n_snps = len(panel.genotypes.samples), len(panel.snps)
+    if n_snps >= n_accessions:
+        return Kernel(_vanraden(panel))
+    _check_memory(n_accessions, n_snps)
+    return Features(marker_columns(panel.dosages, n_snps, n_accessions).columns)
+
+
+def _vanraden(panel: Panel) -> Floats:
+    _check_memory(len(panel.genotypes.samples), len(panel.genotypes.samples))
+    return Dosages(panel).relationships(standardized=False)
+
+
+def _dominance(panel: Panel) -> Floats:
+    """Average the matrices of blocks of SNPs, each weighted by the divisor that it was scaled with."""
+    if (panel.snps["alt"] == PRESENT).any():
+        problem = f"{panel.genotypes.dataset} has dominant markers, which do not show who is heterozygous."
+        raise DataError(problem, fix="Choose a --dataset of SNPs, or leave out D(accession).")
+    n_accessions, rows = len(panel.genotypes.samples), np.arange(len(panel.snps))
+    _check_memory(n_accessions, n_accessions)
+    total, divisor, is_heterozygous = np.zeros((n_accessions, n_accessions)), 0.0, False
+    for block in np.array_split(rows, -(-len(rows) // block_size(panel.genotypes))):
+        values, ploidies = panel.dosages(block, np.float64)
+        for ploidy in np.unique(ploidies[ploidies > 1]).tolist():
+            dosages = values[ploidies == ploidy].T
+            is_heterozygous |= bool(((dosages > 0) & (dosages < ploidy)).any())
+            p = np.nanmean(dosages, axis=0) / ploidy
+            if weight := ploidy * (ploidy - 1) * np.square(p * (1 - p)).sum():
+                features = dominance_features(dosages, ploidy)
+                total += weight * (features @ features.T)
+                divisor += weight
+    if not is_heterozygous or not divisor:
+        problem = "No genotype is heterozygous, so there is no dominance to estimate."
+        raise DataError(problem, fix="Leave out D(accession).")
+    return total / divisor
