@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from warehouse.errors import DataError
-from warehouse.stats.mixed import reml
 from warehouse.stats.mixed.design import MAX_FIXED_COLUMNS
+from warehouse.stats.mixed.engine import search
+from warehouse.stats.mixed.engine.likelihood import Likelihood
 from warehouse.stats.mixed.reml import ExactFitError, Fixed, NotIdentifiableError, fit_reml
 
 
@@ -183,9 +184,11 @@ def test_extreme_variance_ratios_match_the_analysis_of_variance(between):
 
 
 def test_a_variance_comes_back_from_zero(monkeypatch):
-    tried, solve = [], reml.Equations.solve
-    monkeypatch.setattr(reml.Equations, "solve", lambda self, r: tried.append(r) or solve(self, r))
-    monkeypatch.setattr(reml, "_FEW_DEGREES_OF_FREEDOM", 0)  # one search a fit
+    tried, evaluate = [], Likelihood.evaluate
+    monkeypatch.setattr(
+        Likelihood, "evaluate", lambda self, p: tried.append(p.values[:-1]) or evaluate(self, p)
+    )
+    monkeypatch.setattr(search, "_FEW_DEGREES_OF_FREEDOM", 0)  # one search a fit
     returns = 0
     for seed in range(30):
         tried.clear()
@@ -285,6 +288,6 @@ def test_unusable_inputs_are_refused():
 
 
 def test_an_unconverged_fit_is_never_returned(monkeypatch):
-    monkeypatch.setattr(reml, "MAX_ITERATIONS", 2)
+    monkeypatch.setattr(search, "MAX_ITERATIONS", 2)
     with pytest.raises(DataError, match="did not converge"):
         fit_reml(*unbalanced(0))

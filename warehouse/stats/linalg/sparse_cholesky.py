@@ -89,7 +89,7 @@ class Cholesky:
         return solutions
 
     def sparse_products(self, vectors: Entries, count: int) -> Floats:
-        """Return b'A⁻¹c for all pairs of `count` sparse rows. They stay sparse until they reach the fronts."""
+        """Return b'A⁻¹c for all pairs of `count` sparse rows. They stay sparse up to the fronts."""
         stages, places, fronts = self._pattern.packed
         products, rest = np.zeros((count, count)), np.zeros((count, sum(front.pivots for front in fronts)))
         waiting: list[list[Entries]] = [[] for _ in self._rounds]

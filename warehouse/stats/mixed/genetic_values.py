@@ -9,6 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from warehouse.genetics.arrays import Floats
+from warehouse.stats.linalg.entries import Entries
+from warehouse.stats.mixed.engine.functions import Functions, fixed_effects, random_effects, stacked_functions
 from warehouse.stats.mixed.reml import RemlFit
 
 MIN_RELIABILITY = 1e-8  # anything lower is zero but for rounding
@@ -48,21 +50,20 @@ def joint_prediction(fit: RemlFit, term: int, fixed: Floats, random: Mapping[int
     `fixed` has their (k, columns) coefficients on the kept columns of `fit.design`, and `random` has their
     (k, levels) coefficients on any of the other random terms.
     """
-    best = fit.optimum
-    solution, rank = best.solution, fit.design.rank
-    starts = np.cumsum([rank, *map(len, fit.effects)])
-    places = np.concatenate([np.arange(rank), *(np.arange(starts[i], starts[i + 1]) for i in random)])
-    functions = np.hstack([fixed, *random.values()])
-    cross, covariance = np.zeros((len(fit.pev[term]), len(fixed))), np.zeros((len(fixed),) * 2)
-    for index, function in enumerate(functions):
-        right_side = np.zeros(len(solution.unknowns))
-        right_side[places] = function
-        column = solution.factor.solve(right_side) * fit.variances[-1]
-        cross[:, index] = column[starts[term] : starts[term + 1]]
-        covariance[:, index] = functions @ column[places]
-    shared = functions @ solution.unknowns[places] * best.scale + fixed @ fit.least_squares
-    variance = float(fit.variances[term])
-    return JointPrediction(variance, fit.effects[term], fit.pev[term], shared, covariance, cross)
+    shared = fixed_effects(fixed) + Functions(
+        len(fixed), {index: Entries.of(rows) for index, rows in random.items()}
+    )
+    effects = random_effects(fit.fit.model, term)
+    covariances = fit.fit.error_covariances(stacked_functions(effects, shared), shared)
+    cross, covariance = np.split(covariances, [effects.count])
+    return JointPrediction(
+        float(fit.variances[term]),
+        fit.effects[term],
+        fit.pev[term],
+        fit.fit.values(shared),
+        covariance,
+        cross,
+    )
 
 
 def genetic_values(joint: JointPrediction, loadings: Floats) -> GeneticValues:

@@ -8,12 +8,16 @@ import numpy as np
 
 from warehouse.genetics.arrays import Floats, Indices
 from warehouse.stats.general.tukey import Differences
+from warehouse.stats.linalg.entries import Entries
 from warehouse.stats.mixed.design import AbsorbedDesign, Fixed, cross_products, is_nested
-from warehouse.stats.mixed.reml import Optimum, checked, find_optimum
+from warehouse.stats.mixed.engine.fit import Fit, fit_model
+from warehouse.stats.mixed.engine.functions import FIXED, Functions, fixed_effects
+from warehouse.stats.mixed.engine.model import Model, RandomTerm, Residual
+from warehouse.stats.mixed.engine.wald import covariance_changes
+from warehouse.stats.mixed.reml import checked, mean_variances, residual_of, variance_errors
 
 _ESTIMABLE = 1e-6  # of effects whose size is about 1
-_MOST_DENSE = 3_000
-_ROWS_AT_ONCE = 256
+MAX_DENSE = 3_000
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,7 @@ class Means:
     variances: Floats  # per random term, then the residual
     variance_se: Floats
     differences: Differences | None = None  # None if there are no standard errors
+    fit: Fit | None = None
 
 
 @dataclass(frozen=True)
@@ -50,18 +55,17 @@ class _Functions:
     columns: Indices
     values: Floats
 
-    def own_part(self, unknowns: Floats) -> Floats:
-        products = self.values * unknowns[self.count + self.columns]
-        return unknowns[: self.count] + np.bincount(self.owners, products, self.count)
-
     def of(self, unknowns: Floats) -> Floats:
-        return self.own_part(unknowns) + float(self.shared @ unknowns[self.count :][: len(self.shared)])
+        separate = self.separate_parts().parts[FIXED].times(unknowns, self.count)
+        return separate + float(self.shared @ unknowns[self.count :])
 
-    def own_sum(self, weights: Floats, size: int) -> Floats:
-        """Return the coefficients of a weighted sum of the own parts."""
-        total = np.bincount(self.count + self.columns, self.values * weights[self.owners], size).astype(float)
-        total[: self.count] = weights
-        return total
+    def separate_parts(self) -> Functions:
+        """Return the means without their shared part."""
+        levels = np.arange(self.count)
+        owned = Entries(self.owners, self.count + self.columns, self.values)
+        return Functions(
+            self.count, {FIXED: Entries.joined([Entries(levels, levels, np.ones(self.count)), owned])}
+        )
 
     def kept(self, keep: np.ndarray) -> "_Functions":
         stays = keep[self.columns]
@@ -73,15 +77,18 @@ def fit_means(
     y: Floats,
     levels: Indices,
     fixed: Sequence[Averaged],
-    random: Sequence[Indices],
+    random: Sequence[Indices | RandomTerm],
     errors: Floats | None = None,
     *,
     is_one_trial: bool = False,
+    residual: Residual | None = None,
 ) -> Means:
     """Return the means as emmeans does, with standard errors that take the REML variances as known.
 
-    `random` and `errors` are as in `fit_reml`. If the fixed effects leave nothing unexplained, the means
-    have no standard error. The weights of one trial are the diagonal of the inverse of the means'
+    `random` and `errors` are as in `fit_reml`, or else the engine's terms and `residual`. If the fixed
+    effects leave nothing unexplained, the means have no standard error.
+
+    The weights of one trial are the diagonal of the inverse of the means'
     covariance matrix (Smith, Cullis and Gilmour 2001). Otherwise they are (1 − 1/n) over the variance of
     a mean's deviation from the average of all n, which needs no dense matrix.
     """
@@ -97,30 +104,33 @@ def fit_means(
         nothing, unknown = np.full(len(means), np.nan), np.full(len(terms) + 1, np.nan)
         return Means(means, nothing, nothing, np.nan, spare, unknown, unknown)
 
-    best = find_optimum(y, design, terms, errors)
-    unknowns, solve = best.solution.unknowns, best.solution.factor.solve
-    residual, count = best.variances[-1], int(is_estimable.sum())
-    own = _own_variances(best, functions)
-    shared = np.zeros(len(unknowns))
-    shared[functions.count : design.rank] = functions.shared
-    with_shared = solve(shared)
-    variances = own + functions.own_part(with_shared) + functions.of(with_shared)
-    with_average = functions.own_part(solve(functions.own_sum(is_estimable / count, len(unknowns))))
-    deviations = own - 2 * with_average + with_average[is_estimable].mean()
-    difference = 2 * deviations[is_estimable].sum() / (count - 1) if count > 1 else np.nan
-    if is_one_trial and not len(functions.owners) and len(unknowns) - functions.count <= _MOST_DENSE:
-        weights = _inverse_diagonal(best, shared[functions.count :])
+    fit = fit_model(Model(y, design, terms, residual or residual_of(errors)))
+    count, separate = int(is_estimable.sum()), functions.separate_parts()
+    shared = fixed_effects(np.append(np.zeros(functions.count), functions.shared)[None])
+    predicted, separate_variances = fit.predict(separate, shared), fit.error_variances(separate)
+    with_average = fit.error_covariances(separate, separate.combined(is_estimable[None] / count))[:, 0]
+    deviations = separate_variances - 2 * with_average + with_average[is_estimable].mean()
+    n_further = design.rank - functions.count + sum(term.kernel.size for term in terms)
+    is_plain = residual is None and not any(isinstance(term, RandomTerm) for term in random)
+    if is_one_trial and is_plain and not len(functions.owners) and n_further <= MAX_DENSE:
+        weights = _inverse_diagonal(fit, functions.shared)
+    elif is_one_trial and not is_plain and is_estimable.all() and count <= MAX_DENSE:
+        whole_means = separate + shared.combined(np.ones((count, 1)))
+        weights = np.linalg.inv(fit.error_covariances(whole_means, whole_means)).diagonal()
     else:
-        weights = (1 - 1 / count) / deviations if count > 1 else 1 / variances
+        weights = (1 - 1 / count) / deviations if count > 1 else 1 / predicted.pev
     return Means(
-        means=means + functions.of(unknowns) * best.scale,
-        se=np.sqrt(np.where(is_estimable, variances * residual, np.nan)),
-        weights=np.where(is_estimable, weights / residual, np.nan),
-        mean_difference_variance=float(difference * residual),
+        means=np.where(is_estimable, predicted.values, np.nan),
+        se=np.sqrt(np.where(is_estimable, predicted.pev, np.nan)),
+        weights=np.where(is_estimable, weights, np.nan),
+        mean_difference_variance=float(2 * deviations[is_estimable].sum() / (count - 1))
+        if count > 1
+        else np.nan,
         degrees_of_freedom=spare,
-        variances=best.variances,
-        variance_se=best.variance_se,
-        differences=partial(_differences, best, functions),
+        variances=mean_variances(fit),
+        variance_se=variance_errors(fit),
+        differences=partial(_differences, fit, separate),
+        fit=fit,
     )
 
 
@@ -129,27 +139,14 @@ def pair_variances(covariance: Floats) -> Floats:
     return np.add.outer(covariance.diagonal(), covariance.diagonal()) - 2 * covariance
 
 
-def _differences(best: Optimum, functions: _Functions, chosen: Indices) -> tuple[Floats, Floats]:
-    """Return the variances of the differences among some means, and Satterthwaite's degrees of freedom.
-
-    Each variance is a sum of parts, one per variance component and proportional to it. The uncertainty of
-    the components comes from the average information matrix.
-    """
-    solution, size = best.solution, len(best.solution.unknowns)
-    rows = np.array([functions.own_sum(np.eye(1, functions.count, i)[0], size) for i in chosen])
-    solved = solution.factor.solve(rows)
-    total, parts = pair_variances(rows @ solved.T), []
-    terms = best.equations.terms
-    effects = np.split(solved, np.cumsum([term.count for term in terms[:-1]], dtype=int), axis=1)
-    for effect, ratio in zip(effects[len(terms) - len(solution.ratios) :], solution.ratios, strict=True):
-        parts.append(pair_variances(effect @ effect.T) / ratio if ratio else np.zeros_like(total))
-    parts.append(total - sum(parts))
-    estimated = np.flatnonzero((solution.ratios if best.equations.is_known else solution.variances) > 0)
-    sizes = solution.variances[estimated]
-    information = best.derivatives.curvature[np.ix_(estimated, estimated)] * np.outer(sizes, sizes) / 2
-    gradient = np.stack(parts, axis=-1)[..., estimated]  # by the logarithm of each component
-    uncertainty = np.vecdot(gradient @ np.linalg.inv(information), gradient)
-    return total * best.variances[-1], 2 * total**2 / uncertainty.clip(min=1e-100)
+def _differences(fit: Fit, means: Functions, chosen: Indices) -> tuple[Floats, Floats]:
+    """Return the variances of the differences among some means, and Satterthwaite's degrees of freedom."""
+    functions = means.combined(1.0 * (chosen[:, None] == np.arange(means.count)))
+    total = pair_variances(fit.error_covariances(functions, functions))
+    uncertainty = sum(
+        (pair_variances(change) ** 2 for change in covariance_changes(fit, functions)), 0 * total
+    )
+    return total, 2 * total**2 / uncertainty.clip(min=1e-100)
 
 
 def _centred(item: Averaged, terms: list[Fixed]) -> Averaged:
@@ -174,8 +171,10 @@ def _functions(count: int, fixed: Sequence[Averaged]) -> tuple[_Functions, np.nd
     for item in fixed:
         total = item.shares.sum() if item.owners is None else np.bincount(item.owners, item.shares, count)
         is_complete &= np.abs(total - 1) < 1e-9
-    own = np.flatnonzero(owners >= 0)
-    return _Functions(count, np.where(owners < 0, values, 0.0), owners[own], own, values[own]), is_complete
+    owned = np.flatnonzero(owners >= 0)
+    return _Functions(
+        count, np.where(owners < 0, values, 0.0), owners[owned], owned, values[owned]
+    ), is_complete
 
 
 def _is_estimable(
@@ -193,28 +192,21 @@ def _is_estimable(
     return is_estimable
 
 
-def _own_variances(best: Optimum, functions: _Functions) -> Floats:
-    """Return the variances of the means' own parts, over the residual variance."""
-    if not len(functions.owners):
-        return best.derivatives.fixed_diagonal[: functions.count]
-    parts, size = [], len(best.solution.unknowns)
-    for start in range(0, functions.count, _ROWS_AT_ONCE):
-        chosen = np.eye(min(_ROWS_AT_ONCE, functions.count - start), functions.count, start)
-        rows = np.array([functions.own_sum(row, size) for row in chosen])
-        parts.append(np.square(best.solution.factor.whiten(rows)).sum(axis=1))
-    return np.concatenate(parts)
-
-
-def _inverse_diagonal(best: Optimum, shared: Floats) -> Floats:
-    """Return the diagonal of the means' precision matrix, times the residual variance.
+def _inverse_diagonal(fit: Fit, shared: Floats) -> Floats:
+    """Return the diagonal of the means' precision matrix, in a model of independent terms.
 
     With `shared` taken from every row of the other columns, the factor's effects are the means, and
     their precision is what the equations leave of the factor's block once the others are absorbed.
     """
-    factor, *others = best.equations.terms
-    sizes, ratios = factor.squares(), best.solution.ratios
-    random = others[len(others) - len(ratios) :]
+    model, variances = fit.model, mean_variances(fit)
+    random = [term.incidence[0] for term in model.random]
+    terms = [*model.design.terms, *random]
+    if model.residual.known is not None:
+        terms = [term.times(np.sqrt(variances[-1] / model.residual.known)) for term in terms]
+    factor, *others = terms
+    sizes, ratios = factor.squares(), variances[:-1] / variances[-1]
     inverses = np.repeat(1 / ratios.clip(min=1e-30), [term.count for term in random])
+    shared = np.append(shared, np.zeros(len(inverses)))
     cross, gram = cross_products([factor], others), cross_products(others, others)
     moved = np.outer(cross.sum(axis=0) - sizes.sum() * shared / 2, shared)
     gram += np.diag(np.concatenate([np.zeros(len(gram) - len(inverses)), inverses])) - moved - moved.T
@@ -222,4 +214,4 @@ def _inverse_diagonal(best: Optimum, shared: Floats) -> Floats:
     lengths = np.sqrt(gram.diagonal())
     cross /= lengths
     absorbed = np.linalg.solve(gram / np.outer(lengths, lengths), cross.T).T
-    return np.asarray(sizes - (cross * absorbed).sum(axis=1))
+    return np.asarray((sizes - (cross * absorbed).sum(axis=1)) / variances[-1])

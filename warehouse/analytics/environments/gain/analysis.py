@@ -26,8 +26,8 @@ from warehouse.genetics import arrays
 from warehouse.genetics.arrays import Floats
 from warehouse.notes import Note, info, warning
 from warehouse.schema.analysis import Analysis, Read, Reader, Result
+from warehouse.stats.mixed.engine.functions import fixed_effects
 from warehouse.stats.mixed.reml import RemlFit
-from warehouse.stats.mixed.slopes import fixed_slopes
 from warehouse.stats.trials.connectivity import linked_groups, shared_accessions
 
 MIN_YEARS, FEW_YEARS = 3, 5
@@ -74,8 +74,10 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
     if sum(dropped.sum() for dropped in fit.dropped) > plots["cohort"].has_nulls():
         raise DataError("Year of origin and year of trial cannot be told apart.", fix="Load more years.")
     codes = [model.random_codes(plots, term) for term in formula.random]
-    covariates, groups = plots.select(SLOPES).to_numpy().T, model.level_codes(plots, ["off_trend"])
-    slopes, covariance = fixed_slopes(plots[VALUE].to_numpy(), covariates, groups, codes, fit.variances)
+    starts = np.cumsum([len(dropped) for dropped in fit.dropped])  # the intercept comes first
+    columns = starts[[formula.fixed.index(model.term_of(name)) for name in SLOPES]]
+    functions = fixed_effects(fit.design.on_basis(np.eye(starts[-1])[columns])[0])
+    slopes, covariance = fit.fit.values(functions), fit.fit.error_covariances(functions, functions)
     years = _years(_adjusted(plots, formula, fit, codes, slopes))
     n_origins, n_years = (len(years.filter(trend=trend)) for trend in ("genetic", "non-genetic"))
     trends = _trends(slopes, covariance, np.array([n_origins, n_years, min(n_origins, n_years)]))

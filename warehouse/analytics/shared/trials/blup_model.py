@@ -90,7 +90,7 @@ def _fit_with_clear_cohorts(
     if SLOPE not in formula.fixed or (evidence := _squared_t_of_slope(formula, fit)) > MIN_SLOPE_T**2:
         return formula, fit
     if COHORT in formula.random:
-        evidence += _likelihood_ratio(fit, formula.random.index(COHORT))
+        evidence += fit.rise_without(formula.random.index(COHORT))
     if evidence > MIN_LIKELIHOOD_RATIO:
         text = "Left out origin_year: the cohorts differ, but show no clear trend."
         notes.append(info("trend_left_out", text))
@@ -100,7 +100,7 @@ def _fit_with_clear_cohorts(
         notes.append(info("cohorts_left_out", text))
         unclear = [SLOPE, COHORT]
     fixed, random = (tuple(t for t in terms if t not in unclear) for terms in (formula.fixed, formula.random))
-    start = dict(zip(formula.random, fit.optimum.solution.ratios, strict=True))
+    start = dict(zip(formula.random, fit.ratios, strict=True))
     return fit_model(rows, Formula(fixed, random), notes, is_given=False, start=start)
 
 
@@ -110,10 +110,3 @@ def _squared_t_of_slope(formula: Formula, fit: RemlFit) -> float:
     joint = joint_prediction(fit, formula.random.index(model.ACCESSION), fit.design.on_basis(slope)[0], {})
     variance = joint.shared_covariance[0, 0]  # zero if the trials absorb the slope
     return float(joint.shared[0] ** 2 / variance) if variance > 0 else 0.0
-
-
-def _likelihood_ratio(fit: RemlFit, term: int) -> float:
-    """Return how much the REML criterion rises without a random term, at the other terms' fitted ratios."""
-    ratios = fit.optimum.solution.ratios.copy()
-    ratios[term] = 0
-    return fit.optimum.equations.solve(ratios).criterion - fit.optimum.solution.criterion

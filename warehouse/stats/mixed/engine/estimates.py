@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from warehouse.genetics.arrays import Floats
+from warehouse.stats.mixed.engine.covariances.field import AXES
 from warehouse.stats.mixed.engine.covariances.structures import Chart, Diagonal, Label, Report
 from warehouse.stats.mixed.engine.likelihood import Derivatives
 from warehouse.stats.mixed.engine.parameters import Parameters
@@ -52,8 +53,11 @@ class Uncertainty:
         """Return the estimates for y times `scale`, by term."""
         parameters, estimates, start = self._parameters, [], 0
         structures = zip(parameters.structures, parameters.spans, strict=False)
-        charts = [(term, part.chart(self._gradient[span])) for term, (part, span) in enumerate(structures)]
-        for term, chart in [*charts, *enumerate(kernel.chart() for kernel in parameters.relationships)]:
+        charts: list[tuple[int, Chart[Any]]] = [
+            (term, part.chart(self._gradient[span])) for term, (part, span) in enumerate(structures)
+        ]
+        charts += enumerate(kernel.chart() for kernel in parameters.relationships)
+        for term, chart in charts:
             span = slice(start, start + len(chart.lowest))
             start = span.stop
             part = chart.move(np.zeros(len(chart.lowest)))
@@ -65,10 +69,18 @@ class Uncertainty:
                 units = scale ** (2 * _POWERS.get(label.kind, 0.0))
                 if term == len(parameters.relationships) and label.kind == "variance" and value:
                     value += parameters.floors[label.first]
+                if label.kind in AXES and not at_bound and se == 0:  # the trend has no variance
+                    value, at_bound = np.nan, True
                 is_unknown = at_bound or not se > 0
                 estimates.append(
                     Estimate(
-                        term, *label, value * units, np.nan if is_unknown else se * units, bool(at_bound)
+                        term,
+                        label.kind,
+                        label.first,
+                        label.second,
+                        value * units,
+                        np.nan if is_unknown else se * units,
+                        bool(at_bound),
                     )
                 )
         return sorted(estimates, key=lambda estimate: estimate.term)

@@ -13,19 +13,26 @@ from warehouse.stats.mixed.engine.functions import FIXED, Functions, random_effe
 from warehouse.stats.mixed.engine.identifiability import check_sizes
 from warehouse.stats.mixed.engine.likelihood import Likelihood
 from warehouse.stats.mixed.engine.model import Model
-from warehouse.stats.mixed.engine.parameters import Parameters
+from warehouse.stats.mixed.engine.parameters import Parameters, starting_point
 from warehouse.stats.mixed.engine.search import Optimum, maximise
 
 
-def fit_model(model: Model, *, start: "Fit | None" = None, form: str | None = None) -> "Fit":
+def fit_model(model: Model, *, start: "Fit | Floats | None" = None, form: str | None = None) -> "Fit":
     """Estimate the variance parameters by REML.
 
-    `start` is a fit of a similar model, whose estimates start the terms of the same name and structure.
+    `start` is a fit of a similar model, whose estimates start the terms of the same name and structure,
+    or the ratio of each random term's variance to the residual one.
     A model that cannot be fitted raises a `DataError`; a fit that has not converged is never returned.
     """
     check_sizes(model)
     likelihood = Likelihood(model, form)
-    return Fit(model, likelihood, maximise(likelihood, _warm_start(likelihood, start) if start else None))
+    if isinstance(start, Fit):
+        return Fit(model, likelihood, maximise(likelihood, _warm_start(likelihood, start)))
+    return Fit(
+        model,
+        likelihood,
+        maximise(likelihood, None if start is None else starting_point(likelihood.model, start)),
+    )
 
 
 def _warm_start(likelihood: Likelihood, earlier: "Fit") -> Parameters:
@@ -134,7 +141,7 @@ class Fit:
     def error_variances(self, functions: Functions) -> Floats:
         """Each function should involve few effects. Pass what many of them share to `predict` instead."""
         variances = self.optimum.point.solution.error_variances(self._without_zeros(functions))
-        return variances.clip(min=0) * self._variance_unit
+        return np.maximum(variances, 0) * self._variance_unit
 
     def error_covariances(self, functions: Functions, few: Functions) -> Floats:
         """Return the (functions, few) covariances of the prediction errors. Each of `few` costs a solve."""

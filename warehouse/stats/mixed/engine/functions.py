@@ -31,6 +31,8 @@ class Functions:
 
     def __getitem__(self, span: slice) -> "Functions":
         start, stop, _ = span.indices(self.count)
+        if stop - start == self.count:
+            return self
         parts = {}
         for term, entries in self.parts.items():
             rows, columns, values = entries.where((entries.rows >= start) & (entries.rows < stop))
@@ -48,6 +50,15 @@ class Functions:
             values = np.repeat(entries.values, repeats) * columns.values[chosen]
             parts[term] = Entries(columns.columns[chosen], np.repeat(entries.columns, repeats), values)
         return Functions(len(weights), parts)
+
+
+def stacked_functions(first: Functions, second: Functions) -> Functions:
+    """Return the first functions followed by the second."""
+    count = first.count + second.count
+    moved = {
+        term: entries._replace(rows=entries.rows + first.count) for term, entries in second.parts.items()
+    }
+    return Functions(count, first.parts) + Functions(count, moved)
 
 
 def fixed_effects(coefficients: Floats) -> Functions:

@@ -123,11 +123,12 @@ def _refusal(
         )
     is_plain = all(parameters.structures[index].size == 1 for index in terms)
     if is_plain and (is_absorbed or len(terms) > 1):
-        problem = f"The variance of {names[-1]} cannot be told apart from {' and '.join(names[:-1]) or 'the fixed effects'}."
+        others = " and ".join(names[:-1]) or "the fixed effects"
+        problem = f"The variance of {names[-1]} cannot be told apart from {others}."
         return NotIdentifiableError(problem, "Leave one of these terms out of the model.", terms, components)
     if is_absorbed:
         problem = f"The data hold no information on some variances or covariances of {names[0]}."
     else:
         problem = f"The data cannot separate the variance parameters of {' and '.join(names)}."
-    fix = "Choose a simpler structure, leave out one of these terms, or leave out the levels with too few plots."
+    fix = "Choose a simpler structure, or leave out one of these terms or the levels with too few plots."
     return NotIdentifiableError(problem, fix, terms, components)

@@ -75,16 +75,16 @@ class Likelihood:
         parameters, traces = solution.parameters, solution.traces()
         variates = working_variates(self.model, self.residuals, parameters, solution.weighted)
         squares = dot(variates, solution.weighted)
-        with_loadings = {
-            index: matrix
+        with_loadings = [
+            index
             for index, structure in enumerate(parameters.structures[: len(self.model.random)])
             if isinstance(matrix := structure.matrix, FactorMatrix) and matrix.loadings.size
-        }
+        ]
         probed = [index for index in with_loadings if index not in traces.matrices]
         products = solution.products(variates + [part for index in probed for part in self._probes(index)])
         count = start = len(squares)
         gradients = {}
-        for index, matrix in with_loadings.items():
+        for index in with_loadings:
             if index in probed:
                 expected, start = self._estimated_traces(index, parameters, traces, products, start)
             else:

@@ -34,7 +34,7 @@ class RandomTerm:
 
     @cached_property
     def kernel(self) -> Relationship:
-        return self.relationship or Independent(int(self.levels.max()) + 1)
+        return self.relationship or Independent(max(int(self.levels.max()) + 1, 1))
 
     @cached_property
     def incidence(self) -> list[Columns]:
@@ -133,7 +133,7 @@ def field_term(
     shares_correlations: bool = False,
     name: str = "the field trend",
 ) -> RandomTerm:
-    """Return an AR1 × AR1 trend; see `Field`. Each group of grids has a variance and, unless shared, correlations."""
+    """Return an AR1 × AR1 `Field`. Each group of grids has a variance and, unless shared, correlations."""
     groups = np.zeros(len(grids), np.int64) if groups is None else groups
     trend = Field(rows, cols, grids, 0 * groups if shares_correlations else groups)
     return RandomTerm(

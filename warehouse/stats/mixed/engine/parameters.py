@@ -57,7 +57,9 @@ class Parameters:
 
     @property
     def count(self) -> int:
-        return sum(part.n_parameters for part in (*self.structures, *self.relationships))
+        return sum(part.n_parameters for part in self.structures) + sum(
+            k.n_parameters for k in self.relationships
+        )
 
     def scaled(self, factor: float) -> "Parameters":
         structures = tuple(structure.scaled(factor) for structure in self.structures)

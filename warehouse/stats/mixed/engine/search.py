@@ -6,7 +6,7 @@ gradient, which is the direction of the EM algorithm. The search knows structure
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -25,7 +25,7 @@ MAX_ITERATIONS = 300
 # the criterion by less than `_GAIN`. A stage that only starts another ends sooner.
 _TOLERANCE = 1e-5
 _GAIN, _STAGE_GAIN = 1e-10, 0.5
-# Rounding or a flat ridge may hide the last of the gain. Up to this much, per ten parameters, counts as converged.
+# Rounding or a flat ridge may hide the last of the gain. This much per ten parameters may be left.
 _HIDDEN_GAIN = 1e-4
 _NEGLIGIBLE = 1e-7  # a value this many standard errors from its bound is on it
 _DAMPINGS = (0.0, 1e-2, 1.0, 1e2)
@@ -84,7 +84,7 @@ def _search(likelihood: Likelihood, start: Parameters, *, is_first: bool) -> Opt
         raise NotConvergedError from error
     path: list[Quadratic] = []
     criteria: list[float] = []
-    is_cautious = start.residual is None and not start.has_known_variances
+    is_cautious = any(kernel.n_parameters for kernel in start.relationships)
     # The number of iterations is unknown, so each counts for a share of what is left.
     shares = (0.85 ** np.arange(MAX_ITERATIONS)).tolist()
     for iteration in tracked(range(1, MAX_ITERATIONS + 1), "Fitting the mixed model", shares):
@@ -106,15 +106,15 @@ def _search(likelihood: Likelihood, start: Parameters, *, is_first: bool) -> Opt
         hidden = _HIDDEN_GAIN * max(1, len(step) / 10)
         is_crawling = len(criteria) > 5 and criteria[-6] - point.criterion < hidden / 5
         rounding = _rounding(likelihood, point.parameters)
-        if stepper.is_settled(step, gain, rounding / 100) or (is_crawling and gain < 10 * hidden):
-            return Optimum(point, derivatives, iteration)
-        lower = _descend(likelihood, point, stepper, step, rounding)
-        is_cautious = stepper.is_cautious
-        if lower is None:
-            if gain < hidden:
-                return Optimum(point, derivatives, iteration)
+        is_done = stepper.is_settled(step, gain, rounding / 100) or (is_crawling and gain < 10 * hidden)
+        if not is_done and (lower := _descend(likelihood, point, stepper, step, rounding)):
+            point, is_cautious = lower, stepper.is_cautious
+        elif not is_done and gain >= hidden:
             break
-        point = lower
+        elif retried := _with_other_correlations(likelihood, point.parameters):
+            point, path, criteria = likelihood.evaluate(retried), [], []
+        else:
+            return Optimum(point, derivatives, iteration)
     raise NotConvergedError
 
 
@@ -124,6 +124,20 @@ def _next_stage(parameters: Parameters, derivatives: Derivatives) -> Parameters 
         if structure := parameters.structures[index].extended(matrix):
             extended = extended.with_structure(index, structure)
     return None if extended is parameters else extended
+
+
+def _with_other_correlations(likelihood: Likelihood, parameters: Parameters) -> Parameters | None:
+    kernels = list(parameters.relationships)
+    for index, (term, kernel) in enumerate(zip(likelihood.model.random, kernels, strict=True)):
+        if kernel.n_parameters:
+            variances = parameters.structures[index].matrix.variances
+            is_unused = variances @ term.sums(np.ones(len(term.levels))) == 0
+            kernels[index] = kernel.retried(is_unused) or kernel
+    return (
+        None
+        if tuple(kernels) == parameters.relationships
+        else replace(parameters, relationships=tuple(kernels))
+    )
 
 
 class _Stepper:

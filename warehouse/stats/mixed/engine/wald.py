@@ -7,8 +7,8 @@ import numpy as np
 from warehouse.genetics.arrays import Floats
 from warehouse.stats.mixed.design import FixedDesign
 from warehouse.stats.mixed.engine.fit import Fit
-from warehouse.stats.mixed.engine.functions import fixed_effects
-from warehouse.stats.mixed.engine.variates import dot, working_variates
+from warehouse.stats.mixed.engine.functions import Functions, fixed_effects
+from warehouse.stats.mixed.engine.variates import dot, stacked, working_variates
 
 MAX_CONTRASTS = 30  # of a term, evenly spaced, whose degrees of freedom are combined
 
@@ -61,6 +61,19 @@ def _test(fit: Fit, contrasts: Floats, covariance: Floats) -> WaldTest:
     if (each <= 2).any():
         return WaldTest(f_value, count, float(each[0]) if np.ptp(each) < 1e-6 else 2.0)
     return WaldTest(f_value, count, float(2 + 1 / np.mean(1 / (each - 2))))
+
+
+def covariance_changes(fit: Fit, functions: Functions) -> Floats:
+    """Return the change in the functions' covariances per standard error of each uncorrelated parameter.
+
+    The squares of the changes add up to the sampling variance of any linear function of that matrix.
+    """
+    likelihood, point = fit.likelihood, fit.optimum.point
+    weights, slopes = point.solution.record_weights(functions), []
+    for row in weights:
+        variates = working_variates(likelihood.model, likelihood.residuals, point.parameters, row)
+        slopes.append(fit.uncertainty.root.T @ (stacked(variates, len(row)) @ weights.T))
+    return np.stack(slopes, axis=1) * likelihood.scale**2
 
 
 def contrast_degrees_of_freedom(fit: Fit, contrasts: Floats) -> Floats:

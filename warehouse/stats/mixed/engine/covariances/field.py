@@ -7,12 +7,12 @@ residual is then the nugget, or `Residual(None)` for a model without one.
 import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from warehouse.errors import DataError
-from warehouse.genetics.arrays import Floats, Indices
+from warehouse.genetics.arrays import Flags, Floats, Indices
 from warehouse.stats.linalg.entries import Entries, distinct, sum_by
 from warehouse.stats.mixed.engine.covariances.relationships import Precision, Relationship
 from warehouse.stats.mixed.engine.covariances.structures import Chart, Diagonal, Label, Report
@@ -22,6 +22,7 @@ MAX_PLACES_PER_PLOT = 50
 AXES = ("row_correlation", "col_correlation")
 _BOUND = float(np.arctanh(MAX_CORRELATION))
 _START = 0.5
+_RETRIES = (0.9, 0.5)  # correlations at which a trend without variance may have some
 _MIN_REACH, _MAX_REACH = 0.01, 0.7  # of a step
 
 
@@ -33,7 +34,7 @@ class FieldVariances(Diagonal):
     """
 
     def chart(self, gradient: Floats) -> Chart[Self]:
-        def move(step: Floats) -> Self:
+        def move(step: Floats) -> Any:
             share = (step / self.variances.clip(min=1e-300)).clip(-1, 1)
             bent = np.exp(share) * (1 - share.clip(max=0) ** 4) - 1 - share
             return replace(self, variances=(self.variances * (1 + bent) + step).clip(min=0))
@@ -79,6 +80,7 @@ class Field(Relationship):
         self.n_parameters = int(self._is_used.sum())
         self._values = np.arctanh(_START) * self._is_used
         self._reach, self._last_step = np.full(2 * self.n_groups, _MAX_REACH), np.zeros(2 * self.n_groups)
+        self._n_retries = 0
         self._low, self._high, self._kinds = self._neighbours()
 
     def _neighbours(self) -> tuple[Indices, Indices, Indices]:
@@ -162,7 +164,7 @@ class Field(Relationship):
 
     @property
     def values(self) -> Floats:
-        return self._values.ravel()
+        return np.ravel(self._values)
 
     def _at(self, values: Floats) -> Self:
         moved = copy.copy(self)
@@ -173,13 +175,21 @@ class Field(Relationship):
     def started(self, generator: np.random.Generator | None) -> Self:
         return self._at(generator.uniform(-0.5, 2, len(self.values))) if generator else self
 
+    def retried(self, is_unused: Flags) -> Self | None:
+        is_idle = sum_by(self._group[self._grid], 1.0 * ~is_unused, self.n_groups) == 0
+        if not is_idle.any() or self._n_retries == len(_RETRIES):
+            return None
+        retried = self._at(np.where(is_idle, np.arctanh(_RETRIES[self._n_retries]), self._values))
+        retried._n_retries += 1
+        return retried
+
     def chart(self) -> Chart[Self]:
         """A correlation that swings back and forth gets shorter steps, so it does not hold up the others."""
         values, is_used = self.values, self._is_used.ravel()
         lowest = (-_BOUND - values).clip(min=-self._reach) * is_used
         highest = (_BOUND - values).clip(max=self._reach) * is_used
 
-        def move(step: Floats) -> Self:
+        def move(step: Floats) -> Any:
             moved, is_reversed = self._at(values + step), step * self._last_step < 0
             shorter = np.maximum(np.abs(step), self._reach / 2) / 2
             moved._reach = np.where(is_reversed, shorter, np.maximum(self._reach, 2 * np.abs(step))).clip(

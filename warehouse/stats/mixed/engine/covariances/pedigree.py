@@ -90,7 +90,7 @@ class Pedigree(Relationship):
         # Only the ancestors of these parents carry genes between them.
         is_needed = np.zeros(self.size + 1, np.bool_)
         is_needed[first] = is_needed[second] = True
-        generations = []
+        generations: list[Indices] = []
         for members in self._generations[:n_generations][::-1]:
             generations.insert(0, members[is_needed[members]])
             is_needed[self._parents[:, generations[0]]] = True
@@ -158,6 +158,7 @@ def _cycle(parents: Mapping[str, Sequence[str]]) -> DataError:
     except CycleError as error:
         names = error.args[1]
     return DataError(
-        f"The pedigree makes an accession its own ancestor. Each is a parent of the next: {listing(names, 20)}.",
+        "The pedigree makes an accession its own ancestor. "
+        f"Each is a parent of the next: {listing(names, 20)}.",
         fix="Correct the parents of one of them, and load the pedigree again.",
     )

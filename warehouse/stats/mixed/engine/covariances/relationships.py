@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from warehouse.errors import DataError
-from warehouse.genetics.arrays import Floats, Indices
+from warehouse.genetics.arrays import Flags, Floats, Indices
 from warehouse.stats.linalg import triangular
 from warehouse.stats.linalg.entries import Entries
 from warehouse.stats.mixed.engine.covariances.structures import Chart, Report
@@ -68,6 +68,10 @@ class Relationship(ABC):
 
     def chart(self) -> Chart[Self]:
         return Chart(np.zeros((0, 0)), self.values, self.values, lambda _: self)
+
+    def retried(self, is_unused: Flags) -> Self | None:
+        """Return other values to try for levels whose variance is zero, which the search cannot move."""
+        return None
 
     def precision_slopes(self, weights: Floats, copies: Floats) -> Floats:
         """Return the derivatives of the weighted sum of `precision.entries`, less those of log |K⁻¹|.

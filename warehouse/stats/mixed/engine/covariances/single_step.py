@@ -29,7 +29,7 @@ class SingleStep(Relationship):
         blend: float = BLEND,
         scale: bool = True,
     ) -> None:
-        """`genomic` is G among the levels `genotyped`. With `scale`, it is first put on the pedigree's base."""
+        """`genomic` is G among the levels `genotyped`. With `scale`, it is put on the pedigree's base."""
         check_memory(
             48.0 * len(genotyped) ** 2,
             f"Single-step relationships of {len(genotyped):,} genotyped accessions",

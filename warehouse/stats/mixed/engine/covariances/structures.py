@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
-from typing import Generic, NamedTuple, Self, TypeVar
+from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -136,7 +136,7 @@ class Diagonal(Structure):
         return replace(self, variances=self.variances * factor)
 
     def chart(self, gradient: Floats) -> Chart[Self]:
-        def move(step: Floats) -> Self:
+        def move(step: Floats) -> Any:
             return replace(self, variances=(self.variances + step).clip(min=0))
 
         return Chart(np.eye(self.size), -self.variances, np.full(self.size, np.inf), move)
@@ -220,7 +220,7 @@ class Compound(Structure):
         lowest = np.append(-deviations, (self._lowest - correlation) * self._is_estimated)
         highest = np.append(np.full(size, np.inf), (1 - correlation) * self._is_estimated)
 
-        def move(step: Floats) -> Self:
+        def move(step: Floats) -> Any:
             moved = deviations + step[:-1]
             moved[moved < 1e-6 * self.units] = 0
             nearest = float(np.clip(correlation + step[-1], self._lowest, 1))
@@ -293,7 +293,7 @@ class FactorAnalytic(Structure):
     def chart(self, gradient: Floats) -> Chart[Self]:
         room = np.where(self._held_loadings().ravel(), 0, np.inf)
 
-        def move(step: Floats) -> Self:
+        def move(step: Floats) -> Any:
             loadings = self.loadings + step[self.size :].reshape(self.rank, self.size).T
             return replace(self, specific=(self.specific + step[: self.size]).clip(min=0), loadings=loadings)
 
@@ -305,9 +305,9 @@ class FactorAnalytic(Structure):
         held = np.zeros((self.rank, self.size))
         held[self.n_active :] = 1
         relative = self.loadings.T / np.sqrt(self.matrix.dense.diagonal().clip(min=1e-300))
-        rotations = []
+        rotations: list[Floats] = []
         for first, second in combinations(range(self.n_active), 2):
-            rotation = np.zeros_like(held)
+            rotation: Floats = np.zeros_like(held)
             rotation[first], rotation[second] = relative[second], -relative[first]
             rotations.append(rotation.ravel())
         while rotations:
@@ -374,7 +374,7 @@ class Unstructured(Structure):
         room = np.where(is_diagonal, np.inf, values[large])
         bends = np.where(is_diagonal | is_null[large], 0, 2 * pushes[small] / values[large].clip(min=1e-300))
 
-        def move(step: Floats) -> Self:
+        def move(step: Floats) -> Any:
             triangle = np.eye(self.size)
             triangle[small, large] = np.where(is_diagonal, 1, step / values[large].clip(min=1e-300))
             root = basis @ triangle * np.sqrt((values + step[is_diagonal]).clip(min=0))

@@ -93,10 +93,10 @@ class BalancedWhitener:
         return (tables.reshape(-1, len(self._values)) @ self._vectors).reshape(tables.shape)
 
     def whiten(self, vectors: Floats) -> Floats:
-        return (self._mixer @ self._rotated(vectors) * self._scales).reshape(vectors.shape)
+        return np.reshape(self._mixer @ self._rotated(vectors) * self._scales, vectors.shape)
 
     def transposed(self, vectors: Floats) -> Floats:
-        tables = self._mixer.T @ (vectors.reshape(-1, *self._scales.shape) * self._scales)
+        tables: Floats = self._mixer.T @ (vectors.reshape(-1, *self._scales.shape) * self._scales)
         return (tables.reshape(-1, len(self._values)) @ self._vectors.T).reshape(vectors.shape)[
             :, self._plan.places
         ]

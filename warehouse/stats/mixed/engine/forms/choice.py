@@ -36,7 +36,7 @@ class _Option:
 
 
 def choose_form(model: Model, residuals: Residuals, parameters: Parameters, name: str | None = None) -> Form:
-    """`name` forces the form "sparse", "dense" or "balanced". Otherwise the next is tried if one is refused."""
+    """`name` forces the form "sparse", "dense" or "balanced". Otherwise a refused one is passed over."""
     n_values, n_records = len(parameters.values), len(model.y)
     if n_values > MAX_PARAMETERS:
         problem = f"The mixed model is too large: it has {n_values:,} variance parameters, and the limit is"

@@ -113,7 +113,7 @@ class Equations:
         for placed in self._blocks:
             values, block_steps = placed.block.apply(by_class, factors[placed.left], factors[placed.right])
             steps.append(block_steps)
-            if placed.shares is None:
+            if isinstance(placed.slots, slice) or placed.shares is None:
                 entries[placed.slots] = values
             else:
                 np.add.at(entries, placed.slots, values * placed.shares)

@@ -151,7 +151,7 @@ class SparseSolution:
         return Entries.joined(parts)
 
     def _left_out(self, functions: Functions) -> tuple[Entries, int]:
-        """Return the functions' parts in effects that no record informs, which are standard and independent."""
+        """Return the functions' parts in effects that no record informs. Those have unit variance."""
         parts, start = [], 0
         for index, (term, factor) in enumerate(self._terms[self._equations.n_fixed_terms :]):
             if index in functions.parts and term.count < term.places.size:

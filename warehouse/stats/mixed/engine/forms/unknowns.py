@@ -90,7 +90,7 @@ class Unknowns:
         """Return the effects of all cells, from the unknowns of the whole equations."""
         scaled = np.append(unknowns[self.span], 0.0).take(self.places)
         effects = scaled * factor if factor.shape[1] == 1 else self.dense_factor(factor) @ scaled
-        return (effects if self.features is None else effects @ self.features.T).ravel()
+        return np.ravel(effects if self.features is None else effects @ self.features.T)
 
     def dense_factor(self, factor: Floats) -> Floats:
         dense = np.zeros((len(factor), len(self.places)))
