@@ -32,7 +32,7 @@ from warehouse import StoreError, UsageError, Warehouse
 try:
     Warehouse(sys.argv[1]).backup("disk")
 except UsageError as error:
-    print("top of a disk" in error.message)
+    print(str(Path("disk").resolve()) in error.message)
 wh, filler = Warehouse(shutil.copytree(sys.argv[1], "disk/w")), Path("disk/filler")
 before, free = folder_state(wh.path), shutil.disk_usage("disk").free
 for room in range(0, free, os.path.getsize(wh.path / "warehouse.duckdb") // 2 + 4096):

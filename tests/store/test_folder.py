@@ -34,12 +34,18 @@ EVERY_VIEW = """
 import duckdb, hashlib, json, sys
 client = duckdb.connect(sys.argv[1], read_only=True)
 views = client.execute("select schema_name, view_name from duckdb_views() where not internal").fetchall()
+def plain(value):  # The screening views gather records into lists, in no defined order.
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, list) and value and isinstance(value[0], dict):
+        return sorted(repr(plain(record)) for record in value)
+    return f"{value:.6g}" if isinstance(value, float) else value
 found = {}
 for schema, view in views:
     if (view == "genotype_calls") != (sys.argv[2] == "calls"):
         continue
     rows = client.execute(f"from {schema}.{view}").fetchall()
-    rows = sorted(repr([f"{v:.6g}" if isinstance(v, float) else v for v in row]) for row in rows)
+    rows = sorted(repr(list(map(plain, row))) for row in rows)
     found[f"{schema}.{view}"] = [len(rows), hashlib.sha256(repr(rows).encode()).hexdigest()]
 print(json.dumps(found))
 """
