@@ -10,14 +10,27 @@ import pytest
 
 from tests.store.small import trial
 from tests.support import write
+from warehouse.cli.commands.data import Quiet
 from warehouse.cli.console import Console
 from warehouse.cli.scripts import print_json
 from warehouse.errors import StoreError
 from warehouse.execution.progress import Listener, listening, tracked
+from warehouse.notes import info, warning
 
 
 def parsed(text):
     return json.loads(text, parse_constant=pytest.fail)
+
+
+def test_quiet_ingest_chooses_notes_by_level_and_not_by_text(capsys):
+    quiet = Quiet()
+    quiet.say("Warning lights.csv is unchanged")
+    quiet.report([info("read", "Warning is a column.")], "Loaded a.csv")
+    assert not capsys.readouterr().err
+    quiet.report([info("read", "Read 12 plots."), warning("left_out", "Left out 7 plots.")], "Loaded b.csv")
+    quiet.error("skipped c.csv")
+    printed = capsys.readouterr().err
+    assert all(fact in printed for fact in ("b.csv", "7", "c.csv")) and "12" not in printed
 
 
 def test_commands_print_one_json_value(call, wh, tmp_path):
@@ -28,6 +41,7 @@ def test_commands_print_one_json_value(call, wh, tmp_path):
 
     (loaded,) = said("load", write(tmp_path / "t2.csv", trial("t2", 2, 3, 7)))
     assert loaded["outcome"] == "loaded"
+    assert list(loaded) == ["source", "kind", "outcome", "load_id", "summary"]
     ran = said("run", "blup", "--no-plots")
     assert [own["trait"] for own in ran["results"]] == ["height"]
     assert (ran["summary"][0]["n_plots"], ran["summary"][0]["mean"], ran["views"][0]) == (6, 3, "blups")
