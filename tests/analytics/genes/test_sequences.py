@@ -212,10 +212,12 @@ def test_a_gene_must_be_named_and_known(panel):
 def test_haplotype_means_are_in_trait_units_and_free_of_trial_effects(wh, tmp_path):
     """Carriers miss the best trial, so their raw mean is 1 below the others' although they are 4 above."""
     reference, rng = write_reference(tmp_path, n_chroms=1, n_genes=2), random.Random(1)
-    gene, truth = reference.genes[1], {f"A{number}": 50 + 4 * (number % 2) for number in range(40)}
+    gene, truth = reference.genes[1], {f"A{number}": 50 + 4 * (number % 2) for number in range(200)}
     pos = gene.coding_positions[31]
     ref = reference.sequences[gene.chrom][pos - 1]
-    record = f"{gene.chrom} {pos} v {ref} {'ACGT'.replace(ref, '')[0]} . . . GT " + " ".join(["0/0 1/1"] * 20)
+    record = f"{gene.chrom} {pos} v {ref} {'ACGT'.replace(ref, '')[0]} . . . GT " + " ".join(
+        ["0/0 1/1"] * 100
+    )
     plots = [
         f"{trial},{name},{value + shift + rng.gauss(0, 0.1)}"
         for trial, shift in (("T1", -10), ("T2", 0), ("T3", 10))
@@ -227,4 +229,4 @@ def test_haplotype_means_are_in_trait_units_and_free_of_trial_effects(wh, tmp_pa
     wh.load([vcf, reference.fasta, reference.gff, trials])
     wh.run("sequences", gene="G1_2", trait="hcn", plots=False)
     means = wh.sql("from haplotype_groups order by protein_changes != 'none'")["mean"].to_list()
-    assert means == pytest.approx([50, 54], abs=0.06)  # about four standard errors
+    assert means == pytest.approx([50, 54], abs=0.04)  # 4 SE, and deregression adds 2 / n

@@ -1,5 +1,4 @@
 import base64
-import dataclasses
 import gzip
 import html
 import itertools
@@ -19,11 +18,10 @@ from warehouse import Warehouse
 from warehouse.analytics import CATALOGUE, declaration_of, find_analysis
 from warehouse.analytics.shared.text import Run
 from warehouse.errors import UsageError
-from warehouse.report.html import accessions, figures, loci, opening, rankings, result_tables
+from warehouse.report.html import accessions, figures, loci, opening, page, rankings, result_tables
 from warehouse.report.html.results import Result
 from warehouse.report.html.tables import Table
-from warehouse.report.texts import run_of
-from warehouse.runs.records import title_of
+from warehouse.runs.records import is_outdated, title_of
 from warehouse.runs.runner import Runner
 
 
@@ -57,25 +55,23 @@ def test_results_of_an_earlier_method_are_left_out_and_listed(old_warehouse):
     assert f"{len(outdated)} results" in text.split('class="tiles"')[0].split('id="summary"')[1]
 
 
-def with_new_options(record):
-    run, fields = run_of(record), dataclasses.fields(find_analysis(record["analysis"]).options)
-    return Run(
-        run.trait, run.name, {field.name: field.default for field in fields} | run.options, run.filters
-    )
-
-
 def test_every_kind_of_result_shows_with_tables_and_methods(old_warehouse, monkeypatch):
-    """The old warehouse is the cheapest source of every kind of result, so they are taken as current."""
+    """The old warehouse is the cheapest source of every kind of result, so outdated ones are shown too.
+
+    Their methods cannot be written, because they lack this release's options and columns.
+    """
+    wh, methods = old_warehouse, page._methods
+    outdated = {run["run_id"] for run in wh.sql("from runs").to_dicts() if is_outdated(run)}
     monkeypatch.setattr("warehouse.commands.report.is_outdated", lambda _: False)
-    monkeypatch.setattr("warehouse.commands.report.run_of", with_new_options)
-    wh = old_warehouse
+    monkeypatch.setattr(page, "_methods", lambda c, r: ("", []) if r.run_id in outdated else methods(c, r))
     text = wh.report()[0].read_text()
     for run in wh.sql("from runs where is_current").to_dicts():
         section = CATALOGUE[run["analysis"]]
         within = text.split(f'<section id="{section}">')[1].split("</section>")[0]
         block = html.unescape(within.split(f'id="run-{run["run_id"]}"')[1].split('class="result"')[0])
         assert declaration_of(run["analysis"]).guide.reading in html.unescape(within)
-        assert 'class="table"' in block and re.search(r"Methods and notes</summary>\s*<p>.{40}", block)
+        assert 'class="table"' in block
+        assert run["run_id"] in outdated or re.search(r"Methods and notes</summary>\s*<p>.{40}", block)
         assert all(note in re.sub("</?code>", "`", block) for note in run["notes"])
     assert "plots of this result are left out" in text
     n_outliers = len(wh.sql("from outliers where verdict != 'unreplicated'"))
