@@ -8,8 +8,7 @@ from duckdb import DuckDBPyRelation as Relation
 
 from warehouse.cli.console import Console, say
 from warehouse.errors import UsageError
-from warehouse.export.column_types import NUMBER_TYPE
-from warehouse.export.tables import write_file, write_table
+from warehouse.export.tables import NUMBER_TYPE, write_file, write_sheets
 from warehouse.export.target import check_target, replacing
 from warehouse.loaders.shared.paths import plain_name
 from warehouse.notes import warning
@@ -46,7 +45,7 @@ def write(relation: Relation, form: str, output: Path | None) -> None:
         if is_cut:
             say(f"These are the first {MAX_TABLE_ROWS:,} rows; --format csv gives all.")
     else:
-        write_table(relation, form, sys.stdout.buffer)
+        write_sheets({"query": relation}, form, sys.stdout.buffer)
         sys.stdout.buffer.flush()
 
 

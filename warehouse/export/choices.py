@@ -38,9 +38,7 @@ def one_result(
     if not names:
         raise DataError(f"There is no {kind}.", fix=fix)
     if name is None and len(names) > 1 and "default" not in names:
-        raise DataError(
-            f"A file can hold only one {kind}. Available: {listing(names, 20)}.", fix="Choose with --name."
-        )
+        raise DataError(f"A file holds one {kind}. Found: {listing(names, 20)}.", fix="Choose with --name.")
     name = exact_name(name or (names[0] if len(names) == 1 else "default"), names, kind)
     return frame(connection, f"from {source} where name = {literal(name)}")
 

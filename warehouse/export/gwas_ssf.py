@@ -75,9 +75,7 @@ def write(
         "data_file_md5sum": hashlib.md5(content.getvalue(), usedforsecurity=False).hexdigest(),
     }
     if summary["coding"] != "additive":
-        text = (
-            f"The coding is {summary['coding']}, but readers of GWAS-SSF take beta as an effect per allele."
-        )
+        text = f"The coding is {summary['coding']}, but GWAS-SSF defines beta as an effect per allele."
         notes.append(warning("coding_not_additive", text))
     if dataset["is_oriented"] is False:
         text = "It is not known which allele the dosages count, so beta may have the wrong sign."

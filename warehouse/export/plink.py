@@ -72,11 +72,8 @@ def _diploid(part: Part, names: list[str]) -> Bytes:
     is_called = dosage != MISSING
     if (polyploid := np.argwhere(is_called & (ploidy > 2))).size:
         row, slot = polyploid[0].tolist()
-        variant, fix = (
-            part.variants["variant"][row],
-            "Export a VCF or HapMap, or choose diploid --accessions.",
-        )
-        raise DataError(f"A .bed holds diploid calls, but {names[slot]} is polyploid at {variant}.", fix=fix)
+        problem = f"{names[slot]} is polyploid at {part.variants['variant'][row]}, which a .bed cannot hold."
+        raise DataError(problem, fix="Export a VCF or HapMap, or choose the diploids with --accessions.")
     return np.where(is_called & (ploidy == 1), 2 * dosage, dosage)
 
 

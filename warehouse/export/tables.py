@@ -1,6 +1,7 @@
 """Writes a query's result as CSV, TSV, JSON, Parquet or Excel."""
 
 import codecs
+import itertools
 import re
 import shutil
 import tempfile
@@ -17,36 +18,32 @@ from warehouse.store.catalog import identifier
 BY_ENDING = {".csv": "csv", ".tsv": "tsv", ".json": "json", ".parquet": "parquet", ".xlsx": "xlsx"}
 PIECE_BYTES = 2**22
 FORMULA_START = r"^([=+\-@\t\r])"
+NUMBER_TYPE = re.compile(r"double|float|decimal|u?(integer|(tiny|small|big|huge)int)")
 TEXT_OR_NOT_FINITE = re.compile(rb'("(?:[^"\\]|\\.)*")|-?(?:NaN|Infinity)')
 
 
 def write_file(sheets: Mapping[str, Relation], form: str, output: Path) -> None:
     """Write one table, or several to a workbook. A name that ends in .gz or .bgz is written as BGZF."""
     with replacing(output) as file:
-        if form == "xlsx":
-            from warehouse.export.workbook import write_workbook
-
-            write_workbook(sheets, file)
-            return
-        (relation,) = sheets.values()
         if plain_name(output) == output:
-            write_table(relation, form, file)
+            write_sheets(sheets, form, file)
             return
         from warehouse.export.bgzf import write_text
 
         with tempfile.TemporaryFile() as plain:
-            write_table(relation, form, plain)
+            write_sheets(sheets, form, plain)
             plain.seek(0)
             write_text(output, file, b"", bytes, iter(lambda: plain.read(PIECE_BYTES), b""))
 
 
-def write_table(relation: Relation, form: str, file: BinaryIO) -> None:
+def write_sheets(sheets: Mapping[str, Relation], form: str, file: BinaryIO) -> None:
     """Write through a temporary file, so that a query that fails leaves no partial result."""
     if form == "xlsx":
         from warehouse.export.workbook import write_workbook
 
-        write_workbook({"query": relation}, file)
+        write_workbook(sheets, file)
         return
+    (relation,) = sheets.values()
     with tempfile.TemporaryDirectory(prefix="warehouse-") as scratch:
         path = Path(scratch) / "result"
         if form == "parquet":
@@ -63,7 +60,7 @@ def write_table(relation: Relation, form: str, file: BinaryIO) -> None:
 
 def _write_json(relation: Relation, path: Path) -> None:
     """Write an array of objects. JSON has no NaN or infinity, so those become null."""
-    keys = map(identifier, _distinct(relation.columns))
+    keys = map(identifier, distinct_names(relation.columns, first_suffix=1))  # as DuckDB does in CSV
     fields = ", ".join(f"{key} := #{index}" for index, key in enumerate(keys, 1))
     lines = path.with_suffix(".lines")
     objects = relation.project(f"to_json(struct_pack({fields}))")
@@ -77,14 +74,12 @@ def _write_json(relation: Relation, path: Path) -> None:
         target.write(b"\n]\n")
 
 
-def _distinct(names: list[str]) -> list[str]:
-    """Number repeated names as DuckDB does in CSV and Parquet: a, a_1, a_2."""
+def distinct_names(names: list[str], first_suffix: int, max_stem: int | None = None) -> list[str]:
+    """Add _N to names that repeat an earlier one in any letter case, after `max_stem` characters at most."""
     taken: dict[str, str] = {}
     for name in names:
-        free, number = name, 0
-        while free.lower() in taken:
-            number += 1
-            free = f"{name}_{number}"
+        numbered = (f"{name[:max_stem]}_{number}" for number in itertools.count(first_suffix))
+        free = next(option for option in itertools.chain([name], numbered) if option.lower() not in taken)
         taken[free.lower()] = free
     return list(taken.values())
 

@@ -13,7 +13,7 @@ from duckdb import DuckDBPyRelation as Relation
 from xlsxwriter.exceptions import FileCreateError
 
 from warehouse.errors import DataError
-from warehouse.export.column_types import NUMBER_TYPE
+from warehouse.export.tables import NUMBER_TYPE, distinct_names
 
 MAX_ROWS = 1_048_575  # below the header
 MAX_COLUMNS = 16_384
@@ -46,15 +46,10 @@ def write_workbook(sheets: Mapping[str, Relation], file: BinaryIO) -> None:
 
 def _titles(names: list[str]) -> list[str]:
     """Return distinct sheet names that Excel allows."""
-    taken = {"history": ""}  # Excel keeps this name for itself
-    for name in names:
-        free = allowed = re.sub(r"[\[\]:*?/\\'\x00-\x1f]", "_", name)[:MAX_NAME_CHARACTERS] or "sheet"
-        number = 1
-        while free.lower() in taken:
-            number += 1
-            free = f"{allowed[: MAX_NAME_CHARACTERS - 4]}_{number}"
-        taken[free.lower()] = free
-    return list(taken.values())[1:]
+    allowed = [
+        re.sub(r"[\[\]:*?/\\'\x00-\x1f]", "_", name)[:MAX_NAME_CHARACTERS] or "sheet" for name in names
+    ]
+    return distinct_names(["history", *allowed], 2, MAX_NAME_CHARACTERS - 4)[1:]  # Excel reserves history
 
 
 def _write_sheet(book: Any, title: str, relation: Relation) -> None:

@@ -30,9 +30,7 @@ NON_SAMPLE_COLUMNS = re.compile(
 TEST_RESULTS = {"log2foldchange", "logfc", "pvalue", "padj", "fdr", "qvalue"}
 SUMMARY_ROWS = r"^(__[a-z_]+|N_(unmapped|multimapping|noFeature|ambiguous))$"  # of HTSeq and STAR
 UNIT = re.compile(r"(?i)(?<![a-z])(log2?|vst|rlog|tpm|fpkm|rpkm|cpm)(?![a-z])")
-COLUMNS_FIX = (
-    "Expression needs a column of genes, and either a column per sample or the columns sample and value."
-)
+NEEDED = "Expression needs a column of genes, and a column per sample or the columns sample and value."
 
 
 @dataclass(frozen=True)
@@ -74,7 +72,7 @@ def _open(path: Path, options: AnnotationOptions) -> Table:
             top = _with_corner(list(itertools.islice(lines, HEADER_WITHIN)), score)
             return read_table(path, None, itertools.chain(top, lines), score, fix)
 
-    return open_table(path, options, EXPRESSION_FIELDS, lambda roles: "gene" in roles, COLUMNS_FIX, read)
+    return open_table(path, options, EXPRESSION_FIELDS, lambda roles: "gene" in roles, NEEDED, read)
 
 
 def _with_corner(top: list[str], score: Score) -> list[str]:
@@ -113,7 +111,7 @@ def _wide(table: Table, notes: list[Note]) -> tuple[pl.Series, pl.DataFrame, lis
     skipped = (*roles.values(), *table.options.attribute)
     aside = [name for name in names if NON_SAMPLE_COLUMNS.fullmatch(key(name)) or name in skipped]
     if not (samples := [name for name in names if name not in aside]):
-        raise sheet.error(sheet.header_line, "no column holds a sample", COLUMNS_FIX)
+        raise sheet.error(sheet.header_line, "no column holds a sample", NEEDED)
     if aside:
         notes.append(info("columns_not_read", f"These columns are not samples: {listing(aside, 12)}."))
     genes = _genes(table)

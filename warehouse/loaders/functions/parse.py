@@ -17,9 +17,7 @@ from warehouse.schema.annotation_options import AnnotationOptions
 TEXTS = ("symbol", "description", "best_hit")
 TERMS = ("pfam", "panther", "interpro", "kog", "ec", "ko", "go")
 PHYTOZOME = re.compile(r"#?pacId\t")
-COLUMNS_FIX = (
-    "Functional annotation needs a column of genes, and one such as description, symbol, pfam or go."
-)
+NEEDED = "Functional annotation needs a column of genes, and one such as description, symbol, pfam or go."
 
 
 def read_functions(path: Path, options: AnnotationOptions) -> tuple[pl.DataFrame, list[Note]]:
@@ -33,7 +31,7 @@ def read_functions(path: Path, options: AnnotationOptions) -> tuple[pl.DataFrame
                     return read_table(path, None, _quoted(header, lines), score, fix)
         return read_sheet(path, score, fix, options.sheet)
 
-    table = open_table(path, options, FUNCTION_FIELDS, is_function, COLUMNS_FIX, read)
+    table = open_table(path, options, FUNCTION_FIELDS, is_function, NEEDED, read)
     rows = pl.DataFrame([table.filled("gene"), *map(table.text, TEXTS + TERMS)])
     terms = pl.col(TERMS).str.replace_all("(GO:)+", "GO:").str.extract_all(r"[^,;|\s]+(?: [^,;|\s:\d]+\b)*")
     genes = (
@@ -48,7 +46,7 @@ def read_functions(path: Path, options: AnnotationOptions) -> tuple[pl.DataFrame
     )
     known = genes.filter(pl.any_horizontal(pl.exclude("gene").is_not_null()))
     if known.is_empty():
-        raise InputError(f"{path}: no gene has any annotation.", fix=COLUMNS_FIX)
+        raise InputError(f"{path}: no gene has any annotation.", fix=NEEDED)
     notes = [*table.sheet.notes, *table.unread_note()]
     if len(known) < len(genes):
         text = f"Left out {count(len(genes) - len(known), 'gene')} without any annotation."

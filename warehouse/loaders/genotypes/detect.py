@@ -5,10 +5,23 @@ from collections import Counter
 from pathlib import Path
 
 from warehouse.loaders import Preview
-from warehouse.loaders.genotypes.columns import MAP_COLUMNS, words
 from warehouse.loaders.shared.headers import key
 from warehouse.loaders.shared.paths import plain_name
 
+
+def words(text: str) -> tuple[str, ...]:
+    return tuple(text.split())
+
+
+# Names are as `key` gives them, in order of preference.
+MAP_COLUMNS = {
+    "name": words("customersnpid marker markername markerid markers snp snpid snpname variant rs name id"),
+    "alias": words("interteksnpid facilitymarkername"),
+    "chrom": words("chrom chromosome chr"),
+    "pos": words("pos position bp chrompos posbp positionbp physicalposition"),
+    "ref": words("ref reference refallele referenceallele xallele allelex"),
+    "alt": words("alt alternate altallele alternateallele yallele alleley"),
+}
 MARKER_CORNERS = frozenset(MAP_COLUMNS["name"]) - {"name", "id"}
 SAMPLE_CORNERS = words(
     "taxa taxon sample samples samplename sampleid subjectid accession accessionname germplasmname "
@@ -104,11 +117,8 @@ def _by_cells(rows: list[list[str]]) -> str | None:
         return "kasp"
     if not below:  # a very long header fills the whole preview
         return "matrix" if len(names) > 1000 else None
-    is_named = (
-        keys[0] in MARKER_CORNERS
-        or all(map(MARKER_NAME.fullmatch, names))
-        or all(MARKER_NAME.fullmatch(row[0]) for row in below)
-    )
+    sides = (names, [row[0] for row in below])
+    is_named = keys[0] in MARKER_CORNERS or any(all(map(MARKER_NAME.fullmatch, side)) for side in sides)
     if not is_named and not _may_be_calls(header, cells):
         return None
     kinds = [kind for kind, minimum in MIN_COLUMNS.items() if len(names) >= (1 if is_named else minimum)]

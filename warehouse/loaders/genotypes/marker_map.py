@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from warehouse.errors import InputError, count, listing
 from warehouse.genetics.chromosomes import UNPLACED, without_decimals
-from warehouse.loaders.genotypes.columns import MAP_COLUMNS
+from warehouse.loaders.genotypes.detect import MAP_COLUMNS
 from warehouse.loaders.genotypes.faults import RecordError
 from warehouse.loaders.genotypes.grid import line_error, open_grid
 from warehouse.loaders.genotypes.parse import sites_of
@@ -96,9 +96,7 @@ def read_map(name: str | None) -> dict[str, Marker]:
                 raise grid.ragged(line, len(cells), len(header.cells))
             marker = marker_of(path, line, cells, columns)
             if markers.setdefault(marker.name, marker) != marker:
-                raise grid.error(
-                    line, f"{marker.name} is listed again with other values", "Remove one of its rows."
-                )
+                raise grid.error(line, f"{marker.name} has a second, different row", "Remove one of them.")
             if columns.get("alias", len(cells)) < len(cells):
                 aliases[cells[columns["alias"]]] = marker
     if not markers:
@@ -124,13 +122,9 @@ def describe_absent(path: Path, names: Sequence[str], markers: dict[str, Marker]
 
 def sites(path: Path, markers: Sequence[Marker]) -> dict[str, pa.Array]:
     names, chroms, positions, refs, alts = zip(*markers, strict=True)
+    places = [str(pos if chrom else 0) for chrom, pos in zip(chroms, positions, strict=True)]
+    sequences = [chrom.replace("\t", " ") or UNPLACED for chrom in chroms]
     try:
-        return sites_of(
-            [name.replace("\t", " ") for name in names],
-            [chrom.replace("\t", " ") or UNPLACED for chrom in chroms],
-            [str(pos if chrom else 0) for chrom, pos in zip(chroms, positions, strict=True)],
-            refs,
-            alts,
-        )
+        return sites_of([name.replace("\t", " ") for name in names], sequences, places, refs, alts)
     except RecordError as error:
         raise InputError(f"{path}: at {names[error.row]}, {error.problem}.", fix="Correct them.") from None

@@ -18,6 +18,7 @@ from warehouse.notes import Note
 from warehouse.schema.genotype_options import GenotypeOptions
 
 Progress = Callable[[float], None]
+Texts = Sequence[str]
 MAX_WORKERS = 6  # more gain nothing, as splitting lines holds Python's lock, and each costs memory
 
 
@@ -38,6 +39,9 @@ class Block:
     details: dict[str, pa.Array] = field(default_factory=dict)  # those of `stored.variant_details`
 
 
+Parser = Callable[[Any], Block | None]
+
+
 @dataclass(frozen=True, kw_only=True)
 class GenotypeFile:
     """An open file. `parse` runs on several threads, and turns each of `parts` into a block or None."""
@@ -45,7 +49,7 @@ class GenotypeFile:
     format: str
     samples: list[str]  # all different
     parts: Iterable[Any]
-    parse: Callable[[Any], Block | None] = lambda block: block
+    parse: Parser = lambda block: block
     accessions: list[str] | None = None  # the names before repeats got a suffix, if they differ
     sample_attributes: dict[str, Sequence[str | None]] = field(default_factory=dict)
     assembly: str | None = None
@@ -72,13 +76,7 @@ def workers() -> int:
     return min(cores(), MAX_WORKERS)
 
 
-def sites_of(
-    names: Sequence[str],
-    chroms: Sequence[str],
-    positions: Sequence[str],
-    refs: Sequence[str],
-    alts: Sequence[str],
-) -> dict[str, pa.Array]:
+def sites_of(names: Texts, chroms: Texts, positions: Texts, refs: Texts, alts: Texts) -> dict[str, pa.Array]:
     """Return a block's `sites` from cells written as in a VCF. A bad cell raises `RecordError`."""
     dots = [b"."] * len(names)
     columns = [[cell.encode() for cell in cells] for cells in (chroms, positions, names, refs, alts)]

@@ -214,10 +214,8 @@ def _describe_dataset(
         )
     fields = ", ".join(["GT", *(name.upper() for name in ("dp", "gq", "ds") if tallies[name])])
     text = f"{title}: {count(n_variants, 'variant')}, {count(len(accessions), 'sample')} of "
-    text += (
-        f"{count(len(set(accessions)), 'accession')}; {fields}; ploidy {' and '.join(map(str, ploidies))}."
-    )
-    return info("dataset", text)
+    text += f"{count(len(set(accessions)), 'accession')}; {fields}"
+    return info("dataset", f"{text}; ploidy {' and '.join(map(str, ploidies))}.")
 
 
 def _describe_calls(tallies: Counter[str], opposed_line: int | None) -> list[Note]:

@@ -17,9 +17,7 @@ from warehouse.schema.annotation_options import AnnotationOptions
 MAX_CM = 5_000  # of one linkage group; larger positions are bases
 MAX_MB = 20_000  # of one chromosome; faba bean's longest has over 3,000
 PLINK_COLUMNS = ["chrom", "variant", "cm", "pos"]
-COLUMNS_FIX = (
-    "A genetic map needs columns for the marker, its linkage group or chromosome, and its position in cM."
-)
+NEEDED = "A genetic map needs columns for the marker, its linkage group or chromosome, and its cM."
 
 
 def read_map(path: Path, options: AnnotationOptions) -> tuple[pl.DataFrame, list[Note]]:
@@ -27,9 +25,7 @@ def read_map(path: Path, options: AnnotationOptions) -> tuple[pl.DataFrame, list
     if is_plink_map(path, top_rows(path, options.sheet)):
         table = _plink(path, options)
     else:
-        table = open_table(
-            path, options, MAP_FIELDS, lambda roles: is_map(roles, is_declared=True), COLUMNS_FIX
-        )
+        table = open_table(path, options, MAP_FIELDS, lambda roles: is_map(roles, is_declared=True), NEEDED)
     notes = [*table.sheet.notes, *table.unread_note()]
     if "cm" not in table.roles:
         table.roles["cm"] = table.roles.pop("pos")
@@ -50,7 +46,7 @@ def read_map(path: Path, options: AnnotationOptions) -> tuple[pl.DataFrame, list
     rows = rows.with_columns(variant=unnamed.fill_null(pl.format("{}:{}", "chrom", "pos")))
     placed = rows.drop_nulls(["linkage_group", "cm", "variant"])
     if placed.is_empty() or (placed["cm"] == 0).all():
-        raise InputError(f"{path}: no marker has a genetic position.", fix=COLUMNS_FIX)
+        raise InputError(f"{path}: no marker has a genetic position.", fix=NEEDED)
     if len(placed) < len(rows):
         text = f"Left out {count(len(rows) - len(placed), 'marker')} without a genetic position."
         notes.append(info("markers_without_cm", text))

@@ -1,8 +1,8 @@
 """The loads that make up a dataset, and the check that they are compatible."""
 
-import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from warehouse.errors import DataError
 from warehouse.genetics.alleles import assembly_key
@@ -20,8 +20,7 @@ class Recipe:
     fix_strand: bool = False
 
 
-@dataclass(frozen=True)
-class Part:
+class Part(NamedTuple):
     load_id: int
     label: str  # the batch's file, or the merged dataset's name
     n_samples: int
@@ -44,7 +43,7 @@ def read_part(connection: Connection, load_id: int, recipe: Recipe, excluded: Se
         "from stored.datasets inner join stored.loads using (load_id) "
         f"left join stored.dataset_details using (load_id) where load_id = {load_id}"
     ).fetchall()
-    return dataclasses.replace(Part(*row), excluded=tuple(excluded))
+    return Part(*row)._replace(excluded=tuple(excluded))
 
 
 def check_parts(parts: Sequence[Part]) -> None:

@@ -132,14 +132,7 @@ def merged_sites(members: pl.DataFrame) -> pl.DataFrame:
             pl.col("n_alignments", "failure", "filter").max(),
         )
     )
-    order = {name: place for place, name in enumerate(sorted(sites["chrom"].unique(), key=_chrom_order))}
+    order = sorted(sites["chrom"].unique(), key=lambda c: (natural_key(PREFIX.sub("", c.casefold())), c))
     alleles = pl.col("merged").str.splitn(",", 2).struct.rename_fields(["ref", "alt"]).struct.unnest()
-    return (
-        sites.with_columns(alleles, filter=pl.coalesce("failure", "filter"))
-        .sort(pl.col("chrom").replace_strict(order), "pos", nulls_last=True, maintain_order=True)
-        .drop("merged", "failure")
-    )
-
-
-def _chrom_order(name: str) -> tuple[object, ...]:
-    return natural_key(PREFIX.sub("", name.casefold())), name
+    sites = sites.with_columns(alleles, filter=pl.coalesce("failure", "filter")).drop("merged", "failure")
+    return sites.sort(pl.col("chrom").cast(pl.Enum(order)), "pos", nulls_last=True, maintain_order=True)

@@ -16,7 +16,7 @@ from warehouse.notes import Note, info
 from warehouse.schema.annotation_options import AnnotationOptions
 
 SIFT_CUTOFF = 0.05
-COLUMNS_FIX = (
+NEEDED = (
     "Predictions need a column of scores (sift_score, ddg, or method with score), and chrom, pos, ref and "
     "alt, or a variant's name, or a gene with a substitution such as A123T."
 )
@@ -30,13 +30,13 @@ def read_predictions(path: Path, options: AnnotationOptions) -> tuple[Table, pl.
             return read_table(path, None, bounded_lines(path, file), score, fix)
 
     read = as_text if is_sift_text(path) else None
-    table = open_table(path, options, PREDICTION_FIELDS, is_prediction, COLUMNS_FIX, read)
+    table = open_table(path, options, PREDICTION_FIELDS, is_prediction, NEEDED, read)
     subjects = _subjects(table)
     scores = ["sift", "ddg", "score"] if "method" in table.roles else ["sift", "ddg"]
     judged = pl.concat(_predictions_of(table, subjects, role) for role in scores if role in table.roles)
     rows = judged.filter(pl.col("score").is_not_null() | pl.col("prediction").is_not_null())
     if rows.is_empty():
-        raise InputError(f"{path}: no row has a score or a verdict.", fix=COLUMNS_FIX)
+        raise InputError(f"{path}: no row has a score or a verdict.", fix=NEEDED)
     notes = list(table.sheet.notes)
     if n_empty := len(subjects) - rows["line"].n_unique():
         text = f"Left out {count(n_empty, 'row')} without a score or a verdict."
@@ -64,7 +64,7 @@ def _subjects(table: Table) -> pl.DataFrame:
     has_site = rows.select(pl.all_horizontal(pl.col(SITE).is_not_null())).to_series()
     is_bare = ~has_site & rows["variant"].is_null()
     change = rows["protein_change"]
-    table.refuse(is_bare & change.is_null(), "the row names no variant and no substitution", COLUMNS_FIX)
+    table.refuse(is_bare & change.is_null(), "the row names no variant and no substitution", NEEDED)
     problem, fix = "the substitution {} cannot be read", "Write it as A123T or p.Ala123Thr."
     table.refuse(is_bare & ~change.str.contains(SUBSTITUTION), problem, fix, change)
     is_orphan = is_bare & rows["gene"].is_null() & rows["transcript"].is_null()

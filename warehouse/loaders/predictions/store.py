@@ -20,10 +20,10 @@ def store_file(draft: Draft, load_id: int, path: Path, options: AnnotationOption
     if plain_name(path).suffix.lower() == ".vcf":
         methods, bad_lines = _store_vcf(draft, load_id, path)
         if not methods:
-            problem = (
-                f"it has only predictions {_unreadable(bad_lines)}" if bad_lines else "it has no predictions"
+            problem = f"only predictions {_unreadable(bad_lines)}" if bad_lines else "no predictions"
+            raise InputError(
+                f"{path} has {problem}.", fix="Annotate it with SnpEff (ANN) or SIFT4G (SIFTINFO)."
             )
-            raise InputError(f"{path}: {problem}.", fix="Annotate it with SnpEff (ANN) or SIFT4G (SIFTINFO).")
         notes = _left_out(bad_lines)
     else:
         from warehouse.loaders.predictions.store_table import store_table

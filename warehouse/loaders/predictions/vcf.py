@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import polars as pl
 
@@ -17,10 +17,9 @@ MIN_FIELDS = {"ANN": 11, "SIFTINFO": 13}
 IS_PLACED = (pl.col("chrom") != "") & (pl.col("pos") >= 0) & (pl.col("ref") != "")
 
 
-@dataclass(frozen=True)
-class Batch:
+class Batch(NamedTuple):
     rows: pl.DataFrame
-    bad_lines: list[int]  # of entries that are left out, as they cannot be read
+    bad_lines: list[int]  # of entries that are left out because they cannot be read
 
 
 def read_vcf_predictions(path: Path) -> Iterator[Batch]:

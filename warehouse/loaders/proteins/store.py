@@ -37,7 +37,5 @@ def store_file(draft: Draft, load_id: int, path: Path, options: ReferenceOptions
     sizes = f"{count(len(rows), 'protein')} of {min(lengths):,} to {max(lengths):,} amino acids"
     notes = [info("proteins", f"Protein set {name}: {sizes}.")]
     if broken := rows["sequence"].str.contains("*", literal=True).sum():
-        notes.append(
-            warning("internal_stops", f"There is a stop (*) inside {count(int(broken), 'protein')}.")
-        )
+        notes.append(warning("internal_stops", f"A stop (*) occurs inside {count(int(broken), 'protein')}."))
     return notes + [supersede(draft, number, load_id, "It has the same name.") for number in earlier]

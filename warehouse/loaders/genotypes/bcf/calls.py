@@ -15,9 +15,7 @@ TYPES = {
     kind: np.dtype(name) for kind, name in {0: "i1", 1: "i1", 2: "<i2", 3: "<i4", 5: "<f4", 7: "u1"}.items()
 }
 FLOAT_PADDING = 0x7F800002  # fills up a short vector; the missing value is another NaN
-LAST_SPECIAL = (
-    7  # an integer type's lowest eight values are reserved: the first means missing, the second padding
-)
+LAST_SPECIAL = 7  # the lowest eight values of an integer type are reserved, for missing and padding first
 
 
 class Field(NamedTuple):
@@ -28,7 +26,7 @@ class Field(NamedTuple):
 
 def parse_fields(data: dict[Field, bytes], n_alleles: Integers, n: int) -> Parsed:
     m = len(n_alleles)
-    parsed = Parsed(Calls(np.full((m, n), MISSING, np.uint8), np.zeros(m, np.uint8)), {}, 0)
+    parsed = Parsed(Calls.of_ploidy(np.full((m, n), MISSING, np.uint8), 0))
     sides: dict[str, Any] = {}
     for field, content in data.items():
         values = np.frombuffer(content, TYPES[field.kind]).reshape(m, n, field.length)

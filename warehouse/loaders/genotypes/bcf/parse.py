@@ -51,7 +51,8 @@ class Names:
 def read(path: Path, options: GenotypeOptions, progress: Progress) -> Iterator[GenotypeFile]:
     with closing(read_bytes(path, workers(), progress)) as data:
         text, rest = _header_text(path, data)
-        header, _ = read_header(path, chunks_of(path, _pieces(text)))
+        pieces = (text[start : start + CHUNK_BYTES] for start in range(0, len(text), CHUNK_BYTES))
+        header, _ = read_header(path, chunks_of(path, pieces))
         names = _names(text, not options.ignore_ds)
         parts = _records(path, itertools.chain([rest], data), len(header.samples))
         yield described("bcf", header, options, parts, lambda part: _parse(header, names, *part))
@@ -73,10 +74,6 @@ def _header_text(path: Path, data: Iterator[bytes]) -> tuple[bytes, bytes]:
         if len(held) >= end:
             return bytes(memoryview(held)[start:end]).rstrip(b"\0"), bytes(held[end:])
     raise InputError(f"{path}: the file ends within its header.", fix=COPY_AGAIN)
-
-
-def _pieces(text: bytes) -> Iterator[bytes]:
-    return (text[start : start + CHUNK_BYTES] for start in range(0, len(text), CHUNK_BYTES))
 
 
 def _names(text: bytes, with_ds: bool) -> Names:

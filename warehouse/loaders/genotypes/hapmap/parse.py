@@ -11,7 +11,7 @@ from warehouse.errors import InputError, count
 from warehouse.genetics.chromosomes import without_decimals
 from warehouse.genetics.genome import COMPLEMENT
 from warehouse.loaders.genotypes.faults import CUT_OFF, CUT_OFF_FIX, RecordError
-from warehouse.loaders.genotypes.grid import Line, cells_of
+from warehouse.loaders.genotypes.grid import Line, cells_of, line_error
 from warehouse.loaders.genotypes.hapmap.calls import Coding, parse_calls
 from warehouse.loaders.genotypes.parse import Block, GenotypeFile, Progress, sites_of, workers
 from warehouse.loaders.shared.limits import MAX_LINE_BYTES, check_samples
@@ -88,13 +88,10 @@ def _samples(path: Path, number: int, names: list[str]) -> list[str]:
     while not names[-1]:
         names.pop()
     if len(names) <= FIXED or not all(re.search(x, names[i], re.I) for i, x in LANDMARKS.items()):
-        problem = (
-            f"{path}, line {number}: HapMap has {FIXED} columns about the marker, followed by the samples."
-        )
-        raise InputError(problem, fix=f"The columns must start: {' '.join(COLUMNS)}")
+        problem = f"HapMap has {FIXED} columns about the marker, followed by the samples"
+        raise line_error(path, number, problem, f"The columns must start: {' '.join(COLUMNS)}")
     if "" in names[FIXED:]:
-        column = names.index("", FIXED) + 1
-        raise InputError(f"{path}, line {number}: column {column} has no name.", fix="Name the sample.")
+        raise line_error(path, number, f"column {names.index('', FIXED) + 1} has no name", "Name the sample.")
     return names[FIXED:]
 
 

@@ -1,6 +1,7 @@
 """Opens a matrix of numeric dosages, with markers in its rows or in its columns."""
 
-from collections.abc import Callable, Iterable, Iterator
+import math
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from warehouse.loaders.genotypes.marker_map import (
     UNNAMED_ALLELES,
     UNORIENTED,
     Marker,
+    MarkerMap,
     describe_absent,
     marker_of,
     read_map,
@@ -39,7 +41,7 @@ UNORIENTED_NOTE = warning(
     "<COUNTED>. To name them, give --counted-allele and --ploidy, and a map with ref and alt.",
 )
 # Markers, and their (markers, samples) dosages in thousandths of the allele that the file counts.
-Part = tuple[list[Marker], Words]
+Parts = Iterator[tuple[list[Marker], Words]]
 
 
 @contextmanager
@@ -73,43 +75,31 @@ def _rows(grid: Grid, layout: Layout, options: GenotypeOptions) -> Iterator[tupl
     ploidy = options.ploidy or 2
     coding = options.dosage_coding or ("share" if layout.program == "tassel" else "count")
     low, high = {"count": (0, ploidy), "centred": (-ploidy / 2, ploidy / 2), "share": (0, 1)}[coding]
-    meaning = _thousandths(low, high, ploidy, options.missing)
+    blanks = {*NO_DOSAGES, *map(str.upper, options.missing)}
+
+    def thousandths(text: str) -> int | None:
+        try:
+            value = float(text.replace(",", "."))
+        except ValueError:
+            value = math.nan
+        if text.upper() in blanks or (f"{value:g}" in blanks and not math.isnan(value)):
+            return MISSING_WORD
+        return round((value - low) / (high - low) * ploidy * DS_SCALE) if low <= value <= high else None
 
     def parse(lines: list[Line]) -> tuple[Cells, Words]:
         cells = grid.split(lines, layout.n_labels, layout.columns)
-        return cells, cells.decode(meaning, np.uint16, f"a dosage from {low:g} to {high:g}", CELL_FIX)
+        return cells, cells.decode(thousandths, np.uint16, f"a dosage from {low:g} to {high:g}", CELL_FIX)
 
     return ordered_map(parse, grid.blocks(layout.line), workers())
 
 
-def _thousandths(
-    low: float, high: float, ploidy: int, missing: tuple[str, ...]
-) -> Callable[[str], int | None]:
-    blanks = {*NO_DOSAGES, *map(str.upper, missing)}
-
-    def meaning(text: str) -> int | None:
-        if text.upper() in blanks:
-            return MISSING_WORD
-        try:
-            value = float(text.replace(",", "."))
-        except ValueError:
-            return None
-        if missing and f"{value:g}" in blanks:
-            return MISSING_WORD
-        return round((value - low) / (high - low) * ploidy * DS_SCALE) if low <= value <= high else None
-
-    return meaning
-
-
-def _marker_rows(layout: Layout, rows: Iterable[tuple[Cells, Words]]) -> Iterator[Part]:
+def _marker_rows(layout: Layout, rows: Iterable[tuple[Cells, Words]]) -> Parts:
     for cells, values in rows:
         labelled = zip(cells.numbers, cells.labels, strict=True)
         yield [marker_of(cells.path, line, labels, layout.roles) for line, labels in labelled], values
 
 
-def _transposed(
-    path: Path, layout: Layout, rows: Iterable[tuple[Cells, Words]]
-) -> tuple[list[str], Iterator[Part]]:
+def _transposed(path: Path, layout: Layout, rows: Iterable[tuple[Cells, Words]]) -> tuple[list[str], Parts]:
     samples: list[str] = []
     held = []
     max_rows = MAX_HELD_CALLS // len(layout.columns)
@@ -130,12 +120,7 @@ def _transposed(
 
 
 def _blocks(
-    path: Path,
-    layout: Layout,
-    parts: Iterable[Part],
-    mapped: dict[str, Marker],
-    options: GenotypeOptions,
-    notes: list[Note],
+    path: Path, layout: Layout, parts: Parts, mapped: MarkerMap, options: GenotypeOptions, notes: list[Note]
 ) -> Iterator[Block]:
     ploidy, highest, n_fractional = options.ploidy or 2, 0, 0
     names = []

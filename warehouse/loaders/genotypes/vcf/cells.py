@@ -6,14 +6,13 @@ Any other goes through a dictionary of the distinct spellings, which Python pars
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
-from warehouse.genetics.arrays import AnyIntegers, Bytes, Integers, Words
+from warehouse.genetics.arrays import AnyIntegers, Bytes, Flags, Integers, Words
 from warehouse.genetics.genotypes import DS_SCALE, MAX_PLOIDY, MISSING, MISSING_WORD, Calls
 from warehouse.loaders.genotypes.faults import RecordError
 from warehouse.loaders.genotypes.vcf.columns import Spans
@@ -27,8 +26,8 @@ NO_VALUE = {b"", b".", b"NA"}
 @dataclass(frozen=True)
 class Parsed:
     calls: Calls
-    alleles: dict[int, list[str | None]]  # by row, for multi-allelic records
-    n_half_missing: int
+    alleles: dict[int, list[str | None]] = field(default_factory=dict)  # by row, for multi-allelic records
+    n_half_missing: int = 0
 
 
 def parse_cells(texts: Sequence[bytes], keys: list[bytes], n_alleles: Integers, n: int, ds: bool) -> Parsed:
@@ -39,15 +38,14 @@ def parse_cells(texts: Sequence[bytes], keys: list[bytes], n_alleles: Integers, 
 def parse_spans(texts: Spans, keys: list[bytes], n_alleles: Integers, n: int, ds: bool) -> Parsed:
     cells = _Cells(texts, len(keys), n)
     if b"GT" in keys:
-        dosage, ploidy, ploidies, alleles, n_half = _genotypes(cells, keys.index(b"GT"), n_alleles)
+        parsed = _genotypes(cells, keys.index(b"GT"), n_alleles)
     else:
         cells.field(0)  # checks the number of samples
-        dosage, ploidy = np.full(cells.shape, MISSING, np.uint8), np.zeros(len(n_alleles), np.uint8)
-        ploidies, alleles, n_half = None, {}, 0
+        parsed = Parsed(Calls.of_ploidy(np.full(cells.shape, MISSING, np.uint8), 0))
     dp = _whole_numbers(cells, keys.index(b"DP"), "DP", MISSING_WORD) if b"DP" in keys else None
     gq = _whole_numbers(cells, keys.index(b"GQ"), "GQ", MISSING).astype(np.uint8) if b"GQ" in keys else None
     imputed = _thousandths(cells, keys.index(b"DS")) if ds and b"DS" in keys else None
-    return Parsed(Calls(dosage, ploidy, ploidies, dp, gq, imputed), alleles, n_half)
+    return replace(parsed, calls=replace(parsed.calls, dp=dp, gq=gq, ds=imputed))
 
 
 class _Cells:
@@ -121,8 +119,15 @@ class _Cells:
                 raise self.fault(chosen[np.argmax(indices == index)], str(error).format(shown)) from None
         return results, indices
 
+    def parse_remaining(self, values: Words, done: Flags, index: int, parse: Callable[[bytes], int]) -> Words:
+        """Fill in the values of a field that array arithmetic could not decode."""
+        if (odd := np.flatnonzero(~done)).size:
+            parsed, which = self.parse_distinct(odd, *self.field(index), parse)
+            values[odd] = np.array(parsed, np.uint16)[which]
+        return values.reshape(self.shape)
 
-def _diploid(first: Bytes, between: Bytes, second: Bytes) -> tuple[Bytes, NDArray[np.bool_]]:
+
+def _diploid(first: Bytes, between: Bytes, second: Bytes) -> tuple[Bytes, Flags]:
     """Decode three bytes of GT. Also return where they have the plain form, such as 0/1, 1|1 or ./."""
     is_missing = (first == DOT) & (second == DOT)
     first -= ZERO
@@ -133,15 +138,13 @@ def _diploid(first: Bytes, between: Bytes, second: Bytes) -> tuple[Bytes, NDArra
     return first, is_plain
 
 
-def _genotypes(
-    cells: _Cells, index: int, n_alleles: Integers
-) -> tuple[Bytes, Bytes, Bytes | None, dict[int, list[str | None]], int]:
+def _genotypes(cells: _Cells, index: int, n_alleles: Integers) -> Parsed:
     m, n = cells.shape
     if cells.is_four_bytes_each and (n_alleles == 2).all():
         *call, separator = cells.four_bytes()
         dosage, is_plain = _diploid(*call)
         if is_plain.all() and np.count_nonzero(separator == TAB) == m * (n - 1):
-            return dosage, np.uint8(2) * (dosage.min(axis=1) != MISSING), None, {}, 0
+            return Parsed(Calls.of_ploidy(dosage, 2))
 
     starts, lengths = cells.field(index)
     dosage, is_plain = _diploid(*cells.leading_bytes(starts, 3))
@@ -149,8 +152,7 @@ def _genotypes(
     is_plain.reshape(m, n)[n_alleles != 2] = False
     odd = np.flatnonzero(~is_plain)
     if not odd.size:
-        dosage = dosage.reshape(m, n)
-        return dosage, np.uint8(2) * (dosage.min(axis=1) != MISSING), None, {}, 0
+        return Parsed(Calls.of_ploidy(dosage.reshape(m, n), 2))
 
     spellings, which = cells.parse_distinct(odd, starts, lengths, _parse_gt)
     counts, sizes, highest, is_half, texts = (np.array(c, object) for c in zip(*spellings, strict=True))
@@ -163,7 +165,7 @@ def _genotypes(
     offsets = np.searchsorted(odd, np.array(multiallelic) * n)
     alleles = {row: texts[which[at : at + n]].tolist() for row, at in zip(multiallelic, offsets, strict=True)}
     n_half = int(is_half.astype(bool)[which].sum())
-    return dosage.reshape(m, n), *variant_ploidy(ploidies.reshape(m, n)), alleles, n_half
+    return Parsed(Calls(dosage.reshape(m, n), *variant_ploidy(ploidies.reshape(m, n))), alleles, n_half)
 
 
 def variant_ploidy(ploidies: Bytes) -> tuple[Bytes, Bytes | None]:
@@ -211,7 +213,7 @@ def _whole_numbers(cells: _Cells, index: int, key: str, missing: int) -> Words:
         number = _number(text, key)
         return missing if number is None or number < 0 else int(min(number, missing - 1))
 
-    return _parse_remaining(cells, values, is_plain | is_missing, starts, lengths, parse)
+    return cells.parse_remaining(values, is_plain | is_missing, index, parse)
 
 
 def _thousandths(cells: _Cells, index: int) -> Words:
@@ -234,21 +236,7 @@ def _thousandths(cells: _Cells, index: int) -> Words:
             raise ValueError("DS is {}, which is not a dosage")
         return MISSING_WORD if None in numbers else max(0, round(total * DS_SCALE))
 
-    return _parse_remaining(cells, values, is_plain, starts, lengths, parse)
-
-
-def _parse_remaining(
-    cells: _Cells,
-    values: Words,
-    is_plain: NDArray[np.bool_],
-    starts: Integers,
-    lengths: AnyIntegers,
-    parse: Callable[[bytes], int],
-) -> Words:
-    if (odd := np.flatnonzero(~is_plain)).size:
-        parsed, which = cells.parse_distinct(odd, starts, lengths, parse)
-        values[odd] = np.array(parsed, np.uint16)[which]
-    return values.reshape(cells.shape)
+    return cells.parse_remaining(values, is_plain, index, parse)
 
 
 def _number(text: bytes, key: str) -> float | None:

@@ -2,14 +2,15 @@
 
 import itertools
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from warehouse.loaders.genotypes.parse import Block, GenotypeFile, Progress, workers
+from warehouse.loaders.genotypes.parse import GenotypeFile, Parser, Progress, workers
 from warehouse.loaders.genotypes.vcf.records import parse_records
 from warehouse.loaders.shared.lines import Passage, read_passages
+from warehouse.loaders.shared.repeats import make_distinct
 from warehouse.loaders.shared.vcf_header import Header, read_header
 from warehouse.schema.genotype_options import GenotypeOptions
 
@@ -26,17 +27,11 @@ def read(path: Path, options: GenotypeOptions, progress: Progress) -> Iterator[G
 
 
 def described(
-    form: str,
-    header: Header,
-    options: GenotypeOptions,
-    parts: Iterable[Any],
-    parse: Callable[[Any], Block | None],
+    form: str, header: Header, options: GenotypeOptions, parts: Iterable[Any], parse: Parser
 ) -> GenotypeFile:
     """Return the file that a VCF's or BCF's header describes."""
     samples = names = header.samples
     if header.is_breedbase:
-        from warehouse.loaders.shared.repeats import make_distinct
-
         # Breedbase labels each sample of an accession with the accession's name, or with name|id.
         samples, names = make_distinct(samples), [BREEDBASE_ID.sub("", name) for name in names]
     return GenotypeFile(

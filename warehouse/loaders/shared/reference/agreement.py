@@ -17,9 +17,7 @@ from warehouse.store.reference import NOUNS, Reference, fitting, fitting_dataset
 N_VARIANTS, N_SEGMENTS = 20_000, 500  # checked at most
 MIN_SEGMENT_BASES = 90  # three in four random sequences of this length hold a stop codon
 MAX_BROKEN_SHARE, MAX_OUTSIDE_SHARE, MIN_INFORMATIVE = 0.3, 0.1, 20
-ASSEMBLY_FIX = (
-    "Load files of one assembly. To keep a second, load its files with --assembly NAME, the genome first."
-)
+ASSEMBLY_FIX = "Load files of one assembly. Load a second one with --assembly NAME, its genome first."
 RENAME_FIX = "To rename sequences, load the genome and GFF3 with --chrom-map TABLE."
 
 
