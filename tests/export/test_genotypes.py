@@ -144,7 +144,7 @@ def test_refusals_leave_everything_as_it_was(wh, export, tmp_path):
         ("a.vcf", {"dataset": "coton"}, DataError, "Did you mean 'cotton'"),
         ("a.vcf", {"trait": "x"}, UsageError, "--trait does not apply"),
         ("a.vcf", {"format": "xlsx"}, UsageError, "no format 'xlsx'"),
-        ("a.txt", {}, UsageError, "shows no format"),
+        ("a.txt", {}, UsageError, "--format: vcf"),
         ("a.bed.gz", {}, UsageError, "gzipped"),
         (wh.source, {}, UsageError, "is a source"),
     ]:

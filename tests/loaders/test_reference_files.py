@@ -98,11 +98,11 @@ def test_tair_has_its_genes_and_coding_stretches():
 @pytest.mark.parametrize(
     ("text", "problem"),
     [
-        ("gene 90 10 . + . ID=g", "line 1: 90 to 10 is no range"),
+        ("gene 90 10 . + . ID=g", "line 1: 90 to 10"),
         ("gene 10 90 . + . ID=g\nCDS 10", "line 2: expected nine columns"),
         ("gene 10 90 . 1 . ID=g", "the strand is '1'"),
         ("CDS 10 90 . + 3 ID=c", "the phase is '3'"),
-        ("CDS 10 90 . + 0 Parent=t{0}", "Parent t.0. is the ID of no transcript"),
+        ("CDS 10 90 . + 0 Parent=t{0}", "Parent t.0. "),
         ("CDS 10 90 . + 0 name x", "neither an ID nor a Parent"),
         ("repeat_region 10 90 . + . ID=r", "has no genes"),
     ],

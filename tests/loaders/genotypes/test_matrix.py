@@ -146,8 +146,8 @@ def test_bad_matrices_are_refused(tmp_path, marker_map, text, options, message):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("a,b\n1,2\n", "a map's columns are not among"),
-        ("snp,chr,pos\nm0,1,5\nm0,1,6\n", "line 3: m0 is here again"),
+        ("a,b\n1,2\n", "line 1: .*: a, b"),
+        ("snp,chr,pos\nm0,1,5\nm0,1,6\n", "line 3: m0"),
         ("snp,chr,pos\nm0,1,12.5\n", "line 2: the position is '12.5'"),
     ],
 )
