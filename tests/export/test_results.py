@@ -105,7 +105,7 @@ def test_refusals(export, tmp_path):
         (["blups", "trials"], "a.csv", {}, UsageError, "Only a workbook"),
         (["blups", "gwas"], "a.xlsx", {}, UsageError, "Export one of"),
         ("trials", "a.csv", {"region": "1"}, UsageError, "--region does not apply"),
-        ("gwas", "a.tsv", {}, DataError, "holds one result"),
+        ("gwas", "a.tsv", {}, DataError, "hcn .default., root yield"),
     ]:
         with pytest.raises(error, match=problem):
             export(what, name, **options)

@@ -111,8 +111,8 @@ def test_the_rules_on_missing_calls_apply(wh, tmp_path):
         None,
         2,
     ]
-    assert "1 call (0/0 with DP 0)" in wh.notes.of("calls_set_missing")
-    assert "1 call (half missing" in wh.notes.of("calls_set_missing")
+    assert "1 call" in wh.notes.of("without_reads")
+    assert "1 call" in wh.notes.of("half_missing")
 
 
 def test_whole_dosages_and_reversed_ones(tmp_path):

@@ -66,6 +66,11 @@ def test_shortened_homozygotes_of_a_polyploid_need_the_ploidy(tmp_path):
     assert columns(read(path, ploidy=4)[1], "dosage") == [([4, 0, 1, None],), ([2, 0, 4, None],)]
 
 
+def test_a_position_that_pandas_wrote_with_a_decimal_point(tmp_path):
+    text = hapmap_text(["A/G AA AG GG NN"]).replace("100", "100.0")
+    assert columns(read(write(tmp_path / "a.hmp", text))[1], "pos") == [(100,)]
+
+
 def test_the_minus_strand_repeated_names_and_declared_missing_codes(tmp_path):
     text = hapmap_text(["A/G AA AG GG fail"], "007 7 007 NA", "-").replace("100", "1e+05")
     file, variants = read(write(tmp_path / "a.hmp", text), missing=("fail",))

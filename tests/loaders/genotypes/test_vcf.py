@@ -30,8 +30,8 @@ def test_a_reference_call_without_reads_is_missing_unless_imputed(wh, load):
     notes = load(vcf_text("ABC", records, "GT:DP"))
     assert calls(wh) == [None, None, 2, 0, 1, None]
     assert wh.sql("select call_rate, alt_frequency from variants where variant = 'm1'").row(0) == (1 / 3, 1)
-    assert "2 calls (0/0 with DP 0)" in notes.of("calls_set_missing")
-    assert "1 call (half missing" in notes.of("calls_set_missing")
+    assert "2 calls" in notes.of("without_reads")
+    assert "1 call" in notes.of("half_missing")
     load(vcf_text("ABC", records, "GT:DP", ['##INFO=<ID=DR2,Number=A,Type=Float,Description="">']))
     assert calls(wh) == [0, 0, 2, 0, 1, None]
 
@@ -39,7 +39,7 @@ def test_a_reference_call_without_reads_is_missing_unless_imputed(wh, load):
 def test_an_alt_call_without_an_alt_allele_is_missing(wh, load):
     notes = load(vcf_text("AB", ["1 5 . A . . . . GT 0|0 0|1", ["0|0", "0|1"]]))
     assert calls(wh) == [0, None, 0, 1]
-    assert "1 call (allele 1 where ALT is a dot)" in notes.of("calls_set_missing")
+    assert "1 call" in notes.of("without_alt")
 
 
 def test_breedbase_download(wh, load):

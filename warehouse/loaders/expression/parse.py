@@ -116,7 +116,7 @@ def _wide(table: Table, notes: list[Note]) -> tuple[pl.Series, pl.DataFrame, lis
         notes.append(info("columns_not_read", f"These columns are not samples: {listing(aside, 12)}."))
     genes = _genes(table)
     fix = "Keep one row for each gene; add up the rows of its transcripts."
-    table.refuse(~genes.is_first_distinct(), "the gene {} has a second row", fix, genes)
+    table.sheet.refuse(~genes.is_first_distinct(), "the gene {} has a second row", fix, genes)
     columns = table.numbers(samples, table.options.decimal)
     return genes, pl.DataFrame({str(i): column for i, column in enumerate(columns)}), samples, None
 
@@ -129,10 +129,10 @@ def _long(table: Table, notes: list[Note]) -> tuple[pl.Series, pl.DataFrame, lis
     rows = rows.with_columns(sample=table.filled("sample") if "sample" in table.roles else named)
     is_again = rows.select(~pl.struct("gene", "sample").is_first_distinct()).to_series()
     fix = "Tell replicates apart in a column named sample or rep."
-    table.refuse(is_again, "the gene {} has a second value in one sample", fix, rows["gene"])
+    table.sheet.refuse(is_again, "the gene {} has a second value in one sample", fix, rows["gene"])
     is_moved = rows.select(pl.col("tissue") != pl.first("tissue").over("sample")).to_series()
     fix = "Give each sample its own name."
-    table.refuse(is_moved, "the sample {} is in a second tissue", fix, rows["sample"])
+    table.sheet.refuse(is_moved, "the sample {} is in a second tissue", fix, rows["sample"])
     samples = rows.unique("sample").sort("sample")
     numbers = {name: str(number) for number, name in enumerate(samples["sample"])}
     rows = rows.with_columns(pl.col("sample").replace_strict(numbers))

@@ -24,6 +24,7 @@ from warehouse.store.counts import Basis, BlockCounts, count_block, counting, fi
 from warehouse.store.draft import Draft
 from warehouse.store.sample_pairs import compare_samples
 
+# Why readers store calls as missing, by the name of the tally, which is also the note's code.
 MISSING_REASONS = {
     "without_reads": "0/0 with DP 0",
     "half_missing": "half missing, such as 0/.",
@@ -220,7 +221,7 @@ def _describe_dataset(
 
 def _describe_calls(tallies: Counter[str], opposed_line: int | None) -> list[Note]:
     notes = [
-        info("calls_set_missing", f"Stored {count(tallies[name], 'call')} as missing ({reason}).")
+        info(name, f"Stored {count(tallies[name], 'call')} as missing ({reason}).")
         for name, reason in MISSING_REASONS.items()
         if tallies[name]
     ]

@@ -32,7 +32,9 @@ def read_map(path: Path, options: AnnotationOptions) -> tuple[pl.DataFrame, list
         notes.append(info("position_as_cm", f"The column {table.roles['cm']} is read as centimorgans."))
     cm = table.number("cm")
     fix = "A genetic map needs positions in cM; name their column with --column cm=NAME."
-    table.refuse(cm.abs() > MAX_CM, f"{table.roles['cm']} is {{}}, which is too many centimorgans", fix, cm)
+    table.sheet.refuse(
+        cm.abs() > MAX_CM, f"{table.roles['cm']} is {{}}, which is too many centimorgans", fix, cm
+    )
     pos = table.position("pos") if "pos" in table.roles else _from_megabases(table)
     group = table.text("linkage_group" if "linkage_group" in table.roles else "chrom")
     rows = pl.DataFrame({"line": table.sheet.lines, "linkage_group": group, "cm": cm, "pos": pos})
@@ -56,7 +58,7 @@ def read_map(path: Path, options: AnnotationOptions) -> tuple[pl.DataFrame, list
 
 def _from_megabases(table: Table) -> pl.Series:
     mb, fix = table.number("mb"), "If they are bases, name their column with --column pos=NAME."
-    table.refuse(mb.abs() > MAX_MB, "the position {} is too many megabases", fix, mb)
+    table.sheet.refuse(mb.abs() > MAX_MB, "the position {} is too many megabases", fix, mb)
     return (1e6 * mb).round().cast(pl.Int64)
 
 

@@ -64,13 +64,13 @@ def _subjects(table: Table) -> pl.DataFrame:
     has_site = rows.select(pl.all_horizontal(pl.col(SITE).is_not_null())).to_series()
     is_bare = ~has_site & rows["variant"].is_null()
     change = rows["protein_change"]
-    table.refuse(is_bare & change.is_null(), "the row names no variant and no substitution", NEEDED)
+    table.sheet.refuse(is_bare & change.is_null(), "the row names no variant and no substitution", NEEDED)
     problem, fix = "the substitution {} cannot be read", "Write it as A123T or p.Ala123Thr."
-    table.refuse(is_bare & ~change.str.contains(SUBSTITUTION), problem, fix, change)
+    table.sheet.refuse(is_bare & ~change.str.contains(SUBSTITUTION), problem, fix, change)
     is_orphan = is_bare & rows["gene"].is_null() & rows["transcript"].is_null()
-    table.refuse(is_orphan, "the substitution names no gene", "Add a column `gene` or `transcript`.")
+    table.sheet.refuse(is_orphan, "the substitution names no gene", "Add a column `gene` or `transcript`.")
     problem, fix = "ALT is {}, which is several alleles", "Give each ALT allele its own row."
-    table.refuse(rows["alt"].str.contains(","), problem, fix, rows["alt"])
+    table.sheet.refuse(rows["alt"].str.contains(","), problem, fix, rows["alt"])
     return rows.with_columns(pl.when(~is_bare).then(name).alias(name) for name in SITE)
 
 
@@ -83,7 +83,7 @@ def _predictions_of(table: Table, subjects: pl.DataFrame, role: str) -> pl.DataF
     )
     is_sift, score = pl.col("method") == "sift", pl.col("score")
     is_odd = rows.select(is_sift & ~score.is_between(0, 1)).to_series()
-    table.refuse(is_odd, "the SIFT score {} is not between 0 and 1", "Correct it.", rows["score"])
+    table.sheet.refuse(is_odd, "the SIFT score {} is not between 0 and 1", "Correct it.", rows["score"])
     deleterious, tolerated = pl.lit("deleterious"), pl.lit("tolerated")
     by_score = pl.when(score < SIFT_CUTOFF).then(deleterious).when(score >= 0).then(tolerated)
     stated = sift_verdict(pl.col("prediction")).str.extract(r"^((deleterious|tolerated).*)")

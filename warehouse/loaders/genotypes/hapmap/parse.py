@@ -153,4 +153,4 @@ def _block(lines: list[bytes], n: int, coding: Coding) -> Block:
 def _position(cell: str) -> str:
     if R_POWER.fullmatch(cell) and float(cell).is_integer():
         return str(int(float(cell)))
-    return "." if cell in UNKNOWN else cell
+    return "." if cell in UNKNOWN else without_decimals(cell)

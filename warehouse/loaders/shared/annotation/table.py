@@ -6,7 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
-from warehouse.errors import InputError, UsageError, listing, suggestion
+from warehouse.errors import UsageError, listing, suggestion
 from warehouse.loaders.shared.annotation.headers import Fields, roles_of
 from warehouse.loaders.shared.headers import key
 from warehouse.loaders.shared.table.mapping import new_name, renamed_columns
@@ -18,9 +18,7 @@ from warehouse.schema.annotation_options import AnnotationOptions
 
 TOTALS = "(grand )?totals?|sum|mean|average"
 PLOT_OPTIONS = ("constant", "cumulative", "numeric", "ordinal", "categorical", "date_format", "synonyms")
-NOT_A_NUMBER_FIX = (
-    "Write a bare number, or leave the cell empty. For a code of missing values: --missing CODE"
-)
+POSITION_FIX = "Write a bare number, or leave the cell empty. For a code of missing values: --missing CODE"
 
 
 @dataclass(frozen=True)
@@ -45,7 +43,7 @@ class Table:
 
     def filled(self, role: str) -> pl.Series:
         cells = self.sheet.column(self.roles[role]).alias(role)
-        self.refuse(cells.is_null(), f"{self.roles[role]} is empty", "Fill it in, or remove the row.")
+        self.sheet.refuse(cells.is_null(), f"{self.roles[role]} is empty", "Fill it in, or remove the row.")
         return cells
 
     def number(self, role: str) -> pl.Series:
@@ -66,7 +64,7 @@ class Table:
         numbers = plain.str.replace(",", ".").cast(pl.Float64, strict=False)
         is_whole = (numbers.is_between(0, 2**53) & (numbers == numbers.floor())).fill_null(False)
         problem = f"{self.roles[role]} is {{}}, which is not a whole number of 0 or more"
-        self.refuse(cells.is_not_null() & ~is_whole, problem, NOT_A_NUMBER_FIX, cells)
+        self.sheet.refuse(cells.is_not_null() & ~is_whole, problem, POSITION_FIX, cells)
         return numbers.cast(pl.Int64)
 
     def numbers(self, names: list[str], decimal: str | None) -> list[pl.Series]:
@@ -79,19 +77,8 @@ class Table:
             line=pl.lit(self.sheet.lines).gather(pl.col("index") % n_rows),
         )
         values = pl.repeat(None, len(cells), dtype=pl.Float64, eager=True)
-        try:
-            values.scatter(rows["index"], parse_numbers(self.sheet, rows, decimal))
-        except InputError as error:
-            raise InputError(
-                error.message, fix=NOT_A_NUMBER_FIX if "plot" in error.fix else error.fix
-            ) from None
+        values.scatter(rows["index"], parse_numbers(self.sheet, rows, decimal))
         return [values.slice(index * n_rows, n_rows) for index in range(len(names))]
-
-    def refuse(self, is_bad: pl.Series, problem: str, fix: str, cells: pl.Series | None = None) -> None:
-        """Raise an error for the first bad row, if any. Its cell replaces `{}` in `problem`."""
-        if len(bad := is_bad.fill_null(False).arg_true()):
-            text = problem if cells is None else problem.replace("{}", repr(cells[bad[0]]))
-            raise self.sheet.error(self.sheet.lines[bad[0]], text, fix)
 
 
 def open_table(
@@ -128,7 +115,7 @@ def open_table(
     table = Table(sheet, roles(sheet.cells.columns, chosen), options)
     for names in map(table.text, ("gene", "variant")):
         is_total = names.str.contains(f"(?i)^({TOTALS}):?$")
-        table.refuse(is_total, "the row {} sums up the others", "Remove it.", names)
+        table.sheet.refuse(is_total, "the row {} sums up the others", "Remove it.", names)
     return table
 
 

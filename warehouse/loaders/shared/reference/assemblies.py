@@ -51,10 +51,8 @@ def settle(draft: Draft, load_id: int, path: Path, kind: str, assembly: str | No
 
 def _shared(draft: Draft, table: str, column: str, load_id: int, among: str, test: str = "true") -> list[str]:
     """Return the load's names that are also those of genes or transcripts."""
-    query = (
-        f"select {column} from stored.{table} where load_id = {load_id:d} "
-        f"intersect select {among} from gene_features where {test} and {among} != chrom order by 1"
-    )
+    query = f"select {column} from stored.{table} where load_id = {load_id:d} intersect "
+    query += f"select {among} from gene_features where {test} and {among} != chrom order by 1"
     return [name for (name,) in draft.connection.execute(query).fetchall()]
 
 

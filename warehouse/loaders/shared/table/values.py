@@ -86,7 +86,7 @@ def _numbers(sheet: Sheet, rows: pl.DataFrame, decimal: str | None) -> pl.Series
             first["line"],
             f"{first['trait']} is {first['text']!r}, which is not a number"
             + (f" with the decimal mark {mark!r}" if re.match(LOOKS_NUMERIC, first["text"]) else ""),
-            "Write a bare number, or leave the cell empty if the plot was not measured. If it is a code for "
+            "Write a bare number, or leave the cell empty if there is no measurement. If it is a code for "
             "a missing value, give --missing CODE; if the column is text, --attribute NAME or "
             "--categorical NAME.",
         )
