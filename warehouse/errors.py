@@ -32,6 +32,10 @@ class ClusterError(WarehouseError):
     """The scheduler or a worker cannot do the work."""
 
 
+def line_error(path: object, line: int, problem: str, fix: str) -> InputError:
+    return InputError(f"{path}, line {line}: {problem}.", fix=fix)
+
+
 def listing(names: Iterable[object], limit: int = 5) -> str:
     """Join the first `limit` names with commas, and count the rest."""
     texts = [str(name) for name in names]

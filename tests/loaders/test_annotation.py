@@ -282,7 +282,7 @@ def test_each_kind_is_ingested_replaced_undone_and_vacuumed(new_warehouse):
     predictions = wh.sql("select method, pos, alt from variant_predictions order by 1")
     assert predictions.rows() == [("ddg", 100, "G"), ("snpeff", 100, "G")]
     assert len(wh.status().filter(kind="source")) >= 4
-    with pytest.raises(InputError, match="other.txt: .*'genetic_maps'"):
+    with pytest.raises(InputError, match=r"other.txt: .*'genetic_maps'"):
         wh.load(write(wh.path / "other.txt", "marker,lg,cm\nm1,1,3\n"), label="genetic_maps")
 
 

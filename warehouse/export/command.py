@@ -19,6 +19,7 @@ from warehouse.export.panel import choose_panel
 from warehouse.export.stale import runs_behind, stale_warnings
 from warehouse.export.tables import write_file
 from warehouse.export.target import check_target, replacing
+from warehouse.loaders.shared.conditions import first_column
 from warehouse.loaders.shared.paths import plain_name
 from warehouse.notes import Note, warning
 from warehouse.runs.options import accession_names
@@ -72,7 +73,7 @@ def export(
         job = Job(project, connection, what, output, form, build(ExportOptions, given, "export"), listener)
         if isinstance(accessions, str):
             query = "select distinct run_id from accession_lists where list = ? and run_id is not null"
-            job.warn_if_stale(run_id for (run_id,) in connection.execute(query, [accessions]).fetchall())
+            job.warn_if_stale(first_column(connection, query, accessions))
         content = EXPORTERS.get(subject, _tables)(job)
     listener.report(list(dict.fromkeys(job.notes)), f"Wrote {listing(files)}: {content}.")
     return files
@@ -82,7 +83,7 @@ def _genotypes(job: Job) -> str:
     refuse_others(job.options, "genotypes", *SAMPLE_OPTIONS, "region", "all_variants")
     panel = choose_panel(job.connection, job.project.filters, job.options, job.listener, job.notes)
     query, dataset = "select run_id from imputations where dataset = ?", panel.dataset["dataset"]
-    job.warn_if_stale(run_id for (run_id,) in job.connection.execute(query, [dataset]).fetchall())
+    job.warn_if_stale(first_column(job.connection, query, dataset))
     panel = importlib.import_module(f"warehouse.export.{job.form}").write(panel, job.output)
     samples = count(len(panel.samples), "sample" if job.options.all_samples else "accession")
     return f"{count(len(panel.variants), 'variant')} and {samples} of {dataset}"
@@ -155,7 +156,7 @@ def _alignment(job: Job) -> str:
 def _tables(job: Job) -> str:
     if len(job.what) > 1 and job.form != "xlsx":
         raise UsageError("Only a workbook holds several tables.", fix="Export to .xlsx, or one at a time.")
-    views = [name for (name,) in job.connection.execute("show tables").fetchall()]
+    views = first_column(job.connection, "show tables")
     queries = {}
     for number, item in enumerate(job.what, 1):
         if item in views or len(item.split()) == 1:

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 import polars as pl
 
-from warehouse.errors import InputError
+from warehouse.errors import InputError, line_error
 from warehouse.loaders.shared.limits import MAX_LINE_BYTES, check_empty_lines, past_limit
 from warehouse.loaders.shared.text import bounded_lines, open_text
 
@@ -78,7 +78,7 @@ def refuse(path: Path, bad: pl.DataFrame, problem: str, fix: str) -> None:
     """Raise an error for the first of the `bad` rows, if any. `problem` may name columns in braces."""
     if len(bad):
         row = bad.sort("line").row(0, named=True)
-        raise InputError(f"{path}, line {row['line']}: {problem.format(**row)}.", fix=fix)
+        raise line_error(path, row["line"], problem.format(**row), fix)
 
 
 def _checked(path: Path, lines: pl.DataFrame) -> pl.DataFrame:

@@ -4,6 +4,7 @@ import difflib
 from pathlib import Path
 
 from warehouse.errors import UsageError, listing
+from warehouse.loaders.shared.conditions import first_column
 from warehouse.loaders.shared.paths import dataset_name
 from warehouse.loaders.sources.listing import listed_files, source_name
 from warehouse.notes import Note, info
@@ -29,7 +30,7 @@ def check_join(draft: Draft, path: Path, dataset: str) -> list[Note]:
     source = source_name(draft.root, path)
     entries = [options for name, options in listed_files(read_project(draft.root)) if name == source]
     if all(options.get("dataset") != dataset for options in entries):
-        known = [name for (name,) in draft.connection.execute("select dataset from datasets").fetchall()]
+        known = first_column(draft.connection, "select dataset from datasets")
         start = "To start a new dataset, load its first file without --join."
         if dataset == dataset_name(path):
             choice = f"Choose among {listing(sorted(known), 25)}. " if known else ""

@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from warehouse.errors import InputError
+from warehouse.errors import InputError, line_error
 from warehouse.loaders.shared.delimited import SEPARATORS, detect_separator
 from warehouse.loaders.shared.limits import MAX_LINE_BYTES, past_limit
 from warehouse.loaders.shared.text import (
@@ -138,10 +138,6 @@ class Grid:
             problem = f"column {start + names.index('') + 1} has no name"
             raise self.error(header.number, problem, "Name or remove it.")
         return names
-
-
-def line_error(path: Path, line: int, problem: str, fix: str) -> InputError:
-    return InputError(f"{path}, line {line}: {problem}.", fix=fix)
 
 
 @contextmanager

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from warehouse.errors import InputError, count, listing
+from warehouse.errors import InputError, count, line_error, listing
 from warehouse.genetics.chromosomes import UNPLACED, without_decimals
 from warehouse.loaders.genotypes.detect import MAP_COLUMNS
 from warehouse.loaders.genotypes.faults import RecordError
-from warehouse.loaders.genotypes.grid import line_error, open_grid
+from warehouse.loaders.genotypes.grid import open_grid
 from warehouse.loaders.genotypes.parse import sites_of
 from warehouse.loaders.shared.headers import key
 from warehouse.loaders.shared.paths import plain_name

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from warehouse.errors import InputError, count
+from warehouse.errors import InputError, count, line_error
 from warehouse.execution.parallel import ordered_map
 from warehouse.execution.progress import Listener
 from warehouse.genetics.genotypes import MISSING, MISSING_WORD, byte_planes, pack
@@ -16,6 +16,7 @@ from warehouse.loaders.genotypes.batches import check_join, has_batches
 from warehouse.loaders.genotypes.faults import CUT_OFF, CUT_OFF_FIX, DS_OPPOSED, DS_OPPOSED_FIX
 from warehouse.loaders.genotypes.parse import Block, GenotypeFile, open_genotypes, workers
 from warehouse.loaders.genotypes.sample_names import accessions_of
+from warehouse.loaders.shared.conditions import first_column
 from warehouse.notes import Note, info, warning
 from warehouse.schema.genotype_options import GenotypeOptions
 from warehouse.store import provenance
@@ -91,7 +92,7 @@ def store_dataset(
     if not tally.n_variants:
         raise InputError(f"{path}: no record follows the header.", fix="Export or copy the file again.")
     if tallies["ds_opposes"] > tallies["ds_agrees"]:
-        raise InputError(f"{path}, line {opposed_line}: {DS_OPPOSED}.", fix=DS_OPPOSED_FIX)
+        raise line_error(path, opposed_line or 1, DS_OPPOSED, DS_OPPOSED_FIX)
     if details:
         draft.append("variant_details", pa.concat_tables(details), load_id=load_id)
     _store_samples(draft, load_id, file, accessions)
@@ -139,7 +140,7 @@ def _excluded_slots(draft: Draft, dataset: str | None, samples: list[str]) -> li
     if not draft.manifest.tables.get("exclusions"):
         return []
     query = "select sample from stored.standing_exclusions where dataset = ?"
-    names = {name for (name,) in draft.connection.execute(query, [dataset]).fetchall()}
+    names = set(first_column(draft.connection, query, dataset))
     return [slot for slot, sample in enumerate(samples) if sample in names]
 
 
@@ -160,7 +161,7 @@ def _check_open_gt(path: Path, block: Block, highest_ploidy: int) -> None:
     """Refuse a last 0/1 without a line break in a file where it could be the start of 0/1/1/1."""
     calls = block.calls
     if block.open_gt_line and calls.dosage[-1, -1] != MISSING and calls.call_ploidy[-1, -1] < highest_ploidy:
-        raise InputError(f"{path}, line {block.open_gt_line}: {CUT_OFF}.", fix=CUT_OFF_FIX)
+        raise line_error(path, block.open_gt_line, CUT_OFF, CUT_OFF_FIX)
 
 
 def _packed(block: Block) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import polars as pl
 
-from warehouse.errors import InputError, count, listing
+from warehouse.errors import InputError, count, line_error, listing
 from warehouse.genetics.chromosomes import match_chromosomes
 from warehouse.loaders.map.detect import MAP_FIELDS, is_map, is_plink_map
 from warehouse.loaders.shared.annotation.table import Table, open_table
@@ -67,7 +67,7 @@ def _plink(path: Path, options: AnnotationOptions) -> Table:
     for number, cells in rows.items():
         if len(cells) != len(PLINK_COLUMNS):
             fix = "PLINK's map has four: chromosome, marker, cM and base pairs."
-            raise InputError(f"{path}, line {number}: the row has {count(len(cells), 'cell')}.", fix=fix)
+            raise line_error(path, number, f"the row has {count(len(cells), 'cell')}", fix)
     frame = pl.DataFrame(list(rows.values()), PLINK_COLUMNS, orient="row")
     frame = frame.with_columns(pl.col("chrom").replace("0", None))
     sheet = Sheet(path, 0, "\t", frame, pl.Series("line", list(rows)))

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
-from warehouse.errors import InputError, count
+from warehouse.errors import InputError, count, line_error
 from warehouse.genetics.chromosomes import without_decimals
 from warehouse.genetics.genome import COMPLEMENT
 from warehouse.loaders.genotypes.faults import CUT_OFF, CUT_OFF_FIX, RecordError
-from warehouse.loaders.genotypes.grid import Line, cells_of, line_error
+from warehouse.loaders.genotypes.grid import Line, cells_of
 from warehouse.loaders.genotypes.hapmap.calls import Coding, parse_calls
 from warehouse.loaders.genotypes.parse import Block, GenotypeFile, Progress, sites_of, workers
 from warehouse.loaders.shared.limits import MAX_LINE_BYTES, check_samples

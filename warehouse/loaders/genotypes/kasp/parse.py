@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from warehouse.errors import InputError, count, listing
+from warehouse.errors import InputError, count, line_error, listing
 from warehouse.genetics.genotypes import MAX_PLOIDY, MISSING, Calls
 from warehouse.loaders.genotypes.detect import KASP_CALL, NO_KASP_CALLS
-from warehouse.loaders.genotypes.grid import line_error, open_grid
+from warehouse.loaders.genotypes.grid import open_grid
 from warehouse.loaders.genotypes.kasp.calls import Call, read_results
 from warehouse.loaders.genotypes.marker_map import UNNAMED_ALLELES, Marker, describe_absent, read_map, sites
 from warehouse.loaders.genotypes.parse import Block, GenotypeFile, Progress

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from warehouse.errors import InputError, count, listing
+from warehouse.errors import InputError, count, line_error, listing
 from warehouse.genetics.arrays import Bytes
 from warehouse.genetics.genotypes import MISSING, Calls
 from warehouse.loaders.genotypes.faults import RecordError
@@ -73,7 +73,7 @@ def _rows(path: Path, widths: tuple[int, ...]) -> Iterator[Row]:
                     cells = [cell.strip() for cell in line.split("\t")]
                 if len(cells) not in widths or not all(cells):
                     problem = f"{count(len(line.split()), 'column')} where PLINK has {widths[0]}"
-                    raise InputError(f"{path}, line {number}: there are {problem}.", fix=MISMATCH_FIX)
+                    raise line_error(path, number, f"there are {problem}", MISMATCH_FIX)
             if cells:
                 yield number, cells
 
@@ -168,5 +168,5 @@ def _parse(bim: Path, n: int, rows: list[Row], packed: Bytes) -> Block:
     try:
         sites = sites_of(names, chroms, positions, refs, alts)
     except RecordError as error:
-        raise InputError(f"{bim}, line {rows[error.row][0]}: {error.problem}.", fix=error.fix) from None
+        raise line_error(bim, rows[error.row][0], error.problem, error.fix) from None
     return Block(sites, Calls.of_ploidy(dosage, 2), tallies=tallies)

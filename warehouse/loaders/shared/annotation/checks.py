@@ -6,6 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from warehouse.errors import InputError, listing
+from warehouse.loaders.shared.conditions import first_column
 from warehouse.notes import Note, info, warning
 from warehouse.store.draft import Draft
 
@@ -25,7 +26,7 @@ def describe_genes(draft: Draft, genes: pl.Series) -> list[Note]:
     if not draft.manifest.tables.get("gene_features"):
         return []
     query = "select distinct gene from gene_features order by gene"
-    models = pl.Series([name for (name,) in draft.connection.execute(query).fetchall()], dtype=pl.String)
+    models = pl.Series(first_column(draft.connection, query), dtype=pl.String)
     n_known = genes.str.to_lowercase().is_in(models.str.to_lowercase().implode()).sum()
     if n_known:
         return [info("genes_matched", f"{n_known:,} of them have a gene model.")]

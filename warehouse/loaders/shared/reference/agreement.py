@@ -9,6 +9,7 @@ from warehouse.errors import InputError, count, listing
 from warehouse.genetics.assembly_check import judge, with_fit
 from warehouse.genetics.chromosomes import BIN, match_chromosomes
 from warehouse.genetics.genome import Genome, reverse_complement, translate
+from warehouse.loaders.shared.conditions import first_column
 from warehouse.notes import Note, info, warning
 from warehouse.store.catalog import Connection
 from warehouse.store.inputs import frame
@@ -71,7 +72,7 @@ def _check_dataset(
     sizes = dict(connection.execute(f"select chrom, count(*) from {placed} group by all").fetchall())
     if kind == "genes":
         query = f"select distinct chrom from stored.gene_features where {found[0].test}"
-        chroms = [chrom for (chrom,) in connection.execute(query).fetchall()]
+        chroms = first_column(connection, query)
         return _unmatched(sizes, chroms, noun, "variant", f" of {dataset.name}")
     genome = open_genome(connection, found[0])
     notes = _unmatched(sizes, list(genome.lengths), noun, "variant", f" of {dataset.name}")

@@ -5,6 +5,7 @@ from pathlib import Path
 from warehouse.errors import InputError, listing
 from warehouse.genetics.alleles import assembly_key
 from warehouse.genetics.chromosomes import match_chromosomes
+from warehouse.loaders.shared.conditions import first_column
 from warehouse.loaders.shared.reference.agreement import check_reference
 from warehouse.notes import Note, info, warning
 from warehouse.store.draft import Draft
@@ -53,11 +54,10 @@ def _shared(draft: Draft, table: str, column: str, load_id: int, among: str, tes
     """Return the load's names that are also those of genes or transcripts."""
     query = f"select {column} from stored.{table} where load_id = {load_id:d} intersect "
     query += f"select {among} from gene_features where {test} and {among} != chrom order by 1"
-    return [name for (name,) in draft.connection.execute(query).fetchall()]
+    return first_column(draft.connection, query)
 
 
 def supersede(draft: Draft, earlier: int, load_id: int, reason: str) -> Note:
     draft.append_row("replacements", {"replaced_load_id": earlier, "by_load_id": load_id})
-    query = f"select source from stored.loads where load_id = {earlier:d}"
-    source = draft.connection.execute(query).fetchall()[0][0]
+    (source,) = first_column(draft.connection, "select source from stored.loads where load_id = ?", earlier)
     return warning("load_replaced", f"This file replaces load {earlier}, of {source}. {reason}")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from warehouse.errors import InputError, count, listing
+from warehouse.errors import InputError, count, line_error, listing
 from warehouse.loaders.shared.text import held_lines
 from warehouse.notes import Note, info
 
@@ -29,10 +29,8 @@ def read_chrom_map(name: str | None) -> dict[str, str]:
             continue  # a title or a header
         if len(cells) != 2 or names.setdefault(cells[0], cells[1]) != cells[1]:
             problem = "expected two names" if len(cells) != 2 else f"{cells[0]} has a name already"
-            raise InputError(
-                f"{path}, line {number}: {problem}.",
-                fix="Give a line to each sequence: its name in the file, then the name to use.",
-            )
+            fix = "Give a line to each sequence: its name in the file, then the name to use."
+            raise line_error(path, number, problem, fix)
     return names
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from warehouse.errors import InputError
+from warehouse.errors import InputError, line_error
 from warehouse.loaders.shared.limits import LINE_FIX, MAX_HELD_BYTES, in_units, past_limit
 from warehouse.loaders.shared.lines import filled, read_bytes
 
@@ -33,10 +33,8 @@ def read_fasta(path: Path, alphabet: bytes, noun: str) -> Iterator[Header | byte
         if is_header:
             header = _header(path, line, text)
             if header.name in seen:
-                raise InputError(
-                    f"{path}, line {line}: {header.name} is also the name on line {seen[header.name]}.",
-                    fix="A name ends at the first space. Give each sequence its own.",
-                )
+                problem = f"{header.name} is also the name on line {seen[header.name]}"
+                raise line_error(path, line, problem, "Make the names differ before their first space.")
             seen[header.name] = line
             if len(seen) > MAX_SEQUENCES:
                 raise past_limit(path, "the file", f"{MAX_SEQUENCES:,} sequences", "Leave out the shortest.")
@@ -48,7 +46,7 @@ def read_fasta(path: Path, alphabet: bytes, noun: str) -> Iterator[Header | byte
             if odd or not seen:
                 line += text.count(b"\n", 0, text.upper().find(odd if seen else letters[:1]))
                 problem = f"{repr(odd)[1:]} is not {noun}" if seen else "expected a name that starts with >"
-                raise InputError(f"{path}, line {line}: {problem}.", fix="Check that this is plain FASTA.")
+                raise line_error(path, line, problem, "Check that this is plain FASTA.")
             yield letters
     if not seen:
         raise InputError(f"{path} has no sequences.", fix="Copy or download the file again.")
@@ -83,12 +81,10 @@ def _header(path: Path, line: int, text: bytes) -> Header:
     except UnicodeDecodeError:
         raise InputError(f"{path}, line {line} is not UTF-8 text.", fix="Save it as UTF-8.") from None
     if not words:
-        raise InputError(f"{path}, line {line}: the sequence has no name.", fix="Put one after the >.")
+        raise line_error(path, line, "the sequence has no name", "Put one after the >.")
     return Header(line, words[0], "".join(words[1:]).strip())
 
 
 def empty_sequence_error(path: Path, header: Header) -> InputError:
-    return InputError(
-        f"{path}, line {header.line}: {header.name} has no sequence.",
-        fix="Remove the line or, if the file is cut off, copy it again.",
-    )
+    fix = "Remove the line or, if the file is cut off, copy it again."
+    return line_error(path, header.line, f"{header.name} has no sequence", fix)

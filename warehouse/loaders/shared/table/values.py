@@ -88,7 +88,7 @@ def _numbers(sheet: Sheet, rows: pl.DataFrame, decimal: str | None) -> pl.Series
             + (f" with the decimal mark {mark!r}" if re.match(LOOKS_NUMERIC, first["text"]) else ""),
             "Write a bare number, or leave the cell empty if there is no measurement. If it is a code for "
             "a missing value, give --missing CODE; if the column is text, --attribute NAME or "
-            "--categorical NAME.",
+            "(for a trait) --categorical NAME.",
         )
     if not decimal:
         grouped = fitting.filter(fitting.str.contains(ONE_GROUP) & ~fitting.str.contains(mark, literal=True))
