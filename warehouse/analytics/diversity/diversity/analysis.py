@@ -117,7 +117,7 @@ def _members(
         text = f"The overall indices of {source} include {count(lacking, 'accession')} with no group."
         notes.append(info("ungrouped_included", text))
     if len(small := sizes.filter(pl.col("count") < SMALL_GROUP)["group_name"]):
-        text = f"In groups of under {SMALL_GROUP}, all indices but unbiased_simpson are too low"
+        text = f"In groups of under {SMALL_GROUP}, all indices but unbiased_simpson are biased"
         notes.append(warning("small_groups", f"{text}: {listing(small)}."))
     within = [np.ones(len(rows)), *(rows["group_name"].eq_missing(name) for name in sizes["group_name"])]
     return Members(rows, [None, *sizes["group_name"]], np.column_stack(within))

@@ -44,6 +44,7 @@ def _bars(subfigure: SubFigure, rows: pl.DataFrame) -> None:
     row = subfigure.subplots(1, len(LABELS), sharey=True)
     for axes, (column, label) in zip(row, LABELS.items(), strict=True):
         values = rows[column]
+        axes.set_visible(axes is row[0] or values.count() > 0)
         bars = axes.barh(range(len(rows)), values.fill_null(0), color=colours)
         texts = ["–" if x is None else f"{x:,.0f}" if x >= 1000 else f"{x:#.4g}" for x in values]
         axes.bar_label(bars, texts, size=6, padding=2)

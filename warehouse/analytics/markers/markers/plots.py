@@ -44,7 +44,7 @@ def density(snps: pl.DataFrame, chromosomes: list[str]) -> Figure:
     size = next((size for size in BIN_SIZES if longest <= size * MAX_BINS), BIN_SIZES[-1])
     counts = [np.bincount((pos - 1).clip(min=0) // size) for pos in positions]
     figure = Figure(figsize=(style.PAGE_INCHES, min(1.5 + 0.22 * len(counts), 10)), layout="constrained")
-    axes, scale = figure.subplots(), Normalize(1, max(2, *map(np.max, counts)))
+    axes, scale = figure.subplots(), Normalize(1, np.concatenate(counts).max(initial=2))
     for row, bins in enumerate(counts):
         edges = np.arange(len(bins) + 1) * size / 1e6
         axes.barh(row, edges[-1], 0.7, color="0.9", zorder=0)

@@ -134,8 +134,10 @@ def place_labels(axes: Axes, labels: list[Label], points: Floats) -> None:
         hidden = (np.abs(centres[:, None] - dots) < half + 1.5).all(axis=2).sum(axis=1)
         best = np.where(is_free, reach + 8 * hidden, np.inf).argmin()
         taken = np.vstack([taken, [*centres[best], *half]])
-        spot, end = axes.transData.inverted().transform(np.array([centres[best], at + near[best]]) / scale)
-        axes.text(*spot, text, size=SIZE, color=colour, ha="center", va="center", zorder=5, bbox=BACKING)
+        (tx, ty), end = axes.transData.inverted().transform(
+            np.array([centres[best], at + near[best]]) / scale
+        )
+        axes.text(tx, ty, text, size=SIZE, color=colour, ha="center", va="center", zorder=5, bbox=BACKING)
         if colour == style.BLUE:  # A ring shows which dot the label belongs to.
             axes.plot(x, y, "o", ms=2.8, color=colour, fillstyle="none", mew=0.6, zorder=4)
         if reach[best] > reach[0]:
