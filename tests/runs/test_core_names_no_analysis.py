@@ -21,6 +21,7 @@ HOMONYMS = {
     "commands/exclude.py": {"outliers"},  # the flag
     "execution/parallel.py": {"cluster"},  # of Dask
     "runs/needs.py": {"kasp", "protein", "parents"},  # kinds of data
+    "store/dataset_inputs.py": {"kasp"},  # a file format
     "store/readonly.py": {"select", "describe"},  # SQL keywords
 }
 

@@ -82,8 +82,8 @@ def export(
     try:
         paths = command.export(root, what, output, typed(flags, ExportOptions), console)
     except WarehouseError as error:
-        near = difflib.get_close_matches(what[0].lower(), command.WORK, 1, 0.75)
-        if not near or what[0] in command.WORK:
+        near = difflib.get_close_matches(what[0].lower(), command.EXPORTERS, 1, 0.75)
+        if not near or what[0] in command.EXPORTERS:
             raise
         raise type(error)(error.message, fix=f"Did you mean {near[0]!r}? {error.fix}") from None
     return {"files": [path.resolve() for path in paths]}
