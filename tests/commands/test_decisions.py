@@ -70,7 +70,7 @@ def test_an_exclusion_holds_when_its_trial_is_renamed_and_corrected(wh):
     number = wh.exclude(trial="ayt", trait="HEIGHT", reason="wrong ruler")
     wh.load(write(wh.path / "b.csv", YEARS + "AYT,2021,1,a,3,30\nAYT,2021,2,b,4,40\n"))
     wh.load(write(wh.path / "a.csv", YEARS + "AYT,2020,1,a,1.5,10\nAYT,2020,2,b,2,20\n"))
-    assert "exclusion 1 sets aside 2 values" in wh.notes.text
+    assert "2 values" in wh.notes.of("values_excluded")
     assert heights(wh) == [3, 4, 10, 20, 30, 40]
     assert wh.sql("select distinct trial, reason from excluded_observations").rows() == [
         ("AYT (2020)", "wrong ruler")
@@ -107,7 +107,7 @@ def test_a_query_excludes_exactly_its_rows(wh):
 @pytest.mark.parametrize(
     ("scope", "error", "message"),
     [
-        ({}, UsageError, "Nothing is named"),
+        ({}, UsageError, "--trial"),
         ({"trial": "t1", "reason": " "}, UsageError, "needs a reason"),
         ({"trial": "t2"}, DataError, "no trial 't2'"),
         ({"trial": "t1", "date": "2020-01-01"}, DataError, "Nothing matches"),

@@ -57,7 +57,7 @@ def test_a_renamed_table_is_still_corrected_whole(wh):
 
     rename(wh, "b.csv", "c.csv")
     night(wh, c_csv=trial("t", 1, 5))
-    assert "repeats most of in/b.csv, which is gone" in wh.notes.text
+    assert "in/b.csv" in wh.notes.of("repeats_deleted_file")
 
 
 @pytest.mark.parametrize("settings", [SOURCES, BATCHES])
@@ -89,12 +89,12 @@ def test_excluded_data_that_comes_back_under_another_name_is_followed_or_reporte
     wh.exclude(trial="t", reason="flooded")
     wh.exclude(sample="B", reason="mixed")
     night(wh, a_csv=trial("t", 1, 3), g_vcf=vcf(A="1/1", B="0/1"))
-    assert "and now" not in wh.notes.text
+    assert not wh.notes.of("exclusion_lapsed")
 
     write(wh.path / "warehouse.toml", SOURCES + 'dataset = "z"\n')
     night(wh, a_csv=trial("u", 1, 3))
     assert wh.sql("select trial, count(*) from excluded_observations group by all").rows() == [("u", 2)]
-    assert "exclusion 2 set aside 1 sample, and now none" in wh.notes.text
+    assert all(fact in wh.notes.of("exclusion_lapsed") for fact in ("Exclusion 2", "1 sample", "none"))
 
 
 def test_an_undo_names_the_files_that_depended_on_it(wh):
