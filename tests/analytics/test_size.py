@@ -42,7 +42,7 @@ def test_marker_space_has_the_kinships_results_without_its_limit(tall, monkeypat
         return [tall.sql(f"select * exclude (run_id) from {view} order by all") for view in VIEWS[analysis]]
 
     with monkeypatch.context() as limited:
-        limited.setattr(gwas, "MOST_KINSHIP_ACCESSIONS", 60)
+        limited.setattr(gwas, "MAX_KINSHIP_ACCESSIONS", 60)
         limited.setattr(predict, "MAX_RECORDED", 60)
         limited.setattr(matrices, "MAX_ACCESSIONS", 60)
         found = results()
