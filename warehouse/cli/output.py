@@ -8,7 +8,8 @@ from duckdb import DuckDBPyRelation as Relation
 
 from warehouse.cli.console import Console, say
 from warehouse.errors import UsageError
-from warehouse.export.tables import NUMBER_TYPE, write_file, write_sheets
+from warehouse.export.columns import NUMBER_TYPE
+from warehouse.export.tables import write_file, write_sheets
 from warehouse.export.target import check_target, replacing
 from warehouse.loaders.shared.paths import plain_name
 from warehouse.notes import warning

@@ -1,7 +1,6 @@
 """Writes a query's result as CSV, TSV, JSON, Parquet or Excel."""
 
 import codecs
-import itertools
 import re
 import shutil
 import tempfile
@@ -11,6 +10,7 @@ from typing import BinaryIO
 
 from duckdb import DuckDBPyRelation as Relation
 
+from warehouse.export.columns import distinct_names
 from warehouse.export.target import replacing
 from warehouse.loaders.shared.paths import plain_name
 from warehouse.store.catalog import identifier
@@ -18,7 +18,6 @@ from warehouse.store.catalog import identifier
 BY_ENDING = {".csv": "csv", ".tsv": "tsv", ".json": "json", ".parquet": "parquet", ".xlsx": "xlsx"}
 PIECE_BYTES = 2**22
 FORMULA_START = r"^([=+\-@\t\r])"
-NUMBER_TYPE = re.compile(r"double|float|decimal|u?(integer|(tiny|small|big|huge)int)")
 TEXT_OR_NOT_FINITE = re.compile(rb'("(?:[^"\\]|\\.)*")|-?(?:NaN|Infinity)')
 
 
@@ -72,16 +71,6 @@ def _write_json(relation: Relation, path: Path) -> None:
                 line = TEXT_OR_NOT_FINITE.sub(lambda match: match[1] or b"null", line)
             target.write((b",\n" if index else b"\n") + line.rstrip())
         target.write(b"\n]\n")
-
-
-def distinct_names(names: list[str], first_suffix: int, max_stem: int | None = None) -> list[str]:
-    """Add _N to names that repeat an earlier one in any letter case, after `max_stem` characters at most."""
-    taken: dict[str, str] = {}
-    for name in names:
-        numbered = (f"{name[:max_stem]}_{number}" for number in itertools.count(first_suffix))
-        free = next(option for option in itertools.chain([name], numbered) if option.lower() not in taken)
-        taken[free.lower()] = free
-    return list(taken.values())
 
 
 def _escape_formulas(relation: Relation) -> Relation:

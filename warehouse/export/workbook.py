@@ -13,7 +13,7 @@ from duckdb import DuckDBPyRelation as Relation
 from xlsxwriter.exceptions import FileCreateError
 
 from warehouse.errors import DataError
-from warehouse.export.tables import NUMBER_TYPE, distinct_names
+from warehouse.export.columns import NUMBER_TYPE, distinct_names
 
 MAX_ROWS = 1_048_575  # below the header
 MAX_COLUMNS = 16_384

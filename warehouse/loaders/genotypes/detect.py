@@ -5,23 +5,10 @@ from collections import Counter
 from pathlib import Path
 
 from warehouse.loaders import Preview
+from warehouse.loaders.genotypes.columns import MAP_COLUMNS, words
 from warehouse.loaders.shared.headers import key
 from warehouse.loaders.shared.paths import plain_name
 
-
-def words(text: str) -> tuple[str, ...]:
-    return tuple(text.split())
-
-
-# Names are as `key` gives them, in order of preference.
-MAP_COLUMNS = {
-    "name": words("customersnpid marker markername markerid markers snp snpid snpname variant rs name id"),
-    "alias": words("interteksnpid facilitymarkername"),
-    "chrom": words("chrom chromosome chr"),
-    "pos": words("pos position bp chrompos posbp positionbp physicalposition"),
-    "ref": words("ref reference refallele referenceallele xallele allelex"),
-    "alt": words("alt alternate altallele alternateallele yallele alleley"),
-}
 MARKER_CORNERS = frozenset(MAP_COLUMNS["name"]) - {"name", "id"}
 SAMPLE_CORNERS = words(
     "taxa taxon sample samples samplename sampleid subjectid accession accessionname germplasmname "

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from warehouse.errors import InputError, count, line_error, listing
 from warehouse.genetics.chromosomes import UNPLACED, without_decimals
-from warehouse.loaders.genotypes.detect import MAP_COLUMNS
+from warehouse.loaders.genotypes.columns import MAP_COLUMNS
 from warehouse.loaders.genotypes.faults import RecordError
 from warehouse.loaders.genotypes.grid import open_grid
 from warehouse.loaders.genotypes.parse import sites_of
