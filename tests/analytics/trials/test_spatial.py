@@ -45,9 +45,7 @@ def test_the_fitted_fields_are_mapped(fields):
     assert names == ["height.field-hilly.png", "height.field-single.png"]
 
 
-@pytest.mark.parametrize(
-    ("trial", "message"), [("UNMAPPED", "no rows or columns"), ("hily", "'hily'")]
-)
+@pytest.mark.parametrize(("trial", "message"), [("UNMAPPED", "no rows or columns"), ("hily", "'hily'")])
 def test_a_named_trial_that_cannot_be_fitted_is_an_error(fields, trial, message):
     with pytest.raises(DataError, match=message):
         fields.run("spatial", trial=trial, name="one")
