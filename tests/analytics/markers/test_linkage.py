@@ -131,7 +131,7 @@ def test_no_decay_distance_is_extrapolated(rho, reason):
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [({"region": ["9"]}, "no region"), ({"variant": ["m290"]}, "no place"), ({"map": "x"}, "no genetic map")],
+    [({"region": ["9"]}, "'9'"), ({"variant": ["m290"]}, "m290"), ({"map": "x"}, "no genetic map")],
 )
 def test_what_cannot_be_drawn_is_refused(planted, options, message):
     with pytest.raises(DataError, match=message):
