@@ -103,22 +103,25 @@ def _weigh_trait(small: Record, large: Record, trait: str) -> TraitEvidence:
     # With few values, their spread says more about chance agreement than their repeats do.
     by_spread = 1 / (1 + 2 * (levels[3 * total // 4] - levels[total // 4])) if total else 1.0
 
-    n = n_equal = n_replicated = n_repeated = 0
-    chances, distinct = [], set()
+    n, n_equal, distinct, informative = 0, 0, set(), []
     for accession, found in cells.items():
-        informative = [cell for cell in found if counts[cell[2]] <= max(1, total / 2)]
-        equal = [level for _, value, level in informative if is_among(value, others[accession], step)]
-        n += min(len(informative), len(others[accession]))
+        rare = [cell for cell in found if counts[cell[2]] <= max(1, total / 2)]
+        equal = [level for _, value, level in rare if is_among(value, others[accession], step)]
+        n += min(len(rare), len(others[accession]))
         n_equal += min(len(equal), len(others[accession]))
         distinct.update(equal)
-        for plot_id, _, level in informative:
+        informative.append((accession, rare))
+    if not n or n_equal < MIN_SHARE * n:
+        return TraitEvidence(n, n_equal, len(distinct), 0.0, is_replicated=False, is_continuous=False)
+
+    n_replicated, n_repeated, chances = 0, 0, []
+    for accession, rare in informative:
+        for plot_id, _, level in rare:
             chance = max((counts[level] - 1) / total, by_spread)
             chances.append(1 - (1 - chance) ** len(others[accession]))
-            if replicates := [other for other_id, _, other in found if other_id != plot_id]:
+            if replicates := [other for other_id, _, other in cells[accession] if other_id != plot_id]:
                 n_replicated += 1
                 n_repeated += level in replicates
-    if not n:
-        return TraitEvidence(0, 0, 0, 0.0, is_replicated=False, is_continuous=False)
 
     is_continuous = len(counts) >= MIN_CONTINUOUS_VALUES or 2 * len(counts) > total
     is_replicated = n_replicated >= min(MIN_REPLICATED, n) and 2 * n_replicated >= n
@@ -135,7 +138,7 @@ def _weigh_trait(small: Record, large: Record, trait: str) -> TraitEvidence:
 def _log_ratio(n: int, n_equal: int, chance: float) -> float:
     """Return the binomial log likelihood ratio of the observed share of equal values against chance."""
     share = n_equal / n
-    if share < MIN_SHARE or share <= chance:
+    if share <= chance:
         return 0.0
     unequal = (n - n_equal) * math.log((1 - share) / (1 - chance)) if n_equal < n else 0.0
     return n_equal * math.log(share / chance) + unequal
