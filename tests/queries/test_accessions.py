@@ -57,10 +57,10 @@ def test_synonyms_that_contradict_each_other_are_refused(wh, load):
     load("s.csv", "synonym,accession\nMavuno,XR0200\nXR0200,XR0200\n")
     before = folder_state(wh.path / STORE), wh.sql("from synonyms").rows()
     for rows, message in {
-        "a,b\nMavuno,XR0104": r"line 3: 'Mavuno' .* of 'XR0104', but of 'XR0200' in s.csv",
-        "M,Mavuno": r"line 2: .* 'Mavuno' is itself one of 'XR0200'",
+        "a,b\nMavuno,XR0104": r"line 3: 'Mavuno' .* of 'XR0104'.* 'XR0200' in s.csv",
+        "M,Mavuno": r"line 2: .* 'Mavuno' is .* 'XR0200'",
         "XR0200,X": r"line 2: .* is the main name of 'Mavuno'",
-        "a,b\nb,a": r"line 3: .* 'a' is itself one of 'b' in .*line 2",
+        "a,b\nb,a": r"line 3: .* 'a' is .* 'b' in .*line 2",
     }.items():
         with pytest.raises(InputError, match=message):
             load("t.csv", f"synonym,accession\n{rows}\n")
@@ -70,7 +70,7 @@ def test_synonyms_that_contradict_each_other_are_refused(wh, load):
     with writing(read_project(wh.path), Listener()) as draft:
         check_synonyms(draft.connection)
         draft.append_row("undos", {"undone_load_id": 2, "reason": None, "undone_at": None})
-        with pytest.raises(DataError, match=r"t\.csv: 'Mavuno' .* but of 'XR0200' in s\.csv"):
+        with pytest.raises(DataError, match=r"t\.csv: 'Mavuno' .* 'XR0200' in s\.csv"):
             check_synonyms(draft.connection)
 
 

@@ -166,7 +166,6 @@ def test_levelled_values_find_the_truth_when_a_trait_doubles_between_dates(wh, t
     means = wh.sql("select accession[2:]::int, mean_value from trial_means").to_numpy()
     found = np.corrcoef(truth[means[:, 0].astype(int)], means[:, 1])[0, 1]
     one_complete_date = np.corrcoef(truth, early.reshape(2, -1).mean(axis=0))[0, 1]
-    print("R", found, one_complete_date)
     assert found >= one_complete_date - 0.02  # a quarter of the cells are missing
 
 

@@ -129,7 +129,7 @@ def test_a_file_past_a_limit_is_refused_by_name(tmp_path, monkeypatch, constant,
 @pytest.mark.parametrize("read", [read_names, read_sample_map, read_map, read_chrom_map])
 def test_files_that_options_name_are_measured_first(tmp_path, monkeypatch, read):
     monkeypatch.setattr("warehouse.loaders.shared.text.MAX_HELD_BYTES", 2**20)
-    monkeypatch.setattr("warehouse.loaders.shared.text.BEST_PACKING", 10**6)
+    monkeypatch.setattr("warehouse.loaders.shared.text.MAX_COMPRESSION_RATIO", 10**6)
     with pytest.raises(InputError, match="past the limit of 1 MB unpacked"):
         read(packed(tmp_path / "a.csv.gz", "sample,accession\n", f"a,{'b' * 1000}\n" * 1100))
 

@@ -96,7 +96,7 @@ def test_merged_cells_are_filled_down(book):
         (lambda s, _: s.write("C4", "1,500"), "row 4: .* decimals or thousands"),
         (lambda s, _: s.write("F4", "check this"), "row 4: a cell lies beyond"),
         (lambda s, _: s.write("XFD1048576", 1), "past the limit"),
-        (lambda s, _: s.write("B1", "who"), "sheet 'S', row 1: the column needed"),
+        (lambda s, _: s.write("B1", "who"), "sheet 'S', row 1: .*rep, who, y"),
     ],
 )
 def test_faults_name_sheet_and_row(book, edit, message):
