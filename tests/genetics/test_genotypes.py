@@ -97,6 +97,6 @@ def test_a_few_samples_of_many_are_read_in_pieces_that_join_to_the_same_calls(mo
     samples = pl.DataFrame({"slot": [7, 2]})
     few = Genotypes("d", False, 0, 0, samples, pl.DataFrame(), fetch, n_stored=100)
     whole = vars(few.calls(np.arange(40)))
-    monkeypatch.setattr("warehouse.genetics.genotypes.MOST_DROPPED_CALLS", 1000)
+    monkeypatch.setattr("warehouse.genetics.genotypes.MAX_DROPPED_CALLS", 1000)
     np.testing.assert_equal(vars(few.calls(np.arange(40))), whole)
     assert sizes == [40, 10, 10, 10, 10]
