@@ -120,16 +120,13 @@ def test_jaccard_of_dominant_markers_counts_bands(wh):
 def test_kinships_match_plink_and_rrblup(rice):
     plink = "--vcf r.vcf --bad-freqs --make-rel meanimpute square --export A --out k"
     peer("plink2", *plink.split(), cwd=rice.path)
-    ours = square(rice.run("kinship", metric="standardized", missing_calls="mean", plots=False), "kinship")
+    ours = square(rice.run("kinship", metric="standardized", plots=False), "kinship")
     np.testing.assert_allclose(ours, np.loadtxt(rice.path / "k.rel"), atol=1e-5)
     code = "x <- read.delim(commandArgs(TRUE)[1])[-(1:6)]; cat(A.mat(as.matrix(x) - 1, min.MAF = 0))"
     expected = np.array(r_script("rrBLUP", code, rice.path / "k.raw").split(), float).reshape(40, 40)
-    pairs = rice.run("kinship", missing_calls="mean", plot_format="svg")
+    pairs = rice.run("kinship", plot_format="svg")
     np.testing.assert_allclose(square(pairs, "kinship"), expected, atol=1e-5)
     assert len(pairs) == 40 * 40
-    peer("plink2", *["--vcf", "r.vcf", "--bad-freqs", "--make-rel", "square", "--out", "p"], cwd=rice.path)
-    ours = square(rice.run("kinship", metric="standardized", plots=False), "kinship")
-    np.testing.assert_allclose(ours, np.loadtxt(rice.path / "p.rel"), atol=1e-5)
     assert "(VanRaden 2008)" in rice.explain("kinship", name="vanraden")[0]["methods"]
 
 

@@ -26,12 +26,11 @@ def gapped():
 
 
 @pytest.mark.parametrize("standardized", [False, True])
-def test_missing_calls_do_not_shrink_relationships(gapped, standardized):
-    x = gapped[np.nanstd(gapped, axis=1) > 0]
-    x = x[np.argsort(np.isnan(x[:, 1]))]  # so that some blocks are complete
-    blocks = [(part.astype(np.float32), np.full(len(part), 2, np.uint8)) for part in np.array_split(x, 5)]
-    kinship = relationship_matrix(blocks, standardized=standardized, pairwise=True)
-    np.testing.assert_allclose(kinship[:3, :3], kinship[0, 0], rtol=0.08)
+def test_a_relationship_matrix_with_missing_calls_is_fit_for_mixed_models(gapped, standardized):
+    x = gapped[np.nanstd(gapped, axis=1) > 0][:50].astype(np.float32)
+    x[np.random.default_rng(1).random(x.shape) < 0.2] = np.nan
+    kinship = relationship_matrix([(x, np.full(len(x), 2, np.uint8))], standardized=standardized)
+    assert np.linalg.eigvalsh(kinship).min() > -1e-5
 
 
 def test_missing_calls_move_neither_scores_nor_indices(gapped):

@@ -29,11 +29,8 @@ def summary(tables: Tables) -> str:
 def methods(run: Run, tables: Tables) -> Methods:
     words, reference = SOURCES[run.options["metric"]]
     accessions = count(len(tables("kinship_matrices")), "accession")
-    missing = "missing calls set to the marker's mean"
-    if run.options["missing_calls"] == "rescale":
-        missing = "each pair compared on the markers called in both"
     text = (
         f"{marker_methods(run)} The genomic relationship matrix of {accessions} was computed from {words}, "
-        f"with allele frequencies among these accessions and {missing}."
+        f"with allele frequencies among these accessions and missing calls set to the marker's mean."
     )
     return text, [reference]

@@ -11,7 +11,7 @@ from warehouse.analytics.shared import common
 from warehouse.analytics.shared.distances import trait_table
 from warehouse.analytics.shared.distances.matrices import check_size
 from warehouse.analytics.shared.distances.trait_table import TraitTable, TraitTableOptions
-from warehouse.analytics.shared.genotypes.dosages import Dosages, MissingCallOptions, chosen_genotypes
+from warehouse.analytics.shared.genotypes.dosages import Dosages, chosen_genotypes
 from warehouse.analytics.shared.genotypes.panel import PanelOptions, build_panel, read_genotypes
 from warehouse.analytics.shared.groups import GroupOptions, read_groups, with_groups
 from warehouse.errors import DataError, UsageError, count, listing
@@ -31,7 +31,7 @@ MUCH_MISSING = 0.2
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(MissingCallOptions, GroupOptions, TraitTableOptions, PanelOptions, common.ResultOptions):
+class Options(GroupOptions, TraitTableOptions, PanelOptions, common.ResultOptions):
     name: Annotated[str, "Name of the result. By default genotypes or traits, as --of."] = "default"
     of: Annotated[
         Literal["auto", "genotypes", "traits"], "What to analyse. auto: traits with --trait, else genotypes."
@@ -39,6 +39,11 @@ class Options(MissingCallOptions, GroupOptions, TraitTableOptions, PanelOptions,
     components: Annotated[
         int, "Components to store. For traits, all with an eigenvalue over 1 are kept too.", Between(2, 100)
     ] = 10
+    missing_calls: Annotated[
+        Literal["rescale", "mean"],
+        "rescale corrects for each accession's missing calls. mean gives them the SNP's mean, which draws "
+        "the accession towards 0.",
+    ] = "rescale"
     impute_components: Annotated[
         int, "Components used to impute missing traits; 0 uses the trait's mean.", Between(0)
     ] = 2

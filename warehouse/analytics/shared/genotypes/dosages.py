@@ -1,8 +1,6 @@
 """The genotypes of the chosen accessions, a block of SNPs at a time."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Annotated, Literal
 
 import numpy as np
 import polars as pl
@@ -19,15 +17,6 @@ from warehouse.stats.population.relationship import relationship_matrix
 BLOCK_SNPS = 2048
 FEW_CALLS = 100
 PRESENT = "<PRESENT>"  # the ALT of a dominant marker
-
-
-@dataclass(frozen=True, kw_only=True)
-class MissingCallOptions:
-    missing_calls: Annotated[
-        Literal["rescale", "mean"],
-        "rescale corrects for each accession's missing calls. mean gives them the SNP's mean, which draws "
-        "the accession towards 0.",
-    ] = "rescale"
 
 
 def chosen_genotypes(genotypes: Genotypes, accessions: tuple[str, ...], notes: list[Note]) -> Genotypes:
@@ -69,12 +58,10 @@ class Dosages:
             self.n_missing += missing.sum(axis=0)
         return values, ploidy
 
-    def relationships(
-        self, block_snps: int = BLOCK_SNPS, *, standardized: bool, pairwise: bool = False
-    ) -> Floats:
+    def relationships(self, block_snps: int = BLOCK_SNPS, *, standardized: bool) -> Floats:
         rows = np.arange(len(self._panel.snps))
         blocks = map(self.block, np.array_split(rows, -(-len(rows) // block_snps)))
-        return relationship_matrix(blocks, standardized=standardized, pairwise=pairwise)
+        return relationship_matrix(blocks, standardized=standardized)
 
     def few_calls_notes(self, what: str) -> list[Note]:
         """Warn of accessions that lack most calls and have too few left for a precise result."""
