@@ -16,10 +16,7 @@ KINDS = {
     "kasp": ("from datasets where format = 'kasp'", "No KASP calls are loaded."),
     "traits": ("from traits", "No traits are loaded."),
     "numbers": ("from traits where type <> 'categorical'", "No numeric trait is loaded."),
-    "two traits": (
-        "from traits where type <> 'categorical' offset 1",
-        "At least two numeric traits are required.",
-    ),
+    "two traits": ("from traits where type <> 'categorical' offset 1", "Two numeric traits are required."),
     "plots": (
         "select 1 from plot_values where trial is not null group by trait, accession having count(*) > 1",
         "No replicated plots are loaded.",
