@@ -77,7 +77,7 @@ def test_the_api_returns_figures_of_the_stored_numbers(wh):
     assert [label.get_text() for label in axes.get_yticklabels()] == blups["accession"].to_list()
     ends = np.array(axes.collections[0].get_segments())[..., 0]
     np.testing.assert_allclose(ends.mean(axis=1), blups["adjusted_mean"])
-    np.testing.assert_allclose(np.ptp(ends, axis=1), 2 * 1.959964 * blups["pev"].sqrt())
+    np.testing.assert_allclose(np.ptp(ends, axis=1), 2 * 1.959964 * blups["se"])
     bars = wh.plot("blup height", kind="variances").axes[0].patches
     variances = wh.sql("from variance_components where trait = 'height'")["variance"]
     assert sorted(bar.get_width() for bar in bars) == sorted(variances)

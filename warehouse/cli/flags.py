@@ -4,16 +4,19 @@ import inspect
 import typing
 from collections.abc import Callable
 from inspect import Parameter
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from warehouse.cli.commands import AsJson, Directory
 from warehouse.cli.scripts import print_json
 from warehouse.errors import UsageError
 from warehouse.schema.analysis import NamesOrFile
 from warehouse.schema.options import options_of
-from warehouse.store.project import find_root
+
+DIRECTORY_HELP = "The warehouse. Default: WAREHOUSE_DIR, or this or a parent folder."
+Directory = Annotated[Path | None, typer.Option("-C", "--directory", help=DIRECTORY_HELP)]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
 
 
 def with_flags(command: Callable[..., Any], cls: type | None) -> Callable[..., Any]:
@@ -51,6 +54,8 @@ def with_common_flags(command: Callable[..., Any]) -> Callable[..., Any]:
     def run(
         *, context: typer.Context, as_json: AsJson = False, directory: Directory = None, **flags: Any
     ) -> None:
+        from warehouse.store.project import find_root
+
         common = {"root": find_root(directory or context.obj), "as_json": as_json, "context": context}
         value = command(**flags, **{name: common[name] for name in common.keys() & taken.keys()})
         if as_json and value is not None:

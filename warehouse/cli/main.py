@@ -13,7 +13,8 @@ from typer.core import TyperCommand, TyperGroup
 
 import warehouse
 from warehouse import analytics
-from warehouse.cli.commands import CATALOGUE, Directory, console
+from warehouse.cli.commands import CATALOGUE, console
+from warehouse.cli.flags import Directory, with_common_flags
 from warehouse.errors import UsageError, WarehouseError
 
 PLAIN: dict[str, Any] = {"add_completion": False, "rich_markup_mode": None, "pretty_exceptions_enable": False}
@@ -90,8 +91,6 @@ def _summary_of(analysis: str) -> str:
 
 def _built(name: str, summary: str, function: Callable[..., None]) -> Any:
     """Build a command. Its help is the summary followed by the function's docstring."""
-    from warehouse.cli.flags import with_common_flags
-
     single = typer.Typer(**PLAIN)
     command = with_common_flags(function)
     single.command(name, cls=Command, help=f"{summary}\n\n{inspect.getdoc(function) or ''}")(command)

@@ -37,9 +37,6 @@ CATALOGUE = {
     "backup": ("maintenance", "Make a consistent copy, even during loads and runs."),
     "completion": ("maintenance", "Print a shell script for Tab completion."),
 }
-DIRECTORY_HELP = "The warehouse. Default: WAREHOUSE_DIR, or this or a parent folder."
 SCHEDULER_HELP = "Run scans, SNP pairs and folds on this Dask scheduler."
-Directory = Annotated[Path | None, typer.Option("-C", "--directory", help=DIRECTORY_HELP)]
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help=SCHEDULER_HELP)]
 console = Console()
