@@ -3,7 +3,6 @@
 A function with the parameter `root` also gets the flags -C and --json: see `flags.with_common_flags`.
 """
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
