@@ -35,7 +35,6 @@ from warehouse.store import provenance
 from warehouse.store.catalog import Connection
 from warehouse.store.draft import Draft
 from warehouse.store.inputs import Input, fingerprint_of, frame
-from warehouse.store.migration import parse_note
 from warehouse.store.project import Project
 from warehouse.store.run_inputs import RunInputs
 from warehouse.store.runs import Finished, origin_changes, store_runs
@@ -87,10 +86,6 @@ class Plan:
 
 class OutdatedUpstreamError(Exception):
     """Names an upstream analysis whose stored result is of another revision, and so cannot be read."""
-
-
-def _as_note(note: Note | str) -> Note:
-    return note if isinstance(note, Note) else parse_note(note)
 
 
 class Runner:
@@ -251,7 +246,7 @@ class Runner:
                 notes = list(outcome.notes)
                 if outcome.dataset:
                     notes += self._store_dataset(outcome.dataset, arguments)
-                all_notes = [*plans[trait].notes, *map(_as_note, notes)]
+                all_notes = [*plans[trait].notes, *notes]
                 finished.append(Finished(trait, outcome.tables, all_notes, plans[trait].reads))
         return outcomes | self._store(analysis, options, given, finished) if finished else outcomes
 

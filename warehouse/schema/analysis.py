@@ -108,7 +108,7 @@ class NewDataset:
 @dataclass(frozen=True)
 class Result:
     tables: dict[str, "pl.DataFrame"]
-    notes: Sequence[Note | str]
+    notes: Sequence[Note]
     dataset: NewDataset | None = None
 
 
