@@ -210,7 +210,7 @@ def test_units(read, name, text, unit):
         (read_map, "marker,chrom,cm\nm1,1,x\n", "line 2: cm is 'x', which is not a number"),
         (read_predictions, "gene,mutation,sift\ng1,A1T,5\n", "line 2: the SIFT score 5.0 is not between"),
         (read_predictions, "gene,mutation,ddg\ng1,AA1T,5\n", "line 2: the substitution 'AA1T' cannot"),
-        (read_predictions, "mutation,ddg\nA1T,5\n", "line 2: the substitution is of no gene"),
+        (read_predictions, "mutation,ddg\nA1T,5\n", "line 2: .*gene"),
         (read_functions, "gene,description\n,kinase\n", "line 2: gene is empty"),
         (read_expression, "gene,a,b\ng1,1,2\ng1,3,4\n", "line 3: the gene 'g1' has a second row"),
         (read_expression, "gene,a,b\ng1,1,2\ng2,3,x\n", "line 3: b is 'x', which is not a number"),
@@ -282,7 +282,7 @@ def test_each_kind_is_ingested_replaced_undone_and_vacuumed(new_warehouse):
     predictions = wh.sql("select method, pos, alt from variant_predictions order by 1")
     assert predictions.rows() == [("ddg", 100, "G"), ("snpeff", 100, "G")]
     assert len(wh.status().filter(kind="source")) >= 4
-    with pytest.raises(InputError, match="the name 'genetic_maps' is taken"):
+    with pytest.raises(InputError, match=r"other.txt: .*'genetic_maps'"):
         wh.load(write(wh.path / "other.txt", "marker,lg,cm\nm1,1,3\n"), label="genetic_maps")
 
 

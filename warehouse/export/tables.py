@@ -10,6 +10,7 @@ from typing import BinaryIO
 
 from duckdb import DuckDBPyRelation as Relation
 
+from warehouse.export.columns import distinct_names
 from warehouse.export.target import replacing
 from warehouse.loaders.shared.paths import plain_name
 from warehouse.store.catalog import identifier
@@ -23,30 +24,25 @@ TEXT_OR_NOT_FINITE = re.compile(rb'("(?:[^"\\]|\\.)*")|-?(?:NaN|Infinity)')
 def write_file(sheets: Mapping[str, Relation], form: str, output: Path) -> None:
     """Write one table, or several to a workbook. A name that ends in .gz or .bgz is written as BGZF."""
     with replacing(output) as file:
-        if form == "xlsx":
-            from warehouse.export.workbook import write_workbook
-
-            write_workbook(sheets, file)
-            return
-        (relation,) = sheets.values()
         if plain_name(output) == output:
-            write_table(relation, form, file)
+            write_sheets(sheets, form, file)
             return
         from warehouse.export.bgzf import write_text
 
         with tempfile.TemporaryFile() as plain:
-            write_table(relation, form, plain)
+            write_sheets(sheets, form, plain)
             plain.seek(0)
             write_text(output, file, b"", bytes, iter(lambda: plain.read(PIECE_BYTES), b""))
 
 
-def write_table(relation: Relation, form: str, file: BinaryIO) -> None:
+def write_sheets(sheets: Mapping[str, Relation], form: str, file: BinaryIO) -> None:
     """Write through a temporary file, so that a query that fails leaves no partial result."""
     if form == "xlsx":
         from warehouse.export.workbook import write_workbook
 
-        write_workbook({"query": relation}, file)
+        write_workbook(sheets, file)
         return
+    (relation,) = sheets.values()
     with tempfile.TemporaryDirectory(prefix="warehouse-") as scratch:
         path = Path(scratch) / "result"
         if form == "parquet":
@@ -63,7 +59,7 @@ def write_table(relation: Relation, form: str, file: BinaryIO) -> None:
 
 def _write_json(relation: Relation, path: Path) -> None:
     """Write an array of objects. JSON has no NaN or infinity, so those become null."""
-    keys = map(identifier, _distinct(relation.columns))
+    keys = map(identifier, distinct_names(relation.columns, first_suffix=1))  # as DuckDB does in CSV
     fields = ", ".join(f"{key} := #{index}" for index, key in enumerate(keys, 1))
     lines = path.with_suffix(".lines")
     objects = relation.project(f"to_json(struct_pack({fields}))")
@@ -75,18 +71,6 @@ def _write_json(relation: Relation, path: Path) -> None:
                 line = TEXT_OR_NOT_FINITE.sub(lambda match: match[1] or b"null", line)
             target.write((b",\n" if index else b"\n") + line.rstrip())
         target.write(b"\n]\n")
-
-
-def _distinct(names: list[str]) -> list[str]:
-    """Number repeated names as DuckDB does in CSV and Parquet: a, a_1, a_2."""
-    taken: dict[str, str] = {}
-    for name in names:
-        free, number = name, 0
-        while free.lower() in taken:
-            number += 1
-            free = f"{name}_{number}"
-        taken[free.lower()] = free
-    return list(taken.values())
 
 
 def _escape_formulas(relation: Relation) -> Relation:

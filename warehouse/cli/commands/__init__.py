@@ -3,7 +3,6 @@
 A function with the parameter `root` also gets the flags -C and --json: see `flags.with_common_flags`.
 """
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -37,14 +36,6 @@ CATALOGUE = {
     "backup": ("maintenance", "Make a consistent copy, even during loads and runs."),
     "completion": ("maintenance", "Print a shell script for Tab completion."),
 }
-Directory = Annotated[
-    Path | None,
-    typer.Option(
-        "-C", "--directory", help="The warehouse. Default: WAREHOUSE_DIR, or this or a parent folder."
-    ),
-]
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
-Scheduler = Annotated[
-    str | None, typer.Option(metavar="ADDRESS", help="Run scans, SNP pairs and folds on this Dask scheduler.")
-]
+SCHEDULER_HELP = "Run scans, SNP pairs and folds on this Dask scheduler."
+Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help=SCHEDULER_HELP)]
 console = Console()

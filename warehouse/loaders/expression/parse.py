@@ -30,9 +30,7 @@ NON_SAMPLE_COLUMNS = re.compile(
 TEST_RESULTS = {"log2foldchange", "logfc", "pvalue", "padj", "fdr", "qvalue"}
 SUMMARY_ROWS = r"^(__[a-z_]+|N_(unmapped|multimapping|noFeature|ambiguous))$"  # of HTSeq and STAR
 UNIT = re.compile(r"(?i)(?<![a-z])(log2?|vst|rlog|tpm|fpkm|rpkm|cpm)(?![a-z])")
-COLUMNS_FIX = (
-    "Expression needs a column of genes, and either a column per sample or the columns sample and value."
-)
+NEEDED = "Expression needs a column of genes, and a column per sample or the columns sample and value."
 
 
 @dataclass(frozen=True)
@@ -74,7 +72,7 @@ def _open(path: Path, options: AnnotationOptions) -> Table:
             top = _with_corner(list(itertools.islice(lines, HEADER_WITHIN)), score)
             return read_table(path, None, itertools.chain(top, lines), score, fix)
 
-    return open_table(path, options, EXPRESSION_FIELDS, lambda roles: "gene" in roles, COLUMNS_FIX, read)
+    return open_table(path, options, EXPRESSION_FIELDS, lambda roles: "gene" in roles, NEEDED, read)
 
 
 def _with_corner(top: list[str], score: Score) -> list[str]:
@@ -113,12 +111,12 @@ def _wide(table: Table, notes: list[Note]) -> tuple[pl.Series, pl.DataFrame, lis
     skipped = (*roles.values(), *table.options.attribute)
     aside = [name for name in names if NON_SAMPLE_COLUMNS.fullmatch(key(name)) or name in skipped]
     if not (samples := [name for name in names if name not in aside]):
-        raise sheet.error(sheet.header_line, "no column holds a sample", COLUMNS_FIX)
+        raise sheet.error(sheet.header_line, "no column holds a sample", NEEDED)
     if aside:
         notes.append(info("columns_not_read", f"These columns are not samples: {listing(aside, 12)}."))
     genes = _genes(table)
     fix = "Keep one row for each gene; add up the rows of its transcripts."
-    table.refuse(~genes.is_first_distinct(), "the gene {} has a second row", fix, genes)
+    table.sheet.refuse(~genes.is_first_distinct(), "the gene {} has a second row", fix, genes)
     columns = table.numbers(samples, table.options.decimal)
     return genes, pl.DataFrame({str(i): column for i, column in enumerate(columns)}), samples, None
 
@@ -131,10 +129,10 @@ def _long(table: Table, notes: list[Note]) -> tuple[pl.Series, pl.DataFrame, lis
     rows = rows.with_columns(sample=table.filled("sample") if "sample" in table.roles else named)
     is_again = rows.select(~pl.struct("gene", "sample").is_first_distinct()).to_series()
     fix = "Tell replicates apart in a column named sample or rep."
-    table.refuse(is_again, "the gene {} has a second value in one sample", fix, rows["gene"])
+    table.sheet.refuse(is_again, "the gene {} has a second value in one sample", fix, rows["gene"])
     is_moved = rows.select(pl.col("tissue") != pl.first("tissue").over("sample")).to_series()
     fix = "Give each sample its own name."
-    table.refuse(is_moved, "the sample {} is in a second tissue", fix, rows["sample"])
+    table.sheet.refuse(is_moved, "the sample {} is in a second tissue", fix, rows["sample"])
     samples = rows.unique("sample").sort("sample")
     numbers = {name: str(number) for number, name in enumerate(samples["sample"])}
     rows = rows.with_columns(pl.col("sample").replace_strict(numbers))

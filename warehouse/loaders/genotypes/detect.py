@@ -104,11 +104,8 @@ def _by_cells(rows: list[list[str]]) -> str | None:
         return "kasp"
     if not below:  # a very long header fills the whole preview
         return "matrix" if len(names) > 1000 else None
-    is_named = (
-        keys[0] in MARKER_CORNERS
-        or all(map(MARKER_NAME.fullmatch, names))
-        or all(MARKER_NAME.fullmatch(row[0]) for row in below)
-    )
+    sides = (names, [row[0] for row in below])
+    is_named = keys[0] in MARKER_CORNERS or any(all(map(MARKER_NAME.fullmatch, side)) for side in sides)
     if not is_named and not _may_be_calls(header, cells):
         return None
     kinds = [kind for kind, minimum in MIN_COLUMNS.items() if len(names) >= (1 if is_named else minimum)]

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import polars as pl
 
-from warehouse.errors import InputError, count, listing
+from warehouse.errors import InputError, count, line_error, listing
 from warehouse.genetics.chromosomes import match_chromosomes
 from warehouse.loaders.map.detect import MAP_FIELDS, is_map, is_plink_map
 from warehouse.loaders.shared.annotation.table import Table, open_table
@@ -17,9 +17,7 @@ from warehouse.schema.annotation_options import AnnotationOptions
 MAX_CM = 5_000  # of one linkage group; larger positions are bases
 MAX_MB = 20_000  # of one chromosome; faba bean's longest has over 3,000
 PLINK_COLUMNS = ["chrom", "variant", "cm", "pos"]
-COLUMNS_FIX = (
-    "A genetic map needs columns for the marker, its linkage group or chromosome, and its position in cM."
-)
+NEEDED = "A genetic map needs columns for the marker, its linkage group or chromosome, and its cM."
 
 
 def read_map(path: Path, options: AnnotationOptions) -> tuple[pl.DataFrame, list[Note]]:
@@ -27,16 +25,16 @@ def read_map(path: Path, options: AnnotationOptions) -> tuple[pl.DataFrame, list
     if is_plink_map(path, top_rows(path, options.sheet)):
         table = _plink(path, options)
     else:
-        table = open_table(
-            path, options, MAP_FIELDS, lambda roles: is_map(roles, is_declared=True), COLUMNS_FIX
-        )
+        table = open_table(path, options, MAP_FIELDS, lambda roles: is_map(roles, is_declared=True), NEEDED)
     notes = [*table.sheet.notes, *table.unread_note()]
     if "cm" not in table.roles:
         table.roles["cm"] = table.roles.pop("pos")
         notes.append(info("position_as_cm", f"The column {table.roles['cm']} is read as centimorgans."))
     cm = table.number("cm")
     fix = "A genetic map needs positions in cM; name their column with --column cm=NAME."
-    table.refuse(cm.abs() > MAX_CM, f"{table.roles['cm']} is {{}}, which is too many centimorgans", fix, cm)
+    table.sheet.refuse(
+        cm.abs() > MAX_CM, f"{table.roles['cm']} is {{}}, which is too many centimorgans", fix, cm
+    )
     pos = table.position("pos") if "pos" in table.roles else _from_megabases(table)
     group = table.text("linkage_group" if "linkage_group" in table.roles else "chrom")
     rows = pl.DataFrame({"line": table.sheet.lines, "linkage_group": group, "cm": cm, "pos": pos})
@@ -50,7 +48,7 @@ def read_map(path: Path, options: AnnotationOptions) -> tuple[pl.DataFrame, list
     rows = rows.with_columns(variant=unnamed.fill_null(pl.format("{}:{}", "chrom", "pos")))
     placed = rows.drop_nulls(["linkage_group", "cm", "variant"])
     if placed.is_empty() or (placed["cm"] == 0).all():
-        raise InputError(f"{path}: no marker has a genetic position.", fix=COLUMNS_FIX)
+        raise InputError(f"{path}: no marker has a genetic position.", fix=NEEDED)
     if len(placed) < len(rows):
         text = f"Left out {count(len(rows) - len(placed), 'marker')} without a genetic position."
         notes.append(info("markers_without_cm", text))
@@ -60,7 +58,7 @@ def read_map(path: Path, options: AnnotationOptions) -> tuple[pl.DataFrame, list
 
 def _from_megabases(table: Table) -> pl.Series:
     mb, fix = table.number("mb"), "If they are bases, name their column with --column pos=NAME."
-    table.refuse(mb.abs() > MAX_MB, "the position {} is too many megabases", fix, mb)
+    table.sheet.refuse(mb.abs() > MAX_MB, "the position {} is too many megabases", fix, mb)
     return (1e6 * mb).round().cast(pl.Int64)
 
 
@@ -69,7 +67,7 @@ def _plink(path: Path, options: AnnotationOptions) -> Table:
     for number, cells in rows.items():
         if len(cells) != len(PLINK_COLUMNS):
             fix = "PLINK's map has four: chromosome, marker, cM and base pairs."
-            raise InputError(f"{path}, line {number}: the row has {count(len(cells), 'cell')}.", fix=fix)
+            raise line_error(path, number, f"the row has {count(len(cells), 'cell')}", fix)
     frame = pl.DataFrame(list(rows.values()), PLINK_COLUMNS, orient="row")
     frame = frame.with_columns(pl.col("chrom").replace("0", None))
     sheet = Sheet(path, 0, "\t", frame, pl.Series("line", list(rows)))

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
-from warehouse.errors import InputError, count
+from warehouse.errors import InputError, count, line_error
 from warehouse.genetics.chromosomes import without_decimals
 from warehouse.genetics.genome import COMPLEMENT
 from warehouse.loaders.genotypes.faults import CUT_OFF, CUT_OFF_FIX, RecordError
@@ -88,13 +88,10 @@ def _samples(path: Path, number: int, names: list[str]) -> list[str]:
     while not names[-1]:
         names.pop()
     if len(names) <= FIXED or not all(re.search(x, names[i], re.I) for i, x in LANDMARKS.items()):
-        problem = (
-            f"{path}, line {number}: HapMap has {FIXED} columns about the marker, followed by the samples."
-        )
-        raise InputError(problem, fix=f"The columns must start: {' '.join(COLUMNS)}")
+        problem = f"HapMap has {FIXED} columns about the marker, followed by the samples"
+        raise line_error(path, number, problem, f"The columns must start: {' '.join(COLUMNS)}")
     if "" in names[FIXED:]:
-        column = names.index("", FIXED) + 1
-        raise InputError(f"{path}, line {number}: column {column} has no name.", fix="Name the sample.")
+        raise line_error(path, number, f"column {names.index('', FIXED) + 1} has no name", "Name the sample.")
     return names[FIXED:]
 
 
@@ -156,4 +153,4 @@ def _block(lines: list[bytes], n: int, coding: Coding) -> Block:
 def _position(cell: str) -> str:
     if R_POWER.fullmatch(cell) and float(cell).is_integer():
         return str(int(float(cell)))
-    return "." if cell in UNKNOWN else cell
+    return "." if cell in UNKNOWN else without_decimals(cell)

@@ -9,6 +9,7 @@ from warehouse.errors import InputError, count, listing
 from warehouse.genetics.assembly_check import judge, with_fit
 from warehouse.genetics.chromosomes import BIN, match_chromosomes
 from warehouse.genetics.genome import Genome, reverse_complement, translate
+from warehouse.loaders.shared.conditions import first_column
 from warehouse.notes import Note, info, warning
 from warehouse.store.catalog import Connection
 from warehouse.store.inputs import frame
@@ -17,9 +18,7 @@ from warehouse.store.reference import NOUNS, Reference, fitting, fitting_dataset
 N_VARIANTS, N_SEGMENTS = 20_000, 500  # checked at most
 MIN_SEGMENT_BASES = 90  # three in four random sequences of this length hold a stop codon
 MAX_BROKEN_SHARE, MAX_OUTSIDE_SHARE, MIN_INFORMATIVE = 0.3, 0.1, 20
-ASSEMBLY_FIX = (
-    "Load files of one assembly. To keep a second, load its files with --assembly NAME, the genome first."
-)
+ASSEMBLY_FIX = "Load files of one assembly. Load a second one with --assembly NAME, its genome first."
 RENAME_FIX = "To rename sequences, load the genome and GFF3 with --chrom-map TABLE."
 
 
@@ -73,7 +72,7 @@ def _check_dataset(
     sizes = dict(connection.execute(f"select chrom, count(*) from {placed} group by all").fetchall())
     if kind == "genes":
         query = f"select distinct chrom from stored.gene_features where {found[0].test}"
-        chroms = [chrom for (chrom,) in connection.execute(query).fetchall()]
+        chroms = first_column(connection, query)
         return _unmatched(sizes, chroms, noun, "variant", f" of {dataset.name}")
     genome = open_genome(connection, found[0])
     notes = _unmatched(sizes, list(genome.lengths), noun, "variant", f" of {dataset.name}")
