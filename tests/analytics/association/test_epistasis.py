@@ -14,7 +14,8 @@ from tests.support import r_script
 from warehouse.analytics.association.epistasis import analysis as epistasis
 from warehouse.analytics.shared.plots import style
 from warehouse.errors import DataError, UsageError
-from warehouse.stats.mixed import kernel_reml
+from warehouse.stats.mixed.engine.fit import fit_model
+from warehouse.stats.mixed.kernels import kernel_model
 
 N, M = 240, 120
 CHROMS = 1 + np.arange(M) // 40
@@ -221,5 +222,5 @@ def test_reml_finds_the_optimum_also_at_zero(seed, h2):
     dosages = dense.structured_panel(rng, 60, 41)
     kernels = [scaled_kinship(own) for own in (dosages[:1], dosages[1:21], dosages[21:])]
     y, fixed = dense.polygenic_trait(rng, dosages[:21], h2), np.ones((1, 60))
-    fit = kernel_reml.estimate(kernel_reml.Model(y, fixed, kernels, np.ones(60)))
-    np.testing.assert_allclose(fit.variances, dense_reml(y, fixed.T, kernels)[0], atol=1e-3)
+    fit = fit_model(kernel_model(y, fixed, kernels, np.ones(60)))
+    np.testing.assert_allclose(fit.parameters.values, dense_reml(y, fixed.T, kernels)[0], atol=1e-3)

@@ -10,7 +10,7 @@ from tests import dense
 from tests.stats.scan import scans
 from tests.support import peer, write
 from warehouse.stats.general import p_values
-from warehouse.stats.mixed.known_errors import fit_known_errors
+from warehouse.stats.mixed.reml import fit_known_errors
 from warehouse.stats.scan import saddlepoint, scanner
 from warehouse.stats.scan.scanner import Method
 from warehouse.stats.scan.weights import EQUAL_SHARES, residual_variances
@@ -159,8 +159,8 @@ def test_a_rare_class_does_not_inflate_small_p_values(method):
 
 def test_known_errors_give_the_textbook_reliability():
     y = np.random.default_rng(0).normal(size=12) * 2
-    fit = fit_known_errors(y, np.full(12, 0.5), np.ones((1, 12)))
+    fit = fit_known_errors(y, np.full(12, 0.5))
     variance = y.var(ddof=1) - 0.5
     shrinkage = variance / (variance + 0.5)
-    assert_allclose(fit.blup, shrinkage * (y - y.mean()), rtol=1e-3)
-    assert_allclose(fit.pev, variance * (1 - shrinkage * 11 / 12), rtol=1e-3)
+    assert_allclose(fit.effects[0], shrinkage * (y - y.mean()), rtol=1e-3)
+    assert_allclose(fit.pev[0], variance * (1 - shrinkage * 11 / 12), rtol=1e-3)

@@ -10,7 +10,7 @@ from warehouse.analytics.shared.traits import match_names, one_per_accession
 from warehouse.errors import DataError, count, listing
 from warehouse.notes import Note, info, warning
 from warehouse.schema.analysis import Between, Read, Reader, ResultOf
-from warehouse.stats.mixed.known_errors import fit_known_errors
+from warehouse.stats.mixed.reml import fit_known_errors
 
 MIN_REPEATS = 5  # the number of repeated plots that makes a single trial count as replicated
 SWEEPS = 25  # rounds of subtracting trial and accession means; balanced data need only one
@@ -175,12 +175,11 @@ def _environment_blups(trait: str, blues: pl.DataFrame) -> pl.DataFrame:
     if blues["error_variance"].null_count() or len(blues) < 2:
         problem = f"This environment gives no estimate of the error of {trait}, so it has no BLUPs."
         raise DataError(problem, fix="Use --phenotype blue.")
-    fit = fit_known_errors(
-        blues["value"].to_numpy(), blues["error_variance"].to_numpy(), np.ones((1, len(blues)))
-    )
-    reliability = 1 - fit.pev / fit.variance if fit.variance else np.zeros(len(blues))
-    blups = blues.select("accession").with_columns(blup=fit.blup, pev=fit.pev, reliability=reliability)
-    precision = 1 / (fit.variance + blues["error_variance"].to_numpy())
+    fit = fit_known_errors(blues["value"].to_numpy(), blues["error_variance"].to_numpy())
+    variance, effects, pev = fit.variances[0], fit.effects[0], fit.pev[0]
+    reliability = 1 - pev / variance if variance else np.zeros(len(blues))
+    blups = blues.select("accession").with_columns(blup=effects, pev=pev, reliability=reliability)
+    precision = 1 / (variance + blues["error_variance"].to_numpy())
     return blups.with_columns(
         deregressed=pl.col("blup") / pl.col("reliability"),
         error_variance=pl.col("pev") / pl.col("reliability"),

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from warehouse.genetics.arrays import Floats, Matrix
 from warehouse.stats.mixed import gls, null_model
-from warehouse.stats.mixed.known_errors import fit_known_errors
+from warehouse.stats.mixed.reml import fit_known_errors
 
 BLOCK_CELLS = 2**22
 TOLERANCE = 1e-3  # of the last step in log γ; the remaining error is a few percent of it
@@ -144,7 +144,9 @@ def _at(ratio: float, spectrum: Spectrum, records: Records) -> Gblup:
 
 def variance_beyond_errors(y: Floats, errors: Floats, groups: NDArray[np.int64] | None = None) -> float:
     """Return the genetic variance within groups of values with known error variances, without markers."""
-    return fit_known_errors(y, errors, indicators(groups, len(y))).variance
+    if len(y) <= (1 if groups is None else groups.max() + 1):
+        return 0.0
+    return float(fit_known_errors(y, errors, groups).variances[0])
 
 
 def fit_with_errors(

@@ -99,6 +99,12 @@ def fit_reml(
     return RemlFit(fit_model(Model(y, design, terms, residual_of(errors)), start=start), design)
 
 
+def fit_known_errors(y: Floats, errors: Floats, groups: Codes | None = None) -> RemlFit:
+    """Fit a mean for each group, and an independent effect for each value beside its known error."""
+    groups = np.zeros(len(y), np.int64) if groups is None else groups
+    return fit_reml(y, [Fixed(groups)], [np.arange(len(y))], errors.clip(min=1e-10 * (y.var() or 1)))
+
+
 def residual_of(errors: Floats | None) -> Residual:
     return Residual() if errors is None else Residual(None, known=errors)
 

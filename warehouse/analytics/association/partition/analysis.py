@@ -22,9 +22,10 @@ from warehouse.genetics.arrays import Floats, Indices
 from warehouse.genetics.chromosomes import BIN, chromosome_groups
 from warehouse.notes import Note, info, warning
 from warehouse.schema.analysis import Analysis, Between, Reader, Result, ResultOf
-from warehouse.stats.mixed import kernel_reml
-from warehouse.stats.mixed.dense_reml import one_thread
-from warehouse.stats.mixed.kernel_reml import Fit, Model
+from warehouse.stats.mixed.engine.errors import NotIdentifiableError
+from warehouse.stats.mixed.engine.fit import Fit, fit_model
+from warehouse.stats.mixed.engine.model import Model
+from warehouse.stats.mixed.kernels import kernel_model, likelihood_ratios
 from warehouse.stats.scan.pair_tests import unit_rows
 
 REST, RESIDUAL = "rest", "residual"
@@ -124,7 +125,6 @@ def _check_size(n_parts: int, n: int, notes: list[Note]) -> None:
         notes.append(warning("few_accessions", text))
 
 
-@one_thread()
 def compute(options: Options, trait: str, inputs: Inputs) -> Result:
     panel = null_model.panel_of(options, inputs.scan)
     notes = [*inputs.scan.notes, *panel.notes]
@@ -135,18 +135,13 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
     null = null_model.prepare_null(options, inputs.scan, panel, whole, inputs.scan.y)
     for kernel in (*kernels, whole):
         kernel /= kernel.diagonal().mean() or 1  # so that a variance is in squared trait units
-    scale = float((null.y - null.fixed @ null.y @ null.fixed).std())
-    model, names = Model(null.y / scale, null.fixed, kernels, null.variances), [*parts, RESIDUAL]
-    if alike := kernel_reml.inseparable(model):
-        raise DataError(
-            f"The variance of {listing(names[index] for index in alike)} cannot be told from "
-            f"{'one another' if len(alike) > 1 else 'the covariates'}.",
-            fix="Join such parts as PART=VARIANT, or leave one out.",
-        )
-    single = kernel_reml.estimate(Model(model.y, null.fixed, [whole], null.variances))
+    names = [*parts, RESIDUAL]
     snp_shares = np.array([len(rows) for rows in parts.values()]) / len(panel.snps)
-    fit = kernel_reml.estimate(model, np.append(snp_shares * single.variances[0], single.variances[1]))
-    if not fit.is_free[-1]:
+    single = _fit(kernel_model(null.y, null.fixed, [whole], null.variances), ["the SNPs", RESIDUAL], None)
+    marker_h2 = single.share([0], [0, 1])[0]
+    start = snp_shares * np.clip(marker_h2, 0.01, 0.99) / (1 - np.clip(marker_h2, 0.01, 0.99))
+    fit = _fit(kernel_model(null.y, null.fixed, kernels, null.variances), names, start)
+    if fit.estimates[-1].at_bound:
         notes.append(warning("no_residual", "The residual variance is zero, so the shares are unreliable."))
     if options.variant or options.region:
         text = "The share and significance of a part that was chosen for its hits here are overstated."
@@ -157,31 +152,45 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
             "position": range(1, len(names) + 1),
             "n_snps": [*map(len, parts.values()), None],
             "snp_share": [*snp_shares, None],
-            **_estimates(fit, kernel_reml.without_each(model, fit), scale),
+            **_estimates(fit),
         }
     ).fill_nan(None)
-    equal = max(2 * (fit.log_likelihood - single.log_likelihood), 0) if len(parts) > 1 else None
-    shares, errors = fit.shares(len(names))
+    equal = max(single.criterion - fit.criterion, 0) if len(parts) > 1 else None
+    parts_h2, parts_h2_se = fit.share(range(len(parts)), range(len(names)))
     summary = null_model.summary_columns(inputs.scan, panel, null) | {
         "n_snps": len(panel.snps),
-        "marker_h2": single.shares(2)[0][0],
+        "marker_h2": marker_h2,
         "n_parts": len(parts),
-        "parts_h2": 1 - shares[-1],
-        "parts_h2_se": errors[-1] or None,
+        "parts_h2": parts_h2,
+        "parts_h2_se": parts_h2_se or None,
         "lrt": equal,
         "p_value": None if equal is None else chdtrc(len(parts) - 1, equal),
     }
     return Result({"partition_components": components, "partition_summary": pl.DataFrame([summary])}, notes)
 
 
-def _estimates(fit: Fit, reduced: Floats, scale: float) -> dict[str, Floats]:
-    n_terms, known = len(fit.variances), np.where(fit.is_free, 1, np.nan)
-    share, share_se = fit.shares(n_terms)
-    genetic, genetic_se = (np.append(column, np.nan) for column in fit.shares(n_terms - 1))
-    lrt = np.append(2 * (fit.log_likelihood - reduced).clip(min=0), np.nan)
+def _fit(model: Model, names: list[str], start: Floats | None) -> Fit:
+    try:
+        return fit_model(model, start=start)
+    except NotIdentifiableError as error:
+        raise DataError(
+            f"The variance of {listing(names[index] for index in error.terms)} cannot be told from "
+            f"{'one another' if len(error.terms) > 1 else 'the covariates'}.",
+            fix="Join such parts as PART=VARIANT, or leave one out.",
+        ) from None
+
+
+def _estimates(fit: Fit) -> dict[str, Floats]:
+    terms = range(len(fit.estimates))
+    known = np.array([np.nan if estimate.at_bound else 1 for estimate in fit.estimates])
+    share, share_se = np.array([fit.share([term], terms) for term in terms]).T
+    genetic, genetic_se = np.array(
+        [*(fit.share([term], terms[:-1]) for term in terms[:-1]), (np.nan, np.nan)]
+    ).T
+    lrt = np.append(likelihood_ratios(fit), np.nan)
     return {
-        "variance": fit.variances * scale**2,
-        "se": np.sqrt(fit.covariance.diagonal()) * scale**2 * known,
+        "variance": np.array([estimate.value for estimate in fit.estimates]),
+        "se": np.array([estimate.se for estimate in fit.estimates]),
         "share": share,
         "share_se": np.where(share < 1, share_se, np.nan) * known,
         "genetic_share": genetic,

@@ -17,22 +17,23 @@ from warehouse.stats.mixed.engine.parameters import Parameters, starting_point
 from warehouse.stats.mixed.engine.search import Optimum, maximise
 
 
-def fit_model(model: Model, *, start: "Fit | Floats | None" = None, form: str | None = None) -> "Fit":
+def fit_model(
+    model: Model, *, start: "Fit | Floats | None" = None, precision: float = 0.0, form: str | None = None
+) -> "Fit":
     """Estimate the variance parameters by REML.
 
     `start` is a fit of a similar model, whose estimates start the terms of the same name and structure,
     or the ratio of each random term's variance to the residual one.
+    `precision` ends the search sooner, once the criterion is about so near to its minimum.
     A model that cannot be fitted raises a `DataError`; a fit that has not converged is never returned.
     """
     check_sizes(model)
     likelihood = Likelihood(model, form)
     if isinstance(start, Fit):
-        return Fit(model, likelihood, maximise(likelihood, _warm_start(likelihood, start)))
-    return Fit(
-        model,
-        likelihood,
-        maximise(likelihood, None if start is None else starting_point(likelihood.model, start)),
-    )
+        first = _warm_start(likelihood, start)
+    else:
+        first = likelihood.start if start is None else starting_point(likelihood.model, start)
+    return Fit(model, likelihood, maximise(likelihood, first, precision))
 
 
 def _warm_start(likelihood: Likelihood, earlier: "Fit") -> Parameters:

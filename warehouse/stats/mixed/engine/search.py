@@ -45,14 +45,14 @@ class Optimum:
     iterations: int
 
 
-def maximise(likelihood: Likelihood, start: Parameters | None = None) -> Optimum:
+def maximise(likelihood: Likelihood, start: Parameters, precision: float) -> Optimum:
     """Search from `start`. A small model may have several optima, so it keeps the best of several starts."""
     best, failure = None, NotConvergedError()
     with suppress(NotConvergedError):
-        best = _search(likelihood, start or likelihood.start, is_first=True)
+        best = _search(likelihood, start, precision, is_first=True)
     for other_start in _restarts(likelihood, best):
         with suppress(DataError):
-            other = _search(likelihood, other_start, is_first=False)
+            other = _search(likelihood, other_start, precision, is_first=False)
             if best is None or other.point.criterion < best.point.criterion - 1e-4:
                 best = other
     if best is None:
@@ -77,7 +77,7 @@ def _restarts(likelihood: Likelihood, best: Optimum | None) -> Iterator[Paramete
             yield starting_point(model, np.exp(generator.normal(-0.5, 1, len(model.random))), generator)
 
 
-def _search(likelihood: Likelihood, start: Parameters, *, is_first: bool) -> Optimum:
+def _search(likelihood: Likelihood, start: Parameters, precision: float, *, is_first: bool) -> Optimum:
     try:
         point = likelihood.evaluate(start)
     except np.linalg.LinAlgError as error:
@@ -106,7 +106,9 @@ def _search(likelihood: Likelihood, start: Parameters, *, is_first: bool) -> Opt
         hidden = _HIDDEN_GAIN * max(1, len(step) / 10)
         is_crawling = len(criteria) > 5 and criteria[-6] - point.criterion < hidden / 5
         rounding = _rounding(likelihood, point.parameters)
-        is_done = stepper.is_settled(step, gain, rounding / 100) or (is_crawling and gain < 10 * hidden)
+        is_done = stepper.is_settled(step, gain, max(rounding / 100, precision)) or (
+            is_crawling and gain < 10 * hidden
+        )
         if not is_done and (lower := _descend(likelihood, point, stepper, step, rounding)):
             point, is_cautious = lower, stepper.is_cautious
         elif not is_done and gain >= hidden:

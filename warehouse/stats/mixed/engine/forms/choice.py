@@ -107,7 +107,8 @@ def _of_records(model: Model, residuals: Residuals, n_values: int) -> list[_Opti
     n_records, n_vectors = float(len(model.y)), 3 * model.design.rank + n_values
     per_cell = sum(_PER_DENSE_CELL + 2 * term.structure.size for term in model.random) + 2 * n_vectors
     dense = n_records**3 + per_cell * n_records**2
-    n_bytes = (12 + 4 * len(model.random)) * n_records**2
+    n_copied = sum(term.kernel.size != n_records for term in model.random)
+    n_bytes = (20 + 4 * n_copied) * n_records**2
     options = [
         _Option(
             "dense",

@@ -5,7 +5,7 @@ import numpy as np
 from warehouse.genetics.arrays import Floats
 from warehouse.stats.linalg import triangular
 from warehouse.stats.linalg.entries import chunks
-from warehouse.stats.mixed.engine.covariances.relationships import Independent
+from warehouse.stats.mixed.engine.covariances.relationships import Independent, Kernel
 from warehouse.stats.mixed.engine.model import Model, RandomTerm
 from warehouse.stats.mixed.engine.parameters import Parameters
 from warehouse.stats.mixed.engine.residuals import Residuals
@@ -19,11 +19,14 @@ class DenseCovariance:
     def __init__(self, model: Model, residuals: Residuals) -> None:
         self.model, self.residuals = model, residuals
         self.strips = list(chunks(len(model.y), _STRIP))
+        self.is_plain = [len(term.weights) == 1 and bool((term.weights == 1).all()) for term in model.random]
         self.kernels = [self._between_records(term) for term in model.random]
 
     def _between_records(self, term: RandomTerm) -> list[np.ndarray]:
         if isinstance(term.kernel, Independent):
             return [term.levels[span, None] == term.levels[: span.stop] for span in self.strips]
+        if isinstance(term.kernel, Kernel) and np.array_equal(term.levels, np.arange(term.kernel.size)):
+            return [term.kernel.matrix[span, : span.stop] for span in self.strips]
         used, levels = np.unique(term.levels.clip(min=0), return_inverse=True)
         matrix = np.vstack([term.kernel.rows(used[span])[:, used] for span in chunks(len(used), _STRIP)])
         return [matrix[levels[span]].take(levels[: span.stop], axis=1) for span in self.strips]
@@ -36,14 +39,20 @@ class DenseWhitener:
     def __init__(self, plan: DenseCovariance, parameters: Parameters) -> None:
         self._plan = plan
         self._root = root = np.zeros((len(plan.model.y),) * 2)
-        for term, structure, kernel in zip(
-            plan.model.random, parameters.structures, plan.kernels, strict=False
-        ):
-            mixed = structure.matrix.dense @ term.weights
-            for span, strip in zip(plan.strips, kernel, strict=True):
-                part = term.weights[:, span].T @ mixed[:, : span.stop]
-                part *= strip
-                root[span, : span.stop] += part
+        matrices = [structure.matrix.dense for structure in parameters.structures]
+        terms = list(zip(plan.model.random, matrices, plan.kernels, plan.is_plain, strict=False))
+        for index, span in enumerate(plan.strips):
+            total, part = np.zeros((2, span.stop - span.start, span.stop))
+            for term, matrix, kernel, is_plain in terms:
+                if matrix.any():
+                    weights = term.weights[:, : span.stop]
+                    between = (
+                        matrix[0, 0]
+                        if is_plain
+                        else np.matmul(weights[:, span].T @ matrix, weights, out=part)
+                    )
+                    total += np.multiply(between, kernel[index], out=part)
+            root[span, : span.stop] = total
         root[plan.residuals.first, plan.residuals.second] += plan.residuals.covariances(parameters)
         triangular.invert_cholesky(root)
         self.log_det = -2 * float(np.log(root.diagonal()).sum())
@@ -65,6 +74,11 @@ class DenseWhitener:
             is_in = (rows >= span.start) & (rows < span.stop)
             entries[is_in] = strip[rows[is_in] - span.start, columns[is_in]]
             strip[:, span] /= 2  # the diagonal block has no mirror image
-            for term, kernel, half in zip(plan.model.random, plan.kernels, halves, strict=True):
-                half += term.weights[:, span] @ (strip * kernel[index]) @ term.weights[:, : span.stop].T
+            for term, kernel, half, is_plain in zip(
+                plan.model.random, plan.kernels, halves, plan.is_plain, strict=True
+            ):
+                if is_plain:
+                    half += np.vecdot(strip, kernel[index]).sum()
+                else:
+                    half += term.weights[:, span] @ (strip * kernel[index]) @ term.weights[:, : span.stop].T
         return [half + half.T for half in halves], entries
