@@ -7,6 +7,39 @@ from typing import Annotated
 from warehouse.schema.tables.runs import OfRun
 
 
+class OfParameter(OfRun):
+    term: Annotated[str, "The random term as in the formula, `field trend` or `residual`."]
+    parameter: Annotated[
+        str,
+        "variance, covariance, correlation, row_correlation or col_correlation; for fa() also loading, "
+        "specific_variance and share_explained.",
+    ]
+    level_1: Annotated[str, "The environment, trait or slope that it belongs to; null if it is of all."]
+    level_2: Annotated[str, "The other level of a covariance or correlation, or the factor of a loading."]
+    estimate: Annotated[float, "REML estimate; null for a correlation with a level that has no variance."]
+    se: Annotated[float, "Standard error, from the average information; null at a bound."]
+    at_bound: Annotated[bool, "Whether the estimate is at a limit, such as a variance of zero."]
+
+
+class OfWaldTest(OfRun):
+    term: Annotated[str, "The fixed term, which is tested after those before it in the printed model."]
+    df: Annotated[int, "Its degrees of freedom; 0 if earlier terms absorb it."]
+    denominator_df: Annotated[float, "Satterthwaite's degrees of freedom of the error."]
+    f_value: Annotated[float, "The Wald statistic, divided by df."]
+    p_value: Annotated[float, "P-value from the F distribution."]
+
+
+class OfFieldResidual(OfRun):
+    trial: Annotated[str, "Name of the trial."]
+    plot_id: Annotated[int, "The plot, as in `plots`."]
+    accession: Annotated[str, "Name of the accession."]
+    part: Annotated[int, "Part of the field, from 1; a trial has several if its rows and columns restart."]
+    row: Annotated[int, "Row of the plot."]
+    col: Annotated[int, "Column of the plot."]
+    trend: Annotated[float, "The predicted field trend; without a nugget, all of the residual."]
+    residual: Annotated[float, "The value less the effects of the formula's terms. It includes the trend."]
+
+
 class OfVariant(OfRun):
     dataset: Annotated[str, "Name of the genotype dataset."]
     variant_id: Annotated[int, "The variant's number, as in `variants`."]

@@ -20,7 +20,7 @@ MIN_RELIABILITY = 1e-8  # anything lower is zero but for rounding
 class JointPrediction:
     """The accessions' effects, k shared effects, and the covariances of their prediction errors."""
 
-    variance: float  # of the accessions' effects
+    variance: float | Floats  # of the accessions' effects, or of each
     effects: Floats
     pev: Floats
     shared: Floats
@@ -78,7 +78,9 @@ def genetic_values(joint: JointPrediction, loadings: Floats) -> GeneticValues:
     is_used = loadings.any(axis=0)
     cross, covariance = joint.cross_covariance[:, is_used], joint.shared_covariance[np.ix_(is_used, is_used)]
     explained = np.vecdot(cross @ np.linalg.pinv(covariance, rtol=1e-12, hermitian=True), cross)
-    reliability = 1 - (joint.pev - explained) / joint.variance if joint.variance else np.zeros(len(blup))
+    reliability = 1 - np.divide(
+        joint.pev - explained, joint.variance, np.ones(len(blup)), where=joint.variance > 0
+    )
     reliability[reliability < MIN_RELIABILITY] = 0
     stretch = 1 / np.where(reliability > 0, reliability, np.nan) - 1
     error = pev + (joint.variance - joint.pev).clip(min=0) * stretch**2

@@ -4,19 +4,31 @@ An adjusted mean adds up the effects that belong to the accession, and averages 
 emmeans does. The average covers only the trials of the accession's own group of connected trials.
 """
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from warehouse.analytics.shared.trials import model
 from warehouse.analytics.shared.trials.blue_grid import averaged_terms
-from warehouse.analytics.shared.trials.formula import Formula, Term
+from warehouse.analytics.shared.trials.formula import Formula, Term, source_column
 from warehouse.genetics import arrays
 from warehouse.genetics.arrays import Floats
 from warehouse.stats.mixed.design import Columns, Fixed
 from warehouse.stats.mixed.genetic_values import JointPrediction, genetic_values, joint_prediction
 from warehouse.stats.mixed.reml import RemlFit
+
+
+@dataclass(frozen=True)
+class SharedEffects:
+    """The k linear functions of effects that adjusted means add to the accessions' own."""
+
+    loadings: Floats  # (accessions, k)
+    fixed: Floats  # (k, columns of the design's basis)
+    random: dict[int, Floats]  # (k, levels), by the index of a random term
+    genetic: arrays.Codes  # the functions that are part of the BLUP
+    variables: set[str]  # those that describe accessions
 
 
 def accession_values(
@@ -27,6 +39,19 @@ def accession_values(
     `groups` numbers each accession's group of connected trials from 0. Terms made of the variables in
     `genetic`, such as the cohort, are part of the BLUP.
     """
+    shared = shared_effects(rows, formula, fit.design.on_basis, groups, genetic)
+    joint = joint_prediction(fit, formula.random.index(model.ACCESSION), shared.fixed, shared.random)
+    return values_table(joint, shared.loadings, shared.genetic, groups)
+
+
+def shared_effects(
+    rows: pl.DataFrame,
+    formula: Formula,
+    to_basis: Callable[[Floats], tuple[Floats, Floats]],
+    groups: arrays.Codes,
+    genetic: Collection[str],
+) -> SharedEffects:
+    """`to_basis` is the design's `on_basis`. The other arguments are as in `accession_values`."""
     accession = model.level_codes(rows, ["accession"])
     first_rows = np.unique(accession, return_index=True)[1]
     names = _accession_variables(rows, formula, accession, first_rows)
@@ -58,23 +83,28 @@ def accession_values(
         averages = _averages(rows, [terms[i] for i in others], row_groups, is_weighted=is_weighted)
         for index, average in zip(others, averages, strict=True):
             on_fixed[len(term_of_column) :, starts[index] : starts[index + 1]] = average
-        on_basis, bias = fit.design.on_basis(on_fixed)
+        on_basis, bias = to_basis(on_fixed)
         if np.abs(loadings @ bias).max() < 1e-6:
             break
 
-    joint = joint_prediction(fit, formula.random.index(model.ACCESSION), on_basis, on_random)
     is_genetic = [all(v.name in genetic for v in terms[index]) for index in term_of_column]
-    return values_table(joint, loadings, np.flatnonzero(is_genetic), groups)
+    return SharedEffects(loadings, on_basis, on_random, np.flatnonzero(is_genetic), names)
+
+
+def centred_loadings(loadings: Floats, genetic: arrays.Codes, groups: arrays.Codes) -> Floats:
+    """Return the loadings of the BLUPs: the columns `genetic`, centred in each group."""
+    centred, levels = np.zeros_like(loadings), Columns(groups, int(groups.max()) + 1)
+    for index in genetic:
+        column = loadings[:, index]
+        centred[:, index] = column - levels.spread(levels.sums(column) / levels.squares())
+    return centred
 
 
 def values_table(
     joint: JointPrediction, loadings: Floats, genetic: arrays.Codes, groups: arrays.Codes
 ) -> pl.DataFrame:
     """`loadings` give the adjusted means. Their columns `genetic`, centred in each group, give the BLUPs."""
-    of_blups, levels = np.zeros_like(loadings), Columns(groups, int(groups.max()) + 1)
-    for index in genetic:
-        column = loadings[:, index]
-        of_blups[:, index] = column - levels.spread(levels.sums(column) / levels.squares())
+    of_blups = centred_loadings(loadings, genetic, groups)
     means, variances = joint.sums(loadings)
     values = vars(genetic_values(joint, of_blups)) | {"adjusted_mean": means, "se": np.sqrt(variances)}
     return pl.DataFrame(values, nan_to_null=True)
@@ -85,7 +115,9 @@ def _accession_variables(
 ) -> set[str]:
     """Return the variables that have one value per accession, and no fixed interaction with any other."""
     names = set()
-    for name in (name for name in formula.names if name == "is_check" or name not in model.DESIGN):
+    for name in (
+        name for name in formula.names if name == "is_check" or source_column(name) not in model.DESIGN
+    ):
         codes = model.level_codes(rows, [name])
         if (codes[first_rows][accession] == codes).all():
             names.add(name)

@@ -4,7 +4,7 @@ import dataclasses
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
 import polars as pl
@@ -28,7 +28,9 @@ from warehouse.analytics.shared.trials.plot_data import (
     usable_plots,
     year_label,
 )
-from warehouse.errors import DataError, count
+from warehouse.analytics.shared.trials.residual import Errors, ResidualOption
+from warehouse.analytics.shared.trials.structured import data
+from warehouse.errors import DataError, UsageError, count
 from warehouse.genetics import arrays
 from warehouse.genetics.arrays import Floats
 from warehouse.notes import Note, info, warning
@@ -36,13 +38,20 @@ from warehouse.schema.analysis import Reader
 from warehouse.stats.mixed.genetic_values import JointPrediction
 from warehouse.stats.mixed.reml import RemlFit
 
+if TYPE_CHECKING:
+    from warehouse.analytics.shared.relationships import RelationshipOptions
+    from warehouse.analytics.shared.trials.structured.blups import Blups
+    from warehouse.analytics.shared.trials.structured.fit import StructuredFit
+
 
 @dataclass(frozen=True, kw_only=True)
 class BlupOptions(two_stage.StageOptions):
     formula: Annotated[
         str | None,
-        'Model in lme4\'s notation, such as "y ~ trial + (1|accession)". Default: from the design.',
+        'Model, such as "y ~ trial + (1|accession)" or "y ~ trial + fa(location|accession, 2)". '
+        "Default: from the design.",
     ] = None
+    residual: ResidualOption = None
     check: CheckOption = ()
 
 
@@ -61,45 +70,154 @@ class Fitted:
     criterion: float
 
 
-def read_inputs(trait: str, formula: Formula | None, read: Reader, checks: Sequence[str] = ()) -> Inputs:
-    """Read the plots, and the years of origin if a column has them. A formula may name the cohorts."""
-    inputs = read_plots(trait, formula, read, checks, derived=cohorts.VARIABLES)
+def read_inputs(
+    trait: str,
+    formula: Formula | None,
+    read: Reader,
+    checks: Sequence[str] = (),
+    errors: Errors | None = None,
+    relating: "RelationshipOptions | None" = None,
+) -> Inputs:
+    """Read the plots, any years of origin, and the relationships. A formula may name the cohorts."""
+    if formula and (
+        not any(t.is_of_accessions for t in formula.all_random) or model.ACCESSION in formula.fixed
+    ):
+        fix = "Write (1|accession), or another term of accessions such as fa(location|accession, 2)."
+        raise UsageError(
+            "BLUPs need accession in the formula as a random term, and not as a fixed one.", fix=fix
+        )
+    if formula and formula.has_several_traits:
+        inputs = data.read_traits(trait, formula, errors, read, checks, cohorts.VARIABLES)
+    else:
+        data.check_one_trait(formula, errors)
+        inputs = read_plots(trait, formula, read, checks, cohorts.VARIABLES, errors)
+    if formula and formula.relationships:
+        from warehouse.analytics.shared.relationships import read_sources
+
+        inputs = dataclasses.replace(inputs, sources=read_sources(formula.relationships, relating, read))
     if _needs_cohorts(inputs):
-        return dataclasses.replace(inputs, origins=cohorts.read_origins(None, inputs.plots, read))
+        return dataclasses.replace(inputs, origins=cohorts.read_origins(None, _entries(inputs), read))
     return inputs
 
 
 def fit_blups(trait: str, inputs: Inputs, options: BlupOptions | None = None) -> pl.DataFrame:
     """Return the rows of `blups` from a new fit, such as to the training plots of a cross-validation."""
-    return blup_rows(*fit_plots(options or BlupOptions(), trait, inputs, []), inputs.better)
+    options = options or BlupOptions()
+    if not inputs.is_structured:
+        return blup_rows(*fit_plots(options, trait, inputs, []), inputs.better)
+    if inputs.traits and inputs.formula:  # the other traits must not bring back what was left out
+        kept = [pl.col(name).is_in(inputs.plots[name].implode()) for name in ("trial", "accession")]
+        traits = {name: plots.filter(kept) for name, plots in inputs.traits.items()}
+        inputs = dataclasses.replace(inputs, traits=traits | {trait: inputs.plots})
+    return structured_blups(fit_structured(trait, inputs, options.accessions, []), trait, inputs)[1]
 
 
 def _needs_cohorts(inputs: Inputs) -> bool:
-    return inputs.formula is None or not set(inputs.formula.names) <= set(inputs.plots.columns)
+    return inputs.formula is None or not set(inputs.names) <= set(inputs.plots.columns)
+
+
+def _entries(inputs: Inputs) -> pl.DataFrame:
+    """Return the plots that date the accessions."""
+    if not inputs.traits:
+        return inputs.plots
+    return pl.concat(plots.select("plot_id", *model.DESIGN) for plots in inputs.traits.values()).unique(
+        "plot_id"
+    )
+
+
+def _derived(inputs: Inputs) -> list[str]:
+    return [name for name in cohorts.VARIABLES if name not in inputs.plots.columns]
+
+
+def _with_cohorts(plots: pl.DataFrame, inputs: Inputs, notes: list[Note]) -> pl.DataFrame:
+    if not _needs_cohorts(inputs):
+        return plots
+    dates = cohorts.date_accessions(_entries(inputs), inputs.origins, notes)
+    dated = cohorts.with_cohorts(plots.select("accession"), dates)
+    plots = plots.hstack(dated.select(_derived(inputs))).with_columns(year=year_label())
+    notes += cohorts.off_trend_notes(plots, dates)
+    if missing := [name for name in inputs.names if name not in plots.columns]:  # such as lin(cohort)
+        raise DataError(
+            f"{missing[0]} needs a loaded column.", fix="Write origin_year for a slope over the cohorts."
+        )
+    return plots
 
 
 def fit_plots(
     options: BlupOptions, trait: str, inputs: Inputs, notes: list[Note]
 ) -> tuple[pl.DataFrame, Fitted]:
-    plots = usable_plots(trait, inputs, options.accessions, notes)
-    derived = [name for name in cohorts.VARIABLES if name not in plots.columns]
-    cohort_notes: list[Note] = []
-    if _needs_cohorts(inputs):
-        dates = cohorts.date_accessions(inputs.plots, inputs.origins, cohort_notes)
-        dated = cohorts.with_cohorts(plots.select("accession"), dates)
-        plots = plots.hstack(dated.select(derived)).with_columns(year=year_label())
-        cohort_notes += cohorts.off_trend_notes(plots, dates)
+    derived, cohort_notes = _derived(inputs), list[Note]()
+    plots = _with_cohorts(usable_plots(trait, inputs, options.accessions, notes), inputs, cohort_notes)
     if plots["trial"].n_unique() > 1 and (options.two_stage or options.spatial):
         fit = _in_two_stages(plots, inputs, options, derived, notes)
     else:
         trended = _with_trend(plots, inputs, notes) if options.spatial else None
         fit = trended or _in_one_stage(plots, inputs, derived, notes)
-    if n_groups := int(fit.groups.max()):
-        text = f"Each of the {n_groups + 1:,} groups of trials has its own ranks: see trial_group in blups."
-        notes.append(info("groups_ranked_separately", text))
+    notes += group_notes(fit.groups)
     if any(name in fit.formula for name in derived):
         notes += cohort_notes
     return plots, fit
+
+
+def group_notes(groups: arrays.Codes) -> list[Note]:
+    text = f"Each of the {groups.max() + 1:,} groups of trials has its own ranks: see trial_group in blups."
+    return [info("groups_ranked_separately", text)] if groups.any() else []
+
+
+def fit_structured(
+    trait: str, inputs: Inputs, accessions: tuple[str, ...], notes: list[Note], *, with_all: bool = False
+) -> "StructuredFit":
+    """Fit any formula and residual in one stage. Without a formula, the default model gets the residual.
+
+    `with_all` gives an effect to every accession that the relationships know, and not only to those tested.
+    """
+    from warehouse.analytics.shared.trials.structured.fit import fit_records
+
+    cohort_notes: list[Note] = []
+    rows = _with_cohorts(data.records(trait, inputs, accessions, notes), inputs, cohort_notes)
+    formula = inputs.formula
+    if formula is None:
+        formula = blup_model.fit_default(rows, model.default_formula(rows, inputs.treatments, notes), notes)[
+            0
+        ]
+    related = {}
+    if inputs.sources:
+        from warehouse.analytics.shared.relationships import build_relationship
+
+        names = rows["accession"].unique().sort().to_list()
+        for kind in formula.relationships:
+            related[kind] = build_relationship(kind, inputs.sources, names, notes, with_all=with_all)
+    expanded, errors = data.for_each_trait(formula, inputs.errors)
+    fitted = fit_records(rows, expanded, errors, notes, related, is_given=bool(inputs.formula))
+    remarks = _remarks(rows, inputs, formula)
+    # Relatives stand in for replicates.
+    notes += [note for note in remarks if not (related and note.code == "few_repeats")]
+    if set(_derived(inputs)) & set(fitted.formula.names):
+        notes += cohort_notes
+    return fitted
+
+
+def structured_blups(fitted: "StructuredFit", trait: str, inputs: Inputs) -> "tuple[Blups, pl.DataFrame]":
+    """Return one trait's predictions, and its rows of `blups`."""
+    from warehouse.analytics.shared.trials.structured.blups import predict_blups
+
+    blups, is_chosen = predict_blups(fitted, trait, _derived(inputs)), pl.Series(fitted.is_of(trait))
+    counts = (
+        fitted.rows.with_columns(pl.col("accession").cast(pl.String), trial=pl.when(is_chosen).then("trial"))
+        .group_by("accession")
+        .agg(
+            pl.col("is_check").any(),
+            n_plots=pl.count("trial"),
+            n_trials=pl.col("trial").drop_nulls().n_unique(),
+        )
+    )
+    rows = blups.terms.accessions.to_frame().join(counts, "accession", maintain_order="left")
+    return blups, _ranked(rows.hstack(blups.values), blups.groups, inputs.better)
+
+
+def _remarks(plots: pl.DataFrame, inputs: Inputs, formula: Formula) -> list[Note]:
+    fixed = tuple(term for term in formula.fixed if term[0].name not in _derived(inputs))
+    return model_remarks(plots, inputs.treatments, dataclasses.replace(formula, fixed=fixed))
 
 
 def _in_one_stage(plots: pl.DataFrame, inputs: Inputs, derived: list[str], notes: list[Note]) -> Fitted:
@@ -108,8 +226,7 @@ def _in_one_stage(plots: pl.DataFrame, inputs: Inputs, derived: list[str], notes
     else:
         design = model.default_formula(plots, inputs.treatments, notes)
         formula, fit = blup_model.fit_default(plots, design, notes)
-    fixed = tuple(term for term in formula.fixed if term[0].name not in derived)
-    notes += model_remarks(plots, inputs.treatments, dataclasses.replace(formula, fixed=fixed))
+    notes += _remarks(plots, inputs, formula)
     return _fitted(plots, formula, fit, derived)
 
 
@@ -195,8 +312,12 @@ def blup_rows(plots: pl.DataFrame, fit: Fitted, better: str | None) -> pl.DataFr
     accessions = fit.rows.group_by("accession").agg(n_plots=n_plots, n_trials=pl.n_unique("trial"))
     checks = plots.group_by("accession").agg(pl.col("is_check").any())
     blups = accessions.join(checks, "accession").sort("accession").hstack(fit.values)
+    return _ranked(blups, fit.groups, better)
+
+
+def _ranked(blups: pl.DataFrame, groups: arrays.Codes, better: str | None) -> pl.DataFrame:
     # Rounding makes ties of means that differ only by floating-point error.
     mean = pl.col("adjusted_mean").round_sig_figs(12)
-    return blups.with_columns(pl.col("accession").cast(pl.String), trial_group=fit.groups + 1).with_columns(
+    return blups.with_columns(pl.col("accession").cast(pl.String), trial_group=groups + 1).with_columns(
         rank=mean.rank("min", descending=better != "lower").over("trial_group")
     )

@@ -133,7 +133,7 @@ def trial_groups(plots: pl.DataFrame) -> Codes:
 def design_warnings(plots: pl.DataFrame, formula: Formula) -> list[Note]:
     notes = []
     trial = level_codes(plots, ["trial"])
-    for term in formula.fixed + formula.random:
+    for term in (*formula.fixed, *(random.over + random.group for random in formula.all_random)):
         names = [variable.name for variable in term]
         has_inner = set(names) & set(WITHIN_TRIAL) and "accession" not in names
         if has_inner and level_codes(plots, [*names, "trial"]).max() > level_codes(plots, names).max():

@@ -4,7 +4,7 @@ import dataclasses
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Literal, TypeVar
+from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
 
 import numpy as np
 import polars as pl
@@ -12,12 +12,16 @@ import polars as pl
 from warehouse.analytics.shared import common
 from warehouse.analytics.shared.traits import attribute_names, how_fitted, read_variable
 from warehouse.analytics.shared.trials import model
-from warehouse.analytics.shared.trials.formula import Formula, Term, parse_formula, spell
+from warehouse.analytics.shared.trials.formula import Formula, Term, parse_formula, source_column, spell
+from warehouse.analytics.shared.trials.residual import Errors
 from warehouse.errors import DataError, UsageError, count, listing, suggestion
 from warehouse.notes import Note, info, warning
 from warehouse.schema.analysis import Read, Reader
 from warehouse.stats.mixed.reml import START, NotIdentifiableError, RemlFit, fit_reml
 from warehouse.text.spelling import match_name
+
+if TYPE_CHECKING:
+    from warehouse.analytics.shared.relationships import Sources
 
 VALUE = ""  # the trait's column; no variable can have an empty name
 ERROR, N_PLOTS = "`error`", "`n_plots`"  # in stage two, a mean's known variance and its plots
@@ -44,12 +48,34 @@ class Inputs:
     better: str | None = None  # higher or lower, for an analysis that ranks
     origins: tuple[str, pl.DataFrame] | None = None  # the name and rows of a column with years of origin
     entry_codes: tuple[str, ...] = ()  # columns headed like treatments that number the entries of some trial
+    errors: Errors | None = None  # as --residual gives them
+    traits: dict[str, pl.DataFrame] | None = None  # the plots of each trait, if the formula has several
+    sources: "Sources | None" = None  # of the formula's relationships
+
+    @property
+    def is_structured(self) -> bool:
+        return bool(self.errors or (self.formula and not self.formula.is_plain))
+
+    @property
+    def names(self) -> list[str]:
+        """The variables of the formula and of the residual."""
+        return list(
+            dict.fromkeys(name for part in (self.formula, self.errors) if part for name in part.names)
+        )
 
 
-def given_formula(text: str | None, trait: str) -> Formula | None:
-    formula = None if text is None else parse_formula(text)
-    if formula and formula.response.casefold() not in ("y", trait.casefold()):
-        raise UsageError(f"The formula starts with {formula.response!r}.", fix="Write y for the trait.")
+def given_formula(text: str | None, trait: str, *, allows_structures: bool = False) -> Formula | None:
+    if text is None:
+        return None
+    formula = parse_formula(text)
+    if not formula.is_plain and not allows_structures:
+        problem = "This analysis takes one untransformed trait, and random terms such as (1|g) only."
+        raise UsageError(problem, fix="`warehouse run blup` fits this formula, and tests its fixed terms.")
+    if not formula.has_several_traits and (name := formula.responses[0].name).casefold() not in (
+        "y",
+        trait.casefold(),
+    ):
+        raise UsageError(f"The formula starts with {name!r}.", fix="Write y for the trait.")
     return formula
 
 
@@ -59,13 +85,15 @@ def read_plots(
     read: Reader,
     checks: Sequence[str] = (),
     derived: Collection[str] = (),
+    errors: Errors | None = None,
 ) -> Inputs:
     """`checks` replace the marks in the files. A name in `derived` is read only if it has been loaded."""
     plots = read(Read("plot_values", trait=trait)).filter(pl.col("trial").is_not_null())
     plots = with_checks(plots.select(*model.DESIGN, "plot_id", **{VALUE: "value"}), checks, read)
     treatments = [name for name in attribute_names(read) if TREATMENT.fullmatch(name)]
     factors = [name for name in attribute_names(read) if BREEDBASE_TREATMENT.fullmatch(name)]
-    named = formula.names if formula else []
+    variables = [name for part in (formula, errors) if part for name in part.names]
+    named = list(map(source_column, variables))
     for name in dict.fromkeys([*treatments, *factors, *named]):
         if name in model.DESIGN:
             continue
@@ -80,12 +108,21 @@ def read_plots(
         plots = plots.join(rows.select(key, **{name: "value"}), key, "left", maintain_order="left")
     if factors and ("treatment" in named or not set(factors) & set(named)):
         plots, treatments = _with_one_treatment(plots, factors), [*dict.fromkeys([*treatments, "treatment"])]
+    linear = dict.fromkeys(name for name in variables if name not in plots and source_column(name) in plots)
+    plots = plots.with_columns(_centred_numbers(plots, name) for name in linear)
     entry_codes = []
     for name in (name for name in treatments if name not in named):
         if (is_code := _is_entry_code(plots, name)).any():
             entry_codes.append(name)
             plots = plots.with_columns(pl.when(~is_code).then(name).alias(name))
-    return Inputs(plots, formula, varying_treatments(plots, treatments), entry_codes=tuple(entry_codes))
+    treatments = varying_treatments(plots, treatments)
+    return Inputs(plots, formula, treatments, entry_codes=tuple(entry_codes), errors=errors)
+
+
+def _centred_numbers(plots: pl.DataFrame, name: str) -> pl.Series:
+    """Return the column lin(x). It is null where x is not a number."""
+    numbers = plots[source_column(name)].cast(pl.Float64, strict=False)
+    return (numbers - numbers.mean() if numbers.count() else numbers).alias(name)
 
 
 def _with_one_treatment(plots: pl.DataFrame, factors: list[str]) -> pl.DataFrame:
@@ -139,7 +176,7 @@ def usable_plots(trait: str, inputs: Inputs, accessions: tuple[str, ...], notes:
     if inputs.entry_codes:
         text = f"Where {listing(inputs.entry_codes)} only numbers the entries, it is not a treatment."
         notes.append(info("entry_codes", text))
-    names = [name for name in inputs.formula.names if name in plots.columns] if inputs.formula else []
+    names = [name for name in inputs.names if name in plots.columns]
     if "year" in names:  # such as 2019/20 and Y1, which `year` alone would lose
         plots = plots.with_columns(year=year_label())
     for name in names:
@@ -248,7 +285,7 @@ def zero_variance_notes(variances: Iterable[tuple[str, float]]) -> list[Note]:
 def variable_remarks(plots: pl.DataFrame, treatments: Sequence[str], formula: Formula) -> list[Note]:
     variables = dict.fromkeys(v for term in formula.fixed for v in term if v.name not in model.DESIGN)
     notes = [how_fitted(v.name, plots[v.name].cast(str) if v.as_factor else plots[v.name]) for v in variables]
-    fitted = {name.casefold() for name in formula.names}
+    fitted = {source_column(name).casefold() for name in formula.names}
     for name in (name for name in treatments if name.casefold() not in fitted):
         text = f"{name} differs within trials, and is not in the formula."
         notes.append(warning("treatment_not_fitted", text))

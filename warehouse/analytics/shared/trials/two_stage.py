@@ -44,7 +44,18 @@ class StageOptions(common.CommonOptions):
     ] = False
 
 
-def check_options(options: StageOptions, formula: Formula | None) -> None:
+def check_options(options: StageOptions, formula: Formula | None, residual: str | None) -> None:
+    if (options.spatial or options.two_stage) and (
+        residual is not None or (formula and not formula.is_plain)
+    ):
+        flag, what = (
+            "--spatial" if options.spatial else "--two-stage",
+            "--residual" if residual else "this formula",
+        )
+        fix = (
+            f'Leave out {flag}. --residual "by(trial, ar1(row):ar1(col))" fits each trial\'s error and trend.'
+        )
+        raise UsageError(f"{flag} cannot be used with {what}, which is fitted in one stage.", fix=fix)
     if options.spatial and formula:
         raise UsageError("--spatial takes each trial's model from its design.", fix="Leave out --formula.")
 

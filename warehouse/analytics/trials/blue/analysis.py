@@ -52,7 +52,7 @@ def gather(options: Options, trait: str, read: Reader) -> Inputs:
     formula = given_formula(options.formula, trait)
     if formula and (model.ACCESSION not in formula.fixed or model.ACCESSION in formula.random):
         raise UsageError("BLUEs need accession in the formula as a fixed term, and not as (1|accession).")
-    two_stage.check_options(options, formula)
+    two_stage.check_options(options, formula, None)
     return read_plots(trait, formula, read, options.check)
 
 

@@ -4,7 +4,11 @@ from warehouse.schema.declaration import Declaration, Guide, Order
 
 DECLARATION = Declaration(
     summary="Predict each accession's genetic value from its plots.",
-    examples=("--trait hcn", '--trait hcn --name years --formula "y ~ year + (1|accession)"'),
+    examples=(
+        "--trait hcn",
+        '--trait hcn --name years --formula "y ~ year + (1|accession)"',
+        '--trait hcn --name sites --formula "y ~ trial + us(location|accession)" --residual "by(trial)"',
+    ),
     needs=("plots",),
     default_study_needs=("plots",),
     guide=Guide(
@@ -13,6 +17,7 @@ DECLARATION = Declaration(
         "units; trust it more the nearer its reliability is to 1.",
         comes_first=True,
         open_tables=("blup_summary", "blups"),
+        hidden_tables=("field_residuals",),
         orders={
             "blups": Order(
                 "blup", descending=True, kept="the furthest from the mean, either way", by_size=True

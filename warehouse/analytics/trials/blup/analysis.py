@@ -1,12 +1,16 @@
 """Fits a mixed model to a trait's plots by REML, with accessions random, to predict their genetic values."""
 
 import dataclasses
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated
 
 import polars as pl
 
 from warehouse.analytics.shared import common
-from warehouse.analytics.shared.trials import heritability, model, two_stage
-from warehouse.analytics.shared.trials.blup_fit import BlupOptions, Fitted, blup_rows, fit_plots, read_inputs
+from warehouse.analytics.shared.trials import blup_fit, heritability, model, two_stage
+from warehouse.analytics.shared.trials.blup_fit import Fitted
 from warehouse.analytics.shared.trials.formula import spell
 from warehouse.analytics.shared.trials.plot_data import (
     ERROR,
@@ -15,54 +19,111 @@ from warehouse.analytics.shared.trials.plot_data import (
     given_formula,
     zero_variance_notes,
 )
-from warehouse.errors import UsageError
-from warehouse.notes import Note, info
-from warehouse.schema.analysis import Analysis, Read, Reader, Result
+from warehouse.analytics.shared.trials.residual import parse_residual
+from warehouse.analytics.shared.trials.structured.data import traits_to_fit
+from warehouse.analytics.trials.blup.tables import TABLES
+from warehouse.errors import DataError
+from warehouse.notes import Note, info, warning
+from warehouse.schema.analysis import Analysis, Between, Outcomes, Read, Reader, Result
+
+if TYPE_CHECKING:
+    from warehouse.analytics.shared.trials.structured.fit import StructuredFit
 
 
-def gather(options: BlupOptions, trait: str, read: Reader) -> Inputs:
-    formula = given_formula(options.formula, trait)
-    if formula and (model.ACCESSION not in formula.random or model.ACCESSION in formula.fixed):
-        raise UsageError("BLUPs need (1|accession) in the formula, and accession not as a fixed term.")
-    two_stage.check_options(options, formula)
-    better = read(Read("traits", trait=trait))["better"].first()
-    return dataclasses.replace(read_inputs(trait, formula, read, options.check), better=better)
-
-
-def compute(options: BlupOptions, trait: str, inputs: Inputs) -> Result:
-    notes: list[Note] = []
-    plots, fit = fit_plots(options, trait, inputs, notes)
-    terms = [*map(spell, fit.terms), "residual"]
-    zeros = zero_variance_notes(zip(terms, fit.variances, strict=True))
-    return Result(
-        _tables(plots, fit, terms, inputs.better), [info("model", f"Model: {fit.formula}"), *notes, *zeros]
+@dataclass(frozen=True, kw_only=True)
+class Options(blup_fit.BlupOptions):
+    dataset: Annotated[str | None, "The dataset for G(), D() and H() in a formula, if there are several."] = (
+        None
     )
+    ploidy: Annotated[
+        int | None,
+        "Ploidy for A() and H() in a formula. Default: that of the genotypes, or 2.",
+        Between(2, 64),
+    ] = None
 
 
-def _tables(
-    plots: pl.DataFrame, fit: Fitted, terms: list[str], better: str | None
-) -> dict[str, pl.DataFrame]:
+def gather(options: Options, trait: str, read: Reader) -> Inputs:
+    formula, errors = (
+        given_formula(options.formula, trait, allows_structures=True),
+        parse_residual(options.residual),
+    )
+    two_stage.check_options(options, formula, options.residual)
+    relating = None
+    if formula and formula.relationships:
+        from warehouse.analytics.shared.relationships import RelationshipOptions
+
+        relating = RelationshipOptions(dataset=options.dataset, ploidy=options.ploidy)
+    better = read(Read("traits", trait=trait))["better"].first()
+    inputs = blup_fit.read_inputs(trait, formula, read, options.check, errors, relating)
+    return dataclasses.replace(inputs, better=better)
+
+
+def compute(options: Options, inputs_by_trait: Mapping[str, Inputs]) -> Outcomes:
+    """A formula of several traits is fitted once, and gives each trait a result."""
+    joint: list[tuple[StructuredFit, list[Note]] | DataError] = []
+
+    def result(options: Options, trait: str, inputs: Inputs) -> Result:
+        if not inputs.is_structured:
+            return _plain_result(options, trait, inputs)
+        if not (inputs.traits and joint):
+            joint.clear()
+            notes: list[Note] = []
+            try:
+                joint.append((blup_fit.fit_structured(trait, inputs, options.accessions, notes), notes))
+            except DataError as error:
+                joint.append(error)
+        if isinstance(found := joint[0], DataError):
+            raise found
+        return _structured_result(trait, inputs, *found)
+
+    return common.each_trait(result)(options, inputs_by_trait)
+
+
+def _plain_result(options: Options, trait: str, inputs: Inputs) -> Result:
+    notes: list[Note] = []
+    plots, fit = blup_fit.fit_plots(options, trait, inputs, notes)
+    terms = [*map(spell, fit.terms), "residual"]
     codes = [model.random_codes(fit.rows, term) for term in fit.terms]
-    blups = blup_rows(plots, fit, better)
-    components = {
-        "term": terms,
-        "variance": fit.variances,
-        "se": fit.variance_se,
-        "n_levels": [int(levels.max()) + 1 for levels in codes] + [len(fit.rows)],
-        "at_zero": fit.variances == 0,
-    }
+    n_levels = [int(levels.max()) + 1 for levels in codes] + [len(fit.rows)]
+    components = pl.DataFrame(
+        {
+            "term": terms,
+            "variance": fit.variances,
+            "se": fit.variance_se,
+            "n_levels": n_levels,
+            "at_zero": fit.variances == 0,
+        }
+    )
+    no_level = pl.lit(None, pl.String)
+    parameters = components.select(
+        "term",
+        parameter=pl.lit("variance"),
+        level_1=no_level,
+        level_2=no_level,
+        estimate="variance",
+        se=pl.col("se").fill_nan(None),
+        at_bound="at_zero",
+    )
+    blups = blup_fit.blup_rows(plots, fit, inputs.better)
+    is_comparable = ERROR not in fit.rows.columns and "trend(" not in fit.formula
     summary = {
         "formula": fit.formula,
-        "n_plots": int(blups["n_plots"].sum()),
-        "n_accessions": len(blups),
         "n_trials": fit.rows["trial"].n_unique(),
         "mean": float(plots[VALUE].to_numpy().mean()),
         "reml_criterion": fit.criterion,
         "h2_holland": _holland(fit),
         "h2_cullis": fit.cullis,
+        "residual": None,
+        "n_parameters": len(terms) if is_comparable else None,
+        "data_digest": _digest(plots) if is_comparable else None,
     }
-    tables = {"variance_components": pl.DataFrame(components), "blup_summary": pl.DataFrame([summary])}
-    return {"blups": blups} | tables
+    tables = {
+        "variance_components": components,
+        "blup_summary": _summary(summary, blups),
+        "variance_parameters": parameters,
+    }
+    zeros = zero_variance_notes(zip(terms, fit.variances, strict=True))
+    return Result({"blups": blups} | tables, [info("model", f"Model: {fit.formula}"), *notes, *zeros])
 
 
 def _holland(fit: Fitted) -> float:
@@ -70,11 +131,70 @@ def _holland(fit: Fitted) -> float:
     return heritability.entry_mean(fit.rows, fit.terms, fit.variances, with_replicates=True, weights=weights)
 
 
+def _structured_result(trait: str, inputs: Inputs, fitted: "StructuredFit", notes: list[Note]) -> Result:
+    from warehouse.analytics.shared.trials.structured import blups, results
+
+    predicted, rows = blup_fit.structured_blups(fitted, trait, inputs)
+    plots, formula = fitted.rows.filter(fitted.is_of(trait)), fitted.formula
+    summary = {
+        "formula": str(formula),
+        "n_trials": plots["trial"].n_unique(),
+        "mean": float(plots[VALUE].to_numpy().mean()),
+        "reml_criterion": fitted.fit.criterion,
+        "h2_holland": None,
+        "h2_cullis": predicted.cullis,
+        "residual": str(fitted.errors),
+        "n_parameters": fitted.fit.n_parameters,
+        "data_digest": _digest(fitted.rows),
+    }
+    tables = {
+        "blups": rows,
+        "variance_components": blups.variance_components(predicted.terms),
+        "blup_summary": _summary(summary, rows),
+        "variance_parameters": results.variance_parameters(fitted),
+        "wald_tests": results.wald_tests(fitted),
+        "environment_values": blups.environment_values(predicted),
+        "factor_stability": blups.factor_stability(predicted.terms),
+        "field_residuals": results.field_residuals(fitted),
+    }
+    notes = [
+        info("model", f"Model: {formula}; residual: {fitted.errors}"),
+        *notes,
+        *blup_fit.group_notes(predicted.groups),
+    ]
+    if formula.relationships or formula.has_several_traits:
+        source = "relatives" if formula.relationships else "other traits"
+        text = f"These BLUPs borrow from {source}. Use them to select, and give scans BLUPs that do not."
+        notes.append(warning("blups_borrow", text))
+    return Result(tables, notes)
+
+
+def _summary(row: dict[str, object], blups: pl.DataFrame) -> pl.DataFrame:
+    kinds = {
+        "residual": pl.String,
+        "data_digest": pl.String,
+        "h2_holland": pl.Float64,
+        "n_parameters": pl.Int64,
+    }
+    return pl.DataFrame([row], schema_overrides=kinds).with_columns(
+        n_plots=int(blups["n_plots"].sum()),
+        n_accessions=len(blups),
+        log_likelihood=-pl.col("reml_criterion") / 2,
+        aic=pl.col("reml_criterion") + 2 * pl.col("n_parameters"),
+    )
+
+
+def _digest(rows: pl.DataFrame) -> str:
+    ordered = rows.select(pl.col("plot_id").cast(pl.Int64), VALUE).sort("plot_id", VALUE)
+    return hashlib.sha256(b"".join(column.to_numpy().tobytes() for column in ordered)).hexdigest()[:16]
+
+
 ANALYSIS = Analysis(
-    BlupOptions,
+    Options,
     gather,
-    common.each_trait(compute),
-    writes=("blups", "variance_components", "blup_summary"),
+    compute,
+    writes=tuple(TABLES),
     revision=2,
     revision_reason="the default model allows for cohorts, checks, years and locations",
+    traits=lambda options, read: traits_to_fit(options.formula, options.trait, read),
 )

@@ -1,4 +1,4 @@
-"""The accessions' BLUPs with their intervals, and the variance components."""
+"""The accessions' BLUPs with their intervals, the variance components, and the charts of structures."""
 
 import textwrap
 from collections.abc import Iterator
@@ -22,6 +22,19 @@ def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
         heritability = "" if h2 is None else f". Heritability (Cullis): {h2:.2f}"
         figure.axes[0].set_title(f"Share of the total{heritability}", size=7, color=style.GREY)
         yield "variances", figure
+    if tables("blup_summary")["residual"][0]:
+        yield from _of_structures(run.trait, tables)
+
+
+def _of_structures(trait: str, tables: Tables) -> Iterator[tuple[str, Figure]]:
+    from warehouse.analytics.shared.plots import models
+
+    yield from models.model_figures(trait, tables("variance_parameters"), tables("field_residuals"))
+    means = rankings(tables("blups"))[0][1]["adjusted_mean"]
+    for index, rows in enumerate(tables("factor_stability").partition_by("term", maintain_order=True)):
+        if rows["rmsd"].gt(0).any():  # one factor says nothing about stability
+            figure = models.performance_and_stability(trait, rows, is_lower_better=means[0] < means[-1])
+            yield models.numbered("stability", index), figure
 
 
 def _ranking(trait: str, group: str, blups: pl.DataFrame) -> Figure:

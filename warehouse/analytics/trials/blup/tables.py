@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Annotated
 
+from warehouse.analytics.shared.tables import OfFieldResidual, OfParameter, OfWaldTest
 from warehouse.schema.tables.runs import OfRun
 
 
@@ -36,7 +37,7 @@ class Blup(OfRun):
 
 
 class VarianceComponent(OfRun):
-    """One row per result and random term."""
+    """One row per result and random term. A term with a structure has its mean variance here."""
 
     term: Annotated[str, "The term as written in the formula, or `residual`."]
     variance: Annotated[float, "REML estimate, in squared trait units."]
@@ -54,12 +55,62 @@ class BlupSummary(OfRun):
     n_trials: Annotated[int, "Number of trials in the model."]
     mean: Annotated[float, "Mean of the plot values."]
     reml_criterion: Annotated[float, "-2 times the restricted log-likelihood, as lme4 prints it."]
-    h2_holland: Annotated[float, "Broad-sense heritability of an accession's mean (Holland)."]
+    h2_holland: Annotated[
+        float, "Broad-sense heritability of an accession's mean (Holland); null with structures."
+    ]
     h2_cullis: Annotated[float, "Generalized heritability, from the variance of BLUP differences (Cullis)."]
+    residual: Annotated[
+        str, "The structure of the errors; null unless the model has structures or --residual."
+    ]
+    log_likelihood: Annotated[float, "The restricted log-likelihood, which is -reml_criterion / 2."]
+    n_parameters: Annotated[int, "Number of variance parameters; null with --two-stage or --spatial."]
+    aic: Annotated[float, "reml_criterion + 2 n_parameters. Compare it only with `warehouse run compare`."]
+    data_digest: Annotated[str, "Digest of the fitted plots and values; null with --two-stage or --spatial."]
+
+
+class VarianceParameter(OfParameter):
+    """One row per result of `blup` and parameter. With several traits, each trait's result has them all."""
+
+
+class WaldTest(OfWaldTest):
+    """One row per result of `blup` and fixed term, if the model has structures or --residual."""
+
+
+class FieldResidual(OfFieldResidual):
+    """One row per result of `blup` and plot with a position, if --residual has ar1()."""
+
+
+class EnvironmentValue(OfRun):
+    """One row per result, accession and level of a factor that the accessions have a structure over."""
+
+    accession: Annotated[str, "Name of the accession."]
+    factor: Annotated[str, "The factor, such as location in fa(location|accession, 2)."]
+    environment: Annotated[str, "Its level."]
+    value: Annotated[
+        float, "Predicted genetic value there, as a deviation. Its mean over levels is the BLUP."
+    ]
+    se: Annotated[float, "Standard error of that prediction."]
+    n_plots: Annotated[int, "Number of plots of the accession there; 0 if the value is only predicted."]
+
+
+class FactorStability(OfRun):
+    """One row per result, factor-analytic term and accession (Smith and Cullis 2018)."""
+
+    term: Annotated[str, "The term as in the formula."]
+    accession: Annotated[str, "Name of the accession."]
+    performance: Annotated[
+        float, "Overall performance: its score on the first factor times the mean loading."
+    ]
+    rmsd: Annotated[float, "Root mean square of its effects from the other factors; lower is more stable."]
 
 
 TABLES: dict[str, type] = {
     "blups": Blup,
     "variance_components": VarianceComponent,
     "blup_summary": BlupSummary,
+    "variance_parameters": VarianceParameter,
+    "wald_tests": WaldTest,
+    "environment_values": EnvironmentValue,
+    "factor_stability": FactorStability,
+    "field_residuals": FieldResidual,
 }

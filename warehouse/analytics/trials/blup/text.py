@@ -4,6 +4,7 @@ import polars as pl
 
 from warehouse.analytics.shared.text import MAX_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
 from warehouse.analytics.shared.text.changes import rank_changes
+from warehouse.analytics.shared.text.models import model_in_words, parameters_text, wald_text
 from warehouse.analytics.shared.text.references import CULLIS, HOLLAND, REML
 from warehouse.analytics.shared.text.trials import stages
 from warehouse.errors import count
@@ -25,14 +26,30 @@ def summary(tables: Tables) -> str:
     if len(summaries) > MAX_TRAITS_IN_FULL:
         return shown(summaries, "trait", "n_plots", "n_accessions", "n_trials", "h2_holland", "h2_cullis")
     components, blups = tables("variance_components"), tables("blups")
-    parts = []
+    parts, fits_shown = [], set()
     for row in summaries.to_dicts():
-        parts += [
+        heading = (
             f"{row['trait']}: {count(row['n_plots'], 'plot')}, {count(row['n_accessions'], 'accession')}, "
             f"{count(row['n_trials'], 'trial')}\n{row['formula']}\n"
-            f"Heritability {row['h2_holland']:.2f} (Holland), {row['h2_cullis']:.2f} (Cullis)",
-            shown(components.filter(run_id=row["run_id"]), "term", "variance", "se", "n_levels"),
-        ]
+        )
+        if not row["residual"]:
+            parts += [
+                f"{heading}Heritability {row['h2_holland']:.2f} (Holland), {row['h2_cullis']:.2f} (Cullis)",
+                shown(components.filter(run_id=row["run_id"]), "term", "variance", "se", "n_levels"),
+            ]
+        elif (fit := (row["data_digest"], row["formula"])) in fits_shown:  # with another of its traits
+            parts.append(f"{heading}Heritability {row['h2_cullis']:.2f} (Cullis)")
+        else:
+            fits_shown.add(fit)
+            parts += [
+                f"{heading}Residual: {row['residual']}\nHeritability {row['h2_cullis']:.2f} (Cullis); "
+                f"log-likelihood {row['log_likelihood']:.2f}, AIC {row['aic']:.2f}",
+                parameters_text(
+                    tables("variance_parameters").filter(run_id=row["run_id"]), "variance_parameters"
+                ),
+            ]
+            if len(tests := tables("wald_tests").filter(run_id=row["run_id"])):
+                parts.append(wald_text(tests))
         for group, rows in rankings(blups.filter(run_id=row["run_id"])):
             is_ascending = rows["adjusted_mean"][0] < rows["adjusted_mean"][-1]
             columns = ("rank", "accession", "adjusted_mean", "se", "blup", "reliability", "n_plots")
@@ -69,13 +86,25 @@ def methods(run: Run, tables: Tables) -> Methods:
         )
     if "off_trend" in row["formula"]:
         cohorts += "Checks had separate means (off_trend), which were included in their BLUPs. "
+    notation, words = ", in which (1|term) is a random effect", ""
+    if row["residual"]:
+        words, cited = model_in_words(row["formula"], row["residual"], run.trait)
+        words += (
+            "An accession's genetic value was the sum of its terms, each averaged over its environments. "
+        )
+        notation, heritability = "", f"Heritability was {row['h2_cullis']:.2f}"
+    else:
+        heritability = (
+            f"Broad-sense heritability was {row['h2_holland']:.2f} on an entry-mean basis "
+            f"(Holland et al. 2003) and {row['h2_cullis']:.2f}"
+        )
+        cited = [*cited, HOLLAND]
     text = (
         f"{run.trait} was analysed on {count(row['n_plots'], 'plot')} of "
         f"{count(row['n_accessions'], 'accession')} in {count(row['n_trials'], 'trial')} with the linear "
-        f"mixed model {row['formula']}, in which (1|term) is a random effect. {cohorts}{staged}Variances "
+        f"mixed model {row['formula']}{notation}. {words}{cohorts}{staged}Variances "
         f"were estimated by {method}REML (Gilmour et al. 1995). The reliability of each accession's best "
         "linear unbiased prediction (BLUP) was 1 − PEV/σ²g, with PEV its prediction error variance. "
-        f"Broad-sense heritability was {row['h2_holland']:.2f} on an entry-mean basis (Holland et al. 2003) "
-        f"and {row['h2_cullis']:.2f} in the generalized form (Cullis et al. 2006)."
+        f"{heritability} in the generalized form (Cullis et al. 2006)."
     )
-    return text, [*cited, REML, HOLLAND, CULLIS]
+    return text, [*cited, REML, CULLIS]
