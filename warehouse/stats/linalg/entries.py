@@ -34,6 +34,12 @@ class Entries(NamedTuple):
     def times(self, vector: Floats, n_rows: int) -> Floats:
         return sum_by(self.rows, self.values * vector.take(self.columns), n_rows)
 
+    def times_rows(self, vectors: Floats, n_rows: int) -> Floats:
+        """Return the product with the transpose of `vectors`."""
+        if n_rows * vectors.shape[1] <= 2**16:
+            return self.dense(n_rows, vectors.shape[1]) @ vectors.T
+        return np.array([self.times(vector, n_rows) for vector in vectors]).T
+
     def dense(self, n_rows: int, n_columns: int) -> Floats:
         cells = self.rows * n_columns + self.columns
         return sum_by(cells, self.values, n_rows * n_columns).reshape(n_rows, n_columns)

@@ -70,22 +70,22 @@ class Prediction:
 
 @dataclass(frozen=True)
 class Means:
-    """The means of fixed accessions. Their covariance is diag(own) + shared shared'."""
+    """The means of fixed accessions. Their covariance is diag(separate) + shared shared'."""
 
     values: Floats
-    own: Floats
+    separate: Floats
     shared: Floats
     weights: Floats  # the diagonal of the inverse of the covariance
 
     @property
     def se(self) -> Floats:
-        return np.asarray(np.sqrt(self.own + np.square(self.shared).sum(axis=1)))
+        return np.asarray(np.sqrt(self.separate + np.square(self.shared).sum(axis=1)))
 
     @property
     def mean_difference_variance(self) -> float:
-        if len(self.own) < 2:
+        if len(self.separate) < 2:
             return np.nan
-        return float(2 * (self.own.mean() + self.shared.var(axis=0, ddof=1).sum()))
+        return float(2 * (self.separate.mean() + self.shared.var(axis=0, ddof=1).sum()))
 
 
 class _Products(NamedTuple):
@@ -169,7 +169,7 @@ def _search(
 
 
 def _products(model: Model, y: Floats) -> _Products:
-    widths = [own.shape[1] for own in (model.fixed, *model.terms)]
+    widths = [part.shape[1] for part in (model.fixed, *model.terms)]
     check_width(sum(widths))
     if len(y) < widths[0] + 2:
         raise DataError("It has too few plots.", fix="Load more.")
@@ -177,7 +177,7 @@ def _products(model: Model, y: Floats) -> _Products:
     counts, means = np.bincount(model.accession), group_means(columns, model.accession)
     columns -= means[model.accession]
     sizes, n_of_size = np.unique(counts, return_counts=True)
-    between = np.array([size * (own := means[counts == size]).T @ own for size in sizes])
+    between = np.array([size * (alike := means[counts == size]).T @ alike for size in sizes])
     term = np.repeat(np.arange(-1, len(model.terms)), widths)
     return _Products(columns.T @ columns, between, sizes, n_of_size, term, len(y) - widths[0])
 
@@ -244,11 +244,11 @@ def predict(model: Model, variances: Variances) -> Prediction:
     effects = root @ (root.T @ (absorbed.T @ y))
     left = y - columns @ effects
     blups = shrink * group_means(left, model.accession)
-    own, shared = shrink / counts, shrunk @ root
-    pev = own + np.square(shared).sum(axis=1)
+    separate, shared = shrink / counts, shrunk @ root
+    pev = separate + np.square(shared).sum(axis=1)
     heritability = 0.0
     if variances.genetic_ratio:
-        total = own.sum() + np.square(shared.sum(axis=0)).sum()
+        total = separate.sum() + np.square(shared.sum(axis=0)).sum()
         heritability = 1 - (pev.sum() - total / len(pev)) / (len(pev) - 1) / variances.genetic_ratio
     widths = [term.shape[1] for term in (model.fixed, *model.terms)]
     spans = np.split(np.arange(len(effects)), np.cumsum(widths)[:-1])[1:]
@@ -268,7 +268,7 @@ def predict(model: Model, variances: Variances) -> Prediction:
 @one_thread()
 def fixed_means(model: Model, variances: Variances) -> Means:
     """Solve them with accessions fixed, at the given variances. A mean has all other columns at zero."""
-    columns, penalty = (own[..., 1:] for own in model.columns(variances.ratios))
+    columns, penalty = (part[..., 1:] for part in model.columns(variances.ratios))
     counts, means = np.bincount(model.accession), group_means(columns, model.accession)
     within = columns - means[model.accession]
     others = within[:, penalty == 0]
@@ -282,7 +282,7 @@ def fixed_means(model: Model, variances: Variances) -> Means:
     explained = (counts[:, np.newaxis] * means) @ inverse_root(columns.T @ columns + np.diag(penalty))
     return Means(
         values=group_means(model.y, model.accession) - means @ effects,
-        own=variances.residual / counts,
+        separate=variances.residual / counts,
         shared=means @ root * np.sqrt(variances.residual),
         weights=(counts - np.square(explained).sum(axis=1)) / variances.residual,
     )

@@ -40,13 +40,21 @@ class Columns:
     values: NDArray[np.float64] | None = None
 
     def sums(self, by_row: NDArray[np.float64]) -> NDArray[np.float64]:
-        """Return X'v."""
+        """Return X'v, for a vector or for each row of a matrix."""
+        if by_row.ndim > 1:
+            width = self.count + 1
+            cells = np.add.outer(width * np.arange(len(by_row)), self.codes).ravel()
+            products = by_row if self.values is None else by_row * self.values
+            sums = np.bincount(cells, products.ravel(), width * len(by_row)).reshape(-1, width)
+            return np.asarray(sums[:, :-1], dtype=np.float64)
         weights = by_row if self.values is None else by_row * self.values
         return np.asarray(np.bincount(self.codes, weights, self.count)[: self.count], dtype=np.float64)
 
     def spread(self, by_column: NDArray[np.float64]) -> NDArray[np.float64]:
-        """Return Xb."""
-        by_row = np.append(by_column, 0.0).take(self.codes)
+        """Return Xb, for a vector or for each row of a matrix."""
+        padded = np.zeros((*by_column.shape[:-1], self.count + 1))
+        padded[..., :-1] = by_column
+        by_row = padded.take(self.codes, axis=-1)
         return by_row if self.values is None else by_row * self.values
 
     def squares(self) -> NDArray[np.float64]:
@@ -218,7 +226,7 @@ class AbsorbedDesign:
     def spread(self, further: NDArray[np.float64]) -> NDArray[np.float64]:
         """Return Xb for coefficients of all further columns, kept or not."""
         parts = zip(self._others, np.split(further, self._splits), strict=False)
-        return sum((term.spread(own) for term, own in parts), np.zeros(len(self.factor.codes)))
+        return sum((term.spread(part) for term, part in parts), np.zeros(len(self.factor.codes)))
 
     def coefficients(self, by_row: NDArray[np.float64]) -> NDArray[np.float64]:
         """Return least-squares coefficients of the factor's levels, then of the kept columns."""
@@ -256,10 +264,10 @@ class AbsorbedDesign:
         values = np.concatenate([cross[2] for cross in crosses]) / np.sqrt(self._sizes[levels])
         blocks, rows = np.divmod(levels, _LEVELS_AT_ONCE)
         for index in range(int(blocks.max(initial=0)) + 1):
-            own = blocks == index
-            met, places = np.unique(columns[own], return_inverse=True)
+            is_in = blocks == index
+            met, places = np.unique(columns[is_in], return_inverse=True)
             block = np.zeros((min(_LEVELS_AT_ONCE, self.factor.count), len(met)))
-            block[rows[own], places] = values[own]
+            block[rows[is_in], places] = values[is_in]
             gram[np.ix_(met, met)] -= block.T @ block
 
 

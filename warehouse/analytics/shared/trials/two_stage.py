@@ -138,7 +138,7 @@ def _with_trend(plots: pl.DataFrame, inputs: Inputs) -> Estimate:
     error_df = df - sum(field.fit.prediction.dimensions) - (field.fit.model.fixed.shape[1] - 1)
 
     def differences(chosen: Indices) -> tuple[Floats, Floats]:
-        covariance = np.diag(means.own[chosen]) + means.shared[chosen] @ means.shared[chosen].T
+        covariance = np.diag(means.separate[chosen]) + means.shared[chosen] @ means.shared[chosen].T
         return pair_variances(covariance), np.full(covariance.shape, error_df)
 
     return Estimate(

@@ -61,7 +61,8 @@ class Likelihood:
         self.form = choose_form(self.model, self.residuals, self.start, form)
 
     def evaluate(self, parameters: Parameters) -> Point:
-        parameters = replace(parameters, floors=self.start.floors)  # rescaling must not let them drift
+        if self.start.floors.any():
+            parameters = replace(parameters, floors=self.start.floors)  # rescaling must not let them drift
         solution, count = self.form.solve(parameters), self.degrees_of_freedom
         factor = solution.squares / count if self.model.residual.known is None else 1.0
         if not (np.isfinite(solution.log_det) and factor > 0):

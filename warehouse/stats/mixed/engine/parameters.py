@@ -1,8 +1,9 @@
 """All the variance parameters of a model at one point of the search, and the points where it starts."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -26,34 +27,38 @@ class Parameters:
     relationships: tuple[Relationship, ...]
     floors: Floats  # added to the residual variance of each component
     has_known_variances: bool
+    spans: list[slice]  # the place in `values` of each structure, then of each relationship
+    powers: Floats  # multiplying V by c multiplies each value by c to this power
+    is_variance: Flags
+
+    @staticmethod
+    def of(
+        structures: list[Structure], kernels: list[Relationship], floors: Floats, *, has_known_variances: bool
+    ) -> "Parameters":
+        matrices = [structure.matrix for structure in structures]
+        powers = [*(matrix.powers for matrix in matrices), *(0 * kernel.values for kernel in kernels)]
+        is_variance = [
+            *(matrix.is_variance for matrix in matrices),
+            *(np.zeros(len(k.values), np.bool_) for k in kernels),
+        ]
+        return Parameters(
+            tuple(structures),
+            tuple(kernels),
+            floors,
+            has_known_variances,
+            _spans(map(len, powers)),
+            np.concatenate([np.zeros(0), *powers]),
+            np.concatenate([np.zeros(0, np.bool_), *is_variance]),
+        )
 
     @property
     def residual(self) -> Structure | None:
         return self.structures[-1] if len(self.structures) > len(self.relationships) else None
 
     @cached_property
-    def spans(self) -> list[slice]:
-        """The place in `values` of each structure, then of each relationship."""
-        lengths = [len(structure.matrix.values) for structure in self.structures]
-        starts = np.cumsum([0, *lengths, *(len(kernel.values) for kernel in self.relationships)]).tolist()
-        return [slice(start, stop) for start, stop in pairwise(starts)]
-
-    @cached_property
     def values(self) -> Floats:
         matrices = [structure.matrix.values for structure in self.structures]
         return np.concatenate([np.zeros(0), *matrices, *(kernel.values for kernel in self.relationships)])
-
-    @cached_property
-    def powers(self) -> Floats:
-        powers = np.concatenate([np.zeros(0), *(structure.matrix.powers for structure in self.structures)])
-        return np.append(powers, np.zeros(len(self.values) - len(powers)))
-
-    @cached_property
-    def is_variance(self) -> Flags:
-        flags = np.zeros(len(self.values), np.bool_)
-        for structure, span in zip(self.structures, self.spans, strict=False):
-            flags[span] = structure.matrix.is_variance
-        return flags
 
     @property
     def count(self) -> int:
@@ -67,15 +72,20 @@ class Parameters:
 
     def chart(self, gradient: Floats) -> tuple[Chart["Parameters"], list[slice]]:
         """Return the charts of all the parts as one, and the coordinates that belong to each part."""
+        if self.is_variance.all():  # the commonest case, in which small fits spend their time here
+            count = len(gradient)
+            return Chart(
+                np.eye(count), -self.values, np.full(count, np.inf), self._with_variances_moved
+            ), self.spans
         structures = [
             part.chart(gradient[span]) for part, span in zip(self.structures, self.spans, strict=False)
         ]
         relationships = [kernel.chart() for kernel in self.relationships]
         charts = [*structures, *relationships]
-        starts = np.cumsum([0, *(len(chart.lowest) for chart in charts)]).tolist()
-        spans = [slice(start, stop) for start, stop in pairwise(starts)]
-        jacobian, curvature = np.zeros((len(gradient), starts[-1])), np.zeros((starts[-1],) * 2)
-        lowest, highest = np.zeros((2, starts[-1]))
+        spans = _spans(len(chart.lowest) for chart in charts)
+        count = sum(len(chart.lowest) for chart in charts)
+        jacobian, curvature = np.zeros((len(gradient), count)), np.zeros((count,) * 2)
+        lowest, highest = np.zeros((2, count))
         for chart, rows, span in zip(charts, self.spans, spans, strict=True):
             jacobian[rows, span], curvature[span, span] = chart.jacobian, chart.curvature
             lowest[span], highest[span] = chart.lowest, chart.highest
@@ -91,8 +101,17 @@ class Parameters:
 
         return Chart(jacobian, lowest, highest, move, curvature), spans
 
+    def _with_variances_moved(self, step: Floats) -> "Parameters":
+        values = np.maximum(self.values + step, 0)
+        parts = zip(self.structures, self.spans, strict=False)
+        return replace(self, structures=tuple(part.started(values[span]) for part, span in parts))
+
     def with_structure(self, index: int, structure: Structure) -> "Parameters":
         return replace(self, structures=(*self.structures[:index], structure, *self.structures[index + 1 :]))
+
+
+def _spans(lengths: Iterable[int]) -> list[slice]:
+    return [slice(start, stop) for start, stop in pairwise(accumulate(lengths, initial=0))]
 
 
 def starting_point(
@@ -121,8 +140,9 @@ def starting_point(
             part.correlated(partial(_raw_correlations, term, model.y))
             for part, term in zip(structures, terms, strict=False)
         ]
-    kernels = tuple(term.kernel.started(generator) for term in model.random)
-    return Parameters(tuple(structures), kernels, variances * _floor_share(model), residual.known is not None)
+    kernels = [term.kernel.started(generator) for term in model.random]
+    floors = variances * _floor_share(model)
+    return Parameters.of(structures, kernels, floors, has_known_variances=residual.known is not None)
 
 
 def variances_of_y(model: Model) -> Floats:

@@ -35,6 +35,7 @@ _MAX_FALL, _MAX_CAUTIOUS_FALL = 0.9, 0.75  # of a steep variance, in one step
 _FEW_DEGREES_OF_FREEDOM = 100
 _RESTART_OPERATIONS = 4e7  # for each iteration of all random restarts together
 _MAX_RANDOM_RESTARTS = 6
+_NEAR = 0.1  # variances within this share of each other belong to one optimum
 _MIN_RESIDUAL = 1e-11  # the equations lose about as many digits as the residual's share of the variance has
 
 
@@ -49,10 +50,10 @@ def maximise(likelihood: Likelihood, start: Parameters, precision: float) -> Opt
     """Search from `start`. A small model may have several optima, so it keeps the best of several starts."""
     best, failure = None, NotConvergedError()
     with suppress(NotConvergedError):
-        best = _search(likelihood, start, precision, is_first=True)
+        best = _search(likelihood, start, precision, None)
     for other_start in _restarts(likelihood, best):
         with suppress(DataError):
-            other = _search(likelihood, other_start, precision, is_first=False)
+            other = _search(likelihood, other_start, precision, best)
             if best is None or other.point.criterion < best.point.criterion - 1e-4:
                 best = other
     if best is None:
@@ -77,7 +78,8 @@ def _restarts(likelihood: Likelihood, best: Optimum | None) -> Iterator[Paramete
             yield starting_point(model, np.exp(generator.normal(-0.5, 1, len(model.random))), generator)
 
 
-def _search(likelihood: Likelihood, start: Parameters, precision: float, *, is_first: bool) -> Optimum:
+def _search(likelihood: Likelihood, start: Parameters, precision: float, known: Optimum | None) -> Optimum:
+    """A search that heads for the `known` optimum returns it."""
     try:
         point = likelihood.evaluate(start)
     except np.linalg.LinAlgError as error:
@@ -89,7 +91,7 @@ def _search(likelihood: Likelihood, start: Parameters, precision: float, *, is_f
     shares = (0.85 ** np.arange(MAX_ITERATIONS)).tolist()
     for iteration in tracked(range(1, MAX_ITERATIONS + 1), "Fitting the mixed model", shares):
         derivatives = likelihood.differentiate(point)
-        if is_first and iteration == 1:
+        if known is None and iteration == 1:
             check_identifiable(likelihood, point.parameters, derivatives)
         if not len(derivatives.traces):
             return Optimum(point, derivatives, iteration)
@@ -99,6 +101,10 @@ def _search(likelihood: Likelihood, start: Parameters, precision: float, *, is_f
         stepper = _Stepper(point.parameters, derivatives, path, is_cautious=is_cautious)
         step = stepper.step(0.0)
         gain = -float(stepper.gradient @ step)
+        if known and point.parameters.is_variance.all():
+            target, found = point.parameters.values + step, known.point.parameters.values
+            if (np.abs(target - found) <= _NEAR * found).all():
+                return known
         if gain < _STAGE_GAIN and (extended := _next_stage(point.parameters, derivatives)):
             point, path, criteria = likelihood.evaluate(extended), [], []
             continue
@@ -174,7 +180,7 @@ class _Stepper:
             lowest = np.where(self._is_steep, _MAX_CAUTIOUS_FALL * self.chart.lowest, lowest)
         live, highest = self._is_live, self.chart.highest
         lengths = self._lengths[live]
-        hessian = self._hessian[np.ix_(live, live)] / np.outer(lengths, lengths)
+        hessian = self._hessian[live][:, live] / np.outer(lengths, lengths)
         low, high = lowest[live] * lengths, highest[live] * lengths
         scaled = bounded_step(hessian, self.gradient[live] / lengths, low, high, damping)
         step = np.zeros(len(live))

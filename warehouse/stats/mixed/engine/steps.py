@@ -82,12 +82,12 @@ def bounded_step(
 
     If H is not definite, coordinates that press on their bounds are held, and negative curvature is reversed.
     """
-    is_free = np.ones(len(gradient), np.bool_)
     try:
         np.linalg.cholesky(hessian - _MIN_EIGENVALUE / 100 * np.eye(len(hessian)))
+        return _active_set(hessian + damping * np.eye(len(hessian)), gradient, lowest, highest)
     except np.linalg.LinAlgError:
         is_free = np.where(gradient > 0, lowest < 0, highest > 0)
-        values, vectors = np.linalg.eigh(hessian[np.ix_(is_free, is_free)])
+        values, vectors = np.linalg.eigh(hessian[is_free][:, is_free])
         hessian = vectors * np.abs(values).clip(min=_MIN_EIGENVALUE) @ vectors.T
     step = np.zeros(len(gradient))
     damped = hessian + damping * np.eye(len(hessian))
@@ -96,14 +96,15 @@ def bounded_step(
 
 
 def _active_set(hessian: Floats, gradient: Floats, lowest: Floats, highest: Floats) -> Floats:
+    step = -np.linalg.solve(hessian, gradient)
+    if ((step >= lowest) & (step <= highest)).all():
+        return step
     step = np.zeros(len(gradient))
     is_held: Flags = ((lowest == 0) & (gradient >= 0)) | ((highest == 0) & (gradient <= 0))
     for _ in range(20 * len(step)):
         is_free = ~is_held
         move = np.zeros_like(step)
-        move[is_free] = -np.linalg.solve(
-            hessian[np.ix_(is_free, is_free)], (gradient + hessian @ step)[is_free]
-        )
+        move[is_free] = -np.linalg.solve(hessian[is_free][:, is_free], (gradient + hessian @ step)[is_free])
         limits = np.where(move < 0, lowest, highest)
         crossing = np.flatnonzero(np.abs(move) > np.abs(limits - step))
         if len(crossing):

@@ -70,6 +70,16 @@ def covariance_changes(fit: Fit, functions: Functions) -> Floats:
     """
     likelihood, point = fit.likelihood, fit.optimum.point
     weights, slopes = point.solution.record_weights(functions), []
+    if point.parameters.is_variance.all() and all(part.size == 1 for part in point.parameters.structures):
+        # Each variance has one matrix, so all functions can be taken at once.
+        for term in likelihood.model.random:
+            scores = term.incidence[0].sums(weights)
+            slopes.append(term.kernel.times(scores) @ scores.T)
+        if point.parameters.residual:
+            relative = likelihood.model.residual.relative
+            slopes.append(weights @ (weights if relative is None else weights * relative).T)
+        by_variance = np.reshape(slopes, (len(slopes), len(weights), len(weights)))
+        return np.tensordot(fit.uncertainty.root.T, by_variance, 1) * likelihood.scale**2
     for row in weights:
         variates = working_variates(likelihood.model, likelihood.residuals, point.parameters, row)
         slopes.append(fit.uncertainty.root.T @ (stacked(variates, len(row)) @ weights.T))

@@ -24,7 +24,9 @@ class FactorMatrix:
 
     @property
     def values(self) -> Floats:
-        return np.concatenate([self.specific, self.loadings.T.ravel()])
+        return (
+            np.concatenate([self.specific, self.loadings.T.ravel()]) if self.loadings.size else self.specific
+        )
 
     @property
     def is_variance(self) -> Flags:
@@ -52,7 +54,8 @@ class FactorMatrix:
     @cached_property
     def factor(self) -> Floats:
         """The entries of Λ in `factor_columns`."""
-        return np.column_stack([self.loadings, np.sqrt(self.specific.clip(min=_ZERO_VARIANCE))])
+        roots = np.sqrt(np.maximum(self.specific, _ZERO_VARIANCE))[:, None]
+        return np.hstack([self.loadings, roots]) if self.loadings.size else roots
 
     def slopes(self, matrix: Floats) -> Floats:
         """Return the derivatives of tr(SΣ) for a symmetric S."""

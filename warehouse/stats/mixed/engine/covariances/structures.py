@@ -130,10 +130,10 @@ class Diagonal(Structure):
         return FactorMatrix(self.variances, np.zeros((self.size, 0)))
 
     def started(self, variances: Floats, generator: np.random.Generator | None = None) -> Self:
-        return replace(self, variances=variances)
+        return type(self)(self.size, self.prior_df, variances)
 
     def scaled(self, factor: float) -> Self:
-        return replace(self, variances=self.variances * factor)
+        return self.started(self.variances * factor)
 
     def chart(self, gradient: Floats) -> Chart[Self]:
         def move(step: Floats) -> Any:

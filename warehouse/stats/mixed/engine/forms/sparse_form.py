@@ -44,7 +44,7 @@ class SparseSolution:
         self._entries, self._steps = equations.assemble(parameters, self._inverse_r.by_class)
         self._cholesky = Cholesky(equations.pattern, self._entries)
         self._unknowns = unknowns = self._cholesky.solve(self._sums(self._weigh(self._y[None]))[0])
-        errors = self._y - self._spread(unknowns)
+        errors = self._y - self._spread(unknowns[None])[0]
         self.weighted = self._weigh(errors)
         self.squares = float(errors @ self.weighted)
         self.log_det = self._cholesky.log_det() + self._inverse_r.log_det
@@ -62,7 +62,10 @@ class SparseSolution:
         )
 
     def _spread(self, unknowns: Floats) -> Floats:
-        return sum((term.spread(factor, unknowns) for term, factor in self._terms), np.zeros(len(self._y)))
+        return sum(
+            (term.spread(factor, unknowns) for term, factor in self._terms),
+            np.zeros((len(unknowns), len(self._y))),
+        )
 
     @cached_property
     def _inverse(self) -> Floats:
@@ -177,7 +180,7 @@ class SparseSolution:
         return self._cholesky.solve(sides)
 
     def record_weights(self, few: Functions) -> Floats:
-        return self._weigh(np.array([self._spread(row) for row in self._solved(few)]))
+        return self._weigh(self._spread(self._solved(few)))
 
     def error_covariances(self, functions: Functions, few: Functions) -> Floats:
         covariances = np.zeros((functions.count, few.count))
@@ -185,11 +188,10 @@ class SparseSolution:
             part = functions[span]
             entries, (left_out, width) = self._on_unknowns(part), self._left_out(part)
             for others in chunks(few.count, _CELLS_AT_ONCE // max(self._equations.size, width, 1)):
-                columns = [entries.times(row, part.count) for row in self._solved(few[others])]
-                covariances[span, others] = np.array(columns).T
+                covariances[span, others] = entries.times_rows(self._solved(few[others]), part.count)
                 if len(left_out.rows):
-                    rows = self._left_out(few[others])[0].dense(len(columns), width)
-                    covariances[span, others] += np.array([left_out.times(row, part.count) for row in rows]).T
+                    rows = self._left_out(few[others])[0].dense(others.stop - others.start, width)
+                    covariances[span, others] += left_out.times_rows(rows, part.count)
         return covariances
 
     def _functions_at_once(self, functions: Functions) -> int:

@@ -6,6 +6,7 @@ independent of all records are left out. A fixed term's effects are its unknowns
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -14,6 +15,8 @@ from warehouse.stats.linalg.entries import Entries, distinct, sum_by
 from warehouse.stats.mixed.design import Columns
 from warehouse.stats.mixed.engine.covariances.relationships import Features
 from warehouse.stats.mixed.engine.model import RandomTerm
+
+_SHORT = 1_000
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,11 @@ class Unknowns:
     def is_scalar(self) -> bool:
         return self.factor_columns.size == 1
 
+    @cached_property
+    def _is_direct(self) -> bool:
+        """Whether the unknowns are just the cells, rescaled."""
+        return self.is_scalar and self.features is None and self.count == self.n_cells
+
     def of_cells(self, cells: Indices) -> tuple[Indices, Indices]:
         """Return each cell's component, and the (width, cells) unknowns that make up its effect."""
         if self.is_scalar:
@@ -88,6 +96,8 @@ class Unknowns:
 
     def effects(self, factor: Floats, unknowns: Floats) -> Floats:
         """Return the effects of all cells, from the unknowns of the whole equations."""
+        if self._is_direct:
+            return np.asarray(unknowns[self.span] * factor[0, 0])
         scaled = np.append(unknowns[self.span], 0.0).take(self.places)
         effects = scaled * factor if factor.shape[1] == 1 else self.dense_factor(factor) @ scaled
         return np.ravel(effects if self.features is None else effects @ self.features.T)
@@ -99,6 +109,13 @@ class Unknowns:
 
     def sums(self, factor: Floats, vectors: Floats) -> Floats:
         """Return W'v for each row v, where W is this term's part of the equations' design matrix."""
+        if self._is_direct:
+            columns = self.incidence[0]
+            # One call is quicker for short vectors, and a call for each is quicker for long ones.
+            is_short = vectors.shape[1] < _SHORT or not len(vectors)
+            return (
+                columns.sums(vectors) if is_short else np.array([columns.sums(row) for row in vectors])
+            ) * factor
         sums = np.empty((len(vectors), self.count))
         for row, vector in zip(sums, vectors, strict=True):
             first, *others = (part.sums(vector) for part in self.incidence)
@@ -106,7 +123,10 @@ class Unknowns:
         return sums
 
     def spread(self, factor: Floats, unknowns: Floats) -> Floats:
-        effects = self.effects(factor, unknowns)
+        """Return Wa for each row a of the whole equations' unknowns."""
+        if self._is_direct:
+            return self.incidence[0].spread(unknowns[:, self.span] * factor)
+        effects = np.array([self.effects(factor, row) for row in unknowns])
         first, *others = (part.spread(effects) for part in self.incidence)
         return sum(others, first)
 
