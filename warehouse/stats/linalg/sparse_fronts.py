@@ -134,13 +134,13 @@ def _factor_columns(columns: Floats) -> list[Panel]:
         panel = columns[start:, start:stop]
         if start:
             panel = panel - columns[start:, :start] @ columns[start:stop, :start].T
-        inverse = _inverse_factor(panel[: stop - start])
+        inverse = inverse_factor(panel[: stop - start])
         columns[stop:, start:stop] = panel[stop - start :] @ inverse.T
         panels.append(Panel(start, stop, inverse, columns[stop:, start:stop]))
     return panels
 
 
-def _inverse_factor(block: Floats) -> Floats:
+def inverse_factor(block: Floats) -> Floats:
     """Return the inverse of the Cholesky factor, reading the lower triangle."""
     size = len(block)
     if size <= 48:
@@ -148,9 +148,9 @@ def _inverse_factor(block: Floats) -> Floats:
         return np.linalg.inv(np.linalg.cholesky(block).T).T
     half = size // 2
     inverse = np.zeros((size, size))
-    inverse[:half, :half] = first = _inverse_factor(block[:half, :half])
+    inverse[:half, :half] = first = inverse_factor(block[:half, :half])
     below = block[half:, :half] @ first.T
-    inverse[half:, half:] = second = _inverse_factor(block[half:, half:] - below @ below.T)
+    inverse[half:, half:] = second = inverse_factor(block[half:, half:] - below @ below.T)
     inverse[half:, :half] = -second @ (below @ first)
     return inverse
 

@@ -107,6 +107,7 @@ CASES = [
         for residual in RESIDUALS
         for form in FORMS
     ),
+    *(("intercept", "independent", residual, "small") for residual in ["one", "weighted", "known"]),
     ("large cs", "independent", "by site", "sparse"),
     ("fa1", "features", "by site", "sparse"),
     *(("diag", "pedigree", residual, "sparse") for residual in ["field", "field and nugget", "rows"]),

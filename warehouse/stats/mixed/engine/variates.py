@@ -81,8 +81,12 @@ def entries_of(columns: Columns) -> Entries:
     return Entries(columns.codes[records], records, values)
 
 
+def _dense(columns: Columns) -> Floats:
+    rows = np.zeros((columns.count + 1, len(columns.codes)))
+    rows[columns.codes, np.arange(len(columns.codes))] = 1 if columns.values is None else columns.values
+    return rows[:-1]
+
+
 def stacked(sets: Sequence[Variates], n_records: int) -> Floats:
-    parts = (
-        entries_of(part).dense(part.count, n_records) if isinstance(part, Columns) else part for part in sets
-    )
+    parts = (_dense(part) if isinstance(part, Columns) else part for part in sets)
     return np.vstack([np.zeros((0, n_records)), *parts])

@@ -11,6 +11,7 @@ from warehouse.stats.mixed.engine.covariances.relationships import Features, Ind
 from warehouse.stats.mixed.engine.forms.balanced_covariance import BalancedCovariance, balanced_layout
 from warehouse.stats.mixed.engine.forms.dense_covariance import DenseCovariance
 from warehouse.stats.mixed.engine.forms.record_form import RecordForm
+from warehouse.stats.mixed.engine.forms.small_form import SmallForm, is_small
 from warehouse.stats.mixed.engine.forms.solution import Form
 from warehouse.stats.mixed.engine.forms.sparse_form import SparseForm
 from warehouse.stats.mixed.engine.model import Model
@@ -36,11 +37,13 @@ class _Option:
 
 
 def choose_form(model: Model, residuals: Residuals, parameters: Parameters, name: str | None = None) -> Form:
-    """`name` forces the form "sparse", "dense" or "balanced". Otherwise a refused one is passed over."""
+    """`name` forces the form "small", "sparse", "dense" or "balanced". Otherwise the cheapest wins."""
     n_values, n_records = len(parameters.values), len(model.y)
     if n_values > MAX_PARAMETERS:
         problem = f"The mixed model is too large: it has {n_values:,} variance parameters, and the limit is"
         raise DataError(f"{problem} {MAX_PARAMETERS:,}.", fix=f"{_FIX}.")
+    if name in (None, "small") and is_small(model, residuals):
+        return SmallForm(model, residuals)
     options = [_sparse(model, residuals, parameters)]
     can_be_dense = not any(len(kernel.values) for kernel in parameters.relationships)
     if can_be_dense and (
