@@ -28,6 +28,7 @@ CATALOGUE = {
     "anova": "trials",
     "blue": "trials",
     "blup": "trials",
+    "compare": "trials",
     "correlation": "trials",
     "stability": "environments",
     "ammi": "environments",

@@ -156,7 +156,7 @@ def test_one_trait_that_cannot_be_fitted_does_not_stop_the_rest(wh, tmp_path):
             "trial:plot cannot be told from the residual",
         ),
         ({"formula": "y ~ (1|accession) + (1|trial:row)"}, DataError, "has a value for row"),
-        ({"formula": "y ~ accession + (1|trial)"}, UsageError, r"need \(1\|accession\)"),
+        ({"formula": "y ~ accession + (1|trial)"}, UsageError, r"\(1\|accession\)"),
         ({"fromula": "y ~ (1|accession)"}, UsageError, "Did you mean 'formula'"),
     ],
 )

@@ -22,7 +22,8 @@ class OfParameter(OfRun):
 
 
 class OfWaldTest(OfRun):
-    term: Annotated[str, "The fixed term, which is tested after those before it in the printed model."]
+    position: Annotated[int, "From 1. Each term is tested after those with a lower position."]
+    term: Annotated[str, "The fixed term."]
     df: Annotated[int, "Its degrees of freedom; 0 if earlier terms absorb it."]
     denominator_df: Annotated[float, "Satterthwaite's degrees of freedom of the error."]
     f_value: Annotated[float, "The Wald statistic, divided by df."]

@@ -100,4 +100,5 @@ def parameters_text(parameters: pl.DataFrame, view: str) -> str:
 
 def wald_text(tests: pl.DataFrame) -> str:
     columns = ("term", "df", "denominator_df", "f_value", "p_value")
-    return f"Wald tests, each after the terms above it:\n{shown(format_p_values(tests), *columns)}"
+    rows = format_p_values(tests.sort("position"))
+    return f"Wald tests, each after the terms above it:\n{shown(rows, *columns)}"

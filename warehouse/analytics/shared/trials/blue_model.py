@@ -18,10 +18,15 @@ from warehouse.analytics.shared.trials.plot_data import (
     fit_separable,
     varying_treatments,
 )
+from warehouse.analytics.shared.trials.residual import Errors
+from warehouse.analytics.shared.trials.structured.fit import StructuredFit, bound_notes, solve_separable
+from warehouse.analytics.shared.trials.structured.results import mean_variances
 from warehouse.errors import DataError, count, listing
 from warehouse.genetics import arrays
 from warehouse.notes import Note, info, warning
 from warehouse.stats.general.tukey import Differences, separate_means
+from warehouse.stats.mixed.engine.fit import Fit
+from warehouse.stats.mixed.engine.model import RandomTerm, Residual
 from warehouse.stats.mixed.means import Means, fit_means
 from warehouse.stats.mixed.reml import ExactFitError
 from warehouse.stats.trials.connectivity import linked_groups, shared_accessions
@@ -42,22 +47,33 @@ class Estimate:
     degrees_of_freedom: int = 0  # for error
     problem: str | None = None  # why no accession has a mean
     differences: Differences | None = None  # among the rows that have a mean, numbered in their order
+    fit: Fit | None = None
+    structured: StructuredFit | None = None
 
 
 def estimate(
-    plots: pl.DataFrame, given: Formula | None, treatments: Sequence[str], *, is_strict: bool = False
+    plots: pl.DataFrame,
+    given: Formula | None,
+    treatments: Sequence[str],
+    errors: Errors | None = None,
+    *,
+    is_strict: bool = False,
 ) -> Estimate:
     """Fit the largest group of connected trials, with the given model or the default model of the design.
 
     Unless `is_strict`, terms that these plots cannot separate are dropped, and a failed fit returns an
-    estimate with null means.
+    estimate with null means. A model with structures needs `errors`.
     """
     notes: list[Note] = []
     is_linked = in_largest_group(plots, notes)
     linked = plots if is_linked.all() else plots.filter(is_linked)
-    formula = given or default_formula(linked, treatments, notes)
+    formula = _without_constant_terms(linked, given or default_formula(linked, treatments, notes))
+    structured = None
     try:
-        formula, fit = _fit(linked, _without_constant_terms(linked, formula), notes, is_strict)
+        if errors:
+            formula, fit, structured = _fit_structured(linked, formula, errors, notes, is_strict)
+        else:
+            formula, fit = _fit(linked, formula, notes, is_strict)
     except DataError as error:
         if is_strict:
             raise
@@ -69,11 +85,14 @@ def estimate(
         text = f"No mean for {count(int(is_missing.sum()), 'accession')}. {NOT_ESTIMABLE}"
         notes.append(warning("blues_not_estimable", text))
     if np.isnan(fit.se).all():
-        formula = dataclasses.replace(formula, random=())
+        formula = dataclasses.replace(formula, random=(), structured=())
         notes = [note for note in notes if note.level == "warning"]
         notes.append(info("no_standard_errors", NO_ERROR if fit.degrees_of_freedom else UNREPLICATED))
-    terms = zip([*map(spell, formula.random), "residual"], fit.variances, fit.variance_se, strict=False)
-    variances = {term: (float(v), float(se)) for term, v, se in terms if not np.isnan(v)}
+    if structured:
+        variances = mean_variances(structured, "")
+    else:
+        terms = zip([*map(spell, formula.random), "residual"], fit.variances, fit.variance_se, strict=False)
+        variances = {term: (float(v), float(se)) for term, v, se in terms if not np.isnan(v)}
 
     codes, rows = _count_plots(plots)
     places = np.unique(codes[is_linked])
@@ -83,7 +102,14 @@ def estimate(
     problem[places[is_missing]] = NOT_ESTIMABLE
     rows = with_numbers(rows, numbers, problem.tolist())
     found = Estimate(
-        rows, str(formula), notes, variances, fit.mean_difference_variance, fit.degrees_of_freedom
+        rows,
+        str(formula),
+        notes,
+        variances,
+        fit.mean_difference_variance,
+        fit.degrees_of_freedom,
+        fit=fit.fit,
+        structured=structured,
     )
     if not (differences := fit.differences):
         return found
@@ -161,7 +187,25 @@ def _without_constant_terms(plots: pl.DataFrame, formula: Formula) -> Formula:
     def varies(term: Term) -> bool:
         return any(v.name not in ("accession", "is_check") and plots[v.name].n_unique() > 1 for v in term)
 
-    return Formula((model.ACCESSION, *filter(varies, formula.fixed)), formula.random)
+    fixed = (model.ACCESSION, *filter(varies, formula.fixed))
+    return dataclasses.replace(formula, fixed=fixed, has_intercept=True)
+
+
+def _fit_structured(
+    plots: pl.DataFrame, formula: Formula, errors: Errors, notes: list[Note], is_strict: bool
+) -> tuple[Formula, Means, StructuredFit | None]:
+    y, accession = plots[VALUE].to_numpy(), model.level_codes(plots, ["accession"])
+    fixed, is_one_trial = averaged_terms(plots, formula.fixed[1:]), plots["trial"].n_unique() == 1
+
+    def solve(random: list[RandomTerm], residual: Residual) -> Means:
+        return fit_means(y, accession, fixed, random, is_one_trial=is_one_trial, residual=residual)
+
+    formula, parts, means = solve_separable(solve, plots, formula, errors, notes, {}, is_given=is_strict)
+    if means.fit is None:
+        return formula, means, None
+    fitted = StructuredFit(formula, errors, plots, {}, parts, means.fit)
+    notes += bound_notes(fitted)
+    return formula, means, fitted
 
 
 def _fit(plots: pl.DataFrame, formula: Formula, notes: list[Note], is_strict: bool) -> tuple[Formula, Means]:

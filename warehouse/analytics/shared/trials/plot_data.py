@@ -1,6 +1,7 @@
 """Reads a trait's plots, and fits mixed models to them: the steps that the analyses of trials share."""
 
 import dataclasses
+import hashlib
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -189,6 +190,12 @@ def usable_plots(trait: str, inputs: Inputs, accessions: tuple[str, ...], notes:
         raise DataError(f"Only one accession has {trait}.", fix="Models compare accessions: load more.")
     common.check_varies(trait, plots[VALUE], "plots")
     return numbered(plots)
+
+
+def data_digest(plots: pl.DataFrame) -> str:
+    """Identify the plots and values of a fit. Likelihoods are comparable only if it is the same."""
+    ordered = plots.select(pl.col("plot_id").cast(pl.Int64), VALUE).sort("plot_id", VALUE)
+    return hashlib.sha256(b"".join(column.to_numpy().tobytes() for column in ordered)).hexdigest()[:16]
 
 
 def year_label() -> pl.Expr:

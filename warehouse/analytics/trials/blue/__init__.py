@@ -11,6 +11,7 @@ DECLARATION = Declaration(
         heading="Adjusted means (BLUEs)",
         reading="A BLUE is an accession's mean corrected for the trial design; it is not shrunk, so an "
         "extreme one that is based on few plots may be due to chance.",
+        hidden_tables=("blue_field_residuals",),
         orders={
             "blues": Order(
                 "environment",

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated
 
+import numpy as np
 import polars as pl
 from threadpoolctl import threadpool_limits
 
@@ -23,17 +24,23 @@ from warehouse.analytics.shared.trials.plot_data import (
     CheckOption,
     EnvironmentOption,
     Inputs,
+    data_digest,
     given_formula,
     model_remarks,
     read_plots,
-    usable_plots,
     with_environments,
     zero_variance_notes,
 )
+from warehouse.analytics.shared.trials.residual import Errors, ResidualOption, parse_residual
+from warehouse.analytics.shared.trials.structured import data, results, terms
+from warehouse.analytics.trials.blue.tables import TABLES
 from warehouse.errors import DataError, UsageError
 from warehouse.notes import Note, info, warning
 from warehouse.schema.analysis import Analysis, Reader, Result
+from warehouse.stats.mixed.design import FixedDesign
+from warehouse.stats.mixed.engine.fit import fit_model
 
+MAX_EFFECTS_TESTED = 1_500  # Wald tests need the whole covariance matrix of the fixed effects
 PLACE = ("year", "season", "location")
 NO_TRIAL_MEAN = "None of its trials gives it a mean."
 
@@ -44,21 +51,26 @@ class Options(two_stage.StageOptions):
         str | None,
         'Model in lme4\'s notation, such as "y ~ accession + (1|trial:rep)". Default: from the design.',
     ] = None
+    residual: ResidualOption = None
     environment_by: EnvironmentOption = "trial"
     check: CheckOption = ()
 
 
 def gather(options: Options, trait: str, read: Reader) -> Inputs:
-    formula = given_formula(options.formula, trait)
+    formula = given_formula(options.formula, trait, allows_structures=True)
     if formula and (model.ACCESSION not in formula.fixed or model.ACCESSION in formula.random):
         raise UsageError("BLUEs need accession in the formula as a fixed term, and not as (1|accession).")
-    two_stage.check_options(options, formula, None)
-    return read_plots(trait, formula, read, options.check)
+    if formula and (formula.has_several_traits or formula.relationships):
+        problem = "BLUEs are of one trait, and borrow nothing from relatives or other traits."
+        raise UsageError(problem, fix="`warehouse run blup` fits such a formula, with accessions random.")
+    two_stage.check_options(options, formula, options.residual)
+    data.check_one_trait(formula, errors := parse_residual(options.residual))
+    return read_plots(trait, formula, read, options.check, errors=errors)
 
 
 def compute(options: Options, trait: str, inputs: Inputs) -> Result:
     notes: list[Note] = []
-    plots = usable_plots(trait, inputs, options.accessions, notes)
+    plots = data.records(trait, inputs, options.accessions, notes)
     labelled = with_environments(plots.select("trial", *PLACE), options.environment_by, notes)
     trials = labelled.unique("trial", keep="first").sort("environment", "trial")
     plots = plots.join(trials.select("trial"), "trial", "semi", maintain_order="left")
@@ -69,6 +81,8 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
     fit = _in_two_stages(plots, inputs, options, notes) if is_staged else _in_one_stage(inputs)
 
     overall = fit(plots, True)
+    if overall.problem and inputs.errors:
+        raise DataError(overall.problem, fix="Give a simpler --residual, or check the design's columns.")
     with threadpool_limits(1):  # on small matrices, more threads are slower
         estimates = {name: fit(part, False) if len(groups) > 1 else overall for name, part in groups.items()}
     if overall.problem and all(result.problem for result in estimates.values()):
@@ -76,8 +90,9 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
     if overall.problem:
         notes = [warning("no_overall_means", f"No means across environments. {overall.problem}"), *notes]
     else:
+        residual = f"; residual: {overall.structured.errors}" if overall.structured else ""
         notes = [
-            info("model", f"Model: {overall.formula}"),
+            info("model", f"Model: {overall.formula}{residual}"),
             *overall.notes,
             *notes,
             *_remarks(plots, inputs, overall, is_staged),
@@ -85,15 +100,26 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
     if len(groups) > 1 and not (is_staged and len(groups) == len(trials)):
         notes += two_stage.models_used(estimates, "environment")
     with threadpool_limits(1):
-        return Result(_tables({None: overall, **estimates}, {None: plots, **groups}), notes)
+        tables = _tables({None: overall, **estimates}, {None: plots, **groups}, is_staged)
+    return Result(tables | _model_tables(overall, notes), notes)
 
 
 Fitter = Callable[[pl.DataFrame, bool], Estimate]  # takes plots, and whether they are those of all trials
 
 
 def _in_one_stage(inputs: Inputs) -> Fitter:
-    given = inputs.formula
-    return lambda plots, is_all: estimate(plots, given, inputs.treatments, is_strict=is_all and bool(given))
+    def fit(plots: pl.DataFrame, is_all: bool) -> Estimate:
+        errors = (inputs.errors or Errors()) if inputs.is_structured else None
+        if errors and errors.axes and not is_all:
+            try:
+                terms.field_parts(plots, errors, [])
+            except DataError:  # no plot of this environment has a position
+                errors = Errors(errors.by)
+        return estimate(
+            plots, inputs.formula, inputs.treatments, errors, is_strict=is_all and bool(inputs.formula)
+        )
+
+    return fit
 
 
 def _in_two_stages(plots: pl.DataFrame, inputs: Inputs, options: Options, notes: list[Note]) -> Fitter:
@@ -117,7 +143,8 @@ def _in_two_stages(plots: pl.DataFrame, inputs: Inputs, options: Options, notes:
 
 
 def _remarks(plots: pl.DataFrame, inputs: Inputs, overall: Estimate, is_staged: bool) -> list[Note]:
-    notes = zero_variance_notes((term, variance) for term, (variance, _) in overall.variances.items())
+    variances = ((term, variance) for term, (variance, _) in overall.variances.items())
+    notes = [] if overall.structured else zero_variance_notes(variances)
     if not overall.variances:
         return notes
     linked = plots.filter(in_largest_group(plots, []))
@@ -126,8 +153,27 @@ def _remarks(plots: pl.DataFrame, inputs: Inputs, overall: Estimate, is_staged: 
     return notes + model_remarks(linked, inputs.treatments, parse_formula(overall.formula or ""))
 
 
+def _model_tables(overall: Estimate, notes: list[Note]) -> dict[str, pl.DataFrame]:
+    """Describe the model across all environments, if it has structures."""
+    if not (fitted := overall.structured):
+        return {}
+    tables = {
+        "blue_parameters": results.variance_parameters(fitted),
+        "blue_field_residuals": results.field_residuals(fitted),
+    }
+    if fitted.fit.model.design.rank > MAX_EFFECTS_TESTED:
+        notes.append(info("no_wald_tests", f"No Wald tests with over {MAX_EFFECTS_TESTED:,} fixed effects."))
+        return tables
+    # Accessions are tested after the other main effects, which takes a design in that order.
+    fixed = sorted(fitted.formula.fixed, key=lambda term: (len(term), term == model.ACCESSION))
+    formula = dataclasses.replace(fitted.formula, fixed=tuple(fixed))
+    design = FixedDesign(model.fixed_terms(fitted.rows, formula))
+    fit = fit_model(dataclasses.replace(fitted.fit.model, design=design), start=fitted.fit)
+    return tables | {"blue_wald_tests": results.wald_tests(formula, fit)}
+
+
 def _tables(
-    estimates: dict[str | None, Estimate], groups: dict[str | None, pl.DataFrame]
+    estimates: dict[str | None, Estimate], groups: dict[str | None, pl.DataFrame], is_staged: bool
 ) -> dict[str, pl.DataFrame]:
     summaries, blues = [], []
     for name, result in estimates.items():
@@ -136,6 +182,7 @@ def _tables(
         blues.append(rows)
         place = {key: plots[key][0] if plots[key].n_unique() == 1 else None for key in ("year", "location")}
         year = str(place["year"])  # text if the formula has it
+        fit = None if is_staged else result.fit
         summaries.append(
             {
                 "environment": name,
@@ -147,12 +194,23 @@ def _tables(
                 "mean_difference_variance": result.mean_difference_variance,
                 "tukey_difference": critical,
                 "notes": " ".join(map(str, result.notes)) or None,
+                "residual": str(result.structured.errors) if result.structured else None,
+                "reml_criterion": fit.criterion if fit else np.nan,
+                "n_parameters": fit.n_parameters if fit else None,
+                "aic": fit.aic if fit else np.nan,
+                "data_digest": data_digest(plots) if fit and name is None else None,
                 "year": int(year) if year.isdecimal() else None,
                 "location": place["location"],
             }
         )
-    texts = dict.fromkeys(("environment", "formula", "notes", "location"), pl.String)
-    summary = pl.DataFrame(summaries, schema_overrides=texts | {"year": pl.Int64}, infer_schema_length=None)
+    texts = dict.fromkeys(
+        ("environment", "formula", "notes", "location", "residual", "data_digest"), pl.String
+    )
+    summary = pl.DataFrame(
+        summaries,
+        schema_overrides=texts | dict.fromkeys(("year", "n_parameters"), pl.Int64),
+        infer_schema_length=None,
+    )
     owners = [index for index, result in enumerate(estimates.values()) for _ in range(len(result.rows))]
     places = summary.select("environment", "year", "location")[owners]
     variances = pl.DataFrame(
@@ -175,7 +233,8 @@ ANALYSIS = Analysis(
     Options,
     gather,
     common.each_trait(compute),
-    writes=("blues", "blue_summary", "blue_variances"),
+    writes=tuple(TABLES),
     revision=3,
     revision_reason="the default model has the error of whole plots, and entry codes are no treatment",
+    traits=lambda options, read: data.traits_to_fit(options.formula, options.trait, read),
 )

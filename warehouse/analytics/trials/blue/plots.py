@@ -25,6 +25,10 @@ def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
         yield "means", means(run.trait, across)
     if within["environment"].n_unique() > 1:
         yield "environments", environments(run.trait, within, across)
+    if len(parameters := tables("blue_parameters")):
+        from warehouse.analytics.shared.plots.models import model_figures
+
+        yield from model_figures(run.trait, parameters, tables("blue_field_residuals"))
 
 
 def environments(trait: str, within: pl.DataFrame, across: pl.DataFrame) -> Figure:

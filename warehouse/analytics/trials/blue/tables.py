@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Annotated
 
+from warehouse.analytics.shared.tables import OfFieldResidual, OfParameter, OfWaldTest
 from warehouse.schema.tables.runs import OfRun
 
 
@@ -34,6 +35,15 @@ class BlueSummary(OfRun):
     mean_difference_variance: Annotated[float, "Mean variance of a difference of two BLUEs."]
     notes: Annotated[str, "Terms left out, and why a BLUE or standard error is missing."]
     tukey_difference: Annotated[float, "Tukey's smallest significant difference, averaged over pairs."]
+    residual: Annotated[
+        str, "The structure of the errors; null unless the model has structures or --residual."
+    ]
+    reml_criterion: Annotated[
+        float, "-2 times the restricted log-likelihood; null with --two-stage or --spatial."
+    ]
+    n_parameters: Annotated[int, "Number of variance parameters."]
+    aic: Annotated[float, "reml_criterion + 2 n_parameters. Compare it only with `warehouse run compare`."]
+    data_digest: Annotated[str, "Digest of the plots and values, for the model across all environments."]
 
 
 class BlueVariance(OfRun):
@@ -45,4 +55,23 @@ class BlueVariance(OfRun):
     se: Annotated[float, "Standard error; null if the variance is zero or was not estimated."]
 
 
-TABLES: dict[str, type] = {"blues": Blue, "blue_summary": BlueSummary, "blue_variances": BlueVariance}
+class BlueParameter(OfParameter):
+    """One row per result of `blue` and parameter of the overall model, if it has structures or --residual."""
+
+
+class BlueWaldTest(OfWaldTest):
+    """One row per result of `blue` and fixed term of the overall model, with structures or --residual."""
+
+
+class BlueFieldResidual(OfFieldResidual):
+    """One row per result of `blue` and plot with a position, if --residual has ar1()."""
+
+
+TABLES: dict[str, type] = {
+    "blues": Blue,
+    "blue_summary": BlueSummary,
+    "blue_variances": BlueVariance,
+    "blue_parameters": BlueParameter,
+    "blue_wald_tests": BlueWaldTest,
+    "blue_field_residuals": BlueFieldResidual,
+}

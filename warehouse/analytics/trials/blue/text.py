@@ -7,6 +7,7 @@ import polars as pl
 
 from warehouse.analytics.shared.text import MAX_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
 from warehouse.analytics.shared.text.changes import rank_changes
+from warehouse.analytics.shared.text.models import model_in_words, parameters_text, wald_text
 from warehouse.analytics.shared.text.references import REML
 from warehouse.analytics.shared.text.trials import stages
 from warehouse.errors import count
@@ -30,7 +31,13 @@ def summary(tables: Tables) -> str:
     for row in across.to_dicts():
         parts.append(_heading(row))
         variances = tables("blue_variances")
-        if len(rows := variances.filter(ACROSS, run_id=row["run_id"])):
+        if row["residual"]:
+            parts.append(
+                parameters_text(tables("blue_parameters").filter(run_id=row["run_id"]), "blue_parameters")
+            )
+            if len(tests := tables("blue_wald_tests").filter(run_id=row["run_id"])):
+                parts.append(wald_text(tests))
+        elif len(rows := variances.filter(ACROSS, run_id=row["run_id"])):
             parts.append(shown(rows, "term", "variance", "se"))
         if len(rows := blues.filter(run_id=row["run_id"]).head(TOP_ROWS)):
             title = "Highest BLUEs (all, and each environment's, are in the view blues):\n"
@@ -47,7 +54,8 @@ def _heading(row: Mapping[str, Any]) -> str:
         f"{count(row['n_environments'], 'environment')}"
     )
     error = row["sed"] and f"Standard error of a difference {row['sed']:.4g}, on average"
-    return "\n".join(filter(None, [counts, row["formula"], error]))
+    residual = row["residual"] and f"Residual: {row['residual']}; AIC {row['aic']:.2f}"
+    return "\n".join(filter(None, [counts, row["formula"], residual, error]))
 
 
 def _letters_legend(row: Mapping[str, Any]) -> str:
@@ -76,7 +84,10 @@ def methods(run: Run, tables: Tables) -> Methods:
         f"{count(row['n_trials'], 'trial')}, as least-squares means (Searle et al. 1980) with accessions "
         f"fixed. {staged}"
     )
-    if row["formula"]:
+    if row["residual"]:
+        words, cited = model_in_words(row["formula"], row["residual"], run.trait)
+        text += f"The model was {row['formula']}. {words}"
+    elif row["formula"]:
         notation = ", in which (1|term) is a random effect" if "(1|" in row["formula"] else ""
         text += f"The model was {row['formula']}{notation}. "
     if len(summaries) > 2:

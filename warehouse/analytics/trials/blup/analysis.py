@@ -1,7 +1,6 @@
 """Fits a mixed model to a trait's plots by REML, with accessions random, to predict their genetic values."""
 
 import dataclasses
-import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated
@@ -16,6 +15,7 @@ from warehouse.analytics.shared.trials.plot_data import (
     ERROR,
     VALUE,
     Inputs,
+    data_digest,
     given_formula,
     zero_variance_notes,
 )
@@ -115,7 +115,7 @@ def _plain_result(options: Options, trait: str, inputs: Inputs) -> Result:
         "h2_cullis": fit.cullis,
         "residual": None,
         "n_parameters": len(terms) if is_comparable else None,
-        "data_digest": _digest(plots) if is_comparable else None,
+        "data_digest": data_digest(plots) if is_comparable else None,
     }
     tables = {
         "variance_components": components,
@@ -145,14 +145,14 @@ def _structured_result(trait: str, inputs: Inputs, fitted: "StructuredFit", note
         "h2_cullis": predicted.cullis,
         "residual": str(fitted.errors),
         "n_parameters": fitted.fit.n_parameters,
-        "data_digest": _digest(fitted.rows),
+        "data_digest": data_digest(fitted.rows),
     }
     tables = {
         "blups": rows,
         "variance_components": blups.variance_components(predicted.terms),
         "blup_summary": _summary(summary, rows),
         "variance_parameters": results.variance_parameters(fitted),
-        "wald_tests": results.wald_tests(fitted),
+        "wald_tests": results.wald_tests(formula, fitted.fit),
         "environment_values": blups.environment_values(predicted),
         "factor_stability": blups.factor_stability(predicted.terms),
         "field_residuals": results.field_residuals(fitted),
@@ -182,11 +182,6 @@ def _summary(row: dict[str, object], blups: pl.DataFrame) -> pl.DataFrame:
         log_likelihood=-pl.col("reml_criterion") / 2,
         aic=pl.col("reml_criterion") + 2 * pl.col("n_parameters"),
     )
-
-
-def _digest(rows: pl.DataFrame) -> str:
-    ordered = rows.select(pl.col("plot_id").cast(pl.Int64), VALUE).sort("plot_id", VALUE)
-    return hashlib.sha256(b"".join(column.to_numpy().tobytes() for column in ordered)).hexdigest()[:16]
 
 
 ANALYSIS = Analysis(

@@ -73,8 +73,10 @@ def records(trait: str, inputs: Inputs, accessions: tuple[str, ...], notes: list
         part_notes: list[Note] = []
         plots = usable_plots(name, dataclasses.replace(inputs, plots=plots), accessions, part_notes)
         notes += [note for note in part_notes if note not in notes]
-        plots = plots.cast({"trial": pl.String, "accession": pl.String})
         parts.append(_transformed(name, plots, transform, notes) if transform else plots)
+    if len(parts) == 1:
+        return parts[0]
+    parts = [plots.cast({"trial": pl.String, "accession": pl.String}) for plots in parts]
     return numbered(pl.concat(parts, how="diagonal_relaxed"))
 
 

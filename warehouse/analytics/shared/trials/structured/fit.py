@@ -1,7 +1,9 @@
 """Fits a formula with any structures, and a residual, to records."""
 
 import dataclasses
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
@@ -17,7 +19,9 @@ from warehouse.notes import Note, info, warning
 from warehouse.stats.mixed.design import FixedDesign
 from warehouse.stats.mixed.engine.errors import NotIdentifiableError
 from warehouse.stats.mixed.engine.fit import Fit, fit_model
-from warehouse.stats.mixed.engine.model import Model
+from warehouse.stats.mixed.engine.model import Model, RandomTerm, Residual
+
+Solved = TypeVar("Solved")
 
 
 @dataclass(frozen=True)
@@ -28,9 +32,14 @@ class StructuredFit:
     errors: Errors
     rows: pl.DataFrame
     related: terms.Relationships
-    design: FixedDesign
     parts: Codes | None  # as `terms.field_parts` gives them, if there is a trend
     fit: Fit
+
+    @property
+    def design(self) -> FixedDesign:
+        design = self.fit.model.design
+        assert isinstance(design, FixedDesign)
+        return design
 
     def is_of(self, trait: str) -> Flags:
         """Mark the records of a trait."""
@@ -63,17 +72,38 @@ def fit_records(
     is_given: bool = True,
 ) -> StructuredFit:
     """Fit by REML. Unless the user gave the formula, drop any term that the records cannot separate."""
-    related = related or {}
+    design = FixedDesign(model.fixed_terms(rows, formula))
+
+    def solve(random: list[RandomTerm], residual: Residual) -> Fit:
+        return fit_model(Model(rows[VALUE].to_numpy(), design, random, residual))
+
+    formula, parts, fit = solve_separable(
+        solve, rows, formula, errors, notes, related or {}, is_given=is_given
+    )
+    fitted = StructuredFit(formula, errors, rows, related or {}, parts, fit)
+    notes += bound_notes(fitted)
+    return fitted
+
+
+def solve_separable(
+    solve: Callable[[list[RandomTerm], Residual], Solved],
+    rows: pl.DataFrame,
+    formula: Formula,
+    errors: Errors,
+    notes: list[Note],
+    related: terms.Relationships,
+    *,
+    is_given: bool,
+) -> tuple[Formula, Codes | None, Solved]:
+    """Build the terms and pass them to `solve`. Return the formula that was fitted, and the field's parts."""
     built = {term: terms.random_term(rows, term, related) for term in formula.all_random}
     parts = terms.field_parts(rows, errors, notes) if errors.axes else None
     trends = [] if parts is None else [terms.trend_term(rows, errors, parts)]
-    design, residual = FixedDesign(model.fixed_terms(rows, formula)), terms.residual_of(rows, errors)
+    residual = terms.residual_of(rows, errors)
     while True:
         random = formula.all_random
         try:
-            fit = fit_model(
-                Model(rows[VALUE].to_numpy(), design, [*(built[term] for term in random), *trends], residual)
-            )
+            return formula, parts, solve([*(built[term] for term in random), *trends], residual)
         except NotIdentifiableError as error:
             droppable = [random[i] for i in error.terms if i < len(random)]
             droppable = [term for term in droppable if term != Random(model.ACCESSION)]
@@ -81,10 +111,6 @@ def fit_records(
                 raise
             notes.append(info("term_left_out", f"Left out {droppable[-1].label}. {error.message}"))
             formula = _without(formula, droppable[-1])
-        else:
-            fitted = StructuredFit(formula, errors, rows, related, design, parts, fit)
-            notes += _bound_notes(fitted)
-            return fitted
 
 
 def _without(formula: Formula, dropped: Random) -> Formula:
@@ -93,7 +119,7 @@ def _without(formula: Formula, dropped: Random) -> Formula:
     return dataclasses.replace(formula, random=random, structured=structured)
 
 
-def _bound_notes(fitted: StructuredFit) -> list[Note]:
+def bound_notes(fitted: StructuredFit) -> list[Note]:
     """Report the variances that are zero, and the correlations that are at their limits."""
     engine, notes = fitted.fit.model, []
     at_bound = [estimate for estimate in fitted.fit.estimates if estimate.at_bound]

@@ -3,11 +3,12 @@
 import numpy as np
 import polars as pl
 
-from warehouse.analytics.shared.trials.formula import spell
+from warehouse.analytics.shared.trials.formula import Formula, spell
 from warehouse.analytics.shared.trials.structured.fit import StructuredFit
 from warehouse.analytics.shared.trials.structured.terms import RESIDUAL
 from warehouse.genetics.arrays import Floats
 from warehouse.stats.mixed.engine.covariances.structures import FactorAnalytic
+from warehouse.stats.mixed.engine.fit import Fit
 from warehouse.stats.mixed.engine.functions import random_effects
 from warehouse.stats.mixed.engine.wald import sequential_tests
 
@@ -38,14 +39,14 @@ def variance_parameters(fitted: StructuredFit) -> pl.DataFrame:
     return pl.DataFrame(rows, PARAMETERS, orient="row").fill_nan(None)
 
 
-def wald_tests(fitted: StructuredFit) -> pl.DataFrame:
+def wald_tests(formula: Formula, fit: Fit) -> pl.DataFrame:
     """Test each fixed term after those before it."""
-    tests = sequential_tests(fitted.fit)[int(fitted.formula.has_intercept) :]
+    tests = sequential_tests(fit)[int(formula.has_intercept) :]
     rows = [
         (spell(term), test.df, test.denominator_df, test.f_value, test.p_value)
-        for term, test in zip(fitted.formula.fixed, tests, strict=True)
+        for term, test in zip(formula.fixed, tests, strict=True)
     ]
-    return pl.DataFrame(rows, TESTS, orient="row").fill_nan(None)
+    return pl.DataFrame(rows, TESTS, orient="row").fill_nan(None).with_row_index("position", 1)
 
 
 def field_residuals(fitted: StructuredFit) -> pl.DataFrame:
