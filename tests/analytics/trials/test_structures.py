@@ -235,7 +235,7 @@ def test_blues_equal_generalized_least_squares(sites):
 
 def test_a_factor_analytic_fit_is_drawn_and_explained(sites):
     fit(sites, "y ~ trial + fa(location|accession, 2)", "ar1(row):ar1(col) + nugget")
-    kinds = set(sites.figures("blup", trait="height", name="test"))
+    kinds = set(sites.plots("blup", trait="height", name="test"))
     assert {"correlations", "explained", "stability", "residuals-L0"} <= kinds
     methods = sites.explain("blup", trait="height", name="test")[0]["methods"]
     assert all(word in methods for word in ("factor-analytic", "2 factors", "autoregressive", "nugget"))

@@ -105,7 +105,7 @@ def performance_and_stability(trait: str, rows: pl.DataFrame, *, is_lower_better
     best = rows.sort("performance", "accession", descending=[not is_lower_better, False]).head(MAX_NAMED)
     axes.scatter(best["rmsd"], best["performance"], s=12, color=style.BLUE, linewidths=0)
     # The names form a column at the right, so that they never cover each other.
-    heights = np.linspace(0.97, 0.55, MAX_NAMED) - (0.52 if is_lower_better else 0)
+    heights = np.linspace(0.98, 0.72, MAX_NAMED) - (0.7 if is_lower_better else 0)
     best, line = (
         best.sort("performance", descending=True),
         {"arrowstyle": "-", "color": style.GRID, "linewidth": 0.6, "relpos": (0, 0.5)},

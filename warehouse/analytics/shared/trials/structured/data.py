@@ -18,7 +18,7 @@ from warehouse.analytics.shared.trials.formula import (
 from warehouse.analytics.shared.trials.plot_data import VALUE, Inputs, numbered, read_plots, usable_plots
 from warehouse.analytics.shared.trials.residual import Errors
 from warehouse.errors import DataError, UsageError, count, listing
-from warehouse.notes import Note, info
+from warehouse.notes import Note, scope
 from warehouse.schema.analysis import Reader
 
 BY_TRAIT: Term = (Variable(TRAIT),)
@@ -91,7 +91,7 @@ def _transformed(trait: str, plots: pl.DataFrame, transform: str, notes: list[No
             if values.ge(0).all()
             else "Fit the trait as it is, or exclude those plots.",
         )
-    notes.append(info("transformed", f"All estimates of {trait} are on the scale of {transform}({trait})."))
+    notes.append(scope("transformed", f"All estimates of {trait} are on the scale of {transform}({trait})."))
     return plots.with_columns(values.log() if is_log else values.sqrt())
 
 
