@@ -8,7 +8,6 @@ import numpy as np
 import polars as pl
 
 from warehouse.analytics.shared.trials import model
-from warehouse.analytics.shared.trials.field import LAYOUT_FIX, find_layout
 from warehouse.analytics.shared.trials.formula import TRAIT, Random, Term, spell
 from warehouse.analytics.shared.trials.residual import AXES, Errors
 from warehouse.errors import DataError, count, listing
@@ -101,6 +100,8 @@ def residual_of(rows: pl.DataFrame, errors: Errors) -> Residual:
 
 def field_parts(rows: pl.DataFrame, errors: Errors, notes: list[Note]) -> Codes:
     """Return the part of its trial's field that each plot is in, or −1 if it has no position of its own."""
+    from warehouse.analytics.shared.trials.field import LAYOUT_FIX, find_layout
+
     if lacking := [axis for axis in errors.axes if not rows[axis].count()]:
         raise DataError(f"No plot has a {lacking[0]}, which {errors} needs.", fix=LAYOUT_FIX)
     parts, split, problem = np.full(len(rows), -1), [], ""
