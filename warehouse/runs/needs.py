@@ -8,6 +8,7 @@ from warehouse.schema.analysis import Needs, ResultOf
 from warehouse.schema.options import marked_values
 from warehouse.store.catalog import Connection
 
+PEDIGREE = "select 1 from passports where coalesce(female, male, pedigree) is not null"
 SEVERAL = "from plot_values group by trait having count(distinct trial) >= "
 # Each kind of data: a query that has rows if it is loaded, and the message if it is not.
 KINDS = {
@@ -42,6 +43,11 @@ KINDS = {
     ),
     "coordinates": ("from passports where latitude is not null", "No passport gives coordinates."),
     "parents": ("from passports where coalesce(female, male) is not null", "No parents are recorded."),
+    "pedigree": (PEDIGREE, "No parents are recorded."),
+    "relationships": (
+        f"select 1 from datasets union all {PEDIGREE}",
+        "No genotypes are loaded, and no parents are recorded.",
+    ),
 }
 # The options that name data: its noun, and a query for the names that are loaded.
 COLUMNS = """select trait from traits

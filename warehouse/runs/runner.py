@@ -117,7 +117,15 @@ class Runner:
         if analysis in DATASET_MAKERS:
             given |= pinned_datasets(self.project, analysis, given, self.connection, self._inputs)
         options = self._options(analysis, given)
-        traits = _traits_of(find_analysis(analysis), options, lambda read: self._inputs.get(read).value)
+        declared = find_analysis(analysis)
+
+        def read(wanted: Read) -> Any:
+            return self._inputs.get(wanted).value
+
+        if declared.defaults_from_data and (defaults := declared.defaults_from_data(options, given, read)):
+            given |= defaults
+            options = self._options(analysis, given)
+        traits = _traits_of(declared, options, read)
         self._inputs = self._inputs.renewed(traits)
         is_named = len(traits) <= len(getattr(options, "trait", ()))  # and not split by environment
         if keep:

@@ -125,6 +125,7 @@ class Analysis:
     `traits(options, read)` lists the results of a run. By default these are the chosen numeric traits.
     A joint analysis has a single result, whose trait is "".
     `implied` maps result names to the options that they imply. Such results are computed on demand.
+    `defaults_from_data(options, given, read)` returns options that are recorded as if they had been given.
     """
 
     options: type
@@ -136,3 +137,4 @@ class Analysis:
     traits: Callable[[Any, Reader], list[str]] | None = None
     is_joint: bool = False
     implied: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    defaults_from_data: Callable[[Any, Mapping[str, Any], Reader], Mapping[str, Any]] | None = None

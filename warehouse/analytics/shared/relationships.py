@@ -6,19 +6,27 @@ The kinds are A (pedigree), G (additive, from markers), D (dominance, from marke
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from typing import Annotated
+from typing import Annotated, Literal
 
 import numpy as np
+import polars as pl
 
 from warehouse.analytics.shared.genotypes.dosages import PRESENT, Dosages, block_size
-from warehouse.analytics.shared.genotypes.panel import Panel, PanelOptions, build_panel, read_genotypes
+from warehouse.analytics.shared.genotypes.panel import (
+    BLOCK_CELLS,
+    Panel,
+    PanelOptions,
+    build_panel,
+    read_genotypes,
+)
 from warehouse.analytics.shared.pedigrees import Pedigrees, read_pedigrees
 from warehouse.errors import DataError, UsageError, count, listing
 from warehouse.execution.resources import check_memory
 from warehouse.genetics.arrays import Floats
 from warehouse.genetics.genotypes import Genotypes
 from warehouse.notes import Note, info, warning
-from warehouse.schema.analysis import Between, Read, Reader
+from warehouse.schema.analysis import Between, Needs, Read, Reader
+from warehouse.stats.linalg.entries import chunks
 from warehouse.stats.mixed.engine.covariances.genomic import dominance_features
 from warehouse.stats.mixed.engine.covariances.pedigree import Pedigree
 from warehouse.stats.mixed.engine.covariances.relationships import Features, Kernel, Relationship
@@ -40,6 +48,19 @@ class RelationshipOptions(PanelOptions):
     ] = 0.0
 
 
+@dataclass(frozen=True, kw_only=True)
+class ChoiceOptions(RelationshipOptions):
+    relationship: Annotated[
+        Literal["markers", "pedigree", "both"] | None,
+        "Relate accessions by markers (G), pedigree (A) or both (single-step H). Default: markers, or the "
+        "pedigree if no genotypes are loaded.",
+        Needs("genotypes", "markers"),
+        Needs("genotypes", "both"),
+        Needs("pedigree", "pedigree"),
+        Needs("pedigree", "both"),
+    ] = None
+
+
 @dataclass(frozen=True)
 class Sources:
     """The stored data that relationships are computed from. A part that is not needed is None."""
@@ -58,12 +79,38 @@ class Sources:
         in_pedigree = self.pedigrees.accessions if self.pedigrees and kind in "AH" else []
         return sorted({*in_pedigree, *(self.genotyped if kind != "A" else ())})
 
+    def source_of(self, accessions: Sequence[str], kind: str) -> pl.Series:
+        """Say what relates each accession to the others: markers, pedigree, both or none."""
+        names = pl.Series(accessions, dtype=pl.String)
+        has_markers = names.is_in(self.genotyped) & (kind != "A")
+        has_pedigree = names.is_in(self.accessions("A")) & (kind in "AH")
+        return pl.Series(["none", "markers", "pedigree", "both"]).gather(
+            has_markers + 2 * has_pedigree.cast(int)
+        )
+
 
 @dataclass(frozen=True)
 class Related:
     accessions: list[str]  # the levels of `relationship`: first those asked for, in their order
     relationship: Relationship
     panel: Panel | None = None  # the genotypes that were used
+
+    def among_first(self, size: int) -> Floats:
+        """Return the dense matrix of the first levels."""
+        matrix = np.empty((size, size))
+        for span in chunks(size, max(1, BLOCK_CELLS // len(self.accessions))):
+            matrix[span] = self.relationship.rows(np.arange(size)[span])[:, :size]
+        return matrix
+
+
+def has_only_pedigree(options: RelationshipOptions, read: Reader) -> bool:
+    """Whether the pedigree is the default. An option that names genotypes rules that out."""
+    if options.dataset or options.snps or len(read(Read("datasets"))):
+        return False
+    if not read_pedigrees(read).parents:
+        fix = "Load a VCF, or a table with the columns accession, female and male: warehouse load FILE"
+        raise DataError("No genotypes are loaded, and no parents are recorded.", fix=fix)
+    return True
 
 
 def read_sources(kinds: Collection[str], options: RelationshipOptions | None, read: Reader) -> Sources:
@@ -141,11 +188,13 @@ def build_relationship(
 def _panel(sources: Sources, names: list[str], notes: list[Note]) -> Panel:
     assert sources.genotypes
     panel = build_panel(sources.genotypes.of_accessions(names), sources.options)
-    found = panel.notes + panel.dosage_notes
-    if len(panel.snps) < FEW_SNPS:
-        found.append(warning("few_snps", f"Kinship from only {count(len(panel.snps), 'SNP')} is imprecise."))
-    notes += [note for note in found if note not in notes]
+    notes += [note for note in panel_notes(panel) + panel.dosage_notes if note not in notes]
     return panel
+
+
+def panel_notes(panel: Panel) -> list[Note]:
+    few = warning("few_snps", f"Kinship from only {count(len(panel.snps), 'SNP')} is imprecise.")
+    return [*panel.notes, few] if len(panel.snps) < FEW_SNPS else panel.notes
 
 
 def _check_memory(n_accessions: int, n_columns: int) -> None:

@@ -1,4 +1,4 @@
-"""A heat map of genomic relationships."""
+"""A heat map of relationships."""
 
 from collections.abc import Iterator
 

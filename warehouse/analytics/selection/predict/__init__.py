@@ -3,14 +3,14 @@
 from warehouse.schema.declaration import Declaration, Guide, Order
 
 DECLARATION = Declaration(
-    summary="Predict breeding values from markers (GBLUP), with their accuracy.",
-    examples=("--trait dm --leave-trial-out",),
-    needs=("genotypes", "traits"),
+    summary="Predict breeding values from markers or a pedigree, with their accuracy.",
+    examples=("--trait dm --leave-trial-out", "--trait dm --relationship both"),
+    needs=("relationships", "traits"),
     default_study_needs=("both", "numbers"),
     guide=Guide(
         heading="Genomic predictions",
-        reading="A breeding value (GEBV) is predicted from markers, also for accessions never grown; the "
-        "predictive ability says how well that worked for accessions left out of training.",
+        reading="A breeding value (GEBV) is predicted from markers or relatives, also for accessions never "
+        "grown; the predictive ability says how well that worked for accessions left out of training.",
         open_tables=("prediction_summary", "breeding_values"),
         orders={
             "breeding_values": Order(

@@ -9,19 +9,20 @@ from warehouse.schema.tables.runs import OfRun
 
 
 class BreedingValue(OfRun):
-    """One row per result and genotyped accession, phenotyped or not: its genomic prediction."""
+    """One row per result and accession of the genotypes or the pedigree, phenotyped or not."""
 
     accession: Annotated[str, "Name of the accession."]
     gebv: Annotated[float, "Breeding value, in trait units, from the mean of the predicted accessions."]
     predicted: Annotated[float, "Adjusted mean in trait units: gebv plus `mean` of `prediction_summary`."]
     pev: Annotated[float, "Prediction error variance of gebv, including the uncertainty of the mean."]
-    reliability: Annotated[float, "1 - pev / (genetic variance times the accession's kinship with itself)."]
-    observed: Annotated[float, "The value that the model was trained on; null if markers alone predict it."]
+    reliability: Annotated[float, "1 - pev / (the variance that the true value has without any records)."]
+    observed: Annotated[float, "The value that the model was trained on; null if only relatives predict it."]
     weight: Annotated[float, "Weight of the observed value; 1 unless the run was weighted."]
+    source: Annotated[str, "What relates the accession to others: markers, pedigree, both or none."]
 
 
 class MarkerEffect(OfVariant):
-    """One row per result and SNP. An accession's gebv is the sum of effect * (dosage - mean_dosage)."""
+    """One row per result from markers alone and SNP. A gebv is the sum of effect * (dosage - mean_dosage)."""
 
     chrom: Annotated[str, "Chromosome or scaffold."]
     pos: Annotated[int, "Position; null if the SNP has none."]
@@ -34,21 +35,23 @@ class MarkerEffect(OfVariant):
 class PredictionSummary(OfRun):
     """One row per result of `predict`: the model that was fitted."""
 
-    dataset: Annotated[str, "Name of the genotype dataset."]
+    dataset: Annotated[str, "Name of the genotype dataset; null with the pedigree alone."]
     phenotype: Annotated[str, "The kind of value that the model was trained on, as in --phenotype."]
     dosages: Annotated[str, "DS if imputed dosages were used, else GT."]
     is_weighted: Annotated[bool, "Whether the values' known errors set their weights and bound the residual."]
     n_trial_groups: Annotated[
         int, "Number of groups of trials that share no accession. Each has its own mean."
     ]
-    n_training: Annotated[int, "Number of accessions with genotypes and a value."]
+    n_training: Annotated[int, "Number of accessions whose values were trained on."]
     n_accessions: Annotated[int, "Number of accessions predicted, those in training included."]
     n_snps: Annotated[int, "Number of SNPs in the kinship."]
     mean: Annotated[float, "Expected value of an accession whose gebv is zero, in trait units."]
     genetic_variance: Annotated[float, "REML estimate of the variance that multiplies the kinship."]
     residual_variance: Annotated[float, "REML estimate of the residual variance, at a weight of 1."]
     genetic_sd: Annotated[float, "Square root of genetic_variance times the kinship's mean diagonal."]
-    marker_h2: Annotated[float, "Share of the variance of the training values that the markers explain."]
+    marker_h2: Annotated[float, "Share of the training values' variance that the relationships explain."]
+    relationship: Annotated[str, "markers, pedigree or both, as in --relationship."]
+    ploidy: Annotated[int, "The ploidy that the pedigree was followed with; null with markers alone."]
 
 
 class OfScheme(OfRun):

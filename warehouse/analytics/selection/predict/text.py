@@ -1,11 +1,14 @@
-"""Summary and methods text for genomic predictions."""
+"""Summary and methods text for predictions of breeding values."""
+
+from typing import Any
 
 import polars as pl
 
 from warehouse.analytics.shared.text import MAX_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
 from warehouse.analytics.shared.text.changes import rank_changes
-from warehouse.analytics.shared.text.filtering import filtering
+from warehouse.analytics.shared.text.filtering import filtering_of
 from warehouse.analytics.shared.text.references import DEREGRESSION, VANRADEN
+from warehouse.analytics.shared.text.relationships import pedigree_methods
 from warehouse.errors import count
 
 LEGARRA = "Legarra A, Robert-Granié C, Manfredi E, Elsen JM (2008) Genetics 180:611-618."
@@ -44,10 +47,13 @@ def summary(tables: Tables) -> str:
         return f"{table}\n{LEGEND} See prediction_accuracy." if len(scores) else table
     values, parts = tables("breeding_values").sort("gebv", "accession", descending=[True, False]), []
     for row in summaries.to_dicts():
+        snps, relationship = count(row["n_snps"], "SNP"), row["relationship"] or "markers"
+        basis = {"markers": snps, "pedigree": "the pedigree", "both": f"the pedigree, {snps}"}[relationship]
         parts.append(
             f"{row['trait']}: {count(row['n_accessions'], 'accession')} predicted from "
-            f"{count(row['n_snps'], 'SNP')} and the {PHENOTYPES[row['phenotype']]} of {row['n_training']:,}\n"
-            f"Marker heritability {row['marker_h2']:.2f}; genetic standard deviation {row['genetic_sd']:.4g}"
+            f"{basis} and the {PHENOTYPES[row['phenotype']]} of {row['n_training']:,}\n"
+            f"{'Marker' if relationship == 'markers' else 'Additive'} heritability {row['marker_h2']:.2f}; "
+            f"genetic standard deviation {row['genetic_sd']:.4g}"
         )
         if len(trait_scores := scores.filter(run_id=row["run_id"])):
             lines = [
@@ -63,10 +69,11 @@ def summary(tables: Tables) -> str:
             ]
             lines += [f"No accuracy where {p}." for p in trait_scores["problem"].drop_nulls().unique().sort()]
             parts.append("\n".join([*lines, LEGEND]))
+        columns = ["source"] if relationship == "both" else []
         best = values.filter(run_id=row["run_id"]).head(TOP_ROWS)
         parts.append(
             "Highest breeding values (all are in the view breeding_values):\n"
-            + shown(best, "accession", "gebv", "predicted", "reliability", "observed")
+            + shown(best, "accession", "gebv", "predicted", "reliability", "observed", *columns)
         )
     return "\n\n".join(parts)
 
@@ -80,23 +87,34 @@ def changes(before: Tables, after: Tables) -> list[str]:
     return [f"{heading}.", *rank_changes(before("breeding_values"), after("breeding_values"), "gebv")]
 
 
+def _model(run: Run, row: dict[str, Any]) -> Methods:
+    options = run.options
+    where = f" in {options['environment']}" if options["environment"] else ""
+    is_genomic = row["relationship"] in ("markers", None)
+    text = (
+        f"Breeding values of {count(row['n_accessions'], 'accession')} were predicted by "
+        f"{'GBLUP' if is_genomic else 'BLUP'} from the {PHENOTYPES[row['phenotype']]} of {run.trait}{where} "
+        f"in {row['n_training']:,} of them, with "
+    )
+    if not is_genomic:
+        relationships, references = pedigree_methods(run, row["relationship"], row["ploidy"])
+        return f"{text}variances estimated by REML. {relationships}", references
+    text += (
+        f"the genomic relationship matrix of VanRaden (2008) on {count(row['n_snps'], 'SNP')} "
+        f"({'imputed dosages' if row['dosages'] == 'DS' else 'called genotypes'}, missing calls at the SNP's "
+        "mean) and variances estimated by REML."
+    )
+    return f"{filtering_of(run, row['dataset'])} {text}", [VANRADEN]
+
+
 def methods(run: Run, tables: Tables) -> Methods:
     row, options = tables("prediction_summary").row(0, named=True), run.options
-    filters = {name: v if options.get(name) is None else options[name] for name, v in run.filters.items()}
-    where = f" in {options['environment']}" if options["environment"] else ""
-    sentences = [
-        filtering(row["dataset"], filters, options["snps"]),
-        f"Breeding values of {count(row['n_accessions'], 'accession')} were predicted by GBLUP from the "
-        f"{PHENOTYPES[row['phenotype']]} of {run.trait}{where} in {row['n_training']:,} of them, with the "
-        f"genomic relationship matrix of VanRaden (2008) on {count(row['n_snps'], 'SNP')} "
-        f"({'imputed dosages' if row['dosages'] == 'DS' else 'called genotypes'}, missing calls at the SNP's "
-        "mean) and variances estimated by REML.",
-    ]
-    references = [VANRADEN]
+    model, references = _model(run, row)
+    sentences = [model]
     if row["is_weighted"]:
         sentences.append(
             "Each value's residual variance was its known error variance plus an estimated variance common "
-            "to all, for the genetic effects that the markers miss."
+            "to all, for the genetic effects that the relationships miss."
         )
     elif row["is_weighted"] is None and options["weighted"]:  # stored by revision 2
         sentences.append("Values were weighted by their precision (Garrick et al. 2009, with c = 0.1).")

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from warehouse.analytics.selection.predict.phenotypes import Phenotypes
-from warehouse.analytics.selection.predict.training import Kinship, Trained, train, within_groups
+from warehouse.analytics.selection.predict.training import Predictor, Trained, trainable, within_groups
 from warehouse.errors import DataError, count
 from warehouse.execution.parallel import spread
 from warehouse.execution.progress import tracked
@@ -18,7 +18,7 @@ from warehouse.stats.mixed.gblup import correlation
 
 MIN_TESTED = 5
 MIN_HERITABILITY = 0.2  # below this, dividing by its square root mostly magnifies noise
-NO_RANKING = "the markers explain nothing in training, which counts as 0 in the mean"
+NO_RANKING = "the relationships explain nothing in training, which counts as 0 in the mean"
 COLUMNS = {"scheme": pl.String, "fold": pl.String, "tested": pl.String, "n_tested": pl.Int64}
 COLUMNS |= dict.fromkeys(["predictive_ability", "se", "heritability", "accuracy"], pl.Float64)
 COLUMNS |= {"problem": pl.String}
@@ -34,10 +34,10 @@ class Fold:
 
 
 def accession_folds(
-    phenotypes: Phenotypes, kinship: Kinship, whole: Trained, heritability: float, k: int, seed: int
+    phenotypes: Phenotypes, predictor: Predictor, whole: Trained, heritability: float, k: int, seed: int
 ) -> Iterator[Fold]:
     """Yield k random folds. They depend on which accessions have records, never on the values."""
-    recorded = kinship.placed(phenotypes.views["plot_values"].select("accession").unique())["accession"]
+    recorded = predictor.placed(phenotypes.views["plot_values"].select("accession").unique())["accession"]
     numbers = np.random.default_rng(seed).permutation(len(recorded)) % k
     for number in range(k):
         names = recorded.filter(numbers == number).to_list()
@@ -46,7 +46,7 @@ def accession_folds(
         yield Fold("accessions", str(number + 1), observed, heritability, training)
 
 
-def trial_folds(phenotypes: Phenotypes, kinship: Kinship, notes: list[Note]) -> Iterator[Fold]:
+def trial_folds(phenotypes: Phenotypes, predictor: Predictor, notes: list[Note]) -> Iterator[Fold]:
     if phenotypes.plots is None or phenotypes.plots.plots["trial"].n_unique() < 2:
         text = f"Cannot leave a trial out: {phenotypes.trait} is not from several trials."
         notes.append(warning("single_trial", text))
@@ -55,24 +55,26 @@ def trial_folds(phenotypes: Phenotypes, kinship: Kinship, notes: list[Note]) -> 
         text = "With a trial left out, the BLUEs of the others came from the default model."
         notes.append(info("folds_use_default_model", text))
     plots = phenotypes.plots.plots
-    sizes = kinship.placed(plots.select("trial", "accession").unique())["trial"].value_counts()
+    sizes = predictor.placed(plots.select("trial", "accession").unique())["trial"].value_counts()
     trials = sizes.filter(pl.col("count") >= MIN_TESTED)["trial"].sort()
     if small := plots["trial"].n_unique() - len(trials):
-        text = f"Did not test {count(small, 'trial')} with under {MIN_TESTED} genotyped accessions."
+        text = f"Did not test {count(small, 'trial')} with under {MIN_TESTED} accessions to predict."
         notes.append(info("small_trials", text))
     for trial in trials:
         values, heritability = phenotypes.of_trial(trial)
         training = partial(phenotypes.without_trial, trial)
-        yield Fold("trial", trial, kinship.placed(values).with_columns(trial_group=1), heritability, training)
+        yield Fold(
+            "trial", trial, predictor.placed(values).with_columns(trial_group=1), heritability, training
+        )
 
 
 def validate(
-    trait: str, folds: list[Fold], kinship: Kinship, notes: list[Note], *, weighted: bool
+    trait: str, folds: list[Fold], predictor: Predictor, notes: list[Note], *, weighted: bool
 ) -> dict[str, pl.DataFrame]:
     def predict(number: int) -> pl.DataFrame | DataError:
         fold = folds[number]
         try:
-            trained = train(trait, kinship, fold.training(), weighted=weighted)
+            trained = predictor.train(trait, trainable(trait, predictor, fold.training()), weighted=weighted)
         except DataError as error:
             return error
         return fold.observed.select(
@@ -81,7 +83,7 @@ def validate(
             scheme=pl.lit(fold.scheme),
             fold=pl.lit(fold.name),
             is_seen=pl.col("accession").is_in(trained.rows["accession"].to_list()),
-            gebv=trained.gebv(kinship, fold.observed["place"].to_numpy()),
+            gebv=trained.gebv(fold.observed["place"].to_numpy()),
             observed="value",
         )
 

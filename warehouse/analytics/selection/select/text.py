@@ -8,7 +8,7 @@ from warehouse.errors import count, listing
 
 KING = "Manichaikul A, Mychaleckyj JC, Rich SS, Daly K, Sale M, Chen WM (2010) Bioinformatics 26:2867-2873."
 MAX_SHOWN = 30
-SOURCES = {"predict": "genomic breeding values", "blup": "BLUPs"}
+SOURCES = {"predict": "predicted breeding values", "blup": "BLUPs"}
 
 
 def summary(tables: Tables) -> str:
