@@ -146,12 +146,7 @@ def build_relationship(
     """
     known = sources.accessions(kind)
     unknown = sorted(set(accessions).difference(known))
-    if len(unknown) == len(accessions):
-        raise DataError(
-            f"None of the accessions is in the {'pedigree' if kind == 'A' else 'genotypes'}. They have names "
-            f"such as {listing(unknown, 3)}, but the relationships are of {listing(known, 3)}.",
-            fix="If names differ between the files, load synonyms.",
-        )
+    check_names_match(kind, accessions, known)
     if unknown and kind in "GD":
         raise DataError(
             f"{kind}(accession) needs genotypes, which {count(len(unknown), 'accession')} with records "
@@ -183,6 +178,15 @@ def build_relationship(
     panel = _panel(sources, genotyped, notes)
     levels = np.array([pedigree.places[name] for name in genotyped])
     return Related(pedigree.names, SingleStep(pedigree, levels, _vanraden(panel)), panel)
+
+
+def check_names_match(kind: str, accessions: Sequence[str], known: Sequence[str]) -> None:
+    if set(known).isdisjoint(accessions):
+        raise DataError(
+            f"No accession with records is in the {'pedigree' if kind == 'A' else 'genotypes'}. The records "
+            f"are of {listing(accessions, 3)}, but the relationships are of {listing(known, 3)}.",
+            fix="If names differ between the files, load synonyms.",
+        )
 
 
 def _panel(sources: Sources, names: list[str], notes: list[Note]) -> Panel:

@@ -18,6 +18,7 @@ from warehouse.analytics.selection.predict.training import (
     Trained,
     check_trainable,
     trainable,
+    within_groups,
 )
 from warehouse.analytics.shared import common
 from warehouse.analytics.shared.genotypes.panel import (
@@ -30,6 +31,7 @@ from warehouse.analytics.shared.relationships import (
     ChoiceOptions,
     Sources,
     build_relationship,
+    check_names_match,
     has_only_pedigree,
     panel_notes,
     read_sources,
@@ -85,6 +87,7 @@ def gather(options: Options, trait: str, read: Reader) -> Inputs:
     values, plots = phenotypes.rows, phenotypes.views["plot_values"]
     names = sources.accessions(KINDS[relationship])
     if relationship != "markers":  # an accession that nothing relates still has its records
+        check_names_match(KINDS[relationship], values["accession"].to_list(), names)
         names = sorted({*names, *values["accession"]})
     chosen = pl.DataFrame({"accession": names}, {"accession": pl.String})
     chosen = common.chosen_accessions(chosen, options.accessions, notes)
@@ -277,6 +280,8 @@ def _result(
             h2 = marker_h2
             text = "The errors are unknown, so accuracy uses marker_h2 as heritability."
             notes.append(info("unknown_errors", text))
+        if inputs.relationship != "markers":
+            h2 = max(h2, _predicted_heritability(trained, gebv, pev))
         folds += validation.accession_folds(phenotypes, predictor, trained, h2, options.folds, options.seed)
     if options.leave_trial_out:
         folds += validation.trial_folds(phenotypes, predictor, notes)
@@ -291,6 +296,16 @@ def _result(
     tables["breeding_values"] = values.drop("place").join(observed, "accession", "left").sort("accession")
     tables["prediction_summary"] = pl.DataFrame([summary])
     return Result(tables, notes)
+
+
+def _predicted_heritability(trained: Trained, gebv: Floats, pev: Floats) -> float:
+    """Return the expected variance of the true values in training, as a share of the observed variance.
+
+    It includes the gain over the generations, and holds even if the known errors are too large.
+    """
+    rows = trained.rows.with_columns(gebv=gebv[trained.places])
+    explained, observed = rows.select(within_groups("gebv").var(), within_groups("value").var()).row(0)
+    return min(1.0, float((explained + pev[trained.places].mean()) / observed))
 
 
 ANALYSIS = Analysis(

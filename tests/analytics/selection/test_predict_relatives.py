@@ -1,0 +1,132 @@
+import numpy as np
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+from tests.analytics.relatives import population, single_step, tabular
+from tests.support import real, write
+from warehouse.errors import DataError
+
+MATERIAL = population(2)
+TRUTH = pl.DataFrame({"accession": MATERIAL.names, "truth": MATERIAL.truth})
+
+
+@pytest.fixture(scope="module")
+def programme(new_warehouse, tmp_path_factory):
+    """The default result is made before any genotypes are loaded."""
+    folder = tmp_path_factory.mktemp("relatives")
+    warehouse = MATERIAL.load(new_warehouse(), folder, genotypes=False)
+    warehouse.run("predict", folds=3, plots=False)
+    MATERIAL.load_genotypes(warehouse, folder)
+    warehouse.run("predict", relationship="both", name="both", min_maf=0, folds=0, plots=False)
+    return warehouse
+
+
+def result(warehouse, name):
+    values = warehouse.sql("from breeding_values where name = ? order by accession", [name])
+    summary = warehouse.sql("from prediction_summary where name = ?", [name]).row(0, named=True)
+    return values.join(TRUTH, "accession", maintain_order="left"), summary
+
+
+def dense_blup(k, levels, design, y, errors):
+    """Return BLUPs and their PEVs about the mean of all levels, and the variances without records."""
+    inverse = np.linalg.inv(k[np.ix_(levels, levels)] + np.diag(errors))
+    fitted = inverse @ design
+    projection = inverse - fitted @ np.linalg.solve(design.T @ fitted, fitted.T)
+    centred = k - k.mean(axis=0)
+    prior = (centred - centred.mean(axis=1, keepdims=True)).diagonal()
+    with_records = centred[:, levels]
+    return with_records @ projection @ y, prior - np.vecdot(with_records @ projection, with_records), prior
+
+
+def relationships(name, accessions):
+    k = tabular(MATERIAL.parents)
+    if name == "both":
+        dosages = MATERIAL.dosages[MATERIAL.genotyped]
+        k = single_step(k, MATERIAL.genotyped, dosages[:, np.ptp(dosages, axis=0) > 0])
+    places = [MATERIAL.names.index(accession) for accession in accessions]
+    return k[np.ix_(places, places)]
+
+
+@pytest.mark.parametrize("name", ["default", "both"])
+def test_values_and_their_errors_equal_a_dense_model(programme, name):
+    values, summary = result(programme, name)
+    trained = values.with_row_index().drop_nulls("observed")
+    k = summary["genetic_variance"] * relationships(name, values["accession"])
+    errors = summary["residual_variance"] / trained["weight"].to_numpy()
+    y = trained["observed"].to_numpy()
+    gebv, pev, prior = dense_blup(k, trained["index"].to_numpy(), np.ones((len(y), 1)), y, errors)
+    expected = np.c_[gebv, pev, 1 - pev / prior]
+    np.testing.assert_allclose(values["gebv", "pev", "reliability"].to_numpy(), expected, atol=1e-4)
+    assert trained["predicted"].mean() == pytest.approx(MATERIAL.plots["dm"].mean(), abs=0.05)
+
+
+def test_the_planted_values_are_found_with_honest_errors(programme):
+    untested = {}
+    for name in ("default", "both"):
+        values, _ = result(programme, name)
+        assert set(MATERIAL.names[20:]) < set(values["accession"])
+        tested = values.drop_nulls("observed").select(pl.corr(x, "truth") for x in ("gebv", "observed"))
+        assert tested["gebv"].item() > tested["observed"].item() + 0.02
+        assert 0.7 < (values["gebv"] - values["truth"]).var() / values["pev"].mean() < 1.4
+        untested[name] = values.tail(60).select(pl.corr("gebv", "truth")).item()
+    assert 0.3 < untested["default"] < untested["both"]
+    assert set(result(programme, "default")[0]["source"]) == {"pedigree"}
+    assert result(programme, "both")[0]["source"].value_counts().sort("source").row(0) == ("both", 120)
+    assert "Aguilar" in str(programme.explain("predict", name="both"))
+
+
+def test_markers_stay_the_default_once_genotypes_are_loaded(programme, copy_of):
+    warehouse = copy_of(programme)
+    warehouse.run("select", predict_name="both", weight={"dm": 1}, plots=False)
+    assert len(warehouse.sql("from crosses"))
+    values = warehouse.run("predict", folds=0, plots=False)
+    assert values["source"].to_list() == ["markers"] * 120
+
+
+@pytest.mark.parametrize("options", [{}])
+def test_a_fold_does_not_see_its_own_plots(new_warehouse, tmp_path, options):
+    def first_fold(plots):
+        warehouse = MATERIAL.load(new_warehouse(), tmp_path, genotypes=False, plots=plots)
+        warehouse.run("predict", folds=2, plots=False, **options)
+        return warehouse.sql("select accession, gebv from held_out_predictions where fold = '1' order by all")
+
+    before = first_fold(MATERIAL.plots)
+    is_tested = pl.col("accession").is_in(before["accession"].to_list())
+    after = first_fold(
+        MATERIAL.plots.with_columns(dm=pl.col("dm") + is_tested * (pl.int_range(pl.len()) % 7) / 4)
+    )
+    assert before["gebv"].std() > 0.1
+    assert_frame_equal(before, after)
+
+
+def test_relatives_must_have_records(wh, tmp_path):
+    rows = "".join(f"L{i},{i * 7 % 11}\n" for i in range(12))
+    wh.load(write(tmp_path / "values.csv", f"accession,dm\n{rows}"))
+    with pytest.raises(DataError, match=r"No genotypes.*no parents"):
+        wh.run("predict")
+    wh.load(write(tmp_path / "others.csv", "accession,female,male\nX,Y,Z\n"))
+    with pytest.raises(DataError, match="synonyms"):
+        wh.run("predict")
+    wh.load(write(tmp_path / "pedigree.csv", "accession,female,male\nL1,Y,Z\n"))
+    with pytest.raises(DataError, match="equally related"):
+        wh.run("predict")
+
+
+@pytest.mark.parametrize(
+    ("folder", "pedigree", "records", "trait", "variances"),
+    [
+        ("gryphon-pedigree", "gryphonped.csv", "gryphon.csv", "birth_weight", (3.395398, 3.828602)),
+        ("pine-single-step", "pedigree.csv", "phenotypes.csv", "DBH_Adj", (1.6001, 1.0599)),
+    ],
+)
+def test_published_animal_models(wh, tmp_path, folder, pedigree, records, trait, variances):
+    parents, values = (
+        pl.read_csv(real(f"{folder}/{name}"), infer_schema=False) for name in (pedigree, records)
+    )
+    values.select(pl.nth(0).alias("accession"), trait).write_csv(tmp_path / "values.csv")
+    wh.load(tmp_path / "values.csv")
+    wh.load(real(f"{folder}/{pedigree}"), column={"accession": parents.columns[0]})
+    wh.run("predict", folds=0, plots=False)
+    found = wh.sql("select genetic_variance, residual_variance from prediction_summary").row(0)
+    assert found == pytest.approx(variances, rel=1e-3)
