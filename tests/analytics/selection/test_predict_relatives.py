@@ -5,7 +5,7 @@ from polars.testing import assert_frame_equal
 
 from tests.analytics.relatives import population, single_step, tabular
 from tests.support import real, write
-from warehouse.errors import DataError
+from warehouse.errors import DataError, UsageError
 
 MATERIAL = population(2)
 TRUTH = pl.DataFrame({"accession": MATERIAL.names, "truth": MATERIAL.truth})
@@ -84,7 +84,7 @@ def test_markers_stay_the_default_once_genotypes_are_loaded(programme, copy_of):
     assert values["source"].to_list() == ["markers"] * 120
 
 
-@pytest.mark.parametrize("options", [{}])
+@pytest.mark.parametrize("options", [{}, {"residual": "by(trial)"}])
 def test_a_fold_does_not_see_its_own_plots(new_warehouse, tmp_path, options):
     def first_fold(plots):
         warehouse = MATERIAL.load(new_warehouse(), tmp_path, genotypes=False, plots=plots)
@@ -98,6 +98,47 @@ def test_a_fold_does_not_see_its_own_plots(new_warehouse, tmp_path, options):
     )
     assert before["gebv"].std() > 0.1
     assert_frame_equal(before, after)
+
+
+def test_a_formula_is_fitted_to_the_plots(programme, copy_of):
+    warehouse, formula = copy_of(programme), "y ~ trial + (1|H(accession))"
+    options = {"formula": formula, "min_maf": 0, "folds": 0, "plots": False}
+    warehouse.run("predict", **options)
+    values, summary = result(warehouse, "default")
+    plots = MATERIAL.plots.join(values.select("accession").with_row_index(), "accession")
+    k = summary["genetic_variance"] * relationships("both", values["accession"])
+    design, errors = (
+        plots.select("trial").to_dummies().to_numpy(),
+        np.full(len(plots), summary["residual_variance"]),
+    )
+    gebv, pev, _ = dense_blup(k, plots["index"].to_numpy(), design, plots["dm"].to_numpy(), errors)
+    np.testing.assert_allclose(values["gebv", "pev"].to_numpy(), np.c_[gebv, pev], atol=1e-4)
+    assert values.drop_nulls("observed")["predicted"].mean() == pytest.approx(plots["dm"].mean())
+
+    warehouse.run("predict", name="noise", residual="by(trial)", **options)
+    weighted, summary = result(warehouse, "noise")
+    assert (summary["formula"], summary["residual"], summary["relationship"]) == (
+        formula,
+        "by(trial)",
+        "both",
+    )
+    errors = [(rows["gebv"] - rows["truth"]).var() for rows in (weighted, values)]
+    assert errors[0] < 0.8 * errors[1]  # one trial is much noisier than the others
+    assert 0.7 < errors[0] / weighted["pev"].mean() < 1.4
+
+
+@pytest.mark.parametrize(
+    ("options", "fact"),
+    [
+        ({"formula": "y ~ trial + (1|accession)"}, r"A\(accession\)"),
+        ({"formula": "y ~ trial + (1|A(accession))", "relationship": "both"}, "--relationship"),
+        ({"formula": "log(y) ~ trial + (1|A(accession))"}, "transform"),
+        ({"residual": "by(trial)", "weighted": False}, "--no-weighted"),
+    ],
+)
+def test_formulas_that_give_no_breeding_value_are_refused(programme, options, fact):
+    with pytest.raises(UsageError, match=fact):
+        programme.run("predict", name="refused", **options)
 
 
 def test_relatives_must_have_records(wh, tmp_path):

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import polars as pl
 
-from warehouse.analytics.selection.predict.training import group_codes
 from warehouse.analytics.shared.trials import blup_fit
 from warehouse.analytics.shared.trials.formula import parse_formula
 from warehouse.analytics.shared.trials.plot_data import (
@@ -17,6 +17,7 @@ from warehouse.analytics.shared.trials.plot_data import (
     usable_plots,
     varying_treatments,
 )
+from warehouse.analytics.shared.trials.residual import parse_residual
 from warehouse.analytics.shared.values import MIN_REPEATS, ValueOptions, read_values
 from warehouse.errors import DataError
 from warehouse.genetics.arrays import Floats, Indices
@@ -28,12 +29,37 @@ FROM_BLUPS = ("deregressed", "blup")
 
 
 @dataclass(frozen=True)
+class LeftOut:
+    """The records that a fold tests: those of some accessions, or of one trial."""
+
+    accessions: Sequence[str] = ()
+    trial: str | None = None
+
+    @property
+    def is_kept(self) -> pl.Expr:
+        return (
+            ~pl.col("accession").is_in(self.accessions)
+            if self.trial is None
+            else pl.col("trial") != self.trial
+        )
+
+
+def group_codes(rows: pl.DataFrame) -> Indices:
+    return np.unique(rows["trial_group"].to_numpy(), return_inverse=True)[1]
+
+
+def within_groups(column: str) -> pl.Expr:
+    return pl.col(column) - pl.mean(column).over("trial_group")
+
+
+@dataclass(frozen=True)
 class Phenotypes:
     trait: str
     options: ValueOptions  # its phenotype is never auto
     rows: pl.DataFrame  # as in `Values`
     views: dict[str, Any]  # all that the values were read from
     plots: Inputs | None  # with the formula of the BLUPs, if one model of plots gave the values
+    weighted: bool  # whether to weight them by their precision
 
     def errors(self, rows: pl.DataFrame) -> Floats | None:
         """Return the error variances, or None if they are unknown or include differences between trials."""
@@ -52,14 +78,14 @@ class Phenotypes:
             return float(y.var() / (y.var() + errors.mean()))
         return _heritability(y, errors, group_codes(rows))
 
-    def without_accessions(self, accessions: Sequence[str]) -> pl.DataFrame:
-        """Return the values without these accessions. BLUEs need no refit, because accessions are fixed."""
-        return self._values_of(~pl.col("accession").is_in(accessions), self.views)
+    def without(self, left_out: LeftOut) -> pl.DataFrame:
+        """Return the values from the other records.
 
-    def without_trial(self, trial: str) -> pl.DataFrame:
-        """Return the values without this trial. BLUEs are refitted with the default model."""
-        is_kept, views = pl.col("trial") != trial, self.views
-        if "blues" in views:
+        Without a trial, BLUEs are refitted by the default model. Without some accessions they need no
+        refit, because accessions are fixed.
+        """
+        is_kept, views = left_out.is_kept, self.views
+        if "blues" in views and left_out.trial is not None:
             from warehouse.analytics.shared.trials.blue_model import estimate
 
             assert self.plots
@@ -79,7 +105,7 @@ class Phenotypes:
         if len(plots) - len(means) < MIN_REPEATS:
             return means, None
         try:
-            blups = _blups(self.trait, dataclasses.replace(self.plots, plots=plots, formula=None))
+            blups = _blups(self.trait, _with_default_model(dataclasses.replace(self.plots, plots=plots)))
         except DataError:
             return means, None
         if not blups["reliability"].to_numpy().all():
@@ -102,7 +128,14 @@ class Phenotypes:
 
 
 def read_phenotypes(
-    options: ValueOptions, trait: str, read: Reader, notes: list[Note], *, by_accession: bool, by_trial: bool
+    options: ValueOptions,
+    trait: str,
+    read: Reader,
+    notes: list[Note],
+    *,
+    weighted: bool,
+    by_accession: bool,
+    by_trial: bool,
 ) -> Phenotypes:
     """Read a trait's values, and also its plots if the folds (`by_accession`, `by_trial`) need them."""
     views: dict[str, Any] = {}
@@ -117,7 +150,8 @@ def read_phenotypes(
         raise DataError(f"{trait} is not predicted from stored BLUPs.", fix="Leave out --blup-name.")
     elif by_trial and values.kind not in (*FROM_BLUPS, "value"):
         plots = read_plots(trait, None, read)
-    return Phenotypes(trait, options, values.rows, views, plots)
+    # BLUPs are shrunk by their precision already.
+    return Phenotypes(trait, options, values.rows, views, plots, weighted and values.kind != "blup")
 
 
 def _plots_of_blups(trait: str, summary: dict[str, Any], blups: pl.DataFrame, read: Reader) -> Inputs:
@@ -125,7 +159,7 @@ def _plots_of_blups(trait: str, summary: dict[str, Any], blups: pl.DataFrame, re
     components = read(Read("variance_components", trait=trait, name=summary["name"]))
     is_staged = components.filter(term="residual")["n_levels"].item() != summary["n_plots"]
     formula = None if is_staged or "trend(" in summary["formula"] else parse_formula(summary["formula"])
-    inputs = blup_fit.read_inputs(trait, formula, read)
+    inputs = blup_fit.read_inputs(trait, formula, read, errors=parse_residual(summary["residual"]))
     fitted = inputs.plots.join(blups, "accession", "semi", maintain_order="left")
     if not formula or "is_check" not in formula.names:  # --check may have overridden the marks
         checks = blups.filter("is_check")["accession"].implode()
@@ -152,4 +186,8 @@ def _blups(trait: str, inputs: Inputs) -> pl.DataFrame:
     except DataError:
         if inputs.formula is None:
             raise
-    return blup_fit.fit_blups(trait, dataclasses.replace(inputs, formula=None))
+    return blup_fit.fit_blups(trait, _with_default_model(inputs))
+
+
+def _with_default_model(inputs: Inputs) -> Inputs:
+    return dataclasses.replace(inputs, formula=None, errors=None, traits=None, sources=None)

@@ -16,8 +16,8 @@ class BreedingValue(OfRun):
     predicted: Annotated[float, "Adjusted mean in trait units: gebv plus `mean` of `prediction_summary`."]
     pev: Annotated[float, "Prediction error variance of gebv, including the uncertainty of the mean."]
     reliability: Annotated[float, "1 - pev / (the variance that the true value has without any records)."]
-    observed: Annotated[float, "The value that the model was trained on; null if only relatives predict it."]
-    weight: Annotated[float, "Weight of the observed value; 1 unless the run was weighted."]
+    observed: Annotated[float, "The accession's value, as in --phenotype; null if only relatives predict it."]
+    weight: Annotated[float, "Weight of the observed value; 1 in an unweighted run, and null in one stage."]
     source: Annotated[str, "What relates the accession to others: markers, pedigree, both or none."]
 
 
@@ -52,6 +52,8 @@ class PredictionSummary(OfRun):
     marker_h2: Annotated[float, "Share of the training values' variance that the relationships explain."]
     relationship: Annotated[str, "markers, pedigree or both, as in --relationship."]
     ploidy: Annotated[int, "The ploidy that the pedigree was followed with; null with markers alone."]
+    formula: Annotated[str, "The model of the plots; null unless they were fitted in one stage."]
+    residual: Annotated[str, "The structure of that model's errors."]
 
 
 class OfScheme(OfRun):

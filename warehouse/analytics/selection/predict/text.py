@@ -38,6 +38,10 @@ def overall(tables: Tables) -> pl.DataFrame:
     return tests.join(rows, ["scheme", "tested"], maintain_order="left")
 
 
+def _records(row: dict[str, Any]) -> str:
+    return "plots" if row["formula"] else PHENOTYPES[row["phenotype"]]
+
+
 def summary(tables: Tables) -> str:
     summaries = tables("prediction_summary").sort("trait")
     scores = overall(tables).with_columns(pl.col(pl.Float64).round(3))
@@ -51,7 +55,7 @@ def summary(tables: Tables) -> str:
         basis = {"markers": snps, "pedigree": "the pedigree", "both": f"the pedigree, {snps}"}[relationship]
         parts.append(
             f"{row['trait']}: {count(row['n_accessions'], 'accession')} predicted from "
-            f"{basis} and the {PHENOTYPES[row['phenotype']]} of {row['n_training']:,}\n"
+            f"{basis} and the {_records(row)} of {row['n_training']:,}\n"
             f"{'Marker' if relationship == 'markers' else 'Additive'} heritability {row['marker_h2']:.2f}; "
             f"genetic standard deviation {row['genetic_sd']:.4g}"
         )
@@ -93,7 +97,7 @@ def _model(run: Run, row: dict[str, Any]) -> Methods:
     is_genomic = row["relationship"] in ("markers", None)
     text = (
         f"Breeding values of {count(row['n_accessions'], 'accession')} were predicted by "
-        f"{'GBLUP' if is_genomic else 'BLUP'} from the {PHENOTYPES[row['phenotype']]} of {run.trait}{where} "
+        f"{'GBLUP' if is_genomic else 'BLUP'} from the {_records(row)} of {run.trait}{where} "
         f"in {row['n_training']:,} of them, with "
     )
     if not is_genomic:
@@ -111,6 +115,12 @@ def methods(run: Run, tables: Tables) -> Methods:
     row, options = tables("prediction_summary").row(0, named=True), run.options
     model, references = _model(run, row)
     sentences = [model]
+    if row["formula"]:
+        sentences.append(
+            f"The model was {row['formula']}, with the residual {row['residual']}. A breeding value was the "
+            "sum of the terms with the additive relationship, averaged over their environments. The "
+            f"observed values of cross-validation were {PHENOTYPES[row['phenotype']]}."
+        )
     if row["is_weighted"]:
         sentences.append(
             "Each value's residual variance was its known error variance plus an estimated variance common "
@@ -132,7 +142,8 @@ def methods(run: Run, tables: Tables) -> Methods:
         accuracy = "" if score["accuracy"] is None else f" and accuracy {score['accuracy']:.2f}"
         sentences.append(f"{test}, predictive ability was {score['predictive_ability']:.2f}{accuracy}.")
     if len(scores):
-        refitted = "BLUPs and variances" if row["phenotype"] in ("blup", "deregressed") else "Variances"
+        is_from_blups = row["phenotype"] in ("blup", "deregressed") and not row["formula"]
+        refitted = "BLUPs and variances" if is_from_blups else "Variances"
         sentences.append(
             f"{refitted} were estimated again in each fold, without its records. Predictive ability was the "
             "mean correlation of predicted and observed values within folds, and accuracy that divided by "

@@ -1,20 +1,15 @@
-"""Fits a model of relationships to some accessions' values, by their names. GBLUP is one such model."""
+"""What the models of `predict` have in common: each is trained on records, and predicts accessions."""
 
-import functools
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-import numpy as np
 import polars as pl
 
+from warehouse.analytics.selection.predict.phenotypes import LeftOut, Phenotypes, group_codes
 from warehouse.analytics.shared.common import check_varies
 from warehouse.errors import DataError
-from warehouse.genetics.arrays import Floats, Indices, Matrix
-from warehouse.stats.linalg import marker_space
-from warehouse.stats.mixed import gblup, marker_gblup
-from warehouse.stats.mixed.gblup import Gblup, Records, Spectrum
-from warehouse.stats.mixed.marker_gblup import MarkerGblup, Reduced
-from warehouse.stats.population.vanraden import Relationships
+from warehouse.genetics.arrays import Floats, Indices
+from warehouse.notes import Note
 
 MIN_TRAINING = 10
 
@@ -23,7 +18,6 @@ MIN_TRAINING = 10
 class Trained(ABC):
     rows: pl.DataFrame  # the columns of `Values.rows`, place and weight
     is_weighted: bool
-    means: Floats  # of the groups of trials, at a gebv of zero
     genetic_variance: float
     residual_variance: float  # at a weight of 1
 
@@ -32,9 +26,24 @@ class Trained(ABC):
         return self.rows["place"].to_numpy()
 
     @property
+    def seen(self) -> pl.Series:
+        """The accessions whose records were fitted."""
+        return self.rows["accession"]
+
+    @property
+    def other_variance(self) -> float:
+        """The variance of a record that is not that of breeding values."""
+        return self.residual_variance
+
+    @property
+    def model(self) -> tuple[str | None, str | None]:
+        """The formula and the residual, if the plots were fitted."""
+        return None, None
+
+    @property
+    @abstractmethod
     def mean(self) -> float:
-        """The value in trait units at a gebv of zero, averaged over the groups of trials by their sizes."""
-        return float((self.means[group_codes(self.rows)] + self.rows["offset"].to_numpy()).mean())
+        """The value in trait units at a gebv of zero."""
 
     @abstractmethod
     def gebv(self, places: Indices) -> Floats: ...
@@ -48,112 +57,23 @@ class Trained(ABC):
 class Predictor(ABC):
     accessions: pl.DataFrame  # those to predict: `accession`, and `place`, which counts from 0
 
-    @property
-    def size(self) -> int:
-        return len(self.accessions)
-
-    @property
-    def places(self) -> Indices:
-        return self.accessions["place"].to_numpy()
-
     def placed(self, values: pl.DataFrame) -> pl.DataFrame:
         """Keep the rows of these accessions, with their `place`."""
         return values.join(self.accessions, "accession").sort("accession")
 
+    def training_rows(self, phenotypes: Phenotypes, left_out: LeftOut | None) -> pl.DataFrame:
+        rows = self.placed(phenotypes.without(left_out) if left_out else phenotypes.rows)
+        check_trainable(phenotypes.trait, rows)
+        return rows
+
     @abstractmethod
-    def train(self, trait: str, rows: pl.DataFrame, *, weighted: bool) -> Trained:
-        """Give each group of trials its own mean. Unless `weighted`, fit plain REML, as rrBLUP does."""
+    def train(self, phenotypes: Phenotypes, notes: list[Note], left_out: LeftOut | None = None) -> Trained:
+        """Estimate the variances and effects, without the records that a fold leaves out."""
 
 
-@dataclass(frozen=True)
-class Kinship(Predictor):
-    """An accession's place is its row of the genomic matrix K. Those with any value come first."""
-
-    matrix: Relationships
-    n_recorded: int
-    is_shared: bool = False  # whether enough traits use it to make a decomposition worthwhile
-    max_kept: int = 0  # decompositions to cache for later traits with the same accessions
-    kept: dict[bytes, Spectrum | Reduced] = field(default_factory=dict)
-
-    def train(self, trait: str, rows: pl.DataFrame, *, weighted: bool) -> "TrainedOnMarkers":
-        y, errors, groups = rows["value"].to_numpy(), rows["error_variance"].to_numpy(), group_codes(rows)
-        fit = functools.partial(self.fit, rows["place"].to_numpy())
-        if is_weighted := weighted and bool((errors > 0).all()):
-            found, weights = gblup.fit_with_errors(fit, y, errors, groups)
-        else:
-            weights = np.ones(len(y))
-            records = Records(y, weights, groups)
-            found = gblup.fit_without_errors(fit, records) if weighted else fit(records)
-        variances = found.genetic_variance, found.residual_variance
-        return TrainedOnMarkers(
-            rows.with_columns(weight=weights), is_weighted, found.means, *variances, self, found
-        )
-
-    def columns_of(self, places: Indices) -> Indices | slice:
-        """Return the columns that a fit to these accessions has coefficients for."""
-        return slice(None) if self.matrix.of_markers else places
-
-    def fit(self, places: Indices, records: Records) -> Gblup | MarkerGblup:
-        is_weighted = bool((records.weights != 1).any())  # no other trait has the same weights
-        if not self.matrix.of_markers and (is_weighted or not self.is_shared):
-            return gblup.fit_alone(self.matrix.columns[np.ix_(places, places)], records)
-        if is_weighted:
-            spectrum = self._decompose(places, records.weights)
-        else:
-            spectrum = self.kept.get(places.tobytes()) or self._decompose(places, records.weights)
-            if len(self.kept) < self.max_kept:
-                self.kept[places.tobytes()] = spectrum
-        if isinstance(spectrum, Reduced):
-            return marker_gblup.fit(spectrum, self.matrix.columns, places, records)
-        return gblup.fit_gblup(spectrum, records)
-
-    def _decompose(self, places: Indices, weights: Floats) -> Spectrum | Reduced:
-        columns = self.matrix.columns
-        if not self.matrix.of_markers:
-            return gblup.decompose(columns[np.ix_(places, places)], weights)
-        others = np.setdiff1d(np.arange(self.n_recorded), places)
-        if len(others) < len(places) and (weights == 1).all():
-            return marker_gblup.reduce(self._products - marker_space.gram(columns, others))
-        return marker_gblup.reduce(marker_space.gram(columns, places, weights))
-
-    @functools.cached_property
-    def _products(self) -> Floats:
-        return marker_space.gram(self.matrix.columns[: self.n_recorded])
-
-
-@dataclass(frozen=True)
-class TrainedOnMarkers(Trained):
-    kinship: Kinship
-    fit: Gblup | MarkerGblup
-
-    @property
-    def coefficients(self) -> Floats:
-        """The coefficient of each column of the kinship."""
-        coefficients = np.zeros(self.kinship.matrix.columns.shape[1])
-        coefficients[self.kinship.columns_of(self.places)] = self.fit.coefficients
-        return coefficients
-
-    def gebv(self, places: Indices) -> Floats:
-        columns: Matrix = self.kinship.matrix.columns[places][:, self.kinship.columns_of(self.places)]
-        values: Floats = np.einsum("ij,j", columns, self.fit.coefficients)
-        return values
-
-    def predictions(self) -> tuple[Floats, Floats, Floats]:
-        matrix = self.kinship.matrix
-        pev = self.fit.pev(matrix.columns[:, self.kinship.columns_of(self.places)], matrix.diagonal)
-        return (
-            np.einsum("ij,j", matrix.columns, self.coefficients),
-            pev,
-            self.genetic_variance * matrix.diagonal,
-        )
-
-
-def group_codes(rows: pl.DataFrame) -> Indices:
-    return np.unique(rows["trial_group"].to_numpy(), return_inverse=True)[1]
-
-
-def within_groups(column: str) -> pl.Expr:
-    return pl.col(column) - pl.mean(column).over("trial_group")
+def overall_mean(rows: pl.DataFrame, group_means: Floats) -> float:
+    """Average the means of the groups of trials by their sizes, in trait units."""
+    return float((group_means[group_codes(rows)] + rows["offset"].to_numpy()).mean())
 
 
 def check_trainable(trait: str, rows: pl.DataFrame) -> None:
@@ -168,9 +88,3 @@ def check_trainable(trait: str, rows: pl.DataFrame) -> None:
         raise DataError(
             f"{trait} is constant within each group of trials.", fix="Choose a trait that varies."
         )
-
-
-def trainable(trait: str, predictor: Predictor, values: pl.DataFrame) -> pl.DataFrame:
-    rows = predictor.placed(values)
-    check_trainable(trait, rows)
-    return rows

@@ -1,15 +1,14 @@
 """Cross-validation. Each fold's training values and variances are computed without the fold's plots."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from warehouse.analytics.selection.predict.phenotypes import Phenotypes
-from warehouse.analytics.selection.predict.training import Predictor, Trained, trainable, within_groups
+from warehouse.analytics.selection.predict.phenotypes import LeftOut, Phenotypes, within_groups
+from warehouse.analytics.selection.predict.training import Predictor, Trained
 from warehouse.errors import DataError, count
 from warehouse.execution.parallel import spread
 from warehouse.execution.progress import tracked
@@ -30,7 +29,7 @@ class Fold:
     name: str
     observed: pl.DataFrame  # accession, value, trial_group and place
     heritability: float | None  # of the observed values
-    training: Callable[[], pl.DataFrame]
+    left_out: LeftOut
 
 
 def accession_folds(
@@ -42,8 +41,7 @@ def accession_folds(
     for number in range(k):
         names = recorded.filter(numbers == number).to_list()
         observed = whole.rows.filter(pl.col("accession").is_in(names))
-        training = partial(phenotypes.without_accessions, names)
-        yield Fold("accessions", str(number + 1), observed, heritability, training)
+        yield Fold("accessions", str(number + 1), observed, heritability, LeftOut(names))
 
 
 def trial_folds(phenotypes: Phenotypes, predictor: Predictor, notes: list[Note]) -> Iterator[Fold]:
@@ -62,19 +60,22 @@ def trial_folds(phenotypes: Phenotypes, predictor: Predictor, notes: list[Note])
         notes.append(info("small_trials", text))
     for trial in trials:
         values, heritability = phenotypes.of_trial(trial)
-        training = partial(phenotypes.without_trial, trial)
         yield Fold(
-            "trial", trial, predictor.placed(values).with_columns(trial_group=1), heritability, training
+            "trial",
+            trial,
+            predictor.placed(values).with_columns(trial_group=1),
+            heritability,
+            LeftOut(trial=trial),
         )
 
 
 def validate(
-    trait: str, folds: list[Fold], predictor: Predictor, notes: list[Note], *, weighted: bool
+    phenotypes: Phenotypes, folds: list[Fold], predictor: Predictor, notes: list[Note]
 ) -> dict[str, pl.DataFrame]:
     def predict(number: int) -> pl.DataFrame | DataError:
         fold = folds[number]
         try:
-            trained = predictor.train(trait, trainable(trait, predictor, fold.training()), weighted=weighted)
+            trained = predictor.train(phenotypes, [], fold.left_out)
         except DataError as error:
             return error
         return fold.observed.select(
@@ -82,7 +83,7 @@ def validate(
             "trial_group",
             scheme=pl.lit(fold.scheme),
             fold=pl.lit(fold.name),
-            is_seen=pl.col("accession").is_in(trained.rows["accession"].to_list()),
+            is_seen=pl.col("accession").is_in(trained.seen.to_list()),
             gebv=trained.gebv(fold.observed["place"].to_numpy()),
             observed="value",
         )

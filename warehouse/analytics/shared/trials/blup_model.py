@@ -28,7 +28,7 @@ def fit_default(rows: pl.DataFrame, design: Formula, notes: list[Note]) -> tuple
     """
     fixed, random = cohort_terms(rows)
     grouped = Formula((*design.fixed, *fixed), (*design.random, *random))
-    full = dataclasses.replace(grouped, random=(*grouped.random, *_interactions(rows)))
+    full = dataclasses.replace(grouped, random=(*grouped.random, *accession_interactions(rows)))
     *richer, _ = candidates = list(dict.fromkeys([full, grouped, design]))
     for formula, simpler in zip(richer, candidates[1:], strict=True):
         fit_notes: list[Note] = []
@@ -62,7 +62,7 @@ def cohort_terms(rows: pl.DataFrame) -> tuple[list[Term], list[Term]]:
     return [*fixed, SLOPE], [COHORT] if len(sizes) > 2 else []
 
 
-def _interactions(rows: pl.DataFrame) -> list[Term]:
+def accession_interactions(rows: pl.DataFrame) -> list[Term]:
     """Return accession:year and accession:location, where enough accessions span years or locations."""
     if rows["trial"].n_unique() == 1:
         return []

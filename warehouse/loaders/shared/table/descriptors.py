@@ -35,6 +35,7 @@ FIELD_COLUMNS = {name for names in FIELD_NAMES.values() for name in names}
 MARKS = (MCPD | FIELD_COLUMNS) - {"type", "altitude", "elevation", "remarks", "storage"}
 # Columns that are never traits. The excluded ones may be, such as days to male flowering.
 UNAMBIGUOUS = (MCPD | FIELD_COLUMNS) - {"male", "female", "type", "storage", "lat", "lon", "long"}
+PARENTS = UNAMBIGUOUS.intersection(FIELD_NAMES["female"] + FIELD_NAMES["male"])
 MIN_DESCRIPTORS = 6  # with this many descriptors, other numeric columns are not taken for traits
 RECORD_NAME = re.compile(r"(transfer|release|collection|acquisition)(year|date)|(other|donor)id\d*")
 NUMBER = re.compile(f"{LOOKS_NUMERIC}|(?i:{WITH_UNIT.removeprefix('(?i)')})")
@@ -57,6 +58,8 @@ def _may_hold_traits(header: list[str], rows: list[list[str]], is_whole_file: bo
         return True
     if "accenumb" in keys and len(keys & MCPD) >= MIN_DESCRIPTORS:
         return False
+    if len(header) == 3 and key(header[1]) in PARENTS and key(header[2]) in PARENTS:
+        return False  # a pedigree, whose names may be numbers
     for index, name in enumerate(header):
         cells = [row[index] for row in rows if index < len(row)]
         if not _is_known(name, header) and _may_be_trait(cells, is_whole_file or key(name) in FIELD_COLUMNS):

@@ -22,6 +22,7 @@ CODE_NAME = re.compile(r"(?i)(.*)code")
 DESIGN_NAMES = {name for role, tiers in ROLE_NAMES.items() if role != "value" for t in tiers for name in t}
 LABEL_NAME = re.compile(
     r"latitude|longitude|altitude|elevation|gid|.*name|notes?|comments?|remarks?|pedigree|family|cross|group"
+    r"|mother|father|dam|sire"
     r"|(entry|treatment|trt|parent)(no|num|number|\d)?|(planting|sowing|harvest)date|unnamed\d+"
     r"|tray(row|col|column|no|number|position)?"
 )
