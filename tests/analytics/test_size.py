@@ -8,7 +8,7 @@ from tests import dense
 from tests.analytics.panels import write_panel, write_values
 from warehouse import DataError, WarehouseError
 from warehouse.analytics.association.gwas import analysis as gwas
-from warehouse.analytics.selection.predict import analysis as predict
+from warehouse.analytics.selection.predict import markers as predict
 from warehouse.analytics.shared.distances import matrices
 from warehouse.execution import resources
 from warehouse.stats.linalg import marker_space

@@ -16,7 +16,7 @@ def programme(new_warehouse, tmp_path_factory):
     """The default result is made before any genotypes are loaded."""
     folder = tmp_path_factory.mktemp("relatives")
     warehouse = MATERIAL.load(new_warehouse(), folder, genotypes=False)
-    warehouse.run("predict", folds=3, plots=False)
+    warehouse.run("predict", folds=0, plots=False)
     MATERIAL.load_genotypes(warehouse, folder)
     warehouse.run("predict", relationship="both", name="both", min_maf=0, folds=0, plots=False)
     return warehouse
@@ -61,23 +61,26 @@ def test_values_and_their_errors_equal_a_dense_model(programme, name):
     assert trained["predicted"].mean() == pytest.approx(MATERIAL.plots["dm"].mean(), abs=0.05)
 
 
-def test_the_planted_values_are_found_with_honest_errors(programme):
-    untested = {}
-    for name in ("default", "both"):
-        values, _ = result(programme, name)
-        assert set(MATERIAL.names[20:]) < set(values["accession"])
+def test_the_planted_values_are_found_with_honest_errors(wh, tmp_path):
+    """PEVs take the variances as known, so this needs a population that estimates them well."""
+    large, untested = population(1, size=150), {}
+    large.load(wh, tmp_path)
+    for relationship in ("pedigree", "both"):
+        values = wh.run("predict", relationship=relationship, folds=0, plots=False).sort("accession")
+        assert set(large.names[20:]) < set(values["accession"])
+        values = values.with_columns(truth=large.truth[[int(name[1:]) for name in values["accession"]]])
         tested = values.drop_nulls("observed").select(pl.corr(x, "truth") for x in ("gebv", "observed"))
         assert tested["gebv"].item() > tested["observed"].item() + 0.02
         assert 0.7 < (values["gebv"] - values["truth"]).var() / values["pev"].mean() < 1.4
-        untested[name] = values.tail(60).select(pl.corr("gebv", "truth")).item()
-    assert 0.3 < untested["default"] < untested["both"]
-    assert set(result(programme, "default")[0]["source"]) == {"pedigree"}
-    assert result(programme, "both")[0]["source"].value_counts().sort("source").row(0) == ("both", 120)
-    assert "Aguilar" in str(programme.explain("predict", name="both"))
+        untested[relationship] = values.tail(150).select(pl.corr("gebv", "truth")).item()
+    assert 0.3 < untested["pedigree"] < untested["both"]
+    assert values["source"].to_list() == ["pedigree"] * (len(values) - 300) + ["both"] * 300
 
 
 def test_markers_stay_the_default_once_genotypes_are_loaded(programme, copy_of):
     warehouse = copy_of(programme)
+    assert set(result(warehouse, "default")[0]["source"]) == {"pedigree"}
+    assert "Aguilar" in str(warehouse.explain("predict", name="both"))
     warehouse.run("select", predict_name="both", weight={"dm": 1}, plots=False)
     assert len(warehouse.sql("from crosses"))
     values = warehouse.run("predict", folds=0, plots=False)
