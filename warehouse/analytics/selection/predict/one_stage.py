@@ -122,8 +122,7 @@ def plot_model(
             (*design.random, *blup_model.accession_interactions(records)),
             structured=(additive,),
         )
-    remarks = plot_data.model_remarks(records, plots.treatments, formula)
-    notes += [note for note in remarks if note.code != "few_repeats"]  # relatives stand in for replicates
+    notes += plot_data.variable_remarks(records, plots.treatments, formula)
     related = {each: build_relationship(each, sources, names, notes) for each in formula.relationships}
     formula, errors = data.for_each_trait(formula, plots.errors)
     return PlotModel(accessions, kind, related, records, formula, errors, bool(plots.formula))
