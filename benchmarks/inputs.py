@@ -20,7 +20,12 @@ SHARED = HERE.parent.parent / "shared"
 WAREHOUSE = Path(sys.executable).parent / "warehouse"
 VCF, TRIALS = "genotypes.vcf.gz", "trials.csv"
 HISTORY, MAIZE = "cassava-iita-history", "barrero.maize"
-REAL = {HISTORY: f"{HISTORY}/trials.csv.gz", MAIZE: f"trials-agridat/{MAIZE}.csv.gz"}
+POTATO = "potato-tetraploid"
+REAL = {
+    HISTORY: f"{HISTORY}/trials.csv.gz",
+    MAIZE: f"trials-agridat/{MAIZE}.csv.gz",
+    POTATO: f"{POTATO}/plots_national.csv",
+}
 BY_YEAR = "y ~ year + (1|accession) + (1|accession:year) + (1|year:rep)"
 BY_TRIAL = "y ~ (1|trial) + (1|accession) + (1|accession:trial) + (1|trial:rep)"
 MIN_MAF, MIN_DP, MIN_GQ = 0.05, 5, 20
@@ -43,7 +48,11 @@ def table(folder, query):
 def preset(work, data):
     """The folder of a simulated data set."""
     folder = work / data
-    if not (folder / "truth.json").exists():  # the simulator writes it last
+    if data.startswith("programme-"):
+        if not (folder / "true_crosses.csv").exists():
+            size = data.removeprefix("programme-")
+            call(sys.executable, SHARED / "tools" / "programme.py", size, folder, "--seed", 1)
+    elif not (folder / "truth.json").exists():  # the simulator writes it last
         call(sys.executable, HERE / "presets.py", SHARED / "tools" / "simulate.py", data, folder, "--seed", 1)
     return folder
 

@@ -13,9 +13,10 @@ import epistasis
 import ingest
 import inputs
 import ld
+import mixed
 import pca
 import predict
-from inputs import BY_TRIAL, BY_YEAR, HISTORY, MAIZE, MIN_DP, MIN_GQ, MIN_MAF, VCF, us
+from inputs import BY_TRIAL, BY_YEAR, HISTORY, MAIZE, MIN_DP, MIN_GQ, MIN_MAF, POTATO, VCF, us
 from measure import HERE, PEERS, Job, Side
 
 SCRIPTS = HERE / "peers"
@@ -120,4 +121,8 @@ JOBS = {
     "ld": Entry("cassava-10x", ld.in_windows, 1),
     "blup-history": Entry(HISTORY, partial(blup, trait="DM"), 25),
     "blup-network": Entry("network", partial(blup, trait="hcn"), 50),
+    "residual-by-trial": Entry(MAIZE, mixed.by_trial, 10),
+    "residual-by-trial-large": Entry("programme-large", mixed.by_trial, 20),
+    "fa2": Entry("programme-small", mixed.fa2_by_trial, 8),
+    "fa2-potato": Entry(POTATO, mixed.fa2_by_location, 3),
 }

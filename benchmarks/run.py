@@ -46,6 +46,7 @@ VERSION_COMMANDS = {
     "JanusX": python_package("janusx"),
     "gaston": r_package(PEERS / "r/bin/Rscript", "gaston"),
     "rrBLUP": r_package(PEERS / "r/bin/Rscript", "rrBLUP"),
+    "glmmTMB": r_package(PEERS / "r/bin/Rscript", "glmmTMB"),
     "lme4": r_package("Rscript", "lme4"),
     "emmeans": r_package("Rscript", "emmeans"),
     "vegan": r_package("Rscript", "vegan"),

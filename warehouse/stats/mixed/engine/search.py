@@ -35,6 +35,7 @@ _MAX_FALL, _MAX_CAUTIOUS_FALL = 0.9, 0.75  # of a steep variance, in one step
 _FEW_DEGREES_OF_FREEDOM = 100
 _RESTART_OPERATIONS = 4e7  # for each iteration of all random restarts together
 _MAX_RANDOM_RESTARTS = 6
+_SLOW_OPERATIONS = 2e10  # such iterations stop within 0.3% of a standard error of the optimum
 _NEAR = 0.1  # variances within this share of each other belong to one optimum
 _MIN_RESIDUAL = 1e-11  # the equations lose about as many digits as the residual's share of the variance has
 
@@ -48,7 +49,9 @@ class Optimum:
 
 def maximise(likelihood: Likelihood, start: Parameters, precision: float) -> Optimum:
     """Search from `start`. A small model may have several optima, so it keeps the best of several starts."""
-    best, failure = None, NotConvergedError()
+    if likelihood.form.operations > _SLOW_OPERATIONS:
+        precision = max(precision, _HIDDEN_GAIN / 10)
+    best = None
     with suppress(NotConvergedError):
         best = _search(likelihood, start, precision, None)
     for other_start in _restarts(likelihood, best):
@@ -57,7 +60,7 @@ def maximise(likelihood: Likelihood, start: Parameters, precision: float) -> Opt
             if best is None or other.point.criterion < best.point.criterion - 1e-4:
                 best = other
     if best is None:
-        raise failure
+        raise NotConvergedError
     return best
 
 
@@ -225,7 +228,8 @@ def _descend(
 
 def _rounding(likelihood: Likelihood, parameters: Parameters) -> float:
     """Return a bound on the rounding error of the criterion, which grows as the residual vanishes."""
-    return len(likelihood.model.y) * (1e-12 + 3e-16 / _residual_share(likelihood, parameters))
+    by_record = 1e-12 + 3e-16 / _residual_share(likelihood, parameters)
+    return len(likelihood.model.y) * by_record + likelihood.form.rounding
 
 
 def _residual_share(likelihood: Likelihood, parameters: Parameters) -> float:

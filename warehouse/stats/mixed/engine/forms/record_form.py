@@ -41,6 +41,7 @@ class RecordForm:
     residuals: Residuals
     whitener: Callable[[Parameters], Whitener]
     operations: float
+    rounding: float = 0.0
 
     def __post_init__(self) -> None:
         self.fixed = stacked(self.model.design.terms, len(self.model.y))

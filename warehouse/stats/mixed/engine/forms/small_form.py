@@ -40,6 +40,7 @@ class SmallForm:
         self.starts = np.cumsum([0, *self.counts[:-1]])
         self.is_random = np.arange(len(self.gram)) >= model.design.rank
         self.operations = 4.0 * len(self.gram) ** 3
+        self.rounding = 0.0
 
     def solve(self, parameters: Parameters) -> "SmallSolution":
         return SmallSolution(self, parameters)

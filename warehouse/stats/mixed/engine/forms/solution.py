@@ -42,6 +42,7 @@ class Solution(Protocol):
 
 class Form(Protocol):
     operations: float  # roughly, the floating-point operations of an iteration
+    rounding: float  # the error in the criterion that comes from inverting a singular relationship matrix
 
     def solve(self, parameters: Parameters) -> Solution:
         """Raises LinAlgError where V is singular."""

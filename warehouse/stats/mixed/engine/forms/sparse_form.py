@@ -29,6 +29,11 @@ class SparseForm:
         self.model, self.residuals = model, residuals
         self.equations = Equations(model, residuals, parameters)
         self.operations = self.equations.pattern.operations
+        self.rounding = 0.0
+        for prior, kernel in zip(self.equations.priors, parameters.relationships, strict=True):
+            rows, columns, values = kernel.precision.entries
+            trace = float(values[rows == columns].sum() * kernel.typical_diagonal.mean())
+            self.rounding += 1e-15 * prior.n_whole_copies * trace
 
     def solve(self, parameters: Parameters) -> "SparseSolution":
         return SparseSolution(self, parameters)
