@@ -26,6 +26,7 @@ REAL = {
     MAIZE: f"trials-agridat/{MAIZE}.csv.gz",
     POTATO: f"{POTATO}/plots_national.csv",
 }
+LOAD_FLAGS = {POTATO: ("--column", "accession=id", "--column", "trial=env")}
 BY_YEAR = "y ~ year + (1|accession) + (1|accession:year) + (1|year:rep)"
 BY_TRIAL = "y ~ (1|trial) + (1|accession) + (1|accession:trial) + (1|trial:rep)"
 MIN_MAF, MIN_DP, MIN_GQ = 0.05, 5, 20
@@ -116,7 +117,7 @@ def genotype_warehouse(work, data):
 
 @cache
 def trial_warehouse(work, data):
-    return new_warehouse(work, data, "trials", plot_records(work, data))
+    return new_warehouse(work, data, "trials", plot_records(work, data), *LOAD_FLAGS.get(data, ()))
 
 
 def with_genotypes(work, data, name, phenotypes):

@@ -10,8 +10,12 @@ fit <- glmmTMB(
   control = glmmTMBControl(optCtrl = list(iter.max = 2000, eval.max = 2000))
 )
 
-effects <- ranef(fit, condVar = FALSE)$cond$accession
-n_locations <- if (ncol(effects) > 1) nlevels(plots$location) else 1
-blups <- data.frame(accession = rownames(effects), blup = rowSums(effects) / n_locations)
+# For an rr() term, ranef() gives the factors' scores, so the effects are taken from the report.
+terms <- fit$modelInfo$reTrms$cond
+groups <- terms$flist[attr(terms$flist, "assign")]
+widths <- lengths(terms$cnms)
+effects <- split(fit$obj$report(fit$fit$parfull)$b, rep(seq_along(widths), widths * sapply(groups, nlevels)))
+means <- sapply(which(names(widths) == "accession"), function(i) colMeans(matrix(effects[[i]], widths[i])))
+blups <- data.frame(accession = levels(terms$flist$accession), blup = rowSums(means))
 write.csv(blups, "blups.csv", row.names = FALSE)
 write.csv(data.frame(reml_criterion = 2 * fit$fit$objective), "summary.csv", row.names = FALSE)

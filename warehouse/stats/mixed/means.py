@@ -116,7 +116,7 @@ def fit_means(
         weights = _inverse_diagonal(fit, functions.shared)
     elif is_one_trial and not is_plain and is_estimable.all() and count <= MAX_DENSE:
         whole_means = separate + shared.combined(np.ones((count, 1)))
-        weights = np.linalg.inv(fit.error_covariances(whole_means, whole_means)).diagonal()
+        weights = np.asarray(np.linalg.inv(fit.error_covariances(whole_means, whole_means)).diagonal(), float)
     else:
         weights = (1 - 1 / count) / deviations if count > 1 else 1 / predicted.pev
     return Means(

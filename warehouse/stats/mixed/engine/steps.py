@@ -96,7 +96,7 @@ def bounded_step(
 
 
 def _active_set(hessian: Floats, gradient: Floats, lowest: Floats, highest: Floats) -> Floats:
-    step = -np.linalg.solve(hessian, gradient)
+    step: Floats = np.asarray(-np.linalg.solve(hessian, gradient), np.float64)
     if ((step >= lowest) & (step <= highest)).all():
         return step
     step = np.zeros(len(gradient))

@@ -176,7 +176,7 @@ class Field(Relationship):
         return self._at(generator.uniform(-0.5, 2, len(self.values))) if generator else self
 
     def retried(self, is_unused: Flags) -> Self | None:
-        is_idle = sum_by(self._group[self._grid], 1.0 * ~is_unused, self.n_groups) == 0
+        is_idle = sum_by(self._group[self._grid], np.where(is_unused, 0.0, 1.0), self.n_groups) == 0
         if not is_idle.any() or self._n_retries == len(_RETRIES):
             return None
         retried = self._at(np.where(is_idle, np.arctanh(_RETRIES[self._n_retries]), self._values))

@@ -92,7 +92,7 @@ class SmallSolution:
         return coefficients
 
     def values(self, functions: Functions) -> Floats:
-        return self._coefficients(functions) @ self._effects
+        return np.asarray(self._coefficients(functions) @ self._effects)
 
     def error_variances(self, functions: Functions) -> Floats:
         return np.asarray(np.square(self._coefficients(functions) @ self._whitener.T).sum(axis=1))
