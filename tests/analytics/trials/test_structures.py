@@ -98,24 +98,33 @@ class Dense:
         self.effects = np.concatenate([fixed @ x.T @ inverse @ y, zg.T @ p @ y])
         self.errors = np.block([[fixed, cross], [cross.T, self.g - zg.T @ p @ zg]])
         self.criterion = np.linalg.slogdet(v)[1] - np.linalg.slogdet(fixed)[1] + y @ p @ y
+        self.scale = y @ p @ y / (len(y) - x.shape[1])
         self.criterion += (len(y) - x.shape[1]) * np.log(2 * np.pi)
 
     def predict(self, fixed, weights):
         functions = np.hstack([np.tile(fixed, (N, 1)), np.kron(weights, np.eye(N))])
         return functions @ self.effects, np.diag(functions @ self.errors @ functions.T)
 
-    def check(self, blups, average, weights):
+    def deregress(self, weights):
+        functions = np.kron(weights, np.eye(N))
+        blup, pev = self.predict(np.zeros(len(self.effects) - len(self.g)), weights)
+        reliability = 1 - pev / np.diag(functions @ self.g @ functions.T)
+        divisor = np.where(reliability > 1e-8, reliability, np.nan)
+        return reliability, blup / divisor, pev / divisor
+
+    def check(self, blups, average, weights, alone=None):
+        """`alone` is the model without borrowing, whose overall scale is estimated again."""
         blup, pev = self.predict(0 * average, weights)
         means, variances = self.predict(average, weights)
-        reliability = 1 - pev / np.diag(np.kron(weights, np.eye(N)) @ self.g @ np.kron(weights, np.eye(N)).T)
+        _, deregressed, error_variance = (alone or self).deregress(weights)
         expected = {
             "blup": blup,
             "pev": pev,
             "adjusted_mean": means,
             "se": np.sqrt(variances),
-            "reliability": reliability,
-            "deregressed": blup / reliability,
-            "error_variance": pev / reliability,
+            "reliability": self.deregress(weights)[0],
+            "deregressed": deregressed,
+            "error_variance": error_variance * (alone.scale if alone else 1),
             "rank": np.argsort(np.argsort(-means)) + 1,
         }
         for name, values in expected.items():
@@ -150,11 +159,14 @@ def test_blups_of_a_structure_equal_the_dense_models(sites, term, residual):
     blups = fit(sites, f"y ~ trial + {term}", residual)
     parameters, at = view(sites, "variance_parameters"), dummies(PLOTS["location"], SITES)
     sigma, kinship = covariance(parameters, term, SITES), KINSHIP if "A(" in term else np.eye(N)
-    dense = Dense(
-        PLOTS["height"].to_numpy(), at, at, PLOTS["accession"], sigma, kinship, errors_of(parameters, PLOTS)
+    arrays, errors = (
+        (PLOTS["height"].to_numpy(), at, at, PLOTS["accession"], sigma),
+        errors_of(parameters, PLOTS),
     )
+    dense = Dense(*arrays, kinship, errors)
+    alone = Dense(*arrays, np.eye(N), errors) if "A(" in term else None
     mean = np.full(5, 0.2)
-    dense.check(blups, mean, mean)
+    dense.check(blups, mean, mean, alone)
     summary = view(sites, "blup_summary").row(0, named=True)
     assert summary["reml_criterion"] == pytest.approx(dense.criterion, abs=1e-3)
     assert summary["aic"] == pytest.approx(dense.criterion + 2 * summary["n_parameters"], abs=1e-3)
@@ -200,9 +212,11 @@ def test_traits_borrow_from_each_other(sites):
         * dummies(rows["index"], rows["index"])
     )
     sigma = covariance(parameters, "us(trait|accession)", traits)
-    dense = Dense(rows["value"].to_numpy(), x, of_trait, rows["accession"], sigma, np.eye(N), errors)
+    arrays = rows["value"].to_numpy(), x, of_trait, rows["accession"]
+    dense = Dense(*arrays, sigma, np.eye(N), errors)
+    alone = Dense(*arrays, np.diag(sigma.diagonal()), np.eye(N), np.diag(errors.diagonal()))
     for trait, weights in zip(traits, np.eye(2), strict=True):
-        dense.check(blups.filter(trait=trait), np.repeat(weights, 5) / 5, weights)
+        dense.check(blups.filter(trait=trait), np.repeat(weights, 5) / 5, weights, alone)
     assert blups.filter(trait="dm", accession="C00").select("n_plots", "n_trials").row(0) == (0, 0)
     assert parameters.filter(parameter="correlation")["se"].count() == 2
 

@@ -152,6 +152,12 @@ def _blups(options: ValueOptions, kind: str, trait: str, read: Reader, notes: li
         blups: pl.DataFrame = read(Read("blups", trait=trait, name=options.blup_name))
     else:
         blups = _environment_blups(trait, _blues(options, trait, read, notes))
+    if kind == "deregressed" and len(
+        borrowed := blups.filter(pl.col("reliability") > 0, pl.col(kind).is_null())
+    ):
+        text = f"Left out {count(len(borrowed), 'accession')} whose BLUP of {trait} is only borrowed."
+        notes.append(info("unreliable_left_out", text))
+        blups = blups.join(borrowed, "accession", "anti", maintain_order="left")
     reliable = blups.filter(pl.col("reliability") >= options.min_reliability, pl.col("reliability") > 0)
     if reliable.is_empty():
         raise DataError(

@@ -200,6 +200,7 @@ def fit_structured(
 def structured_blups(fitted: "StructuredFit", trait: str, inputs: Inputs) -> "tuple[Blups, pl.DataFrame]":
     """Return one trait's predictions, and its rows of `blups`."""
     from warehouse.analytics.shared.trials.structured.blups import predict_blups
+    from warehouse.analytics.shared.trials.structured.deregression import without_borrowing
 
     blups, is_chosen = predict_blups(fitted, trait, _derived(inputs)), pl.Series(fitted.is_of(trait))
     counts = (
@@ -212,7 +213,11 @@ def structured_blups(fitted: "StructuredFit", trait: str, inputs: Inputs) -> "tu
         )
     )
     rows = blups.terms.accessions.to_frame().join(counts, "accession", maintain_order="left")
-    return blups, _ranked(rows.hstack(blups.values), blups.groups, inputs.better)
+    rows = rows.hstack(blups.values)
+    if fitted.formula.borrows:
+        alone = predict_blups(without_borrowing(fitted), trait, _derived(inputs)).values
+        rows = rows.with_columns(alone.select("deregressed", "error_variance"))
+    return blups, _ranked(rows, blups.groups, inputs.better)
 
 
 def _remarks(plots: pl.DataFrame, inputs: Inputs, formula: Formula) -> list[Note]:

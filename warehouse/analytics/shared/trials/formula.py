@@ -108,6 +108,11 @@ class Formula:
         return not (self.structured or self.has_several_traits or self.responses[0].transform)
 
     @property
+    def borrows(self) -> bool:
+        """Whether a BLUP uses the plots of relatives or of other traits."""
+        return bool(self.relationships) or self.has_several_traits
+
+    @property
     def relationships(self) -> list[str]:
         return list(dict.fromkeys(term.relationship for term in self.structured if term.relationship))
 

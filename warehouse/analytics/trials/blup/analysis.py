@@ -23,7 +23,7 @@ from warehouse.analytics.shared.trials.residual import parse_residual
 from warehouse.analytics.shared.trials.structured.data import traits_to_fit
 from warehouse.analytics.trials.blup.tables import TABLES
 from warehouse.errors import DataError
-from warehouse.notes import Note, info, warning
+from warehouse.notes import Note, info
 from warehouse.schema.analysis import Analysis, Between, Outcomes, Read, Reader, Result
 
 if TYPE_CHECKING:
@@ -162,10 +162,10 @@ def _structured_result(trait: str, inputs: Inputs, fitted: "StructuredFit", note
         *notes,
         *blup_fit.group_notes(predicted.groups),
     ]
-    if formula.relationships or formula.has_several_traits:
+    if formula.borrows:
         source = "relatives" if formula.relationships else "other traits"
-        text = f"These BLUPs borrow from {source}. Use them to select, and give scans BLUPs that do not."
-        notes.append(warning("blups_borrow", text))
+        text = f"These BLUPs borrow from {source}. The deregressed values, which scans read, do not."
+        notes.append(info("blups_borrow", text))
     return Result(tables, notes)
 
 

@@ -20,7 +20,7 @@ class Blup(OfRun):
         float, "Reliability within the cohort. Without cohorts or checks, 1 - pev / genetic variance."
     ]
     deregressed: Annotated[
-        float, "blup without its shrinkage to the cohort's mean; null if the reliability is zero."
+        float, "blup without shrinkage or borrowing; null if the accession's own plots say nothing."
     ]
     n_plots: Annotated[int, "Number of plots of the accession in the model."]
     n_trials: Annotated[int, "Number of trials of the accession in the model."]

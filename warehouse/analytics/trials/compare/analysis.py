@@ -9,7 +9,7 @@ from warehouse.analytics.shared import common
 from warehouse.analytics.shared.trials.formula import Formula, parse_formula, spell
 from warehouse.analytics.shared.trials.residual import Errors, parse_residual
 from warehouse.analytics.trials.compare.nesting import has_nested_errors, has_nested_terms
-from warehouse.errors import DataError, UsageError, count, listing
+from warehouse.errors import DataError, UsageError, listing
 from warehouse.schema.analysis import Analysis, Read, Reader, Result, ResultOf
 
 Summary = dict[str, Any]  # a row of blup_summary or blue_summary, with its `analysis`
@@ -75,9 +75,8 @@ def _check_comparable(summaries: list[Summary]) -> None:
     for other in others:
         pair = f"{first['model']} and {other['model']}"
         if other["data_digest"] != first["data_digest"]:
-            sizes = f"{count(first['n_plots'], 'plot')} and {other['n_plots']:,}"
             fix = "Fit both to the same plots and traits, on the same scale."
-            raise DataError(f"{pair} were fitted to different values ({sizes}).", fix=fix)
+            raise DataError(f"{pair} were fitted to different values.", fix=fix)
         left, right = (_fixed_terms(parse_formula(row["formula"])) for row in (first, other))
         if differing := [name for key, name in (left | right).items() if (key in left) != (key in right)]:
             raise DataError(

@@ -1,0 +1,56 @@
+"""Solves a fitted model again so that nothing is borrowed from relatives or other traits.
+
+Scans and predictions take deregressed values as independent records. A value that had borrowed would count
+its relatives' plots twice, and would carry the loci of other traits.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from warehouse.analytics.shared.trials import model
+from warehouse.analytics.shared.trials.formula import TRAIT
+from warehouse.analytics.shared.trials.structured.fit import StructuredFit
+from warehouse.genetics.arrays import Codes
+from warehouse.stats.mixed.engine.covariances.relationships import Independent
+from warehouse.stats.mixed.engine.covariances.structures import Diagonal, Structure, Unstructured
+from warehouse.stats.mixed.engine.fit import Fit
+from warehouse.stats.mixed.engine.likelihood import Likelihood
+from warehouse.stats.mixed.engine.search import Optimum
+
+
+def without_borrowing(fitted: StructuredFit) -> StructuredFit:
+    """Keep the ratios of the variances, but make accessions unrelated and traits uncorrelated."""
+    engine, parameters = fitted.fit.model, fitted.fit.optimum.point.parameters
+    structures, kernels, random = (
+        list(parameters.structures),
+        list(parameters.relationships),
+        list(engine.random),
+    )
+    for index, written in enumerate(fitted.formula.all_random):
+        term = random[index]
+        structures[index] = _within_traits(fitted, structures[index], term.components)
+        if written.relationship:
+            structures[index] = structures[index].scaled(float(term.kernel.diagonal[term.levels].mean()))
+            kernels[index] = Independent(term.kernel.size)
+        random[index] = replace(term, structure=structures[index], relationship=kernels[index])
+    residual = engine.residual
+    if fitted.errors.correlates_traits:
+        structures[-1] = Diagonal(structures[-1].size, variances=structures[-1].matrix.variances)
+        residual = replace(residual, structure=structures[-1], units=None)
+    unrelated = replace(engine, random=random, residual=residual)
+    likelihood = Likelihood(unrelated)
+    point = likelihood.evaluate(
+        replace(parameters, structures=tuple(structures), relationships=tuple(kernels))
+    )
+    return replace(fitted, fit=Fit(unrelated, likelihood, Optimum(point, likelihood.differentiate(point), 0)))
+
+
+def _within_traits(fitted: StructuredFit, structure: Structure, components: Codes | None) -> Structure:
+    if not fitted.formula.has_several_traits or components is None or isinstance(structure, Diagonal):
+        return structure
+    traits = np.zeros(structure.size, np.int64)
+    traits[components] = model.level_codes(fitted.rows, [TRAIT])
+    covariance = structure.matrix.dense * (traits[:, np.newaxis] == traits)
+    units = np.sqrt(covariance.diagonal())
+    return Unstructured(structure.size, covariance, np.where(units > 0, units, 1.0))
