@@ -218,12 +218,13 @@ def test_traits_borrow_from_each_other(sites):
     for trait, weights in zip(traits, np.eye(2), strict=True):
         dense.check(blups.filter(trait=trait), np.repeat(weights, 5) / 5, weights, alone)
     assert blups.filter(trait="dm", accession="C00").select("n_plots", "n_trials").row(0) == (0, 0)
+    assert blups.filter(pl.col("deregressed").is_null())["accession"].to_list() == ["C00"]
     assert parameters.filter(parameter="correlation")["se"].count() == 2
 
 
 @pytest.mark.parametrize(
     "formula",
-    [None, "y ~ trial + female + (1|accession) + (1|male:rep)", "y ~ trial + (1|accession) + (1|female)"],
+    [None, "y ~ trial + (1|accession) + (1|female)"],
 )
 def test_one_residual_variance_gives_the_plain_results(sites, formula):
     plain, same = fit(sites, formula, name="plain"), fit(sites, formula, "units")

@@ -16,17 +16,15 @@ from warehouse.stats.mixed.engine.covariances.relationships import Independent
 from warehouse.stats.mixed.engine.covariances.structures import Diagonal, Structure, Unstructured
 from warehouse.stats.mixed.engine.fit import Fit
 from warehouse.stats.mixed.engine.likelihood import Likelihood
+from warehouse.stats.mixed.engine.parameters import Parameters
 from warehouse.stats.mixed.engine.search import Optimum
 
 
 def without_borrowing(fitted: StructuredFit) -> StructuredFit:
     """Keep the ratios of the variances, but make accessions unrelated and traits uncorrelated."""
     engine, parameters = fitted.fit.model, fitted.fit.optimum.point.parameters
-    structures, kernels, random = (
-        list(parameters.structures),
-        list(parameters.relationships),
-        list(engine.random),
-    )
+    structures, kernels = list(parameters.structures), list(parameters.relationships)
+    random = list(engine.random)
     for index, written in enumerate(fitted.formula.all_random):
         term = random[index]
         structures[index] = _within_traits(fitted, structures[index], term.components)
@@ -41,7 +39,7 @@ def without_borrowing(fitted: StructuredFit) -> StructuredFit:
     unrelated = replace(engine, random=random, residual=residual)
     likelihood = Likelihood(unrelated)
     point = likelihood.evaluate(
-        replace(parameters, structures=tuple(structures), relationships=tuple(kernels))
+        Parameters.of(structures, kernels, parameters.floors, has_known_variances=False)
     )
     return replace(fitted, fit=Fit(unrelated, likelihood, Optimum(point, likelihood.differentiate(point), 0)))
 
