@@ -194,8 +194,8 @@ def usable_plots(trait: str, inputs: Inputs, accessions: tuple[str, ...], notes:
 
 def data_digest(plots: pl.DataFrame) -> str:
     """Identify the plots and values of a fit. Likelihoods are comparable only if it is the same."""
-    ordered = plots.select(pl.col("plot_id").cast(pl.Int64), VALUE).sort("plot_id", VALUE)
-    return hashlib.sha256(b"".join(column.to_numpy().tobytes() for column in ordered)).hexdigest()[:16]
+    ordered = plots.select("trial", "accession", value=VALUE).sort(pl.all())
+    return hashlib.sha256(ordered.write_csv().encode()).hexdigest()[:16]
 
 
 def year_label() -> pl.Expr:

@@ -58,29 +58,27 @@ def gather(options: Options, trait: str, read: Reader) -> Inputs:
     return dataclasses.replace(inputs, better=better)
 
 
-def compute(options: Options, inputs_by_trait: Mapping[str, Inputs]) -> Outcomes:
+def compute_all(options: Options, inputs_by_trait: Mapping[str, Inputs]) -> Outcomes:
     """A formula of several traits is fitted once, and gives each trait a result."""
-    joint: list[tuple[StructuredFit, list[Note]] | DataError] = []
-
-    def result(options: Options, trait: str, inputs: Inputs) -> Result:
-        if not inputs.is_structured:
-            return _plain_result(options, trait, inputs)
-        if not (inputs.traits and joint):
-            joint.clear()
-            notes: list[Note] = []
-            try:
-                joint.append((blup_fit.fit_structured(trait, inputs, options.accessions, notes), notes))
-            except DataError as error:
-                joint.append(error)
-        if isinstance(found := joint[0], DataError):
-            raise found
-        return _structured_result(trait, inputs, *found)
-
-    return common.each_trait(result)(options, inputs_by_trait)
-
-
-def _plain_result(options: Options, trait: str, inputs: Inputs) -> Result:
+    trait, first = next(iter(inputs_by_trait.items()), ("", None))
+    if first is None or not first.traits:
+        yield from common.each_trait(compute)(options, inputs_by_trait)
+        return
     notes: list[Note] = []
+    try:
+        fitted = blup_fit.fit_structured(trait, first, options.accessions, notes)
+    except DataError as error:
+        yield from dict.fromkeys(inputs_by_trait, error).items()
+    else:
+        for trait, inputs in inputs_by_trait.items():
+            yield trait, _structured_result(trait, inputs, fitted, notes)
+
+
+def compute(options: Options, trait: str, inputs: Inputs) -> Result:
+    notes: list[Note] = []
+    if inputs.is_structured:
+        fitted = blup_fit.fit_structured(trait, inputs, options.accessions, notes)
+        return _structured_result(trait, inputs, fitted, notes)
     plots, fit = blup_fit.fit_plots(options, trait, inputs, notes)
     terms = [*map(spell, fit.terms), "residual"]
     codes = [model.random_codes(fit.rows, term) for term in fit.terms]
@@ -187,7 +185,7 @@ def _summary(row: dict[str, object], blups: pl.DataFrame) -> pl.DataFrame:
 ANALYSIS = Analysis(
     Options,
     gather,
-    compute,
+    compute_all,
     writes=tuple(TABLES),
     revision=2,
     revision_reason="the default model allows for cohorts, checks, years and locations",

@@ -41,6 +41,10 @@ class StructuredFit:
         assert isinstance(design, FixedDesign)
         return design
 
+    @property
+    def all_terms(self) -> list[RandomTerm | Residual]:
+        return [*self.fit.model.random, self.fit.model.residual]
+
     def is_of(self, trait: str) -> Flags:
         """Mark the records of a trait."""
         if not self.formula.has_several_traits:
@@ -123,7 +127,7 @@ def bound_notes(fitted: StructuredFit) -> list[Note]:
     """Report the variances that are zero, and the correlations that are at their limits."""
     engine, notes = fitted.fit.model, []
     at_bound = [estimate for estimate in fitted.fit.estimates if estimate.at_bound]
-    for index, term in enumerate([*engine.random, engine.residual]):
+    for index, term in enumerate(fitted.all_terms):
         name, labels = fitted.term_name(index), term.component_names
         found = [estimate for estimate in at_bound if estimate.term == index]
         if zeros := [estimate.first or 0 for estimate in found if estimate.kind == "variance"]:

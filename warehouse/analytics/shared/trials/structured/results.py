@@ -22,7 +22,7 @@ TESTS = pl.Schema(
 def variance_parameters(fitted: StructuredFit) -> pl.DataFrame:
     fit = fitted.fit
     rows: list[tuple[object, ...]] = []
-    for index, term in enumerate([*fit.model.random, fit.model.residual]):
+    for index, term in enumerate(fitted.all_terms):
         name, labels = fitted.term_name(index), dict(enumerate(term.component_names))
         for found in (estimate for estimate in fit.estimates if estimate.term == index):
             first, second = (None if i is None else labels.get(i) for i in (found.first, found.second))
@@ -68,7 +68,7 @@ def record_variances(fitted: StructuredFit, index: int) -> Floats:
         components = engine.residual.components
         return covariance.diagonal()[np.zeros(len(engine.y), np.int64) if components is None else components]
     term = engine.random[index]
-    variances = np.vecdot(term.weights, covariance @ term.weights, axis=0)
+    variances = (term.weights * (covariance @ term.weights)).sum(axis=0)
     return np.asarray(variances * term.kernel.diagonal[term.levels])
 
 
@@ -78,7 +78,7 @@ def mean_variances(fitted: StructuredFit, trait: str) -> dict[str, tuple[float, 
     It has a standard error where it is a single parameter.
     """
     fit, is_chosen, found = fitted.fit, fitted.is_of(trait), dict[str, tuple[float, float]]()
-    for index, term in enumerate([*fit.model.random, fit.model.residual]):
+    for index, term in enumerate(fitted.all_terms):
         if term.structure is None:
             continue
         is_in = is_chosen & (
