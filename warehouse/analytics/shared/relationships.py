@@ -136,12 +136,9 @@ def _read_ploidy(dataset: str | None, read: Reader) -> int:
     return max(2, ploidies.mode().min()) if len(ploidies) else 2
 
 
-def build_relationship(
-    kind: str, sources: Sources, accessions: Sequence[str], notes: list[Note], *, with_all: bool = False
-) -> Related:
+def build_relationship(kind: str, sources: Sources, accessions: Sequence[str], notes: list[Note]) -> Related:
     """Relate these accessions, which must be distinct. A and H add their ancestors.
 
-    `with_all` also adds every other accession of the pedigree (A, H) and of the genotypes (G, D, H).
     An accession without genotypes is an error in G and D. One that A or H knows nothing of is unrelated.
     """
     known = sources.accessions(kind)
@@ -157,7 +154,7 @@ def build_relationship(
         lack = "no recorded parent or offspring" + (" and no genotypes" if kind == "H" else "")
         text = f"Treated {count(len(unknown), 'accession')} with {lack} as unrelated: {listing(unknown)}."
         notes.append((warning if 2 * len(unknown) > len(accessions) else info)("unrelated_accessions", text))
-    names = list(dict.fromkeys([*accessions, *(known if with_all else ())]))
+    names = list(accessions)
     if kind in "GD":
         panel = _panel(sources, names, notes)
         return Related(names, _additive(panel) if kind == "G" else Kernel(_dominance(panel)), panel)
@@ -212,7 +209,7 @@ def _additive(panel: Panel) -> Relationship:
     if n_snps >= n_accessions:
         return Kernel(_vanraden(panel))
     _check_memory(n_accessions, n_snps)
-    return Features(marker_columns(panel.dosages, n_snps, n_accessions).columns)
+    return Features(marker_columns(panel.dosages, n_snps, n_accessions).columns.astype(np.float64))
 
 
 def _vanraden(panel: Panel) -> Floats:

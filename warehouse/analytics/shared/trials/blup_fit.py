@@ -165,12 +165,9 @@ def group_notes(groups: arrays.Codes) -> list[Note]:
 
 
 def fit_structured(
-    trait: str, inputs: Inputs, accessions: tuple[str, ...], notes: list[Note], *, with_all: bool = False
+    trait: str, inputs: Inputs, accessions: tuple[str, ...], notes: list[Note]
 ) -> "StructuredFit":
-    """Fit any formula and residual in one stage. Without a formula, the default model gets the residual.
-
-    `with_all` gives an effect to every accession that the relationships know, and not only to those tested.
-    """
+    """Fit any formula and residual in one stage. Without a formula, the default model gets the residual."""
     from warehouse.analytics.shared.trials.structured.fit import fit_records
 
     cohort_notes: list[Note] = []
@@ -186,7 +183,7 @@ def fit_structured(
 
         names = rows["accession"].unique().sort().to_list()
         for kind in formula.relationships:
-            related[kind] = build_relationship(kind, inputs.sources, names, notes, with_all=with_all)
+            related[kind] = build_relationship(kind, inputs.sources, names, notes)
     expanded, errors = data.for_each_trait(formula, inputs.errors)
     fitted = fit_records(rows, expanded, errors, notes, related, is_given=bool(inputs.formula))
     remarks = _remarks(rows, inputs, formula)
