@@ -39,3 +39,12 @@ def test_false_discovery_rates_skip_untested_snps():
 def test_inflation_is_the_ratio_of_median_chi_squares():
     chi2 = 1.3 * np.random.default_rng(2).chisquare(1, 1001)
     assert p_values.inflation(stats.chi2.sf(chi2, 1)) == pytest.approx(np.median(chi2) / stats.chi2.median(1))
+
+
+@pytest.mark.parametrize("df", [1, 2, 7, 300, 4000])
+@pytest.mark.parametrize("denominator_df", [0.7, 2, 10.5, 900, 1e5, 1e9])
+def test_f_tails_are_scipys(df, denominator_df):
+    values = [0, 1e-6, 0.5, 0.98, 1, 1.05, 1.5, 3.1, 4, 30]
+    ours = [p_values.f_tail(f, df, denominator_df) for f in values]
+    # With a billion degrees of freedom, the logs of the gamma function keep only five decimals.
+    np.testing.assert_allclose(ours, stats.f.sf(values, df, denominator_df), rtol=2e-5, atol=1e-250)

@@ -37,6 +37,25 @@ def student_neg_log10_p(t: Floats, freedom: int) -> Floats:
     return np.abs(log_p) / math.log(10)
 
 
+def f_tail(f: float, df: float, denominator_df: float) -> float:
+    """Return the p-value of an F test. Importing scipy's function takes longer than most mixed models."""
+    if not f > 0:
+        return 1.0 if f == 0 else math.nan
+    a, b = denominator_df / 2, df / 2
+    x, y = a / (a + b * f), b * f / (a + b * f)
+    is_swapped = x > (a + 1) / (a + b + 2)
+    if is_swapped:
+        a, b, x, y = b, a, y, x
+    # The continued fraction of the incomplete beta function, summed from its far end.
+    fraction = 1.0
+    for m in range(60 + int(3 * math.sqrt(min(a, b))), -1, -1):
+        even = (m + 1) * (b - m - 1) * x / ((a + 2 * m + 1) * (a + 2 * m + 2))
+        fraction = 1 - (a + m) * (a + b + m) * x / ((a + 2 * m) * (a + 2 * m + 1)) / (1 + even / fraction)
+    log_beta = math.lgamma(a) + math.lgamma(b) - math.lgamma(a + b)
+    tail = math.exp(a * math.log(x) + b * math.log(y) - log_beta) / (a * fraction)
+    return 1 - tail if is_swapped else tail
+
+
 def normal_deviates(neg_log10_p: Floats) -> Floats:
     """Return the |z| whose two-sided normal tail is p, by Newton's method from above."""
     z = np.sqrt(2 * math.log(10) * neg_log10_p)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from warehouse.genetics.arrays import Floats
+from warehouse.stats.general.p_values import f_tail
 from warehouse.stats.mixed.design import FixedDesign
 from warehouse.stats.mixed.engine.fit import Fit
 from warehouse.stats.mixed.engine.functions import Functions, fixed_effects
@@ -23,9 +24,7 @@ class WaldTest:
 
     @property
     def p_value(self) -> float:
-        from scipy.special import fdtrc
-
-        return float(fdtrc(self.df, self.denominator_df, self.f_value))
+        return f_tail(self.f_value, self.df, self.denominator_df)
 
 
 def sequential_tests(fit: Fit) -> list[WaldTest]:
