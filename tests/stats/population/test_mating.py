@@ -2,9 +2,9 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from warehouse.stats.mixed.engine.covariances.pedigree import Pedigree
 
 from warehouse.errors import DataError
+from warehouse.stats.mixed.engine.covariances.pedigree import Pedigree
 from warehouse.stats.population.mating import best_crosses
 
 
