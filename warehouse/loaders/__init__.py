@@ -73,5 +73,5 @@ def kind_of(form: str) -> str:
 
 
 def import_part(kind: str, part: str) -> ModuleType:
-    """Import a module of a kind's folder. Only the kinds that a command meets are imported."""
+    """Import a module of a kind's folder. Only the kinds that a command needs are imported."""
     return importlib.import_module(f"{__name__}.{kind}.{part}")

@@ -1,4 +1,4 @@
-"""Finds a file's format, by asking the `detect.py` of each kind in turn."""
+"""Detects a file's format by calling the `detect.py` of each kind in turn."""
 
 from pathlib import Path
 
@@ -7,7 +7,7 @@ from warehouse.loaders import FORMATS, KINDS, Group, Preview, import_part
 from warehouse.loaders.shared.paths import plain_name
 
 BY_ENDING = {".vcf": "vcf", ".bcf": "bcf", ".bed": "plink", ".hmp": "hapmap"}
-# Endings of files that would otherwise be taken for a table, with what to do instead.
+# Extensions of files that would be mistaken for tables, each with advice for the user.
 UNSUPPORTED = {
     **dict.fromkeys([".bim", ".fam"], "Load the .bed file. Its .bim and .fam are read with it."),
     **dict.fromkeys([".bz2", ".xz"], "Unpack it first."),
@@ -55,7 +55,7 @@ def _detect(group: Group, preview: Preview) -> str | None:
 
 
 def annotation_format(preview: Preview) -> str | None:
-    """Try each well-filled row as the header of a table about genes or markers."""
+    """Try each row that is mostly filled as the header of a table about genes or markers."""
     from warehouse.loaders.map.detect import is_plink_map
 
     if is_plink_map(preview.path, preview.rows):
@@ -79,5 +79,5 @@ def _is_other_kind(preview: Preview, header_index: int, form: str) -> bool:
     has_plot_columns = not keys.isdisjoint({*ACCESSION_NAMES, *PLOT_ID_NAMES, "plot", "trait"})
     if has_plot_columns or _detect("table", preview) != "phenotypes":
         return True
-    # Small numbers beside the names of markers look like dosages.
+    # Small numbers next to marker names are probably dosages.
     return _detect("genotypes", preview) not in (None, "matrix" if form in ("map", "predictions") else None)

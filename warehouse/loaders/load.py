@@ -142,7 +142,7 @@ def is_due(file: Candidate) -> bool:
 
 
 def follow_copies(draft: Draft, settled: list[Found], waiting: list[Found]) -> list[Found]:
-    """Record the renamed files, and return the copies of waiting files.
+    """Record the renamed files, and return the files that are copies of files still to be loaded.
 
     Such a copy may need loading once its original has been replaced.
     """

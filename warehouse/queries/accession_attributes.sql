@@ -1,4 +1,4 @@
--- One row per accession and attribute: of its passport, or else the same in all of its plots.
+-- One row per accession and attribute. The value comes from its passport, or else from its plots if they all agree.
 create or replace view accession_attributes as
 select accession, attribute, value, load_id
 from main.passport_attributes

@@ -1,5 +1,5 @@
 -- One row per accession named in a genotype, phenotype or passport file.
--- n_samples: Number of its samples, over all datasets but imputed ones.
+-- n_samples: Number of its samples, in all datasets except imputed ones.
 -- n_plots: Number of its plots.
 -- has_genotypes: Whether it has a sample.
 -- has_phenotypes: Whether it has a measurement.

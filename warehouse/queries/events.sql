@@ -1,5 +1,5 @@
 -- One row per change to the warehouse, as listed by `warehouse history`.
--- happened_at: When, in UTC.
+-- happened_at: When the change was made, in UTC.
 -- event: load, undo, run, drop, exclude, restore, accept, revoke or list.
 -- id: The number of the load, run, exclusion, acceptance or version of a list.
 -- subject: The file, result, excluded data or list.

@@ -6,7 +6,7 @@
 -- ds: Imputed dosage, to three decimals; null if absent or masked.
 -- alleles: At multi-allelic sites, the call's allele numbers, such as 1/2; 0 is REF.
 -- is_masked: Whether `min_dp` or `min_gq` masks the call.
-create or replace macro stored.byte_at(bits, place) as  -- bit by bit, as DuckDB 1.1 cannot slice a BLOB
+create or replace macro stored.byte_at(bits, place) as  -- read bit by bit, because DuckDB 1.1 cannot slice a BLOB
 128 * get_bit(bits, 8 * place) + 64 * get_bit(bits, 8 * place + 1)
 + 32 * get_bit(bits, 8 * place + 2) + 16 * get_bit(bits, 8 * place + 3)
 + 8 * get_bit(bits, 8 * place + 4) + 4 * get_bit(bits, 8 * place + 5)

@@ -1,7 +1,7 @@
 -- One row per file that was loaded, including replaced and undone loads.
 -- load_id: Number of the load, as in `loads`.
 -- is_current: False if a later load replaced this one, or it was undone.
--- is_undone: Whether `warehouse undo` took it back.
+-- is_undone: Whether `warehouse undo` has undone the load.
 create or replace view loads as
 select
     *,

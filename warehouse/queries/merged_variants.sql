@@ -1,4 +1,4 @@
--- One row per variant of a batch or merged dataset that was recoded or not matched, written as in that part.
+-- One row per variant of a batch or merged dataset that was recoded or not matched, as given in its source.
 -- part: The batch's file, or the name of the dataset that was merged.
 -- outcome: If recoded: swapped, complemented or alts_combined. Else strand_flip, ambiguous_strand, ambiguous_indel, other_alleles, other_marker, repeated, unoriented or not_in_all.
 -- merged_variant: The name of the variant that has its calls; null if it was left out.

@@ -1,5 +1,5 @@
--- One row per measurement. Of files that give the same plot, trait, plant and date, the latest counts.
--- Those that `warehouse exclude` set aside are in `excluded_observations` instead.
+-- One row per measurement. If several files have the same plot, trait, plant and date, the latest is used.
+-- Excluded measurements are in `excluded_observations` instead.
 -- value: The measurement; null for a categorical trait.
 -- unit: The plant or subplot within the plot.
 create or replace view observations as

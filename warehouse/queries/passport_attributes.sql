@@ -1,5 +1,5 @@
--- One row per accession and column of its passports, the fields of `passports` among them.
--- The latest file that fills a cell counts and, within a file, the row under the main name.
+-- One row per accession and column of its passports, including the fields of `passports`.
+-- The latest file that fills a cell is used. Within a file, the row under the main name is preferred.
 create or replace view passport_attributes as
 select accession, attribute, value, load_id, load_ids
 from stored.named_passport_values

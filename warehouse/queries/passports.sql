@@ -1,10 +1,10 @@
--- One row per accession in a passport table. Each field is as the latest file that fills it has it.
+-- One row per accession in a passport table. Each field comes from the latest file that fills it.
 -- Other columns of the files are in `accession_attributes`.
--- country: Country of origin, as the file spells it.
+-- country: Country of origin, as written in the file.
 -- latitude: Decimal degrees; south is negative.
 -- longitude: Decimal degrees; west is negative.
 -- altitude: Metres above sea level.
--- type: Kind of material, such as wild or landrace. MCPD's codes (SAMPSTAT) are put into words.
+-- type: Kind of material, such as wild or landrace. MCPD's codes (SAMPSTAT) are converted to words.
 -- female: The female parent.
 -- male: The male parent.
 -- pedigree: The ancestry, as free text.

@@ -1,4 +1,4 @@
--- One row per dataset, sample and file that gave it calls.
+-- One row per dataset, sample and file that supplied its calls.
 -- load_id: The load of the file, as in `loads`.
 create or replace view sample_sources as
 select

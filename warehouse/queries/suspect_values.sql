@@ -1,5 +1,5 @@
--- One row per measurement that cannot be right. It stays in `observations`, and is left out of `plot_values` and of
--- every analysis until `warehouse accept` lets it in.
+-- One row per implausible measurement. It stays in `observations`, and is left out of `plot_values` and of
+-- every analysis until `warehouse accept` accepts it.
 -- value: The measurement.
 -- unit: The plant or subplot within the plot.
 create or replace view suspect_values as

@@ -1,4 +1,4 @@
--- One row per trait that a dictionary describes, measured or not. The latest file that fills a column counts.
+-- One row per trait that a dictionary describes, measured or not. Each column comes from the latest file that fills it.
 -- unit: Unit of measurement, if known.
 create or replace view trait_dictionary as
 select

@@ -1,4 +1,4 @@
--- One row per trait that has been measured, with what a dictionary says of its name or else of its ontology id.
+-- One row per trait that has been measured, with its dictionary entry, matched by name or else by ontology id.
 -- unit: Unit of measurement, if known.
 create or replace view traits as
 with measured as (

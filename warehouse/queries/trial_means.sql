@@ -1,5 +1,5 @@
 -- One row per trial, trait and accession. Raw means of plot values: compare across trials with `blups`.
--- Suspect values are left out. A table of one value per accession shows here with no trial.
+-- Suspect values are left out. A table of one value per accession appears here with no trial.
 -- n_observations: Number of plots averaged.
 -- mean_value: Mean of the plots' values.
 -- sd_value: Their standard deviation; null for one plot.

@@ -28,8 +28,8 @@ class Client:
     def records(self, endpoint: str, key: str, n_known: int | None = None, /, **filters: str) -> list[Record]:
         """Return every record of a list once.
 
-        The announced total can be too low, so pages are read until one has nothing new or the server refuses
-        it. If the list's length is known, `n_known` saves the last request.
+        The announced total can be too low, so pages are read until one has no new record or the server
+        refuses it. If the list's length is known, `n_known` saves the last request.
         """
         found: dict[str, Record] = {}
         totals: list[int] = []
@@ -73,7 +73,7 @@ class Client:
         return replies.announced_total(reply.body) if reply.response.is_success else 0
 
     def _page(self, endpoint: str, filters: dict[str, Any], page: int, is_complete: bool) -> Reply:
-        """Return a page. After all the announced records have arrived, a refusal is returned too."""
+        """Return a page. After the last announced record, an error reply is returned instead of raised."""
 
         def is_end(reply: Reply) -> bool:
             return is_complete and (reply.status in PAST_THE_END or _is_past_last_page(reply))
@@ -99,5 +99,5 @@ class Client:
 
 
 def _is_past_last_page(reply: Reply) -> bool:
-    """BMS answers 500 to a page past the last. Only the message distinguishes this from a real fault."""
+    """BMS answers 500 to a page after the last one. Only the message distinguishes this from a real error."""
     return reply.status == 500 and "pages" in replies.error_text(reply.body).lower()

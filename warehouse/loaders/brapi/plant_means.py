@@ -15,7 +15,7 @@ from warehouse.loaders.brapi.variables import variable_id
 def average_by_entry(
     plants: dict[str, Row], observations: list[Record], traits: dict[str, Row], decimal: str
 ) -> tuple[dict[tuple[str, str], Row], list[Record]]:
-    """Return the attributes of each germplasm and treatment, and the observations that are in no mean."""
+    """Return the attributes of each germplasm and treatment, and the observations that were not averaged."""
     number = re.compile(rf"[-+]?[0-9]+({re.escape(decimal)}[0-9]+)?")
     values, others = defaultdict(list), []
     for observation in observations:

@@ -70,7 +70,7 @@ def _start(client: Client, folder: Path, listener: Listener) -> Pull:
     except Refused as error:
         if error.status != 403:
             raise
-        by_id = None  # BMS shows a user of single programmes only the variables of a given study
+        by_id = None  # BMS may let a restricted user list variables only by study
     seasons = client.optional("seasons", "seasonDbId") or []
     years = {text(season, "seasonDbId"): text(season, "year") for season in seasons}
     return Pull(client, folder, listener, by_id, years, traits, passports)
@@ -128,7 +128,7 @@ def _pull_study(pull: Pull, study: Record) -> None:
     path = pull.folder / STUDIES / snapshots.file_name(study_id)
     snapshots.check_no_loss(path, rows, len(observations) - len(of_plots))
     if used := {row["observationVariableName"] for row in rows if row.get("value")}:
-        # The dictionary goes first: without it, a study with words among its values cannot be loaded.
+        # Write the dictionary first, because a study with words among its values needs it to load.
         _write_dictionary(pull, (t for t in traits.values() if variables.heading(t) in used), bool(listed))
     # A study that has no values is written only to replace an earlier snapshot.
     is_kept = bool(rows) and bool(used or means or path.exists())

@@ -80,7 +80,7 @@ class Session:
             self._log_in()
         reply = get()
         if reply.status == 401 and credentials.password and "Authorization" in reply.response.request.headers:
-            self._log_in()  # the token has lapsed, or another login of this user has replaced it
+            self._log_in()  # the token has expired, or another login of this user has replaced it
             reply = get()
         if not is_usable(reply):
             raise self._refusal(url, reply)

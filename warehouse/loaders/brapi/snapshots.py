@@ -17,7 +17,7 @@ DESIGN = ("studyYear", "locationName", "replicate", "blockNumber", "rowNumber", 
 
 
 def file_name(study_id: str) -> str:
-    """Name a study's file by its id alone, so that a renamed study replaces itself."""
+    """Name a study's file by its id alone, so that a renamed study replaces its earlier snapshot."""
     if re.fullmatch(r"[a-z0-9_-]{1,60}", study_id):
         return f"{study_id}.csv"
     readable = re.sub(r"[^A-Za-z0-9_-]+", "_", study_id)[:40]

@@ -26,7 +26,7 @@ class Layout:
 
 
 def describe_units(units: list[Record], study_id: str) -> Layout:
-    """Put each part of a plot into its plot. Units without germplasm, and those above plots, get no row."""
+    """Assign each part of a plot to its plot. Skip units without germplasm, and those larger than plots."""
     by_id = {
         text(unit, "observationUnitDbId"): unit
         for unit in sorted(units, key=lambda unit: text(unit, "observationUnitDbId"))
@@ -79,7 +79,7 @@ def _parents(by_id: dict[str, Record], plots: dict[str, Row], study_id: str) -> 
             inferred.append(key)
             if len(fitting) > 1:
                 undecided_levels.add(_level(unit))
-    # Placing only the plants of unreplicated entries would separate them from the checks.
+    # Assigning only the plants of unreplicated entries to plots would separate them from the checks.
     return parents | {key: None for key in inferred if _level(by_id[key]) in undecided_levels}
 
 

@@ -1,7 +1,7 @@
-"""Weighs whether two records hold the same measurements, or merely agree as similar trials do.
+"""Decides whether two records hold the same measurements, or merely agree as similar trials do.
 
-Scores agree by chance and because they are heritable. So each trait's share of equal values is compared with
-the share that two separate trials would have, which is at least the share among one trial's replicates.
+Scores agree by chance and because they are heritable. Each trait's share of equal values is therefore
+compared with the share expected in separate trials, which is at least that among one trial's replicates.
 """
 
 import math
@@ -16,7 +16,7 @@ MIN_CONTINUOUS_VALUES = 12  # more distinct values than a scale of scores has
 MIN_DISTINCT = 5  # fewer distinct values than this are never evidence
 MIN_REPLICATED = 10  # values needed to tell how often replicates agree
 HERITABLE_AGREEMENT = 0.8  # assumed share of equal scores in unreplicated trials
-HERITABLE_FACTOR = 3  # how much likelier one accession's measurements are to be equal than any two
+HERITABLE_FACTOR = 3  # how much more often values are equal within an accession than between
 CERTAIN, LIKELY = 20.0, 10.0  # natural logarithms of the likelihood ratio
 
 
@@ -100,7 +100,7 @@ def _weigh_trait(small: Record, large: Record, trait: str) -> TraitEvidence:
     counts = Counter(level for found in cells.values() for *_, level in found)
     total = counts.total()
     levels = sorted(counts.elements())
-    # With few values, their spread says more about chance agreement than their repeats do.
+    # With few values, chance agreement is estimated better from their spread than from their repeats.
     by_spread = 1 / (1 + 2 * (levels[3 * total // 4] - levels[total // 4])) if total else 1.0
 
     n, n_equal, distinct, informative = 0, 0, set(), []
@@ -127,7 +127,7 @@ def _weigh_trait(small: Record, large: Record, trait: str) -> TraitEvidence:
     is_replicated = n_replicated >= min(MIN_REPLICATED, n) and 2 * n_replicated >= n
     chance = sum(chances) / len(chances)
     if is_replicated:
-        # A value has one more plot to agree with in another trial than in its own.
+        # A value cannot match its own plot, so it has one more plot to match in another trial.
         chance = max(chance, 1 - (1 - n_repeated / n_replicated) ** 2)
     else:
         chance = HERITABLE_FACTOR * chance if is_continuous else max(chance, HERITABLE_AGREEMENT)

@@ -1,4 +1,4 @@
-"""Stores links, which make one plot count as another. A link belongs to a load and is undone with it."""
+"""Stores links, each of which identifies one plot with another. A link is undone together with its load."""
 
 import hashlib
 from collections.abc import Mapping
@@ -19,7 +19,7 @@ SCHEMA = pl.Schema(
 def link_plots(
     draft: Draft, owner: int, pairs: Mapping[int, int], target: Trial, whole: Trial | None
 ) -> None:
-    """Make each plot count as its partner in `pairs`, in every load that lists it.
+    """Link each plot to its partner in `pairs`, in every load that lists it.
 
     The other plots of the trial `whole` move to `target` too. Unless their file also has the original, they
     get new ids, so that a different trial can later use the old name and ids.
@@ -69,7 +69,7 @@ def inherit_links(draft: Draft, load_id: int) -> None:
 
 
 def joined_trials(draft: Draft) -> set[tuple[Trial, Trial]]:
-    """Return each trial whose plots count in another, and that other trial."""
+    """Return each trial whose plots are linked to another trial, together with that trial."""
     rows = draft.connection.execute(
         """
         select distinct (plots.trial_name, plots.location, plots.year, plots.season),

@@ -81,7 +81,7 @@ def contradicts(one: Plot, other: Plot, *, by_label: bool) -> bool:
 
 
 def is_same_place(one: Plot, other: Plot) -> bool:
-    """Return whether two plots of one trial and accession are the same by their description alone."""
+    """Return whether the design columns alone show two plots of one trial and accession to be the same."""
     is_synonym = one.spelling != other.spelling and None not in (one.spelling, other.spelling)
     return not contradicts(one, other, by_label=True) and (is_synonym or _n_agreeing(one, other) > 0)
 

@@ -26,7 +26,7 @@ class Trial(NamedTuple):
         return f"{self.name!r} ({details})" if details else repr(self.name)
 
     def is_within(self, other: "Trial") -> bool:
-        """Return whether the other description has everything that this one has."""
+        """Return whether the other description contains every field of this one."""
         return all(mine is None or mine == theirs for mine, theirs in zip(self, other, strict=True))
 
 

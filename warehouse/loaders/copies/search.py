@@ -6,10 +6,10 @@ from warehouse.loaders.shared.conditions import first_column, one_of, temporary
 from warehouse.store.catalog import Connection
 
 N_SAMPLED_PLOTS = 20
-MIN_SAMPLE_SHARE = 0.7  # of equal values; well under what a copy has, as a sample varies
+MIN_SAMPLE_SHARE = 0.7  # of equal values; lower than for a copy, to allow for sampling error
 MIN_DISTINCT_IN_ONE_TRAIT = 8
-MAX_REPLICATION_RATIO = 4  # among many more plots of an accession, some have any value by chance
-MIN_SCORED_ACCESSIONS = 10  # the scores of fewer often agree
+MAX_REPLICATION_RATIO = 4  # with many more plots per accession, values match by chance
+MIN_SCORED_ACCESSIONS = 10  # with fewer accessions, scores often agree by chance
 # The largest rounding error of a column. A few corrected cells may have more decimals than the rest.
 ROUNDING = """
     quantile_disc(
@@ -22,7 +22,7 @@ PLOTS = "_searched_plots"
 
 
 def find_candidates(connection: Connection, focus: str) -> list[tuple[Record, Record]]:
-    """Return pairs of an earlier and a later record. One of each has a plot that meets the SQL condition."""
+    """Return pairs of an earlier and a later record, of which one has a plot that meets the SQL condition."""
     plots = f"""
         select *, hash(load_id, {TRIAL_COLUMNS}) as record, hash({TRIAL_COLUMNS}) as trial,
             coalesce({focus}, false) as is_focus
@@ -45,7 +45,7 @@ def find_candidates(connection: Connection, focus: str) -> list[tuple[Record, Re
 
 
 def _same_places(connection: Connection) -> list[tuple[int, int]]:
-    """Find two loads that put an accession in the same place of one trial, but as two plots."""
+    """Find pairs of loads that have an accession in the same position of a trial, under two plot ids."""
     design = ("rep", "block", "row", "col", "plot")
     agree = " and ".join(f"coalesce(one.{name} = other.{name}, true)" for name in design)
     return connection.execute(
@@ -59,7 +59,7 @@ def _same_places(connection: Connection) -> list[tuple[int, int]]:
 
 
 def _similar_values(connection: Connection) -> list[tuple[int, int]]:
-    """Among records that share half the accessions of the smaller, find those with mostly equal values.
+    """Among records that share half the accessions of the smaller one, find those with mostly equal values.
 
     Each step is stored before the next, which keeps DuckDB from joining all measurements with each other.
     """

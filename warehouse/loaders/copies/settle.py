@@ -1,4 +1,4 @@
-"""Decides which records are the same trial and which description counts, or stops to ask the user."""
+"""Decides which records are the same trial and which description to use, or stops to ask the user."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -62,7 +62,7 @@ def settle_copies(
 ) -> list[Note]:
     """Link the copies among the plots that meet an SQL condition, and return notes on them.
 
-    Only an arriving load can be refused. Otherwise a certain copy takes the later description.
+    Only the load that is being stored can be refused. Otherwise, definite copies take the later description.
     """
     settlement = _Settlement(draft, arrival, is_upgrade)
     while names := settlement.settle_round(focus):
@@ -173,7 +173,7 @@ class _Settlement:
                 continue
             source, target = copy.trials if answer == CORRECT else copy.trials[::-1]
             pairs = {b: a for a, b in copy.pairs.items()} if answer == CORRECT else copy.pairs
-            # A trial that holds several others, as when its file lacks the location, is not one of them.
+            # A trial that combines several others, as in a file without locations, is not a copy of one.
             whole = source if source != target and len(targets[source] - targets.keys()) <= 1 else None
             link_plots(self.draft, self._owner(copy), pairs, target, whole)
             changed.add(source)
@@ -223,7 +223,7 @@ class _Settlement:
         return SEPARATE if is_seen_before and self.answers.get(copy.earlier.key.load_id) == SEPARATE else None
 
     def _decide(self, copy: Copy) -> str | None:
-        """Return which description counts, or None if the user must say."""
+        """Return which description to use, or None if the user must decide."""
         old, new = copy.trials
         answer = self._answer(copy)
         if copy.is_by_place and (copy.is_certain or answer in (CORRECT, MERGE)):
@@ -241,7 +241,7 @@ class _Settlement:
         if answer:
             return answer
         if copy.is_certain:
-            if (new, old) in self.joined:  # the same copy has come before
+            if (new, old) in self.joined:  # the same copy was joined earlier
                 return MERGE
             if old.is_within(new):
                 return CORRECT
@@ -275,7 +275,7 @@ class _Settlement:
             (copy.earlier.plots[b].accession, copy.later.plots[a].accession) for a, b in copy.pairs.items()
         ]
         if copy.is_in_one_file:
-            names = []  # the original's accessions count
+            names = []  # the accessions of the original are used
         if changed := [f"{before!r} to {after!r}" for before, after in names if before != after]:
             text += f" The later file changes the accession of some plots: {listing(changed, 3)}."
             return warning("copy_joined", text)

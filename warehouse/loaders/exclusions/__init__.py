@@ -1,1 +1,1 @@
-"""Keeps exclusions on their data through loads and undos."""
+"""Keeps exclusions attached to their data after loads and undos."""

@@ -24,7 +24,7 @@ IS_CONCERNED = f"""
     or plot_id in (select plot_id from stored.acceptances)
     or hash({TRIAL_COLUMNS}) in (select hash({TRIAL_COLUMNS}) {RULES})
 """
-MIN_EQUAL_SHARE = 0.75  # of the values of a trial, for another to be its correction
+MIN_EQUAL_SHARE = 0.75  # share of equal values for a trial to be a correction
 
 
 class Place(NamedTuple):
@@ -118,7 +118,7 @@ def _loads_with_plots(connection: Connection) -> set[int]:
 
 
 def _kept_rows(connection: Connection) -> Iterator[tuple[Place, Place]]:
-    """Follow the plots of loads that still count."""
+    """Track the plots of loads that are still current."""
     old, new = (", ".join(f"{table}.{name}" for name in TRIAL) for table in ("_before", "listed"))
     for old_trial, old_id, new_trial, new_id in connection.execute(
         f"""
@@ -130,7 +130,7 @@ def _kept_rows(connection: Connection) -> Iterator[tuple[Place, Place]]:
 
 
 def _replaced_rows(connection: Connection, earlier_loads: set[int]) -> Iterator[tuple[Place, Place]]:
-    """Follow the plots of hidden loads into the loads that have appeared, by their values."""
+    """Match the plots of hidden loads with those of newly visible loads, by their values."""
     current = _loads_with_plots(connection)
     if not (appeared := current - earlier_loads):
         return
@@ -168,7 +168,7 @@ def _successors(old: Record, candidates: list[Record]) -> Iterator[tuple[Record,
         if not is_same_trial and 2 * len(pairs) < min(len(old.plots), len(new.plots)):
             continue
         n, n_equal = count_values(old, new, pairs)
-        # If most values are one score, it is the others that must agree.
+        # If most values are the same score, only the other values are compared.
         evidence = weigh(old, new)
         has_values = n_equal >= MIN_EQUAL_SHARE * n > 0 and (evidence.share >= 0.5 or len(old.plots) == 1)
         if has_values or is_same_trial:

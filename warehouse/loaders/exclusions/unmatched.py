@@ -1,4 +1,4 @@
-"""Keeps exclusions on their data through a load or an undo, and reports those whose data has gone."""
+"""Updates exclusions after a load or an undo, and reports those that have lost their data."""
 
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 class Excluded(NamedTuple):
-    counts: dict[tuple[int, str], int]  # by exclusion and noun, how many it leaves out
+    counts: dict[tuple[int, str], int]  # the number left out, by exclusion and kind of data
     places: "Before | None"
 
 
@@ -30,7 +30,7 @@ SAMPLES = r"""
 
 
 def count_excluded(draft: Draft, kind: str) -> Excluded:
-    """Count what each exclusion leaves out, among the data that a load of this kind can change."""
+    """Count what each exclusion leaves out, within the data that a load of this kind can change."""
     query = {"genotypes": SAMPLES, "phenotypes": VALUES, "synonyms": VALUES, "passports": VALUES}.get(kind)
     if not (query and any(map(draft.manifest.tables.get, ["exclusions", "acceptances"]))):
         return Excluded({}, None)

@@ -76,7 +76,7 @@ def _open(path: Path, options: AnnotationOptions) -> Table:
 
 
 def _with_corner(top: list[str], score: Score) -> list[str]:
-    """Add a name for the column of genes, which R and pandas leave blank or omit from the header."""
+    """Add a name for the gene column, which R and pandas leave blank or omit from the header."""
 
     mark = detect_separator(top)
     rows = [split_line(line, mark) for line in top]

@@ -1,4 +1,4 @@
-"""Reads what genes do, from Phytozome's annotation_info or a plain table."""
+"""Reads gene functions from Phytozome's annotation_info or from a plain table."""
 
 import re
 from collections.abc import Iterator

@@ -41,7 +41,7 @@ def with_attributes(nodes: pl.DataFrame, is_gtf: bool) -> pl.DataFrame:
 
 
 def named(rows: pl.DataFrame, kind: str, notes: list[Note]) -> pl.DataFrame:
-    """Add the column `kind`: the ID without its prefix, or Name where the ID is that plus a version."""
+    """Add the column `kind`: the ID without its prefix, or Name if the ID is Name plus a version."""
     rows = rows.with_columns(bare=decoded(rows["id"]).str.replace(PREFIX, "${2}"))
     name, bare = pl.col("name"), pl.col("bare")
     is_better = bare.str.starts_with(name + ".") | bare.str.contains(COUNTER)

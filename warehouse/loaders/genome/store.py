@@ -56,7 +56,7 @@ def store_file(draft: Draft, load_id: int, path: Path, options: ReferenceOptions
 
 
 def _groups(path: Path) -> Iterator[list[tuple[Header, int, str]]]:
-    """Yield chunks in groups of the size that a reader takes at once."""
+    """Yield chunks in groups of the size that is read at once."""
     group, held, total = [], 0, 0
     for chunk in _chunks(path):
         group.append(chunk)

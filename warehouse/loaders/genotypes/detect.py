@@ -90,7 +90,7 @@ def _is_named_by(marker_map: Path, rows: list[list[str]]) -> bool:
 
 
 def _by_cells(rows: list[list[str]]) -> str | None:
-    """Decide by the values. Possible dosages count as a matrix, whose loader asks if names are unclear."""
+    """Assume a matrix if the values could be dosages. Its loader asks the user if the names are unclear."""
     header, *below = rows
     keys = [key(cell) for cell in header[:6]]
     if keys == RAW_COLUMNS and len(header) > len(RAW_COLUMNS):

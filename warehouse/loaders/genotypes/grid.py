@@ -18,13 +18,7 @@ from numpy.typing import NDArray
 from warehouse.errors import InputError, line_error
 from warehouse.loaders.shared.delimited import SEPARATORS, detect_separator
 from warehouse.loaders.shared.limits import MAX_LINE_BYTES, past_limit
-from warehouse.loaders.shared.text import (
-    BAD_CELL,
-    HEADER_WITHIN,
-    PADDING,
-    bounded_lines,
-    open_text,
-)
+from warehouse.loaders.shared.text import BAD_CELL, HEADER_WITHIN, PADDING, bounded_lines, open_text
 
 BLOCK_CHARACTERS = 2**21
 MAX_COLUMNS = 10_000_000  # a matrix may have a column per marker
@@ -61,7 +55,7 @@ class Cells:
     def decode(
         self, meaning: Callable[[str], int | None], dtype: Any, expected: str, fix: str
     ) -> NDArray[Any]:
-        """Return `meaning` of each call. Refuse a call whose meaning is None."""
+        """Apply `meaning` to each call. Refuse a call for which it gives None."""
         unknown = np.iinfo(dtype).max - 1
         meanings = [meaning(text.strip()) for text in self.texts]
         values = np.array([unknown if m is None else m for m in meanings], dtype).take(self.codes)
@@ -86,7 +80,7 @@ class Grid:
         return (_row(self.path, line, self.separator) for line in self.lines if line.number > below)
 
     def blocks(self, below: int) -> Iterator[list[Line]]:
-        """Yield blocks of the lines after line `below`. Each has an even length, to keep row pairs whole."""
+        """Yield blocks of the lines after line `below`. Their lengths are even, so no row pair is split."""
         block: list[Line] = []
         size = 0
         for line in self.lines:

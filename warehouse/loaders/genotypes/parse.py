@@ -19,7 +19,7 @@ from warehouse.schema.genotype_options import GenotypeOptions
 
 Progress = Callable[[float], None]
 Texts = Sequence[str]
-MAX_WORKERS = 6  # more gain nothing, as splitting lines holds Python's lock, and each costs memory
+MAX_WORKERS = 6  # more only cost memory, because splitting lines holds the GIL
 
 
 @dataclass(frozen=True)
@@ -29,9 +29,9 @@ class Block:
     sites: dict[str, pa.Array]  # the columns of `stored.variants`, except the ids
     calls: Calls
     alleles: dict[int, list[str | None]] = field(default_factory=dict)  # by row, at multi-allelic sites
-    # Counts that the writer sums over all blocks. Besides those in `MISSING_REASONS`:
-    # ds_agrees, ds_opposes: calls whose DS is nearer to GT's count of ALT, or to its count of REF.
-    # opposed_records: variants with more of the latter. unstranded: placed markers without a strand.
+    # Counts that the writer sums over all blocks. In addition to the keys of `MISSING_REASONS`, ds_agrees and
+    # ds_opposes count the calls whose DS is nearer to GT's count of ALT or of REF. opposed_records counts the
+    # variants in which most calls oppose GT, and unstranded counts the markers with a position but no strand.
     tallies: Counter[str] = field(default_factory=Counter)
     first_opposed_line: int | None = None
     # The last line, if it ends in a GT without a line break: truncation would show only as a lower ploidy.

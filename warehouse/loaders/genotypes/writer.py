@@ -194,7 +194,7 @@ def _rename_repeated_variants(draft: Draft, load_id: int) -> list[Note]:
     rows = f"from stored.variants where load_id = {load_id}"
     query = f"select count(*) - count(distinct variant) {rows}"
     notes = []
-    # A new name can itself be in the file, so this goes on until all differ.
+    # A new name may already occur in the file, so repeat until all names differ.
     while repeats := draft.connection.execute(query).fetchall()[0][0]:
         draft.rewrite(
             "variants",

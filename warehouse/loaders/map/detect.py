@@ -23,7 +23,7 @@ MAX_OTHER_MAP_COLUMNS = 4  # more may be the samples of a matrix of genotypes
 
 
 def is_map(roles: Fields, *, is_declared: bool = False) -> bool:
-    """Whether the columns make a map. `position` means cM beside a linkage group, or in a declared map."""
+    """Whether the columns form a map. `position` is cM if there is a linkage group, or with --format map."""
     may_be_cm = (is_declared or "linkage_group" in roles) and key(roles.get("pos", "")) in ("pos", "position")
     has_names = "variant" in roles or {"cm", "pos"} <= roles.keys()
     return ("cm" in roles or may_be_cm) and has_names and ("linkage_group" in roles or "chrom" in roles)

@@ -89,7 +89,7 @@ def _drop_repeated(table: Table, rows: pl.DataFrame, notes: list[Note]) -> pl.Da
 
 
 def _drop_foreign_positions(rows: pl.DataFrame, notes: list[Note]) -> pl.DataFrame:
-    """Drop physical positions on another chromosome than the one that the linkage group is named after."""
+    """Drop the physical positions that are not on the chromosome that the linkage group is named after."""
     groups = {name: name.casefold().removeprefix("lg") for name in rows["linkage_group"].unique()}
     matched = match_chromosomes(groups.values(), rows["chrom"].unique())
     chrom_of = {name: matched.get(bare) for name, bare in groups.items()}

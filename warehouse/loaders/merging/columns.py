@@ -34,7 +34,7 @@ def lay_out(
     overlaps: set[tuple[int, int]],
     arrival: Callable[[int], int],
 ) -> list[Column]:
-    """Return the columns. A repeated name is a replicate, unless its parts share no variant."""
+    """Return the columns. A repeated name is a replicate, unless the parts that have it share no variant."""
     samples = [read_origins(connection, part.load_id) for part in parts]
 
     def is_apart(these: Sequence[int], those: Sequence[int]) -> bool:

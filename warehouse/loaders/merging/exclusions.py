@@ -14,7 +14,7 @@ from warehouse.store.inputs import frame
 def follow_exclusions(
     draft: Draft, dataset: str, before: int, after: int, arrival: Callable[[int], int]
 ) -> list[Note]:
-    """Renew the exclusions whose names refer to other samples in the load `after`, such as after an undo."""
+    """Update the exclusions whose sample names have changed meaning in the load `after`, as after an undo."""
     query = "select exclusion_id, sample from stored.standing_exclusions where dataset = ? order by all"
     exclusions = draft.connection.execute(query, [dataset]).fetchall()
     if not exclusions:

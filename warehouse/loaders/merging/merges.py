@@ -1,7 +1,7 @@
 """Keeps each joined or merged dataset up to date with its parts.
 
-Such a dataset is stored whole, as a load of the kind merge. What must be built follows from the current
-loads and exclusions alone, so commands need not report what they changed.
+Such a dataset is stored whole, as a load of the kind merge. What must be built depends only on the current
+loads and exclusions, so commands need not report what they changed.
 """
 
 import dataclasses
@@ -117,7 +117,7 @@ class Merger:
                 self.notes += self._follow_exclusions(dataset, built.load_id, files[0].load_id)
 
     def merge(self, recipe: Recipe) -> None:
-        """Bring the datasets up to date, and then their merge."""
+        """Update the datasets, and then their merge."""
         self._waiting.add(recipe.dataset)
         try:
             for name in recipe.datasets:

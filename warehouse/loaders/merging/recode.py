@@ -24,7 +24,7 @@ class Piece:
     rows: Integers  # of the block
     packed: list[Any]
     texts: list[Texts | None]  # each call's allele numbers, where the part has several ALT alleles
-    # By the piece's row, where the REF differs or there are several ALT alleles: each allele's new number.
+    # Each allele's new number, for the rows of the piece that have another REF or several ALT alleles.
     numbers: dict[int, list[int]]
 
 
@@ -92,7 +92,7 @@ def _renumber(calls: Calls, row: int, texts: Texts | None, numbers: list[int], p
         if numbers[1:] == [0]:
             _swap(calls, [row], ploidy)
         elif calls.ds is not None:
-            calls.ds[row] = MISSING_WORD  # a sum over ALT alleles does not tell the new REF's share
+            calls.ds[row] = MISSING_WORD  # DS of the new REF is unknown: only the sum is stored
         calls.dosage[row] = [sum(map(bool, new[text])) if text else MISSING for text in texts]
     joined = {text: "/".join(map(str, alleles)) for text, alleles in new.items()}
     return np.array([joined[text] if text else None for text in texts], object)

@@ -12,12 +12,12 @@ from warehouse.loaders.merging.parts import Part, Recipe
 from warehouse.store.catalog import Connection
 from warehouse.store.inputs import frame
 
-# Narrower than that of chromosomes.py: SL2.50ch01 and SL4.0ch01 name their assemblies, and must stay apart.
+# Stricter than in chromosomes.py: SL2.50ch01 and SL4.0ch01 are of different assemblies, and must not match.
 PREFIX = re.compile(r"^(chr(omosome|om)?[_ -]?|(ch|s)(?=\d))?0*(?=.)")
 
 
 def chromosome_keys(names_by_part: Sequence[Sequence[str]]) -> dict[str, str]:
-    """Give `1`, `chr01` and `S1` one key, unless a part has two of them."""
+    """Give `1`, `chr01` and `S1` the same key, unless one part uses two of these spellings."""
     keys = {name: PREFIX.sub("", name.casefold()) for names in names_by_part for name in names}
     clashes = set()
     for names in names_by_part:
@@ -89,7 +89,7 @@ def _judge(pairs: pl.DataFrame, part: Part, parts: Sequence[Part], recipe: Recip
         other = parts[row_part]
         if not (part.is_oriented and other.is_oriented):
             return Verdict("unoriented", 10)
-        # Many reports give a tag's position for each of its SNPs.
+        # Many reports give all the SNPs of a tag the position of the tag.
         if part.format == other.format == "dart" and not is_same_id:
             return Verdict("other_marker", 14)
         is_one_assay = is_same_id and part.format == other.format and part.format in ASSAYS

@@ -54,7 +54,7 @@ def write_union(draft: Draft, load_id: int, plan: Plan, listener: Listener) -> l
 
 
 def _fetch(draft: Draft, plan: Plan, listener: Listener) -> Iterator[tuple[pa.Table, list[Piece]]]:
-    """Yield each block's sites, and what the parts have stored for them."""
+    """Yield each block's sites, and the stored calls of the parts at those sites."""
     size, task = block_size(len(plan.columns)), f"Making {plan.recipe.dataset}"
     places = [
         np.array([(c.slots[number], at) for at, c in enumerate(plan.columns) if number in c.slots]).T

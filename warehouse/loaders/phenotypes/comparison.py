@@ -1,4 +1,4 @@
-"""Compares a table with the files that hold some of its plots, and decides which values count."""
+"""Compares a table with the files that hold some of its plots, and decides which values to use."""
 
 import dataclasses
 from dataclasses import dataclass, field
@@ -71,8 +71,8 @@ def _compare_plots(
 ) -> list[Note]:
     """Refuse a plot that has another accession or replicate in an earlier file.
 
-    A new version of the file may correct those, as Breedbase does under the same id. If the trial differs
-    too, the plot is from another database.
+    A new version of the file may correct those, as Breedbase does without changing the plot's id. If the
+    trial differs too, the plot is from another database.
     """
     old = pl.concat([version.plots for version in stored]).drop_nulls("accession")
     old = old.unique("plot_id", keep="last")
@@ -99,7 +99,7 @@ def _compare_plots(
 
 
 def _contradiction(read: Phenotypes, message: str) -> AmbiguousError:
-    """Ask whether the file is a correction, or holds other plots that a trial or season would identify."""
+    """Ask whether the file is a correction, or holds the plots of another trial or season."""
     readings: dict[str, Flags] = {"This file corrects that one": {"replace": True}}
     others = "These are other plots"
     if not read.names_trial and not read.has_global_ids:
@@ -149,7 +149,7 @@ def _overlap(read: Phenotypes, old: pl.DataFrame, source: str, is_correction: bo
 
 
 def _emptied(read: Phenotypes, old: pl.DataFrame, source: str) -> list[Note]:
-    """Warn of cells that are empty here and filled in an earlier file, which may have been deleted."""
+    """Warn of cells that are empty here but filled in an earlier file. They may be deleted values."""
     lacking = old.filter(pl.col("trait").is_in(list(read.columns)))
     lacking = lacking.join(read.observations, SUBJECT, "anti", nulls_equal=True)
     lacking = lacking.drop("line").join(read.rows, read.rows.drop("line").columns, nulls_equal=True)

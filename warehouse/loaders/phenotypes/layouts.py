@@ -77,7 +77,7 @@ def _candidates(connection: Connection, read: Phenotypes) -> pl.DataFrame:
 
 
 def _likeliest(connection: Connection, read: Phenotypes, pairs: pl.DataFrame) -> pl.DataFrame:
-    """Keep the pairs that nothing contradicts, using the most specific column of ids."""
+    """Keep the pairs that have no conflicting column, using the most specific column of ids."""
     is_counter = pl.col("id").str.contains(COUNTER)
     is_named = pl.col("trial_name").str.to_lowercase() == pl.col("trial_name_old").str.to_lowercase()
     given = ["location", "year", "season", *(["trial_name"] if read.names_trial else [])]
@@ -90,7 +90,7 @@ def _likeliest(connection: Connection, read: Phenotypes, pairs: pl.DataFrame) ->
         main = main_names(connection, pairs["accession"], pairs["accession_old"])
         is_same = pl.col("accession").replace(main) == pl.col("accession_old").replace(main)
         pairs = pairs.filter(is_same.mean().over("column", *(f"{name}_old" for name in TRIAL)) > 0.5)
-        # Two sites may share one plan and its ids, but a Field Book's ids are meant to be unique.
+        # Two sites may share a field plan and its ids, but Field Book's ids are meant to be unique.
         if not (read.export and read.export.origin in FIELD_BOOK):
             is_specific = pl.lit(False)
             pairs = pairs.filter(pl.col(c).is_null() | (pl.col(c) == pl.col(f"{c}_old")) for c in given)

@@ -29,7 +29,7 @@ def same_plots(read: Phenotypes, stored: pl.DataFrame, main: dict[str, str]) -> 
     pairs = new.join(stored, "plot_id", "anti").join(
         stored.join(new, "plot_id", "anti"), [*TRIAL, "main"], suffix="_old", nulls_equal=True
     )
-    # Breedbase's download of plants alone has their plot's name, but not its id.
+    # A Breedbase download that has only plants gives the name of their plot, but not its id.
     is_named = (pl.col("plot") == pl.col("unit_name_old")) | (pl.col("unit_name") == pl.col("plot_old"))
     agree = [pl.col(name) == pl.col(f"{name}_old") for name in POSITION]
     agree.append((pl.col("plot") == pl.col("plot_old")) | is_named.fill_null(False))

@@ -108,10 +108,7 @@ def _types(
 
 
 def _without_words(rows: pl.DataFrame, notes: list[Note]) -> pl.DataFrame:
-    """Leave out stray words.
-
-    Field Book's next export would repeat them, so a refusal would block the file.
-    """
+    """Leave out stray words instead of refusing them, as every later Field Book export would repeat them."""
     is_word = ~is_number(rows["text"])
     words = rows.filter(is_word).sort("line").group_by("trait", maintain_order=True)
     for trait, n, line, cell in words.agg(pl.len(), pl.first("line"), pl.first("text")).rows():

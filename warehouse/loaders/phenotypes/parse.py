@@ -58,7 +58,7 @@ class Phenotypes:
 
 
 def read_phenotypes(path: Path, options: TableOptions, known: Known, trial: str | None = None) -> Phenotypes:
-    """If nothing in the table names the trial, it is called `trial`, or else after the file."""
+    """Read a table. If it does not name its trial, the name is `trial` or else comes from the file's name."""
     column_roles.check_roles(options.column)
     has_layouts = bool(known.labels["trial_name"])
     sheet, options = mapping.open_table(path, options, has_layouts)

@@ -1,4 +1,4 @@
-"""Recognises, by its values, a new version of a table whose trial is named after its file."""
+"""Recognises a new version of a table by its values, if the trial is named after the file."""
 
 import polars as pl
 
@@ -32,10 +32,10 @@ def earlier_name(connection: Connection, read: Phenotypes) -> str | None:
         pl.first("value", "size"), equal=is_equal.any()
     )
     share, distinct = pl.col("equal").mean(), pl.col("value").filter("equal").n_unique()
-    # Scores agree by chance, or because the trait is heritable; measurements do not.
+    # Scores can agree by chance, or because the trait is heritable. Continuous measurements rarely do.
     is_continuous = (distinct >= MIN_CONTINUOUS_VALUES) & (share > 0.5)
     is_varied = (distinct > 2) & (2 * distinct >= pl.col("equal").sum()) & (share >= 0.75)
-    # Properties of the accessions agree in all trials, but then the measured traits do not.
+    # Properties of the accessions agree in all trials. In separate trials, the measured traits still differ.
     is_separate = (pl.len() >= MIN_DISTINCT) & (share < 0.5)
     trials = (
         cells.with_columns(is_proof=(is_continuous | is_varied).over("trial_name", "trait"))
@@ -46,6 +46,6 @@ def earlier_name(connection: Connection, read: Phenotypes) -> str | None:
         .filter(2 * pl.col("n") >= pl.min_horizontal("size", len(new)), pl.col("distinct") > 2)
         .sort("share", "trial_name", descending=[True, False])
     )
-    # One trait alone may be copied into every trial, as a parent's mean or a seed weight is.
+    # One trait is not enough, because a parent's mean or a seed weight may be copied into every trial.
     proven = trials.filter((pl.col("is_proof") & (pl.col("share") > 2 / 3)) | (pl.col("share") >= 0.98))
     return proven["trial_name"][0] if len(proven) else None

@@ -42,7 +42,7 @@ def read_known(connection: Connection, has_dictionary: bool) -> Known:
 
 
 def related_plots(connection: Connection, read: Phenotypes) -> pl.DataFrame:
-    """Return each load's rows for the file's plots and for the others of trials with the same names."""
+    """Return each load's rows for the file's plots, and for all other plots of trials with the same names."""
     names = read.plots["trial_name"].unique()
     conditions = [one_of("trial_name", names), "trial_name is null" if names.null_count() else "false"]
     if read.has_global_ids:

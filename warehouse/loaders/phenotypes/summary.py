@@ -12,7 +12,7 @@ MAGIC_CODES = [-9.0, -99.0, -999.0, -9999.0]
 
 
 def account_for_rows(n_rows: int, design: pl.DataFrame, observations: pl.DataFrame) -> list[Note]:
-    """Say what each of the file's rows was, unless each was one plot with a value."""
+    """Report what the file's rows represent, unless each row is one plot with a value."""
     kinds = (
         design.group_by("level")
         .agg(pl.len(), empty=(~pl.col("line").is_in(observations["line"].unique().implode())).sum())

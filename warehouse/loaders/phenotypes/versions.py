@@ -25,7 +25,7 @@ DIFFERS = pl.coalesce(
 
 @dataclass(frozen=True, eq=False)
 class Version:
-    """A load's rows: all of them if `is_whole`, else those of the plots that the new file has too."""
+    """A load's rows: all of them if `is_whole`, or else only those of the plots in the new file."""
 
     load_id: int
     source: str
@@ -89,13 +89,13 @@ def is_newer(one: Version, other: Version) -> bool:
     if not (one.export and other.export):
         return False
     if (made := one.export.exported_at) and (other_made := other.export.exported_at):
-        # Of one export's two forms, only the database has repeated measures.
+        # Of the two forms of a Field Book export, only the database form has repeated measures.
         return (made, one.origin == DATABASE_FORM) > (other_made, other.origin == DATABASE_FORM)
     return bool(one.last_day and other.last_day and one.last_day > other.last_day)
 
 
 def paired(one: pl.DataFrame, other: pl.DataFrame) -> pl.DataFrame:
-    """Pair each observation, under its `index`, with the other's of that plot, trait and plant."""
+    """Pair the observations of the two files by plot, trait and plant, keeping their `index`."""
     columns = other.select(*SUBJECT, "date", "value", "category")
     return one.with_row_index().join(columns, SUBJECT, suffix="_other", nulls_equal=True)
 
@@ -118,7 +118,7 @@ def covers(later: Version, earlier: Version) -> bool:
         return False
     if later.origin == DECLARED:
         return kept >= 0.5
-    # Two devices may share a field, so a version must also repeat what the earlier one recorded.
+    # Two devices may record parts of one field, so a new version must also repeat the earlier one's values.
     is_repeated = 2 * recurring.filter(~DIFFERS)["index"].n_unique() >= len(values)
     if later.export is None:
         return is_repeated and (kept >= 0.75 or len(later.plots) >= len(earlier.plots))
@@ -143,7 +143,7 @@ def with_design_of(read: Phenotypes, replaced: Version) -> Phenotypes:
 
 
 def without_outdated(read: Phenotypes, newer: Version) -> Phenotypes:
-    """Leave out the values that a newer export, which is already loaded, covers."""
+    """Leave out the values that are covered by a newer export that is already loaded."""
     values = read.observations.with_row_index("row")
     outdated = pl.col("row").is_in(paired(values, newer.observations).filter(SAME_DAY)["row"].implode())
     if newer.origin == BREEDBASE and newer.last_day is None:

@@ -52,7 +52,7 @@ def has_predictions(path: Path) -> tuple[bool, bool]:
                 is_declared = is_declared or bool(VCF_PREDICTIONS.match(line))
     except PastLimit:
         raise
-    except (InputError, OSError):  # the loader of genotypes says what is wrong
+    except (InputError, OSError):  # the genotype loader reports the error
         pass
     return False, True
 

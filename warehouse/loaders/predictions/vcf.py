@@ -64,7 +64,7 @@ def _field(index: int) -> pl.Expr:
 
 
 def gene_name(name: pl.Expr, gene_id: pl.Expr) -> pl.Expr:
-    """Choose a gene's name. `name` may be a symbol, so it is used only if the ID is it plus a version."""
+    """Choose a gene's name. `name` may be a symbol, so use it only if the ID is `name` plus a version."""
     is_versioned = gene_id.str.starts_with(name + ".") | gene_id.is_null()
     return pl.when(is_versioned).then(name).otherwise(bare_name(gene_id))
 

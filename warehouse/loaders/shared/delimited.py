@@ -20,9 +20,9 @@ def detect_separator(
 ) -> str:
     """Return the separator that splits the most of a file's first lines, into equal numbers of cells.
 
-    Decimal commas and lists within cells lose by this rule, because the header has none. If the caller can
-    recognise its header, a separator that reveals one wins. With `allow_space`, a file in which most lines
-    have no separator is split at spaces, as R and PLINK 1.9 write it.
+    This rule does not choose decimal commas or commas within cells, because the header has none. If the
+    caller can recognise its header, a separator that produces such a header is preferred. With `allow_space`,
+    a file in which most lines have no separator is split at spaces, as R and PLINK 1.9 write it.
     """
     unquoted = [QUOTED.sub("", line) if '"' in line else line for line in lines]
     widths = {mark: Counter(filter(None, (line.count(mark) for line in unquoted))) for mark in SEPARATORS}

@@ -25,7 +25,7 @@ def find_fields(names: Iterable[str], usual: dict[str, str]) -> dict[str, str]:
 
 
 def header_fields(rows: list[list[str]], usual: dict[str, str], needed: str) -> dict[str, str]:
-    """Return the fields of the first header that has the field `needed`; none for a table of plots."""
+    """Return the fields of the first header that has the field `needed`. A table of plots has no fields."""
     widths = [sum(map(bool, row)) for row in rows]
     for row, width in zip(rows, widths, strict=True):
         if width > 1 and width >= max(widths) / 2:

@@ -5,7 +5,7 @@ from warehouse.errors import InputError
 MAX_SAMPLES = 500_000
 MAX_LINE_BYTES = 2**26  # of genotypes and gene models
 MAX_TABLE_LINE_BYTES = 2**20
-MAX_EMPTY_LINES = 5_000_000  # in a row; a spreadsheet may save a million
+MAX_EMPTY_LINES = 5_000_000  # consecutive; a spreadsheet may save a million
 MAX_HELD_BYTES = 2**31  # the unpacked size of a file that is held in memory
 MAX_HELD_ROWS = 50_000_000
 MAX_HELD_CALLS = 10**9  # of KASP results, or of a matrix with samples in its rows, at two bytes each

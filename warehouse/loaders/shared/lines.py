@@ -69,7 +69,7 @@ def read_bytes(
 
 
 def filled(path: Path, texts: Iterable[bytes]) -> Iterator[bytes]:
-    """Yield the pieces unchanged, but refuse too much white space. Each byte of it counts as a line."""
+    """Yield the pieces unchanged, but refuse too much white space. Each white-space byte counts as a line."""
     n_empty = 0
     for text in filter(None, texts):
         n_empty = n_empty + len(text) if text.isspace() else 0
@@ -138,7 +138,7 @@ def _gzip_texts(file: BinaryIO) -> Iterator[bytes]:
                 done += len(text)
                 yield text
     except EOFError:
-        # The failed read dropped its text. Small reads recover it, so that the error names the right line.
+        # The failed read lost its text. Reading again in small pieces lets the error name the right line.
         file.seek(start)
         with gzip.open(file) as slow_stream:
             slow_stream.seek(done)

@@ -34,7 +34,7 @@ class Page:
     name: str
     text: str
     n_cells: int
-    n_merged: int  # ranges that were filled down
+    n_merged: int  # merged ranges whose value was copied to each row
 
     @property
     def is_notes(self) -> bool:

@@ -65,7 +65,7 @@ class Candidate:
 
     @property
     def call(self) -> tuple[Path, Values]:
-        """The path and flags of a command that loads this file as it was asked for."""
+        """The path and flags of a command that would repeat this load."""
         return self.path, {**self.flags, "replace": self.replace}
 
     def seen_with(self, loads: Loads) -> "Candidate":
@@ -137,7 +137,7 @@ class Candidate:
             if _differences(load, self.recorded) or _differences(load, inherited):
                 return None
             return load if (trust_time and self.is_untouched(load)) or self._has_content_of(load) else None
-        # A copy under another name is the same load, unless it is given other options than that had.
+        # A copy under another name counts as the same load, unless it has different options.
         relevant = {*self._given, "companions", "sheet"}
         for load in self.loads.current:
             if self._has_content_of(load) and not _differences(load, self.recorded) & relevant:
@@ -147,7 +147,7 @@ class Candidate:
     def withdrawn_as(self) -> LoadRecord | None:
         """Return the undone or replaced load that has this content and these options, if there is one.
 
-        A copy of a version that was later corrected counts too, since it would bring the errors back.
+        This includes a version that was later corrected, since loading a copy of it would restore the errors.
         """
         for load in self.loads.withdrawn + ([] if self.previous else self.loads.corrected):
             if self.previous and self.previous.source == load.source and self.previous.load_id > load.load_id:
@@ -206,7 +206,7 @@ class Candidate:
 
 
 def _plot_options(given: Values, kind: str) -> Values:
-    """Return the options that suit a table of plots, and not one of this kind."""
+    """Return the options that apply to a table of plots but not to a file of this kind."""
     names = ["numeric", "categorical"]
     if kind in ANNOTATION_FORMATS and "accession" in (given.get("column") or {}):
         names.append("column")

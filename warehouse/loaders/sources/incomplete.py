@@ -14,7 +14,7 @@ MAX_WAIT = 5.0  # seconds; a file that needs longer to settle is left for the ne
 def still_arriving(paths: Collection[Path], settle_seconds: float) -> set[Path]:
     """Return the files that are open for writing, or that changed within the last `settle_seconds`."""
     before = {path: _stamp(path) for path in paths}
-    # Copies can keep the original's modification time, but never the time of its last change.
+    # A copy can keep the original's modification time, but not its status change time (ctime).
     left = {
         path: min(settle_seconds, changed + settle_seconds - time.time())
         for path, (changed, _) in before.items()
@@ -26,7 +26,7 @@ def still_arriving(paths: Collection[Path], settle_seconds: float) -> set[Path]:
 def _stamp(path: Path) -> tuple[float, int]:
     try:
         stat = path.stat()
-    except OSError:  # reading it will say why
+    except OSError:  # the load will report the error
         return 0, 0
     return stat.st_ctime, stat.st_size
 

@@ -20,7 +20,7 @@ from warehouse.store.project import SETTINGS, Project, Source
 
 Values = Mapping[str, Any]
 DERIVED = ("merge", "imputation")  # the kinds of load that have no file
-OVERRULED = "overruled"  # a recorded option: the value that warehouse.toml had for each flag that was given
+OVERRULED = "overruled"  # the recorded option that holds the settings which flags overrode
 FILE_OPTIONS = [option.name for option in options_of(LoadOptions) if InputFile in option.marks]
 # Wildcards skip indexes and the temporary files of browsers, copy programs and office programs.
 IGNORED_PREFIXES = ("~$", ".")
@@ -98,7 +98,7 @@ def read_loads(connection: Connection) -> Loads:
         options = json.loads(text)
         overruled = options.pop(OVERRULED, {})
         if has_moved and kind == "genotypes":
-            overruled.setdefault("dataset", None)  # which keeps the name that it has from the old path
+            overruled.setdefault("dataset", None)  # the dataset keeps the name from its old path
         load = LoadRecord(load_id, kind, source, digest, size, modified_ns, options, overruled)
         getattr(loads, state).append(load)
     return loads

@@ -1,4 +1,4 @@
-"""Follows a loaded file to its new name, and distinguishes a correction from the reuse of a path."""
+"""Tracks renamed files, and distinguishes a correction from the reuse of a path."""
 
 import dataclasses
 from pathlib import Path
@@ -42,7 +42,7 @@ def follow_move(draft: Draft, file: Candidate) -> None:
     if not (moved := file.moved_from()):
         return
     loads = read_loads(draft.connection)
-    if moved not in loads.current:  # another copy has taken it since
+    if moved not in loads.current:  # another copy has already taken over this load
         return
     for load in (*loads.current, *loads.withdrawn, *loads.corrected):
         if load.source == moved.source:
@@ -110,7 +110,7 @@ def _has_listed_copy(root: Path, load: LoadRecord) -> bool:
 
 
 def _settle_genotypes(draft: Draft, file: Candidate, load_id: int, repeated: list[LoadRecord]) -> None:
-    """Genotypes that repeat a deleted file would duplicate its calls, so replace that file or ask."""
+    """Replace the deleted genotype file that this one repeats, or ask, so that no call is stored twice."""
     if file.options.copies == "separate":
         return
     for load in repeated:
@@ -134,7 +134,7 @@ def _settle_genotypes(draft: Draft, file: Candidate, load_id: int, repeated: lis
 def _repeated(
     draft: Draft, load_id: int, kind: str, earlier: list[LoadRecord], share: float = 0.5
 ) -> list[LoadRecord]:
-    """Return the earlier loads of whose rows the new load repeats at least this share."""
+    """Return the earlier loads that have at least this share of their rows repeated in the new load."""
     for table, columns in SUBJECTS[kind].items():
         if not earlier:
             break

@@ -1,4 +1,4 @@
-"""Stops a load that could mean several things, and builds the command for each meaning."""
+"""Stops an ambiguous load, and builds the command for each interpretation."""
 
 import shlex
 from collections.abc import Mapping, Sequence
@@ -12,7 +12,7 @@ Flags = Mapping[str, Any]
 
 
 class AmbiguousError(InputError):
-    """Only the user can say what a file means. Each reading has the flags that choose it."""
+    """Only the user can say what a file means. Each interpretation comes with the flags that select it."""
 
     def __init__(self, message: str, readings: Mapping[str, Flags], fix: str = "") -> None:
         super().__init__(message, fix=fix)
@@ -46,7 +46,7 @@ def _combined(flags: Flags, answer: Flags) -> Flags:
 
 
 def _commands(root: Path, files: Sequence[tuple[Path, Flags]]) -> list[str]:
-    """Return a command for each run of files that have the same flags."""
+    """Return a command for each group of consecutive files that have the same flags."""
     groups: list[tuple[list[str], Flags]] = []
     for path, flags in files:
         if not groups or groups[-1][1] != flags:

@@ -107,7 +107,7 @@ def _limits(sheet: Sheet, columns: dict[str, pl.Series], decimal: str | None) ->
     cells = pl.concat(pl.DataFrame({"trait": f, "text": columns[f], "line": sheet.lines}) for f in fields)
     cells = cells.with_row_index().filter(~pl.col("text").str.contains(r"(?i)^[-+]?inf(inity)?$"))
     numbers = pl.repeat(None, len(fields) * len(sheet.lines), dtype=pl.Float64, eager=True)
-    # A limit of 1,000 beside one of 5 is not a typing error, so each limit is parsed as its own trait.
+    # Parse each limit as a separate trait, so that 1,000 next to 5 is not refused as a typing error.
     apart = cells.with_columns(trait=pl.format("{} in row {}", "trait", "line"))
     numbers.scatter(cells["index"], parse_numbers(sheet, apart, decimal))
     return {field: numbers.slice(i * len(sheet.lines), len(sheet.lines)) for i, field in enumerate(fields)}
@@ -119,7 +119,7 @@ def _definition(sheet: Sheet, line: int, trait: dict[str, Any]) -> dict[str, Any
     name = trait["trait"] = " ".join(trait["trait"].split())
     for field, words in WORDS.items():
         if (word := trait[field]) and key(word) not in words:
-            if field == "type" and sheet.path.suffix.lower() == ".trt":  # the app keeps gaining formats
+            if field == "type" and sheet.path.suffix.lower() == ".trt":  # new releases add formats
                 return trait | {"type": NO_TRAIT}
             choices = ", ".join(choice for choice in USUAL_WORDS[field] if choice not in ("", NO_TRAIT))
             fix = f"Write one of: {choices}; or leave it empty."
@@ -156,7 +156,7 @@ def _levels(text: str) -> list[str]:
 
 
 def _split_names(sheet: Sheet, traits: dict[int, dict[str, Any]]) -> None:
-    """Take the id out of names such as `dry matter|CO_334:0000092`, and refuse a trait that comes twice."""
+    """Split the id from names such as `dry matter|CO_334:0000092`, and refuse a repeated trait."""
     for trait in traits.values():
         if match := ONTOLOGY_TRAIT.fullmatch(trait["trait"]):
             trait.update(trait=match[1].strip(), ontology_id=match[2])

@@ -1,4 +1,4 @@
--- One row per dataset and sequence that is a chromosome, not a scaffold or bin, by the rules of chromosomes.py.
+-- One row per dataset and sequence that is a chromosome, not a scaffold or bin, as chromosomes.py decides.
 create or replace view stored.chromosomes as
 with sequences as (
     select

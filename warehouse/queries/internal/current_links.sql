@@ -1,4 +1,4 @@
--- One row per load and linked plot, which counts under a different id or trial from the one in its file.
+-- One row per load and linked plot, which the views show under another id or trial than its file gives.
 create or replace view stored.current_links as
 select *
 from stored.plot_links

@@ -1,5 +1,5 @@
--- One row per current load and measurement, under the id that its plot counts as.
--- precedence: Of rows that give one measurement, the highest counts: the latest load, and in it the original.
+-- One row per current load and measurement, under its plot's id after following links.
+-- precedence: The highest row of a measurement is used: the latest load, and within it the original plot.
 create or replace view stored.current_observations as
 select
     measured.* replace (coalesce(links.plot_id, measured.plot_id) as plot_id),

@@ -1,5 +1,5 @@
--- One row per current load, plot and attribute, under the id that the plot counts as.
--- precedence: Of rows that give one attribute, the highest counts: the latest load, and in it the original.
+-- One row per current load, plot and attribute, under the plot's id after following links.
+-- precedence: The highest row of an attribute is used: the latest load, and within it the original plot.
 create or replace view stored.current_plot_attributes as
 select
     cells.* replace (coalesce(links.plot_id, cells.plot_id) as plot_id),

@@ -1,5 +1,5 @@
--- One row per current load and plot, under the id and trial that it counts as.
--- precedence: Of rows that describe one plot, the highest counts: the latest load, and in it the original.
+-- One row per current load and plot, under its id and trial after following links.
+-- precedence: The highest row of a plot is used: the latest load, and within it the original plot.
 create or replace view stored.current_plots as
 select
     plots.* replace (

@@ -1,4 +1,4 @@
--- One row or more per load whose rows do not show: it was undone, or replaced by a load that was not.
+-- One or more rows per hidden load. A load is hidden if it was undone, or replaced by a load that is not undone.
 -- hidden_load_id: The load.
 create or replace view stored.hidden_loads as
 select replaced_load_id as hidden_load_id

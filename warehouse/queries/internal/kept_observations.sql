@@ -1,4 +1,4 @@
--- One row per measurement that counts.
+-- One row per current measurement that is not excluded.
 create or replace view stored.kept_observations as
 -- This does not use the view of excluded measurements, because that would read every trait.
 select *

@@ -1,5 +1,5 @@
--- One row per measurement, excluded ones too. Of files that give the same plot, trait, plant and date,
--- the latest counts.
+-- One row per measurement, including excluded ones.
+-- If several files have the same plot, trait, plant and date, the latest is used.
 create or replace view stored.latest_observations as
 select * exclude (precedence)
 from stored.current_observations

@@ -1,7 +1,7 @@
 -- One row per numeric trait, trial and level, with the effects of its dates if its plots have unequal dates.
--- They are the least squares fit of value = plot + occasion. Only plots that were measured repeatedly inform it, so
--- a harvest that takes three days is left as it is. Lists are sorted, so that every query gets the same bits.
--- days: The days with a measurement, as `stored.day_number` gives them; null if no levels are removed.
+-- The effects are the least-squares fit of value = plot + occasion. Only plots that were measured repeatedly are
+-- used, so a harvest that takes three days is not adjusted. Lists are sorted, so that results are reproducible.
+-- days: The days with a measurement, as `stored.day_number` gives them; null if no date effects are removed.
 -- effects: What to subtract from the values of each of those days.
 create or replace macro stored.day_number(date) as coalesce(date - date '1970-01-01', -1000000);
 
@@ -57,7 +57,7 @@ counted as (
     from linked
 ),
 
--- A day with few repeated plots joins the nearest within three days that has enough, or else all other such days.
+-- A day with few repeated plots joins the nearest day within three days that has enough, or else the other such days.
 merged as (
     select
         *,
@@ -111,7 +111,7 @@ spread as (
     select *, [by_occasion[o] for o in occasions] as by_day from fitted
 )
 
--- Values are brought to the mean level of the days on which most plots were measured.
+-- Values are adjusted to the mean of the days on which most plots were measured.
 select
     trait, is_part, measurements, kinds,
     case when by_occasion is not null then days end as days,

@@ -1,5 +1,5 @@
 -- One row per dataset and sample, with the accession under its main name.
--- is_excluded: Whether `warehouse exclude` has set the sample aside.
+-- is_excluded: Whether `warehouse exclude` has excluded the sample.
 create or replace view stored.named_samples as
 select
     samples.load_id, datasets.dataset, datasets.n_samples, datasets.n_variants, samples.sample, samples.slot,

@@ -1,10 +1,10 @@
--- The rows of `plot_values`, those of plots whose every value is suspect, and what a run reports of them.
+-- The rows of `plot_values` and of plots whose values are all suspect, with the details that a run reports.
 -- value: The plot's value; null if all its measurements are left out.
 -- n_measurements: Number of measurements averaged.
 -- load_ids: The loads that the plot's measurements and design came from, as in `loads`.
--- left_out: The rule that each measurement that is left out breaks.
--- acceptance_ids: For each suspect measurement that counts, the acceptance that lets it in.
--- is_levelled: Whether the levels of the dates were removed, as the trial's plots have unequal dates.
+-- left_out: For each measurement that is left out, the rule that it breaks.
+-- acceptance_ids: For each suspect measurement that is used, its acceptance.
+-- is_levelled: Whether date effects were removed, because the trial's plots were measured on different dates.
 create or replace view stored.screened_plot_values as
 with listed as (
     select trait, is_part, days, effects, unnest(kinds) as kind, unnest(measurements, recursive := true)

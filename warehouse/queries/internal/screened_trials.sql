@@ -1,8 +1,8 @@
 -- One row per numeric trait, trial and level, with the rule that each of its measurements breaks, if any.
 -- kinds: For each measurement: range, code, outlier, units, sorted or null. Null if no measurement is suspect.
 
--- The changes of value from place to place, for items {date, place, tie, value}. Plots of one place come
--- in the arbitrary order of `tie`, as an order by value would make steps that are not there.
+-- The differences between consecutive values, for items {date, place, tie, value}. Plots in the same place are
+-- ordered by the arbitrary `tie`, because ordering them by value would create a false trend.
 create or replace macro stored.steps_along(items) as
     list_concat([], [
         [
@@ -13,12 +13,12 @@ create or replace macro stored.steps_along(items) as
         for ordered in [list_sort([item for item in items if item.place is not null])]
     ][1]);
 
--- Even steps are a serial number, such as the order of harvest, unless the trait is known to be a score.
+-- Equal steps indicate a serial number, such as the order of harvest, unless the trait is known to be a score.
 create or replace macro stored.run_one_way(steps, share, is_score) as
     abs(list_sum([sign(step) for step in steps])) >= share * len(steps)
     and ((len(steps) >= 7 and list_unique([round(abs(step), 6) for step in steps]) > 2) or (len(steps) >= 2 and is_score));
 
--- How far a value lies from the centre, as a share of how far another does.
+-- One value's distance from the centre, divided by that of another value.
 create or replace macro stored.share_of(near, far, centre) as (near - centre) / (far - centre);
 
 create or replace view stored.screened_trials as
@@ -34,7 +34,7 @@ with marked as (
             for m in measurements
         ] end as marks,
         case when has_trend then [m for m in measurements if not m.is_code] end as trending,
-        -- If whole rows were sorted by value, the values follow no order of the field, and the data is sound.
+        -- If whole rows were sorted by value, the values do not follow the field order, and the data is correct.
         case when has_trend then list_bool_or([
             stored.run_one_way(steps, 0.9, is_ordinal and len(trending) >= 40) for steps in [
                 stored.steps_along([
@@ -118,7 +118,7 @@ select
             when list_bool_or([
                 stored.share_of(e.m.value, pair[1].value, centre) >= 0.6 for e in extremes if not e.is_far
             ]) then trial_kind
-            -- Or if one plot of the accession or two neighbours are extreme too. Adjacent zeros are often codes.
+            -- Keep it if another plot of the accession or two neighbours are extreme. Adjacent zeros are often codes.
             when list_sum([
                 case
                     when e.m.accession = pair[1].accession then 2
@@ -130,12 +130,12 @@ select
                 if e.m.plot_id != pair[1].plot_id and abs(e.m.value - centre) > 3 * reach
                     and stored.share_of(e.m.value, pair[1].value, centre) between 0.25 and 4
             ]) >= 2 then trial_kind
-            -- Or if the accession is extreme in other trials.
+            -- Keep it if the accession is extreme in other trials.
             when list_median([
                 list_avg([s.score for s in of_trial if s.accession = pair[1].accession and s.trial_key != trial_key])
                 for of_trial in scores_by_trial
             ]) / ((pair[1].value - centre) / reach) between 0.35 and 3 then trial_kind
-            -- Or if the other plots of that day are extreme, as a trait may grow.
+            -- Keep it if the other plots of that day are extreme, because a trait may increase over time.
             when pair[1].date is not null and stored.share_of(list_median([
                 m.value for m in measurements if m.date = pair[1].date and m.plot_id != pair[1].plot_id
             ]), pair[1].value, centre) between 0.35 and 3 then trial_kind

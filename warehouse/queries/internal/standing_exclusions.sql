@@ -1,4 +1,4 @@
--- The latest revision of each exclusion that has not been taken back, with the accession under its main name.
+-- The latest revision of each exclusion that is still in force, with the accession under its main name.
 create or replace view stored.standing_exclusions as
 select exclusions.* replace (coalesce(synonyms.accession, exclusions.accession) as accession)
 from (

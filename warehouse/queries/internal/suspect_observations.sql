@@ -1,6 +1,6 @@
--- One row per measurement that breaks a rule, accepted ones too.
+-- One row per measurement that breaks a rule, including accepted ones.
 -- kind: The rule that the value breaks: range, code, outlier, units or sorted.
--- reason: The same in words, with the figures that it rests on.
+-- reason: The rule in words, with the figures behind it.
 create or replace view stored.suspect_observations as
 with listed as (
     select

@@ -1,28 +1,28 @@
--- One row per numeric trait, trial and level (plots, or plants), with its measurements and the limits of what can
--- be right there. docs/data/suspect-values.md explains the rules.
+-- One row per numeric trait, trial and level (plots, or plants), with its measurements and the limits of
+-- plausible values. docs/data/suspect-values.md explains the rules.
 -- The views of suspect values read their input once and carry it in lists. DuckDB then passes a filter on the
 -- trait down to the files, which it does not do through a table expression that is used twice.
 -- trial_key: The trial; empty for a table of one value per accession.
 -- is_part: Whether the measurements are of plants or subplots.
--- measurements: The measurements that are not excluded, with their plots' places.
+-- measurements: The measurements that are not excluded, with the positions of their plots.
 -- has_dates: Whether the measurements are of more than one day.
 -- has_trend: Whether the values follow some order of the plots closely enough to have been sorted.
 -- is_ordinal: Whether the trait is declared a score.
 -- is_off_scale: Whether the trial is in other units than the rest.
 -- middle: The median of the values that are not zero.
--- usual: The same in the middle trial of the trait.
+-- usual: The value of `middle` in the trait's median trial.
 -- centre: The median that limits are measured from; the trait's for a small trial.
--- reach: The distance from the centre to the 90th percentile.
+-- reach: The distance from the centre to the 90th percentile, which the manual calls the spread.
 -- lower_limit: Values under this are far from the rest.
 -- upper_limit: Values over this are far from the rest.
--- low_code_limit: A number such as -9 under this is a code for missing.
--- high_code_limit: A number such as 999 over this is a code for missing.
+-- low_code_limit: A number such as -9 under this is a missing-value code.
+-- high_code_limit: A number such as 999 over this is a missing-value code.
 -- is_within_limits: Whether every value is within all the limits and the trait's range.
 create or replace macro stored.looks_like_code(x) as
     (x < 0 or x >= 99) and x in (-1, -9, -99, -999, -9999, -99999, -9.9, -99.9, -999.9, -9.99, -99.99,
         99, 999, 9999, 99999, 999999, 99.9, 999.9, 9999.9, 99.99, 999.99);
 
--- A reach is 1.28 SD of a normal distribution. The limit must be far on the log scale too, which spares the long
+-- A reach is 1.28 SD of a normal distribution. The limit must be far on the log scale too, which protects the long
 -- tail of a skewed trait.
 create or replace macro stored.far_above(centre, reach, is_signed) as
     greatest(centre + 6 * reach, case when not (is_signed or centre <= 0) then centre * pow(1 + reach / centre, 4.5) end);
@@ -51,7 +51,7 @@ measured as (
     where kept.value is not null
 ),
 
--- Plants are described apart from plots, as a plot's weight may be the sum of its plants'. Zeros are left out
+-- Plants and plots are summarised separately, as a plot's weight may be the sum over its plants. Zeros are left out
 -- of the quantiles, so that a trait that is mostly zero is judged by the values that are not.
 summaries as (
     select
@@ -90,7 +90,7 @@ trials as (
     left join main.traits using (trait)
 ),
 
--- The usual scale is that of the middle trial. Between two halves, the one with more values decides.
+-- The usual scale is that of the median trial. If there are two equal halves, the one with more values is used.
 weighed as (
     select
         *,
@@ -113,7 +113,7 @@ compared as (
         coalesce(min(low) over peers < 0, false) as is_signed,
         greatest(middle / usual, usual / middle) as ratio,
         coalesce(has_scale and ratio >= 7 and ratio >= 2.5 * usual_width
-            -- Many trials show how much sound trials differ, as with plots of several sizes.
+            -- With many trials, allow for the variation among correct ones, such as from plot size.
             and (n_trials < 10 or ln(ratio) > 5 * log_spread)
             -- Small counts and traits with many zeros vary tenfold with the pressure of a disease.
             and not (is_whole and is_usually_whole and least(middle, usual) < 10)
@@ -126,7 +126,7 @@ compared as (
     window peers as (partition by trait, is_part)
 ),
 
--- What the trait's sound trials show stands in for a small trial, and widens the limits of a narrow one.
+-- A small trial uses the statistics of the trait's correct trials. They also widen a trial's narrow limits.
 pooled as (
     select
         *,
@@ -136,7 +136,7 @@ pooled as (
         quantile_disc(case when is_large then low else middle end, 0.1) filter (not is_off_scale) over peers as trait_low,
         median((high - middle) / case when is_signed then 1 else middle end) filter (is_large) over peers as usual_reach,
         median(zero_share) over peers as trait_zero_share,
-        -- Whole numbers up to 9, and nothing from there to 21: scores, of which one may have been typed twice.
+        -- Whole numbers up to 9, with none from 10 to 21, are scores. A larger one may be a digit typed twice.
         bool_and(is_whole) over peers and min(smallest_over_nine) over peers > 21 and n_pooled >= 50
             and max(high) over peers <= 5 and min(smallest_plain) over peers >= 1 as is_score,
         min(smallest_plain) over peers as trait_smallest, max(largest_plain) over peers as trait_largest
@@ -172,15 +172,15 @@ bounded as (
             when greatest(zero_share, trait_zero_share) >= 0.1 then least(centre - 6 * low_reach, -reach)
             else least(centre - 5 * low_reach, case when is_off_scale then centre else trait_low end / 2)
         end as lower_limit,
-        -- A code lies beyond a gap. A dictionary's bound settles the matter on its side.
+        -- A code must be separated from the other values by a gap. A dictionary's bound takes priority.
         case when min_value is null and trait_smallest is not null then greatest(lower_limit, least(
             3 * coalesce(smallest_plain, trait_smallest), 3 * trait_low,
-            -- The code -1 needs a trait that stays well clear of zero.
+            -- -1 is a code only if the trait stays well above zero.
             case when trait_smallest > 0 and centre - 3 * low_reach > 0 then 0 else -1 end
         )) end as low_code_limit,
         case when max_value is null and trait_largest is not null then least(upper_limit, greatest(
             2.2 * coalesce(largest_plain, trait_largest), 2.2 * trait_high,
-            -- A long tail reaches 99 by chance.
+            -- In a long tail, 99 can be a real value.
             least(coalesce(stored.far_above(centre, reach / 2, is_signed), 500), 500)
         )) end as high_code_limit
     from limits

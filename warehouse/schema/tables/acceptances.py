@@ -16,15 +16,15 @@ class Acceptance:
     date: Annotated[datetime.date, "The day of the measurement concerned."]
     value: Annotated[float, "The value that was accepted."]
     scope: Annotated[str, "What was accepted, in words."]
-    reason: Annotated[str, "Why."]
-    decided_at: Annotated[datetime.datetime, "When it was decided, in UTC."]
+    reason: Annotated[str, "The reason given."]
+    decided_at: Annotated[datetime.datetime, "When the decision was made, in UTC."]
 
 
 class Revocation:
-    """One row per acceptance that was taken back."""
+    """One row per revoked acceptance."""
 
     acceptance_id: Annotated[int, "Number of the acceptance."]
-    revoked_at: Annotated[datetime.datetime, "When the acceptance was taken back, in UTC."]
+    revoked_at: Annotated[datetime.datetime, "When the acceptance was revoked, in UTC."]
 
 
 TABLES: dict[str, type] = {"acceptances": Acceptance, "revocations": Revocation}

@@ -1,4 +1,4 @@
-"""What is known of accessions, apart from their genotypes and plots."""
+"""The synonyms and passports of accessions."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ class PassportEntry(Loaded):
 
 
 class PassportValue(Loaded):
-    """One row per filled cell of a passport table, and per field of `passports` that its cells give."""
+    """One row per filled cell of a passport table, and per field of `passports` derived from its cells."""
 
     accession: Annotated[str, "Name of the accession: a clone, line or variety."]
     attribute: Annotated[str, "The column's name."]

@@ -18,17 +18,17 @@ class MapPosition(Loaded):
 
 
 class VariantPrediction(Loaded):
-    """One row per variant or substitution, transcript and method: a prediction made elsewhere."""
+    """One row per variant or substitution, transcript and method: a prediction by another program."""
 
     method: Annotated[str, "snpeff, sift or ddg."]
-    chrom: Annotated[str, "Chromosome or scaffold, as named in the file; null for a bare substitution."]
+    chrom: Annotated[str, "Chromosome or scaffold, as named in the file; null for a substitution alone."]
     pos: Annotated[int, "Position, from 1."]
     ref: Annotated[str, "REF allele."]
     alt: Annotated[str, "The ALT allele that the prediction is for."]
     gene: Annotated[str, "Name of the gene."]
     transcript: Annotated[str, "Name of the transcript or protein."]
     protein_change: Annotated[str, "The substitution in one-letter code, such as A123T."]
-    prediction: Annotated[str, "The method's verdict, such as missense_variant or deleterious."]
+    prediction: Annotated[str, "The predicted class, such as missense_variant or deleterious."]
     score: Annotated[float, "SIFT's score, or the change in stability in kcal/mol, with the file's sign."]
 
 
@@ -55,7 +55,7 @@ class OfExpressionSet(Loaded):
 class ExpressionSample(OfExpressionSet):
     """One row per expression matrix and sample."""
 
-    sample_number: Annotated[int, "The sample's place in each gene's list of values, from 1."]
+    sample_number: Annotated[int, "The sample's index in each gene's list of values, from 1."]
     sample: Annotated[str, "Name of the sample."]
     tissue: Annotated[str, "Its tissue or condition."]
     expression_unit: Annotated[str, "counts, tpm, fpkm, rpkm, cpm, normalized or log."]

@@ -1,4 +1,4 @@
-"""What analysts decide: which data to set aside, and which accessions to list under a name."""
+"""The exclusions and the named lists of accessions that users make."""
 
 from __future__ import annotations
 
@@ -7,13 +7,13 @@ from typing import Annotated
 
 
 class Exclusion:
-    """One row per exclusion and thing that it excludes. A null column matches everything.
+    """One row per exclusion and item that it excludes. A null column matches everything.
 
     A row with a sample concerns genotypes, and any other row concerns measurements.
     """
 
     exclusion_id: Annotated[int, "Number of the exclusion."]
-    trial_name: Annotated[str, "The trial concerned, together with exactly this location, year and season."]
+    trial_name: Annotated[str, "The trial concerned. Its location, year and season must match exactly."]
     location: Annotated[str, "Location of the trial."]
     year: Annotated[int, "Year of the trial."]
     season: Annotated[str, "Season of the trial."]
@@ -27,15 +27,15 @@ class Exclusion:
     sample: Annotated[str, "The sample concerned."]
     scope: Annotated[str, "A description of the excluded data."]
     reason: Annotated[str, "The reason given."]
-    decided_at: Annotated[datetime.datetime, "When it was decided, in UTC."]
-    revision: Annotated[int, "Rises when the plots get new ids; the highest revision applies."]
+    decided_at: Annotated[datetime.datetime, "When the decision was made, in UTC."]
+    revision: Annotated[int, "Increases when the plots get new ids; the highest revision applies."]
 
 
 class Restoration:
-    """One row per exclusion that was taken back."""
+    """One row per exclusion whose data was restored."""
 
     exclusion_id: Annotated[int, "Number of the exclusion."]
-    restored_at: Annotated[datetime.datetime, "When the exclusion was taken back, in UTC."]
+    restored_at: Annotated[datetime.datetime, "When the data was restored, in UTC."]
 
 
 class ListMember:

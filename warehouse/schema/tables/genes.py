@@ -16,11 +16,11 @@ class GenomeSequence(OfAssembly):
     """One row per sequence of a genome."""
 
     length: Annotated[int, "Number of bases."]
-    description: Annotated[str, "What follows the name on the FASTA line."]
+    description: Annotated[str, "The text after the name in the FASTA header."]
 
 
 class GenomeChunk(Loaded):
-    """One row per stretch of a sequence."""
+    """One row per chunk of a sequence."""
 
     chrom: Annotated[str, "Chromosome or scaffold, as named in the file."]
     start_pos: Annotated[int, "Position of the first base, from 1."]
@@ -34,7 +34,7 @@ class GeneFeature(OfAssembly):
     gene: Annotated[str, "Name of the gene."]
     transcript: Annotated[str, "Name of the transcript; null for a gene."]
     start_pos: Annotated[int, "First position, from 1."]
-    end_pos: Annotated[int, "Last position, included."]
+    end_pos: Annotated[int, "Last position, inclusive."]
     strand: Annotated[str, "+ or -; null if the file does not say."]
     phase: Annotated[int, "Bases of a coding segment before its first whole codon."]
     biotype: Annotated[str, "The kind of gene or transcript, such as protein_coding."]
@@ -48,7 +48,7 @@ class Protein(Loaded):
 
     protein_set: Annotated[str, "Name of the file's set of proteins."]
     protein: Annotated[str, "Name of the protein."]
-    description: Annotated[str, "What follows the name on the FASTA line."]
+    description: Annotated[str, "The text after the name in the FASTA header."]
     sequence: Annotated[str, "The amino acids, in capitals, without gaps or a final stop."]
 
 

@@ -25,7 +25,7 @@ class Dataset(Loaded):
 class Sample(Loaded):
     """One row per column of a genotype file."""
 
-    slot: Annotated[int, "The sample's place in each variant's packed calls, from 0."]
+    slot: Annotated[int, "The sample's index in each variant's packed calls, from 0."]
     sample: Annotated[str, "The sample's name in the genotype file."]
     accession: Annotated[str, "Name of the accession: a clone, line or variety."]
 
@@ -58,7 +58,7 @@ class Genotype:
     ploidies: Annotated[bytes, "Each call's ploidy, a byte each; null if all are the same."]
     dp: Annotated[bytes, "Read depths up to 65534: all high bytes, then all low bytes; 65535 is missing."]
     gq: Annotated[bytes, "Genotype qualities, a byte each, rounded down, capped at 254; 255 is missing."]
-    ds: Annotated[bytes, "Imputed dosages in thousandths, laid out like dp."]
+    ds: Annotated[bytes, "Imputed dosages in thousandths, packed like dp."]
     alleles: Annotated[list[str], "At multi-allelic sites, each call's allele numbers, such as 1/2."]
 
 
@@ -87,7 +87,7 @@ class SampleCount(Loaded):
 
 
 class DatasetDetail(Loaded):
-    """One row per load of genotypes in another format than VCF."""
+    """One row per load of genotypes in a format other than VCF."""
 
     format: Annotated[str, "The format that the dataset was loaded from."]
     is_dominant: Annotated[bool, "Whether calls are presence (1) or absence (0), rather than allele counts."]
@@ -104,7 +104,7 @@ class SampleAttribute(Loaded):
 
 
 class VariantDetail(Loaded):
-    """One row per variant of a file that rates its markers, as DArT's reports do."""
+    """One row per variant of a file with quality scores for markers, as DArT's reports do."""
 
     variant_id: Annotated[int, "The variant, as in `variants`."]
     reproducibility: Annotated[float, "Fraction of technical replicates that agree (DArT's RepAvg)."]

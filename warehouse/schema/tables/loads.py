@@ -1,4 +1,4 @@
-"""The record of loads, and of what hides one."""
+"""The record of loads, and of their replacements, undos and moves."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ class Loaded:
 
 
 class Load(Loaded):
-    """One row per file that was loaded, replaced ones included."""
+    """One row per file that was loaded, including replaced loads."""
 
     kind: Annotated[str, "genotypes, merge, or the file's format, such as phenotypes or genes."]
     source: Annotated[str, "The file's path; relative if it lay inside the warehouse's folder."]
@@ -19,15 +19,15 @@ class Load(Loaded):
     size: Annotated[int, "Size of the file in bytes."]
     modified_ns: Annotated[int, "The file's modification time, in nanoseconds since 1970."]
     options: Annotated[str, "The options used, as JSON."]
-    summary: Annotated[list[str], "What the load reported, a sentence an item."]
+    summary: Annotated[list[str], "What the load reported, as a list of sentences."]
     versions: Annotated[str, "Versions of warehouse, Python and the libraries used, as JSON."]
     loaded_at: Annotated[datetime.datetime, "When the file was loaded, in UTC."]
 
 
 class Replacement:
-    """One row per load that a later load replaced whole."""
+    """One row per load that a later load replaced completely."""
 
-    replaced_load_id: Annotated[int, "The earlier load, whose rows no longer show."]
+    replaced_load_id: Annotated[int, "The earlier load, whose rows are hidden."]
     by_load_id: Annotated[int, "The load that replaced it."]
 
 
@@ -38,20 +38,20 @@ class Deferral(Loaded):
 
 
 class Undo:
-    """One row per load that was taken back."""
+    """One row per undone load."""
 
-    undone_load_id: Annotated[int, "The load, whose rows no longer show and which no longer replaces any."]
-    reason: Annotated[str, "Why."]
-    undone_at: Annotated[datetime.datetime, "When it was taken back, in UTC."]
+    undone_load_id: Annotated[int, "The load, whose rows are hidden. Loads that it replaced are restored."]
+    reason: Annotated[str, "The reason given."]
+    undone_at: Annotated[datetime.datetime, "When the load was undone, in UTC."]
 
 
 class Move:
-    """One row per load and time that its file was found to have left its path."""
+    """One row for each time that a load's file was found to have moved."""
 
-    move_id: Annotated[int, "Number of the move; a load's highest counts."]
+    move_id: Annotated[int, "Number of the move; the highest one of a load applies."]
     moved_load_id: Annotated[int, "The load."]
-    source: Annotated[str, "The file's new path; null if that is unknown, and other data took the old one."]
-    modified_ns: Annotated[int, "The file's modification time there, in nanoseconds since 1970."]
+    source: Annotated[str, "The file's new path; null if it is unknown and other data has the old path."]
+    modified_ns: Annotated[int, "Modification time at the new path, in nanoseconds since 1970."]
 
 
 class Purge:

@@ -15,7 +15,7 @@ class OfJointRun(OfRun):
 
 
 class Run(OfRun):
-    """One row per run of an analysis on a trait, superseded ones included."""
+    """One row per run of an analysis on a trait, including superseded runs."""
 
     analysis: Annotated[str, "The analysis, as in `warehouse run`."]
     name: Annotated[str, "Distinguishes results of one analysis and trait; `default` unless given."]
@@ -48,7 +48,7 @@ class RunLink(OfRun):
 class DroppedRun(OfRun):
     """One row per run whose result was dropped and not replaced."""
 
-    dropped_at: Annotated[datetime.datetime, "When, in UTC."]
+    dropped_at: Annotated[datetime.datetime, "When the result was dropped, in UTC."]
 
 
 TABLES: dict[str, type] = {

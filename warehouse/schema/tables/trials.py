@@ -19,8 +19,8 @@ class Plot(OfPlot):
     year: Annotated[int, "Year of the trial."]
     season: Annotated[str, "Season of the trial; also a year that is not a plain number, such as 2019/20."]
     location: Annotated[str, "Location of the trial."]
-    rep: Annotated[str, "Replicate; a label that means something only inside its trial."]
-    block: Annotated[str, "Block; a label that means something only inside its replicate."]
+    rep: Annotated[str, "Replicate; a label that is meaningful only within its trial."]
+    block: Annotated[str, "Block; a label that is meaningful only within its replicate."]
     row: Annotated[int, "Row of the plot in the field."]
     col: Annotated[int, "Column of the plot in the field."]
     plot: Annotated[str, "The plot's id in the file, if it has one."]
@@ -62,11 +62,11 @@ class TraitDefinition(Trait):
     min_value: Annotated[float, "Lowest valid value."]
     max_value: Annotated[float, "Highest valid value."]
     better: Annotated[str, "Which values are better: higher or lower; null if neither, or unknown."]
-    levels: Annotated[str, "The valid codes or classes, joined by semicolons; an ordinal trait's in order."]
+    levels: Annotated[str, "The valid codes or classes, joined by semicolons; in order for an ordinal trait."]
 
 
 class TrialAttribute(Loaded):
-    """One row per load, trial and thing said of the whole trial."""
+    """One row per load, trial and attribute of the whole trial."""
 
     trial_name: Annotated[str, "The trial's name in the file."]
     year: Annotated[int, "Year of the trial."]
@@ -77,36 +77,36 @@ class TrialAttribute(Loaded):
 
 
 class Export(Loaded):
-    """One row per load of a file that holds all that its source had recorded."""
+    """One row per load of a cumulative export, which holds all the data recorded so far."""
 
     origin: Annotated[str, "breedbase, field book database, field book table, or declared (by --cumulative)."]
     field: Annotated[str, "Field Book's name for the trial."]
-    exported_at: Annotated[datetime.datetime, "When the file was made, by its header or its name."]
-    traits: Annotated[list[str], "The traits that the file has a place for, filled or not."]
+    exported_at: Annotated[datetime.datetime, "When the file was made, according to its header or its name."]
+    traits: Annotated[list[str], "The traits in the file, including those without values."]
     last_day: Annotated[datetime.date, "Day of the file's last measurement, if known."]
 
 
 class PlotLink(Loaded):
-    """One row per load whose plot counts as another plot, and time that this was decided.
+    """One row per decision that a plot of one load is the same as another plot.
 
-    `load_id` is the load that showed the two to be one. The link goes when that is undone or replaced.
+    `load_id` is the load that showed this. The link is removed when that load is undone or replaced.
     """
 
-    link_id: Annotated[int, "Number of the decision; a plot's highest counts."]
+    link_id: Annotated[int, "Number of the decision; the highest one of a plot applies."]
     linked_load_id: Annotated[int, "The load that lists the plot."]
     file_plot_id: Annotated[int, "The plot's id as that load stored it."]
-    plot_id: Annotated[int, "The id that the plot counts under."]
-    trial_name: Annotated[str, "The trial that the plot counts in."]
+    plot_id: Annotated[int, "The id that the views use for the plot."]
+    trial_name: Annotated[str, "The trial that the views put the plot in."]
     location: Annotated[str, "Location of the trial."]
     year: Annotated[int, "Year of the trial."]
     season: Annotated[str, "Season of the trial."]
-    copy_rank: Annotated[int, "Above 0 if the same file has the original too, whose values then count."]
+    copy_rank: Annotated[int, "Above 0 if the same file also has the original, whose values are used."]
 
 
 class PlotReview:
-    """One row, which says that no plot or name is left from a release that did not look for copies."""
+    """One row, once the plots and names stored by earlier releases have been checked for copies."""
 
-    reviewed_at: Annotated[datetime.datetime, "When that became true, in UTC."]
+    reviewed_at: Annotated[datetime.datetime, "When the check was made, in UTC."]
 
 
 TABLES: dict[str, type] = {

@@ -70,7 +70,7 @@ def scan_traits(
 def null_model_of(
     scanner: Scanner, y: Floats, calibration: Calibration, fixed: Floats, variances: Floats | None
 ) -> TraitModel:
-    """Fit one trait's model with the whole kinship, which `scanner` has summed, and test no SNP."""
+    """Fit one trait's null model with the whole kinship, which `scanner` has already summed."""
     residuals, scales, fixed = _weighted_residuals(
         scanner, _columns(Trait(y, None, calibration)), fixed, variances
     )
@@ -139,7 +139,7 @@ def _scan_batch(
 def _significance(
     scanner: Scanner, ratio: Floats, freedom: int, skewed: Floats | None
 ) -> tuple[Floats, Floats]:
-    """Return -log10 p and z from effect / se. Given `skewed` residuals, use the saddlepoint too."""
+    """Return -log10 p and z from effect / se. If `skewed` residuals are given, also use the saddlepoint."""
     if is_normal := scanner.method.mixed and not scanner.method.exact:
         neg_log10_p, score = p_values.normal_neg_log10_p(ratio), ratio
     else:

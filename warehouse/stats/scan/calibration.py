@@ -1,4 +1,4 @@
-"""Chooses how to test a trait whose distribution would make the normal tail give false hits.
+"""Chooses how to test a trait for which the normal approximation would give false positives.
 
 A skewed or heavy-tailed trait is tested by its normal scores. Ranks cannot help where most values are tied,
 as in a 0/1 trait, so there the p-values come from the saddlepoint approximation.
@@ -13,7 +13,7 @@ import numpy as np
 from warehouse.genetics.arrays import Floats, Matrix
 
 Transform = Literal["auto", "rank", "none"]
-# Below these, the tail at a genome-wide threshold is nearly normal even for rare alleles.
+# Below these limits, the tail at a genome-wide threshold is nearly normal even for rare alleles.
 MAX_SKEWNESS, MAX_EXCESS_KURTOSIS = 0.5, 1.0
 SKEWNESS_ERRORS, KURTOSIS_ERRORS = 3, 4  # standard errors that a normal sample rarely exceeds
 MAX_TIED_SHARE = 0.1  # in one tie; above it, the covariates would decide the order within the tie
@@ -79,8 +79,8 @@ def choose(
 ) -> list[Calibration]:
     """Return the calibration of each trait. `snp_blocks` gives centred dosages, as (SNPs, accessions).
 
-    One large locus can skew a trait whose errors are normal. Ranks would then weaken that locus and leave
-    false signals beside it, so such a trait is tested as it is.
+    One large locus can skew a trait whose errors are normal. Ranks would then weaken that locus and cause
+    false signals near it, so such a trait is not transformed.
     """
     chosen = [_by_shape(y, covariates, transform) for y in traits]
     ranked = {index: found.scores for index, found in enumerate(chosen) if found.scores is not None}

@@ -1,6 +1,6 @@
-"""Tests candidate SNPs with others of them as covariates, under the kinship of all SNPs.
+"""Tests candidate SNPs with other candidates as covariates, using the kinship of all SNPs.
 
-The variance ratio stays that of the null model, and the residual variance is estimated again in each test.
+The variance ratio is that of the null model, and the residual variance is estimated again in each test.
 """
 
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ from warehouse.stats.scan import calibration
 from warehouse.stats.scan.calibration import Calibration
 from warehouse.stats.scan.scanner import Scanner, WholeModels, project_out
 
-NEGLIGIBLE = 1e-4  # share of a SNP's sum of squares that may be rounding
+NEGLIGIBLE = 1e-4  # share of a SNP's sum of squares that may be rounding error
 EXHAUSTED = 1e-6  # share of the trait's sum of squares under which nothing is left to explain
 
 
@@ -32,7 +32,7 @@ class TraitModel:
     calibration: Calibration
 
     def regression(self, rows: Indices, *, tested: bool) -> "Regression":
-        """Return the regression on these SNPs of the tested values, or else of the values in trait units."""
+        """Return the regression on these SNPs, of either the tested values or the values in trait units."""
         offset = len(self.scales) - 1 if tested else 0
         columns = [(model, index) for model in self.whole() for index in range(len(model.y))]
         x, additive, _ = self.scanner.terms(rows)
@@ -47,7 +47,7 @@ class TraitModel:
 
 
 class Estimates(NamedTuple):
-    """NaN where a SNP adds nothing to the covariates."""
+    """Estimates are NaN where a SNP is collinear with the covariates."""
 
     effect: Floats
     se: Floats
@@ -56,7 +56,7 @@ class Estimates(NamedTuple):
 
 @dataclass(frozen=True)
 class Regression:
-    """A trait and some SNPs, whitened and without the fixed effects, so that least squares fits them."""
+    """A trait and some SNPs, whitened and with the fixed effects projected out, ready for least squares."""
 
     y: Floats
     x: Floats

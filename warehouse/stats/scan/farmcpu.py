@@ -1,8 +1,8 @@
 """FarmCPU (Liu et al. 2016): a regression scan whose covariates, the pseudo-QTNs, are its own best SNPs.
 
-Bins shrink on the fixed schedule that PANICLE has by default. A pseudo-QTN is dropped again if it
-explains little given the others. Its p-value is that of the model with all pseudo-QTNs, and not the
-smallest that it had in the tests of the other SNPs.
+The bins shrink on a fixed schedule, as they do by default in PANICLE. A pseudo-QTN is dropped again if it
+explains little given the others. Its p-value is that of the model with all pseudo-QTNs, and not the smallest
+that it had in the tests of the other SNPs.
 """
 
 from collections.abc import Iterator
@@ -22,12 +22,12 @@ BIN_SIZES = (5e7, 5e6, 5e5)  # base pairs, in the second, third and later rounds
 FIRST_LEVEL = 0.01  # family-wise; if no SNP passes it, the first scan is the result
 ENTRY_P = 0.01
 MAX_CORRELATION = 0.7  # between two pseudo-QTNs
-NEGLIGIBLE = 1e-4  # share of a SNP's sum of squares that may be rounding
+NEGLIGIBLE = 1e-4  # share of a SNP's sum of squares that may be rounding error
 BLOCK_CELLS, KEPT_CELLS = 2**21, 2**26  # calls beyond KEPT_CELLS are read again in each round
 
 
 class Markers:
-    """Centred dosages, times the roots of any weights. A SNP whose position is NaN is a bin of its own."""
+    """Centred dosages, times the square roots of any weights. A SNP without a position is a separate bin."""
 
     def __init__(
         self, dosages: Dosages, chromosomes: Indices, positions: Floats, n: int, weights: Floats | None = None
@@ -68,7 +68,7 @@ class Fit:
     effect: Floats
     se: Floats
     neg_log10_p: Floats
-    score: Floats  # the normal statistic that goes with each t
+    score: Floats  # the z-score that corresponds to each t
     qtns: Indices
     n_rounds: int
     converged: bool
@@ -110,7 +110,7 @@ def farmcpu(
 
 
 def effects_beside(markers: Markers, y: Floats, covariates: Floats, qtns: Indices) -> tuple[Floats, Floats]:
-    """Return each SNP's effect and its standard error, beside pseudo-QTNs that are already chosen."""
+    """Return each SNP's effect and its standard error, with the given pseudo-QTNs as covariates."""
     y, fixed, scale = _weighted_residuals(markers, y, covariates)
     tests = _scan(markers, y, fixed, qtns)
     return tests.effect * scale, tests.se * scale
@@ -131,7 +131,7 @@ def _critical(p: float, freedom: int) -> float:
 
 
 def _jointly(x: Floats, y: Floats, freedom: int) -> _Tests:
-    """Regress y on all rows of x together; `freedom` is what the fixed effects leave."""
+    """Regress y on all rows of x together. `freedom` is the degrees of freedom after the fixed effects."""
     inverse, freedom = np.linalg.inv(x @ x.T), freedom - len(x)
     effect = inverse @ (x @ y)
     residual = max(np.square(y - effect @ x).sum(), 1e-14 * len(y))
@@ -157,7 +157,7 @@ def _scan(markers: Markers, y: Floats, fixed: Floats, qtns: Indices) -> _Tests:
 def _next_qtns(
     markers: Markers, y: Floats, fixed: Floats, qtns: Indices, tests: _Tests, bins: Floats, stay_p: float
 ) -> Indices:
-    """Add the best SNPs of the best bins, then keep those that are needed beside the others."""
+    """Add the best SNPs of the best bins, then keep those that are significant in the joint model."""
     strength, freedom = tests.strength, len(y) - len(fixed)
     ranked = np.flatnonzero(strength > _critical(ENTRY_P, tests.freedom))
     ranked = ranked[np.argsort(-strength[ranked].round(4), kind="stable")]  # of equal SNPs, the first

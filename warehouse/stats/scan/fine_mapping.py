@@ -7,16 +7,16 @@ from warehouse.genetics.arrays import Floats
 from warehouse.stats.mixed import gls
 from warehouse.stats.scan.local_model import Model
 
-# Prior standard deviations of an effect per standard deviation of the SNP, in those of the trait.
+# Prior standard deviations of the standardized effect (trait SDs per SD of the SNP).
 PRIOR_SDS = np.array([0.1, 0.2, 0.4, 0.8])
 TIED = 1e-6
 
 
 def log_bayes_factors(model: Model, weights: Floats, x: Floats, nuisance: Floats | None = None) -> Floats:
-    """Return each rotated SNP's evidence against no effect; -inf where it adds nothing to the model.
+    """Return each rotated SNP's log Bayes factor, or -inf if it is collinear with the model.
 
-    The effect's prior is a mixture of normals, and the residual variance is integrated out (Servin and
-    Stephens 2007), so that a SNP which explains much of the trait is not judged by the null's variance.
+    The effect's prior is a mixture of normals. The residual variance is integrated out (Servin and Stephens
+    2007), because the null model's variance would be too large for a SNP that explains much of the trait.
     """
     sums = gls.products(gls.project(weights[None], model.fixed), model.y[None], x, nuisance)
     freedom = model.freedom - (nuisance is not None)
@@ -35,7 +35,7 @@ def posterior(log_factors: Floats) -> Floats:
 
 
 def credible_set(probabilities: Floats, coverage: float) -> NDArray[np.bool_]:
-    """Mark the fewest SNPs that reach `coverage`, and any that tie with the last of them."""
+    """Mark the smallest set of SNPs that reaches `coverage`, including any that tie with its last SNP."""
     ordered = np.sort(probabilities)[::-1]
     last = ordered[min(int(np.searchsorted(np.cumsum(ordered), coverage)), len(ordered) - 1)]
     is_in: NDArray[np.bool_] = probabilities >= last * (1 - TIED)

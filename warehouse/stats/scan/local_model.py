@@ -65,7 +65,7 @@ class Model:
 
 
 def basis_of(kinship: Floats | None, weights: Floats) -> Basis:
-    """`weights` are the inverses of the residual variances."""
+    """Return the basis for a kinship. `weights` are the inverses of the residual variances."""
     roots = np.sqrt(weights)
     if kinship is None:
         return Basis(np.zeros(len(roots)), roots)
@@ -79,7 +79,7 @@ def model_of(y: Floats, covariates: Floats, basis: Basis) -> Model:
 
 
 def fit(model: Model, terms: Floats) -> list[Estimate] | None:
-    """Fit rotated terms together, with Wald's t tests. Return None if they cannot be told apart."""
+    """Fit rotated terms together, with Wald's t tests. Return None if they are collinear."""
     full = model.given(terms)
     if full.freedom != model.freedom - len(terms) or full.freedom < MIN_FREEDOM:
         return None

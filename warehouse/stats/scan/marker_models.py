@@ -1,7 +1,7 @@
-"""The null models of a scan in the kinship's eigenvectors, with any chromosome left out.
+"""The null models of a scan, in the eigenbasis of the kinship, with any one chromosome left out.
 
-The whole kinship is diagonal there, and leaving out k SNPs subtracts a matrix of rank k. Woodbury's identity
-then needs only a factor of k by k, so one eigendecomposition serves all chromosomes and all traits.
+The whole kinship is diagonal in that basis, and leaving out k SNPs subtracts a matrix of rank k. Woodbury's
+identity then needs only a k × k factorization, so one eigendecomposition serves all chromosomes and traits.
 """
 
 from collections.abc import Callable
@@ -50,10 +50,10 @@ def leaving_out(eigenvalues: Floats, snps: Floats, y: Floats, fixed: Floats, hid
 
 
 def _whitening(eigenvalues: Floats, snps: Floats, ratio: float) -> tuple[Callable[[Matrix], Matrix], float]:
-    """Return a map under which x'H⁻¹y is a plain product, and log|H|, for H = γK + I.
+    """Return a transformation that turns x'H⁻¹y into a dot product, and log|H|, for H = γK + I.
 
-    With D = I + γ diag(eigenvalues) and B = √γ snps D^-½, H⁻¹ = D^-½ (I + B'(I - BB')⁻¹B) D^-½. The map
-    adds a coordinate for each SNP.
+    With D = I + γ diag(eigenvalues) and B = √γ snps D^-½, H⁻¹ = D^-½ (I + B'(I - BB')⁻¹B) D^-½. The
+    transformation adds a coordinate for each SNP.
     """
     roots = (1 + ratio * eigenvalues) ** -0.5
     scaled = snps * (ratio**0.5 * roots)
@@ -68,7 +68,7 @@ def _whitening(eigenvalues: Floats, snps: Floats, ratio: float) -> tuple[Callabl
 
 
 def _best_ratios(likelihood: Callable[[float], Floats], n_traits: int) -> Floats:
-    """Take likelihoods on a coarse grid, and then on the fine one around each trait's best."""
+    """Evaluate the likelihood on a coarse grid, and then on the fine grid around each trait's maximum."""
     size = len(gls.RATIOS)
     found, wanted, done = np.full((n_traits, size), -np.inf), set(range(0, size, COARSE)), set[int]()
     while wanted:

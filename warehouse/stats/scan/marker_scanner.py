@@ -1,4 +1,4 @@
-"""A scan where accessions outnumber SNPs. It holds the dosages, which take less room than the kinship."""
+"""A scan for more accessions than SNPs. It holds the dosages, which need less memory than the kinship."""
 
 import copy
 import functools
@@ -13,14 +13,14 @@ from warehouse.stats.mixed.null_model import Kinship, NullModel
 from warehouse.stats.population import pca
 from warehouse.stats.population.kinship import centre, standardize
 from warehouse.stats.scan import marker_models
-from warehouse.stats.scan.scanner import RESULT_BYTES, Scanner, Tests, WholeModels
+from warehouse.stats.scan.scanner import RESULT_BYTES, Scanner, Tests, WholeModels, joined
 
 
 class MarkerScanner(Scanner):
-    """The same model, in an orthonormal basis: the kinship's eigenvectors, then the rest of the data.
+    """Fits the model in an orthonormal basis of the kinship's eigenvectors, extended to span the data.
 
-    The kinship and the data are zero outside that basis, so the dimensions there only add degrees of freedom.
-    A coding other than the additive one does reach outside, by a length that takes one more coordinate.
+    The kinship and the data are zero outside that basis, so the other dimensions only add degrees of freedom.
+    A non-additive coding has a component outside the basis, whose length is stored in one extra coordinate.
     """
 
     z: Matrix  # (accessions, SNPs), standardized
@@ -30,7 +30,7 @@ class MarkerScanner(Scanner):
     coordinates: Floats  # of the SNPs, along the eigenvectors
     others: Floats  # the traits and fixed effects
     inside: Floats  # their coordinates along the eigenvectors
-    to_outside: Floats  # turns products with the rest of them into the further coordinates
+    to_outside: Floats  # maps products with their residuals to the remaining coordinates
 
     @property
     def side(self) -> int:
@@ -80,7 +80,7 @@ class MarkerScanner(Scanner):
         return other
 
     def fit_whole(self, y: Floats, fixed: Floats, starts: Floats | None = None) -> list[NullModel]:
-        """This changes the basis, so it can be called only once."""
+        """Fit the null models with the whole kinship. This changes the basis, so call it only once."""
         if not self.method.mixed:
             return super().fit_whole(y, fixed)
         y, fixed = self._change_basis(y, fixed)
@@ -98,7 +98,7 @@ class MarkerScanner(Scanner):
 
         parts = self.groups if self.method.loco else self.shares(np.concatenate(self.groups))
         tests = tracked(self.parallel(test, parts), "Testing SNPs", len(parts))
-        return Tests(*map(np.hstack, zip(*tests, strict=True))), genetic / (genetic + 1), lambda: [whole]
+        return joined(tests), genetic / (genetic + 1), lambda: [whole]
 
     def _change_basis(self, y: Floats, fixed: Floats) -> list[Floats]:
         """Return the coordinates of the traits and of the fixed effects."""

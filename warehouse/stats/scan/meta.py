@@ -28,8 +28,8 @@ class Combined:
 def combine(effects: Floats, errors: Floats, correlation: Floats) -> Combined:
     """Combine (SNPs, scans) effects and errors, NaN where a scan lacks a SNP. A SNP needs two scans.
 
-    The fixed effect is the generalized least-squares mean, and Q its weighted sum of squares. τ² sets Q
-    to its expectation, which without correlation is the estimator of DerSimonian and Laird (1986).
+    The fixed effect is the generalized least-squares mean, and Q its weighted sum of squares. τ² makes Q
+    equal its expectation. Without correlation, this is the estimator of DerSimonian and Laird (1986).
     """
     size = max(1, BLOCK_CELLS // correlation.size)
     blocks = [
@@ -61,10 +61,10 @@ def _combine_block(effects: Floats, errors: Floats, correlation: Floats) -> Floa
 
 
 def null_correlation(one: Floats, other: Floats) -> float:
-    """Return the correlation about zero of two scans' z, without the SNPs that stand out.
+    """Return the uncentred correlation of two scans' z-scores, without outlying SNPs.
 
-    Trimming along the ellipse of the data leaves a normal correlation as it is; a limit on each |z| would
-    shrink it.
+    Trimming at an ellipse of the data does not bias the correlation of a bivariate normal, whereas a limit on
+    each |z| would shrink it.
     """
     squares, other_squares, products = one**2, other**2, one * other
     kept = np.ones(len(one))
@@ -78,7 +78,7 @@ def null_correlation(one: Floats, other: Floats) -> float:
 
 
 def made_definite(correlation: Floats) -> Floats:
-    """Raise the smallest eigenvalues: correlations that are estimated pair by pair need not fit together."""
+    """Raise the smallest eigenvalues, since pairwise estimates may not form a positive definite matrix."""
     values, vectors = np.linalg.eigh(correlation)
     if values[0] >= MIN_EIGENVALUE:
         return correlation

@@ -1,7 +1,8 @@
-"""Finds the pairs of SNPs whose product may pass a threshold, with a few matrix products for all pairs.
+"""Finds the pairs of SNPs whose interaction may pass a threshold, with a few matrix products for all pairs.
 
-The score of a test is exact. Its information, w'Pw beside the main effects, costs n² a pair, so the screen
-takes it with the diagonal of P alone, and lowers it by a bound that is fitted to a sample of exact tests.
+The score of each test is computed exactly. Its information is w'Pw after fitting the main effects, where w is
+the product of the dosages. That costs n² per pair, so the screen approximates it with the diagonal of P. It
+then scales the approximation down to a lower bound, which is fitted to a sample of exact tests.
 """
 
 from collections.abc import Callable, Sequence
@@ -19,9 +20,9 @@ from warehouse.stats.scan.pair_tests import Model
 Dot = Callable[[Matrix, Matrix], Matrix]
 
 REFIT_OVERHEAD = 700  # operations per accession, in addition to the product with T
-SLACK = 0.9  # of the bound, below the lowest pair of the sample
+SLACK = 0.9  # factor that puts the bound below the lowest pair of the sample
 CLASS_EDGES = (0.25, 0.4, 0.6)  # quantiles of the sample
-MIN_REST = 1e-4  # of 1 - r², in float32
+MIN_REST = 1e-4  # the smallest 1 - r² that is reliable in float32
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Terms:
     squares: Matrix
     back: Matrix  # Px / sqrt(x'Px)
     x_back: Matrix  # x times `back`
-    length: Matrix  # sqrt(x'Px), under 1 for a SNP that follows kinship
+    length: Matrix  # sqrt(x'Px); under 1 if kinship explains part of the SNP
     along: Matrix  # x'Py / sqrt(x'Px)
 
     def __getitem__(self, rows: Any) -> "Terms":
@@ -46,7 +47,7 @@ class Terms:
 class Bound(NamedTuple):
     """A lower bound on log(exact / diagonal information): a regression plus each class's lowest residual.
 
-    A pair's class is that of its shorter SNP, because the regression is poorest where a SNP follows kinship.
+    A pair's class depends on its smaller `length`, as the regression is poorest where kinship explains a SNP.
     """
 
     slopes: tuple[float, ...]  # of the two log lengths, of their product, and of r²
@@ -65,7 +66,7 @@ class Screen:
     weights: Matrix  # D
     py: Matrix
     total: float  # y'Py
-    is_rough: bool = False  # three matrix products fewer, and more pairs to refit
+    is_rough: bool = False  # saves three matrix products, but more pairs are refitted
     bound: Bound | None = None
 
     def terms(self, model: Model, x: Matrix, units: Matrix) -> Terms:
@@ -76,7 +77,7 @@ class Screen:
         return Terms(x, np.square(x), back, x_back, x_back.sum(axis=1), units @ model.y)
 
     def may_pass(self, a: Terms, b: Terms, share: float) -> NDArray[np.bool_]:
-        """Return, as (a, b), whether the squared partial correlation can reach `share`."""
+        """Return an (a, b) array of whether each pair's squared partial correlation can reach `share`."""
         ab, wa, wb, rest = mains = _mains(a, b, _each_with_each)
         squares, r2, explained = self._approximate(a, b, _each_with_each, mains)
         squares *= self.bound.ratios(a.log_length, b.log_length, r2) if self.bound else 0
@@ -91,9 +92,9 @@ class Screen:
     def _approximate(
         self, a: Terms, b: Terms, dot: Dot, mains: Sequence[Matrix]
     ) -> tuple[Matrix, Matrix, Any]:
-        """Return a weighted sum of squares of the product, r², and what is then still to be taken off.
+        """Return the product's weighted sum of squares, r², and the amount to subtract after the bound.
 
-        The rough form takes the main effects off after the bound, which is loose where they explain much.
+        The rough form subtracts the main effects after the bound, so it is loose where they explain much.
         """
         squares = a.squares * self.weights
         if self.is_rough:
@@ -117,10 +118,10 @@ class Screen:
         return np.asarray(points[np.isfinite(ratio)], np.float64)
 
     def fitted(self, points: Floats, n_random: int, chi2: float) -> tuple[float, "Screen"]:
-        """Return the operations that a pair will cost, and the screen with its bound.
+        """Return the expected number of operations per pair, and the screen with its fitted bound.
 
-        The first points are of random pairs. A class's floor lies under all its points, and under those of
-        the classes of longer SNPs.
+        The first `n_random` points are random pairs. The floor of a class lies below all its points, and
+        below those of all classes with a larger `length`.
         """
         terms, (shorter, ratios, explained) = points[:, :3], points[:, 3:].T
         slopes = np.linalg.lstsq(terms - terms.mean(axis=0), ratios, rcond=1e-4)[0]
@@ -139,7 +140,11 @@ def _each_with_each(left: Matrix, right: Matrix) -> Matrix:
 
 
 def _mains(a: Terms, b: Terms, dot: Dot) -> tuple[Matrix, Matrix, Matrix, Matrix]:
-    """Under P: the SNPs' correlation, the product along the first and the rest of the second, and 1 - r²."""
+    """Return the terms of the main effects, with P as the inner product.
+
+    They are the SNPs' correlation r, the inner products of their product with the first SNP and with the
+    residual of the second, and 1 - r².
+    """
     ab, wa = dot(a.back, b.x) / np.where(b.length > 0, b.length, np.inf), dot(a.x_back, b.x)
     return ab, wa, dot(a.x, b.x_back) - ab * wa, (1 - ab**2).clip(min=MIN_REST)
 

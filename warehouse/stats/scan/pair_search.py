@@ -23,13 +23,13 @@ TILE_CELLS, MAX_TILE_SNPS = 2**22, 3072  # of the dosages along one side of a ti
 STEP = 384  # SNPs along a side of one matrix product
 SAMPLED_SNPS, SAMPLED_PAIRS = 2000, 20_000
 MIN_SAMPLE = 1000  # pairs; with fewer there is no bound, and so no screen
-CELL_BYTES, PAIR_BYTES = 60, 60  # of a tile's dosage, and of a pair that is kept
+CELL_BYTES, PAIR_BYTES = 60, 60  # bytes per dosage in a tile, and per stored pair
 ROUNDING = 0.98  # a pair this near the threshold in float32 is tested again in float64
 
 
 @dataclass(frozen=True)
 class Pairs:
-    """Each of the first `n_first` SNPs with each later one. `chrom` numbers the SNPs' chromosomes."""
+    """Pairs each of the first `n_first` SNPs with every later SNP. `chrom` numbers their chromosomes."""
 
     chrom: Indices
     n_first: int
@@ -69,7 +69,7 @@ class Search:
 
 class Tile(NamedTuple):
     snps: Indices
-    rows: slice  # of `snps`, as is the next
+    rows: slice  # `rows` and `columns` index `snps`
     columns: slice
 
 
@@ -86,7 +86,7 @@ def halves(values: Matrix) -> tuple[Flags, Flags]:
 
 
 def smallest_class(low: Flags, high: Flags, first: Indices, second: Indices) -> Indices:
-    """Return the fewest accessions in any of each pair's four combinations of halves."""
+    """Return, for each pair, the size of the smallest of its four classes of low and high dosages."""
     bits = [np.packbits(half, axis=1) for half in (low, high)]
     sizes = [np.bitwise_count(a[first] & b[second]).sum(axis=1, dtype=np.int64) for a in bits for b in bits]
     return np.asarray(np.min(sizes, axis=0))
@@ -179,7 +179,7 @@ def search_pairs(search: Search, dosages: Dosages) -> Found:
     parts, n, m = [], len(search.model.y), len(search.pairs.chrom)
     side, room = _min_tile_side(n, m), spare(peak_bytes(n, m, search.max_kept))
     workers = int(min(cores(), 1 + room / _tile_bytes(n, side)))
-    # A tile whitens its SNPs at n² each, so its side must grow with n if a pair is to cost no more than n.
+    # Whitening costs n² per SNP, so a tile's side must grow with n to keep the cost per pair at about n.
     wide = min(n // 2, max(m // 4, 128))
     if not cluster_size() and wide > side and workers * _tile_bytes(n, wide) <= room / 2:
         side = wide
@@ -199,10 +199,10 @@ def _best(parts: list[Found], max_kept: int) -> Found:
 
 
 def with_screen(search: Search, dosages: Dosages, lengths: Floats, seed: int) -> tuple[Search, Floats]:
-    """Fit the quicker screen, and return also the squared partial correlations of some random pairs.
+    """Fit the faster of the two screens. Also return the squared partial correlations of some random pairs.
 
-    The bound sees random pairs, and the kinds that the diagonal fits worst: neighbours, and SNPs that follow
-    kinship, which have low `lengths`.
+    The bound is fitted to random pairs, and to the pairs that the diagonal approximates worst: neighbours,
+    and SNPs that kinship largely explains, which have low `lengths`.
     """
     rng, pairs, m = np.random.default_rng(seed), search.pairs, len(lengths)
     named = rng.permutation(pairs.n_first)[: SAMPLED_SNPS // 2]
@@ -237,7 +237,7 @@ def with_screen(search: Search, dosages: Dosages, lengths: Floats, seed: int) ->
 def _sample_pairs(
     rng: np.random.Generator, pairs: Pairs, first: Indices, second: Indices, size: int
 ) -> Indices:
-    """Draw, as two rows, from the wanted pairs among those that the two arrays broadcast to."""
+    """Sample from the wanted pairs among those that the two arrays broadcast to. Return (2, pairs)."""
     wanted = pairs.has(first, second)
     both = np.array([np.broadcast_to(side, wanted.shape)[wanted] for side in (first, second)])
     return both[:, rng.choice(both.shape[1], min(size, both.shape[1]), replace=False)]

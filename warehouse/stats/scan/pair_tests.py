@@ -1,7 +1,7 @@
-"""Tests the product of two SNPs beside both main effects, in a mixed model whose variance ratio is known.
+"""Tests the product of two SNPs given both main effects, in a mixed model whose variance ratio is known.
 
-With H = γK + R and fixed effects X, P = H⁻¹ - H⁻¹X(X'H⁻¹X)⁻¹X'H⁻¹ is factored as T'T. After multiplying by
-T, each test is an ordinary regression without an intercept.
+With H = γK + R and fixed effects X, P = H⁻¹ - H⁻¹X(X'H⁻¹X)⁻¹X'H⁻¹ is factored as T'T. After multiplying by T,
+each test is an ordinary regression without an intercept.
 """
 
 from collections.abc import Sequence
@@ -46,24 +46,24 @@ class Model:
 
 
 class Fits(NamedTuple):
-    """NaN where the product adds nothing to the main effects and the fixed effects."""
+    """Values are NaN where the product is collinear with the main effects and the fixed effects."""
 
     effect: Matrix
-    information: Matrix  # the product's sum of squares beside the main effects
+    information: Matrix  # the product's sum of squares after fitting the main effects
     share: Matrix  # its squared partial correlation with the trait
-    residual: Matrix  # the sum of squares that the whole model leaves
+    residual: Matrix  # the residual sum of squares of the whole model
 
 
 class Checks(NamedTuple):
     """-log10 p of each pair's product in three stricter tests; NaN where it cannot be tested in them."""
 
-    adjusted: Floats  # beside the strong loci and the dominance of both SNPs
-    without_one: Floats  # the weakest that leaving out any one accession gives
-    robust: Floats  # with each accession's own residual variance
+    adjusted: Floats  # given the strong loci and the dominance of both SNPs
+    without_one: Floats  # the lowest value when any one accession is left out
+    robust: Floats  # with a separate residual variance for each accession
 
 
 def fit_null(kinship: Floats, y: Floats, fixed: Floats, variances: Floats) -> Model:
-    """Estimate γ by REML. `variances` are the residuals' relative ones; `fixed` is (effects, accessions)."""
+    """Estimate γ by REML. `variances` are relative residual variances; `fixed` is (effects, accessions)."""
     roots = variances**-0.5
     weighted = Kinship([kinship * roots * roots[:, None]], 1)
     null = null_model.by_eigenvectors(weighted, y[None] * roots, fixed * roots, np.float64)
@@ -83,7 +83,7 @@ def unit_rows(rows: Matrix, min_squares: Any = 0) -> Matrix:
 
 
 def products_beside_main_effects(first: Matrix, second: Matrix) -> Matrix:
-    """Return what the two dosages of each pair leave of their product. The dosages are overwritten."""
+    """Return the residual of each pair's product from its two dosages. The dosages are overwritten."""
     centre(first)
     centre(second)
     product, first = first * second, unit_rows(first)
@@ -95,7 +95,7 @@ def products_beside_main_effects(first: Matrix, second: Matrix) -> Matrix:
 
 
 def fit_pairs(model: Model, x: Matrix, units: Matrix, first: Indices, second: Indices) -> Fits:
-    """`x` has centred dosages, and `units` the same whitened and of length 1; the pairs are their rows."""
+    """Test pairs of rows of the centred dosages `x`. `units` is `x` whitened and scaled to length 1."""
     sums = np.empty((6, len(first)), x.dtype)
     for start in range(0, len(first), BATCH):
         batch = slice(start, start + BATCH)
@@ -117,7 +117,7 @@ def fit_pairs(model: Model, x: Matrix, units: Matrix, first: Indices, second: In
 
 
 def neg_log10_p(share: Floats, freedom: Any) -> Floats:
-    """Return the t-test of a squared partial correlation. `freedom` is one number, or one for each."""
+    """Return -log10 p of the t-test of squared partial correlations. `freedom` is a number or an array."""
     share, freedom = np.broadcast_arrays(share.clip(max=1 - 1e-12), freedom)
     scores = np.full(len(share), np.nan)
     for df in np.unique(freedom[freedom > 0]).tolist():
@@ -140,7 +140,7 @@ def single_scores(model: Model, white: Matrix) -> Floats:
 
 
 def select_loci(model: Model, x: Floats, p: float, max_loci: int) -> tuple[list[int], Floats]:
-    """Choose SNPs forwards while one passes `p`. Return also a whitened basis of them and their squares."""
+    """Return the SNPs of forward selection at level `p`, and a whitened basis of them and their squares."""
     rest, y, chosen = unit_rows(model.whiten_centred(x)), model.y, list[int]()
     basis = np.empty((0, len(y)))
     while len(chosen) < max_loci:
@@ -156,7 +156,7 @@ def select_loci(model: Model, x: Floats, p: float, max_loci: int) -> tuple[list[
 
 
 def check_pairs(model: Model, loci: Floats, x: Matrix, first: Indices, second: Indices) -> Checks:
-    """`loci` is the basis that `select_loci` gives."""
+    """Run the three stricter tests on each pair. `loci` is the basis that `select_loci` returns."""
     terms = [unit_rows(model.whiten_centred(term)) for term in (x, x**2)]
     back = triangular.times(terms[0], model.root)
     apart = [term - term @ loci.T @ loci for term in terms]
@@ -175,7 +175,7 @@ def check_pairs(model: Model, loci: Floats, x: Matrix, first: Indices, second: I
 
 
 def _beside(others: Sequence[Floats], w: Floats, y: Floats, freedom: int) -> Floats:
-    """Test each row of `w` beside the same row of each of `others`."""
+    """Test each row of `w`, with the same row of each of `others` as covariates."""
     basis: list[Matrix] = []
     for term in (*others, w):
         for unit in basis:
@@ -189,10 +189,11 @@ def _beside(others: Sequence[Floats], w: Floats, y: Floats, freedom: int) -> Flo
 def _by_accession(
     model: Model, diagonal: Floats, py: Floats, w: Matrix, units: Sequence[Matrix], back: Sequence[Matrix]
 ) -> Floats:
-    """Return the last two `Checks`. `back` is `units` times T.
+    """Return the leave-one-out and the robust tests of `Checks`. `back` is `units` times T.
 
-    Leaving an accession out is fitting one more effect, for it alone. The robust test takes the excess of
-    its squared leave-one-out residual as that of its variance, which without kinship is the sandwich HC3.
+    Leaving out an accession is equivalent to fitting an effect for that accession alone. The robust test
+    estimates each accession's excess variance from its squared leave-one-out residual. Without kinship, this
+    is the HC3 sandwich estimator.
     """
     a, b = units
     ab = np.vecdot(a, b)[:, None]
@@ -205,11 +206,8 @@ def _by_accession(
     ew, ww = triangular.times(w, model.root), np.vecdot(w, w)[:, None]
     information = ww - ew**2 / ee
     information[information <= NEGLIGIBLE * ww] = np.nan
-    wy, left, floor = (
-        (w @ model.y)[:, None],
-        model.y @ model.y - ya**2 - yb**2,
-        NEGLIGIBLE * (model.y @ model.y),
-    )
+    wy, left = (w @ model.y)[:, None], model.y @ model.y - ya**2 - yb**2
+    floor = NEGLIGIBLE * (model.y @ model.y)
     shares = (wy - ew * ey / ee) ** 2 / information / np.maximum(left - ey**2 / ee, floor)
     freedom = model.freedom - 3
     variance = np.maximum(left - wy**2 / ww, floor) / freedom

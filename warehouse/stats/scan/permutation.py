@@ -19,9 +19,9 @@ from warehouse.stats.scan.association import scaled_residuals
 from warehouse.stats.scan.calibration import normal_scores
 from warehouse.stats.scan.scanner import Dosages, Method, Scanner
 
-TOLERANCE = 0.02  # of log γ, which moves a threshold far less than chance does
+TOLERANCE = 0.02  # of log γ; its effect on a threshold is far below the sampling error
 PRODUCT_CELLS = 2**22
-NEGLIGIBLE = 1e-4  # share of a SNP's sum of squares that may be rounding
+NEGLIGIBLE = 1e-4  # share of a SNP's sum of squares that may be rounding error
 
 
 class Rescan:
@@ -64,7 +64,7 @@ class Rescan:
         covariance.flat[:: len(covariance) + 1] += 1
         root = linalg.cholesky(covariance, lower=True, overwrite_a=True, check_finite=False)
         white = linalg.solve_triangular(root, np.vstack([self.y, self.fixed]).T, lower=True)
-        # Householder's basis is nearly the identity, so null traits keep the residuals' outliers and skew.
+        # The Householder basis is nearly the identity, so null traits keep the residuals' outliers and skew.
         basis = np.linalg.qr(white[:, 1:], mode="complete")[0][:, len(self.fixed) :]
         contrasts = white[:, 0] @ basis
         contrasts = (normal_scores(contrasts) if normal else contrasts).astype(np.float32)
@@ -95,7 +95,7 @@ class Rescan:
 
 
 def _directions(model: NullModel, values: Matrix, nuisance: Matrix | None = None) -> Matrix:
-    """Whiten rows, take off the fixed effects, and scale them to length 1, or 0 if nothing is left."""
+    """Whiten rows, project out the fixed effects, and scale them to length 1, or to 0 if nothing remains."""
     roots = np.sqrt(model.projection.weights[0])
     basis = (model.projection.basis[0] / roots).astype(np.float32)
     white: Matrix = model.rotate(values).astype(np.float32, copy=False) * roots.astype(np.float32)
@@ -118,25 +118,25 @@ def _best_shares(scanner: Scanner, model: NullModel, traits: Matrix, rows: Indic
         x, step = _directions(model, x, additive), max(1, PRODUCT_CELLS // len(traits))
         for start in range(0, len(x), step):
             shares = np.square(x[start : start + step] @ y)
-            if additive is not None and not method.mixed:  # regression takes it off the residual too
+            if additive is not None and not method.mixed:  # regression also removes it from the residual
                 shares /= (1 - np.square(additive[start : start + step] @ y)).clip(min=1e-7)
             best = np.maximum(best, shares.max(axis=0))
     return best
 
 
 def family_wise_p(neg_log10_p: Floats, maxima: Floats) -> Floats:
-    """Return (1 + permutations whose best test is as strong) / (1 + permutations). NaN is no test."""
+    """Return (1 + permutations whose best test is at least as strong) / (1 + permutations). NaN stays NaN."""
     as_strong = len(maxima) - np.searchsorted(np.sort(maxima), neg_log10_p)
     return np.where(np.isnan(neg_log10_p), np.nan, (1 + as_strong) / (1 + len(maxima)))
 
 
 def threshold_rank(permutations: int, alpha: float) -> int:
-    """A test stronger than the maximum of this rank has a family-wise p of at most alpha; 0 if none can."""
+    """Return the rank of the null maximum that a significant test must exceed, or 0 if there is none."""
     return math.floor(alpha * (permutations + 1) + 1e-9)
 
 
 def threshold(maxima: Floats, alpha: float) -> tuple[float, float, float]:
-    """Return the threshold and its 95% interval, from order statistics. A bound past the sample is NaN."""
+    """Return the threshold and its 95% interval, from order statistics. A bound outside the sample is NaN."""
     from scipy.special import bdtr
 
     n = len(maxima)

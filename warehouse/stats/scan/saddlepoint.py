@@ -9,7 +9,7 @@ import numpy as np
 from warehouse.genetics.arrays import Floats, Matrix
 from warehouse.stats.general import p_values
 
-# Dosages and trait values are rounded, so that accessions can be counted and need not be listed.
+# Dosages and trait values are rounded into classes, so that the sums run over classes, not accessions.
 DOSAGE_STEPS, TRAIT_STEPS = 20, 12
 NEARLY_ALL = 0.999  # of the greatest possible score, at which itself there is no saddlepoint
 BISECTIONS = 26
@@ -32,7 +32,7 @@ def neg_log10_p(z: Floats, x: Matrix, y: Floats) -> Floats:
 
 
 def _tally(rows: Matrix, n_steps: int) -> tuple[Floats, Floats]:
-    """Cut each row's range into classes. Return their centred means and their sizes, the largest first."""
+    """Divide each row's range into classes. Return their centred means and their sizes, the largest first."""
     steps = np.rint((rows - rows.min(axis=1, keepdims=True)) * (n_steps / np.ptp(rows, axis=1)[:, None]))
     cells = (steps.astype(np.int64) + (n_steps + 1) * np.arange(len(rows))[:, None]).ravel()
     centred = (rows - rows.mean(axis=1, keepdims=True)).ravel()

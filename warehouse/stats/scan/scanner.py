@@ -2,6 +2,7 @@
 
 import copy
 import functools
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple, TypeVar
@@ -21,7 +22,7 @@ from warehouse.stats.population.kinship import KinshipSum, centre, standardize
 from warehouse.stats.scan import saddlepoint
 
 Coding = Literal["additive", "dominance", "heterozygote", "dominant", "recessive"]
-# Gives new (SNPs, accessions) dosages of the type asked for, NaN where missing, and each SNP's ploidy.
+# Returns new (SNPs, accessions) dosages of the given dtype, NaN where missing, and each SNP's ploidy.
 Dosages = Callable[[Indices, Any], tuple[Matrix, NDArray[np.uint8]]]
 WholeModels = Callable[[], list[NullModel]]
 T = TypeVar("T")
@@ -33,7 +34,7 @@ MAX_KEPT_SIDE = 2000  # a larger model of the whole kinship is fitted again afte
 WORKER_BYTES = 1e9
 RESULT_BYTES = 150  # of a SNP's test, until it is stored
 FIRST_TOLERANCE, MIN_TOLERANCE = 8e-3, 2e-5  # of log γ
-NORMAL_UP_TO = 2.0  # |z| within which a skewed trait's statistic is as good as normal
+NORMAL_UP_TO = 2.0  # |z| within which a skewed trait's statistic is close to normal
 ALLOWED_ERROR = 0.005  # in -log10 p, which moves by less than half its value per unit of log γ
 
 
@@ -115,7 +116,7 @@ class Scanner:
         return np.array_split(rows, -(-len(rows) * width // BLOCK_CELLS))
 
     def parallel(self, function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
-        """Run items on threads, as many as memory allows, and give BLAS the cores that are left."""
+        """Run items on as many threads as memory allows, and give the remaining cores to BLAS."""
         each = np.dtype(self.dtype).itemsize * 4 * self.side**2 + 8 * BLOCK_CELLS
         room = min(WORKER_BYTES, each + spare(self.peak_bytes) / 2)
         workers = max(1, min(cores(), len(items), int(room // each)))
@@ -178,9 +179,7 @@ class Scanner:
         """Return a scanner with a copy of the summed kinships, which weights and LOCO overwrite."""
         other = copy.copy(self)
         other.kinship = replace(self.kinship, strips=[strip.copy() for strip in self.kinship.strips])
-        other.group_sums = {
-            index: [strip.copy() for strip in strips] for index, strips in self.group_sums.items()
-        }
+        other.group_sums = {i: [strip.copy() for strip in strips] for i, strips in self.group_sums.items()}
         return other
 
     @property
@@ -192,9 +191,7 @@ class Scanner:
         """Divide each accession's data and kinship by its residual SD, which equalizes the variances."""
         roots: Matrix = np.asarray(variances**-0.5, self.dtype)
         self.roots = roots
-        for strip in (
-            strip for strips in (self.kinship.strips, *self.group_sums.values()) for strip in strips
-        ):
+        for strip in itertools.chain(self.kinship.strips, *self.group_sums.values()):
             stop = strip.shape[1]
             strip *= roots[stop - len(strip) : stop, None] * roots[:stop]
         y, fixed = y * roots, np.linalg.qr((fixed * roots).T)[0].T
@@ -212,7 +209,7 @@ class Scanner:
         return x
 
     def allow_for_skew(self, neg_log10_p: Floats, z: Floats, y: Floats, rows: Indices | None = None) -> None:
-        """Raise, in place, the p-values that the saddlepoint shows to be too small for a trait like `y`.
+        """Increase, in place, the p-values that the saddlepoint approximation for `y` shows to be too small.
 
         The p-values and scores are those of `rows`, or by default of all SNPs.
         """
@@ -222,7 +219,7 @@ class Scanner:
             neg_log10_p[part] = np.fmin(neg_log10_p[part], saddlepoint.neg_log10_p(z[part], x, y))
 
     def shares(self, rows: Indices) -> list[Indices]:
-        """Split SNPs among threads, in a way that does not depend on their number."""
+        """Split SNPs into parts for threads, independently of the number of threads."""
         return np.array_split(rows, max(len(self.blocks(rows)), min(12, -(-len(rows) // 2000))))
 
     def fit(
@@ -242,7 +239,7 @@ class Scanner:
         return self.fit(self.kinship, y, fixed, starts, tolerance)
 
     def run(self, y: Floats, fixed: Floats) -> tuple[Tests, Floats, WholeModels]:
-        """Return the tests, each trait's marker heritability, and a way to get the models of `fit_whole`."""
+        """Return the tests, each trait's marker heritability, and a function that gives the whole models."""
         whole = self.fit_whole(y, fixed)
         starts = np.concatenate([model.ratios for model in whole])
         genetic = starts * self.mean_diagonal if self.method.mixed else np.full(len(y), np.nan)
@@ -250,16 +247,16 @@ class Scanner:
         if not (self.method.mixed and self.method.loco):
             parts = self.shares(np.concatenate(self.groups))
             tests = self.parallel(lambda rows: self.test(whole, rows), parts)
-            return _joined(tracked(tests, "Testing SNPs", len(parts))), marker_h2, lambda: whole
+            return joined(tracked(tests, "Testing SNPs", len(parts))), marker_h2, lambda: whole
         if self.side > MAX_KEPT_SIDE:
             whole.clear()  # frees their factors
         tests = self.leaving_out(lambda kinship, rows: self.fit_and_test(kinship, y, fixed, starts, rows))
-        return _joined(tests), marker_h2, functools.cache(lambda: whole or self.fit_whole(y, fixed, starts))
+        return joined(tests), marker_h2, functools.cache(lambda: whole or self.fit_whole(y, fixed, starts))
 
     def fit_and_test(
         self, kinship: Kinship, y: Floats, fixed: Floats, starts: Floats, rows: Indices
     ) -> Tests:
-        """The stronger a hit, the closer γ must be to its optimum, so the strong ones are tested again."""
+        """Strong hits are more sensitive to γ, so they are tested again with a more precise estimate."""
         models = self.fit(kinship, y, fixed, starts, FIRST_TOLERANCE)
         tests = self.test(models, rows)
         strength = np.square(np.nan_to_num(tests.effect / tests.se)).max(axis=0) / (2 * np.log(10))
@@ -274,7 +271,7 @@ class Scanner:
         return tests
 
     def test(self, models: list[NullModel], rows: Indices) -> Tests:
-        return _joined(self.test_block(models, block) for block in self.blocks(rows))
+        return joined(self.test_block(models, block) for block in self.blocks(rows))
 
     def terms(self, rows: Indices) -> tuple[Matrix, Matrix | None, Floats]:
         """Return the weighted term to test, any term fitted with it, and its unweighted variance."""
@@ -302,12 +299,12 @@ class Scanner:
         return Tests(effect, se, snp_variance)
 
 
-def _joined(parts: Iterator[Tests]) -> Tests:
+def joined(parts: Iterator[Tests]) -> Tests:
     return Tests(*(np.hstack(column) for column in zip(*parts, strict=True)))
 
 
 def _residual(sums: gls.Products) -> Floats:
-    """Return y'Py with the SNP in the model, kept above rounding where the SNP explains everything."""
+    """Return y'Py with the SNP in the model. It is kept positive even if the SNP explains everything."""
     return np.maximum(sums.yy - sums.xy**2 / sums.xx, 1e-14 * np.abs(sums.yy) + 1e-300)
 
 
@@ -325,7 +322,7 @@ def _wald(model: NullModel, mixed: bool, x: Matrix, nuisance: Matrix | None) -> 
 def _refitted(
     model: NullModel, grid: gls.Projection, x: Matrix, nuisance: Matrix | None
 ) -> list[tuple[Floats, Floats]]:
-    """Maximize each SNP's own restricted likelihood, as GEMMA's `-lmm 1` does."""
+    """Maximize the restricted likelihood separately for each SNP, as GEMMA's `-lmm 1` does."""
     freedom = model.freedom - 1 - (nuisance is not None)
     pairs = []
     for y in model.y:

@@ -1,9 +1,9 @@
-"""Chooses the lead SNPs of a scan one at a time, so that each holds given the stronger ones.
+"""Chooses the lead SNPs of a scan one at a time, so that each is significant given the stronger ones.
 
-A LOCO scan credits a SNP with the polygenes of its whole chromosome, which in a few large families puts
-most SNPs past any threshold. So a lead must also hold in a model with the kinship of all SNPs. That model
-loses some power, as the kinship takes up part of the SNP's own effect, so its limit is more lenient,
-unless the scan is so inflated that its own test says little.
+In a LOCO scan, a SNP absorbs the polygenic effects of its whole chromosome. In a few large families, most
+SNPs then pass any threshold. A lead must therefore also be significant in a model with the kinship of all
+SNPs. That model has less power, because the kinship absorbs part of the SNP's effect. Its threshold is
+therefore more lenient, unless the scan is too inflated to be informative.
 """
 
 from collections.abc import Callable, Sequence
@@ -17,7 +17,7 @@ from warehouse.genetics.arrays import Floats
 from warehouse.stats.general import p_values
 
 MAX_CONDITIONAL_P = 1e-4  # of a significant lead, if λ is 1
-MIN_LENIENCY = 5  # times Bonferroni's threshold, which replaces that limit in a scan of few SNPs
+MIN_LENIENCY = 5  # with few SNPs, the limit is this multiple of Bonferroni's threshold
 MAX_SUGGESTIVE_CONDITIONAL_P = 1e-3  # unless the suggestive threshold is more lenient
 MAX_LEADS = 200
 MAX_SECOND_SIGNAL_R2 = 0.5  # a SNP in stronger LD with a lead is taken to tag the same cause
@@ -26,7 +26,7 @@ R2_ROUNDING = 1e-5
 
 @dataclass(frozen=True)
 class Thresholds:
-    """The largest p-value that passes each; 0 if none does."""
+    """The largest p-value that passes each threshold, or 0 if no p-value passes."""
 
     bonferroni: float
     fdr: float
@@ -54,16 +54,16 @@ def choose_leads(
     thresholds: Thresholds,
     clump_r2: float,
 ) -> list[Lead]:
-    """Return the significant leads, then the suggestive ones, each from the strongest down.
+    """Return the significant leads and then the suggestive ones, each with the strongest first.
 
-    `neg_log10_p` has the scan's tests of its hits, and `r2_with` returns the r² of all hits with one of
-    them, or NaN for those that are too far away.
-    `candidates` numbers the hits that may lead. `tests_given` returns the conditional -log10 p of each
-    candidate, given the candidates at some places of that list.
+    `neg_log10_p` has the scan's tests of its hits. `r2_with` returns the r² of all hits with one of them, or
+    NaN for those that are too far away. `candidates` has the indices of the hits that may be leads.
+    `tests_given` takes indices into `candidates`, and returns the conditional -log10 p of each candidate
+    given those SNPs.
 
-    The scan's test of a later lead is weakened by the share of its conditional test that the earlier leads
-    take away. It must pass the scan's threshold after that. A hit in the clump of an earlier lead can lead a
-    second signal there, but only if its conditional test also passes Bonferroni's threshold.
+    For each later lead, the scan's statistic is reduced by the fraction of the conditional statistic that the
+    earlier leads explain. It must still pass the scan's threshold. A hit in the clump of an earlier lead can
+    be the lead of a second signal, but only if its conditional test also passes Bonferroni's threshold.
     """
     in_scan, conditional = neg_log10_p[candidates], np.nan_to_num(tests_given([]))
     alone, is_free = p_values.normal_deviates(conditional), np.ones(len(neg_log10_p), bool)
@@ -82,7 +82,7 @@ def choose_leads(
         level = next((name for name, passes in levels.items() if passes.any()), None)
         if level is None:
             break
-        # Rounding makes the first of SNPs in complete LD lead on every machine.
+        # Rounding ensures that, among SNPs in complete LD, the first is chosen on every machine.
         place = int(np.argmax(np.where(levels[level], left.round(5), -1)))
         hit = int(candidates[place])
         r2 = r2_with(hit) * (1 + R2_ROUNDING)

@@ -1,7 +1,7 @@
 """Turns the error variances of phenotypes into the residual variances of a weighted scan.
 
-A residual is a phenotype's error plus the genetic value that the kinship misses. Only the first differs
-in size between accessions, so the variance is σ²e (θ + (1 - θ) d / mean(d)) for error variances d.
+A residual is a phenotype's error plus the genetic value that the kinship misses. Only the error's variance
+differs between accessions, so the residual variance is σ²e (θ + (1 - θ) d / mean(d)) for error variances d.
 """
 
 from itertools import combinations
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from warehouse.genetics.arrays import Floats, Matrix
 from warehouse.stats.linalg import triangular
 
-# θ = 1 is the unweighted model. The lowest keeps a check with a thousand plots from outweighing the rest.
+# θ = 1 is the unweighted model. The lowest θ stops a check with a thousand plots from dominating the fit.
 EQUAL_SHARES = (1.0, 0.75, 0.5, 0.35, 0.2, 0.1, 0.05)
 MAX_ACCESSIONS = 1500  # enough to choose among these
 MIN_GAIN = 1.02  # in the precision of a mean; a smaller gain is not worth a separate decomposition
@@ -27,7 +27,7 @@ def residual_variances(errors: Floats, share: float) -> Floats:
 
 
 def sample_of(errors: Floats) -> NDArray[np.int64]:
-    """Return the accessions that θ is chosen on."""
+    """Return the accessions on which θ is estimated."""
     ranks = np.linspace(0, len(errors) - 1, min(len(errors), MAX_ACCESSIONS)).round().astype(np.int64)
     return np.sort(np.argsort(errors, kind="stable")[ranks])
 
@@ -40,7 +40,7 @@ def are_unequal(errors: Floats, share: float = EQUAL_SHARES[-1]) -> bool:
 def equal_share(kinship: Matrix | None, y: Floats, fixed: Floats, errors: Floats) -> float:
     """Return the θ of `EQUAL_SHARES` that is nearest to its REML estimate.
 
-    `kinship` is the lower triangle of that of all accessions, or of `sample_of` them.
+    `kinship` is the lower triangle of the kinship, either of all accessions or of those from `sample_of`.
     """
     if not are_unequal(errors):
         return 1.0
@@ -56,7 +56,7 @@ def equal_share(kinship: Matrix | None, y: Floats, fixed: Floats, errors: Floats
 
 
 def _reml(kinship: Matrix | None, diagonals: Floats, y: Floats, fixed: Floats) -> Floats:
-    """Return the variances of two diagonal components beside the kinship, by average-information steps."""
+    """Estimate the variances of two diagonal components and the kinship by average-information REML."""
     if kinship is not None:
         kinship = (np.tril(kinship) + np.tril(kinship, -1).T) / kinship.diagonal().mean()
     size = 2 if kinship is None else 3
@@ -79,7 +79,7 @@ def _reml(kinship: Matrix | None, diagonals: Floats, y: Floats, fixed: Floats) -
 def _derivatives(
     kinship: Matrix | None, diagonals: Floats, variances: Floats, y: Floats, fixed: Floats
 ) -> tuple[float, Floats, Floats]:
-    """Return twice the restricted log-likelihood, its slope and its average information."""
+    """Return twice the restricted log-likelihood, its gradient and its average information."""
     residual = variances[:2] @ diagonals
     if kinship is None:
         whitener = np.diag(residual**-0.5)
@@ -106,7 +106,7 @@ def _derivatives(
 
 
 def _bounded_step(variances: Floats, slope: Floats, information: Floats) -> tuple[Floats, float]:
-    """Return the best Newton step that leaves no variance negative, and the gain that it promises."""
+    """Return the best Newton step that keeps all variances non-negative, and its predicted gain."""
     floors = np.array([0, 0, MIN_RESIDUAL])[: len(variances)] - variances
     best, highest = np.zeros(len(variances)), 0.0
     for size in range(1, len(variances) + 1):

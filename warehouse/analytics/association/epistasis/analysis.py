@@ -30,7 +30,7 @@ from warehouse.stats.scan.pair_search import Found, Pairs, Search, peak_bytes, s
 
 # An exact test costs accessions², and a screened one up to 18 × accessions, in floating-point operations.
 SCREENED_FROM = 1e11  # pairs × accessions²
-MAX_EXACT, MAX_SCREENED = 5e14, 5e13  # pairs × accessions², and pairs × accessions: hours of one core
+MAX_EXACT, MAX_SCREENED = 5e14, 5e13  # pairs × accessions², and pairs × accessions; some CPU hours
 MAX_RANKED = 5_000_000  # pairs whose p-values are all held, for an exact FDR
 OVERFLOW = 10  # times --keep
 INFLATED = 1.15  # λ
@@ -51,7 +51,7 @@ class Options(CalibratedOptions):
     ] = 5
     alpha: Annotated[float, "Level of the Bonferroni and FDR thresholds.", Between(1e-12, 1)] = 0.05
     keep: Annotated[
-        int, "Store the pairs with p up to this number over the number of pairs.", Between(1, 100_000)
+        int, "Store the pairs with p up to this number divided by the number of pairs.", Between(1, 100_000)
     ] = 2000
     screen: Annotated[bool, "Screen a large search, and fit only the pairs that may be stored."] = True
     seed: Annotated[int, "Seed of the sample of pairs that sets the screen and λ.", Between(0)] = 1
@@ -64,7 +64,7 @@ def gather(options: Options, trait: str, read: Reader) -> Inputs:
 
 
 def _choose_pairs(options: Options, panel: Panel) -> tuple[Indices, Pairs]:
-    """Return the panel's rows in the order of the search: named variants, then the others by place."""
+    """Return the panel's rows in search order: the named variants first, then the others by position."""
     named = sorted({null_model.row_of(panel, variant) for variant in options.variant})
     snps = panel.snps.with_row_index().with_columns(number=pl.col("chrom").rank("dense").cast(pl.Int64))
     others = snps.filter(~pl.col("index").is_in(named) & pl.lit(options.pairs != "named"))
@@ -98,7 +98,7 @@ def _fdr(scores: Floats, n_tested: int) -> Floats:
 def _allowing_for_skew(
     found: Found, scores: Floats, freedom: int, dosages: Callable[[Indices], Floats], null: null_model.Null
 ) -> tuple[Found, Floats]:
-    """Keep the pairs that have `scores`, and rank them by the weaker of that and their saddlepoint test."""
+    """Keep the pairs that have `scores`, ranked by the weaker of that score and the saddlepoint test."""
     scores = scores.copy()
     far = np.flatnonzero(scores > 1.5)
     for part in np.array_split(far, 1 + len(far) * max(len(null.y), 1000) // 2**20) if len(far) else []:

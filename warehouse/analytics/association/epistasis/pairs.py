@@ -1,4 +1,4 @@
-"""Describes the pairs that `epistasis` stores: their effects, what casts doubt on them, and their means."""
+"""Describes the pairs that `epistasis` stores: their effects, cautions and genotype means."""
 
 import numpy as np
 import polars as pl
@@ -21,7 +21,7 @@ CLUMPED_PAIRS, MAX_LEADS, LEADS_WITH_MEANS = 2000, 100, 20
 
 
 def single_tests(panel: Panel, model: Model) -> tuple[Floats, Floats]:
-    """Return each SNP's own -log10 p, and x'Px / x'x, which is low where it follows kinship."""
+    """Return the -log10 p of each SNP alone, and x'Px / x'x, which is low if kinship explains the SNP."""
     parts = []
     for rows in blocks(panel, np.arange(len(panel.snps))):
         x = centred(panel, rows)
@@ -76,7 +76,7 @@ def pair_rows(
 ) -> pl.DataFrame:
     """Build `epistasis_pairs`. `ends` is (2, pairs) of panel rows, and `tests` has each pair, best first.
 
-    `model` is that of the tested values. Effects are those of `in_units`, times `scale`.
+    `model` is fitted to the tested values. Effects come from `in_units`, and are multiplied by `scale`.
     """
     loci = _strong_loci(panel, model, singles, notes)
     order = np.lexsort(ends // max(1, BLOCK_CELLS // 4 // len(model.y)))  # so that a part has few SNPs

@@ -1,4 +1,4 @@
-"""Pairs of SNPs across the genome, their p-values against chance, and the trait by two-locus genotype."""
+"""Plots of SNP pairs across the genome, their QQ plot, and the trait by two-locus genotype."""
 
 from collections.abc import Iterator
 from typing import Any

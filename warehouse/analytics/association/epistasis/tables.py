@@ -26,7 +26,7 @@ class Pair(OfPair):
     pos_2: Annotated[int, "Its position; null if it has none."]
     effect_allele_1: Annotated[str, "The allele that the first SNP's dosage counts: always ALT."]
     effect_allele_2: Annotated[str, "The allele that the second SNP's dosage counts: always ALT."]
-    effect: Annotated[float, "Trait units by which a copy of one effect allele changes the other's effect."]
+    effect: Annotated[float, "Change in one allele's effect per copy of the other allele, in trait units."]
     se: Annotated[float, "Standard error of the effect."]
     p_value: Annotated[float, "t-test of the product, not adjusted for multiple testing; 0 if it underflows."]
     neg_log10_p: Annotated[float, "-log10 of the p-value, exact also where the p-value underflows."]
@@ -38,12 +38,12 @@ class Pair(OfPair):
     neg_log10_p_1: Annotated[float, "-log10 p of the first SNP alone; null if the covariates explain it."]
     neg_log10_p_2: Annotated[float, "-log10 p of the second SNP alone; null if the covariates explain it."]
     r2: Annotated[float, "Squared correlation of the two dosages, with missing calls at the mean."]
-    smallest_class: Annotated[int, "Fewest accessions in a combination of the SNPs' low and high dosages."]
+    smallest_class: Annotated[int, "Size of the smallest of the four classes of low and high dosages."]
     adjusted_neg_log10_p: Annotated[
-        float, "-log10 p beside the strongest single loci and both SNPs' dominance; null if they explain it."
+        float, "-log10 p given the strongest single loci and both SNPs' dominance; null if collinear."
     ]
     leave_one_neg_log10_p: Annotated[
-        float, "The lowest -log10 p that leaving out one accession gives; null if no test is then left."
+        float, "The lowest -log10 p when one accession is left out; null if no test is then possible."
     ]
     robust_neg_log10_p: Annotated[float, "-log10 p with a sandwich standard error, if that is larger."]
 
@@ -64,16 +64,16 @@ class EpistasisSummary(OfModel):
     """One row per result of `epistasis`: what was searched, and its thresholds."""
 
     n_pairs: Annotated[int, "Number of pairs chosen."]
-    n_tested: Annotated[int, "Those with enough accessions in each class; the thresholds count these."]
+    n_tested: Annotated[int, "Pairs with enough accessions in each class; used for the thresholds."]
     n_refitted: Annotated[int, "Pairs that passed the screen and were fitted exactly; null without a screen."]
     n_stored: Annotated[int, "Number of rows in epistasis_pairs."]
-    complete_to_p: Annotated[float, "The pairs with a p-value under this are stored."]
+    complete_to_p: Annotated[float, "All pairs with a p-value under this are stored."]
     bonferroni_p: Annotated[float, "alpha / n_tested."]
-    n_bonferroni: Annotated[int, "Pairs known to pass it."]
-    n_fdr: Annotated[int, "Pairs known to have an FDR of at most alpha."]
+    n_bonferroni: Annotated[int, "Number of pairs known to pass bonferroni_p."]
+    n_fdr: Annotated[int, "Number of pairs known to have an FDR of at most alpha."]
     fdr_is_exact: Annotated[bool, "Whether the p-values of all tested pairs entered the FDR."]
-    lambda_gc: Annotated[float, "Inflation of all pairs' tests, or of a random sample; null for under 100."]
-    weighted: Annotated[bool, "Whether accessions had unequal weights, by the precision of their values."]
+    lambda_gc: Annotated[float, "Genomic inflation of all pairs or a random sample; null under 100 pairs."]
+    weighted: Annotated[bool, "Whether accessions were weighted by the precision of their values."]
     calibration: Annotated[str, "As in `gwas_summary`."]
 
 

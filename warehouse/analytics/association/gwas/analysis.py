@@ -25,7 +25,7 @@ from warehouse.stats.scan.weights import residual_variances
 
 MAX_LEFT_OUT = 0.8  # share of the SNPs; the rest must still describe kinship
 MAX_KINSHIP_ACCESSIONS = 20_000
-MANY_SCANS = 10  # about as many as one scan has chromosomes
+MANY_SCANS = 10  # roughly the number of chromosomes in one scan
 
 
 def compute(options: Options, inputs: Mapping[str, Inputs]) -> Outcomes:

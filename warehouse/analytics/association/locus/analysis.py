@@ -1,4 +1,4 @@
-"""Looks closely at a scan's hits: the interval in LD, effects, credible sets, and who carries the alleles."""
+"""Describes a scan's hits: their LD intervals, effects, credible sets and the carriers of their alleles."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -47,7 +47,9 @@ class Options(MapOptions, FollowOptions):
         float, "Kilobases on each side of the lead in which LD and causes are sought.", Between(0, 1e7)
     ] = 10_000.0
     flank_kb: Annotated[float, "Kilobases that the regional plot adds on each side.", Between(0, 1e7)] = 500.0
-    coverage: Annotated[float, "Probability that a credible set holds.", Between(0.5, 0.9999)] = 0.95
+    coverage: Annotated[
+        float, "Probability that a credible set has the causal SNP.", Between(0.5, 0.9999)
+    ] = 0.95
 
 
 @dataclass(frozen=True)
@@ -208,7 +210,7 @@ def _with_credible_set(
     signals: pl.DataFrame,
     reasons: list[str],
 ) -> tuple[pl.DataFrame, bool]:
-    """Add `pip` and `is_credible`, and tell whether a second signal is left among the lead's SNPs."""
+    """Add `pip` and `is_credible`, and return whether a second signal remains among the lead's SNPs."""
     linked = snps.filter(pl.col("r2") >= MIN_R2)
     found = model.fine_map(fitted, lead, linked, signals, scan.summary["bonferroni_p"])
     if found is None:

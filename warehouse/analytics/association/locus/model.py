@@ -21,7 +21,7 @@ from warehouse.stats.scan import fine_mapping
 from warehouse.stats.scan.local_model import Basis, Estimate, Model, basis_of, fit, model_of
 from warehouse.stats.scan.scanner import Coding, code
 
-MIN_CLASS_SIZE = 3  # accessions with a genotype, for its mean to count
+MIN_CLASS_SIZE = 3  # accessions needed to estimate a genotype's mean
 MIN_R2 = 0.1  # with a lead, for a SNP to share its signal
 SIGNIFICANT = 0.05
 COLLINEAR = "constant, or collinear with the covariates"
@@ -102,7 +102,7 @@ def effect(fitted: Fitted, lead: pl.DataFrame) -> Estimate | None:
 
 
 def gene_action(fitted: Fitted, lead: pl.DataFrame, reasons: list[str]) -> dict[str, float]:
-    """Return the additive and dominance effects, as far as the called genotypes allow."""
+    """Return the additive and dominance effects, where the called genotypes allow estimating them."""
     calls = fitted.genotypes.calls(lead["variant_id"].to_numpy())
     is_called = calls.dosage != MISSING
     if (is_called & (calls.call_ploidy != 2)).any():
@@ -177,7 +177,7 @@ def joint_effects(fitted: Fitted, leads: pl.DataFrame) -> list[dict[str, Any]]:
 
 
 def _are_crossed(fitted: Fitted, pair: pl.DataFrame) -> bool:
-    """Whether the called genotype classes are large enough to separate an interaction from a sum."""
+    """Return whether the genotype classes are large enough to separate interaction from additive effects."""
     dosage = fitted.genotypes.calls(pair["variant_id"].to_numpy()).dosage
     classes, sizes = np.unique(dosage[:, (dosage != MISSING).all(axis=0)], axis=1, return_counts=True)
     a, b = classes[:, sizes >= MIN_CLASS_SIZE].astype(np.float64)

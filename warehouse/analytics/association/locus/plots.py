@@ -78,7 +78,7 @@ def regional(run: Run, locus: Row, snps: pl.DataFrame, genes: pl.DataFrame) -> F
 
 
 def _gene_track(axes: Axes, genes: pl.DataFrame, lead: int) -> None:
-    """Draw every gene, and name those nearest the lead for as long as their names have room."""
+    """Draw every gene. Label those nearest to the lead, as long as there is room."""
     spans = genes.select(start=pl.col("start_pos") / 1e6, end=pl.col("end_pos") / 1e6)
     axes.barh(0, spans["end"] - spans["start"], 0.5, spans["start"], color=style.BLUE, ec=style.BLUE, lw=0.3)
     left, right = axes.get_xlim()

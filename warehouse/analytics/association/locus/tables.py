@@ -20,7 +20,7 @@ class Locus(OfVariant):
     alt: Annotated[str, "The lead's ALT allele."]
     neg_log10_p: Annotated[float, "The lead's -log10 p in the scan; null if the scan did not test it."]
     threshold: Annotated[str, "As in `gwas_leads`; null if the variant is not a lead of the scan."]
-    better: Annotated[str, "higher or lower, from --better or `traits`; null if neither says."]
+    better: Annotated[str, "higher or lower, from --better or `traits`; null if neither gives it."]
     favourable_allele: Annotated[str, "The allele that improves the trait; null if not known."]
     favourable_frequency: Annotated[float, "Its frequency among the accessions of the scan."]
     effect: Annotated[float, "Trait units per copy of ALT, with kinship and the scan's covariates fitted."]
@@ -29,11 +29,11 @@ class Locus(OfVariant):
     additive_se: Annotated[float, "Standard error of additive."]
     dominance: Annotated[float, "The heterozygote minus the midpoint of the homozygotes."]
     dominance_se: Annotated[float, "Standard error of dominance."]
-    dominance_p: Annotated[float, "Wald test of dominance."]
+    dominance_p: Annotated[float, "P-value of dominance, by a Wald test."]
     n_credible: Annotated[int, "Number of SNPs in the credible set."]
     credible_start_pos: Annotated[int, "Position of the credible set's first SNP."]
     credible_end_pos: Annotated[int, "Position of its last SNP."]
-    null_reason: Annotated[str, "Why numbers of this row are null; otherwise null."]
+    null_reason: Annotated[str, "The reason for any null estimates in this row."]
 
 
 class OfLead(OfRun):
@@ -72,14 +72,14 @@ class LocusPair(OfRun):
     r2: Annotated[float, "Squared correlation of their dosages."]
     effect_1: Annotated[float, "Effect of lead_1 with lead_2 fitted."]
     se_1: Annotated[float, "Its standard error."]
-    p_1: Annotated[float, "Its Wald test."]
+    p_1: Annotated[float, "Its p-value, by a Wald test."]
     effect_2: Annotated[float, "Effect of lead_2 with lead_1 fitted."]
     se_2: Annotated[float, "Its standard error."]
-    p_2: Annotated[float, "Its Wald test."]
+    p_2: Annotated[float, "Its p-value, by a Wald test."]
     interaction: Annotated[float, "Effect of the product of the dosages, added to that model."]
     interaction_se: Annotated[float, "Its standard error."]
-    interaction_p: Annotated[float, "Its Wald test."]
-    null_reason: Annotated[str, "Why numbers of this row are null; otherwise null."]
+    interaction_p: Annotated[float, "Its p-value, by a Wald test."]
+    null_reason: Annotated[str, "The reason for any null estimates in this row."]
 
 
 class LocusGene(OfLead):

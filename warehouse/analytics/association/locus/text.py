@@ -12,7 +12,7 @@ BEST = 5
 
 
 def strongest_first(tables: Tables, view: str = "loci") -> pl.DataFrame:
-    """Return the rows of `loci` or `locus_pairs`."""
+    """Return the rows of `loci` or `locus_pairs`, with the strongest first."""
     loci = tables("loci").sort("run_id", -pl.col("neg_log10_p"), "variant", nulls_last=True)
     if view == "loci":
         return loci

@@ -151,7 +151,7 @@ def _results(
     if not np.allclose(z * errors, effects, equal_nan=True, atol=0):
         by_effects = scores["heterogeneity"]
         scores = meta_leads.scores_of(combine(z * errors, errors, correlation), n_scans)
-        # Ranks strengthen an effect more in some scans than in others, and that is not heterogeneity.
+        # Ranking strengthens an effect more in some scans than in others. That is not heterogeneity.
         scores["heterogeneity"] = np.minimum(scores["heterogeneity"], by_effects)
     numbers = dict(vars(fit))
     for test, prefix in TESTS.items():

@@ -70,7 +70,7 @@ def find_leads(
     union = np.unique(np.concatenate(list(rows.values())))
     home_ids = results["variant_id"][union]
     scans = [_ScanTests(scan, home_ids, variants) for scan in followed] if len(union) else []
-    # Genomic control corrects for the polygenes that LOCO leaves in. The whole kinship already fits them.
+    # Genomic control corrects for the polygenic signal that LOCO leaves. The whole kinship already fits it.
     se = errors[union] / widening
 
     def tests_given(test: str, given: Sequence[int]) -> Floats:

@@ -14,8 +14,8 @@ from warehouse.notes import Note, info, warning
 from warehouse.stats.scan.meta import made_definite, null_correlation
 
 MIN_SNPS, MAX_SNPS = 100, 50_000  # to estimate a correlation from
-REPEATED = 0.99  # a correlation that only the same data gives
-SUSPICIOUS = 0.5  # between scans that share no name, above which they probably share lines
+REPEATED = 0.99  # a higher correlation means that two scans have the same data
+SUSPICIOUS = 0.5  # above this, scans without shared names probably share lines
 
 
 def scan_correlations(

@@ -1,6 +1,6 @@
 """Fits y = mean + covariates + g₁ + g₂ + ... + e, with a kinship matrix for each part of the genome.
 
-Without --variant, --region or --snp-set, each chromosome is a part. With them, the other SNPs are one more.
+Without --variant, --region or --snp-set, each chromosome is a part. With them, the other SNPs form one part.
 """
 
 from dataclasses import dataclass
@@ -73,7 +73,7 @@ def _labelled(text: str, known: pl.Series) -> tuple[str | None, str]:
 
 
 def _tagging(panel: Panel, row: int, min_r2: float | None) -> Indices:
-    """Return the row of a variant, with those of its chromosome's SNPs that reach `min_r2` with it."""
+    """Return the row of a variant, and the rows of the SNPs on its chromosome that reach `min_r2` with it."""
     chrom = panel.snps["chrom"][row]
     if min_r2 is None or BIN.fullmatch(chrom):
         return np.array([row])

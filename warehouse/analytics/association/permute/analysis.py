@@ -1,4 +1,4 @@
-"""Finds the genome-wide threshold of a stored scan, by scanning permuted traits that keep its kinship."""
+"""Finds the genome-wide threshold of a stored scan, by scanning permuted traits with the same covariance."""
 
 import math
 from dataclasses import dataclass
@@ -65,7 +65,7 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
     model = permutation.Rescan(
         panel.dosages, panel.groups, calibration.tested(scan.y), covariates, scan.method, scan.weights
     )
-    # Saddlepoint p-values are distributed as those of a normal trait, so that is what they are compared with.
+    # Saddlepoint p-values are distributed like those of a normal trait, so the null traits are made normal.
     null_traits = model.null_traits(options.permutations, options.seed, normal=calibration.saddlepoint)
     maxima = model.maxima(null_traits)
     threshold, low, high = permutation.threshold(maxima, options.alpha)

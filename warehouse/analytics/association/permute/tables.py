@@ -36,7 +36,7 @@ class PermuteSummary(OfRun):
     loco: Annotated[bool, "Whether the kinship left out the chromosome of the tested SNP."]
     n_accessions: Annotated[int, "Number of accessions analysed."]
     n_snps: Annotated[int, "Number of SNPs with a p-value."]
-    marker_h2: Annotated[float, "Share of the null traits' variance that follows the kinship of all SNPs."]
+    marker_h2: Annotated[float, "Share of the null traits' variance that the kinship of all SNPs explains."]
     n_permutations: Annotated[int, "Number of permutations."]
     alpha: Annotated[float, "The family-wise error rate that the threshold allows."]
     threshold_p: Annotated[float, "A SNP with a smaller p-value is significant."]

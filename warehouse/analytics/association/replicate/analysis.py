@@ -1,4 +1,4 @@
-"""Looks up a scan's lead SNPs in other scans: of other names, other traits, or each environment."""
+"""Looks up a scan's lead SNPs in other results, other traits, or each environment."""
 
 from dataclasses import dataclass
 from itertools import product
@@ -138,7 +138,7 @@ def _look_up(
 
 
 def _linkage(one: int, other: int, variants: pl.DataFrame, found: Scans, scan: StoredScan) -> float | None:
-    """Return the correlation of two variants' ALT alleles, in this scan's accessions or else the first's."""
+    """Return the correlation of two variants' ALT alleles, in this scan or else in the first scan."""
     if one == other:
         return 1.0
     for source in (scan, found.scans[0]):
@@ -163,7 +163,7 @@ def _verdict(row: dict[str, Any], alpha: float) -> str:
 
 
 def _thinned(results: pl.DataFrame, hits: pl.DataFrame) -> pl.DataFrame:
-    """Keep one SNP for each spot of the plot, and also the hits and the SNP that ranks last."""
+    """Keep one SNP per point of the plot, and also the hits, SNPs with p < 0.001 and the last-ranked SNP."""
     score, along = pl.col("neg_log10_p"), pl.col("pos").fill_null(pl.int_range(pl.len()))
     ranked = results.sort("neg_log10_p", descending=True, maintain_order=True).with_row_index("rank", 1)
     spot = pl.struct(

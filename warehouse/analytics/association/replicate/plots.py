@@ -14,7 +14,7 @@ SCANS_PER_PAGE, MAX_PAGES, MAX_MARKED = 5, 4, 20
 
 
 def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
-    """Each page starts with the scan of the hits."""
+    """Yield the pages. Each starts with the scan that found the hits."""
     hits = tables("replications").sort("hit_neg_log10_p", descending=True)
     marked = hits["variant_id"].unique(maintain_order=True).head(MAX_MARKED).to_list()
     first, *others = (

@@ -26,12 +26,12 @@ class Replication(OfVariant):
     adjusted_p: Annotated[float, "p_value × the number of hits, up to 1."]
     is_same_direction: Annotated[bool, "Whether the z-scores of the two scans have the same sign."]
     n_in_window: Annotated[int, "Number of SNPs that the other scan tested within --window-kb."]
-    best_variant: Annotated[str, "The best of them, as its own dataset names it."]
+    best_variant: Annotated[str, "The most significant of them, as named in its dataset."]
     best_pos: Annotated[int, "Its position."]
     best_p_value: Annotated[float, "Its p-value."]
     best_adjusted_p: Annotated[float, "best_p_value × n_in_window × the number of hits, up to 1."]
     best_r: Annotated[float, "Correlation of its dosage with the hit's; null if no dataset has both."]
-    is_best_same_direction: Annotated[bool, "Whether its effect agrees, given best_r; null under |r| = 0.3."]
+    is_best_same_direction: Annotated[bool, "Whether its sign agrees, given best_r; null if |r| < 0.3."]
 
 
 class ComparedScan(OfRun):
@@ -41,7 +41,7 @@ class ComparedScan(OfRun):
     scan: Annotated[str, "The scan, as in `replications`."]
     dataset: Annotated[str, "Its genotype dataset."]
     n_accessions: Annotated[int, "Number of accessions in it."]
-    n_shared: Annotated[int, "Number of those that are in the scan of the hits."]
+    n_shared: Annotated[int, "Number of those that are also in the scan that found the hits."]
     n_snps: Annotated[int, "Number of SNPs that it tested."]
     lambda_gc: Annotated[float, "Its genomic inflation."]
     bonferroni_p: Annotated[float, "Its Bonferroni threshold."]
@@ -50,12 +50,12 @@ class ComparedScan(OfRun):
 
 
 class TrackPoint(OfRun):
-    """One row per result of `replicate`, scan and dot of its plot. `gwas_results` has all the SNPs."""
+    """One row per result of `replicate`, scan and plotted point. `gwas_results` has all the SNPs."""
 
     place: Annotated[int, "The scan, as in `replication_scans`."]
     variant_id: Annotated[int, "The variant's number, as in `variants`."]
     variant: Annotated[str, "Its name in the scan's dataset."]
-    chrom: Annotated[str, "Chromosome or scaffold, as the first scan spells it."]
+    chrom: Annotated[str, "Chromosome or scaffold, as named in the first scan."]
     pos: Annotated[int, "Position; null if the SNP has none."]
     neg_log10_p: Annotated[float, "-log10 of the p-value."]
     rank: Annotated[int, "Its rank among all SNPs of the scan, from 1 for the best."]

@@ -1,4 +1,4 @@
-"""Finds the stored scans that an analysis follows, and rebuilds the model that each one fitted.
+"""Finds the stored scans that an analysis builds on, and rebuilds the model that each one fitted.
 
 A scan's options are read from `gwas_options`. The view `runs` changes with every run, so a result that read
 it would always be stale.
@@ -109,7 +109,7 @@ def scanned_traits(options: FollowOptions, read: Reader) -> list[str]:
 
 
 def _matching_scans(wanted: str, stored: list[str], read: Reader) -> list[str]:
-    """If no stored scan matches, return the names that `gwas` would use, so that the runner makes them."""
+    """If no stored scan matches, return the names that `gwas` would use, so that the runner computes them."""
     target = target_of(wanted, read) or known_target(find_trait(wanted, read), read)
     sign = CLASS_SIGN if target.is_categorical else ENVIRONMENT_SIGN
     if found := match_name(target.trait + ("" if target.part is None else sign + target.part), stored):

@@ -1,4 +1,4 @@
-"""The rows and notes that scans of any kind store."""
+"""The rows and notes that are common to all kinds of scan."""
 
 from typing import Any
 

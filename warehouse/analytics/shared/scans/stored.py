@@ -73,7 +73,7 @@ def scanned_traits(options: ScansOptions, read: Reader) -> list[str]:
 
 
 def stored_trait_name(name: str, read: Reader) -> str:
-    """Return the trait of a scan as it is stored, whatever the letter case it was typed in."""
+    """Return the stored spelling of a scan's trait, ignoring the letter case that was typed."""
     target = target_of(name, read) or known_target(find_trait(name, read), read)
     if target.part is None:
         if target.is_categorical:
@@ -96,7 +96,7 @@ def passing(leads: pl.DataFrame, threshold: Threshold) -> pl.DataFrame:
 def read_scan(trait: str, name: str, read: Reader) -> StoredScan:
     views = ("gwas_summary", "gwas_results", "gwas_phenotypes")
     summary, results, phenotypes = (read(Read(view, trait=trait, name=name)) for view in views)
-    if summary.is_empty():  # only while staleness is checked, which runs nothing
+    if summary.is_empty():  # possible only in a staleness check, which runs no analysis
         raise DataError(f"{trait} has not been scanned.", fix="Run: warehouse refresh")
     options = json.loads(read(Read("gwas_options", trait=trait, name=name))["options"][0])
     tested, values = results.drop_nulls("neg_log10_p").sort("variant_id"), phenotypes["accession", "value"]
@@ -106,7 +106,7 @@ def read_scan(trait: str, name: str, read: Reader) -> StoredScan:
 def read_environments(
     options: ScansOptions, trait: str, name: str, read: Reader, notes: list[Note]
 ) -> list[StoredScan]:
-    """Return the scans of a trait's environments. Those of the name `default` are run if they are missing."""
+    """Return the scans of a trait's environments. Missing scans are run if their name is `default`."""
     sizes = _environment_sizes(options, trait, read)
     chosen = [match_name(env, list(sizes)) or env for env in options.environment] or list(sizes)
     if unknown := [env for env in chosen if env not in sizes]:

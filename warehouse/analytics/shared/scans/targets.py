@@ -73,14 +73,14 @@ def _environment_names(options: ScanOptions, target: Target, read: Reader) -> li
         name = target.trait + ENVIRONMENT_SIGN + environment
         if target_of(name, read) != Target(target.trait, is_categorical=False, part=environment):
             raise DataError(f"{name} names both a trait and an environment of another.", fix="Rename one.")
-    # In a run of all traits, one with nothing to scan is reported when it fails.
+    # In a run of all traits, a trait with nothing to scan is reported later, when it fails.
     return [target.trait + ENVIRONMENT_SIGN + name for name in chosen] or [target.trait]
 
 
 def _environments(options: ScanOptions, trait: str, read: Reader) -> dict[str, bool]:
     """Return the trait's environments, and whether each has enough data to scan.
 
-    They are worked out from the plots, as the BLUEs may be missing or stale until a scan reads them.
+    They are derived from the plots, as the BLUEs may be missing or stale until a scan reads them.
     """
     plots = read(Read("plot_values", trait=trait)).filter(pl.col("trial").is_not_null())
     if plots.is_empty():
@@ -127,7 +127,7 @@ def read_classes(trait: str, read: Reader, notes: list[Note]) -> pl.DataFrame:
     A plot with several records divides its vote among them.
     """
     records = read(Read("observations", trait=trait)).drop_nulls("category")
-    # Spellings that differ in letter case are one class, under the commonest of them.
+    # Spellings that differ in letter case are one class, named by the most frequent spelling.
     spelling = pl.col("category").mode().min().over(pl.col("category").str.to_lowercase())
     votes = records.select("accession", category=spelling, vote=1 / pl.len().over("plot_id"))
     votes = votes.group_by("accession", "category").agg(pl.sum("vote")).sort("accession")

@@ -93,7 +93,7 @@ def _allele_texts(codes: NDArray[Any]) -> list[str | None]:
 def _thousandths(values: NDArray[Any]) -> Words:
     """Convert DS to thousandths. The dosages of several ALT alleles are added."""
     if values.dtype.kind == "f":
-        # Six decimals undo the error of single precision, so that halves round as they do from text.
+        # Six decimals remove the error of single precision, so that ties round as they do in a VCF.
         with np.errstate(invalid="ignore"):
             numbers = values.astype(np.float64).round(6)
         is_padding = values.view("<u4") == FLOAT_PADDING

@@ -94,7 +94,7 @@ def _names(text: bytes, with_ds: bool) -> Names:
 
 
 def _records(path: Path, data: Iterator[bytes], n: int) -> Iterator[tuple[int, list[memoryview]]]:
-    """Yield whole records, with the number of the first."""
+    """Yield batches of whole records, each with the number of its first record."""
     held, number, needed = b"", 1, 0
     step = max(1, BLOCK_CELLS // n)  # a record without fields is short, however many the samples
     waiting: list[bytes] = []

@@ -78,7 +78,7 @@ def read_header(grid: Grid, assembly: str | None) -> Header:
     above = [(row[start:] + [""] * len(samples))[: len(samples)] for row in stars]
     attributes = _attributes([row for row in above if row != samples])
     if kind == "dose" and attributes and all(name.isdecimal() for name in samples):
-        # DArTag can head the columns by its own numbers, with the customer's names in the row above.
+        # DArTag may label the columns with its own numbers, and put the customer's names in the row above.
         role, names = list(attributes.items())[-1]
         if role.startswith(("comment", "header")) and all(names) and 2 * len(set(names)) > len(names):
             del attributes[role]

@@ -59,7 +59,7 @@ def check_pairs(header: Header, cells: Cells) -> None:
 
 
 def read_markers(header: Header, cells: Cells) -> tuple[list[Marker], int]:
-    """Return the markers, on the forward strand where known, and the number with a position but no strand."""
+    """Return the markers, on the forward strand if known, and how many have a position but no strand."""
     markers, n_unstranded = [], 0
     roles = ("id", "snp", "chrom", "snp_pos" if "snp_pos" in header.columns else "tag_pos", "strand")
     rows = zip(*(column(header, cells, role) for role in roles), strict=True)

@@ -32,7 +32,7 @@ SHARES = ("ref_share", "het_share", "alt_share")
 # For each way of recoding the calls, the dosages that would correspond to SHARES.
 READINGS = {"as_read": [0, 1, 2], "1 and 2 exchanged": [0, 2, 1], "REF and SNP exchanged": [2, 1, 0]}
 ROUNDING = 0.005  # of a share, as a spreadsheet may have left two decimals
-MIN_CHECKED_MARKERS = 20  # markers; fewer can fit another reading by chance
+MIN_CHECKED_MARKERS = 20  # fewer markers can fit another coding by chance
 MAX_INFERRED_PLOIDY = 8
 MIN_TOP_DOSES = 20  # calls; with fewer, a higher dose may be absent by chance
 CELL_FIX = "Correct the cell, or declare it with --missing. Files of read counts cannot be loaded."
@@ -115,7 +115,7 @@ def _block(
 
 
 def _on_map(header: Header, marker: Marker, mapped: dict[str, Marker]) -> Marker:
-    """Take the position from the map alone. DArTag, which has no allele letters, gets those too."""
+    """Take the positions from the map alone, and also the alleles of DArTag reports, which have none."""
     entry = mapped.get(marker.name, Marker(marker.name))
     if header.kind == "dose" and entry.ref and entry.alt:
         marker = marker._replace(ref=entry.ref, alt=entry.alt)

@@ -133,7 +133,7 @@ def _decode(spelling: str, named: str, coding: Coding) -> tuple[str, bool]:
 
 
 def _by_alleles(codes: NDArray[np.intp], calls: dict[int, str], named: str) -> dict[str, Any]:
-    """Group rows by their alleles: those that are listed or, if the calls have others, those of the calls."""
+    """Group rows by their listed alleles or, if the calls have other alleles, by those of the calls."""
     if set("".join(calls.values())) <= set(named):
         return {named: slice(None)}
     bits = _table({code: sum(1 << SYMBOLS.index(a) for a in set(call)) for code, call in calls.items()})

@@ -35,7 +35,7 @@ def find_layout(grid: Grid, mapped: dict[str, Marker], options: GenotypeOptions)
         return Layout(header.number, len(RAW_COLUMNS), names, False, {"name": 1}, "plink")
     if header.cells[0] == "<Marker>":
         return Layout(header.number, 1, grid.names(header, 1), False, {"name": 0}, "tassel")
-    # R omits the corner cell. A short header that does start with a corner lacks its last name instead.
+    # R omits the top-left cell. If a short header does have that cell, its last name is missing instead.
     has_corner = key(header.cells[0]) in ("", "id", "name", *MARKER_CORNERS, *SAMPLE_CORNERS)
     if not has_corner and max((len(row.cells) for row in below), default=0) == len(header.cells) + 1:
         header = Row(header.number, ["", *header.cells])

@@ -40,7 +40,7 @@ UNORIENTED_NOTE = warning(
     "The file does not say which allele it counts, so the alleles are stored as <OTHER> and "
     "<COUNTED>. To name them, give --counted-allele and --ploidy, and a map with ref and alt.",
 )
-# Markers, and their (markers, samples) dosages in thousandths of the allele that the file counts.
+# Markers, and their (markers, samples) dosages of the allele that the file counts, in thousandths.
 Parts = Iterator[tuple[list[Marker], Words]]
 
 

@@ -27,7 +27,7 @@ DOSAGES = CODES[(np.arange(256)[:, None] >> np.arange(0, 8, 2)) & 3].view(np.uin
 UNSEEN = ("0", ".")
 HUMAN_NAMES = ("X", "Y", "XY", "MT")
 MIN_SUSPECT_VARIANTS = 100
-# If the .bed and .bim disagree, the longer one is read this much further to report the difference.
+# If the .bed and .bim differ in length, read this much more of the longer one to report the difference.
 COUNTED_SURPLUS_BYTES, COUNTED_SURPLUS_ROWS = 2**24, 1_000_000
 MISMATCH_FIX = "Use the .bed, .bim and .fam of one run of PLINK, whole and unedited."
 
@@ -68,7 +68,7 @@ def _rows(path: Path, widths: tuple[int, ...]) -> Iterator[Row]:
         for number, line in enumerate(bounded_lines(path, file, MAX_LINE_BYTES), 1):
             cells = line.split()
             if cells and len(cells) != widths[0]:
-                # Other programs than PLINK put names with spaces between tabs.
+                # Some programs other than PLINK write tab-separated names that contain spaces.
                 if line.count("\t") == widths[0] - 1:
                     cells = [cell.strip() for cell in line.split("\t")]
                 if len(cells) not in widths or not all(cells):
@@ -130,7 +130,7 @@ def _parts(path: Path, data: Iterator[bytes], n: int, notes: list[Note]) -> Iter
         problem = f"{path} has calls for more than the {count(n, 'sample')} in {fam.name}."
         raise InputError(problem, fix=MISMATCH_FIX)
     if used_bits > 2 and m >= MIN_SUSPECT_VARIANTS and max(last_bytes) < 2 ** (used_bits - 2):
-        # The files are valid, and a reference line is such a sample, so this cannot be refused.
+        # This is only a warning: the files are valid, and a reference line can have such calls.
         text = f"The last sample has only allele 1, as the padding of a .bed does. Check that {fam.name} "
         notes.append(warning("last_sample_like_padding", text + "has no surplus line."))
     if "22" in chroms and (renamed := [name for name in HUMAN_NAMES if name in chroms]):

@@ -1,7 +1,7 @@
 """Parses the sample columns of many records that share a FORMAT, with whole-array operations.
 
-The usual spellings (`0/1`, `./.`, short numbers) are decoded by arithmetic on arrays of their bytes.
-Any other goes through a dictionary of the distinct spellings, which Python parses once each.
+The usual spellings (`0/1`, `./.`, short numbers) are decoded by arithmetic on arrays of their bytes. Other
+spellings are collected in a dictionary, so that Python parses each distinct one only once.
 """
 
 import re
@@ -69,7 +69,7 @@ class _Cells:
         return [self._bytes[offset:].take(starts) for offset in range(count)]
 
     def field(self, index: int) -> tuple[Integers, AnyIntegers]:
-        """Return the start and length of a field in every cell; the length is 0 where it is left off."""
+        """Return the start and length of a field in every cell. The length is 0 where it is omitted."""
         self._finder = self._finder or self._find_fields()
         return self._finder(index)
 

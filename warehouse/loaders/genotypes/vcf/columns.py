@@ -35,7 +35,7 @@ class Spans:
         return Spans(self.text, self.starts[rows], self.stops[rows])
 
     def joined(self, spare: int = 0) -> Bytes:
-        """Return the parts side by side, after the text's first byte and before its last `spare` bytes."""
+        """Return the slices concatenated, between the text's first byte and its last `spare` bytes."""
         offsets = np.empty(2 * len(self.starts) + 4, np.int64)
         offsets[:2], offsets[-2:] = (0, 1), (len(self.text) - spare, len(self.text))
         offsets[2:-2:2], offsets[3:-2:2] = self.starts, self.stops

@@ -29,7 +29,7 @@ def read(path: Path, options: GenotypeOptions, progress: Progress) -> Iterator[G
 def described(
     form: str, header: Header, options: GenotypeOptions, parts: Iterable[Any], parse: Parser
 ) -> GenotypeFile:
-    """Return the file that a VCF's or BCF's header describes."""
+    """Build a `GenotypeFile` from the header of a VCF or BCF."""
     samples = names = header.samples
     if header.is_breedbase:
         # Breedbase labels each sample of an accession with the accession's name, or with name|id.

@@ -96,7 +96,7 @@ def _parse(header: Header, lines: Spans, with_ds: bool) -> Block:
 def checked_block(
     header: Header, sites: dict[str, pa.Array], groups: list[tuple[list[int], Parsed]]
 ) -> Block:
-    """Join the calls of groups of rows, and apply the rules on missing calls and DS that BCF shares."""
+    """Join the calls of groups of rows, and apply the rules on missing calls and DS. BCF uses this too."""
     n_alleles = sites["n_alleles"].to_numpy()
     calls = _in_file_order(groups, len(n_alleles), len(header.samples))
     alleles = {rows[row]: texts for rows, parsed in groups for row, texts in parsed.alleles.items()}
@@ -139,7 +139,7 @@ def _in_file_order(groups: list[tuple[list[int], Parsed]], m: int, n: int) -> Ca
 
 
 def _compare_ds_with_gt(calls: Calls, tallies: Counter[str]) -> int | None:
-    """Compare DS with GT. Drop DS from the rows where it mostly opposes GT, and return the first."""
+    """Drop DS from the rows where it mostly contradicts GT, and return the first such row."""
     if calls.ds is None:
         return None
     known = calls.ds != MISSING_WORD
@@ -149,7 +149,7 @@ def _compare_ds_with_gt(calls: Calls, tallies: Counter[str]) -> int | None:
         row, slot = beyond[0]
         problem = f"DS is {calls.ds[row, slot] / DS_SCALE:g}, more than the ploidy"
         raise RecordError(row, problem, slot, "Correct the file, or load GT alone with --ignore-ds.")
-    # Both are on the same side of the heterozygote if they count the same allele.
+    # If DS and GT count the same allele, they lie on the same side of the heterozygote.
     side = np.sign(2 * calls.ds.astype(np.int32) - top) * np.sign(np.int32(2 * DS_SCALE) * calls.dosage - top)
     agrees, opposes = (compared & (side > 0)).sum(axis=1), (compared & (side < 0)).sum(axis=1)
     if (flipped := np.flatnonzero(opposes >= MIN_FLIP_RATIO * (agrees + 1))).size:

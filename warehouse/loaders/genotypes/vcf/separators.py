@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 from warehouse.genetics.arrays import AnyIntegers, Bytes, Integers
 
 WORD_BITS = 64
-# From a field's index, its start and length in every cell. The length is 0 where the cell leaves it off.
+# Maps a field's index to its start and length in every cell. The length is 0 where a cell omits the field.
 Finder = Callable[[int], tuple[Integers, AnyIntegers]]
 
 
 def places(is_marked: NDArray[np.bool_]) -> Integers:
-    """Like `np.flatnonzero`, but faster if no group of eight bytes holds two marks."""
+    """Like `np.flatnonzero`, but faster if each group of eight bytes has at most one true value."""
     bits = np.packbits(is_marked, bitorder="little")
     found = np.flatnonzero(bits != 0)
     marked = bits.take(found)
@@ -30,10 +30,10 @@ def places(is_marked: NDArray[np.bool_]) -> Integers:
 
 
 def find_fields(is_colon: NDArray[np.bool_], bounds: Integers) -> tuple[AnyIntegers, Finder]:
-    """Return each cell's number of fields, and their finder.
+    """Return the number of fields in each cell, and a function that locates a field.
 
-    `bounds` has each cell's start, and last the end of the text. A cell's last byte is its separator.
-    `is_colon` is a whole number of words long, and runs on for over a word after the text.
+    `bounds` has the start of each cell, followed by the end of the text. A cell's last byte is its separator.
+    `is_colon` must be a whole number of words long, and extend more than one word beyond the text.
     """
     sizes = np.diff(bounds)
     if (longest := sizes.max()) > WORD_BITS:

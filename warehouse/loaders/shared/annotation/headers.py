@@ -14,7 +14,7 @@ DELTAS = str.maketrans("Δ∆δ", "ddd")
 def roles_of(names: Iterable[str], usual: Fields) -> dict[str, str]:
     """Return the column of each role that has one. No column gets two roles."""
     plain = {name.translate(DELTAS): name for name in names}
-    if not find_fields(plain, {"any": " ".join(usual.values())}):  # a quick answer for most rows
+    if not find_fields(plain, {"any": " ".join(usual.values())}):  # rejects most rows quickly
         return {}
     found: dict[str, str] = {}
     for role, keys in usual.items():

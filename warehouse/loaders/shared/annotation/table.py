@@ -120,5 +120,5 @@ def open_table(
 
 
 def bare_name(name: pl.Expr) -> pl.Expr:
-    """Drop what Ensembl and NCBI put before an ID, and the version that Phytozome puts after it."""
+    """Remove the prefix that Ensembl and NCBI add to an ID, and the version that Phytozome appends."""
     return name.str.replace(r"^(gene|transcript|rna)[:-]", "").str.replace(r"\.(v\d+(\.\d+)*|TAIR10)$", "")

@@ -15,7 +15,7 @@ from warehouse.store.catalog import Connection
 from warehouse.store.inputs import frame
 from warehouse.store.reference import NOUNS, Reference, fitting, fitting_dataset, open_genome, references
 
-N_VARIANTS, N_SEGMENTS = 20_000, 500  # checked at most
+N_VARIANTS, N_SEGMENTS = 20_000, 500  # the largest numbers to check
 MIN_SEGMENT_BASES = 90  # three in four random sequences of this length hold a stop codon
 MAX_BROKEN_SHARE, MAX_OUTSIDE_SHARE, MIN_INFORMATIVE = 0.3, 0.1, 20
 ASSEMBLY_FIX = "Load files of one assembly. Load a second one with --assembly NAME, its genome first."
@@ -108,7 +108,7 @@ def _check_alleles(path: Path, dataset: Dataset, variants: pl.DataFrame, genome:
     inside = variants.filter(pl.col("pos") <= _length(genome))
     fitted = with_fit(inside.gather_every(len(inside) // N_VARIANTS + 1), genome).drop_nulls("fit")
     outcome, evidence = judge(fitted, may_be_reversed=dataset.may_be_reversed)
-    # A DArT report may place a marker by its tag, so its alleles cannot rule a genome out.
+    # A DArT report may give a marker the position of its tag, so a mismatch does not prove a wrong genome.
     if outcome == "other" and dataset.is_stranded:
         problem = f"{path}: the dataset {dataset.name} and the genome are of different assemblies"
         raise InputError(f"{problem}: {evidence}.", fix=ASSEMBLY_FIX)

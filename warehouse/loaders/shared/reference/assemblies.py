@@ -51,7 +51,7 @@ def settle(draft: Draft, load_id: int, path: Path, kind: str, assembly: str | No
 
 
 def _shared(draft: Draft, table: str, column: str, load_id: int, among: str, test: str = "true") -> list[str]:
-    """Return the load's names that are also those of genes or transcripts."""
+    """Return the names in the load that are also names of genes or transcripts."""
     query = f"select {column} from stored.{table} where load_id = {load_id:d} intersect "
     query += f"select {among} from gene_features where {test} and {among} != chrom order by 1"
     return first_column(draft.connection, query)

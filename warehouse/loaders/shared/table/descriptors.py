@@ -31,9 +31,9 @@ FIELD_NAMES = {field: names.split() for field, names in USUAL_NAMES.items()}
 PLOT_ROLES = ("trial", "rep", "block", "row", "col", "plot", "plant", "trait", "value")
 DESIGN_NAMES = {name for role in PLOT_ROLES for tier in ROLE_NAMES[role] for name in tier}
 FIELD_COLUMNS = {name for names in FIELD_NAMES.values() for name in names}
-# Columns that show a table to be passports. Any table may have a type or an altitude.
+# Columns that identify a passport table. A type or an altitude does not, since any table may have one.
 MARKS = (MCPD | FIELD_COLUMNS) - {"type", "altitude", "elevation", "remarks", "storage"}
-# Columns that are never traits. The excluded ones may be, such as days to male flowering.
+# Columns that are never traits. Those left out here can be, as in days to male flowering.
 UNAMBIGUOUS = (MCPD | FIELD_COLUMNS) - {"male", "female", "type", "storage", "lat", "lon", "long"}
 MIN_DESCRIPTORS = 6  # with this many descriptors, other numeric columns are not taken for traits
 RECORD_NAME = re.compile(r"(transfer|release|collection|acquisition)(year|date)|(other|donor)id\d*")

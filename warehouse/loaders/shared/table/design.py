@@ -1,4 +1,4 @@
-"""Works out which trial, plot and plant each row of a table describes."""
+"""Determines which trial, plot and plant each row of a table describes."""
 
 import functools
 import hashlib
@@ -89,7 +89,7 @@ def read_design(
 
     notes: list[Note] = []
     if "trial" not in roles and not is_one_of_several:
-        # The view `trials` adds the year where one name spans several.
+        # The view `trials` adds the year to a name that is used in several years.
         rows = rows.with_columns(trial_name=pl.coalesce("location", pl.col("year").cast(pl.String), "season"))
     rows = rows.with_columns(pl.col("trial_name").fill_null(pl.lit(default_trial)))
     is_global = "plot" in roles and key(roles["plot"]) == "observationunitdbid"
@@ -149,11 +149,11 @@ def refuse_totals(sheet: Sheet, names: pl.Series, noun: str) -> None:
 
 
 def _check_names(sheet: Sheet, rows: pl.DataFrame, roles: Mapping[str, str]) -> None:
-    """Refuse rows with a gap in the trial's description, ids that a workbook has rounded, and totals."""
+    """Refuse incomplete descriptions of a trial, ids that a workbook has rounded, and rows of totals."""
     described = {"trial": ["trial_name"], "location": ["location"], "year": ["year", "season"]}
     for role, columns in described.items():
         is_blank = pl.all_horizontal(pl.col(columns).is_null())
-        # A trial may lack a year or location, but not in only some of its rows: those were merged cells.
+        # A trial may lack a year or location, but not in only some rows. Such gaps come from merged cells.
         named = ["trial_name"] if "trial" in roles else [pl.lit(0)]
         is_gap = is_blank if role == "trial" else is_blank & ~is_blank.all().over(named)
         if role in roles and len(gaps := rows.filter(is_gap)):
@@ -167,7 +167,7 @@ def _check_names(sheet: Sheet, rows: pl.DataFrame, roles: Mapping[str, str]) -> 
 
 
 def _breedbase_units(sheet: Sheet, rows: pl.DataFrame) -> pl.DataFrame:
-    """Put each plant and subplot into its plot, whose name is the start of their own."""
+    """Assign each plant and subplot to its plot. Their names start with the name of the plot."""
     columns = {key(name): sheet.column(name) for name in sheet.cells.columns}
     if "observationunitname" not in columns:
         return rows
@@ -241,7 +241,7 @@ def _identify_plots(sheet: Sheet, rows: pl.DataFrame, is_global: bool, notes: li
 
 
 def _scoped(rows: pl.DataFrame, within: list[str]) -> pl.DataFrame:
-    """Scope plot ids to the replicate or block in trials where most ids recur, since numbering restarts."""
+    """Make plot ids local to the replicate or block, in trials where their numbering restarts."""
     scope = pl.concat_str(within, separator="\t", ignore_nulls=True)
     rows = rows.with_columns(recurs=scope.n_unique().over(*TRIAL, "scope", "plot") > 1)
     ids = pl.col("plot").drop_nulls().n_unique()

@@ -1,4 +1,4 @@
-"""Recognises cumulative exports, which hold everything recorded so far, and finds when each was made."""
+"""Recognises cumulative exports, which hold all data recorded so far, and finds when each was made."""
 
 import datetime
 import re

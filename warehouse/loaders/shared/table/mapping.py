@@ -25,7 +25,7 @@ NO_HEADER_FIX = (
 
 
 def plot_header_score(options: TableOptions, has_layouts: bool, is_export: bool = False) -> Score:
-    """Return the function that rates a line as the header. With layouts, plot ids need no accessions."""
+    """Return the function that scores a line as a header. With layouts, plot ids can replace accessions."""
 
     def score(names: list[str]) -> int:
         if set(names) <= TASSEL_TYPES and (len(set(names)) < len(names) or len(set(names)) > 2):
@@ -40,7 +40,7 @@ def plot_header_score(options: TableOptions, has_layouts: bool, is_export: bool 
 
 
 def open_table(path: Path, options: TableOptions, has_layouts: bool) -> tuple[Sheet, TableOptions]:
-    """Return the table with its columns renamed, and the options with any that its format implies."""
+    """Return the table with its columns renamed, and the options including those that its format implies."""
     for role, value in options.constant.items():
         if role not in CONSTANT_ROLES:
             fix = suggestion(role, CONSTANT_ROLES, "roles that can be constant")

@@ -31,7 +31,7 @@ def names_accessions(header: Iterable[str], chosen: str | None = None) -> bool:
 
 
 def accession_column(sheet: Sheet, chosen: str | None) -> str:
-    """Return the accession column of a table whose header passes `names_accessions`."""
+    """Return the accession column of a table for which `names_accessions` is true."""
     if chosen:
         return find_column(sheet, chosen)
     matches = next(

@@ -34,7 +34,7 @@ USUAL_NAMES = {
 ROLE_NAMES = {role: [set(tier.split()) for tier in tiers] for role, tiers in USUAL_NAMES.items()}
 ROLE_NAMES["accession"].append({"seedname"})
 ROLE_OF = {name: role for role, tiers in ROLE_NAMES.items() for tier in tiers for name in tier}
-# Columns that identify a plot beside its number, as in a Field Book layout.
+# Columns that identify a plot in addition to its number, as in a Field Book layout.
 PLOT_ID_NAMES = ("observationunitdbid", "observationunitname", "plotid", "plotname", "uniqueid", "plantname")
 PLANT_COUNTS = {"plantnumber", "plantno"}
 BREEDBASE_MARKS = {"observationunitdbid", "observationunitname", "studyname", "germplasmname"}
@@ -151,7 +151,7 @@ def _misleading_columns(sheet: Sheet) -> list[str]:
 
 
 def _counts_plants(sheet: Sheet, roles: Mapping[str, str]) -> bool:
-    """Return whether a "plant number" is a count, which it is unless some plot has several rows."""
+    """Return whether a "plant number" is a count of plants. It is, unless some plot has several rows."""
     if key(roles["plant"]) not in PLANT_COUNTS or is_breedbase(sheet.cells.columns) or "trait" in roles:
         return False
     others = {role: sheet.column(name) for role, name in roles.items() if role != "plant"}

@@ -89,7 +89,7 @@ def read_sheet(path: Path, score: Score, no_header_fix: str, sheet: str | None =
 
 
 def sheets_with_header(path: Path, score: Score, sheet: str | None = None) -> list[str]:
-    """Return a workbook's sheets that have a header and rows. Sheets of notes are the last resort."""
+    """Return the sheets that have a header and rows. Sheets of notes are used only if there are no others."""
     if not is_workbook(path):
         return []
     from warehouse.loaders.shared.workbook import read_pages
@@ -115,7 +115,7 @@ def read_table(path: Path, name: str | None, lines: Iterator[str], score: Score,
     top_cells = [_names(line, separator) for line in top]
     if not any(scores := list(map(rate, top_cells))):
         raise _no_header(path, name, top, top_cells, no_header_fix)
-    # A row of data or a second table's header may score higher, so take the first line that is as wide.
+    # A data row or the header of a second table may score higher, so take the first line of the same width.
     width = len(top_cells[scores.index(max(scores))])
     index = next(i for i, cells in enumerate(top_cells) if scores[i] and len(cells) >= width)
     header_line = index + 1

@@ -13,7 +13,7 @@ LOOKS_NUMERIC = r"^[-+−]?[.,]?\d[\d.,' \u00a0\u202f]*([eE][-+]?\d+)?$"
 DOTTED_DATE = r"^(\d\d?\.\d\d?\.(\d\d|\d{4})|\d{4}\.\d\d?\.\d\d?)$"
 WITH_UNIT = r"(?i)^[<>~≤≥$€£]? ?[-+−]?[.,]?\d[\d.,]*\s?(%|[mk]?g|[cm]?m|(t|kg)/ha|ppm|[*?€])?$"
 ONE_GROUP = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
-# With each decimal mark: a plain number, and one with its thousands marked.
+# For each decimal mark, the patterns of a plain number and of one with thousands separators.
 PLAIN = {mark: rf"^[-+]?(\d+[{mark}]?\d*|[{mark}]\d+)([eE][-+]?\d+)?$" for mark in ".,"}
 GROUPED = {
     mark: rf"^[-+]?[1-9]\d{{0,2}}([{other}' \u00a0\u202f]\d{{3}})+([{mark}]\d+)?$"
@@ -113,7 +113,7 @@ def _unclear_mark(sheet: Sheet, rows: pl.DataFrame) -> Exception:
 
 
 def _decimal_mark(sheet: Sheet, rows: pl.DataFrame, texts: pl.Series, distinct: pl.Series) -> str:
-    """Return the decimal mark that more of the file's numbers need. A value such as 1,234 fits both."""
+    """Return the decimal mark that more of the file's numbers imply. A value such as 1,234 fits both."""
     point, comma = _fits(distinct, "."), _fits(distinct, ",")
     for_point, for_comma = (point & ~comma).sum(), (comma & ~point).sum()
     if for_point or for_comma:
