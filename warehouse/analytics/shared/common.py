@@ -42,6 +42,20 @@ def each_trait(compute: Callable[[Any, str, Any], Result]) -> Callable[[Any, Map
     return compute_all
 
 
+def trait_analysis(
+    options: type,
+    gather: Callable[[Any, str, Reader], Any],
+    compute: Callable[[Any, str, Any], Result],
+    tables: Iterable[str],
+    *,
+    revision: int,
+    reason: str = "",
+    traits: Callable[[Any, Reader], list[str]] | None = None,
+) -> Analysis:
+    """Define an analysis that has one result per trait. `reason` says what this revision changed."""
+    return Analysis(options, gather, each_trait(compute), tuple(tables), revision, reason, traits)
+
+
 def joint_analysis(
     options: type,
     gather: Callable[[Any, str, Reader], Any],
@@ -53,8 +67,8 @@ def joint_analysis(
     implied: Mapping[str, Mapping[str, Any]] | None = None,
 ) -> Analysis:
     """Define an analysis that has one result for all traits. `reason` says what this revision changed."""
-    analysis = Analysis(options, gather, each_trait(compute), tuple(tables), revision, reason, is_joint=True)
-    return replace(analysis, implied=implied or {})
+    analysis = trait_analysis(options, gather, compute, tables, revision=revision, reason=reason)
+    return replace(analysis, is_joint=True, implied=implied or {})
 
 
 def chosen_accessions(rows: pl.DataFrame, names: tuple[str, ...], notes: list[Note]) -> pl.DataFrame:

@@ -42,9 +42,9 @@ class Validation:
 
     @property
     def best(self) -> int:
-        """The smallest K within a standard error of the lowest error or, if that is the last, a sharp bend.
+        """The smallest K within a standard error of the lowest error.
 
-        A bend is a K that gains at least twice as much as any later one.
+        If the error is still falling, prefer a bend: a K that gains at least twice as much as any later one.
         """
         gains = -np.diff(self.errors)
         if self.is_still_falling and len(gains) > 1:

@@ -26,7 +26,7 @@ class Tally(NamedTuple):
         return Tally(*(sums[groups] for sums in self))
 
     def pooled(self, *sets: list[int]) -> "Tally":
-        """Make one group of each set of groups."""
+        """Merge each of the given sets of groups into one group."""
         return Tally(*(np.array([sums[groups].sum(axis=0) for groups in sets]) for sums in self))
 
     @property

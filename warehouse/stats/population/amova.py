@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
+
+from warehouse.genetics.arrays import Floats, Integers
 
 BATCH = 128  # permutations worked on at once
-LARGE = 1 / 8  # for a group of this share of accessions, a matrix product beats picking out its pairs
+LARGE = 1 / 8  # above this share of the accessions, a matrix product is faster than indexing a group
 TIE = 1e-10
 
 
@@ -20,7 +21,7 @@ class Amova:
     p_value: float | None
 
 
-def amova(squared: NDArray[np.float64], labels: NDArray[np.int64], permutations: int, seed: int) -> Amova:
+def amova(squared: Floats, labels: Integers, permutations: int, seed: int) -> Amova:
     """Split squared distances by `labels`, which count from 0, and test by shuffling accessions."""
     n, sizes = len(labels), np.bincount(labels)
     r, total = len(sizes), float(squared.sum() / (2 * n))
@@ -36,9 +37,7 @@ def amova(squared: NDArray[np.float64], labels: NDArray[np.int64], permutations:
     return Amova([r - 1, n - r, n - 1], squares, [among, error, among + error], p_value)
 
 
-def _within(
-    squared: NDArray[np.float64], labelings: NDArray[np.int64], sizes: NDArray[np.int64]
-) -> NDArray[np.float64]:
+def _within(squared: Floats, labelings: Integers, sizes: Integers) -> Floats:
     sums = np.zeros(len(labelings))
     for group, size in enumerate(sizes):
         is_member = labelings == group

@@ -9,8 +9,8 @@ from warehouse.genetics.arrays import Floats, Indices
 def best_crosses(merit: Floats, allowed: NDArray[np.bool_], n_crosses: int, cap: int) -> Indices:
     """Return `n_crosses` allowed pairs, or as many as there can be, the best first.
 
-    `merit` is in descending order. Taking the best remaining pair in turn makes the best few crosses as
-    good as they can be, but can strand a good parent; an integer programme then finds a better plan.
+    `merit` is in descending order. A greedy choice gives the best first crosses, but can leave a good
+    parent without partners. Unless it reaches the upper bound, an integer programme looks for a better plan.
     """
     pairs = _worth_considering(merit, allowed, n_crosses, cap)
     totals, left = merit[pairs].sum(axis=1), np.full(len(merit), cap)
@@ -31,13 +31,13 @@ def best_crosses(merit: Floats, allowed: NDArray[np.bool_], n_crosses: int, cap:
 
 
 def _worth_considering(merit: Floats, allowed: NDArray[np.bool_], n_crosses: int, cap: int) -> Indices:
-    """Return the allowed pairs, best first, less those for which any plan has a better one free."""
+    """Return the allowed pairs, best first. Omit those that every plan could replace with a better one."""
     pairs = np.argwhere(np.triu(allowed, 1))
     pairs = pairs[np.argsort(-merit[pairs].sum(axis=1), kind="stable")]
-    most_full = 2 * n_crosses // cap  # parents that a plan can take to the cap
-    mates = most_full + cap
+    max_full = 2 * n_crosses // cap  # the number of parents that can reach the cap in one plan
+    mates = max_full + cap
     is_near = np.cumsum(allowed & ~np.eye(len(merit), dtype=bool), axis=1) <= mates
-    return pairs[(is_near & is_near.T)[pairs[:, 0], pairs[:, 1]]][: most_full * mates + n_crosses]
+    return pairs[(is_near & is_near.T)[pairs[:, 0], pairs[:, 1]]][: max_full * mates + n_crosses]
 
 
 def _solve(pairs: Indices, gains: Floats, between: tuple[int, int], cap: int) -> NDArray[np.int64]:

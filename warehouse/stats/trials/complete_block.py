@@ -19,7 +19,7 @@ class Core:
 def core_of(grown: Flags, environments: Places, coverage: float) -> Core:
     """Take the accessions grown in a share `coverage` of these environments.
 
-    While the emptiest environment has less than that share of them, those that it lacks are left out.
+    While some environment has less than that share of them, drop the accessions missing from the emptiest.
     """
     block = grown[:, environments]
     accessions = np.flatnonzero(block.sum(axis=1) >= coverage * len(environments) - TOLERANCE)
@@ -45,9 +45,8 @@ def find_core(grown: Flags, coverage: float, min_accessions: int, min_environmen
     grown = np.asfortranarray(grown[recurring])
     found, is_covered = [core_of(grown, everywhere, coverage)], np.zeros(len(everywhere), bool)
     for seed in np.argsort(-grown.sum(axis=0), kind="stable"):
-        if not is_covered[seed] and (
-            candidates := list(filter(is_usable, _grow(grown, seed, coverage, min_accessions)))
-        ):
+        cores = [] if is_covered[seed] else _grow(grown, seed, coverage, min_accessions)
+        if candidates := list(filter(is_usable, cores)):
             found.append(max(candidates, key=lambda core: core.df))
             is_covered[found[-1].environments] = True
     best = max(filter(is_usable, found), key=lambda core: core.df, default=None)

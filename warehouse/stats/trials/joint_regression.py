@@ -10,9 +10,7 @@ from warehouse.genetics.arrays import Codes, Floats
 MAX_STEPS = 200
 NEGLIGIBLE = 1e-9  # relative to the largest of its kind
 MIN_AGREEMENT = 0.9  # correlation of a joint index with the additive one
-MAX_MEAN_SLOPE = (
-    4  # mean slope of an environment's accessions; a higher one means that the index is degenerate
-)
+MAX_MEAN_SLOPE = 4  # of an environment's accessions; a higher mean slope shows a degenerate index
 
 
 @dataclass(frozen=True)
@@ -38,7 +36,7 @@ class Cells:
 
 @dataclass(frozen=True)
 class Lines:
-    """Per accession. The slope is NaN where all its environments have one index."""
+    """Each accession's regression line. The slope is NaN if all its environments have the same index."""
 
     intercept: Floats
     slope: Floats
@@ -110,8 +108,7 @@ def variance_from_index(cells: Cells, index: Floats, lines: Lines) -> Floats:
     contrasts = cells.matrix(cells.centred(index[cells.environment]) / lines.spread[cells.accession])
     contrasts = contrasts.toarray() - (lines.slope * lines.spread / lines.spread.sum()) @ contrasts
     leverage = (contrasts @ inverse * contrasts).sum(axis=1).clip(min=0)
-    variance: Floats = lines.slope**2 * leverage * lines.squares.sum() / df
-    return variance
+    return np.asarray(lines.slope**2 * leverage * lines.squares.sum() / df)
 
 
 def _inverse_information(cells: Cells, index: Floats, lines: Lines) -> Floats | None:
@@ -125,8 +122,7 @@ def _inverse_information(cells: Cells, index: Floats, lines: Lines) -> Floats | 
     values, vectors = np.linalg.eigh(np.diag(np.bincount(cells.environment, slope**2)) - absorbed)
     if values[2] <= NEGLIGIBLE * values[-1]:
         return None
-    inverse: Floats = vectors[:, 2:] / values[2:] @ vectors[:, 2:].T
-    return inverse
+    return np.asarray(vectors[:, 2:] / values[2:] @ vectors[:, 2:].T)
 
 
 def interaction_variances(cells: Cells, additive: Floats) -> tuple[Floats, Floats]:

@@ -20,7 +20,7 @@ from warehouse.stats.mixed.dense_reml import Model, group_means
 Verdict = Literal["outlier", "undecided", "unreplicated"]
 
 MIN_ERROR_DF = 3
-MAX_SHARE = 0.1  # the number of outliers, as a share of the degrees of freedom
+MAX_SHARE = 0.1  # the maximum number of outliers, as a share of the degrees of freedom
 _ODDS = 20  # the likelihood ratio needed to blame one plot rather than another of the same accession
 _MAX_REPLICATES = 5  # with more other plots, the outlier is unambiguous
 _MAX_OUTLIERS = 200
@@ -45,7 +45,7 @@ class _Misfits(NamedTuple):
 
 @dataclass(frozen=True)
 class _Residuals:
-    """The matrix P of a model with fixed groups: centring within groups, less `explained` explained'."""
+    """The matrix P of a model with fixed groups: centring within groups, minus explained @ explained.T."""
 
     y: Floats
     group: Codes
@@ -156,14 +156,11 @@ def _assign_verdicts(
         for replicate in replicates.tolist() if len(replicates) <= _MAX_REPLICATES else ():
             other = within.without([*wrong[:index], replicate, *wrong[index + 1 :]], floor)
             if other.squares - best.squares < 2 * np.log(_ODDS) * best.variance:
-                suspects[replicate] = Flag(
-                    replicate, y[replicate] - other.sizes[index], other.scores[index], "outlier"
-                )
+                expected = y[replicate] - other.sizes[index]
+                suspects[replicate] = Flag(replicate, expected, other.scores[index], "outlier")
         if len(alone := suspects.keys() & extreme) == 1:
             suspects = {plot: suspects[plot] for plot in alone}
         if len(suspects) > 1:
             undecided.add(within.group[plot])
         flags |= suspects
-    return [
-        f._replace(verdict="undecided") if within.group[f.plot] in undecided else f for f in flags.values()
-    ]
+    return [f._replace(verdict="undecided") if within.group[p] in undecided else f for p, f in flags.items()]

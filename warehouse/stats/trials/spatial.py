@@ -1,7 +1,7 @@
 """A smooth trend over a field, as the random terms of a mixed model.
 
 The surface is the P-spline ANOVA of SpATS (Rodríguez-Álvarez et al. 2018): cubic B-splines with a penalty
-on second differences, split into five parts that each have a variance. Unlike there, the bilinear part is
+on second differences, split into five parts that each have a variance. Unlike in SpATS, the bilinear part is
 random too. So a flat field is a special case, and a slope that a few checks barely show is shrunk.
 """
 

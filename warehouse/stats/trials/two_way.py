@@ -23,28 +23,24 @@ class Axes:
 
     @property
     def shares(self) -> Floats:
-        shares: Floats = self.singular**2 / np.sum(self.singular**2)
-        return shares
+        return np.asarray(self.singular**2 / np.sum(self.singular**2))
 
     def scores(self, power: float) -> tuple[Floats, Floats]:
-        """Give the accessions this power of the singular values, and the environments the rest."""
+        """Return the scores of accessions and environments, scaled by singular**power and by the rest."""
         kept = self.singular > 0
-        return (
-            self.accessions * kept * self.singular**power,
-            self.environments * kept * self.singular ** (1 - power),
-        )
+        left, right = self.accessions * kept, self.environments * kept
+        return left * self.singular**power, right * self.singular ** (1 - power)
 
 
 def interaction(table: Floats) -> Floats:
-    residuals: Floats = table - table.mean(axis=0) - table.mean(axis=1, keepdims=True) + table.mean()
-    return residuals
+    return np.asarray(table - table.mean(axis=0) - table.mean(axis=1, keepdims=True) + table.mean())
 
 
 def decompose(centred: Floats, spread: float) -> Axes:
-    """Singular values that are rounding error, in a table of this standard deviation, become zero.
+    """Return the SVD. Singular values that are negligible beside the SD `spread` are set to zero.
 
-    An axis points so that the environments' scores have a positive sum. Where they sum to zero, as in AMMI,
-    the largest is positive; of equally large ones, the first.
+    Each axis gets the sign that makes the sum of the environments' scores positive. If they sum to zero,
+    as in AMMI, the first of the largest scores is made positive.
     """
     left, singular, right = np.linalg.svd(centred, full_matrices=False)
     largest = right[np.arange(len(right)), np.abs(right).round(9).argmax(axis=1)]

@@ -70,7 +70,7 @@ def _allele_counts(panel: Panel, max_snps: int, notes: list[Note]) -> tuple[list
     snps = panel.snps.sort("chrom", "pos", "variant", "variant_id")
     names = panel.genotypes.samples["accession"]
     if len(snps) > max_snps:
-        text = f"Thinned them to {max_snps:,}, evenly by rank along the genome (--max-snps)."
+        text = f"Thinned the SNPs to {max_snps:,}, evenly by rank along the genome (--max-snps)."
         notes.append(info("snps_thinned", text))
         snps = snps[np.arange(max_snps) * len(snps) // max_snps]
     if (size := len(snps) * len(names)) > MAX_CALLS:

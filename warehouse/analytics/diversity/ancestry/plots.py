@@ -1,6 +1,5 @@
 """The bar plot of admixture proportions, and the cross-validation curve."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -19,7 +18,7 @@ MAX_NAMED, MAX_GROUPS = 60, 30
 LABELS_ACROSS = 55  # how many upright labels fit side by side
 
 
-def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
+def figures(run: Run, tables: Tables) -> style.Figures:
     yield "bars", _bars(run, tables)
     if len(fits := tables("ancestry_fits").sort("k")) > 1:
         yield "cross-validation", _curve(fits)
@@ -80,8 +79,8 @@ def _name_blocks(axes: Axes, names: list[str], edges: arrays.Floats) -> None:
 
 
 def _curve(fits: pl.DataFrame) -> Figure:
-    figure = Figure(figsize=(1.4 * style.COLUMN_INCHES, 3), layout="constrained")
-    axes, chosen = figure.subplots(), fits.filter("is_chosen")
+    figure, axes = style.single_plot(1.4 * style.COLUMN_INCHES, 3)
+    chosen = fits.filter("is_chosen")
     axes.errorbar(fits["k"], fits["cv_error"], fits["cv_se"], color=style.BLUE, marker="o", ms=3, lw=0.9)
     ring: dict[str, Any] = {"markersize": 9, "fillstyle": "none", "color": style.VERMILION}
     axes.plot(chosen["k"], chosen["cv_error"], "o", label=f"chosen: K = {chosen['k'][0]}", **ring)

@@ -46,16 +46,10 @@ def agreements(trees: list[pl.DataFrame], notes: list[Note]) -> pl.DataFrame:
             notes.append(info("accessions_not_compared", text))
         first, second = shared["cluster"].to_numpy(), shared["cluster_right"].to_numpy()
         heights = _heights(one, shared["node"]), _heights(other, shared["node_right"])
-        rows.append(
-            {
-                "clustering_1": names[0],
-                "clustering_2": names[1],
-                "n_accessions": len(shared),
-                "n_agreeing": int(hierarchy.agree(first, second).sum()),
-                "adjusted_rand": hierarchy.adjusted_rand(hierarchy.cross_table(first, second)),
-                "tree_correlation": hierarchy.pearson(*heights),
-            }
-        )
+        row = {"clustering_1": names[0], "clustering_2": names[1], "n_accessions": len(shared)}
+        row["n_agreeing"] = int(hierarchy.agree(first, second).sum())
+        row["adjusted_rand"] = hierarchy.adjusted_rand(hierarchy.cross_table(first, second))
+        rows.append(row | {"tree_correlation": hierarchy.pearson(*heights)})
     return pl.DataFrame(rows)
 
 

@@ -57,7 +57,7 @@ def tanglegram(one: pl.DataFrame, other: pl.DataFrame, fit: dict[str, Any]) -> F
 
 
 def venn(clusterings: list[pl.DataFrame]) -> Figure:
-    """Each circle holds every shared accession once, and overlaps where the clusterings agree on it."""
+    """Draw a circle per clustering. An overlap counts the accessions on which those clusterings agree."""
     size = len(clusterings)
     shared = set.intersection(*(set(nodes["accession"].drop_nulls()) for nodes in clusterings))
     labels = [
@@ -89,9 +89,8 @@ def regions(labels: list[Any]) -> dict[tuple[int, ...], int]:
     Clusters are matched to those of the first clustering, because pairwise matchings could conflict.
     """
     paired = [labels[0], *(renumbered(other, labels[0]) for other in labels[1:])]
-    pairs = {
-        (i, j): (paired[i] == paired[j]) & (paired[i] >= 0) for i, j in combinations(range(len(labels)), 2)
-    }
+    indices = combinations(range(len(labels)), 2)
+    pairs = {(i, j): (paired[i] == paired[j]) & (paired[i] >= 0) for i, j in indices}
     in_all = np.all(list(pairs.values()), axis=0)
     counts: dict[tuple[int, ...], int] = {pair: int((same & ~in_all).sum()) for pair, same in pairs.items()}
     counts[tuple(range(len(labels)))] = int(np.sum(in_all))

@@ -61,9 +61,8 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
     if options.trait and not (isinstance(inputs.source, Sources) and inputs.source.traits):
         notes.append(info("option_ignored", "--trait has no effect on these clusters."))
     labels = choice.labels
-    widths = hierarchy.silhouettes(choice.distances.values, labels)
-    columns = {"accession": choice.distances.accessions, "cluster": labels + 1, "silhouette": widths}
-    clusters = pl.DataFrame(columns)
+    clusters = pl.DataFrame({"accession": choice.distances.accessions, "cluster": labels + 1})
+    clusters = clusters.with_columns(silhouette=hierarchy.silhouettes(choice.distances.values, labels))
     trees = [_nodes(options.name, choice.merges, clusters), *inputs.others]
     tables = {
         "clusters": clusters,
@@ -142,13 +141,6 @@ def _profiles(
     return pl.concat(parts) if parts else pl.DataFrame()
 
 
-REVISION_REASON = "outliers do not make clusters by default, and profiles are in trait units"
-ANALYSIS = common.joint_analysis(
-    Options,
-    gather,
-    compute,
-    TABLES,
-    revision=3,
-    reason=REVISION_REASON,
-    implied={"default": {}} | {data: {"data": data} for data in METRICS_OF},
-)
+REASON = "outliers do not make clusters by default, and profiles are in trait units"
+IMPLIED = {"default": {}} | {data: {"data": data} for data in METRICS_OF}
+ANALYSIS = common.joint_analysis(Options, gather, compute, TABLES, revision=3, reason=REASON, implied=IMPLIED)

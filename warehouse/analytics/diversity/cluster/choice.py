@@ -39,11 +39,7 @@ def choose(options: Options, candidates: list[Distances], notes: list[Note]) -> 
     if n < (needed := max(MIN_ACCESSIONS, (options.k or 0) + 1)):
         fix = "Lower --k, or add accessions." if options.k else "Add accessions."
         raise DataError(f"These clusters need at least {needed} accessions, but there are {n}.", fix=fix)
-    usable = {
-        matrix.metric: matrix
-        for matrix in candidates
-        if len(matrix.accessions) >= needed and matrix.values.any()
-    }
+    usable = {m.metric: m for m in candidates if len(m.accessions) >= needed and m.values.any()}
     if all(len(matrix.accessions) < n for matrix in usable.values()):
         raise DataError("All the distances are 0.", fix="Choose other traits or markers.")
     linkages = list(hierarchy.UPDATES) if options.linkage == "auto" else [options.linkage]
@@ -101,7 +97,7 @@ def _best_cut(
     cuts = hierarchy.cuts_without_outliers(merges, matrix.values, min_size, max_k)
     if not cuts or (options.k and options.k not in cuts):
         return None
-    # Far outliers would make every cluster look wide. Those of the first cut are outliers in all cuts.
+    # Distant outliers would inflate every silhouette, so omit those of the first cut from all cuts.
     is_judged = ~cuts[min(cuts)][1]
     rows = [_measures(matrix.values, labels, is_judged) for labels, _ in cuts.values()]
     labels, is_outlier = cuts[options.k or max(rows, key=lambda row: round(row["silhouette"], 12))["k"]]
@@ -116,11 +112,9 @@ def _best_cut(
 
 def _ranked(fits: pl.DataFrame) -> pl.DataFrame:
     """Rank the trees by fit. Values are rounded so that, of equal trees, the first one always wins."""
-    return (
-        fits.sort(-pl.col("silhouette").round(12), maintain_order=True)
-        .unique(["metric", "linkage"], keep="first", maintain_order=True)
-        .sort(-pl.col("cophenetic").round(12), "index", nulls_last=True)
-    )
+    cuts = fits.sort(-pl.col("silhouette").round(12), maintain_order=True)
+    trees = cuts.unique(["metric", "linkage"], keep="first", maintain_order=True)
+    return trees.sort(-pl.col("cophenetic").round(12), "index", nulls_last=True)
 
 
 def _passed_over(fit: dict[str, Any], chosen: dict[str, Any], min_size: int) -> list[Note]:

@@ -1,7 +1,5 @@
 """Plots dendrograms, a heat map, the fit of each choice, and the agreement with other clusterings."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import polars as pl
 from matplotlib.figure import Figure
@@ -19,7 +17,7 @@ from warehouse.stats.trees.layout import leaf_order
 MAX_HEAT_LABELS = 70
 
 
-def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
+def figures(run: Run, tables: Tables) -> style.Figures:
     every = tables("cluster_nodes").sort("node")
     nodes = every.filter(clustering=run.name)
     tree, heights = branches.tree_of(nodes, "cluster", "Cluster "), nodes["height"].to_numpy()
@@ -73,8 +71,7 @@ def heat_map(tree: Tree, heights: Floats, blocks: pl.DataFrame, metric: str) -> 
 
 def choice(fits: pl.DataFrame) -> Figure:
     best, pairs = fits.filter("is_chosen").row(0, named=True), fits.filter(k=2)
-    figure = Figure(figsize=(style.PAGE_INCHES, 3), layout="constrained")
-    left, right = figure.subplots(1, 2, width_ratios=[3, 2])
+    figure, (left, right) = style.page_grid(3, 1, 2, width_ratios=[3, 2])
     linkages = sorted(set(pairs["linkage"]))
     for at, (_, rows) in enumerate(pairs.sort("metric", "linkage").group_by("metric", maintain_order=True)):
         x, label = np.arange(len(rows)) + 0.08 * at, f"{rows['metric'][0]} ({rows['n_accessions'][0]:,})"

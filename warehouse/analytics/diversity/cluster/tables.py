@@ -11,7 +11,7 @@ class Cluster(OfJointRun):
     """One row per result and accession."""
 
     accession: Annotated[str, "The accession."]
-    cluster: Annotated[int, "Its cluster. Clusters are numbered from 1, in the order of their first names."]
+    cluster: Annotated[int, "Its cluster. Clusters are numbered from 1, by their first accession's name."]
     silhouette: Annotated[float, "From -1 to 1: negative if another cluster is nearer, 0 if it is alone."]
 
 

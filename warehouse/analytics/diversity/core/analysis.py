@@ -92,7 +92,7 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
     )
     measures = _compared(collection.measures(entries), drawn, options)
     if len(alleles.T) and drawn["allele_coverage"].median() == 1:
-        text = "Most random sets of this size hold every allele, so no core can beat them in coverage."
+        text = "Most random sets of this size hold every allele, so no core can have a higher coverage."
         notes.append(info("full_coverage", text))
     tables = {"core_accessions": rows, "core_measures": measures.with_columns(metric=pl.lit(matrix.metric))}
     return Result(tables, notes)
@@ -172,18 +172,11 @@ def _compared(core: dict[str, float], drawn: pl.DataFrame, options: Options) -> 
     rows = []
     for measure, value in core.items():
         values, sign = drawn[measure].to_numpy(), -1 if measure == AIMS["representative"] else 1
-        rows.append(
-            {
-                "measure": measure,
-                "better": "higher" if sign > 0 else "lower",
-                "is_objective": weights.get(measure, 0) > 0,
-                "core": value,
-                "random_mean": values.mean(),
-                "random_low": np.quantile(values, 0.01),
-                "random_high": np.quantile(values, 0.99),
-                "share_beaten": np.mean(sign * (value - values) > 1e-12 * value),
-            }
-        )
+        better, is_objective = "higher" if sign > 0 else "lower", weights.get(measure, 0) > 0
+        row = {"measure": measure, "better": better, "is_objective": is_objective, "core": value}
+        row["random_mean"] = values.mean()
+        row["random_low"], row["random_high"] = np.quantile(values, [0.01, 0.99])
+        rows.append(row | {"share_beaten": np.mean(sign * (value - values) > 1e-12 * value)})
     return pl.DataFrame(rows)
 
 

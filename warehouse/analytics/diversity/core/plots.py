@@ -1,7 +1,5 @@
 """Where the entries lie among all accessions, and how the core compares with random sets."""
 
-from collections.abc import Iterator
-
 import polars as pl
 from matplotlib.figure import Figure
 
@@ -17,7 +15,7 @@ LABELS = {
 }
 
 
-def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
+def figures(run: Run, tables: Tables) -> style.Figures:
     rows, measures = tables("core_accessions"), tables("core_measures")
     figure = Figure(figsize=(style.PAGE_INCHES, 4.2), layout="constrained")
     grid = figure.add_gridspec(len(measures), 2, width_ratios=[3, 2])
@@ -49,5 +47,4 @@ def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
         strip.ticklabel_format(axis="x", useOffset=False)
     figure.legend(handles=[*handles, *bar, *dot], loc="outside lower center", ncols=5)
     title = f"A {run.options['objective']} core of {rows['is_entry'].sum():,} of {len(rows):,} accessions"
-    figure.suptitle(title, x=0.01, ha="left", size=9, weight="bold")
-    yield "entries", figure
+    yield "entries", style.titled(figure, title)

@@ -6,9 +6,7 @@ from warehouse.analytics.shared.text.distances import TITLES
 from warehouse.analytics.shared.text.filtering import marker_methods
 from warehouse.errors import count, listing
 
-CRITERIA = (
-    "Odong TL, Jansen J, van Eeuwijk FA, van Hintum TJL (2013) Theoretical and Applied Genetics 126:289-305."
-)
+CRITERIA = "Odong TL et al. (2013) Theoretical and Applied Genetics 126:289-305."
 COLUMNS = ("measure", "better", "is_objective", "core", "random_mean", "share_beaten")
 AIMS = {
     "distinct": "a high mean distance from each entry to its nearest entry",

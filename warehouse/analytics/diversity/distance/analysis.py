@@ -1,4 +1,4 @@
-"""Stores the distances between accessions by one metric, under that metric's name unless given another."""
+"""Stores the distances between accessions by one metric, by default under that metric's name."""
 
 from dataclasses import dataclass
 from typing import Annotated, Literal
@@ -56,6 +56,5 @@ def compute(options: Options, _: str, sources: Sources) -> Result:
     return Result({"distance_matrices": rows}, notes)
 
 
-ANALYSIS = common.joint_analysis(
-    Options, gather, compute, TABLES, revision=2, implied={metric: {"metric": metric} for metric in METRICS}
-)
+IMPLIED = {metric: {"metric": metric} for metric in METRICS}
+ANALYSIS = common.joint_analysis(Options, gather, compute, TABLES, revision=2, implied=IMPLIED)

@@ -1,20 +1,14 @@
 """Summary and methods text for distances."""
 
-from warehouse.analytics.shared.text import Methods, Run, Tables
-from warehouse.analytics.shared.text.distances import (
-    DEFINITIONS,
-    TITLES,
-    extremes,
-    metric_references,
-    trait_methods,
-)
+from warehouse.analytics.shared.text import Methods, Run, Tables, distances
+from warehouse.analytics.shared.text.distances import DEFINITIONS, TITLES
 from warehouse.analytics.shared.text.filtering import marker_methods
 from warehouse.errors import count
 
 
 def summary(tables: Tables) -> str:
     rows = tables("distance_matrices")
-    figures, pairs = extremes(rows, "distances", 0, "distance")
+    figures, pairs = distances.extremes(rows, "distances", 0, "distance")
     return (
         f"{TITLES[rows['metric'][0]]}, {figures}. The closest and the farthest:\n{pairs}\n\n"
         f"Every pair is in the view distances, in both orders, under the name {rows['name'][0]}."
@@ -31,5 +25,5 @@ def methods(run: Run, tables: Tables) -> Methods:
         text += f" on {scale} numeric traits, with a pair's sum scaled up for the traits that either lacked"
     elif metric in ("ibs", "nei", "jaccard", "rogers", "joint"):
         text = f"{marker_methods(run)} {text}, over the markers called in both"
-    text += f".{trait_methods(run, metric)}"
-    return text, metric_references(metric)
+    text += f".{distances.trait_methods(run, metric)}"
+    return text, distances.metric_references(metric)

@@ -29,7 +29,7 @@ SMALL_GROUP = 5
 class Options(GroupOptions, TraitTableOptions, PanelOptions, common.ResultOptions):
     data: Annotated[
         Literal["auto", "traits", "markers", "joint"],
-        "What to measure; joint is each of the two. auto: traits with --trait, else all that is loaded.",
+        "What to measure; joint is both, separately. auto: traits with --trait, else all that is loaded.",
     ] = "auto"
     phenotype: Annotated[
         Literal["auto", "deregressed", "blup", "blue", "mean", "value"],
@@ -93,9 +93,8 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
     for source, (members, classes, sums) in found.items():
         rows.append(classes.with_columns(sense=pl.lit("classes"), source=pl.lit(source)))
         if sums is not None:
-            scored = members.rows.with_columns(
-                **diversity_indices.indices(sums), source=pl.lit(source)
-            ).fill_nan(None)
+            indices = diversity_indices.indices(sums)
+            scored = members.rows.with_columns(**indices, source=pl.lit(source)).fill_nan(None)
             per_accession.append(scored)
             rows.append(_means(scored).with_columns(sense=pl.lit("accessions"), source=pl.lit(source)))
     tables = {"diversity_indices": pl.concat(rows, how="diagonal_relaxed")}
@@ -135,15 +134,13 @@ def _trait_classes(table: TraitTable, members: Members, n_classes: int) -> pl.Da
     for trait, column in zip(table.traits, table.values.T, strict=True):
         is_known = ~np.isnan(column)
         is_scored = trait.type == "categorical" or (trait.type == "ordinal" and bool(trait.levels))
-        classes = diversity_indices.classes_of(
-            column[is_known], max(n_classes, len(trait.levels)) if is_scored else n_classes
-        )
+        max_classes = max(n_classes, len(trait.levels)) if is_scored else n_classes
+        classes = diversity_indices.classes_of(column[is_known], max_classes)
         counts = np.zeros((classes.max(initial=0) + 1, len(members.names)))
         np.add.at(counts, classes, members.within[is_known])
         sizes, sums = counts.sum(axis=0), diversity_indices.abundance_sums(counts)
-        values = diversity_indices.indices(sums) | {
-            "unbiased_simpson": diversity_indices.unbiased_simpson(sizes, sums[2], sizes, sizes)
-        }
+        values = diversity_indices.indices(sums)
+        values["unbiased_simpson"] = diversity_indices.unbiased_simpson(sizes, sums[2], sizes, sizes)
         parts.append(_rows(members, sizes, values, trait.name))
     return pl.concat(parts)
 
@@ -186,12 +183,8 @@ def _marker_classes(panel: Panel, members: Members) -> pl.DataFrame:
         x, k = np.nan_to_num(dosages), calls.call_ploidy * np.isfinite(dosages).astype(np.float64)
         alt, every, same, pairs = (v @ members.within for v in (x, k, x**2 + (k - x) ** 2, k**2))
         sums = diversity_indices.abundance_sums(np.array([alt, every - alt]))
-        values = np.array(
-            [
-                *diversity_indices.indices(sums).values(),
-                diversity_indices.unbiased_simpson(every, sums[2], pairs, same),
-            ]
-        )
+        unbiased = diversity_indices.unbiased_simpson(every, sums[2], pairs, same)
+        values = np.array([*diversity_indices.indices(sums).values(), unbiased])
         totals += [np.nansum(values, axis=1), (~np.isnan(values)).sum(axis=1)]
     means = totals[0] / np.where(totals[1] > 0, totals[1], np.nan)
     return _rows(members, members.within.sum(axis=0), dict(zip(columns, means, strict=True)), None)
@@ -203,5 +196,5 @@ def _means(rows: pl.DataFrame) -> pl.DataFrame:
     return means.sort("group_name")
 
 
-REVISION_REASON = "indices allow for trials, missing values and group size"
-ANALYSIS = common.joint_analysis(Options, gather, compute, TABLES, revision=3, reason=REVISION_REASON)
+REASON = "indices allow for trials, missing values and group size"
+ANALYSIS = common.joint_analysis(Options, gather, compute, TABLES, revision=3, reason=REASON)

@@ -1,7 +1,5 @@
 """Plots the indices side by side, for each group and for each trait."""
 
-from collections.abc import Iterator
-
 import polars as pl
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.ticker import MaxNLocator
@@ -21,7 +19,7 @@ LABELS = {
 }
 
 
-def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
+def figures(run: Run, tables: Tables) -> style.Figures:
     yield "groups", panels(by_group(tables), MAX_GROUPS + 1)
     if len(traits := by_trait(tables)):
         yield "traits", panels({"Diversity over each trait's classes": traits}, MAX_TRAITS)

@@ -37,9 +37,7 @@ class AccessionIndex(OfJointRun):
     source: Annotated[str, "traits, or markers: dosages of the minor allele, or bands."]
     accession: Annotated[str, "The accession."]
     group_name: Annotated[str, "Its group under --by; null without one."]
-    richness: Annotated[
-        float, "Number of its values above 0. All indices are null if there is none, or a trait is missing."
-    ]
+    richness: Annotated[float, "Number of its values above 0; null if there is none or a trait is missing."]
     shannon: Annotated[float, "Shannon's H, with natural logarithms."]
     simpson: Annotated[float, "1 - D, where D is the sum of squared shares."]
     inverse_simpson: Annotated[float, "1 / D."]

@@ -120,20 +120,13 @@ def _pairs(
             problem = f"There are more informative SNPs than the limit of {MAX_INFORMATIVE:,}."
             raise DataError(problem, fix="Raise --min-difference or --min-calls.")
         names = {"group_1": groups[i], "group_2": groups[j]}
-        pairs.append(
-            names
-            | {"n_accessions": int(sizes[i] + sizes[j])}
-            | _figures(*fst_components(counts.of([i, j])))
-            | {"n_informative": len(rows) if min(sizes[i], sizes[j]) >= options.min_calls else None}
-        )
-        informative.append(
-            snps[rows].with_columns(
-                **{column: pl.lit(name) for column, name in names.items()},
-                alt_frequency_1=frequency[i, rows],
-                alt_frequency_2=frequency[j, rows],
-                is_fixed=np.abs(frequency[i, rows] - frequency[j, rows]) == 1,
-            )
-        )
+        n_informative = len(rows) if min(sizes[i], sizes[j]) >= options.min_calls else None
+        figures = _figures(*fst_components(counts.of([i, j]))) | {"n_informative": n_informative}
+        pairs.append(names | {"n_accessions": int(sizes[i] + sizes[j])} | figures)
+        first, second = frequency[i, rows], frequency[j, rows]
+        found = snps[rows].with_columns(**{column: pl.lit(name) for column, name in names.items()})
+        found = found.with_columns(alt_frequency_1=first, alt_frequency_2=second)
+        informative.append(found.with_columns(is_fixed=np.abs(first - second) == 1))
     return pairs, pl.concat(informative)
 
 
@@ -165,5 +158,5 @@ def _amova(options: Options, populations: Populations, panel: Panel, notes: list
     return pl.DataFrame(columns).fill_nan(None)
 
 
-REVISION_REASON = "rare informative SNPs are kept, and clusters of markers get no p-value"
-ANALYSIS = common.joint_analysis(Options, gather, compute, TABLES, revision=2, reason=REVISION_REASON)
+REASON = "rare informative SNPs are kept, and clusters of markers get no p-value"
+ANALYSIS = common.joint_analysis(Options, gather, compute, TABLES, revision=2, reason=REASON)

@@ -1,7 +1,5 @@
 """Fst between pairs of groups, and along the genome."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import polars as pl
 from matplotlib.figure import Figure
@@ -9,6 +7,7 @@ from matplotlib.figure import Figure
 from warehouse.analytics.diversity.fst.text import overall
 from warehouse.analytics.shared.plots import style
 from warehouse.analytics.shared.plots.genome import MIDDLE, along_genome, short, track
+from warehouse.analytics.shared.plots.heat_map import label_matrix
 from warehouse.analytics.shared.plots.labels import in_natural_order
 from warehouse.analytics.shared.text import Run, Tables
 from warehouse.analytics.shared.text.windows import window_size
@@ -16,7 +15,7 @@ from warehouse.analytics.shared.text.windows import window_size
 MAX_NUMBERED = 16  # with more groups, the cells have no room for numbers
 
 
-def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
+def figures(run: Run, tables: Tables) -> style.Figures:
     by, pairs = short(run.options["by"]), tables("fst_summary").drop_nulls("group_1")
     yield "genome", genome(by, tables)
     if len(pairs) > 1:
@@ -39,13 +38,10 @@ def heat_map(by: str, pairs: pl.DataFrame) -> Figure:
             ink = "white" if fst > 0.6 * top else "black"
             axes.text(column, row, f"{fst:.3f}", ha="center", va="center", color=ink, size=8 - n / 6)
     labels = [short(name) for name in names]
-    axes.set_xticks(range(n), labels[:-1], rotation=90 if max(map(len, labels)) > 3 or n > 20 else 0)
-    axes.set_yticks(range(n), labels[1:])
-    axes.tick_params(length=0, labelsize=min(8, 330 / n))
-    axes.spines[:].set_visible(False)
+    rotation = 90 if max(map(len, labels)) > 3 or n > 20 else 0
+    label_matrix(axes, labels[:-1], labels[1:], min(8, 330 / n), rotation)
     figure.colorbar(image, shrink=0.6, label="Weighted Fst")
-    figure.suptitle(f"Fst between groups by {by}", weight="bold", size=9)
-    return figure
+    return style.titled(figure, f"Fst between groups by {by}")
 
 
 def genome(by: str, tables: Tables) -> Figure:

@@ -1,6 +1,5 @@
 """Plots one distance against the other, and the observed r among the permuted ones."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,7 @@ from warehouse.analytics.shared.text.distances import TITLES
 MAX_FIGURES = 10
 
 
-def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
+def figures(run: Run, tables: Tables) -> style.Figures:
     tests = tables("mantel_tests").drop_nulls("r").sort("distance_1", "distance_2")
     for test in tests.head(MAX_FIGURES).to_dicts():
         bins = tables("mantel_bins").filter(distance_1=test["distance_1"], distance_2=test["distance_2"])
@@ -24,8 +23,7 @@ def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
 
 
 def mantel_figure(test: dict[str, Any], bins: pl.DataFrame) -> Figure:
-    figure = Figure(figsize=(style.PAGE_INCHES, 3.3), layout="constrained")
-    left, right = figure.subplots(1, 2)
+    figure, (left, right) = style.page_grid(3.3, 1, 2)
     pairs, permuted = bins.filter(kind="pairs"), bins.filter(kind="permutations").sort("x")
     scale = LogNorm(1, max(10, int(pairs["n"].to_numpy().max())))
     dots = left.scatter(pairs["x"], pairs["y"], 11, pairs["n"], marker="s", linewidths=0, norm=scale)

@@ -1,4 +1,4 @@
-"""The base of a map: land, borders and degrees, in an equirectangular projection true at its middle."""
+"""The base of a map: land, borders and degrees, in an equirectangular projection centred on the map."""
 
 from dataclasses import dataclass
 from typing import Any

@@ -1,6 +1,5 @@
 """For each layer: a map of points, its surface if there is one, and its means by group."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -32,7 +31,7 @@ MAX_GROUPS = 40
 WIDEST_SYMBOL = 17  # points
 
 
-def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
+def figures(run: Run, tables: Tables) -> style.Figures:
     points = tables("map_points")
     base = base_of(framed(run.options["extent"], points)) if points["latitude"].count() else None
     for key, title in layers_of(tables)[:MAX_DRAWN]:
@@ -104,7 +103,7 @@ def _points(base: Base, rows: pl.DataFrame, colours: Colours, title: str) -> Fig
 
 
 def _with_symbols(base: Base, rows: pl.DataFrame, min_size: float) -> pl.DataFrame:
-    """Give each site the symbol of the first site within a symbol's width that is marked alike."""
+    """Merge the sites that have the same mark and lie within a symbol's width of each other."""
     from scipy.spatial import KDTree
 
     mark = pl.when(pl.col("problem").is_null()).then("placed_by").otherwise(pl.lit("doubt"))
@@ -209,8 +208,8 @@ def _groups(means: pl.DataFrame, colours: Colours, title: str, by: str) -> Figur
     groups = means.unique("group_name").sort("n_accessions", "group_name", descending=[True, False])
     order = ["group_name"] if isinstance(colours, dict) else ["mean", "group_name"]
     kept = groups.head(MAX_GROUPS).sort(order, descending=isinstance(colours, dict))
-    figure = Figure(figsize=(style.PAGE_INCHES, max(2.6, 1.1 + 0.15 * len(kept))), layout="constrained")
-    axes, rows = figure.subplots(), np.arange(len(kept))
+    figure, axes = style.single_plot(style.PAGE_INCHES, max(2.6, 1.1 + 0.15 * len(kept)))
+    rows = np.arange(len(kept))
     if isinstance(colours, dict):
         shares = _shares(means, colours, "group_name", "mean")
         widths = np.array([shares[name] for name in kept["group_name"]]).T
@@ -226,5 +225,4 @@ def _groups(means: pl.DataFrame, colours: Colours, title: str, by: str) -> Figur
     axes.set_yticks(rows, labels)
     few = f", the {len(kept)} largest of {len(groups):,}" if len(kept) < len(groups) else ""
     axes.set(ylim=(-0.7, len(kept) - 0.3), ylabel=f"{short(by, 20)} (accessions){few}")
-    figure.suptitle(title, x=0.01, ha="left", size=9, weight="bold")
-    return figure
+    return style.titled(figure, title)

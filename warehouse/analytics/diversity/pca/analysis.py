@@ -32,7 +32,7 @@ MUCH_MISSING = 0.2
 
 @dataclass(frozen=True, kw_only=True)
 class Options(GroupOptions, TraitTableOptions, PanelOptions, common.ResultOptions):
-    name: Annotated[str, "Name of the result. By default genotypes or traits, as --of."] = "default"
+    name: Annotated[str, "Name of the result. Default: the value of --of."] = "default"
     of: Annotated[
         Literal["auto", "genotypes", "traits"], "What to analyse. auto: traits with --trait, else genotypes."
     ] = "auto"
@@ -99,12 +99,10 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
     rows = rows.with_columns(share_missing=found.share_missing)
     shares = eigenvalues / found.components.total
     summary = {"eigenvalue": eigenvalues, "share": shares, "cumulative_share": shares.cumsum().clip(max=1)}
-    tables = {
-        "pca_scores": _by_component(rows, score=np.where(found.share_missing[:, None] < 1, scores, np.nan)),
-        "pca_components": _by_component(
-            pl.DataFrame({"n_variables": [found.n_variables]}), **{k: v[None] for k, v in summary.items()}
-        ),
-    }
+    scores = np.where(found.share_missing[:, None] < 1, scores, np.nan)
+    size = pl.DataFrame({"n_variables": [found.n_variables]})
+    components = _by_component(size, **{name: values[None] for name, values in summary.items()})
+    tables = {"pca_scores": _by_component(rows, score=scores), "pca_components": components}
     return Result(tables | found.tables, notes)
 
 
@@ -172,13 +170,6 @@ def _by_component(rows: pl.DataFrame, **columns: Floats) -> pl.DataFrame:
     return numbers.join(rows, how="cross", maintain_order="left_right").with_columns(values)
 
 
-REVISION_REASON = "missing calls do not draw scores towards 0"
-ANALYSIS = common.joint_analysis(
-    Options,
-    gather,
-    compute,
-    TABLES,
-    revision=3,
-    reason=REVISION_REASON,
-    implied={kind: {"of": kind} for kind in KINDS},
-)
+REASON = "missing calls do not draw scores towards 0"
+IMPLIED = {kind: {"of": kind} for kind in KINDS}
+ANALYSIS = common.joint_analysis(Options, gather, compute, TABLES, revision=3, reason=REASON, implied=IMPLIED)

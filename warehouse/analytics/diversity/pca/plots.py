@@ -1,7 +1,5 @@
 """Scores by group, the scree plot and, for traits, the biplot and contributions."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
@@ -18,7 +16,7 @@ MARKERS = "o^sD"
 MAX_GROUPS, MAX_ARROWS, MAX_ROWS, MAX_COLUMNS = 12, 30, 60, 12
 
 
-def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
+def figures(run: Run, tables: Tables) -> style.Figures:
     components, loadings = tables("pca_components").sort("component"), tables("pca_loadings")
     for x, y in ((1, 2), (3, 4)) if len(components) > 3 else ((1, 2), (1, 3), (2, 3)):
         if y <= len(components):
@@ -72,9 +70,7 @@ def _draw_groups(axes: Axes, points: arrays.Floats, groups: pl.Series, by: str |
         axes.scatter(x, y, s=area, color=style.SKY, alpha=0.8, edgecolors=style.BLUE, linewidths=0.3)
         return
     n_groups, named = groups.drop_nulls().n_unique(), largest_groups(groups, MAX_GROUPS)
-    layers = [
-        (name, groups == name, style.MANY[i], MARKERS[i % len(MARKERS)]) for i, name in enumerate(named)
-    ]
+    layers = [(g, groups == g, style.MANY[i], MARKERS[i % len(MARKERS)]) for i, g in enumerate(named)]
     layers.append((f"{n_groups - len(named)} smaller groups", ~groups.is_in(named), "0.65", "P"))
     layers.append(("no group", groups.is_null(), "0.8", "X"))
     for name, is_in, colour, marker in layers:

@@ -23,7 +23,7 @@ class PcaScore(OfComponent):
 class PcaComponent(OfComponent):
     """One row per result of `pca` and component."""
 
-    eigenvalue: Annotated[float, "Of the standardized relationship matrix, or of the traits' correlations."]
+    eigenvalue: Annotated[float, "Eigenvalue of the standardized relationships, or the trait correlations."]
     share: Annotated[float, "Its share of the total variance."]
     cumulative_share: Annotated[float, "The share of this and all earlier components."]
     n_variables: Annotated[int, "SNPs or traits analysed."]
@@ -34,10 +34,8 @@ class PcaLoading(OfComponent):
 
     trait: Annotated[str, "The trait."]
     loading: Annotated[float, "Correlation of the trait, as imputed, with the component's scores."]
-    contribution: Annotated[float, "The trait's share of the component; a component's sum to 1."]
-    is_discriminant: Annotated[
-        bool, "Whether the trait's loading reaches --min-loading on any component of eigenvalue over 1."
-    ]
+    contribution: Annotated[float, "The trait's share of the component. The shares of a component sum to 1."]
+    is_discriminant: Annotated[bool, "Whether it reaches --min-loading on a component of eigenvalue over 1."]
 
 
 TABLES: dict[str, type] = {"pca_scores": PcaScore, "pca_components": PcaComponent, "pca_loadings": PcaLoading}

@@ -30,9 +30,8 @@ def summary(tables: Tables) -> str:
     parts = [f"Principal components of {size(tables)}:\n{top}"]
     if len(loadings):
         first = loadings.filter(pl.col("component") <= SHOWN_COMPONENTS).sort("component", "trait")
-        wide = first.with_columns(
-            pl.col("loading").round(2) + 0, pl.format("PC{}", "component").alias("pc")
-        ).pivot("pc", index=["trait", "is_discriminant"], values="loading")
+        first = first.with_columns(pl.col("loading").round(2) + 0, pc=pl.format("PC{}", "component"))
+        wide = first.pivot("pc", index=["trait", "is_discriminant"], values="loading")
         which = f"the first {SHOWN_TRAITS} traits" if len(wide) > SHOWN_TRAITS else "the traits"
         top = shown(wide.head(SHOWN_TRAITS), *wide.columns)
         parts.append(f"Loadings of {which}, from pca_loadings:\n{top}")
@@ -50,9 +49,8 @@ def summary(tables: Tables) -> str:
 
 def methods(run: Run, tables: Tables) -> Methods:
     if run.options["of"] == "genotypes":
-        rescaled = ""
-        if run.options["missing_calls"] == "rescale":
-            rescaled = " Each accession's scores were divided by its call rate."
+        is_rescaled = run.options["missing_calls"] == "rescale"
+        rescaled = " Each accession's scores were divided by its call rate." if is_rescaled else ""
         return (
             f"{marker_methods(run)} Principal components of {size(tables)} were taken from the relationship "
             "matrix of standardized dosages (Yang et al. 2011), with each missing call set to its SNP's mean."

@@ -1,7 +1,5 @@
 """A target's windows along the genome, with the candidates marked."""
 
-from collections.abc import Iterator
-
 import polars as pl
 from matplotlib.figure import Figure
 
@@ -20,7 +18,7 @@ TRACKS = {
 }
 
 
-def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
+def figures(run: Run, tables: Tables) -> style.Figures:
     scans = tables("sweep_windows").drop_nulls("is_candidate").partition_by("target")
     for windows in sorted(scans, key=lambda rows: -rows["is_candidate"].sum())[:MAX_TARGETS]:
         yield f"scan-{windows['target'][0]}", scan(windows, run.options["quantile"])

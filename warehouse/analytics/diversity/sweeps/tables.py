@@ -7,28 +7,26 @@ from typing import Annotated
 from warehouse.schema.tables.runs import OfJointRun
 
 
-class SweepRegion(OfJointRun):
-    """One row per result, target and region of candidate windows that overlap or touch."""
-
-    target: Annotated[str, "The group in which sweeps are sought."]
+class OfInterval(OfJointRun):
+    target: Annotated[str, "The group that is searched for sweeps."]
     reference: Annotated[str, "The group that it is compared with; null for all others together."]
     chrom: Annotated[str, "The chromosome."]
     start_pos: Annotated[int, "First base."]
     end_pos: Annotated[int, "Last base."]
+
+
+class SweepRegion(OfInterval):
+    """One row per result, target and region of candidate windows that overlap or touch."""
+
     n_windows: Annotated[int, "Number of candidate windows."]
     max_fst: Annotated[float, "The highest Fst of these windows."]
     pi_ratio: Annotated[float, "π in the reference divided by π in the target; null if that is 0."]
     min_tajima_d: Annotated[float, "The lowest Tajima's D of these windows in the target."]
 
 
-class SweepWindow(OfJointRun):
+class SweepWindow(OfInterval):
     """One row per result, target and window that holds a SNP."""
 
-    target: Annotated[str, "The group in which sweeps are sought."]
-    reference: Annotated[str, "The group that it is compared with; null for all others together."]
-    chrom: Annotated[str, "The chromosome."]
-    start_pos: Annotated[int, "First base."]
-    end_pos: Annotated[int, "Last base."]
     n_snps: Annotated[int, "SNPs that vary among target and reference, and have two calls in each."]
     pi_target: Annotated[float, "Nucleotide diversity of the target, per base of the window."]
     pi_reference: Annotated[float, "Nucleotide diversity of the reference, per base of the window."]

@@ -1,16 +1,12 @@
 """A neighbour-joining tree, unrooted and as a list of names."""
 
-from collections.abc import Iterator
-
-from matplotlib.figure import Figure
-
 from warehouse.analytics.diversity.tree.text import headline
-from warehouse.analytics.shared.plots import branches
+from warehouse.analytics.shared.plots import branches, style
 from warehouse.analytics.shared.plots.branches import phylogram, unrooted
 from warehouse.analytics.shared.text import Run, Tables
 
 
-def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
+def figures(run: Run, tables: Tables) -> style.Figures:
     nodes = tables("tree_nodes").sort("node")
     tree, title = branches.tree_of(nodes, "group_name"), headline(tables)
     lengths = nodes["branch_length"].fill_null(0).to_numpy().clip(min=0)

@@ -8,7 +8,7 @@ DECLARATION = Declaration(
     needs=("three trials",),
     guide=Guide(
         heading="Interaction with environments (AMMI)",
-        reading="Accessions near zero on the interaction axes behave alike everywhere; one that lies the "
-        "same way as an environment has higher values there than its mean suggests.",
+        reading="Accessions near zero on the interaction axes are stable. An accession that lies in the "
+        "direction of an environment has higher values there than its mean suggests.",
     ),
 )

@@ -7,13 +7,14 @@ import numpy as np
 import polars as pl
 from scipy import special
 
+from warehouse.analytics.environments.ammi.tables import TABLES
 from warehouse.analytics.shared import common
 from warehouse.analytics.shared.trials import environment_table
 from warehouse.analytics.shared.trials.complete_table import CoreOptions, choose_core
 from warehouse.errors import DataError
 from warehouse.genetics.arrays import Floats
 from warehouse.notes import Note, info
-from warehouse.schema.analysis import Analysis, Result
+from warehouse.schema.analysis import Result
 from warehouse.stats.trials import two_way
 
 SCORED_AXES = 3
@@ -27,9 +28,7 @@ def compute(options: CoreOptions, trait: str, inputs: environment_table.Inputs) 
     axes = two_way.decompose(two_way.interaction(filled), float(filled.std()))
     first, second = axes.singular[:2] ** 2
     if not first or not np.ptp(filled):
-        problem = (
-            f"{trait} shows no interaction: the accessions have the same differences in all environments."
-        )
+        problem = f"{trait} shows no interaction: the accessions differ equally in all environments."
         raise DataError(problem, fix="Check that the same values were not loaded for each trial.")
     accessions, environments = (
         {f"ipc{k + 1}": np.where(axes.singular[k] > 0, scores[:, k], np.nan) for k in range(SCORED_AXES)}
@@ -46,21 +45,16 @@ def compute(options: CoreOptions, trait: str, inputs: environment_table.Inputs) 
     summary = core.summary(inputs) | {"ipc1_share": axes.shares[0], "ipc2_share": axes.shares[1]}
     tables = {
         "ammi_scores": core.scores(filled, accessions, environments),
-        "ammi_anova": _anova(options, core.values, filled, axes.singular**2, error, error_df),
+        "ammi_anova": _anova(options.impute_axes, core.values, filled, axes.singular**2, error, error_df),
         "ammi_summary": pl.DataFrame([summary]),
     }
     return Result(tables, notes)
 
 
 def _anova(
-    options: CoreOptions,
-    values: Floats,
-    filled: Floats,
-    squares: Floats,
-    error: float,
-    error_df: float | None,
+    impute_axes: int, values: Floats, filled: Floats, squares: Floats, error: float, error_df: float | None
 ) -> pl.DataFrame:
-    """Each imputed cell takes a degree of freedom from the interaction and from its residual."""
+    """Return the table of `ammi_anova`. Each imputed cell costs the interaction a degree of freedom."""
     (g, e), n_missing = filled.shape, int(np.isnan(values).sum())
     gollob, interaction_df = two_way.gollob_df(g, e), (g - 1) * (e - 1) - n_missing
     n_axes = min(LISTED_AXES, int(np.sum(gollob.cumsum() <= interaction_df - (n_missing > 0))))
@@ -68,9 +62,7 @@ def _anova(
     parts += [(f"IPC{k + 1}", int(gollob[k]), squares[k]) for k in range(n_axes)]
     if rest := interaction_df - int(gollob[:n_axes].sum()):
         parts.append(("residual", rest, squares[n_axes:].sum()))
-    axis_tests = {
-        f"IPC{k + 1}": two_way.axis_statistic(values, k, options.impute_axes) for k in range(n_axes)
-    }
+    axis_tests = {f"IPC{k + 1}": two_way.axis_statistic(values, k, impute_axes) for k in range(n_axes)}
     rows = [
         {"source": source, "df": df, "sum_of_squares": filled.size * filled.mean(axis).var()}
         for source, df, axis in (("environment", e - 1, 0), ("accession", g - 1, 1))
@@ -89,11 +81,7 @@ def _anova(
     return anova.with_columns(mean_square=pl.col("sum_of_squares") / pl.col("df"))
 
 
-ANALYSIS = Analysis(
-    CoreOptions,
-    environment_table.gather,
-    common.each_trait(compute),
-    writes=("ammi_scores", "ammi_anova", "ammi_summary"),
-    revision=2,
-    revision_reason="each axis is tested against the largest axis of noise",
+REASON = "each axis is tested against the largest axis of noise"
+ANALYSIS = common.trait_analysis(
+    CoreOptions, environment_table.gather, compute, TABLES, revision=2, reason=REASON
 )

@@ -1,6 +1,6 @@
 """The AMMI1 and AMMI2 biplots."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from warehouse.analytics.shared.text import Run, Tables
 from warehouse.analytics.shared.text.environments import core_size
 
 
-def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
+def figures(run: Run, tables: Tables) -> style.Figures:
     about, scores = tables("ammi_summary").row(0, named=True), tables("ammi_scores")
     yield "ammi1", _biplot(about, scores, "mean", "ipc1")
     if scores["ipc2"].count():
@@ -29,21 +29,19 @@ def _biplot(about: Mapping[str, Any], scores: pl.DataFrame, x: str, y: str) -> F
         reading = "Scores of the same sign interact positively."
     else:
         sites, factor = biplot.stretch(points, sites)
-        title, reading = "AMMI2: first two axes of interaction", "Near the origin is stable."
+        title, reading = "AMMI2: first two axes of interaction", "Stable accessions lie near the origin."
     details = f"{core_size(about)}. {biplot.marks(about)}; triangles are environments{factor}. {reading}"
     figure, axes = biplot.frame(f"{title}, {about['trait']}", details, biplot.key_of(environments))
     biplot.draw_accessions(axes, points, accessions["n_imputed"].to_numpy() > 0)
     biplot.draw_environments(axes, sites, rays=x != "mean")
     both = np.vstack([points, sites])
     biplot.cross(axes, points[:, 0].mean())
-    names = {
-        axis: f"{axis.upper()} ({about[f'{axis}_share']:.1%} of the interaction)" for axis in ("ipc1", "ipc2")
-    }
+    names = {k: f"{k.upper()} ({about[f'{k}_share']:.1%} of the interaction)" for k in ("ipc1", "ipc2")}
     axes.set(xlabel=names.get(x) or biplot.in_unit(f"Mean of {about['trait']}", about), ylabel=names[y])
     if x == "mean":
         biplot.freeze(axes)
         ends = np.abs(points.argsort(axis=0).argsort(axis=0) - (len(points) - 1) / 2)
-        interest = ends.max(axis=1)  # both ends of both axes, in turn
+        interest = ends.max(axis=1)  # label the extremes of both axes first
     else:
         biplot.equal_limits(axes, both)
         interest = np.hypot(*points.T)

@@ -23,11 +23,11 @@ class AmmiSource(OfRun):
     position: Annotated[int, "Place of the row in the table, from 1."]
     source: Annotated[str, "environment, accession, interaction, its axes IPC1... and residual, or error."]
     df: Annotated[int, "Degrees of freedom; Gollob's for an axis."]
-    sum_of_squares: Annotated[float, "On the scale of the BLUEs: not multiplied by the replicates."]
+    sum_of_squares: Annotated[float, "Sum of squares of the BLUEs, not multiplied by the replicates."]
     mean_square: Annotated[float, "sum_of_squares / df; for error, the mean error variance of a BLUE."]
     share: Annotated[float, "Share of the interaction's sum of squares."]
-    f_value: Annotated[float, "mean_square over that of error; null for main effects, or without error."]
-    p_value: Annotated[float, "Of that F test. For an axis, against the largest axis that noise would give."]
+    f_value: Annotated[float, "mean_square / error mean square; null for main effects or unknown error."]
+    p_value: Annotated[float, "P-value of the F test. An axis is compared with the largest axis of noise."]
 
 
 class AmmiSummary(OfCore):

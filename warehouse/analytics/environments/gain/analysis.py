@@ -9,23 +9,17 @@ from typing import Annotated
 import numpy as np
 import polars as pl
 
+from warehouse.analytics.environments.gain.tables import TABLES
 from warehouse.analytics.shared import common
-from warehouse.analytics.shared.trials import cohorts, model
+from warehouse.analytics.shared.trials import cohorts, model, plot_data
 from warehouse.analytics.shared.trials.formula import Formula, Term, Variable
-from warehouse.analytics.shared.trials.plot_data import (
-    VALUE,
-    CheckOption,
-    fit_model,
-    read_plots,
-    usable_plots,
-    with_checks,
-)
+from warehouse.analytics.shared.trials.plot_data import VALUE, CheckOption, fit_model, read_plots
 from warehouse.analytics.shared.trials.plot_data import Inputs as Plots
 from warehouse.errors import DataError, count, listing
 from warehouse.genetics import arrays
 from warehouse.genetics.arrays import Floats
 from warehouse.notes import Note, info, warning
-from warehouse.schema.analysis import Analysis, Read, Reader, Result
+from warehouse.schema.analysis import Read, Reader, Result
 from warehouse.stats.mixed.reml import RemlFit
 from warehouse.stats.mixed.slopes import fixed_slopes
 from warehouse.stats.trials.connectivity import linked_groups, shared_accessions
@@ -60,7 +54,8 @@ class Inputs:
 
 def gather(options: Options, trait: str, read: Reader) -> Inputs:
     entries = read(Read("plots")).filter(pl.col("trial").is_not_null())
-    entries = with_checks(entries.select("accession", "year", "season", "is_check"), options.check, read)
+    entries = entries.select("accession", "year", "season", "is_check")
+    entries = plot_data.with_checks(entries, options.check, read)
     origins = cohorts.read_origins(options.origin, entries, read)
     return Inputs(read_plots(trait, None, read), entries, origins)
 
@@ -88,8 +83,7 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
         origin=pl.lit(inputs.origins[0] if inputs.origins else None, pl.String),
     )
     if baseline <= 0:
-        text = "No percentages: the trend does not start from a positive value."
-        notes.append(info("no_percentages", text))
+        notes.append(info("no_percentages", "There are no percentages, as the baseline is not positive."))
     return Result({"gains": gains, "gain_years": years}, [info("model", f"Model: {formula}"), *notes])
 
 
@@ -103,7 +97,7 @@ def _dated_plots(options: Options, trait: str, inputs: Inputs, notes: list[Note]
     dated = plots.filter(pl.col("year").is_between(options.first_year or 0, options.last_year or 9999))
     if len(plots) and dated.is_empty():
         raise DataError(f"No plot of {trait} is from these years.", fix="See --first-year and --last-year.")
-    plots = usable_plots(trait, Plots(dated, None, []), options.accessions, notes)
+    plots = plot_data.usable_plots(trait, Plots(dated, None, []), options.accessions, notes)
     dates = cohorts.date_accessions(inputs.entries, inputs.origins, notes)
     notes += cohorts.off_trend_notes(plots, dates)
     trial_year = (pl.col("year") - pl.min("year")).cast(pl.Float64)
@@ -115,7 +109,7 @@ def _check_years(plots: pl.DataFrame, notes: list[Note]) -> None:
     span = f"{count(len(years), 'year')} of trials and {count(n_origins, 'year')} of origin"
     if min(len(years), n_origins) < MIN_YEARS:
         fix = "Load more years, or give years of release with --origin."
-        raise DataError(f"A trend needs {MIN_YEARS} years, and it has {span}.", fix=fix)
+        raise DataError(f"A trend needs {MIN_YEARS} years, but the data have {span}.", fix=fix)
     if min(len(years), n_origins) < FEW_YEARS:
         notes.append(warning("few_years", f"With only {span}, the trends are imprecise."))
     shared = shared_accessions(model.level_codes(plots, ["year"]), model.level_codes(plots, ["accession"]))
@@ -124,8 +118,8 @@ def _check_years(plots: pl.DataFrame, notes: list[Note]) -> None:
             other_years = listing(years.filter(groups != np.bincount(groups).argmax()))
             if min_shared == 1:
                 raise DataError(
-                    f"No accession links {other_years} to the other years, so genetic change cannot be told "
-                    "from that of the environment.",
+                    f"No accession links {other_years} to the other years, so genetic change cannot be "
+                    "separated from environmental change.",
                     fix="Load trials with common checks, or choose years with --first-year and --last-year.",
                 )
             text = f"Fewer than {min_shared} accessions link {other_years} to any of the other years."
@@ -139,7 +133,7 @@ def _formula(plots: pl.DataFrame, treatments: list[str], notes: list[Note]) -> F
     extra_terms += [("accession", "year")]
     if 1 < plots["location"].n_unique() < plots["trial"].n_unique():
         extra_terms += [("location",), ("location", "year"), ("accession", "location")]
-    # Of two terms with the same groups, such as year and trial with one trial a year, the first stays.
+    # If two terms group the plots alike (year and trial, with one trial a year), keep the first.
     random: dict[Term, arrays.Codes] = {}
     for term in (*design, *(model.term_of(*names) for names in extra_terms)):
         codes = model.random_codes(plots, term)
@@ -154,10 +148,10 @@ def _formula(plots: pl.DataFrame, treatments: list[str], notes: list[Note]) -> F
 def _adjusted(
     plots: pl.DataFrame, formula: Formula, fit: RemlFit, codes: list[arrays.Codes], slopes: Floats
 ) -> pl.DataFrame:
-    """Add each plot's value on either trend, and that trend's line. Both lines start at the baseline."""
+    """Add each plot's adjusted and fitted value for each trend. Both lines start at the baseline."""
     genetic, other = (slope * plots[name].to_numpy() for slope, name in zip(slopes, SLOPES, strict=True))
     lines, noise = (genetic.copy(), other.copy()), fit.residuals.copy()
-    place = np.zeros(len(plots))  # on neither trend, as the locations in use change over the years
+    place = np.zeros(len(plots))  # location effects belong to neither trend, because locations change
     for term, levels, effects in zip(formula.random, codes, fit.effects, strict=True):
         names = {variable.name for variable in term}
         part = noise if names > {"accession"} else genetic if names <= GENETIC else other
@@ -198,11 +192,5 @@ def _trends(slopes: Floats, covariance: Floats, n_years: arrays.Codes) -> pl.Dat
     return trends.with_columns(low=slope - margin, high=slope + margin, p_value=p_value, n_years=n_years)
 
 
-ANALYSIS = Analysis(
-    Options,
-    gather,
-    common.each_trait(compute),
-    writes=("gains", "gain_years"),
-    revision=2,
-    revision_reason="undated and old accessions are kept off the trend",
-)
+REASON = "undated and old accessions are kept off the trend"
+ANALYSIS = common.trait_analysis(Options, gather, compute, TABLES, revision=2, reason=REASON)

@@ -1,7 +1,5 @@
 """The genetic and the non-genetic trend, side by side on one scale."""
 
-from collections.abc import Iterator
-
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
@@ -9,7 +7,7 @@ from warehouse.analytics.shared.plots import biplot, style
 from warehouse.analytics.shared.text import Run, Tables
 
 
-def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
+def figures(run: Run, tables: Tables) -> style.Figures:
     figure = Figure(figsize=(style.PAGE_INCHES, 3.3), layout="constrained")
     origin = f"Year of origin ({tables('gains')['origin'][0] or run.options['origin'] or 'first trial'})"
     panels = (
@@ -34,5 +32,4 @@ def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
         axes.ticklabel_format(useOffset=False)
     figure.axes[0].set_ylabel(f"{trait}, adjusted")
     name = "" if run.name == "default" else f" ({run.name[:30]})"
-    figure.suptitle(f"Trends of {trait}{name}", x=0.01, ha="left", size=9, weight="bold")
-    yield "trends", figure
+    yield "trends", style.titled(figure, f"Trends of {trait}{name}")

@@ -17,15 +17,11 @@ class Gain(OfRun):
     high: Annotated[float, "Upper end of its 95% confidence interval."]
     p_value: Annotated[float, "Two-sided t test of no trend, on n_years - 2 degrees of freedom."]
     percent: Annotated[float, "The slope as a percentage of the baseline; null unless that is positive."]
-    baseline: Annotated[
-        float, "Fitted value of the oldest accessions in the first year, at an average location."
-    ]
+    baseline: Annotated[float, "Fitted value of the oldest cohort in the first year, at an average location."]
     n_years: Annotated[int, "Number of years of origin or of trial; for the total, the smaller of the two."]
-    n_accessions: Annotated[int, "Number of accessions on the genetic trend, so without the checks."]
+    n_accessions: Annotated[int, "Number of accessions in the genetic trend, which excludes checks."]
     formula: Annotated[str, "The model that was fitted."]
-    origin: Annotated[
-        str, "The column that gave the years of origin; null if they are those of first trials."
-    ]
+    origin: Annotated[str, "Column that gave the years of origin; null if the first trial's year was used."]
 
 
 class GainYear(OfRun):

@@ -31,8 +31,8 @@ def methods(run: Run, tables: Tables) -> Methods:
         f"{row['formula']}. The genetic trend was the slope on the year of origin of "
         f"{count(row['n_accessions'], 'accession')}, which was "
         f"{origin}; a cohort is the accessions of one such year. Checks and undated accessions "
-        "were off the trend, with a mean for each year in which they entered the trials. "
-        "Confidence limits used Student's t on two degrees of freedom fewer than years. "
+        "were excluded from the trend, and had a separate mean for each year of first testing. "
+        "Confidence limits used Student's t with the number of years minus two as degrees of freedom. "
         "Percentages refer to the fitted value of the oldest cohort in the first year.",
         [TRENDS],
     )

@@ -9,13 +9,14 @@ from typing import Annotated, Literal
 import numpy as np
 import polars as pl
 
+from warehouse.analytics.environments.gge.tables import TABLES
 from warehouse.analytics.shared import common
 from warehouse.analytics.shared.trials import environment_table
 from warehouse.analytics.shared.trials.complete_table import CoreOptions, choose_core
 from warehouse.errors import DataError, listing
 from warehouse.genetics.arrays import Floats
 from warehouse.notes import Note, info, warning
-from warehouse.schema.analysis import Analysis, Result
+from warehouse.schema.analysis import Result
 from warehouse.stats.trials import two_way
 
 POWERS = {"symmetric": 0.5, "accession": 1.0, "environment": 0.0}
@@ -31,7 +32,7 @@ class Options(CoreOptions):
         "Which scores are scaled by the singular values. The winners are the same.",
     ] = "symmetric"
     better: Annotated[
-        Literal["auto", "higher", "lower"], "Which values win. auto: as the view traits says, or else higher."
+        Literal["auto", "higher", "lower"], "Which values win. auto: from the trait dictionary, else higher."
     ] = "auto"
 
 
@@ -41,9 +42,8 @@ def compute(options: Options, trait: str, inputs: environment_table.Inputs) -> R
     core = choose_core(options, trait, chosen, notes)
     spread = np.nanstd(core.values, axis=0)
     if (is_flat := spread <= two_way.ROUNDING * np.abs(np.nanmean(core.values, axis=0))).any():
-        problem = (
-            f"The core's accessions do not differ in {trait} in {listing(core.environments.filter(is_flat))}."
-        )
+        flat = listing(core.environments.filter(is_flat))
+        problem = f"The core's accessions do not differ in {trait} in {flat}."
         raise DataError(problem, fix="Choose other environments with --environment.")
     unit = spread if options.scale else 1
     filled = two_way.impute(core.values / unit, options.impute_axes) * unit
@@ -117,10 +117,4 @@ def _average_environment(axes: two_way.Axes) -> tuple[Floats, Floats]:
     return left @ [x, y], left @ [-y, x]
 
 
-ANALYSIS = Analysis(
-    Options,
-    environment_table.gather,
-    common.each_trait(compute),
-    writes=("gge_scores", "gge_summary"),
-    revision=1,
-)
+ANALYSIS = common.trait_analysis(Options, environment_table.gather, compute, TABLES, revision=1)

@@ -1,6 +1,6 @@
 """The which-won-where and mean-against-stability views of a GGE biplot."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from warehouse.analytics.shared.text.environments import core_size
 from warehouse.genetics import arrays
 
 
-def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
+def figures(run: Run, tables: Tables) -> style.Figures:
     about, scores = tables("gge_summary").row(0, named=True), tables("gge_scores")
     yield "which-won-where", which_won_where(run, about, scores)
     if scores["mean_score"].count():
@@ -34,7 +34,7 @@ def which_won_where(run: Run, about: Mapping[str, Any], scores: pl.DataFrame) ->
         key += ["", str(winner), *(f"   {entry}" for entry in won["entry"])]
     details = (
         f"{core_size(about)}; {centring(run)}, {partition(run)} partition. {biplot.marks(about)}; triangles "
-        f"are environments{factor}. A corner wins the environments in its sector."
+        f"are environments{factor}. The accession at a corner wins the environments in its sector."
     )
     title = f"Which won where ({about['better']} is better), {about['trait']}"
     figure, axes = biplot.frame(title, details, key)
@@ -76,9 +76,8 @@ def mean_stability(run: Run, about: Mapping[str, Any], scores: pl.DataFrame) -> 
         f"environment points right. {biplot.marks(about)}. The best are to the {side} and near the line. "
         f"The two axes show {about['pc1_share'] + about['pc2_share']:.1%} of the variation."
     )
-    figure, axes = biplot.frame(
-        f"Mean and stability ({about['better']} is better), {about['trait']}", details
-    )
+    title = f"Mean and stability ({about['better']} is better), {about['trait']}"
+    figure, axes = biplot.frame(title, details)
     biplot.equal_limits(axes, points)
     biplot.cross(axes)
     axes.axhline(0, color=style.VERMILION, linewidth=0.7)

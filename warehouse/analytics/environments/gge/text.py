@@ -42,9 +42,7 @@ def summary(tables: Tables) -> str:
 
 
 def changes(before: Tables, after: Tables) -> list[str]:
-    old, new = (
-        tables("gge_scores").select("environment", "winner").drop_nulls() for tables in (before, after)
-    )
+    old, new = (run("gge_scores").select("environment", "winner").drop_nulls() for run in (before, after))
     both = old.join(new, "environment").sort("environment")
     moved = both.filter(pl.col("winner") != pl.col("winner_right")).rows()
     moves = listing(f"{environment} from {was} to {now}" for environment, was, now in moved)

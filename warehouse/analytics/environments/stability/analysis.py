@@ -1,6 +1,6 @@
 """Regresses each accession's BLUEs on an index of its environments, and measures the deviations.
 
-A slope over 1 gains more than others from a high index; small deviations make an accession predictable.
+A slope above 1 means an above-average response to the environment. Small deviations mean predictability.
 """
 
 from dataclasses import dataclass
@@ -10,13 +10,14 @@ import numpy as np
 import polars as pl
 from scipy import special
 
+from warehouse.analytics.environments.stability.tables import TABLES
 from warehouse.analytics.shared import common
 from warehouse.analytics.shared.trials import environment_table
 from warehouse.analytics.shared.trials.model import level_codes
 from warehouse.errors import DataError, count, listing
 from warehouse.genetics.arrays import Floats
 from warehouse.notes import Note, info, warning
-from warehouse.schema.analysis import Analysis, Between, Result
+from warehouse.schema.analysis import Between, Result
 from warehouse.stats.trials import joint_regression as regression
 from warehouse.stats.trials.connectivity import linked_groups, shared_accessions
 from warehouse.stats.trials.joint_regression import Cells
@@ -30,8 +31,8 @@ class Options(environment_table.TableOptions):
     min_environments: Annotated[int, "Minimum number of environments for a slope.", Between(3)] = 3
     index: Annotated[
         Literal["auto", "joint", "additive"],
-        "Index of an environment. additive: its mean, adjusted for which accessions grew there. joint: for "
-        "their slopes too (Digby). auto: joint if the table is incomplete and can support it.",
+        "Environmental index. additive: the mean, adjusted for the accessions grown there. joint: also "
+        "adjusted for their slopes (Digby). auto: joint if the table is incomplete and well enough linked.",
     ] = "auto"
 
 
@@ -40,9 +41,8 @@ def compute(options: Options, trait: str, inputs: environment_table.Inputs) -> R
     chosen = environment_table.chosen_cells(options, trait, inputs, notes)
     rows, left_out = _usable(options.min_environments, trait, chosen, notes)
     rows = environment_table.with_errors(rows, notes)
-    cells = Cells(
-        level_codes(rows, ["accession"]), level_codes(rows, ["environment"]), rows["blue"].to_numpy()
-    )
+    accession, environment = level_codes(rows, ["accession"]), level_codes(rows, ["environment"])
+    cells = Cells(accession, environment, rows["blue"].to_numpy())
     additive = regression.additive_index(cells)
     if np.isnan(regression.fit_lines(cells, additive).slope).all():
         problem = f"The environments have the same mean of {trait}, so there is nothing to regress on."
@@ -139,10 +139,8 @@ def _slopes(
     rows: pl.DataFrame, cells: Cells, additive: Floats, index: Floats, *, is_joint: bool
 ) -> pl.DataFrame:
     lines = regression.fit_lines(cells, index)
-    counts = rows.with_columns(effect=index[cells.environment]).group_by("accession", maintain_order=True)
-    fitted = counts.agg(
-        n_environments=pl.len(), lowest_effect=pl.min("effect"), highest_effect=pl.max("effect")
-    )
+    groups = rows.with_columns(x=index[cells.environment]).group_by("accession", maintain_order=True)
+    fitted = groups.agg(n_environments=pl.len(), lowest_effect=pl.min("x"), highest_effect=pl.max("x"))
     errors = rows["error"].to_numpy()
     df, error = np.bincount(cells.accession) - 2, cells.mean(errors)
     # Satterthwaite's formula, with one cell per accession and environment.
@@ -175,10 +173,4 @@ def _slopes(
     ).fill_nan(None)
 
 
-ANALYSIS = Analysis(
-    Options,
-    environment_table.gather,
-    common.each_trait(compute),
-    writes=("stability_slopes", "stability_environments", "stability_summary"),
-    revision=1,
-)
+ANALYSIS = common.trait_analysis(Options, environment_table.gather, compute, TABLES, revision=1)

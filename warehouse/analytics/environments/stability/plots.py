@@ -1,6 +1,6 @@
 """Finlay and Wilkinson's two plots: slopes against means, and the regression lines."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -15,14 +15,14 @@ from warehouse.analytics.shared.text.environments import best_first
 MAX_DRAWN, MAX_NAMED = 500, 6
 
 
-def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
+def figures(run: Run, tables: Tables) -> style.Figures:
     about = tables("stability_summary").row(0, named=True)
     slopes = tables("stability_slopes").drop_nulls("slope")
     details = f"{len(slopes):,} accessions in {about['n_environments']:,} environments; "
     details += f"{about['index_method']} index."
     if len(slopes) > MAX_DRAWN:
         slopes = slopes.sort("n_environments", "accession", descending=[True, False]).head(MAX_DRAWN)
-        details += f" Drawn: the {MAX_DRAWN} grown most widely."
+        details += f" The {MAX_DRAWN} most widely grown are drawn."
     slopes = best_first(slopes, about["better"])
     details += f" The {'lowest' if about['better'] == 'lower' else 'highest'} means are named first."
     yield "slopes", slopes_and_means(about, slopes, details)
@@ -43,15 +43,12 @@ def slopes_and_means(about: Mapping[str, Any], slopes: pl.DataFrame, details: st
         x, y = points.T
         axes.vlines(x, y - se, y + se, color="0.75", linewidth=0.6, label="± 1 standard error")
     biplot.cross(axes, points[:, 0].mean(), 1)
-    axes.set(
-        xlabel=biplot.in_unit(f"Adjusted mean of {about['trait']}", about),
-        ylabel="Slope on the environmental index",
-    )
+    axes.set_xlabel(biplot.in_unit(f"Adjusted mean of {about['trait']}", about))
+    axes.set_ylabel("Slope on the environmental index")
     axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=3, borderaxespad=0)
     biplot.freeze(axes)
-    biplot.place_labels(
-        axes, biplot.notable(slopes["accession"], points, -np.arange(len(points), dtype=float)), points
-    )
+    labels = biplot.notable(slopes["accession"], points, -np.arange(len(points), dtype=float))
+    biplot.place_labels(axes, labels, points)
     return figure
 
 
@@ -64,18 +61,12 @@ def lines(about: Mapping[str, Any], slopes: pl.DataFrame, environments: pl.DataF
     segments = np.stack([level + ends, heights], axis=2)
     axes.add_collection(LineCollection(list(segments), colors="0.8", linewidths=0.4))
     span = [means.min(), means.max()]
-    axes.plot(
-        span, span, color=style.GREY, linestyle="--", linewidth=0.9, label="Average accession (slope 1)"
-    )
-    for segment, row, colour in zip(
-        segments, slopes.iter_rows(named=True), style.LINES[:MAX_NAMED], strict=False
-    ):
+    axes.plot(span, span, color=style.GREY, ls="--", lw=0.9, label="Average accession (slope 1)")
+    for segment, row, colour in zip(segments, slopes.to_dicts(), style.LINES[:MAX_NAMED], strict=False):
         label = f"{biplot.cut(row['accession'], 30)} (slope {row['slope']:.2f})"
         axes.plot(*segment.T, color=colour, linewidth=1.1, label=f" {label}")  # a leading _ would hide it
     axes.plot(means, np.full(len(means), 0.01), "|", color="black", transform=axes.get_xaxis_transform())
-    axes.set(
-        xlabel=biplot.in_unit("Environmental index, as the mean of all accessions", about),
-        ylabel=biplot.in_unit(f"Fitted {about['trait']}", about),
-    )
+    axes.set_xlabel(biplot.in_unit("Environmental index, as the mean of all accessions", about))
+    axes.set_ylabel(biplot.in_unit(f"Fitted {about['trait']}", about))
     axes.legend(loc="upper left")
     return figure

@@ -11,7 +11,7 @@ class StabilitySlope(OfRun):
     """One row per result and accession: its regression on the index of its environments."""
 
     accession: Annotated[str, "Name of the accession."]
-    n_environments: Annotated[int, "Number of environments in its regression; if it has none, with a BLUE."]
+    n_environments: Annotated[int, "Environments in its regression or, without a slope, those with a BLUE."]
     mean: Annotated[float, "Mean of its BLUEs, adjusted for the main effects of its environments."]
     slope: Annotated[float, "Finlay-Wilkinson slope: its change per unit of the index. The average is 1."]
     slope_se: Annotated[float, "Standard error of the slope, from the accession's own deviations."]
@@ -22,8 +22,8 @@ class StabilitySlope(OfRun):
     deviation_variance: Annotated[float, "Eberhart and Russell's s²d: deviation_ms less error, if known."]
     deviation_p: Annotated[float, "F test of deviation_ms against the error of its BLUEs, if known."]
     ecovalence: Annotated[float, "Wricke's sum of its squared interactions; grows with n_environments."]
-    shukla_variance: Annotated[float, "Shukla's stability variance, with error; it can fall below zero."]
-    lowest_effect: Annotated[float, "Lowest effect among its environments; the line holds from here."]
+    shukla_variance: Annotated[float, "Shukla's stability variance, including error; it can be negative."]
+    lowest_effect: Annotated[float, "Lowest effect among its environments, where its line starts."]
     highest_effect: Annotated[float, "Highest effect among its environments."]
     problem: Annotated[str, "Why the slope or its standard error is null."]
 

@@ -6,17 +6,12 @@ from typing import Annotated, Any
 import numpy as np
 import polars as pl
 
+from warehouse.analytics.genes.assay.tables import TABLES
 from warehouse.analytics.shared import common
 from warehouse.analytics.shared.genes.flanks import BASES, as_ordered, marker_name
+from warehouse.analytics.shared.genotypes import matching
 from warehouse.analytics.shared.genotypes.call_labels import labelled_calls
-from warehouse.analytics.shared.genotypes.matching import (
-    REFUSALS,
-    SAME_STRAND,
-    Side,
-    check_comparable,
-    match_variants,
-    read_side,
-)
+from warehouse.analytics.shared.genotypes.matching import REFUSALS, SAME_STRAND, Side, read_side
 from warehouse.analytics.shared.trait_units import in_trait_units
 from warehouse.analytics.shared.traits import chosen_traits
 from warehouse.analytics.shared.values import ValueOptions, read_values
@@ -25,7 +20,7 @@ from warehouse.execution.resources import check_memory
 from warehouse.genetics.arrays import Floats
 from warehouse.genetics.genotypes import Genotypes
 from warehouse.notes import Note, info, warning
-from warehouse.schema.analysis import Analysis, Read, Reader, Result, ResultOf
+from warehouse.schema.analysis import Read, Reader, Result, ResultOf
 from warehouse.stats.general.leave_one_out import leave_one_out
 
 MAX_MARKERS = 5000
@@ -50,9 +45,7 @@ class Options(ValueOptions, common.ResultOptions):
         "trait's default scan or, if there is none, all its named scans.",
         ResultOf("gwas"),
     ] = None
-    hold_out: Annotated[
-        bool, "Leave out the scan's accessions. Turn off if no scan here chose the markers."
-    ] = True
+    hold_out: Annotated[bool, "Leave out the accessions of the scan that chose the markers."] = True
 
 
 @dataclass(frozen=True)
@@ -87,7 +80,7 @@ def gather(options: Options, _: str, read: Reader) -> Inputs:
     sides = [read_side(genotypes.dataset, read) for genotypes in (other, calls)] if other else []
     try:
         if sides:
-            check_comparable(*sides)
+            matching.check_comparable(*sides)
     except DataError as error:
         if options.against:
             raise
@@ -155,7 +148,7 @@ def _agreement(options: Options, inputs: Inputs, names: pl.Series, dosages: Floa
         return pl.DataFrame([{"problem": "no dataset to compare with"}] * len(dosages), schema)
     known, returned = inputs.sides
     ordered = replace(known, variants=_as_in_order(known.variants, returned.variants))
-    matches = match_variants(ordered, returned, same_strand=options.same_strand)
+    matches = matching.match_variants(ordered, returned, same_strand=options.same_strand)
     pairs = {row["variant_id"]: row for row in matches.to_dicts()}
     is_shared = names.is_in(inputs.other.samples["accession"].implode()).to_numpy()
     other = inputs.other.of_accessions(names.filter(is_shared).to_list())
@@ -206,18 +199,10 @@ def _prediction(dosages: Floats, y: Floats) -> dict[str, Any]:
 
 def _classes(calls: pl.DataFrame, y: Floats) -> list[dict[str, Any]]:
     rows = calls.with_columns(value=pl.Series(y, nan_to_null=True)).drop_nulls()
-    means = rows.group_by("dosage", "genotype").agg(
-        n_accessions=pl.len(), mean_value=pl.mean("value"), sd=pl.std("value")
-    )
+    groups = rows.group_by("dosage", "genotype")
+    means = groups.agg(n_accessions=pl.len(), mean_value=pl.mean("value"), sd=pl.std("value"))
     return means.sort("dosage", "genotype").to_dicts()
 
 
-ANALYSIS = Analysis(
-    Options,
-    gather,
-    common.each_trait(compute),
-    writes=("assay_markers", "assay_predictions", "assay_class_means"),
-    revision=4,
-    revision_reason="the scan's accessions are left out, and means are in trait units",
-    is_joint=True,
-)
+REASON = "the scan's accessions are left out, and means are in trait units"
+ANALYSIS = common.joint_analysis(Options, gather, compute, TABLES, revision=4, reason=REASON)

@@ -1,7 +1,6 @@
 """Call rates and concordance of returned markers, and traits by their genotypes."""
 
 import math
-from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
@@ -14,7 +13,7 @@ from warehouse.analytics.shared.text import Run, Tables
 MAX_MARKERS, MAX_TRAITS, COLUMNS = 40, 10, 4
 
 
-def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
+def figures(run: Run, tables: Tables) -> style.Figures:
     yield "quality", _quality(tables("assay_markers"))
     fits = tables("assay_predictions").drop_nulls(["variant", "predicted_r2"])
     for trait in sorted(set(fits["trait"]))[:MAX_TRAITS]:
@@ -34,8 +33,7 @@ def _quality(markers: pl.DataFrame) -> Figure:
         axes.set(xlim=(0, 112), ylim=(len(worst) - 0.4, -0.6), xlabel=label)
         axes.set_yticks(range(len(worst)), map(short, worst["variant"]), size=7)
     part = f": the {len(worst)} poorest of {len(markers):,}" if len(worst) < len(markers) else ""
-    figure.suptitle(f"Returned markers{part}", x=0.01, ha="left", size=9, weight="bold")
-    return figure
+    return style.titled(figure, f"Returned markers{part}")
 
 
 def _by_genotype(trait: str, fits: pl.DataFrame, classes: pl.DataFrame) -> Figure:
@@ -53,5 +51,4 @@ def _by_genotype(trait: str, fits: pl.DataFrame, classes: pl.DataFrame) -> Figur
     for axes in grid[len(fits) :]:
         axes.remove()
     figure.supylabel(f"{short(trait)}, mean ± SD", size=8)
-    figure.suptitle(f"{short(trait, 50)} by genotype", x=0.01, ha="left", size=9, weight="bold")
-    return figure
+    return style.titled(figure, f"{short(trait, 50)} by genotype")

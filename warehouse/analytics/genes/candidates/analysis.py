@@ -16,7 +16,7 @@ from warehouse.errors import DataError, UsageError, count, listing
 from warehouse.genetics.chromosomes import BIN
 from warehouse.genetics.genotypes import Genotypes
 from warehouse.notes import Note, info, warning
-from warehouse.schema.analysis import Analysis, Between, Read, Reader, Result, ResultOf
+from warehouse.schema.analysis import Between, Read, Reader, Result, ResultOf
 
 FUNCTIONS = ("symbol", "description", "best_hit", "pfam", "go")
 
@@ -95,14 +95,8 @@ def _hits(
         is_given = options.window_kb is not None
         reach = round(1000 * (options.window_kb or 0)) if is_given else _decay(options, dataset, read, notes)
         start, end = (pos - reach).clip(1), pos + reach
-    hits = loci.select(
-        "chrom",
-        lead="variant",
-        lead_pos=pos,
-        lead_neg_log10_p="neg_log10_p",
-        interval_start=start,
-        interval_end=end,
-    )
+    lead = {"lead": "variant", "lead_pos": "pos", "lead_neg_log10_p": "neg_log10_p"}
+    hits = loci.select("chrom", **lead, interval_start=start, interval_end=end)
     return hits.sort("lead_neg_log10_p", "lead", descending=[True, False], nulls_last=True)
 
 
@@ -175,19 +169,12 @@ def _with_functions(rows: pl.DataFrame, functions: pl.DataFrame, notes: list[Not
 
 def _best_snps(genes: pl.DataFrame, tested: pl.DataFrame) -> pl.DataFrame:
     snps = inside(genes, tested.select("chrom", "pos", "variant", "neg_log10_p"))
-    return (
-        snps.sort("neg_log10_p", "pos", "variant", descending=[True, False, False])
-        .group_by(GENE_SPAN)
-        .agg(n_snps=pl.len(), best_variant=pl.first("variant"), best_neg_log10_p=pl.first("neg_log10_p"))
-    )
+    by_gene = snps.sort("neg_log10_p", "pos", "variant", descending=[True, False, False]).group_by(GENE_SPAN)
+    best = {f"best_{column}": pl.first(column) for column in ("variant", "neg_log10_p")}
+    return by_gene.agg(n_snps=pl.len(), **best)
 
 
-ANALYSIS = Analysis(
-    Options,
-    gather,
-    common.each_trait(compute),
-    tuple(TABLES),
-    revision=3,
-    revision_reason="tissues without expression do not lower the error variance",
-    traits=scanned_traits,
+REASON = "tissues without expression do not lower the error variance"
+ANALYSIS = common.trait_analysis(
+    Options, gather, compute, TABLES, revision=3, reason=REASON, traits=scanned_traits
 )

@@ -1,7 +1,5 @@
 """Candidate genes: the models of the nearest, a heat map of expression, and the tissues of the nearest."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import polars as pl
 from matplotlib.figure import Figure
@@ -17,7 +15,7 @@ MAX_ROWS, MAX_PANELS, MAX_TISSUES = 50, 6, 40
 UNITS = {"counts": "scaled counts", "normalized": "normalized value", "log": "log expression"}
 
 
-def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
+def figures(run: Run, tables: Tables) -> style.Figures:
     exons = tables("candidate_exons")
     nearest = tables("candidate_genes").filter(distance_rank=1).join(exons, "gene", "semi")
     if len(nearest):
@@ -42,8 +40,7 @@ def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
 def heat_map(genes: pl.DataFrame, means: pl.DataFrame, tissues: list[str], title: str) -> Figure:
     values = np.array([_of_gene(means, gene, tissues)["mean_value"].to_numpy() for gene in genes["gene"]])
     is_log, unit = means["expression_unit"][0] == "log", _unit(means)
-    figure = Figure(figsize=(style.PAGE_INCHES, max(2.6, 1.5 + 0.15 * len(genes))), layout="constrained")
-    axes = figure.subplots()
+    figure, axes = style.single_plot(style.PAGE_INCHES, max(2.6, 1.5 + 0.15 * len(genes)))
     image = axes.imshow(values if is_log else np.log2(values + 1), aspect="auto", interpolation="nearest")
     figure.colorbar(image, label=f"Mean {unit}" if is_log else f"log₂(mean {unit} + 1)", aspect=30, pad=0.02)
     names = [_label(gene, symbol) for gene, symbol in genes.select("gene", "symbol").rows()]

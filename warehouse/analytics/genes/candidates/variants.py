@@ -18,9 +18,7 @@ CHANGES_PROTEIN = (
     r"missense|frameshift|stop_(gained|lost)|start_lost|inframe|splice_(acceptor|donor)|exon_loss|ablation"
     r"|rare_amino"
 )
-EFFECT_COLUMNS = dict.fromkeys(
-    [*ALLELE, "transcript", "consequence", "impact", "protein_change"], pl.String()
-)
+EFFECT_COLUMNS = dict.fromkeys([*ALLELE, "transcript", "consequence", "impact", "protein_change"], pl.String)
 
 
 def annotated_alleles(
@@ -56,14 +54,11 @@ def annotated_alleles(
 def per_gene(genes: pl.DataFrame, alleles: pl.DataFrame, *, is_known: bool) -> pl.DataFrame:
     """With `is_known`, a gene without annotated alleles gets a count of zero instead of null."""
     changing, verdict = pl.col("is_protein_changing"), pl.col("sift")
-    counted = (
-        alleles.sort(BY_IMPACT, "pos", "alt", nulls_last=True)
-        .group_by("gene")
-        .agg(
-            pl.first("consequence"),
-            n_protein_changing=pl.when(changing.count() > 0).then(changing.sum()),
-            n_deleterious=pl.when(verdict.count() > 0).then(verdict.str.starts_with("deleterious").sum()),
-        )
+    by_gene = alleles.sort(BY_IMPACT, "pos", "alt", nulls_last=True).group_by("gene")
+    counted = by_gene.agg(
+        pl.first("consequence"),
+        n_protein_changing=pl.when(changing.count() > 0).then(changing.sum()),
+        n_deleterious=pl.when(verdict.count() > 0).then(verdict.str.starts_with("deleterious").sum()),
     )
     rows = genes.select("gene").unique().join(counted, "gene", "left")
     is_clean = ~pl.col("gene").is_in(alleles["gene"].implode()) & is_known
@@ -73,7 +68,7 @@ def per_gene(genes: pl.DataFrame, alleles: pl.DataFrame, *, is_known: bool) -> p
 def _computed_effects(genes: pl.DataFrame, effects: pl.DataFrame | None) -> pl.DataFrame:
     """Return a row per allele and transcript, the most severe first."""
     if effects is None:
-        return pl.DataFrame(schema=EFFECT_COLUMNS | {"pos": pl.Int64(), "variant_id": pl.Int64()})
+        return pl.DataFrame(schema={**EFFECT_COLUMNS, "pos": pl.Int64, "variant_id": pl.Int64})
     rows = effects.filter(pl.col("distance").is_null()).join(genes, ["gene", "chrom"], "semi")
     order = (BY_IMPACT, ~pl.col("is_primary"), "transcript", "variant_id")
     return rows.sort(order, nulls_last=True).select(*EFFECT_COLUMNS, "variant_id")
@@ -122,23 +117,18 @@ def _side_by_side(predicted: pl.DataFrame) -> pl.DataFrame:
     method, score, verdict = pl.col("method"), pl.col("score"), pl.col("prediction")
     others = pl.format("{}={}", method, pl.coalesce(score.cast(pl.String), verdict))
     ddg = score.filter(method == "ddg").drop_nulls()
-    texts = {
-        "snpeff": verdict.filter(method == "snpeff").str.split("&").explode().drop_nulls(),
-        "other_predictions": others.filter(~method.is_in(["snpeff", "sift", "ddg"])),
-    }
-    return (
-        predicted.sort("score", "method", "transcript", "prediction", "protein_change", nulls_last=True)
-        .group_by(ALLELE)
-        .agg(
-            pl.col("protein_change").drop_nulls().first(),
-            texts["snpeff"].unique().sort().str.join("&").alias("snpeff"),
-            texts["other_predictions"].unique().sort().str.join("; ").alias("other_predictions"),
-            sift_score=score.filter(method == "sift").first(),
-            sift=verdict.filter(method == "sift").first(),
-            ddg=pl.when(ddg.max() >= -ddg.min()).then(ddg.max()).otherwise(ddg.min()),
-        )
-        .with_columns(pl.col(*texts).replace("", None))
+    terms = verdict.filter(method == "snpeff").str.split("&").explode().drop_nulls()
+    others = others.filter(~method.is_in(["snpeff", "sift", "ddg"]))
+    ordered = predicted.sort("score", "method", "transcript", "prediction", "protein_change", nulls_last=True)
+    rows = ordered.group_by(ALLELE).agg(
+        pl.col("protein_change").drop_nulls().first(),
+        snpeff=terms.unique().sort().str.join("&"),
+        other_predictions=others.unique().sort().str.join("; "),
+        sift_score=score.filter(method == "sift").first(),
+        sift=verdict.filter(method == "sift").first(),
+        ddg=pl.when(ddg.max() >= -ddg.min()).then(ddg.max()).otherwise(ddg.min()),
     )
+    return rows.with_columns(pl.col("snpeff", "other_predictions").replace("", None))
 
 
 def _genotyped(genotypes: Genotypes, rows: pl.DataFrame) -> pl.DataFrame:

@@ -9,7 +9,7 @@ from typing import Annotated, Any, NamedTuple
 import polars as pl
 
 from warehouse.analytics.genes.effects.consequences import Change, Model, change_of
-from warehouse.analytics.genes.effects.tables import IMPACTS, RANKS
+from warehouse.analytics.genes.effects.tables import IMPACTS, RANKS, TABLES
 from warehouse.analytics.shared import common
 from warehouse.analytics.shared.genes.orientation import oriented_alleles
 from warehouse.analytics.shared.genes.reference import read_features, read_genome
@@ -18,7 +18,7 @@ from warehouse.errors import DataError, count, listing
 from warehouse.genetics.genome import Genome
 from warehouse.genetics.genotypes import Genotypes
 from warehouse.notes import Note, warning
-from warehouse.schema.analysis import Analysis, Between, Read, Reader, Result, ResultOf
+from warehouse.schema.analysis import Between, Read, Reader, Result, ResultOf
 
 MAX_VARIANTS = 5_000_000
 MAX_SHORT_ALLELE = 100  # bases; longer alleles are compared with every transcript
@@ -41,13 +41,11 @@ Row = tuple[Any, ...]
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    name: Annotated[str, "Name of the result, to keep it beside others of the same analysis."] = "default"
+    name: Annotated[str, "Name of the result. Use different names to keep several results."] = "default"
     dataset: Annotated[
         str | None, "Genotype dataset. Needed only if there are several.", ResultOf("impute")
     ] = None
-    flank: Annotated[
-        int, "Bases beside a gene in which a variant is upstream or downstream.", Between(0, 20_000)
-    ] = 2000
+    flank: Annotated[int, "Bases that count as upstream or downstream of a gene.", Between(0, 20_000)] = 2000
 
 
 class Inputs(NamedTuple):
@@ -181,6 +179,4 @@ def _model_problem(transcript: Transcript, genome: Genome) -> str | None:
     return None
 
 
-ANALYSIS = Analysis(
-    Options, gather, common.each_trait(compute), writes=("variant_effects",), revision=2, is_joint=True
-)
+ANALYSIS = common.joint_analysis(Options, gather, compute, TABLES, revision=2)

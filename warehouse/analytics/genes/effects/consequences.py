@@ -120,7 +120,7 @@ class Model:
         """Return what the change does to splicing, and whether it reaches an exon.
 
         With `end` before `start`, the change is an insertion, which must lie inside a window to count.
-        One between an exon and an intron goes with whichever is on its right, as in csq.
+        An insertion between an exon and an intron belongs to the feature on its right, as in csq.
         """
         terms, is_exonic = set(), True
         sites = ("splice_acceptor", "splice_donor")[:: 1 if self.is_reverse else -1]
@@ -163,7 +163,7 @@ class Model:
             if first >= last and stop == self.before[-1] and translate(codon[:3]) == "*":
                 return Effect({"stop_retained"}, first + 1, len(self.protein), f"*{len(self.protein)}*")
             terms.add("stop_lost")
-        # csq adds the frame only where two or more coding bases go, at the deletion's left end.
+        # csq reports the frame only if the deletion starts in the CDS and removes two or more coding bases.
         if terms and not bases and stop - first > 1 and self.transcript.cds_position(start):
             terms.add("frameshift" if (stop - first) % 3 else "inframe_deletion")
         return Effect(terms or {"coding_sequence"}, first + 1, first // 3 + 1)

@@ -1,8 +1,5 @@
 """Variants by their most severe consequence."""
 
-from collections.abc import Iterator
-
-from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import NullLocator
 
@@ -13,11 +10,11 @@ from warehouse.analytics.shared.text import Run, Tables
 COLOURS = {"high": style.VERMILION, "moderate": style.ORANGE, "low": style.SKY, "modifier": style.GREY}
 
 
-def figures(_: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
+def figures(_: Run, tables: Tables) -> style.Figures:
     rows = tables("variant_effects")
     counts = tally(rows)
-    figure = Figure(figsize=(style.PAGE_INCHES, 1.3 + 0.2 * len(counts)), layout="constrained")
-    axes, sizes = figure.subplots(), counts["n_variants"].to_list()
+    figure, axes = style.single_plot(style.PAGE_INCHES, 1.3 + 0.2 * len(counts))
+    sizes = counts["n_variants"].to_list()
     colours = [COLOURS.get(impact, style.MISSING) for impact in counts["impact"]]
     bars = axes.barh(counts["consequence"].str.replace_all("_", " ").to_list(), sizes, color=colours)
     axes.bar_label(bars, [f"{n:,}" for n in sizes], padding=3)
@@ -28,5 +25,4 @@ def figures(_: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
     keys = [Patch(color=colour, label=name) for name, colour in COLOURS.items() if colour in colours]
     figure.legend(handles=keys, title="Impact", loc="outside right center")
     title = f"The most severe consequence of each of {sum(sizes):,} variants of {rows['dataset'][0]}"
-    figure.suptitle(title, x=0.01, ha="left", size=9, weight="bold")
-    yield "consequences", figure
+    yield "consequences", style.titled(figure, title)

@@ -7,16 +7,10 @@ from typing import Annotated, Any, Literal
 import numpy as np
 import polars as pl
 
+from warehouse.analytics.genes.kasp.tables import TABLES
 from warehouse.analytics.shared import common
-from warehouse.analytics.shared.genes.flanks import (
-    MIN_FLANK,
-    Design,
-    Site,
-    Stretch,
-    design,
-    marker_name,
-    non_reference_share,
-)
+from warehouse.analytics.shared.genes import flanks
+from warehouse.analytics.shared.genes.flanks import Design, Site, Stretch, marker_name, non_reference_share
 from warehouse.analytics.shared.genes.orientation import is_on_either_strand, may_be_reversed
 from warehouse.analytics.shared.genes.reference import read_genome
 from warehouse.analytics.shared.genotypes.regions import named_variants
@@ -25,7 +19,7 @@ from warehouse.errors import DataError, UsageError, count, listing
 from warehouse.genetics.genome import Genome
 from warehouse.genetics.genotypes import Genotypes
 from warehouse.notes import Note, info, warning
-from warehouse.schema.analysis import Analysis, Between, Read, Reader, Result, ResultOf
+from warehouse.schema.analysis import Between, Read, Reader, Result, ResultOf
 
 MAX_ASSAYS = 5000
 
@@ -39,12 +33,10 @@ class Options(common.ResultOptions):
     dataset: Annotated[
         str | None, "Genotype dataset. Default: that of the scans, or the only one.", ResultOf("impute")
     ] = None
-    flank: Annotated[int, "Bases on each side.", Between(MIN_FLANK, 1000)] = 100
+    flank: Annotated[int, "Bases on each side.", Between(flanks.MIN_FLANK, 1000)] = 100
     mask: Annotated[Literal["iupac", "n"], "How neighbouring SNPs are written."] = "iupac"
     mask_frequency: Annotated[
-        float,
-        "Mask a neighbour if more than this share of its alleles differ from the genome.",
-        Between(0, 1),
+        float, "Mask a neighbour if over this share of its alleles differ from the genome.", Between(0, 1)
     ] = 0.0
 
 
@@ -134,7 +126,7 @@ def _design(options: Options, variant: dict[str, Any], inputs: Inputs, is_either
         for site, frequency in [*raw_near.items(), *near.items()]
         if site != target and not non_reference_share(site, frequency, stretch) <= options.mask_frequency
     ]
-    assay = design(
+    assay = flanks.design(
         target,
         neighbours,
         stretch,
@@ -158,12 +150,5 @@ def _site(variant: dict[str, Any]) -> Site:
     return Site(variant["pos"], (variant["ref"], *filter(None, (variant["alt"] or "").split(","))))
 
 
-ANALYSIS = Analysis(
-    Options,
-    gather,
-    common.each_trait(compute),
-    writes=("kasp_order",),
-    revision=4,
-    revision_reason="the raw neighbours of imputed variants are masked",
-    is_joint=True,
-)
+REASON = "the raw neighbours of imputed variants are masked"
+ANALYSIS = common.joint_analysis(Options, gather, compute, TABLES, revision=4, reason=REASON)

@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from warehouse.analytics.genes.phylogeny import leaves, likelihood
+from warehouse.analytics.genes.phylogeny.tables import TABLES
 from warehouse.analytics.shared import common
 from warehouse.analytics.shared.distances.trees import node_rows
 from warehouse.analytics.shared.groups import GroupOptions, read_groups
@@ -20,7 +21,7 @@ from warehouse.analytics.shared.proteins.homologues import HomologueOptions, Pro
 from warehouse.errors import DataError, UsageError, count
 from warehouse.genetics import arrays
 from warehouse.notes import Note, info, warning
-from warehouse.schema.analysis import Analysis, Between, Reader, Result
+from warehouse.schema.analysis import Between, Reader, Result
 from warehouse.stats.genes import alignments
 from warehouse.stats.trees import phylogenies
 
@@ -87,9 +88,8 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
             program, aligned, options.bootstraps, options.seed, is_protein=is_protein
         )
         if not trees["ml"].has_converged:
-            notes.append(
-                warning("not_converged", "IQ-TREE's bootstrap did not converge, so support is rough.")
-            )
+            text = "IQ-TREE's bootstrap did not converge, so the support values are approximate."
+            notes.append(warning("not_converged", text))
     rows = rows.with_columns(molecule=pl.lit(molecule), aligner=pl.lit(aligner))
     nodes = pl.concat(_nodes(method, fitted, rows) for method, fitted in trees.items())
     tables = {"phylogeny_nodes": nodes, "alignments": rows.drop("sequence", "origin")}
@@ -152,11 +152,4 @@ def _nodes(method: str, fitted: likelihood.Fitted, rows: pl.DataFrame) -> pl.Dat
     )
 
 
-ANALYSIS = Analysis(
-    Options,
-    gather,
-    common.each_trait(compute),
-    writes=("phylogeny_nodes", "alignments", "sequence_identities"),
-    revision=3,
-    is_joint=True,
-)
+ANALYSIS = common.joint_analysis(Options, gather, compute, TABLES, revision=3)

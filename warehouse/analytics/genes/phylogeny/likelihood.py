@@ -16,7 +16,7 @@ from warehouse.stats.trees import phylogenies
 from warehouse.stats.trees.phylogenies import Phylogeny
 
 MIN_SEQUENCES = 4
-MIN_ULTRAFAST = 1000  # IQ-TREE takes no fewer
+MIN_ULTRAFAST = 1000  # IQ-TREE's minimum number of ultrafast bootstrap replicates
 MAX_ITERATIONS = 200  # IQ-TREE's default 1,000 take minutes on near-identical alleles, without converging
 PROGRAMS = {"iqtree": IQTREE, "fasttree": FASTTREE}
 
@@ -63,8 +63,8 @@ def _iqtree(folder: str, aligned: list[str], replicates: int, seed: int, is_prot
 
 
 def _fasttree(folder: str, aligned: list[str], replicates: int, seed: int, is_protein: bool) -> Fitted:
-    """FastTree's own support is a local test, so it is given resampled alignments instead."""
-    if not is_protein:  # it knows no other ambiguity code
+    """FastTree's built-in support is not a bootstrap, so run it on resampled alignments."""
+    if not is_protein:  # FastTree accepts no ambiguity code but N
         aligned = [re.sub("[^ACGT-]", "N", row) for row in aligned]
     letters = np.array([list(row.encode()) for row in aligned], np.uint8)
     n, width = letters.shape

@@ -1,7 +1,5 @@
 """Trees with their bootstrap support, and a heat map of percent identity."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import polars as pl
 from matplotlib.figure import Figure
@@ -9,6 +7,7 @@ from matplotlib.figure import Figure
 from warehouse.analytics.genes.phylogeny.text import kind_of, replicates, subject, trees
 from warehouse.analytics.shared.plots import branches, style
 from warehouse.analytics.shared.plots.branches import phylogram, unrooted
+from warehouse.analytics.shared.plots.heat_map import label_matrix
 from warehouse.analytics.shared.plots.labels import short_name
 from warehouse.analytics.shared.text import Run, Tables
 from warehouse.genetics import arrays
@@ -18,7 +17,7 @@ MIN_SUPPORT_SHOWN = 50  # percent
 MAX_LABELS, MAX_NUMBERED = 80, 20
 
 
-def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
+def figures(run: Run, tables: Tables) -> style.Figures:
     heading = run.options["by"] or run.options["variant"]
     for nodes in trees(tables):
         method, title = nodes["method"][0], f"{kind_of(nodes)}\n{run.name}: {subject(tables)}"
@@ -63,10 +62,7 @@ def _identity(run: Run, tables: Tables) -> Figure:
     axes.set_title(f"Percent identity of {n:,} distinct sequences: {run.name}\nIn the order of their tree.")
     names = [short_name(name) + (f" (+{copies[name] - 1:,})" if copies[name] > 1 else "") for name in place]
     names = names if n <= MAX_LABELS else []
-    axes.set_xticks(range(len(names)), names, rotation=90)
-    axes.set_yticks(range(len(names)), names)
-    axes.tick_params(length=0, labelsize=min(7, 310 / min(n, MAX_LABELS)))
-    axes.spines[:].set_visible(False)
+    label_matrix(axes, names, names, min(7, 310 / min(n, MAX_LABELS)))
     for (row, column), value in np.ndenumerate(square if n <= MAX_NUMBERED else square[:0]):
         colour = "black" if value > (low + 100) / 2 else "white"
         axes.text(column, row, f"{value:.1f}", ha="center", va="center", size=min(7, 90 / n), color=colour)

@@ -8,7 +8,7 @@ from warehouse.schema.tables.runs import OfJointRun
 
 
 class OfLeaf(OfJointRun):
-    label: Annotated[str, "Protein or accession, as ACCESSION|H2 if it has two; null for inner nodes."]
+    label: Annotated[str, "Protein, accession, or haplotype as ACCESSION|H2; null for inner nodes."]
     group_name: Annotated[str, "The protein's set, or the accession's group under --by or --variant."]
 
 
@@ -19,7 +19,7 @@ class PhylogenyNode(OfLeaf):
     node: Annotated[int, "Number from 1: first the sequences, then inner nodes, each before its parent."]
     parent: Annotated[int, "Its parent node; null for the last node, which is not a true root."]
     branch_length: Annotated[float, "Changes per site on the branch to its parent; can be negative for nj."]
-    support: Annotated[float, "Percent of replicates with that branch; null for a tip or one of no length."]
+    support: Annotated[float, "Percent of replicates with the branch; null for a tip or a zero length."]
     program: Annotated[str, "What built the tree, with the version of an outside program."]
     model: Annotated[str, "The distance, or the model of substitution."]
     n_replicates: Annotated[int, "Bootstrap replicates; those of IQ-TREE are ultrafast ones."]

@@ -32,9 +32,8 @@ def kind_of(nodes: pl.DataFrame) -> str:
 
 
 def replicates(nodes: pl.DataFrame) -> str:
-    return count(
-        nodes["n_replicates"][0], f"{'ultrafast ' if is_ultrafast(nodes) else ''}bootstrap replicate"
-    )
+    kind = "ultrafast " if is_ultrafast(nodes) else ""
+    return count(nodes["n_replicates"][0], f"{kind}bootstrap replicate")
 
 
 def subject(tables: Tables) -> str:

@@ -8,32 +8,28 @@ import numpy as np
 import polars as pl
 
 from warehouse.analytics.genes.protein import mutations
+from warehouse.analytics.genes.protein.tables import TABLES
 from warehouse.analytics.shared import common
+from warehouse.analytics.shared.proteins import homologues
 from warehouse.analytics.shared.proteins.alignment import align
 from warehouse.analytics.shared.proteins.coding import check_reading_frame, coding_calls
-from warehouse.analytics.shared.proteins.homologues import (
-    HomologueOptions,
-    Proteins,
-    Query,
-    find_homologues,
-    read_proteins,
-)
+from warehouse.analytics.shared.proteins.homologues import HomologueOptions, Proteins, Query
 from warehouse.errors import DataError, UsageError
 from warehouse.genetics.arrays import Floats
 from warehouse.notes import Note, info, warning
-from warehouse.schema.analysis import Analysis, Read, Reader, Result
+from warehouse.schema.analysis import Read, Reader, Result
 from warehouse.stats.genes import alignments, membrane
 from warehouse.stats.genes.alignments import AMINO_ACIDS
 
 Inputs = tuple[Proteins, pl.DataFrame]
-MIN_HOMOLOGUES = 3  # with a residue in a column, for it to be scored
+MIN_HOMOLOGUES = 3  # a column is scored only if this many homologues have a residue in it
 SIGNAL_REACH = 35  # a signal peptide's hydrophobic core ends within so many residues
 
 
 def gather(options: HomologueOptions, _: str, read: Reader) -> Inputs:
     if not options.subject:
         raise UsageError("No protein is named.", fix="Give --gene NAME, or --protein NAME for a loaded one.")
-    return read_proteins(options, read), read(Read("variant_predictions"))
+    return homologues.read_proteins(options, read), read(Read("variant_predictions"))
 
 
 def compute(options: HomologueOptions, _: str, inputs: Inputs) -> Result:
@@ -100,8 +96,8 @@ def _conservation(
     if candidates is None:
         notes.append(info("no_homologues", "To score conservation, name a protein set with --homologues."))
     else:
-        homologues = find_homologues(query, candidates, options, notes)
-        if len(others := sorted(set(homologues["sequence"]) - {query.sequence})) < MIN_HOMOLOGUES:
+        found = homologues.find_homologues(query, candidates, options, notes)
+        if len(others := sorted(set(found["sequence"]) - {query.sequence})) < MIN_HOMOLOGUES:
             text = f"Conservation is not scored, because it needs {MIN_HOMOLOGUES} distinct homologues."
             notes.append(warning("too_few_homologues", text))
         else:
@@ -131,11 +127,4 @@ def _score(change: str, profile: Floats) -> float | None:
     return None if np.isnan(score) else float(score)
 
 
-ANALYSIS = Analysis(
-    HomologueOptions,
-    gather,
-    common.each_trait(compute),
-    writes=("protein_residues", "protein_helices", "protein_mutations"),
-    revision=3,
-    is_joint=True,
-)
+ANALYSIS = common.joint_analysis(HomologueOptions, gather, compute, TABLES, revision=3)

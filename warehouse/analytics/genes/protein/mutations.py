@@ -15,7 +15,7 @@ COLUMNS = {"variant": pl.String, "protein_change": pl.String, "frequency": pl.Fl
 
 
 def observed_mutations(cds: str, calls: CodingCalls) -> pl.DataFrame:
-    """Return the protein change of each allele that a chosen accession carries, taken on its own."""
+    """Return the protein change of each allele that a chosen accession carries, ignoring other variants."""
     rows = []
     for site, dosages, ploidies in zip(calls.sites, calls.dosages.T, calls.ploidies.T, strict=True):
         is_called = dosages != MISSING
@@ -31,10 +31,8 @@ def loaded_scores(
 ) -> pl.DataFrame:
     """Return `protein_change` and its score, from the rows that name the protein, or its gene alone."""
     name, gene = map(str.lower, names)
-    of_transcript, of_gene = pl.col("transcript").str.to_lowercase(), pl.col("gene").str.to_lowercase()
-    is_named = (
-        pl.coalesce(of_transcript, of_gene).str.strip_suffix(".p").is_in([name.removesuffix(".p"), gene])
-    )
+    subject = pl.coalesce("transcript", "gene").str.to_lowercase()
+    is_named = subject.str.strip_suffix(".p").is_in([name.removesuffix(".p"), gene])
     rows = predictions.filter(is_named, method=method).drop_nulls(["protein_change", "score"])
     rows = rows.select("protein_change", "score").unique().sort("protein_change")
     parts = [match for change in rows["protein_change"] if (match := SUBSTITUTION.fullmatch(change))]

@@ -1,7 +1,5 @@
 """A protein from end to end: its mutations, hydrophobicity, conservation and loaded stability values."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
@@ -21,7 +19,7 @@ SCORES = {
 SUBSTITUTION = r"^[A-Z]\d+[A-Z]$"
 
 
-def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
+def figures(run: Run, tables: Tables) -> style.Figures:
     residues = tables("protein_residues").sort("position")
     changes = tables("protein_mutations").sort("position", "protein_change")
     scores = [column for column in SCORES if changes[column].count()]

@@ -9,21 +9,17 @@ from typing import Annotated
 
 import polars as pl
 
+from warehouse.analytics.genes.sequences.tables import TABLES
 from warehouse.analytics.shared import common
-from warehouse.analytics.shared.proteins.coding import (
-    Gene,
-    GeneOptions,
-    check_reading_frame,
-    coding_calls,
-    read_gene,
-)
+from warehouse.analytics.shared.proteins import coding
+from warehouse.analytics.shared.proteins.coding import Gene, GeneOptions, coding_calls, read_gene
 from warehouse.analytics.shared.proteins.haplotypes import KNOWN, accession_sequences
 from warehouse.analytics.shared.trait_units import in_trait_units
 from warehouse.analytics.shared.traits import chosen_traits
 from warehouse.analytics.shared.values import ValueOptions, Values, read_values
 from warehouse.errors import DataError, UsageError
 from warehouse.notes import Note
-from warehouse.schema.analysis import Analysis, Reader, Result
+from warehouse.schema.analysis import Reader, Result
 
 Inputs = tuple[Gene, dict[str, Values], list[Note]]
 
@@ -44,7 +40,7 @@ def gather(options: Options, _: str, read: Reader) -> Inputs:
 
 def compute(options: Options, _: str, inputs: Inputs) -> Result:
     gene, values, notes = inputs
-    check_reading_frame(gene, notes)
+    coding.check_reading_frame(gene, notes)
     rows = accession_sequences(gene.cds, coding_calls(gene, options, notes), notes)
     each = rows.drop_nulls("haplotype_group").group_by("accession", "haplotype_group", maintain_order=True)
     members = each.agg(
@@ -78,12 +74,5 @@ def _groups(members: pl.DataFrame, trait: str, values: Values | None) -> pl.Data
     )
 
 
-ANALYSIS = Analysis(
-    Options,
-    gather,
-    common.each_trait(compute),
-    writes=("gene_sequences", "haplotype_groups"),
-    revision=4,
-    revision_reason="haplotype means are in trait units",
-    is_joint=True,
-)
+REASON = "haplotype means are in trait units"
+ANALYSIS = common.joint_analysis(Options, gather, compute, TABLES, revision=4, reason=REASON)

@@ -1,6 +1,5 @@
 """The sizes of a gene's haplotype groups, and a trait's mean in each."""
 
-from collections.abc import Iterator
 from textwrap import shorten
 
 import polars as pl
@@ -15,7 +14,7 @@ from warehouse.analytics.shared.text import Run, Tables
 MAX_GROUPS, MAX_TRAITS = 25, 10
 
 
-def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
+def figures(run: Run, tables: Tables) -> style.Figures:
     groups = largest_first(tables("haplotype_groups"))
     for rows in groups.partition_by("trait")[:MAX_TRAITS]:
         yield "-".join(filter(None, ["groups", rows["trait"][0]])), _groups(rows)

@@ -38,9 +38,7 @@ class HaplotypeGroup(OfTranscript):
     n_accessions: Annotated[int, "Accessions in the group."]
     protein_changes: Annotated[str, "The protein changes of each haplotype, separated by /."]
     trait: Annotated[str, "The trait that is averaged; null without --trait."]
-    phenotype: Annotated[
-        str, "The kind of value averaged. BLUPs are in trait units if all trials are connected."
-    ]
+    phenotype: Annotated[str, "The kind of value averaged. BLUPs are in trait units if trials are connected."]
     n_values: Annotated[int, "Accessions of the group that have a value."]
     mean: Annotated[float, "Their plain mean, not corrected for kinship or structure."]
     std_error: Annotated[float, "Standard error of the mean; null for one value."]

@@ -26,7 +26,7 @@ BIN = 0.005
 FEW_SNPS, FEW_CHROMOSOMES = 300, 4
 FEW_PAIRS = 45  # with fewer, all may be suspected copies, so their median is not that of distinct clones
 MAX_ERROR = 0.06  # the largest distance attributed to genotyping error, unless repeated samples show more
-MAX_ERROR_SHARE = 0.2  # of the typical distance; a self differs from its parent by about 0.3 of it
+MAX_ERROR_SHARE = 0.2  # of the typical distance; selfed offspring differ from their parent by about 0.3
 MIN_SNP_SHARE = 0.8  # of the SNPs that pass the filters in the whole dataset
 MARGIN = 0.2  # pairs within this share of the threshold could have fallen on either side of it
 
@@ -79,7 +79,7 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
         notes += _given_threshold_notes(pairs, threshold)
     rows = _grouped(rows, distances, squares["shared"], threshold, options.prefer)
     notes += _group_notes(rows, panel, threshold, options.min_snps) + _repeat_notes(repeats, threshold)
-    step = 1 / (len(panel.snps) * 2)  # Every bin covers equally many of the distances possible in diploids.
+    step = 1 / (len(panel.snps) * 2)  # Diploid distances are multiples of this, so bins must be too.
     bins = histogram(step * max(1, round(BIN / step)), n_pairs=pairs, n_repeats=repeats)
     return Result({"duplicates": rows, "duplicate_histogram": bins}, notes)
 
@@ -116,10 +116,8 @@ def _threshold_from_gap(
         max_error = max(max_error, min(1.5 * float(np.median(repeats)), typical / 3))
     # On only a few chromosomes some full sibs are nearly identical, so the gap must be wider and empty.
     min_ratio, stray_share = (4, 0.0) if _n_chromosomes(panel) < FEW_CHROMOSOMES else (2, 0.1)
-    gap = find_gap(
-        distances, len(panel.snps), max_error, typical, min_ratio=min_ratio, stray_share=stray_share
-    )
-    if gap:
+    n_snps = len(panel.snps)
+    if gap := find_gap(distances, n_snps, max_error, typical, min_ratio=min_ratio, stray_share=stray_share):
         text = (
             f"The threshold, {gap.threshold:.2g}, is the middle of the gap in the distances from "
             f"{gap.low:.2g} to {gap.high:.2g}. The median distance is {np.median(pairs):.3f}."
@@ -237,5 +235,5 @@ def _repeat_notes(repeats: Floats, threshold: float | None) -> list[Note]:
     return notes
 
 
-REVISION_REASON = "the default threshold comes from the gap in the distances"
-ANALYSIS = common.joint_analysis(Options, gather, compute, TABLES, revision=3, reason=REVISION_REASON)
+REASON = "the default threshold comes from the gap in the distances"
+ANALYSIS = common.joint_analysis(Options, gather, compute, TABLES, revision=3, reason=REASON)

@@ -1,6 +1,5 @@
 """Plots the distribution of IBS distances, and the closest accessions, where a gap would show."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import polars as pl
@@ -12,7 +11,7 @@ from warehouse.analytics.shared.plots import style
 from warehouse.analytics.shared.text import Run, Tables
 
 
-def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
+def figures(run: Run, tables: Tables) -> style.Figures:
     figure = Figure(figsize=(style.PAGE_INCHES, 3.2), layout="constrained")
     bins, rows = tables("duplicate_histogram").sort("low"), tables("duplicates")
     limit, edges = rows["threshold"][0], [0, *bins["high"]]
@@ -36,8 +35,7 @@ def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
     title = f"Duplicates: the unique panel keeps {rows['is_kept'].sum():,} of {len(rows):,} accessions"
     if limit is None:
         title += "; the distances show no gap"
-    figure.suptitle(title, x=0.01, ha="left", size=9, weight="bold")
-    yield "histogram", figure
+    yield "histogram", style.titled(figure, title)
 
 
 def _closest(axes: Axes, rows: pl.DataFrame) -> None:

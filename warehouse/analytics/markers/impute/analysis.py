@@ -106,7 +106,7 @@ def _imputed(target: Target, beagle: Beagle | None) -> Iterator[Filled | NewCall
 
 
 def _completed(target: Target, filled: Filled, rates: pl.DataFrame) -> NewCalls:
-    """Observed calls stay as they are, with their dosages."""
+    """Fill in the missing calls. Observed calls and their dosages stay unchanged."""
     observed = target.genotypes.calls(target.of("variant_id", filled.rows), with_ds=target.genotypes.has_ds)
     missing = observed.dosage == MISSING
     unscaled = replace(observed, ploidies=None)  # Do not rescale to the ploidy of excluded accessions.

@@ -1,4 +1,4 @@
-"""Imputes each chromosome through Beagle, with the reference panel where that has it."""
+"""Imputes each chromosome through Beagle, using the reference panel if it covers the chromosome."""
 
 import itertools
 from collections.abc import Iterator

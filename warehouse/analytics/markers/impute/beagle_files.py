@@ -1,4 +1,4 @@
-"""Finds and runs Beagle. Samples and variants are numbered, so no user's text reaches it."""
+"""Finds and runs Beagle. Samples and variants are numbered, so no text from the user reaches it."""
 
 import gzip
 import os
@@ -49,7 +49,7 @@ def find_beagle() -> Program:
         raise DataError("Beagle is not installed.", fix=fix)
     _, output_text = _call(command, None)
     if not (version := re.search(r"(?i)beagle.*\(version (5[\d.]*)\)", output_text)):
-        problem = f"{command[-1]} does not start as Beagle 5. It output_text: {_last_error(output_text)}"
+        problem = f"{command[-1]} does not start as Beagle 5. It printed: {_last_error(output_text)}"
         raise DataError(problem, fix="Install Beagle 5, and Java 8 or later.")
     return Program(command, version[1])
 

@@ -1,9 +1,6 @@
 """The accuracy of imputation on hidden calls, by minor allele frequency."""
 
-from collections.abc import Iterator
-
 import polars as pl
-from matplotlib.figure import Figure
 
 from warehouse.analytics.shared.plots import style
 from warehouse.analytics.shared.text import Run, Tables
@@ -11,12 +8,11 @@ from warehouse.analytics.shared.text import Run, Tables
 KINDS = {"calls": ("Single calls", style.BLUE), "variants": ("Whole variants", style.VERMILION)}
 
 
-def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
+def figures(run: Run, tables: Tables) -> style.Figures:
     about, rows = tables("imputations").row(0, named=True), tables("imputation_accuracy")
     if rows.is_empty():
         return
-    figure = Figure(figsize=(style.PAGE_INCHES, 3.2), layout="constrained")
-    genotypes, dosages = figure.subplots(1, 2)
+    figure, (genotypes, dosages) = style.page_grid(3.2, 1, 2)
     for overall in rows.filter(maf_class="all").sort("hidden").to_dicts():
         bins = rows.filter(pl.col("maf_class") != "all", hidden=overall["hidden"]).sort("mean_maf")
         (label, colour), maf = KINDS[overall["hidden"]], bins["mean_maf"]
@@ -31,5 +27,4 @@ def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
         axes.set(xlabel="Minor allele frequency", xlim=(0, 0.5), ylim=(0, 1))
     figure.legend(*genotypes.get_legend_handles_labels(), loc="outside lower center", ncols=2)
     title = f"How well {about['program']} recovers hidden calls of {about['raw_dataset']}"
-    figure.suptitle(title, x=0.01, ha="left", size=9, weight="bold")
-    yield "accuracy", figure
+    yield "accuracy", style.titled(figure, title)

@@ -26,7 +26,7 @@ from warehouse.genetics.arrays import Integers
 from warehouse.genetics.chromosomes import UNPLACED
 from warehouse.genetics.genotypes import Genotypes
 from warehouse.notes import Note, info, warning
-from warehouse.schema.analysis import Analysis, Between, Reader, Result
+from warehouse.schema.analysis import Between, Reader, Result
 from warehouse.stats.ld import decay, r2, windows
 from warehouse.stats.ld.windows import Pairs, Piece, Rules, Tally
 
@@ -40,7 +40,7 @@ PIECE_CELLS, MAX_PIECE_SNPS = 2**23, 4608
 @dataclass(frozen=True, kw_only=True)
 class Options(MapOptions, DecayOptions, CallOptions, common.ResultOptions):
     window_kb: Annotated[float, "Pair the SNPs within this many kilobases.", Between(0.001, 1e7)] = 2000.0
-    min_r2: Annotated[float, "Store only pairs with this r². The curves use all.", Between(0, 1)] = 0.0
+    min_r2: Annotated[float, "Lowest r² of a stored pair. The curves use all pairs.", Between(0, 1)] = 0.0
     max_pairs: Annotated[int, "Maximum pairs to store; more are sampled.", Between(0, 10**8)] = 1_000_000
     seed: Annotated[int, "Seed of that sample.", Between(0)] = 1
     alpha: Annotated[float, "Level at which a pair counts as significant.", Between(1e-12, 1)] = 0.005
@@ -95,10 +95,8 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
     ends, rules = _plan(options, snps, len(samples))
     # The heat maps bring the calls into the cache while numba starts.
     sample = genotypes.calls(snps["variant_id"].to_numpy()[:1])
-    jobs: list[Callable[[], Any]] = [
-        partial(heat_maps, genotypes, shown),
-        partial(windows.warm_up, sample, rules),
-    ]
+    warm_up = partial(windows.warm_up, sample, rules)
+    jobs: list[Callable[[], Any]] = [partial(heat_maps, genotypes, shown), warm_up]
     with threadpool_limits(1):
         regions, _ready = ordered_map(lambda job: job(), jobs, cores())
         tallies, pairs = _all_pairs(genotypes, snps, ends, rules)
@@ -194,12 +192,6 @@ def _decay_rows(
     return {"ld_decay": table_of(LdDecay, rows), "ld_curves": pl.concat(curves) if curves else pl.DataFrame()}
 
 
-ANALYSIS = Analysis(
-    Options,
-    gather,
-    common.each_trait(compute),
-    writes=("ld_decay", *(table for table in TABLES if table != "ld_decay")),
-    revision=2,
-    revision_reason="the decay distance is that of the observed r²",
-    is_joint=True,
-)
+WRITES = ("ld_decay", *(table for table in TABLES if table != "ld_decay"))  # the main table comes first
+REASON = "the decay distance is that of the observed r²"
+ANALYSIS = common.joint_analysis(Options, gather, compute, WRITES, revision=2, reason=REASON)

@@ -1,4 +1,4 @@
-"""The decay of LD along one chromosome or all, as rows."""
+"""Summarizes the decay of LD on one chromosome, or on all together."""
 
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
@@ -65,9 +65,8 @@ def _observed(pairs: Binned, n: int, level: float) -> dict[str, Any]:
     """Return the observed crossing, unless the r² of unlinked SNPs, 1 / (n - 1), is too near `level`."""
     if (chance := 1 / (n - 1)) > level / 2:
         return {"decay_reason": f"{n} accessions give even unlinked SNPs an r² of {chance:.2g}"}
-    return _distance_or_reason(
-        "decay", decay.observed_crossing(pairs, level, MIN_PAIRS), pairs, level, "the mean r²"
-    )
+    crossing = decay.observed_crossing(pairs, level, MIN_PAIRS)
+    return _distance_or_reason("decay", crossing, pairs, level, "the mean r²")
 
 
 def _distance_or_reason(

@@ -11,7 +11,7 @@ from warehouse.genetics.genotypes import Genotypes
 from warehouse.notes import Note, info
 from warehouse.stats.ld import r2 as ld
 
-OVERVIEW_SNPS, MAX_OVERVIEWS = 60, 30  # of the chromosomes' heat maps, drawn where none is asked for
+OVERVIEW_SNPS, MAX_OVERVIEWS = 60, 30  # limits of the default heat maps, which show each chromosome
 
 
 def shown_snps(

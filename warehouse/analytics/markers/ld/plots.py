@@ -1,7 +1,6 @@
 """The decay of LD, heat maps, and genetic against physical position."""
 
 import re
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -20,7 +19,7 @@ MAX_DOTS, MAX_PANELS, MAX_NAMED = 20_000, 30, 30
 COLOURS = {"observed": "black", "hill-weir": style.VERMILION, "loess": style.BLUE}
 
 
-def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
+def figures(run: Run, tables: Tables) -> style.Figures:
     curves, rows = tables("ld_curves").sort("distance"), in_order(tables("ld_decay"))
     if len(curves):
         pairs = tables("ld_pairs")
@@ -28,9 +27,7 @@ def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
         yield "decay", decay(overall(tables), curves.filter(pl.col("chrom").is_null()), dots)
     if curves["chrom"].drop_nulls().n_unique() > 1:
         yield "decay-by-chromosome", decay_by_chromosome(rows, curves.drop_nulls("chrom"))
-    maps = sorted(
-        tables("ld_regions").partition_by("region"), key=lambda rows: natural_key(rows["region"][0])
-    )
+    maps = sorted(tables("ld_regions").partition_by("region"), key=lambda m: natural_key(m["region"][0]))
     if run.options["region"] or run.options["variant"] or len(maps) == 1:
         yield from zip(_kinds([cells["region"][0] for cells in maps]), map(heat_map, maps), strict=True)
     elif maps:
@@ -86,8 +83,7 @@ def _curves(axes: Axes, row: dict[str, Any], curves: pl.DataFrame) -> None:
 
 
 def decay(row: dict[str, Any], curves: pl.DataFrame, pairs: pl.DataFrame) -> Figure:
-    figure = Figure(figsize=(style.PAGE_INCHES, 3.4), layout="constrained")
-    axes = figure.add_subplot()
+    figure, axes = style.single_plot(style.PAGE_INCHES, 3.4)
     if len(pairs):
         label = f"{len(pairs):,} of the pairs"
         kilobases = pairs["distance"] / 1e3

@@ -18,7 +18,7 @@ class LdPair(OfJointRun):
     r2: Annotated[float, "Squared correlation of their dosages, among the accessions with both calls."]
     chrom: Annotated[str, "Their chromosome."]
     n_called: Annotated[int, "Number of accessions with both calls."]
-    p_value: Annotated[float, "Of χ² = n_called × r2, on one degree of freedom; kinship is not allowed for."]
+    p_value: Annotated[float, "Test of χ² = n_called × r2 on one degree of freedom, ignoring kinship."]
 
 
 class OfChromosome(OfJointRun):

@@ -52,9 +52,8 @@ def summary(tables: Tables) -> str:
     if whole["n_pairs"]:
         mean, share = whole["mean_r2"], whole["share_significant"]
         lines[0] += f" Their mean r² is {mean:.3g}; {share:.1%} are significant."
-    chosen, *others = (
-        f"{CURVES[c]}: {_distance_text(whole, prefix)}" for c, prefix in distance_columns(whole).items()
-    )
+    prefixes = distance_columns(whole)
+    chosen, *others = (f"{CURVES[c]}: {_distance_text(whole, prefix)}" for c, prefix in prefixes.items())
     lines += [f"Decay distance, where r² falls to {whole['decay_r2']:g}:", f"  {chosen}"]
     parts = ["\n".join([*lines, "Fitted curves, for comparison:", *(f"  {line}" for line in others)])]
     if len(rows) > 1:

@@ -1,7 +1,5 @@
 """The density of SNPs along chromosomes, and the distributions of their statistics."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
@@ -26,7 +24,7 @@ HISTOGRAMS = {
 }
 
 
-def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
+def figures(run: Run, tables: Tables) -> style.Figures:
     everyone, whole = pl.col("group_name").is_null(), pl.col("chrom").is_null()
     snps, summary = tables("marker_stats").filter(everyone), ordered(tables)
     if chromosomes := summary.filter(everyone).drop_nulls("span")["chrom"].to_list():
@@ -62,8 +60,8 @@ def density(snps: pl.DataFrame, chromosomes: list[str]) -> Figure:
 
 
 def distributions(snps: pl.DataFrame, changes: pl.DataFrame, n_accessions: int) -> Figure:
-    figure = Figure(figsize=(style.PAGE_INCHES, 4.4), layout="constrained")
-    *panels, last = figure.subplots(2, 3).flat
+    figure, grid = style.page_grid(4.4, 2, 3)
+    *panels, last = grid.flat
     bins = int(np.clip(n_accessions // 2, 5, 25))  # few accessions give few distinct values
     for axes, (column, (label, highest)) in zip(panels, HISTOGRAMS.items(), strict=True):
         values = snps[column].drop_nulls().to_numpy()
@@ -75,8 +73,7 @@ def distributions(snps: pl.DataFrame, changes: pl.DataFrame, n_accessions: int) 
         axes.set_title(mean, size=8)
     last.set_visible(len(changes) > 0)
     _substitutions(last, changes)
-    figure.suptitle(f"{len(snps):,} SNPs in {n_accessions:,} accessions", weight="bold", size=9)
-    return figure
+    return style.titled(figure, f"{len(snps):,} SNPs in {n_accessions:,} accessions")
 
 
 def _substitutions(axes: Axes, changes: pl.DataFrame) -> None:
@@ -106,5 +103,4 @@ def by_group(groups: pl.DataFrame, by: str) -> Figure:
     left.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, borderaxespad=0)
     right.barh(rows, 100 * groups["n_polymorphic"] / groups["n_snps"], 0.6, color=style.SKY)
     right.set(xlim=(0, 100), xlabel="Polymorphic SNPs (%)")
-    figure.suptitle(f"Diversity by {short(by)} (number of accessions)", weight="bold", size=9)
-    return figure
+    return style.titled(figure, f"Diversity by {short(by)} (number of accessions)")

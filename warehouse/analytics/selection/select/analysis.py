@@ -8,11 +8,12 @@ import polars as pl
 
 from warehouse.analytics.selection.select.index import IndexOptions, Trait, comparable, ranked, read_traits
 from warehouse.analytics.selection.select.relatedness import read_parents, relatedness_of
+from warehouse.analytics.selection.select.tables import TABLES
 from warehouse.analytics.shared import common
 from warehouse.errors import DataError
 from warehouse.genetics.genotypes import Genotypes
 from warehouse.notes import Note, warning
-from warehouse.schema.analysis import Analysis, Between, Read, Reader, Result, ResultOf
+from warehouse.schema.analysis import Between, Read, Reader, Result, ResultOf
 from warehouse.stats.population.mating import best_crosses
 
 MAX_PARENTS = 1000
@@ -137,12 +138,5 @@ def _format_values(deviations: pl.DataFrame, traits: list[Trait]) -> pl.Series:
     return pl.Series(["; ".join(row) for row in zip(*columns, strict=True)])
 
 
-ANALYSIS = Analysis(
-    Options,
-    gather,
-    common.each_trait(compute),
-    writes=("crosses", "cross_values", "parents", "index_traits"),
-    revision=3,
-    revision_reason="both pedigree and markers limit relatedness, and expected values are adjusted means",
-    is_joint=True,
-)
+REASON = "both pedigree and markers limit relatedness, and expected values are adjusted means"
+ANALYSIS = common.joint_analysis(Options, gather, compute, TABLES, revision=3, reason=REASON)

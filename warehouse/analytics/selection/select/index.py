@@ -17,7 +17,8 @@ SIGNS = {"higher": 1.0, "lower": -1.0}
 @dataclass(frozen=True, kw_only=True)
 class IndexOptions:
     weight: Annotated[
-        dict[str, str], "TRAIT=NUMBER, negative if lower is better; repeat for several. 0 only shows a trait."
+        dict[str, str],
+        "TRAIT=NUMBER, negative if lower is better; repeatable. A weight of 0 only reports it.",
     ] = field(default_factory=dict)
     trait: Annotated[
         tuple[str, ...],
@@ -46,7 +47,7 @@ class Trait:
     unit: str | None
     weight: float
     source: str
-    dataset: str | None  # that the predictions were made with
+    dataset: str | None  # the genotypes that the predictions used
     genetic_sd: float
     divisor: float
     rows: pl.DataFrame  # accession, reliability, trial_group, its mean, and value as a deviation from that
@@ -71,9 +72,8 @@ def read_traits(options: IndexOptions, read: Reader, notes: list[Note]) -> list[
                 raise DataError(f"{name} cannot enter the index. {error.message}", fix=fix) from None
             notes.append(warning("trait_left_out", f"Left {name} out of the index. {error.message}"))
     if not traits:
-        raise DataError(
-            " ".join(["No trait can enter the index.", *map(str, notes)]), fix="Name one with --trait."
-        )
+        problem = " ".join(["No trait can enter the index.", *map(str, notes)])
+        raise DataError(problem, fix="Name one with --trait.")
     if source == "predict":
         text = "The candidates are the genotyped accessions; --source blup takes the phenotyped ones."
         notes.append(info("genotyped_candidates", text))
@@ -102,7 +102,7 @@ def _weights(options: IndexOptions, read: Reader, notes: list[Note]) -> dict[str
             if not options.against_better:
                 fix = f"Write --weight {trait}={-weight:g} or, if you intend it, add --against-better."
                 raise DataError(problem, fix=fix)
-            notes.append(warning("weight_against_direction", f"{problem}"))
+            notes.append(warning("weight_against_direction", problem))
     if options.trait or not weights:
         unweighted = [trait for trait in chosen_traits(options.trait, (), read) if trait not in weights]
         unknown = [trait for trait in unweighted if better[trait] not in SIGNS]
@@ -142,16 +142,14 @@ def _read_trait(options: IndexOptions, source: str, name: str, weight: float, re
     if source == "predict":
         dataset, mean, sd = view("prediction_summary").select("dataset", "mean", "genetic_sd").row(0)
         # Markers link all the groups of trials.
-        rows = view("breeding_values").select(
-            "accession", "reliability", value="gebv", mean=mean, trial_group=1
-        )
+        gebvs = view("breeding_values")
+        rows = gebvs.select("accession", "reliability", value="gebv", mean=mean, trial_group=1)
     else:
         # A check for staleness may read BLUPs that were stored without groups or adjusted means.
         blups, dataset = view("blups").with_columns(pl.col("trial_group").fill_null(1)), None
         mean = (pl.col("adjusted_mean") - pl.col("blup")).mean().over("trial_group")
-        rows = blups.select(
-            "accession", "reliability", "trial_group", mean=mean, value=pl.col("adjusted_mean") - mean
-        )
+        deviation = pl.col("adjusted_mean") - mean
+        rows = blups.select("accession", "reliability", "trial_group", mean=mean, value=deviation)
         sd = math.sqrt(view("variance_components").filter(term="accession")["variance"].item())
     if weight and not sd:
         raise DataError(f"Its genetic variance is zero in {source}.")
@@ -189,7 +187,7 @@ def comparable(
 def ranked(
     options: IndexOptions, traits: list[Trait], names: pl.DataFrame, notes: list[Note]
 ) -> pl.DataFrame:
-    """Return `accession`, `merit`, `reliability` and each trait's value under its number, the best first."""
+    """Return `accession`, `merit`, `reliability` and the trait values (columns "0", "1"...), best first."""
     rows, counted = names, {str(i): trait for i, trait in enumerate(traits) if trait.weight}
     for i, trait in enumerate(traits):
         values = trait.rows.select("accession", **{str(i): "value", f"r{i}": "reliability"})

@@ -51,9 +51,4 @@ class IndexTrait(OfJointRun):
     gain: Annotated[float, "Mean of the chosen crosses minus `mean`, in trait units."]
 
 
-TABLES: dict[str, type] = {
-    "crosses": Cross,
-    "cross_values": CrossValue,
-    "parents": Parent,
-    "index_traits": IndexTrait,
-}
+TABLES = {"crosses": Cross, "cross_values": CrossValue, "parents": Parent, "index_traits": IndexTrait}

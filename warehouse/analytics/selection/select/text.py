@@ -15,20 +15,14 @@ def summary(tables: Tables) -> str:
     traits, crosses = tables("index_traits").sort("trait"), tables("crosses").sort("rank")
     parents = tables("parents").sort("rank").with_columns(pl.col("reliability").round(2))
     crosses = crosses.with_columns(pl.col("relatedness").round(2).replace(-0.0, 0.0))
-    return "\n\n".join(
-        [
-            f"Index of {SOURCES[traits['source'][0]]}; gain is the crosses' mean minus the trait's:\n"
-            + shown(traits, "trait", "weight", "divisor", "mean", "gain"),
-            f"Best of {count(len(parents), 'candidate')} (all are in the view parents):\n"
-            + shown(
-                parents.head(TOP_ROWS), "rank", "accession", "merit", "reliability", "n_crosses", "expected"
-            ),
-            f"Crosses: {len(crosses):,}, among {count(len(_crossed(tables)), 'parent')} "
-            "(warehouse export crosses -o crosses.xlsx):\n"
-            + shown(
-                crosses.head(MAX_SHOWN), "rank", "parent_1", "parent_2", "merit", "relatedness", "expected"
-            ),
-        ]
+    best = shown(parents.head(TOP_ROWS), "rank", "accession", "merit", "reliability", "n_crosses", "expected")
+    plan = shown(crosses.head(MAX_SHOWN), "rank", "parent_1", "parent_2", "merit", "relatedness", "expected")
+    return (
+        f"Index of {SOURCES[traits['source'][0]]}; gain is the crosses' mean minus the trait's mean:\n"
+        f"{shown(traits, 'trait', 'weight', 'divisor', 'mean', 'gain')}\n\n"
+        f"Best of {count(len(parents), 'candidate')} (all are in the view parents):\n{best}\n\n"
+        f"Crosses: {len(crosses):,}, among {count(len(_crossed(tables)), 'parent')} "
+        f"(warehouse export crosses -o crosses.xlsx):\n{plan}"
     )
 
 
@@ -37,9 +31,8 @@ def _crossed(tables: Tables) -> list[str]:
 
 
 def _pairs(tables: Tables) -> list[str]:
-    return [
-        " × ".join(sorted(pair)) for pair in tables("crosses").sort("rank")["parent_1", "parent_2"].rows()
-    ]
+    pairs = tables("crosses").sort("rank")["parent_1", "parent_2"].rows()
+    return [" × ".join(sorted(pair)) for pair in pairs]
 
 
 def changes(before: Tables, after: Tables) -> list[str]:
@@ -47,9 +40,7 @@ def changes(before: Tables, after: Tables) -> list[str]:
     for word, names_of in (("Parents", _crossed), ("Crosses", _pairs)):
         old, new = names_of(before), names_of(after)
         moves = {"in": [name for name in new if name not in old], "out": [n for n in old if n not in new]}
-        changed = [
-            f"{word} {way} ({len(names)}): {listing(names, 10)}." for way, names in moves.items() if names
-        ]
+        changed = [f"{word} {way} ({len(n)}): {listing(n, 10)}." for way, n in moves.items() if n]
         lines += changed or [f"{word} are the same."]
     return lines
 

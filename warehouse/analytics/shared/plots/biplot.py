@@ -1,4 +1,4 @@
-"""What the plots of accessions and environments share: a frame, points, and labels that never overlap."""
+"""Helpers for plots of accessions and environments: a frame, points, and labels that never overlap."""
 
 import textwrap
 from collections.abc import Iterable, Mapping
@@ -25,7 +25,7 @@ DIRECTIONS = [(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -
 
 
 def frame(title: str, details: str, key: list[str] | None = None) -> tuple[Figure, Axes]:
-    """`key` is lines of text for the right of the plot."""
+    """Return a figure with a title and a caption. `key` holds lines of text to show on its right."""
     wide = style.PAGE_INCHES
     figure = Figure(figsize=(wide, HEIGHT))
     width = wide - LEFT - (KEY if key else 0.2)
@@ -116,7 +116,7 @@ def notable(names: pl.Series, points: Floats, interest: Floats) -> list[Label]:
 
 def place_labels(axes: Axes, labels: list[Label], points: Floats) -> None:
     """Put each label on a nearby free spot that hides few points. Skip a label that has no free spot."""
-    scale = 72 / axes.figure.dpi
+    scale, to_data = 72 / axes.figure.dpi, axes.transData.inverted()
     dots, bounds = axes.transData.transform(points) * scale, axes.bbox.get_points() * scale
     reach = np.repeat([3.5, 9, 17, 27], len(DIRECTIONS))
     ways = np.tile(DIRECTIONS, (4, 1))
@@ -134,9 +134,7 @@ def place_labels(axes: Axes, labels: list[Label], points: Floats) -> None:
         hidden = (np.abs(centres[:, None] - dots) < half + 1.5).all(axis=2).sum(axis=1)
         best = np.where(is_free, reach + 8 * hidden, np.inf).argmin()
         taken = np.vstack([taken, [*centres[best], *half]])
-        (tx, ty), end = axes.transData.inverted().transform(
-            np.array([centres[best], at + near[best]]) / scale
-        )
+        (tx, ty), end = to_data.transform(np.array([centres[best], at + near[best]]) / scale)
         axes.text(tx, ty, text, size=SIZE, color=colour, ha="center", va="center", zorder=5, bbox=BACKING)
         if colour == style.BLUE:  # A ring shows which dot the label belongs to.
             axes.plot(x, y, "o", ms=2.8, color=colour, fillstyle="none", mew=0.6, zorder=4)

@@ -25,7 +25,7 @@ MAX_NAMED_TIPS = 40
 class Tree:
     parents: Indices
     names: list[str]
-    colours: Any  # of each node: that of its leaves' group, if they have just one
+    colours: Any  # one per node: the colour of its leaves' group, if they all have the same
     legend: dict[str, str]
 
     @property

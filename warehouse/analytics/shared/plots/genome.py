@@ -15,7 +15,7 @@ MIDDLE = (pl.col("start_pos") + pl.col("end_pos")) // 2
 
 
 def along_genome(axes: Axes, rows: pl.DataFrame) -> pl.DataFrame:
-    """Give rows that have `chrom` and `pos` an `x`, and mark the axis."""
+    """Add the plot coordinate `x` to rows that have `chrom` and `pos`, and label the axis."""
     placed, spans = _laid_out(rows)
     axes.set(xlim=(-GAP, 1 + GAP), xlabel="Chromosome")
     if len(spans) == 1 and UNPLACED not in spans and placed["pos"].n_unique() > 1:
@@ -39,7 +39,7 @@ def short(name: str, width: int = 24) -> str:
 
 
 def _laid_out(results: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, tuple[float, float]]]:
-    """Give each SNP an `x` from 0 to 1. SNPs without a place are spread evenly in a last group."""
+    """Give each SNP an `x` from 0 to 1. SNPs without a position are spread evenly in a last group."""
     groups = chromosome_groups(dict(results["chrom"].value_counts().rows()))
     group = pl.when(pl.col("pos").is_null()).then(pl.lit(UNPLACED)).otherwise(pl.col("chrom").replace(groups))
     parts = results.with_columns(group=group).partition_by("group", as_dict=True)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 from matplotlib import colormaps
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import squareform
@@ -14,6 +15,14 @@ from warehouse.analytics.shared.plots.labels import short_name
 
 MAX_LABELS, MAX_CELLS = 80, 1500
 TAIL = 0.001  # share of pairs at each end that get the extreme colour, so outliers do not flatten the scale
+
+
+def label_matrix(axes: Axes, columns: list[str], rows: list[str], size: float, rotation: int = 90) -> None:
+    """Name the columns and rows of a heat map, and remove its tick marks and frame."""
+    axes.set_xticks(range(len(columns)), columns, rotation=rotation)
+    axes.set_yticks(range(len(rows)), rows)
+    axes.tick_params(length=0, labelsize=size)
+    axes.spines[:].set_visible(False)
 
 
 def heat_map(names: pl.Series, pairs: Any, distances: Any, diagonal: Any, label: str, colours: str) -> Figure:
@@ -35,8 +44,5 @@ def heat_map(names: pl.Series, pairs: Any, distances: Any, diagonal: Any, label:
         title += f" One accession in {step} is drawn."
     axes.set_title(f"{title} Grey: unknown." if len(known) < len(pairs) else title)
     labels = [short_name(name) for name in names.gather(order)] if n <= MAX_LABELS else []
-    axes.set_xticks(range(len(labels)), labels, rotation=90)
-    axes.set_yticks(range(len(labels)), labels)
-    axes.tick_params(length=0, labelsize=min(7, 310 / min(n, MAX_LABELS)))
-    axes.spines[:].set_visible(False)
+    label_matrix(axes, labels, labels, min(7, 310 / min(n, MAX_LABELS)))
     return figure

@@ -36,7 +36,7 @@ def scan_plot(
     *,
     rings_all: bool = False,
 ) -> Figure:
-    """Draw a Manhattan plot. The best of `leads` on each chromosome is ringed, or else all of them."""
+    """Draw a Manhattan plot. Circle the best lead of each chromosome or, with `rings_all`, every lead."""
     figure = Figure(figsize=(style.PAGE_INCHES, 2.9))
     axes = figure.add_axes((0.075, 0.15, 0.91, 0.69))
     snps = along_genome(axes, results.drop_nulls("neg_log10_p"))
@@ -82,7 +82,7 @@ def qq(results: pl.DataFrame, summary: pl.DataFrame) -> Figure:
 
 
 def draw_quantiles(axes: Axes, scores: Floats, places: NDArray[np.int64] | None = None) -> None:
-    """Draw -log10 p against its expectation. If SNPs were thinned, pass their ranks, with the last."""
+    """Draw -log10 p against its expectation. If SNPs were thinned, `places` has their ranks and the last."""
     observed = np.sort(scores)[::-1]
     places = np.arange(1, len(scores) + 1) if places is None else np.sort(places)
     m = int(places[-1])
@@ -100,7 +100,7 @@ def draw_quantiles(axes: Axes, scores: Floats, places: NDArray[np.int64] | None 
 def _null_band(ranks: NDArray[np.int64], m: int) -> tuple[Floats, Floats]:
     """Return the 95% range of -log10 of the kth smallest of m uniform p-values, which is beta distributed.
 
-    Its density is summed over the log odds, as importing scipy would take longer than drawing the plot.
+    The density is integrated here, because importing scipy would take longer than drawing the plot.
     """
     a, b = ranks[:, None], m + 1 - ranks[:, None]
     log_odds = np.log(a / b) + np.sqrt(1 / a + 1 / b) * np.linspace(-12, 12, 1201)
@@ -127,9 +127,7 @@ def _dots(axes: Axes, x: Floats, y: Floats, top: float, colour: str) -> None:
 
 def _label_leads(axes: Axes, best: pl.DataFrame, top: float) -> None:
     """Circle the leads, which are sorted from the strongest, and label those that have room."""
-    axes.plot(
-        best["x"], best["neg_log10_p"], "o", color=style.VERMILION, markersize=4.5, fillstyle="none", mew=0.8
-    )
+    axes.plot(best["x"], best["neg_log10_p"], "o", c=style.VERMILION, ms=4.5, fillstyle="none", mew=0.8)
     taken: list[tuple[float, float, float]] = []
     labels = best.select(pl.col("variant").str.head(30), "x", "neg_log10_p").head(MAX_LABELS)
     for name, x, y in labels.rows():

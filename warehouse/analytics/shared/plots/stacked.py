@@ -22,7 +22,7 @@ class Track:
 
 
 def stacked(title: str, tracks: Sequence[Track], *, with_qq: bool, marked: Sequence[int] = ()) -> Figure:
-    """A line runs through all tracks at each `marked` variant of the first."""
+    """Draw the tracks, with a vertical line at each `marked` variant of the first track."""
     figure = Figure(figsize=(style.PAGE_INCHES, 0.8 + 1.5 * len(tracks)), layout="constrained")
     widths = [5, 1] if with_qq else [5]
     grid = figure.subplots(len(tracks), len(widths), squeeze=False, width_ratios=widths)
@@ -39,8 +39,7 @@ def stacked(title: str, tracks: Sequence[Track], *, with_qq: bool, marked: Seque
             _inset(beside[0], track, is_last=axes is last)
     keys = {n: h for axes in grid[:, 0] for h, n in zip(*axes.get_legend_handles_labels(), strict=True)}
     figure.legend(keys.values(), keys, loc="outside lower right", ncols=3)
-    figure.suptitle(short(title, 95), x=0.01, ha="left", size=9, weight="bold")
-    return figure
+    return style.titled(figure, short(title, 95))
 
 
 def _inset(axes: Axes, track: Track, *, is_last: bool) -> None:

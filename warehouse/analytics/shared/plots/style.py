@@ -15,18 +15,20 @@ from matplotlib.figure import Figure
 # Okabe and Ito's palette.
 BLUE, SKY, VERMILION, GREEN = "#0072B2", "#56B4E9", "#D55E00", "#009E73"
 ORANGE, PINK, YELLOW, BLACK = "#E69F00", "#CC79A7", "#F0E442", "#000000"
-# Three of Tol's, and two that stay apart from all of the palette in each kind of colour blindness.
+# Three colours of Tol's palette, and two more that differ from all others in each kind of colour blindness.
 INDIGO, WINE, PURPLE, BROWN, MINT = "#332288", "#882255", "#AA4499", "#554400", "#AAEEDD"
-# For groups, and for groups drawn as lines or text, in which yellow and mint are too faint.
+# PALETTE colours groups. LINES omits yellow and mint, which are too faint for lines and text.
 PALETTE = [BLUE, ORANGE, GREEN, PINK, SKY, VERMILION, YELLOW, INDIGO, WINE, BROWN, MINT, BLACK]
 LINES = [BLUE, VERMILION, GREEN, PINK, ORANGE, SKY, INDIGO, BROWN, WINE, BLACK]
-# Past the palette no colours are safe for all readers, so position or shape must tell groups apart too.
+# Further colours are not safe for all readers, so position or shape must also distinguish the groups.
 MANY = [*PALETTE, *(to_hex(matplotlib.colormaps["tab20b"](7 * i % 20)) for i in range(2, 20))]
-# From dark to light: plain lines, guides, the ungrouped, the background's marks, missing cells, grids.
+# From dark to light: plain lines, guide lines, ungrouped items, background marks, missing cells, grids.
 INK, GREY, NEUTRAL, PALE, MISSING, GRID = "#333333", "#666666", "#B0B0B0", "#BBBBBB", "#CCCCCC", "#E6E6E6"
 LAND, SEA, BORDER = "#F1EFE9", "#DDE8EF", "#8C8C8C"
 # Colour maps. The first four change steadily in lightness, and the last has no green.
 RISING, FALLING, SHADES, HEAT, DIVERGING = "viridis", "viridis_r", "Blues", "YlOrRd", "RdBu"
+Figures = Iterator[tuple[str, Figure]]  # what an analysis's `figures` yields: each kind and its figure
+
 PAGE_INCHES, COLUMN_INCHES = 7.2, 3.4
 SCREEN_DPI = 130
 SETTINGS: dict[Any, Any] = {
@@ -43,7 +45,7 @@ SETTINGS: dict[Any, Any] = {
     "legend.fontsize": 7,
     "savefig.dpi": 300,
     "pdf.fonttype": 42,  # journals refuse Type 3 fonts
-    "text.parse_math": False,  # a $ in a name is a $
+    "text.parse_math": False,  # a $ in a name does not start a formula
 }
 
 
@@ -56,7 +58,7 @@ def styled() -> Iterator[None]:
 
 
 class StyledFigure(Figure):
-    """A figure that keeps the style. matplotlib rereads its settings for ticks, layout and fonts to draw."""
+    """A figure that keeps the style. matplotlib reads its settings again whenever it draws."""
 
     def draw(self, renderer: Any) -> None:
         with styled():
@@ -87,6 +89,17 @@ def single_plot(width: float, height: float) -> tuple[Figure, Axes]:
     """Return a figure of this size in inches, and its one set of axes."""
     figure = Figure(figsize=(width, height), layout="constrained")
     return figure, figure.subplots()
+
+
+def page_grid(height: float, rows: int, columns: int, **options: Any) -> tuple[Figure, Any]:
+    """Return a figure as wide as the page, and its axes. `options` go to `Figure.subplots`."""
+    figure = Figure(figsize=(PAGE_INCHES, height), layout="constrained")
+    return figure, figure.subplots(rows, columns, **options)
+
+
+def titled(figure: Figure, title: str) -> Figure:
+    figure.suptitle(title, x=0.01, ha="left", size=9, weight="bold")
+    return figure
 
 
 def keeping_style(figure: Figure) -> StyledFigure:

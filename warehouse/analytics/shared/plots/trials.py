@@ -31,8 +31,7 @@ def variance_components(trait: str, variances: pl.DataFrame) -> Figure:
     axes.set_xlabel("Variance ± standard error (squared trait units)")
     axes.invert_yaxis()
     axes.set_title("Share of the total, and likelihood-ratio test", size=7, color=style.GREY)
-    figure.suptitle(f"Variance components of {trait}", size=9, weight="bold")
-    return figure
+    return style.titled(figure, f"Variance components of {trait}")
 
 
 def means(trait: str, ranked: pl.DataFrame, column: str = "blue", plural: str = "means") -> Figure:

@@ -42,6 +42,7 @@ def rank_changes(before: pl.DataFrame, after: pl.DataFrame, column: str) -> list
 
 
 def moves(what: str, old: pl.DataFrame, new: pl.DataFrame) -> str:
+    """Say which accessions a list has gained and lost."""
     then, now = set(old["accession"]), set(new["accession"])
     changed = {"gains": now - then, "loses": then - now}
     parts = [f"{verb} {listing(sorted(names))}" for verb, names in changed.items() if names]

@@ -5,7 +5,7 @@ from typing import Any
 import polars as pl
 
 from warehouse.analytics.shared.text import TOP_ROWS, Methods, Run, Tables, shown
-from warehouse.analytics.shared.text.filtering import filtering, filtering_of
+from warehouse.analytics.shared.text.filtering import filtering_of
 from warehouse.analytics.shared.text.references import DEREGRESSION, FDR
 from warehouse.errors import count
 from warehouse.stats.scan.stepwise import conditional_limit
@@ -19,7 +19,7 @@ PHENOTYPES = {
     "class": "presence (1) or absence (0)",
 }
 SADDLEPOINT = "Dey R, Schmidt EM, Abecasis GR, Lee S (2017) American Journal of Human Genetics 101:37-49."
-SAME_LOCUS = 1_000_000  # base pairs between two clumps
+SAME_LOCUS = 1_000_000  # two clumps within this many base pairs count as one locus
 CONDITIONAL_NOTE = "\nThe column conditional is -log10 p given the leads above and the whole kinship."
 
 
@@ -86,8 +86,7 @@ def covariate_names(run: Run) -> list[str]:
 def inputs_methods(run: Run, row: dict[str, Any]) -> tuple[list[str], list[str]]:
     """Return the sentences on a scan's SNPs and phenotype, and their references."""
     options = run.options
-    filters = dict(run.filters) | {key: options[key] for key in run.filters if options.get(key) is not None}
-    sentences, references = [filtering(row["dataset"], filters, options["snps"])], [FDR]
+    sentences, references = [filtering_of(run, row["dataset"])], [FDR]
     if row["phenotype"] in ("deregressed", "blup"):
         limit = options["min_reliability"]
         sentences.append(f"Accessions whose BLUP had a reliability under {limit:g} were left out.")

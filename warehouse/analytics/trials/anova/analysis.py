@@ -14,10 +14,11 @@ from warehouse.analytics.shared.trials import plot_data as shared
 from warehouse.analytics.shared.trials.formula import Formula, spell
 from warehouse.analytics.shared.trials.plot_data import VALUE, Inputs
 from warehouse.analytics.trials.anova.per_trial import rate_trials
+from warehouse.analytics.trials.anova.tables import TABLES
 from warehouse.analytics.trials.anova.terms import RESIDUAL, anova_table, default_terms, tested_terms
 from warehouse.errors import DataError, UsageError, count, listing
 from warehouse.notes import Note, info, warning
-from warehouse.schema.analysis import Analysis, Between, Reader, Result
+from warehouse.schema.analysis import Between, Reader, Result
 from warehouse.stats.mixed.reml import RemlFit
 
 HERITABILITIES = ("h2_standard", "h2_holland", "h2_cullis")
@@ -26,8 +27,7 @@ HERITABILITIES = ("h2_standard", "h2_holland", "h2_cullis")
 @dataclass(frozen=True, kw_only=True)
 class Options(common.CommonOptions):
     formula: Annotated[
-        str | None,
-        "Mixed model in lme4's notation; the F tests take all its terms. Default: from the design.",
+        str | None, "Mixed model in lme4's notation; all its terms get an F test. Default: from the design."
     ] = None
     environment_by: shared.EnvironmentOption = "trial"
     check: shared.CheckOption = ()
@@ -45,9 +45,7 @@ def gather(options: Options, trait: str, read: Reader) -> Inputs:
         raise UsageError("The formula needs either (1|accession) or accession.", fix="Write one of the two.")
     if formula and options.environment_by != "trial":
         fix = "Write the environment into the formula, as in (1|accession:location)."
-        raise UsageError(
-            "--environment-by sets the default model, so it cannot be used with --formula.", fix=fix
-        )
+        raise UsageError("--environment-by cannot be used with --formula.", fix=fix)
     return shared.read_plots(trait, formula, read, options.check)
 
 
@@ -55,8 +53,7 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
     notes: list[Note] = []
     if options.environment_by != "trial" and len(inputs.plots):
         grouped = shared.with_environments(inputs.plots, options.environment_by, notes).drop("environment")
-        grouped = grouped.with_columns(year=shared.year_label())
-        inputs = replace(inputs, plots=grouped)
+        inputs = replace(inputs, plots=grouped.with_columns(year=shared.year_label()))
     plots = shared.usable_plots(trait, inputs, options.accessions, notes)
     formula = inputs.formula or _default_formula(plots, inputs, options.environment_by, notes)
     treatments = [] if inputs.formula else shared.varying_treatments(plots, inputs.treatments)
@@ -100,11 +97,10 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
 
 
 def _default_formula(plots: pl.DataFrame, inputs: Inputs, environment: str, notes: list[Note]) -> Formula:
-    """Return the model of the design, with the environments above the trials if they group any."""
+    """Return the design's model, with terms for the environments if they group several trials."""
     formula = model.default_formula(plots, inputs.treatments, notes)
     names = environment.split("-")
-    n_environments = plots.n_unique(names)
-    n_trials = plots["trial"].n_unique()
+    n_environments, n_trials = plots.n_unique(names), plots["trial"].n_unique()
     if environment == "trial" or n_environments == n_trials == plots.n_unique([*names, "trial"]):
         return formula
     if n_environments == 1:
@@ -164,11 +160,5 @@ def _heritabilities(
     }
 
 
-ANALYSIS = Analysis(
-    Options,
-    gather,
-    common.each_trait(compute),
-    writes=("anova_terms", "anova_variances", "anova_trials", "anova_summary"),
-    revision=2,
-    revision_reason="split plots are tested against the error of their whole plots",
-)
+REASON = "split plots are tested against the error of their whole plots"
+ANALYSIS = common.trait_analysis(Options, gather, compute, TABLES, revision=2, reason=REASON)

@@ -34,11 +34,10 @@ def rate_trials(trait: str, plots: pl.DataFrame, inputs: Inputs, alpha: float) -
         row |= {"n_reps": 1 / np.mean(1 / sizes), "mean": trial[VALUE].to_numpy().mean()}
         try:
             formula = _add_variances(row, trial, _formula(trait, trial, inputs), remarks)
-            _add_comparison(row, trial, formula, alpha, remarks)
+            _add_tests(row, trial, formula, alpha, remarks)
         except DataError as error:
-            remarks.append(
-                ("No test, CV or LSD. " if row["formula"] and row["df"] is None else "") + error.message
-            )
+            is_untested = row["formula"] and row["df"] is None
+            remarks.append(f"No test, CV or LSD. {error.message}" if is_untested else error.message)
         rows.append(row | {"note": " ".join(remarks) or None})
     return pl.DataFrame(rows, infer_schema_length=None)
 
@@ -81,9 +80,7 @@ def _add_variances(row: Row, plots: pl.DataFrame, formula: Formula, remarks: lis
     return formula
 
 
-def _add_comparison(
-    row: Row, plots: pl.DataFrame, formula: Formula, alpha: float, remarks: list[str]
-) -> None:
+def _add_tests(row: Row, plots: pl.DataFrame, formula: Formula, alpha: float, remarks: list[str]) -> None:
     from scipy import special
 
     y, entries = plots[VALUE].to_numpy(), model.level_codes(plots, ["accession"])

@@ -1,7 +1,6 @@
 """Variance components, and each trial's heritability and CV."""
 
 import textwrap
-from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
@@ -17,7 +16,7 @@ MAX_NAMED_TRIALS = 50
 H2, CV = "Heritability", "Coefficient of variation (%)"
 
 
-def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
+def figures(run: Run, tables: Tables) -> style.Figures:
     trait, trials = textwrap.fill(run.trait, 70), tables("anova_trials")
     if len(variances := tables("anova_variances")):
         yield "variances", variance_components(trait, variances)
@@ -27,8 +26,7 @@ def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
 
 def named_trials(trait: str, trials: pl.DataFrame) -> Figure:
     trials = trials.sort("h2_cullis", "trial", descending=[True, False], nulls_last=True)
-    figure = Figure(figsize=(style.PAGE_INCHES, 1.4 + 0.16 * len(trials)), layout="constrained")
-    left, right = figure.subplots(1, 2, sharey=True)
+    figure, (left, right) = style.page_grid(1.4 + 0.16 * len(trials), 1, 2, sharey=True)
     places = np.arange(len(trials))
     for column, label, marker, colour, fill in (
         ("h2_cullis", "Cullis", "o", style.BLUE, "full"),
@@ -44,13 +42,11 @@ def named_trials(trait: str, trials: pl.DataFrame) -> Figure:
     left.grid(axis="y", color=style.GRID)
     left.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, borderaxespad=0, columnspacing=1)
     right.set(xlabel=CV, xlim=(0, None))
-    figure.suptitle(f"Heritability and precision of {trait}, by trial", size=9, weight="bold")
-    return figure
+    return style.titled(figure, f"Heritability and precision of {trait}, by trial")
 
 
 def many_trials(trait: str, trials: pl.DataFrame) -> Figure:
-    figure = Figure(figsize=(style.PAGE_INCHES, 3.2), layout="constrained")
-    left, right = figure.subplots(1, 2)
+    figure, (left, right) = style.page_grid(3.2, 1, 2)
     rated = trials.drop_nulls("h2_cullis")
     left.hist(rated["h2_cullis"], np.linspace(0, 1, 21).tolist(), color=style.BLUE, edgecolor="white")
     left.set(xlabel=f"{H2} (Cullis)", ylabel="Trials")
@@ -59,5 +55,4 @@ def many_trials(trait: str, trials: pl.DataFrame) -> Figure:
     right.scatter(both["cv"], both["h2_cullis"], 9, style.BLUE, alpha=0.6, linewidths=0)
     right.set(xlabel=CV, ylabel=f"{H2} (Cullis)", xlim=(0, None), ylim=(-0.03, 1.03))
     right.set_title("A dot for each trial that has both", size=7, color=style.GREY)
-    figure.suptitle(f"Heritability and precision of {trait}, by trial", size=9, weight="bold")
-    return figure
+    return style.titled(figure, f"Heritability and precision of {trait}, by trial")

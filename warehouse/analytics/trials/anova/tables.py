@@ -13,9 +13,9 @@ class AnovaTerm(OfRun):
     position: Annotated[int, "Place of the row in the table, from 1."]
     term: Annotated[str, "The term as written in the formula, or `residual`."]
     df: Annotated[int, "Degrees of freedom: the rank that the term adds."]
-    sum_of_squares: Annotated[float, "Of the type given in anova_summary, in squared trait units."]
+    sum_of_squares: Annotated[float, "Sum of squares, of the type in anova_summary, in squared trait units."]
     mean_square: Annotated[float, "sum_of_squares / df; null without degrees of freedom."]
-    f: Annotated[float, "mean_square over that of the denominator; null if there is a problem."]
+    f: Annotated[float, "mean_square / the denominator's mean square; null if the term has no test."]
     denominator: Annotated[str, "The term that this one is tested against."]
     denominator_df: Annotated[int, "Its degrees of freedom."]
     p_value: Annotated[float, "Upper tail of the F distribution; 0 if under 1e-308."]
@@ -32,7 +32,7 @@ class AnovaVariance(OfRun):
     lrt: Annotated[float, "Increase in the REML criterion when the term is left out."]
     p_value: Annotated[float, "From chi-squared with 1 degree of freedom, as in lmerTest; conservative."]
     p_boundary: Annotated[float, "Corrected for the boundary at zero: half p_value, or 1 if lrt is 0."]
-    note: Annotated[str, "That the variance is zero, or why it has no test."]
+    note: Annotated[str, "Says if the variance is zero, or why it has no test."]
 
 
 class AnovaTrial(OfRun):
@@ -46,7 +46,7 @@ class AnovaTrial(OfRun):
     mean: Annotated[float, "Mean of the plot values."]
     genetic_variance: Annotated[float, "REML estimate, in squared trait units."]
     residual_variance: Annotated[float, "REML estimate with accessions random, in squared trait units."]
-    f: Annotated[float, "F for differences between accessions: Kenward-Roger's, unless the note says."]
+    f: Annotated[float, "F for differences between accessions: Kenward-Roger's, unless `note` differs."]
     df: Annotated[int, "Its numerator degrees of freedom."]
     error_df: Annotated[float, "Its denominator degrees of freedom."]
     p_value: Annotated[float, "Upper tail of the F distribution."]

@@ -7,14 +7,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from warehouse.analytics.shared.trials import model
+from warehouse.analytics.shared.trials import model, split_plots
 from warehouse.analytics.shared.trials.formula import Formula, Term, spell
 from warehouse.analytics.shared.trials.plot_data import VALUE
-from warehouse.analytics.shared.trials.split_plots import (
-    factor_named,
-    unreplicated_treatments,
-    whole_plot_terms,
-)
+from warehouse.analytics.shared.trials.split_plots import factor_named, whole_plot_terms
 from warehouse.errors import DataError
 from warehouse.notes import Note, info
 from warehouse.stats.mixed.design import Fixed, is_nested
@@ -32,7 +28,7 @@ def names_of(term: Term) -> set[str]:
 
 
 def tested_terms(formula: Formula, *, is_given: bool) -> list[Term]:
-    """By default, rows and columns are fixed effects only where no replicates or blocks are."""
+    """Return the terms to test. By default, rows and columns are tested only if there are no blocks."""
     terms = list(dict.fromkeys(formula.fixed + formula.random))
     if is_given or not any(names_of(term) & BLOCKING for term in terms):
         return terms
@@ -42,8 +38,8 @@ def tested_terms(formula: Formula, *, is_given: bool) -> list[Term]:
 def default_terms(plots: pl.DataFrame, formula: Formula, treatments: Sequence[str]) -> list[Term]:
     """Return the terms of the table for the default mixed model.
 
-    That model leaves out whole plots that coincide with its rows or columns, which the table lacks.
-    Accessions interact with treatments within trials, as the treatments are fitted.
+    The mixed model omits whole plots that coincide with rows or columns. The table has no rows or columns,
+    so the whole plots are added back. Interactions of accession and treatment are nested in trials.
     """
     interactions = [
         (*model.term_of("accession", "trial"), factor_named(plots, name, treatments))
@@ -75,7 +71,7 @@ def anova_table(
     def residual_of(fitted: frozenset[Term]) -> Squares:
         return residual_squares(y, [arrays[term] for term in terms if term in fitted])
 
-    # The model without interactions has the most linked effects, so it meets the size limit first.
+    # The model without interactions has the most linked effects, so check its size limit first.
     residual_of(frozenset(t for t in terms if t == model.ACCESSION or "accession" not in names_of(t)))
     while not residual_of(frozenset(terms)).df:
         droppable = [term for term in terms if term != model.ACCESSION]
@@ -93,7 +89,7 @@ def anova_table(
         squares[term] = explained(y, residual_of(others), residual_of(others | {term}))
     residual = residual_of(frozenset(terms))
 
-    rows, untestable = [], set(unreplicated_treatments(plots, treatments))
+    rows, untestable = [], set(split_plots.unreplicated_treatments(plots, treatments))
     for term, effect in squares.items():
         stratum = _error_term(term, squares, arrays, random_environments)
         error, name = (squares[stratum], spell(stratum)) if stratum else (residual, RESIDUAL)
@@ -131,12 +127,11 @@ def _error_term(
     if names <= ENVIRONMENTS:
         found = [t for t in finer if names_of(t) <= STRATA]
     elif names & BLOCKING:
-        # A replicate holds the errors of its whole plots. Strips have two, and the larger one is taken.
+        # Test replicates against the whole-plot error. A strip-plot design has two, so use the larger.
         whole_plots = [t for t in finer if names_of(t) - names - STRATA]
         min_order = min(map(len, whole_plots), default=0)
-        return max(
-            (t for t in whole_plots if len(t) == min_order), key=lambda t: squares[t].mean, default=None
-        )
+        simplest = (t for t in whole_plots if len(t) == min_order)
+        return max(simplest, key=lambda t: squares[t].mean, default=None)
     else:
         found = [t for t in finer if names_of(t) & BLOCKING and names_of(t) - names <= STRATA]
         if random_environments and "accession" in names:

@@ -16,10 +16,8 @@ OF_TRIALS = ("trial", "mean", "p_value", "h2_standard", "h2_piepho", "h2_cullis"
 
 
 def summary(tables: Tables) -> str:
-    summaries, terms = (
-        tables("anova_summary").sort("trait"),
-        format_p_values(tables("anova_terms").sort("position")),
-    )
+    summaries = tables("anova_summary").sort("trait")
+    terms = format_p_values(tables("anova_terms").sort("position"))
     if len(summaries) > MAX_TRAITS_IN_FULL:
         tests = terms.filter(term="accession").select("run_id", accession_f="f", accession_p="p_value")
         rows = summaries.join(tests, "run_id", maintain_order="left")
@@ -40,9 +38,8 @@ def summary(tables: Tables) -> str:
                 + shown(variances, "term", "variance", "se", "share", "lrt", "p_value")
             )
         if row["h2_cullis"] is not None:
-            parts.append(
-                "Heritability " + ", ".join(f"{row[k]:.2f} ({v})" for k, v in HERITABILITIES.items())
-            )
+            estimates = (f"{row[column]:.2f} ({method})" for column, method in HERITABILITIES.items())
+            parts.append(f"Heritability {', '.join(estimates)}")
         parts.append(_trials(tables("anova_trials").filter(is_this_run).sort("trial")))
     return "\n\n".join(parts)
 

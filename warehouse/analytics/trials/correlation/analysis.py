@@ -9,9 +9,10 @@ import polars as pl
 from warehouse.analytics.shared import common
 from warehouse.analytics.shared.traits import chosen_traits
 from warehouse.analytics.shared.values import ValueOptions, Values, read_values
+from warehouse.analytics.trials.correlation.tables import TABLES
 from warehouse.errors import DataError, count
 from warehouse.notes import Note, info, warning
-from warehouse.schema.analysis import Analysis, Between, Read, Reader, Result
+from warehouse.schema.analysis import Between, Read, Reader, Result
 from warehouse.stats.general.correlation import MIN_CASES, correlate
 from warehouse.stats.general.p_values import false_discovery_rates
 
@@ -40,29 +41,25 @@ class Inputs:
 def gather(options: Options, _: str, read: Reader) -> Inputs:
     inputs, traits = Inputs(), chosen_traits(options.trait, options.spared_traits, read)
     of_traits = options.between != "environments" and len(traits) > 1
-    of_environments = options.between == "environments" or (
-        options.between == "both" and options.environment is None
-    )
+    of_environments = options.between == "environments"
+    of_environments |= options.between == "both" and options.environment is None
     if options.between == "environments" and options.environment is not None:
-        inputs.notes.append(
-            warning("environment_ignored", "--environment applies only between traits, so it was ignored.")
-        )
+        text = "--environment applies only between traits, so it was ignored."
+        inputs.notes.append(warning("environment_ignored", text))
     for trait in traits:
         plots = read(Read("plot_values", trait=trait)).filter(pl.col("trial").is_not_null())
         if of_traits:
             try:
                 inputs.overall[trait] = _overall(options, trait, len(plots) > 0, read, inputs.notes)
             except DataError as error:
-                inputs.notes.append(
-                    warning("trait_left_out", f"Left {trait} out of the traits. {error.message}")
-                )
+                text = f"Left {trait} out of the correlations between traits. {error.message}"
+                inputs.notes.append(warning("trait_left_out", text))
         if of_environments and plots["trial"].n_unique() > 1:
             try:
                 inputs.by_environment[trait] = _by_environment(options, trait, plots, read)
             except DataError as error:
-                inputs.notes.append(
-                    warning("environments_left_out", f"Left out the environments of {trait}. {error.message}")
-                )
+                text = f"Left out the environments of {trait}. {error.message}"
+                inputs.notes.append(warning("environments_left_out", text))
     return inputs
 
 
@@ -84,9 +81,7 @@ def _by_environment(options: Options, trait: str, plots: pl.DataFrame, read: Rea
 
 def compute(options: Options, _: str, inputs: Inputs) -> Result:
     notes, parts = list(inputs.notes), []
-    accession_lists = [
-        values.rows.select("accession") for values in (inputs.overall | inputs.by_environment).values()
-    ]
+    accession_lists = [v.rows.select("accession") for v in (inputs.overall | inputs.by_environment).values()]
     if options.accessions and accession_lists:
         common.chosen_accessions(pl.concat(accession_lists), options.accessions, notes)
     if len(inputs.overall) > 1:
@@ -128,7 +123,7 @@ def _between_traits(options: Options, overall: dict[str, Values], notes: list[No
 
 
 def _pairs(rows: pl.DataFrame, column: str, accessions: tuple[str, ...]) -> pl.DataFrame:
-    """Correlate the values of each two names in `column`, which come in alphabetical order."""
+    """Correlate every pair of the traits or environments in `column`, in alphabetical order."""
     names = rows[column].unique().sort()
     if len(names) > MAX_VARIABLES:
         raise DataError(
@@ -160,6 +155,4 @@ def _pairs(rows: pl.DataFrame, column: str, accessions: tuple[str, ...]) -> pl.D
     return pairs.fill_nan(None).with_columns(problem=problem)
 
 
-ANALYSIS = Analysis(
-    Options, gather, common.each_trait(compute), writes=("correlations",), revision=1, is_joint=True
-)
+ANALYSIS = common.joint_analysis(Options, gather, compute, TABLES, revision=1)

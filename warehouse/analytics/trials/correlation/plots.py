@@ -1,7 +1,6 @@
 """Correlograms, with Pearson's correlation below the diagonal and Spearman's above."""
 
 import textwrap
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -17,18 +16,17 @@ from warehouse.analytics.trials.correlation.text import MAX_FDR, basis
 from warehouse.genetics.arrays import Floats
 
 MAX_VARIABLES, MAX_WITH_NUMBERS, MAX_IN_NAME_ORDER = 60, 15, 8
-MAX_TRAITS = 12  # that get a figure of their environments
+MAX_TRAITS = 12  # traits that get a figure of their environments
 STARS = (0.05, 0.01, 0.001)
 
 
-def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
+def figures(run: Run, tables: Tables) -> style.Figures:
     rows = tables("correlations")
     if (pairs := rows.filter(kind="traits"))["pearson"].count():
         yield "traits", correlogram(pairs, "trait", "Correlations between traits")
     rows = rows.filter(kind="environments").drop_nulls("pearson")
-    for trait in (
-        rows.group_by("trait_1").len().sort(-pl.col("len").cast(int), "trait_1")["trait_1"][:MAX_TRAITS]
-    ):
+    sizes = rows.group_by("trait_1").len().sort("len", "trait_1", descending=[True, False])
+    for trait in sizes["trait_1"][:MAX_TRAITS]:
         title = f"Correlations of {trait} between environments"
         yield f"environments-{trait}", correlogram(rows.filter(trait_1=trait), "environment", title)
 
@@ -44,9 +42,7 @@ def correlogram(pairs: pl.DataFrame, noun: str, title: str) -> Figure:
     if len(kept) > MAX_IN_NAME_ORDER:
         kept = kept[_cluster_order(r[0][np.ix_(kept, kept)])]
     size, has_numbers = len(kept), len(kept) <= MAX_WITH_NUMBERS
-    cells, rates = (
-        np.where(np.tri(size), m[0], m[1]) for m in (r[:, kept][..., kept], fdr[:, kept][..., kept])
-    )
+    cells, rates = (np.where(np.tri(size), *matrices[:, kept][..., kept]) for matrices in (r, fdr))
     details.append("FDR: * < 0.05, ** < 0.01, *** < 0.001." if has_numbers else f"A dot: FDR < {MAX_FDR}.")
     if np.isnan(cells).sum() > size:
         details[-1] += " Grey: no estimate."
@@ -66,9 +62,7 @@ def correlogram(pairs: pl.DataFrame, noun: str, title: str) -> Figure:
     if has_numbers:
         for i, j in zip(*np.nonzero(~np.isnan(cells)), strict=True):
             text = f"{cells[i, j]:z.2f}\n".replace("-", "−") + "*" * sum(rates[i, j] < p for p in STARS)
-            axes.text(
-                j, i + 0.1, text, ha="center", va="center", size=7, color=text_colours[i, j], linespacing=1
-            )
+            axes.text(j, i + 0.1, text, ha="center", va="center", size=7, c=text_colours[i, j], linespacing=1)
     else:
         down, across = np.nonzero(rates < MAX_FDR)
         axes.scatter(across, down, 70 / size, text_colours[down, across].tolist(), linewidths=0)

@@ -4,17 +4,11 @@ import polars as pl
 
 from warehouse.analytics.shared.text import TOP_ROWS, Methods, Run, Tables, shown
 from warehouse.analytics.shared.text.references import FDR
+from warehouse.analytics.shared.text.scans import PHENOTYPES
 from warehouse.analytics.shared.text.trials import format_p_values
 from warehouse.errors import count
 
 MAX_FDR = 0.05
-PHENOTYPES = {
-    "blup": "BLUPs",
-    "deregressed": "deregressed BLUPs",
-    "blue": "BLUEs",
-    "mean": "raw means",
-    "value": "values as given",
-}
 
 
 def basis(pairs: pl.DataFrame) -> str:
@@ -22,11 +16,8 @@ def basis(pairs: pl.DataFrame) -> str:
     kinds = {*pairs["phenotype_1"], *pairs["phenotype_2"]}
     words = " and ".join(words for kind, words in PHENOTYPES.items() if kind in kinds)
     first = pairs.row(0, named=True)
-    return (
-        f"{words} in {first['environment_1']}"
-        if first["kind"] == "traits" and first["environment_1"]
-        else words
-    )
+    environment = first["environment_1"] if first["kind"] == "traits" else None
+    return f"{words} in {environment}" if environment else words
 
 
 def summary(tables: Tables) -> str:

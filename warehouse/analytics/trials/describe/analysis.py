@@ -13,18 +13,17 @@ from warehouse.analytics.shared import common
 from warehouse.analytics.shared.traits import find_trait
 from warehouse.analytics.shared.trials.plot_data import VALUE, read_plots
 from warehouse.analytics.trials.describe import classes as describe_classes
+from warehouse.analytics.trials.describe.tables import TABLES
 from warehouse.errors import DataError, count
 from warehouse.notes import Note, info
-from warehouse.schema.analysis import Analysis, Between, Read, Reader, Result
+from warehouse.schema.analysis import Between, Read, Reader, Result
 from warehouse.schema.suspects import WHOLE_TRIAL_KINDS
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options(common.ResultOptions):
     trait: Annotated[tuple[str, ...], "Trait to describe; repeat for several. Default: all of any type."] = ()
-    alpha: Annotated[float, "Probability of flagging any correct value in a trial.", Between(1e-12, 0.5)] = (
-        0.05
-    )
+    alpha: Annotated[float, "Chance of any false flag in a trial.", Between(1e-12, 0.5)] = 0.05
 
 
 @dataclass(frozen=True)
@@ -77,7 +76,7 @@ def gather(options: Options, trait: str, read: Reader) -> Inputs:
 
 
 def _values(trait: str, read: Reader) -> tuple[pl.DataFrame, list[str]]:
-    """Return the rows of plots and of accessions without one, and the treatments that vary."""
+    """Return the values of plots and those given per accession, and the treatments that vary."""
     inputs = read_plots(trait, None, read)
     given = read(Read("plot_values", trait=trait)).filter(pl.col("trial").is_null()).rename({"value": VALUE})
     return pl.concat([inputs.plots, given], how="diagonal"), inputs.treatments
@@ -134,12 +133,5 @@ def _statistics(plots: pl.DataFrame) -> pl.DataFrame:
     return rows.group_by("trial").agg(**columns).sort("trial")
 
 
-ANALYSIS = Analysis(
-    Options,
-    gather,
-    common.each_trait(compute),
-    writes=("descriptives", "frequencies", "outliers"),
-    revision=2,
-    revision_reason="its figures leave out suspect values",
-    traits=traits,
-)
+REASON = "its figures leave out suspect values"
+ANALYSIS = common.trait_analysis(Options, gather, compute, TABLES, revision=2, reason=REASON, traits=traits)

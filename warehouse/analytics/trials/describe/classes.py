@@ -15,10 +15,9 @@ def with_overall(rows: pl.DataFrame) -> pl.DataFrame:
 
 def frequencies(measurements: pl.DataFrame) -> pl.DataFrame:
     """Count each plot in its most frequent class, and each accession in that of its plots. Ties are null."""
-    # As in `plot_values`, plants count only where the plot has no measurement of its own.
-    records = measurements.filter(
-        pl.col("unit").is_null() | pl.col("unit").is_not_null().all().over("plot_id")
-    )
+    # As in `plot_values`, measurements of plants count only if the whole plot has none.
+    is_whole_plot = pl.col("unit").is_null()
+    records = measurements.filter(is_whole_plot | ~is_whole_plot.any().over("plot_id"))
     number = pl.col("value").cast(pl.String).str.strip_suffix(".0")
     records = records.with_columns(category=pl.coalesce("category", number))
     plots = with_overall(_modal_class(records, ["trial", "accession", "plot_id"]))
@@ -47,10 +46,8 @@ def histogram(values: pl.Series) -> pl.DataFrame:
     y = values.to_numpy()
     rough = (np.ptp(y) or 1.0) / np.clip(2 * len(y) ** (1 / 3), MIN_BINS, MAX_BINS)
     digits = -math.floor(math.log10(rough))
-    width = min(
-        (step * 10.0**-digits for step in (1, 2, 5, 10)),
-        key=lambda candidate: abs(math.log(candidate / rough)),
-    )
+    widths = (step * 10.0**-digits for step in (1, 2, 5, 10))
+    width = min(widths, key=lambda candidate: abs(math.log(candidate / rough)))
     width = max(width, 1.0) if (y == y.round()).all() else width
     bins = np.floor(y / width + 1e-9)  # 0.3 / 0.1 is just under 3
     counts = np.bincount((bins - bins.min()).astype(np.int64))

@@ -1,7 +1,6 @@
 """Histograms, box plots by trial, and bar charts of classes."""
 
 import textwrap
-from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
@@ -13,12 +12,12 @@ from warehouse.analytics.shared.plots import biplot, style
 from warehouse.analytics.shared.text import Run, Tables
 from warehouse.analytics.trials.describe.text import classes, overall
 
-MAX_NAMED_TRIALS = 60  # trials
+MAX_NAMED_TRIALS = 60
 MAX_CLASSES = 30
 MAX_NAME_LENGTH = 44
 
 
-def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
+def figures(run: Run, tables: Tables) -> style.Figures:
     about = overall(tables, "descriptives").row(0, named=True)
     label = f"{run.trait} ({about['unit']})" if about["unit"] else run.trait
     trials = tables("descriptives").drop_nulls("trial")
@@ -33,9 +32,9 @@ def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
 
 
 def _axes(width: float, height: float, title: str) -> tuple[Figure, Axes]:
-    figure = Figure(figsize=(width, height), layout="constrained")
+    figure, axes = style.single_plot(width, height)
     figure.suptitle(textwrap.fill(title, int(14 * width)), size=9)
-    return figure, figure.subplots()
+    return figure, axes
 
 
 def _short(name: str) -> str:
@@ -72,7 +71,7 @@ def bars(counted: pl.DataFrame, title: str, *, has_plots: bool) -> Figure:
 
 
 def boxes(trials: pl.DataFrame, flags: pl.DataFrame, trait: str, label: str) -> Figure:
-    """A few trials are named. Many are drawn thin, in the order of their medians."""
+    """Draw a box per trial. If there are many, they are thin, unnamed and sorted by their medians."""
     is_named = len(trials) <= MAX_NAMED_TRIALS
     trials = trials.sort("trial" if is_named else ["median", "trial"]).with_row_index("place")
     height = 1.3 + 0.15 * len(trials) if is_named else 7.0
@@ -83,10 +82,8 @@ def boxes(trials: pl.DataFrame, flags: pl.DataFrame, trait: str, label: str) -> 
     axes.plot(trials["median"], place, "|", color="black", markersize=max(thick, 1.5), label="Median")
     flags = flags.join(trials.select("trial", "place"), "trial")
     is_clear = pl.col("verdict") == "outlier"
-    for name, condition, fill in (
-        ("Outlier", is_clear, "full"),
-        ("Undecided or unreplicated", ~is_clear, "none"),
-    ):
+    kinds = ("Outlier", is_clear, "full"), ("Undecided or unreplicated", ~is_clear, "none")
+    for name, condition, fill in kinds:
         if len(rows := flags.filter(condition)):
             x, y, size = rows["value"], rows["place"], 3.5 if is_named else 2
             axes.plot(x, y, "o", color=style.VERMILION, label=name, ms=size, mew=0.6, fillstyle=fill)

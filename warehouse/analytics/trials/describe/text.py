@@ -7,6 +7,7 @@ from warehouse.errors import count
 
 ROSNER = "Rosner B (1983) Technometrics 25:165-172."
 FIGURES = ("n_plots", "n_accessions", "mean", "sd", "cv", "min", "median", "max", "n_flagged")
+FLAG_COLUMNS = ("trait", "trial", "plot", "accession", "value", "expected", "score", "verdict")
 MAX_ROWS = 20
 TIED = "(tied)"
 VERDICTS = {
@@ -33,18 +34,15 @@ def summary(tables: Tables) -> str:
         parts.append(shown(numeric, "trait", *FIGURES))
     if len(traits) <= MAX_TRAITS_IN_FULL:
         trials = tables("descriptives").drop_nulls(["trial", "mean"]).sort("trait", "trial")
-        for (trait,), trait_rows in trials.filter(pl.len().over("trait") > 1).group_by(
-            "trait", maintain_order=True
-        ):
+        trials = trials.filter(pl.len().over("trait") > 1)
+        for (trait,), trait_rows in trials.group_by("trait", maintain_order=True):
             parts.append(_first(f"{trait} by trial", trait_rows, "descriptives", "trial", *FIGURES))
         for (trait,), trait_rows in counted.group_by("trait", maintain_order=True):
             columns = ("category", "n_plots", "plot_share", "n_accessions", "accession_share")
             parts.append(_first(f"Classes of {trait}", trait_rows, "frequencies", *columns))
     elif len(counted := counted.filter(pl.col("category") != TIED)):
-        by_trait = counted.sort("trait", -pl.col("n_plots"), "category").group_by(
-            "trait", maintain_order=True
-        )
-        rows = by_trait.agg(
+        counted = counted.sort("trait", -pl.col("n_plots"), "category")
+        rows = counted.group_by("trait", maintain_order=True).agg(
             n_classes=pl.len(), commonest=pl.first("category"), plot_share=pl.max("plot_share")
         )
         parts.append("Classes (all are in the view frequencies):\n" + shown(rows, *rows.columns))
@@ -64,23 +62,12 @@ def _outliers(flags: pl.DataFrame) -> str:
     worst = flags.sort(-pl.col("score").abs().round(6), "trait", "trial", "accession", "plot_id")
     lines = [
         f"Flagged {count(len(flags), 'value')}, and dropped none. The most extreme (see the view outliers):",
-        shown(
-            worst.head(TOP_ROWS),
-            "trait",
-            "trial",
-            "plot",
-            "accession",
-            "value",
-            "expected",
-            "score",
-            "verdict",
-        ),
+        shown(worst.head(TOP_ROWS), *FLAG_COLUMNS),
         "",
     ]
     numbers = {verdict: len(flags.filter(verdict=verdict)) for verdict in VERDICTS}
-    return "\n".join(
-        lines + [f"{verdict} ({n:,}): {VERDICTS[verdict]}" for verdict, n in numbers.items() if n]
-    )
+    lines += [f"{verdict} ({n:,}): {VERDICTS[verdict]}" for verdict, n in numbers.items() if n]
+    return "\n".join(lines)
 
 
 def changes(before: Tables, after: Tables) -> list[str]:

@@ -11,10 +11,10 @@ from warehouse.analytics.shared import common
 from warehouse.analytics.shared.traits import match_names
 from warehouse.analytics.shared.trials.field import LAYOUT_FIX, Field, fit_field
 from warehouse.analytics.shared.trials.plot_data import VALUE, Inputs, read_plots, usable_plots
-from warehouse.analytics.trials.spatial.tables import SpatialTrial
+from warehouse.analytics.trials.spatial.tables import TABLES, SpatialTrial
 from warehouse.errors import DataError, count, listing
 from warehouse.notes import Note, info, scope
-from warehouse.schema.analysis import Analysis, Reader, Result
+from warehouse.schema.analysis import Reader, Result
 from warehouse.schema.columns import columns_of
 from warehouse.stats.mixed.dense_reml import predict
 
@@ -32,17 +32,14 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
     notes: list[Note] = []
     plots = usable_plots(trait, inputs, options.accessions, notes).cast({"trial": str, "accession": str})
     if options.trial:
-        plots = plots.filter(
-            pl.col("trial").is_in(match_names(options.trial, plots["trial"], "trial", trait))
-        )
+        plots = plots.filter(plots["trial"].is_in(match_names(options.trial, plots["trial"], "trial", trait)))
         text = f"Limited to the {count(plots['trial'].n_unique(), 'trial')} in --trial."
         notes.append(scope("trials_chosen", text))
     if not plots["row"].count() + plots["col"].count():
         raise DataError("The plots have no rows or columns.", fix=LAYOUT_FIX)
     summaries, corrected, errors, remarks = [], [], [], defaultdict(list)
-    for (trial,), trial_plots in plots.sort("trial", maintain_order=True).group_by(
-        "trial", maintain_order=True
-    ):
+    for trial_plots in plots.sort("trial", maintain_order=True).partition_by("trial"):
+        trial = trial_plots["trial"][0]
         summary = {"trial": trial, "n_plots": len(trial_plots)}
         try:
             field = fit_field(trial_plots, inputs.treatments)
@@ -90,11 +87,5 @@ def _corrected(field: Field) -> pl.DataFrame:
     )
 
 
-ANALYSIS = Analysis(
-    Options,
-    gather,
-    common.each_trait(compute),
-    writes=("spatial_plots", "spatial_trials"),
-    revision=2,
-    revision_reason="entry numbers are not fitted as a treatment",
-)
+REASON = "entry numbers are not fitted as a treatment"
+ANALYSIS = common.trait_analysis(Options, gather, compute, TABLES, revision=2, reason=REASON)

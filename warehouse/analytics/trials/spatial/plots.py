@@ -1,13 +1,13 @@
 """Heat maps of a field before and after its trend is removed."""
 
 import textwrap
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import polars as pl
 from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
 from warehouse.analytics.shared.plots import style
@@ -19,7 +19,7 @@ MAX_GAP = 5  # rows or columns
 MAX_TICKS = 7
 
 
-def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
+def figures(run: Run, tables: Tables) -> style.Figures:
     trials = strongest_first(tables)
     for about in (trials if run.options["trial"] else trials.head(MAX_MAPS)).to_dicts():
         plots = tables("spatial_plots").filter(trial=about["trial"]).drop_nulls("part")
@@ -44,21 +44,13 @@ def field_maps(plots: pl.DataFrame, about: dict[str, Any]) -> Figure:
     for axes, (name, title, centre, colours) in zip(figure.subplots(2, 2).flat, panels, strict=True):
         grid = np.full((plots["y"].to_numpy().max() + 1, plots["x"].to_numpy().max() + 1), np.nan)
         grid[plots["y"], plots["x"]] = plots[name]
-        image = axes.imshow(
-            grid,
-            colormaps[colours].with_extremes(bad=style.PALE),
-            vmin=centre - colour_limit,
-            vmax=centre + colour_limit,
-            origin="lower",
-            aspect="auto",
-            interpolation="nearest",
-        )
+        palette = colormaps[colours].with_extremes(bad=style.PALE)
+        scale = Normalize(centre - colour_limit, centre + colour_limit)
+        image = axes.imshow(grid, palette, scale, origin="lower", aspect="auto", interpolation="nearest")
         axes.set_title(title)
         _mark_positions(axes, plots)
         figure.colorbar(image, label=textwrap.fill(about["trait"], 45), extend="both", aspect=30)
-    details = (
-        f"residual variance {about['residual_variance_no_trend']:.4g} to {about['residual_variance']:.4g}"
-    )
+    details = "residual variance {residual_variance_no_trend:.4g} to {residual_variance:.4g}".format(**about)
     if about["h2"] is not None:
         details = f"heritability {about['h2_no_trend']:.2f} to {about['h2']:.2f}, {details}"
     title = textwrap.fill(f"{about['trait']} in {about['trial']}", 100)
@@ -68,15 +60,12 @@ def field_maps(plots: pl.DataFrame, about: dict[str, Any]) -> Figure:
 
 def _with_grid_cells(plots: pl.DataFrame) -> pl.DataFrame:
     """Give each plot a cell. Wide gaps are narrowed, and the parts of a field stacked with a row between."""
-    cells = {}
     for axis, name, keys in (("x", "col", ["col"]), ("y", "row", ["part", "row"])):
         plots = plots.with_columns(pl.col(name).fill_null(1))
         step = pl.col(name).diff().clip(upper_bound=MAX_GAP)
         step = pl.when(pl.col("part").diff() != 0).then(2).otherwise(step) if "part" in keys else step
-        cells[axis] = (
-            plots.select(keys).unique().sort(keys).with_columns(step.fill_null(0).cum_sum().alias(axis))
-        )
-        plots = plots.join(cells[axis], keys)
+        cells = plots.select(keys).unique().sort(keys).with_columns(step.fill_null(0).cum_sum().alias(axis))
+        plots = plots.join(cells, keys)
     return plots
 
 
@@ -90,8 +79,7 @@ def _mark_positions(axes: Axes, plots: pl.DataFrame) -> None:
 
 
 def heritabilities(trials: pl.DataFrame, trait: str) -> Figure:
-    figure = Figure(figsize=(style.COLUMN_INCHES, style.COLUMN_INCHES), layout="constrained")
-    axes = figure.subplots()
+    figure, axes = style.single_plot(style.COLUMN_INCHES, style.COLUMN_INCHES)
     axes.axline((0, 0), slope=1, color=style.GREY, linewidth=0.6)
     axes.scatter(trials["h2_no_trend"], trials["h2"], s=12, color=style.BLUE, alpha=0.7, linewidths=0)
     axes.set(xlim=(-0.02, 1), ylim=(-0.02, 1), xlabel="Without the smooth trend", ylabel="With it")

@@ -4,9 +4,8 @@ import polars as pl
 
 from warehouse.analytics.shared.text import MAX_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
 from warehouse.analytics.shared.text.references import CULLIS
+from warehouse.analytics.shared.text.trials import SPLINES
 from warehouse.errors import count
-
-SPATS = "Rodríguez-Álvarez MX, Boer MP, van Eeuwijk FA, Eilers PHC (2018) Spatial Statistics 23:52-71."
 
 
 def strongest_first(tables: Tables) -> pl.DataFrame:
@@ -16,9 +15,7 @@ def strongest_first(tables: Tables) -> pl.DataFrame:
 
 def summary(tables: Tables) -> str:
     trials = strongest_first(tables).with_columns(pl.col("trend_df", "likelihood_ratio").round(1))
-    trials = trials.rename(
-        {"residual_variance": "residual", "residual_variance_no_trend": "residual_no_trend"}
-    )
+    trials = trials.rename(lambda column: column.replace("residual_variance", "residual"))
     if trials["trait"].n_unique() > MAX_TRAITS_IN_FULL:
         means = trials.group_by("trait", maintain_order=True).agg(
             pl.len().alias("n_trials"), pl.mean("h2_no_trend", "h2", "trend_df")
@@ -46,10 +43,10 @@ def methods(run: Run, tables: Tables) -> Methods:
         "estimated by REML."
     )
     if not trials["h2"].count():
-        return text, [SPATS]
+        return text, [SPLINES]
     before, after = trials.select(pl.mean("h2_no_trend", "h2")).row(0)
     text += (
         f" Generalized heritability (Cullis et al. 2006) averaged {before:.2f} without the surface and "
         f"{after:.2f} with it."
     )
-    return text, [SPATS, CULLIS]
+    return text, [SPLINES, CULLIS]
