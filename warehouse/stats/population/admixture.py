@@ -8,10 +8,9 @@ gives the starting point. Accelerated EM then maximizes the binomial likelihood 
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from warehouse.execution.progress import tracked
-from warehouse.genetics.arrays import Floats, Matrix
+from warehouse.genetics.arrays import Flags, Floats, Matrix
 from warehouse.stats.population.pca import leading_eigen
 
 MASKED_SHARE = 0.1
@@ -93,7 +92,7 @@ def fit_admixture(alt: Matrix, ref: Matrix, k: int, seed: int) -> Admixture:
     return Admixture(q[:, order], f[:, order], converged)
 
 
-def _compress(alt: Matrix, ref: Matrix, rank: int, masked: NDArray[np.bool_] | None = None) -> _Compressed:
+def _compress(alt: Matrix, ref: Matrix, rank: int, masked: Flags | None = None) -> _Compressed:
     (m, n), centred = alt.shape, np.empty_like(alt)
     means, n_calls = np.empty(m), np.zeros(n, np.float32)
     for rows in _blocks(m, n):

@@ -6,9 +6,8 @@ Arrays are (groups, SNPs) or (SNPs). What cannot be estimated is NaN.
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from warehouse.genetics.arrays import Floats
+from warehouse.genetics.arrays import Flags, Floats
 from warehouse.genetics.genotypes import MISSING, Calls
 from warehouse.stats.population.hwe import hwe_p_values
 
@@ -34,7 +33,7 @@ class Tally(NamedTuple):
         return ratio(self.alt, self.alleles)
 
     @property
-    def varies(self) -> NDArray[np.bool_]:
+    def varies(self) -> Flags:
         return (self.alt > 0) & (self.alt < self.alleles)
 
 
@@ -42,7 +41,7 @@ def ratio(above: Floats, below: Floats) -> Floats:
     return np.asarray(above / np.where(below != 0, below, np.nan))
 
 
-def tally(calls: Calls, members: NDArray[np.bool_]) -> Tally:
+def tally(calls: Calls, members: Flags) -> Tally:
     """Count a block of calls in the groups of `members`, which is (groups, accessions)."""
     is_called = calls.dosage != MISSING
     if calls.ploidies is not None:

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse.linalg import eigsh
 
-from warehouse.genetics.arrays import Bytes, Floats, Integers
+from warehouse.genetics.arrays import Bytes, Flags, Floats, Integers, Singles
 
 MAX_CANDIDATES = 400  # tried as the replacement of one entry
 MAX_SWEEPS, MAX_STARTS, ENTRIES_OF_ALL_STARTS = 30, 10, 200
@@ -17,7 +16,7 @@ MIN_GAIN = 1e-4
 @dataclass(frozen=True)
 class Collection:
     distances: Floats
-    alleles: NDArray[np.bool_]  # (accessions, alleles): who carries which; no columns without genotypes
+    alleles: Flags  # (accessions, alleles): who carries which; no columns without genotypes
 
     @cached_property
     def mean_distance(self) -> float:
@@ -25,7 +24,7 @@ class Collection:
         return float(self.distances.sum() / (n * (n - 1)))
 
     @cached_property
-    def apart(self) -> NDArray[np.float32]:
+    def apart(self) -> Singles:
         """Distances in units of their mean, and infinite from an accession to itself."""
         scaled = (self.distances / self.mean_distance).astype(np.float32)
         np.fill_diagonal(scaled, np.inf)

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from warehouse.genetics.arrays import Floats
+from warehouse.genetics.arrays import Floats, Integers
 
 INDICES = ("richness", "shannon", "simpson", "inverse_simpson", "pielou")
 
@@ -35,7 +35,7 @@ def unbiased_simpson(total: Floats, squares: Floats, within: Floats, alike_withi
     return np.asarray(1 - (squares - alike_within) / np.where(pairs > 0, pairs, np.nan))
 
 
-def classes_of(values: Floats, n_classes: int) -> NDArray[np.int64]:
+def classes_of(values: Floats, n_classes: int) -> Integers:
     """Give a few whole numbers a class each. Otherwise cut the range into `n_classes` equal parts."""
     seen, classes = np.unique(values, return_inverse=True)
     if len(seen) < 2 or (len(seen) <= n_classes and (seen == seen.round()).all()):

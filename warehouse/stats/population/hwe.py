@@ -1,15 +1,14 @@
 """The exact test of Hardy-Weinberg equilibrium of Wigginton, Cutler and Abecasis (2005)."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from warehouse.genetics.arrays import Integers
+from warehouse.genetics.arrays import Floats, Integers
 
 CELLS = 2**18  # cells of the table of probabilities that are computed at once
 TIE = 1e-9  # probabilities with a smaller relative difference count as equal
 
 
-def hwe_p_values(n_called: Integers, alt_count: Integers, n_heterozygous: Integers) -> NDArray[np.float64]:
+def hwe_p_values(n_called: Integers, alt_count: Integers, n_heterozygous: Integers) -> Floats:
     """Return each diploid variant's probability of a heterozygote count no likelier than the observed one.
 
     Variants with the same numbers of calls and rare alleles share one distribution, which is built once.
@@ -41,8 +40,8 @@ def hwe_p_values(n_called: Integers, alt_count: Integers, n_heterozygous: Intege
     return p
 
 
-def _last_at_most(table: NDArray[np.float64], rows: Integers, limits: NDArray[np.float64]) -> Integers:
-    """Bisect many sorted rows at once."""
+def _last_at_most(table: Floats, rows: Integers, limits: Floats) -> Integers:
+    """Return, for each sorted row, the index of its last value that does not exceed the limit."""
     found = np.zeros(len(rows), np.int64)
     for bit in reversed(range(table.shape[1].bit_length())):
         tried = np.minimum(found + (1 << bit), table.shape[1] - 1)

@@ -11,7 +11,6 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from warehouse.execution.parallel import cores, ordered_map
@@ -25,7 +24,7 @@ BAND = 32
 class MantelTest:
     r: float
     p_value: float  # one-sided, for a positive correlation
-    permuted: NDArray[np.float64]
+    permuted: Floats
 
 
 def mantel_test(first: Floats, second: Floats, permutations: int, seed: int, *, ranks: bool) -> MantelTest:

@@ -1,12 +1,11 @@
 """Chooses the crosses with the highest total merit, with a cap on the crosses of each parent."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from warehouse.genetics.arrays import Floats, Indices
+from warehouse.genetics.arrays import Flags, Floats, Indices, Integers
 
 
-def best_crosses(merit: Floats, allowed: NDArray[np.bool_], n_crosses: int, cap: int) -> Indices:
+def best_crosses(merit: Floats, allowed: Flags, n_crosses: int, cap: int) -> Indices:
     """Return `n_crosses` allowed pairs, or as many as there can be, the best first.
 
     `merit` is in descending order. A greedy choice gives the best first crosses, but can leave a good
@@ -30,7 +29,7 @@ def best_crosses(merit: Floats, allowed: NDArray[np.bool_], n_crosses: int, cap:
     return pairs[best if is_better else taken]
 
 
-def _worth_considering(merit: Floats, allowed: NDArray[np.bool_], n_crosses: int, cap: int) -> Indices:
+def _worth_considering(merit: Floats, allowed: Flags, n_crosses: int, cap: int) -> Indices:
     """Return the allowed pairs, best first. Omit those that every plan could replace with a better one."""
     pairs = np.argwhere(np.triu(allowed, 1))
     pairs = pairs[np.argsort(-merit[pairs].sum(axis=1), kind="stable")]
@@ -40,7 +39,7 @@ def _worth_considering(merit: Floats, allowed: NDArray[np.bool_], n_crosses: int
     return pairs[(is_near & is_near.T)[pairs[:, 0], pairs[:, 1]]][: max_full * mates + n_crosses]
 
 
-def _solve(pairs: Indices, gains: Floats, between: tuple[int, int], cap: int) -> NDArray[np.int64]:
+def _solve(pairs: Indices, gains: Floats, between: tuple[int, int], cap: int) -> Integers:
     from scipy import optimize, sparse
 
     crosses = np.repeat(np.arange(len(pairs)), 2)

@@ -4,16 +4,15 @@ A pair is compared on the traits that both have, and is NaN if there are none.
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
 from warehouse.errors import DataError
-from warehouse.genetics.arrays import Floats
+from warehouse.genetics.arrays import Flags, Floats
 
 BAND = 64  # rows at a time, which keeps the work in the processor's cache
 SINGULAR = 1e-10
 
 
-def gower(values: Floats, is_categorical: NDArray[np.bool_]) -> Floats:
+def gower(values: Floats, is_categorical: Flags) -> Floats:
     """Return the mean of differences scaled by each trait's range; classes differ by 0 or 1 (Gower 1971)."""
     ranges = np.nanmax(values, axis=0) - np.nanmin(values, axis=0)
     scaled = values / np.where(is_categorical | (ranges == 0), 1, ranges)

@@ -1,14 +1,13 @@
 """How well trials are linked by the accessions that they share."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from warehouse.genetics.arrays import Codes
+from warehouse.genetics.arrays import Codes, Flags, Singles
 
 FEW_TRIALS = 40
 
 
-def shared_accessions(trials: Codes, accessions: Codes) -> NDArray[np.float32]:
+def shared_accessions(trials: Codes, accessions: Codes) -> Singles:
     """Return the (trials, trials) numbers of accessions in common, leaving out those in one trial only."""
     n_trials = int(trials.max()) + 1
     keys = np.sort(accessions * n_trials + trials)
@@ -26,7 +25,7 @@ def shared_accessions(trials: Codes, accessions: Codes) -> NDArray[np.float32]:
     return shared
 
 
-def linked_groups(is_linked: NDArray[np.bool_]) -> Codes:
+def linked_groups(is_linked: Flags) -> Codes:
     """Label each trial with the first trial of its connected group."""
     groups = np.full(len(is_linked), -1)
     for first in range(len(groups)):

@@ -5,9 +5,8 @@ most extreme plots are removed one by one, and each is compared with the spread 
 cannot mask each other, or make other plots of the same accession look wrong.
 """
 
-import dataclasses
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -81,7 +80,7 @@ def find_outliers(model: Model, alpha: float, floor: float) -> list[Flag]:
             sides[model.accession[flag.plot] if flag.verdict == "undecided" else -1 - flag.plot] = flag
         for flag in sides.values():
             corrected[flag.plot] = flag.expected
-        flags = _flags(model, dataclasses.replace(model, y=corrected), alpha, floor)
+        flags = _flags(model, replace(model, y=corrected), alpha, floor)
     return flags
 
 

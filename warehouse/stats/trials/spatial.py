@@ -5,9 +5,8 @@ on second differences, split into five parts that each have a variance. Unlike i
 random too. So a flat field is a special case, and a slope that a few checks barely show is shrunk.
 """
 
-import dataclasses
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -44,7 +43,7 @@ class _Axis(NamedTuple):
 def fit_spatial(model: Model, row: Floats, col: Floats, part: Codes) -> SpatialFit:
     """Add a surface to a model. Each part of the field has its own; a plot of part −1 has no position."""
     flat = dense_reml.estimate(model)
-    whole = dataclasses.replace(model, terms=[*model.terms, *surface(row, col, part).values()])
+    whole = replace(model, terms=[*model.terms, *surface(row, col, part).values()])
     variances = dense_reml.estimate(whole, flat)
     prediction = dense_reml.predict(whole, variances)
     given = len(model.terms)

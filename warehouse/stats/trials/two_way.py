@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from warehouse.errors import DataError
-from warehouse.genetics.arrays import Floats
+from warehouse.genetics.arrays import Floats, Integers
 
 MAX_STEPS = 5000
 MIN_NOISE_DF = 10  # left over by the axes of an imputation, to estimate the noise
@@ -49,7 +48,7 @@ def decompose(centred: Floats, spread: float) -> Axes:
     return Axes(left * signs, singular, right.T * signs)
 
 
-def gollob_df(n_accessions: int, n_environments: int) -> NDArray[np.int64]:
+def gollob_df(n_accessions: int, n_environments: int) -> Integers:
     """Return the degrees of freedom of each AMMI axis (Gollob 1968)."""
     return n_accessions + n_environments - 1 - 2 * np.arange(1, min(n_accessions, n_environments))
 

@@ -12,7 +12,7 @@ from warehouse.analytics.diversity.ancestry.text import main_ancestries, size
 from warehouse.analytics.shared.plots import biplot, style
 from warehouse.analytics.shared.plots.labels import largest_groups
 from warehouse.analytics.shared.text import Run, Tables
-from warehouse.genetics import arrays
+from warehouse.genetics.arrays import Floats
 
 MAX_NAMED, MAX_GROUPS = 60, 30
 LABELS_ACROSS = 55  # how many upright labels fit side by side
@@ -65,7 +65,7 @@ def _blocks(main: pl.DataFrame, by: str | None) -> list[tuple[str, pl.DataFrame]
     return [(name, block) for name, block in blocks if len(block)]
 
 
-def _name_blocks(axes: Axes, names: list[str], edges: arrays.Floats) -> None:
+def _name_blocks(axes: Axes, names: list[str], edges: Floats) -> None:
     """Write the names above, pushed apart where groups are narrow, each with a line to its group."""
     centres, gap = (edges[1:] + edges[:-1]) / 2 / edges[-1], 1 / LABELS_ACROSS
     steps = gap * np.arange(len(names))

@@ -48,11 +48,9 @@ def tanglegram(one: pl.DataFrame, other: pl.DataFrame, fit: dict[str, Any]) -> F
     middle.set(xlim=(0, 1), ylim=(1, 0))
     middle.set_axis_off()
     figures = {"adjusted Rand index": fit["adjusted_rand"], "tree correlation": fit["tree_correlation"]}
-    figure.suptitle(
-        f"{fit['n_agreeing']:,} of {len(shared):,} accessions in corresponding clusters (coloured lines)\n"
-        + "; ".join(f"{name} {value:z.2f}" for name, value in figures.items() if value is not None),
-        size=9,
-    )
+    title = f"{fit['n_agreeing']:,} of {len(shared):,} accessions in corresponding clusters (coloured lines)"
+    details = "; ".join(f"{name} {value:z.2f}" for name, value in figures.items() if value is not None)
+    figure.suptitle(f"{title}\n{details}", size=9)
     return figure
 
 
@@ -60,10 +58,8 @@ def venn(clusterings: list[pl.DataFrame]) -> Figure:
     """Draw a circle per clustering. An overlap counts the accessions on which those clusterings agree."""
     size = len(clusterings)
     shared = set.intersection(*(set(nodes["accession"].drop_nulls()) for nodes in clusterings))
-    labels = [
-        nodes.filter(pl.col("accession").is_in(shared)).sort("accession")["cluster"].to_numpy()
-        for nodes in clusterings
-    ]
+    leaves = (nodes.filter(pl.col("accession").is_in(shared)).sort("accession") for nodes in clusterings)
+    labels = [rows["cluster"].to_numpy() for rows in leaves]
     counts = regions(labels) if shared else {}
     centres = 0.55 * np.exp(1j * np.radians([180, 0] if size == 2 else [150, 30, 270]))
     figure, axes = style.single_plot(5, 3.8 if size == 2 else 5.2)

@@ -16,7 +16,7 @@ from warehouse.analytics.shared.distances.metrics import Sources, compute_matric
 from warehouse.analytics.shared.distances.trees import check_size, chosen_distances, node_rows
 from warehouse.analytics.shared.genotypes.panel import build_panel
 from warehouse.errors import DataError
-from warehouse.genetics import arrays
+from warehouse.genetics.arrays import Floats
 from warehouse.notes import Note, info
 from warehouse.schema.analysis import Read, Reader, Result
 from warehouse.stats.trees import hierarchy
@@ -108,7 +108,7 @@ def _candidates(
     return found, metric_notes
 
 
-def _nodes(name: str, merges: arrays.Floats, clusters: pl.DataFrame) -> pl.DataFrame:
+def _nodes(name: str, merges: Floats, clusters: pl.DataFrame) -> pl.DataFrame:
     nodes = node_rows(hierarchy.parents_of(merges), clusters.drop("silhouette"))
     return nodes.with_columns(clustering=pl.lit(name), height=np.r_[np.zeros(len(clusters)), merges[:, 2]])
 

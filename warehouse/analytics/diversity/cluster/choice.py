@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 from scipy.spatial.distance import squareform
 
 from warehouse.analytics.diversity.cluster.options import Options
 from warehouse.analytics.shared.distances.matrices import Distances
 from warehouse.errors import DataError, count, listing
-from warehouse.genetics.arrays import Codes, Floats
+from warehouse.genetics.arrays import Codes, Flags, Floats
 from warehouse.notes import Note, info, warning
 from warehouse.stats.trees import hierarchy
 
@@ -132,7 +131,7 @@ def _cuts(options: Options, square: Floats, merges: Floats) -> list[dict[str, An
     return [_measures(square, hierarchy.cut(merges, k)) for k in tried]
 
 
-def _measures(square: Floats, labels: Codes, is_judged: NDArray[np.bool_] | None = None) -> dict[str, Any]:
+def _measures(square: Floats, labels: Codes, is_judged: Flags | None = None) -> dict[str, Any]:
     sizes = np.bincount(labels)
     if is_judged is not None and not is_judged.all():
         square, labels = square[np.ix_(is_judged, is_judged)], labels[is_judged]

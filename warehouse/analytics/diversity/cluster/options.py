@@ -27,9 +27,7 @@ class Options(MatrixOptions):
         "The distance. auto: the one with the highest cophenetic correlation.",
         Needs("coordinates", value="geographic"),
     ] = "auto"  # fmt: skip
-    distance: Annotated[
-        str | None, "Use the result of distance with this name instead.", ResultOf("distance")
-    ] = None
+    distance: Annotated[str | None, "Cluster on this stored result of distance.", ResultOf("distance")] = None
     linkage: Annotated[
         Literal["auto", "ward", "single", "upgma", "median", "mcquitty", "complete"],
         "ward is R's ward.D2. auto: the one with the highest cophenetic correlation.",

@@ -4,12 +4,11 @@ from collections import defaultdict
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from warehouse.analytics.shared.distances.trait_table import TraitTable
 from warehouse.analytics.shared.genotypes.dosages import PRESENT, block_size
 from warehouse.analytics.shared.genotypes.panel import Panel
-from warehouse.genetics.arrays import Floats
+from warehouse.genetics.arrays import Flags, Floats
 from warehouse.stats.population.alleles import marker_statistics, tally
 
 COLUMNS = ("cluster", "source", "variable", "category", "n", "mean", "sd")
@@ -51,7 +50,7 @@ def marker_profiles(panel: Panel, clusters: pl.DataFrame) -> pl.DataFrame:
     return pl.concat(parts).with_columns(source=pl.lit("markers"), category=NO_CLASS).select(COLUMNS)
 
 
-def _by_marker(panel: Panel, block: pl.DataFrame, members: NDArray[np.bool_]) -> dict[str, Floats]:
+def _by_marker(panel: Panel, block: pl.DataFrame, members: Flags) -> dict[str, Floats]:
     """Return (clusters, markers) statistics, NaN where there is no call or they do not apply."""
     counts = tally(panel.genotypes.calls(block["variant_id"].to_numpy()), members)
     found, is_band = marker_statistics(counts), block["alt"].eq_missing(PRESENT).to_numpy()

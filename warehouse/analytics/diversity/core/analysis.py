@@ -1,12 +1,10 @@
 """Picks a core collection of a given size, and compares it with random sets of that size."""
 
-import dataclasses
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from warehouse.analytics.diversity.core.tables import TABLES
 from warehouse.analytics.shared import common
@@ -17,7 +15,7 @@ from warehouse.analytics.shared.genotypes.curation import blocks_of
 from warehouse.analytics.shared.genotypes.dosages import chosen_genotypes
 from warehouse.analytics.shared.genotypes.panel import CallOptions, build_panel, read_genotypes
 from warehouse.errors import DataError, UsageError, count, listing
-from warehouse.genetics.arrays import Integers
+from warehouse.genetics.arrays import Flags, Integers
 from warehouse.genetics.genotypes import MISSING, Genotypes
 from warehouse.notes import Note, info
 from warehouse.schema.analysis import Between, NamesOrFile, Needs, Reader, Result, ResultOf
@@ -128,14 +126,12 @@ def _required(options: Options, matrix: Distances, size: int) -> Integers:
     return np.flatnonzero(np.isin(names, options.include))
 
 
-def _alleles(
-    genotypes: Genotypes, names: list[str], options: Options, notes: list[Note]
-) -> NDArray[np.bool_]:
+def _alleles(genotypes: Genotypes, names: list[str], options: Options, notes: list[Note]) -> Flags:
     """Return which alleles each accession carries. Rare ones count too, unless --min-maf is given."""
     if absent := sorted(set(names) - set(genotypes.samples["accession"])):
         problem = f"The distance has accessions that {genotypes.dataset} lacks: {listing(absent)}."
         raise DataError(problem, fix="Give the --dataset that the distance was computed on.")
-    every = dataclasses.replace(options, min_maf=options.min_maf or 0)
+    every = replace(options, min_maf=options.min_maf or 0)
     panel = build_panel(genotypes.of_accessions(names), every)
     snps = panel.snps.gather_every(-(-len(panel.snps) // MAX_SNPS))
     spaced = f", evenly spaced among {len(panel.snps):,}" if len(snps) < len(panel.snps) else ""

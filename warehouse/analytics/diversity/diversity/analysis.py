@@ -62,12 +62,9 @@ def gather(options: Options, _: str, read: Reader) -> Inputs:
     if options.data == "auto":
         on_markers = bool(options.dataset or (not options.trait and len(read(Read("datasets")))))
         on_traits = bool(options.trait or not on_markers or len(read(Read("traits"))))
-    return Inputs(
-        trait_table.read_trait_table(options, read, notes) if on_traits else None,
-        read_genotypes(options, read) if on_markers else None,
-        read_groups(options.by, read) if options.by else None,
-        notes,
-    )
+    traits = trait_table.read_trait_table(options, read, notes) if on_traits else None
+    genotypes = read_genotypes(options, read) if on_markers else None
+    return Inputs(traits, genotypes, read_groups(options.by, read) if options.by else None, notes)
 
 
 def compute(options: Options, _: str, inputs: Inputs) -> Result:

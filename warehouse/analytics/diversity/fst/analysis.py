@@ -100,11 +100,8 @@ def compute(options: Options, _: str, populations: Populations) -> Result:
 def _figures(among: Floats, total: Floats) -> dict[str, Any]:
     is_known = total > 0
     among, total = among[is_known], total[is_known]
-    return {
-        "n_snps": len(total),
-        "weighted_fst": float(among.sum() / total.sum()) if len(total) else None,
-        "mean_fst": float(np.mean(among / total)) if len(total) else None,
-    }
+    weighted, mean = (among.sum() / total.sum(), np.mean(among / total)) if len(total) else (None, None)
+    return {"n_snps": len(total), "weighted_fst": weighted, "mean_fst": mean}
 
 
 def _pairs(

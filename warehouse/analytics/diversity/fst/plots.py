@@ -9,8 +9,7 @@ from warehouse.analytics.shared.plots import style
 from warehouse.analytics.shared.plots.genome import MIDDLE, along_genome, short, track
 from warehouse.analytics.shared.plots.heat_map import label_matrix
 from warehouse.analytics.shared.plots.labels import in_natural_order
-from warehouse.analytics.shared.text import Run, Tables
-from warehouse.analytics.shared.text.windows import window_size
+from warehouse.analytics.shared.text import Run, Tables, window_size
 
 MAX_NUMBERED = 16  # with more groups, the cells have no room for numbers
 

@@ -2,10 +2,9 @@
 
 import polars as pl
 
-from warehouse.analytics.shared.text import TOP_ROWS, Methods, Run, Tables, shown
+from warehouse.analytics.shared.text import TOP_ROWS, Methods, Run, Tables, shown, window_size
 from warehouse.analytics.shared.text.filtering import marker_methods
 from warehouse.analytics.shared.text.references import WEIR
-from warehouse.analytics.shared.text.windows import window_size
 from warehouse.errors import count
 
 EXCOFFIER = "Excoffier L, Smouse PE, Quattro JM (1992) Genetics 131:479-491."

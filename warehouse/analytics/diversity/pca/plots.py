@@ -10,7 +10,7 @@ from warehouse.analytics.diversity.pca.text import size
 from warehouse.analytics.shared.plots import biplot, style
 from warehouse.analytics.shared.plots.labels import largest_groups
 from warehouse.analytics.shared.text import Run, Tables
-from warehouse.genetics import arrays
+from warehouse.genetics.arrays import Floats
 
 MARKERS = "o^sD"
 MAX_GROUPS, MAX_ARROWS, MAX_ROWS, MAX_COLUMNS = 12, 30, 60, 12
@@ -28,7 +28,7 @@ def figures(run: Run, tables: Tables) -> style.Figures:
         yield "contributions", _contributions(components, loadings)
 
 
-def _pair(rows: pl.DataFrame, key: str, value: str, x: int, y: int) -> tuple[pl.DataFrame, arrays.Floats]:
+def _pair(rows: pl.DataFrame, key: str, value: str, x: int, y: int) -> tuple[pl.DataFrame, Floats]:
     first, second = (rows.drop_nulls(value).filter(component=c).sort(key) for c in (x, y))
     return first, np.column_stack([first[value], second[value]])
 
@@ -63,7 +63,7 @@ def _scores(run: Run, tables: Tables, x: int, y: int, *, with_traits: bool = Fal
     return figure
 
 
-def _draw_groups(axes: Axes, points: arrays.Floats, groups: pl.Series, by: str | None) -> None:
+def _draw_groups(axes: Axes, points: Floats, groups: pl.Series, by: str | None) -> None:
     area = float(np.clip(250 / np.sqrt(len(points)), 5, 22))
     if by is None:
         x, y = points.T

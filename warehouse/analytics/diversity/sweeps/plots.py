@@ -6,8 +6,7 @@ from matplotlib.figure import Figure
 from warehouse.analytics.diversity.sweeps.text import OTHERS
 from warehouse.analytics.shared.plots import style
 from warehouse.analytics.shared.plots.genome import MIDDLE, along_genome, short, track
-from warehouse.analytics.shared.text import Run, Tables
-from warehouse.analytics.shared.text.windows import window_size
+from warehouse.analytics.shared.text import Run, Tables, window_size
 
 MAX_TARGETS = 8
 TRACKS = {

@@ -11,6 +11,7 @@ from warehouse.analytics.environments.ammi.tables import TABLES
 from warehouse.analytics.shared import common
 from warehouse.analytics.shared.trials import environment_table
 from warehouse.analytics.shared.trials.complete_table import CoreOptions, choose_core
+from warehouse.analytics.shared.trials.environment_table import gather
 from warehouse.errors import DataError
 from warehouse.genetics.arrays import Floats
 from warehouse.notes import Note, info
@@ -69,11 +70,8 @@ def _anova(
     ]
     for source, df, total in parts:
         mean_square, test_df = axis_tests.get(source, (total / df, df))
-        tested = {
-            "share": total / squares.sum(),
-            "f_value": total / df / error,
-            "p_value": special.fdtrc(test_df, error_df or np.nan, mean_square / error),
-        }
+        p_value = special.fdtrc(test_df, error_df or np.nan, mean_square / error)
+        tested = {"share": total / squares.sum(), "f_value": total / df / error, "p_value": p_value}
         rows.append({"source": source, "df": df, "sum_of_squares": total} | tested)
     if error_df:
         rows.append({"source": "error", "df": round(error_df), "sum_of_squares": error * round(error_df)})
@@ -82,6 +80,4 @@ def _anova(
 
 
 REASON = "each axis is tested against the largest axis of noise"
-ANALYSIS = common.trait_analysis(
-    CoreOptions, environment_table.gather, compute, TABLES, revision=2, reason=REASON
-)
+ANALYSIS = common.trait_analysis(CoreOptions, gather, compute, TABLES, revision=2, reason=REASON)

@@ -1,6 +1,5 @@
 """The AMMI1 and AMMI2 biplots."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -19,7 +18,7 @@ def figures(run: Run, tables: Tables) -> style.Figures:
         yield "ammi2", _biplot(about, scores, "ipc1", "ipc2")
 
 
-def _biplot(about: Mapping[str, Any], scores: pl.DataFrame, x: str, y: str) -> Figure:
+def _biplot(about: dict[str, Any], scores: pl.DataFrame, x: str, y: str) -> Figure:
     accessions, environments = biplot.split(scores)
     points, sites = (rows.select(x, y).to_numpy() for rows in (accessions, environments))
     if x == "mean":

@@ -16,8 +16,7 @@ from warehouse.analytics.shared.trials.formula import Formula, Term, Variable
 from warehouse.analytics.shared.trials.plot_data import VALUE, CheckOption, fit_model, read_plots
 from warehouse.analytics.shared.trials.plot_data import Inputs as Plots
 from warehouse.errors import DataError, count, listing
-from warehouse.genetics import arrays
-from warehouse.genetics.arrays import Floats
+from warehouse.genetics.arrays import Codes, Floats
 from warehouse.notes import Note, info, warning
 from warehouse.schema.analysis import Read, Reader, Result
 from warehouse.stats.mixed.reml import RemlFit
@@ -130,11 +129,11 @@ def _formula(plots: pl.DataFrame, treatments: list[str], notes: list[Note]) -> F
     """Return the design's terms, plus the deviations of years and cohorts from their trends."""
     design = model.default_formula(plots, [], notes).random
     extra_terms = [("cohort",), ("year",), ("trial",), *(("trial", name) for name in treatments)]
-    extra_terms += [("accession", "year")]
+    extra_terms.append(("accession", "year"))
     if 1 < plots["location"].n_unique() < plots["trial"].n_unique():
         extra_terms += [("location",), ("location", "year"), ("accession", "location")]
     # If two terms group the plots alike (year and trial, with one trial a year), keep the first.
-    random: dict[Term, arrays.Codes] = {}
+    random: dict[Term, Codes] = {}
     for term in (*design, *(model.term_of(*names) for names in extra_terms)):
         codes = model.random_codes(plots, term)
         first = np.unique(codes, return_index=True, return_inverse=True)
@@ -146,7 +145,7 @@ def _formula(plots: pl.DataFrame, treatments: list[str], notes: list[Note]) -> F
 
 
 def _adjusted(
-    plots: pl.DataFrame, formula: Formula, fit: RemlFit, codes: list[arrays.Codes], slopes: Floats
+    plots: pl.DataFrame, formula: Formula, fit: RemlFit, codes: list[Codes], slopes: Floats
 ) -> pl.DataFrame:
     """Add each plot's adjusted and fitted value for each trend. Both lines start at the baseline."""
     genetic, other = (slope * plots[name].to_numpy() for slope, name in zip(slopes, SLOPES, strict=True))
@@ -159,20 +158,14 @@ def _adjusted(
         part += np.append(effects, 0)[levels]
     intercepts = plots[VALUE].to_numpy() - genetic - other - noise - place
     baseline = intercepts[plots["cohort"].is_not_null().to_numpy()].mean()
-    return plots.with_columns(
-        genetic=baseline + genetic + noise,
-        genetic_line=baseline + lines[0],
-        other=baseline + other + noise,
-        other_line=baseline + lines[1],
-    )
+    values = {"genetic": baseline + genetic + noise, "other": baseline + other + noise}
+    return plots.with_columns(**values, genetic_line=baseline + lines[0], other_line=baseline + lines[1])
 
 
 def _years(plots: pl.DataFrame) -> pl.DataFrame:
     parts = []
-    for trend, year, unit, value in (
-        ("genetic", "cohort", "accession", "genetic"),
-        ("non-genetic", "year", "trial", "other"),
-    ):
+    trends = ("genetic", "cohort", "accession", "genetic"), ("non-genetic", "year", "trial", "other")
+    for trend, year, unit, value in trends:
         means = plots.drop_nulls(year).group_by(unit, year, maintain_order=True)
         means = means.agg(pl.mean(value), fitted=pl.first(f"{value}_line")).group_by(year=year)
         by_year = means.agg(mean_value=pl.mean(value), fitted=pl.first("fitted"), n_means=pl.len())
@@ -180,7 +173,7 @@ def _years(plots: pl.DataFrame) -> pl.DataFrame:
     return pl.concat(parts, how="vertical_relaxed")
 
 
-def _trends(slopes: Floats, covariance: Floats, n_years: arrays.Codes) -> pl.DataFrame:
+def _trends(slopes: Floats, covariance: Floats, n_years: Codes) -> pl.DataFrame:
     """Return the slopes with t intervals. The degrees of freedom come from years, not from plots."""
     from scipy.special import stdtr, stdtrit
 

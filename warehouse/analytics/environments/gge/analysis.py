@@ -69,12 +69,8 @@ def compute(options: Options, trait: str, inputs: environment_table.Inputs) -> R
     if not agreement >= MIN_MEAN_CORRELATION:
         text = "The biplot shows the accessions' means poorly. Rank by mean, not mean_score."
         notes.append(warning("poor_mean_scores", text))
-    summary = core.summary(inputs) | {
-        "pc1_share": axes.shares[0],
-        "pc2_share": axes.shares[1],
-        "mean_correlation": agreement,
-        "better": better,
-    }
+    summary = core.summary(inputs) | {"pc1_share": axes.shares[0], "pc2_share": axes.shares[1]}
+    summary |= {"mean_correlation": agreement, "better": better}
     scores = core.scores(filled, accessions, environments)
     return Result({"gge_scores": scores, "gge_summary": pl.DataFrame([summary])}, notes)
 

@@ -1,6 +1,5 @@
 """The which-won-where and mean-against-stability views of a GGE biplot."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from warehouse.analytics.environments.gge.text import centring, partition
 from warehouse.analytics.shared.plots import biplot, style
 from warehouse.analytics.shared.text import Run, Tables
 from warehouse.analytics.shared.text.environments import core_size
-from warehouse.genetics import arrays
+from warehouse.genetics.arrays import Floats
 
 
 def figures(run: Run, tables: Tables) -> style.Figures:
@@ -23,7 +22,7 @@ def figures(run: Run, tables: Tables) -> style.Figures:
         yield "mean-stability", mean_stability(run, about, scores)
 
 
-def which_won_where(run: Run, about: Mapping[str, Any], scores: pl.DataFrame) -> Figure:
+def which_won_where(run: Run, about: dict[str, Any], scores: pl.DataFrame) -> Figure:
     accessions, environments = biplot.split(scores)
     points, names = accessions.select("pc1", "pc2").to_numpy(), accessions["accession"]
     sites, factor = biplot.stretch(points, environments.select("pc1", "pc2").to_numpy())
@@ -56,7 +55,7 @@ def which_won_where(run: Run, about: Mapping[str, Any], scores: pl.DataFrame) ->
     return figure
 
 
-def _polygon(axes: Axes, points: arrays.Floats, reach: float) -> list[int]:
+def _polygon(axes: Axes, points: Floats, reach: float) -> list[int]:
     """Draw the convex hull, and a ray from the origin perpendicular to each side. Return the corners."""
     hull = ConvexHull(points / points.std(axis=0))
     corners = points[hull.vertices]  # anticlockwise
@@ -67,7 +66,7 @@ def _polygon(axes: Axes, points: arrays.Floats, reach: float) -> list[int]:
     return list(hull.vertices)
 
 
-def mean_stability(run: Run, about: Mapping[str, Any], scores: pl.DataFrame) -> Figure:
+def mean_stability(run: Run, about: dict[str, Any], scores: pl.DataFrame) -> Figure:
     accessions, _ = biplot.split(scores)
     points = accessions.select("mean_score", "instability").to_numpy()
     sign, side = (1, "right") if about["better"] == "higher" else (-1, "left")

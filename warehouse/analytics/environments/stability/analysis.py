@@ -97,10 +97,8 @@ def _usable(
         )
         notes.append(warning("unconnected_environments", text))
     if sparse := sorted(set(chosen["environment"]) - set(rows["environment"]) - set(unlinked["environment"])):
-        text = (
-            f"Left out {count(len(sparse), 'environment')} with under {MIN_ACCESSIONS} accessions that "
-            f"get a slope: {listing(sparse)}."
-        )
+        reason = f"with fewer than {MIN_ACCESSIONS} accessions that get a slope"
+        text = f"Left out {count(len(sparse), 'environment')} {reason}: {listing(sparse)}."
         notes.append(info("environments_left_out", text))
     problem = (
         pl.when(pl.col("n_environments") < min_environments)
@@ -111,10 +109,8 @@ def _usable(
     )
     others = chosen.join(rows, "accession", "anti").group_by("accession").agg(n_environments=pl.count("blue"))
     others = others.with_columns(problem=problem)
-    notes += [
-        info("no_slope", f"No slope for {count(n, 'accession')}: {why}.")
-        for why, n in sorted(others["problem"].value_counts().rows())
-    ]
+    for why, n in sorted(others["problem"].value_counts().rows()):
+        notes.append(info("no_slope", f"No slope for {count(n, 'accession')}: {why}."))
     return rows, others
 
 
@@ -128,8 +124,8 @@ def _index(asked: str, cells: Cells, additive: Floats, notes: list[Note]) -> tup
     if asked == "joint":
         raise DataError(f"The {problem}.", fix="Use --index additive, or raise --min-environments.")
     text = (
-        f"The {problem}. Used the additive one, so a slope of 1 is the average of the accessions "
-        "grown alongside, not of all."
+        f"The {problem}. Used the additive index, so a slope of 1 is the average of the accessions "
+        "in the same environments, not of all accessions."
     )
     notes.append(warning("additive_index", text))
     return "additive", additive

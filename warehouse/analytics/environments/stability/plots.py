@@ -1,6 +1,5 @@
 """Finlay and Wilkinson's two plots: slopes against means, and the regression lines."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -29,7 +28,7 @@ def figures(run: Run, tables: Tables) -> style.Figures:
     yield "lines", lines(about, slopes, tables("stability_environments"), details)
 
 
-def slopes_and_means(about: Mapping[str, Any], slopes: pl.DataFrame, details: str) -> Figure:
+def slopes_and_means(about: dict[str, Any], slopes: pl.DataFrame, details: str) -> Figure:
     figure, axes = biplot.frame(f"Finlay-Wilkinson slopes and means, {about['trait']}", details)
     points, se = slopes.select("mean", "slope").to_numpy(), slopes["slope_se"].to_numpy()
     differs, is_few = slopes["slope_p"].to_numpy() < 0.05, len(slopes) <= biplot.ALL_NAMED
@@ -52,7 +51,7 @@ def slopes_and_means(about: Mapping[str, Any], slopes: pl.DataFrame, details: st
     return figure
 
 
-def lines(about: Mapping[str, Any], slopes: pl.DataFrame, environments: pl.DataFrame, details: str) -> Figure:
+def lines(about: dict[str, Any], slopes: pl.DataFrame, environments: pl.DataFrame, details: str) -> Figure:
     details += " Each line spans the environments that its accession grew in; ticks mark all environments."
     figure, axes = biplot.frame(f"Finlay-Wilkinson regression lines, {about['trait']}", details)
     means = environments["mean"].to_numpy()

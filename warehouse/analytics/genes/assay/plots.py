@@ -24,9 +24,9 @@ def figures(run: Run, tables: Tables) -> style.Figures:
 
 def _quality(markers: pl.DataFrame) -> Figure:
     worst = markers.sort(pl.min_horizontal("call_rate", "concordance"), "variant_id").head(MAX_MARKERS)
-    figure = Figure(figsize=(style.PAGE_INCHES, 1.3 + 0.16 * len(worst)), layout="constrained")
+    figure, grid = style.page_grid(1.3 + 0.16 * len(worst), 1, 2, sharey=True)
     panels = {"call_rate": "Call rate (%)", "concordance": "Concordance with the genotypes (%)"}
-    for axes, (column, label) in zip(figure.subplots(1, 2, sharey=True), panels.items(), strict=True):
+    for axes, (column, label) in zip(grid, panels.items(), strict=True):
         bars = axes.barh(range(len(worst)), 100 * worst[column].fill_null(0), color=style.BLUE)
         labels = ["not compared" if share is None else f"{100 * share:.1f}" for share in worst[column]]
         axes.bar_label(bars, labels, padding=2, size=7)

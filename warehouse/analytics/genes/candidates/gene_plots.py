@@ -21,11 +21,11 @@ KINDS = {  # each with its colour and marker
 
 def gene_models(trait: str, genes: pl.DataFrame, exons: pl.DataFrame, variants: pl.DataFrame) -> Figure:
     genes = genes.head(MAX_GENES)
-    figure = Figure(figsize=(style.PAGE_INCHES, 0.7 + 1.7 * len(genes)), layout="constrained")
+    figure, grid = style.page_grid(0.7 + 1.7 * len(genes), len(genes), 1, squeeze=False)
     is_harmful = pl.col("sift").str.to_lowercase().str.starts_with("deleterious")
     kind = pl.when(is_harmful).then(0).when("is_protein_changing").then(1).otherwise(2)
     variants = variants.with_columns(kind=kind, x=pl.col("pos") / 1000, y=pl.col("neg_log10_p").fill_null(0))
-    for axes, gene in zip(figure.subplots(len(genes), squeeze=False)[:, 0], genes.to_dicts(), strict=True):
+    for axes, gene in zip(grid.flat, genes.to_dicts(), strict=True):
         _model(axes, gene, exons.filter(gene=gene["gene"]), variants.filter(gene=gene["gene"]))
     handles = [Line2D([], [], color=colour, marker=marker, ls="", ms=4) for colour, marker in KINDS.values()]
     handles.append(Line2D([], [], color="black", marker="*", ls="", ms=5))

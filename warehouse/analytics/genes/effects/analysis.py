@@ -14,11 +14,12 @@ from warehouse.analytics.shared import common
 from warehouse.analytics.shared.genes.orientation import oriented_alleles
 from warehouse.analytics.shared.genes.reference import read_features, read_genome
 from warehouse.analytics.shared.genes.transcripts import Transcript, transcripts_of
+from warehouse.analytics.shared.genotypes.panel import DatasetOption
 from warehouse.errors import DataError, count, listing
 from warehouse.genetics.genome import Genome
 from warehouse.genetics.genotypes import Genotypes
 from warehouse.notes import Note, warning
-from warehouse.schema.analysis import Between, Read, Reader, Result, ResultOf
+from warehouse.schema.analysis import Between, Read, Reader, Result
 
 MAX_VARIANTS = 5_000_000
 MAX_SHORT_ALLELE = 100  # bases; longer alleles are compared with every transcript
@@ -42,9 +43,7 @@ Row = tuple[Any, ...]
 @dataclass(frozen=True, kw_only=True)
 class Options:
     name: Annotated[str, "Name of the result. Use different names to keep several results."] = "default"
-    dataset: Annotated[
-        str | None, "Genotype dataset. Needed only if there are several.", ResultOf("impute")
-    ] = None
+    dataset: DatasetOption = None
     flank: Annotated[int, "Bases that count as upstream or downstream of a gene.", Between(0, 20_000)] = 2000
 
 

@@ -7,15 +7,14 @@ from typing import Annotated
 from warehouse.schema.tables.runs import OfJointRun
 
 # Most severe first. The classes are those of Ensembl's VEP.
-IMPACTS = {
-    **dict.fromkeys(
-        ["splice_acceptor", "splice_donor", "stop_gained", "frameshift", "stop_lost", "start_lost"], "high"
-    ),
-    **dict.fromkeys(["inframe_insertion", "inframe_deletion", "missense"], "moderate"),
-    **dict.fromkeys(["splice_region", "start_retained", "stop_retained", "synonymous"], "low"),
-    **dict.fromkeys(["coding_sequence", "5_prime_utr", "3_prime_utr", "non_coding", "intron"], "modifier"),
-    **dict.fromkeys(["upstream", "downstream", "intergenic"], "modifier"),
+TERMS = {
+    "high": ["splice_acceptor", "splice_donor", "stop_gained", "frameshift", "stop_lost", "start_lost"],
+    "moderate": ["inframe_insertion", "inframe_deletion", "missense"],
+    "low": ["splice_region", "start_retained", "stop_retained", "synonymous"],
+    "modifier": ["coding_sequence", "5_prime_utr", "3_prime_utr", "non_coding", "intron"],
 }
+TERMS["modifier"] += ["upstream", "downstream", "intergenic"]
+IMPACTS = {term: impact for impact, terms in TERMS.items() for term in terms}
 RANKS = {term: rank for rank, term in enumerate(IMPACTS)}
 
 

@@ -126,15 +126,8 @@ def _design(options: Options, variant: dict[str, Any], inputs: Inputs, is_either
         for site, frequency in [*raw_near.items(), *near.items()]
         if site != target and not non_reference_share(site, frequency, stretch) <= options.mask_frequency
     ]
-    assay = flanks.design(
-        target,
-        neighbours,
-        stretch,
-        options.flank,
-        as_n=options.mask == "n",
-        may_be_swapped=may_be_reversed(inputs.dataset),
-        is_either_strand=is_either_strand,
-    )
+    alleles = {"may_be_swapped": may_be_reversed(inputs.dataset), "is_either_strand": is_either_strand}
+    assay = flanks.design(target, neighbours, stretch, options.flank, as_n=options.mask == "n", **alleles)
     return replace(assay, warnings=assay.warnings + doubts)
 
 

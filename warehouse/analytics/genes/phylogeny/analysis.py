@@ -19,7 +19,7 @@ from warehouse.analytics.shared.proteins.alignment import align
 from warehouse.analytics.shared.proteins.coding import check_reading_frame, coding_calls
 from warehouse.analytics.shared.proteins.homologues import HomologueOptions, Proteins, read_proteins
 from warehouse.errors import DataError, UsageError, count
-from warehouse.genetics import arrays
+from warehouse.genetics.arrays import Letters
 from warehouse.notes import Note, info, warning
 from warehouse.schema.analysis import Between, Reader, Result
 from warehouse.stats.genes import alignments
@@ -123,7 +123,7 @@ def _distinct(rows: pl.DataFrame) -> pl.DataFrame:
     return distinct
 
 
-def _identities(names: pl.Series, codes: arrays.Letters) -> pl.DataFrame:
+def _identities(names: pl.Series, codes: Letters) -> pl.DataFrame:
     alike, compared = alignments.pair_counts(codes)
     first, second = np.triu_indices(len(names), 1)
     pairs = pl.DataFrame({"label_1": names.gather(first), "label_2": names.gather(second)})

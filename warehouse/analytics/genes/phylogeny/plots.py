@@ -10,7 +10,7 @@ from warehouse.analytics.shared.plots.branches import phylogram, unrooted
 from warehouse.analytics.shared.plots.heat_map import label_matrix
 from warehouse.analytics.shared.plots.labels import short_name
 from warehouse.analytics.shared.text import Run, Tables
-from warehouse.genetics import arrays
+from warehouse.genetics.arrays import Floats
 from warehouse.stats.trees import layout
 
 MIN_SUPPORT_SHOWN = 50  # percent
@@ -29,7 +29,7 @@ def figures(run: Run, tables: Tables) -> style.Figures:
     yield "identity", _identity(run, tables)
 
 
-def _with_support(tree: branches.Tree, lengths: arrays.Floats, nodes: pl.DataFrame) -> Figure:
+def _with_support(tree: branches.Tree, lengths: Floats, nodes: pl.DataFrame) -> Figure:
     figure = phylogram(tree, lengths)
     axes, order = figure.axes[0], layout.leaf_order(tree.parents)
     x, y = layout.depths(tree.parents, lengths).real, layout.places(tree.parents, order)

@@ -56,12 +56,10 @@ def summary(tables: Tables) -> str:
             line += f"{replicates(nodes)} or more"
         lines.append(f"{line}.")
     name = shlex.quote(rows["name"][0])
-    return (
-        "\n".join(lines)
-        + "\n\nSee the views alignments, sequence_identities and phylogeny_nodes. As files:\n"
-        f"  warehouse export phylogeny --name {name} -o tree.nwk\n"
-        f"  warehouse export alignment --name {name} -o aligned.fasta"
-    )
+    lines.append("\nSee the views alignments, sequence_identities and phylogeny_nodes. As files:")
+    lines.append(f"  warehouse export phylogeny --name {name} -o tree.nwk")
+    lines.append(f"  warehouse export alignment --name {name} -o aligned.fasta")
+    return "\n".join(lines)
 
 
 def methods(run: Run, tables: Tables) -> Methods:

@@ -61,10 +61,8 @@ def figures(run: Run, tables: Tables) -> style.Figures:
 
 def _colours(changes: pl.DataFrame) -> list[str]:
     is_plain = changes["protein_change"].str.contains(SUBSTITUTION)
-    return [
-        style.GREY if variant is None else style.BLUE if plain else style.VERMILION
-        for variant, plain in zip(changes["variant"], is_plain, strict=True)
-    ]
+    colours = np.where(is_plain, style.BLUE, style.VERMILION)
+    return list(np.where(changes["variant"].is_null(), style.GREY, colours))
 
 
 def _names(axes: Axes, changes: pl.DataFrame, length: int) -> None:

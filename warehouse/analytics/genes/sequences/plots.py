@@ -27,10 +27,8 @@ def _groups(groups: pl.DataFrame) -> Figure:
     y = range(len(rows))
     colours = [style.BLUE if is_phased else style.NEUTRAL for is_phased in rows["is_phased"]]
     panels[0].bar_label(panels[0].barh(y, rows["n_accessions"], color=colours), padding=2, size=6)
-    names = [
-        f"{group}: {shorten(changes, 36, placeholder=' …')}"
-        for group, changes in rows.select("haplotype_group", "protein_changes").rows()
-    ]
+    labels = rows.select("haplotype_group", "protein_changes").rows()
+    names = [f"{group}: {shorten(changes, 36, placeholder=' …')}" for group, changes in labels]
     panels[0].set_yticks(y, names, size=7)
     panels[0].set(xlabel="Accessions", ylim=(len(rows) - 0.4, -0.6))
     panels[0].xaxis.set_major_locator(MaxNLocator(5, integer=True))

@@ -1,8 +1,7 @@
 """Groups the accessions that markers cannot tell apart, and keeps one of each group in a unique panel."""
 
-import dataclasses
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 import numpy as np
@@ -102,7 +101,7 @@ def _panel(genotypes: Genotypes, options: Options, notes: list[Note]) -> Panel:
         f"Used the {count(len(whole.snps), 'SNP')} that pass the filters in the whole dataset. Only "
         f"{n_passing:,} do among these accessions, which would inflate their distances."
     )
-    return dataclasses.replace(whole, genotypes=chosen, notes=[info("snps_of_whole_dataset", note)])
+    return replace(whole, genotypes=chosen, notes=[info("snps_of_whole_dataset", note)])
 
 
 def _threshold_from_gap(
@@ -175,7 +174,7 @@ def _repeats(panel: Panel, samples: pl.DataFrame, min_snps: int) -> Floats:
         return np.empty(0)
     slots = pl.DataFrame({"slot": np.concatenate([pairs["slot"], pairs["slot_right"]])})
     sums, shared = np.zeros((2, len(pairs)))
-    for calls in blocks_of(dataclasses.replace(panel.genotypes, samples=slots), panel.snps):
+    for calls in blocks_of(replace(panel.genotypes, samples=slots), panel.snps):
         apart = np.abs(np.subtract(*np.hsplit(calls.values(np.float64) / calls.ploidy[:, None], 2)))
         sums += np.nansum(apart, axis=0)
         shared += np.isfinite(apart).sum(axis=0)

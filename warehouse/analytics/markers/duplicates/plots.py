@@ -4,7 +4,6 @@ from typing import Any
 
 import polars as pl
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter
 
 from warehouse.analytics.shared.plots import style
@@ -12,11 +11,10 @@ from warehouse.analytics.shared.text import Run, Tables
 
 
 def figures(run: Run, tables: Tables) -> style.Figures:
-    figure = Figure(figsize=(style.PAGE_INCHES, 3.2), layout="constrained")
+    figure, (whole, near) = style.page_grid(3.2, 1, 2)
     bins, rows = tables("duplicate_histogram").sort("low"), tables("duplicates")
     limit, edges = rows["threshold"][0], [0, *bins["high"]]
     repeats = bins.filter(pl.col("n_repeats") > 0)
-    whole, near = figure.subplots(1, 2)
     whole.stairs(bins["n_pairs"], edges, fill=True, color=style.SKY, label="Pairs of accessions")
     if limit is not None:
         line: dict[str, Any] = {"color": style.VERMILION, "linewidth": 1, "linestyle": "--"}
@@ -25,8 +23,7 @@ def figures(run: Run, tables: Tables) -> style.Figures:
     if len(repeats):
         middles, label = (repeats["low"] + repeats["high"]) / 2, "Repeated samples of an accession"
         whole.plot(middles, repeats["n_repeats"], "o", color="black", ms=2.5, label=label)
-    whole.set(xlabel="IBS distance", ylabel="Pairs")
-    whole.set(title="All pairs", yscale="log", xlim=(0, None))
+    whole.set(title="All pairs", xlabel="IBS distance", ylabel="Pairs", yscale="log", xlim=(0, None))
     whole.set_ylim(0.5, max(10, 1.5 * bins["n_pairs"].to_numpy().max()))
     whole.yaxis.set_major_formatter("{x:,.0f}")
     whole.yaxis.set_minor_formatter(NullFormatter())

@@ -12,13 +12,9 @@ COLUMNS = ("group", "size", "representative", "farthest", "others")
 
 def summary(tables: Tables) -> str:
     rows = tables("duplicates")
-    groups = (
-        rows.filter(~pl.col("is_kept"))
-        .sort("accession")
-        .group_by("representative", group="duplicate_group")
-        .agg(size=pl.len() + 1, farthest=pl.col("distance").max(), others="accession")
-        .sort("group")
-    )
+    copies = rows.filter(~pl.col("is_kept")).sort("accession")
+    by_group = copies.group_by("representative", group="duplicate_group")
+    groups = by_group.agg(size=pl.len() + 1, farthest=pl.max("distance"), others="accession").sort("group")
     if groups.is_empty():
         closest = rows.sort("nearest_distance", "accession", nulls_last=True).row(0, named=True)
         return (

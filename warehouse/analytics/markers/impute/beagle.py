@@ -96,8 +96,5 @@ def _filled(sites: pl.DataFrame, records: list[Record]) -> Filled:
 
 def _added(chrom: str, sites: pl.DataFrame, records: list[Record]) -> NewCalls:
     r2 = pl.Series([record.r2 or 0.0 for record in records])
-    return NewCalls(
-        sites.select("variant", "pos", "ref", "alt", chrom=pl.lit(chrom), ploidy=2, r2=r2),
-        np.array([record.call for record in records]),
-        np.array([record.dosage for record in records]),
-    )
+    sites = sites.select("variant", "pos", "ref", "alt", chrom=pl.lit(chrom), ploidy=2, r2=r2)
+    return NewCalls(sites, np.array([r.call for r in records]), np.array([r.dosage for r in records]))

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from warehouse.analytics.markers.impute.options import Options
 from warehouse.analytics.shared.common import chosen_accessions
@@ -51,7 +50,7 @@ class Target:
     def blocks(self, rows: Integers) -> list[Integers]:
         return [rows[start : start + self.block_size] for start in range(0, len(rows), self.block_size)]
 
-    def of(self, column: str, rows: Integers) -> NDArray[np.int64]:
+    def of(self, column: str, rows: Integers) -> Integers:
         return self.variants[column].gather(rows).to_numpy()
 
     def observed(self, rows: Integers) -> Bytes:

@@ -62,11 +62,8 @@ def heat_maps(genotypes: Genotypes, shown: dict[str, pl.DataFrame]) -> pl.DataFr
         if len(snps) > 1:
             block, (i, j) = called(genotypes, snps), np.triu_indices(len(snps), 1)
             r2, n = (square[i, j] for square in ld.r_squared(block, block))
-            ends = {
-                f"{column}_{number}": snps[column].gather(rows)
-                for number, rows in ((1, i), (2, j))
-                for column in ("variant", "pos")
-            }
-            cells = pl.DataFrame(ends | {"r2": r2, "p_value": ld.p_values(r2, n)}, nan_to_null=True)
-            maps.append(cells.with_columns(region=pl.lit(name)))
+            first = snps[i].select(variant_1="variant", pos_1="pos")
+            second = snps[j].select(variant_2="variant", pos_2="pos")
+            cells = pl.DataFrame({"r2": r2, "p_value": ld.p_values(r2, n)}, nan_to_null=True)
+            maps.append(first.hstack(second).hstack(cells).with_columns(region=pl.lit(name)))
     return pl.concat(maps) if maps else pl.DataFrame()

@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from warehouse.analytics.markers.markers.text import ordered
 from warehouse.analytics.shared.plots import style
 from warehouse.analytics.shared.plots.genome import short
-from warehouse.analytics.shared.text import Run, Tables
+from warehouse.analytics.shared.text import Run, Tables, format_window
 
 BIN_SIZES = [digit * 10**power for power in range(2, 9) for digit in (1, 2, 5)]
 MAX_BINS = 150  # along the longest chromosome
@@ -41,8 +41,8 @@ def density(snps: pl.DataFrame, chromosomes: list[str]) -> Figure:
     longest = max(map(np.max, positions))
     size = next((size for size in BIN_SIZES if longest <= size * MAX_BINS), BIN_SIZES[-1])
     counts = [np.bincount((pos - 1).clip(min=0) // size) for pos in positions]
-    figure = Figure(figsize=(style.PAGE_INCHES, min(1.5 + 0.22 * len(counts), 10)), layout="constrained")
-    axes, scale = figure.subplots(), Normalize(1, np.concatenate(counts).max(initial=2))
+    figure, axes = style.single_plot(style.PAGE_INCHES, min(1.5 + 0.22 * len(counts), 10))
+    scale = Normalize(1, np.concatenate(counts).max(initial=2))
     for row, bins in enumerate(counts):
         edges = np.arange(len(bins) + 1) * size / 1e6
         axes.barh(row, edges[-1], 0.7, color="0.9", zorder=0)
@@ -52,9 +52,8 @@ def density(snps: pl.DataFrame, chromosomes: list[str]) -> Figure:
     axes.set(ylim=(len(counts) - 0.4, -0.6), xlabel="Position (Mb)", ylabel="Chromosome")
     axes.tick_params("y", length=0)
     axes.spines["left"].set_visible(False)
-    width = f"{size / 1e6:g} Mb" if size >= 1e6 else f"{size / 1e3:g} kb"
     ticks = MaxNLocator(5, integer=True)
-    figure.colorbar(mesh, label=f"SNPs in {width}", ticks=ticks, fraction=0.04, pad=0.02)
+    figure.colorbar(mesh, label=f"SNPs in {format_window(size)}", ticks=ticks, fraction=0.04, pad=0.02)
     axes.set_title(f"Density of {sum(map(len, positions)):,} SNPs on chromosomes; grey has none")
     return figure
 
@@ -91,10 +90,8 @@ def by_group(groups: pl.DataFrame, by: str) -> Figure:
     figure = Figure(figsize=(style.PAGE_INCHES, min(1.4 + 0.2 * len(groups), 12)), layout="constrained")
     left, right = figure.subplots(1, 2, sharey=True, width_ratios=[2, 1])
     rows = np.arange(len(groups))
-    for column, label, marker, colour in (
-        ("observed_het", "Observed", "o", style.VERMILION),
-        ("expected_het", "Expected", "D", style.BLUE),
-    ):
+    kinds = ("observed_het", "Observed", "o", style.VERMILION), ("expected_het", "Expected", "D", style.BLUE)
+    for column, label, marker, colour in kinds:
         left.plot(groups[column].to_numpy(), rows, marker, color=colour, ms=4, label=label, clip_on=False)
     labels = [f"{short(name)} ({n:,})" for name, n in groups.select("group_name", "n_accessions").rows()]
     left.set_yticks(rows, labels, size=min(8, 650 / len(groups)))

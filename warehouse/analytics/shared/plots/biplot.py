@@ -1,7 +1,7 @@
 """Helpers for plots of accessions and environments: a frame, points, and labels that never overlap."""
 
 import textwrap
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -10,10 +10,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
-from numpy.typing import NDArray
 
 from warehouse.analytics.shared.plots import style
-from warehouse.genetics.arrays import Floats
+from warehouse.genetics.arrays import Flags, Floats
 
 Label = tuple[str, float, float, str]  # text, x, y and colour
 HEIGHT, LEFT, BOTTOM, TOP, KEY = 6.0, 0.65, 0.5, 0.75, 2.0  # inches
@@ -46,7 +45,7 @@ def cut(text: str, width: int) -> str:
     return text if len(text) <= width else f"{text[: width // 2]}…{text[1 - width // 2 :]}"
 
 
-def in_unit(text: str, about: Mapping[str, Any]) -> str:
+def in_unit(text: str, about: dict[str, Any]) -> str:
     return f"{cut(text, 70)} ({about['unit']})" if about["unit"] else cut(text, 70)
 
 
@@ -65,7 +64,7 @@ def key_of(environments: pl.DataFrame) -> list[str]:
     return environments.filter(pl.col("entry") != pl.col("label"))["entry"].to_list()
 
 
-def draw_accessions(axes: Axes, points: Floats, is_imputed: NDArray[np.bool_]) -> None:
+def draw_accessions(axes: Axes, points: Floats, is_imputed: Flags) -> None:
     size, colour = (14, style.BLUE) if len(points) <= ALL_NAMED else (6, style.SKY)
     faces = np.where(is_imputed, "white", colour).tolist()
     x, y = points[:, 0], points[:, 1]
@@ -78,7 +77,7 @@ def draw_environments(axes: Axes, points: Floats, *, rays: bool) -> None:
     axes.scatter(points[:, 0], points[:, 1], s=18, marker="^", color=style.VERMILION, linewidths=0, zorder=4)
 
 
-def marks(about: Mapping[str, Any]) -> str:
+def marks(about: dict[str, Any]) -> str:
     return "Dots are accessions" + (", open if partly imputed" if about["share_imputed"] else "")
 
 

@@ -40,9 +40,7 @@ def tree_of(nodes: pl.DataFrame, column: str, prefix: str = "") -> Tree:
     top = sizes.head(len(style.LINES)).sort(pl.col(column).cast(pl.Int64, strict=False), column)
     index = {group: at for at, group in enumerate(top[column])}
     labels = np.array([index.get(group, -1) for group in leaves[column]])
-    legend = {
-        f"{prefix}{short_name(str(group))} ({n:,})": style.LINES[index[group]] for group, n in top.rows()
-    }
+    legend = {f"{prefix}{short_name(str(g))} ({n:,})": style.LINES[index[g]] for g, n in top.rows()}
     if legend and (rest := (labels < 0).sum()):
         legend[f"Others ({rest:,})"] = style.NEUTRAL
     palette = np.array([*style.LINES, style.NEUTRAL if legend else style.INK])

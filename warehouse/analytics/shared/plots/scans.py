@@ -8,11 +8,10 @@ import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
-from numpy.typing import NDArray
 
 from warehouse.analytics.shared.plots import style
 from warehouse.analytics.shared.plots.genome import along_genome
-from warehouse.genetics.arrays import Floats
+from warehouse.genetics.arrays import Floats, Integers
 
 Line = tuple[str, float, str, str]  # a threshold's label, p-value, colour and dashes
 LOG_P = "−log₁₀ p"
@@ -81,7 +80,7 @@ def qq(results: pl.DataFrame, summary: pl.DataFrame) -> Figure:
     return figure
 
 
-def draw_quantiles(axes: Axes, scores: Floats, places: NDArray[np.int64] | None = None) -> None:
+def draw_quantiles(axes: Axes, scores: Floats, places: Integers | None = None) -> None:
     """Draw -log10 p against its expectation. If SNPs were thinned, `places` has their ranks and the last."""
     observed = np.sort(scores)[::-1]
     places = np.arange(1, len(scores) + 1) if places is None else np.sort(places)
@@ -97,7 +96,7 @@ def draw_quantiles(axes: Axes, scores: Floats, places: NDArray[np.int64] | None 
     axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=True))
 
 
-def _null_band(ranks: NDArray[np.int64], m: int) -> tuple[Floats, Floats]:
+def _null_band(ranks: Integers, m: int) -> tuple[Floats, Floats]:
     """Return the 95% range of -log10 of the kth smallest of m uniform p-values, which is beta distributed.
 
     The density is integrated here, because importing scipy would take longer than drawing the plot.

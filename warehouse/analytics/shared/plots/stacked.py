@@ -23,9 +23,8 @@ class Track:
 
 def stacked(title: str, tracks: Sequence[Track], *, with_qq: bool, marked: Sequence[int] = ()) -> Figure:
     """Draw the tracks, with a vertical line at each `marked` variant of the first track."""
-    figure = Figure(figsize=(style.PAGE_INCHES, 0.8 + 1.5 * len(tracks)), layout="constrained")
-    widths = [5, 1] if with_qq else [5]
-    grid = figure.subplots(len(tracks), len(widths), squeeze=False, width_ratios=widths)
+    widths, height = [5, 1] if with_qq else [5], 0.8 + 1.5 * len(tracks)
+    figure, grid = style.page_grid(height, len(tracks), len(widths), squeeze=False, width_ratios=widths)
     last = grid[-1, 0]
     placed = along_genome(last, pl.concat(track.snps.with_columns(track=i) for i, track in enumerate(tracks)))
     lines = placed.filter(pl.col("variant_id").is_in(marked), track=0)["x"]

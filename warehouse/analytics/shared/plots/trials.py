@@ -15,10 +15,8 @@ Z_95 = 1.959964
 def variance_components(trait: str, variances: pl.DataFrame) -> Figure:
     figure, axes = style.single_plot(5.4, 1.1 + 0.26 * len(variances))
     rows, places = variances.with_columns(pl.col("se").fill_null(0)), np.arange(len(variances))
-    colours = [
-        style.BLUE if term == "accession" else style.SKY if "accession" in term else style.PALE
-        for term in rows["term"]
-    ]
+    colours = [style.SKY if "accession" in term else style.PALE for term in rows["term"]]
+    colours = np.where(rows["term"] == "accession", style.BLUE, colours).tolist()
     axes.barh(places, rows["variance"], xerr=rows["se"], color=colours, error_kw={"linewidth": 0.7})
     for place, row in enumerate(rows.to_dicts()):
         p = row["p_value"]

@@ -35,3 +35,11 @@ def shown_first(rows: pl.DataFrame, max_rows: int) -> str:
     """Format the first rows as a table, and say how many more there are."""
     text = shown(rows.head(max_rows), *rows.columns)
     return f"{text}\n... and {len(rows) - max_rows:,} more." if len(rows) > max_rows else text
+
+
+def format_window(size: float) -> str:
+    return f"{size / 1e6:g} Mb" if size >= 1e6 else f"{size / 1e3:g} kb"
+
+
+def window_size(windows: pl.DataFrame) -> str:
+    return format_window(windows["end_pos"][0] - windows["start_pos"][0] + 1)

@@ -84,7 +84,7 @@ def methods(run: Run, tables: Tables) -> Methods:
     if row["formula"] and run.options["likelihood_ratios"]:
         text += (
             "Each was tested by the likelihood ratio against χ² with one degree of freedom, which is "
-            "conservative as zero lies on the boundary (Self and Liang 1987). "
+            "conservative because zero lies on the boundary (Self and Liang 1987). "
         )
         references.append(SELF)
     if row["h2_cullis"] is not None:

@@ -114,22 +114,18 @@ def _between_traits(options: Options, overall: dict[str, Values], notes: list[No
     if lacking := pairs["problem"].count():
         text = f"No correlation for {count(lacking, 'pair')} of traits: see the column problem."
         notes.append(info("pairs_not_correlated", text))
-    place = {side: pl.lit(options.environment, pl.String) for side in (1, 2)}
-    return pairs.with_columns(
-        kind=pl.lit("traits"),
-        **{f"phenotype_{side}": pl.col(f"trait_{side}").replace(kinds) for side in place},
-        **{f"environment_{side}": place[side] for side in place},
-    )
+    place = pl.lit(options.environment, pl.String)
+    phenotypes = {f"phenotype_{side}": pl.col(f"trait_{side}").replace(kinds) for side in (1, 2)}
+    return pairs.with_columns(kind=pl.lit("traits"), **phenotypes, environment_1=place, environment_2=place)
 
 
 def _pairs(rows: pl.DataFrame, column: str, accessions: tuple[str, ...]) -> pl.DataFrame:
     """Correlate every pair of the traits or environments in `column`, in alphabetical order."""
     names = rows[column].unique().sort()
     if len(names) > MAX_VARIABLES:
-        raise DataError(
-            f"There are {count(len(names), column)} to correlate; the limit is {MAX_VARIABLES:,}.",
-            fix="Choose some with --trait, use --between traits, or run `blue --environment-by`.",
-        )
+        problem = f"There are {count(len(names), column)} to correlate; the limit is {MAX_VARIABLES:,}."
+        fix = "Choose some with --trait, use --between traits, or run `blue --environment-by`."
+        raise DataError(problem, fix=fix)
     if accessions:
         rows = rows.filter(pl.col("accession").is_in(accessions))
     values = np.full((len(names), rows["accession"].n_unique()), np.nan)

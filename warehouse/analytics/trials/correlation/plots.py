@@ -7,13 +7,12 @@ import numpy as np
 import polars as pl
 from matplotlib import colormaps
 from matplotlib.figure import Figure
-from numpy.typing import NDArray
 
 from warehouse.analytics.shared.plots import style
 from warehouse.analytics.shared.plots.labels import short_name
 from warehouse.analytics.shared.text import Run, Tables
 from warehouse.analytics.trials.correlation.text import MAX_FDR, basis
-from warehouse.genetics.arrays import Floats
+from warehouse.genetics.arrays import Floats, Integers
 
 MAX_VARIABLES, MAX_WITH_NUMBERS, MAX_IN_NAME_ORDER = 60, 15, 8
 MAX_TRAITS = 12  # traits that get a figure of their environments
@@ -89,7 +88,7 @@ def _matrices(pairs: pl.DataFrame, noun: str) -> tuple[list[str], Floats, Floats
     return names, matrices[:2], matrices[2:]
 
 
-def _cluster_order(r: Floats) -> NDArray[np.int64]:
+def _cluster_order(r: Floats) -> Integers:
     from scipy.cluster import hierarchy
 
     distances = 1 - np.nan_to_num(r[np.triu_indices(len(r), 1)])

@@ -67,7 +67,7 @@ def _flags(plots: pl.DataFrame, treatments: list[str], alpha: float, step: float
     layout = None
     with suppress(DataError):
         layout = find_layout(plots)
-    # Scores differ by whole steps, however closely the plots agree, and one step is no outlier.
+    # Scores change in whole steps, and a difference of one step must not count as an outlier.
     return find_outliers(design_model(plots, treatments, layout)[0], alpha, floor=step / 2)
 
 

@@ -1,8 +1,7 @@
 """Fits a smooth trend over each trial's rows and columns, and corrects the plots for it."""
 
-import dataclasses
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
 import polars as pl
@@ -56,7 +55,7 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
         raise DataError(f"No trial can be fitted. {errors[0].message}", fix=errors[0].fix)
     for note, names in remarks.items():
         where = f"({count(len(names), 'trial')}: {listing(names, 3)})"
-        notes.append(dataclasses.replace(note, text=f"{note.text} {where}"))
+        notes.append(replace(note, text=f"{note.text} {where}"))
     names = [column.name for column in columns_of(SpatialTrial) if column.name != "run_id"]
     trials = pl.DataFrame(summaries, names, infer_schema_length=None)
     return Result({"spatial_plots": pl.concat(corrected), "spatial_trials": trials}, notes)
@@ -64,7 +63,7 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
 
 def _comparison(field: Field) -> dict[str, Any]:
     fit = field.fit
-    flat = dataclasses.replace(fit.model, terms=fit.model.terms[: len(fit.flat.ratios)])
+    flat = replace(fit.model, terms=fit.model.terms[: len(fit.flat.ratios)])
     heritabilities = {"h2": fit.prediction.heritability, "h2_no_trend": predict(flat, fit.flat).heritability}
     return (heritabilities if flat.is_replicated else {}) | {
         "formula": field.formula,

@@ -34,14 +34,14 @@ def field_maps(plots: pl.DataFrame, about: dict[str, Any]) -> Figure:
     mean = float(plots["value"].to_numpy().mean())
     distances = np.abs(plots["value"].to_numpy() - mean)
     colour_limit = float(np.quantile(distances, 0.98)) or float(distances.max())
-    figure = Figure(figsize=(style.PAGE_INCHES, 6.2), layout="constrained")
+    figure, maps = style.page_grid(6.2, 2, 2)
     panels = (
         ("value", "Before: plot values", mean, style.RISING),
         ("field", "Trend, with block, row and column effects", 0, style.DIVERGING),
         ("corrected", "After: corrected values", mean, style.RISING),
         ("residual", "Residuals", 0, style.DIVERGING),
     )
-    for axes, (name, title, centre, colours) in zip(figure.subplots(2, 2).flat, panels, strict=True):
+    for axes, (name, title, centre, colours) in zip(maps.flat, panels, strict=True):
         grid = np.full((plots["y"].to_numpy().max() + 1, plots["x"].to_numpy().max() + 1), np.nan)
         grid[plots["y"], plots["x"]] = plots[name]
         palette = colormaps[colours].with_extremes(bad=style.PALE)
