@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from warehouse.analytics.association.epistasis import pairs as pair_tables
+from warehouse.analytics.association.epistasis.tables import TABLES
 from warehouse.analytics.shared import common
 from warehouse.analytics.shared.genotypes.panel import Panel
 from warehouse.analytics.shared.genotypes.regions import parse_region
@@ -23,7 +24,7 @@ from warehouse.execution.parallel import cluster_size
 from warehouse.execution.resources import check_memory
 from warehouse.genetics.arrays import Floats, Indices
 from warehouse.notes import Note, info, warning
-from warehouse.schema.analysis import Analysis, Between, Reader, Result
+from warehouse.schema.analysis import Between, Reader, Result
 from warehouse.stats.general import p_values
 from warehouse.stats.scan import pair_tests, saddlepoint
 from warehouse.stats.scan.pair_search import Found, Pairs, Search, peak_bytes, search_pairs, with_screen
@@ -206,12 +207,7 @@ def _notes(options: Options, summary: dict[str, Any], found: Found) -> list[Note
     return notes
 
 
-ANALYSIS = Analysis(
-    Options,
-    gather,
-    common.each_trait(compute),
-    writes=("epistasis_pairs", "epistasis_class_means", "epistasis_summary"),
-    revision=2,
-    revision_reason="values are weighted by precision, and skewed traits are calibrated",
-    traits=null_model.result_names,
+REASON = "values are weighted by precision, and skewed traits are calibrated"
+ANALYSIS = common.trait_analysis(
+    Options, gather, compute, TABLES, revision=2, reason=REASON, traits=null_model.result_names
 )

@@ -1,6 +1,5 @@
 """Plots of SNP pairs across the genome, their QQ plot, and the trait by two-locus genotype."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,7 @@ from warehouse.analytics.shared.text import Run, Tables
 MAX_PANELS = 6
 
 
-def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
+def figures(run: Run, tables: Tables) -> style.Figures:
     pairs, about = tables("epistasis_pairs").sort("pair"), tables("epistasis_summary").row(0, named=True)
     if len(pairs) > 1:
         yield "pairs", across_genome(pairs, about)
@@ -27,8 +26,7 @@ def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
 
 
 def across_genome(pairs: pl.DataFrame, about: dict[str, Any]) -> Figure:
-    figure = Figure(figsize=(style.PAGE_INCHES, 6.4), layout="constrained")
-    axes = figure.subplots()
+    figure, axes = style.single_plot(style.PAGE_INCHES, 6.4)
     ends = pl.concat(
         pairs.select("pair", chrom=f"chrom_{side}", pos=f"pos_{side}", snp=f"variant_id_{side}")
         for side in (1, 2)
@@ -62,8 +60,7 @@ def across_genome(pairs: pl.DataFrame, about: dict[str, Any]) -> Figure:
 
 
 def qq(pairs: pl.DataFrame, about: dict[str, Any]) -> Figure:
-    figure = Figure(figsize=(style.COLUMN_INCHES, style.COLUMN_INCHES), layout="constrained")
-    axes = figure.subplots()
+    figure, axes = style.single_plot(style.COLUMN_INCHES, style.COLUMN_INCHES)
     expected = -np.log10((pairs["pair"].to_numpy() - 0.5) / about["n_tested"])
     axes.plot(expected[[0, -1]], expected[[0, -1]], color=style.GREY, linewidth=0.7)
     is_sound = pairs["caution"].is_null().to_numpy()

@@ -6,6 +6,7 @@ from typing import Annotated
 import numpy as np
 import polars as pl
 
+from warehouse.analytics.association.farmcpu.tables import TABLES
 from warehouse.analytics.shared import common
 from warehouse.analytics.shared.genotypes.panel import Panel
 from warehouse.analytics.shared.scans import loci
@@ -17,7 +18,7 @@ from warehouse.errors import DataError, count
 from warehouse.genetics.arrays import Floats
 from warehouse.genetics.chromosomes import BIN
 from warehouse.notes import info, warning
-from warehouse.schema.analysis import Analysis, Between, Result
+from warehouse.schema.analysis import Between, Result
 from warehouse.stats.general import p_values
 from warehouse.stats.linalg.marker_space import is_smaller
 from warehouse.stats.scan import weights
@@ -109,12 +110,7 @@ def _markers(panel: Panel, precision: Floats | None) -> Markers:
     return Markers(panel.dosages, places["chrom"].to_numpy(), positions, n, precision)
 
 
-ANALYSIS = Analysis(
-    Options,
-    gather,
-    common.each_trait(compute),
-    writes=("farmcpu_results", "farmcpu_leads", "farmcpu_summary"),
-    revision=2,
-    revision_reason="values are weighted, skewed traits calibrated, and leads conditional",
-    traits=result_names,
+REASON = "values are weighted, skewed traits calibrated, and leads conditional"
+ANALYSIS = common.trait_analysis(
+    Options, gather, compute, TABLES, revision=2, reason=REASON, traits=result_names
 )

@@ -1,16 +1,15 @@
 """The Manhattan and QQ plots of a scan."""
 
-from collections.abc import Iterator
-
 import polars as pl
 from matplotlib.figure import Figure
 
+from warehouse.analytics.shared.plots import style
 from warehouse.analytics.shared.plots.scans import qq, scan_plot, threshold_lines
 from warehouse.analytics.shared.text import Run, Tables
 from warehouse.analytics.shared.text.scans import model_name
 
 
-def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
+def figures(run: Run, tables: Tables) -> style.Figures:
     results, summary = tables("gwas_results"), tables("gwas_summary")
     yield "manhattan", manhattan(results, summary, tables("gwas_leads"))
     yield "qq", qq(results, summary)

@@ -1,7 +1,6 @@
 """Regional plots, and the trait by the genotypes of one locus and of two."""
 
 import textwrap
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -23,7 +22,7 @@ LEAD_COLOUR = style.PURPLE
 GENE_ROWS, MAX_NAMED_GENES = 4, 30
 
 
-def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
+def figures(run: Run, tables: Tables) -> style.Figures:
     loci, carriers = strongest_first(tables), tables("locus_carriers").drop_nulls("value")
     for locus in loci.drop_nulls("start_pos").head(MAX_REGIONS).to_dicts():
         snps, genes = (tables(view).filter(lead=locus["variant"]) for view in ("locus_snps", "locus_genes"))
@@ -73,8 +72,7 @@ def regional(run: Run, locus: Row, snps: pl.DataFrame, genes: pl.DataFrame) -> F
     bottom.set_xlabel(f"Position, Mb (chromosome {locus['chrom']})")
     bottom.ticklabel_format(axis="x", useOffset=False)
     title = f"{short(run.trait, 50)} around {short(locus['variant'], 40)}"
-    figure.suptitle(title, x=0.01, ha="left", size=9, weight="bold")
-    return figure
+    return style.titled(figure, title)
 
 
 def _gene_track(axes: Axes, genes: pl.DataFrame, lead: int) -> None:

@@ -8,7 +8,7 @@ import polars as pl
 
 from warehouse.analytics.association.meta import leads as meta_leads
 from warehouse.analytics.association.meta.overlap import scan_correlations
-from warehouse.analytics.association.meta.tables import TESTS
+from warehouse.analytics.association.meta.tables import TABLES, TESTS
 from warehouse.analytics.shared import common
 from warehouse.analytics.shared.scans import stored
 from warehouse.analytics.shared.scans.follow_up import FollowedScan, read_scan
@@ -18,7 +18,7 @@ from warehouse.analytics.shared.scans.stored import Scans, StoredScan
 from warehouse.errors import DataError, count, listing
 from warehouse.genetics.arrays import Floats
 from warehouse.notes import Note, info, warning
-from warehouse.schema.analysis import Analysis, Between, Reader, Result, ResultOf
+from warehouse.schema.analysis import Between, Reader, Result, ResultOf
 from warehouse.stats.general import p_values
 from warehouse.stats.scan.meta import chi2_inflation, combine
 
@@ -176,12 +176,7 @@ def _summary(options: Options, test: str, results: pl.DataFrame, scans: list[Sto
     return row | {"test": test, "n_scans": len(scans), "n_accessions": n_accessions}
 
 
-ANALYSIS = Analysis(
-    Options,
-    gather,
-    common.each_trait(compute),
-    writes=("meta_results", "meta_leads", "meta_effects", "meta_correlations", "meta_summary"),
-    revision=3,
-    revision_reason="it combines calibrated tests, and each lead must hold given the stronger ones",
-    traits=stored.scanned_traits,
+REASON = "it combines calibrated tests, and each lead must hold given the stronger ones"
+ANALYSIS = common.trait_analysis(
+    Options, gather, compute, TABLES, revision=3, reason=REASON, traits=stored.scanned_traits
 )

@@ -1,7 +1,6 @@
 """Manhattan, QQ and forest plots of combined scans."""
 
 import math
-from collections.abc import Iterator
 from typing import Any
 
 import polars as pl
@@ -21,7 +20,7 @@ FOREST_COLUMNS, MAX_FOREST_SCANS = 3, 60
 Z95 = 1.959964
 
 
-def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
+def figures(run: Run, tables: Tables) -> style.Figures:
     results, leads, summary = (tables(f"meta_{name}") for name in ("results", "leads", "summary"))
     title = run.trait + ("" if run.name == "default" else f" ({run.name})")
     title = f"{short(title, 50)}: meta-analysis of {summary['n_scans'][0]} scans"
@@ -48,8 +47,7 @@ def _quantiles(title: str, tracks: list[Track]) -> Figure:
     for axes, track in zip(figure.subplots(1, len(tracks)), tracks, strict=True):
         draw_quantiles(axes, track.snps["neg_log10_p"].to_numpy())
         axes.set_title(f"{track.title}, λ = {track.about['lambda_gc']:.2f}", size=8)
-    figure.suptitle(title, x=0.01, ha="left", size=9, weight="bold")
-    return figure
+    return style.titled(figure, title)
 
 
 def _forest(run: Run, title: str, leads: pl.DataFrame, effects: pl.DataFrame) -> Figure:
@@ -69,8 +67,7 @@ def _forest(run: Run, title: str, leads: pl.DataFrame, effects: pl.DataFrame) ->
     largest = f"; the {len(scans)} largest scans are shown" if len(scans) < len(sizes) else ""
     label = f"Effect of the allele, in units of {short(run.trait, 40)}, with 95% interval{largest}"
     figure.supxlabel(label, size=8)
-    figure.suptitle(title, x=0.01, ha="left", size=9, weight="bold")
-    return figure
+    return style.titled(figure, title)
 
 
 def _intervals(axes: Axes, lead: dict[str, Any], effects: pl.DataFrame, scans: list[str]) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 from scipy.special import chdtrc
 
+from warehouse.analytics.association.partition.tables import TABLES
 from warehouse.analytics.shared import common
 from warehouse.analytics.shared.genotypes.panel import CallOptions, Panel, read_genotypes
 from warehouse.analytics.shared.genotypes.regions import parse_region
@@ -21,7 +22,7 @@ from warehouse.execution.resources import check_memory
 from warehouse.genetics.arrays import Floats, Indices
 from warehouse.genetics.chromosomes import BIN, chromosome_groups
 from warehouse.notes import Note, info, warning
-from warehouse.schema.analysis import Analysis, Between, Reader, Result, ResultOf
+from warehouse.schema.analysis import Between, Reader, Result, ResultOf
 from warehouse.stats.mixed import kernel_reml
 from warehouse.stats.mixed.dense_reml import one_thread
 from warehouse.stats.mixed.kernel_reml import Fit, Model
@@ -191,12 +192,7 @@ def _estimates(fit: Fit, reduced: Floats, scale: float) -> dict[str, Floats]:
     }
 
 
-ANALYSIS = Analysis(
-    Options,
-    gather,
-    common.each_trait(compute),
-    writes=("partition_components", "partition_summary"),
-    revision=2,
-    revision_reason="values are weighted by precision, and groups of trials are fitted",
-    traits=null_model.result_names,
+REASON = "values are weighted by precision, and groups of trials are fitted"
+ANALYSIS = common.trait_analysis(
+    Options, gather, compute, TABLES, revision=2, reason=REASON, traits=null_model.result_names
 )

@@ -1,7 +1,5 @@
 """Each part's share of the variance."""
 
-from collections.abc import Iterator
-
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
@@ -11,7 +9,7 @@ from warehouse.analytics.shared.plots.genome import short
 from warehouse.analytics.shared.text import Run, Tables
 
 
-def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
+def figures(run: Run, tables: Tables) -> style.Figures:
     about = tables("partition_summary").row(0, named=True)
     parts = tables("partition_components").drop_nulls("n_snps").sort("position")
     figure = Figure(figsize=(style.PAGE_INCHES, 1.4 + 0.2 * max(len(parts), 4)), layout="constrained")

@@ -6,13 +6,14 @@ from typing import Annotated
 
 import polars as pl
 
+from warehouse.analytics.association.permute.tables import TABLES
 from warehouse.analytics.shared import common
 from warehouse.analytics.shared.scans.follow_up import FollowedScan, FollowOptions, read_scan, scanned_traits
 from warehouse.analytics.shared.scans.phenotype import CLASS
 from warehouse.errors import DataError, UsageError, count
 from warehouse.execution.resources import check_memory
 from warehouse.notes import info, warning
-from warehouse.schema.analysis import Analysis, Between, Read, Reader, Result
+from warehouse.schema.analysis import Between, Read, Reader, Result
 from warehouse.stats.scan import permutation
 
 MAX_ACCESSIONS = 8_000
@@ -104,12 +105,7 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
     return Result(tables, notes)
 
 
-ANALYSIS = Analysis(
-    Options,
-    gather,
-    common.each_trait(compute),
-    writes=("permute_results", "permute_maxima", "permute_summary"),
-    revision=3,
-    revision_reason="it permutes the values that a calibrated scan tested",
-    traits=scanned_traits,
+REASON = "it permutes the values that a calibrated scan tested"
+ANALYSIS = common.trait_analysis(
+    Options, gather, compute, TABLES, revision=3, reason=REASON, traits=scanned_traits
 )

@@ -1,6 +1,5 @@
 """The null maxima of a scan, and its Manhattan plot with their threshold."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from warehouse.analytics.shared.text import Run, Tables
 from warehouse.analytics.shared.text.scans import model_name
 
 
-def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
+def figures(run: Run, tables: Tables) -> style.Figures:
     results, about = tables("permute_results"), tables("permute_summary").row(0, named=True)
     lines = [
         (f"Permutation, α = {about['alpha']:g}", about["threshold_p"], style.VERMILION, "-"),
@@ -26,8 +25,7 @@ def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
 
 
 def null_maxima(maxima: pl.DataFrame, about: dict[str, Any], lines: list[Line]) -> Figure:
-    figure = Figure(figsize=(1.3 * style.COLUMN_INCHES, 2.9), layout="constrained")
-    axes = figure.add_subplot()
+    figure, axes = style.single_plot(1.3 * style.COLUMN_INCHES, 2.9)
     axes.hist(maxima["neg_log10_p"], bins=int(np.clip(len(maxima) ** 0.5, 8, 60)), color=style.SKY)
     for label, p, colour, dashes in (line for line in lines if line[1]):
         axes.axvline(-np.log10(p), color=colour, linestyle=dashes, linewidth=0.9, label=label)

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import numpy as np
 import polars as pl
 
-from warehouse.analytics.association.replicate.tables import Replication
+from warehouse.analytics.association.replicate.tables import TABLES, Replication
 from warehouse.analytics.shared import common
 from warehouse.analytics.shared.rows import table_of
 from warehouse.analytics.shared.scans import stored
@@ -15,7 +15,7 @@ from warehouse.analytics.shared.scans.stored import Scans, StoredScan, Threshold
 from warehouse.errors import DataError, UsageError, listing
 from warehouse.genetics.chromosomes import BIN
 from warehouse.notes import Note, info, warning
-from warehouse.schema.analysis import Analysis, Between, Needs, Read, Reader, Result, ResultOf
+from warehouse.schema.analysis import Between, Needs, Read, Reader, Result, ResultOf
 
 MAX_LOOKUPS = 20_000
 MIN_R = 0.3  # correlation between a lead and a nearby SNP, for their directions to be compared
@@ -176,12 +176,7 @@ def _thinned(results: pl.DataFrame, hits: pl.DataFrame) -> pl.DataFrame:
     return kept.select("variant_id", "variant", "chrom", "pos", "neg_log10_p", "rank")
 
 
-ANALYSIS = Analysis(
-    Options,
-    gather,
-    common.each_trait(compute),
-    writes=("replications", "replication_scans", "replication_tracks"),
-    revision=3,
-    revision_reason="directions are those of the tests, which can use ranks",
-    traits=stored.scanned_traits,
+REASON = "directions are those of the tests, which can use ranks"
+ANALYSIS = common.trait_analysis(
+    Options, gather, compute, TABLES, revision=3, reason=REASON, traits=stored.scanned_traits
 )

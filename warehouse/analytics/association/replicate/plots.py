@@ -1,11 +1,10 @@
 """The Manhattan plots of several scans, stacked, each with its QQ plot."""
 
 import math
-from collections.abc import Iterator
 
 import polars as pl
-from matplotlib.figure import Figure
 
+from warehouse.analytics.shared.plots import style
 from warehouse.analytics.shared.plots.genome import short
 from warehouse.analytics.shared.plots.stacked import Track, stacked
 from warehouse.analytics.shared.text import Run, Tables
@@ -13,7 +12,7 @@ from warehouse.analytics.shared.text import Run, Tables
 SCANS_PER_PAGE, MAX_PAGES, MAX_MARKED = 5, 4, 20
 
 
-def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
+def figures(run: Run, tables: Tables) -> style.Figures:
     """Yield the pages. Each starts with the scan that found the hits."""
     hits = tables("replications").sort("hit_neg_log10_p", descending=True)
     marked = hits["variant_id"].unique(maintain_order=True).head(MAX_MARKED).to_list()
