@@ -8,7 +8,7 @@ import pytest
 
 from tests.support import unavailable, vcf_text, write
 from warehouse.analytics.markers.impute import beagle_files
-from warehouse.analytics.markers.impute.analysis import _completed
+from warehouse.analytics.markers.impute.analysis import _fill_calls
 from warehouse.analytics.markers.impute.options import Options
 from warehouse.analytics.markers.impute.reference import read_reference
 from warehouse.analytics.markers.impute.target import choose_target
@@ -122,7 +122,7 @@ def test_accessions_that_are_imputed_apart_keep_their_own_ploidy():
     mixed[:, 0] = 3
     target = in_memory(TRUTH, ploidy=3, ploidies=mixed, accessions=tuple(f"a{i:03}" for i in range(1, N)))
     (filled,) = by_windows(target, target.groups)
-    new = _completed(target, filled, pl.DataFrame({"n": [0] * M, "error": 0, "ratio": 1}))
+    new = _fill_calls(target, filled, pl.DataFrame({"n": [0] * M, "error": 0, "ratio": 1}))
     assert (new.dosage == TRUTH[:, 1:]).all()
     assert set(new.sites["ploidy"]) == {2}
 

@@ -16,7 +16,7 @@ MIN_GAIN = 1e-4
 @dataclass(frozen=True)
 class Collection:
     distances: Floats
-    alleles: Flags  # (accessions, alleles): who carries which; no columns without genotypes
+    alleles: Flags  # (accessions, alleles): True for carriers; no columns if there are no genotypes
 
     @cached_property
     def mean_distance(self) -> float:

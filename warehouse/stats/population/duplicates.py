@@ -23,7 +23,7 @@ class Gap(NamedTuple):
 
 
 def identical_groups(distances: Floats, threshold: float) -> Integers:
-    """Label the rows so that every two with one label are within the threshold; NaN is never within it.
+    """Label the rows so that all pairs in a group are within the threshold. NaN is never within it.
 
     This is complete linkage, which cannot chain two clones together through a third that lies between them.
     """
@@ -46,7 +46,7 @@ def find_gap(
     Accessions are linked from the closest pair upwards, until a group is wider than `max_error`. A gap is
     clear if the next link is `min_ratio` times as long as the widest group, and longer than counting
     differences at `n_snps` SNPs could make it by chance. A chain of relatives makes a wide group, and so
-    no gap. Up to `stray_share` of the links made so far may lie in the gap, as poor samples do.
+    no gap. Up to `stray_share` of the links made so far may lie in the gap, to allow for poor samples.
     `typical` is the distance between distinct accessions, at which every gap ends.
     """
     if not np.any(np.triu(distances <= max_error, 1)):

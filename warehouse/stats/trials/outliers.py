@@ -34,7 +34,7 @@ class Flag(NamedTuple):
 
 
 class _Misfits(NamedTuple):
-    """How far some plots lie from what all the others predict, and how well those others fit."""
+    """The residuals of some plots when they are left out of the fit, and the fit of the remaining plots."""
 
     sizes: Floats
     scores: Floats  # the sizes, in standard errors

@@ -42,9 +42,8 @@ def summary(tables: Tables) -> str:
     )
     if rows["group_name"].count():
         groups = rows.drop_nulls("group_name").with_columns(n=pl.n_unique("accession").over("group_name"))
-        means = groups.sort("population").pivot(
-            "population", index=["group_name", "n"], values="proportion", aggregate_function="mean"
-        )
+        groups = groups.sort("population").select("group_name", "n", "population", "proportion")
+        means = groups.pivot("population", values="proportion", aggregate_function="mean")
         means = means.sort("n", "group_name", descending=[True, False])
         means = means.with_columns(pl.col(pl.Float64).round(3))
         which = f"the {TOP_ROWS} largest groups" if len(means) > TOP_ROWS else "each group"

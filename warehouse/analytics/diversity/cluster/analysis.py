@@ -142,5 +142,5 @@ def _profiles(
 
 
 REASON = "outliers do not make clusters by default, and profiles are in trait units"
-IMPLIED = {"default": {}} | {data: {"data": data} for data in METRICS_OF}
+IMPLIED: dict[str, dict[str, str]] = {"default": {}} | {data: {"data": data} for data in METRICS_OF}
 ANALYSIS = common.joint_analysis(Options, gather, compute, TABLES, revision=3, reason=REASON, implied=IMPLIED)

@@ -62,7 +62,7 @@ def choose(options: Options, candidates: list[Distances], notes: list[Note]) -> 
             cuts = cuts.with_columns(metric=pl.lit(matrix.metric), linkage=pl.lit(best["linkage"]))
             fits = fits.update(cuts, on=KEY)
             best |= cuts.filter(k=labels.max() + 1).row(0, named=True)
-            notes += _passed_over(ranked.row(0, named=True), best, min_size)
+            notes += _skipped_fit_notes(ranked.row(0, named=True), best, min_size)
             break
     else:
         problem = f"No tree has a cut whose clusters each hold {count(min_size, 'accession')}."
@@ -116,7 +116,7 @@ def _ranked(fits: pl.DataFrame) -> pl.DataFrame:
     return trees.sort(-pl.col("cophenetic").round(12), "index", nulls_last=True)
 
 
-def _passed_over(fit: dict[str, Any], chosen: dict[str, Any], min_size: int) -> list[Note]:
+def _skipped_fit_notes(fit: dict[str, Any], chosen: dict[str, Any], min_size: int) -> list[Note]:
     if fit["n_smallest"] >= min_size or all(fit[name] == chosen[name] for name in KEY):
         return []
     text = (

@@ -40,10 +40,8 @@ def summary(tables: Tables) -> str:
     cophenetic = _wide(fits.filter(k=2), "linkage", ["metric"], "cophenetic")
     cuts = fits.filter(metric=fit["metric"], linkage=fit["linkage"]).sort("k")
     sizes = tables("clusters").sort("accession").group_by("cluster").agg("accession", pl.mean("silhouette"))
-    rows = [
-        (cluster, len(names), silhouette, listing(names, 3))
-        for cluster, names, silhouette in sizes.sort("cluster").head(MAX_ROWS).rows()
-    ]
+    members = sizes.sort("cluster").head(MAX_ROWS).rows()
+    rows = [(cluster, len(names), silhouette, listing(names, 3)) for cluster, names, silhouette in members]
     parts = [
         f"{headline(tables)}.\n" + table(["cluster", "accessions", "silhouette", "members"], rows),
         f"Cophenetic correlations:\n{cophenetic}",

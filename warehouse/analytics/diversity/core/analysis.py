@@ -73,7 +73,7 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
     collection, rng = Collection(matrix.values, alleles), np.random.default_rng(options.seed)
     random_sets = (core_collection.random_entries(len(names), size, required, rng) for _ in range(N_RANDOM))
     drawn = pl.DataFrame([collection.measures(entries) for entries in random_sets])
-    weight = _balanced(options, drawn, collection.mean_distance)
+    weight = _coverage_weight(options, drawn, collection.mean_distance)
     is_representative = options.objective == "representative"
     entries = core_collection.choose_core(
         collection, size, required, rng, is_representative=is_representative, allele_weight=weight
@@ -88,7 +88,7 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
         axis_1=axes[:, 0],
         axis_2=axes[:, 1],
     )
-    measures = _compared(collection.measures(entries), drawn, options)
+    measures = _compare_with_random(collection.measures(entries), drawn, options)
     if len(alleles.T) and drawn["allele_coverage"].median() == 1:
         text = "Most random sets of this size hold every allele, so no core can have a higher coverage."
         notes.append(info("full_coverage", text))
@@ -145,7 +145,7 @@ def _alleles(genotypes: Genotypes, names: list[str], options: Options, notes: li
     return np.ascontiguousarray(np.hstack(carried))
 
 
-def _balanced(options: Options, drawn: pl.DataFrame, mean_distance: float) -> float:
+def _coverage_weight(options: Options, drawn: pl.DataFrame, mean_distance: float) -> float:
     """Return the weight of coverage after putting both objectives on one scale.
 
     The unit of each is the gap between the median and the 99th percentile of random sets. Standard
@@ -162,7 +162,7 @@ def _balanced(options: Options, drawn: pl.DataFrame, mean_distance: float) -> fl
     return float(weight / (weight + (1 - weight) * coverage * mean_distance / spread))
 
 
-def _compared(core: dict[str, float], drawn: pl.DataFrame, options: Options) -> pl.DataFrame:
+def _compare_with_random(core: dict[str, float], drawn: pl.DataFrame, options: Options) -> pl.DataFrame:
     weight = options.allele_weight if "allele_coverage" in core else 0
     weights = {AIMS[options.objective]: 1 - weight, "allele_coverage": weight}
     rows = []

@@ -6,7 +6,9 @@ from warehouse.analytics.shared.text.distances import TITLES
 from warehouse.analytics.shared.text.filtering import marker_methods
 from warehouse.errors import count, listing
 
-CRITERIA = "Odong TL et al. (2013) Theoretical and Applied Genetics 126:289-305."
+ODONG = (
+    "Odong TL, Jansen J, van Eeuwijk FA, van Hintum TJL (2013) Theoretical and Applied Genetics 126:289-305."
+)
 COLUMNS = ("measure", "better", "is_objective", "core", "random_mean", "share_beaten")
 AIMS = {
     "distinct": "a high mean distance from each entry to its nearest entry",
@@ -41,4 +43,4 @@ def methods(run: Run, tables: Tables) -> Methods:
         text += f" and, with a weight of {options['allele_weight']:g}, a high share of the alleles"
         text += ", each scaled by the gap between the median and the best percentile of random sets"
     markers = "" if options["distance"] else f"{marker_methods(run)} "
-    return f"{markers}{text}. It was compared with 1,000 random sets of its size.", [CRITERIA]
+    return f"{markers}{text}. It was compared with 1,000 random sets of its size.", [ODONG]

@@ -40,7 +40,9 @@ class Options(ValueOptions, GroupOptions, common.ResultOptions):
     ] = ()
     dataset: DatasetOption = None
     ancestry: Annotated[bool, "Colour by the result of `run ancestry`.", Needs("genotypes")] = False
-    ancestry_name: Annotated[str | None, "Colour by this named ancestry.", ResultOf("ancestry")] = None
+    ancestry_name: Annotated[
+        str | None, "The --name of the ancestry to use; implies --ancestry.", ResultOf("ancestry")
+    ] = None
     extent: Annotated[str, "auto, world, a country, a continent, or WEST,SOUTH,EAST,NORTH."] = "auto"
     surface: Annotated[bool, "Also draw a smoothed surface near the sites.", Needs("coordinates")] = False
     bandwidth: Annotated[

@@ -72,11 +72,8 @@ def smoothed(
         raise DataError(problem, fix="Change --extent or --reach.")
     found = smoothing.smooth(known, values, cells[is_near], chosen.km)
     if chosen.r2 < WEAK_R2:
-        text = (
-            f"The surface of {title} shows mostly noise: it predicts {max(chosen.r2, 0):.0%} of the "
-            "variance at sites that are left out."
-        )
-        notes.append(warning("noisy_surface", text))
+        accuracy = f"it predicts {max(chosen.r2, 0):.0%} of the variance at sites that are left out"
+        notes.append(warning("noisy_surface", f"The surface of {title} shows mostly noise: {accuracy}."))
     surface = pl.DataFrame({"latitude": grid.latitude[is_near], "longitude": grid.longitude[is_near]})
     surface = surface.with_columns(category=categories[found.argmax(axis=1)], value=found.max(axis=1))
     fit = {"cell_degrees": grid.step, "bandwidth_km": chosen.km, "cv_r2": chosen.r2}

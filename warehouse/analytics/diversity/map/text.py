@@ -23,10 +23,8 @@ KERNEL = [
 def layers_of(tables: Tables) -> list[tuple[dict[str, str], str]]:
     """Return each layer's `layer` and `kind`, and its title."""
     rows = tables("map_points").unique(["layer", "kind"]).select("layer", "kind", "category").rows()
-    return [
-        ({"layer": layer, "kind": kind}, _title(layer, kind, category))
-        for layer, kind, category in sorted(rows, key=lambda row: (KINDS.index(row[1]), row[0]))
-    ]
+    rows.sort(key=lambda row: (KINDS.index(row[1]), row[0]))
+    return [({"layer": name, "kind": kind}, _title(name, kind, category)) for name, kind, category in rows]
 
 
 def _title(layer: str, kind: str, category: str) -> str:

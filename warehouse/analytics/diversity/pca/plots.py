@@ -83,8 +83,8 @@ def _draw_groups(axes: Axes, points: Floats, groups: pl.Series, by: str | None) 
 
 
 def _scree(run: Run, components: pl.DataFrame) -> Figure:
-    figure = Figure(figsize=(1.4 * style.COLUMN_INCHES, 3), layout="constrained")
-    axes, numbers, shares = figure.subplots(), components["component"], 100 * components["share"]
+    figure, axes = style.single_plot(1.4 * style.COLUMN_INCHES, 3)
+    numbers, shares = components["component"], 100 * components["share"]
     bars = axes.bar(numbers, shares, color=style.BLUE)
     if len(components) <= MAX_COLUMNS:
         axes.bar_label(bars, fmt="%.1f", size=6.5, padding=2, bbox={"color": "white", "pad": 0})

@@ -5,7 +5,9 @@ from warehouse.analytics.shared.text.environments import CORE_COLUMNS, core_meth
 
 GAUCH = "Gauch HG (1988) Biometrics 44:705-715."
 GOLLOB = "Gollob HF (1968) Psychometrika 33:73-115."
-PURCHASE = "Purchase JL et al. (2000) South African Journal of Plant and Soil 17:101-107."
+PURCHASE = (
+    "Purchase JL, Hatting H, van Deventer CS (2000) South African Journal of Plant and Soil 17:101-107."
+)
 
 
 def summary(tables: Tables) -> str:

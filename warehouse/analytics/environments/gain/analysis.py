@@ -70,7 +70,7 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
     codes = [model.random_codes(plots, term) for term in formula.random]
     covariates, groups = plots.select(SLOPES).to_numpy().T, model.level_codes(plots, ["off_trend"])
     slopes, covariance = fixed_slopes(plots[VALUE].to_numpy(), covariates, groups, codes, fit.variances)
-    years = _years(_adjusted(plots, formula, fit, codes, slopes))
+    years = _years(_add_trends(plots, formula, fit, codes, slopes))
     n_origins, n_years = (len(years.filter(trend=trend)) for trend in ("genetic", "non-genetic"))
     trends = _trends(slopes, covariance, np.array([n_origins, n_years, min(n_origins, n_years)]))
     baseline = years["fitted"][0]
@@ -144,7 +144,7 @@ def _formula(plots: pl.DataFrame, treatments: list[str], notes: list[Note]) -> F
     return Formula(tuple((Variable(name),) for name in fixed), tuple(random))
 
 
-def _adjusted(
+def _add_trends(
     plots: pl.DataFrame, formula: Formula, fit: RemlFit, codes: list[Codes], slopes: Floats
 ) -> pl.DataFrame:
     """Add each plot's adjusted and fitted value for each trend. Both lines start at the baseline."""

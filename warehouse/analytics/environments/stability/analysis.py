@@ -39,7 +39,7 @@ class Options(environment_table.TableOptions):
 def compute(options: Options, trait: str, inputs: environment_table.Inputs) -> Result:
     notes: list[Note] = []
     chosen = environment_table.chosen_cells(options, trait, inputs, notes)
-    rows, left_out = _usable(options.min_environments, trait, chosen, notes)
+    rows, left_out = _usable_cells(options.min_environments, trait, chosen, notes)
     rows = environment_table.with_errors(rows, notes)
     accession, environment = level_codes(rows, ["accession"]), level_codes(rows, ["environment"])
     cells = Cells(accession, environment, rows["blue"].to_numpy())
@@ -70,7 +70,7 @@ def compute(options: Options, trait: str, inputs: environment_table.Inputs) -> R
     return Result(tables, notes)
 
 
-def _usable(
+def _usable_cells(
     min_environments: int, trait: str, chosen: pl.DataFrame, notes: list[Note]
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Return the cells to fit, and a table of the omitted accessions with the reasons."""

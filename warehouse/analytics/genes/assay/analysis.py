@@ -147,7 +147,7 @@ def _agreement(options: Options, inputs: Inputs, names: pl.Series, dosages: Floa
     if inputs.other is None:
         return pl.DataFrame([{"problem": "no dataset to compare with"}] * len(dosages), schema)
     known, returned = inputs.sides
-    ordered = replace(known, variants=_as_in_order(known.variants, returned.variants))
+    ordered = replace(known, variants=_as_on_sheet(known.variants, returned.variants))
     matches = matching.match_variants(ordered, returned, same_strand=options.same_strand)
     pairs = {row["variant_id"]: row for row in matches.to_dicts()}
     is_shared = names.is_in(inputs.other.samples["accession"].implode()).to_numpy()
@@ -170,7 +170,7 @@ def _agreement(options: Options, inputs: Inputs, names: pl.Series, dosages: Floa
     return pl.DataFrame(rows, schema).with_columns(compared_dataset=pl.lit(other.dataset))
 
 
-def _as_in_order(variants: pl.DataFrame, returned: pl.DataFrame) -> pl.DataFrame:
+def _as_on_sheet(variants: pl.DataFrame, returned: pl.DataFrame) -> pl.DataFrame:
     """Give variants the names and alleles of an order sheet, which the returned calls have."""
     is_long = pl.col("ref").str.len_chars() + pl.col("alt").str.len_chars() > 2
     long = variants.filter(is_long).select("variant_id", "ref", "alt")

@@ -25,9 +25,8 @@ def summary(tables: Tables) -> str:
     if genes.is_empty():
         return "There are no candidate genes. `warehouse run locus` decides which hits count."
     text = pl.coalesce("description", "symbol")
-    top = nearest_first(genes, MAX_GENES).with_columns(
-        function=pl.when(text.str.len_chars() > WIDTH).then(text.str.head(WIDTH - 1) + "…").otherwise(text)
-    )
+    cut = pl.when(text.str.len_chars() > WIDTH).then(text.str.head(WIDTH - 1) + "…").otherwise(text)
+    top = nearest_first(genes, MAX_GENES).with_columns(function=cut)
     extras = ["n_protein_changing", "n_deleterious", "top_tissue", "tissue_fdr", "function"]
     columns = (["trait"] if genes["trait"].n_unique() > 1 else []) + ["lead", "gene", "distance"]
     n_hits = genes.select("trait", "lead").n_unique()

@@ -99,9 +99,8 @@ def effects_of(alleles: pl.DataFrame, features: pl.DataFrame, genome: Genome, fl
             found = _on_chromosome(by_chrom[(chrom,)], list(transcripts), genome, flank)
             frames.append(pl.DataFrame(list(found), EFFECT_COLUMNS, orient="row"))
     rest = pl.when(pl.col("reason").is_null()).then(pl.lit("intergenic")).otherwise(pl.lit("unknown"))
-    rows = alleles.join(pl.concat(frames), "index", "left").with_columns(
-        pl.col("consequences").fill_null(rest), reason=pl.coalesce("reason", "doubt")
-    )
+    rows = alleles.join(pl.concat(frames), "index", "left")
+    rows = rows.with_columns(pl.col("consequences").fill_null(rest), reason=pl.coalesce("reason", "doubt"))
     consequence = pl.col("consequences").str.extract("^([^&]+)")
     rows = rows.with_columns(
         consequence=consequence,

@@ -69,9 +69,9 @@ def _groups(members: pl.DataFrame, trait: str, values: Values | None) -> pl.Data
         mean=value.mean(),
         std_error=value.std() / value.count().sqrt(),
     )
-    return groups.sort("n_accessions", "haplotype_group", descending=[True, False]).with_columns(
-        trait=pl.lit(trait or None, pl.String), phenotype=pl.lit(values and values.kind, pl.String)
-    )
+    groups = groups.sort("n_accessions", "haplotype_group", descending=[True, False])
+    phenotype = pl.lit(values and values.kind, pl.String)
+    return groups.with_columns(trait=pl.lit(trait or None, pl.String), phenotype=phenotype)
 
 
 REASON = "haplotype means are in trait units"

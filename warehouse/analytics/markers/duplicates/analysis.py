@@ -76,7 +76,7 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
         threshold = _threshold_from_gap(panel, distances, pairs, repeats, notes)
     else:
         notes += _given_threshold_notes(pairs, threshold)
-    rows = _grouped(rows, distances, squares["shared"], threshold, options.prefer)
+    rows = _assign_groups(rows, distances, squares["shared"], threshold, options.prefer)
     notes += _group_notes(rows, panel, threshold, options.min_snps) + _repeat_notes(repeats, threshold)
     step = 1 / (len(panel.snps) * 2)  # Diploid distances are multiples of this, so bins must be too.
     bins = histogram(step * max(1, round(BIN / step)), n_pairs=pairs, n_repeats=repeats)
@@ -141,7 +141,7 @@ def _n_chromosomes(panel: Panel) -> int:
     return panel.snps["chrom"].n_unique() if panel.snps["pos"].n_unique() > 1 else FEW_CHROMOSOMES
 
 
-def _grouped(
+def _assign_groups(
     rows: pl.DataFrame, distances: Floats, shared: Floats, threshold: float | None, prefer: tuple[str, ...]
 ) -> pl.DataFrame:
     index = np.arange(len(rows))

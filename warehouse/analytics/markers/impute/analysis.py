@@ -63,7 +63,7 @@ def _steps(
     with tempfile.TemporaryDirectory(prefix="warehouse-") as folder:
         beagle = _beagle(options, inputs, target, Path(folder), notes) if options.method == "beagle" else None
         test = replace(target, hidden_share=options.hide)
-        sums = accuracy.score(test, (part for part in _imputed(test, beagle) if isinstance(part, Filled)))
+        sums = accuracy.score(test, (part for part in _impute(test, beagle) if isinstance(part, Filled)))
         table, n = accuracy.accuracy_table(sums), len(target.genotypes.samples)
         notes += _warnings(table, target)
         about = {
@@ -77,8 +77,8 @@ def _steps(
         }
         yield {"imputations": pl.DataFrame([about]), "imputation_accuracy": table}
         rates = accuracy.error_rates(sums, len(target.variants))
-        for part in _imputed(target, beagle):
-            yield _completed(target, part, rates) if isinstance(part, Filled) else part
+        for part in _impute(target, beagle):
+            yield _fill_calls(target, part, rates) if isinstance(part, Filled) else part
 
 
 def _beagle(options: Options, inputs: Inputs, target: Target, folder: Path, notes: list[Note]) -> Beagle:
@@ -96,7 +96,7 @@ def _beagle(options: Options, inputs: Inputs, target: Target, folder: Path, note
     return Beagle(program, folder, options.effective_size, panel)
 
 
-def _imputed(target: Target, beagle: Beagle | None) -> Iterator[Filled | NewCalls]:
+def _impute(target: Target, beagle: Beagle | None) -> Iterator[Filled | NewCalls]:
     groups = target.groups
     if beagle:
         for chrom in tracked([chrom for chrom in groups if chrom != UNPLACED], "Running Beagle"):
@@ -105,7 +105,7 @@ def _imputed(target: Target, beagle: Beagle | None) -> Iterator[Filled | NewCall
         yield from by_windows(target, groups)
 
 
-def _completed(target: Target, filled: Filled, rates: pl.DataFrame) -> NewCalls:
+def _fill_calls(target: Target, filled: Filled, rates: pl.DataFrame) -> NewCalls:
     """Fill in the missing calls. Observed calls and their dosages stay unchanged."""
     observed = target.genotypes.calls(target.of("variant_id", filled.rows), with_ds=target.genotypes.has_ds)
     missing = observed.dosage == MISSING

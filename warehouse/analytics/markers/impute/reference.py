@@ -57,7 +57,7 @@ def read_reference(
     if shared := sorted({*accessions["accession"], *accessions["sample"]}.intersection(samples)):
         text = f"The panel also contains {listing(shared, 3)}, so the accuracy is overestimated."
         notes.append(warning("panel_shares_accessions", text))
-    return _matched(path, panel, target, is_stranded, notes)
+    return _match(path, panel, target, is_stranded, notes)
 
 
 def _samples(path: Path, lines: Iterator[tuple[int, bytes]]) -> list[str]:
@@ -97,12 +97,12 @@ def _split(path: Path, records: Iterator[PanelRecord], n: int, folder: Path) -> 
     for chrom, group in itertools.groupby(records, lambda record: record.chrom):
         name = f"panel{len(panel)}.vcf.gz"
         with beagle_files.new_vcf(folder / name, "r", n) as file:
-            sites = pl.DataFrame(_written(path, group, file, chrom in panel), SITES, orient="row")
+            sites = pl.DataFrame(_write(path, group, file, chrom in panel), SITES, orient="row")
         panel[chrom] = Reference(name, sites)
     return panel
 
 
-def _written(
+def _write(
     path: Path, records: Iterator[PanelRecord], file: IO[bytes], is_repeat: bool
 ) -> Iterator[tuple[int, str, str, str, int]]:
     last = place = 0
@@ -115,7 +115,7 @@ def _written(
             yield pos, name, ref, alt, place
 
 
-def _matched(
+def _match(
     path: Path, panel: dict[str, Reference], target: Target, is_stranded: bool, notes: list[Note]
 ) -> dict[str, Reference]:
     groups = {chrom: rows for chrom, rows in target.groups.items() if chrom != UNPLACED}

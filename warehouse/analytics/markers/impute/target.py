@@ -77,7 +77,7 @@ def choose_target(genotypes: Genotypes, options: Options, notes: list[Note]) -> 
     offered = _on_chromosomes(genotypes.variants, options.chromosome)
     eligible = offered.filter("is_eligible")
     biallelic = eligible.filter(~pl.col("alt").str.contains(",").fill_null(False))
-    described = _described(genotypes, biallelic)
+    described = _add_statistics(genotypes, biallelic)
     kept = described.filter(pl.col("n_called") > 0, pl.col("n_called") / n >= options.min_call_rate)
     dropped = {
         "by the site filters": len(offered) - len(eligible),
@@ -89,7 +89,7 @@ def choose_target(genotypes: Genotypes, options: Options, notes: list[Note]) -> 
     if kept.is_empty():
         raise DataError(f"No variant is left. {note}", fix="Relax [filters], or lower --min-call-rate.")
     notes.append(info("variants_kept", note))
-    return Target(genotypes, _in_order(kept, genotypes.variants), options.seed)
+    return Target(genotypes, _sort_variants(kept, genotypes.variants), options.seed)
 
 
 def _on_chromosomes(variants: pl.DataFrame, names: tuple[str, ...]) -> pl.DataFrame:
@@ -101,7 +101,7 @@ def _on_chromosomes(variants: pl.DataFrame, names: tuple[str, ...]) -> pl.DataFr
     return variants.filter(pl.col("chrom").is_in(list(matched.values()))) if names else variants
 
 
-def _described(genotypes: Genotypes, variants: pl.DataFrame) -> pl.DataFrame:
+def _add_statistics(genotypes: Genotypes, variants: pl.DataFrame) -> pl.DataFrame:
     columns = np.zeros((4, len(variants)))
     size, ids = max(1, BLOCK_CELLS // len(genotypes.samples)), variants["variant_id"].to_numpy()
     for start in range(0, len(ids), size):
@@ -119,7 +119,7 @@ def _described(genotypes: Genotypes, variants: pl.DataFrame) -> pl.DataFrame:
     return variants.hstack(described.cast({"ploidy": pl.Int64, "n_called": pl.Int64}))
 
 
-def _in_order(variants: pl.DataFrame, whole: pl.DataFrame) -> pl.DataFrame:
+def _sort_variants(variants: pl.DataFrame, whole: pl.DataFrame) -> pl.DataFrame:
     groups = chromosome_groups(dict(whole["chrom"].value_counts().rows()))
     is_placed = pl.col("pos").is_not_null() & (pl.col("pos").count().over("chrom") >= MIN_ON_CHROMOSOME)
     group = pl.when(is_placed).then(pl.col("chrom").replace(groups)).otherwise(pl.lit(UNPLACED))

@@ -1,5 +1,7 @@
 """Summary and methods text for imputation."""
 
+import polars as pl
+
 from warehouse.analytics.shared.text import Methods, Run, Tables, shown
 from warehouse.analytics.shared.text.filtering import filtering
 from warehouse.errors import count
@@ -40,7 +42,7 @@ def methods(run: Run, tables: Tables) -> Methods:
         f" Of {n:,} observed calls that were hidden{' as whole variants' if hidden == 'variants' else ''}, "
         f"{right:.1%} were recovered ({baseline:.1%} by the commonest genotype)"
         + ("." if r2 is None else f", with a dosage r² of {r2:.2f}.")
-        for hidden, _, n, right, baseline, r2 in _overall(tables)
+        for hidden, _, n, right, baseline, r2 in _overall(tables).rows()
     )
     return (
         f"{filtering(about['raw_dataset'], filters)} Their {about['n_filled']:,} missing calls in "
@@ -49,13 +51,10 @@ def methods(run: Run, tables: Tables) -> Methods:
 
 
 def changes(before: Tables, after: Tables) -> list[str]:
-    then = {hidden: right for hidden, _, _, right, *_ in _overall(before)}
-    return [
-        f"The concordance of hidden {hidden} was {then[hidden]:.3f}, and is {right:.3f}."
-        for hidden, _, _, right, *_ in _overall(after)
-        if hidden in then
-    ]
+    then, now = (dict(_overall(tables)["hidden", "concordance"].rows()) for tables in (before, after))
+    both = (hidden for hidden in now if hidden in then)
+    return [f"The concordance of hidden {k} was {then[k]:.3f}, and is {now[k]:.3f}." for k in both]
 
 
-def _overall(tables: Tables) -> list[tuple[str, str, int, float, float, float | None]]:
-    return tables("imputation_accuracy").filter(maf_class="all").select(COLUMNS).sort("hidden").rows()
+def _overall(tables: Tables) -> pl.DataFrame:
+    return tables("imputation_accuracy").filter(maf_class="all").select(COLUMNS).sort("hidden")

@@ -49,20 +49,18 @@ def methods(run: Run, tables: Tables) -> Methods:
     traits, crosses, options = tables("index_traits").sort("trait"), tables("crosses"), run.options
     weights = ", ".join(f"{trait} {weight:g}" for trait, weight in traits["trait", "weight"].rows() if weight)
     per = "genetic standard deviation" if options["scale"] == "standardized" else "unit of the trait"
-    sentences = [
+    text = (
         f"{count(len(tables('parents')), 'accession')} were ranked by a linear index of their "
         f"{SOURCES[traits['source'][0]]}, with these weights per {per}: {weights}. The {len(crosses):,} "
         "crosses with the highest total mid-parent index were chosen, with each parent in at most "
-        f"{options['max_crosses_per_parent']}."
-    ]
+        f"{options['max_crosses_per_parent']} crosses."
+    )
     origins = {"markers": "markers (VanRaden 2008; Manichaikul et al. 2010)", "pedigree": "pedigrees"}
     used = [text for origin, text in origins.items() if origin in crosses["relatedness_from"]]
     if not used or options["max_relatedness"] == 1:
-        return f"{sentences[0]} No limit on relatedness applied.", []
-    sentences.append(
-        f"The coefficient of relationship of two parents, the highest from {' and '.join(used)}, was at most "
-        f"{options['max_relatedness']:g}."
-    )
+        return f"{text} No limit on relatedness applied.", []
+    text += f" The coefficient of relationship of two parents, the highest from {' and '.join(used)},"
+    text += f" was at most {options['max_relatedness']:g}."
     if unknown := crosses["relatedness"].null_count():
-        sentences.append(f"It was unknown for {unknown:,} of the crosses.")
-    return " ".join(sentences), [VANRADEN, KING] if "markers" in crosses["relatedness_from"] else []
+        text += f" It was unknown for {unknown:,} of the crosses."
+    return text, [VANRADEN, KING] if "markers" in crosses["relatedness_from"] else []

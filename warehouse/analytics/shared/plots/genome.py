@@ -16,7 +16,7 @@ MIDDLE = (pl.col("start_pos") + pl.col("end_pos")) // 2
 
 def along_genome(axes: Axes, rows: pl.DataFrame) -> pl.DataFrame:
     """Add the plot coordinate `x` to rows that have `chrom` and `pos`, and label the axis."""
-    placed, spans = _laid_out(rows)
+    placed, spans = _lay_out(rows)
     axes.set(xlim=(-GAP, 1 + GAP), xlabel="Chromosome")
     if len(spans) == 1 and UNPLACED not in spans and placed["pos"].n_unique() > 1:
         _mark_megabases(axes, placed)
@@ -38,7 +38,7 @@ def short(name: str, width: int = 24) -> str:
     return name if len(name) <= width else f"{name[: width - 1]}…"
 
 
-def _laid_out(results: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, tuple[float, float]]]:
+def _lay_out(results: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, tuple[float, float]]]:
     """Give each SNP an `x` from 0 to 1. SNPs without a position are spread evenly in a last group."""
     groups = chromosome_groups(dict(results["chrom"].value_counts().rows()))
     group = pl.when(pl.col("pos").is_null()).then(pl.lit(UNPLACED)).otherwise(pl.col("chrom").replace(groups))

@@ -16,14 +16,12 @@ def core_size(row: Mapping[str, Any]) -> str:
 
 
 def core_methods(run: Run, row: Mapping[str, Any]) -> str:
-    text = (
-        f"The BLUEs of {run.trait} formed a table of {row['n_accessions']:,} accessions by "
-        f"{row['n_environments']:,} environments"
-    )
+    size = f"{row['n_accessions']:,} accessions by {row['n_environments']:,} environments"
+    text = f"The BLUEs of {run.trait} formed a table of {size}"
     if not row["share_imputed"]:
         return f"{text}, with no missing cell."
     return (
-        f"{text}, in which each had at least {run.options['min_coverage']:.0%} of its cells. The missing "
+        f"{text}, each at least {run.options['min_coverage']:.0%} complete. The missing "
         f"{row['share_imputed']:.1%} were imputed by regularized EM-SVD, from the main effects and at most "
         f"{run.options['impute_axes']} axes of interaction."
     )

@@ -123,9 +123,9 @@ def _pairs(rows: pl.DataFrame, column: str, accessions: tuple[str, ...]) -> pl.D
     """Correlate every pair of the traits or environments in `column`, in alphabetical order."""
     names = rows[column].unique().sort()
     if len(names) > MAX_VARIABLES:
-        problem = f"There are {count(len(names), column)} to correlate; the limit is {MAX_VARIABLES:,}."
         fix = "Choose some with --trait, use --between traits, or run `blue --environment-by`."
-        raise DataError(problem, fix=fix)
+        size = count(len(names), column)
+        raise DataError(f"There are {size} to correlate; the limit is {MAX_VARIABLES:,}.", fix=fix)
     if accessions:
         rows = rows.filter(pl.col("accession").is_in(accessions))
     values = np.full((len(names), rows["accession"].n_unique()), np.nan)
@@ -133,15 +133,10 @@ def _pairs(rows: pl.DataFrame, column: str, accessions: tuple[str, ...]) -> pl.D
     values[variable.to_numpy(), case.to_numpy()] = rows["value"].to_numpy()
     found = correlate(values)
     columns = {f"{column}_1": names.gather(found.first), f"{column}_2": names.gather(found.second)}
-    pairs = pl.DataFrame(columns).with_columns(
-        n=found.n,
-        pearson=found.pearson,
-        pearson_p=found.pearson_p,
-        pearson_fdr=false_discovery_rates(found.pearson_p),
-        spearman=found.spearman,
-        spearman_p=found.spearman_p,
-        spearman_fdr=false_discovery_rates(found.spearman_p),
-    )
+    pairs = pl.DataFrame(columns).with_columns(n=found.n)
+    for name in ("pearson", "spearman"):
+        r, p = getattr(found, name), getattr(found, f"{name}_p")
+        pairs = pairs.with_columns(**{name: r, f"{name}_p": p, f"{name}_fdr": false_discovery_rates(p)})
     problem = (
         pl.when(pl.col("n") < MIN_CASES)
         .then(pl.lit(f"Fewer than {MIN_CASES} accessions have both."))

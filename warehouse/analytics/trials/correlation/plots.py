@@ -41,7 +41,8 @@ def correlogram(pairs: pl.DataFrame, noun: str, title: str) -> Figure:
     if len(kept) > MAX_IN_NAME_ORDER:
         kept = kept[_cluster_order(r[0][np.ix_(kept, kept)])]
     size, has_numbers = len(kept), len(kept) <= MAX_WITH_NUMBERS
-    cells, rates = (np.where(np.tri(size), *matrices[:, kept][..., kept]) for matrices in (r, fdr))
+    r, fdr = r[:, kept][..., kept], fdr[:, kept][..., kept]
+    cells, rates = np.where(np.tri(size), r[0], r[1]), np.where(np.tri(size), fdr[0], fdr[1])
     details.append("FDR: * < 0.05, ** < 0.01, *** < 0.001." if has_numbers else f"A dot: FDR < {MAX_FDR}.")
     if np.isnan(cells).sum() > size:
         details[-1] += " Grey: no estimate."

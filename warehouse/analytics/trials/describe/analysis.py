@@ -91,11 +91,10 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
         text = f"Left out {count(n_given, 'value')} given for an accession, not a plot."
         notes.append(info("accession_values_left_out", text))
         plots = plots.drop_nulls("trial")
-    tables = {}
     if inputs.classes is None:
-        tables["frequencies"] = describe_classes.histogram(plots[VALUE])
+        tables = {"frequencies": describe_classes.histogram(plots[VALUE])}
     else:
-        tables["frequencies"] = describe_classes.frequencies(inputs.classes.join(plots, "plot_id", "semi"))
+        tables = {"frequencies": describe_classes.frequencies(inputs.classes.join(plots, "plot_id", "semi"))}
     if inputs.type == "categorical":
         plots = plots.with_columns(pl.lit(None, pl.Float64).alias(VALUE))
         table = _statistics(plots).with_columns(n_flagged=None, reason=pl.lit("The trait is categorical."))

@@ -8,7 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from warehouse.analytics.shared.plots import biplot, style
+from warehouse.analytics.shared.plots import style
+from warehouse.analytics.shared.plots.biplot import cut
 from warehouse.analytics.shared.text import Run, Tables
 from warehouse.analytics.trials.describe.text import classes, overall
 
@@ -37,10 +38,6 @@ def _axes(width: float, height: float, title: str) -> tuple[Figure, Axes]:
     return figure, axes
 
 
-def _short(name: str) -> str:
-    return biplot.cut(name, MAX_NAME_LENGTH)
-
-
 def histogram(bins: pl.DataFrame, title: str, label: str, noun: str) -> Figure:
     figure, axes = _axes(style.COLUMN_INCHES, 2.6, title)
     axes.bar(bins["low"], bins["n_plots"], bins["high"] - bins["low"], align="edge", color=style.BLUE)
@@ -62,7 +59,7 @@ def bars(counted: pl.DataFrame, title: str, *, has_plots: bool) -> Figure:
         shifted = places + height * (index + 0.5) - 0.4
         drawn = axes.barh(shifted, counted[f"{noun}_share"], height, color=colour, label=label)
         axes.bar_label(drawn, [f"{n:,}" for n in counted[f"n_{noun}s"]], padding=2, size=6)
-    axes.set_yticks(places, map(_short, counted["category"]))
+    axes.set_yticks(places, [cut(name, MAX_NAME_LENGTH) for name in counted["category"]])
     axes.set(ylim=(len(counted) - 0.5, -0.5), xlabel="Share")
     axes.margins(x=0.1)
     axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
@@ -88,7 +85,7 @@ def boxes(trials: pl.DataFrame, flags: pl.DataFrame, trait: str, label: str) -> 
             x, y, size = rows["value"], rows["place"], 3.5 if is_named else 2
             axes.plot(x, y, "o", color=style.VERMILION, label=name, ms=size, mew=0.6, fillstyle=fill)
     if is_named:
-        axes.set_yticks(place, map(_short, trials["trial"]), size=7)
+        axes.set_yticks(place, [cut(name, MAX_NAME_LENGTH) for name in trials["trial"]], size=7)
     else:
         axes.set(yticks=[], ylabel=f"{len(trials):,} trials, in order of their medians")
     margin = max(0.7, len(trials) / 100)
