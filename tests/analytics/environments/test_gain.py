@@ -85,7 +85,7 @@ def test_origins_may_be_dates_and_checks_named():
     assert given.tables["gain_years"]["year"][0] == 2006
     assert given.tables["gains"]["n_accessions"][0] == 8 * 15
     assert computed(plots, check=("l3-1",)).tables["gains"]["n_accessions"][0] == 8 * 15 - 1
-    with pytest.raises(DataError, match="origin.*C2"):
+    with pytest.raises(DataError, match=r"origin.*C2"):
         computed(plots, origins.with_columns(value=pl.lit("C2")), origin="cycle")
 
 
