@@ -10,8 +10,8 @@ from warehouse.genetics.arrays import Floats
 from warehouse.stats.linalg.triangular import Strips
 from warehouse.stats.mixed.gls import RATIOS
 
-LEAST_CORRELATION = 0.9
-LEAST_GAIN = 2  # in twice the log-likelihood of the differences alone
+MIN_CORRELATION = 0.9
+MIN_GAIN = 2  # in twice the log-likelihood of the differences alone
 FAR = 10  # times the ratio that was found
 
 
@@ -24,7 +24,7 @@ def may_peak_again(strips: Strips, scale: float, y: Floats, ratio: float, residu
         rows = np.arange(strip.shape[1] - len(strip), strip.shape[1])
         earlier = np.tril(strip * roots[: strip.shape[1]].astype(strip.dtype), rows[0] - 1)
         nearest[rows], correlations[rows] = earlier.argmax(axis=1), earlier.max(axis=1) * roots[rows]
-    one = np.flatnonzero(correlations > LEAST_CORRELATION)
+    one = np.flatnonzero(correlations > MIN_CORRELATION)
     other, mean = nearest[one], scale * diagonal.mean()
 
     squares = np.square(y[one] * roots[one] - y[other] * roots[other])
@@ -32,4 +32,4 @@ def may_peak_again(strips: Strips, scale: float, y: Floats, ratio: float, residu
     ratios = np.append(ratio, RATIOS[FAR * max(ratio, 1 / mean) < RATIOS])[:, None]
     variances = residual * (1 + ratio * mean) / (1 + ratios * mean) * (ratios * genetic + noise)
     doubled = -(np.log(variances) + squares / variances).sum(axis=1)
-    return bool(doubled.max() > doubled[0] + LEAST_GAIN)
+    return bool(doubled.max() > doubled[0] + MIN_GAIN)

@@ -21,10 +21,10 @@ from warehouse.stats.mixed.gls import Projection
 SMALL_PANEL = 400  # up to this many accessions, float64 eigenvectors are quick enough for everything
 MANY_TRAITS = 3  # from this many, one eigendecomposition is quicker than Cholesky factors for each
 FLOAT32_BYTES, FLOAT64_BYTES = 22, 50  # per cell of the kinship, while it is decomposed
-MOST_CONDITION = 3e4  # of γK + I in float32; beyond it float64 takes over
-LEAST_FACTORED_RATIO = 1e-3  # below it, float32 cannot see K beside I well enough to steer by
-MOST_FACTORS = 8
-MOST_RISE = 6  # of γ in one step, as the quadratures say little about far larger ones
+MAX_CONDITION = 3e4  # of γK + I in float32; above it, float64 is used
+MIN_FACTORED_RATIO = 1e-3  # below it, γK is lost to rounding beside I in float32
+MAX_FACTORIZATIONS = 8
+MAX_RISE = 6  # factor by which γ may grow in one step; the quadratures are inaccurate beyond it
 STEP_ERROR = 0.03  # share of a step by which the probes may misplace the optimum
 PROBES, LANCZOS_STEPS = 15, 3
 
@@ -99,7 +99,7 @@ def by_eigenvectors(kinship: Kinship, y: Floats, fixed: Floats, dtype: Any) -> N
 
     rotated_y, rotated_fixed = (rotate(rows).astype(np.float64) for rows in (y, fixed))
     ratios = gls.best_ratios(likelihoods(eigenvalues, rotated_y, rotated_fixed, kinship.hidden))
-    if dtype == np.float32 and ratios.max() * eigenvalues[-1] > MOST_CONDITION:
+    if dtype == np.float32 and ratios.max() * eigenvalues[-1] > MAX_CONDITION:
         return by_eigenvectors(kinship, y, fixed, np.float64)
     projection = gls.project(1 / (1 + ratios[:, None] * eigenvalues), rotated_fixed)
     return NullModel(rotate, rotated_y, rotated_fixed, ratios, projection, eigenvalues, hidden=kinship.hidden)
@@ -126,13 +126,13 @@ def _climb(kinship: Kinship, y: Floats, fixed: Floats, start: float, tolerance: 
     # The Frobenius norm bounds the largest eigenvalue.
     norm = np.sqrt(2 * sum(float(np.vdot(strip, strip)) for strip in kinship.strips)) / kinship.n_snps
     ratio = start
-    for _ in range(MOST_FACTORS):
-        ratio = max(ratio, LEAST_FACTORED_RATIO)
-        if ratio * norm > MOST_CONDITION:
+    for _ in range(MAX_FACTORIZATIONS):
+        ratio = max(ratio, MIN_FACTORED_RATIO)
+        if ratio * norm > MAX_CONDITION:
             break
         whitener = whitener_of(kinship, ratio)
         best = _predict_optimum(whitener, ratio, y, fixed)
-        if best <= ratio == LEAST_FACTORED_RATIO:
+        if best <= ratio == MIN_FACTORED_RATIO:
             return (
                 _whitened(whitener_of(kinship, best), best, y, fixed) if best else without_kinship(y, fixed)
             )
@@ -141,7 +141,7 @@ def _climb(kinship: Kinship, y: Floats, fixed: Floats, start: float, tolerance: 
             sharper = dataclasses.replace(sharper, error=error * (error + STEP_ERROR))
             model = _whitened(whitener, best, y, fixed)
             return dataclasses.replace(model, error=error, sharper=sharper)
-        ratio = min(best, MOST_RISE * ratio)
+        ratio = min(best, MAX_RISE * ratio)
     return by_eigenvectors(kinship, y, fixed, np.float64)
 
 
