@@ -7,7 +7,7 @@ import inputs
 import polars as pl
 from measure import HERE, Job, Side
 
-LEAST_R2 = 0.2
+MIN_R2 = 0.2
 
 
 def same_pairs(ours, peer):
@@ -18,13 +18,13 @@ def same_pairs(ours, peer):
     pairs = inputs.table(ours, "select variant_1, variant_2, r2 from ld_pairs")
     # A pair that one side lacks must lie at the limit.
     both = pairs.join(theirs, ["variant_1", "variant_2"], "full")
-    gap = (both["r2"].fill_null(LEAST_R2) - both["theirs"].fill_null(LEAST_R2)).abs().max()
+    gap = (both["r2"].fill_null(MIN_R2) - both["theirs"].fill_null(MIN_R2)).abs().max()
     is_same = gap < 1e-6  # PLINK prints six digits
     return checks.Agreement(is_same, f"{len(both):,} pairs, r² within {gap:.0e}")
 
 
 def in_windows(work, data):
     peer = Side("plink1.9", [HERE / "peers/plink_r2.sh"], partial(inputs.bed_files, work, data))
-    flags = ["--min-r2", LEAST_R2, "--max-pairs", 10**8, "--no-plots"]
+    flags = ["--min-r2", MIN_R2, "--max-pairs", 10**8, "--no-plots"]
     ours = inputs.us(partial(inputs.genotype_warehouse, work, data), "run", "ld", *flags)
     return Job([peer], ours, same_pairs)

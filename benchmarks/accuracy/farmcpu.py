@@ -16,14 +16,14 @@ import numpy as np
 
 from benchmarks.accuracy.planted_panels import read_genotypes, reader, scaled
 
-WINDOW, MOST_LOCI = 1_000_000, 20
+WINDOW, MAX_LOCI = 1_000_000, 20
 
 
 def plant(source: Path, folder: Path, replicates: int, seed: int) -> None:
     panel, rng = read_genotypes(source), np.random.default_rng(seed)
     x = panel["dosages"].astype(np.float32)
     x = (x - x.mean(axis=1, keepdims=True)) / x.std(axis=1, keepdims=True).clip(min=1e-6)
-    traits, planted = [], np.full((replicates, MOST_LOCI), -1)
+    traits, planted = [], np.full((replicates, MAX_LOCI), -1)
     for index in range(replicates):
         size, share, polygenic = (20, 0.6, 0.1) if index % 2 else (10, 0.5, 0)
         loci = planted[index, :size] = rng.choice(len(x), size, replace=False)

@@ -9,7 +9,7 @@ from Bio import SwissProt
 
 from warehouse.stats.genes.membrane import WINDOW, helix_centres, tendency_profile
 
-LEAST_OVERLAP = 5
+MIN_OVERLAP = 5
 
 
 def main(paths: list[str]) -> None:
@@ -24,7 +24,7 @@ def main(paths: list[str]) -> None:
         left = list(known)
         starts = [centre - WINDOW // 2 for centre in helix_centres(tendency_profile(record.sequence))]
         for start in starts:
-            met = [(a, b) for a, b in left if min(b, start + WINDOW) - max(a, start) >= LEAST_OVERLAP]
+            met = [(a, b) for a, b in left if min(b, start + WINDOW) - max(a, start) >= MIN_OVERLAP]
             left = [span for span in left if span not in met[:1]]
         found = len(known) - len(left)
         print(

@@ -21,6 +21,12 @@ create or replace macro stored.run_one_way(steps, share, is_score) as
 -- One value's distance from the centre, divided by that of another value.
 create or replace macro stored.share_of(near, far, centre) as (near - centre) / (far - centre);
 
+-- `shares` are an accession's deviations in other trials, each divided by that of its far value. They support the
+-- value if they are typically as large, or are so in a good part of the trials, as with a strong interaction.
+create or replace macro stored.is_repeated(shares) as
+    list_median(shares) between 0.35 and 3
+    or len([share for share in shares if share between 0.35 and 3]) >= greatest(2, list_count(shares) / 4);
+
 create or replace view stored.screened_trials as
 with marked as (
     select
@@ -131,10 +137,11 @@ select
                     and stored.share_of(e.m.value, pair[1].value, centre) between 0.25 and 4
             ]) >= 2 then trial_kind
             -- Keep it if the accession is extreme in other trials.
-            when list_median([
+            when stored.is_repeated([
                 list_avg([s.score for s in of_trial if s.accession = pair[1].accession and s.trial_key != trial_key])
+                    / ((pair[1].value - centre) / reach)
                 for of_trial in scores_by_trial
-            ]) / ((pair[1].value - centre) / reach) between 0.35 and 3 then trial_kind
+            ]) then trial_kind
             -- Keep it if the other plots of that day are extreme, because a trait may increase over time.
             when pair[1].date is not null and stored.share_of(list_median([
                 m.value for m in measurements if m.date = pair[1].date and m.plot_id != pair[1].plot_id
