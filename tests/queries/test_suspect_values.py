@@ -214,7 +214,8 @@ def test_plants_with_gaps_are_levelled_and_a_harvest_of_several_days_is_not(wh, 
     np.testing.assert_allclose(weight, level)
 
 
-def test_an_old_client_gets_the_same_values(wh):
+def test_an_old_client_gets_the_same_values(wh, monkeypatch):
+    monkeypatch.setenv("MALLOC_PERTURB_", "165")  # makes a read of uninitialised memory crash more surely
     wh.load(*(FAULTS / name for name in ("dates.csv", "range.csv", "sorted.csv")))
     query = "select count(*), round(sum(value), 6), (select count(*) from suspect_values) from plot_values"
     code = "import duckdb, sys; print(duckdb.connect(sys.argv[1], True).execute(sys.argv[2]).fetchall())"

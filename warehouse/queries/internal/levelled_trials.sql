@@ -12,7 +12,8 @@ with dated as (
         case when has_dates then list_sort([
             {'plot_id': pair[1].plot_id, 'day': stored.day_number(pair[1].date), 'value': pair[1].value,
                 'unit': coalesce(pair[1].unit, '')}
-            for pair in list_zip(measurements, kinds) if pair[2] is null or pair[1].acceptance_id is not null
+            for pair in list_zip(measurements, list_resize(coalesce(kinds, []), len(measurements)))
+            if pair[2] is null or pair[1].acceptance_id is not null
         ]) end as readings
     from stored.screened_trials
 ),

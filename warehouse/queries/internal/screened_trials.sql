@@ -6,7 +6,7 @@
 create or replace macro stored.steps_along(items) as
     list_concat([], [
         [
-            pair[2].value - pair[1].value for pair in list_zip(ordered, ordered[2:])
+            pair[2].value - pair[1].value for pair in list_zip(ordered[:-2], ordered[2:])
             if pair[2].place != pair[1].place and pair[2].value != pair[1].value
                 and pair[2].date is not distinct from pair[1].date
         ]
@@ -148,6 +148,7 @@ select
             ]), pair[1].value, centre) between 0.35 and 3 then trial_kind
             else 'outlier'
         end
-        for pair in list_zip(measurements, marks)
+        -- DuckDB 1.1 can crash when it zips lists of unequal lengths.
+        for pair in list_zip(measurements, list_resize(marks, len(measurements)))
     ] end as kinds
 from judged;
