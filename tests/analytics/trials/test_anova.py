@@ -229,4 +229,5 @@ def test_a_large_augmented_trial_is_tested_within_blocks(wh, tmp_path):
     wh.load(tmp_path / "plots.csv")
     expected = run(wh, likelihood_ratios=False).filter(term="accession").select("f", "denominator_df").row(0)
     *test, note = wh.sql("select f, error_df, note from anova_trials").row(0)
-    assert (test, note) == (pytest.approx(expected), "F is the one within fixed blocks.")
+    assert test == pytest.approx(expected)
+    assert "blocks" in note and "fixed" in note

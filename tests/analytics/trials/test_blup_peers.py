@@ -73,8 +73,7 @@ def test_alpha_lattice_has_its_published_heritability(wh):
 
 
 def test_sixteen_thousand_accessions_in_three_hundred_trials(wh):
-    wh.load(real("cassava-iita-history/trials.csv.gz"))
-    wh.accept(trait="DM", reason="lme4 was given every value")
+    wh.load(real("cassava-iita-history/trials.csv.gz"), copies="separate")  # lme4 was given every plot.
     blups = wh.run(
         "blup",
         plots=False,
