@@ -1,7 +1,7 @@
 -- One row per numeric trait, trial and level, with the effects of its dates if its plots have unequal dates.
--- They are the least squares fit of value = plot + occasion. Only plots that were measured repeatedly inform it, so
--- a harvest that takes three days is left as it is. Lists are sorted, so that every query gets the same bits.
--- days: The days with a measurement, as `stored.day_number` gives them; null if no levels are removed.
+-- The effects are the least-squares fit of value = plot + occasion. Only plots that were measured repeatedly are
+-- used, so a harvest that takes three days is not adjusted. Lists are sorted, so that results are reproducible.
+-- days: The days with a measurement, as `stored.day_number` gives them; null if no date effects are removed.
 -- effects: What to subtract from the values of each of those days.
 create or replace macro stored.day_number(date) as coalesce(date - date '1970-01-01', -1000000);
 
@@ -12,7 +12,8 @@ with dated as (
         case when has_dates then list_sort([
             {'plot_id': pair[1].plot_id, 'day': stored.day_number(pair[1].date), 'value': pair[1].value,
                 'unit': coalesce(pair[1].unit, '')}
-            for pair in list_zip(measurements, kinds) if pair[2] is null or pair[1].acceptance_id is not null
+            for pair in list_zip(measurements, list_resize(coalesce(kinds, []), len(measurements)))
+            if pair[2] is null or pair[1].acceptance_id is not null
         ]) end as readings
     from stored.screened_trials
 ),
@@ -57,7 +58,7 @@ counted as (
     from linked
 ),
 
--- A day with few repeated plots joins the nearest within three days that has enough, or else all other such days.
+-- A day with few repeated plots joins the nearest day within three days that has enough, or else the other such days.
 merged as (
     select
         *,
@@ -111,7 +112,7 @@ spread as (
     select *, [by_occasion[o] for o in occasions] as by_day from fitted
 )
 
--- Values are brought to the mean level of the days on which most plots were measured.
+-- Values are adjusted to the mean of the days on which most plots were measured.
 select
     trait, is_part, measurements, kinds,
     case when by_occasion is not null then days end as days,

@@ -1,6 +1,6 @@
 """Fits y = mean + covariates + g₁ + g₂ + ... + e, with a kinship matrix for each part of the genome.
 
-Without --variant, --region or --snp-set, each chromosome is a part. With them, the other SNPs are one more.
+Without --variant, --region or --snp-set, each chromosome is a part. With them, the other SNPs form one part.
 """
 
 from dataclasses import dataclass
@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 from scipy.special import chdtrc
 
+from warehouse.analytics.association.partition.tables import TABLES
 from warehouse.analytics.shared import common
 from warehouse.analytics.shared.genotypes.panel import CallOptions, Panel, read_genotypes
 from warehouse.analytics.shared.genotypes.regions import parse_region
@@ -21,7 +22,7 @@ from warehouse.execution.resources import check_memory
 from warehouse.genetics.arrays import Floats, Indices
 from warehouse.genetics.chromosomes import BIN, chromosome_groups
 from warehouse.notes import Note, info, warning
-from warehouse.schema.analysis import Analysis, Between, Reader, Result, ResultOf
+from warehouse.schema.analysis import Between, Reader, Result, ResultOf
 from warehouse.stats.mixed.engine.errors import NotIdentifiableError
 from warehouse.stats.mixed.engine.fit import Fit, fit_model
 from warehouse.stats.mixed.engine.model import Model
@@ -74,7 +75,7 @@ def _labelled(text: str, known: pl.Series) -> tuple[str | None, str]:
 
 
 def _tagging(panel: Panel, row: int, min_r2: float | None) -> Indices:
-    """Return the row of a variant, with those of its chromosome's SNPs that reach `min_r2` with it."""
+    """Return the row of a variant, and the rows of the SNPs on its chromosome that reach `min_r2` with it."""
     chrom = panel.snps["chrom"][row]
     if min_r2 is None or BIN.fullmatch(chrom):
         return np.array([row])
@@ -200,12 +201,7 @@ def _estimates(fit: Fit) -> dict[str, Floats]:
     }
 
 
-ANALYSIS = Analysis(
-    Options,
-    gather,
-    common.each_trait(compute),
-    writes=("partition_components", "partition_summary"),
-    revision=2,
-    revision_reason="values are weighted by precision, and groups of trials are fitted",
-    traits=null_model.result_names,
+REASON = "values are weighted by precision, and groups of trials are fitted"
+ANALYSIS = common.trait_analysis(
+    Options, gather, compute, TABLES, revision=2, reason=REASON, traits=null_model.result_names
 )

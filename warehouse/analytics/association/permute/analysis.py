@@ -1,4 +1,4 @@
-"""Finds the genome-wide threshold of a stored scan, by scanning permuted traits that keep its kinship."""
+"""Finds the genome-wide threshold of a stored scan, by scanning permuted traits with the same covariance."""
 
 import math
 from dataclasses import dataclass
@@ -6,13 +6,14 @@ from typing import Annotated
 
 import polars as pl
 
+from warehouse.analytics.association.permute.tables import TABLES
 from warehouse.analytics.shared import common
 from warehouse.analytics.shared.scans.follow_up import FollowedScan, FollowOptions, read_scan, scanned_traits
 from warehouse.analytics.shared.scans.phenotype import CLASS
 from warehouse.errors import DataError, UsageError, count
 from warehouse.execution.resources import check_memory
 from warehouse.notes import info, warning
-from warehouse.schema.analysis import Analysis, Between, Read, Reader, Result
+from warehouse.schema.analysis import Between, Read, Reader, Result
 from warehouse.stats.scan import permutation
 
 MAX_ACCESSIONS = 8_000
@@ -65,7 +66,7 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
     model = permutation.Rescan(
         panel.dosages, panel.groups, calibration.tested(scan.y), covariates, scan.method, scan.weights
     )
-    # Saddlepoint p-values are distributed as those of a normal trait, so that is what they are compared with.
+    # Saddlepoint p-values are distributed like those of a normal trait, so the null traits are made normal.
     null_traits = model.null_traits(options.permutations, options.seed, normal=calibration.saddlepoint)
     maxima = model.maxima(null_traits)
     threshold, low, high = permutation.threshold(maxima, options.alpha)
@@ -104,12 +105,7 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
     return Result(tables, notes)
 
 
-ANALYSIS = Analysis(
-    Options,
-    gather,
-    common.each_trait(compute),
-    writes=("permute_results", "permute_maxima", "permute_summary"),
-    revision=3,
-    revision_reason="it permutes the values that a calibrated scan tested",
-    traits=scanned_traits,
+REASON = "it permutes the values that a calibrated scan tested"
+ANALYSIS = common.trait_analysis(
+    Options, gather, compute, TABLES, revision=3, reason=REASON, traits=scanned_traits
 )

@@ -1,4 +1,4 @@
-"""Looks up a scan's lead SNPs in other scans: of other names, other traits, or each environment."""
+"""Looks up a scan's lead SNPs in other results, other traits, or each environment."""
 
 from dataclasses import dataclass
 from itertools import product
@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import numpy as np
 import polars as pl
 
-from warehouse.analytics.association.replicate.tables import Replication
+from warehouse.analytics.association.replicate.tables import TABLES, Replication
 from warehouse.analytics.shared import common
 from warehouse.analytics.shared.rows import table_of
 from warehouse.analytics.shared.scans import stored
@@ -15,7 +15,7 @@ from warehouse.analytics.shared.scans.stored import Scans, StoredScan, Threshold
 from warehouse.errors import DataError, UsageError, listing
 from warehouse.genetics.chromosomes import BIN
 from warehouse.notes import Note, info, warning
-from warehouse.schema.analysis import Analysis, Between, Needs, Read, Reader, Result, ResultOf
+from warehouse.schema.analysis import Between, Needs, Read, Reader, Result, ResultOf
 
 MAX_LOOKUPS = 20_000
 MIN_R = 0.3  # correlation between a lead and a nearby SNP, for their directions to be compared
@@ -138,7 +138,7 @@ def _look_up(
 
 
 def _linkage(one: int, other: int, variants: pl.DataFrame, found: Scans, scan: StoredScan) -> float | None:
-    """Return the correlation of two variants' ALT alleles, in this scan's accessions or else the first's."""
+    """Return the correlation of two variants' ALT alleles, in this scan or else in the first scan."""
     if one == other:
         return 1.0
     for source in (scan, found.scans[0]):
@@ -163,7 +163,7 @@ def _verdict(row: dict[str, Any], alpha: float) -> str:
 
 
 def _thinned(results: pl.DataFrame, hits: pl.DataFrame) -> pl.DataFrame:
-    """Keep one SNP for each spot of the plot, and also the hits and the SNP that ranks last."""
+    """Keep one SNP per point of the plot, and also the hits, SNPs with p < 0.001 and the last-ranked SNP."""
     score, along = pl.col("neg_log10_p"), pl.col("pos").fill_null(pl.int_range(pl.len()))
     ranked = results.sort("neg_log10_p", descending=True, maintain_order=True).with_row_index("rank", 1)
     spot = pl.struct(
@@ -176,12 +176,7 @@ def _thinned(results: pl.DataFrame, hits: pl.DataFrame) -> pl.DataFrame:
     return kept.select("variant_id", "variant", "chrom", "pos", "neg_log10_p", "rank")
 
 
-ANALYSIS = Analysis(
-    Options,
-    gather,
-    common.each_trait(compute),
-    writes=("replications", "replication_scans", "replication_tracks"),
-    revision=3,
-    revision_reason="directions are those of the tests, which can use ranks",
-    traits=stored.scanned_traits,
+REASON = "directions are those of the tests, which can use ranks"
+ANALYSIS = common.trait_analysis(
+    Options, gather, compute, TABLES, revision=3, reason=REASON, traits=stored.scanned_traits
 )

@@ -1,6 +1,5 @@
 """The bar plot of admixture proportions, and the cross-validation curve."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -13,13 +12,13 @@ from warehouse.analytics.diversity.ancestry.text import main_ancestries, size
 from warehouse.analytics.shared.plots import biplot, style
 from warehouse.analytics.shared.plots.labels import largest_groups
 from warehouse.analytics.shared.text import Run, Tables
-from warehouse.genetics import arrays
+from warehouse.genetics.arrays import Floats
 
 MAX_NAMED, MAX_GROUPS = 60, 30
 LABELS_ACROSS = 55  # how many upright labels fit side by side
 
 
-def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
+def figures(run: Run, tables: Tables) -> style.Figures:
     yield "bars", _bars(run, tables)
     if len(fits := tables("ancestry_fits").sort("k")) > 1:
         yield "cross-validation", _curve(fits)
@@ -66,7 +65,7 @@ def _blocks(main: pl.DataFrame, by: str | None) -> list[tuple[str, pl.DataFrame]
     return [(name, block) for name, block in blocks if len(block)]
 
 
-def _name_blocks(axes: Axes, names: list[str], edges: arrays.Floats) -> None:
+def _name_blocks(axes: Axes, names: list[str], edges: Floats) -> None:
     """Write the names above, pushed apart where groups are narrow, each with a line to its group."""
     centres, gap = (edges[1:] + edges[:-1]) / 2 / edges[-1], 1 / LABELS_ACROSS
     steps = gap * np.arange(len(names))
@@ -80,8 +79,8 @@ def _name_blocks(axes: Axes, names: list[str], edges: arrays.Floats) -> None:
 
 
 def _curve(fits: pl.DataFrame) -> Figure:
-    figure = Figure(figsize=(1.4 * style.COLUMN_INCHES, 3), layout="constrained")
-    axes, chosen = figure.subplots(), fits.filter("is_chosen")
+    figure, axes = style.single_plot(1.4 * style.COLUMN_INCHES, 3)
+    chosen = fits.filter("is_chosen")
     axes.errorbar(fits["k"], fits["cv_error"], fits["cv_se"], color=style.BLUE, marker="o", ms=3, lw=0.9)
     ring: dict[str, Any] = {"markersize": 9, "fillstyle": "none", "color": style.VERMILION}
     axes.plot(chosen["k"], chosen["cv_error"], "o", label=f"chosen: K = {chosen['k'][0]}", **ring)

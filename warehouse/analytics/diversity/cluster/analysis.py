@@ -16,7 +16,7 @@ from warehouse.analytics.shared.distances.metrics import Sources, compute_matric
 from warehouse.analytics.shared.distances.trees import check_size, chosen_distances, node_rows
 from warehouse.analytics.shared.genotypes.panel import build_panel
 from warehouse.errors import DataError
-from warehouse.genetics import arrays
+from warehouse.genetics.arrays import Floats
 from warehouse.notes import Note, info
 from warehouse.schema.analysis import Read, Reader, Result
 from warehouse.stats.trees import hierarchy
@@ -61,9 +61,8 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
     if options.trait and not (isinstance(inputs.source, Sources) and inputs.source.traits):
         notes.append(info("option_ignored", "--trait has no effect on these clusters."))
     labels = choice.labels
-    widths = hierarchy.silhouettes(choice.distances.values, labels)
-    columns = {"accession": choice.distances.accessions, "cluster": labels + 1, "silhouette": widths}
-    clusters = pl.DataFrame(columns)
+    clusters = pl.DataFrame({"accession": choice.distances.accessions, "cluster": labels + 1})
+    clusters = clusters.with_columns(silhouette=hierarchy.silhouettes(choice.distances.values, labels))
     trees = [_nodes(options.name, choice.merges, clusters), *inputs.others]
     tables = {
         "clusters": clusters,
@@ -109,7 +108,7 @@ def _candidates(
     return found, metric_notes
 
 
-def _nodes(name: str, merges: arrays.Floats, clusters: pl.DataFrame) -> pl.DataFrame:
+def _nodes(name: str, merges: Floats, clusters: pl.DataFrame) -> pl.DataFrame:
     nodes = node_rows(hierarchy.parents_of(merges), clusters.drop("silhouette"))
     return nodes.with_columns(clustering=pl.lit(name), height=np.r_[np.zeros(len(clusters)), merges[:, 2]])
 
@@ -142,13 +141,6 @@ def _profiles(
     return pl.concat(parts) if parts else pl.DataFrame()
 
 
-REVISION_REASON = "outliers do not make clusters by default, and profiles are in trait units"
-ANALYSIS = common.joint_analysis(
-    Options,
-    gather,
-    compute,
-    TABLES,
-    revision=3,
-    reason=REVISION_REASON,
-    implied={"default": {}} | {data: {"data": data} for data in METRICS_OF},
-)
+REASON = "outliers do not make clusters by default, and profiles are in trait units"
+IMPLIED: dict[str, dict[str, str]] = {"default": {}} | {data: {"data": data} for data in METRICS_OF}
+ANALYSIS = common.joint_analysis(Options, gather, compute, TABLES, revision=3, reason=REASON, implied=IMPLIED)

@@ -1,12 +1,10 @@
 """Picks a core collection of a given size, and compares it with random sets of that size."""
 
-import dataclasses
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from warehouse.analytics.diversity.core.tables import TABLES
 from warehouse.analytics.shared import common
@@ -17,7 +15,7 @@ from warehouse.analytics.shared.genotypes.curation import blocks_of
 from warehouse.analytics.shared.genotypes.dosages import chosen_genotypes
 from warehouse.analytics.shared.genotypes.panel import CallOptions, build_panel, read_genotypes
 from warehouse.errors import DataError, UsageError, count, listing
-from warehouse.genetics.arrays import Integers
+from warehouse.genetics.arrays import Flags, Integers
 from warehouse.genetics.genotypes import MISSING, Genotypes
 from warehouse.notes import Note, info
 from warehouse.schema.analysis import Between, NamesOrFile, Needs, Reader, Result, ResultOf
@@ -75,7 +73,7 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
     collection, rng = Collection(matrix.values, alleles), np.random.default_rng(options.seed)
     random_sets = (core_collection.random_entries(len(names), size, required, rng) for _ in range(N_RANDOM))
     drawn = pl.DataFrame([collection.measures(entries) for entries in random_sets])
-    weight = _balanced(options, drawn, collection.mean_distance)
+    weight = _coverage_weight(options, drawn, collection.mean_distance)
     is_representative = options.objective == "representative"
     entries = core_collection.choose_core(
         collection, size, required, rng, is_representative=is_representative, allele_weight=weight
@@ -90,9 +88,9 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
         axis_1=axes[:, 0],
         axis_2=axes[:, 1],
     )
-    measures = _compared(collection.measures(entries), drawn, options)
+    measures = _compare_with_random(collection.measures(entries), drawn, options)
     if len(alleles.T) and drawn["allele_coverage"].median() == 1:
-        text = "Most random sets of this size hold every allele, so no core can beat them in coverage."
+        text = "Most random sets of this size hold every allele, so no core can have a higher coverage."
         notes.append(info("full_coverage", text))
     tables = {"core_accessions": rows, "core_measures": measures.with_columns(metric=pl.lit(matrix.metric))}
     return Result(tables, notes)
@@ -128,14 +126,12 @@ def _required(options: Options, matrix: Distances, size: int) -> Integers:
     return np.flatnonzero(np.isin(names, options.include))
 
 
-def _alleles(
-    genotypes: Genotypes, names: list[str], options: Options, notes: list[Note]
-) -> NDArray[np.bool_]:
+def _alleles(genotypes: Genotypes, names: list[str], options: Options, notes: list[Note]) -> Flags:
     """Return which alleles each accession carries. Rare ones count too, unless --min-maf is given."""
     if absent := sorted(set(names) - set(genotypes.samples["accession"])):
         problem = f"The distance has accessions that {genotypes.dataset} lacks: {listing(absent)}."
         raise DataError(problem, fix="Give the --dataset that the distance was computed on.")
-    every = dataclasses.replace(options, min_maf=options.min_maf or 0)
+    every = replace(options, min_maf=options.min_maf or 0)
     panel = build_panel(genotypes.of_accessions(names), every)
     snps = panel.snps.gather_every(-(-len(panel.snps) // MAX_SNPS))
     spaced = f", evenly spaced among {len(panel.snps):,}" if len(snps) < len(panel.snps) else ""
@@ -149,7 +145,7 @@ def _alleles(
     return np.ascontiguousarray(np.hstack(carried))
 
 
-def _balanced(options: Options, drawn: pl.DataFrame, mean_distance: float) -> float:
+def _coverage_weight(options: Options, drawn: pl.DataFrame, mean_distance: float) -> float:
     """Return the weight of coverage after putting both objectives on one scale.
 
     The unit of each is the gap between the median and the 99th percentile of random sets. Standard
@@ -166,24 +162,17 @@ def _balanced(options: Options, drawn: pl.DataFrame, mean_distance: float) -> fl
     return float(weight / (weight + (1 - weight) * coverage * mean_distance / spread))
 
 
-def _compared(core: dict[str, float], drawn: pl.DataFrame, options: Options) -> pl.DataFrame:
+def _compare_with_random(core: dict[str, float], drawn: pl.DataFrame, options: Options) -> pl.DataFrame:
     weight = options.allele_weight if "allele_coverage" in core else 0
     weights = {AIMS[options.objective]: 1 - weight, "allele_coverage": weight}
     rows = []
     for measure, value in core.items():
         values, sign = drawn[measure].to_numpy(), -1 if measure == AIMS["representative"] else 1
-        rows.append(
-            {
-                "measure": measure,
-                "better": "higher" if sign > 0 else "lower",
-                "is_objective": weights.get(measure, 0) > 0,
-                "core": value,
-                "random_mean": values.mean(),
-                "random_low": np.quantile(values, 0.01),
-                "random_high": np.quantile(values, 0.99),
-                "share_beaten": np.mean(sign * (value - values) > 1e-12 * value),
-            }
-        )
+        better, is_objective = "higher" if sign > 0 else "lower", weights.get(measure, 0) > 0
+        row = {"measure": measure, "better": better, "is_objective": is_objective, "core": value}
+        row["random_mean"] = values.mean()
+        row["random_low"], row["random_high"] = np.quantile(values, [0.01, 0.99])
+        rows.append(row | {"share_beaten": np.mean(sign * (value - values) > 1e-12 * value)})
     return pl.DataFrame(rows)
 
 

@@ -1,7 +1,5 @@
 """Scores by group, the scree plot and, for traits, the biplot and contributions."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
@@ -12,13 +10,13 @@ from warehouse.analytics.diversity.pca.text import size
 from warehouse.analytics.shared.plots import biplot, style
 from warehouse.analytics.shared.plots.labels import largest_groups
 from warehouse.analytics.shared.text import Run, Tables
-from warehouse.genetics import arrays
+from warehouse.genetics.arrays import Floats
 
 MARKERS = "o^sD"
 MAX_GROUPS, MAX_ARROWS, MAX_ROWS, MAX_COLUMNS = 12, 30, 60, 12
 
 
-def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
+def figures(run: Run, tables: Tables) -> style.Figures:
     components, loadings = tables("pca_components").sort("component"), tables("pca_loadings")
     for x, y in ((1, 2), (3, 4)) if len(components) > 3 else ((1, 2), (1, 3), (2, 3)):
         if y <= len(components):
@@ -30,7 +28,7 @@ def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
         yield "contributions", _contributions(components, loadings)
 
 
-def _pair(rows: pl.DataFrame, key: str, value: str, x: int, y: int) -> tuple[pl.DataFrame, arrays.Floats]:
+def _pair(rows: pl.DataFrame, key: str, value: str, x: int, y: int) -> tuple[pl.DataFrame, Floats]:
     first, second = (rows.drop_nulls(value).filter(component=c).sort(key) for c in (x, y))
     return first, np.column_stack([first[value], second[value]])
 
@@ -65,16 +63,14 @@ def _scores(run: Run, tables: Tables, x: int, y: int, *, with_traits: bool = Fal
     return figure
 
 
-def _draw_groups(axes: Axes, points: arrays.Floats, groups: pl.Series, by: str | None) -> None:
+def _draw_groups(axes: Axes, points: Floats, groups: pl.Series, by: str | None) -> None:
     area = float(np.clip(250 / np.sqrt(len(points)), 5, 22))
     if by is None:
         x, y = points.T
         axes.scatter(x, y, s=area, color=style.SKY, alpha=0.8, edgecolors=style.BLUE, linewidths=0.3)
         return
     n_groups, named = groups.drop_nulls().n_unique(), largest_groups(groups, MAX_GROUPS)
-    layers = [
-        (name, groups == name, style.MANY[i], MARKERS[i % len(MARKERS)]) for i, name in enumerate(named)
-    ]
+    layers = [(g, groups == g, style.MANY[i], MARKERS[i % len(MARKERS)]) for i, g in enumerate(named)]
     layers.append((f"{n_groups - len(named)} smaller groups", ~groups.is_in(named), "0.65", "P"))
     layers.append(("no group", groups.is_null(), "0.8", "X"))
     for name, is_in, colour, marker in layers:
@@ -87,8 +83,8 @@ def _draw_groups(axes: Axes, points: arrays.Floats, groups: pl.Series, by: str |
 
 
 def _scree(run: Run, components: pl.DataFrame) -> Figure:
-    figure = Figure(figsize=(1.4 * style.COLUMN_INCHES, 3), layout="constrained")
-    axes, numbers, shares = figure.subplots(), components["component"], 100 * components["share"]
+    figure, axes = style.single_plot(1.4 * style.COLUMN_INCHES, 3)
+    numbers, shares = components["component"], 100 * components["share"]
     bars = axes.bar(numbers, shares, color=style.BLUE)
     if len(components) <= MAX_COLUMNS:
         axes.bar_label(bars, fmt="%.1f", size=6.5, padding=2, bbox={"color": "white", "pad": 0})

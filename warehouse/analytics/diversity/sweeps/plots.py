@@ -1,15 +1,12 @@
 """A target's windows along the genome, with the candidates marked."""
 
-from collections.abc import Iterator
-
 import polars as pl
 from matplotlib.figure import Figure
 
 from warehouse.analytics.diversity.sweeps.text import OTHERS
 from warehouse.analytics.shared.plots import style
 from warehouse.analytics.shared.plots.genome import MIDDLE, along_genome, short, track
-from warehouse.analytics.shared.text import Run, Tables
-from warehouse.analytics.shared.text.windows import window_size
+from warehouse.analytics.shared.text import Run, Tables, window_size
 
 MAX_TARGETS = 8
 TRACKS = {
@@ -20,7 +17,7 @@ TRACKS = {
 }
 
 
-def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
+def figures(run: Run, tables: Tables) -> style.Figures:
     scans = tables("sweep_windows").drop_nulls("is_candidate").partition_by("target")
     for windows in sorted(scans, key=lambda rows: -rows["is_candidate"].sum())[:MAX_TARGETS]:
         yield f"scan-{windows['target'][0]}", scan(windows, run.options["quantile"])

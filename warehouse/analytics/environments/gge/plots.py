@@ -1,6 +1,5 @@
 """The which-won-where and mean-against-stability views of a GGE biplot."""
 
-from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -13,17 +12,17 @@ from warehouse.analytics.environments.gge.text import centring, partition
 from warehouse.analytics.shared.plots import biplot, style
 from warehouse.analytics.shared.text import Run, Tables
 from warehouse.analytics.shared.text.environments import core_size
-from warehouse.genetics import arrays
+from warehouse.genetics.arrays import Floats
 
 
-def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
+def figures(run: Run, tables: Tables) -> style.Figures:
     about, scores = tables("gge_summary").row(0, named=True), tables("gge_scores")
     yield "which-won-where", which_won_where(run, about, scores)
     if scores["mean_score"].count():
         yield "mean-stability", mean_stability(run, about, scores)
 
 
-def which_won_where(run: Run, about: Mapping[str, Any], scores: pl.DataFrame) -> Figure:
+def which_won_where(run: Run, about: dict[str, Any], scores: pl.DataFrame) -> Figure:
     accessions, environments = biplot.split(scores)
     points, names = accessions.select("pc1", "pc2").to_numpy(), accessions["accession"]
     sites, factor = biplot.stretch(points, environments.select("pc1", "pc2").to_numpy())
@@ -34,7 +33,7 @@ def which_won_where(run: Run, about: Mapping[str, Any], scores: pl.DataFrame) ->
         key += ["", str(winner), *(f"   {entry}" for entry in won["entry"])]
     details = (
         f"{core_size(about)}; {centring(run)}, {partition(run)} partition. {biplot.marks(about)}; triangles "
-        f"are environments{factor}. A corner wins the environments in its sector."
+        f"are environments{factor}. The accession at a corner wins the environments in its sector."
     )
     title = f"Which won where ({about['better']} is better), {about['trait']}"
     figure, axes = biplot.frame(title, details, key)
@@ -56,7 +55,7 @@ def which_won_where(run: Run, about: Mapping[str, Any], scores: pl.DataFrame) ->
     return figure
 
 
-def _polygon(axes: Axes, points: arrays.Floats, reach: float) -> list[int]:
+def _polygon(axes: Axes, points: Floats, reach: float) -> list[int]:
     """Draw the convex hull, and a ray from the origin perpendicular to each side. Return the corners."""
     hull = ConvexHull(points / points.std(axis=0))
     corners = points[hull.vertices]  # anticlockwise
@@ -67,7 +66,7 @@ def _polygon(axes: Axes, points: arrays.Floats, reach: float) -> list[int]:
     return list(hull.vertices)
 
 
-def mean_stability(run: Run, about: Mapping[str, Any], scores: pl.DataFrame) -> Figure:
+def mean_stability(run: Run, about: dict[str, Any], scores: pl.DataFrame) -> Figure:
     accessions, _ = biplot.split(scores)
     points = accessions.select("mean_score", "instability").to_numpy()
     sign, side = (1, "right") if about["better"] == "higher" else (-1, "left")
@@ -76,9 +75,8 @@ def mean_stability(run: Run, about: Mapping[str, Any], scores: pl.DataFrame) -> 
         f"environment points right. {biplot.marks(about)}. The best are to the {side} and near the line. "
         f"The two axes show {about['pc1_share'] + about['pc2_share']:.1%} of the variation."
     )
-    figure, axes = biplot.frame(
-        f"Mean and stability ({about['better']} is better), {about['trait']}", details
-    )
+    title = f"Mean and stability ({about['better']} is better), {about['trait']}"
+    figure, axes = biplot.frame(title, details)
     biplot.equal_limits(axes, points)
     biplot.cross(axes)
     axes.axhline(0, color=style.VERMILION, linewidth=0.7)

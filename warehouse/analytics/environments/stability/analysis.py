@@ -1,6 +1,6 @@
 """Regresses each accession's BLUEs on an index of its environments, and measures the deviations.
 
-A slope over 1 gains more than others from a high index; small deviations make an accession predictable.
+A slope above 1 means an above-average response to the environment. Small deviations mean predictability.
 """
 
 from dataclasses import dataclass
@@ -10,13 +10,14 @@ import numpy as np
 import polars as pl
 from scipy import special
 
+from warehouse.analytics.environments.stability.tables import TABLES
 from warehouse.analytics.shared import common
 from warehouse.analytics.shared.trials import environment_table
 from warehouse.analytics.shared.trials.model import level_codes
 from warehouse.errors import DataError, count, listing
 from warehouse.genetics.arrays import Floats
 from warehouse.notes import Note, info, warning
-from warehouse.schema.analysis import Analysis, Between, Result
+from warehouse.schema.analysis import Between, Result
 from warehouse.stats.trials import joint_regression as regression
 from warehouse.stats.trials.connectivity import linked_groups, shared_accessions
 from warehouse.stats.trials.joint_regression import Cells
@@ -30,19 +31,18 @@ class Options(environment_table.TableOptions):
     min_environments: Annotated[int, "Minimum number of environments for a slope.", Between(3)] = 3
     index: Annotated[
         Literal["auto", "joint", "additive"],
-        "Index of an environment. additive: its mean, adjusted for which accessions grew there. joint: for "
-        "their slopes too (Digby). auto: joint if the table is incomplete and can support it.",
+        "Environmental index. additive: the mean, adjusted for the accessions grown there. joint: also "
+        "adjusted for their slopes (Digby). auto: joint if the table is incomplete and well enough linked.",
     ] = "auto"
 
 
 def compute(options: Options, trait: str, inputs: environment_table.Inputs) -> Result:
     notes: list[Note] = []
     chosen = environment_table.chosen_cells(options, trait, inputs, notes)
-    rows, left_out = _usable(options.min_environments, trait, chosen, notes)
+    rows, left_out = _usable_cells(options.min_environments, trait, chosen, notes)
     rows = environment_table.with_errors(rows, notes)
-    cells = Cells(
-        level_codes(rows, ["accession"]), level_codes(rows, ["environment"]), rows["blue"].to_numpy()
-    )
+    accession, environment = level_codes(rows, ["accession"]), level_codes(rows, ["environment"])
+    cells = Cells(accession, environment, rows["blue"].to_numpy())
     additive = regression.additive_index(cells)
     if np.isnan(regression.fit_lines(cells, additive).slope).all():
         problem = f"The environments have the same mean of {trait}, so there is nothing to regress on."
@@ -70,7 +70,7 @@ def compute(options: Options, trait: str, inputs: environment_table.Inputs) -> R
     return Result(tables, notes)
 
 
-def _usable(
+def _usable_cells(
     min_environments: int, trait: str, chosen: pl.DataFrame, notes: list[Note]
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Return the cells to fit, and a table of the omitted accessions with the reasons."""
@@ -97,10 +97,8 @@ def _usable(
         )
         notes.append(warning("unconnected_environments", text))
     if sparse := sorted(set(chosen["environment"]) - set(rows["environment"]) - set(unlinked["environment"])):
-        text = (
-            f"Left out {count(len(sparse), 'environment')} with under {MIN_ACCESSIONS} accessions that "
-            f"get a slope: {listing(sparse)}."
-        )
+        reason = f"with fewer than {MIN_ACCESSIONS} accessions that get a slope"
+        text = f"Left out {count(len(sparse), 'environment')} {reason}: {listing(sparse)}."
         notes.append(info("environments_left_out", text))
     problem = (
         pl.when(pl.col("n_environments") < min_environments)
@@ -111,10 +109,8 @@ def _usable(
     )
     others = chosen.join(rows, "accession", "anti").group_by("accession").agg(n_environments=pl.count("blue"))
     others = others.with_columns(problem=problem)
-    notes += [
-        info("no_slope", f"No slope for {count(n, 'accession')}: {why}.")
-        for why, n in sorted(others["problem"].value_counts().rows())
-    ]
+    for why, n in sorted(others["problem"].value_counts().rows()):
+        notes.append(info("no_slope", f"No slope for {count(n, 'accession')}: {why}."))
     return rows, others
 
 
@@ -128,8 +124,8 @@ def _index(asked: str, cells: Cells, additive: Floats, notes: list[Note]) -> tup
     if asked == "joint":
         raise DataError(f"The {problem}.", fix="Use --index additive, or raise --min-environments.")
     text = (
-        f"The {problem}. Used the additive one, so a slope of 1 is the average of the accessions "
-        "grown alongside, not of all."
+        f"The {problem}. Used the additive index, so a slope of 1 is the average of the accessions "
+        "in the same environments, not of all accessions."
     )
     notes.append(warning("additive_index", text))
     return "additive", additive
@@ -139,10 +135,8 @@ def _slopes(
     rows: pl.DataFrame, cells: Cells, additive: Floats, index: Floats, *, is_joint: bool
 ) -> pl.DataFrame:
     lines = regression.fit_lines(cells, index)
-    counts = rows.with_columns(effect=index[cells.environment]).group_by("accession", maintain_order=True)
-    fitted = counts.agg(
-        n_environments=pl.len(), lowest_effect=pl.min("effect"), highest_effect=pl.max("effect")
-    )
+    groups = rows.with_columns(x=index[cells.environment]).group_by("accession", maintain_order=True)
+    fitted = groups.agg(n_environments=pl.len(), lowest_effect=pl.min("x"), highest_effect=pl.max("x"))
     errors = rows["error"].to_numpy()
     df, error = np.bincount(cells.accession) - 2, cells.mean(errors)
     # Satterthwaite's formula, with one cell per accession and environment.
@@ -175,10 +169,4 @@ def _slopes(
     ).fill_nan(None)
 
 
-ANALYSIS = Analysis(
-    Options,
-    environment_table.gather,
-    common.each_trait(compute),
-    writes=("stability_slopes", "stability_environments", "stability_summary"),
-    revision=1,
-)
+ANALYSIS = common.trait_analysis(Options, environment_table.gather, compute, TABLES, revision=1)

@@ -9,16 +9,17 @@ from typing import Annotated, Any, NamedTuple
 import polars as pl
 
 from warehouse.analytics.genes.effects.consequences import Change, Model, change_of
-from warehouse.analytics.genes.effects.tables import IMPACTS, RANKS
+from warehouse.analytics.genes.effects.tables import IMPACTS, RANKS, TABLES
 from warehouse.analytics.shared import common
 from warehouse.analytics.shared.genes.orientation import oriented_alleles
 from warehouse.analytics.shared.genes.reference import read_features, read_genome
 from warehouse.analytics.shared.genes.transcripts import Transcript, transcripts_of
+from warehouse.analytics.shared.genotypes.panel import DatasetOption
 from warehouse.errors import DataError, count, listing
 from warehouse.genetics.genome import Genome
 from warehouse.genetics.genotypes import Genotypes
 from warehouse.notes import Note, warning
-from warehouse.schema.analysis import Analysis, Between, Read, Reader, Result, ResultOf
+from warehouse.schema.analysis import Between, Read, Reader, Result
 
 MAX_VARIANTS = 5_000_000
 MAX_SHORT_ALLELE = 100  # bases; longer alleles are compared with every transcript
@@ -41,13 +42,9 @@ Row = tuple[Any, ...]
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    name: Annotated[str, "Name of the result, to keep it beside others of the same analysis."] = "default"
-    dataset: Annotated[
-        str | None, "Genotype dataset. Needed only if there are several.", ResultOf("impute")
-    ] = None
-    flank: Annotated[
-        int, "Bases beside a gene in which a variant is upstream or downstream.", Between(0, 20_000)
-    ] = 2000
+    name: Annotated[str, "Name of the result. Use different names to keep several results."] = "default"
+    dataset: DatasetOption = None
+    flank: Annotated[int, "Bases that count as upstream or downstream of a gene.", Between(0, 20_000)] = 2000
 
 
 class Inputs(NamedTuple):
@@ -102,9 +99,8 @@ def effects_of(alleles: pl.DataFrame, features: pl.DataFrame, genome: Genome, fl
             found = _on_chromosome(by_chrom[(chrom,)], list(transcripts), genome, flank)
             frames.append(pl.DataFrame(list(found), EFFECT_COLUMNS, orient="row"))
     rest = pl.when(pl.col("reason").is_null()).then(pl.lit("intergenic")).otherwise(pl.lit("unknown"))
-    rows = alleles.join(pl.concat(frames), "index", "left").with_columns(
-        pl.col("consequences").fill_null(rest), reason=pl.coalesce("reason", "doubt")
-    )
+    rows = alleles.join(pl.concat(frames), "index", "left")
+    rows = rows.with_columns(pl.col("consequences").fill_null(rest), reason=pl.coalesce("reason", "doubt"))
     consequence = pl.col("consequences").str.extract("^([^&]+)")
     rows = rows.with_columns(
         consequence=consequence,
@@ -181,6 +177,4 @@ def _model_problem(transcript: Transcript, genome: Genome) -> str | None:
     return None
 
 
-ANALYSIS = Analysis(
-    Options, gather, common.each_trait(compute), writes=("variant_effects",), revision=2, is_joint=True
-)
+ANALYSIS = common.joint_analysis(Options, gather, compute, TABLES, revision=2)

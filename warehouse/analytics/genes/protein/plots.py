@@ -1,7 +1,5 @@
 """A protein from end to end: its mutations, hydrophobicity, conservation and loaded stability values."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
@@ -21,7 +19,7 @@ SCORES = {
 SUBSTITUTION = r"^[A-Z]\d+[A-Z]$"
 
 
-def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
+def figures(run: Run, tables: Tables) -> style.Figures:
     residues = tables("protein_residues").sort("position")
     changes = tables("protein_mutations").sort("position", "protein_change")
     scores = [column for column in SCORES if changes[column].count()]
@@ -63,10 +61,8 @@ def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
 
 def _colours(changes: pl.DataFrame) -> list[str]:
     is_plain = changes["protein_change"].str.contains(SUBSTITUTION)
-    return [
-        style.GREY if variant is None else style.BLUE if plain else style.VERMILION
-        for variant, plain in zip(changes["variant"], is_plain, strict=True)
-    ]
+    colours = np.where(is_plain, style.BLUE, style.VERMILION)
+    return list(np.where(changes["variant"].is_null(), style.GREY, colours))
 
 
 def _names(axes: Axes, changes: pl.DataFrame, length: int) -> None:

@@ -1,6 +1,5 @@
 """The sizes of a gene's haplotype groups, and a trait's mean in each."""
 
-from collections.abc import Iterator
 from textwrap import shorten
 
 import polars as pl
@@ -15,7 +14,7 @@ from warehouse.analytics.shared.text import Run, Tables
 MAX_GROUPS, MAX_TRAITS = 25, 10
 
 
-def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
+def figures(run: Run, tables: Tables) -> style.Figures:
     groups = largest_first(tables("haplotype_groups"))
     for rows in groups.partition_by("trait")[:MAX_TRAITS]:
         yield "-".join(filter(None, ["groups", rows["trait"][0]])), _groups(rows)
@@ -28,10 +27,8 @@ def _groups(groups: pl.DataFrame) -> Figure:
     y = range(len(rows))
     colours = [style.BLUE if is_phased else style.NEUTRAL for is_phased in rows["is_phased"]]
     panels[0].bar_label(panels[0].barh(y, rows["n_accessions"], color=colours), padding=2, size=6)
-    names = [
-        f"{group}: {shorten(changes, 36, placeholder=' …')}"
-        for group, changes in rows.select("haplotype_group", "protein_changes").rows()
-    ]
+    labels = rows.select("haplotype_group", "protein_changes").rows()
+    names = [f"{group}: {shorten(changes, 36, placeholder=' …')}" for group, changes in labels]
     panels[0].set_yticks(y, names, size=7)
     panels[0].set(xlabel="Accessions", ylim=(len(rows) - 0.4, -0.6))
     panels[0].xaxis.set_major_locator(MaxNLocator(5, integer=True))

@@ -1,8 +1,7 @@
 """Groups the accessions that markers cannot tell apart, and keeps one of each group in a unique panel."""
 
-import dataclasses
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 import numpy as np
@@ -26,7 +25,7 @@ BIN = 0.005
 FEW_SNPS, FEW_CHROMOSOMES = 300, 4
 FEW_PAIRS = 45  # with fewer, all may be suspected copies, so their median is not that of distinct clones
 MAX_ERROR = 0.06  # the largest distance attributed to genotyping error, unless repeated samples show more
-MAX_ERROR_SHARE = 0.2  # of the typical distance; a self differs from its parent by about 0.3 of it
+MAX_ERROR_SHARE = 0.2  # of the typical distance; selfed offspring differ from their parent by about 0.3
 MIN_SNP_SHARE = 0.8  # of the SNPs that pass the filters in the whole dataset
 MARGIN = 0.2  # pairs within this share of the threshold could have fallen on either side of it
 
@@ -77,9 +76,9 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
         threshold = _threshold_from_gap(panel, distances, pairs, repeats, notes)
     else:
         notes += _given_threshold_notes(pairs, threshold)
-    rows = _grouped(rows, distances, squares["shared"], threshold, options.prefer)
+    rows = _assign_groups(rows, distances, squares["shared"], threshold, options.prefer)
     notes += _group_notes(rows, panel, threshold, options.min_snps) + _repeat_notes(repeats, threshold)
-    step = 1 / (len(panel.snps) * 2)  # Every bin covers equally many of the distances possible in diploids.
+    step = 1 / (len(panel.snps) * 2)  # Diploid distances are multiples of this, so bins must be too.
     bins = histogram(step * max(1, round(BIN / step)), n_pairs=pairs, n_repeats=repeats)
     return Result({"duplicates": rows, "duplicate_histogram": bins}, notes)
 
@@ -102,7 +101,7 @@ def _panel(genotypes: Genotypes, options: Options, notes: list[Note]) -> Panel:
         f"Used the {count(len(whole.snps), 'SNP')} that pass the filters in the whole dataset. Only "
         f"{n_passing:,} do among these accessions, which would inflate their distances."
     )
-    return dataclasses.replace(whole, genotypes=chosen, notes=[info("snps_of_whole_dataset", note)])
+    return replace(whole, genotypes=chosen, notes=[info("snps_of_whole_dataset", note)])
 
 
 def _threshold_from_gap(
@@ -116,10 +115,8 @@ def _threshold_from_gap(
         max_error = max(max_error, min(1.5 * float(np.median(repeats)), typical / 3))
     # On only a few chromosomes some full sibs are nearly identical, so the gap must be wider and empty.
     min_ratio, stray_share = (4, 0.0) if _n_chromosomes(panel) < FEW_CHROMOSOMES else (2, 0.1)
-    gap = find_gap(
-        distances, len(panel.snps), max_error, typical, min_ratio=min_ratio, stray_share=stray_share
-    )
-    if gap:
+    n_snps = len(panel.snps)
+    if gap := find_gap(distances, n_snps, max_error, typical, min_ratio=min_ratio, stray_share=stray_share):
         text = (
             f"The threshold, {gap.threshold:.2g}, is the middle of the gap in the distances from "
             f"{gap.low:.2g} to {gap.high:.2g}. The median distance is {np.median(pairs):.3f}."
@@ -144,7 +141,7 @@ def _n_chromosomes(panel: Panel) -> int:
     return panel.snps["chrom"].n_unique() if panel.snps["pos"].n_unique() > 1 else FEW_CHROMOSOMES
 
 
-def _grouped(
+def _assign_groups(
     rows: pl.DataFrame, distances: Floats, shared: Floats, threshold: float | None, prefer: tuple[str, ...]
 ) -> pl.DataFrame:
     index = np.arange(len(rows))
@@ -177,7 +174,7 @@ def _repeats(panel: Panel, samples: pl.DataFrame, min_snps: int) -> Floats:
         return np.empty(0)
     slots = pl.DataFrame({"slot": np.concatenate([pairs["slot"], pairs["slot_right"]])})
     sums, shared = np.zeros((2, len(pairs)))
-    for calls in blocks_of(dataclasses.replace(panel.genotypes, samples=slots), panel.snps):
+    for calls in blocks_of(replace(panel.genotypes, samples=slots), panel.snps):
         apart = np.abs(np.subtract(*np.hsplit(calls.values(np.float64) / calls.ploidy[:, None], 2)))
         sums += np.nansum(apart, axis=0)
         shared += np.isfinite(apart).sum(axis=0)
@@ -237,5 +234,5 @@ def _repeat_notes(repeats: Floats, threshold: float | None) -> list[Note]:
     return notes
 
 
-REVISION_REASON = "the default threshold comes from the gap in the distances"
-ANALYSIS = common.joint_analysis(Options, gather, compute, TABLES, revision=3, reason=REVISION_REASON)
+REASON = "the default threshold comes from the gap in the distances"
+ANALYSIS = common.joint_analysis(Options, gather, compute, TABLES, revision=3, reason=REASON)

@@ -1,7 +1,5 @@
 """The density of SNPs along chromosomes, and the distributions of their statistics."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
@@ -12,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from warehouse.analytics.markers.markers.text import ordered
 from warehouse.analytics.shared.plots import style
 from warehouse.analytics.shared.plots.genome import short
-from warehouse.analytics.shared.text import Run, Tables
+from warehouse.analytics.shared.text import Run, Tables, format_window
 
 BIN_SIZES = [digit * 10**power for power in range(2, 9) for digit in (1, 2, 5)]
 MAX_BINS = 150  # along the longest chromosome
@@ -26,7 +24,7 @@ HISTOGRAMS = {
 }
 
 
-def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
+def figures(run: Run, tables: Tables) -> style.Figures:
     everyone, whole = pl.col("group_name").is_null(), pl.col("chrom").is_null()
     snps, summary = tables("marker_stats").filter(everyone), ordered(tables)
     if chromosomes := summary.filter(everyone).drop_nulls("span")["chrom"].to_list():
@@ -43,8 +41,8 @@ def density(snps: pl.DataFrame, chromosomes: list[str]) -> Figure:
     longest = max(map(np.max, positions))
     size = next((size for size in BIN_SIZES if longest <= size * MAX_BINS), BIN_SIZES[-1])
     counts = [np.bincount((pos - 1).clip(min=0) // size) for pos in positions]
-    figure = Figure(figsize=(style.PAGE_INCHES, min(1.5 + 0.22 * len(counts), 10)), layout="constrained")
-    axes, scale = figure.subplots(), Normalize(1, np.concatenate(counts).max(initial=2))
+    figure, axes = style.single_plot(style.PAGE_INCHES, min(1.5 + 0.22 * len(counts), 10))
+    scale = Normalize(1, np.concatenate(counts).max(initial=2))
     for row, bins in enumerate(counts):
         edges = np.arange(len(bins) + 1) * size / 1e6
         axes.barh(row, edges[-1], 0.7, color="0.9", zorder=0)
@@ -54,16 +52,15 @@ def density(snps: pl.DataFrame, chromosomes: list[str]) -> Figure:
     axes.set(ylim=(len(counts) - 0.4, -0.6), xlabel="Position (Mb)", ylabel="Chromosome")
     axes.tick_params("y", length=0)
     axes.spines["left"].set_visible(False)
-    width = f"{size / 1e6:g} Mb" if size >= 1e6 else f"{size / 1e3:g} kb"
     ticks = MaxNLocator(5, integer=True)
-    figure.colorbar(mesh, label=f"SNPs in {width}", ticks=ticks, fraction=0.04, pad=0.02)
+    figure.colorbar(mesh, label=f"SNPs in {format_window(size)}", ticks=ticks, fraction=0.04, pad=0.02)
     axes.set_title(f"Density of {sum(map(len, positions)):,} SNPs on chromosomes; grey has none")
     return figure
 
 
 def distributions(snps: pl.DataFrame, changes: pl.DataFrame, n_accessions: int) -> Figure:
-    figure = Figure(figsize=(style.PAGE_INCHES, 4.4), layout="constrained")
-    *panels, last = figure.subplots(2, 3).flat
+    figure, grid = style.page_grid(4.4, 2, 3)
+    *panels, last = grid.flat
     bins = int(np.clip(n_accessions // 2, 5, 25))  # few accessions give few distinct values
     for axes, (column, (label, highest)) in zip(panels, HISTOGRAMS.items(), strict=True):
         values = snps[column].drop_nulls().to_numpy()
@@ -75,8 +72,7 @@ def distributions(snps: pl.DataFrame, changes: pl.DataFrame, n_accessions: int) 
         axes.set_title(mean, size=8)
     last.set_visible(len(changes) > 0)
     _substitutions(last, changes)
-    figure.suptitle(f"{len(snps):,} SNPs in {n_accessions:,} accessions", weight="bold", size=9)
-    return figure
+    return style.titled(figure, f"{len(snps):,} SNPs in {n_accessions:,} accessions")
 
 
 def _substitutions(axes: Axes, changes: pl.DataFrame) -> None:
@@ -94,10 +90,8 @@ def by_group(groups: pl.DataFrame, by: str) -> Figure:
     figure = Figure(figsize=(style.PAGE_INCHES, min(1.4 + 0.2 * len(groups), 12)), layout="constrained")
     left, right = figure.subplots(1, 2, sharey=True, width_ratios=[2, 1])
     rows = np.arange(len(groups))
-    for column, label, marker, colour in (
-        ("observed_het", "Observed", "o", style.VERMILION),
-        ("expected_het", "Expected", "D", style.BLUE),
-    ):
+    kinds = ("observed_het", "Observed", "o", style.VERMILION), ("expected_het", "Expected", "D", style.BLUE)
+    for column, label, marker, colour in kinds:
         left.plot(groups[column].to_numpy(), rows, marker, color=colour, ms=4, label=label, clip_on=False)
     labels = [f"{short(name)} ({n:,})" for name, n in groups.select("group_name", "n_accessions").rows()]
     left.set_yticks(rows, labels, size=min(8, 650 / len(groups)))
@@ -106,5 +100,4 @@ def by_group(groups: pl.DataFrame, by: str) -> Figure:
     left.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, borderaxespad=0)
     right.barh(rows, 100 * groups["n_polymorphic"] / groups["n_snps"], 0.6, color=style.SKY)
     right.set(xlim=(0, 100), xlabel="Polymorphic SNPs (%)")
-    figure.suptitle(f"Diversity by {short(by)} (number of accessions)", weight="bold", size=9)
-    return figure
+    return style.titled(figure, f"Diversity by {short(by)} (number of accessions)")

@@ -1,7 +1,7 @@
-"""What the plots of accessions and environments share: a frame, points, and labels that never overlap."""
+"""Helpers for plots of accessions and environments: a frame, points, and labels that never overlap."""
 
 import textwrap
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -10,10 +10,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
-from numpy.typing import NDArray
 
 from warehouse.analytics.shared.plots import style
-from warehouse.genetics.arrays import Floats
+from warehouse.genetics.arrays import Flags, Floats
 
 Label = tuple[str, float, float, str]  # text, x, y and colour
 HEIGHT, LEFT, BOTTOM, TOP, KEY = 6.0, 0.65, 0.5, 0.75, 2.0  # inches
@@ -25,7 +24,7 @@ DIRECTIONS = [(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -
 
 
 def frame(title: str, details: str, key: list[str] | None = None) -> tuple[Figure, Axes]:
-    """`key` is lines of text for the right of the plot."""
+    """Return a figure with a title and a caption. `key` holds lines of text to show on its right."""
     wide = style.PAGE_INCHES
     figure = Figure(figsize=(wide, HEIGHT))
     width = wide - LEFT - (KEY if key else 0.2)
@@ -46,7 +45,7 @@ def cut(text: str, width: int) -> str:
     return text if len(text) <= width else f"{text[: width // 2]}…{text[1 - width // 2 :]}"
 
 
-def in_unit(text: str, about: Mapping[str, Any]) -> str:
+def in_unit(text: str, about: dict[str, Any]) -> str:
     return f"{cut(text, 70)} ({about['unit']})" if about["unit"] else cut(text, 70)
 
 
@@ -65,7 +64,7 @@ def key_of(environments: pl.DataFrame) -> list[str]:
     return environments.filter(pl.col("entry") != pl.col("label"))["entry"].to_list()
 
 
-def draw_accessions(axes: Axes, points: Floats, is_imputed: NDArray[np.bool_]) -> None:
+def draw_accessions(axes: Axes, points: Floats, is_imputed: Flags) -> None:
     size, colour = (14, style.BLUE) if len(points) <= ALL_NAMED else (6, style.SKY)
     faces = np.where(is_imputed, "white", colour).tolist()
     x, y = points[:, 0], points[:, 1]
@@ -78,7 +77,7 @@ def draw_environments(axes: Axes, points: Floats, *, rays: bool) -> None:
     axes.scatter(points[:, 0], points[:, 1], s=18, marker="^", color=style.VERMILION, linewidths=0, zorder=4)
 
 
-def marks(about: Mapping[str, Any]) -> str:
+def marks(about: dict[str, Any]) -> str:
     return "Dots are accessions" + (", open if partly imputed" if about["share_imputed"] else "")
 
 
@@ -116,7 +115,7 @@ def notable(names: pl.Series, points: Floats, interest: Floats) -> list[Label]:
 
 def place_labels(axes: Axes, labels: list[Label], points: Floats) -> None:
     """Put each label on a nearby free spot that hides few points. Skip a label that has no free spot."""
-    scale = 72 / axes.figure.dpi
+    scale, to_data = 72 / axes.figure.dpi, axes.transData.inverted()
     dots, bounds = axes.transData.transform(points) * scale, axes.bbox.get_points() * scale
     reach = np.repeat([3.5, 9, 17, 27], len(DIRECTIONS))
     ways = np.tile(DIRECTIONS, (4, 1))
@@ -134,9 +133,7 @@ def place_labels(axes: Axes, labels: list[Label], points: Floats) -> None:
         hidden = (np.abs(centres[:, None] - dots) < half + 1.5).all(axis=2).sum(axis=1)
         best = np.where(is_free, reach + 8 * hidden, np.inf).argmin()
         taken = np.vstack([taken, [*centres[best], *half]])
-        (tx, ty), end = axes.transData.inverted().transform(
-            np.array([centres[best], at + near[best]]) / scale
-        )
+        (tx, ty), end = to_data.transform(np.array([centres[best], at + near[best]]) / scale)
         axes.text(tx, ty, text, size=SIZE, color=colour, ha="center", va="center", zorder=5, bbox=BACKING)
         if colour == style.BLUE:  # A ring shows which dot the label belongs to.
             axes.plot(x, y, "o", ms=2.8, color=colour, fillstyle="none", mew=0.6, zorder=4)

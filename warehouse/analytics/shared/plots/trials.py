@@ -15,10 +15,8 @@ Z_95 = 1.959964
 def variance_components(trait: str, variances: pl.DataFrame) -> Figure:
     figure, axes = style.single_plot(5.4, 1.1 + 0.26 * len(variances))
     rows, places = variances.with_columns(pl.col("se").fill_null(0)), np.arange(len(variances))
-    colours = [
-        style.BLUE if term == "accession" else style.SKY if "accession" in term else style.PALE
-        for term in rows["term"]
-    ]
+    colours = [style.SKY if "accession" in term else style.PALE for term in rows["term"]]
+    colours = np.where(rows["term"] == "accession", style.BLUE, colours).tolist()
     axes.barh(places, rows["variance"], xerr=rows["se"], color=colours, error_kw={"linewidth": 0.7})
     for place, row in enumerate(rows.to_dicts()):
         p = row["p_value"]
@@ -31,8 +29,7 @@ def variance_components(trait: str, variances: pl.DataFrame) -> Figure:
     axes.set_xlabel("Variance ± standard error (squared trait units)")
     axes.invert_yaxis()
     axes.set_title("Share of the total, and likelihood-ratio test", size=7, color=style.GREY)
-    figure.suptitle(f"Variance components of {trait}", size=9, weight="bold")
-    return figure
+    return style.titled(figure, f"Variance components of {trait}")
 
 
 def means(trait: str, ranked: pl.DataFrame, column: str = "blue", plural: str = "means") -> Figure:

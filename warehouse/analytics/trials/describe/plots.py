@@ -1,7 +1,6 @@
 """Histograms, box plots by trial, and bar charts of classes."""
 
 import textwrap
-from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
@@ -9,16 +8,17 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from warehouse.analytics.shared.plots import biplot, style
+from warehouse.analytics.shared.plots import style
+from warehouse.analytics.shared.plots.biplot import cut
 from warehouse.analytics.shared.text import Run, Tables
 from warehouse.analytics.trials.describe.text import classes, overall
 
-MAX_NAMED_TRIALS = 60  # trials
+MAX_NAMED_TRIALS = 60
 MAX_CLASSES = 30
 MAX_NAME_LENGTH = 44
 
 
-def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
+def figures(run: Run, tables: Tables) -> style.Figures:
     about = overall(tables, "descriptives").row(0, named=True)
     label = f"{run.trait} ({about['unit']})" if about["unit"] else run.trait
     trials = tables("descriptives").drop_nulls("trial")
@@ -33,13 +33,9 @@ def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
 
 
 def _axes(width: float, height: float, title: str) -> tuple[Figure, Axes]:
-    figure = Figure(figsize=(width, height), layout="constrained")
+    figure, axes = style.single_plot(width, height)
     figure.suptitle(textwrap.fill(title, int(14 * width)), size=9)
-    return figure, figure.subplots()
-
-
-def _short(name: str) -> str:
-    return biplot.cut(name, MAX_NAME_LENGTH)
+    return figure, axes
 
 
 def histogram(bins: pl.DataFrame, title: str, label: str, noun: str) -> Figure:
@@ -63,7 +59,7 @@ def bars(counted: pl.DataFrame, title: str, *, has_plots: bool) -> Figure:
         shifted = places + height * (index + 0.5) - 0.4
         drawn = axes.barh(shifted, counted[f"{noun}_share"], height, color=colour, label=label)
         axes.bar_label(drawn, [f"{n:,}" for n in counted[f"n_{noun}s"]], padding=2, size=6)
-    axes.set_yticks(places, map(_short, counted["category"]))
+    axes.set_yticks(places, [cut(name, MAX_NAME_LENGTH) for name in counted["category"]])
     axes.set(ylim=(len(counted) - 0.5, -0.5), xlabel="Share")
     axes.margins(x=0.1)
     axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
@@ -72,7 +68,7 @@ def bars(counted: pl.DataFrame, title: str, *, has_plots: bool) -> Figure:
 
 
 def boxes(trials: pl.DataFrame, flags: pl.DataFrame, trait: str, label: str) -> Figure:
-    """A few trials are named. Many are drawn thin, in the order of their medians."""
+    """Draw a box per trial. If there are many, they are thin, unnamed and sorted by their medians."""
     is_named = len(trials) <= MAX_NAMED_TRIALS
     trials = trials.sort("trial" if is_named else ["median", "trial"]).with_row_index("place")
     height = 1.3 + 0.15 * len(trials) if is_named else 7.0
@@ -83,15 +79,13 @@ def boxes(trials: pl.DataFrame, flags: pl.DataFrame, trait: str, label: str) -> 
     axes.plot(trials["median"], place, "|", color="black", markersize=max(thick, 1.5), label="Median")
     flags = flags.join(trials.select("trial", "place"), "trial")
     is_clear = pl.col("verdict") == "outlier"
-    for name, condition, fill in (
-        ("Outlier", is_clear, "full"),
-        ("Undecided or unreplicated", ~is_clear, "none"),
-    ):
+    kinds = ("Outlier", is_clear, "full"), ("Undecided or unreplicated", ~is_clear, "none")
+    for name, condition, fill in kinds:
         if len(rows := flags.filter(condition)):
             x, y, size = rows["value"], rows["place"], 3.5 if is_named else 2
             axes.plot(x, y, "o", color=style.VERMILION, label=name, ms=size, mew=0.6, fillstyle=fill)
     if is_named:
-        axes.set_yticks(place, map(_short, trials["trial"]), size=7)
+        axes.set_yticks(place, [cut(name, MAX_NAME_LENGTH) for name in trials["trial"]], size=7)
     else:
         axes.set(yticks=[], ylabel=f"{len(trials):,} trials, in order of their medians")
     margin = max(0.7, len(trials) / 100)
