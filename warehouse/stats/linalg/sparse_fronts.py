@@ -51,14 +51,14 @@ def plan_fronts(graph: Graph) -> list[Front]:
     members = [np.sort(position[np.concatenate([node.pivots, node.boundary])]) for node in nodes]
     local = np.empty(size, dtype=np.int64)
     fronts = []
-    for node, own, mine in zip(nodes, members, entries, strict=True):
-        boundary = own[len(node.pivots) :]
+    for node, places, node_entries in zip(nodes, members, entries, strict=True):
+        boundary = places[len(node.pivots) :]
         parent = int(home[boundary[0]]) if len(boundary) else -1
-        local[own] = np.arange(len(own))
-        cells = local.take(rows.take(mine)) * len(own) + local.take(columns.take(mine))
+        local[places] = np.arange(len(places))
+        cells = local.take(rows.take(node_entries)) * len(places) + local.take(columns.take(node_entries))
         in_parent = np.searchsorted(members[parent], boundary)
-        unknowns = graph.unknowns[order[own]]
-        fronts.append(Front(unknowns, len(node.pivots), parent, in_parent, slots.take(mine), cells))
+        unknowns = graph.unknowns[order[places]]
+        fronts.append(Front(unknowns, len(node.pivots), parent, in_parent, slots.take(node_entries), cells))
     return fronts
 
 
@@ -113,13 +113,13 @@ def invert_fronts(fronts: list[Front], factors: list[list[Panel]], inverse: Floa
             if last_child[front.parent] == index:
                 del ancestors[front.parent]
         for panel in factors[index][::-1]:
-            own, rest = slice(panel.start, panel.stop), slice(panel.stop, None)
+            pivots, rest = slice(panel.start, panel.stop), slice(panel.stop, None)
             unit = -panel.inverse.T @ panel.below.T
             beside = unit @ block[rest, rest]
-            block[own, rest] = beside
-            block[rest, own] = beside.T
+            block[pivots, rest] = beside
+            block[rest, pivots] = beside.T
             corner = panel.inverse.T @ panel.inverse + beside @ unit.T
-            block[own, own] = (corner + corner.T) / 2
+            block[pivots, pivots] = (corner + corner.T) / 2
         inverse[front.slots] = block.take(front.cells)
         if index in last_child:
             ancestors[index] = block
