@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from warehouse import checks
+from warehouse.analytics.shared.trials.scale import transform_of, unit_on_scale
 from warehouse.checks.run import check
 from warehouse.commands import status
 from warehouse.errors import UsageError, count
@@ -81,7 +82,7 @@ def report(root: Path, output: Path | None, listener: Listener) -> list[Path]:
 def _results(connection: Connection, records: Iterable[tuple[Mapping[str, Any], list[str]]]) -> list[Result]:
     """Convert rows of `runs`, each with the reasons why it is stale, to the report's results."""
     traits = {row["trait"]: row for row in frame(connection, "from traits").to_dicts()}
-    results = []
+    results, transforms = [], _transforms(connection)
     for record, reasons in records:
         trait, notes = _trait_of(record["trait"], traits), condense(notes_from_json(record["note_records"]))
         results.append(
@@ -95,10 +96,20 @@ def _results(connection: Connection, records: Iterable[tuple[Mapping[str, Any], 
                 [str(note) for note in notes if note.is_caveat],
                 [str(note) for note in notes if not note.is_caveat],
                 trait.get("better"),
-                trait.get("unit"),
+                unit_on_scale(trait.get("unit"), transforms.get(record["run_id"])),
             )
         )
     return sorted(results, key=lambda r: (r.run.trait.casefold(), r.run.name != "default", r.title))
+
+
+def _transforms(connection: Connection) -> dict[int, str | None]:
+    """Return the transformation of the trait in each run that ranks accessions."""
+    found = dict(frame(connection, "select run_id, transform from prediction_summary").rows())
+    for view in ("blup_summary", "blue_summary"):
+        query = f"select run_id, trait, any_value(formula) from {view} group by all"
+        for run_id, trait, formula in frame(connection, query).rows():
+            found[run_id] = transform_of(trait, [formula])
+    return found
 
 
 def _trait_of(name: str, traits: dict[str, dict[str, Any]]) -> dict[str, Any]:

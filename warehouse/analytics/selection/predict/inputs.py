@@ -74,6 +74,12 @@ def gather(options: Options, trait: str, read: Reader) -> Inputs:
         by_accession=options.folds > 0 and not plots,
         by_trial=options.leave_trial_out,
     )
+    if plots and phenotypes.transform:
+        raise DataError(
+            f"The stored estimates of {trait} are on the {phenotypes.transform} scale, so they cannot "
+            "validate a fit to the untransformed plots.",
+            fix="Leave out --formula and --residual, or name untransformed BLUPs with --blup-name.",
+        )
     values, names = phenotypes.rows, sources.accessions(KINDS[relationship])
     if relationship != "markers":  # an accession that nothing relates still has its records
         relationships.check_names_match(KINDS[relationship], values["accession"].to_list(), names)

@@ -18,6 +18,8 @@ from warehouse.analytics.shared.trials.plot_data import (
     varying_treatments,
 )
 from warehouse.analytics.shared.trials.residual import parse_residual
+from warehouse.analytics.shared.trials.scale import transform_of
+from warehouse.analytics.shared.trials.structured.data import transformed
 from warehouse.analytics.shared.values import MIN_REPEATS, ValueOptions, read_values
 from warehouse.errors import DataError
 from warehouse.genetics.arrays import Floats, Indices
@@ -60,6 +62,7 @@ class Phenotypes:
     views: dict[str, Any]  # all that the values were read from
     plots: Inputs | None  # with the formula of the BLUPs, if one model of plots gave the values
     weighted: bool  # whether to weight them by their precision
+    transform: str | None  # log or sqrt, if the values are on that scale
 
     def errors(self, rows: pl.DataFrame) -> Floats | None:
         """Return the error variances, or None if they are unknown or include differences between trials."""
@@ -100,12 +103,14 @@ class Phenotypes:
     def of_trial(self, trial: str) -> tuple[pl.DataFrame, float | None]:
         """Return `accession` and `value` from one trial alone, and their heritability, if known."""
         assert self.plots
-        plots = self.plots.plots.filter(trial=trial)
+        alone = dataclasses.replace(self.plots, plots=self.plots.plots.filter(trial=trial))
+        alone = _with_default_model(self.trait, alone)
+        plots = alone.plots
         means = plots.group_by("accession").agg(value=pl.mean(VALUE))
         if len(plots) - len(means) < MIN_REPEATS:
             return means, None
         try:
-            blups = _blups(self.trait, _with_default_model(dataclasses.replace(self.plots, plots=plots)))
+            blups = _blups(self.trait, alone)
         except DataError:
             return means, None
         if not blups["reliability"].to_numpy().all():
@@ -142,16 +147,22 @@ def read_phenotypes(
     values = read_values(options, trait, lambda wanted: views.setdefault(wanted.view, read(wanted)), notes)
     options = dataclasses.replace(options, phenotype=values.kind)  # type: ignore[arg-type]
     plots = None
+    transform = transform_of(trait, views["blue_summary"]["formula"]) if "blue_summary" in views else None
     if "blups" in views:
         summary = read(Read("blup_summary", trait=trait, name=options.blup_name)).row(0, named=True)
+        transform = transform_of(trait, [summary["formula"]])
         if by_accession or by_trial:
             plots = _plots_of_blups(trait, summary, views["blups"], read)
     elif options.blup_name != "default":
         raise DataError(f"{trait} is not predicted from stored BLUPs.", fix="Leave out --blup-name.")
     elif by_trial and values.kind not in (*FROM_BLUPS, "value"):
         plots = read_plots(trait, None, read)
+        if transform:
+            plots = dataclasses.replace(plots, plots=transformed(trait, plots.plots, transform, []))
     # BLUPs are shrunk by their precision already.
-    return Phenotypes(trait, options, values.rows, views, plots, weighted and values.kind != "blup")
+    return Phenotypes(
+        trait, options, values.rows, views, plots, weighted and values.kind != "blup", transform
+    )
 
 
 def _plots_of_blups(trait: str, summary: dict[str, Any], blups: pl.DataFrame, read: Reader) -> Inputs:
@@ -186,8 +197,11 @@ def _blups(trait: str, inputs: Inputs) -> pl.DataFrame:
     except DataError:
         if inputs.formula is None:
             raise
-    return blup_fit.fit_blups(trait, _with_default_model(inputs))
+    return blup_fit.fit_blups(trait, _with_default_model(trait, inputs))
 
 
-def _with_default_model(inputs: Inputs) -> Inputs:
-    return dataclasses.replace(inputs, formula=None, errors=None, traits=None, sources=None)
+def _with_default_model(trait: str, inputs: Inputs) -> Inputs:
+    """Drop the formula, but keep the values on its scale."""
+    transform = transform_of(trait, [str(inputs.formula)]) if inputs.formula else None
+    plots = transformed(trait, inputs.plots, transform, []) if transform else inputs.plots
+    return dataclasses.replace(inputs, plots=plots, formula=None, errors=None, traits=None, sources=None)

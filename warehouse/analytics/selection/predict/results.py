@@ -51,6 +51,7 @@ def result_of(
         "is_weighted": trained.is_weighted,
         "formula": trained.model[0],
         "residual": trained.model[1],
+        "transform": phenotypes.transform,
         "n_trial_groups": n_groups,
         "n_training": n,
         "n_accessions": len(values),

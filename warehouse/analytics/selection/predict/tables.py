@@ -54,6 +54,7 @@ class PredictionSummary(OfRun):
     ploidy: Annotated[int, "The ploidy that the pedigree was followed with; null with markers alone."]
     formula: Annotated[str, "The model of the plots; null unless they were fitted in one stage."]
     residual: Annotated[str, "The structure of that model's errors."]
+    transform: Annotated[str, "log or sqrt, if the values trained on, and so all results, are on that scale."]
 
 
 class OfScheme(OfRun):

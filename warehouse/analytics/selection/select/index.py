@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 import polars as pl
 
 from warehouse.analytics.shared.traits import chosen_traits
+from warehouse.analytics.shared.trials.scale import transform_of, unit_on_scale
 from warehouse.errors import DataError, UsageError, count, listing
 from warehouse.notes import Note, info, warning
 from warehouse.schema.analysis import Between, Read, Reader, ResultOf
@@ -140,7 +141,8 @@ def _read_trait(options: IndexOptions, source: str, name: str, weight: float, re
         return rows
 
     if source == "predict":
-        dataset, mean, sd = view("prediction_summary").select("dataset", "mean", "genetic_sd").row(0)
+        summary = view("prediction_summary")
+        dataset, mean, sd, transform = summary.select("dataset", "mean", "genetic_sd", "transform").row(0)
         # Markers link all the groups of trials.
         gebvs = view("breeding_values")
         rows = gebvs.select("accession", "reliability", value="gebv", mean=mean, trial_group=1)
@@ -151,9 +153,10 @@ def _read_trait(options: IndexOptions, source: str, name: str, weight: float, re
         deviation = pl.col("adjusted_mean") - mean
         rows = blups.select("accession", "reliability", "trial_group", mean=mean, value=deviation)
         sd = math.sqrt(view("variance_components").filter(term="accession")["variance"].item())
+        transform = transform_of(name, view("blup_summary")["formula"])
     if weight and not sd:
         raise DataError(f"Its genetic variance is zero in {source}.")
-    unit = read(Read("traits", trait=name))["unit"].item()
+    unit = unit_on_scale(read(Read("traits", trait=name))["unit"].item(), transform)
     divisor = sd if options.scale == "standardized" and sd else 1.0
     return Trait(name, unit, weight, source, dataset, sd, divisor, rows)
 

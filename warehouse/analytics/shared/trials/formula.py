@@ -192,10 +192,7 @@ class Tokens:
 def parse_formula(text: str) -> Formula:
     """Read sums of `a`, `a:b`, `a*b`, `a/b`, `(1|a/b)`, `(x|a)`, `fa(a|G(accession), 2)`, `0` and so on."""
     tokens = Tokens(text, "formula", EXAMPLE)
-    responses = [_response(tokens)]
-    while tokens.take("+"):
-        responses.append(_response(tokens))
-    tokens.expect("~")
+    responses = _responses(tokens)
     fixed: list[Term] = []
     random: list[Random] = []
     has_intercept = True
@@ -217,7 +214,20 @@ def parse_formula(text: str) -> Formula:
             tokens.expect("+")
     plain = distinct([term.group for term in random if term.is_plain])
     structured = tuple(dict.fromkeys(term for term in random if not term.is_plain))
-    return Formula(distinct(sorted(fixed, key=len)), plain, has_intercept, tuple(responses), structured)
+    return Formula(distinct(sorted(fixed, key=len)), plain, has_intercept, responses, structured)
+
+
+def parse_responses(text: str) -> tuple[Response, ...]:
+    """Read only what stands before the ~. A stored formula may have other terms, such as a field's trend."""
+    return _responses(Tokens(text, "formula", EXAMPLE))
+
+
+def _responses(tokens: Tokens) -> tuple[Response, ...]:
+    responses = [_response(tokens)]
+    while tokens.take("+"):
+        responses.append(_response(tokens))
+    tokens.expect("~")
+    return tuple(responses)
 
 
 def _response(tokens: Tokens) -> Response:

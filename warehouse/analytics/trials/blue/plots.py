@@ -16,19 +16,22 @@ from warehouse.analytics.shared.plots.trials import (
     short,
 )
 from warehouse.analytics.shared.text import Run, Tables
+from warehouse.analytics.shared.trials.scale import transform_of
 
 
 def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
     blues = tables("blues").drop_nulls("blue").sort("blue", "accession", descending=[True, False])
     across, within = blues.filter(pl.col("environment").is_null()), blues.drop_nulls("environment")
+    transform = transform_of(run.trait, tables("blue_summary")["formula"])
+    label = f"{transform}({run.trait})" if transform else run.trait
     if len(across):
-        yield "means", means(run.trait, across)
+        yield "means", means(label, across)
     if within["environment"].n_unique() > 1:
-        yield "environments", environments(run.trait, within, across)
+        yield "environments", environments(label, within, across)
     if len(parameters := tables("blue_parameters")):
         from warehouse.analytics.shared.plots.models import model_figures
 
-        yield from model_figures(run.trait, parameters, tables("blue_field_residuals"))
+        yield from model_figures(label, parameters, tables("blue_field_residuals"))
 
 
 def environments(trait: str, within: pl.DataFrame, across: pl.DataFrame) -> Figure:

@@ -8,22 +8,25 @@ from matplotlib.figure import Figure
 
 from warehouse.analytics.shared.plots import style, trials
 from warehouse.analytics.shared.text import Run, Tables
+from warehouse.analytics.shared.trials.scale import transform_of
 from warehouse.analytics.trials.blup.text import rankings
 
 
 def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
     variances, h2 = tables("variance_components"), tables("blup_summary")["h2_cullis"][0]
+    transform = transform_of(run.trait, tables("blup_summary")["formula"])
+    label = f"{transform}({run.trait})" if transform else run.trait
     for index, (group, blups) in enumerate(rankings(tables("blups"))):
         if (blups["blup"] != 0).any():  # without genetic variance there is no ranking
-            yield f"ranking-{index + 1}" if index else "ranking", _ranking(run.trait, group, blups)
+            yield f"ranking-{index + 1}" if index else "ranking", _ranking(label, group, blups)
     if variances["variance"].sum():
         rows = variances.with_columns(share=pl.col("variance") / pl.sum("variance"), p_value=None)
-        figure = trials.variance_components(textwrap.fill(run.trait, 70), rows)
+        figure = trials.variance_components(textwrap.fill(label, 70), rows)
         heritability = "" if h2 is None else f". Heritability (Cullis): {h2:.2f}"
         figure.axes[0].set_title(f"Share of the total{heritability}", size=7, color=style.GREY)
         yield "variances", figure
     if tables("blup_summary")["residual"][0]:
-        yield from _of_structures(run.trait, tables)
+        yield from _of_structures(label, tables)
 
 
 def _of_structures(trait: str, tables: Tables) -> Iterator[tuple[str, Figure]]:

@@ -73,14 +73,14 @@ def records(trait: str, inputs: Inputs, accessions: tuple[str, ...], notes: list
         part_notes: list[Note] = []
         plots = usable_plots(name, dataclasses.replace(inputs, plots=plots), accessions, part_notes)
         notes += [note for note in part_notes if note not in notes]
-        parts.append(_transformed(name, plots, transform, notes) if transform else plots)
+        parts.append(transformed(name, plots, transform, notes) if transform else plots)
     if len(parts) == 1:
         return parts[0]
     parts = [plots.cast({"trial": pl.String, "accession": pl.String}) for plots in parts]
     return numbered(pl.concat(parts, how="diagonal_relaxed"))
 
 
-def _transformed(trait: str, plots: pl.DataFrame, transform: str, notes: list[Note]) -> pl.DataFrame:
+def transformed(trait: str, plots: pl.DataFrame, transform: str, notes: list[Note]) -> pl.DataFrame:
     values, is_log = plots[VALUE], transform == "log"
     if len(invalid := plots.filter(values <= 0 if is_log else values < 0)):
         trials = listing(invalid["trial"].unique().sort(), 3)
