@@ -10,7 +10,17 @@ import polars as pl
 from measure import Job, Side, call
 
 # The files are complete, and waiting for them to rest would only add the same pause to both sides.
-SETTINGS = '[ingest]\nsettle_seconds = 0\n[[sources]]\npath = "trials/*.csv"\n'
+# Some trials of the history repeat others, so a load would ask about them.
+# The new trial is loaded by the default rules.
+SETTINGS = """
+[ingest]
+settle_seconds = 0
+[[sources]]
+path = "trials/[0-9]*.csv"
+copies = "separate"
+[[sources]]
+path = "trials/new*.csv"
+"""
 INGEST = [inputs.WAREHOUSE, "-C", ".", "ingest"]
 ONE_MORE = "trials/new.csv"
 
