@@ -9,16 +9,10 @@ from warehouse.analytics.shared.text.changes import rank_changes
 from warehouse.analytics.shared.text.filtering import filtering_of
 from warehouse.analytics.shared.text.references import DEREGRESSION, VANRADEN
 from warehouse.analytics.shared.text.relationships import pedigree_methods
+from warehouse.analytics.shared.text.scans import PHENOTYPES
 from warehouse.errors import count
 
 LEGARRA = "Legarra A, Robert-Granié C, Manfredi E, Elsen JM (2008) Genetics 180:611-618."
-PHENOTYPES = {
-    "deregressed": "deregressed BLUPs",
-    "blup": "BLUPs",
-    "blue": "BLUEs",
-    "mean": "raw means",
-    "value": "values as loaded",
-}
 TESTS = {
     ("accessions", "all"): "accessions (k-fold)",
     ("trial", "all"): "a trial: all its accessions",
