@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from warehouse import checks
-from warehouse.analytics.shared.trials.scale import transform_of, unit_on_scale
+from warehouse.analytics import declarations
+from warehouse.analytics.shared.trials.scale import unit_on_scale
 from warehouse.checks.run import check
 from warehouse.commands import status
 from warehouse.errors import UsageError, count
@@ -104,12 +105,9 @@ def _results(connection: Connection, records: Iterable[tuple[Mapping[str, Any], 
 
 def _transforms(connection: Connection) -> dict[int, str | None]:
     """Return the transformation of the trait in each run that ranks accessions."""
-    found = dict(frame(connection, "select run_id, transform from prediction_summary").rows())
-    for view in ("blup_summary", "blue_summary"):
-        query = f"select run_id, trait, any_value(formula) from {view} group by all"
-        for run_id, trait, formula in frame(connection, query).rows():
-            found[run_id] = transform_of(trait, [formula])
-    return found
+    views = filter(None, (declared.scale_view for declared in declarations().values()))
+    query = " union ".join(f"select run_id, transform from {view}" for view in views)
+    return dict(connection.execute(query).fetchall())
 
 
 def _trait_of(name: str, traits: dict[str, dict[str, Any]]) -> dict[str, Any]:

@@ -7,6 +7,7 @@ DECLARATION = Declaration(
     examples=("--trait dm --leave-trial-out", "--trait dm --relationship both"),
     needs=("relationships", "traits"),
     default_study_needs=("both", "numbers"),
+    scale_view="prediction_summary",
     guide=Guide(
         heading="Genomic predictions",
         reading="A breeding value (GEBV) is predicted from markers or relatives, also for accessions never "

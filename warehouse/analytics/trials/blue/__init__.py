@@ -7,6 +7,7 @@ DECLARATION = Declaration(
     examples=("--trait yield --two-stage",),
     needs=("plots",),
     default_study_needs=("plots",),
+    scale_view="blue_summary",
     guide=Guide(
         heading="Adjusted means (BLUEs)",
         reading="A BLUE is an accession's mean corrected for the trial design; it is not shrunk, so an "

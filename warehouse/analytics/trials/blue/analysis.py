@@ -32,6 +32,7 @@ from warehouse.analytics.shared.trials.plot_data import (
     zero_variance_notes,
 )
 from warehouse.analytics.shared.trials.residual import Errors, ResidualOption, parse_residual
+from warehouse.analytics.shared.trials.scale import transform_of
 from warehouse.analytics.shared.trials.structured import data, results, terms
 from warehouse.analytics.trials.blue.tables import TABLES
 from warehouse.errors import DataError, UsageError
@@ -101,6 +102,8 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
         notes += two_stage.models_used(estimates, "environment")
     with threadpool_limits(1):
         tables = _tables({None: overall, **estimates}, {None: plots, **groups}, is_staged)
+    transform = pl.lit(transform_of(trait, tables["blue_summary"]["formula"]), pl.String)
+    tables["blue_summary"] = tables["blue_summary"].with_columns(transform=transform)
     return Result(tables | _model_tables(overall, notes), notes)
 
 

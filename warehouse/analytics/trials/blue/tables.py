@@ -28,6 +28,7 @@ class BlueSummary(OfRun):
 
     environment: Annotated[str, "The environment; null for the means across all."]
     formula: Annotated[str, "The model that was fitted; null if none could be."]
+    transform: Annotated[str, "log or sqrt, if the formula puts the estimates on that scale."]
     n_plots: Annotated[int, "Number of plots."]
     n_accessions: Annotated[int, "Number of accessions."]
     n_trials: Annotated[int, "Number of trials."]

@@ -11,6 +11,7 @@ DECLARATION = Declaration(
     ),
     needs=("plots",),
     default_study_needs=("plots",),
+    scale_view="blup_summary",
     guide=Guide(
         heading="Genetic values (BLUPs)",
         reading="A BLUP is how far above or below the mean an accession is expected to be, in the trait's "

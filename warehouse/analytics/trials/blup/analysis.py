@@ -20,6 +20,7 @@ from warehouse.analytics.shared.trials.plot_data import (
     zero_variance_notes,
 )
 from warehouse.analytics.shared.trials.residual import parse_residual
+from warehouse.analytics.shared.trials.scale import transform_of
 from warehouse.analytics.shared.trials.structured.data import traits_to_fit
 from warehouse.analytics.trials.blup.tables import TABLES
 from warehouse.errors import DataError
@@ -106,6 +107,7 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
     is_comparable = ERROR not in fit.rows.columns and "trend(" not in fit.formula
     summary = {
         "formula": fit.formula,
+        "transform": None,
         "n_trials": fit.rows["trial"].n_unique(),
         "mean": float(plots[VALUE].to_numpy().mean()),
         "reml_criterion": fit.criterion,
@@ -136,6 +138,7 @@ def _structured_result(trait: str, inputs: Inputs, fitted: "StructuredFit", note
     plots, formula = fitted.rows.filter(fitted.is_of(trait)), fitted.formula
     summary = {
         "formula": str(formula),
+        "transform": transform_of(trait, [str(formula)]),
         "n_trials": plots["trial"].n_unique(),
         "mean": float(plots[VALUE].to_numpy().mean()),
         "reml_criterion": fitted.fit.criterion,
@@ -169,6 +172,7 @@ def _structured_result(trait: str, inputs: Inputs, fitted: "StructuredFit", note
 
 def _summary(row: dict[str, object], blups: pl.DataFrame) -> pl.DataFrame:
     kinds = {
+        "transform": pl.String,
         "residual": pl.String,
         "data_digest": pl.String,
         "h2_holland": pl.Float64,

@@ -50,6 +50,7 @@ class BlupSummary(OfRun):
     """One row per result of `blup`: the model and its heritabilities."""
 
     formula: Annotated[str, "The model that was fitted."]
+    transform: Annotated[str, "log or sqrt, if the formula puts the estimates on that scale."]
     n_plots: Annotated[int, "Number of plots in the model."]
     n_accessions: Annotated[int, "Number of accessions in the model."]
     n_trials: Annotated[int, "Number of trials in the model."]
