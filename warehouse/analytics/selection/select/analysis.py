@@ -6,11 +6,11 @@ from typing import Annotated
 import numpy as np
 import polars as pl
 
-from warehouse.analytics.selection.select.index import IndexOptions, Trait, comparable, ranked, read_traits
 from warehouse.analytics.selection.select.relatedness import relatedness_of
 from warehouse.analytics.selection.select.tables import TABLES
 from warehouse.analytics.shared import common
 from warehouse.analytics.shared.pedigrees import Pedigrees, read_pedigrees
+from warehouse.analytics.shared.selection.index import IndexOptions, Trait, rank_parents, read_traits
 from warehouse.errors import DataError
 from warehouse.genetics.genotypes import Genotypes
 from warehouse.notes import Note, warning
@@ -21,7 +21,7 @@ MAX_PARENTS = 1000
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(IndexOptions, common.ResultOptions):
+class Options(IndexOptions):
     crosses: Annotated[int, "Number of crosses to choose.", Between(1, 300)] = 20
     parents: Annotated[int, "Number of top candidates to cross.", Between(2, MAX_PARENTS)] = MAX_PARENTS
     max_crosses_per_parent: Annotated[int, "Maximum number of crosses per parent.", Between(1)] = 4
@@ -58,11 +58,8 @@ def gather(options: Options, _: str, read: Reader) -> Inputs:
 
 
 def compute(options: Options, _: str, inputs: Inputs) -> Result:
-    traits, notes = inputs.traits, list(inputs.notes)
-    names = pl.concat(trait.rows.select("accession") for trait in traits if trait.weight).unique()
-    names = common.chosen_accessions(names.sort("accession"), options.accessions, notes)
-    names, traits = comparable(traits, names, notes)
-    candidates = ranked(options, traits, names, notes)
+    notes = list(inputs.notes)
+    candidates, traits = rank_parents(options, inputs.traits, notes)
     pool = candidates.head(options.parents)
     related = relatedness_of(pool["accession"].to_list(), inputs.genotypes, inputs.pedigrees, notes)
     allowed = ~(related.coefficients > options.max_relatedness)

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 import polars as pl
 
+from warehouse.analytics.shared import common
 from warehouse.analytics.shared.traits import chosen_traits
 from warehouse.analytics.shared.trials.scale import transform_of, unit_on_scale
 from warehouse.errors import DataError, UsageError, count, listing
@@ -16,7 +17,7 @@ SIGNS = {"higher": 1.0, "lower": -1.0}
 
 
 @dataclass(frozen=True, kw_only=True)
-class IndexOptions:
+class IndexOptions(common.ResultOptions):
     weight: Annotated[
         dict[str, str],
         "TRAIT=NUMBER, negative if lower is better; repeatable. A weight of 0 only reports it.",
@@ -57,6 +58,11 @@ class Trait:
     def mean(self) -> float:
         """The mean in trait units, once `comparable` has left one group of trials."""
         return float(self.rows["mean"][0])
+
+    @property
+    def coefficient(self) -> float:
+        """The merit of one unit of the trait."""
+        return self.weight / self.divisor
 
 
 def read_traits(options: IndexOptions, read: Reader, notes: list[Note]) -> list[Trait]:
@@ -159,6 +165,20 @@ def _read_trait(options: IndexOptions, source: str, name: str, weight: float, re
     unit = unit_on_scale(read(Read("traits", trait=name))["unit"].item(), transform)
     divisor = sd if options.scale == "standardized" and sd else 1.0
     return Trait(name, unit, weight, source, dataset, sd, divisor, rows)
+
+
+def rank_parents(
+    options: IndexOptions, traits: list[Trait], notes: list[Note]
+) -> tuple[pl.DataFrame, list[Trait]]:
+    """Return the candidates, best first, and the traits with their final weights.
+
+    The rows have `accession`, `merit`, `reliability`, `caution`, and each trait's value as a deviation from
+    its mean, in the columns "0", "1"...
+    """
+    names = pl.concat(trait.rows.select("accession") for trait in traits if trait.weight).unique()
+    names = common.chosen_accessions(names.sort("accession"), options.accessions, notes)
+    names, traits = comparable(traits, names, notes)
+    return ranked(options, traits, names, notes).with_columns(caution=pl.lit(None, pl.String)), traits
 
 
 def comparable(

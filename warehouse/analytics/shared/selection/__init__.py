@@ -1,0 +1,1 @@
+"""The selection index, culling levels and cautions, which `advance` and `select` share."""
