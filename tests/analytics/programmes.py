@@ -92,15 +92,17 @@ def _grow(rng, clones, checks, replicates, merit):
     )
 
 
-def fit(plots, formula=None, **options):
-    """Run `blup` on a table of plots with the trait `y`, without a warehouse."""
+def as_inputs(plots, formula=None):
+    """Return what an analysis would read, from a table of plots with the trait `y`."""
     missing = {name: pl.lit(None, pl.String) for name in model.DESIGN if name not in plots.columns}
     if "is_check" in missing:
         missing["is_check"] = pl.lit(False)
-    inputs = Inputs(
-        plots.rename({"y": VALUE}).with_columns(**missing), formula and parse_formula(formula), []
-    )
-    return blup.compute(blup_fit.BlupOptions(**options), "y", inputs)
+    return Inputs(plots.rename({"y": VALUE}).with_columns(**missing), formula and parse_formula(formula), [])
+
+
+def fit(plots, formula=None, **options):
+    """Run `blup` without a warehouse."""
+    return blup.compute(blup_fit.BlupOptions(**options), "y", as_inputs(plots, formula))
 
 
 def score(blups, truth):

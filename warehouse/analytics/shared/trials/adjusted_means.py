@@ -6,6 +6,7 @@ emmeans does. The average covers only the trials of the accession's own group of
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -16,8 +17,12 @@ from warehouse.analytics.shared.trials.formula import Formula, Term, source_colu
 from warehouse.genetics import arrays
 from warehouse.genetics.arrays import Floats
 from warehouse.stats.mixed.design import Columns, Fixed
+from warehouse.stats.mixed.engine.functions import random_effects
 from warehouse.stats.mixed.genetic_values import JointPrediction, genetic_values, joint_prediction
 from warehouse.stats.mixed.reml import RemlFit
+
+# Takes the places of a few accessions, and gives the (accessions, few) error covariances of adjusted means.
+Covariances = Callable[[arrays.Indices], Floats]
 
 
 @dataclass(frozen=True)
@@ -33,15 +38,27 @@ class SharedEffects:
 
 def accession_values(
     rows: pl.DataFrame, formula: Formula, fit: RemlFit, groups: arrays.Codes, genetic: Collection[str]
-) -> pl.DataFrame:
-    """Return the estimates of `blups`, by accession in sorted order.
+) -> tuple[pl.DataFrame, Covariances]:
+    """Return the estimates of `blups`, by accession in sorted order, and the covariances of their errors.
 
     `groups` numbers each accession's group of connected trials from 0. Terms made of the variables in
     `genetic`, such as the cohort, are part of the BLUP.
     """
     shared = shared_effects(rows, formula, fit.design.on_basis, groups, genetic)
     joint = joint_prediction(fit, formula.random.index(model.ACCESSION), shared.fixed, shared.random)
-    return values_table(joint, shared.loadings, shared.genetic, groups)
+    values = values_table(joint, shared.loadings, shared.genetic, groups)
+    return values, partial(_covariances, fit, formula.random.index(model.ACCESSION), joint, shared.loadings)
+
+
+def _covariances(
+    fit: RemlFit, term: int, joint: JointPrediction, loadings: Floats, chosen: arrays.Indices
+) -> Floats:
+    if not len(chosen):
+        return np.zeros((len(loadings), 0))
+    effects, few = (random_effects(fit.fit.model, term, levels=levels) for levels in (None, chosen))
+    with_shared = joint.cross_covariance + loadings @ joint.shared_covariance
+    added = with_shared @ loadings[chosen].T + loadings @ joint.cross_covariance[chosen].T
+    return np.asarray(fit.fit.error_covariances(effects, few) + added)
 
 
 def shared_effects(

@@ -68,6 +68,7 @@ class Fitted:
     groups: arrays.Codes  # each accession's group of connected trials
     cullis: float
     criterion: float
+    covariances: adjusted_means.Covariances | None = None
 
 
 def read_inputs(
@@ -102,14 +103,22 @@ def read_inputs(
 
 def fit_blups(trait: str, inputs: Inputs, options: BlupOptions | None = None) -> pl.DataFrame:
     """Return the rows of `blups` from a new fit, such as to the training plots of a cross-validation."""
+    return fit_with_covariances(trait, inputs, options)[0]
+
+
+def fit_with_covariances(
+    trait: str, inputs: Inputs, options: BlupOptions | None = None
+) -> tuple[pl.DataFrame, adjusted_means.Covariances | None]:
+    """Fit any kind of model, and return the rows of `blups` with the covariances of their adjusted means."""
     options = options or BlupOptions()
     if not inputs.is_structured:
-        return blup_rows(*fit_plots(options, trait, inputs, []), inputs.better)
+        plots, fit = fit_plots(options, trait, inputs, [])
+        return blup_rows(plots, fit, inputs.better), fit.covariances
     if inputs.traits and inputs.formula:  # the other traits must not bring back what was left out
         kept = [pl.col(name).is_in(inputs.plots[name].implode()) for name in ("trial", "accession")]
         traits = {name: plots.filter(kept) for name, plots in inputs.traits.items()}
         inputs = dataclasses.replace(inputs, traits=traits | {trait: inputs.plots})
-    return structured_blups(fit_structured(trait, inputs, options.accessions, []), trait, inputs)[1]
+    return structured_blups(fit_structured(trait, inputs, options.accessions, []), trait, inputs)[1], None
 
 
 def _needs_cohorts(inputs: Inputs) -> bool:
@@ -254,16 +263,18 @@ def _in_two_stages(
 
 def _fitted(rows: pl.DataFrame, formula: Formula, fit: RemlFit, derived: list[str]) -> Fitted:
     groups = model.trial_groups(rows)
+    values, covariances = adjusted_means.accession_values(rows, formula, fit, groups, derived)
     return Fitted(
         formula=str(formula),
         rows=rows,
         terms=formula.random,
         variances=fit.variances,
         variance_se=fit.variance_se,
-        values=adjusted_means.accession_values(rows, formula, fit, groups, derived),
+        values=values,
         groups=groups,
         cullis=heritability.cullis(formula, fit),
         criterion=fit.criterion,
+        covariances=covariances,
     )
 
 
