@@ -22,6 +22,7 @@ from warehouse.analytics.shared.trials.plot_data import (
 from warehouse.analytics.shared.trials.residual import parse_residual
 from warehouse.analytics.shared.trials.scale import transform_of
 from warehouse.analytics.shared.trials.structured.data import traits_to_fit
+from warehouse.analytics.trials.blup.checks import check_covariances
 from warehouse.analytics.trials.blup.tables import TABLES
 from warehouse.errors import DataError
 from warehouse.notes import Note, info
@@ -121,6 +122,7 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
         "variance_components": components,
         "blup_summary": _summary(summary, blups),
         "variance_parameters": parameters,
+        "check_covariances": check_covariances(plots, blups, fit.covariances, are_named=bool(options.check)),
     }
     zeros = zero_variance_notes(zip(terms, fit.variances, strict=True))
     return Result({"blups": blups} | tables, [info("model", f"Model: {fit.formula}"), *notes, *zeros])

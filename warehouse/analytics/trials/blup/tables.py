@@ -105,6 +105,15 @@ class FactorStability(OfRun):
     rmsd: Annotated[float, "Root mean square of its effects from the other factors; lower is more stable."]
 
 
+class CheckCovariance(OfRun):
+    """One row per result of `blup` and check: those in --check, or the 20 marked ones grown most recently."""
+
+    accession: Annotated[str, "Name of the check."]
+    covariances: Annotated[
+        list[float], "Error covariance of its adjusted mean with each accession's, in the order of names."
+    ]
+
+
 TABLES: dict[str, type] = {
     "blups": Blup,
     "variance_components": VarianceComponent,
@@ -114,4 +123,5 @@ TABLES: dict[str, type] = {
     "environment_values": EnvironmentValue,
     "factor_stability": FactorStability,
     "field_residuals": FieldResidual,
+    "check_covariances": CheckCovariance,
 }
