@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from warehouse.genetics.arrays import Bytes, Integers, Words
+from warehouse.genetics.arrays import Bytes, Flags, Integers, Words
 
 if TYPE_CHECKING:
     import polars as pl
@@ -19,6 +19,10 @@ MISSING_WORD = 65535  # in arrays of 16-bit words
 DS_SCALE = 1000
 MAX_DROPPED_CALLS = 2**23  # of the samples left out, in one read
 MAX_PLOIDY = 64  # the highest dosage in thousandths must fit a word
+WHOLE_CHROMOSOME = 2**31 - 1  # the phase set of a phased call that names none
+
+PhaseSets = NDArray[np.int32]
+AlleleTexts = dict[int, list[str | None]]  # by row, at multi-allelic sites: each call's, such as 1/2 or 2|0
 
 
 class PackedRow(NamedTuple):
@@ -49,6 +53,8 @@ class Calls:
     dp: Words | None = None
     gq: Bytes | None = None
     ds: Words | None = None  # in thousandths
+    phase: Bytes | None = None  # see `genetics.phase`; it means nothing where the dosage is missing
+    phase_sets: PhaseSets | None = None  # they mean nothing where a call has no phase
 
     @classmethod
     def of_ploidy(cls, dosage: Bytes, ploidy: int, ds: Words | None = None) -> "Calls":
@@ -59,6 +65,12 @@ class Calls:
     def call_ploidy(self) -> Bytes:
         """Each call's ploidy, in a shape that broadcasts against `dosage`."""
         return self.ploidy[:, None] if self.ploidies is None else self.ploidies
+
+    @property
+    def is_heterozygous(self) -> Flags:
+        """Where a call has both REF and an ALT allele."""
+        # In bytes, a dosage of 0 minus 1 is 255, so one comparison finds those strictly inside the range.
+        return self.dosage - np.uint8(1) < self.call_ploidy.clip(min=1) - np.uint8(1)
 
     def masked(self, min_dp: int, min_gq: int) -> "Calls":
         """Make the calls below a threshold missing. A missing score is the highest value, so it passes."""
@@ -131,7 +143,14 @@ def stacked(blocks: Sequence[Calls]) -> Calls:
         side("dp", lambda _: np.uint16(MISSING_WORD)),
         side("gq", lambda _: np.uint8(MISSING)),
         side("ds", lambda _: np.uint16(MISSING_WORD)),
+        side("phase", lambda _: np.uint8(0)),
+        side("phase_sets", lambda _: np.int32(WHOLE_CHROMOSOME)),
     )
+
+
+def absent_value(name: str, values: NDArray[Any]) -> int:
+    """Return what stands in this array of `Calls` for a call that lacks the field."""
+    return 0 if name == "phase" else int(np.iinfo(values.dtype).max)
 
 
 def totals(values: NDArray[Any], axis: int) -> Integers:
@@ -207,6 +226,8 @@ class Genotypes:
     snp_set: str | None = None  # with one, `variants` has is_in_set, and no other variant is eligible
     n_stored: int = 0  # the samples that `fetch` gives
     stored_counts: "pl.DataFrame | None" = None  # variant_id, and `Counts` over all of those
+    has_phase: bool = False  # whether any call is phased; `phase.read_haplotypes` reads them
+    fetch_phase: Callable[[Integers, Calls], tuple[Calls, AlleleTexts]] = lambda ids, calls: (calls, {})
 
     def of_accessions(self, accessions: Sequence[str]) -> "Genotypes":
         """Keep these accessions, in this order."""
@@ -214,11 +235,13 @@ class Genotypes:
         return dataclasses.replace(self, samples=self.samples[[row[name] for name in accessions]])
 
     def calls(self, variant_ids: Integers, *, with_ds: bool = False) -> Calls:
-        """Read calls. Callers size blocks by the samples kept, so a small subset is read in pieces."""
         slots = self.samples["slot"].to_numpy()
-        n_pieces = len(variant_ids) * (self.n_stored - len(slots)) // MAX_DROPPED_CALLS
-        pieces = np.array_split(variant_ids, 1 + max(n_pieces, 0))
-        return stacked([self.fetch(ids, with_ds).of_samples(slots) for ids in pieces])
+        return stacked([self.fetch(ids, with_ds).of_samples(slots) for ids in self.pieces(variant_ids)])
+
+    def pieces(self, variant_ids: Integers) -> list[Integers]:
+        """Split a read. Callers size blocks by the samples kept, but all stored samples are unpacked."""
+        n_pieces = len(variant_ids) * (self.n_stored - len(self.samples)) // MAX_DROPPED_CALLS
+        return np.array_split(variant_ids, 1 + max(n_pieces, 0))
 
     def known_counts(self, variant_ids: Integers) -> Counts | None:
         """Return the counts stored by the load, if they were taken over exactly these samples."""

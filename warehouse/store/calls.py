@@ -29,16 +29,21 @@ def _columns(sides: set[str]) -> str:
     return ", ".join("null" if name in unread else name for name in PackedRow._fields)
 
 
+def of_variants(ids: list[int]) -> str:
+    """Return a quick SQL condition that holds for these variants, and perhaps for some between them."""
+    condition = f"variant_id between {min(ids)} and {max(ids)}"
+    if max(ids) - min(ids) > 2 * len(ids):
+        condition += f" and variant_id in ({', '.join(map(str, ids))})"
+    return condition
+
+
 def packed_rows(
     connection: Connection, variant_ids: Integers, sides: set[str]
 ) -> tuple[list[Any], list[list[str | None] | None]]:
     """Return the packed calls of these variants, uncached, and their alleles if `sides` has "alleles"."""
     ids = variant_ids.tolist()
-    condition = f"variant_id between {min(ids)} and {max(ids)}"
-    if max(ids) - min(ids) > 2 * len(ids):
-        condition += f" and variant_id in ({', '.join(map(str, ids))})"
     alleles = "alleles" if "alleles" in sides else "null"
-    query = f"select variant_id, {alleles}, {_columns(sides)} from stored.genotypes where {condition}"
+    query = f"select variant_id, {alleles}, {_columns(sides)} from stored.genotypes where {of_variants(ids)}"
     rows = {row[0]: row for row in connection.execute(query).fetchall()}
     return [rows[i][2:] for i in ids], [rows[i][1] for i in ids]
 

@@ -77,15 +77,14 @@ def _count_all(raw: Calls, n_alleles: Integers, filters: Filters) -> BlockCounts
     m, n = calls.dosage.shape
     counts = calls.counts()
     is_complete = counts.n_called.min() == n
-    # In bytes, a dosage of 0 minus 1 is 255, so one comparison finds those strictly inside the range.
-    between = calls.dosage - np.uint8(1) < calls.call_ploidy.clip(min=1) - np.uint8(1)
+    is_heterozygous = calls.is_heterozygous
     variants: Columns = counts._asdict()
     samples: Columns = {"n_called": np.full(n, m) if is_complete else totals(calls.dosage != MISSING, 0)}
     masked = None if calls is raw else calls.dosage != raw.dosage
     known = None if raw.dp is None else raw.dp != MISSING_WORD
     depths = None if known is None else raw.dp * known
     for columns, axis, size in ((variants, 1, m), (samples, 0, n)):
-        columns["n_heterozygous"] = totals(between, axis)
+        columns["n_heterozygous"] = totals(is_heterozygous, axis)
         columns["has_depth"] = np.zeros(size, bool) if known is None else known.any(axis=axis)
         for name, values in (("n_masked", masked), ("depth", depths)):
             columns[name] = np.zeros(size, np.int64) if values is None else totals(values, axis)

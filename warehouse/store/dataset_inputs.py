@@ -18,6 +18,7 @@ from warehouse.store import provenance, reference
 from warehouse.store.calls import call_reader
 from warehouse.store.catalog import Connection, beside, literal
 from warehouse.store.inputs import Input, fingerprint_of, frame
+from warehouse.store.phase import PhaseReader, phased_loads
 
 VARIANTS = """select variant_id, variant, chrom, pos, ref, alt,
     coalesce(drop_reason in ('call_rate', 'maf'), true) as is_eligible from snp_qc"""
@@ -53,6 +54,7 @@ def genotypes_input(connection: Connection, filters: Filters, name: str | None) 
         )
         counts = _counts(connection, dataset) if len(samples) == dataset["n_samples"] else None
         ploidies = _mixed_ploidies(connection, dataset["load_id"]) if dataset["has_ds"] else None
+        has_phase = dataset["load_id"] in phased_loads(connection)
         origins = _origins(connection, dataset["load_id"])
         exclusions = connection.execute(  # those in the parts of a merge too
             f"select exclusion_id, sample, {of_dataset} from stored.standing_exclusions semi join "
@@ -76,6 +78,8 @@ def genotypes_input(connection: Connection, filters: Filters, name: str | None) 
         fetch,
         n_stored=dataset["n_samples"],
         stored_counts=counts,
+        has_phase=has_phase,
+        fetch_phase=PhaseReader(connection),
     )
     # Results refer to variant_id, so a new load of identical calls is still a different input.
     identity = [dataset["load_id"], dataset["sha256"], vars(filters), samples.write_csv()]

@@ -12,9 +12,11 @@ from warehouse.errors import InputError, count, line_error
 from warehouse.execution.parallel import ordered_map
 from warehouse.execution.progress import Listener
 from warehouse.genetics.genotypes import MISSING, MISSING_WORD, byte_planes, pack
+from warehouse.genetics.phase import without_phase
 from warehouse.loaders.genotypes.batches import check_join, has_batches
 from warehouse.loaders.genotypes.faults import CUT_OFF, CUT_OFF_FIX, DS_OPPOSED, DS_OPPOSED_FIX
 from warehouse.loaders.genotypes.parse import Block, GenotypeFile, open_genotypes, workers
+from warehouse.loaders.genotypes.phase import BlockPhase, phase_of, writing_phase
 from warehouse.loaders.genotypes.sample_names import accessions_of
 from warehouse.loaders.shared.conditions import first_column
 from warehouse.notes import Note, info, warning
@@ -63,12 +65,13 @@ def store_dataset(
     filters, is_batch = draft.filters, not is_derived and has_batches(draft, options.dataset)
     excluded = _excluded_slots(draft, options.dataset, file.samples)
 
-    def work(part: Any) -> tuple[Block, dict[str, Any], BlockCounts] | None:
+    def work(part: Any) -> tuple[Block, dict[str, Any], BlockCounts, BlockPhase] | None:
         block = file.parse(part)
         if block is None:
             return None
         counts = count_block(block.calls, block.sites["n_alleles"].to_numpy(), filters, excluded)
-        return block, _packed(block), counts
+        n_heterozygous = None if counts.samples["n_masked"].any() else counts.samples["n_heterozygous"]
+        return block, _packed(block), counts, phase_of(block, n_heterozygous)
 
     tallies: Counter[str] = Counter()
     opposed_line = None
@@ -77,11 +80,13 @@ def store_dataset(
         draft.stream("variants", owner=load_id, rows_per_group=2**15) as variants,
         draft.stream("genotypes", owner=load_id, rows_per_group=block_size(len(accessions))) as genotypes,
         counting(draft, load_id, len(accessions) - len(excluded)) as tally,
+        writing_phase(draft, load_id, len(accessions)) as phases,
     ):
-        for block, packed, counts in filter(None, ordered_map(work, file.parts, workers())):
+        for block, packed, counts, phase in filter(None, ordered_map(work, file.parts, workers())):
             ids = first_variant_id(load_id) + tally.n_variants + np.arange(len(block.calls.ploidy))
             variants.write({"load_id": np.full(len(ids), load_id), "variant_id": ids} | block.sites)
             genotypes.write({"variant_id": ids} | packed)
+            phases.add(ids, phase)
             if block.details:
                 details.append(pa.table({"variant_id": ids} | block.details))
             tally.add(counts)
@@ -117,6 +122,7 @@ def store_dataset(
     title = f"{'Batch of' if is_batch else 'Dataset'} {options.dataset}"
     return [
         _describe_dataset(title, tally.n_variants, accessions, ploidies, tallies),
+        *phases.describe(),
         *_rename_repeated_variants(draft, load_id),
         *([] if is_batch else _describe_variants(draft, options.dataset)),
         *file.notes,
@@ -179,7 +185,8 @@ def _packed(block: Block) -> dict[str, Any]:
     texts = pa.list_(pa.string())
     columns["alleles"] = pa.nulls(m, texts)
     if block.alleles:
-        columns["alleles"] = pa.array(map(block.alleles.get, range(m)), texts)
+        unphased = {row: without_phase(cells) for row, cells in block.alleles.items()}
+        columns["alleles"] = pa.array(map(unphased.get, range(m)), texts)
     return columns
 
 

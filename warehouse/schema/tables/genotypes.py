@@ -62,6 +62,31 @@ class Genotype:
     alleles: Annotated[list[str], "At multi-allelic sites, each call's allele numbers, such as 1/2."]
 
 
+class Phase:
+    """One row per variant that has a phased heterozygous call, with all samples packed in slot order."""
+
+    variant_id: Annotated[int, "The variant, as in `variants`."]
+    phase: Annotated[
+        bytes,
+        "For each haplotype, a bit per sample, padded to whole bytes: 1 if a phased heterozygote has an ALT "
+        "allele there. Only the first haplotype's if the calls are diploid and every heterozygote is phased.",
+    ]
+    phase_sets: Annotated[
+        bytes,
+        "Phase sets in four bytes: all highest bytes first. Null or 2147483647 is the whole chromosome.",
+    ]
+    alleles: Annotated[list[str], "At multi-allelic sites, each call's allele numbers in order, such as 2|0."]
+
+
+class PhaseCount(Loaded):
+    """One row per sample of a load that has phase, or that was searched for phase later."""
+
+    slot: Annotated[int, "The sample, as in `stored.samples`."]
+    n_phased: Annotated[int, "Number of heterozygous calls that are phased."]
+    n_unphased: Annotated[int, "Number of calls with both REF and an ALT allele that are not phased."]
+    n_in_phase_sets: Annotated[int, "Number of phased calls whose phase holds only within a phase set."]
+
+
 class VariantCount(Loaded):
     """One row per variant: counts over the samples not excluded, after masking by `min_dp` and `min_gq`."""
 
@@ -119,6 +144,8 @@ TABLES: dict[str, type] = {
     "variants": Variant,
     "variant_details": VariantDetail,
     "genotypes": Genotype,
+    "phases": Phase,
+    "phase_counts": PhaseCount,
     "variant_counts": VariantCount,
     "sample_counts": SampleCount,
 }

@@ -17,6 +17,7 @@ from warehouse.loaders.genotypes.bcf.calls import CHARACTER, TYPES, Field, parse
 from warehouse.loaders.genotypes.faults import RecordError
 from warehouse.loaders.genotypes.parse import Block, GenotypeFile, Progress, workers
 from warehouse.loaders.genotypes.sites import parse_sites
+from warehouse.loaders.genotypes.vcf.cells import ALLELE_SETS_KEY, PHASE_SET_KEYS
 from warehouse.loaders.genotypes.vcf.parse import described
 from warehouse.loaders.genotypes.vcf.records import checked_block
 from warehouse.loaders.shared.limits import in_units, past_limit
@@ -88,7 +89,7 @@ def _names(text: bytes, with_ds: bool) -> Names:
         contigs={index: name for name, index in contigs.items()},
         keys={index: name for name, index in keys.items()},
         has_scores=bool(SCORES & keys.keys()),
-        fields={b"GT", b"DP", b"GQ", b"DS"} if with_ds else {b"GT", b"DP", b"GQ"},
+        fields={b"GT", b"DP", b"GQ", *PHASE_SET_KEYS, ALLELE_SETS_KEY, *([b"DS"] if with_ds else [])},
         n_header_lines=text.rstrip().count(b"\n") + 1,
     )
 

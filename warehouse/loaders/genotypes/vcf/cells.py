@@ -5,6 +5,7 @@ spellings are collected in a dictionary, so that Python parses each distinct one
 """
 
 import re
+import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -13,7 +14,16 @@ import numpy as np
 import pyarrow as pa
 
 from warehouse.genetics.arrays import AnyIntegers, Bytes, Flags, Integers, Words
-from warehouse.genetics.genotypes import DS_SCALE, MAX_PLOIDY, MISSING, MISSING_WORD, Calls
+from warehouse.genetics.genotypes import (
+    DS_SCALE,
+    MAX_PLOIDY,
+    MISSING,
+    MISSING_WORD,
+    WHOLE_CHROMOSOME,
+    Calls,
+    PhaseSets,
+)
+from warehouse.genetics.phase import describe_call
 from warehouse.loaders.genotypes.faults import RecordError
 from warehouse.loaders.genotypes.vcf.columns import Spans
 from warehouse.loaders.genotypes.vcf.separators import WORD_BITS, Finder, find_fields, places
@@ -21,6 +31,8 @@ from warehouse.loaders.genotypes.vcf.separators import WORD_BITS, Finder, find_f
 TAB, LINE_FEED, COLON, DOT, SLASH, BAR, ZERO = b"\t\n:./|0"
 GT = re.compile(rb"[/|]?(\d+|\.)([/|](\d+|\.))*")
 NO_VALUE = {b"", b".", b"NA"}
+PHASE_SET_KEYS = (b"PS", b"PID")  # the first that a record has counts; GATK has written PID alone
+ALLELE_SETS_KEY = b"PSL"  # gives each allele its own phase set, which cannot be stored
 
 
 @dataclass(frozen=True)
@@ -38,14 +50,17 @@ def parse_cells(texts: Sequence[bytes], keys: list[bytes], n_alleles: Integers, 
 def parse_spans(texts: Spans, keys: list[bytes], n_alleles: Integers, n: int, ds: bool) -> Parsed:
     cells = _Cells(texts, len(keys), n)
     if b"GT" in keys:
-        parsed = _genotypes(cells, keys.index(b"GT"), n_alleles)
+        parsed = _genotypes(cells, keys.index(b"GT"), n_alleles, keeps_phase=ALLELE_SETS_KEY not in keys)
     else:
         cells.field(0)  # checks the number of samples
         parsed = Parsed(Calls.of_ploidy(np.full(cells.shape, MISSING, np.uint8), 0))
     dp = _whole_numbers(cells, keys.index(b"DP"), "DP", MISSING_WORD) if b"DP" in keys else None
     gq = _whole_numbers(cells, keys.index(b"GQ"), "GQ", MISSING).astype(np.uint8) if b"GQ" in keys else None
     imputed = _thousandths(cells, keys.index(b"DS")) if ds and b"DS" in keys else None
-    return replace(parsed, calls=replace(parsed.calls, dp=dp, gq=gq, ds=imputed))
+    calls = replace(parsed.calls, dp=dp, gq=gq, ds=imputed)
+    if calls.phase is not None and (key := next((key for key in PHASE_SET_KEYS if key in keys), None)):
+        calls = replace(calls, phase_sets=_phase_sets(cells, keys.index(key), calls.phase))
+    return replace(parsed, calls=calls)
 
 
 class _Cells:
@@ -127,45 +142,57 @@ class _Cells:
         return values.reshape(self.shape)
 
 
-def _diploid(first: Bytes, between: Bytes, second: Bytes) -> tuple[Bytes, Flags]:
-    """Decode three bytes of GT. Also return where they have the plain form, such as 0/1, 1|1 or ./."""
-    is_missing = (first == DOT) & (second == DOT)
+def _diploid(first: Bytes, between: Bytes, second: Bytes) -> tuple[Bytes, Bytes | None, Flags]:
+    """Decode three bytes of GT into dosage and phase, and flag the plain forms, such as 0/1, 1|1 or ./."""
+    is_missing, has_bar = (first == DOT) & (second == DOT), between == BAR
     first -= ZERO
     second -= ZERO
-    is_plain = (((first | second) < 2) | is_missing) & ((between == SLASH) | (between == BAR))
+    is_plain = (((first | second) < 2) | is_missing) & ((between == SLASH) | has_bar)
     first += second
     first |= np.negative(is_missing.view(np.uint8))
-    return first, is_plain
+    if not has_bar.any():
+        return first, None, is_plain
+    has_bar &= first == 1
+    second += 1
+    second *= has_bar.view(np.uint8)
+    return first, second, is_plain
 
 
-def _genotypes(cells: _Cells, index: int, n_alleles: Integers) -> Parsed:
+def _genotypes(cells: _Cells, index: int, n_alleles: Integers, *, keeps_phase: bool) -> Parsed:
     m, n = cells.shape
     if cells.is_four_bytes_each and (n_alleles == 2).all():
         *call, separator = cells.four_bytes()
-        dosage, is_plain = _diploid(*call)
+        dosage, phase, is_plain = _diploid(*call)
         if is_plain.all() and np.count_nonzero(separator == TAB) == m * (n - 1):
-            return Parsed(Calls.of_ploidy(dosage, 2))
+            return Parsed(replace(Calls.of_ploidy(dosage, 2), phase=phase))
 
     starts, lengths = cells.field(index)
-    dosage, is_plain = _diploid(*cells.leading_bytes(starts, 3))
+    dosage, phase, is_plain = _diploid(*cells.leading_bytes(starts, 3))
+    phase = phase.reshape(m, n) if keeps_phase and phase is not None else None
     is_plain &= lengths == 3
     is_plain.reshape(m, n)[n_alleles != 2] = False
     odd = np.flatnonzero(~is_plain)
     if not odd.size:
-        return Parsed(Calls.of_ploidy(dosage.reshape(m, n), 2))
+        return Parsed(replace(Calls.of_ploidy(dosage.reshape(m, n), 2), phase=phase))
 
-    spellings, which = cells.parse_distinct(odd, starts, lengths, _parse_gt)
-    counts, sizes, highest, is_half, texts = (np.array(c, object) for c in zip(*spellings, strict=True))
+    spellings, which = cells.parse_distinct(odd, starts, lengths, lambda text: _parse_gt(text, keeps_phase))
+    counts, sizes, highest, is_half, texts, phases = (
+        np.array(c, object) for c in zip(*spellings, strict=True)
+    )
     # The specification's own examples have allele 1 where ALT is a dot.
     if (beyond := np.flatnonzero(highest.astype(np.int64)[which] >= n_alleles.clip(min=2)[odd // n])).size:
         raise cells.fault(odd[beyond[0]], f"GT has allele {highest[which[beyond[0]]]}, which ALT lacks")
     ploidies = np.uint8(2) * (dosage != MISSING)
     dosage[odd], ploidies[odd] = counts.astype(np.uint8)[which], sizes.astype(np.uint8)[which]
+    if phase is not None or phases.any():
+        phase = np.zeros((m, n), np.uint8) if phase is None else phase
+        phase.put(odd, phases.astype(np.uint8)[which])
     multiallelic = np.flatnonzero(n_alleles > 2).tolist()
     offsets = np.searchsorted(odd, np.array(multiallelic) * n)
     alleles = {row: texts[which[at : at + n]].tolist() for row, at in zip(multiallelic, offsets, strict=True)}
     n_half = int(is_half.astype(bool)[which].sum())
-    return Parsed(Calls(dosage.reshape(m, n), *variant_ploidy(ploidies.reshape(m, n))), alleles, n_half)
+    calls = Calls(dosage.reshape(m, n), *variant_ploidy(ploidies.reshape(m, n)), phase=phase)
+    return Parsed(calls, alleles, n_half)
 
 
 def variant_ploidy(ploidies: Bytes) -> tuple[Bytes, Bytes | None]:
@@ -176,19 +203,38 @@ def variant_ploidy(ploidies: Bytes) -> tuple[Bytes, Bytes | None]:
     return ploidy, np.where(ploidies == 0, ploidy[:, None], ploidies)
 
 
-def _parse_gt(text: bytes) -> tuple[int, int, int, bool, str | None]:
-    """Return the dosage, the ploidy, the highest allele, whether it is half missing, and the alleles."""
+def _parse_gt(text: bytes, keeps_phase: bool) -> tuple[int, int, int, bool, str | None, int]:
+    """Return the dosage, ploidy and highest allele, whether it is half missing, the alleles and the phase."""
     if text in NO_VALUE:
-        return MISSING, 0, 0, False, None
+        return MISSING, 0, 0, False, None, 0
     if not GT.fullmatch(text):
         raise ValueError("GT is {}, which is not a genotype")
     parts = re.split(rb"[/|]", text.lstrip(b"/|"))
     if len(parts) > MAX_PLOIDY or max(map(len, parts)) > 6:
         raise ValueError(f"GT is {{}}, beyond the limits of {MAX_PLOIDY} alleles and 6 digits")
-    known = sorted(int(part) for part in parts if part != b".")
+    known = [int(part) for part in parts if part != b"."]
     if len(known) < len(parts):
-        return MISSING, 0, max(known, default=0), bool(known), None
-    return sum(map(bool, known)), len(known), known[-1], False, "/".join(map(str, known))
+        return MISSING, 0, max(known, default=0), bool(known), None, 0
+    # A separator before the first allele is ignored: if the others are placed, so is the first.
+    is_phased = keeps_phase and b"/" not in text[1:]
+    return sum(map(bool, known)), len(known), max(known), False, *describe_call(known, is_phased=is_phased)
+
+
+def _phase_sets(cells: _Cells, index: int, phase: Bytes) -> PhaseSets:
+    sets = np.full(cells.shape, WHOLE_CHROMOSOME, np.int32)
+    if (phased := np.flatnonzero(phase)).size:
+        numbers, which = cells.parse_distinct(phased, *cells.field(index), phase_set_number)
+        sets.put(phased, np.array(numbers, np.int32)[which])
+    return sets
+
+
+def phase_set_number(text: bytes) -> int:
+    """Return the number of a phase set. One that has a name instead, as some programs write, gets a hash."""
+    if text in NO_VALUE:
+        return WHOLE_CHROMOSOME
+    if text.isdigit() and len(text) <= 10 and int(text) < WHOLE_CHROMOSOME:
+        return int(text)
+    return zlib.crc32(text) % WHOLE_CHROMOSOME
 
 
 def _whole_numbers(cells: _Cells, index: int, key: str, missing: int) -> Words:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from warehouse.genetics.genotypes import DS_SCALE, MISSING, MISSING_WORD, Calls
+from warehouse.genetics.genotypes import DS_SCALE, MISSING, MISSING_WORD, Calls, absent_value
 from warehouse.loaders.genotypes.faults import CUT_OFF, CUT_OFF_FIX, DS_OPPOSED, DS_OPPOSED_FIX, RecordError
 from warehouse.loaders.genotypes.parse import Block
 from warehouse.loaders.genotypes.sites import distinct, parse_sites
@@ -131,7 +131,7 @@ def _in_file_order(groups: list[tuple[list[int], Parsed]], m: int, n: int) -> Ca
         for name, values in vars(parsed.calls).items():
             if values is not None:
                 if name not in arrays:
-                    arrays[name] = np.full((m, n)[: values.ndim], np.iinfo(values.dtype).max, values.dtype)
+                    arrays[name] = np.full((m, n)[: values.ndim], absent_value(name, values), values.dtype)
                 arrays[name][rows] = values
     if "ploidies" in arrays:
         arrays["ploidies"] = np.minimum(arrays["ploidies"], arrays["ploidy"][:, None])
