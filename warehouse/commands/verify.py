@@ -23,6 +23,7 @@ def verify(root: Path, listener: Listener) -> list[Damage]:
     with file_errors():
         manifest = read_manifest(root)
         files = [(table, file) for table, stored in manifest.tables.items() for file in stored]
+        files += manifest.materialized.items()
         total, done, found = sum(file.size for _, file in files), 0, []
         faults = ordered_map(lambda item: fault_of(root, item[1], digest=True), files, cores())
         for (table, file), fault in zip(files, faults, strict=True):

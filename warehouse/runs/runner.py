@@ -38,6 +38,7 @@ from warehouse.store.inputs import Input, fingerprint_of, frame
 from warehouse.store.project import Project
 from warehouse.store.run_inputs import RunInputs
 from warehouse.store.runs import Finished, origin_changes, store_runs
+from warehouse.store.screening import store_screening
 
 NAME_LISTS = ("traits", "attributes", "passport_columns")  # used to look up names, and not fingerprinted
 
@@ -94,6 +95,7 @@ class Runner:
     def __init__(self, project: Project, listener: Listener, source: Draft | Connection) -> None:
         self.project, self.listener, self._source = project, listener, source
         self._inputs = RunInputs(project.root, self.connection, project.filters, [])
+        self._traits: list[str] = []  # whose data is fetched together
         self.made: list[Stored] = []  # includes upstream results
         self.outcomes: Outcomes = {}  # of the last run, even if it raised an error
         self._lists: dict[tuple[str, str], Plan] = {}  # by analysis and name: the results taken as lists
@@ -126,7 +128,7 @@ class Runner:
             given |= defaults
             options = self._options(analysis, given)
         traits = _traits_of(declared, options, read)
-        self._inputs = self._inputs.renewed(traits)
+        self._start(traits)
         is_named = len(traits) <= len(getattr(options, "trait", ()))  # and not split by environment
         if keep:
             outcomes = self._update_as_recorded(analysis, traits, options.name, force)
@@ -149,13 +151,12 @@ class Runner:
 
     def results(self) -> list[tuple[dict[str, Any], list[str]]]:
         """Return the record of each current result, with the reasons why it is stale."""
-        traits = sorted({trait for _, trait, _ in self._records})
-        self._inputs = self._inputs.renewed(traits)
+        self._start(sorted({trait for _, trait, _ in self._records}))
         return [(record, self.why_stale(*key)) for key, record in self._records.items()]
 
     def refresh(self, stale: list[dict[str, Any]]) -> dict[int, Stored | WarehouseError]:
         """Rerun these results with their recorded options. Return each outcome by its old run id."""
-        self._inputs = self._inputs.renewed(sorted({r["trait"] for r in stale}))
+        self._start(sorted({record["trait"] for record in stale}))
         by_options = defaultdict(list)
         for record in sorted(stale, key=lambda record: list(CATALOGUE).index(record["analysis"])):
             by_options[record["analysis"], record["name"], record["given_options"]].append(record)
@@ -171,6 +172,9 @@ class Runner:
                 done = dict.fromkeys(traits, error)
             outcomes |= {record["run_id"]: done[record["trait"]] for record in records}
         return outcomes
+
+    def _start(self, traits: list[str]) -> None:
+        self._traits, self._inputs = traits, self._inputs.renewed(traits)
 
     def _update_as_recorded(self, analysis: str, traits: list[str], name: str, force: bool) -> Outcomes:
         by_options = defaultdict(list)
@@ -278,6 +282,8 @@ class Runner:
             if wanted.view in MADE_BY:
                 self._upstream(MADE_BY[wanted.view], wanted, plan)
             follow(wanted.dataset)
+            if wanted.view == "plot_values" and isinstance(self._source, Draft):
+                store_screening(self._source, [wanted.trait or "", *self._traits])
             found = self._inputs.get(wanted)
             if wanted.view not in NAME_LISTS or wanted.trait:
                 plan.reads[InputKey.of(wanted)] = found

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from warehouse.schema import FORMAT_VERSION
 from warehouse.schema.columns import columns_of
 from warehouse.schema.settings import Filters
-from warehouse.store import catalog, own_views
+from warehouse.store import catalog, materialized, own_views
 from warehouse.store.blank import write_blank_catalog
 from warehouse.store.catalog import Connection, identifier, literal, stored_tables
 from warehouse.store.manifest import Manifest, StoredFile, catalog_path, sha256_of, stored_filters
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 MAX_SMALL_FILES = 50  # queries slow down with the number of files
 SMALL_FILE_BYTES = 2**21
+PARQUET = "(format parquet, compression zstd, compression_level 1, write_bloom_filter false)"
 
 
 class _ArrowStream:
@@ -42,7 +43,8 @@ class Draft:
         else:
             write_blank_catalog(folder / "catalog.duckdb")
         self._connection = catalog.connect(root, folder / "catalog.duckdb", read_only=False)
-        self.manifest = base
+        self._materialized = base.materialized if reusable else {}  # as the catalog defines them
+        self.manifest = dataclasses.replace(base, materialized=self._materialized)
         try:
             if not reusable:
                 catalog.define_filters(self._connection, self.filters)
@@ -55,7 +57,7 @@ class Draft:
         is_same = reusable and has_current_own_views(base, view_files)
         self.warnings = [] if is_same else own_views.define(self._connection, view_files)
         definitions = catalog.definitions() + own_views.digest(view_files, self.warnings)
-        self.manifest = dataclasses.replace(base, format=FORMAT_VERSION, definitions=definitions)
+        self.manifest = dataclasses.replace(self.manifest, format=FORMAT_VERSION, definitions=definitions)
         self.changed = not reusable or definitions != base.definitions
 
     @property
@@ -72,6 +74,17 @@ class Draft:
                 table = self._undefined.pop()
                 catalog.define_stored(self._connection, table, self.manifest.tables.get(table, ()))
             self._connection.execute("commit")
+        before, self._materialized = self._materialized, self.manifest.materialized
+        for view in before | self._materialized:
+            if before.get(view) != self._materialized.get(view):
+                materialized.define(self._connection, view, self._materialized.get(view))
+
+    def materialize(self, view: str, order: str) -> None:
+        """Store the rows of a view of the schema `stored`, sorted so that a filter on `order` is quick."""
+        path = self._new_path(view + materialized.SUFFIX)
+        self.connection.execute(f"copy (from stored.{view} order by {order}) to {literal(path)} {PARQUET}")
+        self._update(materialized=self.manifest.materialized | {view: self._stored_file(path, None)})
+        self.define_written()
 
     @property
     def filters(self) -> Filters:
@@ -196,9 +209,7 @@ class Draft:
             casts.append(f"{value} as {identifier(column.name)}")
         path = self._new_path(table)
         self._connection.execute(
-            f"copy (select {', '.join(casts)} from {source}) to {literal(path)} "
-            "(format parquet, compression zstd, compression_level 1, write_bloom_filter false)",
-            parameters,
+            f"copy (select {', '.join(casts)} from {source}) to {literal(path)} {PARQUET}", parameters
         )
         self._add(table, path, owner)
 
@@ -206,15 +217,19 @@ class Draft:
         self._n_files += 1
         return self.folder / f"{self._n_files:03}-{table}.parquet"
 
-    def _add(self, table: str, path: Path, owner: int | None) -> None:
+    def _stored_file(self, path: Path, owner: int | None) -> StoredFile:
         name = path.relative_to(self.root) if path.is_relative_to(self.root) else path
-        added = StoredFile(name.as_posix(), path.stat().st_size, sha256_of(path), owner)
+        return StoredFile(name.as_posix(), path.stat().st_size, sha256_of(path), owner)
+
+    def _add(self, table: str, path: Path, owner: int | None) -> None:
         kept = [f for f in self.manifest.tables.get(table, ()) if owner is None or f.load_id != owner]
-        self._set_files(table, (*kept, added))
+        self._set_files(table, (*kept, self._stored_file(path, owner)))
 
     def _set_files(self, table: str, files: tuple[StoredFile, ...]) -> None:
         self._update(tables=self.manifest.tables | {table: files})
         self._undefined.add(table)
+        if table in materialized.DATA_TABLES:
+            self._update(materialized={})
 
     def _update(self, **fields: Any) -> None:
         self.manifest = dataclasses.replace(self.manifest, **fields)

@@ -25,14 +25,14 @@ class ReadChecker:
     """Checks each file once. Files larger than `max_bytes` are not checked."""
 
     def __init__(self, root: Path, manifest: Manifest, connection: Connection, max_bytes: float) -> None:
-        self._root, self._connection = root, connection
+        self._root, self._manifest, self._connection = root, manifest, connection
         self._unchecked = {file.path: file for file in manifest.files if file.size <= max_bytes}
 
     def check(self) -> None:
         with closing(self._connection.cursor()) as cursor:
             opened = {path for (path,) in cursor.execute(OPENED_FILES).fetchall()}
         for path in sorted(opened & self._unchecked.keys()):
-            check_file(self._root, self._unchecked[path], digest=True)
+            check_file(self._root, self._manifest, self._unchecked[path], digest=True)
             del self._unchecked[path]
 
 

@@ -18,6 +18,7 @@ STORE = "store"
 MANIFEST = f"{STORE}/manifest.json"
 PUBLIC_CATALOG = "warehouse.duckdb"
 RESTORE = "Restore the folder from a backup, or load the sources into a new warehouse."
+DISCARD = "No data is lost, as this file only speeds up queries. `warehouse refresh` discards it."
 UPGRADE = "Upgrade genomic-warehouse."
 
 
@@ -39,10 +40,11 @@ class Manifest:
     last_load_id: int = 0
     last_run_id: int = 0
     tables: dict[str, tuple[StoredFile, ...]] = field(default_factory=dict)
+    materialized: dict[str, StoredFile] = field(default_factory=dict)  # by view; these can be made again
 
     @property
     def files(self) -> list[StoredFile]:
-        return [file for files in self.tables.values() for file in files]
+        return [*(file for files in self.tables.values() for file in files), *self.materialized.values()]
 
 
 def commit_folder(root: Path, commit: int) -> Path:
@@ -79,10 +81,11 @@ def _parse(root: Path, stored: dict[str, Any]) -> Manifest:
         problem = f"is in format {stored['format']}, and this release reads up to {FORMAT_VERSION}"
         raise StoreError(f"{root} {problem}.", fix=UPGRADE)
     checksum = stored.pop("checksum", None)  # Formats 1 and 2 have none.
+    content = {"materialized": {}} | stored  # They have no materialized views either.
     # Require every field. With a default commit number, a writer would delete existing commits as leftovers.
     for name, default in vars(Manifest()).items():
-        if type(stored[name]) is not type(default):
-            raise TypeError(f"{name} is {stored[name]!r}")
+        if type(content[name]) is not type(default):
+            raise TypeError(f"{name} is {content[name]!r}")
     if unknown := sorted(stored["filters"].keys() - vars(Filters()).keys()):
         raise StoreError(f"{root} uses the filter {unknown[0]}, which this release lacks.", fix=UPGRADE)
     if (checksum or stored["format"] >= 3) and checksum != _checksum(stored):
@@ -91,7 +94,8 @@ def _parse(root: Path, stored: dict[str, Any]) -> Manifest:
         name: tuple(StoredFile(**{"format": stored["format"]} | file) for file in files)
         for name, files in stored["tables"].items()
     }
-    return dataclasses.replace(Manifest(**stored), tables=tables)
+    materialized = {view: StoredFile(**file) for view, file in content["materialized"].items()}
+    return dataclasses.replace(Manifest(**stored), tables=tables, materialized=materialized)
 
 
 def _checksum(content: dict[str, Any]) -> str:
@@ -101,12 +105,20 @@ def _checksum(content: dict[str, Any]) -> str:
 def check_files(root: Path, manifest: Manifest, *, digests: bool = False) -> None:
     """Raise a StoreError if a file is missing or has changed in size or, with `digests`, in content."""
     for file in manifest.files:
-        check_file(root, file, digest=digests)
+        check_file(root, manifest, file, digest=digests)
 
 
-def check_file(root: Path, file: StoredFile, *, digest: bool) -> None:
+def check_file(root: Path, manifest: Manifest, file: StoredFile, *, digest: bool) -> None:
     if fault := fault_of(root, file, digest=digest):
-        raise StoreError(f"{root / file.path} {fault}.", fix=RESTORE) from None
+        fix = DISCARD if file in manifest.materialized.values() else RESTORE
+        raise StoreError(f"{root / file.path} {fault}.", fix=fix) from None
+
+
+def without_damaged_views(root: Path, manifest: Manifest) -> Manifest:
+    """Forget the materialized views, and the catalog that names them, if one is damaged."""
+    if any(fault_of(root, file, digest=True) for file in manifest.materialized.values()):
+        return dataclasses.replace(manifest, materialized={}, definitions="")
+    return manifest
 
 
 def fault_of(root: Path, file: StoredFile, *, digest: bool) -> str | None:

@@ -7,8 +7,12 @@ import polars as pl
 from warehouse.errors import count, listing
 from warehouse.notes import Note, info, warning
 from warehouse.schema.suspects import WHOLE_TRIAL_KINDS, count_kinds
+from warehouse.store.catalog import literal
+from warehouse.store.draft import Draft
 
-SCREENED_VIEW = "stored.screened_plot_values"
+SCREENED = "screened_plot_values"
+SCREENED_VIEW = f"stored.{SCREENED}"
+MAX_OTHER_VALUES = 100_000  # of traits that a run screens only to store them
 MAX_TRIALS_NAMED = 3
 LEFT_OUT, LEVELLED = "suspect_values_left_out", "dates_levelled"  # codes of notes that the methods repeat
 ADVICE = 'To list them: warehouse sql "from suspect_values". If they are right: warehouse accept'
@@ -20,6 +24,16 @@ class Screened:
     notes: tuple[Note, ...]
     acceptance_ids: frozenset[int]
     facts: object  # what the notes rest on, for a fingerprint that does not depend on their wording
+
+
+def store_screening(draft: Draft, traits: list[str]) -> None:
+    """Screen all traits once for later runs and queries, unless that is far more work than `traits` need."""
+    if SCREENED not in draft.manifest.materialized and draft.manifest.tables.get("observations"):
+        is_wanted = f"trait in ({', '.join(map(literal, traits))})"
+        query = f"select count(*) filter ({is_wanted}), count(*) from stored.observations"
+        ((n_wanted, n_all),) = draft.connection.execute(query).fetchall()
+        if n_all - n_wanted <= max(n_wanted, MAX_OTHER_VALUES):
+            draft.materialize(SCREENED, "trait")
 
 
 def screen(trait: str, rows: pl.DataFrame) -> Screened:

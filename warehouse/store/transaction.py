@@ -12,7 +12,7 @@ import filelock
 
 from warehouse.execution.progress import Listener
 from warehouse.notes import warning
-from warehouse.store import manifest
+from warehouse.store import manifest, materialized
 from warehouse.store.draft import Draft
 from warehouse.store.integrity import checking_reads
 from warehouse.store.manifest import MANIFEST, PUBLIC_CATALOG, STORE, Manifest, read_manifest, write_manifest
@@ -25,7 +25,7 @@ KEPT_CATALOGS = 10  # a reader opens its catalog right after reading the manifes
 def transaction(root: Path, listener: Listener) -> Iterator[Draft]:
     """Yield a draft, and commit it if the block ends without an error."""
     with writer_lock(root, listener):
-        base = read_manifest(root)
+        base = manifest.without_damaged_views(root, read_manifest(root))
         manifest.check_files(root, base)
         check_replaceable(root)
         if not (root / MANIFEST).exists():
@@ -59,6 +59,8 @@ def transaction(root: Path, listener: Listener) -> Iterator[Draft]:
             listener.report([warning("catalog_not_published", text)])
         with suppress(OSError):
             manifest.catalog_path(root, commit - KEPT_CATALOGS).unlink()
+        if draft.manifest.materialized != base.materialized:
+            materialized.delete_unused(root, draft.manifest)
 
 
 def _mark_dropped(root: Path, base: Manifest, new: Manifest) -> None:

@@ -1,0 +1,69 @@
+"""A run stores the screened plot values, and no query can tell."""
+
+import os
+import re
+
+import pytest
+
+from warehouse.errors import StoreError
+from warehouse.queries import read_views
+from warehouse.store.manifest import read_manifest
+from warehouse.store.materialized import DATA_TABLES, GRACE_SECONDS
+from warehouse.store.screening import SCREENED, SCREENED_VIEW
+
+VALUES = "select * replace (list_sort(load_ids) as load_ids) from plot_values order by plot_id, trait"
+
+
+def load_trial(wh, name):
+    rows = [f"{name},{rep},A{i},{10 + (i * 7 + rep * len(name)) % 11}" for rep in (1, 2) for i in range(8)]
+    (wh.path / f"{name}.csv").write_text("\n".join(["trial,rep,accession,yield", *rows]))
+    wh.load(wh.path / f"{name}.csv")
+
+
+def stored_file(wh):
+    file = read_manifest(wh.path).materialized.get(SCREENED)
+    return file and wh.path / file.path
+
+
+@pytest.fixture(scope="module")
+def analysed(new_warehouse):
+    wh = new_warehouse()
+    load_trial(wh, "T1")
+    wh.computed = wh.sql(VALUES)
+    wh.run("describe", plots=False)
+    return wh
+
+
+def test_the_view_reads_only_tables_whose_change_drops_its_file():
+    views, waiting, tables = {view.name: view for view in read_views()}, [SCREENED_VIEW], set()
+    while waiting:
+        view = views[waiting.pop()]
+        waiting += view.reads
+        tables |= set(re.findall(r"\b(?:stored|main)\.\w+\b(?!\()", view.sql)) - views.keys()
+    assert "stored.observations" in tables and tables <= {f"stored.{table}" for table in DATA_TABLES}
+
+
+def test_the_file_holds_the_rows_of_the_query(analysed):
+    assert stored_file(analysed).exists()
+    assert analysed.sql(VALUES).equals(analysed.computed)
+
+
+def test_new_data_drops_the_file_and_a_later_run_deletes_it(analysed, copy_of):
+    wh = copy_of(analysed)
+    old = stored_file(wh)
+    load_trial(wh, "Trial2")
+    assert stored_file(wh) is None and old.exists()  # a client may still read it
+    assert len(wh.sql(VALUES)) == 32
+    os.utime(old, (0, old.stat().st_mtime - GRACE_SECONDS - 1))
+    wh.run("describe", plots=False)
+    assert stored_file(wh).exists() and not old.exists()
+    assert len(wh.sql(VALUES)) == 32
+
+
+def test_a_damaged_file_loses_no_data(analysed, copy_of):
+    wh = copy_of(analysed)
+    stored_file(wh).write_bytes(b"damaged")
+    with pytest.raises(StoreError, match="warehouse refresh"):
+        wh.sql(VALUES)
+    wh.refresh()
+    assert wh.sql(VALUES).equals(analysed.computed)

@@ -1,0 +1,34 @@
+"""Materialized views: Parquet files that hold the rows of a costly view, and stand in for its query.
+
+A draft drops them all as soon as it changes any data, so they are never out of date.
+"""
+
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from warehouse.queries import read_views
+from warehouse.schema.tables import TABLES, runs
+from warehouse.store.catalog import Connection, scan
+from warehouse.store.manifest import STORE, Manifest, StoredFile
+
+DATA_TABLES = TABLES.keys() - runs.TABLES.keys()  # a view that is materialized reads only these
+SUFFIX = "-materialized"
+GRACE_SECONDS = 24 * 3600  # for clients that still have an earlier commit open
+
+
+def define(connection: Connection, view: str, file: StoredFile | None) -> None:
+    """Make a view of the schema `stored` read its file or, without one, run its query."""
+    if file:
+        connection.execute(f"create or replace view stored.{view} as select * from {scan((file,))}")
+    else:
+        connection.execute(next(found.sql for found in read_views() if found.name == f"stored.{view}"))
+
+
+def delete_unused(root: Path, manifest: Manifest) -> None:
+    """Delete the files that went out of use over a day ago. Otherwise each night would leave one."""
+    used = {root / file.path for file in manifest.materialized.values()}
+    for path in set((root / STORE).glob(f"*/*{SUFFIX}.parquet")) - used:
+        with suppress(OSError):
+            if time.time() - path.stat().st_mtime > GRACE_SECONDS:
+                path.unlink()
