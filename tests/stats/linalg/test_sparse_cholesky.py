@@ -5,6 +5,7 @@ import pytest
 
 from warehouse.errors import DataError
 from warehouse.stats.linalg import sparse_order
+from warehouse.stats.linalg.entries import Entries
 from warehouse.stats.linalg.sparse_cholesky import Cholesky, Pattern
 
 
@@ -65,6 +66,32 @@ def test_factor_matches_dense_algebra(name):
     np.testing.assert_allclose(factor.solve(vectors[0]), inverse @ vectors[0], rtol=0, atol=1e-12)
     np.testing.assert_allclose(whitened @ whitened.T, vectors @ inverse @ vectors.T, rtol=0, atol=1e-10)
     np.testing.assert_allclose(factor.selected_inverse(), entries(inverse, low, high), rtol=0, atol=1e-12)
+
+
+@pytest.mark.parametrize("dense_domain", [0, 400])
+def test_fields_are_ordered_one_by_one_beyond_the_limit_of_the_whole(monkeypatch, dense_domain):
+    rng, seeds = np.random.default_rng(3), np.repeat([0, 1, 2, 3, -1], [300, 300, 300, 10, 90])
+    matrix = np.zeros((1000, 1000))
+    for step in 1, 14, 15, 16:
+        places = np.flatnonzero((seeds[step:] == seeds[:-step]) & (seeds[step:] >= 0))
+        matrix[places, places + step] = rng.normal(size=len(places))
+    matrix[rng.integers(1000, size=250), rng.integers(910, 1000, size=250)] = 1  # effects of few plots
+    matrix[5, 305] = 1  # two fields that touch
+    matrix += matrix.T
+    np.fill_diagonal(matrix, np.abs(matrix).sum(axis=1) + 0.1)
+    low, high = np.nonzero(np.triu(matrix, 1))
+    monkeypatch.setattr(sparse_order, "MAX_LINKED", 400)
+    monkeypatch.setattr(sparse_order, "_DENSE_DOMAIN", dense_domain)
+    with pytest.raises(DataError, match="too large"):
+        Pattern(1000, low, high)
+    factor, inverse = (
+        Cholesky(Pattern(1000, low, high, seeds), entries(matrix, low, high)),
+        np.linalg.inv(matrix),
+    )
+    np.testing.assert_allclose(factor.selected_inverse(), entries(inverse, low, high), rtol=0, atol=1e-12)
+    rows = rng.normal(size=(12, 1000)) * (rng.random((12, 1000)) < 0.002)
+    products = factor.sparse_products(Entries.of(rows), len(rows))
+    np.testing.assert_allclose(products, rows @ inverse @ rows.T, rtol=0, atol=1e-12)
 
 
 def test_the_graphs_take_every_way_of_eliminating():

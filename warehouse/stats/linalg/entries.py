@@ -31,6 +31,11 @@ class Entries(NamedTuple):
         chosen = np.flatnonzero(keep)
         return Entries(self.rows.take(chosen), self.columns.take(chosen), self.values.take(chosen))
 
+    def split(self, groups: Indices, n_groups: int) -> Iterator["Entries"]:
+        """Yield the entries of each group."""
+        for chosen in members_of(groups, n_groups):
+            yield Entries(self.rows.take(chosen), self.columns.take(chosen), self.values.take(chosen))
+
     def times(self, vector: Floats, n_rows: int) -> Floats:
         return sum_by(self.rows, self.values * vector.take(self.columns), n_rows)
 
@@ -77,6 +82,13 @@ def distinct(keys: Indices, limit: int) -> tuple[Indices, Indices]:
     places = np.empty(limit, np.int64)
     places[found] = np.arange(len(found))
     return found, places.take(keys)
+
+
+def members_of(groups: Indices, n_groups: int) -> list[Indices]:
+    """Return the positions in each group, in ascending order."""
+    # numpy sorts integers of up to 16 bits by radix, which is several times quicker.
+    order = np.argsort(groups.astype(np.min_scalar_type(n_groups)), kind="stable")
+    return np.split(order, np.cumsum(np.bincount(groups, minlength=n_groups)))[:-1]
 
 
 def ranges(starts: Indices, lengths: Indices) -> Indices:

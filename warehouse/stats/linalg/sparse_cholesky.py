@@ -3,19 +3,19 @@
 A matrix is a flat array: its diagonal, then the pattern's off-diagonal entries in the order given.
 """
 
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from warehouse.genetics.arrays import Floats, Indices
 from warehouse.stats.linalg.entries import Entries, ranges
+from warehouse.stats.linalg.sparse_domains import grow_domains
 from warehouse.stats.linalg.sparse_elimination import Graph, plan_rounds
 from warehouse.stats.linalg.sparse_fronts import (
-    Front,
     backward_fronts,
     factor_fronts,
     forward_fronts,
+    forward_sparse_fronts,
     invert_fronts,
     plan_fronts,
 )
@@ -24,12 +24,14 @@ from warehouse.stats.linalg.sparse_fronts import (
 class Pattern:
     """The elimination plan for symmetric matrices with distinct entries at (low, high), low < high."""
 
-    def __init__(self, size: int, low: Indices, high: Indices) -> None:
+    def __init__(self, size: int, low: Indices, high: Indices, seeds: Indices | None = None) -> None:
+        """`seeds` number any meshes, such as the plots of each field, and are −1 for the other unknowns."""
         self.size = size
         self.entries = size + len(low)
         graph = Graph(np.arange(size), low, high, np.arange(size, self.entries), self.entries)
-        self.rounds, core = plan_rounds(graph)
-        self.fronts = plan_fronts(core)
+        domains = None if seeds is None else grow_domains(seeds, low, high)
+        self.rounds, core = plan_rounds(graph, domains)
+        self.fronts = plan_fronts(core, domains)
         self.slot_count = core.slot_count
 
     @property
@@ -41,16 +43,13 @@ class Pattern:
         return dense + 1000.0 * self.slot_count
 
     @cached_property
-    def packed(self) -> tuple[Indices, Indices, list[Front]]:
-        """Each unknown's round, where the fronts count as the last, and its place among that round's pivots.
-
-        The fronts that come with them name their unknowns by those places.
-        """
+    def homes(self) -> tuple[Indices, Indices]:
+        """Each unknown's round or front, numbered in one series, and its place among the pivots there."""
         stages, places = np.zeros((2, self.size), np.int64)
-        left = np.concatenate([np.arange(0), *(front.unknowns[: front.pivots] for front in self.fronts)])
-        for index, pivots in enumerate([*(step.pivots for step in self.rounds), left]):
+        of_fronts = (front.unknowns[: front.pivots] for front in self.fronts)
+        for index, pivots in enumerate([*(step.pivots for step in self.rounds), *of_fronts]):
             stages[pivots], places[pivots] = index, np.arange(len(pivots))
-        return stages, places, [replace(front, unknowns=places[front.unknowns]) for front in self.fronts]
+        return stages, places
 
 
 class Cholesky:
@@ -89,24 +88,20 @@ class Cholesky:
         return solutions
 
     def sparse_products(self, vectors: Entries, count: int) -> Floats:
-        """Return b'A⁻¹c for all pairs of `count` sparse rows. They stay sparse up to the fronts."""
-        stages, places, fronts = self._pattern.packed
-        products, rest = np.zeros((count, count)), np.zeros((count, sum(front.pivots for front in fronts)))
-        waiting: list[list[Entries]] = [[] for _ in self._rounds]
+        """Return b'A⁻¹c for all pairs of `count` sparse rows. Each is followed only where it is not zero."""
+        stages, places = self._pattern.homes
+        n_rounds, products = len(self._rounds), np.zeros((count, count))
+        waiting: list[list[Entries]] = [[] for _ in range(n_rounds + 1)]  # the last is for the fronts
 
         def hand_on(entries: Entries, first_round: int) -> None:
-            stage, place = stages.take(entries.columns), places.take(entries.columns)
-            for index in range(first_round, len(waiting) + 1):
-                chosen = np.flatnonzero(stage == index)
-                part = Entries(place.take(chosen), entries.rows.take(chosen), entries.values.take(chosen))
-                if index < len(waiting):
-                    waiting[index].append(part)
-                else:
-                    np.add.at(rest.ravel(), part.columns * rest.shape[1] + part.rows, part.values)
+            stage = stages.take(entries.columns).clip(max=n_rounds)
+            for index in range(first_round, n_rounds + 1):
+                waiting[index].append(entries.where(stage == index))
 
         hand_on(vectors, 0)
         for index, (step, roots, column) in enumerate(self._rounds):
-            pivots, rows, values = Entries.joined(waiting[index]).summed(len(roots), count)
+            rows, unknowns, values = Entries.joined(waiting[index])
+            pivots, rows, values = Entries(places.take(unknowns), rows, values).summed(len(roots), count)
             values /= roots.take(pivots)
             products += Entries(pivots, rows, values).gram(count)
             degrees = np.bincount(step.owners, minlength=len(roots))
@@ -114,8 +109,14 @@ class Cholesky:
             links = ranges((np.cumsum(degrees) - degrees).take(pivots), repeats)
             passed = np.repeat(-values, repeats) * column.take(links)
             hand_on(Entries(np.repeat(rows, repeats), step.neighbours.take(links), passed), index + 1)
-        forward_fronts(fronts, self._panels, rest)
-        return products + rest @ rest.T
+        rows, unknowns, values = Entries.joined(waiting[-1])
+        fronts = self._pattern.fronts
+        by_front = Entries(rows, places.take(unknowns), values).split(
+            stages.take(unknowns) - n_rounds, len(fronts)
+        )
+        for rows, solved in forward_sparse_fronts(fronts, self._panels, by_front, count):
+            products[np.ix_(rows, rows)] += solved @ solved.T
+        return products
 
     def selected_inverse(self) -> Floats:
         """Return the entries of A⁻¹ on the pattern of A."""

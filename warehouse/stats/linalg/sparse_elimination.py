@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from warehouse.genetics.arrays import Floats, Indices
+from warehouse.genetics.arrays import Flags, Floats, Indices
 
 _MAX_DEGREE = 64
 _MAX_PAIRS = 12_000_000
@@ -115,13 +115,24 @@ class Round:
         inverse[self.pivots] = 1 / roots**2 + np.bincount(self.owners, product * unit, len(roots))
 
 
-def plan_rounds(graph: Graph) -> tuple[list[Round], Graph]:
-    """Return the rounds that are worth their cost, and the graph that they leave."""
+def plan_rounds(graph: Graph, domains: Indices | None = None) -> tuple[list[Round], Graph]:
+    """Return the rounds that are worth their cost, and the graph that they leave.
+
+    No round links two of the `domains`, which `sparse_domains` describes.
+    """
     rounds = []
     budget = _MAX_PAIRS
     while (size := len(graph.unknowns)) > 2 * _MIN_PIVOTS:
         degrees = np.bincount(graph.low, minlength=size) + np.bincount(graph.high, minlength=size)
-        chosen, as_block = _choose_pivots(graph, degrees, budget)
+        is_held = np.zeros(size, np.bool_)
+        if domains is not None:
+            is_inside = domains.take(graph.unknowns) >= 0
+            is_held[graph.low[is_inside.take(graph.high)]] = True
+            is_held[graph.high[is_inside.take(graph.low)]] = True
+            is_held &= ~is_inside
+        chosen, as_block = _choose_pivots(graph, degrees, is_held, budget)
+        if as_block and domains is not None:  # a block would link all that it leaves
+            break
         if chosen.sum() < max(_MIN_PIVOTS, size // 8):
             break
         step, graph = _eliminate(graph, chosen, as_block)
@@ -130,10 +141,10 @@ def plan_rounds(graph: Graph) -> tuple[list[Round], Graph]:
     return rounds, graph
 
 
-def _choose_pivots(graph: Graph, degrees: Indices, budget: int) -> tuple[NDArray[np.bool_], bool]:
+def _choose_pivots(graph: Graph, degrees: Indices, is_held: Flags, budget: int) -> tuple[Flags, bool]:
     """Choose unknowns with fewer neighbours than any of their neighbours, and say if a block suits them."""
-    chosen = np.ones(len(degrees), dtype=np.bool_)
-    chosen[np.where(degrees.take(graph.low) < degrees.take(graph.high), graph.high, graph.low)] = False
+    chosen, ranks = ~is_held, np.where(is_held, len(degrees), degrees)
+    chosen[np.where(ranks.take(graph.low) < ranks.take(graph.high), graph.high, graph.low)] = False
     pairs = degrees * (degrees - 1) // 2
     count = int(chosen.sum())
     rest = len(degrees) - count

@@ -1,10 +1,12 @@
 """Multifrontal Cholesky factorisation and selected inversion, as matrix products on dense fronts."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from warehouse.genetics.arrays import Floats, Indices
+from warehouse.stats.linalg.entries import Entries, members_of
 from warehouse.stats.linalg.sparse_elimination import Graph
 from warehouse.stats.linalg.sparse_order import elimination_forest
 
@@ -33,21 +35,21 @@ class Panel:
     below: Floats
 
 
-def plan_fronts(graph: Graph) -> list[Front]:
+def plan_fronts(graph: Graph, domains: Indices | None = None) -> list[Front]:
     """Return the fronts of a graph, each just after its descendants."""
     size = len(graph.unknowns)
-    nodes = elimination_forest(size, graph.low, graph.high)
+    labels = np.full(size, -1) if domains is None else domains.take(graph.unknowns)
+    nodes = elimination_forest(labels, graph.low, graph.high)
     if not nodes:
         return []
     order = np.concatenate([node.pivots for node in nodes])
     position = np.argsort(order)
-    home = np.repeat(np.arange(len(nodes), dtype=np.uint16), [len(node.pivots) for node in nodes])
+    home = np.repeat(np.arange(len(nodes)), [len(node.pivots) for node in nodes])
     low, high = position.take(graph.low), position.take(graph.high)
     columns = np.concatenate([np.minimum(low, high), position])
     rows = np.concatenate([np.maximum(low, high), position])
     slots = np.concatenate([graph.slots, graph.unknowns])
-    homes = home.take(columns)
-    entries = np.split(np.argsort(homes, kind="stable"), np.cumsum(np.bincount(homes))[:-1])
+    entries = members_of(home.take(columns), len(nodes))
     members = [np.sort(position[np.concatenate([node.pivots, node.boundary])]) for node in nodes]
     local = np.empty(size, dtype=np.int64)
     fronts = []
@@ -84,11 +86,38 @@ def forward_fronts(fronts: list[Front], factors: list[list[Panel]], vectors: Flo
     """Replace each row b of `vectors` by the solution of Lx = b."""
     for front, panels in zip(fronts, factors, strict=True):
         local = vectors.take(front.unknowns, axis=1)
-        for panel in panels:
-            solved = local[:, panel.start : panel.stop] @ panel.inverse.T
-            local[:, panel.start : panel.stop] = solved
-            local[:, panel.stop :] -= solved @ panel.below.T
+        _forward(panels, local)
         vectors[:, front.unknowns] = local
+
+
+def forward_sparse_fronts(
+    fronts: list[Front], factors: list[list[Panel]], sides: Iterable[Entries], count: int
+) -> Iterator[tuple[Indices, Floats]]:
+    """Solve Lx = b for `count` sparse rows b, whose entries are given at the pivots of each front.
+
+    Yield for each front the rows that reach it, and their solutions at its pivots.
+    """
+    passed: list[list[tuple[Indices, Indices, Floats]]] = [[] for _ in fronts]
+    for front, panels, entries, updates in zip(fronts, factors, sides, passed, strict=True):
+        is_active = np.bincount(entries.rows, minlength=count) > 0
+        for rows, _, _ in updates:
+            is_active[rows] = True
+        active, places = np.flatnonzero(is_active), np.cumsum(is_active) - 1
+        local = entries._replace(rows=places.take(entries.rows)).dense(len(active), len(front.unknowns))
+        while updates:
+            rows, columns, update = updates.pop()
+            local[np.ix_(places.take(rows), columns)] += update
+        _forward(panels, local)
+        if front.parent >= 0:
+            passed[front.parent].append((active, front.in_parent, local[:, front.pivots :]))
+        yield active, local[:, : front.pivots]
+
+
+def _forward(panels: list[Panel], local: Floats) -> None:
+    for panel in panels:
+        solved = local[:, panel.start : panel.stop] @ panel.inverse.T
+        local[:, panel.start : panel.stop] = solved
+        local[:, panel.stop :] -= solved @ panel.below.T
 
 
 def backward_fronts(fronts: list[Front], factors: list[list[Panel]], vectors: Floats) -> None:

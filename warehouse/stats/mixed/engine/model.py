@@ -10,7 +10,7 @@ from warehouse.errors import DataError
 from warehouse.genetics.arrays import Floats, Indices
 from warehouse.stats.mixed.design import AbsorbedDesign, Columns, FixedDesign
 from warehouse.stats.mixed.engine.covariances.field import Field, FieldVariances
-from warehouse.stats.mixed.engine.covariances.relationships import Independent, Relationship
+from warehouse.stats.mixed.engine.covariances.relationships import Features, Independent, Relationship
 from warehouse.stats.mixed.engine.covariances.structures import Diagonal, Structure
 
 Design = FixedDesign | AbsorbedDesign
@@ -60,6 +60,24 @@ class RandomTerm:
         return np.asarray(
             (np.arange(self.structure.size)[:, None] == components) & (self.levels >= 0), np.float64
         )
+
+    @cached_property
+    def is_nested(self) -> bool:
+        """Whether the components are independent and share no block of levels, as trials share no field."""
+        if self.components is None or not isinstance(self.structure, Diagonal):
+            return False
+        if isinstance(self.kernel, Features):
+            return False
+        is_in = self.levels >= 0
+        blocks, components = self.kernel.blocks.take(self.levels[is_in]), self.components[is_in]
+        of_block = np.zeros(self.kernel.size, np.int64)
+        of_block[blocks] = components
+        return bool((of_block.take(blocks) == components).all())
+
+    @cached_property
+    def by_level(self) -> Columns:
+        """Z with the components of each level merged."""
+        return Columns(np.where(self.levels >= 0, self.levels, self.kernel.size), self.kernel.size)
 
     def sums(self, by_record: Floats) -> Floats:
         """Return Z'v as a (components, levels) matrix."""

@@ -36,6 +36,7 @@ _FEW_DEGREES_OF_FREEDOM = 100
 _RESTART_OPERATIONS = 4e7  # for each iteration of all random restarts together
 _MAX_RANDOM_RESTARTS = 6
 _SLOW_OPERATIONS = 2e10  # such iterations stop within 0.3% of a standard error of the optimum
+_MANY_PARAMETERS = 20  # with more, the last digits of the least certain ones take a third of the iterations
 _NEAR = 0.1  # variances within this share of each other belong to one optimum
 _MIN_RESIDUAL = 1e-11  # the equations lose about as many digits as the residual's share of the variance has
 
@@ -51,6 +52,8 @@ def maximise(likelihood: Likelihood, start: Parameters, precision: float) -> Opt
     """Search from `start`. A small model may have several optima, so it keeps the best of several starts."""
     if likelihood.form.operations > _SLOW_OPERATIONS:
         precision = max(precision, _HIDDEN_GAIN / 10)
+    if start.count > _MANY_PARAMETERS:
+        precision = max(precision, _HIDDEN_GAIN / 100 * start.count / 10)
     best = None
     with suppress(NotConvergedError):
         best = _search(likelihood, start, precision, None)
@@ -142,7 +145,8 @@ def _with_other_correlations(likelihood: Likelihood, parameters: Parameters) -> 
     for index, (term, kernel) in enumerate(zip(likelihood.model.random, kernels, strict=True)):
         if kernel.n_parameters:
             variances = parameters.structures[index].matrix.variances
-            is_unused = variances @ term.sums(np.ones(len(term.levels))) == 0
+            components = 0 * term.levels if term.components is None else term.components
+            is_unused = term.by_level.sums(variances.take(components)) == 0
             kernels[index] = kernel.retried(is_unused) or kernel
     return (
         None

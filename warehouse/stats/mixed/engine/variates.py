@@ -11,6 +11,7 @@ from warehouse.genetics.arrays import Floats
 from warehouse.stats.linalg.entries import Entries
 from warehouse.stats.mixed.design import Columns
 from warehouse.stats.mixed.engine.covariances.matrices import FullMatrix, Matrix
+from warehouse.stats.mixed.engine.covariances.relationships import Relationship
 from warehouse.stats.mixed.engine.model import Model, RandomTerm
 from warehouse.stats.mixed.engine.parameters import Parameters
 from warehouse.stats.mixed.engine.residuals import BlockResiduals, Residuals
@@ -27,6 +28,11 @@ def working_variates(
     for term, structure, kernel in zip(
         model.random, parameters.structures, parameters.relationships, strict=False
     ):
+        if term.is_nested:
+            of_variances, *of_kernel = _of_nested(term, structure.matrix.variances, kernel, vector)
+            of_structures.append(of_variances)
+            of_relationships += of_kernel
+            continue
         scores = term.sums(vector)
         of_structures += _of_matrix(term, structure.matrix, kernel.times(scores))
         if len(kernel.values):
@@ -40,6 +46,18 @@ def working_variates(
     elif residuals.size:
         of_structures.append(Columns(residuals.components, residuals.size, vector * residuals.relative))
     return of_structures + of_relationships
+
+
+def _of_nested(term: RandomTerm, variances: Floats, kernel: Relationship, vector: Floats) -> list[Variates]:
+    """Each level is in one component, so one vector of levels holds all the components."""
+    assert term.components is not None
+    levels = term.by_level
+    scores = levels.sums(vector)[None]
+    sets: list[Variates] = [Columns(term.components, len(variances), levels.spread(kernel.times(scores)[0]))]
+    for owners, count, products in kernel.slopes_times(scores) if len(kernel.values) else ():
+        values = levels.spread(products[0]) * variances.take(term.components)
+        sets.append(Columns(np.append(owners, count).take(term.levels), count, values))
+    return sets
 
 
 def by_component(term: RandomTerm, effects: Floats) -> Variates:

@@ -166,7 +166,7 @@ class Block:
         self._sums = None
         if isinstance(products, _Constant) and left.is_scalar and right.is_scalar:
             self._sums = products.sums
-            rows, columns = left.places.take(products.rows), right.places.take(products.columns)
+            rows, columns = left.of_cells(products.rows)[1][0], right.of_cells(products.columns)[1][0]
         else:
             n_cells = len(right.factor_columns) * right.n_levels
             self._left = Loading(left, products.rows, products.columns, n_cells)

@@ -9,8 +9,9 @@ from itertools import combinations_with_replacement
 import numpy as np
 
 from warehouse.genetics.arrays import Floats, Indices
-from warehouse.stats.linalg.entries import distinct, sum_by
+from warehouse.stats.linalg.entries import distinct, ranges, sum_by
 from warehouse.stats.linalg.sparse_cholesky import Pattern
+from warehouse.stats.mixed.engine.covariances.field import Field
 from warehouse.stats.mixed.engine.covariances.relationships import Relationship
 from warehouse.stats.mixed.engine.forms.cross_products import Block
 from warehouse.stats.mixed.engine.forms.unknowns import Unknowns
@@ -41,6 +42,15 @@ class Prior:
     n_whole_copies: float
 
 
+def _copies_of(term: Unknowns, levels: Indices) -> tuple[Indices, Indices]:
+    """Return each column of Λ that keeps one of these levels, with the position of that level."""
+    columns, blocks = np.nonzero(term.offsets > -term.n_levels)
+    of_levels = term.blocks.take(levels)
+    sizes = np.bincount(of_levels, minlength=term.offsets.shape[1])
+    chosen = ranges((np.cumsum(sizes) - sizes)[blocks], sizes[blocks])
+    return np.repeat(columns, sizes[blocks]), np.argsort(of_levels, kind="stable").take(chosen)
+
+
 class Equations:
     def __init__(self, model: Model, residuals: Residuals, parameters: Parameters) -> None:
         self.terms: list[Unknowns] = []
@@ -67,7 +77,17 @@ class Equations:
                 self._blocks.append(_Placed(left, right, block, self._new_slots(*places), None))
         self.low, self.high = map(np.concatenate, zip(*self._places, strict=True))
         self._places.clear()
-        self.pattern = Pattern(self.size, self.low, self.high)
+        self.seeds = self._grids(parameters)
+        self.pattern = Pattern(self.size, self.low, self.high, self.seeds)
+
+    def _grids(self, parameters: Parameters) -> Indices | None:
+        """Return the grid of each unknown of a field trend, and −1 for the others."""
+        for term, kernel in zip(self.random, parameters.relationships, strict=True):
+            if isinstance(kernel, Field) and term.blocks.any():
+                grids = np.full(self.size, -1)
+                grids[term.span] = term.blocks.take(term.kept % term.n_levels)
+                return grids
+        return None
 
     def _add(self, term: Unknowns) -> None:
         self.terms.append(term)
@@ -82,9 +102,9 @@ class Equations:
         term, rows, columns = self.terms[index], block.rows, block.columns
         if kernel:
             entries = kernel.precision.entries
-            copy, sources = np.nonzero((term.places >= 0)[:, entries.rows])
-            rows = np.append(rows, term.places[copy, entries.rows[sources]] + term.start)
-            columns = np.append(columns, term.places[copy, entries.columns[sources]] + term.start)
+            copy, sources = _copies_of(term, entries.rows)
+            rows = np.append(rows, term.places(copy, entries.rows[sources]) + term.start)
+            columns = np.append(columns, term.places(copy, entries.columns[sources]) + term.start)
         slots, is_off = rows.copy(), rows != columns
         low, high = (function(rows, columns)[is_off] - term.start for function in (np.minimum, np.maximum))
         keys, places = distinct(low * term.count + high, term.count**2)
@@ -94,7 +114,7 @@ class Equations:
         split = len(block.rows)
         self._blocks.append(_Placed(index, index, block, slots[:split], 1 - is_off[:split] / 2))
         if kernel:
-            copies = (term.places >= 0).sum(axis=0).astype(np.float64)
+            copies = np.bincount(term.kept % term.n_levels, minlength=term.n_levels).astype(np.float64)
             # A field's grids each belong to one column, and other determinants are zero or count whole.
             whole = float(copies.max())
             prior = Prior(

@@ -162,12 +162,12 @@ class SparseSolution:
         """Return the functions' parts in effects that no record informs. Those have unit variance."""
         parts, start = [], 0
         for index, (term, factor) in enumerate(self._terms[self._equations.n_fixed_terms :]):
-            if index in functions.parts and term.count < term.places.size:
+            if index in functions.parts and term.count < term.n_effects:
                 if not self.parameters.relationships[index].blocks.any():
                     raise ValueError("A component without records cannot be predicted.")
                 rows, columns, values = term.left_out(factor, functions.parts[index])
                 parts.append(Entries(rows, columns + start, values))
-            start += term.places.size
+            start += term.n_effects
         return Entries.joined(parts).summed(functions.count, max(start, 1)), start
 
     def values(self, functions: Functions) -> Floats:
@@ -248,7 +248,7 @@ class SparseSolution:
         inverse = (
             entries
             if has_all
-            else Cholesky(Pattern(size, *np.divmod(keys, size)), entries).selected_inverse()
+            else Cholesky(Pattern(size, *np.divmod(keys, size), equations.seeds), entries).selected_inverse()
         )
         slots = rows.copy()
         slots[is_off] = size + places[len(known) :]

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from warehouse.genetics.arrays import Floats, Indices
-from warehouse.stats.linalg.entries import Entries, distinct, sum_by
+from warehouse.stats.linalg.entries import Entries, distinct, ranges, sum_by
 from warehouse.stats.mixed.design import Columns
 from warehouse.stats.mixed.engine.covariances.relationships import Features
 from warehouse.stats.mixed.engine.model import RandomTerm
@@ -27,30 +27,43 @@ class Unknowns:
     incidence: Sequence[Columns]  # records by cells
     n_levels: int  # or features
     factor_columns: Indices  # (components, width)
-    places: Indices  # (columns of Λ, levels): the unknown of each effect from 0, or −1
-    count: int
+    kept: Indices  # the effect of each unknown, in ascending order, numbered column of Λ × levels + level
+    blocks: Indices  # of each level; the levels of a block are neighbours, and are kept together
+    offsets: Indices  # (columns of Λ, blocks): an effect's unknown less its level; very negative if left out
     features: Floats | None = None
 
     @staticmethod
     def of_fixed(start: int, columns: Columns) -> "Unknowns":
-        places = np.arange(columns.count)[None]
-        return Unknowns(start, [columns], columns.count, np.zeros((1, 1), np.int64), places, columns.count)
+        zero, levels = np.zeros((1, 1), np.int64), np.arange(columns.count)
+        return Unknowns(start, [columns], columns.count, zero, levels, 0 * levels, zero)
 
     @staticmethod
     def of_random(start: int, term: RandomTerm, factor_columns: Indices) -> "Unknowns":
         blocks = term.kernel.blocks
         features = term.kernel.matrix if isinstance(term.kernel, Features) else None
-        is_met = np.zeros((factor_columns.max() + 1, blocks.max() + 1), np.bool_)
+        sizes = np.bincount(blocks)
+        is_met = np.zeros((factor_columns.max() + 1, len(sizes)), np.bool_)
         for part in term.incidence:
-            components, levels = np.divmod(
-                np.flatnonzero(np.bincount(part.codes)[: part.count]), term.kernel.size
-            )
+            components, levels = np.divmod(part.codes[part.codes < part.count], term.kernel.size)
             is_met[factor_columns[components].T, blocks[levels] if features is None else 0] = True
-        is_kept = is_met[:, blocks]
-        places = np.where(is_kept, np.cumsum(is_kept).reshape(is_kept.shape) - 1, -1)
-        return Unknowns(
-            start, term.incidence, len(blocks), factor_columns, places, int(is_kept.sum()), features
-        )
+        columns, met = np.nonzero(is_met)
+        lengths, firsts = sizes[met], (np.cumsum(sizes) - sizes)[met]
+        offsets = np.full(is_met.shape, -len(blocks))
+        offsets[columns, met] = np.cumsum(lengths) - lengths - firsts
+        kept = ranges(columns * len(blocks) + firsts, lengths)
+        return Unknowns(start, term.incidence, len(blocks), factor_columns, kept, blocks, offsets, features)
+
+    @property
+    def count(self) -> int:
+        return len(self.kept)
+
+    @property
+    def n_effects(self) -> int:
+        return len(self.offsets) * self.n_levels
+
+    def places(self, columns: Indices | int, levels: Indices) -> Indices:
+        """Return the unknown of each effect from 0, or a negative number if it is left out."""
+        return self.offsets.take(columns * self.offsets.shape[1] + self.blocks.take(levels)) + levels
 
     @property
     def span(self) -> slice:
@@ -65,16 +78,29 @@ class Unknowns:
         return self.factor_columns.size == 1
 
     @cached_property
-    def _is_direct(self) -> bool:
-        """Whether the unknowns are just the cells, rescaled."""
-        return self.is_scalar and self.features is None and self.count == self.n_cells
+    def _direct(self) -> Columns | None:
+        """Each record's unknown, if the unknowns are just cells, rescaled."""
+        if self.factor_columns.shape[1] > 1 or self.features is not None or len(self.incidence) > 1:
+            return None
+        cells = self.incidence[0]
+        if self.count == self.n_cells:
+            return cells
+        is_in, codes = cells.codes < cells.count, np.full(len(cells.codes), self.count)
+        codes[is_in] = self.of_cells(cells.codes[is_in])[1][0]
+        return Columns(codes, self.count, cells.values)
+
+    def _scales(self, factor: Floats) -> Floats:
+        """Return what multiplies each unknown, where Λ is diagonal."""
+        return factor[0] if self.is_scalar else factor.take(self.kept // self.n_levels)
 
     def of_cells(self, cells: Indices) -> tuple[Indices, Indices]:
         """Return each cell's component, and the (width, cells) unknowns that make up its effect."""
         if self.is_scalar:
-            return np.zeros_like(cells), self.places.take(cells)[None]
+            return np.zeros_like(cells), (cells if self.count == self.n_levels else self.places(0, cells))[
+                None
+            ]
         components, levels = np.divmod(cells, self.n_levels)
-        return components, self.places.take(self.factor_columns.T[:, components] * self.n_levels + levels)
+        return components, self.places(self.factor_columns.T[:, components], levels)
 
     def load(self, factor: Floats, entries: Entries) -> Entries:
         """Rewrite functions of the cells as functions of the equations' unknowns. Not for features."""
@@ -91,31 +117,32 @@ class Unknowns:
             by_cell = by_cell.reshape(len(by_cell), len(factor), self.n_levels)
             by_cell = by_cell * factor if factor.shape[1] == 1 else self.dense_factor(factor).T @ by_cell
         flat = by_cell.reshape(len(by_cell), -1)
-        kept = flat if self.count == self.places.size else flat[:, self.places.ravel() >= 0]
+        kept = flat if self.count == self.n_effects else flat.take(self.kept, axis=1)
         return kept * factor[0, 0] if self.is_scalar else kept
 
     def effects(self, factor: Floats, unknowns: Floats) -> Floats:
         """Return the effects of all cells, from the unknowns of the whole equations."""
-        if self._is_direct:
-            return np.asarray(unknowns[self.span] * factor[0, 0])
-        scaled = np.append(unknowns[self.span], 0.0).take(self.places)
-        effects = scaled * factor if factor.shape[1] == 1 else self.dense_factor(factor) @ scaled
+        effects = np.zeros((len(self.offsets), self.n_levels))
+        if factor.shape[1] == 1:
+            effects.ravel()[self.kept] = unknowns[self.span] * self._scales(factor)
+        else:
+            effects.ravel()[self.kept] = unknowns[self.span]
+            effects = self.dense_factor(factor) @ effects
         return np.ravel(effects if self.features is None else effects @ self.features.T)
 
     def dense_factor(self, factor: Floats) -> Floats:
-        dense = np.zeros((len(factor), len(self.places)))
+        dense = np.zeros((len(factor), len(self.offsets)))
         np.put_along_axis(dense, self.factor_columns, factor, axis=1)
         return dense
 
     def sums(self, factor: Floats, vectors: Floats) -> Floats:
         """Return W'v for each row v, where W is this term's part of the equations' design matrix."""
-        if self._is_direct:
-            columns = self.incidence[0]
+        if columns := self._direct:
             # One call is quicker for short vectors, and a call for each is quicker for long ones.
             is_short = vectors.shape[1] < _SHORT or not len(vectors)
             return (
                 columns.sums(vectors) if is_short else np.array([columns.sums(row) for row in vectors])
-            ) * factor
+            ) * self._scales(factor)
         sums = np.empty((len(vectors), self.count))
         for row, vector in zip(sums, vectors, strict=True):
             first, *others = (part.sums(vector) for part in self.incidence)
@@ -124,8 +151,8 @@ class Unknowns:
 
     def spread(self, factor: Floats, unknowns: Floats) -> Floats:
         """Return Wa for each row a of the whole equations' unknowns."""
-        if self._is_direct:
-            return self.incidence[0].spread(unknowns[:, self.span] * factor)
+        if self._direct:
+            return self._direct.spread(unknowns[:, self.span] * self._scales(factor))
         effects = np.array([self.effects(factor, row) for row in unknowns])
         first, *others = (part.spread(effects) for part in self.incidence)
         return sum(others, first)
@@ -133,10 +160,11 @@ class Unknowns:
     def left_out(self, factor: Floats, entries: Entries) -> Entries:
         """Return what `load` drops, as functions of the effects that are left out of the equations."""
         components, levels = np.divmod(entries.columns, self.n_levels)
-        effects = (self.factor_columns.T[:, components] * self.n_levels + levels).ravel()
+        columns = self.factor_columns.T[:, components]
+        effects = (columns * self.n_levels + levels).ravel()
         values = (factor.T[:, components] * entries.values).ravel()
         return Entries(np.tile(entries.rows, factor.shape[1]), effects, values).where(
-            self.places.take(effects) < 0
+            self.places(columns, levels).ravel() < 0
         )
 
 
