@@ -13,6 +13,7 @@ from warehouse.notes import notes_from_json
 from warehouse.report import texts
 from warehouse.runs.records import is_outdated, title_of
 from warehouse.runs.runner import Runner
+from warehouse.schema.plot_choice import CHECKS_NAMED, LIMITED
 from warehouse.store.catalog import Connection
 from warehouse.store.inputs import frame, rows_of_runs
 from warehouse.store.project import read_project
@@ -91,7 +92,7 @@ def _methods(
         reasons = "; ".join(dict.fromkeys(acceptance["reason"] for acceptance in acceptances))
         sentences.append(f"Values that screening had found suspect were accepted ({reasons}).")
     notes = (note for run in chain for note in notes_from_json(run["note_records"] or "[]"))
-    sentences += [note.text for note in notes if note.code in (LEFT_OUT, LEVELLED)]
+    sentences += [note.text for note in notes if note.code in (LIMITED, CHECKS_NAMED, LEFT_OUT, LEVELLED)]
     for run in chain:
         title = f"{title_of(run)}, run {run['run_id']},"
         if len(frame(connection, f"from stored.purges where purged_run_id = {run['run_id']}")):

@@ -8,7 +8,7 @@ from warehouse.errors import WarehouseError, count, listing
 from warehouse.execution.progress import Listener
 from warehouse.loaders.sources import listing as sources
 from warehouse.loaders.sources.candidate import Candidate
-from warehouse.runs.records import title_of
+from warehouse.runs.records import plot_limits, title_of
 from warehouse.runs.runner import Runner
 from warehouse.store.catalog import Connection
 from warehouse.store.manifest import PUBLIC_CATALOG, read_manifest, stored_filters
@@ -32,6 +32,8 @@ def status(root: Path, listener: Listener) -> list[Item]:
         items = [*source_items(project, connection), *_filters(project), *_contents(connection, imputed)]
         for record, reasons in results:
             detail = "; ".join(reasons) or f"run {record['run_id']}, {record['run_at']:%Y-%m-%d %H:%M} UTC"
+            if limits := plot_limits(record):
+                detail += f". {' '.join(limits)}"
             items.append(Item("result", title_of(record), "stale" if reasons else "fresh", detail))
     return items
 

@@ -1,4 +1,4 @@
-"""Warns when an exported result is stale."""
+"""Warns when an exported result is stale, or limited to some of the plots."""
 
 import re
 from collections.abc import Collection
@@ -7,7 +7,8 @@ from warehouse.analytics.results import MADE_BY
 from warehouse.execution.progress import Listener
 from warehouse.export.options import ExportOptions
 from warehouse.notes import Note, warning
-from warehouse.runs.records import title_of
+from warehouse.runs.records import plot_limits, title_of
+from warehouse.schema.plot_choice import LIMITED
 from warehouse.store.catalog import Connection
 from warehouse.store.project import Project
 
@@ -44,8 +45,12 @@ def stale_warnings(project: Project, connection: Connection, run_ids: Collection
         return []
     from warehouse.runs.runner import Runner
 
-    return [
-        warning("stale", f"The result {title_of(run)} is stale: {'; '.join(reasons)}. {REFRESH}")
-        for run, reasons in Runner(project, Listener(), connection).results()
-        if reasons and run["run_id"] in run_ids
-    ]
+    notes = []
+    for run, reasons in Runner(project, Listener(), connection).results():
+        if run["run_id"] not in run_ids:
+            continue
+        if reasons:
+            text = f"The result {title_of(run)} is stale: {'; '.join(reasons)}. {REFRESH}"
+            notes.append(warning("stale", text))
+        notes += [Note("scope", LIMITED, text, title_of(run)) for text in plot_limits(run)]
+    return notes

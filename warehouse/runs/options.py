@@ -8,7 +8,7 @@ from typing import Any
 
 from warehouse.analytics import find_analysis
 from warehouse.analytics.results import DATASET_MAKERS, RESULT_LISTS
-from warehouse.errors import DataError, InputError, UsageError, suggestion
+from warehouse.errors import DataError, InputError, UsageError, count, listing, suggestion
 from warehouse.loaders.sources.listing import source_name
 from warehouse.notes import Note, info, warning
 from warehouse.runs.records import Given
@@ -19,10 +19,16 @@ from warehouse.store.answers import answer
 from warehouse.store.catalog import Connection
 from warehouse.store.project import SETTINGS, Entry, Project, checked
 from warehouse.store.run_inputs import RunInputs, imputed_datasets
-from warehouse.text.spelling import composed
+from warehouse.text.spelling import composed, name_suggestion
 
 LIST = "list"  # a run records {LIST: name} for a list, so that it follows the list when that changes
 RESULT = "result"  # if a result defines that list, this key holds its analysis and name
+MAX_NAMES_SUGGESTED = 5
+KNOWN_ACCESSIONS = (
+    "select accession from stored.named_samples union select accession from stored.named_plots "
+    "union select unnest([accession, female, male]) as accession from passports "
+    "except select null order by 1"
+)
 
 
 def resolve_options(project: Project, analysis: str, given: Given, connection: Connection | None) -> Any:
@@ -177,6 +183,21 @@ def as_recorded(connection: Connection, names: Any, folder: Path) -> dict[str, A
     if not hasattr(names, "__iter__") or not (texts := sorted(set(map(str, names)))):
         raise DataError("The list of accessions is empty.", fix="Give a file with one name per line.")
     return texts
+
+
+def check_names(project: Project, analysis: str, given: Given, connection: Connection) -> None:
+    """Refuse a name of an accession that nothing loaded has. The members of a list were checked earlier."""
+    for option, recorded in _recorded(project, analysis, given, connection).items():
+        if not isinstance(recorded, Mapping):
+            check_known(connection, _members(connection, recorded), f"--{option.replace('_', '-')}")
+
+
+def check_known(connection: Connection, names: list[str], flag: str) -> None:
+    known = [name for (name,) in connection.execute(KNOWN_ACCESSIONS).fetchall()]
+    if unknown := sorted(set(names) - set(known)):
+        fixes = [f"{name}: {name_suggestion(name, known)}" for name in unknown[:MAX_NAMES_SUGGESTED]]
+        problem = f"{flag} has {count(len(unknown), 'name')} that no loaded file has: {listing(unknown)}."
+        raise DataError(problem, fix="\n".join([*fixes, "Correct or remove each, or load it as a synonym."]))
 
 
 def list_note(connection: Connection, analysis: str, result: str) -> Note:

@@ -4,8 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from warehouse.analytics import find_analysis
+from warehouse.notes import notes_from_json
 from warehouse.schema.analysis import Analysis, NamesOrFile
 from warehouse.schema.options import options_of
+from warehouse.schema.plot_choice import LIMITED
 from warehouse.store import provenance
 
 Given = Mapping[str, Any]  # the options that were given as flags or arguments
@@ -14,6 +16,12 @@ Given = Mapping[str, Any]  # the options that were given as flags or arguments
 def title_of(record: Mapping[str, Any]) -> str:
     name = "" if record["name"] == "default" else f"({record['name']})"
     return " ".join(filter(None, [record["analysis"], record["trait"], name]))
+
+
+def plot_limits(record: Mapping[str, Any]) -> list[str]:
+    """Say how a result, or one that it is built on, is limited to some of the plots."""
+    notes = notes_from_json(record["note_records"] or "[]")
+    return list(dict.fromkeys(note.text for note in notes if note.code == LIMITED))
 
 
 def is_outdated(record: Mapping[str, Any]) -> bool:

@@ -20,6 +20,7 @@ from warehouse.execution.resources import TooLargeError
 from warehouse.notes import Note, inherit, notes_from_json, warning
 from warehouse.runs.options import (
     as_recorded,
+    check_names,
     followed_results,
     list_note,
     name_options,
@@ -29,14 +30,15 @@ from warehouse.runs.options import (
     resolve_options,
 )
 from warehouse.runs.records import Given, given_json, is_outdated, options_json
-from warehouse.schema.analysis import Analysis, NewDataset, Read, Reader
+from warehouse.schema.analysis import Analysis, NewDataset, Read, Reader, limited
 from warehouse.schema.input_keys import InputKey
+from warehouse.schema.plot_choice import LIMITED, PlotChoice, PlotOptions, choice_of
 from warehouse.store import provenance
 from warehouse.store.catalog import Connection
 from warehouse.store.draft import Draft
 from warehouse.store.inputs import Input, fingerprint_of, frame
 from warehouse.store.project import Project
-from warehouse.store.run_inputs import RunInputs
+from warehouse.store.run_inputs import OF_PLOTS, RunInputs
 from warehouse.store.runs import Finished, origin_changes, store_runs
 from warehouse.store.screening import store_screening
 
@@ -120,10 +122,10 @@ class Runner:
             given |= pinned_datasets(self.project, analysis, given, self.connection, self._inputs)
         options = self._options(analysis, given)
         declared = find_analysis(analysis)
-
-        def read(wanted: Read) -> Any:
-            return self._inputs.get(wanted).value
-
+        check_names(self.project, analysis, given, self.connection)
+        if choice := choice_of(options):
+            self._inputs.chosen(choice)  # so that a wrong choice is one error, not one for each trait
+        read = limited(lambda wanted: self._inputs.get(wanted).value, choice)
         if declared.defaults_from_data and (defaults := declared.defaults_from_data(options, given, read)):
             given |= defaults
             options = self._options(analysis, given)
@@ -268,6 +270,7 @@ class Runner:
         inputs = json.loads(record["inputs"]) if record else {}
         recorded = {InputKey.decode(key): fingerprint for key, fingerprint in inputs.items()}
         plan = Plan(recorded, None, dict(lists.reads), list(lists.reasons), list(lists.caveats))
+        choice = choice_of(options)
 
         def follow(dataset: str | None) -> None:
             """If a run made this dataset, treat that run's result as an input."""
@@ -279,19 +282,27 @@ class Runner:
                     plan.reads[key] = replace(self._inputs.get(made), fingerprint=str(run_id))
 
         def read(wanted: Read) -> Any:
+            if wanted.view == "plot_choice":
+                return self._upstream(wanted.attribute or "", wanted, plan).plots
             if wanted.view in MADE_BY:
-                self._upstream(MADE_BY[wanted.view], wanted, plan)
+                wanted = self._upstream(MADE_BY[wanted.view], wanted, plan)
             follow(wanted.dataset)
             if wanted.view == "plot_values" and isinstance(self._source, Draft):
                 store_screening(self._source, [wanted.trait or "", *self._traits])
             found = self._inputs.get(wanted)
             if wanted.view not in NAME_LISTS or wanted.trait:
-                plan.reads[InputKey.of(wanted)] = found
+                key = InputKey.of(wanted)
+                if wanted.view in OF_PLOTS and wanted.plots is not None and wanted.plots != choice:
+                    key = key._replace(name=wanted.plots.label or "all plots")
+                plan.reads[key] = found
             return found.value
 
         with self._waiting_for_inputs(analysis, options.name):
             follow(getattr(options, "dataset", None))
-            plan.inputs = declared.gather(options, trait, read)
+            plan.inputs = declared.gather(options, trait, limited(read, choice))
+        if choice.limits_plots and not plan.reasons and all(note.code != LIMITED for note in plan.notes):
+            problem = f"This run reads no plots of {trait or 'any trait'}, so {choice.flags} does not apply."
+            raise DataError(problem, fix="Leave it out, or choose accessions with --accessions.")
         if record is None:
             plan.reasons.append("it has not been run")
         elif is_outdated(record):
@@ -299,12 +310,17 @@ class Runner:
         else:
             plan.reasons += [f"{key.describe()} changed" for key in plan.changed_inputs]
             before, now = json.loads(record["options"]), json.loads(options_json(declared, options))
+            before = json.loads(provenance.as_json(vars(PlotChoice()))) | before
             if changed := [name for name in now if name not in before or now[name] != before[name]]:
                 plan.reasons.append(f"its options changed ({listing(changed)})")
         return plan
 
-    def _upstream(self, analysis: str, wanted: Read, reader: Plan) -> None:
-        """Update a result that is about to be read. Without a draft, only record that it is stale."""
+    def _upstream(self, analysis: str, wanted: Read, reader: Plan) -> Read:
+        """Update a result that is about to be read. Without a draft, only record that it is stale.
+
+        Return what to read, with its choice of plots. If the reader chose other plots than the result has,
+        that is a copy of the result with the reader's choice, under another name.
+        """
         declared = find_analysis(analysis)
         trait, name = "" if declared.is_joint else wanted.trait or "", wanted.name or "default"
         if (analysis, name) in self._waiting:
@@ -321,12 +337,17 @@ class Runner:
             problem = f"{trait or 'The warehouse'} has no result of {analysis} named {name!r}."
             raise DataError(problem, fix=fix)
         can_run = isinstance(self._source, Draft)
-        if exists and not can_run and is_outdated(self._records[analysis, trait, name]):
-            raise OutdatedUpstreamError(analysis)
         given = self._recorded_options(analysis, trait, name)
         options = self._options(analysis, given)
+        if wanted.plots and not declared.is_joint and (copied := _with_choice(options, wanted.plots)):
+            given, name = copied, copied["name"]
+            options, wanted = self._options(analysis, given), replace(wanted, name=name)
+        wanted = replace(wanted, plots=choice_of(options))
+        if not can_run and (record := self._records.get((analysis, trait, name))) and is_outdated(record):
+            raise OutdatedUpstreamError(analysis)
         plan, title = self._plan(analysis, trait, options), f"{analysis} for {trait}" if trait else analysis
-        title += f" ({name})" if declared.implied else ""
+        suffix = f" ({name})" if declared.implied or choice_of(options).label in name.split(" ") else ""
+        title += suffix
         reasons = plan.reasons
         # An analysis may continue without an upstream result that fails. It stays fresh while the
         # inputs of that failure are unchanged.
@@ -338,7 +359,7 @@ class Runner:
                 reader.reads[failed] = failure
                 raise DataError(f"{title} fails.")
             reader.reasons += {f"{analysis} is stale"}.difference(reader.reasons)
-            return
+            return wanted
         if reasons:
             self.listener.say(f"Running {title} first: {'; '.join(reasons)}.")
             outcome = self._update(analysis, [trait], options, given, force=True)[trait]
@@ -348,7 +369,8 @@ class Runner:
             self.listener.report([note for note in outcome.notes if not note.is_caveat], indent=True)
         notes = notes_from_json(self._records[analysis, trait, name]["note_records"])
         source = f"{analysis} of {trait}" if trait else analysis
-        reader.caveats += inherit(notes, source + (f" ({name})" if declared.implied else ""))
+        reader.caveats += inherit(notes, source + suffix)
+        return wanted
 
     def _store_dataset(self, new: NewDataset, given: str) -> list[Note]:
         from warehouse.loaders.genotypes.imputed import store_imputed
@@ -377,6 +399,18 @@ class Runner:
         stored = [_stored(record, is_new=True) for record in records]
         self.made += stored
         return {result.trait: result for result in stored}
+
+
+def _with_choice(options: Any, choice: PlotChoice) -> dict[str, Any]:
+    """Return the options of a result's copy for other plots, or none if the result itself will do."""
+    if not isinstance(options, PlotOptions):
+        return {}
+    combined = replace(choice_of(options), **choice.given)
+    if combined == choice_of(options):
+        return {}
+    base = vars(options)["name"]
+    name = combined.label if base == "default" else f"{base} {combined.label}"
+    return {k: v for k, v in vars(options).items() if v is not None} | combined.given | {"name": name}
 
 
 def _revision_reason(analysis: str) -> str:

@@ -1,11 +1,12 @@
 """The records that declare an analysis to the runner."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from warehouse.errors import DataError
 from warehouse.notes import Note
+from warehouse.schema.plot_choice import PlotChoice
 
 if TYPE_CHECKING:
     import polars as pl
@@ -69,6 +70,8 @@ class Read:
     """A request for the rows of a view that have the given values.
 
     `genotypes`, `raw_calls` and `genome` return objects of a dataset. `file` returns the path `name`.
+    `plot_choice` returns the choice of plots behind a result of the analysis `attribute`.
+    `plots` limits a view of plots, or a result that is made from them. By default it is the run's own choice.
     """
 
     view: str
@@ -76,6 +79,7 @@ class Read:
     name: str | None = None
     dataset: str | None = None
     attribute: str | None = None
+    plots: PlotChoice | None = None
 
 
 @dataclass(frozen=True)
@@ -114,6 +118,16 @@ class Result:
 
 Reader = Callable[[Read], Any]
 Outcomes = Iterator[tuple[str, Result | DataError]]
+
+
+def limited(read: Reader, plots: PlotChoice) -> Reader:
+    """Return a reader with another default choice of plots. An empty choice reads all plots."""
+    return lambda wanted: read(replace(wanted, plots=plots) if wanted.plots is None else wanted)
+
+
+def plots_behind(analysis: str, trait: str, name: str, read: Reader) -> Reader:
+    """Return a reader of the plots and checks that a stored result was made from."""
+    return limited(read, read(Read("plot_choice", trait=trait, name=name, attribute=analysis)))
 
 
 @dataclass(frozen=True)

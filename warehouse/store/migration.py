@@ -18,6 +18,7 @@ from warehouse.analytics.results import RESULTS
 from warehouse.errors import DataError
 from warehouse.notes import Level, Note, notes_to_json
 from warehouse.schema.input_keys import InputKey
+from warehouse.schema.plot_choice import CHOICE_OPTIONS
 from warehouse.schema.settings import Filters
 from warehouse.store.catalog import Connection
 from warehouse.store.dataset_inputs import genotypes_input
@@ -79,7 +80,8 @@ def _all_options(record: dict[str, Any]) -> dict[str, Any]:
     """An option that the run lacks had its default, unless the analysis has been revised since."""
     declared, options = find_analysis(record["analysis"]), json.loads(record["options"])
     defaults = vars(declared.options()) if record["revision"] == declared.revision else {}
-    return {**{name: value for name, value in defaults.items() if name != "trait"}, **options}
+    # The choice of plots is left out, because the results that follow a scan have read its options.
+    return {**{k: v for k, v in defaults.items() if k not in ("trait", *CHOICE_OPTIONS)}, **options}
 
 
 def _new_fingerprints(connection: Connection, recorded_filters: set[str]) -> dict[str, str]:

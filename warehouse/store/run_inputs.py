@@ -13,8 +13,10 @@ import polars as pl
 from warehouse.analytics.results import RESULTS
 from warehouse.errors import DataError
 from warehouse.schema.analysis import Read
+from warehouse.schema.plot_choice import PlotChoice
 from warehouse.schema.settings import Filters
 from warehouse.store.catalog import Connection, identifier, literal
+from warehouse.store.chosen_plots import ChosenPlots, choose_plots
 from warehouse.store.dataset_inputs import genotypes_input, raw_calls_input, reference_input
 from warehouse.store.inputs import Input, fingerprint_of, frame, rows_of_runs
 from warehouse.store.manifest import sha256_of
@@ -22,6 +24,7 @@ from warehouse.store.screening import ADVICE, SCREENED_VIEW, screen
 
 ORIGINS = ("load_id", "load_ids", "run_id")  # these columns are left out of fingerprints
 MEASURED = ("observations", "plot_values")
+OF_PLOTS = (*MEASURED, "plots", "plot_attributes", "suspect_values")  # a choice of plots limits these views
 
 
 def imputed_datasets(connection: Connection) -> dict[str, int]:
@@ -36,6 +39,7 @@ class RunInputs:
     def __init__(self, root: Path, connection: Connection, filters: Filters, traits: list[str]) -> None:
         self._root, self._connection, self._filters, self._traits = root, connection, filters, traits
         self._inputs: dict[Read, Input] = {}
+        self._chosen: dict[PlotChoice, ChosenPlots] = {}
 
     def renewed(self, traits: list[str] | None = None) -> "RunInputs":
         """Return a copy with an empty cache."""
@@ -44,13 +48,30 @@ class RunInputs:
     def forget(self, views: tuple[str, ...]) -> None:
         self._inputs = {read: found for read, found in self._inputs.items() if read.view not in views}
 
+    def chosen(self, choice: PlotChoice) -> ChosenPlots:
+        if choice not in self._chosen:
+            self._chosen[choice] = choose_plots(self._connection, choice)
+        return self._chosen[choice]
+
     def get(self, read: Read) -> Input:
+        read = replace(read, plots=read.plots if read.plots and read.view in OF_PLOTS else None)
         if read not in self._inputs:
             self._inputs |= self._read(read)
         found = self._inputs[read]
         if found.notes and found.value.is_empty():
             raise DataError(f"{found.notes[0].text} No other value remains.", fix=ADVICE)
-        return found
+        return self._as_chosen(read, read.plots, found) if read.plots else found
+
+    def _as_chosen(self, read: Read, choice: PlotChoice, found: Input) -> Input:
+        """Mark the checks, and add the notes that say what was chosen."""
+        chosen, rows = self.chosen(choice), found.value
+        if read.view in MEASURED and rows.is_empty() and choice.limits_plots:
+            problem = f"{read.trait} has no values in the plots that match {choice.flags}."
+            raise DataError(problem, fix="Choose other plots, or another trait.")
+        if read.view not in (*MEASURED, "plots") or not rows["trial"].count():
+            return found
+        load_ids, notes = found.load_ids | chosen.load_ids, (*chosen.notes, *found.notes)
+        return replace(found, value=chosen.mark_checks(rows), load_ids=load_ids, notes=notes)
 
     def _read(self, read: Read) -> dict[Read, Input]:
         if read.view == "genotypes":
@@ -74,19 +95,21 @@ class RunInputs:
         is_screened = read.view == "plot_values" and read.trait is not None
         view = SCREENED_VIEW if is_screened else identifier(read.view)
         rows = frame(self._connection, f"from {view} where {' and '.join(conditions) or 'true'}")
+        by_trait = {trait: rows if trait is None else rows.filter(trait=trait) for trait in traits}
+        if read.plots:
+            by_trait = {trait: self.chosen(read.plots).limit(part) for trait, part in by_trait.items()}
         if is_screened:
-            named = (trait for trait in traits if trait is not None)
-            return {replace(read, trait=t): self._screened(t, rows.filter(trait=t)) for t in named}
+            return {replace(read, trait=t): self._screened(t, part) for t, part in by_trait.items() if t}
         # Rows about imputed datasets are not fingerprinted. A run that uses one depends on its result.
         is_of_all = "dataset" in rows.columns and read.view not in RESULTS and not read.dataset
         ignored = list(self._imputed) if is_of_all else []
         return {
             replace(read, trait=trait): self._as_input(
-                rows if trait is None else rows.filter(trait=trait),
+                part,
                 ignored,
                 self._exclusion_ids(trait) if read.view in MEASURED else frozenset(),
             )
-            for trait in traits
+            for trait, part in by_trait.items()
         }
 
     def _screened(self, trait: str, rows: pl.DataFrame) -> Input:

@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable
 
+from warehouse.errors import did_you_mean, listing
+
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 MONTH = f"({'|'.join(MONTHS)})"
 DATE = re.compile(rf"(?i)\d\d?-{MONTH}(-\d+)?|{MONTH}-\d+|\d\d?/\d\d?/\d{{4}}|\d{{4}}-\d\d-\d\d( 00:00:00)?")
@@ -92,3 +94,12 @@ def match_name(name: str, known: list[str]) -> str | None:
     found = {item for item in known if composed(item) == composed(name)}
     found = found or {item for item in known if composed(item).casefold() == composed(name).casefold()}
     return found.pop() if len(found) == 1 else None
+
+
+def name_suggestion(name: str, known: list[str]) -> str:
+    """Return the fix for an unknown accession: its other spellings, such as B07 for B7, or similar names."""
+    folded = without_zeros(name)
+    spellings = [other for other in known if without_zeros(other) == folded]
+    if spellings:
+        return f"Did you mean {' or '.join(map(repr, spellings))}?"
+    return did_you_mean(name, known) or f"Loaded names look like: {listing(known, 3)}."

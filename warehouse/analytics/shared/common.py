@@ -9,6 +9,7 @@ import polars as pl
 from warehouse.errors import DataError, count, listing
 from warehouse.notes import Note, info, scope
 from warehouse.schema.analysis import Analysis, NamesOrFile, Outcomes, Reader, Result
+from warehouse.schema.plot_choice import PlotOptions
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,7 +21,7 @@ class ResultOptions:
 
 
 @dataclass(frozen=True, kw_only=True)
-class CommonOptions(ResultOptions):
+class CommonOptions(PlotOptions, ResultOptions):
     trait: Annotated[tuple[str, ...], "Trait to analyse; repeat for several. Default: all numeric ones."] = ()
 
     @property

@@ -21,12 +21,13 @@ from warehouse.errors import DataError, UsageError, count, listing
 from warehouse.genetics.genotypes import Genotypes
 from warehouse.notes import Note, info, warning
 from warehouse.schema.analysis import Between, Needs, Read, Reader, Result, ResultOf
+from warehouse.schema.plot_choice import PlotOptions
 
 MAX_NAMED = 20
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(ValueOptions, GroupOptions, common.ResultOptions):
+class Options(ValueOptions, PlotOptions, GroupOptions, common.ResultOptions):
     trait: Annotated[tuple[str, ...], "Colour by this trait; repeat for several maps."] = ()
     phenotype: Annotated[
         Literal["auto", "deregressed", "blup", "blue", "mean", "value"],

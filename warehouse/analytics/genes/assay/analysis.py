@@ -21,6 +21,7 @@ from warehouse.genetics.arrays import Floats
 from warehouse.genetics.genotypes import Genotypes
 from warehouse.notes import Note, info, warning
 from warehouse.schema.analysis import Read, Reader, Result, ResultOf
+from warehouse.schema.plot_choice import PlotChoice, PlotOptions
 from warehouse.stats.general.leave_one_out import leave_one_out
 
 MAX_MARKERS = 5000
@@ -30,7 +31,7 @@ MIN_CALL_RATE = MIN_CONCORDANCE = 0.9
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(ValueOptions, common.ResultOptions):
+class Options(ValueOptions, PlotOptions, common.ResultOptions):
     dataset: Annotated[
         str | None, "The dataset of returned calls. Default: the only KASP dataset.", ResultOf("impute")
     ] = None
@@ -99,7 +100,8 @@ def _values(options: Options, trait: str, calls: Genotypes, read: Reader, notes:
     if not options.gwas_name:
         scans = sorted(read(Read("runs", trait=trait)).filter("is_current", analysis="gwas")["name"])
     for name in ["default"] if "default" in scans else scans:
-        unseen = rows.join(read(Read("gwas_phenotypes", trait=trait, name=name)), "accession", "anti")
+        scanned = read(Read("gwas_phenotypes", trait=trait, name=name, plots=PlotChoice()))
+        unseen = rows.join(scanned, "accession", "anti")
         text = (
             f"Left out {count(len(rows) - len(unseen), 'accession')} of the scan {name!r} of {trait}. "
             "Markers predict too well where they were found. If they came from elsewhere, add --no-hold-out."

@@ -20,12 +20,13 @@ from warehouse.analytics.shared.values import ValueOptions, Values, read_values
 from warehouse.errors import DataError, UsageError
 from warehouse.notes import Note
 from warehouse.schema.analysis import Reader, Result
+from warehouse.schema.plot_choice import PlotOptions
 
 Inputs = tuple[Gene, dict[str, Values], list[Note]]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(ValueOptions, GeneOptions):
+class Options(ValueOptions, PlotOptions, GeneOptions):
     trait: Annotated[tuple[str, ...], "Trait to average by group; repeat for several."] = ()
 
 

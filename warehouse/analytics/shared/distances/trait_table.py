@@ -14,13 +14,14 @@ from warehouse.errors import DataError, count, listing, suggestion
 from warehouse.genetics.arrays import Floats
 from warehouse.notes import Note, info, warning
 from warehouse.schema.analysis import Between, Read, Reader
+from warehouse.schema.plot_choice import PlotOptions
 from warehouse.text.spelling import match_name
 
 WORDS = {"blup": "BLUPs", "deregressed": "deregressed BLUPs", "blue": "BLUEs", "mean": "raw means"}
 
 
 @dataclass(frozen=True, kw_only=True)
-class TraitTableOptions(ValueOptions):
+class TraitTableOptions(ValueOptions, PlotOptions):
     trait: Annotated[tuple[str, ...], "Trait to use; repeat for several. Default: all."] = ()
     phenotype: Annotated[
         Literal["auto", "deregressed", "blup", "blue", "mean", "value"],

@@ -21,8 +21,9 @@ from warehouse.analytics.shared.scans.targets import (
 from warehouse.analytics.shared.traits import find_trait
 from warehouse.errors import DataError, UsageError, suggestion
 from warehouse.genetics.arrays import Floats
-from warehouse.schema.analysis import Read, Reader, ResultOf
+from warehouse.schema.analysis import Read, Reader, ResultOf, limited
 from warehouse.schema.options import build
+from warehouse.schema.plot_choice import choice_of
 from warehouse.stats.scan import calibration
 from warehouse.stats.scan.association import null_model_of, summed_scanner
 from warehouse.stats.scan.calibration import Calibration
@@ -129,7 +130,7 @@ def read_scan(name: str, trait: str, read: Reader) -> FollowedScan:
         fix = f"Make it first: warehouse run gwas --name {name}"
         raise DataError(f"{trait} has no result of gwas named {name!r}.", fix=fix)
     options = build(Options, json.loads(recorded["options"][0]), "gwas")
-    inputs, weights = gather(options, trait, read), None
+    inputs, weights = gather(options, trait, limited(read, choice_of(options))), None
     if summary["weighted"][0]:
         stored = read(Read("gwas_weights", trait=trait, name=name)).select("accession", "weight")
         weights = inputs.rows.join(stored, "accession", "left", maintain_order="left")["weight"].to_numpy()

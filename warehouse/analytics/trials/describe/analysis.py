@@ -17,11 +17,12 @@ from warehouse.analytics.trials.describe.tables import TABLES
 from warehouse.errors import DataError, count
 from warehouse.notes import Note, info
 from warehouse.schema.analysis import Between, Read, Reader, Result
+from warehouse.schema.plot_choice import PlotOptions
 from warehouse.schema.suspects import WHOLE_TRIAL_KINDS
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(common.ResultOptions):
+class Options(PlotOptions, common.ResultOptions):
     trait: Annotated[tuple[str, ...], "Trait to describe; repeat for several. Default: all of any type."] = ()
     alpha: Annotated[float, "Chance of any false flag in a trial.", Between(1e-12, 0.5)] = 0.05
 
