@@ -3,22 +3,23 @@
 import shlex
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from warehouse.errors import WarehouseError
 from warehouse.execution.progress import Listener
 from warehouse.loaders.upgrade import upgrade_plots
 from warehouse.notes import notes_from_json
-from warehouse.report import plots, texts
-from warehouse.runs.records import title_of
-from warehouse.runs.runner import Runner, Stored
+from warehouse.runs.staleness import check_results, remembered_states
 from warehouse.store.catalog import Connection
 from warehouse.store.draft import Draft
 from warehouse.store.project import Project, read_project
 from warehouse.store.session import file_errors, reading, writing
 
+if TYPE_CHECKING:
+    from warehouse.runs.runner import Stored
+
 Key = tuple[str, str, str]  # a result's analysis, trait and name
-Attempt = tuple[dict[str, Any], list[str], Stored | WarehouseError]  # a stale run, why, and what became of it
+Attempt = tuple[dict[str, Any], list[str], "Stored | WarehouseError"]  # a stale run, why, and its outcome
 
 
 @dataclass(frozen=True)
@@ -36,8 +37,13 @@ def refresh(root: Path, listener: Listener) -> list[Refreshed]:
     project = read_project(root)
     with writing(project, listener) as draft:
         upgrade_plots(draft, listener)
+        states = None if draft.changed else remembered_states(project)
+        if states is not None and not any(state.reasons for state in states):
+            return []
         attempts, made = _recompute(project, listener, draft)
         done = [_report(draft.connection, *attempt) for attempt in attempts]
+    from warehouse.report import plots
+
     # Delete all old plots before drawing any, so that Ctrl-C cannot leave one beside a new result.
     with file_errors():
         drawn = [(run, ending) for key, run in made.items() for ending in plots.remove_plots(root, *key)]
@@ -53,10 +59,16 @@ def _recompute(project: Project, listener: Listener, draft: Draft) -> tuple[list
 
     A study's queries take options from results, so new results can make others stale in turn.
     """
+    from warehouse.runs.runner import Runner
+    from warehouse.store.screening import store_screening
+
+    query = "select distinct trait from runs where is_current and trait != ''"
+    if traits := [trait for (trait,) in draft.connection.execute(query).fetchall()]:
+        store_screening(draft, traits)
     attempts: dict[Key, Attempt] = {}
     made: dict[Key, int] = {}
     for _ in range(1 + sum(bool(entry.queries) for entry in project.entries)):
-        found = Runner(project, listener, draft.connection).results()
+        found = check_results(project, None if draft.changed else draft.base, draft.connection, listener)
         stale = [(record, reasons) for record, reasons in found if reasons]
         runner = Runner(project, listener, draft)
         outcomes = runner.refresh([record for record, _ in stale])
@@ -83,8 +95,11 @@ def describe(done: list[Refreshed]) -> str:
 
 
 def _report(
-    connection: Connection, record: dict[str, Any], reasons: list[str], outcome: Stored | WarehouseError
+    connection: Connection, record: dict[str, Any], reasons: list[str], outcome: "Stored | WarehouseError"
 ) -> Refreshed:
+    from warehouse.report import texts
+    from warehouse.runs.records import title_of
+
     title, before = title_of(record), record["run_id"]
     if isinstance(outcome, WarehouseError):
         advice = f"It stays stale. To remove it: warehouse drop {shlex.quote(title)}"

@@ -3,13 +3,13 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from warehouse.analytics.results import DATASET_MAKERS
+from warehouse.analytics import declaration_of
 from warehouse.errors import WarehouseError, count, listing
 from warehouse.execution.progress import Listener
 from warehouse.loaders.sources import listing as sources
 from warehouse.loaders.sources.candidate import Candidate
-from warehouse.runs.records import plot_limits, title_of
-from warehouse.runs.runner import Runner
+from warehouse.runs.memo import Memo
+from warehouse.runs.staleness import ResultState, result_states
 from warehouse.store.catalog import Connection
 from warehouse.store.manifest import PUBLIC_CATALOG, read_manifest, stored_filters
 from warehouse.store.project import Project, read_project
@@ -24,24 +24,31 @@ class Item(NamedTuple):
 
 
 def status(root: Path, listener: Listener) -> list[Item]:
-    project = read_project(root)
+    project, manifest = read_project(root), read_manifest(root)
     with reading(project, listener) as connection:
-        results = Runner(project, listener, connection).results()
-        makers = [(record, why) for record, why in results if record["analysis"] in DATASET_MAKERS]
-        imputed = {record["name"]: "stale" if why else "imputed" for record, why in makers}
-        items = [*source_items(project, connection), *_filters(project), *_contents(connection, imputed)]
-        for record, reasons in results:
-            detail = "; ".join(reasons) or f"run {record['run_id']}, {record['run_at']:%Y-%m-%d %H:%M} UTC"
-            if limits := plot_limits(record):
-                detail += f". {' '.join(limits)}"
-            items.append(Item("result", title_of(record), "stale" if reasons else "fresh", detail))
+        results = result_states(project, manifest, connection, listener)
+        memo = Memo(project, "contents")
+        if (contents := memo.recall()) is None:
+            memo.remember(contents := _contents(connection), manifest)
+        items = [*source_items(project, connection), *_filters(project)]
+    makers = (result for result in results if declaration_of(result.analysis).makes_dataset)
+    made = {("dataset", result.name): "stale" if result.reasons else "imputed" for result in makers}
+    items += [Item(kind, name, made.get((kind, name), "loaded"), detail) for kind, name, detail in contents]
+    for result in results:
+        detail = "; ".join(result.reasons) or f"run {result.run_id}, {result.run_at} UTC"
+        detail += f". {' '.join(result.limits)}" if result.limits else ""
+        items.append(Item("result", result.title, "stale" if result.reasons else "fresh", detail))
     return items
 
 
-def stale_results(root: Path, listener: Listener) -> list[str]:
-    project = read_project(root)
+def current_results(project: Project, listener: Listener) -> list[ResultState]:
+    manifest = read_manifest(project.root)
     with reading(project, listener) as connection:
-        return [title_of(record) for record, why in Runner(project, listener, connection).results() if why]
+        return result_states(project, manifest, connection, listener)
+
+
+def stale_results(root: Path, listener: Listener) -> list[str]:
+    return [result.title for result in current_results(read_project(root), listener) if result.reasons]
 
 
 def source_items(project: Project, connection: Connection) -> list[Item]:
@@ -87,7 +94,8 @@ def _filters(project: Project) -> list[Item]:
     return [Item("filters", listing(changed), "changed", detail)] if changed else []
 
 
-def _contents(connection: Connection, states: dict[str, str]) -> list[Item]:
+def _contents(connection: Connection) -> list[tuple[str, str, str]]:
+    """Return the kind, name and size of each dataset and trait."""
     items = []
     for dataset, n_samples, n_variants, kept, measured in connection.execute(
         "select dataset, n_samples, n_variants, "
@@ -97,12 +105,12 @@ def _contents(connection: Connection, states: dict[str, str]) -> list[Item]:
     ).fetchall():
         detail = f"{count(n_samples, 'sample')}, {count(n_variants, 'variant')} ({kept:,} pass the filters); "
         detail += f"{count(measured, 'accession')} with phenotypes"
-        items.append(Item("dataset", dataset, states.get(dataset, "loaded"), detail))
+        items.append(("dataset", dataset, detail))
     for trait, n_values, n_accessions, n_trials in connection.execute(
         "select trait, count(*), count(distinct accession), count(distinct trial) "
         "from observations group by trait order by trait"
     ).fetchall():
         detail = f"{count(n_values, 'value')} of {count(n_accessions, 'accession')}"
         detail += f" in {count(n_trials, 'trial')}" if n_trials else ""
-        items.append(Item("trait", trait, "loaded", detail))
+        items.append(("trait", trait, detail))
     return items

@@ -87,6 +87,11 @@ class Draft:
         self.define_written()
 
     @property
+    def commit(self) -> int:
+        """The number of the last commit, once this draft has been committed."""
+        return self.base.commit + self.changed
+
+    @property
     def filters(self) -> Filters:
         return stored_filters(self.manifest)
 

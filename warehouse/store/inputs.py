@@ -2,13 +2,14 @@
 
 import hashlib
 from dataclasses import dataclass
-from typing import Any
-
-import polars as pl
+from typing import TYPE_CHECKING, Any
 
 from warehouse.notes import Note
 from warehouse.store import provenance
 from warehouse.store.catalog import Connection
+
+if TYPE_CHECKING:
+    import polars as pl
 
 
 @dataclass(frozen=True)
@@ -26,9 +27,11 @@ def fingerprint_of(identity: object) -> str:
     return hashlib.sha256(provenance.as_json(identity).encode()).hexdigest()
 
 
-def frame(connection: Connection, query: str) -> pl.DataFrame:
+def frame(connection: Connection, query: str) -> "pl.DataFrame":
+    import polars as pl
+
     return pl.DataFrame(connection.sql(query))
 
 
-def rows_of_runs(connection: Connection, view: str, run_ids: list[int]) -> pl.DataFrame:
+def rows_of_runs(connection: Connection, view: str, run_ids: list[int]) -> "pl.DataFrame":
     return frame(connection, f"from {view} where run_id in ({', '.join(map(str, run_ids))})")

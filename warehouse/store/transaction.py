@@ -53,7 +53,7 @@ def transaction(root: Path, listener: Listener) -> Iterator[Draft]:
             if read_manifest(root).commit != commit:
                 shutil.rmtree(folder, ignore_errors=True)
         try:
-            publish(root, commit if draft.changed else base.commit)
+            publish(root, draft.commit)
         except OSError as error:
             text = f"{PUBLIC_CATALOG} was not updated ({error.strerror}). The next load or run will do it."
             listener.report([warning("catalog_not_published", text)])

@@ -1,0 +1,156 @@
+"""Runs the steps of a study. Each is committed separately, so a failure or Ctrl-C loses no other."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from warehouse.commands.run import plot_limit
+from warehouse.commands.study_outcomes import Outcome
+from warehouse.errors import DataError, InputError, UsageError, WarehouseError, count, listing
+from warehouse.execution.progress import Listener
+from warehouse.execution.resources import TooLargeError
+from warehouse.notes import Note
+from warehouse.report import plots
+from warehouse.runs.needs import absent_data, default_study
+from warehouse.runs.options import resolve_options
+from warehouse.runs.runner import Runner, Stored
+from warehouse.runs.study_order import Key, Step, title
+from warehouse.schema.study_values import NothingFoundError
+from warehouse.store.catalog import Connection
+from warehouse.store.project import SETTINGS, Project
+from warehouse.store.session import file_errors, reading, writing
+
+
+@dataclass
+class Study:
+    project: Project
+    listener: Listener
+    plot_format: str | None
+    force: bool
+    last_run_id: int  # before the study; later runs count as new, whichever step made them
+    last_commit: int | None  # None once another command has committed between the steps
+    with_results: set[Key] = field(default_factory=set)  # the steps with a result for at least one trait
+    warned: set[tuple[str, Note]] = field(default_factory=set)  # the warnings shown so far, by trait
+    fresh_details: dict[Key, str] = field(default_factory=dict)  # what a step says when it has nothing to do
+    plots: list[Path] = field(default_factory=list)  # those that the steps' results have
+
+
+def default_steps(project: Project, connection: Connection, listener: Listener) -> list[Step]:
+    if not (suited := default_study(connection)):
+        raise DataError("There is nothing to analyse.", fix="Load data first: warehouse load FILE...")
+    listener.say(f"{SETTINGS} has no [[analyses]], so these suit the data: {', '.join(suited)}.")
+    return [Step(name, resolve_options(project, name, {}, None), is_optional=True) for name in suited]
+
+
+def run_steps(study: Study, steps: list[Step]) -> list[Outcome]:
+    done: dict[Key, Outcome] = {}
+    for number, step in enumerate(steps, 1):
+        study.listener.say(f"[{number}/{len(steps)}] {title(step.key)}")
+        done[step.key] = Outcome(*step.key, *(_blocked(study, step, done) or _attempt(study, step)))
+    return list(done.values())
+
+
+def _blocked(study: Study, step: Step, done: dict[Key, Outcome]) -> tuple[str, str] | None:
+    for outcome, verb in (("failed", "failed"), ("skipped", "was skipped")):
+        for key in step.needs:
+            if done[key].outcome == outcome and key not in study.with_results:
+                return outcome if step.is_optional else "failed", f"It needs {title(key)}, which {verb}."
+    return None
+
+
+def _attempt(study: Study, step: Step) -> tuple[str, str]:
+    try:
+        return _run(study, step)
+    except WarehouseError as error:
+        return _failed(study, error)
+    except Exception as error:  # a bug in one analysis must not stop the others
+        fix = f"To see where: warehouse run {step.analysis} --name {step.options.name}"
+        return _failed(study, WarehouseError(f"Unexpected {error!r}.", fix=fix))
+
+
+def _failed(study: Study, error: WarehouseError) -> tuple[str, str]:
+    study.listener.error(str(error))
+    return "failed", error.message
+
+
+def _run(study: Study, step: Step) -> tuple[str, str]:
+    project, listener, ending = study.project, study.listener, None
+    with writing(project, listener) as draft:
+        runner = Runner(project, listener, draft)
+        try:
+            given = {"name": step.options.name}
+            runner.run(step.analysis, given, force=study.force, keep=not project.entries)
+        except (DataError, InputError, TooLargeError, UsageError) as error:  # other traits stay committed
+            if absent := _reason_to_skip(project, step, error, draft.connection):
+                listener.say(f"  Skipped: {error.message}")
+            ending = ("skipped", absent) if absent else _failed(study, error)
+    study.last_commit = draft.commit if draft.base.commit == study.last_commit else None
+    with file_errors():
+        for result in runner.made:
+            plots.remove_plots(project.root, result.analysis, result.trait, result.name)
+    stored = [outcome for outcome in runner.outcomes.values() if isinstance(outcome, Stored)]
+    if ending and not stored:
+        return ending
+    study.with_results.add(step.key)
+    new = [result for result in stored if result.run_id > study.last_run_id]
+    _warn(study, new)
+    failed = [trait for trait, outcome in runner.outcomes.items() if isinstance(outcome, DataError)]
+    limit = plot_limit(step.options)
+    n_plots = _draw_missing(study, stored[: limit.max_results] if limit else stored)
+    end = f". {ending[1]}" if ending else ""
+    study.fresh_details[step.key] = _detail(stored, [], failed, 0) + end
+    return ending[0] if ending else "ran" if new else "fresh", _detail(stored, new, failed, n_plots) + end
+
+
+def _detail(stored: list[Stored], new: list[Stored], failed_traits: list[str], n_plots: int) -> str:
+    parts = [listing((result.trait for result in new or stored if result.trait), 3)]
+    if new and len(new) < len(stored):
+        parts.append(f"{len(stored) - len(new):,} fresh")
+    if failed_traits:
+        parts.append(f"not possible for {listing(failed_traits, 3)}")
+    if n_plots:
+        parts.append(f"{count(n_plots, 'plot')} drawn")
+    return "; ".join(filter(None, parts))
+
+
+def _warn(study: Study, results: list[Stored]) -> None:
+    """Report each warning once per study, with the traits for which it first appeared."""
+    traits_of = defaultdict(list)
+    for result in results:
+        for note in result.notes:
+            if note.level == "warning" and not note.source and (result.trait, note) not in study.warned:
+                study.warned.add((result.trait, note))
+                traits_of[note].append(result.trait)
+    for note, traits in traits_of.items():
+        text = f"{listing(traits)}: {note.text}" if any(traits) else note.text
+        study.listener.report([replace(note, text=text)], indent=True)
+
+
+def _reason_to_skip(
+    project: Project, step: Step, error: WarehouseError, connection: Connection
+) -> str | None:
+    """Return why a step that cannot run is skipped, or None if it counts as failed."""
+    if not (step.is_optional and isinstance(error, DataError)):
+        return None
+    if not project.entries:  # the user did not ask for this analysis
+        return error.message
+    absent = absent_data(connection, step.analysis, step.options)
+    return absent or (error.message if isinstance(error, NothingFoundError) else None)
+
+
+def _draw_missing(study: Study, stored: list[Stored]) -> int:
+    if not (ending := study.plot_format):
+        return 0
+    drawn = {result.run_id: _plots_of(study, result) for result in stored if plots.has_plots(result.analysis)}
+    new = []
+    if undrawn := [run_id for run_id, paths in drawn.items() if not paths]:
+        with reading(study.project, study.listener) as connection:
+            for run_id in undrawn:
+                new += plots.draw(study.project.root, connection, run_id, ending)
+    study.plots += [*(path for paths in drawn.values() for path in paths), *new]
+    return len(new)
+
+
+def _plots_of(study: Study, result: Stored) -> list[Path]:
+    files = plots.files_of(study.project.root, result.analysis, result.trait, result.name)
+    return [path for path in files if path.suffix[1:] == study.plot_format]

@@ -1,0 +1,58 @@
+"""Tells which current results are stale, from a memo if nothing has changed since the last check."""
+
+import json
+from typing import Any, NamedTuple
+
+from warehouse.execution.progress import Listener
+from warehouse.runs.memo import Memo
+from warehouse.store.catalog import Connection
+from warehouse.store.manifest import Manifest
+from warehouse.store.project import Project
+
+
+class ResultState(NamedTuple):
+    title: str
+    analysis: str
+    name: str
+    run_id: int
+    run_at: str
+    reasons: list[str]  # why it is stale; none if it is fresh
+    limits: list[str]  # sentences on the plots that it is limited to
+
+
+def remembered_states(project: Project) -> list[ResultState] | None:
+    """Return the states that the last check found, if they still hold."""
+    rows = Memo(project, "results").recall()
+    return None if rows is None else [ResultState(*row) for row in rows]
+
+
+def result_states(
+    project: Project, manifest: Manifest, connection: Connection, listener: Listener
+) -> list[ResultState]:
+    """Return the state of each current result. `manifest` must be no newer than `connection`."""
+    if (states := remembered_states(project)) is not None:
+        return states
+    return [_state(*checked) for checked in check_results(project, manifest, connection, listener)]
+
+
+def check_results(
+    project: Project, manifest: Manifest | None, connection: Connection, listener: Listener
+) -> list[tuple[dict[str, Any], list[str]]]:
+    """Return each current record with the reasons why it is stale. A changed draft has no `manifest`."""
+    from warehouse.runs.runner import Runner
+    from warehouse.schema.input_keys import InputKey
+
+    memo = Memo(project, "results")
+    checked = Runner(project, listener, connection).results()
+    views = (InputKey.decode(key).view for record, _ in checked for key in json.loads(record["inputs"]))
+    if manifest and "file" not in views:  # a file outside the store may change at any time
+        memo.remember([_state(*result) for result in checked], manifest)
+    return checked
+
+
+def _state(record: dict[str, Any], reasons: list[str]) -> ResultState:
+    from warehouse.runs.records import plot_limits, title_of
+
+    names = title_of(record), record["analysis"], record["name"]
+    run_at = f"{record['run_at']:%Y-%m-%d %H:%M}"
+    return ResultState(*names, record["run_id"], run_at, reasons, plot_limits(record))
