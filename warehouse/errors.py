@@ -32,6 +32,10 @@ class ClusterError(WarehouseError):
     """The scheduler or a worker cannot do the work."""
 
 
+class ConflictError(Exception):
+    """Another command has committed since a draft was opened. The work is repeated, so users never see it."""
+
+
 def line_error(path: object, line: int, problem: str, fix: str) -> InputError:
     return InputError(f"{path}, line {line}: {problem}.", fix=fix)
 

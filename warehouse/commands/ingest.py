@@ -27,7 +27,7 @@ from warehouse.schema.server import Server
 from warehouse.store.draft import Draft
 from warehouse.store.manifest import read_manifest
 from warehouse.store.project import SETTINGS, Project, read_project
-from warehouse.store.session import apply_filters, file_errors, raise_if_interrupted, writing
+from warehouse.store.session import file_errors, prepare_draft, raise_if_interrupted, writing
 
 COMMIT_SECONDS = 30  # between commits, so that a crash or a full disk loses little work
 ARRIVING = "It is still being copied, so it is left for the next time."
@@ -100,7 +100,7 @@ def _temporary_draft(project: Project, listener: Listener) -> Iterator[Draft]:
         tempfile.TemporaryDirectory(prefix="warehouse-") as scratch,
         closing(Draft(project.root, read_manifest(project.root), Path(scratch))) as draft,
     ):
-        apply_filters(draft, project.filters, listener)
+        prepare_draft(draft, project.filters, listener)
         yield draft
 
 

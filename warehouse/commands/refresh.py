@@ -13,7 +13,7 @@ from warehouse.runs.staleness import check_results, remembered_states
 from warehouse.store.catalog import Connection
 from warehouse.store.draft import Draft
 from warehouse.store.project import Project, read_project
-from warehouse.store.session import file_errors, reading, writing
+from warehouse.store.session import computing, file_errors, reading
 
 if TYPE_CHECKING:
     from warehouse.runs.runner import Stored
@@ -35,13 +35,18 @@ class Refreshed:
 def refresh(root: Path, listener: Listener) -> list[Refreshed]:
     """A result that fails stays stale. Plots that existed are drawn again."""
     project = read_project(root)
-    with writing(project, listener) as draft:
+
+    def work(draft: Draft) -> tuple[list[Refreshed], dict[Key, int]]:
         upgrade_plots(draft, listener)
         states = None if draft.changed else remembered_states(project)
         if states is not None and not any(state.reasons for state in states):
-            return []
+            return [], {}
         attempts, made = _recompute(project, listener, draft)
-        done = [_report(draft.connection, *attempt) for attempt in attempts]
+        return [_report(draft.connection, *attempt) for attempt in attempts], made
+
+    done, made = computing(project, listener, work)
+    if not made:
+        return done
     from warehouse.report import plots
 
     # Delete all old plots before drawing any, so that Ctrl-C cannot leave one beside a new result.

@@ -11,11 +11,12 @@ from warehouse.execution.progress import Listener
 from warehouse.report import plots, texts
 from warehouse.report.plots import FORMATS
 from warehouse.runs.options import resolve_options
-from warehouse.runs.runner import Runner
+from warehouse.runs.runner import Runner, Stored
 from warehouse.schema.analysis import LimitsPlots
 from warehouse.schema.options import marked_values
+from warehouse.store.draft import Draft
 from warehouse.store.project import read_project
-from warehouse.store.session import file_errors, reading, writing
+from warehouse.store.session import computing, file_errors, reading
 
 
 @dataclass(frozen=True)
@@ -37,19 +38,23 @@ def run_analysis(
     check_plot_format(plot_format)
     project = read_project(root)
     settled = resolve_options(project, analysis, options, None)  # so that a wrong option fails early
-    with writing(project, listener) as draft:
+
+    def work(draft: Draft) -> tuple[list[Stored], list[Stored], str]:
         load_new_sources(draft, project, listener)
         runner = Runner(project, listener, draft)
         stored = runner.run(analysis, options, force=force)
-        run_ids = [result.run_id for result in stored]
-        text = texts.summarize(draft.connection, analysis, run_ids)
+        text = texts.summarize(draft.connection, analysis, [result.run_id for result in stored])
+        return stored, runner.made, text
+
+    stored, made, text = computing(project, listener, work)
+    run_ids = [result.run_id for result in stored]
     for result in stored:
         title = f"{analysis} for {result.trait}" if result.trait else analysis
         heading = title if result.is_new else f"{title} is up to date"
         if result.notes or not result.is_new:
             listener.report(result.notes, heading + (":" if result.notes else "."))
     with file_errors():
-        for result in runner.made:
+        for result in made:
             plots.remove_plots(root, result.analysis, result.trait, result.name)
     paths, drawn = [], run_ids
     if plot_format and (limit := plot_limit(settled)) and len(run_ids) > limit.max_results:

@@ -17,8 +17,9 @@ from warehouse.runs.runner import Runner, Stored
 from warehouse.runs.study_order import Key, Step, title
 from warehouse.schema.study_values import NothingFoundError
 from warehouse.store.catalog import Connection
+from warehouse.store.draft import Draft
 from warehouse.store.project import SETTINGS, Project
-from warehouse.store.session import file_errors, reading, writing
+from warehouse.store.session import computing, file_errors, reading
 
 
 @dataclass
@@ -74,16 +75,24 @@ def _failed(study: Study, error: WarehouseError) -> tuple[str, str]:
 
 
 def _run(study: Study, step: Step) -> tuple[str, str]:
-    project, listener, ending = study.project, study.listener, None
-    with writing(project, listener) as draft:
+    project, listener = study.project, study.listener
+
+    def work(draft: Draft) -> tuple[Draft, Runner, WarehouseError | None, str | None]:
         runner = Runner(project, listener, draft)
         try:
             given = {"name": step.options.name}
             runner.run(step.analysis, given, force=study.force, keep=not project.entries)
         except (DataError, InputError, TooLargeError, UsageError) as error:  # other traits stay committed
-            if absent := _reason_to_skip(project, step, error, draft.connection):
-                listener.say(f"  Skipped: {error.message}")
-            ending = ("skipped", absent) if absent else _failed(study, error)
+            return draft, runner, error, _reason_to_skip(project, step, error, draft.connection)
+        return draft, runner, None, None
+
+    draft, runner, error, absent = computing(project, listener, work)
+    ending = None
+    if error and absent:
+        listener.say(f"  Skipped: {error.message}")
+        ending = "skipped", absent
+    elif error:
+        ending = _failed(study, error)
     study.last_commit = draft.commit if draft.base.commit == study.last_commit else None
     with file_errors():
         for result in runner.made:

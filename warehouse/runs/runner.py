@@ -30,7 +30,7 @@ from warehouse.runs.options import (
     resolve_options,
 )
 from warehouse.runs.records import Given, given_json, is_outdated, options_json
-from warehouse.schema.analysis import Analysis, NewDataset, Read, Reader, limited
+from warehouse.schema.analysis import Analysis, NewDataset, Read, Reader, Result, limited
 from warehouse.schema.input_keys import InputKey
 from warehouse.schema.plot_choice import LIMITED, PlotChoice, PlotOptions, choice_of
 from warehouse.store import provenance
@@ -251,7 +251,7 @@ class Runner:
             else:
                 outcomes[trait] = _stored(self._records[analysis, trait, options.name], is_new=False)
         finished = []
-        computed = declared.compute(options, {trait: plan.inputs for trait, plan in plans.items()})
+        computed = self._compute(analysis, options, plans)
         for done, (trait, outcome) in enumerate(computed, 1):
             self.listener.progress(f"Running {analysis}", done / len(plans))
             if isinstance(outcome, DataError):
@@ -263,6 +263,23 @@ class Runner:
                 all_notes = [*plans[trait].notes, *notes]
                 finished.append(Finished(trait, outcome.tables, all_notes, plans[trait].reads))
         return outcomes | self._store(analysis, options, given, finished) if finished else outcomes
+
+    def _compute(
+        self, analysis: str, options: Any, plans: dict[str, Plan]
+    ) -> Iterator[tuple[str, Result | DataError]]:
+        """Compute the results, except those that an earlier attempt computed from the same inputs."""
+        assert isinstance(self._source, Draft)
+        declared, carried, keys = find_analysis(analysis), self._source.carried, {}
+        for trait, plan in plans.items():
+            replaced = self._records.get((analysis, trait, options.name), {}).get("run_id")
+            inputs = frozenset(plan.fingerprints.items())
+            keys[trait] = analysis, trait, options_json(declared, options), replaced, inputs
+        missing = {trait: plan.inputs for trait, plan in plans.items() if keys[trait] not in carried}
+        yield from ((trait, carried[key]) for trait, key in keys.items() if trait not in missing)
+        for trait, outcome in declared.compute(options, missing):
+            if isinstance(outcome, Result) and not outcome.dataset:  # a dataset is read as it is stored
+                carried[keys[trait]] = outcome
+            yield trait, outcome
 
     def _plan(self, analysis: str, trait: str, options: Any) -> Plan:
         declared, record = find_analysis(analysis), self._records.get((analysis, trait, options.name))

@@ -35,6 +35,7 @@ class Draft:
 
     def __init__(self, root: Path, base: Manifest, folder: Path) -> None:
         self.root, self.base, self.folder = root, base, folder
+        self.carried: dict[object, Any] = {}  # work that a second attempt at the command need not repeat
         self._n_files = 0
         self._undefined: set[str] = set()
         reusable = has_current_catalog(root, base)
@@ -89,7 +90,7 @@ class Draft:
     @property
     def commit(self) -> int:
         """The number of the last commit, once this draft has been committed."""
-        return self.base.commit + self.changed
+        return int(self.folder.name) if self.changed else self.base.commit
 
     @property
     def filters(self) -> Filters:

@@ -3,13 +3,14 @@
 import dataclasses
 import math
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
+from typing import Any, TypeVar
 
 import duckdb
 
-from warehouse.errors import DataError, StoreError, WarehouseError
+from warehouse.errors import ConflictError, DataError, StoreError, WarehouseError
 from warehouse.execution.progress import Listener, listening
 from warehouse.execution.resources import capped
 from warehouse.schema import FORMAT_VERSION
@@ -21,9 +22,12 @@ from warehouse.store.interrupts import interruptible
 from warehouse.store.manifest import STORE, Manifest, catalog_path, check_files, read_manifest, stored_filters
 from warehouse.store.project import Project
 
+T = TypeVar("T")
+MAX_UNLOCKED_ATTEMPTS = 2
+
 
 @contextmanager
-def writing(project: Project, listener: Listener) -> Iterator[Draft]:
+def writing(project: Project, listener: Listener, *, holds_lock: bool = True) -> Iterator[Draft]:
     """Yield a draft, which is committed if the block ends without an error."""
     from warehouse.store.transaction import transaction
 
@@ -32,11 +36,31 @@ def writing(project: Project, listener: Listener) -> Iterator[Draft]:
         capped(project.limits),
         file_errors(),
         _diagnosing(root),
-        transaction(root, listener) as draft,
+        transaction(root, listener, holds_lock=holds_lock) as draft,
         listening(listener),
     ):
-        apply_filters(draft, project.filters, listener)
+        prepare_draft(draft, project.filters, listener)
         yield draft
+
+
+def computing(project: Project, listener: Listener, work: Callable[[Draft], T]) -> T:
+    """Do long work in a draft and commit it, without making other writers wait.
+
+    If another command commits first, the work is done again on that commit. The last attempt holds the lock,
+    so the command always ends.
+    """
+    carried: dict[object, Any] = {}
+
+    def attempt(holds_lock: bool) -> T:
+        with writing(project, listener, holds_lock=holds_lock) as draft:
+            draft.carried = carried
+            return work(draft)
+
+    for _ in range(MAX_UNLOCKED_ATTEMPTS):
+        with suppress(ConflictError):
+            return attempt(holds_lock=False)
+        listener.say("Another command has stored data meanwhile, so the inputs are checked again.")
+    return attempt(holds_lock=True)
 
 
 @contextmanager
@@ -61,7 +85,7 @@ def reading(
             scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="warehouse-"))
             with closing(Draft(root, manifest, Path(scratch))) as draft:
                 with checking_reads(root, manifest, draft.connection, max_checked_bytes):
-                    apply_filters(draft, project.filters, listener)
+                    prepare_draft(draft, project.filters, listener)
                 path = draft.finish()
             connection = catalog.connect(root, path, read_only=True)
         with (
@@ -110,6 +134,8 @@ def _diagnosing(root: Path) -> Iterator[None]:
     """If a failure was caused by Ctrl-C or by a damaged file, raise that cause instead."""
     try:
         yield
+    except ConflictError:
+        raise
     except Exception as error:
         raise_if_interrupted(error)
         # Reading every file takes long, so it is only done if the failure points at one, or is unexplained.
@@ -119,7 +145,7 @@ def _diagnosing(root: Path) -> Iterator[None]:
         raise
 
 
-def apply_filters(draft: Draft, filters: Filters, listener: Listener) -> None:
+def prepare_draft(draft: Draft, filters: Filters, listener: Listener) -> None:
     """Prepare a draft: migrate it, report its warnings about the user's views, and set its filters."""
     if draft.base.format < FORMAT_VERSION:
         from warehouse.store.migration import migrate

@@ -1,66 +1,105 @@
 """Commits a draft atomically, one writer at a time. Readers take no lock."""
 
 import dataclasses
+import itertools
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 import duckdb
-import filelock
 
+from warehouse.errors import ConflictError, StoreError
 from warehouse.execution.progress import Listener
 from warehouse.notes import warning
 from warehouse.store import manifest, materialized
 from warehouse.store.draft import Draft
 from warehouse.store.integrity import checking_reads
-from warehouse.store.manifest import MANIFEST, PUBLIC_CATALOG, STORE, Manifest, read_manifest, write_manifest
+from warehouse.store.locks import is_reserved, reserved, writer_lock
+from warehouse.store.manifest import MANIFEST, PUBLIC_CATALOG, Manifest, read_manifest, write_manifest
 from warehouse.store.public_catalog import check_replaceable, publish
 
 KEPT_CATALOGS = 10  # a reader opens its catalog right after reading the manifest; a missing one is rebuilt
 
 
 @contextmanager
-def transaction(root: Path, listener: Listener) -> Iterator[Draft]:
-    """Yield a draft, and commit it if the block ends without an error."""
-    with writer_lock(root, listener):
+def transaction(root: Path, listener: Listener, *, holds_lock: bool = True) -> Iterator[Draft]:
+    """Yield a draft, and commit it if the block ends without an error.
+
+    Unless it `holds_lock`, others may write while the block runs, and then it raises a ConflictError.
+    """
+    with ExitStack() as locked:
+        locked.enter_context(writer_lock(root, listener))
         base = manifest.without_damaged_views(root, read_manifest(root))
         manifest.check_files(root, base)
         check_replaceable(root)
         if not (root / MANIFEST).exists():
             write_manifest(root, base)
-        commit = base.commit + 1
+        commit = next(number for number in itertools.count(base.commit + 1) if not is_reserved(root, number))
         folder = manifest.commit_folder(root, commit)
         shutil.rmtree(folder, ignore_errors=True)  # left by a writer that was killed
-        folder.mkdir()
-        try:
-            with closing(_open_draft(root, base, folder)) as draft:
-                with checking_reads(root, base, draft.connection):
-                    yield draft
+        with ExitStack() as reservation:
+            if not holds_lock:
+                reservation.enter_context(reserved(root, commit))
+            try:
+                folder.mkdir()
+                with closing(_open_draft(root, base, folder)) as draft:
+                    if not holds_lock:
+                        locked.close()
+                    with _noticing_conflicts(root, base), checking_reads(root, base, draft.connection):
+                        yield draft
+                        if draft.changed:
+                            draft.compact()
                     if draft.changed:
-                        draft.compact()
+                        draft.finish()
+                if not holds_lock:
+                    locked.enter_context(writer_lock(root, listener))
                 if draft.changed:
-                    draft.finish()
-            if draft.changed:
-                for path in [*folder.iterdir(), folder, folder.parent]:
-                    manifest.flush(path)
-                check_replaceable(root)
-                _mark_dropped(root, base, draft.manifest)
-                write_manifest(root, dataclasses.replace(draft.manifest, commit=commit))
-        finally:
-            # The manifest on disk decides, since an interrupt can come just after the rename.
-            if read_manifest(root).commit != commit:
-                shutil.rmtree(folder, ignore_errors=True)
-        try:
-            publish(root, draft.commit)
-        except OSError as error:
-            text = f"{PUBLIC_CATALOG} was not updated ({error.strerror}). The next load or run will do it."
-            listener.report([warning("catalog_not_published", text)])
-        with suppress(OSError):
-            manifest.catalog_path(root, commit - KEPT_CATALOGS).unlink()
-        if draft.manifest.materialized != base.materialized:
-            materialized.delete_unused(root, draft.manifest)
+                    _commit(root, base, dataclasses.replace(draft.manifest, commit=commit))
+            finally:
+                # The manifest on disk decides, since an interrupt can come just after the rename.
+                if read_manifest(root).commit != commit:
+                    shutil.rmtree(folder, ignore_errors=True)
+        _tidy(root, base, listener)
+
+
+@contextmanager
+def _noticing_conflicts(root: Path, base: Manifest) -> Iterator[None]:
+    """After a later commit, `vacuum` may have deleted a file that the block reads."""
+    try:
+        yield
+    except (OSError, duckdb.IOException, StoreError):
+        if read_manifest(root).commit != base.commit:
+            raise ConflictError from None
+        raise
+
+
+def _commit(root: Path, base: Manifest, new: Manifest) -> None:
+    if read_manifest(root).commit != base.commit:
+        raise ConflictError
+    folder = manifest.commit_folder(root, new.commit)
+    for path in [*folder.iterdir(), folder, folder.parent]:
+        manifest.flush(path)
+    check_replaceable(root)
+    _mark_dropped(root, base, new)
+    write_manifest(root, new)
+
+
+def _tidy(root: Path, base: Manifest, listener: Listener) -> None:
+    """Publish the last commit's catalog, and delete what has long been out of use."""
+    last = read_manifest(root)
+    try:
+        publish(root, last.commit)
+    except OSError as error:
+        text = f"{PUBLIC_CATALOG} was not updated ({error.strerror}). The next load or run will do it."
+        listener.report([warning("catalog_not_published", text)])
+    for number in range(base.commit - KEPT_CATALOGS + 1, last.commit - KEPT_CATALOGS + 1):
+        if not is_reserved(root, number):
+            with suppress(OSError):
+                manifest.catalog_path(root, number).unlink()
+    if last.materialized != base.materialized:
+        materialized.delete_unused(root, last)
 
 
 def _mark_dropped(root: Path, base: Manifest, new: Manifest) -> None:
@@ -78,18 +117,3 @@ def _open_draft(root: Path, base: Manifest, folder: Path) -> Draft:
         shutil.rmtree(folder)
         folder.mkdir()
         return Draft(root, dataclasses.replace(base, definitions=""), folder)
-
-
-@contextmanager
-def writer_lock(root: Path, listener: Listener) -> Iterator[None]:
-    (root / STORE).mkdir(exist_ok=True)
-    lock = filelock.FileLock(root / STORE / "lock")
-    try:
-        lock.acquire(blocking=False)
-    except filelock.Timeout:
-        listener.say("Waiting for another load or run to finish.")
-        lock.acquire()
-    try:
-        yield
-    finally:
-        lock.release()

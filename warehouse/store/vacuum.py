@@ -13,8 +13,8 @@ from warehouse.execution.progress import Listener
 from warehouse.schema.columns import columns_of
 from warehouse.store.catalog import stored_tables
 from warehouse.store.draft import Draft
+from warehouse.store.locks import is_reserved, writer_lock
 from warehouse.store.manifest import STORE, catalog_path, check_files, read_manifest
-from warehouse.store.transaction import writer_lock
 
 RECORDS = ("loads", "run_sources", "merge_parts")  # the history of loads, which is never removed
 CATALOGS_PER_COMMIT = 3  # the new catalog, its log, and the copy for outside clients
@@ -67,7 +67,7 @@ def sweep(root: Path, grace_seconds: float, listener: Listener) -> Swept:
         check_files(root, manifest)
         used = {root / file.path for file in manifest.files} | {catalog_path(root, manifest.commit)}
         for folder in (root / STORE).iterdir():
-            if not (folder.is_dir() and folder.name.isdigit()):
+            if not (folder.is_dir() and folder.name.isdigit()) or is_reserved(root, int(folder.name)):
                 continue
             for path in filter(_is_ours, set(folder.iterdir()) - used):
                 stat = path.stat()
