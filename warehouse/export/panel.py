@@ -1,6 +1,7 @@
 """Selects the variants and samples of a genotype export, and reads their calls in blocks."""
 
 import dataclasses
+import functools
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -13,13 +14,15 @@ from warehouse.execution.progress import Listener
 from warehouse.export.choices import distinct, exact_name, in_regions, of_accessions
 from warehouse.export.options import ExportOptions
 from warehouse.genetics.chromosomes import sorted_chromosomes
-from warehouse.genetics.genotypes import Calls
+from warehouse.genetics.genotypes import AlleleTexts, Calls
+from warehouse.genetics.phase import texts_of_samples
 from warehouse.notes import Note, info, warning
 from warehouse.schema.settings import Filters
 from warehouse.store.calls import call_reader
 from warehouse.store.catalog import Connection, literal
 from warehouse.store.dataset_inputs import chosen_dataset
 from warehouse.store.inputs import frame
+from warehouse.store.phase import PhaseReader
 
 BLOCK_CELLS = 2**20
 SITE_COLUMNS = "variant_id, variant, chrom, pos, ref, alt, n_alleles, quality, filter, ar2, dr2"
@@ -28,7 +31,7 @@ SITE_COLUMNS = "variant_id, variant, chrom, pos, ref, alt, n_alleles, quality, f
 class Part(NamedTuple):
     variants: pl.DataFrame
     calls: Calls  # masked
-    alleles: dict[int, list[str | None]]  # by row, at multi-allelic sites: each call's, such as 1/2
+    alleles: AlleleTexts
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,13 @@ class Panel:
     listener: Listener
     notes: list[Note]
 
+    @functools.cached_property
+    def phase_counts(self) -> pl.DataFrame:
+        """The rows of `stored.phase_counts` for the samples, in order; none if no sample has phase."""
+        rows = frame(self.connection, f"from stored.phase_counts where load_id = {self.dataset['load_id']:d}")
+        rows = self.samples.select("slot").join(rows, "slot", maintain_order="left")
+        return rows if rows["n_phased"].sum() else rows.clear()
+
     def only(self, is_supported: pl.Expr, form: str, feature: str) -> "Panel":
         """Leave out the variants with a feature that the format cannot hold."""
         kept = self.variants.filter(is_supported)
@@ -52,35 +62,31 @@ class Panel:
         return dataclasses.replace(self, variants=kept)
 
     def report_lost_detail(self, *, has_haploids: bool) -> None:
-        """Note what is lost in a format that holds neither haploid calls nor dosages."""
+        """Note what is lost in a format that holds no haploid calls, dosages or phase."""
         if has_haploids:
             self.notes.append(info("haploids_doubled", "Haploid calls are written as diploid homozygotes."))
         if self.dataset["has_ds"]:
             text = "The file holds only the calls (GT). Export a VCF to keep the imputed dosages (DS)."
             self.notes.append(info("ds_left_out", text))
+        if len(self.phase_counts):
+            self.notes.append(info("phase_left_out", "The file holds no phase. Export a VCF to keep it."))
 
     def parts(self, sides: set[str]) -> Iterator[Part]:
-        """Yield blocks of masked calls. `sides` names the fields to read besides GT: dp, gq or ds."""
+        """Yield blocks of masked calls. `sides` names the fields to read besides GT: dp, gq, ds or phase."""
         masks = {side for side in ("dp", "gq") if getattr(self.filters, f"min_{side}")}
-        read = call_reader(self.connection, self.dataset["n_samples"], sides | masks)
+        read = call_reader(self.connection, self.dataset["n_samples"], (sides - {"phase"}) | masks)
+        read_alleles = PhaseReader(self.connection, with_phase="phase" in sides)
         slots = self.samples["slot"].to_numpy()
         step = max(1, min(2**12, BLOCK_CELLS // self.dataset["n_samples"]))
         for number, variants in enumerate(self.variants.iter_slices(step)):
             self.listener.progress("Exporting", number * step / len(self.variants))
-            calls = read(variants["variant_id"].to_numpy()).of_samples(slots)
-            calls = calls.masked(self.filters.min_dp, self.filters.min_gq)
-            yield Part(variants, calls, self._alleles(variants))
+            ids = variants["variant_id"].to_numpy()
+            calls, texts = read(ids), AlleleTexts()
+            if "phase" in sides or (variants["n_alleles"] > 2).any():
+                calls, texts = read_alleles(ids, calls)
+            calls = calls.of_samples(slots).masked(self.filters.min_dp, self.filters.min_gq)
+            yield Part(variants, calls, texts_of_samples(texts, slots))
         self.listener.progress("Exporting", 1)
-
-    def _alleles(self, variants: pl.DataFrame) -> dict[int, list[str | None]]:
-        multiallelic = variants.with_row_index().filter(pl.col("n_alleles") > 2)
-        if not (rows := dict(multiallelic.select("variant_id", "index").rows())):
-            return {}
-        ids = ", ".join(map(str, rows))
-        query = f"select variant_id, alleles from stored.genotypes where variant_id in ({ids})"
-        found = self.connection.execute(query)
-        slots = self.samples["slot"].to_list()
-        return {rows[i]: [texts[slot] for slot in slots] for i, texts in found.fetchall() if texts}
 
 
 def choose_samples(

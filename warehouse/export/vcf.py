@@ -1,4 +1,4 @@
-"""Writes VCF 4.2, with each of GT, DP, GQ and DS that the dataset has."""
+"""Writes VCF 4.2, with each of GT, DP, GQ, DS and PS that the dataset has."""
 
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from warehouse.export.cells import Call, cells_by_lookup, genotype_cells, joined
 from warehouse.export.panel import Panel, Part
 from warehouse.export.target import replacing
 from warehouse.genetics.arrays import Cells
-from warehouse.genetics.genotypes import DS_SCALE
+from warehouse.genetics.genotypes import DS_SCALE, MISSING, WHOLE_CHROMOSOME
 from warehouse.loaders.shared.vcf_header import FIXED
 from warehouse.notes import info, warning
 
@@ -22,6 +22,7 @@ FIELDS = {
     "dp": 'Type=Integer,Description="Read depth"',
     "gq": 'Type=Integer,Description="Genotype quality"',
     "ds": 'Type=Float,Description="Dosage of all ALT alleles"',
+    "ps": 'Type=Integer,Description="Phase set"',
 }
 SCORES = {"ar2": "Allelic r2 of imputation", "dr2": "Dosage r2 of imputation"}
 # PLINK 2 uses this flag to say that REF may differ from the genome's base.
@@ -32,17 +33,22 @@ MAX_TBI_POSITION = 2**29
 
 def write(panel: Panel, output: Path) -> Panel:
     sides = [side for side in ("dp", "gq", "ds") if panel.dataset[f"has_{side}"]]
-    keys = ":".join(["gt", *sides]).upper()
+    counts = panel.phase_counts
+    names = [*sides, "ps"] if counts["n_in_phase_sets"].sum() else sides
+    keys = ":".join(["gt", *names]).upper()
+    # Programs such as Beagle take a sample as phased only if its homozygous calls have bars too.
+    is_wholly_phased = (counts["n_unphased"] == 0).to_numpy() if len(counts) else None
 
     def render(part: Part) -> bytes:
         rows = list(range(len(part.variants)))
-        fields = [genotype_cells(part, rows, panel.dataset["ploidy"] or 2, _format_call)]
-        fields += [_scores(part, side) for side in sides]
+        fields = [genotype_cells(part, rows, panel.dataset["ploidy"] or 2, _format_call, is_wholly_phased)]
+        fields += [_phase_sets(part) if name == "ps" else _scores(part, name) for name in names]
         flags = ["PR"] if panel.dataset["ref_is_genome"] is False else []
         return lines((_site(site, flags, keys) for site in part.variants.to_dicts()), joined(fields))
 
+    parts = panel.parts({*sides, "phase"} if len(counts) else set(sides))
     with replacing(output) as file:
-        write_text(output, file, _header(panel, sides), render, panel.parts(set(sides)))
+        write_text(output, file, _header(panel, names), render, parts)
     _advise(panel)
     return panel
 
@@ -82,6 +88,17 @@ def _scores(part: Part, side: str) -> Cells:
         return np.full(part.calls.dosage.shape, b":.")
     missing, scale = np.iinfo(values.dtype).max, DS_SCALE if side == "ds" else 1
     return cells_by_lookup(values, lambda value: ":." if value == missing else f":{value / scale:g}")
+
+
+def _phase_sets(part: Part) -> Cells:
+    calls = part.calls
+    if calls.phase is None or calls.phase_sets is None:
+        return np.full(calls.dosage.shape, b":.")
+    is_in_set = (calls.phase > 0) & (calls.dosage != MISSING) & (calls.phase_sets != WHOLE_CHROMOSOME)
+    numbers, which = np.unique(calls.phase_sets[is_in_set], return_inverse=True)
+    codes = np.zeros(is_in_set.shape, np.intp)
+    codes[is_in_set] = which + 1
+    return np.array([b":.", *(b":%d" % number for number in numbers.tolist())]).take(codes)
 
 
 def _advise(panel: Panel) -> None:

@@ -62,6 +62,10 @@ class Haplotypes:
 
 def read_haplotypes(genotypes: Genotypes, variant_ids: Integers) -> Haplotypes:
     """Read the haplotypes of the accessions at a block of variants. The dataset may be unphased."""
+    return haplotypes_of(*read_phased_calls(genotypes, variant_ids))
+
+
+def read_phased_calls(genotypes: Genotypes, variant_ids: Integers) -> tuple[Calls, AlleleTexts]:
     slots = genotypes.samples["slot"].to_numpy()
     blocks: list[Calls] = []
     texts: AlleleTexts = {}
@@ -69,9 +73,13 @@ def read_haplotypes(genotypes: Genotypes, variant_ids: Integers) -> Haplotypes:
     for ids in genotypes.pieces(variant_ids):
         calls, found = genotypes.fetch_phase(ids, genotypes.fetch(ids, False))
         blocks.append(calls.of_samples(slots))
-        texts |= {start + row: [cells[slot] for slot in slots] for row, cells in found.items()}
+        texts |= {start + row: cells for row, cells in texts_of_samples(found, slots).items()}
         start += len(ids)
-    return haplotypes_of(stacked(blocks), texts)
+    return stacked(blocks), texts
+
+
+def texts_of_samples(texts: AlleleTexts, slots: Integers) -> AlleleTexts:
+    return {row: [cells[slot] for slot in slots.tolist()] for row, cells in texts.items()}
 
 
 def haplotypes_of(calls: Calls, texts: AlleleTexts) -> Haplotypes:
@@ -93,6 +101,13 @@ def haplotypes_of(calls: Calls, texts: AlleleTexts) -> Haplotypes:
 
 def allele_numbers(text: str) -> list[int]:
     return list(map(int, SEPARATOR.split(text)))
+
+
+def biallelic_alleles(dosage: int, ploidy: int, phase: int) -> list[int]:
+    """Return a call's alleles, in haplotype order if it has a phase."""
+    if phase:
+        return [phase >> place & 1 for place in range(ploidy)]
+    return [0] * (ploidy - dosage) + [1] * dosage
 
 
 def describe_call(alleles: Sequence[int], *, is_phased: bool) -> tuple[str, int]:

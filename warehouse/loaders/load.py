@@ -25,17 +25,23 @@ from warehouse.schema.options import build
 from warehouse.schema.settings import LoadOptions
 from warehouse.store import provenance
 from warehouse.store.draft import Draft
+from warehouse.store.phase import may_lack_phase
 from warehouse.store.project import SETTINGS, Project
 
 Found = tuple[sources.Listed, Candidate]
-HEADINGS = {"loaded": "Loaded", "replaced": "Reloaded", "unchanged": "Already loaded, so nothing changed:"}
+HEADINGS = {
+    "loaded": "Loaded",
+    "replaced": "Reloaded",
+    "phased": "Added the phase of",
+    "unchanged": "Already loaded, so nothing changed:",
+}
 
 
 @dataclass(frozen=True)
 class Loaded:
     source: str
     kind: str
-    outcome: str  # loaded, replaced or unchanged
+    outcome: str  # a key of HEADINGS
     load_id: int
     notes: list[Note]
 
@@ -88,7 +94,9 @@ def load_files(
                 else [info("loaded_before", f"It was loaded before as {load.source}.")]
             )
             follow_move(draft, file)
-            loaded[index] = Loaded(file.source, file.kind, "unchanged", load.load_id, notes)
+            phase_notes = _add_missing_phase(draft, load, file, listener)
+            outcome = "phased" if phase_notes else "unchanged"
+            loaded[index] = Loaded(file.source, file.kind, outcome, load.load_id, notes + phase_notes)
             continue
         try:
             loaded[index] = load_file(draft, file, listener)
@@ -98,6 +106,16 @@ def load_files(
                 project.root, file.call, calls[:position], calls[position + 1 :]
             ) from None
     return [loaded[index] for index in sorted(loaded)]
+
+
+def _add_missing_phase(draft: Draft, load: LoadRecord, file: Candidate, listener: Listener) -> list[Note]:
+    if not may_lack_phase(draft.manifest, load.load_id) or file.format not in ("vcf", "bcf"):
+        return []
+    from warehouse.loaders.genotypes.late_phase import add_phase
+
+    notes = add_phase(draft, load.load_id, file.path, file.format, file.options, listener)
+    check_unchanged(file)
+    return notes
 
 
 def load_sources(draft: Draft, project: Project, listener: Listener) -> list[Loaded]:

@@ -6,11 +6,23 @@
 -- ds: Imputed dosage, to three decimals; null if absent or masked.
 -- alleles: At multi-allelic sites, the call's allele numbers, such as 1/2; 0 is REF.
 -- is_masked: Whether `min_dp` or `min_gq` masks the call.
+-- gt: The call as in a VCF: 1|0 if it is heterozygous and phased, else with sorted alleles, as 0/1; null if missing or masked.
+-- is_phased: Whether the order of a heterozygous call's alleles is known; false for any other call.
+-- phase_set: The phase set (PS) within which a phased call's order holds; null if that is the whole chromosome.
 create or replace macro stored.byte_at(bits, place) as  -- read bit by bit, because DuckDB 1.1 cannot slice a BLOB
 128 * get_bit(bits, 8 * place) + 64 * get_bit(bits, 8 * place + 1)
 + 32 * get_bit(bits, 8 * place + 2) + 16 * get_bit(bits, 8 * place + 3)
 + 8 * get_bit(bits, 8 * place + 4) + 4 * get_bit(bits, 8 * place + 5)
 + 2 * get_bit(bits, 8 * place + 6) + get_bit(bits, 8 * place + 7);
+
+create or replace macro stored.phase_at(bits, slot, step, n_haplotypes) as
+get_bit(bits, slot) + 2 * get_bit(bits, slot + step)
++ if(n_haplotypes > 2, 4 * get_bit(bits, slot + 2 * step), 0)
++ if(n_haplotypes > 3, 8 * get_bit(bits, slot + 3 * step), 0)
++ if(n_haplotypes > 4, 16 * get_bit(bits, slot + 4 * step), 0)
++ if(n_haplotypes > 5, 32 * get_bit(bits, slot + 5 * step), 0)
++ if(n_haplotypes > 6, 64 * get_bit(bits, slot + 6 * step), 0)
++ if(n_haplotypes > 7, 128 * get_bit(bits, slot + 7 * step), 0);
 
 create or replace view genotype_calls as
 with packed as (
@@ -19,15 +31,18 @@ with packed as (
         variants.load_id, variant_id, variants.variant, variants.chrom, variants.pos,
         genotypes.ploidy, genotypes.width, genotypes.calls::bit as bits, genotypes.alleles,
         genotypes.ploidies::bit as ploidies, genotypes.dp::bit as dp, genotypes.gq::bit as gq,
-        genotypes.ds::bit as ds
+        genotypes.ds::bit as ds, phases.phase::bit as phase, phases.phase_sets::bit as phase_sets,
+        octet_length(phases.phase) as phase_bytes, phases.alleles as ordered_alleles
     from stored.genotypes
     inner join stored.variants using (variant_id)
+    left join stored.phases using (variant_id)
 ),
 
 kept_samples as (
     select
         load_id, dataset, sample, accession, slot::integer as slot,
-        (n_samples + slot)::integer as low  -- where dp and ds have the sample's low byte
+        (n_samples + slot)::integer as low,  -- where dp and ds have the sample's low byte
+        n_samples::integer as n, ((n_samples + 7) // 8 * 8)::integer as bits_per_haplotype
     from stored.named_samples
     where not is_excluded
 ),
@@ -47,7 +62,19 @@ unpacked as (
         nullif(256 * stored.byte_at(dp, slot) + stored.byte_at(dp, low), 65535) as depth,
         nullif(stored.byte_at(gq, slot), 255) as quality,
         nullif(256 * stored.byte_at(ds, slot) + stored.byte_at(ds, low), 65535) / 1000 as imputed,
-        alleles[slot + 1] as call_alleles
+        alleles[slot + 1] as call_alleles,
+        ordered_alleles[slot + 1] as call_ordered_alleles,
+        -- A bit for each haplotype that has an ALT allele. The second of two may be implied by the first.
+        case
+            when phase is null then 0
+            when 8 * phase_bytes = bits_per_haplotype then if(called = 1, 2 - get_bit(phase, slot), 0)
+            else stored.phase_at(phase, slot, bits_per_haplotype, 8 * phase_bytes // bits_per_haplotype)
+        end as call_phase,
+        nullif(
+            16777216 * stored.byte_at(phase_sets, slot) + 65536 * stored.byte_at(phase_sets, n + slot)
+            + 256 * stored.byte_at(phase_sets, 2 * n + slot) + stored.byte_at(phase_sets, 3 * n + slot),
+            2147483647
+        ) as call_phase_set
     from packed
     inner join kept_samples using (load_id)
 ),
@@ -70,5 +97,14 @@ select
     case when not is_low then imputed end as ds,
     case when called is not null and not is_low then call_alleles end as alleles,
     is_low and called is not null as is_masked,
-    variant_id
+    variant_id,
+    case
+        when called is null or is_low then null
+        when call_alleles is not null then coalesce(call_ordered_alleles, call_alleles)
+        when call_phase > 0 then rtrim(replace(replace(
+            reverse(lpad(bin(call_phase), call_ploidy, '0')), '0', '0|'), '1', '1|'), '|')
+        else rtrim(repeat('0/', call_ploidy - called) || repeat('1/', called), '/')
+    end as gt,
+    called is not null and not is_low and call_phase > 0 as is_phased,
+    case when is_phased then call_phase_set end as phase_set
 from masked;

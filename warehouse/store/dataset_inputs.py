@@ -79,7 +79,7 @@ def genotypes_input(connection: Connection, filters: Filters, name: str | None) 
         n_stored=dataset["n_samples"],
         stored_counts=counts,
         has_phase=has_phase,
-        fetch_phase=PhaseReader(connection),
+        fetch_phase=PhaseReader(connection, with_phase=has_phase),
     )
     # Results refer to variant_id, so a new load of identical calls is still a different input.
     identity = [dataset["load_id"], dataset["sha256"], vars(filters), samples.write_csv()]

@@ -9,7 +9,9 @@ from warehouse.genetics.genotypes import AlleleTexts, Calls
 from warehouse.genetics.phase import with_phase
 from warehouse.store.calls import of_variants
 from warehouse.store.catalog import Connection, beside
+from warehouse.store.manifest import Manifest
 
+FIRST_FORMAT_WITH_PHASE = 3
 # A row of `stored.phases`: phase, phase_sets and alleles.
 PackedPhase = tuple[bytes | None, bytes | None, list[str | None] | None]
 
@@ -18,6 +20,15 @@ def phased_loads(connection: Connection) -> set[int]:
     """Return the loads that have any phased call."""
     query = "select distinct load_id from stored.phase_counts where n_phased > 0"
     return {load_id for (load_id,) in connection.execute(query).fetchall()}
+
+
+def may_lack_phase(manifest: Manifest, load_id: int) -> bool:
+    """Return whether a load is of genotypes, predates the storing of phase, and has not been read again."""
+    calls, counts = (
+        [file for file in manifest.tables.get(table, ()) if file.load_id == load_id]
+        for table in ("genotypes", "phase_counts")
+    )
+    return not counts and any(file.format < FIRST_FORMAT_WITH_PHASE for file in calls)
 
 
 def packed_phase(connection: Connection, variant_ids: Integers) -> list[PackedPhase]:
@@ -38,13 +49,14 @@ class PhaseReader:
     """Adds phase to the calls of all stored samples, and reads the alleles at multi-allelic sites."""
 
     connection: Connection
+    with_phase: bool
 
     def __call__(self, variant_ids: Integers, calls: Calls) -> tuple[Calls, AlleleTexts]:
         ids = variant_ids.tolist()
         query = "select variant_id, alleles from stored.genotypes where alleles is not null"
         with closing(beside(self.connection)) as connection:  # so that several threads can read
             found = dict(connection.execute(f"{query} and {of_variants(ids)}").fetchall())
-            packed = packed_phase(connection, variant_ids)
+            packed = packed_phase(connection, variant_ids) if self.with_phase else []
         return add_phase(calls, {row: found[i] for row, i in enumerate(ids) if i in found}, packed)
 
     def __reduce__(self) -> tuple[Any, ...]:

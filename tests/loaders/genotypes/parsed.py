@@ -4,7 +4,7 @@ from collections import Counter
 
 import pyarrow as pa
 
-from warehouse.genetics.genotypes import MISSING
+from warehouse.genetics.genotypes import MISSING, WHOLE_CHROMOSOME
 from warehouse.loaders.detect import format_of
 from warehouse.loaders.genotypes.parse import open_genotypes
 from warehouse.schema.genotype_options import GenotypeOptions
@@ -28,6 +28,11 @@ def read(path, **options):
                         site[name] = [None if v == missing else v for v in values[row].tolist()]
                     if name != "dosage" and set(site.get(name, [None])) == {None}:
                         site[name] = None
+                site |= {"phase": None, "phase_sets": None}
+                if calls.phase is not None and calls.phase[row].any():
+                    site["phase"] = calls.phase[row].tolist()
+                    if calls.phase_sets is not None and (calls.phase_sets[row] != WHOLE_CHROMOSOME).any():
+                        site["phase_sets"] = calls.phase_sets[row].tolist()
                 variants.append(site)
     file.notes.extend(file.describe(tallies))
     return file, variants

@@ -20,6 +20,7 @@ from warehouse.notes import Note, info, warning
 from warehouse.store import provenance
 from warehouse.store.counts import shown_datasets
 from warehouse.store.draft import Draft
+from warehouse.store.phase import phased_loads
 
 
 class Load(NamedTuple):
@@ -142,7 +143,11 @@ class Merger:
 
     def _build(self, recipe: Recipe, parts: list[Load], excluded: Sequence[Sequence[int]]) -> None:
         options = {name: value for name, value in dataclasses.asdict(recipe).items() if value}
-        identity = provenance.as_json([options, [part.sha256 for part in parts], excluded])
+        facts: list[object] = [options, [part.sha256 for part in parts], excluded]
+        phased = phased_loads(self._draft.connection)
+        if any(has_phase := [part.load_id in phased for part in parts]):  # a part can get its phase later
+            facts.append(has_phase)
+        identity = provenance.as_json(facts)
         digest, ids = hashlib.sha256(identity.encode()).hexdigest(), [part.load_id for part in parts]
         earlier = [load for load in self.current(recipe.dataset) if load.recipe]
         if [(load.sha256, load.parts) for load in earlier] == [(digest, set(ids))]:

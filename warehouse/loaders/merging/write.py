@@ -1,5 +1,6 @@
 """Streams a planned merge into the store, as if it were a file."""
 
+import functools
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -10,13 +11,15 @@ import pyarrow as pa
 from warehouse.execution.progress import Listener
 from warehouse.loaders.genotypes.parse import Block, GenotypeFile
 from warehouse.loaders.genotypes.writer import store_dataset
+from warehouse.loaders.merging.phase_sets import PhaseSetNumbers, rival_parts
 from warehouse.loaders.merging.plan import RECODED, Plan
 from warehouse.loaders.merging.recode import Piece, assemble
-from warehouse.notes import Note
+from warehouse.notes import Note, info
 from warehouse.schema.genotype_options import GenotypeOptions
 from warehouse.store.calls import block_size, packed_rows
 from warehouse.store.counts import first_variant_id
 from warehouse.store.draft import Draft
+from warehouse.store.phase import packed_phase, phased_loads
 
 DETAILS = ["reproducibility", "n_alignments"]
 SIDES = {"dp", "gq", "ds", "alleles"}
@@ -33,12 +36,17 @@ def write_union(draft: Draft, load_id: int, plan: Plan, listener: Listener) -> l
         calls, alleles = assemble(pieces, sites["n_alleles"].to_numpy(), len(plan.columns))
         return Block(sites, calls, alleles, details=details if has_details else {})
 
+    phased_ids = phased_loads(draft.connection)
+    phased = {number for number, part in enumerate(parts) if part.load_id in phased_ids}
+    rivals = rival_parts(plan, phased)
+    fetched = _fetch(draft, plan, phased, PhaseSetNumbers(plan.sites, rivals) if rivals else None, listener)
     formats, claims = {part.format for part in parts}, {part.ref_is_genome for part in parts}
     file = GenotypeFile(
         format=formats.pop() if len(formats) == 1 else "mixed",
         samples=[column.sample for column in plan.columns],
-        parts=_fetch(draft, plan, listener),
-        parse=parse,
+        # Phase sets are numbered in the order in which they appear, so that cannot be left to threads.
+        parts=map(parse, fetched) if rivals else fetched,
+        parse=(lambda block: block) if rivals else parse,
         sample_attributes=_attributes(draft, plan),
         assembly=next((part.assembly for part in parts if part.assembly), None),
         ref_is_genome=False if False in claims else None if None in claims else True,
@@ -50,10 +58,15 @@ def write_union(draft: Draft, load_id: int, plan: Plan, listener: Listener) -> l
     accessions, options = [column.accession for column in plan.columns], GenotypeOptions(dataset=name)
     summary = store_dataset(draft, load_id, Path(name), file, accessions, options, is_derived=True)
     _record(draft, load_id, plan)
+    if rivals:
+        text = "Some samples have phased calls of one chromosome from several files. The phase between the "
+        summary.append(info("phase_sets_apart", text + "files is unknown, so each has its own phase sets."))
     return summary + plan.notes
 
 
-def _fetch(draft: Draft, plan: Plan, listener: Listener) -> Iterator[tuple[pa.Table, list[Piece]]]:
+def _fetch(
+    draft: Draft, plan: Plan, phased: set[int], set_numbers: PhaseSetNumbers | None, listener: Listener
+) -> Iterator[tuple[pa.Table, list[Piece]]]:
     """Yield each block's sites, and the stored calls of the parts at those sites."""
     size, task = block_size(len(plan.columns)), f"Making {plan.recipe.dataset}"
     places = [
@@ -73,10 +86,15 @@ def _fetch(draft: Draft, plan: Plan, listener: Listener) -> Iterator[tuple[pa.Ta
                 continue
             recoded = block.with_row_index().filter("is_recoded").select("index", aligned, merged)
             numbers = {row: [new.index(allele) for allele in old] for row, old, new in recoded.iter_rows()}
-            packed, texts = packed_rows(draft.connection, block["variant_id"].to_numpy(), SIDES)
+            ids = block["variant_id"].to_numpy()
+            packed, texts = packed_rows(draft.connection, ids, SIDES)
+            phases = packed_phase(draft.connection, ids) if number in phased else []
+            separate = set_numbers and functools.partial(set_numbers.renumbered, number, block["line"])
             rows = block["line"].to_numpy().astype(np.int64) - start
             slots, columns = places[number]
-            pieces.append(Piece(plan.parts[number], slots, columns, rows, packed, texts, numbers))
+            pieces.append(
+                Piece(plan.parts[number], slots, columns, rows, packed, texts, numbers, phases, separate)
+            )
         yield plan.sites[start : start + size].to_arrow(), pieces
     listener.progress(task, 1)
 
