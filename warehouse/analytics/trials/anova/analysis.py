@@ -30,7 +30,6 @@ class Options(common.CommonOptions):
         str | None, "Mixed model in lme4's notation; all its terms get an F test. Default: from the design."
     ] = None
     environment_by: shared.EnvironmentOption = "trial"
-    check: shared.CheckOption = ()
     sequential: Annotated[bool, "Use sequential (type I) sums of squares, not type II."] = False
     random_environments: Annotated[
         bool, "Test accessions against their interaction with environments, not against the residual."
@@ -46,7 +45,7 @@ def gather(options: Options, trait: str, read: Reader) -> Inputs:
     if formula and options.environment_by != "trial":
         fix = "Write the environment into the formula, as in (1|accession:location)."
         raise UsageError("--environment-by cannot be used with --formula.", fix=fix)
-    return shared.read_plots(trait, formula, read, options.check)
+    return shared.read_plots(trait, formula, read)
 
 
 def compute(options: Options, trait: str, inputs: Inputs) -> Result:

@@ -1,39 +1,29 @@
 """Fits a smooth trend over each trial's rows and columns, and corrects the plots for it."""
 
 from collections import defaultdict
-from dataclasses import dataclass, replace
-from typing import Annotated, Any
+from dataclasses import replace
+from typing import Any
 
 import polars as pl
 
 from warehouse.analytics.shared import common
-from warehouse.analytics.shared.traits import match_names
 from warehouse.analytics.shared.trials.field import LAYOUT_FIX, Field, fit_field
 from warehouse.analytics.shared.trials.plot_data import VALUE, Inputs, read_plots, usable_plots
 from warehouse.analytics.trials.spatial.tables import TABLES, SpatialTrial
 from warehouse.errors import DataError, count, listing
-from warehouse.notes import Note, info, scope
+from warehouse.notes import Note, info
 from warehouse.schema.analysis import Reader, Result
 from warehouse.schema.columns import columns_of
 from warehouse.stats.mixed.dense_reml import predict
 
 
-@dataclass(frozen=True, kw_only=True)
-class Options(common.CommonOptions):
-    trial: Annotated[tuple[str, ...], "Trial to fit and map; repeat for several. Default: all."] = ()
-
-
-def gather(options: Options, trait: str, read: Reader) -> Inputs:
+def gather(options: common.CommonOptions, trait: str, read: Reader) -> Inputs:
     return read_plots(trait, None, read)
 
 
-def compute(options: Options, trait: str, inputs: Inputs) -> Result:
+def compute(options: common.CommonOptions, trait: str, inputs: Inputs) -> Result:
     notes: list[Note] = []
     plots = usable_plots(trait, inputs, options.accessions, notes).cast({"trial": str, "accession": str})
-    if options.trial:
-        plots = plots.filter(plots["trial"].is_in(match_names(options.trial, plots["trial"], "trial", trait)))
-        text = f"Limited to the {count(plots['trial'].n_unique(), 'trial')} in --trial."
-        notes.append(scope("trials_chosen", text))
     if not plots["row"].count() + plots["col"].count():
         raise DataError("The plots have no rows or columns.", fix=LAYOUT_FIX)
     summaries, corrected, errors, remarks = [], [], [], defaultdict(list)
@@ -87,4 +77,4 @@ def _corrected(field: Field) -> pl.DataFrame:
 
 
 REASON = "entry numbers are not fitted as a treatment"
-ANALYSIS = common.trait_analysis(Options, gather, compute, TABLES, revision=2, reason=REASON)
+ANALYSIS = common.trait_analysis(common.CommonOptions, gather, compute, TABLES, revision=2, reason=REASON)
