@@ -222,6 +222,52 @@ def test_traits_borrow_from_each_other(sites):
     assert parameters.filter(parameter="correlation")["se"].count() == 2
 
 
+def test_several_traits_have_slopes_and_a_field_trend(sites):
+    traits, term = ["height", "dm"], "(rain|accession)"
+    blups = fit(sites, f"height + dm ~ trial + {term}", "ar1(row):ar1(col) + nugget", trait=None)
+    parameters = view(sites, "variance_parameters", "dm")
+    design = ["index", "trial", "row", "col", "accession", "rain"]
+    rows = PLOTS.with_row_index().unpivot(traits, index=design).drop_nulls()
+    of_trait, rain = dummies(rows["variable"], traits), rows["rain"].to_numpy()
+    x = (of_trait[:, :, None] * dummies(rows["trial"], SITES)[:, None, :]).reshape(len(rows), -1)
+    slopes = (of_trait[:, :, None] * np.column_stack([rain**0, rain])[:, None, :]).reshape(len(rows), -1)
+    correlations = parameters.filter(pl.col("parameter").str.ends_with("_correlation"))
+    field = dummies(rows["trial"], rows["trial"])
+    for axis, correlation in correlations.select(pl.col("parameter").str.head(3), "estimate").rows():
+        field *= correlation ** np.abs(np.subtract.outer(*[rows[axis].to_numpy()] * 2))
+    errors = sum(
+        of_trait @ covariance(parameters, name, traits) @ of_trait.T * pattern
+        for name, pattern in [("field trend", field), ("residual", dummies(rows["index"], rows["index"]))]
+    )
+    sigma = covariance(parameters, term, [f"{t}:{e}" for t in traits for e in ("(Intercept)", "rain")])
+    arrays = rows["value"].to_numpy(), x, slopes, rows["accession"]
+    dense = Dense(*arrays, sigma, np.eye(N), errors)
+    alone = Dense(
+        *arrays, sigma * np.kron(np.eye(2), np.ones((2, 2))), np.eye(N), errors * (of_trait @ of_trait.T)
+    )
+    for trait, weights, is_of in zip(traits, np.eye(2), of_trait.T == 1, strict=True):
+        dense.check(blups.filter(trait=trait), np.repeat(weights, 5) / 5, slopes[is_of].mean(axis=0), alone)
+        assert len(view(sites, "field_residuals", trait)) == is_of.sum()
+
+
+@pytest.mark.parametrize("residual", ["known(rain)", "by(trial) + known(rain)"])
+def test_known_variances_add_to_the_estimated_ones(sites, residual):
+    blups = fit(sites, "y ~ trial + (1|A(accession))", residual)
+    parameters, ones = view(sites, "variance_parameters"), np.ones((len(PLOTS), 1))
+    errors = errors_of(parameters, PLOTS) + np.diag(PLOTS["rain"])
+    sigma = covariance(parameters, "(1|A(accession))", [None])
+    arrays = PLOTS["height"].to_numpy(), dummies(PLOTS["trial"], SITES), ones, PLOTS["accession"], sigma
+    dense, alone = Dense(*arrays, KINSHIP, errors), Dense(*arrays, np.eye(N), errors)
+    alone.scale = 1
+    dense.check(blups, np.full(5, 0.2), np.ones(1), alone)
+    assert view(sites, "blup_summary").select("residual", "reml_criterion").row(0) == (
+        residual,
+        pytest.approx(dense.criterion, abs=1e-3),
+    )
+    found = view(sites, "variance_components").filter(term="residual")["variance"].item()
+    assert found == pytest.approx(errors.diagonal().mean())
+
+
 @pytest.mark.parametrize(
     "formula",
     [None, "y ~ trial + (1|accession) + (1|female)"],
@@ -308,6 +354,10 @@ def test_only_fits_of_the_same_data_and_fixed_terms_are_compared(sites):
         ("by(trial)", "ar1(row):ar1(col)", False),
         ("ar1(row) + nugget", "ar1(row):ar1(col)", False),
         ("by(trial, ar1(row)) + nugget", "by(trial, ar1(row) + nugget)", True),
+        ("known(v)", "by(trial) + known(v)", True),
+        ("units", "units + known(v)", False),
+        ("us(trait)", "ar1(row):us(trait) + nugget", True),
+        ("ar1(row):us(trait)", "us(trait)", False),
     ],
 )
 def test_likelihood_ratios_need_nested_models(small, large, is_nested):
@@ -332,6 +382,15 @@ def test_likelihood_ratios_need_nested_models(small, large, is_nested):
         ({"formula": "y ~ us(trait|accession)"}, UsageError, "several traits"),
         ({"formula": "height + dm ~ us(location|accession)"}, UsageError, r"us\(trait"),
         ({"formula": "y ~ (1|G(accession))"}, DataError, "genotypes"),
+        ({"formula": "height + dm ~ (location|accession)"}, UsageError, r"us\(trait"),
+        ({"formula": "height + dm ~ (1|accession)", "residual": "known(rain)"}, UsageError, "one trait"),
+        (
+            {"formula": "height + dm ~ (1|accession)", "residual": "by(trial, ar1(row))"},
+            UsageError,
+            "one trait",
+        ),
+        ({"formula": "log(y) ~ (1|accession)", "residual": "known(rain)"}, UsageError, "scale"),
+        ({"formula": "y ~ (1|accession)", "residual": "known(location)"}, DataError, "'L0'"),
         ({"residual": "ar(row)"}, UsageError, "'ar1'"),
         ({"residual": "ar1(row):ar1(row)"}, UsageError, "col"),
         ({"residual": "by(trail)"}, DataError, "'trial'"),

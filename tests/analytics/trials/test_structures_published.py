@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+from tests.stats.mixed.engine.test_published import potato_means, table
 from tests.support import real
 
 
@@ -48,6 +49,42 @@ def test_variances_for_each_site(wh):
     found = estimates(wh, "blue_parameters")
     assert found["diag(trial|rep)"] == agrees([0.08819, 1.383, 0, 0.01442])
     assert found["residual"] == agrees([1.346, 0.1936, 1.153, 0.1112])
+
+
+def test_potato_fa2_with_known_variances(wh, tmp_path):
+    potato_means().select(trial="env", location="loc", accession="id", mean="y", error="error").write_csv(
+        tmp_path / "means.csv"
+    )
+    wh.load(tmp_path / "means.csv")
+    formula, residual = "y ~ trial + fa(location|accession, 2)", "by(location) + known(error)"
+    wh.run("blup", trait="mean", formula=formula, residual=residual, plots=False)
+    assert asreml_likelihood(wh, "blup_summary", 4195 - 43) == pytest.approx(-11431.630, abs=0.01)
+    expected = [54.9, 8.0, 14.1, 4.4, 14.6, 24.0, 55.7, 29.8]
+    assert estimates(wh)["residual"] == pytest.approx(expected, rel=0.005, abs=0.05)
+    found = estimates(wh, kind="share_explained")["fa(location|accession, 2)"]
+    assert {round(share, 2) for share in found[1:]} == {0.54, 0.87, 0.91, 1}
+
+
+def test_lupin_with_a_field_at_each_site(wh, tmp_path):
+    """At S3 only rows are correlated, so each column is a field. Only S3 has a random term of rows."""
+    gen, is_third = pl.col("gen"), pl.col("site") == "S3"
+    table("trials-asreml/vsn.lupin3.csv").select(
+        "yield",
+        "row",
+        trial="site",
+        accession=pl.format("G{}", gen * gen.is_between(7, 336)),
+        kind=pl.format("K{}", gen.clip(0, 7) * (gen < 337)),
+        strip=pl.format("C{}", "col"),
+        col=pl.when(~is_third).then("col"),
+        rep=pl.when(is_third).then("col"),
+        block=pl.when(is_third).then("row"),
+    ).write_csv(tmp_path / "lupin.csv")
+    wh.load(tmp_path / "lupin.csv")
+    formula = "y ~ trial + kind:trial + us(trial|accession) + diag(trial|strip) + (1|block)"
+    wh.run("blup", trait="yield", formula=formula, residual="by(trial, ar1(row):ar1(col))", plots=False)
+    n_plots = wh.sql("select n_plots from blup_summary").item()
+    assert asreml_likelihood(wh, "blup_summary", n_plots - 23) == pytest.approx(-286.8239, abs=0.01)
+    assert estimates(wh)["us(trial|accession)"] == pytest.approx([0.992, 0.073, 0.122], rel=0.005, abs=0.0005)
 
 
 def test_two_traits_with_a_pedigree_and_missing_cells(wh):

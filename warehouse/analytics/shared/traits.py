@@ -49,6 +49,16 @@ def read_variable(name: str, read: Reader, others: Iterable[str] = ()) -> tuple[
     raise DataError(f"There is no column, trait or attribute {name!r}.", fix=fix)
 
 
+def read_unscreened(name: str, read: Reader) -> pl.DataFrame:
+    """Return the rows of `read_variable` with any suspect values. Variances may well differ a hundredfold."""
+    if (trait := match_name(name, _numeric_traits(read))) is None:
+        return read_variable(name, read)[1]
+    rows = read(Read("observations", trait=trait)).group_by(
+        "trial", "plot_id", "accession", maintain_order=True
+    )
+    return one_per_accession(rows.agg(pl.mean("value")))
+
+
 def one_per_accession(rows: pl.DataFrame) -> pl.DataFrame:
     """Merge the rows without a trial that belong to synonyms of one accession.
 

@@ -100,11 +100,13 @@ def fit_means(
     is_estimable = is_complete & _is_estimable(design, fixed, whole, functions)
     means = np.where(is_estimable, functions.of(design.coefficients(y)), np.nan)
     spare = len(y) - design.rank
-    if not is_estimable.any() or (errors is None and not (spare and design.unexplained(y).any())):
+    whole_residual = residual or residual_of(errors)
+    is_known = whole_residual.structure is None and whole_residual.known is not None
+    if not is_estimable.any() or not (is_known or (spare and design.unexplained(y).any())):
         nothing, unknown = np.full(len(means), np.nan), np.full(len(terms) + 1, np.nan)
         return Means(means, nothing, nothing, np.nan, spare, unknown, unknown)
 
-    fit = fit_model(Model(y, design, terms, residual or residual_of(errors)))
+    fit = fit_model(Model(y, design, terms, whole_residual))
     count, separate = int(is_estimable.sum()), functions.separate_parts()
     shared = fixed_effects(np.append(np.zeros(functions.count), functions.shared)[None])
     predicted, separate_variances = fit.predict(separate, shared), fit.error_variances(separate)

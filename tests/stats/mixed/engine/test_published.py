@@ -206,6 +206,8 @@ def test_lupin_with_genetic_covariances(structures, likelihood, covariance):
     if covariance:
         assert lower(fit.covariance(0)) == agrees(covariance, 0.001)
         assert fit.covariance(1)[0, 0] == 0
+    if isinstance(structures[0], FactorAnalytic):
+        assert found(fit, "specific_variance", "at_bound") == [False, True, False]
 
 
 @functools.cache
@@ -225,6 +227,7 @@ def test_potato_fa2_with_known_errors():
     term = RandomTerm(codes(rows, "id"), FactorAnalytic(8, 2), loc)
     residual = Residual(Diagonal(8), loc, known=numbers(rows, "error"))
     fit = fit_model(Model(numbers(rows, "y"), design(rows, "env"), [term], residual))
+    assert len(rows) == 4195
     assert has_likelihood(fit, -11431.630)
     expected = [
         0.642,
@@ -289,7 +292,7 @@ def test_potato_fa2_by_markers_with_dominance():
         Model(numbers(rows, "y"), fixed, terms, Residual(Diagonal(6), loc, known=numbers(rows, "error")))
     )
     assert has_likelihood(fit, -16636.96 / 2)
-    assert fit.n_parameters == 29
+    assert (len(rows), dosages.shape[1], fit.n_parameters) == (3041, 5262, 29)
     expected = [
         0.881,
         0.700,

@@ -67,8 +67,16 @@ def _term_in_words(term: Random) -> str:
 
 
 def _errors_in_words(errors: Errors) -> str:
+    known = f"Each value had an independent error whose variance was taken as known, from {errors.known}."
+    if not errors.is_estimated:
+        return known
+    estimated = _estimated_errors_in_words(errors)
+    return f"{known} Beyond that, {estimated[0].lower()}{estimated[1:]}" if errors.known else estimated
+
+
+def _estimated_errors_in_words(errors: Errors) -> str:
     by = spell(errors.by)
-    if errors.correlates_traits:
+    if errors.correlates_traits and not errors.axes:
         return f"Within a plot, the errors had a variance for each {TRAIT} and a covariance for each pair."
     if not errors.axes:
         return f"The errors were independent, with {f'a variance for each {by}' if by else 'one variance'}."
@@ -78,6 +86,8 @@ def _errors_in_words(errors: Errors) -> str:
         text += f", with separate parameters for each {by}"
     if errors.has_nugget:
         text += ", plus an independent error (nugget)"
+    if errors.correlates_traits:
+        text += f", with a variance for each {TRAIT} and a covariance for each pair"
     return f"{text} of one variance." if errors.is_nugget_shared else f"{text}."
 
 

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from warehouse.analytics.shared import common
-from warehouse.analytics.shared.traits import attribute_names, how_fitted, read_variable
+from warehouse.analytics.shared.traits import attribute_names, how_fitted, read_unscreened, read_variable
 from warehouse.analytics.shared.trials import model
 from warehouse.analytics.shared.trials.formula import Formula, Term, parse_formula, source_column, spell
 from warehouse.analytics.shared.trials.residual import Errors
@@ -99,7 +99,10 @@ def read_plots(
         if name in model.DESIGN:
             continue
         try:
-            rows = read_variable(name, read, [*model.DESIGN, *derived])[1]
+            if errors and name == errors.known:
+                rows = read_unscreened(name, read)
+            else:
+                rows = read_variable(name, read, [*model.DESIGN, *derived])[1]
         except DataError:
             if name in derived or (name == "treatment" and factors):
                 continue

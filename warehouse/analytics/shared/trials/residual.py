@@ -1,18 +1,19 @@
 """Parses --residual, the covariance structure of the plots' errors."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated
 
-from warehouse.analytics.shared.trials.formula import TRAIT, Term, Tokens, spell
+from warehouse.analytics.shared.trials.formula import TRAIT, Term, Tokens, Variable, spell
 from warehouse.errors import suggestion
 
 EXAMPLE = 'Write it as in: "by(trial)", "ar1(row):ar1(col) + nugget" or "by(trial, ar1(row):ar1(col))".'
 AXES = ("row", "col")
-FUNCTIONS = ("by", "ar1", "us")
+FUNCTIONS = ("by", "ar1", "us", "known")
 
 ResidualOption = Annotated[
     str | None,
-    'Structure of the errors, such as "by(trial)" or "ar1(row):ar1(col) + nugget". Default: one variance.',
+    'Structure of the errors, such as "by(trial)", "ar1(row):ar1(col) + nugget" or "units + known(x)". '
+    "Default: one variance.",
 ]
 
 
@@ -24,12 +25,18 @@ class Errors:
     axes: tuple[str, ...] = ()  # those along which the trend is autoregressive
     has_nugget: bool = False  # whether there are independent errors beside the trend
     is_nugget_shared: bool = False  # by all levels of `by`
-    correlates_traits: bool = False
+    correlates_traits: bool = False  # in the trend and in the independent errors
+    known: str = ""  # the column with each plot's known error variance, which adds to the rest
+    is_estimated: bool = True  # False if the known variances are all of the error
 
     def __str__(self) -> str:
-        if self.correlates_traits:
-            return f"us({TRAIT})"
+        parts = [self._estimated_text()] if self.is_estimated else []
+        return " + ".join([*parts, f"known({Variable(self.known)})"] if self.known else parts)
+
+    def _estimated_text(self) -> str:
         trend, nugget = ":".join(f"ar1({axis})" for axis in self.axes), " + nugget" if self.has_nugget else ""
+        if self.correlates_traits:
+            return f"{trend}:us({TRAIT}){nugget}" if trend else f"us({TRAIT})"
         if not self.by:
             return trend + nugget or "units"
         if not trend:
@@ -39,38 +46,57 @@ class Errors:
 
     @property
     def names(self) -> list[str]:
-        return [variable.name for variable in self.by]
+        return [*(variable.name for variable in self.by), *filter(None, [self.known])]
 
 
 def parse_residual(text: str | None) -> Errors | None:
     if text is None:
         return None
     tokens = Tokens(text, "residual", EXAMPLE)
+    known = _known(tokens) if tokens.take("known", "(") else ""
+    if known and not tokens.take("+"):
+        errors = Errors(is_estimated=False)
+    else:
+        errors = _estimated(tokens)
+        if not known and tokens.take("+"):
+            if not tokens.take("known", "("):
+                raise tokens.unexpected("nugget or known()" if errors.axes else "known()")
+            known = _known(tokens)
+    tokens.expect("")
+    return replace(errors, known=known)
+
+
+def _known(tokens: Tokens) -> str:
+    name = tokens.name()
+    tokens.expect(")")
+    return name
+
+
+def _estimated(tokens: Tokens) -> Errors:
     if tokens.take("units"):
-        errors = Errors()
-    elif tokens.take("us", "("):
-        if not tokens.take(TRAIT, ")"):
-            raise tokens.refusal("can be unstructured only across traits", f"Write us({TRAIT}).")
-        errors = Errors(correlates_traits=True)
-    elif tokens.take("by", "("):
+        return Errors()
+    if tokens.take("by", "("):
         by = tokens.interaction()
         axes = _axes(tokens) if tokens.take(",") else ()
-        is_inside = bool(axes) and _takes_nugget(tokens)
+        is_inside = bool(axes) and tokens.take("+", "nugget")
         tokens.expect(")")
-        is_outside = bool(axes) and not is_inside and _takes_nugget(tokens)
-        errors = Errors(by, axes, is_inside or is_outside, is_outside)
-    else:
-        if tokens.peek() != "ar1" and tokens.peek(1) == "(":
-            fix = f"{suggestion(tokens.peek(), FUNCTIONS, 'structures')} {EXAMPLE}"
-            raise tokens.refusal(f"has the unknown structure {tokens.peek()}()", fix)
-        errors = Errors((), _axes(tokens), _takes_nugget(tokens))
-    tokens.expect("")
-    return errors
+        is_outside = bool(axes) and not is_inside and tokens.take("+", "nugget")
+        return Errors(by, axes, is_inside or is_outside, is_outside)
+    if tokens.peek() not in ("ar1", "us") and tokens.peek(1) == "(":
+        fix = f"{suggestion(tokens.peek(), FUNCTIONS, 'structures')} {EXAMPLE}"
+        raise tokens.refusal(f"has the unknown structure {tokens.peek()}()", fix)
+    axes = () if tokens.peek() == "us" else _axes(tokens)
+    correlates_traits = tokens.take(":", "us", "(") if axes else tokens.take("us", "(")
+    if correlates_traits and not tokens.take(TRAIT, ")"):
+        raise tokens.refusal("can be unstructured only across traits", f"Write us({TRAIT}).")
+    if not (axes or correlates_traits):
+        raise tokens.unexpected(f"us({TRAIT})")
+    return Errors((), axes, bool(axes) and tokens.take("+", "nugget"), correlates_traits=correlates_traits)
 
 
 def _axes(tokens: Tokens) -> tuple[str, ...]:
     found: list[str] = []
-    while not found or tokens.take(":"):
+    while not found or (tokens.peek(1) != "us" and tokens.take(":")):
         if not tokens.take("ar1", "("):
             raise tokens.unexpected("ar1(row) or ar1(col)")
         if (axis := tokens.peek()) not in AXES or axis in found:
@@ -79,9 +105,3 @@ def _axes(tokens: Tokens) -> tuple[str, ...]:
         tokens.expect(")")
         found.append(axis)
     return tuple(axis for axis in AXES if axis in found)
-
-
-def _takes_nugget(tokens: Tokens) -> bool:
-    if has_more := tokens.take("+"):
-        tokens.expect("nugget")
-    return has_more

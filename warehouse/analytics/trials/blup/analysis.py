@@ -158,7 +158,7 @@ def _structured_result(trait: str, inputs: Inputs, fitted: "StructuredFit", note
         "wald_tests": results.wald_tests(formula, fitted.fit),
         "environment_values": blups.environment_values(predicted),
         "factor_stability": blups.factor_stability(predicted.terms),
-        "field_residuals": results.field_residuals(fitted),
+        "field_residuals": results.field_residuals(fitted, trait),
     }
     notes = [
         info("model", f"Model: {formula}; residual: {fitted.errors}"),

@@ -48,9 +48,11 @@ def _is_special_case(term: Random, other: Random) -> bool:
 
 
 def has_nested_errors(small: Errors, large: Errors) -> bool:
-    if large.correlates_traits:
-        return small.correlates_traits or small == Errors((Variable(TRAIT),))
-    if small.correlates_traits or not (set(small.by) <= set(large.by) and set(small.axes) <= set(large.axes)):
+    if small.known != large.known or not large.is_estimated:
+        return small == large
+    if small.correlates_traits > large.correlates_traits or not set(small.axes) <= set(large.axes):
+        return False
+    if not set(small.by) <= ({Variable(TRAIT)} if large.correlates_traits else set(large.by)):
         return False
     if not small.has_nugget:
         return True

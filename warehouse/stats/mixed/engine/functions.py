@@ -8,6 +8,7 @@ import numpy as np
 from warehouse.genetics.arrays import Floats, Indices
 from warehouse.stats.linalg.entries import Entries, ranges
 from warehouse.stats.mixed.engine.model import Model
+from warehouse.stats.mixed.engine.variates import entries_of
 
 FIXED = -1
 
@@ -79,3 +80,10 @@ def random_effects(
     weights = np.full(size, 1 / size) if weights is None else weights
     rows, components, values = Entries.of(np.where((levels >= 0)[:, None], weights, 0.0))
     return Functions(len(levels), {term: Entries(rows, components * n_levels + levels[rows], values)})
+
+
+def record_effects(model: Model, term: int) -> Functions:
+    """Return what a random term adds to each record."""
+    parts = map(entries_of, model.random[term].incidence)
+    cells, records, values = Entries.joined(parts)
+    return Functions(len(model.y), {term: Entries(records, cells, values)})

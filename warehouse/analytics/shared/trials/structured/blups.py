@@ -175,8 +175,8 @@ def variance_components(terms: GeneticTerms) -> pl.DataFrame:
             found.append((term.label if over else spell(term.group), *means[term.label], n_levels))
         elif over:
             if engine_term.components is None:
-                total = float(record_variances(fitted, index).mean())
-                main = terms.scale(index) * engine_term.kernel.diagonal[engine_term.levels].mean()
+                total = float(record_variances(fitted, index)[is_chosen].mean())
+                main = terms.scale(index) * engine_term.kernel.diagonal[engine_term.levels[is_chosen]].mean()
             else:
                 diagonal = engine_term.kernel.diagonal[terms.levels[index]].mean()
                 variances = fitted.fit.covariance(index).diagonal()

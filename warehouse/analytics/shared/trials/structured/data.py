@@ -14,6 +14,7 @@ from warehouse.analytics.shared.trials.formula import (
     Variable,
     distinct,
     parse_formula,
+    spell,
 )
 from warehouse.analytics.shared.trials.plot_data import VALUE, Inputs, numbered, read_plots, usable_plots
 from warehouse.analytics.shared.trials.residual import Errors
@@ -96,7 +97,10 @@ def transformed(trait: str, plots: pl.DataFrame, transform: str, notes: list[Not
 
 
 def check_one_trait(formula: Formula | None, errors: Errors | None) -> None:
-    """Refuse a structure over traits where there is only one."""
+    """Refuse a structure over traits where there is only one, and known variances on another scale."""
+    if errors and errors.known and formula and (transform := formula.responses[0].transform):
+        problem = f"The variances in {errors.known} cannot be converted to the scale of {transform}(y)."
+        raise UsageError(problem, fix="Load the transformed values and their variances, and fit those as y.")
     parts = [term for term in formula.structured if BY_TRAIT[0] in term.over] if formula else []
     if found := str(errors) if errors and errors.correlates_traits else parts and str(parts[0]):
         raise UsageError(f"{found} needs several traits.", fix='Start --formula as in "yield + dm ~".')
@@ -111,21 +115,36 @@ def for_each_trait(formula: Formula, errors: Errors | None) -> tuple[Formula, Er
     if not formula.has_several_traits:
         return formula, errors or Errors()
     errors = errors or Errors(correlates_traits=True)
+    if errors.known:
+        raise UsageError(
+            f"known({errors.known}) would give all the traits the same error variances.",
+            fix="Fit one trait at a time.",
+        )
+    if errors.axes and errors.by:
+        raise UsageError(
+            f"With several traits, the field trend cannot have parameters for each {spell(errors.by)}.",
+            fix=f'Write "{Errors((), errors.axes, errors.has_nugget)}", or fit one trait at a time.',
+        )
     if errors.axes:
-        raise UsageError("A field trend is fitted to one trait at a time.", fix=f"Use us({TRAIT}).")
-    if not errors.correlates_traits:
+        errors = dataclasses.replace(errors, correlates_traits=True)
+    elif not errors.correlates_traits:
         errors = Errors(BY_TRAIT + without_trait(errors.by))
     fixed = distinct([BY_TRAIT, *(BY_TRAIT + without_trait(term) for term in formula.fixed)])
     structured = tuple(dict.fromkeys(map(_by_trait, formula.all_random)))
     return Formula(fixed, (), False, formula.responses, structured), errors
 
 
+def shared_by_traits(term: Random) -> UsageError:
+    fix = f"Put {TRAIT} before the bar, as in us({TRAIT}|accession) or diag({TRAIT}:location|accession)."
+    return UsageError(f"{term} would give all the traits the same effects.", fix=fix)
+
+
 def _by_trait(term: Random) -> Random:
-    if BY_TRAIT[0] in term.over:
+    is_slope = term.over and not term.structure  # `terms.random_term` gives each trait its own
+    if BY_TRAIT[0] in term.over or is_slope:
         return term
     group = without_trait(term.group)
     if term.over or not group:
-        fix = f"Put {TRAIT} before the bar, as in us({TRAIT}|accession) or diag({TRAIT}:location|accession)."
-        raise UsageError(f"{term} would give all the traits the same effects.", fix=fix)
+        raise shared_by_traits(term)
     is_correlated = group == term.group and any(variable.name == "accession" for variable in group)
     return Random(group, BY_TRAIT, "us" if is_correlated else "diag", relationship=term.relationship)

@@ -55,7 +55,7 @@ class StructuredFit:
         """Return the weights that average a term over its levels in a trait, or hold slopes at their mean."""
         term = self.fit.model.random[index]
         if term.covariates is not None:
-            return np.asarray(term.covariates.mean(axis=0))
+            return np.asarray(term.covariates[self.is_of(trait)].mean(axis=0))
         if term.components is None:
             return np.ones(1)
         is_used = np.bincount(term.components[self.is_of(trait)], minlength=term.structure.size) > 0
@@ -100,7 +100,10 @@ def solve_separable(
     is_given: bool,
 ) -> tuple[Formula, Codes | None, Solved]:
     """Build the terms and pass them to `solve`. Return the formula that was fitted, and the field's parts."""
-    built = {term: terms.random_term(rows, term, related) for term in formula.all_random}
+    built = {
+        term: terms.random_term(rows, term, related, has_several_traits=formula.has_several_traits)
+        for term in formula.all_random
+    }
     parts = terms.field_parts(rows, errors, notes) if errors.axes else None
     trends = [] if parts is None else [terms.trend_term(rows, errors, parts)]
     residual = terms.residual_of(rows, errors)
@@ -134,7 +137,7 @@ def bound_notes(fitted: StructuredFit) -> list[Note]:
             where = f" in {listing(labels[level] for level in zeros)}" if labels else ""
             text = f"The variance of {name}{where} is zero."
             is_only_error = name == (terms.RESIDUAL if engine.residual.structure else terms.TREND)
-            if is_only_error and not fitted.errors.has_nugget:
+            if is_only_error and not (fitted.errors.has_nugget or fitted.errors.known):
                 text += " Those plots are fitted exactly, so their accessions' standard errors are too small."
                 notes.append(warning("zero_residual", text))
             else:

@@ -9,7 +9,7 @@ from warehouse.analytics.shared.trials.structured.terms import RESIDUAL
 from warehouse.genetics.arrays import Floats
 from warehouse.stats.mixed.engine.covariances.structures import FactorAnalytic
 from warehouse.stats.mixed.engine.fit import Fit
-from warehouse.stats.mixed.engine.functions import random_effects
+from warehouse.stats.mixed.engine.functions import record_effects
 from warehouse.stats.mixed.engine.wald import sequential_tests
 
 TEXTS = dict.fromkeys(("term", "parameter", "level_1", "level_2"), pl.String)
@@ -49,16 +49,15 @@ def wald_tests(formula: Formula, fit: Fit) -> pl.DataFrame:
     return pl.DataFrame(rows, TESTS, orient="row").fill_nan(None).with_row_index("position", 1)
 
 
-def field_residuals(fitted: StructuredFit) -> pl.DataFrame:
+def field_residuals(fitted: StructuredFit, trait: str = "") -> pl.DataFrame:
     """Return the errors of the plots that have a position, if the model has a field trend."""
     if fitted.parts is None:
         return pl.DataFrame()
     fit = fitted.fit
-    term = fit.model.random[-1]
-    trend = fit.values(random_effects(fit.model, len(fit.model.random) - 1, term.weights.T, term.levels))
+    trend = fit.values(record_effects(fit.model, len(fit.model.random) - 1))
     rows = fitted.rows.select(pl.col("trial", "accession").cast(pl.String), "plot_id", "row", "col")
     rows = rows.with_columns(part=fitted.parts + 1, trend=trend, residual=trend + fit.residuals)
-    return rows.filter(pl.col("part") > 0)
+    return rows.filter(fitted.is_of(trait) & (fitted.parts >= 0))
 
 
 def record_variances(fitted: StructuredFit, index: int) -> Floats:
@@ -68,14 +67,17 @@ def record_variances(fitted: StructuredFit, index: int) -> Floats:
         components = engine.residual.components
         return covariance.diagonal()[np.zeros(len(engine.y), np.int64) if components is None else components]
     term = engine.random[index]
-    variances = (term.weights * (covariance @ term.weights)).sum(axis=0)
+    if term.components is None:
+        variances = (term.weights * (covariance @ term.weights)).sum(axis=0)
+    else:
+        variances = covariance.diagonal()[term.components] * (term.levels >= 0)
     return np.asarray(variances * term.kernel.diagonal[term.levels])
 
 
 def mean_variances(fitted: StructuredFit, trait: str) -> dict[str, tuple[float, float]]:
-    """Return each term's variance, averaged over a trait's plots. The residual includes any field trend.
+    """Return each term's variance, averaged over a trait's plots.
 
-    It has a standard error where it is a single parameter.
+    The residual includes any field trend and known variances. A single parameter has a standard error.
     """
     fit, is_chosen, found = fitted.fit, fitted.is_of(trait), dict[str, tuple[float, float]]()
     for index, term in enumerate(fitted.all_terms):
@@ -92,4 +94,7 @@ def mean_variances(fitted: StructuredFit, trait: str) -> dict[str, tuple[float, 
         se = used[0].se * variance / used[0].value if len(used) == 1 and variance else np.nan
         name = fitted.term_name(index) if index < len(fitted.formula.all_random) else RESIDUAL
         found[name] = (found[name][0] + variance, np.nan) if name in found else (variance, se)
+    if (known := fit.model.residual.known) is not None:
+        estimated, se = found.get(RESIDUAL, (0.0, np.nan))
+        found[RESIDUAL] = estimated + float(known.mean()), se
     return found

@@ -8,10 +8,11 @@ import numpy as np
 import polars as pl
 
 from warehouse.analytics.shared.trials import model
-from warehouse.analytics.shared.trials.formula import TRAIT, Random, Term, spell
+from warehouse.analytics.shared.trials.formula import Random, Term, spell
 from warehouse.analytics.shared.trials.residual import AXES, Errors
+from warehouse.analytics.shared.trials.structured.data import BY_TRAIT, shared_by_traits
 from warehouse.errors import DataError, count, listing
-from warehouse.genetics.arrays import Codes
+from warehouse.genetics.arrays import Codes, Floats
 from warehouse.notes import Note, info, warning
 from warehouse.stats.mixed.engine.covariances import structures
 from warehouse.stats.mixed.engine.forms.choice import MAX_PARAMETERS
@@ -39,7 +40,9 @@ def labelled_levels(rows: pl.DataFrame, factor: Term) -> tuple[Codes, list[str]]
     return codes, first.select(pl.concat_str(texts, separator=":")).to_series().to_list()
 
 
-def random_term(rows: pl.DataFrame, term: Random, related: Relationships) -> RandomTerm:
+def random_term(
+    rows: pl.DataFrame, term: Random, related: Relationships, *, has_several_traits: bool = False
+) -> RandomTerm:
     if term.relationship:
         known = related[term.relationship]
         levels = places_in(known.accessions, rows["accession"])
@@ -52,6 +55,10 @@ def random_term(rows: pl.DataFrame, term: Random, related: Relationships) -> Ran
     if len(slopes) == len(term.over) and not term.structure:
         names = [INTERCEPT, *slopes] if term.has_intercept else slopes
         values = np.column_stack([np.ones(len(rows)), rows.select(slopes).to_numpy()])[:, -len(names) :]
+        if has_several_traits:
+            trait, traits = labelled_levels(rows, BY_TRAIT)
+            values = np.hstack([values * (trait == index)[:, np.newaxis] for index in range(len(traits))])
+            names = [f"{first}:{second}" for first in traits for second in names]
         structure = _structure(term, len(names))
         return dataclasses.replace(built, structure=structure, covariates=values, component_names=names)
     if slopes and term.structure:
@@ -60,6 +67,8 @@ def random_term(rows: pl.DataFrame, term: Random, related: Relationships) -> Ran
     if len(term.over) > 1 and not term.structure:
         fix = "Give the factor its own term, or write lin(x) to take a column of whole numbers as a slope."
         raise DataError(f"{term} has a factor beside other effects.", fix=fix)
+    if has_several_traits and BY_TRAIT[0] not in term.over:
+        raise shared_by_traits(term)
     components, names = labelled_levels(rows, term.over)
     structure = _structure(term, len(names))
     return dataclasses.replace(built, structure=structure, components=components, component_names=names)
@@ -86,16 +95,31 @@ def _structure(term: Random, size: int) -> structures.Structure:
 
 def residual_of(rows: pl.DataFrame, errors: Errors) -> Residual:
     """Return the errors that are independent between plots."""
+    is_estimated = errors.has_nugget if errors.axes else errors.is_estimated
     if errors.correlates_traits:
-        traits, names = labelled_levels(rows, model.term_of(TRAIT))
-        plots = model.level_codes(rows, ["plot_id"])
-        return Residual(structures.Unstructured(len(names)), traits, plots, component_names=names)
-    if errors.axes and not errors.has_nugget:
-        return Residual(None)
+        traits, names = labelled_levels(rows, BY_TRAIT)
+        structure = structures.Unstructured(len(names)) if is_estimated else None
+        return Residual(structure, traits, model.level_codes(rows, ["plot_id"]), component_names=names)
+    known = _known_variances(rows, errors.known) if errors.known else None
+    if not is_estimated:
+        return Residual(None, known=known)
     if not errors.by or errors.is_nugget_shared:
-        return Residual()
+        return Residual(known=known)
     levels, names = labelled_levels(rows, errors.by)
-    return Residual(structures.Diagonal(len(names)), levels, component_names=names)
+    return Residual(structures.Diagonal(len(names)), levels, known=known, component_names=names)
+
+
+def _known_variances(rows: pl.DataFrame, name: str) -> Floats:
+    texts = rows[name] if rows[name].dtype.is_float() else rows[name].cast(pl.String)
+    variances = texts.cast(pl.Float64, strict=False).fill_null(np.nan).to_numpy()
+    if len(invalid := rows.filter(~(np.isfinite(variances) & (variances > 0)))):
+        accession, trial, value = invalid.select("accession", "trial", value=name).row(0)
+        raise DataError(
+            f"known({name}) needs variances above zero, which {count(len(invalid), 'plot')} did not have. "
+            f"The first is {accession} in {trial}, with {value!r}.",
+            fix="Give each value's squared standard error, or exclude those plots.",
+        )
+    return variances
 
 
 def field_parts(rows: pl.DataFrame, errors: Errors, notes: list[Note]) -> Codes:
@@ -104,6 +128,9 @@ def field_parts(rows: pl.DataFrame, errors: Errors, notes: list[Note]) -> Codes:
 
     if lacking := [axis for axis in errors.axes if not rows[axis].count()]:
         raise DataError(f"No plot has a {lacking[0]}, which {errors} needs.", fix=LAYOUT_FIX)
+    if errors.correlates_traits:  # a plot has a row for each trait
+        _, first, plot = np.unique(rows["plot_id"].to_numpy(), return_index=True, return_inverse=True)
+        return field_parts(rows[first], dataclasses.replace(errors, correlates_traits=False), notes)[plot]
     parts, split, problem = np.full(len(rows), -1), [], ""
     trial = model.level_codes(rows, ["trial"])
     for indices in np.split(np.argsort(trial, kind="stable"), np.cumsum(np.bincount(trial))[:-1]):
@@ -134,7 +161,8 @@ def trend_term(rows: pl.DataFrame, errors: Errors, parts: Codes) -> RandomTerm:
     is_placed = parts >= 0
     groups, names = labelled_levels(rows, errors.by) if errors.by else (np.zeros(len(rows), np.int64), [])
     across = [axis for axis in AXES if axis not in errors.axes]  # with one axis, each line is a grid
-    keys = {"`part`": np.where(is_placed, parts, -1 - np.arange(len(rows))), "`group`": groups}
+    plot = model.level_codes(rows, ["plot_id"]) if errors.correlates_traits else np.arange(len(rows))
+    keys = {"`part`": np.where(is_placed, parts, -1 - plot), "`group`": groups}
     grids = model.level_codes(rows.select("trial", *across).with_columns(**keys), ["trial", *across, *keys])
     if errors.by and errors.has_nugget and not errors.is_nugget_shared:
         # Where no plot has a position, the level's nugget is all of its error.
@@ -143,4 +171,8 @@ def trend_term(rows: pl.DataFrame, errors: Errors, parts: Codes) -> RandomTerm:
         groups = (np.cumsum(has_trend) - 1).clip(min=0)[groups]
         names = [name for name, is_kept in zip(names, has_trend, strict=True) if is_kept]
     row, col = (rows[axis].fill_null(1).cast(pl.Int64).to_numpy() * (axis in errors.axes) for axis in AXES)
-    return dataclasses.replace(field_term(row, col, grids, groups, name=TREND), component_names=names)
+    trend = field_term(row, col, grids, groups, name=TREND)
+    if errors.correlates_traits:
+        traits, names = labelled_levels(rows, BY_TRAIT)
+        trend = dataclasses.replace(trend, structure=structures.Unstructured(len(names)), components=traits)
+    return dataclasses.replace(trend, component_names=names)
