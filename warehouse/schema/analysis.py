@@ -96,6 +96,8 @@ class NewCalls:
     sites: "pl.DataFrame"  # variant, chrom, pos, ref, alt, ploidy and r2
     call: "NDArray[Any]"  # (variants, samples), as is dosage
     dosage: "NDArray[Any]"
+    phase: "NDArray[Any] | None" = None  # as in `Calls`
+    phase_sets: "NDArray[Any] | None" = None
 
 
 @dataclass(frozen=True)

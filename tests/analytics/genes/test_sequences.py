@@ -90,7 +90,7 @@ def test_alleles_are_turned_to_the_genome_or_left_out():
 
 
 def test_real_genes_match_bcftools_consensus(wh, tmp_path):
-    """Homozygous SNPs and indels, and one heterozygous site each, in genes of many exons on both strands."""
+    """Phased SNPs and indels, some with two ALT alleles, in genes of many exons on both strands."""
     folder, rng, samples = real("arabidopsis-slice"), random.Random(2), [f"A{i}" for i in range(4)]
     with gzip.open(folder / "tair10.fasta.gz", "rt") as file:
         bases = str(next(SeqIO.parse(file, "fasta")).seq)
@@ -102,8 +102,10 @@ def test_real_genes_match_bcftools_consensus(wh, tmp_path):
         for number, pos in enumerate(places):
             base, n = bases[pos - 1], rng.choice([1, 3, 3, 6])
             kinds = [(base, "CA"[base == "C"]), (bases[pos - 1 : pos + n], base), (base, base + "GATCCA"[:n])]
-            calls = ["0|1" if number == i else rng.choice(["0|0", "0|0", "1|1"]) for i in range(4)]
-            records.append(f"Chr1 {pos} . {' '.join(kinds[number % 3])} . . . GT {' '.join(calls)}")
+            kinds.append((base, ",".join("ACGT".replace(base, "")[:2])))
+            alleles = "012" if number % 4 == 3 else "01"
+            calls = ["|".join(rng.choices(alleles, k=2)) for _ in samples]
+            records.append(f"Chr1 {pos} . {' '.join(kinds[number % 4])} . . . GT {' '.join(calls)}")
         pieces += [(gene, f">Chr1:{a}-{b}\n{bases[a - 1 : b]}\n") for a, b in spans]
     header = ["##contig=<ID=Chr1>", '##FORMAT=<ID=GT,Number=1,Type=String,Description="">']
     vcf = write(tmp_path / "planted.vcf", vcf_text(samples, records, header=header))
@@ -133,10 +135,13 @@ CALLS = {
     "both": "1/1 1/1 0/0",
     "het": "0/1 0/0 0/0",
     "tetra": "0/0/0/1 0/0/0/0 0/0/0/0",
-    "cis": "0|1 0|1 0|0",
-    "trans": "0|1 1|0 0|0",
+    "open": "0/1 0|1 0/0",
+    "two sets": "0|1:5 1|0:6 0|0",
     "gap": "./. 0/0 0/0",
-    "which": "0/0 0/0 2/2",
+    "second": "0/0 0/0 2/2",
+    "cis": "0|1:5 0|1:5 0/0",
+    "trans": "0|1 1|0 0|0",
+    "tetra phased": "0|1|1|0 0|1|0|0 0|0|0|2",
 }
 
 
@@ -150,7 +155,7 @@ def panel(new_warehouse, tmp_path_factory):
         ref = reference.sequences[gene.chrom][pos - 1]
         alt = ",".join("ACGT".replace(ref, "")[: 1 + number // 2])
         calls = " ".join(item.split()[number] for item in CALLS.values())
-        records.append(f"{gene.chrom} {pos} v{number} {ref} {alt} . . . GT {calls}")
+        records.append(f"{gene.chrom} {pos} v{number} {ref} {alt} . . . GT:PS {calls}")
     values = "".join(f"{name},{value}\n" for value, name in enumerate(CALLS, 1))
     vcf = write(folder / "calls.vcf", vcf_text(list(CALLS), records[::-1]))
     wh.load([vcf, reference.fasta, reference.gff, write(folder / "t.csv", f"accession,hcn\n{values}")])
@@ -162,14 +167,15 @@ def test_phase_is_given_only_where_the_calls_settle_it(panel):
     groups = dict(panel.rows.select("accession", "haplotype_group").rows())
     assert groups == {
         "ref 1": "H1/H1", "ref2": "H1/H1", "alt": "H2/H2", "both": "H3/H3", "het": "H1/H2",
-        "tetra": "H1/H1/H1/H2", "cis": "U1", "trans": "U1", "gap": None, "which": None,
+        "tetra": "H1/H1/H1/H2", "open": "U1", "two sets": "U1", "gap": None, "second": "H4/H4",
+        "cis": "H1/H3", "trans": "H2/H5", "tetra phased": "H1/H2/H3/H4",
     }  # fmt: skip
     assert set(panel.rows.filter(haplotype="H1")["protein"]) == {panel.gene.protein}
     open_ones = panel.rows.filter(pl.col("status") != "known").sort("accession")
-    assert open_ones["haplotype"].null_count() == len(open_ones) == 4
+    assert open_ones["haplotype"].null_count() == len(open_ones) == 3
     unsure = [[at for at, letter in enumerate(item) if letter == "X"] for item in open_ones["protein"]]
-    assert unsure == [[10, 50], [10], [10, 50], [80]]
-    assert [item.count("N") for item in open_ones["cds"]] == [0, 1, 0, 1]
+    assert unsure == [[10], [10, 50], [10, 50]]
+    assert [item.count("N") for item in open_ones["cds"]] == [1, 0, 0]
 
 
 def test_groups_have_the_mean_of_their_members(panel):
@@ -183,23 +189,23 @@ def test_fasta_says_which_sequences_are_known(panel, tmp_path):
     records = SeqIO.to_dict(SeqIO.parse(tmp_path / "p.faa", "fasta"))
     assert str(records["ref_1"].seq) == panel.gene.protein
     assert records["tetra|H1"].description.endswith("status=known haplotype=H1 copies=3 group=H1/H1/H1/H2")
-    assert records["cis"].description == "cis transcript=G1_2.1 status=unphased group=U1"
+    assert records["open"].description == "open transcript=G1_2.1 status=unphased group=U1"
     panel.export("sequences", tmp_path / "c.fa", accessions=["gap"])
     assert str(SeqIO.read(tmp_path / "c.fa", "fasta").seq) == panel.rows.filter(accession="gap")["cds"].item()
 
 
 def test_alleles_make_a_tree_and_mutations(panel):
     options = {"gene": "G1_2", "variant": "v0", "ml": "none", "bootstraps": 2, "plots": False}
-    assert panel.run("phylogeny", **options)["label"].count() == 8
+    assert panel.run("phylogeny", **options)["label"].count() == 17
     nodes = panel.run("phylogeny", with_unphased=True, **options).drop_nulls("label")
     leaves = {row["label"]: row for row in nodes.to_dicts()}
-    assert len(leaves) == 12
+    assert len(leaves) == 20
     assert leaves["ref2"]["parent"] == leaves["het|H1"]["parent"] != leaves["alt"]["parent"]
-    assert leaves["cis"]["group_name"] == leaves["het|H2"]["group_name"] != leaves["alt"]["group_name"]
+    assert leaves["open"]["group_name"] == leaves["het|H2"]["group_name"] != leaves["alt"]["group_name"]
     assert leaves["gap"]["group_name"] is None
     panel.run("protein", gene="G1_2", plots=False)
     found = panel.sql("select variant, position, frequency from protein_mutations order by all").rows()
-    assert found == [("v0", 11, 8 / 20), ("v1", 51, 4 / 22), ("v2", 81, None), ("v2", 81, None)]
+    assert found == [("v0", 11, 12 / 28), ("v1", 51, 7 / 30), ("v2", 81, None), ("v2", 81, None)]
 
 
 def test_a_gene_must_be_named_and_known(panel):

@@ -1,17 +1,19 @@
 """Imputation from end to end: the new dataset, its life beside the raw one, and Beagle."""
 
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 import pytest
 
 from tests.support import unavailable, vcf_text, write
-from warehouse.analytics.markers.impute import beagle_files
+from warehouse.analytics.markers.impute import accuracy, beagle_files
 from warehouse.analytics.markers.impute.analysis import _fill_calls
+from warehouse.analytics.markers.impute.known_phase import KnownPhase
 from warehouse.analytics.markers.impute.options import Options
 from warehouse.analytics.markers.impute.reference import read_reference
-from warehouse.analytics.markers.impute.target import choose_target
+from warehouse.analytics.markers.impute.target import Filled, choose_target
 from warehouse.analytics.markers.impute.windows import by_windows
 from warehouse.errors import DataError, InputError, UsageError
 from warehouse.genetics.genotypes import MISSING, Calls, Genotypes
@@ -217,6 +219,34 @@ def test_a_bad_panel_is_refused(tmp_path, old, new, problem):
         read_reference(path, tmp_path, in_memory(TRUTH), True, [])
 
 
+def test_known_phase_sets_correct_the_switch_errors_of_an_estimate():
+    rng = np.random.default_rng(4)
+    truth = rng.integers(0, 3, (200, 30)).astype(np.uint8)
+    sets = rng.integers(0, 3, truth.shape).astype(np.int32)  # they interleave, and each has its own order
+    is_reversed = np.take_along_axis(rng.random((3, 30)) < 0.5, sets, axis=0)
+    known = np.where(is_reversed, 3 - truth, truth) * (truth > 0) * (rng.random(truth.shape) < 0.7)
+    has_switch = (known > 0) & (rng.random(truth.shape) < 0.1)
+    has_switch[:60] = False  # until every set has begun
+    estimate = np.where(has_switch.cumsum(axis=0) % 2, 3 - truth, truth) * (truth > 0)
+    phase = KnownPhase(30)
+    corrected = [phase.corrected(*row) for row in zip(estimate, known, sets, strict=True)]
+    assert (estimate != truth).mean() > 0.1 and (np.array(corrected) == truth).all()
+
+
+def test_the_built_in_method_keeps_known_phase_and_gives_none_to_filled_calls():
+    observed = np.where(GAPS, MISSING, TRUTH).astype(np.uint8)
+    phase = ((TRUTH == 1) * np.random.default_rng(1).integers(1, 3, TRUTH.shape)).astype(np.uint8)
+    target = in_memory(observed)
+    genotypes = replace(
+        target.genotypes,
+        has_phase=True,
+        fetch_phase=lambda ids, calls: (replace(calls, phase=phase[ids]), {}),
+    )
+    filled = Filled(np.arange(M), TRUTH, TRUTH.astype(np.float32), np.zeros(TRUTH.shape, np.float32))
+    rates = accuracy.error_rates(accuracy.score(replace(target, hidden_share=0.1), [filled]), M)
+    assert (_fill_calls(replace(target, genotypes=genotypes), filled, rates).phase == phase * ~GAPS).all()
+
+
 def test_a_missing_or_failing_beagle_is_named(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.delenv("BEAGLE_JAR", raising=False)
@@ -233,12 +263,17 @@ def test_a_missing_or_failing_beagle_is_named(tmp_path, monkeypatch):
         beagle_files.find_beagle()
 
 
-def test_beagle_adds_the_variants_of_a_panel(wh, monkeypatch):
+def test_beagle_phases_and_adds_the_variants_of_a_panel(wh, monkeypatch):
     if not shutil.which("beagle"):
         unavailable("beagle")
     monkeypatch.setenv("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC")  # starts faster
     n, typed = 12, [row for row in range(M) if row % 4]
-    lines = [f"1 {row + 1}0000 m{row} A G . . . GT {' '.join(CELLS[row, :n])}" for row in typed]
+    true_first = haplotypes(2 * N, M).reshape(M, N, 2)[:, :n, 0]
+    is_heterozygous = (TRUTH[:, :n] == 1) & (np.arange(M) != 40)[:, None]
+    # The first accession comes with a phase that the panel would never suggest.
+    cells, given = CELLS[:, :n].copy(), np.flatnonzero(CELLS[:, 0] == "0/1")
+    cells[given, 0] = np.random.default_rng(1).choice(["0|1", "1|0"], len(given))
+    lines = [f"1 {row + 1}0000 m{row} A G . . . GT {' '.join(cells[row])}" for row in typed]
     lines.append(f"Un 0 lost A G . . . GT {' '.join(CELLS[7, :n])}")
     wh.load(write(wh.path / "raw.vcf", vcf_text(NAMES[:n], lines)))
     panel = write(wh.path / "my $panel; 1.vcf", panel_text(typed[::3], step=10_000))
@@ -249,6 +284,14 @@ def test_beagle_adds_the_variants_of_a_panel(wh, monkeypatch):
     assert is_right[typed][~GAPS[typed, :n]].all()
     assert is_right[typed][GAPS[typed, :n]].mean() > 0.9
     assert is_right[[row for row in range(0, M, 4) if row != 40]].mean() > 0.9
+    found = calls["gt"].to_numpy().reshape(M + 1, n)[:M]
+    assert "0/1" not in found and not calls["phase_set"].count()
+    given = np.intersect1d(given, typed)
+    assert len(given) > 10 and len(set(found[given, 0] == cells[given, 0])) == 1
+    agrees = (found == "1|0") == true_first
+    is_scored = is_heterozygous & is_right
+    switches = np.concatenate([np.diff(agrees[is_scored[:, i], i]) for i in range(1, n)])
+    assert len(switches) > 200 and switches.mean() < 0.1
     overall = wh.sql("select hidden, concordance > 0.85 from imputation_accuracy where maf_class = 'all'")
     assert sorted(overall.rows()) == [("calls", True), ("variants", True)]
     assert wh.sql("select n_added from imputations").item() == M // 4

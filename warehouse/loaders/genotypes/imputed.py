@@ -56,7 +56,8 @@ def _block(part: NewCalls) -> Block:
     sites = sites_of(*(column.to_list() for column in texts))
     sites["dr2"] = pa.array(part.sites["r2"].round(4).to_numpy(), pa.float64())
     ploidy = part.sites["ploidy"].to_numpy().astype(np.uint8)
-    return Block(sites, Calls(part.call, ploidy, ds=np.rint(part.dosage * DS_SCALE).astype(np.uint16)))
+    ds = np.rint(part.dosage * DS_SCALE).astype(np.uint16)
+    return Block(sites, Calls(part.call, ploidy, ds=ds, phase=part.phase, phase_sets=part.phase_sets))
 
 
 def withdraw_imputed(draft: Draft, name: str, reason: str | None) -> None:

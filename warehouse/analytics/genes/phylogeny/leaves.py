@@ -24,7 +24,7 @@ def allele_leaves(
 ) -> pl.DataFrame:
     rows = accession_sequences(gene.cds, calls, [])
     if n := rows["haplotype"].null_count():
-        unknown = f"{count(n, 'accession')} with several heterozygous sites or an unknown call"
+        unknown = f"{count(n, 'accession')} with unknown phase or an unknown call"
         if with_unphased:
             text = f"The sequences of {unknown} have unknown sites, which shorten branches and blur the tree."
             notes.append(warning("unphased_included", text))

@@ -1,7 +1,7 @@
 """Writes each accession's variants into a gene, and groups the accessions by their haplotypes.
 
-Calls have no phase. With at most one heterozygous site, both haplotypes are known. With more, or with a
-missing call, an accession has one sequence, with an IUPAC code, N or X at each uncertain position.
+An accession's haplotypes are known if it has at most one heterozygous site, or if all lie in one phase set.
+Otherwise, or with a missing call, it has one sequence, with an IUPAC code, N or X at each uncertain position.
 """
 
 from dataclasses import dataclass
@@ -75,5 +75,5 @@ def _groups(members: pl.DataFrame, trait: str, values: Values | None) -> pl.Data
     return groups.with_columns(trait=pl.lit(trait or None, pl.String), phenotype=phenotype)
 
 
-REASON = "haplotype means are in trait units"
+REASON = "haplotype means are in trait units, and stored phase is used"
 ANALYSIS = common.joint_analysis(Options, gather, compute, TABLES, revision=4, reason=REASON)

@@ -20,7 +20,9 @@ class GeneSequence(OfTranscript):
     """One row per result, accession and known haplotype; one per accession whose haplotypes are unknown."""
 
     accession: Annotated[str, "Name of the accession."]
-    status: Annotated[str, "known; unphased (several heterozygous sites); or incomplete (an unknown call)."]
+    status: Annotated[
+        str, "known; unphased (heterozygous sites of unknown phase); or incomplete (an unknown call)."
+    ]
     haplotype: Annotated[str, "H1, H2..., from the commonest known one; null unless known."]
     n_copies: Annotated[int, "The accession's copies of the haplotype; null unless known."]
     n_heterozygous: Annotated[int, "The accession's heterozygous coding sites."]

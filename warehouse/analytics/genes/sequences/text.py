@@ -42,9 +42,10 @@ def methods(run: Run, tables: Tables) -> Methods:
     text = (
         f"The coding sequence of {rows['transcript'][0]} was derived for "
         f"{count(rows['accession'].n_unique(), 'accession')} by writing the variants of {rows['dataset'][0]} "
-        "into the reference, and translated with the standard code. Haplotypes were resolved only where at "
-        "most one site was heterozygous and no call was missing; otherwise heterozygous sites were written "
-        "as IUPAC codes and missing calls as N. Accessions with the same calls at all coding sites formed a "
-        "group."
+        "into the reference, and translated with the standard code. Haplotypes were resolved where no call "
+        "was missing, and either at most one site was heterozygous or the dataset gave the phase between all "
+        "heterozygous sites. Otherwise heterozygous sites were written as IUPAC codes and missing calls as "
+        "N. Accessions with the same haplotypes formed a group, as did those of unknown phase with the same "
+        "calls at all coding sites."
     )
     return text, []

@@ -4,7 +4,7 @@ from warehouse.schema.declaration import Declaration, Guide
 
 DECLARATION = Declaration(
     summary="Fill in missing calls, as a new dataset, and measure the accuracy.",
-    examples=("--into imputed",),
+    examples=("--into imputed", "--method beagle --into phased"),
     needs=("genotypes",),
     makes_dataset=True,
     guide=Guide(

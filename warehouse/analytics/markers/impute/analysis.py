@@ -18,10 +18,12 @@ from warehouse.analytics.markers.impute.tables import TABLES
 from warehouse.analytics.markers.impute.target import Filled, Target, choose_target
 from warehouse.analytics.markers.impute.windows import by_windows
 from warehouse.analytics.shared import common
+from warehouse.analytics.shared.genotypes.phase import read_phase
 from warehouse.errors import DataError, count, listing
 from warehouse.execution.progress import tracked
 from warehouse.genetics.chromosomes import UNPLACED
 from warehouse.genetics.genotypes import MISSING
+from warehouse.genetics.phase import read_phased_calls
 from warehouse.notes import Note, info, warning
 from warehouse.schema.analysis import NewCalls, NewDataset, RawCalls, Read, Reader, Result
 
@@ -37,6 +39,7 @@ class Inputs(NamedTuple):
 
 def gather(options: Options, _: str, read: Reader) -> Inputs:
     raw = read(Read("raw_calls", dataset=options.dataset))
+    read_phase(raw.genotypes, read)
     return Inputs(raw, None if options.reference is None else read(Read("file", name=options.reference)))
 
 
@@ -106,14 +109,19 @@ def _impute(target: Target, beagle: Beagle | None) -> Iterator[Filled | NewCalls
 
 
 def _fill_calls(target: Target, filled: Filled, rates: pl.DataFrame) -> NewCalls:
-    """Fill in the missing calls. Observed calls and their dosages stay unchanged."""
-    observed = target.genotypes.calls(target.of("variant_id", filled.rows), with_ds=target.genotypes.has_ds)
+    """Fill in the missing calls. Observed calls keep their dosages and any known phase."""
+    genotypes, ids = target.genotypes, target.of("variant_id", filled.rows)
+    observed = genotypes.calls(ids, with_ds=genotypes.has_ds)
     missing = observed.dosage == MISSING
     unscaled = replace(observed, ploidies=None)  # Do not rescale to the ploidy of excluded accessions.
     dosage = np.where(missing, filled.dosage, unscaled.values(np.float32))
     r2 = pl.col("raw_r2").fill_null(1) * accuracy.quality(target, filled, missing, rates)
     sites = target.variants[filled.rows].select("variant", "chrom", "pos", "ref", "alt", "ploidy", r2=r2)
-    return NewCalls(sites, np.where(missing, filled.call, observed.dosage), dosage)
+    phase, phase_sets = filled.phase, filled.phase_sets
+    if phase is None and genotypes.has_phase:
+        phased, _ = read_phased_calls(genotypes, ids)
+        phase, phase_sets = None if phased.phase is None else phased.phase * ~missing, phased.phase_sets
+    return NewCalls(sites, np.where(missing, filled.call, observed.dosage), dosage, phase, phase_sets)
 
 
 def _warnings(table: pl.DataFrame, target: Target) -> list[Note]:

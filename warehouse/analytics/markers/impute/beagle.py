@@ -1,4 +1,4 @@
-"""Imputes each chromosome through Beagle, using the reference panel if it covers the chromosome."""
+"""Imputes and phases each chromosome through Beagle, with the reference panel if that covers it."""
 
 import itertools
 from collections.abc import Iterator
@@ -10,11 +10,13 @@ import polars as pl
 
 from warehouse.analytics.markers.impute import beagle_files
 from warehouse.analytics.markers.impute.beagle_files import Program, Record
+from warehouse.analytics.markers.impute.known_phase import KnownPhase, exchanged
 from warehouse.analytics.markers.impute.reference import Reference
 from warehouse.analytics.markers.impute.target import Filled, Target
 from warehouse.errors import DataError
 from warehouse.genetics.arrays import Integers
-from warehouse.genetics.genotypes import MISSING
+from warehouse.genetics.genotypes import MISSING, WHOLE_CHROMOSOME
+from warehouse.genetics.phase import NO_PHASE, read_haplotypes
 from warehouse.schema.analysis import NewCalls
 
 
@@ -38,7 +40,11 @@ class Beagle:
         sites = pl.DataFrame({"place": places, "row": rows}).with_columns(is_swapped=False)
         wanted = sites.filter(pl.col("row").is_in(rest))
         for block, records in self._run(target, sites, wanted, int(places[-1])):
-            yield _filled(block, records)
+            filled = _filled(block, records)
+            if reference:  # This is a second run of Beagle, which numbers the haplotypes in its own way.
+                first = target.of("pos", rest[:1])[0] % WHOLE_CHROMOSOME
+                filled = filled._replace(phase_sets=np.full(filled.call.shape, first, np.int32))
+            yield filled
 
     def _with_panel(self, target: Target, chrom: str, reference: Reference) -> Iterator[Filled | NewCalls]:
         """Impute with the panel. A test also hides whole variants, to measure the accuracy of added ones."""
@@ -74,11 +80,26 @@ class Beagle:
         places = set(wanted["place"])
         output = beagle_files.run_beagle(self.program, self.folder, **arguments)
         records = (record for record in output if record.place in places)
+        known = KnownPhase(n) if target.genotypes.has_phase and not target.hidden_share else None
         for sites in wanted.iter_slices(target.block_size):
             block = list(itertools.islice(records, len(sites)))
             if [record.place for record in block] != sites["place"].to_list():
                 raise DataError("Beagle left out some variants.", fix="Try another release, or --method knn.")
-            yield sites, block
+            yield sites, _with_known_phase(target, sites, block, known) if known else block
+
+
+def _with_known_phase(
+    target: Target, sites: pl.DataFrame, records: list[Record], known: KnownPhase
+) -> list[Record]:
+    phase = np.zeros((len(sites), len(target.genotypes.samples)), np.uint8)
+    sets = np.full(phase.shape, NO_PHASE, np.int32)
+    if len(own := sites.with_row_index().drop_nulls("row")):  # the others come from the panel
+        found = read_haplotypes(target.genotypes, target.of("variant_id", own["row"].to_numpy()))
+        own_phase = (found.phase_sets != NO_PHASE) * (1 + found.alleles[:, :, 1])
+        phase[own["index"]] = exchanged(own_phase, own["is_swapped"].to_numpy()[:, None])
+        sets[own["index"]] = found.phase_sets
+    rows = zip(records, phase, sets, strict=True)
+    return [record._replace(phase=known.corrected(record.phase, *given)) for record, *given in rows]
 
 
 def _window(places: Integers, end: int) -> dict[str, int]:
@@ -91,10 +112,12 @@ def _filled(sites: pl.DataFrame, records: list[Record]) -> Filled:
     is_swapped = sites["is_swapped"].to_numpy()[:, None]
     call, dosage = np.array([r.call for r in records]), np.array([r.dosage for r in records])
     call, dosage = (np.where(is_swapped, 2 - values, values) for values in (call, dosage))
-    return Filled(sites["row"].to_numpy(), call, dosage, None)
+    phase = exchanged(np.array([r.phase for r in records]), is_swapped)
+    return Filled(sites["row"].to_numpy(), call, dosage, None, phase=phase)
 
 
 def _added(chrom: str, sites: pl.DataFrame, records: list[Record]) -> NewCalls:
     r2 = pl.Series([record.r2 or 0.0 for record in records])
     sites = sites.select("variant", "pos", "ref", "alt", chrom=pl.lit(chrom), ploidy=2, r2=r2)
-    return NewCalls(sites, np.array([r.call for r in records]), np.array([r.dosage for r in records]))
+    call, dosage = np.array([r.call for r in records]), np.array([r.dosage for r in records])
+    return NewCalls(sites, call, dosage, np.array([r.phase for r in records]))

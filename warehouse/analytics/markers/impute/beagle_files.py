@@ -33,6 +33,7 @@ class Record(NamedTuple):
     call: Bytes
     dosage: Singles
     r2: float | None
+    phase: Bytes  # as in `Calls`
 
 
 def find_beagle() -> Program:
@@ -71,7 +72,8 @@ def run_beagle(program: Program, folder: Path, **arguments: str | int) -> Iterat
                 values = values.reshape(-1, 2 + keys.count(b":"))
                 call, r2 = values[:, 0] + values[:, 1], DR2.search(info)
                 dosage = values[:, 2] if keys == b"GT:DS" else call
-                yield Record(int(place), call.astype(np.uint8), dosage, float(r2[1]) if r2 else None)
+                phase = ((call == 1) * (1 + values[:, 1])).astype(np.uint8)
+                yield Record(int(place), call.astype(np.uint8), dosage, float(r2[1]) if r2 else None, phase)
 
 
 def _call(command: list[str], folder: Path | None) -> tuple[int, str]:

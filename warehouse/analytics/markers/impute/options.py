@@ -14,7 +14,9 @@ class Options(ResultOptions):
     name: Annotated[str, "The same as --into: the result has the name of its dataset."] = "default"
     dataset: Annotated[str | None, "Genotype dataset to impute. Needed only if there are several."] = None
     into: Annotated[str | None, "Name of the new dataset. Default: DATASET_imputed."] = None
-    method: Annotated[Literal["knn", "beagle"], "knn is the built-in LD-kNN; beagle needs Beagle 5."] = "knn"
+    method: Annotated[
+        Literal["knn", "beagle"], "knn is the built-in LD-kNN; beagle also phases, and needs Beagle 5."
+    ] = "knn"
     reference: Annotated[
         str | None, "Phased VCF as a reference panel for Beagle. Its other variants are added.", InputFile
     ] = None

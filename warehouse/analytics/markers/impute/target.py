@@ -12,7 +12,7 @@ from warehouse.analytics.shared.genotypes.panel import BLOCK_CELLS
 from warehouse.errors import DataError, count, suggestion
 from warehouse.genetics.arrays import Bytes, Integers, Singles
 from warehouse.genetics.chromosomes import UNPLACED, chromosome_groups, match_chromosomes, natural_key
-from warehouse.genetics.genotypes import MISSING, Genotypes
+from warehouse.genetics.genotypes import MISSING, Genotypes, PhaseSets
 from warehouse.notes import Note, info
 
 MIN_ACCESSIONS = 10  # without a reference panel
@@ -28,6 +28,8 @@ class Filled(NamedTuple):
     dosage: Singles
     variance: Singles | None  # None if the method does not estimate its errors
     is_from_panel: bool = False  # whether the test hid these variants entirely
+    phase: Bytes | None = None  # as in `Calls`; None if the method does not phase
+    phase_sets: PhaseSets | None = None
 
 
 @dataclass(frozen=True)

@@ -11,16 +11,19 @@ from warehouse.analytics.shared.genes.bases import trimmed
 from warehouse.analytics.shared.genes.orientation import is_on_either_strand, may_be_reversed
 from warehouse.analytics.shared.genes.reference import read_features, read_genome
 from warehouse.analytics.shared.genes.transcripts import Transcript, transcripts_of
+from warehouse.analytics.shared.genotypes.phase import read_phase
 from warehouse.analytics.shared.proteins.translation import Edit, apply_edits, edit_of
 from warehouse.errors import DataError, count, listing, suggestion
 from warehouse.genetics.arrays import Bytes
 from warehouse.genetics.genome import Genome, reverse_complement
 from warehouse.genetics.genotypes import MISSING, Genotypes
+from warehouse.genetics.phase import Haplotypes, haplotypes_of, read_phased_calls
 from warehouse.notes import Note, info, warning
 from warehouse.schema.analysis import Read, Reader, ResultOf
 from warehouse.text.spelling import match_name
 
 SPLICE_BASES = 2
+ANY_ALLELE = ("<NON_REF>", "<*>")  # gVCF's names for an allele that is not listed
 NOT_BASES, NOT_OF_GENOME = "whose alleles are not written as bases", "with no allele that matches the genome"
 NO_STRAND = "with alleles A/T or C/G on an unknown strand"
 AMBIGUOUS_INDEL = "that may be an insertion or a deletion, as both alleles fit the genome"
@@ -80,10 +83,12 @@ class CodingCalls:
     sites: list[Site]
     dosages: Bytes
     ploidies: Bytes
+    haplotypes: Haplotypes  # by site, then accession; 0 is the genome's allele, and k has a site's edit k - 1
 
 
 def read_gene(name: str, dataset: str | None, read: Reader) -> Gene:
     genotypes: Genotypes = read(Read("genotypes", dataset=dataset))
+    read_phase(genotypes, read)
     features = read_features(genotypes, read)
     for column in ("gene", "transcript"):
         if found := match_name(name, features[column].drop_nulls().unique().to_list()):
@@ -125,6 +130,7 @@ def coding_calls(gene: Gene, options: GeneOptions, notes: list[Note]) -> CodingC
     is_minus = transcript.strand == "-"
     slot_at = {pos: 2 * at for at, pos in enumerate(positions[::-1] if is_minus else positions)}
     sites, ids, swaps, spliced, left_out = [], [], [], [], dict[str, list[str]]()
+    numberings = []
     for variant_id, variant, pos, ref, alt in near["variant_id", "variant", "pos", "ref", "alt"].rows():
         oriented = _oriented(gene, pos, ref.upper(), alt.upper().split(","), is_either_strand)
         if isinstance(oriented, str):
@@ -137,6 +143,7 @@ def coding_calls(gene: Gene, options: GeneOptions, notes: list[Note]) -> CodingC
             sites.append(Site(variant, edits))
             ids.append(variant_id)
             swaps.append(is_swapped)
+            numberings.append(_numbering(alt.upper().split(","), is_swapped, genotypes.has_phase))
     for why, variants in left_out.items():
         text = f"Left out {count(len(variants), 'variant')} {why}: {listing(variants)}."
         notes.append(warning("variants_left_out", text))
@@ -146,15 +153,29 @@ def coding_calls(gene: Gene, options: GeneOptions, notes: list[Note]) -> CodingC
     if not sites:
         text = f"The dataset {genotypes.dataset} has no variant in the coding sequence of {transcript.name}."
         notes.append(warning("no_coding_variants", text))
-        return CodingCalls(names, [], *np.zeros((2, len(names), 0), np.uint8))
+        none = np.zeros((len(names), 0), np.uint8)
+        return CodingCalls(names, [], none, none, Haplotypes(none.T[:, :, None], none.T.astype(np.int32)))
     if doubtful := near.filter(~pl.col("is_eligible"), pl.col("variant_id").is_in(ids))["variant"].to_list():
         text = f"Used variants that fail the site filters (see --filtered-only): {listing(doubtful)}."
         notes.append(info("unfiltered_variants_used", text))
-    order = np.argsort(ids)
-    calls, back = genotypes.of_accessions(names).calls(np.array(ids)[order]), np.argsort(order)
-    dosages, ploidies = calls.dosage[back].T, np.broadcast_to(calls.call_ploidy, calls.dosage.shape)[back].T
+    calls, texts = read_phased_calls(genotypes.of_accessions(names), np.array(ids))
+    dosages, ploidies = calls.dosage.T, np.broadcast_to(calls.call_ploidy, calls.dosage.shape).T
     dosages = np.where(swaps & (dosages != MISSING), ploidies - dosages, dosages)
-    return CodingCalls(names, sites, dosages, ploidies)
+    found = haplotypes_of(calls, texts)
+    alleles = np.array([numbering[row] for numbering, row in zip(numberings, found.alleles, strict=True)])
+    return CodingCalls(names, sites, dosages, ploidies, Haplotypes(alleles, found.phase_sets))
+
+
+def _numbering(alts: list[str], is_swapped: bool, has_phase: bool) -> Bytes:
+    """Return a table from a record's allele numbers to those of `CodingCalls.haplotypes`."""
+    listed = [number for number, alt in enumerate(alts, 1) if alt not in ANY_ALLELE]
+    table = np.full(max(MISSING, len(alts)) + 1, MISSING, np.uint8)
+    table[0] = is_swapped
+    if len(listed) == 1:
+        table[1 : len(alts) + 1] = not is_swapped
+    elif has_phase and len(alts) < MISSING - 1:
+        table[listed] = np.arange(1, len(listed) + 1)
+    return table
 
 
 def _near(gene: Gene, filtered_only: bool, notes: list[Note]) -> pl.DataFrame:
@@ -174,7 +195,7 @@ def _oriented(
 ) -> tuple[str, list[str], bool] | str:
     """Return (genome allele, other alleles, whether REF and ALT were swapped), or why this is unknown."""
     # An overlapping deletion, *, has a separate record, so it changes nothing here.
-    alts = [ref if alt == "*" else alt for alt in alts if alt not in ("<NON_REF>", "<*>")]
+    alts = [ref if alt == "*" else alt for alt in alts if alt not in ANY_ALLELE]
     if set("".join([ref, *alts])) - set("ACGTN"):
         return NOT_BASES
     found = gene.genome.bases(gene.transcript.chrom, pos, pos + len(ref) - 1)
