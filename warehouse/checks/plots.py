@@ -17,7 +17,8 @@ def positions(connection: Connection) -> Iterator[Finding]:
         """
         with placed as (
             select * from plots inner join (
-                select plot_id, max([load_id, line]) as last from stored.kept_observations group by plot_id
+                select plot_id, max([load_id, line]) as last from stored.kept_observations
+                where level != 'derived' group by plot_id
             ) using (plot_id)
             where row is not null and col is not null
         ),
@@ -82,7 +83,8 @@ def copies(connection: Connection) -> Iterator[Finding]:
         with counted as (
             select trial, trait, value, count(*) as n, list(distinct accession) as accessions,
                 min([load_id, line]) as first
-            from observations where trial is not null and unit is null and value is not null
+            from observations
+            where trial is not null and unit is null and value is not null and level != 'derived'
             group by trial, trait, value
             qualify n <= 0.25 * sum(n) over (partition by trial, trait)
                 and count(*) over (partition by trial, trait) >= {MIN_DISTINCT}

@@ -17,6 +17,7 @@ from warehouse.schema.plot_choice import CHECKS_NAMED, LIMITED
 from warehouse.store.catalog import Connection
 from warehouse.store.inputs import frame, rows_of_runs
 from warehouse.store.project import read_project
+from warehouse.store.run_inputs import DERIVED
 from warehouse.store.screening import LEFT_OUT, LEVELLED
 from warehouse.store.session import reading
 
@@ -92,7 +93,9 @@ def _methods(
         reasons = "; ".join(dict.fromkeys(acceptance["reason"] for acceptance in acceptances))
         sentences.append(f"Values that screening had found suspect were accepted ({reasons}).")
     notes = (note for run in chain for note in notes_from_json(run["note_records"] or "[]"))
-    sentences += [note.text for note in notes if note.code in (LIMITED, CHECKS_NAMED, LEFT_OUT, LEVELLED)]
+    sentences += [
+        note.text for note in notes if note.code in (LIMITED, CHECKS_NAMED, DERIVED, LEFT_OUT, LEVELLED)
+    ]
     for run in chain:
         title = f"{title_of(run)}, run {run['run_id']},"
         if len(frame(connection, f"from stored.purges where purged_run_id = {run['run_id']}")):

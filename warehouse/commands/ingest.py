@@ -24,6 +24,7 @@ from warehouse.loaders.sources.incomplete import still_arriving
 from warehouse.loaders.upgrade import upgrade_plots
 from warehouse.notes import Note, info, warning
 from warehouse.schema.server import Server
+from warehouse.store.derived_traits import update_derived_traits
 from warehouse.store.draft import Draft
 from warehouse.store.manifest import read_manifest
 from warehouse.store.project import SETTINGS, Project, read_project
@@ -60,6 +61,7 @@ def ingest(root: Path, dry_run: bool, listener: Listener) -> list[Outcome]:
                 has_loaded = any(outcome.load_id for outcome in done)
                 notes = describe_overlap(draft.connection) if has_loaded and not queue else []
                 load_ids = [o.load_id for o in done if o.load_id and o.kind in KINDS_SCREENED]
+                notes += update_derived_traits(draft)
                 notes += describe_suspects(draft.connection, load_ids)
             for outcome, file_notes in attempts:
                 _report(outcome, file_notes, dry_run, listener)

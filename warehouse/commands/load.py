@@ -8,6 +8,8 @@ from typing import Any
 from warehouse.errors import UsageError
 from warehouse.execution.progress import Listener
 from warehouse.loaders import load
+from warehouse.notes import Note
+from warehouse.store.derived_traits import update_derived_traits
 from warehouse.store.draft import Draft
 from warehouse.store.project import SETTINGS, Project, read_project
 from warehouse.store.session import writing
@@ -39,7 +41,7 @@ def load_data(
             loaded = load.load_files(draft, project, paths, options, replace, listener)
         else:
             loaded = load.load_sources(draft, project, listener)
-        messages = load.finish(loaded, draft, listener)
+        messages = _finish(loaded, draft, listener)
     for heading, notes in messages or [(f"Nothing is new among the sources in {SETTINGS}.", [])]:
         listener.report(notes, heading)
     return list(map(Outcome.of, loaded))
@@ -47,5 +49,12 @@ def load_data(
 
 def load_new_sources(draft: Draft, project: Project, listener: Listener) -> None:
     """Load and report the sources that are new or changed, before a run."""
-    for heading, notes in load.finish(load.load_sources(draft, project, listener), draft, listener):
+    for heading, notes in _finish(load.load_sources(draft, project, listener), draft, listener):
         listener.report(notes, heading)
+
+
+def _finish(loaded: list[load.Loaded], draft: Draft, listener: Listener) -> list[tuple[str, list[Note]]]:
+    """Formulas are checked last, because a dictionary is loaded before the traits that it names."""
+    derived = update_derived_traits(draft, [file.load_id for file in loaded if file.outcome != "unchanged"])
+    messages = load.finish(loaded, draft, listener)
+    return [*messages[:-1], ("", derived), *messages[-1:]] if derived else messages

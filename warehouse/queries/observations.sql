@@ -1,5 +1,6 @@
 -- One row per measurement. If several files have the same plot, trait, plant and date, the latest is used.
--- Excluded measurements are in `excluded_observations` instead.
+-- Excluded measurements are in `excluded_observations` instead. A derived trait has one row per plot, with the
+-- load and line of its formula.
 -- value: The measurement; null for a categorical trait.
 -- unit: The plant or subplot within the plot.
 create or replace view observations as

@@ -3,7 +3,7 @@
 create or replace view trait_dictionary as
 select
     arg_min(trait, load_id) as trait,
-    arg_max(columns('^(type|unit|ontology_id|min_value|max_value|better|levels)$'), load_id),
+    arg_max(columns('^(type|unit|ontology_id|min_value|max_value|better|levels|formula)$'), load_id),
     max(load_id) as load_id
 from stored.trait_definitions
 anti join stored.hidden_loads on load_id = hidden_load_id

@@ -1,9 +1,13 @@
--- One row per trait that has been measured, with its dictionary entry, matched by name or else by ontology id.
+-- One row per trait that has been measured or derived, with its dictionary entry, matched by name or else by ontology id.
 -- unit: Unit of measurement, if known.
 create or replace view traits as
 with measured as (
     select trait, arg_max(columns('^(type|unit|ontology_id)$'), load_id)
-    from stored.traits
+    from (
+        from stored.traits
+        union all by name
+        select load_id, trait, 'numeric' as type from stored.derived_traits where n_values > 0
+    )
     anti join stored.hidden_loads on load_id = hidden_load_id
     group by trait
 )

@@ -18,6 +18,7 @@ SQL_TYPES: dict[object, str] = {
     datetime.date: "date",
     datetime.datetime: "timestamp",
     list[str]: "varchar[]",
+    list[int]: "bigint[]",
     list[float]: "double[]",
 }
 

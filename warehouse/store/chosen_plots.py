@@ -4,35 +4,16 @@ import fnmatch
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-import duckdb
 import polars as pl
 
 from warehouse.errors import DataError, UsageError, listing, suggestion
 from warehouse.notes import Note, scope
 from warehouse.queries import FOLDER as QUERIES
 from warehouse.schema.plot_choice import CHECKS_NAMED, LIMITED, PlotChoice
-from warehouse.store.catalog import Connection, identifier, literal
-from warehouse.store.expressions import parse_expression
-from warehouse.store.inputs import frame
+from warehouse.store.catalog import Connection
+from warehouse.store.expressions import evaluate, parse_expression
+from warehouse.store.plot_variables import PlotVariables
 from warehouse.text.spelling import composed, match_name, name_suggestion
-
-PLOTS = (
-    "select plots.* exclude (load_id), trials.trial_name, trials.design, trials.planting_date, "
-    "trials.harvest_date from plots inner join trials using (trial)"
-)
-# For each kind of column that --where may name: the view, the column of its names, and its key and value.
-VARIABLES = (
-    ("plot_values", "trait", "plot_id", "value"),
-    ("observations", "trait", "plot_id", "category"),
-    ("plot_attributes", "attribute", "plot_id", "value"),
-    ("trial_attributes", "attribute", "trial", "value"),
-    ("passport_attributes", "attribute", "accession", "value"),
-)
-VARIABLE_NAMES = (
-    "select trait, if(type = 'categorical', 1, 0) from traits union all select attribute, 2 from attributes "
-    "union all select distinct attribute, 3 from trial_attributes "
-    "union all select attribute, 4 from passport_columns order by 2 desc"
-)
 
 
 @dataclass(frozen=True)
@@ -56,7 +37,8 @@ class ChosenPlots:
 
 def choose_plots(connection: Connection, choice: PlotChoice) -> ChosenPlots:
     """Raise an error if a value matches no plot, or if the values together leave none."""
-    plots = frame(connection, PLOTS)
+    variables = PlotVariables(connection)
+    plots = variables.plots.drop_nulls("trial")
     if plots.is_empty():
         raise DataError("No trial has been loaded, so there are no plots to choose from.")
     checks = _main_names(connection, choice.check, plots["accession"].unique().sort().to_list())
@@ -77,7 +59,7 @@ def choose_plots(connection: Connection, choice: PlotChoice) -> ChosenPlots:
     load_ids: frozenset[int] = frozenset()
     if choice.where:
         marked = ChosenPlots(None, checks, load_ids, ()).mark_checks(plots)
-        meeting, load_ids = _meeting(connection, marked, choice.where)
+        meeting, load_ids = _meeting(connection, variables, marked, choice.where)
         conditions.append(pl.col("plot_id").is_in(meeting.implode()))
     if (chosen := plots.filter(conditions)).is_empty():
         fix = 'To see what is loaded: warehouse sql "from trials"'
@@ -121,42 +103,26 @@ def _main_names(connection: Connection, names: Iterable[str], grown: list[str]) 
     return tuple(sorted(found))
 
 
-def _meeting(connection: Connection, plots: pl.DataFrame, where: str) -> tuple[pl.Series, frozenset[int]]:
+def _meeting(
+    connection: Connection, variables: PlotVariables, plots: pl.DataFrame, where: str
+) -> tuple[pl.Series, frozenset[int]]:
     """Return the plots for which a condition is true, and the loads of the variables that it names."""
+    load_ids, unknown = frozenset[int](), []
     try:
         condition = parse_expression(where, [path.stem for path in sorted(QUERIES.glob("*.sql"))])
-    except UsageError as error:
-        raise UsageError(f"--where {error.message}", fix=error.fix) from None
-    kinds, load_ids = dict(connection.execute(VARIABLE_NAMES).fetchall()), set()
-    for typed in condition.columns:
-        if typed.lower() not in map(str.lower, plots.columns) and (name := match_name(typed, list(kinds))):
-            rows, loads = _variable(connection, name, *VARIABLES[kinds[name]])
-            plots = plots.join(rows.rename({"value": typed}), rows.columns[0], "left")
-            load_ids |= loads
-    query = f"select plot_id, ({condition.sql}) as is_chosen from chosen_from"
-    try:
-        answers = pl.DataFrame(connection.from_arrow(plots.to_arrow()).query("chosen_from", query))
-    except (duckdb.ProgrammingError, duckdb.DataError, duckdb.NotSupportedError) as error:
-        columns = [*plots.columns, *kinds]
-        unknown = [name for name in condition.columns if not match_name(name, columns)]
-        fix = f"{suggestion(unknown[0], columns, 'columns')} Put text in single quotes." if unknown else ""
-        raise DataError(f"--where fails: {str(error).splitlines()[0]}", fix=fix) from None
-    finally:
-        connection.unregister("chosen_from")
-    if answers.schema.dtypes()[1:] != [pl.Boolean]:
+        for typed in condition.columns:
+            if name := variables.find(typed):
+                plots = variables.read(name).added_to(plots, typed)
+                load_ids |= variables.read(name).load_ids
+            elif not variables.is_design(typed):
+                unknown.append(typed)
+        answers = evaluate(condition, plots, connection)
+    except (DataError, UsageError) as error:
+        fix = error.fix
+        if unknown:
+            near = suggestion(unknown[0], [*plots.columns, *variables.sources], "columns")
+            fix = f"{near} Put text in single quotes."
+        raise type(error)(f"--where {error.message}", fix=fix) from None
+    if answers["value"].dtype != pl.Boolean:
         raise UsageError("--where must be true or false for each plot.", fix='Compare: "year >= 2020"')
-    return answers.filter("is_chosen")["plot_id"], frozenset(load_ids)
-
-
-def _variable(
-    connection: Connection, name: str, view: str, names: str, key: str, value: str
-) -> tuple[pl.DataFrame, set[int]]:
-    """Return a trait or attribute as `value` by its key, and its loads. Text of only numbers is numeric."""
-    rows = frame(connection, f"from {view} where {identifier(names)} = {literal(name)}")
-    loads = rows.select(pl.selectors.starts_with("load_id"))
-    load_ids = {number for column in loads for number in column.explode().drop_nulls().unique()}
-    if key == "plot_id" and not rows["trial"].count():
-        key = "accession"
-    rows = rows.select(key, value=value).unique().filter(pl.col(key).is_unique())
-    numbers = rows["value"].cast(pl.Float64, strict=False)
-    return rows.with_columns(numbers) if numbers.count() == rows["value"].count() else rows, load_ids
+    return answers.filter("value")["plot_id"], load_ids

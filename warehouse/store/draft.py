@@ -39,6 +39,7 @@ class Draft:
         self._n_files = 0
         self._undefined: set[str] = set()
         reusable = has_current_catalog(root, base)
+        self.has_new_data = not reusable  # whether derived traits may be out of date
         if reusable:
             shutil.copyfile(catalog_path(root, base.commit), folder / "catalog.duckdb")
         else:
@@ -91,6 +92,10 @@ class Draft:
     def commit(self) -> int:
         """The number of the last commit, once this draft has been committed."""
         return int(self.folder.name) if self.changed else self.base.commit
+
+    @property
+    def may_derive_traits(self) -> bool:
+        return self.has_new_data and "trait_definitions" in self.manifest.tables
 
     @property
     def filters(self) -> Filters:
@@ -236,6 +241,7 @@ class Draft:
         self._undefined.add(table)
         if table in materialized.DATA_TABLES:
             self._update(materialized={})
+            self.has_new_data = True
 
     def _update(self, **fields: Any) -> None:
         self.manifest = dataclasses.replace(self.manifest, **fields)

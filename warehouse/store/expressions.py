@@ -1,16 +1,19 @@
-"""Checks a user's SQL expression with DuckDB's parser: it must only compute, and read no file."""
+"""Checks and evaluates a user's SQL expression. It must only compute, and read no file."""
 
 import functools
 import json
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import duckdb
+import polars as pl
 
-from warehouse.errors import UsageError, suggestion
+from warehouse.errors import DataError, UsageError, suggestion
 
 Node = dict[str, Any]
+MAX_LENGTH = 100_000
+DIVISIONS = ("/", "//", "%", "divide", "fdiv", "mod", "fmod")
 NOT_ONE = "must be a single expression, not a query or a statement."
 # DuckDB parses these as columns, and binds them as functions.
 CLOCKS = {"current_date", "current_time", "current_timestamp", "localtime", "localtimestamp"}
@@ -32,11 +35,65 @@ class Expression:
     @property
     def columns(self) -> list[str]:
         names = (node["column_names"][-1] for node in nodes(self.tree) if node.get("class") == "COLUMN_REF")
-        return list(dict.fromkeys(names))
+        return list({name.lower(): name for name in names}.values())
+
+    def rewritten(self, change: Callable[[Node], Node]) -> "Expression":
+        """Replace each node by what `change` returns for it, children first."""
+
+        def visit(tree: Any) -> Any:
+            if isinstance(tree, dict):
+                return change({key: visit(child) for key, child in tree.items()})
+            return list(map(visit, tree)) if isinstance(tree, list) else tree
+
+        return Expression(visit(self.tree))
 
 
 def parse_expression(text: str, views: Collection[str] = ()) -> Expression:
     """Return one expression whose subqueries read only `views`. The error's message completes "It ..."."""
+    if len(text) > MAX_LENGTH:
+        raise UsageError(f"is longer than the limit of {MAX_LENGTH:,} characters.")
+    try:
+        return _parse(text, views).rewritten(_with_safe_division)
+    except RecursionError:
+        raise UsageError("is nested too deeply.") from None
+
+
+def evaluate(
+    expression: Expression, plots: pl.DataFrame, connection: duckdb.DuckDBPyConnection | None = None
+) -> pl.DataFrame:
+    """Return `plot_id` and `value`. Without a connection, a value that cannot be computed is null."""
+    value = f"({expression.sql})" if connection else f"try({expression.sql})"
+    connection = connection or _private().cursor()
+    try:
+        connection.register("plot", plots.to_arrow())
+        values = pl.DataFrame(connection.sql(f"select plot_id, {value} as value from plot"))
+    except (duckdb.ProgrammingError, duckdb.DataError, duckdb.NotSupportedError) as error:
+        raise DataError(f"fails: {str(error).splitlines()[0]}") from None
+    finally:
+        connection.unregister("plot")
+    if values.width != 2 or len(values) != len(plots):
+        raise DataError("must give one value for each plot.")
+    return values
+
+
+def column(name: str) -> Node:
+    return _template("x") | {"column_names": [name]}
+
+
+def _template(text: str) -> Node:
+    node: Node = _parsed(f"select {text}")["statements"][0]["node"]["select_list"][0]
+    return node
+
+
+def _with_safe_division(node: Node) -> Node:
+    """Make a division by zero null. DuckDB gives infinity, which is larger than any limit."""
+    if node.get("class") == "FUNCTION" and node["function_name"] in DIVISIONS and node["arguments"]:
+        divisor, guarded = node["arguments"][-1], _template("nullif(x, 0)")
+        guarded["arguments"][0]["expression"], divisor["expression"] = divisor["expression"], guarded
+    return node
+
+
+def _parse(text: str, views: Collection[str]) -> Expression:
     parsed = _parsed(f"select {text}")
     if parsed["error"] and parsed["error_type"] != "parser":
         raise UsageError(NOT_ONE)
@@ -87,24 +144,32 @@ def _check_node(node: Node, views: Collection[str]) -> None:
 
 
 @functools.cache
-def _parser() -> duckdb.DuckDBPyConnection:
+def _private() -> duckdb.DuckDBPyConnection:
     return duckdb.connect(config={"enable_external_access": False, "threads": 1})
 
 
 @functools.cache
-def _unstable_functions() -> frozenset[str]:
+def _functions() -> dict[str, tuple[bool, bool]]:
+    """Return whether each of DuckDB's functions is an aggregate, and whether its value can vary."""
     query = (
-        "select function_name from duckdb_functions() group by 1 having bool_and(stability != 'CONSISTENT')"
+        "select function_name, (bool_and(function_type = 'aggregate'), bool_and(stability != 'CONSISTENT')) "
+        "from duckdb_functions() group by function_name"
     )
-    return frozenset(name for (name,) in _parser().cursor().execute(query).fetchall())
+    return dict(_private().cursor().execute(query).fetchall())
 
 
-def _is_unstable(name: str) -> bool:
-    return name.isidentifier() and (name.startswith(SESSION_FUNCTIONS) or name in _unstable_functions())
+def is_aggregate(function: str) -> bool:
+    return function.isidentifier() and _functions().get(function, (False, False))[0]
+
+
+def _is_unstable(function: str) -> bool:
+    if not function.isidentifier():  # an operator; listing the functions takes longer than most formulas
+        return False
+    return function.startswith(SESSION_FUNCTIONS) or _functions().get(function, (False, False))[1]
 
 
 def _call(function: str, text: str) -> str:
-    return str(_parser().cursor().execute(f"select {function}(?::varchar)", [text]).fetchall()[0][0])
+    return str(_private().cursor().execute(f"select {function}(?::varchar)", [text]).fetchall()[0][0])
 
 
 def _parsed(query: str) -> Node:

@@ -12,6 +12,7 @@ import polars as pl
 
 from warehouse.analytics.results import RESULTS
 from warehouse.errors import DataError
+from warehouse.notes import info
 from warehouse.schema.analysis import Read
 from warehouse.schema.plot_choice import PlotChoice
 from warehouse.schema.settings import Filters
@@ -20,10 +21,11 @@ from warehouse.store.chosen_plots import ChosenPlots, choose_plots
 from warehouse.store.dataset_inputs import genotypes_input, raw_calls_input, reference_input
 from warehouse.store.inputs import Input, fingerprint_of, frame, rows_of_runs
 from warehouse.store.manifest import sha256_of
-from warehouse.store.screening import ADVICE, SCREENED_VIEW, screen
+from warehouse.store.screening import ADVICE, LEFT_OUT, SCREENED_VIEW, screen
 
 ORIGINS = ("load_id", "load_ids", "run_id")  # these columns are left out of fingerprints
 MEASURED = ("observations", "plot_values")
+DERIVED = "derived_trait"  # the code of the note that gives a formula
 OF_PLOTS = (*MEASURED, "plots", "plot_attributes", "suspect_values")  # a choice of plots limits these views
 
 
@@ -55,12 +57,29 @@ class RunInputs:
 
     def get(self, read: Read) -> Input:
         read = replace(read, plots=read.plots if read.plots and read.view in OF_PLOTS else None)
+        found = self._traced(read)
+        if found.notes and found.value.is_empty() and found.notes[0].code == LEFT_OUT:
+            raise DataError(f"{found.notes[0].text} No other value remains.", fix=ADVICE)
+        return self._as_chosen(read, read.plots, found) if read.plots else found
+
+    def _traced(self, read: Read) -> Input:
+        """Add a derived trait's formula, and the origins and notes of the traits that it is made from."""
         if read not in self._inputs:
             self._inputs |= self._read(read)
         found = self._inputs[read]
-        if found.notes and found.value.is_empty():
-            raise DataError(f"{found.notes[0].text} No other value remains.", fix=ADVICE)
-        return self._as_chosen(read, read.plots, found) if read.plots else found
+        if read.view not in MEASURED or read.trait not in self._derived:
+            return found
+        formula, names, load_ids = self._derived[read.trait]
+        inputs = [found, *(self._traced(replace(read, view="plot_values", trait=name)) for name in names)]
+        notes = [*found.notes, info(DERIVED, f"{read.trait} was derived for each plot as {formula}.")]
+        return replace(
+            found,
+            fingerprint=fingerprint_of([found.fingerprint, formula]),
+            load_ids=frozenset(load_ids).union(*(part.load_ids for part in inputs)),
+            exclusion_ids=frozenset[int]().union(*(part.exclusion_ids for part in inputs)),
+            acceptance_ids=frozenset[int]().union(*(part.acceptance_ids for part in inputs)),
+            notes=tuple(dict.fromkeys([*notes, *(note for part in inputs for note in part.notes)])),
+        )
 
     def _as_chosen(self, read: Read, choice: PlotChoice, found: Input) -> Input:
         """Mark the checks, and add the notes that say what was chosen."""
@@ -154,6 +173,11 @@ class RunInputs:
     @functools.cached_property
     def _imputed(self) -> dict[str, int]:
         return imputed_datasets(self._connection)
+
+    @functools.cached_property
+    def _derived(self) -> dict[str | None, tuple[str, list[str], list[int]]]:
+        query = "select trait, (formula, parts, load_ids) from stored.derived_traits where problem is null"
+        return dict(self._connection.execute(query).fetchall())
 
     @functools.cached_property
     def _exclusions(self) -> list[tuple[int, str]]:

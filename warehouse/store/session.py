@@ -41,6 +41,10 @@ def writing(project: Project, listener: Listener, *, holds_lock: bool = True) ->
     ):
         prepare_draft(draft, project.filters, listener)
         yield draft
+        if draft.may_derive_traits:
+            from warehouse.store.derived_traits import update_derived_traits
+
+            listener.report([note for note in update_derived_traits(draft) if note.is_caveat])
 
 
 def computing(project: Project, listener: Listener, work: Callable[[Draft], T]) -> T:

@@ -66,6 +66,7 @@ def synonym_conflicts(connection: Connection) -> list[SynonymConflict]:
         measured as (
             select main, trait, list(distinct accession) as names, max([load_id, line]) as last
             from listed inner join stored.kept_observations using (plot_id)
+            where level != 'derived'
             group by main, trait
             -- Equal values do no harm.
             having len(names) > 1 and count(distinct coalesce(value::varchar, category)) > 1

@@ -22,7 +22,13 @@ def describe_suspects(connection: Connection, load_ids: list[int]) -> list[Note]
             where {is_new}
                 or lower(trait) in (select lower(trait) from stored.trait_definitions where {is_new})
         )
-        select (select list(distinct trait) from concerned), count(*)
+        select (
+            select list(trait) from (
+                from concerned union
+                select trait from derived_traits
+                where {is_new} or list_has_any(parts, (select list(trait) from concerned))
+            )
+        ), count(*) + (select coalesce(sum(n_values), 0) from derived_traits where {is_new})
         from stored.observations semi join concerned using (trait)
         """
     ).fetchall()[0]

@@ -14,6 +14,7 @@ TRAIT_FIELDS = {
     "max_value": "max maxvalue maximum upperlimit validmax",
     "better": "better direction betterdirection",
     "levels": "levels categories",
+    "formula": "formula",
 }
 
 

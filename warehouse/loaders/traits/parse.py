@@ -41,12 +41,15 @@ WORDS = {f: {word: to for to, words in by.items() for word in words.split()} for
 LEVEL_SEPARATORS = ";|<,/"
 CODE = re.compile(r"(-?\d+(?:\.\d+)?)(?:\s*[=:].*)?")  # 1, or 1=absent
 SCHEMA: dict[str, Any] = {
-    **dict.fromkeys(["trait", "type", "unit", "ontology_id", "better"], pl.String),
+    **dict.fromkeys(["trait", "type", "unit", "ontology_id", "better", "formula"], pl.String),
     **dict.fromkeys(["min_value", "max_value"], pl.Float64),
     "levels": pl.List(pl.String),
+    "line": pl.Int64,
 }
 JSON_FIELDS = {"trait": "name", "type": "format", "levels": "category"}
 JSON_FIELDS |= {"min": "validValuesMin", "max": "validValuesMax"}
+# Crop Ontology's template has these columns. Its Formula describes a method in words.
+ONTOLOGY_COLUMNS = {"methodid", "methodname", "methodclass", "methoddescription", "scaleid"}
 MAX_JSON_BYTES = 2**24
 
 
@@ -55,10 +58,14 @@ def read_dictionary(path: Path, options: TableOptions) -> tuple[pl.DataFrame, li
 
     sheet = _json_sheet(path) or read_fields(path, TRAIT_FIELDS, "trait", options)
     fields = find_fields(sheet.cells.columns, TRAIT_FIELDS)
+    if ONTOLOGY_COLUMNS.intersection(map(key, sheet.cells.columns)):
+        fields.pop("formula", None)
     columns = {field: without_missing(sheet.column(name), options.missing) for field, name in fields.items()}
     columns |= {"trait": sheet.column(fields["trait"])} | _limits(sheet, columns, options.decimal)
     rows = zip(sheet.lines, pl.DataFrame(columns).to_dicts(), strict=True)
-    traits = {line: _definition(sheet, line, dict.fromkeys(SCHEMA) | row) for line, row in rows}
+    traits = {
+        line: _definition(sheet, line, dict.fromkeys(SCHEMA) | row | {"line": line}) for line, row in rows
+    }
     _split_names(sheet, traits)
     notes = list(sheet.notes)
     if skipped := [trait["trait"] for trait in traits.values() if trait["type"] == NO_TRAIT]:

@@ -3,14 +3,17 @@
 import shlex
 from pathlib import Path
 
-from warehouse.errors import InputError, count, listing
+import polars as pl
+
+from warehouse.errors import InputError, UsageError, count, line_error, listing
 from warehouse.loaders import Request
-from warehouse.loaders.shared.conditions import CURRENT
-from warehouse.loaders.traits.parse import read_dictionary
+from warehouse.loaders.shared.conditions import CURRENT, first_column
+from warehouse.loaders.traits.parse import are_codes, read_dictionary
 from warehouse.notes import Note, info, warning
 from warehouse.schema.table_options import TableOptions
 from warehouse.store.catalog import Connection
 from warehouse.store.draft import Draft
+from warehouse.store.formulas import CircularError, in_steps, parse_formula
 
 TRAITS = "(select * replace (string_split(levels, ';') as levels) from traits)"
 WORDS = "[lower(level) for level in levels]"
@@ -19,12 +22,47 @@ CODES = "[try_cast(level as double) for level in levels]"
 
 def store_file(draft: Draft, load_id: int, path: Path, options: TableOptions, _: Request) -> list[Note]:
     traits, notes = read_dictionary(path, options)
+    traits = _with_checked_formulas(draft.connection, path, traits, notes)
     draft.append("trait_definitions", traits, load_id=load_id)
     connection = draft.connection
     _refuse_other_ranks(connection, path)
     text = f"{count(len(traits), 'trait')} described: {listing(traits['trait'], 40) or 'none'}."
     notes = [info("loaded", text), *notes]
     return notes + _misread_traits(connection) + invalid_values(connection, "true")
+
+
+def _with_checked_formulas(
+    connection: Connection, path: Path, traits: pl.DataFrame, notes: list[Note]
+) -> pl.DataFrame:
+    """Refuse a formula that could never work. For a trait of an ontology or a measured one, it is prose."""
+    rows, formulas, in_words = traits.drop_nulls("formula").to_dicts(), {}, []
+    query = f"select distinct lower(trait) from stored.traits {CURRENT}"
+    measured = first_column(connection, query) if rows else []
+    lines = {row["trait"]: row["line"] for row in rows}
+    for row in rows:
+        trait = row["trait"]
+        try:
+            formula = parse_formula(row["formula"])
+            if row["type"] == "categorical" or not are_codes((row["levels"] or "0").split(";")):
+                raise UsageError("cannot give classes.", fix="A derived trait is numeric, or a score.")
+        except UsageError as error:
+            if not (row["ontology_id"] or trait.lower() in measured):
+                fix = error.fix or "Write SQL, such as fresh * dm / 100. If it is prose, rename the column."
+                raise line_error(
+                    path, row["line"], f"the formula of {trait} {error.message[:-1]}", fix
+                ) from None
+            in_words.append(trait)
+        else:
+            formulas |= {} if trait.lower() in measured else {trait: formula}
+    try:
+        in_steps(formulas)
+    except CircularError as circle:
+        trait, fix = circle.traits[0], "A trait cannot be derived from itself. Give the result a new name."
+        raise line_error(path, lines[trait], f"the formula of {trait} {str(circle)[:-1]}", fix) from None
+    if in_words:
+        text = f"These formulas are not SQL that can be used, so they derive nothing: {listing(in_words)}."
+        notes.append(info("formulas_in_words", text))
+    return traits.with_columns(pl.when(~pl.col("trait").is_in(in_words)).then("formula"))
 
 
 def invalid_values(connection: Connection, condition: str) -> list[Note]:

@@ -48,7 +48,7 @@ class Observation(OfPlot):
     """One row per load and measurement."""
 
     trait: Annotated[str, "Name of the trait."]
-    level: Annotated[str, "What was measured: plot, subplot, plant or accession."]
+    level: Annotated[str, "What was measured: plot, subplot, plant or accession; or derived."]
     unit: Annotated[str, "The plant or subplot within the plot."]
     date: Annotated[datetime.date, "Day of the measurement, if known."]
     value: Annotated[float, "The measurement; null for a categorical trait."]
@@ -63,6 +63,27 @@ class TraitDefinition(Trait):
     max_value: Annotated[float, "Highest valid value."]
     better: Annotated[str, "Which values are better: higher or lower; null if neither, or unknown."]
     levels: Annotated[str, "The valid codes or classes, joined by semicolons; in order for an ordinal trait."]
+    formula: Annotated[str, "The SQL expression that derives the trait from others of the same plot."]
+    line: Annotated[int, "Line of the file that described the trait."]
+
+
+class DerivedTrait(Loaded):
+    """One row per trait that has a formula. `load_id` is its dictionary. Replaced when the data changes."""
+
+    trait: Annotated[str, "Name of the trait."]
+    formula: Annotated[str, "The SQL expression that derives the trait from others of the same plot."]
+    parts: Annotated[list[str], "The traits that the formula names."]
+    n_values: Annotated[int, "Number of plots for which the formula gives a value."]
+    problem: Annotated[str, "Why the formula gives no values; null if it works."]
+    load_ids: Annotated[list[int], "The loads of the attributes and categorical traits that it names."]
+
+
+class DerivedObservation(OfPlot):
+    """One row per derived trait and plot. `load_id` is its dictionary. Replaced when the data changes."""
+
+    trait: Annotated[str, "Name of the trait."]
+    value: Annotated[float, "The measurement; null for a categorical trait."]
+    line: Annotated[int, "Line of the file that held the measurement."]
 
 
 class TrialAttribute(Loaded):
@@ -117,6 +138,8 @@ TABLES: dict[str, type] = {
     "traits": Trait,
     "observations": Observation,
     "trait_definitions": TraitDefinition,
+    "derived_traits": DerivedTrait,
+    "derived_observations": DerivedObservation,
     "trial_attributes": TrialAttribute,
     "exports": Export,
 }
