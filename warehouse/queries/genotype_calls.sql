@@ -17,12 +17,12 @@ create or replace macro stored.byte_at(bits, place) as  -- read bit by bit, beca
 
 create or replace macro stored.phase_at(bits, slot, step, n_haplotypes) as
 get_bit(bits, slot) + 2 * get_bit(bits, slot + step)
-+ if(n_haplotypes > 2, 4 * get_bit(bits, slot + 2 * step), 0)
-+ if(n_haplotypes > 3, 8 * get_bit(bits, slot + 3 * step), 0)
-+ if(n_haplotypes > 4, 16 * get_bit(bits, slot + 4 * step), 0)
-+ if(n_haplotypes > 5, 32 * get_bit(bits, slot + 5 * step), 0)
-+ if(n_haplotypes > 6, 64 * get_bit(bits, slot + 6 * step), 0)
-+ if(n_haplotypes > 7, 128 * get_bit(bits, slot + 7 * step), 0);
++ case when n_haplotypes > 2 then 4 * get_bit(bits, slot + 2 * step) else 0 end
++ case when n_haplotypes > 3 then 8 * get_bit(bits, slot + 3 * step) else 0 end
++ case when n_haplotypes > 4 then 16 * get_bit(bits, slot + 4 * step) else 0 end
++ case when n_haplotypes > 5 then 32 * get_bit(bits, slot + 5 * step) else 0 end
++ case when n_haplotypes > 6 then 64 * get_bit(bits, slot + 6 * step) else 0 end
++ case when n_haplotypes > 7 then 128 * get_bit(bits, slot + 7 * step) else 0 end;
 
 create or replace view genotype_calls as
 with packed as (
@@ -67,14 +67,14 @@ unpacked as (
         -- A bit for each haplotype that has an ALT allele. The second of two may be implied by the first.
         case
             when phase is null then 0
-            when 8 * phase_bytes = bits_per_haplotype then if(called = 1, 2 - get_bit(phase, slot), 0)
+            when 8 * phase_bytes = bits_per_haplotype then case called when 1 then 2 - get_bit(phase, slot) else 0 end
             else stored.phase_at(phase, slot, bits_per_haplotype, 8 * phase_bytes // bits_per_haplotype)
         end as call_phase,
-        nullif(
+        case when phase_sets is not null then nullif(
             16777216 * stored.byte_at(phase_sets, slot) + 65536 * stored.byte_at(phase_sets, n + slot)
             + 256 * stored.byte_at(phase_sets, 2 * n + slot) + stored.byte_at(phase_sets, 3 * n + slot),
             2147483647
-        ) as call_phase_set
+        ) end as call_phase_set
     from packed
     inner join kept_samples using (load_id)
 ),
@@ -101,6 +101,10 @@ select
     case
         when called is null or is_low then null
         when call_alleles is not null then coalesce(call_ordered_alleles, call_alleles)
+        when call_ploidy = 2 then case  -- several times faster than building the text
+            when called = 0 then '0/0' when called = 2 then '1/1'
+            when call_phase = 1 then '1|0' when call_phase = 2 then '0|1' else '0/1'
+        end
         when call_phase > 0 then rtrim(replace(replace(
             reverse(lpad(bin(call_phase), call_ploidy, '0')), '0', '0|'), '1', '1|'), '|')
         else rtrim(repeat('0/', call_ploidy - called) || repeat('1/', called), '/')
