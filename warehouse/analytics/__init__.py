@@ -53,6 +53,7 @@ CATALOGUE = {
     "kasp": "genes",
     "assay": "genes",
     "predict": "selection",
+    "advance": "selection",
     "select": "selection",
     "kinship": "diversity",
     "distance": "diversity",
