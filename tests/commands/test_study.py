@@ -150,7 +150,7 @@ def test_the_default_study_suits_the_data_and_keeps_chosen_options(wh):
     assert (
         {"describe", "anova", "blue", "blup"}
         <= {analysis for analysis, _ in done}
-        <= {"describe", "anova", "blue", "blup", "correlation"}
+        <= {"describe", "anova", "blue", "blup", "correlation", "advance"}
     )
     assert done["blup", "default"] == "ran"
     assert wh.sql("select is_current from runs where run_id = ?", [chosen]).item()

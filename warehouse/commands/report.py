@@ -18,7 +18,7 @@ from warehouse.notes import condense, info, notes_from_json, warning
 from warehouse.report.html import page
 from warehouse.report.html.contents import gather
 from warehouse.report.html.results import Result
-from warehouse.report.html.sheets import FIRST_SHEET, sheets_of
+from warehouse.report.html.sheets import ABOUT_SHEET, sheets_of
 from warehouse.report.texts import run_of
 from warehouse.runs.records import is_outdated, title_of
 from warehouse.runs.runner import Runner
@@ -124,7 +124,7 @@ def _check_workbook(path: Path) -> None:
         if zipfile.is_zipfile(path):
             with zipfile.ZipFile(path) as book:
                 index = zipfile.Path(book, "xl/workbook.xml")
-                if index.exists() and f'name="{FIRST_SHEET}"'.encode() in index.read_bytes():
+                if index.exists() and f'name="{ABOUT_SHEET}"'.encode() in index.read_bytes():
                     return
     fix = "Move that file, or give the report another name with -o."
     raise UsageError(f"The report's workbook would replace {path}, which no report wrote.", fix=fix)

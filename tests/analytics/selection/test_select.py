@@ -100,18 +100,19 @@ def test_the_limits_hold_and_bind(selected):
 
 
 def test_merit_and_expected_values_follow_from_the_predictions(selected):
+    crosses = selected.run("select", weight={"dm": 2, "hcn": 0}, name="dm")  # one trait borrows from none
     values = view(selected, "breeding_values").join(view(selected, "prediction_summary"), "trait")
-    z = pl.col("trait").replace_strict(WEIGHTS) * pl.col("gebv") / pl.col("genetic_sd")
-    merit = dict(values.group_by("accession").agg(z.sum()).rows())
-    parents = view(selected, "parents")
+    z = 2 * pl.col("gebv") / pl.col("genetic_sd")
+    merit = dict(values.filter(trait="dm").select("accession", z).rows())
+    parents = view(selected, "parents", "dm")
     assert dict(parents["accession", "merit"].rows()) == pytest.approx(merit)
     assert parents["merit"].is_sorted(descending=True) and parents["n_crosses"].sum() == 40
     units = {(trait, name): value for trait, name, value in values["trait", "accession", "predicted"].rows()}
-    for a, b, trait, expected in view(selected, "cross_values")[
+    for a, b, trait, expected in view(selected, "cross_values", "dm")[
         "parent_1", "parent_2", "trait", "expected"
     ].rows():
         assert expected == pytest.approx((units[trait, a] + units[trait, b]) / 2)
-    a, b, cross_merit, text = selected.crosses["parent_1", "parent_2", "merit", "expected"].row(0)
+    a, b, cross_merit, text = crosses["parent_1", "parent_2", "merit", "expected"].row(0)
     assert cross_merit == pytest.approx((merit[a] + merit[b]) / 2)
     assert text.startswith(f"dm {(units['dm', a] + units['dm', b]) / 2:.1f} %; hcn ")
     assert "at most 0.2" in str(selected.explain("select", name="default"))
@@ -170,10 +171,11 @@ def test_without_genotypes_pedigrees_set_the_limit(wh, tmp_path):
     wh.run("select", weight=WEIGHTS, missing="mean", scale="raw", name="mean")
     first = view(wh, "parents", "mean").filter(accession="A000").row(0, named=True)
     blup = wh.sql("select blup from blups where accession = 'A000'").item()
-    assert first["merit"] == pytest.approx(2 * blup) and first["expected"].endswith("hcn unknown")
+    assert first["merit"] == pytest.approx(2 * blup, abs=0.3) and first["expected"].endswith("hcn unknown")
     gains, crosses = view(wh, "index_traits", "mean"), view(wh, "crosses", "mean")
     assert crosses["expected"].str.ends_with("unknown").any()
-    assert (gains["weight"] * gains["gain"]).sum() == pytest.approx(crosses["merit"].mean())
+    # The gain counts nothing for a missing trait, whereas the merit predicts it from the other trait.
+    assert (gains["weight"] * gains["gain"]).sum() == pytest.approx(crosses["merit"].mean(), rel=0.02)
     wh.run("select", weight=WEIGHTS, missing="mean", min_reliability=first["reliability"] + 1e-3, scale="raw")
     assert "A000" not in view(wh, "parents")["accession"]
 

@@ -7,10 +7,12 @@ from typing import Any
 import polars as pl
 
 from warehouse.report.html import opening, rankings
+from warehouse.report.html.decisions import Decisions, read_decisions
 from warehouse.report.html.loci import Loci, read_loci
 from warehouse.report.html.rankings import Ranking
 from warehouse.report.html.results import Result, of_analysis, rows_of
 from warehouse.report.html.tables import Table, export_command, tidy
+from warehouse.report.texts import checks_of
 from warehouse.store.catalog import Connection
 from warehouse.store.inputs import frame
 from warehouse.store.views import list_columns
@@ -45,6 +47,8 @@ class Contents:
     values: pl.DataFrame
     rankings: list[Ranking]
     parents: list[tuple[Result, list[dict[str, Any]]]]
+    decisions: list[Decisions]
+    checks: set[str]
     loci: Loci
     trials: opening.Trials
     problems: Table
@@ -65,7 +69,8 @@ def gather(
     results: list[Result],
     findings: Sequence[Mapping[str, Any]],
 ) -> Contents:
-    values, columns = rankings.read_values(connection, results), list_columns(connection)
+    checks = checks_of(connection)
+    values, columns = rankings.read_values(connection, results, checks), list_columns(connection)
     data: dict[str, list[Table]] = {section: [] for section in DATA}
     for section, views in DATA.items():
         for view, (title, clauses) in views.items():
@@ -85,6 +90,8 @@ def gather(
         values,
         rankings.rank_traits(results, values),
         parents,
+        read_decisions(connection, results),
+        checks,
         read_loci(connection, results),
         opening.rate_trials(connection, results),
         opening.problems_table(findings),

@@ -59,7 +59,10 @@ def render(connection: Connection, contents: Contents, workbook: str, listener: 
     by_strength = contents.loci.significant["run_id"].unique(maintain_order=True)
     places = {run_id: place for place, run_id in enumerate(by_strength)}
     ranked = sorted(results, key=lambda result: places.get(result.run_id, len(places)))
-    tables, galleries = read_tables(connection, results), draw_all(connection, ranked, listener)
+    tables, galleries = (
+        read_tables(connection, results, contents.checks),
+        draw_all(connection, ranked, listener),
+    )
     parts = accession_parts(connection, results, contents.values, contents.loci, tables) | contents.loci.parts
     script = '"use strict";\n' + "".join((ASSETS / name).read_text("utf-8") for name in SCRIPTS)
     style = (ASSETS / "report.css").read_text("utf-8")

@@ -26,7 +26,7 @@ class Ranking:
     ends: dict[str, list[dict[str, Any]]]  # both ends without a declared direction; none if values are equal
 
 
-def read_values(connection: Connection, results: list[Result]) -> pl.DataFrame:
+def read_values(connection: Connection, results: list[Result], checks: set[str]) -> pl.DataFrame:
     """Return each accession's `value` in each result that ranks accessions.
 
     `adjusted_mean` is in trait units, and null for a BLUE, which is that already. `trial_group` is null
@@ -45,7 +45,7 @@ def read_values(connection: Connection, results: list[Result]) -> pl.DataFrame:
             rows = rows.with_columns(reliability=None, adjusted_mean=None, trial_group=None)
         shared = ("run_id", "result", "accession", "reliability", "stale", "adjusted_mean", "trial_group")
         parts.append(rows.drop_nulls(column).select(*shared, measure=pl.lit(measure), value=column))
-    return pl.concat(parts, how="vertical_relaxed")
+    return pl.concat(parts, how="vertical_relaxed").with_columns(is_check=pl.col("accession").is_in(checks))
 
 
 def rank_traits(results: list[Result], values: pl.DataFrame) -> list[Ranking]:

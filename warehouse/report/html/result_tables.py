@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import polars as pl
 
-from warehouse.analytics import FIELDS, analyses_of, declaration_of
+from warehouse.analytics import CATALOGUE, FIELDS, analyses_of, declaration_of
 from warehouse.analytics.results import MADE_BY, RESULTS
 from warehouse.report.html.results import Result, of_analysis, rows_of
 from warehouse.report.html.tables import Table, export_command, tidy
@@ -17,6 +17,7 @@ MAX_ROWS = 20_000
 MAX_SNP_ROWS = 1_000
 MAX_TOTAL_ROWS = 400_000
 N_RELATIVES = 5
+FIELDS_OF_RANKINGS = ("trials", "environments", "selection")
 STRONGEST = Order("neg_log10_p", True, "the most significant")
 ACRONYMS = "AMMI AMOVA ANOVA BLUE BLUEs BLUP BLUPs FarmCPU GGE GWAS KASP LD PCA SNP SNPs"
 CAPITALS = {word.lower(): word for word in ACRONYMS.split()}
@@ -33,7 +34,9 @@ PAIRS = {view: pair for guide in GUIDES.values() for view, pair in guide.pairs.i
 UNSHOWN = {view for guide in GUIDES.values() for view in guide.hidden_tables}
 
 
-def read_tables(connection: Connection, results: list[Result]) -> dict[int, dict[str, Table]]:
+def read_tables(
+    connection: Connection, results: list[Result], checks: set[str]
+) -> dict[int, dict[str, Table]]:
     """Return each run's tables that have rows, by view."""
     sizes = {
         view: dict(connection.execute(f"select run_id, count(*) from stored.{view} group by all").fetchall())
@@ -54,11 +57,20 @@ def read_tables(connection: Connection, results: list[Result]) -> dict[int, dict
             if size[result.run_id] > limit:
                 query = f"from stored.{view} where run_id = {result.run_id} {_order_by(view)} limit {limit}"
                 rows = frame(connection, query)
+            if CATALOGUE[result.analysis] in FIELDS_OF_RANKINGS:
+                rows = marking_checks(rows, checks)
             tables[result.run_id][view] = _table(view, result, rows, size[result.run_id])
     for view in PAIRS:
         for result in of_analysis(results, MADE_BY[view]):
             tables[result.run_id][view] = _closest(connection, view, result)
     return tables
+
+
+def marking_checks(rows: pl.DataFrame, checks: set[str]) -> pl.DataFrame:
+    """Add `is_check` to a table of accessions that lacks it, if it has any check."""
+    if "accession" not in rows.columns or "is_check" in rows.columns or checks.isdisjoint(rows["accession"]):
+        return rows
+    return rows.with_columns(is_check=pl.col("accession").is_in(checks))
 
 
 def meanings_of(view: str) -> dict[str, str]:

@@ -5,20 +5,22 @@ import polars as pl
 from warehouse.analytics.results import MADE_BY
 from warehouse.report.html.contents import Contents
 from warehouse.report.html.rankings import VALUES
-from warehouse.report.html.result_tables import GUIDES, title_of_view
+from warehouse.report.html.result_tables import GUIDES, marking_checks, title_of_view
 from warehouse.report.html.results import of_analysis, rows_of
 from warehouse.report.html.tables import Table, export_command, tidy
 from warehouse.store.catalog import Connection
 from warehouse.store.inputs import frame
 
-FIRST_SHEET = "About this report"
+ABOUT_SHEET = "About this report"
 MAX_ROWS = 50_000
 MAX_TRIAL_GROUPS = 20
 FURTHER_GROUPS = f"Only the {MAX_TRIAL_GROUPS} largest trial groups. For all: {export_command('blups')}"
 
 
 def sheets_of(connection: Connection, contents: Contents) -> dict[str, pl.DataFrame]:
+    leading = [decisions.sheet for decisions in contents.decisions]
     tables = [
+        *leading,
         _best(contents),
         contents.loci.table,
         contents.trials.failed,
@@ -31,10 +33,11 @@ def sheets_of(connection: Connection, contents: Contents) -> dict[str, pl.DataFr
     passports = tidy(frame(connection, "from passports order by accession"))
     tables += [Table("Passports", passports, source=export_command("passports")), contents.listing]
     tables = [table.head(MAX_ROWS) for table in tables if len(table.rows)]
-    about = [(FIRST_SHEET, None, f"{contents.name}, {contents.made_at}")]
+    about = [(ABOUT_SHEET, None, f"{contents.name}, {contents.made_at}")]
     listed = [(table.title, len(table.rows), _note(table)) for table in tables]
-    first = pl.DataFrame([*about, *listed], {"sheet": str, "n_rows": int, "note": str}, orient="row")
-    return {FIRST_SHEET: first} | {table.title: table.rows for table in tables}
+    index = pl.DataFrame([*about, *listed], {"sheet": str, "n_rows": int, "note": str}, orient="row")
+    sheets = [(table.title, table.rows) for table in tables]
+    return dict([*sheets[: len(leading)], (ABOUT_SHEET, index), *sheets[len(leading) :]])
 
 
 def _note(table: Table) -> str:
@@ -47,6 +50,8 @@ def _best(contents: Contents) -> Table:
     columns = ["measure", "value", "reliability", "stale", "adjusted_mean"]
     if any(ranking.n_unconnected for ranking in contents.rankings):
         columns.append("trial_group")
+    if contents.checks:
+        columns.append("is_check")
     rows = [
         {"result": row["result"], "better": ranking.result.better or "not declared", "end": end.lower()}
         | {"rank": rank, "accession": row["accession"]}
@@ -79,5 +84,6 @@ def _wide(contents: Contents) -> list[Table]:
             if len(rows):
                 rows = rows.with_columns(heading=f"{lead} " + pl.col("result") + group + stale)
                 wide = rows.pivot("heading", index="accession", values=column).sort("accession")
+                wide = marking_checks(wide, contents.checks)
                 tables.append(Table(title, wide, about, source=export_command(view)))
     return tables

@@ -9,10 +9,12 @@ from matplotlib.figure import Figure
 from warehouse.analytics.shared.plots import biplot, style
 from warehouse.analytics.shared.text import Run, Tables
 from warehouse.analytics.shared.text.environments import core_size
+from warehouse.analytics.shared.text.rankings import with_checks_marked
 
 
 def figures(run: Run, tables: Tables) -> style.Figures:
-    about, scores = tables("ammi_summary").row(0, named=True), tables("ammi_scores")
+    about = tables("ammi_summary").row(0, named=True)
+    scores = with_checks_marked(tables("ammi_scores"), tables)
     yield "ammi1", _biplot(about, scores, "mean", "ipc1")
     if scores["ipc2"].count():
         yield "ammi2", _biplot(about, scores, "ipc1", "ipc2")

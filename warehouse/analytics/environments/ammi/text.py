@@ -2,6 +2,7 @@
 
 from warehouse.analytics.shared.text import MAX_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
 from warehouse.analytics.shared.text.environments import CORE_COLUMNS, core_methods, core_size
+from warehouse.analytics.shared.text.rankings import with_checks_marked
 
 GAUCH = "Gauch HG (1988) Biometrics 44:705-715."
 GOLLOB = "Gollob HF (1968) Psychometrika 33:73-115."
@@ -18,7 +19,7 @@ def summary(tables: Tables) -> str:
     for row in summaries.to_dicts():
         anova = tables("ammi_anova").filter(run_id=row["run_id"]).sort("position")
         scores = tables("ammi_scores").filter(run_id=row["run_id"]).drop_nulls(["accession", "mean"])
-        most_stable = scores.sort("stability_value", "accession").head(TOP_ROWS)
+        most_stable = with_checks_marked(scores.sort("stability_value", "accession").head(TOP_ROWS), tables)
         parts += [
             f"{row['trait']}: {core_size(row)}",
             shown(anova, "source", "df", "sum_of_squares", "mean_square", "share", "f_value", "p_value"),

@@ -12,11 +12,13 @@ from warehouse.analytics.environments.gge.text import centring, partition
 from warehouse.analytics.shared.plots import biplot, style
 from warehouse.analytics.shared.text import Run, Tables
 from warehouse.analytics.shared.text.environments import core_size
+from warehouse.analytics.shared.text.rankings import with_checks_marked
 from warehouse.genetics.arrays import Floats
 
 
 def figures(run: Run, tables: Tables) -> style.Figures:
-    about, scores = tables("gge_summary").row(0, named=True), tables("gge_scores")
+    about = tables("gge_summary").row(0, named=True)
+    scores = with_checks_marked(tables("gge_scores"), tables, ("accession", "winner"))
     yield "which-won-where", which_won_where(run, about, scores)
     if scores["mean_score"].count():
         yield "mean-stability", mean_stability(run, about, scores)

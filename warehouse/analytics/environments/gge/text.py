@@ -3,7 +3,8 @@
 import polars as pl
 
 from warehouse.analytics.shared.text import MAX_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
-from warehouse.analytics.shared.text.environments import CORE_COLUMNS, best_first, core_methods, core_size
+from warehouse.analytics.shared.text.environments import CORE_COLUMNS, core_methods, core_size
+from warehouse.analytics.shared.text.rankings import best_first, with_checks_marked
 from warehouse.errors import listing
 
 YAN_2000 = "Yan W, Hunt LA, Sheng Q, Szlavnics Z (2000) Crop Science 40:597-605."
@@ -28,8 +29,9 @@ def summary(tables: Tables) -> str:
     for row in summaries.to_dicts():
         scores = tables("gge_scores").filter(run_id=row["run_id"])
         won = scores.drop_nulls("winner").sort("winner", "environment")
+        won = with_checks_marked(won, tables, ("winner", "observed_winner"))
         cut = f", in the first {MAX_ENVIRONMENTS} environments" if len(won) > MAX_ENVIRONMENTS else ""
-        best = best_first(scores, row["better"]).head(TOP_ROWS)
+        best = with_checks_marked(best_first(scores, "mean", row["better"]).head(TOP_ROWS), tables)
         parts += [
             f"{row['trait']}: {core_size(row)}\nPC1 shows {row['pc1_share']:.1%} and PC2 "
             f"{row['pc2_share']:.1%} of the variation of accessions and interaction",

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from warehouse.analytics.shared.plots import biplot, style
 from warehouse.analytics.shared.text import Run, Tables
-from warehouse.analytics.shared.text.environments import best_first
+from warehouse.analytics.shared.text.rankings import best_first, with_checks_marked
 
 MAX_DRAWN, MAX_NAMED = 500, 6
 
@@ -22,7 +22,7 @@ def figures(run: Run, tables: Tables) -> style.Figures:
     if len(slopes) > MAX_DRAWN:
         slopes = slopes.sort("n_environments", "accession", descending=[True, False]).head(MAX_DRAWN)
         details += f" The {MAX_DRAWN} most widely grown are drawn."
-    slopes = best_first(slopes, about["better"])
+    slopes = with_checks_marked(best_first(slopes, "mean", about["better"]), tables)
     details += f" The {'lowest' if about['better'] == 'lower' else 'highest'} means are named first."
     yield "slopes", slopes_and_means(about, slopes, details)
     yield "lines", lines(about, slopes, tables("stability_environments"), details)

@@ -3,7 +3,7 @@
 import polars as pl
 
 from warehouse.analytics.shared.text import MAX_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
-from warehouse.analytics.shared.text.environments import best_first
+from warehouse.analytics.shared.text.rankings import best_first, end_of, with_checks_marked
 from warehouse.errors import count
 
 FINLAY = "Finlay KW, Wilkinson GN (1963) Australian Journal of Agricultural Research 14:742-754."
@@ -20,15 +20,15 @@ def summary(tables: Tables) -> str:
         return shown(summaries, "trait", "n_accessions", "n_environments", "share_filled", "index_method")
     parts = []
     for row in summaries.to_dicts():
-        slopes = best_first(tables("stability_slopes").filter(run_id=row["run_id"]), row["better"])
+        slopes = best_first(tables("stability_slopes").filter(run_id=row["run_id"]), "mean", row["better"])
         differing = slopes.filter(pl.col("slope_p") < 0.05)
-        end = "Lowest" if row["better"] == "lower" else "Highest"
+        end, best = end_of(row["better"]), with_checks_marked(slopes.head(TOP_ROWS), tables)
         parts += [
             f"{row['trait']}: {row['n_accessions']:,} accessions in {row['n_environments']:,} environments, "
             f"{row['share_filled']:.1%} of cells filled; {row['index_method']} index\n"
             f"Slopes that differ from 1 at p < 0.05: {(differing['slope'] > 1).sum():,} steeper, "
             f"{(differing['slope'] < 1).sum():,} flatter; by chance, about {0.05 * len(slopes):,.0f} in all",
-            f"{end} means (all are in the view stability_slopes):\n" + shown(slopes.head(TOP_ROWS), *COLUMNS),
+            f"{end} means (all are in the view stability_slopes):\n" + shown(best, *COLUMNS),
         ]
     return "\n\n".join(parts)
 

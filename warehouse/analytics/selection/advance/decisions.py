@@ -15,7 +15,7 @@ from warehouse.errors import listing
 from warehouse.notes import Note, warning
 
 DEFAULT_SHARE = 0.2
-MIN_CHANCE_TO_RETEST = 0.25
+MIN_CHANCE_TO_RETEST = 0.1
 MIN_SHARE_MEASURED = 0.5  # of the index's weight, for a candidate to advance
 
 
@@ -61,16 +61,17 @@ def decide(
         text = "No candidate is known to beat the checks on the index. To advance the best, give --keep."
         notes.append(warning("none_advanced", text))
 
-    of_levels = comparisons.group_by("accession", maintain_order=True).agg(pl.col("p_level").product())
-    p_levels = rows.join(of_levels, "accession", "left", maintain_order="left")["p_level"].fill_null(1)
-    p_deserving = p_levels.to_numpy() * chance(merit - cut.merit, rows["merit_se"].to_numpy())
+    # A candidate that lacks a required trait is as likely to meet its levels as the average candidate.
+    p_levels = _by_limit(rows, comparisons, [*{x.trait.name: x for x in limits}.values()], "p_level")
+    p_levels = np.where(np.isnan(p_levels), np.nanmean(p_levels, axis=1, keepdims=True), p_levels)
+    p_deserving = p_levels.prod(axis=0) * chance(merit - cut.merit, rows["merit_se"].to_numpy())
     awaits_data = is_unjudged & ~is_culled & (merit >= cut.merit)
     near = np.flatnonzero(~is_advanced & ~awaits_data & (p_deserving >= MIN_CHANCE_TO_RETEST))
     near = near[np.argsort(-p_deserving[near].round(10), kind="stable")]
     is_retested = awaits_data.copy()
     is_retested[near[: target if options.retest is None else options.retest]] = True
     decisions = np.select([is_advanced, is_retested], ["advance", "retest"], "drop")
-    p_deserving[is_unjudged & ~is_culled] = np.nan
+    p_deserving[awaits_data] = np.nan
     rows = rows.with_columns(decision=decisions, p_deserving=pl.Series(p_deserving, nan_to_null=True))
     percents = _by_limit(rows, comparisons, limits, "percent_of_checks")
     reasons = []
@@ -118,7 +119,7 @@ def _reason(
         parts.append("Lacks most traits of the index.")
     if row["merit"] < cut.merit or not parts:
         parts.append(f"{place}, {'below' if row['merit'] < cut.merit else 'tied with'} {cut.words}.")
-    if not lacking and (p := row["p_deserving"]) is not None:
+    if (p := row["p_deserving"]) is not None:
         share = "under 1%" if p < 0.01 else f"{p:.0%}"
         is_crowded = row["decision"] == "drop" and p >= MIN_CHANCE_TO_RETEST
         rest = ", but others fill the places for retests" if is_crowded else ""

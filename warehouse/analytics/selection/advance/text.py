@@ -35,7 +35,8 @@ def _ranking(advanced: pl.DataFrame, tables: Tables) -> str:
     """Show the accessions among the checks, with a column for each of the main traits."""
     checks = tables("advancement_checks").with_columns(label=pl.col("accession") + CHECK_MARK)
     rows = pl.concat([advanced.with_columns(label="accession"), checks], how="diagonal_relaxed")
-    rows = rows.sort("merit", descending=True, maintain_order=True).with_columns(pl.col("merit").round(2).replace(-0.0, 0.0))
+    rows = rows.sort("merit", descending=True, maintain_order=True)
+    rows = rows.with_columns(pl.col("merit").round(2).replace(-0.0, 0.0))
     traits = tables("advancement_traits").sort(
         pl.col("levels").is_null(), -pl.col("weight").abs(), maintain_order=True
     )["trait"][:MAX_TRAITS_SHOWN]

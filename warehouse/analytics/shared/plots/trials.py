@@ -6,6 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from warehouse.analytics.shared.plots import biplot, style
+from warehouse.analytics.shared.text.rankings import best_first
 
 MAX_ACCESSIONS, MAX_ENVIRONMENTS, LONGEST_NAME = 60, 40, 28
 ROW_INCHES = 0.125
@@ -32,14 +33,19 @@ def variance_components(trait: str, variances: pl.DataFrame) -> Figure:
     return style.titled(figure, f"Variance components of {trait}")
 
 
-def means(trait: str, ranked: pl.DataFrame, column: str = "blue", plural: str = "means") -> Figure:
-    """Plot the mean of every accession or, if there are many, of the highest and the lowest."""
-    end = MAX_ACCESSIONS // 2
+def means(
+    trait: str, rows: pl.DataFrame, better: str | None, column: str = "blue", plural: str = "means"
+) -> Figure:
+    """Plot the mean of every accession, the best first, or if there are many, of both ends."""
+    end, ranked = MAX_ACCESSIONS // 2, best_first(rows, column, better)
     parts = {"": ranked}
     if len(ranked) > MAX_ACCESSIONS:
-        parts = {f"Highest {end}": ranked.head(end), f"Lowest {end}": ranked.tail(end)}
-    rows = max(map(len, parts.values()))
-    figure = Figure(figsize=(style.PAGE_INCHES, 1.3 + ROW_INCHES * rows), layout="constrained")
+        first, last = (
+            (f"Best {end} ({better} is better)", "Worst") if better else (f"Highest {end}", "Lowest")
+        )
+        parts = {first: ranked.head(end), f"{last} {end}": ranked.tail(end)}
+    n_rows = max(map(len, parts.values()))
+    figure = Figure(figsize=(style.PAGE_INCHES, 1.3 + ROW_INCHES * n_rows), layout="constrained")
     average = float(ranked[column].to_numpy().mean())
     for index, (title, part) in enumerate(parts.items(), 1):
         axes = figure.add_subplot(1, len(parts), index)

@@ -11,6 +11,7 @@ from warehouse.analytics.shared.selection.values import Trait
 from warehouse.errors import DataError, count, listing
 from warehouse.genetics.arrays import Floats
 
+MAX_SHARE_NEGATIVE = 0.05  # of the plots of a trait with a true zero, where errors may give a few
 TOLERANCE = 1e-9  # relative; a value that equals its limit but for rounding meets it
 
 
@@ -55,7 +56,7 @@ def why_no_share(trait: Trait) -> str | None:
     """A share means something only if zero is the absence of the trait."""
     if trait.is_ordinal:
         return "it is a score"
-    if trait.plots["value"].lt(0).any():
+    if trait.plots["value"].lt(0).sum() > MAX_SHARE_NEGATIVE * len(trait.plots):
         return "it has negative values"
     if (mean := check_mean(trait)) is not None and in_units(np.array(mean), trait) <= 0:
         return "the mean of its checks is not above zero"

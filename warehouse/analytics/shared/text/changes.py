@@ -3,22 +3,27 @@
 import polars as pl
 
 from warehouse.analytics.shared.text import TOP_ROWS
+from warehouse.analytics.shared.text.rankings import best_first, end_of
 from warehouse.errors import count, listing
 
 
-def rank_changes(before: pl.DataFrame, after: pl.DataFrame, column: str) -> list[str]:
-    """Rank 1 is the highest value. Both ends are reported, as for many traits the lowest is best.
+def rank_changes(
+    before: pl.DataFrame, after: pl.DataFrame, column: str, better: str | None = None
+) -> list[str]:
+    """Rank 1 is the best value. Without a direction it is the highest, and both ends are reported.
 
     Groups of trials that share no accession have no common ranking, so only the largest is followed.
     """
     if "trial_group" in after.columns and after["trial_group"].n_unique() > 1:
         largest = after.filter(trial_group=1).drop("trial_group")
         apart = after.join(largest, "accession", "anti")
-        lines = rank_changes(before.join(apart, "accession", "anti"), largest, column)
+        lines = rank_changes(before.join(apart, "accession", "anti"), largest, column, better)
         return [*lines, "These ranks are within the largest group of connected trials."]
     old, new = (rows.select("accession", value=pl.col(column).round_sig_figs(9)) for rows in (before, after))
-    rank = pl.col("value").rank("min", descending=True).cast(pl.Int64)
-    new_rank = pl.col("value_right").rank("min", descending=True).cast(pl.Int64)
+    rank, new_rank = (
+        pl.col(name).rank("min", descending=better != "lower").cast(pl.Int64)
+        for name in ("value", "value_right")
+    )
     both = old.join(new, "accession").with_columns(was=rank, now=new_rank)
     moved = both.filter(pl.col("was") != pl.col("now"))
     lines = [f"No rank changed among the {count(len(both), 'accession')} in both results."]
@@ -30,11 +35,9 @@ def rank_changes(before: pl.DataFrame, after: pl.DataFrame, column: str) -> list
     for word, rows in (("New", added), ("Gone", removed)):
         if len(rows):
             lines.append(f"{word}: {count(len(rows), 'accession')} ({listing(rows['accession'].sort(), 3)}).")
-    for end, descending in (("highest", True), ("lowest", False)):
-        was, now = (
-            rows.sort("value", "accession", descending=[descending, False])["accession"][:TOP_ROWS].to_list()
-            for rows in (old, new)
-        )
+    for way in [better] if better else ["higher", "lower"]:
+        end = end_of(way).lower()
+        was, now = (best_first(rows, "value", way)["accession"][:TOP_ROWS].to_list() for rows in (old, new))
         entered, left = [name for name in now if name not in was], [name for name in was if name not in now]
         if entered and left:
             lines.append(f"Into the {TOP_ROWS} {end}: {', '.join(entered)}. Out: {', '.join(left)}.")

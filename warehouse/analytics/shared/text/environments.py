@@ -3,8 +3,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-import polars as pl
-
 from warehouse.analytics.shared.text import Run
 
 CORE_COLUMNS = ("trait", "n_accessions", "n_environments", "share_imputed")
@@ -25,8 +23,3 @@ def core_methods(run: Run, row: Mapping[str, Any]) -> str:
         f"{row['share_imputed']:.1%} were imputed by regularized EM-SVD, from the main effects and at most "
         f"{run.options['impute_axes']} axes of interaction."
     )
-
-
-def best_first(rows: pl.DataFrame, better: str | None) -> pl.DataFrame:
-    rows = rows.drop_nulls(["accession", "mean"])
-    return rows.sort("mean", "accession", descending=[better != "lower", False])

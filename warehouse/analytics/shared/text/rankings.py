@@ -1,5 +1,7 @@
 """What every ranking of accessions shares: the best come first, and checks are marked."""
 
+from collections.abc import Iterable
+
 import polars as pl
 
 from warehouse.analytics.shared.text import Tables
@@ -24,12 +26,10 @@ def end_of(better: str | None) -> str:
     return "Lowest" if better == "lower" else "Highest"
 
 
-def with_checks_marked(rows: pl.DataFrame, tables: Tables, column: str = "accession") -> pl.DataFrame:
-    """Add the mark to the names of checks. Rows that have `is_check` know best which they are."""
-    name = pl.col(column)
-    is_check = (
-        pl.col("is_check")
-        if "is_check" in rows.columns
-        else name.is_in(tables("checks")["accession"].implode())
-    )
-    return rows.with_columns(pl.when(is_check).then(name + CHECK_MARK).otherwise(name))
+def with_checks_marked(
+    rows: pl.DataFrame, tables: Tables, columns: Iterable[str] = ("accession",)
+) -> pl.DataFrame:
+    """Add the mark to the names of checks. A result that stores `is_check` decides which they are."""
+    checks = (rows.filter("is_check") if "is_check" in rows.columns else tables("checks"))["accession"]
+    name = pl.col(*columns)
+    return rows.with_columns(pl.when(name.is_in(checks.implode())).then(name + CHECK_MARK).otherwise(name))

@@ -16,32 +16,38 @@ from warehouse.analytics.shared.plots.trials import (
     short,
 )
 from warehouse.analytics.shared.text import Run, Tables
+from warehouse.analytics.shared.text.rankings import better_of, end_of, with_checks_marked
 from warehouse.analytics.shared.trials.scale import transform_of
 
 
 def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
-    blues = tables("blues").drop_nulls("blue").sort("blue", "accession", descending=[True, False])
+    blues, better = (
+        with_checks_marked(tables("blues").drop_nulls("blue"), tables),
+        better_of(tables, run.trait),
+    )
     across, within = blues.filter(pl.col("environment").is_null()), blues.drop_nulls("environment")
     transform = transform_of(run.trait, tables("blue_summary")["formula"])
     label = f"{transform}({run.trait})" if transform else run.trait
     if len(across):
-        yield "means", means(label, across)
+        yield "means", means(label, across, better)
     if within["environment"].n_unique() > 1:
-        yield "environments", environments(label, within, across)
+        yield "environments", environments(label, within, across, better)
     if len(parameters := tables("blue_parameters")):
         from warehouse.analytics.shared.plots.models import model_figures
 
         yield from model_figures(label, parameters, tables("blue_field_residuals"))
 
 
-def environments(trait: str, within: pl.DataFrame, across: pl.DataFrame) -> Figure:
+def environments(trait: str, within: pl.DataFrame, across: pl.DataFrame, better: str | None) -> Figure:
     """For a large network, show the most widely tested accessions and their most common environments."""
     cells = within.with_columns(deviation=pl.col("blue") - pl.mean("blue").over("environment"))
     cells = _most_frequent(
         _most_frequent(cells, "accession", MAX_ACCESSIONS), "environment", MAX_ENVIRONMENTS
     )
     names = cells.select("accession").unique().join(across, "accession", "left")
-    accessions = names.sort("blue", "accession", descending=[True, False], nulls_last=True)["accession"]
+    accessions = names.sort("blue", "accession", descending=[better != "lower", False], nulls_last=True)[
+        "accession"
+    ]
     places = cells["environment"].unique().sort()
     grid = np.full((len(accessions), len(places)), np.nan)
     rows, columns = (
@@ -60,7 +66,7 @@ def environments(trait: str, within: pl.DataFrame, across: pl.DataFrame) -> Figu
     axes.set_xticks(range(len(places)), short(places), fontsize=7, rotation=90 if is_crowded else 0)
     label = f"BLUE of {trait} minus its environment's average (grey: none)"
     figure.colorbar(image, label=label if len(accessions) > 15 else "BLUE minus the average", extend="both")
-    title = f"{trait}: accessions by environment, the highest overall first"
+    title = f"{trait}: accessions by environment, the {end_of(better).lower()} overall first"
     whole = within["accession"].n_unique(), within["environment"].n_unique()
     if grid.shape != whole:
         title += (

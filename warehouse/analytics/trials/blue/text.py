@@ -8,6 +8,7 @@ import polars as pl
 from warehouse.analytics.shared.text import MAX_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
 from warehouse.analytics.shared.text.changes import rank_changes
 from warehouse.analytics.shared.text.models import model_in_words, parameters_text, wald_text
+from warehouse.analytics.shared.text.rankings import best_first, better_of, end_of, with_checks_marked
 from warehouse.analytics.shared.text.references import REML
 from warehouse.analytics.shared.text.trials import stages
 from warehouse.errors import count
@@ -24,9 +25,6 @@ def summary(tables: Tables) -> str:
     across = summaries.filter(ACROSS).sort("trait")
     if len(across) > MAX_TRAITS_IN_FULL:
         return shown(across, "trait", "n_plots", "n_accessions", "n_estimated", "n_environments", "sed")
-    blues = (
-        tables("blues").filter(ACROSS).drop_nulls("blue").sort("blue", "accession", descending=[True, False])
-    )
     parts = []
     for row in across.to_dicts():
         parts.append(_heading(row))
@@ -39,8 +37,9 @@ def summary(tables: Tables) -> str:
                 parts.append(wald_text(tests))
         elif len(rows := variances.filter(ACROSS, run_id=row["run_id"])):
             parts.append(shown(rows, "term", "variance", "se"))
-        if len(rows := blues.filter(run_id=row["run_id"]).head(TOP_ROWS)):
-            title = "Highest BLUEs (all, and each environment's, are in the view blues):\n"
+        blues, better = tables("blues").filter(ACROSS, run_id=row["run_id"]), better_of(tables, row["trait"])
+        if len(rows := with_checks_marked(best_first(blues, "blue", better).head(TOP_ROWS), tables)):
+            title = f"{end_of(better)} BLUEs (all, and each environment's, are in the view blues):\n"
             letters = ["tukey_group"] if rows["tukey_group"].count() else []
             parts.append(title + shown(rows, "accession", "blue", "se", "n_plots", *letters))
             if letters:
@@ -71,7 +70,8 @@ def _letters_legend(row: Mapping[str, Any]) -> str:
 def changes(before: Tables, after: Tables) -> list[str]:
     old, new = (tables("blue_summary").filter(ACROSS)["n_plots"][0] for tables in (before, after))
     was, now = (tables("blues").filter(ACROSS).drop_nulls("blue") for tables in (before, after))
-    return [f"Plots {old:,} to {new:,}.", *rank_changes(was, now, "blue")]
+    better = better_of(after, after("blue_summary")["trait"][0])
+    return [f"Plots {old:,} to {new:,}.", *rank_changes(was, now, "blue", better)]
 
 
 def methods(run: Run, tables: Tables) -> Methods:

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 
 from warehouse.analytics.shared.plots import style, trials
 from warehouse.analytics.shared.text import Run, Tables
+from warehouse.analytics.shared.text.rankings import better_of, with_checks_marked
 from warehouse.analytics.shared.trials.scale import transform_of
 from warehouse.analytics.trials.blup.text import rankings
 
@@ -15,10 +16,11 @@ from warehouse.analytics.trials.blup.text import rankings
 def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
     variances, h2 = tables("variance_components"), tables("blup_summary")["h2_cullis"][0]
     transform = transform_of(run.trait, tables("blup_summary")["formula"])
+    better = better_of(tables, run.trait)
     label = f"{transform}({run.trait})" if transform else run.trait
-    for index, (group, blups) in enumerate(rankings(tables("blups"))):
+    for index, (group, blups) in enumerate(rankings(with_checks_marked(tables("blups"), tables))):
         if (blups["blup"] != 0).any():  # without genetic variance there is no ranking
-            yield f"ranking-{index + 1}" if index else "ranking", _ranking(label, group, blups)
+            yield f"ranking-{index + 1}" if index else "ranking", _ranking(label, group, blups, better)
     if variances["variance"].sum():
         rows = variances.with_columns(share=pl.col("variance") / pl.sum("variance"), p_value=None)
         figure = trials.variance_components(textwrap.fill(label, 70), rows)
@@ -26,23 +28,22 @@ def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
         figure.axes[0].set_title(f"Share of the total{heritability}", size=7, color=style.GREY)
         yield "variances", figure
     if tables("blup_summary")["residual"][0]:
-        yield from _of_structures(label, tables)
+        yield from _of_structures(label, tables, better)
 
 
-def _of_structures(trait: str, tables: Tables) -> Iterator[tuple[str, Figure]]:
+def _of_structures(trait: str, tables: Tables, better: str | None) -> Iterator[tuple[str, Figure]]:
     from warehouse.analytics.shared.plots import models
 
     yield from models.model_figures(trait, tables("variance_parameters"), tables("field_residuals"))
-    means = rankings(tables("blups"))[0][1]["adjusted_mean"]
-    for index, rows in enumerate(tables("factor_stability").partition_by("term", maintain_order=True)):
+    stability = with_checks_marked(tables("factor_stability"), tables)
+    for index, rows in enumerate(stability.partition_by("term", maintain_order=True)):
         if rows["rmsd"].gt(0).any():  # one factor says nothing about stability
-            figure = models.performance_and_stability(trait, rows, is_lower_better=means[0] < means[-1])
+            figure = models.performance_and_stability(trait, rows, is_lower_better=better == "lower")
             yield models.numbered("stability", index), figure
 
 
-def _ranking(trait: str, group: str, blups: pl.DataFrame) -> Figure:
-    ranked = blups.sort("adjusted_mean", "accession", descending=[True, False])
-    figure = trials.means(trait + group, ranked, "adjusted_mean", "BLUPs")
+def _ranking(trait: str, group: str, blups: pl.DataFrame, better: str | None) -> Figure:
+    figure = trials.means(trait + group, blups, better, "adjusted_mean", "BLUPs")
     for axes in figure.axes:
         axes.set_xlabel(f"Adjusted mean of {trait} (dotted: the average)")
     return figure

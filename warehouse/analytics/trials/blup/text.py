@@ -5,6 +5,7 @@ import polars as pl
 from warehouse.analytics.shared.text import MAX_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
 from warehouse.analytics.shared.text.changes import rank_changes
 from warehouse.analytics.shared.text.models import model_in_words, parameters_text, wald_text
+from warehouse.analytics.shared.text.rankings import better_of, with_checks_marked
 from warehouse.analytics.shared.text.references import CULLIS, HOLLAND, REML
 from warehouse.analytics.shared.text.trials import stages
 from warehouse.errors import count
@@ -55,7 +56,7 @@ def summary(tables: Tables) -> str:
             columns = ("rank", "accession", "adjusted_mean", "se", "blup", "reliability", "n_plots")
             parts.append(
                 f"{'Lowest' if is_ascending else 'Highest'} BLUPs{group} (all are in the view blups):\n"
-                + shown(rows.head(TOP_ROWS), *columns)
+                + shown(with_checks_marked(rows.head(TOP_ROWS), tables), *columns)
             )
     return "\n\n".join(parts)
 
@@ -70,7 +71,7 @@ def changes(before: Tables, after: Tables) -> list[str]:
     if len(apart := now.filter(pl.col("trial_group") > 1)):
         heading += " Ranks are those in the largest group of trials."
         was, now = (rows.join(apart, "accession", "anti") for rows in (was, now))
-    return [heading, *rank_changes(was, now, "blup")]
+    return [heading, *rank_changes(was, now, "blup", better_of(after, new["trait"]))]
 
 
 def methods(run: Run, tables: Tables) -> Methods:
