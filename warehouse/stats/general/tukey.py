@@ -45,18 +45,21 @@ def separate_means(means: Floats, differences: Differences) -> Separation:
 
 def letter_display(is_alike: Flags) -> list[str]:
     """Return letters that two items share exactly if they are alike. After Z come a2, b2 and so on."""
-    texts, is_shown, n_groups = [""] * len(is_alike), np.zeros_like(is_alike), 0
-    for first, row in enumerate(is_alike):
-        while len(unshown := np.flatnonzero(row & ~is_shown[first])):
-            members, fits_all = [], row & is_alike[unshown[-1]]
-            for candidate in range(len(row)):
-                if fits_all[candidate]:
+    # Each set of items is the bits of an integer.
+    alike = [int.from_bytes(row.tobytes(), "little") for row in np.packbits(is_alike, 1, "little")]
+    texts, shown, n_groups = [""] * len(alike), [0] * len(alike), 0
+    for first, row in enumerate(alike):
+        while unshown := row & ~shown[first]:
+            members, group = [], row & alike[unshown.bit_length() - 1]
+            for candidate, of_candidate in enumerate(alike):
+                if group >> candidate & 1:
                     members.append(candidate)
-                    fits_all &= is_alike[candidate]
-            is_shown[np.ix_(members, members)] = True
+                    group &= of_candidate
             cycle, letter = divmod(n_groups, len(string.ascii_letters))
+            text = string.ascii_letters[letter] + (str(cycle + 1) if cycle else "")
             for member in members:
-                texts[member] += string.ascii_letters[letter] + (str(cycle + 1) if cycle else "")
+                texts[member] += text
+                shown[member] |= group
             n_groups += 1
     return texts
 
@@ -84,10 +87,17 @@ def studentized_range_quantiles(n_means: int, df: Floats) -> Floats:
 @functools.lru_cache(256)
 def _range_distribution(n: int) -> tuple[Floats, Floats]:
     """Return values w, and the probability that the range of n standard normal values is below each."""
+    widths, log_between, weights = _normal_intervals()
+    return widths, n * np.exp((n - 1) * log_between) @ weights
+
+
+@functools.cache
+def _normal_intervals() -> tuple[Floats, Floats, Floats]:
+    """Return widths, the log probability of an interval of each width from each start, and their weights."""
     step = 0.025
     z = np.arange(-7, 19, step)
     normal_cdf = np.array([math.erfc(-value / math.sqrt(2)) / 2 for value in z.tolist()])
     lowest, widths = np.arange(0, 560, 4), np.arange(480)  # as indices into z
     between = normal_cdf[lowest + widths[:, np.newaxis]] - normal_cdf[lowest]
     weights = np.exp(-(z[lowest] ** 2) / 2) * 4 * step / math.sqrt(2 * math.pi)
-    return np.asarray(widths * step, np.float64), n * between ** (n - 1) @ weights
+    return np.asarray(widths * step, np.float64), np.log(between.clip(min=1e-300)), weights

@@ -19,7 +19,7 @@ def shared_accessions(trials: Codes, accessions: Codes) -> Singles:
     grown = np.zeros((n_trials, columns.max(initial=-1) + 1), np.float32)
     grown[trial[is_wide], columns] = 1
     shared = grown @ grown.T
-    for size in range(2, FEW_TRIALS + 1):
+    for size in range(2, min(n_trials, FEW_TRIALS) + 1):
         members = trial[sizes == size].reshape(-1, size)
         np.add.at(shared.ravel(), (members[:, :, None] * n_trials + members[:, None]).ravel(), np.float32(1))
     return shared

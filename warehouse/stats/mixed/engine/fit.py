@@ -1,7 +1,7 @@
 """Fits a mixed model, and predicts linear functions of its effects."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -97,6 +97,13 @@ class Fit:
         """The estimated structures, in the units of y."""
         return self.optimum.point.parameters.scaled(self.likelihood.scale**2)
 
+    def with_design(self, design: FixedDesign) -> "Fit":
+        """Solve again with other columns that span the same fixed effects. REML gives the same variances."""
+        model = replace(self.model, design=design)
+        likelihood = Likelihood(model)
+        point = likelihood.evaluate(self.optimum.point.parameters)
+        return Fit(model, likelihood, replace(self.optimum, point=point))
+
     def covariance(self, term: int) -> Floats:
         """Return Σ of a random term or, with the index after the last, of the residual."""
         matrix = self.parameters.structures[term].matrix.dense
@@ -146,11 +153,9 @@ class Fit:
 
     def error_covariances(self, functions: Functions, few: Functions) -> Floats:
         """Return the (functions, few) covariances of the prediction errors. Each of `few` costs a solve."""
-        solution = self.optimum.point.solution
-        return (
-            solution.error_covariances(self._without_zeros(functions), self._without_zeros(few))
-            * self._variance_unit
-        )
+        left = self._without_zeros(functions)
+        right = left if few is functions else self._without_zeros(few)
+        return self.optimum.point.solution.error_covariances(left, right) * self._variance_unit
 
     def predict(
         self, functions: Functions, shared: Functions | None = None, loadings: Floats | None = None

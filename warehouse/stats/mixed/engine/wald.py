@@ -6,12 +6,15 @@ import numpy as np
 
 from warehouse.genetics.arrays import Floats
 from warehouse.stats.general.p_values import f_tail
+from warehouse.stats.linalg.sparse_fronts import inverse_factor
 from warehouse.stats.mixed.design import FixedDesign
 from warehouse.stats.mixed.engine.fit import Fit
 from warehouse.stats.mixed.engine.functions import Functions, fixed_effects
 from warehouse.stats.mixed.engine.variates import dot, stacked, working_variates
 
-MAX_CONTRASTS = 30  # of a term, evenly spaced, whose degrees of freedom are combined
+# A term's degrees of freedom are combined from evenly spaced contrasts, each of which costs a solve.
+MIN_CONTRASTS, MAX_CONTRASTS = 5, 30
+_RECORDS_OF_ALL_CONTRASTS = 100_000
 
 
 @dataclass(frozen=True)
@@ -35,27 +38,28 @@ def sequential_tests(fit: Fit) -> list[WaldTest]:
     effects = fixed_effects(np.eye(design.rank))
     covariance = fit.error_covariances(effects, effects)
     # With covariance = UU' for an upper triangular U, row i of U⁻¹ ignores the later columns' adjustment.
-    contrasts = np.linalg.inv(np.linalg.cholesky(covariance[::-1, ::-1])[::-1, ::-1])
+    contrasts = inverse_factor(covariance[::-1, ::-1])[::-1, ::-1]
     counts = [int((~dropped).sum()) for dropped in design.dropped]
     parts = np.split(contrasts, np.cumsum(counts)[:-1]) if counts else []
-    return [_test(fit, part, np.eye(len(part))) for part in parts]
+    return [_test(fit, part) for part in parts]
 
 
 def wald_test(fit: Fit, contrasts: Floats) -> WaldTest:
     """Test that independent functions of the fixed effects, given as rows on the basis, are all zero."""
     functions = fixed_effects(contrasts)
-    return _test(fit, contrasts, fit.error_covariances(functions, functions))
+    values, vectors = np.linalg.eigh(fit.error_covariances(functions, functions))
+    return _test(fit, (vectors / np.sqrt(values)).T @ contrasts)
 
 
-def _test(fit: Fit, contrasts: Floats, covariance: Floats) -> WaldTest:
-    """Combine the degrees of freedom of uncorrelated contrasts as Fai and Cornelius (1996) do."""
+def _test(fit: Fit, contrasts: Floats) -> WaldTest:
+    """Test uncorrelated contrasts of variance 1, with degrees of freedom as in Fai and Cornelius (1996)."""
     count = len(contrasts)
     if not count:
         return WaldTest(np.nan, 0, np.nan)
-    values, vectors = np.linalg.eigh(covariance)
-    contrasts = (vectors / np.sqrt(values)).T @ contrasts
-    f_value = float(np.square(fit.values(fixed_effects(contrasts))).mean())
-    chosen = np.unique(np.linspace(0, count - 1, MAX_CONTRASTS).astype(int))
+    effects = fit.values(fixed_effects(np.eye(contrasts.shape[1])))
+    f_value = float(np.square(contrasts @ effects).mean())
+    n_chosen = int(np.clip(_RECORDS_OF_ALL_CONTRASTS // len(fit.model.y), MIN_CONTRASTS, MAX_CONTRASTS))
+    chosen = np.unique(np.linspace(0, count - 1, n_chosen).astype(int))
     each = contrast_degrees_of_freedom(fit, contrasts[chosen])
     if (each <= 2).any():
         return WaldTest(f_value, count, float(each[0]) if np.ptp(each) < 1e-6 else 2.0)

@@ -22,6 +22,7 @@ _MIN_SPARSE_VARIATES = 10  # fewer are quicker as dense vectors
 _CELLS_AT_ONCE = 2**23
 _MAX_EFFECTS_BY_PAIRS = 128  # a function of more unknowns is whitened instead
 _MAX_FUNCTIONS_BY_WHITENING = 16
+_MAX_FUNCTIONS_BY_PRODUCTS = 1_500  # the whole covariance matrix of so many is quicker than a second factor
 
 
 class SparseForm:
@@ -188,6 +189,9 @@ class SparseSolution:
         return self._weigh(self._spread(self._solved(few)))
 
     def error_covariances(self, functions: Functions, few: Functions) -> Floats:
+        are_fixed = functions is few and few.parts.keys() == {FIXED}
+        if are_fixed and few.count > _MAX_FUNCTIONS_BY_WHITENING and _is_sparse(few.parts[FIXED]):
+            return self._cholesky.sparse_products(few.parts[FIXED], few.count)
         covariances = np.zeros((functions.count, few.count))
         for span in chunks(functions.count, self._functions_at_once(functions)):
             part = functions[span]
@@ -212,15 +216,8 @@ class SparseSolution:
         for span in chunks(functions.count, self._functions_at_once(functions)):
             count = span.stop - span.start
             entries = self._on_unknowns(functions[span])
-            if (
-                count > _MAX_FUNCTIONS_BY_WHITENING
-                and np.bincount(entries.rows).max(initial=0) <= _MAX_EFFECTS_BY_PAIRS
-            ):
-                first, second = pairs_within(entries.rows)
-                inverse = self._inverse_at(entries.columns[first], entries.columns[second])
-                variances[span] += sum_by(
-                    entries.rows[first], entries.values[first] * entries.values[second] * inverse, count
-                )
+            if count > _MAX_FUNCTIONS_BY_WHITENING and _is_sparse(entries):
+                variances[span] += self._sparse_variances(entries, count)
                 continue
             for part in chunks(count, _CELLS_AT_ONCE // size):
                 rows, columns, values = entries.where(
@@ -232,7 +229,15 @@ class SparseSolution:
                 variances[span][part] += np.square(self._cholesky.whiten(sides)).sum(axis=1)
         return variances
 
-    def _inverse_at(self, rows: Indices, columns: Indices) -> Floats:
+    def _sparse_variances(self, entries: Entries, count: int) -> Floats:
+        first, second = pairs_within(entries.rows)
+        rows, columns = entries.columns[first], entries.columns[second]
+        inverse = self._inverse_at(rows, columns, may_refactor=count > _MAX_FUNCTIONS_BY_PRODUCTS)
+        if inverse is None:
+            return self._cholesky.sparse_products(entries, count).diagonal()
+        return sum_by(entries.rows[first], entries.values[first] * entries.values[second] * inverse, count)
+
+    def _inverse_at(self, rows: Indices, columns: Indices, *, may_refactor: bool) -> Floats | None:
         """Return entries of C⁻¹. Places outside the pattern of C need a factor with a wider pattern."""
         equations, size, is_off = self._equations, self._equations.size, rows != columns
         if not is_off.any():
@@ -242,14 +247,18 @@ class SparseSolution:
             np.append(equations.low * size + equations.high, wanted), return_inverse=True
         )
         known = size + places[: len(equations.low)]
-        entries = np.zeros(size + len(keys))
         has_all = len(keys) == len(known)
+        if not (has_all or may_refactor):
+            return None
+        entries = np.zeros(size + len(keys))
         entries[:size], entries[known] = np.split(self._inverse if has_all else self._entries, [size])
-        inverse = (
-            entries
-            if has_all
-            else Cholesky(Pattern(size, *np.divmod(keys, size), equations.seeds), entries).selected_inverse()
-        )
+        if not has_all:
+            pattern = Pattern(size, *np.divmod(keys, size), equations.seeds)
+            entries = Cholesky(pattern, entries).selected_inverse()
         slots = rows.copy()
         slots[is_off] = size + places[len(known) :]
-        return inverse[slots]
+        return entries[slots]
+
+
+def _is_sparse(functions: Entries) -> bool:
+    return bool(np.bincount(functions.rows).max(initial=0) <= _MAX_EFFECTS_BY_PAIRS)

@@ -11,12 +11,13 @@ from functools import cached_property
 import numpy as np
 
 from warehouse.genetics.arrays import Floats, Indices
-from warehouse.stats.linalg.entries import Entries, distinct, ranges, sum_by
+from warehouse.stats.linalg.entries import Entries, chunks, distinct, ranges, sum_by
 from warehouse.stats.mixed.design import Columns
 from warehouse.stats.mixed.engine.covariances.relationships import Features
 from warehouse.stats.mixed.engine.model import RandomTerm
 
 _SHORT = 1_000
+_CELLS_AT_ONCE = 2**18
 
 
 @dataclass(frozen=True)
@@ -144,9 +145,9 @@ class Unknowns:
                 columns.sums(vectors) if is_short else np.array([columns.sums(row) for row in vectors])
             ) * self._scales(factor)
         sums = np.empty((len(vectors), self.count))
-        for row, vector in zip(sums, vectors, strict=True):
-            first, *others = (part.sums(vector) for part in self.incidence)
-            row[:] = self.gather(factor, sum(others, first)[None])[0]
+        for span in chunks(len(vectors), _CELLS_AT_ONCE // self.n_cells):
+            by_cell = [sum(part.sums(vector) for part in self.incidence) for vector in vectors[span]]
+            sums[span] = self.gather(factor, np.array(by_cell))
         return sums
 
     def spread(self, factor: Floats, unknowns: Floats) -> Floats:
