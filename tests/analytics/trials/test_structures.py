@@ -276,8 +276,22 @@ def test_one_residual_variance_gives_the_plain_results(sites, formula):
     plain, same = fit(sites, formula, name="plain"), fit(sites, formula, "units")
     numbers = pl.selectors.numeric() - pl.selectors.by_name("run_id")
     assert_allclose(same.select(numbers), plain.select(numbers), rtol=1e-3, atol=1e-4)
-    plain, same = (view(sites, "variance_components", result=name).sort("term") for name in ("plain", "test"))
-    assert_allclose(same.select(numbers), plain.select(numbers), rtol=1e-3, atol=1e-4)
+    for table in "variance_components", "wald_tests":
+        plain, same = (view(sites, table, result=name).sort("term") for name in ("plain", "test"))
+        assert len(plain) > 0
+        assert_allclose(same.select(numbers), plain.select(numbers), rtol=1e-3, atol=1e-4)
+
+
+def test_plain_blues_are_tested_as_in_an_analysis_of_variance(sites):
+    fit(sites, "y ~ accession + trial", analysis="blue")
+    y, trials = PLOTS["height"].to_numpy(), dummies(PLOTS["trial"], SITES)
+    designs = np.ones((len(y), 1)), trials, np.hstack([trials, dummies(PLOTS["accession"], NAMES[1:])])
+    squares, df = [np.linalg.lstsq(x, y)[1][0] for x in designs], len(y) - 4 - N
+    tests = view(sites, "blue_wald_tests").sort("position")
+    assert tests["term"].to_list() == ["trial", "accession"]
+    assert_allclose(tests["f_value"], -np.diff(squares) / [4, N - 1] / (squares[-1] / df), rtol=1e-6)
+    assert_allclose(tests["denominator_df"], df, rtol=1e-6)
+    assert view(sites, "blue_parameters")["estimate"].item() == pytest.approx(squares[-1] / df)
 
 
 def test_blues_equal_generalized_least_squares(sites):

@@ -49,6 +49,7 @@ class Estimate:
     differences: Differences | None = None  # among the rows that have a mean, numbered in their order
     fit: Fit | None = None
     structured: StructuredFit | None = None
+    fitted: tuple[Formula, pl.DataFrame] | None = None  # the terms and the plots of `fit`
 
 
 def estimate(
@@ -110,6 +111,7 @@ def estimate(
         fit.degrees_of_freedom,
         fit=fit.fit,
         structured=structured,
+        fitted=(formula, linked),
     )
     if not (differences := fit.differences):
         return found

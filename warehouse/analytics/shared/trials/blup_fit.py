@@ -69,6 +69,7 @@ class Fitted:
     cullis: float
     criterion: float
     covariances: adjusted_means.Covariances | None = None
+    solved: tuple[Formula, RemlFit] | None = None  # unless it has a spline
 
 
 def read_inputs(
@@ -275,6 +276,7 @@ def _fitted(rows: pl.DataFrame, formula: Formula, fit: RemlFit, derived: list[st
         cullis=heritability.cullis(formula, fit),
         criterion=fit.criterion,
         covariances=covariances,
+        solved=(formula, fit),
     )
 
 

@@ -27,13 +27,15 @@ def level_codes(plots: pl.DataFrame, names: list[str]) -> Codes:
     """Number the combinations of the columns from 0, in sorted order. Null is a value like any other."""
     codes = np.zeros(len(plots), np.int64)
     for name in names:
-        ranks = _ranks(plots[name].to_physical())
+        ranks = _ranks(plots[name])
         codes = _dense(codes * (ranks.max() + 1) + ranks)
     return codes
 
 
 def _ranks(column: pl.Series) -> Codes:
     """Return numbers from 0 in the order of the values, with null first."""
+    if column.dtype == pl.Enum:
+        column = column.to_physical()
     if column.dtype.is_unsigned_integer() and not column.has_nulls():  # an Enum's own numbers
         return column.to_numpy().astype(np.int64)
     if len(column) > FEW_PLOTS:

@@ -39,9 +39,7 @@ from warehouse.errors import DataError, UsageError
 from warehouse.notes import Note, info, warning
 from warehouse.schema.analysis import Analysis, Reader, Result
 from warehouse.stats.mixed.design import FixedDesign
-from warehouse.stats.mixed.engine.fit import fit_model
 
-MAX_EFFECTS_TESTED = 1_500  # Wald tests need the whole covariance matrix of the fixed effects
 PLACE = ("year", "season", "location")
 NO_TRIAL_MEAN = "None of its trials gives it a mean."
 
@@ -104,7 +102,7 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
         tables = _tables({None: overall, **estimates}, {None: plots, **groups}, is_staged)
     transform = pl.lit(transform_of(trait, tables["blue_summary"]["formula"]), pl.String)
     tables["blue_summary"] = tables["blue_summary"].with_columns(transform=transform)
-    return Result(tables | _model_tables(overall, notes), notes)
+    return Result(tables | _model_tables(overall, tables["blue_variances"], notes), notes)
 
 
 Fitter = Callable[[pl.DataFrame, bool], Estimate]  # takes plots, and whether they are those of all trials
@@ -156,23 +154,20 @@ def _remarks(plots: pl.DataFrame, inputs: Inputs, overall: Estimate, is_staged: 
     return notes + model_remarks(linked, inputs.treatments, parse_formula(overall.formula or ""))
 
 
-def _model_tables(overall: Estimate, notes: list[Note]) -> dict[str, pl.DataFrame]:
-    """Describe the model across all environments, if it has structures."""
-    if not (fitted := overall.structured):
-        return {}
-    tables = {
-        "blue_parameters": results.variance_parameters(fitted),
-        "blue_field_residuals": results.field_residuals(fitted),
-    }
-    if fitted.fit.model.design.rank > MAX_EFFECTS_TESTED:
-        notes.append(info("no_wald_tests", f"No Wald tests with over {MAX_EFFECTS_TESTED:,} fixed effects."))
-        return tables
-    # Accessions are tested after the other main effects, which takes a design in that order.
-    fixed = sorted(fitted.formula.fixed, key=lambda term: (len(term), term == model.ACCESSION))
-    formula = dataclasses.replace(fitted.formula, fixed=tuple(fixed))
-    design = FixedDesign(model.fixed_terms(fitted.rows, formula))
-    fit = fit_model(dataclasses.replace(fitted.fit.model, design=design), start=fitted.fit)
-    return tables | {"blue_wald_tests": results.wald_tests(formula, fit)}
+def _model_tables(overall: Estimate, variances: pl.DataFrame, notes: list[Note]) -> dict[str, pl.DataFrame]:
+    """Describe the model across all environments."""
+    tables = {"blue_parameters": results.plain_parameters(variances.filter(pl.col("environment").is_null()))}
+    if overall.structured:
+        tables["blue_parameters"] = results.variance_parameters(overall.structured)
+        tables["blue_field_residuals"] = results.field_residuals(overall.structured)
+    if overall.fit and overall.fitted and results.can_be_tested(overall.fit, notes):
+        # Accessions are tested after the other main effects, which takes a design in that order.
+        formula, plots = overall.fitted
+        fixed = sorted(formula.fixed, key=lambda term: (len(term), term == model.ACCESSION))
+        formula = dataclasses.replace(formula, fixed=tuple(fixed))
+        fit = overall.fit.with_design(FixedDesign(model.fixed_terms(plots, formula)))
+        tables["blue_wald_tests"] = results.wald_tests(formula, fit, notes)
+    return tables
 
 
 def _tables(

@@ -57,11 +57,11 @@ class BlueVariance(OfRun):
 
 
 class BlueParameter(OfParameter):
-    """One row per result of `blue` and parameter of the overall model, if it has structures or --residual."""
+    """One row per result of `blue` and parameter of the overall model."""
 
 
 class BlueWaldTest(OfWaldTest):
-    """One row per result of `blue` and fixed term of the overall model, with structures or --residual."""
+    """One row per result of `blue` and fixed term of the overall model."""
 
 
 class BlueFieldResidual(OfFieldResidual):

@@ -21,6 +21,7 @@ from warehouse.analytics.shared.trials.plot_data import (
 )
 from warehouse.analytics.shared.trials.residual import parse_residual
 from warehouse.analytics.shared.trials.scale import transform_of
+from warehouse.analytics.shared.trials.structured import results
 from warehouse.analytics.shared.trials.structured.data import traits_to_fit
 from warehouse.analytics.trials.blup.checks import check_covariances
 from warehouse.analytics.trials.blup.tables import TABLES
@@ -94,16 +95,6 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
             "at_zero": fit.variances == 0,
         }
     )
-    no_level = pl.lit(None, pl.String)
-    parameters = components.select(
-        "term",
-        parameter=pl.lit("variance"),
-        level_1=no_level,
-        level_2=no_level,
-        estimate="variance",
-        se=pl.col("se").fill_nan(None),
-        at_bound="at_zero",
-    )
     blups = blup_fit.blup_rows(plots, fit, inputs.better)
     is_comparable = ERROR not in fit.rows.columns and "trend(" not in fit.formula
     summary = {
@@ -121,9 +112,11 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
     tables = {
         "variance_components": components,
         "blup_summary": _summary(summary, blups),
-        "variance_parameters": parameters,
+        "variance_parameters": results.plain_parameters(components),
         "check_covariances": check_covariances(plots, blups, fit.covariances, are_named=bool(options.check)),
     }
+    if fit.solved:
+        tables["wald_tests"] = results.wald_tests(fit.solved[0], fit.solved[1].fit, notes)
     zeros = zero_variance_notes(zip(terms, fit.variances, strict=True))
     return Result({"blups": blups} | tables, [info("model", f"Model: {fit.formula}"), *notes, *zeros])
 
@@ -134,10 +127,10 @@ def _holland(fit: Fitted) -> float:
 
 
 def _structured_result(trait: str, inputs: Inputs, fitted: "StructuredFit", notes: list[Note]) -> Result:
-    from warehouse.analytics.shared.trials.structured import blups, results
+    from warehouse.analytics.shared.trials.structured import blups
 
     predicted, rows = blup_fit.structured_blups(fitted, trait, inputs)
-    plots, formula = fitted.rows.filter(fitted.is_of(trait)), fitted.formula
+    plots, formula, notes = fitted.rows.filter(fitted.is_of(trait)), fitted.formula, list(notes)
     summary = {
         "formula": str(formula),
         "transform": transform_of(trait, [str(formula)]),
@@ -155,7 +148,7 @@ def _structured_result(trait: str, inputs: Inputs, fitted: "StructuredFit", note
         "variance_components": blups.variance_components(predicted.terms),
         "blup_summary": _summary(summary, rows),
         "variance_parameters": results.variance_parameters(fitted),
-        "wald_tests": results.wald_tests(formula, fitted.fit),
+        "wald_tests": results.wald_tests(formula, fitted.fit, notes),
         "environment_values": blups.environment_values(predicted),
         "factor_stability": blups.factor_stability(predicted.terms),
         "field_residuals": results.field_residuals(fitted, trait),

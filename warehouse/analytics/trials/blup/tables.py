@@ -74,7 +74,7 @@ class VarianceParameter(OfParameter):
 
 
 class WaldTest(OfWaldTest):
-    """One row per result of `blup` and fixed term, if the model has structures or --residual."""
+    """One row per result of `blup` and fixed term."""
 
 
 class FieldResidual(OfFieldResidual):

@@ -7,11 +7,13 @@ from warehouse.analytics.shared.trials.formula import Formula, spell
 from warehouse.analytics.shared.trials.structured.fit import StructuredFit
 from warehouse.analytics.shared.trials.structured.terms import RESIDUAL
 from warehouse.genetics.arrays import Floats
+from warehouse.notes import Note, info
 from warehouse.stats.mixed.engine.covariances.structures import FactorAnalytic
 from warehouse.stats.mixed.engine.fit import Fit
 from warehouse.stats.mixed.engine.functions import record_effects
 from warehouse.stats.mixed.engine.wald import sequential_tests
 
+MAX_EFFECTS_TESTED = 1_500  # Wald tests need the whole covariance matrix of the fixed effects
 TEXTS = dict.fromkeys(("term", "parameter", "level_1", "level_2"), pl.String)
 PARAMETERS = pl.Schema({**TEXTS, "estimate": pl.Float64, "se": pl.Float64, "at_bound": pl.Boolean})
 TESTS = pl.Schema(
@@ -39,8 +41,25 @@ def variance_parameters(fitted: StructuredFit) -> pl.DataFrame:
     return pl.DataFrame(rows, PARAMETERS, orient="row").fill_nan(None)
 
 
-def wald_tests(formula: Formula, fit: Fit) -> pl.DataFrame:
+def plain_parameters(variances: pl.DataFrame) -> pl.DataFrame:
+    """Return the same table from the columns `term`, `variance` and `se` of a model without structures."""
+    rows = [
+        (term, "variance", None, None, variance, se, variance == 0)
+        for term, variance, se in variances.select("term", "variance", "se").rows()
+    ]
+    return pl.DataFrame(rows, PARAMETERS, orient="row").fill_nan(None)
+
+
+def can_be_tested(fit: Fit, notes: list[Note]) -> bool:
+    if is_too_large := fit.model.design.rank > MAX_EFFECTS_TESTED:
+        notes.append(info("no_wald_tests", f"No Wald tests with over {MAX_EFFECTS_TESTED:,} fixed effects."))
+    return not is_too_large
+
+
+def wald_tests(formula: Formula, fit: Fit, notes: list[Note]) -> pl.DataFrame:
     """Test each fixed term after those before it."""
+    if not (formula.fixed and can_be_tested(fit, notes)):
+        return pl.DataFrame()
     tests = sequential_tests(fit)[int(formula.has_intercept) :]
     rows = [
         (spell(term), test.df, test.denominator_df, test.f_value, test.p_value)
