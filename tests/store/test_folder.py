@@ -104,7 +104,7 @@ def test_duckdb_1_reads_the_views_alike(tmp_path):
 
 def test_duckdb_1_reads_genotype_calls_alike(wh):
     records = [["0/0:300:99:0.1", "0/1:2:3:1.25"], ["0/1/1/1:.:.:3", "./.:0:0:."]]
-    records.append([f"{'/'.join('1' * 16)}:7:200:16", "0/1:65000:1:1"])
+    records.append([f"{'/'.join('1' * 16)}:7:200:16", "1|0:65000:1:1"])
     wh.load(write(wh.path / "g.vcf", vcf_text(["a", "b"], records, "GT:DP:GQ:DS")))
     assert wh.sql(
         "select dosage, ploidy, dp, gq, ds from genotype_calls order by variant, sample"
@@ -116,6 +116,7 @@ def test_duckdb_1_reads_genotype_calls_alike(wh):
         (16, 16, 7, 200, 16),
         (1, 2, 65000, 1, 1),
     ]
+    wh.load(write(wh.path / "phased.vcf", vcf_text(["a", "b"], [["0|1|1|0:70000", "0/1:."]], "GT:PS")))
     old, new = read_by_both(wh, "calls")
     assert old == new
 

@@ -70,7 +70,8 @@ class Calls:
     def is_heterozygous(self) -> Flags:
         """Where a call has both REF and an ALT allele."""
         # In bytes, a dosage of 0 minus 1 is 255, so one comparison finds those strictly inside the range.
-        return self.dosage - np.uint8(1) < self.call_ploidy.clip(min=1) - np.uint8(1)
+        is_inside: Flags = self.dosage - np.uint8(1) < self.call_ploidy.clip(min=1) - np.uint8(1)
+        return is_inside
 
     def masked(self, min_dp: int, min_gq: int) -> "Calls":
         """Make the calls below a threshold missing. A missing score is the highest value, so it passes."""

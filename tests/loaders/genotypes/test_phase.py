@@ -143,6 +143,14 @@ def test_masked_calls_have_no_phase_and_unphased_files_store_none(wh):
     assert cells[0] == ["./.:4:.", "1|0:5:7"] and cells[2] == ["1|1:9:.", "1/1:9:."]
 
 
+def test_bars_that_only_replace_slashes_get_a_warning(wh):
+    records = [["0|1", "0|1"]] * 50
+    wh.load(write(wh.path / "true.vcf", vcf_text("ab", [*records, ["1|0", "0|0"]])))
+    assert wh.notes.of("phase") and not wh.notes.of("phase_suspect")
+    wh.load(write(wh.path / "false.vcf", vcf_text("ab", records)))
+    assert wh.notes.of("phase_suspect")
+
+
 def test_merged_calls_keep_their_bases_on_each_haplotype(wh):
     rng = random.Random(3)
     alleles = {

@@ -11,18 +11,20 @@ from warehouse.genetics.arrays import Integers
 from warehouse.genetics.genotypes import MISSING, WHOLE_CHROMOSOME, totals
 from warehouse.genetics.phase import pack_phase, pack_phase_sets
 from warehouse.loaders.genotypes.parse import Block
-from warehouse.notes import Note, info
+from warehouse.notes import Note, info, warning
 from warehouse.store.calls import block_size
 from warehouse.store.draft import Draft
 from warehouse.store.stream import Stream
 
 COUNTS = ("n_phased", "n_unphased", "n_in_phase_sets")
+MIN_SUSPECT_CALLS = 100  # phased along whole chromosomes, and all with REF first
 
 
 class BlockPhase(NamedTuple):
     rows: Integers  # those that have a phased call
     columns: dict[str, object]  # of `stored.phases`, except the ids
     counts: Integers  # (COUNTS, samples)
+    has_alt_first: bool = False  # whether any phased call has an ALT allele on its first haplotype
 
 
 def phase_of(block: Block, n_heterozygous: Integers | None = None) -> BlockPhase:
@@ -46,7 +48,7 @@ def phase_of(block: Block, n_heterozygous: Integers | None = None) -> BlockPhase
     if calls.phase_sets is not None:
         columns["phase_sets"] = pack_phase_sets(phase, calls.phase_sets[rows])
         counts[2] = totals(is_phased & (calls.phase_sets != WHOLE_CHROMOSOME), 0)
-    return BlockPhase(rows, columns, counts)
+    return BlockPhase(rows, columns, counts, has_alt_first=bool((phase & 1).any()))
 
 
 class PhaseWriter:
@@ -56,9 +58,11 @@ class PhaseWriter:
         self._draft, self._load_id, self._n_samples, self._files = draft, load_id, n_samples, files
         self._stream: Stream | None = None
         self._counts = np.zeros((len(COUNTS), n_samples), np.int64)
+        self._has_alt_first = False
 
     def add(self, variant_ids: Integers, block: BlockPhase) -> None:
         self._counts += block.counts
+        self._has_alt_first |= block.has_alt_first
         if len(block.rows):
             self._stream = self._stream or self._files.enter_context(
                 self._draft.stream("phases", owner=self._load_id, rows_per_group=block_size(self._n_samples))
@@ -82,7 +86,14 @@ class PhaseWriter:
         if n_in_sets:
             which = "It holds" if n_in_sets == n_phased else f"For {n_in_sets:,} of them, it holds"
             text += f" {which} only within phase sets (PS), not along a whole chromosome."
-        return [info("phase", text)]
+        notes = [info("phase", text)]
+        if n_phased - n_in_sets >= MIN_SUSPECT_CALLS and not self._has_alt_first:
+            text = (
+                "Every phased call has REF first, as in 0|1. If the file was made by replacing / with |, its "
+                "phase is false, and so are haplotypes and cross variances. Load the original file instead."
+            )
+            notes.append(warning("phase_suspect", text))
+        return notes
 
 
 @contextmanager

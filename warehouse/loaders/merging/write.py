@@ -89,7 +89,9 @@ def _fetch(
             ids = block["variant_id"].to_numpy()
             packed, texts = packed_rows(draft.connection, ids, SIDES)
             phases = packed_phase(draft.connection, ids) if number in phased else []
-            separate = set_numbers and functools.partial(set_numbers.renumbered, number, block["line"])
+            separate = (
+                functools.partial(set_numbers.renumbered, number, block["line"]) if set_numbers else None
+            )
             rows = block["line"].to_numpy().astype(np.int64) - start
             slots, columns = places[number]
             pieces.append(

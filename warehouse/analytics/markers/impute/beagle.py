@@ -98,8 +98,7 @@ def _with_known_phase(
         own_phase = (found.phase_sets != NO_PHASE) * (1 + found.alleles[:, :, 1])
         phase[own["index"]] = exchanged(own_phase, own["is_swapped"].to_numpy()[:, None])
         sets[own["index"]] = found.phase_sets
-    rows = zip(records, phase, sets, strict=True)
-    return [record._replace(phase=known.corrected(record.phase, *given)) for record, *given in rows]
+    return [r._replace(phase=known.corrected(r.phase, phase[i], sets[i])) for i, r in enumerate(records)]
 
 
 def _window(places: Integers, end: int) -> dict[str, int]:
