@@ -26,7 +26,8 @@ def single_step(a, genotyped, dosages):
     block = np.ix_(genotyped, genotyped)
     slope = (a[block].diagonal().mean() - a[block].mean()) / (g.diagonal().mean() - g.mean())
     inverse = np.linalg.inv(a)
-    blended = 0.95 * (a[block].mean() + slope * (g - g.mean())) + 0.05 * a[block]
+    weight = len(p) / (len(p) + 100)
+    blended = weight * (a[block].mean() + slope * (g - g.mean())) + (1 - weight) * a[block]
     inverse[block] += np.linalg.inv(blended) - np.linalg.inv(a[block])
     return np.linalg.inv(inverse)
 
@@ -55,11 +56,12 @@ class Population:
             self.load_genotypes(warehouse, folder)
         return warehouse
 
-    def load_genotypes(self, warehouse, folder):
-        calls = np.array(["0/0", "0/1", "1/1"])[self.dosages[self.genotyped].T]
-        warehouse.load(
-            write(folder / "snps.vcf", vcf_text([self.names[i] for i in self.genotyped], calls.tolist()))
-        )
+    def load_genotypes(self, warehouse, folder, n_snps=None, n_chromosomes=10):
+        calls = np.array(["0/0", "0/1", "1/1"])[self.dosages[self.genotyped, :n_snps].T]
+        lines = [
+            f"{i % n_chromosomes + 1} {i + 1} m{i} A G . . . GT {' '.join(c)}" for i, c in enumerate(calls)
+        ]
+        warehouse.load(write(folder / "snps.vcf", vcf_text([self.names[i] for i in self.genotyped], lines)))
 
 
 def population(seed, size=60, generations=4, n_snps=240):

@@ -36,7 +36,7 @@ from warehouse.schema.plot_choice import LIMITED, PlotChoice, PlotOptions, choic
 from warehouse.store import provenance
 from warehouse.store.catalog import Connection
 from warehouse.store.draft import Draft
-from warehouse.store.inputs import Input, fingerprint_of, frame
+from warehouse.store.inputs import Input, fingerprint_of, frame, rows_of_runs
 from warehouse.store.project import Project
 from warehouse.store.run_inputs import OF_PLOTS, RunInputs
 from warehouse.store.runs import Finished, origin_changes, store_runs
@@ -301,6 +301,9 @@ class Runner:
         def read(wanted: Read) -> Any:
             if wanted.view == "plot_choice":
                 return self._upstream(wanted.attribute or "", wanted, plan).plots
+            if MADE_BY.get(wanted.view) == analysis and wanted.name == options.name:
+                replaced = [record["run_id"] if record else 0]
+                return lambda: rows_of_runs(self.connection, f"history.{wanted.view}", replaced)
             if wanted.view in MADE_BY:
                 wanted = self._upstream(MADE_BY[wanted.view], wanted, plan)
             follow(wanted.dataset)

@@ -70,6 +70,8 @@ class Read:
     """A request for the rows of a view that have the given values.
 
     `genotypes`, `raw_calls` and `genome` return objects of a dataset. `file` returns the path `name`.
+    A table of the very result that is being made returns a function, which fetches the rows of the result
+    that it replaces. They are history and not an input, so they never make it stale.
     `plot_choice` returns the choice of plots behind a result of the analysis `attribute`.
     `plots` limits a view of plots, or a result that is made from them. By default it is the run's own choice.
     """

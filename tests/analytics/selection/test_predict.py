@@ -98,16 +98,20 @@ def test_accuracy_estimates_the_correlation_with_the_truth(predicted):
     assert "5-fold" in str(predicted.explain("predict", name="default"))
 
 
-@pytest.mark.parametrize("scheme", ["accessions", "trial"])
-def test_the_plots_of_a_fold_do_not_reach_its_predictions(predicted, wh, tmp_path, scheme):
-    before = held_out(predicted, scheme)
+@pytest.mark.parametrize(("scheme", "phenotype"), [("accessions", "blup"), ("trial", "auto")])
+def test_the_plots_of_a_fold_do_not_reach_its_predictions(
+    predicted, copy_of, wh, tmp_path, scheme, phenotype
+):
+    options = {"trait": "dm", "phenotype": phenotype, "leave_trial_out": scheme == "trial", "plots": False}
+    (first := copy_of(predicted)).run("predict", **options)
+    before = held_out(first, scheme)
     fold = pl.col("fold") == before["fold"][0]
     is_tested = pl.col("accession").is_in(before.filter(fold)["accession"].to_list())
     if scheme == "trial":
         is_tested = pl.col("trial") == before["fold"][0]
     noise = pl.Series(np.random.default_rng(0).normal(2, 3, len(MATERIAL.plots)))
     plots = MATERIAL.plots.with_columns(dm=pl.col("dm") + is_tested * noise).reverse()
-    MATERIAL.load(wh, tmp_path, plots).run("predict", trait="dm", leave_trial_out=True, plots=False)
+    MATERIAL.load(wh, tmp_path, plots).run("predict", **options)
     after = held_out(wh, scheme)
     assert_frame_equal(before["fold", "accession"], after["fold", "accession"])
     assert before.filter(fold)["gebv"].to_list() == pytest.approx(
@@ -184,12 +188,14 @@ def test_blues_of_a_fold_take_nothing_from_the_merit_of_tested_accessions(predic
     assert both.select(pl.corr("gebv", "gebv_right")).item() > 0.95  # as from BLUPs, which have no leak
 
 
-def test_two_stage_blups_are_validated_by_one_stage_and_say_so(predicted, copy_of):
-    warehouse = copy_of(predicted)
-    warehouse.run("blup", trait="dm", two_stage=True, plots=False)
-    warehouse.run("predict", trait="dm", plots=False)
-    assert warehouse.notes.of("folds_use_default_model")
-    assert_frame_equal(*(held_out(own, "accessions")["accession", "gebv"] for own in (warehouse, predicted)))
+def test_the_merit_of_a_fold_does_not_pass_through_deregressed_blups(predicted, wh, tmp_path):
+    before = held_out(predicted, "accessions").filter(fold="1")
+    shifts = np.random.default_rng(0).normal(0, MATERIAL.truth["dm"].std(), len(before))
+    by_name = dict(zip(before["accession"], shifts, strict=True))
+    plots = MATERIAL.plots.with_columns(pl.col("dm") + pl.col("accession").replace_strict(by_name, default=0))
+    MATERIAL.load(wh, tmp_path, plots).run("predict", trait="dm", plots=False)
+    moved = held_out(wh, "accessions").filter(fold="1")["gebv"] - before["gebv"]
+    assert moved.std() < 0.01 * shifts.std()
 
 
 def test_differences_between_trials_do_not_inflate_the_accuracy_of_raw_means(predicted):

@@ -5,6 +5,7 @@ from polars.testing import assert_frame_equal
 
 from tests.analytics.relatives import population, single_step, tabular
 from tests.support import real, write
+from warehouse.analytics.selection.predict import relatives
 from warehouse.errors import DataError, UsageError
 
 MATERIAL = population(2)
@@ -18,7 +19,7 @@ def programme(new_warehouse, tmp_path_factory):
     warehouse = MATERIAL.load(new_warehouse(), folder, genotypes=False)
     warehouse.run("predict", folds=0, plots=False)
     MATERIAL.load_genotypes(warehouse, folder)
-    warehouse.run("predict", relationship="both", name="both", min_maf=0, folds=0, plots=False)
+    warehouse.run("predict", name="both", min_maf=0, folds=0, plots=False)
     return warehouse
 
 
@@ -77,21 +78,59 @@ def test_the_planted_values_are_found_with_honest_errors(wh, tmp_path):
     assert values["source"].to_list() == ["pedigree"] * (len(values) - 300) + ["both"] * 300
 
 
-def test_markers_stay_the_default_once_genotypes_are_loaded(programme, copy_of):
+def test_the_equations_of_many_genotypes_give_the_engines_results(programme, copy_of, monkeypatch):
     warehouse = copy_of(programme)
-    assert set(result(warehouse, "default")[0]["source"]) == {"pedigree"}
-    assert "Aguilar" in str(warehouse.explain("predict", name="both"))
-    warehouse.run("select", predict_name="both", weight={"dm": 1}, plots=False)
-    assert len(warehouse.sql("from crosses"))
-    values = warehouse.run("predict", folds=0, plots=False)
-    assert values["source"].to_list() == ["markers"] * 120
+    monkeypatch.setattr(relatives, "MANY_GENOTYPED", 0)
+    warehouse.run("predict", name="own", min_maf=0, plots=False)
+    for view, key in (("breeding_values", "accession"), ("marker_effects", "variant_id")):
+        query = f"select * exclude (name, run_id) from {view} where name = ? order by {key}"
+        assert_frame_equal(*(warehouse.sql(query, [name]) for name in ("own", "both")), abs_tol=1e-5)
+    folds = warehouse.sql("from held_out_predictions").join(TRUTH, "accession")
+    assert 0.4 < folds.select(pl.corr("gebv", "truth")).item() < 0.85  # with their own records, it is 0.9
+
+    monkeypatch.setattr(relatives, "MAX_REML_GENOTYPED", 30)
+    sampled = warehouse.run("predict", name="sampled", min_maf=0, folds=0, plots=False).sort("accession")
+    assert 0 < (sampled["gebv"] - result(warehouse, "both")[0]["gebv"]).abs().max() < 0.1
 
 
-@pytest.mark.parametrize("options", [{}, {"residual": "by(trial)"}])
-def test_a_fold_does_not_see_its_own_plots(new_warehouse, tmp_path, options):
+def test_single_step_marker_effects_are_those_of_a_dense_model(programme):
+    values, summary = result(programme, "both")
+    assert summary["relationship"] == "both" and "Aguilar" in str(programme.explain("predict", name="both"))
+    effects = programme.sql("from marker_effects where name = 'both'")
+    dosages = MATERIAL.dosages[MATERIAL.genotyped][:, [int(name[1:]) for name in effects["variant"]]]
+    marked = (dosages - effects["mean_dosage"].to_numpy()) @ effects["effect"].to_numpy()
+    # The rest of each gebv is the pedigree's part: (1 - weight) A₂₂ G⁻¹ û, here with û about its mean.
+    names = [MATERIAL.names[i] for i in MATERIAL.genotyped]
+    gebv = values.filter(pl.col("accession").is_in(names))["gebv"].to_numpy()
+    a, h = (relationships(name, names) for name in ("default", "both"))
+    rest = (1 - summary["marker_weight"]) * a @ np.linalg.solve(h, np.c_[gebv, np.ones(len(gebv))])
+    base = np.c_[rest[:, 1], np.ones(len(gebv))]
+    left = gebv - marked - rest[:, 0]
+    assert np.abs(left - base @ np.linalg.lstsq(base, left)[0]).max() < 1e-4
+    assert np.corrcoef(marked, gebv)[0, 1] > 0.95
+
+
+@pytest.mark.parametrize("markers", [{"n_snps": 8}, {"n_snps": 60, "n_chromosomes": 1}])
+def test_a_handful_of_markers_does_not_override_the_pedigree(programme, wh, tmp_path, markers):
+    MATERIAL.load_genotypes(MATERIAL.load(wh, tmp_path, genotypes=False), tmp_path, **markers)
+    found = wh.run("predict", folds=0, plots=False).sort("accession").tail(60)  # those without plots
+    assert wh.notes.of("marker_weight") and set(found["source"]) == {"both"}
+    assert np.corrcoef(found["gebv"], result(programme, "default")[0].tail(60)["gebv"])[0, 1] > 0.95
+
+
+def test_a_pedigree_of_other_material_leaves_the_markers(wh, tmp_path):
+    MATERIAL.plots.write_csv(tmp_path / "plots.csv")
+    wh.load(tmp_path / "plots.csv")
+    wh.load(write(tmp_path / "others.csv", "accession,female,male\nX,Y,Z\n"))
+    MATERIAL.load_genotypes(wh, tmp_path)
+    assert set(wh.run("predict", folds=0, plots=False)["source"]) == {"markers"}
+    assert wh.notes.of("one_source_of_relationships")
+
+
+def test_a_fold_does_not_see_its_own_plots(new_warehouse, tmp_path):
     def first_fold(plots):
         warehouse = MATERIAL.load(new_warehouse(), tmp_path, genotypes=False, plots=plots)
-        warehouse.run("predict", folds=2, plots=False, **options)
+        warehouse.run("predict", folds=2, plots=False, residual="by(trial)")
         return warehouse.sql("select accession, gebv from held_out_predictions where fold = '1' order by all")
 
     before = first_fold(MATERIAL.plots)
@@ -118,6 +157,9 @@ def test_a_formula_is_fitted_to_the_plots(programme, copy_of):
     np.testing.assert_allclose(values["gebv", "pev"].to_numpy(), np.c_[gebv, pev], atol=1e-4)
     assert values.drop_nulls("observed")["predicted"].mean() == pytest.approx(plots["dm"].mean())
 
+    variances = warehouse.sql("select estimate from prediction_parameters")["estimate"].to_list()
+    assert variances == pytest.approx([summary["genetic_variance"], summary["residual_variance"]])
+
     warehouse.run("predict", name="noise", residual="by(trial)", **options)
     weighted, summary = result(warehouse, "noise")
     assert (summary["formula"], summary["residual"], summary["relationship"]) == (
@@ -135,7 +177,9 @@ def test_a_formula_is_fitted_to_the_plots(programme, copy_of):
     [
         ({"formula": "y ~ trial + (1|accession)"}, r"A\(accession\)"),
         ({"formula": "y ~ trial + (1|A(accession))", "relationship": "both"}, "--relationship"),
-        ({"formula": "log(y) ~ trial + (1|A(accession))"}, "transform"),
+        ({"formula": "y ~ trial + (1|A(accession))", "dominance": True}, "as written"),
+        ({"together": ["dm"]}, "two traits"),
+        ({"dominance": True, "relationship": "pedigree"}, "markers"),
         ({"residual": "by(trial)", "weighted": False}, "--no-weighted"),
     ],
 )

@@ -23,18 +23,30 @@ from warehouse.analytics.shared.pedigrees import Pedigrees, read_pedigrees
 from warehouse.errors import DataError, UsageError, count, listing
 from warehouse.execution.resources import check_memory
 from warehouse.genetics.arrays import Floats
+from warehouse.genetics.chromosomes import UNPLACED
 from warehouse.genetics.genotypes import Genotypes
 from warehouse.notes import Note, info, warning
 from warehouse.schema.analysis import Between, Needs, Read, Reader
 from warehouse.stats.linalg.entries import chunks
 from warehouse.stats.mixed.engine.covariances.genomic import dominance_features
 from warehouse.stats.mixed.engine.covariances.pedigree import Pedigree
-from warehouse.stats.mixed.engine.covariances.relationships import Features, Kernel, Relationship
-from warehouse.stats.mixed.engine.covariances.single_step import SingleStep
+from warehouse.stats.mixed.engine.covariances.relationships import (
+    Features,
+    Kernel,
+    Relationship,
+    invert_kernel,
+)
+from warehouse.stats.mixed.engine.covariances.single_step import BLEND, SingleStep
+from warehouse.stats.population.kinship import centre, dosage_variances
 from warehouse.stats.population.vanraden import marker_columns
 
 KINDS = {"markers": "G", "pedigree": "A", "both": "H"}  # by the value of --relationship
 FEW_SNPS = 200
+SEGMENTS = (
+    100  # independently inherited ones; as many SNPs say as much about relatives as their pedigree does
+)
+MIN_CHROMOSOMES = 5  # SNPs on fewer are taken to cover only part of the genome
+MAX_SINGLE_STEP = 10_000  # genotyped accessions, for the default
 BYTES_PER_CELL = 42  # at the peak of computing a genomic matrix
 
 
@@ -52,8 +64,8 @@ class RelationshipOptions(PanelOptions):
 class ChoiceOptions(RelationshipOptions):
     relationship: Annotated[
         Literal["markers", "pedigree", "both"] | None,
-        "Relate accessions by markers (G), pedigree (A) or both (single-step H). Default: markers, or the "
-        "pedigree if no genotypes are loaded.",
+        "Relate accessions by markers (G), pedigree (A) or both (single-step H). By default predict uses "
+        "all that is loaded, and kinship the markers if there are any.",
         Needs("genotypes", "markers"),
         Needs("genotypes", "both"),
         Needs("pedigree", "pedigree"),
@@ -79,6 +91,30 @@ class Sources:
         in_pedigree = self.pedigrees.accessions if self.pedigrees and kind in "AH" else []
         return sorted({*in_pedigree, *(self.genotyped if kind != "A" else ())})
 
+    def best_relationship(self, recorded: Sequence[str], chosen: Collection[str], notes: list[Note]) -> str:
+        """Return the --relationship that uses all the sources, unless one does not suit these records."""
+        if not (self.genotypes and self.pedigrees):
+            return "markers" if self.genotypes else "pedigree"
+        in_pedigree, genotyped = set(self.pedigrees.accessions), set(self.genotyped)
+        n_genotyped = len(genotyped.intersection(chosen) if chosen else genotyped)
+        if len(genotyped.intersection({*in_pedigree, *recorded})) < 2 and not in_pedigree.isdisjoint(
+            recorded
+        ):
+            used, why = "pedigree", "the genotyped accessions have no records and are not in the pedigree"
+        elif in_pedigree.isdisjoint({*genotyped, *recorded}):
+            used, why = "markers", "no accession of the pedigree has records or genotypes"
+        elif self.ploidy % 2:
+            used, why = "markers", f"a pedigree cannot be followed with a ploidy of {self.ploidy}"
+        elif n_genotyped > MAX_SINGLE_STEP:
+            used = "markers" if self.genotypes.variants["is_eligible"].sum() >= FEW_SNPS else "pedigree"
+            why = (
+                f"a single step with over {MAX_SINGLE_STEP:,} genotyped accessions needs --relationship both"
+            )
+        else:
+            return "both"
+        notes.append(warning("one_source_of_relationships", f"Used only the {used}, because {why}."))
+        return used
+
     def source_of(self, accessions: Sequence[str], kind: str) -> pl.Series:
         """Say what relates each accession to the others: markers, pedigree, both or none."""
         names = pl.Series(accessions, dtype=pl.String)
@@ -94,6 +130,8 @@ class Related:
     accessions: list[str]  # the levels of `relationship`: first those asked for, in their order
     relationship: Relationship
     panel: Panel | None = None  # the genotypes that were used
+    marker_weight: float = 0.0  # their share in the relationships of genotyped accessions
+    inbreeding: Floats | None = None  # in D, each accession's shortfall of heterozygosity
 
     def among_first(self, size: int) -> Floats:
         """Return the dense matrix of the first levels."""
@@ -101,6 +139,26 @@ class Related:
         for span in chunks(size, max(1, BLOCK_CELLS // len(self.accessions))):
             matrix[span] = self.relationship.rows(np.arange(size)[span])[:, :size]
         return matrix
+
+    def marker_effects(self, values: Floats) -> tuple[Floats, Floats]:
+        """Back-solve the (levels, traits) BLUPs of G or H. Return mean dosages and (SNPs, traits) effects."""
+        assert self.panel
+        if isinstance(kernel := self.relationship, SingleStep):
+            weights = kernel.slope * kernel.blended_inverse[0] @ values[kernel.genotyped]
+        elif isinstance(kernel, Features):
+            weights = np.linalg.lstsq(kernel.matrix.T, np.linalg.lstsq(kernel.matrix, values, 1e-5)[0], 1e-5)[
+                0
+            ]
+        else:
+            assert isinstance(kernel, Kernel)
+            weights = invert_kernel(kernel.matrix)[0] @ values
+        means, effects, divisor = [], [], 0.0
+        for span in chunks(len(self.panel.snps), block_size(self.panel.genotypes)):
+            dosages, ploidies = self.panel.dosages(np.arange(span.start, span.stop), np.float64)
+            means.append(centre(dosages))
+            effects.append(dosages @ weights)
+            divisor += dosage_variances(means[-1], ploidies).sum()
+        return np.concatenate(means, dtype=np.float64), np.vstack(effects) / divisor
 
 
 def has_only_pedigree(options: RelationshipOptions, read: Reader) -> bool:
@@ -111,6 +169,17 @@ def has_only_pedigree(options: RelationshipOptions, read: Reader) -> bool:
         fix = "Load a VCF, or a table with the columns accession, female and male: warehouse load FILE"
         raise DataError("No genotypes are loaded, and no parents are recorded.", fix=fix)
     return True
+
+
+def read_loaded(options: RelationshipOptions, read: Reader, *, needs_genotypes: bool = False) -> Sources:
+    """Read the genotypes, the pedigree, or both if both are loaded."""
+    try:  # this comes first, so that the result depends on no other dataset
+        read_genotypes(options, read)
+    except DataError:
+        if needs_genotypes or not has_only_pedigree(options, read):
+            raise
+        return read_sources(["A"], options, read)
+    return read_sources(["H" if read_pedigrees(read).parents else "G"], options, read)
 
 
 def read_sources(kinds: Collection[str], options: RelationshipOptions | None, read: Reader) -> Sources:
@@ -150,14 +219,13 @@ def build_relationship(kind: str, sources: Sources, accessions: Sequence[str], n
             f"lack{'s' if len(unknown) == 1 else ''}: {listing(unknown)}.",
             fix="Load a pedigree and use H(accession), or choose the genotyped ones with --accessions.",
         )
-    if unknown:
-        lack = "no recorded parent or offspring" + (" and no genotypes" if kind == "H" else "")
-        text = f"Treated {count(len(unknown), 'accession')} with {lack} as unrelated: {listing(unknown)}."
-        notes.append((warning if 2 * len(unknown) > len(accessions) else info)("unrelated_accessions", text))
+    notes += unrelated_notes(kind, sources, accessions)
     names = list(accessions)
-    if kind in "GD":
-        panel = _panel(sources, names, notes)
-        return Related(names, _additive(panel) if kind == "G" else Kernel(_dominance(panel)), panel)
+    if kind == "G":
+        return Related(names, _additive(panel := _panel(sources, names, notes)), panel, 1.0)
+    if kind == "D":
+        matrix, inbreeding = _dominance(panel := _panel(sources, names, notes))
+        return Related(names, Kernel(matrix), panel, 1.0, inbreeding)
     assert sources.pedigrees
     pedigree = Pedigree(names, sources.pedigrees.parents, sources.ploidy, sources.options.double_reduction)
     notes += sources.pedigrees.unread_notes(pedigree.names)
@@ -174,7 +242,31 @@ def build_relationship(kind: str, sources: Sources, accessions: Sequence[str], n
         )
     panel = _panel(sources, genotyped, notes)
     levels = np.array([pedigree.places[name] for name in genotyped])
-    return Related(pedigree.names, SingleStep(pedigree, levels, _vanraden(panel)), panel)
+    weight = _marker_weight(panel, notes)
+    return Related(
+        pedigree.names, SingleStep(pedigree, levels, _vanraden(panel), blend=1 - weight), panel, weight
+    )
+
+
+def _marker_weight(panel: Panel, notes: list[Note]) -> float:
+    """Regress G towards A by the share of the genome that its SNPs can follow (Goddard et al. 2011)."""
+    n_snps, n_chromosomes = len(panel.snps), len(panel.groups)
+    weight, snps = min(1 - BLEND, n_snps / (n_snps + SEGMENTS)), count(n_snps, "SNP")
+    if n_chromosomes < MIN_CHROMOSOMES and UNPLACED not in panel.snps["group"]:
+        weight *= n_chromosomes / MIN_CHROMOSOMES
+        snps += f" on {count(n_chromosomes, 'chromosome')}"
+    if weight < 0.8:
+        text = f"With only {snps}, the pedigree counts for {1 - weight:.0%} of each relationship."
+        notes.append(info("marker_weight", text))
+    return weight
+
+
+def unrelated_notes(kind: str, sources: Sources, accessions: Sequence[str]) -> list[Note]:
+    if not (unknown := sorted(set(accessions).difference(sources.accessions(kind)))):
+        return []
+    lack = "no recorded parent or offspring" + (" and no genotypes" if kind == "H" else "")
+    text = f"Treated {count(len(unknown), 'accession')} with {lack} as unrelated: {listing(unknown)}."
+    return [(warning if 2 * len(unknown) > len(accessions) else info)("unrelated_accessions", text)]
 
 
 def check_names_match(kind: str, accessions: Sequence[str], known: Sequence[str]) -> None:
@@ -217,14 +309,15 @@ def _vanraden(panel: Panel) -> Floats:
     return Dosages(panel).relationships(standardized=False)
 
 
-def _dominance(panel: Panel) -> Floats:
-    """Average the matrices of blocks of SNPs, each weighted by the divisor that it was scaled with."""
+def _dominance(panel: Panel) -> tuple[Floats, Floats]:
+    """Return D and the genomic inbreeding. Each block of SNPs is weighted by the divisor that scaled it."""
     if (panel.snps["alt"] == PRESENT).any():
         problem = f"{panel.genotypes.dataset} has dominant markers, which do not show who is heterozygous."
-        raise DataError(problem, fix="Choose a --dataset of SNPs, or leave out D(accession).")
+        raise DataError(problem, fix="Choose a --dataset of SNPs, or leave out --dominance and D(accession).")
     n_accessions, rows = len(panel.genotypes.samples), np.arange(len(panel.snps))
     _check_memory(n_accessions, n_accessions)
     total, divisor, is_heterozygous = np.zeros((n_accessions, n_accessions)), 0.0, False
+    excess, expected = np.zeros(n_accessions), 0.0  # of heterozygosity
     for block in np.array_split(rows, -(-len(rows) // block_size(panel.genotypes))):
         values, ploidies = panel.dosages(block, np.float64)
         for ploidy in np.unique(ploidies[ploidies > 1]).tolist():
@@ -235,7 +328,9 @@ def _dominance(panel: Panel) -> Floats:
                 features = dominance_features(dosages, ploidy)
                 total += weight * (features @ features.T)
                 divisor += weight
+                excess += np.sqrt(2 * weight) * features.sum(axis=1)
+                expected += ploidy * (ploidy - 1) * np.nansum(p * (1 - p))
     if not is_heterozygous or not divisor:
         problem = "No genotype is heterozygous, so there is no dominance to estimate."
-        raise DataError(problem, fix="Leave out D(accession).")
-    return total / divisor
+        raise DataError(problem, fix="Leave out --dominance and D(accession).")
+    return total / divisor, -excess / expected

@@ -1,10 +1,10 @@
 """Declares `warehouse run predict`."""
 
-from warehouse.schema.declaration import Declaration, Guide, Order
+from warehouse.schema.declaration import Declaration, Flagged, Guide, Order
 
 DECLARATION = Declaration(
-    summary="Predict breeding values from markers or a pedigree, with their accuracy.",
-    examples=("--trait dm --leave-trial-out", "--trait dm --relationship both"),
+    summary="Predict breeding values from markers and pedigrees, with their accuracy.",
+    examples=("--trait dm --leave-year-out", "--trait dm --dominance", "--together yield --together dm"),
     needs=("relationships", "traits"),
     default_study_needs=("both", "numbers"),
     scale_view="prediction_summary",
@@ -12,7 +12,11 @@ DECLARATION = Declaration(
         heading="Genomic predictions",
         reading="A breeding value (GEBV) is predicted from markers or relatives, also for accessions never "
         "grown; the predictive ability says how well that worked for accessions left out of training.",
-        open_tables=("prediction_summary", "breeding_values"),
+        open_tables=("prediction_summary", "prediction_track_record", "breeding_values"),
+        titles={"prediction_track_record": "How well earlier predictions did"},
+        flagged=Flagged(
+            "prediction_track_record", "falls_short", "earlier prediction", "did worse than its claim"
+        ),
         orders={
             "breeding_values": Order(
                 "gebv", descending=True, kept="the furthest from the mean, either way", by_size=True

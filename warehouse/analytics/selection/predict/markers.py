@@ -1,30 +1,28 @@
 """Predicts from markers alone, by GBLUP, with one kinship matrix for all traits."""
 
-import dataclasses
 import functools
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from itertools import groupby
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
-import polars as pl
 
-from warehouse.analytics.selection.predict.inputs import Inputs, Options, with_places
+from warehouse.analytics.selection.predict.inputs import Inputs
+from warehouse.analytics.selection.predict.options import Options
 from warehouse.analytics.selection.predict.phenotypes import LeftOut, Phenotypes, group_codes
-from warehouse.analytics.selection.predict.results import result_of
-from warehouse.analytics.selection.predict.training import Predictor, Trained, overall_mean
-from warehouse.analytics.shared.genotypes.panel import (
-    Panel,
-    build_panel,
+from warehouse.analytics.selection.predict.training import (
+    Estimates,
+    Predictor,
+    Trained,
+    overall_mean,
+    with_places,
 )
-from warehouse.analytics.shared.relationships import (
-    panel_notes,
-)
+from warehouse.analytics.shared.genotypes.panel import build_panel
+from warehouse.analytics.shared.relationships import panel_notes
 from warehouse.errors import DataError
-from warehouse.execution.resources import TooLargeError, check_memory, spare
-from warehouse.genetics.arrays import Floats, Indices, Matrix
+from warehouse.execution.resources import check_memory, spare
+from warehouse.genetics.arrays import Floats, Indices
 from warehouse.notes import Note
-from warehouse.schema.analysis import Outcomes, Result
 from warehouse.stats.linalg import marker_space
 from warehouse.stats.linalg.marker_space import is_smaller
 from warehouse.stats.mixed import gblup, marker_gblup
@@ -47,10 +45,29 @@ class Kinship(Predictor):
     is_shared: bool = False  # whether enough traits use it to make a decomposition worthwhile
     max_kept: int = 0  # decompositions to cache for later traits with the same accessions
     kept: dict[bytes, Spectrum | Reduced] = field(default_factory=dict)
+    kept_for: list[str] = field(default_factory=list)  # those accessions
+
+    def for_trait(self, inputs: Inputs, notes: list[Note]) -> Self:
+        if self.kept_for != inputs.recorded:
+            self.kept.clear()
+            self.kept_for[:] = inputs.recorded
+        return self
+
+    def marker_effects(self, coefficients: Floats) -> tuple[Floats, Floats]:
+        assert self.panel
+        recorded = self.panel.genotypes.of_accessions(
+            self.accessions["accession"][: self.n_recorded].to_list()
+        )
+        dosages = replace(self.panel, genotypes=recorded).dosages
+        return self.matrix.means, marker_effects(dosages, self.matrix, coefficients)
 
     def train(
-        self, phenotypes: Phenotypes, notes: list[Note], left_out: LeftOut | None = None
-    ) -> "TrainedOnMarkers":
+        self,
+        phenotypes: Phenotypes,
+        notes: list[Note],
+        left_out: LeftOut | None = None,
+        whole: tuple[float, float] | None = None,
+    ) -> Trained:
         """Unless the phenotypes are weighted, fit plain REML, as rrBLUP does."""
         rows, weighted = self.training_rows(phenotypes, left_out), phenotypes.weighted
         y, errors, groups = rows["value"].to_numpy(), rows["error_variance"].to_numpy(), group_codes(rows)
@@ -61,8 +78,16 @@ class Kinship(Predictor):
             weights = np.ones(len(y))
             records = Records(y, weights, groups)
             found = gblup.fit_without_errors(fit, records) if weighted else fit(records)
-        variances = found.genetic_variance, found.residual_variance
-        return TrainedOnMarkers(rows.with_columns(weight=weights), is_weighted, *variances, self, found)
+        gebv = MarkerEstimates(self.matrix, self.columns_of(rows["place"].to_numpy()), found)
+        return Trained(
+            rows=rows.with_columns(weight=weights),
+            is_weighted=is_weighted,
+            genetic_variance=found.genetic_variance,
+            residual_variance=found.residual_variance,
+            gebv=gebv,
+            mean=lambda: overall_mean(rows, found.means) + gebv.base,
+            coefficients=gebv.coefficients,
+        )
 
     def columns_of(self, places: Indices) -> Indices | slice:
         """Return the columns that a fit to these accessions has coefficients for."""
@@ -97,39 +122,38 @@ class Kinship(Predictor):
 
 
 @dataclass(frozen=True)
-class TrainedOnMarkers(Trained):
-    kinship: Kinship
+class MarkerEstimates(Estimates):
+    """K is centred on the predicted accessions, so its effects need no other base."""
+
+    matrix: Relationships
+    columns: Indices | slice  # those that the fit has coefficients for
     fit: Gblup | MarkerGblup
 
-    @property
-    def mean(self) -> float:
-        return overall_mean(self.rows, self.fit.means)
-
-    @property
     def coefficients(self) -> Floats:
-        """The coefficient of each column of the kinship."""
-        coefficients = np.zeros(self.kinship.matrix.columns.shape[1])
-        coefficients[self.kinship.columns_of(self.places)] = self.fit.coefficients
+        coefficients = np.zeros(self.matrix.columns.shape[1])
+        coefficients[self.columns] = self.fit.coefficients
         return coefficients
 
-    def gebv(self, places: Indices) -> Floats:
-        columns: Matrix = self.kinship.matrix.columns[places][:, self.kinship.columns_of(self.places)]
-        values: Floats = np.einsum("ij,j", columns, self.fit.coefficients)
-        return values
+    @functools.cached_property
+    def effects(self) -> Floats:
+        return np.asarray(np.einsum("ij,j", self.matrix.columns, self.coefficients()))
 
-    def predictions(self) -> tuple[Floats, Floats, Floats]:
-        matrix = self.kinship.matrix
-        pev = self.fit.pev(matrix.columns[:, self.kinship.columns_of(self.places)], matrix.diagonal)
-        return (
-            np.einsum("ij,j", matrix.columns, self.coefficients),
-            pev,
-            self.genetic_variance * matrix.diagonal,
-        )
+    def variances(self) -> tuple[Floats, Floats]:
+        diagonal = self.matrix.diagonal
+        return self.fit.pev(
+            self.matrix.columns[:, self.columns], diagonal
+        ), self.fit.genetic_variance * diagonal
 
 
-def _kinship(options: Options, panel: Panel, n_recorded: int, n_traits: int) -> Kinship:
-    names, m = panel.genotypes.samples["accession"], len(panel.snps)
-    n_all, of_markers = len(names), is_smaller(n_recorded, m)
+def kinship_of(options: Options, inputs: Sequence[Inputs], notes: list[Note]) -> Kinship:
+    genotypes = inputs[0].sources.genotypes
+    assert genotypes
+    recorded = sorted({name for given in inputs for name in given.recorded})
+    names = recorded + sorted(set(inputs[0].accessions).difference(recorded))
+    panel = build_panel(genotypes.of_accessions(names), options)
+    notes += panel_notes(panel)
+    n_all, n_recorded, m, n_traits = len(names), len(recorded), len(panel.snps), len(inputs)
+    of_markers = is_smaller(n_recorded, m)
     if (n_recorded > MAX_RECORDED or n_recorded * n_all > MAX_KINSHIP_CELLS) and not is_smaller(n_all, m):
         raise DataError(
             f"{n_recorded:,} phenotyped accessions among {n_all:,} exceed the limit of "
@@ -144,50 +168,5 @@ def _kinship(options: Options, panel: Panel, n_recorded: int, n_traits: int) -> 
     else:
         matrix = relationships(panel.dosages, m, n_all, n_recorded)
     cache_bytes = min(KEPT_BYTES, spare(needed)) if n_traits > 1 else 0
-    places = with_places(names.to_list())
-    is_shared = n_traits >= MANY_TRAITS
-    return Kinship(places, matrix, n_recorded, is_shared, int(cache_bytes // (8 * side**2)))
-
-
-def from_markers(options: Options, inputs: Mapping[str, Inputs]) -> Outcomes:
-    """Compute one kinship matrix for all traits, and all marker effects in one more pass over the SNPs."""
-    first = next(iter(inputs.values()))
-    genotypes = first.sources.genotypes
-    assert genotypes
-    recorded = sorted({name for given in inputs.values() for name in given.recorded})
-    names = recorded + sorted(set(first.accessions).difference(recorded))
-    try:
-        panel = build_panel(genotypes.of_accessions(names), options)
-        kinship = _kinship(options, panel, len(recorded), len(inputs))
-    except (DataError, TooLargeError) as error:
-        if any(len(given.recorded) < len(recorded) for given in inputs.values()):  # alone, a trait may fit
-            for trait, given in inputs.items():
-                yield from from_markers(options, {trait: given})
-        elif isinstance(error, DataError):
-            yield from dict.fromkeys(inputs, error).items()
-        else:
-            raise
-        return
-    matrix = kinship.matrix
-    fits: dict[str, tuple[Result, Floats]] = {}
-    for _, same_accessions in groupby(
-        sorted(inputs, key=lambda t: inputs[t].recorded), lambda t: inputs[t].recorded
-    ):
-        kinship.kept.clear()
-        for trait in same_accessions:
-            trained = kinship.train(inputs[trait].phenotypes, [])
-            result = result_of(options, inputs[trait], kinship, trained, panel, panel_notes(panel))
-            fits[trait] = result, trained.coefficients
-    fits = {trait: fits[trait] for trait in inputs}
-    of_recorded = dataclasses.replace(panel, genotypes=genotypes.of_accessions(recorded))
-    effects = marker_effects(of_recorded.dosages, matrix, np.column_stack([c for _, c in fits.values()]))
-    markers = panel.snps.select(
-        *("variant_id", "variant", "chrom", "pos"),
-        dataset=pl.lit(genotypes.dataset),
-        effect_allele="alt",
-        other_allele="ref",
-        mean_dosage=matrix.means,
-    )
-    for (trait, (result, _)), effect in zip(fits.items(), effects.T, strict=True):
-        result.tables["marker_effects"] = markers.with_columns(effect=effect)
-        yield trait, result
+    max_kept = int(cache_bytes // (8 * side**2))
+    return Kinship(with_places(names), panel, 1.0, matrix, n_recorded, n_traits >= MANY_TRAITS, max_kept)

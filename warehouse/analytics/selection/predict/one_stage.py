@@ -1,128 +1,186 @@
-"""Predicts from the plots in one stage, with the model of --formula and --residual."""
+"""Predicts from the plots in one stage: with --formula, --residual, --together or --by-location."""
 
-import dataclasses
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 import polars as pl
 
+from warehouse.analytics.selection.predict.inputs import Inputs
 from warehouse.analytics.selection.predict.phenotypes import LeftOut, Phenotypes
-from warehouse.analytics.selection.predict.relatives import Deviations, centred_diagonal
-from warehouse.analytics.selection.predict.training import Predictor, Trained
-from warehouse.analytics.shared.relationships import Related, Sources, build_relationship
+from warehouse.analytics.selection.predict.relatives import EngineEstimates, Relatives
+from warehouse.analytics.selection.predict.training import PlotFit, Trained
 from warehouse.analytics.shared.trials import blup_model, model, plot_data
-from warehouse.analytics.shared.trials.formula import Formula, Random
+from warehouse.analytics.shared.trials.formula import Formula, Random, Response, spell
 from warehouse.analytics.shared.trials.residual import Errors
 from warehouse.analytics.shared.trials.structured import blups, data
 from warehouse.analytics.shared.trials.structured.fit import StructuredFit, fit_records
-from warehouse.analytics.shared.trials.structured.results import mean_variances
-from warehouse.analytics.shared.trials.structured.terms import RESIDUAL
-from warehouse.errors import count
-from warehouse.genetics.arrays import Floats, Indices
+from warehouse.analytics.shared.trials.structured.results import mean_variances, variance_parameters
+from warehouse.analytics.shared.trials.structured.terms import RESIDUAL, labelled_levels, places_in
+from warehouse.errors import DataError, count
+from warehouse.genetics.arrays import Floats
 from warehouse.notes import Note, info
+
+LOCATION = model.term_of("location")
+MIN_PLOTS_FOR_VARIANCE = 30  # in every trial, for each to have an error variance of its own
 
 
 @dataclass(frozen=True)
-class PlotModel(Predictor):
-    """`accessions` are the first levels of every relationship."""
-
-    kind: str  # of the relationship whose terms are the breeding value
-    related: Mapping[str, Related]
+class PlotModel:
     records: pl.DataFrame
     formula: Formula
     errors: Errors
     is_given: bool  # if not, terms that the records cannot separate are dropped
 
-    def train(
-        self, phenotypes: Phenotypes, notes: list[Note], left_out: LeftOut | None = None
-    ) -> "TrainedOnPlots":
-        records = self.records
-        if left_out:
-            records = plot_data.numbered(
-                records.cast({"trial": pl.String, "accession": pl.String}).filter(left_out.is_kept)
-            )
-        fitted = fit_records(records, self.formula, self.errors, notes, self.related, is_given=self.is_given)
-        trait = phenotypes.trait
-        terms = blups.genetic_terms(fitted, trait, self.accessions["accession"], [self.kind])
-        with_trait = records.filter(fitted.is_of(trait))["accession"].unique().cast(pl.String).to_frame()
-        rows = self.placed(phenotypes.rows.join(with_trait, "accession", "semi"))
-        return TrainedOnPlots(
-            rows=rows.with_columns(weight=pl.lit(None, pl.Float64)),
-            is_weighted=False,
-            genetic_variance=sum(map(terms.scale, terms.levels)),
-            residual_variance=mean_variances(fitted, trait)[RESIDUAL][0],
-            fitted=fitted,
-            terms=terms,
-            deviations=Deviations(fitted.fit, terms.functions()),
-            related=self.related[self.kind],
-        )
-
 
 @dataclass(frozen=True)
-class TrainedOnPlots(Trained):
-    """`rows` has the values that predictions are compared with. The model was fitted to the plots."""
+class PlotModels(Relatives):
+    plot_model: PlotModel | None = None  # of the present trait
+    # A model of several traits is fitted once, and once for each fold, and then serves them all.
+    fits: dict[LeftOut | None, tuple[StructuredFit, list[Note]]] = field(default_factory=dict)
 
-    fitted: StructuredFit
-    terms: blups.GeneticTerms
-    deviations: Deviations
-    related: Related
+    def for_trait(self, inputs: Inputs, notes: list[Note]) -> Self:
+        chosen = super().for_trait(inputs, notes)
+        found = _plot_model(inputs, notes)
+        return replace(chosen, plot_model=found, fits=self.fits if found.formula.has_several_traits else {})
 
-    @property
-    def seen(self) -> pl.Series:
-        return self.fitted.rows["accession"].unique().cast(pl.String)
-
-    @property
-    def mean(self) -> float:
-        values = blups.predict_blups(self.fitted, self.terms.trait, ()).values
-        return float((values["adjusted_mean"] - values["blup"]).to_numpy().mean() + self.deviations.mean)
-
-    @property
-    def other_variance(self) -> float:
-        components = blups.variance_components(self.terms)
-        return float(components.filter(pl.col("term") != "accession")["variance"].sum())
-
-    @property
-    def model(self) -> tuple[str, str]:
-        return str(self.fitted.formula), str(self.fitted.errors)
-
-    def gebv(self, places: Indices) -> Floats:
-        return self.deviations.values[places]
-
-    def predictions(self) -> tuple[Floats, Floats, Floats]:
-        prior = self.genetic_variance * centred_diagonal(
-            self.related.relationship, len(self.terms.accessions)
+    def _fit(self, left_out: LeftOut | None) -> tuple[StructuredFit, list[Note]]:
+        given = self.plot_model
+        assert given
+        records, notes = given.records, list[Note]()
+        if left_out:
+            texts = records.cast({"trial": pl.String, "accession": pl.String})
+            records = plot_data.numbered(texts.filter(left_out.is_kept))
+        fitted = fit_records(
+            records, given.formula, given.errors, notes, self.related, is_given=given.is_given
         )
-        return self.deviations.values, np.minimum(self.deviations.pev, prior), prior
+        return fitted, notes
+
+    def train(
+        self,
+        phenotypes: Phenotypes,
+        notes: list[Note],
+        left_out: LeftOut | None = None,
+        whole: tuple[float, float] | None = None,
+    ) -> Trained:
+        """The rows of the result have the values that predictions are compared with."""
+        fitted, fit_notes = self.fits.get(left_out) or self._fit(left_out)
+        if fitted.formula.has_several_traits:
+            self.fits[left_out] = fitted, fit_notes
+        trait, names, kind = phenotypes.trait, self.accessions["accession"], next(iter(self.related))
+        terms, with_dominance = (blups.genetic_terms(fitted, trait, names, k) for k in ([kind], [kind, "D"]))
+        if not terms.levels or not fitted.is_of(trait).any():
+            problem = f"These plots cannot separate the breeding values of {trait} from other effects."
+            raise DataError(problem, fix="Load more relatives, or use `warehouse run blup`.")
+        notes += [*fit_notes, info("model", f"Model: {fitted.formula}; residual: {fitted.errors}")]
+        gebv = _estimates(terms)
+        total = _estimates(with_dominance) if len(with_dominance.levels) > len(terms.levels) else None
+        with_trait = fitted.rows.filter(fitted.is_of(trait))["accession"].unique().cast(pl.String).to_frame()
+        rows = self.placed(phenotypes.rows.join(with_trait, "accession", "semi"))
+
+        def mean() -> float:
+            values = blups.predict_blups(fitted, trait, ()).values
+            return float((values["adjusted_mean"] - values["blup"]).to_numpy().mean() + (total or gebv).base)
+
+        def all_effects() -> Floats:
+            levels = blups.genetic_terms(fitted, trait, pl.Series(self.additive.accessions), [kind])
+            return fitted.fit.values(levels.functions())
+
+        components = blups.variance_components(terms).filter(pl.col("term") != "accession")
+        additive = sum(map(terms.scale, terms.levels))
+        return Trained(
+            rows=rows.with_columns(weight=pl.lit(None, pl.Float64)),
+            is_weighted=False,
+            genetic_variance=additive,
+            residual_variance=mean_variances(fitted, trait)[RESIDUAL][0],
+            dominance_variance=sum(map(terms.scale, with_dominance.levels)) - additive if total else None,
+            mean=mean,
+            gebv=gebv,
+            total=total,
+            coefficients=all_effects,
+            plot_fit=PlotFit(
+                formula=str(fitted.formula),
+                residual=str(fitted.errors),
+                seen=fitted.rows["accession"].unique().cast(pl.String),
+                other_variance=float(components["variance"].sum()),
+                tables=lambda: {
+                    "prediction_parameters": variance_parameters(fitted),
+                    "environment_breeding_values": pl.concat([*_by_environment(terms)] or [pl.DataFrame()]),
+                },
+            ),
+        )
 
 
-def plot_model(
-    trait: str,
-    plots: plot_data.Inputs,
-    kind: str,
-    sources: Sources,
-    accessions: pl.DataFrame,
-    notes: list[Note],
-) -> PlotModel:
-    """Use the plots of `accessions`. Without a formula, take the design's terms and add the relationship."""
-    names = accessions["accession"].to_list()
-    is_chosen = pl.col("accession").is_in(names)
+def _estimates(terms: blups.GeneticTerms, weights: dict[int, Floats] | None = None) -> EngineEstimates:
+    """`weights` replace some terms' means over their environments."""
+    fit, parts = terms.fitted.fit, []
+    for index, levels in terms.levels.items():
+        row = (weights or {}).get(index, terms.fitted.mean_weights(index, terms.trait))
+        parts.append((float(row @ fit.covariance(index) @ row), fit.model.random[index].kernel, levels))
+    return EngineEstimates(fit, terms.functions(weights), parts)
+
+
+def _by_environment(terms: blups.GeneticTerms) -> Iterator[pl.DataFrame]:
+    """Yield the breeding values in each level of the factors that the terms have a structure over."""
+    fitted, random = terms.fitted, terms.fitted.fit.model.random
+    factors = {i: data.without_trait(fitted.formula.all_random[i].over) for i in terms.levels}
+    factors = {i: factor for i, factor in factors.items() if factor and random[i].components is not None}
+    records = np.flatnonzero(fitted.is_of(terms.trait))
+    places = places_in(terms.accessions, fitted.rows["accession"][records])
+    for factor in dict.fromkeys(factors.values()):
+        environments, names = labelled_levels(fitted.rows[records], factor)
+        for level, name in enumerate(names):
+            is_there = environments == level
+            record = records[is_there.argmax()]
+            weights = {i: random[i].weights[:, record] for i in factors if factors[i] == factor}
+            values = _estimates(terms, weights).table().drop("prior")
+            yield values.with_columns(
+                accession=terms.accessions,
+                factor=pl.lit(spell(factor)),
+                environment=pl.lit(name),
+                n_plots=np.bincount(places[is_there], minlength=len(values)),
+            )
+
+
+def _plot_model(inputs: Inputs, notes: list[Note]) -> PlotModel:
+    """Use the plots of the accessions that are predicted."""
+    plots = inputs.plots
+    assert plots
+    is_chosen = pl.col("accession").is_in(inputs.accessions)
     if n_left_out := plots.plots.filter(~is_chosen).height:
         text = f"Left out {count(n_left_out, 'plot')} of accessions that are not predicted."
         notes.append(info("plots_left_out", text))
     traits = plots.traits and {name: rows.filter(is_chosen) for name, rows in plots.traits.items()}
-    plots = dataclasses.replace(plots, plots=plots.plots.filter(is_chosen), traits=traits)
-    records, formula = data.records(trait, plots, (), notes), plots.formula
-    if formula is None:
-        records = records.with_columns(year=plot_data.year_label())
-        design = model.default_formula(records, plots.treatments, notes)
-        additive = Random(model.ACCESSION, relationship=kind)
-        formula = Formula(
-            design.fixed,
-            (*design.random, *blup_model.accession_interactions(records)),
-            structured=(additive,),
-        )
+    plots = replace(plots, plots=plots.plots.filter(is_chosen), traits=traits)
+    records = data.records(inputs.phenotypes.trait, plots, (), notes).with_columns(
+        year=plot_data.year_label()
+    )
+    formula, errors, is_given = plots.formula, plots.errors, inputs.options.formula is not None
+    if not (formula and is_given):
+        formula = _default_formula(inputs, plots, records, notes)
+    sizes = records["trial"].value_counts()["count"].to_numpy()
+    if inputs.options.by_location and not errors and sizes.min() >= MIN_PLOTS_FOR_VARIANCE:
+        errors = Errors(model.term_of("trial"))
     notes += plot_data.variable_remarks(records, plots.treatments, formula)
-    related = {each: build_relationship(each, sources, names, notes) for each in formula.relationships}
-    formula, errors = data.for_each_trait(formula, plots.errors)
-    return PlotModel(accessions, kind, related, records, formula, errors, bool(plots.formula))
+    return PlotModel(records, *data.for_each_trait(formula, errors), is_given)
+
+
+def _default_formula(
+    inputs: Inputs, plots: plot_data.Inputs, records: pl.DataFrame, notes: list[Note]
+) -> Formula:
+    """Return the terms of the design, and those of the relationships."""
+    units = records.unique("plot_id", maintain_order=True)
+    design = model.design_formula(units, plots.treatments, notes)
+    random = [*design.random, *blup_model.accession_interactions(units)]
+    if units["accession"].is_unique().all():
+        random.remove(model.ACCESSION)
+    genetic = [Random(model.ACCESSION, relationship=kind) for kind in inputs.kinds]
+    if inputs.options.by_location:
+        if (n_locations := records["location"].n_unique()) < 2:
+            problem = f"{inputs.phenotypes.trait} was measured at only one location."
+            raise DataError(problem, fix="Leave out --by-location.")
+        rank = min(2, (n_locations - 1) // 2)  # more factors would have more parameters than covariances
+        genetic[0] = replace(genetic[0], over=LOCATION, structure="fa" if rank else "us", rank=rank)
+    responses = plots.formula.responses if plots.formula else (Response(),)
+    return Formula(design.fixed, tuple(random), responses=responses, structured=tuple(genetic))

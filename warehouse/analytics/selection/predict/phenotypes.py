@@ -1,13 +1,13 @@
 """A trait's values for prediction, and the same values computed again from a part of its plots."""
 
 import dataclasses
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from warehouse.analytics.selection.predict.options import Options
 from warehouse.analytics.shared.trials import blup_fit
 from warehouse.analytics.shared.trials.formula import parse_formula
 from warehouse.analytics.shared.trials.plot_data import (
@@ -16,6 +16,7 @@ from warehouse.analytics.shared.trials.plot_data import (
     read_plots,
     usable_plots,
     varying_treatments,
+    year_label,
 )
 from warehouse.analytics.shared.trials.residual import parse_residual
 from warehouse.analytics.shared.trials.scale import transform_of
@@ -24,7 +25,7 @@ from warehouse.analytics.shared.values import MIN_REPEATS, ValueOptions, read_va
 from warehouse.errors import DataError
 from warehouse.genetics.arrays import Floats, Indices
 from warehouse.notes import Note
-from warehouse.schema.analysis import Read, Reader
+from warehouse.schema.analysis import Read, Reader, plots_behind
 from warehouse.stats.mixed.gblup import indicators, variance_beyond_errors
 
 FROM_BLUPS = ("deregressed", "blup")
@@ -32,18 +33,18 @@ FROM_BLUPS = ("deregressed", "blup")
 
 @dataclass(frozen=True)
 class LeftOut:
-    """The records that a fold tests: those of some accessions, or of one trial."""
+    """The records that a fold tests: those of some accessions, of a trial or of a year."""
 
-    accessions: Sequence[str] = ()
-    trial: str | None = None
+    column: str
+    names: tuple[str, ...]
 
     @property
     def is_kept(self) -> pl.Expr:
-        return (
-            ~pl.col("accession").is_in(self.accessions)
-            if self.trial is None
-            else pl.col("trial") != self.trial
-        )
+        return ~labels_of(self.column).is_in(self.names).fill_null(False)
+
+
+def labels_of(column: str) -> pl.Expr:
+    return year_label() if column == "year" else pl.col(column)
 
 
 def group_codes(rows: pl.DataFrame) -> Indices:
@@ -63,6 +64,11 @@ class Phenotypes:
     plots: Inputs | None  # with the formula of the BLUPs, if one model of plots gave the values
     weighted: bool  # whether to weight them by their precision
     transform: str | None  # log or sqrt, if the values are on that scale
+    fitted_transform: str | None  # that of the model, which a formula may set
+
+    @property
+    def kind(self) -> str:
+        return self.options.phenotype
 
     def errors(self, rows: pl.DataFrame) -> Floats | None:
         """Return the error variances, or None if they are unknown or include differences between trials."""
@@ -84,93 +90,108 @@ class Phenotypes:
     def without(self, left_out: LeftOut) -> pl.DataFrame:
         """Return the values from the other records.
 
-        Without a trial, BLUEs are refitted by the default model. Without some accessions they need no
-        refit, because accessions are fixed.
+        Deregressed BLUPs and BLUEs borrow nothing from other accessions, so those need no new fit.
         """
-        is_kept, views = left_out.is_kept, self.views
-        if "blues" in views and left_out.trial is not None:
-            from warehouse.analytics.shared.trials.blue_model import estimate
-
-            assert self.plots
-            others = dataclasses.replace(self.plots, plots=self.plots.plots.filter(is_kept))
-            found = estimate(usable_plots(self.trait, others, (), []), None, others.treatments)
-            summary = pl.DataFrame({"mean_difference_variance": [found.mean_difference_variance]})
-            fitted = {"blues": found.rows, "blue_summary": summary.fill_nan(None)}
-            across = pl.lit(None, pl.String)
-            views = views | {view: rows.with_columns(environment=across) for view, rows in fitted.items()}
-        return self._values_of(is_kept, views)
-
-    def of_trial(self, trial: str) -> tuple[pl.DataFrame, float | None]:
-        """Return `accession` and `value` from one trial alone, and their heritability, if known."""
+        if left_out.column == "accession" and not (self.kind == "blup" and self.plots):
+            return self.rows.filter(left_out.is_kept)
         assert self.plots
-        alone = dataclasses.replace(self.plots, plots=self.plots.plots.filter(trial=trial))
+        others = dataclasses.replace(self.plots, plots=self.plots.plots.filter(left_out.is_kept))
+        return self._from(others, self.views["plot_values"].filter(left_out.is_kept)).rows
+
+    def of_left_out(self, left_out: LeftOut) -> tuple[pl.DataFrame, float | None]:
+        """Return `accession`, `value` and `trial_group` from these plots alone, and any heritability."""
+        assert self.plots
+        alone = dataclasses.replace(self.plots, plots=self.plots.plots.filter(~left_out.is_kept))
         alone = _with_default_model(self.trait, alone)
-        plots = alone.plots
-        means = plots.group_by("accession").agg(value=pl.mean(VALUE))
+        # Without a model, only the accessions of one trial can be compared.
+        plots = alone.plots.with_columns(trial_group=pl.col("trial").rank("dense").cast(pl.Int64))
+        means = plots.group_by("accession", "trial_group").agg(value=pl.mean(VALUE))
+        means = means.sort("accession", "trial_group").unique("accession", keep="first")
         if len(plots) - len(means) < MIN_REPEATS:
             return means, None
         try:
             blups = _blups(self.trait, alone)
         except DataError:
             return means, None
-        if not blups["reliability"].to_numpy().all():
+        if (blups := blups.drop_nulls("deregressed")).is_empty():
             return means, 0.0
-        heritability = _heritability(
-            blups["deregressed"].to_numpy(), blups["error_variance"].to_numpy(), None
-        )
-        return blups.select("accession", value="deregressed"), heritability
+        y, errors = blups["deregressed"].to_numpy(), blups["error_variance"].to_numpy()
+        values = blups.select("accession", "trial_group", value="deregressed")
+        return values, _heritability(y, errors, group_codes(blups))
 
-    def _values_of(self, is_kept: pl.Expr, views: dict[str, Any]) -> pl.DataFrame:
-        def read(wanted: Read) -> Any:
-            if wanted.view == "blups":
-                assert self.plots
-                kept = self.plots.plots.filter(is_kept)
-                return _blups(self.trait, dataclasses.replace(self.plots, plots=kept))
-            rows = views[wanted.view]
-            return rows.filter(is_kept) if is_kept.meta.root_names()[0] in rows.columns else rows
+    def on_fitted_scale(self) -> "Phenotypes":
+        """Return values that a model's predictions can be compared with."""
+        if self.transform == self.fitted_transform:
+            return self
+        assert self.plots
+        plots, values = self.plots.plots, self.views["plot_values"]
+        if transform := self.fitted_transform:
+            plots = transformed(self.trait, plots, transform, [])
+            values = values.with_columns(
+                pl.col("value").log() if transform == "log" else pl.col("value").sqrt()
+            )
+        found = self._from(dataclasses.replace(self.plots, plots=plots), values)
+        return dataclasses.replace(found, transform=transform)
 
-        return read_values(self.options, self.trait, read, []).rows
+    def _from(self, plots: Inputs, plot_values: pl.DataFrame) -> "Phenotypes":
+        """Compute the same kind of values from other plots. BLUEs come from the default model."""
+        views = self.views | {"plot_values": plot_values}
+        if "blups" in views:
+            views["blups"] = _blups(self.trait, plots)
+        elif "blues" in views and self.options.environment is None:
+            from warehouse.analytics.shared.trials.blue_model import estimate
+
+            found = estimate(usable_plots(self.trait, plots, (), []), None, plots.treatments)
+            summary = pl.DataFrame({"mean_difference_variance": [found.mean_difference_variance]})
+            fitted = {"blues": found.rows, "blue_summary": summary.fill_nan(None)}
+            across = pl.lit(None, pl.String)
+            views |= {view: rows.with_columns(environment=across) for view, rows in fitted.items()}
+        rows = read_values(self.options, self.trait, lambda wanted: views[wanted.view], []).rows
+        return dataclasses.replace(self, rows=rows, views=views, plots=plots)
 
 
 def read_phenotypes(
-    options: ValueOptions,
-    trait: str,
-    read: Reader,
-    notes: list[Note],
-    *,
-    weighted: bool,
-    by_accession: bool,
-    by_trial: bool,
+    options: Options, trait: str, read: Reader, notes: list[Note], fitted: Inputs | None
 ) -> Phenotypes:
-    """Read a trait's values, and also its plots if the folds (`by_accession`, `by_trial`) need them."""
+    """Read a trait's values, and its plots if values must be computed again. `fitted` is a fit of plots."""
     views: dict[str, Any] = {}
     values = read_values(options, trait, lambda wanted: views.setdefault(wanted.view, read(wanted)), notes)
-    options = dataclasses.replace(options, phenotype=values.kind)  # type: ignore[arg-type]
-    plots = None
-    transform = transform_of(trait, views["blue_summary"]["formula"]) if "blue_summary" in views else None
     if "blups" in views:
-        summary = read(Read("blup_summary", trait=trait, name=options.blup_name)).row(0, named=True)
-        transform = transform_of(trait, [summary["formula"]])
-        if by_accession or by_trial:
-            plots = _plots_of_blups(trait, summary, views["blups"], read)
+        summary = read(Read("blup_summary", trait=trait, name=options.blup_name))
     elif options.blup_name != "default":
         raise DataError(f"{trait} is not predicted from stored BLUPs.", fix="Leave out --blup-name.")
-    elif by_trial and values.kind not in (*FROM_BLUPS, "value"):
-        plots = read_plots(trait, None, read)
+    else:
+        summary = views.get("blue_summary")
+    transform = fitted_transform = None if summary is None else transform_of(trait, summary["formula"])
+    if fitted:
+        fitted_transform = transform_of(trait, [str(fitted.formula)]) if fitted.formula else None
+    is_shrunk, plots = values.kind == "blup", None
+    by_accession = (options.folds > 0 or options.leave_family_out) and not fitted
+    if fitted_transform != transform:
+        plots = blup_fit.read_inputs(trait, None, read)
+    elif "blups" in views and (options.plot_schemes or (is_shrunk and by_accession)):
+        plots = _plots_of_blups(trait, summary.row(0, named=True), options.blup_name, views["blups"], read)
+    elif options.plot_schemes and values.kind not in (*FROM_BLUPS, "value"):
+        of_blues = plots_behind("blue", trait, options.blue_name, read) if "blues" in views else read
+        plots = read_plots(trait, None, of_blues)
         if transform:
             plots = dataclasses.replace(plots, plots=transformed(trait, plots.plots, transform, []))
-    # BLUPs are shrunk by their precision already.
-    return Phenotypes(
-        trait, options, values.rows, views, plots, weighted and values.kind != "blup", transform
-    )
+    chosen = dataclasses.replace(options, phenotype=values.kind)  # type: ignore[arg-type]
+    weighted = options.weighted and not is_shrunk  # BLUPs are shrunk by their precision already
+    return Phenotypes(trait, chosen, values.rows, views, plots, weighted, transform, fitted_transform)
 
 
-def _plots_of_blups(trait: str, summary: dict[str, Any], blups: pl.DataFrame, read: Reader) -> Inputs:
-    """Return the plots behind stored BLUPs, with their formula unless the fit was two-stage or spatial."""
-    components = read(Read("variance_components", trait=trait, name=summary["name"]))
+def _plots_of_blups(
+    trait: str, summary: dict[str, Any], name: str, blups: pl.DataFrame, read: Reader
+) -> Inputs:
+    """Return the plots behind stored BLUPs, with their formula if it was given and fitted in one stage."""
+    components = read(Read("variance_components", trait=trait, name=name))
     is_staged = components.filter(term="residual")["n_levels"].item() != summary["n_plots"]
-    formula = None if is_staged or "trend(" in summary["formula"] else parse_formula(summary["formula"])
-    inputs = blup_fit.read_inputs(trait, formula, read, errors=parse_residual(summary["residual"]))
+    if summary.get("is_default") or is_staged or "trend(" in summary["formula"]:
+        formula, errors = None, None
+    else:
+        formula, errors = parse_formula(summary["formula"]), parse_residual(summary["residual"])
+    inputs = blup_fit.read_inputs(trait, formula, plots_behind("blup", trait, name, read), errors=errors)
     fitted = inputs.plots.join(blups, "accession", "semi", maintain_order="left")
     if not formula or "is_check" not in formula.names:  # --check may have overridden the marks
         checks = blups.filter("is_check")["accession"].implode()

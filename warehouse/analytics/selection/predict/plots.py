@@ -15,23 +15,31 @@ GROUPS = {
     "seen": ("Accessions seen in other trials", style.BLUE, "o"),
     "new": ("New accessions", style.VERMILION, "^"),
 }
-TITLES = {"accessions": "accessions left out", "trial": "each trial left out"}
+OF_PLOTS = ("trial", "year")  # the schemes in which a tested accession may have other plots in training
 
 
 def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
-    for scheme, kind in (("accessions", "fold"), ("trial", "trial")):
-        rows = tables("held_out_predictions").filter(scheme=scheme)
+    transform = tables("prediction_summary")["transform"].item()
+    for scheme in ("accessions", "family", *OF_PLOTS):
+        kind, left_out = ("fold", scheme) if scheme == "accessions" else (scheme, f"each {scheme}")
+        rows = (
+            tables("held_out_predictions")
+            .filter(scheme=scheme)
+            .with_columns(gebv=pl.coalesce("total", "gebv"))
+        )
         scores = tables("prediction_accuracy").filter(scheme=scheme).drop_nulls("predictive_ability")
-        title = f"{textwrap.shorten(run.trait, 60, placeholder='…')}, {TITLES[scheme]}"
+        title = f"{textwrap.shorten(run.trait, 60, placeholder='…')}, {left_out} left out"
         if scores["fold"].count():
-            yield f"observed-by-{kind}", against_observed(rows, scores, title)
+            yield f"observed-by-{kind}", against_observed(rows, scores, title, transform)
             yield f"ability-by-{kind}", by_fold(scores, title)
 
 
-def against_observed(rows: pl.DataFrame, scores: pl.DataFrame, title: str) -> Figure:
+def against_observed(rows: pl.DataFrame, scores: pl.DataFrame, title: str, transform: str | None) -> Figure:
     figure = Figure(figsize=(style.COLUMN_INCHES + 0.6, style.COLUMN_INCHES + 0.6), layout="constrained")
-    axes, by_trial = figure.add_subplot(), rows["scheme"][0] == "trial"
-    if by_trial:
+    axes, scheme = figure.add_subplot(), rows["scheme"][0]
+    by_trial, units = scheme in OF_PLOTS, f"{transform} scale" if transform else "trait units"
+    if scheme != "accessions":
+        units += f", minus the {scheme}'s mean"
         both = pl.col("gebv", "observed")
         rows = rows.with_columns(both - both.mean().over("fold"))
     size, alpha = (12, 0.7) if len(rows) < 500 else (5, 0.4)
@@ -44,7 +52,6 @@ def against_observed(rows: pl.DataFrame, scores: pl.DataFrame, title: str) -> Fi
         ).set_rasterized(len(rows) > 5000)
     centre = (rows["gebv"].to_numpy().mean(), rows["observed"].to_numpy().mean())
     axes.axline(centre, slope=1, color=style.GREY, linewidth=0.7, linestyle="--", label="Slope 1")
-    units = "trait units, minus the trial's mean" if by_trial else "trait units"
     axes.set(xlabel=f"Predicted ({units})", ylabel=f"Observed ({units})")
     axes.set_title(textwrap.fill(f"{title}:", 50) + "\nobserved against predicted")
     figure.legend(loc="outside lower left", markerscale=1.5)
@@ -52,20 +59,22 @@ def against_observed(rows: pl.DataFrame, scores: pl.DataFrame, title: str) -> Fi
 
 
 def by_fold(scores: pl.DataFrame, title: str) -> Figure:
-    by_trial = scores["scheme"][0] == "trial"
+    scheme = scores["scheme"][0]
+    by_trial, noun = scheme in OF_PLOTS, "Fold" if scheme == "accessions" else scheme.capitalize()
     folds = scores.filter(pl.col("fold").is_not_null(), tested="all")
     title += ": predictive ability and accuracy"
     if len(folds) > MAX_FOLDS:
         title += f" (the {MAX_FOLDS} largest of {len(folds):,})"
         folds = folds.sort("n_tested", "fold", descending=[True, False]).head(MAX_FOLDS)
-    folds = folds.sort("predictive_ability" if by_trial else -pl.col("fold").cast(pl.Int64), "fold")
+    orders = {"accessions": -pl.col("fold").cast(pl.Int64), "year": pl.col("fold").rank(descending=True)}
+    folds = folds.sort(orders.get(scheme, "predictive_ability"), "fold")
     figure = Figure(figsize=(style.PAGE_INCHES, 1.5 + 0.14 * len(folds)), layout="constrained")
     panels = figure.subplots(1, 2, sharex=True, sharey=True)
     labels = {
         "predictive_ability": "Predictive ability (r with observed values)",
         "accuracy": "Accuracy (ability / √heritability)",
     }
-    groups = {"all": ("All", "0.7", "s")} | GROUPS if by_trial else {"all": ("Fold", style.BLUE, "o")}
+    groups = {"all": ("All", "0.7", "s")} | GROUPS if by_trial else {"all": (noun, style.BLUE, "o")}
     places = folds.select("fold", y=np.arange(len(folds)))
     for axes, (column, label) in zip(panels, labels.items(), strict=True):
         axes.axvline(0, color=style.GREY, linewidth=0.5)
@@ -83,7 +92,7 @@ def by_fold(scores: pl.DataFrame, title: str) -> Figure:
         for name, n in folds["fold", "n_tested"].rows()
     ]
     panels[0].set_yticks(places["y"], names, size=7)
-    panels[0].set_ylabel(f"{'Trial' if by_trial else 'Fold'} (accessions)")
+    panels[0].set_ylabel(f"{noun} (accessions)")
     figure.suptitle(textwrap.fill(title, 110), x=0.01, ha="left", size=9)
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=6)
     return figure

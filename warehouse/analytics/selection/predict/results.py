@@ -3,14 +3,12 @@
 import numpy as np
 import polars as pl
 
-from warehouse.analytics.selection.predict import validation
-from warehouse.analytics.selection.predict.inputs import Inputs, Options
-from warehouse.analytics.selection.predict.phenotypes import within_groups
+from warehouse.analytics.selection.predict import track_record, validation
+from warehouse.analytics.selection.predict.inputs import Inputs
+from warehouse.analytics.selection.predict.options import Options
+from warehouse.analytics.selection.predict.phenotypes import Phenotypes, within_groups
+from warehouse.analytics.selection.predict.scores import MIN_TESTED
 from warehouse.analytics.selection.predict.training import Predictor, Trained
-from warehouse.analytics.shared.genotypes.panel import (
-    Panel,
-)
-from warehouse.genetics.arrays import Floats
 from warehouse.genetics.chromosomes import UNPLACED
 from warehouse.notes import Note, info, warning
 from warehouse.schema.analysis import Result
@@ -22,35 +20,36 @@ CHANCE_ABILITY = 2.5  # divided by √n; about 1 in 30 traits of pure noise exce
 def result_of(
     options: Options,
     inputs: Inputs,
+    phenotypes: Phenotypes,
     predictor: Predictor,
     trained: Trained,
-    panel: Panel | None,
-    model_notes: list[Note],
+    notes: list[Note],
 ) -> Result:
     """Return the result without marker effects."""
-    phenotypes, notes, n = inputs.phenotypes, inputs.notes + model_notes, len(trained.seen)
+    panel, plot_fit, n, mean = predictor.panel, trained.plot_fit, len(trained.seen), trained.mean()
     trait, n_groups = phenotypes.trait, trained.rows["trial_group"].n_unique()
     links = "markers" if inputs.relationship == "markers" else "relationships"
-    gebv, pev, prior = trained.predictions()
-    mean = trained.mean
-    values = predictor.accessions.with_columns(
-        gebv=gebv,
-        predicted=mean + gebv,
-        pev=pev,
-        reliability=np.divide(prior - pev, prior, out=np.zeros(len(pev)), where=prior > 0),
-        source=inputs.sources.source_of(predictor.accessions["accession"].to_list(), inputs.kind),
+    additive = trained.gebv.table()
+    genetic = trained.total.table() if trained.total else additive
+    totals = (genetic if trained.total else genetic.clear(len(genetic))).select(total="gebv", total_pev="pev")
+    values = predictor.accessions.hstack(additive).hstack(totals)
+    values = values.with_columns(
+        predicted=mean + genetic["gebv"],
+        source=inputs.sources.source_of(values["accession"].to_list(), inputs.kind),
     )
-    observed = trained.rows.select("accession", "weight", observed="value")
-    marker_variance = prior[trained.places].mean()
+    places, prior = trained.rows["place"].to_numpy(), additive["prior"].to_numpy()
+    marker_variance, of_all_terms = prior[places].mean(), genetic["prior"].to_numpy()[places].mean()
+    plot_variance = marker_variance + plot_fit.other_variance if plot_fit else 0
     summary = {
         "relationship": inputs.relationship,
-        "ploidy": inputs.sources.ploidy if inputs.sources.pedigrees else None,
+        "marker_weight": predictor.marker_weight,
+        "ploidy": inputs.sources.ploidy if inputs.kind != "G" else None,
         "dataset": panel.genotypes.dataset if panel else None,
         "phenotype": phenotypes.options.phenotype,
         "dosages": ("DS" if panel.with_ds else "GT") if panel else None,
         "is_weighted": trained.is_weighted,
-        "formula": trained.model[0],
-        "residual": trained.model[1],
+        "formula": plot_fit and plot_fit.formula,
+        "residual": plot_fit and plot_fit.residual,
         "transform": phenotypes.transform,
         "n_trial_groups": n_groups,
         "n_training": n,
@@ -58,9 +57,12 @@ def result_of(
         "n_snps": len(panel.snps) if panel else 0,
         "mean": mean,
         "genetic_variance": trained.genetic_variance,
+        "dominance_variance": trained.dominance_variance,
         "residual_variance": trained.residual_variance,
         "genetic_sd": float(np.sqrt(prior.mean())),
-        "marker_h2": (marker_h2 := float(marker_variance / (marker_variance + trained.other_variance))),
+        "marker_h2": (
+            marker_h2 := float(marker_variance / (plot_variance or of_all_terms + trained.residual_variance))
+        ),
     }
     errors = None if summary["phenotype"] == "blup" else phenotypes.errors(trained.rows)
     is_overfitted = marker_h2 > 0.99 or (errors is not None and trained.residual_variance < errors.mean() / 2)
@@ -80,58 +82,60 @@ def result_of(
         notes.append(warning("one_chromosome", "All SNPs are on one chromosome, so they miss most genes."))
     if n < FEW_TRAINING:
         notes.append(warning("few_training", f"Predictions from only {n} training accessions are imprecise."))
-    folds = _folds(
-        options, inputs, predictor, trained, marker_h2, notes, _predicted_heritability(trained, gebv, pev)
-    )
-    tables = validation.validate(phenotypes, folds, predictor, notes)
+    if (heritability := phenotypes.heritability(trained.rows)) is None and options.folds:
+        notes.append(
+            info("unknown_errors", "The errors are unknown, so accuracy uses the model's heritability.")
+        )
+    heritability = marker_h2 if heritability is None else heritability
+    heritability = max(heritability, _predicted_heritability(trained.rows.hstack(genetic[places])))
+    folds = _folds(options, inputs, phenotypes, predictor, trained, heritability, notes)
+    tables = validation.validate(phenotypes, folds, predictor, trained, notes)
     overall = tables["prediction_accuracy"].filter(pl.col("fold").is_null(), scheme="accessions")
     if len(overall.filter(pl.col("predictive_ability") <= CHANCE_ABILITY / np.sqrt(n))):
         text = f"Cross-validation does not show that the {links} predict {trait}."
         notes.append(warning("no_predictive_ability", text))
-    tables["breeding_values"] = values.drop("place").join(observed, "accession", "left").sort("accession")
+    observed = trained.rows.select("accession", "weight", observed="value")
+    n_records = phenotypes.views["plot_values"].group_by("accession").len("n_records")
+    values = (
+        values.drop("place", "prior").join(observed, "accession", "left").join(n_records, "accession", "left")
+    )
+    tables["breeding_values"] = values.with_columns(pl.col("n_records").fill_null(0)).sort("accession")
     tables["prediction_summary"] = pl.DataFrame([summary])
-    return Result(tables, notes)
+    tables |= plot_fit.tables() if plot_fit else {}
+    return Result(tables | track_record.judge(inputs.earlier, phenotypes, heritability, notes), notes)
 
 
 def _folds(
     options: Options,
     inputs: Inputs,
+    phenotypes: Phenotypes,
     predictor: Predictor,
     trained: Trained,
-    marker_h2: float,
+    heritability: float,
     notes: list[Note],
-    predicted_h2: float,
 ) -> list[validation.Fold]:
-    phenotypes, n = inputs.phenotypes, len(trained.rows)
     folds: list[validation.Fold] = []
-    if options.folds and n < options.folds * validation.MIN_TESTED:
+    if (n := len(trained.rows)) < options.folds * MIN_TESTED:
         text = (
             f"Not cross-validated, as {n:,} accessions are too few for {options.folds} folds of "
-            f"{validation.MIN_TESTED}. Lower --folds."
+            f"{MIN_TESTED}. Lower --folds."
         )
         notes.append(warning("not_cross_validated", text))
     elif options.folds:
-        if (h2 := phenotypes.heritability(trained.rows)) is None:
-            h2 = marker_h2
-            text = "The errors are unknown, so accuracy uses marker_h2 as heritability."
-            notes.append(info("unknown_errors", text))
-        if inputs.relationship != "markers" or inputs.plots:
-            h2 = max(h2, predicted_h2)
-        folds += validation.accession_folds(phenotypes, predictor, trained, h2, options.folds, options.seed)
-    if options.leave_trial_out:
-        folds += validation.trial_folds(phenotypes, predictor, notes)
-    is_from_blups = "blups" in phenotypes.views and not inputs.plots
-    if folds and is_from_blups and phenotypes.plots and not phenotypes.plots.formula:
-        text = "Cross-validation trained on BLUPs of the default model, without stages or trends."
-        notes.append(info("folds_use_default_model", text))
+        folds += validation.accession_folds(
+            inputs.recorded, trained, heritability, options.folds, options.seed
+        )
+    if inputs.families is not None:
+        folds += validation.family_folds(phenotypes, inputs.families, trained, notes)
+    for scheme in options.plot_schemes:
+        folds += validation.plot_folds(scheme, phenotypes, predictor, notes)
     return folds
 
 
-def _predicted_heritability(trained: Trained, gebv: Floats, pev: Floats) -> float:
+def _predicted_heritability(rows: pl.DataFrame) -> float:
     """Return the expected variance of the true values in training, as a share of the observed variance.
 
     It includes the gain over the generations, and holds even if the known errors are too large.
     """
-    rows = trained.rows.with_columns(gebv=gebv[trained.places])
     explained, observed = rows.select(within_groups("gebv").var(), within_groups("value").var()).row(0)
-    return min(1.0, float((explained + pev[trained.places].mean()) / observed))
+    return min(1.0, float((explained + rows["pev"].to_numpy().mean()) / observed))

@@ -4,6 +4,7 @@ from typing import Any
 
 import polars as pl
 
+from warehouse.analytics.selection.predict.track_record import sentence
 from warehouse.analytics.shared.text import MAX_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
 from warehouse.analytics.shared.text.changes import rank_changes
 from warehouse.analytics.shared.text.filtering import filtering_of
@@ -15,9 +16,16 @@ from warehouse.errors import count
 LEGARRA = "Legarra A, Robert-Granié C, Manfredi E, Elsen JM (2008) Genetics 180:611-618."
 TESTS = {
     ("accessions", "all"): "accessions (k-fold)",
-    ("trial", "all"): "a trial: all its accessions",
-    ("trial", "seen"): "a trial: those seen in others",
-    ("trial", "new"): "a trial: those new",
+    ("family", "all"): "a family",
+    **{
+        (scheme, tested): f"a {scheme}: {words}"
+        for scheme in ("trial", "year")
+        for tested, words in (
+            ("all", "all its accessions"),
+            ("seen", "those seen in others"),
+            ("new", "those new"),
+        )
+    },
 }
 LEGEND = (
     "Predictive ability is the correlation with observed values that training never saw.\n"
@@ -36,13 +44,21 @@ def _records(row: dict[str, Any]) -> str:
     return "plots" if row["formula"] else PHENOTYPES[row["phenotype"]]
 
 
+def _latest_verdicts(tables: Tables) -> list[dict[str, Any]]:
+    """Return each result's last row of the track record, unless a warning already tells of it."""
+    rows = tables("prediction_track_record").sort("trait", "predicted_by")
+    rows = rows.unique("run_id", keep="last", maintain_order=True)
+    return rows.filter(~pl.col("falls_short").fill_null(False)).to_dicts()
+
+
 def summary(tables: Tables) -> str:
     summaries = tables("prediction_summary").sort("trait")
     scores = overall(tables).with_columns(pl.col(pl.Float64).round(3))
     if len(summaries) > MAX_TRAITS_IN_FULL:
         rows = summaries.join(scores.filter(scheme="accessions"), "run_id", "left", maintain_order="left")
         table = shown(rows, "trait", "n_training", "marker_h2", "predictive_ability", "accuracy")
-        return f"{table}\n{LEGEND} See prediction_accuracy." if len(scores) else table
+        table = f"{table}\n{LEGEND} See prediction_accuracy." if len(scores) else table
+        return "\n".join([table, *(f"{row['trait']}: {sentence(row)}" for row in _latest_verdicts(tables))])
     values, parts = tables("breeding_values").sort("gebv", "accession", descending=[True, False]), []
     for row in summaries.to_dicts():
         snps, relationship = count(row["n_snps"], "SNP"), row["relationship"] or "markers"
@@ -52,7 +68,14 @@ def summary(tables: Tables) -> str:
             f"{basis} and the {_records(row)} of {row['n_training']:,}\n"
             f"{'Marker' if relationship == 'markers' else 'Additive'} heritability {row['marker_h2']:.2f}; "
             f"genetic standard deviation {row['genetic_sd']:.4g}"
+            + (
+                ""
+                if row["dominance_variance"] is None
+                else f"; dominance variance {row['dominance_variance']:.4g}"
+            )
+            + (f"; all on the {row['transform']} scale" if row["transform"] else "")
         )
+        parts += [sentence(found) for found in _latest_verdicts(tables) if found["run_id"] == row["run_id"]]
         if len(trait_scores := scores.filter(run_id=row["run_id"])):
             lines = [
                 shown(
@@ -68,11 +91,14 @@ def summary(tables: Tables) -> str:
             lines += [f"No accuracy where {p}." for p in trait_scores["problem"].drop_nulls().unique().sort()]
             parts.append("\n".join([*lines, LEGEND]))
         columns = ["source"] if relationship == "both" else []
+        columns += [] if row["dominance_variance"] is None else ["total"]
         best = values.filter(run_id=row["run_id"]).head(TOP_ROWS)
         parts.append(
             "Highest breeding values (all are in the view breeding_values):\n"
             + shown(best, "accession", "gebv", "predicted", "reliability", "observed", *columns)
         )
+    if len(tables("environment_breeding_values")):
+        parts.append("The values in each environment are in the view environment_breeding_values.")
     return "\n\n".join(parts)
 
 
@@ -82,7 +108,15 @@ def changes(before: Tables, after: Tables) -> list[str]:
     was, now = (overall(t).filter(scheme="accessions")["predictive_ability"] for t in (before, after))
     if was.count() and now.count():
         heading += f"; predictive ability {was.item():.2f} to {now.item():.2f}"
-    return [f"{heading}.", *rank_changes(before("breeding_values"), after("breeding_values"), "gebv")]
+    known = set(before("prediction_track_record").select("predicted_by", "n_tested").rows())
+    verdicts = [
+        sentence(r) for r in _latest_verdicts(after) if (r["predicted_by"], r["n_tested"]) not in known
+    ]
+    return [
+        f"{heading}.",
+        *verdicts,
+        *rank_changes(before("breeding_values"), after("breeding_values"), "gebv"),
+    ]
 
 
 def _model(run: Run, row: dict[str, Any]) -> Methods:
@@ -115,6 +149,11 @@ def methods(run: Run, tables: Tables) -> Methods:
             "sum of the terms with the additive relationship, averaged over their environments. The "
             f"observed values of cross-validation were {PHENOTYPES[row['phenotype']]}."
         )
+    if row["dominance_variance"] is not None:
+        sentences.append(
+            "Total genetic values added dominance deviations from the markers"
+            + ("." if row["formula"] else ", and a shrunken regression on genomic inbreeding.")
+        )
     if row["is_weighted"]:
         sentences.append(
             "Each value's residual variance was its known error variance plus an estimated variance common "
@@ -127,19 +166,19 @@ def methods(run: Run, tables: Tables) -> Methods:
         sentences.append(f"Each of {row['n_trial_groups']} unconnected groups of trials had its own mean.")
     scores = overall(tables).drop_nulls("predictive_ability")
     for score in scores.to_dicts():
-        test = {
-            ("accessions", "all"): f"In {options['folds']}-fold cross-validation over accessions",
-            ("trial", "all"): "With one trial left out at a time",
-            ("trial", "seen"): "For its accessions that were also in training",
-            ("trial", "new"): "For those that were not",
-        }[score["scheme"], score["tested"]]
+        if score["scheme"] == "accessions":
+            test = f"In {options['folds']}-fold cross-validation over accessions"
+        else:
+            test = {
+                "all": f"With one {score['scheme']} left out at a time",
+                "seen": "For its accessions that were also in training",
+                "new": "For those that were not",
+            }[score["tested"]]
         accuracy = "" if score["accuracy"] is None else f" and accuracy {score['accuracy']:.2f}"
         sentences.append(f"{test}, predictive ability was {score['predictive_ability']:.2f}{accuracy}.")
     if len(scores):
-        is_from_blups = row["phenotype"] in ("blup", "deregressed") and not row["formula"]
-        refitted = "BLUPs and variances" if is_from_blups else "Variances"
         sentences.append(
-            f"{refitted} were estimated again in each fold, without its records. Predictive ability was the "
+            "Each fold was predicted without its records. Predictive ability was the "
             "mean correlation of predicted and observed values within folds, and accuracy that divided by "
             "the square root of the observed values' heritability (Legarra et al. 2008)."
         )

@@ -1,61 +1,86 @@
 """What the models of `predict` have in common: each is trained on records, and predicts accessions."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
 from warehouse.analytics.selection.predict.phenotypes import LeftOut, Phenotypes, group_codes
 from warehouse.analytics.shared.common import check_varies
+from warehouse.analytics.shared.genotypes.panel import Panel
 from warehouse.errors import DataError
-from warehouse.genetics.arrays import Floats, Indices
+from warehouse.genetics.arrays import Floats
 from warehouse.notes import Note
 
 MIN_TRAINING = 10
 
 
+class Estimates(ABC):
+    """A genetic value for each accession of a predictor."""
+
+    @property
+    @abstractmethod
+    def effects(self) -> Floats:
+        """The values about the model's own base, such as the founders' mean."""
+
+    @abstractmethod
+    def variances(self) -> tuple[Floats, Floats]:
+        """Return the PEVs of `values`, and the variances that the true values have without records."""
+
+    @property
+    def base(self) -> float:
+        return float(self.effects.mean())
+
+    @property
+    def values(self) -> Floats:
+        """The deviations from the accessions' mean."""
+        return self.effects - self.base
+
+    def table(self) -> pl.DataFrame:
+        pev, prior = self.variances()
+        pev = np.minimum(pev, prior)
+        reliability = np.divide(prior - pev, prior, out=np.zeros(len(pev)), where=prior > 0)
+        return pl.DataFrame({"gebv": self.values, "pev": pev, "reliability": reliability, "prior": prior})
+
+
 @dataclass(frozen=True)
-class Trained(ABC):
+class PlotFit:
+    formula: str
+    residual: str
+    seen: pl.Series  # the accessions with plots of any of its traits
+    other_variance: float  # of a plot, without that of the breeding values
+    tables: Callable[[], dict[str, pl.DataFrame]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trained:
+    """What a fold of cross-validation does not need is a function, and so costs nothing there."""
+
     rows: pl.DataFrame  # the columns of `Values.rows`, place and weight
     is_weighted: bool
     genetic_variance: float
     residual_variance: float  # at a weight of 1
-
-    @property
-    def places(self) -> Indices:
-        return self.rows["place"].to_numpy()
+    common_variance: float = 0.0  # the part of it that is not a known error
+    dominance_variance: float | None = None
+    gebv: Estimates
+    total: Estimates | None = None  # with dominance
+    mean: Callable[[], float]  # the value in trait units at a gebv of zero
+    coefficients: Callable[[], Floats]  # what the predictor finds marker effects from
+    plot_fit: PlotFit | None = None  # if the plots were fitted, and not the values of `rows`
 
     @property
     def seen(self) -> pl.Series:
         """The accessions whose records were fitted."""
-        return self.rows["accession"]
-
-    @property
-    def other_variance(self) -> float:
-        """The variance of a record that is not that of breeding values."""
-        return self.residual_variance
-
-    @property
-    def model(self) -> tuple[str | None, str | None]:
-        """The formula and the residual, if the plots were fitted."""
-        return None, None
-
-    @property
-    @abstractmethod
-    def mean(self) -> float:
-        """The value in trait units at a gebv of zero."""
-
-    @abstractmethod
-    def gebv(self, places: Indices) -> Floats: ...
-
-    @abstractmethod
-    def predictions(self) -> tuple[Floats, Floats, Floats]:
-        """Return every accession's gebv, its PEV, and the variance that it would have without records."""
+        return self.plot_fit.seen if self.plot_fit else self.rows["accession"]
 
 
 @dataclass(frozen=True)
 class Predictor(ABC):
     accessions: pl.DataFrame  # those to predict: `accession`, and `place`, which counts from 0
+    panel: Panel | None
+    marker_weight: float  # the markers' share in the relationships of genotyped accessions
 
     def placed(self, values: pl.DataFrame) -> pl.DataFrame:
         """Keep the rows of these accessions, with their `place`."""
@@ -67,8 +92,25 @@ class Predictor(ABC):
         return rows
 
     @abstractmethod
-    def train(self, phenotypes: Phenotypes, notes: list[Note], left_out: LeftOut | None = None) -> Trained:
-        """Estimate the variances and effects, without the records that a fold leaves out."""
+    def train(
+        self,
+        phenotypes: Phenotypes,
+        notes: list[Note],
+        left_out: LeftOut | None = None,
+        whole: tuple[float, float] | None = None,
+    ) -> Trained:
+        """Fit the model without the records that a fold leaves out.
+
+        `whole` has the genetic and the common variance of all the records, which a large model may keep.
+        """
+
+    @abstractmethod
+    def marker_effects(self, coefficients: Floats) -> tuple[Floats, Floats]:
+        """Return the SNPs' mean dosages and (SNPs, traits) effects, from a column for each trait."""
+
+
+def with_places(names: list[str]) -> pl.DataFrame:
+    return pl.DataFrame({"accession": names, "place": np.arange(len(names))})
 
 
 def overall_mean(rows: pl.DataFrame, group_means: Floats) -> float:

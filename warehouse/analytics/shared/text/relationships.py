@@ -21,6 +21,6 @@ def pedigree_methods(run: Run, relationship: str, ploidy: int) -> Methods:
     text += (
         " They were combined with the genomic relationships of VanRaden (2008) into the single-step matrix "
         "(Aguilar et al. 2010), after the genomic matrix was scaled to the pedigree's base and blended with "
-        f"5% of the pedigree's matrix. {marker_methods(run)}"
+        f"at least 5% of the pedigree's matrix, and more if the SNPs were few. {marker_methods(run)}"
     )
     return text, [*references, VANRADEN, AGUILAR]

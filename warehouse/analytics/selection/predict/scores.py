@@ -1,0 +1,37 @@
+"""How well predictions agree with values that they never saw."""
+
+from typing import Any
+
+import polars as pl
+
+from warehouse.analytics.selection.predict.phenotypes import within_groups
+from warehouse.stats.mixed.gblup import correlation
+
+MIN_TESTED = 5
+MIN_HERITABILITY = 0.2  # below this, dividing by its square root mostly magnifies noise
+NO_RANKING = "the predictions are all equal, which counts as 0 in a mean"
+
+
+def score(rows: pl.DataFrame) -> dict[str, Any]:
+    """Compare within groups of trials, as the observed values of different groups have no common scale."""
+    found: dict[str, Any] = {"n_tested": len(rows)}
+    if len(rows) - rows["trial_group"].n_unique() + 1 < MIN_TESTED:
+        return found | {"problem": f"under {MIN_TESTED} accessions were tested"}
+    varies = rows.select((pl.n_unique("observed", "gebv").over("trial_group") > 1).any())
+    if not varies["observed"].item():
+        return found | {"problem": "the observed values are all equal"}
+    if not varies["gebv"].item():
+        return found | {"problem": NO_RANKING}
+    gebv, observed = rows.select(within_groups("gebv"), within_groups("observed"))
+    return found | {"predictive_ability": correlation(gebv.to_numpy(), observed.to_numpy())}
+
+
+def with_accuracy(scores: pl.DataFrame) -> pl.DataFrame:
+    heritability = pl.col("heritability")
+    problem = pl.coalesce(
+        "problem",
+        pl.when(heritability.is_null()).then(pl.lit("too few replicates to estimate heritability")),
+        pl.when(heritability < MIN_HERITABILITY).then(pl.lit(f"heritability under {MIN_HERITABILITY}")),
+    )
+    accuracy = pl.when(problem.is_null()).then(pl.col("predictive_ability") / heritability.sqrt())
+    return scores.with_columns(accuracy=accuracy, problem=problem)
