@@ -6,7 +6,6 @@ import pytest
 
 from tests.analytics.trials.test_structures import NAMES, PLOTS
 from tests.support import write
-from warehouse import DataError
 from warehouse.analytics.shared.trials.scale import transform_of
 
 
@@ -56,6 +55,6 @@ def test_a_trial_that_is_left_out_is_on_the_same_scale(logged, phenotype):
     assert rows["gebv"].std() < rows["height"].std()
 
 
-def test_transformed_blups_cannot_validate_a_fit_to_the_plots(logged):
-    with pytest.raises(DataError, match="log scale"):
-        logged.run("predict", name="plots", formula="y ~ trial + (1|A(accession))", plots=False)
+def test_a_fit_to_untransformed_plots_is_compared_with_untransformed_values(logged):
+    rows = logged.run("predict", name="plots", folds=0, formula="y ~ trial + (1|A(accession))", plots=False)
+    assert rows["observed"].std() > rows["gebv"].std() > 1
