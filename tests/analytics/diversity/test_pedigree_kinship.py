@@ -48,7 +48,7 @@ def test_a_and_h_equal_the_textbook_matrices(wh, tmp_path):
 def test_texts_columns_and_synonyms_make_one_pedigree(wh, tmp_path):
     text = (
         "accession,female,male,pedigree\nselfed,F1,F1,\nF1,,,P1/old\nsib,,,P2 x P1\nopen,P1,Unknown,\n"
-        "half,,,P2/NA\nthree,,,P1/P2//P3\ngrandchild,three,,\nlandrace,,,farmer's field\n"
+        "half,,,P2/NA\nthree,,,P1/P2//P3\ngrandchild,three,,\nunclear,,,P1/P2/P3\nlandrace,,,farmer's field\n"
     )
     wh.load(write(tmp_path / "pedigree.csv", text))
     wh.load(write(tmp_path / "synonyms.csv", "accession,synonym\nP2,old\n"))
@@ -58,15 +58,16 @@ def test_texts_columns_and_synonyms_make_one_pedigree(wh, tmp_path):
         "F1": 1,
         "P1": 0.5,
         "P2": 0.5,
+        "P3": 0,
         "selfed": 1,
         "sib": 0.5,
         "open": 0.25,
         "half": 0.25,
-        "three": 0,
-        "grandchild": 0,
+        "three": 0.25,
+        "grandchild": 0.125,
     }
     assert inbreeding(wh, "pedigree")["selfed"] == 0.5
-    assert "P1/P2//P3" in wh.notes.of("pedigrees_not_read")
+    assert "P1/P2/P3" in wh.notes.of("pedigrees_not_read")
     with pytest.raises(UsageError, match="--ploidy"):
         wh.run("kinship", double_reduction=0.1)
     with pytest.raises(UsageError, match="--metric"):
