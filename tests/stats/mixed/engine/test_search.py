@@ -14,7 +14,12 @@ from warehouse.execution.resources import Limits, TooLargeError, capped
 from warehouse.stats.mixed.design import Fixed, FixedDesign
 from warehouse.stats.mixed.engine import search
 from warehouse.stats.mixed.engine.covariances.relationships import Features, Kernel
-from warehouse.stats.mixed.engine.covariances.structures import Diagonal, FactorAnalytic, Unstructured
+from warehouse.stats.mixed.engine.covariances.structures import (
+    Compound,
+    Diagonal,
+    FactorAnalytic,
+    Unstructured,
+)
 from warehouse.stats.mixed.engine.errors import ExactFitError, NotConvergedError, NotIdentifiableError
 from warehouse.stats.mixed.engine.fit import fit_model
 from warehouse.stats.mixed.engine.functions import random_effects
@@ -156,3 +161,15 @@ def test_wald_tests_of_a_split_plot_are_those_of_its_anova():
     assert [test.df for test in tests] == [2, 3, 6]
     assert [test.denominator_df for test in tests] == pytest.approx([10, 45, 45], rel=1e-3)
     assert varieties.p_value == pytest.approx(0.272, abs=0.0005)
+
+
+def test_many_components_can_have_a_negative_correlation():
+    rng, size, n_levels = np.random.default_rng(1), 14, 60
+    truth = -0.06 + 1.06 * np.eye(size)
+    effects = rng.multivariate_normal(np.zeros(size), truth, n_levels)
+    level, component = np.divmod(np.repeat(np.arange(effects.size), 2), size)
+    y = effects[level, component] + rng.normal(0, 0.3, len(level))
+    fit = fit_model(Model(y, FixedDesign([Fixed(component)]), [RandomTerm(level, Compound(size), component)]))
+    found = next(estimate for estimate in fit.estimates if estimate.kind == "correlation")
+    assert not found.at_bound
+    assert abs(found.value + 0.06) < 3 * found.se < 0.02

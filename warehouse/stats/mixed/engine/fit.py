@@ -33,7 +33,15 @@ def fit_model(
         first = _warm_start(likelihood, start)
     else:
         first = likelihood.start if start is None else starting_point(likelihood.model, start)
-    return Fit(model, likelihood, maximise(likelihood, first, precision))
+    optimum = maximise(likelihood, first, precision)
+    widened = [structure.widened() for structure in optimum.point.parameters.structures]
+    if not any(widened):
+        return Fit(model, likelihood, optimum)
+    terms = [
+        replace(term, structure=wide or term.structure)
+        for term, wide in zip(model.random, widened, strict=False)
+    ]
+    return fit_model(replace(model, random=terms), precision=precision, form=form)
 
 
 def _warm_start(likelihood: Likelihood, earlier: "Fit") -> Parameters:

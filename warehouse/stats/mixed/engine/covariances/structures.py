@@ -18,8 +18,9 @@ from warehouse.stats.mixed.engine.covariances.matrices import FactorMatrix, Full
 
 T_co = TypeVar("T_co", covariant=True)
 
-# Negative correlations need a full matrix, whose cost grows with the square of its size.
-MAX_SIZE_FOR_NEGATIVE_CORRELATION = 12
+# Negative correlations need a full matrix, whose cost grows with the square of its size. A larger structure
+# gets one only if its correlation ends at zero. Beyond that, the lowest possible correlation is above −0.035.
+_MAX_SIZE_ALWAYS_FULL, MAX_SIZE_FOR_NEGATIVE_CORRELATION = 12, 30
 _START_CORRELATION = 0.5
 _NULL_EIGENVALUE = 1e-10
 
@@ -88,6 +89,10 @@ class Structure(ABC):
 
     def extended(self, gradient_matrix: Floats) -> Self | None:
         """Return the start of the next stage of the search, if this is not the last one."""
+        return None
+
+    def widened(self) -> "Structure | None":
+        """Return a costlier form of the structure, if a bound that only this form has holds the estimates."""
         return None
 
     def penalty(self) -> Penalty | None:
@@ -165,6 +170,7 @@ class Compound(Structure):
     correlation: float = _START_CORRELATION
     deviations: Floats = field(default_factory=_unset)
     units: Floats = field(default_factory=_unset)
+    max_full_size: int = _MAX_SIZE_ALWAYS_FULL
 
     @property
     def n_parameters(self) -> int:
@@ -176,7 +182,13 @@ class Compound(Structure):
 
     @property
     def _lowest(self) -> float:
-        return -1 / max(self.size - 1, 1) if self.size <= MAX_SIZE_FOR_NEGATIVE_CORRELATION else 1e-12
+        return -1 / max(self.size - 1, 1) if self.size <= self.max_full_size else 1e-12
+
+    def widened(self) -> "Compound | None":
+        is_held = self._is_estimated and self.correlation < 1e-9 and self.deviations.any()
+        if is_held and self.max_full_size < self.size <= MAX_SIZE_FOR_NEGATIVE_CORRELATION:
+            return Compound(self.size, max_full_size=self.size)
+        return None
 
     @cached_property
     def matrix(self) -> Matrix:
