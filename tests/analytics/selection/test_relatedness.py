@@ -10,7 +10,7 @@ from warehouse.errors import DataError
 from warehouse.stats.population.robust_relationship import robust_relationships, robust_sums
 
 FAULTS = ROOT / "tests/faults/design"
-OPTIONS = {"weight": {"yield": 1}, "source": "blup", "crosses": 1}
+OPTIONS = {"weight": {"yield": 1}, "source": "blup", "crosses": 1, "plots": False}
 
 
 def progeny(rng, *parents):

@@ -7,10 +7,11 @@ from tests.analytics.families import families, plain_kinship
 from tests.analytics.panels import names
 from tests.support import cli, write
 from warehouse.errors import DataError, UsageError
-from warehouse.stats.population.mating import best_crosses
+from warehouse.stats.crosses.mating import best_crosses
 
 MATERIAL = families(3)
 WEIGHTS = {"dm": 2, "hcn": -1}
+BY_MEANS = {"weight": WEIGHTS, "selected_share": 1, "max_inbreeding_rate": 1, "plots": False}
 FAMILY = dict(MATERIAL.truth["accession", "family"].rows())
 
 
@@ -61,15 +62,14 @@ def test_parents_and_crosses_beat_those_picked_on_raw_means(new_warehouse, tmp_p
     for seed in range(5):
         material = families(seed, n_candidates=0)
         warehouse = material.load(new_warehouse("[predict]\nfolds = 0\n"), tmp_path)
-        crosses, ideal = warehouse.run("select", weight=WEIGHTS), best_possible_index(material)
+        crosses, ideal = warehouse.run("select", **BY_MEANS), best_possible_index(material)
         means = material.plots.group_by("accession").agg(pl.mean("dm", "hcn")).sort("accession")
         raw = (2 * means["dm"] / means["dm"].std() - means["hcn"] / means["hcn"].std()).to_numpy()
         allowed = higher_relationship(material.dosages) <= 0.2
 
         def value_of_choice(merit, ideal=ideal, allowed=allowed):
-            order = np.argsort(-merit)
-            pairs = order[best_crosses(merit[order], allowed[np.ix_(order, order)], 20, 4)]
-            return np.array([ideal[order[:16]].mean(), ideal[pairs].mean()])
+            pairs = best_crosses(np.add.outer(merit, merit), allowed, 20, 4)
+            return np.array([ideal[np.argsort(-merit)[:16]].mean(), ideal[pairs].mean()])
 
         parents = view(warehouse, "parents")
         best = [int(name[1:]) for name in parents["accession"][:16]]
@@ -90,12 +90,13 @@ def test_the_limits_hold_and_bind(selected):
         len(crosses) == 20 and crosses["relatedness"].max() <= 0.2 and np.bincount(pairs.ravel()).max() == 4
     )
     assert all(FAMILY[a] != FAMILY[b] for a, b in crosses["parent_1", "parent_2"].rows())
-    free = selected.run("select", weight=WEIGHTS, max_relatedness=1, name="free")
-    assert free["relatedness"].max() > 0.3 and free["merit"].sum() >= crosses["merit"].sum()
+    free = selected.run("select", max_relatedness=1, name="free", **BY_MEANS)
+    assert free["relatedness"].max() > 0.3
+    assert free["merit"].sum() >= crosses["merit"].sum()
     sibs = names(160)[::10]
     with pytest.raises(DataError, match="No two of the 16 best"):
-        selected.run("select", weight=WEIGHTS, accessions=sibs, name="sibs")
-    few = selected.run("select", weight=WEIGHTS, parents=3, max_relatedness=1, name="few")
+        selected.run("select", plots=False, weight=WEIGHTS, accessions=sibs, name="sibs")
+    few = selected.run("select", plots=False, weight=WEIGHTS, parents=3, max_relatedness=1, name="few")
     assert len(few) == 3 and "3 of the 20" in selected.notes.of("too_few_crosses")
 
 
@@ -119,22 +120,22 @@ def test_merit_and_expected_values_follow_from_the_predictions(selected):
 
 
 def test_directions_come_from_the_dictionary(selected):
-    selected.run("select", name="all")
+    selected.run("select", plots=False, name="all")
     assert view(selected, "index_traits", "all")["trait", "weight"].rows() == [("dm", 1), ("hcn", -1)]
-    selected.run("select", trait="HCN", weight={"dm": 0}, scale="raw", name="low")
+    selected.run("select", plots=False, trait="HCN", weight={"dm": 0}, scale="raw", name="low")
     lowest = view(selected, "breeding_values").filter(trait="hcn").sort("gebv").row(0, named=True)
     best = view(selected, "parents", "low").row(0, named=True)
     assert (best["accession"], best["merit"]) == (lowest["accession"], -lowest["gebv"])
     with pytest.raises(DataError, match="lower is better"):
-        selected.run("select", weight={"hcn": 1})
-    selected.run("select", weight={"hcn": 1}, against_better=True, name="against")
+        selected.run("select", plots=False, weight={"hcn": 1})
+    selected.run("select", plots=False, weight={"hcn": 1}, against_better=True, name="against")
     assert "hcn" in selected.notes.of("weight_against_direction")
 
 
 @pytest.mark.parametrize("weight", [{"dm": "a lot"}, {"dm": "nan"}, {"dm": 0}, {"dm": 1, "DM": 2}])
 def test_bad_weights_are_refused(selected, weight):
     with pytest.raises(UsageError):
-        selected.run("select", weight=weight)
+        selected.run("select", plots=False, weight=weight)
 
 
 def test_the_command_line_gives_a_workbook(selected, tmp_path):
@@ -154,8 +155,8 @@ def test_without_genotypes_pedigrees_set_the_limit(wh, tmp_path):
     MATERIAL.load(wh, tmp_path, plots, genotypes=False)
     for options in ({}, {"trait": "dm"}):
         with pytest.raises(DataError, match="whether higher or lower is better for dm"):
-            wh.run("select", **options)
-    unlimited = wh.run("select", weight=WEIGHTS)
+            wh.run("select", plots=False, **options)
+    unlimited = wh.run("select", plots=False, weight=WEIGHTS)
     assert unlimited["relatedness"].count() == 0 and "20 of" in wh.notes.of("unknown_relatedness")
     assert len(view(wh, "parents")) == 120 and "10 accessions" in wh.notes.of("incomplete_left_out")
 
@@ -168,15 +169,17 @@ def test_without_genotypes_pedigrees_set_the_limit(wh, tmp_path):
     related = [p for p in unlimited["parent_1", "parent_2"].rows() if FAMILY[p[0]] // 2 == FAMILY[p[1]] // 2]
     assert " × ".join(sorted(related[0])) in changes.partition("Crosses out")[2]
 
-    wh.run("select", weight=WEIGHTS, missing="mean", scale="raw", name="mean")
+    wh.run("select", plots=False, weight=WEIGHTS, missing="mean", scale="raw", name="mean")
     first = view(wh, "parents", "mean").filter(accession="A000").row(0, named=True)
     blup = wh.sql("select blup from blups where accession = 'A000'").item()
     assert first["merit"] == pytest.approx(2 * blup, abs=0.3) and first["expected"].endswith("hcn unknown")
     gains, crosses = view(wh, "index_traits", "mean"), view(wh, "crosses", "mean")
     assert crosses["expected"].str.ends_with("unknown").any()
     # The gain counts nothing for a missing trait, whereas the merit predicts it from the other trait.
-    assert (gains["weight"] * gains["gain"]).sum() == pytest.approx(crosses["merit"].mean(), rel=0.02)
-    wh.run("select", weight=WEIGHTS, missing="mean", min_reliability=first["reliability"] + 1e-3, scale="raw")
+    merit = view(wh, "crossing_plans", "mean")["merit"].item()
+    assert (gains["weight"] * gains["gain"]).sum() == pytest.approx(merit, rel=0.02)
+    options = {"weight": WEIGHTS, "missing": "mean", "scale": "raw", "plots": False}
+    wh.run("select", min_reliability=first["reliability"] + 1e-3, **options)
     assert "A000" not in view(wh, "parents")["accession"]
 
 
@@ -187,7 +190,7 @@ def test_a_trait_left_out_for_failing_does_not_stop_a_refresh(wh, tmp_path):
 
     wh.load(write(tmp_path / "traits.csv", "trait,type,better\ndm,numeric,higher\nflat,numeric,lower\n"))
     load("T1", 0)
-    wh.run("select")
+    wh.run("select", plots=False)
     assert "flat" in wh.notes.of("trait_left_out")
     load("T2", 1)
     assert set(wh.status()["state"]) == {"loaded", "stale"}

@@ -22,18 +22,19 @@ BLOCK_CELLS = 2**22
 
 @dataclass(frozen=True)
 class Relatedness:
-    """Two (candidates, candidates) matrices."""
+    """The matrices are of (candidates, candidates)."""
 
     coefficients: Floats  # NaN for a pair that neither source knows
     is_by_markers: np.ndarray
+    n_snps: int
 
 
 def relatedness_of(
-    names: list[str], genotypes: Genotypes | None, pedigrees: Pedigrees, notes: list[Note]
+    names: list[str], genotypes: Genotypes | None, pedigrees: Pedigrees | None, notes: list[Note]
 ) -> Relatedness:
     by_markers, by_pedigree = np.full((2, len(names), len(names)), np.nan)
-    recorded = set(pedigrees.accessions)
-    if known := [i for i, name in enumerate(names) if name in recorded]:
+    recorded, n_snps = set(pedigrees.accessions if pedigrees else ()), 0
+    if pedigrees and (known := [i for i, name in enumerate(names) if name in recorded]):
         pedigree = Pedigree([names[i] for i in known], pedigrees.parents)
         by_pedigree[np.ix_(known, known)] = _scaled(pedigree.among(np.arange(len(known))))
     genotyped = set(genotypes.samples["accession"] if genotypes else ())
@@ -44,7 +45,7 @@ def relatedness_of(
         if n_snps < FEW_SNPS and not np.isnan(by_markers).all():
             notes.append(warning("few_snps", f"Relatedness by markers uses only {count(n_snps, 'SNP')}."))
     coefficients = np.fmax(by_markers, by_pedigree)
-    return Relatedness(coefficients, coefficients == by_markers)
+    return Relatedness(coefficients, coefficients == by_markers, n_snps)
 
 
 def _genomic(names: list[str], genotypes: Genotypes) -> tuple[Floats, int]:

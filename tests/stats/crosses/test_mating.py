@@ -4,17 +4,17 @@ import numpy as np
 import pytest
 
 from warehouse.errors import DataError
+from warehouse.stats.crosses.mating import best_crosses
 from warehouse.stats.mixed.engine.covariances.pedigree import Pedigree
-from warehouse.stats.population.mating import best_crosses
 
 
-def brute_force(merit, allowed, n_crosses, cap):
+def brute_force(values, allowed, n_crosses, cap):
     pairs = np.argwhere(np.triu(allowed, 1))
     for size in range(min(n_crosses, len(pairs)), 0, -1):
         plans = pairs[list(combinations(range(len(pairs)), size))].reshape(-1, 2 * size)
-        uses = (plans[:, :, None] == np.arange(len(merit))).sum(axis=1)
+        uses = (plans[:, :, None] == np.arange(len(values))).sum(axis=1)
         if len(within := plans[uses.max(axis=1) <= cap]):
-            return size, merit[within].sum(axis=1).max()
+            return size, values[within[:, ::2], within[:, 1::2]].sum(axis=1).max()
     return 0, 0
 
 
@@ -22,22 +22,24 @@ def test_crosses_reach_the_brute_force_optimum():
     rng = np.random.default_rng(0)
     for _ in range(80):
         n, n_crosses, cap = rng.integers(2, 11), rng.integers(1, 5), rng.integers(1, 4)
-        merit = -np.sort(rng.normal(size=n).round(rng.choice([0, 6]))) * 10.0 ** rng.integers(-6, 6)
+        values = rng.normal(size=n) + rng.integers(2) * rng.normal(size=(n, n))  # additive, or not
+        values = (values + values.T).round(rng.choice([0, 6])) * 10.0 ** rng.integers(-6, 6)
         upper = np.triu(rng.random((n, n)) < rng.uniform(0.1, 0.9), 1)
         allowed = upper | upper.T | np.eye(n, dtype=bool)
-        pairs = best_crosses(merit, allowed, n_crosses, cap)
-        size, total = brute_force(merit, allowed, n_crosses, cap)
+        pairs = best_crosses(values, allowed, n_crosses, cap)
+        size, total = brute_force(values, allowed, n_crosses, cap)
         assert len(pairs) == len(set(map(tuple, pairs))) == size
-        assert merit[pairs].sum() == pytest.approx(total, abs=1e-5 * np.abs(merit).max())
+        assert values[*pairs.T].sum() == pytest.approx(total, abs=1e-5 * np.abs(values).max())
         assert allowed[*pairs.T].all() and (pairs[:, 0] < pairs[:, 1]).all()
         assert np.bincount(pairs.ravel(), minlength=1).max() <= cap
-        assert (np.diff(merit[pairs].sum(axis=1)) <= 0).all()
+        assert (np.diff(values[*pairs.T]) <= 0).all()
 
 
 def test_the_best_pair_is_given_up_where_it_strands_the_next_two():
     allowed = np.ones((6, 6), bool)
     allowed[2, 3] = allowed[3, 2] = False
-    assert set(best_crosses(np.array([10.0, 9, 8, 7, 1, 0]), allowed, 2, 1).ravel()) == {0, 1, 2, 3}
+    merit = np.array([10.0, 9, 8, 7, 1, 0])
+    assert set(best_crosses(np.add.outer(merit, merit), allowed, 2, 1).ravel()) == {0, 1, 2, 3}
 
 
 def test_pedigree_relationships_are_the_textbook_ones():

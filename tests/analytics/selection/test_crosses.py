@@ -1,0 +1,158 @@
+"""The variance of crosses and the limits on a plan, from files to the tables of `select`."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+from benchmarks.accuracy.crossing_plans import founders
+from tests.analytics.families import plain_kinship
+from tests.analytics.panels import names
+from tests.support import vcf_text, write
+from warehouse.errors import DataError, UsageError
+from warehouse.stats.crosses.variance import linkage_with_next
+
+N = 60
+CHROMS, POS = np.repeat([1, 2], 40), np.tile(np.arange(1, 41) * 10**6, 2)
+# The map has every third SNP of chromosome 1, at 3 cM/Mb. Chromosome 2 takes the default of 2 cM/Mb.
+CM = POS / 1e6 * np.where(CHROMS == 1, 3, 2)
+CORRELATIONS = np.exp(-np.abs(CM[:, None] - CM) / 50) * (CHROMS[:, None] == CHROMS)
+HAPLOTYPES = founders(np.random.default_rng(0), N, linkage_with_next(CHROMS, CM))
+OPTIONS = {"weight": {"dm": 2, "hcn": -1}, "crosses": 6, "plots": False}
+UNPHASED, IN_PIECES = 0, 1  # the two best parents
+
+
+def load(warehouse, folder, haplotypes, call):
+    rng, dosages = np.random.default_rng(1), haplotypes.sum(axis=1)
+    records = [
+        f"{CHROMS[i]} {POS[i]} m{i} A G . . . GT:PS "
+        + " ".join(call(j, i, *haplotypes[j, :, i]) for j in range(N))
+        for i in rng.permutation(len(POS))
+    ]
+    effects = rng.normal(size=(len(POS), 2))
+    effects[:, 0] += 3 * (dosages[:2] - dosages.mean(axis=0)).sum(axis=0)
+    values = np.repeat(dosages @ effects, 2, axis=0)
+    values = 50 + values / values.std(axis=0) + rng.normal(0, 0.5, values.shape)
+    plots = pl.DataFrame(values, ["dm", "hcn"]).with_columns(
+        trial=pl.lit("T"), accession=np.repeat(names(N), 2)
+    )
+    plots.write_csv(folder / "plots.csv")
+    genetic_map = "".join(f"m{i},1,{CM[i]}\n" for i in range(2, 36, 3))
+    warehouse.load(
+        write(folder / "panel.vcf", vcf_text(names(N), records)),
+        folder / "plots.csv",
+        write(folder / "map.csv", f"marker,chrom,cM\n{genetic_map}"),
+    )
+    return warehouse
+
+
+@pytest.fixture(scope="module")
+def clones(new_warehouse, tmp_path_factory):
+    def call(accession, snp, first, second):
+        separator = "/" if accession == UNPHASED else "|"
+        return f"{first}{separator}{second}:{1 + snp // 8 if accession == IN_PIECES else '.'}"
+
+    return load(new_warehouse("[predict]\nfolds = 0\n"), tmp_path_factory.mktemp("clones"), HAPLOTYPES, call)
+
+
+def view(warehouse, name):
+    return warehouse.sql(f"from {name} where name = 'default'")
+
+
+def places(crosses):
+    return np.array([[int(name[1:]) for name in pair] for pair in crosses["parent_1", "parent_2"].rows()])
+
+
+def effects_of(warehouse):
+    """Return the effects of each trait and of the index, in the order of the genome."""
+    rows = view(warehouse, "marker_effects")
+    effects = {"index": np.zeros(len(POS))}
+    for trait, weight, divisor in view(warehouse, "index_traits")["trait", "weight", "divisor"].rows():
+        by_name = dict(rows.filter(trait=trait)["variant", "effect"].rows())
+        effects[trait] = np.array([by_name.get(f"m{i}", 0) for i in range(len(POS))])
+        effects["index"] += weight / divisor * effects[trait]
+    return effects
+
+
+def double_sums(terms):
+    return np.einsum("...i,ij,...j", terms, CORRELATIONS, terms)
+
+
+def test_phased_parents_have_exact_sds_and_the_others_say_that_theirs_are_not(clones):
+    crosses = clones.run("select", max_crosses_per_parent=2, **OPTIONS)
+    pairs, effects = places(crosses), effects_of(clones)
+    is_exact = (pairs > IN_PIECES).all(axis=1)
+    assert {UNPHASED, IN_PIECES} <= set(pairs.ravel()) and is_exact.any()
+    assert crosses["sd_from"].to_list() == np.where(is_exact, "phase", "dosages").tolist()
+    assert f"{(~is_exact).sum()} of the 6" in clones.notes.of("sd_without_phase")
+    assert "cover 2" in clones.notes.of("physical_distances")
+    of_traits = view(clones, "cross_values").sort("rank")
+    for name, effect in effects.items():
+        sds = np.sqrt(double_sums((HAPLOTYPES[:, 0] - HAPLOTYPES[:, 1]) * effect)[pairs].sum(axis=1) / 4)
+        found = (crosses if name == "index" else of_traits.filter(trait=name))["sd"].to_numpy()
+        assert found[is_exact] == pytest.approx(sds[is_exact]) and found == pytest.approx(sds, rel=0.5)
+    assert crosses["usefulness"].to_numpy() == pytest.approx(
+        crosses["merit"] + 1.755 * crosses["sd"], abs=1e-3
+    )
+    assert crosses["usefulness"].is_sorted(descending=True)
+
+
+def test_inbred_lines_need_no_phase_and_may_lose_twice_the_diversity(new_warehouse, tmp_path):
+    lines = HAPLOTYPES[:, [0, 0]]
+    warehouse = load(
+        new_warehouse("[predict]\nfolds = 0\n"), tmp_path, lines, lambda _, __, a, b: f"{a}/{b}:."
+    )
+    crosses = warehouse.run("select", **OPTIONS)
+    first, second = lines[places(crosses).T, 0]
+    assert set(crosses["sd_from"]) == {"lines"}
+    assert crosses["sd"].to_numpy() ** 2 == pytest.approx(
+        double_sums((first - second) * effects_of(warehouse)["index"])
+    )
+    assert view(warehouse, "crossing_plans")["max_inbreeding_rate"].item() == pytest.approx(1 / 4)
+
+
+def test_the_plan_keeps_the_rate_the_lists_and_the_seeds(clones):
+    females, males = names(N)[:25], names(N)[20:]
+    crosses = clones.run(
+        "select", females=females, males=males, seeds=500, max_inbreeding_rate=0.04, **OPTIONS
+    )
+    assert set(crosses["female"]) <= set(females) and set(crosses["male"]) <= set(males)
+    assert crosses["seeds"].sum() == 500 and crosses["seeds"].min() >= 42 and crosses["seeds"].n_unique() > 1
+    shares = np.bincount(places(crosses).ravel(), crosses["seeds"].to_numpy().repeat(2), N) / 1000
+    assert view(clones, "parents").sort("accession")["contribution"].to_numpy() == pytest.approx(shares)
+    dosages = HAPLOTYPES.sum(axis=1).T
+    kinship = plain_kinship(dosages[np.abs(dosages.mean(axis=1) - 1) <= 0.9 + 1e-12])
+    plan, others = view(clones, "crossing_plans").row(0, named=True), view(clones, "alternative_plans")
+    assert plan["inbreeding_rate"] == pytest.approx(shares @ kinship @ shares / 2, abs=1e-6)
+    assert 0.039 < plan["inbreeding_rate"] <= 0.04 < others["inbreeding_rate"].max()
+    assert plan["usefulness"] >= others.filter(pl.col("inbreeding_rate") <= 0.04)["usefulness"].max()
+
+
+def test_limits_that_cannot_be_met_name_the_one_to_relax(clones):
+    with pytest.raises(DataError) as refusal:
+        clones.run("select", max_inbreeding_rate=0, **OPTIONS)
+    lowest = float(refusal.value.fix.split("--max-inbreeding-rate to ")[1].split(",")[0].rstrip("."))
+    assert len(clones.run("select", max_inbreeding_rate=lowest, **OPTIONS)) == 6
+    assert len(clones.run("select", males=["A005"], **OPTIONS)) == 4
+    assert view(clones, "crossing_plans")["inbreeding_rate"].item() > 0.1  # the male gives half of all genes
+    advice = clones.notes.of("too_few_crosses")
+    assert "--max-crosses-per-parent" in advice and "--males" in advice and "--max-relatedness" not in advice
+    with pytest.raises(DataError, match="--max-relatedness"):
+        clones.run("select", max_relatedness=-1, **OPTIONS)
+    with pytest.raises(DataError, match="A005"):
+        clones.run("select", females=["A005"], accessions=names(5), **OPTIONS)
+    with pytest.raises(UsageError, match="--seeds"):
+        clones.run("select", seeds=5, **OPTIONS)
+
+
+def test_the_pedigree_joins_the_markers_unless_one_is_chosen(clones, tmp_path):
+    rows = "".join(f"{name},F{i % 6},M{i % 6}\n" for i, name in enumerate([*names(N), "UNTYPED"]))
+    clones.load(write(tmp_path / "pedigree.csv", f"accession,female,male\n{rows}"))
+    options = OPTIONS | {"accessions": names(N), "source": "blup"}
+    for asked, used in {None: "both", "markers": "markers", "pedigree": "pedigree"}.items():
+        crosses = clones.run("select", relationship=asked, **options)
+        plan = view(clones, "crossing_plans").row(0, named=True)
+        assert plan["relationship"] == used and (asked is None or set(crosses["relatedness_from"]) == {used})
+    shares = view(clones, "parents").sort("accession")["contribution"].to_numpy()
+    coancestry = (np.eye(N) + (np.arange(N)[:, None] % 6 == np.arange(N) % 6)) / 4
+    lost = (shares @ coancestry @ shares - coancestry.mean()) / (1 - coancestry.mean())
+    assert plan["inbreeding_rate"] == pytest.approx(lost) and crosses["sd"].count() == 0

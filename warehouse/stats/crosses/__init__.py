@@ -1,0 +1,1 @@
+"""The variance within crosses, optimal contributions, and plans of crosses."""
