@@ -48,7 +48,8 @@ def test_a_and_h_equal_the_textbook_matrices(wh, tmp_path):
 def test_texts_columns_and_synonyms_make_one_pedigree(wh, tmp_path):
     text = (
         "accession,female,male,pedigree\nselfed,F1,F1,\nF1,,,P1/old\nsib,,,P2 x P1\nopen,P1,Unknown,\n"
-        "half,,,P2/NA\nthree,,,P1/P2//P3\ngrandchild,three,,\nunclear,,,P1/P2/P3\nlandrace,,,farmer's field\n"
+        "half,,,P2/NA\nthree,,,P1/P2//P3\ngrandchild,three,,\n"
+        "unclear,,,P1/P2/P3\nchild,unclear,,\nlandrace,,,farmer's field\n"
     )
     wh.load(write(tmp_path / "pedigree.csv", text))
     wh.load(write(tmp_path / "synonyms.csv", "accession,synonym\nP2,old\n"))
@@ -59,6 +60,8 @@ def test_texts_columns_and_synonyms_make_one_pedigree(wh, tmp_path):
         "P1": 0.5,
         "P2": 0.5,
         "P3": 0,
+        "unclear": 0,
+        "child": 0,
         "selfed": 1,
         "sib": 0.5,
         "open": 0.25,
