@@ -150,7 +150,7 @@ def main():
     compile_bytecode()
     print_header(COLUMNS)
     cells, status = cache(lambda name: cells_of(name, args)), 0
-    for name in args.jobs or JOBS:
+    for name in args.jobs or [*METHODS, *SAME_COMMAND]:
         try:
             print_row([name, *cells(SAME_COMMAND.get(name, name))])
         except BenchmarkError as error:

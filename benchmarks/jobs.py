@@ -10,6 +10,7 @@ import blue
 import checks
 import distances
 import epistasis
+import genomic_structures
 import ingest
 import inputs
 import ld
@@ -125,4 +126,7 @@ JOBS = {
     "residual-by-trial-large": Entry("programme-large", mixed.by_trial, 20),
     "fa2": Entry("programme-small", mixed.fa2_by_trial, 8),
     "fa2-potato": Entry(POTATO, mixed.fa2_by_location, 3),
+    "us-by-markers": Entry("wheat-cimmyt-599", genomic_structures.four_traits, 0.5),
+    # No peer runs: ASReml's makers give 182 s for a set of this shape, on their hardware.
+    "fa1-by-markers": Entry("24-trials", genomic_structures.factor_analytic, 1),
 }
