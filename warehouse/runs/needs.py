@@ -33,6 +33,11 @@ KINDS = {
         "from accession_qc inner join accessions using (accession) where has_phenotypes",
         "No accession has both genotypes and phenotypes.",
     ),
+    "relatives": (
+        "from accessions where has_phenotypes and accession in (select accession from accession_qc union all "
+        "select accession from passports where coalesce(female, male) is not null)",
+        "No accession with phenotypes has genotypes or recorded parents.",
+    ),
     "genes": ("from genes", "No gene models are loaded."),
     "genome": ("from genome_sequences", "No genome is loaded."),
     "proteins": ("from proteins", "No proteins are loaded."),

@@ -88,7 +88,7 @@ class SingleStepEquations:
         sums = np.array([sum_by(levels, row * weights, size) for row in both])
         solved = errors.times(sums)
         products = both * weights @ both.T - sums @ solved.T
-        covariance = np.linalg.inv(products[1:, 1:])
+        covariance = np.asarray(np.linalg.inv(products[1:, 1:]), np.float64)
         shifts = covariance @ products[0, 1:]
         effects = (solved[0] - shifts @ solved[1:])[:-1]
         return SingleStepSolution(effects, y.mean() + shifts, errors, solved[1:], covariance)

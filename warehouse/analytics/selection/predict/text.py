@@ -8,6 +8,7 @@ from warehouse.analytics.selection.predict.track_record import sentence
 from warehouse.analytics.shared.text import MAX_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
 from warehouse.analytics.shared.text.changes import rank_changes
 from warehouse.analytics.shared.text.filtering import filtering_of
+from warehouse.analytics.shared.text.rankings import best_first, better_of, end_of, with_checks_marked
 from warehouse.analytics.shared.text.references import DEREGRESSION, VANRADEN
 from warehouse.analytics.shared.text.relationships import pedigree_methods
 from warehouse.analytics.shared.text.scans import PHENOTYPES
@@ -59,7 +60,7 @@ def summary(tables: Tables) -> str:
         table = shown(rows, "trait", "n_training", "marker_h2", "predictive_ability", "accuracy")
         table = f"{table}\n{LEGEND} See prediction_accuracy." if len(scores) else table
         return "\n".join([table, *(f"{row['trait']}: {sentence(row)}" for row in _latest_verdicts(tables))])
-    values, parts = tables("breeding_values").sort("gebv", "accession", descending=[True, False]), []
+    values, parts = tables("breeding_values"), []
     for row in summaries.to_dicts():
         snps, relationship = count(row["n_snps"], "SNP"), row["relationship"] or "markers"
         basis = {"markers": snps, "pedigree": "the pedigree", "both": f"the pedigree, {snps}"}[relationship]
@@ -92,9 +93,11 @@ def summary(tables: Tables) -> str:
             parts.append("\n".join([*lines, LEGEND]))
         columns = ["source"] if relationship == "both" else []
         columns += [] if row["dominance_variance"] is None else ["total"]
-        best = values.filter(run_id=row["run_id"]).head(TOP_ROWS)
+        better = better_of(tables, row["trait"])
+        best = best_first(values.filter(run_id=row["run_id"]), "gebv", better).head(TOP_ROWS)
+        best = with_checks_marked(best, tables)
         parts.append(
-            "Highest breeding values (all are in the view breeding_values):\n"
+            f"{end_of(better)} breeding values (all are in the view breeding_values):\n"
             + shown(best, "accession", "gebv", "predicted", "reliability", "observed", *columns)
         )
     if len(tables("environment_breeding_values")):
@@ -108,6 +111,7 @@ def changes(before: Tables, after: Tables) -> list[str]:
     was, now = (overall(t).filter(scheme="accessions")["predictive_ability"] for t in (before, after))
     if was.count() and now.count():
         heading += f"; predictive ability {was.item():.2f} to {now.item():.2f}"
+    better = better_of(after, after("prediction_summary")["trait"].item())
     known = set(before("prediction_track_record").select("predicted_by", "n_tested").rows())
     verdicts = [
         sentence(r) for r in _latest_verdicts(after) if (r["predicted_by"], r["n_tested"]) not in known
@@ -115,7 +119,7 @@ def changes(before: Tables, after: Tables) -> list[str]:
     return [
         f"{heading}.",
         *verdicts,
-        *rank_changes(before("breeding_values"), after("breeding_values"), "gebv"),
+        *rank_changes(before("breeding_values"), after("breeding_values"), "gebv", better),
     ]
 
 

@@ -64,10 +64,9 @@ def plot_folds(
     scheme: str, phenotypes: Phenotypes, predictor: Predictor, notes: list[Note]
 ) -> Iterator[Fold]:
     """Leave out each trial or each year, as `scheme` says."""
-    entries = (
-        phenotypes.plots and phenotypes.plots.plots.select("accession", fold=labels_of(scheme)).drop_nulls()
-    )
-    if entries is None or entries["fold"].n_unique() < 2:
+    plots = phenotypes.plots.plots if phenotypes.plots else phenotypes.views["plot_values"].clear()
+    entries = plots.select("accession", fold=labels_of(scheme)).drop_nulls()
+    if entries["fold"].n_unique() < 2:
         text = f"Cannot leave a {scheme} out: {phenotypes.trait} is not from several {scheme}s."
         notes.append(warning(f"single_{scheme}", text))
         return
