@@ -39,7 +39,7 @@ def test_wrong_calls(wh, tmp_path):
 
 def test_results_are_fresh_until_what_they_read_changes(tmp_path):
     wh = Warehouse.init(tmp_path, example=True)
-    assert wh.status()["state"].to_list() == ["new", "new"]
+    assert wh.status()["state"].to_list() == ["new"] * 5
     scan = wh.run("gwas", trait="hcn", plots=False)
     assert scan.equals(wh.sql("from gwas_results order by all"))
     assert results(wh) == {"blup hcn": "fresh", "gwas hcn": "fresh"}

@@ -27,7 +27,7 @@ def real_set(new_warehouse):
 
 @pytest.fixture(scope="session")
 def example(new_warehouse):
-    """The built-in example, loaded. Tests that share it must name their results apart."""
+    """The built-in example's genotypes and plots. Tests that share it must name their results apart."""
     warehouse = new_warehouse()
-    warehouse.load([EXAMPLE / name for name in EXAMPLE_FILES])
+    warehouse.load([EXAMPLE / name for name in EXAMPLE_FILES[:2]])
     return warehouse

@@ -22,6 +22,7 @@ from warehouse.store.session import reading
 
 PLANTED = ["S16_1613987", "S14_11394854"]
 TRIALS = pl.read_csv(EXAMPLE / "simulated_trials.csv", skip_rows=1)
+PEDIGREE = pl.read_csv(EXAMPLE / "simulated_pedigree.csv")
 # Lines that install are passed over: .ci/run and .ci/try-installs do that.
 INSTALLING = re.compile(r"python3 (-m venv|dev\.py) |pip install |\. .*/activate")
 
@@ -88,7 +89,8 @@ def answers(page, root):
 
 def vcf_records():
     lines = gzip.decompress((EXAMPLE / "simulated_genotypes.vcf.gz").read_bytes()).decode().splitlines()
-    return [line.split("\t") for line in lines if not line.startswith("##")]
+    unphased = (line.replace("|", "/").replace("1/0", "0/1") for line in lines if not line.startswith("##"))
+    return [line.split("\t") for line in unphased]
 
 
 def check_tutorial(demo):
@@ -110,22 +112,27 @@ def check_cookbook(demo):
     raw = TRIALS.with_columns(traits - traits.mean().over("trial")).group_by("accession").agg(traits.mean())
     dry_matter, hcn = (dict(raw.select("accession", trait).iter_rows()) for trait in ("dry_matter", "hcn"))
 
-    assert rows[1]["plots_measured"].sum() == TRIALS["hcn"].count() + TRIALS["dry_matter"].count() - 1
+    measured = TRIALS.select(
+        "hcn", "dry_matter", "fresh_yield", dry=pl.col("dry_matter") * pl.col("fresh_yield")
+    )
+    assert rows[1]["plots_measured"].sum() == sum(measured.count().row(0)) - 1
     assert rows[2]["heritability"].is_sorted() and rows[2].height == 6
     assert rows[3].rows() == [(2021, 2022, 144), (2021, 2023, 72), (2022, 2023, 144)]
     for row in rows[4].iter_rows(named=True):  # after a title and the header
         assert TRIALS.select("accession", "hcn").row(row["line"] - 3) == (row["accession"], row["value"])
-    assert rows[5].height == 6 and rows[5]["over_trial_mean"].mean() > 3
-    for trait, accession in rows[6].select("trait", "accession").iter_rows():
-        assert hcn[accession] < -1.5 if trait == "hcn" else dry_matter[accession] > 4
+    assert rows[5].height == 6 and abs(rows[5]["over_trial_mean"].mean() - dry_matter["SIM180"]) < 0.5
+    assert all(hcn[name] < -1.5 for name in rows[6].filter(trait="hcn")["accession"])
+    assert all(dry_matter[name] > 4 for name in rows[6].filter(trait="dry_matter")["accession"])
     assert all(dry_matter[name] > 1 and hcn[name] < 0 for name in rows[7]["accession"])
     assert all(dry_matter[name] > dry_matter["SIM150"] + 1 for name in rows[8]["accession"])
     assert all(dry_matter[name] > 2 for number in (9, 10) for name in rows[number]["accession"])
-    assert sorted(rows[11].select("parent", "progeny").rows()) == [(f"SIM30{n}", 2) for n in range(1, 5)]
+    for parent, n_progeny in rows[11].select("parent", "progeny").rows():
+        progeny = [name for name, *parents in PEDIGREE.rows() if parent in parents]
+        assert len(progeny) == n_progeny and sum(dry_matter[name] for name in progeny) > 0
     assert rows[12].rows() == [("SIM999", "GHA", False, False)]
     missing = {name: sum(r[at] == "./." for r in records) for at, name in enumerate(header) if at >= 9}
     assert missing[rows[13]["sample"][0]] == max(missing.values())
-    assert (rows[14].height, rows[14]["snps"].sum()) == (18, 3320)
+    assert (rows[14].height, rows[14]["snps"].sum()) == (18, 3325)
     ref = {r[2]: r[3] for r in records}  # ALT was planted to raise hcn
     assert rows[15].select("variant", "favourable_allele").rows() == [(v, ref[v]) for v in PLANTED]
     by_dosage = rows[16].filter(trait="hcn")
@@ -134,7 +141,9 @@ def check_cookbook(demo):
         list(calls[PLANTED[0]].values()).count(call) for call in ("0/0", "0/1", "1/1")
     ]
     assert set(rows[17]["accession"]) == {n for n in header[9:] if all(calls[v][n] == "0/0" for v in PLANTED)}
-    assert rows[18]["relative"][0] == "SIM259"
+    parents = {name: set(pair) for name, *pair in PEDIGREE.rows()}
+    relative = rows[18]["relative"][0]
+    assert (parents["SIM009"] | {"SIM009"}) & parents[relative]
     assert "SIM311" not in rows[19]["mate"] and rows[19]["rank"].max() < 20
     chance = {name: {"0/0": 1, "0/1": 0.5, "1/1": 0}.get(call) for name, call in calls[PLANTED[0]].items()}
     for _, one, other, _, share in rows[20].iter_rows():
@@ -146,7 +155,7 @@ def check_clients(demo, variables):
     assert (demo.parent / "blups.parquet").exists()
     assert answers("docs/guide/clients.md", demo)[0]["comment"].null_count() == 0
     (script,) = (block.code for block in read(ROOT / "docs/guide/clients.md").blocks if block.language == "r")
-    checks = "stopifnot(dim(dosages) == c(360, 220), nrow(plots) == 2472)"
+    checks = "stopifnot(dim(dosages) == c(360, 220), nrow(plots) == 2473)"
     if (PEERS / "r").exists() or os.environ.get("WAREHOUSE_REQUIRE_PEERS"):  # a skip would hide the rest
         peer("r/bin/Rscript", write(demo.parent / "client.R", script + checks), cwd=demo.parent)
 
@@ -168,8 +177,10 @@ def test_the_readme(tmp_path, monkeypatch):
     kept += [r for r in records if r[2] in PLANTED]
     text = "##fileformat=VCFv4.2\n" + "".join("\t".join(r[: 9 + 60]) + "\n" for r in kept)
     (tmp_path / "genotypes.vcf.gz").write_bytes(gzip.compress(text.encode()))
-    plots = TRIALS.filter(pl.col("accession").is_in(header[9:69]), year=2021).drop("dry_matter")
+    plots = TRIALS.filter(pl.col("accession").is_in(header[9:69]), year=2021).drop(
+        "dry_matter", "fresh_yield"
+    )
     plots.write_csv(tmp_path / "trials.csv")
     variables = follow("README.md", tmp_path)
-    assert variables["leads"]["variant"][0] == PLANTED[0]
-    assert PLANTED[0] in (tmp_path / "report.html").read_text("utf-8")
+    assert variables["leads"]["variant"][0] in PLANTED
+    assert variables["leads"]["variant"][0] in (tmp_path / "report.html").read_text("utf-8")

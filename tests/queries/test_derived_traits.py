@@ -56,7 +56,9 @@ def derived(new_warehouse):
 
 def test_an_outside_client_sees_derived_traits(derived):
     with duckdb.connect(derived.path / "warehouse.duckdb", read_only=True) as client:
-        query = "select trait, traits.unit, better, count(*) from traits join observations using (trait) group by all"
+        query = (
+            "select trait, t.unit, better, count(*) from traits t join plot_values using (trait) group by all"
+        )
         assert {("dry", "t/ha", "higher", 40), ("per plant", None, None, 39), ("best_dm", None, None, 40)} < {
             *client.execute(query).fetchall()
         }

@@ -18,6 +18,8 @@ FORMULA = "y ~ trial + (1|accession)"
 @pytest.fixture(scope="module")
 def example(tmp_path_factory):
     warehouse = Warehouse.init(tmp_path_factory.mktemp("example"), example=True)
+    for name in EXAMPLE_FILES[2:]:  # the genotypes and plots are enough
+        edit(warehouse.path / "warehouse.toml", f'[[sources]]\npath = "{name}"\n', "")
     warehouse.run("gwas", trait="hcn", plots=False)
     return warehouse
 
@@ -47,7 +49,7 @@ def test_a_run_records_its_options_files_and_versions(wh):
     assert json.loads(run["filters"])["min_maf"] == 0.05
     assert json.loads(run["inputs"]).keys() == {"genotypes", "blups/hcn", "plot_values/hcn"}
     assert json.loads(run["versions"]).keys() >= {"warehouse", "python", "numpy", "duckdb"}
-    digests = {name: hashlib.sha256((wh.path / name).read_bytes()).hexdigest() for name in EXAMPLE_FILES}
+    digests = {name: hashlib.sha256((wh.path / name).read_bytes()).hexdigest() for name in EXAMPLE_FILES[:2]}
     assert dict(wh.sql("select source, sha256 from run_sources where analysis = 'gwas'").rows()) == digests
 
 

@@ -67,7 +67,7 @@ def filled(new_warehouse):
 @pytest.mark.parametrize("is_run", [False, True])
 def test_a_signal_at_a_random_moment_leaves_the_state_before_or_after(wh, copy_of, is_run):
     """Kills, then a quarter as many Ctrl-Cs. Those that come after the end do not count."""
-    files = [EXAMPLE / name for name in EXAMPLE_FILES]
+    files = [EXAMPLE / name for name in EXAMPLE_FILES[:2]]
     wh.load(*files if is_run else [])
     arguments = ["run", "gwas", "--trait", "hcn", "--no-plots"] if is_run else ["load", *files]
 

@@ -12,7 +12,13 @@ from warehouse.store.session import file_errors, writing
 
 EXAMPLE = Path(__file__).parents[1] / "example"
 RECIPES = EXAMPLE / "recipes"
-EXAMPLE_FILES = ("simulated_genotypes.vcf.gz", "simulated_trials.csv")
+EXAMPLE_FILES = (
+    "simulated_genotypes.vcf.gz",
+    "simulated_trials.csv",
+    "simulated_pedigree.csv",
+    "simulated_map.csv.gz",
+    "simulated_traits.csv",
+)
 SOURCE_HINT = """
 # Files to load before each run, if new or changed. Paths are relative to this file and may use wildcards.
 # [[sources]]

@@ -47,22 +47,23 @@ def choose_plots(connection: Connection, choice: PlotChoice) -> ChosenPlots:
     )
     if not choice.limits_plots:
         return ChosenPlots(None, checks, frozenset(), tuple(notes))
-    conditions = [
-        pl.any_horizontal(_matches(plots, columns, value) for value in values)
+    conditions = {
+        columns[0]: pl.any_horizontal(_matches(plots, columns, value) for value in values)
         for columns, values in (
             (("trial", "trial_name"), choice.trial),
             (("year", "season"), choice.year),
             (("location",), choice.location),
         )
         if values
-    ]
+    }
     load_ids: frozenset[int] = frozenset()
     if choice.where:
         marked = ChosenPlots(None, checks, load_ids, ()).mark_checks(plots)
         meeting, load_ids = _meeting(connection, variables, marked, choice.where)
-        conditions.append(pl.col("plot_id").is_in(meeting.implode()))
-    if (chosen := plots.filter(conditions)).is_empty():
-        fix = 'To see what is loaded: warehouse sql "from trials"'
+        conditions["where"] = pl.col("plot_id").is_in(meeting.implode())
+    if (chosen := plots.filter(conditions.values())).is_empty():
+        alone = (f"--{name} matches {len(plots.filter(part)):,}" for name, part in conditions.items())
+        fix = f'Of the {len(plots):,} plots, {", ".join(alone)}. To see them: warehouse sql "from plots"'
         raise DataError(f"No plot matches {choice.flags}.", fix=fix)
     notes.insert(0, scope(LIMITED, f"Limited to the plots that match {choice.flags}."))
     return ChosenPlots(chosen["plot_id"], checks, load_ids, tuple(notes))

@@ -85,6 +85,7 @@ def update_derived_traits(draft: Draft, new_load_ids: Collection[int] = ()) -> l
     _store(draft, definitions, results, also_replace=before.keys() - definitions.keys())
     for step in steps:  # each is stored before the next, which reads its screened values
         variables = PlotVariables(draft.connection)
+        variables.fetch(name for trait in step for name in formulas[trait].plain_names)
         computed = {
             trait: _attempt(formulas[trait], described, variables, draft.connection) for trait in step
         }

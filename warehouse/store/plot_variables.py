@@ -1,6 +1,7 @@
 """Gathers what an expression may name, as columns of a frame with one row per plot."""
 
 import functools
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import polars as pl
@@ -55,6 +56,7 @@ class PlotVariables:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self.plots = frame(connection, PLOTS)
+        self._numbers: dict[str, pl.DataFrame] = {}
         self.read = functools.cache(self._read)
 
     @functools.cached_property
@@ -72,11 +74,22 @@ class PlotVariables:
         """Return the stored name of a trait or attribute."""
         return None if self.is_design(name) else match_name(name, list(self.sources))
 
+    def fetch(self, names: Iterable[str]) -> None:
+        """Read the numeric traits among these names in one query, which takes as long to plan as to run."""
+        if traits := {
+            found for name in names if (found := self.find(name)) and self.sources[found] is NUMBERS
+        }:
+            query = f"from plot_values where trait in ({', '.join(map(literal, traits))})"
+            rows = frame(self._connection, query)
+            self._numbers |= {trait: rows.filter(trait=trait) for trait in traits}
+
     def _read(self, name: str) -> Variable:
         """An attribute is numeric if all its values are numbers."""
         source = self.sources[name]
         named = f"{source.view} where {identifier(source.names)} = {literal(name)}"
-        rows = loads = frame(self._connection, f"from {named}")
+        rows = loads = (
+            self._numbers[name] if name in self._numbers else frame(self._connection, f"from {named}")
+        )
         if source is TRIAL_FACTS:
             current = "load_id in (select load_id from loads where is_current)"
             loads = frame(self._connection, f"from stored.{named} and {current}")

@@ -23,9 +23,9 @@ def panel():
 
 
 def test_the_example_files_are_what_the_simulator_makes():
-    made, (vcf, trials) = simulate(), EXAMPLE_FILES
-    assert gzip.decompress((EXAMPLE / vcf).read_bytes()).decode() == made.vcf
-    assert (EXAMPLE / trials).read_text() == made.trials
+    files = {name: (EXAMPLE / name).read_bytes() for name in EXAMPLE_FILES}
+    texts = {n: (gzip.decompress(data) if n.endswith(".gz") else data).decode() for n, data in files.items()}
+    assert [name for name, text in simulate().files.items() if text != texts.pop(name)] == [*texts] == []
 
 
 def test_the_example_s_planted_loci_lead_the_scan(example):
@@ -52,11 +52,11 @@ def test_conditioning_on_a_planted_snp_removes_its_peak(example):
 
 
 def test_shuffling_samples_and_plot_rows_changes_nothing(example, wh, tmp_path):
-    rng, made = np.random.default_rng(2), simulate()
+    rng, (vcf, trials, *_) = np.random.default_rng(2), simulate().files.values()
     order = [*range(9), *(9 + rng.permutation(360))]
-    lines = made.vcf.splitlines()
+    lines = vcf.splitlines()
     lines = [line if line[:2] == "##" else "\t".join(np.array(line.split("\t"))[order]) for line in lines]
-    _, header, *rows = made.trials.splitlines()
+    _, header, *rows = trials.splitlines()
     wh.load(
         write(tmp_path / "simulated_genotypes.vcf", "\n".join([*lines, ""])),
         write(tmp_path / "plots.csv", "\n".join([header, *rng.permutation(rows), ""])),

@@ -29,8 +29,8 @@ def test_blups_recover_the_planted_genetic_values(example):
     assert accuracy**2 == pytest.approx(blups["reliability"].mean(), abs=0.05)
     assert blups["reliability"].mean() > 0.75
     formula = example.sql("select formula from blup_summary where trait = 'hcn' and name = 'default'").item()
-    design = "y ~ trial + (1|accession) + (1|accession:trial) + (1|trial:rep) + (1|trial:rep:block)"
-    assert formula == design + " + (1|accession:year) + (1|accession:location)"
+    terms = "accession accession:trial trial:rep trial:rep:block cohort accession:year accession:location"
+    assert all(f"(1|{term})" in formula for term in terms.split())
 
 
 def test_pev_includes_the_uncertainty_of_the_mean(wh, tmp_path):
