@@ -47,14 +47,27 @@ class Warehouse:
         return cls(commands.init.init_warehouse(Path(path), example, recipe), listener=listener)
 
     def load(
-        self, *paths: PathName | Sequence[PathName], replace: bool = False, **options: Any
+        self,
+        *paths: PathName | Sequence[PathName],
+        replace: bool = False,
+        dry_run: bool = False,
+        **options: Any,
     ) -> "pl.DataFrame":
         """Load files, by default the sources in warehouse.toml. If one fails, none is loaded.
 
         Return a row per file: `source`, `kind`, `outcome` (loaded, replaced or unchanged), `load_id` and
         `summary`. Unchanged sources of warehouse.toml are left out.
+
+        With `dry_run`, store nothing, and return a row per column of each table: `source`, `sheet`, `column`,
+        `read_as`, `why`, `examples` and `problem`, which is the error that would stop the load, if any.
         """
         files = [Path(p) for item in paths for p in ([item] if isinstance(item, str | os.PathLike) else item)]
+        if dry_run:
+            tried = commands.dry_run.try_load(self.path, files, options, replace, self._listener)
+            if tried.error and not tried.columns:
+                raise tried.error
+            tried.report(self._listener)
+            return _frame(tried.columns, commands.dry_run.Column)
         outcomes = commands.load.load_data(self.path, files, options, replace, self._listener)
         return _frame(outcomes, commands.load.Outcome)
 

@@ -1,6 +1,7 @@
 """Prints messages, and progress bars on a terminal."""
 
 import sys
+from collections.abc import Sequence
 from typing import Any
 
 from warehouse.execution.progress import Listener
@@ -19,6 +20,24 @@ class Console(Listener):
     def say(self, message: str) -> None:
         self.close()
         say(message)
+
+    def ask(self, question: str, answers: Sequence[str]) -> int | None:
+        """Ask only if a person is at the terminal, and so never under cron or in a pipeline."""
+        if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
+            return None
+        numbers = [str(number) for number in range(1, len(answers) + 1)]
+        self.say("\n".join([question, *map("  {}. {}".format, numbers, answers)]))
+        while True:
+            print(
+                "Type the number of the true statement, or Enter to stop: ",
+                end="",
+                file=sys.stderr,
+                flush=True,
+            )
+            if not (typed := sys.stdin.readline().strip()):
+                return None
+            if typed in numbers:
+                return numbers.index(typed)
 
     def progress(self, task: str, share: float) -> None:
         """Show one line for each running task."""

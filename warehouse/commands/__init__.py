@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from warehouse.commands import backup as backup
     from warehouse.commands import browsing as browsing
     from warehouse.commands import cluster as cluster
+    from warehouse.commands import dry_run as dry_run
     from warehouse.commands import exclude as exclude
     from warehouse.commands import explain as explain
     from warehouse.commands import ingest as ingest

@@ -5,13 +5,12 @@ import filecmp
 import shutil
 import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 import duckdb
 
+from warehouse.commands.dry_run import Unasked, temporary_draft
 from warehouse.commands.load import Outcome
 from warehouse.errors import StoreError, WarehouseError, count
 from warehouse.execution.progress import Listener
@@ -26,9 +25,8 @@ from warehouse.notes import Note, info, warning
 from warehouse.schema.server import Server
 from warehouse.store.derived_traits import update_derived_traits
 from warehouse.store.draft import Draft
-from warehouse.store.manifest import read_manifest
 from warehouse.store.project import SETTINGS, Project, read_project
-from warehouse.store.session import file_errors, prepare_draft, raise_if_interrupted, writing
+from warehouse.store.session import file_errors, raise_if_interrupted, writing
 
 COMMIT_SECONDS = 30  # between commits, so that a crash or a full disk loses little work
 ARRIVING = "It is still being copied, so it is left for the next time."
@@ -42,7 +40,7 @@ class Due(NamedTuple):
 
 def ingest(root: Path, dry_run: bool, listener: Listener) -> list[Outcome]:
     """Return the outcome of each source. A dry run does the same work in a temporary folder."""
-    project = read_project(root)
+    project, listener = read_project(root), Unasked(listener) if dry_run else listener
     if not project.sources:
         listener.report([warning("no_sources", f"{SETTINGS} lists no [[sources]].")])
     with file_errors():
@@ -51,7 +49,7 @@ def ingest(root: Path, dry_run: bool, listener: Listener) -> list[Outcome]:
             _report(outcome, [], dry_run, listener)
         pulled, queue = {outcome.source for outcome in outcomes}, None
         while queue is None or queue:
-            with _temporary_draft(project, listener) if dry_run else writing(project, listener) as draft:
+            with temporary_draft(project, listener) if dry_run else writing(project, listener) as draft:
                 if queue is None:
                     upgrade_plots(draft, listener)
                     queue = _survey(draft, project, outcomes, listener)
@@ -94,16 +92,6 @@ def _pull(root: Path, server: Server, dry_run: bool, listener: Listener) -> list
                 outcome = "replaced" if old.exists() else "loaded"
                 outcomes.append(Outcome(listing.source_name(root, old), None, outcome))
     return outcomes
-
-
-@contextmanager
-def _temporary_draft(project: Project, listener: Listener) -> Iterator[Draft]:
-    with (
-        tempfile.TemporaryDirectory(prefix="warehouse-") as scratch,
-        closing(Draft(project.root, read_manifest(project.root), Path(scratch))) as draft,
-    ):
-        prepare_draft(draft, project.filters, listener)
-        yield draft
 
 
 def _survey(draft: Draft, project: Project, outcomes: list[Outcome], listener: Listener) -> list[Due]:
@@ -189,4 +177,4 @@ def _report(outcome: Outcome, notes: list[Note], dry_run: bool, listener: Listen
         listener.report([info("file_still_arriving", ARRIVING)], f"Waiting for {outcome.source}")
     elif outcome.outcome in verbs:
         verb, dry_verb = verbs[outcome.outcome]
-        listener.report(notes, f"{dry_verb if dry_run else verb} {outcome.source}")
+        listener.report(load.warnings_last(notes), f"{dry_verb if dry_run else verb} {outcome.source}")

@@ -33,8 +33,7 @@ class Outcome:
 def load_data(
     root: Path, paths: list[Path], options: Mapping[str, Any], replace: bool, listener: Listener
 ) -> list[Outcome]:
-    if not paths and (replace or any(value is not None for value in options.values())):
-        raise UsageError("Options need a file to apply to.", fix=f"Put the options of sources in {SETTINGS}.")
+    check_options(paths, options, replace)
     project = read_project(root)
     with writing(project, listener) as draft:
         if paths:
@@ -45,6 +44,21 @@ def load_data(
     for heading, notes in messages or [(f"Nothing is new among the sources in {SETTINGS}.", [])]:
         listener.report(notes, heading)
     return list(map(Outcome.of, loaded))
+
+
+def check_options(paths: list[Path], options: Mapping[str, Any], replace: bool) -> None:
+    if not paths and (replace or any(value is not None for value in options.values())):
+        raise UsageError("Options need a file to apply to.", fix=f"Put the options of sources in {SETTINGS}.")
+
+
+def next_step(outcomes: list[Outcome]) -> str:
+    """Return what to type after these loads, or "" if nothing changed."""
+    changed = [outcome for outcome in outcomes if outcome.outcome != "unchanged"]
+    if not changed:
+        return ""
+    step = "Next: `warehouse check`, then `warehouse run all`."
+    has_columns = any(outcome.kind in ("phenotypes", "passports") for outcome in changed)
+    return step + (" To see how each column is read, add --dry-run." if has_columns else "")
 
 
 def load_new_sources(draft: Draft, project: Project, listener: Listener) -> None:

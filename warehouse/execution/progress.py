@@ -27,6 +27,10 @@ class Listener:
         """Receive a failure that does not stop the command, such as that of one file among many."""
         self.say(f"Error: {message}")
 
+    def ask(self, question: str, answers: Sequence[str]) -> int | None:
+        """Return the index of the true answer about an ambiguous file, or None to stop with an error."""
+        return None
+
     def progress(self, task: str, share: float) -> None:
         """Receive the completed fraction of a task. 1 ends the task. Tasks may be nested."""
 

@@ -14,6 +14,7 @@ UNSUPPORTED = {
     **dict.fromkeys([".tbi", ".csi"], "Indexes are not needed: load the VCF alone."),
     **dict.fromkeys([".fai", ".gzi"], "Indexes are not needed: load the FASTA alone."),
     **dict.fromkeys([".fastq", ".fq"], "These are reads. Call variants from them, and load the VCF."),
+    ".gvcf": "Genotype the samples jointly, and load the VCF that results.",
     ".pgen": "Convert it with: plink2 --pfile PREFIX --export vcf bgz",
     ".ped": "Convert it with: plink2 --pedmap PREFIX --make-bed",
     ".2bit": "Convert it with: twoBitToFa IN.2bit OUT.fa",
@@ -31,12 +32,16 @@ def format_of(path: Path, given: str | None, sheet: str | None, marker_map: Path
         raise InputError(f"{path}: {ending} files cannot be loaded.", fix=UNSUPPORTED[ending])
     from warehouse.loaders.predictions.detect import is_annotated_sites
 
-    if ending in BY_ENDING:
-        return "predictions" if ending == ".vcf" and is_annotated_sites(path) else BY_ENDING[ending]
-    from warehouse.loaders.shared.text import is_sift_text, top_rows
+    if ending == ".vcf":
+        from warehouse.loaders.genotypes.gvcf import refuse_gvcf
 
-    if is_sift_text(path):
-        return "predictions"
+        if is_annotated_sites(path):
+            return "predictions"
+        refuse_gvcf(path)
+    if ending in BY_ENDING:
+        return BY_ENDING[ending]
+    from warehouse.loaders.shared.text import top_rows
+
     preview = Preview(path, top_rows(path, sheet), marker_map)
     form = _detect("reference", preview) or annotation_format(preview) or _detect("genotypes", preview)
     form = form or _detect("table", preview)

@@ -1,6 +1,6 @@
 """Loads the files that are new or changed, and records each load."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ from warehouse.execution.progress import Listener
 from warehouse.loaders import KINDS, Request
 from warehouse.loaders.dispatch import store_by_kind
 from warehouse.loaders.exclusions import unmatched
+from warehouse.loaders.shared.ambiguity import AmbiguousError
 from warehouse.loaders.shared.conditions import first_column
 from warehouse.loaders.shared.overlap import describe_overlap
 from warehouse.loaders.shared.suspects import KINDS_SCREENED, describe_suspects
@@ -18,7 +19,7 @@ from warehouse.loaders.sources.candidate import Candidate
 from warehouse.loaders.sources.incomplete import still_arriving
 from warehouse.loaders.sources.listing import LoadRecord, read_loads, source_name
 from warehouse.loaders.sources.moves import RenamedError, follow_move, record_move, refuse_reused_path, relate
-from warehouse.loaders.sources.questions import AmbiguousError, flag_name
+from warehouse.loaders.sources.questions import ask, flag_name, with_commands
 from warehouse.loaders.upgrade import mark_reviewed, upgrade_plots
 from warehouse.notes import Note, info, warning
 from warehouse.schema.options import build
@@ -65,6 +66,7 @@ def load_files(
     given: Mapping[str, Any],
     replace: bool,
     listener: Listener,
+    on_unchanged: Callable[[Candidate], None] = lambda file: None,
 ) -> list[Loaded]:
     """Load the named files. Options not given come from warehouse.toml, else from the file's last load."""
     build(LoadOptions, given, "load")
@@ -94,6 +96,7 @@ def load_files(
                 else [info("loaded_before", f"It was loaded before as {load.source}.")]
             )
             follow_move(draft, file)
+            on_unchanged(file)
             phase_notes = _add_missing_phase(draft, load, file, listener)
             outcome = "phased" if phase_notes else "unchanged"
             loaded[index] = Loaded(file.source, file.kind, outcome, load.load_id, notes + phase_notes)
@@ -101,10 +104,8 @@ def load_files(
         try:
             loaded[index] = load_file(draft, file, listener)
         except AmbiguousError as error:
-            calls = [other.call for _, other in in_order]
-            raise error.with_commands(
-                project.root, file.call, calls[:position], calls[position + 1 :]
-            ) from None
+            others = [other for _, other in in_order]
+            raise with_commands(error, file, others[:position], others[position + 1 :]) from None
     return [loaded[index] for index in sorted(loaded)]
 
 
@@ -186,7 +187,11 @@ def finish(loaded: list[Loaded], draft: Draft, listener: Listener) -> list[tuple
     changed = [load for load in loaded if load.outcome != "unchanged"]
     load_ids = [load.load_id for load in changed if load.kind in KINDS_SCREENED]
     notes += describe_suspects(draft.connection, load_ids)
-    return [*((load.heading, load.notes) for load in loaded), ("", notes)]
+    return [*((load.heading, warnings_last(load.notes)) for load in loaded), ("", warnings_last(notes))]
+
+
+def warnings_last(notes: list[Note]) -> list[Note]:
+    return sorted(notes, key=lambda note: note.level == "warning")
 
 
 def update_derived(loaded: list[Loaded], draft: Draft, listener: Listener) -> list[Note]:
@@ -210,7 +215,9 @@ def load_file(draft: Draft, file: Candidate, listener: Listener) -> Loaded:
         with draft.attempt():
             return _load_file(draft, file, listener)
     except AmbiguousError as error:
-        raise error.with_commands(file.root, file.call) from None
+        if answered := ask(error, file, listener):
+            return load_file(draft, answered, listener)
+        raise with_commands(error, file) from None
     except RenamedError as renamed:
         record_move(draft, renamed.load, file.source)
         loaded = load_file(draft, file.seen_with(read_loads(draft.connection)), listener)

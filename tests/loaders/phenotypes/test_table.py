@@ -176,7 +176,7 @@ def test_synonyms_beside_plots_are_split_as_in_a_table_of_their_own(read):
         (WIDE.replace("2,B", '2,"B'), "line 3"),
         (WIDE.replace("height", "yield"), "line 1: two columns are named 'yield'"),
         (WIDE.replace("height", "line"), "line 1: the accession could be 'accession' or 'line'"),
-        (WIDE.replace("accession", "who"), "line 1: a required column"),
+        (WIDE.replace("accession", "who"), "line 1: no column is known to name the accessions"),
         (WIDE.splitlines()[0], "line 1: the header has no rows"),
         ("", "line 1: the file is empty"),
         ("accession,y\nA,1\nB,2\nMean,1.5\n", "line 4: the accession is 'Mean'"),
@@ -204,12 +204,12 @@ def test_bad_input_names_file_line_and_fix(read, text, message):
 @pytest.mark.parametrize(
     ("name", "data", "message"),
     [
-        ("t.csv", WIDE.encode("utf-16"), "not UTF-8"),
+        ("t.csv", WIDE.encode() + b"\x81\x8d", "not text in UTF-8"),
         ("t.csv.gz", gzip.compress(WIDE.encode())[:-12], "cut off"),
         ("t.csv", b"accession,y\nA," + b"1" * 2**21, "past the limit"),
         ("t.csv", b"accession" + b"".join(b",t%d" % i for i in range(5000)), "past the limit"),
     ],
-    ids=["utf-16", "cut", "long line", "many columns"],
+    ids=["no text", "cut", "long line", "many columns"],
 )
 def test_unreadable_files(tmp_path, name, data, message):
     (tmp_path / name).write_bytes(data)

@@ -94,7 +94,7 @@ def test_merged_cells_are_filled_down(book):
         (lambda s, _: s.write("B4", 12345678901234567890), "row 4: .* only 15 digits"),
         (lambda s, _: s.write("C4", datetime.date(2024, 5, 1)), "row 4: y is '2024-05-01'"),
         (lambda s, _: s.write("C4", "1,500"), "row 4: .* decimals or thousands"),
-        (lambda s, _: s.write("F4", "check this"), "row 4: a cell lies beyond"),
+        (lambda s, _: s.write("D4", "check this"), "row 4: a cell lies beyond"),
         (lambda s, _: s.write("XFD1048576", 1), "past the limit"),
         (lambda s, _: s.write("B1", "who"), "sheet 'S', row 1: .*rep, who, y"),
     ],
@@ -115,8 +115,6 @@ def test_damaged_files(book):
         path.read_bytes(),
         whole[:-200],
         whole[:900] + bytes(200) + whole[1100:],
-        b"",
-        WIDE.encode(),
     ):
         path.write_bytes(data)
         with pytest.raises(InputError, match="damaged"):

@@ -39,9 +39,25 @@ def load(
     files: Annotated[list[Path] | None, typer.Argument(help="Default: all [[sources]].")] = None,
     *,
     replace: Annotated[bool, "Replace another file's data."] = False,
+    dry_run: Annotated[bool, "Show how each column would be read, and store nothing."] = False,
+    as_json: bool = False,
+    context: typer.Context,
     **flags: Any,
 ) -> Any:
-    loaded = commands.load.load_data(root, files or [], typed(flags, LoadOptions), replace, console)
+    """On a terminal, a load that is in doubt asks. Elsewhere it stops, with the command for each answer."""
+    options = typed(flags, LoadOptions)
+    if dry_run:
+        tried = commands.dry_run.try_load(root, files or [], options, replace, console)
+        context.meta[SO_FAR] = {"columns": list(map(vars, tried.columns))}
+        if tried.columns and not as_json:
+            print_text(commands.dry_run.describe(tried.columns))
+        if tried.error:
+            raise tried.error
+        tried.report(console)
+        return context.meta[SO_FAR] | {"sources": list(map(vars, tried.outcomes))}
+    loaded = commands.load.load_data(root, files or [], options, replace, console)
+    if files and (step := commands.load.next_step(loaded)):
+        console.say(step)
     return list(map(vars, loaded))
 
 

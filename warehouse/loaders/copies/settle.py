@@ -18,9 +18,9 @@ from warehouse.loaders.copies.pairing import (
 )
 from warehouse.loaders.copies.records import TRIAL_COLUMNS, Key, Record, Trial
 from warehouse.loaders.copies.search import find_candidates
+from warehouse.loaders.shared.ambiguity import AmbiguousError
 from warehouse.loaders.shared.conditions import first_column, one_of
 from warehouse.loaders.shared.paths import plain_name
-from warehouse.loaders.sources.questions import AmbiguousError
 from warehouse.notes import Note, info, warning
 from warehouse.store.draft import Draft
 from warehouse.store.inputs import frame

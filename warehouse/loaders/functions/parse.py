@@ -1,5 +1,6 @@
 """Reads gene functions from Phytozome's annotation_info or from a plain table."""
 
+import dataclasses
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,7 +9,8 @@ import polars as pl
 
 from warehouse.errors import InputError, count
 from warehouse.loaders.functions.detect import FUNCTION_FIELDS, is_function
-from warehouse.loaders.shared.annotation.table import bare_name, open_table
+from warehouse.loaders.shared.annotation.table import Table, bare_name, open_table
+from warehouse.loaders.shared.headers import find_fields
 from warehouse.loaders.shared.table.sheet import Score, Sheet, read_sheet, read_table
 from warehouse.loaders.shared.text import bounded_lines, is_workbook, open_text
 from warehouse.notes import Note, info
@@ -33,7 +35,11 @@ def read_functions(path: Path, options: AnnotationOptions) -> tuple[pl.DataFrame
 
     table = open_table(path, options, FUNCTION_FIELDS, is_function, NEEDED, read)
     rows = pl.DataFrame([table.filled("gene"), *map(table.text, TEXTS + TERMS)])
-    terms = pl.col(TERMS).str.replace_all("(GO:)+", "GO:").str.extract_all(r"[^,;|\s]+(?: [^,;|\s:\d]+\b)*")
+    for role, name in _spare_columns(table).items():
+        table = dataclasses.replace(table, roles=table.roles | {f"other {role}": name})
+        rows = rows.with_columns(pl.col(role).fill_null(table.text(f"other {role}")))
+    terms = pl.col(TERMS).str.replace_all("(GO:)+", "GO:").str.replace_all(r"\s+([A-Za-z]+:\S)", ",${1}")
+    terms = terms.str.extract_all(r"[^,;|\s]+(?: [^,;|\s:\d]+\b)*")
     genes = (
         rows.with_columns(terms, gene=bare_name(pl.col("gene")))
         .group_by("gene")
@@ -52,6 +58,12 @@ def read_functions(path: Path, options: AnnotationOptions) -> tuple[pl.DataFrame
         text = f"Left out {count(len(genes) - len(known), 'gene')} without any annotation."
         notes.append(info("genes_left_out", text))
     return known, notes
+
+
+def _spare_columns(table: Table) -> dict[str, str]:
+    """Return the second choice for each text, such as the hit in rice of a gene with none in Arabidopsis."""
+    unread = [name for name in table.sheet.cells.columns if name not in table.roles.values()]
+    return find_fields(unread, {role: FUNCTION_FIELDS[role] for role in ("description", "best_hit")})
 
 
 def _quoted(header: str, lines: Iterator[str]) -> Iterator[str]:

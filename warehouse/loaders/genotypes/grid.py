@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 from warehouse.errors import InputError, line_error
 from warehouse.loaders.shared.delimited import SEPARATORS, detect_separator
 from warehouse.loaders.shared.limits import MAX_LINE_BYTES, past_limit
+from warehouse.loaders.shared.row_names import has_row_numbers
 from warehouse.loaders.shared.text import BAD_CELL, HEADER_WITHIN, PADDING, bounded_lines, open_text
 
 BLOCK_CHARACTERS = 2**21
@@ -148,7 +149,14 @@ def open_grid(
         if not top:
             raise line_error(path, 1, "the file is empty", "Export or copy it again.")
         mark = detect_separator([line.text for line in top], allow_space=True)
+        if has_row_numbers(top[0].text, [line.text for line in top[1:]], mark):
+            top[1:] = [_without_first_cell(line, mark) for line in top[1:]]
+            lines = (_without_first_cell(line, mark) for line in lines)
         yield Grid(path, mark, [_row(path, line, mark) for line in top], itertools.chain(top, lines))
+
+
+def _without_first_cell(line: Line, mark: str) -> Line:
+    return Line(line.number, line.text.partition(mark)[2])
 
 
 def _lines(path: Path, file: TextIO, progress: Callable[[float], None]) -> Iterator[Line]:

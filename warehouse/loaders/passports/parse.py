@@ -12,6 +12,7 @@ from warehouse.loaders.shared.table.descriptors import FIELD_NAMES, MCPD
 from warehouse.loaders.shared.table.design import SUMMARY_ROW
 from warehouse.loaders.shared.table.mapping import read_renamed
 from warehouse.loaders.shared.table.names import accession_column, names_accessions
+from warehouse.loaders.shared.table.readings import OTHER_ATTRIBUTE, of_roles, record
 from warehouse.loaders.shared.table.roles import find_column, key
 from warehouse.loaders.shared.table.sheet import Sheet
 from warehouse.loaders.shared.table.values import parse_numbers, without_missing
@@ -58,6 +59,10 @@ def read_passports(path: Path, options: TableOptions, known: Collection[str] = (
     accession = accession_column(sheet, chosen)
     names = _accessions(sheet, accession)
     columns = _field_columns(sheet, accession, options)
+    readings = of_roles({"accession": accession}, options.column)
+    for field, used in columns.items():
+        readings |= {name: of_roles({field: name}, options.column)[name] for name in used}
+    record(sheet, readings, OTHER_ATTRIBUTE)
     cells = {n: without_missing(sheet.column(n), options.missing) for n in sheet.cells.columns}
     notes = list(sheet.notes)
     na_is_missing = "na" in map(str.lower, options.missing)

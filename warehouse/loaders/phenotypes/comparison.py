@@ -9,9 +9,9 @@ from warehouse.errors import count, listing
 from warehouse.loaders.phenotypes import versions
 from warehouse.loaders.phenotypes.parse import Phenotypes
 from warehouse.loaders.phenotypes.versions import DIFFERS, SAME_DAY, SUBJECT, Version, paired
+from warehouse.loaders.shared.ambiguity import PLACEHOLDER, AmbiguousError, Flags
 from warehouse.loaders.shared.table.exports import BREEDBASE, DATABASE_FORM
 from warehouse.loaders.shared.table.sheet import where
-from warehouse.loaders.sources.questions import AmbiguousError, Flags
 from warehouse.notes import Note, info, warning
 
 
@@ -103,10 +103,10 @@ def _contradiction(read: Phenotypes, message: str) -> AmbiguousError:
     readings: dict[str, Flags] = {"This file corrects that one": {"replace": True}}
     others = "These are other plots"
     if not read.names_trial and not read.has_global_ids:
-        readings[f"{others} (write their trial's name for NAME)"] = {"constant": {"trial": "NAME"}}
+        readings[f"{others} (write their trial's name for NAME)"] = {"constant": {"trial": PLACEHOLDER}}
     elif read.plots["season"].null_count() == len(read.plots) and not read.has_global_ids:
         reading = f"{others} (write their season for NAME, or correct the file)"
-        readings[reading] = {"constant": {"season": "NAME"}}
+        readings[reading] = {"constant": {"season": PLACEHOLDER}}
     else:
         message += f" If {others.lower()}, give them their own trial or ids in the file."
     return AmbiguousError(message, readings)

@@ -20,6 +20,10 @@ from warehouse.store.inputs import frame
 COUNTER = r"^\d{1,4}$"  # a short numeric id, which any trial may have
 
 
+class NoLayoutError(InputError):
+    """A table without accessions has none of the stored plots."""
+
+
 def join_layout(connection: Connection, read: Phenotypes) -> Phenotypes | None:
     """Give the file's plots the ids and trials of the stored plots with the same ids, if there are any."""
     pairs = _candidates(connection, read) if len(read.ids) else pl.DataFrame()
@@ -115,7 +119,7 @@ def _refuse_unmatched(read: Phenotypes, pairs: pl.DataFrame) -> None:
         read.plots if pairs.is_empty() else read.plots.join(pairs, "plot_id", "anti", maintain_order="left")
     )
     if len(unmatched):
-        raise InputError(
+        raise (NoLayoutError if pairs.is_empty() else InputError)(
             f"{read.where(unmatched['plot_id'][0])}: no column names the accession, and no layout has plot "
             f"{unmatched['plot'][0]!r}"
             + (f" or {len(unmatched) - 1:,} more." if len(unmatched) > 1 else "."),

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from warehouse.errors import count, listing
+from warehouse.loaders.shared.table.content import COMPACT_DATE, WRITTEN_DATE
 from warehouse.loaders.shared.table.roles import ONTOLOGY_TRAIT, is_breedbase, match_names
 from warehouse.loaders.shared.table.sheet import Sheet
 from warehouse.loaders.shared.table.traits import is_text, name_traits
@@ -12,6 +13,7 @@ from warehouse.loaders.shared.table.values import is_number, parse_dates, parse_
 from warehouse.notes import Note, info, warning
 from warehouse.schema.table_options import TableOptions
 
+DAY_OF_YEAR = "day of year"
 TIMESTAMP = r",\s*(\d{4}-\d\d-\d\d).*$"  # Breedbase can put one after a value
 
 
@@ -51,6 +53,7 @@ def read_observations(
     }
     is_category = pl.col("trait").is_in([header for header in headers if types[header] == "categorical"])
     numbers = rows.filter(~is_category & ~pl.col("trait").is_in(list(levels)))
+    numbers, dated = _dates_as_days(sheet, numbers, options.date_format, notes)
     if is_field_book:
         numbers = _without_words(numbers, notes)
     parts = [
@@ -63,7 +66,10 @@ def read_observations(
         *("plot_id", "level", "unit", "date", "value", "category", "line"),
     )
     traits = pl.DataFrame(
-        [(name, types[header], None, id_) for header, (name, id_) in named.items()],
+        [
+            (name, types[header], DAY_OF_YEAR if header in dated else None, id_)
+            for header, (name, id_) in named.items()
+        ],
         dict.fromkeys(["trait", "type", "unit", "ontology_id"], pl.String),
         orient="row",
     )
@@ -105,6 +111,35 @@ def _types(
         text = f"These traits are categorical, as their values are not numbers: {listing(guessed, 20)}."
         notes.append(info("categorical_traits", text))
     return types
+
+
+def _dates_as_days(
+    sheet: Sheet, rows: pl.DataFrame, date_format: str | None, notes: list[Note]
+) -> tuple[pl.DataFrame, list[str]]:
+    """Return the rows with dates as days of the year, and the traits that have dates.
+
+    The count goes on past 365 in a trial whose dates span the new year.
+    """
+    is_date = pl.col("text").str.contains(f"{COMPACT_DATE}|{WRITTEN_DATE}")
+    long = rows.filter(pl.col("text").str.len_bytes() >= len("1/5/24")).filter(is_date)
+    if long.is_empty():
+        return rows, []
+    shares = rows.join(long, "trait", "semi").group_by("trait").agg(share=is_date.mean())
+    traits = sorted(shares.filter(pl.col("share") > 0.5)["trait"])
+    parts = [rows.filter(~pl.col("trait").is_in(traits))]
+    for trait in traits:
+        part = rows.filter(trait=trait)
+        days = parse_dates(
+            sheet, part["text"].str.replace(r"^(\d{8})[.,]0+$", "${1}"), part["line"], date_format
+        )
+        new_year = pl.col("day").min().over("trial").dt.truncate("1y")
+        text = ((pl.col("day") - new_year).dt.total_days() + 1).cast(pl.String)
+        parts.append(part.with_columns(day=days).with_columns(text=text).drop("day"))
+    if traits:
+        notes.append(
+            info("dates_as_days", f"The dates of {listing(traits, 8)} are stored as days of the year.")
+        )
+    return pl.concat(parts), traits
 
 
 def _without_words(rows: pl.DataFrame, notes: list[Note]) -> pl.DataFrame:

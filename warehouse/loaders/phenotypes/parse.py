@@ -1,23 +1,35 @@
 """Reads plot records, wide or long, and tables of one value per accession."""
 
-import dataclasses
+import functools
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
 
-from warehouse.errors import count, listing, suggestion
+from warehouse.errors import InputError, count, listing, suggestion
+from warehouse.loaders.phenotypes.columns import Columns, filled_cells
+from warehouse.loaders.phenotypes.doubts import Judge
+from warehouse.loaders.phenotypes.markers import refuse_markers
 from warehouse.loaders.phenotypes.measurements import Known as Known
 from warehouse.loaders.phenotypes.measurements import read_observations
 from warehouse.loaders.phenotypes.summary import account_for_rows, describe_columns, magic_code_warnings
 from warehouse.loaders.shared.paths import plain_name
 from warehouse.loaders.shared.table import mapping
 from warehouse.loaders.shared.table import roles as column_roles
-from warehouse.loaders.shared.table import traits as column_kinds
-from warehouse.loaders.shared.table.design import PART_OF_PLOT, PLOT_COLUMNS, one_spelling, read_design
+from warehouse.loaders.shared.table.content import Rows, groups_of
+from warehouse.loaders.shared.table.design import (
+    PART_OF_PLOT,
+    PLOT_COLUMNS,
+    TRIAL,
+    RepeatedPlotError,
+    one_spelling,
+    read_design,
+)
 from warehouse.loaders.shared.table.exports import Export, export_of, field_name
+from warehouse.loaders.shared.table.readings import DECLARED, record
 from warehouse.loaders.shared.table.roles import match_names
-from warehouse.loaders.shared.table.sheet import Sheet, sheets_with_header, where
+from warehouse.loaders.shared.table.sheet import Sheet, where
 from warehouse.loaders.shared.table.traits import CONSTANT, TREATMENT, is_label, is_text, name_traits
 from warehouse.loaders.shared.table.values import MISSING_CODES, looks_numeric, without_missing
 from warehouse.loaders.synonyms.parse import Pair, listed_pairs
@@ -41,6 +53,7 @@ class Phenotypes:
     rows: pl.DataFrame  # each line's plot and plant and, in a long table, its trait
     ids: pl.DataFrame  # each plot's `id` in each `column` that may identify it in a layout
     columns: set[str]  # the table's traits, including those without values
+    readings: dict[str, tuple[str, str]]  # what each column is read as, and why
     synonyms: list[Pair]
     export: Export | None
     has_global_ids: bool
@@ -57,44 +70,86 @@ class Phenotypes:
         return where(self.sheet.path, self.sheet.name, min(self.rows.filter(plot_id=plot_id)["line"]))
 
 
-def read_phenotypes(path: Path, options: TableOptions, known: Known, trial: str | None = None) -> Phenotypes:
+def read_phenotypes(
+    path: Path, options: TableOptions, known: Known, trial: str | None = None, *, use_layouts: bool = True
+) -> Phenotypes:
     """Read a table. If it does not name its trial, the name is `trial` or else comes from the file's name."""
     column_roles.check_roles(options.column)
-    has_layouts = bool(known.labels["trial_name"])
+    has_layouts = use_layouts and bool(known.labels["trial_name"])
     sheet, options = mapping.open_table(path, options, has_layouts)
+    record(sheet, {})
+    refuse_markers(sheet, options)
     is_field_book = column_roles.is_field_book(sheet.cells.columns) or bool(field_name(path))
-    as_text = (*options.attribute, *options.synonyms)
-    attributes = {column_roles.find_column(sheet, name): "as declared" for name in as_text}
     declared = match_names([*options.numeric, *options.ordinal, *options.categorical], sheet.cells.columns)
-    roles = column_roles.assign_roles(sheet, options.column, declared | set(attributes), is_field_book)
+    columns, covariates = (
+        Columns(),
+        [name for name in mapping.tassel_covariates(sheet) if name not in declared],
+    )
+    as_text = [column_roles.find_column(sheet, name) for name in (*options.attribute, *options.synonyms)]
+    columns.add(as_text, "attribute", DECLARED)
+    columns.add(covariates, "attribute", "a covariate or factor of TASSEL")
+    reserved = declared | columns.readings.keys()
+    roles = column_roles.assign_roles(
+        sheet, options.column, reserved, options.constant, is_export=is_field_book, has_layouts=has_layouts
+    )
+    columns.add_roles(roles, options.column)
+    record(file_sheet := sheet, columns.readings)
     export = export_of(sheet, options.cumulative)
     sheet, roles = mapping.with_constants(sheet, roles, options.constant)
     n_rows = len(sheet.lines)
     sheet = _named_rows(sheet, roles, options)
 
     default_trial = field_name(path) or plain_name(path).stem
-    score = mapping.plot_header_score(options, False)
-    all_sheets = sheets_with_header(path, score) if options.sheet else []
+    all_sheets = mapping.plot_sheets(path, options, False) if options.sheet else []
     is_one_of_several = sheet.name in all_sheets and len(all_sheets) > 1
     default_trial = trial or composed(f"{default_trial} {sheet.name}" if is_one_of_several else default_trial)
-    design, notes = read_design(
-        sheet, roles, options.date_format, known.labels, default_trial, is_one_of_several
+    design_with = functools.partial(
+        read_design,
+        sheet,
+        date_format=options.date_format,
+        known=known.labels,
+        default_trial=default_trial,
+        is_one_of_several=is_one_of_several,
     )
 
+    def is_valid(further: Mapping[str, str]) -> bool:
+        try:
+            return roles.keys().isdisjoint(further) and bool(design_with({**roles, **further}))
+        except InputError:
+            return False
+
+    judge = Judge(Rows(sheet, roles), is_valid, columns.readings)
     others = [name for name in sheet.cells.columns if name not in roles.values()]
+    undecided = [name for name in others if name not in columns.readings]
+    try:
+        design, notes = design_with(roles)
+    except RepeatedPlotError:
+        judge.check_clash([name for name in undecided if name not in declared])
+        raise
+
     rows = design.select("plot_id", "unit", "line")
     if "trait" in roles:
-        attributes |= {name: "beside a long table" for name in others if name not in attributes}
+        judge.check_text_factors([name for name in undecided if not is_label(name, [])])
+        columns.add(others, "attribute", "beside a long table")
         names = _long_traits(sheet, roles, options)
         headers = names.drop_nulls().unique().sort().to_list()
         measured = _long_cells(sheet, names, roles, options)
     else:
-        headers = others
-        columns = _classify_columns(sheet, design, others, attributes, declared, options, known, notes)
-        measured = _stacked(columns, "trait", "text").drop_nulls("text")
+        headers, cells = others, filled_cells(sheet, undecided, options.missing)
+        columns.classify(cells, design, judge, declared, known.traits)
+        wanted = columns.of("trait")
+        measured = _stacked({name: cells[name] for name in cells if name in wanted}, "trait", "text")
+        measured = measured.drop_nulls("text")
+    record(file_sheet, columns.readings)
+    attributes = columns.of("attribute")
+    notes += columns.notes
     _check_declared(sheet, options, headers)
     measured = _without_infinities(measured, sheet, notes)
-    measured = measured.hstack(design.select("plot_id", "level", "unit", "date", "line")[measured["index"]])
+    measured = measured.hstack(
+        design.select(
+            "plot_id", "level", "unit", "date", "line", trial=groups_of(len(design), design.select(TRIAL))
+        )[measured["index"]]
+    )
     named = {header: name for header, (name, _) in name_traits(headers, known.traits).items()}
     remarks = pl.DataFrame(schema=ATTRIBUTES)
     if "trait" in roles:
@@ -105,7 +160,7 @@ def read_phenotypes(path: Path, options: TableOptions, known: Known, trial: str 
         or {"row", "col"} <= roles.keys()
         or (bool({"rep", "block"} & roles.keys()) and CONSTANT not in attributes.values())
     )
-    if measured.is_empty() and not is_layout:
+    if measured.is_empty() and not (is_layout or covariates):
         raise sheet.error(
             sheet.header_line,
             "no column holds measurements"
@@ -116,7 +171,7 @@ def read_phenotypes(path: Path, options: TableOptions, known: Known, trial: str 
     traits, observations = read_observations(sheet, measured, options, known, is_field_book, notes)
     facts = facts_beside_plots(sheet, design, list(attributes), options, notes)
     notes = [*sheet.notes, *account_for_rows(n_rows, design, observations), *notes]
-    notes += describe_columns(roles, traits["trait"], attributes)
+    notes += describe_columns(roles, traits["trait"], attributes, columns.of("empty"))
     is_unnamed = design.select(
         (pl.col("trial_name") == default_trial).all(ignore_nulls=False)
         & pl.all_horizontal(pl.col("location", "year", "season").is_null().all())
@@ -133,6 +188,7 @@ def read_phenotypes(path: Path, options: TableOptions, known: Known, trial: str 
         rows=rows,
         ids=_layout_ids(sheet, design, roles, is_field_book),
         columns={*traits["trait"], *(name for header, name in named.items() if header not in attributes)},
+        readings=columns.readings,
         synonyms=_synonyms(sheet, roles, options),
         export=export,
         has_global_ids=column_roles.key(roles.get("plot", "")) == "observationunitdbid",
@@ -182,48 +238,7 @@ def _named_rows(sheet: Sheet, roles: dict[str, str], options: TableOptions) -> S
         line = sheet.lines.filter(unnamed)[has_number.arg_max() or 0]
         fix = "Fill it in, or remove the row if it is a note or a total."
         raise sheet.error(line, f"{identity} is empty", fix)
-    if not unnamed.any():
-        return sheet
-    kept = pl.DataFrame([sheet.column(name).filter(~unnamed).alias(name) for name in sheet.cells.columns])
-    return dataclasses.replace(sheet, cells=kept, lines=sheet.lines.filter(~unnamed))
-
-
-def _classify_columns(
-    sheet: Sheet,
-    design: pl.DataFrame,
-    names: list[str],
-    attributes: dict[str, str],
-    declared: set[str],
-    options: TableOptions,
-    known: Known,
-    notes: list[Note],
-) -> dict[str, pl.Series]:
-    """Return a wide table's trait columns, and add its other columns to `attributes`."""
-    stored = {name.casefold() for name in known.traits}
-    traits, empty = {}, []
-    for name, cells in _filled(sheet, [n for n in names if n not in attributes], options.missing).items():
-        if cells.null_count() == len(cells):
-            empty.append(name)
-        elif name in declared or name.casefold() in stored:
-            traits[name] = cells
-        elif why := column_kinds.why_attribute(name, cells, design, sheet.cells.columns):
-            attributes[name] = why
-            if doubt := column_kinds.doubt_about(name, cells, why):
-                text = f"The column {name} {doubt}. If it is a trait, give --numeric."
-                notes.append(warning("possible_trait", text))
-        else:
-            traits[name] = cells
-    if empty:
-        notes.append(info("empty_columns", f"Empty columns: {listing(empty, 8)}."))
-    return traits
-
-
-def _filled(sheet: Sheet, names: list[str], codes: tuple[str, ...] = ()) -> dict[str, pl.Series]:
-    """Return the columns with missing values as null. They are processed together, which is much faster."""
-    if not names:
-        return {}
-    cells, height = without_missing(pl.concat(map(sheet.column, names)), codes), len(sheet.lines)
-    return {name: cells.slice(number * height, height) for number, name in enumerate(names)}
+    return sheet.filter(~unnamed) if unnamed.any() else sheet
 
 
 def _stacked(columns: dict[str, pl.Series], name: str, cell: str) -> pl.DataFrame:
@@ -281,10 +296,10 @@ def _attribute_rows(
     sheet: Sheet, design: pl.DataFrame, reasons: dict[str, str], codes: tuple[str, ...]
 ) -> pl.DataFrame:
     """Return each row's attributes. Rows of plots come first, so that they override rows of plants."""
-    columns = _filled(sheet, list(reasons))
+    columns = filled_cells(sheet, list(reasons))
     if codes:  # a covariate may be missing as -9, but entry 99 and treatment 0 are real values
         names = [name for name, why in reasons.items() if why != TREATMENT and not is_label(name, [])]
-        columns |= _filled(sheet, names, codes)
+        columns |= filled_cells(sheet, names, codes)
     cells = _stacked(columns, "attribute", "value").drop_nulls("value")
     cells = cells.hstack(design.select("plot_id", is_part=pl.col("unit").is_not_null())[cells["index"]])
     return cells.sort("is_part", maintain_order=True).select(ATTRIBUTES.names())

@@ -1,7 +1,6 @@
 """Reads a workbook with a sheet per trial as one table."""
 
 import dataclasses
-from pathlib import Path
 
 import polars as pl
 
@@ -9,14 +8,7 @@ from warehouse.errors import InputError, listing
 from warehouse.loaders.phenotypes.measurements import Known
 from warehouse.loaders.phenotypes.parse import Phenotypes
 from warehouse.loaders.shared.table.design import TRIAL
-from warehouse.loaders.shared.table.mapping import plot_header_score
-from warehouse.loaders.shared.table.sheet import sheets_with_header
 from warehouse.notes import info
-from warehouse.schema.table_options import TableOptions
-
-
-def data_sheets(path: Path, options: TableOptions, known: Known) -> list[str]:
-    return sheets_with_header(path, plot_header_score(options, bool(known.labels["trial_name"])))
 
 
 def with_traits_of(known: Known, read: Phenotypes) -> Known:
@@ -64,6 +56,7 @@ def _joined(whole: Phenotypes, part: Phenotypes) -> Phenotypes:
         facts=concatenated("facts", *TRIAL, "attribute"),
         rows=concatenated("rows").select(pl.selectors.exclude("trait")),
         columns=whole.columns | part.columns,
+        readings=whole.readings | part.readings,
         synonyms=whole.synonyms + part.synonyms,
         has_global_ids=whole.has_global_ids and part.has_global_ids,
         sheet=dataclasses.replace(whole.sheet, name="*"),

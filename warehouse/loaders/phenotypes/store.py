@@ -8,19 +8,21 @@ import polars as pl
 from warehouse.errors import count
 from warehouse.loaders import Request
 from warehouse.loaders.copies.links import inherit_links, link_by_synonym
-from warehouse.loaders.phenotypes import stored_plots
+from warehouse.loaders.phenotypes import rereading, stored_plots
 from warehouse.loaders.phenotypes.comparison import Outcome, compare
-from warehouse.loaders.phenotypes.layouts import join_layout, refuse_lost_layout
+from warehouse.loaders.phenotypes.layouts import NoLayoutError, join_layout, refuse_lost_layout
 from warehouse.loaders.phenotypes.matching import same_plots, with_ids
 from warehouse.loaders.phenotypes.measurements import Known
 from warehouse.loaders.phenotypes.parse import Phenotypes, read_phenotypes
 from warehouse.loaders.phenotypes.renamed import earlier_name
-from warehouse.loaders.phenotypes.sheets import data_sheets, joined_sheets, with_traits_of
+from warehouse.loaders.phenotypes.sheets import joined_sheets, with_traits_of
 from warehouse.loaders.phenotypes.versions import new_version, stored_versions
-from warehouse.loaders.shared.conditions import CURRENT, one_of
 from warehouse.loaders.shared.table.design import TRIAL
+from warehouse.loaders.shared.table.exports import FIELD_BOOK
+from warehouse.loaders.shared.table.guesses import may_name_accessions
+from warehouse.loaders.shared.table.mapping import plot_sheets
 from warehouse.loaders.traits.store import invalid_values
-from warehouse.notes import Note, info, warning
+from warehouse.notes import Note, info
 from warehouse.schema.table_options import TableOptions
 from warehouse.store.catalog import Connection
 from warehouse.store.draft import Draft
@@ -38,7 +40,12 @@ def store_file(draft: Draft, load_id: int, path: Path, options: TableOptions, re
 
         notes += store_listed(draft, load_id, path, read.synonyms)
     if "plot_attributes" in filled_tables:
-        notes += _former_attributes(draft.connection, set(read.traits["trait"]) - known.traits.keys())
+        notes += rereading.former_attributes(
+            draft.connection, set(read.traits["trait"]) - known.traits.keys()
+        )
+    if known.traits:
+        notes += rereading.former_traits(draft.connection, read, set(known.traits))
+        notes += rereading.former_dates(draft.connection, read)
     related = (
         stored_plots.related_plots(draft.connection, read) if "plots" in filled_tables else pl.DataFrame()
     )
@@ -57,6 +64,7 @@ def store_file(draft: Draft, load_id: int, path: Path, options: TableOptions, re
         inherit_links(draft, load_id)
     if is_reload:
         refuse_lost_layout(draft.connection, load_id, path)
+        notes += rereading.changed_columns(draft.connection, load_id, read)
     if "trait_definitions" in filled_tables:
         notes += invalid_values(draft.connection, f"load_id = {load_id}")
     return notes
@@ -67,7 +75,7 @@ def _is_reload(connection: Connection, load_id: int) -> bool:
 
 
 def _read(connection: Connection, path: Path, options: TableOptions, known: Known) -> Phenotypes:
-    if options.sheet != "*" or not (sheets := data_sheets(path, options, known)):
+    if options.sheet != "*" or not (sheets := plot_sheets(path, options, bool(known.labels["trial_name"]))):
         return _read_placed(connection, path, options, known)
     parts = []
     for sheet in sheets:
@@ -76,18 +84,26 @@ def _read(connection: Connection, path: Path, options: TableOptions, known: Know
     return joined_sheets(parts)
 
 
-def _read_placed(connection: Connection, path: Path, options: TableOptions, known: Known) -> Phenotypes:
+def _read_placed(
+    connection: Connection, path: Path, options: TableOptions, known: Known, use_layouts: bool = True
+) -> Phenotypes:
     """Read a table. If it does not name its trial, look for a stored trial that it belongs to."""
-    read = read_phenotypes(path, options, known)
+    read = read_phenotypes(path, options, known, use_layouts=use_layouts)
     trials = known.labels["trial_name"]
     is_unnamed = read.file_trial is not None
     may_join = trials and not read.names_trial and len(read.observations)
-    if (may_join or not read.has_accessions) and (joined := join_layout(connection, read)):
-        return joined
+    try:
+        if (may_join or not read.has_accessions) and (joined := join_layout(connection, read)):
+            return joined
+    except NoLayoutError:
+        is_export = read.export and read.export.origin in FIELD_BOOK
+        if is_export or not any(map(may_name_accessions, read.sheet.cells.columns)):
+            raise
+        return _read_placed(connection, path, options, known, use_layouts=False)
     if is_unnamed and read.file_trial in trials:
         return dataclasses.replace(read, is_placed=True)
     if is_unnamed and trials and (name := earlier_name(connection, read)):
-        read = read_phenotypes(path, options, known, name)
+        read = read_phenotypes(path, options, known, name, use_layouts=use_layouts)
         note = info(
             "trial_recognised",
             f"No column names the trial, but the values are those of {name!r}, so it is that trial. "
@@ -136,33 +152,12 @@ def _store(draft: Draft, load_id: int, outcome: Outcome) -> None:
     draft.append("replacements", pl.DataFrame(outcome.replacements, columns, orient="row"))
 
 
-def _former_attributes(connection: Connection, new_traits: set[str]) -> list[Note]:
-    """Warn of traits that an earlier file stored as attributes, as when all its plots scored the same."""
-    if not new_traits:
-        return []
-    rows = connection.execute(
-        f"""
-        select attribute, source
-        from (select distinct attribute, load_id from stored.plot_attributes) {CURRENT}
-        inner join stored.loads using (load_id)
-        where {one_of("lower(attribute)", map(str.lower, new_traits))}
-        order by all
-        """
-    ).fetchall()
-    return [
-        warning(
-            "trait_was_attribute",
-            f"{name} is a trait here, but an attribute in {source}. To count those values too, "
-            "load that file again with --numeric.",
-        )
-        for name, source in rows
-    ]
-
-
 def _headline(read: Phenotypes) -> str:
     plots = read.plots
     values = f"{count(len(read.observations), 'value')} of {count(len(read.traits), 'trait')}"
     accessions = count(plots["accession"].n_unique(), "accession")
+    if plots["trial_name"].null_count() and read.observations.is_empty():
+        return f"Attributes of {accessions}."
     if plots["trial_name"].null_count():
         return f"One value per accession: {values} for {accessions}."
     described = count(len(plots), "plot") + (f" of {accessions}" if read.has_accessions else "")

@@ -1,13 +1,14 @@
 """Describes what was read from a table, so that every row and column is accounted for."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 import polars as pl
 
 from warehouse.errors import count, listing
+from warehouse.loaders.shared.headers import key
 from warehouse.notes import Note, info, warning
 
+MAX_NAMES_LISTED = 8
 MAGIC_CODES = [-9.0, -99.0, -999.0, -9999.0]
 
 
@@ -34,19 +35,19 @@ def account_for_rows(n_rows: int, design: pl.DataFrame, observations: pl.DataFra
 
 
 def describe_columns(
-    roles: Mapping[str, str], traits: Iterable[str], attributes: Mapping[str, str]
+    roles: Mapping[str, str], traits: Iterable[str], attributes: Collection[str], empty: Collection[str]
 ) -> list[Note]:
-    by_reason = defaultdict(list)
-    for name, why in attributes.items():
-        by_reason[why].append(name)
-    return [
-        info("columns", "Columns: " + ", ".join(f"{role} = {name}" for role, name in roles.items()) + "."),
-        info("traits", f"Traits: {listing(traits, 40) or 'none'}."),
-        *(
-            info("attributes", f"Attributes ({why}): {listing(names, 40)}.")
-            for why, names in by_reason.items()
-        ),
+    """Summarise the columns in a few lines. `load --dry-run` describes each of them."""
+    design = [name if key(name) == role else f"{role} = {name}" for role, name in roles.items()]
+    notes = [
+        info("columns", f"Columns: {', '.join(design)}."),
+        info("traits", f"Traits: {listing(traits, 2 * MAX_NAMES_LISTED) or 'none'}."),
     ]
+    if attributes:
+        notes.append(info("attributes", f"Attributes: {listing(attributes, MAX_NAMES_LISTED)}."))
+    if empty:
+        notes.append(info("empty_columns", f"Empty columns: {listing(empty, 3)}."))
+    return notes
 
 
 def magic_code_warnings(observations: pl.DataFrame) -> list[Note]:

@@ -10,8 +10,6 @@ from warehouse.loaders.predictions.detect import PREDICTION_FIELDS, is_predictio
 from warehouse.loaders.predictions.substitutions import SUBSTITUTION, one_letter
 from warehouse.loaders.predictions.vcf import COLUMNS, SITE, gene_name, sift_verdict
 from warehouse.loaders.shared.annotation.table import Table, bare_name, open_table
-from warehouse.loaders.shared.table.sheet import Score, Sheet, read_table
-from warehouse.loaders.shared.text import bounded_lines, is_sift_text
 from warehouse.notes import Note, info
 from warehouse.schema.annotation_options import AnnotationOptions
 
@@ -24,13 +22,7 @@ NEEDED = (
 
 def read_predictions(path: Path, options: AnnotationOptions) -> tuple[Table, pl.DataFrame, list[Note]]:
     """Return the table, the rows of `variant_predictions` with their `line` and `variant`, and notes."""
-
-    def as_text(score: Score, fix: str) -> Sheet:
-        with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-            return read_table(path, None, bounded_lines(path, file), score, fix)
-
-    read = as_text if is_sift_text(path) else None
-    table = open_table(path, options, PREDICTION_FIELDS, is_prediction, NEEDED, read)
+    table = open_table(path, options, PREDICTION_FIELDS, is_prediction, NEEDED)
     subjects = _subjects(table)
     scores = ["sift", "ddg", "score"] if "method" in table.roles else ["sift", "ddg"]
     judged = pl.concat(_predictions_of(table, subjects, role) for role in scores if role in table.roles)

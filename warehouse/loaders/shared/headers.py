@@ -2,19 +2,31 @@
 
 import functools
 import re
+import tomllib
+import unicodedata
 from collections.abc import Iterable
+from pathlib import Path
 
+NAMES = tomllib.loads(Path(__file__).with_name("column_names.toml").read_text(encoding="utf-8"))
+# For each role, its groups of names, the best first.
+ROLE_NAMES = {role: [set(group.split()) for group in groups] for role, groups in NAMES["roles"].items()}
+ROLE_OF = {name: role for role, groups in ROLE_NAMES.items() for group in groups for name in group}
+POSSIBLE_NAMES = {role: set(names.split()) for role, names in NAMES["possible"].items()}
+DIVIDING_NAMES = {role: set(names.split()) for role, names in NAMES["dividing"].items()}
+WORDS: dict[str, list[str]] = {kind: words.split() for kind, words in NAMES["words"].items()}
 # A table with one of these columns holds plots or accessions.
 OF_PLOTS = re.compile(
     r"(accession|geno(type)?|gen|clone|line|germplasm|variety|cultivar|taxa|hybrid|entry|plot|observationunit)"
-    r"(name|id|dbid|no|number)?|accenumb|value|traitvalue|rep|replicate"
+    r"(name|id|dbid|no|number)?|accenumb|valeur|valor|"
+    + "|".join(name for name, role in ROLE_OF.items() if role in ("accession", "plot", "value"))
+    + "|rep|replicate|repetition|repeticao|repeticion"
 )
 
 
 @functools.lru_cache(maxsize=2**14)
 def key(name: str) -> str:
-    """Return a column's name without letter case, spaces or punctuation."""
-    return re.sub(r"[\W_]+", "", name.casefold())
+    """Return a column's name without letter case, accents, spaces or punctuation."""
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKD", name).casefold())
 
 
 def find_fields(names: Iterable[str], usual: dict[str, str]) -> dict[str, str]:

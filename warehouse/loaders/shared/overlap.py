@@ -95,7 +95,7 @@ def describe_overlap(connection: Connection) -> list[Note]:
         f"{count(len(both), 'accession')} with both genotypes and phenotypes; "
         f"{len(only_genotyped):,} with genotypes only, {len(only_measured):,} with phenotypes only."
     )
-    notes = [info("overlap", text)]
+    notes = [info("overlap", text)] if genotyped and measured else []
     if not both and only_genotyped and only_measured:
         text = (
             f"No name is shared. Genotypes have {listing(sorted(only_genotyped), 3)}; phenotypes "

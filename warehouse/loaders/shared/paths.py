@@ -4,7 +4,6 @@ from pathlib import Path
 
 PLINK_ENDINGS = (".bed", ".bim", ".fam")
 COMPRESSED = (".gz", ".bgz")
-WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
 
 
 def plain_name(path: Path) -> Path:

@@ -3,12 +3,15 @@
 import csv
 import gzip
 import io
+import math
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, TextIO, cast
+
+from charset_normalizer import from_bytes
 
 from warehouse.errors import InputError
 from warehouse.loaders.shared.delimited import SEPARATORS, detect_separator, split_line
@@ -22,7 +25,8 @@ from warehouse.loaders.shared.limits import (
     in_units,
     past_limit,
 )
-from warehouse.loaders.shared.paths import WORKBOOKS, plain_name
+from warehouse.loaders.shared.paths import plain_name
+from warehouse.loaders.shared.row_names import has_row_numbers
 
 if TYPE_CHECKING:
     from warehouse.loaders.shared.workbook import Page
@@ -31,19 +35,16 @@ HEADER_WITHIN = 50  # lines
 PADDING = SEPARATORS + ' "\r'  # the characters of an empty row
 MAX_COMPRESSION_RATIO = 1032  # the highest ratio that deflate can reach
 TOP_CHARACTERS = 2**18
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # the first that can decode a file is used
+ENCODING_WITHIN = 2**23  # bytes
+WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # a zip file, and the older format of .xls
 BAD_CELL = f"a quote is never closed, or a cell is past the limit of {csv.field_size_limit():,} characters"
 
 
 def is_workbook(path: Path) -> bool:
-    return path.suffix.lower() in WORKBOOKS
-
-
-def is_sift_text(path: Path) -> bool:
-    """SIFT4G's table is text, though its name ends in .xls."""
-    if path.suffix.lower() != ".xls":
-        return False
+    """The content decides, because programs write text as .xls, and people rename workbooks."""
     with path.open("rb") as file:
-        return file.read(6) == b"CHROM\t"
+        return file.read(4) in WORKBOOK_STARTS and path.suffix.lower() != ".zip"
 
 
 @contextmanager
@@ -54,12 +55,23 @@ def open_text(path: Path, sheet: str | None = None) -> Iterator[TextIO]:
 
         yield max(read_pages(path, sheet), key=_likeness_to_data).open()
         return
-    try:
-        with _open_bytes(path) as data, io.TextIOWrapper(data, encoding="utf-8-sig", newline="") as file:
-            yield file
-    except UnicodeDecodeError:
-        fix = 'Save it as UTF-8 (in Excel: "CSV UTF-8").'
-        raise InputError(f"{path} is not UTF-8 text.", fix=fix) from None
+    refusal = InputError(
+        f"{path} is not text in UTF-8, UTF-16 or Windows-1252.",
+        fix='Save it as UTF-8 (in Excel: "CSV UTF-8").',
+    )
+    with _open_bytes(path) as data:
+        start = data.read(ENCODING_WITHIN)
+        if len(start) == ENCODING_WITHIN:
+            start = start.rstrip(bytes(range(128, 256)))  # do not end within a character
+        # The library's own ranking takes some valid UTF-8 for Windows-1252, so ours is used.
+        matches = from_bytes(start, cp_isolation=ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
+        if (match := min(matches, key=lambda match: ENCODINGS.index(match.encoding), default=None)) is None:
+            raise refusal
+        data.seek(0)
+        try:
+            yield io.TextIOWrapper(data, match.encoding.replace("utf_8", "utf-8-sig"), newline="")
+        except UnicodeError:
+            raise refusal from None
 
 
 @contextmanager
@@ -104,7 +116,7 @@ def check_size(path: Path, max_rows: int = MAX_HELD_ROWS, limit: str = "") -> No
     """Refuse a file that is too large to hold in memory. `limit` describes `max_rows` in the error."""
     is_packed = plain_name(path) != path or path.suffix.lower() == ".zip"
     largest = path.stat().st_size * (MAX_COMPRESSION_RATIO if is_packed else 1)
-    if largest <= max_rows or (is_workbook(path) and not is_sift_text(path)):
+    if largest <= max_rows or is_workbook(path):
         return
     import numpy as np
 
@@ -147,8 +159,10 @@ def _find_export(path: Path, archive: zipfile.ZipFile) -> zipfile.ZipInfo:
 
 
 def top_rows(path: Path, sheet: str | None) -> list[list[str]]:
-    """Return the trimmed cells of a file's first lines."""
+    """Return the trimmed cells of a file's first lines, without R's row numbers."""
     with open_text(path, sheet) as file:
         lines = file.read(TOP_CHARACTERS).splitlines()[:HEADER_WITHIN]
     separator = "," if is_workbook(path) else detect_separator(lines)
-    return [split_line(line, separator) for line in lines]
+    rows = [split_line(line, separator) for line in lines]
+    is_numbered = len(lines) > 1 and has_row_numbers(lines[0], lines[1:], separator)
+    return [rows[0], *(row[1:] for row in rows[1:])] if is_numbered else rows

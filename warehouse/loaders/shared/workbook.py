@@ -54,10 +54,10 @@ def read_pages(path: Path, sheet: str | None) -> list[Page]:
 def _read_pages(path: Path, sheet: str | None, _version: tuple[int, int]) -> list[Page]:
     try:
         parts = _xml_parts(path)
-        with CalamineWorkbook.from_path(path) as book:
+        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             pages = [_page(path, book, name, parts.get(name)) for name in _sheet_names(path, book, sheet)]
     except (CalamineError, zipfile.BadZipFile, zlib.error, ElementTree.ParseError, EOFError, KeyError):
-        fix = "Copy it again, or save it again without a password. If it is text, end its name in .csv."
+        fix = "Copy it again, or save it again without a password."
         raise InputError(f"{path} is cut off, damaged, locked or no workbook.", fix=fix) from None
     if not (pages := [page for page in pages if page.n_cells]):
         problem = f"the sheet {sheet!r} is empty" if sheet else "every visible sheet is empty"
@@ -104,7 +104,8 @@ def _page(path: Path, book: CalamineWorkbook, name: str, part: str | None) -> Pa
         letters.add(cell[1].upper())
         height = max(height, int(cell[2]))
     _check_size(path, name, height, max(map(_column_number, letters), default=0))
-    shows_merges = path.suffix.lower() != ".ods"
+    with path.open("rb") as file:
+        shows_merges = b"opendocument" not in file.read(100)
     sheet = book.get_sheet_by_name(name, load_merged_cells=shows_merges)
     _check_size(path, name, *(index + 1 for index in sheet.end or (0, 0)))
     rows = [list(map(_text, row)) for row in sheet.to_python(skip_empty_area=False)]

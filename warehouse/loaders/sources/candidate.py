@@ -73,6 +73,13 @@ class Candidate:
             self.root, self.path, loads, self._listed, self._flags, replace=self.replace, source=self.source
         )
 
+    def with_flags(self, answer: Values) -> "Candidate":
+        flags = {**self._flags, **answer}
+        replace = flags.pop("replace", self.replace)
+        return Candidate(
+            self.root, self.path, self.loads, self._listed, flags, replace=replace, source=self.source
+        )
+
     def _reads_as(self, load: LoadRecord) -> bool:
         """Return whether a load's kind still applies.
 

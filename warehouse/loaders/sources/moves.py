@@ -3,10 +3,10 @@
 import dataclasses
 from pathlib import Path
 
+from warehouse.loaders.shared.ambiguity import AmbiguousError
 from warehouse.loaders.shared.conditions import one_of
 from warehouse.loaders.sources.candidate import Candidate
 from warehouse.loaders.sources.listing import LoadRecord, listed_files, read_loads
-from warehouse.loaders.sources.questions import AmbiguousError
 from warehouse.notes import Note, warning
 from warehouse.store.draft import Draft
 from warehouse.store.manifest import sha256_of

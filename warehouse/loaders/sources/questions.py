@@ -1,48 +1,62 @@
-"""Stops an ambiguous load, and builds the command for each interpretation."""
+"""Asks what an ambiguous file means, or builds the command for each interpretation."""
 
 import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
-from warehouse.errors import InputError
+from warehouse.execution.progress import Listener
+from warehouse.loaders.shared.ambiguity import PLACEHOLDER, AmbiguousError, Flags
+from warehouse.loaders.sources.candidate import Candidate
 from warehouse.loaders.sources.listing import FILE_OPTIONS
 
-Flags = Mapping[str, Any]
+
+def ask(error: AmbiguousError, file: Candidate, listener: Listener) -> Candidate | None:
+    """Return the file with the flags of the user's answer, or None if there is no answer."""
+    answers = {
+        reading: answer
+        for reading, answer in _answers(error, file).items()
+        if PLACEHOLDER not in answer.get("constant", {}).values()
+    }
+    choice = listener.ask(error.message, list(answers)) if answers else None
+    return None if choice is None else file.with_flags(list(answers.values())[choice])
 
 
-class AmbiguousError(InputError):
-    """Only the user can say what a file means. Each interpretation comes with the flags that select it."""
-
-    def __init__(self, message: str, readings: Mapping[str, Flags], fix: str = "") -> None:
-        super().__init__(message, fix=fix)
-        self.readings = readings
-
-    def with_commands(
-        self,
-        root: Path,
-        file: tuple[Path, Flags],
-        before: Sequence[tuple[Path, Flags]] = (),
-        after: Sequence[tuple[Path, Flags]] = (),
-    ) -> "AmbiguousError":
-        """Add the commands to the error. The answer is for one file, so the others get separate commands."""
-        path, flags = file
-        lines = ["This file was not loaded. Run the command under the statement that is true:"]
-        for reading, answer in self.readings.items():
-            steps = [*_commands(root, before), *_commands(root, [(path, _combined(flags, answer))])]
-            lines += [f"{reading}:", "  " + " && ".join([*steps, *_commands(root, after)])]
-        return AmbiguousError(self.message, self.readings, "\n".join(lines))
+def with_commands(
+    error: AmbiguousError, file: Candidate, before: Sequence[Candidate] = (), after: Sequence[Candidate] = ()
+) -> AmbiguousError:
+    """Add the commands to the error. The answer is for one file, so the others get separate commands."""
+    if not (answers := _answers(error, file)):
+        return error
+    path, flags = file.call
+    first, last = (_commands(file.root, [other.call for other in files]) for files in (before, after))
+    lines = ["This file was not loaded. Run the command under the statement that is true:"]
+    for reading, answer in answers.items():
+        steps = [*first, *_commands(file.root, [(path, {**flags, **answer})]), *last]
+        lines += [f"{reading}:", "  " + " && ".join(steps)]
+    return AmbiguousError(error.message, error.readings, "\n".join(lines), error.path)
 
 
 def flag_name(option: str) -> str:
     return f"--{option.replace('_', '-')}"
 
 
-def _combined(flags: Flags, answer: Flags) -> Flags:
-    tables = {
-        name: {**flags.get(name, {}), **value} for name, value in answer.items() if isinstance(value, dict)
+def _answers(error: AmbiguousError, file: Candidate) -> dict[str, Flags]:
+    """Return the flags of each reading. A flag replaces a whole option, so it repeats what that holds."""
+    if error.path not in (None, file.path):
+        return {}
+    return {
+        reading: {name: _extended(getattr(file.options, name, None), value) for name, value in answer.items()}
+        for reading, answer in error.readings.items()
+        if answer.get("sheet") != "*" or file.kind == "phenotypes"
     }
-    return {**flags, **answer, **tables}
+
+
+def _extended(before: object, value: object) -> object:
+    if isinstance(before, dict) and isinstance(value, dict):
+        return before | value
+    if isinstance(before, tuple) and isinstance(value, list):
+        return [*before, *value]
+    return value
 
 
 def _commands(root: Path, files: Sequence[tuple[Path, Flags]]) -> list[str]:

@@ -1,16 +1,16 @@
 """Recognises a table with a row per trial."""
 
 from warehouse.loaders import Preview
-from warehouse.loaders.shared.headers import header_fields
+from warehouse.loaders.shared.headers import WORDS, header_fields
 
 TRIAL_FIELDS = {
-    "trial": "trial studyname trialname env study experiment environment",
-    "year": "year studyyear yr",
-    "season": "season",
-    "location": "location locationname loc site station",
+    "trial": "trial studyname trialname env study experiment environment essai ensaio ensayo ambiente",
+    "year": "year studyyear yr annee ano",
+    "season": "season saison temporada",
+    "location": "location locationname loc site station fieldlocation lieu localite localidade localidad",
     "design": "design studydesign designtype trialdesign experimentaldesign",
-    "planting_date": "plantingdate sowingdate planted sown dateplanted datesown",
-    "harvest_date": "harvestdate harvested dateharvested",
+    "planting_date": " ".join(WORDS["planting_date"]),
+    "harvest_date": " ".join(WORDS["harvest_date"]),
 }
 
 

@@ -8,6 +8,7 @@ from warehouse.errors import InputError
 from warehouse.loaders.shared.headers import find_fields
 from warehouse.loaders.shared.table.design import TRIAL, refuse_totals, trial_columns
 from warehouse.loaders.shared.table.mapping import read_fields
+from warehouse.loaders.shared.table.readings import OTHER_ATTRIBUTE
 from warehouse.loaders.shared.table.sheet import Sheet
 from warehouse.loaders.shared.table.values import parse_dates, without_missing
 from warehouse.loaders.trials.detect import TRIAL_FIELDS
@@ -25,7 +26,7 @@ FACTS = {
 def read_trials(path: Path, options: TableOptions) -> tuple[pl.DataFrame, list[Note]]:
     """Return a row per trial and attribute, and notes."""
 
-    sheet = read_fields(path, TRIAL_FIELDS, "trial", options)
+    sheet = read_fields(path, TRIAL_FIELDS, "trial", options, OTHER_ATTRIBUTE)
     fields = find_fields(sheet.cells.columns, TRIAL_FIELDS)
     trials = pl.DataFrame(trial_columns(sheet, fields, {"trial_name": [], "location": []}))
     sheet.refuse(trials["trial_name"].is_null(), f"{fields['trial']} is empty", "Name the trial.")

@@ -17,7 +17,7 @@ from warehouse.loaders.genotypes.parse import Block, GenotypeFile, Progress, sit
 from warehouse.loaders.shared.limits import MAX_LINE_BYTES, check_samples
 from warehouse.loaders.shared.lines import CHUNK_BYTES, Chunk, read_chunks
 from warehouse.loaders.shared.repeats import make_distinct
-from warehouse.loaders.shared.text import HEADER_WITHIN, PADDING, bounded_lines, is_workbook, open_text
+from warehouse.loaders.shared.text import HEADER_WITHIN, PADDING, bounded_lines, open_text
 from warehouse.notes import Note, info, warning
 from warehouse.schema.genotype_options import GenotypeOptions
 
@@ -46,7 +46,7 @@ def read(path: Path, options: GenotypeOptions, progress: Progress) -> Iterator[G
         check_samples(f"{path}, line {number}", line.rstrip(PADDING + "\n").count(separator) + 1 - FIXED)
         samples = _samples(path, number, _cells(path, number, line, separator))
         has_line_feeds = all(text.endswith("\n") for text in top)
-        if separator == "\t" and '"' not in line and has_line_feeds and not is_workbook(path):
+        if separator == "\t" and '"' not in line and has_line_feeds and file.encoding == "utf-8-sig":
             chunks = _after(number, stack.enter_context(closing(read_chunks(path, workers(), progress))))
         else:
             chunks = _normalized_chunks(path, number, lines, separator)

@@ -10,6 +10,7 @@ from warehouse.errors import UsageError, listing, suggestion
 from warehouse.loaders.shared.annotation.headers import Fields, roles_of
 from warehouse.loaders.shared.headers import key
 from warehouse.loaders.shared.table.mapping import new_name, renamed_columns
+from warehouse.loaders.shared.table.readings import of_roles, record
 from warehouse.loaders.shared.table.roles import find_column
 from warehouse.loaders.shared.table.sheet import Score, Sheet, read_sheet
 from warehouse.loaders.shared.table.values import parse_numbers, without_missing
@@ -113,6 +114,7 @@ def open_table(
     sheet = renamed_columns(sheet, options.rename)
     chosen = {role: find_column(sheet, name) for role, name in options.column.items()}
     table = Table(sheet, roles(sheet.cells.columns, chosen), options)
+    record(sheet, of_roles(table.roles, chosen), ("other", "see the summary"))
     for names in map(table.text, ("gene", "variant")):
         is_total = names.str.contains(f"(?i)^({TOTALS}):?$")
         table.sheet.refuse(is_total, "the row {} sums up the others", "Remove it.", names)

@@ -2,9 +2,8 @@
 
 import re
 
-from warehouse.loaders.shared.headers import key
+from warehouse.loaders.shared.headers import NAMES, ROLE_NAMES, key
 from warehouse.loaders.shared.table.names import ACCESSION_NAMES, SYNONYM_NAME, names_accessions
-from warehouse.loaders.shared.table.roles import ROLE_NAMES
 from warehouse.loaders.shared.table.traits import is_label
 from warehouse.loaders.shared.table.values import LOOKS_NUMERIC, MISSING_CODES, WITH_UNIT
 from warehouse.loaders.shared.text import HEADER_WITHIN
@@ -15,26 +14,23 @@ DESCRIPTORS = (
     "longitude coorduncert coorddatum georefmeth elevation colldate bredcode bredname sampstat ancest "
     "collsrc donorcode donorname donornumb othernumb duplsite duplinstname storage mlsstat remarks"
 )
-# For each field of the view `passports`, the usual names of its column, the best first.
-USUAL_NAMES = {
-    "country": "origcty country countryoforigin origincountry sourcecountry countrycode countryoforigincode",
-    "latitude": "declatitude latitude lat decimallatitude",
-    "longitude": "declongitude longitude lon long lng decimallongitude",
-    "altitude": "elevation altitude",
-    "type": "sampstat biostatus biologicalstatus populationtype germplasmtype type",
-    "female": "female femaleparent mother dam seedparent parent1",
-    "male": "male maleparent father sire pollenparent parent2",
-    "pedigree": "ancest pedigree parentage",
-}
 MCPD = set(DESCRIPTORS.split())
-FIELD_NAMES = {field: names.split() for field, names in USUAL_NAMES.items()}
+FIELD_NAMES = {field: names.split() for field, names in NAMES["passports"].items()}
 PLOT_ROLES = ("trial", "rep", "block", "row", "col", "plot", "plant", "trait", "value")
 DESIGN_NAMES = {name for role in PLOT_ROLES for tier in ROLE_NAMES[role] for name in tier}
 FIELD_COLUMNS = {name for names in FIELD_NAMES.values() for name in names}
 # Columns that identify a passport table. A type or an altitude does not, since any table may have one.
-MARKS = (MCPD | FIELD_COLUMNS) - {"type", "altitude", "elevation", "remarks", "storage"}
+MARKS = (MCPD | FIELD_COLUMNS) - {
+    "type",
+    "altitude",
+    "altitud",
+    "elevation",
+    "longitud",
+    "remarks",
+    "storage",
+}
 # Columns that are never traits. Those left out here can be, as in days to male flowering.
-UNAMBIGUOUS = (MCPD | FIELD_COLUMNS) - {"male", "female", "type", "storage", "lat", "lon", "long"}
+UNAMBIGUOUS = (MCPD | FIELD_COLUMNS) - {"male", "female", "type", "storage", "lat", "lon", "long", "longitud"}
 PARENTS = UNAMBIGUOUS.intersection(FIELD_NAMES["female"] + FIELD_NAMES["male"])
 MIN_DESCRIPTORS = 6  # with this many descriptors, other numeric columns are not taken for traits
 RECORD_NAME = re.compile(r"(transfer|release|collection|acquisition)(year|date)|(other|donor)id\d*")

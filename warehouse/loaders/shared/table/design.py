@@ -2,13 +2,15 @@
 
 import functools
 import hashlib
+import shlex
 from collections.abc import Iterable, Mapping
 
 import polars as pl
 
-from warehouse.errors import count
+from warehouse.errors import InputError, count
+from warehouse.loaders.shared.headers import WORDS
 from warehouse.loaders.shared.table.roles import is_breedbase, is_field_book, is_treatment, key
-from warehouse.loaders.shared.table.sheet import Sheet
+from warehouse.loaders.shared.table.sheet import Sheet, where
 from warehouse.loaders.shared.table.values import parse_dates, without_missing
 from warehouse.notes import Note, warning
 
@@ -17,10 +19,13 @@ POSITION = ["rep", "block", "row", "col"]
 PLACE = [*TRIAL, *POSITION, "accession"]
 MEASUREMENT = ["trait", "unit", "date"]
 PLOT_COLUMNS = [*TRIAL, *POSITION, "plot", "accession", "is_check"]
-CHECK_WORDS = ["check", "control", "true", "yes", "y", "1"]
-SUMMARY_ROW = r"(?i)^(grand |overall )?(total|mean|average|sum|lsd|cv)s?\b[^\w]*$"
+SUMMARY_ROW = rf"(?i)^(grand |overall )?({'|'.join(WORDS['summaries'])})s?\b[^\w]*$"
 ROUNDED_ID = r"^\d(\.\d+)?E\+\d\d+$"
 PART_OF_PLOT = r"_(subplot|plant)_\d+.*$"
+
+
+class RepeatedPlotError(InputError):
+    """Several rows have the same plot id or position."""
 
 
 def role_cells(sheet: Sheet, roles: Mapping[str, str], role: str) -> pl.Series:
@@ -88,13 +93,16 @@ def read_design(
         return rows.with_columns(plot_id=_hash_rows(rows.select("accession"))), []
 
     notes: list[Note] = []
-    if "trial" not in roles and not is_one_of_several:
+    is_instance = key(roles.get("location", "")) in WORDS["instance"]  # a number, which names no trial
+    if "trial" not in roles and not (is_one_of_several or is_instance):
         # The view `trials` adds the year to a name that is used in several years.
         rows = rows.with_columns(trial_name=pl.coalesce("location", pl.col("year").cast(pl.String), "season"))
     rows = rows.with_columns(pl.col("trial_name").fill_null(pl.lit(default_trial)))
     is_global = "plot" in roles and key(roles["plot"]) == "observationunitdbid"
     if is_breedbase(sheet.cells.columns):
         rows = _breedbase_units(sheet, rows)
+        if "trait" not in roles:  # a download can have a line for each repeated measure
+            rows = rows.with_columns(moment=pl.col("line").cast(pl.String))
     return _identify_plots(sheet, rows, is_global, notes), notes
 
 
@@ -109,7 +117,8 @@ def one_spelling(labels: pl.Series, known: Iterable[str] = ()) -> pl.Series:
 
 def _check_marks(cells: pl.Series) -> pl.Series:
     """An empty mark is false, unless the whole column is empty."""
-    marks = _plain_labels(cells).str.to_lowercase().is_in(CHECK_WORDS)
+    marks = _plain_labels(cells).str.to_lowercase().str.replace_many(["é", "í", " "], ["e", "i", ""])
+    marks = marks.is_in(WORDS["checks"])
     return marks.fill_null(False) if marks.null_count() < len(marks) else marks
 
 
@@ -137,7 +146,7 @@ def _plot_ids(cells: pl.Series) -> pl.Series:
 def _whole_numbers(sheet: Sheet, cells: pl.Series, roles: Mapping[str, str]) -> pl.Series:
     numbers = cells.str.extract(r"(?i)^(?:r|c|row|col)?[ _]?(-?[0-9]{1,9})(?:[.,]0+)?$").cast(pl.Int64)
     name = roles.get(cells.name)
-    fix = f"Correct the cell, or keep the column as text with --attribute {name}."
+    fix = f"Correct the cell, or keep the column as text with --attribute {shlex.quote(name or '')}."
     is_bad = numbers.is_null() & cells.is_not_null()
     sheet.refuse(is_bad, f"{name} is {{}}, which is not a whole number", fix, cells)
     return numbers
@@ -259,11 +268,12 @@ def _refuse_repeated_plots(sheet: Sheet, rows: pl.DataFrame) -> None:
     if len(clashes := clashes.filter(pl.col("earlier") != pl.col("line"))):
         row = clashes.row(0, named=True)
         plot = repr(row["plot"]) if row["plot"] else f"at row {row['row']}, column {row['col']}"
-        raise sheet.error(
-            row["line"],
-            f"plot {plot} of trial {row['trial_name']!r} is also on line {row['earlier']}",
-            "Give each plot its own id, or remove the repeated row. Repeated measures need a date column, "
-            "and single plants a plant column.",
+        place = where(sheet.path, sheet.name, row["line"])
+        raise RepeatedPlotError(
+            f"{place}: plot {plot} of trial {row['trial_name']!r} is also on line {row['earlier']}.",
+            fix="If these are different trials, plants or dates, name the column that says so with --column "
+            "trial=NAME, plant=NAME or date=NAME. Otherwise correct the plot's id or position. Remove a row "
+            "only if it is a copy.",
         )
 
 

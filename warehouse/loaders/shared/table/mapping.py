@@ -1,26 +1,31 @@
 """Opens a table and applies --rename and --constant to it."""
 
 import dataclasses
+import re
 from collections.abc import Collection
 from pathlib import Path
 
 import polars as pl
 
 from warehouse.errors import UsageError, suggestion
-from warehouse.loaders.shared.headers import find_fields
+from warehouse.loaders.shared.headers import ROLE_NAMES, ROLE_OF, find_fields
+from warehouse.loaders.shared.table.content import is_numbering
 from warehouse.loaders.shared.table.exports import field_name
-from warehouse.loaders.shared.table.roles import ROLE_NAMES, header_score, is_field_book, key, trait_label
-from warehouse.loaders.shared.table.sheet import Score, Sheet, read_sheet
-from warehouse.loaders.shared.table.values import without_missing
+from warehouse.loaders.shared.table.guesses import may_name_accessions
+from warehouse.loaders.shared.table.readings import NOT_READ, of_roles, record
+from warehouse.loaders.shared.table.roles import header_score, is_field_book, key, trait_label
+from warehouse.loaders.shared.table.sheet import NoHeaderError, Score, Sheet, read_sheet, sheets_with_header
+from warehouse.loaders.shared.table.values import LOOKS_NUMERIC, without_missing
 from warehouse.notes import Note, info, warning
 from warehouse.schema.table_options import TableOptions
 
 CONSTANT_ROLES = ("trial", "year", "season", "location", "rep", "block", "date")
 TASSEL_CORNER, TASSEL_MISSING = "<Trait>", "-999"
 TASSEL_TYPES = {"taxa", "data", "factor", "covariate"}
+ROW_NAMES = "row names"
 NO_HEADER_FIX = (
-    "Name the column of accessions with --column accession=NAME. A table with plot ids alone needs the "
-    "trial's layout to be loaded first."
+    "The first line should name the columns, and one of them should be `accession`. A table with plot ids "
+    "alone needs the trial's layout to be loaded first."
 )
 
 
@@ -28,8 +33,8 @@ def plot_header_score(options: TableOptions, has_layouts: bool, is_export: bool 
     """Return the function that scores a line as a header. With layouts, plot ids can replace accessions."""
 
     def score(names: list[str]) -> int:
-        if set(names) <= TASSEL_TYPES and (len(set(names)) < len(names) or len(set(names)) > 2):
-            return 0  # TASSEL's line of column types, above the header
+        if _are_tassel_types(names):
+            return 0
         renamed = [new_name(name, options.rename) for name in names] if options.rename else names
         if names[0] == TASSEL_CORNER:
             renamed = ["taxa", *renamed[1:]]
@@ -37,6 +42,68 @@ def plot_header_score(options: TableOptions, has_layouts: bool, is_export: bool 
         return found or int(has_layouts and (is_export or is_field_book(names)))
 
     return score
+
+
+def _are_tassel_types(names: list[str]) -> bool:
+    """Recognise the line above the header in which TASSEL gives the type of each column."""
+    return set(names) <= TASSEL_TYPES and (len(set(names)) < len(names) or len(set(names)) > 2)
+
+
+def _possible_header(names: list[str]) -> int:
+    """Rate a line that has none of the usual names of the accession column, but a possible one."""
+    score = _any_header(names) if any(map(may_name_accessions, names)) else 0
+    return score or may_name_accessions(names[0])  # the other headings may be numbers, such as years
+
+
+def _any_header(names: list[str]) -> int:
+    """Rate a line by its known names, and then by its length. A line of mostly numbers is no header."""
+    n_words = sum(not re.match(LOOKS_NUMERIC, name) for name in names)
+    if _are_tassel_types(names) or 2 * n_words <= len(names):
+        return 0
+    return len(names) + 100 * sum(key(name) in ROLE_OF for name in names)
+
+
+def plot_sheets(path: Path, options: TableOptions, has_layouts: bool) -> list[str]:
+    """Return the sheets of a workbook that hold plots."""
+    found = sheets_with_header(path, plot_header_score(options, has_layouts))
+    return found or sheets_with_header(path, _possible_header)
+
+
+def _read_plots(path: Path, options: TableOptions, has_layouts: bool) -> Sheet:
+    """Prefer a header that names the accessions. Any other is read too, so that the user can be asked."""
+    for score in (plot_header_score(options, has_layouts, bool(field_name(path))), _possible_header):
+        try:
+            return read_sheet(path, score, NO_HEADER_FIX, options.sheet)
+        except NoHeaderError:
+            continue
+    return read_sheet(path, _any_header, NO_HEADER_FIX, options.sheet)
+
+
+def _with_row_names(sheet: Sheet, options: TableOptions) -> Sheet:
+    """Make the row names a column if they may be the accessions."""
+    names = [new_name(name, options.rename) for name in sheet.cells.columns]
+    is_named = "accession" in map(ROLE_OF.get, map(key, names)) or ROW_NAMES in names
+    if sheet.row_names is None or not sheet.row_names.count():
+        return sheet
+    if key(options.column.get("accession", "")) != key(ROW_NAMES):
+        is_number = sheet.row_names.str.contains(r"^\d+$").all()
+        is_counter = is_number and (is_numbering(sheet.row_names) or any(map(may_name_accessions, names)))
+        if is_named or is_counter or "accession" in options.column:
+            return sheet
+    return dataclasses.replace(sheet, cells=pl.DataFrame([sheet.row_names.alias(ROW_NAMES), *sheet.cells]))
+
+
+def tassel_covariates(sheet: Sheet) -> list[str]:
+    """Return the columns that TASSEL's lines above the header declare as covariates or factors."""
+    words = [word for word in re.split(r"[\s,;\"]+", sheet.title) if word]
+    if words[:1] == ["<Covariate>"]:
+        return sheet.cells.columns[1:]
+    if words[:1] != ["<Phenotype>"]:
+        return []
+    kinds = zip(sheet.cells.columns, map(str.lower, words[1:]), strict=False)
+    return [
+        name for name, kind in kinds if kind == "covariate" or (kind == "factor" and key(name) not in ROLE_OF)
+    ]
 
 
 def open_table(path: Path, options: TableOptions, has_layouts: bool) -> tuple[Sheet, TableOptions]:
@@ -47,8 +114,7 @@ def open_table(path: Path, options: TableOptions, has_layouts: bool) -> tuple[Sh
             raise UsageError(f"--constant: there is no role {role!r}.", fix=fix)
         if not value.strip():
             raise UsageError(f"--constant: {role} is empty.", fix="Give it a value, or leave it out.")
-    score = plot_header_score(options, has_layouts, bool(field_name(path)))
-    sheet = read_sheet(path, score, NO_HEADER_FIX, options.sheet)
+    sheet = _with_row_names(_read_plots(path, options, has_layouts), options)
     if sheet.cells.columns[0] == TASSEL_CORNER:
         is_header = sheet.column(TASSEL_CORNER).str.starts_with("<Header")
         fix = "Give each environment's column its own name, and remove the line."
@@ -75,14 +141,18 @@ def read_renamed(path: Path, score: Score, no_header_fix: str, options: TableOpt
     return renamed_columns(read_sheet(path, renamed_score, no_header_fix, options.sheet), options.rename)
 
 
-def read_fields(path: Path, usual: dict[str, str], needed: str, options: TableOptions) -> Sheet:
+def read_fields(
+    path: Path, usual: dict[str, str], needed: str, options: TableOptions, others: tuple[str, str] = NOT_READ
+) -> Sheet:
     """Read a table that has the field `needed`, among fields with the `usual` column names."""
 
     def score(names: list[str]) -> int:
         return len(fields) if needed in (fields := find_fields(names, usual)) else 0
 
     fix = f"Name the column of {needed}s `{needed}`, or give --rename NAME={needed}."
-    return read_renamed(path, score, fix, options)
+    sheet = read_renamed(path, score, fix, options)
+    record(sheet, of_roles(find_fields(sheet.cells.columns, usual), {}), others)
+    return sheet
 
 
 def new_name(name: str, rename: dict[str, str]) -> str:

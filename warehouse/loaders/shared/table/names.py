@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from warehouse.loaders.shared.table.roles import ROLE_NAMES, find_column, key
+from warehouse.loaders.shared.headers import ROLE_NAMES, key
+from warehouse.loaders.shared.table.guesses import which_column
+from warehouse.loaders.shared.table.roles import find_column
 from warehouse.loaders.shared.table.sheet import Sheet, read_sheet
 from warehouse.loaders.shared.text import held_lines
 from warehouse.text.spelling import composed
@@ -16,9 +18,11 @@ MAIN_NAME_COLUMNS = [
     {"accession"},
     {"accenumb"},
     {"mainname", "preferredname", "canonicalname", "uniquename"},
-    *ROLE_NAMES["accession"],
+    *ROLE_NAMES["accession"][:3],
     {"accessionnumber", "accessionno"},
     {"id", "name", "accename"},
+    *ROLE_NAMES["accession"][3:],
+    {"acc", "ind", "indiv", "individual", "individu", "individuo", "nom", "nome", "nombre"},
 ]
 SYNONYM_NAME = re.compile(
     r"((germplasm|accession)?synonyms?|alias(es)?|(other|alternate|alternative)names?)\d*"
@@ -38,8 +42,7 @@ def accession_column(sheet: Sheet, chosen: str | None) -> str:
         filter(None, ([n for n in sheet.cells.columns if key(n) in tier] for tier in MAIN_NAME_COLUMNS))
     )
     if len(matches) > 1:
-        problem = f"the accession could be {' or '.join(map(repr, matches))}"
-        raise sheet.error(sheet.header_line, problem, f"Say which, such as --column accession={matches[0]}.")
+        raise which_column(sheet, "accession", matches)
     return matches[0]
 
 

@@ -1,39 +1,17 @@
-"""Decides which column of a table plays which role, from its name."""
+"""Decides which column of a table plays which role, from its name and then from its cells."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 import polars as pl
 
 from warehouse.errors import UsageError, suggestion
+from warehouse.loaders.shared.headers import ROLE_NAMES, ROLE_OF
 from warehouse.loaders.shared.headers import key as key
+from warehouse.loaders.shared.table.guesses import MAX_READINGS, guess_accession, guess_design, which_column
 from warehouse.loaders.shared.table.sheet import Sheet
+from warehouse.loaders.shared.table.values import looks_numeric
 
-# For each role, the preferred column names, and then the fallback names.
-USUAL_NAMES = {
-    "accession": (
-        "accession genotype gen clone line germplasmname germplasm variety varietyid cultivar taxa "
-        "accessionname genotypename clonename linename varietyname",
-        "geno entryname accessionid genotypeid cloneid lineid hybrid",
-    ),
-    "trial": ("trial env studyname", "environment experiment study trialname trialid"),
-    "year": ("year studyyear", "yr"),
-    "season": ("season", ""),
-    "location": ("location loc site locationname", "station"),
-    "rep": ("rep replicate", "replication repnumber repno reps"),
-    "block": ("block blocknumber", "iblock incompleteblock blk subblock blockno"),
-    "row": ("row rownumber", "rowno"),
-    "col": ("col column colnumber", "columnnumber colno range"),
-    "plot": ("plot observationunitdbid", "plotid plotname plotnumber plotno"),
-    "plant": ("plant plantnumber", "plantid plantno"),
-    "check": ("entrytype", "check ischeck isacontrol"),
-    "date": ("date observationdate", "timestamp observationtimestamp"),
-    "trait": ("trait observationvariablename", "variable traitname"),
-    "value": ("value", "traitvalue"),
-}
-ROLE_NAMES = {role: [set(tier.split()) for tier in tiers] for role, tiers in USUAL_NAMES.items()}
-ROLE_NAMES["accession"].append({"seedname"})
-ROLE_OF = {name: role for role, tiers in ROLE_NAMES.items() for tier in tiers for name in tier}
 # Columns that identify a plot in addition to its number, as in a Field Book layout.
 PLOT_ID_NAMES = ("observationunitdbid", "observationunitname", "plotid", "plotname", "uniqueid", "plantname")
 PLANT_COUNTS = {"plantnumber", "plantno"}
@@ -97,43 +75,50 @@ def find_column(sheet: Sheet, name: str) -> str:
 
 
 def assign_roles(
-    sheet: Sheet, chosen: Mapping[str, str], reserved: set[str], is_export: bool = False
+    sheet: Sheet,
+    chosen: Mapping[str, str],
+    reserved: set[str],
+    constants: Collection[str] = (),
+    *,
+    is_export: bool = False,
+    has_layouts: bool = False,
 ) -> dict[str, str]:
-    """Return each role's column. The `reserved` columns get no role.
+    """Return each role's column. The `reserved` columns get no role, and no `constants` role is guessed.
 
-    The first column of a Field Book export is the plots' unique id, whatever its name.
+    With layouts, plot ids can replace the accessions. The first column of a Field Book export is the plots'
+    unique id, whatever its name.
     """
     roles = {role: find_column(sheet, name) for role, name in chosen.items()}
-    free = [name for name in sheet.cells.columns if name not in reserved and name not in roles.values()]
-    misleading = _misleading_columns(sheet)
-    free = [name for name in free if name not in misleading]
-    ambiguous = {}
-    for role, tiers in ROLE_NAMES.items():
-        matches = next(filter(None, ([name for name in free if key(name) in tier] for tier in tiers)), [])
-        if role not in roles and matches:
-            roles[role] = matches[0]
+    taken = {*reserved, *roles.values(), *_misleading_columns(sheet)}
+    free = [name for name in sheet.cells.columns if name not in taken]
+    by_role: dict[str | None, list[str]] = {}
+    for name in free:
+        by_role.setdefault(ROLE_OF.get(key(name)), []).append(name)
+    for role, groups in ROLE_NAMES.items():
+        if role in by_role and role not in roles:
+            matches = next(filter(None, ([n for n in by_role[role] if key(n) in group] for group in groups)))
             if len(matches) > 1:
-                ambiguous[role] = matches
-    if ambiguous:
-        raise sheet.error(
-            sheet.header_line,
-            "; ".join(f"the {role} could be {' or '.join(map(repr, ambiguous[role]))}" for role in ambiguous),
-            "Say which, such as "
-            + " ".join(f"--column {role}={ambiguous[role][0]}" for role in ambiguous)
-            + ".",
-        )
-    if "accession" not in roles and "plot" not in roles:
+                raise which_column(sheet, role, matches)
+            roles[role] = matches[0]
+    if has_layouts and "accession" not in roles and "plot" not in roles:
         ids = [name for wanted in PLOT_ID_NAMES for name in free if key(name) == wanted]
         first = [name for name in sheet.cells.columns[:1] if is_export and name not in roles.values()]
         roles |= zip(["plot"], [*ids, *first], strict=False)
-    if "accession" not in roles and "plot" not in roles:
-        raise sheet.error(sheet.header_line, "no column names the accession", "Give --column accession=NAME.")
+    if "accession" not in roles and not (has_layouts and "plot" in roles):
+        roles = guess_design(sheet, roles, free, constants)
+        unused = [name for name in by_role.get(None, ()) if name not in roles.values()]
+        roles = {"accession": guess_accession(sheet, roles, unused), **roles}
     if "plant" in roles and "plant" not in chosen and _counts_plants(sheet, roles):
         del roles["plant"]
+    if not (is_export or is_breedbase(sheet.cells.columns)):
+        roles = guess_design(sheet, roles, free, constants)
     if "trait" not in roles and "value" not in chosen:
         roles.pop("value", None)  # a wide table's trait of that name
     if ("trait" in roles) != ("value" in roles):
         problem = "a long table needs a trait column and a value column, and this has only one of them"
+        numbers = [n for n in free if n not in roles.values() and looks_numeric(sheet.column(n)).any()]
+        if numbers and "trait" in roles:
+            raise which_column(sheet, "value", numbers[:MAX_READINGS], problem)
         raise sheet.error(sheet.header_line, problem, "Give --column trait=NAME --column value=NAME.")
     return roles
 

@@ -4,14 +4,17 @@ import csv
 import dataclasses
 import itertools
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
 
 from warehouse.errors import InputError, count, listing
+from warehouse.loaders.shared.ambiguity import AmbiguousError, Flags
 from warehouse.loaders.shared.delimited import detect_separator, split_line
+from warehouse.loaders.shared.row_names import has_row_names
+from warehouse.loaders.shared.table.side_cells import filled_rows, table_width
 from warehouse.loaders.shared.text import (
     BAD_CELL,
     HEADER_WITHIN,
@@ -20,12 +23,16 @@ from warehouse.loaders.shared.text import (
     is_workbook,
     open_text,
 )
-from warehouse.notes import Note, info
+from warehouse.notes import Note, info, warning
 from warehouse.text.spelling import composed
 
 MAX_COLUMNS = 5_000
 MAX_CELLS = 100_000_000
 BATCH_CELLS = 500_000
+
+
+class NoHeaderError(InputError):
+    """None of the first lines has the columns that are needed."""
 
 
 @dataclass(frozen=True)
@@ -38,13 +45,31 @@ class Sheet:
     name: str | None = None  # of a workbook's sheet
     title: str = ""  # the lines above the header
     notes: tuple[Note, ...] = ()
+    row_names: pl.Series | None = None  # a first column without a heading, as R and pandas write it
 
     def column(self, name: str) -> pl.Series:
         """Return a column's cells under a plain name, because polars treats `*` and `^a$` as patterns."""
         return self.cells.get_column(name).alias("cell")
 
+    def examples(self, name: str) -> list[str]:
+        """Return the first few different values of a column, shortened for display."""
+        values = self.column(name).drop_nulls().unique(maintain_order=True).head(3)
+        return [value if len(value) <= 24 else f"{value[:21]}..." for value in values]
+
     def error(self, line: int, problem: str, fix: str) -> InputError:
         return InputError(f"{where(self.path, self.name, line)}: {problem}.", fix=fix)
+
+    def doubt(
+        self, problem: str, readings: Mapping[str, Flags], fix: str = "", line: int | None = None
+    ) -> AmbiguousError:
+        """Return an error that asks which of the readings is true. By default it is about the header."""
+        message = f"{where(self.path, self.name, line or self.header_line)}: {problem}."
+        return AmbiguousError(message, readings, fix, self.path)
+
+    def filter(self, is_kept: pl.Series) -> "Sheet":
+        cells = pl.DataFrame([column.filter(is_kept) for column in self.cells])
+        row_names = None if self.row_names is None else self.row_names.filter(is_kept)
+        return dataclasses.replace(self, cells=cells, lines=self.lines.filter(is_kept), row_names=row_names)
 
     def refuse(self, is_bad: pl.Series, problem: str, fix: str, cells: pl.Series | None = None) -> None:
         """Raise an error for the first bad row. Its value in `cells` replaces `{}` in the problem."""
@@ -67,13 +92,20 @@ def read_sheet(path: Path, score: Score, no_header_fix: str, sheet: str | None =
     """
     names = sheets_with_header(path, score, sheet)
     if len(names) > 1:
-        raise InputError(
+        readings = {f"Only the sheet {name!r} is wanted": {"sheet": name} for name in names[:12]}
+        raise AmbiguousError(
             f"{path}: the data could be on the sheets {listing(map(repr, names), 12)}.",
-            fix="Load each with --sheet NAME. If each is a trial, --sheet '*' loads them all.",
+            {"Each sheet is a trial": {"sheet": "*"}} | readings if sheet is None else readings,
+            "Load each with --sheet NAME.",
+            path,
         )
     if not is_workbook(path):
         with open_text(path) as file:
-            return read_table(path, None, bounded_lines(path, file), score, no_header_fix)
+            table = read_table(path, None, bounded_lines(path, file), score, no_header_fix)
+        if file.encoding != "cp1252":
+            return table
+        text = "The file is not UTF-8, so it is read as Windows-1252. Check the names that have accents."
+        return dataclasses.replace(table, notes=(info("windows_text", text), *table.notes))
     from warehouse.loaders.shared.workbook import read_pages
 
     pages = read_pages(path, sheet)
@@ -85,7 +117,7 @@ def read_sheet(path: Path, score: Score, no_header_fix: str, sheet: str | None =
         text = f"Copied the value of {count(page.n_merged, 'merged range')} into each of its rows."
         notes.append(info("merged_cells", text))
     table = read_table(path, page.name, bounded_lines(path, page.open()), score, no_header_fix)
-    return dataclasses.replace(table, notes=tuple(notes))
+    return dataclasses.replace(table, notes=(*notes, *table.notes))
 
 
 def sheets_with_header(path: Path, score: Score, sheet: str | None = None) -> list[str]:
@@ -112,13 +144,28 @@ def read_table(path: Path, name: str | None, lines: Iterator[str], score: Score,
         return score(names) if len(names) > 1 else 0
 
     separator = detect_separator(top, lambda cells: rate(cells) > 0) if name is None else ","
+    if name is None and not any(rate(_names(line, separator)) for line in top):
+        spaced = detect_separator([line for line in top if line.strip()], allow_space=True)
+        separator = spaced if any(rate(_names(line, spaced)) for line in top) else separator
     top_cells = [_names(line, separator) for line in top]
     if not any(scores := list(map(rate, top_cells))):
         raise _no_header(path, name, top, top_cells, no_header_fix)
     # A data row or the header of a second table may score higher, so take the first line of the same width.
     width = len(top_cells[scores.index(max(scores))])
-    index = next(i for i, cells in enumerate(top_cells) if scores[i] and len(cells) >= width)
+
+    def lacks_one_heading(index: int) -> bool:
+        return top[index].lstrip('"').startswith(separator) or has_row_names(
+            top[index], top[index + 1 :], separator
+        )
+
+    index = next(
+        i
+        for i, cells in enumerate(top_cells)
+        if scores[i] and (len(cells) >= width or (len(cells) == width - 1 and lacks_one_heading(i)))
+    )
     header_line = index + 1
+    if name is None and has_row_names(top[index], top[index + 1 :], separator):
+        top[index] = f'""{separator}{top[index]}'
     rows = csv.reader(itertools.chain(top[index:], lines), delimiter=separator, skipinitialspace=True)
     try:
         return dataclasses.replace(_read_rows(path, name, header_line, rows), title="".join(top[:index]))
@@ -141,7 +188,7 @@ def _no_header(path: Path, name: str | None, top: list[str], rows: list[list[str
     if len(rows[index]) < 2 and name is None:
         fix = "Separate the columns by commas, tabs or semicolons."
     shown = ", ".join(rows[index][:30])[:400]
-    return InputError(
+    return NoHeaderError(
         f"{where(path, name, index + 1)}: a required column is missing. The columns are: {shown}.", fix=fix
     )
 
@@ -159,12 +206,11 @@ def _read_rows(path: Path, sheet: str | None, header_line: int, rows: "csv.Reade
     width = len(names)
     if width > MAX_COLUMNS:
         raise refuse(header_line, f"{width:,} columns are past the limit of {MAX_COLUMNS:,}", "Split it.")
-    if repeated := [name for name, times in Counter(names).items() if name and times > 1]:
-        raise refuse(header_line, f"two columns are named {repeated[0]!r}", "Rename or remove one.")
     check_size(path, MAX_CELLS // width + header_line, f"{MAX_CELLS:,} cells")
 
     schema = {str(i): pl.String for i in range(width)}
     batches, batch, numbers = [], [], []
+    outer_lines = []  # those with cells beyond the last heading
     usual_width = None  # the number of cells in a row, which some programs pad
     next_line = header_line + rows.line_num
     for row in rows:
@@ -172,8 +218,12 @@ def _read_rows(path: Path, sheet: str | None, header_line: int, rows: "csv.Reade
         if row == header or not (row and (row[0].strip() or "".join(row).strip())):
             continue
         usual_width = usual_width or len(row)
-        if sheet is not None and "".join(row[width:]).strip():
-            raise refuse(line, "a cell lies beyond the last named column", "Name its column, or remove it.")
+        if "".join(row[width:]).strip() and (sheet is not None or len(row) == len(header)):
+            if row[width].strip() and all(names[names.index(next(filter(None, names))) :]):
+                fix = "Name its column, or remove it."
+                raise refuse(line, "a cell lies beyond the last named column", fix)
+            outer_lines.append(line)
+            row = row[:width]
         if (
             len(row) < width
             or len(row) not in (usual_width, len(header), width)
@@ -198,12 +248,24 @@ def _read_rows(path: Path, sheet: str | None, header_line: int, rows: "csv.Reade
         raise refuse(header_line, "the header has no rows below it", "Export or copy the file again.")
     cells = pl.concat([*batches, pl.DataFrame(batch, schema, orient="row")], rechunk=True)
     cells = cells.select(pl.all().str.strip_chars().replace("", None))
-    columns = []
-    for index, (name, column) in enumerate(zip(names, cells, strict=True)):
-        # A first column without a name holds the row numbers that R and pandas write.
-        if name:
-            columns.append(column.alias(name))
-        elif index and column.null_count() < len(column):
-            raise refuse(header_line, f"column {index + 1} has values but no name", "Name or remove it.")
+    columns = cells.get_columns()
+    # Cells beyond the last heading count as two more columns: a gap, and a column without a heading.
     lines = pl.Series("line", numbers)
-    return Sheet(path, header_line, rows.dialect.delimiter, pl.DataFrame(columns), lines, sheet)
+    outer = [lines.clear(len(lines)), lines.set(~lines.is_in(outer_lines), None)] if outer_lines else []
+    n_columns = min(width, table_width([*names, *("" for _ in outer)], [*columns, *outer]))
+    names, columns = names[:n_columns], columns[:n_columns]
+    if repeated := [name for name, times in Counter(names).items() if name and times > 1]:
+        raise refuse(header_line, f"two columns are named {repeated[0]!r}", "Rename or remove one.")
+    for index, (name, column) in enumerate(zip(names, columns, strict=True)):
+        if index and not name and column.count():
+            raise refuse(header_line, f"column {index + 1} has values but no name", "Name or remove it.")
+    cells = pl.DataFrame([column.alias(name) for name, column in zip(names, columns, strict=True) if name])
+    row_names = None if names[0] else columns[0]
+    table = Sheet(path, header_line, rows.dialect.delimiter, cells, lines, sheet, row_names=row_names)
+    if n_columns == width and not outer_lines:
+        return table
+    text = f"Left out the cells to the right of the table, whose last column is {cells.columns[-1]}."
+    table = dataclasses.replace(table, notes=(warning("cells_beside_table", text),))
+    if not (is_filled := filled_rows(columns)).any():
+        raise refuse(header_line, "the header has no rows below it", "Export or copy the file again.")
+    return table.filter(is_filled)

@@ -6,11 +6,12 @@ from collections.abc import Mapping
 
 import polars as pl
 
+from warehouse.loaders.shared.headers import ROLE_NAMES, WORDS
 from warehouse.loaders.shared.table.design import TRIAL
+from warehouse.loaders.shared.table.guesses import FRACTION, affixed_role
 from warehouse.loaders.shared.table.roles import (
     BREEDBASE_METADATA,
     PLANT_COUNTS,
-    ROLE_NAMES,
     is_breedbase,
     key,
 )
@@ -20,17 +21,21 @@ from warehouse.loaders.shared.table.values import looks_numeric
 ID_NAME = re.compile(r"(^|[\W_])(?i:(uu)?ids?|barcode)$|[a-z](ID|Id)s?$")
 CODE_NAME = re.compile(r"(?i)(.*)code")
 DESIGN_NAMES = {name for role, tiers in ROLE_NAMES.items() if role != "value" for t in tiers for name in t}
+LABELS = {*WORDS["labels"], *WORDS["planting_date"], *WORDS["harvest_date"]} - {
+    "planted",
+    "sown",
+    "harvested",
+}
 LABEL_NAME = re.compile(
-    r"latitude|longitude|altitude|elevation|gid|.*name|notes?|comments?|remarks?|pedigree|family|cross|group"
-    r"|mother|father|dam|sire"
-    r"|(entry|treatment|trt|parent)(no|num|number|\d)?|(planting|sowing|harvest)date|unnamed\d+"
-    r"|tray(row|col|column|no|number|position)?"
+    r".*name|(entry|treatment|trt|parent)(no|num|number|\d)?|unnamed\d+|tray(row|col|column|no|number|position)?"
+    r"|plotarea.*"
 )
 SERIAL_NAMES = {"index", "sn", "sno", "no", "x"}  # these may also be traits, such as a selection index
 COORDINATES = {"x": {"y"}, "y": {"x"}, "lat": {"lon", "long"}, "lon": {"lat"}, "long": {"lat"}}  # in pairs
+COORDINATES["longitud"] = {"latitud"}
 BY_NAME = "id, label or coordinate"
 OF_ACCESSION = "describes the accession"
-TREATMENT = "treatment"
+TEXT, TREATMENT = "text", "treatment"
 CONSTANT = "never varies within a trial"
 
 
@@ -44,10 +49,10 @@ def why_attribute(name: str, cells: pl.Series, design: pl.DataFrame, columns: li
         return "Breedbase's own"
     if breedbase and any(map(ONTOLOGY_TRAIT.fullmatch, columns)) and filled.is_in(["0", "1"]).all():
         return TREATMENT  # older releases of Breedbase mark the treated plots with 1
-    if is_label(name, columns):
+    if is_label(name, columns) or (key(name) in WORDS["codes"] and not filled.str.contains(FRACTION).any()):
         return BY_NAME
     if is_text(filled):
-        return "text"
+        return TEXT
     rows = design.with_columns(cell=cells).drop_nulls("cell")
     if _is_numbering(name, rows):
         return BY_NAME
@@ -69,11 +74,11 @@ def is_text(filled: pl.Series) -> bool:
 def doubt_about(name: str, cells: pl.Series, why: str) -> str | None:
     """Return the reason, if any, why an attribute may really be a trait."""
     filled = cells.drop_nulls()
-    if why == "text" and 10 * looks_numeric(filled).sum() > len(filled):
+    if why == TEXT and 10 * looks_numeric(filled).sum() > len(filled):
         return "mixes words and numbers"
-    is_id = why == BY_NAME and ID_NAME.search(name)
+    is_id = why == BY_NAME and (ID_NAME.search(name) or key(name) == "y")
     if is_id and 2 * filled.str.contains(r"^-?\d+[.,]\d*[1-9]\d*$").sum() > len(filled):
-        return "is named like an id, but holds decimals"
+        return "is named like an id or a position, but holds decimals"
     return None
 
 
@@ -84,7 +89,8 @@ def is_label(name: str, columns: list[str]) -> bool:
         return not COORDINATES[folded].isdisjoint(map(key, columns))
     if code := CODE_NAME.fullmatch(folded):
         folded = code[1] or "name"
-    return bool(ID_NAME.search(name) or folded in DESIGN_NAMES - PLANT_COUNTS or LABEL_NAME.fullmatch(folded))
+    is_listed = folded in LABELS or (folded in DESIGN_NAMES and folded not in PLANT_COUNTS)
+    return bool(is_listed or ID_NAME.search(name) or LABEL_NAME.fullmatch(folded) or affixed_role(name))
 
 
 def _is_numbering(name: str, rows: pl.DataFrame) -> bool:

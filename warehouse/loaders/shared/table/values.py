@@ -28,6 +28,7 @@ DATE_FORMATS = (
     "%d-%b-%Y",
     "%d-%B-%Y",
     "%d-%b-%y",
+    "%d%b%Y",
     "%b-%d-%Y",
     "%B-%d-%Y",
 )
@@ -109,7 +110,8 @@ def _unclear_mark(sheet: Sheet, rows: pl.DataFrame) -> Exception:
     first = rows.sort("line").row(0, named=True)
     problem = f"{first['trait']} is {first['text']!r}, which could have decimals or thousands"
     fix = "Correct the cell, or give the decimal mark: --decimal . or --decimal ,"
-    return sheet.error(first["line"], problem, fix)
+    readings = {"The decimal mark is a point": {"decimal": "."}, "It is a comma": {"decimal": ","}}
+    return sheet.doubt(problem, readings, fix, first["line"])
 
 
 def _decimal_mark(sheet: Sheet, rows: pl.DataFrame, texts: pl.Series, distinct: pl.Series) -> str:
@@ -132,7 +134,7 @@ def parse_dates(sheet: Sheet, cells: pl.Series, lines: pl.Series, date_format: s
 
     def read(text: str, formats: Iterable[str]) -> datetime.date | None:
         tidy = re.sub(r"[-/., ]+", "-", TIME_OF_DAY.sub("", text))
-        attempts = [(text, date_format)] if date_format else []
+        attempts = [(text, date_format), (TIME_OF_DAY.sub("", text), date_format)] if date_format else []
         if tidy.isdecimal() and len(tidy) != len("20240331"):
             formats = ()  # strptime takes 310324 for a day of the year 3103
         for spelling, form in [*attempts, *((tidy, form) for form in formats)]:
@@ -142,17 +144,21 @@ def parse_dates(sheet: Sheet, cells: pl.Series, lines: pl.Series, date_format: s
                 continue
         return None
 
-    def refuse(text: str, problem: str) -> Exception:
-        line = lines.filter(cells == text)[0]
-        fix = "Write dates as 2024-03-31, or give their format, such as --date-format %d/%m/%Y."
-        return sheet.error(line, f"the date {text!r} {problem}", fix)
-
+    fix = "Write dates as 2024-03-31, or give their format, such as --date-format %d/%m/%Y. "
+    fix += "If the column has no dates, give its name with --attribute or, for a trait, --numeric."
     orders = [()] if date_format else [DAY_FIRST, MONTH_FIRST]
     readings = [[read(text, DATE_FORMATS + order) for text in texts] for order in orders]
     complete = [dates for dates in readings if None not in dates]
     if not complete:
-        raise refuse(texts[max(dates.index(None) for dates in readings)], "cannot be read")
+        text = texts[max(dates.index(None) for dates in readings)]
+        raise sheet.error(lines.filter(cells == text)[0], f"the date {text!r} cannot be read", fix)
     for text, one, other in zip(texts, complete[0], complete[-1], strict=True):
         if one != other:
-            raise refuse(text, "could have the day or the month first")
+            mark, year = re.findall(r"\D+", text)[0], "%Y" if re.search(r"\d{4}", text) else "%y"
+            answers = {
+                f"It is {one:%d %B %Y}": {"date_format": mark.join(["%d", "%m", year])},
+                f"It is {other:%d %B %Y}": {"date_format": mark.join(["%m", "%d", year])},
+            }
+            problem = f"the date {text!r} could have the day or the month first"
+            raise sheet.doubt(problem, answers, fix, lines.filter(cells == text)[0])
     return cells.replace_strict(texts, complete[0], default=None, return_dtype=pl.Date)

@@ -1,0 +1,182 @@
+"""Asks about the columns that look like part of the design, though their names do not say so."""
+
+import itertools
+import re
+import unicodedata
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import polars as pl
+
+from warehouse.errors import listing
+from warehouse.loaders.genotypes.detect import MARKER_NAME
+from warehouse.loaders.phenotypes.markers import POLYPLOID_DOSAGE
+from warehouse.loaders.shared.ambiguity import Flags
+from warehouse.loaders.shared.headers import POSSIBLE_NAMES, WORDS, key
+from warehouse.loaders.shared.table import content
+from warehouse.loaders.shared.table.content import Rows, all_match, determines, groups_of, is_numbering
+from warehouse.loaders.shared.table.guesses import with_examples
+from warehouse.loaders.shared.table.readings import record
+
+MEASURES = set(map(key, WORDS["measures"]))
+POSITION_NAMES = set().union(*(POSSIBLE_NAMES[role] for role in ("row", "col", "plot", "plant")))
+MIN_YEARS, MIN_NUMBERED = 4, 12  # rows
+MAX_DOSES = 8
+MAX_GRID_COLUMNS = 12  # that are tried in pairs
+STATEMENTS = {
+    "rep": "It is the replicate",
+    "block": "It is the block",
+    "location": "It is the location or environment",
+    "trial": "It is the trial or environment",
+    "year": "It is the year of the trial",
+    "season": "It is the season",
+    "plant": "It numbers the plants or samples of one plot",
+    "date": "It is the date on which the other columns were measured",
+}
+
+
+def is_measure(name: str) -> bool:
+    """Return whether a heading has a word such as yield or height."""
+    words = re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFC", name)))
+    return not MEASURES.isdisjoint(map(key, words))
+
+
+@dataclass(frozen=True)
+class Judge:
+    rows: Rows
+    is_valid: Callable[[Mapping[str, str]], bool]  # whether the table can be read with these further roles
+    decided: Mapping[str, tuple[str, str]]  # what the other columns are read as, and why
+
+    def why_no_trait(self, name: str, cells: pl.Series) -> str | None:
+        """Return why a column of numbers is an attribute, or None. Ask if it may be part of the design."""
+        roles = self.rows.roles
+        is_whole = all_match(cells, content.WHOLE)
+        if is_whole and all_match(cells, content.YEAR) and cells.count() >= MIN_YEARS:
+            if "year" in roles:
+                return "holds years"
+            raise self._question(name, "holds years", ["year"])
+        if is_whole and all_match(cells, content.COMPACT_DATE):
+            raise self._question(name, "holds dates", ["date"])
+        if (
+            is_whole
+            and MARKER_NAME.fullmatch(name)
+            and all_match(cells, f"^(-[19]|{POLYPLOID_DOSAGE.pattern})$")
+        ):
+            return "holds the dosages of a marker"
+        if self.rows.recurs_evenly(cells):
+            parts = [role for role in ("rep", "block") if role in roles]
+            if parts and determines(self.rows.by(*parts), cells):
+                return f"is the same throughout each {parts[-1]}"
+            raise self.factor_question(name, "has the same few values for every accession")
+        if key(name) in WORDS["factors"] and cells.n_unique() <= min(MAX_DOSES, len(cells) / 3):
+            raise self.factor_question(name, "is named like a treatment, and has few values")
+        if not is_whole:
+            return None
+        if key(name) in POSITION_NAMES:
+            return "is named like a position"
+        return self._why_numbering(cells)
+
+    def _why_numbering(self, cells: pl.Series) -> str | None:
+        if cells.null_count() or (n_values := cells.n_unique()) < MIN_NUMBERED or not is_numbering(cells):
+            return None
+        trials = self.rows.by()
+        n_labels = groups_of(len(cells), [trials, cells]).n_unique()
+        if (n_labels == len(cells) and 2 * n_labels > n_values * trials.n_unique()) or n_values == len(cells):
+            return "numbers the rows"
+        entries = self.rows.by("accession")
+        return (
+            "numbers the accessions"
+            if determines(entries, cells) and n_labels == entries.n_unique()
+            else None
+        )
+
+    def check_grid(self, columns: Mapping[str, pl.Series]) -> None:
+        """Ask about columns of numbers that give each plot a place, as a pair or with a known position."""
+        sheet, roles = self.rows.sheet, self.rows.roles
+        free = [role for role in ("row", "col") if role not in roles]
+        if not free:
+            return
+        names = list(
+            itertools.islice((name for name in columns if _may_be_side(columns[name])), MAX_GRID_COLUMNS)
+        )
+        known = [sheet.column(roles[role]) for role in ("row", "col") if role in roles]
+        for chosen in itertools.combinations(names, len(free)):
+            placed = dict(zip(free, chosen, strict=True))
+            if self.rows.form_grid(*known, *(columns[name] for name in chosen)) and self.is_valid(placed):
+                readings: dict[str, Flags] = {
+                    "These are positions in the field": {"column": placed},
+                    "These are other labels": {"attribute": list(chosen)},
+                    "These are measurements": {"numeric": list(chosen)},
+                }
+                record(sheet, {**self.decided, **dict.fromkeys(chosen, ("in doubt", "a grid of positions"))})
+                shown = " and ".join(with_examples(sheet, name) for name in chosen)
+                raise sheet.doubt(f"the numbers in {shown} form a grid, like positions in a field", readings)
+
+    def check_text_factors(self, names: list[str]) -> None:
+        """Ask about a column of words that alone tells apart the rows of each accession."""
+        n_rows, n_known = len(self.rows.sheet.lines), self.rows.measurements.n_unique()
+        for name in names if not self.rows.has_plot_ids and 1.5 * n_known <= n_rows else ():
+            cells = self.rows.sheet.column(name)
+            is_new = groups_of(n_rows, [self.rows.measurements, cells]).n_unique() >= 1.5 * n_known
+            if is_new and self.rows.recurs_evenly(cells):
+                raise self.factor_question(name, "has the same few values for every accession", is_text=True)
+
+    def check_clash(self, names: list[str]) -> None:
+        """Ask about a column that tells apart the rows which have the same plot id or position."""
+        sheet = self.rows.sheet
+        separating = [name for name in names if self.rows.separates_plots(sheet.column(name))]
+        readings: dict[str, Flags] = {}
+        for name in sorted(separating, key=lambda name: sheet.column(name).n_unique())[:3]:
+            for role in self._factor_roles(name):
+                if self.is_valid({role: name}):
+                    readings[name + STATEMENTS[role].removeprefix("It")] = {"column": {role: name}}
+        if readings:
+            shown = listing((with_examples(sheet, name) for name in separating), 3)
+            raise sheet.doubt(f"several rows have the same plot, but they differ in {shown}", readings)
+
+    def factor_question(self, name: str, finding: str, *, is_text: bool = False) -> Exception:
+        taken = set(map(key, self.rows.sheet.cells.columns))
+        spare = next(
+            new for n in itertools.count(1) if (new := f"treatment{n if n > 1 else ''}") not in taken
+        )
+        treatment = {"It is a treatment, such as a dose of fertiliser": {"rename": {name: spare}}}
+        return self._question(name, finding, self._factor_roles(name), treatment, is_text)
+
+    def _factor_roles(self, name: str) -> list[str]:
+        """Return the free roles that a column could have."""
+        roles, cells = self.rows.roles, self.rows.sheet.column(name)
+        if all_match(cells, content.WRITTEN_DATE) or all_match(cells, content.COMPACT_DATE):
+            return ["date", "season"]
+        has_plots = self.rows.has_plot_ids or "rep" in roles or "block" in roles
+        place = next((role for role in ("location", "trial") if role not in roles), "season")
+        time = "year" if all_match(cells, content.WHOLE) and "year" not in roles else "season"
+        return [*dict.fromkeys(["rep", "block", place, time]), *(["plant"] if has_plots else [])]
+
+    def _question(
+        self,
+        name: str,
+        finding: str,
+        roles: list[str],
+        others: Mapping[str, Flags] | None = None,
+        is_text: bool = False,
+    ) -> Exception:
+        readings: dict[str, Flags] = {
+            STATEMENTS[role]: {"column": {role: name}} for role in roles if self.is_valid({role: name})
+        }
+        readings |= {
+            **(others or {}),
+            "It is another label, which analyses can ignore": {"attribute": [name]},
+        }
+        readings["It is a trait"] = {"categorical" if is_text else "numeric": [name]}
+        record(self.rows.sheet, {**self.decided, name: ("in doubt", finding)})
+        return self.rows.sheet.doubt(f"the column {with_examples(self.rows.sheet, name)} {finding}", readings)
+
+
+def _may_be_side(cells: pl.Series) -> bool:
+    """Return whether the cells are consecutive whole numbers, each of which several plots have."""
+    if (numbers := content.whole_numbers(cells)) is None:
+        return False
+    levels = numbers.drop_nulls().unique().sort()
+    return bool(
+        1 < len(levels) <= len(cells) / 2 and len(levels) > 0.6 * (levels[-1] - levels[0]) and levels[0] >= 0
+    )
