@@ -36,7 +36,7 @@ def elimination_forest(domains: Indices, low: Indices, high: Indices) -> list[Su
 
     The unknowns of each domain come before those of domain −1. No edge may join two domains.
     """
-    size, nodes, cliques = len(domains), [], []
+    size, nodes, cliques = len(domains), list[Supernode](), list[Indices]()
     labels, domains = distinct(domains + 1, int(domains.max(initial=-1)) + 2)
     of_edges = np.maximum(domains.take(low), domains.take(high))
     parts = zip(labels, members_of(domains, len(labels)), members_of(of_edges, len(labels)), strict=True)

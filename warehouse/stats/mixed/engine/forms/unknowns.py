@@ -64,7 +64,8 @@ class Unknowns:
 
     def places(self, columns: Indices | int, levels: Indices) -> Indices:
         """Return the unknown of each effect from 0, or a negative number if it is left out."""
-        return self.offsets.take(columns * self.offsets.shape[1] + self.blocks.take(levels)) + levels
+        offsets: Indices = self.offsets.take(columns * self.offsets.shape[1] + self.blocks.take(levels))
+        return offsets + levels
 
     @property
     def span(self) -> slice:
