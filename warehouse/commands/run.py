@@ -1,5 +1,6 @@
 """Runs one analysis, and draws its plots."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any
 from warehouse.commands.load import load_new_sources
 from warehouse.errors import UsageError
 from warehouse.execution.progress import Listener
+from warehouse.notes import Note
 from warehouse.report import plots, texts
 from warehouse.report.plots import FORMATS
 from warehouse.runs.options import resolve_options
@@ -48,11 +50,7 @@ def run_analysis(
 
     stored, made, text = computing(project, listener, work)
     run_ids = [result.run_id for result in stored]
-    for result in stored:
-        title = f"{analysis} for {result.trait}" if result.trait else analysis
-        heading = title if result.is_new else f"{title} is up to date"
-        if result.notes or not result.is_new:
-            listener.report(result.notes, heading + (":" if result.notes else "."))
+    _report_notes(analysis, stored, listener)
     with file_errors():
         for result in made:
             plots.remove_plots(root, result.analysis, result.trait, result.name)
@@ -64,6 +62,28 @@ def run_analysis(
         with reading(project, listener) as connection:
             paths = [path for run_id in drawn for path in plots.draw(root, connection, run_id, plot_format)]
     return Ran(run_ids, text, paths)
+
+
+def _report_notes(analysis: str, stored: list[Stored], listener: Listener) -> None:
+    """Print first, and once, what several traits' results say alike, such as their model."""
+    traits_of: dict[Note, list[str]] = defaultdict(list)
+    for result in stored:
+        for note in dict.fromkeys(result.notes):
+            if result.trait and not note.is_caveat:
+                traits_of[note].append(result.trait)
+    shared: dict[tuple[str, ...], list[Note]] = defaultdict(list)
+    for note, traits in traits_of.items():
+        if len(traits) > 1:
+            shared[tuple(traits)].append(note)
+    for names in sorted(shared, key=len, reverse=True):
+        which = f"all {len(names):,} traits" if len(names) == len(stored) > 2 else ", ".join(names)
+        listener.report(shared[names], f"{analysis} for {which}:")
+    for result in stored:
+        title = f"{analysis} for {result.trait}" if result.trait else analysis
+        heading = title if result.is_new else f"{title} is up to date"
+        own = [note for note in result.notes if len(traits_of[note]) < 2]
+        if own or not result.is_new:
+            listener.report(own, heading + (":" if own else "."))
 
 
 def check_plot_format(plot_format: str | None) -> None:

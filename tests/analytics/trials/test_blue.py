@@ -32,6 +32,7 @@ def trial(name, accessions, reps=2, seed=0, noise=1.0, **columns):
 def computed(trials, analysis=blue, treatments=(), **options):
     """Run an analysis on plots without a warehouse."""
     plots = pl.concat(trials, how="diagonal_relaxed").rename({"y": VALUE})
+    plots = plots if "is_check" in plots.columns else plots.with_columns(is_check=False)
     plots = plots.with_columns(pl.lit(None, pl.String).alias(n) for n in DESIGN if n not in plots.columns)
     inputs = Inputs(plots, given_formula(options.get("formula"), "y"), list(treatments))
     return analysis.compute(analysis.ANALYSIS.options(**options), "y", inputs)

@@ -28,7 +28,7 @@ write.csv(data.frame(a = names[1, ], b = names[2, ], p = tests$p.value, critical
 def test_letters_show_the_pairs_that_differ_in_emmeans(name, new_warehouse, tmp_path):
     (trait, design), path, wh = CASES[name], real(f"trials-agridat/{name}.csv"), new_warehouse()
     wh.load(path)
-    rows = wh.run("blue", trait=trait, plots=False).filter(ACROSS)
+    rows = wh.run("blue", trait=trait, residual="units", plots=False).filter(ACROSS)
     summary = wh.sql("from blue_summary").filter(ACROSS).row(0, named=True)
     output = tmp_path / "pairs.csv"
     code = PAIRS.format(path=path, design=design, trait=trait, formula=summary["formula"], output=output)

@@ -18,16 +18,18 @@ FILES = {  # each with its trait, and R's way to the design
     "barrero.maize": ("yield", "trial = env, rep = rep, location = loc, year = year"),
 }
 ALPHA = "y ~ accession + rep + (1|rep:block)"
-BY_YEAR = {"environment_by": "year"}
+ONE_VARIANCE = {"residual": "units"}  # for trials in which the default finds a trend or unequal errors
+BY_YEAR = {"environment_by": "year", **ONE_VARIANCE}
 # The file, the options, the environment, and R's choice of its plots. lme4 takes minutes over all of the
 # last two files; the benchmark compares the whole of barrero.maize.
 CASES = [
-    *((name, {}, None, "TRUE") for name in list(FILES)[:6]),
+    *((name, {}, None, "TRUE") for name in list(FILES)[:3]),
+    *((name, ONE_VARIANCE, None, "TRUE") for name in list(FILES)[3:6]),
     ("john.alpha", {"formula": ALPHA}, None, "TRUE"),
     ("damesa.maize", {}, "S3", "site == 'S3'"),
     ("damesa.maize", {"formula": "y ~ accession*trial + (1|trial:rep:block)"}, None, "TRUE"),
     ("damesa.maize", {"formula": "y ~ accession + trial/rep + (1|accession:trial)"}, None, "TRUE"),
-    ("belamkar.augmented", {}, "Lincoln", "loc == 'Lincoln'"),
+    ("belamkar.augmented", ONE_VARIANCE, "Lincoln", "loc == 'Lincoln'"),
     ("barrero.maize", BY_YEAR, "2010", "year == 2010"),
 ]
 EMMEANS = """
@@ -108,9 +110,9 @@ def test_alpha_lattice_has_its_published_figures(wh):
 
 
 def test_all_eight_augmented_trials_have_the_figures_of_lme4(wh):
-    # lme4 with bobyqa, and emmeans, on the default model; they take half a minute.
+    # lme4 with bobyqa, and emmeans, on the design's terms; they take half a minute.
     wh.load(path_of("belamkar.augmented"))
-    wh.run("blue", plots=False)
+    wh.run("blue", plots=False, **ONE_VARIANCE)
     variances = dict(wh.sql("select term, variance from blue_variances where environment is null").rows())
     expected = {"accession:trial": 42.1386, "trial:rep": 27.80384, "trial:rep:block": 7.906987}
     expected |= {"trial:row": 5.234577, "trial:col": 4.640143, "residual": 29.64272}

@@ -46,7 +46,7 @@ def test_pev_includes_the_uncertainty_of_the_mean(wh, tmp_path):
     assert_allclose(blups["pev"], 0.5, rtol=1e-5)
     assert_allclose(blups["reliability"], 0.5, rtol=1e-5)
     assert_allclose(blups["blup"], means * 2 / 3, rtol=1e-5)
-    assert_allclose(blups["deregressed"], means * 4 / 3, rtol=1e-5)
+    assert_allclose(blups["deregressed"], means, rtol=1e-5)
 
 
 def test_holland_heritability_uses_harmonic_means(example):

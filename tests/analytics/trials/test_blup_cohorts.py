@@ -9,6 +9,9 @@ from tests.analytics.programmes import Programme, fit, score, simulate
 from tests.support import ROOT, r_script, write
 from warehouse import DataError
 from warehouse.analytics.shared.trials import blup_model, model
+from warehouse.analytics.shared.trials.plot_data import fit_model
+from warehouse.analytics.shared.trials.plot_errors import PlotErrors
+from warehouse.stats.mixed.engine.errors import NotConvergedError
 
 FAULTS = ROOT / "tests/faults/design"
 SMALL = Programme(years=5, cohort=40, locations=3)
@@ -26,7 +29,9 @@ def formula_of(result):
 def small():
     plots = simulate(SMALL, 1)[0].drop("row", "col", "block")
     plots = plots.with_columns(pl.col("y") + pl.min("year").over("accession") - 2011)  # a clear gain
-    return plots, fit(plots)
+    with pytest.MonkeyPatch.context() as patch:  # the peers have one error variance
+        patch.setattr(blup_model, "choose_errors", lambda plots, design: PlotErrors(plots))
+        return plots, fit(plots)
 
 
 @pytest.mark.parametrize("seed", [1, 2])
@@ -125,12 +130,17 @@ def test_an_only_check_is_reliable_and_an_entry_with_one_plot_is_not():
     assert once["error_variance"].min() > 5 * check["error_variance"]
 
 
-def test_a_larger_model_that_fails_gives_way_to_the_design(small, monkeypatch):
-    def refuse(*arguments):
-        raise DataError("Too large.", fix="")
+@pytest.mark.parametrize(("max_terms", "rest"), [(3, " + (1|accession:trial) + (1|trial:rep)"), (1, "")])
+def test_a_model_that_does_not_converge_gives_way_to_a_simpler_one(small, monkeypatch, max_terms, rest):
+    def refuse(rows, formula, *arguments, **options):
+        if len(formula.random) > max_terms:
+            raise NotConvergedError
+        return fit_model(rows, formula, *arguments, **options)
 
-    monkeypatch.setattr(blup_model, "_fit_with_clear_cohorts", refuse)
-    assert formula_of(fit(small[0])) == "y ~ trial + (1|accession) + (1|accession:trial) + (1|trial:rep)"
+    monkeypatch.setattr(blup_model, "fit_model", refuse)
+    result = fit(small[0])
+    assert formula_of(result) == "y ~ trial + (1|accession)" + rest
+    assert sum(note.code == "term_left_out" and "converge" in note.text for note in result.notes) >= 2
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -105,24 +105,27 @@ class Dense:
         functions = np.hstack([np.tile(fixed, (N, 1)), np.kron(weights, np.eye(N))])
         return functions @ self.effects, np.diag(functions @ self.errors @ functions.T)
 
-    def deregress(self, weights):
+    def deregress(self, average, weights):
         functions = np.kron(weights, np.eye(N))
-        blup, pev = self.predict(np.zeros(len(self.effects) - len(self.g)), weights)
-        reliability = 1 - pev / np.diag(functions @ self.g @ functions.T)
-        divisor = np.where(reliability > 1e-8, reliability, np.nan)
-        return reliability, blup / divisor, pev / divisor
+        blup, pev = self.predict(0 * average, weights)
+        variance = np.diag(functions @ self.g @ functions.T)
+        of_mean = self.predict(average, 0 * weights)[1]
+        with_mean = (self.predict(average, weights)[1] - pev - of_mean) / 2
+        reliability = 1 - pev / variance
+        shrinkage = np.where(reliability > 1e-8, reliability + with_mean**2 / of_mean / variance, np.nan)
+        return reliability, blup / shrinkage, pev + (variance - pev) * (1 / shrinkage - 1) ** 2
 
     def check(self, blups, average, weights, alone=None):
         """`alone` is the model without borrowing, whose overall scale is estimated again."""
         blup, pev = self.predict(0 * average, weights)
         means, variances = self.predict(average, weights)
-        _, deregressed, error_variance = (alone or self).deregress(weights)
+        _, deregressed, error_variance = (alone or self).deregress(average, weights)
         expected = {
             "blup": blup,
             "pev": pev,
             "adjusted_mean": means,
             "se": np.sqrt(variances),
-            "reliability": self.deregress(weights)[0],
+            "reliability": self.deregress(average, weights)[0],
             "deregressed": deregressed,
             "error_variance": error_variance * (alone.scale if alone else 1),
             "rank": np.argsort(np.argsort(-means)) + 1,
@@ -270,7 +273,7 @@ def test_known_variances_add_to_the_estimated_ones(sites, residual):
 
 @pytest.mark.parametrize(
     "formula",
-    [None, "y ~ trial + (1|accession) + (1|female)"],
+    ["y ~ trial + (1|accession) + (1|accession:trial)", "y ~ trial + (1|accession) + (1|female)"],
 )
 def test_one_residual_variance_gives_the_plain_results(sites, formula):
     plain, same = fit(sites, formula, name="plain"), fit(sites, formula, "units")

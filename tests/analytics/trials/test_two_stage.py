@@ -5,8 +5,11 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 
+from tests.analytics.programmes import as_inputs
 from tests.analytics.trials.test_blue import ACROSS, computed, notes_of, trial
 from tests.support import r_script, real
+from warehouse.analytics.shared.trials.blue_model import with_fixed_accession
+from warehouse.analytics.shared.trials.model import design_formula
 from warehouse.analytics.shared.values import read_blues
 from warehouse.analytics.trials.blue import analysis as blue
 from warehouse.analytics.trials.blup import analysis as blup
@@ -66,12 +69,22 @@ def squared_error(analysis, trials, **options):
     return np.var(found.to_numpy() - np.arange(len(found)))
 
 
+def error_of_the_design(analysis, trials):
+    """With one error variance and no trend."""
+    formula = design_formula(as_inputs(pl.concat(trials)).plots, [], [])
+    return squared_error(
+        analysis, trials, formula=str(with_fixed_accession(formula) if analysis is blue else formula)
+    )
+
+
 @pytest.mark.parametrize("analysis", [blue, blup])
 @pytest.mark.parametrize("seed", range(3))
-def test_two_stages_beat_one_when_trials_differ_in_noise(analysis, seed):
+def test_weights_beat_one_variance_when_trials_differ_in_noise(analysis, seed):
     trials = [trial(f"T{n}", range(40), 3, seed, noise) for n, noise in enumerate([1, 2, 8, 16])]
     # In theory the errors are 0.26 and 6.8; a chance interaction in the noisy trials takes back a little.
-    assert squared_error(analysis, trials, two_stage=True) < squared_error(analysis, trials) / 4
+    limit = error_of_the_design(analysis, trials) / 4
+    assert squared_error(analysis, trials, two_stage=True) < limit
+    assert squared_error(analysis, trials) < limit
 
 
 def test_an_unreplicated_trial_takes_the_pooled_variance():
@@ -101,7 +114,9 @@ def field(name, seed):
 @pytest.mark.parametrize("n_trials", [1, 2])
 def test_a_field_trend_is_removed(analysis, n_trials):
     trials = [field(f"T{n}", n) for n in range(n_trials)]
-    assert squared_error(analysis, trials, spatial=True) < squared_error(analysis, trials) / 3
+    plain = error_of_the_design(analysis, trials)
+    assert squared_error(analysis, trials, spatial=True) < plain / 3
+    assert squared_error(analysis, trials) < plain / 2
 
 
 def test_one_trial_has_its_blups_from_the_model_with_the_trend():

@@ -66,6 +66,13 @@ class Prediction:
     fixed: Floats  # the fixed effects
     fixed_covariance: Floats
     cross_covariance: Floats  # (accessions, fixed effects), of their prediction errors
+    shared: Floats  # the covariance of two accessions' prediction errors is the product of their rows
+
+    def covariances(self, chosen: Codes) -> Floats:
+        """Return the covariances of all the accessions' prediction errors with those of a few."""
+        found = self.shared @ self.shared[chosen].T
+        found[chosen, np.arange(len(chosen))] = self.pev[chosen]
+        return found
 
 
 @dataclass(frozen=True)
@@ -262,6 +269,7 @@ def predict(model: Model, variances: Variances) -> Prediction:
         fixed=effects[: widths[0]] + model.y.mean() * (np.arange(widths[0]) == 0),
         fixed_covariance=root[: widths[0]] @ root[: widths[0]].T * variances.residual,
         cross_covariance=-shared @ root[: widths[0]].T * variances.residual,
+        shared=shared * np.sqrt(variances.residual),
     )
 
 

@@ -3,13 +3,15 @@
 The other effects are a few linear functions of the unknowns, such as a cohort's mean or the average trial.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from warehouse.genetics.arrays import Floats
+from warehouse.genetics.arrays import Flags, Floats, Indices
 from warehouse.stats.linalg.entries import Entries
+from warehouse.stats.mixed.engine.fit import Fit
 from warehouse.stats.mixed.engine.functions import Functions, fixed_effects, random_effects, stacked_functions
 from warehouse.stats.mixed.reml import RemlFit
 
@@ -26,11 +28,20 @@ class JointPrediction:
     shared: Floats
     shared_covariance: Floats  # (k, k)
     cross_covariance: Floats  # (accessions, k)
+    effect_covariances: Callable[[Indices], Floats]  # of all the accessions' effects with those of a few
 
     def sums(self, loadings: Floats) -> tuple[Floats, Floats]:
         """Return effects + loadings @ shared, and its PEVs. `loadings` is (accessions, k)."""
         added = np.vecdot(loadings, 2 * self.cross_covariance + loadings @ self.shared_covariance)
         return self.effects + loadings @ self.shared, (self.pev + added).clip(min=0)
+
+    def sum_covariances(self, loadings: Floats, chosen: Indices) -> Floats:
+        """Return the (accessions, chosen) covariances of the prediction errors of `sums`."""
+        if not len(chosen):
+            return np.zeros((len(loadings), 0))
+        with_shared = self.cross_covariance + loadings @ self.shared_covariance
+        added = with_shared @ loadings[chosen].T + loadings @ self.cross_covariance[chosen].T
+        return np.asarray(self.effect_covariances(chosen) + added)
 
 
 @dataclass(frozen=True)
@@ -38,6 +49,7 @@ class GeneticValues:
     """Arrays by accession. The last two are NaN where the reliability is zero."""
 
     blup: Floats
+    cohort_mean: Floats
     pev: Floats
     reliability: Floats
     deregressed: Floats
@@ -58,30 +70,47 @@ def joint_prediction(fit: RemlFit, term: int, fixed: Floats, random: Mapping[int
     cross, covariance = np.split(covariances, [effects.count])
     return JointPrediction(
         float(fit.variances[term]),
-        fit.effects[term],
-        fit.pev[term],
+        fit.fit.values(effects),
+        fit.fit.error_variances(effects),
         fit.fit.values(shared),
         covariance,
         cross,
+        partial(covariances_with, fit.fit, effects),
+    )
+
+
+def covariances_with(fit: Fit, functions: Functions, chosen: Indices) -> Floats:
+    """Return the covariances of the prediction errors of all the functions with those of the chosen ones."""
+    return fit.error_covariances(
+        functions, functions.combined(1.0 * (chosen[:, None] == np.arange(functions.count)))
     )
 
 
 def genetic_values(joint: JointPrediction, loadings: Floats) -> GeneticValues:
     """Add each accession's group mean m = loadings @ shared to its effect u, and deregress the sum.
 
-    Only u was shrunk, so the deregressed value is m + u / r. The reliability r is that of u when the group
-    means are known, which measures the accession's own plots: an only check has u = 0, but a high r.
+    The reliability is that of u when the group means are known, which measures the accession's own plots: an
+    only check has u = 0, but a high reliability. Only u was shrunk, so the deregressed value is m + u / r.
+    This r takes the overall mean as known too; otherwise n accessions would overshoot by n / (n − 1).
     A prediction error is uncorrelated with u, so the variance of the deregressed value's error is
-    PEV + var(u) (1/r − 1)². Without groups that is the usual PEV / r.
+    PEV + var(u) (1/r − 1)².
     """
     blup, pev = joint.sums(loadings)
-    is_used = loadings.any(axis=0)
-    cross, covariance = joint.cross_covariance[:, is_used], joint.shared_covariance[np.ix_(is_used, is_used)]
+    reliability = _reliability(joint, loadings.any(axis=0))
+    shrinkage = _reliability(joint, np.ones(len(joint.shared), np.bool_))
+    stretch = 1 / np.where(reliability > 0, np.maximum(shrinkage, reliability), np.nan) - 1
+    error = pev + (joint.variance - joint.pev).clip(min=0) * stretch**2
+    return GeneticValues(blup, blup - joint.effects, pev, reliability, blup + joint.effects * stretch, error)
+
+
+def _reliability(joint: JointPrediction, is_known: Flags) -> Floats:
+    """Return the reliabilities of the accessions' effects, if some of the shared effects were known."""
+    cross, covariance = (
+        joint.cross_covariance[:, is_known],
+        joint.shared_covariance[np.ix_(is_known, is_known)],
+    )
     explained = np.vecdot(cross @ np.linalg.pinv(covariance, rtol=1e-12, hermitian=True), cross)
     reliability = 1 - np.divide(
-        joint.pev - explained, joint.variance, np.ones(len(blup)), where=joint.variance > 0
+        joint.pev - explained, joint.variance, np.ones(len(cross)), where=joint.variance > 0
     )
-    reliability[reliability < MIN_RELIABILITY] = 0
-    stretch = 1 / np.where(reliability > 0, reliability, np.nan) - 1
-    error = pev + (joint.variance - joint.pev).clip(min=0) * stretch**2
-    return GeneticValues(blup, pev, reliability, blup + joint.effects * stretch, error)
+    return np.where(reliability < MIN_RELIABILITY, 0.0, reliability)

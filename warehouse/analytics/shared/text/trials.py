@@ -1,11 +1,37 @@
 """Text that the analyses of trials share."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import polars as pl
 
 from warehouse.analytics.shared.text import Methods, Run
 
 SMITH = "Smith A, Cullis B, Gilmour A (2001) Australian & New Zealand Journal of Statistics 43:129-145."
 SPLINES = "Rodríguez-Álvarez MX, Boer MP, van Eeuwijk FA, Eilers PHC (2018) Spatial Statistics 23:52-71."
+
+
+def has_structures(summary: Mapping[str, Any]) -> bool:
+    """Return whether the user wrote covariance structures or --residual, from a row of a model's summary."""
+    return bool(summary["residual"]) and not summary["is_default"]
+
+
+def default_errors(summary: Mapping[str, Any]) -> str:
+    """Say how the default model treated the errors, if it gave them more than one variance."""
+    residual, text = (summary["is_default"] and summary["residual"]) or "", ""
+    if "ar1" in residual:
+        text = "Field trends were fitted as first-order autoregressive between rows and between columns. "
+    if "neighbours" in residual:
+        text = (
+            "Field trends were first removed by regression on the residuals of each plot's neighbours, row, "
+            "column and block (Papadakis's method). "
+        )
+    if "by(trial" in residual:
+        text += (
+            "Plots were weighted by their trial's error variance, which was estimated from the residuals of "
+            "a first fit and shrunk towards that of the other trials. "
+        )
+    return text
 
 
 def stages(run: Run, n_trials: int, formula: str) -> Methods:

@@ -17,7 +17,6 @@ from warehouse.analytics.shared.trials.formula import Formula, Term, source_colu
 from warehouse.genetics import arrays
 from warehouse.genetics.arrays import Floats
 from warehouse.stats.mixed.design import Columns, Fixed
-from warehouse.stats.mixed.engine.functions import random_effects
 from warehouse.stats.mixed.genetic_values import JointPrediction, genetic_values, joint_prediction
 from warehouse.stats.mixed.reml import RemlFit
 
@@ -47,18 +46,7 @@ def accession_values(
     shared = shared_effects(rows, formula, fit.design.on_basis, groups, genetic)
     joint = joint_prediction(fit, formula.random.index(model.ACCESSION), shared.fixed, shared.random)
     values = values_table(joint, shared.loadings, shared.genetic, groups)
-    return values, partial(_covariances, fit, formula.random.index(model.ACCESSION), joint, shared.loadings)
-
-
-def _covariances(
-    fit: RemlFit, term: int, joint: JointPrediction, loadings: Floats, chosen: arrays.Indices
-) -> Floats:
-    if not len(chosen):
-        return np.zeros((len(loadings), 0))
-    effects, few = (random_effects(fit.fit.model, term, levels=levels) for levels in (None, chosen))
-    with_shared = joint.cross_covariance + loadings @ joint.shared_covariance
-    added = with_shared @ loadings[chosen].T + loadings @ joint.cross_covariance[chosen].T
-    return np.asarray(fit.fit.error_covariances(effects, few) + added)
+    return values, partial(joint.sum_covariances, shared.loadings)
 
 
 def shared_effects(

@@ -13,18 +13,23 @@ from warehouse.analytics.shared.trials.blue_grid import averaged_terms
 from warehouse.analytics.shared.trials.formula import Formula, Term, spell
 from warehouse.analytics.shared.trials.plot_data import (
     ERROR,
+    FIELD,
     N_PLOTS,
+    RELATIVE,
     VALUE,
+    error_terms,
     fit_separable,
     varying_treatments,
 )
 from warehouse.analytics.shared.trials.residual import Errors
 from warehouse.analytics.shared.trials.structured.fit import StructuredFit, bound_notes, solve_separable
 from warehouse.analytics.shared.trials.structured.results import mean_variances
+from warehouse.analytics.shared.trials.structured.terms import TREND
 from warehouse.errors import DataError, count, listing
 from warehouse.genetics import arrays
 from warehouse.notes import Note, info, warning
 from warehouse.stats.general.tukey import Differences, separate_means
+from warehouse.stats.mixed.engine.errors import NotConvergedError
 from warehouse.stats.mixed.engine.fit import Fit
 from warehouse.stats.mixed.engine.model import RandomTerm, Residual
 from warehouse.stats.mixed.means import Means, fit_means
@@ -92,7 +97,8 @@ def estimate(
     if structured:
         variances = mean_variances(structured, "")
     else:
-        terms = zip([*map(spell, formula.random), "residual"], fit.variances, fit.variance_se, strict=False)
+        names = [*map(spell, formula.random), *([TREND] if FIELD in plots.columns else []), "residual"]
+        terms = zip(names, fit.variances, fit.variance_se, strict=False)
         variances = {term: (float(v), float(se)) for term, v, se in terms if not np.isnan(v)}
 
     codes, rows = _count_plots(plots)
@@ -216,20 +222,24 @@ def _fit(plots: pl.DataFrame, formula: Formula, notes: list[Note], is_strict: bo
     codes = {term: model.random_codes(plots, term) for term in formula.random}
     errors = plots[ERROR].to_numpy() if ERROR in plots.columns else None
     is_one_trial = plots["trial"].n_unique() == 1
+    trends, weighted = error_terms(plots)
+    residual = weighted if RELATIVE in plots.columns and not is_one_trial else None
 
     def fit(tried: Formula) -> Means:
-        random = [codes[term] for term in tried.random]
-        return fit_means(y, accession, fixed, random, errors, is_one_trial=is_one_trial)
+        random: list[arrays.Codes | RandomTerm] = [*(codes[term] for term in tried.random), *trends]
+        return fit_means(y, accession, fixed, random, errors, is_one_trial=is_one_trial, residual=residual)
 
     while True:
         fit_notes: list[Note] = []
         try:
             fitted = fit_separable(fit, formula, fit_notes, is_given=is_strict)
-        except ExactFitError:
+        except (ExactFitError, NotConvergedError) as error:
             # With few checks, rows and columns can absorb all the residual variance.
-            if is_strict or not is_one_trial or not formula.random:
+            is_exact = isinstance(error, ExactFitError)
+            if is_strict or trends or not formula.random or (is_exact and not is_one_trial):
                 raise
-            text = f"Left out {spell(formula.random[-1])}: with it the residual variance is zero."
+            reason = "the residual variance is zero" if is_exact else "the fit does not converge"
+            text = f"Left out {spell(formula.random[-1])}: with it {reason}."
             notes.append(info("term_left_out", text))
             formula = dataclasses.replace(formula, random=formula.random[:-1])
         else:

@@ -4,6 +4,7 @@ import dataclasses
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
@@ -15,6 +16,7 @@ from warehouse.analytics.shared.trials import (
     cohorts,
     heritability,
     model,
+    plot_errors,
     two_stage,
 )
 from warehouse.analytics.shared.trials.formula import Formula, Term, spell
@@ -62,14 +64,15 @@ class Fitted:
     formula: str
     rows: pl.DataFrame  # plots or, in stage two, means
     terms: tuple[Term, ...]
-    variances: Floats  # per term, then the residual
+    variances: Floats  # per term, then any field trend, then the residual
     variance_se: Floats
     values: pl.DataFrame  # as `adjusted_means.values_table` gives them
     groups: arrays.Codes  # each accession's group of connected trials
     cullis: float
     criterion: float
-    covariances: adjusted_means.Covariances | None = None
+    covariances: adjusted_means.Covariances
     solved: tuple[Formula, RemlFit] | None = None  # unless it has a spline
+    errors: plot_errors.PlotErrors | None = None  # of the default model
 
 
 def read_inputs(
@@ -109,7 +112,7 @@ def fit_blups(trait: str, inputs: Inputs, options: BlupOptions | None = None) ->
 
 def fit_with_covariances(
     trait: str, inputs: Inputs, options: BlupOptions | None = None
-) -> tuple[pl.DataFrame, adjusted_means.Covariances | None]:
+) -> tuple[pl.DataFrame, adjusted_means.Covariances]:
     """Fit any kind of model, and return the rows of `blups` with the covariances of their adjusted means."""
     options = options or BlupOptions()
     if not inputs.is_structured:
@@ -119,7 +122,8 @@ def fit_with_covariances(
         kept = [pl.col(name).is_in(inputs.plots[name].implode()) for name in ("trial", "accession")]
         traits = {name: plots.filter(kept) for name, plots in inputs.traits.items()}
         inputs = dataclasses.replace(inputs, traits=traits | {trait: inputs.plots})
-    return structured_blups(fit_structured(trait, inputs, options.accessions, []), trait, inputs)[1], None
+    blups, rows = structured_blups(fit_structured(trait, inputs, options.accessions, []), trait, inputs)
+    return rows, blups.covariances
 
 
 def _needs_cohorts(inputs: Inputs) -> bool:
@@ -233,13 +237,15 @@ def _remarks(plots: pl.DataFrame, inputs: Inputs, formula: Formula) -> list[Note
 
 
 def _in_one_stage(plots: pl.DataFrame, inputs: Inputs, derived: list[str], notes: list[Note]) -> Fitted:
+    errors = None
     if inputs.formula:
         formula, fit = fit_model(plots, inputs.formula, notes, is_given=True)
     else:
-        design = model.default_formula(plots, inputs.treatments, notes)
-        formula, fit = blup_model.fit_default(plots, design, notes)
+        errors, formula, fit = blup_model.fit_with_errors(plots, inputs.treatments, notes)
     notes += _remarks(plots, inputs, formula)
-    return _fitted(plots, formula, fit, derived)
+    return dataclasses.replace(
+        _fitted(errors.rows if errors else plots, formula, fit, derived), errors=errors
+    )
 
 
 def _in_two_stages(
@@ -304,6 +310,7 @@ def _with_trend(plots: pl.DataFrame, inputs: Inputs, notes: list[Note]) -> Fitte
         predicted.fixed,
         predicted.fixed_covariance,
         predicted.cross_covariance,
+        predicted.covariances,
     )
     groups = np.zeros(len(predicted.blups), np.int64)
     loadings = field.fit.model.fixed[np.unique(field.fit.model.accession, return_index=True)[1]]
@@ -319,6 +326,7 @@ def _with_trend(plots: pl.DataFrame, inputs: Inputs, notes: list[Note]) -> Fitte
         groups=groups,
         cullis=predicted.heritability,
         criterion=found.criterion,
+        covariances=partial(joint.sum_covariances, loadings),
     )
 
 

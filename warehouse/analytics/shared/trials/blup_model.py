@@ -1,43 +1,79 @@
 """The default model of BLUPs: the design's terms, cohorts, checks, and interactions with years and sites."""
 
 import dataclasses
+from collections.abc import Mapping
 
 import numpy as np
 import polars as pl
 
 from warehouse.analytics.shared.trials import cohorts, model
 from warehouse.analytics.shared.trials.formula import Formula, Term, spell
-from warehouse.analytics.shared.trials.plot_data import fit_model
+from warehouse.analytics.shared.trials.plot_data import FIELD, RELATIVE, fit_model
+from warehouse.analytics.shared.trials.plot_errors import PlotErrors, choose_errors
 from warehouse.errors import DataError
 from warehouse.notes import Note, info
+from warehouse.stats.mixed.engine.errors import NotConvergedError
 from warehouse.stats.mixed.genetic_values import joint_prediction
 from warehouse.stats.mixed.reml import RemlFit
 
 SLOPE, COHORT, OFF_TREND = map(model.term_of, cohorts.VARIABLES)
 MIN_ACCESSIONS = 10  # needed besides the checks to fit their mean, and outside one cohort to fit a trend
 MIN_INTERACTION_DF = 10
+MIN_PLOTS_TO_STOP_EARLY, EARLY_PRECISION = 10_000, 0.01  # a tenth of a standard error from the optimum
 MIN_SLOPE_T = 2.0  # standard errors
 MIN_LIKELIHOOD_RATIO = 5.41  # of the slope and the cohorts' variance together; p is about 0.04
 
 
-def fit_default(rows: pl.DataFrame, design: Formula, notes: list[Note]) -> tuple[Formula, RemlFit]:
+def fit_with_errors(
+    plots: pl.DataFrame, treatments: list[str], notes: list[Note]
+) -> tuple[PlotErrors, Formula, RemlFit]:
+    """Fit the whole default model, with the trials' error variances and field trends."""
+    design = model.default_formula(plots, treatments, [])
+
+    def fit(errors: PlotErrors) -> tuple[Formula, RemlFit, list[Note]]:
+        rows, fit_notes = errors.rows, list[Note]()
+        terms = model.default_formula(rows, treatments, fit_notes)
+        return *fit_default(rows, terms, fit_notes, errors.start), fit_notes
+
+    error_notes: list[Note] = []
+    errors, (formula, fitted, fit_notes) = choose_errors(plots, design).fitted(fit, error_notes)
+    notes += [*model_reasons(formula), *error_notes, *fit_notes]
+    return errors, formula, fitted
+
+
+def model_reasons(formula: Formula) -> list[Note]:
+    """Say in words what the terms of the default formula are for."""
+    notes = model.design_reasons(formula)
+    if SLOPE in formula.fixed or COHORT in formula.random:
+        text = "Each accession is shrunk towards the mean of its year's cohort, because the cohorts differ."
+        notes.append(info("cohorts_fitted", text))
+    return notes
+
+
+def fit_default(
+    rows: pl.DataFrame, design: Formula, notes: list[Note], start: Mapping[Term, float] | None = None
+) -> tuple[Formula, RemlFit]:
     """Fit the design's model with every additional term that these rows can support.
 
     `rows` has the columns of `cohorts.with_cohorts`. The interactions are dropped if they absorb all the
-    genetic variance. If the fit fails, the interactions are dropped first, and then the cohorts.
+    genetic variance. If the fit fails, the interactions are dropped first, then the cohorts, and last
+    the replicates and blocks. A field trend is given up before any of them, so its failure is raised.
     """
     fixed, random = cohort_terms(rows)
     grouped = Formula((*design.fixed, *fixed), (*design.random, *random))
     full = dataclasses.replace(grouped, random=(*grouped.random, *accession_interactions(rows)))
-    *richer, _ = candidates = list(dict.fromkeys([full, grouped, design]))
+    simplest = Formula(design.fixed, (model.ACCESSION,))
+    *richer, _ = candidates = list(dict.fromkeys([full, grouped, design, simplest]))
     for formula, simpler in zip(richer, candidates[1:], strict=True):
         fit_notes: list[Note] = []
         try:
-            fitted, fit = _fit_with_clear_cohorts(rows, formula, fit_notes)
+            fitted, fit = _fit_with_clear_cohorts(rows, formula, fit_notes, start)
         except DataError as error:
+            if FIELD in rows.columns or (formula == design and not isinstance(error, NotConvergedError)):
+                raise
             reason = error.message
         else:
-            if formula == grouped or fit.variances[fitted.random.index(model.ACCESSION)]:
+            if formula in (grouped, design) or fit.variances[fitted.random.index(model.ACCESSION)]:
                 notes += fit_notes
                 return fitted, fit
             reason = "No variance of accessions remains."
@@ -46,7 +82,7 @@ def fit_default(rows: pl.DataFrame, design: Formula, notes: list[Note]) -> tuple
         ]
         text = f"Left out {' and '.join(map(spell, dropped))} after trying the larger model. {reason}"
         notes.append(info("term_left_out", text))
-    return fit_model(rows, design, notes, is_given=False)
+    return _fit(rows, simplest, notes, start)
 
 
 def cohort_terms(rows: pl.DataFrame) -> tuple[list[Term], list[Term]]:
@@ -79,14 +115,14 @@ def accession_interactions(rows: pl.DataFrame) -> list[Term]:
 
 
 def _fit_with_clear_cohorts(
-    rows: pl.DataFrame, formula: Formula, notes: list[Note]
+    rows: pl.DataFrame, formula: Formula, notes: list[Note], start: Mapping[Term, float] | None
 ) -> tuple[Formula, RemlFit]:
     """Leave out a slope that is not clear, and with it the cohorts, unless they clearly differ.
 
     Cohorts are compared through a few checks and retested accessions. Where there is no gain, the errors of
     those comparisons would move whole cohorts up or down the ranking.
     """
-    formula, fit = fit_model(rows, formula, notes, is_given=False)
+    formula, fit = _fit(rows, formula, notes, start)
     if SLOPE not in formula.fixed or (evidence := _squared_t_of_slope(formula, fit)) > MIN_SLOPE_T**2:
         return formula, fit
     if COHORT in formula.random:
@@ -100,8 +136,15 @@ def _fit_with_clear_cohorts(
         notes.append(info("cohorts_left_out", text))
         unclear = [SLOPE, COHORT]
     fixed, random = (tuple(t for t in terms if t not in unclear) for terms in (formula.fixed, formula.random))
-    start = dict(zip(formula.random, fit.ratios, strict=True))
-    return fit_model(rows, Formula(fixed, random), notes, is_given=False, start=start)
+    start = dict(zip(formula.random, fit.ratios, strict=False))
+    return _fit(rows, Formula(fixed, random), notes, start)
+
+
+def _fit(
+    rows: pl.DataFrame, formula: Formula, notes: list[Note], start: Mapping[Term, float] | None
+) -> tuple[Formula, RemlFit]:
+    precision = EARLY_PRECISION if len(rows) >= MIN_PLOTS_TO_STOP_EARLY or RELATIVE in rows.columns else 0.0
+    return fit_model(rows, formula, notes, is_given=False, start=start, precision=precision)
 
 
 def _squared_t_of_slope(formula: Formula, fit: RemlFit) -> float:

@@ -6,6 +6,7 @@ import polars as pl
 from warehouse.analytics.shared.trials import model
 from warehouse.analytics.shared.trials.formula import Formula, Term
 from warehouse.genetics.arrays import Floats
+from warehouse.stats.mixed.engine.functions import random_effects
 from warehouse.stats.mixed.reml import RemlFit
 
 
@@ -37,4 +38,6 @@ def cullis(formula: Formula, fit: RemlFit) -> float:
     """Return 1 − (mean variance of a difference of two BLUPs) / (2σ²g)."""
     genetic = formula.random.index(model.ACCESSION)
     variance = float(fit.variances[genetic])
-    return max(0.0, 1 - fit.mean_difference_pev[genetic] / (2 * variance)) if variance else 0.0
+    effects = random_effects(fit.fit.model, genetic)
+    difference = fit.fit.mean_difference_variance(effects, fit.fit.error_variances(effects))
+    return max(0.0, 1 - difference / (2 * variance)) if variance else 0.0

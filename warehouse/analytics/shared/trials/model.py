@@ -115,6 +115,22 @@ def design_formula(plots: pl.DataFrame, treatments: list[str], notes: list[Note]
     return Formula(tuple(fixed), tuple(random))
 
 
+def design_reasons(formula: Formula) -> list[Note]:
+    """Say in words what a default formula allows for."""
+    nouns = {"rep": "replicates", "block": "blocks", "row": "rows", "col": "columns"}
+    last_names = [term[-1].name for term in (*formula.fixed, *formula.random) if ACCESSION[0] not in term]
+    removed = list(
+        dict.fromkeys(nouns.get(name, "trials") for name in last_names if name in ("trial", *nouns))
+    )
+    across = [f"{n}s" for n in ("trial", "year", "location") if term_of("accession", n) in formula.random]
+    sentences = [f"Accessions are compared after allowing for the {listing(removed)}."] if removed else []
+    if across:
+        sentences.append(
+            f"They may rank differently across {listing(across)}, which the standard errors include."
+        )
+    return [info("model_in_words", " ".join(sentences))] if sentences else []
+
+
 def same_groups(codes: Codes, other: Codes) -> bool:
     """Return whether two factors form the same groups, among the plots that have a level of the first."""
     levels, other = codes[codes >= 0], other[codes >= 0]

@@ -18,7 +18,10 @@ from warehouse.analytics.shared.trials.residual import Errors
 from warehouse.errors import DataError, UsageError, count, listing, suggestion
 from warehouse.notes import Note, info, warning
 from warehouse.schema.analysis import Read, Reader
-from warehouse.stats.mixed.reml import START, NotIdentifiableError, RemlFit, fit_reml
+from warehouse.stats.mixed.design import FixedDesign
+from warehouse.stats.mixed.engine import fit as engine
+from warehouse.stats.mixed.engine.model import Model, RandomTerm, Residual, field_term
+from warehouse.stats.mixed.reml import START, NotIdentifiableError, RemlFit
 from warehouse.text.spelling import match_name
 
 if TYPE_CHECKING:
@@ -26,7 +29,12 @@ if TYPE_CHECKING:
 
 VALUE = ""  # the trait's column; no variable can have an empty name
 ERROR, N_PLOTS = "`error`", "`n_plots`"  # in stage two, a mean's known variance and its plots
-TREATMENT = re.compile(r"(?i)(treatment|trt|management|irrigation)s?[\W_]*(name|no|num|number|\d)?")
+RELATIVE = "`relative`"  # a plot's error variance, as a multiple of the estimated one
+FIELD = "`field`"  # the field of a plot whose trend is fitted with the other terms, or −1
+ROW, COL = "`row`", "`col`"  # its place in that field
+TREATMENT = re.compile(
+    r"(?i)(treatment|trt|treat|trat|traitement|tratamento|tratamiento|management|irrigation)s?[\W_]*(name|no|num|number|\d)?"
+)
 BREEDBASE_TREATMENT = re.compile(r".+\|\w*TREATMENT\w*:\d+")  # as in nitrogen|EXPERIMENT_TREATMENT:0000002
 FEW_REPEATS = 10
 MIN_SHARE_OF_ENTRY_CODES = 0.9  # of a column's codes in a trial that each belong to one accession
@@ -235,20 +243,36 @@ def fit_model(
     *,
     is_given: bool,
     start: Mapping[Term, float] | None = None,
+    precision: float = 0.0,
 ) -> tuple[Formula, RemlFit]:
     """Fit a model by REML. Unless the user gave the formula, drop any term that is not identifiable.
 
     `start` has the variance ratios of a similar model, which shorten the search.
     """
-    fixed = model.fixed_terms(plots, formula)
-    errors = plots[ERROR].to_numpy() if ERROR in plots.columns else None
+    design, (trends, residual) = FixedDesign(model.fixed_terms(plots, formula)), error_terms(plots)
+    y = plots[VALUE].cast(pl.Float64).to_numpy()
 
     def fit(tried: Formula) -> RemlFit:
-        random = [model.random_codes(plots, term) for term in tried.random]
-        ratios = np.array([start.get(term, START) for term in tried.random]) if start else None
-        return fit_reml(plots[VALUE].to_numpy(), fixed, random, errors, ratios)
+        random = [RandomTerm(model.random_codes(plots, term)) for term in tried.random]
+        ratios = [start.get(term, START) for term in tried.random] if start else []
+        first = np.array(ratios + [START] * len(trends)) if start else None
+        whole = Model(y, design, [*random, *trends], residual)
+        return RemlFit(engine.fit_model(whole, start=first, precision=precision), design)
 
     return fit_separable(fit, formula, notes, is_given=is_given)
+
+
+def error_terms(plots: pl.DataFrame) -> tuple[list[RandomTerm], Residual]:
+    """Return any field trend and the residual, from the columns ERROR, RELATIVE and FIELD."""
+    if ERROR in plots.columns:
+        return [], Residual(None, known=plots[ERROR].to_numpy())
+    relative = plots[RELATIVE].to_numpy() if RELATIVE in plots.columns else None
+    if FIELD not in plots.columns:
+        return [], Residual(relative=relative)
+    trend = field_term(plots[ROW].to_numpy(), plots[COL].to_numpy(), plots[FIELD].to_numpy())
+    if relative is not None:  # a noisy trial has a stronger trend too
+        trend = dataclasses.replace(trend, components=None, covariates=np.sqrt(relative)[:, np.newaxis])
+    return [trend], Residual(relative=relative)
 
 
 def fit_separable(
@@ -259,7 +283,9 @@ def fit_separable(
         try:
             return formula, fit(formula)
         except NotIdentifiableError as error:
-            names = [[*map(spell, formula.random), "the residual"][index] for index in error.terms]
+            names = [
+                spell(formula.random[i]) if i < len(formula.random) else "the residual" for i in error.terms
+            ]
             confounded = [formula.random[i] for i in error.terms if i < len(formula.random)]
             droppable = [term for term in confounded if term != model.ACCESSION]
             term_name = spell(droppable[-1]) if droppable else names[0]

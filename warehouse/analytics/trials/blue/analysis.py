@@ -31,6 +31,7 @@ from warehouse.analytics.shared.trials.plot_data import (
     with_environments,
     zero_variance_notes,
 )
+from warehouse.analytics.shared.trials.plot_errors import PlotErrors, choose_errors
 from warehouse.analytics.shared.trials.residual import Errors, ResidualOption, parse_residual
 from warehouse.analytics.shared.trials.scale import transform_of
 from warehouse.analytics.shared.trials.structured import data, results, terms
@@ -40,6 +41,7 @@ from warehouse.notes import Note, info, warning
 from warehouse.schema.analysis import Analysis, Reader, Result
 from warehouse.stats.mixed.design import FixedDesign
 
+MIN_REPEATS_FOR_ONE_STAGE = 50
 PLACE = ("year", "season", "location")
 NO_TRIAL_MEAN = "None of its trials gives it a mean."
 
@@ -73,13 +75,16 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
     labelled = with_environments(plots.select("trial", *PLACE), options.environment_by, notes)
     trials = labelled.unique("trial", keep="first").sort("environment", "trial")
     plots = plots.join(trials.select("trial"), "trial", "semi", maintain_order="left")
+    is_staged = options.two_stage or options.spatial
+    is_default = not (is_staged or inputs.formula or inputs.errors)
+    fit = _in_two_stages(plots, inputs, options, notes) if is_staged else _in_one_stage(inputs)
+    errors, overall = (
+        _with_default_errors(plots, inputs) if is_default else (PlotErrors(plots), fit(plots, True))
+    )
     plot_environments = plots.select("trial").join(trials, "trial", maintain_order="left")["environment"]
     rows = plot_environments.to_frame().with_row_index().group_by("environment").agg("index")
-    groups = {name: plots[indices] for name, indices in rows.sort("environment").rows()}
-    is_staged = options.two_stage or options.spatial
-    fit = _in_two_stages(plots, inputs, options, notes) if is_staged else _in_one_stage(inputs)
-
-    overall = fit(plots, True)
+    adjusted = errors.rows
+    groups = {name: adjusted[indices] for name, indices in rows.sort("environment").rows()}
     if overall.problem and inputs.errors:
         raise DataError(overall.problem, fix="Give a simpler --residual, or check the design's columns.")
     with threadpool_limits(1):  # on small matrices, more threads are slower
@@ -99,10 +104,38 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
     if len(groups) > 1 and not (is_staged and len(groups) == len(trials)):
         notes += two_stage.models_used(estimates, "environment")
     with threadpool_limits(1):
-        tables = _tables({None: overall, **estimates}, {None: plots, **groups}, is_staged)
+        tables = _tables(
+            {None: overall, **estimates}, {None: plots, **groups}, is_staged or bool(errors.residual)
+        )
+    residual_used = pl.coalesce("residual", pl.lit(errors.residual, pl.String))
+    tables["blue_summary"] = tables["blue_summary"].with_columns(
+        residual=residual_used, is_default=is_default
+    )
     transform = pl.lit(transform_of(trait, tables["blue_summary"]["formula"]), pl.String)
     tables["blue_summary"] = tables["blue_summary"].with_columns(transform=transform)
     return Result(tables | _model_tables(overall, tables["blue_variances"], notes), notes)
+
+
+def _with_default_errors(plots: pl.DataFrame, inputs: Inputs) -> tuple[PlotErrors, Estimate]:
+    """Fit all trials with their own error variances and field trends."""
+    chosen = choose_errors(plots, model.design_formula(plots, inputs.treatments, []))
+    # With accessions fixed, only the repeated plots of a trial can measure its trend.
+    if (
+        plots["trial"].n_unique() > 1
+        or len(plots) - plots["accession"].n_unique() < MIN_REPEATS_FOR_ONE_STAGE
+    ):
+        chosen = dataclasses.replace(chosen, is_one_stage=False)
+
+    def fit(errors: PlotErrors) -> Estimate:
+        found = estimate(errors.rows, None, inputs.treatments)
+        if found.problem and errors.residual:
+            raise DataError(found.problem, fix="")
+        return found
+
+    notes: list[Note] = []
+    errors, found = chosen.fitted(fit, notes)
+    words = model.design_reasons(parse_formula(found.formula)) if found.formula else []
+    return errors, dataclasses.replace(found, notes=[*words, *notes, *found.notes])
 
 
 Fitter = Callable[[pl.DataFrame, bool], Estimate]  # takes plots, and whether they are those of all trials
@@ -233,6 +266,6 @@ ANALYSIS = Analysis(
     common.each_trait(compute),
     writes=tuple(TABLES),
     revision=3,
-    revision_reason="the default model has the error of whole plots, and entry codes are no treatment",
+    revision_reason="the default model allows for whole plots, noisy trials, field trends and entry codes",
     traits=lambda options, read: data.traits_to_fit(options.formula, options.trait, read),
 )

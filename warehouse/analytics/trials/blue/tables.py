@@ -37,10 +37,11 @@ class BlueSummary(OfRun):
     notes: Annotated[str, "Terms left out, and why a BLUE or standard error is missing."]
     tukey_difference: Annotated[float, "Tukey's smallest significant difference, averaged over pairs."]
     residual: Annotated[
-        str, "The structure of the errors; null unless the model has structures or --residual."
+        str, "The structure of the errors; null for one variance, unless the model has structures."
     ]
+    is_default: Annotated[bool, "Whether no option chose the model."]
     reml_criterion: Annotated[
-        float, "-2 times the restricted log-likelihood; null with --two-stage or --spatial."
+        float, "-2 times the restricted log-likelihood; null if the plots were first weighted or adjusted."
     ]
     n_parameters: Annotated[int, "Number of variance parameters."]
     aic: Annotated[float, "reml_criterion + 2 n_parameters. Compare it only with `warehouse run compare`."]

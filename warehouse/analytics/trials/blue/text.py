@@ -10,7 +10,7 @@ from warehouse.analytics.shared.text.changes import rank_changes
 from warehouse.analytics.shared.text.models import model_in_words, parameters_text, wald_text
 from warehouse.analytics.shared.text.rankings import best_first, better_of, end_of, with_checks_marked
 from warehouse.analytics.shared.text.references import REML
-from warehouse.analytics.shared.text.trials import stages
+from warehouse.analytics.shared.text.trials import default_errors, has_structures, stages
 from warehouse.errors import count
 from warehouse.stats.general.tukey import ALPHA, MAX_LETTERED
 
@@ -29,7 +29,7 @@ def summary(tables: Tables) -> str:
     for row in across.to_dicts():
         parts.append(_heading(row))
         variances = tables("blue_variances")
-        if row["residual"]:
+        if has_structures(row):
             parts.append(
                 parameters_text(tables("blue_parameters").filter(run_id=row["run_id"]), "blue_parameters")
             )
@@ -53,8 +53,9 @@ def _heading(row: Mapping[str, Any]) -> str:
         f"{count(row['n_environments'], 'environment')}"
     )
     error = row["sed"] and f"Standard error of a difference {row['sed']:.4g}, on average"
-    residual = row["residual"] and f"Residual: {row['residual']}; AIC {row['aic']:.2f}"
-    return "\n".join(filter(None, [counts, row["formula"], residual, error]))
+    residual = f"Residual: {row['residual']}; AIC {row['aic']:.2f}" if has_structures(row) else None
+    formula = None if row["is_default"] else row["formula"]  # the notes give it, once for all traits
+    return "\n".join(filter(None, [counts, formula, residual, error]))
 
 
 def _letters_legend(row: Mapping[str, Any]) -> str:
@@ -78,13 +79,15 @@ def methods(run: Run, tables: Tables) -> Methods:
     summaries = tables("blue_summary")
     row = summaries.filter(ACROSS).row(0, named=True)
     staged, cited = stages(run, row["n_trials"], row["formula"] or "")
+    if row["is_default"]:
+        staged = default_errors(row)
     text = (
         f"Best linear unbiased estimates (BLUEs) of {run.trait} were computed from "
         f"{count(row['n_plots'], 'plot')} of {count(row['n_accessions'], 'accession')} in "
         f"{count(row['n_trials'], 'trial')}, as least-squares means (Searle et al. 1980) with accessions "
         f"fixed. {staged}"
     )
-    if row["residual"]:
+    if has_structures(row):
         words, cited = model_in_words(row["formula"], row["residual"], run.trait)
         text += f"The model was {row['formula']}. {words}"
     elif row["formula"]:

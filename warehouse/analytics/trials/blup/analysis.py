@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Annotated
 import polars as pl
 
 from warehouse.analytics.shared import common
-from warehouse.analytics.shared.trials import blup_fit, heritability, model, two_stage
+from warehouse.analytics.shared.trials import blup_fit, heritability, two_stage
 from warehouse.analytics.shared.trials.blup_fit import Fitted
-from warehouse.analytics.shared.trials.formula import spell
 from warehouse.analytics.shared.trials.plot_data import (
     ERROR,
+    RELATIVE,
     VALUE,
     Inputs,
     data_digest,
@@ -25,6 +25,7 @@ from warehouse.analytics.shared.trials.structured import results
 from warehouse.analytics.shared.trials.structured.data import traits_to_fit
 from warehouse.analytics.trials.blup.checks import check_covariances
 from warehouse.analytics.trials.blup.tables import TABLES
+from warehouse.analytics.trials.blup.variances import variance_components, variance_parameters
 from warehouse.errors import DataError
 from warehouse.notes import Note, info
 from warehouse.schema.analysis import Analysis, Between, Outcomes, Read, Reader, Result
@@ -74,29 +75,19 @@ def compute_all(options: Options, inputs_by_trait: Mapping[str, Inputs]) -> Outc
         yield from dict.fromkeys(inputs_by_trait, error).items()
     else:
         for trait, inputs in inputs_by_trait.items():
-            yield trait, _structured_result(trait, inputs, fitted, notes)
+            yield trait, _structured_result(trait, inputs, fitted, notes, options)
 
 
 def compute(options: Options, trait: str, inputs: Inputs) -> Result:
     notes: list[Note] = []
     if inputs.is_structured:
         fitted = blup_fit.fit_structured(trait, inputs, options.accessions, notes)
-        return _structured_result(trait, inputs, fitted, notes)
+        return _structured_result(trait, inputs, fitted, notes, options)
     plots, fit = blup_fit.fit_plots(options, trait, inputs, notes)
-    terms = [*map(spell, fit.terms), "residual"]
-    codes = [model.random_codes(fit.rows, term) for term in fit.terms]
-    n_levels = [int(levels.max()) + 1 for levels in codes] + [len(fit.rows)]
-    components = pl.DataFrame(
-        {
-            "term": terms,
-            "variance": fit.variances,
-            "se": fit.variance_se,
-            "n_levels": n_levels,
-            "at_zero": fit.variances == 0,
-        }
-    )
+    components = variance_components(fit)
     blups = blup_fit.blup_rows(plots, fit, inputs.better)
-    is_comparable = ERROR not in fit.rows.columns and "trend(" not in fit.formula
+    residual = fit.errors.residual if fit.errors else None
+    is_comparable = ERROR not in fit.rows.columns and "trend(" not in fit.formula and not residual
     summary = {
         "formula": fit.formula,
         "transform": None,
@@ -105,28 +96,33 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
         "reml_criterion": fit.criterion,
         "h2_holland": _holland(fit),
         "h2_cullis": fit.cullis,
-        "residual": None,
-        "n_parameters": len(terms) if is_comparable else None,
+        "residual": residual,
+        "is_default": fit.errors is not None,
+        "n_parameters": len(components) if is_comparable else None,
         "data_digest": data_digest(plots) if is_comparable else None,
     }
     tables = {
         "variance_components": components,
         "blup_summary": _summary(summary, blups),
-        "variance_parameters": results.plain_parameters(components),
+        "variance_parameters": variance_parameters(fit, components),
         "check_covariances": check_covariances(plots, blups, fit.covariances, are_named=bool(options.check)),
     }
     if fit.solved:
         tables["wald_tests"] = results.wald_tests(fit.solved[0], fit.solved[1].fit, notes)
-    zeros = zero_variance_notes(zip(terms, fit.variances, strict=True))
+    zeros = zero_variance_notes(components.select("term", "variance").rows())
     return Result({"blups": blups} | tables, [info("model", f"Model: {fit.formula}"), *notes, *zeros])
 
 
 def _holland(fit: Fitted) -> float:
     weights = fit.variances[-1] / fit.rows[ERROR].to_numpy() if ERROR in fit.rows.columns else None
+    if RELATIVE in fit.rows.columns:
+        weights = 1 / fit.rows[RELATIVE].to_numpy()
     return heritability.entry_mean(fit.rows, fit.terms, fit.variances, with_replicates=True, weights=weights)
 
 
-def _structured_result(trait: str, inputs: Inputs, fitted: "StructuredFit", notes: list[Note]) -> Result:
+def _structured_result(
+    trait: str, inputs: Inputs, fitted: "StructuredFit", notes: list[Note], options: Options
+) -> Result:
     from warehouse.analytics.shared.trials.structured import blups
 
     predicted, rows = blup_fit.structured_blups(fitted, trait, inputs)
@@ -140,11 +136,15 @@ def _structured_result(trait: str, inputs: Inputs, fitted: "StructuredFit", note
         "h2_holland": None,
         "h2_cullis": predicted.cullis,
         "residual": str(fitted.errors),
+        "is_default": False,
         "n_parameters": fitted.fit.n_parameters,
         "data_digest": data_digest(fitted.rows),
     }
     tables = {
         "blups": rows,
+        "check_covariances": check_covariances(
+            plots, rows, predicted.covariances, are_named=bool(options.check)
+        ),
         "variance_components": blups.variance_components(predicted.terms),
         "blup_summary": _summary(summary, rows),
         "variance_parameters": results.variance_parameters(fitted),
@@ -187,6 +187,6 @@ ANALYSIS = Analysis(
     compute_all,
     writes=tuple(TABLES),
     revision=2,
-    revision_reason="the default model allows for cohorts, checks, years and locations",
+    revision_reason="the default model allows for cohorts, interactions, noisy trials and field trends",
     traits=lambda options, read: traits_to_fit(options.formula, options.trait, read),
 )

@@ -10,13 +10,13 @@ SCHEMA = {"accession": pl.String, "covariances": pl.List(pl.Float64)}
 
 
 def check_covariances(
-    plots: pl.DataFrame, blups: pl.DataFrame, covariances: Covariances | None, *, are_named: bool
+    plots: pl.DataFrame, blups: pl.DataFrame, covariances: Covariances, *, are_named: bool
 ) -> pl.DataFrame:
     """Return a row for every named check, or for the marked checks that were grown most recently."""
     checks = plots.filter("is_check").group_by(pl.col("accession").cast(pl.String))
     checks = checks.agg(year=trial_year().max(), n_plots=pl.len())
     checks = checks.join(blups.select("accession").with_row_index(), "accession")
-    if covariances is None or checks.is_empty():
+    if checks.is_empty():
         return pl.DataFrame(schema=SCHEMA)
     checks = checks.sort("year", "n_plots", "accession", descending=[True, True, False], nulls_last=True)
     checks = checks if are_named else checks.head(MAX_MARKED_CHECKS)

@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from warehouse.analytics.shared.plots import style, trials
 from warehouse.analytics.shared.text import Run, Tables
 from warehouse.analytics.shared.text.rankings import better_of, with_checks_marked
+from warehouse.analytics.shared.text.trials import has_structures
 from warehouse.analytics.shared.trials.scale import transform_of
 from warehouse.analytics.trials.blup.text import rankings
 
@@ -27,7 +28,7 @@ def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
         heritability = "" if h2 is None else f". Heritability (Cullis): {h2:.2f}"
         figure.axes[0].set_title(f"Share of the total{heritability}", size=7, color=style.GREY)
         yield "variances", figure
-    if tables("blup_summary")["residual"][0]:
+    if has_structures(tables("blup_summary").row(0, named=True)):
         yield from _of_structures(label, tables, better)
 
 

@@ -34,6 +34,9 @@ class Blup(OfRun):
     ]
     is_check: Annotated[bool, "Whether the accession is a check, by --check or by a mark in any trial."]
     error_variance: Annotated[float, "Variance of the error of deregressed; its inverse is the weight."]
+    cohort_mean: Annotated[
+        float, "The part of blup that is its cohort's or the checks' mean; 0 without those."
+    ]
 
 
 class VarianceComponent(OfRun):
@@ -61,12 +64,15 @@ class BlupSummary(OfRun):
     ]
     h2_cullis: Annotated[float, "Generalized heritability, from the variance of BLUP differences (Cullis)."]
     residual: Annotated[
-        str, "The structure of the errors; null unless the model has structures or --residual."
+        str, "The structure of the errors; null for one variance, unless the model has structures."
     ]
+    is_default: Annotated[bool, "Whether no option chose the model."]
     log_likelihood: Annotated[float, "The restricted log-likelihood, which is -reml_criterion / 2."]
-    n_parameters: Annotated[int, "Number of variance parameters; null with --two-stage or --spatial."]
+    n_parameters: Annotated[int, "Number of variance parameters; null if data_digest is."]
     aic: Annotated[float, "reml_criterion + 2 n_parameters. Compare it only with `warehouse run compare`."]
-    data_digest: Annotated[str, "Digest of the fitted plots and values; null with --two-stage or --spatial."]
+    data_digest: Annotated[
+        str, "Digest of the fitted plots and values; null if they were first weighted or adjusted."
+    ]
 
 
 class VarianceParameter(OfParameter):

@@ -7,7 +7,7 @@ from warehouse.analytics.shared.text.changes import rank_changes
 from warehouse.analytics.shared.text.models import model_in_words, parameters_text, wald_text
 from warehouse.analytics.shared.text.rankings import better_of, with_checks_marked
 from warehouse.analytics.shared.text.references import CULLIS, HOLLAND, REML
-from warehouse.analytics.shared.text.trials import stages
+from warehouse.analytics.shared.text.trials import default_errors, has_structures, stages
 from warehouse.errors import count
 
 MAX_GROUPS_SHOWN = 3
@@ -31,9 +31,11 @@ def summary(tables: Tables) -> str:
     for row in summaries.to_dicts():
         heading = (
             f"{row['trait']}: {count(row['n_plots'], 'plot')}, {count(row['n_accessions'], 'accession')}, "
-            f"{count(row['n_trials'], 'trial')}\n{row['formula']}\n"
+            f"{count(row['n_trials'], 'trial')}\n"
         )
-        if not row["residual"]:
+        if not row["is_default"]:  # the notes give the default model, once for all traits
+            heading += f"{row['formula']}\n"
+        if not has_structures(row):
             parts += [
                 f"{heading}Heritability {row['h2_holland']:.2f} (Holland), {row['h2_cullis']:.2f} (Cullis)",
                 shown(components.filter(run_id=row["run_id"]), "term", "variance", "se", "n_levels"),
@@ -77,6 +79,8 @@ def changes(before: Tables, after: Tables) -> list[str]:
 def methods(run: Run, tables: Tables) -> Methods:
     row = tables("blup_summary").row(0, named=True)
     staged, cited = stages(run, row["n_trials"], row["formula"])
+    if row["is_default"]:
+        staged = default_errors(row)
     method = "" if "trend(" in row["formula"] else "average-information "
     cohorts = ""
     if "origin_year" in row["formula"] or "(1|cohort)" in row["formula"]:
@@ -88,7 +92,7 @@ def methods(run: Run, tables: Tables) -> Methods:
     if "off_trend" in row["formula"]:
         cohorts += "Checks had separate means (off_trend), which were included in their BLUPs. "
     notation, words = ", in which (1|term) is a random effect", ""
-    if row["residual"]:
+    if has_structures(row):
         words, cited = model_in_words(row["formula"], row["residual"], run.trait)
         words += (
             "An accession's genetic value was the sum of its terms, each averaged over its environments. "

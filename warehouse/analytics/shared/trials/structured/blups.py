@@ -5,6 +5,7 @@ A genetic value is the sum of all the terms of accessions, each averaged over it
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -18,7 +19,7 @@ from warehouse.analytics.shared.trials.structured.terms import RESIDUAL, labelle
 from warehouse.genetics.arrays import Codes, Floats
 from warehouse.stats.mixed.engine.covariances.structures import FactorAnalytic
 from warehouse.stats.mixed.engine.functions import Functions, fixed_effects, random_effects
-from warehouse.stats.mixed.genetic_values import JointPrediction
+from warehouse.stats.mixed.genetic_values import JointPrediction, covariances_with
 
 MAX_ENVIRONMENT_VALUES = 500_000  # beyond this, only the tested combinations are stored
 
@@ -96,6 +97,7 @@ class Blups:
     cullis: float
     shared: Functions
     cohort_loadings: Floats  # the part of `shared` that each BLUP includes
+    covariances: adjusted_means.Covariances
 
 
 def predict_blups(fitted: StructuredFit, trait: str, genetic: Collection[str]) -> Blups:
@@ -127,10 +129,19 @@ def predict_blups(fitted: StructuredFit, trait: str, genetic: Collection[str]) -
         fit.values(shared),
         fit.error_covariances(shared, shared),
         fit.error_covariances(functions, shared),
+        partial(covariances_with, fit, functions),
     )
     values = adjusted_means.values_table(joint, loadings, effects.genetic, groups)
     centred = adjusted_means.centred_loadings(loadings, effects.genetic, groups)
-    return Blups(terms, groups, values, terms.cullis(joint.pev), shared, centred)
+    return Blups(
+        terms,
+        groups,
+        values,
+        terms.cullis(joint.pev),
+        shared,
+        centred,
+        partial(joint.sum_covariances, loadings),
+    )
 
 
 def _shared_effects(
