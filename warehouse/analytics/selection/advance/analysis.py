@@ -12,7 +12,7 @@ from warehouse.analytics.shared.selection.levels import Limit, check_mean, in_un
 from warehouse.analytics.shared.selection.merit import with_merit
 from warehouse.analytics.shared.selection.values import Trait, comparable
 from warehouse.errors import DataError, listing
-from warehouse.notes import Note, info
+from warehouse.notes import Note, info, warning
 from warehouse.schema.analysis import Result
 
 OTHER_GROUPS = "They are marked for a retest. To decide among them, choose their trials with --trial."
@@ -34,6 +34,11 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
         compare(t, names, pairs[t.name], [limit for limit in limits if limit.trait is t], notes)
         for t in traits
     )
+    if checks.height and (
+        single := [t.name for t in traits if t.plots["trial"].drop_nulls().n_unique() == 1]
+    ):
+        text = f"With one trial of {listing(single)}, the probabilities hold for that environment only."
+        notes.append(warning("one_trial", text))
     rows, weighted = with_merit(names, traits, notes)
     is_check = pl.col("accession").is_in(inputs.checks)
     reference = _merit_of_checks(rows.filter(is_check), weighted)

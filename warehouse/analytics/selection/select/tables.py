@@ -44,7 +44,7 @@ class Parent(OfJointRun):
     rank: Annotated[int, "1 for the highest merit."]
     accession: Annotated[str, "Name of the accession."]
     merit: Annotated[float, "The index: the sum of weight * (value - mean) / divisor over `index_traits`."]
-    reliability: Annotated[float, "Reliability of the merit, taking the traits as independent."]
+    reliability: Annotated[float, "Reliability of the merit, allowing for the traits' correlations."]
     n_crosses: Annotated[int, "Number of the chosen crosses that it is a parent of."]
     contribution: Annotated[float, "Its share of the genes of all seeds. The contributions sum to 1."]
     caution: Annotated[str, "Why its merit is uncertain: a flagged value, or very little data. Else null."]

@@ -5,6 +5,8 @@ from typing import Any
 import polars as pl
 
 from warehouse.analytics.shared.text import TOP_ROWS, Methods, Run, Tables, shown, shown_first
+from warehouse.analytics.shared.text.index import index_methods
+from warehouse.analytics.shared.text.rankings import with_checks_marked
 from warehouse.analytics.shared.text.references import VANRADEN
 from warehouse.errors import count, listing
 
@@ -23,10 +25,15 @@ SOURCES = {"predict": "predicted breeding values", "blup": "BLUPs"}
 
 def summary(tables: Tables) -> str:
     traits, crosses = tables("index_traits").sort("trait"), tables("crosses").sort("rank")
-    parents = tables("parents").sort("rank").with_columns(pl.col("reliability").round(2))
+    parents = (
+        with_checks_marked(tables("parents"), tables)
+        .sort("rank")
+        .with_columns(pl.col("reliability").round(2))
+    )
     crosses = crosses.with_columns(pl.col("relatedness").round(2).replace(-0.0, 0.0))
     best = shown(parents.head(TOP_ROWS), "rank", "accession", "merit", "reliability", "n_crosses", "expected")
     mates = ("female", "male") if crosses["female"].count() else ("parent_1", "parent_2")
+    crosses = with_checks_marked(crosses, tables, mates)
     known = [name for name in ("seeds", "merit", "sd", "usefulness") if crosses[name].count()]
     parts = [
         f"Index of {SOURCES[traits['source'][0]]}; gain is the crosses' mean minus the trait's mean:\n"
@@ -81,15 +88,11 @@ def changes(before: Tables, after: Tables) -> list[str]:
 
 
 def methods(run: Run, tables: Tables) -> Methods:
-    traits, crosses, options = tables("index_traits").sort("trait"), tables("crosses"), run.options
-    weights = ", ".join(f"{trait} {weight:g}" for trait, weight in traits["trait", "weight"].rows() if weight)
-    per = "genetic standard deviation" if options["scale"] == "standardized" else "unit of the trait"
-    index = (
-        f"{count(len(tables('parents')), 'accession')} were ranked by a linear index of their "
-        f"{SOURCES[traits['source'][0]]}, with these weights per {per}: {weights}."
-    )
+    traits, crosses = tables("index_traits"), tables("crosses")
+    source = f"The {count(len(tables('parents')), 'candidate')} had {SOURCES[traits['source'][0]]}."
     plan = next(tables("crossing_plans").iter_rows(named=True), {})
-    parts = [(index, []), _usefulness(run, crosses, plan), _choice(run, crosses, plan), _mates(run, crosses)]
+    parts: list[Methods] = [(source, []), index_methods(run, traits)]
+    parts += [_usefulness(run, crosses, plan), _choice(run, crosses, plan), _mates(run, crosses)]
     return " ".join(text for text, _ in parts if text), [paper for _, papers in parts for paper in papers]
 
 

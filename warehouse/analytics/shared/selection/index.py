@@ -70,7 +70,7 @@ def rank_parents(
 ) -> tuple[pl.DataFrame, list[Trait]]:
     """Return the candidates, best first, and the traits with their final weights.
 
-    The rows have `accession`, `is_check`, `merit`, `reliability`, `caution`, and each trait's value as a
+    The rows have `accession`, `merit`, `reliability`, `caution`, and each trait's value as a
     deviation from its mean, in the columns "0", "1"...
     """
     names = pl.concat(trait.rows.select("accession") for trait in traits if trait.weight).unique()
@@ -94,9 +94,7 @@ def rank_parents(
     if len(reliable) < MIN_PARENTS:
         problem = " ".join(["Fewer than two accessions can be parents.", *map(str, notes)])
         raise DataError(problem, fix="Lower --min-reliability, or use --missing mean or fewer traits.")
-    checks = {name for t in traits for name in t.plots.filter("is_check")["accession"].unique()}
-    rows = with_cautions(_culled(reliable, traits, notes), traits)
-    return best_first(rows.with_columns(is_check=pl.col("accession").is_in(checks))), weighted
+    return best_first(with_cautions(_culled(reliable, traits, notes), traits)), weighted
 
 
 def _culled(rows: pl.DataFrame, traits: list[Trait], notes: list[Note]) -> pl.DataFrame:
