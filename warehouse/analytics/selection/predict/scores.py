@@ -9,7 +9,8 @@ from warehouse.stats.mixed.gblup import correlation
 
 MIN_TESTED = 5
 MIN_HERITABILITY = 0.2  # below this, dividing by its square root mostly magnifies noise
-NO_RANKING = "the predictions are all equal, which counts as 0 in a mean"
+ROUNDING = 1e-6
+NO_RANKING = "the predictions are all equal, and so rank nothing"
 
 
 def score(rows: pl.DataFrame) -> dict[str, Any]:
@@ -17,7 +18,8 @@ def score(rows: pl.DataFrame) -> dict[str, Any]:
     found: dict[str, Any] = {"n_tested": len(rows)}
     if len(rows) - rows["trial_group"].n_unique() + 1 < MIN_TESTED:
         return found | {"problem": f"under {MIN_TESTED} accessions were tested"}
-    varies = rows.select((pl.n_unique("observed", "gebv").over("trial_group") > 1).any())
+    both = pl.col("observed", "gebv")  # full sibs that only a pedigree predicts may differ by rounding
+    varies = rows.select(((both - both.mean().over("trial_group")).abs() > ROUNDING * both.abs().max()).any())
     if not varies["observed"].item():
         return found | {"problem": "the observed values are all equal"}
     if not varies["gebv"].item():
