@@ -5,7 +5,7 @@ from polars.testing import assert_frame_equal
 
 from tests.analytics.relatives import population, single_step, tabular
 from tests.support import real, write
-from warehouse.analytics.selection.predict import relatives
+from warehouse.analytics.selection.predict import relatives, scores
 from warehouse.errors import DataError, UsageError
 
 MATERIAL = population(2)
@@ -116,6 +116,11 @@ def test_a_handful_of_markers_does_not_override_the_pedigree(programme, wh, tmp_
     found = wh.run("predict", folds=0, plots=False).sort("accession").tail(60)  # those without plots
     assert wh.notes.of("marker_weight") and set(found["source"]) == {"both"}
     assert np.corrcoef(found["gebv"], result(programme, "default")[0].tail(60)["gebv"])[0, 1] > 0.95
+
+
+def test_full_sibs_that_differ_only_by_rounding_are_not_ranked():
+    rows = pl.DataFrame({"gebv": 0.3 + 1e-15 * np.arange(8), "observed": np.arange(8.0), "trial_group": 1})
+    assert scores.score(rows) == {"n_tested": 8, "problem": scores.NO_RANKING}
 
 
 def test_a_pedigree_of_other_material_leaves_the_markers(wh, tmp_path):

@@ -76,13 +76,13 @@ class Phenotypes:
         errors: Floats = rows["error_variance"].to_numpy()
         return errors if (errors > 0).all() and not (is_across and self.options.phenotype == "mean") else None
 
-    def heritability(self, rows: pl.DataFrame) -> float | None:
-        """Return the share of the variance of some of `rows` that is genetic, if their errors are known."""
+    def heritability(self, rows: pl.DataFrame, if_unknown: float) -> float:
+        """Return the share of the variance of some of `rows` that is genetic, from their errors."""
         if self.options.phenotype == "blup" and "blups" in self.views:
             return float(self.views["blups"].join(rows, "accession", "semi")["reliability"].mean())
         y, errors = rows["value"].to_numpy(), self.errors(rows)
         if errors is None:
-            return None
+            return if_unknown
         if self.options.phenotype == "blup":
             return float(y.var() / (y.var() + errors.mean()))
         return _heritability(y, errors, group_codes(rows))

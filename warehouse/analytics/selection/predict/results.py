@@ -82,11 +82,11 @@ def result_of(
         notes.append(warning("one_chromosome", "All SNPs are on one chromosome, so they miss most genes."))
     if n < FEW_TRAINING:
         notes.append(warning("few_training", f"Predictions from only {n} training accessions are imprecise."))
-    if (heritability := phenotypes.heritability(trained.rows)) is None and options.folds:
+    if phenotypes.errors(trained.rows) is None and (options.folds or options.leave_family_out):
         notes.append(
             info("unknown_errors", "The errors are unknown, so accuracy uses the model's heritability.")
         )
-    heritability = marker_h2 if heritability is None else heritability
+    heritability = phenotypes.heritability(trained.rows, marker_h2)
     heritability = max(heritability, _predicted_heritability(trained.rows.hstack(genetic[places])))
     folds = _folds(options, inputs, phenotypes, predictor, trained, heritability, notes)
     tables = validation.validate(phenotypes, folds, predictor, trained, notes)
@@ -126,7 +126,7 @@ def _folds(
             inputs.recorded, trained, heritability, options.folds, options.seed
         )
     if inputs.families is not None:
-        folds += validation.family_folds(phenotypes, inputs.families, trained, notes)
+        folds += validation.family_folds(phenotypes, inputs.families, trained, heritability, notes)
     for scheme in options.plot_schemes:
         folds += validation.plot_folds(scheme, phenotypes, predictor, notes)
     return folds

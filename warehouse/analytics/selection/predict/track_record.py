@@ -71,8 +71,7 @@ def _verdict(rows: pl.DataFrame, phenotypes: Phenotypes, overall_heritability: f
     verdict = {"predicted_by": rows["predicted_by"][0], "claimed_reliability": claimed} | scores.score(rows)
     if (ability := verdict.get("predictive_ability")) is None:
         return verdict
-    heritability = phenotypes.heritability(rows)
-    heritability = overall_heritability if heritability is None else heritability
+    heritability = phenotypes.heritability(rows, overall_heritability)
     margin = Z / np.sqrt(len(rows) - rows["trial_group"].n_unique() - 2)
     low, high = np.tanh(np.arctanh(np.clip(ability, -0.9999, 0.9999)) + np.array([-margin, margin]))
     # If predictions are neither inflated nor deflated, observed values regress on them with a slope of 1.

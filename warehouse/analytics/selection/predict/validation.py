@@ -43,7 +43,7 @@ def accession_folds(
 
 
 def family_folds(
-    phenotypes: Phenotypes, families: pl.DataFrame, whole: Trained, notes: list[Note]
+    phenotypes: Phenotypes, families: pl.DataFrame, whole: Trained, heritability: float, notes: list[Note]
 ) -> Iterator[Fold]:
     sizes = families.join(whole.rows, "accession", "semi")["family"].value_counts()
     names = sizes.filter(pl.col("count") >= MIN_TESTED).sort("count", "family", descending=[True, False])
@@ -57,7 +57,7 @@ def family_folds(
     for family in names["family"].head(MAX_FAMILIES).sort():
         left_out = LeftOut("accession", tuple(families.filter(family=family)["accession"].sort()))
         observed = whole.rows.filter(~left_out.is_kept)
-        yield Fold("family", family, observed, phenotypes.heritability(observed), left_out)
+        yield Fold("family", family, observed, phenotypes.heritability(observed, heritability), left_out)
 
 
 def plot_folds(
