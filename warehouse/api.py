@@ -55,8 +55,8 @@ class Warehouse:
     ) -> "pl.DataFrame":
         """Load files, by default the sources in warehouse.toml. If one fails, none is loaded.
 
-        Return a row per file: `source`, `kind`, `outcome` (loaded, replaced or unchanged), `load_id` and
-        `summary`. Unchanged sources of warehouse.toml are left out.
+        Return a row per file: `source`, `kind`, `outcome` (loaded, replaced, phased or unchanged),
+        `load_id` and `summary`. Unchanged sources of warehouse.toml are left out.
 
         With `dry_run`, store nothing, and return a row per column of each table: `source`, `sheet`, `column`,
         `read_as`, `why`, `examples` and `problem`, which is the error that would stop the load, if any.

@@ -21,7 +21,7 @@ class Outcome:
 
     source: str
     kind: str | None
-    outcome: str  # loaded, replaced or unchanged; for `ingest` also waiting or failed
+    outcome: str  # loaded, replaced, phased or unchanged; for `ingest` also waiting or failed
     load_id: int | None = None
     summary: list[str] = field(default_factory=list)
 

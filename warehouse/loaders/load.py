@@ -245,7 +245,8 @@ def _load_file(draft: Draft, file: Candidate, listener: Listener) -> Loaded:
     )
     if replaced and (lost := trials_before - _trial_names(draft)):
         if file.previous and not file.replace:
-            refuse_reused_path(draft, file, file.previous, load_id)
+            causes = [note.text for note in notes if note.code == "columns_changed"]
+            refuse_reused_path(draft, file, file.previous, load_id, causes)
         text = f"Only the earlier file had {listing(sorted(lost))}. These trials no longer count."
         notes.append(warning("trials_dropped", text))
     if file.is_listed and file.overruled:
@@ -311,6 +312,9 @@ def _describe_replaced(file: Candidate, replaced: list[LoadRecord]) -> list[Note
     notes = [
         info("load_replaced", f"It replaces load {load.load_id}, of {load.source}.") for load in replaced
     ]
+    if file.previous and file.previous.kind != file.kind and "format" not in file.flags:
+        text = f"The file is read as {file.kind}, but its last version as {file.previous.kind}. See --format."
+        notes.append(warning("kind_changed", text))
     return notes + [
         info("dataset_kept", f"The dataset {load.options['dataset']}, from the same path, is kept too.")
         for load in file.loads.current

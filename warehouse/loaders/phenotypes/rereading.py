@@ -3,24 +3,23 @@
 from warehouse.errors import listing
 from warehouse.loaders.phenotypes.measurements import DAY_OF_YEAR
 from warehouse.loaders.phenotypes.parse import Phenotypes
-from warehouse.loaders.shared.conditions import CURRENT, one_of
+from warehouse.loaders.shared.conditions import CURRENT, first_column, one_of
 from warehouse.loaders.shared.table.readings import DECLARED
 from warehouse.notes import Note, warning
 from warehouse.store.catalog import Connection
 
+MIN_DATE_NUMBER = 19000101
 READ_AGAIN = "To read that file in the same way, run `warehouse undo {}` and load it again."
 
 
 def changed_columns(connection: Connection, load_id: int, read: Phenotypes) -> list[Note]:
     """Compare a file's columns with those of its previous version."""
+    replaced = f"select replaced_load_id from stored.replacements where by_load_id = {load_id}"
     rows = connection.execute(
         f"""
-        with replaced as (
-            select replaced_load_id as load_id from stored.replacements where by_load_id = {load_id}
-        )
-        select lower(trait), 'trait' from stored.traits semi join replaced using (load_id)
+        select lower(trait), 'trait' from stored.traits where load_id in ({replaced})
         union
-        select lower(attribute), 'attribute' from stored.plot_attributes semi join replaced using (load_id)
+        select lower(attribute), 'attribute' from stored.plot_attributes where load_id in ({replaced})
         """
     ).fetchall()
     before = dict(rows)
@@ -29,9 +28,19 @@ def changed_columns(connection: Connection, load_id: int, read: Phenotypes) -> l
         for name, (now, why) in read.readings.items()
         if before.get(name.lower(), now) != now and now != "empty" and why != DECLARED
     ]
+    dated = read.traits.filter(unit=DAY_OF_YEAR)["trait"]
+    query = f"""
+        select distinct trait from stored.observations
+        where load_id in ({replaced}) and {one_of("trait", dated)} and value > {MIN_DATE_NUMBER} order by all
+    """
+    changes += (
+        [f"{name} as days instead of numbers" for name in first_column(connection, query)]
+        if len(dated)
+        else []
+    )
     text = (
         f"This version of the file is read otherwise than the last: {listing(changes, 8)}. "
-        "To read a column as before, give --numeric or --attribute with its name."
+        "To make a column a trait or an attribute, give --numeric or --attribute with its name."
     )
     return [warning("columns_changed", text)] if changes else []
 
@@ -92,14 +101,14 @@ def former_dates(connection: Connection, read: Phenotypes) -> list[Note]:
     rows = connection.execute(
         f"""
         select distinct trait, source, load_id
-        from (from stored.observations {CURRENT} where {one_of("trait", traits)} and value > 19000000)
+        from (from stored.observations {CURRENT} where {one_of("trait", traits)} and value > {MIN_DATE_NUMBER})
         inner join stored.loads using (load_id) order by all
         """
     ).fetchall()
     return [
         warning(
             "dates_were_numbers",
-            f"{name} is in days here, but has numbers such as 20240731 in {source}. "
+            f"{name} is in days here, but has numbers like 20240731 in {source}. "
             + READ_AGAIN.format(load),
         )
         for name, source, load in rows

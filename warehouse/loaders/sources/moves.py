@@ -74,7 +74,9 @@ def relate(draft: Draft, file: Candidate, load_id: int) -> list[Note]:
     ]
 
 
-def refuse_reused_path(draft: Draft, file: Candidate, previous: LoadRecord, load_id: int) -> None:
+def refuse_reused_path(
+    draft: Draft, file: Candidate, previous: LoadRecord, load_id: int, causes: list[str]
+) -> None:
     """Stop if other trials were saved over a file, since its earlier trials may now exist nowhere else.
 
     A correction keeps the name and year of a trial, or most of the plot ids or values.
@@ -99,7 +101,8 @@ def refuse_reused_path(draft: Draft, file: Candidate, previous: LoadRecord, load
     if is_correction is False:
         raise AmbiguousError(
             f"{file.path} holds other trials than it did at load {previous.load_id}, whose values would be "
-            "lost. To keep both, give this file a new name and load it.",
+            "lost. To keep both, give this file a new name and load it."
+            + "".join(f"\n{cause}" for cause in causes),
             {"The earlier trials should no longer count": {"replace": True}},
         )
 
