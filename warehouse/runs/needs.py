@@ -9,6 +9,7 @@ from warehouse.schema.options import marked_values
 from warehouse.store.catalog import Connection
 
 PEDIGREE = "select 1 from passports where coalesce(female, male, pedigree) is not null"
+BOTH = "from accession_qc inner join accessions using (accession) where has_phenotypes"
 SEVERAL = "from plot_values group by trait having count(distinct trial) >= "
 # Each kind of data: a query that has rows if it is loaded, and the message if it is not.
 KINDS = {
@@ -30,13 +31,14 @@ KINDS = {
         "No trait is measured in three years.",
     ),
     "both": (
-        "from accession_qc inner join accessions using (accession) where has_phenotypes",
+        BOTH,
         "No accession has both genotypes and phenotypes.",
     ),
     "relatives": (
-        "from accessions where has_phenotypes and accession in (select accession from accession_qc union all "
-        "select accession from passports where coalesce(female, male) is not null)",
-        "No accession with phenotypes has genotypes or recorded parents.",
+        f"select 1 {BOTH} union all select 1 from passports inner join accessions using (accession) "
+        "where has_phenotypes and coalesce(passports.female, passports.male) is not null "
+        "having count(*) >= 10 and count(distinct (passports.female, passports.male)) > 1",
+        "No accession with phenotypes has genotypes, and too few have recorded parents.",
     ),
     "genes": ("from genes", "No gene models are loaded."),
     "genome": ("from genome_sequences", "No genome is loaded."),

@@ -7,6 +7,10 @@ from tests.analytics.relatives import population, single_step, tabular
 from tests.support import real, write
 from warehouse.analytics.selection.predict import relatives, scores
 from warehouse.errors import DataError, UsageError
+from warehouse.execution.progress import Listener
+from warehouse.runs.needs import default_study
+from warehouse.store.project import read_project
+from warehouse.store.session import reading
 
 MATERIAL = population(2)
 TRUTH = pl.DataFrame({"accession": MATERIAL.names, "truth": MATERIAL.truth})
@@ -121,6 +125,18 @@ def test_a_handful_of_markers_does_not_override_the_pedigree(programme, wh, tmp_
 def test_full_sibs_that_differ_only_by_rounding_are_not_ranked():
     rows = pl.DataFrame({"gebv": 0.3 + 1e-15 * np.arange(8), "observed": np.arange(8.0), "trial_group": 1})
     assert scores.score(rows) == {"n_tested": 8, "problem": scores.NO_RANKING}
+
+
+def test_the_default_study_predicts_from_a_pedigree_of_several_families(wh, tmp_path):
+    def is_planned():
+        with reading(read_project(wh.path), Listener()) as connection:
+            return "predict" in default_study(connection)
+
+    wh.load(write(tmp_path / "values.csv", "accession,dm\n" + "".join(f"L{i},{i / 7}\n" for i in range(12))))
+    wh.load(write(tmp_path / "a.csv", "accession,female,male\n" + "".join(f"L{i},A,B\n" for i in range(11))))
+    assert not is_planned()
+    wh.load(write(tmp_path / "b.csv", "accession,female,male\nL11,A,C\n"))
+    assert is_planned()
 
 
 def test_a_pedigree_of_other_material_leaves_the_markers(wh, tmp_path):

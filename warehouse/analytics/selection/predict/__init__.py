@@ -15,7 +15,7 @@ DECLARATION = Declaration(
         open_tables=("prediction_summary", "prediction_track_record", "breeding_values"),
         titles={"prediction_track_record": "How well earlier predictions did"},
         flagged=Flagged(
-            "prediction_track_record", "falls_short", "earlier prediction", "did worse than its claim"
+            "prediction_track_record", "falls_short", "earlier prediction", "did worse than claimed"
         ),
         orders={
             "breeding_values": Order(
