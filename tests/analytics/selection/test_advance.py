@@ -87,9 +87,8 @@ def test_comparisons_in_a_balanced_trial_are_those_of_the_textbook(formula):
     rows = tables["check_comparisons"].filter(~pl.col("is_check"))
     shares = np.exp(gaps) if is_log else blups[:-3] / blups[-3:].mean()
     np.testing.assert_allclose(rows["percent_of_checks"], 100 * shares, rtol=1e-4)
-    tolerance = 0.05 if is_log else 1e-4  # without stored covariances, the errors are approximate
-    np.testing.assert_allclose(rows["se_difference"], se, rtol=tolerance)
-    np.testing.assert_allclose(rows["p_better"], norm.cdf(gaps / se), atol=tolerance / 2)
+    np.testing.assert_allclose(rows["se_difference"], se, rtol=1e-4)
+    np.testing.assert_allclose(rows["p_better"], norm.cdf(gaps / se), atol=1e-4)
     assert tables["advancement"].sort("accession")["is_advanced"].to_list() == list(shares >= 1.05)
     assert ((rows["p_level"] > 0.5) == pl.Series(shares >= 1.05)).all()
 

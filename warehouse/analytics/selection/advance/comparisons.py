@@ -29,7 +29,7 @@ def compare(
     if absent := sorted(set(trait.checks) - set(rows["accession"])):
         text = f"These checks have no value of {trait.name} that can be compared: {listing(absent)}."
         notes.append((info if is_check.any() else warning)("checks_without_values", text))
-    with_checks = _covariances_with_check_mean(trait, rows, pairs, notes) if is_check.any() else 0 * means
+    with_checks = _covariances_with_check_mean(rows, pairs)
     of_checks = with_checks[is_check].mean() if is_check.any() else 0.0
 
     def se_from(slope: float) -> Floats:
@@ -67,16 +67,8 @@ def chance(margins: Floats, se: Floats) -> Floats:
     return np.where(se > 0, ndtr(margins / np.where(se > 0, se, 1)), margins >= 0)
 
 
-def _covariances_with_check_mean(
-    trait: Trait, rows: pl.DataFrame, pairs: pl.DataFrame, notes: list[Note]
-) -> Floats:
-    is_check = pl.col("accession").is_in(trait.checks)
-    pairs = pairs.filter(pl.col("check").is_in(rows.filter(is_check)["accession"].implode()))
-    if len(pairs):
-        means = pairs.group_by("accession", maintain_order=True).agg(pl.mean("covariance"))
-        return rows.join(means, "accession", "left", maintain_order="left")["covariance"].to_numpy()
-    text = f"The model of {trait.name} gives no covariances, so its differences assume independent BLUPs."
-    notes.append(info("approximate_differences", text))
-    shared = pl.col("se") ** 2 - pl.col("pev")  # the error of the average trial
-    own = pl.when(is_check).then(pl.col("pev") / is_check.sum()).otherwise(0)
-    return rows.select((shared + shared.filter(is_check).mean()) / 2 + own).to_series().to_numpy()
+def _covariances_with_check_mean(rows: pl.DataFrame, pairs: pl.DataFrame) -> Floats:
+    """`rows` has the checks that can be compared, besides the candidates."""
+    pairs = pairs.filter(pl.col("check").is_in(rows["accession"].implode()))
+    means = pairs.group_by("accession", maintain_order=True).agg(pl.mean("covariance"))
+    return rows.join(means, "accession", "left", maintain_order="left")["covariance"].fill_null(0).to_numpy()

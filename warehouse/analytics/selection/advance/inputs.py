@@ -100,11 +100,11 @@ def _note_on_checks(checks: tuple[str, ...]) -> Note:
 
 
 def _with_covariances(trait: Trait, result: str, read: Reader) -> tuple[Trait, pl.DataFrame]:
-    """If the BLUPs do not treat every one of these as a check, take a copy of the result that does."""
+    """If the BLUPs lack the covariances of any of the checks, take a copy of the result that does."""
     wanted = Read("check_covariances", trait=trait.name, name=result)
     stored, marked = read(wanted), trait.rows.filter("is_check")["accession"]
     needed = set(trait.checks) & set(trait.rows["accession"])
-    if needed <= set(stored["accession"] if len(stored) else marked):
+    if needed <= set(stored["accession"]):
         return trait, stored
     read = limited(read, PlotChoice.of({"check": needed.union(marked)}))
     values = read_blups(trait.name, result, read)

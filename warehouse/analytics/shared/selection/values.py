@@ -1,7 +1,6 @@
 """Reads each trait's genetic values for an index, from `blup` or `predict`."""
 
 import math
-import re
 from dataclasses import dataclass, replace
 
 import polars as pl
@@ -14,16 +13,13 @@ from warehouse.notes import Note, warning
 from warehouse.schema.analysis import Read, Reader, plots_behind
 from warehouse.schema.plot_choice import PlotChoice
 
-RELATIONSHIP = re.compile(r"\b[ADGH]\(")
-MAX_RELIABILITY = 1 - 1e-6
-
 
 @dataclass(frozen=True)
 class Values:
     """One trait in one result.
 
     `rows` has accession, reliability, trial_group, its mean, value as a deviation from that, n_plots, and
-    effect, which is the part of the value that was shrunk. Those of `blup` also have se, pev and is_check.
+    effect, which is the part of the value that was shrunk. Those of `blup` also have se and is_check.
     """
 
     rows: pl.DataFrame
@@ -150,14 +146,11 @@ def read_blups(trait: str, result: str, read: Reader) -> Values:
     transform, formula = _result("blup_summary", trait, result, read).select("transform", "formula").row(0)
     variance = _result("variance_components", trait, result, read).filter(term="accession")["variance"].item()
     mean = (pl.col("adjusted_mean") - pl.col("blup")).mean().over("trial_group")
-    # A BLUP is m + u, and its deregressed value is m + u / r, where m is the mean of the cohort.
-    reliability = pl.col("reliability").clip(upper_bound=MAX_RELIABILITY)
-    effect = (pl.col("deregressed") - pl.col("blup")) * reliability / (1 - reliability)
     rows = blups.select(
-        *("accession", "reliability", "trial_group", "n_plots", "se", "pev", "is_check"),
+        *("accession", "reliability", "trial_group", "n_plots", "se", "is_check"),
         mean=mean,
         value=pl.col("adjusted_mean") - mean,
-        effect=pl.col("blup") if RELATIONSHIP.search(formula) else effect.fill_null(0),
+        effect=pl.col("blup") - pl.col("cohort_mean"),
     )
     return Values(rows, math.sqrt(variance), transform, formula)
 
