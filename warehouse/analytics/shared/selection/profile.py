@@ -164,7 +164,7 @@ def _number(text: str, subject: str) -> float:
 def _levels(texts: tuple[str, ...], read: Reader) -> list[Level]:
     levels: list[Level] = []
     for text in texts:
-        if not (match := LEVEL.fullmatch(text.strip())) or re.search(r"\d\s*%?\s*(,|;|and\b).*[<>]", text):
+        if not (match := LEVEL.fullmatch(text.strip())) or re.search(r"[<>≥≤].*(,|;|\band\b).*[<>≥≤]", text):
             fix = "Write one level for each --require, in quotes: --require 'dm>=28' --require 'yield>=105%'"
             raise UsageError(f"--require {text!r} is not a culling level.", fix=fix)
         (trait,) = chosen_traits([match["trait"]], (), read)
