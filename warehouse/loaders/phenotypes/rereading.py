@@ -101,15 +101,14 @@ def former_dates(connection: Connection, read: Phenotypes) -> list[Note]:
     rows = connection.execute(
         f"""
         select distinct trait, source, load_id
-        from (from stored.observations {CURRENT} where {one_of("trait", traits)} and value > {MIN_DATE_NUMBER})
-        inner join stored.loads using (load_id) order by all
+        from stored.observations {CURRENT} inner join stored.loads using (load_id)
+        where {one_of("trait", traits)} and value > {MIN_DATE_NUMBER} order by all
         """
     ).fetchall()
     return [
         warning(
             "dates_were_numbers",
-            f"{name} is in days here, but has numbers like 20240731 in {source}. "
-            + READ_AGAIN.format(load),
+            f"{name} is in days here, but has numbers like 20240731 in {source}. " + READ_AGAIN.format(load),
         )
         for name, source, load in rows
     ]

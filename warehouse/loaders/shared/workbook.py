@@ -21,7 +21,9 @@ MAX_CELLS = 20_000_000  # of a sheet, empty ones included
 MAX_BYTES = 2**30  # unpacked
 ALL_SHEETS = "*"
 NOTES_NAME = re.compile(
-    r"(?i)(^|[\W_])(examples?|template|read ?me|notes?|info|instructions?|metadata|legend|summary)($|[\W_])"
+    r"(?i)(^|[\W_])(examples?|template|read ?me|notes?|info|instructions?|metadata|legend|summary"
+    r"|description|material list|l[ée]gende|r[ée]sum[ée]|resumo|resumen|notas|exemple|exemplo|ejemplo)"
+    r"($|[\W_])"
 )
 FILLED_CELL = re.compile(rb'<(?:\w+:)?c (?:[^<>]* )??r="([A-Za-z]+)(\d+)"[^>]*(?<!/)>(?!</(?:\w+:)?c>)')
 # Calamine returns both of these as empty cells, which would be read as "not measured".

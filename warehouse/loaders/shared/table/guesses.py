@@ -15,7 +15,7 @@ from warehouse.loaders.shared.table.values import looks_numeric, without_missing
 
 PREFIX = re.compile(f"({'|'.join(WORDS['prefixes'])})({'|'.join(WORDS['links'])})?")
 DIVIDING_ROLES = ("year", "location", "trial", "season", "rep", "block")
-SEASON = r"^((19|20)\d\d([.,]0+)?|(19|20)?\d\d ?[-/_] ?(19|20)?\d\d)$"
+SEASON = r"^((1[.,\s]?9|2[.,\s]?0)\d\d([.,]0+)?|(19|20)?\d\d ?[-/_] ?(19|20)?\d\d)$"
 FRACTION = r"^-?\d*[.,]\d*[1-9]\d*$"
 FLAGS = ["0", "1", "true", "false", "yes", "no", "y", "n"]
 # These number the entries of one trial, and mean other accessions in the next.
@@ -44,6 +44,8 @@ def guess_design(
 ) -> dict[str, str]:
     """Return the roles with those added that the `free` columns fit. The `fixed` roles get no column."""
     roles = dict(known)
+    if "accession" in roles and (names := sheet.column(roles["accession"])).null_count():
+        sheet = sheet.filter(names.is_not_null())  # such as a row of units
 
     def take(role: str, names: list[str], fits: Callable[[Rows, pl.Series], bool]) -> None:
         for name in names if role not in roles and role not in fixed else ():
@@ -75,7 +77,7 @@ def guess_design(
 
 
 def _fits(role: str, rows: Rows, cells: pl.Series) -> bool:
-    if not cells.count() or (cells.null_count() and role in ("year", "location", "plot", "trait")):
+    if not cells.count() or (cells.null_count() and role in ("location", "plot", "trait")):
         return False
     is_label = not cells.str.contains(FRACTION).any()
     match role:
@@ -153,6 +155,7 @@ def guess_accession(sheet: Sheet, roles: Mapping[str, str], free: list[str]) -> 
         is_local = key(name) in ENTRY_NAMES and name not in texts and Rows(sheet, roles).by().n_unique() > 1
         if not (rivals or is_local):
             return name
+    texts.sort(key=lambda name: (has_design and labels[name].is_unique().all(), -labels[name].n_unique()))
     repeated = [name for name, cells in labels.items() if _is_replicated(cells) and is_numbering(cells)]
     distinct = [name for name in list(labels)[:3] if labels[name].is_unique().all() and not has_design]
     candidates = list(dict.fromkeys([*likely, *named, *treatments, *texts, *repeated, *distinct]))[
