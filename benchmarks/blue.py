@@ -33,7 +33,7 @@ def same_means(ours, peer):
 def means(work, data):
     command = ["Rscript", HERE / "peers" / "emmeans.R", "plots.csv"]
     peer = Side("lme4 and emmeans", command, partial(inputs.plot_values, work, data, "yield"))
-    ours = inputs.us(
-        partial(inputs.trial_warehouse, work, data), "run", "blue", "--trait", "yield", "--no-plots"
-    )
+    formula = "y ~ accession + trial + (1|accession:trial) + (1|trial:rep)"  # the peer has one error variance
+    arguments = ["run", "blue", "--trait", "yield", "--formula", formula, "--no-plots"]
+    ours = inputs.us(partial(inputs.trial_warehouse, work, data), *arguments)
     return Job([peer], ours, same_means)

@@ -115,6 +115,7 @@ JOBS = {
     "ingest-one-more": Entry(HISTORY, ingest.one_more, 0.7),
     "blue": Entry(MAIZE, blue.means, 10),
     "predict": Entry("cassava", predict.gblup, 5),
+    "blup-large": Entry("programme-large", mixed.default_blup, 0.033, megabytes=4000),
     "predict-large": Entry("programme-large", predict.single_step, 0.033, megabytes=4000),
     "ibs": Entry("cassava-10x", distances.ibs, 1),
     "pca": Entry("cassava-10x", pca.of_genotypes, 1.5),

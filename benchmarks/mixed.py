@@ -48,3 +48,22 @@ def against_glmmtmb(work, data, formula, by, trait="yield"):
 by_trial = partial(against_glmmtmb, formula=FIVE_TERMS, by="trial")
 fa2_by_trial = partial(against_glmmtmb, formula=f"y ~ trial + {FA2} + {INTERACTIONS}", by="trial")
 fa2_by_location = partial(against_glmmtmb, formula=f"y ~ trial + {FA2}", by="location", trait="Yield.Mg.ha")
+
+
+def finds_true_values(work, data, ours, _):
+    truth = pl.read_csv(inputs.preset(work, data) / "truth.csv").drop_nulls("cohort")
+    both = inputs.table(ours, "select accession, blup from blups").join(truth, "accession")
+    correlation = both.select(pl.corr("blup", "yield")).item()
+    return Agreement(correlation >= 0.9, f"{both.height:,} clones, with r = {correlation:.2f} to the truth")
+
+
+def default_blup(work, data):
+    """The peer is our own run on the small programme, which has a sixteenth of the plots."""
+    arguments = ["run", "blup", "--trait", "yield", "--no-plots"]
+    small, large = (
+        inputs.us(partial(inputs.trial_warehouse, work, name), *arguments)
+        for name in ("programme-small", data)
+    )
+    return Job(
+        [Side("ours on small", small.command, small.inputs)], large, partial(finds_true_values, work, data)
+    )

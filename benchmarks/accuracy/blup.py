@@ -1,6 +1,6 @@
-"""Default BLUPs against the truth in simulated breeding programmes, beside the design's terms alone.
+"""Default BLUPs and BLUEs against the truth in simulated programmes, beside the design's terms alone.
 
-Run as: python -m benchmarks.accuracy.blup [--seeds N] [--only PROGRAMME...] [--two-stage] [--spatial]
+Run as: python -m benchmarks.accuracy.blup [--seeds N] [--only PROGRAMME...] [--blue | --two-stage]
 With --folders, it scores stored simulations instead. Each folder has trials.csv, with entryType and yield,
 and truth.csv, with accession, cohort and yield.
 """
@@ -10,8 +10,7 @@ from pathlib import Path
 
 import polars as pl
 
-from tests.analytics.programmes import Programme, fit, score, simulate
-from warehouse.analytics.shared.trials import model
+from tests.analytics.programmes import Programme, design_of, fit, fit_blues, score, score_blues, simulate
 
 PROGRAMMES = {
     "steady-gain": Programme(),
@@ -23,7 +22,10 @@ PROGRAMMES = {
     "unmarked-checks": Programme(are_checks_marked=False),
     "late-records": Programme(lost_years=4),
     "two-cohorts": Programme(years=2),
+    "two-equal-cohorts": Programme(years=2, years_of_gain=()),
     "four-years": Programme(years=4),
+    "inbred-lines": Programme(additive_sd=2**0.5),
+    "tetraploids": Programme(additive_sd=0.5**0.5, dominance_sd=0.4),
 }
 
 
@@ -33,19 +35,25 @@ def read_folder(folder):
     return plots.with_columns(is_check=pl.col("entryType") == "check"), truth
 
 
-def report(name, cases, options):
-    rows = []
-    for plots, truth in cases:
-        design = str(model.design_formula(plots, [], []))
-        for label, result in (("default", fit(plots, **options)), ("design", fit(plots, design))):
-            rows.append({"model": label} | score(result.tables["blups"], truth))
-    for (label,), scores in pl.DataFrame(rows).group_by("model", maintain_order=True):
+def blup_scores(plots, truth, options):
+    for label, result in (("default", fit(plots, **options)), ("design", fit(plots, str(design_of(plots))))):
+        yield {"model": label} | score(result.tables["blups"], truth)
+
+
+def blue_scores(plots, truth, options):
+    for label, given in (("default", options), ("design", {"has_one_variance": True})):
+        yield {"model": label} | score_blues(fit_blues(plots, **given), truth)
+
+
+def report(name, cases, scores_of, options):
+    rows = pl.DataFrame([row for plots, truth in cases for row in scores_of(plots, truth, options)])
+    for (label,), scores in rows.group_by("model", maintain_order=True):
         mean = scores.drop("model").mean().row(0, named=True)
         print(
             f"{name:16} {label:8} r {mean['correlation']:.3f} (lowest {scores['correlation'].min():.3f})  "
             f"trend {mean['trend']:6.3f} of {mean['true_trend']:6.3f}  "
             f"MSE/PEV {mean['mse'] / mean['pev']:.2f}  "
-            f"deregressed error/stated {mean['weighted_error']:.2f}",
+            f"unshrunken error/stated {mean['weighted_error']:.2f}",
             flush=True,
         )
 
@@ -55,15 +63,18 @@ def main():
     parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--only", nargs="+", choices=PROGRAMMES, default=list(PROGRAMMES))
     parser.add_argument("--folders", nargs="+", type=Path)
+    parser.add_argument("--blue", action="store_true", help="score BLUEs instead of BLUPs")
     parser.add_argument("--two-stage", action="store_true")
     parser.add_argument("--spatial", action="store_true")
     args = parser.parse_args()
     options = {"two_stage": args.two_stage, "spatial": args.spatial}
+    scores_of = blue_scores if args.blue else blup_scores
     if args.folders:
-        report("folders", map(read_folder, args.folders), options)
+        report("folders", map(read_folder, args.folders), scores_of, options)
         return
     for name in args.only:
-        report(name, (simulate(PROGRAMMES[name], seed) for seed in range(1, args.seeds + 1)), options)
+        cases = (simulate(PROGRAMMES[name], seed) for seed in range(1, args.seeds + 1))
+        report(name, cases, scores_of, options)
 
 
 if __name__ == "__main__":

@@ -11,8 +11,10 @@ import numpy as np
 import polars as pl
 
 from warehouse.analytics.shared.trials import blup_fit, model
+from warehouse.analytics.shared.trials.blue_model import with_fixed_accession
 from warehouse.analytics.shared.trials.formula import parse_formula
 from warehouse.analytics.shared.trials.plot_data import VALUE, Inputs
+from warehouse.analytics.trials.blue import analysis as blue
 from warehouse.analytics.trials.blup import analysis as blup
 
 STAGES = (("CET", 1.0, 1, 1), ("PYT", 0.25, 2, 3), ("UYT", 0.08, 3, 6))  # share kept, replicates, sites
@@ -29,6 +31,8 @@ class Programme:
     years_of_gain: tuple[int, ...] = tuple(range(99))  # in the other years, parents are new founders
     are_checks_marked: bool = True
     lost_years: int = 0  # at the start, whose records are missing
+    additive_sd: float = 1.0  # √2 for inbred lines, and √½ for tetraploids
+    dominance_sd: float = 0.0  # of a part of each value that is not inherited
 
 
 def simulate(programme, seed):
@@ -40,6 +44,9 @@ def simulate(programme, seed):
     loadings = (loadings - loadings.mean(axis=0)) / (loadings.std(axis=0) + 1e-9)
     checks, parents, stages = list(range(programme.checks)), list(range(FOUNDERS)), [[], [], []]
 
+    n_clones = FOUNDERS + programme.years * programme.cohort
+    dominance = np.random.default_rng([seed, 1]).normal(0, programme.dominance_sd, n_clones)
+
     def best(clones, count):
         return sorted(clones, key=lambda clone: -np.mean(scores[clone]))[:count]
 
@@ -50,7 +57,8 @@ def simulate(programme, seed):
         values += list(families + rng.normal(0, 0.5**0.5, families.shape))
         cohorts += [FIRST_YEAR + year] * programme.cohort
         stages = [new, *(best(stages[i], round(STAGES[i + 1][1] * programme.cohort)) for i in (0, 1))]
-        genetic, level = np.array(values), rng.normal()
+        genetic, level = np.array(values) * programme.additive_sd, rng.normal()
+        genetic[:, 0] += dominance[: len(values)]
         by_year = rng.normal(0, BY_YEAR, len(values))
         for number, (clones, (stage, _, replicates, sites)) in enumerate(zip(stages, STAGES, strict=True)):
             sites = rng.choice(programme.locations, min(sites, programme.locations), replace=False)
@@ -66,7 +74,7 @@ def simulate(programme, seed):
 
     name, is_check = pl.format("G{}", "clone"), (pl.col("clone") < FOUNDERS) & programme.are_checks_marked
     plots = pl.concat(rows).filter(pl.col("year") >= FIRST_YEAR + programme.lost_years)
-    truth = pl.DataFrame({"cohort": cohorts, "truth": np.array(values)[:, 0]}).with_row_index("clone")
+    truth = pl.DataFrame({"cohort": cohorts, "truth": genetic[:, 0]}).with_row_index("clone")
     return (
         plots.with_columns(accession=name, is_check=is_check).drop("clone"),
         truth.drop_nulls().select("cohort", "truth", accession=name),
@@ -103,6 +111,28 @@ def as_inputs(plots, formula=None):
 def fit(plots, formula=None, **options):
     """Run `blup` without a warehouse."""
     return blup.compute(blup_fit.BlupOptions(**options), "y", as_inputs(plots, formula))
+
+
+def design_of(plots):
+    """Return the formula of the design's terms alone."""
+    return model.design_formula(as_inputs(plots).plots, [], [])
+
+
+def fit_blues(plots, *, has_one_variance=False, **options):
+    """Run `blue` without a warehouse, and return the means across all trials."""
+    formula = str(with_fixed_accession(design_of(plots))) if has_one_variance else None
+    result = blue.compute(blue.Options(**options), "y", as_inputs(plots, formula))
+    return result.tables["blues"].filter(pl.col("environment").is_null())
+
+
+def score_blues(blues, truth):
+    variance = 1 / pl.col("weight")
+    return score(
+        blues.with_columns(
+            blup="blue", deregressed="blue", pev=variance, error_variance=variance, reliability=1
+        ),
+        truth,
+    )
 
 
 def score(blups, truth):

@@ -5,11 +5,10 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 
-from tests.analytics.programmes import as_inputs
+from tests.analytics.programmes import design_of
 from tests.analytics.trials.test_blue import ACROSS, computed, notes_of, trial
 from tests.support import r_script, real
 from warehouse.analytics.shared.trials.blue_model import with_fixed_accession
-from warehouse.analytics.shared.trials.model import design_formula
 from warehouse.analytics.shared.values import read_blues
 from warehouse.analytics.trials.blue import analysis as blue
 from warehouse.analytics.trials.blup import analysis as blup
@@ -71,7 +70,7 @@ def squared_error(analysis, trials, **options):
 
 def error_of_the_design(analysis, trials):
     """With one error variance and no trend."""
-    formula = design_formula(as_inputs(pl.concat(trials)).plots, [], [])
+    formula = design_of(pl.concat(trials))
     return squared_error(
         analysis, trials, formula=str(with_fixed_accession(formula) if analysis is blue else formula)
     )

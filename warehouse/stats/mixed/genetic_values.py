@@ -4,7 +4,7 @@ The other effects are a few linear functions of the unknowns, such as a cohort's
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -34,6 +34,15 @@ class JointPrediction:
         """Return effects + loadings @ shared, and its PEVs. `loadings` is (accessions, k)."""
         added = np.vecdot(loadings, 2 * self.cross_covariance + loadings @ self.shared_covariance)
         return self.effects + loadings @ self.shared, (self.pev + added).clip(min=0)
+
+    def with_unknown_effect(self, variance: float) -> "JointPrediction":
+        """Add a shared effect, about which the data say nothing."""
+        covariance = np.pad(self.shared_covariance, (0, 1))
+        covariance[-1, -1] = variance
+        cross = np.pad(self.cross_covariance, ((0, 0), (0, 1)))
+        return replace(
+            self, shared=np.append(self.shared, 0), shared_covariance=covariance, cross_covariance=cross
+        )
 
     def sum_covariances(self, loadings: Floats, chosen: Indices) -> Floats:
         """Return the (accessions, chosen) covariances of the prediction errors of `sums`."""

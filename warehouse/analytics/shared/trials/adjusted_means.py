@@ -36,17 +36,26 @@ class SharedEffects:
 
 
 def accession_values(
-    rows: pl.DataFrame, formula: Formula, fit: RemlFit, groups: arrays.Codes, genetic: Collection[str]
+    rows: pl.DataFrame,
+    formula: Formula,
+    fit: RemlFit,
+    groups: arrays.Codes,
+    genetic: Collection[str],
+    omitted: tuple[Floats, float] | None = None,
 ) -> tuple[pl.DataFrame, Covariances]:
     """Return the estimates of `blups`, by accession in sorted order, and the covariances of their errors.
 
     `groups` numbers each accession's group of connected trials from 0. Terms made of the variables in
-    `genetic`, such as the cohort, are part of the BLUP.
+    `genetic`, such as the cohort, are part of the BLUP. `omitted` are the accessions' loadings on a genetic
+    effect that the model leaves out, and its variance. It adds only to the errors.
     """
     shared = shared_effects(rows, formula, fit.design.on_basis, groups, genetic)
     joint = joint_prediction(fit, formula.random.index(model.ACCESSION), shared.fixed, shared.random)
-    values = values_table(joint, shared.loadings, shared.genetic, groups)
-    return values, partial(joint.sum_covariances, shared.loadings)
+    loadings, in_blup = shared.loadings, shared.genetic
+    if omitted is not None:
+        loadings, in_blup = np.column_stack([loadings, omitted[0]]), np.append(in_blup, len(joint.shared))
+        joint = joint.with_unknown_effect(omitted[1])
+    return values_table(joint, loadings, in_blup, groups), partial(joint.sum_covariances, loadings)
 
 
 def shared_effects(

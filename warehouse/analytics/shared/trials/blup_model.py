@@ -11,6 +11,7 @@ from warehouse.analytics.shared.trials.formula import Formula, Term, spell
 from warehouse.analytics.shared.trials.plot_data import FIELD, RELATIVE, fit_model
 from warehouse.analytics.shared.trials.plot_errors import PlotErrors, choose_errors
 from warehouse.errors import DataError
+from warehouse.genetics.arrays import Floats
 from warehouse.notes import Note, info
 from warehouse.stats.mixed.engine.errors import NotConvergedError
 from warehouse.stats.mixed.genetic_values import joint_prediction
@@ -22,6 +23,13 @@ MIN_INTERACTION_DF = 10
 MIN_PLOTS_TO_STOP_EARLY, EARLY_PRECISION = 10_000, 0.01  # a tenth of a standard error from the optimum
 MIN_SLOPE_T = 2.0  # standard errors
 MIN_LIKELIHOOD_RATIO = 5.41  # of the slope and the cohorts' variance together; p is about 0.04
+
+
+@dataclasses.dataclass(frozen=True)
+class FitWithoutTrend(RemlFit):
+    """The trend was too uncertain to be fitted, but it may exist, and the PEVs must allow for that."""
+
+    slope_variance: float  # its expected square, given the plots
 
 
 def fit_with_errors(
@@ -123,7 +131,10 @@ def _fit_with_clear_cohorts(
     those comparisons would move whole cohorts up or down the ranking.
     """
     formula, fit = _fit(rows, formula, notes, start)
-    if SLOPE not in formula.fixed or (evidence := _squared_t_of_slope(formula, fit)) > MIN_SLOPE_T**2:
+    if SLOPE not in formula.fixed:
+        return formula, fit
+    slope, variance = _slope(formula, fit)
+    if (evidence := slope**2 / variance if variance > 0 else 0.0) > MIN_SLOPE_T**2:
         return formula, fit
     if COHORT in formula.random:
         evidence += fit.rise_without(formula.random.index(COHORT))
@@ -137,7 +148,21 @@ def _fit_with_clear_cohorts(
         unclear = [SLOPE, COHORT]
     fixed, random = (tuple(t for t in terms if t not in unclear) for terms in (formula.fixed, formula.random))
     start = dict(zip(formula.random, fit.ratios, strict=False))
-    return _fit(rows, Formula(fixed, random), notes, start)
+    formula, fit = _fit(rows, Formula(fixed, random), notes, start)
+    if COHORT in formula.random:
+        return formula, fit
+    # Before these plots are seen, the gain of a year is taken to have the genetic variance.
+    prior = fit.variances[formula.random.index(model.ACCESSION)]
+    share = prior / (prior + variance) if variance > 0 else 0.0
+    return formula, FitWithoutTrend(fit.fit, fit.design, (share * slope) ** 2 + (1 - share) * prior)
+
+
+def omitted_trend(rows: pl.DataFrame, fit: RemlFit) -> tuple[Floats, float] | None:
+    """Return the accessions' centred years of origin and the slope's variance, if the trend was left out."""
+    if not isinstance(fit, FitWithoutTrend):
+        return None
+    years = rows["cohort"].gather(np.unique(model.level_codes(rows, ["accession"]), return_index=True)[1])
+    return (years - years.mean()).fill_null(0).to_numpy(), fit.slope_variance
 
 
 def _fit(
@@ -147,9 +172,9 @@ def _fit(
     return fit_model(rows, formula, notes, is_given=False, start=start, precision=precision)
 
 
-def _squared_t_of_slope(formula: Formula, fit: RemlFit) -> float:
+def _slope(formula: Formula, fit: RemlFit) -> tuple[float, float]:
+    """Return the slope over the cohorts and its variance, which is zero if the trials absorb it."""
     widths = [len(dropped) for dropped in fit.dropped]  # the intercept comes first
     slope = np.eye(1, sum(widths), sum(widths[: 1 + formula.fixed.index(SLOPE)]))
     joint = joint_prediction(fit, formula.random.index(model.ACCESSION), fit.design.on_basis(slope)[0], {})
-    variance = joint.shared_covariance[0, 0]  # zero if the trials absorb the slope
-    return float(joint.shared[0] ** 2 / variance) if variance > 0 else 0.0
+    return float(joint.shared[0]), float(joint.shared_covariance[0, 0])

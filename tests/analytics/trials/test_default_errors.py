@@ -1,0 +1,121 @@
+"""The trials' own error variances and field trends in the default models, against planted truths."""
+
+import numpy as np
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose
+
+from tests.analytics.programmes import Programme, design_of, fit, fit_blues, score, score_blues, simulate
+from tests.support import write
+from warehouse.analytics.shared.trials import blup_model, plot_errors
+from warehouse.analytics.shared.trials.plot_data import FIELD, fit_model
+from warehouse.stats.mixed.engine.errors import NotConvergedError
+
+N = 60
+TRUTH = np.random.default_rng(0).normal(size=N)
+
+
+def trials(noise, *, trend=0.0, signal=None, replicates=2, seed=1):
+    """Trials of ten columns, with these SDs of error. The trend has waves across the diagonal."""
+    rng, parts = np.random.default_rng(seed), []
+    for number, sd in enumerate(noise):
+        clone = np.concatenate([rng.permutation(N) for _ in range(replicates)])
+        row, col = np.divmod(np.arange(len(clone)), 10)
+        y = TRUTH[clone] * (signal[number] if signal else 1) + rng.normal(0, sd, len(clone))
+        y += trend * np.sin(0.6 * (row + col) + number)
+        design = {"trial": f"T{number}", "rep": row // 6 + 1, "row": row + 1, "col": col + 1}
+        parts.append(pl.DataFrame({"accession": [f"G{c:02}" for c in clone], "y": y, **design}))
+    return pl.concat(parts)
+
+
+def residual(result):
+    return result.tables["blup_summary"]["residual"].item()
+
+
+def by_trial(result, parameter):
+    rows = result.tables["variance_parameters"].drop_nulls("level_1").filter(parameter=parameter)
+    return rows.sort("level_1")["estimate"].to_numpy()
+
+
+def squared_error(result):
+    return np.var(result.tables["blups"]["blup"].to_numpy() - TRUTH)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_trials_that_are_alike_keep_one_variance_and_rows_alone_are_no_trend(seed):
+    plots = trials([1, 1, 1], seed=seed)
+    plots = plots.with_columns(pl.col("y") + np.random.default_rng(seed).normal(size=13)[plots["row"]])
+    assert residual(fit(plots.drop("row", "col").filter(trial="T0"))) is None
+    assert "ar1" not in (residual(fit(plots)) or "")
+    assert residual(fit(trials([1, 1, 1], seed=seed))) is None
+
+
+def test_each_trial_gets_its_variance_and_a_tiny_one_borrows():
+    plots = trials([1, 1, 2, 3, 0.01], replicates=4).filter((pl.col("trial") != "T4") | (pl.col("accession") < "G02"))
+    result = fit(plots)
+    assert residual(result) == "by(trial)"
+    variances = by_trial(result, "variance")
+    assert_allclose(variances[:4], [1, 1, 4, 9], rtol=0.3)  # 180 degrees of freedom give an SE of 10%
+    assert variances[:2].mean() < variances[4] < variances[3]
+
+
+def test_quiet_trials_that_show_little_of_the_accessions_get_no_more_weight():
+    scales = [0.3, 0.3, 1, 1, 1, 1]
+    precise, faint = (by_trial(fit(trials(scales, signal=s)), "weight") for s in (None, scales))
+    assert precise[0] / precise[-1] > 4 > 2.5 > faint[0] / faint[-1]
+
+
+@pytest.mark.parametrize(("limit", "expected"), [(2_000, "ar1(row):ar1(col)"), (0, "neighbours")])
+def test_a_field_trend_is_removed_in_one_stage_or_two(monkeypatch, limit, expected):
+    monkeypatch.setattr(plot_errors, "MAX_PLOTS_IN_ONE_STAGE", limit)
+    plots = trials([0.7, 0.7], trend=2)
+    result = fit(plots)
+    assert expected in residual(result)
+    assert squared_error(result) < 0.6 * squared_error(fit(plots, str(design_of(plots))))
+    assert 0.6 < squared_error(result) / result.tables["blups"]["pev"].mean() < 1.6
+
+
+def test_the_order_of_plots_and_a_mistyped_row_do_not_matter(monkeypatch):
+    monkeypatch.setattr(plot_errors, "MAX_PLOTS_IN_ONE_STAGE", 0)
+    plots = trials([0.7, 2], trend=2)
+    expected = fit(plots).tables["blups"]["blup"]
+    assert_allclose(
+        fit(plots.sample(fraction=1, shuffle=True, seed=0)).tables["blups"]["blup"], expected, atol=1e-5
+    )
+    mistyped = plots.with_columns(row=plots["row"].clone().scatter(5, 2_000_000_000))
+    assert np.corrcoef(fit(mistyped).tables["blups"]["blup"], expected)[0, 1] > 0.99
+
+
+def test_a_trend_that_does_not_converge_is_subtracted_instead(monkeypatch):
+    def refuse(rows, *arguments, **options):
+        if FIELD in rows.columns:
+            raise NotConvergedError
+        return fit_model(rows, *arguments, **options)
+
+    monkeypatch.setattr(blup_model, "fit_model", refuse)
+    codes = [note.code for note in fit(trials([0.7, 0.7], trend=2)).notes]
+    assert {"simpler_errors", "trend_from_neighbours"} <= set(codes) and "trend_in_one_stage" not in codes
+
+
+def test_the_blues_of_a_programme_gain_from_the_default_and_have_honest_errors():
+    plots, truth = simulate(Programme(years=4, cohort=60, locations=2), 1)
+    default, design = (score_blues(fit_blues(plots, has_one_variance=one), truth) for one in (False, True))
+    assert default["mse"] < design["mse"]
+    assert 0.6 < default["mse"] / default["pev"] < 1.6
+
+
+def test_without_gain_the_default_ranks_better_than_the_design_on_average():
+    gains = []
+    for seed in range(1, 5):  # in one seed, a chance trend can cost more than the weights gain
+        plots, truth = simulate(Programme(years=5, years_of_gain=()), seed)
+        default, design = (score(fit(plots, f).tables["blups"], truth) for f in (None, str(design_of(plots))))
+        gains.append(default["correlation"] - design["correlation"])
+    assert np.mean(gains) > 0
+
+
+def test_a_model_that_traits_share_is_printed_once(wh, tmp_path):
+    plots = trials([1, 3]).with_columns(height=10 * pl.col("y") + 100).rename({"y": "weight"})
+    wh.load(write(tmp_path / "plots.csv", plots.write_csv()))
+    wh.run("blup", plots=False)
+    assert wh.notes.of("trial_variances").count("own error variance") == 1
+    assert wh.sql("select residual, is_default from blup_summary").rows() == [("by(trial)", True)] * 2
