@@ -124,14 +124,15 @@ def test_all_variants_all_samples_and_what_a_format_cannot_hold(export, tmp_path
 
 def test_accessions_and_regions(wh, export, tmp_path, calls):
     names = write(tmp_path / "names.txt", "s0\n007\nabsent\n")
-    said = export("genotypes", "a.vcf", accessions=names, region=["chr1A", "3:50000000-"])
+    with pytest.raises(DataError, match="absent"):
+        export("genotypes", "a.vcf", accessions=names)
+    export("genotypes", "a.vcf", accessions=["s0", "007"], region=["chr1A", "3:50000000-"])
     file, variants = read(tmp_path / "a.vcf")
     inside = wh.sql("select variant from filtered_snps where chrom = 'chr1A' or chrom = '3' and pos >= 5e7")
     assert dict(columns(variants, "variant", "dosage")) == {
         v: [calls[v][1], calls[v][5]] for v in inside["variant"]
     }
     assert file.samples == ["007", "s0"]
-    assert "--accessions: absent" in said.of("accessions_without_data")
 
 
 def test_refusals_leave_everything_as_it_was(wh, export, tmp_path):

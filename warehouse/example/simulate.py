@@ -13,7 +13,8 @@ import numpy as np
 from numpy.random import RandomState
 from numpy.typing import NDArray
 
-Floats, Integers = NDArray[np.float64], NDArray[np.int64]
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
 
 SEED = 2021
 CHROMOSOMES, SNPS_EACH, CHROMOSOME_BP, CHROMOSOME_CM, QTL_EACH = 18, 220, 30_000_000, 150, 40

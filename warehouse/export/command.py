@@ -22,7 +22,7 @@ from warehouse.export.target import check_target, replacing
 from warehouse.loaders.shared.conditions import first_column
 from warehouse.loaders.shared.paths import plain_name
 from warehouse.notes import Note, warning
-from warehouse.runs.options import accession_names
+from warehouse.runs.options import known_accession_names
 from warehouse.schema.options import build
 from warehouse.store import readonly
 from warehouse.store.catalog import Connection, identifier
@@ -69,7 +69,7 @@ def export(
     project = read_project(root)
     with reading(project, listener) as connection:
         if accessions is not None:
-            given["accessions"] = accession_names(connection, accessions)
+            given["accessions"] = known_accession_names(connection, accessions)
         job = Job(project, connection, what, output, form, build(ExportOptions, given, "export"), listener)
         if isinstance(accessions, str):
             query = "select distinct run_id from accession_lists where list = ? and run_id is not null"

@@ -186,15 +186,23 @@ def as_recorded(connection: Connection, names: Any, folder: Path) -> dict[str, A
 
 
 def check_names(project: Project, analysis: str, given: Given, connection: Connection) -> None:
-    """Refuse a name of an accession that nothing loaded has. The members of a list were checked earlier."""
     for option, recorded in _recorded(project, analysis, given, connection).items():
-        if not isinstance(recorded, Mapping):
-            check_known(connection, _members(connection, recorded), f"--{option.replace('_', '-')}")
+        _check_known(connection, recorded, f"--{option.replace('_', '-')}")
 
 
-def check_known(connection: Connection, names: list[str], flag: str) -> None:
+def known_accession_names(connection: Connection, names: str | Path | Iterable[str]) -> list[str]:
+    """As `accession_names`, for a command that needs them to be loaded."""
+    recorded = as_recorded(connection, names, Path())
+    _check_known(connection, recorded, "--accessions")
+    return _members(connection, recorded)
+
+
+def _check_known(connection: Connection, recorded: Mapping[str, Any] | Iterable[str], flag: str) -> None:
+    """Refuse a name that nothing loaded has. A list may have such names, and says so when it is made."""
+    if isinstance(recorded, Mapping):
+        return
     known = [name for (name,) in connection.execute(KNOWN_ACCESSIONS).fetchall()]
-    if unknown := sorted(set(names) - set(known)):
+    if unknown := sorted(set(_members(connection, recorded)) - set(known)):
         fixes = [f"{name}: {name_suggestion(name, known)}" for name in unknown[:MAX_NAMES_SUGGESTED]]
         problem = f"{flag} has {count(len(unknown), 'name')} that no loaded file has: {listing(unknown)}."
         raise DataError(problem, fix="\n".join([*fixes, "Correct or remove each, or load it as a synonym."]))

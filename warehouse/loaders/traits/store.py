@@ -13,7 +13,7 @@ from warehouse.notes import Note, info, warning
 from warehouse.schema.table_options import TableOptions
 from warehouse.store.catalog import Connection
 from warehouse.store.draft import Draft
-from warehouse.store.formulas import CircularError, in_steps, parse_formula
+from warehouse.store.formulas import CircularError, Formula, in_steps, parse_formula
 
 TRAITS = "(select * replace (string_split(levels, ';') as levels) from traits)"
 WORDS = "[lower(level) for level in levels]"
@@ -35,7 +35,8 @@ def _with_checked_formulas(
     connection: Connection, path: Path, traits: pl.DataFrame, notes: list[Note]
 ) -> pl.DataFrame:
     """Refuse a formula that could never work. For a trait of an ontology or a measured one, it is prose."""
-    rows, formulas, in_words = traits.drop_nulls("formula").to_dicts(), {}, []
+    rows, in_words = traits.drop_nulls("formula").to_dicts(), []
+    formulas: dict[str, Formula] = {}
     query = f"select distinct lower(trait) from stored.traits {CURRENT}"
     measured = first_column(connection, query) if rows else []
     lines = {row["trait"]: row["line"] for row in rows}
@@ -53,7 +54,8 @@ def _with_checked_formulas(
                 ) from None
             in_words.append(trait)
         else:
-            formulas |= {} if trait.lower() in measured else {trait: formula}
+            if trait.lower() not in measured:
+                formulas[trait] = formula
     try:
         in_steps(formulas)
     except CircularError as circle:
