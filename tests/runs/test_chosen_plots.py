@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
+from python_calamine import CalamineWorkbook
 
 from tests.support import vcf_text
 from warehouse.errors import DataError, UsageError
@@ -124,6 +125,9 @@ def test_what_is_built_on_limited_blups_says_so(whole, copy_of, tmp_path):
     wh.notes.clear()
     wh.export("gwas_results", tmp_path / "scan.csv")
     assert "--location Ibadan" in wh.notes.of("limited_to_plots")
+    wh.report()
+    best = CalamineWorkbook.from_path(wh.path / "report.xlsx").get_sheet_by_name("Best accessions")
+    assert {row[0] for row in best.to_python()[1:]} == {"y (chosen plots)"}
     wh.run("gwas", plots=False, year=2020, check="B01")
     options, n_plots = wh.sql(
         "select options, n_plots from blup_summary inner join runs using (run_id) order by run_id desc"

@@ -20,7 +20,7 @@ from warehouse.report.html.contents import gather
 from warehouse.report.html.results import Result
 from warehouse.report.html.sheets import ABOUT_SHEET, sheets_of
 from warehouse.report.texts import run_of
-from warehouse.runs.records import is_outdated, title_of
+from warehouse.runs.records import is_outdated, plot_limits, title_of
 from warehouse.runs.runner import Runner
 from warehouse.store import provenance
 from warehouse.store.catalog import Connection
@@ -98,6 +98,7 @@ def _results(connection: Connection, records: Iterable[tuple[Mapping[str, Any], 
                 [str(note) for note in notes if not note.is_caveat],
                 trait.get("better"),
                 unit_on_scale(trait.get("unit"), transforms.get(record["run_id"])),
+                " ".join(plot_limits(record)),
             )
         )
     return sorted(results, key=lambda r: (r.run.trait.casefold(), r.run.name != "default", r.title))

@@ -7,7 +7,7 @@ from tests.support import r_script, real, write
 from warehouse import DataError
 from warehouse.analytics.environments.gain import analysis as gain
 from warehouse.analytics.shared.trials import model
-from warehouse.analytics.shared.trials.plot_data import Inputs, with_checks
+from warehouse.analytics.shared.trials.plot_data import Inputs
 
 
 def programme(seed, years=8, size=15, checks=3, stay=4):
@@ -30,10 +30,12 @@ def programme(seed, years=8, size=15, checks=3, stay=4):
     return pl.DataFrame(rows, ["trial", "year", "location", "accession", "grain"], orient="row")
 
 
-def computed(plots, origins=None, **options):
+def computed(plots, origins=None, checks=(), **options):
     empty = {name: pl.lit(None, pl.String) for name in model.DESIGN if name not in plots.columns}
-    plots = plots.rename({"grain": ""}).with_columns(**empty | {"is_check": False})
-    entries = with_checks(plots.select("accession", "year", "season", "is_check"), options.get("check"), None)
+    plots = plots.rename({"grain": ""}).with_columns(
+        **empty | {"is_check": pl.col("accession").is_in(list(checks))}
+    )
+    entries = plots.select("accession", "year", "season", "is_check")
     inputs = gain.Inputs(Inputs(plots, None, []), entries, None if origins is None else ("origin", origins))
     return gain.compute(gain.Options(**options), "grain", inputs)
 
@@ -84,7 +86,7 @@ def test_origins_may_be_dates_and_checks_named():
     assert_allclose(given.tables["gains"]["slope"], default.tables["gains"]["slope"])
     assert given.tables["gain_years"]["year"][0] == 2006
     assert given.tables["gains"]["n_accessions"][0] == 8 * 15
-    assert computed(plots, check=("l3-1",)).tables["gains"]["n_accessions"][0] == 8 * 15 - 1
+    assert computed(plots, checks=("L3-1",)).tables["gains"]["n_accessions"][0] == 8 * 15 - 1
     with pytest.raises(DataError, match=r"origin.*C2"):
         computed(plots, origins.with_columns(value=pl.lit("C2")), origin="cycle")
 

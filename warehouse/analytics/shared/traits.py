@@ -102,7 +102,7 @@ def how_fitted(name: str, values: pl.Series) -> Note:
 
 
 def match_names(names: Iterable[str], column: pl.Series, noun: str, trait: str) -> list[str]:
-    """Return the stored spelling of each name among a trait's trials, environments or years."""
+    """Return the stored spelling of each name among a trait's trials or environments."""
     known, matches = column.drop_nulls().unique().sort().cast(pl.String).to_list(), []
     for name in dict.fromkeys(names):
         if (match := match_name(name, known)) is None:

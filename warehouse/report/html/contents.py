@@ -59,7 +59,10 @@ class Contents:
     def listing(self) -> Table:
         rows = [(r.title, r.run_id, r.day, "; ".join(r.reasons) or None, r.is_stale) for r in self.results]
         schema = {"result": str, "run": int, "computed_on": str, "why_stale": str, "stale": bool}
-        return Table("Results", pl.DataFrame(rows, schema, orient="row"), source="warehouse status")
+        listed = pl.DataFrame(rows, schema, orient="row")
+        if any(limits := [result.limits or None for result in self.results]):
+            listed = listed.with_columns(plots=pl.Series(limits, dtype=pl.String))
+        return Table("Results", listed, source="warehouse status")
 
 
 def gather(

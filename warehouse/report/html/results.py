@@ -21,12 +21,14 @@ class Result:
     notes: list[str]
     better: str | None
     unit: str | None
+    limits: str = ""  # how it is limited to some of the plots
 
     @property
     def label(self) -> str:
-        """The title without the analysis."""
+        """The title without the analysis. It says if the result is of only some plots."""
         rest = self.title.removeprefix(self.analysis).strip()
-        return rest if self.run.trait else rest[1:-1]
+        rest = rest if self.run.trait else rest[1:-1]
+        return f"{rest} (chosen plots)".strip() if self.limits else rest
 
     @property
     def is_stale(self) -> bool:

@@ -13,12 +13,13 @@ from warehouse.analytics.environments.gain.tables import TABLES
 from warehouse.analytics.shared import common
 from warehouse.analytics.shared.trials import cohorts, model, plot_data
 from warehouse.analytics.shared.trials.formula import Formula, Term, Variable
-from warehouse.analytics.shared.trials.plot_data import VALUE, CheckOption, fit_model, read_plots
+from warehouse.analytics.shared.trials.plot_data import VALUE, fit_model, read_plots
 from warehouse.analytics.shared.trials.plot_data import Inputs as Plots
 from warehouse.errors import DataError, count, listing
 from warehouse.genetics.arrays import Codes, Floats
 from warehouse.notes import Note, info, warning
-from warehouse.schema.analysis import Read, Reader, Result
+from warehouse.schema.analysis import Read, Reader, Result, limited
+from warehouse.schema.plot_choice import PlotChoice, choice_of
 from warehouse.stats.mixed.engine.functions import fixed_effects
 from warehouse.stats.mixed.reml import RemlFit
 from warehouse.stats.trials.connectivity import linked_groups, shared_accessions
@@ -35,7 +36,6 @@ class Options(common.CommonOptions):
         "Column with each accession's year of release or crossing. "
         "Default: one named like yor or release_year, or else the first trial's year.",
     ] = None
-    check: CheckOption = ()
     first_year: Annotated[int | None, "Leave out trials before this year."] = None
     last_year: Annotated[int | None, "Leave out trials after this year."] = None
 
@@ -52,10 +52,11 @@ class Inputs:
 
 
 def gather(options: Options, trait: str, read: Reader) -> Inputs:
-    entries = read(Read("plots")).filter(pl.col("trial").is_not_null())
+    # An accession's year of origin does not depend on the choice of plots.
+    read_all = limited(read, PlotChoice(check=choice_of(options).check))
+    entries = read_all(Read("plots")).filter(pl.col("trial").is_not_null())
     entries = entries.select("accession", "year", "season", "is_check")
-    entries = plot_data.with_checks(entries, options.check, read)
-    origins = cohorts.read_origins(options.origin, entries, read)
+    origins = cohorts.read_origins(options.origin, entries, read_all)
     return Inputs(read_plots(trait, None, read), entries, origins)
 
 

@@ -2,7 +2,6 @@
 
 import dataclasses
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Annotated
@@ -22,7 +21,6 @@ from warehouse.analytics.shared.trials import (
 from warehouse.analytics.shared.trials.formula import Formula, Term, spell
 from warehouse.analytics.shared.trials.plot_data import (
     N_PLOTS,
-    CheckOption,
     Inputs,
     fit_model,
     model_remarks,
@@ -54,7 +52,6 @@ class BlupOptions(two_stage.StageOptions):
         "Default: from the design.",
     ] = None
     residual: ResidualOption = None
-    check: CheckOption = ()
 
 
 @dataclass(frozen=True)
@@ -79,7 +76,6 @@ def read_inputs(
     trait: str,
     formula: Formula | None,
     read: Reader,
-    checks: Sequence[str] = (),
     errors: Errors | None = None,
     relating: "RelationshipOptions | None" = None,
 ) -> Inputs:
@@ -92,10 +88,10 @@ def read_inputs(
             "BLUPs need accession in the formula as a random term, and not as a fixed one.", fix=fix
         )
     if formula and formula.has_several_traits:
-        inputs = data.read_traits(trait, formula, errors, read, checks, cohorts.VARIABLES)
+        inputs = data.read_traits(trait, formula, errors, read, cohorts.VARIABLES)
     else:
         data.check_one_trait(formula, errors)
-        inputs = read_plots(trait, formula, read, checks, cohorts.VARIABLES, errors)
+        inputs = read_plots(trait, formula, read, cohorts.VARIABLES, errors)
     if formula and formula.relationships:
         from warehouse.analytics.shared.relationships import read_sources
 

@@ -18,7 +18,6 @@ from warehouse.schema.analysis import Read, Reader, ResultOf
 class TableOptions(common.CommonOptions):
     blue_name: Annotated[str, "The --name of the BLUEs to use.", ResultOf("blue")] = "default"
     environment: Annotated[tuple[str, ...], "Environment to use; repeat for several. Default: all."] = ()
-    year: Annotated[tuple[str, ...], "Use only the environments of this year; repeat for several."] = ()
 
 
 @dataclass(frozen=True)
@@ -44,11 +43,10 @@ def chosen_cells(options: TableOptions, trait: str, inputs: Inputs, notes: list[
     """
     repeats = (pl.sum("n_plots") - pl.len()) * (1 - 1 / pl.len())
     cells = inputs.blues.with_columns(error="error_variance", error_df=repeats.over("environment"))
-    for column, names in (("year", options.year), ("environment", options.environment)):
-        if names:
-            found = match_names(names, cells[column], column, trait)
-            cells = cells.filter(pl.col(column).cast(pl.String).is_in(found))
-            notes.append(scope("environments_chosen", f"Limited to --{column} {listing(found)}."))
+    if options.environment:
+        found = match_names(options.environment, cells["environment"], "environment", trait)
+        cells = cells.filter(pl.col("environment").is_in(found))
+        notes.append(scope("environments_chosen", f"Limited to --environment {listing(found)}."))
     cells = common.chosen_accessions(cells, options.accessions, notes)
     if lacking := cells["blue"].null_count():
         notes.append(info("blues_not_estimable", f"Treated {count(lacking, 'inestimable BLUE')} as missing."))

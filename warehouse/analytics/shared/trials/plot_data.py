@@ -15,14 +15,13 @@ from warehouse.analytics.shared.traits import attribute_names, how_fitted, read_
 from warehouse.analytics.shared.trials import model
 from warehouse.analytics.shared.trials.formula import Formula, Term, parse_formula, source_column, spell
 from warehouse.analytics.shared.trials.residual import Errors
-from warehouse.errors import DataError, UsageError, count, listing, suggestion
+from warehouse.errors import DataError, UsageError, count, listing
 from warehouse.notes import Note, info, warning
 from warehouse.schema.analysis import Read, Reader
 from warehouse.stats.mixed.design import FixedDesign
 from warehouse.stats.mixed.engine import fit as engine
 from warehouse.stats.mixed.engine.model import Model, RandomTerm, Residual, field_term
 from warehouse.stats.mixed.reml import START, NotIdentifiableError, RemlFit
-from warehouse.text.spelling import match_name
 
 if TYPE_CHECKING:
     from warehouse.analytics.shared.relationships import Sources
@@ -43,9 +42,6 @@ Fit = TypeVar("Fit")
 Grouping = Literal["trial", "location", "year", "location-year"]
 EnvironmentOption = Annotated[
     Grouping, "What defines an environment: trial, location, year or location-year."
-]
-CheckOption = Annotated[
-    tuple[str, ...], "An accession that is a check; repeat for several. Overrides the marks in the files."
 ]
 
 
@@ -92,13 +88,12 @@ def read_plots(
     trait: str,
     formula: Formula | None,
     read: Reader,
-    checks: Sequence[str] = (),
     derived: Collection[str] = (),
     errors: Errors | None = None,
 ) -> Inputs:
-    """`checks` replace the marks in the files. A name in `derived` is read only if it has been loaded."""
+    """A name in `derived` is read only if it has been loaded."""
     plots = read(Read("plot_values", trait=trait)).filter(pl.col("trial").is_not_null())
-    plots = with_checks(plots.select(*model.DESIGN, "plot_id", **{VALUE: "value"}), checks, read)
+    plots = plots.select(*model.DESIGN, "plot_id", **{VALUE: "value"})
     treatments = [name for name in attribute_names(read) if TREATMENT.fullmatch(name)]
     factors = [name for name in attribute_names(read) if BREEDBASE_TREATMENT.fullmatch(name)]
     variables = [name for part in (formula, errors) if part for name in part.names]
@@ -143,20 +138,6 @@ def _with_one_treatment(plots: pl.DataFrame, factors: list[str]) -> pl.DataFrame
     combined = pl.concat_str(labels, separator="; ", ignore_nulls=True).replace("", None)
     given = [pl.col("treatment").cast(pl.String)] if "treatment" in plots.columns else []
     return plots.with_columns(treatment=pl.coalesce(*given, combined))
-
-
-def with_checks(plots: pl.DataFrame, checks: Sequence[str], read: Reader) -> pl.DataFrame:
-    """Mark the named accessions as the only checks, if any are named. A check need not be in `plots`."""
-    if not checks:
-        return plots
-    known, found = plots["accession"].unique().sort().to_list(), []
-    if not all(match_name(name, known) for name in checks):
-        known = read(Read("plots"))["accession"].unique().sort().to_list()
-    for name in checks:
-        if (match := match_name(name, known)) is None:
-            raise DataError(f"No trial has the check {name!r}.", fix=suggestion(name, known, "accessions"))
-        found.append(match)
-    return plots.with_columns(is_check=pl.col("accession").is_in(found))
 
 
 def _is_entry_code(plots: pl.DataFrame, name: str) -> pl.Series:

@@ -21,7 +21,6 @@ from warehouse.analytics.shared.trials.blue_model import (
 )
 from warehouse.analytics.shared.trials.formula import Formula, parse_formula
 from warehouse.analytics.shared.trials.plot_data import (
-    CheckOption,
     EnvironmentOption,
     Inputs,
     data_digest,
@@ -54,7 +53,6 @@ class Options(two_stage.StageOptions):
     ] = None
     residual: ResidualOption = None
     environment_by: EnvironmentOption = "trial"
-    check: CheckOption = ()
 
 
 def gather(options: Options, trait: str, read: Reader) -> Inputs:
@@ -66,7 +64,7 @@ def gather(options: Options, trait: str, read: Reader) -> Inputs:
         raise UsageError(problem, fix="`warehouse run blup` fits such a formula, with accessions random.")
     two_stage.check_options(options, formula, options.residual)
     data.check_one_trait(formula, errors := parse_residual(options.residual))
-    return read_plots(trait, formula, read, options.check, errors=errors)
+    return read_plots(trait, formula, read, errors=errors)
 
 
 def compute(options: Options, trait: str, inputs: Inputs) -> Result:

@@ -58,7 +58,7 @@ def gather(options: Options, trait: str, read: Reader) -> Inputs:
 
         relating = RelationshipOptions(dataset=options.dataset, ploidy=options.ploidy)
     better = read(Read("traits", trait=trait))["better"].first()
-    inputs = blup_fit.read_inputs(trait, formula, read, options.check, errors, relating)
+    inputs = blup_fit.read_inputs(trait, formula, read, errors, relating)
     return dataclasses.replace(inputs, better=better)
 
 

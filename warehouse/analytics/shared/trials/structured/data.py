@@ -47,14 +47,13 @@ def read_traits(
     formula: Formula,
     errors: Errors | None,
     read: Reader,
-    checks: Sequence[str],
     derived: Collection[str],
 ) -> Inputs:
     """Read the plots of all the traits of a formula that has several."""
     if trait not in (traits := _traits_of(formula, read)):
         fix = "Leave out --trait: each trait of the formula gets a result."
         raise DataError(f"The formula is of {listing(traits)}, and not of {trait}.", fix=fix)
-    found = {name: read_plots(name, formula, read, checks, [*derived, TRAIT], errors) for name in traits}
+    found = {name: read_plots(name, formula, read, [*derived, TRAIT], errors) for name in traits}
     plots = {name: inputs.plots.with_columns(pl.lit(name).alias(TRAIT)) for name, inputs in found.items()}
     responses = tuple(old._replace(name=name) for old, name in zip(formula.responses, traits, strict=True))
     treatments = list(dict.fromkeys(name for inputs in found.values() for name in inputs.treatments))
