@@ -69,7 +69,8 @@ def _check_comparable(summaries: list[Summary]) -> None:
     if staged := [row["model"] for row in summaries if row["data_digest"] is None]:
         raise DataError(
             f"{listing(staged)} has no likelihood of its plots to compare.",
-            fix="Fit it without --two-stage and --spatial. --residual can give each trial its own errors.",
+            fix="Fit it without --two-stage and --spatial, and with --residual: "
+            '"units" is one variance, and "by(trial)" one for each trial.',
         )
     first, *others = summaries
     for other in others:

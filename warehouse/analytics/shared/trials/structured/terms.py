@@ -9,6 +9,7 @@ import polars as pl
 
 from warehouse.analytics.shared.trials import model
 from warehouse.analytics.shared.trials.formula import Random, Term, spell
+from warehouse.analytics.shared.trials.layout import LAYOUT_FIX, find_layout
 from warehouse.analytics.shared.trials.residual import AXES, Errors
 from warehouse.analytics.shared.trials.structured.data import BY_TRAIT, shared_by_traits
 from warehouse.errors import DataError, count, listing
@@ -124,8 +125,6 @@ def _known_variances(rows: pl.DataFrame, name: str) -> Floats:
 
 def field_parts(rows: pl.DataFrame, errors: Errors, notes: list[Note]) -> Codes:
     """Return the part of its trial's field that each plot is in, or −1 if it has no position of its own."""
-    from warehouse.analytics.shared.trials.field import LAYOUT_FIX, find_layout
-
     if lacking := [axis for axis in errors.axes if not rows[axis].count()]:
         raise DataError(f"No plot has a {lacking[0]}, which {errors} needs.", fix=LAYOUT_FIX)
     if errors.correlates_traits:  # a plot has a row for each trait
