@@ -4,7 +4,8 @@ import pytest
 
 from tests.analytics.fields import agridat, field
 from tests.support import r_script, real
-from warehouse.analytics.shared.trials.field import design_model, field_means, find_layout, fit_field
+from warehouse.analytics.shared.trials.field import design_model, field_means, fit_field
+from warehouse.analytics.shared.trials.layout import find_layout
 from warehouse.errors import DataError
 from warehouse.stats.mixed import dense_reml
 

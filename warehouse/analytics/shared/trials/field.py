@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from warehouse.analytics.shared.trials.layout import LAYOUT_FIX, Layout, find_layout
+from warehouse.analytics.shared.trials.layout import Layout, find_layout
 from warehouse.analytics.shared.trials.model import WITHIN_TRIAL, level_codes, same_groups
 from warehouse.analytics.shared.trials.plot_data import VALUE, few_repeats_warning
 from warehouse.errors import count
@@ -15,8 +15,6 @@ from warehouse.notes import Note, info, warning
 from warehouse.stats.mixed import dense_reml
 from warehouse.stats.mixed.dense_reml import Model, indicators
 from warehouse.stats.trials.spatial import SpatialFit, fit_spatial
-
-__all__ = ["LAYOUT_FIX", "Field", "design_model", "field_means", "find_layout", "fit_field"]
 
 
 @dataclass(frozen=True)

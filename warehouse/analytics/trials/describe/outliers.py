@@ -7,7 +7,8 @@ from contextlib import suppress
 import numpy as np
 import polars as pl
 
-from warehouse.analytics.shared.trials.field import design_model, find_layout
+from warehouse.analytics.shared.trials.field import design_model
+from warehouse.analytics.shared.trials.layout import find_layout
 from warehouse.analytics.shared.trials.plot_data import VALUE
 from warehouse.errors import DataError, count, listing
 from warehouse.notes import Note, info, warning

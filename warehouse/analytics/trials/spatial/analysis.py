@@ -7,7 +7,8 @@ from typing import Any
 import polars as pl
 
 from warehouse.analytics.shared import common
-from warehouse.analytics.shared.trials.field import LAYOUT_FIX, Field, fit_field
+from warehouse.analytics.shared.trials.field import Field, fit_field
+from warehouse.analytics.shared.trials.layout import LAYOUT_FIX
 from warehouse.analytics.shared.trials.plot_data import VALUE, Inputs, read_plots, usable_plots
 from warehouse.analytics.trials.spatial.tables import TABLES, SpatialTrial
 from warehouse.errors import DataError, count, listing
