@@ -10,6 +10,7 @@ from warehouse.stats.crosses.variance import (
     line_variances,
     linkage_with_next,
     selection_intensity,
+    unplaced_scale,
 )
 
 CHROMS = np.repeat([0, 1, 2], 40)
@@ -68,7 +69,7 @@ def test_the_published_variances_are_reproduced():
 
 
 @pytest.mark.parametrize("ploidy", [2, 4])
-def test_without_phase_the_average_cross_is_right_where_ignoring_linkage_is_not(ploidy):
+def test_without_phase_or_a_map_the_average_cross_is_right_where_ignoring_linkage_is_not(ploidy):
     rng = np.random.default_rng(ploidy)
     parents = founders(rng, 150 * ploidy, LINKAGE).reshape(300, ploidy, -1)
     centred = parents.sum(axis=1) - parents.sum(axis=1).mean(axis=0)
@@ -81,6 +82,9 @@ def test_without_phase_the_average_cross_is_right_where_ignoring_linkage_is_not(
     variances, is_phased = f1_variances(blocks(parents, effects, phased=False))
     assert not is_phased.any() and variances.mean() == pytest.approx(simulated, rel=0.1)
     assert f1_variances(blocks(parents, effects, 0 * LINKAGE, phased=False))[0].mean() < 0.75 * simulated
+    scaled = effects * unplaced_scale(blocks(parents, effects))
+    variances, _ = f1_variances(blocks(parents, scaled, 0 * LINKAGE, phased=False))
+    assert variances.mean() == pytest.approx((centred @ effects).var() / 2, rel=0.1)
 
 
 def test_selection_intensities_are_those_of_the_textbook():

@@ -88,6 +88,21 @@ def line_variances(blocks: Iterable[SnpBlock]) -> Floats:
     return np.asarray((own[:, :, None] + own[:, None, :] - 2 * products).clip(min=0))
 
 
+def unplaced_scale(blocks: Iterable[SnpBlock]) -> Floats:
+    """Return a factor for each trait's effects, for SNPs that must count as unlinked for want of a map.
+
+    Shrunken effects are spread over linked SNPs, so as they are they would give far too little variance.
+    Scaled, they give the average cross half the variance of the population, as random mating does.
+    """
+    values = unlinked = np.zeros((1, 1))
+    for block in blocks:
+        centred = block.centred(block.population)
+        values = values + block.effects.T @ centred
+        unlinked = unlinked + np.square(block.effects).T @ np.square(centred)
+    linked, unlinked = np.square(values).sum(axis=1), unlinked.sum(axis=1)
+    return np.asarray(np.sqrt(np.divide(linked, unlinked, out=np.ones_like(linked), where=unlinked > 0)))
+
+
 class _Linked:
     """Turns values x at the SNPs into terms whose squares sum to Σᵢⱼ xᵢaᵢ·xⱼaⱼ·exp(−2dᵢⱼ)."""
 

@@ -7,6 +7,7 @@ from matplotlib.ticker import PercentFormatter
 
 from warehouse.analytics.shared.plots import style
 from warehouse.analytics.shared.text import Run, Tables
+from warehouse.analytics.shared.text.rankings import with_checks_marked
 
 MAX_CROSSES = 40
 
@@ -15,6 +16,7 @@ def figures(run: Run, tables: Tables) -> style.Figures:
     if len(others := tables("alternative_plans")):
         yield "gain-and-diversity", gain_and_diversity(tables("crossing_plans").row(0, named=True), others)
     if (crosses := tables("crosses"))["sd"].count():
+        crosses = with_checks_marked(crosses, tables, ("parent_1", "parent_2", "female", "male"))
         yield "usefulness", usefulness(crosses.sort("rank"), run.options["selected_share"])
 
 
@@ -45,7 +47,7 @@ def usefulness(crosses: pl.DataFrame, selected_share: float) -> Figure:
     )
     axes.plot(crosses["usefulness"], y, "D", color=style.VERMILION, ms=3.5, label=label)
     mates = ("female", "male") if crosses["female"].count() else ("parent_1", "parent_2")
-    names = [f"{a[:30]} × {b[:30]} ({seeds:,})" for a, b, seeds in crosses.select(*mates, "seeds").rows()]
+    names = [f"{a[:40]} × {b[:40]} ({seeds:,})" for a, b, seeds in crosses.select(*mates, "seeds").rows()]
     axes.set_yticks(y, names, size=7)
     axes.set(xlabel="Predicted merit", ylabel="Cross (seeds)", ylim=(len(crosses) - 0.3, -0.7))
     axes.grid(axis="y", color=style.GRID, lw=0.5)

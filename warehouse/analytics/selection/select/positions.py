@@ -41,10 +41,10 @@ def in_map_order(
         notes.append(info("physical_distances", f"{text} Load a genetic map, or set --cm-per-mb."))
     if n_unplaced := others["cm"].null_count():
         text = (
-            f"{count(n_unplaced, 'SNP')} of {len(snps):,} have no position and count as unlinked, which "
-            "makes the SD of crosses too small. Load a genetic map with their names."
+            f"{n_unplaced:,} of the {count(len(snps), 'SNP')} have no position, so their part in the SD of a "
+            "cross is approximate. Load a genetic map with their names."
         )
-        notes.append((warning if n_unplaced > MANY_UNPLACED * len(snps) else info)("unlinked_snps", text))
+        notes.append((warning if n_unplaced > MANY_UNPLACED * len(snps) else info)("unplaced_snps", text))
     return pl.concat(parts, how="diagonal").with_columns(pl.col("group").rle_id().cast(pl.Int64))
 
 

@@ -18,7 +18,13 @@ from warehouse.genetics.genotypes import Genotypes
 from warehouse.genetics.phase import NO_PHASE, read_haplotypes
 from warehouse.notes import Note
 from warehouse.schema.analysis import Read, Reader
-from warehouse.stats.crosses.variance import SnpBlock, f1_variances, line_variances, linkage_with_next
+from warehouse.stats.crosses.variance import (
+    SnpBlock,
+    f1_variances,
+    line_variances,
+    linkage_with_next,
+    unplaced_scale,
+)
 
 BLOCK_CELLS = 2**20
 POPULATION_SIZE = 200  # the accessions that show the usual phase
@@ -73,7 +79,12 @@ def segregation_of(
     known = np.flatnonzero([name in genotyped for name in names])
     if len(known) < 2:
         return None
-    blocks = _blocks([names[i] for i in known], markers, effects, material)
+    if (is_unplaced := markers.snps["cm"].is_null().to_numpy()).any():
+        unplaced = replace(markers, snps=markers.snps.filter(is_unplaced))
+        scale = unplaced_scale(_blocks([], unplaced, effects[is_unplaced], uses_phase=False))
+        effects = np.where(is_unplaced[:, None], scale * effects, effects)
+    uses_phase = markers.genotypes.has_phase and material.ploidy == 2 and not material.is_inbred
+    blocks = _blocks([names[i] for i in known], markers, effects, uses_phase=uses_phase)
     methods = np.full(len(names), METHODS.index("average"))
     if material.is_inbred:
         found, methods[known] = line_variances(blocks), METHODS.index("lines")
@@ -88,7 +99,7 @@ def segregation_of(
 
 
 def _blocks(
-    names: list[str], markers: MarkerEffects, effects: Floats, material: Material
+    names: list[str], markers: MarkerEffects, effects: Floats, *, uses_phase: bool
 ) -> Iterator[SnpBlock]:
     genotypes, snps, n = markers.genotypes, markers.snps, len(names)
     everyone = genotypes.samples["accession"]
@@ -96,7 +107,6 @@ def _blocks(
     together = genotypes.of_accessions([*names, *population])
     ids, groups = snps["variant_id"].to_numpy(), snps["group"].to_numpy()
     linkage = linkage_with_next(groups, snps["cm"].to_numpy())
-    uses_phase = genotypes.has_phase and material.ploidy == 2 and not material.is_inbred
     phases = _Phases(genotypes.of_accessions(names))
     n_blocks = min(len(ids), 1 + len(ids) * len(together.samples) * effects.shape[1] // BLOCK_CELLS)
     for rows in tracked(np.array_split(np.arange(len(ids)), n_blocks), "Predicting the variance of crosses"):

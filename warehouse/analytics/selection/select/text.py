@@ -102,7 +102,7 @@ def _usefulness(run: Run, crosses: pl.DataFrame, plan: dict[str, Any]) -> Method
     used = [text for method, text in VARIANCES.items() if method in crosses["sd_from"]] or ["an average"]
     distances = [f"a genetic map for {plan['mapped_share']:.0%} of the SNPs"] if plan["mapped_share"] else []
     if plan["mapped_share"] < 1:
-        distances.append(f"physical positions at {run.options['cm_per_mb']:g} cM/Mb")
+        distances.append(f"any physical positions at {run.options['cm_per_mb']:g} cM/Mb")
     text = (
         f"The variance within each cross was predicted from the marker effects and {' or '.join(used)} "
         f"(Lehermeier et al. 2017), by Haldane's map function and {', or else '.join(distances)}. A cross's "
