@@ -4,7 +4,7 @@
 
 A diploid has 10 chromosomes of 100 cM, each with 60 SNPs and 20 unseen QTL. Every generation is genotyped
 and has one phenotype, with a heritability of 0.3 among the founders. Ridge regression on the last three
-generations gives the marker effects. All rules allow four crosses per parent, and mates related by at most
+generations gives the marker effects. Both rules allow four crosses per parent, and mates related by at most
 0.2 among their generation.
 """
 
@@ -62,7 +62,6 @@ def choose(haplotypes, effects, n_crosses, *, selected, rate):
 
 RULES = {
     "best mid-parent values": partial(choose, selected=1, rate=1),
-    "usefulness alone": partial(choose, selected=0.1, rate=1),
     "default": partial(choose, selected=0.1, rate=None),
 }
 
@@ -89,7 +88,7 @@ def simulate(seed, rule, n_crosses=20, size=400, generations=GENERATIONS):
 
 
 def main(n_seeds, n_crosses=20, size=400):
-    seeds, reference = range(100, 100 + n_seeds), None  # the default limit was chosen on lower seeds
+    seeds, reference = range(100, 100 + n_seeds), None
     print("rule: gain after 1, 5 and 10 generations; difference from the first rule ± SE; inbreeding")
     for name, rule in RULES.items():
         runs = np.array([simulate(seed, rule, n_crosses, size) for seed in seeds])

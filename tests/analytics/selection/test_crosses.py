@@ -107,7 +107,7 @@ def test_inbred_lines_need_no_phase_and_may_lose_twice_the_diversity(new_warehou
     assert crosses["sd"].to_numpy() ** 2 == pytest.approx(
         double_sums((first - second) * effects_of(warehouse)["index"])
     )
-    assert view(warehouse, "crossing_plans")["max_inbreeding_rate"].item() == pytest.approx(1 / 4)
+    assert view(warehouse, "crossing_plans")["max_inbreeding_rate"].item() == pytest.approx(1 / 3)
 
 
 def test_the_plan_keeps_the_rate_the_lists_and_the_seeds(clones):

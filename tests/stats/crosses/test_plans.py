@@ -6,7 +6,7 @@ from scipy import optimize
 
 from benchmarks.accuracy.crossing_plans import RULES, simulate
 from warehouse.stats.crosses.contributions import optimal_contributions
-from warehouse.stats.crosses.plans import Candidates, excess, frontier, optimal_plan
+from warehouse.stats.crosses.plans import Candidates, default_rate, excess, frontier, optimal_plan
 
 
 def relatives(rng, n):
@@ -68,6 +68,32 @@ def test_plans_keep_every_limit_and_match_brute_force():
         assert len(np.unique(plan.pairs, axis=0)) == 3 and plan.seeds.min() >= candidates.seeds / 6
         shortfalls.append((gains[of_plans <= limit + 1e-12].max() - plan.mean(values)) / np.ptp(gains))
     assert max(shortfalls) < 1e-9
+
+
+def test_the_default_limit_is_met_with_ties_identical_parents_and_any_scale():
+    rng = np.random.default_rng(3)
+    for _ in range(25):
+        n, n_crosses, cap = rng.integers(2, 25), rng.integers(1, 12), rng.integers(1, 6)
+        merit, coancestry = relatives(rng, n)
+        copies = rng.integers(n, size=n)
+        merit, coancestry = (
+            merit[copies].round(rng.choice([-1, 0, 6])),
+            coancestry[np.ix_(copies, copies)] / 2,
+        )
+        values, is_male = (
+            np.add.outer(merit, merit) * 10.0 ** rng.integers(-6, 7),
+            np.arange(n) <= rng.integers(n),
+        )
+        seeds = n_crosses + rng.choice([0, 5, 10**6])
+        candidates = Candidates(
+            values, np.ones((n, n), bool), np.ones(n, bool), is_male, n_crosses, cap, seeds
+        )
+        known, base = frontier(candidates, coancestry), coancestry.mean()
+        limit = base + default_rate(coancestry, known) * (1 - base)
+        plan = optimal_plan(candidates, coancestry, limit, known)
+        assert not excess(plan, coancestry, limit) and plan.seeds.sum() == seeds and plan.seeds.min() >= 1
+        assert len(np.unique(plan.pairs, axis=0)) == len(candidates.best_pairs)
+        assert candidates.allowed[*plan.pairs.T].all() and np.bincount(plan.pairs.ravel()).max() <= cap
 
 
 def test_over_ten_generations_the_default_gains_as_much_with_less_inbreeding():

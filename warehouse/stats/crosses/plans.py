@@ -17,7 +17,7 @@ from warehouse.stats.crosses.exchanges import Exchanges
 from warehouse.stats.crosses.mating import best_crosses, sorted_pairs, take_in_turn
 
 MIN_DEFAULT_RATE = 0.01  # of inbreeding per generation, which is an effective population size of 50
-PARENTS_PER_CROSS = 2 / 3  # for the default limit; chosen with benchmarks/accuracy/crossing_plans.py
+PARENTS_PER_CROSS = 1 / 2  # for the default limit; chosen with benchmarks/accuracy/crossing_plans.py
 SEEDS_PER_CROSS = 50
 SEED_RANGE = 2  # a cross gets between 1/2 and 2 times the mean number of seeds
 HIGHER_PRICES, LOWER_PRICES = (1, 1.15, 1.3, 1.5, 2, 3, 5, 10), (0.85, 0.7, 0.5, 0.3)  # times the solver's
@@ -94,7 +94,7 @@ class Candidates:
 
 
 def usual_rate(coancestry: Floats, n_crosses: int) -> float:
-    """Return the rate of inbreeding from two random parents for every three crosses, but at least 1%."""
+    """Return the rate of inbreeding from one random parent for every two crosses, but at least 1%."""
     from_one_parent = inbreeding_rate(coancestry.diagonal().mean(), coancestry.mean())
     return max(MIN_DEFAULT_RATE, from_one_parent / (PARENTS_PER_CROSS * n_crosses))
 

@@ -31,8 +31,8 @@ class Options(IndexOptions):
     ] = 0.2
     max_inbreeding_rate: Annotated[
         float | None,
-        "Highest share of the diversity that the plan may lose: 0.01 is 1%; 1 is no limit. Default: what two "
-        "random parents for every three crosses would lose, but at least 0.01.",
+        "Highest share of the diversity that the plan may lose: 0.01 is 1%; 1 is no limit. Default: what one "
+        "random parent for every two crosses would lose, but at least 0.01.",
         Between(0, 1),
     ] = None
     selected_share: Annotated[
