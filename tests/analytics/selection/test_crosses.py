@@ -1,14 +1,19 @@
 """The variance of crosses and the limits on a plan, from files to the tables of `select`."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
 
 from benchmarks.accuracy.crossing_plans import founders
 from tests.analytics.families import plain_kinship
-from tests.analytics.panels import names
+from tests.analytics.panels import names, text_of
 from tests.support import vcf_text, write
+from warehouse.analytics.selection.select.options import Options
+from warehouse.analytics.selection.select.planning import check_enough_crosses, choose_plan
 from warehouse.errors import DataError, UsageError
+from warehouse.stats.crosses.plans import Candidates
 from warehouse.stats.crosses.variance import linkage_with_next
 
 N = 60
@@ -17,7 +22,7 @@ CHROMS, POS = np.repeat([1, 2], 40), np.tile(np.arange(1, 41) * 10**6, 2)
 CM = POS / 1e6 * np.where(CHROMS == 1, 3, 2)
 CORRELATIONS = np.exp(-np.abs(CM[:, None] - CM) / 50) * (CHROMS[:, None] == CHROMS)
 HAPLOTYPES = founders(np.random.default_rng(0), N, linkage_with_next(CHROMS, CM))
-OPTIONS = {"weight": {"dm": 2, "hcn": -1}, "crosses": 6, "plots": False}
+OPTIONS = {"weight": {"dm": 2}, "crosses": 6, "plots": False}
 UNPHASED, IN_PIECES = 0, 1  # the two best parents
 
 
@@ -78,7 +83,7 @@ def double_sums(terms):
 
 
 def test_phased_parents_have_exact_sds_and_the_others_say_that_theirs_are_not(clones):
-    crosses = clones.run("select", max_crosses_per_parent=2, **OPTIONS)
+    crosses = clones.run("select", max_crosses_per_parent=2, **OPTIONS | {"weight": {"dm": 2, "hcn": -1}})
     pairs, effects = places(crosses), effects_of(clones)
     is_exact = (pairs > IN_PIECES).all(axis=1)
     assert {UNPHASED, IN_PIECES} <= set(pairs.ravel()) and is_exact.any()
@@ -125,23 +130,36 @@ def test_the_plan_keeps_the_rate_the_lists_and_the_seeds(clones):
     assert plan["inbreeding_rate"] == pytest.approx(shares @ kinship @ shares / 2, abs=1e-6)
     assert 0.039 < plan["inbreeding_rate"] <= 0.04 < others["inbreeding_rate"].max()
     assert plan["usefulness"] >= others.filter(pl.col("inbreeding_rate") <= 0.04)["usefulness"].max()
-
-
-def test_limits_that_cannot_be_met_name_the_one_to_relax(clones):
-    with pytest.raises(DataError) as refusal:
-        clones.run("select", max_inbreeding_rate=0, **OPTIONS)
-    lowest = float(refusal.value.fix.split("--max-inbreeding-rate to ")[1].split(",")[0].rstrip("."))
-    assert len(clones.run("select", max_inbreeding_rate=lowest, **OPTIONS)) == 6
-    assert len(clones.run("select", males=["A005"], **OPTIONS)) == 4
-    assert view(clones, "crossing_plans")["inbreeding_rate"].item() > 0.1  # the male gives half of all genes
-    advice = clones.notes.of("too_few_crosses")
-    assert "--max-crosses-per-parent" in advice and "--males" in advice and "--max-relatedness" not in advice
-    with pytest.raises(DataError, match="--max-relatedness"):
-        clones.run("select", max_relatedness=-1, **OPTIONS)
     with pytest.raises(DataError, match="A005"):
         clones.run("select", females=["A005"], accessions=names(5), **OPTIONS)
     with pytest.raises(UsageError, match="--seeds"):
         clones.run("select", seeds=5, **OPTIONS)
+
+
+def test_limits_that_cannot_be_met_name_the_one_to_relax():
+    merit, everyone, notes = np.linspace(1, 0, 30), np.ones(30, bool), []
+    options, unrelated = Options(crosses=6), np.eye(30) / 2
+    free = Candidates(np.add.outer(merit, merit), np.ones((30, 30), bool), everyone, everyone, 6, 4)
+    with pytest.raises(DataError) as refusal:
+        choose_plan(replace(options, max_inbreeding_rate=0.02), free, unrelated, notes)
+    # Twelve unrelated parents are the most that six crosses can have: (1/24 − 1/60) / (1 − 1/60).
+    assert "--max-inbreeding-rate to 0.0255" in refusal.value.fix and "--crosses to 12" in refusal.value.fix
+    assert "--max-relatedness" not in refusal.value.fix
+    assert (
+        choose_plan(replace(options, max_inbreeding_rate=0.0255), free, unrelated, notes).plan.pairs.max()
+        == 11
+    )
+
+    one_male = replace(free, is_male=np.arange(30) == 5)
+    check_enough_crosses(replace(options, males=("A005",)), one_male, notes)
+    advice = text_of(notes, "too_few_crosses")
+    assert "--max-crosses-per-parent" in advice and "--males" in advice and "--max-relatedness" not in advice
+    with pytest.raises(DataError, match="--max-relatedness"):
+        check_enough_crosses(options, replace(free, mates=~free.mates), notes)
+
+    # The default gives way instead, and keeps the best parents.
+    planned = choose_plan(options, replace(one_male, n_crosses=15, max_per_parent=15), unrelated, notes)
+    assert planned.max_rate > 0.11 and 0 in planned.plan.pairs and text_of(notes, "inbreeding_above_default")
 
 
 def test_the_pedigree_joins_the_markers_unless_one_is_chosen(clones, tmp_path):
