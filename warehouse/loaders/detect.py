@@ -33,7 +33,7 @@ def format_of(path: Path, given: str | None, sheet: str | None, marker_map: Path
     from warehouse.loaders.predictions.detect import is_annotated_sites
 
     if ending == ".vcf":
-        from warehouse.loaders.genotypes.gvcf import refuse_gvcf
+        from warehouse.loaders.shared.gvcf import refuse_gvcf
 
         if is_annotated_sites(path):
             return "predictions"

@@ -77,7 +77,12 @@ class Judge:
         return self._why_numbering(cells)
 
     def _why_numbering(self, cells: pl.Series) -> str | None:
-        if cells.null_count() or (n_values := cells.n_unique()) < MIN_NUMBERED or not is_numbering(cells):
+        if (
+            cells.null_count()
+            or not cells[0].isdecimal()
+            or (n_values := cells.n_unique()) < MIN_NUMBERED
+            or not is_numbering(cells)
+        ):
             return None
         trials = self.rows.by()
         n_labels = groups_of(len(cells), [trials, cells]).n_unique()

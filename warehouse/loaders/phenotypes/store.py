@@ -21,6 +21,7 @@ from warehouse.loaders.shared.table.design import TRIAL
 from warehouse.loaders.shared.table.exports import FIELD_BOOK
 from warehouse.loaders.shared.table.guesses import may_name_accessions
 from warehouse.loaders.shared.table.mapping import plot_sheets
+from warehouse.loaders.shared.table.traits import TEXT
 from warehouse.loaders.traits.store import invalid_values
 from warehouse.notes import Note, info
 from warehouse.schema.table_options import TableOptions
@@ -97,7 +98,8 @@ def _read_placed(
             return joined
     except NoLayoutError:
         is_export = read.export and read.export.origin in FIELD_BOOK
-        if is_export or not any(map(may_name_accessions, read.sheet.cells.columns)):
+        has_names = any(why == TEXT or may_name_accessions(name) for name, (_, why) in read.readings.items())
+        if is_export or not has_names:
             raise
         return _read_placed(connection, path, options, known, use_layouts=False)
     if is_unnamed and read.file_trial in trials:

@@ -16,7 +16,7 @@ YEAR = r"^(19[5-9]|20[0-4])\d([.,]0+)?$"
 COMPACT_DATE = r"^(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])([.,]0+)?$"
 WRITTEN_DATE = r"^(\d{4}[-/.]\w+[-/.]\d\d?|\d\d?[-/.]\w+[-/.]\d\d(\d\d)?)([ T]\d\d?:.*)?$"
 MAX_LEVELS = 60  # of a factor of the design
-MAX_ROWS_TESTED = 1500
+MAX_ROWS_TESTED = 500
 # The highest chance that a measurement passes for a factor, by being nearly balanced or exactly balanced.
 MAX_CHANCE, MAX_CHANCE_IF_EXACT = 1e-4, 0.02
 MIN_BALANCED_SHARE = 0.7
@@ -107,16 +107,26 @@ class Rows:
         n_clashes, n_left = height - units.n_unique(), height - groups_of(height, [units, cells]).n_unique()
         return 10 * n_left < n_clashes and 2 * cells.n_unique() <= height <= 50 * n_clashes
 
+    @functools.cached_property
+    def _fields(self) -> list[tuple[pl.Series, int]]:
+        """The groups in which positions may be counted, each with their number: trials, or replicates."""
+        fields = [self.by(), *([self.by("rep")] if "rep" in self.roles else [])]
+        return [(field, field.n_unique()) for field in fields]
+
     def form_grid(self, one: pl.Series, other: pl.Series) -> bool:
         """Return whether two columns of whole numbers give each plot its own place in a rectangle."""
         cells = pl.DataFrame({"one": one, "other": other})
-        for field in (self.by(), *([self.by("rep")] if "rep" in self.roles else [])):
+        n_places = one.n_unique() * other.n_unique()
+        n_filled = len(cells) - one.null_count() - other.null_count()
+        for field, n_fields in self._fields:
+            if n_places * n_fields < 0.99 * n_filled:
+                continue
             rows = cells.with_columns(field=field).drop_nulls()
             if len(rows) < MIN_GRID_PLOTS or rows.n_unique() < 0.99 * len(rows):
                 continue
             sides = rows.group_by("field").agg(pl.col("one", "other").n_unique())
             is_flat = (sides["one"] == 1).all() or (sides["other"] == 1).all()
-            if not is_flat and len(rows) >= MIN_GRID_FILL * (sides["one"] * sides["other"]).sum():
+            if not is_flat and len(rows) >= MIN_GRID_FILL * int((sides["one"] * sides["other"]).sum()):
                 return True
         return False
 
@@ -141,19 +151,21 @@ def _recurs_evenly(rows: pl.DataFrame, cells: pl.Series) -> bool:
     )
 
 
-def _is_balanced(groups: list[tuple[Counter[str], int]]) -> bool:
+def _is_balanced(tallies: list[tuple[Counter[str], int]]) -> bool:
     """Each group has the tally of its values, and the number of values that it could have."""
-    groups = [(tally, n_levels) for tally, n_levels in groups if tally.total() > 1 and n_levels > 1]
-    log_chance, n_even, is_exact = 0.0, 0, True
-    for tally, n_levels in groups:
-        times, n_extra = divmod(n := tally.total(), n_levels)
-        is_exact = is_exact and not n_extra
-        if max(tally.values()) <= times + bool(n_extra) and len(tally) == min(n, n_levels):
-            n_even += 1
-            # The multinomial probability of this tally is highest if all values are equally likely.
-            log_chance += math.lgamma(n + 1) - sum(math.lgamma(count + 1) for count in tally.values())
-            log_chance += math.log(math.comb(n_levels, n_extra)) - n * math.log(n_levels)
-    if not groups or n_even < MIN_BALANCED_SHARE * len(groups):
+    groups = [(tally, tally.total(), n_levels) for tally, n_levels in tallies if n_levels > 1]
+    groups = [group for group in groups if group[1] > 1]
+    even = [
+        (tally, n, n_levels)
+        for tally, n, n_levels in groups
+        if len(tally) == min(n, n_levels) and max(tally.values()) - min(tally.values()) <= 1
+    ]
+    if not groups or len(even) < MIN_BALANCED_SHARE * len(groups):
         return False
-    limit = MAX_CHANCE_IF_EXACT if is_exact and n_even == len(groups) else MAX_CHANCE
-    return log_chance + math.log(math.comb(len(groups), n_even)) < math.log(limit)
+    log_chance = math.log(math.comb(len(groups), len(even)))
+    for tally, n, n_levels in even:
+        # The multinomial probability of this tally is highest if all values are equally likely.
+        log_chance += math.lgamma(n + 1) - sum(math.lgamma(count + 1) for count in tally.values())
+        log_chance += math.log(math.comb(n_levels, n % n_levels)) - n * math.log(n_levels)
+    is_exact = len(even) == len(groups) and not any(n % n_levels for _, n, n_levels in even)
+    return log_chance < math.log(MAX_CHANCE_IF_EXACT if is_exact else MAX_CHANCE)

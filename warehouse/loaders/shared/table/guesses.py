@@ -44,8 +44,8 @@ def guess_design(
 ) -> dict[str, str]:
     """Return the roles with those added that the `free` columns fit. The `fixed` roles get no column."""
     roles = dict(known)
-    if "accession" in roles and (names := sheet.column(roles["accession"])).null_count():
-        sheet = sheet.filter(names.is_not_null())  # such as a row of units
+    if "accession" in roles and (accessions := sheet.column(roles["accession"])).null_count():
+        sheet = sheet.filter(accessions.is_not_null())  # such as a row of units
 
     def take(role: str, names: list[str], fits: Callable[[Rows, pl.Series], bool]) -> None:
         for name in names if role not in roles and role not in fixed else ():
@@ -165,6 +165,8 @@ def guess_accession(sheet: Sheet, roles: Mapping[str, str], free: list[str]) -> 
         f"no column is known to name the accessions. The columns are: {listing(sheet.cells.columns, 30)}"
     )
     fix = "Name the column of accessions with --column accession=NAME."
+    if "plot" in roles:
+        problem += ". If the plots belong to a layout, load that first"
     if not candidates:
         raise sheet.error(sheet.header_line, problem, fix)
     raise which_column(sheet, "accession", candidates, problem)

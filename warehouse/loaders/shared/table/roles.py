@@ -8,7 +8,13 @@ import polars as pl
 from warehouse.errors import UsageError, suggestion
 from warehouse.loaders.shared.headers import ROLE_NAMES, ROLE_OF
 from warehouse.loaders.shared.headers import key as key
-from warehouse.loaders.shared.table.guesses import MAX_READINGS, guess_accession, guess_design, which_column
+from warehouse.loaders.shared.table.guesses import (
+    MAX_READINGS,
+    guess_accession,
+    guess_design,
+    may_name_accessions,
+    which_column,
+)
 from warehouse.loaders.shared.table.sheet import Sheet
 from warehouse.loaders.shared.table.values import looks_numeric
 
@@ -105,6 +111,9 @@ def assign_roles(
         first = [name for name in sheet.cells.columns[:1] if is_export and name not in roles.values()]
         roles |= zip(["plot"], [*ids, *first], strict=False)
     if "accession" not in roles and not (has_layouts and "plot" in roles):
+        if is_export and not any(map(may_name_accessions, free)):
+            fix = "Load the trial's layout first, or give --column accession=NAME."
+            raise sheet.error(sheet.header_line, "no column of this export names the accessions", fix)
         roles = guess_design(sheet, roles, free, constants)
         unused = [name for name in by_role.get(None, ()) if name not in roles.values()]
         roles = {"accession": guess_accession(sheet, roles, unused), **roles}

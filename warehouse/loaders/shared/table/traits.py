@@ -118,6 +118,11 @@ def _describes_accession(name: str, rows: pl.DataFrame) -> bool:
 
 
 def _is_constant(rows: pl.DataFrame) -> bool:
+    top = rows.head(20)
+    trials_and_numbers = [*(top[name] for name in TRIAL), top["cell"].cast(pl.Float64, strict=False)]
+    found = {row for row in zip(*trials_and_numbers, strict=True) if row[-1] is not None}
+    if len(found) > len({row[:-1] for row in found}):
+        return False  # the common case, which the first rows show
     value = pl.col("cell").str.replace(r"([.,]\d*?)0+$", "${1}").str.strip_chars_end(".,")
     trials = rows.group_by(TRIAL).agg(distinct=value.n_unique(), filled=pl.len())
     return trials["distinct"].max() == 1 and trials["filled"].max() != 1
