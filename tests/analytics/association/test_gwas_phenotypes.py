@@ -76,10 +76,8 @@ def test_deregressed_blups_have_the_error_that_their_reliability_implies(loaded)
     scanned(loaded, "deregressed", weighted=True)
     variance = loaded.sql("select variance from variance_components where term = 'accession'").item()
     rows = loaded.sql("from (from gwas_weights where name = 'deregressed') join blups using (accession)")
-    # A reliability also counts the error of the overall mean, which is about 1/n of the variance.
-    assert_allclose(variance / (variance + rows["error_variance"]), rows["reliability"], atol=2 / len(rows))
-    errors = loaded.sql("select accession, error_variance from blups").join(rows, "accession")
-    assert_allclose(errors["error_variance"], errors["error_variance_right"])
+    stretch = rows["deregressed"] / rows["blup"] - 1
+    assert_allclose(rows["error_variance"], rows["pev"] + variance * rows["reliability"] * stretch**2)
 
 
 def test_one_environment_s_blups_match_a_fit_to_its_plots(loaded, plots, wh, tmp_path):

@@ -51,11 +51,15 @@ def test_trials_that_are_alike_keep_one_variance_and_rows_alone_are_no_trend(see
 
 
 def test_each_trial_gets_its_variance_and_a_tiny_one_borrows():
-    plots = trials([1, 1, 2, 3, 0.01], replicates=4).filter((pl.col("trial") != "T4") | (pl.col("accession") < "G02"))
+    plots = trials([1, 1, 2, 3, 0.01], replicates=4).filter(
+        (pl.col("trial") != "T4") | (pl.col("accession") < "G02")
+    )
     result = fit(plots)
     assert residual(result) == "by(trial)"
     variances = by_trial(result, "variance")
-    assert_allclose(variances[:4], [1, 1, 4, 9], rtol=0.3)  # 180 degrees of freedom give an SE of 10%
+    drawn = plots.group_by("trial", "accession").agg(pl.var("y")).group_by("trial").agg(pl.mean("y"))
+    own = drawn.sort("trial")["y"].to_numpy()[:4]
+    assert_allclose(variances[:4], (180 * own + 10 * own.prod() ** 0.25) / 190, rtol=0.15)
     assert variances[:2].mean() < variances[4] < variances[3]
 
 
@@ -111,6 +115,17 @@ def test_without_gain_the_default_ranks_better_than_the_design_on_average():
         default, design = (score(fit(plots, f).tables["blups"], truth) for f in (None, str(design_of(plots))))
         gains.append(default["correlation"] - design["correlation"])
     assert np.mean(gains) > 0
+
+
+def test_an_uncertain_trend_that_is_left_out_still_adds_to_the_pevs(monkeypatch):
+    plots = simulate(Programme(years=2, cohort=60, years_of_gain=()), 1)[0]
+    monkeypatch.setattr(blup_model, "MIN_SLOPE_T", np.inf)
+    monkeypatch.setattr(blup_model, "MIN_LIKELIHOOD_RATIO", np.inf)
+    found = fit(plots).tables["blups"]
+    monkeypatch.setattr(blup_model, "omitted_trend", lambda rows, fit: None)
+    without = fit(plots).tables["blups"]
+    assert_allclose(found.select("blup", "reliability"), without.select("blup", "reliability"), atol=1e-9)
+    assert (found["pev"] - without["pev"]).filter(~found["is_check"]).min() > 0.01
 
 
 def test_a_model_that_traits_share_is_printed_once(wh, tmp_path):

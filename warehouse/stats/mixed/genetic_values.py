@@ -105,7 +105,7 @@ def genetic_values(joint: JointPrediction, loadings: Floats) -> GeneticValues:
     PEV + var(u) (1/r − 1)².
     """
     blup, pev = joint.sums(loadings)
-    reliability = _reliability(joint, loadings.any(axis=0))
+    reliability = _reliability(joint, np.asarray(loadings.any(axis=0)))
     shrinkage = _reliability(joint, np.ones(len(joint.shared), np.bool_))
     stretch = 1 / np.where(reliability > 0, np.maximum(shrinkage, reliability), np.nan) - 1
     error = pev + (joint.variance - joint.pev).clip(min=0) * stretch**2

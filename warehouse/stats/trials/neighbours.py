@@ -46,7 +46,7 @@ def predict_errors(errors: Floats, positions: Positions, blocks: Sequence[Codes]
     covariates = np.array([*_local_means(standard, positions), *group_means])
 
     gram = np.array([[np.bincount(trial, a * b) for a in covariates] for b in covariates]).T
-    sums = np.array([np.bincount(trial, a * standard) for a in covariates]).T
+    sums = np.array([np.bincount(trial, a * standard) for a in covariates], np.float64).T
     all_gram, all_sums = gram.sum(axis=0, keepdims=True), sums.sum(axis=0, keepdims=True)
     if _local_z(all_gram, all_sums)[0] < MIN_Z and _local_z(gram, sums).max() < MIN_Z_OF_ONE_TRIAL:
         return None

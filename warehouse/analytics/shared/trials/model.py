@@ -123,12 +123,16 @@ def design_reasons(formula: Formula) -> list[Note]:
         dict.fromkeys(nouns.get(name, "trials") for name in last_names if name in ("trial", *nouns))
     )
     across = [f"{n}s" for n in ("trial", "year", "location") if term_of("accession", n) in formula.random]
-    sentences = [f"Accessions are compared after allowing for the {listing(removed)}."] if removed else []
+    sentences = [f"Accessions are compared after allowing for {_in_words(removed)}."] if removed else []
     if across:
         sentences.append(
-            f"They may rank differently across {listing(across)}, which the standard errors include."
+            f"They may rank differently across {_in_words(across)}, which the standard errors include."
         )
     return [info("model_in_words", " ".join(sentences))] if sentences else []
+
+
+def _in_words(nouns: list[str]) -> str:
+    return " and ".join(listing(nouns).rsplit(", ", 1))
 
 
 def same_groups(codes: Codes, other: Codes) -> bool:

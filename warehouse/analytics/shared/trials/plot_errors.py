@@ -21,6 +21,7 @@ from warehouse.analytics.shared.trials.residual import AXES, Errors
 from warehouse.errors import DataError
 from warehouse.genetics.arrays import Codes, Floats
 from warehouse.notes import Note, info
+from warehouse.stats.linalg.entries import sum_by
 from warehouse.stats.mixed.reml import RemlFit
 from warehouse.stats.trials import error_variances
 from warehouse.stats.trials.neighbours import Positions, predict_errors
@@ -96,7 +97,8 @@ class PlotErrors:
             text = "Field trends are removed, because neighbouring plots are alike. " + (
                 "With so few plots, it is quick to fit them (AR1 by AR1) with the other terms in one stage."
                 if self.is_one_stage
-                else "Each plot is first adjusted by its neighbours, which is quicker than one stage."
+                else "Each plot is first adjusted by its neighbours, block and replicate, which is quicker "
+                "than one stage, and leaves those terms little variance."
             )
             notes.append(info("trend_in_one_stage" if self.is_one_stage else "trend_from_neighbours", text))
         return notes
@@ -113,7 +115,7 @@ def choose_errors(plots: pl.DataFrame, design: Formula) -> PlotErrors:
         formula, first = fit_model(plots, formula, [], is_given=False, precision=ROUGH_PRECISION)
     except DataError:
         return PlotErrors(plots)
-    squares, trend = np.bincount(trial, first.residuals**2), None
+    squares, trend = sum_by(trial, first.residuals**2, int(trial.max()) + 1), None
     if (is_placed := fields >= 0).any():
         errors, indices = _with_effects(first, formula, {"trial", "rep", "block"})
         blocks = [first.fit.model.random[index].levels[is_placed] for index in indices]
@@ -139,7 +141,7 @@ def _trial_errors(
 ) -> pl.DataFrame | None:
     trial, accession = (model.level_codes(plots, [name]) for name in ("trial", "accession"))
     variances = error_variances.borrowed_variances(
-        squares, np.bincount(trial, error_variances.residual_degrees(fit.fit))
+        squares, sum_by(trial, error_variances.residual_degrees(fit.fit), len(squares))
     )
     if variances is None:
         return None

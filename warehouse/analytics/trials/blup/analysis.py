@@ -165,7 +165,7 @@ def _structured_result(
     return Result(tables, notes)
 
 
-def _summary(row: dict[str, object], blups: pl.DataFrame) -> pl.DataFrame:
+def _summary(row: Mapping[str, object], blups: pl.DataFrame) -> pl.DataFrame:
     kinds = {
         "transform": pl.String,
         "residual": pl.String,
