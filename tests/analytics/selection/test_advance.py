@@ -172,7 +172,8 @@ def test_a_share_of_100_suits_scores_and_negative_values():
 def test_desired_gains_set_the_ratio_of_the_responses():
     options = Options(gain={"yield": "2", "dm": "0", "cmd": "-0.1"})
     inputs = gather(options, "", FRAMES)
-    rows, traits = with_merit(inputs.candidates, inputs.traits, [])
+    rows, traits = with_merit(PLOTS.select("accession").unique(), inputs.traits, [])
+    rows = rows.join(inputs.candidates, "accession")
     response = np.cov(rows["merit", "0", "1", "2"].to_numpy().T)[0, 1:]  # cmd, dm, yield
     np.testing.assert_allclose(2 * response / response[2], [-0.1, 0, 2], atol=1e-9)
     assert traits[1].weight < 0 < traits[2].weight  # dm is held against its correlation with yield
@@ -203,6 +204,8 @@ def test_what_cannot_be_judged_is_retested_and_earlier_years_are_no_candidates()
         ("retest", 1),
         ("retest", None),
     ]
+    parts = frames.advance(weight={"yield": "1", "dm": "1"})[0]["advancement"].filter(accession="A01")
+    assert "lacks dm" in parts["caution"].item() and parts["decision"].item() == "advance"
     assert "dm" in rows["A01"]["reason"] and tables["advancement_checks"]["accession"].to_list() == CHECKS
 
 

@@ -100,8 +100,8 @@ def desired_gain_weights(values: Floats, gains: Floats) -> Floats | None:
         return None
     if np.linalg.eigvalsh(np.atleast_2d(np.corrcoef(values.T)))[0] < 1e-6:
         return None
-    weights: Floats = np.linalg.solve(np.atleast_2d(np.cov(values.T)), gains)
-    return weights / float(np.abs(weights).max())
+    weights = np.linalg.solve(np.atleast_2d(np.cov(values.T)), gains)
+    return np.asarray(weights / np.abs(weights).max(), np.float64)
 
 
 def _overlap(first: Floats, second: Floats) -> Floats:
@@ -116,4 +116,4 @@ def _bent(pairwise: Floats) -> Floats:
     roots, vectors = np.linalg.eigh(pairwise)
     bent: Floats = (vectors * roots.clip(min=MIN_EIGENVALUE)) @ vectors.T
     scale = np.sqrt(bent.diagonal())
-    return bent / np.outer(scale, scale)
+    return np.asarray(bent / np.outer(scale, scale), np.float64)

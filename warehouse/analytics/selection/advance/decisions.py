@@ -48,7 +48,8 @@ def decide(
     cut = Cut(-np.inf, "")
     if (options.keep or not limits) and is_eligible.sum() > target:
         cut = Cut(merit[is_eligible][target - 1], f"the last of the {target:,} that advance")
-    if not (options.keep or limits) and has_checks and cut.merit < 0:
+    # Desired gains count from the candidates, so their weights cannot judge a check.
+    if not (options.keep or limits or options.gain) and has_checks and cut.merit < 0:
         cut = Cut(0.0, "the mean of the checks")
     is_advanced = is_eligible & (merit >= cut.merit)
     if options.keep or not limits:

@@ -21,6 +21,7 @@ def with_merit(
 
     A value is null where the accession lacks the trait. The merit then has the mean of the others, moved by
     what the accession's other traits say. The returned traits have the weights that desired gains imply.
+    Checks count towards neither, since they may lie far from the candidates.
     """
     rows = names.hstack([_column(names, t.values, "value").alias(str(i)) for i, t in enumerate(traits)])
     places = [i for i, trait in enumerate(traits) if trait.weight]
@@ -30,11 +31,12 @@ def with_merit(
     effects, covariances = selection_index.joint_predictions(separate, genetic, errors)
     given = rows.select(map(str, places))
     is_measured = ~np.isnan(given.to_numpy())
-    values = given.fill_null(strategy="mean").fill_null(0).to_numpy()
+    is_entry = ~names["accession"].is_in([name for trait in traits for name in trait.checks])
+    values = given.select(pl.all().fill_null(pl.all().filter(is_entry).mean())).fill_null(0).to_numpy()
     if not any(trait.values.is_of_several_traits for trait in counted):
         values = values + (effects - separate.effects) * sd
     if counted[0].goal.gain is not None:
-        derived = _with_derived_weights(counted, values[is_measured.all(axis=1)] / sd)
+        derived = _with_derived_weights(counted, values[is_measured.all(axis=1) & is_entry.to_numpy()] / sd)
         traits = [derived.get(trait.name, trait) for trait in traits]
     weights = np.array([traits[i].coefficient for i in places]) * sd
     error = (covariances @ weights @ weights).clip(min=0)
@@ -44,7 +46,7 @@ def with_merit(
         merit=values @ (weights / sd),
         merit_se=np.sqrt(error),
         reliability=(1 - error / (weights @ genetic @ weights)).clip(0, 1),
-        share_measured=is_measured @ np.abs(weights) / np.abs(weights).sum(),
+        share_measured=(is_measured @ np.abs(weights) / np.abs(weights).sum()).round(9),
     ), traits
 
 
