@@ -127,7 +127,7 @@ def _read_plots(options: Options, trait: str, formula: Formula | None, read: Rea
     errors = parse_residual(options.residual)
     if formula and formula.has_several_traits:
         reader = read_tables_as_plots if options.together else read
-        return data.read_traits(trait, formula, errors, reader, (), ())
+        return data.read_traits(trait, formula, errors, reader, ())
     data.check_one_trait(formula, errors)
     if options.by_location:  # plots without a location are then left out, with a warning
         formula = parse_formula("y ~ location")
