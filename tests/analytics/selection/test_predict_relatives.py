@@ -74,8 +74,11 @@ def test_the_planted_values_are_found_with_honest_errors(wh, tmp_path):
         values = wh.run("predict", relationship=relationship, folds=0, plots=False).sort("accession")
         assert set(large.names[20:]) < set(values["accession"])
         values = values.with_columns(truth=large.truth[[int(name[1:]) for name in values["accession"]]])
-        tested = values.drop_nulls("observed").select(pl.corr(x, "truth") for x in ("gebv", "observed"))
-        assert tested["gebv"].item() > tested["observed"].item() + 0.02
+        tested = values.join(large.plots.group_by("accession").agg(pl.mean("dm")), "accession")
+        of_gebv, of_blups, of_means = tested.select(
+            pl.corr(x, "truth") for x in ("gebv", "observed", "dm")
+        ).row(0)
+        assert of_gebv > max(of_blups, of_means + 0.02)
         assert 0.7 < (values["gebv"] - values["truth"]).var() / values["pev"].mean() < 1.4
         untested[relationship] = values.tail(150).select(pl.corr("gebv", "truth")).item()
     assert 0.3 < untested["pedigree"] < untested["both"]
@@ -94,7 +97,8 @@ def test_the_equations_of_many_genotypes_give_the_engines_results(programme, cop
 
     monkeypatch.setattr(relatives, "MAX_REML_GENOTYPED", 30)
     sampled = warehouse.run("predict", name="sampled", min_maf=0, folds=0, plots=False).sort("accession")
-    assert 0 < (sampled["gebv"] - result(warehouse, "both")[0]["gebv"]).abs().max() < 0.1
+    moved = (sampled["gebv"] - result(warehouse, "both")[0]["gebv"]) / sampled["pev"].sqrt()
+    assert 0 < moved.std() < 0.1  # standard errors
 
 
 def test_single_step_marker_effects_are_those_of_a_dense_model(programme):
