@@ -143,6 +143,8 @@ def drawn(wh, analysis, trait, module):
     run = texts.run_of(record.row(0, named=True))
 
     def tables(view):
+        if view == "checks":
+            return wh.sql("select accession from plots where is_check")
         return wh.sql(f"from {view} where run_id = {record['run_id'][0]}")
 
     assert trait in texts.texts_of(analysis).methods(run, tables)[0]
