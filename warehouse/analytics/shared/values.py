@@ -186,9 +186,10 @@ def _environment_blups(trait: str, blues: pl.DataFrame) -> pl.DataFrame:
     reliability = 1 - pev / variance if variance else np.zeros(len(blues))
     blups = blues.select("accession").with_columns(blup=effects, pev=pev, reliability=reliability)
     precision = 1 / (variance + blues["error_variance"].to_numpy())
+    mean = np.average(blues["value"].to_numpy(), weights=precision)
     return blups.with_columns(
-        deregressed=pl.col("blup") / pl.col("reliability"),
-        error_variance=pl.col("pev") / pl.col("reliability"),
-        adjusted_mean=pl.col("blup") + np.average(blues["value"].to_numpy(), weights=precision),
+        deregressed=blues["value"] - mean,
+        error_variance=blues["error_variance"],
+        adjusted_mean=pl.col("blup") + mean,
         trial_group=pl.lit(1, pl.Int64),
     )
