@@ -81,7 +81,7 @@ def _parse(root: Path, stored: dict[str, Any]) -> Manifest:
         problem = f"is in format {stored['format']}, and this release reads up to {FORMAT_VERSION}"
         raise StoreError(f"{root} {problem}.", fix=UPGRADE)
     checksum = stored.pop("checksum", None)  # Formats 1 and 2 have none.
-    content = {"materialized": {}} | stored  # They have no materialized views either.
+    content: dict[str, Any] = {"materialized": {}} | stored  # They have no materialized views either.
     # Require every field. With a default commit number, a writer would delete existing commits as leftovers.
     for name, default in vars(Manifest()).items():
         if type(content[name]) is not type(default):
