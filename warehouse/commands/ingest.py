@@ -1,5 +1,6 @@
 """Loads the new and changed sources one by one, so that a bad file does not stop the others."""
 
+import dataclasses
 import errno
 import filecmp
 import shutil
@@ -12,7 +13,7 @@ import duckdb
 
 from warehouse.commands.dry_run import Unasked, temporary_draft
 from warehouse.commands.load import Outcome
-from warehouse.errors import StoreError, WarehouseError, count
+from warehouse.errors import DataError, InputError, StoreError, WarehouseError, count
 from warehouse.execution.progress import Listener
 from warehouse.loaders import load
 from warehouse.loaders.shared.overlap import describe_overlap
@@ -120,8 +121,8 @@ def _survey(draft: Draft, project: Project, outcomes: list[Outcome], listener: L
     for outcome in others:
         _report(outcome, [], False, listener)
     outcomes += others
-    ready = (item for item in due if arriving.isdisjoint(item.file.paths))
-    return sorted(ready, key=lambda item: load.load_order(item.file))
+    ready: list[load.Found] = [item for item in due if arriving.isdisjoint(item.file.paths)]
+    return [Due(*item) for item in load.in_load_order(ready, [file for _, file in settled])]
 
 
 def _load_some(draft: Draft, queue: list[Due], until: float, listener: Listener) -> list[Attempt]:
@@ -129,8 +130,9 @@ def _load_some(draft: Draft, queue: list[Due], until: float, listener: Listener)
     tried: list[Due] = []
     done = []
     while queue and (not tried or time.monotonic() < until):
-        tried.append(queue.pop(0))
-        done.append(_load_one(draft, tried[-1], listener))
+        batches = _take_batches(queue)
+        tried += batches
+        done += _load_batches(draft, batches, listener)
     # Retry failed tables: one may need a later file, as a Field Book export needs its layout.
     last = max((index for index, (outcome, _) in enumerate(done) if outcome.load_id), default=0)
     for index, (outcome, _) in enumerate(done[:last]):
@@ -139,15 +141,46 @@ def _load_some(draft: Draft, queue: list[Due], until: float, listener: Listener)
     return done
 
 
-def _load_one(draft: Draft, due: Due, listener: Listener) -> Attempt:
+def _take_batches(queue: list[Due]) -> list[Due]:
+    """Remove the next file from the queue, together with the other files of its dataset."""
+    first = queue.pop(0)
+    dataset = first.file.kind == "genotypes" and first.file.options.dataset
+    others = [due for due in queue if due.file.kind == "genotypes" and due.file.options.dataset == dataset]
+    queue[:] = [due for due in queue if due not in others] if others else queue
+    return [first, *others]
+
+
+def _load_batches(draft: Draft, batches: list[Due], listener: Listener) -> list[Attempt]:
+    """Load files and join them once. If they do not fit together, find the misfits by halving."""
+    if len(batches) == 1:
+        return [_load_one(draft, batches[0], listener)]
+    try:
+        with draft.attempt():
+            done = [_load_one(draft, due, listener, rebuilds=False) for due in batches]
+            if last := max((i + 1 for i, (outcome, _) in enumerate(done) if outcome.load_id), default=0):
+                from warehouse.loaders.merging.derived import follow_genotypes
+
+                outcome, notes = done[last - 1]
+                joined = follow_genotypes(draft, listener)
+                summary = [*outcome.summary, *map(str, joined)]
+                done[last - 1] = dataclasses.replace(outcome, summary=summary), notes + joined
+            return done
+    except (DataError, InputError):
+        half = len(batches) // 2
+        return _load_batches(draft, batches[:half], listener) + _load_batches(draft, batches[half:], listener)
+
+
+def _load_one(draft: Draft, due: Due, listener: Listener, *, rebuilds: bool = True) -> Attempt:
+    """With `rebuilds`, the file fails if the joined and merged datasets cannot be rebuilt with it."""
     draft.compact()
     try:
         with draft.attempt():
             load.check_unchanged(due.file)
-            if not (file := load.find_due(draft.root, due.listed, listing.read_loads(draft.connection))):
+            if not (file := load.find_due(*due, listing.read_loads(draft.connection))):
                 return Outcome(due.file.source, None, "unchanged"), []
             loaded = load.load_file(draft, file, listener)
-            loaded.notes.extend(load.update_derived([loaded], draft, listener))
+            if rebuilds:
+                loaded.notes.extend(load.update_derived([loaded], draft, listener))
             return Outcome.of(loaded), loaded.notes
     except load.ChangedError:
         return _waiting(due.file.source), []

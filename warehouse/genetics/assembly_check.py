@@ -45,6 +45,7 @@ def with_fit(variants: pl.DataFrame, genome: Genome) -> pl.DataFrame:
     at_ref = bases.str.head(ref.str.len_bytes())
     complement = bases.replace_strict(PAIRS, default="")
     is_comparable = ref.str.contains("^[ACGT]+$") & at_ref.str.contains("^[ACGT]+$")
+    is_comparable &= pl.col("alt").ne_missing("B")  # beside B, A is the name of an allele rather than a base
     return rows.with_columns(
         fit=pl.when(~is_comparable.fill_null(False) | (at_ref.str.len_bytes() < ref.str.len_bytes()))
         .then(None)

@@ -108,6 +108,18 @@ class Calls:
             return Counts(n - n_missing, alt_count, (n - n_missing) * self.ploidy)
         return Counts(n - n_missing, alt_count, totals(self.ploidies * (self.dosage != MISSING), axis=1))
 
+    def alt_dosage(self) -> NDArray[np.float64]:
+        """Sum each variant's ALT copies over its calls: DS where a call has it, else GT."""
+        is_called = self.dosage != MISSING
+        if self.ds is None:
+            return totals(self.dosage * is_called, axis=1).astype(np.float64)
+        thousandths = self.ds
+        if not is_called.all() or self.ds.max(initial=0) == MISSING_WORD:
+            thousandths = (
+                np.where(self.ds == MISSING_WORD, self.dosage * np.uint16(DS_SCALE), self.ds) * is_called
+            )
+        return totals(thousandths, axis=1) / DS_SCALE
+
     def values(self, dtype: type[np.floating[Any]]) -> NDArray[Any]:
         """Return dosages as numbers, NaN where missing: DS where a call has it, else GT.
 
@@ -229,6 +241,7 @@ class Genotypes:
     stored_counts: "pl.DataFrame | None" = None  # variant_id, and `Counts` over all of those
     has_phase: bool = False  # whether any call is phased; `phase.read_haplotypes` reads them
     fetch_phase: Callable[[Integers, Calls], tuple[Calls, AlleleTexts]] = lambda ids, calls: (calls, {})
+    has_rounded_calls: bool = False  # the file had only DS, so allele frequencies are to come from that
 
     def of_accessions(self, accessions: Sequence[str]) -> "Genotypes":
         """Keep these accessions, in this order."""

@@ -63,7 +63,7 @@ KINDS = {
     "predictions": Kind("annotation", AnnotationOptions, _ANNOTATION, priority=3),
 }
 # Each is a folder of genotypes/, whose `parse.read` yields a `GenotypeFile`. Other kinds have one format.
-GENOTYPE_FORMATS = ("vcf", "bcf", "plink", "hapmap", "dart", "matrix", "kasp")
+GENOTYPE_FORMATS = ("vcf", "bcf", "plink", "ped", "hapmap", "dart", "matrix", "kasp", "genalex")
 FORMATS = (*GENOTYPE_FORMATS, *(kind for kind in KINDS if kind != "genotypes"))
 ANNOTATION_FORMATS = tuple(name for name, kind in KINDS.items() if kind.group == "annotation")
 

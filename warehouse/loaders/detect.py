@@ -6,7 +6,7 @@ from warehouse.errors import InputError, UsageError, suggestion
 from warehouse.loaders import FORMATS, KINDS, Group, Preview, import_part
 from warehouse.loaders.shared.paths import plain_name
 
-BY_ENDING = {".vcf": "vcf", ".bcf": "bcf", ".bed": "plink", ".hmp": "hapmap"}
+BY_ENDING = {".vcf": "vcf", ".bcf": "bcf", ".bed": "plink", ".ped": "ped", ".hmp": "hapmap"}
 # Extensions of files that would be mistaken for tables, each with advice for the user.
 UNSUPPORTED = {
     **dict.fromkeys([".bim", ".fam"], "Load the .bed file. Its .bim and .fam are read with it."),
@@ -16,7 +16,6 @@ UNSUPPORTED = {
     **dict.fromkeys([".fastq", ".fq"], "These are reads. Call variants from them, and load the VCF."),
     ".gvcf": "Genotype the samples jointly, and load the VCF that results.",
     ".pgen": "Convert it with: plink2 --pfile PREFIX --export vcf bgz",
-    ".ped": "Convert it with: plink2 --pedmap PREFIX --make-bed",
     ".2bit": "Convert it with: twoBitToFa IN.2bit OUT.fa",
 }
 
@@ -61,9 +60,9 @@ def _detect(group: Group, preview: Preview) -> str | None:
 
 def annotation_format(preview: Preview) -> str | None:
     """Try each row that is mostly filled as the header of a table about genes or markers."""
-    from warehouse.loaders.map.detect import is_plink_map
+    from warehouse.loaders.map.detect import is_headless_map
 
-    if is_plink_map(preview.path, preview.rows):
+    if is_headless_map(preview.path, preview.rows):
         return "map"
     path, rows = preview.path, [row for row in preview.rows if any(row)]
     widths = [sum(map(bool, row)) for row in rows]

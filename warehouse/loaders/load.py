@@ -16,6 +16,7 @@ from warehouse.loaders.shared.overlap import describe_overlap
 from warehouse.loaders.shared.suspects import KINDS_SCREENED, describe_suspects
 from warehouse.loaders.sources import listing as sources
 from warehouse.loaders.sources.candidate import Candidate
+from warehouse.loaders.sources.chromosome_files import joining_flags
 from warehouse.loaders.sources.incomplete import still_arriving
 from warehouse.loaders.sources.listing import LoadRecord, read_loads, source_name
 from warehouse.loaders.sources.moves import RenamedError, follow_move, record_move, refuse_reused_path, relate
@@ -85,10 +86,12 @@ def load_files(
     files = list(map(candidate, paths))
     if unused_flags := sorted(flags.keys() - {name for file in files for name in file.flags}):
         raise UsageError(f"{flag_name(unused_flags[0])} applies to none of these files.")
+    joins = joining_flags(files)
+    files = [file.with_flags(joins[file.path]) if file.path in joins else file for file in files]
     loaded: dict[int, Loaded] = {}
     in_order = sorted(enumerate(files), key=lambda item: load_order(item[1]))
     for position, (index, inspected) in enumerate(in_order):
-        file = candidate(inspected.path) if loaded else inspected
+        file = inspected.seen_with(read_loads(draft.connection)) if loaded else inspected
         if load := file.loaded_as(trust_time=False):
             notes = (
                 []
@@ -133,15 +136,25 @@ def load_sources(draft: Draft, project: Project, listener: Listener) -> list[Loa
         listener.report([warning("file_incomplete", text)])
         waiting = [(listed, file) for listed, file in waiting if arriving.isdisjoint(file.paths)]
     loaded = []
-    for listed, _ in sorted(waiting + copies, key=lambda item: load_order(item[1])):
-        if file := find_due(project.root, listed, read_loads(draft.connection)):
+    for listed, due in in_load_order(waiting + copies, [file for _, file in found]):
+        if file := find_due(listed, due, read_loads(draft.connection)):
             loaded.append(load_file(draft, file, listener))
     return loaded
 
 
-def find_due(root: Path, listed: sources.Listed, loads: sources.Loads) -> Candidate | None:
-    """Return a listed file if it needs loading."""
-    file = find_listed(root, listed, loads)
+def in_load_order(due: list[Found], listed_files: list[Candidate]) -> list[Found]:
+    """Sort the files to load, and give those that hold a chromosome each the flags that join them."""
+    joins = joining_flags([*(file for _, file in due), *(file for file in listed_files if file.previous)])
+    due = [
+        (listed, file.with_flags(joins[file.path]) if file.path in joins else file) for listed, file in due
+    ]
+    return sorted(due, key=lambda item: load_order(item[1]))
+
+
+def find_due(listed: sources.Listed, due: Candidate, loads: sources.Loads) -> Candidate | None:
+    """Return a listed file if it still needs loading, after the loads since it was found."""
+    file = find_listed(due.root, listed, loads)
+    file = file.with_flags(due.flags) if file and due.flags else file
     return file if file and is_due(file) else None
 
 

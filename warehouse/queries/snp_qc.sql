@@ -12,8 +12,11 @@ select
     -- call_rate and maf come last: analyses apply those two again, among their own accessions.
     case
         when filter_biallelic() and n_alleles != 2 then 'biallelic'
-        -- A marker whose file does not name its alleles has names such as <REF> and <ALT>, and passes.
-        when filter_snps_only() and not (is_snp or ref like '<%>' or alt is not distinct from '<ALT>') then 'not_snp'
+        -- A marker whose file does not name its alleles has A and B, or names such as <REF> and <ALT>, and passes.
+        when
+            filter_snps_only()
+            and not (is_snp or ref like '<%>' or coalesce(alt in ('<ALT>', 'B') or (ref = 'B' and alt = 'A'), false))
+            then 'not_snp'
         when filter_pass_only() and upper(variants.filter) != 'PASS' then 'filter'
         when filter_mapped_only() and (pos is null or is_mapped is null) then 'unmapped'
         when reproducibility < filter_min_reproducibility() then 'reproducibility'

@@ -3,7 +3,7 @@
 -- maf: Frequency of the rarer of REF and ALT; several ALT alleles count as one.
 -- call_rate: Share of calls that are neither missing nor masked.
 -- heterozygosity: Share of those calls that have both REF and an ALT allele; null for dominant markers.
--- alt_frequency: Frequency of the non-REF alleles.
+-- alt_frequency: Frequency of the non-REF alleles. It and maf come from DS if the calls are rounded from DS.
 -- is_multiallelic: Whether there are several ALT alleles.
 -- imputation_r2: AR2, or DR2 where there is no AR2.
 -- mean_depth: Total read depth before masking, divided by the number of samples.
@@ -12,6 +12,15 @@ with datasets as (
     select load_id, dataset, count(*) filter (not is_excluded) as n_samples
     from stored.named_samples
     group by load_id, dataset
+),
+
+counts as (
+    select
+        variant_counts.*,
+        kinds.is_dominant,
+        coalesce(case when kinds.has_rounded_calls then alt_dosage end, alt_count) as alt_copies
+    from stored.variant_counts
+    left join stored.dataset_details as kinds using (load_id)
 )
 
 select
@@ -21,11 +30,11 @@ select
     variants.pos,
     variants.ref,
     variants.alt,
-    least(counts.alt_count, counts.allele_count - counts.alt_count) / nullif(counts.allele_count, 0) as maf,
+    least(counts.alt_copies, counts.allele_count - counts.alt_copies) / nullif(counts.allele_count, 0) as maf,
     counts.n_called / datasets.n_samples as call_rate,
-    counts.alt_count / nullif(counts.allele_count, 0) as alt_frequency,
+    counts.alt_copies / nullif(counts.allele_count, 0) as alt_frequency,
     case
-        when kinds.is_dominant is not true then counts.n_heterozygous / nullif(counts.n_called, 0)
+        when counts.is_dominant is not true then counts.n_heterozygous / nullif(counts.n_called, 0)
     end as heterozygosity,
     counts.hwe_p,
     counts.mean_depth,
@@ -44,7 +53,6 @@ select
     details.reproducibility,
     details.n_alignments
 from stored.variants
-inner join stored.variant_counts as counts using (load_id, variant_id)
+inner join counts using (load_id, variant_id)
 inner join datasets using (load_id)
-left join stored.dataset_details as kinds using (load_id)
 left join stored.variant_details as details using (load_id, variant_id);

@@ -17,10 +17,15 @@ class GenotypeOptions(FileOptions):
     join: Annotated[bool, "Add the file to --dataset as another batch of samples or variants."] = False
     ploidy: Annotated[int | None, "Ploidy, if the file does not state it.", Between(1, 64)] = None
     marker_map: Annotated[
-        str | None, "Table of marker, chrom, pos, ref and alt, for a matrix, KASP or DArT file.", InputFile
+        str | None, "Table of marker, chrom, pos or cM, ref and alt, for a table of genotypes.", InputFile
     ] = None
     counted_allele: Annotated[Literal["ref", "alt"] | None, "The allele counted in a matrix."] = None
     dosage_coding: Annotated[
-        Literal["count", "centred", "share"] | None,
-        "How a matrix writes a diploid's calls: count (0, 1, 2), centred (-1, 0, 1) or share (0, 0.5, 1).",
+        Literal["count", "centred", "share", "alleles"] | None,
+        "How a matrix writes a diploid's calls: count (0, 1, 2), centred (-1, 0, 1), share (0, 0.5, 1) or "
+        "alleles (1, 1/2, 2).",
+    ] = None
+    markers_in: Annotated[
+        Literal["rows", "columns"] | None,
+        "Where a table of genotypes has its markers. Default: by its names.",
     ] = None

@@ -79,6 +79,7 @@ def _count_all(raw: Calls, n_alleles: Integers, filters: Filters) -> BlockCounts
     is_complete = counts.n_called.min() == n
     is_heterozygous = calls.is_heterozygous
     variants: Columns = counts._asdict()
+    variants["alt_dosage"] = np.full(m, np.nan) if calls.ds is None else calls.alt_dosage()
     samples: Columns = {"n_called": np.full(n, m) if is_complete else totals(calls.dosage != MISSING, 0)}
     masked = None if calls is raw else calls.dosage != raw.dosage
     known = None if raw.dp is None else raw.dp != MISSING_WORD
@@ -128,6 +129,7 @@ class Tally:
         ids = first_variant_id(self._load_id) + np.arange(self._n_written, self.n_variants)
         keys = {"load_id": np.full(len(ids), self._load_id), "variant_id": ids}
         columns = _with_mean_depth(rows, max(self._n_counted, 1))
+        columns["alt_dosage"] = pa.array(rows["alt_dosage"], mask=np.isnan(rows["alt_dosage"]))
         self._stream.write(keys | columns | {"hwe_p": pa.array(hwe_p, mask=~tested)})
         self._pending, self._n_written = [], self.n_variants
 
@@ -229,6 +231,6 @@ def _count_dataset(draft: Draft, shown: Shown) -> None:
         return count_block(calls, n_alleles[rows], filters, excluded)
 
     with counting(draft, shown.load_id, shown.n_samples - len(excluded)) as tally:
-        for block in map_blocks(draft, shown, {"dp", "gq"}, count_rows):
+        for block in map_blocks(draft, shown, {"dp", "gq", "ds"}, count_rows):
             tally.add(block)
     record_basis(draft, shown.load_id, shown.basis)

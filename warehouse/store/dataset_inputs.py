@@ -79,6 +79,7 @@ def genotypes_input(connection: Connection, filters: Filters, name: str | None) 
         n_stored=dataset["n_samples"],
         stored_counts=counts,
         has_phase=has_phase,
+        has_rounded_calls=dataset["has_rounded_calls"],
         fetch_phase=PhaseReader(connection, with_phase=has_phase),
     )
     # Results refer to variant_id, so a new load of identical calls is still a different input.

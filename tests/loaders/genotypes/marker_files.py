@@ -16,9 +16,8 @@ NONE = 255
 
 def opened(path, **given):
     options = GenotypeOptions(**{k: str(v) if k == "marker_map" else v for k, v in given.items()})
-    with open_genotypes(
-        path, format_of(path, options.format, options.sheet), options, lambda _: None
-    ) as file:
+    form = format_of(path, options.format, options.sheet, given.get("marker_map"))
+    with open_genotypes(path, form, options, lambda _: None) as file:
         blocks = [file.parse(part) for part in file.parts]
     sites = pa.concat_tables(pa.table(block.sites | block.details) for block in blocks).to_pydict()
     dosage = np.vstack([block.calls.dosage for block in blocks])

@@ -6,9 +6,8 @@ from tests.support import peer, vcf_text, write
 from warehouse.errors import InputError, UsageError
 from warehouse.loaders import Preview
 from warehouse.loaders.detect import format_of
-from warehouse.loaders.genotypes import grid
+from warehouse.loaders.genotypes import grid, sample_rows
 from warehouse.loaders.genotypes.detect import detect
-from warehouse.loaders.genotypes.matrix import parse as loader
 from warehouse.loaders.shared.text import top_rows
 
 SQUARE = random_calls(1, 24, 24)
@@ -34,7 +33,7 @@ def marker_map(tmp_path):
 )
 def test_names_decide_how_a_square_matrix_lies(tmp_path, monkeypatch, marker_map, turned, form, options):
     monkeypatch.setattr(grid, "BLOCK_CHARACTERS", 300)
-    monkeypatch.setattr(loader, "BLOCK_CELLS", 100)
+    monkeypatch.setattr(sample_rows, "BLOCK_CELLS", 100)
     path = write(tmp_path / "g.txt", matrix(SQUARE, turned=turned, **form))
     file = opened(path, marker_map=marker_map, **options)
     assert np.array_equal(file.dosage, SQUARE)
@@ -148,7 +147,10 @@ def test_bad_matrices_are_refused(tmp_path, marker_map, text, options, message):
     [
         ("a,b\n1,2\n", "line 1: .*: a, b"),
         ("snp,chr,pos\nm0,1,5\nm0,1,6\n", "line 3: m0"),
-        ("snp,chr,pos\nm0,1,12.5\n", "line 2: the position is '12.5'"),
+        ("snp,chr,pos\nm0,1,91234.5\n", "line 2: the position is '91234.5'"),
+        ("snp,chr,bp\nm0,1,12.5\n", "line 2: the position is '12.5'"),
+        ('snp,chr,pos\nm0,1,"1,234"\n', "line 2: the position is '1,234'"),
+        ("snp,chr,cM\nm0,1,91234\n", "line 2: the position is '91234', which is not in centimorgans"),
     ],
 )
 def test_bad_maps_are_refused(tmp_path, text, message):

@@ -6,7 +6,7 @@ import itertools
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
@@ -16,10 +16,12 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from warehouse.errors import InputError, line_error
+from warehouse.loaders.genotypes.columns import FLAPJACK_HEADER
 from warehouse.loaders.shared.delimited import SEPARATORS, detect_separator
 from warehouse.loaders.shared.limits import MAX_LINE_BYTES, past_limit
 from warehouse.loaders.shared.row_names import has_row_numbers
 from warehouse.loaders.shared.text import BAD_CELL, HEADER_WITHIN, PADDING, bounded_lines, open_text
+from warehouse.notes import Note, info
 
 BLOCK_CHARACTERS = 2**21
 MAX_COLUMNS = 10_000_000  # a matrix may have a column per marker
@@ -73,12 +75,30 @@ class Grid:
     separator: str
     top: list[Row]  # the first rows that are not empty
     lines: Iterator[Line]  # all lines that are not empty
+    is_flapjack: bool = False
 
     def error(self, line: int, problem: str, fix: str) -> InputError:
         return line_error(self.path, line, problem, fix)
 
     def rows(self, below: int = 0) -> Iterator[Row]:
         return (_row(self.path, line, self.separator) for line in self.lines if line.number > below)
+
+    def with_columns_moved(self, start: int, stop: int, before: int) -> "Grid":
+        """Return the grid with the columns `start:stop` moved to the right, up to the column `before`."""
+
+        def moved(cells: list[str]) -> list[str]:
+            return [*cells[:start], *cells[stop:before], *cells[start:stop], *cells[before:]]
+
+        def rewritten(line: Line) -> Line:
+            if '"' not in line.text:
+                return Line(line.number, self.separator.join(moved(line.text.split(self.separator, before))))
+            text = io.StringIO()
+            cells = moved(cells_of(self.path, line, self.separator))
+            csv.writer(text, delimiter=self.separator, lineterminator="").writerow(cells)
+            return Line(line.number, text.getvalue())
+
+        top = [Row(number, moved(cells)) for number, cells in self.top]
+        return replace(self, top=top, lines=map(rewritten, self.lines))
 
     def blocks(self, below: int) -> Iterator[list[Line]]:
         """Yield blocks of the lines after line `below`. Their lengths are even, so no row pair is split."""
@@ -140,7 +160,12 @@ def open_grid(
     path: Path, sheet: str | None = None, progress: Callable[[float], None] = lambda share: None
 ) -> Iterator[Grid]:
     with open_text(path, sheet) as file:
-        lines = _lines(path, file, progress)
+        lines: Iterator[Line] = _lines(path, file, progress)
+        first = list(itertools.islice(lines, 1))
+        is_flapjack = any(FLAPJACK_HEADER.match(line.text) for line in first)
+        lines = itertools.dropwhile(
+            lambda line: is_flapjack and line.text.lstrip('"').startswith("#"), itertools.chain(first, lines)
+        )
         top: list[Line] = []
         for line in itertools.islice(lines, HEADER_WITHIN):
             top.append(line)
@@ -152,7 +177,12 @@ def open_grid(
         if has_row_numbers(top[0].text, [line.text for line in top[1:]], mark):
             top[1:] = [_without_first_cell(line, mark) for line in top[1:]]
             lines = (_without_first_cell(line, mark) for line in lines)
-        yield Grid(path, mark, [_row(path, line, mark) for line in top], itertools.chain(top, lines))
+        rows = [_row(path, line, mark) for line in top]
+        yield Grid(path, mark, rows, itertools.chain(top, lines), is_flapjack)
+
+
+def describe_summary_row(line: int) -> Note:
+    return info("summary_row", f"Left out line {line}, which is a summary of the rows above it.")
 
 
 def _without_first_cell(line: Line, mark: str) -> Line:

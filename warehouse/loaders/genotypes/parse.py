@@ -26,7 +26,7 @@ MAX_WORKERS = 6  # more only cost memory, because splitting lines holds the GIL
 class Block:
     """Some variants, in the file's order, with the calls of all samples."""
 
-    sites: dict[str, pa.Array]  # the columns of `stored.variants`, except the ids
+    sites: dict[str, pa.Array]  # the columns of `stored.variants` except the ids, and perhaps cm
     calls: Calls
     alleles: dict[int, list[str | None]] = field(default_factory=dict)  # by row, at multi-allelic sites
     # Counts that the writer sums over all blocks. In addition to the keys of `MISSING_REASONS`, ds_agrees and
@@ -58,6 +58,7 @@ class GenotypeFile:
     is_dominant: bool = False
     is_stranded: bool = False
     is_oriented: bool = True
+    has_rounded_calls: bool = False  # a block can also say so, with the tally rounded_calls
     notes: list[Note] = field(default_factory=list)  # may grow until the last part is read
     describe: Callable[[Counter[str]], list[Note]] = lambda tallies: []  # further notes, from summed tallies
 

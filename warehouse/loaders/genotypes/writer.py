@@ -14,7 +14,9 @@ from warehouse.execution.progress import Listener
 from warehouse.genetics.genotypes import MISSING, MISSING_WORD, byte_planes, pack
 from warehouse.genetics.phase import without_phase
 from warehouse.loaders.genotypes.batches import check_join, has_batches
+from warehouse.loaders.genotypes.dosages_alone import with_calls_from_ds
 from warehouse.loaders.genotypes.faults import CUT_OFF, CUT_OFF_FIX, DS_OPPOSED, DS_OPPOSED_FIX
+from warehouse.loaders.genotypes.genetic_map import store_genetic_map
 from warehouse.loaders.genotypes.parse import Block, GenotypeFile, open_genotypes, workers
 from warehouse.loaders.genotypes.phase import BlockPhase, phase_of, writing_phase
 from warehouse.loaders.genotypes.sample_names import accessions_of
@@ -45,7 +47,8 @@ def load_genotypes(
     """Store the file as the dataset `options.dataset`, and return notes that describe it."""
     task = f"Loading {path.name}"
     start = check_join(draft, path, options.dataset or "") if options.join else []
-    with open_genotypes(path, form, options, lambda share: listener.progress(task, 0.99 * share)) as file:
+    with open_genotypes(path, form, options, lambda share: listener.progress(task, 0.99 * share)) as opened:
+        file = with_calls_from_ds(path, opened, options.ploidy) if form in ("vcf", "bcf") else opened
         accessions, notes = accessions_of(path, file.accessions or file.samples, options)
         summary = store_dataset(draft, load_id, path, file, accessions, options)
     listener.progress(task, 1)
@@ -75,7 +78,7 @@ def store_dataset(
 
     tallies: Counter[str] = Counter()
     opposed_line = None
-    details = []
+    details, genetic_places = [], []
     with (
         draft.stream("variants", owner=load_id, rows_per_group=2**15) as variants,
         draft.stream("genotypes", owner=load_id, rows_per_group=block_size(len(accessions))) as genotypes,
@@ -84,6 +87,9 @@ def store_dataset(
     ):
         for block, packed, counts, phase in filter(None, ordered_map(work, file.parts, workers())):
             ids = first_variant_id(load_id) + tally.n_variants + np.arange(len(block.calls.ploidy))
+            if "cm" in block.sites:
+                genetic_places.append(pa.table(block.sites).select(["variant", "chrom", "pos", "cm"]))
+                del block.sites["cm"]
             variants.write({"load_id": np.full(len(ids), load_id), "variant_id": ids} | block.sites)
             genotypes.write({"variant_id": ids} | packed)
             phases.add(ids, phase)
@@ -114,10 +120,13 @@ def store_dataset(
         "n_variants": tally.n_variants,
     }
     draft.append_row("datasets", {"load_id": load_id} | dataset)
-    if file.format != "vcf":
+    has_rounded_calls = file.has_rounded_calls or bool(tallies["rounded_calls"])
+    if file.format != "vcf" or has_rounded_calls:
         kinds = {name: getattr(file, name) for name in ("format", "is_dominant", "is_oriented")}
         kinds["is_stranded"] = file.is_stranded and not tallies["unstranded"]
-        draft.append_row("dataset_details", {"load_id": load_id} | kinds)
+        draft.append_row(
+            "dataset_details", {"load_id": load_id, "has_rounded_calls": has_rounded_calls} | kinds
+        )
     has_repeats = len(set(accessions)) < len(accessions)
     title = f"{'Batch of' if is_batch else 'Dataset'} {options.dataset}"
     return [
@@ -127,6 +136,7 @@ def store_dataset(
         *([] if is_batch else _describe_variants(draft, options.dataset)),
         *file.notes,
         *file.describe(tallies),
+        *store_genetic_map(draft, load_id, options.dataset or "", genetic_places),
         *(compare_samples(draft, load_id) if has_repeats and not is_batch else []),
         *_describe_calls(tallies, opposed_line),
     ]
@@ -249,6 +259,9 @@ def _describe_variants(draft: Draft, dataset: str | None) -> list[Note]:
     dropped = ", ".join(f"{n:,} by {reason}" for reason, n, *_ in outcomes if reason)
     notes = [info("filters", f"filtered_snps keeps {kept:,}{f' and drops {dropped}' if dropped else ''}.")]
     multiallelic, indels = sum(n for *_, n, _ in outcomes), sum(n for *_, n in outcomes)
+    if multiallelic and not kept:
+        text = "Analyses use markers with two alleles, and none of these passes the filters."
+        notes.append(warning("only_multiallelic", text))
     if multiallelic or indels:
         text = f"Stored and flagged: {count(multiallelic, 'multi-allelic site')}, {count(indels, 'indel')}."
         notes.append(info("variant_types", text))

@@ -19,6 +19,8 @@ MAP_FIELDS = {
     "mb": "mb mbp posmb positionmb physicalpositionmb",
     "map": "map mapname",
 }
+MAX_CM = 5_000  # of one linkage group; larger positions are bases
+MAX_MB = 20_000  # of one chromosome; faba bean's longest has over 3,000
 MAX_OTHER_MAP_COLUMNS = 4  # more may be the samples of a matrix of genotypes
 
 
@@ -33,6 +35,22 @@ def is_plink_map(path: Path, rows: list[list[str]]) -> bool:
     first = " ".join(next(filter(any, rows), []))
     is_named_map = plain_name(path).suffix.lower() == ".map"
     return is_named_map and bool(re.fullmatch(r"\S+\s+\S+\s+[-\d.eE]+\s+\d+", first))
+
+
+def is_flapjack_map(rows: list[list[str]]) -> bool:
+    """Whether rows without a header hold a marker, its chromosome and its position."""
+    markers = [row for row in rows if len(row) != 2]  # two cells give the length of a chromosome
+    is_regular = all(len(row) == 3 for row in markers)
+    return bool(markers) and is_regular and bool(re.fullmatch(r"-?\d[\d.,eE+-]*", markers[0][2]))
+
+
+def is_headless_map(path: Path, rows: list[list[str]]) -> bool:
+    """Whether the file is a map of PLINK or Flapjack."""
+    rows = [[cell for cell in row if cell] for row in rows if any(row)]
+    if rows and re.fullmatch(r"(?i)# ?fjFile ?= ?MAP", rows[0][0]):
+        return True
+    is_named_map = plain_name(path).suffix.lower() == ".map"
+    return is_plink_map(path, rows) or (is_named_map and is_flapjack_map(rows[:-1] or rows))
 
 
 def detect(preview: Preview) -> str | None:

@@ -6,7 +6,7 @@ import polars as pl
 
 from warehouse.errors import InputError, count, line_error, listing
 from warehouse.genetics.chromosomes import match_chromosomes
-from warehouse.loaders.map.detect import MAP_FIELDS, is_map, is_plink_map
+from warehouse.loaders.map.detect import MAP_FIELDS, MAX_CM, MAX_MB, is_headless_map, is_map, is_plink_map
 from warehouse.loaders.shared.annotation.table import Table, open_table
 from warehouse.loaders.shared.paths import dataset_name
 from warehouse.loaders.shared.table.sheet import Sheet
@@ -14,16 +14,17 @@ from warehouse.loaders.shared.text import held_lines, top_rows
 from warehouse.notes import Note, info, warning
 from warehouse.schema.annotation_options import AnnotationOptions
 
-MAX_CM = 5_000  # of one linkage group; larger positions are bases
-MAX_MB = 20_000  # of one chromosome; faba bean's longest has over 3,000
-PLINK_COLUMNS = ["chrom", "variant", "cm", "pos"]
+HEADLESS_COLUMNS = {
+    "PLINK": (["chrom", "variant", "cm", "pos"], "four: chromosome, marker, cM and base pairs"),
+    "Flapjack": (["variant", "chrom", "cm"], "three: marker, chromosome and cM"),
+}
 NEEDED = "A genetic map needs columns for the marker, its linkage group or chromosome, and its cM."
 
 
 def read_map(path: Path, options: AnnotationOptions) -> tuple[pl.DataFrame, list[Note]]:
     """Return the rows of `genetic_maps`, and notes."""
-    if is_plink_map(path, top_rows(path, options.sheet)):
-        table = _plink(path, options)
+    if is_headless_map(path, top := top_rows(path, options.sheet)):
+        table = _headless(path, options, "PLINK" if is_plink_map(path, top) else "Flapjack")
     else:
         table = open_table(path, options, MAP_FIELDS, lambda roles: is_map(roles, is_declared=True), NEEDED)
     notes = [*table.sheet.notes, *table.unread_note()]
@@ -62,16 +63,22 @@ def _from_megabases(table: Table) -> pl.Series:
     return (1e6 * mb).round().cast(pl.Int64)
 
 
-def _plink(path: Path, options: AnnotationOptions) -> Table:
-    rows = {number: cells for number, line in enumerate(held_lines(path), 1) if (cells := line.split())}
-    for number, cells in rows.items():
-        if len(cells) != len(PLINK_COLUMNS):
-            fix = "PLINK's map has four: chromosome, marker, cM and base pairs."
+def _headless(path: Path, options: AnnotationOptions, program: str) -> Table:
+    names, meanings = HEADLESS_COLUMNS[program]
+    rows = {}
+    for number, line in enumerate(held_lines(path), 1):
+        cells = line.strip().split("\t" if program == "Flapjack" and "\t" in line else None)
+        # In Flapjack's map, a row of two cells gives the length of a chromosome.
+        if not any(cells) or (program == "Flapjack" and (len(cells) == 2 or cells[0].startswith("#"))):
+            continue
+        if len(cells) != len(names):
+            fix = f"{program}'s map has {meanings}."
             raise line_error(path, number, f"the row has {count(len(cells), 'cell')}", fix)
-    frame = pl.DataFrame(list(rows.values()), PLINK_COLUMNS, orient="row")
+        rows[number] = cells
+    frame = pl.DataFrame(list(rows.values()), dict.fromkeys(names, pl.String), orient="row")
     frame = frame.with_columns(pl.col("chrom").replace("0", None))
     sheet = Sheet(path, 0, "\t", frame, pl.Series("line", list(rows)))
-    return Table(sheet, {name: name for name in PLINK_COLUMNS}, options)
+    return Table(sheet, {name: name for name in names}, options)
 
 
 def _drop_repeated(table: Table, rows: pl.DataFrame, notes: list[Note]) -> pl.DataFrame:

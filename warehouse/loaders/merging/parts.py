@@ -32,6 +32,7 @@ class Part(NamedTuple):
     is_dominant: bool
     is_stranded: bool
     is_oriented: bool
+    has_rounded_calls: bool = False
     excluded: tuple[int, ...] = ()  # the slots to leave out
 
 
@@ -39,7 +40,7 @@ def read_part(connection: Connection, load_id: int, recipe: Recipe, excluded: Se
     (row,) = connection.execute(
         f"select load_id, {'dataset' if recipe.datasets else 'source'}, n_samples, assembly, ploidy, "
         "ref_is_genome, is_imputed, coalesce(format, 'vcf'), coalesce(is_dominant, false), "
-        "coalesce(is_stranded, true), coalesce(is_oriented, true) "
+        "coalesce(is_stranded, true), coalesce(is_oriented, true), coalesce(has_rounded_calls, false) "
         "from stored.datasets inner join stored.loads using (load_id) "
         f"left join stored.dataset_details using (load_id) where load_id = {load_id}"
     ).fetchall()

@@ -54,6 +54,7 @@ def write_union(draft: Draft, load_id: int, plan: Plan, listener: Listener) -> l
         is_dominant=parts[0].is_dominant,
         is_stranded=all(part.is_stranded for part in parts),
         is_oriented=all(part.is_oriented for part in parts),
+        has_rounded_calls=any(part.has_rounded_calls for part in parts),
     )
     accessions, options = [column.accession for column in plan.columns], GenotypeOptions(dataset=name)
     summary = store_dataset(draft, load_id, Path(name), file, accessions, options, is_derived=True)

@@ -5,8 +5,9 @@ import re
 import polars as pl
 
 from warehouse.errors import count, listing
+from warehouse.loaders.genotypes.call_forms import NO_DOSAGES
 from warehouse.loaders.genotypes.columns import MAP_COLUMNS
-from warehouse.loaders.genotypes.detect import MARKER_CORNERS, NO_DOSAGES
+from warehouse.loaders.genotypes.detect import MARKER_CORNERS
 from warehouse.loaders.shared.headers import ROLE_OF, key
 from warehouse.loaders.shared.table.mapping import ROW_NAMES
 from warehouse.loaders.shared.table.roles import is_breedbase, match_names
@@ -24,11 +25,11 @@ NO_CALLS = {*NO_DOSAGES, "-9", "N", "NN", "--", "./.", "?:?", "N/N", "N / N"}
 MIN_COLUMNS = {LETTERS: 2, SINGLE_LETTER: 24, DOSAGE: 24, POLYPLOID_DOSAGE: 48}
 ROWS_TESTED = 200
 DOSAGE_ADVICE = (
-    "If they are markers, load them from a file without traits: with --marker-map FILE, or with its first "
-    "column headed `sample` and --format matrix. Add --dosage-coding share if 0 and 1 are the two "
+    "If they are markers, load them from a file without traits: with --marker-map FILE, or with "
+    "--format matrix and --markers-in columns. Add --dosage-coding share if 0 and 1 are the two "
     "homozygotes, --dosage-coding centred if those are -1 and 1, or --ploidy for a polyploid"
 )
-CONVERT = "Load genotypes as VCF, HapMap, KASP calls or a matrix of dosages."
+CONVERT = "To load a table of genotypes, give --format matrix."
 
 
 def refuse_markers(sheet: Sheet, options: TableOptions) -> None:

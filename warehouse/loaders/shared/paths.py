@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-PLINK_ENDINGS = (".bed", ".bim", ".fam")
+COMPANIONS = {".bed": (".bim", ".fam"), ".ped": (".map",)}
 COMPRESSED = (".gz", ".bgz")
 
 
@@ -16,10 +16,10 @@ def dataset_name(path: Path) -> str:
 
 
 def companions(path: Path) -> list[Path]:
-    """Return the .bim and .fam of a .bed file, or their gzipped forms if only those exist."""
-    if plain_name(path).suffix.lower() != ".bed":
+    """Return the other files of a PLINK .bed or .ped, or their gzipped forms if only those exist."""
+    if not (endings := COMPANIONS.get(plain_name(path).suffix.lower())):
         return []
     case = str.upper if plain_name(path).suffix.isupper() else str.lower
-    plain = [plain_name(path).with_suffix(case(ending)) for ending in PLINK_ENDINGS[1:]]
+    plain = [plain_name(path).with_suffix(case(ending)) for ending in endings]
     packed = [file.with_name(f"{file.name}.gz") for file in plain]
     return [b if b.exists() and not a.exists() else a for a, b in zip(plain, packed, strict=True)]

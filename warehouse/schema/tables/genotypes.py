@@ -98,6 +98,7 @@ class VariantCount(Loaded):
     allele_count: Annotated[int, "Number of alleles in the calls."]
     mean_depth: Annotated[float, "Total read depth before masking, divided by the number of samples."]
     hwe_p: Annotated[float, "Exact test of Hardy-Weinberg equilibrium; biallelic diploid variants only."]
+    alt_dosage: Annotated[float, "Like `alt_count`, but from DS where a call has it; null without any DS."]
 
 
 class SampleCount(Loaded):
@@ -112,12 +113,13 @@ class SampleCount(Loaded):
 
 
 class DatasetDetail(Loaded):
-    """One row per load of genotypes in a format other than VCF."""
+    """One row per load of genotypes, except a VCF with GT."""
 
     format: Annotated[str, "The format that the dataset was loaded from."]
     is_dominant: Annotated[bool, "Whether calls are presence (1) or absence (0), rather than allele counts."]
     is_stranded: Annotated[bool, "Whether alleles are known to be on the genome's forward strand."]
     is_oriented: Annotated[bool, "Whether it is known which allele the dosages count."]
+    has_rounded_calls: Annotated[bool, "Whether the calls are rounded from fractional dosages (DS)."]
 
 
 class SampleAttribute(Loaded):

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from warehouse.errors import DataError, UsageError, count, listing
 from warehouse.execution.parallel import cores, ordered_map
@@ -98,11 +99,17 @@ def genotyped(values: pl.DataFrame, genotypes: Genotypes, trait: str, notes: lis
     return rows
 
 
-def _counts(genotypes: Genotypes, ids: Integers) -> Counts:
-    if known := genotypes.known_counts(ids):
+def _counts(genotypes: Genotypes, ids: Integers, from_ds: bool) -> Counts:
+    if not from_ds and (known := genotypes.known_counts(ids)):
         return known
+
+    def count_block(block: Integers) -> tuple[NDArray[Any], ...]:
+        calls = genotypes.calls(block, with_ds=from_ds)
+        n_called, alt_count, allele_count = calls.counts()
+        return n_called, calls.alt_dosage() if from_ds else alt_count, allele_count
+
     blocks = np.array_split(ids, min(len(ids), 1 + len(ids) * len(genotypes.samples) // BLOCK_CELLS))
-    counted = ordered_map(lambda block: genotypes.calls(block).counts(), blocks, cores())
+    counted = ordered_map(count_block, blocks, cores())
     return Counts(*map(np.concatenate, zip(*counted, strict=True)))
 
 
@@ -117,7 +124,9 @@ def build_panel(genotypes: Genotypes, options: FilterOptions, *, needs_calls: bo
     relax = "See filter_summary, and relax [filters] in warehouse.toml."
     if snps.is_empty():
         raise DataError(f"No variant of {genotypes.dataset} passes the filters.", fix=relax)
-    counts = _counts(genotypes, snps["variant_id"].to_numpy())
+    takes_ds = isinstance(options, PanelOptions) and options.dosages == "auto"
+    with_ds = genotypes.has_ds and takes_ds and not needs_calls
+    counts = _counts(genotypes, snps["variant_id"].to_numpy(), with_ds and genotypes.has_rounded_calls)
     alleles = counts.allele_count.clip(min=1)
     maf = np.minimum(counts.alt_count, counts.allele_count - counts.alt_count) / alleles
     is_called = counts.n_called / n >= min_call_rate
@@ -137,6 +146,4 @@ def build_panel(genotypes: Genotypes, options: FilterOptions, *, needs_calls: bo
     snps = snps.with_columns(n_called=counts.n_called, frequency=counts.alt_count / alleles).filter(kept)
     groups = chromosome_groups(dict(snps["chrom"].value_counts().rows()))
     notes = [info("variants_kept", note)]
-    takes_ds = isinstance(options, PanelOptions) and options.dosages == "auto"
-    with_ds = genotypes.has_ds and takes_ds and not needs_calls
     return Panel(genotypes, snps.with_columns(group=pl.col("chrom").replace(groups)), with_ds, notes)

@@ -39,7 +39,13 @@ def short(name: str, width: int = 24) -> str:
 
 
 def _lay_out(results: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, tuple[float, float]]]:
-    """Give each SNP an `x` from 0 to 1. SNPs without a position are spread evenly in a last group."""
+    """Give each SNP an `x` from 0 to 1. SNPs without a position are spread evenly in a last group.
+
+    If no SNP has a position, as with a map in cM, they are spread evenly along their chromosomes.
+    """
+    if len(results) and not results["pos"].count():
+        ranked, ranked_spans = _lay_out(results.with_columns(pos=pl.int_range(pl.len())))
+        return ranked.with_columns(pos=pl.lit(None, pl.Int64)), ranked_spans
     groups = chromosome_groups(dict(results["chrom"].value_counts().rows()))
     group = pl.when(pl.col("pos").is_null()).then(pl.lit(UNPLACED)).otherwise(pl.col("chrom").replace(groups))
     parts = results.with_columns(group=group).partition_by("group", as_dict=True)

@@ -11,9 +11,9 @@ import numpy as np
 from warehouse.errors import InputError, UsageError, count
 from warehouse.genetics.arrays import Bytes
 from warehouse.genetics.genotypes import MAX_PLOIDY, MISSING, Calls, totals
+from warehouse.loaders.genotypes.call_forms import NO_DOSAGES
 from warehouse.loaders.genotypes.dart import markers as dart_markers
 from warehouse.loaders.genotypes.dart.header import Header, read_header
-from warehouse.loaders.genotypes.detect import NO_DOSAGES
 from warehouse.loaders.genotypes.grid import Cells, Line, open_grid
 from warehouse.loaders.genotypes.marker_map import Marker, MarkerMap, describe_absent, read_map, sites
 from warehouse.loaders.genotypes.parse import Block, GenotypeFile, Progress

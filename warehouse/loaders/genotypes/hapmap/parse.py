@@ -2,23 +2,25 @@
 
 import itertools
 import re
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
-from warehouse.errors import InputError, count, line_error
+from warehouse.errors import InputError, line_error
 from warehouse.genetics.chromosomes import without_decimals
 from warehouse.genetics.genome import COMPLEMENT
+from warehouse.loaders.genotypes.columns import SUMMARY_ROWS
 from warehouse.loaders.genotypes.faults import CUT_OFF, CUT_OFF_FIX, RecordError
-from warehouse.loaders.genotypes.grid import Line, cells_of
-from warehouse.loaders.genotypes.hapmap.calls import Coding, parse_calls
+from warehouse.loaders.genotypes.grid import Line, cells_of, describe_summary_row
+from warehouse.loaders.genotypes.hapmap.calls import parse_calls
+from warehouse.loaders.genotypes.letters import Coding, describe_tallies
 from warehouse.loaders.genotypes.parse import Block, GenotypeFile, Progress, sites_of, workers
+from warehouse.loaders.shared.headers import key
 from warehouse.loaders.shared.limits import MAX_LINE_BYTES, check_samples
 from warehouse.loaders.shared.lines import CHUNK_BYTES, Chunk, read_chunks
 from warehouse.loaders.shared.repeats import make_distinct
 from warehouse.loaders.shared.text import HEADER_WITHIN, PADDING, bounded_lines, open_text
-from warehouse.notes import Note, info, warning
+from warehouse.notes import Note
 from warehouse.schema.genotype_options import GenotypeOptions
 
 COLUMNS = ["rs#", "alleles", "chrom", "pos", "strand", "assembly#", "center"]
@@ -29,11 +31,6 @@ HEADER = re.compile(r'(?i)"? *rs\w*[#.]? *"?([\t,;| ]) *"?allele')
 LANDMARKS = {2: "chr", 3: "pos|bp", 10: "^q.?c|code"}
 UNKNOWN = ("", ".", "NA", "N/A")
 R_POWER = re.compile(r"\d+(\.\d+)?e\+\d+")  # R writes 100000 as 1e+05; Excel's rounded form has a capital E
-NOTES = {
-    "minus_strand": (info, "The alleles of {} on the - strand were complemented to the forward strand."),
-    "unlisted_alleles": (warning, "The calls of {} have alleles that are not listed. The calls were used."),
-    "mixed_ploidy": (info, "The calls of {} differ in their number of letters, and so in ploidy."),
-}
 
 
 @contextmanager
@@ -53,21 +50,18 @@ def read(path: Path, options: GenotypeOptions, progress: Progress) -> Iterator[G
         first = next(chunks, Chunk(number, [b""]))
         assembly = b"".join(first.lines[0].split(b"\t")[5:6]).decode(errors="replace").strip()
         coding = Coding(options.ploidy, frozenset(map(str.upper, options.missing)))
+        notes: list[Note] = []
         yield GenotypeFile(
             format="hapmap",
             samples=make_distinct(samples),
             accessions=samples,
             parts=itertools.chain([first], chunks),
-            parse=lambda chunk: _parse(path, samples, coding, chunk),
+            parse=lambda chunk: _parse(path, samples, coding, chunk, notes),
+            notes=notes,
             assembly=None if assembly.upper() in UNKNOWN else assembly,
             ref_is_genome=False,
-            describe=_describe,
+            describe=describe_tallies,
         )
-
-
-def _describe(tallies: Counter[str]) -> list[Note]:
-    found = {code: count(tallies[code], "marker") for code in NOTES if tallies[code]}
-    return [note(code, text.format(found[code])) for code, (note, text) in NOTES.items() if code in found]
 
 
 def _find_header(path: Path, lines: Iterator[str]) -> tuple[list[str], str]:
@@ -114,14 +108,21 @@ def _normalized_chunks(path: Path, number: int, lines: Iterator[str], separator:
         yield Chunk(number + 1, held)
 
 
-def _parse(path: Path, samples: list[str], coding: Coding, chunk: Chunk) -> Block | None:
+def _parse(path: Path, samples: list[str], coding: Coding, chunk: Chunk, notes: list[Note]) -> Block | None:
     numbered = [(number, line) for number, line in enumerate(chunk.lines, chunk.first_line) if line.strip()]
+    if numbered and _is_summary(numbered[-1][1]):
+        notes.append(describe_summary_row(numbered.pop()[0]))
     if not numbered:
         return None
     try:
         return _block([line for _, line in numbered], len(samples), coding)
     except RecordError as error:
         raise error.at(f"{path}, line {numbered[error.row][0]}", samples) from None
+
+
+def _is_summary(line: bytes) -> bool:
+    """Whether the row is one such as Total, which a spreadsheet has below the markers."""
+    return key(line.partition(b"\t")[0].decode(errors="replace")) in SUMMARY_ROWS
 
 
 def _block(lines: list[bytes], n: int, coding: Coding) -> Block:
@@ -141,12 +142,11 @@ def _block(lines: list[bytes], n: int, coding: Coding) -> Block:
             raise RecordError(-1, CUT_OFF, fix=CUT_OFF_FIX)
     names, listed, chroms, positions, strands = zip(*markers, strict=True)
     parsed, alleles, tallies = parse_calls(texts, listed, n, coding)
-    for row in (row for row, strand in enumerate(strands) if strand == "-"):
-        alleles[row] = alleles[row].translate(COMPLEMENT)
+    for row in (row for row, strand in enumerate(strands) if strand == "-" and "B" not in alleles[row]):
+        alleles[row] = tuple(allele.translate(COMPLEMENT) for allele in alleles[row])
         tallies["minus_strand"] += 1
-    refs, alts = [letters[:1] or "N" for letters in alleles], [",".join(letters[1:]) for letters in alleles]
+    refs, alts = [(*found, "N")[0] for found in alleles], [",".join(found[1:]) for found in alleles]
     sites = sites_of(names, list(map(without_decimals, chroms)), list(map(_position, positions)), refs, alts)
-    tallies["half_missing"] = parsed.n_half_missing
     return Block(sites, parsed.calls, parsed.alleles, tallies)
 
 

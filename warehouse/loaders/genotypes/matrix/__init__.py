@@ -1,1 +1,1 @@
-"""Matrices of dosages."""
+"""Tables with a row or a column per marker, whose calls are dosages or letters."""

@@ -1,172 +1,199 @@
-"""Opens a matrix of numeric dosages, with markers in its rows or in its columns."""
+"""Opens a table of calls, with markers in its rows or in its columns."""
 
-import math
-from collections.abc import Iterable, Iterator
+import dataclasses
+import functools
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 
-from warehouse.errors import InputError, UsageError, count
+from warehouse.errors import UsageError, listing
 from warehouse.execution.parallel import ordered_map
 from warehouse.genetics.arrays import Words
-from warehouse.genetics.genotypes import DS_SCALE, MISSING, MISSING_WORD, Calls
-from warehouse.loaders.genotypes.detect import NO_DOSAGES
-from warehouse.loaders.genotypes.grid import Cells, Grid, Line, open_grid
+from warehouse.genetics.chromosomes import natural_key
+from warehouse.loaders.genotypes.call_forms import count_cells
+from warehouse.loaders.genotypes.columns import SUMMARY_ROWS
+from warehouse.loaders.genotypes.grid import Cells, Grid, Line, describe_summary_row, open_grid
+from warehouse.loaders.genotypes.letters import A_AND_B, Alleles, Coding, Split, describe_tallies
 from warehouse.loaders.genotypes.marker_map import (
-    UNNAMED_ALLELES,
-    UNORIENTED,
     Marker,
     MarkerMap,
     describe_absent,
     marker_of,
     read_map,
-    sites,
+    with_units,
 )
+from warehouse.loaders.genotypes.matrix.dosages import Dosages
 from warehouse.loaders.genotypes.matrix.layout import RAW_NAME, Layout, find_layout
-from warehouse.loaders.genotypes.parse import Block, GenotypeFile, Progress, workers
-from warehouse.loaders.shared.limits import MAX_HELD_CALLS, check_samples, past_limit
+from warehouse.loaders.genotypes.named_calls import Spellings, named_blocks
+from warehouse.loaders.genotypes.parse import GenotypeFile, Progress, workers
+from warehouse.loaders.genotypes.sample_rows import BLOCK_CELLS, Parts, SampleRows
+from warehouse.loaders.shared.headers import key
 from warehouse.loaders.shared.repeats import make_distinct
-from warehouse.notes import Note, info, warning
+from warehouse.notes import Note, info
 from warehouse.schema.genotype_options import GenotypeOptions
 
-BLOCK_CELLS = 2**21
-CELL_FIX = (
-    "Give --ploidy for a polyploid, --dosage-coding centred for -1, 0, 1, or --missing for a code "
-    "that means no call. Otherwise correct the cell."
-)
-UNORIENTED_NOTE = warning(
-    "unoriented",
-    "The file does not say which allele it counts, so the alleles are stored as <OTHER> and "
-    "<COUNTED>. To name them, give --counted-allele and --ploidy, and a map with ref and alt.",
-)
-# Markers, and their (markers, samples) dosages of the allele that the file counts, in thousandths.
-Parts = Iterator[tuple[list[Marker], Words]]
+CONTENTS = {None: "dosages", "bases": "letters", "ab": "A and B", "numbers": "numbered alleles"}
+Rows = Iterable[tuple[Cells, Words]]
 
 
 @contextmanager
 def read(path: Path, options: GenotypeOptions, progress: Progress) -> Iterator[GenotypeFile]:
     mapped = read_map(options.marker_map)
-    with open_grid(path, options.sheet, progress) as grid:
-        layout = find_layout(grid, mapped, options)
-        if options.counted_allele and not (options.ploidy or options.dosage_coding or layout.program):
-            raise UsageError(f"{path} does not state its ploidy.", fix="Give --ploidy with --counted-allele.")
-        rows = _rows(grid, layout, options)
-        if layout.markers_in_rows:
-            samples, parts = layout.columns, _marker_rows(layout, rows)
+    with open_grid(path, options.sheet, progress) as opened:
+        grid, layout = find_layout(opened, mapped, options)
+        notes = _describe(layout)
+        if layout.alphabet:
+            spellings, (split, fixed) = Spellings(path), _splitter(grid, layout, options)
+            decode: Callable[[Cells], Words] = functools.partial(_encode, spellings, split, fixed)
         else:
-            samples, parts = _transposed(path, layout, rows)
-        is_oriented = bool(options.counted_allele) or layout.program == "plink"
-        row = "marker" if layout.markers_in_rows else "sample"
-        notes = [info("format", f"Read as a matrix with a row per {row}.")]
-        if not is_oriented:
-            notes.append(UNORIENTED_NOTE)
+            dosages = Dosages(path, layout, options)
+            decode = dosages.decode
+
+        def parse(lines: list[Line]) -> tuple[Cells, Words]:
+            cells = grid.split(lines, len(layout.labels), layout.columns)
+            return cells, decode(cells)
+
+        rows = ordered_map(parse, _without_summary(grid, notes).blocks(layout.line), workers())
+        if layout.markers_in_rows:
+            samples, facts, parts = layout.columns, dict[str, list[str]](), _marker_rows(layout, rows)
+        else:
+            samples, facts, parts = _sample_rows(path, layout, rows)
+        parts = _in_genetic_order(_placed(path, layout, parts, mapped, notes))
+        if layout.alphabet:
+            blocks = named_blocks(path, parts, samples, spellings, split, fixed)
+        else:
+            blocks = dosages.blocks(parts, mapped, notes)
         yield GenotypeFile(
             format="matrix",
             samples=make_distinct(samples),
             accessions=samples,
-            parts=_blocks(path, layout, parts, mapped, options, notes),
-            is_oriented=is_oriented,
+            sample_attributes=dict(facts),
+            parts=blocks,
+            ref_is_genome=False if layout.alphabet else None,
+            is_oriented=bool(layout.alphabet) or dosages.is_oriented,
             notes=notes,
+            describe=describe_tallies,
         )
 
 
-def _rows(grid: Grid, layout: Layout, options: GenotypeOptions) -> Iterator[tuple[Cells, Words]]:
-    ploidy = options.ploidy or 2
-    coding = options.dosage_coding or ("share" if layout.program == "tassel" else "count")
-    low, high = {"count": (0, ploidy), "centred": (-ploidy / 2, ploidy / 2), "share": (0, 1)}[coding]
-    blanks = {*NO_DOSAGES, *map(str.upper, options.missing)}
+def _describe(layout: Layout) -> list[Note]:
+    row = "marker" if layout.markers_in_rows else "sample"
+    table = f"{layout.program}'s table" if layout.program else "a table"
+    notes = [info("format", f"Read as {table} of {CONTENTS[layout.alphabet]}, with a row per {row}.")]
+    unread = [name for place, name in enumerate(layout.labels) if name and place not in layout.roles.values()]
+    if unread and layout.markers_in_rows:
+        notes.append(info("columns_not_read", f"These columns are not samples: {listing(unread, 12)}."))
+    return notes
 
-    def thousandths(text: str) -> int | None:
+
+def _splitter(grid: Grid, layout: Layout, options: GenotypeOptions) -> tuple[Split, Alleles]:
+    """Return the function that splits a call, and the alleles of every marker if the alphabet fixes them."""
+    if options.dosage_coding not in (None, "alleles"):
+        raise UsageError(f"{grid.path} holds alleles rather than dosages.", fix="Leave out --dosage-coding.")
+    coding = Coding(options.ploidy, frozenset(map(str.upper, options.missing)))
+    if layout.alphabet != "numbers":
+        return coding.split_letters, A_AND_B if layout.alphabet == "ab" else ()
+    cells = count_cells([row.cells for row in grid.top if row.number > layout.line], len(layout.labels))
+    calls = [{a.strip() for a in cell.replace("|", "/").split("/")} for cell in cells.keys() - coding.missing]
+    # As in a VCF, 0 is an allele if it pairs with 1 or if there is no allele 2. Otherwise it means no call.
+    if {"0", "1"} in calls or (not any("2" in call for call in calls) and {"1"} in calls):
+        return coding.split_numbers, ("0", "1")
+    return lambda text, _: coding.split_numbers(text, ()), ()
+
+
+def _encode(spellings: Spellings, split: Split, fixed: Alleles, cells: Cells) -> Words:
+    """Return the codes of the calls. They are checked here, where their lines are known."""
+    problems = {}
+
+    def code(text: str) -> int | None:
         try:
-            value = float(text.replace(",", "."))
-        except ValueError:
-            value = math.nan
-        if text.upper() in blanks or (f"{value:g}" in blanks and not math.isnan(value)):
-            return MISSING_WORD
-        return round((value - low) / (high - low) * ploidy * DS_SCALE) if low <= value <= high else None
+            split(text, fixed)
+        except ValueError as error:
+            problems[text] = error.args
+            return None
+        return spellings.code(text)
 
-    def parse(lines: list[Line]) -> tuple[Cells, Words]:
-        cells = grid.split(lines, layout.n_labels, layout.columns)
-        return cells, cells.decode(thousandths, np.uint16, f"a dosage from {low:g} to {high:g}", CELL_FIX)
+    is_bad = np.array([code(text.strip()) is None for text in cells.texts])
+    if is_bad.any() and len(found := np.argwhere(is_bad.take(cells.codes))):
+        row, column = found[0]
+        text = cells.texts[cells.codes[row, column]].strip()
+        problem, fix = problems[text]
+        raise cells.error(row, f"{cells.columns[column]} has {text[:50]!r}, which {problem}", fix)
+    return cells.decode(code, np.uint16, "a genotype", "")
 
-    return ordered_map(parse, grid.blocks(layout.line), workers())
+
+def _without_summary(grid: Grid, notes: list[Note]) -> Grid:
+    """Leave out a last row such as Total."""
+
+    def lines() -> Iterator[Line]:
+        last = next(grid.lines)
+        for line in grid.lines:
+            yield last
+            last = line
+        if key(last.text[:100].partition(grid.separator)[0]) in SUMMARY_ROWS:
+            notes.append(describe_summary_row(last.number))
+        else:
+            yield last
+
+    return dataclasses.replace(grid, lines=lines())
 
 
-def _marker_rows(layout: Layout, rows: Iterable[tuple[Cells, Words]]) -> Parts:
+def _marker_rows(layout: Layout, rows: Rows) -> Parts:
     for cells, values in rows:
         labelled = zip(cells.numbers, cells.labels, strict=True)
         yield [marker_of(cells.path, line, labels, layout.roles) for line, labels in labelled], values
 
 
-def _transposed(path: Path, layout: Layout, rows: Iterable[tuple[Cells, Words]]) -> tuple[list[str], Parts]:
-    samples: list[str] = []
-    held = []
-    max_rows = MAX_HELD_CALLS // len(layout.columns)
+def _sample_rows(path: Path, layout: Layout, rows: Rows) -> tuple[list[str], dict[str, list[str]], Parts]:
+    """Return the samples, the attributes in their other labels, and the calls."""
+    held, labels, place = SampleRows(path), list[list[str]](), layout.roles["name"]
     for cells, values in rows:
-        names = [labels[layout.roles["name"]].strip() for labels in cells.labels]
+        names = [row[place].strip() for row in cells.labels]
         if "" in names:
             raise cells.error(names.index(""), "the sample has no name", "Name it, or remove the row.")
-        samples += names
-        held.append(values)
-        check_samples(path, len(samples))
-        if len(samples) > max_rows:
-            fix = "Export it with markers in rows, or as VCF or PLINK bed."
-            raise past_limit(path, "a matrix with samples in rows", f"{MAX_HELD_CALLS:,} calls", fix)
-    size = max(1, BLOCK_CELLS // len(samples))
-    cuts = (slice(start, start + size) for start in range(0, len(layout.columns), size))
-    blocks = ((layout.columns[cut], np.vstack([values[:, cut] for values in held])) for cut in cuts)
-    return samples, (([*map(Marker, names)], values.T.copy()) for names, values in blocks)
+        labels += cells.labels
+        held.add(values)
+    columns = [[cell.strip() for cell in column] for column in zip(*labels, strict=True)]
+    headed = () if layout.program else enumerate(layout.labels)
+    facts = {name.lower(): columns[index] for index, name in headed if name and index != place}
+    return columns[place], facts, held.by_marker(_markers_of_columns(path, layout))
 
 
-def _blocks(
-    path: Path, layout: Layout, parts: Parts, mapped: MarkerMap, options: GenotypeOptions, notes: list[Note]
-) -> Iterator[Block]:
-    ploidy, highest, n_fractional = options.ploidy or 2, 0, 0
-    names = []
-    for given, values in parts:
-        markers, is_flipped = [], []
-        for marker in given:
-            letters = ("", "")
-            if layout.program == "plink" and (match := RAW_NAME.fullmatch(marker.name)):
-                marker, letters = Marker(match[1]), (match[2].upper(), (match[3] or "").upper())
-            names.append(marker.name)
-            marker = mapped.get(marker.name, marker)
-            ref, alt, counts_ref = _alleles(path, marker, letters, options.counted_allele)
-            markers.append(marker._replace(ref=ref, alt=alt))
-            is_flipped.append(counts_ref)
-        is_called = values != MISSING_WORD
-        highest = max(highest, int(values.max(initial=0, where=is_called)))
-        np.subtract(ploidy * DS_SCALE, values, out=values, where=is_called & np.array(is_flipped)[:, None])
-        nearest = (values + DS_SCALE // 2) // DS_SCALE
-        n_in_block = int(np.count_nonzero(is_called & (nearest * DS_SCALE != values)))
-        n_fractional += n_in_block
-        dosage = nearest.astype(np.uint8) | ~is_called * np.uint8(MISSING)
-        ds = values if n_in_block and not options.ignore_ds else None
-        yield Block(sites(path, markers), Calls.of_ploidy(dosage, ploidy, ds))
-    if highest <= DS_SCALE and not (options.ploidy or options.dosage_coding or layout.program):
-        raise InputError(
-            f"{path}: no dosage is above 1, so 1 may or may not be a heterozygote.",
-            fix="Give --dosage-coding share if 1 is a homozygote, --ploidy 1 for haploids, else --ploidy 2.",
-        )
+def _markers_of_columns(path: Path, layout: Layout) -> list[Marker]:
+    if not layout.map_rows:
+        return list(map(Marker, layout.columns))
+    start = len(layout.labels)
+    rows = [row.cells[start:] + [""] * len(layout.columns) for row in layout.map_rows.values()]
+    described = list(zip(layout.columns, *rows, strict=False))
+    roles = with_units({role: place for place, role in enumerate(["name", *layout.map_rows])}, described)
+    return [marker_of(path, layout.line, cells, roles) for cells in described]
+
+
+def _placed(path: Path, layout: Layout, parts: Parts, mapped: MarkerMap, notes: list[Note]) -> Parts:
+    """Replace each marker by that of the map. The names of PLINK's columns also hold alleles."""
+    names: list[str] = []
+    for markers, values in parts:
+        if layout.program == "PLINK":
+            names += [match[1] for marker in markers if (match := RAW_NAME.fullmatch(marker.name))]
+            yield markers, values
+        else:
+            names += [marker.name for marker in markers]
+            yield [mapped.get(marker.name, marker) for marker in markers], values
     notes += describe_absent(path, names, mapped)
-    if n_fractional:
-        text = f"Rounded {count(n_fractional, 'fractional dosage')} to the nearest call."
-        kept = "" if options.ignore_ds else " The fractions are kept as DS."
-        notes.append(info("fractional_dosages", text + kept))
 
 
-def _alleles(
-    path: Path, marker: Marker, letters: tuple[str, str], counted: str | None
-) -> tuple[str, str, bool]:
-    """Return REF, ALT and whether the file counts REF. `letters` are PLINK's counted and other allele."""
-    letter, other = ("" if text in ("0", ".") else text for text in letters)
-    if letter and (marker.ref or marker.alt):
-        if letter not in (marker.ref, marker.alt):
-            problem = f"{path} counts {letter} at {marker.name}, but the map has {marker.ref}/{marker.alt}."
-            raise InputError(problem, fix="Give the map that the file was exported with.")
-        return marker.ref or UNNAMED_ALLELES[0], marker.alt or UNNAMED_ALLELES[1], letter == marker.ref
-    if not counted:
-        return other or UNORIENTED[0], letter or UNORIENTED[1], False
-    ref, alt = (letter, other) if counted == "ref" else (other, letter)
-    return marker.ref or ref or UNNAMED_ALLELES[0], marker.alt or alt or UNNAMED_ALLELES[1], counted == "ref"
+def _in_genetic_order(parts: Parts) -> Parts:
+    """Sort markers that have only cM, since their order is then all that analyses know of their places."""
+    first = next(parts)
+    if any(marker.pos for marker in first[0]) or all(marker.cm is None for marker in first[0]):
+        yield first
+        yield from parts
+        return
+    rows = [pair for markers, values in (first, *parts) for pair in zip(markers, values, strict=True)]
+    rows.sort(key=lambda pair: (pair[0].cm is None, natural_key(pair[0].chrom), pair[0].cm or 0))
+    size = max(1, BLOCK_CELLS // first[1].shape[1])
+    for start in range(0, len(rows), size):
+        markers, values = zip(*rows[start : start + size], strict=True)
+        yield list(markers), np.vstack(values)

@@ -13,12 +13,19 @@ from warehouse.genetics.arrays import Bytes
 from warehouse.genetics.genotypes import MISSING, Calls
 from warehouse.loaders.genotypes.faults import RecordError
 from warehouse.loaders.genotypes.parse import Block, GenotypeFile, Progress, sites_of, workers
-from warehouse.loaders.shared.limits import MAX_LINE_BYTES, MAX_SAMPLES
+from warehouse.loaders.genotypes.plink.text_files import (
+    MISMATCH_FIX,
+    Row,
+    name_samples,
+    pedigree_facts,
+    read_rows,
+)
+from warehouse.loaders.shared.limits import MAX_SAMPLES
 from warehouse.loaders.shared.lines import CHUNK_BYTES, read_bytes
 from warehouse.loaders.shared.paths import companions
 from warehouse.loaders.shared.repeats import make_distinct
-from warehouse.loaders.shared.text import bounded_lines, check_size, open_text
-from warehouse.notes import Note, info, warning
+from warehouse.loaders.shared.text import check_size
+from warehouse.notes import Note, warning
 from warehouse.schema.genotype_options import GenotypeOptions
 
 MAGIC = b"\x6c\x1b\x01"
@@ -29,33 +36,26 @@ HUMAN_NAMES = ("X", "Y", "XY", "MT")
 MIN_SUSPECT_VARIANTS = 100
 # If the .bed and .bim differ in length, read this much more of the longer one to report the difference.
 COUNTED_SURPLUS_BYTES, COUNTED_SURPLUS_ROWS = 2**24, 1_000_000
-MISMATCH_FIX = "Use the .bed, .bim and .fam of one run of PLINK, whole and unedited."
-
-Row = tuple[int, list[str]]  # a line's number and its cells
 
 
 @contextmanager
 def read(path: Path, options: GenotypeOptions, progress: Progress) -> Iterator[GenotypeFile]:
-    if not (others := companions(path)):
+    if len(others := companions(path)) != 2:
         raise InputError(f"{path}: a PLINK file's name must end in .bed.", fix="Rename it.")
     if absent := [other.name for other in others if not other.exists()]:
         raise InputError(f"{path}: {' and '.join(absent)} must be in the same folder.", fix=MISMATCH_FIX)
     bim, fam = others
     check_size(fam, MAX_SAMPLES, f"{MAX_SAMPLES:,} samples")
-    people = [cells for _, cells in _rows(fam, (6,))]
+    people = [cells for _, cells in read_rows(fam, (6,))]
     if not people:
         raise InputError(f"{fam} has no samples.", fix=MISMATCH_FIX)
-    names, notes = _names(people)
-    facts = {
-        name: [None if cells[column] in ("0", cells[1]) else cells[column] for cells in people]
-        for name, column in (("family", 0), ("father", 2), ("mother", 3))
-    }
+    names, notes = name_samples(people)
     with closing(read_bytes(path, workers(), progress)) as data:
         yield GenotypeFile(
             format="plink",
             samples=make_distinct(names),
             accessions=names,
-            sample_attributes=dict(facts),
+            sample_attributes=pedigree_facts(people),
             parts=_parts(path, data, len(people), notes),
             parse=lambda part: _parse(bim, len(people), *part),
             ref_is_genome=False,
@@ -63,38 +63,10 @@ def read(path: Path, options: GenotypeOptions, progress: Progress) -> Iterator[G
         )
 
 
-def _rows(path: Path, widths: tuple[int, ...]) -> Iterator[Row]:
-    with open_text(path) as file:
-        for number, line in enumerate(bounded_lines(path, file, MAX_LINE_BYTES), 1):
-            cells = line.split()
-            if cells and len(cells) != widths[0]:
-                # Some programs other than PLINK write tab-separated names that contain spaces.
-                if line.count("\t") == widths[0] - 1:
-                    cells = [cell.strip() for cell in line.split("\t")]
-                if len(cells) not in widths or not all(cells):
-                    problem = f"{count(len(line.split()), 'column')} where PLINK has {widths[0]}"
-                    raise line_error(path, number, f"there are {problem}", MISMATCH_FIX)
-            if cells:
-                yield number, cells
-
-
-def _names(people: list[list[str]]) -> tuple[list[str], list[Note]]:
-    """Name samples by IID, or by FID_IID if an IID repeats across families."""
-    notes = []
-    names = [cells[1] for cells in people]
-    if len({tuple(cells[:2]) for cells in people}) > len(set(names)):
-        names = [cells[1] if cells[0] in ("0", cells[1]) else "_".join(cells[:2]) for cells in people]
-        text = f"Individual ids repeat across families, so samples are named FID_IID: {listing(names, 3)}."
-        notes.append(info("family_ids_used", text))
-    if any(phenotype.upper() not in ("-9", "0", "NA") for *_, phenotype in people):
-        notes.append(info("phenotypes_not_loaded", "The phenotypes in the .fam are not loaded."))
-    return names, notes
-
-
 def _parts(path: Path, data: Iterator[bytes], n: int, notes: list[Note]) -> Iterator[tuple[list[Row], Bytes]]:
     """Yield rows of the .bim with their bytes. Only sizes and padding bits can show a mismatch of files."""
     bim, fam = companions(path)
-    rows, width = _rows(bim, (6, 5)), -(-n // 4)
+    rows, width = read_rows(bim, (6, 5)), -(-n // 4)
     step = max(1, min(2**13, CHUNK_BYTES // n))
     held, size, m = b"", 0, 0
     last_bytes: set[int] = set()

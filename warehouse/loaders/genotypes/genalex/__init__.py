@@ -1,0 +1,1 @@
+"""Tables in the layout of GenAlEx."""
