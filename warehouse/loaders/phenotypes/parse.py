@@ -88,7 +88,8 @@ def read_phenotypes(
     as_text = [column_roles.find_column(sheet, name) for name in (*options.attribute, *options.synonyms)]
     columns.add(as_text, "attribute", DECLARED)
     columns.add(covariates, "attribute", "a covariate or factor of TASSEL")
-    reserved = declared | columns.readings.keys()
+    treatments = {new for new in options.rename.values() if new.startswith("treatment")}
+    reserved = declared | treatments | columns.readings.keys()
     roles = column_roles.assign_roles(
         sheet, options.column, reserved, options.constant, is_export=is_field_book, has_layouts=has_layouts
     )

@@ -112,7 +112,7 @@ def assign_roles(
         roles |= zip(["plot"], [*ids, *first], strict=False)
     if "accession" not in roles and not (has_layouts and "plot" in roles):
         if is_export and not any(map(may_name_accessions, free)):
-            fix = "Load the trial's layout first, or give --column accession=NAME."
+            fix = "It needs the trial's layout to be loaded first, or --column accession=NAME."
             raise sheet.error(sheet.header_line, "no column of this export names the accessions", fix)
         roles = guess_design(sheet, roles, free, constants)
         unused = [name for name in by_role.get(None, ()) if name not in roles.values()]
