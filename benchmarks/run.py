@@ -67,7 +67,7 @@ def program_version(command):
 
 def describe_machine():
     cpuinfo = Path("/proc/cpuinfo")
-    model = cpuinfo.exists() and re.search(r"model name\s*: (.*)", cpuinfo.read_text())
+    model = cpuinfo.exists() and re.search(r"model name\s*: (.*)", cpuinfo.read_text(encoding="utf-8"))
     versions = [f"Python {platform.python_version()}"]
     versions += [f"{name} {version(name)}" for name in ["numpy", "scipy", "duckdb", "polars"]]
     versions += [f"{name} {program_version(command)}" for name, command in VERSION_COMMANDS.items()]

@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -15,6 +16,11 @@ from warehouse import Listener
 ROOT = Path(__file__).resolve().parent.parent
 SHARED = ROOT.parent / "shared"
 PEERS = Path(os.environ.get("WAREHOUSE_PEERS", ROOT / ".peers"))
+ON_WINDOWS = os.name == "nt"
+
+
+def not_on_windows(reason):
+    return pytest.mark.skipif(ON_WINDOWS, reason=reason)
 
 
 def unavailable(what):
@@ -33,6 +39,8 @@ def real(name):
 
 def peer(program, *arguments, cwd=None):
     """Run a peer program, from PATH or from a path under the peers' folder, and return its output."""
+    if ON_WINDOWS:
+        pytest.skip("the peers are programs for Linux")
     found = shutil.which(PEERS / program if "/" in program else program)
     if not found:
         unavailable(program)
@@ -77,13 +85,20 @@ class Notes(Listener):
 def cli(*arguments, **options):
     """Run the command line in a process of its own."""
     command = [sys.executable, "-m", "warehouse", *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, **options)
+    return subprocess.run(command, capture_output=True, encoding="utf-8", **options)
+
+
+def words_of(command):
+    """Split a command that a message suggests. The shells of Windows give a backslash no meaning."""
+    return shlex.split(command.replace("\\", "\\\\") if ON_WINDOWS else command)
 
 
 def folder_state(folder):
     """Each file's digest, to show that a command changed nothing."""
     files = (path for path in Path(folder).rglob("*") if path.is_file())
-    return {str(path.relative_to(folder)): hashlib.sha256(path.read_bytes()).hexdigest() for path in files}
+    return {
+        path.relative_to(folder).as_posix(): hashlib.sha256(path.read_bytes()).hexdigest() for path in files
+    }
 
 
 def vcf_text(samples, records, keys="GT", header=()):

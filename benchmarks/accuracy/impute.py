@@ -31,8 +31,10 @@ def main(data: Path, hide: float, names: list[str]) -> None:
             warehouse.load(data / SETS[name])
             subset = Path(folder, "subset.vcf")
             warehouse.export("genotypes", subset)
-            lines = subset.read_text().splitlines(keepends=True)
-            subset.write_text("".join(lines[: sum(line[0] == "#" for line in lines) + N_SNPS]))
+            lines = subset.read_text(encoding="utf-8").splitlines(keepends=True)
+            subset.write_text(
+                "".join(lines[: sum(line[0] == "#" for line in lines) + N_SNPS]), encoding="utf-8"
+            )
             warehouse.load(subset)
             for method in ("knn", "beagle"):
                 start = sum(os.times()[:4])

@@ -23,7 +23,7 @@ scans = PANICLE_MLM_LOCO_MULTI(
 )
 variants = snps.marker_ids.tolist()
 # Lines are formatted directly, to keep the cost of pandas' to_csv out of the time.
-with Path("results.tsv").open("w") as file:
+with Path("results.tsv").open("w", encoding="utf-8") as file:
     file.write("trait\tvariant\teffect\tse\tp\n")
     for trait, scan in scans.items():
         rows = zip(variants, scan.effects.tolist(), scan.se.tolist(), scan.pvalues.tolist(), strict=True)

@@ -1,6 +1,5 @@
 import os
 import select
-import signal
 import subprocess
 import sys
 
@@ -124,12 +123,12 @@ def test_a_terminal_shows_a_progress_bar(new_warehouse):
 def test_ctrl_c_during_a_query_gives_no_traceback(wh, form):
     endless = f"select sum(hash(range)) from range({10**15})"
     # The child interrupts itself once the endless query is under way.
-    script = f"""
-import os, signal, threading
+    script = """
+import signal, threading
 from warehouse.cli import main, output
 
 def write(*arguments, real=output.write):
-    threading.Timer(0.2, os.kill, [os.getpid(), {signal.SIGINT}]).start()
+    threading.Timer(0.2, signal.raise_signal, [signal.SIGINT]).start()
     real(*arguments)
 
 signal.signal(signal.SIGINT, signal.default_int_handler)

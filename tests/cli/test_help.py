@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 import typer
 
+from tests.support import not_on_windows
 from warehouse import analytics
 from warehouse.cli import guide
 from warehouse.cli.commands import CATALOGUE
@@ -81,6 +82,7 @@ def test_bash_gets_names_quoted_and_cut_at_its_own_word():
     assert for_bash([name], 'w --trait "dry m', "dry m") == [r"dry matter|CO:1 \$(x)"]
 
 
+@not_on_windows("it needs bash")
 def test_completion_in_bash(wh):
     script = SCRIPTS["bash"] + '\n_warehouse warehouse h; echo "${COMPREPLY[@]}"'
     line = "warehouse run blup --trait=h"

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from tests.store.small import trial
-from tests.support import write
+from tests.support import not_on_windows, write
 from warehouse.cli.commands.data import Quiet
 from warehouse.cli.console import Console
 from warehouse.cli.scripts import print_json
@@ -129,6 +129,7 @@ def test_a_tracked_loop_reports_its_work_and_always_ends():
     ]
 
 
+@not_on_windows("it needs a pseudo-terminal")
 def test_a_terminal_shows_a_line_per_task_and_results_stay_on_stdout(monkeypatch, capsys):
     screen, terminal = os.openpty()
     shown = bytearray()

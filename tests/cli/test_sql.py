@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 from tests.store.small import VCF
-from tests.support import folder_state, write
+from tests.support import ON_WINDOWS, folder_state, write
 
 MIXED = (
     "select 1 as a, 2 as a, null as n, 'nan'::double as x, date '2020-01-02' as d, "
@@ -125,12 +125,14 @@ def test_output_spares_warehouses_and_sources(call, new_warehouse, wh):
     root = own.path
     own.load(write(root / "g.vcf", VCF), sample_map=write(root / "map.csv", "sample,accession\na:1,a\n"))
     write(root / "listed.csv", "not loaded yet")
-    (root / "link").symlink_to(root / "store")
+    links = [] if ON_WINDOWS else ["link/new.csv"]  # Windows lets only administrators make one
+    if links:
+        (root / "link").symlink_to(root / "store")
     os.link(root / "g.vcf", root / "hard.csv")
     before = folder_state(root), folder_state(wh.path)
-    names = "store/manifest.json link/new.csv warehouse.toml warehouse.duckdb warehouse.duckdb.wal"
+    names = "store/manifest.json warehouse.toml warehouse.duckdb warehouse.duckdb.wal"
     names += " g.vcf hard.csv map.csv listed.csv"
-    for path in [*(root / name for name in names.split()), wh.path / "store/manifest.json"]:
+    for path in [*(root / name for name in names.split() + links), wh.path / "store/manifest.json"]:
         done = call("sql", "-C", root, "select 1", "--format", "csv", "-o", path)
         assert (done.status, "elsewhere" in done.err) == (2, True), path
     assert (folder_state(root), folder_state(wh.path)) == before

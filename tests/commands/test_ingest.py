@@ -173,7 +173,7 @@ def test_a_full_disk_keeps_what_was_committed_and_the_next_run_completes(wh, mon
 
 # Commits after each file, and is killed at the nth call of a function of ours that writes or queries.
 KILLED = """
-import os, signal, sys
+import os, sys
 from warehouse import Warehouse
 from warehouse.commands import ingest
 
@@ -184,7 +184,7 @@ def count(frame, event, _):
     if event == "c_return" and name.endswith(("draft.py", "transaction.py", "manifest.py", "_catalog.py")):
         left[0] -= 1
         if not left[0]:
-            os.kill(os.getpid(), signal.SIGKILL)
+            os.kill(os.getpid(), 9)  # SIGKILL, which Windows takes for the exit status
 
 sys.setprofile(count)
 Warehouse(sys.argv[1]).ingest()

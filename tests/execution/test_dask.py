@@ -13,14 +13,12 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
-import cloudpickle
-import distributed
 import numpy as np
 import pytest
 from polars.testing import assert_frame_equal
 
 from tests.analytics.panels import names, write_panel
-from tests.support import ROOT, Notes, cli, folder_state, write
+from tests.support import ON_WINDOWS, ROOT, Notes, cli, folder_state, write
 from warehouse import ClusterError, DataError, UsageError
 from warehouse.analytics import find_analysis
 from warehouse.commands import cluster
@@ -32,6 +30,12 @@ from warehouse.stats.scan import scanner
 from warehouse.store.inputs import rows_of_runs
 from warehouse.store.project import read_project
 from warehouse.store.session import reading
+
+if ON_WINDOWS:
+    pytest.skip("the workers of these tests are forked", allow_module_level=True)
+
+import cloudpickle
+import distributed
 
 N = 100
 WORK = {

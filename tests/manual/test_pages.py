@@ -17,7 +17,7 @@ from warehouse.schema.options import build
 from warehouse.store.project import read_project
 from warehouse.store.session import reading
 
-LANGUAGES = {"sh", "sql", "toml", "python", "r", "json", "csv", "ini", "text"}
+LANGUAGES = {"sh", "powershell", "sql", "toml", "python", "r", "json", "csv", "ini", "text"}
 QUERY = re.compile(r"(select|from|with|pivot)\s", re.IGNORECASE)
 FLAG = re.compile(r"(?<![\w-])--[a-z]+(?:-[a-z0-9]+)*")
 OTHER_PROGRAMS_FLAGS = """

@@ -144,7 +144,7 @@ def test_cassavabase_metadata(wh):
     wh.load(real("cassavabase-export/phenotype.csv.gz"))
     expected = {
         (row["studyName"], row["studyDesign"], row["plantingDate"], row["trialType"] or None)
-        for row in csv.DictReader(path.read_text().splitlines()[3:])
+        for row in csv.DictReader(path.read_text("utf-8").splitlines()[3:])
     }
     query = """
         select trial, design, strftime(planting_date, '%Y-%B-%d'), value
@@ -167,7 +167,7 @@ def test_a_mapping_renames_and_gives_constants(read):
 
 def test_tassel_traits():
     path = real("maize-282-hapmap/mdp_traits.txt")
-    header, *rows = (line.split() for line in path.read_text().splitlines())
+    header, *rows = (line.split() for line in path.read_text("utf-8").splitlines())
     cells = [(row[0], *cell) for row in rows for cell in zip(header[1:], map(float, row[1:]), strict=True)]
     assert values(read_phenotypes(path, TableOptions(), NOTHING)) == sorted(c for c in cells if c[2] != -999)
 

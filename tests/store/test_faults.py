@@ -11,7 +11,7 @@ import time
 import pytest
 
 from tests.store.small import column, fill, heights, trial
-from tests.support import folder_state, write
+from tests.support import ON_WINDOWS, folder_state, not_on_windows, write
 from warehouse.commands.init import EXAMPLE, EXAMPLE_FILES
 
 COMMAND = [sys.executable, "-m", "warehouse"]
@@ -86,7 +86,13 @@ def test_a_signal_at_a_random_moment_leaves_the_state_before_or_after(wh, copy_o
     span, states = time.monotonic() - began, [own.sql(STATE).row(0) for own in (wh, whole)]
     assert states[0] != states[1]
     kills, rng, outcomes = int(os.environ.get("WAREHOUSE_KILLS", 1)), random.Random(1), []
-    for number in [signal.SIGKILL] * kills + [signal.SIGINT] * (1 + kills // 4):
+    # On Windows, SIGTERM kills, and Ctrl-C cannot be sent to one process.
+    signals = (
+        [signal.SIGTERM] * kills
+        if ON_WINDOWS
+        else [signal.SIGKILL] * kills + [signal.SIGINT] * (1 + kills // 4)
+    )
+    for number in signals:
         is_running = False
         while not is_running:
             left, process, _ = start("left")
@@ -112,6 +118,7 @@ def test_eight_writers_at_once_lose_nothing(filled, copy_of):
     assert wh.verify().is_empty()
 
 
+@not_on_windows("chmod cannot protect a folder")
 def test_a_read_only_folder_can_be_queried_and_copied_but_not_written(filled, copy_of, tmp_path):
     wh = copy_of(filled)
     (wh.path / "warehouse.duckdb").unlink()

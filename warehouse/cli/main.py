@@ -138,13 +138,15 @@ class HiddenPandas:
 
 def main() -> None:
     sys.meta_path.insert(0, HiddenPandas())
-    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    for stream in (sys.stdout, sys.stderr):  # Windows would write to pipes and files in its old code page.
+        stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")  # type: ignore[union-attr]
     # Imports make many objects and no garbage, and collecting among them takes a tenth of a short command.
     gc.set_threshold(200_000)
     # OpenBLAS's idle threads otherwise spin for about 0.1 s at start-up and after each call.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")
     try:
-        app(prog_name="warehouse")
+        # On Windows, typer would turn --trial "*PYT*" into names of files, and %TEMP% in SQL into a folder.
+        app(prog_name="warehouse", windows_expand_args=False)
     except WarehouseError as error:
         console.error(str(error))
         sys.exit(2 if isinstance(error, UsageError) else 1)

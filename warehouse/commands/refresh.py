@@ -1,6 +1,5 @@
 """Recomputes the stale results, and reports what changed."""
 
-import shlex
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,6 +13,7 @@ from warehouse.store.catalog import Connection
 from warehouse.store.draft import Draft
 from warehouse.store.project import Project, read_project
 from warehouse.store.session import computing, file_errors, reading
+from warehouse.text.quoting import quoted
 
 if TYPE_CHECKING:
     from warehouse.runs.runner import Stored
@@ -107,7 +107,7 @@ def _report(
 
     title, before = title_of(record), record["run_id"]
     if isinstance(outcome, WarehouseError):
-        advice = f"It stays stale. To remove it: warehouse drop {shlex.quote(title)}"
+        advice = f"It stays stale. To remove it: warehouse drop {quoted(title)}"
         return Refreshed(title, "failed", before, before, reasons, [*str(outcome).splitlines(), advice])
     if outcome.run_id == before:  # its inputs were recomputed, and did not change
         return Refreshed(title, "unchanged", before, before, reasons, [])

@@ -94,9 +94,12 @@ def _text(path: Path) -> str:
 @functools.cache
 def _machine() -> Limits:
     allowed = container_limits(Path("/"))
-    if not hasattr(os, "sysconf"):
-        return allowed
-    installed = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    if sys.platform == "win32":
+        import psutil
+
+        installed = psutil.virtual_memory().total
+    else:
+        installed = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     return allowed._replace(memory=min(allowed.memory, installed))
 
 

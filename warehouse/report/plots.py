@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 PLOTS = "plots"
 FORMATS = ("png", "pdf", "svg")
+WINDOWS_DEVICE = re.compile(r"(?i)^(con|prn|aux|nul|com\d|lpt\d)(?=\.|$)")  # not a file, whatever its ending
 
 
 def has_plots(analysis: str) -> bool:
@@ -87,5 +88,5 @@ def _stem(folder: Path, analysis: str, trait: str, name: str) -> Path:
 
 def _file_name(text: str, allowed: str) -> str:
     """Return a safe file name. If characters were replaced, a hash keeps the name unique."""
-    safe = re.sub(f"[^{allowed}]+", "-", text).strip("-.")[:40]
+    safe = WINDOWS_DEVICE.sub(r"\1_", re.sub(f"[^{allowed}]+", "-", text).strip("-.")[:40])
     return safe if safe == text else f"{safe}_{hashlib.sha256(text.encode()).hexdigest()[:6]}"

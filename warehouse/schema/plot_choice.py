@@ -2,12 +2,12 @@
 
 import hashlib
 import re
-import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Annotated, Any
 
 from warehouse.errors import UsageError
+from warehouse.text.quoting import quoted
 
 LIMITED, CHECKS_NAMED = "limited_to_plots", "checks_named"  # codes of notes
 MAX_LABEL_LENGTH = 60
@@ -82,4 +82,4 @@ def choice_of(options: object) -> PlotChoice:
 
 
 def _quoted(value: str) -> str:
-    return f'"{value}"' if "'" in value and '"' not in value else shlex.quote(value)
+    return f'"{value}"' if "'" in value and '"' not in value else quoted(value)

@@ -13,6 +13,7 @@ from typing import Any
 from warehouse.errors import StoreError
 from warehouse.schema import FORMAT_VERSION
 from warehouse.schema.settings import Filters
+from warehouse.store.busy_files import when_free
 
 STORE = "store"
 MANIFEST = f"{STORE}/manifest.json"
@@ -70,7 +71,7 @@ def read_manifest(root: Path) -> Manifest:
             raise StoreError(f"{path} is missing, though the warehouse holds data.", fix=RESTORE)
         return Manifest()
     try:
-        return _parse(root, json.loads(path.read_bytes()))
+        return _parse(root, json.loads(when_free(path.read_bytes)))
     except (ValueError, KeyError, TypeError) as error:
         problem = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise StoreError(f"{path} is damaged ({problem}).", fix=RESTORE) from None
@@ -143,7 +144,7 @@ def write_manifest(root: Path, manifest: Manifest) -> None:
     try:
         pending.write_text(json.dumps(content | {"checksum": _checksum(content)}, indent=1), encoding="utf-8")
         flush(pending)
-        pending.replace(root / MANIFEST)
+        when_free(lambda: pending.replace(root / MANIFEST))
     finally:
         pending.unlink(missing_ok=True)
     with suppress(OSError):  # the commit has happened, and must not be reported as failed

@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from warehouse.errors import StoreError
+from warehouse.store.busy_files import when_free
 from warehouse.store.manifest import PUBLIC_CATALOG, STORE, catalog_path
 
 SHARING_VIOLATION = 32  # the Windows error for a file that another program holds
@@ -18,7 +19,7 @@ def check_replaceable(root: Path) -> None:
     """Refuse to write while a program on Windows holds the copy so that it cannot even be renamed."""
     public = root / PUBLIC_CATALOG
     try:
-        public.rename(public)
+        when_free(lambda: public.rename(public))
     except OSError as error:
         if getattr(error, "winerror", None) == SHARING_VIOLATION:
             raise StoreError(

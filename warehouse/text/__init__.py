@@ -1,1 +1,1 @@
-"""Plain text: aligned tables, and the spellings of names."""
+"""Plain text: aligned tables, the spellings of names, and the quoting of commands."""

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from tests.support import unavailable, vcf_text, write
+from tests.support import not_on_windows, unavailable, vcf_text, write
 from warehouse.analytics.markers.impute import accuracy, beagle_files
 from warehouse.analytics.markers.impute.analysis import _fill_calls
 from warehouse.analytics.markers.impute.known_phase import KnownPhase
@@ -247,6 +247,7 @@ def test_the_built_in_method_keeps_known_phase_and_gives_none_to_filled_calls():
     assert (_fill_calls(replace(target, genotypes=genotypes), filled, rates).phase == phase * ~GAPS).all()
 
 
+@not_on_windows("a shell script stands in for Beagle")
 def test_a_missing_or_failing_beagle_is_named(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.delenv("BEAGLE_JAR", raising=False)

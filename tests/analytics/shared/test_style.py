@@ -51,7 +51,7 @@ def test_colours_stay_apart(vision):
 def test_no_plot_has_colours_of_its_own():
     own = re.compile(r'"#[0-9A-Fa-f]{6}"|cmap"?[=:] ?"|colormaps\["|"(red|green|orange|tab:\w+|jet|RdYlGn)"')
     files = [path for path in analytics.FOLDER.rglob("*.py") if path != Path(style.__file__)]
-    assert [path for path in files if own.search(path.read_text())] == []
+    assert [path for path in files if own.search(path.read_text("utf-8"))] == []
 
 
 def test_a_figure_looks_the_same_under_the_callers_settings():

@@ -42,7 +42,7 @@ def test_the_report_and_stability_name_the_scale(logged, tmp_path):
     logged.run("stability", plots=False)
     assert logged.sql("select unit from stability_summary").item() == "log(cm)"
     logged.report(tmp_path / "report.html")
-    assert "Unit: log(cm)" in (tmp_path / "report.html").read_text()
+    assert "Unit: log(cm)" in (tmp_path / "report.html").read_text("utf-8")
 
 
 @pytest.mark.parametrize("phenotype", ["deregressed", "blue"])

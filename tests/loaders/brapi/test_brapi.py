@@ -229,8 +229,8 @@ def test_odd_study_ids_give_distinct_plain_file_names():
 
 
 def test_the_specifications_examples(api, fetch, tmp_path):
-    (plot,) = json.loads(real("brapi/spec_observationunits.json").read_text())["result"]["data"]
-    (observation,) = json.loads(real("brapi/spec_observations.json").read_text())["result"]["data"]
+    (plot,) = json.loads(real("brapi/spec_observationunits.json").read_text("utf-8"))["result"]["data"]
+    (observation,) = json.loads(real("brapi/spec_observations.json").read_text("utf-8"))["result"]["data"]
     observation |= {key: plot[key] for key in ("observationUnitDbId", "studyDbId")}  # theirs are unrelated
     api.lists = {"observationunits": [plot], "observations": [observation]}
     assert fetch(studies=("9865addc",)) == ""

@@ -2,12 +2,11 @@
 
 import os
 import random
-import shlex
 import unicodedata
 
 import pytest
 
-from tests.support import ROOT, cli, folder_state, real, vcf_text, write
+from tests.support import ROOT, cli, folder_state, real, vcf_text, words_of, write
 from warehouse.errors import InputError
 
 COPIES, DESIGN = ROOT / "tests/faults/copies", ROOT / "tests/faults/design"
@@ -66,7 +65,7 @@ def test_a_copy_under_another_name_asks_and_each_answer_works(wh):
         with pytest.raises(InputError) as refusal:
             wh.load(COPIES / f"{name}.csv", missing=["-9"])
     assert folder_state(wh.path) == before
-    commands = [shlex.split(line) for line in refusal.value.fix.splitlines() if line.startswith("  ")]
+    commands = [words_of(line) for line in refusal.value.fix.splitlines() if line.startswith("  ")]
     assert [words[-3:] for words in commands] == [
         ["--missing=-9", "--copies", a] for a in ("correct", "merge", "separate")
     ]

@@ -105,7 +105,7 @@ def test_filters_keep_each_marker_with_its_own_scores(new_warehouse, tmp_path):
 
 
 def test_sql_and_python_agree_on_what_is_a_chromosome(wh, tmp_path):
-    sql = (queries.FOLDER / "internal/chromosomes.sql").read_text()
+    sql = (queries.FOLDER / "internal/chromosomes.sql").read_text("utf-8")
     assert chromosomes.BIN.pattern in sql
     assert chromosomes.SCAFFOLD.pattern in sql
     random, counts = np.random.default_rng(3), {}

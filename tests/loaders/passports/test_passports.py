@@ -149,7 +149,9 @@ def test_every_cell_of_a_real_passport_table_is_kept(name, column, form, n):
             CalamineWorkbook.from_path(path).get_sheet_by_name("DATA", load_merged_cells=False).to_python()
         )
     else:
-        header, *rows = csv.reader(path.read_text().splitlines(), delimiter="," if "csv" in name else "\t")
+        header, *rows = csv.reader(
+            path.read_text("utf-8").splitlines(), delimiter="," if "csv" in name else "\t"
+        )
     rows = [dict(zip(header, row, strict=False)) for row in rows if any(row)]
     expected = {
         (row[column].strip(), name)

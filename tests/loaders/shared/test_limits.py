@@ -51,7 +51,7 @@ def stated(name):
 
 
 def test_the_manual_states_the_limits():
-    table = (ROOT / "docs/reference/limits.md").read_text().partition("\n## ")[0]
+    table = (ROOT / "docs/reference/limits.md").read_text("utf-8").partition("\n## ")[0]
     assert re.findall(r"(?m)\| (\d[^|]*) \|$", table) == list(map(stated, LIMITS.split()))
 
 

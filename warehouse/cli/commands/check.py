@@ -1,6 +1,5 @@
 """The command that lists possible errors in the data."""
 
-import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -10,6 +9,7 @@ from warehouse.checks import CATALOGUE
 from warehouse.cli.commands import console
 from warehouse.cli.scripts import print_json
 from warehouse.errors import UsageError, count
+from warehouse.text.quoting import quoted
 
 
 def check(
@@ -36,7 +36,7 @@ def check(
     findings = run.check(root, console, [*only, "near_matches"] if only and synonyms else only or ())
     if synonyms and (n_rows := sum(bool(finding.synonym_of) for finding in findings)):
         write_file({"synonyms": output.synonym_table(findings)}, synonyms.suffix.lower()[1:], synonyms)
-        written, path = count(n_rows, "suggested synonym"), shlex.quote(str(synonyms))
+        written, path = count(n_rows, "suggested synonym"), quoted(str(synonyms))
         console.say(f"Wrote {written}. Remove the wrong ones, then: warehouse load {path}")
     elif synonyms:
         console.say("There is no synonym to suggest, so no file was written.")

@@ -45,9 +45,14 @@ def load(
     **flags: Any,
 ) -> Any:
     """On a terminal, a load that is in doubt asks. Elsewhere it stops, with the command for each answer."""
+    from warehouse.loaders.sources.listing import expand_wildcards
+    from warehouse.store.session import file_errors
+
     options = typed(flags, LoadOptions)
+    with file_errors():
+        files = expand_wildcards(files or [])
     if dry_run:
-        tried = commands.dry_run.try_load(root, files or [], options, replace, console)
+        tried = commands.dry_run.try_load(root, files, options, replace, console)
         context.meta[SO_FAR] = {"columns": list(map(vars, tried.columns))}
         if tried.columns and not as_json:
             print_text(commands.dry_run.describe(tried.columns))
@@ -55,7 +60,7 @@ def load(
             raise tried.error
         tried.report(console)
         return context.meta[SO_FAR] | {"sources": list(map(vars, tried.outcomes))}
-    loaded = commands.load.load_data(root, files or [], options, replace, console)
+    loaded = commands.load.load_data(root, files, options, replace, console)
     if files and (step := commands.load.next_step(loaded)):
         console.say(step)
     return list(map(vars, loaded))

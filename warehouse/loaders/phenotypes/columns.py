@@ -1,7 +1,6 @@
 """Sorts the columns that have no role into traits and attributes."""
 
 import re
-import shlex
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 
@@ -16,6 +15,7 @@ from warehouse.loaders.shared.table.roles import ONTOLOGY_TRAIT
 from warehouse.loaders.shared.table.sheet import Sheet
 from warehouse.loaders.shared.table.values import without_missing
 from warehouse.notes import Note, warning
+from warehouse.text.quoting import quoted
 
 NUMBERED_PART = re.compile(r"([a-z]+)(\d+)")  # as in Rep1 and Rep2
 
@@ -74,7 +74,7 @@ class Columns:
     def _add_attribute(self, name: str, why: str, doubt: str | None) -> None:
         self.add([name], "attribute", why)
         if doubt:
-            text = f"The column {name} {doubt}. If it is a trait, give --numeric {shlex.quote(name)}."
+            text = f"The column {name} {doubt}. If it is a trait, give --numeric {quoted(name)}."
             self.notes.append(warning("possible_trait", text))
 
 

@@ -28,7 +28,8 @@ def _stamp(path: Path) -> tuple[float, int]:
         stat = path.stat()
     except OSError:  # the load will report the error
         return 0, 0
-    return stat.st_ctime, stat.st_size
+    # On Windows, ctime is the time of creation. A modification time in the future comes from a wrong clock.
+    return max(stat.st_ctime, stat.st_mtime if stat.st_mtime <= time.time() else 0), stat.st_size
 
 
 def _is_open(path: Path) -> bool:
@@ -49,7 +50,7 @@ def _is_open(path: Path) -> bool:
 def _refuses_all_leases(path: Path) -> bool:
     """Network file systems may refuse a lease even if the file is not open."""
     device = path.stat().st_dev
-    for line in Path("/proc/self/mountinfo").read_text(errors="replace").splitlines():
+    for line in Path("/proc/self/mountinfo").read_text("utf-8", errors="replace").splitlines():
         if line.split()[2] == f"{os.major(device)}:{os.minor(device)}":
             return line.partition(" - ")[2].startswith(("nfs", "cifs", "smb"))
     return False

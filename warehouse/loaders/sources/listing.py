@@ -121,6 +121,12 @@ def matches(root: Path, source: Source) -> list[Path]:
     return without_companions(paths, [root / source.options[o] for o in FILE_OPTIONS if o in source.options])
 
 
+def expand_wildcards(paths: list[Path]) -> list[Path]:
+    """Do what the shells of Windows leave to the program. A pattern that matches nothing stays as it is."""
+    here = Path()
+    return [found for path in paths for found in matches(here, Source(str(path), {})) or [path]]
+
+
 def without_companions(paths: list[Path], named: list[Path]) -> list[Path]:
     """Leave out the files that only accompany another, as `*` matches a .bim beside its .bed."""
     spare = {*named, *(other for path in paths for other in companions(path))}

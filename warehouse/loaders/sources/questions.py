@@ -1,6 +1,5 @@
 """Asks what an ambiguous file means, or builds the command for each interpretation."""
 
-import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -8,6 +7,7 @@ from warehouse.execution.progress import Listener
 from warehouse.loaders.shared.ambiguity import PLACEHOLDER, AmbiguousError, Flags
 from warehouse.loaders.sources.candidate import Candidate
 from warehouse.loaders.sources.listing import FILE_OPTIONS
+from warehouse.text.quoting import quoted
 
 
 def ask(error: AmbiguousError, file: Candidate, listener: Listener) -> Candidate | None:
@@ -67,7 +67,8 @@ def _commands(root: Path, files: Sequence[tuple[Path, Flags]]) -> list[str]:
             groups.append(([], flags))
         groups[-1][0].append(f"./{path}" if str(path).startswith("-") else str(path))
     program = ["warehouse"] if root == Path.cwd() else ["warehouse", "-C", str(root)]
-    return [shlex.join([*program, "load", *paths, *_arguments(root, flags)]) for paths, flags in groups]
+    commands = ([*program, "load", *paths, *_arguments(root, flags)] for paths, flags in groups)
+    return [" ".join(map(quoted, words)) for words in commands]
 
 
 def _arguments(root: Path, flags: Flags) -> list[str]:

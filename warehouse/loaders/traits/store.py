@@ -1,6 +1,5 @@
 """Stores a trait dictionary, and checks the stored measurements against it."""
 
-import shlex
 from pathlib import Path
 
 import polars as pl
@@ -14,6 +13,7 @@ from warehouse.schema.table_options import TableOptions
 from warehouse.store.catalog import Connection
 from warehouse.store.draft import Draft
 from warehouse.store.formulas import CircularError, Formula, in_steps, parse_formula
+from warehouse.text.quoting import quoted
 
 TRAITS = "(select * replace (string_split(levels, ';') as levels) from traits)"
 WORDS = "[lower(level) for level in levels]"
@@ -154,7 +154,7 @@ def _misread_traits(connection: Connection) -> list[Note]:
         warning(
             "trait_misread",
             f"{trait} was not read as {kind} from {listing(sources)}. For those values to count, load "
-            f"{'it' if len(sources) == 1 else 'each'} again with --{kind} {shlex.quote(trait)}.",
+            f"{'it' if len(sources) == 1 else 'each'} again with --{kind} {quoted(trait)}.",
         )
         for trait, kind, sources in rows
     ]

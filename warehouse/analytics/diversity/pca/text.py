@@ -1,13 +1,12 @@
 """Summary and methods text for principal components."""
 
-import shlex
-
 import polars as pl
 
 from warehouse.analytics.shared.text import TOP_ROWS, Methods, Run, Tables, shown
 from warehouse.analytics.shared.text.filtering import marker_methods
 from warehouse.analytics.shared.text.references import KINSHIP
 from warehouse.errors import count
+from warehouse.text.quoting import quoted
 from warehouse.text.table import printable
 
 JOSSE = "Josse J, Husson F (2016) Journal of Statistical Software 70(1):1-31."
@@ -36,7 +35,7 @@ def summary(tables: Tables) -> str:
         top = shown(wide.head(SHOWN_TRAITS), *wide.columns)
         parts.append(f"Loadings of {which}, from pca_loadings:\n{top}")
         chosen, important = discriminant(loadings), components.filter(pl.col("eigenvalue") > 1 + 1e-9)
-        flags = " ".join(f"--trait {printable(shlex.quote(trait))}" for trait in chosen)
+        flags = " ".join(f"--trait {printable(quoted(trait))}" for trait in chosen)
         short = "--discriminant, or " if components["name"][0] == "traits" else ""
         usage = f" To use them in distance or cluster:\n  {short}{flags}" if chosen else ""
         parts.append(

@@ -1,11 +1,10 @@
 """Summary and methods text for neighbour-joining trees."""
 
-import shlex
-
 from warehouse.analytics.shared.text import Methods, Run, Tables, shown
 from warehouse.analytics.shared.text.distances import DEFINITIONS, TITLES, metric_references
 from warehouse.analytics.shared.text.references import SAITOU
 from warehouse.errors import count
+from warehouse.text.quoting import quoted
 
 LONGEST = 5
 
@@ -19,7 +18,7 @@ def headline(tables: Tables) -> str:
 def summary(tables: Tables) -> str:
     nodes = tables("tree_nodes")
     tips = nodes.drop_nulls("accession").sort("branch_length", "accession", descending=[True, False])
-    name = "" if nodes["name"][0] == "default" else f" --name {shlex.quote(nodes['name'][0])}"
+    name = "" if nodes["name"][0] == "default" else f" --name {quoted(nodes['name'][0])}"
     return (
         f"{headline(tables)}. Total length {nodes['branch_length'].sum():.4g}; the longest tips:\n"
         f"{shown(tips.head(LONGEST), 'accession', 'branch_length')}\n\n"

@@ -1,14 +1,13 @@
 """The summary and methods of `kasp`."""
 
-import shlex
-
 from warehouse.analytics.shared.text import TOP_ROWS, Methods, Run, Tables, shown
 from warehouse.errors import count
+from warehouse.text.quoting import quoted
 
 
 def summary(tables: Tables) -> str:
     rows = tables("kasp_order").sort("variant_id")
-    name = shlex.quote(rows["name"][0])
+    name = quoted(rows["name"][0])
     written = rows.drop_nulls("sequence")
     table = shown(rows.head(2 * TOP_ROWS), "marker", "chrom", "pos", "ref", "alt", "n_masked", "warnings")
     return (

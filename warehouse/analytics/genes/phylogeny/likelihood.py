@@ -57,8 +57,8 @@ def _iqtree(folder: str, aligned: list[str], replicates: int, seed: int, is_prot
     flags = ["-st", kind, "-m", model, "-seed", seed, "-nt", 1, "-keep-ident", "-quiet", "-pre", "out"]
     bootstrap = ["-bb", replicates, "-nm", MAX_ITERATIONS] if replicates else []
     IQTREE.run(folder, "-s", write_numbered(folder, aligned), *flags, *bootstrap)
-    tree = read_trees(Path(folder, "out.treefile").read_text())[0]
-    has_converged = "analysis did not converge" not in Path(folder, "out.log").read_text()
+    tree = read_trees(Path(folder, "out.treefile").read_text("utf-8"))[0]
+    has_converged = b"analysis did not converge" not in Path(folder, "out.log").read_bytes()
     return Fitted(tree, IQTREE.version(), model, replicates, has_converged)
 
 
@@ -68,7 +68,7 @@ def _fasttree(folder: str, aligned: list[str], replicates: int, seed: int, is_pr
         aligned = [re.sub("[^ACGT-]", "N", row) for row in aligned]
     letters = np.array([list(row.encode()) for row in aligned], np.uint8)
     n, width = letters.shape
-    with Path(folder, "replicates.phy").open("w") as file:
+    with Path(folder, "replicates.phy").open("w", encoding="utf-8") as file:
         for columns in [np.arange(width), *phylogenies.resamples(width, replicates, seed)]:
             file.write(f"{n} {width}\n")
             for number, row in enumerate(letters[:, columns]):

@@ -1,13 +1,12 @@
 """The summary and methods of `phylogeny`."""
 
-import shlex
-
 import polars as pl
 
 from warehouse.analytics.shared.text import Methods, Run, Tables
 from warehouse.analytics.shared.text.alignments import alignment_methods
 from warehouse.analytics.shared.text.references import SAITOU
 from warehouse.errors import count
+from warehouse.text.quoting import quoted
 
 WELL_SUPPORTED = {False: 70, True: 95}  # percent, by whether the bootstrap is ultrafast
 FELSENSTEIN = "Felsenstein J (1985) Evolution 39:783-791."
@@ -55,7 +54,7 @@ def summary(tables: Tables) -> str:
             line += f"; {(support >= cutoff).sum()} of {len(support)} inner branches are in {cutoff}% of "
             line += f"{replicates(nodes)} or more"
         lines.append(f"{line}.")
-    name = shlex.quote(rows["name"][0])
+    name = quoted(rows["name"][0])
     lines.append("\nSee the views alignments, sequence_identities and phylogeny_nodes. As files:")
     lines.append(f"  warehouse export phylogeny --name {name} -o tree.nwk")
     lines.append(f"  warehouse export alignment --name {name} -o aligned.fasta")

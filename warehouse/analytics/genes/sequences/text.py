@@ -1,11 +1,10 @@
 """The summary and methods of `sequences`."""
 
-import shlex
-
 import polars as pl
 
 from warehouse.analytics.shared.text import TOP_ROWS, Methods, Run, Tables, shown
 from warehouse.errors import count
+from warehouse.text.quoting import quoted
 
 MAX_WIDTH = 60
 
@@ -33,7 +32,7 @@ def summary(tables: Tables) -> str:
     return (
         "\n".join(lines) + "\n\nBases where the dataset has no variant are the genome's. See the views "
         "gene_sequences and haplotype_groups.\n"
-        f"As FASTA: warehouse export sequences --name {shlex.quote(rows['name'][0])} -o cds.fna (or .faa)"
+        f"As FASTA: warehouse export sequences --name {quoted(rows['name'][0])} -o cds.fna (or .faa)"
     )
 
 

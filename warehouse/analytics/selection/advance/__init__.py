@@ -6,7 +6,7 @@ DECLARATION = Declaration(
     summary="Decide which entries to advance, retest or drop.",
     examples=(
         "",
-        "--trial '*PYT*' --check TMEB419 --require 'yield>=105%' --require 'cmd<=2' --keep 30",
+        '--trial "*PYT*" --check TMEB419 --require "yield>=105%" --require "cmd<=2" --keep 30',
     ),
     needs=("plots",),
     default_study_needs=("plots",),

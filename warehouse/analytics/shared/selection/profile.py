@@ -120,7 +120,7 @@ def _unit_weights(
         raise DataError(
             f"It is not known whether higher or lower is better for {listing(unknown, 3)}.",
             fix=f"Give a weight, such as --weight {name}=1 for higher or --weight {name}=-1 for lower, "
-            f"or a level, such as --require '{name}>=105%', "
+            f'or a level, such as --require "{name}>=105%", '
             "or load a trait dictionary with the column `better`.",
         )
     if unknown:
@@ -165,7 +165,7 @@ def _levels(texts: tuple[str, ...], read: Reader) -> list[Level]:
     levels: list[Level] = []
     for text in texts:
         if not (match := LEVEL.fullmatch(text.strip())) or re.search(r"[<>≥≤].*(,|;|\band\b).*[<>≥≤]", text):
-            fix = "Write one level for each --require, in quotes: --require 'dm>=28' --require 'yield>=105%'"
+            fix = 'Write one level for each --require, in quotes: --require "dm>=28" --require "yield>=105%"'
             raise UsageError(f"--require {text!r} is not a culling level.", fix=fix)
         (trait,) = chosen_traits([match["trait"]], (), read)
         sign, number = 1.0 if set(match["way"]) & set(">≥") else -1.0, match["number"]

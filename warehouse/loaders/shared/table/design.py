@@ -2,7 +2,6 @@
 
 import functools
 import hashlib
-import shlex
 from collections.abc import Iterable, Mapping
 
 import polars as pl
@@ -13,6 +12,7 @@ from warehouse.loaders.shared.table.roles import is_breedbase, is_field_book, is
 from warehouse.loaders.shared.table.sheet import Sheet, where
 from warehouse.loaders.shared.table.values import parse_dates, without_missing
 from warehouse.notes import Note, warning
+from warehouse.text.quoting import quoted
 
 TRIAL = ["trial_name", "location", "year", "season"]
 POSITION = ["rep", "block", "row", "col"]
@@ -146,7 +146,7 @@ def _plot_ids(cells: pl.Series) -> pl.Series:
 def _whole_numbers(sheet: Sheet, cells: pl.Series, roles: Mapping[str, str]) -> pl.Series:
     numbers = cells.str.extract(r"(?i)^(?:r|c|row|col)?[ _]?(-?[0-9]{1,9})(?:[.,]0+)?$").cast(pl.Int64)
     name = roles.get(cells.name)
-    fix = f"Correct the cell, or keep the column as text with --attribute {shlex.quote(name or '')}."
+    fix = f"Correct the cell, or keep the column as text with --attribute {quoted(name or '')}."
     is_bad = numbers.is_null() & cells.is_not_null()
     sheet.refuse(is_bad, f"{name} is {{}}, which is not a whole number", fix, cells)
     return numbers
