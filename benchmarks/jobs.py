@@ -13,6 +13,7 @@ import epistasis
 import genomic_structures
 import ingest
 import inputs
+import large_inputs
 import ld
 import mixed
 import pca
@@ -113,6 +114,8 @@ JOBS = {
     "sql-snp": Entry("cassava-10x", one_snp, 0.33),
     "ingest-nothing": Entry(HISTORY, ingest.nothing_new, 0.33),
     "ingest-one-more": Entry(HISTORY, ingest.one_more, 0.7),
+    "ingest-chromosomes": Entry("36-chromosomes", large_inputs.ingest_chromosomes, 1 / 1.3),
+    "spectra": Entry("spectra", large_inputs.spectra, 3, megabytes=800),
     "blue": Entry(MAIZE, blue.means, 10),
     "predict": Entry("cassava", predict.gblup, 5),
     "blup-large": Entry("programme-large", mixed.default_blup, 0.033, megabytes=4000),

@@ -94,6 +94,11 @@ def test_an_unclear_orientation_is_asked_for(tmp_path):
     assert len(readings(contradicting)) == 2
 
 
+def test_a_table_without_names_for_its_rows_is_refused(tmp_path):
+    with pytest.raises(InputError, match="first column holds calls"):
+        opened(write(tmp_path / "g.csv", "snp1,snp2,snp3\nAA,CT,GG\nAG,CC,GT\nGG,TT,TT\n"))
+
+
 def test_columns_beside_the_calls(tmp_path):
     file = opened(write(tmp_path / "s.csv", "Sample,Pop,m1,m2\nAda,west,AA,CT\nBea,east,AG,CC\n"))
     assert (file.variant, file.sample_attributes) == (["m1", "m2"], {"pop": ["west", "east"]})
@@ -121,11 +126,12 @@ def test_a_map_in_rows_below_the_header(tmp_path, labels):
         "accession,location,m1,m2\nAda,Ibadan,AA,CT\nBea,Ubiaja,AG,CC\n",
         "accession,taste,colour,shape\nAda,A,B,A\nBea,B,B,A\n",
         "accession,sown,flowered\nAda,1/2,3/4\nBea,2/2,4/4\n",
+        "accession,country,notes,remarks\nAda,GTA,,\nBea,TCA,,\n",
         "marker,allele1,allele2\nm1,A,G\nm2,C,T\n",
     ],
 )
 def test_other_tables_are_not_genotypes(tmp_path, text):
-    assert format_of(write(tmp_path / "t.csv", text), None, None) == "phenotypes"
+    assert format_of(write(tmp_path / "t.csv", text), None, None) in ("phenotypes", "passports")
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ from warehouse.loaders.shared.conditions import first_column, one_of, temporary
 from warehouse.store.catalog import Connection
 
 N_SAMPLED_PLOTS = 20
+MAX_NUMBERED_TRAITS = 30  # of those whose names differ only in numbers, and that the same loads have
 MIN_SAMPLE_SHARE = 0.7  # of equal values; lower than for a copy, to allow for sampling error
 MIN_DISTINCT_IN_ONE_TRAIT = 8
 MAX_REPLICATION_RATIO = 4  # with many more plots per accession, values match by chance
@@ -58,6 +59,24 @@ def _same_places(connection: Connection) -> list[tuple[int, int]]:
     ).fetchall()
 
 
+def _sampled_traits(connection: Connection, load_ids: list[int]) -> str:
+    """Return a condition for the observations to compare. A few of a spectrum's wavelengths are enough."""
+    of_loads = one_of("load_id", load_ids, "int")
+    query = f"""
+        with traits as (
+            select trait, list(load_id order by load_id) as loads
+            from stored.traits where {of_loads} group by trait
+        )
+        select trait, row_number() over (
+            partition by loads, regexp_replace(trait, '[0-9.]+', '', 'g') order by hash(trait), trait
+        )
+        from traits
+    """
+    ranks = connection.execute(query).fetchall()
+    kept = [trait for trait, rank in ranks if rank <= MAX_NUMBERED_TRAITS]
+    return of_loads if len(kept) == len(ranks) else f"{of_loads} and {one_of('trait', kept)}"
+
+
 def _similar_values(connection: Connection) -> list[tuple[int, int]]:
     """Among records that share half the accessions of the smaller one, find those with mostly equal values.
 
@@ -86,15 +105,16 @@ def _similar_values(connection: Connection) -> list[tuple[int, int]]:
         query = f"select distinct load_id from {PLOTS} where record in ({records})"
         if not (load_ids := first_column(connection, query)):
             return []
+        cells = f"from stored.observations where {_sampled_traits(connection, load_ids)}"
         measured = f"""
             select record, plots.plot_id, accession, trait, value
-            from (from stored.observations where {one_of("load_id", load_ids, "int")}) as cells
+            from ({cells}) as cells
             inner join ({{plots}}) as plots on cells.load_id = plots.load_id and cells.plot_id = file_plot_id
             where value is not null
         """
         sampled = f"""
             from (from {PLOTS} semi join _overlapping on record = small) as plots
-            semi join (from stored.observations where {one_of("load_id", load_ids, "int")}) as cells
+            semi join ({cells}) as cells
                 on cells.load_id = plots.load_id and cells.plot_id = file_plot_id
             qualify row_number() over (partition by record order by hash(plots.plot_id)) <= {N_SAMPLED_PLOTS}
         """

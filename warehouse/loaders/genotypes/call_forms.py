@@ -12,7 +12,7 @@ Alphabet = Literal["bases", "ab", "numbers"]
 NO_DOSAGES = ("", "NA", "N/A", "#N/A", "NAN", ".", "-", "?")
 NO_CALL_WORDS = (*(cell for cell in NO_DOSAGES if cell != "-"), "NC", "NOCALL", "NO CALL", "FAILED", "U")
 NO_LETTERS = re.compile(r"[NX0.?/|: -]*")
-BASES = re.compile(r"[ACGTN+-](?:(?: ?[/|:] ?| )?[ACGTN+-])*|[RYSWKM]")
+BASES = re.compile(r"[ACGT+-](?:(?: ?[/|:] ?| )?[ACGT+-])*|[ACGT] ?[/|:]? ?N|[RYSWKM]")
 A_OR_B = re.compile(r"[AB](?:(?: ?[/|:] ?| )?[AB])*|H")
 NUMBERED_CALL = re.compile(r"\d{1,3}(?: ?[/|] ?\d{1,3})+")
 MAX_LABELS = 30  # columns before the calls

@@ -35,5 +35,5 @@ def is_mappoly(header: list[str], below: list[list[str]]) -> bool:
     if len(header) < 6 or any(map(describes_marker, header[1:3])):
         return False
     has_places = all(key(name) in names for name, names in zip(header[3:5], MAPPOLY_PLACES, strict=True))
-    dosages = {cell for row in below for cell in row[1:3]} - {"NA", ""}
-    return has_places and bool(dosages) and all(len(cell) == 1 and cell.isdecimal() for cell in dosages)
+    is_dosage = [bool(re.fullmatch(r"\d(\.0+)?", cell)) for row in below for cell in row[1:3] if cell != "NA"]
+    return has_places and 2 * sum(is_dosage) > len(is_dosage)

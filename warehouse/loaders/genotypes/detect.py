@@ -148,7 +148,7 @@ def _by_cells(rows: list[list[str]]) -> str | None:
 def _holds_alleles(header: list[str], below: list[list[str]], start: int, is_named: bool) -> bool:
     """Whether the table has calls that name their alleles, and no design or measurements beside them."""
     first = first_column_of_letters(header, below) or start
-    cells, n_columns = count_cells(below, first), sum(map(bool, header[first:]))
+    cells = count_cells(below, first)
     if not (alphabet := alphabet_of(cells, 0.9)):
         return False
     is_of_markers = key(header[0]) in MARKER_CORNERS or start > 1
@@ -160,6 +160,8 @@ def _holds_alleles(header: list[str], below: list[list[str]], start: int, is_nam
             or sum(bool(MEASUREMENT.fullmatch(cell)) * n for cell, n in others.items()) > len(below) / 2
         ):
             return False
+    columns = (count_cells(below, index, index + 1) for index in range(first, len(header)))
+    n_columns = len(list(itertools.islice(filter(filled_cells, columns), MIN_COLUMNS_OF_GRADES)))
     is_plain = alphabet != "numbers" and any(len(cell) > 1 for cell in filled_cells(cells))
     return n_columns >= (2 if is_plain else 3 if is_named else MIN_COLUMNS_OF_GRADES)
 

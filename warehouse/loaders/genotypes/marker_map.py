@@ -53,7 +53,9 @@ def position(path: Path, line: int, cell: str) -> int:
     if cell.upper() in (*BLANKS, "-"):
         return 0
     if not WHOLE.fullmatch(cell) or float(cell) % 1:
-        fix = "Give it in bases, with all its digits and no other marks, or leave it empty."
+        fix = (
+            "Give it in bases, with all its digits and no other marks. If it is cM or Mb, head its column so."
+        )
         raise line_error(path, line, f"the position is {cell!r}, which is not a whole number", fix)
     return int(float(cell))
 
@@ -76,8 +78,8 @@ def with_units(
     cells = {cell.strip() for row in rows for cell in row[columns["pos"] : columns["pos"] + 1]}
     numbers = [float(cell.replace(",", ".")) for cell in cells if DECIMAL.fullmatch(cell)]
     fractions = [cell for cell in cells if re.fullmatch(r"-?\d*[.,]\d*[1-9]\d*", cell)]
-    # A comma before three digits may separate thousands.
-    has_fractions = not all(re.search(r",\d{3}$", cell) for cell in fractions)
+    # In 1,500 and 1.500 the mark may separate thousands.
+    has_fractions = not all(re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", cell) for cell in fractions)
     if numbers and max(numbers) <= MAX_CM and (has_fractions or is_flapjack):
         return {"cm" if role == "pos" else role: place for role, place in columns.items()}
     return columns

@@ -1,5 +1,6 @@
 """Reads plot records, wide or long, and tables of one value per accession."""
 
+import dataclasses
 import functools
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -8,12 +9,18 @@ from pathlib import Path
 import polars as pl
 
 from warehouse.errors import InputError, count, listing, suggestion
+from warehouse.loaders.phenotypes import wide
 from warehouse.loaders.phenotypes.columns import Columns, filled_cells
 from warehouse.loaders.phenotypes.doubts import Judge
 from warehouse.loaders.phenotypes.markers import refuse_markers
 from warehouse.loaders.phenotypes.measurements import Known as Known
 from warehouse.loaders.phenotypes.measurements import read_observations
-from warehouse.loaders.phenotypes.summary import account_for_rows, describe_columns, magic_code_warnings
+from warehouse.loaders.phenotypes.summary import (
+    account_for_rows,
+    count_repeats,
+    describe_columns,
+    magic_code_warnings,
+)
 from warehouse.loaders.shared.paths import plain_name
 from warehouse.loaders.shared.table import mapping
 from warehouse.loaders.shared.table import roles as column_roles
@@ -129,6 +136,7 @@ def read_phenotypes(
         raise
 
     rows = design.select("plot_id", "unit", "line")
+    numbers: dict[str, pl.Series] = {}  # the columns that are not among `measured`
     if "trait" in roles:
         judge.check_text_factors([name for name in undecided if not is_label(name, [])])
         columns.add(others, "attribute", "beside a long table")
@@ -136,9 +144,13 @@ def read_phenotypes(
         headers = names.drop_nulls().unique().sort().to_list()
         measured = _long_cells(sheet, names, roles, options)
     else:
+        numbers = {} if is_field_book else wide.plain_numbers(sheet, undecided, options, known)
+        columns.add(wide.continuous_columns(numbers, design) if numbers else [], "trait", "numbers that vary")
+        undecided = [name for name in undecided if name not in columns.readings]
         headers, cells = others, filled_cells(sheet, undecided, options.missing)
         columns.classify(cells, design, judge, declared, known.traits)
-        wanted = columns.of("trait")
+        numbers = {name: numbers[name] for name in columns.of("trait") if name in numbers}
+        wanted = columns.of("trait").keys() - numbers.keys()
         measured = _stacked({name: cells[name] for name in cells if name in wanted}, "trait", "text")
         measured = measured.drop_nulls("text")
     record(file_sheet, columns.readings)
@@ -151,7 +163,8 @@ def read_phenotypes(
             "plot_id", "level", "unit", "date", "line", trial=groups_of(len(design), design.select(TRIAL))
         )[measured["index"]]
     )
-    named = {header: name for header, (name, _) in name_traits(headers, known.traits).items()}
+    names_and_ids = name_traits(headers, known.traits)
+    named = {header: name for header, (name, _) in names_and_ids.items()}
     remarks = pl.DataFrame(schema=ATTRIBUTES)
     if "trait" in roles:
         rows = rows.with_columns(trait=names.replace(named))
@@ -161,7 +174,7 @@ def read_phenotypes(
         or {"row", "col"} <= roles.keys()
         or (bool({"rep", "block"} & roles.keys()) and CONSTANT not in attributes.values())
     )
-    if measured.is_empty() and not (is_layout or covariates):
+    if measured.is_empty() and not (is_layout or covariates or numbers):
         raise sheet.error(
             sheet.header_line,
             "no column holds measurements"
@@ -169,9 +182,13 @@ def read_phenotypes(
             "A trait is a column of numbers that vary. Declare others with --numeric or --categorical. "
             "If the table describes accessions, give --format passports.",
         )
-    traits, observations = read_observations(sheet, measured, options, known, is_field_book, notes)
+    number_options = dataclasses.replace(options, decimal=".") if numbers else options
+    traits, observations = read_observations(sheet, measured, number_options, known, is_field_book, notes)
+    n_repeats = count_repeats(observations) + wide.count_repeats(numbers, design)
+    if numbers:
+        traits, observations = wide.with_numbers(traits, observations, numbers, names_and_ids, design)
     facts = facts_beside_plots(sheet, design, list(attributes), options, notes)
-    notes = [*sheet.notes, *account_for_rows(n_rows, design, observations), *notes]
+    notes = [*sheet.notes, *account_for_rows(n_rows, design, observations, n_repeats), *notes]
     notes += describe_columns(roles, traits["trait"], attributes, columns.of("empty"))
     is_unnamed = design.select(
         (pl.col("trial_name") == default_trial).all(ignore_nulls=False)

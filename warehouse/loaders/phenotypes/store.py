@@ -28,6 +28,8 @@ from warehouse.schema.table_options import TableOptions
 from warehouse.store.catalog import Connection
 from warehouse.store.draft import Draft
 
+OBSERVATIONS_PER_FILE = 500_000  # writing copies them, at about 100 bytes each
+
 
 def store_file(draft: Draft, load_id: int, path: Path, options: TableOptions, request: Request) -> list[Note]:
 
@@ -144,7 +146,8 @@ def _store(draft: Draft, load_id: int, outcome: Outcome) -> None:
     draft.append("plot_attributes", read.attributes, load_id=load_id)
     draft.append("trial_attributes", read.facts, load_id=load_id)
     draft.append("traits", read.traits, load_id=load_id)
-    draft.append("observations", read.observations, load_id=load_id)
+    for rows in read.observations.iter_slices(OBSERVATIONS_PER_FILE):
+        draft.append("observations", rows, load_id=load_id)
     if read.export:
         version = new_version(load_id, read)
         row = vars(read.export) | {"traits": sorted(version.columns), "last_day": version.last_day}
@@ -167,6 +170,6 @@ def _headline(read: Phenotypes) -> str:
     if read.observations.is_empty():
         return f"A layout without measurements: {described}."
     headline = f"{described}: {values}."
-    if parts := read.observations["unit"].is_not_null().sum():
+    if parts := read.observations["unit"].count():
         headline += f" {parts:,} are of plants or subplots, which count only where their plot has no value."
     return headline

@@ -12,11 +12,19 @@ MAX_NAMES_LISTED = 8
 MAGIC_CODES = [-9.0, -99.0, -999.0, -9999.0]
 
 
-def account_for_rows(n_rows: int, design: pl.DataFrame, observations: pl.DataFrame) -> list[Note]:
+def count_repeats(observations: pl.DataFrame) -> int:
+    return len(observations) - observations.select("trait", "plot_id", "unit").n_unique()
+
+
+def account_for_rows(
+    n_rows: int, design: pl.DataFrame, observations: pl.DataFrame, n_repeats: int
+) -> list[Note]:
     """Report what the file's rows represent, unless each row is one plot with a value."""
+    lines = [part.unique() for part in observations["line"].to_frame().iter_slices(2**20)]
+    measured = pl.concat([observations.select("line").clear(), *lines])["line"]
     kinds = (
         design.group_by("level")
-        .agg(pl.len(), empty=(~pl.col("line").is_in(observations["line"].unique().implode())).sum())
+        .agg(pl.len(), empty=(~pl.col("line").is_in(measured.implode())).sum())
         .sort("len", "level", descending=True)
     )
     parts = [
@@ -28,8 +36,8 @@ def account_for_rows(n_rows: int, design: pl.DataFrame, observations: pl.DataFra
     notes = []
     if len(parts) > 1 or kinds["empty"].sum() or n_rows != design["plot_id"].n_unique():
         notes.append(info("rows", f"{count(n_rows, 'row')}: {', '.join(parts)}."))
-    if repeats := len(observations) - observations.select("trait", "plot_id", "unit").n_unique():
-        text = f"{count(repeats, 'repeated measure')}: all are kept, and a plot's value is their mean."
+    if n_repeats:
+        text = f"{count(n_repeats, 'repeated measure')}: all are kept, and a plot's value is their mean."
         notes.append(info("repeated_measures", text))
     return notes
 
@@ -53,7 +61,13 @@ def describe_columns(
 def magic_code_warnings(observations: pl.DataFrame) -> list[Note]:
     """Flag codes such as -9 among values that are otherwise never negative."""
     value = pl.col("value")
-    suspects = observations.filter(value < 0).filter(value.is_in(MAGIC_CODES).all().over("trait"))
+    if not observations["value"].is_in(MAGIC_CODES).any():
+        return []
+    suspects = (
+        observations.select("trait", "value", "line")
+        .filter(value < 0)
+        .filter(value.is_in(MAGIC_CODES).all().over("trait"))
+    )
     groups = suspects.group_by("trait", "value", maintain_order=True).agg(pl.len(), pl.min("line"))
     return [
         warning(

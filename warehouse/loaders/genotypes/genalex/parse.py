@@ -33,7 +33,8 @@ def read(path: Path, options: GenotypeOptions, progress: Progress) -> Iterator[G
     mapped, spellings, held = read_map(options.marker_map), Spellings(path), SampleRows(path)
     with open_grid(path, options.sheet, progress) as grid:
         counts = grid.top[0]
-        header = next((row for row in grid.top if row.number == counts.number + 2), None)
+        # The row of titles, which may be empty, has nothing above the first locus.
+        header = next((row for row in grid.top[1:3] if any(row.cells[N_LABELS : N_LABELS + 1])), None)
         if not is_genalex(counts.cells) or header is None:
             raise grid.error(counts.number, "these are not the three header rows of GenAlEx", COUNTS_FIX)
         n_loci, n_samples = map(int, counts.cells[:2])
@@ -57,7 +58,7 @@ def read(path: Path, options: GenotypeOptions, progress: Progress) -> Iterator[G
     def split(text: str, listed: Alleles) -> tuple[Alleles, bool]:
         alleles = tuple(without_decimals(cell) for cell in text.upper().split("\t"))
         unknown = blanks | {"0", "N"}
-        if not all(a in unknown or a.isdecimal() or a in tuple("ABCGT") for a in alleles):
+        if not all(a in unknown or (a.isascii() and a.isdecimal()) or a in tuple("ABCGT") for a in alleles):
             raise ValueError("is not a genotype", ALLELE_FIX)
         return coding.checked(alleles, unknown)
 

@@ -71,6 +71,16 @@ def find_layout(grid: Grid, mapped: MarkerMap, options: GenotypeOptions) -> tupl
     rows = [row.cells for row in below[len(map_rows) :]]
     start, alphabet = _find_calls(header.cells, rows, options)
     labels, names = header.cells[:start], grid.names(header, start)
+    firsts = count_cells(rows, 0, 1)
+    if (
+        alphabet
+        and not has_corner
+        and len(firsts) < len(rows) + (len(rows) < 4)
+        and alphabet_of(firsts, 0.9) == alphabet
+    ):
+        raise grid.error(
+            header.number, "the first column holds calls", "Put the names of the rows before it."
+        )
     line = max(row.number for row in (header, *map_rows.values()))
     if header.cells[0] == "<Marker>":
         return grid, Layout(line, labels, names, False, {"name": 0}, "TASSEL", alphabet)

@@ -193,6 +193,24 @@ def _no_header(path: Path, name: str | None, top: list[str], rows: list[list[str
     )
 
 
+def _by_column(cells: list[str], width: int) -> pl.Series:
+    """Trim the cells of some rows, and order them by column. One series is quicker than one per column."""
+    place, height = pl.int_range(len(cells)), max(len(cells) // width, 1)
+    cell = pl.first().gather(place % height * width + place // height).str.strip_chars()
+    return pl.Series("cell", cells, pl.String).to_frame().select(pl.when(cell != "").then(cell)).to_series()
+
+
+def _joined_columns(batches: list[pl.Series], width: int) -> list[pl.Series]:
+    heights = [len(batch) // width for batch in batches]
+    columns = []
+    for index in range(width):
+        first, *others = (batch.slice(index * n, n) for batch, n in zip(batches, heights, strict=True))
+        for other in others:
+            first.append(other)
+        columns.append(first.rechunk().alias(str(index)))
+    return columns
+
+
 def _read_rows(path: Path, sheet: str | None, header_line: int, rows: "csv.Reader") -> Sheet:  # type: ignore[name-defined]
     def refuse(line: int, problem: str, fix: str) -> InputError:
         return InputError(f"{where(path, sheet, line)}: {problem}.", fix=fix)
@@ -208,8 +226,7 @@ def _read_rows(path: Path, sheet: str | None, header_line: int, rows: "csv.Reade
         raise refuse(header_line, f"{width:,} columns are past the limit of {MAX_COLUMNS:,}", "Split it.")
     check_size(path, MAX_CELLS // width + header_line, f"{MAX_CELLS:,} cells")
 
-    schema = {str(i): pl.String for i in range(width)}
-    batches, batch, numbers = [], [], []
+    batches, batch, numbers = [], list[str](), []
     outer_lines = []  # those with cells beyond the last heading
     usual_width = None  # the number of cells in a row, which some programs pad
     next_line = header_line + rows.line_num
@@ -239,16 +256,15 @@ def _read_rows(path: Path, sheet: str | None, header_line: int, rows: "csv.Reade
             raise refuse(
                 line, "a quote is not closed, so the cell includes the next rows", "Close or remove it."
             )
-        batch.append(row[:width])
+        batch += row[:width]
         numbers.append(line)
-        if len(batch) * width >= BATCH_CELLS:
-            batches.append(pl.DataFrame(batch, schema, orient="row"))
+        if len(batch) >= BATCH_CELLS:
+            batches.append(_by_column(batch, width))
             batch = []
     if not numbers:
         raise refuse(header_line, "the header has no rows below it", "Export or copy the file again.")
-    cells = pl.concat([*batches, pl.DataFrame(batch, schema, orient="row")], rechunk=True)
-    cells = cells.select(pl.all().str.strip_chars().replace("", None))
-    columns = cells.get_columns()
+    batches.append(_by_column(batch, width))
+    columns = _joined_columns(batches, width)
     # Cells beyond the last heading count as two more columns: a gap, and a column without a heading.
     lines = pl.Series("line", numbers)
     outer = [lines.clear(len(lines)), lines.set(~lines.is_in(outer_lines), None)] if outer_lines else []
