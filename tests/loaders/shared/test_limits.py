@@ -32,7 +32,8 @@ from warehouse.schema.server import Server
 LIMITS = """
     shared.limits.EMPTY_LINES shared.limits.SAMPLES .genetics.genotypes.PLOIDY shared.limits.LINE_BYTES
     shared.vcf_header.HEADER_BYTES shared.vcf_header.HEADER_LINES genotypes.bcf.parse.RECORD_BYTES
-    genotypes.grid.COLUMNS shared.limits.HELD_CALLS genotypes.kasp.calls.CALLS genotypes.kasp.calls.REPLICATES
+    genotypes.grid.COLUMNS shared.limits.HELD_CALLS genotypes.named_calls.SPELLINGS
+    genotypes.kasp.calls.CALLS genotypes.kasp.calls.REPLICATES
     shared.limits.TABLE_LINE_BYTES csv shared.table.sheet.COLUMNS shared.table.sheet.CELLS
     shared.limits.HELD_BYTES shared.limits.HELD_ROWS traits.parse.JSON_BYTES shared.workbook.BYTES
     shared.workbook.CELLS shared.reference.fasta.HEADER_BYTES shared.reference.fasta.SEQUENCES
@@ -103,7 +104,7 @@ def packed(path, *parts):
             seeds.bcf_file([struct.pack("<II", 2**31, 9)]),
         ),
         ("genotypes.grid.MAX_COLUMNS", 3, "matrix.csv", seeds.MATRIX[0]),
-        ("genotypes.matrix.parse.MAX_HELD_CALLS", 3, "a.raw", seeds.MATRIX[2]),
+        ("genotypes.sample_rows.MAX_HELD_CALLS", 3, "a.raw", seeds.MATRIX[2]),
         ("genotypes.kasp.parse.MAX_HELD_CALLS", 5, "kasp.csv", KASP),
         ("genotypes.kasp.calls.MAX_CALLS", 5, "kasp.csv", KASP),
         ("genotypes.kasp.calls.MAX_CALLS", 3, "kasp.csv", seeds.KASP[1]),
