@@ -74,3 +74,11 @@ def _no_waiting_for_the_disk():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("os.fsync", lambda _: None)
         yield
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _no_worker_processes():
+    """A worker would not see what tests patch. The tests of workers lift this."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("warehouse.execution.processes.MAX_PROCESSES", 1)
+        yield

@@ -12,6 +12,7 @@ from tests.support import ROOT, vcf_text, write
 from warehouse.commands.init import RECIPES
 from warehouse.errors import UsageError
 from warehouse.report.plots import figures_of
+from warehouse.report.texts import tables_of
 from warehouse.runs.runner import Runner
 from warehouse.runs.study_order import ordered_steps
 from warehouse.store.inputs import frame
@@ -52,7 +53,7 @@ def run_as_documented(wh, page, trait):
         records = frame(connection, "from runs where is_current").to_dicts()
         for record in records:
             wanted = kinds.pop((record["analysis"], record["trait"], record["name"]), set())
-            figures = figures_of(connection, record)
+            figures = figures_of(record, tables_of(connection, [record["run_id"]]))
             while wanted:
                 wanted.discard(next(figures)[0])
         assert not kinds

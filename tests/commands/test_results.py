@@ -54,7 +54,7 @@ def test_an_interrupted_refresh_leaves_no_old_plot_beside_a_new_result(done, mon
         (done.path / "plots" / name).parent.mkdir(parents=True)
         (done.path / "plots" / name).touch()
     done.exclude(trial="t1", plot="100", reason="eaten by goats")
-    monkeypatch.setattr("warehouse.report.plots.draw", interrupt)
+    monkeypatch.setattr("warehouse.report.drawing.draw", interrupt)
     with pytest.raises(KeyboardInterrupt):
         done.refresh()
     assert not list(done.path.glob("plots/*/*"))

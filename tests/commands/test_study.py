@@ -126,14 +126,11 @@ def test_failures_lose_no_other_result(studied, copy_of, monkeypatch):
 
 
 def test_missing_plots_are_drawn_once(studied, copy_of, monkeypatch):
-    def draw(root, _, run_id, ending):
-        path = root / f"plots/kinship/standardized.heatmap.{ending}"
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.touch()
-        return [path]
+    def draw(project, run_ids, ending):
+        return {run_ids[0]: {project.root / f"plots/kinship/standardized.heatmap.{ending}": b""}}
 
     wh = copy_of(studied)
-    monkeypatch.setattr("warehouse.report.plots.draw", draw)
+    monkeypatch.setattr("warehouse.report.drawing.draw", draw)
     (wh.path / "warehouse.toml").write_text(STUDY[-1])
     details = [wh.run_all(plot_format=ending)["detail"].item() for ending in ("png", "png")]
     assert details == ["1 plot drawn", ""]

@@ -78,6 +78,6 @@ def test_a_study_notices_a_new_source_and_a_deleted_plot(settled):
 
 
 def test_another_release_checks_again(settled, monkeypatch):
-    monkeypatch.setattr(memo, "_code_stamps", list)
+    monkeypatch.setattr(memo, "code_stamps", list)
     monkeypatch.setattr("warehouse.runs.runner.is_outdated", lambda record: True)
     assert states(settled) == ["stale"]

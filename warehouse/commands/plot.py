@@ -12,6 +12,7 @@ from warehouse.execution.progress import Listener
 from warehouse.export.target import check_target
 from warehouse.notes import warning
 from warehouse.report import plots
+from warehouse.report.texts import tables_of
 from warehouse.runs.records import is_outdated, title_of
 from warehouse.runs.runner import Runner
 from warehouse.store.catalog import Connection
@@ -69,7 +70,8 @@ def plot(
                 raise UsageError(problem, fix="Give --output.")
             usual = plots.path_of(output or root / plots.PLOTS, run, kind, form or "png")
             with file_errors():
-                path = plots.save(figure, output if output and ending else usual, dpi)
+                content = plots.encode(figure, ending or form or "png", dpi)
+                path = plots.save(content, output if output and ending else usual)
             drawn.append(Drawn(title_of(run), run["run_id"], run["state"], kind, path))
     return drawn
 
@@ -109,7 +111,7 @@ def _figures(
             runs = [run for run in runs if not is_outdated(run)]
         runner = Runner(project, listener, connection)
         for done, run in enumerate(runs, 1):
-            for kind, figure in plots.figures_of(connection, run):
+            for kind, figure in plots.figures_of(run, tables_of(connection, [run["run_id"]])):
                 kinds.append(kind)
                 if wanted.kind is None or wanted.kind.casefold() == kind.casefold():
                     run["state"], is_found = run.get("state") or _state(runner, run, listener), True

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from warehouse.errors import WarehouseError
+from warehouse.execution.processes import Pool, process_pool
 from warehouse.execution.progress import Listener
 from warehouse.loaders.upgrade import upgrade_plots
 from warehouse.notes import notes_from_json
@@ -12,7 +13,7 @@ from warehouse.runs.staleness import check_results, remembered_states
 from warehouse.store.catalog import Connection
 from warehouse.store.draft import Draft
 from warehouse.store.project import Project, read_project
-from warehouse.store.session import computing, file_errors, reading
+from warehouse.store.session import computing, file_errors
 from warehouse.text.quoting import quoted
 
 if TYPE_CHECKING:
@@ -44,19 +45,24 @@ def refresh(root: Path, listener: Listener) -> list[Refreshed]:
         attempts, made = _recompute(project, listener, draft)
         return [_report(draft.connection, *attempt) for attempt in attempts], made
 
-    done, made = computing(project, listener, work)
-    if not made:
-        return done
+    with process_pool(project.limits) as pool:
+        done, made = computing(project, listener, work)
+        if made:
+            _draw_again(project, pool, made, listener)
+    return done
+
+
+def _draw_again(project: Project, pool: Pool, made: dict[Key, int], listener: Listener) -> None:
     from warehouse.report import plots
+    from warehouse.report.drawing import Painter
 
     # Delete all old plots before drawing any, so that Ctrl-C cannot leave one beside a new result.
     with file_errors():
-        drawn = [(run, ending) for key, run in made.items() for ending in plots.remove_plots(root, *key)]
-    if drawn:
-        with reading(project, listener) as connection:
-            for run_id, ending in drawn:
-                plots.draw(root, connection, run_id, ending)
-    return done
+        endings = {run_id: plots.remove_plots(project.root, *key) for key, run_id in made.items()}
+    painter, batches = Painter(project, pool, listener), []
+    for ending in plots.FORMATS:
+        batches += painter.start([run_id for run_id in endings if ending in endings[run_id]], ending)
+    painter.finish(batches)
 
 
 def _recompute(project: Project, listener: Listener, draft: Draft) -> tuple[list[Attempt], dict[Key, int]]:

@@ -21,10 +21,11 @@ from warehouse.report.html.results import Result
 from warehouse.report.html.sheets import ABOUT_SHEET, sheets_of
 from warehouse.report.texts import run_of
 from warehouse.runs.records import is_outdated, plot_limits, title_of
-from warehouse.runs.runner import Runner
+from warehouse.runs.staleness import current_records
 from warehouse.store import provenance
 from warehouse.store.catalog import Connection
 from warehouse.store.inputs import frame
+from warehouse.store.manifest import read_manifest
 from warehouse.store.project import Project, read_project
 from warehouse.store.session import file_errors, reading
 
@@ -47,13 +48,14 @@ def report(root: Path, output: Path | None, listener: Listener) -> list[Path]:
     _check_workbook(paths[1])
     findings = [vars(found) | {"kind": checks.CATALOGUE[found.check][1]} for found in check(root, listener)]
     project, made_at = read_project(root), f"{provenance.now():%Y-%m-%d %H:%M} UTC"
+    manifest = read_manifest(root)
     with reading(project, listener) as connection:
-        records = Runner(project, listener, connection).results()
+        records = current_records(project, manifest, connection, listener)
         results = _results(connection, [(record, why) for record, why in records if not is_outdated(record)])
         outdated = [_outdated(record, why) for record, why in records if is_outdated(record)]
         findings = outdated + _waiting_files(project, connection) + findings
         contents = gather(connection, root.resolve().name, made_at, results, findings)
-        made = page.render(connection, contents, paths[1].name, listener)
+        made = page.render(root, connection, contents, paths[1].name, listener)
         frames = sheets_of(connection, contents)
         sheets = {name: connection.from_arrow(rows.to_arrow()) for name, rows in frames.items()}
         with replacing_all(paths) as (html, workbook):

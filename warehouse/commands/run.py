@@ -8,9 +8,11 @@ from typing import Any
 
 from warehouse.commands.load import load_new_sources
 from warehouse.errors import UsageError
+from warehouse.execution.processes import process_pool
 from warehouse.execution.progress import Listener
 from warehouse.notes import Note
 from warehouse.report import plots, texts
+from warehouse.report.drawing import Painter
 from warehouse.report.plots import FORMATS
 from warehouse.runs.options import resolve_options
 from warehouse.runs.runner import Runner, Stored
@@ -18,7 +20,7 @@ from warehouse.schema.analysis import LimitsPlots
 from warehouse.schema.options import marked_values
 from warehouse.store.draft import Draft
 from warehouse.store.project import read_project
-from warehouse.store.session import computing, file_errors, reading
+from warehouse.store.session import computing, file_errors
 
 
 @dataclass(frozen=True)
@@ -48,19 +50,20 @@ def run_analysis(
         text = texts.summarize(draft.connection, analysis, [result.run_id for result in stored])
         return stored, runner.made, text
 
-    stored, made, text = computing(project, listener, work)
-    run_ids = [result.run_id for result in stored]
-    _report_notes(analysis, stored, listener)
-    with file_errors():
-        for result in made:
-            plots.remove_plots(root, result.analysis, result.trait, result.name)
-    paths, drawn = [], run_ids
-    if plot_format and (limit := plot_limit(settled)) and len(run_ids) > limit.max_results:
-        drawn = run_ids[: limit.max_results]
-        listener.say(f"Only the first {len(drawn)} results are drawn. {limit.advice}")
-    if plot_format and plots.has_plots(analysis):
-        with reading(project, listener) as connection:
-            paths = [path for run_id in drawn for path in plots.draw(root, connection, run_id, plot_format)]
+    with process_pool(project.limits) as pool:
+        stored, made, text = computing(project, listener, work)
+        run_ids = [result.run_id for result in stored]
+        _report_notes(analysis, stored, listener)
+        with file_errors():
+            for result in made:
+                plots.remove_plots(root, result.analysis, result.trait, result.name)
+        paths, drawn = [], run_ids
+        if plot_format and (limit := plot_limit(settled)) and len(run_ids) > limit.max_results:
+            drawn = run_ids[: limit.max_results]
+            listener.say(f"Only the first {len(drawn)} results are drawn. {limit.advice}")
+        if plot_format and plots.has_plots(analysis):
+            painter = Painter(project, pool, listener)
+            paths = painter.finish(painter.start(drawn, plot_format))
     return Ran(run_ids, text, paths)
 
 

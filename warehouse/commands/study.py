@@ -32,7 +32,9 @@ def _run(
     project: Project, plot_format: str | None, force: bool, memo: Memo, listener: Listener
 ) -> list[Outcome]:
     from warehouse.commands.run import check_plot_format
-    from warehouse.commands.study_steps import Study, default_steps, run_steps
+    from warehouse.commands.study_steps import Study, default_steps, finish_plots, run_steps
+    from warehouse.execution.processes import process_pool
+    from warehouse.report.drawing import Painter
     from warehouse.runs.study_order import ordered_steps
 
     check_plot_format(plot_format)
@@ -40,11 +42,17 @@ def _run(
     with writing(project, listener) as draft:
         load_new_sources(draft, project, listener)
         steps = steps or default_steps(project, draft.connection, listener)
-    study = Study(project, listener, plot_format, force, draft.manifest.last_run_id, draft.commit)
-    done = run_steps(study, steps)
-    manifest = read_manifest(project.root)
-    # The results of skipped steps, for example, may be stale.
-    if stale := [result.title for result in current_results(project, Listener()) if result.reasons]:
+    with process_pool(project.limits) as pool:
+        painter = Painter(project, pool, listener)
+        study = Study(
+            project, listener, painter, plot_format, force, draft.manifest.last_run_id, draft.commit
+        )
+        done = run_steps(study, steps)
+        manifest = read_manifest(project.root)
+        # The results of skipped steps, for example, may be stale.
+        stale = [result.title for result in current_results(project, Listener()) if result.reasons]
+        done = finish_plots(study, done)
+    if stale:
         text = f"The study leaves {count(len(stale), 'result')} stale: {listing(stale)}."
         fix = "`warehouse status` says why. `refresh` recomputes them, and `drop` removes one."
         listener.report([warning("stale_results", f"{text} {fix}")])

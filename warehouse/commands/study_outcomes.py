@@ -15,6 +15,10 @@ class Outcome:
     outcome: str  # one of OUTCOMES
     detail: str
 
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.analysis, self.name
+
 
 def describe(done: list[Outcome]) -> str:
     counts = Counter(step.outcome for step in done)

@@ -1,7 +1,9 @@
 """Runs the steps of a study. Each is committed separately, so a failure or Ctrl-C loses no other."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from warehouse.commands.run import plot_limit
@@ -11,6 +13,7 @@ from warehouse.execution.progress import Listener
 from warehouse.execution.resources import TooLargeError
 from warehouse.notes import Note
 from warehouse.report import plots
+from warehouse.report.drawing import Batch, Painter
 from warehouse.runs.needs import absent_data, default_study
 from warehouse.runs.options import resolve_options
 from warehouse.runs.runner import Runner, Stored
@@ -19,13 +22,16 @@ from warehouse.schema.study_values import NothingFoundError
 from warehouse.store.catalog import Connection
 from warehouse.store.draft import Draft
 from warehouse.store.project import SETTINGS, Project
-from warehouse.store.session import computing, file_errors, reading
+from warehouse.store.session import computing, file_errors
+
+MAX_HELD_BATCHES = 100  # of plots that are drawn, and wait in memory to be written
 
 
 @dataclass
 class Study:
     project: Project
     listener: Listener
+    painter: Painter
     plot_format: str | None
     force: bool
     last_run_id: int  # before the study; later runs count as new, whichever step made them
@@ -34,6 +40,7 @@ class Study:
     warned: set[tuple[str, Note]] = field(default_factory=set)  # the warnings shown so far, by trait
     fresh_details: dict[Key, str] = field(default_factory=dict)  # what a step says when it has nothing to do
     plots: list[Path] = field(default_factory=list)  # those that the steps' results have
+    batches: dict[Key, list[Batch]] = field(default_factory=dict)  # the plots that are being drawn
 
 
 def default_steps(project: Project, connection: Connection, listener: Listener) -> list[Step]:
@@ -44,11 +51,28 @@ def default_steps(project: Project, connection: Connection, listener: Listener) 
 
 
 def run_steps(study: Study, steps: list[Step]) -> list[Outcome]:
+    """Run the steps, and start their plots. `finish_plots` must follow."""
     done: dict[Key, Outcome] = {}
     for number, step in enumerate(steps, 1):
         study.listener.say(f"[{number}/{len(steps)}] {title(step.key)}")
-        done[step.key] = Outcome(*step.key, *(_blocked(study, step, done) or _attempt(study, step)))
+        ending = _blocked(study, step, done) or _attempt(study, step.key, partial(_run, study, step))
+        done[step.key] = Outcome(*step.key, *ending)
+        if sum(batch.is_done for batches in study.batches.values() for batch in batches) > MAX_HELD_BATCHES:
+            done = dict(zip(done, finish_plots(study, list(done.values())), strict=True))
     return list(done.values())
+
+
+def finish_plots(study: Study, done: list[Outcome]) -> list[Outcome]:
+    """Write the plots, and add their number, or their failure, to the outcomes."""
+
+    def finish(step: Outcome) -> tuple[str, str]:
+        paths = study.painter.finish(study.batches.pop(step.key, []))
+        study.plots += paths
+        is_counted = paths and step.outcome in ("ran", "fresh")
+        parts = [step.detail, f"{count(len(paths), 'plot')} drawn" if is_counted else ""]
+        return step.outcome, "; ".join(filter(None, parts))
+
+    return [Outcome(*step.key, *_attempt(study, step.key, partial(finish, step))) for step in done]
 
 
 def _blocked(study: Study, step: Step, done: dict[Key, Outcome]) -> tuple[str, str] | None:
@@ -59,13 +83,13 @@ def _blocked(study: Study, step: Step, done: dict[Key, Outcome]) -> tuple[str, s
     return None
 
 
-def _attempt(study: Study, step: Step) -> tuple[str, str]:
+def _attempt(study: Study, key: Key, work: Callable[[], tuple[str, str]]) -> tuple[str, str]:
     try:
-        return _run(study, step)
+        return work()
     except WarehouseError as error:
         return _failed(study, error)
     except Exception as error:  # a bug in one analysis must not stop the others
-        fix = f"To see where: warehouse run {step.analysis} --name {step.options.name}"
+        fix = f"To see where: warehouse run {key[0]} --name {key[1]}"
         return _failed(study, WarehouseError(f"Unexpected {error!r}.", fix=fix))
 
 
@@ -105,20 +129,18 @@ def _run(study: Study, step: Step) -> tuple[str, str]:
     _warn(study, new)
     failed = [trait for trait, outcome in runner.outcomes.items() if isinstance(outcome, DataError)]
     limit = plot_limit(step.options)
-    n_plots = _draw_missing(study, stored[: limit.max_results] if limit else stored)
+    _start_missing_plots(study, step, stored[: limit.max_results] if limit else stored)
     end = f". {ending[1]}" if ending else ""
-    study.fresh_details[step.key] = _detail(stored, [], failed, 0) + end
-    return ending[0] if ending else "ran" if new else "fresh", _detail(stored, new, failed, n_plots) + end
+    study.fresh_details[step.key] = _detail(stored, [], failed) + end
+    return ending[0] if ending else "ran" if new else "fresh", _detail(stored, new, failed) + end
 
 
-def _detail(stored: list[Stored], new: list[Stored], failed_traits: list[str], n_plots: int) -> str:
+def _detail(stored: list[Stored], new: list[Stored], failed_traits: list[str]) -> str:
     parts = [listing((result.trait for result in new or stored if result.trait), 3)]
     if new and len(new) < len(stored):
         parts.append(f"{len(stored) - len(new):,} fresh")
     if failed_traits:
         parts.append(f"not possible for {listing(failed_traits, 3)}")
-    if n_plots:
-        parts.append(f"{count(n_plots, 'plot')} drawn")
     return "; ".join(filter(None, parts))
 
 
@@ -147,17 +169,12 @@ def _reason_to_skip(
     return absent or (error.message if isinstance(error, NothingFoundError) else None)
 
 
-def _draw_missing(study: Study, stored: list[Stored]) -> int:
-    if not (ending := study.plot_format):
-        return 0
-    drawn = {result.run_id: _plots_of(study, result) for result in stored if plots.has_plots(result.analysis)}
-    new = []
-    if undrawn := [run_id for run_id, paths in drawn.items() if not paths]:
-        with reading(study.project, study.listener) as connection:
-            for run_id in undrawn:
-                new += plots.draw(study.project.root, connection, run_id, ending)
-    study.plots += [*(path for paths in drawn.values() for path in paths), *new]
-    return len(new)
+def _start_missing_plots(study: Study, step: Step, stored: list[Stored]) -> None:
+    if study.plot_format and plots.has_plots(step.analysis):
+        drawn = {result.run_id: _plots_of(study, result) for result in stored}
+        study.plots += [path for paths in drawn.values() for path in paths]
+        undrawn = [run_id for run_id, paths in drawn.items() if not paths]
+        study.batches[step.key] = study.painter.start(undrawn, study.plot_format)
 
 
 def _plots_of(study: Study, result: Stored) -> list[Path]:

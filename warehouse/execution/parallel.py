@@ -19,7 +19,7 @@ def cores() -> int:
 
 def ordered_map(function: Callable[[T], R], items: Iterable[T], workers: int) -> Iterator[R]:
     """Like `map`, on threads, reading only a few items ahead so that memory stays bounded."""
-    _keep_freed_memory()
+    keep_freed_memory()
     pool = ThreadPoolExecutor(workers)
     pending: deque[Future[R]] = deque()
     try:
@@ -34,7 +34,7 @@ def ordered_map(function: Callable[[T], R], items: Iterable[T], workers: int) ->
 
 
 @functools.cache
-def _keep_freed_memory() -> None:
+def keep_freed_memory() -> None:
     """Freeing one large block makes glibc keep freed memory for reuse.
 
     Otherwise it hands each temporary array back to the system, and faulting the pages in again takes a
@@ -69,5 +69,5 @@ def spread(function: Callable[[T], R], pieces: Iterable[T], workers: int = 1) ->
     """
     if cluster := CLUSTER.get():
         return cluster.map(function, pieces)
-    _keep_freed_memory()
+    keep_freed_memory()
     return ordered_map(function, pieces, workers) if workers > 1 else map(function, pieces)

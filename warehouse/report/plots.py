@@ -4,6 +4,7 @@ Each such module has `figures(run, tables)`, which yields (kind, figure). The ki
 """
 
 import hashlib
+import io
 import os
 import re
 from collections.abc import Iterator, Mapping
@@ -11,15 +12,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from warehouse.analytics import declaration_of, import_part
-from warehouse.report.texts import run_of, tables_of
-from warehouse.store.catalog import Connection
-from warehouse.store.inputs import rows_of_runs
+from warehouse.analytics.shared.text import Tables
+from warehouse.report.texts import run_of
 from warehouse.store.integrity import check_reads
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 PLOTS = "plots"
+PREVIEWS = ".previews"  # a folder in it
 FORMATS = ("png", "pdf", "svg")
 WINDOWS_DEVICE = re.compile(r"(?i)^(con|prn|aux|nul|com\d|lpt\d)(?=\.|$)")  # not a file, whatever its ending
 
@@ -28,12 +29,12 @@ def has_plots(analysis: str) -> bool:
     return declaration_of(analysis).has_plots
 
 
-def figures_of(connection: Connection, record: Mapping[str, Any]) -> "Iterator[tuple[str, Figure]]":
+def figures_of(record: Mapping[str, Any], tables: Tables) -> "Iterator[tuple[str, Figure]]":
     """Yield (kind, figure) for a row of `runs`. The kind is safe to use in a file name."""
     from warehouse.analytics.shared.plots.style import keeping_style, styled
 
     module = import_part(record["analysis"], "plots")
-    figures = module.figures(run_of(record), tables_of(connection, [record["run_id"]]))
+    figures = module.figures(run_of(record), tables)
     while True:
         with styled():  # leave the style before yielding, so that the caller's settings stay in force
             found = next(figures, None)
@@ -42,25 +43,27 @@ def figures_of(connection: Connection, record: Mapping[str, Any]) -> "Iterator[t
         yield _file_name(found[0], "A-Za-z0-9_-"), keeping_style(found[1])
 
 
-def draw(root: Path, connection: Connection, run_id: int, ending: str) -> list[Path]:
-    record = rows_of_runs(connection, "stored.runs", [run_id]).row(0, named=True)
-    return [
-        save(figure, path_of(root / PLOTS, record, kind, ending))
-        for kind, figure in figures_of(connection, record)
-    ]
-
-
 def path_of(folder: Path, record: Mapping[str, Any], kind: str, ending: str) -> Path:
     stem = _stem(folder, record["analysis"], record["trait"], record["name"])
     return stem.with_name(f"{stem.name}.{kind}.{ending}")
 
 
-def save(figure: "Figure", path: Path, dpi: int | None = None) -> Path:
+def encode(figure: "Figure", ending: str, dpi: int | None = None) -> bytes:
+    """Return the content of a figure's file. The figure must not be used afterwards."""
+    if ending == "png":
+        from warehouse.report import raster
+
+        return raster.png_of(raster.pixels_of(figure, dpi), figure.dpi)
+    figure.savefig(content := io.BytesIO(), format=ending, dpi=dpi)
+    return content.getvalue()
+
+
+def save(content: bytes, path: Path) -> Path:
+    check_reads()
     path.parent.mkdir(parents=True, exist_ok=True)
     pending = path.with_name(f".{os.getpid()}-{path.name}")
     try:
-        figure.savefig(pending, dpi=dpi)
-        check_reads()
+        pending.write_bytes(content)
         return pending.replace(path)
     finally:
         pending.unlink(missing_ok=True)
@@ -73,10 +76,15 @@ def files_of(root: Path, analysis: str, trait: str, name: str) -> list[Path]:
     return [path for path in stem.parent.glob("*") if pattern.fullmatch(path.name)]
 
 
+def previews_path(root: Path, analysis: str, trait: str, name: str) -> Path:
+    stem = _stem(root / PLOTS, analysis, trait, name)
+    return root / PLOTS / PREVIEWS / f"{analysis}.{stem.name}.zip"
+
+
 def remove_plots(root: Path, analysis: str, trait: str, name: str) -> set[str]:
     """Delete the plots of a superseded result, and return their file formats."""
     paths = files_of(root, analysis, trait, name)
-    for path in paths:
+    for path in [previews_path(root, analysis, trait, name), *paths]:
         path.unlink(missing_ok=True)
     return {path.suffix[1:] for path in paths}
 

@@ -9,9 +9,13 @@ from typing import Any
 import polars as pl
 
 from warehouse.analytics import import_part
+from warehouse.analytics.results import RESULTS
 from warehouse.analytics.shared.text import Run, Tables
+from warehouse.schema.tables.runs import OfJointRun
 from warehouse.store.catalog import Connection
 from warehouse.store.inputs import frame, rows_of_runs
+
+CURRENT_TABLES = ("checks", "traits")  # those of `tables_of` that can change after a run
 
 
 def run_of(record: Mapping[str, Any]) -> Run:
@@ -23,22 +27,45 @@ def texts_of(analysis: str) -> ModuleType:
     return import_part(analysis, "text")
 
 
-def tables_of(connection: Connection, run_ids: list[int]) -> Tables:
-    """Besides the runs' own tables, this gives the current `traits`, and the accessions that are `checks`."""
+class StoredTables:
+    """Reads the tables of runs. What they share is read once, so nothing may be written meanwhile."""
 
-    @functools.cache
-    def tables(view: str) -> pl.DataFrame:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    def of(self, run_ids: list[int]) -> Tables:
+        """Besides the runs' own tables, this gives the current `traits` and `checks`."""
+        return functools.cache(functools.partial(self._read, run_ids))
+
+    def _read(self, run_ids: list[int], view: str) -> pl.DataFrame:
         if view == "traits":
-            return frame(connection, "from traits")
+            return self._traits
+        runs = self._runs.filter(pl.col("run_id").is_in(run_ids))
         if view == "checks":
-            runs = rows_of_runs(connection, "stored.runs", run_ids)
-            named = {name for options in runs["options"] for name in json.loads(options).get("check", ())}
-            return pl.DataFrame(
-                {"accession": sorted(named | checks_of(connection))}, {"accession": pl.String}
-            )
-        return rows_of_runs(connection, f"history.{view}", run_ids)
+            named = {name for names in runs["checks"].drop_nulls() for name in json.loads(names)}
+            return pl.DataFrame({"accession": sorted(named | self._checks)}, {"accession": pl.String})
+        # These are the rows of the schema `history`, whose views take four times as long.
+        keys = ["name"] if issubclass(RESULTS[view], OfJointRun) else ["name", "trait"]
+        rows = rows_of_runs(self._connection, f"stored.{view}", run_ids)
+        rows = rows.join(runs.select("run_id", *keys), "run_id", maintain_order="left")
+        return rows.select(*keys, pl.exclude(*keys, "run_id"), "run_id")
 
-    return tables
+    @functools.cached_property
+    def _runs(self) -> pl.DataFrame:
+        query = "select run_id, name, trait, options ->> 'check' as checks from stored.runs"
+        return frame(self._connection, query)
+
+    @functools.cached_property
+    def _traits(self) -> pl.DataFrame:
+        return frame(self._connection, "from traits")
+
+    @functools.cached_property
+    def _checks(self) -> set[str]:
+        return checks_of(self._connection)
+
+
+def tables_of(connection: Connection, run_ids: list[int]) -> Tables:
+    return StoredTables(connection).of(run_ids)
 
 
 def checks_of(connection: Connection) -> set[str]:

@@ -28,10 +28,10 @@ class Memo:
 
     def __init__(self, project: Project, topic: str) -> None:
         self._project = project
-        name = _digest([str(project.root), topic])
+        name = digest([str(project.root), topic])
         self._path = platformdirs.user_cache_path("warehouse") / "memos" / f"{name}.json"
         named = map(_stamp, _named_files(project))
-        self._surroundings = [project, own_views.read_files(project.root), *named, *_code_stamps()]
+        self._surroundings = [project, own_views.read_files(project.root), *named, *code_stamps()]
 
     def recall(self) -> Any:
         """Return what was remembered, or None if anything has changed since."""
@@ -51,10 +51,10 @@ class Memo:
                 self._path.write_text(json.dumps(kept), encoding="utf-8")
 
     def _state(self, manifest: Manifest, files: Collection[str | Path]) -> str:
-        return _digest([manifest, self._surroundings, list(map(_stamp, files))])
+        return digest([manifest, self._surroundings, list(map(_stamp, files))])
 
 
-def _digest(value: object) -> str:
+def digest(value: object) -> str:
     return hashlib.sha256(ascii(value).encode()).hexdigest()
 
 
@@ -66,7 +66,7 @@ def _named_files(project: Project) -> list[Path]:
 
 
 @functools.cache
-def _code_stamps() -> list[object]:
+def code_stamps() -> list[object]:
     """Identify the release by its files, as all commits of a git checkout have the same version."""
     stamps: list[object] = []
     for folder, subfolders, names in os.walk(PACKAGE):

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 from warehouse.execution.progress import Listener
 from warehouse.runs.memo import Memo
 from warehouse.store.catalog import Connection
-from warehouse.store.manifest import Manifest
+from warehouse.store.inputs import frame
+from warehouse.store.manifest import Manifest, read_manifest
 from warehouse.store.project import Project
 
 
@@ -33,6 +34,18 @@ def result_states(
     if (states := remembered_states(project)) is not None:
         return states
     return [_state(*checked) for checked in check_results(project, manifest, connection, listener)]
+
+
+def current_records(
+    project: Project, manifest: Manifest, connection: Connection, listener: Listener
+) -> list[tuple[dict[str, Any], list[str]]]:
+    """Like `check_results`, but trust the last check if it still holds."""
+    states = remembered_states(project)
+    if states is None or manifest != read_manifest(project.root):
+        return check_results(project, manifest, connection, listener)
+    reasons = {state.run_id: state.reasons for state in states}
+    records = frame(connection, "from runs where is_current order by run_id").to_dicts()
+    return [(record, reasons[record["run_id"]]) for record in records]
 
 
 def check_results(

@@ -9,7 +9,6 @@ import zipfile
 import numpy as np
 import polars as pl
 import pytest
-from matplotlib.figure import Figure
 from python_calamine import CalamineWorkbook
 
 from tests.report.html.conftest import NAMES, TRAIT
@@ -189,8 +188,6 @@ def test_a_thinned_scan_keeps_its_peaks():
     rng, n = np.random.default_rng(0), 50_000
     scan = pl.DataFrame({"pos": np.arange(n), "neg_log10_p": -np.log10(rng.random(n))})
     scan = scan.with_columns(variant=pl.col("pos").cast(str), chrom=pl.lit("1"))
-    figure = Figure()
-    figure.add_subplot(ylim=(0, 6))
-    points = figures._points(figure, scan, 1000)
+    points = figures._points(np.diag([1, 1 / 6, 1]), scan, 1000)
     assert len(points.rows) <= 1000 and points.total == n
     assert set(scan.top_k(250, by="neg_log10_p")["variant"]) < set(points.rows["variant"])

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Annotated, Any
 
 import polars as pl
 
 from warehouse.errors import DataError, count, listing
+from warehouse.execution.processes import across_processes
 from warehouse.notes import Note, info, scope
 from warehouse.schema.analysis import Analysis, NamesOrFile, Outcomes, Reader, Result
 from warehouse.schema.plot_choice import PlotOptions
@@ -30,17 +32,29 @@ class CommonOptions(PlotOptions, ResultOptions):
         return ()
 
 
-def each_trait(compute: Callable[[Any, str, Any], Result]) -> Callable[[Any, Mapping[str, Any]], Outcomes]:
-    """Make an analysis's `compute` from a function of one trait."""
+def each_trait(
+    compute: Callable[[Any, str, Any], Result], *, in_processes: bool = False
+) -> Callable[[Any, Mapping[str, Any]], Outcomes]:
+    """Make an analysis's `compute` from a function of one trait.
+
+    `in_processes` spreads the traits over the cores. Their inputs must not hold genotypes.
+    """
 
     def compute_all(options: Any, inputs: Mapping[str, Any]) -> Outcomes:
-        for trait, trait_inputs in inputs.items():
-            try:
-                yield trait, compute(options, trait, trait_inputs)
-            except DataError as error:
-                yield trait, error
+        mapped = across_processes if in_processes else map
+        yield from mapped(partial(_outcome, compute, options), list(inputs.items()))
 
     return compute_all
+
+
+def _outcome(
+    compute: Callable[[Any, str, Any], Result], options: Any, item: tuple[str, Any]
+) -> tuple[str, Result | DataError]:
+    trait, inputs = item
+    try:
+        return trait, compute(options, trait, inputs)
+    except DataError as error:
+        return trait, error
 
 
 def trait_analysis(
@@ -52,9 +66,11 @@ def trait_analysis(
     revision: int,
     reason: str = "",
     traits: Callable[[Any, Reader], list[str]] | None = None,
+    in_processes: bool = False,
 ) -> Analysis:
     """Define an analysis that has one result per trait. `reason` says what this revision changed."""
-    return Analysis(options, gather, each_trait(compute), tuple(tables), revision, reason, traits)
+    compute_all = each_trait(compute, in_processes=in_processes)
+    return Analysis(options, gather, compute_all, tuple(tables), revision, reason, traits)
 
 
 def joint_analysis(

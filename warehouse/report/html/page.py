@@ -53,7 +53,7 @@ class Page:
     left_out: list[str]
 
 
-def render(connection: Connection, contents: Contents, workbook: str, listener: Listener) -> Page:
+def render(root: Path, connection: Connection, contents: Contents, workbook: str, listener: Listener) -> Page:
     """If the page is too large, shorten the longest tables to a common number of rows."""
     results = contents.results
     by_strength = contents.loci.significant["run_id"].unique(maintain_order=True)
@@ -61,7 +61,7 @@ def render(connection: Connection, contents: Contents, workbook: str, listener: 
     ranked = sorted(results, key=lambda result: places.get(result.run_id, len(places)))
     tables, galleries = (
         read_tables(connection, results, contents.checks),
-        draw_all(connection, ranked, listener),
+        draw_all(root, connection, ranked, listener),
     )
     parts = accession_parts(connection, results, contents.values, contents.loci, tables) | contents.loci.parts
     script = '"use strict";\n' + "".join((ASSETS / name).read_text("utf-8") for name in SCRIPTS)
@@ -73,6 +73,7 @@ def render(connection: Connection, contents: Contents, workbook: str, listener: 
         omissions.append(
             f"Of {leads.total:,} lead SNPs, only the {len(leads.rows):,} strongest have details."
         )
+    stored = texts.StoredTables(connection)
     context = {
         **vars(contents),
         "listing_table": contents.listing,
@@ -82,7 +83,7 @@ def render(connection: Connection, contents: Contents, workbook: str, listener: 
         "opened": {result.analysis: result.run_id for result in reversed(ranked)},
         "tables": tables,
         "galleries": galleries,
-        "methods": {result.run_id: _methods(connection, result) for result in results},
+        "methods": {result.run_id: _methods(stored, result) for result in results},
         "scans": {result.run_id: scan_of(result, results) for result in of_analysis(results, "locus")},
         "parts": parts,
         "workbook": workbook,
@@ -129,8 +130,8 @@ def _chapters(results: list[Result], tables: dict[int, dict[str, Table]]) -> dic
     return chapters
 
 
-def _methods(connection: Connection, result: Result) -> Methods:
-    tables = texts.tables_of(connection, [result.run_id])
+def _methods(stored: texts.StoredTables, result: Result) -> Methods:
+    tables = stored.of([result.run_id])
     text, references = texts.texts_of(result.analysis).methods(result.run, tables)
     return text, sorted(set(references))
 

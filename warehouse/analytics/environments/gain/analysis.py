@@ -189,4 +189,6 @@ def _trends(slopes: Floats, covariance: Floats, n_years: Codes) -> pl.DataFrame:
 
 
 REASON = "undated and old accessions are kept off the trend"
-ANALYSIS = common.trait_analysis(Options, gather, compute, TABLES, revision=2, reason=REASON)
+ANALYSIS = common.trait_analysis(
+    Options, gather, compute, TABLES, revision=2, reason=REASON, in_processes=True
+)

@@ -13,7 +13,7 @@ from warehouse.analytics.shared.trials import heritability, model
 from warehouse.analytics.shared.trials import plot_data as shared
 from warehouse.analytics.shared.trials.formula import Formula, spell
 from warehouse.analytics.shared.trials.plot_data import VALUE, Inputs
-from warehouse.analytics.trials.anova.per_trial import rate_trials
+from warehouse.analytics.trials.anova.per_trial import positive_ratios, rate_trials
 from warehouse.analytics.trials.anova.tables import TABLES
 from warehouse.analytics.trials.anova.terms import RESIDUAL, anova_table, default_terms, tested_terms
 from warehouse.errors import DataError, UsageError, count, listing
@@ -22,6 +22,7 @@ from warehouse.schema.analysis import Between, Reader, Result
 from warehouse.stats.mixed.reml import RemlFit
 
 HERITABILITIES = ("h2_standard", "h2_holland", "h2_cullis")
+LRT_PRECISION = 1e-4
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -115,6 +116,7 @@ def _variances(
 ) -> pl.DataFrame:
     ratios: list[float] = []
     remarks: list[str | None] = []
+    start = positive_ratios(formula, fit)
     for term, variance in zip(formula.random, fit.variances, strict=False):
         ratio, remark = np.nan, None
         if not variance:
@@ -125,8 +127,10 @@ def _variances(
         else:
             reduced = replace(formula, random=tuple(t for t in formula.random if t != term))
             try:
-                criterion = shared.fit_model(plots, reduced, [], is_given=True)[1].criterion
-                ratio = max(0.0, criterion - fit.criterion)
+                _, without = shared.fit_model(
+                    plots, reduced, [], is_given=True, start=start, precision=LRT_PRECISION
+                )
+                ratio = max(0.0, without.criterion - fit.criterion)
             except DataError as error:
                 remark = f"The model without this term cannot be fitted. {error.message}"
         ratios.append(ratio)
@@ -160,4 +164,6 @@ def _heritabilities(
 
 
 REASON = "split plots are tested against the error of their whole plots"
-ANALYSIS = common.trait_analysis(Options, gather, compute, TABLES, revision=2, reason=REASON)
+ANALYSIS = common.trait_analysis(
+    Options, gather, compute, TABLES, revision=2, reason=REASON, in_processes=True
+)

@@ -15,6 +15,7 @@ from warehouse.analytics.trials.anova.terms import BLOCKING, names_of, tested_te
 from warehouse.errors import DataError
 from warehouse.schema.columns import columns_of
 from warehouse.stats.mixed.design import is_nested
+from warehouse.stats.mixed.reml import RemlFit
 from warehouse.stats.trials.anova import explained, f_test, residual_squares
 from warehouse.stats.trials.entry_comparison import compare_entries
 
@@ -33,13 +34,19 @@ def rate_trials(trait: str, plots: pl.DataFrame, inputs: Inputs, alpha: float) -
         row |= {"trial": trial["trial"][0], "n_plots": len(trial), "n_accessions": len(sizes)}
         row |= {"n_reps": 1 / np.mean(1 / sizes), "mean": trial[VALUE].to_numpy().mean()}
         try:
-            formula = _add_variances(row, trial, _formula(trait, trial, inputs), remarks)
-            _add_tests(row, trial, formula, alpha, remarks)
+            formula, fit = fit_model(trial, _formula(trait, trial, inputs), [], is_given=False)
+            _add_variances(row, trial, formula, fit, remarks)
+            _add_tests(row, trial, formula, positive_ratios(formula, fit), alpha, remarks)
         except DataError as error:
             is_untested = row["formula"] and row["df"] is None
             remarks.append(f"No test, CV or LSD. {error.message}" if is_untested else error.message)
         rows.append(row | {"note": " ".join(remarks) or None})
     return pl.DataFrame(rows, infer_schema_length=None)
+
+
+def positive_ratios(formula: Formula, fit: RemlFit) -> dict[Term, float]:
+    """Return the variance ratios that can start the fit of a similar model."""
+    return {term: ratio for term, ratio in zip(formula.random, fit.ratios, strict=False) if ratio > 0}
 
 
 def _formula(trait: str, plots: pl.DataFrame, inputs: Inputs) -> Formula:
@@ -66,8 +73,7 @@ def _describes_field(term: Term) -> bool:
     return "accession" not in names_of(term) or bool(names_of(term) & BLOCKING)
 
 
-def _add_variances(row: Row, plots: pl.DataFrame, formula: Formula, remarks: list[str]) -> Formula:
-    formula, fit = fit_model(plots, formula, [], is_given=False)
+def _add_variances(row: Row, plots: pl.DataFrame, formula: Formula, fit: RemlFit, remarks: list[str]) -> None:
     row |= {
         "formula": str(formula),
         "genetic_variance": fit.variances[0],
@@ -77,10 +83,16 @@ def _add_variances(row: Row, plots: pl.DataFrame, formula: Formula, remarks: lis
     }
     if not fit.variances[0]:
         remarks.append("The genetic variance is zero.")
-    return formula
 
 
-def _add_tests(row: Row, plots: pl.DataFrame, formula: Formula, alpha: float, remarks: list[str]) -> None:
+def _add_tests(
+    row: Row,
+    plots: pl.DataFrame,
+    formula: Formula,
+    start: dict[Term, float],
+    alpha: float,
+    remarks: list[str],
+) -> None:
     from scipy import special
 
     y, entries = plots[VALUE].to_numpy(), model.level_codes(plots, ["accession"])
@@ -88,7 +100,7 @@ def _add_tests(row: Row, plots: pl.DataFrame, formula: Formula, alpha: float, re
     formula = replace(formula, fixed=(model.ACCESSION, *formula.fixed), random=formula.random[1:])
     ratios = np.zeros(0)
     if formula.random:
-        formula, fit = fit_model(plots, formula, [], is_given=False)
+        formula, fit = fit_model(plots, formula, [], is_given=False, start=start)
         ratios = fit.variances[:-1] / fit.variances[-1]
     found = compare_entries(y, entries, fixed, [model.random_codes(plots, t) for t in formula.random], ratios)
     sed, genetic = np.sqrt(found.difference_variance), row["genetic_variance"]

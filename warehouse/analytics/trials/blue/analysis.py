@@ -261,7 +261,7 @@ def _tables(
 ANALYSIS = Analysis(
     Options,
     gather,
-    common.each_trait(compute),
+    common.each_trait(compute, in_processes=True),
     writes=tuple(TABLES),
     revision=3,
     revision_reason="the default model allows for whole plots, noisy trials, field trends and entry codes",

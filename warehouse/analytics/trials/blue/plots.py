@@ -58,9 +58,11 @@ def environments(trait: str, within: pl.DataFrame, across: pl.DataFrame, better:
     figure = Figure(figsize=(style.PAGE_INCHES, 2.2 + ROW_INCHES * len(accessions)), layout="constrained")
     axes, colour_limit = figure.add_subplot(), float(np.nanquantile(np.abs(grid), 0.98)) or 1.0
     colours = matplotlib.colormaps[style.DIVERGING].with_extremes(bad=style.MISSING)
-    image = axes.imshow(
-        grid, cmap=colours, vmin=-colour_limit, vmax=colour_limit, aspect="auto", interpolation="nearest"
+    edges = np.arange(len(places) + 1) - 0.5, np.arange(len(accessions) + 1) - 0.5
+    image = axes.pcolormesh(
+        *edges, grid, cmap=colours, vmin=-colour_limit, vmax=colour_limit, rasterized=True
     )
+    axes.invert_yaxis()
     axes.set_yticks(range(len(accessions)), short(accessions), fontsize=7)
     is_crowded = len(places) * max(map(len, short(places))) > 70
     axes.set_xticks(range(len(places)), short(places), fontsize=7, rotation=90 if is_crowded else 0)

@@ -66,7 +66,8 @@ def compute_all(options: Options, inputs_by_trait: Mapping[str, Inputs]) -> Outc
     """A formula of several traits is fitted once, and gives each trait a result."""
     trait, first = next(iter(inputs_by_trait.items()), ("", None))
     if first is None or not first.traits:
-        yield from common.each_trait(compute)(options, inputs_by_trait)
+        is_plain = first is not None and first.sources is None
+        yield from common.each_trait(compute, in_processes=is_plain)(options, inputs_by_trait)
         return
     notes: list[Note] = []
     try:

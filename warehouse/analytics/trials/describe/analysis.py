@@ -134,4 +134,6 @@ def _statistics(plots: pl.DataFrame) -> pl.DataFrame:
 
 
 REASON = "its figures leave out suspect values"
-ANALYSIS = common.trait_analysis(Options, gather, compute, TABLES, revision=2, reason=REASON, traits=traits)
+ANALYSIS = common.trait_analysis(
+    Options, gather, compute, TABLES, revision=2, reason=REASON, traits=traits, in_processes=True
+)

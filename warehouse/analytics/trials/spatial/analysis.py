@@ -78,4 +78,6 @@ def _corrected(field: Field) -> pl.DataFrame:
 
 
 REASON = "entry numbers are not fitted as a treatment"
-ANALYSIS = common.trait_analysis(common.CommonOptions, gather, compute, TABLES, revision=2, reason=REASON)
+ANALYSIS = common.trait_analysis(
+    common.CommonOptions, gather, compute, TABLES, revision=2, reason=REASON, in_processes=True
+)
