@@ -32,6 +32,10 @@ class Note:
         return self.level != "info"
 
 
+class Headline(str):
+    """A sentence on a change that may alter a decision. The digest of `refresh` repeats such sentences."""
+
+
 def info(code: str, text: str) -> Note:
     """Say what was read, decided or left out."""
     return Note("info", code, text)

@@ -1,14 +1,18 @@
 """Recomputes the stale results, and reports what changed."""
 
+from collections import Counter
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from warehouse.errors import WarehouseError
+from warehouse.analytics import CATALOGUE
+from warehouse.commands.digest import MAX_LINES, digest, tally
+from warehouse.errors import WarehouseError, listing
 from warehouse.execution.processes import Pool, process_pool
 from warehouse.execution.progress import Listener
 from warehouse.loaders.upgrade import upgrade_plots
-from warehouse.notes import notes_from_json
+from warehouse.notes import Headline, notes_from_json
 from warehouse.runs.staleness import check_results, remembered_states
 from warehouse.store.catalog import Connection
 from warehouse.store.draft import Draft
@@ -97,12 +101,33 @@ def _key(record: dict[str, Any]) -> Key:
 
 
 def describe(done: list[Refreshed]) -> str:
+    """Return a digest, and then each result's changes. If these are short, the digest is a single line."""
     parts = []
     for result in done:
         verb = {"recomputed": "Recomputed", "unchanged": "Still holds:", "failed": "Error: cannot refresh"}
         why = f" ({'; '.join(result.reasons)})" if result.outcome == "recomputed" else ""
         parts.append("\n  ".join([f"{verb[result.outcome]} {result.result}{why}", *result.changes]))
-    return "\n".join(parts)
+    details = "\n".join(parts)
+    lines = [tally((result.outcome for result in done), ("recomputed", "unchanged", "failed"))]
+    if details.count("\n") >= MAX_LINES:
+        lines += _main_points(done)
+    return f"{digest(lines)}\n\n{details}"
+
+
+def _main_points(done: list[Refreshed]) -> list[str]:
+    """Return the commonest reasons, the failures, and the headlines.
+
+    The analyses take turns. The last go first, as they are the nearest to a decision.
+    """
+    reasons = Counter(reason for result in done for reason in result.reasons)
+    lines = [f"Main reasons: {'; '.join(reason for reason, _ in reasons.most_common(3))}."]
+    if failed := [result.result for result in done if result.outcome == "failed"]:
+        lines.append(f"Failed: {listing(failed)}.")
+    by_analysis: dict[str, list[str]] = {analysis: [] for analysis in reversed(CATALOGUE)}
+    for result in done:
+        headlines = (f"{result.result}: {line}" for line in result.changes if isinstance(line, Headline))
+        by_analysis[result.result.partition(" ")[0]] += headlines
+    return lines + [line for turn in zip_longest(*by_analysis.values()) for line in turn if line]
 
 
 def _report(
@@ -119,7 +144,9 @@ def _report(
         return Refreshed(title, "unchanged", before, before, reasons, [])
     earlier = {(note.level, note.text.casefold()) for note in notes_from_json(record["note_records"])}
     caveats = (note for note in outcome.notes if note.is_caveat and not note.source)
-    changes = [str(note) for note in caveats if (note.level, note.text.casefold()) not in earlier]
+    changes: list[str] = [
+        Headline(note) for note in caveats if (note.level, note.text.casefold()) not in earlier
+    ]
     if compare := getattr(texts.texts_of(record["analysis"]), "changes", None):
         changes += compare(*(texts.tables_of(connection, [run_id]) for run_id in (before, outcome.run_id)))
     return Refreshed(title, "recomputed", outcome.run_id, before, reasons, changes)

@@ -4,17 +4,16 @@ from dataclasses import astuple, replace
 from pathlib import Path
 
 from warehouse.commands.load import load_new_sources
-from warehouse.commands.status import current_results
 from warehouse.commands.study_outcomes import Outcome as Outcome
 from warehouse.commands.study_outcomes import describe as describe
 from warehouse.errors import count, listing
 from warehouse.execution.progress import Listener
 from warehouse.notes import warning
 from warehouse.runs.memo import Memo
-from warehouse.runs.staleness import remembered_states
+from warehouse.runs.staleness import remembered_states, result_states
 from warehouse.store.manifest import read_manifest
 from warehouse.store.project import Project, read_project
-from warehouse.store.session import writing
+from warehouse.store.session import reading, writing
 
 
 def run_all(root: Path, plot_format: str | None, force: bool, listener: Listener) -> list[Outcome]:
@@ -50,7 +49,10 @@ def _run(
         done = run_steps(study, steps)
         manifest = read_manifest(project.root)
         # The results of skipped steps, for example, may be stale.
-        stale = [result.title for result in current_results(project, Listener()) if result.reasons]
+        with reading(project, Listener()) as connection:
+            study.kept.check_out(read_manifest(project.root).commit)
+            states = result_states(project, manifest, connection, Listener(), study.kept)
+        stale = [result.title for result in states if result.reasons]
         done = finish_plots(study, done)
     if stale:
         text = f"The study leaves {count(len(stale), 'result')} stale: {listing(stale)}."

@@ -1,8 +1,9 @@
 """What became of each step of a study."""
 
-from collections import Counter
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
+from warehouse.commands.digest import digest, tally
+from warehouse.errors import listing
 from warehouse.text.table import table
 
 OUTCOMES = ("ran", "fresh", "skipped", "failed")
@@ -19,8 +20,16 @@ class Outcome:
     def key(self) -> tuple[str, str]:
         return self.analysis, self.name
 
+    @property
+    def title(self) -> str:
+        return self.analysis if self.name == "default" else f"{self.analysis} ({self.name})"
+
 
 def describe(done: list[Outcome]) -> str:
-    counts = Counter(step.outcome for step in done)
-    tally = ", ".join(f"{counts[outcome]} {outcome}" for outcome in OUTCOMES if counts[outcome])
-    return f"{table(list(Outcome.__annotations__), [list(vars(step).values()) for step in done])}\n\n{tally}."
+    """Return a digest, with the failures first, and then a table of all steps."""
+    lines = [tally((step.outcome for step in done), OUTCOMES)]
+    lines += [f"Failed: {step.title}. {step.detail}" for step in done if step.outcome == "failed"]
+    if ran := [step.title for step in done if step.outcome == "ran"]:
+        lines.append(f"Ran: {listing(ran, 12)}. To see the results: warehouse report")
+    lines += [f"Skipped: {step.title}. {step.detail}" for step in done if step.outcome == "skipped"]
+    return f"{digest(lines)}\n\n{table(list(Outcome.__annotations__), list(map(astuple, done)))}"

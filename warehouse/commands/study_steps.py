@@ -22,6 +22,7 @@ from warehouse.schema.study_values import NothingFoundError
 from warehouse.store.catalog import Connection
 from warehouse.store.draft import Draft
 from warehouse.store.project import SETTINGS, Project
+from warehouse.store.run_inputs import KeptInputs
 from warehouse.store.session import computing, file_errors
 
 MAX_HELD_BATCHES = 100  # of plots that are drawn, and wait in memory to be written
@@ -41,6 +42,7 @@ class Study:
     fresh_details: dict[Key, str] = field(default_factory=dict)  # what a step says when it has nothing to do
     plots: list[Path] = field(default_factory=list)  # those that the steps' results have
     batches: dict[Key, list[Batch]] = field(default_factory=dict)  # the plots that are being drawn
+    kept: KeptInputs = field(default_factory=KeptInputs)
 
 
 def default_steps(project: Project, connection: Connection, listener: Listener) -> list[Step]:
@@ -102,7 +104,8 @@ def _run(study: Study, step: Step) -> tuple[str, str]:
     project, listener = study.project, study.listener
 
     def work(draft: Draft) -> tuple[Draft, Runner, WarehouseError | None, str | None]:
-        runner = Runner(project, listener, draft)
+        study.kept.check_out(draft.base.commit)
+        runner = Runner(project, listener, draft, study.kept)
         try:
             given = {"name": step.options.name}
             runner.run(step.analysis, given, force=study.force, keep=not project.entries)
@@ -111,6 +114,8 @@ def _run(study: Study, step: Step) -> tuple[str, str]:
         return draft, runner, None, None
 
     draft, runner, error, absent = computing(project, listener, work)
+    # Data that a step has stored, such as derived traits, may change the plots.
+    study.kept.commit = None if draft.has_new_data else draft.commit
     ending = None
     if error and absent:
         listener.say(f"  Skipped: {error.message}")

@@ -38,7 +38,7 @@ from warehouse.store.catalog import Connection
 from warehouse.store.draft import Draft
 from warehouse.store.inputs import Input, fingerprint_of, frame, rows_of_runs
 from warehouse.store.project import Project
-from warehouse.store.run_inputs import OF_PLOTS, RunInputs
+from warehouse.store.run_inputs import OF_PLOTS, KeptInputs, RunInputs
 from warehouse.store.runs import Finished, origin_changes, store_runs
 from warehouse.store.screening import store_screening
 
@@ -94,9 +94,11 @@ class OutdatedUpstreamError(Exception):
 class Runner:
     """Given a draft, it can run analyses. Given a connection, it can only tell which results are stale."""
 
-    def __init__(self, project: Project, listener: Listener, source: Draft | Connection) -> None:
+    def __init__(
+        self, project: Project, listener: Listener, source: Draft | Connection, kept: KeptInputs | None = None
+    ) -> None:
         self.project, self.listener, self._source = project, listener, source
-        self._inputs = RunInputs(project.root, self.connection, project.filters, [])
+        self._inputs = RunInputs(project.root, self.connection, project.filters, [], kept)
         self._traits: list[str] = []  # whose data is fetched together
         self.made: list[Stored] = []  # includes upstream results
         self.outcomes: Outcomes = {}  # of the last run, even if it raised an error

@@ -1,7 +1,7 @@
 """Tells which current results are stale, from a memo if nothing has changed since the last check."""
 
 import json
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from warehouse.execution.progress import Listener
 from warehouse.runs.memo import Memo
@@ -9,6 +9,9 @@ from warehouse.store.catalog import Connection
 from warehouse.store.inputs import frame
 from warehouse.store.manifest import Manifest, read_manifest
 from warehouse.store.project import Project
+
+if TYPE_CHECKING:
+    from warehouse.store.run_inputs import KeptInputs
 
 
 class ResultState(NamedTuple):
@@ -28,12 +31,16 @@ def remembered_states(project: Project) -> list[ResultState] | None:
 
 
 def result_states(
-    project: Project, manifest: Manifest, connection: Connection, listener: Listener
+    project: Project,
+    manifest: Manifest,
+    connection: Connection,
+    listener: Listener,
+    kept: "KeptInputs | None" = None,
 ) -> list[ResultState]:
     """Return the state of each current result. `manifest` must be no newer than `connection`."""
     if (states := remembered_states(project)) is not None:
         return states
-    return [_state(*checked) for checked in check_results(project, manifest, connection, listener)]
+    return [_state(*checked) for checked in check_results(project, manifest, connection, listener, kept)]
 
 
 def current_records(
@@ -49,14 +56,18 @@ def current_records(
 
 
 def check_results(
-    project: Project, manifest: Manifest | None, connection: Connection, listener: Listener
+    project: Project,
+    manifest: Manifest | None,
+    connection: Connection,
+    listener: Listener,
+    kept: "KeptInputs | None" = None,
 ) -> list[tuple[dict[str, Any], list[str]]]:
     """Return each current record with the reasons why it is stale. A changed draft has no `manifest`."""
     from warehouse.runs.runner import Runner
     from warehouse.schema.input_keys import InputKey
 
     memo = Memo(project, "results")
-    checked = Runner(project, listener, connection).results()
+    checked = Runner(project, listener, connection, kept).results()
     views = (InputKey.decode(key).view for record, _ in checked for key in json.loads(record["inputs"]))
     if manifest and "file" not in views:  # a file outside the store may change at any time
         memo.remember([_state(*result) for result in checked], manifest)

@@ -12,6 +12,7 @@ import polars as pl
 
 from warehouse.analytics.results import RESULTS
 from warehouse.errors import DataError
+from warehouse.execution.resources import memory
 from warehouse.notes import info
 from warehouse.schema.analysis import Read
 from warehouse.schema.plot_choice import PlotChoice
@@ -26,6 +27,7 @@ from warehouse.store.screening import ADVICE, LEFT_OUT, SCREENED_VIEW, screen
 ORIGINS = ("load_id", "load_ids", "run_id")  # these columns are left out of fingerprints
 MEASURED = ("observations", "plot_values")
 DERIVED = "derived_trait"  # the code of the note that gives a formula
+MAX_KEPT_BYTES = 250e6
 OF_PLOTS = (*MEASURED, "plots", "plot_attributes", "suspect_values")  # a choice of plots limits these views
 
 
@@ -35,20 +37,52 @@ def imputed_datasets(connection: Connection) -> dict[str, int]:
     return dict(connection.execute(query).fetchall())
 
 
+class KeptInputs:
+    """The plots and results that one step of a study has read, for the next steps. They are of one commit."""
+
+    def __init__(self) -> None:
+        self.commit: int | None = None
+        self.inputs: dict[Read, Input] = {}
+
+    def check_out(self, commit: int) -> None:
+        """Start to use them at this commit. They hold for none until the user sets `commit` again."""
+        if commit != self.commit:
+            self.inputs.clear()
+        self.commit = None
+
+    def add(self, inputs: dict[Read, Input]) -> None:
+        room = min(MAX_KEPT_BYTES, memory() / 16)
+        room -= sum(found.value.estimated_size() for found in self.inputs.values())
+        for read, found in inputs.items():
+            is_lasting = read.view in RESULTS or (read.view == "plot_values" and read.plots is None)
+            if is_lasting and (room := room - found.value.estimated_size()) > 0:
+                self.inputs[read] = found
+
+
 class RunInputs:
     """Reads each input once. Data read for one of `traits` is fetched for all of them in one query."""
 
-    def __init__(self, root: Path, connection: Connection, filters: Filters, traits: list[str]) -> None:
+    def __init__(
+        self,
+        root: Path,
+        connection: Connection,
+        filters: Filters,
+        traits: list[str],
+        kept: KeptInputs | None = None,
+    ) -> None:
+        self._kept = kept
         self._root, self._connection, self._filters, self._traits = root, connection, filters, traits
         self._inputs: dict[Read, Input] = {}
         self._chosen: dict[PlotChoice, ChosenPlots] = {}
 
     def renewed(self, traits: list[str] | None = None) -> "RunInputs":
-        """Return a copy with an empty cache."""
-        return RunInputs(self._root, self._connection, self._filters, traits or self._traits)
+        """Return a copy whose cache has only the inputs that are kept between steps."""
+        return RunInputs(self._root, self._connection, self._filters, traits or self._traits, self._kept)
 
     def forget(self, views: tuple[str, ...]) -> None:
         self._inputs = {read: found for read, found in self._inputs.items() if read.view not in views}
+        if kept := self._kept:
+            kept.inputs = {read: found for read, found in kept.inputs.items() if read.view not in views}
 
     def chosen(self, choice: PlotChoice) -> ChosenPlots:
         if choice not in self._chosen:
@@ -64,8 +98,12 @@ class RunInputs:
 
     def _traced(self, read: Read) -> Input:
         """Add a derived trait's formula, and the origins and notes of the traits that it is made from."""
+        if self._kept and read in self._kept.inputs:
+            self._inputs[read] = self._kept.inputs[read]
         if read not in self._inputs:
-            self._inputs |= self._read(read)
+            self._inputs |= (fetched := self._read(read))
+            if self._kept:
+                self._kept.add(fetched)
         found = self._inputs[read]
         if read.view not in MEASURED or read.trait not in self._derived:
             return found

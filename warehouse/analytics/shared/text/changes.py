@@ -5,6 +5,7 @@ import polars as pl
 from warehouse.analytics.shared.text import TOP_ROWS
 from warehouse.analytics.shared.text.rankings import best_first, end_of
 from warehouse.errors import count, listing
+from warehouse.notes import Headline
 
 
 def rank_changes(
@@ -40,7 +41,9 @@ def rank_changes(
         was, now = (best_first(rows, "value", way)["accession"][:TOP_ROWS].to_list() for rows in (old, new))
         entered, left = [name for name in now if name not in was], [name for name in was if name not in now]
         if entered and left:
-            lines.append(f"Into the {TOP_ROWS} {end}: {', '.join(entered)}. Out: {', '.join(left)}.")
+            lines.append(
+                Headline(f"Into the {TOP_ROWS} {end}: {', '.join(entered)}. Out: {', '.join(left)}.")
+            )
     return lines
 
 
@@ -49,4 +52,4 @@ def moves(what: str, old: pl.DataFrame, new: pl.DataFrame) -> str:
     then, now = set(old["accession"]), set(new["accession"])
     changed = {"gains": now - then, "loses": then - now}
     parts = [f"{verb} {listing(sorted(names))}" for verb, names in changed.items() if names]
-    return f"The {what} {', and '.join(parts) or 'is the same'}."
+    return Headline(f"The {what} {', and '.join(parts)}.") if parts else f"The {what} is the same."

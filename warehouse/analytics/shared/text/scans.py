@@ -8,6 +8,7 @@ from warehouse.analytics.shared.text import TOP_ROWS, Methods, Run, Tables, show
 from warehouse.analytics.shared.text.filtering import filtering_of
 from warehouse.analytics.shared.text.references import DEREGRESSION, FDR
 from warehouse.errors import count
+from warehouse.notes import Headline
 from warehouse.stats.scan.stepwise import conditional_limit
 
 PHENOTYPES = {
@@ -59,7 +60,7 @@ def scan_changes(before: Tables, after: Tables, scan: str) -> list[str]:
             values = (rows["neg_log10_p"].first() for rows in scores)
             move = " to ".join("untested" if value is None else format(value, ".1f") for value in values)
             place = f"{lead['chrom']}:{lead['pos']:,}" if lead["pos"] else "unplaced"
-            lines.append(f"{word} the locus at {lead['variant']} ({place}): -log10 p {move}.")
+            lines.append(Headline(f"{word} the locus at {lead['variant']} ({place}): -log10 p {move}."))
         if len(apart) > TOP_ROWS:
             lines.append(f"{word} {len(apart) - TOP_ROWS:,} more.")
     return lines if len(lines) > 1 else [*lines, f"No locus was gained or lost ({len(now):,} now)."]
