@@ -11,10 +11,11 @@ from typing import Any, Literal, NamedTuple, TypeVar, get_args, get_origin
 import typer
 
 from warehouse import Listener, Warehouse, analytics
-from warehouse.analytics.results import MADE_BY
 from warehouse.cli import guide
 from warehouse.cli.main import app
 from warehouse.commands import browsing
+from warehouse.queries import read_macros
+from warehouse.queries.fields import KEY_VIEWS, TITLES, analysis_of, field_of
 
 T = TypeVar("T", bound=tuple[str, ...])
 REFERENCE = Path(__file__).parent / "reference"
@@ -149,7 +150,7 @@ def table_page(root: Path) -> str:
     shared = _shared(column for found in columns.values() for column in found)
     groups = defaultdict(list)
     for view in views:
-        groups[MADE_BY.get(view)].append(view)
+        groups[analysis_of(view) or field_of(view)].append(view)
 
     def item(column: Any) -> str:
         return f"- `{column.column}` *{column.type}*: {_text(column.description)}"
@@ -162,11 +163,24 @@ def table_page(root: Path) -> str:
         if rest := [item(column) for column in columns[view] if column not in common]:
             yield "\n".join(rest)
 
-    titles = {None: "Data and records"} | {a: f"Results of {a}" for a in analytics.CATALOGUE if a in groups}
+    def macro_section(macro: Any) -> Iterator[str]:
+        yield f"### {macro.name}"
+        yield f"`{macro.usage}`"
+        yield _text(macro.comment)
+        yield f"```sql\n{macro.example}\n```"
+        found = browsing.describe(root, macro.name, Listener())[1]
+        if found != columns["genotype_calls"]:
+            yield "\n".join(map(item, found))
+
+    macros = sorted(read_macros())
+    titles = {title: title for title in TITLES if title in groups}
+    titles |= {a: f"Results of {a}" for a in analytics.CATALOGUE if a in groups}
     parts = [
         f"# Table reference\n{NOTICE}",
         "`warehouse describe VIEW` prints the same, with the columns in order. [SQL](../guide/sql.md)\n"
         "says how to query, and the [cookbook](../guide/cookbook.md) has examples.",
+        f"**Key views:** {_links(list(KEY_VIEWS))}",
+        f"**Table macros:** {_links([macro.name for macro in macros])}",
         "\n".join(f"- **{title}:** {_links(groups[group])}" for group, title in titles.items()),
         "## Shared columns",
         "These mean the same in each view that names them as shared.",
@@ -174,6 +188,7 @@ def table_page(root: Path) -> str:
     ]
     for group, title in titles.items():
         parts += [f"## {title}", *(part for view in groups[group] for part in section(view))]
+    parts += ["## Table macros", *(part for macro in macros for part in macro_section(macro))]
     return "\n\n".join(parts) + "\n"
 
 

@@ -12,6 +12,7 @@ from tests.store.small import fill, trial
 from tests.support import write
 from warehouse.cli.line_editing import Editor
 from warehouse.cli.shell import split
+from warehouse.queries.fields import KEY_VIEWS
 
 
 def test_tables_lists_every_view_with_its_comment(call, wh):
@@ -20,7 +21,8 @@ def test_tables_lists_every_view_with_its_comment(call, wh):
     assert built_in == set(wh.sql("show tables")["name"])
     assert all(view["description"] for view in views)
     assert "history.blups" in [view["view"] for view in views]
-    assert built_in <= {line.partition(" ")[0] for line in call("tables").out.splitlines()}
+    assert built_in <= {line.partition(" ")[0] for line in call("tables", "--all").out.splitlines()}
+    assert len(KEY_VIEWS) == 20 and set(KEY_VIEWS) <= built_in
 
 
 @pytest.mark.parametrize("view", ["BLUPS", "main.plots", "history.blups"])
@@ -38,7 +40,7 @@ def test_describe(call, wh, view):
         ("sql", "select b.acession from blups as b", "Did you mean 'accession'"),
         ("sql", "from blups join accessions using (acession)", "Did you mean 'accession'"),
         ("sql", "from histry.blups", "Did you mean 'history.blups'"),
-        ("sql", "select reliability from plots", "'reliability' is a column of blups"),
+        ("sql", "select reliability from plots", "blups, breeding_values"),
         ("sql", 'from blups where trait = "hcn"', "single quotes: 'hcn'"),
     ],
 )

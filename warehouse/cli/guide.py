@@ -28,8 +28,8 @@ COMMANDS = {
         "report": ["-o season.html"],
         "plot": ["gwas hcn --format pdf", "gwas hcn --kind manhattan -o figure2.png --dpi 600"],
         "sql": ['"from blups order by blup desc limit 10"', '"from gwas_leads" -o leads.xlsx'],
-        "tables": [""],
-        "describe": ["blups"],
+        "tables": ["", "--all"],
+        "describe": ["blups", "carriers"],
         "export": [
             "genotypes -o panel.vcf.gz",
             "gwas --trait hcn -o hcn.tsv",

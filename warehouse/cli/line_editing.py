@@ -12,6 +12,7 @@ import platformdirs
 from warehouse.commands import browsing
 from warehouse.errors import WarehouseError
 from warehouse.execution.progress import Listener
+from warehouse.queries import read_macros
 
 MAX_HISTORY_ENTRIES = 1000
 BEFORE_A_VIEW = re.compile(r"(?i)\b(from|join|describe|summarize|pivot|unpivot)\s+$")
@@ -74,9 +75,18 @@ class Editor:
         except WarehouseError:
             return []
         views = starting(view for view in columns if "." not in view or "." in word)
+        macros = read_macros()
         if BEFORE_A_VIEW.search(before):
+            bracket = "" if before.lstrip().startswith(".") else "("
+            views = starting([*views, *(macro.name + bracket for macro in macros)])
             return views or starting(view.partition(".")[0] + "." for view in columns if "." in view)
         alias = word[: word.rfind(".") + 1]
-        named = set(re.findall(r"[\w.]+", statement.lower())) & columns.keys()
-        near = starting(alias + column.column for view in named for column in columns[view])
-        return near or starting([*views, *(alias + c.column for found in columns.values() for c in found)])
+        words = re.findall(r"[\w.]+", statement.lower())
+        near = [column.column for view in columns.keys() & words for column in columns[view]]
+        for macro in (macro for macro in macros if macro.name in words):
+            near += [c.column for c in browsing.describe(self._root, macro.name, Listener())[1]]
+            near += re.findall(r"(\w+) :=", macro.usage)
+        others = [column.column for found in columns.values() for column in found]
+        return starting(alias + name for name in near) or starting(
+            [*views, *(alias + name for name in others)]
+        )

@@ -5,16 +5,20 @@ import sys
 import textwrap
 from collections.abc import Sequence
 
+from warehouse.commands.browsing import Overview
+from warehouse.errors import count
 from warehouse.store.views import Column, View
 from warehouse.text.table import printable, table
 
 MIN_WIDTH = 30
 
 
-def print_views(views: list[View]) -> None:
-    for kind, heading in (("built-in", "view"), ("own", "own view")):
-        if rows := [(view.view, view.description) for view in views if view.kind == kind]:
-            print(_wrapped((heading, "description"), rows), end="\n\n")
+def print_views(overview: Overview, how_to_see_all: str) -> None:
+    for heading, views in overview.sections.items():
+        rows = [(view.view, view.description) for view in views]
+        print(_wrapped((heading, "description"), rows), end="\n\n")
+    if overview.n_hidden:
+        print(f"Not shown: {count(overview.n_hidden, 'empty view')} of results. To see all: {how_to_see_all}")
     print("The views of results show current runs. history.VIEW, such as history.blups, has all runs.")
 
 

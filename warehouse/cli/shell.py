@@ -19,8 +19,8 @@ from warehouse.store.session import file_errors
 
 FORMATS = ("table", "csv", "tsv", "spreadsheet", "json")
 COMMANDS = {
-    ".tables": "List the views.",
-    ".describe VIEW": "Show a view's columns.",
+    ".tables [all]": "List the views and macros; with all, also the empty views of results.",
+    ".describe VIEW": "Show the columns of a view or macro.",
     ".format [FORMAT]": f"Show or set the format: {', '.join(FORMATS)}.",
     ".help": "Show this.",
     ".quit": "Leave, as Ctrl-D does.",
@@ -57,8 +57,9 @@ class Shell:
                 write(relation, self.form, self.output)
             return
         match statement.rstrip("; ").split(maxsplit=1):
-            case [".tables"]:
-                print_views(browsing.tables(self.root, self.console))
+            case [".tables"] | [".tables", "all" | "--all"] as words:
+                overview = browsing.overview(self.root, self.console, shows_empty=len(words) > 1)
+                print_views(overview, ".tables all")
             case [".describe", view]:
                 print_columns(*browsing.describe(self.root, view, self.console))
             case [".format"]:
@@ -126,7 +127,7 @@ def read_script(path: Path | None) -> str:
 
 def interact(root: Path, form: str) -> None:
     shell = Shell(root, form, _ConsoleWithoutRepeats())
-    editor = Editor(root, dict.fromkeys(COMMAND_NAMES, ()) | {".format": FORMATS})
+    editor = Editor(root, dict.fromkeys(COMMAND_NAMES, ()) | {".format": FORMATS, ".tables": ["all"]})
     say(f"{root}\nEnd each statement with ; and leave with Ctrl-D. .help lists the commands.")
     while True:
         try:

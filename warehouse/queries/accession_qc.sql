@@ -3,8 +3,8 @@
 -- mean_depth: Total read depth before masking, divided by the number of variants.
 create or replace view accession_qc as
 select
-    dataset, accession, sample, count(*) over (partition by dataset, accession) as n_samples,
+    dataset, accession, sample,
+    count(*) filter (not is_excluded) over (partition by dataset, accession) as n_samples,
     call_rate, heterozygosity, mean_depth, n_masked, ploidy
 from main.samples
-where not is_excluded
 qualify is_used;

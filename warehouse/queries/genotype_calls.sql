@@ -1,4 +1,4 @@
--- One row per dataset, variant and sample that is not excluded. Filter by variant, variant_id, position or sample for speed.
+-- One row per dataset, variant and sample that is not excluded.
 -- dosage: Number of non-REF alleles; null if the call is missing or masked.
 -- ploidy: Number of alleles in the call; null if it is missing.
 -- dp: Read depth, capped at 65534.
@@ -24,7 +24,9 @@ get_bit(bits, slot) + 2 * get_bit(bits, slot + step)
 + case when n_haplotypes > 6 then 64 * get_bit(bits, slot + 6 * step) else 0 end
 + case when n_haplotypes > 7 then 128 * get_bit(bits, slot + 7 * step) else 0 end;
 
-create or replace view genotype_calls as
+-- The calls of some rows of `stored.variants` and of `stored.named_samples`, each given by the name of a CTE.
+-- DuckDB moves no join below the unpacking, so whatever can choose those rows must do it beforehand.
+create or replace macro stored.unpack_calls(variant_rows, sample_rows) as table
 with packed as (
     -- Casting before the join with samples casts once per variant, not once per call.
     select
@@ -34,7 +36,7 @@ with packed as (
         genotypes.ds::bit as ds, phases.phase::bit as phase, phases.phase_sets::bit as phase_sets,
         octet_length(phases.phase) as phase_bytes, phases.alleles as ordered_alleles
     from stored.genotypes
-    inner join stored.variants using (variant_id)
+    inner join (from query_table(variant_rows)) as variants using (variant_id)
     left join stored.phases using (variant_id)
 ),
 
@@ -43,7 +45,7 @@ kept_samples as (
         load_id, dataset, sample, accession, slot::integer as slot,
         (n_samples + slot)::integer as low,  -- where dp and ds have the sample's low byte
         n_samples::integer as n, ((n_samples + 7) // 8 * 8)::integer as bits_per_haplotype
-    from stored.named_samples
+    from query_table(sample_rows)
     where not is_excluded
 ),
 
@@ -77,6 +79,8 @@ unpacked as (
         ) end as call_phase_set
     from packed
     inner join kept_samples using (load_id)
+    -- This tells the planner how few loads there are, and so how many calls. Otherwise it would hash them all.
+    inner join (select load_id from stored.datasets) as loads using (load_id)
 ),
 
 masked as (
@@ -112,3 +116,7 @@ select
     called is not null and not is_low and call_phase > 0 as is_phased,
     case when is_phased then call_phase_set end as phase_set
 from masked;
+
+create or replace view genotype_calls as
+with all_variants as (from stored.variants), all_samples as (from stored.named_samples)
+select * from stored.unpack_calls('all_variants', 'all_samples');

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import duckdb
 
-from warehouse.store import catalog
+from warehouse.store import catalog, wide_views
 from warehouse.store.manifest import sha256_of
 
 
@@ -23,6 +23,7 @@ def write_blank_catalog(path: Path) -> None:
     path.unlink(missing_ok=True)
     with closing(catalog.connect(Path(), path, read_only=False)) as connection:
         catalog.define_all(connection)
+        wide_views.define(connection)
         connection.execute("checkpoint warehouse")
     with suppress(OSError):
         cache.mkdir(parents=True, exist_ok=True)

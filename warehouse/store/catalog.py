@@ -11,7 +11,7 @@ import duckdb
 
 from warehouse import analytics, schema
 from warehouse.execution.resources import duckdb_settings
-from warehouse.queries import read_views, view_files
+from warehouse.queries import MACRO_HELPERS, macro_files, read_macros, read_views, view_files
 from warehouse.schema.columns import columns_of, comment_of
 from warehouse.schema.options import options_of
 from warehouse.schema.settings import Filters
@@ -74,7 +74,9 @@ def definition_files() -> list[Path]:
     folders = map(analytics.folder_of, analytics.CATALOGUE)
     declared = [folder / file for folder in folders for file in ("__init__.py", "tables.py")]
     core = sorted(Path(schema.__file__).parent.rglob("*.py"))
-    return [*core, analytics.FOLDER / "shared" / "tables.py", *declared, *view_files(), Path(__file__)]
+    shared = [analytics.FOLDER / "shared" / "tables.py", analytics.FOLDER / "views.py"]
+    builders = [Path(__file__), Path(__file__).with_name("wide_views.py")]
+    return [*core, *shared, *declared, *view_files(), *macro_files(), *builders]
 
 
 @functools.cache
@@ -119,6 +121,9 @@ def define_all(connection: Connection) -> None:
         connection.execute(comment_statements(f"main.{name}", comment_of(row), comments))
         comments["is_current"] = described["main.runs"]["is_current"]
         connection.execute(comment_statements(f"history.{name}", f"Like {name}, for all runs.", comments))
+    connection.execute(MACRO_HELPERS.read_text(encoding="utf-8"))
+    for macro in read_macros():
+        connection.execute(f"{macro.sql} comment on macro table {macro.name} is {literal(macro.comment)}")
     connection.execute("commit")
 
 

@@ -7,10 +7,11 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from warehouse.notes import Note
 from warehouse.schema import FORMAT_VERSION
 from warehouse.schema.columns import columns_of
 from warehouse.schema.settings import Filters
-from warehouse.store import catalog, materialized, own_views
+from warehouse.store import catalog, materialized, own_views, wide_views
 from warehouse.store.blank import write_blank_catalog
 from warehouse.store.catalog import Connection, identifier, literal, stored_tables
 from warehouse.store.manifest import Manifest, StoredFile, catalog_path, sha256_of, stored_filters
@@ -52,15 +53,21 @@ class Draft:
                 catalog.define_filters(self._connection, self.filters)
                 self._undefined |= base.tables.keys() & stored_tables().keys()
                 self.define_written()
+                wide_views.define(self._connection)
         except BaseException:
             self._connection.close()
             raise
-        view_files = own_views.read_files(root)
-        is_same = reusable and has_current_own_views(base, view_files)
-        self.warnings = [] if is_same else own_views.define(self._connection, view_files)
-        definitions = catalog.definitions() + own_views.digest(view_files, self.warnings)
-        self.manifest = dataclasses.replace(self.manifest, format=FORMAT_VERSION, definitions=definitions)
-        self.changed = not reusable or definitions != base.definitions
+        self._view_files = own_views.read_files(root)
+        is_same = reusable and has_current_own_views(base, self._view_files)
+        self.warnings = [] if is_same else self._define_own_views()
+        self.manifest = dataclasses.replace(self.manifest, format=FORMAT_VERSION)
+        self.changed = not reusable or self.manifest.definitions != base.definitions
+
+    def _define_own_views(self) -> list[Note]:
+        warnings = own_views.define(self._connection, self._view_files)
+        definitions = catalog.definitions() + own_views.digest(self._view_files, warnings)
+        self.manifest = dataclasses.replace(self.manifest, definitions=definitions)
+        return warnings
 
     @property
     def connection(self) -> Connection:
@@ -203,6 +210,8 @@ class Draft:
     def finish(self) -> Path:
         """Complete the catalog on disk and return its path."""
         catalog.define_root(self.connection, self.root)
+        if wide_views.may_differ(self.base, self.manifest) and wide_views.define(self._connection):
+            self._define_own_views()  # A view keeps the columns that it had when it was defined.
         self._connection.execute("checkpoint warehouse")
         used = {self.root / file.path for file in self.manifest.files}
         for path in set(self.folder.glob("*.parquet")) - used:

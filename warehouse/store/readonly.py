@@ -5,6 +5,7 @@ so the statement is checked too. This prevents accidents; it is not a sandbox, a
 """
 
 import re
+from contextlib import suppress
 
 import duckdb
 
@@ -26,6 +27,12 @@ def query(connection: Connection, sql: str, parameters: object) -> duckdb.DuckDB
     sql = sql.removeprefix("\ufeff")  # editors on Windows start a file with this mark
     check(connection, sql)
     connection.execute("set lock_configuration = true")
+    if "genotype_calls" in sql.lower():
+        from warehouse.store.call_joins.statements import quicker_form
+
+        # If that form does not bind, the query as written gives the rows, or an error in its own words.
+        with suppress(duckdb.ProgrammingError, RecursionError):
+            return connection.sql(quicker_form(connection, sql, tokens(sql)), params=parameters)
     try:
         return connection.sql(sql, params=parameters)
     except (duckdb.BinderException, duckdb.CatalogException) as error:

@@ -1,9 +1,10 @@
-"""Lists the views and columns of a catalog, and suggests names when a query fails."""
+"""Lists the views, macros and columns of a catalog, and suggests names when a query fails."""
 
 import re
 from typing import NamedTuple
 
 from warehouse.errors import DataError, did_you_mean, listing
+from warehouse.queries import MACRO_GLOSSARY, Macro, read_macros
 from warehouse.store.catalog import Connection
 
 LIST_VIEWS = "`warehouse tables` lists the views, and `warehouse describe VIEW` their columns."
@@ -13,7 +14,7 @@ NO_TABLE = re.compile(r'Table with name "?(.+?)"? does not exist')
 
 class View(NamedTuple):
     view: str  # as a query names it
-    kind: str  # built-in, own or history
+    kind: str  # built-in, own, history or macro
     description: str
 
 
@@ -62,12 +63,45 @@ def list_columns(connection: Connection) -> dict[str, list[Column]]:
     return columns
 
 
+def empty_results(connection: Connection, views: list[str]) -> set[str]:
+    """Return those of these views that show results, and have no rows."""
+    from warehouse.queries.fields import analysis_of, result_table
+
+    query = "select analysis, string_agg(run_id, ', ') from main.runs where is_current group by analysis"
+    run_ids = dict(connection.execute(query).fetchall())
+
+    def is_empty(view: str, analysis: str) -> bool:
+        table = result_table(view)
+        if analysis not in run_ids or not table:
+            return analysis not in run_ids
+        query = f"select 1 from stored.{table} where run_id in ({run_ids[analysis]}) limit 1"
+        return not connection.execute(query).fetchall()
+
+    return {view for view in views if (analysis := analysis_of(view)) and is_empty(view, analysis)}
+
+
+def macro_columns(connection: Connection, macro: Macro) -> list[Column]:
+    """Return the columns that a macro gives in its example."""
+    known = list_columns(connection)
+    comments = {c.column: c.description for view in reversed(MACRO_GLOSSARY) for c in known[view]}
+    for other in [*read_macros(), macro]:
+        if other is macro or f"from {other.name}(" in macro.sql:
+            comments |= other.column_comments
+    described = connection.execute(f"describe {macro.example}").fetchall()
+    return [Column(name, kind.lower(), comments[name]) for name, kind, *_ in described]
+
+
 def describe_view(connection: Connection, name: str) -> tuple[View, list[Column]]:
     wanted, views = name.replace('"', "").lower().removeprefix("main."), list_views(connection)
     by_name = {f"own.{view.view.lower()}": view for view in views if view.kind == "own"}
     by_name |= {view.view.lower(): view for view in views}
     if wanted not in by_name:
-        near = did_you_mean(name, [view.view for view in views if view.kind != "history" or "." in name])
+        macros = {macro.name: macro for macro in read_macros()}
+        if macro := macros.get(wanted.partition("(")[0]):
+            text = f"{macro.comment} Example: {macro.example}"
+            return View(macro.usage, "macro", text), macro_columns(connection, macro)
+        names = [view.view for view in views if view.kind != "history" or "." in name]
+        near = did_you_mean(name, [*names, *macros])
         raise DataError(f"There is no view {name!r}.", fix=near or "`warehouse tables` lists them.")
     return by_name[wanted], list_columns(connection)[wanted]
 
@@ -75,6 +109,9 @@ def describe_view(connection: Connection, name: str) -> tuple[View, list[Column]
 def hint(connection: Connection, sql: str, message: str) -> str:
     """Return advice about a name that DuckDB could not resolve, to add to its message."""
     problem = message.partition("\n")[0]
+    for macro in read_macros():
+        if re.search(rf"(?i)\b{macro.name}\b", problem):
+            return f"{macro.usage} is a table macro. Example: {macro.example}"
     if (table := NO_TABLE.search(problem)) and "Did you mean" not in message:
         near = did_you_mean(table[1], [view.view for view in list_views(connection)])
         return f"{near} {LIST_VIEWS}".strip()

@@ -53,20 +53,27 @@ def sql(
         shell.interact(root, chosen)
 
 
-def tables(root: Path, as_json: bool = False) -> None:
+def tables(
+    root: Path,
+    shows_empty: Annotated[
+        bool, typer.Option("--all", help="Also list the empty views of results, as --json always does.")
+    ] = False,
+    as_json: bool = False,
+) -> None:
     """Each file views/NAME.sql in the warehouse's folder is a view too."""
     from warehouse.cli.listings import print_views
 
-    views = commands.browsing.tables(root, console)
     if as_json:
-        print_json([view._asdict() for view in views])
+        print_json([view._asdict() for view in commands.browsing.tables(root, console)])
     else:
-        print_views(views)
+        print_views(
+            commands.browsing.overview(root, console, shows_empty=shows_empty), "warehouse tables --all"
+        )
 
 
 def describe(
     root: Path,
-    view: Annotated[str, typer.Argument(help="Such as blups, or history.blups.")],
+    view: Annotated[str, typer.Argument(help="A view or macro, such as blups, history.blups or carriers.")],
     as_json: bool = False,
 ) -> None:
     from warehouse.cli.listings import print_columns
