@@ -21,6 +21,8 @@ HOMONYMS = {
     "commands/exclude.py": {"outliers"},  # the flag
     "execution/parallel.py": {"cluster"},  # of Dask
     "runs/needs.py": {"kasp", "protein", "parents"},  # kinds of data
+    "store/call_joins/rewrite.py": {"map"},  # a key of the syntax tree
+    "store/call_joins/statements.py": {"select"},  # the SQL keyword
     "store/dataset_inputs.py": {"kasp"},  # a file format
     "store/readonly.py": {"select", "describe"},  # SQL keywords
 }

@@ -10,6 +10,7 @@ def test_the_cached_catalog_is_reused_unless_it_is_damaged(tmp_path, monkeypatch
         defined.append(connection.execute("create view marker as select 7"))
 
     monkeypatch.setattr(catalog, "define_all", define)
+    monkeypatch.setattr(blank.wide_views, "define", lambda connection: None)
     monkeypatch.setattr("platformdirs.user_cache_path", lambda name: tmp_path / "cache")
 
     def builds(name):
