@@ -53,6 +53,8 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
 
     by_folded = {item.casefold(): item for item in known}
     near = difflib.get_close_matches(name.casefold(), by_folded)
+    # One word of a long name, as "yield" is of "fresh root yield", is not close by its letters.
+    near += [item for item in by_folded if name.casefold() in item.split() and item not in near][:5]
     return f"Did you mean {' or '.join(repr(by_folded[item]) for item in near)}?" if near else ""
 
 
