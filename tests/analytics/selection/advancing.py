@@ -15,7 +15,8 @@ FLAGS = {"plot_id": pl.UInt32, "accession": pl.String, "trial": pl.String, "valu
 class Frames:
     """A reader of plots that have a column for each trait. It fits each trait's BLUPs once."""
 
-    def __init__(self, plots, better, formulas=None, ordinal=()):
+    def __init__(self, plots, better, formulas=None, ordinal=(), tables=()):
+        self.tables = tables  # the traits that have one value per accession, that of its first plot
         self.better, self.formulas, self.ordinal, self.fits = better, formulas or {}, ordinal, {}
         self.plots = as_inputs(plots.with_columns(y=0)).plots.drop("").with_row_index("plot_id")
 
@@ -36,6 +37,8 @@ class Frames:
         if wanted.view == "plots":
             return self.plots
         values = self.plots.with_columns(value=pl.col(wanted.trait).cast(float)).drop_nulls("value")
+        if wanted.view == "plot_values" and wanted.trait in self.tables:
+            return values.unique("accession", keep="first").with_columns(trial=pl.lit(None, pl.String))
         if wanted.view == "plot_values":
             return values
         if wanted.trait not in self.fits:
@@ -43,9 +46,11 @@ class Frames:
             inputs = as_inputs(plots, self.formulas.get(wanted.trait))
             inputs = dataclasses.replace(inputs, better=self.better[wanted.trait])
             self.fits[wanted.trait] = blup.compute(blup_fit.BlupOptions(), wanted.trait, inputs).tables
-        return self.fits[wanted.trait].get(
-            wanted.view, pl.DataFrame(schema={"accession": str, "covariances": pl.List(float)})
-        )
+        return (
+            self.fits[wanted.trait]
+            .get(wanted.view, pl.DataFrame(schema={"accession": str, "covariances": pl.List(float)}))
+            .cast({pl.UInt32: pl.Int64})
+        )  # as the store does
 
     def advance(self, **options):
         """Return the tables and, by code, the texts of the notes."""

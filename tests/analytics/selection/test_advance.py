@@ -60,15 +60,19 @@ def network(seed):
 
 def test_probabilities_are_calibrated_and_the_advanced_beat_those_chosen_on_trial_means():
     """A seed's candidates share the error of the checks, so it takes several seeds to see calibration."""
-    outcomes, gains = [], []
+    outcomes, deserving, gains = [], [], []
     for seed in range(10):
         plots, truth = network(seed)
         rows = wide(Frames(plots, {"t": "higher"}).advance(keep=20)[0], "p_better").join(truth, "accession")
         outcomes.append(rows.select(p="t", outcome=pl.col("gap") > 0))
+        deserving.append(rows.select(p="p_deserving", outcome=pl.col("gap").rank(descending=True) <= 20))
         by_means = on_trial_means(plots, {"t": 1}).join(rows, "accession").top_k(20, by="mean")
         gains.append(rows.filter("is_advanced")["gap"].mean() - by_means["gap"].mean())
     fifths = calibration(pl.concat(outcomes))
     assert len(fifths) == 5 and (fifths["stated"] - fifths["true"]).abs().max() < 0.1
+    fifths = calibration(pl.concat(deserving)).filter(pl.col("len") >= 50)
+    assert len(fifths) >= 3 and (fifths["stated"] - fifths["true"]).abs().max() < 0.1
+    assert rows["p_deserving"].sum() == pytest.approx(20, abs=0.01)
     assert np.mean(gains) > 2 * np.std(gains) / len(gains) ** 0.5
 
 
@@ -163,6 +167,11 @@ def test_a_profile_that_is_wrong_or_ambiguous_is_refused(options, error, fact):
         FRAMES.advance(**options)
 
 
+def test_one_word_of_a_trait_s_name_finds_it():
+    with pytest.raises(DataError, match="'fresh root yield'"):
+        Frames(PLOTS, {"dry yield": None, "fresh root yield": None}).advance(require=("yield>=105%",))
+
+
 def test_a_share_of_100_suits_scores_and_negative_values():
     tables, _ = FRAMES.advance(require=("cmd<=100%", "shift>=100%", "dm>=30% of checks"))
     advanced = wide(tables, "p_better").filter("is_advanced")
@@ -207,6 +216,60 @@ def test_what_cannot_be_judged_is_retested_and_earlier_years_are_no_candidates()
     parts = frames.advance(weight={"yield": "1", "dm": "1"})[0]["advancement"].filter(accession="A01")
     assert "lacks dm" in parts["caution"].item() and parts["decision"].item() == "advance"
     assert "dm" in rows["A01"]["reason"] and tables["advancement_checks"]["accession"].to_list() == CHECKS
+
+
+def test_a_trial_that_lacks_the_main_trait_is_named_and_not_dropped():
+    unharvested = trial("late", prefix="B", n=20, seed=2).with_columns(pl.lit(None, float).alias("yield"))
+    frames = Frames(pl.concat([PLOTS, unharvested]), {"yield": "higher", "dm": "higher"})
+    tables, notes = frames.advance(weight={"yield": "3", "dm": "1"}, keep=10, retest=0)
+    late = tables["advancement"].filter(pl.col("accession").str.starts_with("B"))
+    assert all(fact in notes["lacking_traits"] for fact in ("20", "yield", "late"))
+    assert not late["is_advanced"].any() and late["reason"].str.contains("yield").all()
+    # Only poor dry matter, which goes with poor yield, is a reason to drop one.
+    assert (
+        len(late.filter(decision="retest")) >= 10 and late.filter(decision="drop")["p_deserving"].max() < 0.1
+    )
+
+
+def test_a_sick_clone_does_not_advance_because_its_score_is_shrunk_to_that_of_the_healthy():
+    is_sick, noise = pl.col("accession") == "A05", np.random.default_rng(0).choice([1, 1, 1, 3], len(PLOTS))
+    plots = PLOTS.with_columns(pl.col("yield") + 20 * is_sick, cmd=pl.when(is_sick).then(4).otherwise(noise))
+    frames = Frames(plots, {"yield": "higher", "cmd": "lower"}, {"cmd": "y ~ (1|accession)"})
+    rows = wide(frames.advance(weight={"yield": "1"}, require=("cmd<=2.5",), keep=5)[0])
+    sick = rows.filter(is_sick).row(0, named=True)
+    assert (sick["rank"], sick["decision"]) == (1, "retest") and sick["cmd"] < 2.5
+    assert "give 4," in sick["reason"] and rows["is_advanced"].sum() == 5
+    assert rows.filter(pl.col("caution").str.contains("cmd<=2.5"))["accession"].to_list() == ["A05"]
+
+
+def test_one_value_per_accession_is_used_as_it_is():
+    frames = Frames(PLOTS, BETTER, tables=["height"])
+    frames.fits = FRAMES.fits
+    heights = PLOTS.filter(~pl.col("is_check"), rep=1)
+    tables, notes = frames.advance(weight={"yield": "1"}, require=("height<=200",))
+    advanced = tables["advancement"].filter("is_advanced")["accession"]
+    assert set(advanced) == set(heights.filter(pl.col("height") <= 200)["accession"])
+    assert "height" in notes["values_as_loaded"]
+    assert not tables["check_comparisons"].filter(trait="height")["se_difference"].count()
+    advanced = frames.advance(weight={"height": "-1"}, keep=3)[0]["advancement"].filter("is_advanced")
+    assert advanced["accession"].to_list() == heights.sort("height")["accession"][:3].to_list()
+
+
+def test_a_pattern_that_matches_earlier_years_is_pointed_out():
+    frames = Frames(pl.concat([PLOTS, trial("old PYT", 2023, "B", 12, seed=2)]), {"yield": "higher"})
+    assert "12 of" in frames.advance(trial=("*PYT",))[1]["earlier_years"]
+    assert "earlier_years" not in frames.advance()[1]
+
+
+def test_loadings_turn_separate_values_into_joint_ones():
+    """The SD of a cross relies on them. With equal reliabilities they are exact."""
+    frames = Frames(PLOTS.with_columns(is_check=False), {"yield": "higher", "dm": "higher"})
+    inputs = gather(Options(), "", frames)
+    rows, traits = with_merit(inputs.candidates, inputs.traits, [])
+    separate = np.column_stack([trait.rows["value"] for trait in traits])
+    loadings = np.array([list(trait.loadings.values()) for trait in traits]).T
+    assert loadings[0, 1] > 0.05
+    np.testing.assert_allclose(separate @ loadings, rows["0", "1"].to_numpy(), atol=1e-6)
 
 
 @pytest.fixture(scope="module")

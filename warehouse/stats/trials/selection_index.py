@@ -90,6 +90,16 @@ def joint_predictions(predictions: Predictions, genetic: Floats, errors: Floats)
     return effects, covariances
 
 
+def average_slopes(predictions: Predictions, genetic: Floats, errors: Floats) -> Floats:
+    """Return the matrix that turns separate into joint predictions, for an accession of mean reliability."""
+    n_known = (predictions.reliabilities > 0).sum(axis=0).clip(min=1)
+    reliabilities, n_plots = (
+        np.tile(values.sum(axis=0) / n_known, (len(genetic), 1))
+        for values in (predictions.reliabilities, predictions.n_plots)
+    )
+    return joint_predictions(Predictions(np.eye(len(genetic)), reliabilities, n_plots), genetic, errors)[0]
+
+
 def desired_gain_weights(values: Floats, gains: Floats) -> Floats | None:
     """Return the weights whose expected responses are in the ratio of `gains` (Pesek and Baker 1969).
 

@@ -3,7 +3,7 @@
 import polars as pl
 
 from warehouse.analytics.selection.advance.comparisons import compare, covariances_by_accession
-from warehouse.analytics.selection.advance.decisions import decide
+from warehouse.analytics.selection.advance.decisions import decide, with_lacking
 from warehouse.analytics.selection.advance.inputs import Inputs, Options, gather
 from warehouse.analytics.selection.advance.tables import TABLES
 from warehouse.analytics.shared import common
@@ -11,7 +11,7 @@ from warehouse.analytics.shared.selection.cautions import with_cautions
 from warehouse.analytics.shared.selection.levels import Limit, check_mean, in_units, limits_of
 from warehouse.analytics.shared.selection.merit import with_merit
 from warehouse.analytics.shared.selection.values import Trait, comparable
-from warehouse.errors import DataError, listing
+from warehouse.errors import DataError, count, listing
 from warehouse.notes import Note, info, warning
 from warehouse.schema.analysis import Result
 
@@ -45,7 +45,8 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
     rows = rows.with_columns(
         pl.col("merit") - (pl.col("merit").filter(~is_check).mean() if reference is None else reference)
     ).join(_means_in_words(comparisons, traits), "accession", "left", maintain_order="left")
-    candidates = with_cautions(rows.filter(~is_check), traits)
+    candidates = with_lacking(with_cautions(rows.filter(~is_check), traits), traits)
+    notes += _notes_on_lacking(candidates, inputs.entries)
     decided = decide(options, candidates, comparisons, limits, notes, has_checks=reference is not None)
     unranked = inputs.candidates.join(decided, "accession", "anti").with_columns(
         decision=pl.lit("retest"),
@@ -82,6 +83,23 @@ def _measured_traits(candidates: pl.DataFrame, traits: list[Trait], notes: list[
         text = f"Left {listing(unnamed)} out of the index: no candidate has a value."
         notes.append(info("trait_left_out", text))
     return [trait for trait in traits if all(trait is not other for other in absent)]
+
+
+def _notes_on_lacking(candidates: pl.DataFrame, entries: pl.DataFrame) -> list[Note]:
+    """Name the trials too, because a whole trial may not have been harvested or loaded yet."""
+    unjudged = candidates.filter(pl.col("lacking").list.len() > 0)
+    if unjudged.is_empty():
+        return []
+    traits = unjudged["lacking"].explode().value_counts().sort("count", "lacking", descending=[True, False])
+    is_unjudged = pl.col("accession").is_in(unjudged["accession"].implode())
+    trials = entries.filter(is_unjudged.mean().over("trial") > 0.5)["trial"].unique().sort()
+    who = count(len(unjudged), "candidate")
+    text = f"{who} cannot advance for lack of a value of {listing(traits['lacking'], 3)}."
+    if trials.is_empty():
+        return [info("lacking_traits", text)]
+    text += f" They include most entries of {listing(trials, 3)}."
+    text += " Load the missing values, or decide those trials apart, on other traits."
+    return [warning("lacking_traits", text)]
 
 
 def _merit_of_checks(checks: pl.DataFrame, traits: list[Trait]) -> float | None:

@@ -39,6 +39,7 @@ class Options(ProfileOptions):
 @dataclass(frozen=True)
 class Inputs:
     candidates: pl.DataFrame  # their names, sorted
+    entries: pl.DataFrame  # the `trial` and `accession` of their plots
     checks: tuple[str, ...]
     traits: list[Trait]
     covariances: dict[str, pl.DataFrame]  # each trait's rows of `check_covariances`
@@ -51,7 +52,9 @@ def gather(options: Options, _: str, read: Reader) -> Inputs:
     named = named_checks(options.check, read)
     goals = read_goals(options, whole, notes)
     traits = read_values(goals, "blup", {"blup": options.blup_name}, options.scale, whole, notes)
-    behind = whole(Read("plot_choice", trait=traits[0].name, name=options.blup_name, attribute="blup"))
+    fitted, behind = [trait.name for trait in traits if not trait.is_as_loaded], PlotChoice()
+    if fitted:
+        behind = whole(Read("plot_choice", trait=fitted[0], name=options.blup_name, attribute="blup"))
     plots = read(Read("plots", plots=PlotChoice(check=behind.check))).drop_nulls("trial")
     entries = read(Read("plots")) if choice.limits_plots else _default_entries(options, plots, traits)
     entries = common.chosen_accessions(entries, options.accessions, notes)
@@ -63,12 +66,16 @@ def gather(options: Options, _: str, read: Reader) -> Inputs:
         raise DataError(f"Every entry of {listing(trials, 3)} is a check.", fix="Choose other trials.")
     text = (
         f"The candidates are {count(len(candidates), 'accession')} in {count(len(trials), 'trial')} "
-        f"({listing(trials, 3)}). Their values use all the data."
+        f"({listing(trials, 3)}). Their values use the data of all trials, not only of these."
     )
     notes += [info("candidates", text), _note_on_checks(checks)]
+    if not (options.year or options.accessions):
+        notes += _notes_on_earlier_years(entries.join(candidates, "accession", "semi"))
     found = [_with_covariances(replace(trait, checks=checks), options.blup_name, whole) for trait in traits]
     covariances = {trait.name: rows for trait, rows in found}
-    return Inputs(candidates.sort("accession"), checks, [trait for trait, _ in found], covariances, notes)
+    entries = entries.select("trial", "accession").join(candidates, "accession", "semi")
+    traits = [trait for trait, _ in found]
+    return Inputs(candidates.sort("accession"), entries, checks, traits, covariances, notes)
 
 
 def _default_entries(options: Options, plots: pl.DataFrame, traits: list[Trait]) -> pl.DataFrame:
@@ -91,6 +98,16 @@ def _marked_checks(plots: pl.DataFrame, trials: pl.Series) -> tuple[str, ...]:
     return tuple(checks["accession"].unique().sort())
 
 
+def _notes_on_earlier_years(entries: pl.DataFrame) -> list[Note]:
+    """A pattern such as '*PYT*' also matches the trials of seasons that were decided long ago."""
+    years = entries.group_by("accession").agg(year=trial_year().max())["year"].drop_nulls()
+    latest = years.max()
+    if years.is_empty() or not (n_earlier := (years != latest).sum()):
+        return []
+    text = f"The chosen trials span several years, and {n_earlier:,} of the candidates are not in those of"
+    return [warning("earlier_years", f"{text} {latest!s}. For one season's entries, add --year.")]
+
+
 def _note_on_checks(checks: tuple[str, ...]) -> Note:
     if checks:
         return info("checks", f"They are compared with the mean of {listing(checks, 10)}.")
@@ -101,6 +118,8 @@ def _note_on_checks(checks: tuple[str, ...]) -> Note:
 
 def _with_covariances(trait: Trait, result: str, read: Reader) -> tuple[Trait, pl.DataFrame]:
     """If the BLUPs lack the covariances of any of the checks, take a copy of the result that does."""
+    if trait.is_as_loaded:
+        return trait, pl.DataFrame(schema={"accession": pl.String, "covariances": pl.List(pl.Float64)})
     wanted = Read("check_covariances", trait=trait.name, name=result)
     stored, marked = read(wanted), trait.rows.filter("is_check")["accession"]
     needed = set(trait.checks) & set(trait.rows["accession"])

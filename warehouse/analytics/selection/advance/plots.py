@@ -89,7 +89,7 @@ def _trait_panel(axes: Axes, trait: dict[str, Any], rows: pl.DataFrame) -> None:
         if limit is not None:
             axes.axhline(limit, color=style.VERMILION, linestyle="--", linewidth=0.8, label="level")
     details = [trait["unit"], trait["better"] and f"{trait['better']} is better"]
-    axes.set_title(biplot.cut(trait["trait"], 36), size=8)
+    axes.set_title(biplot.cut(trait["trait"], 30), size=8)
     axes.set(xlabel="Merit", ylabel="; ".join(filter(None, details)))
 
 

@@ -18,7 +18,9 @@ class Advancement(OfJointRun):
     merit: Annotated[float, "The index, from the mean of the checks or, without checks, of the candidates."]
     merit_se: Annotated[float, "Its standard error, if the means of cohorts and checks were known."]
     reliability: Annotated[float, "Reliability of the merit."]
-    p_deserving: Annotated[float, "Probability that its true values meet every level and make the cut."]
+    p_deserving: Annotated[
+        float, "Probability that its true values meet every level and would earn it a place."
+    ]
     adjusted_means: Annotated[str, "Each trait's mean and share of the checks. Numbers: `check_comparisons`."]
     is_advanced: Annotated[bool, "Whether the decision is advance."]
 

@@ -18,7 +18,7 @@ def summary(tables: Tables) -> str:
     columns = ("trait", "weight", "levels", "check_mean", "candidate_mean", "advanced_mean")
     parts = [
         f"Of {count(len(rows), 'candidate')}, advance {len(advanced):,}, retest {len(retested):,} and drop "
-        f"{len(rows) - len(advanced) - len(retested):,}.",
+        f"{len(rows) - len(advanced) - len(retested):,}.{_against_checks(advanced, tables)}",
         shown(traits, *(column for column in columns if traits[column].count())),
     ]
     if len(advanced):
@@ -31,6 +31,13 @@ def summary(tables: Tables) -> str:
     return "\n\n".join(parts)
 
 
+def _against_checks(advanced: pl.DataFrame, tables: Tables) -> str:
+    n_below = len(advanced.filter(pl.col("merit") < 0))
+    if not n_below or tables("advancement_checks").is_empty():
+        return ""
+    return f"\nThe merit is below the mean of the checks for {n_below:,} of those that advance."
+
+
 def _ranking(advanced: pl.DataFrame, tables: Tables) -> str:
     """Show the accessions among the checks, with a column for each of the main traits."""
     checks = tables("advancement_checks").with_columns(label=pl.col("accession") + CHECK_MARK)
@@ -40,9 +47,11 @@ def _ranking(advanced: pl.DataFrame, tables: Tables) -> str:
     traits = tables("advancement_traits").sort(
         pl.col("levels").is_null(), -pl.col("weight").abs(), maintain_order=True
     )["trait"][:MAX_TRAITS_SHOWN]
-    columns, legend = {"rank": rows["rank"], "accession": rows["label"], "merit": rows["merit"]}, []
-    for number, trait in enumerate(traits, 1):
-        heading = trait if len(trait) <= MAX_HEADING and trait not in (*columns, "caution") else f"[{number}]"
+    columns = {"rank": rows["rank"], "accession": rows["label"], "merit": rows["merit"]}
+    legend: list[str] = []
+    for trait in traits:
+        is_plain = len(trait) <= MAX_HEADING and trait not in (*columns, "caution")
+        heading = trait if is_plain else f"[{len(legend) + 1}]"
         legend += [f"{heading} is {trait}."] if heading != trait else []
         values = tables("check_comparisons").filter(trait=trait)
         values = rows.select("accession").join(values, "accession", "left", maintain_order="left")

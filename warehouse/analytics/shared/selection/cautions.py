@@ -4,6 +4,7 @@ from collections import defaultdict
 
 import polars as pl
 
+from warehouse.analytics.shared.selection.levels import limits_of, missed_by_own_plots
 from warehouse.analytics.shared.selection.values import Trait
 from warehouse.errors import listing
 
@@ -14,6 +15,8 @@ MIN_INFLUENCE = 0.25  # of a flagged plot on the mean of an accession's plots, i
 def with_cautions(rows: pl.DataFrame, traits: list[Trait]) -> pl.DataFrame:
     """Add `caution` to rows from `with_merit`. It is null if there is nothing to say."""
     found: dict[str, list[str]] = defaultdict(list)
+    for accession, text in missed_by_own_plots(limits_of(traits)).items():
+        found[accession].append(text)
     for trait in traits:
         for accession, trial, value, expected in _influential(trait).rows():
             place = f" in {trial}" if trial else ""

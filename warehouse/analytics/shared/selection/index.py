@@ -108,7 +108,10 @@ def _culled(rows: pl.DataFrame, traits: list[Trait], notes: list[Note]) -> pl.Da
         f"{is_met.sum():,} of {count(len(rows), 'candidate')} meet {listing((x.level for x in limits), 10)}."
     )
     if is_met.sum() < MIN_PARENTS:
-        raise DataError(f"Only {text}", fix=level_to_relax(limits, np.column_stack(values), MIN_PARENTS))
+        raise DataError(
+            f"A cross needs two parents, but {text}",
+            fix=level_to_relax(limits, np.column_stack(values), MIN_PARENTS),
+        )
     if shares := [limit.trait for limit in limits if limit.level.is_share]:
         text += f" The checks are {listing(sorted({name for t in shares for name in t.checks}), 10)}."
     notes.append(info("culled", text))

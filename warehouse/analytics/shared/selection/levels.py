@@ -12,6 +12,7 @@ from warehouse.errors import DataError, count, listing
 from warehouse.genetics.arrays import Floats
 
 MAX_SHARE_NEGATIVE = 0.05  # of the plots of a trait with a true zero, where errors may give a few
+Z_ONE_SIDED_95 = 1.645
 TOLERANCE = 1e-9  # relative; a value that equals its limit but for rounding meets it
 
 
@@ -107,6 +108,25 @@ def _may_mean_units(limit: Limit) -> bool:
         return True
     means = trait.mean + trait.rows["value"].to_numpy()
     return bool(limit.value < means.min() and plots.min() <= level.number <= plots.max())
+
+
+def missed_by_own_plots(limits: list[Limit]) -> dict[str, str]:
+    """Describe each accession whose own plots clearly miss a level that its adjusted mean meets.
+
+    A model takes genetic values as normal. If most accessions are healthy, it shrinks even a clone with the
+    worst score in every plot to a value near theirs.
+    """
+    found = {}
+    for limit in limits:
+        if "unshrunk_mean" not in (rows := limit.trait.rows).columns:
+            continue
+        own, se = rows["unshrunk_mean"].to_numpy(), rows["unshrunk_se"].to_numpy()
+        is_met = limit.margins(limit.trait.mean + rows["value"].to_numpy()) >= 0
+        is_disputed = is_met & (limit.margins(own) < -Z_ONE_SIDED_95 * se)
+        means = in_units(own[is_disputed], limit.trait)
+        for accession, mean in zip(rows["accession"].filter(is_disputed), means, strict=True):
+            found[accession] = f"its own plots give {mean:.3g}, which clearly misses {limit.level}"
+    return found
 
 
 def level_to_relax(limits: list[Limit], values: Floats, wanted: int) -> str:

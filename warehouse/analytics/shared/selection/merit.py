@@ -20,8 +20,8 @@ def with_merit(
     """Add `merit`, `merit_se`, `reliability`, `share_measured`, and each trait's value as "0", "1"...
 
     A value is null where the accession lacks the trait. The merit then has the mean of the others, moved by
-    what the accession's other traits say. The returned traits have the weights that desired gains imply.
-    Checks count towards neither, since they may lie far from the candidates.
+    what the accession's other traits say. The returned traits have the weights that desired gains imply,
+    and their loadings. Checks count towards neither the mean nor the weights: they may lie far from the rest.
     """
     rows = names.hstack([_column(names, t.values, "value").alias(str(i)) for i, t in enumerate(traits)])
     places = [i for i, trait in enumerate(traits) if trait.weight]
@@ -35,6 +35,13 @@ def with_merit(
     values = given.select(pl.all().fill_null(pl.all().filter(is_entry).mean())).fill_null(0).to_numpy()
     if not any(trait.values.is_of_several_traits for trait in counted):
         values = values + (effects - separate.effects) * sd
+        slopes = selection_index.average_slopes(separate, genetic, errors) * sd / sd[:, None]
+        loadings = {
+            trait.name: dict(zip((other.name for other in counted), column, strict=True))
+            for trait, column in zip(counted, slopes.T.tolist(), strict=True)
+        }
+        traits = [replace(trait, loadings=loadings.get(trait.name)) for trait in traits]
+        counted = [traits[i] for i in places]
     if counted[0].goal.gain is not None:
         derived = _with_derived_weights(counted, values[is_measured.all(axis=1) & is_entry.to_numpy()] / sd)
         traits = [derived.get(trait.name, trait) for trait in traits]

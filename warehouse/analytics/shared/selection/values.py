@@ -1,11 +1,13 @@
-"""Reads each trait's genetic values for an index, from `blup` or `predict`."""
+"""Reads each trait's genetic values for an index, from `blup`, `predict` or a table of accessions."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import polars as pl
 
 from warehouse.analytics.shared.selection.profile import Goal
+from warehouse.analytics.shared.traits import one_per_accession
 from warehouse.analytics.shared.trials.formula import parse_responses
 from warehouse.analytics.shared.trials.scale import unit_on_scale
 from warehouse.errors import DataError, count, listing
@@ -19,7 +21,8 @@ class Values:
     """One trait in one result.
 
     `rows` has accession, reliability, trial_group, its mean, value as a deviation from that, n_plots, and
-    effect, which is the part of the value that was shrunk. Those of `blup` also have se and is_check.
+    effect, which is the part of the value that was shrunk. Those of `blup` also have se, is_check, and
+    unshrunk_mean with its unshrunk_se, which is what the accession's own plots say.
     """
 
     rows: pl.DataFrame
@@ -46,6 +49,8 @@ class Trait:
     plots: pl.DataFrame  # as in `plot_values`
     outliers: pl.DataFrame | None  # as `describe` flags them
     checks: tuple[str, ...] = ()  # those that a share refers to
+    # What one unit of each trait adds to this one, if `with_merit` has predicted them together.
+    loadings: Mapping[str, float] | None = None
 
     @property
     def name(self) -> str:
@@ -54,6 +59,11 @@ class Trait:
     @property
     def rows(self) -> pl.DataFrame:
         return self.values.rows
+
+    @property
+    def is_as_loaded(self) -> bool:
+        """Whether its values come from a table of accessions, and not from a model."""
+        return self.source == "blup" and self.blups is None
 
     @property
     def dataset(self) -> str | None:
@@ -95,6 +105,9 @@ def read_values(
             notes.append(warning("trait_left_out", text))
         if trait.weight and has_several and source != "blup":
             trait = replace(trait, blups=_blups_if_any(trait, results["blup"], read))
+        if trait.is_as_loaded and (trait.weight or goal.levels):
+            text = f"{goal.trait} has one value per accession and no plots, so its values count as exact."
+            notes.append(warning("values_as_loaded", text))
         traits.append(trait)
     if not any(trait.weight for trait in traits):
         problem = " ".join(["No trait can enter the index.", *map(str, notes)])
@@ -103,7 +116,12 @@ def read_values(
 
 
 def _read_trait(goal: Goal, source: str, results: dict[str, str], scale: str, read: Reader) -> Trait:
-    values = (read_blups if source == "blup" else _read_predictions)(goal.trait, results[source], read)
+    plots = read(Read("plot_values", trait=goal.trait, plots=PlotChoice()))
+    if is_as_loaded := source == "blup" and len(plots) > 0 and not plots["trial"].count():
+        values = _as_loaded(plots)
+    else:
+        values = (read_blups if source == "blup" else _read_predictions)(goal.trait, results[source], read)
+        plots = plots_behind(source, goal.trait, results[source], read)(Read("plot_values", trait=goal.trait))
     sd = values.genetic_sd
     if goal.weight and not sd and (goal.has_given_weight or not goal.levels):
         raise DataError(f"Its genetic variance is zero in {source}.")
@@ -117,10 +135,26 @@ def _read_trait(goal: Goal, source: str, results: dict[str, str], scale: str, re
         divisor=sd if scale == "standardized" and sd else 1.0,
         source=source,
         values=values,
-        blups=values if source == "blup" else None,
-        plots=plots_behind(source, goal.trait, results[source], read)(Read("plot_values", trait=goal.trait)),
-        outliers=read(flags) if goal.weight or goal.levels else None,
+        blups=values if source == "blup" and not is_as_loaded else None,
+        plots=plots,
+        outliers=read(flags) if (goal.weight or goal.levels) and not is_as_loaded else None,
     )
+
+
+def _as_loaded(table: pl.DataFrame) -> Values:
+    """Nothing tells the error of one value per accession, so none is shrunk."""
+    mean = pl.mean("value")
+    rows = one_per_accession(table).select(
+        "accession",
+        reliability=1.0,
+        trial_group=1,
+        n_plots=pl.lit(None, pl.Int64),
+        se=pl.lit(None, pl.Float64),
+        mean=mean,
+        value=pl.col("value") - mean,
+        effect=pl.col("value") - mean,
+    )
+    return Values(rows.sort("accession"), float(rows["value"].to_numpy().std()), None, None)
 
 
 def _blups_if_any(trait: Trait, result: str, read: Reader) -> Values | None:
@@ -151,6 +185,8 @@ def read_blups(trait: str, result: str, read: Reader) -> Values:
         mean=mean,
         value=pl.col("adjusted_mean") - mean,
         effect=pl.col("blup") - pl.col("cohort_mean"),
+        unshrunk_mean=mean + pl.col("deregressed"),
+        unshrunk_se=pl.col("error_variance").sqrt(),
     )
     return Values(rows, math.sqrt(variance), transform, formula)
 
