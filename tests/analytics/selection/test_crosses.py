@@ -10,6 +10,7 @@ from benchmarks.accuracy.crossing_plans import founders
 from tests.analytics.families import plain_kinship
 from tests.analytics.panels import names, text_of
 from tests.support import vcf_text, write
+from warehouse.analytics.selection.select.analysis import _pool
 from warehouse.analytics.selection.select.options import Options
 from warehouse.analytics.selection.select.planning import check_enough_crosses, choose_plan
 from warehouse.errors import DataError, UsageError
@@ -68,14 +69,19 @@ def places(crosses):
 
 
 def effects_of(warehouse):
-    """Return the effects of each trait and of the index, in the order of the genome."""
-    rows = view(warehouse, "marker_effects")
-    effects = {"index": np.zeros(len(POS))}
-    for trait, weight, divisor in view(warehouse, "index_traits")["trait", "weight", "divisor"].rows():
-        by_name = dict(rows.filter(trait=trait)["variant", "effect"].rows())
-        effects[trait] = np.array([by_name.get(f"m{i}", 0) for i in range(len(POS))])
-        effects["index"] += weight / divisor * effects[trait]
-    return effects
+    """Return the effects that give the parents' merits, in the order of the genome."""
+    values = view(warehouse, "breeding_values").pivot("trait", index="accession", values="gebv")
+    traits = view(warehouse, "index_traits")["trait"].to_list()
+    parents = view(warehouse, "parents").join(values, "accession")
+    slopes = np.linalg.lstsq(parents[traits].to_numpy(), parents["merit"].to_numpy())[0]
+    effects = view(warehouse, "marker_effects").pivot("trait", index="variant", values="effect")
+    by_name = dict(zip(effects["variant"], effects[traits].to_numpy() @ slopes, strict=True))
+    return np.array([by_name.get(f"m{i}", 0) for i in range(len(POS))])
+
+
+def exact_sds(warehouse, crosses):
+    of_parents = double_sums((HAPLOTYPES[:, 0] - HAPLOTYPES[:, 1]) * effects_of(warehouse))
+    return np.sqrt(of_parents[places(crosses)].sum(axis=1) / 4)
 
 
 def double_sums(terms):
@@ -84,17 +90,15 @@ def double_sums(terms):
 
 def test_phased_parents_have_exact_sds_and_the_others_say_that_theirs_are_not(clones):
     crosses = clones.run("select", max_crosses_per_parent=2, **OPTIONS | {"weight": {"dm": 2, "hcn": -1}})
-    pairs, effects = places(crosses), effects_of(clones)
+    pairs = places(crosses)
     is_exact = (pairs > IN_PIECES).all(axis=1)
     assert {UNPHASED, IN_PIECES} <= set(pairs.ravel()) and is_exact.any()
     assert crosses["sd_from"].to_list() == np.where(is_exact, "phase", "dosages").tolist()
     assert f"{(~is_exact).sum()} of the 6" in clones.notes.of("sd_without_phase")
     assert "cover 2" in clones.notes.of("physical_distances")
-    of_traits = view(clones, "cross_values").sort("rank")
-    for name, effect in effects.items():
-        sds = np.sqrt(double_sums((HAPLOTYPES[:, 0] - HAPLOTYPES[:, 1]) * effect)[pairs].sum(axis=1) / 4)
-        found = (crosses if name == "index" else of_traits.filter(trait=name))["sd"].to_numpy()
-        assert found[is_exact] == pytest.approx(sds[is_exact]) and found == pytest.approx(sds, rel=0.5)
+    # Each parent's traits borrow by its own reliabilities, and the progeny's by the mean ones.
+    found, sds = crosses["sd"].to_numpy(), exact_sds(clones, crosses)
+    assert found[is_exact] == pytest.approx(sds[is_exact], rel=1e-3) and found == pytest.approx(sds, rel=0.5)
     assert crosses["usefulness"].to_numpy() == pytest.approx(
         crosses["merit"] + 1.755 * crosses["sd"], abs=1e-3
     )
@@ -110,7 +114,7 @@ def test_inbred_lines_need_no_phase_and_may_lose_twice_the_diversity(new_warehou
     first, second = lines[places(crosses).T, 0]
     assert set(crosses["sd_from"]) == {"lines"}
     assert crosses["sd"].to_numpy() ** 2 == pytest.approx(
-        double_sums((first - second) * effects_of(warehouse)["index"])
+        double_sums((first - second) * effects_of(warehouse))
     )
     assert view(warehouse, "crossing_plans")["max_inbreeding_rate"].item() == pytest.approx(1 / 3)
 
@@ -122,6 +126,12 @@ def test_the_plan_keeps_the_rate_the_lists_and_the_seeds(clones):
     )
     assert set(crosses["female"]) <= set(females) and set(crosses["male"]) <= set(males)
     assert crosses["seeds"].sum() == 500 and crosses["seeds"].min() >= 42 and crosses["seeds"].n_unique() > 1
+    is_exact, sds = (crosses["sd_from"] == "phase").to_numpy(), exact_sds(clones, crosses)
+    of_dm = (
+        view(clones, "cross_values").sort("rank")["sd"] * 2 / view(clones, "index_traits")["divisor"].item()
+    )
+    assert is_exact.any() and crosses["sd"].to_numpy()[is_exact] == pytest.approx(sds[is_exact])
+    assert of_dm.to_numpy() == pytest.approx(crosses["sd"].to_numpy())
     shares = np.bincount(places(crosses).ravel(), crosses["seeds"].to_numpy().repeat(2), N) / 1000
     assert view(clones, "parents").sort("accession")["contribution"].to_numpy() == pytest.approx(shares)
     dosages = HAPLOTYPES.sum(axis=1).T
@@ -131,7 +141,7 @@ def test_the_plan_keeps_the_rate_the_lists_and_the_seeds(clones):
     assert 0.039 < plan["inbreeding_rate"] <= 0.04 < others["inbreeding_rate"].max()
     assert plan["usefulness"] >= others.filter(pl.col("inbreeding_rate") <= 0.04)["usefulness"].max()
     with pytest.raises(DataError, match="A005"):
-        clones.run("select", females=["A005"], accessions=names(5), **OPTIONS)
+        _pool(Options(females=("A005",)), pl.DataFrame({"accession": names(5)}), [])
     with pytest.raises(UsageError, match="--seeds"):
         clones.run("select", seeds=5, **OPTIONS)
 

@@ -138,7 +138,10 @@ def notes_on(options: Options, crosses: pl.DataFrame, material: Material) -> lis
         notes.append(info("sd_of_lines", text))
     if n := n_by_method.get("dosages"):
         text = f"The SD of {n:,} {of_all} is approximated from dosages, "
-        text += "as for all polyploids." if material.ploidy > 2 else "as a parent's genotypes are not phased."
+        unphased = (
+            "as a parent is not phased. For exact SDs, use a dataset from `run impute --method beagle`."
+        )
+        text += "as for all polyploids." if material.ploidy > 2 else unphased
         notes.append(info("sd_without_phase", text))
     if n := n_by_method.get("average"):
         text = f"The SD of {n:,} {of_all} is an average, as a parent has no genotypes."

@@ -41,8 +41,11 @@ class MarkerEffects:
         return replace(self, snps=in_map_order(self.snps, self.genetic_map, self.genotypes, cm_per_mb, notes))
 
     def of(self, traits: list[Trait]) -> Floats:
-        """Return the (SNPs, traits) effects."""
-        return self.snps.select(pl.col(f"effect of {trait.name}").fill_null(0) for trait in traits).to_numpy()
+        """Return the (SNPs, traits) effects. They borrow from other traits as the parents' values do."""
+        loadings = [trait.loadings or {trait.name: 1.0} for trait in traits]
+        separate = self.snps.select(pl.col(f"effect of {trait.name}").fill_null(0) for trait in traits)
+        slopes = np.array([[loading.get(trait.name, 0.0) for loading in loadings] for trait in traits])
+        return np.asarray(separate.to_numpy() @ slopes)
 
 
 @dataclass(frozen=True)
