@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from warehouse.analytics import CATALOGUE, find_analysis
+from warehouse.analytics import CATALOGUE, declaration_of, find_analysis
 from warehouse.analytics.results import DATASET_MAKERS, MADE_BY, RESULT_LISTS
 from warehouse.analytics.shared.traits import chosen_traits
 from warehouse.errors import DataError, InputError, UsageError, WarehouseError, listing, suggestion
@@ -262,7 +262,7 @@ class Runner:
                 notes = list(outcome.notes)
                 if outcome.dataset:
                     notes += self._store_dataset(outcome.dataset, arguments)
-                all_notes = [*plans[trait].notes, *notes]
+                all_notes = [*(_reworded(note, analysis, options) for note in plans[trait].notes), *notes]
                 finished.append(Finished(trait, outcome.tables, all_notes, plans[trait].reads))
         return outcomes | self._store(analysis, options, given, finished) if finished else outcomes
 
@@ -433,6 +433,13 @@ def _with_choice(options: Any, choice: PlotChoice) -> dict[str, Any]:
     base = vars(options)["name"]
     name = combined.label if base == "default" else f"{base} {combined.label}"
     return {k: v for k, v in vars(options).items() if v is not None} | combined.given | {"name": name}
+
+
+def _reworded(note: Note, analysis: str, options: Any) -> Note:
+    """Say what the chosen plots limit, for an analysis that also reads the others."""
+    if note.code == LIMITED and not note.source and (text := declaration_of(analysis).chosen_plots_note):
+        return replace(note, text=text.format(flags=choice_of(options).flags))
+    return note
 
 
 def _revision_reason(analysis: str) -> str:

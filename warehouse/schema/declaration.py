@@ -63,5 +63,6 @@ class Declaration(NamedTuple):
     makes_list: ResultList | None = None
     # If so, its option `dataset` names the input, and `into` names both the new dataset and the result.
     makes_dataset: bool = False
+    chosen_plots_note: str | None = None  # what the {flags} that choose plots limit, if not all the data
     scale_view: str | None = None  # the view whose `transform` says on which scale the estimates are
     outlier_view: str | None = None  # the view of flagged plots that `warehouse exclude --outliers` reads

@@ -10,6 +10,7 @@ DECLARATION = Declaration(
     ),
     needs=("plots",),
     default_study_needs=("plots",),
+    chosen_plots_note="The candidates are the entries of the plots that match {flags}.",
     makes_list=ResultList(stem="advanced", view="advancement", is_member="is_advanced"),
     guide=Guide(
         heading="Entries to advance",
