@@ -10,13 +10,13 @@ from warehouse.execution.progress import Listener
 from warehouse.loaders import KINDS, Request
 from warehouse.loaders.dispatch import store_by_kind
 from warehouse.loaders.exclusions import unmatched
+from warehouse.loaders.genotypes.chromosome_files import joining_flags
 from warehouse.loaders.shared.ambiguity import AmbiguousError
 from warehouse.loaders.shared.conditions import first_column
 from warehouse.loaders.shared.overlap import describe_overlap
 from warehouse.loaders.shared.suspects import KINDS_SCREENED, describe_suspects
 from warehouse.loaders.sources import listing as sources
 from warehouse.loaders.sources.candidate import Candidate
-from warehouse.loaders.sources.chromosome_files import joining_flags
 from warehouse.loaders.sources.incomplete import still_arriving
 from warehouse.loaders.sources.listing import LoadRecord, read_loads, source_name
 from warehouse.loaders.sources.moves import RenamedError, follow_move, record_move, refuse_reused_path, relate

@@ -47,7 +47,9 @@ def test_a_scan_runs_on_ds_alone_and_keeps_a_snp_whose_calls_are_all_zero(wh):
     plots = write(wh.path / "plots.csv", "\n".join(["accession,rep,yield", *rows, ""]))
     wh.load([write(wh.path / "ds.vcf", "\n".join([*lines, record, ""])), plots])
     wh.run("gwas", trait="yield", plots=False)
-    variant, maf, effect = wh.sql("select variant, effect_allele_frequency, effect from gwas_results order by p_value").row(0)
+    variant, maf, effect = wh.sql(
+        "select variant, effect_allele_frequency, effect from gwas_results order by p_value"
+    ).row(0)
     assert (variant, maf, effect) == ("low", pytest.approx(ds.mean() / 2), pytest.approx(9, abs=0.5))
 
 

@@ -99,6 +99,11 @@ def test_a_table_without_names_for_its_rows_is_refused(tmp_path):
         opened(write(tmp_path / "g.csv", "snp1,snp2,snp3\nAA,CT,GG\nAG,CC,GT\nGG,TT,TT\n"))
 
 
+def test_a_table_without_a_header_is_refused(tmp_path):
+    with pytest.raises(InputError, match="first row holds calls"):
+        opened(write(tmp_path / "g.csv", matrix(CALLS).partition("\n")[2]), markers_in="rows")
+
+
 def test_columns_beside_the_calls(tmp_path):
     file = opened(write(tmp_path / "s.csv", "Sample,Pop,m1,m2\nAda,west,AA,CT\nBea,east,AG,CC\n"))
     assert (file.variant, file.sample_attributes) == (["m1", "m2"], {"pop": ["west", "east"]})

@@ -160,7 +160,7 @@ def _by_alleles(codes: NDArray[np.intp], calls: dict[int, Alleles], named: Allel
     rows_of_mask = defaultdict(list)
     for row, mask in enumerate(np.bitwise_or.reduce(bits.take(codes), axis=1).tolist()):
         rows_of_mask[mask].append(row)
-    groups = defaultdict(list)
+    groups: dict[Alleles, list[int]] = defaultdict(list)
     for mask, rows in rows_of_mask.items():
         seen = tuple(allele for allele in symbols if mask & bit_of[allele])
         groups[named if set(seen) <= set(named) else seen] += rows

@@ -41,7 +41,8 @@ class Spellings:
         offsets = np.arange(0, len(alleles) + 1, ploidy, dtype=np.int32)
         calls = pc.binary_join(pa.ListArray.from_arrays(offsets, alleles), "\t").dictionary_encode()
         codes = np.array([self.code(text) for text in calls.dictionary.to_pylist()], np.uint16)
-        return codes.take(calls.indices.to_numpy())
+        encoded: Words = codes.take(calls.indices.to_numpy())
+        return encoded
 
 
 def named_blocks(

@@ -71,16 +71,7 @@ def find_layout(grid: Grid, mapped: MarkerMap, options: GenotypeOptions) -> tupl
     rows = [row.cells for row in below[len(map_rows) :]]
     start, alphabet = _find_calls(header.cells, rows, options)
     labels, names = header.cells[:start], grid.names(header, start)
-    firsts = count_cells(rows, 0, 1)
-    if (
-        alphabet
-        and not has_corner
-        and len(firsts) < len(rows) + (len(rows) < 4)
-        and alphabet_of(firsts, 0.9) == alphabet
-    ):
-        raise grid.error(
-            header.number, "the first column holds calls", "Put the names of the rows before it."
-        )
+    _refuse_unnamed(grid, header, rows, start, None if has_corner else alphabet)
     line = max(row.number for row in (header, *map_rows.values()))
     if header.cells[0] == "<Marker>":
         return grid, Layout(line, labels, names, False, {"name": 0}, "TASSEL", alphabet)
@@ -104,6 +95,21 @@ def find_layout(grid: Grid, mapped: MarkerMap, options: GenotypeOptions) -> tupl
     if "bp" not in key(labels[roles.get("pos", 0)]):
         roles = with_units(roles, rows)
     return grid, Layout(header.number, labels, names, True, roles, None, alphabet)
+
+
+def _refuse_unnamed(
+    grid: Grid, header: Row, rows: list[list[str]], start: int, alphabet: Alphabet | None
+) -> None:
+    """Refuse a table whose first row holds calls, or whose first column holds calls in this alphabet."""
+    names = [name.upper() for name in header.cells[start:]]
+    if 2 * len(set(names)) < len(names) and set(names) <= count_cells(rows, start).keys():
+        fix = "Add a first row with the names of the markers or of the samples."
+        raise grid.error(header.number, "the first row holds calls rather than names", fix)
+    firsts = count_cells(rows, 0, 1)
+    if alphabet and alphabet_of(firsts, 0.9) == alphabet:
+        raise grid.error(
+            header.number, "the first column holds calls", "Put the names of the rows before it."
+        )
 
 
 def _mappoly(grid: Grid, index: int) -> tuple[Grid, Layout]:
