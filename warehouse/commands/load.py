@@ -8,6 +8,7 @@ from typing import Any
 from warehouse.errors import UsageError
 from warehouse.execution.progress import Listener
 from warehouse.loaders import load
+from warehouse.loaders.sources.questions import QuestionError
 from warehouse.notes import Note
 from warehouse.store.derived_traits import update_derived_traits
 from warehouse.store.draft import Draft
@@ -33,14 +34,24 @@ class Outcome:
 def load_data(
     root: Path, paths: list[Path], options: Mapping[str, Any], replace: bool, listener: Listener
 ) -> list[Outcome]:
+    """A load in doubt ends before it asks, and then starts again, so that no writer waits for a person."""
     check_options(paths, options, replace)
-    project = read_project(root)
-    with writing(project, listener) as draft:
-        if paths:
-            loaded = load.load_files(draft, project, paths, options, replace, listener)
-        else:
-            loaded = load.load_sources(draft, project, listener)
-        messages = _finish(loaded, draft, listener)
+    project, answers = read_project(root), dict[str, str]()
+    while True:
+        try:
+            with writing(project, listener) as draft:
+                if paths:
+                    loaded = load.load_files(
+                        draft, project, paths, options, replace, listener, answers=answers
+                    )
+                else:
+                    loaded = load.load_sources(draft, project, listener, answers)
+                messages = _finish(loaded, draft, listener)
+            break
+        except QuestionError as question:
+            if (answer := question.ask(listener)) is None:
+                raise
+            answers[question.message] = answer
     for heading, notes in messages or [(f"Nothing is new among the sources in {SETTINGS}.", [])]:
         listener.report(notes, heading)
     return list(map(Outcome.of, loaded))

@@ -20,7 +20,7 @@ from warehouse.loaders.sources.candidate import Candidate
 from warehouse.loaders.sources.incomplete import still_arriving
 from warehouse.loaders.sources.listing import LoadRecord, read_loads, source_name
 from warehouse.loaders.sources.moves import RenamedError, follow_move, record_move, refuse_reused_path, relate
-from warehouse.loaders.sources.questions import ask, flag_name, with_commands
+from warehouse.loaders.sources.questions import Answers, flag_name, with_answer, with_commands
 from warehouse.loaders.upgrade import mark_reviewed, upgrade_plots
 from warehouse.notes import Note, info, warning
 from warehouse.schema.options import build
@@ -68,6 +68,7 @@ def load_files(
     replace: bool,
     listener: Listener,
     on_unchanged: Callable[[Candidate], None] = lambda file: None,
+    answers: Answers | None = None,
 ) -> list[Loaded]:
     """Load the named files. Options not given come from warehouse.toml, else from the file's last load."""
     build(LoadOptions, given, "load")
@@ -105,7 +106,7 @@ def load_files(
             loaded[index] = Loaded(file.source, file.kind, outcome, load.load_id, notes + phase_notes)
             continue
         try:
-            loaded[index] = load_file(draft, file, listener)
+            loaded[index] = load_file(draft, file, listener, answers)
         except AmbiguousError as error:
             others = [other for _, other in in_order]
             raise with_commands(error, file, others[:position], others[position + 1 :]) from None
@@ -122,7 +123,9 @@ def _add_missing_phase(draft: Draft, load: LoadRecord, file: Candidate, listener
     return notes
 
 
-def load_sources(draft: Draft, project: Project, listener: Listener) -> list[Loaded]:
+def load_sources(
+    draft: Draft, project: Project, listener: Listener, answers: Answers | None = None
+) -> list[Loaded]:
     """Load the new and changed files that warehouse.toml lists. A deleted file keeps its data."""
     upgrade_plots(draft, listener)
     if not project.sources:
@@ -138,7 +141,7 @@ def load_sources(draft: Draft, project: Project, listener: Listener) -> list[Loa
     loaded = []
     for listed, due in in_load_order(waiting + copies, [file for _, file in found]):
         if file := find_due(listed, due, read_loads(draft.connection)):
-            loaded.append(load_file(draft, file, listener))
+            loaded.append(load_file(draft, file, listener, answers))
     return loaded
 
 
@@ -223,17 +226,18 @@ def _require_file(path: Path) -> Path:
     return path
 
 
-def load_file(draft: Draft, file: Candidate, listener: Listener) -> Loaded:
+def load_file(draft: Draft, file: Candidate, listener: Listener, answers: Answers | None = None) -> Loaded:
     try:
         with draft.attempt():
             return _load_file(draft, file, listener)
     except AmbiguousError as error:
-        if answered := ask(error, file, listener):
-            return load_file(draft, answered, listener)
+        if answers and (answered := with_answer(error, file, answers)):
+            others = {question: answer for question, answer in answers.items() if question != error.message}
+            return load_file(draft, answered, listener, others)
         raise with_commands(error, file) from None
     except RenamedError as renamed:
         record_move(draft, renamed.load, file.source)
-        loaded = load_file(draft, file.seen_with(read_loads(draft.connection)), listener)
+        loaded = load_file(draft, file.seen_with(read_loads(draft.connection)), listener, answers)
         loaded.notes.append(info("file_renamed", f"It is {renamed.load.source}, renamed and edited."))
         return loaded
 

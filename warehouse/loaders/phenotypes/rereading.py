@@ -1,5 +1,7 @@
 """Warns where a column is read otherwise than it was in an earlier load, as after an upgrade."""
 
+import polars as pl
+
 from warehouse.errors import listing
 from warehouse.loaders.phenotypes.measurements import DAY_OF_YEAR
 from warehouse.loaders.phenotypes.parse import Phenotypes
@@ -42,7 +44,32 @@ def changed_columns(connection: Connection, load_id: int, read: Phenotypes) -> l
         f"This version of the file is read otherwise than the last: {listing(changes, 8)}. "
         "To make a column a trait or an attribute, give --numeric or --attribute with its name."
     )
-    return [warning("columns_changed", text)] if changes else []
+    return ([warning("columns_changed", text)] if changes else []) + _changed_entries(
+        connection, replaced, read
+    )
+
+
+def _changed_entries(connection: Connection, replaced: str, read: Phenotypes) -> list[Note]:
+    """Warn if the accessions come from another column, or if other accessions are the checks."""
+    query = (
+        f"select accession, bool_or(is_check) from stored.plots where load_id in ({replaced}) group by all"
+    )
+    before = dict(connection.execute(query).fetchall())
+    now = dict(read.plots.drop_nulls("accession").group_by("accession").agg(pl.any("is_check")).rows())
+    common = sorted(before.keys() & now.keys())
+    if before and now and not common:
+        text = (
+            f"The accessions are {listing(sorted(now), 3)}, but the file's last version had none of them. "
+            "To see how each column is read, add --dry-run."
+        )
+        return [warning("accessions_changed", text)]
+    changes = [
+        f"{name} is {'a' if now[name] else 'no longer a'} check"
+        for name in common
+        if bool(before[name]) != now[name]
+    ]
+    text = f"The checks differ from those of this file's last version: {listing(changes, 8)}."
+    return [warning("checks_changed", text)] if changes else []
 
 
 def former_attributes(connection: Connection, new_traits: set[str]) -> list[Note]:

@@ -9,16 +9,27 @@ from warehouse.loaders.sources.candidate import Candidate
 from warehouse.loaders.sources.listing import FILE_OPTIONS
 from warehouse.text.quoting import quoted
 
+Answers = Mapping[str, str]  # for each question, the statement that the user chose
 
-def ask(error: AmbiguousError, file: Candidate, listener: Listener) -> Candidate | None:
-    """Return the file with the flags of the user's answer, or None if there is no answer."""
-    answers = {
-        reading: answer
-        for reading, answer in _answers(error, file).items()
-        if PLACEHOLDER not in answer.get("constant", {}).values()
-    }
-    choice = listener.ask(error.message, list(answers)) if answers else None
-    return None if choice is None else file.with_flags(list(answers.values())[choice])
+
+class QuestionError(AmbiguousError):
+    """A doubt about the file that is being loaded, which the flags of any of its readings would settle."""
+
+    def ask(self, listener: Listener) -> str | None:
+        """Return the statement that the user chooses, or None if there is no answer."""
+        statements = [
+            reading
+            for reading, flags in self.readings.items()
+            if PLACEHOLDER not in flags.get("constant", {}).values()
+        ]
+        choice = listener.ask(self.message, statements) if statements else None
+        return None if choice is None else statements[choice]
+
+
+def with_answer(error: AmbiguousError, file: Candidate, answers: Answers) -> Candidate | None:
+    """Return the file with the flags of the user's answer, or None if there is no answer yet."""
+    flags = _answers(error, file).get(answers.get(error.message, ""))
+    return None if flags is None else file.with_flags(flags)
 
 
 def with_commands(
@@ -33,7 +44,8 @@ def with_commands(
     for reading, answer in answers.items():
         steps = [*first, *_commands(file.root, [(path, {**flags, **answer})]), *last]
         lines += [f"{reading}:", "  " + " && ".join(steps)]
-    return AmbiguousError(error.message, error.readings, "\n".join(lines), error.path)
+    readings = {reading: error.readings[reading] for reading in answers}
+    return QuestionError(error.message, readings, "\n".join(lines), error.path)
 
 
 def flag_name(option: str) -> str:
