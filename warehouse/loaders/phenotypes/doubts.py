@@ -22,6 +22,8 @@ MEASURES = set(map(key, WORDS["measures"]))
 POSITION_NAMES = set().union(*(POSSIBLE_NAMES[role] for role in ("row", "col", "plot", "plant")))
 MIN_YEARS, MIN_NUMBERED = 4, 12  # rows
 MAX_DOSES = 8
+STRUCTURE_NAME = re.compile(r"(grp|group|pop|subpop|cluster|q|pc)\d\d?")  # ancestry, or a principal component
+MIN_GROUP_SIZE = 5  # accessions with several plots, in each of the two largest groups
 MAX_GRID_COLUMNS = 12  # that are tried in pairs
 STATEMENTS = {
     "rep": "It is the replicate",
@@ -37,8 +39,12 @@ STATEMENTS = {
 
 def is_measure(name: str) -> bool:
     """Return whether a heading has a word such as yield or height."""
-    words = re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFC", name)))
-    return not MEASURES.isdisjoint(map(key, words))
+    return not MEASURES.isdisjoint(_words(name))
+
+
+def _words(name: str) -> list[str]:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFC", name))
+    return list(map(key, re.findall(r"[^\W\d_]+", spaced)))
 
 
 @dataclass(frozen=True)
@@ -70,11 +76,35 @@ class Judge:
             raise self.factor_question(name, "has the same few values for every accession")
         if key(name) in WORDS["factors"] and cells.n_unique() <= min(MAX_DOSES, len(cells) / 3):
             raise self.factor_question(name, "is named like a treatment, and has few values")
+        if _words(name)[:1] in ([word] for word in WORDS["conditions"]):
+            return "is named like a condition of the field"
+        if self._is_structure(name):
+            return "is named like a covariate of population structure"
         if not is_whole:
             return None
         if key(name) in POSITION_NAMES:
             return "is named like a position"
-        return self._why_numbering(cells)
+        return self._why_numbering(cells) or ("groups the accessions" if self._is_grouping(cells) else None)
+
+    def _is_structure(self, name: str) -> bool:
+        """Return whether a column is in a series such as Q1, Q2, and has one value for each accession."""
+        match, roles = STRUCTURE_NAME.fullmatch(key(name)), self.rows.roles
+        if not match or "accession" not in roles:
+            return False
+        sheet = self.rows.sheet
+        is_series = {f"{match[1]}1", f"{match[1]}2"} <= set(map(key, sheet.cells.columns))
+        return is_series and determines(sheet.column(roles["accession"]), sheet.column(name))
+
+    def _is_grouping(self, cells: pl.Series) -> bool:
+        """Return whether the cells are 1, 2, 3... and never differ between the plots of an accession."""
+        roles = self.rows.roles
+        if "accession" not in roles or roles.keys() & {"plant", "date"} or cells.null_count():
+            return False
+        accessions = self.rows.sheet.column(roles["accession"])
+        if not determines(accessions, cells) or not is_numbering(cells):
+            return False
+        replicated = accessions.is_duplicated() & accessions.is_first_distinct()
+        return bool((cells.filter(replicated).unique_counts() >= MIN_GROUP_SIZE).sum() > 1)
 
     def _why_numbering(self, cells: pl.Series) -> str | None:
         if (

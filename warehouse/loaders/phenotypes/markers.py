@@ -1,6 +1,7 @@
 """Keeps tables of genotypes and of relationships from being read as traits."""
 
 import re
+from collections.abc import Mapping
 
 import polars as pl
 
@@ -9,6 +10,7 @@ from warehouse.loaders.genotypes.call_forms import NO_DOSAGES
 from warehouse.loaders.genotypes.columns import MAP_COLUMNS
 from warehouse.loaders.genotypes.detect import MARKER_CORNERS
 from warehouse.loaders.shared.headers import ROLE_OF, key
+from warehouse.loaders.shared.table.guesses import may_name_accessions
 from warehouse.loaders.shared.table.mapping import ROW_NAMES
 from warehouse.loaders.shared.table.roles import is_breedbase, match_names
 from warehouse.loaders.shared.table.sheet import Sheet
@@ -30,6 +32,7 @@ DOSAGE_ADVICE = (
     "homozygotes, --dosage-coding centred if those are -1 and 1, or --ploidy for a polyploid"
 )
 CONVERT = "To load a table of genotypes, give --format matrix."
+AS_MAP = "For a genetic map, give --format map --column cm=NAME."
 
 
 def refuse_markers(sheet: Sheet, options: TableOptions) -> None:
@@ -43,8 +46,11 @@ def refuse_markers(sheet: Sheet, options: TableOptions) -> None:
     others = [name for name in names[1:] if name not in declared and key(name) not in ROLE_OF]
     keys = set(map(key, names))
     has_map = not (keys.isdisjoint(MAP_COLUMNS["chrom"]) or keys.isdisjoint(MAP_COLUMNS["pos"]))
-    if (has_map or key(names[0]) in MARKER_CORNERS) and "accession" not in map(ROLE_OF.get, map(key, names)):
-        fix = f"{CONVERT} If the rows are plots or accessions, give --format phenotypes."
+    has_markers = key(names[0]) in MARKER_CORNERS or not (
+        keys.isdisjoint(MARKER_CORNERS) or options.column or any(map(may_name_accessions, names))
+    )
+    if (has_map or has_markers) and "accession" not in map(ROLE_OF.get, map(key, names)):
+        fix = f"{CONVERT} {AS_MAP} If the rows are plots or accessions, give --format phenotypes."
         raise sheet.error(
             sheet.header_line, "the rows of this table are markers, not plots or accessions", fix
         )
@@ -60,7 +66,8 @@ def refuse_markers(sheet: Sheet, options: TableOptions) -> None:
         is_whole_table = (
             form is DOSAGE and (is_named or names[0] == ROW_NAMES) and 1 < len(calls) == len(filled)
         )
-        if len(calls) < minimum and not is_whole_table:
+        are_counts = form in (DOSAGE, POLYPLOID_DOSAGE) and _are_rare_counts(calls, filled)
+        if (len(calls) < minimum or are_counts) and not is_whole_table:
             continue
         problem = f"{count(len(calls), 'column')} hold values like the calls of markers ({listing(calls, 3)})"
         if form in (DOSAGE, POLYPLOID_DOSAGE):
@@ -71,6 +78,11 @@ def refuse_markers(sheet: Sheet, options: TableOptions) -> None:
         # A few markers beside the traits are kept as attributes.
         if not any(any(cell[-1].isdigit() for cell in filled[name]) for name in filled.keys() - set(calls)):
             raise sheet.error(sheet.header_line, f"{problem}, and none holds measurements", CONVERT)
+
+
+def _are_rare_counts(calls: list[str], values: Mapping[str, set[str]]) -> bool:
+    """Return whether these are a minority of the columns, and most of them never vary, unlike markers."""
+    return 2 * len(calls) < len(values) and 2 * sum(len(values[name]) > 1 for name in calls) < len(calls)
 
 
 def _distinct(cells: pl.Series) -> set[str]:

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from warehouse.errors import count, listing
+from warehouse.loaders.shared.ambiguity import Flags
+from warehouse.loaders.shared.headers import WORDS, key
 from warehouse.loaders.shared.table.content import COMPACT_DATE, WRITTEN_DATE
 from warehouse.loaders.shared.table.roles import ONTOLOGY_TRAIT, is_breedbase, match_names
 from warehouse.loaders.shared.table.sheet import Sheet
@@ -53,9 +55,11 @@ def read_observations(
     }
     is_category = pl.col("trait").is_in([header for header in headers if types[header] == "categorical"])
     numbers = rows.filter(~is_category & ~pl.col("trait").is_in(list(levels)))
+    numbers = _without_no_data(numbers, notes)
     numbers, dated = _dates_as_days(sheet, numbers, options.date_format, notes)
     if is_field_book:
         numbers = _without_words(numbers, notes)
+    _ask_about_words(sheet, numbers, options)
     parts = [
         numbers.with_columns(value=parse_numbers(sheet, numbers, options.decimal)),
         rows.filter(is_category).with_columns(category="text"),
@@ -140,6 +144,32 @@ def _dates_as_days(
             info("dates_as_days", f"The dates of {listing(traits, 8)} are stored as days of the year.")
         )
     return pl.concat(parts), traits
+
+
+def _is_word(cells: pl.Series) -> pl.Series:
+    return ~cells.str.contains(r"\d")
+
+
+def _without_no_data(rows: pl.DataFrame, notes: list[Note]) -> pl.DataFrame:
+    """Leave out cells such as `*` and `Sin dato`. Only among numbers are they sure to mean missing."""
+    words = rows["text"].filter(_is_word(rows["text"])).unique().sort()
+    if not (codes := [word for word in words if (key(word) or word) in WORDS["no_data"]]):
+        return rows
+    notes.append(info("missing_codes", f"Among numbers, {listing(map(repr, codes))} is read as missing."))
+    return rows.filter(~pl.col("text").is_in(codes))
+
+
+def _ask_about_words(sheet: Sheet, rows: pl.DataFrame, options: TableOptions) -> None:
+    if (words := rows.filter(_is_word(rows["text"]))).is_empty():
+        return
+    trait, word, line = words.sort("line").select("trait", "text", "line").row(0)
+    readings: dict[str, Flags] = {f"{word!r} means that nothing was measured": {"missing": [word]}}
+    if not match_names([*options.numeric, *options.ordinal], [trait]):
+        if trait in sheet.cells.columns:
+            readings["The column is a label, not a trait"] = {"attribute": [trait]}
+        readings["The trait's values are categories, not amounts"] = {"categorical": [trait]}
+    problem = f"{trait} is {word!r}, which is not a number. If it is a typing error, correct the cell"
+    raise sheet.doubt(problem, readings, "If it is a code for a missing value, give --missing CODE.", line)
 
 
 def _without_words(rows: pl.DataFrame, notes: list[Note]) -> pl.DataFrame:

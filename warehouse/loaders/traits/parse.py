@@ -11,6 +11,7 @@ import polars as pl
 from warehouse.errors import InputError, listing
 from warehouse.loaders.shared.headers import find_fields, key
 from warehouse.loaders.shared.limits import in_units, past_limit
+from warehouse.loaders.shared.table.design import SUMMARY_ROW
 from warehouse.loaders.shared.table.mapping import read_fields
 from warehouse.loaders.shared.table.roles import ONTOLOGY_TRAIT
 from warehouse.loaders.shared.table.sheet import Sheet
@@ -62,6 +63,7 @@ def read_dictionary(path: Path, options: TableOptions) -> tuple[pl.DataFrame, li
         fields.pop("formula", None)
     columns = {field: without_missing(sheet.column(name), options.missing) for field, name in fields.items()}
     columns |= {"trait": sheet.column(fields["trait"])} | _limits(sheet, columns, options.decimal)
+    _refuse_total(sheet, columns)
     rows = zip(sheet.lines, pl.DataFrame(columns).to_dicts(), strict=True)
     traits = {
         line: _definition(sheet, line, dict.fromkeys(SCHEMA) | row | {"line": line}) for line, row in rows
@@ -75,6 +77,15 @@ def read_dictionary(path: Path, options: TableOptions) -> tuple[pl.DataFrame, li
         notes.append(info("columns_not_read", f"Columns not read: {listing(unread, 20)}."))
     kept = pl.DataFrame([trait for trait in traits.values() if trait["type"] != NO_TRAIT], SCHEMA)
     return kept.with_columns(pl.col("levels").list.join(";")), notes
+
+
+def _refuse_total(sheet: Sheet, columns: dict[str, pl.Series]) -> None:
+    """A trait may be called `total`, so such a row is refused only if it has nothing but sums."""
+    described = [cells.is_not_null() for cells in columns.values() if cells.dtype == pl.String]
+    is_bare = pl.select(pl.sum_horizontal(described) == 1).to_series() & (sheet.lines == sheet.lines.max())
+    fix = "Remove the row. If it is a trait, give its type."
+    problem, names = "the last trait is {}, which looks like a summary of other rows", columns["trait"]
+    sheet.refuse(is_bare & names.str.contains(SUMMARY_ROW), problem, fix, names)
 
 
 def are_codes(levels: list[str]) -> bool:

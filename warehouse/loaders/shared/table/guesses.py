@@ -21,6 +21,9 @@ FLAGS = ["0", "1", "true", "false", "yes", "no", "y", "n"]
 # These number the entries of one trial, and mean other accessions in the next.
 ENTRY_NAMES = {"entry", "entree", "entrada"}
 TREATMENT_NAME = re.compile(r"(treat(ment)?|trt|trat(am(i)?ento)?|traitement)s?|(entry|gen)(no|number|code)")
+PLACEHOLDER_NAME = re.compile(
+    r"[vx]1?|unnamed0|column1"
+)  # as R, pandas and Excel head a column without a name
 MAX_READINGS = 6
 
 
@@ -134,13 +137,22 @@ def _varies(rows: Rows, cells: pl.Series) -> bool:
 def guess_accession(sheet: Sheet, roles: Mapping[str, str], free: list[str]) -> str:
     """Return the column of accessions in a table that has none of the usual names, or ask which it is."""
     columns = {name: without_missing(sheet.column(name)).drop_nulls() for name in free}
-    labels = {name: cells for name, cells in columns.items() if _is_label(cells, len(sheet.lines))}
+    labels = {name: cells for name, cells in columns.items() if _is_label(name, cells, len(sheet.lines))}
     named = [name for name in labels if may_name_accessions(name)]
     texts = [name for name, cells in labels.items() if not all_match(cells, content.WHOLE)]
     treatments = [name for name in labels if TREATMENT_NAME.fullmatch(key(name))]
     has_design = bool(roles.keys() - {"trait", "value", "check"})
     # In a table of plots, a column that never repeats may be the plots' own ids.
     likely = [name for name in named if not has_design or labels[name].n_unique() < len(labels[name])]
+    of_plots: set[str] = set()
+    if "rep" in roles and (reps := sheet.column(roles["rep"])).n_unique() > 1:
+        # An id such as A_1, which occurs in one replicate only, names a plot or a sample.
+        of_plots = {name for name in labels if determines(sheet.column(name), reps)}
+        likely = [name for name in likely if name not in of_plots]
+    elif texts == sheet.cells.columns[:1] and not (named or has_design):
+        likely = [
+            name for name in texts if PLACEHOLDER_NAME.fullmatch(key(name)) and labels[name].is_unique().all()
+        ]
     likely = [name for name in likely if affixed_role(name)] or likely
     likely = (
         [name for name in likely if name in texts]
@@ -149,9 +161,8 @@ def guess_accession(sheet: Sheet, roles: Mapping[str, str], free: list[str]) -> 
     )
     if len(likely) == 1:
         name, cells = likely[0], labels[likely[0]]
-        rivals = [
-            other for other in [*texts, *treatments] if other != name and _is_rival(labels[other], cells)
-        ]
+        others = {*texts, *treatments} - {name, *of_plots}
+        rivals = [other for other in others if _is_rival(labels[other], cells)]
         is_local = key(name) in ENTRY_NAMES and name not in texts and Rows(sheet, roles).by().n_unique() > 1
         if not (rivals or is_local):
             return name
@@ -183,13 +194,15 @@ def with_examples(sheet: Sheet, name: str) -> str:
     return f"{name} ({', '.join(sheet.examples(name))})"
 
 
-def _is_label(filled: pl.Series, height: int) -> bool:
+def _is_label(name: str, filled: pl.Series, height: int) -> bool:
     if (
         2 * len(filled) <= height
         or (filled.n_unique() < 2 < height)
         or all_match(filled, content.WRITTEN_DATE)
     ):
         return False
+    if may_name_accessions(name) and not looks_numeric(filled).all():
+        return True  # lines may have numbers such as 117.17, beside named checks
     return 10 * filled.str.contains(FRACTION).sum() < len(filled)
 
 

@@ -103,9 +103,9 @@ def assign_roles(
     for role, groups in ROLE_NAMES.items():
         if role in by_role and role not in roles:
             matches = next(filter(None, ([n for n in by_role[role] if key(n) in group] for group in groups)))
-            if len(matches) > 1:
+            if len(matches) > 1 and not (role == "location" and _are_equivalent(sheet, matches)):
                 raise which_column(sheet, role, matches)
-            roles[role] = matches[0]
+            roles[role] = max(sorted(matches), key=len)
     if has_layouts and "accession" not in roles and "plot" not in roles:
         ids = [name for wanted in PLOT_ID_NAMES for name in free if key(name) == wanted]
         first = [name for name in sheet.cells.columns[:1] if is_export and name not in roles.values()]
@@ -130,6 +130,12 @@ def assign_roles(
             raise which_column(sheet, "value", numbers[:MAX_READINGS], problem)
         raise sheet.error(sheet.header_line, problem, "Give --column trait=NAME --column value=NAME.")
     return roles
+
+
+def _are_equivalent(sheet: Sheet, names: list[str]) -> bool:
+    """Return whether the columns group the rows alike, as a location's name and its abbreviation do."""
+    n_groups = sheet.cells.select(names).n_unique()
+    return all(sheet.column(name).n_unique() == n_groups > 1 for name in names)
 
 
 def _misleading_columns(sheet: Sheet) -> list[str]:
