@@ -28,11 +28,12 @@ def overview(root: Path, listener: Listener, *, shows_empty: bool) -> Overview:
         views = list_views(connection)
         built_in = {view.view: view for view in views if view.kind == "built-in"}
         hidden = set() if shows_empty else empty_results(connection, list(built_in))
-    sections = {
+    sections: dict[str, list[View]] = {
         "Key views": [built_in[name] for name in KEY_VIEWS if name not in hidden],
         "Your own views": [view for view in views if view.kind == "own"],
         "Table macros": [View(macro.name + "()", "macro", macro.comment) for macro in sorted(read_macros())],
-    } | {title: [] for title in TITLES}
+        **{title: [] for title in TITLES},
+    }
     for name, view in built_in.items():
         if name not in hidden and name not in KEY_VIEWS:
             sections[field_of(name)].append(view)
