@@ -334,7 +334,8 @@ def test_trials_and_checks_choose_the_comparison_but_not_the_data(season):
         return rows, season.sql("select distinct name from blups order by 1")["name"].to_list()
 
     marked, fits = comparisons("marked", check="c1")
-    assert season.notes.of("limited_to_plots")[-1].text.startswith("The candidates")
+    (notes,) = season.sql("select notes from runs where name = 'marked'")["notes"]
+    assert any(note.startswith("The candidates are") and "AY*" in note for note in notes)
     blups = season.sql("select accession, adjusted_mean from blups where trait = 'yield'")
     assert fits == ["default"] and set(marked["accession", "adjusted_mean"].rows()) < set(blups.rows())
     assert len(marked) == 12 and marked.filter("is_check")["accession"].to_list() == ["C1"]
