@@ -44,6 +44,23 @@ class JointPrediction:
             self, shared=np.append(self.shared, 0), shared_covariance=covariance, cross_covariance=cross
         )
 
+    def with_belief(self, index: int, mean: float, variance: float) -> "JointPrediction":
+        """Give a fixed shared effect the mean and variance that a prior leads to. The others follow it."""
+        own = self.shared_covariance[index, index]
+        of_effects, of_shared = self.cross_covariance[:, index] / own, self.shared_covariance[index] / own
+        shift, change = mean - self.shared[index], variance - own
+        return JointPrediction(
+            self.variance,
+            self.effects + shift * of_effects,
+            self.pev + change * of_effects**2,
+            self.shared + shift * of_shared,
+            self.shared_covariance + change * np.outer(of_shared, of_shared),
+            self.cross_covariance + change * np.outer(of_effects, of_shared),
+            lambda chosen: (
+                self.effect_covariances(chosen) + change * np.outer(of_effects, of_effects[chosen])
+            ),
+        )
+
     def sum_covariances(self, loadings: Floats, chosen: Indices) -> Floats:
         """Return the (accessions, chosen) covariances of the prediction errors of `sums`."""
         if not len(chosen):

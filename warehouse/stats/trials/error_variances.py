@@ -1,4 +1,4 @@
-"""Estimates each trial's error variance from the residuals of a model in which all trials share one."""
+"""Estimates each trial's error variance from the residuals of a model with equal or provisional weights."""
 
 import numpy as np
 
@@ -13,10 +13,14 @@ MIN_RATIO = (
 )
 MIN_TRIALS_FOR_SCALE = 5
 MIN_Z = 2.33  # p = 0.01
+EXPONENT_PRIOR_VARIANCE = 0.25
 
 
-def residual_degrees(fit: Fit) -> Floats:
-    """Return each plot's share of the residual degrees of freedom, which is 1 less its leverage."""
+def residual_degrees(fit: Fit, relative: Floats | float = 1.0) -> Floats:
+    """Return each plot's share of the residual degrees of freedom, which is 1 less its leverage.
+
+    `relative` are the plots' error variances in the fit, as multiples of its residual variance.
+    """
     model, fixed, start = fit.model, [], 0
     for term in model.design.terms:
         rows = np.flatnonzero(term.codes < term.count)
@@ -26,7 +30,8 @@ def residual_degrees(fit: Fit) -> Floats:
     fitted = Functions(len(model.y), {FIXED: Entries.joined(fixed)})
     for index in range(len(model.random)):
         fitted += record_effects(model, index)
-    return np.asarray((1 - fit.error_variances(fitted) / fit.covariance(len(model.random))[0, 0]).clip(0, 1))
+    errors = relative * fit.covariance(len(model.random))[0, 0]
+    return np.asarray((1 - fit.error_variances(fitted) / errors).clip(0, 1))
 
 
 def borrowed_variances(squares: Floats, degrees: Floats) -> Floats | None:
@@ -55,7 +60,8 @@ def scale_exponent(
     """Return k from 0 to 1, such that genetic differences grow like the trials' error SD to the power k.
 
     `deviations` are the plots less the effects of the design, and `variances` are the trials' errors. An
-    accession's mean in each trial is regressed on its BLUP from the other trials.
+    accession's mean in each trial is regressed on its BLUP from the other trials. An imprecise k, as from
+    a few trials, is shrunk towards 0.
     """
     _, first, cell = np.unique(
         trial * (accession.max() + 1) + accession, return_index=True, return_inverse=True
@@ -74,7 +80,10 @@ def scale_exponent(
     log_sd = np.log(variances) / 2
     log_sd -= np.average(log_sd, weights=squares)
     spread = max(float(squares @ log_sd**2), 1e-300)
-    return float(np.clip((products @ log_sd / spread) / (products.sum() / squares.sum()), 0, 1))
+    scale = spread * products.sum() / squares.sum()
+    noise = np.bincount(trial, blups**2 * (1 / weights + genetic / (1 + genetic * precisions))) @ log_sd**2
+    exponent = (products @ log_sd) * scale / max(scale**2 + noise / EXPONENT_PRIOR_VARIANCE, 1e-300)
+    return float(np.clip(exponent, 0, 1))
 
 
 def plot_weights(variances: Floats, n_plots: Codes, exponent: float) -> Floats:

@@ -33,6 +33,7 @@ class SharedEffects:
     random: dict[int, Floats]  # (k, levels), by the index of a random term
     genetic: arrays.Codes  # the functions that are part of the BLUP
     variables: set[str]  # those that describe accessions
+    terms: list[Term]  # of the first functions, which belong to accessions
 
 
 def accession_values(
@@ -42,16 +43,20 @@ def accession_values(
     groups: arrays.Codes,
     genetic: Collection[str],
     omitted: tuple[Floats, float] | None = None,
+    shrunken: tuple[Term, float, float] | None = None,
 ) -> tuple[pl.DataFrame, Covariances]:
     """Return the estimates of `blups`, by accession in sorted order, and the covariances of their errors.
 
     `groups` numbers each accession's group of connected trials from 0. Terms made of the variables in
     `genetic`, such as the cohort, are part of the BLUP. `omitted` are the accessions' loadings on a genetic
-    effect that the model leaves out, and its variance. It adds only to the errors.
+    effect that the model leaves out, and its variance. It adds only to the errors. `shrunken` is a fixed
+    slope, with the mean and the variance that replace its estimate.
     """
     shared = shared_effects(rows, formula, fit.design.on_basis, groups, genetic)
     joint = joint_prediction(fit, formula.random.index(model.ACCESSION), shared.fixed, shared.random)
     loadings, in_blup = shared.loadings, shared.genetic
+    if shrunken is not None:
+        joint = joint.with_belief(shared.terms.index(shrunken[0]), *shrunken[1:])
     if omitted is not None:
         loadings, in_blup = np.column_stack([loadings, omitted[0]]), np.append(in_blup, len(joint.shared))
         joint = joint.with_unknown_effect(omitted[1])
@@ -102,7 +107,14 @@ def shared_effects(
             break
 
     is_genetic = [all(v.name in genetic for v in terms[index]) for index in term_of_column]
-    return SharedEffects(loadings, on_basis, on_random, np.flatnonzero(is_genetic), names)
+    return SharedEffects(
+        loadings,
+        on_basis,
+        on_random,
+        np.flatnonzero(is_genetic),
+        names,
+        [terms[index] for index in term_of_column],
+    )
 
 
 def centred_loadings(loadings: Floats, genetic: arrays.Codes, groups: arrays.Codes) -> Floats:

@@ -267,7 +267,13 @@ def _in_two_stages(
 def _fitted(rows: pl.DataFrame, formula: Formula, fit: RemlFit, derived: list[str]) -> Fitted:
     groups = model.trial_groups(rows)
     values, covariances = adjusted_means.accession_values(
-        rows, formula, fit, groups, derived, blup_model.omitted_trend(rows, fit)
+        rows,
+        formula,
+        fit,
+        groups,
+        derived,
+        blup_model.omitted_trend(rows, fit),
+        blup_model.shrunken_trend(fit),
     )
     return Fitted(
         formula=str(formula),

@@ -23,6 +23,8 @@ MIN_INTERACTION_DF = 10
 MIN_PLOTS_TO_STOP_EARLY, EARLY_PRECISION = 10_000, 0.01  # a tenth of a standard error from the optimum
 MIN_SLOPE_T = 2.0  # standard errors
 MIN_LIKELIHOOD_RATIO = 5.41  # of the slope and the cohorts' variance together; p is about 0.04
+MAX_PRECISE_RATIO = 0.05  # of the error variance of two cohorts' difference to the genetic variance
+PRIOR_ODDS_OF_TREND = 3.0
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,6 +32,14 @@ class FitWithoutTrend(RemlFit):
     """The trend was too uncertain to be fitted, but it may exist, and the PEVs must allow for that."""
 
     slope_variance: float  # its expected square, given the plots
+
+
+@dataclasses.dataclass(frozen=True)
+class FitWithShrunkenTrend(RemlFit):
+    """Two cohorts are too weakly linked for their difference to be taken at face value, or as zero."""
+
+    slope: float
+    slope_variance: float
 
 
 def fit_with_errors(
@@ -134,6 +144,11 @@ def _fit_with_clear_cohorts(
     if SLOPE not in formula.fixed:
         return formula, fit
     slope, variance = _slope(formula, fit)
+    genetic = fit.variances[formula.random.index(model.ACCESSION)]
+    if COHORT not in formula.random and variance > MAX_PRECISE_RATIO * genetic > 0:
+        text = "The difference between the two cohorts is shrunk, because few accessions link them."
+        notes.append(info("trend_shrunk", text))
+        return formula, FitWithShrunkenTrend(fit.fit, fit.design, *_posterior_slope(slope, variance, genetic))
     if (evidence := slope**2 / variance if variance > 0 else 0.0) > MIN_SLOPE_T**2:
         return formula, fit
     if COHORT in formula.random:
@@ -155,6 +170,18 @@ def _fit_with_clear_cohorts(
     prior = fit.variances[formula.random.index(model.ACCESSION)]
     share = prior / (prior + variance) if variance > 0 else 0.0
     return formula, FitWithoutTrend(fit.fit, fit.design, (share * slope) ** 2 + (1 - share) * prior)
+
+
+def _posterior_slope(estimate: float, variance: float, genetic: float) -> tuple[float, float]:
+    """Return the slope's mean and variance, if before the plots it was zero or had the genetic variance."""
+    share = genetic / (genetic + variance)
+    odds_against = np.exp(-share * estimate**2 / variance / 2) / np.sqrt(1 - share) / PRIOR_ODDS_OF_TREND
+    chance, mean = 1 / (1 + odds_against), share * estimate
+    return chance * mean, chance * (share * variance + (1 - chance) * mean**2)
+
+
+def shrunken_trend(fit: RemlFit) -> tuple[Term, float, float] | None:
+    return (SLOPE, fit.slope, fit.slope_variance) if isinstance(fit, FitWithShrunkenTrend) else None
 
 
 def omitted_trend(rows: pl.DataFrame, fit: RemlFit) -> tuple[Floats, float] | None:

@@ -29,6 +29,8 @@ from warehouse.stats.trials.neighbours import Positions, predict_errors
 MAX_PLOTS_IN_ONE_STAGE = 2_000
 ROUGH_PRECISION = 1.0  # of the first fit's criterion, which is then within a standard error of its optimum
 MIN_START_RATIO = 0.01
+MAX_REFITS, SETTLED_CHANGE = 6, 0.1  # of the logarithm of a trial's variance
+INFLUENTIAL_SHARE = 0.15  # of the leverage of all plots
 
 Solved = TypeVar("Solved")
 
@@ -112,7 +114,7 @@ def choose_errors(plots: pl.DataFrame, design: Formula) -> PlotErrors:
         return PlotErrors(plots)
     formula = Formula(design.fixed, tuple(term for term in design.random if term[-1].name not in AXES))
     try:
-        formula, first = fit_model(plots, formula, [], is_given=False, precision=ROUGH_PRECISION)
+        formula, first, degrees = _first_fit(plots, formula, trial)
     except DataError:
         return PlotErrors(plots)
     squares, trend = sum_by(trial, first.residuals**2, int(trial.max()) + 1), None
@@ -128,21 +130,48 @@ def choose_errors(plots: pl.DataFrame, design: Formula) -> PlotErrors:
             squares = np.minimum(squares, np.bincount(trial, (errors - trend) ** 2))
     return PlotErrors(
         plots,
-        start=dict(zip(formula.random, first.ratios.clip(min=MIN_START_RATIO), strict=True)),
-        trials=_trial_errors(plots, formula, first, squares) if trial.max() else None,
+        start=_start(formula, first),
+        trials=_trial_errors(plots, formula, first, squares, degrees) if trial.max() else None,
         fields=None if trend is None else fields,
         trend=trend,
         is_one_stage=trend is not None and len(plots) <= MAX_PLOTS_IN_ONE_STAGE,
     )
 
 
+def _first_fit(plots: pl.DataFrame, formula: Formula, trial: Codes) -> tuple[Formula, RemlFit, Floats]:
+    """Return a rough fit, and each trial's residual degrees of freedom in it.
+
+    With equal weights, the noise of a large unreplicated trial passes for genetic variance. So where one
+    trial has much influence, the fit is repeated with the trials' variances until they settle.
+    """
+    n_plots = np.bincount(trial)
+    relative, start = np.ones(len(n_plots)), None
+    for _ in range(1 + MAX_REFITS):
+        rows = plots.with_columns(**{RELATIVE: relative[trial]}) if start else plots
+        formula, fit = fit_model(rows, formula, [], is_given=False, start=start, precision=ROUGH_PRECISION)
+        if len(n_plots) == 1:
+            return formula, fit, n_plots - 1.0
+        degrees = np.bincount(trial, error_variances.residual_degrees(fit.fit, relative[trial]))
+        variances = error_variances.borrowed_variances(np.bincount(trial, fit.residuals**2), degrees)
+        if variances is None:
+            break
+        previous, relative = relative, variances / np.average(variances, weights=n_plots)
+        is_influential = n_plots - degrees > INFLUENTIAL_SHARE * (n_plots - degrees).sum()
+        if (np.abs(np.log(relative / previous))[is_influential] < SETTLED_CHANGE).all():
+            break
+        start = _start(formula, fit)
+    return formula, fit, degrees
+
+
+def _start(formula: Formula, fit: RemlFit) -> dict[Term, float]:
+    return dict(zip(formula.random, fit.ratios.clip(min=MIN_START_RATIO), strict=True))
+
+
 def _trial_errors(
-    plots: pl.DataFrame, formula: Formula, fit: RemlFit, squares: Floats
+    plots: pl.DataFrame, formula: Formula, fit: RemlFit, squares: Floats, degrees: Floats
 ) -> pl.DataFrame | None:
     trial, accession = (model.level_codes(plots, [name]) for name in ("trial", "accession"))
-    variances = error_variances.borrowed_variances(
-        squares, sum_by(trial, error_variances.residual_degrees(fit.fit), len(squares))
-    )
+    variances = error_variances.borrowed_variances(squares, degrees)
     if variances is None:
         return None
     of_terms = dict(zip(formula.random, fit.variances, strict=False))
