@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import polars as pl
 import pytest
@@ -14,6 +16,7 @@ from warehouse.store.session import reading
 
 MATERIAL = population(2)
 TRUTH = pl.DataFrame({"accession": MATERIAL.names, "truth": MATERIAL.truth})
+EQUAL_WEIGHTS = "y ~ trial + (1|accession) + (1|accession:trial) + (1|trial:rep)"
 
 
 @pytest.fixture(scope="module")
@@ -46,7 +49,7 @@ def dense_blup(k, levels, design, y, errors):
 
 def relationships(name, accessions):
     k = tabular(MATERIAL.parents)
-    if name == "both":
+    if name != "default":
         dosages = MATERIAL.dosages[MATERIAL.genotyped]
         k = single_step(k, MATERIAL.genotyped, dosages[:, np.ptp(dosages, axis=0) > 0])
     places = [MATERIAL.names.index(accession) for accession in accessions]
@@ -69,16 +72,19 @@ def test_values_and_their_errors_equal_a_dense_model(programme, name):
 def test_the_planted_values_are_found_with_honest_errors(wh, tmp_path):
     """PEVs take the variances as known, so this needs a population that estimates them well."""
     large, untested = population(1, size=150), {}
-    large.load(wh, tmp_path)
-    for relationship in ("pedigree", "both"):
-        values = wh.run("predict", relationship=relationship, folds=0, plots=False).sort("accession")
+    large.load(wh, tmp_path).run("blup", name="equal", formula=EQUAL_WEIGHTS, plots=False)
+    accuracy = {}
+    for blups, relationship in product(("equal", "default"), ("pedigree", "both")):
+        values = wh.run("predict", blup_name=blups, relationship=relationship, folds=0, plots=False)
+        values = values.sort("accession")
         assert set(large.names[20:]) < set(values["accession"])
         values = values.with_columns(truth=large.truth[[int(name[1:]) for name in values["accession"]]])
-        tested = values.join(large.plots.group_by("accession").agg(pl.mean("dm")), "accession")
-        of_gebv, of_blups, of_means = tested.select(
-            pl.corr(x, "truth") for x in ("gebv", "observed", "dm")
-        ).row(0)
-        assert of_gebv > max(of_blups, of_means + 0.02)
+        tested = values.drop_nulls("observed").select(pl.corr(x, "truth") for x in ("gebv", "observed"))
+        accuracy[blups, relationship], of_blups = tested.row(0)
+        if blups == "equal":
+            assert accuracy[blups, relationship] > of_blups + 0.02
+        else:  # weights leave the relatives less to add, and the two together do best
+            assert accuracy[blups, relationship] > max(of_blups, accuracy["equal", relationship] + 0.02)
         assert 0.7 < (values["gebv"] - values["truth"]).var() / values["pev"].mean() < 1.4
         untested[relationship] = values.tail(150).select(pl.corr("gebv", "truth")).item()
     assert 0.3 < untested["pedigree"] < untested["both"]
@@ -95,10 +101,13 @@ def test_the_equations_of_many_genotypes_give_the_engines_results(programme, cop
     folds = warehouse.sql("from held_out_predictions").join(TRUTH, "accession")
     assert 0.4 < folds.select(pl.corr("gebv", "truth")).item() < 0.85  # with their own records, it is 0.9
 
+    warehouse.run("blup", name="equal", formula=EQUAL_WEIGHTS, plots=False)
+    options = {"blup_name": "equal", "min_maf": 0, "folds": 0, "plots": False}
+    whole = warehouse.run("predict", name="whole", **options).sort("accession")
     monkeypatch.setattr(relatives, "MAX_REML_GENOTYPED", 30)
-    sampled = warehouse.run("predict", name="sampled", min_maf=0, folds=0, plots=False).sort("accession")
-    moved = (sampled["gebv"] - result(warehouse, "both")[0]["gebv"]) / sampled["pev"].sqrt()
-    assert 0 < moved.std() < 0.1  # standard errors
+    sampled = warehouse.run("predict", name="sampled", **options).sort("accession")
+    assert 0 < (sampled["gebv"] - whole["gebv"]).abs().max() < 0.1
+    test_values_and_their_errors_equal_a_dense_model(warehouse, "sampled")  # only the variances are sampled
 
 
 def test_single_step_marker_effects_are_those_of_a_dense_model(programme):

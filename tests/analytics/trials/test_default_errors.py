@@ -10,6 +10,7 @@ from tests.support import write
 from warehouse.analytics.shared.trials import blup_model, plot_errors
 from warehouse.analytics.shared.trials.plot_data import FIELD, fit_model
 from warehouse.stats.mixed.engine.errors import NotConvergedError
+from warehouse.stats.mixed.genetic_values import JointPrediction
 
 N = 60
 TRUTH = np.random.default_rng(0).normal(size=N)
@@ -119,6 +120,7 @@ def test_without_gain_the_default_ranks_better_than_the_design_on_average():
 
 def test_an_uncertain_trend_that_is_left_out_still_adds_to_the_pevs(monkeypatch):
     plots = simulate(Programme(years=2, cohort=60, years_of_gain=()), 1)[0]
+    monkeypatch.setattr(blup_model, "MAX_PRECISE_RATIO", np.inf)
     monkeypatch.setattr(blup_model, "MIN_SLOPE_T", np.inf)
     monkeypatch.setattr(blup_model, "MIN_LIKELIHOOD_RATIO", np.inf)
     found = fit(plots).tables["blups"]
@@ -126,6 +128,43 @@ def test_an_uncertain_trend_that_is_left_out_still_adds_to_the_pevs(monkeypatch)
     without = fit(plots).tables["blups"]
     assert_allclose(found.select("blup", "reliability"), without.select("blup", "reliability"), atol=1e-9)
     assert (found["pev"] - without["pev"]).filter(~found["is_check"]).min() > 0.01
+
+
+def test_the_noise_of_an_unreplicated_trial_is_not_taken_for_genetic_variance():
+    rng = np.random.default_rng(2)
+    new = pl.DataFrame({"accession": [f"N{i:03}" for i in range(150)], "y": rng.normal(0, 50**0.5, 150)})
+    linked = pl.DataFrame({"accession": [f"G{i:02}" for i in range(5)], "y": TRUTH[:5] + rng.normal(0, 7, 5)})
+    plots = trials([1, 1]).select("accession", "y", "trial")
+    result = fit(pl.concat([plots, pl.concat([new, linked]).with_columns(trial=pl.lit("T2"))]))
+    genetic = result.tables["variance_components"].filter(term="accession")["variance"].item()
+    assert genetic == pytest.approx(TRUTH.var(), rel=0.3)
+    assert by_trial(result, "variance")[2] == pytest.approx(49, rel=0.25)
+
+
+def test_the_difference_of_two_weakly_linked_cohorts_is_shrunk(monkeypatch):
+    plots = simulate(Programme(years=2, cohort=60), 1)[0]
+    found = fit(plots)
+    assert "trend_shrunk" in [note.code for note in found.notes]
+    monkeypatch.setattr(blup_model, "shrunken_trend", lambda fit: None)
+    shrunken, whole = (r.tables["blups"].filter(~pl.col("is_check")) for r in (found, fit(plots)))
+    assert 0 < np.polyfit(whole["cohort_mean"], shrunken["cohort_mean"], 1)[0] < 0.8
+    assert_allclose(shrunken["reliability"], whole["reliability"], atol=1e-8)
+
+
+def test_a_belief_about_a_fixed_effect_gives_the_equations_with_that_prior():
+    rng = np.random.default_rng(0)
+    design, y = rng.normal(size=(30, 6)), rng.normal(size=30)
+
+    def solved(prior_precision):
+        inverse = np.linalg.inv(design.T @ design + np.diag([1, 1, 1, 1, 0, prior_precision]))
+        own, shared = np.split(inverse @ design.T @ y, [4])
+        blocks = inverse[4:, 4:], inverse[:4, 4:], lambda chosen: inverse[:4, chosen]
+        return JointPrediction(1.0, own, inverse.diagonal()[:4], shared, *blocks)
+
+    expected, loadings, chosen = solved(20), rng.normal(size=(4, 2)), np.arange(2)
+    found = solved(0).with_belief(1, expected.shared[1], expected.shared_covariance[1, 1])
+    assert_allclose(found.sums(loadings), expected.sums(loadings))
+    assert_allclose(found.sum_covariances(loadings, chosen), expected.sum_covariances(loadings, chosen))
 
 
 def test_a_model_that_traits_share_is_printed_once(wh, tmp_path):

@@ -145,7 +145,7 @@ def _fit_with_clear_cohorts(
         return formula, fit
     slope, variance = _slope(formula, fit)
     genetic = fit.variances[formula.random.index(model.ACCESSION)]
-    if COHORT not in formula.random and variance > MAX_PRECISE_RATIO * genetic > 0:
+    if COHORT not in formula.random and genetic and variance / genetic > MAX_PRECISE_RATIO:
         text = "The difference between the two cohorts is shrunk, because few accessions link them."
         notes.append(info("trend_shrunk", text))
         return formula, FitWithShrunkenTrend(fit.fit, fit.design, *_posterior_slope(slope, variance, genetic))

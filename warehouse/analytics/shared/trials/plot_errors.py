@@ -30,7 +30,8 @@ MAX_PLOTS_IN_ONE_STAGE = 2_000
 ROUGH_PRECISION = 1.0  # of the first fit's criterion, which is then within a standard error of its optimum
 MIN_START_RATIO = 0.01
 MAX_REFITS, SETTLED_CHANGE = 6, 0.1  # of the logarithm of a trial's variance
-INFLUENTIAL_SHARE = 0.15  # of the leverage of all plots
+WIDE_SPREAD = 3.0  # times the variance of the values in the median trial
+INFLUENTIAL_SHARE = 0.1  # of all the error that the fitted effects absorb
 
 Solved = TypeVar("Solved")
 
@@ -145,9 +146,9 @@ def _first_fit(plots: pl.DataFrame, formula: Formula, trial: Codes) -> tuple[For
     trial has much influence, the fit is repeated with the trials' variances until they settle.
     """
     n_plots = np.bincount(trial)
-    relative, start = np.ones(len(n_plots)), None
+    relative, start = _first_variances(plots, trial), None
     for _ in range(1 + MAX_REFITS):
-        rows = plots.with_columns(**{RELATIVE: relative[trial]}) if start else plots
+        rows = plots.with_columns(**{RELATIVE: relative[trial]}) if np.ptp(relative) else plots
         formula, fit = fit_model(rows, formula, [], is_given=False, start=start, precision=ROUGH_PRECISION)
         if len(n_plots) == 1:
             return formula, fit, n_plots - 1.0
@@ -156,11 +157,23 @@ def _first_fit(plots: pl.DataFrame, formula: Formula, trial: Codes) -> tuple[For
         if variances is None:
             break
         previous, relative = relative, variances / np.average(variances, weights=n_plots)
-        is_influential = n_plots - degrees > INFLUENTIAL_SHARE * (n_plots - degrees).sum()
+        absorbed = (n_plots - degrees) * variances
+        is_influential = absorbed > INFLUENTIAL_SHARE * absorbed.sum()
         if (np.abs(np.log(relative / previous))[is_influential] < SETTLED_CHANGE).all():
             break
         start = _start(formula, fit)
     return formula, fit, degrees
+
+
+def _first_variances(plots: pl.DataFrame, trial: Codes) -> Floats:
+    """Take an unreplicated trial to be noisy if it spreads far more than the typical trial."""
+    trials = plots.group_by(number=pl.Series(trial)).agg(
+        spread=pl.var(VALUE).fill_null(0), is_unreplicated=pl.len() < 1.5 * pl.n_unique("accession")
+    )
+    limit = WIDE_SPREAD * pl.col("spread").quantile(0.5, "lower")
+    excess = pl.when("is_unreplicated", limit > 0).then(pl.col("spread") / limit).otherwise(1).clip(1)
+    relative = trials.sort("number").select(excess).to_series().to_numpy()
+    return np.asarray(relative / relative[trial].mean())
 
 
 def _start(formula: Formula, fit: RemlFit) -> dict[Term, float]:
