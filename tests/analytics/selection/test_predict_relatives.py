@@ -191,7 +191,7 @@ def test_a_formula_is_fitted_to_the_plots(programme, copy_of):
     np.testing.assert_allclose(values["gebv", "pev"].to_numpy(), np.c_[gebv, pev], atol=1e-4)
     assert values.drop_nulls("observed")["predicted"].mean() == pytest.approx(plots["dm"].mean())
 
-    variances = warehouse.sql("select estimate from prediction_parameters")["estimate"].to_list()
+    variances = warehouse.sql("from variance_parameters where analysis = 'predict'")["estimate"].to_list()
     assert variances == pytest.approx([summary["genetic_variance"], summary["residual_variance"]])
 
     warehouse.run("predict", name="noise", residual="by(trial)", **options)

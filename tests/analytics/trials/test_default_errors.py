@@ -34,7 +34,7 @@ def residual(result):
 
 
 def by_trial(result, parameter):
-    rows = result.tables["variance_parameters"].drop_nulls("level_1").filter(parameter=parameter)
+    rows = result.tables["blup_parameters"].drop_nulls("level_1").filter(parameter=parameter)
     return rows.sort("level_1")["estimate"].to_numpy()
 
 

@@ -160,7 +160,7 @@ def errors_of(parameters, rows):
 )
 def test_blups_of_a_structure_equal_the_dense_models(sites, term, residual):
     blups = fit(sites, f"y ~ trial + {term}", residual)
-    parameters, at = view(sites, "variance_parameters"), dummies(PLOTS["location"], SITES)
+    parameters, at = view(sites, "blup_parameters"), dummies(PLOTS["location"], SITES)
     sigma, kinship = covariance(parameters, term, SITES), KINSHIP if "A(" in term else np.eye(N)
     arrays, errors = (
         (PLOTS["height"].to_numpy(), at, at, PLOTS["accession"], sigma),
@@ -193,7 +193,7 @@ def test_blups_of_a_structure_equal_the_dense_models(sites, term, residual):
 
 def test_random_slopes_of_a_logarithm_are_held_at_the_mean(sites):
     blups = fit(sites, "log(y) ~ trial + rain + (rain|accession)")
-    parameters, rain = view(sites, "variance_parameters"), PLOTS["rain"].to_numpy()
+    parameters, rain = view(sites, "blup_parameters"), PLOTS["rain"].to_numpy()
     x, slopes = np.column_stack([dummies(PLOTS["trial"], SITES), rain]), np.column_stack([rain**0, rain])
     sigma = covariance(parameters, "(rain|accession)", ["(Intercept)", "rain"])
     y = np.log(PLOTS["height"].to_numpy())
@@ -204,7 +204,7 @@ def test_random_slopes_of_a_logarithm_are_held_at_the_mean(sites):
 def test_traits_borrow_from_each_other(sites):
     traits = ["height", "dm"]
     blups = fit(sites, "height + dm ~ trial + (1|accession)", trait=None)
-    parameters = view(sites, "variance_parameters", "dm")
+    parameters = view(sites, "blup_parameters", "dm")
     rows = PLOTS.with_row_index().unpivot(traits, index=["index", "trial", "accession"]).drop_nulls()
     of_trait = dummies(rows["variable"], traits)
     x = (of_trait[:, :, None] * dummies(rows["trial"], SITES)[:, None, :]).reshape(len(rows), -1)
@@ -228,7 +228,7 @@ def test_traits_borrow_from_each_other(sites):
 def test_several_traits_have_slopes_and_a_field_trend(sites):
     traits, term = ["height", "dm"], "(rain|accession)"
     blups = fit(sites, f"height + dm ~ trial + {term}", "ar1(row):ar1(col) + nugget", trait=None)
-    parameters = view(sites, "variance_parameters", "dm")
+    parameters = view(sites, "blup_parameters", "dm")
     design = ["index", "trial", "row", "col", "accession", "rain"]
     rows = PLOTS.with_row_index().unpivot(traits, index=design).drop_nulls()
     of_trait, rain = dummies(rows["variable"], traits), rows["rain"].to_numpy()
@@ -256,7 +256,7 @@ def test_several_traits_have_slopes_and_a_field_trend(sites):
 @pytest.mark.parametrize("residual", ["known(rain)", "by(trial) + known(rain)"])
 def test_known_variances_add_to_the_estimated_ones(sites, residual):
     blups = fit(sites, "y ~ trial + (1|A(accession))", residual)
-    parameters, ones = view(sites, "variance_parameters"), np.ones((len(PLOTS), 1))
+    parameters, ones = view(sites, "blup_parameters"), np.ones((len(PLOTS), 1))
     errors = errors_of(parameters, PLOTS) + np.diag(PLOTS["rain"])
     sigma = covariance(parameters, "(1|A(accession))", [None])
     arrays = PLOTS["height"].to_numpy(), dummies(PLOTS["trial"], SITES), ones, PLOTS["accession"], sigma
@@ -318,7 +318,7 @@ def test_a_factor_analytic_fit_is_drawn_and_explained(sites):
     methods = sites.explain("blup", trait="height", name="test")[0]["methods"]
     assert all(word in methods for word in ("factor-analytic", "2 factors", "autoregressive", "nugget"))
     # The factors' effects are the environments' values, less what is specific to each.
-    parameters, found = view(sites, "variance_parameters"), view(sites, "factor_stability").sort("accession")
+    parameters, found = view(sites, "blup_parameters"), view(sites, "factor_stability").sort("accession")
     loadings = (
         parameters.filter(parameter="loading").sort("level_1", "level_2")["estimate"].to_numpy().reshape(5, 2)
     )

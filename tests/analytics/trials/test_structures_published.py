@@ -46,7 +46,7 @@ def test_variances_for_each_site(wh):
     formula = "y ~ accession + (1|trial) + (1|accession:trial) + diag(trial|rep) + diag(trial|rep:block)"
     wh.run("blue", trait="yield", formula=formula, residual="by(trial)", plots=False)
     assert asreml_likelihood(wh, "blue_summary", 264 - 22) == pytest.approx(-125.4628, abs=0.01)
-    found = estimates(wh, "blue_parameters")
+    found = estimates(wh)
     assert found["diag(trial|rep)"] == agrees([0.08819, 1.383, 0, 0.01442])
     assert found["residual"] == agrees([1.346, 0.1936, 1.153, 0.1112])
 

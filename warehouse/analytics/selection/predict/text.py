@@ -67,7 +67,8 @@ def summary(tables: Tables) -> str:
         parts.append(
             f"{row['trait']}: {count(row['n_accessions'], 'accession')} predicted from "
             f"{basis} and the {_records(row)} of {row['n_training']:,}\n"
-            f"{'Marker' if relationship == 'markers' else 'Additive'} heritability {row['marker_h2']:.2f}; "
+            f"{'Marker' if relationship == 'markers' else 'Additive'} heritability {row['marker_h2']:.2f}"
+            f"{' (of one plot)' if row['formula'] else ''}; "
             f"genetic standard deviation {row['genetic_sd']:.4g}"
             + (
                 ""

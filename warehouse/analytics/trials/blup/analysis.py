@@ -105,7 +105,7 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
     tables = {
         "variance_components": components,
         "blup_summary": _summary(summary, blups),
-        "variance_parameters": variance_parameters(fit, components),
+        "blup_parameters": variance_parameters(fit, components),
         "check_covariances": check_covariances(plots, blups, fit.covariances, are_named=bool(options.check)),
     }
     if fit.solved:
@@ -148,7 +148,7 @@ def _structured_result(
         ),
         "variance_components": blups.variance_components(predicted.terms),
         "blup_summary": _summary(summary, rows),
-        "variance_parameters": results.variance_parameters(fitted),
+        "blup_parameters": results.variance_parameters(fitted),
         "wald_tests": results.wald_tests(formula, fitted.fit, notes),
         "environment_values": blups.environment_values(predicted),
         "factor_stability": blups.factor_stability(predicted.terms),

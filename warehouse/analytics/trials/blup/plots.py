@@ -35,7 +35,7 @@ def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
 def _of_structures(trait: str, tables: Tables, better: str | None) -> Iterator[tuple[str, Figure]]:
     from warehouse.analytics.shared.plots import models
 
-    yield from models.model_figures(trait, tables("variance_parameters"), tables("field_residuals"))
+    yield from models.model_figures(trait, tables("blup_parameters"), tables("field_residuals"))
     stability = with_checks_marked(tables("factor_stability"), tables)
     for index, rows in enumerate(stability.partition_by("term", maintain_order=True)):
         if rows["rmsd"].gt(0).any():  # one factor says nothing about stability

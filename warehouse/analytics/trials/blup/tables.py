@@ -75,7 +75,7 @@ class BlupSummary(OfRun):
     ]
 
 
-class VarianceParameter(OfParameter):
+class BlupParameter(OfParameter):
     """One row per result of `blup` and parameter. With several traits, each trait's result has them all."""
 
 
@@ -124,7 +124,7 @@ TABLES: dict[str, type] = {
     "blups": Blup,
     "variance_components": VarianceComponent,
     "blup_summary": BlupSummary,
-    "variance_parameters": VarianceParameter,
+    "blup_parameters": BlupParameter,
     "wald_tests": WaldTest,
     "environment_values": EnvironmentValue,
     "factor_stability": FactorStability,

@@ -47,9 +47,7 @@ def summary(tables: Tables) -> str:
             parts += [
                 f"{heading}Residual: {row['residual']}\nHeritability {row['h2_cullis']:.2f} (Cullis); "
                 f"log-likelihood {row['log_likelihood']:.2f}, AIC {row['aic']:.2f}",
-                parameters_text(
-                    tables("variance_parameters").filter(run_id=row["run_id"]), "variance_parameters"
-                ),
+                parameters_text(tables("blup_parameters").filter(run_id=row["run_id"]), "blup_parameters"),
             ]
             if len(tests := tables("wald_tests").filter(run_id=row["run_id"])):
                 parts.append(wald_text(tests))
