@@ -41,7 +41,8 @@ def test_it_takes_new_loads_and_knows_its_plots_again(old):
     assert len(old.sql("from observations")) == 48
     stored = old.sql("select effect from gwas_results order by variant_id")["effect"]
     again = old.run("gwas", dataset="panel", force=True, plots=False)["effect"]
-    assert again.to_list() == pytest.approx(stored.to_list(), rel=1e-3)
+    # The stored scan was of deregressed values that overshot the means of its 12 accessions by 12/11.
+    assert again.to_list() == pytest.approx((stored * 11 / 12).to_list(), rel=1e-3)
 
 
 def test_its_results_are_stale_only_where_the_method_was_corrected(old):
