@@ -1,5 +1,7 @@
 """Each locus is reported once, and the defaults of a scan find the planted truth."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import polars as pl
 import pytest
@@ -9,6 +11,7 @@ from tests import dense
 from tests.analytics.panels import names, write_panel, write_values
 from tests.support import write
 from warehouse.stats.scan import stepwise
+from warehouse.stats.scan.conditional import TraitModel
 
 N, M, QTL = 240, 600, 150
 CHROMS = 1 + np.arange(M) // 100
@@ -102,7 +105,20 @@ def test_the_conditional_test_and_the_joint_share_match_a_dense_model(planted):
     expected = dense.refitted_test(whitener @ y, whitener @ design[:, 2], None, whitener @ design[:, :2])
     assert leads["conditional_neg_log10_p"][1] == pytest.approx(expected[2], abs=0.02)
     fitted = design @ np.linalg.lstsq(whitener @ design, whitener @ y)[0]
-    assert leads["joint_variance_explained"][1] == pytest.approx(fitted.var() / y.var(), abs=1e-3)
+    limit = np.var(design @ np.linalg.lstsq(design, y)[0])
+    assert leads["joint_variance_explained"][1] == pytest.approx(min(fitted.var(), limit) / y.var(), abs=1e-3)
+
+
+def test_a_lead_explains_no_more_than_its_r2_whatever_the_mixed_model_makes_of_its_effect():
+    rng = np.random.default_rng(1)
+    x = rng.choice([0.0, 2.0], (1, 150))
+    y = 4 * x[0] + rng.normal(0, 2.8, 150)
+    model = SimpleNamespace(
+        values=y,
+        scanner=SimpleNamespace(coded=lambda *_: x),
+        regression=lambda *_, **__: SimpleNamespace(joint_effects=lambda _: np.array([5.0])),
+    )
+    assert TraitModel.joint_shares(model, np.array([0])) == pytest.approx([np.corrcoef(x[0], y)[0, 1] ** 2])
 
 
 def test_a_second_locus_leads_whether_it_is_linked_or_not(wh, tmp_path):

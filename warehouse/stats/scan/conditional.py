@@ -39,11 +39,17 @@ class TraitModel:
         return Regression.of(*columns[self.column + offset], x, additive, self.scales[offset])
 
     def joint_shares(self, rows: Indices) -> Floats:
-        """Return the share of the trait's variance that the first 1, 2, ... of these SNPs explain jointly."""
+        """Return the share of the trait's variance that the first 1, 2, ... of these SNPs explain jointly.
+
+        It is at most their least-squares R². A kinship from few SNPs holds much of a lead's own effect, and
+        then the mixed model can overestimate that effect by enough to explain more than all the variance.
+        """
         regression, x = self.regression(rows, tested=False), self.scanner.coded(rows, np.float64)
-        fitted = [regression.joint_effects(range(size)) @ x[:size] for size in range(1, len(rows) + 1)]
-        shares: Floats = np.minimum(np.var(fitted, axis=1) / self.values.var(), 1)
-        return shares
+        x, variances = x - x.mean(axis=1, keepdims=True), []
+        for size in range(1, len(rows) + 1):
+            mixed, plain = regression.joint_effects(range(size)), np.linalg.lstsq(x[:size].T, self.values)[0]
+            variances.append(min(np.var(effects @ x[:size]) for effects in (mixed, plain)))
+        return np.array(variances, np.float64) / float(self.values.var())
 
 
 class Estimates(NamedTuple):
