@@ -1,14 +1,26 @@
 """The trials' own error variances and field trends in the default models, against planted truths."""
 
+import dataclasses
+
 import numpy as np
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 
-from tests.analytics.programmes import Programme, design_of, fit, fit_blues, score, score_blues, simulate
+from tests.analytics.programmes import (
+    Programme,
+    as_inputs,
+    design_of,
+    fit,
+    fit_blues,
+    score,
+    score_blues,
+    simulate,
+)
 from tests.support import write
-from warehouse.analytics.shared.trials import blup_model, plot_errors
+from warehouse.analytics.shared.trials import blup_fit, blup_model, plot_errors
 from warehouse.analytics.shared.trials.plot_data import FIELD, fit_model
+from warehouse.analytics.shared.trials.residual import parse_residual
 from warehouse.stats.mixed.engine.errors import NotConvergedError
 from warehouse.stats.mixed.genetic_values import JointPrediction
 
@@ -149,6 +161,13 @@ def test_the_difference_of_two_weakly_linked_cohorts_is_shrunk(monkeypatch):
     shrunken, whole = (r.tables["blups"].filter(~pl.col("is_check")) for r in (found, fit(plots)))
     assert 0 < np.polyfit(whole["cohort_mean"], shrunken["cohort_mean"], 1)[0] < 0.8
     assert_allclose(shrunken["reliability"], whole["reliability"], atol=1e-8)
+
+
+def test_a_given_residual_leaves_out_the_unclear_difference_of_two_cohorts():
+    plots, notes = simulate(Programme(years=2, cohort=60, years_of_gain=()), 1)[0], []
+    inputs = dataclasses.replace(as_inputs(plots), errors=parse_residual("units"))
+    assert "origin_year" not in blup_fit.fit_structured("y", inputs, (), notes).formula.names
+    assert "trend_shrunk" not in [note.code for note in notes]
 
 
 def test_a_belief_about_a_fixed_effect_gives_the_equations_with_that_prior():

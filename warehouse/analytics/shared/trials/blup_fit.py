@@ -182,11 +182,7 @@ def fit_structured(
 
     cohort_notes: list[Note] = []
     rows = _with_cohorts(data.records(trait, inputs, accessions, notes), inputs, cohort_notes)
-    formula = inputs.formula
-    if formula is None:
-        formula = blup_model.fit_default(rows, model.default_formula(rows, inputs.treatments, notes), notes)[
-            0
-        ]
+    formula = inputs.formula or blup_model.default_terms(rows, inputs.treatments, notes)
     related = {}
     if inputs.sources:
         from warehouse.analytics.shared.relationships import build_relationship

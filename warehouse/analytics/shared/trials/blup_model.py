@@ -25,6 +25,7 @@ MIN_SLOPE_T = 2.0  # standard errors
 MIN_LIKELIHOOD_RATIO = 5.41  # of the slope and the cohorts' variance together; p is about 0.04
 MAX_PRECISE_RATIO = 0.05  # of the error variance of two cohorts' difference to the genetic variance
 PRIOR_ODDS_OF_TREND = 3.0
+NO_CLEAR_COHORTS = "Left out the cohorts: these plots show no clear difference between them."
 
 
 @dataclasses.dataclass(frozen=True)
@@ -57,6 +58,19 @@ def fit_with_errors(
     errors, (formula, fitted, fit_notes) = choose_errors(plots, design).fitted(fit, error_notes)
     notes += [*model_reasons(formula), *error_notes, *fit_notes]
     return errors, formula, fitted
+
+
+def default_terms(rows: pl.DataFrame, treatments: list[str], notes: list[Note]) -> Formula:
+    """Return the default formula for a fit with other errors, which cannot shrink an unclear slope."""
+    fit_notes: list[Note] = []
+    formula, fit = fit_default(rows, model.default_formula(rows, treatments, notes), fit_notes)
+    notes += [note for note in fit_notes if note.code != "trend_shrunk"]
+    if shrunken_trend(fit):
+        slope, variance = _slope(formula, fit)
+        if slope**2 <= MIN_SLOPE_T**2 * variance:
+            notes.append(info("cohorts_left_out", NO_CLEAR_COHORTS))
+            return dataclasses.replace(formula, fixed=tuple(term for term in formula.fixed if term != SLOPE))
+    return formula
 
 
 def model_reasons(formula: Formula) -> list[Note]:
@@ -146,7 +160,7 @@ def _fit_with_clear_cohorts(
     slope, variance = _slope(formula, fit)
     genetic = fit.variances[formula.random.index(model.ACCESSION)]
     if COHORT not in formula.random and genetic and variance / genetic > MAX_PRECISE_RATIO:
-        text = "The difference between the two cohorts is shrunk, because few accessions link them."
+        text = "The difference between the two cohorts is shrunk, because these plots measure it poorly."
         notes.append(info("trend_shrunk", text))
         return formula, FitWithShrunkenTrend(fit.fit, fit.design, *_posterior_slope(slope, variance, genetic))
     if (evidence := slope**2 / variance if variance > 0 else 0.0) > MIN_SLOPE_T**2:
@@ -158,8 +172,7 @@ def _fit_with_clear_cohorts(
         notes.append(info("trend_left_out", text))
         unclear = [SLOPE]
     else:
-        text = "Left out the cohorts: these plots show no clear difference between them."
-        notes.append(info("cohorts_left_out", text))
+        notes.append(info("cohorts_left_out", NO_CLEAR_COHORTS))
         unclear = [SLOPE, COHORT]
     fixed, random = (tuple(t for t in terms if t not in unclear) for terms in (formula.fixed, formula.random))
     start = dict(zip(formula.random, fit.ratios, strict=False))
