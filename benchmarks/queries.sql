@@ -1,5 +1,5 @@
 -- Queries that analysts write, with no thought for speed. `queries.py` runs them.
--- They need the trait hcn with `gwas` run, passports with a country, the list `elite` and gene models.
+-- They need the trait hcn with `gwas` run, passports with the country Peru, the list `elite` and the gene gene1.
 
 -- leads by id
 select variant_id, accession, dosage from genotype_calls join gwas_leads using (variant_id);
