@@ -13,7 +13,7 @@ import duckdb
 import pytest
 
 from tests.store.small import CALLS, DOSAGES, VCF, column, fill, heights, trial
-from tests.support import cli, folder_state, write
+from tests.support import cli, folder_state, not_on_windows, write
 from warehouse import DataError, InputError, Listener, StoreError, Warehouse
 from warehouse.store import draft, transaction
 from warehouse.store.manifest import read_manifest
@@ -45,6 +45,7 @@ def unlisted_files(wh):
     return {path.relative_to(wh.path).as_posix() for path in found} - listed
 
 
+@not_on_windows("a catalog cannot be copied while it is written")
 def test_a_kill_at_any_step_leaves_the_state_before_or_after(wh, tmp_path):
     """A kill leaves the folder as it is, so each state that it passes through, line by line, is tried."""
     states = {}

@@ -10,7 +10,7 @@ import duckdb
 import pytest
 
 from tests.store.small import CALLS, DOSAGES, VCF, column, fill, heights, trial
-from tests.support import folder_state, peer, vcf_text, write
+from tests.support import folder_state, not_on_windows, peer, vcf_text, write
 from warehouse import StoreError, Warehouse
 from warehouse.store.manifest import catalog_path, read_manifest, write_manifest
 
@@ -121,7 +121,14 @@ def test_duckdb_1_reads_genotype_calls_alike(wh):
     assert old == new
 
 
-@pytest.mark.parametrize("name", ['Zoë\'s "木薯" data/year=2020', "w[1]", "w*"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "Zoë's 木薯 data/year=2020",
+        "w[1]",
+        *(pytest.param(name, marks=not_on_windows("the name is not allowed")) for name in ('"w"', "w*")),
+    ],
+)
 def test_a_copy_reads_its_own_files(filled, copy_of, tmp_path, monkeypatch, name):
     decoy = copy_of(filled, "w1")  # the other names match it, if taken for wildcards
     decoy.load(write(decoy.path / "t2.csv", trial("t2", 8, 9)))

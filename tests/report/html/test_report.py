@@ -44,7 +44,7 @@ def old_warehouse(tmp_path, monkeypatch):
 
 
 def test_results_of_an_earlier_method_are_left_out_and_listed(old_warehouse):
-    text = old_warehouse.report()[0].read_text()
+    text = old_warehouse.report()[0].read_text("utf-8")
     runs = old_warehouse.sql("from runs where is_current").to_dicts()
     outdated = [run for run in runs if run["revision"] < find_analysis(run["analysis"]).revision]
     assert 0 < len(outdated) < len(runs)
@@ -63,7 +63,7 @@ def test_every_kind_of_result_shows_with_tables_and_methods(old_warehouse, monke
     outdated = {run["run_id"] for run in wh.sql("from runs").to_dicts() if is_outdated(run)}
     monkeypatch.setattr("warehouse.commands.report.is_outdated", lambda _: False)
     monkeypatch.setattr(page, "_methods", lambda c, r: ("", []) if r.run_id in outdated else methods(c, r))
-    text = wh.report()[0].read_text()
+    text = wh.report()[0].read_text("utf-8")
     for run in wh.sql("from runs where is_current").to_dicts():
         section = CATALOGUE[run["analysis"]]
         within = text.split(f'<section id="{section}">')[1].split("</section>")[0]
@@ -92,7 +92,7 @@ def test_the_workbook_keeps_names_as_text_and_numbers_whole(study):
 def test_a_full_page_cuts_tables_and_says_so_without_writing_or_locking(cramped):
     changed = dict(folder_state(cramped.path).items() - cramped.before.items())
     assert changed.keys() == {"report.html", "report.xlsx"}
-    text = (cramped.path / "report.html").read_text()
+    text = (cramped.path / "report.html").read_text("utf-8")
     table = text.split('data-name="blup height BLUPs"')[1].split("</details>")[0]
     # All six heights of S048 are above the trait's maximum, so it has no BLUP.
     assert len(cramped.sql("from suspect_values where accession = 'S048'")) == 6
@@ -114,7 +114,7 @@ def test_a_full_page_cuts_tables_and_says_so_without_writing_or_locking(cramped)
 def test_trials_or_genotypes_alone_give_a_report(wh, name, content, said):
     wh.load(write(wh.path / name, content))
     write(wh.path / name, content + "\n")
-    text = wh.report()[0].read_text()
+    text = wh.report()[0].read_text("utf-8")
     assert said in text and "2 accessions" in text and "No trial failed" not in text
     assert f"{name} has changed since it was loaded" in text
 
@@ -125,7 +125,7 @@ def test_other_files_are_not_replaced(wh):
         wh.report(wh.path / "notes.html")
     with pytest.raises(UsageError, match=r"End it in \.html"):
         wh.report(mine)
-    assert mine.read_text() == "mine" and not mine.with_suffix(".html").exists()
+    assert mine.read_text("utf-8") == "mine" and not mine.with_suffix(".html").exists()
 
 
 def result(run_id, analysis, trait="", name="default", **options):
