@@ -18,6 +18,7 @@ import ld
 import mixed
 import pca
 import predict
+import season
 from inputs import BY_TRIAL, BY_YEAR, HISTORY, MAIZE, MIN_DP, MIN_GQ, MIN_MAF, POTATO, VCF, us
 from measure import HERE, PEERS, Job, Side
 
@@ -37,6 +38,7 @@ class Entry:
     build: Callable[[Path, str], Job]
     speed_up: float  # the goal: the fastest peer's time over ours
     megabytes: float | None = None  # the most that we may use
+    time: str = "seconds"  # the field of `Measurement` that the goal is about
 
 
 PLAIN = ("--no-weighted", "--transform", "none")  # the model that the peers fit
@@ -102,6 +104,17 @@ def blup(work, data, trait):
 
 
 JOBS = {
+    "season": Entry(season.MAIZE, season.season, 4),
+    "season-yam": Entry(season.YAM, season.season, 4),
+    "season-programme": Entry("programme-small", season.season, 2),
+    "season-busy": Entry(season.MAIZE, season.busy, 0.77, time="cpu_seconds"),
+    **{
+        f"{'-'.join(words)}-nothing{ending}": Entry(
+            data, partial(season.nothing_to_do, words=words), 0.33, 250
+        )
+        for ending, data in (("", season.MAIZE), ("-10x", "cassava-10x"))
+        for words in (["status"], ["refresh"], ["run", "all"])
+    },
     "raw-to-gwas": Entry("cassava", raw_to_gwas, 7),
     "loco": Entry("cassava", partial(gwas, peers=["PANICLE", "JAMMA", "gaston"]), 5),
     # Each peer takes minutes at this size, so only the fastest one on `cassava` runs.

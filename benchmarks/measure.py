@@ -8,6 +8,7 @@ import statistics
 import subprocess
 import sys
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -37,6 +38,7 @@ class Side:
     command: list[str | Path]
     inputs: Callable[[], Path] | None = None
     scale: float = 1  # its time is multiplied by this, where it does only a share of the work
+    busy_processes: int = 0  # that spin beside it, untimed
 
 
 @dataclass(frozen=True)
@@ -92,7 +94,11 @@ def fresh(folder, source=None):
 def run_once(side, inputs, folder):
     """One timed run. Starting from a copy drops the results and caches of the run before."""
     fresh(folder, inputs)
-    report = call(sys.executable, "-I", "-S", HERE / "launch.py", *side.command, cwd=folder)
+    with ExitStack() as stack:
+        for _ in range(side.busy_processes):
+            spinner = stack.enter_context(subprocess.Popen([sys.executable, "-c", "while True: pass"]))
+            stack.callback(spinner.kill)
+        report = call(sys.executable, "-I", "-S", HERE / "launch.py", *side.command, cwd=folder)
     status, seconds, cpu_seconds, peak = map(float, report.split())
     if status:
         output = "".join((folder / name).read_text(errors="replace")[-2000:] for name in ["stdout", "stderr"])

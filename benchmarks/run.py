@@ -105,7 +105,7 @@ def run_job(name, args):
     if ours and peers:
         agreements = {peer: job.check(folder / job.ours.name, folder / peer) for peer in peers}
         same = all(agreement.same for agreement in agreements.values())
-        speed_up = min(measured.seconds for measured in peers.values()) / ours.seconds
+        speed_up = min(getattr(peer, entry.time) for peer in peers.values()) / getattr(ours, entry.time)
         met = speed_up >= entry.speed_up and ours.megabytes <= (entry.megabytes or float("inf"))
         row["Speed-up"] = f"{speed_up:.2f}"
         row["Met"] = "results differ" if not same else "yes" if met else "no"

@@ -40,7 +40,7 @@ def _run(
     steps = ordered_steps(project)
     with writing(project, listener) as draft:
         load_new_sources(draft, project, listener)
-        steps = steps or default_steps(project, draft.connection, listener)
+        steps = steps or default_steps(project, draft, listener)
     with process_pool(project.limits) as pool:
         painter = Painter(project, pool, listener)
         study = Study(

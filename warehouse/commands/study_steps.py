@@ -23,6 +23,7 @@ from warehouse.store.catalog import Connection
 from warehouse.store.draft import Draft
 from warehouse.store.project import SETTINGS, Project
 from warehouse.store.run_inputs import KeptInputs
+from warehouse.store.screening import store_screening
 from warehouse.store.session import computing, file_errors
 
 MAX_HELD_BATCHES = 100  # of plots that are drawn, and wait in memory to be written
@@ -45,8 +46,11 @@ class Study:
     kept: KeptInputs = field(default_factory=KeptInputs)
 
 
-def default_steps(project: Project, connection: Connection, listener: Listener) -> list[Step]:
-    if not (suited := default_study(connection)):
+def default_steps(project: Project, draft: Draft, listener: Listener) -> list[Step]:
+    # The steps need the screened plots anyway, and choosing the steps reads them several times.
+    if traits := draft.connection.execute("select trait from traits").fetchall():
+        store_screening(draft, [trait for (trait,) in traits])
+    if not (suited := default_study(draft.connection)):
         raise DataError("There is nothing to analyse.", fix="Load data first: warehouse load FILE...")
     listener.say(f"{SETTINGS} has no [[analyses]], so these suit the data: {', '.join(suited)}.")
     return [Step(name, resolve_options(project, name, {}, None), is_optional=True) for name in suited]

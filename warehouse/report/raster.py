@@ -5,6 +5,9 @@ each letter anew, and tries five filters on each row of the PNG. Here each of th
 replace private methods of matplotlib, and a test compares the pixels with those of `savefig`.
 """
 
+# The Agg backend has no annotations.
+# mypy: allow-untyped-calls, no-warn-return-any
+
 import functools
 import io
 import struct
@@ -50,7 +53,7 @@ class _Renderer(RendererAgg):
             return
         ink, left, bottom = _text_image(s, prop.copy(), angle, self.dpi)
         if ink.size:
-            self._renderer.draw_text_image(ink, round(x) + left, round(y) + bottom, 0, gc)  # type: ignore[attr-defined]
+            self._renderer.draw_text_image(ink, round(x) + left, round(y) + bottom, 0, gc)
 
 
 @functools.lru_cache(8192)
@@ -80,7 +83,8 @@ class _Canvas(FigureCanvasAgg):
 
 def _remember(artist: object, name: str, state: Callable[[], object]) -> None:
     """Make a method return its last result for as long as `state` returns the same."""
-    method, last = getattr(artist, name), []
+    method = getattr(artist, name)
+    last: list[Any] = []  # the state, and the result
 
     def remembering(*arguments: Any, **options: Any) -> Any:
         if (now := state()) not in last[:1]:

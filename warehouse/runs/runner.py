@@ -30,6 +30,7 @@ from warehouse.runs.options import (
     resolve_options,
 )
 from warehouse.runs.records import Given, given_json, is_outdated, options_json
+from warehouse.runs.threads import threads_for
 from warehouse.schema.analysis import Analysis, NewDataset, Read, Reader, Result, limited
 from warehouse.schema.input_keys import InputKey
 from warehouse.schema.plot_choice import LIMITED, PlotChoice, PlotOptions, choice_of
@@ -278,10 +279,11 @@ class Runner:
             keys[trait] = analysis, trait, options_json(declared, options), replaced, inputs
         missing = {trait: plan.inputs for trait, plan in plans.items() if keys[trait] not in carried}
         yield from ((trait, carried[key]) for trait, key in keys.items() if trait not in missing)
-        for trait, outcome in declared.compute(options, missing):
-            if isinstance(outcome, Result) and not outcome.dataset:  # a dataset is read as it is stored
-                carried[keys[trait]] = outcome
-            yield trait, outcome
+        with threads_for(options, [read.value for trait in missing for read in plans[trait].reads.values()]):
+            for trait, outcome in declared.compute(options, missing):
+                if isinstance(outcome, Result) and not outcome.dataset:  # a dataset is read as it is stored
+                    carried[keys[trait]] = outcome
+                yield trait, outcome
 
     def _plan(self, analysis: str, trait: str, options: Any) -> Plan:
         declared, record = find_analysis(analysis), self._records.get((analysis, trait, options.name))
