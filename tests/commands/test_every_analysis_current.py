@@ -26,10 +26,9 @@ N = 48
 NAMES = [f"S{number:03}" for number in range(1, N + 1)]
 TRACK_RECORD = {"prediction_track_record", "judged_predictions"}  # these depend on the earlier runs
 HCN = {"trait": "hcn"}
-OF_ONE_TRAIT = "spatial describe anova blue blup stability ammi gge gwas farmcpu predict".split()  # noqa: SIM905
+OF_ONE_TRAIT = "spatial describe anova blue blup stability ammi gge gain gwas farmcpu predict".split()  # noqa: SIM905
 OPTIONS = dict.fromkeys(OF_ONE_TRAIT, HCN) | {
     "compare": HCN | {"blup_name": ["default", "plain"]},
-    "gain": HCN | {"origin": "released"},
     "impute": {"into": "filled"},
     "permute": HCN | {"permutations": 100},
     "meta": HCN | {"gwas_name": ["west", "east"]},
@@ -64,20 +63,19 @@ def trial(folder, year, seed):
     hcn, dm = 30 + (genetic + rng.normal(size=(2, N)))[:, order] + rng.normal(size=(2, 2 * N)) + year % 4
     columns = {"trial": f"T{year}", "year": year, "rep": 1 + places // N, "plot": 1 + places}
     columns |= {"row": 1 + places // 8, "col": 1 + places % 8, "accession": np.array(NAMES)[order]}
-    pl.DataFrame(columns | {"hcn": hcn, "dm": dm}).write_csv(
+    is_grown = order < N - 3 * max(0, 2023 - year)  # new accessions enter each year
+    pl.DataFrame(columns | {"hcn": hcn, "dm": dm}).filter(is_grown).write_csv(
         path := folder / f"{year}.csv", float_precision=2
     )
     return path
 
 
 def passports(folder, seed):
-    rng, rows = random.Random(seed), ["accession,released,country,latitude,longitude,female,male"]
+    rng, rows = random.Random(seed), ["accession,country,latitude,longitude,female,male"]
     for number, name in enumerate(NAMES):
         parents = ",".join(rng.sample(NAMES[:6], 2)) if number >= 24 else ","
         country, latitude, longitude = rng.choice([("Nigeria", 8, 7), ("Brazil", -10, -50)])
-        rows.append(
-            f"{name},{2010 + number % 4},{country},{latitude + rng.random()},{longitude + rng.random()},{parents}"
-        )
+        rows.append(f"{name},{country},{latitude + rng.random()},{longitude + rng.random()},{parents}")
     return write(folder / "passports.csv", "\n".join(rows))
 
 
