@@ -1,13 +1,14 @@
 """Sorts the columns that have no role into traits and attributes."""
 
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 
 import polars as pl
 
 from warehouse.errors import listing
-from warehouse.loaders.phenotypes.doubts import Judge, is_measure
+from warehouse.loaders.phenotypes.doubts import Judge, is_measure, is_weather
 from warehouse.loaders.shared.headers import ROLE_OF, key
 from warehouse.loaders.shared.table import traits as kinds
 from warehouse.loaders.shared.table.readings import BY_NAME, DECLARED, of_roles
@@ -17,6 +18,7 @@ from warehouse.loaders.shared.table.values import without_missing
 from warehouse.notes import Note, warning
 from warehouse.text.quoting import quoted
 
+WEATHER = "is named like a variable of the weather"
 NUMBERED_PART = re.compile(r"([a-z]+)(\d+)")  # as in Rep1 and Rep2
 
 
@@ -49,14 +51,18 @@ class Columns:
     ) -> None:
         """Sort the columns of a wide table. `stored` has the names of the warehouse's traits."""
         all_names, stored = judge.rows.sheet.cells.columns, {name.casefold() for name in stored}
-        unknown = {}
+        unknown, doubted = {}, defaultdict[str | None, list[str]](list)
         for name, cells in cells_of.items():
             if not cells.count():
                 self.add([name], "empty", "it has no values")
             elif name in declared or name.casefold() in stored:
                 self.add([name], "trait", DECLARED if name in declared else "the warehouse has this trait")
             elif why := kinds.why_attribute(name, cells, design, all_names):
-                self._add_attribute(name, why, kinds.doubt_about(name, cells, why))
+                self.add([name], "attribute", why)
+                doubted[kinds.doubt_about(name, cells, why)].append(name)
+            elif is_weather(name) and not ONTOLOGY_TRAIT.fullmatch(name):
+                self.add([name], "attribute", WEATHER)
+                doubted[WEATHER].append(name)
             elif ONTOLOGY_TRAIT.fullmatch(name) or is_measure(name):
                 self.add([name], "trait", "its name and its values")
             else:
@@ -65,17 +71,21 @@ class Columns:
         is_only_trait = len(unknown) == 1 and not self.of("trait")
         for name, cells in unknown.items():
             if (why := judge.why_no_trait(name, cells)) and not is_only_trait:
-                self._add_attribute(name, why, f"{why}, so it is kept as an attribute")
+                self.add([name], "attribute", why)
+                doubted[why].append(name)
             else:
                 self.add([name], "trait", "numbers that vary")
         judge.check_text_factors([name for name, why in self.of("attribute").items() if why == kinds.TEXT])
+        self.notes += [_possible_traits(names, why) for why, names in doubted.items() if why]
         self.notes += _spread_traits(self.of("trait"))
 
-    def _add_attribute(self, name: str, why: str, doubt: str | None) -> None:
-        self.add([name], "attribute", why)
-        if doubt:
-            text = f"The column {name} {doubt}. If it is a trait, give --numeric {quoted(name)}."
-            self.notes.append(warning("possible_trait", text))
+
+def _possible_traits(names: list[str], why: str) -> Note:
+    subject = f"The column {names[0]}" if len(names) == 1 else f"Each of the columns {listing(names, 3)}"
+    flag = f"--numeric {quoted(names[0]) if len(names) == 1 else 'NAME'}"
+    return warning(
+        "possible_trait", f"{subject} {why}, so it is an attribute. If it is a trait, give {flag}."
+    )
 
 
 def _spread_traits(traits: Collection[str]) -> Iterator[Note]:

@@ -19,6 +19,7 @@ from warehouse.loaders.shared.table.guesses import with_examples
 from warehouse.loaders.shared.table.readings import record
 
 MEASURES = set(map(key, WORDS["measures"]))
+WEATHER = set(WORDS["weather"])
 POSITION_NAMES = set().union(*(POSSIBLE_NAMES[role] for role in ("row", "col", "plot", "plant")))
 MIN_YEARS, MIN_NUMBERED = 4, 12  # rows
 MAX_DOSES = 8
@@ -40,6 +41,12 @@ STATEMENTS = {
 def is_measure(name: str) -> bool:
     """Return whether a heading has a word such as yield or height."""
     return not MEASURES.isdisjoint(_words(name))
+
+
+def is_weather(name: str) -> bool:
+    """Return whether one or two words of a heading name a variable of the weather."""
+    words = re.split(r"[\W_]+", name.casefold())
+    return not WEATHER.isdisjoint([*words, *map("".join, itertools.pairwise(words))])
 
 
 def _words(name: str) -> list[str]:
