@@ -3,7 +3,7 @@
 import functools
 import itertools
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,7 +16,6 @@ from warehouse.loaders import load
 from warehouse.loaders.shared.table.readings import collecting
 from warehouse.loaders.sources.candidate import Candidate
 from warehouse.loaders.sources.listing import source_name
-from warehouse.notes import Note
 from warehouse.store.draft import Draft
 from warehouse.store.manifest import read_manifest
 from warehouse.store.project import Project, read_project
@@ -61,25 +60,6 @@ class Tried:
         listener.say("This was a dry run, so nothing was stored.")
 
 
-class Unasked(Listener):
-    """Passes on everything but questions, because a dry run could not remember the answers."""
-
-    def __init__(self, listener: Listener) -> None:
-        self._listener = listener
-
-    def say(self, message: str) -> None:
-        self._listener.say(message)
-
-    def report(self, notes: Sequence[Note], heading: str = "", *, indent: bool = False) -> None:
-        self._listener.report(notes, heading, indent=indent)
-
-    def error(self, message: str) -> None:
-        self._listener.error(message)
-
-    def progress(self, task: str, share: float) -> None:
-        self._listener.progress(task, share)
-
-
 @contextmanager
 def temporary_draft(project: Project, listener: Listener) -> Iterator[Draft]:
     with (
@@ -95,7 +75,7 @@ def try_load(
 ) -> Tried:
     """Return what a load would do. A file that it would refuse still has its columns described."""
     check_options(paths, options, replace)
-    project, listener, tried = read_project(root), Unasked(listener), Tried()
+    project, tried = read_project(root), Tried()
     with file_errors(), temporary_draft(project, listener) as draft, collecting() as readings:
         try:
             if paths:

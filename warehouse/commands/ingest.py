@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import duckdb
 
-from warehouse.commands.dry_run import Unasked, temporary_draft
+from warehouse.commands.dry_run import temporary_draft
 from warehouse.commands.load import Outcome
 from warehouse.errors import DataError, InputError, StoreError, WarehouseError, count
 from warehouse.execution.progress import Listener
@@ -41,7 +41,7 @@ class Due(NamedTuple):
 
 def ingest(root: Path, dry_run: bool, listener: Listener) -> list[Outcome]:
     """Return the outcome of each source. A dry run does the same work in a temporary folder."""
-    project, listener = read_project(root), Unasked(listener) if dry_run else listener
+    project = read_project(root)
     if not project.sources:
         listener.report([warning("no_sources", f"{SETTINGS} lists no [[sources]].")])
     with file_errors():

@@ -248,3 +248,22 @@ def test_ped_and_its_map_must_fit(tmp_path):
         write(tmp_path / "p.map", "".join(f"1 m{i} 0 5\n" for i in range(n)))
         with pytest.raises(InputError, match="line 1: the row has 12 cells"):
             opened(path)
+
+
+@pytest.mark.parametrize(
+    ("corner", "column", "n_columns", "n_rows"),
+    [("SNP", "Contig{}@9", 30, 30), ("SNP", "wPt{}", 1200, 30), ("Line", "wPt{}", 30, 1200)],
+)
+def test_a_corner_that_may_head_its_row_is_asked_about(tmp_path, corner, column, n_columns, n_rows):
+    lines = [[corner, *map(column.format, range(n_columns))]]
+    lines += [[f"RIL{row}", *("AB"[(row + i) % 2] for i in range(n_columns))] for row in range(n_rows)]
+    path = write(tmp_path / "g.csv", "".join(";".join(line) + "\n" for line in lines))
+    assert readings(path) == [{"markers_in": "rows"}, {"markers_in": "columns"}]
+    assert len(opened(path, markers_in="columns").samples) == n_rows
+
+
+@pytest.mark.parametrize(
+    "header", ["group,marker,posi", "Groupe,Marqueur,Position", "Grupo,Marcador,Posição"]
+)
+def test_maps_in_other_languages(tmp_path, header):
+    assert format_of(write(tmp_path / "m.csv", f"{header}\n2B,m1,190.3\n6B,m2,79.6\n"), None, None) == "map"

@@ -8,14 +8,16 @@ from warehouse.loaders.shared.annotation.headers import CHROM, Fields, roles_of
 from warehouse.loaders.shared.headers import key
 from warehouse.loaders.shared.paths import plain_name
 
+POSITIONS = ("pos", "position", "posi", "posicao", "posicion")  # in bases or in cM
 # For each role, its usual names, the best first.
 MAP_FIELDS = {
-    "variant": "marker markername markerid markers snp snpid snpname variant locus rs name id",
-    "linkage_group": "linkagegroup lg group",
+    "variant": "marker markername markerid markers snp snpid snpname variant locus rs name id "
+    "marqueur marcador",
+    "linkage_group": "linkagegroup lg group groupedeliaison groupe grupodeligacao grupodeligamiento grupo",
     "chrom": CHROM,
     "cm": "cm positioncm poscm cmposition cmpos geneticposition geneticpositioncm geneticmapcm mapcm "
     "mapposition mappositioncm centimorgan centimorgans locationcm",
-    "pos": "bp posbp positionbp physicalposition physicalpositionbp physicalpos pos position",
+    "pos": "bp posbp positionbp physicalposition physicalpositionbp physicalpos " + " ".join(POSITIONS),
     "mb": "mb mbp posmb positionmb physicalpositionmb",
     "map": "map mapname",
 }
@@ -26,7 +28,7 @@ MAX_OTHER_MAP_COLUMNS = 4  # more may be the samples of a matrix of genotypes
 
 def is_map(roles: Fields, *, is_declared: bool = False) -> bool:
     """Whether the columns form a map. `position` is cM if there is a linkage group, or with --format map."""
-    may_be_cm = (is_declared or "linkage_group" in roles) and key(roles.get("pos", "")) in ("pos", "position")
+    may_be_cm = (is_declared or "linkage_group" in roles) and key(roles.get("pos", "")) in POSITIONS
     has_names = "variant" in roles or {"cm", "pos"} <= roles.keys()
     return ("cm" in roles or may_be_cm) and has_names and ("linkage_group" in roles or "chrom" in roles)
 

@@ -1,4 +1,4 @@
-"""Finds the labels, the orientation and the alphabet of a table of calls. Its shape is never used."""
+"""Finds the labels, the orientation and the alphabet of a table of calls. Its shape never decides."""
 
 import itertools
 import re
@@ -25,10 +25,15 @@ from warehouse.loaders.genotypes.grid import Grid, Row
 from warehouse.loaders.genotypes.marker_map import MarkerMap, map_columns, with_units
 from warehouse.loaders.shared.ambiguity import AmbiguousError, Flags
 from warehouse.loaders.shared.headers import key
+from warehouse.loaders.shared.limits import MAX_LINE_BYTES
+from warehouse.loaders.shared.text import bounded_lines, open_text
 from warehouse.schema.genotype_options import GenotypeOptions
 
 RAW_NAME = re.compile(r"(.+)_([^_()]+)(?:\(/(.+)\))?")  # marker, counted allele, and perhaps the other
 MIN_CERTAIN_COLUMNS = 200  # so many columns of 0, 1 and 2 are not traits
+LIKE_A_MARKER = re.compile(rf"(?i).*(contig|scaffold|snp).*|{MARKER_NAME.pattern.removeprefix('(?i)')}")
+# More samples than this, and more than so many for each marker, suggest that the two are mistaken.
+MANY_SAMPLES, MANY_SAMPLES_PER_MARKER = 1000, 5
 DIPLOID_CELLS = {"0", "1", "2", *NO_DOSAGES}
 ORIENTATIONS: dict[str, Flags] = {
     "Each row is a marker": {"markers_in": "rows"},
@@ -84,7 +89,8 @@ def find_layout(grid: Grid, mapped: MarkerMap, options: GenotypeOptions) -> tupl
         down = [name for row in rows for name in row[name_column : name_column + 1]]
         is_certain = bool(alphabet or options.format or grid.is_flapjack)
         is_certain |= len(names) >= MIN_CERTAIN_COLUMNS and count_cells(rows, start).keys() <= DIPLOID_CELLS
-        in_rows = _are_markers_in_rows(grid, labels[name_column], names, down, mapped, is_certain)
+        corner = labels[name_column]
+        in_rows = _are_markers_in_rows(grid, options.sheet, corner, names, down, mapped, is_certain)
     if not in_rows:
         roles = {"name": roles["name"] if sample_column is None else sample_column}
         return grid, Layout(line, labels, names, False, roles, None, alphabet, map_rows)
@@ -161,7 +167,13 @@ def _n_labels(names: list[str]) -> int:
 
 
 def _are_markers_in_rows(
-    grid: Grid, corner: str, across: list[str], down: list[str], mapped: MarkerMap, is_certain: bool
+    grid: Grid,
+    sheet: str | None,
+    corner: str,
+    across: list[str],
+    down: list[str],
+    mapped: MarkerMap,
+    is_certain: bool,
 ) -> bool:
     """Decide by the map, or else by the names. `is_certain` says that the table cannot be one of traits."""
     is_across, is_down = (any(name in mapped for name in names) for names in (across, down))
@@ -173,7 +185,7 @@ def _are_markers_in_rows(
         signs.add(False)
     if is_certain and _are_marker_names(down) != _are_marker_names(across):
         signs.add(_are_marker_names(down))
-    if len(signs) == 1:
+    if len(signs) == 1 and _is_plausible(grid, sheet, True in signs, across, down):
         return signs.pop()
     problem = f"{grid.path} looks like a table of genotypes, but the markers may be {columns} or {rows}."
     if is_down:
@@ -185,6 +197,25 @@ def _are_markers_in_rows(
     raise AmbiguousError(problem, ORIENTATIONS | traits, ORIENTATION_FIX)
 
 
-def _are_marker_names(names: Iterable[str]) -> bool:
-    matches = [bool(MARKER_NAME.fullmatch(name)) for name in names]
+def _is_plausible(grid: Grid, sheet: str | None, in_rows: bool, across: list[str], down: list[str]) -> bool:
+    """Check the top-left cell, which some people write as the heading of its row instead of its column."""
+    markers, samples = (down, across) if in_rows else (across, down)
+    if _are_marker_names(markers, LIKE_A_MARKER):
+        return True
+    if _are_marker_names(samples, LIKE_A_MARKER):
+        return False
+    if in_rows and len(across) <= MANY_SAMPLES:
+        return True
+    if in_rows:
+        return _has_more_lines(grid, sheet, len(across) // MANY_SAMPLES_PER_MARKER)
+    return not _has_more_lines(grid, sheet, max(MANY_SAMPLES, len(across) * MANY_SAMPLES_PER_MARKER) + 1)
+
+
+def _has_more_lines(grid: Grid, sheet: str | None, n_lines: int) -> bool:
+    with open_text(grid.path, sheet) as file:
+        return any(itertools.islice(bounded_lines(grid.path, file, MAX_LINE_BYTES), n_lines, None))
+
+
+def _are_marker_names(names: Iterable[str], form: re.Pattern[str] = MARKER_NAME) -> bool:
+    matches = [bool(form.fullmatch(name)) for name in names]
     return 2 * sum(matches) > len(matches)
