@@ -49,6 +49,14 @@ def is_weather(name: str) -> bool:
     return not WEATHER.isdisjoint([*words, *map("".join, itertools.pairwise(words))])
 
 
+def may_be_covariate(name: str) -> bool:
+    return is_weather(name) or _is_condition(name) or bool(STRUCTURE_NAME.fullmatch(key(name)))
+
+
+def _is_condition(name: str) -> bool:
+    return any(word in WORDS["conditions"] for word in _words(name)[:1])
+
+
 def _words(name: str) -> list[str]:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFC", name))
     return list(map(key, re.findall(r"[^\W\d_]+", spaced)))
@@ -83,7 +91,7 @@ class Judge:
             raise self.factor_question(name, "has the same few values for every accession")
         if key(name) in WORDS["factors"] and cells.n_unique() <= min(MAX_DOSES, len(cells) / 3):
             raise self.factor_question(name, "is named like a treatment, and has few values")
-        if _words(name)[:1] in ([word] for word in WORDS["conditions"]):
+        if _is_condition(name):
             return "is named like a condition of the field"
         if self._is_structure(name):
             return "is named like a covariate of population structure"

@@ -9,6 +9,7 @@ from collections.abc import Mapping
 
 import polars as pl
 
+from warehouse.loaders.phenotypes.doubts import may_be_covariate
 from warehouse.loaders.phenotypes.measurements import Known
 from warehouse.loaders.shared.headers import key
 from warehouse.loaders.shared.table.content import COMPACT_DATE, MAX_LEVELS
@@ -66,7 +67,7 @@ def continuous_columns(numbers: Mapping[str, pl.Series], design: pl.DataFrame) -
     found = []
     for name, values in numbers.items():
         top = set(values.head(ROWS_TESTED).to_list()) - {None}
-        is_named = is_label(name, names) or CODE_NAME.fullmatch(key(name))
+        is_named = is_label(name, names) or CODE_NAME.fullmatch(key(name)) or may_be_covariate(name)
         if len(top) > min_distinct and not is_named and not all(map(float.is_integer, top)):
             found.append(name)
     return found
