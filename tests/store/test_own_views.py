@@ -2,16 +2,17 @@ import duckdb
 import pytest
 
 from tests.store.small import column, fill, trial
-from tests.support import folder_state, peer, write
+from tests.support import ON_WINDOWS, folder_state, peer, write
 from warehouse import DataError, Listener
 from warehouse.commands import browsing
 from warehouse.store.manifest import read_manifest
 
+ODD_NAME = "odd name'" if ON_WINDOWS else "odd \"name'"  # Windows allows no double quote
 GOOD = {
     "a_tallest": "\ufeff-- The tallest\n-- one.\n\n-- Not this.\nfrom z_tall order by 2 desc limit 1; --",
     "z_tall": "/* It's tall. */ select accession, value from observations where value > 1",
     "created": "-- é\nCREATE OR REPLACE VIEW other (n) AS (select count(*) as m from plots);",
-    "odd \"name'": "select 1 as one",
+    ODD_NAME: "select 1 as one",
     "plots": "from plots where accession = 'a'",
     "both": "select (select count(*) from plots) as all_plots, (select count(*) from own.plots) as mine",
     "duckdb_views": "select 1 as one",
@@ -51,7 +52,7 @@ def good(new_warehouse):
 def test_views_use_each_other_and_never_shadow(good):
     assert good.sql("from a_tallest").rows() == good.sql("from own.a_tallest").rows() == [("c", 3)]
     assert good.sql("from created").to_dicts() == [{"n": 3}]
-    assert good.sql('from "both", "odd ""name\'"').rows() == [(3, 1, 1)]
+    assert good.sql('from "both", "{}"'.format(ODD_NAME.replace('"', '""'))).rows() == [(3, 1, 1)]
     assert "view_name" in good.sql("from duckdb_views").columns
     assert "views/" not in good.notes.text
 
