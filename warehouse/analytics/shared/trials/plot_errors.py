@@ -151,9 +151,9 @@ def _first_fit(plots: pl.DataFrame, formula: Formula, trial: Codes) -> tuple[For
         rows = plots.with_columns(**{RELATIVE: relative[trial]}) if np.ptp(relative) else plots
         formula, fit = fit_model(rows, formula, [], is_given=False, start=start, precision=ROUGH_PRECISION)
         if len(n_plots) == 1:
-            return formula, fit, n_plots - 1.0
-        degrees = np.bincount(trial, error_variances.residual_degrees(fit.fit, relative[trial]))
-        variances = error_variances.borrowed_variances(np.bincount(trial, fit.residuals**2), degrees)
+            return formula, fit, np.zeros(1)  # a single trial needs no variance of its own
+        degrees = sum_by(trial, error_variances.residual_degrees(fit.fit, relative[trial]), len(n_plots))
+        variances = error_variances.borrowed_variances(sum_by(trial, fit.residuals**2, len(n_plots)), degrees)
         if variances is None:
             break
         previous, relative = relative, variances / np.average(variances, weights=n_plots)
