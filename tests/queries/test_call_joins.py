@@ -68,6 +68,11 @@ def test_no_query_of_the_benchmark_unpacks_a_tenth_of_the_calls(client):
         ("genotype_calls g, snps s where g.sample = 'A001' and (g.variant = s.variant or dosage = n)", False),
         ("genotype_calls where accession not in (select accession from lines) and pos = 5000", True),
         ("genotype_calls where variant not in (select variant from snps)", True),
+        ("snps left join genotype_calls using (variant) where pos = (select 55000)", True),
+        (
+            "(with _variants as (select 'A001') from genotype_calls where accession in (from _variants))",
+            False,
+        ),
         ("genotype_calls full join lines using (accession) where pos = 5000 or k = 2", False),
         ("(with snps as (select 'm3' as variant) from genotype_calls join snps using (variant))", True),
         (
@@ -87,6 +92,21 @@ def test_a_rewritten_query_gives_the_same_rows(client, rest, is_rewritten):
     before, after = client.sql(query), client.sql(rewritten)
     assert after.columns == before.columns
     assert Counter(after.fetchall()) == Counter(before.fetchall())
+
+
+def test_a_sample_name_may_mean_another_accession_in_another_dataset():
+    with duckdb.connect() as connection:
+        connection.execute(
+            "create schema stored;"
+            "create table stored.variants as select 1 as variant_id;"
+            "create table stored.named_samples as "
+            "from (values ('old', 'S1', 'A'), ('new', 'S1', 'B')) t(dataset, sample, accession);"
+            "create macro stored.unpack_calls(v, s) as table from query_table(v), query_table(s);"
+            "create view genotype_calls as from stored.variants, stored.named_samples"
+        )
+        query = "select dataset, accession from genotype_calls where accession in (select 'A')"
+        assert quicker(connection, query) != query
+        assert connection.sql(quicker(connection, query)).fetchall() == [("old", "A")]
 
 
 def test_a_random_choice_is_made_once(scanned_panel):

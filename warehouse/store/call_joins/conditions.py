@@ -93,7 +93,8 @@ def conditions_on(target: Table, select: Node, tables: list[Table]) -> Joined:
     """`tables` has the items of the SELECT's FROM clause, one of which is `target`."""
     filters = syntax.conjuncts(select["where_clause"])
     everything = Joined(tables)
-    compared = [everything.resolve(operand) for node in filters for operand in _compared_columns(node)]
+    staying = [node for node in filters if not has_subquery(node)]  # the others may be moved out of WHERE
+    compared = [everything.resolve(operand) for node in staying for operand in _compared_columns(node)]
     # A comparison rejects nulls, so an outer join to its table is an inner join. USING may merge a name.
     never_null = {t for t, name in filter(None, compared) if sum(name in o.columns for o in tables) == 1}
 

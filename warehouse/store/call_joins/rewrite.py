@@ -6,6 +6,7 @@ thus evaluated once, which matters for a random sample, or for a LIMIT among tie
 """
 
 import itertools
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -27,27 +28,28 @@ from warehouse.store.call_joins.syntax import Node
 from warehouse.store.catalog import Connection, identifier
 
 VIEW = "genotype_calls"
+OWN_NAMES = re.compile(r"\b(_variants|_samples|_joined_\d+)\b", re.IGNORECASE)  # those that a rewrite adds
 
 
 class Axis(NamedTuple):
     """The variants or the samples, of which the calls are all pairs within a dataset."""
 
     rows: str  # what `stored.unpack_calls` takes
-    key: str
+    key: str  # identifies a row; {0} stands for its table
     columns: set[str]  # those of the view that belong to this axis alone
     described: str  # a query with these columns and `dataset`
 
 
 VARIANTS = Axis(
     "stored.variants",
-    "variant_id",
+    "{0}.variant_id",
     {"variant_id", "variant", "chrom", "pos"},
     "select dataset, variant_id, variant, chrom, pos "
     "from stored.variants join stored.datasets using (load_id)",
 )
 SAMPLES = Axis(
     "stored.named_samples",
-    "sample",
+    "[{0}.dataset, {0}.sample]",  # In another dataset, a sample of this name may be another accession.
     {"sample", "accession"},
     "select dataset, sample, accession from stored.named_samples",
 )
@@ -55,7 +57,7 @@ SAMPLES = Axis(
 
 def rewritten(connection: Connection, sql: str) -> str | None:
     """Return a quicker form of a SELECT, or None if there is none. The caller must check that it binds."""
-    query = syntax.parse(connection, sql)
+    query = None if OWN_NAMES.search(sql) else syntax.parse(connection, sql)
     if not query or any(str(node.get("key")).lower() == VIEW for node in syntax.descendants(query)):
         return None  # The name may be that of a CTE.
     selects = [(node, scopes) for node, scopes in _selects(query, []) if _may_gain(node)]
@@ -199,7 +201,8 @@ class _Rewriter:
             def keys(alias: str, others: list[Table], condition: list[Node]) -> str:
                 conditions.append(syntax.conjunction(condition))
                 items = ", ".join([f"({axis.described}) as {alias}", *(t.unique_alias for t in others)])
-                return f"{axis.key} in (select {alias}.{axis.key} from {items} where ${len(conditions)})"
+                chosen = f"select {axis.key.format(alias)} from {items} where ${len(conditions)}"
+                return f"{axis.key.format(axis.rows.removeprefix('stored.'))} in ({chosen})"
 
             tests = ["true"]
             if choice.tables:
