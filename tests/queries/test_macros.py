@@ -231,3 +231,26 @@ def test_the_shell_describes_and_completes_macros(scanned_panel):
     editor = Editor(scanned_panel.path, {})
     assert editor.matches("carr", "from ", "from carr") == ["carriers("]
     assert editor.matches("cop", "select ", "select cop from carriers('m1', 'A')") == ["copies"]
+
+
+@pytest.mark.parametrize(
+    ("call", "columns"),
+    [
+        ("region_calls({chrom}, {pos} - 1, {pos} + 1)", {"chrom": ("15", "16"), "pos": (5000, 55000)}),
+        ("carriers({variant}, {alt})", {"variant": ("m1", "m7"), "alt": ("G", "A")}),
+        ("calls_of([{variant}], [{accession}])", {"variant": ("m1", "m7"), "accession": ("A001", "A002")}),
+        ("snp_r2({variant}, 'm0')", {"variant": ("m1", "m7")}),
+        ("gene_calls({id})", {"id": ("gene1", "GENE1")}),
+        ("ancestors({name})", {"name": ("A060", "A061")}),
+        ("allele_frequencies({attribute}, variants := ['m1'])", {"attribute": ("country", "list")}),
+    ],
+)
+def test_an_argument_may_be_a_column_of_the_caller(panel, call, columns):
+    rows = [dict(zip(columns, map(repr, row), strict=True)) for row in zip(*columns.values(), strict=True)]
+    expected = [found for row in rows for found in panel.sql(f"from {call.format(**row)}").fetchall()]
+    values = ", ".join(f"({', '.join(row.values())})" for row in rows)
+    lateral = call.format(**{name: name for name in columns})
+    found = panel.sql(f"select m.* from (values {values}) v({', '.join(columns)}), {lateral} as m").fetchall()
+    assert expected
+    for row, other in zip(sorted(found, key=str), sorted(expected, key=str), strict=True):
+        assert row == pytest.approx(other)

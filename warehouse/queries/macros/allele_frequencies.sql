@@ -3,16 +3,21 @@
 -- Example: from allele_frequencies('country', variants := ['S16_1613987'])
 -- group_name: The attribute's value, or the list's name.
 create or replace macro allele_frequencies(attribute, variants := null) as table
-with _known as (
-    select a.accession, a.value from main.accession_attributes as a where lower(a.attribute) = lower(attribute)
+with _attribute as (
+    select attribute as typed
+),
+
+_known as (
+    select a.accession, a.value from main.accession_attributes as a
+    where lower(a.attribute) = lower((from _attribute))
     union all
-    select l.accession, l.list from main.accession_lists as l where lower(attribute) = 'list'
+    select l.accession, l.list from main.accession_lists as l where lower((from _attribute)) = 'list'
 ),
 
 _groups as (
     select unnest(stored.required(
         list({'accession': k.accession, 'group_name': k.value}),
-        'No accession has a ' || attribute || '. The view accession_attributes lists the attributes.'
+        'No accession has a ' || (from _attribute) || '. The view accession_attributes lists the attributes.'
     ), recursive := true)
     from _known as k
 )

@@ -1,15 +1,23 @@
 -- The rows of `genotype_calls` for a list of variants' names, a list of accessions, or both. Null means all.
 -- Example: from calls_of(variants := (select list(variant) from variants where maf < 0.01), accessions := ['A', 'B'])
 create or replace macro calls_of(variants := null, accessions := null) as table
-with _variants as (
+with _variant_names as (
+    select unnest(variants::varchar[])
+),
+
+_accession_names as (
+    select unnest(accessions::varchar[])
+),
+
+_variants as (
     select * from stored.variants as v where variants is null
     union all
-    select * from stored.variants as v where v.variant in (select unnest(variants::varchar[]))
+    select * from stored.variants as v where v.variant in (from _variant_names)
 ),
 
 _samples as (
     select * from stored.named_samples as s
-    where accessions is null or s.accession in (select unnest(accessions::varchar[]))
+    where accessions is null or s.accession in (from _accession_names)
 )
 
 select * from stored.unpack_calls('_variants', '_samples');

@@ -2,19 +2,24 @@
 -- Example: from carriers('S16_1613987', 'T')
 -- copies: Number of copies of the allele in the call.
 create or replace macro carriers(variant, allele) as table
-with _alleles as (
+with _wanted as (
+    select variant as _variant, allele as _allele
+),
+
+_alleles as (
     select
         v.variant_id,
-        list_position(string_split(upper(concat_ws(',', v.ref, v.alt)), ','), upper(allele)) - 1 as number
+        list_position(string_split(upper(concat_ws(',', v.ref, v.alt)), ','), upper(_allele)) - 1 as number
     from stored.variants as v
+    inner join _wanted on v.variant = _variant
     semi join stored.current_datasets using (load_id)
-    where v.variant = variant
 ),
 
 _found as (
     select unnest(stored.required(
         list(a) filter (a.number >= 0),
-        'There is no variant ' || variant || ' with the allele ' || allele || '. The view variants lists them.'
+        (select 'There is no variant ' || _variant || ' with the allele ' || _allele from _wanted)
+        || '. The view variants lists them.'
     ), recursive := true)
     from _alleles as a
 )
@@ -26,6 +31,6 @@ select
         as copies,
     calls.ploidy
 from _found
-left join stored.used_calls([variant], null) as calls on _found.variant_id = calls.variant_id
+left join stored.used_calls([(select _variant from _wanted)], null) as calls on _found.variant_id = calls.variant_id
 where copies > 0
 order by calls.dataset, copies desc, calls.accession;

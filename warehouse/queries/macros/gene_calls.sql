@@ -2,15 +2,22 @@
 -- A dataset is left out if it names another assembly than the gene models do.
 -- Example: from gene_calls('Manes.16G007900', flank := 2000)
 create or replace macro gene_calls(gene_name, flank := 0) as table
-with _named as (
-    select stored.required(list(g), 'There is no gene ' || gene_name || '. The view genes lists them.') as genes
+with _gene as (
+    select gene_name as _name, flank as _flank
+),
+
+_named as (
+    select stored.required(
+        list(g), 'There is no gene ' || (select _name from _gene) || '. The view genes lists them.'
+    ) as genes
     from (select f.gene as id, f.symbol, f.chrom, f.start_pos, f.end_pos, f.assembly from main.genes as f) as g
-    where lower(gene_name) in (lower(g.id), lower(g.symbol))
+    inner join _gene on lower(_name) in (lower(g.id), lower(g.symbol))
 ),
 
 _regions as (
-    select c.load_id, c.name, g.start_pos - flank as first_pos, g.end_pos + flank as last_pos
+    select c.load_id, c.name, g.start_pos - _flank as first_pos, g.end_pos + _flank as last_pos
     from (select unnest(genes, recursive := true) from _named) as g
+    cross join _gene
     inner join stored.chromosome_names() as c on c.key = stored.chromosome_key(g.chrom)
     where stored.may_be_one_assembly(c.assembly, g.assembly)
     qualify c.name = g.chrom or count(*) over (partition by c.load_id, g.id, g.assembly) = 1

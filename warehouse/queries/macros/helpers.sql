@@ -1,4 +1,6 @@
 -- What the public macros share. A parameter hides a column of its name, so such columns are always qualified.
+-- An argument is pasted in as text, and may be a column of the caller, such as `pos`. So it is read only in a CTE
+-- without FROM. Anywhere else, it would come to mean the macro's own column of that name.
 
 -- A list, or an error if it is null. A misspelt name would otherwise give no rows, as if that were the answer.
 create or replace macro stored.required(items, message) as
@@ -27,15 +29,19 @@ inner join stored.current_datasets as d using (load_id);
 
 -- Each dataset's chromosome of this name, or else its only one with another spelling of the name.
 create or replace macro stored.chromosomes_named(wanted) as table
-with _found as (
+with _chromosome as (
+    select wanted as typed
+),
+
+_found as (
     select c.load_id, c.name
     from stored.chromosome_names() as c
-    where c.key = stored.chromosome_key(wanted)
-    qualify c.name = wanted or count(*) over (partition by c.load_id) = 1
+    inner join _chromosome on c.key = stored.chromosome_key(typed)
+    qualify c.name = typed or count(*) over (partition by c.load_id) = 1
 )
 
 select unnest(stored.required(
-    items, 'No dataset has the chromosome ' || wanted || '. The view variants lists them.'
+    items, 'No dataset has the chromosome ' || (from _chromosome) || '. The view variants lists them.'
 ), recursive := true)
 from (select list(_found) as items from _found);
 
@@ -66,7 +72,11 @@ where parent != offspring
 
 -- One row with the main name of an accession, which may be known only as a parent.
 create or replace macro stored.accession_named(wanted) as table
-with _names as (
+with _accession as (
+    select wanted as typed
+),
+
+_names as (
     select s.synonym as name, s.accession as main_name, 1 as priority from main.synonyms as s
     union all
     select a.accession, a.accession, 2 from (
@@ -77,8 +87,10 @@ with _names as (
     ) as a
 )
 
-select stored.required(found, 'There is no accession ' || wanted || '. The view accessions lists them.') as main_name
-from (select arg_min(main_name, priority) as found from _names where name = wanted);
+select stored.required(
+    found, 'There is no accession ' || (from _accession) || '. The view accessions lists them.'
+) as main_name
+from (select arg_min(main_name, priority) as found from _names where name = (from _accession));
 
 -- The ancestors or the descendants. The limit on generations ends the search in a pedigree that has a cycle.
 create or replace macro stored.lineage(wanted, is_upward) as table

@@ -5,27 +5,32 @@
 -- r: Correlation of the two counts of ALT alleles; null if either does not vary.
 -- r2: Its square, as `plink --r2` gives it.
 create or replace macro snp_r2(variant_1, variant_2, accessions := null) as table
-with _datasets as (
+with _snps as (
+    select variant_1 as _one, variant_2 as _other
+),
+
+_datasets as (
     select unnest(stored.required(
         list(both_variants.dataset),
-        'No dataset has both ' || variant_1 || ' and ' || variant_2 || '. The view variants lists them.'
+        (select 'No dataset has both ' || _one || ' and ' || _other from _snps) || '. The view variants lists them.'
     )) as dataset
     from (
         select d.dataset
         from stored.variants as v
         inner join stored.current_datasets as d using (load_id)
-        where v.variant in (variant_1, variant_2)
+        inner join _snps on v.variant in (_one, _other)
         group by d.dataset
-        having bool_or(v.variant = variant_1) and bool_or(v.variant = variant_2)
+        having bool_or(v.variant = _one) and bool_or(v.variant = _other)
     ) as both_variants
 ),
 
 _pairs as (
     select
         calls.dataset,
-        max(calls.dosage) filter (calls.variant = variant_1) as x,
-        max(calls.dosage) filter (calls.variant = variant_2) as y
-    from stored.used_calls([variant_1, variant_2], accessions) as calls
+        max(calls.dosage) filter (calls.variant = _one) as x,
+        max(calls.dosage) filter (calls.variant = _other) as y
+    from stored.used_calls((select [_one, _other] from _snps), accessions) as calls
+    cross join _snps
     group by calls.dataset, calls.sample
 )
 
