@@ -241,6 +241,7 @@ def test_the_shell_describes_and_completes_macros(scanned_panel):
         ("calls_of([{variant}], [{accession}])", {"variant": ("m1", "m7"), "accession": ("A001", "A002")}),
         ("snp_r2({variant}, 'm0')", {"variant": ("m1", "m7")}),
         ("gene_calls({id})", {"id": ("gene1", "GENE1")}),
+        ("relatives('A060', min_kinship := {kinship})", {"kinship": (0.1, 0.9)}),
         ("ancestors({name})", {"name": ("A060", "A061")}),
         ("allele_frequencies({attribute}, variants := ['m1'])", {"attribute": ("country", "list")}),
     ],

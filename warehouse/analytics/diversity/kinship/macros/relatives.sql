@@ -6,16 +6,22 @@
 -- kinship: As in `kinships`; null if the result does not have the pair.
 -- metric: How the kinship was computed, as in `kinships`.
 create or replace macro relatives(accession_name, min_kinship := 0.2, kinship_name := null) as table
-with _self as materialized (
+with _asked as (
+    select kinship_name as _name, min_kinship as _least
+),
+
+_self as materialized (
     select main_name, run_id
     from stored.accession_named(accession_name)
     cross join (
         select max(run_id) as run_id from main.runs
-        where analysis = 'kinship' and is_current and name = coalesce(kinship_name, name)
+        where analysis = 'kinship' and is_current and name = coalesce((select _name from _asked), name)
     )
     where case
-        when kinship_name is null then true
-        else stored.required(run_id, 'There is no result of kinship named ' || kinship_name || '.') > 0
+        when (select _name from _asked) is null then true
+        else stored.required(
+            run_id, 'There is no result of kinship named ' || (select _name from _asked) || '.'
+        ) > 0
     end
 ),
 
@@ -75,5 +81,5 @@ select relative as accession, relation, kinship, metric
 from (select relative, arg_min(relation, closeness) as relation, min(closeness) as closeness from _family group by 1)
 full join _kinships using (relative)
 cross join _self
-where relative != main_name and (relation is not null or kinship >= min_kinship)
+where relative != main_name and (relation is not null or kinship >= (select _least from _asked))
 order by kinship desc nulls last, closeness, 2, 1;
