@@ -26,7 +26,8 @@ def filtering(dataset: str, filters: Mapping[str, Any], snps: str | None = None)
         for texts in (MASKED, KEPT)
     )
     masking = f"Calls with {' or '.join(masked)} were set to missing. " if masked else ""
-    which = f"Variants of {dataset}" + (f" in the LD-pruned set {snps}" if snps else "")
+    source = dataset if dataset == "the dataset" else f"the dataset {dataset}"
+    which = f"Variants of {source}" + (f" in the LD-pruned set {snps}" if snps else "")
     return f"{masking}{which} were kept{' if they had ' + ', '.join(kept) if kept else ''}."
 
 
