@@ -16,6 +16,7 @@ from warehouse.export.target import check_target, replacing_all
 from warehouse.export.workbook import write_workbook
 from warehouse.notes import condense, info, notes_from_json, warning
 from warehouse.report.html import page
+from warehouse.report.html.changes import read_snapshots
 from warehouse.report.html.contents import gather
 from warehouse.report.html.results import Result
 from warehouse.report.html.sheets import ABOUT_SHEET, sheets_of
@@ -46,6 +47,8 @@ def report(root: Path, output: Path | None, listener: Listener) -> list[Path]:
     paths = [output, output.with_suffix(".xlsx")]
     check_target(root, *paths)
     _check_workbook(paths[1])
+    with file_errors():
+        earlier = read_snapshots(sorted({output, *root.glob("*.html")}))
     findings = [vars(found) | {"kind": checks.CATALOGUE[found.check][1]} for found in check(root, listener)]
     project, made_at = read_project(root), f"{provenance.now():%Y-%m-%d %H:%M} UTC"
     manifest = read_manifest(root)
@@ -54,7 +57,7 @@ def report(root: Path, output: Path | None, listener: Listener) -> list[Path]:
         results = _results(connection, [(record, why) for record, why in records if not is_outdated(record)])
         outdated = [_outdated(record, why) for record, why in records if is_outdated(record)]
         findings = outdated + _waiting_files(project, connection) + findings
-        contents = gather(connection, root.resolve().name, made_at, results, findings)
+        contents = gather(connection, root.resolve().name, made_at, results, findings, earlier)
         made = page.render(root, connection, contents, paths[1].name, listener)
         frames = sheets_of(connection, contents)
         sheets = {name: connection.from_arrow(rows.to_arrow()) for name, rows in frames.items()}

@@ -15,6 +15,9 @@ from warehouse.report.html import figures
 NAMES = {"S001": "<b>x</b>", "S002": "</script>", "S003": "=1+1", "S004": "a\"'&#%é"}
 TRAIT = "<i>rot</i>"
 PLANTED = "v10"
+CHECK = "S020"
+OUTLIER = 9  # the index of the accession with one height that is too great
+LAPTOP, PHONE = {"width": 1366, "height": 768}, {"width": 390, "height": 800}
 
 
 @pytest.fixture(scope="package")
@@ -32,40 +35,52 @@ def study(new_warehouse):
     genetic = 4 * dosages + rng.normal(0, 0.2, 48) - np.r_[4, 3.3, 2.6, 2, np.zeros(44)]
     with (wh.path / "trials.csv").open("w", newline="", encoding="utf-8") as file:
         rows = csv.writer(file)
-        rows.writerow(["trial", "rep", "accession", TRAIT, "height"])
+        rows.writerow(["trial", "rep", "accession", "row", "col", TRAIT, "height"])
         for trial in ("T1", "T2", "=T3"):
             noise = rng.normal(0, 0.2, 48)
             for rep, sign in ((1, 1), (2, -1)):
                 rot = 20 + rng.normal(0, 0.1, 48) + (sign * noise if trial == "=T3" else genetic)
                 height = 90 + np.arange(48) + rng.normal(size=48)
-                rows.writerows(zip([trial] * 48, [rep] * 48, names, rot, height, strict=True))
+                height[OUTLIER] += 15 * (trial == "T2" and rep == 1)
+                field = (np.arange(48) // 8 + 6 * rep, np.arange(48) % 8 + 1)
+                rows.writerows(zip([trial] * 48, [rep] * 48, names, *field, rot, height, strict=True))
     traits = write(wh.path / "traits.csv", f"trait,unit,better,max\n{TRAIT},%,lower,\nheight,cm,,135\n")
     passports = write(wh.path / "passports.csv", "accession,country,female\n</script>,<u>Peru</u>,S010\n")
     synonyms = write(wh.path / "synonyms.csv", "synonym,accession\nMavuno,</script>\n")
     wh.load(
         *(wh.path / name for name in ("panel.vcf", "trials.csv", "genes.gff3")), traits, passports, synonyms
     )
-    wh.run("blup", plots=False)
+    wh.run("blup", check=[CHECK], plots=False)
     for analysis in ("anova", "candidates"):
         wh.run(analysis, trait=TRAIT, plots=False)
+    for analysis in ("describe", "locus", "predict"):
+        wh.run(analysis, trait="height", plots=False)
+    wh.run("advance", check=[CHECK], keep=5, plots=False)
     wh.run("kinship", plots=False)
     wh.planted = dict(
         zip(names, ([planted[3 + int(a)] for a in c.split("/")] for c in planted[9:]), strict=True)
     )
     with pytest.MonkeyPatch.context() as patch:  # drawing is slow
-        patch.setattr(figures, "FIRST_RESULT_FIGURES", 1)
         patch.setattr(figures, "MAX_FIGURES_PER_RESULT", 1)
-        patch.setattr("warehouse.report.plots.has_plots", lambda analysis: analysis in ("gwas", "locus"))
+        patch.setattr("warehouse.report.plots.has_plots", lambda analysis: analysis == "gwas")
         wh.report()
     return wh
 
 
 @pytest.fixture(scope="package")
 def cramped(study, tmp_path_factory):
-    """The study with rot's results stale, reported with no room and while a writer holds the lock."""
+    """The study with rot's results stale and a new trial of height, in which S005 is very tall.
+
+    It is reported with no room, and while a writer holds the lock.
+    """
     folder, notes = tmp_path_factory.mktemp("cramped"), Notes()
     wh = Warehouse(shutil.copytree(study.path, folder, dirs_exist_ok=True), listener=notes)
     wh.exclude(trial="T1", trait=TRAIT, reason="flooded")
+    heights = {f"S{n:03}": 89 + n + 30 * (n == 5) for n in range(5, 25)}
+    noise = np.random.default_rng(2).normal
+    rows = "".join(f"T4,{rep},{name},{mean + noise()}\n" for name, mean in heights.items() for rep in (1, 2))
+    wh.load(write(folder / "later.csv", f"trial,rep,accession,height\n{rows}"))
+    wh.run("blup", trait="height", check=[CHECK], plots=False)
     wh.notes, wh.before = notes, folder_state(folder)
     with pytest.MonkeyPatch.context() as patch, FileLock(folder / "store/lock"):
         patch.setattr(figures, "MAX_FIGURES", 0)
@@ -87,8 +102,11 @@ def browser():
 
 @pytest.fixture(scope="module")
 def watched(browser):
-    page, faults = browser.new_page(viewport={"width": 1366, "height": 768}, offline=True), []
-    page.set_default_timeout(120_000)
+    page, faults = (
+        browser.new_page(viewport=LAPTOP, offline=True, permissions=["clipboard-read", "clipboard-write"]),
+        [],
+    )
+    page.set_default_timeout(60_000)
     page.on("console", lambda message: faults.append(message.text))
     page.on("pageerror", lambda error: faults.append(str(error)))
     page.on("request", lambda asked: is_local(asked) or faults.append(asked.url))
@@ -100,16 +118,24 @@ def is_local(request):
     return is_page or request.url.startswith(("data:", "blob:"))
 
 
+def settled(page):
+    """Wait until the page shows what its address names."""
+    page.wait_for_function(
+        "() => { const { state, shown } = document.documentElement.dataset; "
+        "return state && shown && shown === history.state; }"
+    )
+    return page
+
+
 @pytest.fixture
 def visit(watched):
     """A function that opens a warehouse's report. Any request or console message fails the test."""
     page, faults = watched
 
-    def go(wh, fragment="summary"):
+    def go(wh, fragment="summary", size=LAPTOP):
+        page.set_viewport_size(size)
         page.goto(f"{(wh.path / 'report.html').as_uri()}#{fragment}")
-        page.wait_for_selector("html[data-state=ready]")
-        page.wait_for_selector(f"#{fragment.partition('=')[0]}")
-        return page
+        return settled(page)
 
     faults.clear()
     yield go

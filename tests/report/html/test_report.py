@@ -12,13 +12,13 @@ import pytest
 from python_calamine import CalamineWorkbook
 
 from tests.report.html.conftest import NAMES, TRAIT
-from tests.support import ROOT, folder_state, vcf_text, write
+from tests.support import ROOT, Notes, folder_state, vcf_text, write
 from warehouse import Warehouse
 from warehouse.analytics import CATALOGUE, declaration_of, find_analysis
 from warehouse.analytics.shared.text import Run
 from warehouse.errors import UsageError
-from warehouse.report.html import accessions, figures, loci, opening, page, rankings, result_tables
-from warehouse.report.html.results import Result
+from warehouse.report.html import accessions, changes, comparison, figures, loci, rankings, result_tables
+from warehouse.report.html.results import Result, one_per_trait
 from warehouse.report.html.tables import Table
 from warehouse.runs.records import is_outdated, title_of
 from warehouse.runs.runner import Runner
@@ -59,10 +59,9 @@ def test_every_kind_of_result_shows_with_tables_and_methods(old_warehouse, monke
 
     Their methods cannot be written, because they lack this release's options and columns.
     """
-    wh, methods = old_warehouse, page._methods
+    wh = old_warehouse
     outdated = {run["run_id"] for run in wh.sql("from runs").to_dicts() if is_outdated(run)}
     monkeypatch.setattr("warehouse.commands.report.is_outdated", lambda _: False)
-    monkeypatch.setattr(page, "_methods", lambda c, r: ("", []) if r.run_id in outdated else methods(c, r))
     text = wh.report()[0].read_text("utf-8")
     for run in wh.sql("from runs where is_current").to_dicts():
         section = CATALOGUE[run["analysis"]]
@@ -70,7 +69,7 @@ def test_every_kind_of_result_shows_with_tables_and_methods(old_warehouse, monke
         block = html.unescape(within.split(f'id="run-{run["run_id"]}"')[1].split('class="result"')[0])
         assert declaration_of(run["analysis"]).guide.reading in html.unescape(within)
         assert 'class="table"' in block
-        assert run["run_id"] in outdated or re.search(r"Methods and notes</summary>\s*<p>.{40}", block)
+        assert run["run_id"] in outdated or re.search(r"Methods and notes</summary>\s*<p [^>]*>.{40}", block)
         assert all(note in re.sub("</?code>", "`", block) for note in run["notes"])
     assert "plots of this result are left out" in text
     n_outliers = len(wh.sql("from outliers where verdict != 'unreplicated'"))
@@ -148,7 +147,62 @@ def test_a_named_result_neither_ranks_before_an_unnamed_one_nor_counts_twice():
     results = [result(1, "blue", "dm"), result(2, "blup", "dm", "elite"), result(3, "blue", "dm", "elite")]
     values = pl.DataFrame({"run_id": [1, 2, 3], "accession": "a", "value": 1.0, "trial_group": None})
     assert [item.result.run_id for item in rankings.rank_traits(results, values)] == [1]
-    assert opening._one_per_trait(results, "blue") == results[:1]
+    assert one_per_trait(results, "blue") == results[:1]
+
+
+def test_the_best_five_say_who_is_tied_and_who_is_within_the_error():
+    rows = {"accession": list("abcdefg"), "value": [9.0, 7, 6, 5, 4, 4, 4], "error": 1.0}
+    values = pl.DataFrame(rows | {"run_id": 1, "trial_group": None})
+    (ranking,) = rankings.rank_traits([result(1, "blup", "dm")], values)
+    assert ranking.n_close == {"Highest": 1, "Lowest": 4}  # the least difference is 1.96 * sqrt(2)
+    assert ranking.n_tied == {"Highest": 2, "Lowest": 0}
+    assert [row["is_tied"] for row in ranking.ends["Highest"]] == [False] * 4 + [True]
+
+
+@pytest.mark.parametrize("is_shrunk", [True, False])
+def test_the_index_divides_by_the_spread_of_the_true_values(is_shrunk):
+    rng = np.random.default_rng(0)
+    means = rng.normal(0, 2, 20_000) + rng.normal(0, 2, 20_000)  # the reliability is a half
+    rows = {"value": means / 2, "error": 2**0.5} if is_shrunk else {"value": means, "error": 2.0}
+    assert comparison.genetic_sd(pl.DataFrame(rows), is_shrunk=is_shrunk) == pytest.approx(2, rel=0.03)
+
+
+def test_newcomers_move_no_accession():
+    def values(run_id, **by_name):
+        rows = {"accession": list(by_name), "value": list(by_name.values())}
+        return pl.DataFrame(rows | {"run_id": run_id, "result": "dm", "trial_group": None})
+
+    pairs = [(result(2, "blup"), result(1, "blup"))]
+    overall, moves = changes.compare_rankings(
+        pairs, values(2, new=9, a=3, b=1, c=2), values(1, a=3, b=2, c=1)
+    )
+    assert overall.rows["n_accessions", "n_added", "rank_correlation"].row(0) == pytest.approx((3, 1, 0.5))
+    assert moves.rows["accession", "places_gained"].rows() == [("c", 1), ("b", -1)]
+
+
+def test_a_page_remembers_the_report_before_it(study, cramped, tmp_path):
+    (first,) = changes.read_snapshots([study.path / "report.html"])
+    damaged = write(tmp_path / "other.html", '<meta name="warehouse-report" content="AAAA">')
+    now, before = changes.read_snapshots([damaged, cramped.path / "report.html", tmp_path / "none.html"])
+    assert before == first and set(now.trials) - set(first.trials) == {"T4"}
+
+
+def test_short_room_for_plots_is_shared_and_the_least_important_go(monkeypatch):
+    def draw(root, stored, record, limit, n_points):
+        return figures.Gallery([figures.Picture("", "", 1, 1, None)] * min(limit, 3))
+
+    def drawn(max_figures):
+        monkeypatch.setattr(figures, "MAX_FIGURES", max_figures)
+        results = [result(n, "gwas" if n < 4 else "anova") for n in range(6)]
+        galleries = figures.draw_all(None, None, results, 10**7, Notes())
+        return [len(galleries[n].pictures) for n in range(6)]
+
+    monkeypatch.setattr(figures, "_draw", draw)
+    monkeypatch.setattr(figures, "StoredTables", lambda _: None)
+    monkeypatch.setattr(figures, "frame", lambda *_: pl.DataFrame({"run_id": range(6)}))
+    assert drawn(18) == [3] * 6
+    assert drawn(10) == [3, 1, 1, 1, 3, 1]
+    assert drawn(8) == [3, 1, 0, 0, 3, 1]
 
 
 def test_a_cut_table_of_unconnected_groups_keeps_both_ends_and_shows_each_group_apart():

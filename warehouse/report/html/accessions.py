@@ -1,4 +1,4 @@
-"""The data behind the accession search. Each part has a size limit, and says what it leaves out."""
+"""The data behind the pages of accessions. Each part has a size limit, and says what it leaves out."""
 
 from dataclasses import replace
 
@@ -6,25 +6,22 @@ import polars as pl
 
 from warehouse.analytics.results import MADE_BY
 from warehouse.errors import count
+from warehouse.report.html.contents import Contents
 from warehouse.report.html.loci import Loci
-from warehouse.report.html.result_tables import PAIRS
-from warehouse.report.html.results import Result, of_analysis
-from warehouse.report.html.tables import Table
+from warehouse.report.html.result_tables import N_RELATIVES, PAIRS
+from warehouse.report.html.results import Result, of_analysis, rows_of
+from warehouse.report.html.tables import PART_BYTES, Table
 from warehouse.stats.population.distances import MARKER_METRICS
 from warehouse.store.catalog import Connection
 from warehouse.store.inputs import frame
 
 MAX_SNPS = 100
 MAX_CALLS = 500_000
-VALUE_BYTES, PART_BYTES = 2_000_000, 450_000
+VALUE_BYTES = 4_000_000
 
 
 def accession_parts(
-    connection: Connection,
-    results: list[Result],
-    values: pl.DataFrame,
-    loci: Loci,
-    tables: dict[int, dict[str, Table]],
+    connection: Connection, contents: Contents, tables: dict[int, dict[str, Table]]
 ) -> dict[str, Table]:
     names = frame(
         connection,
@@ -45,27 +42,41 @@ def accession_parts(
         connection,
         "select accession, trial, trait, mean_value from trial_means order by trait, trial, accession",
     )
+    relatives = _relatives(contents.results, tables)
     return {
-        "names": Table("Accessions", names),
+        "names": Table("Accessions", names.with_columns(is_check=pl.col("accession").is_in(contents.checks))),
         "passports": Table("Passport", passports).within(PART_BYTES, "attribute", "attribute"),
-        "trials": Table("Trials", trials).within(PART_BYTES, "trial", "trial"),
-        "trial-means": Table("Means", means, digits=4).within(PART_BYTES, "trait", "trait"),
-        "values": _values(results, values),
-        "relatives": _relatives(results, tables),
-        "alleles": _alleles(connection, loci, len(names)),
+        "trials": Table("Trials of accessions", trials).within(PART_BYTES, "trial", "trial"),
+        "trial-means": Table("Trial means", means, digits=4).within(PART_BYTES, "trait", "trait", 2),
+        "values": _values(contents),
+        "relatives": relatives if len(relatives.rows) else _nearest(connection, contents.results),
+        "alleles": _alleles(connection, contents.loci, len(names)),
     }
 
 
-def _values(results: list[Result], values: pl.DataFrame) -> Table:
-    better = {result.run_id: result.better for result in results}
-    rows = values.select(
-        pl.col("accession", "result", "measure", "value", "adjusted_mean", "trial_group"),
+def _values(contents: Contents) -> Table:
+    """Each result's rows are in order of rank, so the page needs no ranks and the values compress well.
+
+    The results that rank the traits come first, as the table of accessions by traits needs them.
+    """
+    run, value = pl.col("run_id"), pl.col("value")
+    ranked = [ranking.result.run_id for ranking in contents.rankings]
+    order = dict.fromkeys([*ranked, *contents.values["run_id"].unique(maintain_order=True)])
+    places = {run_id: place for place, run_id in enumerate(order)}
+    upward = [result.run_id for result in contents.results if result.better == "lower"]
+    rows = contents.values.sort(
+        run.replace_strict(places, return_dtype=pl.Int64),
+        "trial_group",
+        pl.when(run.is_in(upward)).then(value).otherwise(-value),
+        "accession",
+    ).select(
+        pl.col("run_id", "accession", "measure", "value", "adjusted_mean", "trial_group"),
+        pl.col("se").cast(float).round_sig_figs(2),
         pl.col("reliability").cast(float).round(2),
-        "stale",
-        better=pl.col("run_id").replace_strict(better, default=None, return_dtype=pl.String),
+        is_tied=(value == value.shift()).fill_null(False),
         key=pl.col("measure") + " of " + pl.col("result"),
     )
-    return Table("Genetic values", rows, digits=4).within(VALUE_BYTES, "key", "result")
+    return Table("Genetic values", rows, digits=4).within(VALUE_BYTES, "key", "result", 4)
 
 
 def _relatives(results: list[Result], tables: dict[int, dict[str, Table]]) -> Table:
@@ -80,8 +91,28 @@ def _relatives(results: list[Result], tables: dict[int, dict[str, Table]]) -> Ta
         return Table("Relatives", pl.DataFrame(schema={"accession": pl.String}))
     result, view = min(found, key=lambda pair: pair[0].is_stale)
     table = replace(tables[result.run_id][view], digits=4)
-    ranked = table.rows.with_columns(rank=pl.int_range(1, pl.len() + 1).over("accession"))
+    ranked = table.rows.with_columns(
+        run_id=result.run_id, rank=pl.int_range(1, pl.len() + 1).over("accession")
+    )
     return replace(table, rows=ranked.sort("rank", "accession")).within(PART_BYTES, "rank", "rank")
+
+
+def _nearest(connection: Connection, results: list[Result]) -> Table:
+    """Return the pairs that `duplicates` found closest, each in both orders. `run all` stores no others."""
+    found = sorted(of_analysis(results, "duplicates"), key=lambda result: result.is_stale)
+    rows = rows_of(connection, "duplicates", found[:1])
+    pairs = pl.concat(
+        rows.select("run_id", accession=one, relative=other, distance=distance, metric=pl.lit("ibs"))
+        for column, distance in (("representative", "distance"), ("nearest_other", "nearest_distance"))
+        for one, other in (("accession", column), (column, "accession"))
+    )
+    pairs = pairs.filter(pl.col("accession") != pl.col("relative")).sort("distance", "accession", "relative")
+    pairs = pairs.unique(["accession", "relative"], keep="first", maintain_order=True)
+    ranked = pairs.with_columns(rank=pl.int_range(1, pl.len() + 1).over("accession")).sort(
+        "rank", "accession"
+    )
+    table = Table("Nearest accessions", ranked.filter(pl.col("rank") <= N_RELATIVES), digits=4)
+    return table.within(PART_BYTES, "rank", "rank")
 
 
 def _alleles(connection: Connection, loci: Loci, n_accessions: int) -> Table:

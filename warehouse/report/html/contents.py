@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from warehouse.report.html import opening, rankings
+from warehouse.report.html.changes import Changes, Snapshot, find_changes
 from warehouse.report.html.decisions import Decisions, read_decisions
 from warehouse.report.html.loci import Loci, read_loci
 from warehouse.report.html.rankings import Ranking
@@ -54,6 +55,7 @@ class Contents:
     problems: Table
     flagged: list[dict[str, Any]]
     data: dict[str, list[Table]]  # by section
+    changes: Changes
 
     @property
     def listing(self) -> Table:
@@ -71,6 +73,7 @@ def gather(
     made_at: str,
     results: list[Result],
     findings: Sequence[Mapping[str, Any]],
+    earlier: list[Snapshot],
 ) -> Contents:
     checks = checks_of(connection)
     values, columns = rankings.read_values(connection, results, checks), list_columns(connection)
@@ -84,6 +87,7 @@ def gather(
         (result, rows_of(connection, "parents", [result]).sort("rank").head(rankings.N_BEST).to_dicts())
         for result in of_analysis(results, "select")
     ]
+    ranked, loci = rankings.rank_traits(results, values), read_loci(connection, results)
     return Contents(
         name,
         made_at,
@@ -91,13 +95,14 @@ def gather(
         results,
         frame(connection, "select count(*) from runs where is_current").item() - len(results),
         values,
-        rankings.rank_traits(results, values),
+        ranked,
         parents,
         read_decisions(connection, results),
         checks,
-        read_loci(connection, results),
+        loci,
         opening.rate_trials(connection, results),
         opening.problems_table(findings),
         opening.count_flagged(connection, results),
         data,
+        find_changes(connection, earlier, made_at, results, ranked, values, loci),
     )

@@ -23,6 +23,7 @@ class Decisions:
     result: Result
     rows: pl.DataFrame  # of `advancement`: those to advance, then to retest, then to drop, each by rank
     sheet: Table
+    weights: dict[str, float]  # of the traits in the index
 
 
 def read_decisions(connection: Connection, results: list[Result]) -> list[Decisions]:
@@ -46,4 +47,6 @@ def _decisions(connection: Connection, result: Result) -> Decisions:
     wide = tidy(wide).with_columns(stale=True) if result.is_stale else tidy(wide)
     title = f"Advancement {result.label}".strip()
     ranked = sheet.filter(pl.col("decision") != "check")
-    return Decisions(result, ranked, Table(title, wide, ABOUT, source=export_command("advancement")))
+    weights = rows_of(connection, "advancement_traits", [result]).select("trait", "weight").drop_nulls()
+    table = Table(title, wide, ABOUT, source=export_command("advancement"))
+    return Decisions(result, ranked, table, dict(weights.rows()))

@@ -21,12 +21,14 @@ from warehouse.report.texts import StoredTables
 from warehouse.store.catalog import Connection
 from warehouse.store.inputs import frame
 
-MAX_FIGURES = 160
-MAX_BYTES = 3_800_000
-SCANS_PER_ROUND = 8
-FIRST_RESULT_FIGURES, MAX_FIGURES_PER_RESULT = 4, 12
+MAX_FIGURES, MAX_FIGURES_PER_RESULT = 300, 12
+FIRST_RESULT_FIGURES = 4
+TYPICAL_BYTES = 45_000  # of a plot
+# The beginnings of the kinds of plot that the page draws from data, in assets/scripts/sections.js.
+DRAWN_IN_PAGE = {"blup": ("ranking",), "blue": ("means",), "spatial": ("field-",), "locus": ("region-",)}
 SHOWN_DPI = 112
 MAX_POINTS, MAX_TOTAL_POINTS = 20_000, 60_000
+POINT_BYTES = 60  # of the room for plots, for each SNP that a Manhattan plot names; it takes a fifth of that
 
 
 @dataclass(frozen=True)
@@ -45,27 +47,32 @@ class Gallery:
 
 
 def draw_all(
-    root: Path, connection: Connection, results: list[Result], listener: Listener
+    root: Path, connection: Connection, results: list[Result], max_bytes: int, listener: Listener
 ) -> dict[int, Gallery]:
-    """Draw the first result of each analysis, then alternate among analyses, favouring scans."""
+    """`results` has the most important first. The analyses take turns, each with its next result.
+
+    Where room is short, a result leaves one plot for each that follows, and takes at least one itself.
+    """
     drawable = [result for result in results if plots.has_plots(result.analysis)]
     seen: Counter[str] = Counter()
-    priority = {}  # 0 for the first result of an analysis
+    turns = {}
     for result in drawable:
-        is_scan = declaration_of(result.analysis).guide.scan_table
-        priority[result.run_id] = seen[result.analysis] / (SCANS_PER_ROUND if is_scan else 1)
+        turns[result.run_id] = seen[result.analysis]
         seen[result.analysis] += 1
     n_scans = sum(n for analysis, n in seen.items() if declaration_of(analysis).guide.scan_table)
-    n_points = int(np.clip(MAX_TOTAL_POINTS / max(n_scans, 1), 1000, MAX_POINTS))
+    n_points = int(
+        np.clip(min(MAX_TOTAL_POINTS, max_bytes / POINT_BYTES) / max(n_scans, 1), 1000, MAX_POINTS)
+    )
     stored = StoredTables(connection)
     records = {row["run_id"]: row for row in frame(connection, "from stored.runs").to_dicts()}
-    galleries, figures_left, bytes_left = {}, MAX_FIGURES, MAX_BYTES
-    for done, result in enumerate(sorted(drawable, key=lambda result: priority[result.run_id])):
-        limit = int(np.clip(2 * figures_left // (len(drawable) - done), 2, MAX_FIGURES_PER_RESULT))
-        limit = min(limit if priority[result.run_id] else max(limit, FIRST_RESULT_FIGURES), figures_left)
+    galleries, figures_left, bytes_left = {}, MAX_FIGURES, max_bytes
+    for done, result in enumerate(sorted(drawable, key=lambda result: turns[result.run_id])):
+        room = min(figures_left, bytes_left // TYPICAL_BYTES)
+        spare = room - (len(drawable) - done - 1)
+        limit = min(max(spare, 1 if turns[result.run_id] else FIRST_RESULT_FIGURES), MAX_FIGURES_PER_RESULT)
         gallery = Gallery(is_cut=True)
-        if limit and bytes_left > 0:
-            gallery = _draw(root, stored, records[result.run_id], limit, n_points)
+        if room > 0:
+            gallery = _draw(root, stored, records[result.run_id], min(limit, room), n_points)
         figures_left -= len(gallery.pictures)
         bytes_left -= sum(len(p.png) + len(p.points.packed if p.points else "") for p in gallery.pictures)
         galleries[result.run_id] = gallery
@@ -76,10 +83,12 @@ def draw_all(
 def _draw(root: Path, stored: StoredTables, record: Record, max_figures: int, n_points: int) -> Gallery:
     scan_table = declaration_of(record["analysis"]).guide.scan_table
     tables, gallery = stored.of([record["run_id"]]), Gallery()
+    in_page = DRAWN_IN_PAGE.get(record["analysis"], ())
     if (previews := kept_previews(root, record, tables)) is None:
-        figures = plots.figures_of(record, tables)
+        figures = (found for found in plots.figures_of(record, tables) if not found[0].startswith(in_page))
         previews = list(starmap(preview_of, islice(figures, max_figures)))
         gallery.is_cut = next(figures, None) is not None
+    previews = [preview for preview in previews if not preview.kind.startswith(in_page)]
     gallery.is_cut |= len(previews) > max_figures
     for preview in previews[:max_figures]:
         png, points = base64.b64encode(preview.png).decode(), None

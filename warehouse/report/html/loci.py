@@ -63,14 +63,14 @@ class Loci:
 
     @property
     def parts(self) -> dict[str, Table]:
-        """The tables that fill the dialog of a locus."""
+        """The tables that fill the page of a locus."""
         leads = self.leads.head(MAX_LOCI)
         genes, means = (
             rows.join(leads, KEY, "semi", maintain_order="left") for rows in (self.genes, self.means)
         )
         genes = genes.filter(pl.int_range(pl.len()).over(KEY) < MAX_GENES)
         return {
-            "leads": Table("Leads", leads, total=len(self.leads)),
+            "leads": Table("Leads", leads, meanings=meanings_of("gwas_leads"), total=len(self.leads)),
             "genes": Table("Genes", genes, meanings=meanings_of("candidate_genes")),
             "means": Table("Means", means, meanings=meanings_of("gwas_class_means")),
         }
@@ -89,13 +89,17 @@ def read_loci(connection: Connection, results: list[Result]) -> Loci:
     }
     traits = {scan.run_id: scan.run.trait for scan in scans}
     toward = pl.col("effect") * pl.col("run_id").replace_strict(signs, default=0, return_dtype=pl.Int64)
+    is_additive = pl.col("run_id").is_in(list(signs))
     leads = (
         rows_of(connection, "gwas_leads", scans)
         .join(nearest.drop("names").with_columns(genes=labels), KEY, "left", maintain_order="left")
         .with_columns(
             trait=pl.col("run_id").replace_strict(traits, default=None, return_dtype=pl.String),
             favourable_allele=pl.when(toward > 0).then("effect_allele").when(toward < 0).then("other_allele"),
-            effect_per=pl.when(pl.col("run_id").is_in(list(signs)))
+            raising_allele=pl.when(is_additive & (pl.col("effect") != 0)).then(
+                pl.when(pl.col("effect") > 0).then("effect_allele").otherwise("other_allele")
+            ),
+            effect_per=pl.when(is_additive)
             .then("per " + pl.col("effect_allele"))
             .otherwise("for " + pl.col("effect_allele") + ", not additive"),
             stale=pl.col("stale") | pl.col("genes_stale").fill_null(False),

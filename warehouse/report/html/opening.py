@@ -8,8 +8,8 @@ import polars as pl
 
 from warehouse.errors import count
 from warehouse.report.html.result_tables import GUIDES, meanings_of
-from warehouse.report.html.results import Result, of_analysis, rows_of
-from warehouse.report.html.tables import Table, export_command
+from warehouse.report.html.results import Result, one_per_trait, rows_of
+from warehouse.report.html.tables import Table, export_command, tidy
 from warehouse.store.catalog import Connection
 
 MIN_HERITABILITY = 0.2
@@ -20,6 +20,7 @@ PROBLEM_COLUMNS = ("kind", "level", "subject", "problem", "fix", "file", "line")
 @dataclass(frozen=True)
 class Trials:
     failed: Table
+    ratings: pl.DataFrame  # the rows of `anova_trials`, and `why` a trial failed, if it did
     n_rated: int  # trials
     n_pairs: int  # rated pairs of trial and trait
     n_unrated: int  # pairs of trial and trait
@@ -28,7 +29,7 @@ class Trials:
 
 
 def rate_trials(connection: Connection, results: list[Result]) -> Trials:
-    analyses = _one_per_trait(results, "anova")
+    analyses = one_per_trait(results, "anova")
     rows = rows_of(connection, "anova_trials", analyses)
     h2, p = pl.col("h2_cullis"), pl.col("p_value")
     why = pl.concat_str(
@@ -37,8 +38,9 @@ def rate_trials(connection: Connection, results: list[Result]) -> Trials:
         separator="; ",
         ignore_nulls=True,
     )
-    rated = rows.filter(h2.is_not_null() | p.is_not_null()).with_columns(why=why)
-    failed = rated.filter(pl.col("why") != "").sort("h2_cullis", "trial", maintain_order=True)
+    rows = rows.with_columns(why=why.replace("", None))
+    rated = rows.filter(h2.is_not_null() | p.is_not_null())
+    failed = rated.drop_nulls("why").sort("h2_cullis", "trial", maintain_order=True)
     table = Table(
         "Failed trials",
         failed.select("trial", "result", "why", "h2_cullis", "p_value", "cv", "n_plots", "note", "stale"),
@@ -48,7 +50,9 @@ def rate_trials(connection: Connection, results: list[Result]) -> Trials:
     )
     traits = [result.run.trait for result in analyses]
     is_stale = any(result.is_stale for result in analyses)
-    return Trials(table, rated["trial"].n_unique(), len(rated), len(rows) - len(rated), traits, is_stale)
+    return Trials(
+        table, rows, rated["trial"].n_unique(), len(rated), len(rows) - len(rated), traits, is_stale
+    )
 
 
 def problems_table(findings: Sequence[Mapping[str, Any]]) -> Table:
@@ -64,20 +68,18 @@ def problem_kinds(problems: Table) -> list[dict[str, Any]]:
 
 
 def count_flagged(connection: Connection, results: list[Result]) -> list[dict[str, Any]]:
-    """Count the rows that analyses declare as signs of errors in the data."""
+    """Count and list the rows that analyses declare as signs of errors in the data."""
     found = []
     for analysis, guide in GUIDES.items():
         if flagged := guide.flagged:
-            rows = rows_of(connection, flagged.view, _one_per_trait(results, analysis))
+            rows = rows_of(connection, flagged.view, one_per_trait(results, analysis))
             if len(rows := rows.filter(pl.sql_expr(flagged.where))):
-                about = {"amount": count(len(rows), flagged.noun), "is_stale": rows["stale"].any()}
-                found.append({"analysis": analysis, "finding": flagged.finding, **about})
+                table = Table(
+                    f"{flagged.noun.capitalize()}s {flagged.finding}",
+                    tidy(rows.with_columns(pl.col("result").replace("", None))).with_columns(rows["run_id"]),
+                    meanings=meanings_of(flagged.view),
+                    source=export_command(flagged.view),
+                )
+                about = {"amount": count(len(rows), flagged.noun), "is_stale": table.is_stale}
+                found.append({"analysis": analysis, "finding": flagged.finding, "table": table, **about})
     return found
-
-
-def _one_per_trait(results: list[Result], analysis: str) -> list[Result]:
-    """Keep each trait's first result, which is the unnamed one, so that nothing counts twice."""
-    first: dict[str, Result] = {}
-    for result in of_analysis(results, analysis):
-        first.setdefault(result.run.trait, result)
-    return list(first.values())

@@ -5,34 +5,37 @@ import functools
 import hashlib
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import jinja2
+import polars as pl
 from markupsafe import Markup, escape
 
 from warehouse import __version__
 from warehouse.analytics import CATALOGUE, FIELDS, find_analysis
-from warehouse.analytics.shared.text import Methods
 from warehouse.errors import count, listing
 from warehouse.execution.progress import Listener
-from warehouse.report import texts
-from warehouse.report.html import opening
+from warehouse.report.html import opening, scripts
 from warehouse.report.html.accessions import accession_parts
+from warehouse.report.html.comparison import comparison_parts
 from warehouse.report.html.contents import Contents
 from warehouse.report.html.figures import draw_all
-from warehouse.report.html.loci import scan_of
+from warehouse.report.html.regions import region_parts
 from warehouse.report.html.result_tables import GUIDES, MAX_ROWS, UNSHOWN, read_tables, side_by_side
-from warehouse.report.html.results import Result, of_analysis
+from warehouse.report.html.results import Result, of_analysis, results_table
 from warehouse.report.html.tables import Table
+from warehouse.report.html.trials import trial_parts
+from warehouse.report.methods import Lineage
 from warehouse.schema.declaration import Guide
 from warehouse.store.catalog import Connection
 
 ASSETS = Path(__file__).parent / "assets"
-SCRIPTS = ("tables.js", "loci.js", "accessions.js", "page.js")
 MAX_BYTES = 9_800_000
 MIN_ROWS = 10
+BYTES_PER_RESULT = 6_000  # its headings, notes and methods, and the first rows of its tables
+SHARE_OF_PLOTS = 0.75  # of the room that those and the pages' data leave; tables get the rest
 
 
 @dataclass(frozen=True)
@@ -56,35 +59,44 @@ class Page:
 def render(root: Path, connection: Connection, contents: Contents, workbook: str, listener: Listener) -> Page:
     """If the page is too large, shorten the longest tables to a common number of rows."""
     results = contents.results
-    by_strength = contents.loci.significant["run_id"].unique(maintain_order=True)
-    places = {run_id: place for place, run_id in enumerate(by_strength)}
-    ranked = sorted(results, key=lambda result: places.get(result.run_id, len(places)))
-    tables, galleries = (
-        read_tables(connection, results, contents.checks),
-        draw_all(root, connection, ranked, listener),
-    )
-    parts = accession_parts(connection, results, contents.values, contents.loci, tables) | contents.loci.parts
-    script = '"use strict";\n' + "".join((ASSETS / name).read_text("utf-8") for name in SCRIPTS)
+    lead_runs = contents.loci.significant["run_id"]
+    ranked, tables = by_importance(contents), read_tables(connection, results, contents.checks)
+    parts = {
+        "results": results_table(results),
+        **accession_parts(connection, contents, tables),
+        **comparison_parts(connection, contents),
+        **trial_parts(connection, results, contents.trials),
+        **region_parts(connection, results, contents.loci),
+        **contents.loci.parts,
+    }
+    room = MAX_BYTES - sum(len(part.packed) for part in parts.values()) - BYTES_PER_RESULT * len(results)
+    galleries = draw_all(root, connection, ranked, int(room * SHARE_OF_PLOTS), listener)
+    script, lineage = scripts.bundle(), Lineage(connection)
     style = (ASSETS / "report.css").read_text("utf-8")
     n_undrawn = sum(gallery.is_cut for gallery in galleries.values())
     omissions = [f"Some or all plots of {count(n_undrawn, 'result')}."] if n_undrawn else []
-    omissions += [f"In the accession search, part of: {p.title}." for p in parts.values() if p.left_out]
+    omissions += [
+        f"On the pages of accessions, trials and loci, part of: {p.title}."
+        for p in parts.values()
+        if p.left_out
+    ]
     if (leads := parts["leads"]).is_cut:
         omissions.append(
             f"Of {leads.total:,} lead SNPs, only the {len(leads.rows):,} strongest have details."
         )
-    stored = texts.StoredTables(connection)
     context = {
         **vars(contents),
         "listing_table": contents.listing,
-        "loci_table": contents.loci.table,
+        "loci_table": replace(
+            contents.loci.table, rows=contents.loci.table.rows.with_columns(run_id=lead_runs)
+        ),
         "problem_kinds": opening.problem_kinds(contents.problems),
         "chapters": _chapters(results, tables),
         "opened": {result.analysis: result.run_id for result in reversed(ranked)},
         "tables": tables,
         "galleries": galleries,
-        "methods": {result.run_id: _methods(stored, result) for result in results},
-        "scans": {result.run_id: scan_of(result, results) for result in of_analysis(results, "locus")},
+        "methods": {result.run_id: lineage.methods(result.run_id) for result in results},
+        "by_run": {result.run_id: result for result in results},
         "parts": parts,
         "workbook": workbook,
         "script": Markup(script),
@@ -99,6 +111,21 @@ def render(root: Path, connection: Connection, contents: Contents, workbook: str
         if excess <= 0 or max_rows == MIN_ROWS:
             return page
         max_rows = max(MIN_ROWS, int(longest * min(0.8, max(0.1, 1 - 1.5 * excess / n_bytes))))
+
+
+def by_importance(contents: Contents) -> list[Result]:
+    """Order results by their trait: its weight in a decision, its strongest locus, and having a direction."""
+    weights = {trait: weight for made in contents.decisions for trait, weight in made.weights.items()}
+    strengths = dict(contents.loci.significant.group_by("trait").agg(pl.max("neg_log10_p")).rows())
+    return sorted(
+        contents.results,
+        key=lambda r: (
+            r.run.name != "default",
+            -abs(weights.get(r.run.trait, 0)),
+            -strengths.get(r.run.trait, 0),
+            not r.better,
+        ),
+    )
 
 
 def _fill(context: dict[str, Any], max_rows: int, omissions: list[str]) -> tuple[Page, int, int]:
@@ -130,12 +157,6 @@ def _chapters(results: list[Result], tables: dict[int, dict[str, Table]]) -> dic
     return chapters
 
 
-def _methods(stored: texts.StoredTables, result: Result) -> Methods:
-    tables = stored.of([result.run_id])
-    text, references = texts.texts_of(result.analysis).methods(result.run, tables)
-    return text, sorted(set(references))
-
-
 def _digest(text: str) -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
 
@@ -154,11 +175,11 @@ def _environment() -> jinja2.Environment:
     return environment
 
 
-def _number(value: float | None, sign: str = "") -> str:
+def _number(value: float | None, sign: str = "", digits: int = 3) -> str:
     if value is None:
         return "–"
-    is_long = isinstance(value, int) or abs(value) >= 999.5
-    return (f"{value:{sign},.0f}" if is_long else f"{value:{sign}#.3g}".rstrip(".")).replace("-", "−")
+    is_long = isinstance(value, int) or abs(value) >= 10**digits - 0.5
+    return (f"{value:{sign},.0f}" if is_long else f"{value:{sign}#.{digits}g}".rstrip(".")).replace("-", "−")
 
 
 def _prose(text: str) -> Markup:

@@ -9,6 +9,7 @@ from warehouse.report.html.results import Result, of_analysis, rows_of
 from warehouse.store.catalog import Connection
 
 N_BEST = 5
+Z_95 = 1.96
 # The analyses that rank accessions, in order of preference. Each has a view, a value column and a label.
 VALUES = {
     "blup": ("blups", "blup", "BLUP"),
@@ -24,27 +25,38 @@ class Ranking:
     n_accessions: int
     n_unconnected: int  # accessions that are not ranked, because their trials are not connected to these
     ends: dict[str, list[dict[str, Any]]]  # both ends without a declared direction; none if values are equal
+    n_close: dict[str, int]  # by end: the others that do not differ significantly from the first
+    n_tied: dict[str, int]  # by end: those that are not shown, but have the value of the last one shown
 
 
 def read_values(connection: Connection, results: list[Result], checks: set[str]) -> pl.DataFrame:
     """Return each accession's `value` in each result that ranks accessions.
 
     `adjusted_mean` is in trait units, and null for a BLUE, which is that already. `trial_group` is null
-    unless the result has several groups, whose values cannot be compared.
+    unless the result has several groups, whose values cannot be compared. `error` is the standard error of
+    the value, and `se` that of the adjusted mean.
     """
     parts = []
     for analysis, (view, column, measure) in VALUES.items():
         rows = rows_of(connection, view, of_analysis(results, analysis))
         if analysis == "blup":
             group = pl.col("trial_group")
-            rows = rows.with_columns(pl.when(group.n_unique().over("run_id") > 1).then(group))
+            rows = rows.with_columns(
+                pl.when(group.n_unique().over("run_id") > 1).then(group), error=pl.col("pev").sqrt()
+            )
         elif analysis == "predict":
-            rows = rows.with_columns(adjusted_mean="predicted", trial_group=None)
+            rows = rows.with_columns(
+                adjusted_mean="predicted",
+                trial_group=None,
+                error=pl.col("pev").sqrt(),
+                se=pl.coalesce("total_pev", "pev").sqrt(),
+            )
         else:
             rows = rows.filter(pl.col("environment").is_null())
-            rows = rows.with_columns(reliability=None, adjusted_mean=None, trial_group=None)
+            rows = rows.with_columns(reliability=None, adjusted_mean=None, trial_group=None, error="se")
         shared = ("run_id", "result", "accession", "reliability", "stale", "adjusted_mean", "trial_group")
-        parts.append(rows.drop_nulls(column).select(*shared, measure=pl.lit(measure), value=column))
+        rows = rows.drop_nulls(column)
+        parts.append(rows.select(*shared, "se", "error", measure=pl.lit(measure), value=column))
     return pl.concat(parts, how="vertical_relaxed").with_columns(is_check=pl.col("accession").is_in(checks))
 
 
@@ -65,12 +77,28 @@ def rank_traits(results: list[Result], values: pl.DataFrame) -> list[Ranking]:
             continue
         rows = everyone.filter(pl.col("trial_group").fill_null(1) == 1)
         ends = {
-            word: rows.sort("value", "accession", descending=[better == "higher", False])
-            .head(N_BEST)
-            .to_dicts()
+            word: _from_the_end(rows, descending=better == "higher")
             for better, word in (("higher", "Highest"), ("lower", "Lowest"))
             if result.better in (better, None) and rows["value"].n_unique() > 1
         }
-        measure = VALUES[result.analysis][2]
-        found[result.run.trait] = Ranking(result, measure, len(rows), len(everyone) - len(rows), ends)
+        found[result.run.trait] = Ranking(
+            result,
+            VALUES[result.analysis][2],
+            len(rows),
+            len(everyone) - len(rows),
+            {word: end.head(N_BEST).to_dicts() for word, end in ends.items()},
+            {word: int(end["is_close"].sum()) for word, end in ends.items()},
+            {word: int((end["rank"][N_BEST:] <= N_BEST).sum()) for word, end in ends.items()},
+        )
     return sorted(found.values(), key=lambda item: (not item.result.better, item.result.run.trait.casefold()))
+
+
+def _from_the_end(rows: pl.DataFrame, *, descending: bool) -> pl.DataFrame:
+    """Sort and rank. The errors of two accessions are taken as independent, which overstates their sum."""
+    value, variance = pl.col("value"), pl.col("error") ** 2
+    is_close = (value - value.first()).abs() <= Z_95 * (variance + variance.first()).sqrt()
+    return rows.sort("value", "accession", descending=[descending, False]).with_columns(
+        rank=value.rank("min", descending=descending),
+        is_tied=value.is_duplicated(),
+        is_close=is_close.fill_null(False) & (pl.int_range(pl.len()) > 0),
+    )

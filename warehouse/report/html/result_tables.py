@@ -1,6 +1,7 @@
 """Reads the tables of results, with the rows that matter most first."""
 
 from collections import defaultdict
+from dataclasses import replace
 
 import polars as pl
 
@@ -60,10 +61,29 @@ def read_tables(
             if CATALOGUE[result.analysis] in FIELDS_OF_RANKINGS:
                 rows = marking_checks(rows, checks)
             tables[result.run_id][view] = _table(view, result, rows, size[result.run_id])
+    _add_predictive_abilities(connection, of_analysis(results, "predict"), tables)
     for view in PAIRS:
         for result in of_analysis(results, MADE_BY[view]):
             tables[result.run_id][view] = _closest(connection, view, result)
     return tables
+
+
+def _add_predictive_abilities(
+    connection: Connection, results: list[Result], tables: dict[int, dict[str, Table]]
+) -> None:
+    """Start the summary of each prediction with how well it predicts, by each scheme of validation."""
+    scores = rows_of(connection, "prediction_accuracy", results).filter(
+        pl.col("fold").is_null(), tested="all"
+    )
+    for run_id, scheme, ability in scores.select("run_id", "scheme", "predictive_ability").reverse().rows():
+        table = tables[run_id]["prediction_summary"]
+        name = "predictive_ability" if scheme == "accessions" else f"predictive_ability_across_{scheme}"
+        meaning = f"Correlation of predicted and observed values, for {scheme} left out of training."
+        tables[run_id]["prediction_summary"] = replace(
+            table,
+            rows=table.rows.select(pl.lit(ability, pl.Float64).alias(name), pl.all()),
+            meanings={**table.meanings, name: meaning},
+        )
 
 
 def marking_checks(rows: pl.DataFrame, checks: set[str]) -> pl.DataFrame:
@@ -145,8 +165,12 @@ def side_by_side(results: list[Result], tables: dict[int, dict[str, Table]]) -> 
     """Return one table for each view in which several results have one row each."""
     found = []
     for view in tables[results[0].run_id] if len(results) > 1 else ():
-        parts = {r.label or "default": t.rows for r in results if (t := tables[r.run_id].get(view))}
-        if view.endswith("_summary") and sum(len(rows) == 1 for rows in parts.values()) == len(results):
-            rows = [part.select(pl.lit(label).alias("result"), pl.all()) for label, part in parts.items()]
-            found.append(Table("All results", pl.concat(rows, how="diagonal_relaxed"), "", meanings_of(view)))
+        parts = [(result, table) for result in results if (table := tables[result.run_id].get(view))]
+        if view.endswith("_summary") and sum(len(table.rows) == 1 for _, table in parts) == len(results):
+            rows = [
+                table.rows.select(pl.lit(r.label or "default").alias("result"), pl.all(), run_id=r.run_id)
+                for r, table in parts
+            ]
+            meanings = {name: text for _, table in parts for name, text in table.meanings.items()}
+            found.append(Table("All results", pl.concat(rows, how="diagonal_relaxed"), "", meanings))
     return found

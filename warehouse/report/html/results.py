@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from warehouse.analytics.shared.text import Run
+from warehouse.report.html.tables import Table
 from warehouse.store.catalog import Connection
 from warehouse.store.inputs import rows_of_runs
 
@@ -37,6 +38,25 @@ class Result:
 
 def of_analysis(results: list[Result], *analyses: str) -> list[Result]:
     return [result for analysis in analyses for result in results if result.analysis == analysis]
+
+
+def one_per_trait(results: list[Result], analysis: str) -> list[Result]:
+    """Keep each trait's first result, which is the unnamed one, so that nothing counts twice."""
+    first: dict[str, Result] = {}
+    for result in of_analysis(results, analysis):
+        first.setdefault(result.run.trait, result)
+    return list(first.values())
+
+
+def results_table(results: list[Result]) -> Table:
+    """Return what the page's scripts need to name a result and to show its warnings."""
+    rows = [
+        (r.run_id, r.analysis, r.run.trait, r.label, r.unit, r.better, r.is_stale, "\n".join(r.warnings))
+        for r in results
+    ]
+    texts = dict.fromkeys(("analysis", "trait", "label", "unit", "better"), str)
+    schema = {"run_id": int, **texts, "stale": bool, "warnings": str}
+    return Table("Results", pl.DataFrame(rows, schema, orient="row"))
 
 
 def rows_of(connection: Connection, view: str, results: list[Result]) -> pl.DataFrame:

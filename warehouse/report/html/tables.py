@@ -1,4 +1,4 @@
-"""A table of the report, and its compression for the page. assets/tables.js unpacks it."""
+"""A table of the report, and its compression for the page. assets/scripts/data.js unpacks it."""
 
 import base64
 import functools
@@ -14,12 +14,13 @@ import polars as pl
 from warehouse.errors import count, listing
 
 DIGITS = 6
+PART_BYTES = 450_000  # the usual limit of a table from which the page builds its views
 IDS = ("run_id", "load_id", "load_ids", "variant_id", "variant_id_1", "variant_id_2", "plot_id")
 
 
 @dataclass(frozen=True)
 class Table:
-    """If `rows` has a column `stale`, the page marks the rows where it is true."""
+    """The page marks rows whose column `stale` is true, and adds the warnings of the result in `run_id`."""
 
     title: str
     rows: pl.DataFrame
@@ -60,10 +61,10 @@ class Table:
             return self
         return replace(self, rows=self.rows.head(n_rows), total=max(self.total, len(self.rows)))
 
-    def within(self, n_bytes: int, key: str, noun: str) -> "Table":
+    def within(self, n_bytes: int, key: str, noun: str, min_row_bytes: int = 1) -> "Table":
         """Leave out the rows of the last values of `key` until the table fits, and say which."""
         keys = self.rows[key].unique(maintain_order=True)
-        table, n_kept, share = self, len(keys), n_bytes / max(len(self.rows), 1)  # a row takes a byte or more
+        table, n_kept, share = self, len(keys), n_bytes / max(min_row_bytes * len(self.rows), 1)
         while n_kept and (share < 1 or (share := n_bytes / len(table.packed)) < 1):
             n_kept, share = min(n_kept - 1, int(n_kept * share)), 1
             rest = keys[n_kept:]
