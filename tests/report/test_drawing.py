@@ -3,7 +3,7 @@ import shutil
 
 import numpy as np
 import pytest
-from PIL import Image, ImageFilter
+from PIL import Image
 
 from tests.commands.programme import plots as plot_rows
 from tests.commands.programme import write_plots
@@ -32,14 +32,11 @@ def awkward_figure():
     return style.keeping_style(style.titled(figure, "Title"))
 
 
-def test_the_quick_png_is_that_of_savefig_within_a_pixel():
+def test_the_quick_png_is_that_of_savefig():
     awkward_figure().savefig(slow := io.BytesIO(), format="png", dpi=200)
     ours, theirs = Image.open(io.BytesIO(plots.encode(awkward_figure(), "png", 200))), Image.open(slow)
     assert (ours.size, ours.info["dpi"]) == (theirs.size, theirs.info["dpi"])
-    for one, other in ((ours, theirs), (theirs, ours)):
-        darkest = np.asarray(one.convert("L").filter(ImageFilter.MinFilter(3)), int)
-        # A thin stroke that falls between two pixels is paler.
-        assert (np.asarray(other.convert("L")) > darkest - 100).all()
+    assert np.array_equal(ours, theirs.convert("RGB"))
 
 
 def test_a_small_png_keeps_the_colours():
