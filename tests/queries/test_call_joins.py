@@ -109,6 +109,11 @@ def test_a_sample_name_may_mean_another_accession_in_another_dataset():
         assert connection.sql(quicker(connection, query)).fetchall() == [("old", "A")]
 
 
+def test_a_subquery_that_filters_at_random_is_left_in_place(client):
+    query = "from genotype_calls as calls where exists (select 1 where calls.pos > 0 and random() < 0.5)"
+    assert quicker(client, query) == query
+
+
 def test_a_random_choice_is_made_once(scanned_panel):
     counts = scanned_panel.sql(
         "select count(distinct variant), count(distinct accession), count(*) from genotype_calls "

@@ -15,6 +15,7 @@ import duckdb
 
 from warehouse.store.call_joins import syntax
 from warehouse.store.call_joins.conditions import (
+    VOLATILE_FUNCTIONS,
     Condition,
     Joined,
     Table,
@@ -149,7 +150,10 @@ def _can_move(condition: Node, calls: Table, axis: Axis, joined: Joined) -> bool
     ]
     used = {joined.resolve(node) for node in outside + inside if node.get("class") == "COLUMN_REF"}
     is_on_axis = bool(used) and used <= {(calls, name) for name in axis.columns}
-    return is_on_axis and has_subquery(condition) and is_repeatable(condition)
+    # A subquery that filters at random may be meant for each call. One that only shuffles its rows is not.
+    calls_made = (node.get("function_name") for node in syntax.descendants(condition, skipping="modifiers"))
+    is_movable = is_repeatable(condition) and VOLATILE_FUNCTIONS.isdisjoint(calls_made)
+    return is_on_axis and has_subquery(condition) and is_movable
 
 
 class _Rewriter:
