@@ -64,7 +64,8 @@ def test_the_report_draws_nothing_that_a_run_drew(drawn, monkeypatch):
     monkeypatch.delattr(plots, "figures_of")
     drawn.report()
     assert [preview.kind for preview in kept(drawn)] == ["ranking", "variances"]
-    assert (drawn.path / "report.html").read_text("utf-8").count("data:image/png") == 2
+    # The page draws the ranking from data.
+    assert (drawn.path / "report.html").read_text("utf-8").count("data:image/png") == 1
 
 
 def test_previews_of_anything_else_are_not_used(drawn, copy_of):

@@ -126,8 +126,8 @@ def test_what_is_built_on_limited_blups_says_so(whole, copy_of, tmp_path):
     wh.export("gwas_results", tmp_path / "scan.csv")
     assert "--location Ibadan" in wh.notes.of("limited_to_plots")
     wh.report()
-    best = CalamineWorkbook.from_path(wh.path / "report.xlsx", load_merged_cells=False).get_sheet_by_name(
-        "Best accessions"
+    best = CalamineWorkbook.from_path(wh.path / "report.xlsx").get_sheet_by_name(
+        "Best accessions", load_merged_cells=False
     )
     assert {row[0] for row in best.to_python()[1:]} == {"y (chosen plots)"}
     wh.run("gwas", plots=False, year=2020, check="B01")

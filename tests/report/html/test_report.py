@@ -180,6 +180,18 @@ def test_newcomers_move_no_accession():
     assert moves.rows["accession", "places_gained"].rows() == [("c", 1), ("b", -1)]
 
 
+def test_a_locus_whose_lead_moves_is_neither_gained_nor_lost(monkeypatch):
+    def leads(**chroms):
+        places = dict.fromkeys(("pos", "start_pos", "end_pos"), 100)
+        rows = {"variant": list(chroms), "chrom": list(chroms.values()), **places}
+        return pl.DataFrame(rows | {"run_id": 2, "threshold": "fdr", "neg_log10_p": 6.0})
+
+    monkeypatch.setattr(changes, "rows_of", lambda *_: leads(old="1", lost="2"))
+    now = leads(moved="1", gained="3")
+    table = changes._loci(None, [result(2, "gwas")], {2: 1}, loci.Loci(now, now, now))
+    assert table.rows["variant", "change"].rows() == [("gained", "new"), ("lost", "no longer significant")]
+
+
 def test_a_page_remembers_the_report_before_it(study, cramped, tmp_path):
     (first,) = changes.read_snapshots([study.path / "report.html"])
     damaged = write(tmp_path / "other.html", '<meta name="warehouse-report" content="AAAA">')
