@@ -6,9 +6,9 @@ import checks
 import inputs
 import numpy as np
 import polars as pl
-from measure import PEERS, Job, Side, call
+from measure import Job, Side, call
+from release import released
 
-RELEASE = PEERS / "release/bin/warehouse"
 N_CHROMOSOMES, N_SNPS, N_SAMPLES = 36, 2_000, 300  # SNPs of one chromosome
 N_SPECTRA, N_WAVELENGTHS = 5_000, 2_000
 SETTINGS = '[ingest]\nsettle_seconds = 0\n[[sources]]\npath = "chr*.vcf"\ndataset = "panel"\njoin = true\n'
@@ -44,7 +44,7 @@ def spectra_file(work, data):
 @cache
 def released_warehouse(work, data):
     folder = inputs.new_folder(work, data, "released")
-    call(RELEASE, "init", folder)
+    call(*released(work), "init", folder)
     return folder
 
 
@@ -63,7 +63,9 @@ def ingest_chromosomes(work, data):
 
 def spectra(work, data):
     path = spectra_file(work, data)
-    peer = Side("release", [RELEASE, "-C", ".", "load", path], partial(released_warehouse, work, data))
+    peer = Side(
+        "release", [*released(work), "-C", ".", "load", path], partial(released_warehouse, work, data)
+    )
     ours = inputs.us(partial(inputs.empty_warehouse, work, data), "load", path)
     query = "select count(*), round(avg(value), 9) from observations"
     return Job([peer], ours, partial(same_row, query))

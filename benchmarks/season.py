@@ -1,16 +1,13 @@
 """What users wait for: a season beside the release, on busy cores, and with nothing to do."""
 
-import compileall
-import sys
-import tarfile
 from functools import cache, partial
 
 import inputs
 from checks import Agreement
 from inputs import SHARED, WAREHOUSE
-from measure import HERE, Job, Side, call, fresh
+from measure import Job, Side, call
+from release import released
 
-RELEASE = "9f463ea"
 MAIZE, YAM = "maize-drops", "yam-iita-2020"
 LOADS = {
     MAIZE: [["genotypes.vcf.gz"], ["plots.csv.gz", "--column", "accession=Variety_ID"]],
@@ -20,17 +17,6 @@ LOADS = {
 }
 OURS = (WAREHOUSE,)
 RESULTS = "select analysis, trait from runs where is_current"
-
-
-@cache
-def released(work):
-    """The command line of the release, whose source comes from git. It uses our libraries."""
-    folder = fresh(work / "release")
-    call("git", "archive", "--output", folder / "source.tar", RELEASE, "warehouse", cwd=HERE.parent)
-    with tarfile.open(folder / "source.tar") as archive:
-        archive.extractall(folder, filter="data")
-    compileall.compile_dir(folder, quiet=1)
-    return "env", f"PYTHONPATH={folder}", sys.executable, "-P", "-m", "warehouse"
 
 
 @cache
