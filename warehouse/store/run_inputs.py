@@ -24,7 +24,8 @@ from warehouse.store.inputs import Input, fingerprint_of, frame, rows_of_runs
 from warehouse.store.manifest import sha256_of
 from warehouse.store.screening import ADVICE, LEFT_OUT, SCREENED_VIEW, screen
 
-ORIGINS = ("load_id", "load_ids", "run_id")  # these columns are left out of fingerprints
+# Columns that are left out of fingerprints: the origins of rows, and what analyses get with the genotypes.
+NOT_CONTENT = ("load_id", "load_ids", "run_id", "has_rounded_calls")
 MEASURED = ("observations", "plot_values")
 DERIVED = "derived_trait"  # the code of the note that gives a formula
 MAX_KEPT_BYTES = 250e6
@@ -187,7 +188,7 @@ class RunInputs:
         return frozenset(number for number, of in self._exclusions if trait in (of, None))
 
     def _as_input(self, rows: pl.DataFrame, ignored: list[str], exclusion_ids: frozenset[int]) -> Input:
-        content = [name for name in rows.columns if name not in ORIGINS]
+        content = [name for name in rows.columns if name not in NOT_CONTENT]
         matrices = [name for name in content if rows.schema[name] == pl.List(pl.Float64)]
         plain = [name for name in content if name not in matrices]
         # Sorting by content makes every result independent of the order of rows in the files.

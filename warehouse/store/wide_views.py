@@ -2,7 +2,6 @@
 
 from collections import Counter
 
-from warehouse.analytics.views import WIDE_VIEWS
 from warehouse.store.catalog import Connection, comment_statements, identifier, literal
 from warehouse.store.manifest import Manifest
 
@@ -10,6 +9,8 @@ KEY = "accession"
 
 
 def may_differ(before: Manifest, after: Manifest) -> bool:
+    from warehouse.analytics.views import WIDE_VIEWS
+
     tables = ["dropped_runs", "runs", *(view.table for view in WIDE_VIEWS.values())]
     has_rows = any(state.tables.get(view.table) for state in (before, after) for view in WIDE_VIEWS.values())
     return has_rows and any(before.tables.get(table) != after.tables.get(table) for table in tables)
@@ -34,6 +35,8 @@ def column_names(traits: list[str]) -> dict[str, str]:
 
 def define(connection: Connection) -> bool:
     """Give each view the traits that have a result. Return whether any view changed."""
+    from warehouse.analytics.views import WIDE_VIEWS
+
     has_changed = False
     for name, view in WIDE_VIEWS.items():
         rows = f"from main.{view.table} where name = 'default'"

@@ -162,7 +162,8 @@ def _holds_alleles(header: list[str], below: list[list[str]], start: int, is_nam
             return False
     columns = (count_cells(below, index, index + 1) for index in range(first, len(header)))
     n_columns = len(list(itertools.islice(filter(filled_cells, columns), MIN_COLUMNS_OF_GRADES)))
-    is_plain = alphabet != "numbers" and any(len(cell) > 1 for cell in filled_cells(cells))
+    longer = Counter({cell: cells[cell] for cell in filled_cells(cells) if len(cell) > 1})
+    is_plain = alphabet != "numbers" and bool(longer and alphabet_of(longer, 0.9))
     return n_columns >= (2 if is_plain else 3 if is_named else MIN_COLUMNS_OF_GRADES)
 
 
