@@ -7,6 +7,8 @@ import pytest
 
 from tests.support import Notes
 from warehouse import Warehouse
+from warehouse.execution.resources import duckdb_settings
+from warehouse.store import catalog
 
 gc.set_threshold(200_000)  # as the command line does
 if "PYTEST_XDIST_WORKER" in os.environ:  # each core has a worker, so more threads only wait for each other
@@ -81,4 +83,13 @@ def _no_worker_processes():
     """A worker would not see what tests patch. The tests of workers lift this."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("warehouse.execution.processes.MAX_PROCESSES", 1)
+        yield
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _one_duckdb_thread_beside_other_workers():
+    """Starting threads takes a tenth of a small query's time. Commands in subprocesses still use them."""
+    with pytest.MonkeyPatch.context() as patch:
+        if "PYTEST_XDIST_WORKER" in os.environ:
+            patch.setattr(catalog, "duckdb_settings", lambda: duckdb_settings() | {"threads": "1"})
         yield

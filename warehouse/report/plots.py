@@ -34,7 +34,7 @@ def figures_of(record: Mapping[str, Any], tables: Tables) -> "Iterator[tuple[str
     from warehouse.analytics.shared.plots.style import keeping_style, styled
 
     module = import_part(record["analysis"], "plots")
-    figures = module.figures(run_of(record), tables)
+    figures = iter(module.figures(run_of(record), tables))
     while True:
         with styled():  # leave the style before yielding, so that the caller's settings stay in force
             found = next(figures, None)
