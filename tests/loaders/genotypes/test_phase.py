@@ -185,6 +185,14 @@ def test_merged_calls_keep_their_bases_on_each_haplotype(wh):
     assert found == expected
 
 
+def test_a_call_without_reads_stays_missing_when_a_merge_changes_ref(wh):
+    for name, site, cells in (("one", "A G,T", "0/1:9 0/0:9"), ("two", "T A,G", "1|0:9 0/0:0")):
+        text = vcf_text([f"{name}1", f"{name}2"], [f"1 1 . {site} . . . GT:DP {cells}"])
+        wh.load(write(wh.path / f"{name}.vcf", text))
+    merge(wh, "one", "two")
+    assert wh.sql(CALLS.format("both"))["gt"].to_list() == ["0/1", "0/0", "0|2", None]
+
+
 def test_files_that_share_a_sample_and_a_chromosome_get_separate_phase_sets(wh):
     def add(name, samples, *records):
         lines = [f"{site} . A G . . . GT:PS {cells}" for site, cells in records]

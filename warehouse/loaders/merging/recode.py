@@ -98,6 +98,9 @@ def _renumber(calls: Calls, row: int, texts: Texts | None, numbers: list[int], p
         cells = list(zip(calls.dosage[row].tolist(), sizes.tolist(), phases.tolist(), strict=True))
         text_of = {cell: _biallelic_text(*cell) for cell in set(cells)}
         texts = [text_of[cell] for cell in cells]
+    else:  # a 0/0 without reads is stored as missing, but keeps its text
+        is_called = (calls.dosage[row] != MISSING).tolist()
+        texts = [text if is_kept else None for text, is_kept in zip(texts, is_called, strict=True)]
     new = {text: [numbers[allele] for allele in allele_numbers(text)] for text in set(texts) if text}
     if numbers[0] != 0:
         if numbers[1:] == [0]:
