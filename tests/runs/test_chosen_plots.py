@@ -83,6 +83,7 @@ def test_the_chosen_plots(choose, options, n_plots):
         ({"where": "true) or (true"}, "not a SQL expression"),
         ({"where": "exists (from read_csv('plots.csv'))"}, "no file"),
         ({"where": "exists (from 'plots.csv')"}, "reads plots.csv"),
+        ({"where": "json_serialize_plan('from \"plots.csv\"') is not null"}, "no file"),
         ({"where": "exists (from blups)"}, "reads blups"),
         ({"where": "random() < 0.5"}, "random"),
         ({"where": "year < year(current_date)"}, "current_date"),

@@ -137,6 +137,8 @@ def _check_node(node: Node, views: Collection[str]) -> None:
             problem = f"reads {name}, which is not a view of the loaded data."
             raise UsageError(problem, fix=suggestion(name, views, "views"))
     name = node.get("function_name", "").lower() if kind == "FUNCTION" else ""
+    if name == "json_serialize_plan":  # it binds the query in its text, which opens that query's files
+        raise UsageError(f"may read no file, so it cannot use {name}.")
     if node.get("class") == "COLUMN_REF" and node["column_names"][-1].lower() in CLOCKS:
         name = node["column_names"][-1].lower()
     if name in CLOCKS or (name and _is_unstable(name)):
