@@ -30,12 +30,14 @@ def loaded(work, data, program):
 
 
 def same_results(program, ours, peer):
-    """We have every result that the peer has, and at least as many plots."""
+    """We have every result that the peer has, and as many plots, but for those that depend on the hits."""
     mine, theirs = (
         set(call(*own, "-C", folder, "sql", RESULTS, "--format", "csv").splitlines()[1:])
         for own, folder in ((OURS, ours), (program, peer))
     )
-    n_mine, n_theirs = (len(list(folder.glob("plots/*/*.png"))) for folder in (ours, peer))
+    n_mine, n_theirs = (
+        sum(path.parent.name != "locus" for path in folder.glob("plots/*/*.png")) for folder in (ours, peer)
+    )
     figures = f"{len(mine)} results and {n_mine} plots, against {len(theirs)} and {n_theirs}"
     return Agreement(mine >= theirs and n_mine >= n_theirs, figures)
 
