@@ -1,4 +1,4 @@
-"""The records of runs that formats 1 and 2 stored become records of format 3."""
+"""The records of runs that earlier formats stored still tell which results are fresh."""
 
 import shutil
 from pathlib import Path
@@ -54,7 +54,7 @@ def test_the_name_of_an_input_becomes_its_key(text, key):
     assert InputKey.decode(key.encode()) == key
 
 
-@pytest.mark.parametrize("archive", ["format-2.zip", "format-2-genes.zip"])
+@pytest.mark.parametrize("archive", ["format-2.zip", "format-2-genes.zip", "format-3.zip"])
 def test_a_result_is_stale_only_if_its_method_or_one_upstream_was_revised(archive, tmp_path):
     old, _ = unpacked(archive, tmp_path)
     before = folder_state(tmp_path)

@@ -11,6 +11,7 @@ import polars as pl
 from warehouse.analytics import import_part
 from warehouse.analytics.results import RESULTS
 from warehouse.analytics.shared.text import Run, Tables
+from warehouse.runs.records import recorded_options
 from warehouse.schema.tables.runs import OfJointRun
 from warehouse.store.catalog import Connection
 from warehouse.store.inputs import frame, rows_of_runs
@@ -20,7 +21,7 @@ CURRENT_TABLES = ("checks", "traits")  # those of `tables_of` that can change af
 
 def run_of(record: Mapping[str, Any]) -> Run:
     """Convert a row of `runs` to what texts and plots need of it."""
-    return Run(record["trait"], record["name"], json.loads(record["options"]), json.loads(record["filters"]))
+    return Run(record["trait"], record["name"], recorded_options(record), json.loads(record["filters"]))
 
 
 def texts_of(analysis: str) -> ModuleType:

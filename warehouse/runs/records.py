@@ -1,5 +1,6 @@
 """The title and options in the record of a run."""
 
+import json
 from collections.abc import Mapping
 from typing import Any
 
@@ -32,6 +33,13 @@ def is_outdated(record: Mapping[str, Any]) -> bool:
 def options_json(declared: Analysis, options: Any) -> str:
     """Return all options as JSON. Unless the analysis is joint, the list of traits does not affect it."""
     return provenance.as_json({k: v for k, v in vars(options).items() if k != "trait" or declared.is_joint})
+
+
+def recorded_options(record: Mapping[str, Any]) -> dict[str, Any]:
+    """Return all options of a run. One that a later release has added counts as having had its default."""
+    declared = find_analysis(record["analysis"])
+    defaults: dict[str, Any] = json.loads(options_json(declared, declared.options()))
+    return defaults | dict(json.loads(record["options"]))
 
 
 def given_json(declared: Analysis, options: Any, given: Given) -> str:

@@ -29,7 +29,7 @@ from warehouse.runs.options import (
     recorded_paths,
     resolve_options,
 )
-from warehouse.runs.records import Given, given_json, is_outdated, options_json
+from warehouse.runs.records import Given, given_json, is_outdated, options_json, recorded_options
 from warehouse.runs.threads import threads_for
 from warehouse.schema.analysis import Analysis, NewDataset, Read, Reader, Result, limited
 from warehouse.schema.input_keys import InputKey
@@ -168,7 +168,7 @@ class Runner:
         outcomes: dict[int, Stored | WarehouseError] = {}
         for (analysis, name, _), records in by_options.items():
             traits = [record["trait"] for record in records]
-            given = self._recorded_options(analysis, traits[0], name)
+            given = self._given_options(analysis, traits[0], name)
             done: Mapping[str, Stored | WarehouseError]
             try:
                 options = self._options(analysis, given)
@@ -184,7 +184,7 @@ class Runner:
     def _update_as_recorded(self, analysis: str, traits: list[str], name: str, force: bool) -> Outcomes:
         by_options = defaultdict(list)
         for trait in traits:
-            by_options[provenance.as_json(self._recorded_options(analysis, trait, name))].append(trait)
+            by_options[provenance.as_json(self._given_options(analysis, trait, name))].append(trait)
         outcomes: Outcomes = {}
         for text, group in by_options.items():
             given = json.loads(text)
@@ -221,7 +221,7 @@ class Runner:
         if is_outdated(record):
             return [_revision_reason(analysis)]
         try:
-            options = self._options(analysis, self._recorded_options(analysis, trait, name))
+            options = self._options(analysis, self._given_options(analysis, trait, name))
             plan = self._plan(analysis, trait, options)
         except OutdatedUpstreamError as error:
             return [f"{error} is stale"]
@@ -231,7 +231,7 @@ class Runner:
             return plan.reasons
         return plan.reasons + origin_changes(self.connection, record["run_id"], plan.reads.values())
 
-    def _recorded_options(self, analysis: str, trait: str, name: str) -> dict[str, Any]:
+    def _given_options(self, analysis: str, trait: str, name: str) -> dict[str, Any]:
         record = self._records.get((analysis, trait, name))
         given: dict[str, Any] = json.loads(record["given_options"]) if record else {}
         return given | {"name": name}
@@ -248,7 +248,7 @@ class Runner:
                 outcomes[trait] = error
                 continue
             # The record must hold the latest arguments, because a later refresh repeats them.
-            recorded = self._recorded_options(analysis, trait, options.name)
+            recorded = self._given_options(analysis, trait, options.name)
             if plan.reasons or force or arguments != given_json(declared, options, recorded):
                 plans[trait] = plan
             else:
@@ -333,9 +333,8 @@ class Runner:
             plan.reasons.append(_revision_reason(analysis))
         else:
             plan.reasons += [f"{key.describe()} changed" for key in plan.changed_inputs]
-            before, now = json.loads(record["options"]), json.loads(options_json(declared, options))
-            before = json.loads(provenance.as_json(vars(PlotChoice()))) | before
-            if changed := [name for name in now if name not in before or now[name] != before[name]]:
+            before, now = recorded_options(record), json.loads(options_json(declared, options))
+            if changed := [name for name in now if now[name] != before[name]]:
                 plan.reasons.append(f"its options changed ({listing(changed)})")
         return plan
 
@@ -361,7 +360,7 @@ class Runner:
             problem = f"{trait or 'The warehouse'} has no result of {analysis} named {name!r}."
             raise DataError(problem, fix=fix)
         can_run = isinstance(self._source, Draft)
-        given = self._recorded_options(analysis, trait, name)
+        given = self._given_options(analysis, trait, name)
         options = self._options(analysis, given)
         if wanted.plots and not declared.is_joint and (copied := _with_choice(options, wanted.plots)):
             given, name = copied, copied["name"]

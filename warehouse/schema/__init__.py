@@ -1,3 +1,3 @@
 """What a warehouse stores, and the records that declare an analysis."""
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4

@@ -1,7 +1,7 @@
-"""Brings the records of runs from formats 1 and 2 to format 3. All knowledge of those formats is here.
+"""Brings the records of runs from formats 1 and 2 to the present format. All knowledge of those is here.
 
-They kept notes and the names of inputs as English sentences, and had no entry for an option or filter
-that was added later. No result becomes stale through the migration.
+They kept notes and the names of inputs as English sentences, and had no entry for a filter that was added
+later. No result becomes stale through the migration. Format 3 only lacks columns, which read as null.
 """
 
 import hashlib
@@ -9,16 +9,14 @@ import json
 import re
 from contextlib import suppress
 from types import SimpleNamespace
-from typing import Any, cast
+from typing import cast
 
 import polars as pl
 
-from warehouse.analytics import find_analysis
 from warehouse.analytics.results import RESULTS
 from warehouse.errors import DataError
 from warehouse.notes import Level, Note, notes_to_json
 from warehouse.schema.input_keys import InputKey
-from warehouse.schema.plot_choice import CHOICE_OPTIONS
 from warehouse.schema.settings import Filters
 from warehouse.store.catalog import Connection
 from warehouse.store.dataset_inputs import genotypes_input
@@ -48,7 +46,6 @@ def migrate(draft: Draft) -> None:
         record["inputs"] = as_json(keyed)
         record["note_records"] = notes_to_json(map(parse_note, record["notes"]))
         record["filters"] = as_json(vars(Filters(**json.loads(record["filters"]))))
-        record["options"] = as_json(_all_options(record))
     draft.replace_rows("runs", pl.DataFrame(records, schema=runs.schema))
 
 
@@ -74,14 +71,6 @@ def input_key(text: str, result_names: set[str]) -> InputKey:
     endings = (name for name in result_names if view in RESULTS and rest.endswith(f" ({name})"))
     name = max(endings, key=len, default="")
     return InputKey(view, rest.removeprefix("of ").removesuffix(f" ({name})" if name else ""), name)
-
-
-def _all_options(record: dict[str, Any]) -> dict[str, Any]:
-    """An option that the run lacks had its default, unless the analysis has been revised since."""
-    declared, options = find_analysis(record["analysis"]), json.loads(record["options"])
-    defaults = vars(declared.options()) if record["revision"] == declared.revision else {}
-    # The choice of plots is left out, because the results that follow a scan have read its options.
-    return {**{k: v for k, v in defaults.items() if k not in ("trait", *CHOICE_OPTIONS)}, **options}
 
 
 def _new_fingerprints(connection: Connection, recorded_filters: set[str]) -> dict[str, str]:

@@ -13,7 +13,6 @@ import duckdb
 from warehouse.errors import ConflictError, DataError, StoreError, WarehouseError
 from warehouse.execution.progress import Listener, listening
 from warehouse.execution.resources import capped
-from warehouse.schema import FORMAT_VERSION
 from warehouse.schema.settings import Filters
 from warehouse.store import catalog, own_views
 from warehouse.store.draft import Draft, has_current_catalog, has_current_own_views
@@ -151,7 +150,7 @@ def _diagnosing(root: Path) -> Iterator[None]:
 
 def prepare_draft(draft: Draft, filters: Filters, listener: Listener) -> None:
     """Prepare a draft: migrate it, report its warnings about the user's views, and set its filters."""
-    if draft.base.format < FORMAT_VERSION:
+    if draft.base.format <= 2:
         from warehouse.store.migration import migrate
 
         migrate(draft)

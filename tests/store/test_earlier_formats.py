@@ -1,4 +1,4 @@
-"""Made-up warehouses of format 2, which hold every kind of decision and result. Never make them again."""
+"""Made-up warehouses of formats 2 and 3, with every kind of decision and result. Never make them again."""
 
 import json
 import shutil
@@ -44,6 +44,13 @@ def test_genes_annotations_and_results_that_follow_a_scan_are_kept(tmp_path):
         "kasp", variant=stored["marker"].to_list(), dataset="panel", force=True, plots=False
     )  # reads the packed genome
     assert len(stored) and old.sql(order).equals(stored)
+
+
+def test_phase_derived_traits_and_decisions_of_format_3_are_kept(tmp_path):
+    old = opened_whole("format-3.zip", tmp_path)
+    assert old.sql("select count(*) from stored.phases").item() > 0
+    assert "dry_yield" in old.sql("select trait from plot_values")["trait"]
+    assert "advance" in old.sql("select decision from advancement")["decision"]
 
 
 def test_a_column_that_an_older_format_lacks_is_null(tmp_path):
