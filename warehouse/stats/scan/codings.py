@@ -47,8 +47,8 @@ DIRECTED: tuple[Coding, ...] = ("additive", "diplo-additive", *DOMINANT)  # thei
 
 
 def lowest_ploidy(coding: Coding) -> int:
-    """Return the ploidy that a coding needs. A dominant allele needs at most half of the copies."""
-    return 2 * DOMINANT[coding][1] if coding in DOMINANT else 1
+    """Return the ploidy that a coding needs. Dominance needs at most half of the copies, rounded up."""
+    return 2 * DOMINANT[coding][1] - 1 if coding in DOMINANT else 1
 
 
 def class_counts(values: Matrix, n_steps: int) -> Integers:
@@ -69,7 +69,7 @@ def step_weights(coding: Coding, ploidy: Bytes, n_steps: int) -> Floats:
     if coding in DOMINANT:
         allele, copies = DOMINANT[coding]
         step = copies if allele == "alt" else top + 1 - copies
-        return np.asarray((dose == step) & (top >= 2 * copies - 1), np.float64)
+        return np.asarray((dose == step) & (top >= lowest_ploidy(coding)), np.float64)
     if coding == "additive":
         return np.asarray(dose <= top, np.float64)
     sign = 1.0 if coding == "diplo-additive" else -1.0
@@ -132,4 +132,4 @@ def coding_columns(values: Matrix, ploidy: Bytes, coding: Coding, min_count: int
     n_steps = max(int(ploidy.max(initial=0)), 1)
     kept = factor_steps(coding, class_counts(values, n_steps), ploidy, max(min_count, 1))
     columns: Matrix = steps(values, n_steps) * kept.T[:, :, None]
-    return columns[kept.any(axis=0) | (np.arange(n_steps) == 0)]
+    return columns[kept.any(axis=0)] if kept.any() else columns[:1]
