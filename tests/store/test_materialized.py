@@ -8,7 +8,8 @@ import pytest
 from warehouse.errors import StoreError
 from warehouse.queries import read_views
 from warehouse.store.manifest import read_manifest
-from warehouse.store.materialized import DATA_TABLES, GRACE_SECONDS
+from warehouse.store.materialized import GRACE_SECONDS, PLOT_TABLES
+from warehouse.store.plot_variables import SOURCES
 from warehouse.store.screening import SCREENED, SCREENED_VIEW
 
 VALUES = "select * replace (list_sort(load_ids) as load_ids) from plot_values order by plot_id, trait"
@@ -34,13 +35,32 @@ def analysed(new_warehouse):
     return wh
 
 
-def test_the_view_reads_only_tables_whose_change_drops_its_file():
-    views, waiting, tables = {view.name: view for view in read_views()}, [SCREENED_VIEW], set()
+def tables_behind(*names):
+    views, waiting, tables = {view.name: view for view in read_views()}, list(names), set()
     while waiting:
         view = views[waiting.pop()]
         waiting += view.reads
         tables |= set(re.findall(r"\b(?:stored|main)\.\w+\b(?!\()", view.sql)) - views.keys()
-    assert "stored.observations" in tables and tables <= {f"stored.{table}" for table in DATA_TABLES}
+    return {table.removeprefix("stored.") for table in tables}
+
+
+def test_the_view_reads_only_tables_whose_change_drops_its_file():
+    assert {"observations"} < tables_behind(SCREENED_VIEW) <= PLOT_TABLES
+
+
+def test_formulas_read_only_tables_whose_change_computes_them_again():
+    named = [source.view for source in SOURCES.values()] + [
+        query.split(" from ")[1].split()[0] for query in SOURCES
+    ]
+    views = {"plots", "trials", "suspect_values", "trait_dictionary", *named}
+    assert {"passport_values"} < tables_behind(*(f"main.{view}" for view in views)) <= PLOT_TABLES
+
+
+def test_a_change_of_other_data_keeps_the_file(analysed, copy_of):
+    wh = copy_of(analysed)
+    before = stored_file(wh)
+    wh.save_list("best", ["A1", "A2"])
+    assert stored_file(wh) == before
 
 
 def test_the_file_holds_the_rows_of_the_query(analysed):

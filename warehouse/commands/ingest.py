@@ -24,10 +24,9 @@ from warehouse.loaders.sources.incomplete import still_arriving
 from warehouse.loaders.upgrade import upgrade_plots
 from warehouse.notes import Note, info, warning
 from warehouse.schema.server import Server
-from warehouse.store.derived_traits import update_derived_traits
 from warehouse.store.draft import Draft
 from warehouse.store.project import SETTINGS, Project, read_project
-from warehouse.store.session import file_errors, raise_if_interrupted, writing
+from warehouse.store.session import derive_traits, file_errors, raise_if_interrupted, writing
 
 COMMIT_SECONDS = 30  # between commits, so that a crash or a full disk loses little work
 ARRIVING = "It is still being copied, so it is left for the next time."
@@ -60,7 +59,7 @@ def ingest(root: Path, dry_run: bool, listener: Listener) -> list[Outcome]:
                 has_loaded = any(outcome.load_id for outcome in done)
                 notes = describe_overlap(draft.connection) if has_loaded and not queue else []
                 load_ids = [o.load_id for o in done if o.load_id and o.kind in KINDS_SCREENED]
-                notes += update_derived_traits(draft)
+                notes += derive_traits(draft)
                 notes += describe_suspects(draft.connection, load_ids)
             for outcome, file_notes in attempts:
                 _report(outcome, file_notes, dry_run, listener)

@@ -10,10 +10,9 @@ from warehouse.execution.progress import Listener
 from warehouse.loaders import load
 from warehouse.loaders.sources.questions import QuestionError
 from warehouse.notes import Note
-from warehouse.store.derived_traits import update_derived_traits
 from warehouse.store.draft import Draft
 from warehouse.store.project import SETTINGS, Project, read_project
-from warehouse.store.session import writing
+from warehouse.store.session import derive_traits, writing
 
 
 @dataclass(frozen=True)
@@ -80,6 +79,6 @@ def load_new_sources(draft: Draft, project: Project, listener: Listener) -> None
 
 def _finish(loaded: list[load.Loaded], draft: Draft, listener: Listener) -> list[tuple[str, list[Note]]]:
     """Formulas are checked last, because a dictionary is loaded before the traits that it names."""
-    derived = update_derived_traits(draft, [file.load_id for file in loaded if file.outcome != "unchanged"])
+    derived = derive_traits(draft, [file.load_id for file in loaded if file.outcome != "unchanged"])
     messages = load.finish(loaded, draft, listener)
     return [*messages[:-1], ("", derived), *messages[-1:]] if derived else messages

@@ -1,7 +1,7 @@
 """The catalog of an empty warehouse. Defining it takes seconds, so the user's cache folder keeps a copy."""
 
 import shutil
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import duckdb
@@ -21,7 +21,7 @@ def write_blank_catalog(path: Path) -> None:
             if sha256_of(shutil.copyfile(copy, path)) == copy.suffix[1:]:
                 return
     path.unlink(missing_ok=True)
-    with closing(catalog.connect(Path(), path, read_only=False)) as connection:
+    with catalog.connect(Path(), path, read_only=False) as connection:
         catalog.define_all(connection)
         wide_views.define(connection)
         connection.execute("checkpoint warehouse")

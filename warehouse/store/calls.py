@@ -5,15 +5,15 @@ import re
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from warehouse.execution.resources import memory
+from warehouse.execution.resources import duckdb_settings, memory
 from warehouse.genetics.arrays import Integers
 from warehouse.genetics.genotypes import Calls, PackedRow, unpack
-from warehouse.store.catalog import Connection, connect, define_stored, literal
+from warehouse.store.catalog import Connection, define_stored, literal
+from warehouse.store.instances import DATABASE, start
 from warehouse.store.manifest import StoredFile
 
 CACHE_BYTES = 2**27
@@ -98,7 +98,7 @@ class _Reader:
 
 
 def _reopened(folder: str, paths: list[str], n_samples: int, sides: set[str]) -> Callable[[Integers], Calls]:
-    connection = connect(Path(), Path(":memory:"), read_only=False)
+    connection = start(duckdb_settings()).execute(f"attach ':memory:' as {DATABASE}; use {DATABASE}")
     connection.execute(f"create schema stored; create macro warehouse_root() as {literal(folder)}")
     define_stored(connection, "genotypes", tuple(StoredFile(path, 0, "") for path in paths))
     return call_reader(connection, n_samples, sides)

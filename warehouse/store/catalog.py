@@ -3,8 +3,8 @@
 import dataclasses
 import functools
 import hashlib
-import tempfile
-import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import duckdb
@@ -17,10 +17,10 @@ from warehouse.schema.options import options_of
 from warehouse.schema.settings import Filters
 from warehouse.schema.tables import TABLES
 from warehouse.schema.tables.runs import OfJointRun
+from warehouse.store.instances import DATABASE, borrowed
 from warehouse.store.manifest import PUBLIC_CATALOG, StoredFile
 
 Connection = duckdb.DuckDBPyConnection
-QUIET = "set enable_progress_bar = false"
 
 
 def literal(text: object) -> str:
@@ -31,34 +31,26 @@ def identifier(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
-def connect(root: Path, catalog: Path, *, read_only: bool) -> Connection:
+@contextmanager
+def connect(root: Path, catalog: Path, *, read_only: bool) -> Iterator[Connection]:
     """Open a catalog in a separate database instance, so that it shares no state with other connections."""
-    spill = Path(tempfile.gettempdir()) / f"warehouse-{uuid.uuid4().hex}"
-    connection = duckdb.connect(
-        config={
-            "autoinstall_known_extensions": False,
-            "python_enable_replacements": False,
-            "temp_directory": str(spill),
-            **duckdb_settings(),
-        }
-    )
     # The old storage version lets DuckDB 1.x clients open the published copy.
     mode = "read_only" if read_only else "storage_version 'v1.0.0'"
-    connection.execute(
-        f"attach {literal(catalog)} as warehouse ({mode}); use warehouse;"
-        f"set variable warehouse_root = {literal(_folder(root))};"
-        f"set parquet_metadata_cache = true; {QUIET};"
-        "call enable_logging('FileSystem', storage = 'memory')"  # tells `integrity` which files were read
-    )
-    return connection
+    with borrowed(duckdb_settings()) as connection:
+        connection.execute(f"attach {literal(catalog)} as {DATABASE} ({mode})")
+        yield _using_catalog(connection, _folder(root))
 
 
 def beside(connection: Connection) -> Connection:
     """Return another connection to an open catalog, for a query on another thread."""
     ((folder,),) = connection.execute("select warehouse_root()").fetchall()
-    other = connection.cursor()
-    other.execute(f"use warehouse; set variable warehouse_root = {literal(folder)}; {QUIET}")
-    return other
+    return _using_catalog(connection.cursor(), folder)
+
+
+def _using_catalog(connection: Connection, folder: str) -> Connection:
+    return connection.execute(
+        f"use {DATABASE}; set variable warehouse_root = {literal(folder)}; set enable_progress_bar = false"
+    )
 
 
 @functools.cache
@@ -67,6 +59,11 @@ def stored_tables() -> dict[str, type]:
     from warehouse.analytics.results import RESULTS
 
     return TABLES | RESULTS
+
+
+def row_class(table: str) -> type:
+    """Return a table's row class. A load does not import those of the results."""
+    return TABLES.get(table) or stored_tables()[table]
 
 
 def definition_files() -> list[Path]:
@@ -159,7 +156,7 @@ def select_rows(table: str, files: tuple[StoredFile, ...]) -> str:
     parts = [f"select * from {scan(tuple(f for f in files if f.format == number))}" for number in formats]
     if formats == [schema.FORMAT_VERSION]:
         return parts[0]
-    columns = columns_of(stored_tables()[table])
+    columns = columns_of(row_class(table))
     nulls = ", ".join(f"null::{column.sql_type} as {identifier(column.name)}" for column in columns)
     no_rows = f"select {nulls} where false"
     if not files:

@@ -1,4 +1,4 @@
-"""Computes the traits that have a formula, whenever the data has changed.
+"""Computes the traits that have a formula, whenever plots, their attributes or passports have changed.
 
 The values are stored as rows of `derived_observations`, so that every view treats them as measurements.
 """
@@ -62,10 +62,8 @@ class Derived:
     error: WarehouseError | None = None
 
 
-def update_derived_traits(draft: Draft, new_load_ids: Collection[int] = ()) -> list[Note]:
+def update_derived_traits(draft: Draft, new_load_ids: Collection[int]) -> list[Note]:
     """Store the values that have changed. A faulty formula in one of the new loads is an error."""
-    if not draft.may_derive_traits:
-        return []
     definitions = {row[0]: Definition(*row) for row in draft.connection.execute(DEFINITIONS).fetchall()}
     before = {row["trait"]: row for row in frame(draft.connection, "from stored.derived_traits").to_dicts()}
     if not definitions and not before:

@@ -3,7 +3,7 @@
 import dataclasses
 import shutil
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +13,7 @@ from warehouse.schema.columns import columns_of
 from warehouse.schema.settings import Filters
 from warehouse.store import catalog, materialized, own_views, wide_views
 from warehouse.store.blank import write_blank_catalog
-from warehouse.store.catalog import Connection, identifier, literal, stored_tables
+from warehouse.store.catalog import Connection, identifier, literal, row_class, stored_tables
 from warehouse.store.manifest import Manifest, StoredFile, catalog_path, sha256_of, stored_filters
 
 if TYPE_CHECKING:
@@ -45,21 +45,20 @@ class Draft:
             shutil.copyfile(catalog_path(root, base.commit), folder / "catalog.duckdb")
         else:
             write_blank_catalog(folder / "catalog.duckdb")
-        self._connection = catalog.connect(root, folder / "catalog.duckdb", read_only=False)
         self._materialized = base.materialized if reusable else {}  # as the catalog defines them
         self.manifest = dataclasses.replace(base, materialized=self._materialized)
-        try:
+        self._view_files = own_views.read_files(root)
+        with ExitStack() as stack:
+            opened = catalog.connect(root, folder / "catalog.duckdb", read_only=False)
+            self._connection = stack.enter_context(opened)
             if not reusable:
                 catalog.define_filters(self._connection, self.filters)
                 self._undefined |= base.tables.keys() & stored_tables().keys()
                 self.define_written()
                 wide_views.define(self._connection)
-        except BaseException:
-            self._connection.close()
-            raise
-        self._view_files = own_views.read_files(root)
-        is_same = reusable and has_current_own_views(base, self._view_files)
-        self.warnings = [] if is_same else self._define_own_views()
+            is_same = reusable and has_current_own_views(base, self._view_files)
+            self.warnings = [] if is_same else self._define_own_views()
+            self._open = stack.pop_all()
         self.manifest = dataclasses.replace(self.manifest, format=FORMAT_VERSION)
         self.changed = not reusable or self.manifest.definitions != base.definitions
 
@@ -140,7 +139,7 @@ class Draft:
     def append(self, table: str, frame: Any, *, owner: int | None = None, **constants: int) -> None:
         """Add the rows of a polars or Arrow table. If `owner` is a load's id, they replace its rows."""
         given = set(getattr(frame, "column_names", None) or frame.columns) | set(constants)
-        if given != {column.name for column in columns_of(stored_tables()[table])}:
+        if given != {column.name for column in columns_of(row_class(table))}:
             raise TypeError(f"{table} cannot hold the columns {sorted(given)}")
         if len(frame):
             self._connection.register("_frame", _ArrowStream(frame))
@@ -167,7 +166,7 @@ class Draft:
         from warehouse.store.stream import Stream
 
         path = self._new_path(table)
-        with closing(Stream(path, columns_of(stored_tables()[table]), rows_per_group)) as stream:
+        with closing(Stream(path, columns_of(row_class(table)), rows_per_group)) as stream:
             yield stream
             stream.flush()
         self._add(table, path, owner)
@@ -219,11 +218,11 @@ class Draft:
         return self.folder / "catalog.duckdb"
 
     def close(self) -> None:
-        self._connection.close()
+        self._open.close()
 
     def _copy(self, table: str, source: str, owner: int | None, parameters: list[Any] | None = None) -> None:
         casts = []
-        for column in columns_of(stored_tables()[table]):
+        for column in columns_of(row_class(table)):
             value = f"{identifier(column.name)}::{column.sql_type}"
             value = f"nullif({value}, 'nan')" if column.sql_type == "double" else value
             casts.append(f"{value} as {identifier(column.name)}")
@@ -248,7 +247,7 @@ class Draft:
     def _set_files(self, table: str, files: tuple[StoredFile, ...]) -> None:
         self._update(tables=self.manifest.tables | {table: files})
         self._undefined.add(table)
-        if table in materialized.DATA_TABLES:
+        if table in materialized.PLOT_TABLES:
             self._update(materialized={})
             self.has_new_data = True
 

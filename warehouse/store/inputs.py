@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from warehouse.notes import Note
 from warehouse.store import provenance
-from warehouse.store.catalog import Connection
+from warehouse.store.catalog import Connection, literal
 
 if TYPE_CHECKING:
     import polars as pl
@@ -30,7 +30,8 @@ def fingerprint_of(identity: object) -> str:
 def frame(connection: Connection, query: str) -> "pl.DataFrame":
     import polars as pl
 
-    return pl.DataFrame(connection.sql(query))
+    # A SELECT would be bound twice, to describe it and to run it. Binding takes a third of a small query.
+    return pl.DataFrame(connection.sql(f"call query({literal(query)})"))
 
 
 def rows_of_runs(connection: Connection, view: str, run_ids: list[int]) -> "pl.DataFrame":

@@ -1,6 +1,6 @@
 """Materialized views: Parquet files that hold the rows of a costly view, and stand in for its query.
 
-A draft drops them all as soon as it changes any data, so they are never out of date.
+A draft drops them all as soon as it changes a table that they may read, so they are never out of date.
 """
 
 import time
@@ -8,11 +8,15 @@ from contextlib import suppress
 from pathlib import Path
 
 from warehouse.queries import read_views
-from warehouse.schema.tables import TABLES, runs
+from warehouse.schema.tables import TABLES, annotation, genes, genotypes, merges, runs
 from warehouse.store.catalog import Connection, scan
 from warehouse.store.manifest import STORE, Manifest, StoredFile
 
-DATA_TABLES = TABLES.keys() - runs.TABLES.keys()  # a view that is materialized reads only these
+# A row of `loads` has no effect apart from the rows that its load adds to other tables.
+_UNRELATED = {"loads", "moves", "list_members"}.union(
+    *(module.TABLES for module in (annotation, genes, genotypes, merges, runs))
+)
+PLOT_TABLES = TABLES.keys() - _UNRELATED  # what the materialized views and the derived traits depend on
 SUFFIX = "-materialized"
 GRACE_SECONDS = 24 * 3600  # for clients that still have an earlier commit open
 

@@ -1,15 +1,17 @@
 """Reads stored phase. It lies in its own table, so that a read of dosages alone never pays for it."""
 
+from __future__ import annotations
+
 from contextlib import closing
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from warehouse.genetics.arrays import Integers
-from warehouse.genetics.genotypes import AlleleTexts, Calls
-from warehouse.genetics.phase import with_phase
-from warehouse.store.calls import of_variants
 from warehouse.store.catalog import Connection, beside
 from warehouse.store.manifest import Manifest
+
+if TYPE_CHECKING:  # Every load imports this module, and only those of genotypes need numpy.
+    from warehouse.genetics.arrays import Integers
+    from warehouse.genetics.genotypes import AlleleTexts, Calls
 
 FIRST_FORMAT_WITH_PHASE = 3
 # A row of `stored.phases`: phase, phase_sets and alleles.
@@ -32,6 +34,8 @@ def may_lack_phase(manifest: Manifest, load_id: int) -> bool:
 
 
 def packed_phase(connection: Connection, variant_ids: Integers) -> list[PackedPhase]:
+    from warehouse.store.calls import of_variants
+
     ids = variant_ids.tolist()
     query = f"select variant_id, phase, phase_sets, alleles from stored.phases where {of_variants(ids)}"
     rows = {row[0]: row[1:] for row in connection.execute(query).fetchall()}
@@ -40,6 +44,8 @@ def packed_phase(connection: Connection, variant_ids: Integers) -> list[PackedPh
 
 def add_phase(calls: Calls, texts: AlleleTexts, packed: list[PackedPhase]) -> tuple[Calls, AlleleTexts]:
     """Return the calls with their phase, and the alleles at multi-allelic sites in haplotype order."""
+    from warehouse.genetics.phase import with_phase
+
     ordered = {row: cells for row, (_, _, cells) in enumerate(packed) if cells}
     return with_phase(calls, [row[0] for row in packed], [row[1] for row in packed]), texts | ordered
 
@@ -52,6 +58,8 @@ class PhaseReader:
     with_phase: bool
 
     def __call__(self, variant_ids: Integers, calls: Calls) -> tuple[Calls, AlleleTexts]:
+        from warehouse.store.calls import of_variants
+
         ids = variant_ids.tolist()
         query = "select variant_id, alleles from stored.genotypes where alleles is not null"
         with closing(beside(self.connection)) as connection:  # so that several threads can read

@@ -23,10 +23,9 @@ READ_ONLY = "`warehouse sql` only reads. To save a result, give --output FILE."
 
 
 def query(connection: Connection, sql: str, parameters: object) -> duckdb.DuckDBPyRelation:
-    """Return the relation of one read-only query, and lock the connection's settings."""
+    """Return the relation of one read-only query."""
     sql = sql.removeprefix("\ufeff")  # editors on Windows start a file with this mark
     check(connection, sql)
-    connection.execute("set lock_configuration = true")
     if "genotype_calls" in sql.lower():
         from warehouse.store.call_joins.statements import quicker_form
 

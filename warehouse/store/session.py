@@ -3,7 +3,7 @@
 import dataclasses
 import math
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
@@ -13,6 +13,7 @@ import duckdb
 from warehouse.errors import ConflictError, DataError, StoreError, WarehouseError
 from warehouse.execution.progress import Listener, listening
 from warehouse.execution.resources import capped
+from warehouse.notes import Note
 from warehouse.schema.settings import Filters
 from warehouse.store import catalog, own_views
 from warehouse.store.draft import Draft, has_current_catalog, has_current_own_views
@@ -41,9 +42,16 @@ def writing(project: Project, listener: Listener, *, holds_lock: bool = True) ->
         prepare_draft(draft, project.filters, listener)
         yield draft
         if draft.may_derive_traits:
-            from warehouse.store.derived_traits import update_derived_traits
+            listener.report([note for note in derive_traits(draft) if note.is_caveat])
 
-            listener.report([note for note in update_derived_traits(draft) if note.is_caveat])
+
+def derive_traits(draft: Draft, new_load_ids: Collection[int] = ()) -> list[Note]:
+    """Bring the derived traits up to date. Most commands need not, and then do not import polars for it."""
+    if not draft.may_derive_traits:
+        return []
+    from warehouse.store.derived_traits import update_derived_traits
+
+    return update_derived_traits(draft, new_load_ids)
 
 
 def computing(project: Project, listener: Listener, work: Callable[[Draft], T]) -> T:
@@ -78,24 +86,20 @@ def reading(
     root = project.root
     with capped(project.limits), file_errors(), _diagnosing(root), ExitStack() as stack:
         manifest = read_manifest(root)
-        connection = _open_stored(root, manifest)
+        stored = stack.enter_context(ExitStack())
+        connection = _open_stored(root, manifest, stored)
         is_current = has_current_own_views(manifest, own_views.read_files(root))
         if connection is None or not is_current or stored_filters(manifest) != project.filters:
             if connection is None:
                 manifest = dataclasses.replace(manifest, definitions="")
-            else:
-                connection.close()
+            stored.close()
             scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="warehouse-"))
             with closing(Draft(root, manifest, Path(scratch))) as draft:
                 with checking_reads(root, manifest, draft.connection, max_checked_bytes):
                     prepare_draft(draft, project.filters, listener)
                 path = draft.finish()
-            connection = catalog.connect(root, path, read_only=True)
-        with (
-            closing(connection),
-            checking_reads(root, manifest, connection, max_checked_bytes),
-            interruptible(connection),
-        ):
+            connection = stack.enter_context(catalog.connect(root, path, read_only=True))
+        with checking_reads(root, manifest, connection, max_checked_bytes), interruptible(connection):
             yield connection
 
 
@@ -124,11 +128,12 @@ def raise_if_interrupted(error: Exception) -> None:
         raise KeyboardInterrupt from None
 
 
-def _open_stored(root: Path, manifest: Manifest) -> catalog.Connection | None:
+def _open_stored(root: Path, manifest: Manifest, stack: ExitStack) -> catalog.Connection | None:
     """Open the commit's own catalog, unless it is outdated, gone or damaged."""
     if has_current_catalog(root, manifest):
         with suppress(duckdb.Error):
-            return catalog.connect(root, catalog_path(root, manifest.commit), read_only=True)
+            path = catalog_path(root, manifest.commit)
+            return stack.enter_context(catalog.connect(root, path, read_only=True))
     return None
 
 
