@@ -74,7 +74,7 @@ def test_the_api_returns_figures_of_the_stored_numbers(wh):
     figures = wh.plots("blup", trait="height")
     blups = wh.sql("from blups where trait = 'height' order by blup desc, accession")
     (axes,) = figures["ranking"].axes
-    assert [label.get_text() for label in axes.get_yticklabels()] == blups["accession"].to_list()
+    assert [label.get_text() for label in axes.texts] == blups["accession"].to_list()
     ends = np.array(axes.collections[0].get_segments())[..., 0]
     np.testing.assert_allclose(ends.mean(axis=1), blups["adjusted_mean"])
     np.testing.assert_allclose(np.ptp(ends, axis=1), 2 * 1.959964 * blups["se"])

@@ -3,15 +3,18 @@ import shutil
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
+from matplotlib.transforms import Bbox
 from PIL import Image
+from scipy.ndimage import center_of_mass
 
 from tests.commands.programme import plots as plot_rows
 from tests.commands.programme import write_plots
 from tests.support import write
 from warehouse import Listener
-from warehouse.analytics.shared.plots import style
+from warehouse.analytics.shared.plots import rows, style
 from warehouse.execution.processes import process_pool
-from warehouse.report import plots, raster
+from warehouse.report import plots, png, raster
 from warehouse.report.drawing import Painter
 from warehouse.report.previews import kept_previews
 from warehouse.report.texts import StoredTables
@@ -32,18 +35,50 @@ def awkward_figure():
     return style.keeping_style(style.titled(figure, "Title"))
 
 
-def test_the_quick_png_is_that_of_savefig():
+def decoded(content):
+    return np.asarray(Image.open(io.BytesIO(content)).convert("RGB"), int)
+
+
+def test_the_quick_png_is_that_of_savefig_but_for_fractions_of_a_pixel():
     awkward_figure().savefig(slow := io.BytesIO(), format="png", dpi=200)
     ours, theirs = Image.open(io.BytesIO(plots.encode(awkward_figure(), "png", 200))), Image.open(slow)
-    assert (ours.size, ours.info["dpi"]) == (theirs.size, theirs.info["dpi"])
-    assert np.array_equal(ours, theirs.convert("RGB"))
+    assert (ours.size, ours.info["dpi"], ours.mode) == (theirs.size, theirs.info["dpi"], "RGB")
+    blurred = [np.asarray(image.convert("RGB").reduce(10), int) for image in (ours, theirs)]
+    assert np.abs(np.subtract(*blurred)).max() < 1.5 * 255 / 10  # one pixel across, and half a pixel up
 
 
-def test_a_small_png_keeps_the_colours():
+@pytest.mark.parametrize("angle", [0, 90])
+@pytest.mark.parametrize("text", ["Typgj é −₁₀", "  _", "中"])
+def test_text_has_the_place_and_the_ink_that_matplotlib_gives_it(text, angle):
+    figure = style.keeping_style(Figure(figsize=(1, 1)))
+    figure.text(0.25, 0.25, text, rotation=angle, rotation_mode="anchor", size=7, color="red", alpha=0.5)
+    figure.savefig(slow := io.BytesIO(), format="png")
+    ours, theirs = 255 - raster.pixels_of(figure)[..., :3].astype(int), 255 - decoded(slow.getvalue())
+    np.testing.assert_allclose(ours.sum(axis=(0, 1)), theirs.sum(axis=(0, 1)), rtol=0.02)
+    np.testing.assert_allclose(center_of_mass(ours), center_of_mass(theirs), atol=1)
+
+
+def test_a_png_has_a_palette_only_if_that_keeps_its_colours():
     pixels = raster.pixels_of(awkward_figure(), 100)
-    small = np.asarray(Image.open(io.BytesIO(raster.small_png_of(pixels, 2))).convert("RGB"), int)
-    exact = np.asarray(Image.fromarray(pixels).convert("RGB").reduce(2))
+    assert Image.open(io.BytesIO(content := png.png_of(pixels, 100))).mode == "P"
+    assert np.abs(decoded(content) - pixels[..., :3]).max() <= png.MAX_COLOUR_ERROR
+    assert (decoded(content)[0, -1] == 255).all()
+    small, exact = decoded(png.small_png_of(pixels, 2)), Image.fromarray(pixels).convert("RGB").reduce(2)
     assert np.abs(small - exact).max() < 10 and (small[0, -1] == 255).all()
+    for side in (40, 100):  # too far from any palette, and too many colours to try one
+        noise = np.random.default_rng(1).integers(0, 256, (side, side, 4), np.uint8)
+        assert np.array_equal(decoded(png.png_of(noise, 100)), noise[..., :3])
+
+
+@pytest.mark.parametrize("name", ["i", "TMS-IBA 980581 é", "W" * 44])
+def test_the_names_of_rows_fit_beside_their_panels(name):
+    with style.styled():
+        figure, panels = rows.row_chart((7.2, 2), "Two\nlines", [["a", name], [name, "b"]])
+    raster.pixels_of(figure, 150)
+    first, second = (Bbox.union([text.get_window_extent() for text in axes.texts]) for axes in panels)
+    edges = [0, *first.intervalx, *panels[0].bbox.intervalx, *second.intervalx, *panels[1].bbox.intervalx]
+    assert edges == sorted(edges) and edges[-1] < figure.bbox.x1
+    assert figure.texts[0].get_window_extent().y0 > panels[0].bbox.y1
 
 
 @pytest.fixture(scope="module")

@@ -69,7 +69,7 @@ def draw(project: Project, run_ids: list[int], ending: str) -> dict[int, Files]:
 def _files(
     root: Path, stored: StoredTables, record: dict[str, Any], ending: str
 ) -> Iterator[tuple[Path, bytes]]:
-    from warehouse.report import raster
+    from warehouse.report import png, raster
 
     tables, views_read, small = stored.of([record["run_id"]]), set(), []
 
@@ -82,9 +82,9 @@ def _files(
         if ending == "png":
             pixels = raster.pixels_of(figure)
             small.append(previews.preview_of(kind, figure, pixels))
-            yield path, raster.png_of(pixels, figure.dpi)
+            yield path, png.png_of(pixels, figure.dpi)
         else:
             yield path, plots.encode(figure, ending)
-    if small:
+    if ending == "png":  # even if there are none, which the report then need not find out
         path = plots.previews_path(root, record["analysis"], record["trait"], record["name"])
         yield path, previews.pack(small, record, tables, views_read)

@@ -51,9 +51,9 @@ def path_of(folder: Path, record: Mapping[str, Any], kind: str, ending: str) -> 
 def encode(figure: "Figure", ending: str, dpi: int | None = None) -> bytes:
     """Return the content of a figure's file. The figure must not be used afterwards."""
     if ending == "png":
-        from warehouse.report import raster
+        from warehouse.report import png, raster
 
-        return raster.png_of(raster.pixels_of(figure, dpi), figure.dpi)
+        return png.true_colour_png_of(raster.pixels_of(figure, dpi), figure.dpi)
     figure.savefig(content := io.BytesIO(), format=ending, dpi=dpi)
     return content.getvalue()
 

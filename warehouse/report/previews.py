@@ -38,7 +38,7 @@ class Preview:
 
 def preview_of(kind: str, figure: "Figure", pixels: Bytes | None = None) -> Preview:
     """Shrink the pixels of a figure or, without them, draw it small."""
-    from warehouse.report import raster
+    from warehouse.report import png, raster
 
     inches = figure.get_size_inches().tolist()
     dpi, factor = min(MAX_DPI, MAX_PIXELS / max(inches)), 1
@@ -47,7 +47,7 @@ def preview_of(kind: str, figure: "Figure", pixels: Bytes | None = None) -> Prev
     else:
         factor = math.ceil(figure.dpi / dpi)
     to_image = (figure.axes[0].transData + figure.transFigure.inverted()).get_affine().get_matrix()
-    return Preview(kind, inches, to_image.tolist(), raster.small_png_of(pixels, factor))
+    return Preview(kind, inches, to_image.tolist(), png.small_png_of(pixels, factor))
 
 
 def pack(previews: list[Preview], record: Record, tables: Tables, views_read: Iterable[str]) -> bytes:

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 
 from warehouse.analytics.shared.plots import style
 from warehouse.analytics.shared.plots.labels import short_name
+from warehouse.analytics.shared.plots.rows import row_chart
 from warehouse.analytics.shared.plots.trials import variance_components
 from warehouse.analytics.shared.text import Run, Tables
 from warehouse.errors import count
@@ -26,7 +27,13 @@ def figures(run: Run, tables: Tables) -> style.Figures:
 
 def named_trials(trait: str, trials: pl.DataFrame) -> Figure:
     trials = trials.sort("h2_cullis", "trial", descending=[True, False], nulls_last=True)
-    figure, (left, right) = style.page_grid(1.4 + 0.16 * len(trials), 1, 2, sharey=True)
+    figure, (left, right) = row_chart(
+        (style.PAGE_INCHES, 1.4 + 0.16 * len(trials)),
+        f"Heritability and precision of {trait}, by trial",
+        [[*map(short_name, trials["trial"])], []],
+        above=0.22,
+        weight="bold",
+    )
     places = np.arange(len(trials))
     for column, label, marker, colour, fill in (
         ("h2_cullis", "Cullis", "o", style.BLUE, "full"),
@@ -37,12 +44,11 @@ def named_trials(trait: str, trials: pl.DataFrame) -> Figure:
     for place in places[trials["h2_cullis"].is_null().to_numpy()]:
         left.text(0, place, "not rated", va="center", size=7, color=style.GREY)
     right.barh(places, trials["cv"].fill_null(np.nan), 0.6, color=style.SKY)
-    left.set_yticks(places, [*map(short_name, trials["trial"])], size=7)
-    left.set(xlim=(-0.03, 1.03), ylim=(len(trials) - 0.4, -0.6), xlabel=H2)
-    left.grid(axis="y", color=style.GRID)
+    left.hlines(places, -0.03, 1.03, style.GRID, linewidth=0.8, zorder=1)
+    left.set(xlim=(-0.03, 1.03), xlabel=H2)
     left.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, borderaxespad=0, columnspacing=1)
     right.set(xlabel=CV, xlim=(0, None))
-    return style.titled(figure, f"Heritability and precision of {trait}, by trial")
+    return figure
 
 
 def many_trials(trait: str, trials: pl.DataFrame) -> Figure:

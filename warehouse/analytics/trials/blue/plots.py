@@ -8,6 +8,15 @@ import polars as pl
 from matplotlib.figure import Figure
 
 from warehouse.analytics.shared.plots import style
+from warehouse.analytics.shared.plots.rows import (
+    COLOUR_BAR,
+    EDGE,
+    GAP,
+    TICK,
+    colour_bar,
+    row_chart,
+    text_inches,
+)
 from warehouse.analytics.shared.plots.trials import (
     MAX_ACCESSIONS,
     MAX_ENVIRONMENTS,
@@ -55,19 +64,6 @@ def environments(trait: str, within: pl.DataFrame, across: pl.DataFrame, better:
     )
     grid[rows.to_numpy(), columns.to_numpy()] = cells["deviation"].to_numpy()
 
-    figure = Figure(figsize=(style.PAGE_INCHES, 2.2 + ROW_INCHES * len(accessions)), layout="constrained")
-    axes, colour_limit = figure.add_subplot(), float(np.nanquantile(np.abs(grid), 0.98)) or 1.0
-    colours = matplotlib.colormaps[style.DIVERGING].with_extremes(bad=style.MISSING)
-    edges = np.arange(len(places) + 1) - 0.5, np.arange(len(accessions) + 1) - 0.5
-    image = axes.pcolormesh(
-        *edges, grid, cmap=colours, vmin=-colour_limit, vmax=colour_limit, rasterized=True
-    )
-    axes.invert_yaxis()
-    axes.set_yticks(range(len(accessions)), short(accessions), fontsize=7)
-    is_crowded = len(places) * max(map(len, short(places))) > 70
-    axes.set_xticks(range(len(places)), short(places), fontsize=7, rotation=90 if is_crowded else 0)
-    label = f"BLUE of {trait} minus its environment's average (grey: none)"
-    figure.colorbar(image, label=label if len(accessions) > 15 else "BLUE minus the average", extend="both")
     title = f"{trait}: accessions by environment, the {end_of(better).lower()} overall first"
     whole = within["accession"].n_unique(), within["environment"].n_unique()
     if grid.shape != whole:
@@ -75,7 +71,21 @@ def environments(trait: str, within: pl.DataFrame, across: pl.DataFrame, better:
             f"\nShown: {len(accessions)} widely tested of {whole[0]:,} accessions, "
             f"in {len(places)} of {whole[1]:,} environments"
         )
-    figure.suptitle(title, x=0.01, ha="left", fontsize=9)
+    is_crowded = len(places) * max(map(len, short(places))) > 70
+    below = GAP + EDGE + (text_inches(short(places), 7) if is_crowded else TICK)
+    inches = style.PAGE_INCHES, max(2.2, 1.2 + below) + ROW_INCHES * len(accessions)
+    figure, (axes,) = row_chart(inches, title, [short(accessions)], below=below, right=COLOUR_BAR)
+    colour_limit = float(np.nanquantile(np.abs(grid), 0.98)) or 1.0
+    colours = matplotlib.colormaps[style.DIVERGING].with_extremes(bad=style.MISSING)
+    edges = np.arange(len(places) + 1) - 0.5, np.arange(len(accessions) + 1) - 0.5
+    image = axes.pcolormesh(
+        *edges, grid, cmap=colours, vmin=-colour_limit, vmax=colour_limit, rasterized=True
+    )
+    axes.set_ylim(len(accessions) - 0.5, -0.5)
+    axes.set_xticks(range(len(places)), short(places), fontsize=7, rotation=90 if is_crowded else 0)
+    label = f"BLUE of {trait} minus its environment's average (grey: none)"
+    label = label if len(accessions) > 15 else "BLUE minus the average"
+    colour_bar(axes, image, label, min(1, 30 / len(accessions)), extend="both")
     return figure
 
 

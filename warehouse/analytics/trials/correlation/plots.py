@@ -6,16 +6,28 @@ from typing import Any
 import numpy as np
 import polars as pl
 from matplotlib import colormaps
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from warehouse.analytics.shared.plots import style
 from warehouse.analytics.shared.plots.labels import short_name
+from warehouse.analytics.shared.plots.rows import (
+    COLOUR_BAR,
+    EDGE,
+    GAP,
+    TICK,
+    colour_bar,
+    row_chart,
+    text_inches,
+    title_inches,
+)
 from warehouse.analytics.shared.text import Run, Tables
 from warehouse.analytics.trials.correlation.text import MAX_FDR, basis
 from warehouse.genetics.arrays import Floats, Integers
 
 MAX_VARIABLES, MAX_WITH_NUMBERS, MAX_IN_NAME_ORDER = 60, 15, 8
 MAX_TRAITS = 12  # traits that get a figure of their environments
+CAPTION_LINE = 0.12  # inches
 STARS = (0.05, 0.01, 0.001)
 
 
@@ -49,14 +61,11 @@ def correlogram(pairs: pl.DataFrame, noun: str, title: str) -> Figure:
 
     labels = [short_name(names[index]) for index in kept]
     font = 8 if has_numbers else min(7, 330 / size)
-    margin = 0.009 * font * max(map(len, labels))
-    side = float(np.clip(0.45 * size, 2.2, 5.6)) + margin
-    figure = Figure(figsize=(side + 1.1, side + 0.9), layout="compressed")
-    axes = figure.subplots()
+    figure, axes = _square(labels, font, 45 if has_numbers else 90, title, details)
     colours = colormaps[style.DIVERGING].with_extremes(bad=style.MISSING)
     edges = np.arange(size + 1) - 0.5
     mesh = axes.pcolormesh(edges, edges, cells, cmap=colours, vmin=-1, vmax=1, edgecolors="white", lw=0.3)
-    axes.bar(range(size), 1, 1, edges[:-1], color="white")
+    axes.fill_between(edges, edges, edges + 1, step="post", color="white", lw=0)  # the diagonal's cells
     axes.plot(edges[[0, -1]], edges[[0, -1]], color=style.GREY, linewidth=0.5)
     text_colours = np.where(np.abs(cells) > 0.6, "white", "black")
     if has_numbers:
@@ -66,17 +75,31 @@ def correlogram(pairs: pl.DataFrame, noun: str, title: str) -> Figure:
     else:
         down, across = np.nonzero(rates < MAX_FDR)
         axes.scatter(across, down, 70 / size, text_colours[down, across].tolist(), linewidths=0)
-    slant: dict[str, Any] = {"ha": "right", "va": "center", "rotation_mode": "anchor"}
-    axes.set_xticks(range(size), labels, size=font, rotation=45 if has_numbers else 90, **slant)
-    axes.set_yticks(range(size), labels, size=font)
-    axes.set(aspect="equal", xlim=(-0.5, size - 0.5), ylim=(size - 0.5, -0.5))
-    axes.tick_params(length=0, pad=5)
-    axes.spines[:].set_visible(False)
-    figure.colorbar(mesh, shrink=0.6, aspect=25, label="Correlation", ticks=[-1, -0.5, 0, 0.5, 1])
-    figure.suptitle(textwrap.fill(title, int(13 * side)), size=9, weight="bold")
-    lines = [textwrap.fill(line, int(19 * (side - margin))) for line in details]
-    axes.set_title("\n".join(lines), size=7, color=style.GREY)
+    axes.set(xlim=(-0.5, size - 0.5), ylim=(size - 0.5, -0.5))
+    colour_bar(axes, mesh, "Correlation", 0.6, ticks=[-1, -0.5, 0, 0.5, 1])
     return figure
+
+
+def _square(
+    labels: list[str], font: float, slant: int, title: str, details: list[str]
+) -> tuple[Figure, Axes]:
+    """Return a figure with a square panel whose rows and columns have these labels."""
+    side, longest = float(np.clip(0.45 * len(labels), 2.2, 5.6)), text_inches(labels, font)
+    width, below = EDGE + longest + TICK + side + COLOUR_BAR, GAP + TICK + longest * np.sin(np.radians(slant))
+    title = textwrap.fill(title, int(12 * width))
+    caption = "\n".join(textwrap.fill(line, int(19 * side)) for line in details)
+    above = TICK + CAPTION_LINE * (1 + caption.count("\n"))
+    inches = width, below + side + above + title_inches(title)
+    figure, (axes,) = row_chart(
+        inches, title, [labels], above=above, below=below, right=COLOUR_BAR, size=font, weight="bold"
+    )
+    axes.set_title(caption, size=7, color=style.GREY)
+    axes.lines[0].remove()  # the marks of the rows
+    axes.set_axis_off()
+    slanted: dict[str, Any] = {"ha": "right", "va": "center", "rotation": slant, "rotation_mode": "anchor"}
+    for place, label in enumerate(labels):
+        axes.text(place, -TICK / side, label, transform=axes.get_xaxis_transform(), size=font, **slanted)
+    return figure, axes
 
 
 def _matrices(pairs: pl.DataFrame, noun: str) -> tuple[list[str], Floats, Floats]:

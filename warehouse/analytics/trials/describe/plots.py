@@ -10,12 +10,14 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from warehouse.analytics.shared.plots import style
 from warehouse.analytics.shared.plots.biplot import cut
+from warehouse.analytics.shared.plots.rows import BELOW, LINE, row_chart
 from warehouse.analytics.shared.text import Run, Tables
 from warehouse.analytics.trials.describe.text import classes, overall
 
 MAX_NAMED_TRIALS = 60
 MAX_CLASSES = 30
 MAX_NAME_LENGTH = 44
+LEGEND_INCHES = 0.25
 
 
 def figures(run: Run, tables: Tables) -> style.Figures:
@@ -40,7 +42,7 @@ def _axes(width: float, height: float, title: str) -> tuple[Figure, Axes]:
 
 def histogram(bins: pl.DataFrame, title: str, label: str, noun: str) -> Figure:
     figure, axes = _axes(style.COLUMN_INCHES, 2.6, title)
-    axes.bar(bins["low"], bins["n_plots"], bins["high"] - bins["low"], align="edge", color=style.BLUE)
+    axes.stairs(bins["n_plots"], [*bins["low"], bins["high"][-1]], fill=True, color=style.BLUE)
     axes.set(xlabel=textwrap.fill(label, 50), ylabel=f"Number of {noun}")
     axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=True))
@@ -72,7 +74,10 @@ def boxes(trials: pl.DataFrame, flags: pl.DataFrame, trait: str, label: str) -> 
     is_named = len(trials) <= MAX_NAMED_TRIALS
     trials = trials.sort("trial" if is_named else ["median", "trial"]).with_row_index("place")
     height = 1.3 + 0.15 * len(trials) if is_named else 7.0
-    figure, axes = _axes(style.PAGE_INCHES, height, f"{trait} by trial")
+    names = [cut(name, MAX_NAME_LENGTH) for name in trials["trial"]] if is_named else []
+    title, label = textwrap.fill(f"{trait} by trial", 100), textwrap.fill(label, 80)
+    below = BELOW + LINE * label.count("\n") + LEGEND_INCHES
+    figure, (axes,) = row_chart((style.PAGE_INCHES, height), title, [names], below=below)
     place, thick = trials["place"].to_numpy(), 7 if is_named else 380 / len(trials)
     axes.hlines(place, trials["min"], trials["max"], style.GREY, lw=min(0.6, thick / 4), label="Range")
     axes.hlines(place, trials["q1"], trials["q3"], style.SKY, lw=thick, label="Quartiles")
@@ -84,11 +89,9 @@ def boxes(trials: pl.DataFrame, flags: pl.DataFrame, trait: str, label: str) -> 
         if len(rows := flags.filter(condition)):
             x, y, size = rows["value"], rows["place"], 3.5 if is_named else 2
             axes.plot(x, y, "o", color=style.VERMILION, label=name, ms=size, mew=0.6, fillstyle=fill)
-    if is_named:
-        axes.set_yticks(place, [cut(name, MAX_NAME_LENGTH) for name in trials["trial"]], size=7)
-    else:
-        axes.set(yticks=[], ylabel=f"{len(trials):,} trials, in order of their medians")
+    if not is_named:
+        axes.set_ylabel(f"{len(trials):,} trials, in order of their medians", labelpad=2)
     margin = max(0.7, len(trials) / 100)
-    axes.set(ylim=(len(trials) - 1 + margin, -margin), xlabel=textwrap.fill(label, 80))
-    figure.legend(loc="outside lower center", ncols=5)
+    axes.set(ylim=(len(trials) - 1 + margin, -margin), xlabel=label)
+    figure.legend(loc="lower center", ncols=5, borderaxespad=0.2)
     return figure
