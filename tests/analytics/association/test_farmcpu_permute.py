@@ -43,7 +43,11 @@ def test_farmcpu_is_gwas_s_regression_conditioned_on_the_pseudo_qtns(planted, op
     assert "m7" in qtns
     plain = planted.run("gwas", model="linear", condition=qtns, name="plain", plots=False, **options)
     both = ours.join(plain.drop_nulls("p_value"), "variant")
-    for column in ("effect", "neg_log10_p", "variance_explained"):
+    inflation = planted.sql(
+        "select inflation from farmcpu_summary where trait = ?", [options["trait"]]
+    ).item()
+    assert_allclose(both["se"], both["se_right"] * np.sqrt(inflation), rtol=1e-3)
+    for column in ("effect", "variance_explained", *["neg_log10_p"] * (inflation == 1)):
         assert_allclose(both[column], both[f"{column}_right"], rtol=1e-3, atol=1e-5)
 
 

@@ -3,9 +3,13 @@
 The bins shrink on a fixed schedule, as they do by default in PANICLE. A pseudo-QTN is dropped again if it
 explains little given the others. Its p-value is that of the model with all pseudo-QTNs, and not the smallest
 that it had in the tests of the other SNPs.
+
+The search also admits SNPs by chance, and SNPs that stand for a family. These fit each other's noise, and so
+become significant. The final model therefore keeps only the pseudo-QTNs that hold with kinship fitted. The
+other SNPs are then left with the polygenic background, so their tests are divided by their inflation.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -16,12 +20,15 @@ from warehouse.genetics.arrays import Floats, Indices, Matrix
 from warehouse.stats.general import p_values
 from warehouse.stats.population.kinship import centre
 from warehouse.stats.scan.association import scaled_residuals
+from warehouse.stats.scan.conditional import TraitModel
 from warehouse.stats.scan.scanner import Dosages, orthonormal, project_out
+from warehouse.stats.scan.stepwise import conditional_limit
 
 BIN_SIZES = (5e7, 5e6, 5e5)  # base pairs, in the second, third and later rounds
 FIRST_LEVEL = 0.01  # family-wise; if no SNP passes it, the first scan is the result
 ENTRY_P = 0.01
 MAX_CORRELATION = 0.7  # between two pseudo-QTNs
+MIN_SNPS_FOR_INFLATION = 100
 NEGLIGIBLE = 1e-4  # share of a SNP's sum of squares that may be rounding error
 BLOCK_CELLS, KEPT_CELLS = 2**21, 2**26  # calls beyond KEPT_CELLS are read again in each round
 
@@ -70,6 +77,16 @@ class Fit:
     neg_log10_p: Floats
     score: Floats  # the z-score that corresponds to each t
     qtns: Indices
+    widening: Floats  # the factor in each standard error: √λ, or 1 for a pseudo-QTN
+
+    @property
+    def inflation(self) -> float:
+        """λ of the SNPs that are not pseudo-QTNs, before genomic control. It is at least 1."""
+        return float(self.widening.max()) ** 2
+
+
+class Search(NamedTuple):
+    qtns: Indices
     n_rounds: int
     converged: bool
 
@@ -84,11 +101,11 @@ class _Tests(NamedTuple):
         return np.nan_to_num(np.abs(self.effect / self.se))
 
 
-def farmcpu(
+def search(
     markers: Markers, y: Floats, covariates: Floats, max_rounds: int = 10, stay_p: float = 0.001
-) -> Fit:
-    """`covariates` is (covariates, accessions), without the intercept."""
-    y, fixed, scale = _weighted_residuals(markers, y, covariates)
+) -> Search:
+    """Choose pseudo-QTNs in rounds. `covariates` is (covariates, accessions), without the intercept."""
+    y, fixed, _ = _weighted_residuals(markers, y, covariates)
     models = [np.zeros(0, np.int64)]
     tests = _scan(markers, y, fixed, models[0])
     converged = bool(tests.strength.max() < _critical(FIRST_LEVEL / markers.n_snps, tests.freedom))
@@ -101,19 +118,44 @@ def farmcpu(
             break
         models.append(qtns)
         tests = _scan(markers, y, fixed, qtns)
-    qtns, t, freedom = models[-1], tests.effect / tests.se, tests.freedom
-    neg_log10_p = p_values.student_neg_log10_p(t, freedom)
-    neg_log10_p[qtns] = p_values.student_neg_log10_p(t[qtns], freedom + 1)
-    score = p_values.score_of_t(t, freedom)
-    effect, se = tests.effect * scale, tests.se * scale
-    return Fit(effect, se, neg_log10_p, score, qtns, len(models), converged)
+    return Search(models[-1], len(models), converged)
 
 
-def effects_beside(markers: Markers, y: Floats, covariates: Floats, qtns: Indices) -> tuple[Floats, Floats]:
-    """Return each SNP's effect and its standard error, with the given pseudo-QTNs as covariates."""
+def confirmed(qtns: Indices, model: Callable[[], TraitModel], n_snps: int) -> Indices:
+    """Keep the pseudo-QTNs that are jointly significant in the mixed model, as strictly as leads."""
+    if not len(qtns):
+        return qtns
+    whitened, limit = model().regression(qtns, tested=True), conditional_limit(0.05 / n_snps, inflation=1)
+    x, y = whitened.x.astype(np.float64), whitened.y.astype(np.float64)
+    return qtns[_significant(x, list(range(len(qtns))), y, whitened.freedom, limit)]
+
+
+def final_scan(markers: Markers, y: Floats, covariates: Floats, qtns: Indices) -> Fit:
+    """Test the pseudo-QTNs together, and each other SNP beside them with genomic control."""
     y, fixed, scale = _weighted_residuals(markers, y, covariates)
     tests = _scan(markers, y, fixed, qtns)
-    return tests.effect * scale, tests.se * scale
+    widening = np.full(markers.n_snps, np.sqrt(_inflation(np.delete(tests.strength, qtns), tests.freedom)))
+    widening[qtns] = 1
+    se, freedom = tests.se * widening, tests.freedom
+    t = tests.effect / se
+    neg_log10_p = p_values.student_neg_log10_p(t, freedom)
+    neg_log10_p[qtns] = p_values.student_neg_log10_p(t[qtns], freedom + 1)
+    return Fit(tests.effect * scale, se * scale, neg_log10_p, p_values.score_of_t(t, freedom), qtns, widening)
+
+
+def _inflation(strength: Floats, freedom: int) -> float:
+    """Return the median t² over its expectation, and at least 1. An untested SNP has a strength of 0."""
+    tested = strength[strength > 0]
+    if len(tested) < MIN_SNPS_FOR_INFLATION:
+        return 1.0
+    return max(1.0, float(np.median(tested)) / _critical(0.5, freedom)) ** 2
+
+
+def effects_beside(markers: Markers, y: Floats, covariates: Floats, fit: Fit) -> tuple[Floats, Floats]:
+    """Return each SNP's effect on other values and its standard error, in the final model of `fit`."""
+    y, fixed, scale = _weighted_residuals(markers, y, covariates)
+    tests = _scan(markers, y, fixed, fit.qtns)
+    return tests.effect * scale, tests.se * scale * fit.widening
 
 
 def _weighted_residuals(markers: Markers, y: Floats, covariates: Floats) -> tuple[Floats, Floats, float]:
@@ -166,12 +208,18 @@ def _next_qtns(
     qtns = qtns[np.argsort(-strength[qtns], kind="stable")]
     dosages = markers.read(qtns)
     kept, x = _distinct(dosages, fixed)[: freedom // 2], project_out(dosages, fixed)
+    return np.sort(qtns[_significant(x, kept, y, freedom, stay_p)])
+
+
+def _significant(x: Floats, rows: list[int], y: Floats, freedom: int, stay_p: float) -> list[int]:
+    """Drop the weakest of these rows of x, one by one, until all are significant in their joint model."""
+    kept = list(rows)
     while kept:
         together = _jointly(x[kept], y, freedom)
         if together.strength.min() > _critical(stay_p, together.freedom):
             break
         del kept[together.strength.argmin()]
-    return np.sort(qtns[kept])
+    return kept
 
 
 def _distinct(x: Matrix, fixed: Floats) -> list[int]:

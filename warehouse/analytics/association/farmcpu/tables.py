@@ -34,9 +34,19 @@ class FarmcpuModel(OfRun):
 class FarmcpuSummary(ScanTotals, FarmcpuModel):
     """One row per result of `farmcpu`: the model, its fit and its thresholds."""
 
+    inflation: Annotated[float, "The factor, at least 1, that divided t² of all SNPs but the pseudo-QTNs."]
+
+
+class FarmcpuWeight(OfRun):
+    """One row per result of `farmcpu` and analysed accession, if the scan was weighted."""
+
+    accession: Annotated[str, "Name of the accession."]
+    weight: Annotated[float, "The scan's mean residual variance divided by that of the accession."]
+
 
 TABLES: dict[str, type] = {
     "farmcpu_results": FarmcpuAssociation,
     "farmcpu_leads": FarmcpuLead,
     "farmcpu_summary": FarmcpuSummary,
+    "farmcpu_weights": FarmcpuWeight,
 }

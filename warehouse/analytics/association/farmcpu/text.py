@@ -1,5 +1,7 @@
 """The printed summary and methods paragraph of `farmcpu`."""
 
+from typing import Any
+
 import polars as pl
 
 from warehouse.analytics.shared.text import MAX_TRAITS_IN_FULL, Methods, Run, Tables, scans, shown
@@ -22,13 +24,17 @@ def summary(tables: Tables) -> str:
         parts.append(
             f"{scans.heading(row)}, FarmCPU\n{scans.thresholds(row)}\n"
             f"{count(row['n_pseudo_qtns'], 'pseudo-QTN')} after {count(row['n_rounds'], 'round')}; "
-            f"λ = {row['lambda_gc']:.3f}"
+            f"λ = {row['lambda_gc']:.3f}{_correction(row)}"
         )
         run_leads = leads.filter(run_id=row["run_id"])
         table = scans.lead_table(run_leads, *COLUMNS) + scans.joint_share(row)
         title = f"The best of {count(len(run_leads), 'lead SNP')} (view farmcpu_leads)"
         parts.append(f"{title}:\n{table}" if len(run_leads) else "No locus passes a threshold.")
     return "\n\n".join(parts)
+
+
+def _correction(row: dict[str, Any]) -> str:
+    return f" after genomic control by {row['inflation']:.3f}" if (row["inflation"] or 1) > 1 else ""
 
 
 def changes(before: Tables, after: Tables) -> list[str]:
@@ -47,4 +53,9 @@ def methods(run: Run, tables: Tables) -> Methods:
         "0.5 Mb, on a fixed schedule. Unlike in the published method, each stayed only "
         f"with p < {run.options['qtn_p']:g} in the regression on all of them, which also gave its p-value."
     )
+    if row["inflation"] is not None:
+        sentences.append(
+            "The final model kept the pseudo-QTNs that were also significant with kinship fitted, and the "
+            f"t² of the other SNPs were divided by {row['inflation']:.3f} (genomic control)."
+        )
     return scans.closing_methods(run, row, sentences, [*references, FARMCPU])

@@ -8,6 +8,8 @@ import json
 from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
+import polars as pl
+
 from warehouse.analytics.shared.genotypes.panel import Panel
 from warehouse.analytics.shared.scans.inputs import Inputs, covariates_of, gather, panel_of
 from warehouse.analytics.shared.scans.options import Options
@@ -95,17 +97,21 @@ class FollowedScan:
 
 
 def scanned_traits(options: FollowOptions, read: Reader) -> list[str]:
+    return traits_of_scan("gwas", options.gwas_name, options.trait, read)
+
+
+def traits_of_scan(analysis: str, name: str, wanted: tuple[str, ...], read: Reader) -> list[str]:
     """Resolve trait names. A trait with no overall scan selects those of its environments or classes."""
-    if not (name := options.gwas_name).strip():
-        raise UsageError("The name of the scan is empty.", fix="Name a result of gwas.")
-    scans = read(Read("gwas_options"))
+    if not name.strip():
+        raise UsageError("The name of the scan is empty.", fix=f"Name a result of {analysis}.")
+    scans = read(Read(f"{analysis}_options"))
     stored = sorted(scans.filter(name=name)["trait"])
     if not stored and name != "default":
-        fix = f"Make it first: warehouse run gwas --name {name}"
+        fix = f"Make it first: warehouse run {analysis} --name {name}"
         if len(scans):
             fix = f"{suggestion(name, sorted(set(scans['name'])), 'names')} {fix}"
-        raise DataError(f"There is no result of gwas named {name!r}.", fix=fix)
-    found = [trait for typed in options.trait for trait in _matching_scans(typed, stored, read)]
+        raise DataError(f"There is no result of {analysis} named {name!r}.", fix=fix)
+    found = [trait for typed in wanted for trait in _matching_scans(typed, stored, read)]
     return list(dict.fromkeys(found or stored or result_names(Options(), read)))
 
 
@@ -122,16 +128,27 @@ def _matching_scans(wanted: str, stored: list[str], read: Reader) -> list[str]:
     return result_names(Options(trait=(wanted,)), read)
 
 
-def read_scan(name: str, trait: str, read: Reader) -> FollowedScan:
-    """Bring a scan up to date and read it, without reading any genotype calls."""
-    summary = read(Read("gwas_summary", trait=trait, name=name))  # first, as this may run the scan
-    recorded = read(Read("gwas_options", trait=trait, name=name))
+def read_recorded(analysis: str, name: str, trait: str, read: Reader) -> tuple[pl.DataFrame, dict[str, Any]]:
+    """Bring a scan up to date, and return its summary and its options."""
+    summary = read(Read(f"{analysis}_summary", trait=trait, name=name))  # first, as this may run the scan
+    recorded = read(Read(f"{analysis}_options", trait=trait, name=name))
     if summary.is_empty():
-        fix = f"Make it first: warehouse run gwas --name {name}"
-        raise DataError(f"{trait} has no result of gwas named {name!r}.", fix=fix)
-    options = build(Options, json.loads(recorded["options"][0]), "gwas")
+        fix = f"Make it first: warehouse run {analysis} --name {name}"
+        raise DataError(f"{trait} has no result of {analysis} named {name!r}.", fix=fix)
+    return summary, json.loads(recorded["options"][0])
+
+
+def read_scan(name: str, trait: str, read: Reader, analysis: str = "gwas") -> FollowedScan:
+    """Read a scan, but no genotype calls. One of `farmcpu` is followed by an additive mixed model."""
+    summaries, recorded = read_recorded(analysis, name, trait, read)
+    summary = summaries.row(0, named=True)
+    if analysis == "farmcpu":
+        model = {"coding": "additive", "loco": False}
+        shared = {key: value for key, value in recorded.items() if hasattr(Options, key)}
+        summary, recorded = summary | model, shared | model
+    options = build(Options, recorded, analysis)
     inputs, weights = gather(options, trait, limited(read, choice_of(options))), None
-    if summary["weighted"][0]:
-        stored = read(Read("gwas_weights", trait=trait, name=name)).select("accession", "weight")
+    if summary["weighted"]:
+        stored = read(Read(f"{analysis}_weights", trait=trait, name=name)).select("accession", "weight")
         weights = inputs.rows.join(stored, "accession", "left", maintain_order="left")["weight"].to_numpy()
-    return FollowedScan(options, inputs, summary.row(0, named=True), weights)
+    return FollowedScan(options, inputs, summary, weights)
