@@ -51,6 +51,13 @@ def write(
     """Write both files and return the number of SNPs."""
     of_run = f"run_id = {summary['run_id']}"
     rows = pl.DataFrame(in_regions(connection.sql(f"from gwas_results where {of_run}"), regions))
+    if rows["additive_z_score"].count():  # the format pairs the p-value with beta, which is additive
+        from warehouse.stats.general.p_values import normal_neg_log10_p
+
+        scores = pl.Series(normal_neg_log10_p(rows["additive_z_score"].to_numpy()), nan_to_null=True)
+        rows = rows.with_columns(neg_log10_p=scores, p_value=10.0**-scores)
+        summary = summary | {"coding": "additive"}
+        notes.append(info("additive_tests", "Wrote the additive tests, since GWAS-SSF has no other coding."))
     if untested := rows["p_value"].null_count():
         notes.append(info("untested_snps", f"Left out {count(untested, 'SNP')} without a test."))
     if untested == len(rows):

@@ -195,7 +195,7 @@ def test_unreliable_blups_are_left_out_and_counted(example):
         ({"covariate": "height"}, DataError, "its own covariate"),
         ({"min_call_rate": 1, "min_maf": 0.5}, DataError, "No SNP is left"),
         ({"min_maf": 0.6}, UsageError, "between 0 and 0.5"),
-        ({"coding": "codominant"}, UsageError, "one of 'additive'"),
+        ({"coding": "codominant"}, UsageError, "'additive'"),
     ],
 )
 def test_mistakes_get_a_message_and_change_nothing(new_warehouse, tmp_path, panel, options, error, message):

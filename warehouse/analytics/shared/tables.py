@@ -122,8 +122,10 @@ class OfCore(OfRun):
 
 
 class ScanTotals:
-    lambda_gc: Annotated[float, "Genomic inflation: the median χ² divided by its expected value."]
-    bonferroni_p: Annotated[float, "alpha / n_snps."]
+    lambda_gc: Annotated[
+        float, "Genomic inflation: the median χ² divided by its expected value; additive in `auto` scans."
+    ]
+    bonferroni_p: Annotated[float, "alpha / n_snps, or alpha / effective_tests if the summary has that."]
     suggestive_p: Annotated[float, "1 / n_snps."]
     fdr_p: Annotated[float, "alpha × (SNPs whose FDR is at most alpha) / n_snps; null if there are none."]
     weighted: Annotated[bool, "Whether accessions had unequal weights, by the precision of their values."]

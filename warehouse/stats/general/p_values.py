@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from warehouse.genetics.arrays import Floats
+from warehouse.genetics.arrays import Floats, Integers
 
 MEDIAN_CHI2 = 0.454936423119572  # of one degree of freedom
 _erfc = np.frompyfunc(math.erfc, 1, 1)  # avoids the slow import of scipy.special
@@ -22,18 +22,24 @@ def normal_neg_log10_p(z: Floats) -> Floats:
 
 def student_neg_log10_p(t: Floats, freedom: int) -> Floats:
     """Return -log10 of the two-sided tail of Student's t, also where the tail itself underflows."""
+    return f_neg_log10_p(np.square(t), 1, freedom)
+
+
+def f_neg_log10_p(f: Floats, df: Integers | int, denominator_df: Integers | int) -> Floats:
+    """Return -log10 of the upper tail of F, also where the tail itself underflows."""
     from scipy import special
 
-    p = 2 * special.stdtr(freedom, -np.abs(t))
+    p = special.fdtrc(df, denominator_df, f)
     log_p: Floats = np.log(p.clip(min=1e-300))
     far = p < 1e-280
-    # The tail is the incomplete beta function I_x(a, 1/2), whose series (DLMF 8.17.8) falls off as x^k.
-    a, x = freedom / 2, freedom / (freedom + t[far] ** 2)
+    # The tail is the incomplete beta function I_x(a, b), whose series (DLMF 8.17.8) falls off as x^k.
+    a, b = (np.broadcast_to(each, p.shape)[far] / 2 for each in (denominator_df, df))
+    x = a / (a + b * f[far])
     term, series, k = np.ones_like(x), np.ones_like(x), 0
     while term.max(initial=0) > 1e-16:
-        term *= x * (a + 0.5 + k) / (a + 1 + k)
+        term *= x * (a + b + k) / (a + 1 + k)
         series, k = series + term, k + 1
-    log_p[far] = a * np.log(x) + np.log1p(-x) / 2 - math.log(a) - special.betaln(a, 0.5) + np.log(series)
+    log_p[far] = a * np.log(x) + b * np.log1p(-x) - np.log(a) - special.betaln(a, b) + np.log(series)
     return np.abs(log_p) / math.log(10)
 
 

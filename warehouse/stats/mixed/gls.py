@@ -5,6 +5,7 @@ P = H⁻¹ - H⁻¹X(X'H⁻¹X)⁻¹X'H⁻¹. Each function handles several H at
 point of a grid of the variance ratio γ = σ²g / σ²e.
 """
 
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -51,26 +52,52 @@ def project(weights: Floats, fixed: Floats) -> Projection:
     return Projection(weights, np.linalg.inv(factor) @ weighted, log_det)
 
 
-def products(projection: Projection, y: Floats, x: Matrix, nuisance: Matrix | None) -> Products:
-    """`x` is (SNPs, accessions). Each row of `nuisance` is one more fixed effect, for that SNP alone."""
-    models, p, n = projection.basis.shape
-    py = projection.apply(y)
-    columns = np.concatenate([projection.basis, py[:, None]], axis=1).reshape(-1, n).T.astype(x.dtype)
-    weights = projection.weights.T.astype(x.dtype)
-    lost = 1e-4 if x.dtype == np.float32 else 1e-8  # share of a sum of squares that may be rounding
+class _Sums:
+    """Products of rows with the parts of P, for each model."""
 
-    def linear(a: Matrix) -> tuple[Floats, Floats]:
-        both = (a @ columns).astype(np.float64).reshape(len(a), models, p + 1)
-        return both[..., :p], both[..., p]
+    def __init__(self, projection: Projection, y: Floats, dtype: np.dtype) -> None:
+        self.models, self.p, n = projection.basis.shape
+        self.py = projection.apply(y)
+        self.columns = np.concatenate([projection.basis, self.py[:, None]], 1).reshape(-1, n).T.astype(dtype)
+        self.weights = projection.weights.T.astype(dtype)
+        self.lost = 1e-4 if dtype == np.float32 else 1e-8  # share of a sum of squares that may be rounding
 
-    def weighted(a: Matrix, b: Matrix) -> Floats:
-        sums = np.vecdot(a, b)[:, None] if (weights == 1).all() else (a * b) @ weights
+    def linear(self, a: Matrix) -> tuple[Floats, Floats]:
+        """Return the products with the basis of the fixed effects, and with Py."""
+        both = (a @ self.columns).astype(np.float64).reshape(len(a), self.models, self.p + 1)
+        return both[..., : self.p], both[..., self.p]
+
+    def weighted(self, a: Matrix, b: Matrix) -> Floats:
+        sums = np.vecdot(a, b)[:, None] if (self.weights == 1).all() else (a * b) @ self.weights
         return sums.astype(np.float64)
 
+
+def cross_products(projection: Projection, y: Floats, terms: Matrix, outside: Floats | float) -> Floats:
+    """Return (models, SNPs, terms + 2, terms): the rows of X'PX, then X'Py, then the rounding of X'PX.
+
+    `terms` is (terms, SNPs, accessions). `outside` has the products of their parts outside the basis.
+    """
+    sums, size = _Sums(projection, y, terms.dtype), len(terms)
+    packed = np.zeros((sums.models, terms.shape[1], size + 2, size))
+    xx = packed[:, :, :size]
+    for i, j in itertools.combinations_with_replacement(range(size), 2):
+        xx[..., i, j] = xx[..., j, i] = sums.weighted(terms[i], terms[j]).T
+    xx += outside
+    packed[:, :, -1] = sums.lost * np.diagonal(xx, axis1=2, axis2=3)
+    on_fixed, xy = (np.array(parts) for parts in zip(*map(sums.linear, terms), strict=True))
+    xx -= np.einsum("ismp,jsmp->msij", on_fixed, on_fixed)
+    packed[:, :, -2] = xy.T
+    return packed
+
+
+def products(projection: Projection, y: Floats, x: Matrix, nuisance: Matrix | None) -> Products:
+    """`x` is (SNPs, accessions). Each row of `nuisance` is one more fixed effect, for that SNP alone."""
+    sums = _Sums(projection, y, x.dtype)
+    linear, weighted, lost = sums.linear, sums.weighted, sums.lost
     x_fixed, xy = linear(x)
     whole = weighted(x, x)
     xx = whole - np.vecdot(x_fixed, x_fixed)
-    yy, log_det = np.vecdot(y, py), projection.log_det
+    yy, log_det = np.vecdot(y, sums.py), projection.log_det
     if nuisance is not None:
         a_fixed, ay = linear(nuisance)
         a_whole = weighted(nuisance, nuisance)

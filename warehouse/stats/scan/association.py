@@ -2,17 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from warehouse.errors import DataError
 from warehouse.genetics.arrays import Floats, Indices
 from warehouse.stats.general import p_values
 from warehouse.stats.linalg import marker_space
-from warehouse.stats.scan import weights
+from warehouse.stats.scan import codings, gene_action, weights
 from warehouse.stats.scan.calibration import Calibration
 from warehouse.stats.scan.conditional import TraitModel
+from warehouse.stats.scan.gene_action import GeneAction, StepSums
 from warehouse.stats.scan.marker_scanner import MarkerScanner
 from warehouse.stats.scan.scanner import Dosages, Method, Scanner
 
@@ -22,6 +24,17 @@ class Trait:
     values: Floats
     errors: Floats | None = None  # the error variances of the values, which weight them
     calibration: Calibration = field(default_factory=Calibration)
+
+
+@dataclass(frozen=True)
+class BestCodings:
+    """What a scan of steps adds to `Scan`, whose effects are then the additive ones."""
+
+    coding: NDArray[np.str_]
+    df: Indices
+    effect: Floats  # NaN for a factor
+    se: Floats
+    additive_z: Floats
 
 
 @dataclass(frozen=True)
@@ -35,6 +48,7 @@ class Scan:
     variance_explained: Floats
     marker_h2: float  # NaN without a mixed model
     equal_share: float  # the θ of `weights`; 1 without weights
+    best: BestCodings | None = None
 
 
 def scan_traits(
@@ -83,6 +97,8 @@ def summed_scanner(
 ) -> Scanner:
     """Return a scanner that has summed the kinship, if the method needs it."""
     scanner = scanner_for(dosages, groups, shape, method)
+    if method.tests_steps:
+        scanner.classes = scanner.count_classes()
     if method.mixed or method.pcs:
         scanner.sum_kinship()
     return scanner
@@ -126,21 +142,88 @@ def _scan_batch(
     order, first = np.argsort(np.concatenate(scanner.groups)), 0
     for trait, share in zip(traits, shares, strict=True):
         last = first + len(_columns(trait)) - 1
-        effect, se = tests.effect[first, order] * scales[first], tests.se[first, order] * scales[first]
-        ratio = (tests.effect[last] / tests.se[last])[order]
         skewed = residuals[last] if trait.calibration.saddlepoint else None
-        neg_log10_p, z = _significance(scanner, ratio, _freedom(scanner, fixed), skewed)
+        effect, se = tests.effect[first, order] * scales[first], tests.se[first, order] * scales[first]
+        ratio, freedom = (tests.effect[last] / tests.se[last])[order], _freedom(scanner, fixed)
+        if scanner.method.tests_steps and scanner.method.is_f_test:
+            se *= np.sqrt(gene_action.residual_scale(np.square(effect / se), np.array(1), freedom + 1))
+            ratio /= np.sqrt(gene_action.residual_scale(np.square(ratio), np.array(1), freedom + 1))
+        neg_log10_p, z = _significance(_additive(scanner), ratio, freedom, skewed)
         explained = np.minimum(np.square(effect) * tests.snp_variance[0, order] / trait.values.var(), 1)
+        found = Scan(effect, se, neg_log10_p, z, explained, float(marker_h2[first]), share)
         model = TraitModel(scanner, whole, first, scales[first : last + 1], trait.values, trait.calibration)
-        yield Scan(effect, se, neg_log10_p, z, explained, float(marker_h2[first]), share), model
+        if scanner.method.tests_steps:
+            in_units, tested = (StepSums.unpacked(tests.steps[column, order]) for column in (first, last))
+            action = _best_action(scanner, tested, freedom + 1, skewed)
+            model = replace(model, scanner=scanner.recoded(action.weights), action=action)
+            found = _with_best_codings(found, model, action, in_units, freedom + 1)
+        yield found, model
         first = last + 1
+
+
+def _additive(scanner: Scanner) -> Scanner:
+    """Return a scanner whose term is the one that `Scan.effect` belongs to."""
+    if not scanner.method.tests_steps:
+        return scanner
+    return scanner.recoded(np.ones((scanner.kinship.n_snps, scanner.n_steps)))
+
+
+def _best_action(scanner: Scanner, sums: StepSums, freedom: int, skewed: Floats | None) -> GeneAction:
+    """Test the scan's codings. `freedom` is that of the null model."""
+
+    def allow_for_skew(step_weights: Floats, chi2: Floats) -> Floats:
+        """Treat the fitted term as one score. For a factor, that score is the highest in any direction."""
+        assert skewed is not None
+        z = np.sqrt(np.nan_to_num(chi2))
+        neg_log10_p = p_values.normal_neg_log10_p(z)
+        scanner.recoded(step_weights).allow_for_skew(neg_log10_p, z, skewed)
+        return np.square(p_values.normal_deviates(neg_log10_p))
+
+    assert scanner.classes is not None
+    method = scanner.method
+    tried = gene_action.designs(method.coding, sums, scanner.classes, method.min_count)
+    correction = None if skewed is None else allow_for_skew
+    return gene_action.best_action(tried, sums.xy, freedom if method.is_f_test else None, correction)
+
+
+def _with_best_codings(
+    additive: Scan, model: TraitModel, action: GeneAction, sums: StepSums, freedom: int
+) -> Scan:
+    """Give a scan the p-values of `action`, and fit each SNP's best coding to the values in trait units."""
+    method, classes, is_tested = model.scanner.method, model.scanner.classes, ~np.isnan(action.neg_log10_p)
+    assert classes is not None
+    effect, se, variance = np.full((3, len(is_tested)), np.nan)
+    signs = np.where(additive.z < 0, -1.0, 1.0)
+    for coding in gene_action.TRIED:
+        rows = np.flatnonzero(is_tested & (action.coding == coding))
+        own, own_classes = StepSums(*(array[rows] for array in sums)), classes.of(rows)
+        design = gene_action.design(coding, own, own_classes, method.min_count)
+        step_effects, chi2 = design.fit(own.xy)
+        variance[rows] = own_classes.variances(step_effects * model.scales[0])
+        if coding not in codings.FACTORS:
+            term = codings.step_weights(coding, own_classes.ploidy, own.xy.shape[1])
+            step, each = term.argmax(axis=1), np.arange(len(rows))
+            scale = gene_action.residual_scale(chi2, design.df, freedom) if method.is_f_test else 1
+            effect[rows] = step_effects[each, step] * model.scales[0]
+            se[rows] = np.sqrt(design.inverse[each, step, step] * scale) * model.scales[0]
+            signs[rows] = np.sign(action.weights[rows, step])
+    explained = np.minimum(variance / model.values.var(), 1)
+    return replace(
+        additive,
+        effect=np.where(is_tested, additive.effect, np.nan),
+        se=np.where(is_tested, additive.se, np.nan),
+        neg_log10_p=action.neg_log10_p,
+        z=signs * p_values.normal_deviates(action.neg_log10_p),
+        variance_explained=np.where(action.coding == "additive", additive.variance_explained, explained),
+        best=BestCodings(action.coding, action.df, effect, se, additive.z),
+    )
 
 
 def _significance(
     scanner: Scanner, ratio: Floats, freedom: int, skewed: Floats | None
 ) -> tuple[Floats, Floats]:
     """Return -log10 p and z from effect / se. If `skewed` residuals are given, also use the saddlepoint."""
-    if is_normal := scanner.method.mixed and not scanner.method.exact:
+    if is_normal := not scanner.method.is_f_test:
         neg_log10_p, score = p_values.normal_neg_log10_p(ratio), ratio
     else:
         neg_log10_p, score = p_values.student_neg_log10_p(ratio, freedom), p_values.score_of_t(ratio, freedom)

@@ -12,8 +12,9 @@ import numpy as np
 from warehouse.genetics.arrays import Floats, Indices, Matrix
 from warehouse.stats.general import p_values
 from warehouse.stats.mixed.null_model import NullModel
-from warehouse.stats.scan import calibration
+from warehouse.stats.scan import calibration, gene_action
 from warehouse.stats.scan.calibration import Calibration
+from warehouse.stats.scan.gene_action import GeneAction
 from warehouse.stats.scan.scanner import Scanner, WholeModels, project_out
 
 NEGLIGIBLE = 1e-4  # share of a SNP's sum of squares that may be rounding error
@@ -30,13 +31,14 @@ class TraitModel:
     scales: Floats  # by which the values, and any normal scores, were divided
     values: Floats
     calibration: Calibration
+    action: GeneAction | None = None  # if the scan tested steps; the scanner then has its fitted terms
 
     def regression(self, rows: Indices, *, tested: bool) -> "Regression":
         """Return the regression on these SNPs, of either the tested values or the values in trait units."""
         offset = len(self.scales) - 1 if tested else 0
         columns = [(model, index) for model in self.whole() for index in range(len(model.y))]
-        x, additive, _ = self.scanner.terms(rows)
-        return Regression.of(*columns[self.column + offset], x, additive, self.scales[offset])
+        x, additive, outside = self.scanner.joint_terms(rows)
+        return Regression.of(*columns[self.column + offset], x, additive, self.scales[offset]).beside(outside)
 
     def joint_shares(self, rows: Indices) -> Floats:
         """Return the share of the trait's variance that the first 1, 2, ... of these SNPs explain jointly.
@@ -79,6 +81,14 @@ class Regression:
         additive = None if additive is None else project_out(model.rotate(additive) * roots, fixed)
         y = project_out(model.y[index] * roots * scale, fixed)
         return cls(y, project_out(x, fixed), additive, np.vecdot(x, x), model.freedom)
+
+    def beside(self, outside: Floats) -> "Regression":
+        """Give the SNPs further coordinates, in which the trait and the additive terms are zero."""
+        if not (width := outside.shape[1]):
+            return self
+        additive = None if self.additive is None else np.pad(self.additive, ((0, 0), (0, width)))
+        x, squares = np.hstack([self.x, outside]), self.squares + np.vecdot(outside, outside)
+        return Regression(np.pad(self.y, (0, width)), x, additive, squares, self.freedom)
 
     def _terms(self, given: Sequence[int]) -> Floats:
         return np.vstack([terms[list(given)] for terms in (self.x, self.additive) if terms is not None])
@@ -125,11 +135,14 @@ class Candidates:
             rest = calibration.residuals(y, scanner.coded(self.rows[list(given)])) if given else y
             scanner.allow_for_skew(neg_log10_p, p_values.score_of_t(t, freedom), rest, self.rows)
             z = np.sign(t) * p_values.normal_deviates(neg_log10_p)
+        if action := self.model.action:  # the terms were fitted and chosen, as in the scan
+            neg_log10_p = gene_action.score_of(np.square(z), action.df[self.rows]) - action.penalty[self.rows]
+            z = np.sign(t) * p_values.normal_deviates(neg_log10_p.clip(min=0))
         return z
 
     def release_model(self) -> None:
         """Free the kinship and its factors, which `z` does not need."""
         fitted = self.model.scanner
         scanner = Scanner(fitted.dosages, fitted.groups, (1, fitted.n), fitted.method)
-        scanner.roots = fitted.roots
+        scanner.roots, scanner.step_weights = fitted.roots, fitted.step_weights
         self.model = replace(self.model, scanner=scanner, whole=list)

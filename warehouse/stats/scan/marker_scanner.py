@@ -11,9 +11,9 @@ from warehouse.stats.linalg import marker_space
 from warehouse.stats.mixed import null_model
 from warehouse.stats.mixed.null_model import Kinship, NullModel
 from warehouse.stats.population import pca
-from warehouse.stats.population.kinship import centre, standardize
+from warehouse.stats.population.kinship import centre
 from warehouse.stats.scan import marker_models
-from warehouse.stats.scan.scanner import RESULT_BYTES, Scanner, Tests, WholeModels, joined
+from warehouse.stats.scan.scanner import Scanner, Tests, WholeModels, joined
 
 
 class MarkerScanner(Scanner):
@@ -38,7 +38,7 @@ class MarkerScanner(Scanner):
 
     @property
     def peak_bytes(self) -> float:
-        results = self.n_traits * (RESULT_BYTES * self.side + 50 * self.n)
+        results = self.result_bytes * self.side + 50 * self.n_traits * self.n
         return 4 * self.n * self.side + 52 * (self.side + self.n_traits) ** 2 + results
 
     def sum_kinship(self) -> None:
@@ -48,7 +48,7 @@ class MarkerScanner(Scanner):
 
         def read(rows: Indices) -> Matrix:
             values, ploidy = self.dosages(rows, np.float64)
-            z = standardize(values.copy(), ploidy)
+            z = self.scaled(values.copy(), ploidy)
             centre(values)
             self.variances[rows], squares[rows] = np.vecdot(values, values) / self.n, np.vecdot(z, z) / self.n
             return z
@@ -140,8 +140,31 @@ class MarkerScanner(Scanner):
         if self.method.coding == "additive":
             return additive, None, self.variances[None, rows]
         coded, beside, variances = super().terms(rows)
-        inside = marker_space.summed(coded, self.z) @ self.coordinates / self.squares
-        outside = (coded @ self.others.T - inside @ self.inside.T) @ self.to_outside
-        x = self._padded(np.hstack([inside, outside]))
+        x = self._coordinates_of(coded)
         x[:, -1] = np.sqrt((np.square(coded, dtype=np.float64).sum(axis=1) - np.vecdot(x, x)).clip(min=0))
         return x, None if beside is None else additive, variances
+
+    def _coordinates_of(self, coded: Matrix) -> Floats:
+        inside = marker_space.summed(coded, self.z) @ self.coordinates / self.squares
+        outside = (coded @ self.others.T - inside @ self.inside.T) @ self.to_outside
+        return self._padded(np.hstack([inside, outside]))
+
+    def joint_terms(self, rows: Indices) -> tuple[Matrix, Matrix | None, Floats]:
+        """One extra coordinate gives each SNP its length, but not its products with the others."""
+        x, additive, outside = super().joint_terms(rows)
+        if self.method.mixed and self.method.coding != "additive":
+            x[:, -1], coded = 0, self.weighted(self.coded(rows, np.float64))
+            squares, vectors = np.linalg.eigh(coded @ coded.T - x @ x.T)
+            outside = vectors * np.sqrt(squares.clip(min=0)) * coded.any(axis=1, keepdims=True)
+        return x, additive, outside
+
+    def step_terms(self, rows: Indices) -> tuple[Matrix, Floats | float, Floats]:
+        steps, outside, variances = super().step_terms(rows)
+        if not self.method.mixed:
+            return steps, outside, variances
+        x = np.array([self._coordinates_of(step) for step in steps])
+        return x, _products(steps) - _products(x), variances
+
+
+def _products(steps: Matrix) -> Floats:
+    return np.asarray(np.einsum("isn,jsn->sij", steps, steps, dtype=np.float64))

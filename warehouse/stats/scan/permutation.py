@@ -15,13 +15,17 @@ from warehouse.genetics.arrays import Floats, Indices, Matrix
 from warehouse.stats.general import p_values
 from warehouse.stats.mixed import null_model
 from warehouse.stats.mixed.null_model import Kinship, NullModel
+from warehouse.stats.scan import gene_action
 from warehouse.stats.scan.association import scaled_residuals
 from warehouse.stats.scan.calibration import normal_scores
+from warehouse.stats.scan.gene_action import Design, StepSums
 from warehouse.stats.scan.scanner import Dosages, Method, Scanner
 
 TOLERANCE = 0.02  # of log γ; its effect on a threshold is far below the sampling error
 PRODUCT_CELLS = 2**22
 NEGLIGIBLE = 1e-4  # share of a SNP's sum of squares that may be rounding error
+# A SNP needs p-values only if its χ², less so much for each degree of freedom, is near the highest.
+CHI2_PER_DF, CHI2_MARGIN = 2.5, 10
 
 
 class Rescan:
@@ -37,6 +41,8 @@ class Rescan:
         weights: Floats | None = None,
     ) -> None:
         self.method, self.scanner = method, Scanner(dosages, groups, (1, len(y)), method)
+        if method.tests_steps:
+            self.scanner.classes = self.scanner.count_classes()
         self.scanner.sum_kinship()
         self.fixed = self.scanner.fixed_effects(covariates)
         self.freedom = len(y) - len(self.fixed)
@@ -75,32 +81,42 @@ class Rescan:
     def maxima(self, traits: Matrix) -> Floats:
         """Return the highest -log10 p of each trait's scan."""
         scanner, method = self.scanner, self.method
+        best_of = _best_step_scores if method.tests_steps else _best_shares
         if method.mixed and method.loco:
 
             def of_group(kinship: Kinship, rows: Indices) -> Floats:
-                return _best_shares(scanner, self._fit(kinship, self.ratio), traits, rows)
+                return best_of(scanner, self._fit(kinship, self.ratio), traits, rows)
 
             parts = scanner.leaving_out(of_group, "Permuting")
         else:
             plain = null_model.without_kinship(self.y, self.fixed)
             model = self._fit(scanner.kinship, self.ratio) if method.mixed else plain
-            best = functools.partial(_best_shares, scanner, model, traits)
+            best = functools.partial(best_of, scanner, model, traits)
             shares = scanner.shares(np.concatenate(scanner.groups))
             parts = tracked(scanner.parallel(best, shares), "Permuting", len(shares))
-        share = np.max(list(parts), axis=0).clip(max=1 - 1e-7)
-        if method.mixed:
+        highest: Floats = np.max(list(parts), axis=0)
+        if method.tests_steps:
+            return highest
+        share = highest.clip(max=1 - 1e-7)
+        if not method.is_f_test:
             return p_values.normal_neg_log10_p(np.sqrt(self.freedom * share))
         freedom = self.freedom - 1 - (method.coding == "dominance")
         return p_values.student_neg_log10_p(np.sqrt(freedom * share / (1 - share)), freedom)
 
 
-def _directions(model: NullModel, values: Matrix, nuisance: Matrix | None = None) -> Matrix:
-    """Whiten rows, project out the fixed effects, and scale them to length 1, or to 0 if nothing remains."""
+def _whitened(model: NullModel, values: Matrix) -> tuple[Matrix, Matrix]:
+    """Whiten rows and project out the fixed effects. Also return their sums of squares before that."""
     roots = np.sqrt(model.projection.weights[0])
     basis = (model.projection.basis[0] / roots).astype(np.float32)
     white: Matrix = model.rotate(values).astype(np.float32, copy=False) * roots.astype(np.float32)
     total = np.vecdot(white, white)
     white -= (white @ basis.T) @ basis
+    return white, total
+
+
+def _directions(model: NullModel, values: Matrix, nuisance: Matrix | None = None) -> Matrix:
+    """Return the whitened rows scaled to length 1, or to 0 if nothing remains."""
+    white, total = _whitened(model, values)
     if nuisance is not None:
         white -= np.vecdot(white, nuisance)[:, None] * nuisance
     left = np.vecdot(white, white)
@@ -118,9 +134,33 @@ def _best_shares(scanner: Scanner, model: NullModel, traits: Matrix, rows: Indic
         x, step = _directions(model, x, additive), max(1, PRODUCT_CELLS // len(traits))
         for start in range(0, len(x), step):
             shares = np.square(x[start : start + step] @ y)
-            if additive is not None and not method.mixed:  # regression also removes it from the residual
+            if additive is not None and method.is_f_test:  # an F test also removes it from the residual
                 shares /= (1 - np.square(additive[start : start + step] @ y)).clip(min=1e-7)
             best = np.maximum(best, shares.max(axis=0))
+    return best
+
+
+def _best_step_scores(scanner: Scanner, model: NullModel, traits: Matrix, rows: Indices) -> Floats:
+    """Return each trait's highest -log10 p among these SNPs, for a method that tests steps."""
+    assert scanner.classes is not None
+    method, y = scanner.method, _directions(model, traits).T * np.float32(model.freedom**0.5)
+    freedom, best = model.freedom if method.is_f_test else None, np.zeros(len(traits))
+    n_blocks = -(-len(rows) * scanner.n_steps * max(len(traits), scanner.n) // PRODUCT_CELLS)
+    for block in np.array_split(rows, min(n_blocks, len(rows))):
+        x, total = zip(*(_whitened(model, step) for step in scanner.step_terms(block)[0]), strict=True)
+        by_snp = np.stack(x, axis=1).astype(np.float64)
+        xy = (np.vstack(x) @ y).reshape(len(x), len(block), -1).transpose(1, 0, 2)
+        sums = StepSums(by_snp @ by_snp.mT, xy[..., 0], NEGLIGIBLE * np.transpose(total).astype(np.float64))
+        tried = list(gene_action.designs(method.coding, sums, scanner.classes.of(block), method.min_count))
+        strength = np.full((len(block), len(traits)), -np.inf)
+        for _, inverse, df in tried:
+            used = np.flatnonzero(df)
+            chi2 = (inverse[used].astype(np.float32) @ xy[used] * xy[used]).sum(axis=1)
+            strength[used] = np.maximum(strength[used], chi2 - CHI2_PER_DF * df[used, None])
+        snps, columns = np.nonzero(strength > strength.max(axis=0) - CHI2_MARGIN)
+        chosen = (Design(coding, inverse[snps], df[snps]) for coding, inverse, df in tried)
+        found = gene_action.best_action(chosen, xy[snps, :, columns].astype(np.float64), freedom)
+        np.fmax.at(best, columns, found.neg_log10_p)
     return best
 
 

@@ -5,7 +5,7 @@ import functools
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,9 +19,10 @@ from warehouse.stats.linalg.triangular import Strips
 from warehouse.stats.mixed import gls, null_model
 from warehouse.stats.mixed.null_model import MANY_TRAITS, SMALL_PANEL, Kinship, NullModel
 from warehouse.stats.population.kinship import KinshipSum, centre, standardize
-from warehouse.stats.scan import saddlepoint
+from warehouse.stats.scan import codings, saddlepoint
+from warehouse.stats.scan.codings import Coding, code
+from warehouse.stats.scan.gene_action import DoseClasses
 
-Coding = Literal["additive", "dominance", "heterozygote", "dominant", "recessive"]
 # Returns new (SNPs, accessions) dosages of the given dtype, NaN where missing, and each SNP's ploidy.
 Dosages = Callable[[Indices, Any], tuple[Matrix, NDArray[np.uint8]]]
 WholeModels = Callable[[], list[NullModel]]
@@ -45,12 +46,34 @@ class Method:
     exact: bool = False  # estimate the variances again for every SNP
     pcs: int = 0
     coding: Coding = "additive"
+    min_count: int = 0  # accessions that a coding other than additive needs in each class
+    standardized: bool = True  # give all SNPs the same weight in the kinship, instead of only centring them
+    rescaled: bool = False  # keep the ratio of the variances, but estimate their scale again for every SNP
+
+    @property
+    def tests_steps(self) -> bool:
+        """Whether a SNP's test needs each of its steps, and not one term."""
+        return self.coding == "auto" or self.coding in codings.FACTORS
+
+    @property
+    def is_f_test(self) -> bool:
+        return self.exact or self.rescaled or not self.mixed
 
 
 class Tests(NamedTuple):
     effect: Floats  # (traits, SNPs)
     se: Floats
     snp_variance: Floats  # (1, SNPs)
+    steps: Floats  # (traits, SNPs, steps + 2, steps), for `StepSums`; empty unless the method tests steps
+
+    @property
+    def highest_chi2(self) -> Floats:
+        """Roughly, each SNP's highest χ² in any trait and coding."""
+        chi2: Floats = np.square(np.nan_to_num(self.effect / self.se)).max(axis=0)
+        if not self.steps.size:
+            return chi2
+        squares = np.diagonal(self.steps, axis1=2, axis2=3) + self.steps[:, :, -1] + 1e-300
+        return np.maximum(chi2, (np.square(self.steps[:, :, -2]) / squares).max(axis=(0, 2)))
 
 
 def orthonormal(rows: Floats) -> Floats:
@@ -69,15 +92,6 @@ def project_out(rows: Matrix, basis: Floats) -> Floats:
     return np.asarray(rows - (rows @ basis.T) @ basis)
 
 
-def code(values: Matrix, ploidy: NDArray[np.uint8], coding: Coding) -> Matrix:
-    """Recode dosages for a test with this `coding`. Missing calls stay NaN."""
-    if coding == "additive":
-        return values
-    has_alt, has_ref = values > 0, values < ploidy[:, None]
-    flags = {"dominant": has_alt, "recessive": ~has_ref}.get(coding, has_alt & has_ref)
-    return np.where(np.isnan(values), values, flags)
-
-
 class Scanner:
     """Holds the kinship and weights of a scan, fits its null models and tests its SNPs."""
 
@@ -92,11 +106,22 @@ class Scanner:
         self.group_sums: dict[int, Strips] = {}  # each chromosome's part of the kinship, if memory allows
         self.mean_diagonal = np.nan  # of the kinship, before any weights
         self.roots: Matrix | None = None  # of the accessions' weights
+        self.classes: DoseClasses | None = None  # if the method tests steps
+        self.step_weights: Floats | None = None  # if each SNP's term is its own sum of steps
 
     @property
     def side(self) -> int:
         """The number of rows of the square matrices."""
         return self.n
+
+    @property
+    def n_steps(self) -> int:
+        return 0 if self.classes is None else self.classes.counts.shape[1] - 1
+
+    @property
+    def result_bytes(self) -> int:
+        """The memory of all traits' tests of one SNP."""
+        return self.n_traits * (RESULT_BYTES + 16 * self.n_steps**2) + 50 * self.n_steps**2
 
     @property
     def peak_bytes(self) -> float:
@@ -105,15 +130,15 @@ class Scanner:
         if self.dtype == np.float64 or self.method.pcs:
             per_cell = null_model.FLOAT64_BYTES if self.dtype == np.float64 else 44
         squares = per_cell * self.side**2 if self.method.mixed or self.method.pcs else 0
-        return squares + self.n_traits * RESULT_BYTES * self.kinship.n_snps
+        return squares + self.result_bytes * self.kinship.n_snps
 
     def check_memory(self) -> None:
         check_memory(self.peak_bytes, f"A scan of {self.n:,} accessions and {self.kinship.n_snps:,} SNPs")
 
-    def blocks(self, rows: Indices) -> list[Indices]:
+    def blocks(self, rows: Indices, n_terms: int = 1) -> list[Indices]:
         grid_width = 2000 if self.method.exact else 0  # --exact fits each SNP on a grid of variance ratios
         width = max(self.n * np.dtype(self.dtype).itemsize // 4, grid_width, 10 * self.n_traits)
-        return np.array_split(rows, -(-len(rows) * width // BLOCK_CELLS))
+        return np.array_split(rows, -(-len(rows) * width * n_terms // BLOCK_CELLS))
 
     def parallel(self, function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
         """Run items on as many threads as memory allows, and give the remaining cores to BLAS."""
@@ -123,13 +148,27 @@ class Scanner:
         with threadpool_limits(cores() // workers):
             yield from spread(function, items, workers)
 
-    def standardized(self, rows: Indices) -> Matrix:
-        return self.weighted(standardize(*self.dosages(rows, self.dtype)))
+    def count_classes(self) -> DoseClasses:
+        def count(rows: Indices) -> DoseClasses:
+            values, ploidy = self.dosages(rows, np.float32)
+            return DoseClasses(ploidy, codings.class_counts(values, max(int(ploidy.max()), 1)))
+
+        parts = list(self.parallel(count, self.shares(np.arange(self.kinship.n_snps))))
+        width = max(part.counts.shape[1] for part in parts)
+        counts = [np.pad(part.counts, ((0, 0), (0, width - part.counts.shape[1]))) for part in parts]
+        return DoseClasses(np.concatenate([part.ploidy for part in parts]), np.vstack(counts))
+
+    def scaled(self, values: Matrix, ploidy: NDArray[np.uint8]) -> Matrix:
+        """Turn dosages, in place, into the Z of the kinship Z'Z."""
+        if self.method.standardized:
+            return standardize(values, ploidy)
+        centre(values)
+        return values
 
     def gram(self, rows: Indices) -> Strips:
         total = KinshipSum()
         for block in self.blocks(rows):
-            total.add(self.standardized(block), in_bands=True)
+            total.add(self.weighted(self.scaled(*self.dosages(block, self.dtype))), in_bands=True)
         return total.strips
 
     def sum_kinship(self) -> None:
@@ -202,9 +241,21 @@ class Scanner:
             values *= self.roots
         return values
 
+    def recoded(self, step_weights: Floats) -> "Scanner":
+        """Return a scanner whose term for each SNP is the sum of its steps with these weights."""
+        other = copy.copy(self)
+        other.step_weights = step_weights / np.abs(step_weights).max(axis=1, keepdims=True).clip(min=1e-300)
+        return other
+
     def coded(self, rows: Indices, dtype: Any = None) -> Matrix:
         """Return the centred term to test, without weights."""
-        x = code(*self.dosages(rows, dtype or self.dtype), self.method.coding)
+        return self._term(rows, *self.dosages(rows, dtype or self.dtype))
+
+    def _term(self, rows: Indices, values: Matrix, ploidy: NDArray[np.uint8]) -> Matrix:
+        if self.step_weights is None:
+            x = code(values, ploidy, self.method.coding, self.method.min_count)
+        else:
+            x = codings.summed_steps(values, self.step_weights[rows])
         centre(x)
         return x
 
@@ -259,7 +310,7 @@ class Scanner:
         """Strong hits are more sensitive to γ, so they are tested again with a more precise estimate."""
         models = self.fit(kinship, y, fixed, starts, FIRST_TOLERANCE)
         tests = self.test(models, rows)
-        strength = np.square(np.nan_to_num(tests.effect / tests.se)).max(axis=0) / (2 * np.log(10))
+        strength = tests.highest_chi2 / (2 * np.log(10))
         needed = np.maximum(2 * ALLOWED_ERROR / strength.clip(min=1), MIN_TOLERANCE)
         if (strong := needed < max(model.error for model in models)).any():
             models = [model.sharper or model for model in models]
@@ -267,17 +318,19 @@ class Scanner:
                 ratios = np.concatenate([model.ratios for model in models])
                 models.clear()  # frees their factors
                 models = self.fit(kinship, y, fixed, ratios, needed.min())
-            tests.effect[:, strong], tests.se[:, strong], _ = self.test(models, rows[strong])
+            for column, sharper in zip(tests, self.test(models, rows[strong]), strict=True):
+                column[:, strong] = sharper
         return tests
 
     def test(self, models: list[NullModel], rows: Indices) -> Tests:
+        if self.method.tests_steps:
+            return joined(self.test_steps(models, block) for block in self.blocks(rows, self.n_steps))
         return joined(self.test_block(models, block) for block in self.blocks(rows))
 
     def terms(self, rows: Indices) -> tuple[Matrix, Matrix | None, Floats]:
         """Return the weighted term to test, any term fitted with it, and its unweighted variance."""
         values, ploidy = self.dosages(rows, self.dtype)
-        x = code(values, ploidy, self.method.coding)
-        centre(x)
+        x = self._term(rows, values, ploidy)
         snp_variance = np.vecdot(x, x)[None].astype(np.float64) / self.n
         self.weighted(x)
         additive = values if self.method.coding == "dominance" else None
@@ -285,6 +338,35 @@ class Scanner:
             centre(additive)
             self.weighted(additive)
         return x, additive, snp_variance
+
+    def joint_terms(self, rows: Indices) -> tuple[Matrix, Matrix | None, Floats]:
+        """Return the terms for fitting SNPs together, and their coordinates outside the models' basis."""
+        return *self.terms(rows)[:2], np.empty((len(rows), 0))
+
+    def step_terms(self, rows: Indices) -> tuple[Matrix, Floats | float, Floats]:
+        """Return the weighted steps, their products outside the models' basis, and the dose's variance."""
+        values = self.dosages(rows, self.dtype)[0]
+        x, is_missing = codings.steps(values, self.n_steps), np.isnan(values)
+        centre(values)
+        np.copyto(x, 0, where=is_missing)
+        x -= (x.sum(axis=2) / (self.n - is_missing.sum(axis=1)).clip(min=1).astype(x.dtype))[..., None]
+        np.copyto(x, 0, where=is_missing)
+        return self.weighted(x), 0.0, np.vecdot(values, values)[None].astype(np.float64) / self.n
+
+    def test_steps(self, models: list[NullModel], rows: Indices) -> Tests:
+        """Return the sums of the steps, and the additive effects with the null model's variance."""
+        x, outside, snp_variance = self.step_terms(rows)
+        varies, parts = np.vecdot(x, x) > 0, []  # few SNPs of a polyploid have every dose
+        varying = x[varies]
+        for model in models:
+            rotated = np.zeros((*varies.shape, model.y.shape[1]), x.dtype)
+            rotated[varies] = model.rotate(varying)
+            sums = gls.cross_products(model.projection, model.y, rotated, outside)
+            parts.append(sums / _null_variance(model)[:, None, None, None])
+        steps = np.concatenate(parts)
+        squares = steps[:, :, :-2].sum(axis=(2, 3))
+        squares[squares <= steps[:, :, -1].sum(axis=2)] = np.nan
+        return Tests(steps[:, :, -2].sum(axis=2) / squares, squares**-0.5, snp_variance, steps)
 
     def test_block(self, models: list[NullModel], rows: Indices) -> Tests:
         x, additive, snp_variance = self.terms(rows)
@@ -294,9 +376,9 @@ class Scanner:
             if self.method.exact and model.eigenvalues is not None:
                 pairs += _refitted(model, null_model.on_grid(model.eigenvalues, model.fixed), *rotated)
             else:
-                pairs += _wald(model, self.method.mixed, *rotated)
+                pairs += _wald(model, not self.method.is_f_test, *rotated)
         effect, se = (np.array(column) for column in zip(*pairs, strict=True))
-        return Tests(effect, se, snp_variance)
+        return Tests(effect, se, snp_variance, np.empty((*effect.shape, 0, 0)))
 
 
 def joined(parts: Iterator[Tests]) -> Tests:
@@ -308,14 +390,19 @@ def _residual(sums: gls.Products) -> Floats:
     return np.maximum(sums.yy - sums.xy**2 / sums.xx, 1e-14 * np.abs(sums.yy) + 1e-300)
 
 
-def _wald(model: NullModel, mixed: bool, x: Matrix, nuisance: Matrix | None) -> list[tuple[Floats, Floats]]:
-    """Return effects and errors. Plain regression estimates the residual variance again for each SNP."""
+def _null_variance(model: NullModel) -> Floats:
+    return np.asarray(np.vecdot(model.y, model.projection.apply(model.y)) / model.freedom)
+
+
+def _wald(
+    model: NullModel, keeps_variance: bool, x: Matrix, nuisance: Matrix | None
+) -> list[tuple[Floats, Floats]]:
+    """Return effects and errors, with the null model's residual variance or with one for each SNP."""
     sums = gls.products(model.projection, model.y, x, nuisance)
-    freedom = model.freedom
-    if mixed:
-        variance = np.vecdot(model.y, model.projection.apply(model.y)) / freedom
+    if keeps_variance:
+        variance = _null_variance(model)
     else:
-        variance = _residual(sums) / (freedom - 1 - (nuisance is not None))
+        variance = _residual(sums) / (model.freedom - 1 - (nuisance is not None))
     return list(zip((sums.xy / sums.xx).T, np.sqrt(variance / sums.xx).T, strict=True))
 
 

@@ -5,10 +5,18 @@ from collections.abc import Mapping
 
 import polars as pl
 
+from warehouse.analytics.association.gwas.gene_action import Thresholds, with_codings
 from warehouse.analytics.association.gwas.tables import TABLES
 from warehouse.analytics.shared.genotypes.panel import Panel
 from warehouse.analytics.shared.scans import loci
-from warehouse.analytics.shared.scans.inputs import Inputs, calibrations_of, covariates_of, gather, panel_of
+from warehouse.analytics.shared.scans.inputs import (
+    Inputs,
+    calibrations_of,
+    coding_of,
+    covariates_of,
+    gather,
+    panel_of,
+)
 from warehouse.analytics.shared.scans.options import Options
 from warehouse.analytics.shared.scans.rows import calibration_notes, scan_notes, snp_rows, summary_row
 from warehouse.analytics.shared.scans.targets import result_names
@@ -20,7 +28,6 @@ from warehouse.schema.analysis import Analysis, Outcomes, Result
 from warehouse.stats.linalg.marker_space import is_smaller
 from warehouse.stats.scan.association import Scan, Trait, scan_traits
 from warehouse.stats.scan.conditional import TraitModel
-from warehouse.stats.scan.scanner import Method
 from warehouse.stats.scan.weights import residual_variances
 
 MAX_LEFT_OUT = 0.8  # share of the SNPs; the rest must still describe kinship
@@ -55,7 +62,7 @@ def compute(options: Options, inputs: Mapping[str, Inputs]) -> Outcomes:
 
 def _scan_together(options: Options, inputs: dict[str, Inputs]) -> dict[str, Result]:
     first = next(iter(inputs.values()))
-    n, mixed = len(first.rows), options.model == "mixed"
+    n, mixed = len(first.rows), options.model != "linear"
     panel = panel_of(options, first)
     if n > MAX_KINSHIP_ACCESSIONS and (mixed or options.pcs) and not is_smaller(n, len(panel.snps)):
         problem = f"{n:,} accessions exceed the limit of {MAX_KINSHIP_ACCESSIONS:,} for a kinship matrix."
@@ -74,21 +81,30 @@ def _scan_together(options: Options, inputs: dict[str, Inputs]) -> dict[str, Res
     traits = [
         Trait(given.y, given.errors, how) for given, how in zip(inputs.values(), calibrations, strict=True)
     ]
-    method = Method(mixed=mixed, loco=loco, exact=options.exact, pcs=options.pcs, coding=options.coding)
-    results = {}
+    method = options.method(coding_of(options, panel), loco=loco)
+    results, thresholds = {}, Thresholds(options, panel, method.coding)
     for index, found, model in scan_traits(panel.dosages, groups, traits, covariates, method):
-        results[names[index]] = _result(options, inputs[names[index]], panel, found, model, notes)
+        results[names[index]] = _result(options, inputs[names[index]], panel, found, model, thresholds, notes)
         del model  # frees its kinship before the next is made
     return {name: results[name] for name in names}
 
 
 def _result(
-    options: Options, inputs: Inputs, panel: Panel, found: Scan, model: TraitModel, notes: list[Note]
+    options: Options,
+    inputs: Inputs,
+    panel: Panel,
+    found: Scan,
+    model: TraitModel,
+    thresholds: Thresholds,
+    notes: list[Note],
 ) -> Result:
     results = snp_rows(panel, found.effect, found.se, found.neg_log10_p, found.z, found.variance_explained)
-    leads = loci.find_leads(results, panel, options, lambda: model)
-    summary = summary_row(results, inputs, panel, options.alpha) | loci.locus_totals(leads)
-    summary |= {"model": options.model, "loco": model.scanner.method.loco, "coding": options.coding}
+    method = model.scanner.method
+    results = with_codings(results, found, method.coding)
+    summary = summary_row(results, inputs, panel, options.alpha) | thresholds.adjustments(found)
+    leads = loci.find_leads(results, panel, options, lambda: model, summary)
+    summary |= loci.locus_totals(leads)
+    summary |= {"model": options.model, "loco": method.loco, "coding": method.coding}
     summary |= {"marker_h2": found.marker_h2, "weighted": found.equal_share < 1}
     summary["calibration"] = model.calibration.name
     notes = inputs.notes + scan_notes(panel, results, leads) + notes
@@ -119,7 +135,7 @@ ANALYSIS = Analysis(
     gather,
     compute,
     writes=tuple(TABLES),
-    revision=3,
-    revision_reason="values are weighted, skewed traits calibrated, and leads conditional",
+    revision=4,
+    revision_reason="polyploids are tested under every gene action, and rare genotype classes are not tested",
     traits=result_names,
 )

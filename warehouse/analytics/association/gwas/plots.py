@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from warehouse.analytics.shared.plots import style
 from warehouse.analytics.shared.plots.scans import qq, scan_plot, threshold_lines
 from warehouse.analytics.shared.text import Run, Tables
-from warehouse.analytics.shared.text.scans import model_name
+from warehouse.analytics.shared.text.scans import coding_name, model_name
 
 
 def figures(run: Run, tables: Tables) -> style.Figures:
@@ -17,6 +17,9 @@ def figures(run: Run, tables: Tables) -> style.Figures:
 
 def manhattan(results: pl.DataFrame, summary: pl.DataFrame, leads: pl.DataFrame) -> Figure:
     about = summary.row(0, named=True)
-    coding = "" if about["coding"] == "additive" else f", {about['coding']}"
-    details = model_name(about) + coding
-    return scan_plot(results, about, threshold_lines(about), leads.filter(threshold="bonferroni"), details)
+    details = model_name(about) + ("" if about["coding"] == "additive" else f", {coding_name(about)}")
+    leads = leads.filter(threshold="bonferroni")
+    if about["coding"] == "auto":
+        name = pl.format("{} ({})", pl.col("variant").str.head(20), "coding")
+        results = results.with_columns(label=pl.when(pl.col("coding") != "additive").then(name))
+    return scan_plot(results, about, threshold_lines(about), leads, details)

@@ -8,6 +8,26 @@ from warehouse.analytics.shared.tables import Association, Lead, OfVariant, Scan
 from warehouse.schema.tables.runs import OfRun
 
 
+class Coded:
+    coding: Annotated[str, "The gene action that was tested or, if several were, the one that fits best."]
+    df: Annotated[int, "Degrees of freedom of that coding's test; above 1 only for the general codings."]
+    coding_effect: Annotated[
+        float,
+        "With `auto`, the effect under the SNP's best coding, in the direction of ALT; null for the general "
+        "codings. With those and with `auto`, `effect` is the additive one.",
+    ]
+    coding_se: Annotated[float, "Standard error of coding_effect."]
+    additive_z_score: Annotated[float, "With `auto` or a general coding, z_score of the additive test alone."]
+
+
+class GwasAssociation(Coded, Association):
+    """One row per result and tested SNP."""
+
+
+class GwasLead(Coded, Lead):
+    """One row per result and independent locus: a SNP that passes a threshold given the stronger leads."""
+
+
 class ClassMean(OfVariant):
     """One row per result, lead SNP and genotype: the plain mean of the phenotype."""
 
@@ -19,10 +39,10 @@ class ClassMean(OfVariant):
 
 class GwasModel(OfRun):
     dataset: Annotated[str, "Name of the genotype dataset."]
-    model: Annotated[str, "mixed or linear."]
+    model: Annotated[str, "mixed, linear or gwaspoly."]
     loco: Annotated[bool, "Whether the kinship left out the chromosome of the tested SNP."]
     phenotype: Annotated[str, "What was tested: deregressed, blup, blue, mean, value or class."]
-    coding: Annotated[str, "How genotypes were coded."]
+    coding: Annotated[str, "How genotypes were coded; auto if every SNP was tested under several codings."]
     dosages: Annotated[str, "GT for called genotypes, DS for imputed dosages."]
     n_accessions: Annotated[int, "Number of accessions analysed."]
     n_snps: Annotated[int, "Number of SNPs with a p-value."]
@@ -31,6 +51,8 @@ class GwasModel(OfRun):
 
 class GwasSummary(ScanTotals, GwasModel):
     """One row per result of `gwas`: the model, its fit and its thresholds."""
+
+    effective_tests: Annotated[float, "The number of independent tests, if Bonferroni's threshold used it."]
 
 
 class GwasPhenotype(OfRun):
@@ -50,8 +72,8 @@ class GwasWeight(OfRun):
 
 
 TABLES: dict[str, type] = {
-    "gwas_results": Association,
-    "gwas_leads": Lead,
+    "gwas_results": GwasAssociation,
+    "gwas_leads": GwasLead,
     "gwas_class_means": ClassMean,
     "gwas_summary": GwasSummary,
     "gwas_phenotypes": GwasPhenotype,

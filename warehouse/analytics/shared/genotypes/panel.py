@@ -14,6 +14,7 @@ from warehouse.genetics.chromosomes import chromosome_groups
 from warehouse.genetics.genotypes import Counts, Genotypes
 from warehouse.notes import Note, info
 from warehouse.schema.analysis import Between, Read, Reader, ResultOf
+from warehouse.stats.scan.codings import class_counts
 
 BLOCK_CELLS = 2**21
 DatasetOption = Annotated[str | None, "Genotype dataset. Needed if there are several.", ResultOf("impute")]
@@ -48,10 +49,16 @@ class Panel:
     snps: pl.DataFrame  # the columns of `Genotypes.variants`, and group, n_called and frequency
     with_ds: bool
     notes: list[Note]
+    ploidy: int = 2  # the mean of the calls, rounded
+    fills_with_mode: bool = False  # a missing call takes the SNP's commonest dose, instead of staying NaN
 
     def dosages(self, rows: Integers, dtype: Any) -> tuple[Matrix, Bytes]:
         calls = self.genotypes.calls(self.snps["variant_id"].to_numpy()[rows], with_ds=self.with_ds)
-        return calls.values(dtype), calls.ploidy
+        values = calls.values(dtype)
+        if self.fills_with_mode:
+            modes = class_counts(values, int(calls.ploidy.max(initial=0))).argmax(axis=1)
+            np.copyto(values, modes[:, None], where=np.isnan(values))
+        return values, calls.ploidy
 
     @property
     def dosage_notes(self) -> list[Note]:
@@ -146,4 +153,5 @@ def build_panel(genotypes: Genotypes, options: FilterOptions, *, needs_calls: bo
     snps = snps.with_columns(n_called=counts.n_called, frequency=counts.alt_count / alleles).filter(kept)
     groups = chromosome_groups(dict(snps["chrom"].value_counts().rows()))
     notes = [info("variants_kept", note)]
-    return Panel(genotypes, snps.with_columns(group=pl.col("chrom").replace(groups)), with_ds, notes)
+    ploidy = round(counts.allele_count[kept].sum() / counts.n_called[kept].sum())
+    return Panel(genotypes, snps.with_columns(group=pl.col("chrom").replace(groups)), with_ds, notes, ploidy)

@@ -125,10 +125,15 @@ def _dots(axes: Axes, x: Floats, y: Floats, top: float, colour: str) -> None:
 
 
 def _label_leads(axes: Axes, best: pl.DataFrame, top: float) -> None:
-    """Circle the leads, which are sorted from the strongest, and label those that have room."""
+    """Circle the leads, which are sorted from the strongest, and label those that have room.
+
+    The label is that in any column `label`, or else the name.
+    """
     axes.plot(best["x"], best["neg_log10_p"], "o", c=style.VERMILION, ms=4.5, fillstyle="none", mew=0.8)
     taken: list[tuple[float, float, float]] = []
-    labels = best.select(pl.col("variant").str.head(30), "x", "neg_log10_p").head(MAX_LABELS)
+    labels = best.select(
+        pl.coalesce(pl.col("^label$"), pl.col("variant").str.head(30)), "x", "neg_log10_p"
+    ).head(MAX_LABELS)
     for name, x, y in labels.rows():
         half = 0.0045 * len(name)
         centre = min(max(x, half), 1 - half)

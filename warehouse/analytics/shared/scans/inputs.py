@@ -1,7 +1,7 @@
 """What enters a scan: the accessions, their values and genotypes, and the covariates."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -24,8 +24,11 @@ from warehouse.genetics.genotypes import Genotypes
 from warehouse.notes import Note, info, warning
 from warehouse.schema.analysis import Reader
 from warehouse.stats.population.kinship import centre
-from warehouse.stats.scan import calibration
+from warehouse.stats.scan import calibration, codings
 from warehouse.stats.scan.calibration import Calibration, Transform
+from warehouse.stats.scan.codings import Coding
+
+MAX_AUTO_PLOIDY = 12  # a higher ploidy is that of pooled samples, whose doses are not genotypes
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,9 @@ class Inputs:
 def gather(options: ScanOptions, trait: str, read: Reader) -> Inputs:
     if isinstance(options, Options) and options.exact and options.model == "linear":
         raise UsageError("--exact applies to the mixed model only.", fix="Plain regression is always exact.")
+    if isinstance(options, Options) and options.exact and options.coding in codings.FACTORS:
+        problem = f"--exact applies to a coding with one effect, and {options.coding} has several."
+        raise UsageError(problem, fix="Leave out --exact.")
     if options.weighted and options.phenotype == "blup":
         problem = "BLUPs are already shrunk by their precision, so they cannot be weighted."
         raise UsageError(problem, fix="Use --phenotype deregressed, or leave out --weighted.")
@@ -95,8 +101,22 @@ def gather(options: ScanOptions, trait: str, read: Reader) -> Inputs:
 
 def panel_of(options: ModelOptions, inputs: Inputs) -> Panel:
     genotypes = inputs.genotypes.of_accessions(inputs.rows["accession"].to_list())
-    is_recoded = isinstance(options, Options) and options.coding != "additive"
-    return build_panel(genotypes, options, needs_calls=is_recoded)
+    if not isinstance(options, Options):
+        return build_panel(genotypes, options)
+    panel = build_panel(genotypes, options, needs_calls=options.coding not in ("auto", "additive"))
+    return replace(panel, fills_with_mode=options.model == "gwaspoly")
+
+
+def coding_of(options: ModelOptions, panel: Panel) -> Coding:
+    """Return the coding that a scan uses. It is `auto` only if several are tried."""
+    if not isinstance(options, Options):
+        return "additive"
+    if options.coding == "auto":
+        return "auto" if 2 < panel.ploidy <= MAX_AUTO_PLOIDY and not options.exact else "additive"
+    if panel.ploidy < (needed := codings.lowest_ploidy(options.coding)):
+        problem = f"--coding {options.coding} needs a ploidy of at least {needed}, not {panel.ploidy}."
+        raise DataError(problem, fix="Choose another --coding, or load the genotypes with their dosages.")
+    return options.coding
 
 
 def covariates_of(options: ModelOptions, inputs: Inputs, panel: Panel) -> Floats:
@@ -105,7 +125,7 @@ def covariates_of(options: ModelOptions, inputs: Inputs, panel: Panel) -> Floats
     covariates = [phenotype.covariate_rows(rows[str(index)]) for index in range(len(options.covariate))]
     if inputs.trial_groups.n_unique() > 1:
         covariates.append(phenotype.covariate_rows(inputs.trial_groups))
-    covariates += [_conditioning_row(panel, variant) for variant in options.condition]
+    covariates += [_conditioning_rows(options, panel, variant) for variant in options.condition]
     return np.vstack([np.empty((0, len(rows))), *covariates])
 
 
@@ -128,14 +148,23 @@ def calibrations_of(
     ]
 
 
-def _conditioning_row(panel: Panel, variant: str) -> Floats:
-    """Return the centred dosages of a --condition variant, which need not pass the filters."""
+def _conditioning_rows(options: ModelOptions, panel: Panel, variant: str) -> Floats:
+    """Return the centred dosages of a --condition variant, and any other terms that the scan would test.
+
+    The variant need not pass the filters.
+    """
     ids = panel.genotypes.variants.filter(variant=variant)["variant_id"].to_numpy()
     if not len(ids):
         fix = "Spell it as in the `variant` column of gwas_results."
         raise DataError(f"{panel.genotypes.dataset} has no variant {variant!r}.", fix=fix)
-    values = panel.genotypes.calls(ids, with_ds=panel.with_ds).values(np.float64)
+    values, ploidy = replace(panel, snps=pl.DataFrame({"variant_id": ids})).dosages(
+        np.arange(len(ids)), np.float64
+    )
+    if isinstance(options, Options) and (coding := coding_of(options, panel)) != "additive":
+        coding = "general" if coding == "auto" else coding
+        terms = codings.coding_columns(values, ploidy, coding, options.min_genotype_count)
+        values = np.vstack([values, *terms])
     centre(values)
-    if np.ptp(values) < 1e-9:
+    if np.ptp(values[0]) < 1e-9:
         raise DataError(f"{variant} does not vary among the analysed accessions.", fix="Choose another.")
     return values

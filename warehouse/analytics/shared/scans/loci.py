@@ -21,13 +21,16 @@ MAX_CANDIDATE_CELLS, MIN_CANDIDATES = 2**22, 200  # the cells are SNPs × access
 CANDIDATE_BIN = 1_000_000  # base pairs
 
 
-def find_hits(results: pl.DataFrame, alpha: float, n_values: int) -> tuple[pl.DataFrame, stepwise.Thresholds]:
+def find_hits(
+    results: pl.DataFrame, alpha: float, n_values: int, limits: Mapping[str, Any] | None = None
+) -> tuple[pl.DataFrame, stepwise.Thresholds]:
     """Return the SNPs that pass a threshold, the strongest first, with `row` and `is_candidate`.
 
     Each candidate is tested again on `n_values` phenotype values. If there are too many hits for that,
     the best of each megabase become the candidates, so that one wide peak does not displace the others.
+    `limits` are the scan's `threshold_columns`, if it has adjusted them.
     """
-    limits = threshold_columns(results["p_value"], results["fdr"], alpha)
+    limits = limits or threshold_columns(results["p_value"], results["fdr"], alpha)
     largest = limits["bonferroni_p"], limits["fdr_p"] or 0.0, limits["suggestive_p"]
     thresholds = stepwise.Thresholds(*largest, limits["lambda_gc"])
     hits = results.with_row_index("row").filter(pl.col("p_value") <= max(largest))
@@ -80,10 +83,14 @@ def choose_leads(
 
 
 def find_leads(
-    results: pl.DataFrame, panel: Panel, options: LocusOptions, model: Callable[[], TraitModel]
+    results: pl.DataFrame,
+    panel: Panel,
+    options: LocusOptions,
+    model: Callable[[], TraitModel],
+    limits: Mapping[str, Any] | None = None,
 ) -> pl.DataFrame:
     """Return a scan's leads. `results` is in the panel's order; `model` is called only if there are hits."""
-    hits, thresholds = find_hits(results, options.alpha, len(panel.genotypes.samples))
+    hits, thresholds = find_hits(results, options.alpha, len(panel.genotypes.samples), limits)
     rows = hits.filter("is_candidate")["row"].to_numpy().astype(np.int64)
     candidates = Candidates(model(), rows) if len(rows) else None
 

@@ -9,7 +9,8 @@ from warehouse.analytics.shared.genotypes.panel import PanelOptions
 from warehouse.analytics.shared.values import ValueOptions
 from warehouse.schema.analysis import Between, LimitsPlots, Needs
 from warehouse.stats.scan.calibration import Transform
-from warehouse.stats.scan.scanner import Coding
+from warehouse.stats.scan.codings import Coding
+from warehouse.stats.scan.scanner import Method
 
 
 def bare_name(covariate: str) -> str:
@@ -80,11 +81,42 @@ class ScanOptions(LocusOptions, CalibratedOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class Options(ScanOptions):
-    model: Annotated[Literal["mixed", "linear"], "mixed fits kinship; linear is plain regression."] = "mixed"
+    model: Annotated[
+        Literal["mixed", "linear", "gwaspoly"],
+        "mixed fits kinship; linear is plain regression. gwaspoly is GWASpoly's mixed model: missing calls "
+        "take the commonest dose, the kinship is not standardized, and the test is an F test.",
+    ] = "mixed"
     loco: Annotated[bool, "Leave the tested chromosome out of the kinship."] = True
     exact: Annotated[bool, "Estimate the variances again for every SNP, as GEMMA does."] = False
     coding: Annotated[
         Coding,
-        "dominance tests heterozygotes with the additive effect fitted too, heterozygote without it; "
-        "dominant and recessive refer to the ALT allele.",
+        "The gene action to test. auto is additive for diploids; for polyploids it tries every coding at "
+        "each SNP, and allows for that. general fits each dose its own mean. With simplex-alt one copy of "
+        "ALT gives the full effect, with duplex-ref two of REF, and so on. diplo- codings pool the "
+        "heterozygotes. dominance tests heterozygotes with the additive effect fitted too, heterozygote "
+        "without it; dominant and recessive refer to the ALT allele.",
     ] = "additive"
+    min_genotype_count: Annotated[
+        int,
+        "Accessions that a genotype class needs, for a coding other than additive. A rarer class is pooled "
+        "with its neighbour, or leaves the SNP without that test.",
+        Between(1),
+    ] = 10
+    effective_tests: Annotated[
+        bool | None,
+        "Divide --alpha by the effective number of tests, which allows for linkage disequilibrium, instead "
+        "of by the number of SNPs. Default: for polyploids.",
+    ] = None
+
+    def method(self, coding: Coding, *, loco: bool) -> Method:
+        """Return the method of a scan that used this coding and LOCO. The data decide both."""
+        return Method(
+            mixed=self.model != "linear",
+            loco=loco,
+            exact=self.exact,
+            pcs=self.pcs,
+            coding=coding,
+            min_count=self.min_genotype_count,
+            standardized=self.model != "gwaspoly",
+            rescaled=self.model == "gwaspoly",
+        )

@@ -15,7 +15,7 @@ from warehouse.stats.general import p_values
 from warehouse.stats.scan.calibration import Calibration
 
 FEW_ACCESSIONS = 50
-UNTESTED = "constant as coded, or collinear with the covariates"
+UNTESTED = "constant or too rare as coded, or collinear with the covariates"
 
 
 def snp_rows(
@@ -23,7 +23,8 @@ def snp_rows(
 ) -> pl.DataFrame:
     p = 10**-neg_log10_p
     if np.isnan(p).all():
-        raise DataError(f"Every SNP is {UNTESTED}.", fix="Use another --coding, or fewer covariates.")
+        fix = "Use another --coding, a lower --min-genotype-count, or fewer covariates."
+        raise DataError(f"Every SNP is {UNTESTED}.", fix=fix)
     fdr = p_values.false_discovery_rates(p)
     numbers = {"effect": effect, "se": se, "p_value": p, "neg_log10_p": neg_log10_p}
     numbers |= {"z_score": z, "fdr": fdr, "variance_explained": explained}
@@ -79,7 +80,10 @@ def scan_notes(panel: Panel, results: pl.DataFrame, leads: pl.DataFrame) -> list
         notes.append(warning("few_accessions", f"With only {n} accessions, the tests are weak and inexact."))
     if untested := results["p_value"].null_count():
         notes.append(info("snps_untested", f"No test for {count(untested, 'SNP')}: {UNTESTED}."))
-    if len(opposed := leads.filter(pl.col("effect") * pl.col("z_score") < 0)["variant"]):
+    tested_effect = pl.col("effect")
+    if "coding_effect" in leads.columns:
+        tested_effect = pl.coalesce("coding_effect", tested_effect)
+    if len(opposed := leads.filter(tested_effect * pl.col("z_score") < 0)["variant"]):
         text = f"At {listing(opposed)}, a few extreme values give the effect the opposite sign to the test."
         notes.append(warning("effect_opposes_test", f"{text} z_score has the direction of most accessions."))
     return notes

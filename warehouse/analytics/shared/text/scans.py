@@ -41,7 +41,9 @@ def calibration_methods(row: dict[str, Any]) -> list[str]:
 
 def thresholds(row: dict[str, Any]) -> str:
     fdr = "no SNP passes the FDR" if row["fdr_p"] is None else f"FDR p = {row['fdr_p']:.3g}"
-    return f"Thresholds: Bonferroni p = {row['bonferroni_p']:.3g}, 1/n p = {row['suggestive_p']:.3g}, {fdr}"
+    tests = f" ({row['effective_tests']:,.0f} effective tests)" if row.get("effective_tests") else ""
+    bonferroni = f"Bonferroni p = {row['bonferroni_p']:.3g}{tests}"
+    return f"Thresholds: {bonferroni}, 1/n p = {row['suggestive_p']:.3g}, {fdr}"
 
 
 def scan_changes(before: Tables, after: Tables, scan: str) -> list[str]:
@@ -123,8 +125,12 @@ def closing_methods(run: Run, row: dict[str, Any], sentences: list[str], referen
 
 
 def model_name(row: dict[str, Any]) -> str:
-    name = "plain regression" if row["model"] == "linear" else "mixed model"
+    name = {"linear": "plain regression", "gwaspoly": "GWASpoly's model"}.get(row["model"], "mixed model")
     return name + (", LOCO" if row["loco"] else "") + (", weighted" if row.get("weighted") else "")
+
+
+def coding_name(row: dict[str, Any]) -> str:
+    return "every gene action" if row["coding"] == "auto" else f"{row['coding']} coding"
 
 
 def heading(row: dict[str, Any]) -> str:
