@@ -64,6 +64,15 @@ def test_a_wide_table_is_read_like_any_other(tmp_path, monkeypatch, others, opti
     assert (found.notes, found.columns) == (expected.notes, expected.columns)
 
 
+def test_covariates_beside_spectra_are_no_traits(tmp_path, monkeypatch):
+    take_any_table_for_wide(monkeypatch)
+    many = [row + 0.5 for row in range(N_ROWS)]
+    path = write(tmp_path / "t.csv", spectra(altitude_m=many, veg_T2M=many, brix=many))
+    found = read_phenotypes(path, TableOptions(), NOTHING)
+    assert set(found.traits["trait"]) == {"nm1", "nm2", "nm3", "brix"}
+    assert set(found.attributes["attribute"]) == {"altitude_m", "veg_T2M"}
+
+
 def test_a_decimal_comma_among_points_is_refused_in_a_wide_table(tmp_path, monkeypatch):
     take_any_table_for_wide(monkeypatch)
     with pytest.raises(InputError, match="line 2: height is '1,5'"):

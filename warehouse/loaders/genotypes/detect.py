@@ -51,6 +51,7 @@ DESIGN = frozenset(words("trial env studyname year location loc site rep replica
 DESIGN_ROLES = ("trial", "location", "year", "season", "rep", "block", "plot", "trait")
 # With at least this many columns of such values, a table more likely holds markers than trait scores.
 MIN_COLUMNS = {DIPLOID_DOSAGE: 20, POLYPLOID_DOSAGE: 200}
+MIN_COLUMNS_IF_NAMED = {DIPLOID_DOSAGE: 1, POLYPLOID_DOSAGE: 2}  # one may be a rank on a map
 MIN_COLUMNS_OF_GRADES = 24  # of single letters or of 1/2, which may also be grades or dates
 
 
@@ -136,12 +137,16 @@ def _by_cells(rows: list[list[str]]) -> str | None:
     if not below:  # a very long header fills the whole preview
         return "matrix" if len(names) > 1000 else None
     sides = (names, [row[0] for row in below])
+    has_map_rows = len(below) > 3 and not (below[0][0] or below[1][0]) and bool(below[2][0])  # as in R/qtl
+    if has_map_rows and alphabet_of(count_cells(below[2:], start), 0.9) == "ab":
+        return "matrix"
     is_named = keys[0] in MARKER_CORNERS or any(all(map(MARKER_NAME.fullmatch, side)) for side in sides)
     if _holds_alleles(header, below, start, is_named):
         return "matrix"
     if not is_named and not _may_be_calls(header, cells):
         return None
-    kinds = [kind for kind, minimum in MIN_COLUMNS.items() if len(names) >= (1 if is_named else minimum)]
+    fewest = MIN_COLUMNS_IF_NAMED if is_named else MIN_COLUMNS
+    kinds = [kind for kind, minimum in fewest.items() if len(names) >= minimum]
     return "matrix" if any(_mostly(kind, cells, NO_DOSAGES) for kind in kinds) else None
 
 

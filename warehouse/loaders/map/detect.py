@@ -55,7 +55,24 @@ def is_headless_map(path: Path, rows: list[list[str]]) -> bool:
     return is_plink_map(path, rows) or (is_named_map and is_flapjack_map(rows[:-1] or rows))
 
 
+def _has_centimorgans(rows: list[list[str]], roles: Fields) -> bool:
+    """Whether the positions have fractions, and are not the megabases that the markers are named after."""
+    name, place = (rows[0].index(roles[role]) for role in ("variant", "pos"))
+    markers = [(row[name], row[place].replace(",", ".")) for row in rows[1:] if len(row) > max(name, place)]
+    fractions = [
+        (marker, float(text)) for marker, text in markers if re.fullmatch(r"\d{1,3}\.\d*[1-9]\d*", text)
+    ]
+    is_named_after = any(marker.endswith(f"_{round(1e6 * position)}") for marker, position in fractions)
+    # More columns may be the samples of a table of genotypes.
+    return bool(fractions) and not is_named_after and sum(map(bool, rows[0])) == len(roles)
+
+
 def detect(preview: Preview) -> str | None:
     names = [name for name in preview.rows[0] if name]
     roles = roles_of(names, MAP_FIELDS)
-    return "map" if is_map(roles) and len(names) - len(roles) <= MAX_OTHER_MAP_COLUMNS else None
+    in_cm = roles.keys() >= {"pos", "variant"} and _has_centimorgans(preview.rows, roles)
+    return (
+        "map"
+        if is_map(roles, is_declared=in_cm) and len(names) - len(roles) <= MAX_OTHER_MAP_COLUMNS
+        else None
+    )

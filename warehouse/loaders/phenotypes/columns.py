@@ -1,24 +1,29 @@
 """Sorts the columns that have no role into traits and attributes."""
 
 import re
-from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 
 import polars as pl
 
 from warehouse.errors import listing
-from warehouse.loaders.phenotypes.doubts import Judge, is_measure, is_weather
-from warehouse.loaders.shared.headers import ROLE_OF, key
+from warehouse.loaders.phenotypes import treatments
+from warehouse.loaders.phenotypes.doubts import Judge
+from warehouse.loaders.phenotypes.headings import is_measure, is_weather
+from warehouse.loaders.shared.headers import ROLE_OF, WORDS, has_word, key
 from warehouse.loaders.shared.table import traits as kinds
+from warehouse.loaders.shared.table.accessions import PLACEHOLDER_NAME
+from warehouse.loaders.shared.table.content import holds_dates
+from warehouse.loaders.shared.table.guesses import may_name_accessions, with_examples
 from warehouse.loaders.shared.table.readings import BY_NAME, DECLARED, of_roles
-from warehouse.loaders.shared.table.roles import ONTOLOGY_TRAIT
+from warehouse.loaders.shared.table.roles import ONTOLOGY_TRAIT, is_treatment
 from warehouse.loaders.shared.table.sheet import Sheet
 from warehouse.loaders.shared.table.values import without_missing
-from warehouse.notes import Note, warning
+from warehouse.notes import Note, info, warning
 from warehouse.text.quoting import quoted
 
 WEATHER = "is named like a variable of the weather"
+BY_VALUES = "its name and its values"
 NUMBERED_PART = re.compile(r"([a-z]+)(\d+)")  # as in Rep1 and Rep2
 
 
@@ -28,11 +33,21 @@ class Columns:
 
     readings: dict[str, tuple[str, str]] = field(default_factory=dict)
     notes: list[Note] = field(default_factory=list)
+    treatments: dict[str, str] = field(default_factory=dict)  # the further name under which each is stored
+    doubted: dict[str, list[str]] = field(default_factory=dict)  # attributes that may be traits, by reason
 
     def add_roles(self, roles: Mapping[str, str], chosen: Mapping[str, str]) -> None:
         for name, (role, why) in of_roles(roles, chosen).items():
             is_guess = why == BY_NAME and ROLE_OF.get(key(name)) != role
-            self.readings[name] = role, "its name and its values" if is_guess else why
+            self.readings[name] = role, BY_VALUES if is_guess else why
+            if (
+                is_guess
+                and role == "accession"
+                and not (may_name_accessions(name) or PLACEHOLDER_NAME.fullmatch(key(name)))
+            ):
+                self.readings[name] = role, "its values"
+                text = f"{name} is read as the accessions. If it is not, give --column accession=NAME."
+                self.notes.append(warning("accession_guessed", text))
 
     def add(self, names: Collection[str], read_as: str, why: str) -> None:
         self.readings |= {name: (read_as, why) for name in names if name not in self.readings}
@@ -51,33 +66,76 @@ class Columns:
     ) -> None:
         """Sort the columns of a wide table. `stored` has the names of the warehouse's traits."""
         all_names, stored = judge.rows.sheet.cells.columns, {name.casefold() for name in stored}
-        unknown, doubted = {}, defaultdict[str | None, list[str]](list)
+        unknown, factors = {}, {}
         for name, cells in cells_of.items():
             if not cells.count():
                 self.add([name], "empty", "it has no values")
             elif name in declared or name.casefold() in stored:
                 self.add([name], "trait", DECLARED if name in declared else "the warehouse has this trait")
             elif why := kinds.why_attribute(name, cells, design, all_names):
-                self.add([name], "attribute", why)
-                doubted[kinds.doubt_about(name, cells, why)].append(name)
-            elif is_weather(name) and not ONTOLOGY_TRAIT.fullmatch(name):
-                self.add([name], "attribute", WEATHER)
-                doubted[WEATHER].append(name)
-            elif ONTOLOGY_TRAIT.fullmatch(name) or is_measure(name):
-                self.add([name], "trait", "its name and its values")
+                self._add_attribute(name, why, kinds.doubt_about(name, cells, why))
+                if why == kinds.TEXT or (key(name) in WORDS["codes"] and has_word(name, "treatments")):
+                    factors[name] = cells
+            elif ONTOLOGY_TRAIT.fullmatch(name):
+                self.add([name], "trait", BY_VALUES)
+            elif is_weather(name):
+                self._add_attribute(name, WEATHER, WEATHER)
+            elif is_measure(name) and not has_word(name, "occasions", "treatments"):
+                self.add([name], "trait", BY_VALUES)
             else:
                 unknown[name] = cells
-        judge.check_grid(unknown)
+        judge.check_grid({name: cells for name, cells in unknown.items() if not is_measure(name)})
         is_only_trait = len(unknown) == 1 and not self.of("trait")
-        for name, cells in unknown.items():
-            if (why := judge.why_no_trait(name, cells)) and not is_only_trait:
-                self.add([name], "attribute", why)
-                doubted[why].append(name)
+        # Years and dates get a question of their own.
+        factors |= {name: cells for name, cells in unknown.items() if not holds_dates(cells)}
+        self.sort_factors(factors, judge)
+        for name, cells in [item for item in unknown.items() if item[0] not in self.readings]:
+            if is_measure(name):
+                self.add([name], "trait", BY_VALUES)
+            elif why := judge.why_no_trait(name, cells) or (
+                None if is_only_trait else judge.why_label(name, cells)
+            ):
+                self._add_attribute(name, why, why)
             else:
                 self.add([name], "trait", "numbers that vary")
-        judge.check_text_factors([name for name, why in self.of("attribute").items() if why == kinds.TEXT])
-        self.notes += [_possible_traits(names, why) for why, names in doubted.items() if why]
+        self.notes += [_possible_traits(names, why) for why, names in self.doubted.items()]
         self.notes += _spread_traits(self.of("trait"))
+
+    def sort_factors(self, cells_of: Mapping[str, pl.Series], judge: Judge) -> None:
+        """Settle, or ask about, the columns whose values every accession has equally often."""
+        sheet = judge.rows.sheet
+        factors = {name: cells for name, cells in cells_of.items() if judge.rows.recurs_evenly(cells)}
+        if not factors:
+            return
+        found = treatments.find_treatments(judge.rows, factors)
+        for (name, why), spare in zip(
+            found.items(), treatments.spare_names(sheet.cells.columns), strict=False
+        ):
+            self.readings[name], self.treatments[name] = ("attribute", f"a treatment: {why}"), spare
+            text = (
+                f"Every accession has each value of {with_examples(sheet, name)}, so analyses use it as "
+                f"`{spare}`. If it is none, give --attribute {quoted(name)}, or its role with --column."
+            )
+            self.notes.append(info("treatment_found", text))
+        known = [sheet.column(name) for name in self.all_treatments(sheet)]
+        for name, cells in factors.items():
+            is_text = name in self.readings  # possible traits are not yet sorted
+            if name not in found and (why := judge.why_ignorable(name, cells, known, is_text=is_text)):
+                self._add_attribute(name, why, why)
+
+    def all_treatments(self, sheet: Sheet) -> list[str]:
+        """Return the columns that are treatments, by their names or by their values."""
+        names = (name for name in sheet.cells.columns if self.readings.get(name, ("",))[0] == "attribute")
+        return [
+            name
+            for name in names
+            if name in self.treatments or treatments.is_declared(name) or is_treatment(name)
+        ]
+
+    def _add_attribute(self, name: str, why: str, doubt: str | None) -> None:
+        self.add([name], "attribute", why)
+        if doubt:
+            self.doubted.setdefault(doubt, []).append(name)
 
 
 def _possible_traits(names: list[str], why: str) -> Note:

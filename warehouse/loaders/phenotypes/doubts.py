@@ -1,8 +1,7 @@
 """Asks about the columns that look like part of the design, though their names do not say so."""
 
+import functools
 import itertools
-import re
-import unicodedata
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
@@ -10,21 +9,21 @@ import polars as pl
 
 from warehouse.errors import listing
 from warehouse.loaders.genotypes.detect import MARKER_NAME
+from warehouse.loaders.phenotypes.headings import STRUCTURE_NAME, is_condition
 from warehouse.loaders.phenotypes.markers import POLYPLOID_DOSAGE
+from warehouse.loaders.phenotypes.treatments import spare_names
 from warehouse.loaders.shared.ambiguity import Flags
-from warehouse.loaders.shared.headers import POSSIBLE_NAMES, WORDS, key
+from warehouse.loaders.shared.headers import POSSIBLE_NAMES, WORDS, has_word, key
 from warehouse.loaders.shared.table import content
 from warehouse.loaders.shared.table.content import Rows, all_match, determines, groups_of, is_numbering
 from warehouse.loaders.shared.table.guesses import with_examples
 from warehouse.loaders.shared.table.readings import record
 
-MEASURES = set(map(key, WORDS["measures"]))
-WEATHER = set(WORDS["weather"])
 POSITION_NAMES = set().union(*(POSSIBLE_NAMES[role] for role in ("row", "col", "plot", "plant")))
 MIN_YEARS, MIN_NUMBERED = 4, 12  # rows
 MAX_DOSES = 8
-STRUCTURE_NAME = re.compile(r"(grp|group|pop|subpop|cluster|q|pc)\d\d?")  # ancestry, or a principal component
 MIN_GROUP_SIZE = 5  # accessions with several plots, in each of the two largest groups
+MIN_SHARED_PLOTS = 24  # beyond the first of each block, for a value of the block to be no chance
 MAX_GRID_COLUMNS = 12  # that are tried in pairs
 STATEMENTS = {
     "rep": "It is the replicate",
@@ -33,33 +32,9 @@ STATEMENTS = {
     "trial": "It is the trial or environment",
     "year": "It is the year of the trial",
     "season": "It is the season",
-    "plant": "It numbers the plants or samples of one plot",
+    "plant": "It tells apart the plants, samples or repeated measures of one plot",
     "date": "It is the date on which the other columns were measured",
 }
-
-
-def is_measure(name: str) -> bool:
-    """Return whether a heading has a word such as yield or height."""
-    return not MEASURES.isdisjoint(_words(name))
-
-
-def is_weather(name: str) -> bool:
-    """Return whether one or two words of a heading name a variable of the weather."""
-    words = re.split(r"[\W_]+", name.casefold())
-    return not WEATHER.isdisjoint([*words, *map("".join, itertools.pairwise(words))])
-
-
-def may_be_covariate(name: str) -> bool:
-    return is_weather(name) or _is_condition(name) or bool(STRUCTURE_NAME.fullmatch(key(name)))
-
-
-def _is_condition(name: str) -> bool:
-    return any(word in WORDS["conditions"] for word in _words(name)[:1])
-
-
-def _words(name: str) -> list[str]:
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFC", name))
-    return list(map(key, re.findall(r"[^\W\d_]+", spaced)))
 
 
 @dataclass(frozen=True)
@@ -73,7 +48,7 @@ class Judge:
         roles = self.rows.roles
         is_whole = all_match(cells, content.WHOLE)
         if is_whole and all_match(cells, content.YEAR) and cells.count() >= MIN_YEARS:
-            if "year" in roles:
+            if "year" in roles or has_word(name, "origins"):
                 return "holds years"
             raise self._question(name, "holds years", ["year"])
         if is_whole and all_match(cells, content.COMPACT_DATE):
@@ -84,22 +59,48 @@ class Judge:
             and all_match(cells, f"^(-[19]|{POLYPLOID_DOSAGE.pattern})$")
         ):
             return "holds the dosages of a marker"
-        if self.rows.recurs_evenly(cells):
-            parts = [role for role in ("rep", "block") if role in roles]
-            if parts and determines(self.rows.by(*parts), cells):
-                return f"is the same throughout each {parts[-1]}"
-            raise self.factor_question(name, "has the same few values for every accession")
         if key(name) in WORDS["factors"] and cells.n_unique() <= min(MAX_DOSES, len(cells) / 3):
             raise self.factor_question(name, "is named like a treatment, and has few values")
-        if _is_condition(name):
+        if is_condition(name) or (key(name) in WORDS["densities"] and self._records_management()):
             return "is named like a condition of the field"
         if self._is_structure(name):
             return "is named like a covariate of population structure"
-        if not is_whole:
+        return None
+
+    def why_label(self, name: str, cells: pl.Series) -> str | None:
+        """Return why a column's numbers look like labels or a covariate, as a trait's rarely do."""
+        if part := self._shared_by(cells):
+            return f"is the same throughout each {part}"
+        if not all_match(cells, content.WHOLE):
             return None
         if key(name) in POSITION_NAMES:
             return "is named like a position"
         return self._why_numbering(cells) or ("groups the accessions" if self._is_grouping(cells) else None)
+
+    @functools.cached_property
+    def _parts(self) -> dict[str, pl.Series]:
+        """The rows of each replicate, block, row and column, if these hold many plots."""
+        roles, parts = self.rows.roles, {}
+        for role, within in {"rep": [], "block": ["rep"], "row": [], "col": []}.items():
+            if role in roles:
+                groups, entries = self.rows.by(role, *within), self.rows.by(role, *within, "accession")
+                if entries.n_unique() >= max(3 * groups.n_unique(), groups.n_unique() + MIN_SHARED_PLOTS):
+                    parts[role] = groups
+        return parts
+
+    def _shared_by(self, cells: pl.Series) -> str | None:
+        """Return the part of the field for which a covariate, such as a soil test, has one value."""
+        if 2 * cells.count() < len(cells):
+            return None
+        return next((role for role, groups in self._parts.items() if determines(groups, cells)), None)
+
+    def _records_management(self) -> bool:
+        """Return whether the sowing date or a condition such as the spacing differs within trials."""
+        sheet = self.rows.sheet
+        names = (
+            name for name in sheet.cells.columns if is_condition(name) or key(name) in WORDS["planting_date"]
+        )
+        return any(not determines(self.rows.by(), sheet.column(name)) for name in names)
 
     def _is_structure(self, name: str) -> bool:
         """Return whether a column is in a series such as Q1, Q2, and has one value for each accession."""
@@ -147,7 +148,9 @@ class Judge:
         if not free:
             return
         names = list(
-            itertools.islice((name for name in columns if _may_be_side(columns[name])), MAX_GRID_COLUMNS)
+            itertools.islice(
+                (name for name in columns if content.may_be_side(columns[name])), MAX_GRID_COLUMNS
+            )
         )
         known = [sheet.column(roles[role]) for role in ("row", "col") if role in roles]
         for chosen in itertools.combinations(names, len(free)):
@@ -162,14 +165,24 @@ class Judge:
                 shown = " and ".join(with_examples(sheet, name) for name in chosen)
                 raise sheet.doubt(f"the numbers in {shown} form a grid, like positions in a field", readings)
 
-    def check_text_factors(self, names: list[str]) -> None:
-        """Ask about a column of words that alone tells apart the rows of each accession."""
-        n_rows, n_known = len(self.rows.sheet.lines), self.rows.measurements.n_unique()
-        for name in names if not self.rows.has_plot_ids and 1.5 * n_known <= n_rows else ():
-            cells = self.rows.sheet.column(name)
-            is_new = groups_of(n_rows, [self.rows.measurements, cells]).n_unique() >= 1.5 * n_known
-            if is_new and self.rows.recurs_evenly(cells):
-                raise self.factor_question(name, "has the same few values for every accession", is_text=True)
+    def why_ignorable(
+        self, name: str, cells: pl.Series, treatments: list[pl.Series], *, is_text: bool
+    ) -> str | None:
+        """Return why a factor adds nothing to the design and the treatments, or else ask what it is.
+
+        A column of words is doubted only if it alone tells apart the rows of each accession.
+        """
+        rows = self.rows
+        parts = [role for role in ("rep", "block") if role in rows.roles]
+        if parts and determines(rows.by(*parts), cells):
+            return None if is_text else f"is the same throughout each {parts[-1]}"
+        if treatments and determines(rows.by(*parts, extra=treatments), cells):
+            return None if is_text else "is the same throughout each treatment"
+        known = groups_of(len(cells), [rows.measurements, *treatments])
+        is_new = groups_of(len(cells), [known, cells]).n_unique() >= 1.5 * known.n_unique()
+        if is_text and (rows.has_plot_ids or not is_new):
+            return None
+        raise self.factor_question(name, "has the same few values for every accession", is_text=is_text)
 
     def check_clash(self, names: list[str]) -> None:
         """Ask about a column that tells apart the rows which have the same plot id or position."""
@@ -185,10 +198,7 @@ class Judge:
             raise sheet.doubt(f"several rows have the same plot, but they differ in {shown}", readings)
 
     def factor_question(self, name: str, finding: str, *, is_text: bool = False) -> Exception:
-        taken = set(map(key, self.rows.sheet.cells.columns))
-        spare = next(
-            new for n in itertools.count(1) if (new := f"treatment{n if n > 1 else ''}") not in taken
-        )
+        spare = next(spare_names(self.rows.sheet.cells.columns))
         treatment = {"It is a treatment, such as a dose of fertiliser": {"rename": {name: spare}}}
         return self._question(name, finding, self._factor_roles(name), treatment, is_text)
 
@@ -198,6 +208,8 @@ class Judge:
         if all_match(cells, content.WRITTEN_DATE) or all_match(cells, content.COMPACT_DATE):
             return ["date", "season"]
         has_plots = self.rows.has_plot_ids or "rep" in roles or "block" in roles
+        if has_plots and has_word(name, "occasions", "samples") and not all_match(cells, content.YEAR):
+            return ["plant", "season"]
         place = next((role for role in ("location", "trial") if role not in roles), "season")
         time = "year" if all_match(cells, content.WHOLE) and "year" not in roles else "season"
         return [*dict.fromkeys(["rep", "block", place, time]), *(["plant"] if has_plots else [])]
@@ -213,20 +225,10 @@ class Judge:
         readings: dict[str, Flags] = {
             STATEMENTS[role]: {"column": {role: name}} for role in roles if self.is_valid({role: name})
         }
-        readings |= {
-            **(others or {}),
-            "It is another label, which analyses can ignore": {"attribute": [name]},
-        }
+        # With replicates in the table, a treatment is the likeliest answer.
+        is_first = self.rows.repeats_within_blocks(self.rows.sheet.column(name)) and roles[:1] != ["plant"]
+        readings = {**(others or {}), **readings} if is_first else {**readings, **(others or {})}
+        readings["It is another label, which analyses can ignore"] = {"attribute": [name]}
         readings["It is a trait"] = {"categorical" if is_text else "numeric": [name]}
         record(self.rows.sheet, {**self.decided, name: ("in doubt", finding)})
         return self.rows.sheet.doubt(f"the column {with_examples(self.rows.sheet, name)} {finding}", readings)
-
-
-def _may_be_side(cells: pl.Series) -> bool:
-    """Return whether the cells are consecutive whole numbers, each of which several plots have."""
-    if (numbers := content.whole_numbers(cells)) is None:
-        return False
-    levels = numbers.drop_nulls().unique().sort()
-    return bool(
-        1 < len(levels) <= len(cells) / 2 and len(levels) > 0.6 * (levels[-1] - levels[0]) and levels[0] >= 0
-    )

@@ -7,7 +7,7 @@ import polars as pl
 
 from warehouse.errors import count, listing
 from warehouse.loaders.genotypes.call_forms import NO_DOSAGES
-from warehouse.loaders.genotypes.columns import MAP_COLUMNS
+from warehouse.loaders.genotypes.columns import MAP_COLUMNS, describes_marker
 from warehouse.loaders.genotypes.detect import MARKER_CORNERS
 from warehouse.loaders.shared.headers import ROLE_OF, key
 from warehouse.loaders.shared.table.guesses import may_name_accessions
@@ -32,7 +32,10 @@ DOSAGE_ADVICE = (
     "homozygotes, --dosage-coding centred if those are -1 and 1, or --ploidy for a polyploid"
 )
 CONVERT = "To load a table of genotypes, give --format matrix."
-AS_MAP = "For a genetic map, give --format map --column cm=NAME."
+AS_MAP = (
+    "A map in bases or Mb is loaded with its genotypes: warehouse load GENOTYPES --marker-map FILE. "
+    "For a map in centimorgans, give --format map --column cm=NAME."
+)
 
 
 def refuse_markers(sheet: Sheet, options: TableOptions) -> None:
@@ -50,7 +53,9 @@ def refuse_markers(sheet: Sheet, options: TableOptions) -> None:
         keys.isdisjoint(MARKER_CORNERS) or options.column or any(map(may_name_accessions, names))
     )
     if (has_map or has_markers) and "accession" not in map(ROLE_OF.get, map(key, names)):
-        fix = f"{CONVERT} {AS_MAP} If the rows are plots or accessions, give --format phenotypes."
+        has_samples = sum(not describes_marker(name) for name in names[1:]) > 2
+        fix = f"{CONVERT} {AS_MAP}" if has_samples else f"{AS_MAP} {CONVERT}"
+        fix += " If the rows are plots or accessions, give --format phenotypes."
         raise sheet.error(
             sheet.header_line, "the rows of this table are markers, not plots or accessions", fix
         )

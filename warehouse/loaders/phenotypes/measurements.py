@@ -16,6 +16,7 @@ from warehouse.notes import Note, info, warning
 from warehouse.schema.table_options import TableOptions
 
 DAY_OF_YEAR = "day of year"
+MAX_CODES = 5  # that one answer declares missing
 TIMESTAMP = r",\s*(\d{4}-\d\d-\d\d).*$"  # Breedbase can put one after a value
 
 
@@ -55,7 +56,7 @@ def read_observations(
     }
     is_category = pl.col("trait").is_in([header for header in headers if types[header] == "categorical"])
     numbers = rows.filter(~is_category & ~pl.col("trait").is_in(list(levels)))
-    numbers = _without_no_data(numbers, notes)
+    numbers = _without_percent_signs(_without_no_data(numbers, notes), notes)
     numbers, dated = _dates_as_days(sheet, numbers, options.date_format, notes)
     if is_field_book:
         numbers = _without_words(numbers, notes)
@@ -159,11 +160,25 @@ def _without_no_data(rows: pl.DataFrame, notes: list[Note]) -> pl.DataFrame:
     return rows.filter(~pl.col("text").is_in(codes))
 
 
+def _without_percent_signs(rows: pl.DataFrame, notes: list[Note]) -> pl.DataFrame:
+    """Read 35% as 35 if all the values of its trait have the sign. Otherwise 0.35 could mean the same."""
+    has_sign = pl.col("text").str.ends_with("%")
+    if not rows.select(has_sign.any()).item():
+        return rows
+    traits = sorted(rows.filter(has_sign.all().over("trait"))["trait"].unique())
+    if traits:
+        notes.append(info("percentages", f"The values of {listing(traits, 8)} are percentages: 35% is 35."))
+    bare = pl.when(pl.col("trait").is_in(traits)).then(pl.col("text").str.strip_chars_end("% \u00a0"))
+    return rows.with_columns(text=bare.otherwise("text"))
+
+
 def _ask_about_words(sheet: Sheet, rows: pl.DataFrame, options: TableOptions) -> None:
     if (words := rows.filter(_is_word(rows["text"]))).is_empty():
         return
     trait, word, line = words.sort("line").select("trait", "text", "line").row(0)
-    readings: dict[str, Flags] = {f"{word!r} means that nothing was measured": {"missing": [word]}}
+    codes = words.filter(trait=trait)["text"].unique(maintain_order=True).head(MAX_CODES).to_list()
+    meaning = f"{' and '.join(map(repr, codes))} {'mean' if len(codes) > 1 else 'means'}"
+    readings: dict[str, Flags] = {f"{meaning} that nothing was measured": {"missing": codes}}
     if not match_names([*options.numeric, *options.ordinal], [trait]):
         if trait in sheet.cells.columns:
             readings["The column is a label, not a trait"] = {"attribute": [trait]}

@@ -12,6 +12,7 @@ from warehouse.errors import InputError, count, listing, suggestion
 from warehouse.loaders.phenotypes import wide
 from warehouse.loaders.phenotypes.columns import Columns, filled_cells
 from warehouse.loaders.phenotypes.doubts import Judge
+from warehouse.loaders.phenotypes.headings import is_measure
 from warehouse.loaders.phenotypes.markers import refuse_markers
 from warehouse.loaders.phenotypes.measurements import Known as Known
 from warehouse.loaders.phenotypes.measurements import read_observations
@@ -21,6 +22,7 @@ from warehouse.loaders.phenotypes.summary import (
     describe_columns,
     magic_code_warnings,
 )
+from warehouse.loaders.shared.ambiguity import Flags
 from warehouse.loaders.shared.paths import plain_name
 from warehouse.loaders.shared.table import mapping
 from warehouse.loaders.shared.table import roles as column_roles
@@ -32,12 +34,13 @@ from warehouse.loaders.shared.table.design import (
     RepeatedPlotError,
     one_spelling,
     read_design,
+    repeat_warnings,
 )
 from warehouse.loaders.shared.table.exports import Export, export_of, field_name
 from warehouse.loaders.shared.table.readings import DECLARED, record
 from warehouse.loaders.shared.table.roles import match_names
 from warehouse.loaders.shared.table.sheet import Sheet, where
-from warehouse.loaders.shared.table.traits import CONSTANT, TREATMENT, is_label, is_text, name_traits
+from warehouse.loaders.shared.table.traits import CONSTANT, TEXT, TREATMENT, is_label, is_text, name_traits
 from warehouse.loaders.shared.table.values import MISSING_CODES, looks_numeric, without_missing
 from warehouse.loaders.synonyms.parse import Pair, listed_pairs
 from warehouse.loaders.trials.parse import facts_beside_plots
@@ -46,6 +49,8 @@ from warehouse.schema.table_options import TableOptions
 from warehouse.text.spelling import composed
 
 MEDIA = r"(?i)^(content|file)://|\.(jpe?g|png|mp[34]|wav|3gp|m4a)$"
+# A table without numbers describes accessions if it has this many rows, and is too narrow for genotypes.
+MIN_DESCRIBED, MAX_DESCRIPTORS = 10, 20
 ATTRIBUTES = pl.Schema({"plot_id": pl.Int64, "attribute": pl.String, "value": pl.String})
 
 
@@ -95,6 +100,9 @@ def read_phenotypes(
     as_text = [column_roles.find_column(sheet, name) for name in (*options.attribute, *options.synonyms)]
     columns.add(as_text, "attribute", DECLARED)
     columns.add(covariates, "attribute", "a covariate or factor of TASSEL")
+    namesakes = set(column_roles.traits_named_like_roles(sheet)) - columns.readings.keys() - declared
+    namesakes -= match_names(options.column.values(), sheet.cells.columns)
+    columns.add(namesakes, "trait", "its values")
     treatments = {new for new in options.rename.values() if new.startswith("treatment")}
     reserved = declared | treatments | columns.readings.keys()
     roles = column_roles.assign_roles(
@@ -122,7 +130,7 @@ def read_phenotypes(
 
     def is_valid(further: Mapping[str, str]) -> bool:
         try:
-            return roles.keys().isdisjoint(further) and bool(design_with({**roles, **further}))
+            return roles.keys().isdisjoint(further) and not design_with({**roles, **further}).is_empty()
         except InputError:
             return False
 
@@ -130,7 +138,7 @@ def read_phenotypes(
     others = [name for name in sheet.cells.columns if name not in roles.values()]
     undecided = [name for name in others if name not in columns.readings]
     try:
-        design, notes = design_with(roles)
+        design = design_with(roles)
     except RepeatedPlotError:
         judge.check_clash([name for name in undecided if name not in declared])
         raise
@@ -138,24 +146,26 @@ def read_phenotypes(
     rows = design.select("plot_id", "unit", "line")
     numbers: dict[str, pl.Series] = {}  # the columns that are not among `measured`
     if "trait" in roles:
-        judge.check_text_factors([name for name in undecided if not is_label(name, [])])
         columns.add(others, "attribute", "beside a long table")
+        columns.sort_factors(
+            filled_cells(sheet, [name for name in undecided if not is_label(name, [])]), judge
+        )
         names = _long_traits(sheet, roles, options)
         headers = names.drop_nulls().unique().sort().to_list()
         measured = _long_cells(sheet, names, roles, options)
     else:
         numbers = {} if is_field_book else wide.plain_numbers(sheet, undecided, options, known)
         columns.add(wide.continuous_columns(numbers, design) if numbers else [], "trait", "numbers that vary")
-        undecided = [name for name in undecided if name not in columns.readings]
+        undecided = [name for name in others if name not in columns.readings or name in namesakes]
         headers, cells = others, filled_cells(sheet, undecided, options.missing)
-        columns.classify(cells, design, judge, declared, known.traits)
+        columns.classify(cells, design, judge, declared | namesakes, known.traits)
         numbers = {name: numbers[name] for name in columns.of("trait") if name in numbers}
         wanted = columns.of("trait").keys() - numbers.keys()
         measured = _stacked({name: cells[name] for name in cells if name in wanted}, "trait", "text")
         measured = measured.drop_nulls("text")
     record(file_sheet, columns.readings)
     attributes = columns.of("attribute")
-    notes += columns.notes
+    notes = repeat_warnings(design, list(map(sheet.column, columns.all_treatments(sheet)))) + columns.notes
     _check_declared(sheet, options, headers)
     measured = _without_infinities(measured, sheet, notes)
     measured = measured.hstack(
@@ -169,19 +179,8 @@ def read_phenotypes(
     if "trait" in roles:
         rows = rows.with_columns(trait=names.replace(named))
         measured, remarks = _without_remarks(measured, options, known, notes)
-    is_layout = (
-        "plot" in roles
-        or {"row", "col"} <= roles.keys()
-        or (bool({"rep", "block"} & roles.keys()) and CONSTANT not in attributes.values())
-    )
-    if measured.is_empty() and not (is_layout or covariates or numbers):
-        raise sheet.error(
-            sheet.header_line,
-            "no column holds measurements"
-            + "".join(f"; {name} is an attribute ({why})" for name, why in list(attributes.items())[:8]),
-            "A trait is a column of numbers that vary. Declare others with --numeric or --categorical. "
-            "If the table describes accessions, give --format passports.",
-        )
+    if measured.is_empty() and not (covariates or numbers):
+        _check_without_traits(sheet, roles, design, attributes)
     number_options = dataclasses.replace(options, decimal=".") if numbers else options
     traits, observations = read_observations(sheet, measured, number_options, known, is_field_book, notes)
     n_repeats = count_repeats(observations) + wide.count_repeats(numbers, design)
@@ -197,7 +196,7 @@ def read_phenotypes(
     return Phenotypes(
         sheet=sheet,
         plots=design.unique("plot_id", keep="first", maintain_order=True).select("plot_id", *PLOT_COLUMNS),
-        attributes=pl.concat([remarks, _attribute_rows(sheet, design, attributes, options.missing)]).unique(
+        attributes=pl.concat([remarks, _attribute_rows(sheet, design, columns, options.missing)]).unique(
             ["plot_id", "attribute"], keep="first", maintain_order=True
         ),
         traits=traits,
@@ -214,6 +213,31 @@ def read_phenotypes(
         file_trial=default_trial if is_unnamed and "trial" not in roles else None,
         notes=notes + magic_code_warnings(observations),
     )
+
+
+def _check_without_traits(
+    sheet: Sheet, roles: dict[str, str], design: pl.DataFrame, attributes: dict[str, str]
+) -> None:
+    """Refuse a table without measurements, unless it is a layout or describes each accession once."""
+    has_blocks = bool({"rep", "block"} & roles.keys()) and CONSTANT not in attributes.values()
+    if has_blocks or "plot" in roles or {"row", "col"} <= roles.keys():
+        return
+    problem = "no column holds measurements" + "".join(
+        f"; {name} is an attribute ({why})" for name, why in list(attributes.items())[:8]
+    )
+    fix = (
+        "A trait is a column of numbers that vary. Declare others with --numeric or --categorical. "
+        "If the table describes accessions, give --format passports."
+    )
+    texts = [name for name, why in attributes.items() if why == TEXT]
+    if not attributes or (design["level"] != "accession").any() or CONSTANT in attributes.values():
+        raise sheet.error(sheet.header_line, problem, fix)
+    is_long_list = len(design) >= MIN_DESCRIBED and len(attributes) <= MAX_DESCRIPTORS
+    if any(map(is_measure, attributes)) or not is_long_list:
+        readings: dict[str, Flags] = {"It describes accessions": {"format": "passports"}}
+        if 0 < len(texts) <= MAX_DESCRIPTORS:
+            readings["Its columns of words are traits"] = {"categorical": texts}
+        raise sheet.doubt(problem, readings, fix)
 
 
 def _synonyms(sheet: Sheet, roles: dict[str, str], options: TableOptions) -> list[Pair]:
@@ -311,13 +335,15 @@ def _without_remarks(
 
 
 def _attribute_rows(
-    sheet: Sheet, design: pl.DataFrame, reasons: dict[str, str], codes: tuple[str, ...]
+    sheet: Sheet, design: pl.DataFrame, read: Columns, codes: tuple[str, ...]
 ) -> pl.DataFrame:
     """Return each row's attributes. Rows of plots come first, so that they override rows of plants."""
+    reasons = read.of("attribute") | dict.fromkeys(read.treatments, TREATMENT)
     columns = filled_cells(sheet, list(reasons))
     if codes:  # a covariate may be missing as -9, but entry 99 and treatment 0 are real values
         names = [name for name, why in reasons.items() if why != TREATMENT and not is_label(name, [])]
         columns |= filled_cells(sheet, names, codes)
+    columns |= {spare: columns[name] for name, spare in read.treatments.items()}
     cells = _stacked(columns, "attribute", "value").drop_nulls("value")
     cells = cells.hstack(design.select("plot_id", is_part=pl.col("unit").is_not_null())[cells["index"]])
     return cells.sort("is_part", maintain_order=True).select(ATTRIBUTES.names())

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from warehouse.loaders.phenotypes.doubts import may_be_covariate
+from warehouse.loaders.phenotypes.headings import may_be_covariate
 from warehouse.loaders.phenotypes.measurements import Known
 from warehouse.loaders.shared.headers import key
 from warehouse.loaders.shared.table.content import COMPACT_DATE, MAX_LEVELS

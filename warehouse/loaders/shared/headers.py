@@ -29,6 +29,18 @@ def key(name: str) -> str:
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKD", name).casefold())
 
 
+@functools.lru_cache(maxsize=2**12)
+def words_of(name: str) -> tuple[str, ...]:
+    """Return the keys of the words of a heading, such as `plantHeight_2`. Digits are left out."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFC", name))
+    return tuple(map(key, re.findall(r"[^\W\d_]+", spaced)))
+
+
+def has_word(name: str, *kinds: str) -> bool:
+    """Return whether a heading, or one of its words, is in one of these lists of `WORDS`."""
+    return any(word in WORDS[kind] for word in (key(name), *words_of(name)) for kind in kinds)
+
+
 def find_fields(names: Iterable[str], usual: dict[str, str]) -> dict[str, str]:
     """Return the column of each field that has one. `usual` lists each field's names, the best first."""
     by_key = {key(name): name for name in names}

@@ -3,7 +3,6 @@
 import csv
 import gzip
 import io
-import math
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -35,7 +34,7 @@ HEADER_WITHIN = 50  # lines
 PADDING = SEPARATORS + ' "\r'  # the characters of an empty row
 MAX_COMPRESSION_RATIO = 1032  # the highest ratio that deflate can reach
 TOP_CHARACTERS = 2**18
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # the first that can decode a file is used
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 ENCODING_WITHIN = 2**23  # bytes
 WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # a zip file, and the older format of .xls
 BAD_CELL = f"a quote is never closed, or a cell is past the limit of {csv.field_size_limit():,} characters"
@@ -63,9 +62,9 @@ def open_text(path: Path, sheet: str | None = None) -> Iterator[TextIO]:
         start = data.read(ENCODING_WITHIN)
         if len(start) == ENCODING_WITHIN:
             start = start.rstrip(bytes(range(128, 256)))  # do not end within a character
-        # The library's own ranking takes some valid UTF-8 for Windows-1252, so ours is used.
-        matches = from_bytes(start, cp_isolation=ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
-        if (match := min(matches, key=lambda match: ENCODINGS.index(match.encoding), default=None)) is None:
+        # Samples of size 0 turn off the test for natural language, which tables of codes and numbers fail.
+        match = from_bytes(start, cp_isolation=ENCODINGS, chunk_size=0, preemptive_behaviour=False).best()
+        if match is None:
             raise refusal
         data.seek(0)
         try:

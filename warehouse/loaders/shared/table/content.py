@@ -29,6 +29,11 @@ def all_match(cells: pl.Series, pattern: str) -> bool:
     return bool(len(filled) and re.search(pattern, filled[0]) and filled.str.contains(pattern).all())
 
 
+def holds_dates(cells: pl.Series) -> bool:
+    """Return whether the cells are all years, or all dates such as 20240731."""
+    return all_match(cells, YEAR) or all_match(cells, COMPACT_DATE)
+
+
 def whole_numbers(cells: pl.Series) -> pl.Series | None:
     """Return the cells as integers, or None if one is anything else."""
     return cells.str.extract(r"^-?\d+", 0).cast(pl.Int64) if all_match(cells, WHOLE) else None
@@ -40,6 +45,16 @@ def is_numbering(cells: pl.Series) -> bool:
         return False
     levels = numbers.drop_nulls().unique().sort()
     return bool(levels[0] in (0, 1, 101, 1001) and len(levels) > 0.8 * (levels[-1] - levels[0]))
+
+
+def may_be_side(cells: pl.Series) -> bool:
+    """Return whether the cells are consecutive whole numbers, each of which several plots have."""
+    if (numbers := whole_numbers(cells)) is None:
+        return False
+    levels = numbers.drop_nulls().unique().sort()
+    return bool(
+        1 < len(levels) <= len(cells) / 2 and len(levels) > 0.6 * (levels[-1] - levels[0]) and levels[0] >= 0
+    )
 
 
 def groups_of(height: int, columns: Iterable[pl.Series]) -> pl.Series:
@@ -59,10 +74,10 @@ class Rows:
     def __init__(self, sheet: Sheet, roles: Mapping[str, str]) -> None:
         self.sheet, self.roles = sheet, dict(roles)
 
-    def by(self, *roles: str) -> pl.Series:
-        """Group the rows by trial, and by those of these roles that the table has."""
+    def by(self, *roles: str, extra: Iterable[pl.Series] = ()) -> pl.Series:
+        """Group the rows by trial, by those of these roles that the table has, and by any `extra` cells."""
         names = [self.roles[role] for role in (*TRIAL_ROLES, *roles) if role in self.roles]
-        return groups_of(len(self.sheet.lines), map(self.sheet.column, names))
+        return groups_of(len(self.sheet.lines), [*map(self.sheet.column, names), *extra])
 
     @property
     def has_plot_ids(self) -> bool:
@@ -97,6 +112,18 @@ class Rows:
         A measurement does so only by chance, and rarely, because an accession tends to repeat its own value.
         """
         return "accession" in self.roles and any(_recurs_evenly(rows, cells) for rows in self._samples)
+
+    def is_crossed(self, cells: pl.Series) -> bool:
+        """Return whether most accessions have all the values of their trial, as in a factorial."""
+        rows = pl.DataFrame({"trial": self.by(), "entry": self.by("accession"), "cell": cells}).drop_nulls()
+        sizes = rows.group_by("trial").agg(pl.n_unique("entry") * pl.n_unique("cell"))
+        return bool(rows.n_unique() >= MIN_BALANCED_SHARE * sizes["entry"].sum())
+
+    def repeats_within_blocks(self, cells: pl.Series) -> bool:
+        """Return whether the table has replicates or blocks, in which an accession has several values."""
+        roles = ("accession", "rep", "block")
+        has_blocks = not self.roles.keys().isdisjoint(roles[1:])
+        return has_blocks and self.by(*roles, extra=[cells]).n_unique() >= 1.5 * self.by(*roles).n_unique()
 
     def separates_plots(self, cells: pl.Series) -> bool:
         """Return whether the cells tell apart many rows that have the same plot id or position."""

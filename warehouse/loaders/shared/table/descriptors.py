@@ -2,7 +2,7 @@
 
 import re
 
-from warehouse.loaders.shared.headers import NAMES, ROLE_NAMES, key
+from warehouse.loaders.shared.headers import NAMES, ROLE_NAMES, WORDS, has_word, key
 from warehouse.loaders.shared.table.names import ACCESSION_NAMES, SYNONYM_NAME, names_accessions
 from warehouse.loaders.shared.table.traits import is_label
 from warehouse.loaders.shared.table.values import LOOKS_NUMERIC, MISSING_CODES, WITH_UNIT
@@ -33,7 +33,7 @@ MARKS = (MCPD | FIELD_COLUMNS) - {
 UNAMBIGUOUS = (MCPD | FIELD_COLUMNS) - {"male", "female", "type", "storage", "lat", "lon", "long", "longitud"}
 PARENTS = UNAMBIGUOUS.intersection(FIELD_NAMES["female"] + FIELD_NAMES["male"])
 MIN_DESCRIPTORS = 6  # with this many descriptors, other numeric columns are not taken for traits
-RECORD_NAME = re.compile(r"(transfer|release|collection|acquisition)(year|date)|(other|donor)id\d*")
+RECORD_NAME = re.compile(r"(transfer|release|collection|acquisition)(year|date)|(other|donor)id\d*|pc\d")
 NUMBER = re.compile(f"{LOOKS_NUMERIC}|(?i:{WITH_UNIT.removeprefix('(?i)')})")
 
 
@@ -65,7 +65,8 @@ def _may_hold_traits(header: list[str], rows: list[list[str]], is_whole_file: bo
 
 def _is_known(name: str, header: list[str]) -> bool:
     folded = key(name)
-    is_listed = not folded or folded in UNAMBIGUOUS or names_accessions([name])
+    is_listed = not folded or folded in UNAMBIGUOUS or folded in WORDS["codes"] or names_accessions([name])
+    is_listed = is_listed or has_word(name, "conditions", "origins")
     return bool(
         is_listed or is_label(name, header) or RECORD_NAME.fullmatch(folded) or SYNONYM_NAME.fullmatch(folded)
     )

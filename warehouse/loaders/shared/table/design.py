@@ -8,6 +8,7 @@ import polars as pl
 
 from warehouse.errors import InputError, count
 from warehouse.loaders.shared.headers import WORDS
+from warehouse.loaders.shared.table.content import groups_of
 from warehouse.loaders.shared.table.roles import is_breedbase, is_field_book, is_treatment, key
 from warehouse.loaders.shared.table.sheet import Sheet, where
 from warehouse.loaders.shared.table.values import parse_dates, without_missing
@@ -19,7 +20,10 @@ POSITION = ["rep", "block", "row", "col"]
 PLACE = [*TRIAL, *POSITION, "accession"]
 MEASUREMENT = ["trait", "unit", "date"]
 PLOT_COLUMNS = [*TRIAL, *POSITION, "plot", "accession", "is_check"]
-SUMMARY_ROW = rf"(?i)^(grand |overall )?({'|'.join(WORDS['summaries'])})s?\b[^\w]*$"
+SUMMARY_ROW = (  # such as "Trial mean", "Média geral" and "LSD (0.05)"
+    rf"(?i)^((grand|overall|general|trial|test|site|location) )?({'|'.join(WORDS['summaries'])}|c\.v)s?\b"
+    r"( geral| general| g[ée]n[ée]rale)?\W*((p\W*)?0?[.,]\d\d?\W*|(5|10) ?%\W*)?$"
+)
 ROUNDED_ID = r"^\d(\.\d+)?E\+\d\d+$"
 PART_OF_PLOT = r"_(subplot|plant)_\d+.*$"
 
@@ -56,8 +60,8 @@ def read_design(
     known: Mapping[str, Iterable[str]],
     default_trial: str,
     is_one_of_several: bool,
-) -> tuple[pl.DataFrame, list[Note]]:
-    """Return each row's design and notes.
+) -> pl.DataFrame:
+    """Return each row's design.
 
     The design has the columns of a plot, `plot_id`, `level`, `unit`, `date` and `line`. `known` has the
     stored spellings of trial names and locations, which replace other letter cases. The trial is called
@@ -90,9 +94,8 @@ def read_design(
     is_per_accession = not (has_design or is_one_of_several)
     if is_per_accession and not rows.select("accession", "trait").is_duplicated().any():
         rows = rows.with_columns(level=pl.lit("accession"))
-        return rows.with_columns(plot_id=_hash_rows(rows.select("accession"))), []
+        return rows.with_columns(plot_id=_hash_rows(rows.select("accession")), is_repeat=False)
 
-    notes: list[Note] = []
     is_instance = key(roles.get("location", "")) in WORDS["instance"]  # a number, which names no trial
     if "trial" not in roles and not (is_one_of_several or is_instance):
         # The view `trials` adds the year to a name that is used in several years.
@@ -103,7 +106,7 @@ def read_design(
         rows = _breedbase_units(sheet, rows)
         if "trait" not in roles:  # a download can have a line for each repeated measure
             rows = rows.with_columns(moment=pl.col("line").cast(pl.String))
-    return _identify_plots(sheet, rows, is_global, notes), notes
+    return _identify_plots(sheet, rows, is_global)
 
 
 def one_spelling(labels: pl.Series, known: Iterable[str] = ()) -> pl.Series:
@@ -221,7 +224,7 @@ def _split_treated_subplots(sheet: Sheet, rows: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _identify_plots(sheet: Sheet, rows: pl.DataFrame, is_global: bool, notes: list[Note]) -> pl.DataFrame:
+def _identify_plots(sheet: Sheet, rows: pl.DataFrame, is_global: bool) -> pl.DataFrame:
     """Add `plot_id`: from the plot's id where it has one, else from its place and accession."""
     has_id = pl.col("plot").is_not_null()
     rows = rows.with_columns(scope=pl.lit(None, pl.String))
@@ -239,14 +242,22 @@ def _identify_plots(sheet: Sheet, rows: pl.DataFrame, is_global: bool, notes: li
     )
     rows = rows.with_columns(plot_id=_hash_rows(parts))
     _refuse_repeated_plots(sheet, rows)
+    return rows.with_columns(is_repeat=(pl.col("repeat") > 0) & ~is_located)
+
+
+def repeat_warnings(design: pl.DataFrame, treatments: list[pl.Series]) -> list[Note]:
+    """Warn of accessions with several plots in a block, unless ids, positions or treatments differ."""
+    if not design["is_repeat"].any():
+        return []
+    is_first = groups_of(len(design), [*design.select(*PLACE, *MEASUREMENT), *treatments]).is_first_distinct()
     is_placed = pl.col("rep").is_not_null() | pl.col("block").is_not_null()
-    if len(repeats := rows.filter((pl.col("repeat") > 0) & is_placed & ~is_located)):
-        text = (
-            f"In {count(len(repeats), 'row')}, an accession is repeated within its replicate and block "
-            f"(first on line {repeats['line'][0]}). Each row is treated as a separate plot."
-        )
-        notes.append(warning("accession_repeated", text))
-    return rows
+    if (repeats := design.filter("is_repeat", is_placed, ~is_first)).is_empty():
+        return []
+    text = (
+        f"In {count(len(repeats), 'row')}, an accession is repeated within its replicate and block "
+        f"(first on line {repeats['line'][0]}). Each row is treated as a separate plot."
+    )
+    return [warning("accession_repeated", text)]
 
 
 def _scoped(rows: pl.DataFrame, within: list[str]) -> pl.DataFrame:

@@ -6,8 +6,16 @@ from collections.abc import Callable, Collection, Mapping
 
 import polars as pl
 
-from warehouse.errors import InputError, listing
-from warehouse.loaders.shared.headers import DIVIDING_NAMES, POSSIBLE_NAMES, ROLE_OF, WORDS, key
+from warehouse.errors import InputError
+from warehouse.loaders.shared.headers import (
+    DIVIDING_NAMES,
+    NAMES,
+    POSSIBLE_NAMES,
+    ROLE_OF,
+    WORDS,
+    has_word,
+    key,
+)
 from warehouse.loaders.shared.table import content
 from warehouse.loaders.shared.table.content import Rows, all_match, determines, groups_of, is_numbering
 from warehouse.loaders.shared.table.sheet import Sheet
@@ -18,12 +26,7 @@ DIVIDING_ROLES = ("year", "location", "trial", "season", "rep", "block")
 SEASON = r"^((1[.,\s]?9|2[.,\s]?0)\d\d([.,]0+)?|(19|20)?\d\d ?[-/_] ?(19|20)?\d\d)$"
 FRACTION = r"^-?\d*[.,]\d*[1-9]\d*$"
 FLAGS = ["0", "1", "true", "false", "yes", "no", "y", "n"]
-# These number the entries of one trial, and mean other accessions in the next.
-ENTRY_NAMES = {"entry", "entree", "entrada"}
-TREATMENT_NAME = re.compile(r"(treat(ment)?|trt|trat(am(i)?ento)?|traitement)s?|(entry|gen)(no|number|code)")
-PLACEHOLDER_NAME = re.compile(
-    r"[vx]1?|unnamed0|column1"
-)  # as R, pandas and Excel head a column without a name
+REPLICATE_LABEL = r"(?i)^((r|rep|bl|blk|bloc[ko]?|bloque)[ _.-]?\d\d?|[IVX]{1,4})$"
 MAX_READINGS = 6
 
 
@@ -39,7 +42,10 @@ def affixed_role(name: str) -> str | None:
 
 
 def may_name_accessions(name: str) -> bool:
-    return key(name) in POSSIBLE_NAMES["accession"] or affixed_role(name) == "accession"
+    """A remark in brackets is ignored, as in `Variety (local name)`."""
+    bare = name.partition("(")[0]
+    is_bracketed = bare != name and ROLE_OF.get(key(bare)) == "accession"
+    return is_bracketed or key(name) in POSSIBLE_NAMES["accession"] or affixed_role(bare) == "accession"
 
 
 def guess_design(
@@ -76,7 +82,43 @@ def guess_design(
     take("location", [name for name in free if key(name) in WORDS["instance"]], _varies)
     for role in ("rep", "block", "plot", "date", "plant", "check"):
         take(role, possible(role), functools.partial(_fits, role))
-    return roles
+    if "accession" not in roles:
+        return roles
+    unnamed = [name for name in free if key(name) not in ROLE_OF]
+    if roles.keys().isdisjoint(("rep", "block")):
+        labelled = [name for name in unnamed if all_match(sheet.column(name).head(100), REPLICATE_LABEL)]
+        take("rep", labelled, Rows.recurs_evenly)
+    take("plant", [name for name in unnamed if key(name) in WORDS["samples"]], _numbers_samples)
+    take("trial", [name for name in unnamed if has_word(name, "treatments", "factors")], _is_own_field)
+    return roles | _axes(Rows(sheet, roles), [name for name in unnamed if name not in roles.values()])
+
+
+def _numbers_samples(rows: Rows, cells: pl.Series) -> bool:
+    return is_numbering(cells) and rows.recurs_evenly(cells) and _fits("plant", rows, cells)
+
+
+def _is_own_field(rows: Rows, cells: pl.Series) -> bool:
+    """Return whether the rows and columns of the field are counted anew for each level of a treatment."""
+    placed = Rows(rows.sheet, {role: name for role, name in rows.roles.items() if role != "plot"})
+    is_split_plot = determines(rows.by("rep", "block", "row", "col"), rows.by("accession"))
+    return (
+        not (cells.null_count() or is_split_plot)
+        and placed.separates_plots(cells)
+        and rows.recurs_evenly(cells)
+    )
+
+
+def _axes(rows: Rows, free: list[str]) -> dict[str, str]:
+    """Return the columns such as X and Y, if the table has no positions and these form a grid."""
+    axes = {
+        role: name for role, names in NAMES["axes"].items() for name in free if key(name) in names.split()
+    }
+    if len(axes) < 2 or not rows.roles.keys().isdisjoint(axes):
+        return {}
+    sides = [without_missing(rows.sheet.column(name)) for name in axes.values()]
+    is_grid = all(map(content.may_be_side, sides)) and rows.form_grid(*sides)
+    has_own_places = not rows.by(extra=sides).filter(sides[0].is_not_null()).is_duplicated().any()
+    return axes if is_grid and has_own_places else {}
 
 
 def _fits(role: str, rows: Rows, cells: pl.Series) -> bool:
@@ -134,55 +176,6 @@ def _varies(rows: Rows, cells: pl.Series) -> bool:
     return not cells.null_count() and not determines(rows.by(), cells)
 
 
-def guess_accession(sheet: Sheet, roles: Mapping[str, str], free: list[str]) -> str:
-    """Return the column of accessions in a table that has none of the usual names, or ask which it is."""
-    columns = {name: without_missing(sheet.column(name)).drop_nulls() for name in free}
-    labels = {name: cells for name, cells in columns.items() if _is_label(name, cells, len(sheet.lines))}
-    named = [name for name in labels if may_name_accessions(name)]
-    texts = [name for name, cells in labels.items() if not all_match(cells, content.WHOLE)]
-    treatments = [name for name in labels if TREATMENT_NAME.fullmatch(key(name))]
-    has_design = bool(roles.keys() - {"trait", "value", "check"})
-    # In a table of plots, a column that never repeats may be the plots' own ids.
-    likely = [name for name in named if not has_design or labels[name].n_unique() < len(labels[name])]
-    of_plots: set[str] = set()
-    if "rep" in roles and (reps := sheet.column(roles["rep"])).n_unique() > 1:
-        # An id such as A_1, which occurs in one replicate only, names a plot or a sample.
-        of_plots = {name for name in labels if determines(sheet.column(name), reps)}
-        likely = [name for name in likely if name not in of_plots]
-    elif texts == sheet.cells.columns[:1] and not (named or has_design):
-        likely = [
-            name for name in texts if PLACEHOLDER_NAME.fullmatch(key(name)) and labels[name].is_unique().all()
-        ]
-    likely = [name for name in likely if affixed_role(name)] or likely
-    likely = (
-        [name for name in likely if name in texts]
-        or [name for name in likely if not is_numbering(labels[name])]
-        or likely
-    )
-    if len(likely) == 1:
-        name, cells = likely[0], labels[likely[0]]
-        others = {*texts, *treatments} - {name, *of_plots}
-        rivals = [other for other in others if _is_rival(labels[other], cells)]
-        is_local = key(name) in ENTRY_NAMES and name not in texts and Rows(sheet, roles).by().n_unique() > 1
-        if not (rivals or is_local):
-            return name
-    texts.sort(key=lambda name: (has_design and labels[name].is_unique().all(), -labels[name].n_unique()))
-    repeated = [name for name, cells in labels.items() if _is_replicated(cells) and is_numbering(cells)]
-    distinct = [name for name in list(labels)[:3] if labels[name].is_unique().all() and not has_design]
-    candidates = list(dict.fromkeys([*likely, *named, *treatments, *texts, *repeated, *distinct]))[
-        :MAX_READINGS
-    ]
-    problem = (
-        f"no column is known to name the accessions. The columns are: {listing(sheet.cells.columns, 30)}"
-    )
-    fix = "Name the column of accessions with --column accession=NAME."
-    if "plot" in roles:
-        problem += ". If the plots belong to a layout, load that first"
-    if not candidates:
-        raise sheet.error(sheet.header_line, problem, fix)
-    raise which_column(sheet, "accession", candidates, problem)
-
-
 def which_column(sheet: Sheet, role: str, names: list[str], problem: str = "") -> InputError:
     """Return the error that asks which of these columns has a role."""
     readings = {f"The {role} is in {with_examples(sheet, name)}": {"column": {role: name}} for name in names}
@@ -192,28 +185,3 @@ def which_column(sheet: Sheet, role: str, names: list[str], problem: str = "") -
 
 def with_examples(sheet: Sheet, name: str) -> str:
     return f"{name} ({', '.join(sheet.examples(name))})"
-
-
-def _is_label(name: str, filled: pl.Series, height: int) -> bool:
-    if (
-        2 * len(filled) <= height
-        or (filled.n_unique() < 2 < height)
-        or all_match(filled, content.WRITTEN_DATE)
-    ):
-        return False
-    if may_name_accessions(name) and not looks_numeric(filled).all():
-        return True  # lines may have numbers such as 117.17, beside named checks
-    return 10 * filled.str.contains(FRACTION).sum() < len(filled)
-
-
-def _is_replicated(cells: pl.Series) -> bool:
-    """Return whether there are many values, and each has about as many rows as the others."""
-    counts = cells.unique_counts().sort()
-    return bool(len(counts) >= 4 and counts[len(counts) // 10] == counts[-1 - len(counts) // 10] > 1)
-
-
-def _is_rival(other: pl.Series, cells: pl.Series) -> bool:
-    """Return whether another column is as likely to hold the accessions as these cells."""
-    if is_numbering(cells):
-        return 2 * other.n_unique() >= cells.n_unique() or (cells.is_unique().all() and _is_replicated(other))
-    return _is_replicated(other) and (cells.is_unique().all() or other.n_unique() > cells.n_unique())

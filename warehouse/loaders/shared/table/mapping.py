@@ -22,6 +22,7 @@ from warehouse.schema.table_options import TableOptions
 CONSTANT_ROLES = ("trial", "year", "season", "location", "rep", "block", "date")
 TASSEL_CORNER, TASSEL_MISSING = "<Trait>", "-999"
 TASSEL_TYPES = {"taxa", "data", "factor", "covariate"}
+PLOT_ROLES = ("rep", "block", "plot")
 ROW_NAMES = "row names"
 NO_HEADER_FIX = (
     "The first line should name the columns, and one of them should be `accession`. A table with plot ids "
@@ -71,7 +72,16 @@ def plot_sheets(path: Path, options: TableOptions, has_layouts: bool) -> list[st
 
 def _read_plots(path: Path, options: TableOptions, has_layouts: bool) -> Sheet:
     """Prefer a header that names the accessions. Any other is read too, so that the user can be asked."""
-    for score in (plot_header_score(options, has_layouts, bool(field_name(path))), _possible_header):
+    named = plot_header_score(options, has_layouts, bool(field_name(path)))
+
+    def of_plots(names: list[str]) -> int:
+        return named(names) if any(ROLE_OF.get(key(name)) in PLOT_ROLES for name in names) else 0
+
+    # Beside the only sheet of plots, the others hold means or lists of entries.
+    sheets = sheets_with_header(path, named, options.sheet)
+    if len(sheets) > 1 and len(only := sheets_with_header(path, of_plots)) == 1 and only[0] in sheets:
+        return read_sheet(path, of_plots, NO_HEADER_FIX)
+    for score in (named, _possible_header):
         try:
             return read_sheet(path, score, NO_HEADER_FIX, options.sheet)
         except NoHeaderError:

@@ -6,17 +6,20 @@ from collections.abc import Collection, Iterable, Mapping
 import polars as pl
 
 from warehouse.errors import UsageError, suggestion
-from warehouse.loaders.shared.headers import ROLE_NAMES, ROLE_OF
+from warehouse.loaders.shared.headers import ROLE_NAMES, ROLE_OF, has_word
 from warehouse.loaders.shared.headers import key as key
+from warehouse.loaders.shared.table.accessions import guess_accession
+from warehouse.loaders.shared.table.content import Rows, all_match, is_numbering
 from warehouse.loaders.shared.table.guesses import (
+    FLAGS,
     MAX_READINGS,
-    guess_accession,
+    SEASON,
     guess_design,
     may_name_accessions,
     which_column,
 )
 from warehouse.loaders.shared.table.sheet import Sheet
-from warehouse.loaders.shared.table.values import looks_numeric
+from warehouse.loaders.shared.table.values import looks_numeric, without_missing
 
 # Columns that identify a plot in addition to its number, as in a Field Book layout.
 PLOT_ID_NAMES = ("observationunitdbid", "observationunitname", "plotid", "plotname", "uniqueid", "plantname")
@@ -103,9 +106,7 @@ def assign_roles(
     for role, groups in ROLE_NAMES.items():
         if role in by_role and role not in roles:
             matches = next(filter(None, ([n for n in by_role[role] if key(n) in group] for group in groups)))
-            if len(matches) > 1 and not (role == "location" and _are_equivalent(sheet, matches)):
-                raise which_column(sheet, role, matches)
-            roles[role] = max(sorted(matches), key=len)
+            roles[role] = matches[0] if len(matches) == 1 else _best_of(sheet, role, matches)
     if has_layouts and "accession" not in roles and "plot" not in roles:
         ids = [name for wanted in PLOT_ID_NAMES for name in free if key(name) == wanted]
         first = [name for name in sheet.cells.columns[:1] if is_export and name not in roles.values()]
@@ -121,15 +122,45 @@ def assign_roles(
         del roles["plant"]
     if not (is_export or is_breedbase(sheet.cells.columns)):
         roles = guess_design(sheet, roles, free, constants)
+        if "plot" in roles and "plot" not in chosen and _numbers_plots_by_treatment(sheet, roles, free):
+            del roles["plot"]
     if "trait" not in roles and "value" not in chosen:
         roles.pop("value", None)  # a wide table's trait of that name
     if ("trait" in roles) != ("value" in roles):
         problem = "a long table needs a trait column and a value column, and this has only one of them"
         numbers = [n for n in free if n not in roles.values() and looks_numeric(sheet.column(n)).any()]
         if numbers and "trait" in roles:
+            if len(numbers) == 1 and not looks_numeric(sheet.column(roles["trait"])).any():
+                return roles | {"value": numbers[0]}
             raise which_column(sheet, "value", numbers[:MAX_READINGS], problem)
         raise sheet.error(sheet.header_line, problem, "Give --column trait=NAME --column value=NAME.")
     return roles
+
+
+def _best_of(sheet: Sheet, role: str, names: list[str]) -> str:
+    """Choose among columns that are all named like a role, or ask."""
+    if role == "location":
+        # A location's name may stand beside its abbreviation, or a field beside its station.
+        n_places = sheet.cells.select(names).n_unique()
+        if finest := [name for name in names if sheet.column(name).n_unique() == n_places > 1]:
+            return max(sorted(finest), key=len)
+    if role == "accession":
+        # A column such as `Genotyped?` holds marks, and one such as G1, G2... numbers the names beside it.
+        left = [name for name in names if not _holds_marks(sheet.column(name))]
+        if len(left) > 1 and _are_equivalent(sheet, left):
+            left = [name for name in left if not _is_serial(sheet.column(name))]
+            left = [name for name in left if key(name) == "accession"] or left
+        if len(left) == 1:
+            return left[0]
+    raise which_column(sheet, role, names)
+
+
+def _holds_marks(cells: pl.Series) -> bool:
+    return without_missing(cells).drop_nulls().str.to_lowercase().is_in(FLAGS).all()
+
+
+def _is_serial(cells: pl.Series) -> bool:
+    return is_numbering(cells.str.replace(r"(?i)^(g|gen|v|t|e)[ _-]?", ""))
 
 
 def _are_equivalent(sheet: Sheet, names: list[str]) -> bool:
@@ -147,6 +178,29 @@ def _misleading_columns(sheet: Sheet) -> list[str]:
         found.append(places[-1])  # the GPS fix, which is empty where the device had none
     if is_breedbase(names):
         found += [name for name in names if key(name) == "plotnumber"]  # a label, which repeats
+    return found
+
+
+def _numbers_plots_by_treatment(sheet: Sheet, roles: Mapping[str, str], free: list[str]) -> bool:
+    """Return whether the plot numbers recur under each level of a treatment, and so identify no plot."""
+    rows = Rows(sheet, roles)
+    names = (name for name in free if name not in roles.values() and has_word(name, "treatments", "factors"))
+    return any(
+        rows.separates_plots(cells) and rows.recurs_evenly(cells) for cells in map(sheet.column, names)
+    )
+
+
+def traits_named_like_roles(sheet: Sheet) -> list[str]:
+    """Return the columns of yellow rust (`YR`) and of barley's two or six rows (`Row`)."""
+    keys, found = set(map(key, sheet.cells.columns)), []
+    for name in (name for name in sheet.cells.columns if key(name) in ("yr", "row")):
+        cells = without_missing(sheet.column(name)).drop_nulls()
+        if key(name) == "row":
+            is_trait = set(cells.unique()) == {"2", "6"}
+        else:
+            is_score = not all_match(cells, SEASON) and looks_numeric(cells).all()
+            is_trait = is_score and (bool(keys & {"lr", "sr"}) or ("0" in cells and not is_numbering(cells)))
+        found += [name] if is_trait else []
     return found
 
 

@@ -30,6 +30,7 @@ LABEL_NAME = re.compile(
     r".*name|(entry|treatment|trt|parent)(no|num|number|\d)?|unnamed\d+|tray(row|col|column|no|number|position)?"
     r"|plotarea.*"
 )
+PARENT_NAME = re.compile(r"(fe)?male|femelle|femea|hembra|macho|(p|par|genitor)[12]")
 SERIAL_NAMES = {"index", "sn", "sno", "no", "x"}  # these may also be traits, such as a selection index
 COORDINATES = {"x": {"y"}, "y": {"x"}, "lat": {"lon", "long"}, "lon": {"lat"}, "long": {"lat"}}  # in pairs
 COORDINATES["longitud"] = {"latitud"}
@@ -106,10 +107,10 @@ def _is_numbering(name: str, rows: pl.DataFrame) -> bool:
 
 
 def _describes_accession(name: str, rows: pl.DataFrame) -> bool:
-    """Recognise a year of release or a flag such as `gen_new`, which is constant for each accession."""
+    """Recognise a year of release, a parent's number or a flag such as `gen_new`: one for each accession."""
     words = re.split(r"[\W_]+", name.casefold())
     is_named = len(words) > 1 and words[0] in ROLE_NAMES["accession"][0]
-    pattern = r"^[01]$" if is_named else r"^(19|20)\d\d$"
+    pattern = r"^[01]$" if is_named else r"^\d+$" if PARENT_NAME.fullmatch(key(name)) else r"^(19|20)\d\d$"
     if not re.match(pattern, rows["cell"][0]) or not rows["cell"].str.contains(pattern).all():
         return False
     n_accessions = rows["accession"].n_unique()

@@ -1,0 +1,225 @@
+"""Columns that their values explain: treatments, covariates, positions and accessions."""
+
+import itertools
+import random
+
+import pytest
+import xlsxwriter
+
+from tests.loaders.phenotypes.test_real_habits import answers, read, roles
+from tests.loaders.phenotypes.test_table import as_csv, said, traits, values
+from tests.support import write
+from warehouse.analytics.shared.trials import plot_data
+from warehouse.errors import InputError
+from warehouse.loaders.detect import format_of
+from warehouse.loaders.phenotypes import treatments
+
+LINES = [f"L{number:02}" for number in range(1, 13)]
+
+
+@pytest.fixture
+def made(tmp_path):
+    """Return a function that writes these headings and rows, and adds a trait `kg`."""
+
+    def make(headings, rows):
+        rng = random.Random(0)
+        lines = [[*headings.split(","), "kg"], *([*row, round(rng.gauss(20, 3), 2)] for row in rows)]
+        return write(tmp_path / "t.csv", as_csv(lines))
+
+    return make
+
+
+def crossed(*factors):
+    return list(itertools.product(*factors))
+
+
+def stored(result, attribute):
+    return result.attributes.filter(attribute=attribute)["value"].to_list()
+
+
+@pytest.mark.parametrize(
+    ("heading", "levels"),
+    [
+        ("N", [0, 60]),
+        ("Water regime", "AB"),
+        ("Stufe", ["control", "drought"]),
+        ("Stufe", [0, 0.5, 2]),
+        ("Tester", [1, 2]),
+    ],
+)
+def test_a_second_factor_is_a_treatment(made, heading, levels):
+    rows = crossed(LINES, [1, 2], levels)
+    path = made(f"gen,rep,{heading}", rows)
+    result = read(path)
+    assert stored(result, "treatment") == stored(result, heading) == [str(row[2]) for row in rows]
+    assert (
+        traits(result) == {"kg"}
+        and said(result, "treatment_found")
+        and not said(result, "accession_repeated")
+    )
+    assert not stored(read(path, attribute=(heading,)), "treatment")
+
+
+def test_a_factor_on_separate_plots_is_a_treatment_and_its_label_is_not_another(made):
+    rows = [(plot, *row, row[2].lower()) for plot, row in enumerate(crossed(LINES, [1, 2], "AB", [0, 50]))]
+    result = read(made("plot,gen,rep,Art,N,Kurz", rows))
+    assert stored(result, "treatment") == stored(result, "Art") and stored(result, "treatment2") == stored(
+        result, "N"
+    )
+    assert not stored(result, "treatment3")
+
+
+def test_analyses_know_the_names_under_which_treatments_are_stored():
+    names = itertools.islice(treatments.spare_names([]), treatments.MAX_TREATMENTS)
+    assert all(map(plot_data.TREATMENT.fullmatch, names))
+
+
+def test_incomplete_blocks_under_an_unknown_name_are_no_treatment(made):
+    rng, names = random.Random(0), [f"G{number}" for number in range(200)]
+    rows = [
+        (f"p{rep}.{i}", name, rep, f"r{rep}s{i // 10}")
+        for rep in (1, 2)
+        for i, name in enumerate(rng.sample(names, 200))
+    ]
+    assert not stored(read(made("plot,gen,rep,level", rows)), "treatment")
+
+
+@pytest.mark.parametrize(
+    ("heading", "levels", "answer"),
+    [
+        ("Ort", ["Bonn", "Kiel"], {"column": {"location": "Ort"}}),
+        ("Days", [0, 30, 60], {"column": {"plant": "Days"}}),
+        ("Stufe", [1, 2, 3], {"rename": {"Stufe": "treatment"}}),
+    ],
+)
+def test_a_factor_that_may_be_a_place_or_a_time_is_asked_about(made, heading, levels, answer):
+    assert answer in answers(made(f"gen,rep,{heading}", crossed(LINES, [1, 2], levels)))
+
+
+def test_only_repeats_within_a_treatment_get_a_warning(made):
+    rows = crossed(LINES, [1, 2], "AB")
+    assert not said(read(made("gen,rep,Treatment", rows)), "accession_repeated")
+    assert "line 50" in said(read(made("gen,rep,Treatment", [*rows, rows[0]])), "accession_repeated")
+
+
+def test_plots_may_be_numbered_or_placed_anew_for_each_treatment(made):
+    rng = random.Random(0)
+    rows = [
+        (name, water, i // 4 + 1, i % 4 + 1)
+        for water in ("WW", "WS")
+        for i, name in enumerate(rng.sample(LINES, 12))
+    ]
+    assert roles(read(made("gen,water,row,col", rows)))["trial"] == "water"
+    result = read(made("gen,water,plot", [(name, water, 4 * row + col) for name, water, row, col in rows]))
+    assert len(result.plots) == 24 and set(stored(result, "treatment")) == {"WW", "WS"}
+
+
+@pytest.mark.parametrize(
+    ("headings", "levels", "role"),
+    [
+        ("gen,Wdh", [["I", "II", "III"]], "rep"),
+        ("gen,rep,Loc_Year", [[1, 2], ["Jos_19", "Jos_20"]], "trial"),
+        ("gen,rep,amostra", [[1, 2], [1, 2, 3]], "plant"),
+    ],
+)
+def test_parts_of_the_design(made, headings, levels, role):
+    assert roles(read(made(headings, crossed(LINES, *levels))))[role] == headings.split(",")[-1]
+
+
+def test_x_and_y_are_positions_only_if_they_form_a_grid(made):
+    result = read(made("gen,X,Y", [(name, i % 4 + 1, i // 4 + 1) for i, name in enumerate(LINES)]))
+    assert result.plots.select("row", "col").rows() == crossed([1, 2, 3], [1, 2, 3, 4])
+    assert roles(read(made("gen,X,Y", [(name, 7 * i, i * i) for i, name in enumerate(LINES)]))) == {
+        "accession": "gen"
+    }
+
+
+def test_a_value_of_each_block_is_a_covariate(made):
+    rng = random.Random(0)
+    rows = [
+        (name, rep, i // 6, rep + i // 6 * 0.3, rng.random())
+        for rep in (1, 2, 3)
+        for i, name in enumerate(rng.sample(LINES, 12))
+    ]
+    result = read(made("gen,rep,block,Boden,Brix", rows))
+    assert traits(result) == {"kg", "Brix"} and "Boden" in said(result, "possible_trait")
+
+
+def test_a_density_is_sown_only_beside_other_management(made):
+    rows = [(name, 20 + i, 35 + i % 5) for i, name in enumerate(LINES)]
+    assert traits(read(made("variedad,densidad,espaciamiento", rows))) == {"kg"}
+    assert traits(read(made("variedad,densidad,largo", rows))) == {"kg", "densidad", "largo"}
+
+
+@pytest.mark.parametrize(
+    ("headings", "columns", "accession"),
+    [
+        ("Sorte,rep", lambda i, name: [name], "Sorte"),
+        ("Trat,rep", lambda i, name: [i], "Trat"),
+        ("Variety (local name),rep", lambda i, name: [name], "Variety (local name)"),
+        ("Entry,Name,Pedigree,rep", lambda i, name: [i, name, f"P{i}/Q"], "Name"),
+        ("gen,variety,rep", lambda i, name: [f"G{i}", name], "variety"),
+        ("Line,Genotype?,rep", lambda i, name: [name, "YN"[i % 2]], "Line"),
+        ("Cross,Male,Female,rep", lambda i, name: [name, i % 3 + 1, i % 4 + 1], "Cross"),
+    ],
+)
+def test_the_accessions(made, headings, columns, accession):
+    result = read(
+        made(headings, [(*columns(i, name), rep) for i, name in enumerate(LINES, 1) for rep in (1, 2)])
+    )
+    assert roles(result)["accession"] == accession and traits(result) == {"kg"}
+
+
+def test_accessions_are_not_guessed_among_crossed_factors_or_from_the_numbers_of_several_trials(made):
+    assert len(answers(made("Ort,Sorte,rep", crossed(LINES, "ABC", [1, 2])))) == 2
+    rows = crossed("AB", range(1, 13), [1, 2])
+    assert answers(made("trial,Entry,rep", rows)) == [{"column": {"accession": "Entry"}}]
+    assert roles(read(made("site,Entry,rep", rows)))["accession"] == "Entry"
+
+
+def test_yellow_rust_and_the_rows_of_barley_are_traits(made):
+    rows = [(name, 5 * i, i * i % 7, 2 + i % 2 * 4) for i, name in enumerate(LINES)]
+    assert traits(read(made("gen,YR,LR,Row", rows))) == {"YR", "LR", "Row", "kg"}
+    assert roles(read(made("gen,YR", crossed(LINES, [19, 20]))))["year"] == "YR"
+
+
+def test_percent_signs_must_be_on_all_values(made):
+    assert ("A", "lodging", 35) in values(read(made("gen,lodging", [("A", "35%"), ("B", "0 %")])))
+    with pytest.raises(InputError, match="35%"):
+        read(made("gen,lodging", [("A", "35%"), ("B", "0.2")]))
+
+
+@pytest.mark.parametrize("name", ["Trial mean", "LSD (0.05)", "LSD 5%", "C.V. (%)", "Média geral"])
+def test_a_summary_is_no_accession(made, name):
+    with pytest.raises(InputError, match="summary"):
+        read(made("gen", [("CV 12",), ("Sum-5",), (name,)]))
+    assert len(read(made("gen", [("CV 12",), ("Sum-5",)])).plots) == 2
+
+
+def test_a_list_of_accessions_without_measurements(tmp_path):
+    rows = [(name, "AB"[i % 2], 1980 + i) for i, name in enumerate(LINES)]
+    result = read(write(tmp_path / "t.csv", as_csv([("gen", "Herkunft", "Year of release (UK)"), *rows])))
+    assert not traits(result) and len(result.attributes) == 24
+    path = write(tmp_path / "t.csv", as_csv([("gen", "seed colour"), *(row[:2] for row in rows)]))
+    assert answers(path) == [{"format": "passports"}, {"categorical": ["seed colour"]}]
+
+
+def test_the_only_sheet_of_plots_is_read(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "t.xlsx") as book:
+        for name, rows in {"means": ["gen y", "A 2", "B 3"], "raw": ["gen rep y", "A 1 1", "A 2 3"]}.items():
+            sheet = book.add_worksheet(name)
+            for number, row in enumerate(rows):
+                sheet.write_row(number, 0, row.split())
+    result = read(tmp_path / "t.xlsx")
+    assert result.sheet.name == "raw" and "means" in said(result, "sheet_chosen")
+
+
+def test_maps_with_a_bare_position(tmp_path):
+    path = write(tmp_path / "t.csv", "marker,chr,pos\na,1,0\nb,1,12.5\n")
+    assert format_of(path, None, None) == "map"
+    for written in ("S1_353629,1,0.353629,1\nS1_9,1,0.1,3\n", "a,1,353629,1\nb,1,953629,3\n"):
+        write(path, f"marker,chr,pos,rank\n{written}")
+        assert format_of(path, None, None) == "phenotypes"
+        with pytest.raises(InputError, match="--marker-map"):
+            read(path)
+    assert format_of(write(path, "marker,chr,pos\nS1_353629,1,0.353629\n"), None, None) == "phenotypes"
