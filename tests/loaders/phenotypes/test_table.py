@@ -189,7 +189,7 @@ def test_synonyms_beside_plots_are_split_as_in_a_table_of_their_own(read):
         ("accession,date,y\nA,01/02/2024,1\nA,03/02/2024,2\n", "line 2: .* day or the month first"),
         ("accession,date,y\nA,45000,1\nB,45000,2\n", "line 2: the date '45000' cannot be read"),
         ("accession,date,y\nA,310324,1\nB,150424,2\n", "line 2: the date '310324' cannot be read"),
-        (with_column("dm", "35%|36%|30%|31%|32%|33%"), "line 2: dm is '35%'"),
+        (with_column("dm", "35%|36%|30%|31%|32%|0.33"), "line 2: dm is '35%'"),
         (with_column("dm", "dead|dead|dead|dead|32|33"), "line 2: dm is 'dead'"),
         (with_column("maturity group", "1|2|3|late|2|3"), "line 5: maturity group is 'late'"),
         (with_column("height_post_treatment", "1|2|3|4|x|6"), "line 6: height_post_treatment is 'x'"),
