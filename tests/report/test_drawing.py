@@ -1,4 +1,5 @@
 import io
+import re
 import shutil
 
 import numpy as np
@@ -119,6 +120,17 @@ def test_previews_of_anything_else_are_not_used(drawn, copy_of):
     assert not list(rerun.path.glob("plots/*/*"))
     shutil.copytree(drawn.path / "plots", rerun.path / "plots", dirs_exist_ok=True)
     assert kept(rerun) is None
+
+
+def test_names_that_differ_only_in_case_have_files_of_their_own(drawn, copy_of):
+    wh = copy_of(drawn)
+    for name in ("north", "North"):
+        wh.run("blup", name=name)
+    wh.drop("blup", name="north")
+    later = plots.files_of(wh.path, "blup", "hcn", "North")
+    assert len(later) == 2 and not plots.files_of(wh.path, "blup", "hcn", "north") and kept(wh)
+    assert all(re.fullmatch(r"hcn--North\.[a-z]+_[0-9a-f]{6}\.png", path.name) for path in later)
+    assert plots.distinct_in_case(wh.path / "plots/blup/hcn--North.ranking.png") in later
 
 
 def test_a_run_that_was_superseded_while_it_was_drawn_leaves_no_plot(drawn, copy_of):

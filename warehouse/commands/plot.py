@@ -71,7 +71,7 @@ def plot(
             usual = plots.path_of(output or root / plots.PLOTS, run, kind, form or "png")
             with file_errors():
                 content = plots.encode(figure, ending or form or "png", dpi)
-                path = plots.save(content, output if output and ending else usual)
+                path = plots.save(content, output if output and ending else plots.distinct_in_case(usual))
             drawn.append(Drawn(title_of(run), run["run_id"], run["state"], kind, path))
     return drawn
 

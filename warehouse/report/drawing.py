@@ -46,7 +46,8 @@ class Painter:
             drawn = self.pool.result(batch)
             with file_errors():
                 for run_id in filter(self._current_runs().__contains__, drawn):
-                    paths += [plots.save(content, path) for path, content in drawn[run_id].items()]
+                    for path, content in drawn[run_id].items():
+                        paths.append(plots.save(content, plots.distinct_in_case(path)))
             drawn.clear()
             self.listener.progress("Drawing", done / len(batches))
         return [path for path in paths if path.parent.name != plots.PREVIEWS]

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from warehouse.analytics import declaration_of, import_part
 from warehouse.analytics.shared.text import Tables
+from warehouse.execution.stamps import digest
 from warehouse.report.texts import run_of
 from warehouse.store.integrity import check_reads
 
@@ -48,6 +49,14 @@ def path_of(folder: Path, record: Mapping[str, Any], kind: str, ending: str) -> 
     return stem.with_name(f"{stem.name}.{kind}.{ending}")
 
 
+def distinct_in_case(path: Path) -> Path:
+    """Add a hash to a plot's kind if macOS and Windows would take its name for that of another file."""
+    names, folded = {found.name for found in path.parent.glob("*")}, path.name.casefold()
+    marked = path.with_stem(f"{path.stem}_{digest(path.name)[:6]}")
+    is_taken = path.name not in names and any(name.casefold() == folded for name in names)
+    return marked if is_taken or marked.name in names else path
+
+
 def encode(figure: "Figure", ending: str, dpi: int | None = None) -> bytes:
     """Return the content of a figure's file. The figure must not be used afterwards."""
     if ending == "png":
@@ -77,8 +86,7 @@ def files_of(root: Path, analysis: str, trait: str, name: str) -> list[Path]:
 
 
 def previews_path(root: Path, analysis: str, trait: str, name: str) -> Path:
-    stem = _stem(root / PLOTS, analysis, trait, name)
-    return root / PLOTS / PREVIEWS / f"{analysis}.{stem.name}.zip"
+    return root / PLOTS / PREVIEWS / f"{analysis}.{digest([trait, name])[:16]}.zip"
 
 
 def remove_plots(root: Path, analysis: str, trait: str, name: str) -> set[str]:
