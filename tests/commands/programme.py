@@ -36,6 +36,15 @@ def write_plots(path, rows):
     )
 
 
+def small_trial(folder, trial, trait="yield"):
+    """Write two plots of each of eight accessions. The values depend on the length of the trial's name."""
+    places = [(rep, i) for rep in (1, 2) for i in range(8)]
+    rows = [
+        (trial, rep, f"{rep}{i}", f"A{i}", trait, 10 + (i * 7 + rep * len(trial)) % 11) for rep, i in places
+    ]
+    return write_plots(folder / f"{trial}.csv", rows)
+
+
 def analysed(wh):
     write(wh.path / "warehouse.toml", SOURCES)
     write_plots(wh.path / "in/t1.csv", plots("t1", 1))

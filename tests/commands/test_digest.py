@@ -4,9 +4,11 @@ from warehouse.notes import Headline
 
 def test_a_long_refresh_starts_with_its_failures_and_the_headlines_of_each_analysis():
     changes = ["a detail", Headline("a headline")]
-    done = [refresh.Refreshed(f"blup t{n}", "recomputed", 2, 1, ["a reason"], changes) for n in range(20)]
-    done += [refresh.Refreshed("gwas t0", "recomputed", 2, 1, [], changes)]
-    done += [refresh.Refreshed("pca", "failed", 1, 1, [], ["an error"])]
+    done = [
+        refresh.Refreshed(f"blup t{n}", "recomputed", 2, 1, ["a reason"], changes, "blup") for n in range(20)
+    ]
+    done += [refresh.Refreshed("gwas t0", "recomputed", 2, 1, [], changes, "gwas")]
+    done += [refresh.Refreshed("pca", "failed", 1, 1, [], ["an error"], "pca")]
     digest, details = refresh.describe(done).split("\n\n")
     assert len(digest.splitlines()) == 10 and "a detail" not in digest
     assert all(fact in digest for fact in ("21", "a reason", "pca", "gwas t0", "blup t0"))

@@ -8,11 +8,17 @@ from pathlib import Path
 import pytest
 from polars.testing import assert_frame_equal
 
-from tests.commands.programme import plots, write_plots
+from tests.analytics.panels import write_panel
+from tests.commands.programme import DOSAGES, plots, write_plots
 from tests.support import write
+from warehouse import Listener
+from warehouse.analytics import find_analysis
 from warehouse.execution import processes, resources
 from warehouse.execution.processes import Pool, Task, across_processes, process_pool
 from warehouse.execution.resources import Limits, check_memory
+from warehouse.store.inputs import frame
+from warehouse.store.project import read_project
+from warehouse.store.session import reading
 
 SCRIPT = """
 import os
@@ -69,14 +75,16 @@ def test_work_that_exceeds_its_share_of_the_memory_is_done_alone(two_cores):
         assert pool.size == 2 and pool._is_stopped
 
 
-def test_results_and_plots_are_the_same_with_one_thread_or_workers(wh, copy_of, two_cores, monkeypatch):
+def test_results_are_the_same_with_one_thread_or_workers(wh, copy_of, two_cores, monkeypatch):
     rows = [row for n in range(4) for row in plots(f"t{n // 2}", n, "ab"[n % 2])]
     wh.load(write_plots(wh.path / "plots.csv", rows))
-    study = '[[analyses]]\nanalysis = "blup"\n'
+    analyses = ("anova", "blup", "gwas")
+    wh.load(write_panel(wh.path / "panel.vcf", DOSAGES))
+    study = "".join(f'[[analyses]]\nanalysis = "{analysis}"\n' for analysis in analyses)
     write(wh.path / "warehouse.toml", study)
     alone = copy_of(wh)
     write(alone.path / "warehouse.toml", f"[resources]\nthreads = 1\n{study}")
-    alone.run_all()
+    alone.run_all(plots=False)
 
     def from_worker(pool, task):
         wait_for(lambda: task.is_done or pool._is_stopped)
@@ -85,9 +93,15 @@ def test_results_and_plots_are_the_same_with_one_thread_or_workers(wh, copy_of, 
 
     done = []
     monkeypatch.setattr(Pool, "result", from_worker)
+    monkeypatch.setattr("warehouse.report.plots.has_plots", lambda analysis: analysis == "blup")
     wh.run_all()
-    assert done == [True] * 4  # two traits, and the plots of each
-    for view in ("blups", "variance_components"):
-        assert_frame_equal(*(own.sql(f"from {view} order by all") for own in (wh, alone)), check_exact=True)
-    names = [sorted(path.name for path in own.path.glob("plots/blup/*")) for own in (wh, alone)]
-    assert names[0] == names[1] and len(names[0]) == 4
+    assert len(done) >= 4 and all(done)  # the two traits of anova, and the plots of each of blup
+    views = [view for analysis in analyses for view in find_analysis(analysis).writes]
+    with (
+        reading(read_project(wh.path), Listener()) as ours,
+        reading(read_project(alone.path), Listener()) as theirs,
+    ):
+        for view in views:
+            both = (frame(own, f"from stored.{view} order by all") for own in (ours, theirs))
+            assert_frame_equal(*both, check_exact=True)
+    assert len(list(wh.path.glob("plots/blup/*"))) == 4

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.commands.programme import small_trial
 from tests.support import write
 from warehouse.runs import memo
 from warehouse.runs.runner import Runner
@@ -14,15 +15,10 @@ accessions = "some.txt"
 """
 
 
-def write_trial(folder, name):
-    rows = [f"{name},{rep},A{i},{10 + (i * 7 + rep * len(name)) % 11}" for rep in (1, 2) for i in range(8)]
-    write(folder / f"{name}.csv", "\n".join(["trial,rep,accession,yield", *rows]))
-
-
 @pytest.fixture(scope="module")
 def studied(new_warehouse):
     wh = new_warehouse(SETTINGS)
-    write_trial(wh.path, "T1")
+    small_trial(wh.path, "T1")
     write(wh.path / "some.txt", "A1\nA2\nA3\nA4\n")
     wh.run_all(plots=False)
     return wh
@@ -61,14 +57,16 @@ def test_a_first_run_remembers_what_a_second_would_say(studied, settled):
     ],
     ids=["a named file", "the settings", "a commit"],
 )
-def test_a_change_is_noticed(settled, change):
+def test_a_change_is_noticed_and_its_refresh_is_remembered(settled, change, monkeypatch):
     change(settled)
     assert states(settled) == ["stale"]
     assert settled.refresh()["outcome"].to_list() == ["recomputed"]
+    monkeypatch.setattr(Runner, "__init__", None)
+    assert states(settled) == ["fresh"]
 
 
 def test_a_study_notices_a_new_source_and_a_deleted_plot(settled):
-    write_trial(settled.path, "Trial2")
+    small_trial(settled.path, "Trial2")
     assert settled.run_all()["outcome"].to_list() == ["ran"]
     plots = list(settled.path.glob("plots/*/*.png"))
     for path in plots:
@@ -78,6 +76,6 @@ def test_a_study_notices_a_new_source_and_a_deleted_plot(settled):
 
 
 def test_another_release_checks_again(settled, monkeypatch):
-    monkeypatch.setattr(memo, "code_stamps", list)
+    monkeypatch.setattr(memo, "code_stamp", str)
     monkeypatch.setattr("warehouse.runs.runner.is_outdated", lambda record: True)
     assert states(settled) == ["stale"]

@@ -107,7 +107,7 @@ def test_settings_make_results_stale_and_arguments_beat_them(wh):
 
 def test_a_higher_revision_makes_results_stale(wh, monkeypatch):
     monkeypatch.setattr(blup, "ANALYSIS", dataclasses.replace(blup.ANALYSIS, revision=99))
-    monkeypatch.setattr("warehouse.runs.memo.code_stamps", list)
+    monkeypatch.setattr("warehouse.runs.memo.code_stamp", str)
     reason = f"this release computes it differently: {blup.ANALYSIS.revision_reason}"
     assert stale(wh) == {"blup hcn": reason, "gwas hcn": "blup is stale"}
 

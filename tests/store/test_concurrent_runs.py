@@ -4,21 +4,16 @@ import dataclasses
 
 import pytest
 
-from tests.support import write
+from tests.commands.programme import small_trial
 from warehouse import Warehouse
 from warehouse.analytics.trials.describe import analysis as describe
 from warehouse.store.manifest import read_manifest
 
 
-def load_trial(wh, name, trait):
-    rows = [f"{name},{rep},A{i},{10 + (i * 7 + rep * len(name)) % 11}" for rep in (1, 2) for i in range(8)]
-    wh.load(write(wh.path / f"{name}.csv", "\n".join([f"trial,rep,accession,{trait}", *rows])))
-
-
 @pytest.fixture(scope="module")
 def loaded(new_warehouse):
     wh = new_warehouse()
-    load_trial(wh, "T1", "yield")
+    wh.load(small_trial(wh.path, "T1", "yield"))
     return wh
 
 
@@ -46,7 +41,7 @@ def run_beside(loaded, copy_of, monkeypatch):
 
 def test_a_load_of_other_data_and_a_vacuum_cost_the_run_nothing(run_beside):
     def load_and_vacuum(wh, _):
-        load_trial(wh, "Second", "height")
+        wh.load(small_trial(wh.path, "Second", "height"))
         wh.vacuum(grace_minutes=0)
 
     wh, computations = run_beside(load_and_vacuum)
@@ -55,7 +50,9 @@ def test_a_load_of_other_data_and_a_vacuum_cost_the_run_nothing(run_beside):
 
 
 def test_new_plots_of_the_trait_are_computed_again_and_the_run_ends(run_beside):
-    wh, computations = run_beside(lambda wh, n: load_trial(wh, "T" * (2 + n), "yield"), times=2)
+    wh, computations = run_beside(
+        lambda wh, n: wh.load(small_trial(wh.path, "T" * (2 + n), "yield")), times=2
+    )
     assert computations == [16, 32, 48]
     assert wh.sql("select load_id from run_sources order by 1")["load_id"].to_list() == [1, 2, 3]
     used = {file.path.split("/")[1] for file in read_manifest(wh.path).files}

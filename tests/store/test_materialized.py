@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from tests.commands.programme import small_trial
 from warehouse.errors import StoreError
 from warehouse.queries import read_views
 from warehouse.store.manifest import read_manifest
@@ -15,12 +16,6 @@ from warehouse.store.screening import SCREENED, SCREENED_VIEW
 VALUES = "select * replace (list_sort(load_ids) as load_ids) from plot_values order by plot_id, trait"
 
 
-def load_trial(wh, name):
-    rows = [f"{name},{rep},A{i},{10 + (i * 7 + rep * len(name)) % 11}" for rep in (1, 2) for i in range(8)]
-    (wh.path / f"{name}.csv").write_text("\n".join(["trial,rep,accession,yield", *rows]))
-    wh.load(wh.path / f"{name}.csv")
-
-
 def stored_file(wh):
     file = read_manifest(wh.path).materialized.get(SCREENED)
     return file and wh.path / file.path
@@ -29,7 +24,7 @@ def stored_file(wh):
 @pytest.fixture(scope="module")
 def analysed(new_warehouse):
     wh = new_warehouse()
-    load_trial(wh, "T1")
+    wh.load(small_trial(wh.path, "T1"))
     wh.computed = wh.sql(VALUES)
     wh.run("describe", plots=False)
     return wh
@@ -71,7 +66,7 @@ def test_the_file_holds_the_rows_of_the_query(analysed):
 def test_new_data_drops_the_file_and_a_later_run_deletes_it(analysed, copy_of):
     wh = copy_of(analysed)
     old = stored_file(wh)
-    load_trial(wh, "Trial2")
+    wh.load(small_trial(wh.path, "Trial2"))
     assert stored_file(wh) is None and old.exists()  # a client may still read it
     assert len(wh.sql(VALUES)) == 32
     os.utime(old, (0, old.stat().st_mtime - GRACE_SECONDS - 1))

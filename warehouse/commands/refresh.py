@@ -13,7 +13,7 @@ from warehouse.execution.processes import Pool, process_pool
 from warehouse.execution.progress import Listener
 from warehouse.loaders.upgrade import upgrade_plots
 from warehouse.notes import Headline, notes_from_json
-from warehouse.runs.staleness import check_results, remembered_states
+from warehouse.runs.staleness import check_results, remembered_states, states_after_runs
 from warehouse.store.catalog import Connection
 from warehouse.store.draft import Draft
 from warehouse.store.project import Project, read_project
@@ -22,6 +22,7 @@ from warehouse.text.quoting import quoted
 
 if TYPE_CHECKING:
     from warehouse.runs.runner import Stored
+    from warehouse.store.run_inputs import KeptInputs
 
 Key = tuple[str, str, str]  # a result's analysis, trait and name
 Attempt = tuple[dict[str, Any], list[str], "Stored | WarehouseError"]  # a stale run, why, and its outcome
@@ -35,24 +36,29 @@ class Refreshed:
     previous_run_id: int
     reasons: list[str]
     changes: list[str]
+    analysis: str
 
 
 def refresh(root: Path, listener: Listener) -> list[Refreshed]:
     """A result that fails stays stale. Plots that existed are drawn again."""
     project = read_project(root)
 
-    def work(draft: Draft) -> tuple[list[Refreshed], dict[Key, int]]:
+    def work(draft: Draft) -> "tuple[Draft, list[Refreshed], dict[Key, int], KeptInputs] | None":
         upgrade_plots(draft, listener)
         states = None if draft.changed else remembered_states(project)
         if states is not None and not any(state.reasons for state in states):
-            return [], {}
-        attempts, made = _recompute(project, listener, draft)
-        return [_report(draft.connection, *attempt) for attempt in attempts], made
+            return None
+        attempts, made, kept = _recompute(project, listener, draft)
+        return draft, [_report(draft.connection, *attempt) for attempt in attempts], made, kept
 
     with process_pool(project.limits) as pool:
-        done, made = computing(project, listener, work)
+        if (found := computing(project, listener, work)) is None:
+            return []
+        draft, done, made, kept = found
         if made:
             _draw_again(project, pool, made, listener)
+            kept.check_in(draft)
+            states_after_runs(project, kept)
     return done
 
 
@@ -69,12 +75,15 @@ def _draw_again(project: Project, pool: Pool, made: dict[Key, int], listener: Li
     painter.finish(batches)
 
 
-def _recompute(project: Project, listener: Listener, draft: Draft) -> tuple[list[Attempt], dict[Key, int]]:
-    """Return the attempts and the new runs.
+def _recompute(
+    project: Project, listener: Listener, draft: Draft
+) -> "tuple[list[Attempt], dict[Key, int], KeptInputs]":
+    """Return the attempts, the new runs, and what they read.
 
     A study's queries take options from results, so new results can make others stale in turn.
     """
     from warehouse.runs.runner import Runner
+    from warehouse.store.run_inputs import KeptInputs
     from warehouse.store.screening import store_screening
 
     query = "select distinct trait from runs where is_current and trait != ''"
@@ -82,10 +91,13 @@ def _recompute(project: Project, listener: Listener, draft: Draft) -> tuple[list
         store_screening(draft, traits)
     attempts: dict[Key, Attempt] = {}
     made: dict[Key, int] = {}
+    kept = KeptInputs()
     for _ in range(1 + sum(bool(entry.queries) for entry in project.entries)):
-        found = check_results(project, None if draft.changed else draft.base, draft.connection, listener)
+        found = check_results(
+            project, None if draft.changed else draft.base, draft.connection, listener, kept
+        )
         stale = [(record, reasons) for record, reasons in found if reasons]
-        runner = Runner(project, listener, draft)
+        runner = Runner(project, listener, draft, kept)
         outcomes = runner.refresh([record for record, _ in stale])
         for record, reasons in stale:
             first, why, _ = attempts.get(_key(record), (record, reasons, None))
@@ -93,7 +105,7 @@ def _recompute(project: Project, listener: Listener, draft: Draft) -> tuple[list
         made |= {_key(vars(result)): result.run_id for result in runner.made}
         if not runner.made:
             break
-    return list(attempts.values()), made
+    return list(attempts.values()), made, kept
 
 
 def _key(record: dict[str, Any]) -> Key:
@@ -126,7 +138,7 @@ def _main_points(done: list[Refreshed]) -> list[str]:
     by_analysis: dict[str, list[str]] = {analysis: [] for analysis in reversed(CATALOGUE)}
     for result in done:
         headlines = (f"{result.result}: {line}" for line in result.changes if isinstance(line, Headline))
-        by_analysis[result.result.partition(" ")[0]] += headlines
+        by_analysis[result.analysis] += headlines
     return lines + [line for turn in zip_longest(*by_analysis.values()) for line in turn if line]
 
 
@@ -136,17 +148,18 @@ def _report(
     from warehouse.report import texts
     from warehouse.runs.records import title_of
 
-    title, before = title_of(record), record["run_id"]
+    title, before, analysis = title_of(record), record["run_id"], record["analysis"]
     if isinstance(outcome, WarehouseError):
         advice = f"It stays stale. To remove it: warehouse drop {quoted(title)}"
-        return Refreshed(title, "failed", before, before, reasons, [*str(outcome).splitlines(), advice])
+        lines = [*str(outcome).splitlines(), advice]
+        return Refreshed(title, "failed", before, before, reasons, lines, analysis)
     if outcome.run_id == before:  # its inputs were recomputed, and did not change
-        return Refreshed(title, "unchanged", before, before, reasons, [])
+        return Refreshed(title, "unchanged", before, before, reasons, [], analysis)
     earlier = {(note.level, note.text.casefold()) for note in notes_from_json(record["note_records"])}
     caveats = (note for note in outcome.notes if note.is_caveat and not note.source)
     changes: list[str] = [
         Headline(note) for note in caveats if (note.level, note.text.casefold()) not in earlier
     ]
-    if compare := getattr(texts.texts_of(record["analysis"]), "changes", None):
+    if compare := getattr(texts.texts_of(analysis), "changes", None):
         changes += compare(*(texts.tables_of(connection, [run_id]) for run_id in (before, outcome.run_id)))
-    return Refreshed(title, "recomputed", outcome.run_id, before, reasons, changes)
+    return Refreshed(title, "recomputed", outcome.run_id, before, reasons, changes, analysis)

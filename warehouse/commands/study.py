@@ -10,10 +10,9 @@ from warehouse.errors import count, listing
 from warehouse.execution.progress import Listener
 from warehouse.notes import warning
 from warehouse.runs.memo import Memo
-from warehouse.runs.staleness import remembered_states, result_states
-from warehouse.store.manifest import read_manifest
+from warehouse.runs.staleness import states_after_runs
 from warehouse.store.project import Project, read_project
-from warehouse.store.session import reading, writing
+from warehouse.store.session import writing
 
 
 def run_all(root: Path, plot_format: str | None, force: bool, listener: Listener) -> list[Outcome]:
@@ -47,11 +46,7 @@ def _run(
             project, listener, painter, plot_format, force, draft.manifest.last_run_id, draft.commit
         )
         done = run_steps(study, steps)
-        manifest = read_manifest(project.root)
-        # The results of skipped steps, for example, may be stale.
-        with reading(project, Listener()) as connection:
-            study.kept.check_out(read_manifest(project.root).commit)
-            states = result_states(project, manifest, connection, Listener(), study.kept)
+        manifest, states = states_after_runs(project, study.kept)  # those of skipped steps may be stale
         stale = [result.title for result in states if result.reasons]
         done = finish_plots(study, done)
     if stale:
@@ -61,7 +56,7 @@ def _run(
     # A dataset that a step has made may give an earlier step more to do.
     is_alone = manifest.commit == study.last_commit and manifest.last_load_id == draft.manifest.last_load_id
     is_complete = not stale and all(step.outcome != "failed" for step in done)
-    if is_alone and is_complete and remembered_states(project) is not None:
+    if is_alone and is_complete and not any(state.reads_file for state in states):
         memo.remember([astuple(_repeated(step, study.fresh_details)) for step in done], manifest, study.plots)
     return done
 

@@ -118,8 +118,7 @@ def _run(study: Study, step: Step) -> tuple[str, str]:
         return draft, runner, None, None
 
     draft, runner, error, absent = computing(project, listener, work)
-    # Data that a step has stored, such as derived traits, may change the plots.
-    study.kept.commit = None if draft.has_new_data else draft.commit
+    study.kept.check_in(draft)
     ending = None
     if error and absent:
         listener.say(f"  Skipped: {error.message}")

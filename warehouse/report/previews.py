@@ -15,10 +15,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from warehouse.analytics.shared.text import Tables
+from warehouse.execution.stamps import code_stamp, digest
 from warehouse.genetics.arrays import Bytes
 from warehouse.report.plots import previews_path
 from warehouse.report.texts import CURRENT_TABLES
-from warehouse.runs.memo import code_stamps, digest
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -78,4 +78,4 @@ def kept_previews(root: Path, record: Record, tables: Tables) -> list[Preview] |
 
 def _stamp(record: Record, tables: Tables, views: list[str]) -> str:
     current = {view: sorted(map(ascii, tables(view).rows())) for view in views}
-    return digest([record, current, code_stamps()])
+    return digest([record, current, code_stamp()])

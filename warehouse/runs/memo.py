@@ -5,8 +5,6 @@ installed code are all unchanged. It is kept in the user's cache folder, because
 the warehouse.
 """
 
-import functools
-import hashlib
 import json
 import os
 from collections.abc import Collection
@@ -16,11 +14,10 @@ from typing import Any
 
 import platformdirs
 
+from warehouse.execution.stamps import code_stamp, digest, file_stamp
 from warehouse.store import own_views
 from warehouse.store.manifest import Manifest, read_manifest
 from warehouse.store.project import Project
-
-PACKAGE = Path(__file__).parent.parent
 
 
 class Memo:
@@ -30,8 +27,8 @@ class Memo:
         self._project = project
         name = digest([str(project.root), topic])
         self._path = platformdirs.user_cache_path("warehouse") / "memos" / f"{name}.json"
-        named = map(_stamp, _named_files(project))
-        self._surroundings = [project, own_views.read_files(project.root), *named, *code_stamps()]
+        named = map(file_stamp, _named_files(project))
+        self._surroundings = [project, own_views.read_files(project.root), *named, code_stamp()]
 
     def recall(self) -> Any:
         """Return what was remembered, or None if anything has changed since."""
@@ -51,11 +48,7 @@ class Memo:
                 self._path.write_text(json.dumps(kept), encoding="utf-8")
 
     def _state(self, manifest: Manifest, files: Collection[str | Path]) -> str:
-        return digest([manifest, self._surroundings, list(map(_stamp, files))])
-
-
-def digest(value: object) -> str:
-    return hashlib.sha256(ascii(value).encode()).hexdigest()
+        return digest([manifest, self._surroundings, list(map(file_stamp, files))])
 
 
 def _named_files(project: Project) -> list[Path]:
@@ -63,21 +56,3 @@ def _named_files(project: Project) -> list[Path]:
     sections = [*project.analyses.values(), *(entry.options for entry in project.entries)]
     texts = (value for section in sections for value in section.values() if isinstance(value, str))
     return [project.root / os.path.expanduser(text) for text in texts]  # noqa: PTH111 (this never raises)
-
-
-@functools.cache
-def code_stamps() -> list[object]:
-    """Identify the release by its files, as all commits of a git checkout have the same version."""
-    stamps: list[object] = []
-    for folder, subfolders, names in os.walk(PACKAGE):
-        subfolders[:] = sorted(set(subfolders) - {"__pycache__"})
-        stamps += [_stamp(f"{folder}/{name}") for name in sorted(names)]
-    return stamps
-
-
-def _stamp(path: str | Path) -> tuple[int, int, int] | None:
-    try:
-        found = os.stat(path)  # noqa: PTH116 (a Path for each file of the package takes twice as long)
-    except (OSError, ValueError):
-        return None
-    return found.st_size, found.st_mtime_ns, found.st_ctime_ns

@@ -9,6 +9,7 @@ from warehouse.store.catalog import Connection
 from warehouse.store.inputs import frame
 from warehouse.store.manifest import Manifest, read_manifest
 from warehouse.store.project import Project
+from warehouse.store.session import reading
 
 if TYPE_CHECKING:
     from warehouse.store.run_inputs import KeptInputs
@@ -22,6 +23,7 @@ class ResultState(NamedTuple):
     run_at: str
     reasons: list[str]  # why it is stale; none if it is fresh
     limits: list[str]  # sentences on the plots that it is limited to
+    reads_file: bool  # a file outside the store may change at any time
 
 
 def remembered_states(project: Project) -> list[ResultState] | None:
@@ -41,6 +43,14 @@ def result_states(
     if (states := remembered_states(project)) is not None:
         return states
     return [_state(*checked) for checked in check_results(project, manifest, connection, listener, kept)]
+
+
+def states_after_runs(project: Project, kept: "KeptInputs") -> tuple[Manifest, list[ResultState]]:
+    """Check the last commit while the runs' inputs are at hand, which spares the next command the check."""
+    manifest = read_manifest(project.root)
+    with reading(project, Listener()) as connection:
+        kept.check_out(read_manifest(project.root).commit)
+        return manifest, result_states(project, manifest, connection, Listener(), kept)
 
 
 def current_records(
@@ -64,19 +74,20 @@ def check_results(
 ) -> list[tuple[dict[str, Any], list[str]]]:
     """Return each current record with the reasons why it is stale. A changed draft has no `manifest`."""
     from warehouse.runs.runner import Runner
-    from warehouse.schema.input_keys import InputKey
 
     memo = Memo(project, "results")
     checked = Runner(project, listener, connection, kept).results()
-    views = (InputKey.decode(key).view for record, _ in checked for key in json.loads(record["inputs"]))
-    if manifest and "file" not in views:  # a file outside the store may change at any time
-        memo.remember([_state(*result) for result in checked], manifest)
+    states = [_state(*result) for result in checked]
+    if manifest and not any(state.reads_file for state in states):
+        memo.remember(states, manifest)
     return checked
 
 
 def _state(record: dict[str, Any], reasons: list[str]) -> ResultState:
     from warehouse.runs.records import plot_limits, title_of
+    from warehouse.schema.input_keys import InputKey
 
     names = title_of(record), record["analysis"], record["name"]
     run_at = f"{record['run_at']:%Y-%m-%d %H:%M}"
-    return ResultState(*names, record["run_id"], run_at, reasons, plot_limits(record))
+    reads_file = any(InputKey.decode(key).view == "file" for key in json.loads(record["inputs"]))
+    return ResultState(*names, record["run_id"], run_at, reasons, plot_limits(record), reads_file)

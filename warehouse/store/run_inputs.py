@@ -20,6 +20,7 @@ from warehouse.schema.settings import Filters
 from warehouse.store.catalog import Connection, identifier, literal
 from warehouse.store.chosen_plots import ChosenPlots, choose_plots
 from warehouse.store.dataset_inputs import genotypes_input, raw_calls_input, reference_input
+from warehouse.store.draft import Draft
 from warehouse.store.inputs import Input, fingerprint_of, frame, rows_of_runs
 from warehouse.store.manifest import sha256_of
 from warehouse.store.screening import ADVICE, LEFT_OUT, SCREENED_VIEW, screen
@@ -30,6 +31,7 @@ MEASURED = ("observations", "plot_values")
 DERIVED = "derived_trait"  # the code of the note that gives a formula
 MAX_KEPT_BYTES = 250e6
 OF_PLOTS = (*MEASURED, "plots", "plot_attributes", "suspect_values")  # a choice of plots limits these views
+UNTOUCHED_BY_RUNS = (*OF_PLOTS, "traits", "attributes")
 
 
 def imputed_datasets(connection: Connection) -> dict[str, int]:
@@ -46,16 +48,20 @@ class KeptInputs:
         self.inputs: dict[Read, Input] = {}
 
     def check_out(self, commit: int) -> None:
-        """Start to use them at this commit. They hold for none until the user sets `commit` again."""
+        """Start to use them at this commit. They hold for none until `check_in`."""
         if commit != self.commit:
             self.inputs.clear()
         self.commit = None
+
+    def check_in(self, draft: Draft) -> None:
+        """Keep them for a draft's commit, unless it has stored data, such as derived traits."""
+        self.commit = None if draft.has_new_data else draft.commit
 
     def add(self, inputs: dict[Read, Input]) -> None:
         room = min(MAX_KEPT_BYTES, memory() / 16)
         room -= sum(found.value.estimated_size() for found in self.inputs.values())
         for read, found in inputs.items():
-            is_lasting = read.view in RESULTS or (read.view == "plot_values" and read.plots is None)
+            is_lasting = read.view in RESULTS or (read.view in UNTOUCHED_BY_RUNS and read.plots is None)
             if is_lasting and (room := room - found.value.estimated_size()) > 0:
                 self.inputs[read] = found
 
