@@ -282,6 +282,16 @@ def curated(new_warehouse, tmp_path_factory):
     return wh
 
 
+def test_the_nearest_accessions_are_others_that_can_be_compared():
+    places = np.array([0, 0, 1, 3, 6, 10, 15, np.nan])
+    nearest = duplicates._nearest(pl.Series(list("abcdefgh")), np.abs(places[:, None] - places))
+    assert nearest.filter(accession="b")["relative", "distance"].rows() == list(
+        zip("acdef", [0, 1, 3, 6, 10], strict=True)
+    )
+    assert nearest.filter(accession="g")["relative"].to_list() == list("fedca")
+    assert "h" not in {*nearest["accession"], *nearest["relative"]}
+
+
 def members(wh, name):
     return wh.sql(f"select accession from accession_lists where list = '{name}' order by 1")[
         "accession"

@@ -188,6 +188,17 @@ def test_desired_gains_set_the_ratio_of_the_responses():
     assert traits[1].weight < 0 < traits[2].weight  # dm is held against its correlation with yield
 
 
+def test_the_merit_is_the_weighted_sum_of_the_index_values():
+    lacking = PLOTS.with_columns(dm=pl.when(pl.col("accession") != "A03").then("dm"))
+    tables, _ = Frames(lacking, BETTER).advance(weight={"yield": "2", "dm": "1"})
+    terms = tables["index_values"].join(tables["advancement_traits"], "trait")
+    sums = terms.group_by("accession").agg(sum=(pl.col("value") * pl.col("weight") / pl.col("divisor")).sum())
+    origin = sums.filter(pl.col("accession").is_in(CHECKS))["sum"].mean()
+    rows = tables["advancement"].join(sums, "accession")
+    assert len(rows) == 40
+    np.testing.assert_allclose(rows["sum"] - origin, rows["merit"], atol=1e-9)
+
+
 def test_without_checks_only_levels_in_units_apply():
     frames = Frames(PLOTS.with_columns(is_check=False), {"yield": "higher"})
     tables, notes = frames.advance()

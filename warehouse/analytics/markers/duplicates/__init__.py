@@ -12,6 +12,7 @@ DECLARATION = Declaration(
         heading="Duplicates",
         reading="Accessions of one group are so alike that they are probably one clone under several names; "
         "the histogram should show a gap between such pairs and all others.",
+        hidden_tables=("nearest_accessions",),
         flagged=Flagged(
             "duplicates", "accession != representative", "accession", "found to duplicate another"
         ),

@@ -22,6 +22,7 @@ from warehouse.schema.analysis import Between, NamesOrFile, Read, Reader, Result
 from warehouse.stats.population.duplicates import ROUNDING, find_gap, identical_groups
 
 BIN = 0.005
+N_NEAREST = 5
 FEW_SNPS, FEW_CHROMOSOMES = 300, 4
 FEW_PAIRS = 45  # with fewer, all may be suspected copies, so their median is not that of distinct clones
 MAX_ERROR = 0.06  # the largest distance attributed to genotyping error, unless repeated samples show more
@@ -80,7 +81,21 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
     notes += _group_notes(rows, panel, threshold, options.min_snps) + _repeat_notes(repeats, threshold)
     step = 1 / (len(panel.snps) * 2)  # Diploid distances are multiples of this, so bins must be too.
     bins = histogram(step * max(1, round(BIN / step)), n_pairs=pairs, n_repeats=repeats)
-    return Result({"duplicates": rows, "duplicate_histogram": bins}, notes)
+    nearest = _nearest(rows["accession"], distances)
+    return Result({"duplicates": rows, "duplicate_histogram": bins, "nearest_accessions": nearest}, notes)
+
+
+def _nearest(names: pl.Series, distances: Floats) -> pl.DataFrame:
+    """Return each accession's closest others, the closest first. Equal distances go by the order of names."""
+    ones, others = [], []
+    for one, row in enumerate(distances):
+        size = min(N_NEAREST, len(row) - 1)  # the accession itself takes a place
+        close = np.flatnonzero(row <= np.nan_to_num(np.partition(row, size)[size], nan=np.inf))
+        close = close[close != one]
+        others += close[np.argsort(row[close], kind="stable")][:N_NEAREST].tolist()
+        ones += [one] * (len(others) - len(ones))
+    columns = {"accession": names[ones], "relative": names[others], "distance": distances[ones, others]}
+    return pl.DataFrame(columns)
 
 
 def _panel(genotypes: Genotypes, options: Options, notes: list[Note]) -> Panel:

@@ -30,4 +30,16 @@ class DuplicateBin(OfJointRun):
     n_repeats: Annotated[int, "Further samples of an accession, each compared with the one that is used."]
 
 
-TABLES: dict[str, type] = {"duplicates": Duplicate, "duplicate_histogram": DuplicateBin}
+class NearestAccession(OfJointRun):
+    """One row per result, accession and each of the five accessions closest to it."""
+
+    accession: Annotated[str, "The accession."]
+    relative: Annotated[str, "One of the closest."]
+    distance: Annotated[float, "IBS distance between the two."]
+
+
+TABLES: dict[str, type] = {
+    "duplicates": Duplicate,
+    "duplicate_histogram": DuplicateBin,
+    "nearest_accessions": NearestAccession,
+}

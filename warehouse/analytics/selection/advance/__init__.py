@@ -18,6 +18,7 @@ DECLARATION = Declaration(
         "a level or the cut, but may well deserve a place. Read each caution before you act on a decision.",
         comes_first=True,
         open_tables=("advancement", "advancement_traits"),
+        hidden_tables=("index_values",),
         titles={
             "advancement": "Decisions",
             "advancement_traits": "Product profile",

@@ -40,6 +40,10 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
         text = f"With one trial of {listing(single)}, the probabilities hold for that environment only."
         notes.append(warning("one_trial", text))
     rows, weighted = with_merit(names, traits, notes)
+    index_values = pl.concat(
+        rows.select("accession", trait=pl.lit(values.name), value=values)
+        for values in rows["index_values"].struct.unnest()
+    )
     is_check = pl.col("accession").is_in(inputs.checks)
     reference = _merit_of_checks(rows.filter(is_check), weighted)
     rows = rows.with_columns(
@@ -64,6 +68,7 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
         "check_comparisons": comparisons.sort("accession", "trait"),
         "advancement_traits": _profile(weighted, limits, comparisons.join(advancement, "accession")),
         "advancement_checks": rows.filter(is_check),
+        "index_values": index_values,
     }
     return Result({name: rows.select(_columns(name)) for name, rows in tables.items()}, notes)
 

@@ -65,9 +65,18 @@ class AdvancementCheck(OfJointRun):
     adjusted_means: Annotated[str, "Each trait's mean and share of the checks."]
 
 
+class IndexValue(OfJointRun):
+    """One row per result, weighted trait, and ranked candidate or check: what the merit is made of."""
+
+    accession: Annotated[str, "Name of the accession."]
+    trait: Annotated[str, "Name of the trait."]
+    value: Annotated[float, "Its deviation from the trait's mean, predicted from all the weighted traits."]
+
+
 TABLES: dict[str, type] = {
     "advancement": Advancement,
     "check_comparisons": CheckComparison,
     "advancement_traits": AdvancementTrait,
     "advancement_checks": AdvancementCheck,
+    "index_values": IndexValue,
 }

@@ -20,8 +20,9 @@ def with_merit(
     """Add `merit`, `merit_se`, `reliability`, `share_measured`, and each trait's value as "0", "1"...
 
     A value is null where the accession lacks the trait. The merit then has the mean of the others, moved by
-    what the accession's other traits say. The returned traits have the weights that desired gains imply,
-    and their loadings. Checks count towards neither the mean nor the weights: they may lie far from the rest.
+    what the accession's other traits say; `index_values` has all that the merit sums, by weighted trait.
+    The returned traits have the weights that desired gains imply, and their loadings. Checks count towards
+    neither the mean nor the weights: they may lie far from the rest.
     """
     rows = names.hstack([_column(names, t.values, "value").alias(str(i)) for i, t in enumerate(traits)])
     places = [i for i, trait in enumerate(traits) if trait.weight]
@@ -50,6 +51,7 @@ def with_merit(
     known = np.where(is_measured, values, np.nan)
     return rows.with_columns(
         *(pl.Series(str(i), column, nan_to_null=True) for i, column in zip(places, known.T, strict=True)),
+        index_values=pl.DataFrame(values, [trait.name for trait in counted], orient="row").to_struct(),
         merit=values @ (weights / sd),
         merit_se=np.sqrt(error),
         reliability=(1 - error / (weights @ genetic @ weights)).clip(0, 1),
